@@ -1,0 +1,1 @@
+"""Thin commands over the library. Heavy imports wait until a command runs."""

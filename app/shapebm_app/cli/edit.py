@@ -1,0 +1,44 @@
+"""`shapebm [FILE]`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from shapebm.errors import ShapeBMError
+from shapebm_app.cli.options import Device, Seed
+
+
+def edit(
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="A document or a model file.")
+    ] = None,
+    model: Annotated[
+        str | None, Option("--model", "-m", metavar="MODEL", help="The model for a new document.")
+    ] = None,
+    seed: Seed = None,
+    device: Device = "auto",
+) -> None:
+    """Open the editor. This is what `shapebm [FILE]` does."""
+    # The editor's products are tiny, and idle BLAS threads would spin on the sampler's core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from shapebm.files.model_file import SUFFIX as MODEL_SUFFIX
+    from shapebm_app.editing.opening import DEFAULT_MODEL, new_document, open_document
+    from shapebm_app.ui.launch import run_editor
+
+    if file is None:
+        opened = new_document(model or DEFAULT_MODEL)
+    elif model is not None:
+        raise ShapeBMError("give a file or --model, not both")
+    elif not file.exists():
+        raise ShapeBMError(f"{file} is neither a file nor a command; see shapebm --help")
+    else:
+        opened = (
+            new_document(str(file)) if file.suffix.lower() == MODEL_SUFFIX else open_document(file)
+        )
+    if device not in ("auto", "cpu"):
+        from shapebm.sampling.devices import resolve_device
+
+        resolve_device(device)
+    raise Exit(run_editor(opened, device, seed))

@@ -1,0 +1,58 @@
+"""The `shapebm` command: it picks a sub-command, and turns bad input into one line."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+import typer
+
+import shapebm
+from shapebm.errors import ShapeBMError
+from shapebm_app.cli.edit import edit
+from shapebm_app.cli.measure import bench, evaluate
+from shapebm_app.cli.shapes import complete, sample
+from shapebm_app.cli.train import train
+
+_COMMANDS = {
+    command.__name__: command for command in (edit, sample, complete, train, evaluate, bench)
+}
+_HELP = ["-h", "--help"]
+_BAD_INPUT = 2
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments == ["--version"]:
+        print(f"shapebm {shapebm.__version__}")
+        return 0
+    if not arguments or arguments[0] not in (*_COMMANDS, *_HELP):
+        arguments.insert(0, "edit")
+
+    logging.basicConfig(format="shapebm: %(message)s")
+    try:
+        return _application()(arguments, prog_name="shapebm", standalone_mode=False) or 0
+    except ShapeBMError as error:
+        return _refuse(str(error))
+    except typer.TyperException as error:
+        return _refuse(error.format_message())
+    except MemoryError:
+        return _refuse("there is not enough memory for that")
+
+
+def _application() -> typer.Typer:
+    application = typer.Typer(
+        help="Paint, sample and complete shapes with a Shape Boltzmann Machine.\n\n"
+        "With no command, `shapebm [FILE]` opens the editor. --version prints the version.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": _HELP},
+    )
+    for name, command in _COMMANDS.items():
+        application.command(name)(command)
+    return application
+
+
+def _refuse(message: str) -> int:
+    print("shapebm:", *message.splitlines(), file=sys.stderr)
+    return _BAD_INPUT

@@ -1,0 +1,108 @@
+"""`shapebm evaluate` and `shapebm bench`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import shapebm
+from shapebm_app.cli.options import Classes, Data, Device, Invert, Json, ModelOption, Seed, Split
+from shapebm_app.cli.terminal import progress_bar
+
+_EVALUATION_LINES = {
+    "shapes": "Shapes            {}",
+    "samples": "Samples a cell    {:,}",
+    "imputation_score": "Imputation score  {:.2f}",
+    "completion_error": "Completion error  {:.2%}",
+    "one_piece": "One piece         {:.1%}",
+    "outline": "Outline           {:.0f}",
+    "novelty": "Novelty           {:.0f}",
+    "variety": "Variety           {:.0f}",
+}
+
+
+def evaluate(
+    data: Data,
+    model: ModelOption = "horses",
+    training_data: Annotated[
+        Path | None, Option(metavar="DATA", help="Also measure 1,000 samples against these masks.")
+    ] = None,
+    chains: Annotated[int, Option(min=1, max=4096, help="Chains for each cell.")] = 40,
+    sweeps: Annotated[int, Option(min=1, help="Sweeps of each chain. Fewer score lower.")] = 250,
+    classes: Classes = None,
+    split: Split = "test",
+    invert: Invert = None,
+    as_json: Json = False,
+    seed: Seed = None,
+    device: Device = "auto",
+) -> None:
+    """Measure how well a model completes held-out masks."""
+    import numpy as np
+
+    from shapebm.resampling import fit_to_size
+
+    loaded = shapebm.load_model(model)
+
+    def read(*sources: Path, split: str) -> np.ndarray:
+        masks = shapebm.read_masks(*sources, split=split, classes=classes or (), invert=invert)
+        return np.stack([fit_to_size(mask, loaded.size) for mask in masks])
+
+    held_out = read(*data, split=split)
+    training = read(training_data, split="train") if training_data else None
+    with progress_bar("Completing") as progress:
+        evaluation = shapebm.evaluate(
+            loaded,
+            held_out,
+            chains=chains,
+            sweeps=sweeps,
+            seed=seed,
+            device=device,
+            progress=progress,
+        )
+    figures = asdict(evaluation)
+    if training is not None:
+        from shapebm.evaluation.sample_measures import SAMPLES, measure_samples
+
+        with progress_bar("Sampling") as progress:
+            samples = shapebm.sample(loaded, SAMPLES, seed=seed, device=device, progress=progress)
+        figures |= asdict(measure_samples(samples, training))
+
+    lines = [line.format(figures[key]) for key, line in _EVALUATION_LINES.items() if key in figures]
+    print(json.dumps(figures) if as_json else "\n".join(lines))
+
+
+def bench(
+    model: ModelOption = "horses",
+    seconds: Annotated[float, Option(min=0.01, max=3600, help="Time for each measurement.")] = 2.0,
+    as_json: Json = False,
+    seed: Seed = None,
+    device: Device = "auto",
+) -> None:
+    """Time the samplers beside a plain torch baseline, with one thread each."""
+    from shapebm.evaluation.speed import benchmark
+
+    loaded = shapebm.load_model(model)
+    with progress_bar("Timing") as progress:
+        report = benchmark(loaded, device, seconds, seed, progress)
+    figures: dict[str, Any] = {
+        "model": loaded.card.name,
+        "device": report.device,
+        "backend": report.backend,
+        "chain_sweeps_per_second": report.rates,
+    }
+    for chains in report.rates:
+        figures[f"speedup_{chains}_chain{'s' * (chains > 1)}"] = report.speedup(chains)
+    if as_json:
+        print(json.dumps(figures))
+        return
+
+    def row(title: str, cells: list[str]) -> None:
+        print(f"{title:<18}" + "".join(f"{cell:>12}" for cell in cells))
+
+    print(f"Chain-sweeps a second of {loaded.card.name} on {report.device}")
+    row("Chains", [str(chains) for chains in report.rates])
+    for name in report.rates[1]:
+        row(name, [f"{rates[name]:,.0f}" for rates in report.rates.values()])
+    row("Speed-up", [f"{report.speedup(chains):.1f}" for chains in report.rates])

@@ -1,0 +1,1 @@
+"""The document, its tools and its history. No Qt."""

@@ -1,0 +1,222 @@
+"""The large view: it shows the picture, zooms and pans, and turns the pointer into gestures."""
+
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPen,
+    QPointingDevice,
+    QSinglePointEvent,
+    QTransform,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QWidget
+
+from shapebm_app.editing.tools import Point, Tool
+from shapebm_app.ui.editor import Editor
+from shapebm_app.ui.gestures import Gesture, Rectangle, Stroke
+from shapebm_app.ui.picture import Picture
+from shapebm_app.ui.toolbox import Toolbox
+
+ZOOM_STEP = 1.25
+_MARGIN = 0.035
+_ZOOM_RANGE = (0.05, 64.0)  # screen pixels for each canvas pixel
+_Button = Qt.MouseButton
+
+
+class Canvas(pg.GraphicsView):  # type: ignore[misc]
+    painted = Signal()
+
+    def __init__(self, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
+        # Qt calls the event handlers below while the base class is still being built.
+        self._editor, self._toolbox = editor, toolbox
+        self._pointer: QPointF | None = None
+        self._button = _Button.NoButton  # the one that began the gesture or the pan
+        self._gesture: Gesture | None = None
+        self._space_is_down = False
+        super().__init__(parent)
+
+        self._box = pg.ViewBox(lockAspect=True, invertY=True, enableMouse=False, enableMenu=False)
+        self.setCentralItem(self._box)
+        self.setAccessibleName("Canvas")
+        self.setMinimumSize(240, 160)
+        self.setCacheMode(self.CacheModeFlag.CacheNone)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_TabletTracking)
+        self.viewport().setCursor(Qt.CursorShape.CrossCursor)
+
+        editor.picture_changed.connect(self._redraw)
+        editor.document_replaced.connect(self._start_over)
+        toolbox.changed.connect(self._redraw)
+        self.fit()
+
+    def picture(self) -> Picture:
+        document, toolbox = self._editor.document, self._toolbox
+        return Picture(
+            self._editor.shapes,
+            document.clamps,
+            document.frame,
+            toolbox.view,
+            toolbox.show_paint,
+            toolbox.theme,
+        )
+
+    def canvas_to_view(self) -> QTransform:
+        transform: QTransform = self._box.childTransform() * self._box.sceneTransform()
+        return transform * self.viewportTransform()  # type: ignore[no-any-return]
+
+    def to_canvas(self, position: QPointF) -> Point:
+        # Positions stay fractional: at a display scale of 1.5, rounding would miss pixels.
+        point = self.canvas_to_view().inverted()[0].map(position)
+        return Point(point.x(), point.y())
+
+    def fit(self) -> None:
+        self._box.setRange(self.picture().bounds, padding=_MARGIN)
+        self._redraw()
+
+    def zoom(self, factor: float, about: QPointF | None = None) -> None:
+        scale = self.canvas_to_view().m11()
+        factor = min(max(scale * factor, _ZOOM_RANGE[0]), _ZOOM_RANGE[1]) / scale
+        centre = None if about is None else QPointF(*self.to_canvas(about))
+        self._box.scaleBy((1 / factor, 1 / factor), centre)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        self.viewport().update()
+
+    def _start_over(self) -> None:
+        self._gesture, self._button = None, _Button.NoButton
+        self.fit()
+
+    def drawBackground(self, painter: QPainter, rect: QRectF) -> None:
+        picture, transform = self.picture(), self.canvas_to_view()
+        painter.fillRect(rect, QColor(picture.theme.desk))
+        painter.save()
+        painter.setTransform(transform)
+        picture.draw(painter)
+        painter.resetTransform()
+        if picture.shapes is None and self._editor.model is not None:
+            painter.setPen(QColor(picture.theme.quiet_text))
+            painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, "Starting…")
+        self._draw_cursor(painter, transform)
+        painter.restore()
+        self.painted.emit()
+
+    def _draw_cursor(self, painter: QPainter, transform: QTransform) -> None:
+        """The brush at its true size, or the rectangle so far, in two tones that show anywhere."""
+        gesture, theme = self._gesture, self._toolbox.theme
+        tool = gesture.tool if gesture else self._toolbox.tool
+        colour = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent}.get(tool, theme.ink)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for pen in QPen(QColor(theme.paper), 3), QPen(QColor(colour), 1.5):
+            painter.setPen(pen)
+            if isinstance(gesture, Rectangle):
+                corners = QRectF(QPointF(*gesture.start), QPointF(*gesture.last))
+                painter.drawRect(transform.mapRect(corners.normalized()))
+            elif self._pointer is not None and tool.is_brush and not self._space_is_down:
+                radius = self._toolbox.diameter / 2 * transform.m11()
+                painter.drawEllipse(self._pointer, radius, radius)
+
+    def viewportEvent(self, event: Any) -> bool:
+        """Mouse and pen take one path, and neither reaches pyqtgraph's own handlers."""
+        kind = QEvent.Type
+        match event.type():
+            case kind.MouseButtonPress | kind.MouseButtonDblClick | kind.TabletPress:
+                self._press(event)
+            case kind.MouseMove | kind.TabletMove:
+                self._move(event)
+            case kind.MouseButtonRelease | kind.TabletRelease:
+                if event.button() == self._button:
+                    self._move(event)
+                    self._release()
+            case kind.Wheel:
+                self._scroll(event)
+            case kind.Leave:
+                self._pointer = None
+                self._redraw()
+            case _:
+                return bool(super().viewportEvent(event))
+        # An accepted pen event is not sent again as a mouse event.
+        event.accept()
+        return True
+
+    def _press(self, event: QSinglePointEvent) -> None:
+        if event.button() != self._button and event.buttons() & self._button:
+            return
+        self._release()
+        self.setFocus()
+        self._button, self._pointer = event.button(), event.position()
+        if self._space_is_down or self._button not in (_Button.LeftButton, _Button.RightButton):
+            return
+        tool = self._toolbox.tool
+        if event.pointerType() == QPointingDevice.PointerType.Eraser:
+            tool = Tool.FREE_BRUSH
+        elif self._button == _Button.RightButton:
+            tool = tool.secondary
+        start = self.to_canvas(event.position())
+        if tool.is_brush:
+            self._gesture = Stroke(self._editor, tool, start, self._toolbox)
+        else:
+            self._gesture = Rectangle(self._editor, tool, start)
+
+    def _move(self, event: QMouseEvent) -> None:
+        before, self._pointer = self._pointer, event.position()
+        if event.isUpdateEvent() and not event.buttons() & self._button:
+            self._release()  # a dialog or a menu took the release
+        if self._gesture:
+            self._gesture.move(self.to_canvas(self._pointer))
+        elif self._button != _Button.NoButton and before is not None:
+            self._pan(self._pointer - before)
+        if not self._editor.is_streaming:
+            self._redraw()
+
+    def _release(self) -> None:
+        gesture, self._gesture, self._button = self._gesture, None, _Button.NoButton
+        if gesture:
+            gesture.finish()
+            self._redraw()
+
+    def _pan(self, shift: QPointF) -> None:
+        self._box.translateBy(-shift / self.canvas_to_view().m11())
+        self._redraw()
+
+    def _scroll(self, event: QWheelEvent) -> None:
+        self.zoom(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = self.viewport().height() / 10
+        shifts = {
+            Qt.Key.Key_Left: QPointF(step, 0),
+            Qt.Key.Key_Right: QPointF(-step, 0),
+            Qt.Key.Key_Up: QPointF(0, step),
+            Qt.Key.Key_Down: QPointF(0, -step),
+        }
+        key = Qt.Key(event.key())
+        if key == Qt.Key.Key_Space:
+            self._set_space_down(True)
+        elif key == Qt.Key.Key_Escape and isinstance(self._gesture, Rectangle):
+            self._gesture, self._button = None, _Button.NoButton
+            self._redraw()
+        elif key in shifts:
+            self._pan(shifts[key])
+        else:
+            event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
+            self._set_space_down(False)
+
+    def focusOutEvent(self, event: QEvent) -> None:
+        self._set_space_down(False)
+        super().focusOutEvent(event)
+
+    def _set_space_down(self, down: bool) -> None:
+        self._space_is_down = down
+        shape = Qt.CursorShape.OpenHandCursor if down else Qt.CursorShape.CrossCursor
+        self.viewport().setCursor(shape)
+        self._redraw()

@@ -1,0 +1,48 @@
+"""What happens between pressing a button on the canvas and letting it go."""
+
+from abc import ABC, abstractmethod
+
+from shapebm_app.editing.tools import Point, Tool
+from shapebm_app.ui.editor import Editor
+from shapebm_app.ui.picture import View
+from shapebm_app.ui.toolbox import Toolbox
+
+
+class Gesture(ABC):
+    def __init__(self, editor: Editor, tool: Tool, start: Point) -> None:
+        self.editor = editor
+        self.tool = tool
+        self.start = self.last = start
+
+    @abstractmethod
+    def move(self, to: Point) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> None: ...
+
+
+class Stroke(Gesture):
+    """Paints from each point to the next, so that a fast pointer leaves no gaps."""
+
+    def __init__(self, editor: Editor, tool: Tool, start: Point, toolbox: Toolbox) -> None:
+        super().__init__(editor, tool, start)
+        self._toolbox = toolbox
+        editor.drawing.end_stroke()
+        self.move(start)
+
+    def move(self, to: Point) -> None:
+        snap = self._toolbox.view is View.GRID
+        self.editor.paint(self.tool, self.last, to, self._toolbox.diameter, snap)
+        self.last = to
+
+    def finish(self) -> None:
+        self.editor.drawing.end_stroke()
+
+
+class Rectangle(Gesture):
+    def move(self, to: Point) -> None:
+        self.last = to
+
+    def finish(self) -> None:
+        if self.last != self.start:
+            self.editor.apply_rectangle(self.tool, self.start, self.last)

@@ -1,0 +1,59 @@
+"""Starting and ending the editor's process."""
+
+import os
+import signal
+import sys
+from typing import TYPE_CHECKING
+
+from shapebm.errors import ShapeBMError
+from shapebm_app.editing.opening import Opened
+from shapebm_app.ui.startup_problems import explain_failed_start
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+_GIL_SWITCH_SECONDS = 0.0005
+
+
+def run_editor(opened: Opened, device: str, seed: int | None) -> int:
+    application = start_application()
+    from shapebm_app.ui.window import MainWindow
+
+    window = MainWindow(opened, device, seed)
+    signal.signal(signal.SIGINT, lambda *_: window.request_close())
+    signal.signal(signal.SIGTERM, lambda *_: application.exit(0))
+    window.show()
+    try:
+        return application.exec()
+    finally:
+        window.editor.close()
+
+
+def start_application() -> "QApplication":
+    """Create the QApplication, or end with a message that names the cure."""
+    try:
+        from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise ShapeBMError(explain_failed_start(str(error))) from error
+
+    complaints: list[str] = []
+
+    def intercept(kind: QtMsgType, _context: object, message: str) -> None:
+        complaints.append(message)
+        if kind == QtMsgType.QtFatalMsg:
+            # Qt aborts as soon as this returns, and no exception can pass through it.
+            explanation = explain_failed_start(" ".join(complaints))
+            print(f"shapebm: {explanation}", file=sys.stderr, flush=True)
+            os._exit(2)
+
+    qInstallMessageHandler(intercept)
+    application = QApplication(["shapebm"])
+    qInstallMessageHandler(None)
+    for complaint in complaints:
+        print(complaint, file=sys.stderr)
+
+    application.setApplicationName("ShapeBM")
+    # By default a thread waits up to 5 ms for the GIL, which is a third of a frame.
+    sys.setswitchinterval(_GIL_SWITCH_SECONDS)
+    return application

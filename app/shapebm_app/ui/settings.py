@@ -1,0 +1,60 @@
+"""What the editor remembers between runs. See docs/formats.md."""
+
+import json
+import logging
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import platformdirs
+
+from shapebm.errors import ShapeBMError
+from shapebm.files.atomic import write_atomically
+from shapebm.files.versions import check_format
+
+FORMAT = "shapebm-settings"
+VERSION = 1
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Settings:
+    theme: str = "system"
+    show_hint: bool = True
+    folder: str = ""  # where the last file dialog ended
+
+    @classmethod
+    def load(cls) -> Self:
+        """The stored settings, with the default for any that is missing or unreadable."""
+        stored = _read()
+        return cls(
+            **{
+                field.name: stored[field.name]
+                for field in fields(cls)
+                if type(stored.get(field.name)) is type(field.default)
+            }
+        )
+
+    def save(self) -> None:
+        stored = {"format": FORMAT, "version": VERSION, **_read(), **asdict(self)}
+        try:
+            check_format(stored, FORMAT, VERSION)  # a later release's file is left as it is
+            write_atomically(settings_path(), json.dumps(stored, indent=2).encode())
+        except ShapeBMError as error:
+            _log.warning("the settings were not saved: %s", error)
+
+
+def settings_path() -> Path:
+    folder = os.environ.get("SHAPEBM_CONFIG_DIR") or platformdirs.user_config_dir("shapebm", False)
+    return Path(folder) / "settings.json"
+
+
+def _read() -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        stored = json.loads(settings_path().read_bytes())
+        if isinstance(stored, dict):
+            return stored
+    return {}

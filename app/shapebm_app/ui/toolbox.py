@@ -1,0 +1,51 @@
+"""The choices that shape what the pointer does and what the canvas shows."""
+
+from PySide6.QtCore import QObject, Signal
+
+from shapebm_app.editing.tools import Tool
+from shapebm_app.ui.picture import View
+from shapebm_app.ui.theme import LIGHT, Theme
+
+BRUSH_SIZES = (1, 2, 4, 6, 9, 12, 16, 21, 27, 34, 44, 56, 72, 92, 120, 156, 200, 260)
+"""Diameters in canvas pixels."""
+
+_DEFAULT_BRUSH_SIZE = 44
+
+
+class Toolbox(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.tool = Tool.ON_BRUSH
+        self.size_step = BRUSH_SIZES.index(_DEFAULT_BRUSH_SIZE)
+        self.view = View.SHAPE
+        self.show_paint = True
+        self.theme = LIGHT
+
+    @property
+    def diameter(self) -> int:
+        return BRUSH_SIZES[self.size_step]
+
+    def set_tool(self, tool: Tool) -> None:
+        self.tool = tool
+        self.changed.emit()
+
+    def swap_brushes(self) -> None:
+        self.set_tool(Tool.OFF_BRUSH if self.tool is Tool.ON_BRUSH else Tool.ON_BRUSH)
+
+    def set_size_step(self, step: int) -> None:
+        self.size_step = min(max(step, 0), len(BRUSH_SIZES) - 1)
+        self.changed.emit()
+
+    def set_view(self, view: View) -> None:
+        self.view = view
+        self.changed.emit()
+
+    def set_show_paint(self, show: bool) -> None:
+        self.show_paint = show
+        self.changed.emit()
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self.changed.emit()

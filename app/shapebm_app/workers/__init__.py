@@ -1,0 +1,1 @@
+"""Work that runs beside the window. No Qt."""

@@ -1,0 +1,170 @@
+"""The thread that samples while the user paints."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from shapebm.completion.live import LiveChains, Shapes
+from shapebm.errors import first_line
+from shapebm.model import Model
+from shapebm.sampling.evidence import Evidence
+from shapebm.sampling.kernel_build import KernelBuild
+from shapebm_app.workers.stream import BackendStatus, Stream
+
+BUSY_FRAME_SECONDS = 1 / 75
+IDLE_FRAME_SECONDS = 1 / 20
+_BUILD_POLL_SECONDS = 0.25
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LiveFrame:
+    serial: int
+    request: int  # the number of the last request that it follows
+    sweeps: int  # made for this frame, all of them after that request
+    shapes: Shapes
+    busy: bool
+
+
+class _Load(NamedTuple):
+    model: Model | None
+    evidence: Evidence
+
+
+_Request: TypeAlias = _Load | Evidence | Callable[[LiveChains], object]
+
+
+class SamplerThread:
+    """Takes numbered requests from one other thread, and overwrites `newest` with each frame.
+
+    Frames never queue, and of the edits that arrive during a frame only the last is applied.
+    """
+
+    def __init__(self, device: str = "auto", seed: int | None = None) -> None:
+        self.newest: LiveFrame | None = None
+        self.status: BackendStatus | None = None
+        self.chain_sweeps = 0
+        self.last_request = 0
+        self._device = device
+        self._rng = np.random.default_rng(seed)
+        self._changed = threading.Condition()
+        self._requests: list[_Request] = []
+        self._running = True
+        self._stopping = False
+        self._stream: Stream | None = None
+        self._thread = threading.Thread(target=self._run, name="sampler", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_sampling(self) -> bool:
+        """Whether there are chains, so that requests are answered with frames."""
+        return self._stream is not None
+
+    def load(self, model: Model | None, evidence: Evidence) -> int:
+        """Start new chains on `model`, or with None stop sampling. Returns the request's number."""
+        return self._submit(_Load(model, evidence))
+
+    def edit(self, evidence: Evidence) -> int:
+        return self._submit(evidence)
+
+    def call(self, action: Callable[[LiveChains], object]) -> int:
+        """Have `action` done to the chains before the next frame."""
+        return self._submit(action)
+
+    def set_running(self, running: bool) -> None:
+        """While not running, requests still give frames, but no sweeps are made unasked."""
+        with self._changed:
+            self._running = running
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _submit(self, request: _Request) -> int:
+        with self._changed:
+            pending = self._requests
+            if isinstance(request, _Load):
+                pending.clear()
+            elif isinstance(request, Evidence) and pending and isinstance(pending[-1], Evidence):
+                pending.pop()
+            pending.append(request)
+            self.last_request += 1
+            if len(pending) == 1:
+                self._changed.notify()
+            return self.last_request
+
+    def _run(self) -> None:
+        build = KernelBuild()
+        try:
+            frame_started = -float("inf")
+            while work := self._wait_for_work(frame_started):
+                frame_started = time.perf_counter()
+                try:
+                    self._make_frame(build, *work)
+                except Exception as error:  # the window must live on, so that work can be saved
+                    _log.exception("sampling stopped")
+                    notice = f"Sampling stopped: {first_line(error)}. You can still save your work."
+                    self._stream = None
+                    self.status = BackendStatus(self._device, "stopped", notices=(notice,))
+        finally:
+            build.close()
+
+    def _wait_for_work(self, frame_started: float) -> tuple[list[_Request], int, bool] | None:
+        """Sleep until a frame is due; returns None when it is time to stop."""
+        with self._changed:
+            while not self._stopping:
+                period = self._frame_seconds()
+                left = None if period is None else frame_started + period - time.perf_counter()
+                if left is not None and left <= 0:
+                    requests, self._requests = self._requests, []
+                    return requests, self.last_request, self._running
+                self._changed.wait(left)
+        return None
+
+    def _frame_seconds(self) -> float | None:
+        stream = self._stream
+        if self._requests or (stream and self._running and stream.chains.busy):
+            return BUSY_FRAME_SECONDS
+        if stream and self._running:
+            return IDLE_FRAME_SECONDS
+        return _BUILD_POLL_SECONDS if stream and stream.status.compiling else None
+
+    def _make_frame(
+        self, build: KernelBuild, requests: list[_Request], number: int, running: bool
+    ) -> None:
+        for request in requests:
+            self._apply(request, build)
+        stream = self._stream
+        if stream is None or self._stopping:
+            return
+        stream.upgrade_if_ready()
+        self.status = stream.status
+        if running or requests:
+            sweeps = stream.advance() if running else 0
+            shapes = stream.chains.shapes()
+            self.chain_sweeps += sweeps * len(shapes.probabilities)
+            serial = self.newest.serial + 1 if self.newest else 1
+            self.newest = LiveFrame(serial, number, sweeps, shapes, stream.chains.busy)
+
+    def _apply(self, request: _Request, build: KernelBuild) -> None:
+        if isinstance(request, _Load):
+            model, evidence = request
+            self._stream = None
+            if model is not None:
+                self._stream = Stream(model, evidence, self._device, build, self._rng)
+            self.status = self._stream.status if self._stream else BackendStatus("", "no model")
+        elif self._stream is None:
+            return
+        elif isinstance(request, Evidence):
+            self._stream.chains.edit(request)
+        else:
+            request(self._stream.chains)

@@ -1,0 +1,82 @@
+"""The live chains of one model, on the best back end that is ready. Used by one thread only."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapebm.completion.live import ALTERNATIVES, SWEEPS_PER_FRAME, LiveChains
+from shapebm.model import Model
+from shapebm.sampling.evidence import Evidence
+from shapebm.sampling.kernel_build import KernelBuild
+
+FEWEST_SWEEPS = 10
+_SECONDS_FOR_SWEEPS = 0.006
+
+
+@dataclass(frozen=True)
+class BackendStatus:
+    device: str
+    backend: str
+    compiling: bool = False
+    notices: tuple[str, ...] = ()
+
+
+class Stream:
+    """Starts on the torch reference if it must, and moves to the fast path when that is built."""
+
+    def __init__(
+        self,
+        model: Model,
+        evidence: Evidence,
+        device: str,
+        build: KernelBuild,
+        rng: np.random.Generator,
+    ) -> None:
+        # Torch takes seconds to import, so that happens here and not on the window's thread.
+        import torch
+
+        from shapebm.sampling.backends import reference_backend
+
+        torch.set_num_threads(1)  # more would fight the window for cores
+        self._backend = reference_backend(model, device)
+        self._build: KernelBuild | None = build
+        self._rng = rng
+        self._sweeps = FEWEST_SWEEPS
+        self._choose_backend()
+        sampler = self._backend.make(1 + ALTERNATIVES, rng)
+        self.chains = LiveChains(sampler, model.mean_shape, evidence, rng)
+
+    @property
+    def status(self) -> BackendStatus:
+        backend = self._backend
+        device = str(backend.machine.device).upper()
+        return BackendStatus(device, backend.name, self._build is not None, backend.notices)
+
+    def upgrade_if_ready(self) -> None:
+        if self._choose_backend():
+            self.chains.use_sampler(self._backend.make(1 + ALTERNATIVES, self._rng))
+
+    def advance(self) -> int:
+        """Compute a frame, with fewer sweeps on a slow back end; returns how many it had."""
+        was_busy, start = self.chains.busy, time.perf_counter()
+        sweeps = self.chains.advance(self._sweeps)
+        if was_busy:
+            affordable = sweeps * _SECONDS_FOR_SWEEPS / (time.perf_counter() - start)
+            smoothed = round((self._sweeps + affordable) / 2)
+            self._sweeps = min(max(smoothed, FEWEST_SWEEPS), SWEEPS_PER_FRAME)
+        return sweeps
+
+    def _choose_backend(self) -> bool:
+        """Settle on the final back end if that takes no compiling here; returns whether it did."""
+        from shapebm.sampling.backends import KERNEL, accelerated, fallen_back
+
+        build, needs_kernel = self._build, self._backend.machine.device.type == "cpu"
+        if build is None or (needs_kernel and not build.finished()):
+            return False
+        if needs_kernel and (failure := build.failure()):
+            self._backend = fallen_back(self._backend, KERNEL, failure)
+        else:
+            self._backend = accelerated(self._backend)
+        self._build = None
+        return True

@@ -1,0 +1,58 @@
+"""Shape Boltzmann Machines: train them on masks, and sample and complete shapes.
+
+The names in `__all__` are the public interface, and later releases keep them working. Submodules
+are internal. See docs/library.md.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from shapebm.completion.shapes import complete, sample
+    from shapebm.errors import ShapeBMError
+    from shapebm.evaluation.imputation import evaluate
+    from shapebm.files.datasets import read_masks
+    from shapebm.files.model_file import load_model, save_model
+    from shapebm.model import Model
+    from shapebm.sampling.evidence import Evidence, LayerEvidence
+    from shapebm.training.joint import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Evidence",
+    "LayerEvidence",
+    "Model",
+    "ShapeBMError",
+    "complete",
+    "evaluate",
+    "load_model",
+    "read_masks",
+    "sample",
+    "save_model",
+    "train",
+]
+
+_HOMES = {
+    "Evidence": "sampling.evidence",
+    "LayerEvidence": "sampling.evidence",
+    "Model": "model",
+    "ShapeBMError": "errors",
+    "complete": "completion.shapes",
+    "evaluate": "evaluation.imputation",
+    "load_model": "files.model_file",
+    "read_masks": "files.datasets",
+    "sample": "completion.shapes",
+    "save_model": "files.model_file",
+    "train": "training.joint",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use: torch takes seconds, and the window and `--help` must not wait."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,44 @@
+"""Names for the kinds of NumPy array that cross module boundaries."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from shapebm.errors import ShapeBMError
+
+Labels: TypeAlias = NDArray[np.uint8]
+"""One label for each pixel or unit; 0 is background, or off."""
+
+Floats: TypeAlias = NDArray[np.float32]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+def one_hot(labels: Labels, count: int) -> Flags:
+    """labels: [n, ...]; returns [n, count, ...]."""
+    return np.stack([labels == label for label in range(count)], axis=1)
+
+
+def likeliest(probabilities: Floats) -> Labels:
+    """probabilities: [..., labels, height, width]; returns [..., height, width]."""
+    return np.asarray(probabilities.argmax(axis=-3), dtype=np.uint8)
+
+
+def as_labels(values: ArrayLike, count: int) -> Labels:
+    """A caller's array as labels. With two labels, whatever is not zero is the shape."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise ShapeBMError("a shape must hold finite numbers")
+    if count == 2:
+        return np.asarray(array != 0, dtype=np.uint8)
+    if not np.isin(array, range(count)).all():
+        raise ShapeBMError(f"a shape's labels must be whole numbers from 0 to {count - 1}")
+    return array.astype(np.uint8)
+
+
+def as_mask(values: ArrayLike, count: int) -> Labels:
+    """As `as_labels`, for one shape of any size."""
+    mask = as_labels(values, count)
+    if mask.ndim != 2:
+        raise ShapeBMError(f"a mask must be [height, width], not {list(mask.shape)}")
+    return mask

@@ -1,0 +1,1 @@
+"""From evidence to shapes: samples, filled holes and the live stream."""

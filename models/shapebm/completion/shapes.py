@@ -1,0 +1,112 @@
+"""Whole shapes from a model: independent samples, and completions of given shapes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapebm.arrays import Flags, Labels, as_labels, likeliest
+from shapebm.completion.holes import CHAINS, SWEEPS, batches, burned_in_chains
+from shapebm.errors import ShapeBMError
+from shapebm.machines.geometry import Geometry
+from shapebm.model import Model
+from shapebm.progress import Progress, no_progress
+from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.backends import default_backend
+from shapebm.sampling.chains import check_temperature
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+
+MAX_SAMPLE_PIXELS = 2_000_000_000
+
+
+def sample(
+    model: Model,
+    n: int = 1,
+    *,
+    evidence: Evidence | None = None,
+    temperature: float | None = None,
+    raw: bool = False,
+    seed: int | np.random.Generator | None = None,
+    device: str = "auto",
+    progress: Progress = no_progress,
+) -> Labels:
+    """Draw `n` independent shapes, each from its own annealed chain: uint8 [n, height, width].
+
+    `evidence` clamps or nudges units, alike for all shapes or with one row for each. Annealing ends
+    at `temperature`. Each pixel is its likeliest label under p(v | h1), or if `raw` the drawn one.
+    """
+    most = MAX_SAMPLE_PIXELS // (model.size[0] * model.size[1])
+    if not 1 <= n <= most:
+        raise ShapeBMError(f"the number of samples must be from 1 to {most:,}, not {n}")
+    annealing = Annealing()
+    if temperature is not None:
+        check_temperature(temperature)
+        annealing = Annealing(cold=temperature)
+    evidence = evidence or Evidence()
+    evidence.check(model.geometry, n)
+
+    rng = np.random.default_rng(seed)
+    backend = default_backend(model, device)
+    shapes = np.empty((n, *model.size), np.uint8)
+    for batch in batches(n, backend):
+        sampler = backend.make(batch.stop - batch.start, rng)
+        probabilities = restart(sampler, model.mean_shape, evidence.select(batch), annealing, rng)
+        shapes[batch] = sampler.state().pixels if raw else likeliest(probabilities)
+        progress(batch.stop, n)
+    return shapes
+
+
+def complete(
+    model: Model,
+    shapes: ArrayLike,
+    free: ArrayLike,
+    *,
+    mean: bool = False,
+    raw: bool = False,
+    seed: int | np.random.Generator | None = None,
+    device: str = "auto",
+    progress: Progress = no_progress,
+) -> Labels:
+    """Fill the pixels of `shapes` where `free` is non-zero: uint8 [n, height, width].
+
+    Both are [n, height, width] or [height, width] at the model's size, and one `free` may serve
+    all shapes. Each result is one sample, as in `sample`, or if `mean` the consensus of many.
+    """
+    if mean and raw:
+        raise ShapeBMError("a consensus shape has no raw pixels; choose mean or raw")
+    known, holes = _known_pixels(shapes, free, model.geometry)
+    if not mean:
+        evidence = Evidence(LayerEvidence.clamp(known, holes, model.geometry.labels))
+        return sample(
+            model,
+            len(known),
+            evidence=evidence,
+            raw=raw,
+            seed=seed,
+            device=device,
+            progress=progress,
+        )
+
+    rng = np.random.default_rng(seed)
+    backend = default_backend(model, device)
+    completed = np.empty_like(known)
+    for batch in batches(len(known), backend, CHAINS):
+        sampler = burned_in_chains(
+            backend, model.mean_shape, known[batch], holes[batch], CHAINS, rng
+        )
+        probabilities = sampler.run(SWEEPS).reshape(-1, CHAINS, *model.mean_shape.shape)
+        completed[batch] = likeliest(probabilities.mean(axis=1))
+        progress(batch.stop, len(known))
+    return completed
+
+
+def _known_pixels(shapes: ArrayLike, free: ArrayLike, geometry: Geometry) -> tuple[Labels, Flags]:
+    stack, holes = np.array(shapes, ndmin=3), np.array(free, ndmin=3) != 0
+    for name, array in ("shapes", stack), ("free", holes):
+        if array.shape[1:] != geometry.size or not len(array):
+            raise ShapeBMError(
+                f"{name} has shape {array.shape}, but the model takes "
+                f"(n, {geometry.height}, {geometry.width})"
+            )
+    if len(holes) not in (1, len(stack)):
+        raise ShapeBMError(f"there are {len(holes)} free masks for {len(stack)} shapes")
+    holes = np.broadcast_to(holes, stack.shape)
+    return as_labels(np.where(holes, 0, stack), geometry.labels), holes

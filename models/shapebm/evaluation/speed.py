@@ -1,0 +1,131 @@
+"""Chain-sweeps a second of the back ends, beside a plain torch baseline."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from shapebm.errors import ShapeBMError
+from shapebm.machines.shape_bm import ShapeBM
+from shapebm.model import Model
+from shapebm.progress import Progress, no_progress
+from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.backends import Backend, default_backend
+from shapebm.sampling.chains import ChainState
+from shapebm.sampling.evidence import Evidence
+from shapebm.sampling.reference import ReferenceSampler
+
+BASELINE = "torch baseline"
+
+_CPU_CHAINS = (1, 16)
+_GPU_CHAINS = (1, 16, 64, 1024)
+_ROUNDS = 5
+_SWEEPS_PER_CALL = 100
+_BURN_IN = Annealing(cold=1.0, settling_sweeps=250)
+
+
+class EagerBaseline:
+    """Patch-wise eager torch for binary shapes, with nothing spent on evidence or temperature."""
+
+    def __init__(self, machine: ShapeBM, state: ChainState) -> None:
+        self._machine = machine
+        self._index = torch.from_numpy(machine.geometry.patch_index()).flatten().to(machine.device)
+        self.pixels, self.top = (
+            torch.tensor(layer, dtype=torch.float32, device=machine.device).flatten(1)
+            for layer in (state.pixels, state.top)
+        )
+
+    @torch.inference_mode()
+    def run(self, sweeps: int) -> None:
+        machine, index, pixels, top = self._machine, self._index, self.pixels, self.top
+        chains, filters = len(pixels), machine.filters.flatten(1)
+        up, down = filters.T.contiguous(), machine.top_weights.T.contiguous()
+        pixel_bias = machine.pixel_bias.view(1, -1).expand(chains, -1)
+        for _ in range(sweeps):
+            patches = pixels.index_select(1, index).view(-1, filters.shape[1])
+            logits = (patches @ up).view(chains, -1) + torch.addmm(machine.hidden_bias, top, down)
+            hidden = _draw(logits)
+            patches = (hidden.view(-1, len(filters)) @ filters).view(chains, -1)
+            pixels = _draw(pixel_bias.clone().index_add_(1, index, patches))
+            top = _draw(torch.addmm(machine.top_bias, hidden, machine.top_weights))
+        self.pixels, self.top = pixels, top
+        pixels.cpu()  # waits for a GPU to finish
+
+
+def _draw(logits: torch.Tensor) -> torch.Tensor:
+    probabilities = torch.sigmoid(logits)
+    return (torch.rand_like(probabilities) < probabilities).float()
+
+
+@dataclass(frozen=True)
+class SpeedReport:
+    device: str
+    backend: str  # the one that the device uses by default
+    rates: dict[int, dict[str, float]]  # chain-sweeps a second, by chains and then by contender
+
+    def speedup(self, chains: int) -> float:
+        return self.rates[chains][self.backend] / self.rates[chains][BASELINE]
+
+
+def benchmark(
+    model: Model, device: str, seconds: float, seed: int | None, progress: Progress = no_progress
+) -> SpeedReport:
+    """Median rates of free chains at temperature 1, after burn-in, with one thread each."""
+    if model.geometry.labels != 2:
+        raise ShapeBMError("the baseline samples two-label shapes only")
+    rng = np.random.default_rng(seed)
+    with _one_torch_thread():
+        backend = default_backend(model, device)
+        where = backend.machine.device
+        on_gpu = where.type == "cuda"
+        counts = _GPU_CHAINS if on_gpu else _CPU_CHAINS
+        rates = {}
+        for done, chains in enumerate(counts):
+            progress(done, len(counts))
+            rates[chains] = _rates(_contenders(model, backend, chains, rng), chains, seconds)
+    name = torch.cuda.get_device_name(where) if on_gpu else str(where)
+    return SpeedReport(name, backend.name, rates)
+
+
+def _contenders(
+    model: Model, backend: Backend, chains: int, rng: np.random.Generator
+) -> dict[str, Callable[[int], object]]:
+    default, reference = backend.make(chains, rng), ReferenceSampler(backend.machine, chains, rng)
+    restart(default, model.mean_shape, Evidence(), _BURN_IN, rng)
+    reference.set_state(default.state())
+    baseline = EagerBaseline(backend.machine, default.state())
+    return {BASELINE: baseline.run, reference.name: reference.run, default.name: default.run}
+
+
+def _rates(
+    contenders: dict[str, Callable[[int], object]], chains: int, seconds: float
+) -> dict[str, float]:
+    # They take turns, so that a machine that speeds up or slows down treats them alike.
+    rounds = [
+        {name: _sweeps_per_second(run, seconds / _ROUNDS) for name, run in contenders.items()}
+        for _ in range(_ROUNDS)
+    ]
+    return {name: chains * statistics.median(each[name] for each in rounds) for name in contenders}
+
+
+def _sweeps_per_second(run: Callable[[int], object], seconds: float) -> float:
+    run(_SWEEPS_PER_CALL // 10)  # brings this contender's weights back into the cache
+    sweeps, elapsed, start = 0, 0.0, time.perf_counter()
+    while elapsed < seconds:
+        run(_SWEEPS_PER_CALL)
+        sweeps, elapsed = sweeps + _SWEEPS_PER_CALL, time.perf_counter() - start
+    return sweeps / elapsed
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,61 @@
+"""Reading shapes together with the regions to free in them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Flags, Labels
+from shapebm.errors import ShapeBMError
+from shapebm.files.datasets import find_mask_files, report_guessed_polarity
+from shapebm.files.masks import RawMask
+
+
+class ShapesWithHoles(NamedTuple):
+    names: list[Path]
+    shapes: Labels  # [n, height, width]
+    free: Flags  # [n, height, width]
+
+
+def read_shapes_with_holes(
+    shapes: Path, free: Path, size: tuple[int, int], invert: bool | None = None
+) -> ShapesWithHoles:
+    """Pair shapes with free masks: one for all, by name for two folders, and otherwise in order.
+
+    Any bad file is refused, since skipping it would shift the rows of the result.
+    """
+    raw_shapes, raw_holes = _read_all(shapes, size), _read_all(free, size)
+    if shapes.is_dir() and free.is_dir():
+        by_name = {hole.stem: hole for hole in raw_holes}
+        if unpaired := [shape.name for shape in raw_shapes if shape.stem not in by_name]:
+            raise ShapeBMError(f"{free} has no mask named like {unpaired[0]}")
+        raw_holes = [by_name[shape.stem] for shape in raw_shapes]
+    elif len(raw_holes) == 1:
+        raw_holes *= len(raw_shapes)
+    elif len(raw_holes) != len(raw_shapes):
+        raise ShapeBMError(
+            f"{free} holds {len(raw_holes)} masks for {len(raw_shapes)} shapes; "
+            "give one mask, or one for each shape"
+        )
+
+    holes = np.stack([hole.binary(invert=False)[0] != 0 for hole in raw_holes])
+    read = [shape.binary(invert, ~hole) for shape, hole in zip(raw_shapes, holes, strict=True)]
+    if invert is None:
+        report_guessed_polarity(sum(inverted for _, inverted in read), len(read))
+    names = [shape.stem for shape in raw_shapes]
+    return ShapesWithHoles(names, np.stack([mask for mask, _ in read]), holes)
+
+
+def _read_all(source: Path, size: tuple[int, int]) -> list[RawMask]:
+    masks = []
+    for file in find_mask_files(source):
+        for mask in file.read():
+            if mask.levels.shape != size:
+                raise ShapeBMError(
+                    "{} is {}x{}, but this model completes only {}x{} shapes (height x width); "
+                    "other sizes are a job for `shapebm repair`, which is not available yet".format(
+                        mask.name, *mask.levels.shape, *size
+                    )
+                )
+            masks.append(mask)
+    return masks

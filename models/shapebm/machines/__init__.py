@@ -1,0 +1,1 @@
+"""Parameters, energies and conditionals."""

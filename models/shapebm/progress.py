@@ -1,0 +1,11 @@
+"""How long jobs say how far they are."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""Called with the steps done and the steps in all."""
+
+
+def no_progress(done: int, total: int) -> None:
+    """The default `Progress`: tell nobody."""

@@ -1,0 +1,1 @@
+"""Block Gibbs sampling under evidence, on three back ends."""

@@ -1,0 +1,65 @@
+"""Restarting chains from noise and cooling them, since one chain rarely changes its pose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapebm.arrays import Floats
+from shapebm.machines.geometry import Geometry
+from shapebm.sampling.chains import ChainState, Sampler
+from shapebm.sampling.evidence import Evidence
+
+
+@dataclass(frozen=True)
+class Annealing:
+    """Cool from `hot` to temperature 1, which picks a pose, then on to `cold`, which tidies it."""
+
+    hot: float = 1.5
+    cooling_sweeps: int = 250
+    cold: float = 0.7
+    settling_sweeps: int = 100
+
+    def temperatures(self) -> Floats:
+        """The temperature of each sweep: [sweeps]."""
+        ramp = self.settling_sweeps // 2
+        stages = [
+            np.geomspace(self.hot, 1, self.cooling_sweeps),
+            np.geomspace(1, self.cold, ramp),
+            np.full(self.settling_sweeps - ramp, self.cold),
+        ]
+        return np.concatenate(stages).astype(np.float32)
+
+
+def noisy_start(geometry: Geometry, weights: Floats, rng: np.random.Generator) -> ChainState:
+    """Independent pixels, drawn in proportion to `weights`, and hidden units by coin toss.
+
+    weights: [chains, labels, height, width].
+    """
+    bounds = weights.cumsum(axis=1, dtype=np.float64)
+    thresholds = rng.random(bounds[:, -1:].shape) * bounds[:, -1:]
+    return ChainState(
+        (thresholds >= bounds).sum(axis=1, dtype=np.uint8),
+        rng.integers(2, size=(len(weights), geometry.hidden_units), dtype=np.uint8),
+        rng.integers(2, size=(len(weights), geometry.top_units), dtype=np.uint8),
+    )
+
+
+def restart(
+    sampler: Sampler,
+    mean_shape: Floats,
+    evidence: Evidence,
+    annealing: Annealing,
+    rng: np.random.Generator,
+) -> Floats:
+    """Bring every chain to a new shape, and return the last p(v | h1).
+
+    The noise follows `mean_shape`: from uniform noise, many chains cool into modes that are
+    nothing like the data. Returns [chains, labels, height, width].
+    """
+    sampler.set_evidence(evidence)
+    weights = np.broadcast_to(mean_shape, (sampler.chains, *mean_shape.shape))
+    sampler.set_state(noisy_start(sampler.geometry, evidence.pixels.restrict(weights), rng))
+    temperatures = annealing.temperatures()[:, None]
+    if len(temperatures) > 1:
+        sampler.run(len(temperatures) - 1, temperatures[:-1])
+    return sampler.run(1, temperatures[-1])

@@ -1,0 +1,117 @@
+"""The state of a set of Markov chains, and the interface of the back ends that advance them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapebm.arrays import Floats, Labels
+from shapebm.errors import ShapeBMError
+from shapebm.machines.geometry import Geometry
+from shapebm.sampling.evidence import Evidence
+
+COLDEST = 1e-3
+HOTTEST = 1e3
+
+
+def check_temperature(temperature: ArrayLike) -> Floats:
+    temperatures = np.asarray(temperature, np.float32)
+    if not ((temperatures >= COLDEST) & (temperatures <= HOTTEST)).all():
+        raise ShapeBMError(f"the temperature must be from {COLDEST:g} to {HOTTEST:g}")
+    return temperatures
+
+
+@dataclass(frozen=True, eq=False)
+class ChainState:
+    """The value of every unit of every chain."""
+
+    pixels: Labels  # [chains, height, width]
+    hidden: Labels  # [chains, hidden_units]
+    top: Labels  # [chains, top_units]
+
+    @classmethod
+    def zeros(cls, geometry: Geometry, chains: int) -> Self:
+        return cls(*(np.zeros(shape, np.uint8) for shape in _layer_shapes(geometry, chains)))
+
+    @property
+    def layers(self) -> tuple[Labels, Labels, Labels]:
+        return self.pixels, self.hidden, self.top
+
+    def select(self, chains: Sequence[int]) -> Self:
+        """A copy of the given chains, in the given order."""
+        return type(self)(*(layer[list(chains)] for layer in self.layers))
+
+    def with_chains(self, chains: Sequence[int], other: "ChainState") -> Self:
+        """A copy in which the given chains are those of `other`."""
+        layers = [layer.copy() for layer in self.layers]
+        for layer, replacement in zip(layers, other.layers, strict=True):
+            layer[list(chains)] = replacement
+        return type(self)(*layers)
+
+    def fits(self, geometry: Geometry, chains: int) -> bool:
+        shapes, states = _layer_shapes(geometry, chains), (geometry.labels, 2, 2)
+        return all(
+            layer.shape == shape and layer.dtype == np.uint8 and layer.max(initial=0) < count
+            for layer, shape, count in zip(self.layers, shapes, states, strict=True)
+        )
+
+
+def _layer_shapes(geometry: Geometry, chains: int) -> list[tuple[int, ...]]:
+    return [(chains, *geometry.size), (chains, geometry.hidden_units), (chains, geometry.top_units)]
+
+
+class Sampler(ABC):
+    """Block Gibbs sampling of a fixed number of independent chains.
+
+    A sweep draws h1, and then the pixels and h2, which are independent given h1. A new sampler has
+    no evidence and every unit off. Arrays go in and out as NumPy, wherever the work is done.
+    """
+
+    name: ClassVar[str]
+
+    def __init__(self, geometry: Geometry, chains: int) -> None:
+        self.geometry = geometry
+        self.chains = chains
+
+    @abstractmethod
+    def set_evidence(self, evidence: Evidence) -> None:
+        """Replace the evidence. Units obey it from their next draw."""
+
+    @abstractmethod
+    def reload(self) -> None:
+        """Take up changes made in place to the machine's parameters, as training makes."""
+
+    @abstractmethod
+    def state(self) -> ChainState:
+        """A copy of the chains."""
+
+    def set_state(self, state: ChainState) -> None:
+        if not state.fits(self.geometry, self.chains):
+            raise ShapeBMError("the chain state does not fit this model")
+        self._set_state(state)
+
+    def run(self, sweeps: int, temperature: ArrayLike = 1.0) -> Floats:
+        """Advance every chain, and return p(v | h1) averaged over these sweeps.
+
+        temperature: anything that broadcasts to [sweeps, chains]. It divides every logit, fields
+        included. Returns [chains, labels, height, width], with the evidence applied.
+        """
+        if sweeps < 1:
+            raise ShapeBMError(f"a run needs at least one sweep, not {sweeps}")
+        betas = np.empty((sweeps, self.chains), np.float32)
+        betas[:] = 1 / check_temperature(temperature)
+        return self._run(betas)
+
+    @abstractmethod
+    def _set_state(self, state: ChainState) -> None: ...
+
+    @abstractmethod
+    def _run(self, betas: Floats) -> Floats:
+        """betas: inverse temperatures, [sweeps, chains]."""
+
+
+SamplerFactory: TypeAlias = Callable[[int, np.random.Generator], Sampler]
+"""Makes a sampler of one machine, given a number of chains and a source of randomness."""

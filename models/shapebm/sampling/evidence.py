@@ -1,0 +1,102 @@
+"""What a tool knows, in the only form that samplers understand."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from shapebm.arrays import Flags, Floats, Labels, one_hot
+from shapebm.errors import ShapeBMError
+from shapebm.machines.geometry import Geometry
+
+
+@dataclass(frozen=True, eq=False)
+class LayerEvidence:
+    """The states that each unit of a layer may take, and a soft field added to their logits.
+
+    Both arrays are [chains, states, *units]; a first axis of 1 serves every chain. A pixel has a
+    state for each label, and a hidden unit has two, off and on. None leaves the layer alone.
+    """
+
+    allowed: Flags | None = None
+    field: Floats | None = None
+
+    def __post_init__(self) -> None:
+        if self.allowed is not None and (self.allowed.dtype != bool or self.allowed.ndim < 3):
+            raise ShapeBMError("`allowed` must be a boolean array, [chains, states, *units]")
+        if self.allowed is not None and not self.allowed.any(axis=1).all():
+            raise ShapeBMError("the evidence leaves a unit with no state to take")
+        if self.field is not None and not np.isfinite(self.field).all():
+            raise ShapeBMError("a field must be finite; use `allowed` to rule a state out")
+
+    @classmethod
+    def clamp(cls, values: Labels, free: Flags | bool = False, states: int = 2) -> Self:
+        """Hold units at `values`, [chains, *units], except where `free`."""
+        free = np.broadcast_to(free, values.shape)
+        return cls(allowed=one_hot(values, states) | free[:, None])
+
+    def select(self, chains: slice) -> Self:
+        """The evidence for some of the chains."""
+        allowed, field = self.allowed, self.field
+        return type(self)(
+            allowed if allowed is None or len(allowed) == 1 else allowed[chains],
+            field if field is None or len(field) == 1 else field[chains],
+        )
+
+    def check(self, chains: int, *shape: int) -> None:
+        """Refuse arrays that do not fit [chains, states, *units]."""
+        for given in self.allowed, self.field:
+            if given is not None and (given.shape[1:] != shape or len(given) not in (1, chains)):
+                raise ShapeBMError(
+                    f"evidence of shape {given.shape} does not fit {(chains, *shape)}"
+                )
+
+    def log_weights(self, chains: int, *shape: int) -> Floats:
+        """The field, with minus infinity for forbidden states: [chains, states, *units]."""
+        self.check(chains, *shape)
+        weights = np.zeros((chains, *shape), np.float32)
+        if self.field is not None:
+            weights += self.field
+        if self.allowed is not None:
+            np.copyto(weights, -np.inf, where=~self.allowed)
+        return weights
+
+    def log_odds(self, chains: int, *units: int) -> Floats:
+        """For two-state units, on against off: [chains, *units], infinite where clamped."""
+        weights = self.log_weights(chains, 2, *units)
+        return weights[:, 1] - weights[:, 0]
+
+    def restrict(self, probabilities: Floats) -> Floats:
+        """Move all of `probabilities`, [chains, states, *units], to the allowed states."""
+        if self.allowed is None:
+            return probabilities
+        # The floor gives a unit somewhere to go when all its weight was on forbidden states.
+        kept = np.maximum(probabilities, np.float32(1e-12)) * self.allowed
+        restricted = kept / kept.sum(axis=1, keepdims=True)
+        free = self.allowed.all(axis=1, keepdims=True)
+        return np.where(free, probabilities, restricted)
+
+    def obey(self, states: Labels) -> Labels:
+        """Move any of `states`, [chains, *units], that is forbidden to an allowed one."""
+        if self.allowed is None:
+            return states
+        is_allowed = (one_hot(states, self.allowed.shape[1]) & self.allowed).any(axis=1)
+        return np.where(is_allowed, states, self.allowed.argmax(axis=1)).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Clamps and fields on the pixels, on h1 and on h2."""
+
+    pixels: LayerEvidence = LayerEvidence()
+    hidden: LayerEvidence = LayerEvidence()
+    top: LayerEvidence = LayerEvidence()
+
+    def select(self, chains: slice) -> Self:
+        """The evidence for some of the chains."""
+        return type(self)(*(layer.select(chains) for layer in (self.pixels, self.hidden, self.top)))
+
+    def check(self, geometry: Geometry, chains: int) -> None:
+        self.pixels.check(chains, geometry.labels, *geometry.size)
+        self.hidden.check(chains, 2, geometry.hidden_units)
+        self.top.check(chains, 2, geometry.top_units)

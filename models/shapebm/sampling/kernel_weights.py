@@ -1,0 +1,77 @@
+"""A machine's weights as the integers that the CPU kernel adds."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from shapebm.arrays import Floats
+from shapebm.errors import ShapeBMError
+from shapebm.machines.shape_bm import ShapeBM
+from shapebm.sampling.kernel import ROW_ALIGNMENT, Weights
+
+COARSEST_STEP = 1 / 64
+"""Weights are 16-bit when that rounds them at least this finely, and 32-bit otherwise."""
+
+_CACHE_LINE = 64
+
+
+def integer_weights(machine: ShapeBM) -> Weights:
+    """Round the weights so that no state of the machine can overflow a sum."""
+    geometry = machine.geometry
+    if geometry.labels != 2:
+        raise ShapeBMError("the CPU kernel samples two-label shapes only")
+    filters = machine.filters.flatten(1).numpy(force=True)
+    top = machine.top_weights.numpy(force=True)
+
+    integer: type[np.signedinteger[Any]] = np.int16
+    if max(_safe_step(filters, integer), _safe_step(top, integer)) > COARSEST_STEP:
+        integer = np.int32
+    filter_step, top_step = _safe_step(filters, integer), _safe_step(top, integer)
+    # Both directions share one rounding, so the sweep is exact for the rounded machine.
+    filters = np.rint(filters / filter_step)
+    top = np.rint(top / top_step).reshape(geometry.patches, geometry.filters, geometry.top_units)
+
+    index = geometry.patch_index()
+    places = np.full((geometry.patches, geometry.height * geometry.width), geometry.patch_pixels)
+    np.put_along_axis(places, index, np.arange(geometry.patch_pixels), axis=1)
+    return Weights(
+        hidden_to_pixels=_padded(filters, integer),
+        hidden_to_top=_padded(top, integer),
+        pixels_to_hidden=_padded(filters.T, integer),
+        top_to_hidden=_padded(top.transpose(0, 2, 1), integer),
+        filter_step=filter_step,
+        top_step=top_step,
+        row_starts=np.ascontiguousarray(index[:, :: geometry.patch_size[1]], np.uint32),
+        place_in_patch=places.astype(np.uint32),
+        patch_height=geometry.patch_size[0],
+        patch_width=geometry.patch_size[1],
+    )
+
+
+def padded_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, with the last axis rounded up to the row alignment."""
+    shape = (*shape[:-1], -(-shape[-1] // ROW_ALIGNMENT) * ROW_ALIGNMENT)
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def _padded(values: Floats, dtype: DTypeLike) -> NDArray[Any]:
+    padded = padded_zeros(values.shape, dtype)
+    padded[..., : values.shape[-1]] = values
+    return padded
+
+
+def _safe_step(weights: Floats, integer: type[np.signedinteger[Any]]) -> np.float32:
+    """The finest step at which any choice of a row's, or a column's, weights sums within range."""
+    positive, negative = np.maximum(weights, 0), np.minimum(weights, 0)
+    largest = max(
+        float(np.abs(part.sum(axis=axis)).max(initial=1e-6))
+        for part in (positive, negative)
+        for axis in (0, 1)
+    )
+    # Rounding can add half a step for each weight, and float32 sums are a little inexact.
+    room = 0.999 * np.iinfo(integer).max - max(weights.shape) / 2
+    return np.float32(largest / room if room > 0 else np.inf)

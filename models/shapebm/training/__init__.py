@@ -1,0 +1,1 @@
+"""Fitting machines to shapes."""

@@ -1,0 +1,77 @@
+"""The gradient of the log-likelihood (Eslami et al., Eq. 17), with centring."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from shapebm.machines.geometry import Geometry
+from shapebm.machines.patches import gather_patches
+from shapebm.machines.shape_bm import ShapeBM
+
+
+class Activities(NamedTuple):
+    """States or means of the three layers, one row for each case."""
+
+    pixels: Tensor  # [n, parts, height, width]
+    hidden: Tensor  # [n, hidden_units]
+    top: Tensor  # [n, top_units]
+
+    def mean(self) -> Self:
+        return type(self)(*(layer.mean(dim=0, keepdim=True) for layer in self))
+
+
+def likelihood_gradient(
+    geometry: Geometry, data: Activities, model: Activities, offsets: Activities
+) -> dict[str, Tensor]:
+    """The data's mean statistics minus the model's, for each parameter by name.
+
+    Units are measured from `offsets`, a single row (Montavon and Müller, 2012). With offsets of
+    zero this is Eq. 17 itself.
+    """
+    shares = torch.cat(
+        [
+            side.top.new_full((len(side.top), 1), sign / len(side.top))
+            for sign, side in ((1, data), (-1, model))
+        ]
+    )
+    layers = zip(data, model, offsets, strict=True)
+    centred = Activities(*(torch.cat(sides) - offset for *sides, offset in layers))
+    return weighted_statistics(geometry, centred, shares)
+
+
+def weighted_statistics(geometry: Geometry, cases: Activities, shares: Tensor) -> dict[str, Tensor]:
+    """The derivative of minus the energy, summed over `cases` with weights `shares`, [n, 1]."""
+    hidden = shares * cases.hidden
+    # The patches share their filters, so each patch of each case is one more row of the product.
+    filters = hidden.reshape(-1, geometry.filters).T @ gather_patches(cases.pixels, geometry)
+    return {
+        "filters": filters.reshape(geometry.filters, geometry.parts, *geometry.patch_size),
+        "top_weights": hidden.T @ cases.top,
+        "pixel_bias": (shares.view(-1, 1, 1, 1) * cases.pixels).sum(dim=0),
+        "hidden_bias": hidden.sum(dim=0),
+        "top_bias": (shares * cases.top).sum(dim=0),
+    }
+
+
+@contextmanager
+def centred_biases(machine: ShapeBM, offsets: Activities) -> Iterator[None]:
+    """Within this, the machine's biases are those of units measured from `offsets`.
+
+    On the way out the offsets are folded back in through the weights as they then are, so that
+    everywhere else the parameters mean what they do in the paper.
+    """
+    _fold(machine, offsets, sign=1)
+    yield
+    _fold(machine, offsets, sign=-1)
+
+
+def _fold(machine: ShapeBM, offsets: Activities, sign: int) -> None:
+    for bias, logits in [
+        (machine.pixel_bias, machine.pixel_logits(offsets.hidden)),
+        (machine.hidden_bias, machine.hidden_logits(offsets.pixels, offsets.top)),
+        (machine.top_bias, machine.top_logits(offsets.hidden)),
+    ]:
+        bias.add_(logits[0] - bias, alpha=sign)

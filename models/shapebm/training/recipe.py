@@ -1,0 +1,45 @@
+"""The settings of a training run, and the presets."""
+
+import math
+from dataclasses import dataclass, replace
+
+from shapebm.errors import ShapeBMError
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Joint training from scratch with centring. docs/training.md gives the reasons."""
+
+    updates: int
+    learning_rate: float = 1e-3  # Adam's; constant for half the run, then falling to zero
+    weight_decay: float = 1e-4
+    batch: int = 48
+    mean_field_passes: int = 3
+    chains: int = 48
+    sweeps: int = 5  # of the persistent chains, for each update
+    restarted_chains: int = 4  # the oldest chains give way to this many annealed ones,
+    restart_every: int = 8  # once in this many updates
+    restart_sweeps: int = 120
+    affine_warp: float = 0.04  # standard deviations, in units of half the image
+    elastic_warp: float = 0.045
+    first_hidden_bias: float = -2.0
+    offset_rate: float = 0.01  # of the moving averages that units are centred on
+
+    def __post_init__(self) -> None:
+        if self.updates < 1:
+            raise ShapeBMError(f"training needs at least one update, not {self.updates}")
+        if not 0 < self.learning_rate < math.inf:
+            raise ShapeBMError(f"the learning rate must be positive, not {self.learning_rate}")
+
+
+PRESETS = {
+    "quick": Recipe(updates=3_000, learning_rate=2e-3),
+    "best": Recipe(updates=30_000),
+}
+DEFAULT_PRESET = "best"
+
+
+def preset_recipe(preset: str, updates: int | None = None) -> Recipe:
+    if preset not in PRESETS:
+        raise ShapeBMError(f"the preset must be {' or '.join(PRESETS)}, not {preset!r}")
+    return PRESETS[preset] if updates is None else replace(PRESETS[preset], updates=updates)

@@ -1,0 +1,54 @@
+"""Random smooth distortions, which stop a model from memorising a few hundred shapes."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from shapebm.arrays import Labels
+from shapebm.machines.geometry import Geometry
+from shapebm.resampling import coverage, framed
+
+_DETAIL = 3
+"""Masks are kept at this many times the model's resolution. Odd, so that pixel centres align."""
+
+_CONTROL_POINTS = 5
+
+
+def detailed_planes(mask: Labels, geometry: Geometry) -> Tensor:
+    """Each part's share of a sliding window one model pixel wide: [parts, rows, columns].
+
+    Reading this at a warped point stands in for warping the full-size mask and then shrinking it,
+    and keeps thin legs that warping the small shape would break.
+    """
+    size = (_DETAIL * geometry.height, _DETAIL * geometry.width)
+    shares = torch.from_numpy(coverage(framed(mask, geometry.size), size, geometry.labels)[1:])
+    return functional.avg_pool2d(shares, _DETAIL, stride=1, padding=_DETAIL // 2)
+
+
+class Warper:
+    """Affine noise plus a smooth displacement field, given as standard deviations."""
+
+    def __init__(
+        self, size: tuple[int, int], affine: float, elastic: float, device: torch.device
+    ) -> None:
+        identity = functional.affine_grid(torch.eye(2, 3)[None], [1, 1, *size], align_corners=False)
+        linear = torch.cat([identity[0].permute(2, 0, 1), torch.ones(1, *size)])
+        bumps = functional.interpolate(
+            torch.eye(_CONTROL_POINTS**2).view(1, -1, _CONTROL_POINTS, _CONTROL_POINTS),
+            size,
+            mode="bicubic",
+            align_corners=True,
+        )[0]
+        self._identity = identity.to(device)  # [1, height, width, 2], x then y, from -1 to 1
+        self._basis = torch.cat([affine * linear, elastic * bumps]).flatten(1).to(device)
+
+    def __call__(self, planes: Tensor, generator: torch.Generator) -> Tensor:
+        """From [n, *detailed_planes] to labels, [n, height, width], each warped afresh."""
+        identity, n = self._identity, len(planes)
+        noise = torch.randn(n, 2, len(self._basis), generator=generator, device=planes.device)
+        shift = (noise @ self._basis).view(n, 2, *identity.shape[1:3]).permute(0, 2, 3, 1)
+        # Nothing moves across the border, so a shape still fills its box as cropped shapes do.
+        grid = identity + shift * (1 - identity**4)
+        parts = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
+        shares = torch.cat([1 - parts.sum(dim=1, keepdim=True), parts], dim=1)
+        return shares.max(dim=1).indices

@@ -1,0 +1,6 @@
+"""Files that ship with ShapeBM."""
+
+from pathlib import Path
+
+MODELS = Path(__file__).parent / "models"
+ICON = Path(__file__).parent / "icon.png"
