@@ -62,6 +62,8 @@ class Model:
         for name, array in arrays.items():
             if array.dtype != np.float32 or not np.isfinite(array).all():
                 raise ShapeBMError(f"the model's {name} must be finite float32 numbers")
+        if self.mean_shape.min() < 0 or np.abs(self.mean_shape.sum(axis=0) - 1).max() > 1e-3:
+            raise ShapeBMError("the model's mean shape must hold probabilities")
 
     @property
     def size(self) -> tuple[int, int]:

@@ -22,7 +22,7 @@ from shapebm_app.ui.theme import Theme
 class View(Enum):
     """Each value is the view's name and a line that says what it shows."""
 
-    SHAPE = "Shape", "The smooth outline where the probability is one half"
+    SHAPE = "Shape", "A smooth outline around the likely pixels"
     RAW = "Raw Sample", "The pixels that the chain drew in its last sweep"
     PROBABILITY = "Probability", "p(v | h¹) of the main chain, averaged over recent sweeps"
     UNCERTAINTY = "Uncertainty", "Entropy of each pixel over all chains: dark is 0, yellow is 1 bit"

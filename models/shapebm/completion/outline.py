@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 from shapebm.arrays import Flags, Floats
 from shapebm.completion.frame import Box, Frame
 
-_SOFTNESS = 0.75
+_LEVEL = 0.45
+"""Just under one half, where a diagonal leg one pixel wide would pinch into beads."""
+
+_SOFTNESS = 0.7
 """B of the Mitchell-Netravali cubic. Less leaves stair steps; more erases legs one pixel wide."""
 
 
@@ -25,11 +28,11 @@ def smooth(probability: Floats, rows: Floats, columns: Floats) -> Floats:
 
 def silhouette(probability: Floats, frame: Frame, box: Box) -> Flags:
     """Which canvas pixels of `box` lie inside the outline."""
-    return smooth(probability, *frame.grid_positions(probability.shape, box)) > 0.5
+    return smooth(probability, *frame.grid_positions(probability.shape, box)) > _LEVEL
 
 
 def outlines(probability: Floats, samples: int) -> list[NDArray[np.float64]]:
-    """Closed curves at probability one half, to be filled by the even-odd rule.
+    """Closed curves around the likely pixels, to be filled by the even-odd rule.
 
     They are traced on `samples` points across. Each is [points, 2], x then y, in model pixels.
     """
@@ -37,7 +40,7 @@ def outlines(probability: Floats, samples: int) -> list[NDArray[np.float64]]:
     tracer = contourpy.contour_generator(
         xs, ys, down @ probability @ across.T, line_type="Separate"
     )
-    return cast("list[NDArray[np.float64]]", tracer.lines(0.5))
+    return cast("list[NDArray[np.float64]]", tracer.lines(_LEVEL))
 
 
 @lru_cache(maxsize=16)

@@ -50,11 +50,11 @@ def _read_all(source: Path, size: tuple[int, int]) -> list[RawMask]:
     masks = []
     for file in find_mask_files(source):
         for mask in file.read():
-            if mask.levels.shape != size:
+            if mask.size != size:
                 raise ShapeBMError(
                     "{} is {}x{}, but this model completes only {}x{} shapes (height x width); "
                     "other sizes are a job for `shapebm repair`, which is not available yet".format(
-                        mask.name, *mask.levels.shape, *size
+                        mask.name, *mask.size, *size
                     )
                 )
             masks.append(mask)

@@ -26,6 +26,8 @@ MAX_PIXELS = 64_000_000
 _INVERTED_BORDER = 0.75
 """A picture is taken as dark on light when this share of its border is light."""
 
+_DARKEST_WHITE = 64
+
 
 @dataclass(frozen=True, eq=False)
 class RawMask:
@@ -33,9 +35,13 @@ class RawMask:
 
     name: str  # for messages
     stem: Path  # for naming outputs: relative, and without the suffix
-    levels: NDArray[Any]  # [height, width]
+    values: NDArray[Any]  # [height, width], or [height, width, 4] for red, green, blue and alpha
     is_picture: bool  # arrays are taken literally
     is_lossy: bool = False
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        return self.values.shape[:2]
 
     def binary(self, invert: bool | None = None, known: Flags | None = None) -> tuple[Labels, bool]:
         """The shape as 0 and 1, and whether it was taken to be dark on light.
@@ -43,24 +49,27 @@ class RawMask:
         `invert` settles that for a picture; None guesses from its border. Pixels outside `known`
         have no influence, and come out as 0.
         """
-        known = np.ones(self.levels.shape, bool) if known is None else known
-        values = self.levels[known]
-        if not np.isfinite(values).all():
+        known = np.ones(self.size, bool) if known is None else known
+        if not known.any():
+            return np.zeros(self.size, np.uint8), False
+        levels = self.values
+        if levels.ndim == 3:
+            levels, is_opacity = _colour_levels(levels, known)
+            invert = bool(invert) if is_opacity else invert
+        low, high = float(levels[known].min()), float(levels[known].max())
+        if not np.isfinite([low, high]).all():
             raise ShapeBMError(f"{self.name} holds values that are not numbers")
-        if not self.is_picture or not values.size:
-            return (known & (self.levels != 0)).astype(np.uint8), False
+        if not self.is_picture or low == high:
+            invert = self.is_picture and bool(invert)
+            return (known & ((levels != 0) != invert)).astype(np.uint8), invert
 
-        low, high = float(values.min()), float(values.max())
-        if low == high:
-            light = self.levels != 0
-            return (known & (light != bool(invert))).astype(np.uint8), bool(invert)
-        light = self.levels > (low + high) / 2
+        light = levels > (low + high) / 2
         if invert is None:
-            # Nobody draws on a "white" of 1 in 255: those are labels, and 0 is the background.
-            are_labels = self.levels.dtype.kind in "iu" and high == 1
+            # Nobody draws on a "white" that dark: those are labels, and 0 is the background.
+            are_labels = levels.dtype.kind in "iu" and high < _DARKEST_WHITE
             invert = not are_labels and _border_share(light, known) >= _INVERTED_BORDER
-        if not self.is_lossy and _has_flat_middle_levels(self.levels, known, low, high):
-            shape = self.levels != (high if invert else low)
+        if not self.is_lossy and _has_flat_middle_levels(levels, known, low, high):
+            shape = levels != (high if invert else low)
         else:
             shape = light != invert
         return (known & shape).astype(np.uint8), invert
@@ -101,20 +110,24 @@ def _read_picture(path: Path, stem: Path) -> RawMask:
     with Image.open(path, formats=sorted(set(IMAGE_FORMATS.values()))) as image:
         if image.width * image.height > MAX_PIXELS:
             raise ShapeBMError(f"it has more than {MAX_PIXELS:,} pixels")
-        levels = _levels(ImageOps.exif_transpose(image))
-        return RawMask(str(path), stem, levels, is_picture=True, is_lossy=image.format == "JPEG")
+        upright = ImageOps.exif_transpose(image)
+        # Image.convert("L") would clip 16-bit labels, and lose the transparency.
+        is_grey = upright.mode != "P" and len(upright.getbands()) == 1
+        values = np.asarray(upright if is_grey else upright.convert("RGBA"))
+        return RawMask(str(path), stem, values, is_picture=True, is_lossy=image.format == "JPEG")
 
 
-def _levels(image: Image.Image) -> NDArray[Any]:
-    # Image.convert("L") would clip 16-bit labels, and merge colours of equal brightness.
-    if image.mode != "P" and len(image.getbands()) == 1:
-        return np.asarray(image)
-    colours = np.asarray(image.convert("RGBA"))
+def _colour_levels(colours: NDArray[Any], known: Flags) -> tuple[NDArray[Any], bool]:
+    """One number for each pixel, and whether that is its opacity rather than its brightness."""
     alpha = colours[..., 3]
-    if alpha.min() != alpha.max():
-        return alpha
-    brightest = colours[..., :3].max()
-    return colours[..., 0] if brightest <= 1 else colours[..., :3].sum(axis=2, dtype=np.uint16)
+    if np.ptp(alpha[known]):
+        return alpha, True
+    brightness = colours[..., :3].sum(axis=2, dtype=np.uint16) * (alpha != 0)
+    if np.ptp(brightness[known]):
+        return brightness, False
+    # Colours of equal brightness: whatever differs from the first is the shape.
+    differs = (colours != colours[known][0]).any(axis=2)
+    return (differs if differs[known].any() else brightness), False
 
 
 def _border_share(light: Flags, known: Flags) -> float:

@@ -27,8 +27,8 @@ def draw_pixels(probabilities: Tensor, generator: torch.Generator) -> Tensor:
     parts = bounds.shape[1] - 1
     # Scaling by the total keeps rounding from ever choosing a label of probability zero.
     total = bounds.narrow(1, parts, 1)
-    passed = _uniform_like(total, generator) * total >= bounds
-    return (passed.narrow(1, 0, parts) & ~passed.narrow(1, 1, parts)).to(probabilities.dtype)
+    passed = (_uniform_like(total, generator) * total >= bounds).to(probabilities.dtype)
+    return passed.narrow(1, 0, parts) - passed.narrow(1, 1, parts)
 
 
 def _uniform_like(like: Tensor, generator: torch.Generator) -> Tensor:

@@ -1,0 +1,34 @@
+"""Run the installed `shapebm` script, and close its window once the kernel is streaming a shape."""
+
+import runpy
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+
+import shapebm
+from shapebm_app.ui.window import MainWindow
+
+assert Path(shapebm.__file__).is_relative_to(sys.prefix), f"imported {shapebm.__file__}"
+show = MainWindow.show
+
+
+def show_and_watch(window):
+    def close_when_live():
+        status, shape = window.editor.sampler.status, window.editor.document.shape
+        if shape is None or status.compiling:
+            return
+        area = (shape.probabilities[0, 1] > 0.5).mean()
+        is_well = 0.1 < area < 0.8 and status.backend in ("Numba kernel", "CUDA graphs")
+        window.close()
+        if not is_well:
+            sys.exit(f"the shape covers {area:.0%} of the canvas, with {status}")
+
+    timer = QTimer(window)
+    timer.timeout.connect(close_when_live)
+    timer.start(100)
+    show(window)
+
+
+MainWindow.show = show_and_watch
+runpy.run_path(str(Path(sys.prefix, "bin", "shapebm")), run_name="__main__")

@@ -1,0 +1,71 @@
+# `make run` and `make test` do all their own set-up, in .venv.
+
+PYTHON ?= python3
+# What to install when no torch is found, e.g. TORCH="torch --index-url <a CPU-only index>".
+TORCH ?= torch
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint bench system-libraries
+
+run: system-libraries $(VENV)/.installed
+	$(BIN)/shapebm $(ARGS)
+
+test: system-libraries $(VENV)/.installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: system-libraries $(VENV)/.installed
+	$(BIN)/shapebm bench
+	$(BIN)/python tests/benchmarks/window.py
+
+# Installs the Debian packages named in $(1), after saying so.
+define apt_install
+if command -v apt-get >/dev/null; then \
+	echo "Installing these system packages with apt-get: $(1)"; \
+	sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+	$$sudo apt-get update -qq; $$sudo apt-get install -y -qq --no-install-recommends $(1); \
+else \
+	echo "Please install your system's counterparts of these Debian packages: $(1)"; \
+fi
+endef
+
+system-libraries:
+	@missing=$$($(PYTHON) app/shapebm_app/system_libraries.py); \
+	if [ -n "$$missing" ]; then $(call apt_install,$$missing); fi
+
+# Prints the folder that holds torch, without the seconds that importing it takes.
+FIND_TORCH := import importlib.util, pathlib; found = importlib.util.find_spec("torch"); \
+	print(pathlib.Path(found.origin).parents[1] if found and found.origin else "")
+
+# A torch that $(PYTHON) already has is reused through a .pth file. Unlike --system-site-packages,
+# that also works when it lies in another virtual environment.
+$(VENV)/.torch:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "ShapeBM needs Python 3.11 or later; name one with PYTHON=..."; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call apt_install,python3-venv); }
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@if [ -z "$$($(BIN)/python -c '$(FIND_TORCH)')" ]; then \
+		outside=$$($(PYTHON) -c '$(FIND_TORCH)'); \
+		if [ -n "$$outside" ]; then \
+			echo "Reusing the torch in $$outside"; \
+			site=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'); \
+			echo "$$outside" > "$$site/zz-installed-torch.pth"; \
+		else \
+			$(BIN)/python -m pip install $(TORCH); \
+		fi; \
+	fi
+	@touch $@
+
+$(VENV)/.installed: pyproject.toml $(VENV)/.torch
+	$(BIN)/python -m pip install --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml $(VENV)/.torch
+	$(BIN)/python -m pip install --editable '.[dev]'
+	@touch $@ $(VENV)/.installed

@@ -1,0 +1,158 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import shapebm
+from shapebm.training.joint import JointTrainer
+from shapebm_app.cli.main import main
+from tests.figures import brackets
+
+MAIN = Path(__file__).parents[2] / "main.py"
+SMALL = "--size 12x14 --filters 8 --top-units 4 --seed 0"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a scratch folder that holds some masks."""
+    monkeypatch.chdir(tmp_path)
+    for split, count in ("train", 6), ("test", 2):
+        (tmp_path / "masks" / split).mkdir(parents=True)
+        for number, mask in enumerate(brackets(count, side=20)):
+            Image.fromarray(mask).save(f"masks/{split}/{number}.png")
+    free = np.zeros((32, 32), np.uint8)
+    free[:, 8:] = 255  # mostly light at the border, as would tempt a guess at polarity
+    Image.fromarray(free).save("free.png")
+    np.save("shapes.npy", brackets(3, side=32))
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_sample_writes_the_librarys_shapes_in_every_format(run, horses):
+    expected = shapebm.sample(horses, 5, seed=4)
+    for output in "out.npy", "folder", "sheet.png":
+        run(f"sample -m horses -n 5 --seed 4 -o {output}")
+    assert np.load("out.npy").dtype == np.uint8
+    np.testing.assert_array_equal(np.load("out.npy"), expected)
+    np.testing.assert_array_equal(list(shapebm.read_masks("folder")), expected)
+    sheet = np.array(Image.open("sheet.png"))
+    np.testing.assert_array_equal(sheet[38:70, 38:70], 255 * expected[4])
+
+
+def test_complete_fills_only_the_freed_pixels(run):
+    run("complete -m horses shapes.npy --free free.png -o out.npy --mean")
+    completed, shapes = np.load("out.npy"), np.load("shapes.npy")
+    np.testing.assert_array_equal(completed[:, :, :8], shapes[:, :, :8])
+    assert (completed != shapes).any()
+
+
+def test_complete_pairs_folders_by_name_and_keeps_the_names(run):
+    for folder in "in", "holes":
+        Path(folder).mkdir()
+    shape = brackets(1, side=32)[0]
+    for name, freed in ("a.v1", 1), ("b", 0):
+        Image.fromarray(shape).save(f"in/{name}.png")
+        np.save(f"holes/{name}.npy", np.full((32, 32), freed))
+    np.save("holes/0 spare.npy", np.zeros((32, 32)))
+    run("complete in --free holes -o out")
+    assert (np.array(Image.open("out/a.v1.png")) != 255 * shape).any()
+    assert (np.array(Image.open("out/b.png")) == 255 * shape).all()
+    assert "overwrite" in run("complete in --free holes -o in", status=2).err
+
+
+def test_train_then_evaluate(run):
+    run(f"train masks -o mine.safetensors --preset quick --updates 3 {SMALL} --credit Nobody")
+    model = shapebm.load_model("mine.safetensors")
+    assert (model.size, model.card.name, model.card.credit) == ((12, 14), "mine", "Nobody")
+    assert model.card.training_shapes == 6
+
+    line = "evaluate -m mine.safetensors masks --chains 2 --sweeps 3 --seed 1"
+    figures = json.loads(run(f"{line} --json --training-data masks").out)
+    expected = shapebm.evaluate(model, shapebm.read_masks("masks/test"), chains=2, sweeps=3, seed=1)
+    assert figures["imputation_score"] == expected.imputation_score
+    assert figures["completion_error"] == expected.completion_error
+    assert figures.keys() >= {"one_piece", "outline", "novelty", "variety"}
+    assert f"{expected.completion_error:.2%}" in run(line).out
+
+
+def test_an_interrupted_training_is_kept_beside_the_old_model(run, monkeypatch):
+    update = JointTrainer._update
+    monkeypatch.setattr(
+        JointTrainer, "_update", lambda self: (signal.raise_signal(signal.SIGINT), update(self))
+    )
+    Path("mine.safetensors").write_text("the old model")
+    assert "mine-unfinished" in run(f"train masks -o mine.safetensors {SMALL}", status=130).err
+    assert shapebm.load_model("mine-unfinished.safetensors").card.recipe["updates_done"] == 1
+    assert Path("mine.safetensors").read_text() == "the old model"
+
+
+def test_bench_reports_ratios_of_its_own_rates(run):
+    figures = json.loads(run("bench --json --seconds 0.01 --device cpu").out)
+    for chains, key in ("1", "speedup_1_chain"), ("16", "speedup_16_chains"):
+        rates = figures["chain_sweeps_per_second"][chains]
+        assert figures[key] == rates["Numba kernel"] / rates["torch baseline"]
+    assert "Speed-up" in run("bench --seconds 0.01").out
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("sample", "--output"),
+        ("sample -o out.npy -n 0", "--count"),
+        ("sample -o out.npy --seed -1", "--seed"),
+        ("sample -o out.npy --colour red", "--colour"),
+        ("sample -o out.npy -m zebras", "zebras"),
+        ("sample -o out.npy -m free.png", "not a ShapeBM model"),
+        ("sample -o out.npy --device abacus", "abacus"),
+        ("sample -o out.npy --temperature nan", "temperature"),
+        ("sample -o out.docx", ".npy"),
+        ("sample -o free.png/out.npy", "cannot write"),
+        ("complete masks/test --free free.png -o out.npy", "repair"),
+        ("complete free.png --free shapes.npy -o out.npy", "3 masks for 1"),
+        ("complete shapes.npy --free free.png -o out.npy --mean --raw", "mean or raw"),
+        ("train absent -o out.safetensors", "absent does not exist"),
+        ("train masks -o masks", "overwrite"),
+        ("train masks -o out.safetensors --size 32", "--size"),
+        ("train masks -o out.safetensors --size 9999x9999", "512"),
+        ("train masks -o out.safetensors --split test", "never"),
+        ("train masks -o out.safetensors --preset instant", "quick"),
+        ("train masks -o out.safetensors --kind teapot", "--kind"),
+        ("evaluate masks --split val", "no val split"),
+        ("smaple", "neither a file nor a command"),
+        ("free.png", "not a ShapeBM document"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_output(run, line, cause):
+    printed = run(line, status=2)
+    assert cause in printed.err
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert not list(Path().glob("out*"))
+
+
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ)
+    return {line.split("|")[-1].strip() for line in result.stderr.splitlines()}, result.stdout
+
+
+def test_help_imports_nothing_heavy():
+    modules, text = imported_by(MAIN, "--help")
+    assert all(command in text for command in ("sample", "complete", "train", "evaluate", "bench"))
+    assert "typer" in modules
+    assert not modules & {"torch", "numpy", "PySide6"}
+
+
+def test_commands_need_no_qt(tmp_path):
+    modules, _ = imported_by(MAIN, "sample", "-n", 1, "-o", tmp_path / "out.npy")
+    assert "torch" in modules
+    assert "PySide6" not in modules

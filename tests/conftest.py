@@ -1,0 +1,48 @@
+import os
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import shapebm
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+torch.set_num_threads(1)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture(autouse=True)
+def _own_settings(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHAPEBM_CONFIG_DIR", str(tmp_path / "settings"))
+
+
+@pytest.fixture(autouse=True)
+def _no_leaked_sampler():
+    yield
+    assert "sampler" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def horses():
+    return shapebm.load_model("horses")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The public data sets, which are not part of the project."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("SHAPEBM_TEST_DATA", default))
+    if not (folder / "weizmann_horses").is_dir():
+        pytest.skip("needs the public data sets; point SHAPEBM_TEST_DATA at them")
+    return folder

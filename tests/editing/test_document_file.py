@@ -1,0 +1,125 @@
+import io
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shapebm
+from shapebm import ShapeBMError
+from shapebm.completion.frame import FREE, Frame
+from shapebm_app.editing.document_file import load_document, save_document
+from shapebm_app.editing.opening import new_document, open_document
+from tests import exact
+from tests.figures import still_shape
+
+STORED = Path(__file__).parents[1] / "stored"
+DIAGONAL = np.eye(3, dtype=np.uint8)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    model = tmp_path / "tiny.safetensors"
+    shapebm.save_model(exact.random_model(exact.TINY), model)
+    document = new_document(str(model)).document
+    document.clamps[:5], document.clamps[-5:] = 1, 0
+    document.frame = Frame(1.5, 2, 700, 600, mirrored=True)
+    document.shape, document.temperature = still_shape(DIAGONAL, exact.TINY), 1.25
+    save_document(document, tmp_path / "work.shapebm")
+    return document, tmp_path / "work.shapebm", model
+
+
+def replace_member(path, name, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    members[name] = change(members[name])
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, content in members.items():
+            archive.writestr(member, content)
+
+
+def header_with(**changes):
+    return "document.json", lambda content: json.dumps(json.loads(content) | changes)
+
+
+def array_of(name, array):
+    content = io.BytesIO()
+    np.save(content, array)
+    return f"{name}.npy", lambda _: content.getvalue()
+
+
+def test_a_document_survives_a_round_trip(saved):
+    document, path, _ = saved
+    loaded, model, _, notice = open_document(path)
+    assert (model.geometry, notice) == (exact.TINY, None)
+    for name in "model", "grid", "frame", "temperature", "clamps":
+        np.testing.assert_equal(getattr(loaded, name), getattr(document, name))
+    np.testing.assert_equal(loaded.shape.probabilities, document.shape.probabilities)
+    np.testing.assert_equal(loaded.shape.state.layers, document.shape.state.layers)
+
+
+def test_a_file_of_format_1_opens():
+    document, model, _, notice = open_document(STORED / "document-1.shapebm")
+    assert (model.geometry, notice) == (exact.TINY, None)
+    assert (document.frame, document.temperature) == (Frame(1.5, 2, 9, 6, mirrored=True), 1.25)
+    assert document.clamps[:, 0].tolist() == [1, 1, FREE, FREE, FREE, FREE, FREE, FREE, 0]
+    np.testing.assert_array_equal(document.shape.probabilities[0, 1], DIAGONAL)
+
+
+def test_a_document_saved_before_any_shape_opens(tmp_path):
+    save_document(new_document().document, tmp_path / "early.shapebm")
+    assert load_document(tmp_path / "early.shapebm").shape is None
+
+
+def test_a_model_that_moved_with_the_document_is_found(saved, tmp_path):
+    _, path, model = saved
+    (tmp_path / "elsewhere").mkdir()
+    shutil.move(model, tmp_path / "elsewhere")
+    opened = open_document(Path(shutil.move(path, tmp_path / "elsewhere")))
+    assert opened.notice is None
+    assert "elsewhere" in opened.document.model.source
+
+
+@pytest.mark.parametrize("fate", ["has changed", "cannot be opened"])
+def test_without_its_model_it_opens_with_the_stored_shape_and_a_notice(saved, fate):
+    document, path, model = saved
+    model.unlink()
+    if fate == "has changed":
+        shapebm.save_model(exact.random_model(exact.RBM), model)
+    opened = open_document(path)
+    assert fate in opened.notice
+    np.testing.assert_array_equal(opened.document.shape.probabilities, document.shape.probabilities)
+    np.testing.assert_array_equal(opened.document.clamps, document.clamps)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (header_with(version=2), "upgrade"),
+        (header_with(format="other"), "not a"),
+        (header_with(grid=[0, 3]), "damaged"),
+        (header_with(temperature=-1), "damaged"),
+        (header_with(frame={"left": 0}), "damaged"),
+        (header_with(frame={"left": 0, "top": 0, "width": 0, "height": 5}), "frame"),
+        (("document.json", lambda _: "{"), "damaged"),
+        (("clamps.npy", lambda content: content[:-1]), "damaged"),
+        (array_of("clamps", np.full((4, 4), 7, np.uint8)), "damaged"),
+        (array_of("clamps", np.full((4, 4), None)), "damaged"),
+        (array_of("probabilities", np.full((1, 2, 3, 3), np.nan, np.float32)), "damaged"),
+        (array_of("pixels", np.ones((1, 9, 9), np.uint8)), "damaged"),
+    ],
+)
+def test_damage_is_refused_clearly(saved, damage, message):
+    _, path, _ = saved
+    replace_member(path, *damage)
+    with pytest.raises(ShapeBMError, match=f"work.shapebm.*{message}"):
+        load_document(path)
+
+
+def test_a_truncated_file_is_refused(saved):
+    _, path, _ = saved
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(ShapeBMError, match="damaged"):
+        load_document(path)

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from shapebm.completion.frame import FREE
+from shapebm_app.editing.document import OFF, ON
+from shapebm_app.editing.drawing import Drawing
+from shapebm_app.editing.opening import new_document
+from shapebm_app.editing.tools import Point, Snap, Tool, stroke
+from tests.figures import still_shape
+
+points = st.builds(Point, st.floats(0, 59.99), st.floats(0, 39.99))
+
+
+@pytest.fixture
+def drawing():
+    return Drawing(new_document().document)
+
+
+def stroke_mask(start, end, diameter, snap=None):
+    canvas = np.zeros((40, 60), bool)
+    box, mask = stroke(start, end, diameter, canvas.shape, snap or Snap())
+    canvas[box] = mask
+    return canvas
+
+
+@given(points, points, st.sampled_from([1, 2, 9]))
+def test_a_stroke_covers_both_ends_and_leaves_no_gap(start, end, diameter):
+    mask = stroke_mask(start, end, diameter)
+    assert mask[int(start.y), int(start.x)]
+    assert mask[int(end.y), int(end.x)]
+    assert ndimage.label(mask, np.ones((3, 3)))[1] == 1
+
+
+@given(points)
+def test_the_finest_dab_is_the_pixel_or_the_cell_under_the_pointer(point):
+    assert stroke_mask(point, point, 1).sum() == 1
+    cell = stroke_mask(point, point, 1, Snap(width=5, height=4))
+    assert cell.sum() == cell[int(point.y) // 4 * 4 :, int(point.x) // 5 * 5 :][:4, :5].sum() == 20
+
+
+def test_a_dab_has_the_brushes_diameter():
+    assert stroke_mask(Point(30, 20), Point(30, 20), 21).sum() == pytest.approx(
+        np.pi * 10.5**2, rel=0.02
+    )
+
+
+def test_a_new_canvas_has_the_class_aspect_ratio(drawing, horses):
+    height, width = drawing.document.clamps.shape
+    assert width / height == pytest.approx(horses.card.aspect_ratio, rel=0.03)
+
+
+def test_a_stroke_of_many_segments_is_one_undo_step(drawing):
+    for x in 100, 200:
+        drawing.paint(Tool.ON_BRUSH, Point(x, 50), Point(x + 100, 50), 44, snap=False)
+    drawing.end_stroke()
+    first = drawing.document.clamps.copy()
+    drawing.paint(Tool.OFF_BRUSH, Point(200, 0), Point(200, 300), 44, snap=False)
+    second, evidence = drawing.document.clamps.copy(), drawing.evidence().pixels.allowed
+
+    assert drawing.history.undo_name == "Off Stroke"
+    for move, expected in (drawing.undo, first), (drawing.undo, FREE), (drawing.redo, first):
+        assert move()
+        assert (drawing.document.clamps == expected).all()
+    assert drawing.redo()
+    assert not drawing.redo()
+    np.testing.assert_array_equal(drawing.document.clamps, second)
+    np.testing.assert_array_equal(drawing.evidence().pixels.allowed, evidence)
+
+
+def test_edits_that_change_nothing_leave_no_step(drawing):
+    assert not drawing.paint(Tool.ON_BRUSH, Point(-900, -90), Point(5000, -90), 44, snap=False)
+    assert not drawing.paint(Tool.FREE_BRUSH, Point(9, 9), Point(90, 90), 44, snap=False)
+    assert not drawing.clear()
+    assert not drawing.undo()
+    assert not drawing.history.modified
+
+
+def test_locking_clamps_what_is_shown_and_freeing_lets_it_go(drawing):
+    document = drawing.document
+    left_half = np.zeros((32, 32), np.uint8)
+    left_half[:, :16] = 1
+    document.shape = still_shape(left_half)
+    height, width = document.clamps.shape
+    drawing.paint(Tool.OFF_BRUSH, Point(100, 100), Point(100, 100), 4, snap=False)
+    assert drawing.lock(Point(width + 50, height / 2 - 1), Point(-50, -50))
+    assert document.clamps[100, 100] == OFF
+    assert (document.clamps[150 : height // 2, 30 : width // 2] == ON).all()
+    assert (document.clamps[: height // 2, width // 2 :] == OFF).all()
+    allowed = drawing.evidence().pixels.allowed[0]
+    np.testing.assert_array_equal(allowed[1, :16], left_half[:16])
+    assert allowed[:, 16:].all()
+    assert drawing.free(Point(0, 0), Point(width, height))
+    assert not document.has_paint
+
+
+def test_a_document_is_unmodified_only_at_the_step_that_was_saved(drawing):
+    history = drawing.history
+    drawing.record("Shuffle")
+    history.mark_saved()
+    seen = []
+    for move in drawing.undo, drawing.redo, drawing.undo, lambda: drawing.record("Step"):
+        move()
+        seen.append(history.modified)
+    assert seen == [True, False, True, True]

@@ -1,0 +1,34 @@
+"""The bundled model against its targets."""
+
+import numpy as np
+import pytest
+
+import shapebm
+from shapebm.evaluation.sample_measures import SAMPLES, measure_samples
+from shapebm.resampling import fit_to_size
+
+
+@pytest.fixture(scope="module")
+def samples(horses):
+    return shapebm.sample(horses, SAMPLES, seed=1)
+
+
+def test_samples_are_whole_detailed_and_varied(samples):
+    measures = measure_samples(samples, samples[:1])
+    assert measures.one_piece >= 0.85
+    assert 175 <= measures.outline <= 210
+    assert measures.variety >= 210
+
+
+def test_samples_are_not_copies_of_training_horses(samples, horses, data_folder):
+    masks = shapebm.read_masks(data_folder / "weizmann_horses")
+    training = np.stack([fit_to_size(mask, horses.size) for mask in masks])
+    assert len(training) == horses.card.training_shapes
+    assert measure_samples(samples, training).novelty >= 85
+
+
+def test_it_completes_held_out_horses(horses, data_folder):
+    masks = shapebm.read_masks(data_folder / "weizmann_horses", split="test")
+    found = shapebm.evaluate(horses, masks, seed=1)
+    assert found.imputation_score >= -18.0
+    assert found.completion_error <= 0.095

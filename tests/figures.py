@@ -1,0 +1,41 @@
+"""Synthetic masks for tests that need data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapebm.arrays import one_hot
+from shapebm.completion.live import Shapes
+from shapebm.machines.geometry import Geometry
+from shapebm.sampling.chains import ChainState
+
+
+def brackets(count, side=12, seed=0):
+    """Frames that lack either their left or their right side, so one half predicts the other."""
+    rng = np.random.default_rng(seed)
+    shapes = np.zeros((count, side, side), np.uint8)
+    for shape in shapes:
+        thickness = rng.integers(2, 5)
+        shape[:thickness] = shape[-thickness:] = shape[:, :thickness] = 1
+        if rng.random() < 0.5:
+            shape[:] = shape[:, ::-1].copy()
+    return shapes
+
+
+def letter_f():
+    """An upright F with a hole, which no flip or turn maps to itself."""
+    mask = np.zeros((60, 44), np.uint8)
+    mask[6:54, 8:20] = mask[6:18, 8:38] = mask[28:36, 8:30] = 1
+    mask[9:14, 12:17] = 0
+    return mask
+
+
+def still_shape(mask, geometry=None):
+    """`mask` as the shape on show, with its hidden units off."""
+    state = replace(ChainState.zeros(geometry or Geometry(), 1), pixels=mask[None])
+    return Shapes(one_hot(mask[None], 2).astype(np.float32), state)
+
+
+def overlap(a, b):
+    """Intersection over union."""
+    return np.logical_and(a, b).sum() / np.logical_or(a, b).sum()

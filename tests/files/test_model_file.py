@@ -1,0 +1,87 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+import shapebm
+from shapebm import ShapeBMError
+from tests import exact
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "马.safetensors"
+    shapebm.save_model(exact.random_model(exact.TINY), path)
+    return path
+
+
+def rewrite(path, change):
+    with safetensors.safe_open(path, "numpy") as file:
+        header = json.loads(file.metadata()["shapebm"])
+    arrays = safetensors.numpy.load(path.read_bytes())
+    change(header, arrays)
+    path.write_bytes(safetensors.numpy.save(arrays, {"shapebm": json.dumps(header)}))
+
+
+@pytest.mark.parametrize("geometry", [exact.TINY, exact.RBM, exact.THREE_LABELS])
+def test_a_model_survives_a_round_trip(tmp_path, geometry):
+    model = exact.random_model(geometry)
+    shapebm.save_model(model, tmp_path / "new" / "model")
+    loaded = shapebm.load_model(tmp_path / "new" / "model")
+    assert (loaded.geometry, loaded.card) == (model.geometry, model.card)
+    np.testing.assert_equal(loaded.parameters, model.parameters)
+    np.testing.assert_equal(loaded.mean_shape, model.mean_shape)
+
+
+def test_a_file_of_format_1_opens():
+    model = shapebm.load_model(STORED / "model-1.safetensors")
+    assert (model.geometry, model.card.name) == (exact.TINY, "tiny")
+    assert model.fingerprint == "1d44e1cdde4da0888064a80b4805dc38aa5fdef866ba3b07f65ec64e865f6237"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda header, _: header.update(version=2), "upgrade"),
+        (lambda header, _: header.update(version="1"), "version"),
+        (lambda header, _: header.update(kind="teapot"), "teapot"),
+        (lambda header, _: header.pop("card"), "damaged"),
+        (lambda header, _: header["card"].update(aspect_ratio=0), "aspect ratio"),
+        (lambda header, _: header["geometry"].update(filters=7), "geometry"),
+        (lambda header, _: header["geometry"].update(height=10**9), "height"),
+        (lambda _, arrays: arrays.pop("top_bias"), "damaged"),
+        (lambda _, arrays: arrays.update(top_bias=np.float32([0, np.nan])), "finite"),
+        (lambda _, arrays: arrays.update(mean_shape=0 * arrays["mean_shape"]), "mean shape"),
+    ],
+)
+def test_wrong_contents_are_refused(path, change, message):
+    rewrite(path, change)
+    with pytest.raises(ShapeBMError, match=f"马.*{message}"):
+        shapebm.load_model(path)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda path: path.write_bytes(path.read_bytes()[:-9]),
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(pickle.dumps({"filters": 1})),
+        lambda path: torch.save({"filters": torch.ones(2)}, path),
+        lambda path: path.write_bytes(safetensors.numpy.save({"other": np.ones(2)})),
+    ],
+)
+def test_truncated_and_foreign_files_are_refused(path, spoil):
+    spoil(path)
+    with pytest.raises(ShapeBMError, match="not a"):
+        shapebm.load_model(path)
+
+
+def test_an_unknown_name_lists_the_bundled_models():
+    with pytest.raises(ShapeBMError, match="horses"):
+        shapebm.load_model("zebras")

@@ -1,0 +1,125 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import shapebm
+from shapebm import ShapeBMError
+from shapebm.machines.geometry import Geometry
+from shapebm.model import Card
+from shapebm.resampling import fit_to_size
+from shapebm.training.joint import JointTrainer
+from shapebm.training.recipe import Recipe
+from shapebm.training.shape_set import ShapeSet
+from shapebm.training.warps import Warper, detailed_planes
+from tests import exact
+from tests.figures import brackets, letter_f
+
+SMALL = Geometry(12, 12, overlap=2, filters=24, top_units=8)
+CPU = torch.device("cpu")
+
+
+def trainer(masks, geometry=SMALL, seed=0, device="cpu", **settings):
+    shapes = ShapeSet.from_masks(masks, geometry)
+    return JointTrainer(shapes, geometry, Recipe(**settings), Card("test", seed=seed), device)
+
+
+def trained(*arguments, **settings):
+    run = trainer(*arguments, **settings)
+    for _ in run.run():
+        pass
+    return run.model()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_a_model_learns_to_complete_shapes_that_it_has_not_seen(device):
+    before, after = (
+        shapebm.evaluate(model, brackets(12, seed=1), chains=8, sweeps=30, seed=0)
+        for model in (
+            trainer(brackets(40), updates=1).model(),
+            trained(brackets(40), device=device, updates=600, learning_rate=0.01),
+        )
+    )
+    assert after.completion_error < 0.03 < 0.15 < before.completion_error
+    assert after.imputation_score > before.imputation_score + 4
+
+
+def test_training_raises_the_exact_likelihood_to_near_its_limit():
+    shapes = np.array([[[1, 1, 0], [1, 0, 0], [1, 0, 1]], [[0, 0, 1], [0, 1, 1], [0, 1, 0]]])
+    model = trained(
+        shapes,
+        replace(exact.TINY, filters=2, top_units=1),
+        updates=2000,
+        learning_rate=0.1,
+        affine_warp=0,
+        elastic_warp=0,
+    )
+    states = exact.Enumeration(model)
+    joint = states.joint()
+    likelihoods = [joint[(states.pixels == shape).all(axis=(1, 2))].sum() for shape in shapes]
+    # Independent pixels would give each shape 1/512.
+    assert min(likelihoods) > 0.2
+    assert sum(likelihoods) > 0.85
+
+
+def test_a_run_that_is_left_and_taken_up_again_ends_the_same():
+    whole = trained(brackets(10), updates=20)
+    broken = trainer(brackets(10), updates=20)
+    for done in broken.run():
+        if done == 7:
+            break
+    assert broken.model().card.recipe["updates_done"] == 7
+    assert list(broken.run()) == list(range(8, 21))
+    assert broken.model().fingerprint == whole.fingerprint
+    assert trained(brackets(10), updates=20, seed=1).fingerprint != whole.fingerprint
+
+
+def test_the_card_keeps_the_natural_aspect_ratio():
+    model = shapebm.train([letter_f()], size=(9, 14), updates=2, name="f", credit="made up", seed=3)
+    assert model.size == (9, 14)
+    assert replace(model.card, recipe={}) == Card(
+        "f", 30 / 48, seed=3, training_shapes=1, credit="made up"
+    )
+
+
+def test_diverging_weights_are_reported():
+    run = trainer(brackets(4), updates=5)
+    next(run.run())
+    run._offsets.top.fill_(torch.inf)
+    with pytest.raises(ShapeBMError, match="diverged"):
+        list(run.run())
+
+
+@pytest.mark.parametrize(
+    ("masks", "options"),
+    [
+        ([], {}),
+        ([np.zeros((5, 5))], {}),
+        ([np.ones((5, 5, 3))], {}),
+        ([letter_f()], {"preset": "fastest"}),
+        ([letter_f()], {"updates": 0}),
+    ],
+)
+def test_bad_input_is_refused(masks, options):
+    with pytest.raises(ShapeBMError):
+        shapebm.train(masks, **options)
+
+
+@pytest.mark.parametrize("mask", [letter_f(), brackets(1)[0], np.eye(12, dtype=np.uint8)])
+def test_without_noise_a_warp_only_resizes(mask):
+    planes = detailed_planes(mask, SMALL)[None]
+    warped = Warper(SMALL.size, 0, 0, CPU)(planes, torch.Generator())[0].numpy()
+    undecided = (planes[0, 0, 1::3, 1::3] - 0.5).abs().numpy() < 1e-4
+    assert ((warped == fit_to_size(mask, SMALL.size)) | undecided).all()
+
+
+def test_warps_differ_but_keep_the_shape_in_its_box():
+    geometry, recipe = Geometry(), Recipe(updates=1)
+    planes = detailed_planes(letter_f(), geometry).expand(50, -1, -1, -1)
+    warp = Warper(geometry.size, recipe.affine_warp, recipe.elastic_warp, CPU)
+    warped = warp(planes, torch.Generator().manual_seed(0)).numpy()
+    assert len(np.unique(warped, axis=0)) == 50
+    assert 0.02 < (warped != fit_to_size(letter_f(), geometry.size)).mean() < 0.15
+    for side in warped[:, 0], warped[:, -1], warped[:, :, 0], warped[:, :, -1]:
+        assert side.any(axis=1).all()
