@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import one_hot
-from shapebm.completion.live import Shapes
+from shapebm.completion.shown import Shapes
 from shapebm.machines.geometry import Geometry
 from shapebm.sampling.chains import ChainState
 

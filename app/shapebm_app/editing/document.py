@@ -8,7 +8,8 @@ import numpy as np
 
 from shapebm.arrays import Labels
 from shapebm.completion.frame import FREE, Frame
-from shapebm.completion.live import DEFAULT_TEMPERATURE, Shapes
+from shapebm.completion.live import DEFAULT_TEMPERATURE
+from shapebm.completion.shown import Shapes
 from shapebm.files.model_file import bundled_models
 from shapebm.model import Model
 

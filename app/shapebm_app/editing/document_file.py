@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from shapebm.completion.frame import FREE, Frame
-from shapebm.completion.live import Shapes
+from shapebm.completion.shown import Shapes
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import write_atomically
 from shapebm.files.masks import MAX_PIXELS

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapebm.completion.live import Shapes
+from shapebm.completion.shown import Shapes
 from shapebm_app.editing.document import Document
 
 MAX_STEPS = 500

@@ -5,7 +5,8 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QHBoxLayout, QSizePolicy, QWidget
 
 from shapebm.completion.frame import Frame
-from shapebm.completion.live import ALTERNATIVES, Shapes
+from shapebm.completion.live import ALTERNATIVES
+from shapebm.completion.shown import Shapes
 from shapebm_app.editing.document import ON
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.picture import draw_outline

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from shapebm.completion.live import ALTERNATIVES, MAIN, LiveChains, Shapes
+from shapebm.completion.live import ALTERNATIVES, MAIN, LiveChains
+from shapebm.completion.shown import Shapes
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.drawing import Drawing

@@ -12,8 +12,9 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransfo
 
 from shapebm.arrays import Floats, Labels
 from shapebm.completion.frame import Frame
-from shapebm.completion.live import MAIN, Shapes
+from shapebm.completion.live import MAIN
 from shapebm.completion.outline import outlines
+from shapebm.completion.shown import Shapes
 from shapebm.completion.uncertainty import uncertainty
 from shapebm_app.editing.document import OFF, ON
 from shapebm_app.ui.theme import Theme

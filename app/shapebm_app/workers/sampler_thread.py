@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from shapebm.completion.live import LiveChains, Shapes
+from shapebm.completion.live import LiveChains
+from shapebm.completion.shown import Shapes
 from shapebm.errors import first_line
 from shapebm.model import Model
 from shapebm.sampling.evidence import Evidence

@@ -3,17 +3,17 @@
 This knows no clock and no thread. Time is counted in frames, so a seed fixes the whole stream.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shapebm.arrays import Floats, likeliest
-from shapebm.machines.geometry import Geometry
-from shapebm.resampling import area_weights
+from shapebm.arrays import Flags, Floats
+from shapebm.completion.shown import Shapes
+from shapebm.completion.tether import largest_piece, tether
 from shapebm.sampling.annealing import Annealing, noisy_start, restart
-from shapebm.sampling.chains import ChainState, Sampler
+from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
 MAIN = 0
@@ -24,58 +24,49 @@ SWEEPS_PER_FRAME = 32
 DEFAULT_TEMPERATURE = 0.8
 
 BURST_FRAMES = 45
-_SETTLING_FRAMES = 15  # the last of a burst, in which the average grows longer
-_BLEND = 0.25  # the weight of a new frame in the average on show
+_SETTLING_FRAMES = 18  # the last of a burst
 _IDLE_SWEEPS = 4
-_IDLE_BLEND = 0.08
-_BURST_ANCHOR = 0.25  # in logits for each pixel
-_IDLE_ANCHOR = 2.0
+_BLEND = 0.25  # the weight of a new frame in the average on show
+_IDLE_BLEND = 0.1
 
-
-@dataclass(frozen=True, eq=False)
-class Shapes:
-    """What chains show, with the state to carry on from."""
-
-    probabilities: Floats  # [chains, labels, height, width]: p(v | h1), averaged over recent frames
-    state: ChainState
-
-    def select(self, chain: int) -> "Shapes":
-        return Shapes(self.probabilities[[chain]], self.state.select([chain]))
-
-    def fitted_to(self, geometry: Geometry) -> "Shapes":
-        """These shapes for a model that may not be the one that made them."""
-        chains, _, height, width = self.probabilities.shape
-        if self.state.fits(geometry, chains):
-            return self
-        probabilities = self.probabilities
-        if (height, width) != geometry.size:
-            down = area_weights(geometry.height, 0, height, height)
-            probabilities = down @ probabilities @ area_weights(geometry.width, 0, width, width).T
-        state = replace(ChainState.zeros(geometry, chains), pixels=likeliest(probabilities))
-        return Shapes(probabilities, state)
+# Fields, in logits for each pixel.
+_EDIT_ANCHOR = 0.25  # of the main chain, to the shape before the edit
+_SETTLED_ANCHOR = 1.0
+_HELD_ANCHOR = 2.0
+_DRIFTING_ANCHOR = 0.7  # of an idle alternative
+_TETHER = 6.0
+_TETHER_DECAY = 0.95  # for each frame
 
 
 class LiveChains:
     """A main chain and its alternatives, all under the same evidence.
 
-    An edit starts a burst of sweeps, in which a weak field keeps the main shape from changing
-    without cause. After the burst the main shape is held, while its chain idles anchored to it.
+    An edit starts a burst of sweeps. At first the chains move freely, but for a weak field that
+    keeps the main shape from changing without cause. Then each settles under a growing field toward
+    its own average, without which the average would blur thin legs away. After the burst the main
+    shape is held, while its chain idles anchored to it and the alternatives drift.
     """
 
     def __init__(
         self, sampler: Sampler, mean_shape: Floats, evidence: Evidence, rng: np.random.Generator
     ) -> None:
-        self._temperature = DEFAULT_TEMPERATURE
         self._sampler = sampler
         self._mean_shape = mean_shape
         self._evidence = evidence
         self._rng = rng
-        restart(sampler, mean_shape, evidence, Annealing(cold=self._temperature), rng)
-        self._shown = sampler.run(SWEEPS_PER_FRAME * 4, self._temperature)
-        self._anchor = self._shown[MAIN]
+        self._temperature = DEFAULT_TEMPERATURE
         self._cooling = Annealing(settling_sweeps=0).temperatures()
         self._sweeps_to_cool = np.zeros(sampler.chains, int)
         self._burst_frames = np.zeros(sampler.chains, int)
+        self._tethers = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
+
+        shown = restart(sampler, mean_shape, evidence, Annealing(), rng)
+        # The most typical shape goes first, as it is the one that a newcomer sees.
+        order = np.argsort(np.abs(shown - mean_shape).sum(axis=(1, 2, 3))).tolist()
+        sampler.set_state(sampler.state().select(order))
+        self._shown = shown[order]
+        self._before_edit = self._shown[MAIN]
+        self._settle_now(order)
 
     @property
     def busy(self) -> bool:
@@ -97,8 +88,8 @@ class LiveChains:
 
     def edit(self, evidence: Evidence) -> None:
         """Replace the evidence, and let every chain follow it."""
-        if not self._burst_frames[MAIN]:
-            self._anchor = self._shown[MAIN]
+        if self._burst_frames[MAIN] < _SETTLING_FRAMES:
+            self._before_edit = self._shown[MAIN]
         self._evidence = evidence
         self._shown = evidence.pixels.restrict(self._shown)
         self._burst_frames[:] = BURST_FRAMES
@@ -109,73 +100,90 @@ class LiveChains:
         self._sampler.set_state(self._sampler.state().with_chains([MAIN], shape.state))
         shown = np.concatenate([shape.probabilities, self._shown[1:]])
         self._shown = self._evidence.pixels.restrict(shown)
-        self._anchor = self._shown[MAIN]
-        self._burst_frames[MAIN] = self._sweeps_to_cool[MAIN] = 0
+        self._burst_frames[MAIN] = self._sweeps_to_cool[MAIN] = self._tethers[MAIN] = 0
 
     def restart(self, chains: list[int], at_once: bool = False) -> None:
         """Anneal these chains afresh: over the next frames, or now if none are coming.
 
         Each shows its old shape until it has cooled.
         """
-        weights = np.broadcast_to(self._mean_shape, self._shown.shape)
-        noise = noisy_start(
-            self._sampler.geometry, self._evidence.pixels.restrict(weights), self._rng
+        sampler, before = self._sampler, self.shapes()
+        weights = self._evidence.pixels.restrict(
+            np.broadcast_to(self._mean_shape, self._shown.shape)
         )
-        self._sampler.set_state(self._sampler.state().with_chains(chains, noise.select(chains)))
+        noise = noisy_start(sampler.geometry, weights, self._rng)
+        sampler.set_state(before.state.with_chains(chains, noise.select(chains)))
         self._sweeps_to_cool[chains] = len(self._cooling)
         self._burst_frames[chains] = BURST_FRAMES
         if MAIN in chains:
-            self._anchor = np.zeros_like(self._anchor)
+            self._before_edit = np.zeros_like(self._before_edit)
         if at_once:
-            self._finish_restart(chains)
+            self._sweep(len(self._cooling), np.zeros_like(self._shown))
+            self._shown = self._sweep(SWEEPS_PER_FRAME, np.zeros_like(self._shown))
+            self._settle_now(chains)
+            sampler.set_state(before.state.with_chains(chains, sampler.state().select(chains)))
+            restarted = np.isin(np.arange(sampler.chains), chains)
+            self._shown = np.where(_by_chain(restarted), self._shown, before.probabilities)
 
     def advance(self, sweeps: int = SWEEPS_PER_FRAME) -> int:
         """Compute one frame, of `sweeps` sweeps when busy and fewer when idle; returns how many."""
         sweeps = sweeps if self.busy else _IDLE_SWEEPS
-        bursting, cooling = self._burst_frames > 0, self._sweeps_to_cool > 0
-        # Late in a burst each frame counts for less, so the shape glides to rest on an average.
-        settled_for = (_SETTLING_FRAMES - self._burst_frames).clip(min=0)
-        blend = np.where(bursting, 1 / (1 / _BLEND + settled_for), _IDLE_BLEND)
+        bursting, cool = self._burst_frames > 0, self._sweeps_to_cool == 0
+        blend = np.where(bursting, _BLEND, _IDLE_BLEND) * cool
         blend[MAIN] *= bursting[MAIN]
-        anchor = _BURST_ANCHOR if bursting[MAIN] else _IDLE_ANCHOR
-        self._sweep(sweeps, anchor, blend * ~cooling)
-
-        self._burst_frames -= bursting & ~cooling
-        if bursting[MAIN] and not self._burst_frames[MAIN]:
-            self._anchor = self._shown[MAIN]
+        average = self._sweep(sweeps, self._anchor_field() + self._tether_field(bursting & cool))
+        self._shown = self._shown + _by_chain(blend) * (average - self._shown)
+        self._burst_frames -= bursting & cool
         return sweeps
 
     def step(self) -> None:
-        """Make exactly one unanchored sweep and show its p(v | h1), to watch a chain at work."""
-        self._sweep(1, anchor=0.0, blend=np.ones(self._sampler.chains))
-        self._anchor = self._shown[MAIN]
+        """Make exactly one sweep under the evidence alone and show it, to watch a chain at work."""
+        self._shown = self._sweep(1, np.zeros_like(self._shown))
 
-    def _finish_restart(self, chains: list[int]) -> None:
-        before = self._sampler.state()
-        restarted = np.isin(np.arange(self._sampler.chains), chains)
-        self._sweep(
-            len(self._cooling) + SWEEPS_PER_FRAME, anchor=0.0, blend=np.zeros_like(restarted)
-        )
-        self._sweep(4 * SWEEPS_PER_FRAME, anchor=0.0, blend=restarted)
-        self._sampler.set_state(before.with_chains(chains, self._sampler.state().select(chains)))
-        self._burst_frames[chains] = 0
-        self._anchor = self._shown[MAIN]
+    def _settle_now(self, chains: list[int]) -> None:
+        pending = self._burst_frames.copy()
+        self._burst_frames[chains] = _SETTLING_FRAMES
+        for _ in range(_SETTLING_FRAMES):
+            self.advance(SWEEPS_PER_FRAME // 4)
+        pending[chains] = 0
+        self._burst_frames = pending
 
-    def _sweep(self, sweeps: int, anchor: float, blend: NDArray[Any]) -> None:
-        pixels = self._evidence.pixels
+    def _anchor_field(self) -> Floats:
+        settled = (1 - self._burst_frames / _SETTLING_FRAMES).clip(min=0)
+        strength = np.where(self._burst_frames, _SETTLED_ANCHOR * settled, _DRIFTING_ANCHOR)
+        if not self._burst_frames[MAIN]:
+            strength[MAIN] = _HELD_ANCHOR
+        field = _by_chain(strength) * self._shown
+        field[MAIN] += _EDIT_ANCHOR * (1 - settled[MAIN]) * self._before_edit
+        return field
+
+    def _tether_field(self, following: Flags) -> Floats:
+        self._tethers *= _TETHER_DECAY
+        allowed = self._evidence.pixels.allowed
+        painted = np.broadcast_to(allowed is not None and ~allowed[:, 0], self._tethers.shape)
+        for chain in np.flatnonzero(following):
+            wanted = painted[chain]
+            if chain == MAIN:
+                # What was one piece stays one, where pushing the back down might cut it in two.
+                wanted = wanted | largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)
+            if wanted.any() and (gap := tether(self._shown[chain, 0] < 0.5, wanted)) is not None:
+                np.maximum(self._tethers[chain], gap, out=self._tethers[chain])
         field = np.zeros_like(self._shown)
-        field[MAIN] = anchor * self._anchor
-        if pixels.field is not None:
-            field += pixels.field
-        self._sampler.set_evidence(
-            replace(self._evidence, pixels=LayerEvidence(pixels.allowed, field))
-        )
+        field[:, 0] = -_TETHER * self._tethers  # against the background
+        return field
 
+    def _sweep(self, sweeps: int, field: Floats) -> Floats:
+        """Run under the evidence plus `field`, with restarted chains still on their way down."""
+        pixels = self._evidence.pixels
+        pixels = LayerEvidence(
+            pixels.allowed, field if pixels.field is None else field + pixels.field
+        )
+        self._sampler.set_evidence(replace(self._evidence, pixels=pixels))
         to_cool = self._sweeps_to_cool - np.arange(sweeps)[:, None]
         temperatures = np.where(to_cool > 0, self._cooling[-to_cool.clip(min=1)], self._temperature)
         self._sweeps_to_cool = (self._sweeps_to_cool - sweeps).clip(min=0)
+        return self._sampler.run(sweeps, temperatures)
 
-        weights = blend.astype(np.float32).reshape(-1, 1, 1, 1)
-        self._shown = self._shown + weights * (
-            self._sampler.run(sweeps, temperatures) - self._shown
-        )
+
+def _by_chain(values: NDArray[Any]) -> Floats:
+    return values.astype(np.float32).reshape(-1, 1, 1, 1)

@@ -1,0 +1,32 @@
+"""Shapes as an editor shows and stores them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from shapebm.arrays import Floats, likeliest
+from shapebm.machines.geometry import Geometry
+from shapebm.resampling import area_weights
+from shapebm.sampling.chains import ChainState
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """What chains show, with the state to carry on from."""
+
+    probabilities: Floats  # [chains, labels, height, width]: p(v | h1), averaged over recent frames
+    state: ChainState
+
+    def select(self, chain: int) -> Self:
+        return type(self)(self.probabilities[[chain]], self.state.select([chain]))
+
+    def fitted_to(self, geometry: Geometry) -> Self:
+        """These shapes for a model that may not be the one that made them."""
+        chains, _, height, width = self.probabilities.shape
+        if self.state.fits(geometry, chains):
+            return self
+        probabilities = self.probabilities
+        if (height, width) != geometry.size:
+            down = area_weights(geometry.height, 0, height, height)
+            probabilities = down @ probabilities @ area_weights(geometry.width, 0, width, width).T
+        state = replace(ChainState.zeros(geometry, chains), pixels=likeliest(probabilities))
+        return type(self)(probabilities, state)

@@ -1,0 +1,134 @@
+"""Frame rate and latency of the real window during a continuous drag.
+
+    python tests/benchmarks/window.py            # on a desktop
+    xvfb-run -s "-screen 0 1280x800x24" python tests/benchmarks/window.py
+
+Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
+that is too busy to take an event pays for it. A frame counts once it is flushed to the display.
+"""
+
+import argparse
+import bisect
+import json
+import math
+import os
+import tempfile
+import time
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `shapebm` does
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QApplication
+
+from shapebm_app.editing.opening import new_document
+from shapebm_app.ui.launch import start_application
+from shapebm_app.ui.window import MainWindow
+
+EVENTS_PER_SECOND = 500
+SWEEPS_NEEDED = 10
+
+
+class TimedWindow(MainWindow):
+    """Notes each frame that reaches the display and differs from the one before."""
+
+    def __init__(self):
+        self.painted, self._drawn = [], None
+        super().__init__(new_document(), seed=0)
+        self.canvas.painted.connect(self._note_drawn)
+
+    def _note_drawn(self):
+        self._drawn = self.editor.frame
+
+    def event(self, event):
+        is_repaint = event.type() == QEvent.Type.UpdateRequest
+        handled = super().event(event)
+        if is_repaint and (frame := self._drawn):
+            last = self.painted[-1][1].shapes.probabilities[0] if self.painted else None
+            if not np.array_equal(frame.shapes.probabilities[0], last):
+                self.painted.append((time.perf_counter(), frame))
+        return handled
+
+
+class Drag:
+    """One stroke that snakes down the canvas, so that it keeps meeting fresh pixels."""
+
+    def __init__(self, window, seconds):
+        self.events = []  # when each was due, and the newest request after it
+        self._window, self._total = window, round(seconds * EVENTS_PER_SECOND)
+        self.start = time.perf_counter()
+        self._timer = QTimer(window)
+        self._timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._send_due_events)
+        self._timer.start(1)
+
+    def _send_due_events(self):
+        now = time.perf_counter()
+        while (due := self.start + len(self.events) / EVENTS_PER_SECOND) <= now:
+            self._send(len(self.events))
+            self.events.append((due, self._window.editor.sampler.last_request))
+            if len(self.events) == self._total:
+                self._timer.stop()
+                QTimer.singleShot(300, lambda: QApplication.exit(0))
+                return
+
+    def _send(self, number):
+        canvas, left = self._window.canvas, Qt.MouseButton.LeftButton
+        height, width = self._window.editor.document.clamps.shape
+        x = 0.5 + 0.35 * math.sin(2 * math.pi * number / EVENTS_PER_SECOND)
+        y = 0.15 + 0.6 * number / self._total
+        position = canvas.canvas_to_view().map(QPointF(x * width, y * height))
+        kind = QEvent.Type.MouseMove if number else QEvent.Type.MouseButtonPress
+        button = Qt.MouseButton.NoButton if number else left
+        event = QMouseEvent(kind, position, position, button, left, Qt.KeyboardModifier.NoModifier)
+        QApplication.sendEvent(canvas.viewport(), event)
+
+
+def figures(window, drag):
+    end = drag.events[-1][0]
+    during = [frame for at, frame in window.painted if drag.start <= at <= end]
+    sampled = [(at, frame.request) for at, frame in window.painted if frame.sweeps >= SWEEPS_NEEDED]
+    times, requests = zip(*sampled, strict=True)
+    latencies, before = [], None
+    for due, request in drag.events:
+        # An event that painted nothing new asks for nothing, and so has no latency.
+        if request != before:
+            first = bisect.bisect_left(requests, request)
+            latencies.append(1000 * (times[first] - due) if first < len(times) else math.inf)
+        before = request
+    return {
+        "platform": QApplication.platformName(),
+        "window": [window.width(), window.height()],
+        "backend": window.editor.sampler.status.backend,
+        "events": len(drag.events),
+        "events_that_painted": len(latencies),
+        "frames_per_second": round(len(during) / (end - drag.start), 1),
+        "median_sweeps_per_frame": np.median([frame.sweeps for frame in during]),
+        "latency_ms_median": round(np.median(latencies), 1),
+        "latency_ms_p95": round(np.percentile(latencies, 95), 1),
+        "latency_ms_max": round(max(latencies), 1),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seconds", type=float, default=10)
+    seconds = parser.parse_args().seconds
+    application = start_application()
+    with tempfile.TemporaryDirectory() as os.environ["SHAPEBM_CONFIG_DIR"]:
+        window = TimedWindow()
+    window.resize(1280, 800)
+    window.show()
+    sampler = window.editor.sampler
+    while not sampler.status or sampler.status.compiling:
+        application.processEvents()
+        time.sleep(0.01)
+    drag = Drag(window, seconds)
+    application.exec()
+    window.editor.close()
+    print(json.dumps(figures(window, drag), indent=2))
+
+
+if __name__ == "__main__":
+    main()

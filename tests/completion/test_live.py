@@ -1,0 +1,157 @@
+"""How the stream behaves, counted in frames."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from shapebm import Evidence
+from shapebm.completion.live import ALTERNATIVES, BURST_FRAMES, MAIN, LiveChains
+from shapebm.completion.tether import tether
+from shapebm.evaluation.sample_measures import is_one_piece
+from shapebm.sampling.backends import default_backend, reference_backend
+from shapebm_app.editing.drawing import Drawing
+from shapebm_app.editing.opening import new_document
+from shapebm_app.editing.tools import Point, Tool
+from shapebm_app.workers.sampler_thread import BUSY_FRAME_SECONDS
+from tests.figures import overlap, still_shape
+
+BACK = 17
+"""A column that crosses a horse's back."""
+
+
+@pytest.fixture(scope="module")
+def start(horses):
+    backend = default_backend(horses, "cpu")
+
+    def start(seed):
+        rng = np.random.default_rng(seed)
+        return LiveChains(backend.make(1 + ALTERNATIVES, rng), horses.mean_shape, Evidence(), rng)
+
+    return start
+
+
+def shown(chains, chain=MAIN):
+    return chains.shapes().probabilities[chain, 1] > 0.5
+
+
+def advance(chains, frames):
+    for _ in range(frames):
+        chains.advance()
+
+
+def paint(chains, tool, start, end, diameter):
+    """Paint between two model pixels, given as row and column; returns the pixels left free."""
+    drawing = Drawing(new_document().document)
+    width, height = drawing.document.cell
+    ends = [Point((column + 0.5) * width, (row + 0.5) * height) for row, column in (start, end)]
+    drawing.paint(tool, *ends, diameter, snap=False)
+    chains.edit(drawing.evidence())
+    return drawing.evidence().pixels.allowed[0].all(axis=0)
+
+
+@pytest.mark.parametrize("diameter", [21, 44], ids=["one model pixel", "default brush"])
+def test_a_dab_above_the_back_is_joined_to_the_body(start, diameter):
+    joined = 0
+    for seed in range(10):
+        chains = start(seed)
+        before = shown(chains)
+        dab = max(before[:, BACK].argmax() - 3, 0), BACK
+        free = paint(chains, Tool.ON_BRUSH, dab, dab, diameter)
+        advance(chains, 30)
+        after = shown(chains)
+        pieces = ndimage.label(after)[0]
+        joined += pieces[dab] == np.bincount(pieces.ravel())[1:].argmax() + 1
+        assert (after != before)[free].sum() >= 5
+        assert overlap(after, before) > 0.6
+    assert joined >= 9
+
+
+def test_an_off_stroke_along_the_back_lowers_it(start):
+    whole = 0
+    for seed in range(10):
+        chains = start(seed)
+        before = shown(chains)
+        back = before[:, BACK].argmax()
+        free = paint(chains, Tool.OFF_BRUSH, (back, BACK - 3), (back, BACK + 3), 44)
+        advance(chains, 30)
+        after = shown(chains)
+        assert back + 2 <= after[:, BACK].argmax() <= back + 6
+        assert (after != before)[free].sum() >= 5
+        whole += is_one_piece(after)
+    assert whole >= 9
+
+
+def test_left_alone_the_main_shape_stays_while_the_chains_live(start):
+    chains = start(0)
+    paint(chains, Tool.ON_BRUSH, (8, BACK), (8, BACK), 44)
+    advance(chains, BURST_FRAMES)
+    assert not chains.busy
+    first, alternative, raw_samples = shown(chains), shown(chains, 1), set()
+    for _ in range(round(30 / BUSY_FRAME_SECONDS)):
+        chains.advance()
+        raw = chains.shapes().state.pixels[MAIN]
+        raw_samples.add(raw.tobytes())
+        assert overlap(shown(chains), first) >= 0.95
+        assert overlap(raw, first) > 0.85
+    assert len(raw_samples) > 1000
+    assert (shown(chains, 1) != alternative).any()
+
+
+def test_a_burst_does_not_flicker(start):
+    chains = start(0)
+    chains.edit(Evidence())
+    for _ in range(BURST_FRAMES):
+        before = shown(chains)
+        chains.advance()
+        assert overlap(shown(chains), before) > 0.93
+
+
+def test_every_frame_of_every_chain_obeys_the_clamps(start):
+    chains = start(1)
+    for tool, label in (Tool.ON_BRUSH, 1), (Tool.OFF_BRUSH, 0):
+        clamped = ~paint(chains, tool, (2, 2), (29, 29), 44)
+        for act in (
+            lambda: None,
+            chains.step,
+            lambda: chains.restart([0, 3]),
+            *[chains.advance] * 15,
+        ):
+            act()
+            shapes = chains.shapes()
+            assert (shapes.state.pixels[:, clamped] == label).all()
+            np.testing.assert_allclose(shapes.probabilities[:, 1, clamped], label, atol=1e-5)
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_restart_changes_the_chosen_chains_and_leaves_the_main_shape(start, at_once):
+    chains = start(2)
+    before = [shown(chains, chain) for chain in range(5)]
+    chains.restart([1, 2, 3, 4], at_once)
+    while chains.busy:
+        chains.advance()
+    overlaps = [overlap(shown(chains, chain), shape) for chain, shape in enumerate(before)]
+    assert overlaps[MAIN] == 1
+    assert np.mean(overlaps[1:]) < 0.8
+
+
+def test_a_shape_from_another_model_can_be_held(start):
+    chains, small = start(0), np.tri(16, dtype=np.uint8)
+    chains.hold(still_shape(small))
+    advance(chains, 3)
+    np.testing.assert_array_equal(shown(chains), small.repeat(2, 0).repeat(2, 1))
+
+
+def test_the_chains_carry_on_across_a_change_of_back_end(start, horses, rng):
+    chains = start(0)
+    before = chains.shapes().state
+    chains.use_sampler(reference_backend(horses, "cpu").make(1 + ALTERNATIVES, rng))
+    np.testing.assert_equal(chains.shapes().state.layers, before.layers)
+
+
+def test_a_tether_spans_only_a_short_gap_to_wanted_pixels():
+    shape = np.zeros((30, 30), bool)
+    shape[20:] = shape[17, 5] = shape[2, 20] = True
+    near, far = shape.copy(), shape.copy()
+    near[2], far[17] = False, False
+    assert np.argwhere(tether(shape, near) == 1).tolist() == [[17, 5], [18, 5], [19, 5], [20, 5]]
+    assert tether(shape, far) is None

@@ -1,0 +1,35 @@
+"""Run by test_process.py, since a process has one display scale. Prints which dabs hit."""
+
+import json
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF
+from PySide6.QtGui import QColor
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from shapebm_app.editing.opening import new_document
+from shapebm_app.ui.picture import View
+from shapebm_app.ui.window import MainWindow
+from tests.ui.driver import Driver
+
+application = QApplication([])
+window = MainWindow(new_document()._replace(model=None))
+window.resize(900, 600)
+window.show()
+QTest.qWaitForWindowExposed(window)
+user, scale = Driver(window, None), window.devicePixelRatioF()
+window.toolbox.set_size_step(0)
+window.toolbox.set_view(View.RAW)  # which does not blur the edges of paint
+window.canvas.zoom(8)
+on = np.array(QColor(window.toolbox.theme.on).getRgb()[:3])
+
+hits = []
+for x, y in np.random.default_rng(0).integers(40, 200 * scale, size=(12, 2)):
+    # A display reports whole device pixels, which are fractions of Qt's logical ones.
+    user.drag(QPointF(x + 0.5, y + 0.5) / scale)
+    QApplication.sendEvent(window.canvas.viewport(), QEvent(QEvent.Type.Leave))
+    hits.append(bool((user.screen()[y, x] == on).all() and (user.clamps == 1).sum() == 1))
+    window.editor.clear()
+window.editor.close()
+print(json.dumps({"scale": scale, "hits": hits}))

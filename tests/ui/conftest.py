@@ -1,0 +1,48 @@
+import gc
+
+import pytest
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QApplication
+
+from shapebm_app.editing.opening import new_document
+from shapebm_app.ui.window import MainWindow
+from shapebm_app.workers import sampler_thread
+from tests.ui.driver import Driver
+
+
+class FinishedBuild:
+    """Spares each window a child process: this one has the kernel loaded, or soon will."""
+
+    finished = staticmethod(lambda: True)
+    failure = close = staticmethod(lambda: None)
+
+
+@pytest.fixture
+def open_window(qtbot, monkeypatch):
+    monkeypatch.setattr(sampler_thread, "KernelBuild", FinishedBuild)
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    windows = []
+
+    def open_window(opened=None):
+        window = MainWindow(opened or new_document(), "cpu", seed=0)
+        windows.append(window)
+        window.resize(1280, 800)
+        with qtbot.waitExposed(window):
+            window.show()
+        return Driver(window, qtbot)
+
+    yield open_window
+    while windows:
+        windows[-1].editor.close()
+        windows.pop().deleteLater()
+    # Otherwise the next test's sampler thread might be the one to collect these Qt objects.
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+
+
+@pytest.fixture
+def user(open_window):
+    """A window that is showing a horse."""
+    driver = open_window()
+    driver.settle()
+    return driver

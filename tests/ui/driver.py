@@ -1,0 +1,112 @@
+"""Drives the real window with real input events, as a user would."""
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
+from PySide6.QtGui import QImage, QMouseEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+
+LEFT, RIGHT, MIDDLE = (
+    Qt.MouseButton.LeftButton,
+    Qt.MouseButton.RightButton,
+    Qt.MouseButton.MiddleButton,
+)
+NO_BUTTON = Qt.MouseButton.NoButton
+PATIENCE_MS = 120_000
+
+
+def rgb(image):
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3]
+
+
+def send_mouse(widget, kind, position, button, buttons):
+    """Unlike QTest, this keeps fractions of a pixel, as scaled displays and pens do."""
+    where = position, widget.mapToGlobal(position)
+    event = QMouseEvent(kind, *where, button, buttons, Qt.KeyboardModifier.NoModifier)
+    QApplication.sendEvent(widget, event)
+
+
+class Driver:
+    def __init__(self, window, qtbot):
+        self.window, self.editor, self.canvas = window, window.editor, window.canvas
+        self._qtbot = qtbot
+
+    @property
+    def clamps(self):
+        return self.editor.document.clamps
+
+    @property
+    def shape(self):
+        return self.editor.shapes.probabilities[0, 1] > 0.5
+
+    def wait_until(self, condition):
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def catch_up(self):
+        """Wait for a frame that follows everything done so far."""
+        editor = self.editor
+        self.wait_until(
+            lambda: editor.frame and editor.frame.request == editor.sampler.last_request
+        )
+
+    def settle(self):
+        self.catch_up()
+        self.wait_until(lambda: not self.editor.frame.busy)
+
+    def wait_frames(self, count):
+        self.catch_up()
+        serial = self.editor.frame.serial + count
+        self.wait_until(lambda: self.editor.frame.serial >= serial)
+
+    def at(self, row, column):
+        """Where the centre of a model pixel is in the view."""
+        width, height = self.editor.document.cell
+        return self.canvas.canvas_to_view().map(
+            QPointF((column + 0.5) * width, (row + 0.5) * height)
+        )
+
+    def drag(self, *positions, button=LEFT, release=True):
+        viewport = self.canvas.viewport()
+        send_mouse(viewport, QEvent.Type.MouseButtonPress, positions[0], button, button)
+        for position in positions[1:]:
+            send_mouse(viewport, QEvent.Type.MouseMove, position, NO_BUTTON, button)
+        if release:
+            send_mouse(viewport, QEvent.Type.MouseButtonRelease, positions[-1], button, NO_BUTTON)
+
+    def press(self, *shortcuts):
+        self.window.activateWindow()
+        assert QTest.qWaitForWindowActive(self.window)
+        for shortcut in shortcuts:
+            QTest.keySequence(self.canvas, shortcut)
+
+    def screen(self):
+        return rgb(self.canvas.viewport().grab().toImage())
+
+    def colour_at(self, row, column):
+        position = self.at(row, column)
+        return "#" + bytes(self.screen()[int(position.y()), int(position.x())]).hex()
+
+    def answering(self, command, *answers):
+        """Run `command`, giving each dialog the next path or button; returns their messages."""
+        pending, messages = list(answers), []
+
+        def answer():
+            dialog = QApplication.activeModalWidget()
+            if isinstance(dialog, QMessageBox):
+                messages.append(dialog.text())
+                dialog.button(pending.pop(0)).click() if pending else dialog.reject()
+            elif isinstance(dialog, QFileDialog):
+                if path := pending.pop(0):
+                    dialog.focusWidget().setText(str(path))
+                    dialog.accept()
+                else:
+                    dialog.reject()
+
+        timer = QTimer(self.window)
+        timer.timeout.connect(answer)
+        timer.start(10)
+        command()
+        timer.stop()
+        assert not pending
+        return messages

@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QMessageBox
+
+import shapebm
+from shapebm.machines.geometry import Geometry
+from shapebm_app.editing.document_file import load_document
+from shapebm_app.editing.opening import new_document, open_document
+from shapebm_app.ui.theme import LIGHT
+from tests import exact
+from tests.ui.driver import rgb
+
+Answer = QMessageBox.StandardButton
+
+
+@pytest.fixture
+def artist(user):
+    """A window with unsaved work."""
+    user.drag(user.at(5, 15), user.at(5, 20))
+    user.settle()
+    return user
+
+
+@pytest.fixture
+def other_model(tmp_path):
+    path = tmp_path / "<b>other.safetensors"
+    shapebm.save_model(exact.random_model(Geometry(16, 12, filters=4, top_units=2)), path)
+    return path
+
+
+def test_a_saved_document_opens_as_it_was_left(artist, tmp_path):
+    files, clamps, picture = (
+        artist.window.files,
+        artist.clamps.copy(),
+        artist.canvas.picture().image(),
+    )
+    assert artist.window.isWindowModified()
+    artist.answering(lambda: artist.press("Ctrl+S"), tmp_path / "horse")
+    assert not artist.window.isWindowModified()
+    assert artist.window.windowTitle().startswith("horse")
+
+    assert artist.answering(files.new) == []
+    artist.settle()
+    assert not artist.editor.document.has_paint
+    artist.answering(files.open, tmp_path / "horse.shapebm")
+    for _ in "at once", "and while frames stream":
+        np.testing.assert_array_equal(artist.clamps, clamps)
+        np.testing.assert_allclose(rgb(artist.canvas.picture().image()), rgb(picture), atol=1)
+        artist.wait_frames(5)
+
+
+@pytest.mark.parametrize("view", "1245")
+def test_export_is_exactly_what_is_shown(artist, tmp_path, view):
+    artist.press(view)
+    artist.drag(artist.at(25, 5))
+    artist.wait_frames(2)
+    shown = []
+
+    def export():
+        shown.append(artist.screen())
+        artist.window.commands.export.trigger()
+
+    artist.answering(export, tmp_path / "out")
+    exported = np.array(Image.open(tmp_path / "out.png"))
+    assert exported.shape[:2] == artist.clamps.shape
+    ys, xs = np.mgrid[5 : exported.shape[0] : 19, 5 : exported.shape[1] : 24]
+    to_view = artist.canvas.canvas_to_view()
+    rows = (to_view.m22() * (ys + 0.5) + to_view.dy()).astype(int)
+    columns = (to_view.m11() * (xs + 0.5) + to_view.dx()).astype(int)
+    assert (exported[ys, xs] != shown[0][rows, columns]).any(axis=2).mean() < 0.04
+
+
+@pytest.mark.parametrize("command", ["close", "new"])
+def test_unsaved_work_is_lost_only_on_request(artist, tmp_path, command):
+    window, document = artist.window, artist.editor.document
+    leave = window.close if command == "close" else window.files.new
+    (tmp_path / "file").touch()
+    window.editor.path = None
+    for answers in [Answer.Cancel], [Answer.Save, None]:
+        assert "Save the changes" in artist.answering(leave, *answers)[0]
+        assert window.isVisible()
+        assert artist.editor.document is document
+
+    window.editor.path = tmp_path / "file" / "unwritable.shapebm"
+    assert "cannot write" in artist.answering(leave, Answer.Save, Answer.Ok)[1]
+    assert window.isVisible()
+    assert window.isWindowModified()
+
+    window.editor.path = tmp_path / "kept.shapebm"
+    artist.answering(leave, Answer.Save)
+    assert load_document(tmp_path / "kept.shapebm").has_paint
+    assert not window.isVisible() or artist.editor.document is not document
+
+
+def test_opening_a_bad_file_keeps_the_work(artist, tmp_path):
+    (tmp_path / "bad.shapebm").write_text("?")
+    messages = artist.answering(
+        artist.window.files.open, tmp_path / "bad.shapebm", Answer.Discard, Answer.Ok
+    )
+    assert "bad.shapebm" in messages[1]
+    assert artist.editor.document.has_paint
+    artist.wait_frames(2)
+
+
+def test_a_drawing_survives_a_change_of_model(artist, other_model):
+    clamps = artist.clamps.copy()
+    artist.answering(artist.window.files.open_model, other_model)
+    artist.settle()
+    assert artist.shape.shape == (16, 12)
+    np.testing.assert_array_equal(artist.clamps, clamps)
+    artist.press("Ctrl+Z")
+    artist.settle()
+    assert not artist.editor.document.has_paint
+
+
+def test_a_document_whose_model_has_gone_shows_its_shape_and_can_take_another(
+    open_window, other_model, tmp_path
+):
+    first = open_window(new_document(str(other_model)))
+    first.settle()
+    first.editor.save(tmp_path / "work.shapebm")
+    first.window.close()
+    other_model.unlink()
+
+    user = open_window(open_document(tmp_path / "work.shapebm"))
+    assert "<b>other" in user.window.notices.label.text()
+    np.testing.assert_array_equal(user.shape, first.shape)
+    assert (user.screen() == QColor(LIGHT.ink).getRgb()[:3]).all(axis=2).any()
+    user.drag(user.at(3, 3))
+    user.window.files.use_model("horses")
+    user.settle()
+    assert user.shape.shape == (32, 32)
+    assert not user.window.notices.isVisible()

@@ -1,0 +1,197 @@
+import json
+
+import numpy as np
+import pytest
+from PySide6.QtGui import QAction, QColor
+from PySide6.QtTest import QTest
+
+from shapebm_app.ui.picture import View
+from shapebm_app.ui.settings import Settings, settings_path
+from shapebm_app.ui.theme import DARK, LIGHT
+from tests.figures import overlap
+from tests.ui.driver import LEFT, RIGHT, rgb
+
+
+def test_it_opens_on_a_large_horse_with_eight_different_alternatives(user):
+    ink = np.argwhere((user.screen() == QColor(LIGHT.ink).getRgb()[:3]).all(axis=2))
+    height, width = np.ptp(ink, axis=0)
+    assert height > 0.8 * user.canvas.height()
+    assert width / height == pytest.approx(user.editor.model.card.aspect_ratio, rel=0.15)
+    thumbnails = user.window.alternatives.thumbnails
+    assert len({rgb(thumbnail.grab().toImage()).tobytes() for thumbnail in thumbnails}) == 8
+
+
+def test_undo_and_redo_restore_the_paint_and_the_shape_on_show(user):
+    def on_show():
+        return user.clamps.copy(), user.editor.shapes.probabilities[0]
+
+    steps = [on_show()]
+    for row, button in (4, LEFT), (12, RIGHT):
+        user.drag(user.at(row, 14), user.at(row, 17), user.at(row, 20), button=button)
+        user.settle()
+        steps.append(on_show())
+    for keys, step in ("Ctrl+Z", 1), ("Ctrl+Z", 0), ("Ctrl+Shift+Z", 1), ("Ctrl+Shift+Z", 2):
+        user.press(keys)
+        for _ in "at once", "and while frames stream":
+            np.testing.assert_array_equal(on_show()[0], steps[step][0])
+            np.testing.assert_allclose(on_show()[1], steps[step][1], atol=1e-5)
+            user.wait_frames(5)
+    assert not user.window.commands.redo.isEnabled()
+
+
+def test_undo_in_the_middle_of_a_burst_drops_the_frames_on_their_way(user):
+    before, shown = user.shape, []
+    user.drag(user.at(2, 5), user.at(2, 28))
+    user.wait_frames(3)
+    user.editor.picture_changed.connect(lambda: shown.append(user.shape))
+    user.press("Ctrl+Z")
+    user.settle()
+    assert all((shape == before).all() for shape in shown[-5:])
+
+
+def test_clicking_an_alternative_adopts_it(user):
+    before, thumbnail = user.shape, user.window.alternatives.thumbnails[5]
+    offered = thumbnail.shape.probabilities[0, 1] > 0.5
+    QTest.mouseClick(thumbnail, LEFT)
+    user.settle()
+    np.testing.assert_array_equal(user.shape, offered)
+    assert overlap(thumbnail.shape.probabilities[0, 1] > 0.5, offered) < 0.95
+    user.press("Ctrl+Z")
+    np.testing.assert_array_equal(user.shape, before)
+
+
+@pytest.mark.parametrize("keys", [["S"], ["P", "S"]], ids=["running", "paused"])
+def test_shuffle_gives_another_shape_under_the_same_paint(user, keys):
+    user.drag(user.at(12, 15))
+    user.settle()
+    before, clamps = user.shape, user.clamps.copy()
+    user.press(*keys)
+    user.settle()
+    assert overlap(user.shape, before) < 0.9
+    np.testing.assert_array_equal(user.clamps, clamps)
+
+
+def test_pause_stops_the_stream_and_a_step_advances_it(user):
+    user.press("P")
+    user.drag(user.at(1, 30))
+    user.catch_up()
+    frame = user.editor.frame
+    QTest.qWait(300)
+    assert user.editor.frame is frame
+    assert user.shape[1, 30]
+    user.press(".")
+    user.catch_up()
+    assert user.editor.frame.serial == frame.serial + 1
+    assert (user.editor.frame.shapes.state.hidden != frame.shapes.state.hidden).any()
+    user.press("P")
+    user.wait_frames(3)
+
+
+def test_a_hidden_window_does_not_sample(user):
+    user.window.hide()
+    user.editor.hold()
+    user.catch_up()
+    sweeps = user.editor.sampler.chain_sweeps
+    QTest.qWait(300)
+    assert user.editor.sampler.chain_sweeps == sweeps
+    user.window.show()
+    user.wait_frames(2)
+
+
+def test_each_view_shows_what_it_is_named_for(user):
+    user.press(".")
+    user.catch_up()
+    shapes, pictures = user.editor.shapes, {}
+    width, height = map(int, user.editor.document.cell)
+    for key, view in enumerate(View, start=1):
+        user.press(str(key))
+        assert user.window.controls.view.currentText() == view.title
+        red = rgb(user.canvas.picture().image())[height // 2 :: height, width // 2 :: width, 0]
+        pictures[view] = (255 - red) / (255 - QColor(LIGHT.ink).red())
+
+    probability, mean = shapes.probabilities[0, 1], shapes.probabilities[:, 1].mean(axis=0)
+    np.testing.assert_array_equal(pictures[View.RAW], shapes.state.pixels[0])
+    np.testing.assert_array_equal(pictures[View.GRID], probability > 0.5)
+    np.testing.assert_allclose(pictures[View.PROBABILITY], probability, atol=0.01)
+    assert overlap(pictures[View.SHAPE] > 0.5, probability > 0.5) > 0.93
+    assert np.corrcoef(pictures[View.UNCERTAINTY].ravel(), (mean * (1 - mean)).ravel())[0, 1] < -0.9
+
+
+def test_a_higher_temperature_loosens_the_chains(user):
+    doubt = []
+    for ticks in (
+        user.window.controls.temperature.minimum(),
+        user.window.controls.temperature.maximum(),
+    ):
+        user.window.controls.temperature.setValue(ticks)
+        user.settle()
+        probabilities = user.editor.shapes.probabilities
+        doubt.append(probabilities.min(axis=1).mean())
+    assert doubt[1] > 2 * doubt[0]
+
+
+def test_the_status_bar_names_the_back_end_and_counts(user):
+    status = user.window.status
+    user.wait_until(lambda: not status.frame_rate.text().startswith("0"))
+    assert (status.device.text(), status.backend.text()) == ("CPU", "Numba kernel")
+    assert status.sweep_rate.text().endswith("0 sweeps/s")
+    assert not status.sweep_rate.text().startswith("0")
+
+
+def test_every_shortcut_is_in_a_menu_and_none_is_taken_twice(user):
+    def listed(menu):
+        for action in menu.actions():
+            yield from listed(action.menu()) if action.menu() else [action]
+
+    with_keys = [action for action in user.window.findChildren(QAction) if action.shortcuts()]
+    keys = [action.shortcut().toString() for action in with_keys]
+    assert set(with_keys) <= set(listed(user.window.menuBar()))
+    assert len(set(keys)) == len(keys)
+    assert set(keys) >= set("BXE[]")
+
+
+def test_the_hint_and_the_theme_are_remembered(open_window):
+    first = open_window()
+    assert first.window.hint.isVisible()
+    QTest.mouseClick(first.window.hint.button, LEFT)
+    first.window.set_theme("dark")
+    assert first.window.close()
+    second = open_window()
+    assert not second.window.hint.isVisible()
+    assert second.colour_at(0, 31) == DARK.paper
+    second.press("F1")
+    assert second.window.hint.isVisible()
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [
+        ('{"format": "shapebm-settings", "version": 1, "theme": "dark"}', Settings("dark")),
+        ('{"format": "shapebm-settings", "version": 1, "theme": 3}', Settings()),
+        ("[nonsense", Settings()),
+    ],
+)
+def test_stored_settings(stored, expected):
+    settings_path().parent.mkdir()
+    settings_path().write_text(stored)
+    assert Settings.load() == expected
+
+
+def test_a_later_releases_settings_are_not_overwritten():
+    later = {"format": "shapebm-settings", "version": 2, "theme": "sepia"}
+    settings_path().parent.mkdir()
+    settings_path().write_text(json.dumps(later))
+    Settings().save()
+    assert json.loads(settings_path().read_text()) == later
+
+
+@pytest.mark.parametrize("theme", [LIGHT, DARK])
+def test_paint_can_be_told_apart_by_lightness_alone(theme):
+    def luminance(colour):
+        return (
+            np.dot(np.array(QColor(colour).getRgbF()[:3]) ** 2.2, [0.2126, 0.7152, 0.0722]) + 0.05
+        )
+
+    for pair in (theme.on, theme.off), (theme.on, theme.ink), (theme.off, theme.paper):
+        darker, lighter = sorted(map(luminance, pair))
+        assert lighter / darker > 1.5
