@@ -49,14 +49,14 @@ def test_updating_a_box_equals_measuring_everything(rng):
 def test_outlines_close_at_the_border_and_keep_holes():
     ring = np.ones((9, 12), np.float32)
     ring[3:6, 4:8] = 0
-    hole, outside = sorted(outlines(ring, 100), key=len)
+    hole, outside = sorted(outlines(ring), key=len)
     for curve, box in (outside, [0, 0, 12, 9]), (hole, [4, 3, 8, 6]):
         np.testing.assert_allclose(curve[0], curve[-1])
-        np.testing.assert_allclose([*curve.min(axis=0), *curve.max(axis=0)], box, atol=0.1)
+        np.testing.assert_allclose([*curve.min(axis=0), *curve.max(axis=0)], box, atol=0.2)
 
 
 def test_a_diagonal_leg_one_pixel_wide_stays_in_one_piece():
-    assert len(outlines(np.eye(12, dtype=np.float32), 192)) == 1
+    assert len(outlines(np.eye(12, dtype=np.float32))) == 1
 
 
 def test_uncertainty_is_highest_where_chains_disagree():

@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 from shapebm import Evidence
+from shapebm.completion.cohesion import cohesion_field
 from shapebm.completion.live import ALTERNATIVES, BURST_FRAMES, MAIN, LiveChains
-from shapebm.completion.tether import tether
 from shapebm.evaluation.sample_measures import is_one_piece
 from shapebm.sampling.backends import default_backend, reference_backend
 from shapebm_app.editing.drawing import Drawing
@@ -148,10 +148,16 @@ def test_the_chains_carry_on_across_a_change_of_back_end(start, horses, rng):
     np.testing.assert_equal(chains.shapes().state.layers, before.layers)
 
 
-def test_a_tether_spans_only_a_short_gap_to_wanted_pixels():
-    shape = np.zeros((30, 30), bool)
-    shape[20:] = shape[17, 5] = shape[2, 20] = True
-    near, far = shape.copy(), shape.copy()
-    near[2], far[17] = False, False
-    assert np.argwhere(tether(shape, near) == 1).tolist() == [[17, 5], [18, 5], [19, 5], [20, 5]]
-    assert tether(shape, far) is None
+def test_cohesion_bridges_short_gaps_to_wanted_pixels_and_discourages_other_specks():
+    shape, wanted = np.zeros((2, 30, 30), bool)
+    shape[20:] = shape[19, 25] = shape[18, 26] = True
+    assert not cohesion_field(shape, wanted).any()
+
+    shape[2, 20] = wanted[2, 20] = shape[17, 5] = True
+    field = cohesion_field(shape, wanted)
+    assert np.argwhere(field).tolist() == np.argwhere(field < 0).tolist() == [[17, 5]]
+
+    wanted[17, 5] = True
+    field = cohesion_field(shape, wanted)
+    assert np.argwhere(field == field.max()).tolist() == [[17, 5], [18, 5], [19, 5], [20, 5]]
+    assert field.min() == 0

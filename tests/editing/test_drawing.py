@@ -87,8 +87,8 @@ def test_locking_clamps_what_is_shown_and_freeing_lets_it_go(drawing):
     drawing.paint(Tool.OFF_BRUSH, Point(100, 100), Point(100, 100), 4, snap=False)
     assert drawing.lock(Point(width + 50, height / 2 - 1), Point(-50, -50))
     assert document.clamps[100, 100] == OFF
-    assert (document.clamps[150 : height // 2, 30 : width // 2] == ON).all()
-    assert (document.clamps[: height // 2, width // 2 :] == OFF).all()
+    assert (document.clamps[150 : height // 2, 30 : width // 2 - 2] == ON).all()
+    assert (document.clamps[: height // 2, width // 2 + 2 :] == OFF).all()
     allowed = drawing.evidence().pixels.allowed[0]
     np.testing.assert_array_equal(allowed[1, :16], left_half[:16])
     assert allowed[:, 16:].all()

@@ -23,8 +23,8 @@ def geometries(draw):
     )
 
 
-def test_the_default_is_the_papers_horse_model():
-    geometry = Geometry()
+def test_the_papers_horse_model():
+    geometry = Geometry(top_units=100)
     assert geometry.patch_size == (18, 18)
     assert geometry.patch_corners == [(0, 0), (0, 14), (14, 0), (14, 14)]
     assert (geometry.hidden_units, geometry.top_units) == (2000, 100)

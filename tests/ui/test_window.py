@@ -54,6 +54,7 @@ def test_clicking_an_alternative_adopts_it(user):
     offered = thumbnail.shape.probabilities[0, 1] > 0.5
     QTest.mouseClick(thumbnail, LEFT)
     user.settle()
+    user.wait_frames(8)
     np.testing.assert_array_equal(user.shape, offered)
     assert overlap(thumbnail.shape.probabilities[0, 1] > 0.5, offered) < 0.95
     user.press("Ctrl+Z")

@@ -33,7 +33,7 @@ def train(
     size: Annotated[str, Option(metavar="HxW", help="The model's height and width.")] = "32x32",
     overlap: Annotated[int, Option(help="Pixels that neighbouring patches share.")] = 4,
     filters: Annotated[int, Option(help="Hidden units for each of the four patches.")] = 500,
-    top_units: Annotated[int, Option(help="Units in the top layer.")] = 100,
+    top_units: Annotated[int, Option(help="Units in the top layer.")] = 64,
     credit: Annotated[str, Option(help="Whose data this is; stored in the model.")] = "",
     classes: Classes = None,
     split: Split = "train",

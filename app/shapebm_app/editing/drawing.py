@@ -20,7 +20,7 @@ class Drawing:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.history = History(document)
-        self._step_is_open = False
+        self.step_is_open = False
         self.remeasure()
 
     def remeasure(self) -> None:
@@ -39,7 +39,7 @@ class Drawing:
         return self._write(_STEP_NAMES[paint], box, paint, mask)
 
     def end_stroke(self) -> None:
-        self._step_is_open = False
+        self.step_is_open = False
 
     def free(self, corner: Point, opposite: Point) -> bool:
         box = tools.rectangle(corner, opposite, self.document.clamps.shape)
@@ -86,9 +86,9 @@ class Drawing:
         changes = mask & (region != paint)
         if not changes.any():
             return False
-        if not self._step_is_open:
+        if not self.step_is_open:
             self.history.record(name)
-            self._step_is_open = True
+            self.step_is_open = True
         np.copyto(region, np.asarray(paint, np.uint8), where=changes)
         self._coverage.update(self.document.clamps, box)
         return True

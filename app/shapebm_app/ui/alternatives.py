@@ -13,9 +13,11 @@ from shapebm_app.ui.picture import draw_outline
 from shapebm_app.ui.toolbox import Toolbox
 
 _PADDING = 8
-_OUTLINE_SAMPLES = 72
-_REFRESHED_PER_FRAME = 3
-"""While frames stream, thumbnails take turns, which leaves the time to the main shape."""
+_OUTLINE_FINENESS = 2
+
+# While frames come, thumbnails take turns, which leaves the time to the main shape.
+_PER_BUSY_FRAME = 2
+_PER_IDLE_FRAME = 4
 
 
 class Thumbnail(QAbstractButton):
@@ -52,7 +54,7 @@ class Thumbnail(QAbstractButton):
             painter.drawRoundedRect(card, 7, 7)
             if self.shape is not None:
                 probability = self.shape.probabilities[0, ON]
-                draw_outline(painter, probability, self._frame(card), theme, _OUTLINE_SAMPLES)
+                draw_outline(painter, probability, self._frame(card), theme, _OUTLINE_FINENESS)
 
     def _frame(self, card: QRectF) -> Frame:
         frame = self._editor.document.frame
@@ -87,8 +89,9 @@ class AlternativesStrip(QWidget):
 
     def _refresh(self) -> None:
         frame, due = self._editor.frame, self.thumbnails
-        if self._editor.is_streaming and all(thumbnail.shape for thumbnail in due):
-            due = (due * 2)[self._turn :][:_REFRESHED_PER_FRAME]
-            self._turn = (self._turn + _REFRESHED_PER_FRAME) % ALTERNATIVES
+        if frame and not self._editor.paused and all(thumbnail.shape for thumbnail in due):
+            count = _PER_BUSY_FRAME if frame.busy else _PER_IDLE_FRAME
+            due = (due * 2)[self._turn : self._turn + count]
+            self._turn = (self._turn + count) % ALTERNATIVES
         for thumbnail in due:
             thumbnail.show_shape(frame.shapes.select(thumbnail.chain) if frame else None)

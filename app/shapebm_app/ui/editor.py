@@ -90,8 +90,9 @@ class Editor(QObject):
         self.sampler.close()
 
     def paint(self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool) -> None:
+        continues_a_step = self.drawing.step_is_open
         if self.drawing.paint(tool, start, end, diameter, snap):
-            self._send_evidence()
+            self._send_evidence(new_step=not continues_a_step)
 
     def apply_rectangle(self, tool: Tool, corner: Point, opposite: Point) -> None:
         apply = self.drawing.lock if tool is Tool.LOCK_RECTANGLE else self.drawing.free
@@ -164,10 +165,11 @@ class Editor(QObject):
         self.drawing.record(name)
         self.history_changed.emit()
 
-    def _send_evidence(self) -> None:
+    def _send_evidence(self, new_step: bool = True) -> None:
         self.sampler.edit(self.drawing.evidence())
         self._poll_every(_BUSY_POLL_MS)
-        self.history_changed.emit()
+        if new_step:
+            self.history_changed.emit()
         if not self.is_streaming:
             self.picture_changed.emit()
 

@@ -113,11 +113,11 @@ class Picture:
 
 
 def draw_outline(
-    painter: QPainter, probability: Floats, frame: Frame, theme: Theme, samples: int = 192
+    painter: QPainter, probability: Floats, frame: Frame, theme: Theme, fineness: int = 3
 ) -> None:
-    """Fill the smooth silhouette, traced on `samples` points across, in canvas coordinates."""
+    """Fill the smooth silhouette in canvas coordinates."""
     path = QPainterPath()
-    for curve in outlines(probability, samples):
+    for curve in outlines(probability, fineness):
         path.addPath(pg.arrayToQPath(curve[:, 0], curve[:, 1], finiteCheck=False))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.fillPath(_grid_to_canvas(frame, probability.shape).map(path), QColor(theme.ink))

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats
+from shapebm.completion.cohesion import cohesion_field, largest_piece
 from shapebm.completion.shown import Shapes
-from shapebm.completion.tether import largest_piece, tether
 from shapebm.sampling.annealing import Annealing, noisy_start, restart
 from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
@@ -34,8 +34,9 @@ _EDIT_ANCHOR = 0.25  # of the main chain, to the shape before the edit
 _SETTLED_ANCHOR = 1.0
 _HELD_ANCHOR = 2.0
 _DRIFTING_ANCHOR = 0.7  # of an idle alternative
-_TETHER = 6.0
-_TETHER_DECAY = 0.95  # for each frame
+
+_COHESION_DECAY = 0.95  # for each frame
+_ALTERNATIVES_PER_TURN = 2
 
 
 class LiveChains:
@@ -58,15 +59,15 @@ class LiveChains:
         self._cooling = Annealing(settling_sweeps=0).temperatures()
         self._sweeps_to_cool = np.zeros(sampler.chains, int)
         self._burst_frames = np.zeros(sampler.chains, int)
-        self._tethers = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
+        self._cohesion = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
+        self._turn = 0
 
-        shown = restart(sampler, mean_shape, evidence, Annealing(), rng)
-        # The most typical shape goes first, as it is the one that a newcomer sees.
-        order = np.argsort(np.abs(shown - mean_shape).sum(axis=(1, 2, 3))).tolist()
-        sampler.set_state(sampler.state().select(order))
-        self._shown = shown[order]
+        self._shown = restart(sampler, mean_shape, evidence, Annealing(), rng)
         self._before_edit = self._shown[MAIN]
-        self._settle_now(order)
+        self._settle_now(list(range(sampler.chains)))
+        order = _best_first(self._shown, mean_shape)
+        sampler.set_state(sampler.state().select(order))
+        self._shown, self._cohesion = self._shown[order], self._cohesion[order]
 
     @property
     def busy(self) -> bool:
@@ -100,7 +101,7 @@ class LiveChains:
         self._sampler.set_state(self._sampler.state().with_chains([MAIN], shape.state))
         shown = np.concatenate([shape.probabilities, self._shown[1:]])
         self._shown = self._evidence.pixels.restrict(shown)
-        self._burst_frames[MAIN] = self._sweeps_to_cool[MAIN] = self._tethers[MAIN] = 0
+        self._burst_frames[MAIN] = self._sweeps_to_cool[MAIN] = self._cohesion[MAIN] = 0
 
     def restart(self, chains: list[int], at_once: bool = False) -> None:
         """Anneal these chains afresh: over the next frames, or now if none are coming.
@@ -131,7 +132,7 @@ class LiveChains:
         bursting, cool = self._burst_frames > 0, self._sweeps_to_cool == 0
         blend = np.where(bursting, _BLEND, _IDLE_BLEND) * cool
         blend[MAIN] *= bursting[MAIN]
-        average = self._sweep(sweeps, self._anchor_field() + self._tether_field(bursting & cool))
+        average = self._sweep(sweeps, self._anchor_field() + self._cohesion_field(blend > 0))
         self._shown = self._shown + _by_chain(blend) * (average - self._shown)
         self._burst_frames -= bursting & cool
         return sweeps
@@ -157,19 +158,23 @@ class LiveChains:
         field[MAIN] += _EDIT_ANCHOR * (1 - settled[MAIN]) * self._before_edit
         return field
 
-    def _tether_field(self, following: Flags) -> Floats:
-        self._tethers *= _TETHER_DECAY
+    def _cohesion_field(self, moving: Flags) -> Floats:
+        """Fields linger and fade, so the alternatives can take turns at being looked at."""
+        self._cohesion *= _COHESION_DECAY
+        self._turn += _ALTERNATIVES_PER_TURN
+        turn = np.arange(self._turn - _ALTERNATIVES_PER_TURN, self._turn) % self._sampler.chains
         allowed = self._evidence.pixels.allowed
-        painted = np.broadcast_to(allowed is not None and ~allowed[:, 0], self._tethers.shape)
-        for chain in np.flatnonzero(following):
+        painted = np.broadcast_to(allowed is not None and ~allowed[:, 0], self._cohesion.shape)
+        for chain in (chain for chain in {MAIN, *turn} if moving[chain]):
             wanted = painted[chain]
             if chain == MAIN:
                 # What was one piece stays one, where pushing the back down might cut it in two.
                 wanted = wanted | largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)
-            if wanted.any() and (gap := tether(self._shown[chain, 0] < 0.5, wanted)) is not None:
-                np.maximum(self._tethers[chain], gap, out=self._tethers[chain])
+            needed = cohesion_field(self._shown[chain, 0] < 0.5, wanted)
+            if needed is not None:
+                np.copyto(self._cohesion[chain], needed, where=needed != 0)
         field = np.zeros_like(self._shown)
-        field[:, 0] = -_TETHER * self._tethers  # against the background
+        field[:, 1:] = self._cohesion[:, None]
         return field
 
     def _sweep(self, sweeps: int, field: Floats) -> Floats:
@@ -183,6 +188,15 @@ class LiveChains:
         temperatures = np.where(to_cool > 0, self._cooling[-to_cool.clip(min=1)], self._temperature)
         self._sweeps_to_cool = (self._sweeps_to_cool - sweeps).clip(min=0)
         return self._sampler.run(sweeps, temperatures)
+
+
+def _best_first(probabilities: Floats, mean_shape: Floats) -> list[int]:
+    """Order chains for a first impression: whole, near the mean, and with detail such as legs."""
+    shapes = probabilities[:, 0] < 0.5
+    stray = np.array([(shape & ~largest_piece(shape)).sum() for shape in shapes])
+    oddness = np.abs(probabilities[:, 0] - mean_shape[0]).sum(axis=(1, 2))
+    outline = sum(np.diff(shapes, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
+    return [int(chain) for chain in np.argsort(10 * stray + oddness - outline)]
 
 
 def _by_chain(values: NDArray[Any]) -> Floats:

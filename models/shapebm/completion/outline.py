@@ -1,7 +1,7 @@
 """A smooth silhouette from a coarse grid of probabilities."""
 
 from functools import lru_cache
-from typing import cast
+from typing import TypeAlias, cast
 
 import contourpy
 import numpy as np
@@ -10,47 +10,67 @@ from numpy.typing import NDArray
 from shapebm.arrays import Flags, Floats
 from shapebm.completion.frame import Box, Frame
 
-_LEVEL = 0.45
+Curve: TypeAlias = NDArray[np.float64]
+"""A closed polygon, [points, 2], x then y; the last point repeats the first."""
+
+_LEVEL = 0.46
 """Just under one half, where a diagonal leg one pixel wide would pinch into beads."""
 
-_SOFTNESS = 0.7
-"""B of the Mitchell-Netravali cubic. Less leaves stair steps; more erases legs one pixel wide."""
+_SOFTNESS = 0.5
+"""B of the Mitchell-Netravali cubic that interpolates the grid. More erases thin legs."""
+
+_SHORTEST_WAVE = 3.6
+"""In model pixels along the outline. The grid's stair steps are shorter, and are filtered out."""
 
 
-def smooth(probability: Floats, rows: Floats, columns: Floats) -> Floats:
-    """Read `probability` at positions in model pixels; pixel i has its centre at i + 0.5."""
-    return (
-        _weights(rows, probability.shape[0])
-        @ probability
-        @ _weights(columns, probability.shape[1]).T
-    )
+def outlines(probability: Floats, fineness: int = 3) -> list[Curve]:
+    """Curves around the likely pixels, in model pixels, to be filled by the even-odd rule.
+
+    They are traced with `fineness` samples to a pixel.
+    """
+    down, across, xs, ys = _tracing_grid(*probability.shape, fineness)
+    tracer = contourpy.contour_generator(xs, ys, down @ probability @ across, line_type="Separate")
+    return [_without_steps(curve) for curve in cast("list[Curve]", tracer.lines(_LEVEL))]
 
 
 def silhouette(probability: Floats, frame: Frame, box: Box) -> Flags:
-    """Which canvas pixels of `box` lie inside the outline."""
-    return smooth(probability, *frame.grid_positions(probability.shape, box)) > _LEVEL
+    """Which canvas pixels of `box` have their centres inside the outlines."""
+    rows, columns = frame.grid_positions(probability.shape, box)
+    crossings = np.zeros((len(rows), len(columns) + 1), np.uint8)
+    step = -1 if frame.mirrored else 1
+    for curve in outlines(probability):
+        xs, ys = curve.T
+        edge, row = np.nonzero((ys[:-1, None] <= rows) != (ys[1:, None] <= rows))
+        along = (rows[row] - ys[edge]) / (ys[edge + 1] - ys[edge])
+        x = xs[edge] + along * (xs[edge + 1] - xs[edge])
+        np.bitwise_xor.at(crossings, (row, np.searchsorted(step * columns, step * x)), 1)
+    return np.asarray(np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1], dtype=bool)
 
 
-def outlines(probability: Floats, samples: int) -> list[NDArray[np.float64]]:
-    """Closed curves around the likely pixels, to be filled by the even-odd rule.
+def _without_steps(curve: Curve) -> Curve:
+    """Low-pass filter along the curve. Unlike more blur on the grid, that keeps thin legs."""
+    points = curve[:, 0] + 1j * curve[:, 1]
+    travelled = np.concatenate([[0], np.abs(np.diff(points)).cumsum()])
+    length = travelled[-1]
+    count = max(16, 1 << int(4 * length).bit_length())
+    even = np.interp(np.arange(count) * (length / count), travelled, points)
+    # However short the curve, its first harmonics stay, so that a dot keeps its size.
+    cutoff = max(length / _SHORTEST_WAVE, 2)
+    gain = np.exp(-((np.fft.fftfreq(count, 1 / count) / cutoff) ** 4))
+    smooth = np.fft.ifft(np.fft.fft(even) * gain)
+    return np.append(smooth, smooth[0]).view(np.float64).reshape(-1, 2)
 
-    They are traced on `samples` points across. Each is [points, 2], x then y, in model pixels.
-    """
-    (ys, down), (xs, across) = (_tracing_grid(side, samples) for side in probability.shape)
-    tracer = contourpy.contour_generator(
-        xs, ys, down @ probability @ across.T, line_type="Separate"
-    )
-    return cast("list[NDArray[np.float64]]", tracer.lines(_LEVEL))
 
-
-@lru_cache(maxsize=16)
-def _tracing_grid(side: int, samples: int) -> tuple[Floats, Floats]:
+@lru_cache(maxsize=8)
+def _tracing_grid(height: int, width: int, fineness: int) -> tuple[Floats, Floats, Curve, Curve]:
+    """The two matrices that interpolate a grid, and the x and y of each sample."""
     # The first and last samples lie where the field is zero, so every curve closes.
-    positions = np.linspace(-1.5, side + 1.5, max(samples, 2 * side), dtype=np.float32)
-    return positions, _weights(positions, side)
+    ys, xs = (np.linspace(-1.5, side + 1.5, fineness * (side + 3) + 1) for side in (height, width))
+    x_grid, y_grid = np.meshgrid(xs, ys)
+    return _cubic_weights(ys, height), _cubic_weights(xs, width).T, x_grid, y_grid
 
 
-def _weights(positions: Floats, side: int) -> Floats:
+def _cubic_weights(positions: NDArray[np.float64], side: int) -> Floats:
     """The weight of each of `side` pixels at each position; beyond them is background."""
     x = np.abs(positions[:, None] - (np.arange(side) + 0.5))
     b, c = _SOFTNESS, (1 - _SOFTNESS) / 2

@@ -24,7 +24,7 @@ class Geometry:
     width: int = 32
     overlap: int = 4
     filters: int = 500
-    top_units: int = 100
+    top_units: int = 64
     labels: int = 2
     patch_rows: int = 2
     patch_columns: int = 2

@@ -4,49 +4,62 @@ Compiling holds the GIL for seconds, so a background thread would freeze the win
 """
 
 import os
+import signal
 import subprocess
 import sys
-import tempfile
+import threading
 
 
 class KernelBuild:
     """Starts at once, and ends quickly when the cache is already full. Call `close` after use."""
 
     def __init__(self) -> None:
-        # A file, unlike a pipe that nobody is reading, cannot fill up and stall the child.
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            # -P keeps files in the user's working folder from shadowing modules.
-            [sys.executable, "-P", "-m", __name__],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=self._errors,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        self._failure: str | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        try:
+            self._process = _start_child()
+        except OSError as error:
+            self._failure = f"its compiler did not start ({error})"
+        self._watcher = threading.Thread(target=self._watch, name="kernel build", daemon=True)
+        self._watcher.start()
 
     def finished(self) -> bool:
-        return self._process.poll() is not None
+        return not self._watcher.is_alive()
 
     def failure(self) -> str | None:
         """Why a finished build failed, if it did."""
-        if not self._process.returncode:
-            return None
-        self._errors.seek(0)
-        lines = self._errors.read().decode(errors="replace").strip().splitlines()
-        return lines[-1] if lines else f"the compiler ended with status {self._process.returncode}"
+        return self._failure
 
     def close(self) -> None:
         """End the child if it still runs. Numba's cache writes are atomic, so that is safe."""
-        self._process.kill()
-        self._process.wait()
-        self._errors.close()
+        if self._process is not None:
+            self._process.kill()
+        self._watcher.join()
+
+    def _watch(self) -> None:
+        if self._process is None:
+            return
+        errors = self._process.communicate()[1].decode(errors="replace").strip().splitlines()
+        if status := self._process.returncode:
+            self._failure = errors[-1] if errors else f"its compiler ended with status {status}"
+
+
+def _start_child() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        # -P keeps files in the user's working folder from shadowing modules.
+        [sys.executable, "-P", "-m", __name__],
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
 
 
 if __name__ == "__main__":
+    # Ctrl+C is for the parent, which may ask about unsaved work and then carry on.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     from shapebm.sampling.kernel import compile_for
 
-    if hasattr(os, "nice"):
-        os.nice(5)
     for integer_type in "int16", "int32":
         compile_for(integer_type)

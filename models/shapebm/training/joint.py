@@ -144,7 +144,7 @@ class JointTrainer:
         """
         recipe, fresh = self._recipe, self._fresh_chains
         fresh.reload()
-        annealing = Annealing(cooling_sweeps=recipe.restart_sweeps, settling_sweeps=0)
+        annealing = Annealing(recipe.restart_temperature, recipe.restart_sweeps, settling_sweeps=0)
         restart(fresh, self._untrained.mean_shape, Evidence(), annealing, self._rng)
         first = self.updates_done // recipe.restart_every * fresh.chains
         oldest = [(first + i) % recipe.chains for i in range(fresh.chains)]

@@ -11,17 +11,18 @@ class Recipe:
     """Joint training from scratch with centring. docs/training.md gives the reasons."""
 
     updates: int
-    learning_rate: float = 1e-3  # Adam's; constant for half the run, then falling to zero
-    weight_decay: float = 1e-4
+    learning_rate: float = 1.5e-3  # Adam's; constant for half the run, then falling to zero
+    weight_decay: float = 3e-4
     batch: int = 48
     mean_field_passes: int = 3
     chains: int = 48
-    sweeps: int = 5  # of the persistent chains, for each update
+    sweeps: int = 15  # of the persistent chains, for each update
     restarted_chains: int = 4  # the oldest chains give way to this many annealed ones,
     restart_every: int = 8  # once in this many updates
     restart_sweeps: int = 120
-    affine_warp: float = 0.04  # standard deviations, in units of half the image
-    elastic_warp: float = 0.045
+    restart_temperature: float = 1.5
+    affine_warp: float = 0.055  # standard deviations, in units of half the image
+    elastic_warp: float = 0.05
     first_hidden_bias: float = -2.0
     offset_rate: float = 0.01  # of the moving averages that units are centred on
 
@@ -33,8 +34,8 @@ class Recipe:
 
 
 PRESETS = {
-    "quick": Recipe(updates=3_000, learning_rate=2e-3),
-    "best": Recipe(updates=30_000),
+    "quick": Recipe(updates=3_000, learning_rate=2e-3, sweeps=5),
+    "best": Recipe(updates=36_000),
 }
 DEFAULT_PRESET = "best"
 

@@ -13,6 +13,9 @@ _DETAIL = 3
 
 _CONTROL_POINTS = 5
 
+_STRENGTH_SPREAD = 0.7
+"""Warps vary in strength by up to this share: weak ones keep detail, strong ones generalise."""
+
 
 def detailed_planes(mask: Labels, geometry: Geometry) -> Tensor:
     """Each part's share of a sliding window one model pixel wide: [parts, rows, columns].
@@ -46,6 +49,8 @@ class Warper:
         """From [n, *detailed_planes] to labels, [n, height, width], each warped afresh."""
         identity, n = self._identity, len(planes)
         noise = torch.randn(n, 2, len(self._basis), generator=generator, device=planes.device)
+        strength = noise.new_empty(n, 1, 1).uniform_(-1, 1, generator=generator)
+        noise *= 1 + _STRENGTH_SPREAD * strength
         shift = (noise @ self._basis).view(n, 2, *identity.shape[1:3]).permute(0, 2, 3, 1)
         # Nothing moves across the border, so a shape still fills its box as cropped shapes do.
         grid = identity + shift * (1 - identity**4)
