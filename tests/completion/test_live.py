@@ -66,12 +66,13 @@ def test_a_dab_above_the_back_is_joined_to_the_body(start, diameter):
     assert joined >= 9
 
 
-def test_an_off_stroke_along_the_back_lowers_it(start):
+@pytest.mark.parametrize("depth", [0, 2], ids=["on the edge", "just under it"])
+def test_an_off_stroke_along_the_back_lowers_it(start, depth):
     whole = 0
     for seed in range(10):
         chains = start(seed)
         before = shown(chains)
-        back = before[:, BACK].argmax()
+        back = before[:, BACK].argmax() + depth
         free = paint(chains, Tool.OFF_BRUSH, (back, BACK - 3), (back, BACK + 3), 44)
         advance(chains, 30)
         after = shown(chains)
@@ -149,15 +150,38 @@ def test_the_chains_carry_on_across_a_change_of_back_end(start, horses, rng):
 
 
 def test_cohesion_bridges_short_gaps_to_wanted_pixels_and_discourages_other_specks():
-    shape, wanted = np.zeros((2, 30, 30), bool)
+    shape, wanted, nowhere = np.zeros((3, 30, 30), bool)
     shape[20:] = shape[19, 25] = shape[18, 26] = True
-    assert not cohesion_field(shape, wanted).any()
+    assert not cohesion_field(shape, wanted, nowhere).any()
 
     shape[2, 20] = wanted[2, 20] = shape[17, 5] = True
-    field = cohesion_field(shape, wanted)
+    field = cohesion_field(shape, wanted, nowhere)
     assert np.argwhere(field).tolist() == np.argwhere(field < 0).tolist() == [[17, 5]]
 
     wanted[17, 5] = True
-    field = cohesion_field(shape, wanted)
+    field = cohesion_field(shape, wanted, nowhere)
     assert np.argwhere(field == field.max()).tolist() == [[17, 5], [18, 5], [19, 5], [20, 5]]
     assert field.min() == 0
+
+
+def test_cohesion_opens_a_painted_hole_only_if_it_is_near_the_edge():
+    shape, nowhere = np.zeros((2, 30, 30), bool)
+    shape[10:] = True
+    shape[11, 5] = shape[20, 20] = shape[11, 25] = False
+    unwanted = ~shape
+    unwanted[11, 25] = False
+    field = cohesion_field(shape, nowhere, unwanted)
+    assert np.argwhere(field == field.min()).tolist() == [[9, 5], [10, 5], [11, 5]]
+    assert not field[:, 10:].any()
+
+
+def test_alternatives_that_the_paint_contradicts_start_again(start, monkeypatch):
+    chains, restarted = start(0), []
+    monkeypatch.setattr(chains, "restart", restarted.extend)
+    paint(chains, Tool.OFF_BRUSH, (0, 31), (0, 31), 21)
+    advance(chains, 20)
+    assert restarted == []
+    paint(chains, Tool.OFF_BRUSH, (14, 8), (14, 20), 44)
+    advance(chains, 20)
+    assert MAIN not in restarted
+    assert len(restarted) > ALTERNATIVES / 2

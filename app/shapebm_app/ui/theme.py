@@ -90,6 +90,7 @@ def style_sheet(theme: Theme) -> str:
         QStatusBar {{ border-top: 1px solid {theme.line}; }}
         QStatusBar::item {{ border: none; }}
         QStatusBar QLabel {{ padding: 0 8px; }}
+        QLabel {{ color: {theme.text}; }}
         QLabel[quiet="true"] {{ color: {theme.quiet_text}; }}
         Banner {{ background: {theme.highlight}; }}
     """

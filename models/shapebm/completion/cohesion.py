@@ -11,6 +11,7 @@ from shapebm.arrays import Flags, Floats
 
 _TETHER = 6.0  # logits, for the pixels in a gap
 _REACH = 0.2  # a gap wider than this share of the image is left to the model
+_HOLE_REACH = 0.13  # shorter, as a hole painted deep inside is probably meant
 _SLACK = 1.5  # pixels by which a path may exceed the shortest, and still be favoured
 _SPECK = 2.5  # logits against a speck: one that the model is sure of survives
 _SPECK_AREA = 0.05  # of the largest piece
@@ -25,26 +26,33 @@ def largest_piece(shape: Flags) -> Flags:
     return shape if count < 2 else pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
 
 
-def cohesion_field(shape: Flags, wanted: Flags) -> Floats | None:
-    """Logits that join the pieces holding `wanted` pixels to the body, and discourage other specks.
+def cohesion_field(shape: Flags, wanted: Flags, unwanted: Flags) -> Floats:
+    """Logits for the shape. All arrays are [height, width].
 
-    Returns None if the shape is in one piece. All arrays are [height, width].
+    They join the pieces that hold `wanted` pixels to the body, open the holes that hold `unwanted`
+    pixels to the outside, and discourage other specks.
     """
+    field = np.zeros(shape.shape, np.float32)
     body = largest_piece(shape)
-    if body is shape:
-        return None
-    field = _TETHER * _narrowest_gap(body, wanted & shape & ~body) - _SPECK * _specks(shape, wanted)
-    return field.astype(np.float32)
+    if (stray := shape & ~body).any():
+        field += _TETHER * _narrowest_gap(body, stray & wanted, _REACH)
+        field -= _SPECK * _specks(shape, wanted)
+    if unwanted.any():
+        # The padding joins up the parts of the background that touch the border.
+        pieces, _ = scipy.ndimage.label(np.pad(~shape, 1, constant_values=True), _SIDES)
+        outside = pieces[1:-1, 1:-1] == pieces[0, 0]
+        field -= _TETHER * _narrowest_gap(outside, unwanted & ~shape & ~outside, _HOLE_REACH)
+    return field
 
 
-def _narrowest_gap(body: Flags, stray: Flags) -> Floats:
+def _narrowest_gap(one: Flags, other: Flags, reach: float) -> Floats:
     """From 0 to 1: how directly each pixel lies between the two, if they are within reach."""
-    if stray.any():
+    if one.any() and other.any():
         distance = scipy.ndimage.distance_transform_edt
-        path = distance(~body) + distance(~stray)
-        if path.min() <= _REACH * max(body.shape):
+        path = distance(~one) + distance(~other)
+        if path.min() <= reach * max(one.shape):
             return np.asarray((1 - (path - path.min()) / _SLACK).clip(min=0), np.float32)
-    return np.zeros(body.shape, np.float32)
+    return np.zeros(one.shape, np.float32)
 
 
 def _specks(shape: Flags, wanted: Flags) -> Flags:

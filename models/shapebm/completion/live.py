@@ -25,6 +25,9 @@ DEFAULT_TEMPERATURE = 0.8
 
 BURST_FRAMES = 45
 _SETTLING_FRAMES = 18  # the last of a burst
+_QUIET_FRAMES = 8  # without an edit, after which a stroke is taken to be over
+_MOST_OVERRULED = 4  # pixels
+_AFTER_COOLING = 4
 _IDLE_SWEEPS = 4
 _BLEND = 0.25  # the weight of a new frame in the average on show
 _IDLE_BLEND = 0.1
@@ -61,6 +64,8 @@ class LiveChains:
         self._burst_frames = np.zeros(sampler.chains, int)
         self._cohesion = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
         self._turn = 0
+        self._overruled = np.zeros(sampler.chains)  # pixels that edits have forced to change
+        self._frames_since_edit = 0
 
         self._shown = restart(sampler, mean_shape, evidence, Annealing(), rng)
         self._before_edit = self._shown[MAIN]
@@ -92,7 +97,9 @@ class LiveChains:
         if self._burst_frames[MAIN] < _SETTLING_FRAMES:
             self._before_edit = self._shown[MAIN]
         self._evidence = evidence
-        self._shown = evidence.pixels.restrict(self._shown)
+        before, self._shown = self._shown, evidence.pixels.restrict(self._shown)
+        self._overruled += np.abs(self._shown - before).sum(axis=(1, 2, 3)) / 2
+        self._frames_since_edit = 0
         self._burst_frames[:] = BURST_FRAMES
 
     def hold(self, shape: Shapes) -> None:
@@ -115,7 +122,8 @@ class LiveChains:
         noise = noisy_start(sampler.geometry, weights, self._rng)
         sampler.set_state(before.state.with_chains(chains, noise.select(chains)))
         self._sweeps_to_cool[chains] = len(self._cooling)
-        self._burst_frames[chains] = BURST_FRAMES
+        self._burst_frames[chains] = _SETTLING_FRAMES + _AFTER_COOLING
+        self._overruled[chains] = self._cohesion[chains] = 0
         if MAIN in chains:
             self._before_edit = np.zeros_like(self._before_edit)
         if at_once:
@@ -128,24 +136,36 @@ class LiveChains:
 
     def advance(self, sweeps: int = SWEEPS_PER_FRAME) -> int:
         """Compute one frame, of `sweeps` sweeps when busy and fewer when idle; returns how many."""
+        self._frames_since_edit += 1
+        if self._frames_since_edit == _QUIET_FRAMES:
+            self._restart_overruled_alternatives()
         sweeps = sweeps if self.busy else _IDLE_SWEEPS
-        bursting, cool = self._burst_frames > 0, self._sweeps_to_cool == 0
-        blend = np.where(bursting, _BLEND, _IDLE_BLEND) * cool
-        blend[MAIN] *= bursting[MAIN]
-        average = self._sweep(sweeps, self._anchor_field() + self._cohesion_field(blend > 0))
-        self._shown = self._shown + _by_chain(blend) * (average - self._shown)
-        self._burst_frames -= bursting & cool
+        self._make_frame(sweeps)
         return sweeps
 
     def step(self) -> None:
         """Make exactly one sweep under the evidence alone and show it, to watch a chain at work."""
         self._shown = self._sweep(1, np.zeros_like(self._shown))
 
+    def _make_frame(self, sweeps: int) -> None:
+        bursting, cool = self._burst_frames > 0, self._sweeps_to_cool == 0
+        blend = np.where(bursting, _BLEND, _IDLE_BLEND) * cool
+        blend[MAIN] *= bursting[MAIN]
+        average = self._sweep(sweeps, self._anchor_field() + self._cohesion_field(blend > 0))
+        self._shown = self._shown + _by_chain(blend) * (average - self._shown)
+        self._burst_frames -= bursting & cool
+
+    def _restart_overruled_alternatives(self) -> None:
+        """A chain whose pose the paint contradicts would keep that pose, with a bite out of it."""
+        overruled = np.flatnonzero(self._overruled > _MOST_OVERRULED).tolist()
+        if chains := [chain for chain in overruled if chain != MAIN]:
+            self.restart(chains)
+
     def _settle_now(self, chains: list[int]) -> None:
         pending = self._burst_frames.copy()
         self._burst_frames[chains] = _SETTLING_FRAMES
         for _ in range(_SETTLING_FRAMES):
-            self.advance(SWEEPS_PER_FRAME // 4)
+            self._make_frame(SWEEPS_PER_FRAME // 4)
         pending[chains] = 0
         self._burst_frames = pending
 
@@ -164,15 +184,14 @@ class LiveChains:
         self._turn += _ALTERNATIVES_PER_TURN
         turn = np.arange(self._turn - _ALTERNATIVES_PER_TURN, self._turn) % self._sampler.chains
         allowed = self._evidence.pixels.allowed
-        painted = np.broadcast_to(allowed is not None and ~allowed[:, 0], self._cohesion.shape)
+        forbidden = np.broadcast_to(allowed is not None and ~allowed, self._shown.shape)
         for chain in (chain for chain in {MAIN, *turn} if moving[chain]):
-            wanted = painted[chain]
+            wanted, unwanted = forbidden[chain, 0], forbidden[chain, 1:].all(axis=0)
             if chain == MAIN:
                 # What was one piece stays one, where pushing the back down might cut it in two.
                 wanted = wanted | largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)
-            needed = cohesion_field(self._shown[chain, 0] < 0.5, wanted)
-            if needed is not None:
-                np.copyto(self._cohesion[chain], needed, where=needed != 0)
+            needed = cohesion_field(self._shown[chain, 0] < 0.5, wanted, unwanted)
+            np.copyto(self._cohesion[chain], needed, where=needed != 0)
         field = np.zeros_like(self._shown)
         field[:, 1:] = self._cohesion[:, None]
         return field
