@@ -55,7 +55,9 @@ class Drag:
     """One stroke that snakes down the canvas, so that it keeps meeting fresh pixels."""
 
     def __init__(self, window, seconds):
-        self.events = []  # when each was due, and the newest request after it
+        self.events = []  # when each was due, and the request that covers it if it painted
+        self._painted = False
+        self._paint, window.editor.drawing.paint = window.editor.drawing.paint, self._note_paint
         self._window, self._total = window, round(seconds * EVENTS_PER_SECOND)
         self.start = time.perf_counter()
         self._timer = QTimer(window)
@@ -63,11 +65,15 @@ class Drag:
         self._timer.timeout.connect(self._send_due_events)
         self._timer.start(1)
 
+    def _note_paint(self, *segment):
+        self._painted = self._paint(*segment)
+        return self._painted
+
     def _send_due_events(self):
         now = time.perf_counter()
         while (due := self.start + len(self.events) / EVENTS_PER_SECOND) <= now:
             self._send(len(self.events))
-            self.events.append((due, self._window.editor.sampler.last_request))
+            self.events.append((due, self._painted and self._window.editor.newest_request))
             if len(self.events) == self._total:
                 self._timer.stop()
                 QTimer.singleShot(300, lambda: QApplication.exit(0))
@@ -90,13 +96,12 @@ def figures(window, drag):
     during = [frame for at, frame in window.painted if drag.start <= at <= end]
     sampled = [(at, frame.request) for at, frame in window.painted if frame.sweeps >= SWEEPS_NEEDED]
     times, requests = zip(*sampled, strict=True)
-    latencies, before = [], None
+    latencies = []
     for due, request in drag.events:
         # An event that painted nothing new asks for nothing, and so has no latency.
-        if request != before:
+        if request:
             first = bisect.bisect_left(requests, request)
             latencies.append(1000 * (times[first] - due) if first < len(times) else math.inf)
-        before = request
     return {
         "platform": QApplication.platformName(),
         "window": [window.width(), window.height()],

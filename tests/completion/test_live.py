@@ -13,6 +13,7 @@ from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.workers.sampler_thread import BUSY_FRAME_SECONDS
+from shapebm_app.workers.stream import FEWEST_SWEEPS
 from tests.figures import overlap, still_shape
 
 BACK = 17
@@ -35,8 +36,9 @@ def shown(chains, chain=MAIN):
 
 
 def advance(chains, frames):
+    """With as few sweeps as a frame ever gets, on a slow machine."""
     for _ in range(frames):
-        chains.advance()
+        chains.advance(FEWEST_SWEEPS)
 
 
 def paint(chains, tool, start, end, diameter):

@@ -22,17 +22,17 @@ def test_it_matches_the_references_marginals_on_the_real_model(horses, rng):
     restart(samplers[0], horses.mean_shape, Evidence(), Annealing(cold=1), rng)
     samplers[1].set_state(samplers[0].state())
 
-    pixels, hidden, top = [], [], []
+    means = []
     for sampler in samplers:
-        draws = [(sampler.run(2), sampler.state()) for _ in range(60)]
-        pixels.append(np.mean([average[:, 1] for average, _ in draws], axis=(0, 1)))
-        hidden.append(np.mean([state.hidden for _, state in draws], axis=(0, 1)))
-        top.append(np.mean([state.top for _, state in draws], axis=(0, 1)))
-    for ours, theirs in pixels, hidden, top:
-        assert theirs.std() > 0.05
-        assert np.abs(ours - theirs).mean() < 0.012
-        assert np.abs(ours - theirs).max() < 0.08
-        assert abs(ours.mean() - theirs.mean()) < 0.005
+        draws = [(sampler.run(2)[:, 1], *sampler.state().layers[1:]) for _ in range(60)]
+        means.append([np.mean(layer, axis=0) for layer in zip(*draws, strict=True)])
+    for ours, theirs in zip(*means, strict=True):
+        # Chains are independent, so their spread gives each unit's standard error.
+        differences = (ours - theirs).reshape(chains, -1)
+        errors = differences.std(axis=0) / np.sqrt(chains) + 0.001
+        assert np.median(errors) < 0.02
+        assert np.abs(differences.mean(axis=0) / errors).max() < 5
+        assert abs(differences.mean()) < 0.01
 
 
 def test_sums_do_not_drift(horses, rng):

@@ -45,22 +45,15 @@ def test_a_model_learns_to_complete_shapes_that_it_has_not_seen(device):
     assert after.imputation_score > before.imputation_score + 4
 
 
-def test_training_raises_the_exact_likelihood_to_near_its_limit():
-    shapes = np.array([[[1, 1, 0], [1, 0, 0], [1, 0, 1]], [[0, 0, 1], [0, 1, 1], [0, 1, 0]]])
-    model = trained(
-        shapes,
-        replace(exact.TINY, filters=2, top_units=1),
-        updates=2000,
-        learning_rate=0.1,
-        affine_warp=0,
-        elastic_warp=0,
-    )
+def test_the_exact_probabilities_approach_the_frequencies_in_the_data():
+    shapes = np.array([[[1, 1, 0], [1, 0, 0]], [[0, 0, 1], [0, 1, 1]]])
+    geometry = Geometry(2, 3, overlap=1, filters=3, top_units=2, patch_rows=1)
+    unwarped = {"affine_warp": 0, "elastic_warp": 0}
+    model = trained(shapes[[0, 0, 0, 1]], geometry, updates=1000, learning_rate=0.05, **unwarped)
     states = exact.Enumeration(model)
-    joint = states.joint()
-    likelihoods = [joint[(states.pixels == shape).all(axis=(1, 2))].sum() for shape in shapes]
-    # Independent pixels would give each shape 1/512.
-    assert min(likelihoods) > 0.2
-    assert sum(likelihoods) > 0.85
+    found = [states.joint()[(states.pixels == shape).all(axis=(1, 2))].sum() for shape in shapes]
+    assert found == pytest.approx([0.75, 0.25], abs=0.17)
+    assert sum(found) > 0.85
 
 
 def test_a_run_that_is_left_and_taken_up_again_ends_the_same():

@@ -46,9 +46,7 @@ class Driver:
     def catch_up(self):
         """Wait for a frame that follows everything done so far."""
         editor = self.editor
-        self.wait_until(
-            lambda: editor.frame and editor.frame.request == editor.sampler.last_request
-        )
+        self.wait_until(lambda: editor.frame and editor.frame.request == editor.newest_request)
 
     def settle(self):
         self.catch_up()

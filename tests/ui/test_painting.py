@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from shapebm.completion.frame import FREE
 from shapebm_app.editing.document import OFF, ON
+from tests.figures import overlap
 from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, send_mouse
 
 BACK = 17
@@ -41,7 +42,7 @@ def test_every_streamed_frame_obeys_the_paint_while_the_button_is_still_down(use
     theme, seen = user.window.toolbox.theme, set()
     user.press("C")
     user.drag(user.at(1, 28), user.at(3, 30), release=False)
-    request = user.editor.sampler.last_request
+    request = user.editor.newest_request
     while len(seen) < 10:
         assert user.colour_at(2, 29) == theme.ink
         frame = user.editor.frame
@@ -98,9 +99,12 @@ def test_a_locked_region_stays_through_a_shuffle_until_it_is_freed(user):
     before = user.shape
     user.press("L")
     user.drag(user.at(-1, -1), user.at(32, 15.4))
+    user.catch_up()
+    locked = user.shape[:, :16]
+    assert overlap(locked, before[:, :16]) > 0.9
     user.press("S")
     user.settle()
-    assert (user.shape != before)[:, :16].sum() <= 6
+    np.testing.assert_array_equal(user.shape[:, :16], locked)
     assert (user.shape != before)[:, 16:].sum() > 10
     user.press("R")
     user.drag(user.at(32, 20), user.at(-1, -1))

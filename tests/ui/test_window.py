@@ -43,10 +43,10 @@ def test_undo_in_the_middle_of_a_burst_drops_the_frames_on_their_way(user):
     before, shown = user.shape, []
     user.drag(user.at(2, 5), user.at(2, 28))
     user.wait_frames(3)
-    user.editor.picture_changed.connect(lambda: shown.append(user.shape))
-    user.press("Ctrl+Z")
+    user.editor.undo()
+    user.editor.frame_arrived.connect(lambda: shown.append(user.shape))
     user.settle()
-    assert all((shape == before).all() for shape in shown[-5:])
+    assert {(shape == before).all() for shape in shown} == {True}
 
 
 def test_clicking_an_alternative_adopts_it(user):

@@ -78,11 +78,12 @@ def test_a_failed_build_is_reported_and_sampling_goes_on(thread, build):
 
 
 def test_a_backlog_of_edits_costs_one_frame(thread, monkeypatch):
-    applied, edit, release = [], LiveChains.edit, threading.Event()
+    applied, edit, gate = [], LiveChains.edit, threading.Barrier(2, timeout=60)
     monkeypatch.setattr(LiveChains, "edit", lambda *given: (applied.append(given), edit(*given)))
-    thread.call(lambda chains: release.wait())
+    thread.call(lambda chains: (gate.wait(), gate.wait()))
+    gate.wait()
     requests = [thread.edit(row_on(row)) for row in range(32)]
-    release.set()
+    gate.wait()
     frame = frame_after(thread, requests[-1])
     assert len(applied) == 1
     assert frame.shapes.state.pixels[:, 31].all()
@@ -96,8 +97,18 @@ def test_while_paused_it_answers_requests_but_makes_no_sweeps(thread):
     time.sleep(0.4)
     assert (thread.newest, thread.chain_sweeps, frame.sweeps) == (frame, sweeps, 0)
     assert frame.shapes.state.pixels[:, 0].all()
+    thread.acknowledge(frame)
     thread.set_running(True)
     wait_for(lambda: thread.chain_sweeps > sweeps)
+
+
+def test_it_does_not_run_ahead_of_the_window(thread):
+    frame = frame_after(thread, thread.edit(row_on(0)))
+    time.sleep(0.4)
+    assert thread.newest is frame
+    thread.acknowledge(frame)
+    wait_for(lambda: thread.newest is not frame)
+    assert thread.newest.serial == frame.serial + 1
 
 
 def test_a_crash_is_reported_and_another_model_can_be_loaded(thread, horses):

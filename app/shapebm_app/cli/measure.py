@@ -80,7 +80,7 @@ def bench(
     seed: Seed = None,
     device: Device = "auto",
 ) -> None:
-    """Time the samplers beside a plain torch baseline, with one thread each."""
+    """Time the samplers beside plain torch, one thread each."""
     from shapebm.evaluation.speed import benchmark
 
     loaded = shapebm.load_model(model)

@@ -27,8 +27,12 @@ class Drawing:
         """Call after the document's clamps or grid were changed from outside."""
         document = self.document
         self._coverage = PaintCoverage(document.clamps, document.frame, document.grid, labels=2)
+        self._unmeasured: Box | None = None
 
     def evidence(self) -> Evidence:
+        if self._unmeasured is not None:
+            self._coverage.update(self.document.clamps, self._unmeasured)
+            self._unmeasured = None
         return Evidence(self._coverage.evidence())
 
     def paint(self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool) -> bool:
@@ -56,7 +60,8 @@ class Drawing:
         return self._write_once("Lock Rectangle", box, np.where(painted == FREE, inside, painted))
 
     def clear(self) -> bool:
-        return self._write_once("Clear", (slice(None), slice(None)), FREE)
+        height, width = self.document.clamps.shape
+        return self._write_once("Clear", (slice(0, height), slice(0, width)), FREE)
 
     def record(self, name: str) -> None:
         """Open an undo step for a change to the shape alone."""
@@ -90,5 +95,5 @@ class Drawing:
             self.history.record(name)
             self.step_is_open = True
         np.copyto(region, np.asarray(paint, np.uint8), where=changes)
-        self._coverage.update(self.document.clamps, box)
+        self._unmeasured = tools.union(self._unmeasured or box, box)
         return True

@@ -2,14 +2,16 @@
 
 import math
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from shapebm.arrays import Flags
 from shapebm.completion.frame import FREE, Box
 from shapebm_app.editing.document import OFF, ON
+
+Coordinates = TypeVar("Coordinates", float, NDArray[np.float64])
 
 
 class Tool(Enum):
@@ -45,12 +47,12 @@ class Snap(NamedTuple):
     width: float = 1
     height: float = 1
 
-    def centres(self, x: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.float64], ...]:
-        """The centres of the cells that hold these coordinates."""
-        return tuple(
-            origin + step * (np.floor((np.asarray(values) - origin) / step) + 0.5)
-            for values, origin, step in ((x, self.left, self.width), (y, self.top, self.height))
-        )
+    def x(self, x: Coordinates) -> Coordinates:
+        """The centre of the column of cells that holds `x`."""
+        return self.left + self.width * ((x - self.left) // self.width + 0.5)
+
+    def y(self, y: Coordinates) -> Coordinates:
+        return self.top + self.height * ((y - self.top) // self.height + 0.5)
 
 
 def stroke(
@@ -59,20 +61,24 @@ def stroke(
     """The pixels that a round brush sweeps from `start` to `end`, as a box and a mask of it."""
     # Snapping the ends, and a brush of at least one cell, paint the cell under the pointer
     # and leave no gap along the way.
-    (x0, x1), (y0, y1) = snap.centres((start.x, end.x), (start.y, end.y))
+    x0, y0, x1, y1 = snap.x(start.x), snap.y(start.y), snap.x(end.x), snap.y(end.y)
     cell = max(snap.width, snap.height)
     radius = max(diameter, cell) / 2
-    reach = radius + cell
-    box = rectangle(
+    reach = radius + cell / 2
+    rows, columns = box = rectangle(
         Point(min(x0, x1) - reach, min(y0, y1) - reach),
         Point(max(x0, x1) + reach, max(y0, y1) + reach),
         canvas,
     )
-    ys, xs = (np.arange(span.start, span.stop) + 0.5 for span in box)
-    xs, ys = snap.centres(xs, ys[:, None])
-    xs, ys, dx, dy = xs - x0, ys - y0, x1 - x0, y1 - y0
-    along = ((xs * dx + ys * dy) / (dx * dx + dy * dy or 1)).clip(0, 1)
-    return box, (xs - along * dx) ** 2 + (ys - along * dy) ** 2 <= radius**2
+    xs = snap.x(np.arange(columns.start + 0.5, columns.stop, dtype=np.float64)) - x0
+    ys = snap.y(np.arange(rows.start + 0.5, rows.stop, dtype=np.float64))[:, None] - y0
+    dx, dy = x1 - x0, y1 - y0
+    length = math.hypot(dx, dy)
+    cosine, sine = (dx / length, dy / length) if length else (1, 0)
+    # Distances past either end of the segment, and to its side.
+    past = (np.abs((xs * cosine - length / 2) + ys * sine) - length / 2).clip(min=0)
+    aside = ys * cosine - xs * sine
+    return box, past * past + aside * aside <= radius**2 + 1e-6
 
 
 def rectangle(corner: Point, opposite: Point, canvas: tuple[int, ...]) -> Box:
@@ -83,3 +89,11 @@ def rectangle(corner: Point, opposite: Point, canvas: tuple[int, ...]) -> Box:
         return slice(min(max(start, 0), length), min(max(stop, 0), length))
 
     return span(corner.y, opposite.y, canvas[0]), span(corner.x, opposite.x, canvas[1])
+
+
+def union(one: Box, other: Box) -> Box:
+    """The smallest box that holds both."""
+    rows, columns = (
+        slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(one, other, strict=True)
+    )
+    return rows, columns

@@ -16,7 +16,7 @@ _PADDING = 8
 _OUTLINE_FINENESS = 2
 
 # While frames come, thumbnails take turns, which leaves the time to the main shape.
-_PER_BUSY_FRAME = 2
+_PER_BUSY_FRAME = 1
 _PER_IDLE_FRAME = 4
 
 
@@ -84,7 +84,8 @@ class AlternativesStrip(QWidget):
         layout.setSpacing(6)
         for thumbnail in self.thumbnails:
             layout.addWidget(thumbnail, stretch=1)
-        editor.picture_changed.connect(self._refresh)
+        editor.frame_arrived.connect(self._refresh)
+        editor.document_replaced.connect(self._refresh)
         toolbox.changed.connect(self.update)
 
     def _refresh(self) -> None:

@@ -38,7 +38,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._pointer: QPointF | None = None
         self._button = _Button.NoButton  # the one that began the gesture or the pan
         self._gesture: Gesture | None = None
-        self._space_is_down = False
+        self._space_is_down = self._is_on_paper = False
         super().__init__(parent)
 
         self._box = pg.ViewBox(lockAspect=True, invertY=True, enableMouse=False, enableMenu=False)
@@ -50,6 +50,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_TabletTracking)
         self.viewport().setCursor(Qt.CursorShape.CrossCursor)
 
+        # At once: a queued redraw would wait behind a stream of pointer events.
+        editor.frame_arrived.connect(self._draw_now)
         editor.picture_changed.connect(self._redraw)
         editor.document_replaced.connect(self._start_over)
         toolbox.changed.connect(self._redraw)
@@ -76,7 +78,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         return Point(point.x(), point.y())
 
     def fit(self) -> None:
-        self._box.setRange(self.picture().bounds, padding=_MARGIN)
+        self._box.setRange(self._paper(), padding=_MARGIN)
         self._redraw()
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
@@ -86,8 +88,19 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._box.scaleBy((1 / factor, 1 / factor), centre)
         self._redraw()
 
+    def _paper(self) -> QRectF:
+        height, width = self._editor.document.clamps.shape
+        return QRectF(0, 0, width, height)
+
     def _redraw(self) -> None:
         self.viewport().update()
+
+    def _draw_now(self) -> None:
+        if isinstance(self._gesture, Rectangle):
+            self._redraw()
+        margin = self._toolbox.diameter / 2 + 4 / self.canvas_to_view().m11()  # for the cursor
+        paper = self._paper().adjusted(-margin, -margin, margin, margin)
+        self.viewport().repaint(self.canvas_to_view().mapRect(paper).toAlignedRect())
 
     def _start_over(self) -> None:
         self._gesture, self._button = None, _Button.NoButton
@@ -168,11 +181,14 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         before, self._pointer = self._pointer, event.position()
         if event.isUpdateEvent() and not event.buttons() & self._button:
             self._release()  # a dialog or a menu took the release
+        point = self.to_canvas(self._pointer)
         if self._gesture:
-            self._gesture.move(self.to_canvas(self._pointer))
+            self._gesture.move(point)
         elif self._button != _Button.NoButton and before is not None:
             self._pan(self._pointer - before)
-        if not self._editor.is_streaming:
+        # While frames stream, they redraw the paper and any cursor on it soon enough.
+        was_on_paper, self._is_on_paper = self._is_on_paper, self._paper().contains(*point)
+        if not (self._editor.is_streaming and was_on_paper and self._is_on_paper):
             self._redraw()
 
     def _release(self) -> None:

@@ -1,5 +1,6 @@
 """The link between a drawing and the sampler thread. Widgets act through it and listen to it."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,14 +16,18 @@ from shapebm_app.editing.opening import Opened, load_editable_model, use_model
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.workers.sampler_thread import LiveFrame, SamplerThread
 
-_BUSY_POLL_MS = 2
-_IDLE_POLL_MS = 25
+_BUSY_POLL_MS = 1
+_IDLE_POLL_MS = 15
 _ASLEEP_POLL_MS = 250
+
+_STROKE_SEND_SECONDS = 0.009
+"""A stroke's evidence goes out at most this often, and only once the last answer is drawn."""
 
 
 class Editor(QObject):
     document_replaced = Signal()
-    picture_changed = Signal()
+    frame_arrived = Signal()
+    picture_changed = Signal()  # for any other reason
     history_changed = Signal()
     noticed = Signal(str)
 
@@ -31,10 +36,12 @@ class Editor(QObject):
         self.sampler = SamplerThread(device, seed)
         self.frame: LiveFrame | None = None  # the last one that was taken for show
         self.paused = self._hidden = False
+        self._has_unsent_paint = False
+        self._last_sent = 0.0
         self._notices_given: set[str] = set()
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
-        self._timer.timeout.connect(self._take_newest_frame)
+        self._timer.timeout.connect(self._poll)
         self.open(opened)
 
     @property
@@ -56,6 +63,11 @@ class Editor(QObject):
         return bool(self.frame and self.frame.busy and self._running and self.sampler.is_sampling)
 
     @property
+    def newest_request(self) -> int:
+        """The number of the request that covers everything done so far, sent yet or not."""
+        return self.sampler.last_request + self._has_unsent_paint
+
+    @property
     def _running(self) -> bool:
         return not (self.paused or self._hidden)
 
@@ -74,7 +86,7 @@ class Editor(QObject):
         self.drawing.remeasure()
         self.drawing.history.mark_modified()
         self._start_chains()
-        self._send_evidence()
+        self._edited()
         self.document_replaced.emit()
 
     def save(self, path: Path) -> None:
@@ -92,25 +104,26 @@ class Editor(QObject):
     def paint(self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool) -> None:
         continues_a_step = self.drawing.step_is_open
         if self.drawing.paint(tool, start, end, diameter, snap):
-            self._send_evidence(new_step=not continues_a_step)
+            self._has_unsent_paint = True
+            self._show_edit(new_step=not continues_a_step)
 
     def apply_rectangle(self, tool: Tool, corner: Point, opposite: Point) -> None:
         apply = self.drawing.lock if tool is Tool.LOCK_RECTANGLE else self.drawing.free
         if apply(corner, opposite):
-            self._send_evidence()
+            self._edited()
 
     def clear(self) -> None:
         if self.drawing.clear():
-            self._send_evidence()
+            self._edited()
 
     def undo(self) -> None:
         if self.drawing.undo():
-            self._send_evidence()
+            self._edited()
             self.hold()
 
     def redo(self) -> None:
         if self.drawing.redo():
-            self._send_evidence()
+            self._edited()
             self.hold()
 
     def shuffle(self) -> None:
@@ -141,7 +154,7 @@ class Editor(QObject):
             self.document.temperature = temperature
             self.drawing.history.mark_modified()
             self._ask(partial(LiveChains.set_temperature, temperature=temperature))
-            self._send_evidence()
+            self._edited()
 
     def set_paused(self, paused: bool) -> None:
         self.paused = paused
@@ -156,7 +169,7 @@ class Editor(QObject):
         self._timer.start(_BUSY_POLL_MS)
 
     def _start_chains(self) -> None:
-        self.frame = None
+        self.frame, self._has_unsent_paint = None, False
         self.sampler.load(self.model, self.drawing.evidence())
         self._ask(partial(LiveChains.set_temperature, temperature=self.document.temperature))
         self.hold()
@@ -165,33 +178,53 @@ class Editor(QObject):
         self.drawing.record(name)
         self.history_changed.emit()
 
-    def _send_evidence(self, new_step: bool = True) -> None:
-        self.sampler.edit(self.drawing.evidence())
+    def _edited(self) -> None:
+        self._send_evidence()
+        self._show_edit(new_step=True)
+
+    def _show_edit(self, new_step: bool) -> None:
         self._poll_every(_BUSY_POLL_MS)
         if new_step:
             self.history_changed.emit()
         if not self.is_streaming:
             self.picture_changed.emit()
 
+    def _send_paint_if_due(self) -> None:
+        is_answered = self.frame is None or self.frame.request == self.sampler.last_request
+        is_due = time.perf_counter() >= self._last_sent + _STROKE_SEND_SECONDS
+        if self._has_unsent_paint and is_answered and is_due:
+            self._send_evidence()
+
+    def _send_evidence(self) -> None:
+        self._has_unsent_paint, self._last_sent = False, time.perf_counter()
+        self.sampler.edit(self.drawing.evidence())
+
     def _ask(self, action: Callable[[LiveChains], object]) -> None:
+        if self._has_unsent_paint:
+            self._send_evidence()
         self.sampler.call(action)
         self._poll_every(_BUSY_POLL_MS)
 
     def _is_current(self, frame: LiveFrame) -> bool:
         return frame.request >= self._first_current_request
 
-    def _take_newest_frame(self) -> None:
+    def _poll(self) -> None:
         self._pass_on_notices()
         frame = self.sampler.newest
         if frame is not None and frame is not self.frame and self._is_current(frame):
             self.frame = frame
             self.document.shape = frame.shapes.select(MAIN)
-            self.picture_changed.emit()
+            self.frame_arrived.emit()
+            # Paint waits for the next poll, so that events queued during the drawing go with it.
+        else:
+            self._send_paint_if_due()
+            if not self._has_unsent_paint:
+                self.sampler.acknowledge(frame)
 
         frame = self.frame
         if frame is None or not self.sampler.is_sampling:
             self._poll_every(_IDLE_POLL_MS)
-        elif frame.request < self.sampler.last_request or self.is_streaming:
+        elif frame.request < self.newest_request or self.is_streaming:
             self._poll_every(_BUSY_POLL_MS)
         else:
             self._poll_every(_IDLE_POLL_MS if self._running else _ASLEEP_POLL_MS)

@@ -17,7 +17,7 @@ from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.kernel_build import KernelBuild
 from shapebm_app.workers.stream import BackendStatus, Stream
 
-BUSY_FRAME_SECONDS = 1 / 75
+BUSY_FRAME_SECONDS = 1 / 60
 IDLE_FRAME_SECONDS = 1 / 20
 _BUILD_POLL_SECONDS = 0.25
 
@@ -44,7 +44,9 @@ _Request: TypeAlias = _Load | Evidence | Callable[[LiveChains], object]
 class SamplerThread:
     """Takes numbered requests from one other thread, and overwrites `newest` with each frame.
 
-    Frames never queue, and of the edits that arrive during a frame only the last is applied.
+    A request starts a frame at once, and of the edits that arrive during a frame only the last is
+    applied. Unasked, it goes on only when the newest frame has been acknowledged. So sampling and
+    drawing take turns: at the same time they fight over the GIL, and both take twice as long.
     """
 
     def __init__(self, device: str = "auto", seed: int | None = None) -> None:
@@ -56,6 +58,7 @@ class SamplerThread:
         self._rng = np.random.default_rng(seed)
         self._changed = threading.Condition()
         self._requests: list[_Request] = []
+        self._acknowledged: LiveFrame | None = None
         self._running = True
         self._stopping = False
         self._stream: Stream | None = None
@@ -77,6 +80,13 @@ class SamplerThread:
     def call(self, action: Callable[[LiveChains], object]) -> int:
         """Have `action` done to the chains before the next frame."""
         return self._submit(action)
+
+    def acknowledge(self, frame: LiveFrame | None) -> None:
+        """Say that `frame` has been dealt with, so that the next may follow."""
+        if frame is not self._acknowledged:
+            with self._changed:
+                self._acknowledged = frame
+                self._changed.notify()
 
     def set_running(self, running: bool) -> None:
         """While not running, requests still give frames, but no sweeps are made unasked."""
@@ -127,20 +137,24 @@ class SamplerThread:
                 left = None if period is None else frame_started + period - time.perf_counter()
                 if left is not None and left <= 0:
                     requests, self._requests = self._requests, []
-                    return requests, self.last_request, self._running
+                    sweep = self._running if requests else self._may_go_on()
+                    return requests, self.last_request, sweep
                 self._changed.wait(left)
         return None
 
     def _frame_seconds(self) -> float | None:
         stream = self._stream
-        if self._requests or (stream and self._running and stream.chains.busy):
-            return BUSY_FRAME_SECONDS
-        if stream and self._running:
-            return IDLE_FRAME_SECONDS
+        if self._requests:
+            return 0.0
+        if stream and self._may_go_on():
+            return BUSY_FRAME_SECONDS if stream.chains.busy else IDLE_FRAME_SECONDS
         return _BUILD_POLL_SECONDS if stream and stream.status.compiling else None
 
+    def _may_go_on(self) -> bool:
+        return self._running and self._acknowledged is self.newest
+
     def _make_frame(
-        self, build: KernelBuild, requests: list[_Request], number: int, running: bool
+        self, build: KernelBuild, requests: list[_Request], number: int, sweep: bool
     ) -> None:
         for request in requests:
             self._apply(request, build)
@@ -149,8 +163,8 @@ class SamplerThread:
             return
         stream.upgrade_if_ready()
         self.status = stream.status
-        if running or requests:
-            sweeps = stream.advance() if running else 0
+        if sweep or requests:
+            sweeps = stream.advance() if sweep else 0
             shapes = stream.chains.shapes()
             self.chain_sweeps += sweeps * len(shapes.probabilities)
             serial = self.newest.serial + 1 if self.newest else 1

@@ -11,7 +11,7 @@ from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.kernel_build import KernelBuild
 
 FEWEST_SWEEPS = 10
-_SECONDS_FOR_SWEEPS = 0.006
+_SECONDS_FOR_SWEEPS = 0.0045
 
 
 @dataclass(frozen=True)

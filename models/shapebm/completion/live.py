@@ -4,6 +4,7 @@ This knows no clock and no thread. Time is counted in frames, so a seed fixes th
 """
 
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,6 @@ _HELD_ANCHOR = 2.0
 _DRIFTING_ANCHOR = 0.7  # of an idle alternative
 
 _COHESION_DECAY = 0.95  # for each frame
-_ALTERNATIVES_PER_TURN = 2
 
 
 class LiveChains:
@@ -63,7 +63,7 @@ class LiveChains:
         self._sweeps_to_cool = np.zeros(sampler.chains, int)
         self._burst_frames = np.zeros(sampler.chains, int)
         self._cohesion = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
-        self._turn = 0
+        self._turns = cycle(turn for chain in range(sampler.chains) for turn in (MAIN, chain))
         self._overruled = np.zeros(sampler.chains)  # pixels that edits have forced to change
         self._frames_since_edit = 0
 
@@ -179,14 +179,13 @@ class LiveChains:
         return field
 
     def _cohesion_field(self, moving: Flags) -> Floats:
-        """Fields linger and fade, so the alternatives can take turns at being looked at."""
+        """Fields linger and fade, so it is enough to look at one chain in each frame."""
         self._cohesion *= _COHESION_DECAY
-        self._turn += _ALTERNATIVES_PER_TURN
-        turn = np.arange(self._turn - _ALTERNATIVES_PER_TURN, self._turn) % self._sampler.chains
-        allowed = self._evidence.pixels.allowed
-        forbidden = np.broadcast_to(allowed is not None and ~allowed, self._shown.shape)
-        for chain in (chain for chain in {MAIN, *turn} if moving[chain]):
-            wanted, unwanted = forbidden[chain, 0], forbidden[chain, 1:].all(axis=0)
+        chain = next(self._turns)
+        if moving[chain]:
+            allowed = self._evidence.pixels.allowed
+            forbidden = np.broadcast_to(allowed is not None and ~allowed, self._shown.shape)[chain]
+            wanted, unwanted = forbidden[0], forbidden[1:].all(axis=0)
             if chain == MAIN:
                 # What was one piece stays one, where pushing the back down might cut it in two.
                 wanted = wanted | largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)

@@ -14,8 +14,8 @@ from shapebm.sampling.evidence import Evidence
 class Annealing:
     """Cool from `hot` to temperature 1, which picks a pose, then on to `cold`, which tidies it."""
 
-    hot: float = 1.5
-    cooling_sweeps: int = 250
+    hot: float = 1.2
+    cooling_sweeps: int = 300
     cold: float = 0.7
     settling_sweeps: int = 100
 

@@ -63,6 +63,8 @@ class LayerEvidence:
 
     def log_odds(self, chains: int, *units: int) -> Floats:
         """For two-state units, on against off: [chains, *units], infinite where clamped."""
+        if self.allowed is None and self.field is None:
+            return np.zeros((chains, *units), np.float32)
         weights = self.log_weights(chains, 2, *units)
         return weights[:, 1] - weights[:, 0]
 

@@ -11,9 +11,9 @@ from shapebm.sampling.chains import SamplerFactory
 from shapebm.sampling.conditionals import with_background
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
-_CHAINS = 8
+_CHAINS = 16
 _WARM_UP_SWEEPS = 20
-_CHECKED_SWEEPS = 4
+_CHECKED_SWEEPS = 8
 _TEMPERATURE = 1.25
 _PROBABILITY_TOLERANCE = 0.08  # leaves room for the kernel's rounded weights
 _DEVIATIONS = 7
@@ -43,6 +43,7 @@ def self_check(make: SamplerFactory, machine: ShapeBM) -> None:
         return torch.tensor(states, dtype=torch.float32).to(machine.device)
 
     offsets = torch.from_numpy(pixel_evidence.log_weights(_CHAINS, geometry.labels, *geometry.size))
+    draws: dict[str, list[tuple[Tensor, Tensor]]] = {"h1": [], "pixel": [], "h2": []}
     for _ in range(_CHECKED_SWEEPS):
         before = sampler.state()
         reported = torch.from_numpy(sampler.run(1, _TEMPERATURE))
@@ -57,10 +58,13 @@ def self_check(make: SamplerFactory, machine: ShapeBM) -> None:
             raise SelfCheckError("its pixel probabilities differ from the reference's")
 
         logits = machine.hidden_logits(machine.planes(tensor(before.pixels)), tensor(before.top))
-        _check_draws("h1", hidden, torch.sigmoid(logits / _TEMPERATURE))
-        _check_draws("pixel", pixels.cpu(), expected[:, 1:])
+        draws["h1"].append((hidden, torch.sigmoid(logits / _TEMPERATURE)))
+        draws["pixel"].append((pixels.cpu(), expected[:, 1:]))
         logits = machine.top_logits(hidden)
-        _check_draws("h2", tensor(after.top), torch.sigmoid(logits / _TEMPERATURE))
+        draws["h2"].append((tensor(after.top), torch.sigmoid(logits / _TEMPERATURE)))
+
+    for layer, pairs in draws.items():
+        _check_draws(layer, *map(torch.cat, zip(*pairs, strict=True)))
 
 
 def _check_draws(layer: str, drawn: Tensor, probabilities: Tensor) -> None:
