@@ -166,6 +166,16 @@ def test_cohesion_bridges_short_gaps_to_wanted_pixels_and_discourages_other_spec
     assert field.min() == 0
 
 
+def test_cohesion_rejoins_a_severed_half_but_not_a_severed_hoof():
+    former, nowhere = np.zeros((2, 30, 30), bool)
+    former[5:15] = former[15:22, 3] = True
+    shape = former.copy()
+    shape[:, 20] = shape[17, 3] = False
+    field = cohesion_field(shape, nowhere, nowhere, former)
+    assert (field[5:15, 20] > 0).all()
+    assert field[17:23, 3].tolist() == pytest.approx([0, -2.5, -2.5, -2.5, -2.5, 0])
+
+
 def test_cohesion_opens_a_painted_hole_only_if_it_is_near_the_edge():
     shape, nowhere = np.zeros((2, 30, 30), bool)
     shape[10:] = True

@@ -87,6 +87,7 @@ def style_sheet(theme: Theme) -> str:
         QToolBar QToolButton {{ border: none; border-radius: 6px; padding: 5px; }}
         QToolBar QToolButton:hover {{ background: {theme.line}; }}
         QToolBar QToolButton:checked {{ background: {theme.highlight}; }}
+        QToolBar QToolButton#qt_toolbar_ext_button {{ padding: 0; }}
         QStatusBar {{ border-top: 1px solid {theme.line}; }}
         QStatusBar::item {{ border: none; }}
         QStatusBar QLabel {{ padding: 0 8px; }}

@@ -114,6 +114,7 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setWindowIcon(QIcon(str(shapebm_resources.ICON)))
+        self.setMinimumWidth(860)
         room = self.screen().availableSize()
         self.resize(min(1280, room.width()), min(800, room.height()))
         self.canvas.setFocus()

@@ -18,7 +18,7 @@ from shapebm.sampling.kernel_build import KernelBuild
 from shapebm_app.workers.stream import BackendStatus, Stream
 
 BUSY_FRAME_SECONDS = 1 / 60
-IDLE_FRAME_SECONDS = 1 / 20
+IDLE_FRAME_SECONDS = 1 / 15
 _BUILD_POLL_SECONDS = 0.25
 
 _log = logging.getLogger(__name__)
@@ -164,7 +164,7 @@ class SamplerThread:
         stream.upgrade_if_ready()
         self.status = stream.status
         if sweep or requests:
-            sweeps = stream.advance() if sweep else 0
+            sweeps = stream.advance(awaited=bool(requests)) if sweep else 0
             shapes = stream.chains.shapes()
             self.chain_sweeps += sweeps * len(shapes.probabilities)
             serial = self.newest.serial + 1 if self.newest else 1

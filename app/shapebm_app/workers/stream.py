@@ -11,7 +11,7 @@ from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.kernel_build import KernelBuild
 
 FEWEST_SWEEPS = 10
-_SECONDS_FOR_SWEEPS = 0.0045
+_SECONDS_FOR_SWEEPS = 0.006
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,17 @@ class Stream:
         if self._choose_backend():
             self.chains.use_sampler(self._backend.make(1 + ALTERNATIVES, self._rng))
 
-    def advance(self) -> int:
-        """Compute a frame, with fewer sweeps on a slow back end; returns how many it had."""
-        was_busy, start = self.chains.busy, time.perf_counter()
+    def advance(self, awaited: bool) -> int:
+        """Compute a frame, and return how many sweeps it had.
+
+        One that answers the user is kept short. Others get what the back end can afford.
+        """
+        if awaited or not self.chains.busy:
+            return self.chains.advance(FEWEST_SWEEPS)
+        start = time.perf_counter()
         sweeps = self.chains.advance(self._sweeps)
-        if was_busy:
-            affordable = sweeps * _SECONDS_FOR_SWEEPS / (time.perf_counter() - start)
-            smoothed = round((self._sweeps + affordable) / 2)
-            self._sweeps = min(max(smoothed, FEWEST_SWEEPS), SWEEPS_PER_FRAME)
+        affordable = sweeps * _SECONDS_FOR_SWEEPS / (time.perf_counter() - start)
+        self._sweeps = min(max(round((sweeps + affordable) / 2), FEWEST_SWEEPS), SWEEPS_PER_FRAME)
         return sweeps
 
     def _choose_backend(self) -> bool:

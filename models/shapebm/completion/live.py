@@ -27,8 +27,8 @@ DEFAULT_TEMPERATURE = 0.8
 BURST_FRAMES = 45
 _SETTLING_FRAMES = 18  # the last of a burst
 _QUIET_FRAMES = 8  # without an edit, after which a stroke is taken to be over
-_MOST_OVERRULED = 4  # pixels
-_AFTER_COOLING = 4
+_MOST_OVERRULED = 4  # pixels that edits may force in an alternative before it restarts
+_AFTER_COOLING = 4  # frames before a restarted chain settles
 _IDLE_SWEEPS = 4
 _BLEND = 0.25  # the weight of a new frame in the average on show
 _IDLE_BLEND = 0.1
@@ -186,10 +186,9 @@ class LiveChains:
             allowed = self._evidence.pixels.allowed
             forbidden = np.broadcast_to(allowed is not None and ~allowed, self._shown.shape)[chain]
             wanted, unwanted = forbidden[0], forbidden[1:].all(axis=0)
-            if chain == MAIN:
-                # What was one piece stays one, where pushing the back down might cut it in two.
-                wanted = wanted | largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)
-            needed = cohesion_field(self._shown[chain, 0] < 0.5, wanted, unwanted)
+            # What was one piece stays one, where pushing the back down might cut it in two.
+            former = chain == MAIN and largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)
+            needed = cohesion_field(self._shown[chain, 0] < 0.5, wanted, unwanted, former)
             np.copyto(self._cohesion[chain], needed, where=needed != 0)
         field = np.zeros_like(self._shown)
         field[:, 1:] = self._cohesion[:, None]
@@ -211,10 +210,10 @@ class LiveChains:
 def _best_first(probabilities: Floats, mean_shape: Floats) -> list[int]:
     """Order chains for a first impression: whole, near the mean, and with detail such as legs."""
     shapes = probabilities[:, 0] < 0.5
-    stray = np.array([(shape & ~largest_piece(shape)).sum() for shape in shapes])
+    stray = np.array([(shape & ~largest_piece(shape, corners=True)).sum() for shape in shapes])
     oddness = np.abs(probabilities[:, 0] - mean_shape[0]).sum(axis=(1, 2))
     outline = sum(np.diff(shapes, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
-    return [int(chain) for chain in np.argsort(10 * stray + oddness - outline)]
+    return [int(chain) for chain in np.argsort(10 * stray + oddness - 2 * outline)]
 
 
 def _by_chain(values: NDArray[Any]) -> Floats:
