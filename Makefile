@@ -1,7 +1,7 @@
 # `make run` and `make test` do all their own set-up, in .venv.
 
 PYTHON ?= python3
-# What to install when no torch is found, e.g. TORCH="torch --index-url <a CPU-only index>".
+# What to install when no torch is found, as arguments for pip.
 TORCH ?= torch
 VENV ?= .venv
 BIN := $(VENV)/bin

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
@@ -50,6 +52,21 @@ def test_every_streamed_frame_obeys_the_paint_while_the_button_is_still_down(use
             assert frame.shapes.state.pixels[:, 2, 29].all()
             seen.add(frame.serial)
         QTest.qWait(5)
+
+
+def test_paint_is_drawn_even_while_the_sampler_is_stalled(user):
+    user.drag(user.at(2, 2), release=False)
+    user.catch_up()
+    release, redraws = threading.Event(), []
+    user.editor.sampler.call(lambda chains: release.wait(60))
+    try:
+        QTest.qWait(200)
+        user.canvas.painted.connect(lambda: redraws.append(user.editor.is_streaming))
+        send_mouse(user.canvas.viewport(), QEvent.Type.MouseMove, user.at(9, 9), NO_BUTTON, LEFT)
+        QTest.qWait(50)
+        assert redraws == [True]
+    finally:
+        release.set()
 
 
 @pytest.mark.parametrize(

@@ -188,7 +188,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             self._pan(self._pointer - before)
         # While frames stream, they redraw the paper and any cursor on it soon enough.
         was_on_paper, self._is_on_paper = self._is_on_paper, self._paper().contains(*point)
-        if not (self._editor.is_streaming and was_on_paper and self._is_on_paper):
+        if not (self._editor.frame_is_imminent and was_on_paper and self._is_on_paper):
             self._redraw()
 
     def _release(self) -> None:

@@ -23,6 +23,9 @@ _ASLEEP_POLL_MS = 250
 _STROKE_SEND_SECONDS = 0.009
 """A stroke's evidence goes out at most this often, and only once the last answer is drawn."""
 
+_STALLED_SECONDS = 0.03
+"""After this long without a frame, paint and cursor are drawn without waiting for one."""
+
 
 class Editor(QObject):
     document_replaced = Signal()
@@ -37,7 +40,7 @@ class Editor(QObject):
         self.frame: LiveFrame | None = None  # the last one that was taken for show
         self.paused = self._hidden = False
         self._has_unsent_paint = False
-        self._last_sent = 0.0
+        self._last_sent = self._last_arrived = 0.0
         self._notices_given: set[str] = set()
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
@@ -59,8 +62,13 @@ class Editor(QObject):
 
     @property
     def is_streaming(self) -> bool:
-        """Whether a frame is about to redraw the canvas, which a redraw now would only delay."""
+        """Whether the chains are still following an edit."""
         return bool(self.frame and self.frame.busy and self._running and self.sampler.is_sampling)
+
+    @property
+    def frame_is_imminent(self) -> bool:
+        """Whether a frame is about to redraw the canvas, which a redraw now would only delay."""
+        return self.is_streaming and time.perf_counter() < self._last_arrived + _STALLED_SECONDS
 
     @property
     def newest_request(self) -> int:
@@ -186,7 +194,7 @@ class Editor(QObject):
         self._poll_every(_BUSY_POLL_MS)
         if new_step:
             self.history_changed.emit()
-        if not self.is_streaming:
+        if not self.frame_is_imminent:
             self.picture_changed.emit()
 
     def _send_paint_if_due(self) -> None:
@@ -212,7 +220,7 @@ class Editor(QObject):
         self._pass_on_notices()
         frame = self.sampler.newest
         if frame is not None and frame is not self.frame and self._is_current(frame):
-            self.frame = frame
+            self.frame, self._last_arrived = frame, time.perf_counter()
             self.document.shape = frame.shapes.select(MAIN)
             self.frame_arrived.emit()
             # Paint waits for the next poll, so that events queued during the drawing go with it.
