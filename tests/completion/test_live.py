@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from shapebm import Evidence
 from shapebm.completion.cohesion import cohesion_field
+from shapebm.completion.first_impression import best_first
 from shapebm.completion.live import ALTERNATIVES, BURST_FRAMES, MAIN, LiveChains
 from shapebm.evaluation.sample_measures import is_one_piece
 from shapebm.sampling.backends import default_backend, reference_backend
@@ -197,3 +198,14 @@ def test_alternatives_that_the_paint_contradicts_start_again(start, monkeypatch)
     advance(chains, 20)
     assert MAIN not in restarted
     assert len(restarted) > ALTERNATIVES / 2
+
+
+def test_a_whole_shape_with_legs_makes_the_first_impression():
+    plain = np.zeros((16, 16), np.float32)
+    plain[2:8, 2:14] = 1
+    legged = plain.copy()
+    legged[8:14, [4, 11]] = 1
+    looped, specked = legged.copy(), legged.copy()
+    looped[13, 4:12] = specked[14:, 7:9] = 1
+    on = np.stack([looped, specked, plain, legged])
+    assert best_first(np.stack([1 - on, on], axis=1), np.stack([1 - plain, plain]))[0] == 3

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats
 from shapebm.completion.cohesion import cohesion_field, largest_piece
+from shapebm.completion.first_impression import best_first
 from shapebm.completion.shown import Shapes
 from shapebm.sampling.annealing import Annealing, noisy_start, restart
 from shapebm.sampling.chains import Sampler
@@ -70,7 +71,7 @@ class LiveChains:
         self._shown = restart(sampler, mean_shape, evidence, Annealing(), rng)
         self._before_edit = self._shown[MAIN]
         self._settle_now(list(range(sampler.chains)))
-        order = _best_first(self._shown, mean_shape)
+        order = best_first(self._shown, mean_shape)
         sampler.set_state(sampler.state().select(order))
         self._shown, self._cohesion = self._shown[order], self._cohesion[order]
 
@@ -205,15 +206,6 @@ class LiveChains:
         temperatures = np.where(to_cool > 0, self._cooling[-to_cool.clip(min=1)], self._temperature)
         self._sweeps_to_cool = (self._sweeps_to_cool - sweeps).clip(min=0)
         return self._sampler.run(sweeps, temperatures)
-
-
-def _best_first(probabilities: Floats, mean_shape: Floats) -> list[int]:
-    """Order chains for a first impression: whole, near the mean, and with detail such as legs."""
-    shapes = probabilities[:, 0] < 0.5
-    stray = np.array([(shape & ~largest_piece(shape, corners=True)).sum() for shape in shapes])
-    oddness = np.abs(probabilities[:, 0] - mean_shape[0]).sum(axis=(1, 2))
-    outline = sum(np.diff(shapes, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
-    return [int(chain) for chain in np.argsort(10 * stray + oddness - 2 * outline)]
 
 
 def _by_chain(values: NDArray[Any]) -> Floats:
