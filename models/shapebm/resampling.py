@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from shapebm.arrays import Floats, Labels, likeliest
+from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.errors import ShapeBMError
 
 
@@ -22,6 +22,13 @@ def area_weights(cells: int, start: float, stop: float, length: int) -> Floats:
     return weights
 
 
+def resize_by_area(planes: Floats | Flags, size: tuple[int, int]) -> Floats:
+    """The mean of `planes`, [..., height, width], over each pixel of `size`."""
+    height, width = planes.shape[-2:]
+    rows, columns = area_weights(size[0], 0, height, height), area_weights(size[1], 0, width, width)
+    return np.asarray(rows @ planes @ columns.T, dtype=np.float32)
+
+
 def crop_to_shape(mask: Labels) -> Labels:
     """The bounding box of everything but the background."""
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
@@ -32,9 +39,7 @@ def crop_to_shape(mask: Labels) -> Labels:
 
 def coverage(mask: Labels, size: tuple[int, int], labels: int = 2) -> Floats:
     """The share of each pixel of `size` that each label of `mask` covers: [labels, *size]."""
-    rows = area_weights(size[0], 0, mask.shape[0], mask.shape[0])
-    columns = area_weights(size[1], 0, mask.shape[1], mask.shape[1])
-    return np.stack([rows @ (mask == label) @ columns.T for label in range(labels)])
+    return np.stack([resize_by_area(mask == label, size) for label in range(labels)])
 
 
 def framed(mask: Labels, size: tuple[int, int]) -> Labels:

@@ -14,7 +14,7 @@ from shapebm.arrays import Flags, Floats
 from shapebm.completion.cohesion import cohesion_field, largest_piece
 from shapebm.completion.first_impression import best_first
 from shapebm.completion.shown import Shapes
-from shapebm.sampling.annealing import Annealing, noisy_start, restart
+from shapebm.sampling.annealing import Annealing, restart, restart_state
 from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
@@ -117,10 +117,7 @@ class LiveChains:
         Each shows its old shape until it has cooled.
         """
         sampler, before = self._sampler, self.shapes()
-        weights = self._evidence.pixels.restrict(
-            np.broadcast_to(self._mean_shape, self._shown.shape)
-        )
-        noise = noisy_start(sampler.geometry, weights, self._rng)
+        noise = restart_state(sampler, self._mean_shape, self._evidence, self._rng)
         sampler.set_state(before.state.with_chains(chains, noise.select(chains)))
         self._sweeps_to_cool[chains] = len(self._cooling)
         self._burst_frames[chains] = _SETTLING_FRAMES + _AFTER_COOLING

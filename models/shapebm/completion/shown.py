@@ -5,7 +5,7 @@ from typing import Self
 
 from shapebm.arrays import Floats, likeliest
 from shapebm.machines.geometry import Geometry
-from shapebm.resampling import area_weights
+from shapebm.resampling import resize_by_area
 from shapebm.sampling.chains import ChainState
 
 
@@ -21,12 +21,9 @@ class Shapes:
 
     def fitted_to(self, geometry: Geometry) -> Self:
         """These shapes for a model that may not be the one that made them."""
-        chains, _, height, width = self.probabilities.shape
+        chains = len(self.probabilities)
         if self.state.fits(geometry, chains):
             return self
-        probabilities = self.probabilities
-        if (height, width) != geometry.size:
-            down = area_weights(geometry.height, 0, height, height)
-            probabilities = down @ probabilities @ area_weights(geometry.width, 0, width, width).T
+        probabilities = resize_by_area(self.probabilities, geometry.size)
         state = replace(ChainState.zeros(geometry, chains), pixels=likeliest(probabilities))
         return type(self)(probabilities, state)

@@ -56,7 +56,8 @@ class RawMask:
         if levels.ndim == 3:
             levels, is_opacity = _colour_levels(levels, known)
             invert = bool(invert) if is_opacity else invert
-        low, high = float(levels[known].min()), float(levels[known].max())
+        known_levels = levels[known]
+        low, high = float(known_levels.min()), float(known_levels.max())
         if not np.isfinite([low, high]).all():
             raise ShapeBMError(f"{self.name} holds values that are not numbers")
         if not self.is_picture or low == high:

@@ -44,6 +44,18 @@ def noisy_start(geometry: Geometry, weights: Floats, rng: np.random.Generator) -
     )
 
 
+def restart_state(
+    sampler: Sampler, mean_shape: Floats, evidence: Evidence, rng: np.random.Generator
+) -> ChainState:
+    """Noise for each of the sampler's chains, within the evidence.
+
+    It follows `mean_shape`: from uniform noise, many chains cool into modes that are nothing like
+    the data.
+    """
+    weights = np.broadcast_to(mean_shape, (sampler.chains, *mean_shape.shape))
+    return noisy_start(sampler.geometry, evidence.pixels.restrict(weights), rng)
+
+
 def restart(
     sampler: Sampler,
     mean_shape: Floats,
@@ -53,12 +65,10 @@ def restart(
 ) -> Floats:
     """Bring every chain to a new shape, and return the last p(v | h1).
 
-    The noise follows `mean_shape`: from uniform noise, many chains cool into modes that are
-    nothing like the data. Returns [chains, labels, height, width].
+    Returns [chains, labels, height, width].
     """
     sampler.set_evidence(evidence)
-    weights = np.broadcast_to(mean_shape, (sampler.chains, *mean_shape.shape))
-    sampler.set_state(noisy_start(sampler.geometry, evidence.pixels.restrict(weights), rng))
+    sampler.set_state(restart_state(sampler, mean_shape, evidence, rng))
     temperatures = annealing.temperatures()[:, None]
     if len(temperatures) > 1:
         sampler.run(len(temperatures) - 1, temperatures[:-1])
