@@ -13,6 +13,9 @@ Labels: TypeAlias = NDArray[np.uint8]
 Floats: TypeAlias = NDArray[np.float32]
 Flags: TypeAlias = NDArray[np.bool_]
 
+Points: TypeAlias = NDArray[np.float64]
+"""[..., 2], x then y. Pixel (x, y) spans x to x + 1 and y to y + 1."""
+
 
 def one_hot(labels: Labels, count: int) -> Flags:
     """labels: [n, ...]; returns [n, count, ...]."""

@@ -12,6 +12,7 @@ import numpy as np
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import Geometry
+from shapebm.sticks.weights import StickWeights
 
 if TYPE_CHECKING:
     import torch
@@ -46,12 +47,13 @@ class Card:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A machine's parameters, the mean of the shapes that it learned from, and its card."""
+    """A machine's parameters, the mean of its training shapes, its card and its stick field."""
 
     geometry: Geometry
     parameters: Mapping[str, Floats] = field(repr=False)
     mean_shape: Floats = field(repr=False)  # [labels, height, width]
     card: Card
+    sticks: StickWeights | None = None  # without them, sticks can only be clamped
 
     def __post_init__(self) -> None:
         geometry = self.geometry

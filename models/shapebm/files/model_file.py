@@ -15,11 +15,14 @@ from shapebm.files.atomic import write_atomically
 from shapebm.files.versions import check_format
 from shapebm.machines.geometry import Geometry
 from shapebm.model import Card, Model, Part
+from shapebm.sticks.weights import StickWeights, weight_shapes
 
 FORMAT = "shapebm-model"
-VERSION = 1
+VERSION = 2
 KIND = "shapebm"
 SUFFIX = ".safetensors"
+
+_STICKS = "sticks"
 
 
 def bundled_models() -> dict[str, Path]:
@@ -52,6 +55,9 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
         "card": asdict(model.card),
     }
     arrays = {**model.parameters, "mean_shape": model.mean_shape}
+    if model.sticks is not None:
+        header[_STICKS] = {"recipe": dict(model.sticks.recipe)}
+        arrays |= {f"{_STICKS}.{name}": array for name, array in model.sticks.arrays.items()}
     content = safetensors.numpy.save(
         {name: np.ascontiguousarray(array) for name, array in arrays.items()},
         metadata={"shapebm": json.dumps(header)},
@@ -67,9 +73,14 @@ def _read(path: Path) -> Model:
             raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")
         geometry = Geometry(**header["geometry"])
         parts = tuple(Part(**part) for part in header["card"]["parts"])
+        sticks = None
+        if _STICKS in header:
+            arrays = {name: file.get_tensor(f"{_STICKS}.{name}") for name in weight_shapes()}
+            sticks = StickWeights(arrays, header[_STICKS]["recipe"])
         return Model(
             geometry,
             {name: file.get_tensor(name) for name in geometry.parameter_shapes},
             file.get_tensor("mean_shape"),
             Card(**{**header["card"], "parts": parts}),
+            sticks,
         )

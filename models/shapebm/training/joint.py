@@ -1,51 +1,25 @@
 """Joint training of all layers: mean field for the data, persistent chains for the model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import Geometry
 from shapebm.model import Card, Model
-from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, restart
 from shapebm.sampling.backends import default_backend
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.mean_field import mean_field
 from shapebm.training.gradient import Activities, centred_biases, likelihood_gradient
-from shapebm.training.recipe import DEFAULT_PRESET, Recipe, preset_recipe
+from shapebm.training.recipe import Recipe
 from shapebm.training.shape_set import ShapeSet
 from shapebm.training.warps import Warper
 
 _FIRST_WEIGHT_SCALE = 0.01
-
-
-def train(
-    masks: Iterable[ArrayLike],
-    *,
-    size: tuple[int, int] = (32, 32),
-    preset: str = DEFAULT_PRESET,
-    updates: int | None = None,
-    name: str = "model",
-    credit: str = "",
-    seed: int | None = None,
-    device: str = "auto",
-    progress: Progress = no_progress,
-) -> Model:
-    """Train a ShapeBM of `size`, height by width, on masks that are non-zero on the shape.
-
-    Masks of another size are cropped and stretched. `updates` overrides the preset's count.
-    """
-    recipe, geometry = preset_recipe(preset, updates), Geometry(*size)
-    card = Card(name, credit=credit, seed=seed)
-    trainer = JointTrainer(ShapeSet.from_masks(masks, geometry), geometry, recipe, card, device)
-    for done in trainer.run():
-        progress(done, recipe.updates)
-    return trainer.model()
 
 
 class JointTrainer:
@@ -55,7 +29,7 @@ class JointTrainer:
         self, shapes: ShapeSet, geometry: Geometry, recipe: Recipe, card: Card, device: str = "auto"
     ) -> None:
         self.updates_done = 0
-        self._recipe = recipe
+        self.recipe = recipe
         self._rng = rng = np.random.default_rng(card.seed)
         card = replace(card, aspect_ratio=shapes.aspect_ratio, training_shapes=len(shapes.planes))
         self._untrained = _untrained_model(shapes, geometry, recipe, card)
@@ -84,7 +58,7 @@ class JointTrainer:
 
     def run(self) -> Iterator[int]:
         """Make the remaining updates, yielding the count after each."""
-        while self.updates_done < self._recipe.updates:
+        while self.updates_done < self.recipe.updates:
             self._update()
             self.updates_done += 1
             yield self.updates_done
@@ -92,7 +66,7 @@ class JointTrainer:
     def model(self) -> Model:
         """A copy of the model as it stands."""
         parameters = self._machine.parameters()
-        recipe = {**asdict(self._recipe), "updates_done": self.updates_done}
+        recipe = {**asdict(self.recipe), "updates_done": self.updates_done}
         return replace(
             self._untrained,
             parameters={name: value.numpy(force=True).copy() for name, value in parameters.items()},
@@ -100,7 +74,7 @@ class JointTrainer:
         )
 
     def _update(self) -> None:
-        machine, recipe = self._machine, self._recipe
+        machine, recipe = self._machine, self.recipe
         data, model = self._data_side(), self._model_side()
         for offset, mean in zip(self._offsets, data.mean(), strict=True):
             offset.lerp_(mean, recipe.offset_rate)
@@ -118,18 +92,18 @@ class JointTrainer:
             raise ShapeBMError(f"training diverged at update {self.updates_done + 1}")
 
     def _data_side(self) -> Activities:
-        batch = torch.from_numpy(self._rng.integers(len(self._planes), size=self._recipe.batch))
+        batch = torch.from_numpy(self._rng.integers(len(self._planes), size=self.recipe.batch))
         planes = self._planes.index_select(0, batch.to(self._planes.device))
         pixels = self._machine.planes(self._warp(planes, self._generator))
-        passes = self._recipe.mean_field_passes
+        passes = self.recipe.mean_field_passes
         return Activities(pixels, *mean_field(self._machine, pixels, self._offsets.top, passes))
 
     def _model_side(self) -> Activities:
         machine = self._machine
         self._chains.reload()
-        if self.updates_done % self._recipe.restart_every == 0:
+        if self.updates_done % self.recipe.restart_every == 0:
             self._replace_oldest_chains()
-        self._chains.run(self._recipe.sweeps)
+        self._chains.run(self.recipe.sweeps)
         state = self._chains.state()
         pixels = machine.planes(torch.from_numpy(state.pixels).to(machine.device))
         top = torch.from_numpy(state.top).to(pixels)
@@ -142,7 +116,7 @@ class JointTrainer:
         Persistent chains hardly ever change pose. Left alone, they never visit the false modes that
         a restart can cool into, nor reveal that one pose has come to outweigh all the others.
         """
-        recipe, fresh = self._recipe, self._fresh_chains
+        recipe, fresh = self.recipe, self._fresh_chains
         fresh.reload()
         annealing = Annealing(recipe.restart_temperature, recipe.restart_sweeps, settling_sweeps=0)
         restart(fresh, self._untrained.mean_shape, Evidence(), annealing, self._rng)

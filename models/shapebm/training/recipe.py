@@ -33,10 +33,23 @@ class Recipe:
             raise ShapeBMError(f"the learning rate must be positive, not {self.learning_rate}")
 
 
+@dataclass(frozen=True)
+class StickRecipe:
+    """Fitting the stick field and the framing network, side by side."""
+
+    updates: int
+    learning_rate: float = 4e-3  # AdamW's, after a short warm-up; it falls linearly to zero
+    weight_decay: float = 0.05
+    batch: int = 16
+    affine_warp: float = 0.045
+    elastic_warp: float = 0.04
+
+
 PRESETS = {
     "quick": Recipe(updates=3_000, learning_rate=2e-3, sweeps=5),
     "best": Recipe(updates=36_000),
 }
+STICK_PRESETS = {"quick": StickRecipe(updates=1_000), "best": StickRecipe(updates=18_000)}
 DEFAULT_PRESET = "best"
 
 
@@ -44,3 +57,10 @@ def preset_recipe(preset: str, updates: int | None = None) -> Recipe:
     if preset not in PRESETS:
         raise ShapeBMError(f"the preset must be {' or '.join(PRESETS)}, not {preset!r}")
     return PRESETS[preset] if updates is None else replace(PRESETS[preset], updates=updates)
+
+
+def preset_stick_recipe(preset: str, updates: int | None = None) -> StickRecipe:
+    """`updates` are the machine's: a shorter run shortens the stick field's in proportion."""
+    share = preset_recipe(preset, updates).updates / PRESETS[preset].updates
+    recipe = STICK_PRESETS[preset]
+    return replace(recipe, updates=math.ceil(share * recipe.updates))

@@ -20,7 +20,11 @@ from shapebm.training.warps import detailed_planes
 class ShapeSet:
     planes: torch.Tensor  # [n, *detailed_planes]
     mean_shape: Floats  # [labels, height, width]
-    aspect_ratio: float  # the median width over height, before stretching
+    aspect_ratios: list[float]  # of each shape: width over height, before stretching
+
+    @property
+    def aspect_ratio(self) -> float:
+        return statistics.median(self.aspect_ratios)
 
     @classmethod
     def from_masks(cls, masks: Iterable[ArrayLike], geometry: Geometry) -> Self:
@@ -36,4 +40,4 @@ class ShapeSet:
         counts = one_hot(np.stack(shapes), geometry.labels).sum(axis=0)
         # A little of every label everywhere keeps logarithms finite.
         mean_shape = (counts + 0.5) / (len(shapes) + 0.5 * geometry.labels)
-        return cls(torch.stack(planes), mean_shape.astype(np.float32), statistics.median(aspects))
+        return cls(torch.stack(planes), mean_shape.astype(np.float32), aspects)

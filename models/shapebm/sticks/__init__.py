@@ -1,0 +1,1 @@
+"""Stick figures, and the two small networks that read them."""

@@ -1,0 +1,52 @@
+"""The weights of the two networks, as a model holds them. Needs no torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from shapebm.arrays import Floats
+from shapebm.errors import ShapeBMError
+
+FIELD_INPUTS = 5
+FIELD_WIDTHS = (16, 32, 48, 64)
+"""Channels at full resolution, and after each halving."""
+
+GUESSES = 12
+"""Besides its best estimate, the field network makes this many different, bolder guesses."""
+
+GLANCE_SIDE = 16
+FRAMING_WIDTHS = (GLANCE_SIDE**2 + 2, 192, 96, 5)
+
+
+def weight_shapes() -> dict[str, tuple[int, ...]]:
+    """Every array by name. A layer has `<layer>.weight`, outputs first, and `<layer>.bias`."""
+    layers: dict[str, tuple[int, ...]] = {}
+    for level, (inputs, width) in enumerate(pairwise((FIELD_INPUTS, *FIELD_WIDTHS))):
+        layers[f"field.enter{level}"] = width, inputs, 3, 3
+        layers[f"field.down{level}"] = width, width, 3, 3
+        layers[f"field.up{level}"] = width, width, 3, 3
+        outputs, side = (inputs, 1) if level else (1 + GUESSES, 3)
+        layers[f"field.leave{level}"] = outputs, width, side, side
+    for depth, (inputs, width) in enumerate(pairwise(FRAMING_WIDTHS)):
+        layers[f"framing.{depth}"] = width, inputs
+    return {
+        f"{layer}.{kind}": shape if kind == "weight" else shape[:1]
+        for layer, shape in layers.items()
+        for kind in ("weight", "bias")
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class StickWeights:
+    arrays: Mapping[str, Floats] = field(repr=False)
+    recipe: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if {name: array.shape for name, array in self.arrays.items()} != weight_shapes():
+            raise ShapeBMError("the model's stick field has arrays of the wrong shape")
+        for array in self.arrays.values():
+            if array.dtype != np.float32 or not np.isfinite(array).all():
+                raise ShapeBMError("the model's stick field must be finite float32 numbers")

@@ -1,0 +1,103 @@
+"""Fitting the stick field and the framing network."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from shapebm.arrays import Floats
+from shapebm.errors import ShapeBMError
+from shapebm.sampling.devices import resolve_device
+from shapebm.sticks.field import field_logits
+from shapebm.sticks.framing import framing_outputs
+from shapebm.sticks.weights import StickWeights, weight_shapes
+from shapebm.training.recipe import StickRecipe
+from shapebm.training.shape_set import ShapeSet
+from shapebm.training.sketches import Sketcher
+
+_WARM_UP = 0.03  # of the run
+_FACING_WEIGHT = 0.1
+_LOSERS_SHARE = 0.05
+
+
+class StickTrainer:
+    """One run. It can be left between updates and taken up again."""
+
+    def __init__(
+        self, shapes: ShapeSet, recipe: StickRecipe, seed: int | None, device: str = "auto"
+    ) -> None:
+        self.updates_done = 0
+        self.recipe, self._seed = recipe, seed
+        self._device = resolve_device(device)[0]
+        rng = np.random.default_rng(seed)
+        height, width = shapes.mean_shape.shape[1:]
+        self._sketcher = Sketcher(shapes, (height, width), recipe, rng)
+        self._weights = {
+            name: torch.from_numpy(array).to(self._device)
+            for name, array in _untrained_arrays(rng).items()
+        }
+        self._optimiser = torch.optim.AdamW(
+            [tensor.requires_grad_() for tensor in self._weights.values()],
+            betas=(0.9, 0.98),
+            weight_decay=recipe.weight_decay,
+            fused=self._device.type in ("cpu", "cuda"),
+        )
+
+    def run(self) -> Iterator[int]:
+        """Make the remaining updates, yielding the count after each."""
+        while self.updates_done < self.recipe.updates:
+            self._update()
+            self.updates_done += 1
+            yield self.updates_done
+
+    def weights(self) -> StickWeights:
+        """A copy of the weights as they stand."""
+        arrays = {name: value.numpy(force=True).copy() for name, value in self._weights.items()}
+        recipe = {**asdict(self.recipe), "updates_done": self.updates_done, "seed": self._seed}
+        return StickWeights(arrays, recipe)
+
+    def _update(self) -> None:
+        recipe = self.recipe
+        batch = self._sketcher.batch(recipe.batch)
+        distances, shape, glances, margins = (torch.from_numpy(x).to(self._device) for x in batch)
+        usual, mirrored = framing_outputs(self._weights, glances).unbind(dim=1)
+        loss = (
+            _field_loss(field_logits(self._weights, distances), shape)
+            + functional.l1_loss(usual[:, :4], margins)
+            + _FACING_WEIGHT * functional.softplus(mirrored[:, 4] - usual[:, 4]).mean()
+        )
+        if not torch.isfinite(loss):
+            raise ShapeBMError(f"the stick field diverged at update {self.updates_done + 1}")
+
+        done = (self.updates_done + 0.5) / recipe.updates
+        self._optimiser.param_groups[0]["lr"] = recipe.learning_rate * min(
+            done / _WARM_UP, 1 - done
+        )
+        self._optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        self._optimiser.step()
+
+
+def _field_loss(logits: Tensor, shape: Tensor) -> Tensor:
+    """Of the guesses, almost only the nearest learns, so each comes to stand for one kind of shape.
+
+    This is multiple choice learning (Lee et al., 2016), relaxed as in Rupprecht et al. (2017).
+    """
+    targets = shape[:, None].expand_as(logits)
+    losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    losses = losses.mean(dim=(2, 3))
+    estimate, guesses = losses[:, 0], losses[:, 1:]
+    return (estimate + guesses.amin(dim=1).lerp(guesses.mean(dim=1), _LOSERS_SHARE)).mean()
+
+
+def _untrained_arrays(rng: np.random.Generator) -> dict[str, Floats]:
+    """Small enough that the residual layers start near the identity."""
+    arrays = {}
+    for name, shape in weight_shapes().items():
+        spread = 0.7 / math.sqrt(math.prod(shape[1:])) if name.endswith("weight") else 0
+        arrays[name] = rng.normal(0, spread, shape).astype(np.float32)
+    return arrays
