@@ -1,0 +1,1 @@
+"""Shapes as finished pictures: smooth curves, and the files that are made from them."""

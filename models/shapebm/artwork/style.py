@@ -1,0 +1,73 @@
+"""The choices that every kind of export shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import ImageColor
+
+from shapebm.arrays import Points
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.errors import ShapeBMError
+from shapebm.files.masks import MAX_PIXELS
+
+MAX_SIDE = 16_000
+
+_LEAST_DEFAULT_SIDE = 512
+_CROP_MARGIN = 0.02  # of the longer side
+
+
+@dataclass(frozen=True)
+class Style:
+    height: int | None = None  # in pixels; a missing side follows from the other
+    width: int | None = None
+    colour: str = "#000000"
+    background: str | None = None  # transparent, or in a GIF white
+    crop: bool = False
+    remove_specks: bool = False
+
+    def __post_init__(self) -> None:
+        if not all(side is None or 1 <= side <= MAX_SIDE for side in (self.height, self.width)):
+            raise ShapeBMError(f"a side of a picture must be from 1 to {MAX_SIDE:,} pixels")
+        for colour in self.colour, self.background or "white":
+            rgb(colour)
+
+    def applied(self, silhouettes: Sequence[Silhouette]) -> list[Silhouette]:
+        """All on sheets of one size in whole pixels, and cropped alike, so that frames line up."""
+        if self.remove_specks:
+            silhouettes = [silhouette.without_specks() for silhouette in silhouettes]
+        least, greatest = self._common_corners(silhouettes)
+        size = np.array(self.pixels(*(greatest - least)))
+        # A sheet of another aspect ratio gets margins. The shape is never stretched.
+        reach = size * ((greatest - least) / size).max() / 2
+        corners = (least + greatest) / 2 + np.array([-reach, reach])
+        return [s.cropped(corners).stretched(*size.tolist()) for s in silhouettes]
+
+    def pixels(self, width: float, height: float) -> tuple[int, int]:
+        """The width and height of the picture, for a sheet of this size."""
+        scale = max(1, _LEAST_DEFAULT_SIDE / max(width, height))
+        if self.width or self.height:
+            scale = self.width / width if self.width else (self.height or 0) / height
+        across, down = (max(1, round(side * scale)) for side in (width, height))
+        return self.width or across, self.height or down
+
+    def _common_corners(self, silhouettes: Sequence[Silhouette]) -> Points:
+        if not self.crop:
+            return np.array([(0, 0), np.max([s.size for s in silhouettes], axis=0)], np.float64)
+        corners = np.concatenate([s.corners for s in silhouettes])
+        margin = _CROP_MARGIN * np.ptp(corners, axis=0).max()
+        return np.array([corners.min(axis=0) - margin, corners.max(axis=0) + margin])
+
+
+def rgb(colour: str) -> tuple[int, ...]:
+    try:
+        return ImageColor.getrgb(colour)[:3]
+    except ValueError as error:
+        raise ShapeBMError(f"{colour!r} is no colour; try black or '#1f6fc5'") from error
+
+
+def check_pixels(count: float, most: int = MAX_PIXELS) -> None:
+    if count > most:
+        raise ShapeBMError(
+            f"that would be {count:,.0f} pixels, and the limit is {most:,}; choose a smaller size"
+        )
