@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from shapebm.completion.shapes import complete, sample
+    from shapebm.completion.sticks import complete_sticks
     from shapebm.errors import ShapeBMError
     from shapebm.evaluation.imputation import evaluate
     from shapebm.files.datasets import read_masks
     from shapebm.files.model_file import load_model, save_model
     from shapebm.model import Model
     from shapebm.sampling.evidence import Evidence, LayerEvidence
-    from shapebm.training.joint import train
+    from shapebm.training.whole import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Model",
     "ShapeBMError",
     "complete",
+    "complete_sticks",
     "evaluate",
     "load_model",
     "read_masks",
@@ -38,12 +40,13 @@ _HOMES = {
     "Model": "model",
     "ShapeBMError": "errors",
     "complete": "completion.shapes",
+    "complete_sticks": "completion.sticks",
     "evaluate": "evaluation.imputation",
     "load_model": "files.model_file",
     "read_masks": "files.datasets",
     "sample": "completion.shapes",
     "save_model": "files.model_file",
-    "train": "training.joint",
+    "train": "training.whole",
 }
 
 

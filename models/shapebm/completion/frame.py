@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from shapebm.arrays import Floats, Labels
+from shapebm.arrays import Flags, Floats, Labels, Points
 from shapebm.errors import ShapeBMError
 from shapebm.resampling import area_weights
 from shapebm.sampling.evidence import LayerEvidence
@@ -34,11 +35,37 @@ class Frame:
         if not all(map(math.isfinite, box)) or min(self.width, self.height) < 1:
             raise ShapeBMError(f"{box} is no box for a frame")
 
+    @property
+    def corners(self) -> Points:
+        """The least and the greatest."""
+        return np.cumsum([(self.left, self.top), (self.width, self.height)], axis=0, dtype=float)
+
     def weights(self, grid: tuple[int, int], canvas: tuple[int, int]) -> tuple[Floats, Floats]:
         """The share of each model row, and column, that each canvas row, and column, covers."""
         rows = area_weights(grid[0], self.top, self.top + self.height, canvas[0])
         columns = area_weights(grid[1], self.left, self.left + self.width, canvas[1])
         return rows, columns[::-1] if self.mirrored else columns
+
+    def to_grid(self, points: Points, grid: tuple[int, ...]) -> Points:
+        """From canvas pixels to model pixels."""
+        shares = (points - (self.left, self.top)) / (self.width, self.height)
+        return self._mirror(shares) * grid[::-1]
+
+    def to_canvas(self, points: Points, grid: tuple[int, ...]) -> Points:
+        shares = self._mirror(points / grid[::-1])
+        return shares * (self.width, self.height) + (self.left, self.top)
+
+    def resample(self, plane: Floats, source: "Frame", grid: tuple[int, int]) -> Floats:
+        """What this frame's `grid` sees of a `plane` that lies in `source`; beyond it is zero."""
+        height, width = plane.shape
+        corners = self.to_canvas(np.array([(0, 0), (1, 1)], np.float64), (1, 1))
+        (left, top), (right, bottom) = source.to_grid(corners, plane.shape).tolist()
+        columns = area_weights(grid[1], min(left, right), max(left, right), width)
+        rows = area_weights(grid[0], top, bottom, height)
+        return rows @ plane @ (columns if left < right else columns[::-1]).T
+
+    def _mirror(self, shares: Points) -> Points:
+        return shares * (-1, 1) + (1, 0) if self.mirrored else shares
 
     def grid_positions(self, grid: tuple[int, int], box: Box) -> tuple[Floats, Floats]:
         """Where the centres of the canvas rows and columns in `box` fall, in model pixels."""
@@ -54,7 +81,7 @@ class PaintCoverage:
     def __init__(self, clamps: Labels, frame: Frame, grid: tuple[int, int], labels: int) -> None:
         self._rows, self._columns = frame.weights(grid, clamps.shape)
         self._shares = np.zeros((labels, *grid), np.float32)
-        self.update(clamps, (slice(None), slice(None)))
+        self.update(clamps, bounding_box(clamps != FREE))
 
     def update(self, clamps: Labels, changed: Box) -> None:
         """Measure again the model pixels that touch `changed`."""
@@ -64,16 +91,26 @@ class PaintCoverage:
         for label, shares in enumerate(self._shares):
             shares[grid_rows, grid_columns] = down @ (clamps[rows, columns] == label) @ across.T
 
+    def shares(self) -> Floats:
+        """A copy, [labels, height, width], rounded so that tiny errors do not decide halves."""
+        return self._shares.round(4)
+
     def evidence(self) -> LayerEvidence:
         """A model pixel is clamped when most of its area is, to the label that has the most.
 
         Less paint becomes a field, so that a fine brush still moves the shape.
         """
-        shares = self._shares.round(4)  # so that rounding errors do not decide exact halves
+        shares = self.shares()
         free = shares.sum(axis=0) <= 0.5
         values = shares.argmax(axis=0).astype(np.uint8)
         clamps = LayerEvidence.clamp(values[None], free, len(shares))
         return LayerEvidence(clamps.allowed, _PARTIAL_PAINT_FIELD * shares[None])
+
+
+def bounding_box(pixels: Flags) -> Box:
+    """The smallest box around the set pixels; an empty one if there are none."""
+    rows = _span(pixels.any(axis=1))
+    return rows, _span(pixels[rows].any(axis=0))
 
 
 def _touched(weights: Floats, changed: slice) -> tuple[slice, slice]:
@@ -82,6 +119,6 @@ def _touched(weights: Floats, changed: slice) -> tuple[slice, slice]:
     return cells, _span(weights[cells].sum(axis=0))
 
 
-def _span(values: Floats) -> slice:
+def _span(values: ArrayLike) -> slice:
     nonzero = np.flatnonzero(values)
     return slice(nonzero[0], nonzero[-1] + 1) if len(nonzero) else slice(0, 0)

@@ -14,12 +14,10 @@ from shapebm.arrays import Flags, Floats
 from shapebm.completion.cohesion import cohesion_field, largest_piece
 from shapebm.completion.first_impression import best_first
 from shapebm.completion.shown import Shapes
+from shapebm.completion.variations import MAIN, Likeness, Variations
 from shapebm.sampling.annealing import Annealing, restart, restart_state
 from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
-
-MAIN = 0
-"""The chain whose shape is being edited. The others are its alternatives."""
 
 ALTERNATIVES = 8
 SWEEPS_PER_FRAME = 32
@@ -58,6 +56,8 @@ class LiveChains:
         self._sampler = sampler
         self._mean_shape = mean_shape
         self._evidence = evidence
+        self._stick_logits: Floats | None = None
+        self._variations = Variations(sampler.chains, rng.spawn(1)[0])
         self._rng = rng
         self._temperature = DEFAULT_TEMPERATURE
         self._cooling = Annealing(settling_sweeps=0).temperatures()
@@ -93,11 +93,14 @@ class LiveChains:
     def set_temperature(self, temperature: float) -> None:
         self._temperature = temperature
 
-    def edit(self, evidence: Evidence) -> None:
-        """Replace the evidence, and let every chain follow it."""
+    def edit(self, evidence: Evidence, stick_logits: Floats | None = None) -> None:
+        """Replace the evidence and the stick field, and let every chain follow them."""
         if self._burst_frames[MAIN] < _SETTLING_FRAMES:
             self._before_edit = self._shown[MAIN]
-        self._evidence = evidence
+        if self._stick_logits is None:  # so that a new figure starts from the best estimate
+            self._variations.adopt(None)
+        self._evidence, self._stick_logits = evidence, stick_logits
+        self._variations.forget_likeness()
         before, self._shown = self._shown, evidence.pixels.restrict(self._shown)
         self._overruled += np.abs(self._shown - before).sum(axis=(1, 2, 3)) / 2
         self._frames_since_edit = 0
@@ -111,12 +114,28 @@ class LiveChains:
         self._shown = self._evidence.pixels.restrict(shown)
         self._burst_frames[MAIN] = self._sweeps_to_cool[MAIN] = self._cohesion[MAIN] = 0
 
+    def adopt(self, chain: int, at_once: bool = False) -> None:
+        """Call after `hold` has taken the shape of an alternative, which then starts again."""
+        self._variations.adopt(chain)
+        self.restart([chain], at_once)
+
+    def shuffle(self, at_once: bool = False) -> None:
+        self._variations.forget_likeness()
+        self.restart(list(range(self._sampler.chains)), at_once)
+
+    def suggest(self, likeness: Likeness, at_once: bool = False) -> None:
+        """Restart the alternatives, like the main shape or unlike it, until the next edit."""
+        top = self._sampler.state().top[MAIN]
+        self._variations.ask_for(likeness, 1 - self._shown[MAIN, 0], top)
+        self.restart(list(range(MAIN + 1, self._sampler.chains)), at_once)
+
     def restart(self, chains: list[int], at_once: bool = False) -> None:
         """Anneal these chains afresh: over the next frames, or now if none are coming.
 
         Each shows its old shape until it has cooled.
         """
         sampler, before = self._sampler, self.shapes()
+        self._variations.redraw(chains)
         noise = restart_state(sampler, self._mean_shape, self._evidence, self._rng)
         sampler.set_state(before.state.with_chains(chains, noise.select(chains)))
         self._sweeps_to_cool[chains] = len(self._cooling)
@@ -194,11 +213,12 @@ class LiveChains:
 
     def _sweep(self, sweeps: int, field: Floats) -> Floats:
         """Run under the evidence plus `field`, with restarted chains still on their way down."""
-        pixels = self._evidence.pixels
+        evidence = self._variations.applied(self._evidence, self._stick_logits)
+        pixels = evidence.pixels
         pixels = LayerEvidence(
             pixels.allowed, field if pixels.field is None else field + pixels.field
         )
-        self._sampler.set_evidence(replace(self._evidence, pixels=pixels))
+        self._sampler.set_evidence(replace(evidence, pixels=pixels))
         to_cool = self._sweeps_to_cool - np.arange(sweeps)[:, None]
         temperatures = np.where(to_cool > 0, self._cooling[-to_cool.clip(min=1)], self._temperature)
         self._sweeps_to_cool = (self._sweeps_to_cool - sweeps).clip(min=0)

@@ -70,8 +70,7 @@ def complete(
     Both are [n, height, width] or [height, width] at the model's size, and one `free` may serve
     all shapes. Each result is one sample, as in `sample`, or if `mean` the consensus of many.
     """
-    if mean and raw:
-        raise ShapeBMError("a consensus shape has no raw pixels; choose mean or raw")
+    check_mean_or_raw(mean, raw)
     known, holes = _known_pixels(shapes, free, model.geometry)
     if not mean:
         evidence = Evidence(LayerEvidence.clamp(known, holes, model.geometry.labels))
@@ -96,6 +95,11 @@ def complete(
         completed[batch] = likeliest(probabilities.mean(axis=1))
         progress(batch.stop, len(known))
     return completed
+
+
+def check_mean_or_raw(mean: bool, raw: bool) -> None:
+    if mean and raw:
+        raise ShapeBMError("a consensus shape has no raw pixels; choose mean or raw")
 
 
 def _known_pixels(shapes: ArrayLike, free: ArrayLike, geometry: Geometry) -> tuple[Labels, Flags]:

@@ -1,7 +1,7 @@
 """Finding the masks in files and folders."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -64,6 +64,17 @@ def read_masks(
     splits, only `split` is read. `invert` says whether pictures are dark on light; None guesses.
     A broken or empty mask among others is logged and skipped.
     """
+    return (mask for _, mask in read_named_masks(sources, split, classes, invert))
+
+
+def read_named_masks(
+    sources: Sequence[str | PathLike[str]],
+    split: str = "train",
+    classes: Collection[str] = (),
+    invert: bool | None = None,
+    warn: Callable[[str], None] = _log.warning,
+) -> Iterator[tuple[Path, Labels]]:
+    """As `read_masks`, with each mask's path below its source, less the suffix."""
     files = [file for source in sources for file in _in_split(Path(source), split)]
     files = _in_classes(files, classes)
     problems: list[ShapeBMError] = []
@@ -73,13 +84,14 @@ def read_masks(
             if isinstance(result, ShapeBMError):
                 problems.append(result)
             else:
+                name, mask, inverted = result
                 count += 1
-                guessed_dark += result[1] and invert is None
-                yield result[0]
+                guessed_dark += inverted and invert is None
+                yield name, mask
     if not count:
         raise problems[0] if problems else ShapeBMError("no masks were given")
     for problem in problems:
-        _log.warning("skipped: %s", problem)
+        warn(f"skipped: {problem}")
     report_guessed_polarity(guessed_dark, count)
 
 
@@ -93,7 +105,7 @@ def report_guessed_polarity(dark: int, count: int) -> None:
 
 def _read_leniently(
     file: MaskFile, invert: bool | None
-) -> Iterator[tuple[Labels, bool] | ShapeBMError]:
+) -> Iterator[tuple[Path, Labels, bool] | ShapeBMError]:
     try:
         raws = file.read()
     except ShapeBMError as error:
@@ -105,7 +117,7 @@ def _read_leniently(
         except ShapeBMError as error:
             yield error
         else:
-            yield (mask, inverted) if mask.any() else ShapeBMError(f"{raw.name} is empty")
+            yield (raw.stem, mask, inverted) if mask.any() else ShapeBMError(f"{raw.name} is empty")
 
 
 def _in_split(source: Path, split: str) -> list[MaskFile]:

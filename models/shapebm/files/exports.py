@@ -20,30 +20,28 @@ _SHEET_GAP = 2
 
 def check_output(path: Path, names: Sequence[Path]) -> None:
     """Refuse an output that `write_shapes` could not write."""
-    if _is_folder(path):
-        name, count = Counter(names).most_common(1)[0]
-        if count > 1:
-            raise ShapeBMError(f"{count} inputs would all be written to {_member(path, name)}")
-        check_writable(_member(path, names[0]))
+    if is_folder(path):
+        members(path, names)
     elif path.suffix.lower() in (".npy", *_LOSSLESS):
         check_writable(path)
     else:
         raise ShapeBMError(
-            f"cannot write {path}: use .npy, {', '.join(_LOSSLESS)}, or no extension for a folder"
+            f"cannot write {path}: use .npy, .svg, {', '.join(_LOSSLESS)}, "
+            "or no extension for a folder"
         )
 
 
 def output_files(path: Path, names: Sequence[Path]) -> list[Path]:
     """The files that `write_shapes` would write."""
-    return [_member(path, name) for name in names] if _is_folder(path) else [path]
+    return members(path, names) if is_folder(path) else [path]
 
 
 def write_shapes(shapes: Labels, path: Path, names: Sequence[Path]) -> None:
     """Write shapes, [n, height, width], in the format that the extension of `path` picks."""
     check_output(path, names)
-    if _is_folder(path):
-        for shape, name in zip(shapes, names, strict=True):
-            _write_picture(shape, _member(path, name))
+    if is_folder(path):
+        for shape, member in zip(shapes, members(path, names), strict=True):
+            _write_picture(shape, member)
     elif path.suffix.lower() == ".npy":
         content = io.BytesIO()
         np.save(content, np.ascontiguousarray(shapes), allow_pickle=False)
@@ -62,12 +60,18 @@ def contact_sheet(shapes: Labels) -> Labels:
     return grid.reshape(rows * cells.shape[1], -1)
 
 
-def _is_folder(path: Path) -> bool:
+def is_folder(path: Path) -> bool:
     return not path.suffix or path.is_dir()
 
 
-def _member(folder: Path, name: Path) -> Path:
-    return folder / name.with_name(f"{name.name}.png")
+def members(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[Path]:
+    """A file in `folder` for each name. Refuses names that clash, and a folder that is closed."""
+    paths = [folder / name.with_name(name.name + suffix) for name in names]
+    path, count = Counter(paths).most_common(1)[0]
+    if count > 1:
+        raise ShapeBMError(f"{count} inputs would all be written to {path}")
+    check_writable(paths[0])
+    return paths
 
 
 def _write_picture(shape: Labels, path: Path) -> None:

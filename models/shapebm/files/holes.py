@@ -1,4 +1,4 @@
-"""Reading shapes together with the regions to free in them."""
+"""Reading what is to be completed: shapes with regions to free, or stick figures."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +44,12 @@ def read_shapes_with_holes(
         report_guessed_polarity(sum(inverted for _, inverted in read), len(read))
     names = [shape.stem for shape in raw_shapes]
     return ShapesWithHoles(names, np.stack([mask for mask, _ in read]), holes)
+
+
+def read_sticks(source: Path, size: tuple[int, int]) -> tuple[list[Path], Labels]:
+    """Names, and figures as [n, height, width]. Whatever is not zero is drawn, however faintly."""
+    figures = _read_all(source, size)
+    return [figure.stem for figure in figures], np.stack([figure.non_zero() for figure in figures])
 
 
 def _read_all(source: Path, size: tuple[int, int]) -> list[RawMask]:

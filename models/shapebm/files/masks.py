@@ -43,6 +43,17 @@ class RawMask:
     def size(self) -> tuple[int, ...]:
         return self.values.shape[:2]
 
+    def non_zero(self) -> Labels:
+        """The marks as 0 and 1, with no guess at polarity and no threshold but for a JPEG."""
+        if self.is_lossy:
+            return self.binary(invert=False)[0]
+        levels = self.values
+        if levels.ndim == 3:
+            levels, _ = _colour_levels(levels, np.ones(self.size, bool))
+        if not np.isfinite(levels).all():
+            raise ShapeBMError(f"{self.name} holds values that are not numbers")
+        return np.asarray(levels != 0, np.uint8)
+
     def binary(self, invert: bool | None = None, known: Flags | None = None) -> tuple[Labels, bool]:
         """The shape as 0 and 1, and whether it was taken to be dark on light.
 

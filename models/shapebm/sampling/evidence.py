@@ -35,7 +35,7 @@ class LayerEvidence:
         free = np.broadcast_to(free, values.shape)
         return cls(allowed=one_hot(values, states) | free[:, None])
 
-    def select(self, chains: slice) -> Self:
+    def select(self, chains: slice | np.ndarray) -> Self:
         """The evidence for some of the chains."""
         allowed, field = self.allowed, self.field
         return type(self)(
@@ -94,7 +94,7 @@ class Evidence:
     hidden: LayerEvidence = LayerEvidence()
     top: LayerEvidence = LayerEvidence()
 
-    def select(self, chains: slice) -> Self:
+    def select(self, chains: slice | np.ndarray) -> Self:
         """The evidence for some of the chains."""
         return type(self)(*(layer.select(chains) for layer in (self.pixels, self.hidden, self.top)))
 

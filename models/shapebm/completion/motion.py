@@ -1,0 +1,126 @@
+"""Shapes in time: a chain left to wander, and a move from pose to pose."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Floats
+from shapebm.completion.frame import Frame
+from shapebm.completion.guide import (
+    Guide,
+    StickReader,
+    allowed_with_sticks,
+    stick_field,
+    with_shape_field,
+)
+from shapebm.completion.shown import Shapes
+from shapebm.model import Model
+from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.sticks.figure import Figure
+from shapebm.sticks.segments import pixel_distance_map, rasterise
+
+_SWEEPS_PER_FRAME = 24
+_WANDERING_GAIN = 0.12  # of the stick field; at full strength nothing would move
+_WANDERING_BLEND = 0.5  # the weight of a new frame
+_MOVING_TEMPERATURE = 0.5
+_MORPH_FIELD = 2.0  # logits for each pixel of depth
+_END_FIELD = 10.0  # logits toward a pose, on reaching it
+_END_REACH = 0.35  # the share of a move over which that field fades
+
+
+class Pose(NamedTuple):
+    shape: Shapes
+    frame: Frame
+    figure: Figure  # on the canvas
+
+
+class Animator:
+    """One chain and few sweeps, so it uses the torch reference, which needs no compiling."""
+
+    def __init__(self, model: Model, rng: np.random.Generator) -> None:
+        from shapebm.sampling.backends import reference_backend  # late, as it needs torch
+
+        self._model, self._rng = model, rng
+        self._reader = StickReader(model)
+        self._sampler = reference_backend(model, "cpu").make(1, rng)
+
+    def still(self, guide: Guide) -> Shapes:
+        """A fresh shape that follows `guide`."""
+        annealing, sampler = Annealing(), self._sampler
+        restart(sampler, self._model.mean_shape, self._evidence(guide), annealing, self._rng)
+        return Shapes(sampler.run(_SWEEPS_PER_FRAME, annealing.cold), sampler.state())
+
+    def wander(self, start: Shapes, guide: Guide, heat: float, frames: int) -> Iterator[Floats]:
+        """The probability of the shape in each frame, beginning with `start` itself."""
+        start = start.fitted_to(self._model.geometry)
+        self._sampler.set_state(start.state)
+        self._sampler.set_evidence(self._evidence(guide, _WANDERING_GAIN))
+        shown = _inside(start.probabilities)
+        for _ in range(frames):
+            yield shown
+            latest = _inside(self._sampler.run(_SWEEPS_PER_FRAME, heat))
+            shown = shown + np.float32(_WANDERING_BLEND) * (latest - shown)
+
+    def move(self, poses: Sequence[Pose], frames: int) -> Iterator[tuple[Floats, Frame]]:
+        """From each pose to the next in `frames` steps. The poses themselves are shown exactly."""
+        poses = [pose._replace(shape=pose.shape.fitted_to(self._model.geometry)) for pose in poses]
+        yield _inside(poses[0].shape.probabilities), poses[0].frame
+        for start, end in pairwise(poses):
+            self._sampler.set_state(start.shape.state)
+            for step in range(1, frames):
+                yield self._between(start, end, (1 - math.cos(math.pi * step / frames)) / 2)
+            yield _inside(end.shape.probabilities), end.frame
+
+    def _between(self, start: Pose, end: Pose, share: float) -> tuple[Floats, Frame]:
+        """Figures with the same bones move joint by joint; other outlines melt into each other."""
+        least, greatest = (1 - share) * start.frame.corners + share * end.frame.corners
+        (left, top), (width, height) = least.tolist(), (greatest - least).tolist()
+        frame = Frame(left, top, width, height, (start if share < 0.5 else end).frame.mirrored)
+        first, last = (
+            _inside(pose.shape.probabilities)[
+                :, :: 1 if pose.frame.mirrored == frame.mirrored else -1
+            ]
+            for pose in (start, end)
+        )
+        if start.figure and start.figure.bones == end.figure.bones and self._model.sticks:
+            figure = start.figure.at((1 - share) * start.figure.points + share * end.figure.points)
+            guide = self._guide_of(figure, frame)
+        else:
+            depth = (1 - share) * _signed_depth(first) + share * _signed_depth(last)
+            guide = Guide().with_field((_MORPH_FIELD * depth).astype(np.float32))
+        for shape, distance in (first, share), (last, 1 - share):
+            pull = _END_FIELD * max(0, 1 - distance / _END_REACH) ** 2
+            guide = guide.with_field(pull * (2 * shape - 1))
+        self._sampler.set_evidence(self._evidence(guide))
+        self._sampler.run(_SWEEPS_PER_FRAME // 2, _MOVING_TEMPERATURE)
+        return _inside(self._sampler.run(_SWEEPS_PER_FRAME, _MOVING_TEMPERATURE)), frame
+
+    def _guide_of(self, figure: Figure, frame: Frame) -> Guide:
+        size = self._model.size
+        sticks = frame.to_grid(figure.segments, size)
+        anything = np.ones((1, self._model.geometry.labels, *size), bool)
+        allowed = allowed_with_sticks(anything, rasterise(sticks, size)[None])
+        return Guide(Evidence(LayerEvidence(allowed)), sticks)
+
+    def _evidence(self, guide: Guide, gain: float = 1.0) -> Evidence:
+        logits = self._reader.logits(guide)
+        if logits is None:
+            return guide.evidence
+        return with_shape_field(guide.evidence, stick_field(logits[:1], gain))
+
+
+def _inside(probabilities: Floats) -> Floats:
+    return np.asarray(1 - probabilities[0, 0], np.float32)
+
+
+def _signed_depth(probability: Floats) -> Floats:
+    """The distance to the outline: positive inside the shape, and negative outside."""
+    inside = np.pad(probability > 0.5, 1)
+    if not inside.any():
+        return np.full(probability.shape, -1, np.float32)
+    depth = np.where(inside, pixel_distance_map(~inside) - 0.5, 0.5 - pixel_distance_map(inside))
+    return np.asarray(depth[1:-1, 1:-1], np.float32)
