@@ -23,6 +23,7 @@ lint: $(VENV)/.installed-dev
 bench: system-libraries $(VENV)/.installed
 	$(BIN)/shapebm bench
 	$(BIN)/python tests/benchmarks/window.py
+	$(BIN)/python tests/benchmarks/window.py --joint
 
 # Installs the Debian packages named in $(1), after saying so.
 define apt_install

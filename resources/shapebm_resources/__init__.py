@@ -3,4 +3,5 @@
 from pathlib import Path
 
 MODELS = Path(__file__).parent / "models"
+POSES = Path(__file__).parent / "poses"
 ICON = Path(__file__).parent / "icon.png"

@@ -9,12 +9,14 @@ import typer
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm_app.cli.edit import edit
+from shapebm_app.cli.export import export
 from shapebm_app.cli.measure import bench, evaluate
 from shapebm_app.cli.shapes import complete, sample
 from shapebm_app.cli.train import train
 
 _COMMANDS = {
-    command.__name__: command for command in (edit, sample, complete, train, evaluate, bench)
+    command.__name__: command
+    for command in (edit, sample, complete, export, train, evaluate, bench)
 }
 _HELP = ["-h", "--help"]
 _BAD_INPUT = 2

@@ -31,6 +31,9 @@ def evaluate(
     ] = None,
     chains: Annotated[int, Option(min=1, max=4096, help="Chains for each cell.")] = 40,
     sweeps: Annotated[int, Option(min=1, help="Sweeps of each chain. Fewer score lower.")] = 250,
+    sticks: Annotated[
+        bool, Option("--sticks", help="Measure the completion of stick figures instead.")
+    ] = False,
     classes: Classes = None,
     split: Split = "test",
     invert: Invert = None,
@@ -51,6 +54,13 @@ def evaluate(
 
     held_out = read(*data, split=split)
     training = read(training_data, split="train") if training_data else None
+    if sticks:
+        from shapebm.evaluation.sticks import measure_sticks
+
+        with progress_bar("Completing") as progress:
+            scores = measure_sticks(loaded, held_out, training, seed, device, progress)
+        _print_stick_scores({name: asdict(score) for name, score in scores.items()}, as_json)
+        return
     with progress_bar("Completing") as progress:
         evaluation = shapebm.evaluate(
             loaded,
@@ -71,6 +81,16 @@ def evaluate(
 
     lines = [line.format(figures[key]) for key, line in _EVALUATION_LINES.items() if key in figures]
     print(json.dumps(figures) if as_json else "\n".join(lines))
+
+
+def _print_stick_scores(scores: dict[str, dict[str, float]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(scores))
+        return
+    print(f"{'Stick IoU':<18}{'Exact':>8}{'Rough':>8}{'One piece':>12}{'Sticks inside':>16}")
+    for name, score in scores.items():
+        cells = "{exact:8.3f}{rough:8.3f}{one_piece:12.1%}{sticks_inside:16.1%}".format(**score)
+        print(f"{name.replace('_', ' '):<18}{cells}")
 
 
 def bench(

@@ -14,7 +14,7 @@ ShapesOutput: TypeAlias = Annotated[
         "--output",
         "-o",
         metavar="OUT",
-        help="A .npy array, a picture (a sheet for many), or with no extension a folder.",
+        help="A .npy array, a picture or SVG (a sheet for many), or with no extension a folder.",
     ),
 ]
 Data: TypeAlias = Annotated[

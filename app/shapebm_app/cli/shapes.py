@@ -1,5 +1,6 @@
 """`shapebm sample` and `shapebm complete`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm_app.cli.options import Device, Invert, ModelOption, Raw, Seed, ShapesOutput
+from shapebm_app.cli.outputs import check_shapes_output, write_shapes_output
 from shapebm_app.cli.terminal import progress_bar
 
 
@@ -26,12 +28,10 @@ def sample(
     device: Device = "auto",
 ) -> None:
     """Draw independent shapes."""
-    from shapebm.files.exports import check_output, write_shapes
-
     loaded = shapebm.load_model(model)
     digits = max(len(str(count - 1)), 4)
     names = [Path(f"sample_{number:0{digits}}") for number in range(count)]
-    check_output(output, names)
+    check_shapes_output(output, names)
     with progress_bar("Sampling") as progress:
         shapes = shapebm.sample(
             loaded,
@@ -42,19 +42,26 @@ def sample(
             device=device,
             progress=progress,
         )
-    write_shapes(shapes, output, names)
+    write_shapes_output(shapes, output, names, loaded)
 
 
 def complete(
-    shapes: Annotated[
-        Path,
-        Argument(metavar="SHAPES", help="A .npy file, picture or folder, at the model's size."),
-    ],
-    free: Annotated[
-        Path,
-        Option("--free", metavar="FREE", help="Non-zero where freed: one mask, or one a shape."),
-    ],
     output: ShapesOutput,
+    shapes: Annotated[
+        Path | None,
+        Argument(metavar="[SHAPES]", help="A .npy file, picture or folder, at the model's size."),
+    ] = None,
+    free: Annotated[
+        Path | None,
+        Option("--free", metavar="FREE", help="Non-zero where freed: one mask, or one a shape."),
+    ] = None,
+    sticks: Annotated[
+        Path | None,
+        Option("--sticks", metavar="STICKS", help="Non-zero where drawn; in place of SHAPES."),
+    ] = None,
+    clamp_only: Annotated[
+        bool, Option("--clamp-only", help="Only clamp the sticks, as the paper does.")
+    ] = False,
     model: ModelOption = "horses",
     mean: Annotated[bool, Option("--mean", help="Write the consensus of many chains.")] = False,
     raw: Raw = False,
@@ -62,20 +69,23 @@ def complete(
     seed: Seed = None,
     device: Device = "auto",
 ) -> None:
-    """Fill the freed pixels of shapes."""
-    from shapebm.files.datasets import find_mask_files
-    from shapebm.files.exports import check_output, output_files, write_shapes
-    from shapebm.files.holes import read_shapes_with_holes
+    """Fill the freed pixels of shapes, or turn stick figures into silhouettes."""
+    from shapebm.files.holes import read_shapes_with_holes, read_sticks
 
     loaded = shapebm.load_model(model)
-    names, known, holes = read_shapes_with_holes(shapes, free, loaded.size, invert)
-    check_output(output, names)
-    inputs = {file.path.resolve() for source in (shapes, free) for file in find_mask_files(source)}
-    for path in output_files(output, names):
-        if path.resolve() in inputs:
-            raise ShapeBMError(f"the output would overwrite the input {path}; choose another")
+    if sticks and not (shapes or free):
+        if invert is not None:
+            raise ShapeBMError("--invert does not apply to sticks: whatever is not zero is drawn")
+        names, figures = read_sticks(sticks, loaded.size)
+        work = partial(shapebm.complete_sticks, loaded, figures, clamp_only=clamp_only)
+    elif shapes and free and not sticks:
+        if clamp_only:
+            raise ShapeBMError("--clamp-only applies only to --sticks")
+        names, known, holes = read_shapes_with_holes(shapes, free, loaded.size, invert)
+        work = partial(shapebm.complete, loaded, known, holes)
+    else:
+        raise ShapeBMError("give either SHAPES with --free, or --sticks")
+    check_shapes_output(output, names, [source for source in (shapes, free, sticks) if source])
     with progress_bar("Completing") as progress:
-        completed = shapebm.complete(
-            loaded, known, holes, mean=mean, raw=raw, seed=seed, device=device, progress=progress
-        )
-    write_shapes(completed, output, names)
+        completed = work(mean=mean, raw=raw, seed=seed, device=device, progress=progress)
+    write_shapes_output(completed, output, names, loaded)

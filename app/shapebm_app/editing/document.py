@@ -1,20 +1,24 @@
 """What the user has made, and what a document file holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from shapebm.arrays import Labels
+from shapebm.arrays import Floats, Labels
 from shapebm.completion.frame import FREE, Frame
 from shapebm.completion.live import DEFAULT_TEMPERATURE
 from shapebm.completion.shown import Shapes
 from shapebm.files.model_file import bundled_models
 from shapebm.model import Model
+from shapebm.sticks.figure import Figure
+from shapebm_app.editing.photo import Photo
+from shapebm_app.editing.snapshot import PackedPaint, Snapshot
 
 OFF, ON = 0, 1
 TEMPERATURE_RANGE = (0.3, 1.5)
+MAX_PINS = 64
 
 _CANVAS_SIDE = 768
 
@@ -30,9 +34,17 @@ class ModelReference:
         return cls(source if bundled else str(Path(source).resolve()), model.fingerprint)
 
 
+@dataclass(frozen=True, eq=False)
+class Base:
+    """A frozen shape that later edits keep near to."""
+
+    probability: Floats  # [height, width]
+    frame: Frame
+
+
 @dataclass(eq=False)
 class Document:
-    """Paint on a canvas of any size, and the shape on show. The frame places the model on it."""
+    """Paint and sticks on a canvas of any size, and the shape on show, which the frame places."""
 
     model: ModelReference
     grid: tuple[int, int]  # the model's height and width
@@ -40,6 +52,13 @@ class Document:
     clamps: Labels  # [canvas height, canvas width]: OFF, ON or FREE
     shape: Shapes | None = None  # of one chain; None until the sampler has started
     temperature: float = DEFAULT_TEMPERATURE
+    figure: Figure = field(default_factory=Figure)
+    facing_is_chosen: bool = False  # by the user; otherwise it follows the figure
+    clamp_only: bool = False  # sticks as in the paper, with no learned field
+    base: Base | None = None
+    base_strength: float = 0.4  # from 0 to 1
+    pins: tuple[Snapshot, ...] = ()
+    photo: Photo | None = None
 
     @classmethod
     def blank(cls, model: Model, source: str) -> Self:
@@ -61,3 +80,14 @@ class Document:
     @property
     def has_paint(self) -> bool:
         return bool((self.clamps != FREE).any())
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.has_paint or self.figure or self.base or self.pins or self.photo)
+
+    def snapshot(self, shape: Shapes | None = None) -> Snapshot | None:
+        """The drawing, with `shape` or else the one on show; None if there is none yet."""
+        shape = shape or self.shape
+        if shape is None:
+            return None
+        return Snapshot(shape, self.frame, self.figure, PackedPaint.of(self.clamps))

@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import zipfile
 import zlib
 from dataclasses import asdict
@@ -10,36 +9,51 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
+from shapebm.arrays import Floats, Labels
 from shapebm.completion.frame import FREE, Frame
 from shapebm.completion.shown import Shapes
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import write_atomically
-from shapebm.files.masks import MAX_PIXELS
 from shapebm.files.versions import check_format
 from shapebm.machines.geometry import MAX_SIDE
 from shapebm.sampling.chains import ChainState
+from shapebm.sticks.figure import Figure
+from shapebm_app.editing.archive import read_array, read_member, require, write_array
 from shapebm_app.editing.document import (
+    MAX_PINS,
     OFF,
     ON,
     TEMPERATURE_RANGE,
+    Base,
     Document,
     ModelReference,
 )
+from shapebm_app.editing.photo import Photo
+from shapebm_app.editing.snapshot import PackedPaint, Snapshot
 
 FORMAT = "shapebm-document"
-VERSION = 1
+VERSION = 2
 SUFFIX = ".shapebm"
 
 _HEADER = "document.json"
+_PHOTO = "photo.jpg"
 _STATE_ARRAYS = ("pixels", "hidden", "top")
 _MAX_CANVAS_SIDE = 32_000
-_MAX_MEMBER_BYTES = MAX_PIXELS + 1024
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    OverflowError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 def save_document(document: Document, path: Path) -> None:
+    base = document.base
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -47,18 +61,23 @@ def save_document(document: Document, path: Path) -> None:
         "grid": document.grid,
         "frame": asdict(document.frame),
         "temperature": document.temperature,
+        "figure": asdict(document.figure),
+        "facing_is_chosen": document.facing_is_chosen,
+        "clamp_only": document.clamp_only,
+        "base": base and {"frame": asdict(base.frame)},
+        "base_strength": document.base_strength,
+        "pins": [{"frame": asdict(p.frame), "figure": asdict(p.figure)} for p in document.pins],
     }
-    arrays: dict[str, NDArray[Any]] = {"clamps": document.clamps}
-    if document.shape is not None:
-        arrays["probabilities"] = document.shape.probabilities
-        arrays.update(zip(_STATE_ARRAYS, document.shape.state.layers, strict=True))
-
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_HEADER, json.dumps(header, indent=2))
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w") as member:
-                np.lib.format.write_array(member, np.ascontiguousarray(array), version=(1, 0))
+        _write_drawing(archive, "", document.clamps, document.shape)
+        for number, pin in enumerate(document.pins):
+            _write_drawing(archive, _pin_folder(number), pin.paint.unpacked(), pin.shape)
+        if base:
+            write_array(archive, "base", base.probability)
+        if document.photo:
+            archive.writestr(_PHOTO, document.photo.jpeg)
     write_atomically(path, content.getvalue())
 
 
@@ -75,53 +94,89 @@ def load_document(path: Path) -> Document:
         raise ShapeBMError(message) from error
 
 
+def _pin_folder(number: int) -> str:
+    return f"pins/{number}/"
+
+
+def _write_drawing(
+    archive: zipfile.ZipFile, folder: str, clamps: Labels, shape: Shapes | None
+) -> None:
+    write_array(archive, f"{folder}clamps", clamps)
+    if shape is not None:
+        write_array(archive, f"{folder}probabilities", shape.probabilities)
+        for name, layer in zip(_STATE_ARRAYS, shape.state.layers, strict=True):
+            write_array(archive, folder + name, layer)
+
+
 def _read(archive: zipfile.ZipFile) -> Document:
-    header = json.loads(_member(archive, _HEADER))
+    header = json.loads(read_member(archive, _HEADER))
     check_format(header, FORMAT, VERSION)
     model = ModelReference(str(header["model"]["source"]), str(header["model"]["fingerprint"]))
     height, width = header["grid"]
-    _require(all(type(side) is int and 0 < side <= MAX_SIDE for side in (height, width)), "grid")
+    require(all(type(side) is int and 0 < side <= MAX_SIDE for side in (height, width)), "grid")
     temperature = float(header["temperature"])
-    _require(TEMPERATURE_RANGE[0] <= temperature <= TEMPERATURE_RANGE[1], "temperature")
-    clamps = _array(archive, "clamps", np.uint8, dimensions=2)
-    _require(all(0 < side <= _MAX_CANVAS_SIDE for side in clamps.shape), "canvas")
-    _require(bool(((clamps == OFF) | (clamps == ON) | (clamps == FREE)).all()), "paint")
-    shape = _read_shape(archive) if "probabilities.npy" in archive.namelist() else None
-    return Document(model, (height, width), Frame(**header["frame"]), clamps, shape, temperature)
+    require(TEMPERATURE_RANGE[0] <= temperature <= TEMPERATURE_RANGE[1], "temperature")
+    clamps = _read_clamps(archive, "")
+    shape = _read_shape(archive, "") if "probabilities.npy" in archive.namelist() else None
+    document = Document(
+        model, (height, width), Frame(**header["frame"]), clamps, shape, temperature
+    )
+    if header["version"] >= 2:
+        _read_version_2(archive, header, document)
+    return document
 
 
-def _read_shape(archive: zipfile.ZipFile) -> Shapes:
-    probabilities = _array(archive, "probabilities", np.float32, dimensions=4)
-    grid = probabilities.shape[2:]
-    _require(probabilities.shape[:2] == (1, 2) and 0 < min(grid) <= max(grid) <= MAX_SIDE, "shape")
-    _require(bool((np.abs(probabilities - 0.5) <= 0.501).all()), "shape")
+def _read_version_2(archive: zipfile.ZipFile, header: Any, document: Document) -> None:
+    canvas = document.clamps.shape
+    document.figure = _read_figure(header["figure"], canvas)
+    document.facing_is_chosen = bool(header["facing_is_chosen"])
+    document.clamp_only = bool(header["clamp_only"])
+    document.base_strength = float(header["base_strength"])
+    require(0 <= document.base_strength <= 1, "base")
+    if header["base"] is not None:
+        probability = _read_probabilities(archive, "base", dimensions=2)
+        document.base = Base(probability, Frame(**header["base"]["frame"]))
+    require(len(header["pins"]) <= MAX_PINS, "pins")
+    for number, pin in enumerate(header["pins"]):
+        paint = PackedPaint.of(_read_clamps(archive, _pin_folder(number)))
+        require(paint.size == canvas, "pins")
+        shape, figure = (
+            _read_shape(archive, _pin_folder(number)),
+            _read_figure(pin["figure"], canvas),
+        )
+        document.pins += (Snapshot(shape, Frame(**pin["frame"]), figure, paint),)
+    if _PHOTO in archive.namelist():
+        document.photo = Photo(read_member(archive, _PHOTO))
+        document.photo.pixels()
+
+
+def _read_figure(stored: Any, canvas: tuple[int, ...]) -> Figure:
+    figure = Figure.from_json(stored)
+    require(bool(((figure.points >= 0) & (figure.points <= canvas[::-1])).all()), "stick figure")
+    return figure
+
+
+def _read_clamps(archive: zipfile.ZipFile, folder: str) -> Labels:
+    clamps = read_array(archive, f"{folder}clamps", np.uint8, dimensions=2)
+    require(all(0 < side <= _MAX_CANVAS_SIDE for side in clamps.shape), "canvas")
+    require(bool(((clamps == OFF) | (clamps == ON) | (clamps == FREE)).all()), "paint")
+    return clamps
+
+
+def _read_probabilities(archive: zipfile.ZipFile, name: str, dimensions: int) -> Floats:
+    probabilities = read_array(archive, name, np.float32, dimensions)
+    require(all(0 < side <= MAX_SIDE for side in probabilities.shape), "shape")
+    require(bool((np.abs(probabilities - 0.5) <= 0.501).all()), "shape")
+    return probabilities
+
+
+def _read_shape(archive: zipfile.ZipFile, folder: str) -> Shapes:
+    probabilities = _read_probabilities(archive, f"{folder}probabilities", dimensions=4)
+    require(probabilities.shape[:2] == (1, 2), "shape")
     layers = [
-        _array(archive, name, np.uint8, dimensions)
+        read_array(archive, folder + name, np.uint8, dimensions)
         for name, dimensions in zip(_STATE_ARRAYS, (3, 2, 2), strict=True)
     ]
-    _require(layers[0].shape[1:] == grid, "chain state")
-    _require(all(len(layer) == 1 and layer.max(initial=0) <= 1 for layer in layers), "chain state")
+    require(layers[0].shape[1:] == probabilities.shape[2:], "chain state")
+    require(all(len(layer) == 1 and layer.max(initial=0) <= 1 for layer in layers), "chain state")
     return Shapes(probabilities, ChainState(*layers))
-
-
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    if archive.getinfo(name).file_size > _MAX_MEMBER_BYTES:
-        raise ShapeBMError(f"its {name} is too large")
-    with archive.open(name) as member:
-        return member.read(_MAX_MEMBER_BYTES)
-
-
-def _array(archive: zipfile.ZipFile, name: str, dtype: DTypeLike, dimensions: int) -> NDArray[Any]:
-    """Read a .npy member, trusting its header only as far as there are bytes behind it."""
-    stream = io.BytesIO(_member(archive, f"{name}.npy"))
-    np.lib.format.read_magic(stream)
-    shape, column_major, found = np.lib.format.read_array_header_1_0(stream)
-    content = stream.read()
-    _require(found == dtype and len(shape) == dimensions and not column_major, name)
-    _require(len(content) == math.prod(shape) * found.itemsize, name)
-    return np.frombuffer(content, found).reshape(shape).copy()
-
-
-def _require(holds: bool, what: str) -> None:
-    if not holds:
-        raise ShapeBMError(f"it is damaged ({what})")

@@ -1,14 +1,22 @@
-"""A document under edit: paint goes in, and evidence and undo steps come out."""
+"""A document under edit: paint and sticks go in, and guides and undo steps come out."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from shapebm.arrays import Flags, Labels
 from shapebm.completion.frame import FREE, Box, PaintCoverage
+from shapebm.completion.guide import Guide
 from shapebm.completion.outline import silhouette
-from shapebm.sampling.evidence import Evidence
+from shapebm.errors import ShapeBMError
+from shapebm.model import Model
+from shapebm.sticks.figure import Figure
 from shapebm_app.editing import tools
-from shapebm_app.editing.document import OFF, ON, Document
+from shapebm_app.editing.document import MAX_PINS, OFF, ON, Base, Document
+from shapebm_app.editing.guiding import fitting_frame, guide_of, measure_paint
 from shapebm_app.editing.history import History
+from shapebm_app.editing.photo import Photo
+from shapebm_app.editing.snapshot import Snapshot
 from shapebm_app.editing.tools import Point, Snap, Tool
 
 _STEP_NAMES = {ON: "On Stroke", OFF: "Off Stroke", FREE: "Free Stroke"}
@@ -17,23 +25,36 @@ _STEP_NAMES = {ON: "On Stroke", OFF: "Off Stroke", FREE: "Free Stroke"}
 class Drawing:
     """Each method that edits returns whether anything changed; if not, it leaves no undo step."""
 
-    def __init__(self, document: Document) -> None:
-        self.document = document
+    def __init__(self, document: Document, model: Model | None = None) -> None:
+        self.document, self.model = document, model
         self.history = History(document)
-        self.step_is_open = False
+        self.step_is_open = self._frame_lags = False
         self.remeasure()
 
     def remeasure(self) -> None:
-        """Call after the document's clamps or grid were changed from outside."""
-        document = self.document
-        self._coverage = PaintCoverage(document.clamps, document.frame, document.grid, labels=2)
+        """Call after the document's clamps, frame or grid were changed from outside."""
+        self._coverage: PaintCoverage | None = None
         self._unmeasured: Box | None = None
 
-    def evidence(self) -> Evidence:
-        if self._unmeasured is not None:
+    def guide(self) -> Guide:
+        """Frame and coverage catch up here, once for however many moves of the pointer."""
+        if self._frame_lags:
+            self.refit()
+        if self._coverage is None:
+            self._coverage = measure_paint(self.document)
+        elif self._unmeasured is not None:
             self._coverage.update(self.document.clamps, self._unmeasured)
-            self._unmeasured = None
-        return Evidence(self._coverage.evidence())
+        self._unmeasured = None
+        return guide_of(self.document, self._coverage)
+
+    def refit(self, may_turn: bool = False) -> bool:
+        """Bring the frame up to date, as part of the last step. Without a model it stays."""
+        before, self._frame_lags = self.document.frame, False
+        if self.model is not None:
+            self.document.frame = fitting_frame(self.document, self.model, may_turn)
+        if moved := self.document.frame != before:
+            self.remeasure()
+        return moved
 
     def paint(self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool) -> bool:
         """Add a segment to the stroke in progress. With `snap`, paint whole model pixels."""
@@ -60,11 +81,100 @@ class Drawing:
         return self._write_once("Lock Rectangle", box, np.where(painted == FREE, inside, painted))
 
     def clear(self) -> bool:
-        height, width = self.document.clamps.shape
-        return self._write_once("Clear", (slice(0, height), slice(0, width)), FREE)
+        """Remove all paint and sticks."""
+        document = self.document
+        if not (document.has_paint or document.figure):
+            return False
+        self.record("Clear")
+        document.clamps[:] = FREE
+        document.figure, document.facing_is_chosen = Figure(), False
+        self.remeasure()
+        self.refit()
+        return True
+
+    def pose(self, name: str, figure: Figure) -> bool:
+        """Replace the stick figure, within the stroke in progress. The frame follows later."""
+        document = self.document
+        figure = figure.at(figure.points.clip(0, document.clamps.shape[::-1]))
+        if figure == document.figure:
+            return False
+        self._open_step(name)
+        document.figure = figure
+        document.facing_is_chosen &= bool(figure)
+        self._frame_lags = True
+        return True
+
+    def start_from(self, figure: Figure) -> bool:
+        """Take a ready-made pose, which faces the model's own way. A base would overrule it."""
+        document = self.document
+        self.record("Starting Pose")
+        document.figure, document.facing_is_chosen, document.base = figure, False, None
+        document.frame = replace(document.frame, mirrored=False)
+        self.remeasure()
+        self.refit()
+        return True
+
+    def turn_around(self) -> bool:
+        """Let the shape face the other way, whatever the figure suggests."""
+        document = self.document
+        self.record("Turn Around")
+        document.frame = replace(document.frame, mirrored=not document.frame.mirrored)
+        document.facing_is_chosen = bool(document.figure)
+        self.remeasure()
+        self.refit()
+        return True
+
+    def set_clamp_only(self, clamp_only: bool) -> bool:
+        if changed := clamp_only != self.document.clamp_only:
+            self.record("Stick Mode")
+            self.document.clamp_only = clamp_only
+        return changed
+
+    def freeze(self) -> bool:
+        """Make the shape on show the base that later edits keep near to."""
+        document = self.document
+        if document.shape is not None:
+            self.record("Freeze")
+            document.base = Base(document.shape.probabilities[0, ON], document.frame)
+        return document.shape is not None
+
+    def thaw(self) -> bool:
+        if frozen := self.document.base is not None:
+            self.record("Release Base")
+            self.document.base = None
+            self.refit()
+        return frozen
+
+    def pin(self, snapshot: Snapshot) -> bool:
+        if len(self.document.pins) == MAX_PINS:
+            raise ShapeBMError(f"a document holds up to {MAX_PINS} pins; remove one first")
+        self.record("Pin")
+        self.document.pins += (snapshot,)
+        return True
+
+    def unpin(self, snapshot: Snapshot) -> bool:
+        self.record("Remove Pin")
+        self.document.pins = tuple(pin for pin in self.document.pins if pin is not snapshot)
+        return True
+
+    def restore(self, snapshot: Snapshot) -> bool:
+        """Go back to a pin. A base would pull the shape away from it, so it is released."""
+        document = self.document
+        self.record("Return to Pin")
+        document.clamps[:] = snapshot.paint.unpacked()
+        document.shape, document.frame = snapshot.shape, snapshot.frame
+        document.figure, document.base = snapshot.figure, None
+        self.remeasure()
+        return True
+
+    def set_photo(self, photo: Photo | None) -> bool:
+        if changed := photo is not self.document.photo:
+            self.record("Reference Photo")
+            self.document.photo = photo
+        return changed
 
     def record(self, name: str) -> None:
-        """Open an undo step for a change to the shape alone."""
+        """Open an undo step for a change that is made in one go."""
         self.end_stroke()
         self.history.record(name)
 
@@ -80,9 +190,15 @@ class Drawing:
             self.remeasure()
         return moved
 
+    def _open_step(self, name: str) -> None:
+        if not self.step_is_open:
+            self.history.record(name)
+            self.step_is_open = True
+
     def _write_once(self, name: str, box: Box, paint: Labels | int) -> bool:
         self.end_stroke()
-        changed = self._write(name, box, paint)
+        if changed := self._write(name, box, paint):
+            self.refit()
         self.end_stroke()
         return changed
 
@@ -91,9 +207,7 @@ class Drawing:
         changes = mask & (region != paint)
         if not changes.any():
             return False
-        if not self.step_is_open:
-            self.history.record(name)
-            self.step_is_open = True
+        self._open_step(name)
         np.copyto(region, np.asarray(paint, np.uint8), where=changes)
         self._unmeasured = tools.union(self._unmeasured or box, box)
         return True

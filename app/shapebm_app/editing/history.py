@@ -1,28 +1,31 @@
 """Undo and redo."""
 
 import itertools
-import zlib
 from collections import deque
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Any
 
 from shapebm.completion.shown import Shapes
 from shapebm_app.editing.document import Document
+from shapebm_app.editing.snapshot import PackedPaint
 
 MAX_STEPS = 500
+
+_UNDOABLE = ("frame", "figure", "facing_is_chosen", "clamp_only", "base", "pins", "photo")
+"""Fields of a document whose values never change in place, so that steps can share them."""
 
 
 @dataclass(frozen=True)
 class _Step:
     name: str
     revision: int
-    clamps: bytes  # compressed, as paint is mostly long runs
+    paint: PackedPaint
     shape: Shapes | None
+    fields: dict[str, Any]
 
 
 class History:
-    """Snapshots of a document's clamps and of the shape that was on show with them."""
+    """Snapshots of a document, with the shape that was on show."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -69,12 +72,13 @@ class History:
         step, document = source.pop(), self._document
         # Taken now, because the shape went on settling after the change was made.
         target.append(self._snapshot(step.name))
-        clamps = np.frombuffer(zlib.decompress(step.clamps), np.uint8)
-        document.clamps[:] = clamps.reshape(document.clamps.shape)
+        document.clamps[:] = step.paint.unpacked()
+        vars(document).update(step.fields)
         document.shape = step.shape or document.shape
         self._revision = step.revision
         return True
 
     def _snapshot(self, name: str) -> _Step:
-        clamps = zlib.compress(self._document.clamps.tobytes(), level=1)
-        return _Step(name, self._revision, clamps, self._document.shape)
+        document = self._document
+        fields = {field: getattr(document, field) for field in _UNDOABLE}
+        return _Step(name, self._revision, PackedPaint.of(document.clamps), document.shape, fields)

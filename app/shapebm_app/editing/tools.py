@@ -20,6 +20,7 @@ class Tool(Enum):
     FREE_BRUSH = auto()
     FREE_RECTANGLE = auto()
     LOCK_RECTANGLE = auto()
+    STICKS = auto()
 
     @property
     def is_brush(self) -> bool:

@@ -8,7 +8,11 @@ import qtawesome
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from shapebm.completion.variations import Likeness
 from shapebm.files.model_file import bundled_models
+from shapebm.sticks.figure import Figure
+from shapebm_app.editing.drawing import Drawing
+from shapebm_app.editing.poses import starting_poses
 from shapebm_app.editing.tools import Tool
 from shapebm_app.ui.canvas import ZOOM_STEP
 from shapebm_app.ui.picture import View
@@ -23,6 +27,7 @@ _TOOLS = {
     Tool.FREE_BRUSH: ("Free Brush", "E", "eraser", "Erase paint, so that the model decides"),
     Tool.FREE_RECTANGLE: ("Free Rectangle", "R", "selection-remove", "Erase the paint in a box"),
     Tool.LOCK_RECTANGLE: ("Lock Rectangle", "L", "lock-outline", "Keep a box just as it is shown"),
+    Tool.STICKS: ("Sticks", "T", "vector-polyline", "Draw a stick figure for the shape to follow"),
 }
 
 
@@ -34,12 +39,16 @@ class Actions:
         self._add_file_menu(bar.addMenu("&File"))
         self._add_edit_menu(bar.addMenu("&Edit"))
         self._add_tools_menu(bar.addMenu("&Tools"))
+        self._add_figure_menu(bar.addMenu("Fi&gure"))
         self._add_sampler_menu(bar.addMenu("&Sampler"))
         self._add_view_menu(bar.addMenu("&View"))
         self._add_help_menu(bar.addMenu("&Help"))
 
-    def show_history(self) -> None:
-        history = self._window.editor.drawing.history
+    def show_document(self) -> None:
+        document, history = self._window.editor.document, self._window.editor.drawing.history
+        self.clamp_only.setChecked(document.clamp_only)
+        self.thaw.setVisible(document.base is not None)
+        self.remove_photo.setEnabled(document.photo is not None)
         for action, verb, name in [
             (self.undo, "&Undo", history.undo_name),
             (self.redo, "&Redo", history.redo_name),
@@ -47,19 +56,27 @@ class Actions:
             action.setEnabled(name is not None)
             action.setText(f"{verb} {name}" if name else verb)
 
+    def show_poses(self) -> None:
+        self._pose_menu.clear()
+        poses = starting_poses(self._window.editor.document)
+        for name, figure in poses.items():
+            self._pose_menu.addAction(name.title(), partial(self._take_pose, figure))
+        self.poses.setEnabled(bool(poses))
+
     def show_toolbox(self) -> None:
         toolbox = self._window.toolbox
         self.tools[toolbox.tool].setChecked(True)
         self.views[toolbox.view].setChecked(True)
 
     def colour_icons(self, theme: Theme) -> None:
-        special = {self.tools[Tool.ON_BRUSH]: theme.on, self.tools[Tool.OFF_BRUSH]: theme.accent}
+        tints = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent, Tool.STICKS: theme.stick}
+        special = {self.tools[tool]: colour for tool, colour in tints.items()}
         for action, name in self._icons.items():
             colour = special.get(action, theme.text)
             action.setIcon(qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=theme.line))
 
     def _add_file_menu(self, menu: QMenu) -> None:
-        files = self._window.files
+        window, files = self._window, self._window.files
         self._add(menu, "&New", "Ctrl+N", files.new)
         self._add(menu, "&Open…", "Ctrl+O", files.open)
         menu.addSeparator()
@@ -68,10 +85,19 @@ class Actions:
         for name in bundled_models():
             self._add(bundled, name, "", partial(files.use_model, name))
         menu.addSeparator()
+        self._add(menu, "&Reference Photo…", "Ctrl+R", files.open_photo)
+        self.remove_photo = self._add(
+            menu, "Remove &Photo", "", partial(window.editor.set_photo, None)
+        )
+        self._add(menu, "&Compare with Masks…", "Ctrl+K", window.compare_with_masks)
+        menu.addSeparator()
         self._add(menu, "&Save", "Ctrl+S", files.save)
         self._add(menu, "Save &As…", "Ctrl+Shift+S", files.save_as)
         self.export = self._add(
-            menu, "&Export PNG…", "Ctrl+E", files.export_picture, "tray-arrow-down"
+            menu, "&Export…", "Ctrl+E", window.exports.export, "tray-arrow-down"
+        )
+        self.export_view = self._add(
+            menu, "Export &View…", "Ctrl+Shift+E", window.exports.export_view
         )
         menu.addSeparator()
         self._add(menu, "&Quit", "Ctrl+Q", self._window.close)
@@ -81,7 +107,9 @@ class Actions:
         self.undo = self._add(menu, "&Undo", "Ctrl+Z", editor.undo, "undo")
         self.redo = self._add(menu, "&Redo", "Ctrl+Shift+Z", editor.redo, "redo")
         menu.addSeparator()
-        self.clear = self._add(menu, "&Clear Paint", "Del", editor.clear, "broom")
+        self._add(menu, "C&opy Shape", "Ctrl+C", self._window.exports.copy)
+        clear = partial(editor.apply, Drawing.clear)
+        self.clear = self._add(menu, "&Clear Paint and Sticks", "Del", clear, "broom")
         self.clear.setIconText("Clear")
 
     def _add_tools_menu(self, menu: QMenu) -> None:
@@ -99,6 +127,25 @@ class Actions:
         menu.addSeparator()
         _describe(menu, "Paint with the Other Brush", "Right-drag")
 
+    def _add_figure_menu(self, menu: QMenu) -> None:
+        editor = self._window.editor
+        self._pose_menu = menu.addMenu("Starting &Pose")
+        self.poses = self._pose_menu.menuAction()
+        self.poses.setIconText("Poses")
+        self.poses.setIconVisibleInMenu(False)
+        self._icons[self.poses] = "run"
+        self._add(menu, "&Face the Other Way", "F", partial(editor.apply, Drawing.turn_around))
+        self._add(
+            menu, "&Remove Sticks", "Shift+Del", partial(editor.pose, "Remove Sticks", Figure())
+        )
+        self.clamp_only = self._add(menu, "&Clamp Only, as in the Paper", "", self._set_clamp_only)
+        self.clamp_only.setCheckable(True)
+        menu.addSeparator()
+        _describe(menu, "End a Chain of Bones", "Double-click, Esc")
+        _describe(menu, "Draw from a Joint", "Shift+drag")
+        _describe(menu, "Move the Figure", "Ctrl+drag")
+        _describe(menu, "Delete a Bone or Joint", "Right-click, Backspace")
+
     def _add_sampler_menu(self, menu: QMenu) -> None:
         editor = self._window.editor
         self.shuffle = self._add(menu, "&Shuffle", "S", editor.shuffle, "shuffle-variant")
@@ -110,6 +157,18 @@ class Actions:
         adopt = menu.addMenu("&Adopt Alternative")
         for thumbnail in self._window.alternatives.thumbnails:
             self._add(adopt, f"&{thumbnail.chain}", f"Alt+{thumbnail.chain}", thumbnail.click)
+        menu.addSeparator()
+        alike, different = (
+            partial(editor.suggest, how) for how in (Likeness.ALIKE, Likeness.DIFFERENT)
+        )
+        self.alike = self._add(menu, "&More Like This", "M", alike, "approximately-equal")
+        self.different = self._add(menu, "&Different", "Shift+M", different, "not-equal-variant")
+        self.pin = self._add(menu, "P&in", "K", editor.pin, "pin-outline")
+        self.freeze = self._add(menu, "&Freeze as Base", "Z", editor.freeze, "snowflake")
+        self.freeze.setIconText("Freeze")
+        thaw = partial(editor.apply, Drawing.thaw)
+        self.thaw = self._add(menu, "&Release Base", "Shift+Z", thaw, "snowflake-off")
+        self.thaw.setIconText("Release")
 
     def _add_view_menu(self, menu: QMenu) -> None:
         window, group = self._window, QActionGroup(menu)
@@ -120,10 +179,14 @@ class Actions:
             for key, view in enumerate(View, start=1)
         }
         menu.addSeparator()
-        self.show_paint = self._add(menu, "Show &Paint", "C", None)
-        self.show_paint.setCheckable(True)
-        self.show_paint.setChecked(window.toolbox.show_paint)
-        self.show_paint.toggled.connect(window.toolbox.set_show_paint)
+        for text, keys, show in [
+            ("Show &Paint and Sticks", "C", window.toolbox.set_show_paint),
+            ("Show P&hoto", "H", window.toolbox.set_show_photo),
+        ]:
+            action = self._add(menu, text, keys, None)
+            action.setCheckable(True)
+            action.setChecked(True)
+            action.toggled.connect(show)
         menu.addSeparator()
         self._add(menu, "Zoom &In", "Ctrl+=", partial(window.canvas.zoom, ZOOM_STEP))
         self._add(menu, "Zoom &Out", "Ctrl+-", partial(window.canvas.zoom, 1 / ZOOM_STEP))
@@ -140,6 +203,14 @@ class Actions:
     def _add_help_menu(self, menu: QMenu) -> None:
         self._add(menu, "What to &Try", "F1", self._window.show_hint)
         self._add(menu, "&About ShapeBM", "", self._window.show_about)
+
+    def _take_pose(self, figure: Figure) -> None:
+        self._window.editor.apply(partial(Drawing.start_from, figure=figure))
+        self._window.toolbox.set_tool(Tool.STICKS)
+
+    def _set_clamp_only(self) -> None:
+        chosen = self.clamp_only.isChecked()
+        self._window.editor.apply(partial(Drawing.set_clamp_only, clamp_only=chosen))
 
     def _pause_and_step(self) -> None:
         self.pause.setChecked(True)

@@ -1,70 +1,47 @@
-"""The strip of other shapes that fit the same paint."""
+"""The strip of other shapes that fit the same drawing."""
 
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractButton, QHBoxLayout, QSizePolicy, QWidget
+from functools import partial
 
-from shapebm.completion.frame import Frame
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QHBoxLayout, QMenu, QWidget
+
 from shapebm.completion.live import ALTERNATIVES
-from shapebm.completion.shown import Shapes
-from shapebm_app.editing.document import ON
+from shapebm.completion.variations import Likeness
 from shapebm_app.ui.editor import Editor
-from shapebm_app.ui.picture import draw_outline
+from shapebm_app.ui.shape_card import ShapeCard
 from shapebm_app.ui.toolbox import Toolbox
-
-_PADDING = 8
-_OUTLINE_FINENESS = 2
 
 # While frames come, thumbnails take turns, which leaves the time to the main shape.
 _PER_BUSY_FRAME = 1
 _PER_IDLE_FRAME = 4
 
 
-class Thumbnail(QAbstractButton):
+class Thumbnail(ShapeCard):
     """One alternative. A click adopts the shape that it shows, and not a newer one."""
 
     def __init__(self, chain: int, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
-        super().__init__(parent)
+        super().__init__(toolbox, parent)
         self.chain = chain
-        self.shape: Shapes | None = None
-        self._editor, self._toolbox = editor, toolbox
+        self._editor = editor
         self.setAccessibleName(f"Alternative {chain}")
-        self.setToolTip(f"Adopt this alternative (Alt+{chain})")
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setToolTip(f"Adopt this alternative (Alt+{chain}), or right-click to pin it")
         self.clicked.connect(self._adopt)
 
-    def show_shape(self, shape: Shapes | None) -> None:
-        self.shape = shape
-        self.update()
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        editor, shape = self._editor, self.shape
+        if shape is None:
+            return
 
-    def sizeHint(self) -> QSize:
-        return QSize(130, 104)
+        def more_like_this() -> None:
+            editor.adopt(self.chain, shape)
+            editor.suggest(Likeness.ALIKE)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        theme = self._toolbox.theme
-        active = self.shape is not None and (self.underMouse() or self.hasFocus())
-        card = QRectF(self.rect()).adjusted(1, 1, -1, -1)
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QPen(QColor(theme.accent), 2) if active else QPen(QColor(theme.line)))
-            painter.setBrush(QColor(theme.paper))
-            painter.drawRoundedRect(card, 7, 7)
-            if self.shape is not None:
-                probability = self.shape.probabilities[0, ON]
-                draw_outline(painter, probability, self._frame(card), theme, _OUTLINE_FINENESS)
-
-    def _frame(self, card: QRectF) -> Frame:
-        frame = self._editor.document.frame
-        scale = min(
-            (card.width() - 2 * _PADDING) / frame.width,
-            (card.height() - 2 * _PADDING) / frame.height,
-        )
-        width, height = max(scale * frame.width, 1), max(scale * frame.height, 1)
-        left, top = card.center().x() - width / 2, card.center().y() - height / 2
-        return Frame(left, top, width, height, frame.mirrored)
+        menu = QMenu(self)
+        menu.addAction("&Adopt", partial(editor.adopt, self.chain, shape))
+        menu.addAction("&Pin", partial(editor.pin, shape))
+        menu.addAction("&More Like This", more_like_this)
+        menu.aboutToHide.connect(menu.deleteLater)
+        menu.popup(event.globalPos())
 
     def _adopt(self) -> None:
         if self.shape is not None:
@@ -95,4 +72,5 @@ class AlternativesStrip(QWidget):
             due = (due * 2)[self._turn : self._turn + count]
             self._turn = (self._turn + count) % ALTERNATIVES
         for thumbnail in due:
-            thumbnail.show_shape(frame.shapes.select(thumbnail.chain) if frame else None)
+            shape = frame.shapes.select(thumbnail.chain) if frame else None
+            thumbnail.show_shape(shape, self._editor.document.frame)

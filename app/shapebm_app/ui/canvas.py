@@ -9,7 +9,6 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPainter,
-    QPen,
     QPointingDevice,
     QSinglePointEvent,
     QTransform,
@@ -20,7 +19,9 @@ from PySide6.QtWidgets import QWidget
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.gestures import Gesture, Rectangle, Stroke
+from shapebm_app.ui.overlay import Overlay
 from shapebm_app.ui.picture import Picture
+from shapebm_app.ui.stick_pen import Hit, StickGesture, StickPen
 from shapebm_app.ui.toolbox import Toolbox
 
 ZOOM_STEP = 1.25
@@ -38,6 +39,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._pointer: QPointF | None = None
         self._button = _Button.NoButton  # the one that began the gesture or the pan
         self._gesture: Gesture | None = None
+        self.pen = StickPen(editor)
         self._space_is_down = self._is_on_paper = False
         super().__init__(parent)
 
@@ -54,7 +56,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         editor.frame_arrived.connect(self._draw_now)
         editor.picture_changed.connect(self._redraw)
         editor.document_replaced.connect(self._start_over)
-        toolbox.changed.connect(self._redraw)
+        toolbox.changed.connect(self._follow_toolbox)
         self.fit()
 
     def picture(self) -> Picture:
@@ -66,6 +68,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             toolbox.view,
             toolbox.show_paint,
             toolbox.theme,
+            document.photo if toolbox.show_photo else None,
         )
 
     def canvas_to_view(self) -> QTransform:
@@ -92,18 +95,28 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         height, width = self._editor.document.clamps.shape
         return QRectF(0, 0, width, height)
 
+    def _pixel(self) -> float:
+        """The size on the canvas of one pixel of the screen."""
+        return 1 / self.canvas_to_view().m11()
+
+    def _follow_toolbox(self) -> None:
+        if self._toolbox.tool is not Tool.STICKS:
+            self.pen.lift()
+        self._redraw()
+
     def _redraw(self) -> None:
         self.viewport().update()
 
     def _draw_now(self) -> None:
         if isinstance(self._gesture, Rectangle):
             self._redraw()
-        margin = self._toolbox.diameter / 2 + 4 / self.canvas_to_view().m11()  # for the cursor
+        margin = self._toolbox.diameter / 2 + 9 * self._pixel()  # for the cursor and the joints
         paper = self._paper().adjusted(-margin, -margin, margin, margin)
         self.viewport().repaint(self.canvas_to_view().mapRect(paper).toAlignedRect())
 
     def _start_over(self) -> None:
         self._gesture, self._button = None, _Button.NoButton
+        self.pen.lift()
         self.fit()
 
     def drawBackground(self, painter: QPainter, rect: QRectF) -> None:
@@ -116,24 +129,30 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         if picture.shapes is None and self._editor.model is not None:
             painter.setPen(QColor(picture.theme.quiet_text))
             painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, "Starting…")
-        self._draw_cursor(painter, transform)
+        self._draw_overlay(Overlay(painter, transform, picture.theme))
         painter.restore()
         self.painted.emit()
 
-    def _draw_cursor(self, painter: QPainter, transform: QTransform) -> None:
-        """The brush at its true size, or the rectangle so far, in two tones that show anywhere."""
-        gesture, theme = self._gesture, self._toolbox.theme
+    def _draw_overlay(self, overlay: Overlay) -> None:
+        document, gesture = self._editor.document, self._gesture
         tool = gesture.tool if gesture else self._toolbox.tool
-        colour = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent}.get(tool, theme.ink)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for pen in QPen(QColor(theme.paper), 3), QPen(QColor(colour), 1.5):
-            painter.setPen(pen)
-            if isinstance(gesture, Rectangle):
-                corners = QRectF(QPointF(*gesture.start), QPointF(*gesture.last))
-                painter.drawRect(transform.mapRect(corners.normalized()))
-            elif self._pointer is not None and tool.is_brush and not self._space_is_down:
-                radius = self._toolbox.diameter / 2 * transform.m11()
-                painter.drawEllipse(self._pointer, radius, radius)
+        pointer = (
+            None if self._pointer is None or self._space_is_down else self.to_canvas(self._pointer)
+        )
+        if tool is Tool.STICKS:
+            if document.figure:
+                overlay.frame(document.frame)
+            hit = self.pen.hit(pointer, self._pixel()) if pointer and not gesture else Hit()
+            overlay.figure(document.figure, hit)
+            if end := self.pen.open_end:
+                overlay.open_end(QPointF(*end), QPointF(*pointer) if pointer else None)
+            return
+        if self._toolbox.show_paint:
+            overlay.figure(document.figure, None)
+        if isinstance(gesture, Rectangle):
+            overlay.rectangle(tool, QRectF(QPointF(*gesture.start), QPointF(*gesture.last)))
+        elif pointer and tool.is_brush:
+            overlay.brush(tool, QPointF(*pointer), self._toolbox.diameter)
 
     def viewportEvent(self, event: Any) -> bool:
         """Mouse and pen take one path, and neither reaches pyqtgraph's own handlers."""
@@ -166,13 +185,17 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._button, self._pointer = event.button(), event.position()
         if self._space_is_down or self._button not in (_Button.LeftButton, _Button.RightButton):
             return
-        tool = self._toolbox.tool
-        if event.pointerType() == QPointingDevice.PointerType.Eraser:
-            tool = Tool.FREE_BRUSH
-        elif self._button == _Button.RightButton:
-            tool = tool.secondary
-        start = self.to_canvas(event.position())
-        if tool.is_brush:
+        tool, start = self._toolbox.tool, self.to_canvas(event.position())
+        is_eraser = event.pointerType() == QPointingDevice.PointerType.Eraser
+        if is_eraser or self._button == _Button.RightButton:
+            if tool is Tool.STICKS and (self.pen.lift() or self.pen.delete(start, self._pixel())):
+                self._button = _Button.NoButton
+                self._redraw()
+                return
+            tool = Tool.FREE_BRUSH if is_eraser else tool.secondary
+        if tool is Tool.STICKS:
+            self._gesture = StickGesture(self.pen, start, self._pixel(), event.modifiers())
+        elif tool.is_brush:
             self._gesture = Stroke(self._editor, tool, start, self._toolbox)
         else:
             self._gesture = Rectangle(self._editor, tool, start)
@@ -218,6 +241,10 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         elif key == Qt.Key.Key_Escape and isinstance(self._gesture, Rectangle):
             self._gesture, self._button = None, _Button.NoButton
             self._redraw()
+        elif key in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.pen.lift():
+            self._redraw()
+        elif key == Qt.Key.Key_Backspace and self._pointer is not None and not self._gesture:
+            self.pen.delete(self.to_canvas(self._pointer), self._pixel())
         elif key in shifts:
             self._pan(shifts[key])
         else:

@@ -7,12 +7,19 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from shapebm.completion.live import ALTERNATIVES, MAIN, LiveChains
+from shapebm.completion.guide import no_field_notice
+from shapebm.completion.live import LiveChains
 from shapebm.completion.shown import Shapes
+from shapebm.completion.variations import MAIN, Likeness
+from shapebm.errors import ShapeBMError
+from shapebm.model import Model
+from shapebm.sticks.figure import Figure
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.opening import Opened, load_editable_model, use_model
+from shapebm_app.editing.photo import Photo
+from shapebm_app.editing.snapshot import Snapshot
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.workers.sampler_thread import LiveFrame, SamplerThread
 
@@ -39,7 +46,7 @@ class Editor(QObject):
         self.sampler = SamplerThread(device, seed)
         self.frame: LiveFrame | None = None  # the last one that was taken for show
         self.paused = self._hidden = False
-        self._has_unsent_paint = False
+        self._has_unsent_edit = False
         self._last_sent = self._last_arrived = 0.0
         self._notices_given: set[str] = set()
         self._timer = QTimer(self)
@@ -50,6 +57,14 @@ class Editor(QObject):
     @property
     def document(self) -> Document:
         return self.drawing.document
+
+    @property
+    def model(self) -> Model | None:
+        return self.drawing.model
+
+    @property
+    def name(self) -> str:
+        return self.path.stem if self.path else "Untitled"
 
     @property
     def shapes(self) -> Shapes | None:
@@ -73,15 +88,15 @@ class Editor(QObject):
     @property
     def newest_request(self) -> int:
         """The number of the request that covers everything done so far, sent yet or not."""
-        return self.sampler.last_request + self._has_unsent_paint
+        return self.sampler.last_request + self._has_unsent_edit
 
     @property
     def _running(self) -> bool:
         return not (self.paused or self._hidden)
 
     def open(self, opened: Opened) -> None:
-        self.drawing = Drawing(opened.document)
-        self.model, self.path = opened.model, opened.path
+        self.drawing = Drawing(opened.document, opened.model)
+        self.path = opened.path
         self._start_chains()
         self.document_replaced.emit()
         if opened.notice:
@@ -89,9 +104,10 @@ class Editor(QObject):
 
     def change_model(self, source: str) -> None:
         """Keep the drawing, and let another model complete it."""
-        self.model = load_editable_model(source)
-        use_model(self.document, self.model, source)
+        self.drawing.model = load_editable_model(source)
+        use_model(self.document, self.drawing.model, source)
         self.drawing.remeasure()
+        self.drawing.refit(may_turn=True)
         self.drawing.history.mark_modified()
         self._start_chains()
         self._edited()
@@ -112,39 +128,78 @@ class Editor(QObject):
     def paint(self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool) -> None:
         continues_a_step = self.drawing.step_is_open
         if self.drawing.paint(tool, start, end, diameter, snap):
-            self._has_unsent_paint = True
+            self._has_unsent_edit = True
             self._show_edit(new_step=not continues_a_step)
 
-    def apply_rectangle(self, tool: Tool, corner: Point, opposite: Point) -> None:
-        apply = self.drawing.lock if tool is Tool.LOCK_RECTANGLE else self.drawing.free
-        if apply(corner, opposite):
+    def drag_pose(self, name: str, figure: Figure) -> None:
+        """Replace the figure within a stroke. The shape does not turn round under the pointer."""
+        continues_a_step = self.drawing.step_is_open
+        if self.drawing.pose(name, figure):
+            self._has_unsent_edit = True
+            self._show_edit(new_step=not continues_a_step)
+
+    def end_stroke(self, may_turn: bool = False) -> None:
+        if self.drawing.step_is_open and self.drawing.refit(may_turn):
+            self._edited()
+        self.drawing.end_stroke()
+
+    def pose(self, name: str, figure: Figure) -> None:
+        """Replace the figure, as one step."""
+        self.end_stroke()
+        self.drag_pose(name, figure)
+        self.end_stroke(may_turn=True)
+
+    def apply(self, edit: Callable[[Drawing], bool]) -> None:
+        """Make an edit that the shape should follow."""
+        if edit(self.drawing):
             self._edited()
 
-    def clear(self) -> None:
-        if self.drawing.clear():
-            self._edited()
+    def apply_rectangle(self, tool: Tool, corner: Point, opposite: Point) -> None:
+        edit = Drawing.lock if tool is Tool.LOCK_RECTANGLE else Drawing.free
+        self.apply(partial(edit, corner=corner, opposite=opposite))
 
     def undo(self) -> None:
-        if self.drawing.undo():
-            self._edited()
-            self.hold()
+        self._apply_and_hold(Drawing.undo)
 
     def redo(self) -> None:
-        if self.drawing.redo():
-            self._edited()
-            self.hold()
+        self._apply_and_hold(Drawing.redo)
+
+    def freeze(self) -> None:
+        self._apply_and_hold(Drawing.freeze)
+
+    def restore(self, pin: Snapshot) -> None:
+        self._apply_and_hold(partial(Drawing.restore, snapshot=pin))
+
+    def pin(self, shape: Shapes | None = None) -> None:
+        """Keep `shape`, or the main one, with the drawing that led to it."""
+        try:
+            if (snapshot := self.document.snapshot(shape)) and self.drawing.pin(snapshot):
+                self.history_changed.emit()
+        except ShapeBMError as error:
+            self.noticed.emit(f"Not pinned: {error}.")
+
+    def unpin(self, pin: Snapshot) -> None:
+        self.drawing.unpin(pin)
+        self.history_changed.emit()
+
+    def set_photo(self, photo: Photo | None) -> None:
+        if self.drawing.set_photo(photo):
+            self.history_changed.emit()
+            self.picture_changed.emit()
 
     def shuffle(self) -> None:
         self._record("Shuffle")
-        chains = list(range(1 + ALTERNATIVES))
-        self._ask(partial(LiveChains.restart, chains=chains, at_once=self.paused))
+        self._ask(partial(LiveChains.shuffle, at_once=self.paused))
+
+    def suggest(self, likeness: Likeness) -> None:
+        self._ask(partial(LiveChains.suggest, likeness=likeness, at_once=self.paused))
 
     def adopt(self, chain: int, shape: Shapes) -> None:
         """Make `shape`, which the alternative `chain` was showing, the main shape."""
         self._record("Adopt Alternative")
         self.document.shape = shape
         self.hold()
-        self._ask(partial(LiveChains.restart, chains=[chain], at_once=self.paused))
+        self._ask(partial(LiveChains.adopt, chain=chain, at_once=self.paused))
 
     def step(self) -> None:
         self._record("Step")
@@ -164,6 +219,12 @@ class Editor(QObject):
             self._ask(partial(LiveChains.set_temperature, temperature=temperature))
             self._edited()
 
+    def set_base_strength(self, strength: float) -> None:
+        if strength != self.document.base_strength:
+            self.document.base_strength = strength
+            self.drawing.history.mark_modified()
+            self._edited()
+
     def set_paused(self, paused: bool) -> None:
         self.paused = paused
         self._update_running()
@@ -177,8 +238,8 @@ class Editor(QObject):
         self._timer.start(_BUSY_POLL_MS)
 
     def _start_chains(self) -> None:
-        self.frame, self._has_unsent_paint = None, False
-        self.sampler.load(self.model, self.drawing.evidence())
+        self.frame, self._has_unsent_edit = None, False
+        self.sampler.load(self.model, self.drawing.guide())
         self._ask(partial(LiveChains.set_temperature, temperature=self.document.temperature))
         self.hold()
 
@@ -186,8 +247,13 @@ class Editor(QObject):
         self.drawing.record(name)
         self.history_changed.emit()
 
+    def _apply_and_hold(self, edit: Callable[[Drawing], bool]) -> None:
+        if edit(self.drawing):
+            self._edited()
+            self.hold()
+
     def _edited(self) -> None:
-        self._send_evidence()
+        self._send_guide()
         self._show_edit(new_step=True)
 
     def _show_edit(self, new_step: bool) -> None:
@@ -197,19 +263,22 @@ class Editor(QObject):
         if not self.frame_is_imminent:
             self.picture_changed.emit()
 
-    def _send_paint_if_due(self) -> None:
+    def _send_edit_if_due(self) -> None:
         is_answered = self.frame is None or self.frame.request == self.sampler.last_request
         is_due = time.perf_counter() >= self._last_sent + _STROKE_SEND_SECONDS
-        if self._has_unsent_paint and is_answered and is_due:
-            self._send_evidence()
+        if self._has_unsent_edit and is_answered and is_due:
+            self._send_guide()
 
-    def _send_evidence(self) -> None:
-        self._has_unsent_paint, self._last_sent = False, time.perf_counter()
-        self.sampler.edit(self.drawing.evidence())
+    def _send_guide(self) -> None:
+        self._has_unsent_edit, self._last_sent = False, time.perf_counter()
+        guide = self.drawing.guide()
+        self.sampler.edit(guide)
+        if guide.sticks is not None and self.model and not self.model.sticks:
+            self._notice_once(no_field_notice(self.model))
 
     def _ask(self, action: Callable[[LiveChains], object]) -> None:
-        if self._has_unsent_paint:
-            self._send_evidence()
+        if self._has_unsent_edit:
+            self._send_guide()
         self.sampler.call(action)
         self._poll_every(_BUSY_POLL_MS)
 
@@ -225,8 +294,8 @@ class Editor(QObject):
             self.frame_arrived.emit()
             # Paint waits for the next poll, so that events queued during the drawing go with it.
         else:
-            self._send_paint_if_due()
-            if not self._has_unsent_paint:
+            self._send_edit_if_due()
+            if not self._has_unsent_edit:
                 self.sampler.acknowledge(frame)
 
         frame = self.frame
@@ -245,6 +314,9 @@ class Editor(QObject):
     def _pass_on_notices(self) -> None:
         status = self.sampler.status
         for notice in status.notices if status else ():
-            if notice not in self._notices_given:
-                self._notices_given.add(notice)
-                self.noticed.emit(notice)
+            self._notice_once(notice)
+
+    def _notice_once(self, notice: str) -> None:
+        if notice not in self._notices_given:
+            self._notices_given.add(notice)
+            self.noticed.emit(notice)

@@ -27,7 +27,7 @@ class Stroke(Gesture):
     def __init__(self, editor: Editor, tool: Tool, start: Point, toolbox: Toolbox) -> None:
         super().__init__(editor, tool, start)
         self._toolbox = toolbox
-        editor.drawing.end_stroke()
+        editor.end_stroke()
         self.move(start)
 
     def move(self, to: Point) -> None:
@@ -36,7 +36,7 @@ class Stroke(Gesture):
         self.last = to
 
     def finish(self) -> None:
-        self.editor.drawing.end_stroke()
+        self.editor.end_stroke()
 
 
 class Rectangle(Gesture):

@@ -1,10 +1,8 @@
-"""Small text widgets: the banner for hints and notices, and the caption under the canvas."""
+"""Small text widgets: plain labels, swatches, and the banner for hints and notices."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QPixmap
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
-
-from shapebm_app.ui.toolbox import Toolbox
 
 
 def plain_label(text: str = "", quiet: bool = False) -> QLabel:
@@ -12,6 +10,30 @@ def plain_label(text: str = "", quiet: bool = False) -> QLabel:
     label = QLabel(text)
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setProperty("quiet", quiet)
+    return label
+
+
+class ElidedLabel(QLabel):
+    """Quiet text on the right, which gives way when room is short."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("quiet", True)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            place = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            painter.drawText(self.rect(), place, text)
+
+
+def swatch(colour: str, label: QLabel | None = None) -> QLabel:
+    """A small square of `colour`, for a legend: a new one, or `label` repainted."""
+    square, label = QPixmap(12, 12), label or QLabel()
+    square.fill(QColor(colour))
+    label.setPixmap(square)
     return label
 
 
@@ -42,34 +64,3 @@ class Banner(QFrame):
         self.label.clear()
         self.hide()
         self.dismissed.emit()
-
-
-class Caption(QWidget):
-    """Says what the view shows, and what the colours of the paint mean."""
-
-    def __init__(self, toolbox: Toolbox, parent: QWidget) -> None:
-        super().__init__(parent)
-        self._toolbox = toolbox
-        self._meaning = plain_label(quiet=True)
-        self._meaning.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._swatches = QLabel(), QLabel()
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(12, 7, 4, 7)
-        layout.addWidget(plain_label("Alternatives: click one to adopt it"))
-        layout.addSpacing(24)
-        self._meaning.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        layout.addWidget(self._meaning, stretch=1)
-        layout.addSpacing(16)
-        for swatch, name in zip(self._swatches, ("Held on", "Held off"), strict=True):
-            layout.addWidget(swatch)
-            layout.addWidget(plain_label(name, quiet=True))
-            layout.addSpacing(8)
-        toolbox.changed.connect(self._refresh)
-
-    def _refresh(self) -> None:
-        theme = self._toolbox.theme
-        self._meaning.setText(self._toolbox.view.meaning)
-        for swatch, colour in zip(self._swatches, (theme.on, theme.off), strict=True):
-            square = QPixmap(12, 12)
-            square.fill(QColor(colour))
-            swatch.setPixmap(square)

@@ -26,7 +26,7 @@ def run_editor(opened: Opened, device: str, seed: int | None) -> int:
     try:
         return application.exec()
     finally:
-        window.editor.close()
+        window.shut_down()
 
 
 def start_application() -> "QApplication":

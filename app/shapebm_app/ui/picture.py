@@ -1,23 +1,30 @@
 """Drawing shapes and their paint. The canvas, the thumbnails and export all draw with this."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
+from PIL import Image
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransform
 
 from shapebm.arrays import Floats, Labels
 from shapebm.completion.frame import Frame
-from shapebm.completion.live import MAIN
 from shapebm.completion.outline import outlines
 from shapebm.completion.shown import Shapes
 from shapebm.completion.uncertainty import uncertainty
+from shapebm.completion.variations import MAIN
 from shapebm_app.editing.document import OFF, ON
+from shapebm_app.editing.photo import Photo
 from shapebm_app.ui.theme import Theme
+
+_INK_OVER_PHOTO = 0.5
+_PHOTO_STRENGTH = 0.7
+_PHOTO_DETAIL = 1.5  # pixels for each pixel of the canvas
 
 
 class View(Enum):
@@ -44,6 +51,7 @@ class Picture:
     view: View
     show_paint: bool
     theme: Theme
+    photo: Photo | None = None
 
     @property
     def bounds(self) -> QRectF:
@@ -54,8 +62,12 @@ class Picture:
         painter.save()
         painter.setClipRect(self.bounds, Qt.ClipOperation.IntersectClip)
         painter.fillRect(self.bounds, QColor(self.theme.paper))
+        if self.photo is not None:
+            self._draw_photo(painter, self.photo)
+            painter.setOpacity(_INK_OVER_PHOTO)
         if self.shapes is not None and self.view is View.SHAPE:
-            draw_outline(painter, self.shapes.probabilities[MAIN, ON], self.frame, self.theme)
+            ink = QColor(self.theme.ink)
+            draw_outline(painter, self.shapes.probabilities[MAIN, ON], self.frame, ink)
         elif self.shapes is not None:
             self._draw_pixels(painter, self.shapes)
         if self.show_paint or self.view is View.SHAPE:
@@ -81,11 +93,15 @@ class Picture:
         elif self.view is View.UNCERTAINTY:
             values, colours = uncertainty(shapes.probabilities), _cividis()
         levels = np.rint(values.clip(0, 1) * np.float32(255)).astype(np.uint8)
-        painter.save()
-        painter.setTransform(_grid_to_canvas(self.frame, levels.shape), combine=True)
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-        painter.drawImage(0, 0, _coloured(levels, colours))
-        painter.restore()
+        draw_grid_pixels(painter, levels, colours, self.frame)
+
+    def _draw_photo(self, painter: QPainter, photo: Photo) -> None:
+        """As large as fits, in the middle."""
+        image = _faded(photo, self.clamps.shape, self.theme.paper)
+        place = QRectF(0, 0, image.width() / _PHOTO_DETAIL, image.height() / _PHOTO_DETAIL)
+        place.moveCenter(self.bounds.center())
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(place, image)
 
     def _draw_paint(self, painter: QPainter) -> None:
         """Paint is opaque and goes on last, so every frame obeys even the newest stroke."""
@@ -113,14 +129,35 @@ class Picture:
 
 
 def draw_outline(
-    painter: QPainter, probability: Floats, frame: Frame, theme: Theme, fineness: int = 3
+    painter: QPainter, probability: Floats, frame: Frame, ink: QColor, fineness: int = 3
 ) -> None:
     """Fill the smooth silhouette in canvas coordinates."""
     path = QPainterPath()
     for curve in outlines(probability, fineness):
         path.addPath(pg.arrayToQPath(curve[:, 0], curve[:, 1], finiteCheck=False))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.fillPath(_grid_to_canvas(frame, probability.shape).map(path), QColor(theme.ink))
+    painter.fillPath(_grid_to_canvas(frame, probability.shape).map(path), ink)
+
+
+def draw_grid_pixels(painter: QPainter, levels: Labels, colours: list[int], frame: Frame) -> None:
+    """Fill the model's own pixels, unblurred, with the colour at each one's level."""
+    painter.save()
+    painter.setTransform(_grid_to_canvas(frame, levels.shape), combine=True)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+    painter.drawImage(0, 0, _coloured(levels, colours))
+    painter.restore()
+
+
+@lru_cache(maxsize=1)
+def _faded(photo: Photo, canvas: tuple[int, int], paper: str) -> QImage:
+    """Scaled and blended once, so that each frame only has to copy it."""
+    pixels = photo.pixels()
+    scale = _PHOTO_DETAIL * min(canvas[0] / pixels.height, canvas[1] / pixels.width)
+    pixels = pixels.resize((math.ceil(scale * pixels.width), math.ceil(scale * pixels.height)))
+    image = Image.blend(Image.new("RGBA", pixels.size, paper), pixels, _PHOTO_STRENGTH)
+    content = image.tobytes()
+    wrapped = QImage(content, *image.size, QImage.Format.Format_RGBA8888)
+    return wrapped.convertToFormat(QImage.Format.Format_RGB32)
 
 
 def _grid_to_canvas(frame: Frame, grid: tuple[int, ...]) -> QTransform:

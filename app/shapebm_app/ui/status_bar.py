@@ -5,6 +5,7 @@ import time
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStatusBar, QWidget
 
+from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.labels import plain_label
 
@@ -12,9 +13,9 @@ _REFRESH_MS = 500
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, editor: Editor, parent: QWidget) -> None:
+    def __init__(self, editor: Editor, jobs: BackgroundJobs, parent: QWidget) -> None:
         super().__init__(parent)
-        self._editor = editor
+        self._editor, self._jobs = editor, jobs
         self._since, self._sweeps_before = time.perf_counter(), 0
         self._frames = self._last_serial = 0
         self.setSizeGripEnabled(False)
@@ -63,6 +64,8 @@ class StatusBar(QStatusBar):
 
     def _activity(self) -> str:
         editor = self._editor
+        if self._jobs.activities:
+            return f"{self._jobs.activities[-1]}…"
         if not editor.sampler.is_sampling:
             return "Not sampling" if editor.sampler.status else "Starting"
         if editor.paused:

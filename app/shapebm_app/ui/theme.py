@@ -24,6 +24,7 @@ class Theme:
     highlight: str  # behind a chosen tool, and behind hints
     on: str
     off: str
+    stick: str
 
 
 LIGHT = Theme(
@@ -38,6 +39,7 @@ LIGHT = Theme(
     highlight="#d9e7f8",
     on="#d96c00",
     off="#9fd2f5",
+    stick="#14b88a",
 )
 DARK = Theme(
     window="#262a31",
@@ -51,6 +53,7 @@ DARK = Theme(
     highlight="#2b415c",
     on="#f5a623",
     off="#1c5f9c",
+    stick="#0c9a72",
 )
 
 

@@ -1,4 +1,4 @@
-"""The tools beside the canvas, and the controls above it."""
+"""The tools beside the canvas, and the controls above and below it."""
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtWidgets import (
@@ -12,13 +12,16 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm_app.editing.document import TEMPERATURE_RANGE
+from shapebm_app.editing.tools import Tool
 from shapebm_app.ui.actions import Actions
 from shapebm_app.ui.editor import Editor
-from shapebm_app.ui.labels import plain_label
+from shapebm_app.ui.labels import ElidedLabel, plain_label, swatch
 from shapebm_app.ui.picture import View
 from shapebm_app.ui.toolbox import BRUSH_SIZES, Toolbox
 
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
+_STRENGTH_TICKS = 20
+_STICK_HELP = "Click out bones, or drag to draw. Drag a joint to move it; right-click deletes."
 
 
 class ToolPalette(QToolBar):
@@ -28,9 +31,11 @@ class ToolPalette(QToolBar):
         self.setIconSize(QSize(24, 24))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         self.addActions(list(actions.tools.values()))
+        self.addAction(actions.poses)
         self.addSeparator()
         self.addAction(actions.clear)
         for button in self.findChildren(QToolButton):
+            button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
             button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
 
@@ -47,14 +52,16 @@ class ControlBar(QToolBar):
         self.addActions([actions.undo, actions.redo])
         self.addSeparator()
 
-        self.brush_size, self._size_text = self._add_slider("Brush", 0, len(BRUSH_SIZES) - 1)
+        self.brush_size, self._size_text = _add_slider(self, "Brush", 0, len(BRUSH_SIZES) - 1)
         self.brush_size.setToolTip("The brush's diameter in canvas pixels ([ and ])")
         self.brush_size.valueChanged.connect(toolbox.set_size_step)
         self.addSeparator()
 
         self.addActions([actions.shuffle, actions.pause, actions.step])
         coldest, hottest = (round(end * _TEMPERATURE_TICKS) for end in TEMPERATURE_RANGE)
-        self.temperature, self._temperature_text = self._add_slider("Temperature", coldest, hottest)
+        self.temperature, self._temperature_text = _add_slider(
+            self, "Temperature", coldest, hottest
+        )
         self.temperature.setToolTip("Lower is tidier, higher is looser; 1 is the model as trained")
         self.temperature.valueChanged.connect(self._set_temperature)
 
@@ -74,17 +81,6 @@ class ControlBar(QToolBar):
         toolbox.changed.connect(self._refresh)
         editor.document_replaced.connect(self._refresh)
 
-    def _add_slider(self, name: str, least: int, most: int) -> tuple[QSlider, QLabel]:
-        slider, text = QSlider(Qt.Orientation.Horizontal), plain_label(quiet=True)
-        slider.setAccessibleName(name)
-        slider.setRange(least, most)
-        slider.setFixedWidth(100)
-        slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        text.setMinimumWidth(text.fontMetrics().horizontalAdvance(" 0.000"))
-        for widget in plain_label(f"  {name} "), slider, text:
-            self.addWidget(widget)
-        return slider, text
-
     def _set_temperature(self, ticks: int) -> None:
         self._editor.set_temperature(ticks / _TEMPERATURE_TICKS)
         self._refresh()
@@ -100,3 +96,59 @@ class ControlBar(QToolBar):
         self._size_text.setText(f" {toolbox.diameter}")
         self._temperature_text.setText(f" {temperature:.2f}")
         self.view.setCurrentIndex(list(View).index(toolbox.view))
+
+
+class ChoiceBar(QToolBar):
+    """What can be done with the shape and its alternatives, and a caption for the canvas."""
+
+    def __init__(self, actions: Actions, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
+        super().__init__("Alternatives", parent)
+        self._editor, self._toolbox = editor, toolbox
+        self.setIconSize(QSize(18, 18))
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.addActions([actions.alike, actions.different, actions.pin, actions.freeze])
+        before = len(self.actions())
+        self.strength, self._strength_text = _add_slider(self, "Keep", 0, _STRENGTH_TICKS)
+        self.strength.setToolTip("How strongly the shape keeps to the frozen base")
+        self.strength.valueChanged.connect(self._set_strength)
+        self.addAction(actions.thaw)
+        self._base_controls = self.actions()[before:-1]
+
+        self._meaning = ElidedLabel()
+        self.addWidget(self._meaning)
+        self._swatches = QLabel(), QLabel()
+        for square, name in zip(self._swatches, ("Held on", "Held off"), strict=True):
+            square.setContentsMargins(10, 0, 2, 0)
+            self.addWidget(square)
+            self.addWidget(plain_label(name, quiet=True))
+        toolbox.changed.connect(self._refresh)
+        editor.history_changed.connect(self._refresh)
+        editor.document_replaced.connect(self._refresh)
+
+    def _set_strength(self, ticks: int) -> None:
+        self._editor.set_base_strength(ticks / _STRENGTH_TICKS)
+
+    def _refresh(self) -> None:
+        toolbox, document = self._toolbox, self._editor.document
+        for control in self._base_controls:
+            control.setVisible(document.base is not None)
+        with QSignalBlocker(self.strength):
+            self.strength.setValue(round(document.base_strength * _STRENGTH_TICKS))
+        self._strength_text.setText(f" {document.base_strength:.0%}")
+        self._meaning.setText(_STICK_HELP if toolbox.tool is Tool.STICKS else toolbox.view.meaning)
+        for square, colour in zip(
+            self._swatches, (toolbox.theme.on, toolbox.theme.off), strict=True
+        ):
+            swatch(colour, square)
+
+
+def _add_slider(bar: QToolBar, name: str, least: int, most: int) -> tuple[QSlider, QLabel]:
+    slider, text = QSlider(Qt.Orientation.Horizontal), plain_label(quiet=True)
+    slider.setAccessibleName(name)
+    slider.setRange(least, most)
+    slider.setFixedWidth(100)
+    slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    text.setMinimumWidth(text.fontMetrics().horizontalAdvance(" 0.000"))
+    for widget in plain_label(f"  {name} "), slider, text:
+        bar.addWidget(widget)
+    return slider, text

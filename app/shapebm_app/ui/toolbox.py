@@ -20,7 +20,7 @@ class Toolbox(QObject):
         self.tool = Tool.ON_BRUSH
         self.size_step = BRUSH_SIZES.index(_DEFAULT_BRUSH_SIZE)
         self.view = View.SHAPE
-        self.show_paint = True
+        self.show_paint = self.show_photo = True
         self.theme = LIGHT
 
     @property
@@ -44,6 +44,10 @@ class Toolbox(QObject):
 
     def set_show_paint(self, show: bool) -> None:
         self.show_paint = show
+        self.changed.emit()
+
+    def set_show_photo(self, show: bool) -> None:
+        self.show_photo = show
         self.changed.emit()
 
     def set_theme(self, theme: Theme) -> None:

@@ -2,26 +2,31 @@
 
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QMessageBox, QVBoxLayout, QWidget
 
 import shapebm
 import shapebm_resources
 from shapebm_app.editing.opening import Opened
 from shapebm_app.ui.actions import Actions
 from shapebm_app.ui.alternatives import AlternativesStrip
+from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.canvas import Canvas
+from shapebm_app.ui.comparison import ComparisonPanel
+from shapebm_app.ui.dialogs import Dialogs
 from shapebm_app.ui.editor import Editor
+from shapebm_app.ui.export_commands import ExportCommands
 from shapebm_app.ui.file_commands import FileCommands
-from shapebm_app.ui.labels import Banner, Caption
+from shapebm_app.ui.labels import Banner
+from shapebm_app.ui.pins import PinColumn
 from shapebm_app.ui.settings import Settings
 from shapebm_app.ui.status_bar import StatusBar
 from shapebm_app.ui.theme import apply_palette, resolve_theme, style_sheet
-from shapebm_app.ui.toolbars import ControlBar, ToolPalette
+from shapebm_app.ui.toolbars import ChoiceBar, ControlBar, ToolPalette
 from shapebm_app.ui.toolbox import Toolbox
 
 HINT = (
     "Try this: drag just above the shape's back to pull it up, or right-drag along it to push it "
-    "down. The rest follows. E erases your paint, and S shuffles."
+    "down. Or press T and draw a stick figure. S shuffles."
 )
 
 
@@ -35,15 +40,22 @@ class MainWindow(QMainWindow):
         self.alternatives = AlternativesStrip(self.editor, self.toolbox, self)
         self.hint = Banner("Got It", self)
         self.notices = Banner("Dismiss", self)
-        self.status = StatusBar(self.editor, self)
-        self.files = FileCommands(self.editor, self.canvas, self.settings, self)
+        self.jobs = BackgroundJobs(self)
+        self.dialogs = Dialogs(self.settings, self)
+        self.pins = PinColumn(self.editor, self.toolbox, self)
+        self.comparison = ComparisonPanel(self.editor, self.toolbox, self.jobs, self)
+        self.status = StatusBar(self.editor, self.jobs, self)
+        self.files = FileCommands(self.editor, self.dialogs)
+        self.exports = ExportCommands(self.editor, self.canvas, self.dialogs, self.jobs, self)
         self.commands = Actions(self)
         self.controls = ControlBar(self.commands, self.editor, self.toolbox, self)
+        self.choices = ChoiceBar(self.commands, self.editor, self.toolbox, self)
         self._lay_out()
         self._connect()
 
         self.set_theme(self.settings.theme)
         self._show_history()
+        self.commands.show_poses()
         if self.settings.show_hint:
             self.show_hint()
         if opened.notice:
@@ -56,6 +68,10 @@ class MainWindow(QMainWindow):
         self.setStyleSheet(style_sheet(theme))
         self.commands.colour_icons(theme)
         self.toolbox.set_theme(theme)
+
+    def compare_with_masks(self) -> None:
+        if folder := self.dialogs.folder("Compare with a Folder of Masks"):
+            self.comparison.open_folder(folder)
 
     def show_hint(self) -> None:
         self.hint.add(HINT)
@@ -82,6 +98,12 @@ class MainWindow(QMainWindow):
         """Close from the event loop; a signal handler may run in the middle of anything."""
         QTimer.singleShot(0, self.close)
 
+    def shut_down(self) -> None:
+        """Let go of the clipboard, and wait for the threads that work for this window."""
+        self.exports.close()
+        self.jobs.close()
+        self.editor.close()
+
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.files.may_discard():
             event.ignore()
@@ -89,7 +111,7 @@ class MainWindow(QMainWindow):
         # The sampler may be in the middle of importing torch; nobody need watch it finish.
         self.hide()
         self.settings.save()
-        self.editor.close()
+        self.shut_down()
         event.accept()
 
     def event(self, event: QEvent) -> bool:
@@ -105,8 +127,12 @@ class MainWindow(QMainWindow):
         column.setSpacing(0)
         column.addWidget(self.hint)
         column.addWidget(self.notices)
-        column.addWidget(self.canvas, stretch=1)
-        column.addWidget(Caption(self.toolbox, self))
+        row = QHBoxLayout()
+        row.addWidget(self.canvas, stretch=1)
+        row.addWidget(self.comparison)
+        row.addWidget(self.pins)
+        column.addLayout(row, stretch=1)
+        column.addWidget(self.choices)
         column.addWidget(self.alternatives)
         self.setCentralWidget(centre)
         self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls)
@@ -123,15 +149,17 @@ class MainWindow(QMainWindow):
         self.editor.history_changed.connect(self._show_history)
         self.editor.document_replaced.connect(self._show_history)
         self.editor.document_replaced.connect(self.notices.dismiss)
-        self.editor.noticed.connect(self.notices.add)
+        self.editor.document_replaced.connect(self.commands.show_poses)
+        for source in self.editor.noticed, self.comparison.noticed, self.jobs.failed:
+            source.connect(self.notices.add)
         self.toolbox.changed.connect(self.commands.show_toolbox)
         self.canvas.painted.connect(self.status.count_painted_frame)
         self.hint.dismissed.connect(self._retire_hint)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
     def _show_history(self) -> None:
-        self.commands.show_history()
-        self.setWindowTitle(f"{self.files.document_name()}[*] \u2013 ShapeBM")
+        self.commands.show_document()
+        self.setWindowTitle(f"{self.editor.name}[*] \u2013 ShapeBM")
         self.setWindowModified(self.editor.drawing.history.modified)
 
     def _retire_hint(self) -> None:

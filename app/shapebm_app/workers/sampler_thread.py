@@ -9,11 +9,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from shapebm.completion.guide import Guide
 from shapebm.completion.live import LiveChains
 from shapebm.completion.shown import Shapes
 from shapebm.errors import first_line
 from shapebm.model import Model
-from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.kernel_build import KernelBuild
 from shapebm_app.workers.stream import BackendStatus, Stream
 
@@ -35,10 +35,10 @@ class LiveFrame:
 
 class _Load(NamedTuple):
     model: Model | None
-    evidence: Evidence
+    guide: Guide
 
 
-_Request: TypeAlias = _Load | Evidence | Callable[[LiveChains], object]
+_Request: TypeAlias = _Load | Guide | Callable[[LiveChains], object]
 
 
 class SamplerThread:
@@ -70,12 +70,12 @@ class SamplerThread:
         """Whether there are chains, so that requests are answered with frames."""
         return self._stream is not None
 
-    def load(self, model: Model | None, evidence: Evidence) -> int:
+    def load(self, model: Model | None, guide: Guide) -> int:
         """Start new chains on `model`, or with None stop sampling. Returns the request's number."""
-        return self._submit(_Load(model, evidence))
+        return self._submit(_Load(model, guide))
 
-    def edit(self, evidence: Evidence) -> int:
-        return self._submit(evidence)
+    def edit(self, guide: Guide) -> int:
+        return self._submit(guide)
 
     def call(self, action: Callable[[LiveChains], object]) -> int:
         """Have `action` done to the chains before the next frame."""
@@ -105,7 +105,7 @@ class SamplerThread:
             pending = self._requests
             if isinstance(request, _Load):
                 pending.clear()
-            elif isinstance(request, Evidence) and pending and isinstance(pending[-1], Evidence):
+            elif isinstance(request, Guide) and pending and isinstance(pending[-1], Guide):
                 pending.pop()
             pending.append(request)
             self.last_request += 1
@@ -172,14 +172,14 @@ class SamplerThread:
 
     def _apply(self, request: _Request, build: KernelBuild) -> None:
         if isinstance(request, _Load):
-            model, evidence = request
+            model, guide = request
             self._stream = None
             if model is not None:
-                self._stream = Stream(model, evidence, self._device, build, self._rng)
+                self._stream = Stream(model, guide, self._device, build, self._rng)
             self.status = self._stream.status if self._stream else BackendStatus("", "no model")
         elif self._stream is None:
             return
-        elif isinstance(request, Evidence):
-            self._stream.chains.edit(request)
+        elif isinstance(request, Guide):
+            self._stream.edit(request)
         else:
             request(self._stream.chains)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapebm.completion.guide import Guide, StickReader
 from shapebm.completion.live import ALTERNATIVES, SWEEPS_PER_FRAME, LiveChains
 from shapebm.model import Model
-from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.kernel_build import KernelBuild
 
 FEWEST_SWEEPS = 10
@@ -28,7 +28,7 @@ class Stream:
     def __init__(
         self,
         model: Model,
-        evidence: Evidence,
+        guide: Guide,
         device: str,
         build: KernelBuild,
         rng: np.random.Generator,
@@ -45,13 +45,19 @@ class Stream:
         self._sweeps = FEWEST_SWEEPS
         self._choose_backend()
         sampler = self._backend.make(1 + ALTERNATIVES, rng)
-        self.chains = LiveChains(sampler, model.mean_shape, evidence, rng)
+        self.chains = LiveChains(sampler, model.mean_shape, guide.evidence, rng)
+        self._reader = StickReader(model)
+        if guide.sticks is not None:
+            self.edit(guide)
 
     @property
     def status(self) -> BackendStatus:
         backend = self._backend
         device = str(backend.machine.device).upper()
         return BackendStatus(device, backend.name, self._build is not None, backend.notices)
+
+    def edit(self, guide: Guide) -> None:
+        self.chains.edit(guide.evidence, self._reader.logits(guide))
 
     def upgrade_if_ready(self) -> None:
         if self._choose_backend():

@@ -1,0 +1,162 @@
+"""`shapebm export`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+
+from typer import Argument, Option
+
+import shapebm
+from shapebm.errors import ShapeBMError
+from shapebm_app.cli.options import Invert, Seed
+from shapebm_app.cli.outputs import refuse_to_overwrite
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from shapebm.artwork.silhouette import Silhouette
+    from shapebm_app.editing.opening import Opened
+    from shapebm_app.editing.snapshot import Snapshot
+
+
+class _Item(NamedTuple):
+    name: Path
+    silhouette: "Silhouette"
+    snapshot: "Snapshot | None" = None  # these two are None for a mask
+    opened: "Opened | None" = None
+
+
+def export(
+    output: Annotated[
+        Path,
+        Option("--output", "-o", metavar="OUT", help="A .png, .svg or .gif file, or a folder."),
+    ],
+    sources: Annotated[
+        list[Path] | None,
+        Argument(metavar="[SOURCE]...", help="Documents, masks, or folders of masks."),
+    ] = None,
+    poses: Annotated[
+        list[str] | None,
+        Option("--pose", metavar="NAME", help="A starting pose of the model. Repeatable."),
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option("--model", "-m", metavar="MODEL", help="For poses, and masks of the model's size."),
+    ] = None,
+    pins: Annotated[bool, Option("--pins", help="Take a document's pins, not its shape.")] = False,
+    animate: Annotated[
+        Literal["chain", "move"] | None,
+        Option(help="Let a document's chain wander, or move from each pose to the next."),
+    ] = None,
+    frames: Annotated[
+        int | None, Option(min=2, max=1000, help="Of a chain, or from one pose to the next.")
+    ] = None,
+    width: Annotated[int | None, Option(help="In pixels; of each sprite in a sheet.")] = None,
+    height: Annotated[int | None, Option(help="With --width too, the shape is centred.")] = None,
+    colour: Annotated[str, Option("--colour", "--color", help="A name or #rrggbb.")] = "black",
+    background: Annotated[str | None, Option(help="Transparent by default; GIF: white.")] = None,
+    crop: Annotated[bool, Option("--crop", help="Trim the canvas to the shape.")] = False,
+    remove_specks: Annotated[bool, Option("--remove-specks", help="Drop loose bits.")] = False,
+    member_format: Annotated[
+        Literal["png", "svg"], Option("--format", help="Of the files in a folder.")
+    ] = "png",
+    invert: Invert = None,
+    seed: Seed = None,
+) -> None:
+    """Turn documents and masks into smooth artwork. Several in one PNG make a sprite sheet."""
+    import numpy as np
+
+    from shapebm.artwork.style import Style
+    from shapebm.artwork.writing import artwork_files, write_artwork
+    from shapebm.files.exports import is_folder, members
+
+    style = Style(height, width, colour, background, crop, remove_specks)
+    if not (sources or poses):
+        raise ShapeBMError("give a document, masks or --pose to export")
+    if not is_folder(output):
+        artwork_files(output)
+    elif animate and crop:
+        raise ShapeBMError("frames cropped one by one would not line up; write a .png sprite sheet")
+    rng = np.random.default_rng(seed)
+    inputs: list[Path] = []
+    items = [item for path in sources or () for item in _read(path, model, pins, invert, inputs)]
+    items += [item for name in poses or () for item in _pose(name, model, rng)]
+    if animate:
+        items = _animated(items, animate, frames, output.suffix.lower() == ".gif", rng)
+
+    if is_folder(output):
+        paths = members(output, [item.name for item in items], f".{member_format}")
+        refuse_to_overwrite(paths, inputs)
+        for item, path in zip(items, paths, strict=True):
+            write_artwork([item.silhouette], path, style)
+    else:
+        refuse_to_overwrite(artwork_files(output, len(items) > 1), inputs)
+        write_artwork([item.silhouette for item in items], output, style, len(items) > 1)
+
+
+def _read(
+    source: Path, model: str | None, pins: bool, invert: bool | None, inputs: list[Path]
+) -> list[_Item]:
+    """The shapes in `source`. Adds the files that it reads to `inputs`."""
+    from shapebm.artwork.silhouette import Silhouette
+    from shapebm.files.datasets import find_mask_files, report_guessed_polarity
+    from shapebm_app.editing.document_file import SUFFIX
+    from shapebm_app.editing.opening import open_document
+
+    if source.suffix.lower() == SUFFIX:
+        return _items_of(open_document(source), Path(source.stem), pins)
+    if pins:
+        raise ShapeBMError(f"{source} is no document, so it has no pins")
+    loaded = shapebm.load_model(model) if model else None
+    items, dark = [], 0
+    for file in find_mask_files(source):
+        inputs.append(file.path)
+        for raw in file.read():
+            mask, inverted = raw.binary(invert)
+            dark += inverted and invert is None
+            aspect = loaded.card.aspect_ratio if loaded and loaded.size == mask.shape else None
+            items.append(_Item(raw.stem, Silhouette.of_mask(raw.stem.as_posix(), mask, aspect)))
+    report_guessed_polarity(dark, len(items))
+    return items
+
+
+def _pose(name: str, source: str | None, rng: "np.random.Generator") -> list[_Item]:
+    from shapebm_app.editing.exporting import posed
+    from shapebm_app.editing.opening import DEFAULT_MODEL, Opened, load_editable_model
+
+    model = load_editable_model(source := source or DEFAULT_MODEL)
+    return _items_of(Opened(posed(model, source, name, rng), model), Path(name), pins=False)
+
+
+def _items_of(opened: "Opened", name: Path, pins: bool) -> list[_Item]:
+    from shapebm_app.editing.exporting import on_show, silhouette_of
+
+    document = opened.document
+    if pins and not document.pins:
+        raise ShapeBMError(f"{opened.path} has no pins")
+    named = (
+        [(Path(f"{name} {number}"), pin) for number, pin in enumerate(document.pins, start=1)]
+        if pins
+        else [(name, on_show(document))]
+    )
+    return [_Item(path, silhouette_of(shot, str(path)), shot, opened) for path, shot in named]
+
+
+def _animated(
+    items: list[_Item], kind: str, frames: int | None, loops: bool, rng: "np.random.Generator"
+) -> list[_Item]:
+    from shapebm_app.editing import exporting
+
+    stops, opened = [item.snapshot for item in items if item.snapshot], items[0].opened
+    if opened is None or len(stops) < len(items):
+        raise ShapeBMError("--animate takes documents and poses, not masks")
+    if opened.model is None:
+        raise ShapeBMError(f"--animate needs the model {opened.document.model.source}")
+    if kind == "move":
+        made = exporting.move_frames(stops, opened.model, rng, frames or exporting.MOVE_FRAMES)
+        made = exporting.there_and_back(made) if loops else made
+    elif len(items) == 1 and stops[0].shape is opened.document.shape:
+        count = frames or exporting.CHAIN_FRAMES
+        made = exporting.chain_frames(opened.document, opened.model, rng, count)
+    else:
+        raise ShapeBMError("--animate chain takes the shape of one document, or one pose")
+    return [_Item(Path(f"frame_{number:04}"), frame) for number, frame in enumerate(made)]

@@ -1,0 +1,52 @@
+"""Checking and writing what commands make."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shapebm.errors import ShapeBMError
+from shapebm.files.atomic import check_writable
+
+if TYPE_CHECKING:
+    from shapebm.arrays import Labels
+    from shapebm.model import Model
+
+
+def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    kept = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in kept:
+            raise ShapeBMError(f"the output would overwrite the input {path}; choose another")
+
+
+def check_shapes_output(output: Path, names: Sequence[Path], sources: Sequence[Path] = ()) -> None:
+    """Refuse now what `write_shapes_output` could not write, or would write over `sources`."""
+    from shapebm.files.datasets import find_mask_files
+    from shapebm.files.exports import check_output, output_files
+
+    check_writable(output) if _is_svg(output) else check_output(output, names)
+    inputs = [file.path for source in sources for file in find_mask_files(source)]
+    refuse_to_overwrite(output_files(output, names), inputs)
+
+
+def write_shapes_output(
+    shapes: "Labels", output: Path, names: Sequence[Path], model: "Model"
+) -> None:
+    """As masks, or for an SVG as smooth curves at the class's natural aspect ratio."""
+    from shapebm.artwork.silhouette import Silhouette
+    from shapebm.artwork.style import Style
+    from shapebm.artwork.writing import write_artwork
+    from shapebm.files.exports import write_shapes
+
+    if not _is_svg(output):
+        write_shapes(shapes, output, names)
+        return
+    silhouettes = [
+        Silhouette.of_mask(name.as_posix(), shape, model.card.aspect_ratio)
+        for name, shape in zip(names, shapes, strict=True)
+    ]
+    write_artwork(silhouettes, output, Style())
+
+
+def _is_svg(output: Path) -> bool:
+    return output.suffix.lower() == ".svg" and not output.is_dir()

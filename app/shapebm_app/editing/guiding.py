@@ -1,0 +1,56 @@
+"""From a document, in canvas coordinates, to the frame and the guide that its model needs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapebm.arrays import Points
+from shapebm.completion.frame import Frame, PaintCoverage, bounding_box
+from shapebm.completion.guide import Guide, allowed_with_sticks
+from shapebm.completion.placing import fit_frame, frame_around
+from shapebm.model import Model
+from shapebm.sampling.evidence import Evidence
+from shapebm.sticks.segments import rasterise
+from shapebm_app.editing.document import ON, Document
+
+_STRONGEST_BASE = 12.0  # logits; more than a stick field can have
+
+
+def measure_paint(document: Document) -> PaintCoverage:
+    return PaintCoverage(document.clamps, document.frame, document.grid, labels=2)
+
+
+def guide_of(document: Document, coverage: PaintCoverage) -> Guide:
+    """Paint lies on top of the sticks, so it wins where the two disagree."""
+    frame, grid, pixels = document.frame, document.grid, coverage.evidence()
+    guide = Guide(Evidence(pixels), paint=coverage.shares())
+    if document.figure and pixels.allowed is not None:
+        sticks = frame.to_grid(document.figure.segments, grid)
+        allowed = allowed_with_sticks(pixels.allowed, rasterise(sticks, grid)[None])
+        evidence = Evidence(replace(pixels, allowed=allowed))
+        guide = Guide(evidence, None if document.clamp_only else sticks, guide.paint)
+    if base := document.base:
+        inside = frame.resample(base.probability, base.frame, grid)
+        # Cubed, as most of the difference lies among the weak fields.
+        guide = guide.with_field(_STRONGEST_BASE * document.base_strength**3 * (2 * inside - 1))
+    return guide
+
+
+def fitting_frame(document: Document, model: Model, may_turn: bool) -> Frame:
+    """The base's frame if there is one, or else the figure's, or else the whole canvas.
+
+    It grows to hold whatever must be part of the shape.
+    """
+    canvas, mirrored, figure = document.clamps.shape, document.frame.mirrored, document.figure
+    if not (figure or document.base):
+        return Frame(0, 0, canvas[1], canvas[0], mirrored)
+    rows, columns = bounding_box(document.clamps == ON)
+    painted: list[Points] = []
+    if rows.stop:
+        painted.append(np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float))
+    if document.base:
+        return frame_around(
+            [document.base.frame.corners, figure.points, *painted], canvas, mirrored
+        )
+    may_turn = may_turn and not document.facing_is_chosen
+    return fit_frame(model.sticks, figure.segments, canvas, mirrored, may_turn, painted)

@@ -1,0 +1,37 @@
+"""A drawing at one moment, as undo steps and pins keep it."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from shapebm.arrays import Labels
+from shapebm.completion.frame import Frame
+from shapebm.completion.shown import Shapes
+from shapebm.sticks.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class PackedPaint:
+    """Clamps, compressed, as paint is mostly long runs."""
+
+    size: tuple[int, int]
+    content: bytes
+
+    @classmethod
+    def of(cls, clamps: Labels) -> Self:
+        return cls((clamps.shape[0], clamps.shape[1]), zlib.compress(clamps.tobytes(), level=1))
+
+    def unpacked(self) -> Labels:
+        return np.frombuffer(zlib.decompress(self.content), np.uint8).reshape(self.size)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A shape, where it lay, and the paint and sticks that led to it."""
+
+    shape: Shapes
+    frame: Frame
+    figure: Figure
+    paint: PackedPaint

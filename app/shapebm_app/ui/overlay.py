@@ -1,0 +1,77 @@
+"""What the canvas draws over the picture at a fixed size on screen: sticks, frame and cursor."""
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QTransform
+
+from shapebm.completion.frame import Frame
+from shapebm.sticks.figure import Figure
+from shapebm_app.editing.tools import Tool
+from shapebm_app.ui.stick_pen import Hit
+from shapebm_app.ui.theme import Theme
+
+_JOINT_RADIUS = 4.5
+
+
+class Overlay:
+    """Arguments are in canvas coordinates."""
+
+    def __init__(self, painter: QPainter, to_view: QTransform, theme: Theme) -> None:
+        self._painter, self._to_view, self._theme = painter, to_view, theme
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    def frame(self, frame: Frame) -> None:
+        painter = self._painter
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setPen(QPen(QColor(self._theme.line), 0, Qt.PenStyle.DashLine))
+        box = QRectF(frame.left, frame.top, frame.width, frame.height)
+        painter.drawRect(self._to_view.mapRect(box))
+        painter.restore()
+
+    def figure(self, figure: Figure, hit: Hit | None) -> None:
+        """With a `hit`, even an empty one, the figure is being edited and shows its joints."""
+        painter, theme = self._painter, self._theme
+        joints = [self._to_view.map(QPointF(*joint)) for joint in figure.joints]
+        bones = [QLineF(joints[start], joints[end]) for start, end in figure.bones]
+        painter.setPen(QPen(QColor(theme.stick), 2.5))
+        painter.drawLines(bones)
+        if hit is None:
+            return
+        if hit.bone is not None:
+            painter.setPen(QPen(QColor(theme.stick), 5.5))
+            painter.drawLine(bones[hit.bone])
+        for index, joint in enumerate(joints):
+            self._joint(joint, is_hit=index == hit.joint)
+
+    def open_end(self, end: QPointF, pointer: QPointF | None) -> None:
+        """The last joint of a chain, and the bone that a click would add."""
+        if pointer is not None:
+            self._painter.setPen(QPen(QColor(self._theme.stick), 1.5, Qt.PenStyle.DashLine))
+            self._painter.drawLine(self._to_view.map(QLineF(end, pointer)))
+        self._joint(self._to_view.map(end), is_hit=True)
+
+    def brush(self, tool: Tool, centre: QPointF, diameter: float) -> None:
+        radius = diameter / 2 * self._to_view.m11()
+        for pen in self._cursor_pens(tool):
+            self._painter.setPen(pen)
+            self._painter.drawEllipse(self._to_view.map(centre), radius, radius)
+
+    def rectangle(self, tool: Tool, corners: QRectF) -> None:
+        for pen in self._cursor_pens(tool):
+            self._painter.setPen(pen)
+            self._painter.drawRect(self._to_view.mapRect(corners.normalized()))
+
+    def _cursor_pens(self, tool: Tool) -> tuple[QPen, QPen]:
+        """Two tones, which show on anything."""
+        theme = self._theme
+        colour = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent}.get(tool, theme.ink)
+        return QPen(QColor(theme.paper), 3), QPen(QColor(colour), 1.5)
+
+    def _joint(self, centre: QPointF, is_hit: bool) -> None:
+        """Two discs, as filling is several times quicker than stroking."""
+        painter, radius = self._painter, _JOINT_RADIUS + 2 * is_hit
+        painter.setPen(Qt.PenStyle.NoPen)
+        for colour, size in (self._theme.stick, radius + 1), (self._theme.paper, radius - 1.2):
+            painter.setBrush(QColor(colour))
+            painter.drawEllipse(centre, size, size)
+        painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -1,0 +1,56 @@
+"""A small picture of a shape that can be clicked."""
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
+
+from shapebm.completion.frame import Frame
+from shapebm.completion.shown import Shapes
+from shapebm_app.editing.document import ON
+from shapebm_app.ui.picture import draw_outline
+from shapebm_app.ui.toolbox import Toolbox
+
+_PADDING = 8
+_OUTLINE_FINENESS = 2
+
+
+class ShapeCard(QAbstractButton):
+    def __init__(self, toolbox: Toolbox, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.shape: Shapes | None = None
+        self.frame = Frame(0, 0, 1, 1)
+        self._toolbox = toolbox
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def show_shape(self, shape: Shapes | None, frame: Frame) -> None:
+        self.shape, self.frame = shape, frame
+        self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(130, 104)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme = self._toolbox.theme
+        active = self.shape is not None and (self.underMouse() or self.hasFocus())
+        card = QRectF(self.rect()).adjusted(1, 1, -1, -1)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(QColor(theme.accent), 2) if active else QPen(QColor(theme.line)))
+            painter.setBrush(QColor(theme.paper))
+            painter.drawRoundedRect(card, 7, 7)
+            if self.shape is not None:
+                probability, frame = self.shape.probabilities[0, ON], shrunk_into(card, self.frame)
+                draw_outline(painter, probability, frame, QColor(theme.ink), _OUTLINE_FINENESS)
+
+
+def shrunk_into(card: QRectF, frame: Frame) -> Frame:
+    """`frame` in the middle of `card`, with its aspect ratio and its mirroring."""
+    scale = min(
+        (card.width() - 2 * _PADDING) / frame.width, (card.height() - 2 * _PADDING) / frame.height
+    )
+    width, height = max(scale * frame.width, 1), max(scale * frame.height, 1)
+    left, top = card.center().x() - width / 2, card.center().y() - height / 2
+    return Frame(left, top, width, height, frame.mirrored)
