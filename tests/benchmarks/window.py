@@ -3,6 +3,8 @@
     python tests/benchmarks/window.py            # on a desktop
     xvfb-run -s "-screen 0 1280x800x24" python tests/benchmarks/window.py
 
+It drags the brush, or with --joint a hoof of a stick figure.
+
 Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
 that is too busy to take an event pays for it. A frame counts once it is flushed to the display.
 """
@@ -54,10 +56,13 @@ class TimedWindow(MainWindow):
 class Drag:
     """One stroke that snakes down the canvas, so that it keeps meeting fresh pixels."""
 
+    edit = "paint"
+
     def __init__(self, window, seconds):
-        self.events = []  # when each was due, and the request that covers it if it painted
-        self._painted = False
-        self._paint, window.editor.drawing.paint = window.editor.drawing.paint, self._note_paint
+        self.events = []  # when each was due, and the request that covers it if it edited
+        self._edited = False
+        self._edit = getattr(window.editor.drawing, self.edit)
+        setattr(window.editor.drawing, self.edit, self._note_edit)
         self._window, self._total = window, round(seconds * EVENTS_PER_SECOND)
         self.start = time.perf_counter()
         self._timer = QTimer(window)
@@ -65,15 +70,20 @@ class Drag:
         self._timer.timeout.connect(self._send_due_events)
         self._timer.start(1)
 
-    def _note_paint(self, *segment):
-        self._painted = self._paint(*segment)
-        return self._painted
+    def place(self, number):
+        height, width = self._window.editor.document.clamps.shape
+        x = 0.5 + 0.35 * math.sin(2 * math.pi * number / EVENTS_PER_SECOND)
+        return QPointF(x * width, (0.15 + 0.6 * number / self._total) * height)
+
+    def _note_edit(self, *arguments):
+        self._edited = self._edit(*arguments)
+        return self._edited
 
     def _send_due_events(self):
         now = time.perf_counter()
         while (due := self.start + len(self.events) / EVENTS_PER_SECOND) <= now:
             self._send(len(self.events))
-            self.events.append((due, self._painted and self._window.editor.newest_request))
+            self.events.append((due, self._edited and self._window.editor.newest_request))
             if len(self.events) == self._total:
                 self._timer.stop()
                 QTimer.singleShot(300, lambda: QApplication.exit(0))
@@ -81,14 +91,26 @@ class Drag:
 
     def _send(self, number):
         canvas, left = self._window.canvas, Qt.MouseButton.LeftButton
-        height, width = self._window.editor.document.clamps.shape
-        x = 0.5 + 0.35 * math.sin(2 * math.pi * number / EVENTS_PER_SECOND)
-        y = 0.15 + 0.6 * number / self._total
-        position = canvas.canvas_to_view().map(QPointF(x * width, y * height))
+        position = canvas.canvas_to_view().map(self.place(number))
         kind = QEvent.Type.MouseMove if number else QEvent.Type.MouseButtonPress
         button = Qt.MouseButton.NoButton if number else left
         event = QMouseEvent(kind, position, position, button, left, Qt.KeyboardModifier.NoModifier)
         QApplication.sendEvent(canvas.viewport(), event)
+
+
+class JointDrag(Drag):
+    """The lowest joint of a starting pose, taken round a circle once a second."""
+
+    edit = "pose"
+
+    def __init__(self, window, seconds):
+        window.commands.poses.menu().actions()[0].trigger()
+        self._joint = max(window.editor.document.figure.joints, key=lambda joint: joint[1])
+        super().__init__(window, seconds)
+
+    def place(self, number):
+        angle = 2 * math.pi * number / EVENTS_PER_SECOND
+        return QPointF(*self._joint) + 70 * QPointF(math.sin(angle), math.cos(angle) - 1)
 
 
 def figures(window, drag):
@@ -98,7 +120,7 @@ def figures(window, drag):
     times, requests = zip(*sampled, strict=True)
     latencies = []
     for due, request in drag.events:
-        # An event that painted nothing new asks for nothing, and so has no latency.
+        # An event that changed nothing asks for nothing, and so has no latency.
         if request:
             first = bisect.bisect_left(requests, request)
             latencies.append(1000 * (times[first] - due) if first < len(times) else math.inf)
@@ -107,7 +129,7 @@ def figures(window, drag):
         "window": [window.width(), window.height()],
         "backend": window.editor.sampler.status.backend,
         "events": len(drag.events),
-        "events_that_painted": len(latencies),
+        "events_that_edited": len(latencies),
         "frames_per_second": round(len(during) / (end - drag.start), 1),
         "median_sweeps_per_frame": np.median([frame.sweeps for frame in during]),
         "latency_ms_median": round(np.median(latencies), 1),
@@ -119,7 +141,8 @@ def figures(window, drag):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=10)
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--joint", action="store_true")
+    arguments = parser.parse_args()
     application = start_application()
     with tempfile.TemporaryDirectory() as os.environ["SHAPEBM_CONFIG_DIR"]:
         window = TimedWindow()
@@ -129,9 +152,9 @@ def main():
     while not sampler.status or sampler.status.compiling:
         application.processEvents()
         time.sleep(0.01)
-    drag = Drag(window, seconds)
+    drag = (JointDrag if arguments.joint else Drag)(window, arguments.seconds)
     application.exec()
-    window.editor.close()
+    window.shut_down()
     print(json.dumps(figures(window, drag), indent=2))
 
 

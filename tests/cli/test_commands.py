@@ -11,31 +11,10 @@ from PIL import Image
 
 import shapebm
 from shapebm.training.joint import JointTrainer
-from shapebm_app.cli.main import main
 from tests.figures import brackets
 
 MAIN = Path(__file__).parents[2] / "main.py"
 SMALL = "--size 12x14 --filters 8 --top-units 4 --seed 0"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command line in a scratch folder that holds some masks."""
-    monkeypatch.chdir(tmp_path)
-    for split, count in ("train", 6), ("test", 2):
-        (tmp_path / "masks" / split).mkdir(parents=True)
-        for number, mask in enumerate(brackets(count, side=20)):
-            Image.fromarray(mask).save(f"masks/{split}/{number}.png")
-    free = np.zeros((32, 32), np.uint8)
-    free[:, 8:] = 255  # mostly light at the border, as would tempt a guess at polarity
-    Image.fromarray(free).save("free.png")
-    np.save("shapes.npy", brackets(3, side=32))
-
-    def run(line, status=0):
-        assert main(line.split()) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def test_sample_writes_the_librarys_shapes_in_every_format(run, horses):
@@ -70,6 +49,18 @@ def test_complete_pairs_folders_by_name_and_keeps_the_names(run):
     assert "overwrite" in run("complete in --free holes -o in", status=2).err
 
 
+@pytest.mark.parametrize("clamp_only", [False, True])
+def test_complete_takes_sticks_literally(run, horses, clamp_only):
+    sticks = np.zeros((32, 32), np.uint8)
+    sticks[[0, -1]] = sticks[:, [0, -1]] = 255  # a light border would tempt a guess at polarity
+    sticks[12, 5:25] = 3
+    Path("in").mkdir()
+    Image.fromarray(sticks).save("in/pose.png")
+    run("complete --sticks in -o out --seed 1" + " --clamp-only" * clamp_only)
+    expected = shapebm.complete_sticks(horses, sticks, clamp_only=clamp_only, seed=1)
+    np.testing.assert_array_equal(Image.open("out/pose.png"), 255 * expected[0])
+
+
 def test_train_then_evaluate(run):
     run(f"train masks -o mine.safetensors --preset quick --updates 3 {SMALL} --credit Nobody")
     model = shapebm.load_model("mine.safetensors")
@@ -85,6 +76,20 @@ def test_train_then_evaluate(run):
     assert f"{expected.completion_error:.2%}" in run(line).out
 
 
+def test_a_model_without_a_stick_field_can_be_given_one(run):
+    run(f"train masks -o bare.safetensors --updates 2 {SMALL} --no-sticks")
+    run("train masks -o full.safetensors --updates 4 --sticks-for bare.safetensors")
+    bare, full = (shapebm.load_model(f"{name}.safetensors") for name in ("bare", "full"))
+    assert (full.fingerprint, full.card, bare.sticks) == (bare.fingerprint, bare.card, None)
+
+    line = "evaluate masks --sticks --training-data masks --seed 0"
+    scores = json.loads(run(f"{line} -m full.safetensors --json").out)
+    assert list(scores) == ["shapebm", "field_alone", "clamping_alone", "nearest_skeleton"]
+    assert scores["shapebm"]["sticks_inside"] == 1
+    assert scores["nearest_skeleton"]["exact"] > 0.9, "the test masks repeat training masks"
+    assert "field alone" not in run(f"{line} -m bare.safetensors").out
+
+
 def test_an_interrupted_training_is_kept_beside_the_old_model(run, monkeypatch):
     update = JointTrainer._update
     monkeypatch.setattr(
@@ -92,7 +97,8 @@ def test_an_interrupted_training_is_kept_beside_the_old_model(run, monkeypatch):
     )
     Path("mine.safetensors").write_text("the old model")
     assert "mine-unfinished" in run(f"train masks -o mine.safetensors {SMALL}", status=130).err
-    assert shapebm.load_model("mine-unfinished.safetensors").card.recipe["updates_done"] == 1
+    unfinished = shapebm.load_model("mine-unfinished.safetensors")
+    assert unfinished.card.recipe["updates_done"] == unfinished.sticks.recipe["updates_done"] == 1
     assert Path("mine.safetensors").read_text() == "the old model"
 
 
@@ -120,6 +126,23 @@ def test_bench_reports_ratios_of_its_own_rates(run):
         ("complete masks/test --free free.png -o out.npy", "repair"),
         ("complete free.png --free shapes.npy -o out.npy", "3 masks for 1"),
         ("complete shapes.npy --free free.png -o out.npy --mean --raw", "mean or raw"),
+        ("complete -o out.npy", "either"),
+        ("complete shapes.npy --sticks free.png -o out.npy", "either"),
+        ("complete --sticks masks/test -o out.npy", "32x32"),
+        ("complete --sticks free.png -o out.npy --invert", "--invert"),
+        ("complete --sticks shapes.npy -o shapes.npy", "overwrite"),
+        ("complete shapes.npy --free free.png -o out.npy --clamp-only", "--sticks"),
+        ("export -o out.png", "give a document"),
+        ("export shapes.npy -o out.bmp", ".svg"),
+        ("export shapes.npy -o out.png --width -3", "side"),
+        ("export shapes.npy -o out.png --colour horse", "colour"),
+        ("export shapes.npy -o out.png --pins", "no pins"),
+        ("export shapes.npy -o out.gif --animate move", "not masks"),
+        ("export masks/test/0.png -o masks/test/0.png --no-invert", "overwrite"),
+        ("export absent.shapebm -o out.svg", "absent.shapebm"),
+        ("export --pose flying -o out.svg", "galloping"),
+        ("export --pose rearing -o out.gif --animate move", "two poses"),
+        ("train masks -o out.safetensors --sticks-for horses --no-sticks", "not both"),
         ("train absent -o out.safetensors", "absent does not exist"),
         ("train masks -o masks", "overwrite"),
         ("train masks -o out.safetensors --size 32", "--size"),

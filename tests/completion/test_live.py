@@ -7,7 +7,8 @@ from scipy import ndimage
 from shapebm import Evidence
 from shapebm.completion.cohesion import cohesion_field
 from shapebm.completion.first_impression import best_first
-from shapebm.completion.live import ALTERNATIVES, BURST_FRAMES, MAIN, LiveChains
+from shapebm.completion.live import ALTERNATIVES, BURST_FRAMES, LiveChains
+from shapebm.completion.variations import MAIN
 from shapebm.evaluation.sample_measures import is_one_piece
 from shapebm.sampling.backends import default_backend, reference_backend
 from shapebm_app.editing.drawing import Drawing
@@ -48,8 +49,8 @@ def paint(chains, tool, start, end, diameter):
     width, height = drawing.document.cell
     ends = [Point((column + 0.5) * width, (row + 0.5) * height) for row, column in (start, end)]
     drawing.paint(tool, *ends, diameter, snap=False)
-    chains.edit(drawing.evidence())
-    return drawing.evidence().pixels.allowed[0].all(axis=0)
+    chains.edit(drawing.guide().evidence)
+    return drawing.guide().evidence.pixels.allowed[0].all(axis=0)
 
 
 @pytest.mark.parametrize("diameter", [21, 44], ids=["one model pixel", "default brush"])

@@ -2,16 +2,21 @@ import io
 import json
 import shutil
 import zipfile
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import shapebm
 from shapebm import ShapeBMError
 from shapebm.completion.frame import FREE, Frame
+from shapebm.sticks.figure import Figure
+from shapebm_app.editing.document import Base
 from shapebm_app.editing.document_file import load_document, save_document
 from shapebm_app.editing.opening import new_document, open_document
+from shapebm_app.editing.photo import Photo
 from tests import exact
 from tests.figures import still_shape
 
@@ -27,6 +32,13 @@ def saved(tmp_path):
     document.clamps[:5], document.clamps[-5:] = 1, 0
     document.frame = Frame(1.5, 2, 700, 600, mirrored=True)
     document.shape, document.temperature = still_shape(DIAGONAL, exact.TINY), 1.25
+    document.figure = Figure().with_path([(0, 0), (10.25, 20), (768, 768)])
+    document.pins = (document.snapshot(),)
+    document.clamps[9] = 1
+    document.base, document.base_strength = Base(DIAGONAL / np.float32(2), Frame(1, 2, 3, 4)), 0.75
+    document.clamp_only = document.facing_is_chosen = True
+    Image.new("RGB", (8, 4), "red").save(tmp_path / "photo.png")
+    document.photo = Photo.read(tmp_path / "photo.png")
     save_document(document, tmp_path / "work.shapebm")
     return document, tmp_path / "work.shapebm", model
 
@@ -54,10 +66,20 @@ def test_a_document_survives_a_round_trip(saved):
     document, path, _ = saved
     loaded, model, _, notice = open_document(path)
     assert (model.geometry, notice) == (exact.TINY, None)
-    for name in "model", "grid", "frame", "temperature", "clamps":
-        np.testing.assert_equal(getattr(loaded, name), getattr(document, name))
-    np.testing.assert_equal(loaded.shape.probabilities, document.shape.probabilities)
-    np.testing.assert_equal(loaded.shape.state.layers, document.shape.state.layers)
+    np.testing.assert_equal(asdict(loaded), asdict(document))
+
+
+def test_a_file_of_format_2_opens():
+    document = load_document(STORED / "document-2.shapebm")
+    (pin,) = document.pins
+    assert document.figure.segments.tolist() == [[[1, 1], [4.5, 2]], [[4.5, 2], [8, 8]]]
+    assert (pin.figure.joints, pin.frame) == (((1, 1), (2, 2)), Frame(1.5, 2, 9, 6, mirrored=True))
+    assert pin.paint.unpacked()[:, 0].tolist() == [1, 1, FREE, FREE, FREE, FREE, FREE, FREE, 0]
+    np.testing.assert_array_equal(pin.shape.probabilities[0, 1], DIAGONAL)
+    np.testing.assert_array_equal(document.base.probability, DIAGONAL)
+    assert (document.base.frame, document.base_strength) == (Frame(1, 2, 3, 4), 0.75)
+    assert (document.clamp_only, document.facing_is_chosen) == (True, True)
+    assert document.photo.pixels().size == (8, 4)
 
 
 def test_a_file_of_format_1_opens():
@@ -66,6 +88,7 @@ def test_a_file_of_format_1_opens():
     assert (document.frame, document.temperature) == (Frame(1.5, 2, 9, 6, mirrored=True), 1.25)
     assert document.clamps[:, 0].tolist() == [1, 1, FREE, FREE, FREE, FREE, FREE, FREE, 0]
     np.testing.assert_array_equal(document.shape.probabilities[0, 1], DIAGONAL)
+    assert not any([document.figure, document.pins, document.base, document.photo])
 
 
 def test_a_document_saved_before_any_shape_opens(tmp_path):
@@ -97,12 +120,18 @@ def test_without_its_model_it_opens_with_the_stored_shape_and_a_notice(saved, fa
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (header_with(version=2), "upgrade"),
+        (header_with(version=3), "upgrade"),
         (header_with(format="other"), "not a"),
         (header_with(grid=[0, 3]), "damaged"),
         (header_with(temperature=-1), "damaged"),
         (header_with(frame={"left": 0}), "damaged"),
         (header_with(frame={"left": 0, "top": 0, "width": 0, "height": 5}), "frame"),
+        (header_with(figure={"joints": [[0, 0], [1e9, 0]], "bones": [[0, 1]]}), "stick figure"),
+        (header_with(figure={"joints": [], "bones": [[0, 1]]}), "stick figure"),
+        (header_with(base_strength=7), "base"),
+        (header_with(pins=[{}] * 1000), "pins"),
+        (array_of("pins/0/clamps", np.zeros((4, 4), np.uint8)), "pins"),
+        (("photo.jpg", lambda content: content[:100]), "photo"),
         (("document.json", lambda _: "{"), "damaged"),
         (("clamps.npy", lambda content: content[:-1]), "damaged"),
         (array_of("clamps", np.full((4, 4), 7, np.uint8)), "damaged"),

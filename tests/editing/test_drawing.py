@@ -58,7 +58,7 @@ def test_a_stroke_of_many_segments_is_one_undo_step(drawing):
     drawing.end_stroke()
     first = drawing.document.clamps.copy()
     drawing.paint(Tool.OFF_BRUSH, Point(200, 0), Point(200, 300), 44, snap=False)
-    second, evidence = drawing.document.clamps.copy(), drawing.evidence().pixels.allowed
+    second, evidence = drawing.document.clamps.copy(), drawing.guide().evidence.pixels.allowed
 
     assert drawing.history.undo_name == "Off Stroke"
     for move, expected in (drawing.undo, first), (drawing.undo, FREE), (drawing.redo, first):
@@ -67,7 +67,7 @@ def test_a_stroke_of_many_segments_is_one_undo_step(drawing):
     assert drawing.redo()
     assert not drawing.redo()
     np.testing.assert_array_equal(drawing.document.clamps, second)
-    np.testing.assert_array_equal(drawing.evidence().pixels.allowed, evidence)
+    np.testing.assert_array_equal(drawing.guide().evidence.pixels.allowed, evidence)
 
 
 def test_edits_that_change_nothing_leave_no_step(drawing):
@@ -89,7 +89,7 @@ def test_locking_clamps_what_is_shown_and_freeing_lets_it_go(drawing):
     assert document.clamps[100, 100] == OFF
     assert (document.clamps[150 : height // 2, 30 : width // 2 - 2] == ON).all()
     assert (document.clamps[: height // 2, width // 2 + 2 :] == OFF).all()
-    allowed = drawing.evidence().pixels.allowed[0]
+    allowed = drawing.guide().evidence.pixels.allowed[0]
     np.testing.assert_array_equal(allowed[1, :16], left_half[:16])
     assert allowed[:, 16:].all()
     assert drawing.free(Point(0, 0), Point(width, height))

@@ -5,6 +5,7 @@ import pytest
 
 import shapebm
 from shapebm.evaluation.sample_measures import SAMPLES, measure_samples
+from shapebm.evaluation.sticks import measure_sticks
 from shapebm.resampling import fit_to_size
 
 
@@ -32,3 +33,13 @@ def test_it_completes_held_out_horses(horses, data_folder):
     found = shapebm.evaluate(horses, masks, seed=1)
     assert found.imputation_score >= -18.0
     assert found.completion_error <= 0.095
+
+
+def test_it_completes_the_stick_figures_of_held_out_horses(horses, data_folder):
+    masks = shapebm.read_masks(data_folder / "weizmann_horses", split="test")
+    shapes = np.stack([fit_to_size(mask, horses.size) for mask in masks])
+    found = measure_sticks(horses, shapes, seed=1)["shapebm"]
+    assert found.exact >= 0.83
+    assert found.rough >= 0.75
+    assert found.one_piece >= 0.95
+    assert found.sticks_inside == 1

@@ -9,6 +9,9 @@ import torch
 
 import shapebm
 from shapebm import ShapeBMError
+from shapebm.sticks.field import StickField
+from shapebm.sticks.framing import bearing
+from shapebm.sticks.segments import pixel_distance_map
 from tests import exact
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -39,16 +42,48 @@ def test_a_model_survives_a_round_trip(tmp_path, geometry):
     np.testing.assert_equal(loaded.mean_shape, model.mean_shape)
 
 
+def test_a_stick_field_survives_a_round_trip(horses, path):
+    shapebm.save_model(horses, path)
+    loaded = shapebm.load_model(path).sticks
+    np.testing.assert_equal(loaded.arrays, horses.sticks.arrays)
+    assert loaded.recipe == horses.sticks.recipe
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda _, arrays: arrays.pop("sticks.framing.0.bias"),
+        lambda _, arrays: arrays.update({"sticks.framing.0.bias": np.zeros(3, np.float32)}),
+        lambda _, arrays: arrays.update({"sticks.framing.2.bias": np.full(5, np.nan, np.float32)}),
+        lambda header, _: header.update(sticks=None),
+    ],
+)
+def test_a_damaged_stick_field_is_refused(horses, path, change):
+    shapebm.save_model(horses, path)
+    rewrite(path, change)
+    with pytest.raises(ShapeBMError, match=r"damaged|stick field"):
+        shapebm.load_model(path)
+
+
+def test_a_file_of_format_2_opens_and_its_stick_field_means_the_same():
+    model = shapebm.load_model(STORED / "model-2.safetensors")
+    assert model.geometry == exact.TINY
+    logits = StickField(model.sticks)(pixel_distance_map(np.eye(3, dtype=bool))[None])
+    np.testing.assert_allclose(logits[0, 0, 0], [0.2306, -0.0265, 0.3988], atol=1e-3)
+    framing = bearing(model.sticks, np.array([[(0.0, 0), (3, 1)]]))
+    assert framing.mirrored_logit == pytest.approx(-0.0765, abs=1e-3)
+
+
 def test_a_file_of_format_1_opens():
     model = shapebm.load_model(STORED / "model-1.safetensors")
-    assert (model.geometry, model.card.name) == (exact.TINY, "tiny")
+    assert (model.geometry, model.card.name, model.sticks) == (exact.TINY, "tiny", None)
     assert model.fingerprint == "1d44e1cdde4da0888064a80b4805dc38aa5fdef866ba3b07f65ec64e865f6237"
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=2), "upgrade"),
+        (lambda header, _: header.update(version=3), "upgrade"),
         (lambda header, _: header.update(version="1"), "version"),
         (lambda header, _: header.update(kind="teapot"), "teapot"),
         (lambda header, _: header.pop("card"), "damaged"),

@@ -30,6 +30,6 @@ for x, y in np.random.default_rng(0).integers(40, 200 * scale, size=(12, 2)):
     user.drag(QPointF(x + 0.5, y + 0.5) / scale)
     QApplication.sendEvent(window.canvas.viewport(), QEvent(QEvent.Type.Leave))
     hits.append(bool((user.screen()[y, x] == on).all() and (user.clamps == 1).sum() == 1))
-    window.editor.clear()
+    window.commands.clear.trigger()
 window.editor.close()
 print(json.dumps({"scale": scale, "hits": hits}))

@@ -33,7 +33,7 @@ def open_window(qtbot, monkeypatch):
 
     yield open_window
     while windows:
-        windows[-1].editor.close()
+        windows[-1].shut_down()
         windows.pop().deleteLater()
     # Otherwise the next test's sampler thread might be the one to collect these Qt objects.
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

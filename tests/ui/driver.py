@@ -12,6 +12,7 @@ LEFT, RIGHT, MIDDLE = (
     Qt.MouseButton.MiddleButton,
 )
 NO_BUTTON = Qt.MouseButton.NoButton
+NO_KEYS = Qt.KeyboardModifier.NoModifier
 PATIENCE_MS = 120_000
 
 
@@ -20,10 +21,10 @@ def rgb(image):
     return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3]
 
 
-def send_mouse(widget, kind, position, button, buttons):
+def send_mouse(widget, kind, position, button, buttons, keys=NO_KEYS):
     """Unlike QTest, this keeps fractions of a pixel, as scaled displays and pens do."""
     where = position, widget.mapToGlobal(position)
-    event = QMouseEvent(kind, *where, button, buttons, Qt.KeyboardModifier.NoModifier)
+    event = QMouseEvent(kind, *where, button, buttons, keys)
     QApplication.sendEvent(widget, event)
 
 
@@ -64,9 +65,20 @@ class Driver:
             QPointF((column + 0.5) * width, (row + 0.5) * height)
         )
 
-    def drag(self, *positions, button=LEFT, release=True):
+    def on_canvas(self, *places):
+        """Where places on the canvas are in the view."""
+        return [self.canvas.canvas_to_view().map(QPointF(*place)) for place in places]
+
+    def click(self, *places, button=LEFT):
+        for position in self.on_canvas(*places):
+            self.drag(position, button=button)
+
+    def finish_jobs(self):
+        self.wait_until(lambda: not self.window.jobs.activities)
+
+    def drag(self, *positions, button=LEFT, release=True, keys=NO_KEYS):
         viewport = self.canvas.viewport()
-        send_mouse(viewport, QEvent.Type.MouseButtonPress, positions[0], button, button)
+        send_mouse(viewport, QEvent.Type.MouseButtonPress, positions[0], button, button, keys)
         for position in positions[1:]:
             send_mouse(viewport, QEvent.Type.MouseMove, position, NO_BUTTON, button)
         if release:
@@ -74,7 +86,8 @@ class Driver:
 
     def press(self, *shortcuts):
         self.window.activateWindow()
-        assert QTest.qWaitForWindowActive(self.window)
+        # Qt's own wait is content with a dialog of the window that has just closed.
+        self.wait_until(lambda: QApplication.activeWindow() is self.window)
         for shortcut in shortcuts:
             QTest.keySequence(self.canvas, shortcut)
 
@@ -86,7 +99,7 @@ class Driver:
         return "#" + bytes(self.screen()[int(position.y()), int(position.x())]).hex()
 
     def answering(self, command, *answers):
-        """Run `command`, giving each dialog the next path or button; returns their messages."""
+        """Run `command`, giving each dialog the next path, button or function; returns messages."""
         pending, messages = list(answers), []
 
         def answer():
@@ -100,6 +113,8 @@ class Driver:
                     dialog.accept()
                 else:
                     dialog.reject()
+            elif dialog is not None:
+                pending.pop(0)(dialog)
 
         timer = QTimer(self.window)
         timer.timeout.connect(answer)

@@ -52,7 +52,7 @@ def test_a_saved_document_opens_as_it_was_left(artist, tmp_path):
 
 
 @pytest.mark.parametrize("view", "1245")
-def test_export_is_exactly_what_is_shown(artist, tmp_path, view):
+def test_the_exported_view_is_exactly_what_is_shown(artist, tmp_path, view):
     artist.press(view)
     artist.drag(artist.at(25, 5))
     artist.wait_frames(2)
@@ -60,7 +60,7 @@ def test_export_is_exactly_what_is_shown(artist, tmp_path, view):
 
     def export():
         shown.append(artist.screen())
-        artist.window.commands.export.trigger()
+        artist.window.commands.export_view.trigger()
 
     artist.answering(export, tmp_path / "out")
     exported = np.array(Image.open(tmp_path / "out.png"))

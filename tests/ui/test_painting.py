@@ -30,7 +30,7 @@ def test_pulling_the_back_up_and_pushing_it_down(user):
     QTest.mouseClick(user.window.windowHandle(), LEFT, pos=dab)
     user.wait_frames(30)
     assert user.shape[back - 3 : back + 2, BACK].all()
-    free = user.editor.drawing.evidence().pixels.allowed[0].all(axis=0)
+    free = user.editor.drawing.guide().evidence.pixels.allowed[0].all(axis=0)
     assert (user.shape != start)[free].sum() >= 5
 
     user.press("Del")
@@ -119,10 +119,14 @@ def test_a_locked_region_stays_through_a_shuffle_until_it_is_freed(user):
     user.catch_up()
     locked = user.shape[:, :16]
     assert overlap(locked, before[:, :16]) > 0.9
-    user.press("S")
-    user.settle()
-    np.testing.assert_array_equal(user.shape[:, :16], locked)
-    assert (user.shape != before)[:, 16:].sum() > 10
+    # Half a horse says much about the other half, so a shuffle may well find the same one again.
+    for _ in range(10):
+        user.press("S")
+        user.settle()
+        np.testing.assert_array_equal(user.shape[:, :16], locked)
+        if changed := (user.shape != before)[:, 16:].sum() > 10:
+            break
+    assert changed
     user.press("R")
     user.drag(user.at(32, 20), user.at(-1, -1))
     assert not user.editor.document.has_paint
@@ -147,7 +151,9 @@ def test_a_stroke_ends_if_its_release_was_lost(user):
 def test_the_pixel_grid_paints_whole_model_pixels(user):
     user.press("5", *"[" * 20)
     user.drag(user.at(3.4, 27.6))
-    assert np.argwhere(~user.editor.drawing.evidence().pixels.allowed[0, OFF]).tolist() == [[3, 28]]
+    assert np.argwhere(~user.editor.drawing.guide().evidence.pixels.allowed[0, OFF]).tolist() == [
+        [3, 28]
+    ]
 
 
 def test_a_pen_paints_and_its_eraser_frees(user):

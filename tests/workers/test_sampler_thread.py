@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from shapebm import Evidence, LayerEvidence
+from shapebm.completion.guide import Guide
 from shapebm.completion.live import LiveChains
 from shapebm_app.workers import sampler_thread
 from shapebm_app.workers.sampler_thread import SamplerThread
@@ -36,7 +37,7 @@ def build(monkeypatch):
 @pytest.fixture
 def thread(build, horses):
     thread = SamplerThread("cpu", seed=0)
-    frame_after(thread, thread.load(horses, Evidence()))
+    frame_after(thread, thread.load(horses, Guide()))
     yield thread
     thread.close()
     assert build.closed
@@ -57,7 +58,7 @@ def frame_after(thread, request):
 def row_on(row):
     values = np.zeros((1, 32, 32), np.uint8)
     values[:, row] = 1
-    return Evidence(LayerEvidence.clamp(values, free=values == 0))
+    return Guide(Evidence(LayerEvidence.clamp(values, free=values == 0)))
 
 
 def test_it_streams_before_the_kernel_is_built_and_then_moves_to_it(thread, build):

@@ -1,0 +1,89 @@
+"""Stick IoU in the editor, where the frame has to be fitted to the figure.
+
+    python -m tests.benchmarks.sticks <data>/weizmann_horses
+
+Each figure goes through the editor's own document, frame, field and chains, without the window.
+Its shape is then averaged over the grid of the true box, and compared with the true shape there.
+"""
+
+import argparse
+import json
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.spatial.distance import pdist
+
+import shapebm
+from shapebm.completion.frame import Frame
+from shapebm.completion.outline import silhouette
+from shapebm.evaluation.sticks import overlaps, rough_figures
+from shapebm.resampling import fit_to_size
+from shapebm.sticks.tracing import exact_figure, skeleton_of
+from tests.live import Session
+
+
+def boxes(canvas, rng):
+    """Where the true shape lies: filling the canvas, or half as large and anywhere on it."""
+    height, width = canvas
+    half = Frame(rng.random() * width / 2, rng.random() * height / 2, width / 2, height / 2)
+    return {
+        "full": Frame(0, 0, width, height),
+        "half": half,
+        "half_mirrored": replace(half, mirrored=True),
+    }
+
+
+def measure(model, shapes, figures, seed=0):
+    """`figures` go round `shapes` once or more. Returns mean figures for each kind of box."""
+    rng, rows = np.random.default_rng(seed), {}
+    session = Session(model, seed)
+    canvas = session.document.clamps.shape
+    for number, figure in enumerate(figures):
+        for name, box in boxes(canvas, rng).items():
+            session.drawing.clear()
+            session.document.frame = Frame(0, 0, *canvas[::-1])
+            session.chains.edit(session.drawing.guide().evidence)
+            session.chains.shuffle(at_once=True)
+            session.draw(figure.at(box.to_canvas(figure.points, model.size)))
+            frame, everything = session.document.frame, tuple(slice(0, side) for side in canvas)
+            down, across = box.weights(model.size, canvas)
+            shown = silhouette(session.probabilities[0], frame, everything)
+            # Whatever spills out of the true box counts against the shape too.
+            covered = down @ shown @ across.T
+            spilled = shown.sum() * covered.size / (box.width * box.height) - covered.sum()
+            truth = shapes[number % len(shapes)]
+            union = (truth | (covered > 0.5)).sum()
+            alternatives = session.probabilities[1:].reshape(-1, truth.size) > 0.5
+            rows.setdefault(name, []).append(
+                {
+                    "iou": overlaps(covered > 0.5, truth) * union / (union + spilled),
+                    "faces_the_right_way": frame.mirrored == box.mirrored,
+                    "distance_between_alternatives": pdist(alternatives, "cityblock").mean(),
+                }
+            )
+    return {
+        name: {key: round(float(np.mean([row[key] for row in found])), 3) for key in found[0]}
+        for name, found in rows.items()
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data")
+    parser.add_argument("--model", default="horses")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    model = shapebm.load_model(arguments.model)
+    masks = shapebm.read_masks(arguments.data, split="test")
+    shapes = np.stack([fit_to_size(mask, model.size) for mask in masks]) != 0
+    skeletons = np.stack([skeleton_of(shape) for shape in shapes])
+    figures = {
+        "exact": [exact_figure(skeleton) for skeleton in skeletons],
+        "rough": rough_figures(skeletons, np.random.default_rng(0)),
+    }
+    print(json.dumps({kind: measure(model, shapes, f) for kind, f in figures.items()}, indent=2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,187 @@
+"""Sticks, bases and alternatives in the live stream, counted in frames."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from scipy.spatial.distance import pdist
+
+from shapebm.completion.frame import Frame
+from shapebm.completion.motion import Animator, Pose
+from shapebm.completion.placing import fit_frame
+from shapebm.completion.variations import Likeness
+from shapebm.sticks.figure import Figure
+from shapebm.sticks.segments import pixel_indices, rasterise
+from shapebm_app.editing.tools import Point, Tool
+from tests.figures import overlap
+from tests.live import Session
+
+FRONT_HOOF = 7
+
+
+@pytest.fixture
+def session(horses):
+    return Session(horses)
+
+
+@pytest.fixture
+def trotting(session):
+    session.draw(session.poses["trotting"])
+    return session
+
+
+def covers(session, *places, chain=0):
+    on_grid = session.document.frame.to_grid(np.array(places, float), (32, 32))
+    return session.shapes[chain][pixel_indices(on_grid, (32, 32))].tolist()
+
+
+def distance_to_main(session):
+    return (session.shapes[1:] != session.shapes[0]).sum(axis=(1, 2)).mean()
+
+
+def test_every_starting_pose_gives_one_piece_around_its_sticks(session):
+    assert session.poses.keys() >= {"standing", "galloping", "grazing", "rearing"}
+    for figure in session.poses.values():
+        session.drawing.start_from(figure)
+        session.follow()
+        sticks = rasterise(session.document.frame.to_grid(figure.segments, (32, 32)), (32, 32))
+        assert session.shapes[:, sticks].all()
+        assert ndimage.label(session.shapes[0], np.ones((3, 3)))[1] == 1
+        assert 2.5 < session.shapes[0].sum() / sticks.sum() < 6
+
+
+@pytest.mark.parametrize("scale", [(0.4, 0.4), (-0.4, 0.4)], ids=["small", "small and mirrored"])
+def test_place_size_and_facing_do_not_change_the_shape(trotting, scale):
+    large, figure = trotting.shapes[0], trotting.document.figure
+    trotting.drawing.clear()
+    trotting.draw(figure.at(figure.points * scale + (400, 30)))
+    frame = trotting.document.frame
+    assert frame.mirrored == (scale[0] < 0)
+    assert frame.width < 330
+    assert overlap(trotting.shapes[0], large) > 0.9
+
+
+@pytest.mark.parametrize(
+    "path",
+    [[(0, 0), (768, 608)], [(5, 600), (700, 600)], [(300, 0), (300, 500)], [(9, 9), (9, 10)]],
+)
+@pytest.mark.parametrize("learned", [True, False])
+def test_a_frame_holds_its_figure_and_stays_on_the_canvas(horses, path, learned):
+    frame = fit_frame(horses.sticks if learned else None, np.array([path], float), (608, 768))
+    least, greatest = frame.corners
+    assert (least >= 0).all()
+    assert (greatest <= (768.001, 608.001)).all()
+    assert ((path >= least - 1e-6) & (path <= greatest + 1e-6)).all()
+    assert min(frame.width, frame.height) >= max(frame.width, frame.height) / 4
+
+
+def test_a_plane_is_resampled_from_one_frame_into_another():
+    plane = np.array([[1, 0], [0, 0]], np.float32)
+    source = Frame(10, 10, 20, 20, mirrored=True)
+    assert Frame(20, 0, 20, 20).resample(plane, source, (2, 2)).tolist() == [[0, 0], [1, 0]]
+    np.testing.assert_array_equal(source.resample(plane, source, (2, 2)), plane)
+
+
+def test_a_leg_follows_its_joint(trotting):
+    figure = trotting.document.figure
+    before, after = figure.joints[FRONT_HOOF], (110, 400)
+    assert covers(trotting, before, after) == [True, False]
+    trotting.draw(figure.with_joint_at(FRONT_HOOF, after))
+    assert covers(trotting, before, after) == [False, True]
+
+
+def test_paint_above_the_sticks_pulls_the_back_up_to_it(trotting):
+    between = (420, 170)
+    assert covers(trotting, between) == [False]
+    trotting.drawing.paint(Tool.ON_BRUSH, Point(420, 125), Point(420, 125), 44, snap=False)
+    trotting.follow()
+    assert covers(trotting, between) == [True]
+    assert ndimage.label(trotting.shapes[0], np.ones((3, 3)))[1] == 1
+
+
+def test_off_paint_wins_over_a_stick(trotting):
+    hoof = Point(*trotting.document.figure.joints[FRONT_HOOF])
+    trotting.drawing.paint(Tool.OFF_BRUSH, hoof, hoof, 72, snap=False)
+    trotting.follow()
+    assert covers(trotting, hoof) == [False]
+
+
+def test_the_frame_grows_to_take_in_paint(trotting):
+    trotting.drawing.paint(Tool.ON_BRUSH, Point(400, 20), Point(400, 20), 20, snap=False)
+    trotting.follow()
+    assert trotting.document.frame.top <= 10
+
+
+def test_alternatives_for_one_figure_differ(trotting):
+    assert pdist(trotting.shapes[1:].reshape(8, -1), "cityblock").mean() > 50
+
+
+@pytest.mark.parametrize("with_sticks", [False, True])
+def test_alike_is_nearer_than_any_and_different_is_further(horses, with_sticks):
+    distances = dict.fromkeys(Likeness, 0)
+    for seed in range(3):
+        session = Session(horses, seed)
+        if with_sticks:
+            session.draw(session.poses["standing"])
+        main = session.shapes[0]
+        for likeness in Likeness:
+            session.chains.suggest(likeness)
+            session.settle()
+            np.testing.assert_array_equal(session.shapes[0], main)
+            distances[likeness] += distance_to_main(session)
+    assert 0 < distances[Likeness.ALIKE] < 0.75 * distances[Likeness.ANY]
+    assert distances[Likeness.ANY] < distances[Likeness.DIFFERENT]
+
+
+def test_more_like_this_holds_the_top_layer_until_the_next_edit(session):
+    top = session.chains.shapes().state.top[0]
+    session.chains.suggest(Likeness.ALIKE)
+    session.settle()
+    assert (session.chains.shapes().state.top[1:] == top).all()
+    session.follow()
+    assert (session.chains.shapes().state.top[1:] != top).any()
+
+
+def test_an_adopted_build_outlasts_the_next_edit(trotting):
+    usual, shapes = trotting.shapes[0], trotting.chains.shapes()
+    chain = int((trotting.shapes != usual).sum(axis=(1, 2)).argmax())
+    adopted = trotting.shapes[chain]
+    trotting.chains.hold(shapes.select(chain))
+    trotting.chains.adopt(chain)
+    trotting.follow()
+    assert overlap(trotting.shapes[0], adopted) > overlap(trotting.shapes[0], usual)
+
+
+def test_the_stronger_the_base_the_nearer_a_shuffle_stays(session):
+    base = session.shapes[0]
+    session.drawing.freeze()
+    distances = []
+    for session.document.base_strength in 0, 0.3, 1:
+        session.follow()
+        session.chains.shuffle()
+        session.settle()
+        distances.append((session.shapes != base).sum(axis=(1, 2)).mean())
+    assert distances[0] > 1.5 * distances[1] > 10 * distances[2]
+
+
+def test_a_stick_on_a_base_adds_to_it_and_leaves_the_frame(session):
+    base, frame = session.shapes[0], session.document.frame
+    session.drawing.freeze()
+    session.draw(Figure().with_path([(260, 330), (120, 480)]))
+    assert session.document.frame == frame
+    assert overlap(session.shapes[0], base) > 0.85
+
+
+@pytest.mark.parametrize("with_sticks", [True, False])
+def test_a_move_goes_steadily_from_one_pose_to_the_other(session, horses, rng, with_sticks):
+    poses = []
+    for name in "grazing", "galloping":
+        session.draw(session.poses[name])
+        figure = session.document.figure if with_sticks else Figure()
+        poses.append(Pose(session.document.shape, session.document.frame, figure))
+    planes, frames = zip(*Animator(horses, rng).move(poses, 12), strict=True)
+    first, last = (pose.shape.probabilities[0, 1] > 0.5 for pose in poses)
+    shapes = np.array(planes) > 0.5
+    assert (len(shapes), frames[0], frames[-1]) == (13, poses[0].frame, poses[1].frame)
+    assert overlap(shapes[0], first) == overlap(shapes[-1], last) == 1
+    steps = (shapes[1:] != shapes[:-1]).sum(axis=(1, 2))
+    assert steps.max() < 0.6 * (first != last).sum()

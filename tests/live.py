@@ -1,0 +1,49 @@
+"""An editor without a window, a thread or a clock, so that a seed fixes what it shows."""
+
+import numpy as np
+
+from shapebm import Evidence
+from shapebm.completion.guide import StickReader
+from shapebm.completion.live import ALTERNATIVES, LiveChains
+from shapebm.sampling.backends import default_backend
+from shapebm_app.editing.document import Document
+from shapebm_app.editing.drawing import Drawing
+from shapebm_app.editing.poses import starting_poses
+from shapebm_app.workers.stream import FEWEST_SWEEPS
+
+
+class Session:
+    def __init__(self, model, seed=0):
+        rng = np.random.default_rng(seed)
+        self.document = Document.blank(model, "horses")
+        self.drawing = Drawing(self.document, model)
+        self.poses = starting_poses(self.document)
+        sampler = default_backend(model, "cpu").make(1 + ALTERNATIVES, rng)
+        self.chains = LiveChains(sampler, model.mean_shape, Evidence(), rng)
+        self._reader = StickReader(model)
+        self.settle()
+
+    @property
+    def probabilities(self):
+        return self.chains.shapes().probabilities[:, 1]
+
+    @property
+    def shapes(self):
+        return self.probabilities > 0.5
+
+    def draw(self, figure):
+        self.drawing.pose("Pose", figure)
+        self.follow(may_turn=True)
+
+    def follow(self, may_turn=False):
+        """Let the chains follow whatever was done to the drawing."""
+        self.drawing.refit(may_turn)
+        self.drawing.end_stroke()
+        guide = self.drawing.guide()
+        self.chains.edit(guide.evidence, self._reader.logits(guide))
+        self.settle()
+
+    def settle(self):
+        while self.chains.busy:
+            self.chains.advance(FEWEST_SWEEPS)
+        self.document.shape = self.chains.shapes().select(0)

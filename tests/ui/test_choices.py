@@ -1,0 +1,133 @@
+"""Pins, bases, alternatives, the comparison view and the reference photo."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtGui import QColor, QContextMenuEvent
+from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
+
+import shapebm
+from shapebm_app.editing import drawing
+from shapebm_app.ui.comparison import ONLY_COMPLETION, ONLY_TRAINING
+from tests.figures import overlap
+from tests.ui.driver import rgb
+
+
+def test_a_pin_brings_back_its_shape_paint_and_sticks(user):
+    user.window.commands.poses.menu().actions()[0].trigger()
+    user.press("B")
+    user.click((400, 200))
+    user.settle()
+    document, pins = user.editor.document, user.window.pins
+    kept = user.shape, user.clamps.copy(), document.figure, document.frame
+    assert not pins.isVisible()
+    user.press("K", "Del", "S")
+    user.settle()
+    pins.cards[0].click()
+    user.wait_frames(3)
+    np.testing.assert_equal((user.shape, user.clamps, document.figure, document.frame), kept)
+
+    pins.cards[0].remove.click()
+    assert not pins.isVisible()
+    user.press("Ctrl+Z")
+    assert pins.isVisible()
+
+
+def test_an_alternative_can_be_pinned_without_adopting_it(user, monkeypatch):
+    monkeypatch.setattr(drawing, "MAX_PINS", 1)
+    main, thumbnail = user.shape, user.window.alternatives.thumbnails[2]
+    place = thumbnail.rect().center()
+    QApplication.sendEvent(
+        thumbnail, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, place, place)
+    )
+    menu = thumbnail.findChild(QMenu)
+    menu.actions()[1].trigger()
+    menu.hide()
+    assert user.editor.document.pins[0].shape is thumbnail.shape
+    np.testing.assert_array_equal(user.shape, main)
+    user.press("K")
+    assert "remove one first" in user.window.notices.label.text()
+
+
+@pytest.mark.parametrize("paused", [False, True])
+def test_more_like_this_and_different_change_only_the_alternatives(user, paused):
+    user.window.commands.pause.setChecked(paused)
+    main, distances = user.shape, []
+    for key in "M", "Shift+M":
+        user.press(key)
+        user.settle()
+        np.testing.assert_array_equal(user.shape, main)
+        distances.append(((user.editor.shapes.probabilities[1:, 1] > 0.5) != main).sum())
+    assert 0 < distances[0] < distances[1]
+
+
+def test_a_frozen_base_holds_as_strongly_as_the_slider_says(user):
+    base, slider = user.shape, user.window.choices.strength
+    assert not slider.isVisible()
+    user.press("Z")
+    user.wait_until(slider.isVisible)
+    slider.setValue(slider.maximum())
+    user.press("S")
+    user.settle()
+    assert overlap(user.shape, base) > 0.97
+    user.press("Shift+Z")
+    assert user.editor.document.base is None
+
+
+def count(view, colour):
+    return (rgb(view.grab().toImage()) == QColor(colour).getRgb()[:3]).all(axis=2).sum()
+
+
+def test_the_nearest_mask_stands_beside_the_completion(user, horses, tmp_path):
+    folder, panel = tmp_path / "masks", user.window.comparison
+    folder.mkdir()
+    twin = user.shape.copy()
+    twin[14:16, 14:19] = False
+    tall = shapebm.sample(horses, 1, seed=1)[0]
+    tall[:12, 22:28] = 1
+    for name, mask in ("<b>twin", twin), ("tall", tall):
+        np.save(folder / f"{name}.npy", mask)
+    (folder / "broken.png").write_text("?")
+    user.answering(lambda: user.press("Ctrl+K"), folder)
+    user.finish_jobs()
+    assert panel.title.text() == "Nearest of 2: <b>twin"
+    assert "broken.png" in user.window.notices.label.text()
+    assert (
+        count(panel.difference_view, ONLY_COMPLETION)
+        > count(panel.difference_view, ONLY_TRAINING)
+        == 0
+    )
+
+    user.drag(user.at(2, 24), user.at(2, 26))
+    user.wait_until(lambda: panel.match.name == "tall")
+    assert panel.match.held > panel.match.broken == 0
+    assert count(panel.difference_view, ONLY_TRAINING)
+    panel.close_button.click()
+    assert not panel.isVisible()
+
+
+def test_a_folder_without_masks_is_named(user, tmp_path):
+    user.window.comparison.open_folder(tmp_path)
+    user.finish_jobs()
+    assert "holds no masks" in user.window.notices.label.text()
+    assert not user.window.comparison.isVisible()
+
+
+def test_a_photo_lies_under_the_shape_and_can_be_hidden_and_undone(user, tmp_path):
+    def is_reddish(row, column):
+        colour = QColor(user.colour_at(row, column))
+        return colour.red() > colour.green() + 50
+
+    Image.new("RGB", (100, 400), "red").save(tmp_path / "tall.png")
+    user.answering(lambda: user.press("Ctrl+R"), tmp_path / "tall.png")
+    assert [is_reddish(*place) for place in [(0, 16), (13, 16), (16, 3)]] == [True, True, False]
+    user.press("H")
+    assert not is_reddish(0, 16)
+    (tmp_path / "bad.png").write_text("?")
+    user.answering(
+        user.window.files.open_photo, tmp_path / "bad.png", QMessageBox.StandardButton.Ok
+    )
+    user.press("H")
+    assert is_reddish(0, 16)
+    user.press("Ctrl+Z")
+    assert not is_reddish(0, 16)
