@@ -39,9 +39,12 @@ class Session:
         """Let the chains follow whatever was done to the drawing."""
         self.drawing.refit(may_turn)
         self.drawing.end_stroke()
+        self.send()
+        self.settle()
+
+    def send(self):
         guide = self.drawing.guide()
         self.chains.edit(guide.evidence, self._reader.logits(guide))
-        self.settle()
 
     def settle(self):
         while self.chains.busy:

@@ -89,6 +89,21 @@ def test_a_leg_follows_its_joint(trotting):
     assert covers(trotting, before, after) == [False, True]
 
 
+def test_alternatives_that_sit_frames_out_catch_up(trotting):
+    before, lifted = trotting.chains.shapes(), (110, 400)
+    hoof = trotting.document.figure.joints[FRONT_HOOF]
+    trotting.drawing.pose("Lift", trotting.document.figure.with_joint_at(FRONT_HOOF, lifted))
+    trotting.send()
+    for _ in range(7):
+        trotting.chains.advance(10, main_only=True)
+    assert covers(trotting, hoof) == [False]
+    np.testing.assert_array_equal(
+        trotting.chains.shapes().state.hidden[1:], before.state.hidden[1:]
+    )
+    trotting.settle()
+    assert sum(covers(trotting, hoof, chain=chain)[0] for chain in range(1, 9)) <= 1
+
+
 def test_paint_above_the_sticks_pulls_the_back_up_to_it(trotting):
     between = (420, 170)
     assert covers(trotting, between) == [False]

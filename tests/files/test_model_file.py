@@ -68,8 +68,8 @@ def test_a_damaged_stick_field_is_refused(horses, path, change):
 def test_a_file_of_format_2_opens_and_its_stick_field_means_the_same():
     model = shapebm.load_model(STORED / "model-2.safetensors")
     assert model.geometry == exact.TINY
-    logits = StickField(model.sticks)(pixel_distance_map(np.eye(3, dtype=bool))[None])
-    np.testing.assert_allclose(logits[0, 0, 0], [0.2306, -0.0265, 0.3988], atol=1e-3)
+    logits = StickField(model.sticks)(pixel_distance_map(np.eye(3, dtype=bool)))
+    np.testing.assert_allclose(logits[0, 0], [0.2306, -0.0265, 0.3988], atol=1e-3)
     framing = bearing(model.sticks, np.array([[(0.0, 0), (3, 1)]]))
     assert framing.mirrored_logit == pytest.approx(-0.0765, abs=1e-3)
 

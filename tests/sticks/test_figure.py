@@ -30,6 +30,12 @@ def test_distances_are_to_the_side_or_to_the_nearer_end():
     np.testing.assert_allclose(found, [[9, 25], [5, 45]])
 
 
+def test_distances_on_a_large_grid_are_within_a_pixel(rng):
+    segments = rng.uniform(0, 200, (40, 2, 2))
+    exact = np.min([distance_map(segment[None], (200, 200)) for segment in segments], axis=0)
+    assert 0 < np.abs(distance_map(segments, (200, 200)) - exact).max() < 1
+
+
 def test_a_path_attaches_to_a_near_joint():
     figure = ELBOW.with_path([(11, 1), (20, 0)], reach=2)
     assert figure.bones == (*ELBOW.bones, (ELBOW.joints.index((10, 0)), 3))

@@ -2,16 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 import shapebm
 from shapebm.completion.placing import fit_frame
 from shapebm.completion.sticks import stick_logits
 from shapebm.machines.geometry import Geometry
+from shapebm.sticks.field import StickField, field_inputs
 from shapebm.sticks.tracing import exact_figure, skeleton_of
 from shapebm.training.recipe import StickRecipe
 from shapebm.training.shape_set import ShapeSet
 from shapebm.training.sketches import Sketcher
-from shapebm.training.sticks import StickTrainer
+from shapebm.training.sticks import StickTrainer, field_logits
 from tests import exact
 from tests.figures import brackets, letter_f, overlap
 
@@ -43,6 +45,14 @@ def test_both_networks_learn_from_masks_alone(device):
         frame = fit_frame(model.sticks, segments, (400, 400))
         assert frame.mirrored
         np.testing.assert_allclose(frame.corners, [(200, 100), (320, 260)], atol=25)
+
+
+@pytest.mark.parametrize("size", [(32, 32), (13, 22), (3, 2)])
+def test_the_field_in_use_is_the_one_that_was_trained(horses, rng, size):
+    distances = rng.uniform(0, 9, (2, *size)).astype(np.float32)
+    weights = {name: torch.tensor(array) for name, array in horses.sticks.arrays.items()}
+    trained = field_logits(weights, torch.from_numpy(field_inputs(distances)))
+    np.testing.assert_allclose(list(map(StickField(horses.sticks), distances)), trained, atol=0.01)
 
 
 def test_sketches_run_from_a_single_line_to_a_whole_skeleton(rng):

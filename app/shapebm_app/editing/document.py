@@ -79,7 +79,7 @@ class Document:
 
     @property
     def has_paint(self) -> bool:
-        return bool((self.clamps != FREE).any())
+        return bool(self.clamps.min() != FREE)
 
     @property
     def is_blank(self) -> bool:

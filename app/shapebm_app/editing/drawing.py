@@ -95,7 +95,7 @@ class Drawing:
     def pose(self, name: str, figure: Figure) -> bool:
         """Replace the stick figure, within the stroke in progress. The frame follows later."""
         document = self.document
-        figure = figure.at(figure.points.clip(0, document.clamps.shape[::-1]))
+        figure = figure.within(*document.clamps.shape[::-1])
         if figure == document.figure:
             return False
         self._open_step(name)

@@ -44,9 +44,9 @@ def fitting_frame(document: Document, model: Model, may_turn: bool) -> Frame:
     canvas, mirrored, figure = document.clamps.shape, document.frame.mirrored, document.figure
     if not (figure or document.base):
         return Frame(0, 0, canvas[1], canvas[0], mirrored)
-    rows, columns = bounding_box(document.clamps == ON)
     painted: list[Points] = []
-    if rows.stop:
+    if document.has_paint and (on := document.clamps == ON).any():
+        rows, columns = bounding_box(on)
         painted.append(np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float))
     if document.base:
         return frame_around(

@@ -68,7 +68,7 @@ class AlternativesStrip(QWidget):
     def _refresh(self) -> None:
         frame, due = self._editor.frame, self.thumbnails
         if frame and not self._editor.paused and all(thumbnail.shape for thumbnail in due):
-            count = _PER_BUSY_FRAME if frame.busy else _PER_IDLE_FRAME
+            count = 0 if frame.main_only else _PER_BUSY_FRAME if frame.busy else _PER_IDLE_FRAME
             due = (due * 2)[self._turn : self._turn + count]
             self._turn = (self._turn + count) % ALTERNATIVES
         for thumbnail in due:

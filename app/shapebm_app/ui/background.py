@@ -36,7 +36,7 @@ class BackgroundJobs(QObject):
             try:
                 self._finished.emit((activity, partial(then, job())))
             except Exception as error:  # the window must live on, and say what went wrong
-                if not isinstance(error, ShapeBMError):
+                if self.is_closing or not isinstance(error, ShapeBMError):
                     _log.exception("%s failed", activity)
                 message = f"{activity} did not work: {first_line(error)}."
                 self._finished.emit((activity, partial(self.failed.emit, message)))

@@ -147,7 +147,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             if end := self.pen.open_end:
                 overlay.open_end(QPointF(*end), QPointF(*pointer) if pointer else None)
             return
-        if self._toolbox.show_paint:
+        if document.figure and self._toolbox.show_paint:
             overlay.figure(document.figure, None)
         if isinstance(gesture, Rectangle):
             overlay.rectangle(tool, QRectF(QPointF(*gesture.start), QPointF(*gesture.last)))

@@ -1,7 +1,10 @@
 """What the canvas draws over the picture at a fixed size on screen: sticks, frame and cursor."""
 
+import math
+from functools import lru_cache
+
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QTransform
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
 
 from shapebm.completion.frame import Frame
 from shapebm.sticks.figure import Figure
@@ -68,10 +71,22 @@ class Overlay:
         return QPen(QColor(theme.paper), 3), QPen(QColor(colour), 1.5)
 
     def _joint(self, centre: QPointF, is_hit: bool) -> None:
-        """Two discs, as filling is several times quicker than stroking."""
-        painter, radius = self._painter, _JOINT_RADIUS + 2 * is_hit
-        painter.setPen(Qt.PenStyle.NoPen)
-        for colour, size in (self._theme.stick, radius + 1), (self._theme.paper, radius - 1.2):
-            painter.setBrush(QColor(colour))
-            painter.drawEllipse(centre, size, size)
-        painter.setBrush(Qt.BrushStyle.NoBrush)
+        ratio = self._painter.device().devicePixelRatioF()
+        handle = _handle(self._theme, _JOINT_RADIUS + 2 * is_hit, ratio)
+        reach = handle.width() / ratio / 2
+        self._painter.drawImage(centre - QPointF(reach, reach), handle)
+
+
+@lru_cache(maxsize=4)
+def _handle(theme: Theme, radius: float, ratio: float) -> QImage:
+    """Drawn once, as a figure has many joints and a drag redraws them all in every frame."""
+    side = math.ceil((2 * radius + 4) * ratio)
+    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(0)
+    image.setDevicePixelRatio(ratio)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(theme.stick), 2.2))
+        painter.setBrush(QColor(theme.paper))
+        painter.drawEllipse(QPointF(side, side) / ratio / 2, radius, radius)
+    return image

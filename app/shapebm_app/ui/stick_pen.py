@@ -100,13 +100,14 @@ class StickGesture(Gesture):
         if not self._is_drag:
             return
         self._pen.lift()
-        figure, shift = self._figure, np.subtract(to, self.start)
+        figure, shift = self._figure, Point(to.x - self.start.x, to.y - self.start.y)
         if self._moves_all:
             room = np.array(self.editor.document.clamps.shape[::-1]) - figure.points.max(axis=0)
-            moved = figure.at(figure.points + shift.clip(-figure.points.min(axis=0), room))
+            moved = figure.at(figure.points + np.clip(shift, -figure.points.min(axis=0), room))
             self.editor.drag_pose("Move Figure", moved)
         elif self._joint is not None:
-            moved = figure.with_joint_at(self._joint, figure.points[self._joint] + shift)
+            x, y = figure.joints[self._joint]
+            moved = figure.with_joint_at(self._joint, (x + shift.x, y + shift.y))
             self.editor.drag_pose("Move Joint", moved)
         elif math.dist(to, self._path[-1]) >= _FREEHAND_STEP * self._pixel:
             self._path.append(self._pen.on_paper(to))

@@ -31,6 +31,7 @@ class LiveFrame:
     sweeps: int  # made for this frame, all of them after that request
     shapes: Shapes
     busy: bool
+    main_only: bool  # whether the alternatives sat this frame out
 
 
 class _Load(NamedTuple):
@@ -57,6 +58,7 @@ class SamplerThread:
         self._device = device
         self._rng = np.random.default_rng(seed)
         self._changed = threading.Condition()
+        self._made_frame = threading.Condition()
         self._requests: list[_Request] = []
         self._acknowledged: LiveFrame | None = None
         self._running = True
@@ -80,6 +82,13 @@ class SamplerThread:
     def call(self, action: Callable[[LiveChains], object]) -> int:
         """Have `action` done to the chains before the next frame."""
         return self._submit(action)
+
+    def wait_for_answer(self, seconds: float) -> None:
+        """Sleep until a frame follows the last request, but no longer than `seconds`."""
+        with self._made_frame:
+            self._made_frame.wait_for(
+                lambda: self.newest and self.newest.request == self.last_request, seconds
+            )
 
     def acknowledge(self, frame: LiveFrame | None) -> None:
         """Say that `frame` has been dealt with, so that the next may follow."""
@@ -164,11 +173,15 @@ class SamplerThread:
         stream.upgrade_if_ready()
         self.status = stream.status
         if sweep or requests:
-            sweeps = stream.advance(awaited=bool(requests)) if sweep else 0
+            sweeps, chains = stream.advance(awaited=bool(requests)) if sweep else (0, 0)
             shapes = stream.chains.shapes()
-            self.chain_sweeps += sweeps * len(shapes.probabilities)
+            self.chain_sweeps += sweeps * chains
             serial = self.newest.serial + 1 if self.newest else 1
-            self.newest = LiveFrame(serial, number, sweeps, shapes, stream.chains.busy)
+            with self._made_frame:
+                self.newest = LiveFrame(
+                    serial, number, sweeps, shapes, stream.chains.busy, chains == 1
+                )
+                self._made_frame.notify()
 
     def _apply(self, request: _Request, build: KernelBuild) -> None:
         if isinstance(request, _Load):

@@ -47,6 +47,7 @@ class Stream:
         sampler = self._backend.make(1 + ALTERNATIVES, rng)
         self.chains = LiveChains(sampler, model.mean_shape, guide.evidence, rng)
         self._reader = StickReader(model)
+        self._sticks_moved = False
         if guide.sticks is not None:
             self.edit(guide)
 
@@ -57,24 +58,28 @@ class Stream:
         return BackendStatus(device, backend.name, self._build is not None, backend.notices)
 
     def edit(self, guide: Guide) -> None:
+        self._sticks_moved = self._reader.is_new(guide)
         self.chains.edit(guide.evidence, self._reader.logits(guide))
 
     def upgrade_if_ready(self) -> None:
         if self._choose_backend():
             self.chains.use_sampler(self._backend.make(1 + ALTERNATIVES, self._rng))
 
-    def advance(self, awaited: bool) -> int:
-        """Compute a frame, and return how many sweeps it had.
+    def advance(self, awaited: bool) -> tuple[int, int]:
+        """Compute a frame, and return how many sweeps it had, of how many chains.
 
-        One that answers the user is kept short. Others get what the back end can afford.
+        One that answers the user is kept short. If it has had to run the stick network, only the
+        main chain is swept. Other frames get what the back end can afford.
         """
+        main_only, self._sticks_moved = awaited and self._sticks_moved, False
+        chains = 1 if main_only else 1 + ALTERNATIVES
         if awaited or not self.chains.busy:
-            return self.chains.advance(FEWEST_SWEEPS)
+            return self.chains.advance(FEWEST_SWEEPS, main_only), chains
         start = time.perf_counter()
         sweeps = self.chains.advance(self._sweeps)
         affordable = sweeps * _SECONDS_FOR_SWEEPS / (time.perf_counter() - start)
         self._sweeps = min(max(round((sweeps + affordable) / 2), FEWEST_SWEEPS), SWEEPS_PER_FRAME)
-        return sweeps
+        return sweeps, chains
 
     def _choose_backend(self) -> bool:
         """Settle on the final back end if that takes no compiling here; returns whether it did."""

@@ -79,15 +79,19 @@ class PaintCoverage:
     """The share of each model pixel that is painted with each label, kept up to date cheaply."""
 
     def __init__(self, clamps: Labels, frame: Frame, grid: tuple[int, int], labels: int) -> None:
-        self._rows, self._columns = frame.weights(grid, clamps.shape)
+        self._frame = frame
         self._shares = np.zeros((labels, *grid), np.float32)
-        self.update(clamps, bounding_box(clamps != FREE))
+        # A dragged joint moves the frame all the time, and mostly there is no paint to measure.
+        if clamps.min() != FREE:
+            self.update(clamps, bounding_box(clamps != FREE))
 
     def update(self, clamps: Labels, changed: Box) -> None:
         """Measure again the model pixels that touch `changed`."""
-        grid_rows, rows = _touched(self._rows, changed[0])
-        grid_columns, columns = _touched(self._columns, changed[1])
-        down, across = self._rows[grid_rows, rows], self._columns[grid_columns, columns]
+        grid = self._shares.shape[1], self._shares.shape[2]
+        row_weights, column_weights = self._frame.weights(grid, clamps.shape)
+        grid_rows, rows = _touched(row_weights, changed[0])
+        grid_columns, columns = _touched(column_weights, changed[1])
+        down, across = row_weights[grid_rows, rows], column_weights[grid_columns, columns]
         for label, shares in enumerate(self._shares):
             shares[grid_rows, grid_columns] = down @ (clamps[rows, columns] == label) @ across.T
 

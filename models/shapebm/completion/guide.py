@@ -9,6 +9,7 @@ import scipy  # which loads its submodules on first use
 from shapebm.arrays import Flags, Floats, Points
 from shapebm.model import Model
 from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.sticks.field import StickField
 from shapebm.sticks.segments import distance_map
 
 _LEAST_PAINT = 0.15  # share of a pixel
@@ -37,19 +38,22 @@ class StickReader:
     """Runs a model's stick field on guides, and remembers the last figure."""
 
     def __init__(self, model: Model) -> None:
-        from shapebm.sticks.field import StickField  # late, as it needs torch
-
         self._field = StickField(model.sticks) if model.sticks else None
         self._size = model.size
         self._prior_entropy = _entropy(model.mean_shape[0])
         self._last: tuple[Points, Floats | None] | None = None
 
+    def is_new(self, guide: Guide) -> bool:
+        """Whether `guide` has sticks that are not the last ones."""
+        sticks, last = guide.sticks, self._last
+        return sticks is not None and (last is None or not np.array_equal(sticks, last[0]))
+
     def logits(self, guide: Guide) -> Floats | None:
-        """As from `field_logits`, for one figure; None without sticks or without a field."""
+        """As from a `StickField`; None without sticks or without a field."""
         sticks = guide.sticks
         if sticks is None:
             return None
-        if self._last is None or not np.array_equal(sticks, self._last[0]):
+        if self._last is None or self.is_new(guide):
             self._last = sticks, self.read(distance_map(sticks, self._size))
         logits = self._last[1]
         return (
@@ -63,7 +67,7 @@ class StickReader:
         """
         if self._field is None:
             return None
-        logits = self._field(distances[None])[0] + _LEANING
+        logits = self._field(distances) + _LEANING
         explained = 1 - _entropy(scipy.special.expit(logits[0])) / self._prior_entropy
         trust = min(max(explained, 0) / _TELLING_FIGURE, 1) ** 2
         return np.asarray(logits * max(trust, _LEAST_TRUST), np.float32)

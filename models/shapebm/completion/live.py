@@ -151,26 +151,31 @@ class LiveChains:
             restarted = np.isin(np.arange(sampler.chains), chains)
             self._shown = np.where(_by_chain(restarted), self._shown, before.probabilities)
 
-    def advance(self, sweeps: int = SWEEPS_PER_FRAME) -> int:
-        """Compute one frame, of `sweeps` sweeps when busy and fewer when idle; returns how many."""
+    def advance(self, sweeps: int = SWEEPS_PER_FRAME, main_only: bool = False) -> int:
+        """Compute one frame, of `sweeps` sweeps when busy and fewer when idle; returns how many.
+
+        With `main_only`, the alternatives sit this frame out, and catch up in later ones.
+        """
         self._frames_since_edit += 1
         if self._frames_since_edit == _QUIET_FRAMES:
             self._restart_overruled_alternatives()
         sweeps = sweeps if self.busy else _IDLE_SWEEPS
-        self._make_frame(sweeps)
+        self._make_frame(sweeps, main_only)
         return sweeps
 
     def step(self) -> None:
         """Make exactly one sweep under the evidence alone and show it, to watch a chain at work."""
         self._shown = self._sweep(1, np.zeros_like(self._shown))
 
-    def _make_frame(self, sweeps: int) -> None:
-        bursting, cool = self._burst_frames > 0, self._sweeps_to_cool == 0
-        blend = np.where(bursting, _BLEND, _IDLE_BLEND) * cool
+    def _make_frame(self, sweeps: int, main_only: bool = False) -> None:
+        bursting, shows = self._burst_frames > 0, self._sweeps_to_cool == 0
+        shows[MAIN + 1 :] &= not main_only
+        blend = np.where(bursting, _BLEND, _IDLE_BLEND) * shows
         blend[MAIN] *= bursting[MAIN]
-        average = self._sweep(sweeps, self._anchor_field() + self._cohesion_field(blend > 0))
+        field = self._anchor_field() + self._cohesion_field(blend > 0)
+        average = self._sweep(sweeps, field, main_only)
         self._shown = self._shown + _by_chain(blend) * (average - self._shown)
-        self._burst_frames -= bursting & cool
+        self._burst_frames -= bursting & shows
 
     def _restart_overruled_alternatives(self) -> None:
         """A chain whose pose the paint contradicts would keep that pose, with a bite out of it."""
@@ -211,7 +216,7 @@ class LiveChains:
         field[:, 1:] = self._cohesion[:, None]
         return field
 
-    def _sweep(self, sweeps: int, field: Floats) -> Floats:
+    def _sweep(self, sweeps: int, field: Floats, main_only: bool = False) -> Floats:
         """Run under the evidence plus `field`, with restarted chains still on their way down."""
         evidence = self._variations.applied(self._evidence, self._stick_logits)
         pixels = evidence.pixels
@@ -221,8 +226,9 @@ class LiveChains:
         self._sampler.set_evidence(replace(evidence, pixels=pixels))
         to_cool = self._sweeps_to_cool - np.arange(sweeps)[:, None]
         temperatures = np.where(to_cool > 0, self._cooling[-to_cool.clip(min=1)], self._temperature)
-        self._sweeps_to_cool = (self._sweeps_to_cool - sweeps).clip(min=0)
-        return self._sampler.run(sweeps, temperatures)
+        swept = self._sweeps_to_cool[: 1 if main_only else None]
+        swept -= np.minimum(swept, sweeps)
+        return (self._sampler.run_first if main_only else self._sampler.run)(sweeps, temperatures)
 
 
 def _by_chain(values: NDArray[Any]) -> Floats:

@@ -99,11 +99,18 @@ class Sampler(ABC):
         temperature: anything that broadcasts to [sweeps, chains]. It divides every logit, fields
         included. Returns [chains, labels, height, width], with the evidence applied.
         """
+        return self._run(self._betas(sweeps, temperature))
+
+    def run_first(self, sweeps: int, temperature: ArrayLike = 1.0) -> Floats:
+        """As `run`, with a result for the first chain alone. The others may or may not advance."""
+        return self.run(sweeps, temperature)[:1]
+
+    def _betas(self, sweeps: int, temperature: ArrayLike) -> Floats:
         if sweeps < 1:
             raise ShapeBMError(f"a run needs at least one sweep, not {sweeps}")
         betas = np.empty((sweeps, self.chains), np.float32)
         betas[:] = 1 / check_temperature(temperature)
-        return self._run(betas)
+        return betas
 
     @abstractmethod
     def _set_state(self, state: ChainState) -> None: ...

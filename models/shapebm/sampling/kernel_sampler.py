@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shapebm.arrays import Floats
 from shapebm.machines.shape_bm import ShapeBM
@@ -67,21 +68,27 @@ class KernelSampler(Sampler):
         )
         kernel.assign(self._weights, arrays, pixels, hidden, top)
 
+    def run_first(self, sweeps: int, temperature: ArrayLike = 1.0) -> Floats:
+        return self._run_chains(1, self._betas(sweeps, temperature))
+
     def _run(self, betas: Floats) -> Floats:
+        return self._run_chains(self.chains, betas)
+
+    def _run_chains(self, count: int, betas: Floats) -> Floats:
         seeds = self._rng.integers(2**64, size=self.chains, dtype=np.uint64)
-        sums = np.zeros((self.chains, 2, self._arrays.pixels.shape[1]), np.float32)
+        sums = np.zeros((count, 2, self._arrays.pixels.shape[1]), np.float32)
 
         def run_share(bounds: tuple[int, int]) -> None:
             kernel.run(self._weights, self._arrays, *bounds, betas, seeds, sums)
 
         if self._threads == 1:
-            run_share((0, self.chains))
+            run_share((0, count))
         else:
-            bounds = [self.chains * i // self._threads for i in range(self._threads + 1)]
+            bounds = [count * i // self._threads for i in range(self._threads + 1)]
             with ThreadPoolExecutor(self._threads) as pool:
                 list(pool.map(run_share, pairwise(bounds)))
         sums /= len(betas)
-        return sums.reshape(self.chains, 2, *self.geometry.size)
+        return sums.reshape(count, 2, *self.geometry.size)
 
     def _load(self, weights: kernel.Weights) -> None:
         """Start afresh with `weights`. With every unit off, every sum is zero."""

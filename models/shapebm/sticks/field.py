@@ -1,60 +1,99 @@
-"""The network that says, from a stick figure, how likely each pixel is to be in the shape."""
+"""The network that says, from a stick figure, how likely each pixel is to be in the shape.
 
-from collections.abc import Mapping
+It is laid out once, and run in torch for training and in NumPy for use. For one small figure NumPy
+is the quicker, and a dragged joint waits for it.
+"""
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
 
 from shapebm.arrays import Floats
-from shapebm.sticks.weights import FIELD_WIDTHS, StickWeights
+from shapebm.sticks.weights import FIELD_WIDTHS, Array, StickWeights
 
 
-def field_logits(weights: Mapping[str, Tensor], distances: Tensor) -> Tensor:
-    """A small U-Net (Ronneberger et al., 2015) with residual layers.
+def field_inputs(distances: Floats) -> Floats:
+    """The sticks themselves, nearness to them at two scales, and the position in the frame.
 
-    distances: [n, height, width], in pixels to the nearest stick. Returns logits,
-    [n, 1 + GUESSES, height, width], with the best estimate first.
+    distances: [..., height, width], in pixels to the nearest stick; gives [..., 5, height, width].
     """
+    height, width = distances.shape[-2:]
+    relative = distances / max(height, width)
+    planes = np.empty((5, *distances.shape), np.float32)
+    planes[0] = 2 * np.maximum(1 - distances, 0)
+    planes[1] = 2 * np.exp(-16 * relative) - 0.5
+    planes[2] = 4 * np.minimum(relative, 0.5) - 0.5
+    planes[3], planes[4] = _across(width), _across(height)[:, None]
+    return np.moveaxis(planes, 0, -3)
 
-    def layer(name: str, planes: Tensor, stride: int = 1) -> Tensor:
-        weight, bias = weights[f"field.{name}.weight"], weights[f"field.{name}.bias"]
-        return functional.conv2d(planes, weight, bias, stride, padding=weight.shape[-1] // 2)
 
-    def descend(level: int, inputs: Tensor) -> Tensor:
-        planes = layer(f"enter{level}", inputs, stride=2 if level else 1).relu_()
-        planes = planes + layer(f"down{level}", planes).relu_()
-        if level + 1 < len(FIELD_WIDTHS):
-            planes = planes + functional.interpolate(descend(level + 1, planes), planes.shape[2:])
-        return layer(f"leave{level}", planes + layer(f"up{level}", planes).relu_())
+def u_net(
+    inputs: Array,
+    convolve: Callable[[str, Array, int, bool], Array],
+    enlarge: Callable[[Array, Array], Array],
+    level: int = 0,
+) -> Array:
+    """A small U-Net with residual layers. It gives 1 + GUESSES planes, the best estimate first.
 
-    return descend(0, _inputs(distances))
+    `convolve` takes a layer's name, planes, a stride, and whether to rectify. `enlarge` repeats the
+    pixels of its first argument up to the size of its second.
+    """
+    planes = convolve(f"field.enter{level}", inputs, 2 if level else 1, True)
+    planes = planes + convolve(f"field.down{level}", planes, 1, True)
+    if level + 1 < len(FIELD_WIDTHS):
+        planes = planes + enlarge(u_net(planes, convolve, enlarge, level + 1), planes)
+    planes = planes + convolve(f"field.up{level}", planes, 1, True)
+    return convolve(f"field.leave{level}", planes, 1, False)
 
 
 class StickField:
-    """`field_logits` for NumPy arrays. It runs on the CPU, where one figure is quickest."""
+    """From distances, [height, width], to logits, [1 + GUESSES, height, width]. For one thread."""
 
     def __init__(self, weights: StickWeights) -> None:
-        self._weights = {name: torch.tensor(array) for name, array in weights.arrays.items()}
+        self._arrays = weights.arrays
+        self._windows: dict[tuple[int, ...], _Windows] = {}
 
     def __call__(self, distances: Floats) -> Floats:
-        with torch.inference_mode():
-            return field_logits(self._weights, torch.from_numpy(distances)).numpy()
+        return u_net(field_inputs(distances), self._convolve, _enlarge)
+
+    def _convolve(self, name: str, planes: Floats, stride: int, rectify: bool) -> Floats:
+        weight, bias = self._arrays[f"{name}.weight"], self._arrays[f"{name}.bias"]
+        if weight.shape[-1] > 1:
+            key = *planes.shape, stride
+            if key not in self._windows:
+                self._windows[key] = _Windows(planes.shape, stride)
+            planes = self._windows[key].around(planes)
+        height, width = planes.shape[-2:]
+        outputs = weight.reshape(len(weight), -1) @ planes.reshape(-1, height * width)
+        outputs += bias[:, None]
+        if rectify:
+            np.maximum(outputs, 0, out=outputs)
+        return outputs.reshape(-1, height, width)
 
 
-def _inputs(distances: Tensor) -> Tensor:
-    """The sticks themselves, nearness to them at two scales, and the position in the frame."""
-    height, width = distances.shape[1:]
-    xs, ys = (torch.linspace(-1, 1, side, device=distances.device) for side in (width, height))
-    relative = distances / max(height, width)
-    planes = (
-        2 * (1 - distances).clamp(min=0),
-        2 * torch.exp(-16 * relative) - 0.5,
-        4 * relative.clamp(max=0.5) - 0.5,
-        xs.expand_as(distances),
-        ys[:, None].expand_as(distances),
-    )
-    if len(distances) == 1:
-        return torch.stack(planes, dim=1)
-    # For a batch, convolutions of so few channels are much faster with the channels last.
-    return torch.stack(planes, dim=-1).permute(0, 3, 1, 2)
+class _Windows:
+    """The 3x3 neighbourhoods of planes of one size, in memory that is used again and again."""
+
+    def __init__(self, shape: tuple[int, ...], stride: int) -> None:
+        channels, height, width = shape
+        padded = np.zeros((channels, height + 2, width + 2), np.float32)
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2))
+        self._inside = padded[:, 1:-1, 1:-1]
+        self._view = windows[:, ::stride, ::stride].transpose(0, 3, 4, 1, 2)
+        self._copy = np.empty(self._view.shape, np.float32)
+
+    def around(self, planes: Floats) -> Floats:
+        """Returns [channels, 3, 3, height, width], which the next call overwrites."""
+        self._inside[:] = planes
+        self._copy[:] = self._view
+        return self._copy
+
+
+def _enlarge(small: Floats, like: Floats) -> Floats:
+    return small.repeat(2, axis=2).repeat(2, axis=1)[:, : like.shape[1], : like.shape[2]]
+
+
+@lru_cache(maxsize=8)
+def _across(side: int) -> Floats:
+    return np.linspace(-1, 1, side, dtype=np.float32)

@@ -66,9 +66,13 @@ class Figure:
         return self.from_arrays(points, self.bones)
 
     def with_joint_at(self, joint: int, place: Place) -> Self:
-        points = self.points.copy()
-        points[joint] = place
-        return self.at(points)
+        return replace(self, joints=(*self.joints[:joint], place, *self.joints[joint + 1 :]))
+
+    def within(self, width: float, height: float) -> Self:
+        """With any joint that is off a sheet of this size moved to its edge."""
+        if all(0 <= x <= width and 0 <= y <= height for x, y in self.joints):
+            return self
+        return self.at(self.points.clip(0, (width, height)))
 
     def with_path(self, path: Sequence[Place], reach: float = 0) -> Self:
         """Add bones along `path`. An end within `reach` of a joint or a bone is attached there."""

@@ -4,18 +4,13 @@ It is small enough to run in NumPy on every move of the pointer.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from shapebm.arrays import Floats, Points
 from shapebm.sticks.segments import distance_map
-from shapebm.sticks.weights import FRAMING_WIDTHS, GLANCE_SIDE, StickWeights
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-Array = TypeVar("Array", Floats, "Tensor")
+from shapebm.sticks.weights import FRAMING_WIDTHS, GLANCE_SIDE, Array, StickWeights
 
 FRAME_ROOM = 0.02
 """The share of each side that is added around the predicted box, which may cut the shape short."""

@@ -7,6 +7,9 @@ import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Floats, Points
 
+_MOST_PAIRS = 1_000_000
+"""Of segments and pixels. Beyond it, distances go only to the nearest pixel of a segment."""
+
 
 def squared_distances(segments: Points, points: Points) -> Floats:
     """From each segment to each of `points`, [p, 2]: [n, p]."""
@@ -19,6 +22,8 @@ def squared_distances(segments: Points, points: Points) -> Floats:
 
 def distance_map(segments: Points, size: tuple[int, int]) -> Floats:
     """From the centre of each pixel to the nearest of at least one segment: [height, width]."""
+    if len(segments) * size[0] * size[1] > _MOST_PAIRS:
+        return pixel_distance_map(rasterise(segments, size))
     nearest = squared_distances(segments, _pixel_centres(size)).min(axis=0)
     return np.asarray(np.sqrt(nearest).reshape(size), np.float32)
 

@@ -3,12 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Array = TypeVar("Array", Floats, "Tensor")
+"""The networks are trained in torch, and used in NumPy."""
 
 FIELD_INPUTS = 5
 FIELD_WIDTHS = (16, 32, 48, 64)

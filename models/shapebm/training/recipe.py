@@ -49,7 +49,7 @@ PRESETS = {
     "quick": Recipe(updates=3_000, learning_rate=2e-3, sweeps=5),
     "best": Recipe(updates=36_000),
 }
-STICK_PRESETS = {"quick": StickRecipe(updates=1_000), "best": StickRecipe(updates=18_000)}
+STICK_PRESETS = {"quick": StickRecipe(updates=600), "best": StickRecipe(updates=18_000)}
 DEFAULT_PRESET = "best"
 
 

@@ -1,7 +1,7 @@
 """Fitting the stick field and the framing network."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 
 import numpy as np
@@ -12,7 +12,7 @@ from torch.nn import functional
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
 from shapebm.sampling.devices import resolve_device
-from shapebm.sticks.field import field_logits
+from shapebm.sticks.field import field_inputs, u_net
 from shapebm.sticks.framing import framing_outputs
 from shapebm.sticks.weights import StickWeights, weight_shapes
 from shapebm.training.recipe import StickRecipe
@@ -63,10 +63,11 @@ class StickTrainer:
     def _update(self) -> None:
         recipe = self.recipe
         batch = self._sketcher.batch(recipe.batch)
-        distances, shape, glances, margins = (torch.from_numpy(x).to(self._device) for x in batch)
+        arrays = field_inputs(batch.distances), batch.shape, batch.glances, batch.margins
+        inputs, shape, glances, margins = (torch.from_numpy(x).to(self._device) for x in arrays)
         usual, mirrored = framing_outputs(self._weights, glances).unbind(dim=1)
         loss = (
-            _field_loss(field_logits(self._weights, distances), shape)
+            _field_loss(field_logits(self._weights, inputs), shape)
             + functional.l1_loss(usual[:, :4], margins)
             + _FACING_WEIGHT * functional.softplus(mirrored[:, 4] - usual[:, 4]).mean()
         )
@@ -82,11 +83,23 @@ class StickTrainer:
         self._optimiser.step()
 
 
-def _field_loss(logits: Tensor, shape: Tensor) -> Tensor:
-    """Of the guesses, almost only the nearest learns, so each comes to stand for one kind of shape.
+def field_logits(weights: Mapping[str, Tensor], inputs: Tensor) -> Tensor:
+    """What `StickField` computes, for a batch of `field_inputs`."""
 
-    This is multiple choice learning (Lee et al., 2016), relaxed as in Rupprecht et al. (2017).
-    """
+    def convolve(name: str, planes: Tensor, stride: int, rectify: bool) -> Tensor:
+        weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
+        planes = functional.conv2d(planes, weight, bias, stride, padding=weight.shape[-1] // 2)
+        return planes.relu_() if rectify else planes
+
+    def enlarge(small: Tensor, like: Tensor) -> Tensor:
+        return functional.interpolate(small, scale_factor=2)[..., : like.shape[2], : like.shape[3]]
+
+    # Convolutions of so few channels are much faster with the channels last.
+    return u_net(inputs.contiguous(memory_format=torch.channels_last), convolve, enlarge)
+
+
+def _field_loss(logits: Tensor, shape: Tensor) -> Tensor:
+    """Of the guesses, mostly the nearest learns, so each comes to stand for one kind of shape."""
     targets = shape[:, None].expand_as(logits)
     losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     losses = losses.mean(dim=(2, 3))

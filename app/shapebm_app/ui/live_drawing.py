@@ -1,0 +1,207 @@
+"""The link between a drawing and the sampler thread: when edits go, and when frames come."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from shapebm.completion.guide import no_field_notice
+from shapebm.completion.live import LiveChains
+from shapebm.completion.shown import Shapes
+from shapebm.completion.variations import MAIN
+from shapebm.model import Model
+from shapebm_app.editing.document import Document
+from shapebm_app.editing.drawing import Drawing
+from shapebm_app.editing.opening import Opened
+from shapebm_app.workers.sampler_thread import LiveFrame, SamplerThread
+
+_BUSY_POLL_MS = 1
+_IDLE_POLL_MS = 15
+_ASLEEP_POLL_MS = 250
+
+_STROKE_SEND_SECONDS = 0.009
+"""A stroke's evidence goes out at most this often, and only once the last answer is drawn."""
+
+_ANSWER_SECONDS = 0.012
+"""The window sleeps up to this long for the answer to a stroke. Awake, it would take the GIL from
+the sampler at each pointer event, and delay that answer."""
+
+_STALLED_SECONDS = 0.03
+"""After this long without a frame, paint and cursor are drawn without waiting for one."""
+
+
+class LiveDrawing(QObject):
+    document_replaced = Signal()
+    frame_arrived = Signal()
+    picture_changed = Signal()  # for any other reason
+    history_changed = Signal()
+    noticed = Signal(str)
+
+    def __init__(self, opened: Opened, device: str, seed: int | None, parent: QObject) -> None:
+        super().__init__(parent)
+        self.sampler = SamplerThread(device, seed)
+        self.frame: LiveFrame | None = None  # the last one that was taken for show
+        self._seen: LiveFrame | None = None  # the last one, taken or dropped
+        self.paused = self._hidden = False
+        self._has_unsent_edit = False
+        self._last_sent = self._last_arrived = 0.0
+        self._notices_given: set[str] = set()
+        self._timer = QTimer(self)
+        self._timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._poll)
+        self.open(opened)
+
+    @property
+    def document(self) -> Document:
+        return self.drawing.document
+
+    @property
+    def model(self) -> Model | None:
+        return self.drawing.model
+
+    @property
+    def shapes(self) -> Shapes | None:
+        """The chains on show: the main one first, and then the alternatives if there are any."""
+        return (
+            self.frame.shapes
+            if self.frame and self._is_current(self.frame)
+            else self.document.shape
+        )
+
+    @property
+    def is_streaming(self) -> bool:
+        """Whether the chains are still following an edit."""
+        return bool(self.frame and self.frame.busy and self._running and self.sampler.is_sampling)
+
+    @property
+    def frame_is_imminent(self) -> bool:
+        """Whether a frame is about to redraw the canvas, which a redraw now would only delay."""
+        return self.is_streaming and time.perf_counter() < self._last_arrived + _STALLED_SECONDS
+
+    @property
+    def newest_request(self) -> int:
+        """The number of the request that covers everything done so far, sent yet or not."""
+        return self.sampler.last_request + self._has_unsent_edit
+
+    @property
+    def _running(self) -> bool:
+        return not (self.paused or self._hidden)
+
+    def open(self, opened: Opened) -> None:
+        self.drawing = Drawing(opened.document, opened.model)
+        self.path = opened.path
+        self._start_chains()
+        self.document_replaced.emit()
+        if opened.notice:
+            self.noticed.emit(opened.notice)
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.sampler.close()
+
+    def hold(self) -> None:
+        """Keep the document's shape on show, dropping any frame that is already on its way."""
+        if self.document.shape is not None:
+            self._ask(partial(LiveChains.hold, shape=self.document.shape))
+        self._first_current_request = self.sampler.last_request
+        self.picture_changed.emit()
+
+    def set_paused(self, paused: bool) -> None:
+        self.paused = paused
+        self._update_running()
+
+    def set_hidden(self, hidden: bool) -> None:
+        self._hidden = hidden
+        self._update_running()
+
+    def _update_running(self) -> None:
+        self.sampler.set_running(self._running)
+        self._timer.start(_BUSY_POLL_MS)
+
+    def _start_chains(self) -> None:
+        self.frame, self._has_unsent_edit = None, False
+        self.sampler.load(self.model, self.drawing.guide())
+        self._ask(partial(LiveChains.set_temperature, temperature=self.document.temperature))
+        self.hold()
+
+    def _edited(self) -> None:
+        self._send_guide()
+        self._show_edit(new_step=True)
+
+    def _stroked(self, new_step: bool) -> None:
+        """As `_edited`, for the many small edits of a stroke, which are sent together."""
+        self._has_unsent_edit = True
+        self._show_edit(new_step)
+
+    def _show_edit(self, new_step: bool) -> None:
+        self._poll_every(_BUSY_POLL_MS)
+        if new_step:
+            self.history_changed.emit()
+        if not self.frame_is_imminent:
+            self.picture_changed.emit()
+
+    def _send_edit_if_due(self) -> bool:
+        is_answered = self.frame is None or self.frame.request == self.sampler.last_request
+        is_due = time.perf_counter() >= self._last_sent + _STROKE_SEND_SECONDS
+        if sends := self._has_unsent_edit and is_answered and is_due:
+            self._send_guide()
+        return sends and self.sampler.is_sampling
+
+    def _send_guide(self) -> None:
+        self._has_unsent_edit, self._last_sent = False, time.perf_counter()
+        guide = self.drawing.guide()
+        self.sampler.edit(guide)
+        if guide.sticks is not None and self.model and not self.model.sticks:
+            self._notice_once(no_field_notice(self.model))
+
+    def _ask(self, action: Callable[[LiveChains], object]) -> None:
+        if self._has_unsent_edit:
+            self._send_guide()
+        self.sampler.call(action)
+        self._poll_every(_BUSY_POLL_MS)
+
+    def _is_current(self, frame: LiveFrame) -> bool:
+        return frame.request >= self._first_current_request
+
+    def _poll(self) -> None:
+        self._pass_on_notices()
+        # Edits wait for the poll after a frame, so that events queued during its drawing go along.
+        if not self._show_newest_frame():
+            if self._send_edit_if_due():
+                self.sampler.wait_for_answer(_ANSWER_SECONDS)
+                self._show_newest_frame()
+            elif not self._has_unsent_edit:
+                self.sampler.acknowledge(self._seen)
+
+        frame = self.frame
+        if frame is None or not self.sampler.is_sampling:
+            self._poll_every(_IDLE_POLL_MS)
+        elif frame.request < self.newest_request or self.is_streaming:
+            self._poll_every(_BUSY_POLL_MS)
+        else:
+            self._poll_every(_IDLE_POLL_MS if self._running else _ASLEEP_POLL_MS)
+
+    def _show_newest_frame(self) -> bool:
+        frame = self._seen = self.sampler.newest
+        if frame is None or frame is self.frame or not self._is_current(frame):
+            return False
+        self.frame, self._last_arrived = frame, time.perf_counter()
+        self.document.shape = frame.shapes.select(MAIN)
+        self.frame_arrived.emit()
+        return True
+
+    def _poll_every(self, milliseconds: int) -> None:
+        # Restarting a timer postpones it, which a stream of pointer events would do for ever.
+        if self._timer.interval() != milliseconds or not self._timer.isActive():
+            self._timer.start(milliseconds)
+
+    def _pass_on_notices(self) -> None:
+        status = self.sampler.status
+        for notice in status.notices if status else ():
+            self._notice_once(notice)
+
+    def _notice_once(self, notice: str) -> None:
+        if notice not in self._notices_given:
+            self._notices_given.add(notice)
+            self.noticed.emit(notice)
