@@ -21,7 +21,7 @@ from shapebm_app.ui.toolbox import BRUSH_SIZES, Toolbox
 
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
 _STRENGTH_TICKS = 20
-_STICK_HELP = "Click out bones, or drag to draw. Drag a joint to move it; right-click deletes."
+_STICK_HELP = "Click or drag to draw. Drag a joint to move it; right-click deletes."
 
 
 class ToolPalette(QToolBar):

@@ -26,7 +26,7 @@ from shapebm_app.ui.toolbox import Toolbox
 
 HINT = (
     "Try this: drag just above the shape's back to pull it up, or right-drag along it to push it "
-    "down. Or press T and draw a stick figure. S shuffles."
+    "down. Or press T and draw a stick figure. Click a small shape to adopt it."
 )
 
 
