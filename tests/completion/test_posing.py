@@ -9,8 +9,11 @@ from shapebm.completion.frame import Frame
 from shapebm.completion.motion import Animator, Pose
 from shapebm.completion.placing import fit_frame
 from shapebm.completion.variations import Likeness
+from shapebm.files.model_file import bundled_models
 from shapebm.sticks.figure import Figure
 from shapebm.sticks.segments import pixel_indices, rasterise
+from shapebm_app.editing.opening import new_document
+from shapebm_app.editing.poses import starting_poses
 from shapebm_app.editing.tools import Point, Tool
 from tests.figures import overlap
 from tests.live import Session
@@ -36,6 +39,13 @@ def covers(session, *places, chain=0):
 
 def distance_to_main(session):
     return (session.shapes[1:] != session.shapes[0]).sum(axis=(1, 2)).mean()
+
+
+@pytest.mark.parametrize("name", bundled_models())
+def test_every_bundled_model_has_a_stick_field_and_poses(name):
+    document, model, *_ = new_document(name)
+    assert model.sticks is not None
+    assert len(starting_poses(document)) >= 3
 
 
 def test_every_starting_pose_gives_one_piece_around_its_sticks(session):

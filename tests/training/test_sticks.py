@@ -31,7 +31,6 @@ def flags(count, seed):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_both_networks_learn_from_masks_alone(device):
-    pytest.importorskip("skimage")
     trainer = StickTrainer(ShapeSet.from_masks(flags(30, 0), GEOMETRY), StickRecipe(200), 0, device)
     list(trainer.run())
     model = replace(exact.random_model(GEOMETRY), sticks=trainer.weights())
