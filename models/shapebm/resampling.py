@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.errors import ShapeBMError
@@ -29,12 +30,24 @@ def resize_by_area(planes: Floats | Flags, size: tuple[int, int]) -> Floats:
     return np.asarray(rows @ planes @ columns.T, dtype=np.float32)
 
 
+def span_of(values: ArrayLike) -> slice:
+    """From the first value that is not zero to the last; empty if there is none."""
+    nonzero = np.flatnonzero(values)
+    return slice(nonzero[0], nonzero[-1] + 1) if len(nonzero) else slice(0, 0)
+
+
+def bounding_box(pixels: Flags | Labels) -> tuple[slice, slice]:
+    """The smallest box around the pixels that are not zero; empty if there are none."""
+    rows = span_of(pixels.any(axis=1))
+    return rows, span_of(pixels[rows].any(axis=0))
+
+
 def crop_to_shape(mask: Labels) -> Labels:
     """The bounding box of everything but the background."""
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    if not len(rows):
+    cropped = mask[bounding_box(mask)]
+    if not cropped.size:
         raise ShapeBMError("the mask is empty")
-    return mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return cropped
 
 
 def coverage(mask: Labels, size: tuple[int, int], labels: int = 2) -> Floats:

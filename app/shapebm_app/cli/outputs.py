@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import check_writable
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
@@ -21,12 +20,13 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None
 
 def check_shapes_output(output: Path, names: Sequence[Path], sources: Sequence[Path] = ()) -> None:
     """Refuse now what `write_shapes_output` could not write, or would write over `sources`."""
+    from shapebm.artwork.writing import artwork_files
     from shapebm.files.datasets import find_mask_files
-    from shapebm.files.exports import check_output, output_files
+    from shapebm.files.exports import output_files
 
-    check_writable(output) if _is_svg(output) else check_output(output, names)
+    outputs = artwork_files(output) if _is_svg(output) else output_files(output, names)
     inputs = [file.path for source in sources for file in find_mask_files(source)]
-    refuse_to_overwrite(output_files(output, names), inputs)
+    refuse_to_overwrite(outputs, inputs)
 
 
 def write_shapes_output(

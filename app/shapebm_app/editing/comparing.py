@@ -28,9 +28,7 @@ class Match(NamedTuple):
 class MaskCollection:
     """The training masks of a folder, at the size of one model."""
 
-    def __init__(
-        self, folder: Path, size: tuple[int, int], give_up: Callable[[], bool] = bool
-    ) -> None:
+    def __init__(self, folder: Path, size: tuple[int, int], give_up: Callable[[], bool]) -> None:
         self.folder, self.size = folder, size
         self.names: list[str] = []
         self.warnings: list[str] = []

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import Points
-from shapebm.completion.frame import Frame, PaintCoverage, bounding_box
+from shapebm.completion.frame import Frame, PaintCoverage
 from shapebm.completion.guide import Guide, allowed_with_sticks
 from shapebm.completion.placing import fit_frame, frame_around
 from shapebm.model import Model
+from shapebm.resampling import bounding_box
 from shapebm.sampling.evidence import Evidence
 from shapebm.sticks.segments import rasterise
 from shapebm_app.editing.document import ON, Document

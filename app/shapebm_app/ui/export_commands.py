@@ -67,9 +67,7 @@ class ExportCommands:
 
     def _copy(self) -> None:
         """In the style of the last export, both as a picture and as curves."""
-        shape = [
-            exporting.silhouette_of(exporting.on_show(self._editor.document), self._editor.name)
-        ]
+        shape = [self._shape_on_show()]
         png, content = formats.png(shape, self._style), QMimeData()
         content.setImageData(QImage.fromData(png))
         content.setData("image/png", png)
@@ -79,7 +77,7 @@ class ExportCommands:
         self._report("Copied the shape")
 
     def _export(self) -> None:
-        shape = exporting.silhouette_of(exporting.on_show(self._editor.document), self._editor.name)
+        shape = self._shape_on_show()
         makers = self._makers(shape)
         self._editor.hold()
         dialog = ExportDialog(shape, makers, self._product, self._style, self._window)
@@ -99,6 +97,9 @@ class ExportCommands:
                 lambda: write_artwork(makers[product](), path, style, is_sheet),
                 lambda _: self._report(f"Exported {path.name}"),
             )
+
+    def _shape_on_show(self) -> Silhouette:
+        return exporting.silhouette_of(exporting.on_show(self._editor.document), self._editor.name)
 
     def _makers(self, shape: Silhouette) -> dict[Product, Callable[[], Sequence[Silhouette]]]:
         """For each product that can be had, what makes its silhouettes on another thread."""

@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from shapebm.arrays import Flags, Floats, Labels, Points
+from shapebm.arrays import Floats, Labels, Points
 from shapebm.errors import ShapeBMError
-from shapebm.resampling import area_weights
+from shapebm.resampling import area_weights, bounding_box, span_of
 from shapebm.sampling.evidence import LayerEvidence
 
 FREE = 255
@@ -111,18 +110,7 @@ class PaintCoverage:
         return LayerEvidence(clamps.allowed, _PARTIAL_PAINT_FIELD * shares[None])
 
 
-def bounding_box(pixels: Flags) -> Box:
-    """The smallest box around the set pixels; an empty one if there are none."""
-    rows = _span(pixels.any(axis=1))
-    return rows, _span(pixels[rows].any(axis=0))
-
-
 def _touched(weights: Floats, changed: slice) -> tuple[slice, slice]:
     """The cells that overlap the changed pixels, and all the pixels of those cells."""
-    cells = _span(weights[:, changed].sum(axis=1))
-    return cells, _span(weights[cells].sum(axis=0))
-
-
-def _span(values: ArrayLike) -> slice:
-    nonzero = np.flatnonzero(values)
-    return slice(nonzero[0], nonzero[-1] + 1) if len(nonzero) else slice(0, 0)
+    cells = span_of(weights[:, changed].sum(axis=1))
+    return cells, span_of(weights[cells].sum(axis=0))

@@ -102,6 +102,12 @@ def allowed_with_sticks(allowed: Flags, sticks: Flags) -> Flags:
     return result
 
 
+def clamped_sticks(sticks: Flags, labels: int) -> Evidence:
+    """The evidence of `sticks`, [n, height, width], with no paint and no field."""
+    anything = np.ones((1, labels, *sticks.shape[1:]), bool)
+    return Evidence(LayerEvidence(allowed_with_sticks(anything, sticks)))
+
+
 def _entropy(probabilities: Floats) -> float:
     nats = scipy.special.entr(probabilities) + scipy.special.entr(1 - probabilities)
     return max(float(nats.mean()), 1e-6)

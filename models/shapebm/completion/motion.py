@@ -12,14 +12,14 @@ from shapebm.completion.frame import Frame
 from shapebm.completion.guide import (
     Guide,
     StickReader,
-    allowed_with_sticks,
+    clamped_sticks,
     stick_field,
     with_shape_field,
 )
 from shapebm.completion.shown import Shapes
 from shapebm.model import Model
 from shapebm.sampling.annealing import Annealing, restart
-from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.sampling.evidence import Evidence
 from shapebm.sticks.figure import Figure
 from shapebm.sticks.segments import pixel_distance_map, rasterise
 
@@ -102,9 +102,8 @@ class Animator:
     def _guide_of(self, figure: Figure, frame: Frame) -> Guide:
         size = self._model.size
         sticks = frame.to_grid(figure.segments, size)
-        anything = np.ones((1, self._model.geometry.labels, *size), bool)
-        allowed = allowed_with_sticks(anything, rasterise(sticks, size)[None])
-        return Guide(Evidence(LayerEvidence(allowed)), sticks)
+        clamps = clamped_sticks(rasterise(sticks, size)[None], self._model.geometry.labels)
+        return Guide(clamps, sticks)
 
     def _evidence(self, guide: Guide, gain: float = 1.0) -> Evidence:
         logits = self._reader.logits(guide)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from shapebm.arrays import Flags, Floats, Labels, as_labels, likeliest
 from shapebm.completion.guide import (
     StickReader,
-    allowed_with_sticks,
+    clamped_sticks,
     no_field_notice,
     stick_field,
     with_shape_field,
@@ -20,7 +20,6 @@ from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, restart
 from shapebm.sampling.backends import default_backend
-from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.sticks.segments import pixel_distance_map
 
 _log = logging.getLogger(__name__)
@@ -44,8 +43,7 @@ def complete_sticks(
     """
     check_mean_or_raw(mean, raw)
     drawn = _as_sticks(sticks, model.size)
-    anything = np.ones((1, model.geometry.labels, *model.size), bool)
-    evidence = Evidence(LayerEvidence(allowed_with_sticks(anything, drawn)))
+    evidence = clamped_sticks(drawn, model.geometry.labels)
     if not clamp_only and model.sticks is None:
         _log.warning("%s", no_field_notice(model))
     elif not clamp_only:

@@ -18,30 +18,25 @@ _LOSSLESS = {suffix: name for suffix, name in IMAGE_FORMATS.items() if name != "
 _SHEET_GAP = 2
 
 
-def check_output(path: Path, names: Sequence[Path]) -> None:
-    """Refuse an output that `write_shapes` could not write."""
+def output_files(path: Path, names: Sequence[Path]) -> list[Path]:
+    """The files that `write_shapes` would write. Refuses a `path` that it could not."""
     if is_folder(path):
-        members(path, names)
-    elif path.suffix.lower() in (".npy", *_LOSSLESS):
-        check_writable(path)
-    else:
+        return members(path, names)
+    if path.suffix.lower() not in (".npy", *_LOSSLESS):
         raise ShapeBMError(
             f"cannot write {path}: use .npy, .svg, {', '.join(_LOSSLESS)}, "
             "or no extension for a folder"
         )
-
-
-def output_files(path: Path, names: Sequence[Path]) -> list[Path]:
-    """The files that `write_shapes` would write."""
-    return members(path, names) if is_folder(path) else [path]
+    check_writable(path)
+    return [path]
 
 
 def write_shapes(shapes: Labels, path: Path, names: Sequence[Path]) -> None:
     """Write shapes, [n, height, width], in the format that the extension of `path` picks."""
-    check_output(path, names)
+    files = output_files(path, names)
     if is_folder(path):
-        for shape, member in zip(shapes, members(path, names), strict=True):
-            _write_picture(shape, member)
+        for shape, file in zip(shapes, files, strict=True):
+            _write_picture(shape, file)
     elif path.suffix.lower() == ".npy":
         content = io.BytesIO()
         np.save(content, np.ascontiguousarray(shapes), allow_pickle=False)
