@@ -20,6 +20,7 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _own_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("SHAPEBM_CONFIG_DIR", str(tmp_path / "settings"))
+    monkeypatch.setenv("SHAPEBM_DATA_DIR", str(tmp_path / "home"))
 
 
 @pytest.fixture(autouse=True)

@@ -39,3 +39,22 @@ def still_shape(mask, geometry=None):
 def overlap(a, b):
     """Intersection over union."""
     return np.logical_and(a, b).sum() / np.logical_or(a, b).sum()
+
+
+def part_map():
+    """`letter_f` in three parts, numbered from the top."""
+    labels = letter_f()
+    labels[20:40] *= 2
+    labels[40:] *= 3
+    return labels
+
+
+def blobs(count, size=(20, 20), seed=0):
+    """Different lopsided shapes that leave their border clear."""
+    rng = np.random.default_rng(seed)
+    shapes = np.zeros((count, *size), np.uint8)
+    for shape in shapes:
+        top, left = rng.integers(1, 8, 2)
+        shape[top : top + rng.integers(7, 12), left : left + 3] = 1
+        shape[top : top + 3, left : left + rng.integers(5, 12)] = 1
+    return shapes

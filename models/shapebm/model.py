@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
     from shapebm.machines.shape_bm import ShapeBM
 
+PADDED = "padded"
+"""In a card's recipe: whether masks were padded, rather than stretched, to the model's size."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -43,6 +46,12 @@ class Card:
             raise ShapeBMError("a model's name and credit must be text")
         if not 0 < self.aspect_ratio < math.inf:
             raise ShapeBMError(f"the aspect ratio must be positive, not {self.aspect_ratio}")
+        if not isinstance(self.recipe, Mapping):
+            raise ShapeBMError("a model's recipe must be a table of settings")
+
+    @property
+    def is_padded(self) -> bool:
+        return bool(self.recipe.get(PADDED))
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,11 +55,23 @@ def coverage(mask: Labels, size: tuple[int, int], labels: int = 2) -> Floats:
     return np.stack([resize_by_area(mask == label, size) for label in range(labels)])
 
 
-def framed(mask: Labels, size: tuple[int, int]) -> Labels:
-    """The part of `mask` that a model of `size` sees: all of it if it has that size already."""
-    return mask if mask.shape == size else crop_to_shape(mask)
+def framed(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
+    """The part of `mask` that a model of `size` sees: all of it if it has that size already.
+
+    Otherwise that is its bounding box, which `pad` widens to the model's proportions.
+    """
+    if mask.shape == size:
+        return mask
+    cropped = crop_to_shape(mask)
+    if not pad:
+        return cropped
+    sides = np.array(cropped.shape)
+    spare = np.rint((sides / size).max() * np.array(size)).astype(int) - sides
+    return np.pad(cropped, np.stack([spare // 2, spare - spare // 2], axis=1))
 
 
-def fit_to_size(mask: Labels, size: tuple[int, int], labels: int = 2) -> Labels:
-    """Crop to the bounding box, stretch to `size`, and keep the label with the most area."""
-    return likeliest(coverage(framed(mask, size), size, labels))
+def fit_to_size(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
+    """Stretch the `framed` mask to `size`, and keep the label with the most area in each pixel."""
+    seen = framed(mask, size, pad)
+    labels = np.flatnonzero(np.bincount(seen.ravel())).astype(np.uint8)
+    return labels[likeliest(np.stack([resize_by_area(seen == label, size) for label in labels]))]

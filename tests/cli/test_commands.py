@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import shapebm
-from shapebm.training.joint import JointTrainer
+from shapebm.training.joint import Joint
 from tests.figures import brackets
 
 MAIN = Path(__file__).parents[2] / "main.py"
@@ -91,9 +91,9 @@ def test_a_model_without_a_stick_field_can_be_given_one(run):
 
 
 def test_an_interrupted_training_is_kept_beside_the_old_model(run, monkeypatch):
-    update = JointTrainer._update
+    update = Joint.update
     monkeypatch.setattr(
-        JointTrainer, "_update", lambda self: (signal.raise_signal(signal.SIGINT), update(self))
+        Joint, "update", lambda *given: (signal.raise_signal(signal.SIGINT), update(*given))
     )
     Path("mine.safetensors").write_text("the old model")
     assert "mine-unfinished" in run(f"train masks -o mine.safetensors {SMALL}", status=130).err
@@ -150,6 +150,25 @@ def test_bench_reports_ratios_of_its_own_rates(run):
         ("train masks -o out.safetensors --split test", "never"),
         ("train masks -o out.safetensors --preset instant", "quick"),
         ("train masks -o out.safetensors --kind teapot", "--kind"),
+        ("train masks -o out.safetensors --split all", "never"),
+        ("train -o out.safetensors", "DATA"),
+        ("train masks -o out.safetensors --set sweps=3", "is sweeps meant"),
+        ("train masks -o out.safetensors --set sweeps", "NAME=VALUE"),
+        ("train masks -o out.safetensors --set centring=maybe", "true or false"),
+        ("train masks -o out.safetensors --hold-out 0.9", "share"),
+        ("train masks -o out.safetensors --device abacus", "abacus"),
+        ("import masks -o out.npy --class zebra", "no class 'zebra'"),
+        ("import masks free.png -o out.npy", "--size"),
+        ("import masks -o out.npy --pad", "--size"),
+        ("import masks -o out.npy --size 0x4", "from 1"),
+        ("import masks -o out.docx", ".npy"),
+        ("import masks -o out.npy --merge free.png", "parts in free.png"),
+        ("import masks -o out.npy --label 7", "none of the chosen labels"),
+        ("import masks -o out.npy --label 1 --threshold 3", "thresholded"),
+        ("import masks -o masks", "overwrite"),
+        ("import shapes.npy -o shapes.npy", "overwrite"),
+        ("data get imagenet", "caltech101"),
+        ("data synthetic -o masks", "other files"),
         ("evaluate masks --split val", "no val split"),
         ("smaple", "neither a file nor a command"),
         ("free.png", "not a ShapeBM document"),

@@ -4,7 +4,8 @@ from PIL import Image, ImageFilter
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.files.masks import read_mask_file
+from shapebm.files.every_mask import every_mask
+from shapebm.files.report import Report
 from tests.figures import letter_f
 
 F = letter_f()
@@ -54,7 +55,7 @@ def test_one_shape_as_programs_save_it(tmp_path, name):
 
 def test_files_saved_by_other_programs(data_folder):
     folder = data_folder / "masks_as_saved"
-    paths = [path for path in (folder / "same").iterdir() if path.suffix not in (".json", ".mat")]
+    paths = list((folder / "same").iterdir())
     assert len(paths) > 10
     for path in paths:
         [mask] = shapebm.read_masks(path)
@@ -82,8 +83,8 @@ def test_unknown_pixels_do_not_sway_the_reading(tmp_path, rubbish, white):
     picture = np.array(coloured((white, white, white, 255), (0, 0, 0, 255)))
     picture[~known] = rubbish
     Image.fromarray(picture).save(tmp_path / "f.png")
-    [raw] = read_mask_file(tmp_path / "f.png")
-    np.testing.assert_array_equal(raw.binary(known=known)[0], F * known)
+    [mask] = every_mask(tmp_path / "f.png")
+    np.testing.assert_array_equal(mask.shape(None, Report(), known), F * known)
 
 
 @pytest.mark.parametrize(

@@ -102,18 +102,19 @@ def test_wrong_contents_are_refused(path, change, message):
 
 
 @pytest.mark.parametrize(
-    "spoil",
+    ("spoil", "cause"),
     [
-        lambda path: path.write_bytes(path.read_bytes()[:-9]),
-        lambda path: path.write_bytes(b""),
-        lambda path: path.write_bytes(pickle.dumps({"filters": 1})),
-        lambda path: torch.save({"filters": torch.ones(2)}, path),
-        lambda path: path.write_bytes(safetensors.numpy.save({"other": np.ones(2)})),
+        (lambda path: path.write_bytes(path.read_bytes()[:-9]), "cut short"),
+        (lambda path: path.write_bytes(path.read_bytes()[:50]), "cut short"),
+        (lambda path: path.write_bytes(b""), "not a ShapeBM model"),
+        (lambda path: path.write_bytes(pickle.dumps({"filters": 1})), "pickle"),
+        (lambda path: torch.save({"filters": torch.ones(2)}, path), "pickle"),
+        (lambda path: safetensors.numpy.save_file({"other": np.ones(2)}, path), "another program"),
     ],
 )
-def test_truncated_and_foreign_files_are_refused(path, spoil):
+def test_truncated_and_foreign_files_are_refused(path, spoil, cause):
     spoil(path)
-    with pytest.raises(ShapeBMError, match="not a"):
+    with pytest.raises(ShapeBMError, match=f"safetensors: it .*{cause}"):
         shapebm.load_model(path)
 
 

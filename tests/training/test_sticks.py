@@ -7,11 +7,11 @@ import torch
 import shapebm
 from shapebm.completion.placing import fit_frame
 from shapebm.completion.sticks import stick_logits
+from shapebm.data.shape_set import ShapeSet
 from shapebm.machines.geometry import Geometry
 from shapebm.sticks.field import StickField, field_inputs
 from shapebm.sticks.tracing import exact_figure, skeleton_of
 from shapebm.training.recipe import StickRecipe
-from shapebm.training.shape_set import ShapeSet
 from shapebm.training.sketches import Sketcher
 from shapebm.training.sticks import StickTrainer, field_logits
 from tests import exact
@@ -31,7 +31,9 @@ def flags(count, seed):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_both_networks_learn_from_masks_alone(device):
-    trainer = StickTrainer(ShapeSet.from_masks(flags(30, 0), GEOMETRY), StickRecipe(200), 0, device)
+    trainer = StickTrainer(
+        ShapeSet.from_masks(flags(30, 0), GEOMETRY.size), StickRecipe(200), 0, device
+    )
     list(trainer.run())
     model = replace(exact.random_model(GEOMETRY), sticks=trainer.weights())
     unseen = flags(10, seed=1) != 0
@@ -55,8 +57,8 @@ def test_the_field_in_use_is_the_one_that_was_trained(horses, rng, size):
 
 
 def test_sketches_run_from_a_single_line_to_a_whole_skeleton(rng):
-    shapes = ShapeSet.from_masks([letter_f()], Geometry())
-    sketches = Sketcher(shapes, (32, 32), StickRecipe(1), rng).batch(200)
+    shapes = ShapeSet.from_masks([letter_f()], (32, 32))
+    sketches = Sketcher(shapes, StickRecipe(1), rng).batch(200)
     drawn = sketches.distances < 0.5
     reach = (sketches.distances * (sketches.shape > 0.5)).max(axis=(1, 2))
     assert (reach < 8).mean() > 0.15

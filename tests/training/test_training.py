@@ -6,13 +6,14 @@ import torch
 
 import shapebm
 from shapebm import ShapeBMError
+from shapebm.arrays import likeliest
+from shapebm.data.shape_set import FULL, ShapeSet
 from shapebm.machines.geometry import Geometry
 from shapebm.model import Card
 from shapebm.resampling import fit_to_size
-from shapebm.training.joint import JointTrainer
+from shapebm.training.machine import MachineTrainer
 from shapebm.training.recipe import Recipe
-from shapebm.training.shape_set import ShapeSet
-from shapebm.training.warps import Warper, detailed_planes
+from shapebm.training.warps import Warper
 from tests import exact
 from tests.figures import brackets, letter_f
 
@@ -21,8 +22,12 @@ CPU = torch.device("cpu")
 
 
 def trainer(masks, geometry=SMALL, seed=0, device="cpu", **settings):
-    shapes = ShapeSet.from_masks(masks, geometry)
-    return JointTrainer(shapes, geometry, Recipe(**settings), Card("test", seed=seed), device)
+    shapes = ShapeSet.from_masks(masks, geometry.size)
+    return MachineTrainer(shapes, geometry, Recipe(**settings), Card("test", seed=seed), device)
+
+
+def planes_of(mask, size):
+    return torch.from_numpy(ShapeSet.from_masks([mask], size).planes) / FULL
 
 
 def trained(*arguments, **settings):
@@ -68,6 +73,16 @@ def test_a_run_that_is_left_and_taken_up_again_ends_the_same():
     assert trained(brackets(10), updates=20, seed=1).fingerprint != whole.fingerprint
 
 
+def test_a_padded_model_is_measured_on_padded_masks():
+    options = {"size": (12, 12), "updates": 1, "sticks": False, "seed": 0}
+    padded, stretched = (shapebm.train([letter_f()], pad=pad, **options) for pad in (True, False))
+    assert padded.card.aspect_ratio == 1
+    assert not likeliest(padded.mean_shape)[:, :2].any()
+    assert likeliest(stretched.mean_shape)[:, 0].all()
+    for model in padded, stretched:
+        assert shapebm.evaluate(model, [letter_f()], chains=4, sweeps=5).completion_error == 0
+
+
 def test_the_card_keeps_the_natural_aspect_ratio():
     model = shapebm.train([letter_f()], size=(9, 14), updates=2, name="f", credit="made up", seed=3)
     assert model.size == (9, 14)
@@ -76,12 +91,10 @@ def test_the_card_keeps_the_natural_aspect_ratio():
     )
 
 
-def test_diverging_weights_are_reported():
-    run = trainer(brackets(4), updates=5)
-    next(run.run())
-    run._offsets.top.fill_(torch.inf)
-    with pytest.raises(ShapeBMError, match="diverged"):
-        list(run.run())
+@pytest.mark.parametrize("adam", [True, False])
+def test_diverging_weights_are_reported(adam):
+    with pytest.raises(ShapeBMError, match=r"diverged.*learning rate"):
+        trained(brackets(4), updates=50, learning_rate=500, adam=adam)
 
 
 @pytest.mark.parametrize(
@@ -92,6 +105,11 @@ def test_diverging_weights_are_reported():
         ([np.ones((5, 5, 3))], {}),
         ([letter_f()], {"preset": "fastest"}),
         ([letter_f()], {"updates": 0}),
+        ([letter_f()], {"settings": {"sweps": 3}}),
+        ([letter_f()], {"settings": {"sweeps": 2.5}}),
+        ([letter_f()], {"settings": {"learning_rate": float("nan")}}),
+        ([letter_f()], {"settings": {"chains": 2}}),
+        ([letter_f()], {"settings": {"second_layer_share": 0.5}}),
     ],
 )
 def test_bad_input_is_refused(masks, options):
@@ -101,15 +119,15 @@ def test_bad_input_is_refused(masks, options):
 
 @pytest.mark.parametrize("mask", [letter_f(), brackets(1)[0], np.eye(12, dtype=np.uint8)])
 def test_without_noise_a_warp_only_resizes(mask):
-    planes = detailed_planes(mask, SMALL)[None]
+    planes = planes_of(mask, SMALL.size)
     warped = Warper(SMALL.size, 0, 0, CPU)(planes, torch.Generator())[0].numpy()
-    undecided = (planes[0, 0, 1::3, 1::3] - 0.5).abs().numpy() < 1e-4
+    undecided = (planes[0, 0, 1::3, 1::3] - 0.5).abs().numpy() < 1 / FULL
     assert ((warped == fit_to_size(mask, SMALL.size)) | undecided).all()
 
 
 def test_warps_differ_but_keep_the_shape_in_its_box():
     geometry, recipe = Geometry(), Recipe(updates=1)
-    planes = detailed_planes(letter_f(), geometry).expand(50, -1, -1, -1)
+    planes = planes_of(letter_f(), geometry.size).expand(50, -1, -1, -1)
     warp = Warper(geometry.size, recipe.affine_warp, recipe.elastic_warp, CPU)
     warped = warp(planes, torch.Generator().manual_seed(0)).numpy()
     assert len(np.unique(warped, axis=0)) == 50

@@ -7,8 +7,9 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm_app.cli.options import Invert, Seed
+from shapebm_app.cli.options import Seed
 from shapebm_app.cli.outputs import refuse_to_overwrite
+from shapebm_app.cli.reading import Invert
 
 if TYPE_CHECKING:
     import numpy as np
@@ -98,7 +99,9 @@ def _read(
 ) -> list[_Item]:
     """The shapes in `source`. Adds the files that it reads to `inputs`."""
     from shapebm.artwork.silhouette import Silhouette
-    from shapebm.files.datasets import find_mask_files, report_guessed_polarity
+    from shapebm.files.datasets import log_report
+    from shapebm.files.every_mask import every_mask, mask_files
+    from shapebm.files.report import Report
     from shapebm_app.editing.document_file import SUFFIX
     from shapebm_app.editing.opening import open_document
 
@@ -107,15 +110,13 @@ def _read(
     if pins:
         raise ShapeBMError(f"{source} is no document, so it has no pins")
     loaded = shapebm.load_model(model) if model else None
-    items, dark = [], 0
-    for file in find_mask_files(source):
-        inputs.append(file.path)
-        for raw in file.read():
-            mask, inverted = raw.binary(invert)
-            dark += inverted and invert is None
-            aspect = loaded.card.aspect_ratio if loaded and loaded.size == mask.shape else None
-            items.append(_Item(raw.stem, Silhouette.of_mask(raw.stem.as_posix(), mask, aspect)))
-    report_guessed_polarity(dark, len(items))
+    inputs.extend(file.path for file in mask_files(source) if file.path)
+    items, report = [], Report()
+    for each in every_mask(source):
+        mask = each.shape(invert, report)
+        aspect = loaded.card.aspect_ratio if loaded and loaded.size == mask.shape else None
+        items.append(_Item(each.stem, Silhouette.of_mask(each.stem.as_posix(), mask, aspect)))
+    log_report(report)
     return items
 
 

@@ -2,22 +2,25 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
 import shapebm
 from shapebm.errors import ShapeBMError
+from shapebm_app.cli.data import get, import_masks, synthetic
 from shapebm_app.cli.edit import edit
 from shapebm_app.cli.export import export
 from shapebm_app.cli.measure import bench, evaluate
 from shapebm_app.cli.shapes import complete, sample
-from shapebm_app.cli.train import train
+from shapebm_app.cli.train import presets, train
 
-_COMMANDS = {
-    command.__name__: command
-    for command in (edit, sample, complete, export, train, evaluate, bench)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    **{command.__name__: command for command in (edit, sample, complete, export)},
+    "import": import_masks,
+    **{command.__name__: command for command in (train, presets, evaluate, bench)},
 }
+_DATA = "data"
 _HELP = ["-h", "--help"]
 _BAD_INPUT = 2
 
@@ -27,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments == ["--version"]:
         print(f"shapebm {shapebm.__version__}")
         return 0
-    if not arguments or arguments[0] not in (*_COMMANDS, *_HELP):
+    if not arguments or arguments[0] not in (*_COMMANDS, _DATA, *_HELP):
         arguments.insert(0, "edit")
 
     logging.basicConfig(format="shapebm: %(message)s")
@@ -52,6 +55,10 @@ def _application() -> typer.Typer:
     )
     for name, command in _COMMANDS.items():
         application.command(name)(command)
+    data = typer.Typer(help="Get shapes to train on.", rich_markup_mode=None)
+    data.command()(get)
+    data.command()(synthetic)
+    application.add_typer(data, name=_DATA)
     return application
 
 

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from typer import Option
 
 import shapebm
-from shapebm_app.cli.options import Classes, Data, Device, Invert, Json, ModelOption, Seed, Split
+from shapebm_app.cli import reading
+from shapebm_app.cli.options import Data, Device, Json, ModelOption, Seed
 from shapebm_app.cli.terminal import progress_bar
 
 _EVALUATION_LINES = {
@@ -34,9 +35,16 @@ def evaluate(
     sticks: Annotated[
         bool, Option("--sticks", help="Measure the completion of stick figures instead.")
     ] = False,
-    classes: Classes = None,
-    split: Split = "test",
-    invert: Invert = None,
+    classes: reading.Classes = None,
+    split: reading.Split = "test",
+    invert: reading.Invert = None,
+    transpose: reading.Transpose = False,
+    threshold: reading.Threshold = None,
+    labels: reading.Labels = None,
+    ignore: reading.Ignore = None,
+    merge: reading.Merge = None,
+    key: reading.Key = None,
+    rows: reading.Rows = None,
     as_json: Json = False,
     seed: Seed = None,
     device: Device = "auto",
@@ -44,13 +52,19 @@ def evaluate(
     """Measure how well a model completes held-out masks."""
     import numpy as np
 
+    from shapebm.files.datasets import MaskReader, log_report
+    from shapebm.files.selection import Selection
     from shapebm.resampling import fit_to_size
 
     loaded = shapebm.load_model(model)
+    switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
 
     def read(*sources: Path, split: str) -> np.ndarray:
-        masks = shapebm.read_masks(*sources, split=split, classes=classes or (), invert=invert)
-        return np.stack([fit_to_size(mask, loaded.size) for mask in masks])
+        reader = MaskReader(sources, Selection([split], classes or ()), switches)
+        masks = (np.sign(mask.labels) for mask in reader.masks())
+        shapes = np.stack([fit_to_size(mask, loaded.size, loaded.card.is_padded) for mask in masks])
+        log_report(reader.report)
+        return shapes
 
     held_out = read(*data, split=split)
     training = read(training_data, split="train") if training_data else None

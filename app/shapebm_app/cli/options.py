@@ -1,9 +1,12 @@
 """Arguments and options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
 from typer import Argument, Option
+
+from shapebm.errors import ShapeBMError
 
 ModelOption: TypeAlias = Annotated[
     str, Option("--model", "-m", metavar="MODEL", help="A bundled name or a model file.")
@@ -17,23 +20,8 @@ ShapesOutput: TypeAlias = Annotated[
         help="A .npy array, a picture or SVG (a sheet for many), or with no extension a folder.",
     ),
 ]
-Data: TypeAlias = Annotated[
-    list[Path], Argument(metavar="DATA...", help="Folders of masks, pictures, or .npy files.")
-]
-Classes: TypeAlias = Annotated[
-    list[str] | None,
-    Option("--class", metavar="NAME", help="Read only this sub-folder. Repeatable."),
-]
-Split: TypeAlias = Annotated[
-    str,
-    Option(
-        "--split", metavar="SPLIT", help="Which of the sub-folders train, val and test to read."
-    ),
-]
-Invert: TypeAlias = Annotated[
-    bool | None,
-    Option("--invert/--no-invert", help="Whether pictures are dark on light. Guessed by default."),
-]
+DATA_HELP = "Folders, archives or files of masks: pictures, NPY, NPZ, MAT, COCO or LabelMe."
+Data: TypeAlias = Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)]
 Raw: TypeAlias = Annotated[
     bool, Option("--raw", help="Write the drawn pixels, not each pixel's likeliest label.")
 ]
@@ -45,3 +33,10 @@ Device: TypeAlias = Annotated[
     Option("--device", metavar="DEVICE", help="auto, or any torch device, such as cpu or cuda:1."),
 ]
 Json: TypeAlias = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def parse_size(size: str, option: str = "--size") -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})[x\u00d7](\d{1,9})", size.strip().lower())
+    if not match:
+        raise ShapeBMError(f"{option} must be height x width, such as 32x48, not {size!r}")
+    return int(match[1]), int(match[2])

@@ -21,11 +21,11 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None
 def check_shapes_output(output: Path, names: Sequence[Path], sources: Sequence[Path] = ()) -> None:
     """Refuse now what `write_shapes_output` could not write, or would write over `sources`."""
     from shapebm.artwork.writing import artwork_files
-    from shapebm.files.datasets import find_mask_files
+    from shapebm.files.every_mask import mask_files
     from shapebm.files.exports import output_files
 
     outputs = artwork_files(output) if _is_svg(output) else output_files(output, names)
-    inputs = [file.path for source in sources for file in find_mask_files(source)]
+    inputs = [file.path for source in sources for file in mask_files(source) if file.path]
     refuse_to_overwrite(outputs, inputs)
 
 

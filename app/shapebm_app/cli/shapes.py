@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm_app.cli.options import Device, Invert, ModelOption, Raw, Seed, ShapesOutput
+from shapebm_app.cli.options import Device, ModelOption, Raw, Seed, ShapesOutput
 from shapebm_app.cli.outputs import check_shapes_output, write_shapes_output
+from shapebm_app.cli.reading import Invert
 from shapebm_app.cli.terminal import progress_bar
 
 

@@ -1,106 +1,196 @@
-"""`shapebm train`."""
+"""`shapebm train` and `shapebm presets`."""
 
-import re
 import secrets
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import check_writable
-from shapebm.training.recipe import DEFAULT_PRESET, PRESETS, preset_recipe, preset_stick_recipe
-from shapebm_app.cli.options import Classes, Data, Device, Invert, Seed, Split
+from shapebm.training.recipe import DEFAULT_PRESET, PRESETS
+from shapebm_app.cli import reading
+from shapebm_app.cli.options import DATA_HELP, Seed, parse_size
 from shapebm_app.cli.outputs import refuse_to_overwrite
 from shapebm_app.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from shapebm.data.shape_set import ShapeSet
+    from shapebm.runs.folder import Run
 
 _INTERRUPTED = 130
 
 
 def train(
-    data: Data,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The model file to write.")
     ],
+    data: Annotated[list[Path] | None, Argument(metavar="DATA...", help=DATA_HELP)] = None,
     kind: Annotated[Literal["shapebm"], Option(help="The kind of model.")] = "shapebm",
-    preset: Annotated[str, Option(metavar="|".join(PRESETS), help="The recipe.")] = DEFAULT_PRESET,
+    preset: Annotated[
+        str | None, Option(metavar="|".join(PRESETS), help=f"{DEFAULT_PRESET} by default.")
+    ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the last checkpoint, with that run's settings.")
+    ] = False,
     updates: Annotated[int | None, Option(help="Overrides the preset's number of updates.")] = None,
-    size: Annotated[str, Option(metavar="HxW", help="The model's height and width.")] = "32x32",
-    overlap: Annotated[int, Option(help="Pixels that neighbouring patches share.")] = 4,
-    filters: Annotated[int, Option(help="Hidden units for each of the four patches.")] = 500,
-    top_units: Annotated[int, Option(help="Units in the top layer.")] = 64,
-    credit: Annotated[str, Option(help="Whose data this is; stored in the model.")] = "",
-    sticks: Annotated[bool, Option(help="Whether to learn to complete stick figures.")] = True,
+    size: Annotated[
+        str | None, Option(metavar="HxW", help="The model's height and width; 32x32 by default.")
+    ] = None,
+    overlap: Annotated[int | None, Option(help="Pixels that neighbouring patches share.")] = None,
+    filters: Annotated[int | None, Option(help="Hidden units for each patch.")] = None,
+    top_units: Annotated[int | None, Option(help="Units in the top layer.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any that `shapebm presets` lists. Repeatable."),
+    ] = None,
+    pad: reading.Pad = False,
+    face: Annotated[
+        Literal["as-is", "one-way", "other-way", "both-ways"],
+        Option(help="Mirror masks to face as most do, or the other way, or add mirrored copies."),
+    ] = "as-is",
+    hold_out: Annotated[
+        float, Option(metavar="SHARE", help="Set this share aside for the curves, if no val split.")
+    ] = 0,
+    credit: Annotated[str | None, Option(help="Whose data this is; stored in the model.")] = None,
+    sticks: Annotated[
+        bool | None, Option("--sticks/--no-sticks", help="Whether to learn stick figures too.")
+    ] = None,
     sticks_for: Annotated[
         str | None,
         Option(metavar="MODEL", help="Keep this model as it is, and only fit a stick field to it."),
     ] = None,
-    classes: Classes = None,
-    split: Split = "train",
-    invert: Invert = None,
+    classes: reading.Classes = None,
+    split: reading.Split = "train",
+    invert: reading.Invert = None,
+    transpose: reading.Transpose = False,
+    threshold: reading.Threshold = None,
+    labels: reading.Labels = None,
+    ignore: reading.Ignore = None,
+    merge: reading.Merge = None,
+    key: reading.Key = None,
+    rows: reading.Rows = None,
     seed: Seed = None,
-    device: Device = "auto",
+    device: Annotated[
+        str | None, Option("--device", metavar="DEVICE", help="auto, or any torch device.")
+    ] = None,
+    threads: Annotated[int | None, Option(min=1, max=1024, help="All cores by default.")] = None,
 ) -> None:
-    """Train a model on masks. Ctrl+C stops early, and keeps what has been learned."""
-    from shapebm.machines.geometry import Geometry
-    from shapebm.model import Card
+    """Train a model on masks. Ctrl+C stops early, and --resume goes on."""
+    from shapebm.data.arranging import Arrangement, Facing
+    from shapebm.data.importing import credit_for, import_for_training
+    from shapebm.files.datasets import log_report
+    from shapebm.runs import beside
+    from shapebm.runs.folder import Run
+    from shapebm.training.plan import Plan
 
-    if split == "test":
-        raise ShapeBMError("training never reads the test split")
-    if sticks_for and not sticks:
-        raise ShapeBMError("give --sticks-for or --no-sticks, not both")
-    given = shapebm.load_model(sticks_for) if sticks_for else None
-    geometry = (
-        given.geometry if given else Geometry(*_parse_size(size), overlap, filters, top_units)
+    changes = _changes(
+        assignments or [],
+        size,
+        updates=updates,
+        overlap=overlap,
+        filters=filters,
+        top_units=top_units,
+        sticks=sticks,
     )
-    recipe, stick_recipe = preset_recipe(preset, updates), preset_stick_recipe(preset, updates)
-    refuse_to_overwrite([output], data)
+    switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
+    refuse_to_overwrite([output], data or [])
     check_writable(output)
 
-    from shapebm.training.joint import JointTrainer
-    from shapebm.training.shape_set import ShapeSet
-    from shapebm.training.sticks import StickTrainer
-    from shapebm.training.whole import Training
+    def read(size: tuple[int, int], pad: bool) -> "ShapeSet":
+        if not data:
+            raise ShapeBMError("give the DATA to learn from")
+        with progress_bar("Reading masks") as progress:
+            imported = import_for_training(
+                data, size, pad, split, classes or (), switches, progress
+            )
+        log_report(imported.report)
+        return Arrangement.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
 
-    masks = shapebm.read_masks(*data, split=split, classes=classes or (), invert=invert)
-    shapes = ShapeSet.from_masks(masks, geometry)
-    card = Card(output.stem, credit=credit, seed=secrets.randbits(32) if seed is None else seed)
-    training = Training(
-        given or JointTrainer(shapes, geometry, recipe, card, device),
-        StickTrainer(shapes, stick_recipe, card.seed, device) if sticks else None,
-    )
-    with (
-        progress_bar(f"Training on {len(shapes.planes)} shapes") as progress,
-        _interruption() as stop,
-    ):
-        for done in training.run():
-            progress(done, training.updates)
-            if stop.is_set():
-                break
+    if resume and (run := beside.run_to_resume(output, preset, changes, seed)):
+        if data:
+            stored = run.shapes()
+            beside.check_same_shapes(run, stored, read(stored.size, pad or stored.is_padded))
+    else:
+        given = shapebm.load_model(sticks_for) if sticks_for else None
+        plan = Plan.of(preset or DEFAULT_PRESET, changes)
+        if given and not plan.learns_sticks:
+            raise ShapeBMError("give --sticks-for or --no-sticks, not both")
+        if given:
+            plan, pad = replace(plan, geometry=given.geometry), given.card.is_padded
+        shapes = read(plan.geometry.size, pad)
+        run = Run(
+            beside.folder_for(output),
+            output.stem,
+            plan,
+            secrets.randbits(32) if seed is None else seed,
+            credit_for(data or []) if credit is None else credit,
+            *_machine(device or "auto", threads),
+            only_sticks=given is not None,
+        )
+        beside.start_afresh(run, shapes, given)
+    run = replace(run, device=device or run.device, threads=threads or run.threads)
+    _finish(run if credit is None else replace(run, credit=credit), output)
 
-    if training.updates_done < training.updates:
+
+def presets() -> None:
+    """List every setting of training, with its value in each preset."""
+    from shapebm.training.plan import SETTINGS, Plan
+
+    columns = [Plan.of(name, {}).settings() for name in PRESETS]
+    print(f"{'':<22}" + "".join(f"{name:>8}" for name in PRESETS))
+    for name, setting in SETTINGS.items():
+        values = "".join(f"{str(column[name]).lower():>8}" for column in columns)
+        print(f"{name:<22}{values}  {setting.meaning}")
+
+
+def _changes(assignments: list[str], size: str | None, **options: object) -> dict[str, object]:
+    """The settings that were given, and no others."""
+    changes = {name: value for name, value in options.items() if value is not None}
+    if size is not None:
+        changes["height"], changes["width"] = parse_size(size)
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise ShapeBMError(f"--set takes NAME=VALUE, such as batch=32, not {assignment!r}")
+        changes[name.strip().replace("-", "_")] = value
+    return changes
+
+
+def _machine(device: str, threads: int | None) -> tuple[str, int]:
+    import torch
+
+    from shapebm.sampling.devices import resolve_device
+
+    resolve_device(device)  # refused now, before an earlier run makes way
+    return device, threads or torch.get_num_threads()
+
+
+def _finish(run: "Run", output: Path) -> None:
+    from shapebm.runs.runner import carry_on
+
+    with progress_bar("Training") as progress, _interruption() as stop:
+        model, standing = carry_on(
+            run, lambda status: progress(status.updates_done, run.updates), stop.is_set
+        )
+    if standing.updates_done < run.updates:
         # A finished model that is already at the output is worth more than this one.
         unfinished = output.with_stem(f"{output.stem}-unfinished")
-        shapebm.save_model(training.model(), unfinished)
+        shapebm.save_model(model, unfinished)
         print(
-            f"shapebm: stopped after {training.updates_done} updates; saved {unfinished}",
+            f"shapebm: stopped after {standing.updates_done} updates; saved {unfinished}; "
+            "--resume goes on from there",
             file=sys.stderr,
         )
         raise Exit(_INTERRUPTED)
-    shapebm.save_model(training.model(), output)
-
-
-def _parse_size(size: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d{1,9})[x\u00d7](\d{1,9})", size.strip().lower())
-    if not match:
-        raise ShapeBMError(f"--size must be height x width, such as 32x48, not {size!r}")
-    return int(match[1]), int(match[2])
+    shapebm.save_model(model, output)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import numpy as np
 
 from shapebm.arrays import Flags
 from shapebm.completion.nearest import ShapeIndex
-from shapebm.files.datasets import read_named_masks
+from shapebm.files.datasets import MaskReader
 from shapebm.resampling import fit_to_size
 from shapebm.sticks.segments import rasterise
 from shapebm_app.editing.document import OFF, ON
@@ -28,16 +28,18 @@ class Match(NamedTuple):
 class MaskCollection:
     """The training masks of a folder, at the size of one model."""
 
-    def __init__(self, folder: Path, size: tuple[int, int], give_up: Callable[[], bool]) -> None:
-        self.folder, self.size = folder, size
+    def __init__(
+        self, folder: Path, size: tuple[int, int], pad: bool, give_up: Callable[[], bool]
+    ) -> None:
+        self.folder, self.size, self.pad = folder, size, pad
         self.names: list[str] = []
-        self.warnings: list[str] = []
-        shapes = []
-        for name, mask in read_named_masks([folder], warn=self.warnings.append):
-            self.names.append(name.as_posix())
-            shapes.append(fit_to_size(mask, size) != 0)
+        reader, shapes = MaskReader([folder]), []
+        for mask in reader.masks():
+            self.names.append(mask.stem.as_posix())
+            shapes.append(fit_to_size(np.sign(mask.labels), size, pad) != 0)
             if give_up():
                 break
+        self.report = reader.report
         self._index = ShapeIndex(np.stack(shapes))
 
     def match(self, drawing: Drawing) -> Match | None:

@@ -73,10 +73,10 @@ class ComparisonPanel(QWidget):
         self.hide()
 
     def open_folder(self, folder: Path) -> None:
-        size, jobs = self._editor.document.grid, self._jobs
+        grid, jobs = self._grid(), self._jobs
         jobs.start(
             "Reading masks",
-            lambda: MaskCollection(folder, size, lambda: jobs.is_closing),
+            lambda: MaskCollection(folder, *grid, lambda: jobs.is_closing),
             self._show_masks,
         )
 
@@ -103,16 +103,23 @@ class ComparisonPanel(QWidget):
 
     def _show_masks(self, masks: MaskCollection) -> None:
         self._masks = masks
-        if masks.warnings:
-            count = len(masks.warnings)
-            self.noticed.emit(f"{count} of the masks could not be used. First {masks.warnings[0]}.")
+        if problems := masks.report.problems:
+            count = len(problems)
+            self.noticed.emit(f"{count} of the masks could not be used. First: {problems[0]}.")
+        for line in masks.report.assumed().values():
+            self.noticed.emit(f"The comparison {line}.")
         self.show()
         self._follow_model()
 
     def _follow_model(self) -> None:
-        if self._masks and self._masks.size != self._editor.document.grid:
+        if self._masks and (self._masks.size, self._masks.pad) != self._grid():
             self.open_folder(self._masks.folder)
         self.refresh()
+
+    def _grid(self) -> tuple[tuple[int, int], bool]:
+        """Its size, and whether masks are padded to it."""
+        model = self._editor.model
+        return self._editor.document.grid, model is not None and model.card.is_padded
 
     def _refresh_soon(self) -> None:
         if self._masks and not self._timer.isActive():

@@ -9,7 +9,7 @@ from PIL import ImageColor
 from shapebm.arrays import Points
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.errors import ShapeBMError
-from shapebm.files.masks import MAX_PIXELS
+from shapebm.files.limits import MAX_PIXELS
 
 MAX_SIDE = 16_000
 

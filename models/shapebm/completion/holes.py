@@ -32,6 +32,7 @@ def burned_in_chains(
     free: Flags,
     chains_each: int,
     rng: np.random.Generator,
+    burn_in: int = BURN_IN,
 ) -> Sampler:
     """`chains_each` consecutive chains for each of `shapes`, clamped except where `free`.
 
@@ -52,5 +53,5 @@ def burned_in_chains(
     sampler = backend.make(len(starts), rng)
     sampler.set_evidence(Evidence(LayerEvidence.clamp(starts, free, geometry.labels)))
     sampler.set_state(ChainState(starts, *map(repeated, means)))
-    sampler.run(BURN_IN)
+    sampler.run(burn_in)
     return sampler

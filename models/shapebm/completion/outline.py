@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats
 from shapebm.completion.frame import Box, Frame
+from shapebm.scan_lines import inside
 
 Curve: TypeAlias = NDArray[np.float64]
 """A closed polygon, [points, 2], x then y; the last point repeats the first."""
@@ -36,15 +37,8 @@ def outlines(probability: Floats, fineness: int = 3) -> list[Curve]:
 def silhouette(probability: Floats, frame: Frame, box: Box) -> Flags:
     """Which canvas pixels of `box` have their centres inside the outlines."""
     rows, columns = frame.grid_positions(probability.shape, box)
-    crossings = np.zeros((len(rows), len(columns) + 1), np.uint8)
-    step = -1 if frame.mirrored else 1
-    for curve in outlines(probability):
-        xs, ys = curve.T
-        edge, row = np.nonzero((ys[:-1, None] <= rows) != (ys[1:, None] <= rows))
-        along = (rows[row] - ys[edge]) / (ys[edge + 1] - ys[edge])
-        x = xs[edge] + along * (xs[edge + 1] - xs[edge])
-        np.bitwise_xor.at(crossings, (row, np.searchsorted(step * columns, step * x)), 1)
-    return np.asarray(np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1], dtype=bool)
+    flip = np.array([-1 if frame.mirrored else 1, 1])
+    return inside((flip * curve for curve in outlines(probability)), rows, flip[0] * columns)
 
 
 def _without_steps(curve: Curve) -> Curve:

@@ -8,13 +8,13 @@ from itertools import pairwise, product
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shapebm.arrays import Labels, as_mask, likeliest
-from shapebm.completion.holes import CHAINS, SWEEPS, batches, burned_in_chains
+from shapebm.arrays import Floats, Labels, as_mask, likeliest
+from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, batches, burned_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.resampling import fit_to_size
-from shapebm.sampling.backends import default_backend
+from shapebm.sampling.backends import Backend, default_backend
 from shapebm.sampling.chains import Sampler
 
 Cell = tuple[slice, slice]
@@ -51,22 +51,34 @@ def evaluate(
 ) -> Evaluation:
     """Free each ninth of each mask in turn, and measure how well the model predicts it.
 
-    Masks of another size are cropped and stretched to the model's.
+    Masks of another size are fitted to the model's, as those that it learned from were.
     """
-    labels = model.geometry.labels
-    fitted = [fit_to_size(as_mask(mask, labels), model.size, labels) for mask in masks]
+    labels, pad = model.geometry.labels, model.card.is_padded
+    fitted = [fit_to_size(as_mask(mask, labels), model.size, pad) for mask in masks]
     if not fitted or chains < 1 or sweeps < 1:
         raise ShapeBMError("evaluation needs at least one mask, one chain and one sweep")
-    shapes = np.stack(fitted)
-    rng = np.random.default_rng(seed)
-    backend = default_backend(model, device)
+    backend, rng = default_backend(model, device), np.random.default_rng(seed)
+    schedule = chains, BURN_IN, sweeps
+    return impute_cells(backend, model.mean_shape, np.stack(fitted), *schedule, rng, progress)
 
-    jobs = list(product(cells(*model.size), batches(len(shapes), backend, chains)))
+
+def impute_cells(
+    backend: Backend,
+    mean_shape: Floats,
+    shapes: Labels,
+    chains: int,
+    burn_in: int,
+    sweeps: int,
+    rng: np.random.Generator,
+    progress: Progress = no_progress,
+) -> Evaluation:
+    """As `evaluate`, for shapes of the model's size: [n, height, width]."""
+    jobs = list(product(cells(*shapes.shape[1:]), batches(len(shapes), backend, chains)))
     scores, wrong = [], 0
     for done, ((rows, columns), batch) in enumerate(jobs, start=1):
         free = np.zeros(shapes[batch].shape, bool)
         free[:, rows, columns] = True
-        sampler = burned_in_chains(backend, model.mean_shape, shapes[batch], free, chains, rng)
+        sampler = burned_in_chains(backend, mean_shape, shapes[batch], free, chains, rng, burn_in)
         truth = shapes[batch, rows, columns]
         log_probabilities, consensus = _impute(sampler, (rows, columns), truth, sweeps)
         scores.append(log_probabilities)

@@ -4,20 +4,30 @@ import os
 import secrets
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from shapebm.errors import ShapeBMError
 
+_TEMPORARY = ".shapebm-{}.tmp"
+
 
 def write_atomically(path: Path, content: bytes) -> None:
+    with atomic_file(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """Write beside `path`, then rename. A link is followed, and permissions are kept."""
     target = path.resolve()
-    temporary = target.with_name(f".shapebm-{secrets.token_hex(6)}.tmp")
+    temporary = target.with_name(_TEMPORARY.format(secrets.token_hex(6)))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("xb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if target.is_file():
@@ -28,6 +38,13 @@ def write_atomically(path: Path, content: bytes) -> None:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Those of writes that were killed. Nothing else may be writing below `folder`."""
+    for path in folder.rglob(_TEMPORARY.format("*")):
+        with suppress(OSError):
+            path.unlink()
 
 
 def check_writable(path: Path) -> None:

@@ -1,55 +1,39 @@
-"""Finding the masks in files and folders."""
+"""Reading whole sets of masks, and carrying on past the bad ones."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
-from shapebm.files.masks import SUFFIXES, RawMask, read_mask_file
+from shapebm.files import levels, readers
+from shapebm.files.interpretation import interpret
+from shapebm.files.masks import Assumption, Entry, Interpreted, NoMasksError
+from shapebm.files.readers.annotations import annotated_pictures
+from shapebm.files.report import Report
+from shapebm.files.selection import Selection, class_of, split_of
+from shapebm.files.sources import Member, members_of
+from shapebm.files.switches import Label, Switches
+from shapebm.progress import Progress, no_progress
 
-SPLITS = ("train", "val", "test")
+_CONTAINERS = (".mat", ".npz", ".json")
+"""Files whose masks can have classes and splits of their own."""
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class MaskFile:
-    """A file, and where it lies below the folder that the user named."""
-
-    path: Path
-    relative: Path
-
-    @property
-    def split(self) -> str | None:
-        folders = (folder.lower() for folder in self.relative.parent.parts)
-        return next((folder for folder in folders if folder in SPLITS), None)
-
-    @property
-    def class_name(self) -> str:
-        return "/".join(part for part in self.relative.parent.parts if part.lower() not in SPLITS)
-
-    def read(self) -> list[RawMask]:
-        return read_mask_file(self.path, self.relative.with_suffix(""))
-
-
-def find_mask_files(source: Path) -> list[MaskFile]:
-    """A file itself, or the mask files below a folder, sorted by code point."""
-    if source.is_file():
-        return [MaskFile(source, Path(source.name))]
-    if not source.is_dir():
-        raise ShapeBMError(f"{source} does not exist")
-    files = [
-        MaskFile(path, path.relative_to(source))
-        for path in source.rglob("*")
-        if path.suffix.lower() in SUFFIXES and not path.is_dir()
-    ]
-    files = [file for file in files if not any(part[0] == "." for part in file.relative.parts)]
-    if not files:
-        raise ShapeBMError(f"{source} holds no masks ({', '.join(SUFFIXES)})")
-    return sorted(files, key=lambda file: file.relative.as_posix())
+class Mask(NamedTuple):
+    name: str  # for messages
+    stem: Path  # for naming outputs
+    labels: Labels
+    class_name: str
+    split: str | None
+    is_self_described: bool  # whether its file gave the class or split, rather than its folders
 
 
 def read_masks(
@@ -57,84 +41,142 @@ def read_masks(
     split: str = "train",
     classes: Collection[str] = (),
     invert: bool | None = None,
+    transpose: bool = False,
+    threshold: float | None = None,
+    labels: Iterable[Label] = (),
+    ignore: Iterable[Label] = (),
+    merge: str | PathLike[str] | Mapping[str, Iterable[Label]] | None = None,
+    key: str | None = None,
+    row_size: tuple[int, int] | None = None,
 ) -> Iterator[Labels]:
-    """Yield the masks in files and folders, as uint8 [height, width] of 0 and 1, at full size.
+    """Yield the masks in files, folders and archives, as uint8 [height, width] at full size.
 
-    Sub-folders are classes, except that train, val and test are splits. Of a folder that has
-    splits, only `split` is read. `invert` says whether pictures are dark on light; None guesses.
-    A broken or empty mask among others is logged and skipped.
+    They hold 0 and 1, or with `merge` the numbers of its parts. Sub-folders are classes, except
+    that train, val and test are splits; of a source that has splits, only `split` is read, unless
+    it is "all". The other arguments are the switches of docs/masks.md. A broken or empty mask among
+    others is logged and skipped.
     """
-    return (mask for _, mask in read_named_masks(sources, split, classes, invert))
+    switches = Switches.of(invert, transpose, threshold, labels, ignore, merge, key, row_size)
+    reader = MaskReader(sources, Selection([split], classes), switches)
+    for mask in reader.masks():
+        yield mask.labels if switches.parts else np.asarray(mask.labels != 0, np.uint8)
+    log_report(reader.report)
 
 
-def read_named_masks(
-    sources: Sequence[str | PathLike[str]],
-    split: str = "train",
-    classes: Collection[str] = (),
-    invert: bool | None = None,
-    warn: Callable[[str], None] = _log.warning,
-) -> Iterator[tuple[Path, Labels]]:
-    """As `read_masks`, with each mask's path below its source, less the suffix."""
-    files = [file for source in sources for file in _in_split(Path(source), split)]
-    files = _in_classes(files, classes)
-    problems: list[ShapeBMError] = []
-    count = guessed_dark = 0
-    for file in files:
-        for result in _read_leniently(file, invert):
-            if isinstance(result, ShapeBMError):
-                problems.append(result)
-            else:
-                name, mask, inverted = result
-                count += 1
-                guessed_dark += inverted and invert is None
-                yield name, mask
-    if not count:
-        raise problems[0] if problems else ShapeBMError("no masks were given")
-    for problem in problems:
-        warn(f"skipped: {problem}")
-    report_guessed_polarity(guessed_dark, count)
+def log_report(report: Report) -> None:
+    for line in report.lines():
+        _log.warning("%s", line)
 
 
-def report_guessed_polarity(dark: int, count: int) -> None:
-    if dark:
-        _log.warning(
-            "took %d of %d masks as dark shapes on a light ground; --no-invert overrides that",
-            *(dark, count),
-        )
+class MaskReader:
+    """One pass over some sources, of which `report` then tells."""
 
+    def __init__(
+        self,
+        sources: Sequence[str | PathLike[str]],
+        selection: Selection | None = None,
+        switches: Switches | None = None,
+    ) -> None:
+        self.report = Report()
+        self._sources = [Path(source) for source in sources]
+        self._selection, self._switches = selection or Selection(), switches or Switches()
+        self._classes: set[str] = set()
+        self._numbers: dict[float, int] = {}
 
-def _read_leniently(
-    file: MaskFile, invert: bool | None
-) -> Iterator[tuple[Path, Labels, bool] | ShapeBMError]:
-    try:
-        raws = file.read()
-    except ShapeBMError as error:
-        yield error
-        return
-    for raw in raws:
+    def masks(self, progress: Progress = no_progress) -> Iterator[Mask]:
+        """One at a time, so that memory does not grow with their number. Progress counts files."""
+        with ExitStack() as stack:
+            listings = [self._list(source, stack) for source in self._sources]
+            self._classes = {class_of(member) for listing in listings for member in listing}
+            # Only a class that is no folder can be inside a file.
+            look_inside = bool(self._selection.missing_classes(self._classes))
+            chosen = [self._chosen(listing, look_inside) for listing in listings]
+            done, total = 0, sum(map(len, chosen))
+            for source, listing, members in zip(self._sources, listings, chosen, strict=True):
+                has_splits = any(map(split_of, listing))
+                splits = {split_of(member) or "train" for member in listing if has_splits}
+                for member in members:
+                    yield from self._read(member, has_splits, splits)
+                    progress(done := done + 1, total)
+                self._selection.check_splits(source, splits)
+        # A class may only seem to be missing because its file is broken.
+        if self.report.masks or any(self._classes) or not self.report.problems:
+            self._selection.check_classes(self._classes)
+        if not self.report.masks:
+            raise ShapeBMError(self.report.why_nothing())
+
+    def _list(self, source: Path, stack: ExitStack) -> list[Member]:
+        refused: list[ShapeBMError] = []
+        members = stack.enter_context(members_of(source, readers.SUFFIXES, refused.append))
+        if not members:
+            suffixes = ", ".join(readers.SUFFIXES)
+            raise refused[0] if refused else ShapeBMError(f"{source} holds no masks ({suffixes})")
+        self.report.problems += map(str, refused)
+        return members
+
+    def _chosen(self, members: list[Member], look_inside: bool) -> list[Member]:
+        """Those that their paths do not rule out, less the photographs that annotations name."""
+        has_splits, wanted = any(map(split_of, members)), self._selection
+        members = [
+            member
+            for member in members
+            if wanted.has_split(split_of(member), has_splits)
+            if wanted.has_class(class_of(member)) or (look_inside and member.suffix in _CONTAINERS)
+        ]
+        if all(member.suffix in _CONTAINERS for member in members):
+            return members
+        annotations = [member for member in members if member.suffix == ".json"]
+        photographs = set[str]().union(*map(annotated_pictures, annotations))
+        return [member for member in members if member.relative.name not in photographs]
+
+    def _read(self, member: Member, has_splits: bool, splits: set[str]) -> Iterator[Mask]:
+        """Adds the splits that it meets to `splits`."""
+        folder, wanted = class_of(member), self._selection
         try:
-            mask, inverted = raw.binary(invert)
+            for entry in readers.entries_of(member, self._switches):
+                split, class_name = split_of(member) or entry.split, entry.class_name or folder
+                self._classes.add(class_name)
+                splits.update([split] if split else [])
+                if not wanted.has_split(split, has_splits):
+                    continue
+                labels = self._labels(entry) if wanted.has_class(class_name, folder) else None
+                if labels is not None:
+                    is_self_described = bool(entry.class_name or entry.split)
+                    yield Mask(entry.name, entry.stem, labels, class_name, split, is_self_described)
+        except NoMasksError as error:
+            self.report.other_files.append(str(error))
         except ShapeBMError as error:
-            yield error
+            self.report.problems.append(str(error))
+
+    def _labels(self, entry: Entry) -> Labels | None:
+        try:
+            raw = entry.load()
+            with readers.naming(entry.name):
+                result = interpret(raw, self._switches)
+        except ShapeBMError as error:
+            self.report.problems.append(str(error))
+            return None
+        if result.is_photograph:
+            self.report.photographs.append(entry.name)
+        elif not result.codes.any():
+            cause = "has none of the chosen labels" if self._switches.parts else "is empty"
+            self.report.problems.append(f"{entry.name} {cause}")
         else:
-            yield (raw.stem, mask, inverted) if mask.any() else ShapeBMError(f"{raw.name} is empty")
+            result = self._in_bytes(result)
+            self.report.count(result.assumptions)
+            return np.ascontiguousarray(result.codes, np.uint8)
+        return None
 
-
-def _in_split(source: Path, split: str) -> list[MaskFile]:
-    if split not in SPLITS:
-        raise ShapeBMError(f"the split must be one of {', '.join(SPLITS)}, not {split!r}")
-    files = find_mask_files(source)
-    present = sorted({file.split for file in files if file.split})
-    # Loose files beside split folders are not held out, so they count as training data.
-    chosen = [file for file in files if not present or (file.split or "train") == split]
-    if not chosen:
-        raise ShapeBMError(f"{source} has no {split} split, only {', '.join(present)}")
-    return chosen
-
-
-def _in_classes(files: Sequence[MaskFile], classes: Collection[str]) -> list[MaskFile]:
-    present = {file.class_name for file in files} - {""}
-    if missing := sorted(set(classes) - present):
-        known = ", ".join(sorted(present)) or "none"
-        raise ShapeBMError(f"there is no class {missing[0]!r}; the classes are: {known}")
-    return [file for file in files if not classes or file.class_name in classes]
+    def _in_bytes(self, result: Interpreted) -> Interpreted:
+        """Codes that fit no byte are numbered as they are met, alike in every mask."""
+        if result.codes.dtype == np.uint8:
+            return result
+        used = levels.distinct(result.codes)
+        if np.isin(used, range(256)).all():
+            return result
+        for code in used[used != 0].tolist():
+            if len(self._numbers) < 255:
+                self._numbers.setdefault(code, len(self._numbers) + 1)
+        numbers = np.array([self._numbers.get(code, 255 if code else 0) for code in used.tolist()])
+        renumbered = numbers.astype(np.uint8)[np.searchsorted(used, result.codes)]
+        return Interpreted(renumbered, result.assumptions).assuming(Assumption.RENUMBERED)

@@ -1,18 +1,20 @@
 """Writing shapes as an array, a contact sheet or a folder of pictures."""
 
-import io
+import colorsys
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image
 
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import check_writable, write_atomically
-from shapebm.files.masks import IMAGE_FORMATS
+from shapebm.files.atomic import atomic_file, check_writable
+from shapebm.files.readers.pictures import IMAGE_FORMATS
 
 _LOSSLESS = {suffix: name for suffix, name in IMAGE_FORMATS.items() if name != "JPEG"}
 _SHEET_GAP = 2
@@ -36,13 +38,11 @@ def write_shapes(shapes: Labels, path: Path, names: Sequence[Path]) -> None:
     files = output_files(path, names)
     if is_folder(path):
         for shape, file in zip(shapes, files, strict=True):
-            _write_picture(shape, file)
+            write_picture(shape, file)
     elif path.suffix.lower() == ".npy":
-        content = io.BytesIO()
-        np.save(content, np.ascontiguousarray(shapes), allow_pickle=False)
-        write_atomically(path, content.getvalue())
+        write_stack(shapes, path)
     else:
-        _write_picture(shapes[0] if len(shapes) == 1 else contact_sheet(shapes), path)
+        write_picture(shapes[0] if len(shapes) == 1 else contact_sheet(shapes), path)
 
 
 def contact_sheet(shapes: Labels) -> Labels:
@@ -69,8 +69,38 @@ def members(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[P
     return paths
 
 
-def _write_picture(shape: Labels, path: Path) -> None:
-    content = io.BytesIO()
-    white_on_black = np.where(shape != 0, 255, 0).astype(np.uint8)
-    Image.fromarray(white_on_black).save(content, _LOSSLESS[path.suffix.lower()])
-    write_atomically(path, content.getvalue())
+def write_picture(shape: Labels, path: Path) -> None:
+    """White on black, or for a map of parts, their numbers as the indices of a palette."""
+    if shape.max() > 1:
+        picture = Image.fromarray(shape)
+        picture.putpalette(_part_colours())
+    else:
+        picture = Image.fromarray(np.where(shape != 0, 255, 0).astype(np.uint8))
+    with atomic_file(path) as file:
+        picture.save(file, _LOSSLESS[path.suffix.lower()], optimize=False)
+
+
+def write_stack(shapes: Iterable[Labels], path: Path) -> None:
+    """Shapes of one size as a .npy file, without ever holding more than one."""
+    with atomic_file(path) as file:
+        count = 0
+        for count, shape in enumerate(shapes, start=1):
+            if count == 1:
+                _write_header(file, (0, *shape.shape))
+            file.write(np.ascontiguousarray(shape, np.uint8).data)
+        if count:
+            file.seek(0)
+            _write_header(file, (count, *shape.shape))
+
+
+def _write_header(file: IO[bytes], shape: tuple[int, ...]) -> None:
+    # NumPy leaves room in a header for the first axis to grow, so its length stays the same.
+    header = {"descr": "|u1", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
+@cache
+def _part_colours() -> list[int]:
+    """Black, and then hues that lie far apart."""
+    colours = [colorsys.hsv_to_rgb(0.58 + 0.382 * part, 0.65, 0.95) for part in range(255)]
+    return [0, 0, 0, *(round(255 * channel) for colour in colours for channel in colour)]

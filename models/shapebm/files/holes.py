@@ -7,8 +7,10 @@ import numpy as np
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
-from shapebm.files.datasets import find_mask_files, report_guessed_polarity
-from shapebm.files.masks import RawMask
+from shapebm.files.datasets import log_report
+from shapebm.files.every_mask import NamedMask, every_mask
+from shapebm.files.masks import Kind
+from shapebm.files.report import Report
 
 
 class ShapesWithHoles(NamedTuple):
@@ -38,30 +40,35 @@ def read_shapes_with_holes(
             "give one mask, or one for each shape"
         )
 
-    holes = np.stack([hole.binary(invert=False)[0] != 0 for hole in raw_holes])
-    read = [shape.binary(invert, ~hole) for shape, hole in zip(raw_shapes, holes, strict=True)]
-    if invert is None:
-        report_guessed_polarity(sum(inverted for _, inverted in read), len(read))
-    names = [shape.stem for shape in raw_shapes]
-    return ShapesWithHoles(names, np.stack([mask for mask, _ in read]), holes)
+    holes, report = np.stack([_freed(hole) for hole in raw_holes]), Report()
+    known = [
+        shape.shape(invert, report, ~hole) for shape, hole in zip(raw_shapes, holes, strict=True)
+    ]
+    log_report(report)
+    return ShapesWithHoles([shape.stem for shape in raw_shapes], np.stack(known), holes)
 
 
 def read_sticks(source: Path, size: tuple[int, int]) -> tuple[list[Path], Labels]:
     """Names, and figures as [n, height, width]. Whatever is not zero is drawn, however faintly."""
     figures = _read_all(source, size)
-    return [figure.stem for figure in figures], np.stack([figure.non_zero() for figure in figures])
+    return [figure.stem for figure in figures], np.stack([figure.marks() for figure in figures])
 
 
-def _read_all(source: Path, size: tuple[int, int]) -> list[RawMask]:
+def _freed(hole: NamedMask) -> Flags:
+    """A picture may have soft edges; an array is taken literally."""
+    marks = hole.shape(False, Report()) if hole.raw.kind is Kind.PICTURE else hole.marks()
+    return marks.astype(bool)
+
+
+def _read_all(source: Path, size: tuple[int, int]) -> list[NamedMask]:
     masks = []
-    for file in find_mask_files(source):
-        for mask in file.read():
-            if mask.size != size:
-                raise ShapeBMError(
-                    "{} is {}x{}, but this model completes only {}x{} shapes (height x width); "
-                    "other sizes are a job for `shapebm repair`, which is not available yet".format(
-                        mask.name, *mask.size, *size
-                    )
+    for mask in every_mask(source):
+        if (found := mask.raw.values.shape[:2]) != size:
+            raise ShapeBMError(
+                "{} is {}x{}, but this model completes only {}x{} shapes (height x width); "
+                "other sizes are a job for `shapebm repair`, which is not available yet".format(
+                    mask.name, *found, *size
                 )
-            masks.append(mask)
+            )
+        masks.append(mask)
     return masks

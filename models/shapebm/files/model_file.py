@@ -1,18 +1,15 @@
 """Model files: safetensors with JSON metadata. See docs/formats.md."""
 
-import json
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import safetensors
-import safetensors.numpy
+from numpy.typing import NDArray
 
 import shapebm_resources
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import write_atomically
-from shapebm.files.versions import check_format
+from shapebm.files.tensor_file import Tensors, open_tensors, write_tensors
 from shapebm.machines.geometry import Geometry
 from shapebm.model import Card, Model, Part
 from shapebm.sticks.weights import StickWeights, weight_shapes
@@ -37,16 +34,17 @@ def load_model(source: str | PathLike[str]) -> Model:
         raise ShapeBMError(
             f"{source} is neither a model file nor a bundled model ({', '.join(bundled)})"
         )
-    try:
-        return _read(path)
-    except (ShapeBMError, OSError) as error:
-        raise ShapeBMError(f"cannot open {path}: {error}") from error
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise ShapeBMError(f"cannot open {path}: it is damaged, or not a ShapeBM model") from error
+    with open_tensors(path, FORMAT, VERSION, "model") as file:
+        return model_in(file)
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
     """Write `model` to `path`, replacing any file there in one step."""
+    write_tensors(Path(path), *contents(model))
+
+
+def contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The header and the arrays of its file."""
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -58,29 +56,23 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     if model.sticks is not None:
         header[_STICKS] = {"recipe": dict(model.sticks.recipe)}
         arrays |= {f"{_STICKS}.{name}": array for name, array in model.sticks.arrays.items()}
-    content = safetensors.numpy.save(
-        {name: np.ascontiguousarray(array) for name, array in arrays.items()},
-        metadata={"shapebm": json.dumps(header)},
+    return header, arrays
+
+
+def model_in(file: Tensors) -> Model:
+    header, read = file
+    if header["kind"] != KIND:
+        raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")
+    geometry = Geometry(**header["geometry"])
+    parts = tuple(Part(**part) for part in header["card"]["parts"])
+    sticks = None
+    if _STICKS in header:
+        arrays = {name: read(f"{_STICKS}.{name}") for name in weight_shapes()}
+        sticks = StickWeights(arrays, header[_STICKS]["recipe"])
+    return Model(
+        geometry,
+        {name: read(name) for name in geometry.parameter_shapes},
+        read("mean_shape"),
+        Card(**{**header["card"], "parts": parts}),
+        sticks,
     )
-    write_atomically(Path(path), content)
-
-
-def _read(path: Path) -> Model:
-    with safetensors.safe_open(path, framework="numpy") as file:
-        header = json.loads((file.metadata() or {}).get("shapebm", "null"))
-        check_format(header, FORMAT, VERSION)
-        if header["kind"] != KIND:
-            raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")
-        geometry = Geometry(**header["geometry"])
-        parts = tuple(Part(**part) for part in header["card"]["parts"])
-        sticks = None
-        if _STICKS in header:
-            arrays = {name: file.get_tensor(f"{_STICKS}.{name}") for name in weight_shapes()}
-            sticks = StickWeights(arrays, header[_STICKS]["recipe"])
-        return Model(
-            geometry,
-            {name: file.get_tensor(name) for name in geometry.parameter_shapes},
-            file.get_tensor("mean_shape"),
-            Card(**{**header["card"], "parts": parts}),
-            sticks,
-        )

@@ -57,6 +57,7 @@ class ReferenceSampler(Sampler):
         super().__init__(machine.geometry, chains)
         self._machine = machine
         self._buffers = ChainBuffers(machine, chains)
+        self._rng = rng
         self._generator = torch_generator(rng, machine.device)
 
     def set_evidence(self, evidence: Evidence) -> None:
@@ -69,7 +70,13 @@ class ReferenceSampler(Sampler):
         buffers.top_evidence.copy_(torch.from_numpy(top))
 
     def reload(self) -> None:
-        """Sweeps read the machine's own tensors, so there is nothing to do."""
+        """Sweeps read the machine's own tensors, so there is nothing to load.
+
+        On a CPU, later draws then depend on `rng` alone, as the kernel's do. That is all that a
+        checkpoint keeps.
+        """
+        if self._machine.device.type == "cpu":
+            self._generator.manual_seed(int(self._rng.integers(2**63)))
 
     def state(self) -> ChainState:
         buffers = self._buffers

@@ -22,6 +22,10 @@ class Activities(NamedTuple):
     def mean(self) -> Self:
         return type(self)(*(layer.mean(dim=0, keepdim=True) for layer in self))
 
+    def zeros(self) -> Self:
+        """One row of zeros: the offsets of a machine that is not centred."""
+        return type(self)(*(torch.zeros_like(layer[:1]) for layer in self))
+
 
 def likelihood_gradient(
     geometry: Geometry, data: Activities, model: Activities, offsets: Activities

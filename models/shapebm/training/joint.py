@@ -1,135 +1,113 @@
 """Joint training of all layers: mean field for the data, persistent chains for the model."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
 
-from shapebm.errors import ShapeBMError
-from shapebm.machines.geometry import Geometry
-from shapebm.model import Card, Model
+from shapebm.arrays import Floats
 from shapebm.sampling.annealing import Annealing, restart
-from shapebm.sampling.backends import default_backend
+from shapebm.sampling.backends import Backend
+from shapebm.sampling.chains import ChainState
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.mean_field import mean_field
 from shapebm.training.gradient import Activities, centred_biases, likelihood_gradient
 from shapebm.training.recipe import Recipe
-from shapebm.training.shape_set import ShapeSet
-from shapebm.training.warps import Warper
+from shapebm.training.stage import FIRST_WEIGHT_SCALE, Ascent, Batches, Stage
+from shapebm.training.state import Piece, State, restore_pieces, state_of
 
-_FIRST_WEIGHT_SCALE = 0.01
+_LAYERS = Activities._fields
 
 
-class JointTrainer:
-    """One run, seeded by `card.seed`. It can be left between updates and taken up again."""
+class Joint(Stage):
+    title = "Training"
 
     def __init__(
-        self, shapes: ShapeSet, geometry: Geometry, recipe: Recipe, card: Card, device: str = "auto"
+        self,
+        backend: Backend,
+        mean_shape: Floats,
+        batches: Batches,
+        recipe: Recipe,
+        rng: np.random.Generator,
     ) -> None:
-        self.updates_done = 0
-        self.recipe = recipe
-        self._rng = rng = np.random.default_rng(card.seed)
-        card = replace(card, aspect_ratio=shapes.aspect_ratio, training_shapes=len(shapes.planes))
-        self._untrained = _untrained_model(shapes, geometry, recipe, card)
-
-        backend = default_backend(self._untrained, device)
         self._machine = machine = backend.machine
-        self._generator = torch_generator(rng, machine.device)
-        self._planes = shapes.planes.to(machine.device)
-        self._warp = Warper(geometry.size, recipe.affine_warp, recipe.elastic_warp, machine.device)
+        self._mean_shape, self._batches, self._recipe, self._rng = mean_shape, batches, recipe, rng
         self._chains = backend.make(recipe.chains, rng)
-        self._fresh_chains = backend.make(recipe.restarted_chains, rng)
-        self._offsets = Activities(
-            torch.tensor(shapes.mean_shape[None, 1:], device=machine.device),
+        self._fresh_chains = backend.make(max(recipe.restarted_chains, 1), rng)
+        self._means = Activities(
+            torch.tensor(mean_shape[None, 1:], device=machine.device),
             torch.sigmoid(machine.hidden_bias[None]),
             torch.sigmoid(machine.top_bias[None]),
         )
-        weights = [machine.filters, machine.top_weights]
-        biases = [machine.pixel_bias, machine.hidden_bias, machine.top_bias]
-        fused = machine.device.type in ("cpu", "cuda")
-        self._optimiser = torch.optim.Adam(biases, maximize=True, fused=fused)
-        self._optimiser.add_param_group({"params": weights, "weight_decay": recipe.weight_decay})
+        self._offsets = self._means if recipe.centring else self._means.zeros()
+        self._ascent = Ascent(machine.parameters(), recipe, recipe.learning_rate)
+
+    def update(self, number: int, total: int) -> None:
+        if number == 0:
+            self._begin()
+        data, model = self._data_side(self._batches.next()), self._model_side(number)
+        for mean, of_batch in zip(self._means, data.mean(), strict=True):
+            mean.lerp_(of_batch, self._recipe.offset_rate)
+        gradient = likelihood_gradient(self._machine.geometry, data, model, self._offsets)
+        with centred_biases(self._machine, self._offsets):
+            self._ascent.step(gradient, number / total)
+
+    def state(self) -> State:
+        chains = zip(_LAYERS, self._chains.state().layers, strict=True)
+        return state_of(self._pieces()) | {f"chains.{name}": layer for name, layer in chains}
+
+    def restore(self, state: State) -> None:
+        restore_pieces(self._pieces(), state)
+        self._chains.set_state(ChainState(*(state[f"chains.{name}"] for name in _LAYERS)))
+
+    def _pieces(self) -> dict[str, Piece]:
+        means = {f"means.{name}": mean for name, mean in zip(_LAYERS, self._means, strict=True)}
+        return {**means, "optimiser": self._ascent.optimiser}
+
+    def _begin(self) -> None:
+        """Draw the weights that pre-training has not set, and start from what it has."""
+        machine = self._machine
+        first, second, _ = self._recipe.stage_updates
+        untrained = [machine.filters] * (not first) + [machine.top_weights] * (not second)
+        generator = torch_generator(self._rng, machine.device)
         # Weights that arrive in centred form leave each unit's mean input as its bias set it.
         with centred_biases(machine, self._offsets):
-            for tensor in weights:
-                tensor.normal_(0, _FIRST_WEIGHT_SCALE, generator=self._generator)
+            for weights in untrained:
+                weights.normal_(0, FIRST_WEIGHT_SCALE, generator=generator)
+        if first:
+            shapes = self._batches.labels(self._recipe.chains)
+            data = self._data_side(machine.planes(shapes))
+            for mean, of_batch in zip(self._means, data.mean(), strict=True):
+                mean.copy_(of_batch)
+            pixels, top = (x.round().byte().numpy(force=True) for x in (shapes, data.top))
+            self._chains.set_state(replace(self._chains.state(), pixels=pixels, top=top))
 
-    def run(self) -> Iterator[int]:
-        """Make the remaining updates, yielding the count after each."""
-        while self.updates_done < self.recipe.updates:
-            self._update()
-            self.updates_done += 1
-            yield self.updates_done
+    def _data_side(self, pixels: torch.Tensor) -> Activities:
+        passes = self._recipe.mean_field_passes
+        return Activities(pixels, *mean_field(self._machine, pixels, self._means.top, passes))
 
-    def model(self) -> Model:
-        """A copy of the model as it stands."""
-        parameters = self._machine.parameters()
-        recipe = {**asdict(self.recipe), "updates_done": self.updates_done}
-        return replace(
-            self._untrained,
-            parameters={name: value.numpy(force=True).copy() for name, value in parameters.items()},
-            card=replace(self._untrained.card, recipe=recipe),
-        )
-
-    def _update(self) -> None:
-        machine, recipe = self._machine, self.recipe
-        data, model = self._data_side(), self._model_side()
-        for offset, mean in zip(self._offsets, data.mean(), strict=True):
-            offset.lerp_(mean, recipe.offset_rate)
-        gradient = likelihood_gradient(machine.geometry, data, model, self._offsets)
-        for name, parameter in machine.parameters().items():
-            parameter.grad = gradient[name]
-
-        remaining = 1 - self.updates_done / recipe.updates
-        for group in self._optimiser.param_groups:
-            group["lr"] = recipe.learning_rate * min(1, 2 * remaining)
-        with centred_biases(machine, self._offsets):
-            self._optimiser.step()
-        # Every weight feeds a bias of h1 through the fold, so this watches them all.
-        if not torch.isfinite(machine.hidden_bias).all():
-            raise ShapeBMError(f"training diverged at update {self.updates_done + 1}")
-
-    def _data_side(self) -> Activities:
-        batch = torch.from_numpy(self._rng.integers(len(self._planes), size=self.recipe.batch))
-        planes = self._planes.index_select(0, batch.to(self._planes.device))
-        pixels = self._machine.planes(self._warp(planes, self._generator))
-        passes = self.recipe.mean_field_passes
-        return Activities(pixels, *mean_field(self._machine, pixels, self._offsets.top, passes))
-
-    def _model_side(self) -> Activities:
-        machine = self._machine
+    def _model_side(self, number: int) -> Activities:
+        machine, recipe = self._machine, self._recipe
         self._chains.reload()
-        if self.updates_done % self.recipe.restart_every == 0:
-            self._replace_oldest_chains()
-        self._chains.run(self.recipe.sweeps)
+        if recipe.restarted_chains and number % recipe.restart_every == 0:
+            self._replace_oldest_chains(number // recipe.restart_every)
+        self._chains.run(recipe.sweeps)
         state = self._chains.state()
         pixels = machine.planes(torch.from_numpy(state.pixels).to(machine.device))
         top = torch.from_numpy(state.top).to(pixels)
         # The mean of h1 has the expectation of its draw, and less noise.
         return Activities(pixels, torch.sigmoid(machine.hidden_logits(pixels, top)), top)
 
-    def _replace_oldest_chains(self) -> None:
+    def _replace_oldest_chains(self, restarts_done: int) -> None:
         """Let training see the poses that sampling finds.
 
         Persistent chains hardly ever change pose. Left alone, they never visit the false modes that
         a restart can cool into, nor reveal that one pose has come to outweigh all the others.
         """
-        recipe, fresh = self.recipe, self._fresh_chains
+        recipe, fresh = self._recipe, self._fresh_chains
         fresh.reload()
         annealing = Annealing(recipe.restart_temperature, recipe.restart_sweeps, settling_sweeps=0)
-        restart(fresh, self._untrained.mean_shape, Evidence(), annealing, self._rng)
-        first = self.updates_done // recipe.restart_every * fresh.chains
-        oldest = [(first + i) % recipe.chains for i in range(fresh.chains)]
+        restart(fresh, self._mean_shape, Evidence(), annealing, self._rng)
+        oldest = [(restarts_done * fresh.chains + i) % recipe.chains for i in range(fresh.chains)]
         self._chains.set_state(self._chains.state().with_chains(oldest, fresh.state()))
-
-
-def _untrained_model(shapes: ShapeSet, geometry: Geometry, recipe: Recipe, card: Card) -> Model:
-    """No weights, and biases that give the mean shape."""
-    parameters = {
-        name: np.zeros(shape, np.float32) for name, shape in geometry.parameter_shapes.items()
-    }
-    parameters["pixel_bias"][:] = np.log(shapes.mean_shape[1:] / shapes.mean_shape[0])
-    parameters["hidden_bias"][:] = recipe.first_hidden_bias
-    return Model(geometry, parameters, shapes.mean_shape, card)

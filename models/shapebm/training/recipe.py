@@ -1,66 +1,123 @@
-"""The settings of a training run, and the presets."""
+"""The settings of a training run, and the presets. docs/training.md gives the reasons."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
 
 from shapebm.errors import ShapeBMError
+
+Value = TypeVar("Value", int, float, bool)
+
+_MANY = 1_000_000_000
+
+
+def _setting(default: Value, least: float, most: float, meaning: str) -> Value:
+    return field(default=default, metadata={"least": least, "most": most, "meaning": meaning})
+
+
+def _check_ranges(recipe: Any) -> None:
+    for each in fields(recipe):
+        least, most = each.metadata["least"], each.metadata["most"]
+        value = getattr(recipe, each.name)
+        if not least <= value <= most:
+            raise ShapeBMError(f"{each.name} must be from {least:,} to {most:,}, not {value}")
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Joint training from scratch with centring. docs/training.md gives the reasons."""
+    """The defaults train all layers together from scratch, with centring."""
 
-    updates: int
-    learning_rate: float = 1.5e-3  # Adam's; constant for half the run, then falling to zero
-    weight_decay: float = 3e-4
-    batch: int = 48
-    mean_field_passes: int = 3
-    chains: int = 48
-    sweeps: int = 15  # of the persistent chains, for each update
-    restarted_chains: int = 4  # the oldest chains give way to this many annealed ones,
-    restart_every: int = 8  # once in this many updates
-    restart_sweeps: int = 120
-    restart_temperature: float = 1.5
-    affine_warp: float = 0.055  # standard deviations, in units of half the image
-    elastic_warp: float = 0.05
-    first_hidden_bias: float = -2.0
-    offset_rate: float = 0.01  # of the moving averages that units are centred on
+    updates: int = _setting(36_000, 1, _MANY, "In all, pre-training included")
+    learning_rate: float = _setting(
+        1.5e-3, 1e-9, 1000, "Of joint training: constant for half of it, then falling to zero"
+    )
+    adam: bool = _setting(True, 0, 1, "Adam, or else plain gradient ascent with momentum")
+    momentum: float = _setting(0.9, 0, 0.999, "Of either optimiser")
+    weight_decay: float = _setting(3e-4, 0, 1, "Pulls the weights, but not the biases, to zero")
+    batch: int = _setting(48, 0, 100_000, "Shapes in each update; 0 takes all, which is an epoch")
+    mean_field_passes: int = _setting(3, 1, 1000, "For the hidden layers, given a shape")
+    chains: int = _setting(48, 1, 100_000, "Persistent chains, for the model's side")
+    sweeps: int = _setting(15, 1, 10_000, "Of those chains, for each update")
+    restarted_chains: int = _setting(
+        4, 0, 100_000, "The oldest give way to this many annealed ones"
+    )
+    restart_every: int = _setting(8, 1, _MANY, "Updates between restarts")
+    restart_sweeps: int = _setting(120, 1, 100_000, "Over which a restarted chain cools")
+    restart_temperature: float = _setting(1.5, 1, 1000, "From which it cools")
+    affine_warp: float = _setting(0.055, 0, 1, "Its standard deviation, in half-images")
+    elastic_warp: float = _setting(0.05, 0, 1, "Likewise, for the smooth displacement field")
+    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where the biases of h1 start")
+    centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
+    offset_rate: float = _setting(0.01, 0, 1, "Of the moving averages of those activities")
+    first_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the filters")
+    second_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the top layer")
+    pretraining_rate: float = _setting(1e-2, 1e-9, 1000, "The learning rate of those two stages")
 
     def __post_init__(self) -> None:
-        if self.updates < 1:
-            raise ShapeBMError(f"training needs at least one update, not {self.updates}")
-        if not 0 < self.learning_rate < math.inf:
-            raise ShapeBMError(f"the learning rate must be positive, not {self.learning_rate}")
+        _check_ranges(self)
+        if self.first_layer_share + self.second_layer_share > 1:
+            raise ShapeBMError("the shares of pre-training add up to more than 1")
+        if self.second_layer_share and not self.first_layer_share:
+            raise ShapeBMError("the second layer can only be pre-trained on a pre-trained first")
+        if self.restarted_chains > self.chains:
+            raise ShapeBMError(f"restarted_chains cannot be more than the {self.chains} chains")
+
+    @property
+    def stage_updates(self) -> tuple[int, int, int]:
+        """Those of the first layer, of the second, and of both together."""
+        first = round(self.updates * self.first_layer_share)
+        both = round(self.updates * (self.first_layer_share + self.second_layer_share))
+        return first, both - first, self.updates - both
 
 
 @dataclass(frozen=True)
 class StickRecipe:
     """Fitting the stick field and the framing network, side by side."""
 
-    updates: int
-    learning_rate: float = 4e-3  # AdamW's, after a short warm-up; it falls linearly to zero
-    weight_decay: float = 0.05
-    batch: int = 16
-    affine_warp: float = 0.045
-    elastic_warp: float = 0.04
+    updates: int = _setting(18_000, 1, _MANY, "By default in proportion to the machine's")
+    learning_rate: float = _setting(
+        4e-3, 1e-9, 1000, "AdamW's: a short warm-up, then falling to zero"
+    )
+    weight_decay: float = _setting(0.05, 0, 1, "AdamW's")
+    batch: int = _setting(16, 1, 10_000, "Sketches in each update")
+    affine_warp: float = _setting(0.045, 0, 1, "As for the machine")
+    elastic_warp: float = _setting(0.04, 0, 1, "As for the machine")
+
+    def __post_init__(self) -> None:
+        _check_ranges(self)
+
+
+@dataclass(frozen=True)
+class Preset:
+    summary: str
+    recipe: Recipe
+    sticks: StickRecipe
+    top_units: int = 64
 
 
 PRESETS = {
-    "quick": Recipe(updates=3_000, learning_rate=2e-3, sweeps=5),
-    "best": Recipe(updates=36_000),
+    "quick": Preset(
+        "A few minutes", Recipe(updates=3_000, learning_rate=2e-3, sweeps=5), StickRecipe(600)
+    ),
+    "best": Preset("Twenty times as long, for finer shapes", Recipe(), StickRecipe()),
+    "paper": Preset(
+        "The paper's procedure, for study",
+        Recipe(
+            updates=5_000,
+            learning_rate=5e-3,
+            adam=False,
+            batch=0,
+            mean_field_passes=10,
+            chains=100,
+            sweeps=5,
+            restarted_chains=0,
+            affine_warp=0.0,
+            elastic_warp=0.0,
+            centring=False,
+            first_layer_share=0.6,
+            second_layer_share=0.2,
+        ),
+        StickRecipe(600),
+        top_units=100,
+    ),
 }
-STICK_PRESETS = {"quick": StickRecipe(updates=600), "best": StickRecipe(updates=18_000)}
 DEFAULT_PRESET = "best"
-
-
-def preset_recipe(preset: str, updates: int | None = None) -> Recipe:
-    if preset not in PRESETS:
-        raise ShapeBMError(f"the preset must be {' or '.join(PRESETS)}, not {preset!r}")
-    return PRESETS[preset] if updates is None else replace(PRESETS[preset], updates=updates)
-
-
-def preset_stick_recipe(preset: str, updates: int | None = None) -> StickRecipe:
-    """`updates` are the machine's: a shorter run shortens the stick field's in proportion."""
-    share = preset_recipe(preset, updates).updates / PRESETS[preset].updates
-    recipe = STICK_PRESETS[preset]
-    return replace(recipe, updates=math.ceil(share * recipe.updates))

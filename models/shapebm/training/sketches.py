@@ -3,13 +3,15 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
 from shapebm.arrays import Flags, Floats, Points
+from shapebm.data.shape_set import FULL, ShapeSet
 from shapebm.resampling import area_weights
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.sticks.figure import Figure
@@ -17,9 +19,10 @@ from shapebm.sticks.framing import FRAME_ROOM, bounds, glances
 from shapebm.sticks.segments import distance_map, pixel_distance_map, pixel_indices, rasterise
 from shapebm.sticks.tracing import exact_figure, jogged, skeleton_of, straight_figure
 from shapebm.training.recipe import StickRecipe
-from shapebm.training.shape_set import ShapeSet
+from shapebm.training.state import State
 from shapebm.training.warps import Warper
 
+_CPU = torch.device("cpu")
 _KEPT_SUBJECTS = 2048
 _SKETCHES_FOR_EACH_SUBJECT = 8  # on average; tracing a shape costs far more than sketching it
 _TILTED_SHARE = 0.15  # so that a figure may rear or dive further than any mask does
@@ -39,23 +42,40 @@ class Sketch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Subject:
+    """A warped shape. All else follows from its fields, so a checkpoint keeps only those."""
+
     shape: Flags
     aspect_ratio: float
-    skeleton: Flags
-    exact: Figure
-    straight: Figure  # its most telling bones come first
-    depth: Floats  # the distance of each pixel from the background
+    tolerance: float  # how far straight bones may stray from the skeleton
+
+    @cached_property
+    def skeleton(self) -> Flags:
+        skeleton = skeleton_of(self.shape)
+        if not skeleton.any():  # a shape too thin for the grid
+            skeleton[tuple(side // 2 for side in skeleton.shape)] = True
+        return skeleton
+
+    @cached_property
+    def exact(self) -> Figure:
+        return exact_figure(self.skeleton)
+
+    @cached_property
+    def straight(self) -> Figure:
+        """Its most telling bones come first."""
+        stride = 1 + int(self.skeleton.sum()) // 16
+        return straight_figure(self.skeleton, 10, self.tolerance, stride)
+
+    @cached_property
+    def depth(self) -> Floats:
+        """The distance of each pixel from the background."""
+        return pixel_distance_map(np.pad(~self.shape, 1, constant_values=True))[1:-1, 1:-1]
 
 
 class Sketcher:
-    def __init__(
-        self, shapes: ShapeSet, size: tuple[int, int], recipe: StickRecipe, rng: np.random.Generator
-    ) -> None:
-        cpu = torch.device("cpu")
-        self._shapes, self._size, self._rng = shapes, size, rng
-        self._unit = max(size) / 32  # lengths below are in pixels of a 32x32 grid
-        self._warp = Warper(size, recipe.affine_warp, recipe.elastic_warp, cpu)
-        self._generator = torch_generator(rng, cpu)
+    def __init__(self, shapes: ShapeSet, recipe: StickRecipe, rng: np.random.Generator) -> None:
+        self._shapes, self._size, self._rng = shapes, shapes.size, rng
+        self._unit = max(shapes.size) / 32  # lengths below are in pixels of a 32x32 grid
+        self._warp = Warper(shapes.size, recipe.affine_warp, recipe.elastic_warp, _CPU)
         self._subjects: deque[_Subject] = deque(maxlen=_KEPT_SUBJECTS)
 
     def batch(self, count: int) -> Sketch:
@@ -65,26 +85,31 @@ class Sketcher:
         sketches = [self._sketch(self._subjects[index]) for index in chosen]
         return Sketch(*(np.array(part, np.float32) for part in zip(*sketches, strict=True)))
 
+    def state(self) -> State:
+        subjects = self._subjects
+        return {
+            "shapes": np.array([each.shape for each in subjects], bool).reshape(-1, *self._size),
+            "aspect_ratios": np.array([each.aspect_ratio for each in subjects], np.float64),
+            "tolerances": np.array([each.tolerance for each in subjects], np.float64),
+        }
+
+    def restore(self, state: State) -> None:
+        numbers = state["aspect_ratios"].tolist(), state["tolerances"].tolist()
+        self._subjects = deque(map(_Subject, state["shapes"], *numbers), _KEPT_SUBJECTS)
+
     def _add_subjects(self, count: int) -> None:
         rng = self._rng
-        posed = [self._posed(int(i)) for i in rng.integers(len(self._shapes.planes), size=count)]
+        posed = [self._posed(int(i)) for i in rng.integers(len(self._shapes), size=count)]
         planes = torch.from_numpy(np.stack([plane for plane, _ in posed]))[:, None]
-        warped = self._warp(planes, self._generator).numpy() != 0
+        warped = self._warp(planes, torch_generator(rng, _CPU)).numpy() != 0
         for shape, (_, aspect_ratio) in zip(warped, posed, strict=True):
-            skeleton = skeleton_of(shape)
-            if not skeleton.any():  # a shape too thin for the grid
-                skeleton[tuple(side // 2 for side in self._size)] = True
-            tolerance = self._unit * rng.choice([1.5, 3], p=[0.75, 0.25])
-            stride = 1 + int(skeleton.sum()) // 16
-            straight = straight_figure(skeleton, 10, tolerance, stride)
-            depth = pixel_distance_map(np.pad(~shape, 1, constant_values=True))[1:-1, 1:-1]
-            exact = exact_figure(skeleton)
-            self._subjects.append(_Subject(shape, aspect_ratio, skeleton, exact, straight, depth))
+            tolerance = self._unit * float(rng.choice([1.5, 3], p=[0.75, 0.25]))
+            self._subjects.append(_Subject(shape, aspect_ratio, tolerance))
 
     def _posed(self, index: int) -> tuple[Floats, float]:
         """A training shape's plane and aspect ratio; now and then tilted, and cropped again."""
-        plane = self._shapes.planes[index].sum(dim=0).numpy()
-        aspect_ratio = self._shapes.aspect_ratios[index]
+        plane = self._shapes.planes[index].sum(axis=0, dtype=np.float32) / FULL
+        aspect_ratio = float(self._shapes.aspect_ratios[index])
         if self._rng.random() >= _TILTED_SHARE:
             return plane, aspect_ratio
         scale = max(plane.shape) / max(aspect_ratio, 1)
@@ -92,6 +117,8 @@ class Sketcher:
         angle = self._rng.normal(0, _TILT_DEGREES)
         tilted = natural.rotate(angle, Image.Resampling.BILINEAR, expand=True)
         tilted = tilted.crop(Image.fromarray(np.asarray(tilted) > 0.4).getbbox())
+        if self._shapes.is_padded:
+            tilted = ImageOps.pad(tilted, natural.size)
         return np.asarray(tilted.resize(plane.shape[::-1])), tilted.width / tilted.height
 
     def _sketch(self, subject: _Subject) -> Sketch:

@@ -10,14 +10,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from shapebm.arrays import Floats
+from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
+from shapebm.model import Model
 from shapebm.sampling.devices import resolve_device
 from shapebm.sticks.field import field_inputs, u_net
 from shapebm.sticks.framing import framing_outputs
 from shapebm.sticks.weights import StickWeights, weight_shapes
 from shapebm.training.recipe import StickRecipe
-from shapebm.training.shape_set import ShapeSet
 from shapebm.training.sketches import Sketcher
+from shapebm.training.state import Piece, State, restore_pieces, state_of
 
 _WARM_UP = 0.03  # of the run
 _FACING_WEIGHT = 0.1
@@ -27,17 +29,18 @@ _LOSERS_SHARE = 0.05
 class StickTrainer:
     """One run. It can be left between updates and taken up again."""
 
+    activity = "Training the stick field"
+
     def __init__(
         self, shapes: ShapeSet, recipe: StickRecipe, seed: int | None, device: str = "auto"
     ) -> None:
         self.updates_done = 0
         self.recipe, self._seed = recipe, seed
         self._device = resolve_device(device)[0]
-        rng = np.random.default_rng(seed)
-        height, width = shapes.mean_shape.shape[1:]
-        self._sketcher = Sketcher(shapes, (height, width), recipe, rng)
+        self._rng = rng = np.random.default_rng(seed)
+        self._sketcher = Sketcher(shapes, recipe, rng)
         self._weights = {
-            name: torch.from_numpy(array).to(self._device)
+            name: torch.tensor(array).to(self._device)
             for name, array in _untrained_arrays(rng).items()
         }
         self._optimiser = torch.optim.AdamW(
@@ -56,15 +59,29 @@ class StickTrainer:
 
     def weights(self) -> StickWeights:
         """A copy of the weights as they stand."""
-        arrays = {name: value.numpy(force=True).copy() for name, value in self._weights.items()}
         recipe = {**asdict(self.recipe), "updates_done": self.updates_done, "seed": self._seed}
-        return StickWeights(arrays, recipe)
+        return StickWeights(state_of(self._weights), recipe)
+
+    def state(self) -> State:
+        """What the future depends on, beside `weights`."""
+        return state_of(self._pieces())
+
+    def restore(self, model: Model, state: State) -> None:
+        if model.sticks is None:
+            raise ShapeBMError("the model has no stick field to go on with")
+        restore_pieces(self._weights, dict(model.sticks.arrays))
+        restore_pieces(self._pieces(), state)
+        self.updates_done = model.sticks.recipe["updates_done"]
+
+    def _pieces(self) -> dict[str, Piece]:
+        return {"rng": self._rng, "optimiser": self._optimiser, "sketcher": self._sketcher}
 
     def _update(self) -> None:
         recipe = self.recipe
         batch = self._sketcher.batch(recipe.batch)
         arrays = field_inputs(batch.distances), batch.shape, batch.glances, batch.margins
-        inputs, shape, glances, margins = (torch.from_numpy(x).to(self._device) for x in arrays)
+        # Copied, as the last bits of a product can depend on how its arrays are aligned.
+        inputs, shape, glances, margins = (torch.tensor(x).to(self._device) for x in arrays)
         usual, mirrored = framing_outputs(self._weights, glances).unbind(dim=1)
         loss = (
             _field_loss(field_logits(self._weights, inputs), shape)
@@ -72,7 +89,10 @@ class StickTrainer:
             + _FACING_WEIGHT * functional.softplus(mirrored[:, 4] - usual[:, 4]).mean()
         )
         if not torch.isfinite(loss):
-            raise ShapeBMError(f"the stick field diverged at update {self.updates_done + 1}")
+            raise ShapeBMError(
+                f"the stick field diverged at its update {self.updates_done + 1}; "
+                "try a lower sticks.learning_rate"
+            )
 
         done = (self.updates_done + 0.5) / recipe.updates
         self._optimiser.param_groups[0]["lr"] = recipe.learning_rate * min(

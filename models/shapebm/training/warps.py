@@ -4,28 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shapebm.arrays import Labels
-from shapebm.machines.geometry import Geometry
-from shapebm.resampling import coverage, framed
-
-_DETAIL = 3
-"""Masks are kept at this many times the model's resolution. Odd, so that pixel centres align."""
-
 _CONTROL_POINTS = 5
 
 _STRENGTH_SPREAD = 0.7
 """Warps vary in strength by up to this share: weak ones keep detail, strong ones generalise."""
-
-
-def detailed_planes(mask: Labels, geometry: Geometry) -> Tensor:
-    """Each part's share of a sliding window one model pixel wide: [parts, rows, columns].
-
-    Reading this at a warped point stands in for warping the full-size mask and then shrinking it,
-    and keeps thin legs that warping the small shape would break.
-    """
-    size = (_DETAIL * geometry.height, _DETAIL * geometry.width)
-    shares = torch.from_numpy(coverage(framed(mask, geometry.size), size, geometry.labels)[1:])
-    return functional.avg_pool2d(shares, _DETAIL, stride=1, padding=_DETAIL // 2)
 
 
 class Warper:
@@ -46,7 +28,7 @@ class Warper:
         self._basis = torch.cat([affine * linear, elastic * bumps]).flatten(1).to(device)
 
     def __call__(self, planes: Tensor, generator: torch.Generator) -> Tensor:
-        """From [n, *detailed_planes] to labels, [n, height, width], each warped afresh."""
+        """From planes as a `ShapeSet` has them, scaled to 1, to labels: [n, height, width]."""
         identity, n = self._identity, len(planes)
         noise = torch.randn(n, 2, len(self._basis), generator=generator, device=planes.device)
         strength = noise.new_empty(n, 1, 1).uniform_(-1, 1, generator=generator)

@@ -1,16 +1,17 @@
 """Training a whole model: the machine and its stick field."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from shapebm.machines.geometry import Geometry
+from shapebm.data.shape_set import ShapeSet
 from shapebm.model import Card, Model
 from shapebm.progress import Progress, no_progress
-from shapebm.training.joint import JointTrainer
-from shapebm.training.recipe import DEFAULT_PRESET, preset_recipe, preset_stick_recipe
-from shapebm.training.shape_set import ShapeSet
+from shapebm.training.machine import MachineTrainer
+from shapebm.training.plan import Plan
+from shapebm.training.recipe import DEFAULT_PRESET
+from shapebm.training.state import State, prefixed, within
 from shapebm.training.sticks import StickTrainer
 
 
@@ -20,6 +21,8 @@ def train(
     size: tuple[int, int] = (32, 32),
     preset: str = DEFAULT_PRESET,
     updates: int | None = None,
+    settings: Mapping[str, int | float | bool] | None = None,
+    pad: bool = False,
     name: str = "model",
     credit: str = "",
     sticks: bool = True,
@@ -29,18 +32,16 @@ def train(
 ) -> Model:
     """Train a ShapeBM of `size`, height by width, on masks that are non-zero on the shape.
 
-    Masks of another size are cropped and stretched. `updates` overrides the preset's count. If
-    `sticks`, the model also learns to complete stick figures.
+    Masks of another size are cropped, and stretched or with `pad` padded. `updates` overrides the
+    preset's count, and `settings` any of its settings by name. If `sticks`, the model also learns
+    to complete stick figures.
     """
-    recipe, geometry = preset_recipe(preset, updates), Geometry(*size)
-    card = Card(name, credit=credit, seed=seed)
-    shapes = ShapeSet.from_masks(masks, geometry)
-    training = Training(
-        JointTrainer(shapes, geometry, recipe, card, device),
-        StickTrainer(shapes, preset_stick_recipe(preset, updates), seed, device)
-        if sticks
-        else None,
-    )
+    changes = {"height": size[0], "width": size[1], "sticks": bool(sticks)}
+    if updates is not None:
+        changes["updates"] = updates
+    plan = Plan.of(preset, {**changes, **(settings or {})})
+    shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad)
+    training = Training(shapes, plan, Card(name, credit=credit, seed=seed), device)
     for done in training.run():
         progress(done, training.updates)
     return training.model()
@@ -49,27 +50,41 @@ def train(
 class Training:
     """The two trainers take turns, so that a run which is stopped early has some of each."""
 
-    def __init__(self, machine: JointTrainer | Model, sticks: StickTrainer | None) -> None:
-        """A `machine` that is a finished model only gains a stick field."""
-        self._machine, self._sticks = machine, sticks
-        self._trainers = [
-            t for t in (machine, sticks) if isinstance(t, JointTrainer | StickTrainer)
-        ]
+    def __init__(
+        self, shapes: ShapeSet, plan: Plan, card: Card, device: str, given: Model | None = None
+    ) -> None:
+        """A `given` model is kept as it is, and only gains a stick field."""
+        card = replace(card, recipe={"preset": plan.preset})
+        self._machine = given or MachineTrainer(shapes, plan.geometry, plan.recipe, card, device)
+        self._sticks = (
+            StickTrainer(shapes, plan.stick_recipe, card.seed, device)
+            if plan.learns_sticks
+            else None
+        )
+        self._trainers = {
+            name: trainer
+            for name, trainer in [("machine", self._machine), ("sticks", self._sticks)]
+            if isinstance(trainer, MachineTrainer | StickTrainer)
+        }
+        self._leader, *self._followers = self._trainers.values()
 
     @property
     def updates(self) -> int:
         """Those of the first trainer, which sets the pace."""
-        return self._trainers[0].recipe.updates
+        return self._leader.recipe.updates
 
     @property
     def updates_done(self) -> int:
-        return self._trainers[0].updates_done
+        return self._leader.updates_done
+
+    @property
+    def activity(self) -> str:
+        return self._leader.activity
 
     def run(self) -> Iterator[int]:
         """Make the remaining updates, yielding the count after each."""
-        leader, *followers = self._trainers
-        for done in leader.run():
-            for follower in followers:
+        for done in self._leader.run():
+            for follower in self._followers:
                 while follower.updates_done * self.updates < done * follower.recipe.updates:
                     next(follower.run())
             yield done
@@ -78,3 +93,12 @@ class Training:
         """A copy of the model as it stands."""
         model = self._machine if isinstance(self._machine, Model) else self._machine.model()
         return replace(model, sticks=self._sticks.weights()) if self._sticks else model
+
+    def state(self) -> State:
+        """What the future depends on, beside `model`."""
+        states = (prefixed(name, trainer.state()) for name, trainer in self._trainers.items())
+        return {key: array for state in states for key, array in state.items()}
+
+    def restore(self, model: Model, state: State) -> None:
+        for name, trainer in self._trainers.items():
+            trainer.restore(model, within(name, state))

@@ -1,0 +1,160 @@
+"""`shapebm import` and `shapebm data`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+from typer import Argument, Option
+
+from shapebm.errors import ShapeBMError
+from shapebm_app import home
+from shapebm_app.cli import reading
+from shapebm_app.cli.options import Data, Seed, parse_size
+from shapebm_app.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from shapebm.arrays import Labels
+    from shapebm.files.datasets import Mask
+
+Folder: TypeAlias = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FOLDER", help="By default, one in ShapeBM's data folder."),
+]
+
+
+def import_masks(
+    data: Data,
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A .npy array, a picture (a sheet for many), or with no extension a folder.",
+        ),
+    ],
+    size: Annotated[
+        str | None, Option(metavar="HxW", help="Crop and resize, as training would.")
+    ] = None,
+    pad: reading.Pad = False,
+    classes: reading.Classes = None,
+    split: reading.Split = "all",
+    invert: reading.Invert = None,
+    transpose: reading.Transpose = False,
+    threshold: reading.Threshold = None,
+    labels: reading.Labels = None,
+    ignore: reading.Ignore = None,
+    merge: reading.Merge = None,
+    key: reading.Key = None,
+    rows: reading.Rows = None,
+) -> None:
+    """Write out the masks as the reader sees them."""
+    from shapebm.files.datasets import MaskReader, log_report
+    from shapebm.files.exports import is_folder
+    from shapebm.files.selection import Selection
+    from shapebm.machines.geometry import Geometry
+    from shapebm.resampling import fit_to_size
+
+    if pad and not size:
+        raise ShapeBMError("--pad applies only with --size")
+    grid = (
+        Geometry(*parse_size(size), patch_rows=1, patch_columns=1, filters=1).size if size else None
+    )
+    switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
+    reader = MaskReader(data, Selection([split], classes or ()), switches)
+    with progress_bar("Reading masks") as progress:
+        masks = reader.masks(progress)
+        if grid:
+            masks = (mask._replace(labels=fit_to_size(mask.labels, grid, pad)) for mask in masks)
+        (_write_folder if is_folder(output) else _write_file)(masks, output, data)
+    log_report(reader.report)
+
+
+def get(
+    name: Annotated[str, Argument(metavar="NAME", help="caltech101: outlines of 101 classes.")],
+    output: Folder = None,
+    mirror: Annotated[
+        str | None,
+        Option("--from", metavar="URL|FILE", help="A mirror or a copy of the official archive."),
+    ] = None,
+) -> None:
+    """Download a public set of shapes, check its checksum, and print where it is."""
+    from shapebm.data.downloads import fetch
+
+    with progress_bar("Downloading") as progress:
+        print(fetch(name, output or home.datasets() / name, mirror, progress))
+
+
+def synthetic(
+    output: Folder = None,
+    count: Annotated[
+        int, Option("--count", "-n", min=1, max=100_000, metavar="N", help="Of each class.")
+    ] = 200,
+    seed: Seed = 0,
+) -> None:
+    """Make up jointed birds, people and quadrupeds, with parts, and print where they are."""
+    from shapebm.data.synthetic import write_figures
+
+    folder = output or home.synthetic_figures()
+    with progress_bar("Drawing") as progress:
+        write_figures(folder, count, seed, progress)
+    print(folder)
+
+
+def _write_folder(masks: Iterable["Mask"], folder: Path, sources: list[Path]) -> None:
+    from shapebm.files.exports import write_picture
+
+    written: set[Path] = set()
+    for mask in masks:
+        # Only the file that a mask came from knew its class and split, and now its folders must.
+        inner = [name for name in (mask.split, mask.class_name) if name]
+        parent = Path(*map(_as_folder_name, inner)) if mask.is_self_described else mask.stem.parent
+        path = first = folder / parent / f"{mask.stem.name}.png"
+        for number in range(2, len(written) + 2):
+            if path not in written:
+                break
+            path = first.with_stem(f"{first.stem}-{number}")
+        _refuse_to_replace(path, sources)
+        write_picture(mask.labels, path)
+        written.add(path)
+
+
+def _write_file(masks: Iterable["Mask"], path: Path, sources: list[Path]) -> None:
+    import numpy as np
+
+    from shapebm.files.exports import output_files, write_shapes, write_stack
+    from shapebm.files.limits import MAX_PIXELS
+
+    output_files(path, [])
+    _refuse_to_replace(path, sources)
+    if path.suffix.lower() == ".npy":
+        write_stack(_of_one_size(masks), path)
+        return
+    shapes = []
+    for shape in _of_one_size(masks):
+        shapes.append(shape)
+        if len(shapes) * shape.size > MAX_PIXELS:
+            raise ShapeBMError("that sheet would be too large; give a --size, or write a .npy file")
+    write_shapes(np.stack(shapes), path, [])
+
+
+def _of_one_size(masks: Iterable["Mask"]) -> Iterator["Labels"]:
+    first = None
+    for mask in masks:
+        first = first or mask
+        if mask.labels.shape != first.labels.shape:
+            raise ShapeBMError(
+                "{} is {}x{} but {} is {}x{}; give a --size, or write a folder".format(
+                    first.name, *first.labels.shape, mask.name, *mask.labels.shape
+                )
+            )
+        yield mask.labels
+
+
+def _refuse_to_replace(path: Path, sources: list[Path]) -> None:
+    if path.exists() and any(path.resolve().is_relative_to(each.resolve()) for each in sources):
+        raise ShapeBMError(f"the output would overwrite the input {path}; choose another")
+
+
+def _as_folder_name(name: str) -> str:
+    return home.safe_name(name) or "_"

@@ -1,0 +1,82 @@
+"""Deciding which pixels of a mask are the shape, and which part each belongs to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapebm.arrays import Flags, Labels
+from shapebm.errors import ShapeBMError
+from shapebm.files import levels
+from shapebm.files.guessing import Guesser
+from shapebm.files.masks import Assumption, Interpreted, Kind, RawMask, Values
+from shapebm.files.switches import Label, Parts, Switches
+from shapebm.resampling import bounding_box
+
+
+def interpret(raw: RawMask, switches: Switches, known: Flags | None = None) -> Interpreted:
+    """Pixels outside `known` have no influence, and come out as 0."""
+    if known is not None:
+        if not known.any():
+            return Interpreted(np.zeros(known.shape, np.uint8))
+        values = raw.values.copy()
+        values[~known] = values[known][0]
+        raw = replace(raw, values=values)
+    _check_finite(raw.values)
+    if raw.kind is Kind.DRAWN:
+        result = Interpreted(raw.values)
+    else:
+        raw = _without(raw, switches.ignore)
+        parts = switches.parts
+        result = _merged(raw, parts) if parts else Guesser(raw, switches, known).guess()
+    codes = result.codes if known is None else np.where(known, result.codes, 0)
+    assumptions = result.assumptions | raw.assumptions
+    if switches.invert is not None or switches.parts:
+        assumptions -= {Assumption.DARK}
+    if switches.transpose:
+        codes, assumptions = codes.T, assumptions - {Assumption.COLUMN_MAJOR, Assumption.ROW_MAJOR}
+    return replace(result, codes=codes, assumptions=assumptions)
+
+
+def marks(raw: RawMask) -> Labels:
+    """Whatever is not zero as 1, with no guess at polarity and no threshold but for a JPEG."""
+    if raw.kind is Kind.LOSSY:
+        return interpret(raw, Switches(invert=False)).shape
+    values = levels.colours_of(raw)
+    _check_finite(values)
+    if values.ndim == 2:
+        return np.asarray(values != 0, np.uint8)
+    alpha, brightness = values[..., 3], values[..., :3].sum(axis=2) * (values[..., 3] != 0)
+    differs = (values != values[0, 0]).any(axis=2)
+    varied = (plane for plane in (alpha, brightness, differs) if plane.min() < plane.max())
+    return np.asarray(next(varied, brightness) != 0, np.uint8)
+
+
+def _check_finite(values: Values) -> None:
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        raise ShapeBMError("it holds values that are not numbers")
+
+
+def _without(raw: RawMask, ignore: tuple[Label, ...]) -> RawMask:
+    """Ignored pixels take the nearest other value, so a void band splits along its middle."""
+    if not ignore or not (ignored := levels.where_labels(raw, ignore)).any():
+        return raw
+    if ignored.all():
+        raise ShapeBMError("all of it is ignored")
+    from scipy import ndimage
+
+    box = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in bounding_box(ignored))
+    nearest = ndimage.distance_transform_edt(
+        ignored[box], return_distances=False, return_indices=True
+    )
+    values = raw.values.copy()
+    values[box] = values[box][nearest[0], nearest[1]]
+    return replace(raw, values=values)
+
+
+def _merged(raw: RawMask, parts: Parts) -> Interpreted:
+    if raw.kind is Kind.LOSSY:
+        raise ShapeBMError("it is a JPEG, whose values are too noisy to be labels")
+    merged = np.zeros(raw.values.shape[:2], np.uint8)
+    for number, labels in enumerate(parts.labels, start=1):
+        merged[levels.where_labels(raw, labels)] = number
+    return Interpreted(merged)

@@ -1,0 +1,71 @@
+"""The run that lies beside the model file which it is to become."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from shapebm.data.shape_set import ShapeSet
+from shapebm.errors import ShapeBMError
+from shapebm.files import model_file
+from shapebm.model import Model
+from shapebm.runs.folder import SUFFIX, Run, check_vacant, delete_run, is_run, locked
+from shapebm.training.plan import typed
+
+_log = logging.getLogger(__name__)
+
+
+def folder_for(output: Path) -> Path:
+    return output.with_name(output.name.removesuffix(model_file.SUFFIX) + SUFFIX)
+
+
+def run_to_resume(
+    output: Path, preset: str | None, changes: Mapping[str, object], seed: int | None
+) -> Run | None:
+    """None if there is none yet. Whatever is asked for must be as that run has it."""
+    folder = folder_for(output)
+    if not is_run(folder):
+        _log.warning("there is no run to resume in %s, so one starts", folder)
+        return None
+    run = Run.open(folder)
+    stored = {"preset": run.plan.preset, "seed": run.seed, **run.plan.settings()}
+    for name, value in {"preset": preset, "seed": seed, **typed(changes)}.items():
+        if value not in (None, stored[name]):
+            raise ShapeBMError(
+                f"cannot resume {folder} with {name} {value}, as it began with {stored[name]}"
+            )
+    return run
+
+
+def check_same_shapes(run: Run, stored: ShapeSet, read: ShapeSet) -> None:
+    if stored.digest() != read.digest():
+        raise ShapeBMError(
+            f"cannot resume {run.folder}: it began with other masks, or read them otherwise; "
+            "leave DATA out to go on with its own copy"
+        )
+
+
+def start_afresh(run: Run, shapes: ShapeSet, given: Model | None) -> None:
+    """A finished run in its place is replaced. An unfinished one moves aside."""
+    if is_run(run.folder):
+        _make_way(run.folder)
+    check_vacant(run.folder)
+    run.create(shapes, given)
+
+
+def _make_way(folder: Path) -> None:
+    try:
+        is_finished = Run.open(folder).is_finished()
+    except ShapeBMError:
+        is_finished = False
+    if is_finished:
+        delete_run(folder)
+        return
+    aside = folder.with_name(f"{folder.stem}-earlier{SUFFIX}")
+    with locked(folder):
+        if is_run(aside):
+            delete_run(aside)
+    try:
+        folder.rename(aside)
+    except OSError as error:
+        raise ShapeBMError(f"cannot move {folder} aside: {error.strerror}") from error
+    _log.warning("without --resume, a new run starts; the unfinished one is now %s", aside)

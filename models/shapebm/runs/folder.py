@@ -1,0 +1,157 @@
+"""The folder of a run: its plan, its shapes and its checkpoints. See docs/formats.md."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import filelock
+
+from shapebm.data.shape_set import ShapeSet
+from shapebm.errors import ShapeBMError
+from shapebm.files.atomic import remove_leftovers, write_atomically
+from shapebm.files.model_file import load_model, save_model
+from shapebm.files.sources import RUN_FILE
+from shapebm.files.versions import check_format
+from shapebm.model import Card, Model
+from shapebm.runs.checkpoint import Standing, load_standing
+from shapebm.runs.series import Series
+from shapebm.training.plan import Plan
+
+FORMAT = "shapebm-run"
+VERSION = 1
+SUFFIX = ".run"
+
+_SHAPES, _GIVEN = "shapes.safetensors", "given.safetensors"
+_CHECKPOINT, _SERIES, _CURVES, _LOCK = "checkpoint.safetensors", "series", "curves.csv", ".lock"
+
+
+@dataclass(frozen=True)
+class Run:
+    """Everything that decides the weights that a run ends with, apart from the machine it is on."""
+
+    folder: Path
+    name: str
+    plan: Plan
+    seed: int
+    credit: str = ""
+    device: str = "auto"
+    threads: int = 1
+    only_sticks: bool = False  # whether a given model merely gains a stick field
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        try:
+            stored = json.loads((folder / RUN_FILE).read_bytes())
+            check_format(stored, FORMAT, VERSION)
+            return cls(
+                folder,
+                str(stored["name"]),
+                Plan.of(stored["preset"], stored["settings"]),
+                int(stored["seed"]),
+                str(stored["credit"]),
+                str(stored["device"]),
+                int(stored["threads"]),
+                bool(stored["only_sticks"]),
+            )
+        except (ShapeBMError, OSError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise ShapeBMError(f"cannot open the run {folder}: {cause}") from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise ShapeBMError(f"cannot open the run {folder}: {RUN_FILE} is damaged") from error
+
+    def create(self, shapes: ShapeSet, given: Model | None = None) -> None:
+        """The run's own file comes last, so a folder that has it is complete."""
+        shapes.save(self.folder / _SHAPES)
+        if given:
+            save_model(given, self.folder / _GIVEN)
+        stored = {
+            "format": FORMAT,
+            "version": VERSION,
+            "name": self.name,
+            "preset": self.plan.preset,
+            "settings": self.plan.settings(),
+            "seed": self.seed,
+            "credit": self.credit,
+            "device": self.device,
+            "threads": self.threads,
+            "only_sticks": self.only_sticks,
+        }
+        write_atomically(self.folder / RUN_FILE, json.dumps(stored, indent=2).encode())
+
+    @property
+    def updates(self) -> int:
+        return (self.plan.stick_recipe if self.only_sticks else self.plan.recipe).updates
+
+    @property
+    def card(self) -> Card:
+        return Card(self.name, credit=self.credit, seed=self.seed)
+
+    @property
+    def checkpoint(self) -> Path:
+        """The newest, which is also a model file."""
+        return self.folder / _CHECKPOINT
+
+    @property
+    def curves(self) -> Path:
+        return self.folder / _CURVES
+
+    @property
+    def series(self) -> Series:
+        return Series(self.folder / _SERIES)
+
+    def shapes(self) -> ShapeSet:
+        return ShapeSet.load(self.folder / _SHAPES)
+
+    def given(self) -> Model | None:
+        return load_model(self.folder / _GIVEN) if self.only_sticks else None
+
+    def standing(self) -> Standing | None:
+        """None before the first checkpoint."""
+        return load_standing(self.checkpoint) if self.checkpoint.exists() else None
+
+    def is_finished(self) -> bool:
+        standing = self.standing()
+        return standing is not None and standing.updates_done == self.updates
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / RUN_FILE).is_file()
+
+
+def check_vacant(folder: Path) -> None:
+    """Refuse a place that holds anything but what a run that was never quite made leaves."""
+    names = {path.name for path in folder.glob("[!.]*")}
+    if folder.is_file() or names - {_SHAPES, _GIVEN}:
+        raise ShapeBMError(f"{folder} is in the way of the run's checkpoints; move it")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The lock goes with its process, so a run that was killed is free again."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(filelock.FileLock(folder / _LOCK, blocking=False))
+        except filelock.Timeout as error:
+            raise ShapeBMError(f"{folder} is being trained by another process") from error
+        except OSError as error:
+            raise ShapeBMError(f"cannot write {folder}: {error.strerror}") from error
+        yield
+
+
+def delete_run(folder: Path) -> None:
+    """Only the run's own files: whatever a user has put beside them stays."""
+    with locked(folder):
+        try:
+            for name in RUN_FILE, _SHAPES, _GIVEN, _CHECKPOINT, _CURVES:
+                (folder / name).unlink(missing_ok=True)
+        except OSError as error:
+            raise ShapeBMError(f"cannot delete {folder}: {error.strerror}") from error
+        shutil.rmtree(folder / _SERIES, ignore_errors=True)
+        remove_leftovers(folder)
+    with suppress(OSError):
+        (folder / _LOCK).unlink(missing_ok=True)
+        folder.rmdir()

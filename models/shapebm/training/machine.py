@@ -1,0 +1,113 @@
+"""Training a machine from nothing, through the stages that its recipe asks for."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+import numpy as np
+import torch
+
+from shapebm.data.shape_set import ShapeSet
+from shapebm.errors import ShapeBMError
+from shapebm.machines.geometry import Geometry
+from shapebm.model import PADDED, Card, Model
+from shapebm.sampling.backends import default_backend
+from shapebm.training.joint import Joint
+from shapebm.training.layerwise import FirstLayer, SecondLayer
+from shapebm.training.recipe import Recipe
+from shapebm.training.stage import Batches, Stage
+from shapebm.training.state import Piece, State, restore_pieces, state_of
+
+_LARGEST_WEIGHT = 100
+"""Sound models stay far below this; one such weight alone would decide its unit for good."""
+
+
+class MachineTrainer:
+    """One run, seeded by `card.seed`. It can be left between updates and taken up again."""
+
+    def __init__(
+        self, shapes: ShapeSet, geometry: Geometry, recipe: Recipe, card: Card, device: str = "auto"
+    ) -> None:
+        self.updates_done = 0
+        self.recipe = recipe
+        self._rng = rng = np.random.default_rng(card.seed)
+        self._untrained = _untrained_model(shapes, geometry, recipe, card)
+        backend = default_backend(self._untrained, device)
+        self._machine = backend.machine
+        batches = Batches(shapes, self._machine, recipe, rng)
+        first = FirstLayer(self._machine, batches, recipe, rng)
+        stages: dict[str, Stage] = {
+            "first_layer": first,
+            "second_layer": SecondLayer(first, batches, recipe, rng),
+            "joint": Joint(backend, self._untrained.mean_shape, batches, recipe, rng),
+        }
+        counts = dict(zip(stages, recipe.stage_updates, strict=True))
+        self._stages = {
+            name: (stage, counts[name]) for name, stage in stages.items() if counts[name]
+        }
+
+    @property
+    def activity(self) -> str:
+        return self._place(min(self.updates_done, self.recipe.updates - 1))[0].title
+
+    def run(self) -> Iterator[int]:
+        """Make the remaining updates, yielding the count after each."""
+        while self.updates_done < self.recipe.updates:
+            stage, number, total = self._place(self.updates_done)
+            stage.update(number, total)
+            self._check_weights()
+            self.updates_done += 1
+            yield self.updates_done
+
+    def model(self) -> Model:
+        """A copy of the model as it stands."""
+        card = self._untrained.card
+        recipe = {**card.recipe, **asdict(self.recipe), "updates_done": self.updates_done}
+        parameters = state_of(self._machine.parameters())
+        return replace(self._untrained, parameters=parameters, card=replace(card, recipe=recipe))
+
+    def state(self) -> State:
+        """What the future depends on, beside `model`."""
+        return state_of(self._pieces())
+
+    def restore(self, model: Model, state: State) -> None:
+        restore_pieces(self._machine.parameters(), dict(model.parameters))
+        restore_pieces(self._pieces(), state)
+        self.updates_done = model.card.recipe["updates_done"]
+
+    def _pieces(self) -> dict[str, Piece]:
+        return {"rng": self._rng, **{name: stage for name, (stage, _) in self._stages.items()}}
+
+    def _place(self, update: int) -> tuple[Stage, int, int]:
+        """The stage of an update, its number within that stage, and the stage's count."""
+        for stage, count in self._stages.values():
+            if update < count:
+                return stage, update, count
+            update -= count
+        raise IndexError(update)
+
+    def _check_weights(self) -> None:
+        machine = self._machine
+        weights = [each for each in (machine.filters, machine.top_weights) if each.numel()]
+        largest = torch.stack([end.abs() for each in weights for end in each.aminmax()]).max()
+        biases = machine.pixel_bias.sum() + machine.hidden_bias.sum() + machine.top_bias.sum()
+        if not (largest < _LARGEST_WEIGHT) & biases.isfinite():
+            raise ShapeBMError(
+                f"the weights diverged at update {self.updates_done + 1}; try a lower learning rate"
+            )
+
+
+def _untrained_model(shapes: ShapeSet, geometry: Geometry, recipe: Recipe, card: Card) -> Model:
+    """No weights, and biases that give the mean shape."""
+    mean_shape = shapes.mean_shape()
+    parameters = {
+        name: np.zeros(shape, np.float32) for name, shape in geometry.parameter_shapes.items()
+    }
+    parameters["pixel_bias"][:] = np.log(mean_shape[1:] / mean_shape[0])
+    parameters["hidden_bias"][:] = recipe.first_hidden_bias
+    card = replace(
+        card,
+        aspect_ratio=shapes.aspect_ratio,
+        training_shapes=len(shapes),
+        recipe={**card.recipe, PADDED: shapes.is_padded},
+    )
+    return Model(geometry, parameters, mean_shape, card)

@@ -1,0 +1,102 @@
+"""A preset with a user's changes. Every setting has a name, by which it is set and stored."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from difflib import get_close_matches
+from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
+
+from shapebm.errors import ShapeBMError
+from shapebm.machines.geometry import MAX_SIDE, Geometry
+from shapebm.training.recipe import PRESETS, Recipe, StickRecipe
+
+Value: TypeAlias = int | float | bool
+
+_STICKS = "sticks"
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
+_FALSEHOODS = {"false": False, "no": False, "off": False, "0": False}
+
+
+class Setting(NamedTuple):
+    kind: type[Value]
+    least: float
+    most: float
+    meaning: str
+
+
+def _settings_of(recipe: Any, prefix: str = "") -> dict[str, Setting]:
+    return {
+        prefix + each.name: Setting(get_type_hints(recipe)[each.name], **each.metadata)
+        for each in fields(recipe)
+    }
+
+
+_GEOMETRY = {
+    "height": Setting(int, 1, MAX_SIDE, "Of the model's grid"),
+    "width": Setting(int, 1, MAX_SIDE, "Of the model's grid"),
+    "patch_rows": Setting(int, 1, MAX_SIDE, "Patches down the grid, which share their filters"),
+    "patch_columns": Setting(int, 1, MAX_SIDE, "Patches across it"),
+    "overlap": Setting(int, 0, MAX_SIDE, "Pixels that neighbouring patches share"),
+    "filters": Setting(int, 1, 1_000_000, "Hidden units for each patch"),
+    "top_units": Setting(int, 0, 1_000_000, "Units in the top layer"),
+}
+_RECIPE, _STICK_RECIPE = _settings_of(Recipe), _settings_of(StickRecipe, f"{_STICKS}.")
+SETTINGS = {
+    **_GEOMETRY,
+    **_RECIPE,
+    _STICKS: Setting(bool, 0, 1, "Whether to learn to complete stick figures"),
+    **_STICK_RECIPE,
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    preset: str
+    geometry: Geometry
+    recipe: Recipe
+    stick_recipe: StickRecipe
+    learns_sticks: bool
+
+    @classmethod
+    def of(cls, preset: str, changes: Mapping[str, object]) -> Self:
+        """Changing `updates` changes the stick field's in proportion, unless they are set too."""
+        if preset not in PRESETS:
+            raise ShapeBMError(f"the preset must be one of {', '.join(PRESETS)}, not {preset!r}")
+        base, values = PRESETS[preset], typed(changes)
+
+        def among(names: Mapping[str, Setting]) -> dict[str, Any]:
+            return {name.split(".")[-1]: values[name] for name in names if name in values}
+
+        recipe = replace(base.recipe, **among(_RECIPE))
+        in_proportion = math.ceil(base.sticks.updates * recipe.updates / base.recipe.updates)
+        return cls(
+            preset,
+            Geometry(**{"top_units": base.top_units, **among(_GEOMETRY)}),
+            recipe,
+            replace(base.sticks, **{"updates": in_proportion, **among(_STICK_RECIPE)}),
+            bool(values.get(_STICKS, True)),
+        )
+
+    def settings(self) -> dict[str, Value]:
+        sticks = {f"{_STICKS}.{name}": value for name, value in asdict(self.stick_recipe).items()}
+        values = (
+            asdict(self.geometry) | asdict(self.recipe) | sticks | {_STICKS: self.learns_sticks}
+        )
+        return {name: values[name] for name in SETTINGS}
+
+
+def typed(changes: Mapping[str, object]) -> dict[str, Value]:
+    """Values of their settings' types, from numbers or from text."""
+    return {name: _typed(name, str(value).strip().lower()) for name, value in changes.items()}
+
+
+def _typed(name: str, text: str) -> Value:
+    if name not in SETTINGS:
+        hint = "".join(f"; is {near} meant?" for near in get_close_matches(name, SETTINGS, 1))
+        raise ShapeBMError(f"there is no setting {name!r}{hint}")
+    kind = SETTINGS[name].kind
+    try:
+        return (_TRUTHS | _FALSEHOODS)[text] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise ShapeBMError(f"{name} must be {wanted}, not {text!r}") from None
