@@ -9,7 +9,6 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from shapebm.completion.variations import Likeness
-from shapebm.files.model_file import bundled_models
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.poses import starting_poses
@@ -41,6 +40,7 @@ class Actions:
         self._add_tools_menu(bar.addMenu("&Tools"))
         self._add_figure_menu(bar.addMenu("Fi&gure"))
         self._add_sampler_menu(bar.addMenu("&Sampler"))
+        self._add_train_menu(bar.addMenu("T&rain"))
         self._add_view_menu(bar.addMenu("&View"))
         self._add_help_menu(bar.addMenu("&Help"))
 
@@ -81,9 +81,7 @@ class Actions:
         self._add(menu, "&Open…", "Ctrl+O", files.open)
         menu.addSeparator()
         self._add(menu, "Open &Model…", "Ctrl+Shift+O", files.open_model)
-        bundled = menu.addMenu("&Bundled Model")
-        for name in bundled_models():
-            self._add(bundled, name, "", partial(files.use_model, name))
+        self._add(menu, "Model &Library…", "Ctrl+L", window.show_library)
         menu.addSeparator()
         self._add(menu, "&Reference Photo…", "Ctrl+R", files.open_photo)
         self.remove_photo = self._add(
@@ -169,6 +167,18 @@ class Actions:
         thaw = partial(editor.apply, Drawing.thaw)
         self.thaw = self._add(menu, "&Release Base", "Shift+Z", thaw, "snowflake-off")
         self.thaw.setIconText("Release")
+
+    def _add_train_menu(self, menu: QMenu) -> None:
+        training = self._window.training
+        self._add(menu, "On a &Folder of Masks…", "Ctrl+T", training.choose_folder)
+        self._add(menu, "On F&iles or an Archive…", "", training.choose_files)
+        self._add(menu, "Try &Synthetic Figures…", "", training.try_synthetic)
+        self._add(menu, "&Again, with the Same Masks…", "Ctrl+Shift+T", training.train_again)
+        menu.addSeparator()
+        self._add(menu, "Show or Hide &Runs", "Ctrl+J", training.toggle_panel)
+        self._add(menu, "&Open a Run…", "", training.open_run)
+        menu.addSeparator()
+        _describe(menu, "Train on Masks", "Drop them on the window")
 
     def _add_view_menu(self, menu: QMenu) -> None:
         window, group = self._window, QActionGroup(menu)

@@ -47,6 +47,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.setCentralItem(self._box)
         self.setAccessibleName("Canvas")
         self.setMinimumSize(240, 160)
+        self.setAcceptDrops(False)  # so that they reach the window
         self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_TabletTracking)

@@ -35,6 +35,11 @@ class Dialogs:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
         return self._choose(dialog)
 
+    def files_to_open(self, title: str, kind: str, *suffixes: str) -> list[Path]:
+        dialog = self._chooser(title, kind, *suffixes)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        return [Path(name) for name in dialog.selectedFiles()] if self._choose(dialog) else []
+
     def file_to_save(self, title: str, kind: str, suffix: str, name: str) -> Path | None:
         dialog = self._chooser(title, kind, suffix)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

@@ -1,6 +1,7 @@
 """New, open and save."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from shapebm.files import model_file
 from shapebm_app.editing import document_file, photo
@@ -25,8 +26,8 @@ class FileCommands:
             lambda: Opened(Document.blank(model, source), model) if model else new_document()
         )
 
-    def open(self) -> None:
-        if path := self._dialogs.file_to_open("Open", *_DOCUMENTS):
+    def open(self, path: Path | None = None) -> None:
+        if path := path or self._dialogs.file_to_open("Open", *_DOCUMENTS):
             self._replace(lambda: open_document(path))
 
     def open_model(self) -> None:

@@ -1,5 +1,7 @@
 """Small text widgets: plain labels, swatches, and the banner for hints and notices."""
 
+import html
+
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
@@ -11,6 +13,25 @@ def plain_label(text: str = "", quiet: bool = False) -> QLabel:
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setProperty("quiet", quiet)
     return label
+
+
+def plain_tool_tip(text: str) -> str:
+    """Tool tips guess whether they are markup, so this one is, with `text` escaped."""
+    return f"<span style='white-space: pre'>{html.escape(text)}</span>"
+
+
+def sentence(phrase: str) -> str:
+    """One of the library's messages, which are phrases, as the window shows it."""
+    return f"{phrase[:1].upper()}{phrase[1:]}."
+
+
+def side_by_side(*widgets: QWidget) -> QWidget:
+    row = QWidget()
+    layout = QHBoxLayout(row)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return row
 
 
 class ElidedLabel(QLabel):

@@ -177,13 +177,13 @@ def _coloured(levels: NDArray[np.uint8], colours: list[int]) -> QImage:
 
 @cache
 def _ramp(start: str, end: str) -> list[int]:
-    return _colour_table(pg.ColorMap([0, 1], [QColor(start), QColor(end)]))
+    return colour_table(pg.ColorMap([0, 1], [QColor(start), QColor(end)]))
 
 
 @cache
 def _cividis() -> list[int]:
-    return _colour_table(pg.colormap.get("cividis"))
+    return colour_table(pg.colormap.get("cividis"))
 
 
-def _colour_table(colour_map: pg.ColorMap) -> list[int]:
+def colour_table(colour_map: pg.ColorMap) -> list[int]:
     return [colour.rgba() for colour in colour_map.getLookupTable(nPts=256, mode="qcolor")]

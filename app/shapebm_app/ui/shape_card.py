@@ -48,9 +48,13 @@ class ShapeCard(QAbstractButton):
 
 def shrunk_into(card: QRectF, frame: Frame) -> Frame:
     """`frame` in the middle of `card`, with its aspect ratio and its mirroring."""
-    scale = min(
-        (card.width() - 2 * _PADDING) / frame.width, (card.height() - 2 * _PADDING) / frame.height
-    )
-    width, height = max(scale * frame.width, 1), max(scale * frame.height, 1)
+    return centred_in(card, frame.width / frame.height, frame.mirrored)
+
+
+def centred_in(
+    card: QRectF, aspect_ratio: float, mirrored: bool = False, padding: float = _PADDING
+) -> Frame:
+    scale = min((card.width() - 2 * padding) / aspect_ratio, card.height() - 2 * padding)
+    width, height = max(scale * aspect_ratio, 1), max(scale, 1)
     left, top = card.center().x() - width / 2, card.center().y() - height / 2
-    return Frame(left, top, width, height, frame.mirrored)
+    return Frame(left, top, width, height, mirrored)

@@ -19,12 +19,13 @@ class StatusBar(QStatusBar):
         self._since, self._sweeps_before = time.perf_counter(), 0
         self._frames = self._last_serial = 0
         self.setSizeGripEnabled(False)
-        self.activity = plain_label()
+        self.activity, self.training = plain_label(), plain_label(quiet=True)
         self.model, self.device, self.backend, self.sweep_rate, self.frame_rate = labels = [
             plain_label(quiet=True) for _ in range(5)
         ]
         self.sweep_rate.setToolTip("Gibbs sweeps made, over all chains. The editor paces them.")
         self.addWidget(self.activity)
+        self.addWidget(self.training)
         for label in labels:
             self.addPermanentWidget(label)
         timer = QTimer(self)

@@ -1,28 +1,32 @@
 """The main window: it lays out the parts and wires them together."""
 
 from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
 from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QMessageBox, QVBoxLayout, QWidget
 
 import shapebm
 import shapebm_resources
 from shapebm_app.editing.opening import Opened
+from shapebm_app.library import Shelved, shelved_models
 from shapebm_app.ui.actions import Actions
 from shapebm_app.ui.alternatives import AlternativesStrip
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.canvas import Canvas
 from shapebm_app.ui.comparison import ComparisonPanel
 from shapebm_app.ui.dialogs import Dialogs
+from shapebm_app.ui.drops import Drops
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.export_commands import ExportCommands
 from shapebm_app.ui.file_commands import FileCommands
 from shapebm_app.ui.labels import Banner
+from shapebm_app.ui.model_library import ModelLibrary
 from shapebm_app.ui.pins import PinColumn
 from shapebm_app.ui.settings import Settings
 from shapebm_app.ui.status_bar import StatusBar
 from shapebm_app.ui.theme import apply_palette, resolve_theme, style_sheet
 from shapebm_app.ui.toolbars import ChoiceBar, ControlBar, ToolPalette
 from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.ui.training.commands import TrainingCommands
 
 HINT = (
     "Try this: drag just above the shape's back to pull it up, or right-drag along it to push it "
@@ -47,9 +51,11 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(self.editor, self.jobs, self)
         self.files = FileCommands(self.editor, self.dialogs)
         self.exports = ExportCommands(self.editor, self.canvas, self.dialogs, self.jobs, self)
+        self.training = TrainingCommands(device, self)
         self.commands = Actions(self)
         self.controls = ControlBar(self.commands, self.editor, self.toolbox, self)
         self.choices = ChoiceBar(self.commands, self.editor, self.toolbox, self)
+        self.drops = Drops(self.files, self.training, self)
         self._lay_out()
         self._connect()
 
@@ -72,6 +78,15 @@ class MainWindow(QMainWindow):
     def compare_with_masks(self) -> None:
         if folder := self.dialogs.folder("Compare with a Folder of Masks"):
             self.comparison.open_folder(folder)
+
+    def show_library(self) -> None:
+        def choose(models: list[Shelved]) -> None:
+            library = ModelLibrary(models, self.toolbox.theme, self.dialogs, self)
+            if library.exec():
+                self.files.use_model(library.chosen.source)
+            library.deleteLater()
+
+        self.jobs.start("Opening the library", shelved_models, choose)
 
     def show_hint(self) -> None:
         self.hint.add(HINT)
@@ -99,7 +114,8 @@ class MainWindow(QMainWindow):
         QTimer.singleShot(0, self.close)
 
     def shut_down(self) -> None:
-        """Let go of the clipboard, and wait for the threads that work for this window."""
+        """Let go of the clipboard, and wait for the threads and processes of this window."""
+        self.training.close()
         self.exports.close()
         self.jobs.close()
         self.editor.close()
@@ -113,6 +129,12 @@ class MainWindow(QMainWindow):
         self.settings.save()
         self.shut_down()
         event.accept()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        self.drops.offer(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.drops.offer(event)
 
     def event(self, event: QEvent) -> bool:
         kind = QEvent.Type

@@ -125,8 +125,17 @@ def write_figures(
     rng = np.random.default_rng(seed)
     for number in range(count):
         for name in CLASSES:
-            write_picture(draw_figure(name, rng), folder / name / f"synthetic_{number:05}.png")
+            write_picture(draw_figure(name, rng), _place(folder, name, number))
         progress(number + 1, count)
+
+
+def are_written(folder: Path, count: int) -> bool:
+    """Whether `write_figures` came to its end."""
+    return _place(folder, CLASSES[-1], count - 1).is_file()
+
+
+def _place(folder: Path, class_name: str, number: int) -> Path:
+    return folder / class_name / f"synthetic_{number:05}.png"
 
 
 def _holds(path: Path, text: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from shapebm.arrays import Floats, Labels
+from shapebm.arrays import Labels
 from shapebm.files import model_file
 from shapebm.files.tensor_file import Tensors, open_tensors, write_tensors
 from shapebm.files.versions import check_format
@@ -57,12 +57,6 @@ def load_standing(path: Path) -> Standing:
     """Without reading the weights."""
     with _opened(path) as file:
         return _standing(file)
-
-
-def load_filters(path: Path) -> Floats:
-    """[filters, parts, patch height, patch width]."""
-    with _opened(path) as file:
-        return file.read("filters")
 
 
 @contextmanager

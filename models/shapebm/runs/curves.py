@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -18,12 +18,12 @@ class Point:
     score_samples: int | None = None  # far fewer than `evaluate` takes, so scores are lower
 
 
-def as_csv(curves: Mapping[str, Iterable[Point]]) -> bytes:
+def as_csv(curves: Iterable[tuple[str, Iterable[Point]]]) -> bytes:
     """One row for each point of each named run."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(["run", *(field.name for field in fields(Point))])
-    for name, points in curves.items():
+    for name, points in curves:
         # A spreadsheet would run such a name as a formula.
         cell = "'" * name.startswith(_FORMULA_STARTS) + name
         writer.writerows([cell, *astuple(point)] for point in points)

@@ -87,7 +87,7 @@ class _Runner:
             point, samples = self._monitor.look(model, done, seconds)
             standing = replace(standing, points=(*standing.points, point), samples=samples)
             run.series.add(done, model)
-            write_atomically(run.curves, as_csv({run.name: standing.points}))
+            write_atomically(run.curves, as_csv([(run.name, standing.points)]))
         started = time.monotonic()
         save_checkpoint(run.checkpoint, model, standing, self._training.state())
         self._standing, ended = standing, time.monotonic()

@@ -3,11 +3,11 @@
 Compiling holds the GIL for seconds, so a background thread would freeze the window.
 """
 
-import os
 import signal
 import subprocess
-import sys
 import threading
+
+from shapebm.child_process import start_module
 
 
 class KernelBuild:
@@ -17,7 +17,7 @@ class KernelBuild:
         self._failure: str | None = None
         self._process: subprocess.Popen[bytes] | None = None
         try:
-            self._process = _start_child()
+            self._process = start_module(__name__, stderr=subprocess.PIPE)
         except OSError as error:
             self._failure = f"its compiler did not start ({error})"
         self._watcher = threading.Thread(target=self._watch, name="kernel build", daemon=True)
@@ -42,18 +42,6 @@ class KernelBuild:
         errors = self._process.communicate()[1].decode(errors="replace").strip().splitlines()
         if status := self._process.returncode:
             self._failure = errors[-1] if errors else f"its compiler ended with status {status}"
-
-
-def _start_child() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        # -P keeps files in the user's working folder from shadowing modules.
-        [sys.executable, "-P", "-m", __name__],
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
 
 
 if __name__ == "__main__":

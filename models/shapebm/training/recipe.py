@@ -96,11 +96,11 @@ class Preset:
 
 PRESETS = {
     "quick": Preset(
-        "A few minutes", Recipe(updates=3_000, learning_rate=2e-3, sweeps=5), StickRecipe(600)
+        "a few minutes", Recipe(updates=3_000, learning_rate=2e-3, sweeps=5), StickRecipe(600)
     ),
-    "best": Preset("Twenty times as long, for finer shapes", Recipe(), StickRecipe()),
+    "best": Preset("about 20 times as long", Recipe(), StickRecipe()),
     "paper": Preset(
-        "The paper's procedure, for study",
+        "the published procedure",
         Recipe(
             updates=5_000,
             learning_rate=5e-3,

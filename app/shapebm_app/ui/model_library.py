@@ -1,0 +1,146 @@
+"""Choosing among the bundled and the trained models."""
+
+import numpy as np
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QHBoxLayout,
+    QListWidget,
+    QListWidgetItem,
+    QPlainTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
+
+from shapebm.errors import ShapeBMError
+from shapebm.files.model_file import SUFFIX, save_model
+from shapebm.model import Model
+from shapebm_app.library import Shelved
+from shapebm_app.ui.dialogs import Answer, Dialogs
+from shapebm_app.ui.labels import sentence
+from shapebm_app.ui.picture import draw_outline
+from shapebm_app.ui.shape_card import centred_in
+from shapebm_app.ui.theme import Theme
+
+_THUMBNAIL = QSize(132, 100)
+_LAYERS = 5
+
+
+class ModelLibrary(QDialog):
+    def __init__(
+        self, models: list[Shelved], theme: Theme, dialogs: Dialogs, parent: QWidget
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Model Library")
+        self._models, self._dialogs = models, dialogs
+        self.list, self.card = QListWidget(), QPlainTextEdit(readOnly=True)
+        for each in models:
+            picture = _thumbnail(each.model, theme, self.devicePixelRatio())
+            self.list.addItem(QListWidgetItem(picture, each.name))
+        role, buttons = (
+            QDialogButtonBox.ButtonRole,
+            QDialogButtonBox(QDialogButtonBox.StandardButton.Close),
+        )
+        self.use = buttons.addButton("&Use in Editor", role.AcceptRole)
+        self.copy = buttons.addButton("&Save a Copy\u2026", role.ActionRole)
+        self.delete = buttons.addButton("&Delete\u2026", role.ActionRole)
+        self._lay_out(buttons)
+
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.copy.clicked.connect(lambda: dialogs.attempt(self._save_copy))
+        self.delete.clicked.connect(lambda: dialogs.attempt(self._delete))
+        self.list.itemDoubleClicked.connect(self.use.click)
+        self.list.currentRowChanged.connect(self._show_card)
+        self.list.setCurrentRow(0)
+
+    @property
+    def chosen(self) -> Shelved:
+        return self._models[self.list.currentRow()]
+
+    def _show_card(self) -> None:
+        chosen = self.chosen
+        self.card.setPlainText(describe(chosen))
+        self.use.setEnabled(chosen.model is not None)
+        self.copy.setEnabled(chosen.model is not None)
+        self.delete.setEnabled(chosen.path is not None)
+
+    def _save_copy(self) -> None:
+        name, model = self.chosen.name, self.chosen.model
+        path = self._dialogs.file_to_save("Save a Copy", "ShapeBM models", SUFFIX, name)
+        if path and model:
+            save_model(model, path)
+
+    def _delete(self) -> None:
+        row, (name, path, *_) = self.list.currentRow(), self.chosen
+        question = f"Delete {name}? Documents made with it will open with only their stored shapes."
+        if path and self._dialogs.ask(question, Answer.Yes | Answer.Cancel) == Answer.Yes:
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                raise ShapeBMError(f"cannot delete {path}: {error.strerror}") from error
+            self.list.setCurrentRow(row - 1)  # the first is bundled, and so never deleted
+            self.list.takeItem(row)
+            del self._models[row]
+
+    def _lay_out(self, buttons: QDialogButtonBox) -> None:
+        self.list.setAccessibleName("Models")
+        self.list.setViewMode(QListWidget.ViewMode.IconMode)
+        self.list.setMovement(QListWidget.Movement.Static)
+        self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.list.setIconSize(_THUMBNAIL)
+        self.list.setGridSize(_THUMBNAIL + QSize(16, 34))
+        self.card.setAccessibleName("Model card")
+        self.card.setTabChangesFocus(True)
+        self.use.setDefault(True)
+        sides, column = QHBoxLayout(), QVBoxLayout(self)
+        sides.addWidget(self.list, stretch=3)
+        sides.addWidget(self.card, stretch=2)
+        column.addLayout(sides)
+        column.addWidget(buttons)
+        self.resize(820, 460)
+
+
+def describe(shelved: Shelved) -> str:
+    """A model's card as text."""
+    if not (model := shelved.model):
+        return sentence(shelved.problem)
+    card, geometry, recipe = model.card, model.geometry, model.card.recipe
+    facts = [
+        f"Learned from {card.training_shapes:,} shapes",
+        f"{geometry.height}\u00d7{geometry.width} pixels",
+        f"{geometry.patches} patches of {geometry.filters:,} filters",
+        f"{geometry.top_units:,} top units",
+        "Completes stick figures" if model.sticks else "Has no stick field",
+    ]
+    settings = [f"{name}: {value}" for name, value in {"seed": card.seed, **recipe}.items()]
+    paragraphs = [
+        f"{card.name} ({'bundled' if shelved.path is None else shelved.path})",
+        "\n".join(facts),
+        card.credit,
+        "\n".join(["Recipe", *settings]),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _thumbnail(model: Model | None, theme: Theme, pixel_ratio: float) -> QIcon:
+    """Contours of the mean shape: darker where more of the training shapes lay."""
+    picture = QPixmap(_THUMBNAIL * pixel_ratio)
+    picture.setDevicePixelRatio(pixel_ratio)
+    picture.fill(QColor(theme.window))
+    with QPainter(picture) as painter:
+        room = QRectF(0, 0, _THUMBNAIL.width(), _THUMBNAIL.height())
+        if model is None:
+            painter.setPen(QColor(theme.quiet_text))
+            painter.drawText(room, Qt.AlignmentFlag.AlignCenter, "Cannot be opened")
+        else:
+            frame = centred_in(room, model.card.aspect_ratio)
+            painter.setOpacity(0.3)
+            for level in np.linspace(0.25, 0.65, _LAYERS):
+                above = (0.5 + 3 * (1 - model.mean_shape[0] - level)).clip(0, 1)
+                draw_outline(painter, above.astype(np.float32), frame, QColor(theme.ink))
+    icon = QIcon(picture)
+    icon.addPixmap(picture, QIcon.Mode.Selected)
+    return icon

@@ -1,0 +1,1 @@
+"""Importing masks, and watching models train on them."""

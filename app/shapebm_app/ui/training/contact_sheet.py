@@ -1,0 +1,149 @@
+"""The imported shapes as the model will see them. A click leaves one out."""
+
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRectF,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+
+from shapebm.data.arranging import Arrangement
+from shapebm.data.importing import Imported
+from shapebm_app.ui.labels import plain_tool_tip
+from shapebm_app.ui.picture import draw_grid_pixels
+from shapebm_app.ui.shape_card import centred_in
+from shapebm_app.ui.toolbox import Toolbox
+
+_Index: TypeAlias = QModelIndex | QPersistentModelIndex
+_CELL = 84
+_FADED = 0.18
+
+
+class ContactSheet(QListView):
+    """What is left out or mirrored by hand is kept by name, and so survives reading again."""
+
+    changed = Signal()
+
+    def __init__(self, toolbox: Toolbox, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.imported: Imported | None = None
+        self.arrangement: Arrangement | None = None
+        self.rows = np.zeros(0, int)
+        """The imported shape in each cell."""
+        self._left_out: set[str] = set()
+        self._mirrored: set[str] = set()
+        self._cells = _Cells(self)
+        self.setModel(self._cells)
+        self.setItemDelegate(_CellPainter(self, toolbox))
+        self.setAccessibleName("Imported shapes")
+        self.setFlow(QListView.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setUniformItemSizes(True)
+        self.setResizeMode(QListView.ResizeMode.Adjust)
+        self.setLayoutMode(QListView.LayoutMode.Batched)
+        self.setBatchSize(1000)
+        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+
+    def show_shapes(self, imported: Imported | None, arrangement: Arrangement | None) -> None:
+        self._cells.beginResetModel()
+        self.imported, self.arrangement = imported, None
+        self.rows = np.flatnonzero(arrangement.is_included if arrangement else [])
+        if imported and arrangement:
+            left_out, mirrored = (
+                np.array([name in names for name in imported.names])
+                for names in (self._left_out, self._mirrored)
+            )
+            self.arrangement = replace(
+                arrangement,
+                is_included=arrangement.is_included & ~left_out,
+                is_mirrored=arrangement.is_mirrored ^ mirrored,
+            )
+        self._cells.endResetModel()
+        self.changed.emit()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        super().mousePressEvent(event)
+        if event.button() in (Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton):
+            mirror = event.button() == Qt.MouseButton.RightButton
+            self._toggle(self.indexAt(event.position().toPoint()), mirror)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_M):
+            self._toggle(self.currentIndex(), mirror=event.key() == Qt.Key.Key_M)
+        else:
+            super().keyPressEvent(event)
+
+    def _toggle(self, index: QModelIndex, mirror: bool) -> None:
+        if not (index.isValid() and self.imported and self.arrangement):
+            return
+        row = self.rows[index.row()]
+        (self.arrangement.is_mirrored if mirror else self.arrangement.is_included)[row] ^= True
+        names = self._mirrored if mirror else self._left_out
+        names.symmetric_difference_update({self.imported.names[row]})
+        self.update(index)
+        self.changed.emit()
+
+
+class _Cells(QAbstractListModel):
+    def __init__(self, sheet: ContactSheet) -> None:
+        super().__init__(sheet)
+        self._sheet = sheet
+
+    def rowCount(self, parent: _Index | None = None) -> int:
+        return len(self._sheet.rows)
+
+    def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        imported = self._sheet.imported
+        name = imported.names[self._sheet.rows[index.row()]] if imported else ""
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return plain_tool_tip(name)
+        return name if role == Qt.ItemDataRole.AccessibleTextRole else None
+
+
+class _CellPainter(QStyledItemDelegate):
+    def __init__(self, sheet: ContactSheet, toolbox: Toolbox) -> None:
+        super().__init__(sheet)
+        self._sheet, self._toolbox = sheet, toolbox
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
+        return QSize(_CELL, _CELL)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+        imported, arranged, theme = (
+            self._sheet.imported,
+            self._sheet.arrangement,
+            self._toolbox.theme,
+        )
+        if not (imported and arranged):
+            return
+        row = self._sheet.rows[index.row()]
+        shape, is_included = imported.shapes.shapes[row], arranged.is_included[row]
+        cell = QRectF(option.rect).adjusted(2, 2, -2, -2)
+        grid = centred_in(cell, shape.shape[1] / shape.shape[0], bool(arranged.is_mirrored[row]))
+        ink = QColor(theme.accent if arranged.is_held_out[row] else theme.ink)
+        painter.save()
+        painter.setOpacity(1 if is_included else _FADED)
+        draw_grid_pixels(painter, shape, [QColor(theme.window).rgba(), ink.rgba()], grid)
+        painter.setOpacity(1)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if not is_included:
+            cross = cell.adjusted(26, 26, -26, -26)
+            painter.setPen(QPen(QColor(theme.on), 3))
+            painter.drawLine(cross.topLeft(), cross.bottomRight())
+            painter.drawLine(cross.topRight(), cross.bottomLeft())
+        if option.state & QStyle.StateFlag.State_HasFocus:
+            painter.setPen(QPen(QColor(theme.accent), 2))
+            painter.drawRoundedRect(cell, 5, 5)
+        painter.restore()

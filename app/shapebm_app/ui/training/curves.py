@@ -1,0 +1,84 @@
+"""The measures of some runs, against the number of updates."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pyqtgraph as pg
+from PySide6.QtCore import QSize, Qt
+
+from shapebm.runs.curves import Point
+from shapebm_app.ui.theme import Theme
+
+_MEASURES = {
+    "completion_error": ("Held-out completion error, %", 100),
+    "imputation_score": ("Held-out imputation score", 1),
+    "reconstruction_error": ("Training reconstruction error, %", 100),
+}
+_AXIS_WIDTH, _TITLE_HEIGHT = 38, 24
+_EXPLANATION = (
+    "Lower errors and higher scores are better. These curves take up to 32 shapes and few samples, "
+    "so `shapebm evaluate` gives better figures for the same model."
+)
+
+
+class Curve(NamedTuple):
+    points: Sequence[Point]
+    colour: str
+    is_chosen: bool
+    updates: int  # that the run will have made in the end
+
+
+class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Training curves")
+        self.setToolTip(_EXPLANATION)
+        self.setMinimumHeight(210)
+        self.ci.setContentsMargins(2, 0, 12, 2)
+        self.ci.setSpacing(0)
+        self.plots = {
+            measure: self.addPlot(row=row, col=0, enableMenu=False)
+            for row, measure in enumerate(_MEASURES)
+        }
+        for plot in self.plots.values():
+            plot.setMouseEnabled(False, False)
+            plot.hideButtons()
+            plot.showGrid(y=True, alpha=0.15)
+            plot.getAxis("left").setWidth(_AXIS_WIDTH)
+            plot.getAxis("left").setStyle(maxTickLevel=0)
+            is_last = plot is self.plots["reconstruction_error"]
+            plot.getAxis("bottom").setStyle(maxTickLevel=0, showValues=is_last)
+
+    def sizeHint(self) -> QSize:
+        """The panel should open no wider than it must."""
+        return QSize(1, self.minimumHeight())
+
+    def show_curves(self, curves: Sequence[Curve], theme: Theme) -> None:
+        self.setBackground(theme.paper)
+        for measure, plot in self.plots.items():
+            title, scale = _MEASURES[measure]
+            plot.clear()
+            for curve in sorted(curves, key=lambda curve: curve.is_chosen):
+                points = [point for point in curve.points if getattr(point, measure) is not None]
+                if points:
+                    xs = [point.updates for point in points]
+                    ys = [scale * getattr(point, measure) for point in points]
+                    pen = pg.mkPen(curve.colour, width=2 if curve.is_chosen else 1)
+                    dots = {"symbol": "o", "symbolSize": 4, "symbolPen": None}
+                    plot.plot(xs, ys, pen=pen, symbolBrush=curve.colour, antialias=True, **dots)
+            plot.setXRange(0, max((curve.updates for curve in curves), default=1), padding=0.02)
+            plot.setTitle(title + _remark(measure, curves), color=theme.quiet_text, size="9pt")
+            plot.titleLabel.setMaximumHeight(_TITLE_HEIGHT)
+            plot.layout.setRowFixedHeight(0, _TITLE_HEIGHT)
+            # A title would otherwise keep its plot as wide as its text.
+            plot.titleLabel.setMinimumWidth(1)
+            for side in "left", "bottom":
+                plot.getAxis(side).setPen(theme.line, style=Qt.PenStyle.SolidLine)
+                plot.getAxis(side).setTextPen(theme.quiet_text)
+
+
+def _remark(measure: str, curves: Sequence[Curve]) -> str:
+    newest = next((curve.points[-1] for curve in curves if curve.is_chosen and curve.points), None)
+    if newest and getattr(newest, measure) is None:
+        return ": none"
+    return f" ({newest.score_samples} samples)" if newest and measure == "imputation_score" else ""

@@ -1,0 +1,238 @@
+"""The preview of what was read, from which training starts. The editor stays usable beside it."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QHBoxLayout,
+    QListWidget,
+    QListWidgetItem,
+    QProgressBar,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from shapebm.data.arranging import Arrangement
+from shapebm.data.importing import Imported
+from shapebm.errors import ShapeBMError
+from shapebm.files.masks import Assumption
+from shapebm_app.ui.background import BackgroundJobs
+from shapebm_app.ui.dialogs import Dialogs
+from shapebm_app.ui.labels import plain_label, sentence
+from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.ui.training.contact_sheet import ContactSheet
+from shapebm_app.ui.training.plan_form import PlanForm
+from shapebm_app.ui.training.reading_form import ReadingForm
+from shapebm_app.ui.training.shapes_form import ShapesForm
+from shapebm_app.workers.import_job import ImportJob, ImportRequest
+from shapebm_app.workers.training_queue import create_run
+
+_POLL_MS = 50
+_TYPING_MS = 400
+_FORM_WIDTH = 360
+_FEW_SHAPES = 20
+_MOST_WARNINGS = 2000
+_HELP = "Click or Space leaves a shape out; right-click or M mirrors it. Blue ones are held out."
+
+
+class ImportDialog(QDialog):
+    training_requested = Signal(object)  # a function that creates the run, and may take a while
+
+    def __init__(
+        self,
+        sources: Sequence[Path],
+        plan: PlanForm,
+        toolbox: Toolbox,
+        dialogs: Dialogs,
+        jobs: BackgroundJobs,
+        parent: QWidget,
+    ) -> None:
+        super().__init__(parent)
+        self._sources, self._dialogs, self._jobs = tuple(map(str, sources)), dialogs, jobs
+        self._reading: ImportJob | None = None
+        self._imported: Imported | None = None
+        self._generation = 0  # of the choices; an answer to earlier ones is dropped
+        self._assumptions: list[Assumption] = []
+        self.sheet = ContactSheet(toolbox, self)
+        self.shapes, self.plan, self.reading = ShapesForm(), plan, ReadingForm(dialogs)
+        self.counts, self.progress = plain_label(), QProgressBar(textVisible=False)
+        self.warnings, self._tabs = QListWidget(), QTabWidget()
+        self._buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.train = self._buttons.addButton("&Train", QDialogButtonBox.ButtonRole.ActionRole)
+        self._lay_out()
+
+        self._poller = QTimer(self, interval=_POLL_MS)
+        self._poller.timeout.connect(self._poll)
+        self._pause = QTimer(self, interval=_TYPING_MS, singleShot=True)
+        self._pause.timeout.connect(self._read)
+        for signal in self.reading.changed, self.shapes.grid_changed:
+            signal.connect(self._read_soon)
+        self.shapes.arrangement_changed.connect(self._arrange)
+        self.sheet.changed.connect(self._show_counts)
+        self.warnings.itemClicked.connect(self._offer_switch)
+        self.warnings.itemActivated.connect(self._offer_switch)
+        self.train.clicked.connect(self._train)
+        self._buttons.rejected.connect(self.reject)
+        self.finished.connect(self.stop_reading)
+
+    def present(self) -> None:
+        """As it was left, if it has been shown before."""
+        self.show()
+        self.raise_()
+        self.activateWindow()
+        if self._imported:
+            self._arrange()
+        else:
+            self._read()
+
+    def stop_reading(self) -> None:
+        self._generation += 1
+        self._poller.stop()
+        self._pause.stop()
+        self.progress.hide()
+        if self._reading:
+            self._reading.close()
+            self._reading = None
+
+    def _read_soon(self) -> None:
+        self.stop_reading()
+        self._imported = None
+        self.train.setEnabled(False)
+        self._pause.start()
+
+    def _read(self) -> None:
+        self._read_soon()
+        self._pause.stop()
+        self.plan.grid = self.shapes.grid
+        try:
+            switches = self.reading.switches()
+            request = ImportRequest(self._sources, self.shapes.grid, self.shapes.pads, switches)
+            self._reading = ImportJob(request)
+        except ShapeBMError as error:
+            self._refuse(error)
+            return
+        self.counts.setText("Reading\u2026")
+        self.progress.setRange(0, 0)
+        self.progress.show()
+        self._poller.start()
+
+    def _poll(self) -> None:
+        if not (job := self._reading):
+            return
+        try:
+            self._imported = job.poll()
+        except ShapeBMError as error:
+            self._refuse(error)
+            return
+        self.progress.setMaximum(job.total if job.total > 1 else 0)
+        self.progress.setValue(job.done)
+        if self._imported:
+            self.stop_reading()
+            self.shapes.show_classes(self._imported)
+            self._arrange()
+
+    def _refuse(self, error: ShapeBMError) -> None:
+        self.stop_reading()
+        self.sheet.show_shapes(None, None)
+        self.counts.setText("Nothing could be read")
+        self._show_warnings({}, [str(error)])
+
+    def _arrange(self) -> None:
+        if not (imported := self._imported):
+            return
+        self._generation += 1
+        self.train.setEnabled(False)
+        arrange = partial(Arrangement.of, imported, *self.shapes.choices())
+        self._jobs.start(
+            "Arranging shapes", arrange, partial(self._show, self._generation, imported)
+        )
+
+    def _show(self, generation: int, imported: Imported, arrangement: Arrangement) -> None:
+        if generation != self._generation:
+            return
+        self.sheet.show_shapes(imported, arrangement)
+        remarks = [f"skipped: {line}" for line in imported.report.skipped()]
+        if not arrangement.is_held_out.any() and self.shapes.held_out.value():
+            remarks.insert(0, "nothing is held out, as the shapes are too few or too much alike")
+        if arrangement.is_learned.sum() < _FEW_SHAPES:
+            remarks.insert(0, "a model of so few shapes will mostly repeat them")
+        self._show_warnings(imported.report.assumed(), remarks)
+
+    def _show_counts(self) -> None:
+        imported, arranged = self.sheet.imported, self.sheet.arrangement
+        can_learn = bool(arranged and arranged.is_learned.any())
+        self.train.setEnabled(can_learn and imported is self._imported)
+        if not (imported and arranged):
+            return
+        included, learned = arranged.is_included.sum(), arranged.is_learned.sum()
+        counts = {
+            "held out": included - learned,
+            "mirrored": (arranged.is_mirrored & arranged.is_included).sum(),
+            "left out": len(self.sheet.rows) - included,
+            "unreadable or empty": len(imported.report.problems),
+        }
+        copies = ", each both ways" * arranged.adds_mirrored_copies
+        others = "".join(f"  \u00b7  {count:,} {what}" for what, count in counts.items() if count)
+        self.counts.setText(f"{learned:,} to learn from{copies}{others}")
+
+    def _show_warnings(self, assumed: dict[Assumption, str], remarks: list[str]) -> None:
+        self._assumptions = list(assumed)
+        self.warnings.clear()
+        self.warnings.addItems(
+            [f"{sentence(line)} Click to change that." for line in assumed.values()]
+        )
+        self.warnings.addItems([sentence(line) for line in remarks[:_MOST_WARNINGS]])
+        if more := len(remarks[_MOST_WARNINGS:]):
+            self.warnings.addItem(f"And {more:,} more, which `shapebm import` lists.")
+        self.warnings.setVisible(self.warnings.count() > 0)
+
+    def _offer_switch(self, item: QListWidgetItem) -> None:
+        if (row := self.warnings.row(item)) < len(self._assumptions):
+            self._tabs.setCurrentWidget(self.reading)
+            self.reading.control_for(self._assumptions[row]).setFocus(Qt.FocusReason.TabFocusReason)
+
+    def _train(self) -> None:
+        imported, arranged = self.sheet.imported, self.sheet.arrangement
+
+        def start() -> None:
+            assert imported
+            assert arranged
+            wanted, shapes = self.plan.run(), arranged.applied_to(imported.shapes)
+            self.training_requested.emit(partial(create_run, wanted, shapes))
+            self.accept()
+
+        self._dialogs.attempt(start)
+
+    def _lay_out(self) -> None:
+        self.setWindowTitle("Train on Masks")
+        # Enter in a field must not start an hour of training.
+        for button in self.train, self._buttons.button(QDialogButtonBox.StandardButton.Cancel):
+            button.setAutoDefault(False)
+        self.progress.setFixedSize(200, 12)
+        self.warnings.setAccessibleName("Warnings")
+        self.warnings.setWordWrap(True)
+        self.warnings.setFixedHeight(96)
+        self.warnings.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.warnings.hide()
+        self._tabs.addTab(self.shapes, "&Shapes")
+        self._tabs.addTab(self.reading, "&Reading")
+        heading, left, right = QHBoxLayout(), QVBoxLayout(), QVBoxLayout()
+        heading.addWidget(self.counts, stretch=1)
+        heading.addWidget(self.progress)
+        left.addLayout(heading)
+        for widget in self.sheet, plain_label(_HELP, quiet=True), self.warnings:
+            left.addWidget(widget)
+        self._tabs.setMinimumWidth(_FORM_WIDTH)
+        right.addWidget(self._tabs, stretch=1)
+        right.addWidget(self.plan)
+        right.addWidget(self._buttons)
+        sides = QHBoxLayout(self)
+        sides.addLayout(left, stretch=1)
+        sides.addLayout(right)
+        room = self.screen().availableSize()
+        self.resize(min(1100, room.width()), min(660, room.height()))

@@ -1,0 +1,82 @@
+"""Reading masks for the preview, in a process: parsing would hold the window's GIL for seconds."""
+
+import tempfile
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from shapebm.data.importing import Imported, import_for_training
+from shapebm.data.shape_set import ShapeSet
+from shapebm.data.synthetic import are_written, write_figures
+from shapebm.errors import ShapeBMError
+from shapebm.files.masks import Assumption
+from shapebm.files.report import Report
+from shapebm.files.switches import Switches
+from shapebm_app import home
+from shapebm_app.workers.process import WorkerProcess
+
+if TYPE_CHECKING:
+    from shapebm_app.workers.child import Link
+
+_SYNTHETIC_FIGURES = 200
+
+
+@dataclass(frozen=True)
+class ImportRequest:
+    sources: tuple[str, ...]
+    size: tuple[int, int] = (32, 32)
+    pad: bool = False
+    switches: dict[str, Any] = field(default_factory=dict)  # arguments of `Switches.of`
+
+
+class ImportJob:
+    def __init__(self, request: ImportRequest) -> None:
+        self.done = self.total = 0
+        self._scratch = tempfile.TemporaryDirectory(prefix="shapebm-", ignore_cleanup_errors=True)
+        self._shapes = Path(self._scratch.name) / "shapes.safetensors"
+        self._worker = WorkerProcess(__name__, {**asdict(request), "output": str(self._shapes)})
+
+    def poll(self) -> Imported | None:
+        """The result once it is there. Raises if the masks were refused."""
+        for message in self._worker.messages():
+            if message["kind"] == "progress":
+                self.done, self.total = message["done"], message["total"]
+            elif message["kind"] == "error":
+                raise ShapeBMError(message["text"])
+            elif message["kind"] == "result":
+                assumed = Counter({Assumption[name]: n for name, n in message["assumed"].items()})
+                report = Report(**message["report"], assumptions=assumed)
+                shapes = ShapeSet.load(self._shapes)
+                return Imported(shapes, message["names"], message["classes"], report)
+        return None
+
+    def close(self) -> None:
+        self._worker.close()
+        self._scratch.cleanup()
+
+
+def work(
+    link: "Link",
+    sources: list[str],
+    size: tuple[int, int],
+    pad: bool,
+    switches: dict[str, Any],
+    output: str,
+) -> dict[str, Any]:
+    """In the child."""
+    paths, synthetic = [Path(source) for source in sources], home.synthetic_figures()
+    if paths == [synthetic] and not are_written(synthetic, _SYNTHETIC_FIGURES):
+        write_figures(synthetic, _SYNTHETIC_FIGURES, progress=link.progress)
+    imported = import_for_training(
+        paths, (size[0], size[1]), pad, switches=Switches.of(**switches), progress=link.progress
+    )
+    imported.shapes.save(Path(output))
+    report = dict(vars(imported.report))
+    assumed = {assumption.name: count for assumption, count in report.pop("assumptions").items()}
+    return {
+        "names": imported.names,
+        "classes": imported.classes,
+        "report": report,
+        "assumed": assumed,
+    }

@@ -1,0 +1,29 @@
+"""Starting one of ShapeBM's own modules in a fresh interpreter."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from typing import IO, TypeAlias
+
+Stream: TypeAlias = int | IO[bytes]
+
+
+def start_module(
+    module: str,
+    stdin: Stream = subprocess.DEVNULL,
+    stdout: Stream = subprocess.DEVNULL,
+    stderr: Stream = subprocess.DEVNULL,
+    environment: Mapping[str, str] | None = None,
+) -> subprocess.Popen[bytes]:
+    """The child finds the same packages as this process, even from a checkout."""
+    path = os.pathsep.join(filter(None, sys.path))
+    return subprocess.Popen(
+        # -P keeps files in the user's working folder from shadowing modules.
+        [sys.executable, "-P", "-m", module],
+        env={**os.environ, "PYTHONPATH": path, **(environment or {})},
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
