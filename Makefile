@@ -24,6 +24,7 @@ bench: system-libraries $(VENV)/.installed
 	$(BIN)/shapebm bench
 	$(BIN)/python tests/benchmarks/window.py
 	$(BIN)/python tests/benchmarks/window.py --joint
+	$(BIN)/python tests/benchmarks/window.py --training
 
 # Installs the Debian packages named in $(1), after saying so.
 define apt_install

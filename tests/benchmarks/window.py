@@ -3,7 +3,8 @@
     python tests/benchmarks/window.py            # on a desktop
     xvfb-run -s "-screen 0 1280x800x24" python tests/benchmarks/window.py
 
-It drags the brush, or with --joint a hoof of a stick figure.
+It drags the brush, or with --joint a hoof of a stick figure. With --training, a worker trains the
+quick preset on synthetic figures meanwhile, and the panel shows it.
 
 Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
 that is too busy to take an event pays for it. A frame counts once it is flushed to the display.
@@ -138,24 +139,43 @@ def figures(window, drag):
     }
 
 
+def wait_until(condition):
+    while not condition():
+        QApplication.processEvents()
+        time.sleep(0.01)
+
+
+def start_training(window):
+    """As a user would, with the window's defaults."""
+    training = window.training
+    training.try_synthetic()
+    wait_until(training.preview.train.isEnabled)
+    training.preview.train.click()
+    wait_until(lambda: training.queue.jobs and training.queue.jobs[0].updates_done)
+    return training.queue.jobs[0]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--joint", action="store_true")
+    parser.add_argument("--training", action="store_true")
     arguments = parser.parse_args()
     application = start_application()
-    with tempfile.TemporaryDirectory() as os.environ["SHAPEBM_CONFIG_DIR"]:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SHAPEBM_CONFIG_DIR"] = os.environ["SHAPEBM_DATA_DIR"] = scratch
         window = TimedWindow()
-    window.resize(1280, 800)
-    window.show()
-    sampler = window.editor.sampler
-    while not sampler.status or sampler.status.compiling:
-        application.processEvents()
-        time.sleep(0.01)
-    drag = (JointDrag if arguments.joint else Drag)(window, arguments.seconds)
-    application.exec()
-    window.shut_down()
-    print(json.dumps(figures(window, drag), indent=2))
+        window.resize(1280, 800)
+        window.show()
+        sampler = window.editor.sampler
+        wait_until(lambda: sampler.status and not sampler.status.compiling)
+        job = start_training(window) if arguments.training else None
+        updates_before = job.updates_done if job else 0
+        drag = (JointDrag if arguments.joint else Drag)(window, arguments.seconds)
+        application.exec()
+        trained = {"training_updates": job.updates_done - updates_before} if job else {}
+        window.shut_down()
+    print(json.dumps(figures(window, drag) | trained, indent=2))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from tests.figures import brackets
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, capsys, caplog):
     """Runs a command line in a scratch folder that holds some masks."""
     monkeypatch.chdir(tmp_path)
     for split, count in ("train", 6), ("test", 2):
@@ -21,6 +21,9 @@ def run(tmp_path, monkeypatch, capsys):
 
     def run(line, status=0):
         assert main(line.split()) == status
-        return capsys.readouterr()
+        # Under pytest, the warnings that a user would see go to its log instead.
+        printed, warnings = capsys.readouterr(), "".join(f"{each}\n" for each in caplog.messages)
+        caplog.clear()
+        return printed._replace(err=warnings + printed.err)
 
     return run

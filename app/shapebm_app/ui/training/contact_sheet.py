@@ -24,7 +24,7 @@ from shapebm_app.ui.shape_card import centred_in
 from shapebm_app.ui.toolbox import Toolbox
 
 _Index: TypeAlias = QModelIndex | QPersistentModelIndex
-_CELL = 84
+_CELL, _BADGE = 84, 16
 _FADED = 0.18
 
 
@@ -143,6 +143,11 @@ class _CellPainter(QStyledItemDelegate):
             painter.setPen(QPen(QColor(theme.on), 3))
             painter.drawLine(cross.topLeft(), cross.bottomRight())
             painter.drawLine(cross.topRight(), cross.bottomLeft())
+        if arranged.is_mirrored[row]:
+            badge = QRectF(cell.right() - _BADGE, cell.top(), _BADGE, _BADGE)
+            painter.fillRect(badge, QColor(theme.highlight))
+            painter.setPen(QColor(theme.text))
+            painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, "M")
         if option.state & QStyle.StateFlag.State_HasFocus:
             painter.setPen(QPen(QColor(theme.accent), 2))
             painter.drawRoundedRect(cell, 5, 5)

@@ -1,0 +1,34 @@
+"""Runs that take a fraction of a second."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapebm.data.shape_set import ShapeSet
+from shapebm.files.model_file import contents
+from shapebm.runs.folder import Run
+from shapebm.runs.runner import carry_on
+from shapebm.training.plan import Plan
+from tests.figures import brackets
+
+TINY = {"height": 12, "width": 12, "filters": 8, "top_units": 4, "chains": 8, "sticks.batch": 2}
+
+
+def tiny_shapes():
+    return replace(ShapeSet.from_masks(brackets(12), (12, 12)), is_held_out=np.arange(12) < 3)
+
+
+def tiny_run(folder, preset="quick", device="cpu", **settings):
+    run = Run(folder, folder.stem, Plan.of(preset, TINY | settings), seed=5, device=device)
+    run.create(tiny_shapes())
+    return run
+
+
+def trained(run, stop_at=None):
+    """The model and the standing, once the run has ended or made `stop_at` updates."""
+    told = []
+    return carry_on(run, told.append, lambda: told[-1].updates_done + 1 == stop_at)
+
+
+def assert_same_weights(one, other):
+    np.testing.assert_equal(contents(one)[1], contents(other)[1])

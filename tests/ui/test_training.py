@@ -1,0 +1,245 @@
+import csv
+import os
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QMessageBox
+
+import shapebm
+from shapebm_app import home, library
+from shapebm_app.workers.training_job import State
+from tests.figures import blobs
+from tests.runs.making import tiny_run, trained
+from tests.ui.driver import LEFT, NO_KEYS, RIGHT, rgb
+
+# Its successor is missing from the oldest PySide that is supported.
+pytestmark = pytest.mark.filterwarnings("ignore:Function. 'QDragEnterEvent:DeprecationWarning")
+
+YES = QMessageBox.StandardButton.Yes
+
+
+@pytest.fixture
+def masks(tmp_path):
+    """Two classes of twelve, black on white, and a broken file."""
+    for number, mask in enumerate(blobs(24)):
+        path = tmp_path / "<b>shapes" / ("hook", "crook")[number % 2] / f"{number:02}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(255 * (1 - mask)).save(path)
+    (path.parent / "broken.png").write_text("?")
+    return path.parents[1]
+
+
+def drop(user, *paths):
+    """On the canvas, from which Qt hands it up to the first widget that takes drops."""
+    data, target = QMimeData(), user.canvas.viewport()
+    data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    while not target.acceptDrops():
+        target = target.parentWidget()
+    actions = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
+    for kind in QDragEnterEvent, QDropEvent:
+        event = kind(QPoint(300, 300), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
+        QApplication.sendEvent(target, event)
+        assert (event.isAccepted(), event.dropAction()) == (True, Qt.DropAction.CopyAction)
+    QApplication.processEvents()
+
+
+def previewed(user, *paths):
+    drop(user, *paths)
+    preview = user.window.training.preview
+    user.wait_until(preview.train.isEnabled)
+    return preview
+
+
+def click_cell(sheet, cell, button=LEFT):
+    place = sheet.visualRect(sheet.model().index(cell, 0)).center()
+    QTest.mouseClick(sheet.viewport(), button, NO_KEYS, place)
+
+
+def warnings(preview):
+    return [preview.warnings.item(row).text() for row in range(preview.warnings.count())]
+
+
+def set_settings(user, preview, **values):
+    def fill(dialog):
+        for name, value in values.items():
+            dialog.fields[name].setText(str(value))
+        dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
+        assert not dialog.isVisible(), dialog.problem.text()
+
+    user.answering(preview.plan.all_settings.click, fill)
+
+
+def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path):
+    user.drag(user.at(10, 10), user.at(10, 20))
+    drawing = user.clamps.copy()
+    preview = previewed(user, masks)
+    assert (
+        preview.counts.text()
+        == "23 to learn from  \u00b7  1 held out  \u00b7  1 unreadable or empty"
+    )
+    assert ["dark shapes" in warnings(preview)[0], "broken.png" in warnings(preview)[1]] == [
+        True
+    ] * 2
+
+    left_out, mirrored = np.flatnonzero(preview.sheet.arrangement.is_learned)[:2]
+    before = rgb(preview.sheet.grab().toImage())
+    click_cell(preview.sheet, left_out)
+    click_cell(preview.sheet, mirrored, RIGHT)
+    assert (rgb(preview.sheet.grab().toImage()) != before).any()
+    for side in preview.shapes.sides:
+        side.setValue(12)
+    assert not preview.train.isEnabled()
+    user.wait_until(preview.train.isEnabled)
+    arranged, shapes = preview.sheet.arrangement, preview.sheet.imported.shapes.shapes
+    assert np.flatnonzero(~arranged.is_included).tolist() == [left_out]
+    expected = [
+        s[:, ::-1] if row == mirrored else s for row, s in enumerate(shapes) if row != left_out
+    ]
+
+    set_settings(user, preview, updates=60, filters=8, top_units=4, **{"sticks.batch": 2})
+    QTest.keyClick(preview.plan.name, Qt.Key.Key_Return)
+    assert preview.isVisible()
+    preview.train.click()
+    user.wait_until(lambda: "is trained" in user.window.notices.label.text())
+    user.finish_jobs()
+    panel, [job] = user.window.training.panel, user.window.training.queue.jobs
+    np.testing.assert_array_equal(job.run.shapes().shapes, expected)
+    [curve] = panel.curves.plots["completion_error"].listDataItems()
+    assert curve.getData()[0].tolist() == [0, 25, 50, 60]
+    assert (len(panel.samples.tiles), len(panel.filters.tiles)) == (12, 8)
+    for tiles in panel.samples, panel.filters:
+        assert len(np.unique(rgb(tiles.grab().toImage()))) > 10
+
+    panel.use.click()
+    user.finish_jobs()
+    user.settle()
+    assert (user.editor.model.card.name, user.shape.shape) == ("_b_shapes", (12, 12))
+    np.testing.assert_array_equal(user.clamps, drawing)
+    user.answering(panel.export.click, tmp_path / "curves.csv")
+    with (tmp_path / "curves.csv").open() as file:
+        errors = [100 * float(row["completion_error"]) for row in csv.DictReader(file)]
+    np.testing.assert_allclose(errors, curve.getData()[1])
+
+
+def test_switches_classes_and_facing_change_the_preview(user, masks):
+    preview = previewed(user, masks)
+    as_guessed = preview.sheet.imported.shapes.shapes
+    preview.warnings.itemClicked.emit(preview.warnings.item(0))
+    assert preview.reading.polarity.isVisible()
+    preview.reading.polarity.setCurrentText("Dark shapes on light")
+    preview.reading.transpose.click()
+    user.wait_until(preview.train.isEnabled)
+    np.testing.assert_array_equal(preview.sheet.imported.shapes.shapes, as_guessed.swapaxes(1, 2))
+    assert not any("dark shapes" in line for line in warnings(preview))
+
+    click_cell(preview.shapes.classes, 1)
+    preview.shapes.facing.setCurrentText("All the other way")
+    preview.shapes.held_out.setValue(0)
+    user.wait_until(preview.train.isEnabled)
+    assert preview.counts.text().startswith("12 to learn from  \u00b7  12 mirrored")
+
+    preview.reading.polarity.setCurrentText("Guess")
+    preview.reading.labels.setText("7")
+    user.wait_until(lambda: preview.counts.text() == "Nothing could be read")
+    assert "none of the chosen labels" in warnings(preview)[0]
+    assert not preview.train.isEnabled()
+
+
+def test_a_setting_that_cannot_work_is_refused_where_it_is_typed(user, masks):
+    preview, problems = previewed(user, masks), []
+
+    def fill(dialog):
+        dialog.fields["batch"].setText("many")
+        dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
+        problems.append(dialog.problem.text())
+        dialog.reject()
+
+    user.answering(preview.plan.all_settings.click, fill)
+    assert "batch must be a whole number" in problems[0]
+    assert preview.plan.changes == {}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="probes a process with a signal")
+def test_closing_the_window_ends_its_worker_at_a_checkpoint(user, open_window):
+    run = tiny_run(home.runs() / "long.run", updates=10**8)
+    user.press("Ctrl+J")
+    panel, [job] = user.window.training.panel, user.window.training.queue.jobs
+    panel.pause.click()
+    user.wait_until(lambda: job.seconds_left and "left" in panel.status.text())
+    assert user.window.status.training.text() == "Training long: 0%"
+    pid, done = job.worker.pid, job.updates_done
+    assert user.window.close()
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+    assert run.standing().updates_done >= done
+
+    panel = open_window().window.training.panel
+    panel.refresh()
+    assert (panel.runs.current.state, panel.pause.text()) == (State.STOPPED, "Resume")
+
+
+def test_runs_are_compared_and_deleted(user, tmp_path):
+    trained(tiny_run(home.runs() / "earlier.run", updates=3))
+    trained(tiny_run(tmp_path / "elsewhere.run", updates=5))
+    drop(user, tmp_path / "elsewhere.run")
+    panel = user.window.training.panel
+
+    def ends():
+        return [
+            curve.getData()[0][-1]
+            for curve in panel.curves.plots["imputation_score"].listDataItems()
+        ]
+
+    assert ends() == [5]
+    panel.runs.topLevelItem(1).setCheckState(0, Qt.CheckState.Checked)
+    assert ends() == [3, 5]
+    user.finish_jobs()
+    user.answering(panel.delete.click, YES)
+    assert (ends(), (tmp_path / "elsewhere.run").exists()) == ([3], False)
+
+
+def test_the_library_shows_cards_and_refuses_bad_files(user, tmp_path):
+    library.shelve(trained(tiny_run(tmp_path / "run", updates=2))[0], "mine")
+    torch.save({"weights": torch.ones(1)}, home.models() / "pickled.safetensors")
+    seen = {}
+
+    def browse(dialog):
+        for row in range(dialog.list.count()):
+            dialog.list.setCurrentRow(row)
+            seen[dialog.chosen.name] = dialog.card.toPlainText(), dialog.use.isEnabled()
+        user.answering(dialog.delete.click, YES)
+        user.answering(dialog.copy.click, tmp_path / "copy.safetensors")
+        dialog.use.click()
+
+    user.answering(lambda: (user.press("Ctrl+L"), user.finish_jobs()), browse)
+    assert "Borenstein" in seen["horses"][0]
+    assert "Learned from 9 shapes" in seen["mine"][0]
+    assert ("it is a pickle" in seen["pickled"][0], seen["pickled"][1]) == (True, False)
+    assert [path.stem for path in home.models().iterdir()] == ["mine"]
+    assert (
+        user.editor.model.fingerprint
+        == shapebm.load_model(tmp_path / "copy.safetensors").fingerprint
+    )
+
+
+def test_a_dropped_pickle_is_refused_and_a_dropped_document_opens(user, tmp_path):
+    torch.save({"weights": torch.ones(1)}, tmp_path / "model.pt")
+    [message] = user.answering(lambda: drop(user, tmp_path / "model.pt"))
+    assert "pickle" in message
+    user.editor.save(tmp_path / "first.shapebm")
+    user.editor.save(tmp_path / "second.shapebm")
+    drop(user, tmp_path / "first.shapebm")
+    assert user.editor.name == "first"
+
+
+def test_synthetic_figures_need_no_data(user):
+    user.window.training.try_synthetic()
+    preview = user.window.training.preview
+    user.wait_until(preview.train.isEnabled)
+    assert set(preview.sheet.imported.classes) == {"bird", "person", "quadruped"}
+    assert "Synthetic" in preview.plan.run().credit
