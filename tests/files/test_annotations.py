@@ -121,7 +121,9 @@ def test_merged_coco_gives_one_part_map_for_each_picture(tmp_path):
         (1, [[0, 0, 5, 0, 5, 5, 9]], "pairs"),
         (1, [[0, 0, 5, 0, 5, float("nan")]], "pairs"),
         (1, [], "no segmentation"),
-        (1, "horse", "damaged"),
+        (1, "horse", "pairs"),
+        (1, [[0, 0, 5, 0, 5, "n/a"]], "pairs"),
+        (1, 7, "damaged"),
     ],
 )
 def test_a_bad_annotation_is_named_and_the_rest_are_read(tmp_path, image, segmentation, cause):

@@ -87,6 +87,7 @@ def test_the_masks_are_found_among_other_arrays(tmp_path, rng):
     ("value", "expected"),
     [
         (F.astype(float), [F]),
+        (1.0 - F, [1 - F]),
         (255 * (1 - F), [F]),
         (part_map(), [part_map()]),
         (scipy.sparse.csc_matrix(F.astype(float)), [F]),
@@ -99,7 +100,15 @@ def test_the_masks_are_found_among_other_arrays(tmp_path, rng):
         (SQUARES.swapaxes(1, 2).reshape(30, -1), SQUARES),
     ],
     ids=[
-        *("double", "black on white", "parts", "sparse", "structure", "400 wide"),
+        *(
+            "double",
+            "filling its border",
+            "black on white",
+            "parts",
+            "sparse",
+            "structure",
+            "400 wide",
+        ),
         *("stacked first", "stacked last", "square", "cells", "rows"),
     ],
 )
@@ -147,6 +156,21 @@ def test_caltech_outlines_lie_in_their_boxes_and_every_eighth_is_for_testing(tmp
     np.testing.assert_array_equal(masks[0].labels, expected)
     assert ["0009.mat: its outline has fewer than 3" in line for line in report.lines()] == [True]
     assert len(read(folder, split="test")[0]) == 2
+
+
+def test_a_mat_file_with_any_one_byte_spoilt_is_read_or_refused(tmp_path):
+    """Unchecked, some of these crash the interpreter."""
+    path, refused = tmp_path / "a.mat", 0
+    sparse = scipy.sparse.csc_matrix(np.eye(3))
+    scipy.io.savemat(path, {"a": {"b": np.eye(3)}, "c": cells(["x"]), "d": sparse})
+    content = path.read_bytes()
+    for place in range(124, len(content)):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 8]) + content[place + 1 :])
+        try:
+            read(path)
+        except ShapeBMError:
+            refused += 1
+    assert 100 < refused < len(content) - 124
 
 
 def mat_that_unpacks_to(size):

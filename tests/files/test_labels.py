@@ -73,6 +73,13 @@ def test_a_dark_part_survives_beside_a_bright_one(tmp_path, name):
     assert (mask != (large != 0)).mean() < 0.01
 
 
+def test_a_dark_grey_part_survives_soft_edges(tmp_path):
+    large = np.array([0, 70, 160, 255], np.uint8)[PARTS].repeat(4, axis=0).repeat(4, axis=1)
+    image = Image.fromarray(large).filter(ImageFilter.GaussianBlur(0.6))
+    [mask] = shapebm.read_masks(saved(tmp_path, image))
+    assert (mask != (large != 0)).mean() < 0.02
+
+
 def test_a_shape_may_fill_much_of_the_border_of_a_white_palette_picture(tmp_path):
     cropped = F[6:54, 8:38]
     np.testing.assert_array_equal(read(saved(tmp_path, indexed(cropped, ON_WHITE)))[0], [cropped])
@@ -105,7 +112,9 @@ def test_labels_merge_into_parts_numbered_in_order(tmp_path, image, groups):
 
 def test_merging_comes_before_a_lone_label_becomes_one(tmp_path):
     path = saved(tmp_path, Image.fromarray(F * 9))
-    np.testing.assert_array_equal(read(path, merge={"a": [1], "b": [9]})[0], [2 * F])
+    masks, report = read(path, merge={"a": [1], "b": [9]})
+    np.testing.assert_array_equal(masks, [2 * F])
+    assert report.lines() == ["no mask has any label of the part a"]
 
 
 @pytest.mark.parametrize(
@@ -114,6 +123,7 @@ def test_merging_comes_before_a_lone_label_becomes_one(tmp_path):
         ('{"a": [1], "b": [1]}', "both a and b"),
         ('{"a": [1], "a": [2]}', "same name"),
         ('{"a": [[1]]}', "whole number"),
+        ('{"a": [NaN]}', "whole number"),
         ("[1, 2]", "must name"),
         ('{"a": [1],}', "line 1"),
     ],

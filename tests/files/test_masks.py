@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
@@ -7,6 +9,7 @@ from shapebm import ShapeBMError
 from shapebm.files.every_mask import every_mask
 from shapebm.files.report import Report
 from tests.figures import letter_f
+from tests.files.reading import read
 
 F = letter_f()
 
@@ -21,10 +24,22 @@ def with_palette(indices, colours):
     return image
 
 
-def parts():
-    labels = F.copy()
-    labels[20:] *= 9
-    return labels
+def once_a_jpeg(image):
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=70)
+    return Image.open(content).copy()
+
+
+def ringing(image):
+    for scale in 2, 1:
+        image = image.resize((scale * F.shape[1], scale * F.shape[0]), Image.Resampling.LANCZOS)
+    return image
+
+
+def with_a_few_grey_pixels():
+    levels = 255 * (1 - F)
+    levels[5, 10:14], levels[6, 20:22] = 200, 30
+    return levels
 
 
 PICTURES = {
@@ -41,7 +56,13 @@ PICTURES = {
     "palette.png": with_palette(F, [(0, 0, 0), (128, 0, 0)]),
     "palette of equal brightness.png": with_palette(F, [(0, 128, 0), (128, 0, 0)]),
     "palette, black on white.png": with_palette(1 - F, [(0, 0, 0), (255, 255, 255)]),
-    "parts.png": Image.fromarray(parts()),
+    "a few grey pixels.png": Image.fromarray(with_a_few_grey_pixels()),
+    "once a jpeg.png": once_a_jpeg(Image.fromarray(255 * F)),
+    "once a coloured jpeg.png": once_a_jpeg(coloured((253, 231, 37), (68, 1, 84))),
+    "resized grey.png": ringing(Image.fromarray(40 + 140 * F)),
+    "resized, eight colours.png": ringing(coloured((200, 0, 0), (0, 0, 0))).quantize(8),
+    "dim and soft.png": Image.fromarray(60 * F).filter(ImageFilter.GaussianBlur(0.5)),
+    "green on blue.jpg": coloured((0, 255, 0), (0, 0, 255)),
     "soft edges.png": Image.fromarray(255 * F).filter(ImageFilter.GaussianBlur(0.5)),
     "noisy.jpg": Image.fromarray(255 * F),
 }
@@ -50,7 +71,7 @@ PICTURES = {
 @pytest.mark.parametrize("name", PICTURES)
 def test_one_shape_as_programs_save_it(tmp_path, name):
     PICTURES[name].save(tmp_path / name)
-    np.testing.assert_array_equal(list(shapebm.read_masks(tmp_path / name)), [F])
+    np.testing.assert_array_equal(read(tmp_path / name)[0], [F])
 
 
 def test_files_saved_by_other_programs(data_folder):

@@ -27,6 +27,10 @@ def test_a_set_gives_all_its_shapes_and_none_inverted(data_folder, source, optio
     assert np.mean([mask[[0, 0, -1, -1], [0, -1, 0, -1]] != 0 for mask in masks]) < 0.1
 
 
+def test_grey_edges_are_not_taken_for_parts(data_folder):
+    assert {mask.max() for mask in read(data_folder / "kimia99")[0]} == {1}
+
+
 def test_aeroplanes_in_flat_rows_lie_level(data_folder):
     planes = np.array(read(data_folder / ROWS, classes=["Airplanes Side 2"])[0])
     assert planes.mean(axis=(0, 2)).max() > 1.3 * planes.mean(axis=(0, 1)).max()

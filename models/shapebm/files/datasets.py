@@ -80,6 +80,7 @@ class MaskReader:
         self.report = Report()
         self._sources = [Path(source) for source in sources]
         self._selection, self._switches = selection or Selection(), switches or Switches()
+        self.report.absent_parts += self._switches.parts.names if self._switches.parts else ()
         self._classes: set[str] = set()
         self._numbers: dict[float, int] = {}
 
@@ -164,8 +165,14 @@ class MaskReader:
         else:
             result = self._in_bytes(result)
             self.report.count(result.assumptions)
+            self._note_parts(result)
             return np.ascontiguousarray(result.codes, np.uint8)
         return None
+
+    def _note_parts(self, result: Interpreted) -> None:
+        if (parts := self._switches.parts) and (absent := self.report.absent_parts):
+            present = {parts.names[code - 1] for code in levels.distinct(result.codes) if code}
+            self.report.absent_parts = [name for name in absent if name not in present]
 
     def _in_bytes(self, result: Interpreted) -> Interpreted:
         """Codes that fit no byte are numbered as they are met, alike in every mask."""

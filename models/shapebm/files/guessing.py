@@ -4,6 +4,7 @@ import numpy as np
 
 from shapebm.arrays import Flags
 from shapebm.files import levels
+from shapebm.files.areas import Areas, find_areas, lie_near_a_line, looks_like_a_photograph
 from shapebm.files.masks import Assumption, Interpreted, Kind, RawMask, Values
 from shapebm.files.switches import Switches
 
@@ -12,8 +13,12 @@ _DARKEST_WHITE = 64
 
 _VOID = 255
 _LARGEST_VOID = 0.3  # of a picture
-_FEW_COLOURS = 16  # too few for soft edges, so that even a thin one is a part
-_MANY_COLOURS = 4096  # too many for anything but a photograph or noise
+_FEW_LEVELS, _FEW_COLOURS = 5, 12  # too few for soft edges, so that even a thin one is a part
+_LEAST_PART = 0.005  # of a picture with soft edges; smaller areas are noise
+_LEAST_STEP = 0.2  # of its range of greys, between the ground and a part
+_NOISE = 32  # the most that a colour's channels stray
+_OTHER_HUE = 70  # the distance from the blends of two colours at which a third begins
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Guesser:
@@ -27,8 +32,10 @@ class Guesser:
 
     def guess(self) -> Interpreted:
         raw = self._raw
-        if raw.palette is not None and self._indices_are_labels(raw.values, raw.palette):
-            return self._by_index(raw.values)
+        if raw.palette is not None and self._is_exact:
+            used = levels.distinct(raw.values)
+            if self._indices_are_labels(raw.values, used, raw.palette[used]):
+                return self._by_index(raw.values, used, raw.palette[used])
         values = levels.colours_of(raw)
         if values.ndim == 2:
             return self._by_level(values)
@@ -38,105 +45,95 @@ class Guesser:
             return self._by_level(alpha)
         return self._by_level(values[..., 0]) if levels.is_grey(values) else self._by_colour(values)
 
-    def _indices_are_labels(self, indices: Values, palette: Values) -> bool:
+    def _indices_are_labels(self, indices: Values, used: Values, colours: Values) -> bool:
         """Otherwise a palette is just a way to store colours, in no particular order."""
-        used = levels.distinct(indices)
-        colours = palette[used]
-        if not self._is_exact or len(used) == 1:
-            return False
-        if len(used) == 2:
+        is_grey = levels.is_grey(colours)
+        if len(used) <= 2:
             has_black, is_opaque = not colours[:, :3].any(axis=1).all(), colours[:, 3].all()
-            return bool(is_opaque and not has_black and not levels.is_grey(colours))
-        if levels.is_grey(colours) and np.array_equal(colours[:, 0], used):
+            return bool(len(used) == 2 and is_opaque and not has_black and not is_grey)
+        if is_grey and np.array_equal(colours[:, 0], used):
             return False  # the indices are the grey levels themselves
-        if len(used) <= _FEW_COLOURS and not _lie_on_a_line(colours):
+        if _may_have_void(used) or _are_few_and_varied(colours):
             return True
-        flat = np.unique(indices[levels.flat_pixels(indices, self._known)])
-        return len(flat) > 2 and bool(np.isin(indices, flat).mean() > 0.98)
+        return find_areas(indices, used, self._known).are_parts
 
-    def _by_index(self, indices: Values) -> Interpreted:
-        used, palette = levels.distinct(indices), self._raw.palette
-        assert palette is not None
-        clear = used[palette[used, 3] == 0]
-        ground = clear[0] if len(clear) else used[0]
+    def _by_index(self, indices: Values, used: Values, colours: Values) -> Interpreted:
+        clear = used[colours[:, 3] == 0]
+        ground = usual = clear[0] if len(clear) else used[0]
         if self._invert:
-            ground = used[-1]
+            ground = used[colours[:, :3].sum(axis=1).argmax()]
         elif self._invert is None and not len(clear):
-            ground = self._on_most_of_border(indices, used[used != _VOID], ground)
-        return _parts(indices, ground, used).assuming(Assumption.DARK, ground != used[0])
+            ground = self._on_most_of_border(indices, used[used != _VOID], usual)
+        return _parts(indices, ground, used).assuming(Assumption.DARK, ground != usual)
 
     def _by_level(self, values: Values) -> Interpreted:
         used = levels.distinct(values)
         low, high = float(used[0]), float(used[-1])
-        is_whole = values.dtype.kind != "f" or np.array_equal(used, used.round())
-        are_labels = is_whole and -_DARKEST_WHITE < low <= high < _DARKEST_WHITE
+        keeps_number = self._raw.kind is Kind.LABELS
         if self._threshold is None and len(used) == 1:
-            label = low if self._raw.kind is Kind.LABELS else 1
-            return Interpreted(np.full(values.shape, label * ((low != 0) != bool(self._invert))))
+            label = (low if keeps_number and low else 1) * ((low != 0) != bool(self._invert))
+            return Interpreted(np.full(values.shape, label))
 
-        is_signed = low < 0 < high
-        cut = self._threshold
-        if cut is None:
-            cut = 0 if is_signed else (low + high) / 2
+        is_whole = values.dtype.kind != "f" or np.array_equal(used, used.round())
+        is_signed = low < 0 < high and not (is_whole and 0 in used)
+        is_literal = self._is_array and is_whole and not is_signed
+        cut = 0 if is_signed else (low + high) / 2
+        cut = cut if self._threshold is None else self._threshold
         light = values > cut
         # Void is a thin band of 255 among small labels; a white ground is far larger.
         has_void = _may_have_void(used) and light.mean() < _LARGEST_VOID
+        are_small = is_whole and not is_signed and (high < _DARKEST_WHITE or has_void)
         invert = self._invert
         if invert is None:
-            is_drawn_on = not (are_labels and values.dtype.kind != "f") and not has_void
-            invert = is_drawn_on and levels.fills_border(light, self._known)
+            may_be_drawn = not are_small or (values.dtype.kind == "f" and high == 1)
+            invert = may_be_drawn and levels.fills_border(light, self._known)
+        dark = Assumption.DARK, invert and not self._is_array
 
-        is_literal = self._is_array and is_whole and not (is_signed and 0 not in used)
         if self._is_exact and (is_literal or len(used) > 2):
             ground = high if invert else 0 if is_literal or 0 in used else low
-            has_labels = is_whole and (are_labels or has_void) and not is_signed
-            if is_literal or has_labels or levels.has_flat_middle(values, low, high, self._known):
-                result = _parts(values, ground, used, self._raw.kind is Kind.LABELS)
-                return result.assuming(Assumption.DARK, invert and not self._is_array)
-        result = self._cut(light != invert, values, is_soft=len(used) > 2)
-        return result.assuming(Assumption.DARK, invert)
+            if is_literal or (are_small and not _may_be_one_soft_shape(values, used)):
+                return _parts(values, ground, used, keeps_number).assuming(*dark)
+            areas = find_areas(values, used, self._known)
+            if areas.are_parts or (are_small and set(areas.solid) != {low, high}):
+                return _parts(values, ground, used).assuming(*dark)
+            light = values > _cut_beside_ground(areas, low, high, invert, cut)
+        return self._cut(light != invert, values, is_soft=len(used) > 2).assuming(*dark)
 
     def _by_colour(self, colours: Values) -> Interpreted:
         codes = levels.colour_codes(colours)
         used = levels.distinct(codes)
-        brightness = colours[..., :3].sum(axis=2, dtype=np.uint16)
-        if self._threshold is not None or len(used) == 1:
-            return self._by_level(brightness / 3)
-        solid = self._solid_colours(codes, used) if self._is_exact else used[:0]
-        # Of equally bright colours, the one in the corner counts as the darker.
-        candidates = solid if len(solid) > 1 else used
-        order = np.lexsort((candidates != codes[0, 0], levels.channels(candidates).sum(axis=1)))
-        darkest, lightest = candidates[order[[0, -1]]]
-        if len(solid) > 1:
-            codes = _snapped(codes, used, solid)
+        parts = self._part_colours(codes, used) if self._is_exact else used[:0]
+        if len(parts) > 1:
+            # Of equally bright colours, the one in the corner counts as the darker.
+            order = np.lexsort((parts != codes[0, 0], levels.channels(parts).sum(axis=1)))
+            codes, (darkest, lightest) = _snapped(codes, used, parts), parts[order[[0, -1]]]
             ground = lightest if self._invert else darkest
             if self._invert is None:
-                ground = self._on_most_of_border(codes, solid, ground)
-            return _parts(codes, ground, solid).assuming(Assumption.DARK, ground != darkest)
+                ground = self._on_most_of_border(codes, parts, ground)
+            return _parts(codes, ground, parts).assuming(Assumption.DARK, ground != darkest)
 
-        invert = self._invert
+        luma = colours[..., :3] @ _LUMA
+        if self._threshold is not None or len(used) == 1:
+            return self._by_level(luma)
+        light, invert = luma > (luma.min() + luma.max()) / 2, self._invert
         if invert is None:
-            middle = (int(brightness.min()) + int(brightness.max())) / 2
-            invert = levels.fills_border(brightness > middle, self._known)
-        # By distance from the ground, since a blue part is much darker than a yellow one.
-        ground_colour = levels.channels(lightest if invert else darkest)
-        distance = np.abs(colours[..., :3] - ground_colour).max(axis=2)
-        result = self._cut(distance > distance.max() / 2, brightness, is_soft=True)
-        return result.assuming(Assumption.DARK, invert)
+            invert = levels.fills_border(light, self._known)
+        shape = _with_other_hues(light != invert, colours[..., :3])
+        return self._cut(shape, luma, is_soft=True).assuming(Assumption.DARK, invert)
 
-    def _solid_colours(self, codes: Values, used: Values) -> Values:
-        """Those that fill areas, and so are parts; none if the picture is not made of areas."""
-        if len(used) == 2:
+    def _part_colours(self, codes: Values, used: Values) -> Values:
+        """None if the picture is not made of areas, or is just one soft shape on a ground."""
+        if len(used) <= 2 or _are_few_and_varied(levels.channels(used)):
             return used
-        if len(used) > _MANY_COLOURS:
-            return used[:0]
-        if len(used) <= _FEW_COLOURS and not _lie_on_a_line(levels.channels(used)):
+        areas = find_areas(codes, used, self._known)
+        if areas.are_parts:
             return used
-        index = np.searchsorted(used, codes)
-        areas = np.bincount(index.ravel())
-        flat = np.bincount(index[levels.flat_pixels(codes, self._known)], minlength=len(used))
-        is_solid = flat > areas / 4
-        return used[is_solid] if areas[is_solid].sum() > 0.8 * codes.size else used[:0]
+        kept: list[int] = []
+        for code in areas.solid[areas.shares >= _LEAST_PART]:
+            gaps = levels.channels(np.array(kept, np.uint32)) - levels.channels(code)
+            if (np.abs(gaps).max(axis=1) > _NOISE).all():
+                kept.append(code)
+        return np.array(sorted(kept)) if len(kept) > 2 and areas.shares.sum() > 0.7 else used[:0]
 
     def _on_most_of_border(self, values: Values, candidates: Values, otherwise: float) -> float:
         border = levels.on_border(values, self._known)
@@ -145,7 +142,7 @@ class Guesser:
 
     def _cut(self, shape: Flags, values: Values, is_soft: bool) -> Interpreted:
         is_guess = is_soft and self._threshold is None
-        is_photograph = is_guess and levels.looks_like_a_photograph(values)
+        is_photograph = is_guess and looks_like_a_photograph(values)
         result = Interpreted(shape.view(np.uint8), is_photograph=is_photograph)
         return result.assuming(Assumption.CUT, is_guess)
 
@@ -164,15 +161,44 @@ def _may_have_void(used: Values) -> bool:
     return bool(len(used) > 2 and used[-1] == _VOID and used[-2] < _DARKEST_WHITE)
 
 
-def _lie_on_a_line(colours: Values) -> bool:
-    """As the blends of two colours along a soft edge do. colours: [n, channels]."""
-    spread = np.linalg.svd(colours - colours.mean(axis=0), compute_uv=False)
-    return bool(spread[1] < 2 * np.sqrt(len(colours)))
+def _may_be_one_soft_shape(values: Values, used: Values) -> bool:
+    """A cheap test, which spares most maps of labels the search for areas."""
+    ground, top = (np.count_nonzero(values == end) for end in used[[0, -1]])
+    return bool(len(used) > _FEW_LEVELS and top > (values.size - ground) / 4)
 
 
-def _snapped(codes: Values, used: Values, solid: Values) -> Values:
-    """The blends along edges go to the nearest solid colour."""
-    if len(solid) == len(used):
+def _are_few_and_varied(colours: Values) -> bool:
+    return len(colours) <= _FEW_COLOURS and not lie_near_a_line(colours)
+
+
+def _cut_beside_ground(areas: Areas, low: float, high: float, invert: bool, cut: float) -> float:
+    """Halfway from the ground to the nearest grey that fills an area, so that no part is lost."""
+    tones = np.sort(areas.solid[areas.shares >= _LEAST_PART].astype(float))[:: -1 if invert else 1]
+    parts = tones[np.abs(tones - tones[:1]) > _LEAST_STEP * (high - low)]
+    is_on_ground = len(tones) and (tones[0] > cut) == invert
+    return float(tones[0] + parts[0]) / 2 if is_on_ground and len(parts) > 1 else cut
+
+
+def _with_other_hues(shape: Flags, colours: Values) -> Flags:
+    """Add the areas that brightness took for ground: a blue part on black, or yellow on white."""
+    from scipy import ndimage
+
+    ground_on_border = levels.on_border(np.moveaxis(colours, 2, 0), ~shape).reshape(3, -1)
+    if not shape.any() or not ground_on_border.size:
+        return shape
+    offsets = colours - np.median(ground_on_border, axis=1).astype(np.float32)
+    axis = np.median(offsets[shape][::16], axis=0)
+    along = offsets @ axis / max(np.linalg.norm(axis), 1)
+    is_apart = np.square(offsets).sum(axis=2) - along**2 > _OTHER_HUE**2
+    if not (is_apart & ~shape).any():
+        return shape
+    # Opening drops the thin fringes of false colour that JPEG leaves along edges.
+    return np.asarray(shape | ndimage.binary_opening(is_apart, np.ones((5, 5), bool)))
+
+
+def _snapped(codes: Values, used: Values, parts: Values) -> Values:
+    """The blends along edges go to the nearest part's colour."""
+    if len(parts) == len(used):
         return codes
-    gaps = levels.channels(used)[:, None].astype(np.int32) - levels.channels(solid)
-    return np.asarray(solid[(gaps**2).sum(axis=2).argmin(axis=1)][np.searchsorted(used, codes)])
+    gaps = levels.channels(used)[:, None].astype(np.int32) - levels.channels(parts)
+    return np.asarray(parts[(gaps**2).sum(axis=2).argmin(axis=1)][np.searchsorted(used, codes)])

@@ -67,29 +67,3 @@ def on_border(values: Values, known: Flags | None = None) -> Values:
 def fills_border(pixels: Flags, known: Flags | None = None) -> bool:
     border = on_border(pixels, known)
     return bool(border.size and border.mean() >= GROUND_SHARE)
-
-
-def flat_pixels(values: Values, known: Flags | None = None) -> Flags:
-    """Those equal to their neighbours below and to the right. Soft edges have next to none."""
-    flat = np.zeros(values.shape, bool)
-    inner = values[:-1, :-1]
-    flat[:-1, :-1] = (inner == values[1:, :-1]) & (inner == values[:-1, 1:])
-    if known is not None:
-        flat[:-1, :-1] &= known[:-1, :-1] & known[1:, :-1] & known[:-1, 1:]
-    return flat
-
-
-def has_flat_middle(values: Values, low: float, high: float, known: Flags | None = None) -> bool:
-    """Tell the labels of parts, which fill areas, from the greys of soft edges, which do not."""
-    middle = (values > low) & (values < high)
-    if known is not None:
-        middle &= known
-    return bool((flat_pixels(values, known) & middle).sum() > middle.sum() / 2)
-
-
-def looks_like_a_photograph(levels: Values) -> bool:
-    """Masks pile up at a few levels, however noisy or soft they are; photographs spread out."""
-    step = max(min(levels.shape) // 128, 1)
-    shares = np.histogram(levels[::step, ::step].astype(np.float64), bins=20)[0].astype(float)
-    shares /= shares.sum()
-    return bool(shares[3:-3].sum() > 0.4 and np.sort(shares)[-3:].sum() < 0.7)

@@ -16,6 +16,7 @@ class Report:
     problems: list[str] = field(default_factory=list)  # one for each broken or empty mask
     photographs: list[str] = field(default_factory=list)
     other_files: list[str] = field(default_factory=list)  # why each holds no masks
+    absent_parts: list[str] = field(default_factory=list)  # probably through a misspelt label
 
     def count(self, assumptions: Iterable[Assumption]) -> None:
         self.masks += 1
@@ -28,15 +29,16 @@ class Report:
             if self.assumptions[each]
         }
 
-    def skipped(self) -> list[str]:
-        lines = [*self.problems, *self.other_files[:_EXAMPLES]]
+    def remarks(self) -> list[str]:
+        skipped = [*self.problems, *self.other_files[:_EXAMPLES]]
         if more := len(self.other_files[_EXAMPLES:]):
-            lines.append(f"{more:,} more files that hold no masks")
+            skipped.append(f"{more:,} more files that hold no masks")
         if self.photographs:
             names = ", ".join(self.photographs[:_EXAMPLES])
             names += ", \u2026" * (len(self.photographs) > _EXAMPLES)
-            lines.append(f"{len(self.photographs):,} taken for photographs, not masks ({names})")
-        return lines
+            skipped.append(f"{len(self.photographs):,} taken for photographs, not masks ({names})")
+        absent = [f"no mask has any label of the part {name}" for name in self.absent_parts]
+        return absent + [f"skipped: {line}" for line in skipped]
 
     def why_nothing(self) -> str:
         """The one line that explains why no mask was read."""
@@ -47,5 +49,5 @@ class Report:
 
     def lines(self) -> list[str]:
         """All of it, for a terminal or a log."""
-        skipped = [f"skipped: {line}" for line in self.skipped()]
-        return skipped + [f"{line}; {each.switch}" for each, line in self.assumed().items()]
+        assumed = [f"{line}; {each.switch}" for each, line in self.assumed().items()]
+        return self.remarks() + assumed

@@ -97,7 +97,8 @@ def as_labels(given: object) -> tuple[Label, ...]:
 
 
 def as_label(given: object) -> Label:
-    if given is None or isinstance(given, bool | list | dict):
+    is_fraction = isinstance(given, float) and not given.is_integer()
+    if given is None or is_fraction or isinstance(given, bool | list | dict):
         raise ShapeBMError(f"a label must be a whole number, a colour or a name, not {given}")
     text = str(given).strip()
     digits = text.removesuffix(".0")

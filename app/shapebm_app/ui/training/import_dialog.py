@@ -156,7 +156,7 @@ class ImportDialog(QDialog):
         if generation != self._generation:
             return
         self.sheet.show_shapes(imported, arrangement)
-        remarks = [f"skipped: {line}" for line in imported.report.skipped()]
+        remarks = imported.report.remarks()
         if not arrangement.is_held_out.any() and self.shapes.held_out.value():
             remarks.insert(0, "nothing is held out, as the shapes are too few or too much alike")
         if arrangement.is_learned.sum() < _FEW_SHAPES:

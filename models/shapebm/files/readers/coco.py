@@ -33,12 +33,12 @@ def pictures_named(content: _Record) -> list[str]:
 
 def entries(content: _Record, member: Member, switches: Switches) -> Iterator[Entry]:
     images = {_id(image, "id"): image for image in content.get("images", ())}
-    names = {_id(each, "id"): str(each["name"]) for each in content.get("categories", ())}
+    names = {_id(each, "id"): each.get("name") for each in content.get("categories", ())}
     by_image = defaultdict(list)
     for row, record in enumerate(content["annotations"]):
         record = record if isinstance(record, dict) else {}
         image_id, category = _id(record, "image_id"), _id(record, "category_id")
-        class_name = names.get(category, str(record.get("category_id", "")))
+        class_name = str(names.get(category) or record.get("category_id", ""))
         aliases = as_label(class_name), category
         annotation = _Annotation(aliases, record.get("segmentation"), images.get(image_id))
         if set(aliases) & set(switches.ignore):
@@ -84,7 +84,7 @@ def _pixels(segmentation: Any, image: _Record | None) -> Flags:
         raise ShapeBMError("it has no segmentation")
     size = _size(segmentation, image)
     if isinstance(segmentation, dict):
-        return run_lengths.decode(segmentation["counts"], size)
+        return run_lengths.decode(segmentation.get("counts", ()), size)
     outlines = segmentation if isinstance(segmentation[0], list) else [segmentation]
     # Tools leave slivers of one or two points beside the real outlines.
     outlines = [outline for outline in outlines if np.size(outline) >= 6] or outlines[:1]

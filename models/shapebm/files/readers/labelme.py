@@ -67,7 +67,7 @@ def _size(content: _Record) -> regions.Size:
 
 def _pixels(shape: _Record, size: regions.Size) -> Flags:
     kind = shape.get("shape_type") or "polygon"
-    points = regions.checked_points(shape["points"], least=3 if kind == "polygon" else 2)
+    points = regions.checked_points(shape.get("points", ()), least=3 if kind == "polygon" else 2)
     if kind == "mask":
         return _pasted(shape["mask"], points.min(axis=0), size)
     if kind == "circle":

@@ -2,9 +2,7 @@
 
 import io
 import re
-import struct
 import warnings
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -16,11 +14,10 @@ from shapebm.errors import ShapeBMError
 from shapebm.files import levels, limits
 from shapebm.files.masks import Assumption, Entry, Kind, RawMask, Values
 from shapebm.files.readers import regions, stacks
+from shapebm.files.readers.mat_structure import check_structure
 from shapebm.files.sources import Member
 from shapebm.files.switches import Switches
 
-_HEADER_BYTES = 128
-_COMPRESSED = 15
 _CALTECH_NAME = re.compile(r"(?:^|[\\/])Annotations[\\/]([^\\/]+)[\\/]annotation_(\d+)\.mat$")
 
 
@@ -57,34 +54,18 @@ def caltech_split(member: Member) -> str | None:
 def _variables(content: bytes) -> dict[str, Any]:
     import scipy.io
 
-    if content.startswith(b"MATLAB 7.3"):
-        raise ShapeBMError("it is a version 7.3 file; in MATLAB, save it again with -v7")
-    limits.check_whole(_unpacked_size(content))
+    check_structure(content)
     with warnings.catch_warnings(action="error", category=UserWarning):
         loaded = scipy.io.loadmat(io.BytesIO(content))  # type: ignore[arg-type]
     return {name: value for name, value in loaded.items() if not name.startswith("__")}
 
 
-def _unpacked_size(content: bytes) -> int:
-    """The sum of the sizes that the variables state, found without unpacking them."""
-    order = {b"IM": "<", b"MI": ">"}.get(content[_HEADER_BYTES - 2 : _HEADER_BYTES])
-    if order is None:  # version 4 has no compression
-        return len(content)
-    total, start = 0, _HEADER_BYTES
-    while start + 8 <= len(content):
-        kind, size = struct.unpack_from(f"{order}II", content, start)
-        head = content[start + 8 : start + 8 + min(size, 4096)]
-        start += 8 + size
-        if kind == _COMPRESSED:
-            size = struct.unpack(f"{order}II", zlib.decompressobj().decompress(head, 8))[1]
-        total += size
-    return total
-
-
 def _unnested(path: str, value: Any) -> Iterator[tuple[str, Values]]:
     """The plain arrays within cells and structures, named as MATLAB would index them."""
     if hasattr(value, "toarray"):
+        value = value.tocsc()
         limits.check_pixels(*value.shape)
+        value.check_format(full_check=True)  # an index out of range would write out of bounds
         yield path, value.toarray()
     elif not isinstance(value, np.ndarray):
         return
@@ -111,6 +92,9 @@ def _entries(
         has_classes = stacks.class_key(shapes, key, len(array)) is not None
         size = stacks.flat_row_size(array, switches.row_size, has_classes)
         if size is None:
+            # MATLAB holds even labels as doubles, which in a picture would mean black and white.
+            if array.dtype.kind == "f" and np.isin(array, (0, 1)).all():
+                array = array.astype(np.uint8)
             yield stack.only_entry(array)
             return
         masks = array.reshape(-1, *size[::-1]).swapaxes(1, 2)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
@@ -26,6 +27,13 @@ IMAGE_FORMATS = {
 }
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Pillow warns of odd metadata and large sizes. Pixels that cannot be read raise."""
+    with warnings.catch_warnings(action="ignore"):
+        yield
+
+
 def read_picture(member: Member, switches: Switches) -> Iterator[Entry]:
     """One entry, or one for each page of a TIFF."""
     with member.open() as file, open_picture(file) as image:
@@ -38,13 +46,14 @@ def read_picture(member: Member, switches: Switches) -> Iterator[Entry]:
 
 
 def open_picture(file: IO[bytes]) -> Image.Image:
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+    with _quietly():
         try:
             return Image.open(file, formats=sorted(set(IMAGE_FORMATS.values())))
         except Image.DecompressionBombError as error:
             raise ShapeBMError(f"it has more than {limits.MAX_PIXELS:,} pixels") from error
 
 
+@_quietly()
 def decode(image: Image.Image, page: int = 0) -> RawMask:
     image.seek(page)
     limits.check_pixels(image.height, image.width)
@@ -62,6 +71,7 @@ def decode(image: Image.Image, page: int = 0) -> RawMask:
     return RawMask(values, kind)
 
 
+@_quietly()
 def _pages(image: Image.Image) -> list[int]:
     """All but the thumbnails that some programs add."""
     if image.format != "TIFF":

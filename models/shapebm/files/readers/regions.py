@@ -28,7 +28,10 @@ class Region:
 
 
 def checked_points(values: ArrayLike, least: int = 3) -> Points:
-    points = np.asarray(values, np.float64)
+    try:
+        points = np.asarray(values, np.float64)
+    except (ValueError, TypeError):
+        points = np.array([np.nan])
     if points.size % 2 or not (np.abs(points) < _FURTHEST).all():
         raise ShapeBMError("its points are not pairs of numbers")
     if points.size < 2 * least:
