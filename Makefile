@@ -12,7 +12,7 @@ run: system-libraries $(VENV)/.installed
 	$(BIN)/shapebm $(ARGS)
 
 test: system-libraries $(VENV)/.installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -72,7 +72,13 @@ def test_train_then_evaluate(run):
     expected = shapebm.evaluate(model, shapebm.read_masks("masks/test"), chains=2, sweeps=3, seed=1)
     assert figures["imputation_score"] == expected.imputation_score
     assert figures["completion_error"] == expected.completion_error
-    assert figures.keys() >= {"one_piece", "outline", "novelty", "variety"}
+    assert figures.keys() >= {
+        "nearest_neighbour_error",
+        "one_piece",
+        "outline",
+        "novelty",
+        "variety",
+    }
     assert f"{expected.completion_error:.2%}" in run(line).out
 
 

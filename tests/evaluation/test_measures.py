@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import shapebm
-from shapebm.evaluation.imputation import cells
+from shapebm.evaluation.imputation import cells, nearest_neighbour_error
 from shapebm.evaluation.sample_measures import is_one_piece, measure_samples
 from shapebm.evaluation.speed import EagerBaseline
 from shapebm.resampling import fit_to_size
@@ -74,3 +74,12 @@ def test_the_speed_baseline_samples_the_same_distribution():
     states = exact.Enumeration(model)
     expected = states.pixel_marginals(states.joint())[1].ravel()
     np.testing.assert_allclose(baseline.pixels.mean(dim=0), expected, atol=0.015)
+
+
+def test_the_nearest_neighbour_is_chosen_without_the_freed_cell():
+    corner, two_edges = np.zeros((2, 3, 3), np.uint8)
+    corner[0, 0] = two_edges[0, 1] = two_edges[1, 0] = 1
+    blank = np.zeros((1, 3, 3), np.uint8)
+    # With an edge freed the two tie, and the first wins; with the corner freed, `corner` does.
+    assert nearest_neighbour_error(np.stack([two_edges, corner]), blank) == 3 / 9
+    assert nearest_neighbour_error(np.stack([corner, two_edges]), blank) == 1 / 9

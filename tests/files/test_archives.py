@@ -100,6 +100,16 @@ def test_a_member_that_claims_a_terabyte_is_refused_unread(tmp_path):
         read(tmp_path / "masks.tar")
 
 
+def test_a_zip_that_claims_millions_of_files_is_refused_unlisted(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 0)  # so that it gets a large zip's ending
+    content = bytearray(archive_of(tmp_path / "masks.zip", "a.png").read_bytes())
+    assert heights(tmp_path / "masks.zip") == [1]
+    content[content.rindex(b"PK\x06\x06") + 35] = 1
+    (tmp_path / "masks.zip").write_bytes(content)
+    with pytest.raises(ShapeBMError, match="500,000 files"):
+        read(tmp_path / "masks.zip")
+
+
 def test_a_folder_or_picture_beyond_a_limit_is_refused(tmp_path, monkeypatch):
     for name in "abc":
         (tmp_path / f"{name}.png").write_bytes(picture(30))

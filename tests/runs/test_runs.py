@@ -43,6 +43,22 @@ def test_a_run_that_is_stopped_and_resumed_ends_the_same(
     assert curves[0] == curves[1]
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"top_units": 0, "patch_rows": 1, "patch_columns": 3},
+        {"adam": False, "momentum": 0, "batch": 0},
+        {"first_layer_share": 0.5, "top_units": 0},
+        {"first_layer_share": 0.5, "second_layer_share": 0.5},
+    ],
+    ids=str,
+)
+def test_unusual_settings_resume_alike(tmp_path, settings):
+    broken = tiny_run(tmp_path / "broken", updates=6, **settings)
+    trained(broken, stop_at=4)
+    assert_same_weights(trained(broken)[0], trained(tiny_run(tmp_path, updates=6, **settings))[0])
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("preset", ["quick", "paper"])
 def test_a_run_moves_between_a_gpu_and_a_cpu(tmp_path, preset):

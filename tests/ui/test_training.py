@@ -1,5 +1,6 @@
 import csv
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -148,6 +149,17 @@ def test_switches_classes_and_facing_change_the_preview(user, masks):
     user.wait_until(lambda: preview.counts.text() == "Nothing could be read")
     assert "none of the chosen labels" in warnings(preview)[0]
     assert not preview.train.isEnabled()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_text_are_shown(user, masks):
+    odd = os.fsdecode(b"caf\xe9")
+    (masks / "hook").rename(masks / odd)
+    (masks / odd / f"{odd}.png").write_text("?")
+    preview = previewed(user, masks)
+    assert preview.shapes.classes.item(1).text().startswith("caf")
+    assert "2 unreadable" in preview.counts.text()
+    assert "caf" in warnings(preview)[1]
 
 
 def test_a_setting_that_cannot_work_is_refused_where_it_is_typed(user, masks):

@@ -17,6 +17,7 @@ _EVALUATION_LINES = {
     "samples": "Samples a cell    {:,}",
     "imputation_score": "Imputation score  {:.2f}",
     "completion_error": "Completion error  {:.2%}",
+    "nearest_neighbour_error": "Nearest neighbour {:.2%}",
     "one_piece": "One piece         {:.1%}",
     "outline": "Outline           {:.0f}",
     "novelty": "Novelty           {:.0f}",
@@ -28,7 +29,7 @@ def evaluate(
     data: Data,
     model: ModelOption = "horses",
     training_data: Annotated[
-        Path | None, Option(metavar="DATA", help="Also measure 1,000 samples against these masks.")
+        Path | None, Option(metavar="DATA", help="Also measure samples, and a baseline, on these.")
     ] = None,
     chains: Annotated[int, Option(min=1, max=4096, help="Chains for each cell.")] = 40,
     sweeps: Annotated[int, Option(min=1, help="Sweeps of each chain. Fewer score lower.")] = 250,
@@ -87,8 +88,10 @@ def evaluate(
         )
     figures = asdict(evaluation)
     if training is not None:
+        from shapebm.evaluation.imputation import nearest_neighbour_error
         from shapebm.evaluation.sample_measures import SAMPLES, measure_samples
 
+        figures["nearest_neighbour_error"] = nearest_neighbour_error(training, held_out)
         with progress_bar("Sampling") as progress:
             samples = shapebm.sample(loaded, SAMPLES, seed=seed, device=device, progress=progress)
         figures |= asdict(measure_samples(samples, training))

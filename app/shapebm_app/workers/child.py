@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from shapebm.errors import ShapeBMError
 
-_NICENESS = 19
+_NICENESS = 10
 _LAST_CHECKPOINT_SECONDS = 60
 _REPORT_SECONDS = 0.25
 

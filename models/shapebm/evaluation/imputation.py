@@ -88,6 +88,18 @@ def impute_cells(
     return Evaluation(score, wrong / shapes.size, len(shapes), chains * sweeps)
 
 
+def nearest_neighbour_error(training: Labels, shapes: Labels) -> float:
+    """The completion error of copying each cell from the training shape that best fits the rest."""
+    wrong = 0
+    for shape in shapes:
+        differs = training != shape
+        overall = differs.sum(axis=(1, 2))
+        for cell in cells(*shape.shape):
+            inside = differs[:, *cell].sum(axis=(1, 2))
+            wrong += int(inside[np.argmin(overall - inside)])
+    return wrong / shapes.size
+
+
 def _impute(
     sampler: Sampler, cell: Cell, truth: Labels, sweeps: int
 ) -> tuple[NDArray[np.float64], Labels]:

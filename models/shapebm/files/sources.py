@@ -24,6 +24,7 @@ RUN_FILE = "shapebm-run.json"
 
 _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
+_ZIP64_END_BYTES = 98
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, NotImplementedError)
 
 
@@ -172,6 +173,10 @@ def _zipped(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
 
 def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
     """Refuses one beyond the limits. No member unpacks to more than its stated size."""
+    # Listing millions of members takes minutes, but so large a zip states their number at its end.
+    file.seek(max(file.seek(0, os.SEEK_END) - _ZIP64_END_BYTES, 0))
+    if (end := file.read()).startswith(b"PK\x06\x06"):
+        limits.check_files(int.from_bytes(end[32:40], "little"))
     archive = zipfile.ZipFile(file)
     members = archive.infolist()
     limits.check_files(len(members))
@@ -182,7 +187,7 @@ def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
 
 
 def _tarred(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
-    """A compressed tar can only be read front to back, so members go to one nameless file."""
+    """A compressed tar can only be read front to back, so members are repacked, each alone."""
     spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     total = 0
     with tarfile.open(fileobj=file) as archive:
@@ -191,15 +196,20 @@ def _tarred(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
             limits.check_whole(info.size)
             limits.check_unpacked(total := total + info.size)
             if info.isfile() and (path := place(info.name)):
-                content, start = archive.extractfile(info), spool.tell()
+                content, start, packer = (
+                    archive.extractfile(info),
+                    spool.tell(),
+                    zlib.compressobj(1),
+                )
                 while content and (chunk := content.read(1 << 20)):
-                    spool.write(chunk)
-                yield path, partial(_from_spool, spool, start, info.size), info.size
+                    spool.write(packer.compress(chunk))
+                spool.write(packer.flush())
+                yield path, partial(_from_spool, spool, start, spool.tell()), info.size
 
 
-def _from_spool(spool: IO[bytes], start: int, size: int) -> IO[bytes]:
+def _from_spool(spool: IO[bytes], start: int, end: int) -> IO[bytes]:
     spool.seek(start)
-    return io.BytesIO(spool.read(size))
+    return io.BytesIO(zlib.decompress(spool.read(end - start)))
 
 
 @contextmanager

@@ -96,7 +96,10 @@ def _typed(name: str, text: str) -> Value:
         raise ShapeBMError(f"there is no setting {name!r}{hint}")
     kind = SETTINGS[name].kind
     try:
-        return (_TRUTHS | _FALSEHOODS)[text] if kind is bool else kind(text)
+        if kind is bool:
+            return (_TRUTHS | _FALSEHOODS)[text]
+        number = float(text)
+        return int(number) if kind is int and number.is_integer() else kind(text)
     except (KeyError, ValueError):
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise ShapeBMError(f"{name} must be {wanted}, not {text!r}") from None

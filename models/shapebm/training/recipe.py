@@ -50,7 +50,7 @@ class Recipe:
     offset_rate: float = _setting(0.01, 0, 1, "Of the moving averages of those activities")
     first_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the filters")
     second_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the top layer")
-    pretraining_rate: float = _setting(1e-2, 1e-9, 1000, "The learning rate of those two stages")
+    pretraining_rate: float = _setting(3e-3, 1e-9, 1000, "The learning rate of those two stages")
 
     def __post_init__(self) -> None:
         _check_ranges(self)
@@ -103,7 +103,7 @@ PRESETS = {
         "the published procedure",
         Recipe(
             updates=5_000,
-            learning_rate=5e-3,
+            learning_rate=1e-3,
             adam=False,
             batch=0,
             mean_field_passes=10,

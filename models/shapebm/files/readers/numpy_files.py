@@ -63,7 +63,7 @@ class _Array:
         return values.reshape(self.shape, order="F" if self.is_column_major else "C")
 
     def rows(self) -> Iterator[Values]:
-        limits.check_files(len(range(self.shape[0])))
+        limits.check_files(self.shape[0])
         limits.check_pixels(*self.shape[1:3])
         if self.is_column_major:
             yield from self.whole()
@@ -121,8 +121,11 @@ def _entries(
     if len(shape) - are_colours == 3:
         yield from replace(stack, kind=stacks.kind_of_stack(array.rows())).entries(array.rows())
         return
+    may_be_flat = not are_colours and bool(may_guess or switches.row_size)
+    if not may_be_flat:
+        limits.check_pixels(*shape[:2])
     values, size = array.whole(), None
-    if not are_colours and (may_guess or switches.row_size):
+    if may_be_flat:
         size = stacks.flat_row_size(values, switches.row_size, bool(stack.classes))
     if size is None:
         yield stack.only_entry(values)
