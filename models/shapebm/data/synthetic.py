@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,20 +32,17 @@ class _Bone(NamedTuple):
     radii: tuple[float, float]
 
 
-def _limb(first: int, upper: _Bone, *rest: tuple[float, tuple[float, float], float]) -> list[_Bone]:
-    """`upper`, at place `first` in its figure, and then bones of a length, turn and end radius."""
-    bones = [upper]
-    for number, (length, turn, radius) in enumerate(rest, start=first):
-        bones.append(_Bone(upper.part, number, 1, length, turn, (bones[-1].radii[1], radius)))
-    return bones
+_Segment: TypeAlias = tuple[float, tuple[float, float], float]
+"""A further bone of a limb: its length, the range of its turn, and the radius at its end."""
 
 
-def _figure(
-    trunk: _Bone, *limbs: tuple[_Bone, *tuple[tuple[float, tuple[float, float], float], ...]]
-) -> list[_Bone]:
+def _figure(trunk: _Bone, *limbs: tuple[_Bone, *tuple[_Segment, ...]]) -> list[_Bone]:
     bones = [trunk]
-    for upper, *rest in limbs:
-        bones += _limb(len(bones), upper, *rest)
+    for upper, *segments in limbs:
+        bones.append(upper)
+        for length, turn, radius in segments:
+            radii = bones[-1].radii[1], radius
+            bones.append(_Bone(upper.part, len(bones) - 1, 1, length, turn, radii))
     return bones
 
 
