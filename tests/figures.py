@@ -22,6 +22,11 @@ def brackets(count, side=12, seed=0):
     return shapes
 
 
+def sides_of(brackets):
+    """A class for each."""
+    return ["left" if shape[:, 0].all() else "right" for shape in brackets]
+
+
 def letter_f():
     """An upright F with a hole, which no flip or turn maps to itself."""
     mask = np.zeros((60, 44), np.uint8)

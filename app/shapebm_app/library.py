@@ -24,8 +24,12 @@ class Shelved(NamedTuple):
         return str(self.path or self.name)
 
 
+def own_models() -> list[Path]:
+    return sorted(home.models().glob(f"*{SUFFIX}"), key=lambda path: path.name.casefold())
+
+
 def shelved_models() -> list[Shelved]:
-    own = sorted(home.models().glob(f"*{SUFFIX}"), key=lambda path: path.name.casefold())
+    own = own_models()
     places = [*((name, None) for name in bundled_models()), *((path.stem, path) for path in own)]
     return [_shelved(*place) for place in places]
 

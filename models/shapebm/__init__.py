@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from shapebm.completion.sticks import complete_sticks
     from shapebm.errors import ShapeBMError
     from shapebm.evaluation.imputation import evaluate
-    from shapebm.files.datasets import read_masks
+    from shapebm.files.datasets import read_labelled, read_masks
     from shapebm.files.model_file import load_model, save_model
+    from shapebm.inspection.features import features
     from shapebm.model import Model
     from shapebm.sampling.evidence import Evidence, LayerEvidence
     from shapebm.training.whole import train
@@ -27,7 +28,9 @@ __all__ = [
     "complete",
     "complete_sticks",
     "evaluate",
+    "features",
     "load_model",
+    "read_labelled",
     "read_masks",
     "sample",
     "save_model",
@@ -42,6 +45,8 @@ _HOMES = {
     "complete": "completion.shapes",
     "complete_sticks": "completion.sticks",
     "evaluate": "evaluation.imputation",
+    "features": "inspection.features",
+    "read_labelled": "files.datasets",
     "load_model": "files.model_file",
     "read_masks": "files.datasets",
     "sample": "completion.shapes",

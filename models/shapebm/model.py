@@ -3,15 +3,17 @@
 import hashlib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
+from shapebm.machines.beta_bernoulli import ClassPriors, selection_field
 from shapebm.machines.geometry import Geometry
+from shapebm.machines.kinds import BBP_RBM, KINDS, RBM, SHAPE_BM
 from shapebm.sticks.weights import StickWeights
 
 if TYPE_CHECKING:
@@ -63,6 +65,8 @@ class Model:
     mean_shape: Floats = field(repr=False)  # [labels, height, width]
     card: Card
     sticks: StickWeights | None = None  # without them, sticks can only be clamped
+    kind: str = SHAPE_BM
+    priors: ClassPriors | None = field(default=None, repr=False)  # of a BBP-RBM
 
     def __post_init__(self) -> None:
         geometry = self.geometry
@@ -73,13 +77,39 @@ class Model:
         for name, array in arrays.items():
             if array.dtype != np.float32 or not np.isfinite(array).all():
                 raise ShapeBMError(f"the model's {name} must be finite float32 numbers")
-        if self.mean_shape.min() < 0 or np.abs(self.mean_shape.sum(axis=0) - 1).max() > 1e-3:
-            raise ShapeBMError("the model's mean shape must hold probabilities")
+        for mean in self.mean_shape, *(self.priors.mean_shapes if self.priors else ()):
+            fits = mean.shape == needed["mean_shape"] and mean.dtype == np.float32
+            if not (fits and mean.min() >= 0 and np.abs(mean.sum(axis=0) - 1).max() <= 1e-3):
+                raise ShapeBMError("the model's mean shape must hold probabilities")
+        if self.kind not in KINDS:
+            raise ShapeBMError(f"this ShapeBM knows no models of kind {self.kind!r}")
+        units = self.priors.pi.shape[1] if self.priors else None
+        if units != (geometry.hidden_units if self.kind == BBP_RBM else None):
+            raise ShapeBMError("a BBP-RBM, and no other model, has a pi for each hidden unit")
 
     @property
     def size(self) -> tuple[int, int]:
         """Height and width of the shapes that the model takes and gives."""
         return self.geometry.size
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes that a multi-task BBP-RBM tells apart. Other models have none."""
+        return self.priors.names if self.priors and len(self.priors.names) > 1 else ()
+
+    @property
+    def pi(self) -> Floats | None:
+        """Of a BBP-RBM, a row for each of `classes`, or else one row: [rows, hidden units]."""
+        return self.priors.pi if self.priors else None
+
+    def given_class(self, name: str) -> Self:
+        """This model, for shapes that are known to be of one of its `classes`."""
+        if not (self.priors and self.classes):
+            raise ShapeBMError(
+                f"the model {self.card.name} has no classes; a multi-task BBP-RBM has"
+            )
+        priors = self.priors.only(name)
+        return replace(self, priors=priors, mean_shape=priors.mean_shapes[0])
 
     @cached_property
     def fingerprint(self) -> str:
@@ -87,12 +117,22 @@ class Model:
         digest = hashlib.sha256()
         for name in sorted(self.parameters):
             digest.update(self.parameters[name].astype("<f4").tobytes())
+        if self.priors:
+            digest.update(self.priors.pi.astype("<f4").tobytes())
         return digest.hexdigest()
 
     def machine(self, device: "torch.device | str" = "cpu") -> "ShapeBM":
+        """A BBP-RBM's is the RBM of its mean pi. A class is then evidence on the hidden units."""
         import torch
 
         from shapebm.machines.shape_bm import ShapeBM
 
-        tensors = {name: torch.tensor(array).to(device) for name, array in self.parameters.items()}
+        arrays = dict(self.parameters)
+        if self.priors:
+            arrays["hidden_bias"] = arrays["hidden_bias"] + selection_field(self.priors.mean_pi)
+        tensors = {name: torch.tensor(array).to(device) for name, array in arrays.items()}
         return ShapeBM(self.geometry, **tensors)
+
+    def without_priors(self) -> Self:
+        """With pi = 1, which makes a BBP-RBM a plain one (Mittelman et al., 4.4)."""
+        return replace(self, kind=RBM, priors=None) if self.priors else self

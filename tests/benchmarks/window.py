@@ -4,7 +4,8 @@
     xvfb-run -s "-screen 0 1280x800x24" python tests/benchmarks/window.py
 
 It drags the brush, or with --joint a hoof of a stick figure. With --training, a worker trains the
-quick preset on synthetic figures meanwhile, and the panel shows it.
+quick preset on synthetic figures meanwhile, and the panel shows it. With --inspector, the
+inspector is open and sorts its filters by activation.
 
 Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
 that is too busy to take an event pays for it. A frame counts once it is flushed to the display.
@@ -26,6 +27,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
 from shapebm_app.editing.opening import new_document
+from shapebm_app.inspecting.subject import Measure
 from shapebm_app.ui.launch import start_application
 from shapebm_app.ui.window import MainWindow
 
@@ -155,11 +157,20 @@ def start_training(window):
     return training.queue.jobs[0]
 
 
+def open_inspector(window):
+    window.inspecting.toggle()
+    pane = window.inspecting.dock.panes[0]
+    wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
+    pane.filters.sort_by(Measure.ACTIVATION)
+    pane.inspection.choose_unit(0)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--joint", action="store_true")
     parser.add_argument("--training", action="store_true")
+    parser.add_argument("--inspector", action="store_true")
     arguments = parser.parse_args()
     application = start_application()
     with tempfile.TemporaryDirectory() as scratch:
@@ -169,6 +180,8 @@ def main():
         window.show()
         sampler = window.editor.sampler
         wait_until(lambda: sampler.status and not sampler.status.compiling)
+        if arguments.inspector:
+            open_inspector(window)
         job = start_training(window) if arguments.training else None
         updates_before = job.updates_done if job else 0
         drag = (JointDrag if arguments.joint else Drag)(window, arguments.seconds)

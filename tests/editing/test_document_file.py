@@ -82,6 +82,13 @@ def test_a_file_of_format_2_opens():
     assert document.photo.pixels().size == (8, 4)
 
 
+def test_a_file_of_format_3_opens_with_its_class_and_forced_units():
+    document, model, _, notice = open_document(STORED / "document-3.shapebm")
+    assert (notice, document.steering.class_in(model)) == (None, "b")
+    assert document.steering.forced_units(model) == {0: False, 2: True}
+    assert document.pins[0].steering.class_name == "a"
+
+
 def test_a_file_of_format_1_opens():
     document, model, _, notice = open_document(STORED / "document-1.shapebm")
     assert (model.geometry, notice) == (exact.TINY, None)
@@ -120,7 +127,12 @@ def test_without_its_model_it_opens_with_the_stored_shape_and_a_notice(saved, fa
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (header_with(version=3), "upgrade"),
+        (header_with(version=4), "upgrade"),
+        (header_with(steering={"class_name": 1, "forced": [], "forced_in": ""}), "class"),
+        (
+            header_with(steering={"class_name": None, "forced": [[-1, True]], "forced_in": ""}),
+            "units",
+        ),
         (header_with(format="other"), "not a"),
         (header_with(grid=[0, 3]), "damaged"),
         (header_with(temperature=-1), "damaged"),

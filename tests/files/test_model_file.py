@@ -74,6 +74,13 @@ def test_a_file_of_format_2_opens_and_its_stick_field_means_the_same():
     assert framing.mirrored_logit == pytest.approx(-0.0765, abs=1e-3)
 
 
+def test_a_file_of_format_3_opens_with_its_classes():
+    model = shapebm.load_model(STORED / "model-3.safetensors")
+    assert (model.kind, model.classes, model.priors.shapes) == ("bbp-rbm", ("a", "b"), (3, 1))
+    np.testing.assert_allclose(model.pi, [[0.9, 0.05, 0.5], [0.1, 1, 0.7]])
+    assert model.given_class("b").mean_shape.shape == (2, 2, 2)
+
+
 def test_a_file_of_format_1_opens():
     model = shapebm.load_model(STORED / "model-1.safetensors")
     assert (model.geometry, model.card.name, model.sticks) == (exact.TINY, "tiny", None)
@@ -83,7 +90,7 @@ def test_a_file_of_format_1_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=3), "upgrade"),
+        (lambda header, _: header.update(version=4), "upgrade"),
         (lambda header, _: header.update(version="1"), "version"),
         (lambda header, _: header.update(kind="teapot"), "teapot"),
         (lambda header, _: header.pop("card"), "damaged"),

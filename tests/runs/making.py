@@ -8,18 +8,20 @@ from shapebm.data.shape_set import ShapeSet
 from shapebm.files.model_file import contents
 from shapebm.runs.folder import Run
 from shapebm.runs.runner import carry_on
-from shapebm.training.plan import Plan
-from tests.figures import brackets
+from shapebm.training.plan import Plan, settings_of
+from tests.figures import brackets, sides_of
 
 TINY = {"height": 12, "width": 12, "filters": 8, "top_units": 4, "chains": 8, "sticks.batch": 2}
 
 
 def tiny_shapes():
-    return replace(ShapeSet.from_masks(brackets(12), (12, 12)), is_held_out=np.arange(12) < 3)
+    shapes = ShapeSet.from_masks(brackets(12), (12, 12)).with_classes(sides_of(brackets(12)))
+    return replace(shapes, is_held_out=np.arange(12) < 3)
 
 
-def tiny_run(folder, preset="quick", device="cpu", **settings):
-    run = Run(folder, folder.stem, Plan.of(preset, TINY | settings), seed=5, device=device)
+def tiny_run(folder, preset="quick", device="cpu", kind="shapebm", **settings):
+    tiny = {name: value for name, value in TINY.items() if name in settings_of(kind)}
+    run = Run(folder, folder.stem, Plan.of(preset, tiny | settings, kind), seed=5, device=device)
     run.create(tiny_shapes())
     return run
 

@@ -174,6 +174,13 @@ def test_a_run_that_was_tampered_with_is_refused(tmp_path, change, cause):
         trained(Run.open(tmp_path))
 
 
+def test_a_stored_run_of_version_2_resumes_with_its_kind_and_classes(tmp_path):
+    run = Run.open(shutil.copytree(STORED / "run-2.run", tmp_path / "old.run"))
+    assert (run.standing().updates_done, run.shapes().class_names) == (5, ("left", "right"))
+    model, after = trained(run)
+    assert (model.kind, model.classes, after.updates_done) == ("bbp-rbm", ("left", "right"), 12)
+
+
 def test_a_stored_run_of_version_1_resumes(tmp_path):
     run = Run.open(shutil.copytree(STORED / "run-1.run", tmp_path / "old.run"))
     before = run.standing()

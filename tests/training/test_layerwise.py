@@ -12,8 +12,9 @@ from shapebm.data.shape_set import ShapeSet
 from shapebm.model import Card
 from shapebm.training.layerwise import FirstLayer, SecondLayer
 from shapebm.training.machine import MachineTrainer
-from shapebm.training.plan import SETTINGS, Plan
-from shapebm.training.recipe import PRESETS, Recipe
+from shapebm.training.plan import Plan, settings_of
+from shapebm.training.presets import PRESETS
+from shapebm.training.recipe import Recipe
 from shapebm.training.stage import Batches
 from tests import exact
 from tests.figures import brackets
@@ -105,9 +106,8 @@ def test_the_paper_preset_follows_the_papers_schedule_one_layer_at_a_time():
     assert (plan.geometry.hidden_units, plan.geometry.top_units) == (2000, 100)
 
     shapes = ShapeSet.from_masks(SHAPES, GEOMETRY.size)
-    trainer = MachineTrainer(
-        shapes, GEOMETRY, replace(plan.recipe, updates=10), Card("", seed=0), "cpu"
-    )
+    short = replace(plan, geometry=GEOMETRY, recipe=replace(plan.recipe, updates=10))
+    trainer = MachineTrainer(shapes, short, Card("", seed=0), "cpu")
     seen = [trainer.model().parameters, *(trainer.model().parameters for _ in trainer.run())]
     moved = {
         name: "".join(
@@ -130,9 +130,10 @@ def test_the_papers_procedure_learns_to_complete_unseen_shapes(device):
     assert after < before / 2
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_every_setting_can_be_set_by_name_and_as_text(preset):
-    other = Plan.of("paper" if preset != "paper" else "best", {"height": 9, "sticks": False})
+@pytest.mark.parametrize("kind", PRESETS)
+@pytest.mark.parametrize("preset", ["quick", "best", "paper"])
+def test_every_setting_can_be_set_by_name_and_as_text(kind, preset):
+    other = Plan.of("paper" if preset != "paper" else "best", {"height": 9, "sticks": False}, kind)
     texts = {name: str(value) for name, value in other.settings().items()}
-    assert texts.keys() == SETTINGS.keys()
-    assert Plan.of(preset, texts) == replace(other, preset=preset)
+    assert texts.keys() == settings_of(kind).keys()
+    assert Plan.of(preset, texts, kind) == replace(other, preset=preset)

@@ -12,6 +12,7 @@ from shapebm.machines.geometry import Geometry
 from shapebm.model import Card
 from shapebm.resampling import fit_to_size
 from shapebm.training.machine import MachineTrainer
+from shapebm.training.plan import Plan
 from shapebm.training.recipe import Recipe
 from shapebm.training.warps import Warper
 from tests import exact
@@ -23,7 +24,8 @@ CPU = torch.device("cpu")
 
 def trainer(masks, geometry=SMALL, seed=0, device="cpu", **settings):
     shapes = ShapeSet.from_masks(masks, geometry.size)
-    return MachineTrainer(shapes, geometry, Recipe(**settings), Card("test", seed=seed), device)
+    plan = replace(Plan.of("best", {}), geometry=geometry, recipe=Recipe(**settings))
+    return MachineTrainer(shapes, plan, Card("test", seed=seed), device)
 
 
 def planes_of(mask, size):

@@ -127,6 +127,20 @@ def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path)
     np.testing.assert_allclose(errors, curve.getData()[1])
 
 
+def test_a_bbp_rbm_learns_the_folders_as_classes(user, masks):
+    preview = previewed(user, masks)
+    set_settings(user, preview, top_units=4)
+    preview.plan.kind.setCurrentText("BBP-RBM")
+    set_settings(user, preview, updates=20, filters=8, **{"sticks.batch": 2})
+    preview.train.click()
+    user.wait_until(lambda: "is trained" in user.window.notices.label.text())
+    user.window.training.panel.use.click()
+    user.finish_jobs()
+    user.settle()
+    assert user.editor.model.classes == ("crook", "hook")
+    assert user.window.steering.classes.isVisible()
+
+
 def test_switches_classes_and_facing_change_the_preview(user, masks):
     preview = previewed(user, masks)
     as_guessed = preview.sheet.imported.shapes.shapes

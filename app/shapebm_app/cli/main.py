@@ -8,9 +8,11 @@ import typer
 
 import shapebm
 from shapebm.errors import ShapeBMError
+from shapebm_app.cli import study
 from shapebm_app.cli.data import get, import_masks, synthetic
 from shapebm_app.cli.edit import edit
 from shapebm_app.cli.export import export
+from shapebm_app.cli.features import classes, features
 from shapebm_app.cli.measure import bench, evaluate
 from shapebm_app.cli.shapes import complete, sample
 from shapebm_app.cli.train import presets, train
@@ -18,9 +20,15 @@ from shapebm_app.cli.train import presets, train
 _COMMANDS: dict[str, Callable[..., None]] = {
     **{command.__name__: command for command in (edit, sample, complete, export)},
     "import": import_masks,
-    **{command.__name__: command for command in (train, presets, evaluate, bench)},
+    **{
+        command.__name__: command
+        for command in (train, presets, classes, features, evaluate, bench)
+    },
 }
-_DATA = "data"
+_GROUPS: dict[str, tuple[str, list[Callable[..., None]]]] = {
+    "data": ("Get shapes to train on.", [get, synthetic]),
+    "study": ("Repeat the experiments of the manual.", [study.features, study.classes]),
+}
 _HELP = ["-h", "--help"]
 _BAD_INPUT = 2
 
@@ -30,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments == ["--version"]:
         print(f"shapebm {shapebm.__version__}")
         return 0
-    if not arguments or arguments[0] not in (*_COMMANDS, _DATA, *_HELP):
+    if not arguments or arguments[0] not in (*_COMMANDS, *_GROUPS, *_HELP):
         arguments.insert(0, "edit")
 
     logging.basicConfig(format="shapebm: %(message)s")
@@ -55,10 +63,11 @@ def _application() -> typer.Typer:
     )
     for name, command in _COMMANDS.items():
         application.command(name)(command)
-    data = typer.Typer(help="Get shapes to train on.", rich_markup_mode=None)
-    data.command()(get)
-    data.command()(synthetic)
-    application.add_typer(data, name=_DATA)
+    for name, (summary, commands) in _GROUPS.items():
+        group = typer.Typer(help=summary, rich_markup_mode=None)
+        for command in commands:
+            group.command()(command)
+        application.add_typer(group, name=name)
     return application
 
 

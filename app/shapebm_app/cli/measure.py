@@ -9,7 +9,7 @@ from typer import Option
 
 import shapebm
 from shapebm_app.cli import reading
-from shapebm_app.cli.options import Data, Device, Json, ModelOption, Seed
+from shapebm_app.cli.options import Data, Device, Json, ModelOption, Seed, open_model
 from shapebm_app.cli.terminal import progress_bar
 
 _EVALUATION_LINES = {
@@ -28,6 +28,9 @@ _EVALUATION_LINES = {
 def evaluate(
     data: Data,
     model: ModelOption = "horses",
+    as_class: Annotated[
+        str | None, Option(metavar="NAME", help="Complete with this class of a BBP-RBM.")
+    ] = None,
     training_data: Annotated[
         Path | None, Option(metavar="DATA", help="Also measure samples, and a baseline, on these.")
     ] = None,
@@ -57,7 +60,7 @@ def evaluate(
     from shapebm.files.selection import Selection
     from shapebm.resampling import fit_to_size
 
-    loaded = shapebm.load_model(model)
+    loaded = open_model(model, as_class)
     switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
 
     def read(*sources: Path, split: str) -> np.ndarray:

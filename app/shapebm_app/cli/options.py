@@ -6,6 +6,7 @@ from typing import Annotated, TypeAlias
 
 from typer import Argument, Option
 
+import shapebm
 from shapebm.errors import ShapeBMError
 
 ModelOption: TypeAlias = Annotated[
@@ -32,7 +33,30 @@ Device: TypeAlias = Annotated[
     str,
     Option("--device", metavar="DEVICE", help="auto, or any torch device, such as cpu or cuda:1."),
 ]
+Assignments: TypeAlias = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Any that `shapebm presets` lists. Repeatable."),
+]
+ModelClass: TypeAlias = Annotated[
+    str | None,
+    Option("--class", "--as-class", metavar="NAME", help="One of a BBP-RBM's classes."),
+]
 Json: TypeAlias = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def open_model(source: str, class_name: str | None) -> "shapebm.Model":
+    model = shapebm.load_model(source)
+    return model if class_name is None else model.given_class(class_name)
+
+
+def parse_assignments(assignments: list[str] | None) -> dict[str, object]:
+    changes: dict[str, object] = {}
+    for assignment in assignments or []:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise ShapeBMError(f"--set takes NAME=VALUE, such as batch=32, not {assignment!r}")
+        changes[name.strip().replace("-", "_")] = value
+    return changes
 
 
 def parse_size(size: str, option: str = "--size") -> tuple[int, int]:

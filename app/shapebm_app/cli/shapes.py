@@ -8,7 +8,15 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm_app.cli.options import Device, ModelOption, Raw, Seed, ShapesOutput
+from shapebm_app.cli.options import (
+    Device,
+    ModelClass,
+    ModelOption,
+    Raw,
+    Seed,
+    ShapesOutput,
+    open_model,
+)
 from shapebm_app.cli.outputs import check_shapes_output, write_shapes_output
 from shapebm_app.cli.reading import Invert
 from shapebm_app.cli.terminal import progress_bar
@@ -17,6 +25,7 @@ from shapebm_app.cli.terminal import progress_bar
 def sample(
     output: ShapesOutput,
     model: ModelOption = "horses",
+    class_name: ModelClass = None,
     count: Annotated[
         int, Option("--count", "-n", min=1, max=1_000_000, metavar="N", help="How many.")
     ] = 16,
@@ -29,7 +38,7 @@ def sample(
     device: Device = "auto",
 ) -> None:
     """Draw independent shapes."""
-    loaded = shapebm.load_model(model)
+    loaded = open_model(model, class_name)
     digits = max(len(str(count - 1)), 4)
     names = [Path(f"sample_{number:0{digits}}") for number in range(count)]
     check_shapes_output(output, names)
@@ -64,6 +73,7 @@ def complete(
         bool, Option("--clamp-only", help="Only clamp the sticks, as the paper does.")
     ] = False,
     model: ModelOption = "horses",
+    class_name: ModelClass = None,
     mean: Annotated[bool, Option("--mean", help="Write the consensus of many chains.")] = False,
     raw: Raw = False,
     invert: Invert = None,
@@ -73,7 +83,7 @@ def complete(
     """Fill the freed pixels of shapes, or turn stick figures into silhouettes."""
     from shapebm.files.holes import read_shapes_with_holes, read_sticks
 
-    loaded = shapebm.load_model(model)
+    loaded = open_model(model, class_name)
     if sticks and not (shapes or free):
         if invert is not None:
             raise ShapeBMError("--invert does not apply to sticks: whatever is not zero is drawn")

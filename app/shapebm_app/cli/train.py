@@ -15,9 +15,10 @@ from typer import Argument, Exit, Option
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import check_writable
-from shapebm.training.recipe import DEFAULT_PRESET, PRESETS
+from shapebm.machines.kinds import KINDS, SHAPE_BM
+from shapebm.training.presets import DEFAULT_PRESET, PRESETS
 from shapebm_app.cli import reading
-from shapebm_app.cli.options import DATA_HELP, Seed, parse_size
+from shapebm_app.cli.options import DATA_HELP, Assignments, Seed, parse_assignments, parse_size
 from shapebm_app.cli.outputs import refuse_to_overwrite
 from shapebm_app.cli.terminal import progress_bar
 
@@ -33,9 +34,12 @@ def train(
         Path, Option("--output", "-o", metavar="FILE", help="The model file to write.")
     ],
     data: Annotated[list[Path] | None, Argument(metavar="DATA...", help=DATA_HELP)] = None,
-    kind: Annotated[Literal["shapebm"], Option(help="The kind of model.")] = "shapebm",
+    kind: Annotated[
+        str | None, Option(metavar="|".join(KINDS), help=f"{SHAPE_BM} by default.")
+    ] = None,
     preset: Annotated[
-        str | None, Option(metavar="|".join(PRESETS), help=f"{DEFAULT_PRESET} by default.")
+        str | None,
+        Option(metavar="|".join(PRESETS[SHAPE_BM]), help=f"{DEFAULT_PRESET} by default."),
     ] = None,
     resume: Annotated[
         bool, Option("--resume", help="Go on from the last checkpoint, with that run's settings.")
@@ -45,12 +49,15 @@ def train(
         str | None, Option(metavar="HxW", help="The model's height and width; 32x32 by default.")
     ] = None,
     overlap: Annotated[int | None, Option(help="Pixels that neighbouring patches share.")] = None,
-    filters: Annotated[int | None, Option(help="Hidden units for each patch.")] = None,
-    top_units: Annotated[int | None, Option(help="Units in the top layer.")] = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Any that `shapebm presets` lists. Repeatable."),
+    filters: Annotated[
+        int | None,
+        Option("--filters", "--hidden-units", help="Hidden units for each patch, or of an RBM."),
     ] = None,
+    top_units: Annotated[int | None, Option(help="Units in the top layer.")] = None,
+    single_task: Annotated[
+        bool, Option("--single-task", help="Give a BBP-RBM one pi for all classes.")
+    ] = False,
+    assignments: Assignments = None,
     pad: reading.Pad = False,
     face: Annotated[
         Literal["as-is", "one-way", "other-way", "both-ways"],
@@ -92,13 +99,14 @@ def train(
     from shapebm.training.plan import Plan
 
     changes = _changes(
-        assignments or [],
+        assignments,
         size,
         updates=updates,
         overlap=overlap,
         filters=filters,
         top_units=top_units,
         sticks=sticks,
+        multi_task=False if single_task else None,
     )
     switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
     refuse_to_overwrite([output], data or [])
@@ -114,13 +122,13 @@ def train(
         log_report(imported.report)
         return Arrangement.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
 
-    if resume and (run := beside.run_to_resume(output, preset, changes, seed)):
+    if resume and (run := beside.run_to_resume(output, kind, preset, changes, seed)):
         if data:
             stored = run.shapes()
             beside.check_same_shapes(run, stored, read(stored.size, pad or stored.is_padded))
     else:
         given = shapebm.load_model(sticks_for) if sticks_for else None
-        plan = Plan.of(preset or DEFAULT_PRESET, changes)
+        plan = Plan.of(preset or DEFAULT_PRESET, changes, kind or SHAPE_BM)
         if given and not plan.learns_sticks:
             raise ShapeBMError("give --sticks-for or --no-sticks, not both")
         if given:
@@ -140,28 +148,26 @@ def train(
     _finish(run if credit is None else replace(run, credit=credit), output)
 
 
-def presets() -> None:
+def presets(kind: Annotated[str, Option(metavar="|".join(KINDS))] = SHAPE_BM) -> None:
     """List every setting of training, with its value in each preset."""
-    from shapebm.training.plan import SETTINGS, Plan
+    from shapebm.training.plan import Plan, settings_of
 
-    columns = [Plan.of(name, {}).settings() for name in PRESETS]
-    print(f"{'':<22}" + "".join(f"{name:>8}" for name in PRESETS))
-    for name, setting in SETTINGS.items():
+    settings = settings_of(kind)
+    columns = [Plan.of(name, {}, kind).settings() for name in PRESETS[kind]]
+    print(f"{'':<22}" + "".join(f"{name:>8}" for name in PRESETS[kind]))
+    for name, setting in settings.items():
         values = "".join(f"{str(column[name]).lower():>8}" for column in columns)
         print(f"{name:<22}{values}  {setting.meaning}")
 
 
-def _changes(assignments: list[str], size: str | None, **options: object) -> dict[str, object]:
+def _changes(
+    assignments: list[str] | None, size: str | None, **options: object
+) -> dict[str, object]:
     """The settings that were given, and no others."""
     changes = {name: value for name, value in options.items() if value is not None}
     if size is not None:
         changes["height"], changes["width"] = parse_size(size)
-    for assignment in assignments:
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise ShapeBMError(f"--set takes NAME=VALUE, such as batch=32, not {assignment!r}")
-        changes[name.strip().replace("-", "_")] = value
-    return changes
+    return changes | parse_assignments(assignments)
 
 
 def _machine(device: str, threads: int | None) -> tuple[str, int]:

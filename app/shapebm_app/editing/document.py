@@ -15,6 +15,7 @@ from shapebm.model import Model
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import PackedPaint, Snapshot
+from shapebm_app.editing.steering import Steering
 
 OFF, ON = 0, 1
 TEMPERATURE_RANGE = (0.3, 1.5)
@@ -59,6 +60,7 @@ class Document:
     base_strength: float = 0.4  # from 0 to 1
     pins: tuple[Snapshot, ...] = ()
     photo: Photo | None = None
+    steering: Steering = field(default_factory=Steering)
 
     @classmethod
     def blank(cls, model: Model, source: str) -> Self:
@@ -70,7 +72,8 @@ class Document:
             for side, cells in zip(wanted, model.size, strict=True)
         )
         clamps = np.full((height, width), FREE, np.uint8)
-        return cls(ModelReference.to(model, source), model.size, Frame(0, 0, width, height), clamps)
+        reference, frame = ModelReference.to(model, source), Frame(0, 0, width, height)
+        return cls(reference, model.size, frame, clamps, steering=Steering.usual(model))
 
     @property
     def cell(self) -> tuple[float, float]:
@@ -90,4 +93,4 @@ class Document:
         shape = shape or self.shape
         if shape is None:
             return None
-        return Snapshot(shape, self.frame, self.figure, PackedPaint.of(self.clamps))
+        return Snapshot(shape, self.frame, self.figure, PackedPaint.of(self.clamps), self.steering)

@@ -31,9 +31,10 @@ from shapebm_app.editing.document import (
 )
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import PackedPaint, Snapshot
+from shapebm_app.editing.steering import Steering
 
 FORMAT = "shapebm-document"
-VERSION = 2
+VERSION = 3
 SUFFIX = ".shapebm"
 
 _HEADER = "document.json"
@@ -66,7 +67,11 @@ def save_document(document: Document, path: Path) -> None:
         "clamp_only": document.clamp_only,
         "base": base and {"frame": asdict(base.frame)},
         "base_strength": document.base_strength,
-        "pins": [{"frame": asdict(p.frame), "figure": asdict(p.figure)} for p in document.pins],
+        "steering": document.steering.to_json(),
+        "pins": [
+            {"frame": asdict(p.frame), "figure": asdict(p.figure), "steering": p.steering.to_json()}
+            for p in document.pins
+        ],
     }
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -123,6 +128,7 @@ def _read(archive: zipfile.ZipFile) -> Document:
     )
     if header["version"] >= 2:
         _read_version_2(archive, header, document)
+    document.steering = _read_steering(header)
     return document
 
 
@@ -144,10 +150,17 @@ def _read_version_2(archive: zipfile.ZipFile, header: Any, document: Document) -
             _read_shape(archive, _pin_folder(number)),
             _read_figure(pin["figure"], canvas),
         )
-        document.pins += (Snapshot(shape, Frame(**pin["frame"]), figure, paint),)
+        document.pins += (
+            Snapshot(shape, Frame(**pin["frame"]), figure, paint, _read_steering(pin)),
+        )
     if _PHOTO in archive.namelist():
         document.photo = Photo(read_member(archive, _PHOTO))
         document.photo.pixels()
+
+
+def _read_steering(holder: Any) -> Steering:
+    """Before version 3 there was none."""
+    return Steering.from_json(holder["steering"]) if "steering" in holder else Steering()
 
 
 def _read_figure(stored: Any, canvas: tuple[int, ...]) -> Figure:

@@ -8,6 +8,7 @@ from shapebm.arrays import Flags, Labels
 from shapebm.completion.frame import FREE, Box, PaintCoverage
 from shapebm.completion.guide import Guide
 from shapebm.completion.outline import silhouette
+from shapebm.completion.shown import Shapes
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.sticks.figure import Figure
@@ -17,6 +18,7 @@ from shapebm_app.editing.guiding import fitting_frame, guide_of, measure_paint
 from shapebm_app.editing.history import History
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import Snapshot
+from shapebm_app.editing.steering import Steering
 from shapebm_app.editing.tools import Point, Snap, Tool
 
 _STEP_NAMES = {ON: "On Stroke", OFF: "Off Stroke", FREE: "Free Stroke"}
@@ -45,7 +47,7 @@ class Drawing:
         elif self._unmeasured is not None:
             self._coverage.update(self.document.clamps, self._unmeasured)
         self._unmeasured = None
-        return guide_of(self.document, self._coverage)
+        return guide_of(self.document, self._coverage, self.model)
 
     def refit(self, may_turn: bool = False) -> bool:
         """Bring the frame up to date, as part of the last step. Without a model it stays."""
@@ -104,12 +106,17 @@ class Drawing:
         self._frame_lags = True
         return True
 
-    def start_from(self, figure: Figure) -> bool:
-        """Take a ready-made pose, which faces the model's own way. A base would overrule it."""
+    def start_from(self, figure: Figure, name: str = "") -> bool:
+        """Take a ready-made pose, which faces the model's own way. A base would overrule it.
+
+        A pose that has the `name` of one of the model's classes brings that class along.
+        """
         document = self.document
         self.record("Starting Pose")
         document.figure, document.facing_is_chosen, document.base = figure, False, None
         document.frame = replace(document.frame, mirrored=False)
+        if self.model and name in self.model.classes:
+            document.steering = replace(document.steering, class_name=name)
         self.remeasure()
         self.refit()
         return True
@@ -129,6 +136,24 @@ class Drawing:
             self.record("Stick Mode")
             self.document.clamp_only = clamp_only
         return changed
+
+    def steer(self, name: str, steering: Steering) -> bool:
+        if changed := steering != self.document.steering:
+            self.record(name)
+            self.document.steering = steering
+        return changed
+
+    def load_shape(self, shape: Shapes, steering: Steering) -> bool:
+        """Show `shape`, with no paint, sticks or base to pull it elsewhere."""
+        document = self.document
+        self.record("Load Shape")
+        document.clamps[:] = FREE
+        document.figure, document.facing_is_chosen, document.base = Figure(), False, None
+        document.shape, document.steering = shape, steering
+        document.frame = replace(document.frame, mirrored=False)
+        self.remeasure()
+        self.refit()
+        return True
 
     def freeze(self) -> bool:
         """Make the shape on show the base that later edits keep near to."""
@@ -163,7 +188,7 @@ class Drawing:
         self.record("Return to Pin")
         document.clamps[:] = snapshot.paint.unpacked()
         document.shape, document.frame = snapshot.shape, snapshot.frame
-        document.figure, document.base = snapshot.figure, None
+        document.figure, document.base, document.steering = snapshot.figure, None, snapshot.steering
         self.remeasure()
         return True
 

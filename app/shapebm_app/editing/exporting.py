@@ -39,7 +39,7 @@ def posed(model: Model, source: str, name: str, rng: np.random.Generator) -> Doc
     if name not in poses:
         known = ", ".join(poses) or "none"
         raise ShapeBMError(f"{source} has no pose {name!r}; its poses are: {known}")
-    drawing.start_from(poses[name])
+    drawing.start_from(poses[name], name)
     drawing.document.shape = Animator(model, rng).still(drawing.guide())
     return drawing.document
 
@@ -48,7 +48,7 @@ def chain_frames(
     document: Document, model: Model, rng: np.random.Generator, frames: int = CHAIN_FRAMES
 ) -> list[Silhouette]:
     """The main chain, let go from the shape on show, under the document's paint and sticks."""
-    guide = guide_of(document, measure_paint(document))
+    guide = guide_of(document, measure_paint(document), model)
     motion = Animator(model, rng).wander(
         on_show(document).shape, guide, document.temperature, frames
     )
@@ -65,7 +65,8 @@ def move_frames(
     if len(stops) < 2:
         raise ShapeBMError("a move needs at least two poses")
     height, width = np.max([stop.paint.size for stop in stops], axis=0).tolist()
-    motion = Animator(model, rng).move([Pose(s.shape, s.frame, s.figure) for s in stops], frames)
+    poses = [Pose(s.shape, s.frame, s.figure, s.steering.evidence(model)) for s in stops]
+    motion = Animator(model, rng).move(poses, frames)
     return [
         Silhouette.on_canvas(f"frame {number}", probability, frame, (height, width))
         for number, (probability, frame) in enumerate(motion, start=1)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import Points
+from shapebm.completion.classes import class_starts
 from shapebm.completion.frame import Frame, PaintCoverage
 from shapebm.completion.guide import Guide, allowed_with_sticks
 from shapebm.completion.placing import fit_frame, frame_around
@@ -21,15 +22,18 @@ def measure_paint(document: Document) -> PaintCoverage:
     return PaintCoverage(document.clamps, document.frame, document.grid, labels=2)
 
 
-def guide_of(document: Document, coverage: PaintCoverage) -> Guide:
+def guide_of(document: Document, coverage: PaintCoverage, model: Model | None) -> Guide:
     """Paint lies on top of the sticks, so it wins where the two disagree."""
     frame, grid, pixels = document.frame, document.grid, coverage.evidence()
-    guide = Guide(Evidence(pixels), paint=coverage.shares())
+    steered = document.steering.evidence(model) if model else Evidence()
+    guide = Guide(replace(steered, pixels=pixels), paint=coverage.shares())
     if document.figure and pixels.allowed is not None:
         sticks = frame.to_grid(document.figure.segments, grid)
         allowed = allowed_with_sticks(pixels.allowed, rasterise(sticks, grid)[None])
-        evidence = Evidence(replace(pixels, allowed=allowed))
+        evidence = replace(steered, pixels=replace(pixels, allowed=allowed))
         guide = Guide(evidence, None if document.clamp_only else sticks, guide.paint)
+    if model and (name := document.steering.class_in(model)) is not None:
+        guide = replace(guide, mean_shape=class_starts(model, [name])[0])
     if base := document.base:
         inside = frame.resample(base.probability, base.frame, grid)
         # Cubed, as most of the difference lies among the weak fields.

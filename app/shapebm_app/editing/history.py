@@ -11,7 +11,16 @@ from shapebm_app.editing.snapshot import PackedPaint
 
 MAX_STEPS = 500
 
-_UNDOABLE = ("frame", "figure", "facing_is_chosen", "clamp_only", "base", "pins", "photo")
+_UNDOABLE = (
+    "frame",
+    "figure",
+    "facing_is_chosen",
+    "clamp_only",
+    "base",
+    "pins",
+    "photo",
+    "steering",
+)
 """Fields of a document whose values never change in place, so that steps can share them."""
 
 

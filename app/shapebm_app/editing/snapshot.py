@@ -10,6 +10,7 @@ from shapebm.arrays import Labels
 from shapebm.completion.frame import Frame
 from shapebm.completion.shown import Shapes
 from shapebm.sticks.figure import Figure
+from shapebm_app.editing.steering import Steering
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +30,10 @@ class PackedPaint:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A shape, where it lay, and the paint and sticks that led to it."""
+    """A shape, where it lay, and the paint, sticks and class that led to it."""
 
     shape: Shapes
     frame: Frame
     figure: Figure
     paint: PackedPaint
+    steering: Steering

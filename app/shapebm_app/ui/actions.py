@@ -46,6 +46,8 @@ class Actions:
 
     def show_document(self) -> None:
         document, history = self._window.editor.document, self._window.editor.drawing.history
+        model = self._window.editor.model
+        self.choose_class.setEnabled(bool(model and model.classes))
         self.clamp_only.setChecked(document.clamp_only)
         self.thaw.setVisible(document.base is not None)
         self.remove_photo.setEnabled(document.photo is not None)
@@ -60,7 +62,7 @@ class Actions:
         self._pose_menu.clear()
         poses = starting_poses(self._window.editor.document)
         for name, figure in poses.items():
-            self._pose_menu.addAction(name.title(), partial(self._take_pose, figure))
+            self._pose_menu.addAction(name.title(), partial(self._take_pose, name, figure))
         self.poses.setEnabled(bool(poses))
 
     def show_toolbox(self) -> None:
@@ -152,6 +154,9 @@ class Actions:
         self.pause.toggled.connect(editor.set_paused)
         self.step = self._add(menu, "Single S&tep", ".", self._pause_and_step, "step-forward")
         self.step.setIconText("Step")
+        self.choose_class = self._add(
+            menu, "Choose &Class\u2026", "G", self._window.steering.offer_classes
+        )
         adopt = menu.addMenu("&Adopt Alternative")
         for thumbnail in self._window.alternatives.thumbnails:
             self._add(adopt, f"&{thumbnail.chain}", f"Alt+{thumbnail.chain}", thumbnail.click)
@@ -198,6 +203,8 @@ class Actions:
             action.setChecked(True)
             action.toggled.connect(show)
         menu.addSeparator()
+        self._add(menu, "I&nspector", "Ctrl+I", window.inspecting.toggle)
+        menu.addSeparator()
         self._add(menu, "Zoom &In", "Ctrl+=", partial(window.canvas.zoom, ZOOM_STEP))
         self._add(menu, "Zoom &Out", "Ctrl+-", partial(window.canvas.zoom, 1 / ZOOM_STEP))
         self._add(menu, "&Fit to Window", "Ctrl+0", window.canvas.fit)
@@ -214,8 +221,8 @@ class Actions:
         self._add(menu, "What to &Try", "F1", self._window.show_hint)
         self._add(menu, "&About ShapeBM", "", self._window.show_about)
 
-    def _take_pose(self, figure: Figure) -> None:
-        self._window.editor.apply(partial(Drawing.start_from, figure=figure))
+    def _take_pose(self, name: str, figure: Figure) -> None:
+        self._window.editor.apply(partial(Drawing.start_from, figure=figure, name=name))
         self._window.toolbox.set_tool(Tool.STICKS)
 
     def _set_clamp_only(self) -> None:

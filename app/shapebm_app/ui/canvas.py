@@ -16,13 +16,15 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
+from shapebm.arrays import Labels
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.gestures import Gesture, Rectangle, Stroke
 from shapebm_app.ui.overlay import Overlay
-from shapebm_app.ui.picture import Picture
+from shapebm_app.ui.picture import Picture, draw_grid_pixels
 from shapebm_app.ui.stick_pen import Hit, StickGesture, StickPen
 from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.ui.weight_colours import weight_colours
 
 ZOOM_STEP = 1.25
 _MARGIN = 0.035
@@ -40,6 +42,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._button = _Button.NoButton  # the one that began the gesture or the pan
         self._gesture: Gesture | None = None
         self.pen = StickPen(editor)
+        self.spotlight: Labels | None = None
         self._space_is_down = self._is_on_paper = False
         super().__init__(parent)
 
@@ -80,6 +83,12 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         # Positions stay fractional: at a display scale of 1.5, rounding would miss pixels.
         point = self.canvas_to_view().inverted()[0].map(position)
         return Point(point.x(), point.y())
+
+    def set_spotlight(self, levels: Labels | None) -> None:
+        """Weights to show over the shape, as `weight_levels` gives them for the whole frame."""
+        if levels is not None or self.spotlight is not None:
+            self.spotlight = levels
+            self._redraw()
 
     def fit(self) -> None:
         self._box.setRange(self._paper(), padding=_MARGIN)
@@ -126,6 +135,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         painter.save()
         painter.setTransform(transform)
         picture.draw(painter)
+        if self.spotlight is not None:
+            draw_grid_pixels(painter, self.spotlight, weight_colours(True), picture.frame)
         painter.resetTransform()
         if picture.shapes is None and self._editor.model is not None:
             painter.setPen(QColor(picture.theme.quiet_text))

@@ -1,19 +1,23 @@
 """What widgets can do to the open drawing. They act through this, and listen to it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from shapebm.arrays import Labels
 from shapebm.completion.live import LiveChains
 from shapebm.completion.shown import Shapes
 from shapebm.completion.variations import Likeness
 from shapebm.errors import ShapeBMError
+from shapebm.resampling import fit_to_size
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.opening import load_editable_model, use_model
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import Snapshot
+from shapebm_app.editing.steering import Steering
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.ui.live_drawing import LiveDrawing
 
@@ -27,6 +31,9 @@ class Editor(LiveDrawing):
         """Keep the drawing, and let another model complete it."""
         self.drawing.model = load_editable_model(source)
         use_model(self.document, self.drawing.model, source)
+        if self.document.steering.class_in(self.drawing.model) is None:
+            usual = Steering.usual(self.drawing.model).class_name
+            self.document.steering = replace(self.document.steering, class_name=usual)
         self.drawing.remeasure()
         self.drawing.refit(may_turn=True)
         self.drawing.history.mark_modified()
@@ -101,6 +108,31 @@ class Editor(LiveDrawing):
         if self.drawing.set_photo(photo):
             self.history_changed.emit()
             self.picture_changed.emit()
+
+    def choose_class(self, name: str | None) -> None:
+        """Every chain starts again, since one would seldom leave its old class by itself."""
+        if self.drawing.steer("Choose Class", replace(self.document.steering, class_name=name)):
+            self._edited()
+            self._ask(partial(LiveChains.shuffle, at_once=self.paused))
+
+    def force(self, unit: int, on: bool | None) -> None:
+        """Hold a hidden unit of the model on or off, or for None free it."""
+        if self.model:
+            steering = self.document.steering.forcing(self.model, unit, on)
+            self.apply(partial(Drawing.steer, name="Force Unit", steering=steering))
+
+    def free_units(self) -> None:
+        steering = Steering(self.document.steering.class_name)
+        self.apply(partial(Drawing.steer, name="Free Units", steering=steering))
+
+    def load_shape(self, mask: Labels, class_name: str) -> None:
+        """Show a mask of any size, under its class if the model knows that."""
+        if model := self.model:
+            shape = Shapes.still(
+                fit_to_size(mask, model.size, model.card.is_padded), model.geometry
+            )
+            known = class_name if class_name in model.classes else self.document.steering.class_name
+            self._apply_and_hold(partial(Drawing.load_shape, shape=shape, steering=Steering(known)))
 
     def shuffle(self) -> None:
         self._record("Shuffle")

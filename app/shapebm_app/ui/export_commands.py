@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QBuffer, QMimeData
+from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QMainWindow
 from shiboken6 import isValid
@@ -24,6 +24,7 @@ from shapebm_app.ui.canvas import Canvas
 from shapebm_app.ui.dialogs import Answer, Dialogs
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.export_dialog import ExportDialog, Product
+from shapebm_app.ui.picture import png_of
 
 _MESSAGE_MS = 4000
 _SHEETS = Product.PINS, Product.ALTERNATIVES, Product.MOVE_SHEET
@@ -52,11 +53,10 @@ class ExportCommands:
         self._dialogs.attempt(self._copy)
 
     def export_view(self) -> None:
-        buffer = QBuffer()
-        self._canvas.picture().image().save(buffer, "PNG")  # type: ignore[call-overload]
+        png = png_of(self._canvas.picture().image())
         self._editor.hold()
         if path := self._choose("Export View", ".png"):
-            self._dialogs.attempt(lambda: write_atomically(path, bytes(buffer.data().data())))
+            self._dialogs.attempt(lambda: write_atomically(path, png))
 
     def close(self) -> None:
         """Leave only the picture on the clipboard. Qt outlives Python, and would crash on content

@@ -4,7 +4,16 @@ import html
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
 
 
 def plain_label(text: str = "", quiet: bool = False) -> QLabel:
@@ -25,12 +34,38 @@ def sentence(phrase: str) -> str:
     return f"{phrase[:1].upper()}{phrase[1:]}."
 
 
-def side_by_side(*widgets: QWidget) -> QWidget:
+def narrow_combo_box(name: str, letters: int = 8) -> QComboBox:
+    """One that long names, such as those of classes, do not widen."""
+    box = QComboBox()
+    box.setAccessibleName(name)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setMinimumContentsLength(letters)
+    box.setMaxVisibleItems(24)
+    box.setStyleSheet(
+        "combobox-popup: 0"
+    )  # a list that scrolls, rather than one the screen's height
+    return box
+
+
+def tool_button(
+    text: str, tip: str = "", checkable: bool = False, flat: bool = True
+) -> QToolButton:
+    """A click on it leaves the keyboard where it was."""
+    button = QToolButton(autoRaise=flat)
+    button.setText(text)
+    button.setToolTip(tip)
+    button.setAccessibleName(tip or text)
+    button.setCheckable(checkable)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
+def side_by_side(*widgets: QWidget, stretch: int = 0) -> QWidget:
     row = QWidget()
     layout = QHBoxLayout(row)
     layout.setContentsMargins(0, 0, 0, 0)
     for widget in widgets:
-        layout.addWidget(widget)
+        layout.addWidget(widget, stretch)
     return row
 
 

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 
 from shapebm.errors import ShapeBMError
 from shapebm.files.model_file import SUFFIX, save_model
+from shapebm.machines.kinds import KINDS, SHAPE_BM
 from shapebm.model import Model
 from shapebm_app.library import Shelved
 from shapebm_app.ui.dialogs import Answer, Dialogs
@@ -108,11 +109,14 @@ def describe(shelved: Shelved) -> str:
     if not (model := shelved.model):
         return sentence(shelved.problem)
     card, geometry, recipe = model.card, model.geometry, model.card.recipe
+    classes = f" of {len(model.classes):,} classes" * bool(model.classes)
     facts = [
-        f"Learned from {card.training_shapes:,} shapes",
+        f"{KINDS[model.kind]}, learned from {card.training_shapes:,} shapes{classes}",
         f"{geometry.height}\u00d7{geometry.width} pixels",
-        f"{geometry.patches} patches of {geometry.filters:,} filters",
-        f"{geometry.top_units:,} top units",
+        f"{geometry.patches} patches of {geometry.filters:,} filters\n"
+        f"{geometry.top_units:,} top units"
+        if model.kind == SHAPE_BM
+        else f"{geometry.hidden_units:,} hidden units",
         "Completes stick figures" if model.sticks else "Has no stick field",
     ]
     settings = [f"{name}: {value}" for name, value in {"seed": card.seed, **recipe}.items()]

@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PIL import Image
-from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtCore import QBuffer, QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransform
 
 from shapebm.arrays import Floats, Labels
@@ -117,7 +117,7 @@ class Picture:
         top, left = max(int(rows[0]) - 1, 0), max(int(columns[0]) - 1, 0)
         painted = self.clamps[top : rows[-1] + 2, left : columns[-1] + 2]
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.view is View.SHAPE)
-        painter.drawImage(left, top, _coloured(painted, colours))
+        painter.drawImage(left, top, coloured(painted, colours))
 
     def _draw_grid(self, painter: QPainter, grid: tuple[int, ...]) -> None:
         height, width = grid
@@ -144,7 +144,7 @@ def draw_grid_pixels(painter: QPainter, levels: Labels, colours: list[int], fram
     painter.save()
     painter.setTransform(_grid_to_canvas(frame, levels.shape), combine=True)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-    painter.drawImage(0, 0, _coloured(levels, colours))
+    painter.drawImage(0, 0, coloured(levels, colours))
     painter.restore()
 
 
@@ -160,6 +160,12 @@ def _faded(photo: Photo, canvas: tuple[int, int], paper: str) -> QImage:
     return wrapped.convertToFormat(QImage.Format.Format_RGB32)
 
 
+def png_of(image: QImage) -> bytes:
+    buffer = QBuffer()
+    image.save(buffer, "PNG")  # type: ignore[call-overload]
+    return bytes(buffer.data().data())
+
+
 def _grid_to_canvas(frame: Frame, grid: tuple[int, ...]) -> QTransform:
     across, down = frame.width / grid[1], frame.height / grid[0]
     if frame.mirrored:
@@ -167,7 +173,7 @@ def _grid_to_canvas(frame: Frame, grid: tuple[int, ...]) -> QTransform:
     return QTransform(across, 0, 0, down, frame.left, frame.top)
 
 
-def _coloured(levels: NDArray[np.uint8], colours: list[int]) -> QImage:
+def coloured(levels: NDArray[np.uint8], colours: list[int]) -> QImage:
     levels = np.ascontiguousarray(levels)
     height, width = levels.shape
     indexed = QImage(levels.data, width, height, width, QImage.Format.Format_Indexed8)
@@ -185,5 +191,5 @@ def _cividis() -> list[int]:
     return colour_table(pg.colormap.get("cividis"))
 
 
-def colour_table(colour_map: pg.ColorMap) -> list[int]:
-    return [colour.rgba() for colour in colour_map.getLookupTable(nPts=256, mode="qcolor")]
+def colour_table(colour_map: pg.ColorMap, count: int = 256) -> list[int]:
+    return [colour.rgba() for colour in colour_map.getLookupTable(nPts=count, mode="qcolor")]

@@ -91,6 +91,9 @@ def style_sheet(theme: Theme) -> str:
         QToolBar QToolButton:hover {{ background: {theme.line}; }}
         QToolBar QToolButton:checked {{ background: {theme.highlight}; }}
         QToolBar QToolButton#qt_toolbar_ext_button {{ padding: 0; }}
+        QDockWidget QToolButton:checked {{
+            background: {theme.highlight}; border: 1px solid {theme.accent}; border-radius: 3px;
+        }}
         QStatusBar {{ border-top: 1px solid {theme.line}; }}
         QStatusBar::item {{ border: none; }}
         QStatusBar QLabel {{ padding: 0 8px; }}

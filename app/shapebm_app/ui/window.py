@@ -2,7 +2,14 @@
 
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
-from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QMessageBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QHBoxLayout,
+    QMainWindow,
+    QMessageBox,
+    QVBoxLayout,
+    QWidget,
+)
 
 import shapebm
 import shapebm_resources
@@ -18,11 +25,13 @@ from shapebm_app.ui.drops import Drops
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.export_commands import ExportCommands
 from shapebm_app.ui.file_commands import FileCommands
+from shapebm_app.ui.inspector.commands import InspectorCommands
 from shapebm_app.ui.labels import Banner
 from shapebm_app.ui.model_library import ModelLibrary
 from shapebm_app.ui.pins import PinColumn
 from shapebm_app.ui.settings import Settings
 from shapebm_app.ui.status_bar import StatusBar
+from shapebm_app.ui.steering_bar import SteeringBar
 from shapebm_app.ui.theme import apply_palette, resolve_theme, style_sheet
 from shapebm_app.ui.toolbars import ChoiceBar, ControlBar, ToolPalette
 from shapebm_app.ui.toolbox import Toolbox
@@ -42,6 +51,7 @@ class MainWindow(QMainWindow):
         self.editor = Editor(opened, device, seed, self)
         self.canvas = Canvas(self.editor, self.toolbox, self)
         self.alternatives = AlternativesStrip(self.editor, self.toolbox, self)
+        self.steering = SteeringBar(self.editor, self)
         self.hint = Banner("Got It", self)
         self.notices = Banner("Dismiss", self)
         self.jobs = BackgroundJobs(self)
@@ -52,6 +62,7 @@ class MainWindow(QMainWindow):
         self.files = FileCommands(self.editor, self.dialogs)
         self.exports = ExportCommands(self.editor, self.canvas, self.dialogs, self.jobs, self)
         self.training = TrainingCommands(device, self)
+        self.inspecting = InspectorCommands(self)
         self.commands = Actions(self)
         self.controls = ControlBar(self.commands, self.editor, self.toolbox, self)
         self.choices = ChoiceBar(self.commands, self.editor, self.toolbox, self)
@@ -74,6 +85,13 @@ class MainWindow(QMainWindow):
         self.setStyleSheet(style_sheet(theme))
         self.commands.colour_icons(theme)
         self.toolbox.set_theme(theme)
+
+    def add_dock(self, dock: QDockWidget) -> None:
+        """Docks share one place, as tabs, so that the canvas keeps its room."""
+        others = [each for each in self.findChildren(QDockWidget) if each is not dock]
+        self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+        for other in others:
+            self.tabifyDockWidget(other, dock)
 
     def compare_with_masks(self) -> None:
         if folder := self.dialogs.folder("Compare with a Folder of Masks"):
@@ -116,6 +134,7 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         """Let go of the clipboard, and wait for the threads and processes of this window."""
         self.training.close()
+        self.inspecting.close()
         self.exports.close()
         self.jobs.close()
         self.editor.close()
@@ -149,6 +168,7 @@ class MainWindow(QMainWindow):
         column.setSpacing(0)
         column.addWidget(self.hint)
         column.addWidget(self.notices)
+        column.addWidget(self.steering)
         row = QHBoxLayout()
         row.addWidget(self.canvas, stretch=1)
         row.addWidget(self.comparison)

@@ -45,8 +45,8 @@ class Stream:
         self._sweeps = FEWEST_SWEEPS
         self._choose_backend()
         sampler = self._backend.make(1 + ALTERNATIVES, rng)
-        self.chains = LiveChains(sampler, model.mean_shape, guide.evidence, rng)
-        self._reader = StickReader(model)
+        self.chains = LiveChains(sampler, guide.start_for(model), guide.evidence, rng)
+        self._model, self._reader = model, StickReader(model)
         self._sticks_moved = False
         if guide.sticks is not None:
             self.edit(guide)
@@ -59,6 +59,7 @@ class Stream:
 
     def edit(self, guide: Guide) -> None:
         self._sticks_moved = self._reader.is_new(guide)
+        self.chains.set_mean_shape(guide.start_for(self._model))
         self.chains.edit(guide.evidence, self._reader.logits(guide))
 
     def upgrade_if_ready(self) -> None:

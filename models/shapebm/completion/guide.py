@@ -28,6 +28,10 @@ class Guide:
     evidence: Evidence = field(default_factory=Evidence)  # everything but the stick field
     sticks: Points | None = None  # segments in model pixels, if the field is to be used
     paint: Floats | None = None  # [labels, height, width]: the share painted with each
+    mean_shape: Floats | None = None  # of its class, to restart from; None for the model's
+
+    def start_for(self, model: Model) -> Floats:
+        return model.mean_shape if self.mean_shape is None else self.mean_shape
 
     def with_field(self, logits: Floats) -> Self:
         """Add logits for the shape, [height, width]."""

@@ -9,13 +9,11 @@ from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.sampling.backends import Backend
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
-from shapebm.sampling.mean_field import mean_field
+from shapebm.sampling.mean_field import settled_means
 
 CHAINS = 40
 BURN_IN = 50
 SWEEPS = 250
-
-_MEAN_FIELD_PASSES = 10
 
 
 def batches(count: int, backend: Backend, chains_each: int = 1) -> Iterator[slice]:
@@ -33,17 +31,15 @@ def burned_in_chains(
     chains_each: int,
     rng: np.random.Generator,
     burn_in: int = BURN_IN,
+    hidden_field: Floats | None = None,
 ) -> Sampler:
     """`chains_each` consecutive chains for each of `shapes`, clamped except where `free`.
 
     The holes start at the mean shape, so what `shapes` holds there has no influence.
+    `hidden_field` has a row for each shape, such as that of its class.
     """
-    machine = backend.machine
-    geometry = machine.geometry
     starts = np.where(free, likeliest(mean_shape), shapes)
-    pixels = machine.planes(torch.from_numpy(starts).to(machine.device))
-    undecided = torch.full_like(machine.top_bias, 0.5).unsqueeze(0)
-    means = mean_field(machine, pixels, undecided, _MEAN_FIELD_PASSES)
+    means = settled_means(backend.machine, starts, hidden_field)
 
     def repeated(layer: torch.Tensor) -> Labels:
         probabilities = layer.numpy(force=True).repeat(chains_each, axis=0)
@@ -51,7 +47,11 @@ def burned_in_chains(
 
     starts, free = starts.repeat(chains_each, axis=0), free.repeat(chains_each, axis=0)
     sampler = backend.make(len(starts), rng)
-    sampler.set_evidence(Evidence(LayerEvidence.clamp(starts, free, geometry.labels)))
+    hidden = LayerEvidence()
+    if hidden_field is not None:
+        hidden = LayerEvidence.favour(hidden_field.repeat(chains_each, axis=0))
+    clamps = LayerEvidence.clamp(starts, free, sampler.geometry.labels)
+    sampler.set_evidence(Evidence(clamps, hidden))
     sampler.set_state(ChainState(starts, *map(repeated, means)))
     sampler.run(burn_in)
     return sampler

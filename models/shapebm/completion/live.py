@@ -90,6 +90,10 @@ class LiveChains:
         sampler.set_state(self._sampler.state())
         self._sampler = sampler
 
+    def set_mean_shape(self, mean_shape: Floats) -> None:
+        """Where later restarts begin."""
+        self._mean_shape = mean_shape
+
     def set_temperature(self, temperature: float) -> None:
         self._temperature = temperature
 

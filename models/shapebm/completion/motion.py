@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Pose(NamedTuple):
     shape: Shapes
     frame: Frame
     figure: Figure  # on the canvas
+    steered: Evidence = Evidence()  # on the hidden layers, such as its class
 
 
 class Animator:
@@ -51,7 +53,7 @@ class Animator:
     def still(self, guide: Guide) -> Shapes:
         """A fresh shape that follows `guide`."""
         annealing, sampler = Annealing(), self._sampler
-        restart(sampler, self._model.mean_shape, self._evidence(guide), annealing, self._rng)
+        restart(sampler, guide.start_for(self._model), self._evidence(guide), annealing, self._rng)
         return Shapes(sampler.run(_SWEEPS_PER_FRAME, annealing.cold), sampler.state())
 
     def wander(self, start: Shapes, guide: Guide, heat: float, frames: int) -> Iterator[Floats]:
@@ -95,7 +97,8 @@ class Animator:
         for shape, distance in (first, share), (last, 1 - share):
             pull = _END_FIELD * max(0, 1 - distance / _END_REACH) ** 2
             guide = guide.with_field(pull * (2 * shape - 1))
-        self._sampler.set_evidence(self._evidence(guide))
+        steered = (start if share < 0.5 else end).steered
+        self._sampler.set_evidence(replace(steered, pixels=self._evidence(guide).pixels))
         self._sampler.run(_SWEEPS_PER_FRAME // 2, _MOVING_TEMPERATURE)
         return _inside(self._sampler.run(_SWEEPS_PER_FRAME, _MOVING_TEMPERATURE)), frame
 

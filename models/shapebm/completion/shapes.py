@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapebm.arrays import Flags, Labels, as_labels, likeliest
+from shapebm.completion.classes import draw_classes, restart_in_classes
 from shapebm.completion.holes import CHAINS, SWEEPS, batches, burned_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import Geometry
@@ -32,6 +33,7 @@ def sample(
 
     `evidence` clamps or nudges units, alike for all shapes or with one row for each. Annealing ends
     at `temperature`. Each pixel is its likeliest label under p(v | h1), or if `raw` the drawn one.
+    Without evidence, a model that has classes first draws one for each shape.
     """
     most = MAX_SAMPLE_PIXELS // (model.size[0] * model.size[1])
     if not 1 <= n <= most:
@@ -40,15 +42,21 @@ def sample(
     if temperature is not None:
         check_temperature(temperature)
         annealing = Annealing(cold=temperature)
-    evidence = evidence or Evidence()
-    evidence.check(model.geometry, n)
+    if evidence:
+        evidence.check(model.geometry, n)
 
     rng = np.random.default_rng(seed)
     backend = default_backend(model, device)
     shapes = np.empty((n, *model.size), np.uint8)
     for batch in batches(n, backend):
         sampler = backend.make(batch.stop - batch.start, rng)
-        probabilities = restart(sampler, model.mean_shape, evidence.select(batch), annealing, rng)
+        if evidence:
+            probabilities = restart(
+                sampler, model.mean_shape, evidence.select(batch), annealing, rng
+            )
+        else:
+            classes = draw_classes(model, sampler.chains, rng)
+            probabilities = restart_in_classes(sampler, model, classes, annealing, rng)
         shapes[batch] = sampler.state().pixels if raw else likeliest(probabilities)
         progress(batch.stop, n)
     return shapes

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from shapebm.arrays import Floats, likeliest
+import numpy as np
+
+from shapebm.arrays import Floats, Labels, likeliest, one_hot
 from shapebm.machines.geometry import Geometry
 from shapebm.resampling import resize_by_area
 from shapebm.sampling.chains import ChainState
@@ -15,6 +17,12 @@ class Shapes:
 
     probabilities: Floats  # [chains, labels, height, width]: p(v | h1), averaged over recent frames
     state: ChainState
+
+    @classmethod
+    def still(cls, shape: Labels, geometry: Geometry) -> Self:
+        """One given shape, [height, width], with its hidden units off."""
+        state = replace(ChainState.zeros(geometry, 1), pixels=shape[None])
+        return cls(one_hot(shape[None], geometry.labels).astype(np.float32), state)
 
     def select(self, chain: int) -> Self:
         return type(self)(self.probabilities[[chain]], self.state.select([chain]))

@@ -5,9 +5,9 @@ from enum import Enum
 
 import numpy as np
 
-from shapebm.arrays import Floats, Labels, one_hot
+from shapebm.arrays import Flags, Floats, Labels, one_hot
 from shapebm.completion.guide import stick_field, with_shape_field
-from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.sampling.evidence import Evidence
 from shapebm.sticks.weights import GUESSES
 
 MAIN = 0
@@ -41,7 +41,7 @@ class Variations:
         self._gains = np.full((chains, 1, 1), _ALTERNATIVE_GAIN, np.float32)
         self._gains[MAIN] = _MAIN_GAIN
         self._likeness = Likeness.ANY
-        self._top: LayerEvidence | None = None
+        self._top: Flags | None = None
         self._pull: Floats | None = None
         self.redraw(list(range(MAIN + 1, chains)))
 
@@ -67,7 +67,7 @@ class Variations:
         toward = np.float32(_PULL) * is_alternative * (2 * shape - 1)
         if likeness is Likeness.ALIKE:
             # The top layer holds the pose, and leaves the details free (Eslami et al., Fig. 14).
-            self._top, self._pull = LayerEvidence(one_hot(top[None], 2) | ~is_alternative), toward
+            self._top, self._pull = one_hot(top[None], 2) | ~is_alternative, toward
         elif likeness is Likeness.DIFFERENT:
             self._pull = -toward
 
@@ -78,7 +78,7 @@ class Variations:
     def applied(self, evidence: Evidence, stick_logits: Floats | None) -> Evidence:
         """The evidence for each chain. stick_logits: [1 + GUESSES, height, width]."""
         if self._top is not None:
-            evidence = replace(evidence, top=self._top)
+            evidence = replace(evidence, top=evidence.top.before(self._top))
         if self._pull is not None:
             evidence = with_shape_field(evidence, self._pull)
         if stick_logits is None:

@@ -43,17 +43,28 @@ def import_for_training(
     if split in ("test", ALL):
         raise ShapeBMError("training never reads the test split")
     reader = MaskReader(sources, Selection([split, "val"], classes), switches)
+    return import_shapes(reader, size, pad, progress, held_out="val" if split != "val" else "")
+
+
+def import_shapes(
+    reader: MaskReader,
+    size: tuple[int, int],
+    pad: bool,
+    progress: Progress = no_progress,
+    held_out: str = "",
+) -> Imported:
+    """Whatever `reader` selects. The masks of the split named `held_out` are marked so."""
     names, class_names, is_held_out = [], [], []
 
     def masks() -> Iterator[Labels]:
         for mask in reader.masks(progress):
             names.append(mask.name)
             class_names.append(mask.class_name)
-            is_held_out.append(mask.split == "val" != split)
+            is_held_out.append(mask.split == held_out)
             yield mask.labels
 
     shapes = replace(ShapeSet.from_masks(masks(), size, pad), is_held_out=np.array(is_held_out))
-    return Imported(shapes, names, class_names, reader.report)
+    return Imported(shapes.with_classes(class_names), names, class_names, reader.report)
 
 
 def credit_for(sources: Sequence[Path]) -> str:

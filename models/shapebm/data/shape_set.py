@@ -1,8 +1,8 @@
 """Masks as training needs them. Only small copies are kept, however large the masks are."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,13 +16,16 @@ from shapebm.files.tensor_file import open_tensors, write_tensors
 from shapebm.resampling import coverage, framed
 
 FORMAT = "shapebm-shapes"
-VERSION = 1
+VERSION = 2
 
 DETAIL = 3
 """Planes have this many times the model's resolution. Odd, so that pixel centres align."""
 
 FULL = 255
 MAX_BYTES = 4 * GB
+NO_CLASS = "no class"
+
+_ARRAYS = ("shapes", "planes", "aspect_ratios", "is_held_out", "classes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +36,10 @@ class ShapeSet:
     planes: Labels  # [n, parts, DETAIL * height, DETAIL * width]; see `detailed_planes`
     aspect_ratios: Floats  # width over height, before stretching
     is_held_out: Flags
+    classes: NDArray[np.int32]  # indices into `class_names`
     labels: int = 2
     is_padded: bool = False
+    class_names: tuple[str, ...] = (NO_CLASS,)
 
     @classmethod
     def from_masks(
@@ -59,6 +64,7 @@ class ShapeSet:
             np.frombuffer(planes, np.uint8).reshape(-1, *detail),
             np.array(aspects, np.float32),
             np.zeros(len(aspects), bool),
+            np.zeros(len(aspects), np.int32),
             labels,
             pad,
         )
@@ -66,11 +72,24 @@ class ShapeSet:
     @classmethod
     def load(cls, path: Path) -> Self:
         with open_tensors(path, FORMAT, VERSION, "set of shapes") as (header, read):
-            arrays = {field.name: read(field.name) for field in fields(cls)[:4]}
-            return cls(**arrays, labels=header["labels"], is_padded=header["is_padded"])
+            arrays = {name: read(name) for name in _ARRAYS[:-1]}
+            classes, names = np.zeros(len(arrays["shapes"]), np.int32), [NO_CLASS]
+            if header["version"] >= 2:
+                classes, names = read("classes"), header["class_names"]
+            return cls(
+                **arrays,
+                classes=classes,
+                labels=header["labels"],
+                is_padded=header["is_padded"],
+                class_names=tuple(names),
+            )
 
     def save(self, path: Path) -> None:
-        header = {"labels": self.labels, "is_padded": self.is_padded}
+        header = {
+            "labels": self.labels,
+            "is_padded": self.is_padded,
+            "class_names": self.class_names,
+        }
         write_tensors(path, {"format": FORMAT, "version": VERSION, **header}, self._arrays())
 
     def __len__(self) -> int:
@@ -84,25 +103,48 @@ class ShapeSet:
     def aspect_ratio(self) -> float:
         return round(float(np.median(self.aspect_ratios)), 6)
 
+    def with_classes(self, names: Sequence[str]) -> Self:
+        """A class for each shape. It goes by its last folder, unless two classes share that."""
+        if len(names) != len(self):
+            raise ShapeBMError(f"there are {len(names):,} classes for {len(self):,} masks")
+        short = {name: name.rsplit("/", 1)[-1] for name in set(names)}
+        if len(set(short.values())) == len(short):
+            names = [short[name] for name in names]
+        names = [name or NO_CLASS for name in names]
+        numbers = {name: number for number, name in enumerate(sorted(set(names)))}
+        classes = np.array([numbers[name] for name in names], np.int32)
+        return replace(self, classes=classes, class_names=tuple(numbers))
+
+    def class_of_each(self) -> list[str]:
+        return [self.class_names[number] for number in self.classes]
+
     def mean_shape(self) -> Floats:
         """[labels, height, width]. A little of every label everywhere keeps logarithms finite."""
         counts = np.stack([(self.shapes == label).sum(axis=0) for label in range(self.labels)])
         return np.asarray((counts + 0.5) / (len(self) + 0.5 * self.labels), np.float32)
 
-    def digest(self) -> str:
+    def digest(self, with_classes: bool = True) -> str:
         """By which a run knows its data."""
         digest = hashlib.sha256()
-        for array in self._arrays().values():
-            digest.update(np.ascontiguousarray(array).data)
+        for name, array in self._arrays().items():
+            if with_classes or name != "classes":
+                digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def select(self, rows: Flags | NDArray[np.intp]) -> Self:
-        """A copy of some of the shapes."""
+        """A copy of some of the shapes, with only their own classes."""
         chosen: dict[str, Any] = {name: array[rows] for name, array in self._arrays().items()}
-        return replace(self, **chosen)
+        used, renumbered = np.unique(chosen["classes"], return_inverse=True)
+        chosen["classes"] = renumbered.astype(np.int32)
+        return replace(self, **chosen, class_names=tuple(self.class_names[n] for n in used))
+
+    def spread(self, most: int) -> Self:
+        """At most so many, taken evenly, since shapes come sorted by class."""
+        rows = np.linspace(0, len(self) - 1, min(most, len(self)))
+        return self.select(rows.round().astype(np.intp))
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
-        return {field.name: getattr(self, field.name) for field in fields(self)[:4]}
+        return {name: getattr(self, name) for name in _ARRAYS}
 
 
 def detailed_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> Labels:

@@ -71,14 +71,18 @@ def impute_cells(
     sweeps: int,
     rng: np.random.Generator,
     progress: Progress = no_progress,
+    hidden_field: Floats | None = None,
 ) -> Evaluation:
-    """As `evaluate`, for shapes of the model's size: [n, height, width]."""
+    """As `evaluate`, for shapes of the model's size, [n, height, width], each under its field."""
     jobs = list(product(cells(*shapes.shape[1:]), batches(len(shapes), backend, chains)))
     scores, wrong = [], 0
     for done, ((rows, columns), batch) in enumerate(jobs, start=1):
         free = np.zeros(shapes[batch].shape, bool)
         free[:, rows, columns] = True
-        sampler = burned_in_chains(backend, mean_shape, shapes[batch], free, chains, rng, burn_in)
+        field = None if hidden_field is None else hidden_field[batch]
+        sampler = burned_in_chains(
+            backend, mean_shape, shapes[batch], free, chains, rng, burn_in, field
+        )
         truth = shapes[batch, rows, columns]
         log_probabilities, consensus = _impute(sampler, (rows, columns), truth, sweeps)
         scores.append(log_probabilities)

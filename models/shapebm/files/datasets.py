@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,9 +57,25 @@ def read_masks(
     others is logged and skipped.
     """
     switches = Switches.of(invert, transpose, threshold, labels, ignore, merge, key, row_size)
-    reader = MaskReader(sources, Selection([split], classes), switches)
+    return (mask for mask, _ in _labelled(sources, Selection([split], classes), switches))
+
+
+def read_labelled(
+    *sources: str | PathLike[str],
+    split: str = "train",
+    classes: Collection[str] = (),
+    **switches: Any,
+) -> Iterator[tuple[Labels, str]]:
+    """As `read_masks`, with the name of each mask's class, which is empty if it has none."""
+    return _labelled(sources, Selection([split], classes), Switches.of(**switches))
+
+
+def _labelled(
+    sources: Sequence[str | PathLike[str]], selection: Selection, switches: Switches
+) -> Iterator[tuple[Labels, str]]:
+    reader = MaskReader(sources, selection, switches)
     for mask in reader.masks():
-        yield mask.labels if switches.parts else np.asarray(mask.labels != 0, np.uint8)
+        yield mask.labels if switches.parts else np.sign(mask.labels), mask.class_name
     log_report(reader.report)
 
 

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 import shapebm_resources
 from shapebm.errors import ShapeBMError
 from shapebm.files.tensor_file import Tensors, open_tensors, write_tensors
+from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.machines.geometry import Geometry
+from shapebm.machines.kinds import BBP_RBM, KINDS
 from shapebm.model import Card, Model, Part
 from shapebm.sticks.weights import StickWeights, weight_shapes
 
 FORMAT = "shapebm-model"
-VERSION = 2
-KIND = "shapebm"
+VERSION = 3
 SUFFIX = ".safetensors"
 
 _STICKS = "sticks"
@@ -48,7 +49,7 @@ def contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "kind": KIND,
+        "kind": model.kind,
         "geometry": asdict(model.geometry),
         "card": asdict(model.card),
     }
@@ -56,16 +57,24 @@ def contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     if model.sticks is not None:
         header[_STICKS] = {"recipe": dict(model.sticks.recipe)}
         arrays |= {f"{_STICKS}.{name}": array for name, array in model.sticks.arrays.items()}
+    if priors := model.priors:
+        header["classes"] = {"names": priors.names, "shapes": priors.shapes}
+        arrays |= {"pi": priors.pi, "class_mean_shapes": priors.mean_shapes}
     return header, arrays
 
 
 def model_in(file: Tensors) -> Model:
     header, read = file
-    if header["kind"] != KIND:
+    if header["kind"] not in KINDS:
         raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")
     geometry = Geometry(**header["geometry"])
     parts = tuple(Part(**part) for part in header["card"]["parts"])
-    sticks = None
+    sticks = priors = None
+    if header["kind"] == BBP_RBM:
+        classes = header["classes"]
+        priors = ClassPriors(
+            tuple(classes["names"]), tuple(classes["shapes"]), read("pi"), read("class_mean_shapes")
+        )
     if _STICKS in header:
         arrays = {name: read(f"{_STICKS}.{name}") for name in weight_shapes()}
         sticks = StickWeights(arrays, header[_STICKS]["recipe"])
@@ -75,4 +84,6 @@ def model_in(file: Tensors) -> Model:
         read("mean_shape"),
         Card(**{**header["card"], "parts": parts}),
         sticks,
+        header["kind"],
+        priors,
     )

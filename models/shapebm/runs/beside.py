@@ -7,6 +7,7 @@ from pathlib import Path
 from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
 from shapebm.files import model_file
+from shapebm.machines.kinds import BBP_RBM
 from shapebm.model import Model
 from shapebm.runs.folder import SUFFIX, Run, check_vacant, delete_run, is_run, locked
 from shapebm.training.plan import typed
@@ -19,7 +20,11 @@ def folder_for(output: Path) -> Path:
 
 
 def run_to_resume(
-    output: Path, preset: str | None, changes: Mapping[str, object], seed: int | None
+    output: Path,
+    kind: str | None,
+    preset: str | None,
+    changes: Mapping[str, object],
+    seed: int | None,
 ) -> Run | None:
     """None if there is none yet. Whatever is asked for must be as that run has it."""
     folder = folder_for(output)
@@ -27,8 +32,10 @@ def run_to_resume(
         _log.warning("there is no run to resume in %s, so one starts", folder)
         return None
     run = Run.open(folder)
-    stored = {"preset": run.plan.preset, "seed": run.seed, **run.plan.settings()}
-    for name, value in {"preset": preset, "seed": seed, **typed(changes)}.items():
+    plan = run.plan
+    stored = {"kind": plan.kind, "preset": plan.preset, "seed": run.seed, **plan.settings()}
+    asked = {"kind": kind, "preset": preset, "seed": seed, **typed(changes, kind or plan.kind)}
+    for name, value in asked.items():
         if value not in (None, stored[name]):
             raise ShapeBMError(
                 f"cannot resume {folder} with {name} {value}, as it began with {stored[name]}"
@@ -37,7 +44,8 @@ def run_to_resume(
 
 
 def check_same_shapes(run: Run, stored: ShapeSet, read: ShapeSet) -> None:
-    if stored.digest() != read.digest():
+    with_classes = run.plan.kind == BBP_RBM
+    if stored.digest(with_classes) != read.digest(with_classes):
         raise ShapeBMError(
             f"cannot resume {run.folder}: it began with other masks, or read them otherwise; "
             "leave DATA out to go on with its own copy"

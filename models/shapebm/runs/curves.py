@@ -1,11 +1,9 @@
 """The measures that are taken along a run."""
 
-import csv
-import io
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from shapebm.files.tables import csv_lines
 
 
 @dataclass(frozen=True)
@@ -20,11 +18,5 @@ class Point:
 
 def as_csv(curves: Iterable[tuple[str, Iterable[Point]]]) -> bytes:
     """One row for each point of each named run."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["run", *(field.name for field in fields(Point))])
-    for name, points in curves:
-        # A spreadsheet would run such a name as a formula.
-        cell = "'" * name.startswith(_FORMULA_STARTS) + name
-        writer.writerows([cell, *astuple(point)] for point in points)
-    return text.getvalue().encode(errors="replace")
+    rows = ([name, *astuple(point)] for name, points in curves for point in points)
+    return csv_lines([["run", *(field.name for field in fields(Point))], *rows])

@@ -16,13 +16,14 @@ from shapebm.files.atomic import remove_leftovers, write_atomically
 from shapebm.files.model_file import load_model, save_model
 from shapebm.files.sources import RUN_FILE
 from shapebm.files.versions import check_format
+from shapebm.machines.kinds import SHAPE_BM
 from shapebm.model import Card, Model
 from shapebm.runs.checkpoint import Standing, load_standing
 from shapebm.runs.series import Series
 from shapebm.training.plan import Plan
 
 FORMAT = "shapebm-run"
-VERSION = 1
+VERSION = 2
 SUFFIX = ".run"
 
 _SHAPES, _GIVEN = "shapes.safetensors", "given.safetensors"
@@ -50,7 +51,7 @@ class Run:
             return cls(
                 folder,
                 str(stored["name"]),
-                Plan.of(stored["preset"], stored["settings"]),
+                Plan.of(stored["preset"], stored["settings"], stored.get("kind", SHAPE_BM)),
                 int(stored["seed"]),
                 str(stored["credit"]),
                 str(stored["device"]),
@@ -72,6 +73,7 @@ class Run:
             "format": FORMAT,
             "version": VERSION,
             "name": self.name,
+            "kind": self.plan.kind,
             "preset": self.plan.preset,
             "settings": self.plan.settings(),
             "seed": self.seed,

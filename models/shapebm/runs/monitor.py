@@ -3,58 +3,58 @@
 import numpy as np
 import torch
 
-from shapebm.arrays import Labels, likeliest
+from shapebm.arrays import Floats, Labels, likeliest
+from shapebm.completion.classes import class_fields, classes_in_turn, restart_in_classes
 from shapebm.data.shape_set import ShapeSet
 from shapebm.evaluation.imputation import impute_cells
 from shapebm.model import Model
 from shapebm.runs.curves import Point
-from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.annealing import Annealing
 from shapebm.sampling.backends import Backend, accelerated, reference_backend
 from shapebm.sampling.conditionals import with_background
-from shapebm.sampling.evidence import Evidence
-from shapebm.sampling.mean_field import mean_field
+from shapebm.sampling.mean_field import settled_means
 
 SAMPLES = 12
 
 _MEASURED_SHAPES = 32
 _RECONSTRUCTED_SHAPES = 128
 _CHAINS, _BURN_IN, _SWEEPS = 4, 15, 25
-_MEAN_FIELD_PASSES = 10
 
 
 class Monitor:
     def __init__(self, training: ShapeSet, held_out: ShapeSet, device: str) -> None:
-        self._training = _some(training.shapes, _RECONSTRUCTED_SHAPES)
-        self._held_out = _some(held_out.shapes, _MEASURED_SHAPES)
+        self._training = training.spread(_RECONSTRUCTED_SHAPES)
+        self._held_out = held_out.spread(_MEASURED_SHAPES)
         self._device = device
 
     def look(self, model: Model, updates: int, seconds: float) -> tuple[Point, Labels]:
-        """The measures, and `SAMPLES` samples."""
+        """The measures, and `SAMPLES` samples. A model that has classes is told each shape's."""
         backend = accelerated(reference_backend(model, self._device), torch.get_num_threads())
         # The same numbers each time, so that a curve shows learning rather than luck.
         rng = np.random.default_rng(0)
         sampler = backend.make(SAMPLES, rng)
-        samples = likeliest(restart(sampler, model.mean_shape, Evidence(), Annealing(), rng))
+        classes = classes_in_turn(model, SAMPLES)
+        samples = likeliest(restart_in_classes(sampler, model, classes, Annealing(), rng))
         measures: tuple[float, float, int] | tuple[()] = ()
         if len(self._held_out):
             schedule = _CHAINS, _BURN_IN, _SWEEPS
-            result = impute_cells(backend, model.mean_shape, self._held_out, *schedule, rng)
+            shapes, fields = _with_fields(model, self._held_out)
+            result = impute_cells(
+                backend, model.mean_shape, shapes, *schedule, rng, hidden_field=fields
+            )
             measures = result.completion_error, result.imputation_score, result.samples
-        error = _reconstruction_error(backend, self._training)
+        error = _reconstruction_error(backend, *_with_fields(model, self._training))
         return Point(updates, round(seconds, 1), error, *measures), samples
 
 
-def _reconstruction_error(backend: Backend, shapes: Labels) -> float:
+def _with_fields(model: Model, shapes: ShapeSet) -> tuple[Labels, Floats | None]:
+    return shapes.shapes, class_fields(model, shapes.class_of_each())
+
+
+def _reconstruction_error(backend: Backend, shapes: Labels, fields: Floats | None) -> float:
     """The share of pixels that one draw from a shape's own mean field is expected to get wrong."""
     machine = backend.machine
     labels = torch.from_numpy(shapes).to(machine.device)
-    undecided = torch.full_like(machine.top_bias, 0.5).unsqueeze(0)
-    hidden, _ = mean_field(machine, machine.planes(labels), undecided, _MEAN_FIELD_PASSES)
+    hidden, _ = settled_means(machine, shapes, fields)
     probabilities = with_background(machine.pixel_logits(hidden)).softmax(dim=1)
     return 1 - float(probabilities.gather(1, labels.long().unsqueeze(1)).mean())
-
-
-def _some(shapes: Labels, most: int) -> Labels:
-    """Spread evenly, since shapes come sorted by class."""
-    rows = np.linspace(0, len(shapes) - 1, min(most, len(shapes))).round().astype(int)
-    return shapes.take(rows, axis=0)

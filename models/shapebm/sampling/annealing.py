@@ -49,10 +49,10 @@ def restart_state(
 ) -> ChainState:
     """Noise for each of the sampler's chains, within the evidence.
 
-    It follows `mean_shape`: from uniform noise, many chains cool into modes that are nothing like
-    the data.
+    It follows `mean_shape`, or one for each chain: from uniform noise, many chains cool into modes
+    that are nothing like the data.
     """
-    weights = np.broadcast_to(mean_shape, (sampler.chains, *mean_shape.shape))
+    weights = np.broadcast_to(mean_shape, (sampler.chains, *mean_shape.shape[-3:]))
     return noisy_start(sampler.geometry, evidence.pixels.restrict(weights), rng)
 
 

@@ -35,6 +35,11 @@ class LayerEvidence:
         free = np.broadcast_to(free, values.shape)
         return cls(allowed=one_hot(values, states) | free[:, None])
 
+    @classmethod
+    def favour(cls, log_odds: Floats) -> Self:
+        """A field on two-state units, for on against off: [chains, *units]."""
+        return cls(field=np.stack([np.zeros_like(log_odds), log_odds], axis=1))
+
     def select(self, chains: slice | np.ndarray) -> Self:
         """The evidence for some of the chains."""
         allowed, field = self.allowed, self.field
@@ -42,6 +47,12 @@ class LayerEvidence:
             allowed if allowed is None or len(allowed) == 1 else allowed[chains],
             field if field is None or len(field) == 1 else field[chains],
         )
+
+    def before(self, allowed: Flags) -> Self:
+        """With `allowed` too, for the units that this evidence leaves free."""
+        own = self.allowed
+        merged = allowed if own is None else np.where(own.all(axis=1, keepdims=True), allowed, own)
+        return type(self)(merged, self.field)
 
     def check(self, chains: int, *shape: int) -> None:
         """Refuse arrays that do not fit [chains, states, *units]."""

@@ -10,10 +10,13 @@ from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import Geometry
 from shapebm.model import PADDED, Card, Model
-from shapebm.sampling.backends import default_backend
+from shapebm.sampling.backends import Backend, default_backend, reference_backend
+from shapebm.training.contrastive import Contrastive
 from shapebm.training.joint import Joint
 from shapebm.training.layerwise import FirstLayer, SecondLayer
-from shapebm.training.recipe import Recipe
+from shapebm.training.plan import Plan
+from shapebm.training.recipe import MachineRecipe, RbmRecipe, Recipe
+from shapebm.training.selecting import EveryUnit
 from shapebm.training.stage import Batches, Stage
 from shapebm.training.state import Piece, State, restore_pieces, state_of
 
@@ -24,26 +27,24 @@ _LARGEST_WEIGHT = 100
 class MachineTrainer:
     """One run, seeded by `card.seed`. It can be left between updates and taken up again."""
 
-    def __init__(
-        self, shapes: ShapeSet, geometry: Geometry, recipe: Recipe, card: Card, device: str = "auto"
-    ) -> None:
+    def __init__(self, shapes: ShapeSet, plan: Plan, card: Card, device: str = "auto") -> None:
         self.updates_done = 0
-        self.recipe = recipe
+        self.recipe = recipe = plan.recipe
+        self._kind, self._selector = plan.kind, EveryUnit()
         self._rng = rng = np.random.default_rng(card.seed)
-        self._untrained = _untrained_model(shapes, geometry, recipe, card)
-        backend = default_backend(self._untrained, device)
-        self._machine = backend.machine
-        batches = Batches(shapes, self._machine, recipe, rng)
-        first = FirstLayer(self._machine, batches, recipe, rng)
-        stages: dict[str, Stage] = {
-            "first_layer": first,
-            "second_layer": SecondLayer(first, batches, recipe, rng),
-            "joint": Joint(backend, self._untrained.mean_shape, batches, recipe, rng),
-        }
-        counts = dict(zip(stages, recipe.stage_updates, strict=True))
-        self._stages = {
-            name: (stage, counts[name]) for name, stage in stages.items() if counts[name]
-        }
+        self._untrained = _untrained_model(shapes, plan.geometry, recipe, card)
+        self._stages: dict[str, tuple[Stage, int]]
+        if isinstance(recipe, RbmRecipe):
+            self._machine = reference_backend(self._untrained, device).machine
+            stage = Contrastive(self._machine, shapes, recipe, rng)
+            self._stages, self._selector = {"contrastive": (stage, recipe.updates)}, stage.selector
+        else:
+            assert isinstance(recipe, Recipe)
+            backend = default_backend(self._untrained, device)
+            self._machine, self._stages = (
+                backend.machine,
+                _deep_stages(backend, shapes, recipe, rng),
+            )
 
     @property
     def activity(self) -> str:
@@ -63,7 +64,13 @@ class MachineTrainer:
         card = self._untrained.card
         recipe = {**card.recipe, **asdict(self.recipe), "updates_done": self.updates_done}
         parameters = state_of(self._machine.parameters())
-        return replace(self._untrained, parameters=parameters, card=replace(card, recipe=recipe))
+        return replace(
+            self._untrained,
+            parameters=parameters,
+            card=replace(card, recipe=recipe),
+            kind=self._kind,
+            priors=self._selector.priors(),
+        )
 
     def state(self) -> State:
         """What the future depends on, beside `model`."""
@@ -96,7 +103,24 @@ class MachineTrainer:
             )
 
 
-def _untrained_model(shapes: ShapeSet, geometry: Geometry, recipe: Recipe, card: Card) -> Model:
+def _deep_stages(
+    backend: Backend, shapes: ShapeSet, recipe: Recipe, rng: np.random.Generator
+) -> dict[str, tuple[Stage, int]]:
+    """Those of a ShapeBM that have any updates, with their counts."""
+    batches = Batches(shapes, backend.machine, recipe, rng)
+    first = FirstLayer(backend.machine, batches, recipe, rng)
+    stages: dict[str, Stage] = {
+        "first_layer": first,
+        "second_layer": SecondLayer(first, batches, recipe, rng),
+        "joint": Joint(backend, shapes.mean_shape(), batches, recipe, rng),
+    }
+    counts = dict(zip(stages, recipe.stage_updates, strict=True))
+    return {name: (stage, counts[name]) for name, stage in stages.items() if counts[name]}
+
+
+def _untrained_model(
+    shapes: ShapeSet, geometry: Geometry, recipe: MachineRecipe, card: Card
+) -> Model:
     """No weights, and biases that give the mean shape."""
     mean_shape = shapes.mean_shape()
     parameters = {

@@ -1,14 +1,17 @@
 """A preset with a user's changes. Every setting has a name, by which it is set and stored."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
 
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import MAX_SIDE, Geometry
-from shapebm.training.recipe import PRESETS, Recipe, StickRecipe
+from shapebm.machines.kinds import KINDS, SHAPE_BM
+from shapebm.training.presets import DEFAULT_PRESET, PRESETS
+from shapebm.training.recipe import MachineRecipe, StickRecipe
 
 Value: TypeAlias = int | float | bool
 
@@ -37,41 +40,52 @@ _GEOMETRY = {
     "patch_rows": Setting(int, 1, MAX_SIDE, "Patches down the grid, which share their filters"),
     "patch_columns": Setting(int, 1, MAX_SIDE, "Patches across it"),
     "overlap": Setting(int, 0, MAX_SIDE, "Pixels that neighbouring patches share"),
-    "filters": Setting(int, 1, 1_000_000, "Hidden units for each patch"),
+    "filters": Setting(int, 1, 1_000_000, "Hidden units for each patch; an RBM has one patch"),
     "top_units": Setting(int, 0, 1_000_000, "Units in the top layer"),
 }
-_RECIPE, _STICK_RECIPE = _settings_of(Recipe), _settings_of(StickRecipe, f"{_STICKS}.")
-SETTINGS = {
-    **_GEOMETRY,
-    **_RECIPE,
-    _STICKS: Setting(bool, 0, 1, "Whether to learn to complete stick figures"),
-    **_STICK_RECIPE,
-}
+_ONLY_OF_SHAPE_BM = ("patch_rows", "patch_columns", "overlap", "top_units")
+_STICK_RECIPE = _settings_of(StickRecipe, f"{_STICKS}.")
+
+
+@cache
+def settings_of(kind: str) -> Mapping[str, Setting]:
+    if kind not in KINDS:
+        raise ShapeBMError(f"the kind must be one of {', '.join(KINDS)}, not {kind!r}")
+    fixed = () if kind == SHAPE_BM else _ONLY_OF_SHAPE_BM
+    return {
+        **{name: setting for name, setting in _GEOMETRY.items() if name not in fixed},
+        **_settings_of(type(PRESETS[kind][DEFAULT_PRESET].recipe)),
+        _STICKS: Setting(bool, 0, 1, "Whether to learn to complete stick figures"),
+        **_STICK_RECIPE,
+    }
 
 
 @dataclass(frozen=True)
 class Plan:
+    kind: str
     preset: str
     geometry: Geometry
-    recipe: Recipe
+    recipe: MachineRecipe
     stick_recipe: StickRecipe
     learns_sticks: bool
 
     @classmethod
-    def of(cls, preset: str, changes: Mapping[str, object]) -> Self:
+    def of(cls, preset: str, changes: Mapping[str, object], kind: str = SHAPE_BM) -> Self:
         """Changing `updates` changes the stick field's in proportion, unless they are set too."""
-        if preset not in PRESETS:
-            raise ShapeBMError(f"the preset must be one of {', '.join(PRESETS)}, not {preset!r}")
-        base, values = PRESETS[preset], typed(changes)
+        values, presets = typed(changes, kind), PRESETS[kind]
+        if preset not in presets:
+            raise ShapeBMError(f"the preset must be one of {', '.join(presets)}, not {preset!r}")
+        base = presets[preset]
 
-        def among(names: Mapping[str, Setting]) -> dict[str, Any]:
+        def among(names: Iterable[str]) -> dict[str, Any]:
             return {name.split(".")[-1]: values[name] for name in names if name in values}
 
-        recipe = replace(base.recipe, **among(_RECIPE))
+        recipe = replace(base.recipe, **among(asdict(base.recipe)))
         in_proportion = math.ceil(base.sticks.updates * recipe.updates / base.recipe.updates)
         return cls(
+            kind,
             preset,
-            Geometry(**{"top_units": base.top_units, **among(_GEOMETRY)}),
+            Geometry(**{**base.geometry, **among(_GEOMETRY)}),
             recipe,
             replace(base.sticks, **{"updates": in_proportion, **among(_STICK_RECIPE)}),
             bool(values.get(_STICKS, True)),
@@ -82,19 +96,26 @@ class Plan:
         values = (
             asdict(self.geometry) | asdict(self.recipe) | sticks | {_STICKS: self.learns_sticks}
         )
-        return {name: values[name] for name in SETTINGS}
+        return {name: values[name] for name in settings_of(self.kind)}
 
 
-def typed(changes: Mapping[str, object]) -> dict[str, Value]:
+def typed(changes: Mapping[str, object], kind: str) -> dict[str, Value]:
     """Values of their settings' types, from numbers or from text."""
-    return {name: _typed(name, str(value).strip().lower()) for name, value in changes.items()}
-
-
-def _typed(name: str, text: str) -> Value:
-    if name not in SETTINGS:
-        hint = "".join(f"; is {near} meant?" for near in get_close_matches(name, SETTINGS, 1))
+    settings = settings_of(kind)
+    for name in changes:
+        if name in settings:
+            continue
+        if any(name in settings_of(other) for other in KINDS):
+            raise ShapeBMError(f"a model of kind {kind} has no setting {name!r}")
+        hint = "".join(f"; is {near} meant?" for near in get_close_matches(name, settings, 1))
         raise ShapeBMError(f"there is no setting {name!r}{hint}")
-    kind = SETTINGS[name].kind
+    return {
+        name: _typed(name, settings[name].kind, str(value).strip().lower())
+        for name, value in changes.items()
+    }
+
+
+def _typed(name: str, kind: type[Value], text: str) -> Value:
     try:
         if kind is bool:
             return (_TRUTHS | _FALSEHOODS)[text]

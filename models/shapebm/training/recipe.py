@@ -1,4 +1,4 @@
-"""The settings of a training run, and the presets. docs/training.md gives the reasons."""
+"""The settings of each procedure. docs/training.md gives the reasons."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
@@ -23,37 +23,46 @@ def _check_ranges(recipe: Any) -> None:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The defaults train all layers together from scratch, with centring."""
+class MachineRecipe:
+    """What every kind of machine has to be told."""
 
-    updates: int = _setting(36_000, 1, _MANY, "In all, pre-training included")
+    updates: int = _setting(36_000, 1, _MANY, "In all, any pre-training included")
     learning_rate: float = _setting(
-        1.5e-3, 1e-9, 1000, "Of joint training: constant for half of it, then falling to zero"
+        1.5e-3, 1e-9, 1000, "After any pre-training: constant for half the time, then falling to 0"
     )
     adam: bool = _setting(True, 0, 1, "Adam, or else plain gradient ascent with momentum")
     momentum: float = _setting(0.9, 0, 0.999, "Of either optimiser")
     weight_decay: float = _setting(3e-4, 0, 1, "Pulls the weights, but not the biases, to zero")
     batch: int = _setting(48, 0, 100_000, "Shapes in each update; 0 takes all, which is an epoch")
+    sweeps: int = _setting(15, 1, 10_000, "Of the chains on the model's side, for each update")
+    affine_warp: float = _setting(0.055, 0, 1, "Its standard deviation, in half-images")
+    elastic_warp: float = _setting(0.05, 0, 1, "Likewise, for the smooth displacement field")
+    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where the biases of h1 start")
+    centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
+    offset_rate: float = _setting(0.01, 0, 1, "Of the moving averages of those activities")
+
+    def __post_init__(self) -> None:
+        _check_ranges(self)
+
+
+@dataclass(frozen=True)
+class Recipe(MachineRecipe):
+    """For a ShapeBM. The defaults train all layers together from scratch, with centring."""
+
     mean_field_passes: int = _setting(3, 1, 1000, "For the hidden layers, given a shape")
     chains: int = _setting(48, 1, 100_000, "Persistent chains, for the model's side")
-    sweeps: int = _setting(15, 1, 10_000, "Of those chains, for each update")
     restarted_chains: int = _setting(
         4, 0, 100_000, "The oldest give way to this many annealed ones"
     )
     restart_every: int = _setting(8, 1, _MANY, "Updates between restarts")
     restart_sweeps: int = _setting(120, 1, 100_000, "Over which a restarted chain cools")
     restart_temperature: float = _setting(1.5, 1, 1000, "From which it cools")
-    affine_warp: float = _setting(0.055, 0, 1, "Its standard deviation, in half-images")
-    elastic_warp: float = _setting(0.05, 0, 1, "Likewise, for the smooth displacement field")
-    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where the biases of h1 start")
-    centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
-    offset_rate: float = _setting(0.01, 0, 1, "Of the moving averages of those activities")
     first_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the filters")
     second_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the top layer")
     pretraining_rate: float = _setting(3e-3, 1e-9, 1000, "The learning rate of those two stages")
 
     def __post_init__(self) -> None:
-        _check_ranges(self)
+        super().__post_init__()
         if self.first_layer_share + self.second_layer_share > 1:
             raise ShapeBMError("the shares of pre-training add up to more than 1")
         if self.second_layer_share and not self.first_layer_share:
@@ -67,6 +76,29 @@ class Recipe:
         first = round(self.updates * self.first_layer_share)
         both = round(self.updates * (self.first_layer_share + self.second_layer_share))
         return first, both - first, self.updates - both
+
+
+@dataclass(frozen=True)
+class RbmRecipe(MachineRecipe):
+    restart_share: float = _setting(
+        1.0, 0, 1, "Of the chains, to start at their shape; 1 is contrastive divergence"
+    )
+
+
+@dataclass(frozen=True)
+class SparseRecipe(RbmRecipe):
+    sparsity_target: float = _setting(0.2, 0, 1, "The mean activity that units are drawn to")
+    sparsity_cost: float = _setting(10.0, 0, 1000, "Of the squared gap to that target")
+
+
+@dataclass(frozen=True)
+class BbpRecipe(RbmRecipe):
+    multi_task: bool = _setting(True, 0, 1, "A pi for each class, or else one for all shapes")
+    alpha: float = _setting(1.0, 1e-6, _MANY, "Of the Beta prior; more selects more units")
+    beta: float = _setting(5.0, 1e-6, _MANY, "Of the Beta prior; more selects fewer")
+    first_pi: float = _setting(0.5, 1e-9, 1, "Where pi starts")
+    warm_up_share: float = _setting(0.04, 0, 1, "Of the updates, in which pi stays where it starts")
+    least_pi: float = _setting(1e-3, 1e-9, 1, "A floor, so that an unused unit can come back")
 
 
 @dataclass(frozen=True)
@@ -84,40 +116,3 @@ class StickRecipe:
 
     def __post_init__(self) -> None:
         _check_ranges(self)
-
-
-@dataclass(frozen=True)
-class Preset:
-    summary: str
-    recipe: Recipe
-    sticks: StickRecipe
-    top_units: int = 64
-
-
-PRESETS = {
-    "quick": Preset(
-        "a few minutes", Recipe(updates=3_000, learning_rate=2e-3, sweeps=5), StickRecipe(600)
-    ),
-    "best": Preset("about 20 times as long", Recipe(), StickRecipe()),
-    "paper": Preset(
-        "the published procedure",
-        Recipe(
-            updates=5_000,
-            learning_rate=1e-3,
-            adam=False,
-            batch=0,
-            mean_field_passes=10,
-            chains=100,
-            sweeps=5,
-            restarted_chains=0,
-            affine_warp=0.0,
-            elastic_warp=0.0,
-            centring=False,
-            first_layer_share=0.6,
-            second_layer_share=0.2,
-        ),
-        StickRecipe(600),
-        top_units=100,
-    ),
-}
-DEFAULT_PRESET = "best"

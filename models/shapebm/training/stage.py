@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from shapebm.data.shape_set import FULL, ShapeSet
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.conditionals import torch_generator
-from shapebm.training.recipe import Recipe
+from shapebm.training.recipe import MachineRecipe
 from shapebm.training.state import State
 from shapebm.training.warps import Warper
 
@@ -36,7 +37,7 @@ class Batches:
     """Training shapes for each update, warped afresh."""
 
     def __init__(
-        self, shapes: ShapeSet, machine: ShapeBM, recipe: Recipe, rng: np.random.Generator
+        self, shapes: ShapeSet, machine: ShapeBM, recipe: MachineRecipe, rng: np.random.Generator
     ) -> None:
         self._machine, self._rng, self._size = machine, rng, recipe.batch
         self._warp = None
@@ -50,10 +51,13 @@ class Batches:
 
     def labels(self, size: int) -> Tensor:
         """`size` shapes at random, or for 0 each one once: [n, height, width]."""
+        return self.chosen(self._rng.integers(len(self._rows), size=size) if size else None)
+
+    def chosen(self, numbers: NDArray[np.int64] | None) -> Tensor:
+        """Those shapes, or for None all: [n, height, width]."""
         rows = self._rows
-        if size:
-            chosen = torch.from_numpy(self._rng.integers(len(rows), size=size))
-            rows = rows.index_select(0, chosen.to(rows.device))
+        if numbers is not None:
+            rows = rows.index_select(0, torch.tensor(numbers).to(rows.device))
         if self._warp is None:
             return rows
         return self._warp(rows / FULL, torch_generator(self._rng, rows.device))
@@ -66,7 +70,9 @@ class Batches:
 class Ascent:
     """Steps up a gradient, at a rate that is constant for half a stage and then falls to zero."""
 
-    def __init__(self, parameters: Mapping[str, Tensor], recipe: Recipe, rate: float) -> None:
+    def __init__(
+        self, parameters: Mapping[str, Tensor], recipe: MachineRecipe, rate: float
+    ) -> None:
         self._parameters, self._rate = parameters, rate
         biases = [tensor for name, tensor in parameters.items() if name.endswith("bias")]
         weights = [tensor for name, tensor in parameters.items() if not name.endswith("bias")]

@@ -6,11 +6,12 @@ from dataclasses import replace
 from numpy.typing import ArrayLike
 
 from shapebm.data.shape_set import ShapeSet
+from shapebm.machines.kinds import SHAPE_BM
 from shapebm.model import Card, Model
 from shapebm.progress import Progress, no_progress
 from shapebm.training.machine import MachineTrainer
 from shapebm.training.plan import Plan
-from shapebm.training.recipe import DEFAULT_PRESET
+from shapebm.training.presets import DEFAULT_PRESET
 from shapebm.training.state import State, prefixed, within
 from shapebm.training.sticks import StickTrainer
 
@@ -18,6 +19,8 @@ from shapebm.training.sticks import StickTrainer
 def train(
     masks: Iterable[ArrayLike],
     *,
+    kind: str = SHAPE_BM,
+    classes: Iterable[object] | None = None,
     size: tuple[int, int] = (32, 32),
     preset: str = DEFAULT_PRESET,
     updates: int | None = None,
@@ -30,17 +33,20 @@ def train(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> Model:
-    """Train a ShapeBM of `size`, height by width, on masks that are non-zero on the shape.
+    """Train a model of `size`, height by width, on masks that are non-zero on the shape.
 
     Masks of another size are cropped, and stretched or with `pad` padded. `updates` overrides the
     preset's count, and `settings` any of its settings by name. If `sticks`, the model also learns
-    to complete stick figures.
+    to complete stick figures. A "bbp-rbm" learns a pi for each of `classes`, which has one name
+    or number for each mask.
     """
     changes = {"height": size[0], "width": size[1], "sticks": bool(sticks)}
     if updates is not None:
         changes["updates"] = updates
-    plan = Plan.of(preset, {**changes, **(settings or {})})
+    plan = Plan.of(preset, {**changes, **(settings or {})}, kind)
     shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad)
+    if classes is not None:
+        shapes = shapes.with_classes([str(each) for each in classes])
     training = Training(shapes, plan, Card(name, credit=credit, seed=seed), device)
     for done in training.run():
         progress(done, training.updates)
@@ -55,7 +61,7 @@ class Training:
     ) -> None:
         """A `given` model is kept as it is, and only gains a stick field."""
         card = replace(card, recipe={"preset": plan.preset})
-        self._machine = given or MachineTrainer(shapes, plan.geometry, plan.recipe, card, device)
+        self._machine = given or MachineTrainer(shapes, plan, card, device)
         self._sticks = (
             StickTrainer(shapes, plan.stick_recipe, card.seed, device)
             if plan.learns_sticks

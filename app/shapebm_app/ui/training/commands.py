@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from shapebm.data.importing import credit_for
 from shapebm.data.synthetic import CREDIT
@@ -30,6 +30,8 @@ _POLL_MS = 500
 
 
 class TrainingCommands(QObject):
+    polled = Signal()
+
     def __init__(self, device: str, window: "MainWindow") -> None:
         super().__init__(window)
         self.queue = TrainingQueue()
@@ -84,10 +86,11 @@ class TrainingCommands(QObject):
 
     def show_panel(self) -> None:
         self.panel.show()
+        self.panel.raise_()
         self.panel.refresh()
 
     def toggle_panel(self) -> None:
-        if self.panel.isVisible():
+        if not self.panel.visibleRegion().isEmpty():
             self.panel.hide()
         else:
             self.show_panel()
@@ -106,12 +109,13 @@ class TrainingCommands(QObject):
             window.notices.add(sentence(problem))
         panel = TrainingPanel(queue, window.toolbox, window.jobs, window)
         panel.hide()
-        window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, panel)
+        window.add_dock(panel)
         for button, command in [
             (panel.pause, self._pause_or_resume),
             (panel.cancel, queue.cancel),
             (panel.delete, self._delete),
             (panel.use, self._use),
+            (panel.inspect, lambda job: window.inspecting.show_run(job.run)),
             (panel.export, self._export_curves),
         ]:
             button.clicked.connect(partial(self._on_current_run, command))
@@ -161,6 +165,7 @@ class TrainingCommands(QObject):
             self._window.notices.add(notice)
         if self.panel.isVisible():
             self.panel.refresh()
+        self.polled.emit()
         running = [job for job in self.queue.jobs if job.state is State.RUNNING]
         shares = (f"Training {job.run.name[:40]}: {job.percent_done}%" for job in running)
         self._window.status.training.setText(next(shares, ""))

@@ -15,17 +15,19 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.files.model_file import load_model
+from shapebm.inspection.units import reach_of
 from shapebm.model import Model
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.labels import plain_label, sentence
+from shapebm_app.ui.tiles import ShapeTiles, WeightTiles
 from shapebm_app.ui.toolbox import Toolbox
 from shapebm_app.ui.training.curves import Curve, CurvePlots
-from shapebm_app.ui.training.glimpses import FilterTiles, SampleTiles
 from shapebm_app.ui.training.run_list import RunList
 from shapebm_app.workers.training_job import State, TrainingJob
 from shapebm_app.workers.training_queue import TrainingQueue
 
 _WIDTH = 370
+_FILTERS = 27
 _NO_RUNS = "Drop a folder of masks on the window, or choose Train > Try Synthetic Figures."
 
 
@@ -40,11 +42,20 @@ class TrainingPanel(QDockWidget):
         self._plotted: object = None
         self._glimpsed: object = None
         self.runs, self.curves = RunList(), CurvePlots()
-        self.samples, self.filters = SampleTiles(toolbox), FilterTiles(toolbox)
+        self.samples, self.filters = ShapeTiles(toolbox, "Samples"), WeightTiles(toolbox, "Filters")
         self.progress, self.status = QProgressBar(textVisible=False), plain_label()
-        self.pause, self.cancel, self.delete, self.use, self.export = self._buttons = [
+        self.pause, self.cancel, self.delete, self.use, self.inspect, self.export = (
+            self._buttons
+        ) = [
             QPushButton(text)
-            for text in ("Pause", "Cancel", "Delete\u2026", "Use in Editor", "Export Curves\u2026")
+            for text in (
+                "Pause",
+                "Cancel",
+                "Delete\u2026",
+                "Use in Editor",
+                "Inspect",
+                "Export Curves\u2026",
+            )
         ]
         self._lay_out()
         self.runs.choice_changed.connect(self.refresh)
@@ -61,6 +72,7 @@ class TrainingPanel(QDockWidget):
         self.cancel.setEnabled(state in (State.WAITING, State.RUNNING, State.PAUSED))
         self.delete.setEnabled(job is not None)
         self.use.setEnabled(has_checkpoint)
+        self.inspect.setEnabled(has_checkpoint)
         self.export.setEnabled(has_checkpoint)
         self._plot()
         self._glimpse(job)
@@ -105,13 +117,15 @@ class TrainingPanel(QDockWidget):
             )
             self._jobs.start("Reading a checkpoint", load, show)
         else:
-            self.samples.show_samples(np.zeros((0, 1, 1), np.uint8), 1)
-            self.filters.show_filters(np.zeros((0, 1, 1), np.float32))
+            self.samples.show_shapes(np.zeros((0, 1, 1), np.uint8), 1)
+            self.filters.show_weights(np.zeros((0, 1, 1), np.float32), 1)
 
     def _show_model(self, wanted: object, job: TrainingJob, model: Model) -> None:
         if wanted == self._glimpsed and job.standing:
-            self.samples.show_samples(job.standing.samples, model.card.aspect_ratio)
-            self.filters.show_filters(model.parameters["filters"][:, 0])
+            self.samples.show_shapes(job.standing.samples, model.card.aspect_ratio)
+            filters = model.parameters["filters"][:, 0]
+            strongest = filters[np.argsort(-np.square(filters).sum(axis=(1, 2)))[:_FILTERS]]
+            self.filters.show_weights(strongest, reach_of(strongest))
 
     def _lay_out(self) -> None:
         self.setObjectName("training")
@@ -123,7 +137,10 @@ class TrainingPanel(QDockWidget):
         self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.use.setToolTip("Let the newest checkpoint complete your drawing")
         self.export.setToolTip("The curves on show, as CSV")
+        self.inspect.setToolTip("This run's filters and checkpoints, in the inspector")
+        self.filters.setToolTip("The strongest: orange wants the shape, and blue the ground")
         tabs = QTabWidget()
+        tabs.setMinimumHeight(130)
         tabs.addTab(self.samples, "Samples")
         tabs.addTab(self.filters, "Filters")
         body = QWidget()
@@ -134,7 +151,7 @@ class TrainingPanel(QDockWidget):
         above, below = QHBoxLayout(), QHBoxLayout()
         for button in self._buttons:
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            (below if button in (self.use, self.export) else above).addWidget(button)
+            (below if button in (self.use, self.inspect, self.export) else above).addWidget(button)
         column.addWidget(self.runs)
         column.addLayout(above)
         column.addWidget(self.progress)

@@ -21,9 +21,10 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.errors import ShapeBMError
+from shapebm.machines.kinds import KINDS
 from shapebm.runs.folder import Run
-from shapebm.training.plan import SETTINGS, Plan, Value, typed
-from shapebm.training.recipe import PRESETS
+from shapebm.training.plan import Plan, Value, settings_of, typed
+from shapebm.training.presets import PRESETS
 from shapebm_app.ui.labels import plain_label, side_by_side
 
 _MOST_USEFUL_THREADS = 4
@@ -34,16 +35,17 @@ _ALL_SETTINGS = "&All Settings\u2026"
 class PlanForm(QWidget):
     def __init__(self, name: str, credit: str, device: str) -> None:
         super().__init__()
-        self.changes: dict[str, Value] = {}
+        self._changes: dict[str, dict[str, Value]] = {kind: {} for kind in KINDS}
         self.grid = 32, 32
         self.name, self.credit = (
             QLineEdit(name),
             QLineEdit(credit, placeholderText="Whose masks these are"),
         )
         self.credit.setCursorPosition(0)
-        self.preset, self.device = QComboBox(), QComboBox()
-        for key, preset in PRESETS.items():
-            self.preset.addItem(f"{key}: {preset.summary}", key)
+        self.kind, self.preset, self.device = QComboBox(), QComboBox(), QComboBox()
+        for kind, title in KINDS.items():
+            self.kind.addItem(title, kind)
+        self.kind.setToolTip("A ShapeBM draws one class best; a BBP-RBM learns several by name")
         titles = {"auto": "GPU if there is one", "cpu": "CPU"}
         for each in dict.fromkeys([device, *titles]):
             self.device.addItem(titles.get(each, each), each)
@@ -55,18 +57,28 @@ class PlanForm(QWidget):
         self.seed.setSpecialValueText("Random")
         self.all_settings = QPushButton(_ALL_SETTINGS, autoDefault=False)
         self.all_settings.clicked.connect(self._edit_settings)
+        self.kind.currentIndexChanged.connect(self._follow_kind)
+        self._follow_kind()
         form = QFormLayout(self)
         form.addRow("&Name", self.name)
         form.addRow("Cre&dit", self.credit)
+        form.addRow("&Kind", self.kind)
         form.addRow("&Preset", self.preset)
         form.addRow("", self.all_settings)
         form.addRow("Device", side_by_side(self.device, self.threads))
         form.addRow("S&eed", self.seed)
 
+    @property
+    def changes(self) -> dict[str, Value]:
+        """Each kind keeps its own, as their settings differ."""
+        return self._changes[self.kind.currentData()]
+
     def run(self) -> Run:
         """The run that is asked for, which has no folder yet."""
         seed = secrets.randbits(32) if self.seed.value() < 0 else self.seed.value()
-        plan = Plan.of(self.preset.currentData(), self._fixed() | self.changes)
+        plan = Plan.of(
+            self.preset.currentData(), self._fixed() | self.changes, self.kind.currentData()
+        )
         name, credit = self.name.text().strip(), self.credit.text().strip()
         return Run(
             Path(), name, plan, seed, credit, self.device.currentData(), self.threads.value()
@@ -75,29 +87,46 @@ class PlanForm(QWidget):
     def _fixed(self) -> dict[str, Value]:
         return dict(zip(_SET_ELSEWHERE, self.grid, strict=True))
 
+    def _follow_kind(self) -> None:
+        chosen = max(self.preset.currentIndex(), 0)
+        self.preset.clear()
+        for key, preset in PRESETS[self.kind.currentData()].items():
+            self.preset.addItem(f"{key}: {preset.summary}", key)
+        self.preset.setCurrentIndex(chosen)
+        self._count_changes()
+
     def _edit_settings(self) -> None:
-        dialog = SettingsDialog(self.preset.currentData(), self._fixed(), self.changes, self)
+        kind, preset = self.kind.currentData(), self.preset.currentData()
+        dialog = SettingsDialog(kind, preset, self._fixed(), self.changes, self)
         if dialog.exec():
-            self.changes = dialog.changes()
-            count = f" ({len(self.changes)} changed)" * bool(self.changes)
-            self.all_settings.setText(_ALL_SETTINGS + count)
+            self._changes[kind] = dialog.changes()
+            self._count_changes()
         dialog.deleteLater()
+
+    def _count_changes(self) -> None:
+        count = f" ({len(self.changes)} changed)" * bool(self.changes)
+        self.all_settings.setText(_ALL_SETTINGS + count)
 
 
 class SettingsDialog(QDialog):
     """An empty field keeps the preset's value, which it shows in grey."""
 
     def __init__(
-        self, preset: str, fixed: dict[str, Value], changes: dict[str, Value], parent: QWidget
+        self,
+        kind: str,
+        preset: str,
+        fixed: dict[str, Value],
+        changes: dict[str, Value],
+        parent: QWidget,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(f"Settings of {preset}")
-        self._preset, self._fixed = preset, fixed
-        self._defaults = Plan.of(preset, {}).settings()
+        self._kind, self._preset, self._fixed = kind, preset, fixed
+        self._defaults = Plan.of(preset, {}, kind).settings()
         self.fields: dict[str, QLineEdit | QCheckBox] = {}
         table = QWidget()
         rows = QGridLayout(table)
-        for row, (name, setting) in enumerate(SETTINGS.items()):
+        for row, (name, setting) in enumerate(settings_of(kind).items()):
             if name not in fixed:
                 self.fields[name] = field = self._field(name, changes.get(name))
                 field.setAccessibleName(name)
@@ -123,7 +152,8 @@ class SettingsDialog(QDialog):
             name: field.isChecked() if isinstance(field, QCheckBox) else field.text().strip()
             for name, field in self.fields.items()
         }
-        return typed({name: v for name, v in given.items() if v not in ("", self._defaults[name])})
+        changed = {name: v for name, v in given.items() if v not in ("", self._defaults[name])}
+        return typed(changed, self._kind)
 
     def _field(self, name: str, value: Value | None) -> QLineEdit | QCheckBox:
         default = self._defaults[name]
@@ -137,7 +167,7 @@ class SettingsDialog(QDialog):
 
     def _accept_if_sound(self) -> None:
         try:
-            Plan.of(self._preset, self._fixed | self.changes())
+            Plan.of(self._preset, self._fixed | self.changes(), self._kind)
         except ShapeBMError as error:
             self.problem.setText(f"That does not work: {error}.")
         else:

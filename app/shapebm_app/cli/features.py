@@ -1,0 +1,72 @@
+"""`shapebm features` and `shapebm classes`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import shapebm
+from shapebm_app.cli import reading
+from shapebm_app.cli.options import Data, Device, ModelOption, Seed
+from shapebm_app.cli.outputs import refuse_to_overwrite
+from shapebm_app.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from shapebm.arrays import Labels
+
+
+def features(
+    data: Data,
+    output: Annotated[
+        Path,
+        Option(
+            "--output", "-o", metavar="OUT", help="A .npy array, or .csv with names and classes."
+        ),
+    ],
+    model: ModelOption = "horses",
+    layer: Annotated[
+        int | None, Option(help="Only this hidden layer: 1, or 2 for the top.")
+    ] = None,
+    classes: reading.Classes = None,
+    split: reading.Split = "all",
+    invert: reading.Invert = None,
+    transpose: reading.Transpose = False,
+    threshold: reading.Threshold = None,
+    labels: reading.Labels = None,
+    ignore: reading.Ignore = None,
+    merge: reading.Merge = None,
+    key: reading.Key = None,
+    rows: reading.Rows = None,
+    seed: Seed = None,
+    device: Device = "auto",
+) -> None:
+    """Write each mask's hidden probabilities, in the order of `import`. Nothing is random."""
+    from shapebm.files.datasets import MaskReader, log_report
+    from shapebm.files.selection import Selection
+    from shapebm.files.tables import Table, check_table_output
+    from shapebm.inspection.units import unit_names
+
+    loaded = shapebm.load_model(model)
+    refuse_to_overwrite([output], data)
+    check_table_output(output)
+    switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
+    reader = MaskReader(data, Selection([split], classes or ()), switches)
+    known: dict[str, list[str]] = {"name": [], "class": []}
+
+    def masks() -> Iterator["Labels"]:
+        with progress_bar("Reading masks") as progress:
+            for mask in reader.masks(progress):
+                known["name"].append(mask.stem.as_posix())
+                known["class"].append(mask.class_name)
+                yield mask.labels
+
+    values = shapebm.features(loaded, masks(), layer=layer, device=device)
+    log_report(reader.report)
+    Table(values, unit_names(loaded.geometry, layer), known).write(output)
+
+
+def classes(model: ModelOption = "silhouettes-bbp") -> None:
+    """List the classes of a multi-task BBP-RBM, one on each line."""
+    for name in shapebm.load_model(model).classes:
+        print(name)

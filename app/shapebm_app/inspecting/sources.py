@@ -1,0 +1,81 @@
+"""Where a model to inspect comes from, with the run that made it if that can be found."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from shapebm.arrays import likeliest
+from shapebm.completion.classes import classes_in_turn, restart_in_classes
+from shapebm.data.shape_set import ShapeSet
+from shapebm.errors import ShapeBMError
+from shapebm.files.model_file import load_model
+from shapebm.model import Model
+from shapebm.runs.beside import folder_for
+from shapebm.runs.folder import SUFFIX, Run, is_run
+from shapebm.sampling.annealing import Annealing
+from shapebm_app import home
+
+_SAMPLES, _SAMPLES_A_CLASS, _MOST_SAMPLES, _BATCH = 200, 3, 600, 32
+_BRISK = Annealing(cooling_sweeps=100, settling_sweeps=30)
+
+
+@dataclass(frozen=True, eq=False)
+class Lineage:
+    """A model, and the checkpoints that led to it."""
+
+    model: Model
+    earlier: dict[int, Path]  # by the number of updates, in order
+    run: Run | None
+
+    @classmethod
+    def of(cls, source: str | Run, loaded: Model | None = None) -> "Lineage":
+        """source: a bundled name, a model file, or a run for its newest checkpoint."""
+        if isinstance(source, Run) and not source.checkpoint.exists():
+            raise ShapeBMError(f"{source.name} has no checkpoint yet")
+        model = loaded or load_model(source.checkpoint if isinstance(source, Run) else source)
+        run = source if isinstance(source, Run) else _run_of(model, Path(source))
+        series = run.series.paths() if run else {}
+        return cls(model, {n: path for n, path in series.items() if n < updates_of(model)}, run)
+
+    def at(self, updates: int | None) -> Model:
+        """None, or a checkpoint that has since been thinned out, gives the model itself."""
+        path = self.earlier.get(-1 if updates is None else updates)
+        return load_model(path) if path and path.exists() else self.model
+
+
+def updates_of(model: Model) -> int:
+    done = model.card.recipe.get("updates_done")
+    return done if isinstance(done, int) else 0
+
+
+def own_samples(model: Model, has_kernel: bool, give_up: Callable[[], bool]) -> ShapeSet:
+    """Shapes to survey a model with, where its training shapes are not to be had."""
+    from shapebm.sampling.backends import accelerated, reference_backend
+
+    backend, rng = reference_backend(model, "cpu"), np.random.default_rng(0)
+    backend = accelerated(backend) if has_kernel else backend
+    count = min(max(_SAMPLES, _SAMPLES_A_CLASS * len(model.classes)), _MOST_SAMPLES)
+    names, batches = classes_in_turn(model, count), []
+    for first in range(0, count, _BATCH):
+        sampler = backend.make(min(_BATCH, count - first), rng)
+        classes = names[first : first + _BATCH]
+        batches.append(likeliest(restart_in_classes(sampler, model, classes, _BRISK, rng)))
+        if give_up():
+            break
+    shapes = ShapeSet.from_masks(np.concatenate(batches), model.size, labels=model.geometry.labels)
+    return shapes.with_classes(names[: len(shapes)]) if names else shapes
+
+
+def _run_of(model: Model, path: Path) -> Run | None:
+    """It lies beside the model or among the user's runs, and has the model's seed and settings."""
+    folders: Iterable[Path] = home.runs().glob(f"*{SUFFIX}")
+    for folder in filter(is_run, [folder_for(path), *folders]):
+        with suppress(ShapeBMError):
+            run = Run.open(folder)
+            is_alike = (run.seed, run.plan.geometry) == (model.card.seed, model.geometry)
+            if is_alike and run.plan.kind == model.kind and model.card.name.startswith(run.name):
+                return run
+    return None

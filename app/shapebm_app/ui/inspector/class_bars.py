@@ -1,0 +1,55 @@
+"""How much each class uses one unit."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
+
+_SHARE = Qt.ItemDataRole.UserRole
+
+
+class ClassBars(QTreeWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.header().setStretchLastSection(False)
+        self.setAccessibleName("Use by class")
+        self.setItemDelegate(_Bar(self))
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.header().setMinimumSectionSize(30)
+
+    def show_columns(self, columns: Mapping[str, Mapping[str, float]]) -> None:
+        """By measure, and then by class. The first measure sorts the classes."""
+        self.clear()
+        self.setColumnCount(1 + len(columns))
+        self.setHeaderLabels(["Class", *columns])
+        first = next(iter(columns.values()), {})
+        names = dict.fromkeys(name for column in columns.values() for name in column)
+        for name in sorted(names, key=lambda name: -first.get(name, -1)):
+            item = QTreeWidgetItem(self, [name])
+            for place, column in enumerate(columns.values(), start=1):
+                if name in column:
+                    item.setText(place, f"{column[name]:.2f}")
+                    item.setData(place, _SHARE, column[name])
+
+
+class _Bar(QStyledItemDelegate):
+    def paint(
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        bar, colour = option.rect.adjusted(0, 2, -4, -2), option.palette.highlight().color()
+        bar.setWidth(round(bar.width() * (index.data(_SHARE) or 0)))
+        colour.setAlphaF(0.3)
+        painter.fillRect(bar, colour)
+        super().paint(painter, option, index)

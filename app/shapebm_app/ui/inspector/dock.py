@@ -1,0 +1,66 @@
+"""The inspector's dock: one model, or two side by side."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDockWidget, QSplitter
+
+from shapebm_app.ui.inspector.pane import Pane
+from shapebm_app.ui.labels import tool_button
+
+if TYPE_CHECKING:
+    from shapebm_app.ui.window import MainWindow
+
+_PANE_WIDTH = 480
+_TWO_PANES_WIDTH = 800
+
+
+class InspectorDock(QDockWidget):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__("Inspector", window)
+        self._window, self._is_sized = window, False
+        self.panes: list[Pane] = []
+        self._splitter = QSplitter(childrenCollapsible=False)
+        self.side_by_side = tool_button("Two", "Two models side by side", checkable=True)
+        self.side_by_side.toggled.connect(self._show_second)
+        self._add_pane().heading.addWidget(self.side_by_side)
+        self.setObjectName("inspector")
+        features = QDockWidget.DockWidgetFeature
+        self.setFeatures(features.DockWidgetClosable | features.DockWidgetFloatable)
+        self.setWidget(self._splitter)
+        self.visibilityChanged.connect(self._wake_panes)
+
+    def present(self) -> None:
+        self.show()
+        self.raise_()
+        if not self._is_sized:
+            self._fit_panes()
+
+    def _add_pane(self) -> Pane:
+        pane = Pane(self._window)
+        self.panes.append(pane)
+        self._splitter.addWidget(pane)
+        pane.inspection.spotlight_changed.connect(partial(self._show_spotlight, pane))
+        return pane
+
+    def _show_second(self, shown: bool) -> None:
+        second = self.panes[1] if len(self.panes) > 1 else self._add_pane()
+        second.setVisible(shown)
+        self._wake_panes(True)
+        self._fit_panes()
+
+    def _fit_panes(self) -> None:
+        self._is_sized = True
+        width = _TWO_PANES_WIDTH if self.side_by_side.isChecked() else _PANE_WIDTH
+        self._window.resizeDocks([self], [width], Qt.Orientation.Horizontal)
+        self._splitter.setSizes([width] * len(self.panes))
+
+    def _wake_panes(self, visible: bool) -> None:
+        """Panes out of sight do no work, and leave the canvas alone."""
+        for pane in self.panes:
+            pane.set_awake(visible and not pane.isHidden())
+
+    def _show_spotlight(self, pane: Pane) -> None:
+        lit = (each.inspection.spotlight for each in [pane, *self.panes])
+        self._window.canvas.set_spotlight(next((each for each in lit if each is not None), None))

@@ -1,0 +1,185 @@
+"""The view of all of a layer's filters, sorted and thinned by a measure."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtWidgets import QHBoxLayout, QSlider
+
+from shapebm.arrays import Floats
+from shapebm.files.tables import Table
+from shapebm.inspection.units import Layer
+from shapebm_app.inspecting.subject import Measure, ranked
+from shapebm_app.ui.inspector.grid import FilterGrid
+from shapebm_app.ui.inspector.inspection import Inspection
+from shapebm_app.ui.inspector.view import ColourBar, View, blank_picture, offer_classes
+from shapebm_app.ui.labels import (
+    ElidedLabel,
+    narrow_combo_box,
+    plain_label,
+    plain_tool_tip,
+    tool_button,
+)
+from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.ui.weight_colours import weight_colours
+
+_TICKS = 100
+_WHICH = ("All", "Living", "Dead")
+
+
+class FiltersView(View):
+    def __init__(self, inspection: Inspection, toolbox: Toolbox) -> None:
+        super().__init__(inspection, toolbox)
+        self.grid, self.colour_bar = FilterGrid(toolbox, self._describe), ColourBar(toolbox)
+        self.layers, self.measures, self.classes, self.which = (
+            narrow_combo_box(*each)
+            for each in [("Layer", 6), ("Sort by", 9), ("Class", 6), ("Dead units", 3)]
+        )
+        self.reverse = tool_button("\u21c5", "Least first", checkable=True)
+        self.least = QSlider(Qt.Orientation.Horizontal)
+        self.threshold, self.count = plain_label(quiet=True), ElidedLabel()
+        self._lay_out()
+
+        self.grid.filter_chosen.connect(self._choose)
+        self.classes.activated.connect(lambda: inspection.choose_class(self.classes.currentData()))
+        for signal in self.layers.activated, self.measures.activated, self.reverse.toggled:
+            signal.connect(self._start_over)
+        for signal in self.which.activated, self.least.valueChanged, inspection.live_changed:
+            signal.connect(self._arrange)
+        inspection.class_changed.connect(self.refresh)
+        inspection.unit_changed.connect(self._reveal)
+
+    @property
+    def layer(self) -> Layer | None:
+        return self.subject.layers[self.layers.currentIndex()] if self.subject else None
+
+    def sort_by(self, measure: Measure) -> None:
+        self.measures.setCurrentIndex(self.measures.findData(measure))
+        self._start_over()
+
+    def refresh(self) -> None:
+        if subject := self.subject:
+            place = max(self.layers.currentIndex(), 0) % len(subject.layers)
+            self.layers.clear()
+            self.layers.addItems([layer.title for layer in subject.layers])
+            self.layers.setCurrentIndex(place)
+            self.layers.setVisible(len(subject.layers) > 1)
+            names = subject.sharing.names if subject.sharing else ()
+            offer_classes(self.classes, names, self.inspection.class_row)
+        self._arrange()
+        self._reveal()
+
+    def picture(self) -> QImage:
+        """Every filter that passes, and not only those in sight."""
+        grid, columns = self.grid, max(math.ceil(math.sqrt(len(self.grid.order))), 4)
+        extent = grid.extent(columns)
+        size = extent + QSize(0, self.colour_bar.height())
+        image = blank_picture(size, self.toolbox.theme.paper)
+        with QPainter(image) as painter:
+            grid.draw(painter, range(len(grid.order)), columns)
+            self.colour_bar.draw(painter, extent.height())
+        return image
+
+    def table(self) -> Table | None:
+        if not ((subject := self.subject) and (layer := self.layer)):
+            return None
+        columns = {self._title(measure): values for measure, values in self._values().items()}
+        columns["Dead"] = subject.is_dead.astype(np.float32)
+        units = layer.units[self.grid.order].ravel()
+        values = np.stack(list(columns.values()), axis=1)[units]
+        return Table(values, list(columns), {"unit": [subject.names[unit] for unit in units]})
+
+    def _values(self) -> dict[Measure, Floats]:
+        subject, inspection = self.subject, self.inspection
+        return subject.measures(inspection.live, inspection.class_row) if subject else {}
+
+    def _title(self, measure: Measure) -> str:
+        if measure is Measure.CLASS and self.subject and (sharing := self.subject.sharing):
+            return f"{sharing.measure} for {sharing.names[self.inspection.class_row]}"
+        return measure.title
+
+    def _start_over(self) -> None:
+        self.least.setValue(0)
+        self.grid.verticalScrollBar().setValue(0)
+        self._arrange()
+        self._mark()
+
+    def _arrange(self) -> None:
+        subject, layer, live = self.subject, self.layer, self.inspection.live
+        if not (subject and layer):
+            self.grid.show_filters(None, np.zeros(0, np.intp), live, np.zeros(0, bool), {})
+            self.count.clear()
+            return
+        measure, is_dead = self.measures.currentData(), subject.is_dead
+        values = self._values().get(measure)
+        self.classes.setVisible(measure is Measure.CLASS and values is not None)
+        remark = "" if values is not None else "; unsorted, for want of classes or data"
+        values = np.zeros_like(live) if values is None else values
+        greatest = values[layer.units].max() if measure is Measure.NORM else 1
+        least = greatest * self.least.value() / _TICKS
+        wholly_dead = np.zeros_like(is_dead)
+        wholly_dead[layer.units] = is_dead[layer.units].all(axis=1, keepdims=True)
+        is_wanted = [np.ones_like(is_dead), ~wholly_dead, wholly_dead][self.which.currentIndex()]
+        order = ranked(layer, values, least, is_wanted, not self.reverse.isChecked())
+        self.grid.show_filters(layer, order, live, is_dead, self.inspection.forced)
+        self.threshold.setText(f"\u2265 {least:.2f}")
+        dead = wholly_dead[layer.units[:, 0]].sum()
+        self.count.setText(f"{len(order):,} of {len(layer.units):,}; {dead:,} dead{remark}")
+        reach = f"{layer.reach:.2g}"
+        self.colour_bar.show_scale(weight_colours()[:-1], f"\u2212{reach}", "0", f"+{reach}")
+
+    def _best_unit(self, number: int) -> int:
+        assert self.layer
+        units = self.layer.units[number]
+        measure = self.measures.currentData()
+        # A shared filter has one norm, so its most active place stands for it.
+        values = None if measure is Measure.NORM else self._values().get(measure)
+        return int(units[(self.inspection.live if values is None else values)[units].argmax()])
+
+    def _choose(self, number: int) -> None:
+        self.inspection.choose_unit(self._best_unit(number))
+
+    def _describe(self, number: int) -> str:
+        assert self.subject
+        unit = self._best_unit(number)
+        lines = [
+            f"{self._title(each)}: {values[unit]:.2f}" for each, values in self._values().items()
+        ]
+        return plain_tool_tip("\n".join([self.subject.names[unit], *lines]))
+
+    def _reveal(self) -> None:
+        subject, layer, unit = self.subject, self.layer, self.inspection.unit
+        if subject and layer and unit is not None and unit not in layer.units:
+            self.layers.setCurrentIndex(subject.layers.index(subject.units.locate(unit)[0]))
+            self._arrange()
+        self._mark()
+        self.grid.reveal(self.grid.chosen)
+
+    def _mark(self) -> None:
+        units = self.layer.units if self.layer else np.zeros((0, 1))
+        holds_it = (units == self.inspection.unit).any(axis=1)
+        self.grid.chosen = int(holds_it.argmax()) if holds_it.any() else -1
+
+    def _lay_out(self) -> None:
+        for place, measure in enumerate(Measure):
+            self.measures.addItem(f"By {measure.title.lower()}", measure)
+            self.measures.setItemData(place, measure.meaning, Qt.ItemDataRole.ToolTipRole)
+        self.which.addItems(_WHICH)
+        self.which.setToolTip("A dead unit answers alike to every shape of the data set")
+        self.least.setMaximum(_TICKS)
+        self.least.setToolTip("Hide the filters whose measure is below this")
+        self.least.setAccessibleName("Least value")
+        self.threshold.setMinimumWidth(self.fontMetrics().horizontalAdvance("\u2265 00.00"))
+        self.colour_bar.setToolTip("Orange wants the shape, and blue the ground")
+        above, below = QHBoxLayout(), QHBoxLayout()
+        for control in self.layers, self.measures, self.classes:
+            above.addWidget(control, stretch=2)
+        above.addWidget(self.reverse)
+        above.addWidget(self.least, stretch=1)
+        above.addWidget(self.threshold)
+        for widget in self.colour_bar, self.count, self.which:
+            below.addWidget(widget)
+        self.column.addLayout(above)
+        self.column.addWidget(self.grid, stretch=1)
+        self.column.addLayout(below)

@@ -1,0 +1,149 @@
+"""The view of the data set as the model's top layer sees it."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from shapebm.files.tables import Table
+from shapebm_app.inspecting.subject import Subject
+from shapebm_app.ui.inspector.inspection import Inspection
+from shapebm_app.ui.inspector.view import View
+from shapebm_app.ui.labels import ElidedLabel
+from shapebm_app.ui.picture import draw_outline
+from shapebm_app.ui.shape_card import centred_in
+from shapebm_app.ui.toolbox import Toolbox
+
+_THUMBNAIL, _PREVIEW, _REACH = 38, 76, 30
+_HELP = "The top layer's two principal components. A click loads a shape."
+
+
+class ShapeMap(QWidget):
+    """A dot for each shape, coloured by class, and a thumbnail wherever there is room for one."""
+
+    pointed = Signal()
+    chosen = Signal(int)
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        super().__init__()
+        self.row: int | None = None  # the shape under the pointer
+        self._toolbox = toolbox
+        self._subject: Subject | None = None
+        self._ground = QImage()
+        self.setAccessibleName("Map of the shapes")
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def show_subject(self, subject: Subject | None) -> None:
+        self._subject, self.row, self._ground = subject, None, QImage()
+        self.update()
+
+    def points(self) -> NDArray[np.float64]:
+        """In this widget: [n, 2]."""
+        if not self._subject or self._subject.places is None:
+            return np.zeros((0, 2))
+        room = np.array([self.width(), self.height()], np.float64) - _THUMBNAIL
+        return np.asarray(_THUMBNAIL / 2 + self._subject.places * room)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        ratio, theme = self.devicePixelRatioF(), self._toolbox.theme
+        if self._ground.size() != self.size() * ratio:
+            self._ground = QImage(self.size() * ratio, QImage.Format.Format_RGB32)
+            self._ground.setDevicePixelRatio(ratio)
+            self._ground.fill(QColor(theme.paper))
+            with QPainter(self._ground) as painter:
+                self._draw_ground(painter)
+        with QPainter(self) as painter:
+            painter.drawImage(0, 0, self._ground)
+            if self.row is not None:
+                limit = np.array([self.width(), self.height()]) - _PREVIEW / 2
+                card = _square(self.points()[self.row].clip(_PREVIEW / 2, limit), _PREVIEW)
+                painter.setPen(QPen(QColor(theme.accent), 2))
+                painter.setBrush(QColor(theme.paper))
+                painter.drawRoundedRect(card, 5, 5)
+                self._draw_shape(painter, self.row, card)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        pointer = event.position().x(), event.position().y()
+        distances = np.linalg.norm(self.points() - pointer, axis=1)
+        self._point(int(distances.argmin()) if distances.min(initial=np.inf) < _REACH else None)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.mouseMoveEvent(event)
+        if self.row is not None:
+            self.chosen.emit(self.row)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._point(None)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Left and Right walk across the map, and Return loads."""
+        key, across = Qt.Key(event.key()), np.argsort(self.points()[:, 0]).tolist()
+        if (step := {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(key)) and across:
+            place = 0 if self.row is None else across.index(self.row) + step
+            self._point(across[place % len(across)])
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.row is not None:
+            self.chosen.emit(self.row)
+        else:
+            event.ignore()
+
+    def _point(self, row: int | None) -> None:
+        if row != self.row:
+            self.row = row
+            self.pointed.emit()
+            self.update()
+
+    def _draw_ground(self, painter: QPainter) -> None:
+        if not (self._subject and (survey := self._subject.survey)):
+            return
+        points = self.points()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for number in range(len(survey.class_names)):
+            colour = QColor.fromHsvF((0.58 + 0.382 * number) % 1, 0.65, 0.9, 0.6)
+            painter.setPen(QPen(colour, 5, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
+            painter.drawPoints([QPointF(*point) for point in points[survey.classes == number]])
+        is_free = np.ones(len(points), bool)
+        for row in np.random.default_rng(0).permutation(len(points)).tolist():
+            if is_free[row]:
+                is_free &= np.abs(points - points[row]).max(axis=1) > 1.15 * _THUMBNAIL
+                self._draw_shape(painter, row, _square(points[row], _THUMBNAIL + 8))
+
+    def _draw_shape(self, painter: QPainter, row: int, room: QRectF) -> None:
+        assert self._subject
+        assert self._subject.survey
+        shape = (self._subject.survey.shapes[row] != 0).astype(np.float32)
+        frame = centred_in(room, self._subject.model.card.aspect_ratio, padding=5)
+        draw_outline(painter, shape, frame, QColor(self._toolbox.theme.ink), fineness=2)
+
+
+class MapView(View):
+    def __init__(self, inspection: Inspection, toolbox: Toolbox) -> None:
+        super().__init__(inspection, toolbox)
+        self.map, self.reading = ShapeMap(toolbox), ElidedLabel()
+        self.column.addWidget(self.map, stretch=1)
+        self.column.addWidget(self.reading)
+        self.map.chosen.connect(inspection.load_example)
+        self.map.pointed.connect(self._read)
+
+    def refresh(self) -> None:
+        self.map.show_subject(self.subject)
+        self._read()
+
+    def table(self) -> Table | None:
+        subject = self.subject
+        features = subject.features_table() if subject else None
+        if not (subject and features) or subject.places is None:
+            return None
+        return Table(subject.places, ["x", "y"], features.labels)
+
+    def _read(self) -> None:
+        survey, row = self.subject.survey if self.subject else None, self.map.row
+        if survey and row is not None:
+            self.reading.setText(f"Shape {row:,}, {survey.class_names[survey.classes[row]]}")
+        else:
+            self.reading.setText(_HELP if survey else "")
+
+
+def _square(centre: NDArray[np.float64], side: float) -> QRectF:
+    return QRectF(centre[0] - side / 2, centre[1] - side / 2, side, side)

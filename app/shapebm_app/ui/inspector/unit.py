@@ -1,0 +1,178 @@
+"""The view of one unit."""
+
+from functools import partial
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QCheckBox,
+    QHBoxLayout,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from shapebm.arrays import Floats
+from shapebm.inspection.units import reach_of
+from shapebm_app.inspecting.subject import Subject
+from shapebm_app.ui.inspector.class_bars import ClassBars
+from shapebm_app.ui.inspector.inspection import Inspection
+from shapebm_app.ui.inspector.view import Plot, View
+from shapebm_app.ui.labels import ElidedLabel, plain_label, side_by_side, tool_button
+from shapebm_app.ui.tiles import ShapeTiles, WeightTiles
+from shapebm_app.ui.toolbox import Toolbox
+
+_EXAMPLES, _BINS, _HEIGHT, _FILTER_WIDTH = 10, 25, 196, 124
+_STATES = {"Off": False, "Free": None, "On": True}
+_ONLY_IN_EDITOR = "Only units of the editor's own model can be forced"
+
+
+class UnitView(View):
+    def __init__(self, inspection: Inspection, toolbox: Toolbox) -> None:
+        super().__init__(inspection, toolbox)
+        self.title, self.facts, self.effect_size = (
+            plain_label(),
+            ElidedLabel(),
+            plain_label(quiet=True),
+        )
+        self.filter, self.effect = WeightTiles(toolbox, "Filter"), WeightTiles(toolbox, "Effect")
+        self.places = WeightTiles(toolbox, "The filter's places", can_choose=True)
+        self.examples = ShapeTiles(toolbox, "Strongest examples", can_choose=True)
+        self.histograms = {name: Plot(name) for name in ("Weights", "Activations")}
+        self.classes, self.tabs = ClassBars(), QTabWidget()
+        self.on_canvas = QCheckBox("On canvas")
+        self.dismiss = tool_button("\u00d7", "Close the unit")
+        self.force = {
+            on: tool_button(text, checkable=True, flat=False) for text, on in _STATES.items()
+        }
+        self._example_rows: list[int] = []
+        self._lay_out()
+
+        inspection.unit_changed.connect(self.refresh)
+        inspection.live_changed.connect(self._follow_drawing)
+        self.tabs.currentChanged.connect(self._follow_drawing)
+        self.on_canvas.toggled.connect(inspection.set_shows_on_canvas)
+        self.dismiss.clicked.connect(lambda: inspection.choose_unit(None))
+        self.places.chosen.connect(self._choose_place)
+        self.examples.chosen.connect(self._load_example)
+        for on, button in self.force.items():
+            button.clicked.connect(partial(self._force, on))
+
+    def refresh(self) -> None:
+        subject, unit = self.subject, self.inspection.unit
+        if subject is None or unit is None:
+            return
+        (layer, number, place), survey = subject.units.locate(unit), subject.survey
+        self.title.setText(subject.names[unit] + ", dead" * bool(subject.is_dead[unit]))
+        self.filter.show_weights(layer.pictures[[number]], layer.reach)
+        places = np.stack([subject.units.placed(each) for each in layer.units[number]])
+        self.places.show_weights(places, layer.reach, place)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.places), len(places) > 1)
+
+        self._example_rows = survey.strongest(unit, _EXAMPLES).tolist() if survey else []
+        shapes = survey.shapes[self._example_rows] if survey else np.zeros((0, 1, 1), np.uint8)
+        self.examples.show_shapes(shapes, subject.model.card.aspect_ratio)
+        weights = layer.weights[number]
+        widest = float(np.abs(weights).max()) or 1
+        self._plot("Weights", weights, -widest, widest)
+        self._plot("Activations", survey.activations[:, unit] if survey else weights[:0], 0, 1)
+        self.classes.show_columns(columns := _use_by_class(subject, unit))
+        self.tabs.setTabVisible(self.tabs.indexOf(self.classes), bool(columns))
+        self._follow_drawing()
+
+    def _follow_drawing(self) -> None:
+        subject, inspection, unit = self.subject, self.inspection, self.inspection.unit
+        if subject is None or unit is None:
+            return
+        usage = f", usage {subject.survey.usage[unit]:.2f}" if subject.survey else ""
+        self.facts.setText(f"Activation {inspection.live[unit]:.2f}{usage}")
+        self.force[inspection.forced.get(unit)].setChecked(True)
+        for text, on in _STATES.items():
+            self.force[on].setEnabled(inspection.is_of_the_editor)
+            tip = "Let the unit be" if on is None else f"Force the unit {text.lower()}"
+            self.force[on].setToolTip(tip if inspection.is_of_the_editor else _ONLY_IN_EDITOR)
+        if self.effect.isVisible() and (effect := inspection.effect()) is not None:
+            self.effect.show_weights(effect[None], reach_of(effect))
+            gained, lost = effect.clip(min=0).sum(), abs(effect.clip(max=0).sum())
+            self.effect_size.setText(
+                f"On, rather than off, it adds {gained:.1f} pixels (orange) to this shape, "
+                f"and takes {lost:.1f} (blue) from it."
+            )
+
+    def _plot(self, name: str, values: Floats, least: float, most: float) -> None:
+        plot, theme = self.histograms[name], self.toolbox.theme
+        counts, edges = np.histogram(values, _BINS, (least, most))
+        plot.clear()
+        plot.set_theme(theme)
+        plot.addItem(
+            pg.BarGraphItem(
+                x0=edges[:-1], x1=edges[1:], height=counts, brush=theme.accent, pen=theme.paper
+            )
+        )
+        plot.setTitle(name, color=theme.quiet_text, size="9pt")
+        plot.setRange(xRange=(least, most), yRange=(0, max(counts.max(), 1)), padding=0.05)
+        ticks = np.linspace(least, most, 5)[1:4] if least else (least, most / 2, most)
+        plot.getAxis("bottom").setTicks([[(tick, f"{tick:.2g}") for tick in ticks]])
+
+    def _force(self, on: bool | None, *_: object) -> None:
+        if self.inspection.unit is not None:
+            self.inspection.editor.force(self.inspection.unit, on)
+
+    def _choose_place(self, place: int) -> None:
+        if self.subject and self.inspection.unit is not None:
+            layer, number, _ = self.subject.units.locate(self.inspection.unit)
+            self.inspection.choose_unit(int(layer.units[number, place]))
+
+    def _load_example(self, number: int) -> None:
+        self.examples.mark(number)
+        self.inspection.load_example(self._example_rows[number])
+
+    def _lay_out(self) -> None:
+        self.setFixedHeight(_HEIGHT)
+        self.on_canvas.setChecked(True)
+        self.on_canvas.setToolTip(
+            "Draw its filter over the shape, or while it is forced, its effect"
+        )
+        self.examples.setToolTip("The shapes that turn it on most. A click loads one.")
+        self.places.setToolTip("The patches share this filter; each has a unit of its own")
+        self.filter.setFixedWidth(_FILTER_WIDTH)
+        self.effect_size.setWordWrap(True)
+        for plot in self.histograms.values():
+            plot.hideAxis("left")
+        pages: dict[str, QWidget] = {
+            "Examples": self.examples,
+            "Histograms": side_by_side(*self.histograms.values(), stretch=1),
+            "Classes": self.classes,
+            "Places": self.places,
+            "Effect": side_by_side(self.effect, self.effect_size, stretch=1),
+        }
+        for title, page in pages.items():
+            self.tabs.addTab(page, title)
+        self.tabs.setUsesScrollButtons(False)
+        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
+        heading, sides, left, buttons = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(), QHBoxLayout()
+        for widget in self.title, self.facts, self.on_canvas, self.dismiss:
+            heading.addWidget(widget)
+        group = QButtonGroup(self)
+        for button in self.force.values():
+            group.addButton(button)
+            buttons.addWidget(button)
+        buttons.setSpacing(0)
+        left.addWidget(self.filter, stretch=1)
+        left.addLayout(buttons)
+        sides.addLayout(left)
+        sides.addWidget(self.tabs, stretch=1)
+        self.column.addLayout(heading)
+        self.column.addLayout(sides, stretch=1)
+
+
+def _use_by_class(subject: Subject, unit: int) -> dict[str, dict[str, float]]:
+    columns, priors, survey = {}, subject.model.priors, subject.survey
+    if priors:
+        columns["\u03c0"] = dict(zip(priors.names, priors.pi[:, unit].tolist(), strict=True))
+    if survey and len(survey.class_names) > 1:
+        usage = survey.usage_by_class[:, unit].tolist()
+        columns["Usage"] = dict(zip(survey.class_names, usage, strict=True))
+    return columns

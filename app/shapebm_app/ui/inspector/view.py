@@ -1,0 +1,122 @@
+"""What the inspector's views have in common."""
+
+from abc import abstractmethod
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QVBoxLayout, QWidget
+
+from shapebm.completion.frame import Frame
+from shapebm.files.tables import Table
+from shapebm_app.inspecting.subject import Subject
+from shapebm_app.ui.inspector.inspection import Inspection
+from shapebm_app.ui.picture import draw_grid_pixels
+from shapebm_app.ui.theme import Theme
+from shapebm_app.ui.toolbox import Toolbox
+
+_EXPORT_SCALE = 2
+
+
+class View(QWidget):
+    """It follows a new subject or theme only when it is on show."""
+
+    def __init__(self, inspection: Inspection, toolbox: Toolbox) -> None:
+        super().__init__()
+        self.inspection, self.toolbox = inspection, toolbox
+        self._drawn: tuple[Subject | None, Theme] | None = None
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(4, 4, 4, 2)
+        self.column.setSpacing(4)
+        inspection.subject_changed.connect(self._catch_up)
+        toolbox.changed.connect(self._catch_up)
+
+    @property
+    def subject(self) -> Subject | None:
+        """The one on show, which is none while this view lags behind."""
+        wanted = self.inspection.subject
+        return wanted if self._drawn and self._drawn[0] is wanted and self.isVisible() else None
+
+    @abstractmethod
+    def refresh(self) -> None:
+        """Show `subject` afresh."""
+
+    def picture(self) -> QImage:
+        image = blank_picture(self.size(), self.toolbox.theme.window)
+        self.render(image)
+        return image
+
+    def table(self) -> Table | None:
+        """The numbers behind the picture."""
+        return None
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._drawn = None
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        wanted = self.inspection.subject, self.toolbox.theme
+        if self.isVisible() and wanted != self._drawn:
+            self._drawn = wanted
+            self.refresh()
+
+
+class ColourBar(QWidget):
+    def __init__(self, toolbox: Toolbox) -> None:
+        super().__init__()
+        self.labels: tuple[str, ...] = ()
+        self._colours, self._toolbox = [0], toolbox
+        self.setFixedSize(170, 8 + self.fontMetrics().height())
+
+    def show_scale(self, colours: list[int], *labels: str) -> None:
+        """With labels for its left end, its middle and its right end."""
+        self._colours, self.labels = colours, labels
+        self.update()
+
+    def draw(self, painter: QPainter, top: float = 0) -> None:
+        levels = np.arange(len(self._colours), dtype=np.uint8)[None]
+        draw_grid_pixels(painter, levels, self._colours, Frame(2, top, self.width() - 4, 8))
+        painter.setPen(QColor(self._toolbox.theme.quiet_text))
+        flag, room = Qt.AlignmentFlag, QRectF(2, top, self.width() - 4, self.height())
+        sides = flag.AlignLeft, flag.AlignHCenter, flag.AlignRight
+        for label, side in zip(self.labels, sides, strict=False):
+            painter.drawText(room, side | flag.AlignBottom, label)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self.draw(painter)
+
+
+class Plot(pg.PlotWidget):  # type: ignore[misc]
+    """A plain plot that asks for no more room than it is given."""
+
+    def __init__(self, name: str, **options: object) -> None:
+        super().__init__(enableMenu=False, **options)
+        self.setAccessibleName(name)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+
+    def set_theme(self, theme: Theme) -> None:
+        self.setBackground(theme.paper)
+        for side in "left", "bottom":
+            self.getAxis(side).setPen(theme.line)
+            self.getAxis(side).setTextPen(theme.quiet_text)
+
+
+def offer_classes(box: QComboBox, names: tuple[str, ...], chosen: int) -> None:
+    """In alphabetical order, each with its row as its data."""
+    rows = sorted(range(len(names)), key=lambda row: names[row].casefold())
+    if [names[row] for row in rows] != [box.itemText(place) for place in range(box.count())]:
+        box.clear()
+        for row in rows:
+            box.addItem(names[row], row)
+    box.setCurrentIndex(box.findData(chosen))
+
+
+def blank_picture(size: QSize, colour: str) -> QImage:
+    image = QImage(size * _EXPORT_SCALE, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(_EXPORT_SCALE)
+    image.fill(QColor(colour))
+    return image

@@ -1,0 +1,102 @@
+"""A few small pictures that share a widget's room: shapes, or filters."""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from shapebm.arrays import Floats, Labels
+from shapebm.completion.frame import Frame
+from shapebm_app.ui.picture import draw_grid_pixels, draw_outline
+from shapebm_app.ui.shape_card import centred_in
+from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.ui.weight_colours import weight_colours, weight_levels
+
+_PADDING = 3
+
+
+class Tiles(QWidget):
+    chosen = Signal(int)
+
+    def __init__(self, toolbox: Toolbox, name: str, can_choose: bool = False) -> None:
+        super().__init__()
+        self.tiles: Labels = np.zeros((0, 1, 1), np.uint8)
+        self.marked = -1
+        self._aspect_ratio, self._toolbox = 1.0, toolbox
+        self.setAccessibleName(name)
+        self.setMinimumHeight(30)
+        if can_choose:
+            self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def cells(self) -> list[QRectF]:
+        count, width, height = len(self.tiles), self.width(), self.height()
+
+        def tile_height(columns: int) -> float:
+            return min(width / columns / self._aspect_ratio, height / math.ceil(count / columns))
+
+        columns = max(range(1, count + 1), key=tile_height, default=1)
+        across, down = width / columns, height / max(math.ceil(count / columns), 1)
+        return [
+            QRectF(n % columns * across, n // columns * down, across, down) for n in range(count)
+        ]
+
+    def mark(self, number: int) -> None:
+        self.marked = number
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme = self._toolbox.theme
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.paper))
+            for number, cell in enumerate(self.cells()):
+                frame = centred_in(cell, self._aspect_ratio, padding=_PADDING)
+                self._draw(painter, self.tiles[number], frame)
+                if number == self.marked:
+                    painter.setPen(QPen(QColor(theme.accent), 2))
+                    painter.drawRect(box_of(frame).adjusted(-2, -2, 2, 2))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        for number, cell in enumerate(self.cells()):
+            if cell.contains(event.position()):
+                self.chosen.emit(number)
+                return
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()))
+        if step and len(self.tiles):
+            self.chosen.emit((self.marked + step) % len(self.tiles))
+        else:
+            event.ignore()
+
+    @abstractmethod
+    def _draw(self, painter: QPainter, tile: Labels, frame: Frame) -> None: ...
+
+
+class ShapeTiles(Tiles):
+    def show_shapes(self, shapes: Labels, aspect_ratio: float) -> None:
+        self.tiles, self._aspect_ratio = shapes, aspect_ratio
+        self.mark(-1)
+
+    def _draw(self, painter: QPainter, tile: Labels, frame: Frame) -> None:
+        ink = QColor(self._toolbox.theme.ink)
+        draw_outline(painter, (tile != 0).astype(np.float32), frame, ink, fineness=2)
+
+
+class WeightTiles(Tiles):
+    def show_weights(self, weights: Floats, reach: float, marked: int = -1) -> None:
+        """weights: [n, height, width], on one colour scale."""
+        self.tiles = weight_levels(weights, reach)
+        self._aspect_ratio = weights.shape[2] / weights.shape[1]
+        self.mark(marked)
+
+    def _draw(self, painter: QPainter, tile: Labels, frame: Frame) -> None:
+        painter.fillRect(box_of(frame), QColor(self._toolbox.theme.desk))
+        draw_grid_pixels(painter, tile, weight_colours(), frame)
+
+
+def box_of(frame: Frame) -> QRectF:
+    return QRectF(frame.left, frame.top, frame.width, frame.height)

@@ -1,0 +1,56 @@
+"""The classes of a BBP-RBM, as evidence for a sampler of its machine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shapebm.arrays import Floats
+from shapebm.model import Model
+from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.chains import Sampler
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+
+
+def class_fields(model: Model, names: Sequence[str]) -> Floats | None:
+    """A field on h1 for each name, [n, hidden_units]; None if the model has no classes."""
+    return model.priors.departures(names) if model.priors and model.classes and names else None
+
+
+def class_evidence(model: Model, names: Sequence[str]) -> Evidence:
+    """A class for each chain."""
+    fields = class_fields(model, names)
+    return Evidence() if fields is None else Evidence(hidden=LayerEvidence.favour(fields))
+
+
+def class_starts(model: Model, names: Sequence[str]) -> Floats:
+    """The mean shape of each class, from which its chains restart; without names, the model's."""
+    if not (model.priors and names):
+        return model.mean_shape
+    return model.priors.mean_shapes[[model.priors.row(name) for name in names]]
+
+
+def restart_in_classes(
+    sampler: Sampler,
+    model: Model,
+    names: Sequence[str],
+    annealing: Annealing,
+    rng: np.random.Generator,
+) -> Floats:
+    """As `restart`, with a class for each chain, or none at all."""
+    return restart(
+        sampler, class_starts(model, names), class_evidence(model, names), annealing, rng
+    )
+
+
+def draw_classes(model: Model, count: int, rng: np.random.Generator) -> list[str]:
+    """As often as the model met them; none if it has no classes."""
+    if not (model.priors and model.classes):
+        return []
+    rows = rng.choice(len(model.classes), count, p=model.priors.shares)
+    return [model.classes[row] for row in rows]
+
+
+def classes_in_turn(model: Model, count: int) -> list[str]:
+    """Spread evenly over the model's classes; none if it has none."""
+    names = model.classes
+    return [names[n * len(names) // count] for n in range(count)] if names else []

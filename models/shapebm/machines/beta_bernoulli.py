@@ -1,0 +1,91 @@
+"""The Beta-Bernoulli process, by which each class selects its hidden units (Mittelman et al.)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Self
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapebm.arrays import Floats
+from shapebm.errors import ShapeBMError
+
+
+@dataclass(frozen=True, eq=False)
+class ClassPriors:
+    """The chance, pi, that a shape of each class may use each unit. Single-task, it has one row."""
+
+    names: tuple[str, ...]
+    shapes: tuple[int, ...]  # that each class was learned from
+    pi: Floats  # [classes, hidden_units]
+    mean_shapes: Floats  # [classes, labels, height, width], where the chains of a class start
+
+    def __post_init__(self) -> None:
+        pi, names = self.pi, self.names
+        if pi.ndim != 2 or not 0 < len(pi) == len(names) == len(self.shapes) == len(
+            self.mean_shapes
+        ):
+            raise ShapeBMError("a BBP-RBM needs a row of pi and a mean shape for each class")
+        if pi.dtype != np.float32 or not ((pi > 0) & (pi <= 1)).all():
+            raise ShapeBMError("pi must be float32 numbers above 0, and at most 1")
+        if not all(type(name) is str for name in names) or len(set(names)) < len(names):
+            raise ShapeBMError("the names of classes must be text, and differ")
+        if not all(type(count) is int and count > 0 for count in self.shapes):
+            raise ShapeBMError("each class must have been learned from some shapes")
+
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        return np.array(self.shapes, np.float64) / sum(self.shapes)
+
+    @property
+    def mean_pi(self) -> Floats:
+        """For a shape of unknown class: [hidden_units]."""
+        return np.asarray(self.shares @ self.pi, np.float32).clip(max=1)
+
+    def row(self, name: str) -> int:
+        """A name may differ in letter case, or in how its accents are encoded."""
+        if name in self.names:
+            return self.names.index(name)
+        plain = [_plain(each) for each in self.names]
+        if plain.count(_plain(name)) == 1:
+            return plain.index(_plain(name))
+        near = get_close_matches(_plain(name), plain, 3, cutoff=0.5) or plain[:3]
+        offered = ", ".join(self.names[plain.index(each)] for each in near)
+        raise ShapeBMError(
+            f"the model has no class {name!r}; among its {len(plain)} are: {offered}"
+        )
+
+    def only(self, name: str) -> Self:
+        row = self.row(name)
+        return type(self)(
+            (self.names[row],), (self.shapes[row],), self.pi[[row]], self.mean_shapes[[row]]
+        )
+
+    def departures(self, names: Sequence[str]) -> Floats:
+        """What each class adds to the field of `mean_pi`: [len(names), hidden_units].
+
+        A name that is none of the classes adds nothing.
+        """
+        rows, mean = dict(zip(self.names, self.pi, strict=True)), self.mean_pi
+        return selection_field(np.stack([rows.get(n, mean) for n in names])) - selection_field(mean)
+
+
+def selection_field(pi: Floats) -> Floats:
+    """With h and f summed out of Eq. 14, f h is an RBM's unit whose bias is moved by this."""
+    return np.asarray(np.log(pi / (2 - pi)), np.float32)
+
+
+def draw_pi(
+    selected: Floats, shapes: NDArray[np.intp], alpha: float, beta: float, rng: np.random.Generator
+) -> NDArray[np.float64]:
+    """Eq. 15. selected: [classes, units], the sums of f over each class's `shapes`, [classes]."""
+    units, counts = selected.shape[1], selected.astype(np.float64)
+    passed_over = beta * (units - 1) / units + shapes[:, None] - counts
+    # With a single unit, the second parameter may be zero.
+    return np.asarray(rng.beta(alpha / units + counts, passed_over.clip(min=1e-30)), np.float64)
+
+
+def _plain(name: str) -> str:
+    return normalize("NFC", name).casefold()

@@ -1,0 +1,6 @@
+"""The kinds of model, by the names that files and the command line give them."""
+
+SHAPE_BM, RBM, SPARSE_RBM, BBP_RBM = "shapebm", "rbm", "sparse-rbm", "bbp-rbm"
+
+KINDS = {SHAPE_BM: "ShapeBM", RBM: "RBM", SPARSE_RBM: "Sparse RBM", BBP_RBM: "BBP-RBM"}
+"""With the title of each."""

@@ -1,0 +1,106 @@
+"""The presets of each kind of model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from shapebm.machines.kinds import BBP_RBM, RBM, SHAPE_BM, SPARSE_RBM
+from shapebm.training.recipe import (
+    BbpRecipe,
+    MachineRecipe,
+    RbmRecipe,
+    Recipe,
+    SparseRecipe,
+    StickRecipe,
+)
+
+DEFAULT_PRESET = "best"
+
+
+@dataclass(frozen=True)
+class Preset:
+    summary: str
+    recipe: MachineRecipe
+    sticks: StickRecipe
+    geometry: Mapping[str, int] = field(default_factory=dict)  # where it is not the default
+
+
+def _one_layer(recipe: type[RbmRecipe]) -> dict[str, Preset]:
+    """The three kinds of RBM share their settings, so that they can be compared."""
+    whole = {"patch_rows": 1, "patch_columns": 1, "overlap": 0, "top_units": 0}
+    usual: dict[str, Any] = {
+        "learning_rate": 2e-3,
+        "weight_decay": 3e-3,
+        "batch": 100,
+        "affine_warp": 0.02,
+        "elastic_warp": 0.015,
+        "first_hidden_bias": -4.0,
+    }
+    published: dict[str, Any] = {
+        "learning_rate": 0.02,
+        "adam": False,
+        "weight_decay": 1e-3,
+        "batch": 100,
+        "sweeps": 1,
+        "affine_warp": 0.0,
+        "elastic_warp": 0.0,
+        "first_hidden_bias": 0.0,
+        "centring": False,
+    }
+    if recipe is BbpRecipe:
+        published["warm_up_share"] = 0.2  # since plain gradient ascent forms filters slowly
+    return {
+        "quick": Preset(
+            "a minute or two",
+            recipe(updates=2_000, sweeps=1, restart_share=0.1, **usual),
+            StickRecipe(600),
+            whole | {"filters": 1000},
+        ),
+        "best": Preset(
+            "about 10 times as long",
+            recipe(updates=8_000, sweeps=5, restart_share=0.1, **usual),
+            StickRecipe(4_000),
+            whole | {"filters": 1200},
+        ),
+        "paper": Preset(
+            "the published procedure",
+            recipe(updates=5_000, **published),
+            StickRecipe(600),
+            whole | {"filters": 800},
+        ),
+    }
+
+
+_SHAPE_BM = {
+    "quick": Preset(
+        "a few minutes", Recipe(updates=3_000, learning_rate=2e-3, sweeps=5), StickRecipe(600)
+    ),
+    "best": Preset("about 20 times as long", Recipe(), StickRecipe()),
+    "paper": Preset(
+        "the published procedure",
+        Recipe(
+            updates=5_000,
+            learning_rate=1e-3,
+            adam=False,
+            batch=0,
+            mean_field_passes=10,
+            chains=100,
+            sweeps=5,
+            restarted_chains=0,
+            affine_warp=0.0,
+            elastic_warp=0.0,
+            centring=False,
+            first_layer_share=0.6,
+            second_layer_share=0.2,
+        ),
+        StickRecipe(600),
+        {"top_units": 100},
+    ),
+}
+PRESETS = {
+    SHAPE_BM: _SHAPE_BM,
+    RBM: _one_layer(RbmRecipe),
+    SPARSE_RBM: _one_layer(SparseRecipe),
+    BBP_RBM: _one_layer(BbpRecipe),
+}
+"""By kind, and then by name. Every kind has the same names."""
