@@ -29,12 +29,22 @@ def _one_layer(recipe: type[RbmRecipe]) -> dict[str, Preset]:
     """The three kinds of RBM share their settings, so that they can be compared."""
     whole = {"patch_rows": 1, "patch_columns": 1, "overlap": 0, "top_units": 0}
     usual: dict[str, Any] = {
+        "updates": 2_000,
+        "sweeps": 1,
+        "restart_share": 0.1,
         "learning_rate": 2e-3,
         "weight_decay": 3e-3,
         "batch": 100,
         "affine_warp": 0.02,
         "elastic_warp": 0.015,
         "first_hidden_bias": -4.0,
+    }
+    finer = {
+        "updates": 2_500,
+        "sweeps": 2,
+        "learning_rate": 1e-3,
+        "weight_decay": 1e-3,
+        "first_hidden_bias": -4.5,
     }
     published: dict[str, Any] = {
         "learning_rate": 0.02,
@@ -52,15 +62,15 @@ def _one_layer(recipe: type[RbmRecipe]) -> dict[str, Preset]:
     return {
         "quick": Preset(
             "a minute or two",
-            recipe(updates=2_000, sweeps=1, restart_share=0.1, **usual),
+            recipe(**usual),
             StickRecipe(600),
             whole | {"filters": 1000},
         ),
         "best": Preset(
-            "about 10 times as long",
-            recipe(updates=8_000, sweeps=5, restart_share=0.1, **usual),
+            "about 5 times as long",
+            recipe(**usual | finer),
             StickRecipe(4_000),
-            whole | {"filters": 1200},
+            whole | {"filters": 2000},
         ),
         "paper": Preset(
             "the published procedure",
