@@ -9,7 +9,7 @@ from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.errors import ShapeBMError
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def area_weights(cells: int, start: float, stop: float, length: int) -> Floats:
     """The share of each of `cells` equal cells, from `start` to `stop`, that each pixel covers.
 

@@ -14,11 +14,12 @@ from shapebm_app.cli.edit import edit
 from shapebm_app.cli.export import export
 from shapebm_app.cli.features import classes, features
 from shapebm_app.cli.measure import bench, evaluate
+from shapebm_app.cli.repair import audit, repair
 from shapebm_app.cli.shapes import complete, sample
 from shapebm_app.cli.train import presets, train
 
 _COMMANDS: dict[str, Callable[..., None]] = {
-    **{command.__name__: command for command in (edit, sample, complete, export)},
+    **{command.__name__: command for command in (edit, sample, complete, repair, audit, export)},
     "import": import_masks,
     **{
         command.__name__: command
@@ -27,7 +28,10 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 _GROUPS: dict[str, tuple[str, list[Callable[..., None]]]] = {
     "data": ("Get shapes to train on.", [get, synthetic]),
-    "study": ("Repeat the experiments of the manual.", [study.features, study.classes]),
+    "study": (
+        "Repeat the experiments of the manual.",
+        [study.features, study.classes, study.repair, study.audit],
+    ),
 }
 _HELP = ["-h", "--help"]
 _BAD_INPUT = 2

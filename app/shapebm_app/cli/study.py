@@ -86,12 +86,62 @@ def classes(
     shapes = _read(data, split, classes, loaded.size, loaded.card.is_padded)
     with progress_bar("Completing") as progress:
         errors = asdict(class_errors(loaded, shapes, np.random.default_rng(seed), device, progress))
-    if as_json:
-        print(json.dumps(errors))
-        return
-    print(f"Completion error on {errors.pop('shapes'):,} shapes")
-    for name, error in errors.items():
-        print(f"{name.replace('_', ' ').capitalize():<14}{error:.2%}")
+    _print_figures(errors, as_json)
+
+
+def repair(
+    data: Data,
+    model: ModelOption = "horses",
+    training_data: Annotated[
+        Path | None, Option(metavar="DATA", help="Also copy from the nearest of these masks.")
+    ] = None,
+    classes: reading.Classes = None,
+    split: reading.Split = "test",
+    as_json: Json = False,
+    seed: Seed = None,
+    device: Device = "auto",
+) -> None:
+    """Free each ninth of each full-size mask, and compare the model's fill with simpler ones."""
+    import numpy as np
+
+    from shapebm.repair.mending import Mender
+    from shapebm.studies.repair import repair_errors
+
+    mender = Mender(shapebm.load_model(model), device)
+    masks = list(shapebm.read_masks(*data, split=split, classes=classes or ()))
+    training = (
+        list(shapebm.read_masks(training_data, classes=classes or ())) if training_data else []
+    )
+    with progress_bar("Repairing") as progress:
+        _print_figures(
+            repair_errors(mender, masks, training, np.random.default_rng(seed), progress), as_json
+        )
+
+
+def audit(
+    data: Data,
+    model: ModelOption = "horses",
+    classes: reading.Classes = None,
+    split: reading.Split = "test",
+    as_json: Json = False,
+    device: Device = "auto",
+) -> None:
+    """Erase the head or a leg of every other left-facing animal, and score the audit on them."""
+    from shapebm.repair.auditing import Auditor
+    from shapebm.repair.mending import Mender
+    from shapebm.studies.audit import audit_separation
+
+    auditor = Auditor(Mender(shapebm.load_model(model), device))
+    masks = list(shapebm.read_masks(*data, split=split, classes=classes or ()))
+    with progress_bar("Auditing") as progress:
+        _print_figures(audit_separation(auditor, masks, progress), as_json)
+
+
+def _print_figures(figures: dict[str, float], as_json: bool) -> None:
+    lines = (
+        f"{name.replace('_', ' ').capitalize():<24}{value:.4g}" for name, value in figures.items()
+    )
+    print(json.dumps(figures) if as_json else "\n".join(lines))
 
 
 def _read(

@@ -45,6 +45,10 @@ class Frame:
         columns = area_weights(grid[1], self.left, self.left + self.width, canvas[1])
         return rows, columns[::-1] if self.mirrored else columns
 
+    def shares(self, clamps: Labels, grid: tuple[int, int]) -> Floats:
+        """How much of each pixel of `grid` is held off, and on: [2, height, width]."""
+        return PaintCoverage(clamps, self, grid, labels=2).shares()
+
     def to_grid(self, points: Points, grid: tuple[int, ...]) -> Points:
         """From canvas pixels to model pixels."""
         shares = (points - (self.left, self.top)) / (self.width, self.height)

@@ -41,6 +41,16 @@ def silhouette(probability: Floats, frame: Frame, box: Box) -> Flags:
     return inside((flip * curve for curve in outlines(probability)), rows, flip[0] * columns)
 
 
+def upsampled(probability: Floats, frame: Frame, box: Box) -> Floats:
+    """At the centres of the canvas pixels of `box`. Beyond the frame it soon falls to zero."""
+    rows, columns = frame.grid_positions(probability.shape, box)
+    down, across = (
+        _cubic_weights(positions.astype(np.float64), side)
+        for positions, side in zip((rows, columns), probability.shape, strict=True)
+    )
+    return down @ probability @ across.T
+
+
 def _without_steps(curve: Curve) -> Curve:
     """Low-pass filter along the curve. Unlike more blur on the grid, that keeps thin legs."""
     points = curve[:, 0] + 1j * curve[:, 1]

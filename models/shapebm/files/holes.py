@@ -40,7 +40,7 @@ def read_shapes_with_holes(
             "give one mask, or one for each shape"
         )
 
-    holes, report = np.stack([_freed(hole) for hole in raw_holes]), Report()
+    holes, report = np.stack([freed(hole) for hole in raw_holes]), Report()
     known = [
         shape.shape(invert, report, ~hole) for shape, hole in zip(raw_shapes, holes, strict=True)
     ]
@@ -54,7 +54,7 @@ def read_sticks(source: Path, size: tuple[int, int]) -> tuple[list[Path], Labels
     return [figure.stem for figure in figures], np.stack([figure.marks() for figure in figures])
 
 
-def _freed(hole: NamedMask) -> Flags:
+def freed(hole: NamedMask) -> Flags:
     """A picture may have soft edges; an array is taken literally."""
     marks = hole.shape(False, Report()) if hole.raw.kind is Kind.PICTURE else hole.marks()
     return marks.astype(bool)
@@ -66,9 +66,7 @@ def _read_all(source: Path, size: tuple[int, int]) -> list[NamedMask]:
         if (found := mask.raw.values.shape[:2]) != size:
             raise ShapeBMError(
                 "{} is {}x{}, but this model completes only {}x{} shapes (height x width); "
-                "other sizes are a job for `shapebm repair`, which is not available yet".format(
-                    mask.name, *found, *size
-                )
+                "other sizes are a job for `shapebm repair`".format(mask.name, *found, *size)
             )
         masks.append(mask)
     return masks

@@ -26,7 +26,7 @@ SUFFIXES = tuple(_READERS)
 
 def entries_of(member: Member, switches: Switches) -> Iterator[Entry]:
     """Load each entry before taking the next. Any failure is a refusal that names its file."""
-    with naming(member.name), _decoding(member.suffix):
+    with naming(member.name), decoding(member.suffix):
         if member.suffix not in _READERS:
             raise ShapeBMError(f"masks are {', '.join(SUFFIXES)} files, folders or archives")
         if not member.size():
@@ -49,7 +49,7 @@ def naming(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _decoding(suffix: str) -> Iterator[None]:
+def decoding(suffix: str) -> Iterator[None]:
     try:
         yield
     except (ShapeBMError, MemoryError):
@@ -60,5 +60,5 @@ def _decoding(suffix: str) -> Iterator[None]:
 
 
 def _load(entry: Entry, suffix: str) -> RawMask:
-    with naming(entry.name), _decoding(suffix):
+    with naming(entry.name), decoding(suffix):
         return entry.load()

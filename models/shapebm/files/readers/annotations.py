@@ -13,7 +13,7 @@ from shapebm.files.switches import Parts, Switches
 
 
 def read_annotations(member: Member, switches: Switches) -> Iterator[Entry]:
-    content = _parsed(member)
+    content = parsed(member)
     if coco.is_coco(content):
         return coco.entries(content, member, switches)
     if labelme.is_labelme(content):
@@ -28,14 +28,14 @@ def read_annotations(member: Member, switches: Switches) -> Iterator[Entry]:
 def annotated_pictures(member: Member) -> set[str]:
     """The names, without folders, of the photographs that a file describes."""
     try:
-        content = _parsed(member)
+        content = parsed(member)
         tool = coco if coco.is_coco(content) else labelme
         return {PureWindowsPath(name).name for name in tool.pictures_named(content)}
     except Exception:  # whatever is wrong with the file is reported when its masks are read
         return set()
 
 
-def _parsed(member: Member) -> Any:
+def parsed(member: Member) -> Any:
     try:
         content = json.loads(member.read())  # which knows byte-order marks, and UTF-16
     except json.JSONDecodeError as error:

@@ -64,7 +64,7 @@ def _id(record: _Record, key: str) -> Label:
 
 
 def _painted(annotations: list[_Annotation], parts: Parts | None) -> RawMask:
-    found = [regions.Region(aliases, partial(_pixels, *rest)) for aliases, *rest in annotations]
+    found = [regions.Region(aliases, partial(pixels_of, *rest)) for aliases, *rest in annotations]
     return regions.painted(found, _size(*annotations[0][1:]), parts)
 
 
@@ -79,7 +79,7 @@ def _size(segmentation: Any, image: _Record | None) -> regions.Size:
     return regions.checked_size(image.get("height"), image.get("width"))
 
 
-def _pixels(segmentation: Any, image: _Record | None) -> Flags:
+def pixels_of(segmentation: Any, image: _Record | None) -> Flags:
     if not segmentation:
         raise ShapeBMError("it has no segmentation")
     size = _size(segmentation, image)

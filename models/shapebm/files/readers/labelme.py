@@ -15,7 +15,7 @@ from shapebm.files.interpretation import marks
 from shapebm.files.masks import Entry, NoMasksError
 from shapebm.files.readers import pictures, regions, stacks
 from shapebm.files.sources import Member
-from shapebm.files.switches import Switches, as_label
+from shapebm.files.switches import Label, Switches, as_label
 
 _Record = dict[str, Any]
 _HOLE, _IGNORED = "_background_", "__ignore__"
@@ -32,33 +32,50 @@ def pictures_named(content: _Record) -> list[str]:
 
 
 def entries(content: _Record, member: Member, switches: Switches) -> Iterator[Entry]:
-    """Shapes that share a label and a group are one object. Background cuts into earlier ones."""
-    size = _size(content)
-    drawn = []
-    objects: dict[tuple[str, str, int | None], list[regions.Region]] = defaultdict(list)
-    for row, shape in enumerate(content["shapes"]):
-        name, group = str(shape.get("label", "")), shape.get("group_id")
-        label = as_label(name)
-        if shape.get("shape_type") in _WITHOUT_AREA or label in (_IGNORED, *switches.ignore):
-            continue
-        region = regions.Region((label,), partial(_pixels, shape, size), is_hole=name == _HOLE)
-        drawn.append(region)
-        key = name, str(group), row if group is None else None
-        for owner in objects.values() if region.is_hole else [objects[key]]:
-            owner.append(region)
+    size, objects = size_of(content), objects_of(content["shapes"], switches.ignore)
     if not objects:
         raise NoMasksError("none of its shapes has an area")
 
     if switches.parts:
+        drawn = [region_of(s, size) for s in content["shapes"] if _has_area(s, switches.ignore)]
         yield Entry(member.name, member.stem, partial(regions.painted, drawn, size, switches.parts))
         return
-    for row, ((class_name, *_), pieces) in enumerate(objects.items()):
+    for row, ((class_name, *_), shapes) in enumerate(objects.items()):
         names = member.name, member.stem
         names = names if len(objects) == 1 else stacks.numbered(*names, row)
+        pieces = [region_of(shape, size) for shape in shapes]
         yield Entry(*names, partial(regions.painted, pieces, size), class_name)
 
 
-def _size(content: _Record) -> regions.Size:
+def objects_of(
+    shapes: list[_Record], ignore: tuple[Label, ...] = ()
+) -> dict[tuple[str, str, int | None], list[_Record]]:
+    """Shapes that share a label and a group are one object. Background cuts into earlier ones."""
+    objects: dict[tuple[str, str, int | None], list[_Record]] = defaultdict(list)
+    for row, shape in enumerate(shapes):
+        if _has_area(shape, ignore):
+            group = shape.get("group_id")
+            key = str(shape.get("label", "")), str(group), row if group is None else None
+            for owner in objects.values() if is_hole(shape) else [objects[key]]:
+                owner.append(shape)
+    return objects
+
+
+def is_hole(shape: _Record) -> bool:
+    return shape.get("label") == _HOLE
+
+
+def region_of(shape: _Record, size: regions.Size) -> regions.Region:
+    label = as_label(str(shape.get("label", "")))
+    return regions.Region((label,), partial(_pixels, shape, size), is_hole(shape))
+
+
+def _has_area(shape: _Record, ignore: tuple[Label, ...]) -> bool:
+    label = as_label(str(shape.get("label", "")))
+    return shape.get("shape_type") not in _WITHOUT_AREA and label not in (_IGNORED, *ignore)
+
+
+def size_of(content: _Record) -> regions.Size:
     if content.get("imageHeight") is None and content.get("imageData"):  # as old versions wrote
         with pictures.open_picture(io.BytesIO(base64.b64decode(content["imageData"]))) as image:
             return regions.checked_size(image.height, image.width)

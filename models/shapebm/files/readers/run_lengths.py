@@ -26,6 +26,21 @@ def decode(counts: str | Sequence[int], size: tuple[int, int]) -> Flags:
     return np.asarray(is_on.repeat(np.array(runs, np.int64)).reshape(width, height).T)
 
 
+def encode(shape: Flags, compressed: bool) -> str | list[int]:
+    pixels = np.concatenate([[False], shape.T.ravel()])
+    runs: list[int] = np.diff([0, *np.flatnonzero(np.diff(pixels)), shape.size]).tolist()
+    if not compressed:
+        return runs
+    characters = []
+    for place, run in enumerate(runs):
+        number, more = run - (runs[place - 2] if place > 2 else 0), True
+        while more:
+            number, group = divmod(number, _MORE)
+            more = number != (-1 if group & _SIGN else 0)
+            characters.append(chr(_FIRST_CHARACTER + group + _MORE * more))
+    return "".join(characters)
+
+
 def _unpacked(text: str) -> list[int]:
     """Each number is in groups of five bits, lowest first, with a sixth that says more follow.
 

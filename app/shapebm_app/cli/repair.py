@@ -1,0 +1,182 @@
+"""`shapebm repair` and `shapebm audit`."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from shapebm.errors import ShapeBMError
+from shapebm.files.atomic import check_writable, write_atomically
+from shapebm_app.cli.options import Device, ModelClass, ModelOption, Seed, open_model
+from shapebm_app.cli.outputs import refuse_to_overwrite
+from shapebm_app.cli.reading import Invert
+from shapebm_app.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from shapebm.arrays import Flags
+    from shapebm.files.editable.base import EditableFile
+    from shapebm.files.sources import Member
+
+Masks = Annotated[
+    Path, Argument(metavar="MASKS", help="A picture, .npy, COCO or LabelMe file, or a folder.")
+]
+ObjectLabel = Annotated[
+    str | None,
+    Option("--label", metavar="LABEL", help="The object's value, #colour or name; or all, as one."),
+]
+_SOME_FAILED = 1
+_LISTED = 10
+
+_log = logging.getLogger(__name__)
+
+
+def repair(
+    masks: Masks,
+    free: Annotated[
+        Path,
+        Option("--free", metavar="FREE", help="Non-zero where freed: a mask, a stack or a folder."),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="OUT", help="A file, or with no extension a folder.")
+    ],
+    model: ModelOption = "horses",
+    class_name: ModelClass = None,
+    label: ObjectLabel = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Let OUT replace the MASKS.")] = False,
+    invert: Invert = None,
+    seed: Seed = None,
+    device: Device = "auto",
+) -> None:
+    """Fill the freed pixels of masks of any size, and change no others."""
+    import numpy as np
+
+    from shapebm.files.editable import editable_files, open_editable
+    from shapebm.files.masks import NoMasksError
+    from shapebm.repair.batch import Holes, repair_file
+    from shapebm.repair.mending import Mender
+
+    loaded, members, holes = open_model(model, class_name), editable_files(masks), Holes(free)
+    writer = _Writer(output, members, free, overwrite)
+    mender, rng, failures = Mender(loaded, device), np.random.default_rng(seed), 0
+    with progress_bar("Repairing") as progress:
+        for done, member in enumerate(members, start=1):
+            try:
+                file = open_editable(member.path or masks, invert)
+                shapes = repair_file(file, member.stem, holes, mender, label, rng)
+                if len(members) == 1:
+                    holes.check_all_taken()
+                writer.add(member, file, shapes)
+            except ShapeBMError as error:
+                problem = (
+                    str(error)
+                    if member.name in str(error)
+                    else f"cannot repair {member.name}: {error}"
+                )
+                if len(members) == 1 or holes.is_in_order or writer.is_one_file:
+                    raise ShapeBMError(problem) from error
+                if not isinstance(error, NoMasksError):
+                    _log.warning("%s", problem)
+                    failures += 1
+            progress(done, len(members))
+    holes.check_all_taken()
+    writer.finish()
+    if failures:
+        _log.warning("%d of %d files were not repaired", failures, len(members))
+        raise Exit(_SOME_FAILED)
+
+
+class _Writer:
+    """Each file goes back in its own encoding, unless the output asks for another."""
+
+    def __init__(self, output: Path, members: list["Member"], free: Path, overwrite: bool) -> None:
+        from shapebm.files.every_mask import mask_files
+        from shapebm.files.exports import is_folder, output_files
+
+        self._output, self.is_one_file = output, not is_folder(output)
+        self._converts = self.is_one_file and [m.suffix for m in members] != [output.suffix.lower()]
+        self._shapes: list[Flags] = []
+        kept = [*mask_files(free), *([] if overwrite else members)]
+        self._kept = [member.path for member in kept if member.path]
+        if self._converts:
+            output_files(output, [])
+        outputs = [self._place(member, member.suffix) for member in members]
+        refuse_to_overwrite(outputs, self._kept)
+        check_writable(outputs[0])
+
+    def add(self, member: "Member", file: "EditableFile", shapes: list["Flags"]) -> None:
+        if self._converts:
+            self._shapes += shapes
+            return
+        path = self._place(member, file.suffix)
+        if path.suffix.lower() != file.suffix.lower():
+            raise ShapeBMError(f"saving it as {path.suffix} would change every pixel; use .png")
+        write_atomically(path, file.content())
+
+    def finish(self) -> None:
+        import numpy as np
+
+        from shapebm.files.exports import write_shapes
+
+        if len({shape.shape for shape in self._shapes}) > 1:
+            raise ShapeBMError(f"the masks differ in size, so {self._output} must be a folder")
+        if self._converts:
+            write_shapes(np.array(self._shapes, np.uint8), self._output, [])
+
+    def _place(self, member: "Member", suffix: str) -> Path:
+        if self.is_one_file:
+            return self._output
+        name = Path(member.relative)
+        return self._output / (
+            name if suffix.lower() == member.suffix else name.with_suffix(suffix)
+        )
+
+
+def audit(
+    masks: Masks,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="OUT", help="The whole ranking, as .csv or .json."),
+    ] = None,
+    model: ModelOption = "horses",
+    class_name: ModelClass = None,
+    label: ObjectLabel = None,
+    invert: Invert = None,
+    as_json: Annotated[bool, Option("--json", help="Print the whole ranking as JSON.")] = False,
+    seed: Seed = None,
+    device: Device = "auto",
+) -> None:
+    """Rank masks by how unlike the model they are, each with its most suspect region."""
+    import json
+
+    from shapebm.files.editable import editable_files
+    from shapebm.files.tables import csv_lines
+    from shapebm.repair.auditing import Auditor
+    from shapebm.repair.mending import Mender
+    from shapebm.repair.ranking import Ranked, rank
+
+    loaded, members = open_model(model, class_name), editable_files(masks)
+    if output:
+        if output.suffix.lower() not in (".csv", ".json"):
+            raise ShapeBMError(f"cannot write {output}: use .csv or .json")
+        refuse_to_overwrite([output], [member.path for member in members if member.path])
+        check_writable(output)
+    problems: list[str] = []
+    with progress_bar("Auditing") as progress:
+        rows = rank(
+            masks, Auditor(Mender(loaded, device)), label, invert, problems.append, progress
+        )
+    if not rows:
+        raise ShapeBMError(problems[0] if problems else f"{masks} has no such objects")
+    for problem in problems:
+        _log.warning("%s", problem)
+    text = json.dumps([row._asdict() for row in rows], indent=2)
+    if output:
+        is_json = output.suffix.lower() == ".json"
+        write_atomically(output, text.encode() if is_json else csv_lines([Ranked._fields, *rows]))
+    if as_json:
+        print(text)
+    else:
+        for row in rows[: _LISTED if output else None]:
+            region = f"{row.width}x{row.height} at {row.left},{row.top}"
+            print(f"{row.score:6.1f}  {row.file}, {row.title}: {region}")

@@ -1,0 +1,43 @@
+"""A file whose objects can be changed one at a time, while everything else in it stays."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import NamedTuple
+
+from shapebm.arrays import Flags
+
+
+class Item(NamedTuple):
+    """One object of a file."""
+
+    title: str  # unique within the file
+    picture: str  # what it lies in: the stem of its photograph, or of the file, or a row's number
+    label: str  # its label, colour or category; empty for everything but the background
+
+
+class EditableFile(ABC):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.suffix = path.suffix
+        """That of `content`, which differs only where the format itself would change pixels."""
+        self.items: list[Item] = []
+
+    @abstractmethod
+    def shape(self, item: int, known: Flags | None = None) -> Flags:
+        """Pixels outside `known` have no influence on how the others are read."""
+
+    def others(self, item: int) -> Flags | None:
+        """Pixels that other objects hold, and that this one cannot take."""
+        return None
+
+    @abstractmethod
+    def change(self, item: int, shape: Flags, where: Flags) -> None:
+        """Make the object `shape` at the pixels of `where`."""
+
+    @abstractmethod
+    def content(self) -> bytes:
+        """The whole file, with the changes."""
+
+    def photo_name(self, item: int) -> str:
+        """As the file gives it, if it does."""
+        return ""
