@@ -26,6 +26,7 @@ bench: system-libraries $(VENV)/.installed
 	$(BIN)/python tests/benchmarks/window.py --joint
 	$(BIN)/python tests/benchmarks/window.py --training
 	$(BIN)/python tests/benchmarks/window.py --inspector
+	$(BIN)/python tests/benchmarks/window.py --mask
 	$(BIN)/python -m tests.benchmarks.scrolling
 
 # Installs the Debian packages named in $(1), after saying so.

@@ -17,6 +17,10 @@ def runs() -> Path:
     return _root() / "runs"
 
 
+def autosaves() -> Path:
+    return _root() / "autosaves"
+
+
 def datasets() -> Path:
     return _root() / "datasets"
 

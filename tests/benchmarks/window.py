@@ -5,7 +5,8 @@
 
 It drags the brush, or with --joint a hoof of a stick figure. With --training, a worker trains the
 quick preset on synthetic figures meanwhile, and the panel shows it. With --inspector, the
-inspector is open and sorts its filters by activation.
+inspector is open and sorts its filters by activation. With --mask, the brush frees a 1920x1080
+mask that has a photo, and the time from opening it to its first completion is given too.
 
 Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
 that is too busy to take an event pays for it. A frame counts once it is flushed to the display.
@@ -18,15 +19,20 @@ import math
 import os
 import tempfile
 import time
+from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `shapebm` does
 
 import numpy as np
+from PIL import Image
 from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
+from shapebm.completion.frame import Frame
+from shapebm.completion.outline import silhouette
 from shapebm_app.editing.opening import new_document
+from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.inspecting.subject import Measure
 from shapebm_app.ui.launch import start_application
 from shapebm_app.ui.window import MainWindow
@@ -165,12 +171,34 @@ def open_inspector(window):
     pane.inspection.choose_unit(0)
 
 
+def open_mask(window, folder):
+    """Of the horse on show. Its hind legs are freed at once, and their completion awaited."""
+    editor, size = window.editor, (1080, 1920)
+    wait_until(lambda: editor.document.shape)
+    frame, canvas = Frame(300, 60, 1250, 960), tuple(slice(0, side) for side in size)
+    mask = silhouette(editor.document.shape.probabilities[0, 1], frame, canvas)
+    Image.fromarray(255 * mask.astype(np.uint8)).save(folder / "mask.png")
+    Image.radial_gradient("L").resize(size[::-1]).convert("RGB").save(folder / "mask.jpg")
+    began = time.perf_counter()
+    window.repair.open(folder / "mask.png")
+    editor.apply_rectangle(Tool.FREE_RECTANGLE, Point(1000, 700), Point(1700, 1079))
+    asked = editor.newest_request
+    wait_until(lambda: any(frame.request >= asked for _, frame in window.painted[-1:]))
+    first = time.perf_counter() - began
+    wait_until(lambda: window.canvas.fill.current is not None)
+    settled = time.perf_counter() - began
+    wait_until(lambda: not window.jobs.activities)
+    window.painted.clear()
+    return {"first_completion_s": round(first, 2), "finished_fill_s": round(settled, 2)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--joint", action="store_true")
     parser.add_argument("--training", action="store_true")
     parser.add_argument("--inspector", action="store_true")
+    parser.add_argument("--mask", action="store_true")
     arguments = parser.parse_args()
     application = start_application()
     with tempfile.TemporaryDirectory() as scratch:
@@ -180,6 +208,7 @@ def main():
         window.show()
         sampler = window.editor.sampler
         wait_until(lambda: sampler.status and not sampler.status.compiling)
+        opening = open_mask(window, Path(scratch)) if arguments.mask else {}
         if arguments.inspector:
             open_inspector(window)
         job = start_training(window) if arguments.training else None
@@ -188,7 +217,7 @@ def main():
         application.exec()
         trained = {"training_updates": job.updates_done - updates_before} if job else {}
         window.shut_down()
-    print(json.dumps(figures(window, drag) | trained, indent=2))
+    print(json.dumps(figures(window, drag) | trained | opening, indent=2))
 
 
 if __name__ == "__main__":

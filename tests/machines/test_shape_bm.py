@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from shapebm.sampling.conditionals import with_background
-from shapebm.sampling.mean_field import mean_field
+from shapebm.sampling.mean_field import free_energy, mean_field
 from tests import exact
 
 
@@ -58,3 +58,11 @@ def test_mean_field_is_close_to_the_posterior_when_the_top_weights_are_weak(tiny
         np.testing.assert_allclose(
             mean[0], conditional(states, row, [states.pixels], layer), atol=0.01
         )
+
+
+def test_the_free_energy_of_an_rbm_is_exact():
+    model = exact.random_model(exact.RBM)
+    enumeration = exact.Enumeration(model)
+    expected = -enumeration.negative_energy().detach().view(16, -1).logsumexp(dim=1)
+    shapes = enumeration.pixels[:: 2**model.geometry.filters].copy()
+    torch.testing.assert_close(torch.tensor(free_energy(model.machine(), shapes)), expected.float())

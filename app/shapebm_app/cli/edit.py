@@ -12,7 +12,8 @@ from shapebm_app.cli.options import Device, Seed
 
 def edit(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="A document or a model file.")
+        Path | None,
+        Argument(metavar="[FILE]", help="A document, a model, a mask, or a folder to review."),
     ] = None,
     model: Annotated[
         str | None, Option("--model", "-m", metavar="MODEL", help="The model for a new document.")
@@ -23,22 +24,31 @@ def edit(
     """Open the editor. This is what `shapebm [FILE]` does."""
     # The editor's products are tiny, and idle BLAS threads would spin on the sampler's core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from shapebm.files.editable import SUFFIXES as MASK_SUFFIXES
+    from shapebm.files.editable import open_editable
     from shapebm.files.model_file import SUFFIX as MODEL_SUFFIX
+    from shapebm_app.editing.masks import holds_many, main_item, mask_document
     from shapebm_app.editing.opening import DEFAULT_MODEL, new_document, open_document
     from shapebm_app.ui.launch import run_editor
 
-    if file is None:
+    if file and not file.exists():
+        raise ShapeBMError(f"{file} is neither a file nor a command; see shapebm --help")
+    suffix, to_review = file.suffix.lower() if file else "", None
+    if file is None or file.is_dir() or suffix in MASK_SUFFIXES:
         opened = new_document(model or DEFAULT_MODEL)
+        if file and not holds_many(file):
+            assert opened.model
+            masks = open_editable(file)
+            document = mask_document(masks, main_item(masks), opened.model, model or DEFAULT_MODEL)
+            opened = opened._replace(document=document)
+        else:
+            to_review = file
     elif model is not None:
         raise ShapeBMError("give a file or --model, not both")
-    elif not file.exists():
-        raise ShapeBMError(f"{file} is neither a file nor a command; see shapebm --help")
     else:
-        opened = (
-            new_document(str(file)) if file.suffix.lower() == MODEL_SUFFIX else open_document(file)
-        )
+        opened = new_document(str(file)) if suffix == MODEL_SUFFIX else open_document(file)
     if device not in ("auto", "cpu"):
         from shapebm.sampling.devices import resolve_device
 
         resolve_device(device)
-    raise Exit(run_editor(opened, device, seed))
+    raise Exit(run_editor(opened, device, seed, to_review))

@@ -43,6 +43,9 @@ def repair(
     model: ModelOption = "horses",
     class_name: ModelClass = None,
     label: ObjectLabel = None,
+    sample: Annotated[
+        bool, Option("--sample", help="One completion, not the consensus of many.")
+    ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Let OUT replace the MASKS.")] = False,
     invert: Invert = None,
     seed: Seed = None,
@@ -58,12 +61,12 @@ def repair(
 
     loaded, members, holes = open_model(model, class_name), editable_files(masks), Holes(free)
     writer = _Writer(output, members, free, overwrite)
-    mender, rng, failures = Mender(loaded, device), np.random.default_rng(seed), 0
+    mender, rng, failures = Mender.on(device, loaded), np.random.default_rng(seed), 0
     with progress_bar("Repairing") as progress:
         for done, member in enumerate(members, start=1):
             try:
                 file = open_editable(member.path or masks, invert)
-                shapes = repair_file(file, member.stem, holes, mender, label, rng)
+                shapes = repair_file(file, member.stem, holes, mender, label, rng, sample)
                 if len(members) == 1:
                     holes.check_all_taken()
                 writer.add(member, file, shapes)
@@ -164,7 +167,7 @@ def audit(
     problems: list[str] = []
     with progress_bar("Auditing") as progress:
         rows = rank(
-            masks, Auditor(Mender(loaded, device)), label, invert, problems.append, progress
+            masks, Auditor(Mender.on(device, loaded)), label, invert, problems.append, progress
         )
     if not rows:
         raise ShapeBMError(problems[0] if problems else f"{masks} has no such objects")

@@ -107,7 +107,7 @@ def repair(
     from shapebm.repair.mending import Mender
     from shapebm.studies.repair import repair_errors
 
-    mender = Mender(shapebm.load_model(model), device)
+    mender = Mender.on(device, shapebm.load_model(model))
     masks = list(shapebm.read_masks(*data, split=split, classes=classes or ()))
     training = (
         list(shapebm.read_masks(training_data, classes=classes or ())) if training_data else []
@@ -131,7 +131,7 @@ def audit(
     from shapebm.repair.mending import Mender
     from shapebm.studies.audit import audit_separation
 
-    auditor = Auditor(Mender(shapebm.load_model(model), device))
+    auditor = Auditor(Mender.on(device, shapebm.load_model(model)))
     masks = list(shapebm.read_masks(*data, split=split, classes=classes or ()))
     with progress_bar("Auditing") as progress:
         _print_figures(audit_separation(auditor, masks, progress), as_json)

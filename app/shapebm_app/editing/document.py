@@ -15,11 +15,13 @@ from shapebm.model import Model
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import PackedPaint, Snapshot
+from shapebm_app.editing.source_mask import SourceMask
 from shapebm_app.editing.steering import Steering
 
 OFF, ON = 0, 1
 TEMPERATURE_RANGE = (0.3, 1.5)
 MAX_PINS = 64
+MAX_CANVAS_SIDE = 32_000
 
 _CANVAS_SIDE = 768
 
@@ -61,6 +63,8 @@ class Document:
     pins: tuple[Snapshot, ...] = ()
     photo: Photo | None = None
     steering: Steering = field(default_factory=Steering)
+    mask: SourceMask | None = None
+    frame_is_chosen: bool = False  # by the user, on a mask; otherwise it is searched for
 
     @classmethod
     def blank(cls, model: Model, source: str) -> Self:
@@ -82,11 +86,14 @@ class Document:
 
     @property
     def has_paint(self) -> bool:
+        """On a mask, whether anything is freed or painted."""
+        if self.mask:
+            return not np.array_equal(self.clamps, self.mask.clamps())
         return bool(self.clamps.min() != FREE)
 
     @property
     def is_blank(self) -> bool:
-        return not (self.has_paint or self.figure or self.base or self.pins or self.photo)
+        return not any([self.mask, self.has_paint, self.figure, self.base, self.pins, self.photo])
 
     def snapshot(self, shape: Shapes | None = None) -> Snapshot | None:
         """The drawing, with `shape` or else the one on show; None if there is none yet."""

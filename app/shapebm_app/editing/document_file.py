@@ -21,6 +21,7 @@ from shapebm.sampling.chains import ChainState
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing.archive import read_array, read_member, require, write_array
 from shapebm_app.editing.document import (
+    MAX_CANVAS_SIDE,
     MAX_PINS,
     OFF,
     ON,
@@ -31,6 +32,7 @@ from shapebm_app.editing.document import (
 )
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import PackedPaint, Snapshot
+from shapebm_app.editing.source_mask import OTHER, SourceMask
 from shapebm_app.editing.steering import Steering
 
 FORMAT = "shapebm-document"
@@ -40,7 +42,6 @@ SUFFIX = ".shapebm"
 _HEADER = "document.json"
 _PHOTO = "photo.jpg"
 _STATE_ARRAYS = ("pixels", "hidden", "top")
-_MAX_CANVAS_SIDE = 32_000
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -54,7 +55,7 @@ _DAMAGE = (
 
 
 def save_document(document: Document, path: Path) -> None:
-    base = document.base
+    base, mask = document.base, document.mask
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -68,6 +69,8 @@ def save_document(document: Document, path: Path) -> None:
         "base": base and {"frame": asdict(base.frame)},
         "base_strength": document.base_strength,
         "steering": document.steering.to_json(),
+        "mask": mask and {key: value for key, value in vars(mask).items() if key != "original"},
+        "frame_is_chosen": document.frame_is_chosen,
         "pins": [
             {"frame": asdict(p.frame), "figure": asdict(p.figure), "steering": p.steering.to_json()}
             for p in document.pins
@@ -81,6 +84,8 @@ def save_document(document: Document, path: Path) -> None:
             _write_drawing(archive, _pin_folder(number), pin.paint.unpacked(), pin.shape)
         if base:
             write_array(archive, "base", base.probability)
+        if mask:
+            write_array(archive, "mask", mask.original)
         if document.photo:
             archive.writestr(_PHOTO, document.photo.jpeg)
     write_atomically(path, content.getvalue())
@@ -129,6 +134,15 @@ def _read(archive: zipfile.ZipFile) -> Document:
     if header["version"] >= 2:
         _read_version_2(archive, header, document)
     document.steering = _read_steering(header)
+    if stored := header.get("mask"):
+        original = read_array(archive, "mask", np.uint8, dimensions=2)
+        require(original.shape == clamps.shape and original.max() <= OTHER, "mask")
+        require(stored["is_inverted"] in (None, True, False), "mask")
+        path, title, *neighbours = map(
+            str, [stored["path"], stored["title"], *stored["neighbours"]]
+        )
+        document.mask = SourceMask(original, path, title, stored["is_inverted"], tuple(neighbours))
+        document.frame_is_chosen = bool(header["frame_is_chosen"])
     return document
 
 
@@ -171,7 +185,7 @@ def _read_figure(stored: Any, canvas: tuple[int, ...]) -> Figure:
 
 def _read_clamps(archive: zipfile.ZipFile, folder: str) -> Labels:
     clamps = read_array(archive, f"{folder}clamps", np.uint8, dimensions=2)
-    require(all(0 < side <= _MAX_CANVAS_SIDE for side in clamps.shape), "canvas")
+    require(all(0 < side <= MAX_CANVAS_SIDE for side in clamps.shape), "canvas")
     require(bool(((clamps == OFF) | (clamps == ON) | (clamps == FREE)).all()), "paint")
     return clamps
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import Flags, Labels
-from shapebm.completion.frame import FREE, Box, PaintCoverage
+from shapebm.completion.frame import FREE, Box, Frame, PaintCoverage
 from shapebm.completion.guide import Guide
 from shapebm.completion.outline import silhouette
 from shapebm.completion.shown import Shapes
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
+from shapebm.repair.placing import Placement, Placer
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing import tools
 from shapebm_app.editing.document import MAX_PINS, OFF, ON, Base, Document
@@ -22,6 +23,10 @@ from shapebm_app.editing.steering import Steering
 from shapebm_app.editing.tools import Point, Snap, Tool
 
 _STEP_NAMES = {ON: "On Stroke", OFF: "Off Stroke", FREE: "Free Stroke"}
+_FREE_RECTANGLE, _MOVE_FRAME = "Free Rectangle", "Move Frame"
+
+UNSETTLING_STEPS = (_STEP_NAMES[FREE], _FREE_RECTANGLE, _MOVE_FRAME)
+"""On a mask, what the chains held before one of these is no guide to what should follow."""
 
 
 class Drawing:
@@ -31,12 +36,18 @@ class Drawing:
         self.document, self.model = document, model
         self.history = History(document)
         self.step_is_open = self._frame_lags = False
+        self.edits = 0
+        """It rises with every change to the paint or the frame."""
+        self.placer: Placer | None = None
+        """For a mask. Until the model's samples are at hand, its mean shape stands in."""
+        self.placement: Placement | None = None
         self.remeasure()
 
     def remeasure(self) -> None:
         """Call after the document's clamps, frame or grid were changed from outside."""
         self._coverage: PaintCoverage | None = None
         self._unmeasured: Box | None = None
+        self.edits += 1
 
     def guide(self) -> Guide:
         """Frame and coverage catch up here, once for however many moves of the pointer."""
@@ -52,11 +63,30 @@ class Drawing:
     def refit(self, may_turn: bool = False) -> bool:
         """Bring the frame up to date, as part of the last step. Without a model it stays."""
         before, self._frame_lags = self.document.frame, False
-        if self.model is not None:
+        if self.model is not None and self.document.mask:
+            self._place_on_mask(self.model)
+        elif self.model is not None:
             self.document.frame = fitting_frame(self.document, self.model, may_turn)
         if moved := self.document.frame != before:
             self.remeasure()
         return moved
+
+    def move_frame(self, frame: Frame) -> bool:
+        """Put the frame on a mask by hand, within the stroke in progress."""
+        if moved := frame != self.document.frame:
+            self._open_step(_MOVE_FRAME)
+            self.document.frame, self.document.frame_is_chosen = frame, True
+            self.remeasure()
+        return moved
+
+    def release_frame(self) -> bool:
+        """Let it be searched for again."""
+        document = self.document
+        if chosen := document.frame_is_chosen or document.facing_is_chosen:
+            self.record("Place Frame")
+            document.frame_is_chosen = document.facing_is_chosen = False
+            self.refit()
+        return chosen
 
     def paint(self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool) -> bool:
         """Add a segment to the stroke in progress. With `snap`, paint whole model pixels."""
@@ -70,7 +100,7 @@ class Drawing:
 
     def free(self, corner: Point, opposite: Point) -> bool:
         box = tools.rectangle(corner, opposite, self.document.clamps.shape)
-        return self._write_once("Free Rectangle", box, FREE)
+        return self._write_once(_FREE_RECTANGLE, box, FREE)
 
     def lock(self, corner: Point, opposite: Point) -> bool:
         """Clamp a rectangle to what it shows: its paint, and elsewhere the shape."""
@@ -83,12 +113,12 @@ class Drawing:
         return self._write_once("Lock Rectangle", box, np.where(painted == FREE, inside, painted))
 
     def clear(self) -> bool:
-        """Remove all paint and sticks."""
+        """Remove all paint and sticks. A mask goes back to how it came."""
         document = self.document
         if not (document.has_paint or document.figure):
             return False
         self.record("Clear")
-        document.clamps[:] = FREE
+        document.clamps[:] = document.mask.clamps() if document.mask else FREE
         document.figure, document.facing_is_chosen = Figure(), False
         self.remeasure()
         self.refit()
@@ -103,7 +133,7 @@ class Drawing:
         self._open_step(name)
         document.figure = figure
         document.facing_is_chosen &= bool(figure)
-        self._frame_lags = True
+        self._frame_lags = not document.mask
         return True
 
     def start_from(self, figure: Figure, name: str = "") -> bool:
@@ -126,7 +156,7 @@ class Drawing:
         document = self.document
         self.record("Turn Around")
         document.frame = replace(document.frame, mirrored=not document.frame.mirrored)
-        document.facing_is_chosen = bool(document.figure)
+        document.facing_is_chosen = bool(document.figure or document.mask)
         self.remeasure()
         self.refit()
         return True
@@ -209,6 +239,19 @@ class Drawing:
     def redo(self) -> bool:
         return self._travelled(self.history.redo())
 
+    def _place_on_mask(self, model: Model) -> None:
+        document = self.document
+        if document.frame_is_chosen or not (document.clamps == ON).any():
+            return
+        if self.placer is None or self.placer.model is not model:
+            self.placer = Placer(model, model.mean_shape[1:])
+        self.placement = next(
+            placement
+            for placement in self.placer.placements(document.clamps)
+            if placement.frame.mirrored == document.frame.mirrored or not document.facing_is_chosen
+        )
+        document.frame = self.placement.frame
+
     def _travelled(self, moved: bool) -> bool:
         self.end_stroke()
         if moved:
@@ -234,5 +277,6 @@ class Drawing:
             return False
         self._open_step(name)
         np.copyto(region, np.asarray(paint, np.uint8), where=changes)
+        self.edits += 1
         self._unmeasured = tools.union(self._unmeasured or box, box)
         return True

@@ -19,7 +19,7 @@ _SHARE_OF_CANVAS = 0.8
 def starting_poses(document: Document) -> dict[str, Figure]:
     """The poses of the document's model by name, placed on its canvas."""
     source = document.model.source
-    if source not in bundled_models():
+    if source not in bundled_models() or document.mask:
         return {}
     stored = json.loads((shapebm_resources.POSES / f"{source}.json").read_bytes())
     check_format(stored, FORMAT, VERSION)

@@ -1,4 +1,4 @@
-"""A drawing at one moment, as undo steps and pins keep it."""
+"""A drawing at one moment, as pins and exports keep it."""
 
 import zlib
 from dataclasses import dataclass

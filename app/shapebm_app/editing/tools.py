@@ -21,6 +21,7 @@ class Tool(Enum):
     FREE_RECTANGLE = auto()
     LOCK_RECTANGLE = auto()
     STICKS = auto()
+    FRAME = auto()
 
     @property
     def is_brush(self) -> bool:

@@ -8,18 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from shapebm.arrays import likeliest
-from shapebm.completion.classes import classes_in_turn, restart_in_classes
+from shapebm.completion.classes import classes_in_turn
 from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
 from shapebm.files.model_file import load_model
 from shapebm.model import Model
+from shapebm.repair.exemplars import brisk_samples
 from shapebm.runs.beside import folder_for
 from shapebm.runs.folder import SUFFIX, Run, is_run
-from shapebm.sampling.annealing import Annealing
 from shapebm_app import home
 
-_SAMPLES, _SAMPLES_A_CLASS, _MOST_SAMPLES, _BATCH = 200, 3, 600, 32
-_BRISK = Annealing(cooling_sweeps=100, settling_sweeps=30)
+_SAMPLES, _SAMPLES_A_CLASS, _MOST_SAMPLES = 200, 3, 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,16 +52,12 @@ def updates_of(model: Model) -> int:
 
 def own_samples(model: Model, has_kernel: bool, give_up: Callable[[], bool]) -> ShapeSet:
     """Shapes to survey a model with, where its training shapes are not to be had."""
-    from shapebm.sampling.backends import accelerated, reference_backend
+    from shapebm.sampling.backends import backend_without_compiling
 
-    backend, rng = reference_backend(model, "cpu"), np.random.default_rng(0)
-    backend = accelerated(backend) if has_kernel else backend
     count = min(max(_SAMPLES, _SAMPLES_A_CLASS * len(model.classes)), _MOST_SAMPLES)
     names, batches = classes_in_turn(model, count), []
-    for first in range(0, count, _BATCH):
-        sampler = backend.make(min(_BATCH, count - first), rng)
-        classes = names[first : first + _BATCH]
-        batches.append(likeliest(restart_in_classes(sampler, model, classes, _BRISK, rng)))
+    for batch in brisk_samples(model, backend_without_compiling(model, has_kernel).make, count):
+        batches.append(likeliest(batch))
         if give_up():
             break
     shapes = ShapeSet.from_masks(np.concatenate(batches), model.size, labels=model.geometry.labels)

@@ -15,6 +15,7 @@ from shapebm_app.editing.poses import starting_poses
 from shapebm_app.editing.tools import Tool
 from shapebm_app.ui.canvas import ZOOM_STEP
 from shapebm_app.ui.picture import View
+from shapebm_app.ui.repair.actions import MaskActions
 from shapebm_app.ui.theme import THEME_CHOICES, Theme
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ _TOOLS = {
     Tool.FREE_RECTANGLE: ("Free Rectangle", "R", "selection-remove", "Erase the paint in a box"),
     Tool.LOCK_RECTANGLE: ("Lock Rectangle", "L", "lock-outline", "Keep a box just as it is shown"),
     Tool.STICKS: ("Sticks", "T", "vector-polyline", "Draw a stick figure for the shape to follow"),
+    Tool.FRAME: ("Frame", "Shift+F", "crop", "Drag the model's frame on a mask, or its sides"),
 }
 
 
@@ -40,6 +42,8 @@ class Actions:
         self._add_tools_menu(bar.addMenu("&Tools"))
         self._add_figure_menu(bar.addMenu("Fi&gure"))
         self._add_sampler_menu(bar.addMenu("&Sampler"))
+        self.masks = MaskActions(menu := bar.addMenu("&Mask"), self._add, window)
+        _describe(menu, "Show the Original", "Hold O")
         self._add_train_menu(bar.addMenu("T&rain"))
         self._add_view_menu(bar.addMenu("&View"))
         self._add_help_menu(bar.addMenu("&Help"))
@@ -48,6 +52,7 @@ class Actions:
         document, history = self._window.editor.document, self._window.editor.drawing.history
         model = self._window.editor.model
         self.choose_class.setEnabled(bool(model and model.classes))
+        self.tools[Tool.FRAME].setVisible(document.mask is not None)
         self.clamp_only.setChecked(document.clamp_only)
         self.thaw.setVisible(document.base is not None)
         self.remove_photo.setEnabled(document.photo is not None)

@@ -18,10 +18,13 @@ from PySide6.QtWidgets import QWidget
 
 from shapebm.arrays import Labels
 from shapebm_app.editing.tools import Point, Tool
+from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.editor import Editor
-from shapebm_app.ui.gestures import Gesture, Rectangle, Stroke
+from shapebm_app.ui.gestures import FrameDrag, Gesture, Rectangle, Stroke
+from shapebm_app.ui.mask_picture import MaskLayer, Showing
 from shapebm_app.ui.overlay import Overlay
 from shapebm_app.ui.picture import Picture, draw_grid_pixels
+from shapebm_app.ui.repair.exact_fill import ExactFill
 from shapebm_app.ui.stick_pen import Hit, StickGesture, StickPen
 from shapebm_app.ui.toolbox import Toolbox
 from shapebm_app.ui.weight_colours import weight_colours
@@ -35,7 +38,9 @@ _Button = Qt.MouseButton
 class Canvas(pg.GraphicsView):  # type: ignore[misc]
     painted = Signal()
 
-    def __init__(self, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
+    def __init__(
+        self, editor: Editor, toolbox: Toolbox, jobs: BackgroundJobs, parent: QWidget
+    ) -> None:
         # Qt calls the event handlers below while the base class is still being built.
         self._editor, self._toolbox = editor, toolbox
         self._pointer: QPointF | None = None
@@ -43,6 +48,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._gesture: Gesture | None = None
         self.pen = StickPen(editor)
         self.spotlight: Labels | None = None
+        self.proposal: QRectF | None = None  # a region of a mask that looks damaged
+        self.fill = ExactFill(editor, jobs)
         self._space_is_down = self._is_on_paper = False
         super().__init__(parent)
 
@@ -60,11 +67,14 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         editor.frame_arrived.connect(self._draw_now)
         editor.picture_changed.connect(self._redraw)
         editor.document_replaced.connect(self._start_over)
+        self.fill.ready.connect(self._redraw)
         toolbox.changed.connect(self._follow_toolbox)
         self.fit()
 
     def picture(self) -> Picture:
         document, toolbox = self._editor.document, self._toolbox
+        showing = Showing.CHANGES if toolbox.show_changes else Showing.WORK
+        showing = Showing.ORIGINAL if toolbox.show_original else showing
         return Picture(
             self._editor.shapes,
             document.clamps,
@@ -73,6 +83,9 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             toolbox.show_paint,
             toolbox.theme,
             document.photo if toolbox.show_photo else None,
+            MaskLayer(mask.original, showing, self.fill.current)
+            if (mask := document.mask)
+            else None,
         )
 
     def canvas_to_view(self) -> QTransform:
@@ -118,7 +131,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.viewport().update()
 
     def _draw_now(self) -> None:
-        if isinstance(self._gesture, Rectangle):
+        if isinstance(self._gesture, Rectangle | FrameDrag):
             self._redraw()
         margin = self._toolbox.diameter / 2 + 9 * self._pixel()  # for the cursor and the joints
         paper = self._paper().adjusted(-margin, -margin, margin, margin)
@@ -138,7 +151,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         if self.spotlight is not None:
             draw_grid_pixels(painter, self.spotlight, weight_colours(True), picture.frame)
         painter.resetTransform()
-        if picture.shapes is None and self._editor.model is not None:
+        if picture.shapes is None and self._editor.model is not None and not picture.mask:
             painter.setPen(QColor(picture.theme.quiet_text))
             painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, "Starting…")
         self._draw_overlay(Overlay(painter, transform, picture.theme))
@@ -151,6 +164,12 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         pointer = (
             None if self._pointer is None or self._space_is_down else self.to_canvas(self._pointer)
         )
+        if document.mask:
+            overlay.frame(document.frame, strong=True)
+            if self.proposal:
+                overlay.proposal(self.proposal)
+            if tool is Tool.FRAME:
+                overlay.grips(document.frame)
         if tool is Tool.STICKS:
             if document.figure:
                 overlay.frame(document.frame)
@@ -207,6 +226,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             tool = Tool.FREE_BRUSH if is_eraser else tool.secondary
         if tool is Tool.STICKS:
             self._gesture = StickGesture(self.pen, start, self._pixel(), event.modifiers())
+        elif tool is Tool.FRAME:
+            self._gesture = FrameDrag(self._editor, start, self._pixel())
         elif tool.is_brush:
             self._gesture = Stroke(self._editor, tool, start, self._toolbox)
         else:
@@ -257,6 +278,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             self._redraw()
         elif key == Qt.Key.Key_Backspace and self._pointer is not None and not self._gesture:
             self.pen.delete(self.to_canvas(self._pointer), self._pixel())
+        elif key == Qt.Key.Key_O and not event.modifiers():
+            self._toolbox.set_show_original(True)
         elif key in shifts:
             self._pan(shifts[key])
         else:
@@ -265,8 +288,11 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
             self._set_space_down(False)
+        if event.key() == Qt.Key.Key_O and not event.isAutoRepeat():
+            self._toolbox.set_show_original(False)
 
     def focusOutEvent(self, event: QEvent) -> None:
+        self._toolbox.set_show_original(False)
         self._set_space_down(False)
         super().focusOutEvent(event)
 

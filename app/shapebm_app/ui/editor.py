@@ -6,14 +6,16 @@ from functools import partial
 from pathlib import Path
 
 from shapebm.arrays import Labels
+from shapebm.completion.frame import FREE, Frame
 from shapebm.completion.live import LiveChains
 from shapebm.completion.shown import Shapes
 from shapebm.completion.variations import Likeness
 from shapebm.errors import ShapeBMError
+from shapebm.repair.placing import Placer
 from shapebm.resampling import fit_to_size
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing.document_file import save_document
-from shapebm_app.editing.drawing import Drawing
+from shapebm_app.editing.drawing import UNSETTLING_STEPS, Drawing
 from shapebm_app.editing.opening import load_editable_model, use_model
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import Snapshot
@@ -25,7 +27,8 @@ from shapebm_app.ui.live_drawing import LiveDrawing
 class Editor(LiveDrawing):
     @property
     def name(self) -> str:
-        return self.path.stem if self.path else "Untitled"
+        mask = self.document.mask
+        return (self.path or Path(mask.path if mask else "")).stem or "Untitled"
 
     def change_model(self, source: str) -> None:
         """Keep the drawing, and let another model complete it."""
@@ -46,6 +49,9 @@ class Editor(LiveDrawing):
         self.drawing.end_stroke()
         save_document(self.document, path)
         self.path = path
+        self.mark_saved()
+
+    def mark_saved(self) -> None:
         self.drawing.history.mark_saved()
         self.history_changed.emit()
 
@@ -61,9 +67,25 @@ class Editor(LiveDrawing):
             self._stroked(new_step=not continues_a_step)
 
     def end_stroke(self, may_turn: bool = False) -> None:
-        if self.drawing.step_is_open and self.drawing.refit(may_turn):
-            self._edited()
+        if self.drawing.step_is_open:
+            if moved := self.drawing.refit(may_turn):
+                self._edited()
+            self._start_over_in_holes(moved)
         self.drawing.end_stroke()
+
+    def drag_frame(self, frame: Frame) -> None:
+        continues_a_step = self.drawing.step_is_open
+        if self.drawing.move_frame(frame):
+            self._stroked(new_step=not continues_a_step)
+
+    def use_placer(self, placer: Placer) -> None:
+        """A better one. A frame with a completion in it stays until the next edit."""
+        drawing, frame = self.drawing, self.document.frame
+        drawing.placer = placer
+        if drawing.refit() and self.document.clamps.max() == FREE:
+            self.document.frame = frame
+        elif self.document.frame != frame:
+            self._edited()
 
     def pose(self, name: str, figure: Figure) -> None:
         """Replace the figure, as one step."""
@@ -73,8 +95,10 @@ class Editor(LiveDrawing):
 
     def apply(self, edit: Callable[[Drawing], bool]) -> None:
         """Make an edit that the shape should follow."""
+        frame = self.document.frame
         if edit(self.drawing):
             self._edited()
+            self._start_over_in_holes(self.document.frame != frame)
 
     def apply_rectangle(self, tool: Tool, corner: Point, opposite: Point) -> None:
         edit = Drawing.lock if tool is Tool.LOCK_RECTANGLE else Drawing.free
@@ -127,7 +151,9 @@ class Editor(LiveDrawing):
 
     def load_shape(self, mask: Labels, class_name: str) -> None:
         """Show a mask of any size, under its class if the model knows that."""
-        if model := self.model:
+        if self.document.mask:
+            self.noticed.emit("That shape would replace the mask; start a new drawing to load it.")
+        elif model := self.model:
             shape = Shapes.still(
                 fit_to_size(mask, model.size, model.card.is_padded), model.geometry
             )
@@ -164,6 +190,12 @@ class Editor(LiveDrawing):
             self.document.base_strength = strength
             self.drawing.history.mark_modified()
             self._edited()
+
+    def _start_over_in_holes(self, frame_moved: bool) -> None:
+        """Chains on a mask would keep the damage just freed, or a pose from another frame."""
+        step = self.drawing.history.undo_name or ""
+        if self.document.mask and (frame_moved or step in UNSETTLING_STEPS):
+            self._ask(partial(LiveChains.shuffle, at_once=self.paused))
 
     def _record(self, name: str) -> None:
         self.drawing.record(name)

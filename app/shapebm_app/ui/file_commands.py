@@ -19,16 +19,18 @@ class FileCommands:
 
     def __init__(self, editor: Editor, dialogs: Dialogs) -> None:
         self._editor, self._dialogs = editor, dialogs
+        self.save_mask: Callable[[], bool] = bool
+        """What saving means for a mask that has not been saved as a document."""
 
     def new(self) -> None:
         model, source = self._editor.model, self._editor.document.model.source
-        self._replace(
+        self.replace(
             lambda: Opened(Document.blank(model, source), model) if model else new_document()
         )
 
     def open(self, path: Path | None = None) -> None:
         if path := path or self._dialogs.file_to_open("Open", *_DOCUMENTS):
-            self._replace(lambda: open_document(path))
+            self.replace(lambda: open_document(path))
 
     def open_model(self) -> None:
         if path := self._dialogs.file_to_open("Open Model", *_MODELS):
@@ -39,7 +41,7 @@ class FileCommands:
         if self._editor.path or not self._editor.document.is_blank:
             self._dialogs.attempt(lambda: self._editor.change_model(source))
         else:
-            self._replace(lambda: new_document(source))
+            self.replace(lambda: new_document(source))
 
     def open_photo(self) -> None:
         if path := self._dialogs.file_to_open("Reference Photo", "Pictures", *photo.SUFFIXES):
@@ -47,6 +49,8 @@ class FileCommands:
 
     def save(self) -> bool:
         path = self._editor.path
+        if self._editor.document.mask and not path:
+            return self.save_mask()
         return self._dialogs.attempt(lambda: self._editor.save(path)) if path else self.save_as()
 
     def save_as(self) -> bool:
@@ -64,10 +68,10 @@ class FileCommands:
         )
         return self.save() if answer == Answer.Save else answer == Answer.Discard
 
-    def _replace(self, read: Callable[[], Opened]) -> None:
-        def replace() -> None:
+    def replace(self, read: Callable[[], Opened]) -> None:
+        def read_and_open() -> None:
             # Reading comes second, as the answer may be to save over the very file being opened.
             if self.may_discard():
                 self._editor.open(read())
 
-        self._dialogs.attempt(replace)
+        self._dialogs.attempt(read_and_open)

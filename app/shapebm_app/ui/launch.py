@@ -3,6 +3,8 @@
 import os
 import signal
 import sys
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapebm.errors import ShapeBMError
@@ -12,21 +14,32 @@ from shapebm_app.ui.startup_problems import explain_failed_start
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
+    from shapebm_app.ui.window import MainWindow
+
 _GIL_SWITCH_SECONDS = 0.0005
 
 
-def run_editor(opened: Opened, device: str, seed: int | None) -> int:
+def run_editor(opened: Opened, device: str, seed: int | None, to_review: Path | None = None) -> int:
     application = start_application()
+    from PySide6.QtCore import QTimer
+
     from shapebm_app.ui.window import MainWindow
 
     window = MainWindow(opened, device, seed)
     signal.signal(signal.SIGINT, lambda *_: window.request_close())
     signal.signal(signal.SIGTERM, lambda *_: application.exit(0))
     window.show()
+    QTimer.singleShot(0, window, partial(_begin, window, to_review))
     try:
         return application.exec()
     finally:
         window.shut_down()
+
+
+def _begin(window: "MainWindow", to_review: Path | None) -> None:
+    window.recovery.offer()
+    if to_review:
+        window.repair.review.start(to_review)
 
 
 def start_application() -> "QApplication":

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from itertools import product
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
@@ -22,14 +23,27 @@ class Overlay:
         self._painter, self._to_view, self._theme = painter, to_view, theme
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def frame(self, frame: Frame) -> None:
+    def frame(self, frame: Frame, strong: bool = False) -> None:
         painter = self._painter
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setPen(QPen(QColor(self._theme.line), 0, Qt.PenStyle.DashLine))
+        painter.setPen(
+            QPen(QColor(self._theme.stick if strong else self._theme.line), 0, Qt.PenStyle.DashLine)
+        )
         box = QRectF(frame.left, frame.top, frame.width, frame.height)
         painter.drawRect(self._to_view.mapRect(box))
         painter.restore()
+
+    def grips(self, frame: Frame) -> None:
+        """At the corners of the frame, and the middles of its sides."""
+        for across, down in product((0, 0.5, 1), repeat=2):
+            if (across, down) != (0.5, 0.5):
+                grip = QPointF(frame.left + across * frame.width, frame.top + down * frame.height)
+                self._joint(self._to_view.map(grip), is_hit=False)
+
+    def proposal(self, region: QRectF) -> None:
+        self._painter.setPen(QPen(QColor(self._theme.on), 2, Qt.PenStyle.DashLine))
+        self._painter.drawRect(self._to_view.mapRect(region))
 
     def figure(self, figure: Figure, hit: Hit | None) -> None:
         """With a `hit`, even an empty one, the figure is being edited and shows its joints."""

@@ -20,11 +20,13 @@ from shapebm.completion.uncertainty import uncertainty
 from shapebm.completion.variations import MAIN
 from shapebm_app.editing.document import OFF, ON
 from shapebm_app.editing.photo import Photo
+from shapebm_app.ui.mask_picture import MaskLayer, Showing, in_sight
 from shapebm_app.ui.theme import Theme
 
 _INK_OVER_PHOTO = 0.5
 _PHOTO_STRENGTH = 0.7
 _PHOTO_DETAIL = 1.5  # pixels for each pixel of the canvas
+_LONGEST_PHOTO = 2048
 
 
 class View(Enum):
@@ -52,6 +54,7 @@ class Picture:
     show_paint: bool
     theme: Theme
     photo: Photo | None = None
+    mask: MaskLayer | None = None
 
     @property
     def bounds(self) -> QRectF:
@@ -65,12 +68,14 @@ class Picture:
         if self.photo is not None:
             self._draw_photo(painter, self.photo)
             painter.setOpacity(_INK_OVER_PHOTO)
-        if self.shapes is not None and self.view is View.SHAPE:
+        if self.mask and (self.view is View.SHAPE or self.mask.showing is Showing.ORIGINAL):
+            self._draw_mask(painter, self.mask)
+        elif self.shapes is not None and self.view is View.SHAPE:
             ink = QColor(self.theme.ink)
             draw_outline(painter, self.shapes.probabilities[MAIN, ON], self.frame, ink)
         elif self.shapes is not None:
             self._draw_pixels(painter, self.shapes)
-        if self.show_paint or self.view is View.SHAPE:
+        if not self.mask and (self.show_paint or self.view is View.SHAPE):
             self._draw_paint(painter)
         if self.shapes is not None and self.view is View.GRID:
             self._draw_grid(painter, self.shapes.probabilities.shape[2:])
@@ -82,6 +87,14 @@ class Picture:
         with QPainter(image) as painter:
             self.draw(painter)
         return image
+
+    def _draw_mask(self, painter: QPainter, mask: MaskLayer) -> None:
+        box, place = in_sight(painter, self.clamps.shape)
+        if not place.isEmpty():
+            probability = None if self.shapes is None else self.shapes.probabilities[MAIN, ON]
+            levels = mask.levels(self.clamps, box, probability, self.frame)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+            painter.drawImage(place, coloured(levels, mask.colours(self.theme, self.show_paint)))
 
     def _draw_pixels(self, painter: QPainter, shapes: Shapes) -> None:
         colours = _ramp(self.theme.paper, self.theme.ink)
@@ -98,9 +111,12 @@ class Picture:
     def _draw_photo(self, painter: QPainter, photo: Photo) -> None:
         """As large as fits, in the middle."""
         image = _faded(photo, self.clamps.shape, self.theme.paper)
-        place = QRectF(0, 0, image.width() / _PHOTO_DETAIL, image.height() / _PHOTO_DETAIL)
+        size = image.size().toSizeF().scaled(self.bounds.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        place = QRectF(0, 0, size.width(), size.height())
         place.moveCenter(self.bounds.center())
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        # Smoothing a large photo down in every frame would halve the frame rate.
+        is_enlarged = painter.transform().m11() * place.width() > image.width() or not self.mask
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_enlarged)
         painter.drawImage(place, image)
 
     def _draw_paint(self, painter: QPainter) -> None:
@@ -153,6 +169,7 @@ def _faded(photo: Photo, canvas: tuple[int, int], paper: str) -> QImage:
     """Scaled and blended once, so that each frame only has to copy it."""
     pixels = photo.pixels()
     scale = _PHOTO_DETAIL * min(canvas[0] / pixels.height, canvas[1] / pixels.width)
+    scale = min(scale, _LONGEST_PHOTO / max(pixels.size))
     pixels = pixels.resize((math.ceil(scale * pixels.width), math.ceil(scale * pixels.height)))
     image = Image.blend(Image.new("RGBA", pixels.size, paper), pixels, _PHOTO_STRENGTH)
     content = image.tobytes()

@@ -6,7 +6,7 @@ from shapebm_app.editing.tools import Tool
 from shapebm_app.ui.picture import View
 from shapebm_app.ui.theme import LIGHT, Theme
 
-BRUSH_SIZES = (1, 2, 4, 6, 9, 12, 16, 21, 27, 34, 44, 56, 72, 92, 120, 156, 200, 260)
+BRUSH_SIZES = (1, 2, 4, 6, 9, 12, 16, 21, 27, 34, 44, 56, 72, 92, 120, 156, 200, 260, 340, 440)
 """Diameters in canvas pixels."""
 
 _DEFAULT_BRUSH_SIZE = 44
@@ -21,6 +21,7 @@ class Toolbox(QObject):
         self.size_step = BRUSH_SIZES.index(_DEFAULT_BRUSH_SIZE)
         self.view = View.SHAPE
         self.show_paint = self.show_photo = True
+        self.show_changes = self.show_original = False  # of a mask
         self.theme = LIGHT
 
     @property
@@ -49,6 +50,15 @@ class Toolbox(QObject):
     def set_show_photo(self, show: bool) -> None:
         self.show_photo = show
         self.changed.emit()
+
+    def set_show_changes(self, show: bool) -> None:
+        self.show_changes = show
+        self.changed.emit()
+
+    def set_show_original(self, show: bool) -> None:
+        if show != self.show_original:
+            self.show_original = show
+            self.changed.emit()
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme

@@ -29,6 +29,9 @@ from shapebm_app.ui.inspector.commands import InspectorCommands
 from shapebm_app.ui.labels import Banner
 from shapebm_app.ui.model_library import ModelLibrary
 from shapebm_app.ui.pins import PinColumn
+from shapebm_app.ui.recovery import Recovery
+from shapebm_app.ui.repair.bar import MaskBar
+from shapebm_app.ui.repair.commands import RepairCommands
 from shapebm_app.ui.settings import Settings
 from shapebm_app.ui.status_bar import StatusBar
 from shapebm_app.ui.steering_bar import SteeringBar
@@ -41,6 +44,10 @@ HINT = (
     "Try this: drag just above the shape's back to pull it up, or right-drag along it to push it "
     "down. Or press T and draw a stick figure. Click a small shape to adopt it."
 )
+MASK_HINT = (
+    "Brush over what is wrong to free it, with room for what is missing. Then click a small shape "
+    "to take another completion, and save. Hold O to see the original."
+)
 
 
 class MainWindow(QMainWindow):
@@ -49,12 +56,12 @@ class MainWindow(QMainWindow):
         self.settings = Settings.load()
         self.toolbox = Toolbox(self)
         self.editor = Editor(opened, device, seed, self)
-        self.canvas = Canvas(self.editor, self.toolbox, self)
+        self.jobs = BackgroundJobs(self)
+        self.canvas = Canvas(self.editor, self.toolbox, self.jobs, self)
         self.alternatives = AlternativesStrip(self.editor, self.toolbox, self)
         self.steering = SteeringBar(self.editor, self)
         self.hint = Banner("Got It", self)
         self.notices = Banner("Dismiss", self)
-        self.jobs = BackgroundJobs(self)
         self.dialogs = Dialogs(self.settings, self)
         self.pins = PinColumn(self.editor, self.toolbox, self)
         self.comparison = ComparisonPanel(self.editor, self.toolbox, self.jobs, self)
@@ -63,16 +70,21 @@ class MainWindow(QMainWindow):
         self.exports = ExportCommands(self.editor, self.canvas, self.dialogs, self.jobs, self)
         self.training = TrainingCommands(device, self)
         self.inspecting = InspectorCommands(self)
+        self.repair = RepairCommands(self)
+        self.recovery = Recovery(self.editor, self.dialogs, self.jobs)
+        self._is_closed = False
         self.commands = Actions(self)
+        self.mask_bar = MaskBar(self)
         self.controls = ControlBar(self.commands, self.editor, self.toolbox, self)
         self.choices = ChoiceBar(self.commands, self.editor, self.toolbox, self)
-        self.drops = Drops(self.files, self.training, self)
+        self.drops = Drops(self.files, self.training, self.repair, self)
         self._lay_out()
         self._connect()
 
         self.set_theme(self.settings.theme)
         self._show_history()
         self.commands.show_poses()
+        self.repair.follow_document()
         if self.settings.show_hint:
             self.show_hint()
         if opened.notice:
@@ -107,7 +119,8 @@ class MainWindow(QMainWindow):
         self.jobs.start("Opening the library", shelved_models, choose)
 
     def show_hint(self) -> None:
-        self.hint.add(HINT)
+        self.hint.label.clear()
+        self.hint.add(MASK_HINT if self.editor.document.mask else HINT)
 
     def show_about(self) -> None:
         model = self.editor.model
@@ -137,6 +150,7 @@ class MainWindow(QMainWindow):
         self.inspecting.close()
         self.exports.close()
         self.jobs.close()
+        self.recovery.close(is_deliberate=self._is_closed)
         self.editor.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -145,6 +159,7 @@ class MainWindow(QMainWindow):
             return
         # The sampler may be in the middle of importing torch; nobody need watch it finish.
         self.hide()
+        self._is_closed = True
         self.settings.save()
         self.shut_down()
         event.accept()
@@ -168,6 +183,7 @@ class MainWindow(QMainWindow):
         column.setSpacing(0)
         column.addWidget(self.hint)
         column.addWidget(self.notices)
+        column.addWidget(self.mask_bar)
         column.addWidget(self.steering)
         row = QHBoxLayout()
         row.addWidget(self.canvas, stretch=1)
@@ -192,6 +208,8 @@ class MainWindow(QMainWindow):
         self.editor.document_replaced.connect(self._show_history)
         self.editor.document_replaced.connect(self.notices.dismiss)
         self.editor.document_replaced.connect(self.commands.show_poses)
+        self.editor.document_replaced.connect(self.repair.follow_document)
+        self.editor.document_replaced.connect(self._keep_hint_apt)
         for source in self.editor.noticed, self.comparison.noticed, self.jobs.failed:
             source.connect(self.notices.add)
         self.toolbox.changed.connect(self.commands.show_toolbox)
@@ -203,6 +221,10 @@ class MainWindow(QMainWindow):
         self.commands.show_document()
         self.setWindowTitle(f"{self.editor.name}[*] \u2013 ShapeBM")
         self.setWindowModified(self.editor.drawing.history.modified)
+
+    def _keep_hint_apt(self) -> None:
+        if self.hint.isVisible():
+            self.show_hint()
 
     def _retire_hint(self) -> None:
         self.settings.show_hint = False

@@ -72,6 +72,12 @@ class SamplerThread:
         """Whether there are chains, so that requests are answered with frames."""
         return self._stream is not None
 
+    @property
+    def has_kernel(self) -> bool:
+        """Whether the CPU kernel is known to need no compiling."""
+        status = self.status
+        return bool(status and status.device == "CPU" and not status.compiling)
+
     def load(self, model: Model | None, guide: Guide) -> int:
         """Start new chains on `model`, or with None stop sampling. Returns the request's number."""
         return self._submit(_Load(model, guide))
@@ -181,7 +187,7 @@ class SamplerThread:
                 self.newest = LiveFrame(
                     serial, number, sweeps, shapes, stream.chains.busy, chains == 1
                 )
-                self._made_frame.notify()
+                self._made_frame.notify_all()
 
     def _apply(self, request: _Request, build: KernelBuild) -> None:
         if isinstance(request, _Load):

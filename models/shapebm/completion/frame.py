@@ -72,7 +72,7 @@ class Frame:
 
     def grid_positions(self, grid: tuple[int, int], box: Box) -> tuple[Floats, Floats]:
         """Where the centres of the canvas rows and columns in `box` fall, in model pixels."""
-        rows, columns = (np.arange(s.start, s.stop) + 0.5 for s in box)
+        rows, columns = (np.arange(s.start, s.stop, s.step) + 0.5 for s in box)
         down, across = (rows - self.top) / self.height, (columns - self.left) / self.width
         across = 1 - across if self.mirrored else across
         return (down * grid[0]).astype(np.float32), (across * grid[1]).astype(np.float32)

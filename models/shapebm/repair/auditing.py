@@ -10,12 +10,14 @@ from shapebm.completion.frame import Box
 from shapebm.completion.holes import batches, burned_in_chains
 from shapebm.repair.mending import Mender
 from shapebm.resampling import bounding_box, fit_to_size, framed
+from shapebm.sampling.mean_field import free_energy
 
 _WINDOWS = 4  # along each side; each is a third of it, so they overlap
 _CHAINS, _BURN_IN, _SWEEPS = 4, 15, 20
 _CALIBRATING_SHAPES = 64
-_LEAST_SPREAD = 0.002  # of the grid's area, where samples never surprise the model
+_LEAST_SPREAD = 0.001  # of the grid's area, where samples never surprise the model
 _EXCESS_WEIGHT = 0.5  # masks lose parts more often than they gain them
+_MARGIN = 0.08  # of the shape, around a window, to take in the stump of what is missing
 _OVERREACH = 0.3  # of the shape, since what is missing may have lain outside its box
 
 
@@ -25,33 +27,38 @@ class Suspicion(NamedTuple):
 
 
 class Auditor:
-    """Frees each of some windows in turn, and sees where the model is sure that the mask is wrong.
+    """A score is the sum of two deviations from what the model's own samples get.
 
-    Legs vary more than backs do, so each window is judged against the model's own samples.
+    One is that of the worst of some windows, each freed in turn, in which the model expects much
+    more than the mask has, or much less. The other is that of the whole shape's free energy.
     """
 
     def __init__(self, mender: Mender) -> None:
         self._model, self._backend = mender.model, mender.backend
         self._windows = list(product(_spans(mender.model.size[0]), _spans(mender.model.size[1])))
         pool = mender.placer.exemplars
-        samples = pool[:: max(len(pool) // _CALIBRATING_SHAPES, 1)] > 0.5
-        usual = self._surprises(samples.astype(np.uint8))
+        samples = np.asarray(pool[:: max(len(pool) // _CALIBRATING_SHAPES, 1)] > 0.5, np.uint8)
+        usual = self._surprises(samples)
         self._mean, self._spread = usual.mean(axis=0), np.hypot(usual.std(axis=0), _LEAST_SPREAD)
+        # Any long outline costs energy, so a lost leg would otherwise make a shape likelier.
+        lengths, energies = _outline_terms(samples), free_energy(self._backend.machine, samples)
+        self._energy_line = np.linalg.lstsq(lengths, energies)[0]
+        self._energy_spread = max(float((energies - lengths @ self._energy_line).std()), 1)
 
     def suspicion(self, mask: Labels) -> Suspicion:
         """The mask may face either way."""
-        model = self._model
-        shape = fit_to_size(np.sign(mask), model.size, model.card.is_padded)
-        deviations = (
-            self._surprises(np.stack([shape, shape[:, ::-1]])) - self._mean
-        ) / self._spread
-        scores = np.maximum(deviations[..., 0], _EXCESS_WEIGHT * deviations[..., 1])
-        way = int(scores.max(axis=1).argmin())
-        window = self._windows[int(scores[way].argmax())]
-        return Suspicion(float(scores[way].max()), self._on_mask(mask, window, mirrored=bool(way)))
+        shape = fit_to_size(np.sign(mask), self._model.size, self._model.card.is_padded)
+        both = np.stack([shape, shape[:, ::-1]])
+        missing, extra, net = np.moveaxis((self._surprises(both) - self._mean) / self._spread, 2, 0)
+        local = np.maximum(missing + net, _EXCESS_WEIGHT * (extra - net)) / 2
+        energy = free_energy(self._backend.machine, both) - _outline_terms(both) @ self._energy_line
+        scores = local.max(axis=1) + energy / self._energy_spread
+        way = int(scores.argmin())
+        window = self._windows[int(local[way].argmax())]
+        return Suspicion(float(scores[way]), self._on_mask(mask, window, mirrored=bool(way)))
 
     def _surprises(self, shapes: Labels) -> Floats:
-        """[n, windows, 2]: how much is confidently missing, and how much is confidently extra."""
+        """[n, windows, 3]: what is confidently missing, confidently extra, and missing in all."""
         free = np.zeros((len(self._windows), *shapes.shape[1:]), bool)
         for plane, window in zip(free, self._windows, strict=True):
             plane[window] = True
@@ -70,11 +77,9 @@ class Auditor:
             )
             means = sampler.run(_SWEEPS)[:, 1].reshape(-1, _CHAINS, *shapes.shape[1:]).mean(axis=1)
             gaps[batch] = means - cases[batch]
-        sides = [
-            (gaps.clip(min=0) ** 4).mean(axis=(1, 2)),
-            (gaps.clip(max=0) ** 4).mean(axis=(1, 2)),
-        ]
-        return np.stack(sides, axis=1).reshape(len(shapes), -1, 2)
+        measures = gaps.clip(min=0) ** 4, gaps.clip(max=0) ** 4, gaps
+        means = np.stack(measures, axis=1).mean(axis=(2, 3))
+        return np.reshape(means, (len(shapes), -1, len(measures)))
 
     def _on_mask(self, mask: Labels, window: Box, mirrored: bool) -> Box:
         model, box = self._model, bounding_box(mask)
@@ -83,12 +88,18 @@ class Auditor:
         spans = []
         for axis, span in enumerate(window):
             cells, middle = model.size[axis], (box[axis].start + box[axis].stop) / 2
-            start = span.start / cells if span.start else -_OVERREACH
-            stop = span.stop / cells if span.stop < cells else 1 + _OVERREACH
+            start = span.start / cells - _MARGIN if span.start else -_OVERREACH
+            stop = span.stop / cells + _MARGIN if span.stop < cells else 1 + _OVERREACH
             ends = (1 - stop, 1 - start) if mirrored and axis else (start, stop)
             start, stop = (round(middle + (end - 0.5) * seen[axis]) for end in ends)
             spans.append(slice(max(start, 0), min(stop, mask.shape[axis])))
         return spans[0], spans[1]
+
+
+def _outline_terms(shapes: Labels) -> Floats:
+    """[n, 2]: the length of each outline, and a 1."""
+    lengths = sum((np.diff(shapes, axis=axis) != 0).sum(axis=(1, 2)) for axis in (1, 2))
+    return np.stack([lengths, np.ones(len(shapes))], axis=1).astype(np.float32)
 
 
 def _spans(side: int) -> list[slice]:

@@ -8,15 +8,12 @@ import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
-from shapebm.files.editable import explaining
 from shapebm.files.editable.base import EditableFile
+from shapebm.files.editable.choosing import by_picture, shape_of, with_label
 from shapebm.files.every_mask import every_mask, mask_files
 from shapebm.files.holes import freed
-from shapebm.files.switches import as_label
 from shapebm.repair.mending import Mender
 from shapebm.repair.placing import unlike_notice
-
-ALL_LABELS = "all"
 
 _log = logging.getLogger(__name__)
 
@@ -60,6 +57,7 @@ def repair_file(
     mender: Mender,
     label: str | None,
     rng: np.random.Generator,
+    sample: bool,
 ) -> list[Flags]:
     """Change one object in each picture of `file` that has a hole, and return those objects."""
     shapes = []
@@ -67,37 +65,16 @@ def repair_file(
         own = stem.with_name(picture), stem / picture, stem.with_name(f"{stem.name}_{picture:0>4}")
         if (free := holes.next_for(*own, stem)) is None:
             continue
-        shapes.append(_repair_item(file, _choose(file, items, free, label), free, mender, rng))
+        shapes.append(
+            _repair_item(file, _choose(file, items, free, label), free, mender, rng, sample)
+        )
     if not shapes:
         raise ShapeBMError("no freed pixels are named like it")
     return shapes
 
 
-def by_picture(file: EditableFile) -> dict[str, list[int]]:
-    pictures: dict[str, list[int]] = {}
-    for number, item in enumerate(file.items):
-        pictures.setdefault(item.picture, []).append(number)
-    return pictures
-
-
-def with_label(file: EditableFile, items: list[int], label: str | None) -> list[int]:
-    """For None the separate objects, and for `ALL_LABELS` the whole of a map of labels."""
-    separate = [item for item in items if file.items[item].label]
-    whole = [item for item in items if item not in separate]
-    if label is None or not separate:
-        return separate or whole
-    if label == ALL_LABELS and whole:
-        return whole
-    return [item for item in separate if as_label(file.items[item].label) == as_label(label)]
-
-
-def shape_of(file: EditableFile, item: int, known: Flags | None = None) -> Flags:
-    with explaining(file.path):
-        return file.shape(item, known)
-
-
 def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None) -> int:
-    """Of several objects, the one that borders the hole the most."""
+    """Of several objects, the largest that borders the hole."""
     size = shape_of(file, items[0]).shape
     if size != free.shape:
         raise ShapeBMError("it is {}x{}, but its freed pixels are {}x{}".format(*size, *free.shape))
@@ -111,7 +88,7 @@ def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None
         scipy.ndimage.binary_dilation(free),
         (shape_of(file, i) & ~free for i in candidates),
     )
-    claims = [((shape & rim).sum(), shape.sum()) for shape in shapes]
+    claims = [((shape & rim).any(), shape.sum()) for shape in shapes]
     chosen = candidates[claims.index(max(claims))]
     rivals = [item for item, (_, area) in zip(candidates, claims, strict=True) if area]
     if len(rivals) > 1:
@@ -123,9 +100,14 @@ def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None
 
 
 def _repair_item(
-    file: EditableFile, item: int, free: Flags, mender: Mender, rng: np.random.Generator
+    file: EditableFile,
+    item: int,
+    free: Flags,
+    mender: Mender,
+    rng: np.random.Generator,
+    sample: bool,
 ) -> Flags:
-    shape, placement = mender.mend(shape_of(file, item, ~free).view(np.uint8), free, rng)
+    shape, placement = mender.mend(shape_of(file, item, ~free).view(np.uint8), free, rng, sample)
     if placement and placement.is_unlike_the_model:
         _log.warning("%s", unlike_notice(str(file.path), mender.model))
     file.change(item, shape, free)

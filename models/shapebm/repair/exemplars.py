@@ -10,7 +10,7 @@ from shapebm.model import Model
 from shapebm.sampling.annealing import Annealing
 from shapebm.sampling.chains import SamplerFactory
 
-_BATCH = 32
+_EXEMPLARS, _BATCH = 384, 32
 _BRISK = Annealing(cooling_sweeps=70, settling_sweeps=20)
 
 
@@ -25,12 +25,10 @@ def brisk_samples(model: Model, make: SamplerFactory, count: int) -> Iterator[Fl
         yield restart_in_classes(sampler, model, names[first : first + _BATCH], _BRISK, rng)
 
 
-def exemplars(
-    model: Model, make: SamplerFactory, count: int = 384, give_up: Callable[[], bool] = bool
-) -> Floats:
+def exemplars(model: Model, make: SamplerFactory, give_up: Callable[[], bool]) -> Floats:
     """Each pixel's chance of being in the shape: [n, height, width]."""
     batches = []
-    for batch in brisk_samples(model, make, count):
+    for batch in brisk_samples(model, make, _EXEMPLARS):
         batches.append(1 - batch[:, 0])
         if give_up():
             break

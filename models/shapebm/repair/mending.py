@@ -1,26 +1,24 @@
 """The consensus fill of a hole in a mask of any size."""
 
-import logging
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from shapebm.arrays import Flags, Floats, Labels, as_mask
+from shapebm.arrays import Flags, Floats, Labels
 from shapebm.completion.frame import FREE, Frame, PaintCoverage
 from shapebm.completion.holes import burned_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.repair.exemplars import exemplars
 from shapebm.repair.filling import filled
-from shapebm.repair.placing import Placement, Placer, likeliest_few, unlike_notice
-from shapebm.sampling.backends import default_backend
+from shapebm.repair.placing import Placement, Placer, likeliest_few
+from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.backends import Backend, default_backend
 from shapebm.sampling.evidence import Evidence
 
 FRAMES, CHAINS_A_FRAME, SWEEPS = 8, 5, 100
-
-_log = logging.getLogger(__name__)
 
 
 class Mended(NamedTuple):
@@ -28,36 +26,23 @@ class Mended(NamedTuple):
     placement: Placement | None  # None if nothing was freed
 
 
-def repair(
-    model: Model,
-    mask: ArrayLike,
-    free: ArrayLike,
-    *,
-    seed: int | np.random.Generator | None = None,
-    device: str = "auto",
-) -> Labels:
-    """Fill the pixels of a mask of any size where `free` is non-zero: uint8 0 and 1, of that size.
-
-    The model's place on the mask is found from the other pixels, none of which changes.
-    """
-    mended = Mender(model, device).mend(
-        as_mask(mask, 2), as_mask(free, 2) != 0, np.random.default_rng(seed)
-    )
-    if mended.placement and mended.placement.is_unlike_the_model:
-        _log.warning("%s", unlike_notice("the mask", model))
-    return mended.shape.astype(np.uint8)
-
-
 class Mender:
     """Keeps what masks can share."""
 
-    def __init__(self, model: Model, device: str = "auto") -> None:
+    def __init__(self, model: Model, backend: Backend, give_up: Callable[[], bool] = bool) -> None:
         if model.geometry.labels != 2:
             raise ShapeBMError(f"{model.card.name} has several parts, and repair knows only one")
-        self.model, self.backend = model, default_backend(model, device)
-        self.placer = Placer(model, exemplars(model, self.backend.make))
+        self.model, self.backend = model, backend
+        self.placer = Placer(model, exemplars(model, backend.make, give_up))
 
-    def mend(self, shape: Labels, free: Flags, rng: np.random.Generator) -> Mended:
+    @classmethod
+    def on(cls, device: str, model: Model) -> Self:
+        return cls(model, default_backend(model, device))
+
+    def mend(
+        self, shape: Labels, free: Flags, rng: np.random.Generator, sample: bool = False
+    ) -> Mended:
+        """With the consensus, or one `sample`: further from the truth, but with whole limbs."""
         if shape.shape != free.shape:
             raise ShapeBMError(
                 "the mask is {}x{}, but its freed pixels are {}x{}".format(
@@ -68,12 +53,24 @@ class Mender:
             return Mended(shape != 0, None)
         clamps = np.where(free, np.uint8(FREE), shape != 0)
         placements = self.placer.placements(clamps)
+        if sample:
+            frame = placements[0].frame
+            return Mended(
+                filled(clamps, [(self._sample(clamps, frame, rng), frame)]), placements[0]
+            )
         # Where the hole hides an extremity, the frame is in doubt; so several share the vote.
         frames = Counter(likeliest_few(placements, FRAMES))
         means = {frame: self._mean(clamps, frame, count, rng) for frame, count in frames.items()}
         return Mended(
             filled(clamps, [(means[each], each) for each in frames.elements()]), placements[0]
         )
+
+    def _sample(self, clamps: Labels, frame: Frame, rng: np.random.Generator) -> Floats:
+        evidence = Evidence(PaintCoverage(clamps, frame, self.model.size, labels=2).evidence())
+        drawn = restart(
+            self.backend.make(1, rng), self.model.mean_shape, evidence, Annealing(), rng
+        )
+        return np.asarray(drawn[0, 1], np.float32)
 
     def _mean(self, clamps: Labels, frame: Frame, count: int, rng: np.random.Generator) -> Floats:
         coverage = PaintCoverage(clamps, frame, self.model.size, labels=2)

@@ -128,7 +128,7 @@ class _Search:
         frames = [self._placer._padded(box) for box in boxes]
         (misfits, blobbiness), costs = self._misfits(frames), []
         for row, (box, both) in enumerate(zip(boxes, misfits, strict=True)):
-            left, top, right, bottom = frames[row]
+            left, top, right, bottom = map(float, frames[row])
             prior = self._prior_cost(box)
             costs.append(both.min() + prior)
             for mirrored, misfit in zip((False, True), both.tolist(), strict=True):
@@ -139,7 +139,7 @@ class _Search:
         return boxes[int(np.argmin(costs))]
 
     def _misfits(self, frames: list[Sides]) -> tuple[Floats, Floats]:
-        """[frames, 2], plain and mirrored; and [frames], the shape's area over the ground's, or 1."""
+        """[frames, 2], plain and mirrored; and [frames], the shape's area over the lesser area."""
         height, width = self._placer.model.size
         known = np.stack([self._on, self._off])
         seen = np.stack(

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from shapebm.errors import ShapeBMError
 from shapebm.files.editable import editable_files, open_editable
+from shapebm.files.editable.choosing import by_picture, shape_of, with_label
 from shapebm.files.masks import NoMasksError
 from shapebm.progress import Progress, no_progress
 from shapebm.repair.auditing import Auditor
-from shapebm.repair.batch import by_picture, shape_of, with_label
 
 
 class Ranked(NamedTuple):
     file: str  # below the folder
-    title: str  # of the object in it
+    picture: str  # within a file that has several
+    title: str  # of the object
     score: float
     left: int  # this and the rest give the suspect region
     top: int
@@ -34,7 +35,8 @@ def rank(
     for done, member in enumerate(members, start=1):
         try:
             file = open_editable(member.path or source, invert)
-            for items in by_picture(file).values():
+            pictures = by_picture(file)
+            for picture, items in pictures.items():
                 for item in with_label(file, items, label):
                     shape, title = shape_of(file, item), file.items[item].title
                     if not shape.any():
@@ -47,7 +49,15 @@ def rank(
                         across.stop - across.start,
                         down.stop - down.start,
                     )
-                    rows.append(Ranked(str(member.relative), title, round(score, 2), *box))
+                    rows.append(
+                        Ranked(
+                            str(member.relative),
+                            picture * (len(pictures) > 1),
+                            title,
+                            round(score, 2),
+                            *box,
+                        )
+                    )
         except NoMasksError:
             pass
         except ShapeBMError as error:

@@ -68,6 +68,12 @@ def default_backend(model: Model, device: str = "auto") -> Backend:
     return backend
 
 
+def backend_without_compiling(model: Model, has_kernel: bool) -> Backend:
+    """On the CPU, for a thread of the window, since compiling would hold the GIL for seconds."""
+    backend = reference_backend(model, "cpu")
+    return accelerated(backend) if has_kernel else backend
+
+
 def _kernel_factory(machine: ShapeBM, threads: int) -> SamplerFactory:
     # Imported late: Numba takes a while to load, and may be what is broken.
     from shapebm.sampling.kernel_sampler import KernelSampler

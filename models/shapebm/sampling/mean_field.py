@@ -1,5 +1,6 @@
 """The factorised approximation to p(h1, h2 | v)."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,6 +23,15 @@ def mean_field(
         hidden = torch.sigmoid(bottom_up + machine.top_down(top))
         top = torch.sigmoid(machine.top_logits(hidden))
     return hidden, top
+
+
+def free_energy(machine: ShapeBM, shapes: Labels) -> Floats:
+    """Mean field's bound on minus the log of each shape's unnormalised probability: [n]."""
+    means = settled_means(machine, shapes)
+    energy = machine.energy(machine.planes(torch.tensor(shapes).to(machine.device)), *means)
+    on = torch.cat(means, dim=1)
+    entropy = (torch.special.entr(on) + torch.special.entr(1 - on)).sum(dim=1)
+    return np.asarray((energy - entropy).numpy(force=True), np.float32)
 
 
 def settled_means(

@@ -52,6 +52,7 @@ def repair_errors(
     """For each method, the mean share of a ninth that is wrong; and the pixels changed outside."""
     methods: dict[str, Callable[[Labels, Flags], Flags]] = {
         "shapebm": lambda known, free: mender.mend(known, free, rng).shape,
+        "one_sample": lambda known, free: mender.mend(known, free, rng, sample=True).shape,
         "nearest_known_pixel": _nearest_known,
         "biharmonic": _biharmonic,
         "left_empty": lambda known, _: known != 0,

@@ -143,8 +143,7 @@ class Loader(QObject):
 
     def _fetch_shapes(self, origin: object, model: Model) -> None:
         if not self.wanted.data:
-            status = self._inspection.editor.sampler.status
-            has_kernel = bool(status and status.device == "CPU" and not status.compiling)
+            has_kernel = self._inspection.editor.sampler.has_kernel
 
             def sample() -> Callable[[], object]:
                 shapes = own_samples(model, has_kernel, lambda: self._jobs.is_closing)

@@ -1,0 +1,119 @@
+"""From a mask in a file to a document, and back."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from shapebm.arrays import Flags
+from shapebm.completion.frame import FREE, Frame
+from shapebm.errors import ShapeBMError
+from shapebm.files.atomic import write_atomically
+from shapebm.files.editable import open_editable
+from shapebm.files.editable.base import EditableFile
+from shapebm.files.editable.choosing import by_picture, shape_of, with_label
+from shapebm.files.exports import write_picture
+from shapebm.files.readers.pictures import IMAGE_FORMATS
+from shapebm.model import Model
+from shapebm.repair.filling import filled
+from shapebm_app.editing import photo
+from shapebm_app.editing.document import MAX_CANVAS_SIDE, ON, Document
+from shapebm_app.editing.drawing import Drawing
+from shapebm_app.editing.source_mask import OTHER, SourceMask
+
+_PHOTO_FOLDERS = ("images", "imgs", "img", "photos", "rgb", "JPEGImages")
+
+
+def mask_document(
+    file: EditableFile, item: int, model: Model, source: str, invert: bool | None = None
+) -> Document:
+    original = shape_of(file, item).astype(np.uint8)
+    if max(original.shape) > MAX_CANVAS_SIDE:
+        raise ShapeBMError(f"{file.path} has a side of more than {MAX_CANVAS_SIDE:,} pixels")
+    if (others := file.others(item)) is not None:
+        original[others] = OTHER
+    document = Document.blank(model, source)
+    title, picture, _ = file.items[item]
+    neighbours = tuple(each.title for each in file.items if each.picture == picture)
+    document.mask = SourceMask(original, str(file.path.absolute()), title, invert, neighbours)
+    document.clamps, document.frame = document.mask.clamps(), Frame(0, 0, *original.shape[::-1])
+    document.photo = _photo_for(file, item)
+    Drawing(document, model).refit()
+    return document
+
+
+def main_item(file: EditableFile, picture: str | None = None) -> int:
+    """The largest object of a picture, or of the first one."""
+    pictures = by_picture(file)
+    items = with_label(file, pictures.get(picture or "") or next(iter(pictures.values())), None)
+    return items[0] if len(items) == 1 else max(items, key=lambda i: shape_of(file, i).sum())
+
+
+def holds_many(path: Path) -> bool:
+    """Whether it is a folder, or a file of several pictures, and so a matter for a review."""
+    if path.is_dir() or path.suffix.lower() in IMAGE_FORMATS:
+        return path.is_dir()
+    with suppress(ShapeBMError):  # opening it will say what is wrong
+        return len(by_picture(open_editable(path))) > 1
+    return False
+
+
+def item_titled(file: EditableFile, title: str) -> int | None:
+    return next((n for n, item in enumerate(file.items) if item.title == title), None)
+
+
+def repaired(document: Document) -> Flags:
+    """The mask at full size, with its freed pixels filled from the shape on show."""
+    if document.shape is None:
+        if (document.clamps == FREE).any():
+            raise ShapeBMError("the freed pixels have no completion yet")
+        return np.asarray(document.clamps == ON)
+    return filled(document.clamps, [(document.shape.probabilities[0, ON], document.frame)])
+
+
+def save_mask(document: Document, shape: Flags, path: Path, onto: Path | None = None) -> None:
+    """Write the mask's file with its object made `shape`, or a plain picture if it has no file.
+
+    `onto` is a copy of that file which may hold other repairs already.
+    """
+    mask = document.mask
+    assert mask
+    if not mask.path:
+        write_picture(shape.view(np.uint8), path)
+        return
+    file = open_editable(onto or Path(mask.path), mask.is_inverted)
+    item = item_titled(file, mask.title)
+    if item is None or (before := shape_of(file, item)).shape != shape.shape:
+        raise ShapeBMError(f"{file.path} has changed, and no longer holds {mask.title}")
+    if path.suffix.lower() != file.suffix.lower():
+        raise ShapeBMError(f"{path.name} should end in {file.suffix}")
+    # Outside a review, whatever another program has since changed in the file stays as it is.
+    where = (document.clamps != mask.clamps()) | (before != shape if onto else False)
+    file.change(item, shape, where)
+    write_atomically(path, file.content())
+
+
+def _photo_for(file: EditableFile, item: int) -> photo.Photo | None:
+    for path in _photo_places(file, item):
+        with suppress(ShapeBMError, OSError, ValueError):
+            if (
+                path.suffix.lower() in photo.SUFFIXES
+                and path.is_file()
+                and not path.samefile(file.path)
+            ):
+                return photo.Photo.read(path)
+    return None
+
+
+def _photo_places(file: EditableFile, item: int) -> Iterator[Path]:
+    """Where the file says; or under the mask's name, beside it or in a usual folder nearby."""
+    here = file.path.absolute().parent
+    folders = [above / name for above in (here, here.parent) for name in _PHOTO_FOLDERS]
+    if named := PureWindowsPath(file.photo_name(item)).parts:
+        yield here.joinpath(*named)
+        yield from (folder / named[-1] for folder in [here, *folders])
+    for folder in [here, *folders]:
+        # A lossless picture beside a mask is more likely another mask.
+        for suffix in (".jpg", ".jpeg") if folder == here else photo.SUFFIXES:
+            yield from (folder / f"{file.path.stem}{each}" for each in (suffix, suffix.upper()))

@@ -1,0 +1,1 @@
+"""Repairing masks in the window."""

@@ -1,0 +1,84 @@
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from shapebm.repair import exemplars
+from tests.repair.making import hole, horse, lame
+
+
+@pytest.fixture
+def herd(run, monkeypatch):
+    monkeypatch.setattr(exemplars, "_EXEMPLARS", 32)
+    for folder in "herd/young", "holes/young":
+        Path(folder).mkdir(parents=True)
+    for name, mask in ("whole", horse()), ("young/lame", lame()):
+        Image.fromarray(200 * mask).save(f"herd/{name}.png")
+        Image.fromarray(hole()).save(f"holes/{name}.png")
+    return run
+
+
+def has_forelegs(mask):
+    return mask[140:152, 60:160].any(axis=1).all()
+
+
+def test_a_folder_is_repaired_past_its_bad_files(herd):
+    Path("herd/broken.png").write_text("?")
+    Image.fromarray(horse()).save("herd/unpaired.png")
+    problems = herd("repair herd --free holes -o out --seed 0", status=1).err
+    assert all(word in problems for word in ("broken.png", "unpaired.png", "2 of 4"))
+    assert sorted(path.name for path in Path("out").rglob("*.png")) == ["lame.png", "whole.png"]
+    mended = np.array(Image.open("out/young/lame.png"))
+    assert (has_forelegs(mended), np.unique(mended).tolist()) == (True, [0, 200])
+    np.testing.assert_array_equal(mended[~hole()], 200 * lame()[~hole()])
+
+
+def test_a_stack_a_conversion_and_a_label(herd):
+    np.save("stack.npy", np.stack([lame(), lame()[:, ::-1]]))
+    np.save("free.npy", np.stack([hole(), hole()[:, ::-1]]))
+    herd("repair stack.npy --free free.npy -o out.npy --seed 0 --sample")
+    first, second = np.load("out.npy")
+    assert has_forelegs(first)
+    assert has_forelegs(second[:, ::-1])
+    herd("repair herd --free holes/whole.png -o out.npy")
+    assert np.load("out.npy").shape == (2, 240, 320)
+
+    labels = 5 * lame()
+    labels[5:30, 280:315] = labels[215:235, 100:200] = 2
+    np.save("labels.npy", labels)
+    assert (
+        "took label 5"
+        in herd("repair labels.npy --free holes/whole.png -o labels.npy --overwrite").err
+    )
+    np.testing.assert_array_equal(np.load("labels.npy") == 2, labels == 2)
+    assert has_forelegs(np.load("labels.npy") == 5)
+    assert "only 2, 5" in herd("repair labels.npy --free holes/whole.png -o x.npy --label 3", 2).err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("repair herd --free holes -o herd", "overwrite the input"),
+        ("repair herd --free holes -o holes --overwrite", "overwrite the input"),
+        (
+            "repair herd/whole.png --free free.png -o out.png",
+            "240x320, but its freed pixels are 32x32",
+        ),
+        ("repair herd/whole.png --free shapes.npy -o out.xyz", "cannot write"),
+        ("repair nowhere --free holes -o out", "does not exist"),
+        ("audit herd -o ranking.txt", ".csv or .json"),
+    ],
+)
+def test_bad_input_is_refused(herd, line, message):
+    assert message in herd(line, status=2).err
+
+
+def test_the_audit_writes_its_ranking(herd):
+    printed = json.loads(herd("audit herd -o ranking.csv --json").out)
+    rows = list(csv.DictReader(Path("ranking.csv").read_text().splitlines()))
+    assert [row["file"] for row in rows] == ["young/lame.png", "whole.png"]
+    assert [float(row["score"]) for row in rows] == [row["score"] for row in printed]
+    assert printed[0]["top"] > 100

@@ -1,0 +1,32 @@
+"""Full-size horses, from the model's own starting pose, since no data may lie among the tests."""
+
+from functools import cache
+
+import numpy as np
+
+import shapebm
+from shapebm.completion.frame import Frame
+from shapebm.completion.outline import silhouette
+from shapebm_app.editing.exporting import posed
+
+
+@cache
+def _horse():
+    model = shapebm.load_model("horses")
+    return posed(model, "horses", "standing", np.random.default_rng(0)).shape.probabilities[0, 1]
+
+
+def horse(size=(240, 320), box=(50, 40, 220, 170), mirrored=False):
+    canvas = slice(0, size[0]), slice(0, size[1])
+    return silhouette(_horse(), Frame(*box, mirrored), canvas).astype(np.uint8)
+
+
+def hole(size=(240, 320), rows=(140, 230), columns=(60, 160)):
+    """By default, over the forelegs."""
+    free = np.zeros(size, bool)
+    free[slice(*rows), slice(*columns)] = True
+    return free
+
+
+def lame():
+    return horse() * ~hole()

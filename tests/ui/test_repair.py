@@ -1,0 +1,183 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMessageBox
+
+from shapebm.completion.frame import FREE
+from shapebm.repair import exemplars
+from shapebm_app import home
+from shapebm_app.editing import history
+from shapebm_app.editing.drawing import Drawing
+from shapebm_app.editing.opening import new_document, open_document
+from shapebm_app.editing.review import Review
+from shapebm_app.editing.tools import Point
+from shapebm_app.ui.mask_picture import ADDED
+from tests.repair.making import hole, horse, lame
+
+Answer = QMessageBox.StandardButton
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture
+def herd(tmp_path, monkeypatch):
+    monkeypatch.setattr(exemplars, "_EXEMPLARS", 64)
+    for folder in "masks", "images":
+        (tmp_path / folder).mkdir()
+    labels = 4 * lame()
+    labels[5:30, 280:315] = 9
+    for name, mask in ("a", 255 * horse()), ("c", labels), ("d", horse(mirrored=True)):
+        Image.fromarray(mask).save(tmp_path / "masks" / f"{name}.png")
+    (tmp_path / "masks" / "b.png").write_text("?")
+    Image.new("RGB", (320, 240), "tan").save(tmp_path / "images" / "c.jpg")
+    return tmp_path / "masks"
+
+
+def free_forelegs(user):
+    user.press("R")
+    user.drag(*user.on_canvas((60.5, 140.5), (159.5, 229.5)))
+    user.settle()
+    user.wait_until(lambda: user.canvas.fill.current is not None)
+
+
+def colour_on_canvas(user, row, column):
+    (position,) = user.on_canvas((column + 0.5, row + 0.5))
+    return "#" + bytes(user.screen()[int(position.y()), int(position.x())]).hex()
+
+
+def test_from_opening_a_mask_to_saving_what_is_on_show(user, herd, tmp_path):
+    original = np.array(Image.open(herd / "c.png"))
+    user.answering(lambda: user.press("Ctrl+M"), herd / "c.png")
+    user.finish_jobs()
+    assert user.editor.document.photo is not None
+    assert user.window.mask_bar.objects.currentText() == "label 4"
+    free_forelegs(user)
+    np.testing.assert_array_equal(user.clamps == FREE, hole())
+
+    shown = user.canvas.fill.current
+    row, column = 185, int(np.median(np.flatnonzero(shown[185, :160])[:5]))
+    user.press("H", "V")
+    assert colour_on_canvas(user, row, column) == ADDED
+    QTest.keyPress(user.canvas, Qt.Key.Key_O)
+    assert colour_on_canvas(user, row, column) == user.window.toolbox.theme.paper
+    QTest.keyRelease(user.canvas, Qt.Key.Key_O)
+
+    user.answering(lambda: user.press("Ctrl+S"), tmp_path / "mended.png")
+    np.testing.assert_array_equal(
+        Image.open(tmp_path / "mended.png"), np.where(hole(), 4 * shown, original)
+    )
+    np.testing.assert_array_equal(Image.open(herd / "c.png"), original)
+    assert not user.window.isWindowModified()
+
+    user.editor.save(tmp_path / "work.shapebm")
+    again = open_document(tmp_path / "work.shapebm").document
+    assert (again.mask.title, again.mask.neighbours) == (
+        "label 4",
+        user.editor.document.mask.neighbours,
+    )
+    np.testing.assert_array_equal(again.mask.original == 2, original == 9)
+
+
+def test_the_frame_follows_the_hole_until_it_is_dragged(user, herd):
+    user.window.repair.open(herd / "d.png")
+    user.finish_jobs()
+    frame = user.editor.document.frame
+    assert frame.mirrored
+    user.press("Shift+F")
+    user.drag(*user.on_canvas((frame.left, 120), (frame.left - 30, 125)))
+    dragged = user.editor.document.frame
+    np.testing.assert_allclose(dragged.corners - frame.corners, [(-30, 0), (0, 0)], atol=1e-3)
+    free_forelegs(user)
+    assert user.editor.document.frame == dragged
+    user.press("Ctrl+Z", "Ctrl+Z")
+    assert (user.editor.document.frame, user.editor.document.has_paint) == (frame, False)
+
+
+def test_a_pasted_picture_of_something_else_gets_a_warning(user, herd, tmp_path):
+    ring = np.abs(np.hypot(*(np.indices((240, 320)).T - (120, 160)).T) - 90) < 12
+    Image.fromarray(ring).save(tmp_path / "ring.png")
+    QGuiApplication.clipboard().setImage(QImage(str(tmp_path / "ring.png")))
+    user.press("Ctrl+V")
+    user.wait_until(lambda: "does not look like" in user.window.notices.label.text())
+    np.testing.assert_array_equal(user.clamps, ring)
+    user.answering(lambda: user.press("Ctrl+S"), tmp_path / "copy.png")
+    np.testing.assert_array_equal(np.array(Image.open(tmp_path / "copy.png")) > 0, ring)
+    QGuiApplication.clipboard().clear()
+
+
+def test_a_review_finds_damage_and_survives_a_restart(open_window, herd):
+    user = open_window()
+    user.answering(lambda: user.press("Ctrl+Shift+M"), herd)
+    user.wait_until(lambda: user.editor.name == "a")
+    user.press("D")
+    assert (user.editor.name, "b.png" in user.window.notices.label.text()) == ("c", True)
+    user.press("A", "Q")
+    user.press("Shift+U")
+    user.wait_until(lambda: user.canvas.proposal)
+    assert user.editor.name == "c"
+    user.window.repair.choose_object("label 4")
+    free_forelegs(user)
+    assert user.answering(lambda: user.press("D"), Answer.Cancel) == ["Save the changes to c?"]
+    user.press("W")
+    result = np.array(Image.open(herd.with_name("masks-repaired") / "c.png"))
+    assert (result[185, :160] == 4).any()
+    assert user.editor.name == "d"
+
+    later = open_window()
+    later.window.repair.review.start(herd)
+    later.wait_until(lambda: later.editor.name == "d")
+    assert "1 accepted, 1 skipped" in later.window.mask_bar.progress.text()
+    later.window.repair.review.go(0, title="label 4")
+    np.testing.assert_array_equal(later.clamps, result == 4)
+
+
+def test_stored_progress_of_version_1_opens(herd):
+    (output := herd.with_name("masks-repaired")).mkdir()
+    shutil.copy(STORED / "review-1.json", output / "shapebm-review.json")
+    review = Review(herd)
+    assert [stop.file for stop in review.stops] == ["c.png", "a.png", "b.png", "d.png"]
+    assert (review.stop.verdict, review.stops[0].region) == ("skipped", [1, 2, 3, 4])
+
+
+def test_unsaved_work_is_offered_back_only_after_a_crash(open_window, herd):
+    first = open_window()
+    first.window.repair.open(herd / "a.png")
+    first.window.recovery._timer.setInterval(0)
+    free_forelegs(first)
+    first.wait_until(lambda: list(home.autosaves().glob("*.shapebm")))
+    first.finish_jobs()
+    second = open_window()
+    assert second.answering(second.window.recovery.offer) == []
+
+    first.window.recovery._autosave.release()  # as the death of its process would
+    (question,) = second.answering(second.window.recovery.offer, Answer.Open)
+    assert "did not close properly" in question
+    np.testing.assert_array_equal(second.clamps, first.clamps)
+    assert (second.window.isWindowModified(), second.editor.name) == (True, "a")
+    second.answering(second.window.close, Answer.Discard)
+    assert not list(home.autosaves().glob("*.shapebm"))
+
+
+def test_undo_on_a_4k_canvas_stores_differences_under_a_cap(monkeypatch, rng):
+    document = new_document().document
+    document.clamps = rng.integers(2, size=(2160, 3840), dtype=np.uint8)
+    before, drawing = document.clamps.copy(), Drawing(document)
+    for step in range(10):
+        drawing.free(Point(100 * step, 50), Point(100 * step + 99, 149))
+    after = document.clamps.copy()
+    assert drawing.history.bytes_of_paint < 50_000
+    while drawing.undo():
+        pass
+    np.testing.assert_array_equal(document.clamps, before)
+    while drawing.redo():
+        pass
+    np.testing.assert_array_equal(document.clamps, after)
+
+    monkeypatch.setattr(history, "MAX_BYTES", drawing.history.bytes_of_paint // 2)
+    drawing.free(Point(0, 500), Point(9, 509))
+    assert 4 <= sum(iter(drawing.undo, False)) <= 6
