@@ -66,6 +66,12 @@ def test_the_audit_ranks_a_lame_horse_first_and_points_at_its_legs(mender):
     assert missing[:, ::-1][mirrored.region].sum() > 0.4 * missing.sum()
 
 
+def test_the_audit_proposes_room_for_a_lost_head(mender):
+    headless = horse() * ~hole(rows=(0, 130), columns=(0, 100))
+    missing = horse() - headless
+    assert missing[Auditor(mender).suspicion(headless).region].sum() > 0.8 * missing.sum()
+
+
 def test_trials_hide_the_box_and_cover_it_once():
     cases = list(trials([horse()]))
     box = ndimage.find_objects(cases[0].shape)[0]

@@ -12,7 +12,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import write_atomically
 from shapebm.files.editable import open_editable
 from shapebm.files.editable.base import EditableFile
-from shapebm.files.editable.choosing import by_picture, shape_of, with_label
+from shapebm.files.editable.choosing import ALL_LABELS, by_picture, shape_of, with_label
 from shapebm.files.exports import write_picture
 from shapebm.files.readers.pictures import IMAGE_FORMATS
 from shapebm.model import Model
@@ -61,6 +61,12 @@ def holds_many(path: Path) -> bool:
 
 def item_titled(file: EditableFile, title: str) -> int | None:
     return next((n for n, item in enumerate(file.items) if item.title == title), None)
+
+
+def label_of(mask: SourceMask) -> str:
+    file = open_editable(Path(mask.path), mask.is_inverted)
+    item = item_titled(file, mask.title)
+    return ALL_LABELS if item is None else file.items[item].label or ALL_LABELS
 
 
 def repaired(document: Document) -> Flags:

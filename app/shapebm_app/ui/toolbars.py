@@ -21,6 +21,8 @@ from shapebm_app.ui.toolbox import BRUSH_SIZES, Toolbox
 
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
 _STRENGTH_TICKS = 20
+_MASK_HELP = "Blue is freed, and filled by the model"
+_CHANGES_HELP = "Green is added, and red removed"
 _STICK_HELP = "Click or drag to draw. Drag a joint to move it; right-click deletes."
 
 
@@ -135,7 +137,10 @@ class ChoiceBar(QToolBar):
         with QSignalBlocker(self.strength):
             self.strength.setValue(round(document.base_strength * _STRENGTH_TICKS))
         self._strength_text.setText(f" {document.base_strength:.0%}")
-        self._meaning.setText(_STICK_HELP if toolbox.tool is Tool.STICKS else toolbox.view.meaning)
+        meaning = toolbox.view.meaning
+        if document.mask and toolbox.view is View.SHAPE:
+            meaning = _CHANGES_HELP if toolbox.show_changes else _MASK_HELP
+        self._meaning.setText(_STICK_HELP if toolbox.tool is Tool.STICKS else meaning)
         for square, colour in zip(
             self._swatches, (toolbox.theme.on, toolbox.theme.off), strict=True
         ):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from shapebm.arrays import Floats, Labels
-from shapebm.completion.frame import Box
+from shapebm.completion.frame import FREE, Box
 from shapebm.completion.holes import batches, burned_in_chains
 from shapebm.repair.mending import Mender
-from shapebm.resampling import bounding_box, fit_to_size, framed
+from shapebm.resampling import bounding_box, fit_to_size, framed, span_of
 from shapebm.sampling.mean_field import free_energy
 
 _WINDOWS = 4  # along each side; each is a third of it, so they overlap
@@ -17,6 +17,8 @@ _CHAINS, _BURN_IN, _SWEEPS = 4, 15, 20
 _CALIBRATING_SHAPES = 64
 _LEAST_SPREAD = 0.001  # of the grid's area, where samples never surprise the model
 _EXCESS_WEIGHT = 0.5  # masks lose parts more often than they gain them
+_COARSE_SIDE = 96
+_CUT_OFF_GAIN = 0.03  # in the units of a placement's cost
 _MARGIN = 0.08  # of the shape, around a window, to take in the stump of what is missing
 _OVERREACH = 0.3  # of the shape, since what is missing may have lain outside its box
 
@@ -34,7 +36,7 @@ class Auditor:
     """
 
     def __init__(self, mender: Mender) -> None:
-        self._model, self._backend = mender.model, mender.backend
+        self._model, self._backend, self._placer = mender.model, mender.backend, mender.placer
         self._windows = list(product(_spans(mender.model.size[0]), _spans(mender.model.size[1])))
         pool = mender.placer.exemplars
         samples = np.asarray(pool[:: max(len(pool) // _CALIBRATING_SHAPES, 1)] > 0.5, np.uint8)
@@ -55,7 +57,38 @@ class Auditor:
         scores = local.max(axis=1) + energy / self._energy_spread
         way = int(scores.argmin())
         window = self._windows[int(local[way].argmax())]
-        return Suspicion(float(scores[way]), self._on_mask(mask, window, mirrored=bool(way)))
+        region = self._cut_off_side(mask) or self._on_mask(mask, window, mirrored=bool(way))
+        return Suspicion(float(scores[way]), region)
+
+    def _cut_off_side(self, mask: Labels) -> Box | None:
+        """Where the shape meets a side of its box, if the model fits far better with that side out.
+
+        Windows cannot find a lost extremity, since they are laid over a box that is too small.
+        """
+        box = bounding_box(mask)
+        shape = np.sign(mask[box])
+        step = max(min(shape.shape) // _COARSE_SIDE, 1)
+        small = shape[::step, ::step]
+        if not small.any():
+            return None
+        sides, costs = list(product((0, 1), repeat=2)), []
+        for axis, end in sides:
+            widths = np.zeros((2, 2), int)
+            widths[axis, end] = round(_OVERREACH * small.shape[axis])
+            costs.append(
+                self._placer.placements(np.pad(small, widths, constant_values=FREE))[0].cost
+            )
+        if self._placer.placements(small)[0].cost - min(costs) < _CUT_OFF_GAIN:
+            return None
+        axis, end = sides[int(np.argmin(costs))]
+        along, length = span_of(shape.take(-end, axis)), shape.shape[1 - axis]
+        shares = [(1 - _MARGIN, 1 + _OVERREACH) if end else (-_OVERREACH, _MARGIN)] * 2
+        shares[1 - axis] = along.start / length - _OVERREACH, along.stop / length + _OVERREACH / 2
+        rows, columns = (
+            slice(*(min(max(round(span.start + share * size), 0), side) for share in ends))
+            for span, ends, size, side in zip(box, shares, shape.shape, mask.shape, strict=True)
+        )
+        return rows, columns
 
     def _surprises(self, shapes: Labels) -> Floats:
         """[n, windows, 3]: what is confidently missing, confidently extra, and missing in all."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import check_writable
 from shapebm_app.editing.drawing import Drawing
+from shapebm_app.editing.masks import label_of
 from shapebm_app.editing.review import ACCEPTED, PROGRESS_FILE, SKIPPED, Review
 
 if TYPE_CHECKING:
@@ -86,7 +87,8 @@ class Reviewing:
                 self._go_on()
 
     def rank(self) -> None:
-        review, jobs = self.state, self._window.jobs
+        """Where pictures hold several objects, only those with the open one's label count."""
+        review, jobs, mask = self.state, self._window.jobs, self._window.editor.document.mask
         if review is None or self._is_ranking:
             return
 
@@ -98,7 +100,8 @@ class Reviewing:
             from shapebm.repair.ranking import rank
 
             try:
-                return rank(review.source, auditor, None, None, bool, keep_going)
+                label = label_of(mask) if mask else None
+                return rank(review.source, auditor, label, None, bool, keep_going)
             except _GivenUpError:
                 return []
             finally:
