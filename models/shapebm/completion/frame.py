@@ -45,6 +45,10 @@ class Frame:
         columns = area_weights(grid[1], self.left, self.left + self.width, canvas[1])
         return rows, columns[::-1] if self.mirrored else columns
 
+    def shares(self, clamps: Labels, grid: tuple[int, int]) -> Floats:
+        """How much of each pixel of `grid` is held off, and on: [2, height, width]."""
+        return PaintCoverage(clamps, self, grid, labels=2).shares()
+
     def to_grid(self, points: Points, grid: tuple[int, ...]) -> Points:
         """From canvas pixels to model pixels."""
         shares = (points - (self.left, self.top)) / (self.width, self.height)
@@ -68,7 +72,7 @@ class Frame:
 
     def grid_positions(self, grid: tuple[int, int], box: Box) -> tuple[Floats, Floats]:
         """Where the centres of the canvas rows and columns in `box` fall, in model pixels."""
-        rows, columns = (np.arange(s.start, s.stop) + 0.5 for s in box)
+        rows, columns = (np.arange(s.start, s.stop, s.step) + 0.5 for s in box)
         down, across = (rows - self.top) / self.height, (columns - self.left) / self.width
         across = 1 - across if self.mirrored else across
         return (down * grid[0]).astype(np.float32), (across * grid[1]).astype(np.float32)

@@ -1,0 +1,141 @@
+"""Finding the masks that are least like a model, and where."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Floats, Labels
+from shapebm.completion.frame import FREE, Box
+from shapebm.completion.holes import batches, burned_in_chains
+from shapebm.repair.mending import Mender
+from shapebm.resampling import bounding_box, fit_to_size, framed, span_of
+from shapebm.sampling.mean_field import free_energy
+
+_WINDOWS = 4  # along each side; each is a third of it, so they overlap
+_CHAINS, _BURN_IN, _SWEEPS = 4, 15, 20
+_CALIBRATING_SHAPES = 64
+_LEAST_SPREAD = 0.001  # of the grid's area, where samples never surprise the model
+_EXCESS_WEIGHT = 0.5  # masks lose parts more often than they gain them
+_COARSE_SIDE = 96
+_CUT_OFF_GAIN = 0.03  # in the units of a placement's cost
+_MARGIN = 0.08  # of the shape, around a window, to take in the stump of what is missing
+_OVERREACH = 0.3  # of the shape, since what is missing may have lain outside its box
+
+
+class Suspicion(NamedTuple):
+    score: float  # in standard deviations; higher is less like the model
+    region: Box  # of the mask
+
+
+class Auditor:
+    """A score is the sum of two deviations from what the model's own samples get.
+
+    One is that of the worst of some windows, each freed in turn, in which the model expects much
+    more than the mask has, or much less. The other is that of the whole shape's free energy.
+    """
+
+    def __init__(self, mender: Mender) -> None:
+        self._model, self._backend, self._placer = mender.model, mender.backend, mender.placer
+        self._windows = list(product(_spans(mender.model.size[0]), _spans(mender.model.size[1])))
+        pool = mender.placer.exemplars
+        samples = np.asarray(pool[:: max(len(pool) // _CALIBRATING_SHAPES, 1)] > 0.5, np.uint8)
+        usual = self._surprises(samples)
+        self._mean, self._spread = usual.mean(axis=0), np.hypot(usual.std(axis=0), _LEAST_SPREAD)
+        # Any long outline costs energy, so a lost leg would otherwise make a shape likelier.
+        lengths, energies = _outline_terms(samples), free_energy(self._backend.machine, samples)
+        self._energy_line = np.linalg.lstsq(lengths, energies)[0]
+        self._energy_spread = max(float((energies - lengths @ self._energy_line).std()), 1)
+
+    def suspicion(self, mask: Labels) -> Suspicion:
+        """The mask may face either way."""
+        shape = fit_to_size(np.sign(mask), self._model.size, self._model.card.is_padded)
+        both = np.stack([shape, shape[:, ::-1]])
+        missing, extra, net = np.moveaxis((self._surprises(both) - self._mean) / self._spread, 2, 0)
+        local = np.maximum(missing + net, _EXCESS_WEIGHT * (extra - net)) / 2
+        energy = free_energy(self._backend.machine, both) - _outline_terms(both) @ self._energy_line
+        scores = local.max(axis=1) + energy / self._energy_spread
+        way = int(scores.argmin())
+        window = self._windows[int(local[way].argmax())]
+        region = self._cut_off_side(mask) or self._on_mask(mask, window, mirrored=bool(way))
+        return Suspicion(float(scores[way]), region)
+
+    def _cut_off_side(self, mask: Labels) -> Box | None:
+        """Where the shape meets a side of its box, if the model fits far better with that side out.
+
+        Windows cannot find a lost extremity, since they are laid over a box that is too small.
+        """
+        box = bounding_box(mask)
+        shape = np.sign(mask[box])
+        step = max(min(shape.shape) // _COARSE_SIDE, 1)
+        small = shape[::step, ::step]
+        if not small.any():
+            return None
+        sides, costs = list(product((0, 1), repeat=2)), []
+        for axis, end in sides:
+            widths = np.zeros((2, 2), int)
+            widths[axis, end] = round(_OVERREACH * small.shape[axis])
+            costs.append(
+                self._placer.placements(np.pad(small, widths, constant_values=FREE))[0].cost
+            )
+        if self._placer.placements(small)[0].cost - min(costs) < _CUT_OFF_GAIN:
+            return None
+        axis, end = sides[int(np.argmin(costs))]
+        along, length = span_of(shape.take(-end, axis)), shape.shape[1 - axis]
+        shares = [(1 - _MARGIN, 1 + _OVERREACH) if end else (-_OVERREACH, _MARGIN)] * 2
+        shares[1 - axis] = along.start / length - _OVERREACH, along.stop / length + _OVERREACH / 2
+        rows, columns = (
+            slice(*(min(max(round(span.start + share * size), 0), side) for share in ends))
+            for span, ends, size, side in zip(box, shares, shape.shape, mask.shape, strict=True)
+        )
+        return rows, columns
+
+    def _surprises(self, shapes: Labels) -> Floats:
+        """[n, windows, 3]: what is confidently missing, confidently extra, and missing in all."""
+        free = np.zeros((len(self._windows), *shapes.shape[1:]), bool)
+        for plane, window in zip(free, self._windows, strict=True):
+            plane[window] = True
+        cases, holes = shapes.repeat(len(free), axis=0), np.tile(free, (len(shapes), 1, 1))
+        gaps = np.empty(cases.shape, np.float32)
+        rng = np.random.default_rng(0)  # so that a mask's score does not depend on the others
+        for batch in batches(len(cases), self._backend, _CHAINS):
+            sampler = burned_in_chains(
+                self._backend,
+                self._model.mean_shape,
+                cases[batch],
+                holes[batch],
+                _CHAINS,
+                rng,
+                _BURN_IN,
+            )
+            means = sampler.run(_SWEEPS)[:, 1].reshape(-1, _CHAINS, *shapes.shape[1:]).mean(axis=1)
+            gaps[batch] = means - cases[batch]
+        measures = gaps.clip(min=0) ** 4, gaps.clip(max=0) ** 4, gaps
+        means = np.stack(measures, axis=1).mean(axis=(2, 3))
+        return np.reshape(means, (len(shapes), -1, len(measures)))
+
+    def _on_mask(self, mask: Labels, window: Box, mirrored: bool) -> Box:
+        model, box = self._model, bounding_box(mask)
+        seen = framed(mask, model.size, model.card.is_padded).shape
+        box = (slice(0, seen[0]), slice(0, seen[1])) if mask.shape == model.size else box
+        spans = []
+        for axis, span in enumerate(window):
+            cells, middle = model.size[axis], (box[axis].start + box[axis].stop) / 2
+            start = span.start / cells - _MARGIN if span.start else -_OVERREACH
+            stop = span.stop / cells + _MARGIN if span.stop < cells else 1 + _OVERREACH
+            ends = (1 - stop, 1 - start) if mirrored and axis else (start, stop)
+            start, stop = (round(middle + (end - 0.5) * seen[axis]) for end in ends)
+            spans.append(slice(max(start, 0), min(stop, mask.shape[axis])))
+        return spans[0], spans[1]
+
+
+def _outline_terms(shapes: Labels) -> Floats:
+    """[n, 2]: the length of each outline, and a 1."""
+    lengths = sum((np.diff(shapes, axis=axis) != 0).sum(axis=(1, 2)) for axis in (1, 2))
+    return np.stack([lengths, np.ones(len(shapes))], axis=1).astype(np.float32)
+
+
+def _spans(side: int) -> list[slice]:
+    length = max(round(side / 3), 1)
+    starts = np.unique(np.linspace(0, side - length, _WINDOWS).round().astype(int)).tolist()
+    return [slice(start, start + length) for start in starts]
