@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from shapebm_app.ui.window import MainWindow
 
 _MOST_NOTICES = 3
+_SUSPECT = 2.0  # below this score, the worst region is no worse than chance makes it
 
 
 class _GivenUpError(Exception):
@@ -129,13 +130,10 @@ class Reviewing:
             self._repair.opened(partial(review.document, title=title, invert=invert))
         )
         self._drawing, mask = self._window.editor.drawing, self._window.editor.document.mask
-        if (
-            review.stop.region
-            and not review.stop.verdict
-            and mask
-            and mask.title == review.stop.title
-        ):
-            self._repair.propose(*review.stop.region)
+        stop = review.stop
+        is_suspect = (stop.score or 0) >= _SUSPECT and not stop.verdict
+        if is_suspect and stop.region and mask and mask.title == stop.title:
+            self._repair.propose(*stop.region)
         if review.output.exists():  # only looking leaves nothing behind
             self._dialogs.attempt(review.save)
 
