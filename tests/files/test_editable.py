@@ -156,6 +156,26 @@ def test_labelme_keeps_holes_pieces_and_its_other_shapes(tmp_path, shape, types)
     assert own[0]["flags"] == {"x": True}
 
 
+def test_a_labelme_object_that_background_cuts_keeps_its_number(tmp_path):
+    hole = {"label": "_background_", "points": [[8, 8], [20, 8], [20, 20], [8, 20]]}
+    shapes = [{"label": "f", "points": SQUARE}, {"label": "f", "points": SQUARE}, hole]
+    stored = {"shapes": shapes, "imageHeight": 60, "imageWidth": 44}
+    (tmp_path / "a.json").write_text(json.dumps(stored))
+    before = open_editable(tmp_path / "a.json")
+    assert SOLID[8:20, 8:20].any()
+    after = open_editable(changed(tmp_path / "a.json", 0, SOLID, EVERYWHERE))
+    assert after.items[0].title == before.items[0].title
+    np.testing.assert_array_equal(after.shape(0), SOLID)
+    np.testing.assert_array_equal(after.shape(1), before.shape(1))
+
+
+def test_a_shape_that_was_freed_whole_keeps_its_value(tmp_path):
+    Image.fromarray(coloured(SHAPE, 0, 200)).save(tmp_path / "a.png")
+    moved = np.roll(SHAPE, 1, axis=1)
+    result = changed(tmp_path / "a.png", 0, moved, SHAPE | moved)
+    np.testing.assert_array_equal(Image.open(result), coloured(moved, 0, 200))
+
+
 def test_what_could_not_be_saved_whole_is_refused(tmp_path):
     page = Image.fromarray(coloured(SHAPE, 0, 255))
     page.save(tmp_path / "pages.tif", save_all=True, append_images=[page])

@@ -39,7 +39,7 @@ def _one_layer(recipe: type[RbmRecipe]) -> dict[str, Preset]:
         "elastic_warp": 0.015,
         "first_hidden_bias": -4.0,
     }
-    finer = {
+    finer: dict[str, Any] = {
         "updates": 2_500,
         "sweeps": 2,
         "learning_rate": 1e-3,

@@ -94,18 +94,23 @@ class LabelMeFile(_JsonFile):
         if not shape.any():
             raise ShapeBMError("nothing would be left of the object")
         own = [record for record in self._objects[item] if not labelme.is_hole(record)]
-        pieces = [{"shape_type": "polygon", "points": each.tolist()} for each in _polygons(shape)]
+        holes = [record for record in self._objects[item] if labelme.is_hole(record)]
+        # Background cuts into whatever comes before it, so what covers it must come last. The
+        # rest stays in its place, by which the object is numbered.
+        cut = np.zeros_like(shape)
+        for hole in holes:
+            cut |= labelme.pixels_of(hole, shape.shape)
+        in_place, last = _records_of(shape), _records_of(shape & cut)
         kept = {key: value for key, value in own[0].items() if key != "mask"}
-        if len(pieces) > 1 and kept.get("group_id") is None:
+        if len(in_place + last) > 1 and kept.get("group_id") is None:
             groups = [record.get("group_id") for record in records]
             kept["group_id"] = 1 + max((g for g in groups if isinstance(g, int)), default=0)
-        is_cut = len(own) < len(self._objects[item])
-        self._objects[item] = [kept | piece for piece in pieces or [_bitmap(shape)]]
+        in_place, last = ([kept | piece for piece in pieces] for pieces in (in_place, last))
         is_own = [any(record is each for each in own) for record in records]
-        # Background cuts into whatever comes before it, so the new outline must come after.
-        place = len(records) if is_cut else is_own.index(True)
-        records[:] = [record for record, goes in zip(records, is_own, strict=True) if not goes]
-        records[place:place] = self._objects[item]
+        place = is_own.index(True)
+        others = [record for record, goes in zip(records, is_own, strict=True) if not goes]
+        records[:] = others[:place] + in_place + others[place:] + last
+        self._objects[item] = in_place + holes + last
 
     def photo_name(self, item: int) -> str:
         return str(self._stored.get("imagePath") or "")
@@ -133,6 +138,14 @@ def _polygons(shape: Flags) -> list[Points]:
     for outline in outlines:
         redrawn |= regions.polygon(outline, shape.shape)
     return outlines if np.array_equal(redrawn, shape) else []
+
+
+def _records_of(shape: Flags) -> list[dict[str, Any]]:
+    """LabelMe shapes that cover exactly `shape`."""
+    if not shape.any():
+        return []
+    polygons = [{"shape_type": "polygon", "points": each.tolist()} for each in _polygons(shape)]
+    return polygons or [_bitmap(shape)]
 
 
 def _bitmap(shape: Flags) -> dict[str, Any]:

@@ -69,8 +69,10 @@ class _PixelFile(EditableFile):
             nearest = scipy.ndimage.distance_transform_edt(~own, return_indices=True)[1]
             plane[added] = plane[nearest[0][added], nearest[1][added]]
         elif added.any():
+            if not own.any():  # all of it was freed
+                own = self.shape(item)
             if not own.any():
-                raise ShapeBMError("none of the shape is left to take its value from")
+                raise ShapeBMError("the mask is blank, so it has no value for the shape")
             plane[added] = _commonest(plane[own], plane)
         plane[where & ~shape] = ground
 

@@ -67,7 +67,7 @@ def is_hole(shape: _Record) -> bool:
 
 def region_of(shape: _Record, size: regions.Size) -> regions.Region:
     label = as_label(str(shape.get("label", "")))
-    return regions.Region((label,), partial(_pixels, shape, size), is_hole(shape))
+    return regions.Region((label,), partial(pixels_of, shape, size), is_hole(shape))
 
 
 def _has_area(shape: _Record, ignore: tuple[Label, ...]) -> bool:
@@ -82,7 +82,7 @@ def size_of(content: _Record) -> regions.Size:
     return regions.checked_size(content.get("imageHeight"), content.get("imageWidth"))
 
 
-def _pixels(shape: _Record, size: regions.Size) -> Flags:
+def pixels_of(shape: _Record, size: regions.Size) -> Flags:
     kind = shape.get("shape_type") or "polygon"
     points = regions.checked_points(shape.get("points", ()), least=3 if kind == "polygon" else 2)
     if kind == "mask":
