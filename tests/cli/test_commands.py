@@ -155,7 +155,7 @@ def test_bench_reports_ratios_of_its_own_rates(run):
         ("train masks -o out.safetensors --size 9999x9999", "512"),
         ("train masks -o out.safetensors --split test", "never"),
         ("train masks -o out.safetensors --preset instant", "quick"),
-        ("train masks -o out.safetensors --kind teapot", "--kind"),
+        ("train masks -o out.safetensors --kind teapot", "the kind must be"),
         ("train masks -o out.safetensors --split all", "never"),
         ("train -o out.safetensors", "DATA"),
         ("train masks -o out.safetensors --set sweps=3", "is sweeps meant"),
@@ -177,10 +177,11 @@ def test_bench_reports_ratios_of_its_own_rates(run):
         ("data synthetic -o masks", "other files"),
         ("evaluate masks --split val", "no val split"),
         ("smaple", "neither a file nor a command"),
-        ("free.png", "not a ShapeBM document"),
+        ("notes.txt", "not a ShapeBM document"),
     ],
 )
 def test_bad_input_gets_one_line_and_no_output(run, line, cause):
+    Path("notes.txt").write_text("?")
     printed = run(line, status=2)
     assert cause in printed.err
     assert (printed.out, printed.err.count("\n")) == ("", 1)
