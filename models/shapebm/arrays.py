@@ -22,6 +22,12 @@ def one_hot(labels: Labels, count: int) -> Flags:
     return np.stack([labels == label for label in range(count)], axis=1)
 
 
+def labels_of(planes: Labels) -> Labels:
+    """planes: [n, parts, height, width], with at most one on at a pixel; returns labels."""
+    parts = np.arange(1, planes.shape[1] + 1, dtype=np.uint8).reshape(-1, 1, 1)
+    return np.asarray((planes * parts).sum(axis=1, dtype=np.uint8))
+
+
 def likeliest(probabilities: Floats) -> Labels:
     """probabilities: [..., labels, height, width]; returns [..., height, width]."""
     return np.asarray(probabilities.argmax(axis=-3), dtype=np.uint8)
@@ -35,7 +41,10 @@ def as_labels(values: ArrayLike, count: int) -> Labels:
     if count == 2:
         return np.asarray(array != 0, dtype=np.uint8)
     if not np.isin(array, range(count)).all():
-        raise ShapeBMError(f"a shape's labels must be whole numbers from 0 to {count - 1}")
+        raise ShapeBMError(
+            f"a shape's labels must be whole numbers from 0 to {count - 1}, one for each part; "
+            "--merge groups others"
+        )
     return array.astype(np.uint8)
 
 

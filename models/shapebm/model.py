@@ -13,7 +13,8 @@ from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
 from shapebm.machines.beta_bernoulli import ClassPriors, selection_field
 from shapebm.machines.geometry import Geometry
-from shapebm.machines.kinds import BBP_RBM, KINDS, RBM, SHAPE_BM
+from shapebm.machines.kinds import BBP_RBM, FACTOR_ANALYSIS, KINDS, RBM, SHAPE_BM
+from shapebm.parts import ONE_PART, Part, parts_or_numbered
 from shapebm.sticks.weights import StickWeights
 
 if TYPE_CHECKING:
@@ -26,18 +27,12 @@ PADDED = "padded"
 
 
 @dataclass(frozen=True)
-class Part:
-    name: str
-    colour: str
-
-
-@dataclass(frozen=True)
 class Card:
     """What a model shows, and how it was made."""
 
     name: str
     aspect_ratio: float = 1.0  # width over height of the class, before stretching to the grid
-    parts: tuple[Part, ...] = (Part("shape", "#000000"),)
+    parts: tuple[Part, ...] = ONE_PART
     recipe: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
     training_shapes: int = 0
@@ -83,6 +78,8 @@ class Model:
                 raise ShapeBMError("the model's mean shape must hold probabilities")
         if self.kind not in KINDS:
             raise ShapeBMError(f"this ShapeBM knows no models of kind {self.kind!r}")
+        if self.kind == FACTOR_ANALYSIS and (geometry.patches > 1 or geometry.top_units):
+            raise ShapeBMError("factor analysis has one patch, and no top layer")
         units = self.priors.pi.shape[1] if self.priors else None
         if units != (geometry.hidden_units if self.kind == BBP_RBM else None):
             raise ShapeBMError("a BBP-RBM, and no other model, has a pi for each hidden unit")
@@ -91,6 +88,11 @@ class Model:
     def size(self) -> tuple[int, int]:
         """Height and width of the shapes that the model takes and gives."""
         return self.geometry.size
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """Each has a `name` and a `colour`. The first is label 1; a silhouette has only that."""
+        return parts_or_numbered(self.card.parts, self.geometry.parts)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -125,13 +127,15 @@ class Model:
         """A BBP-RBM's is the RBM of its mean pi. A class is then evidence on the hidden units."""
         import torch
 
+        from shapebm.machines.factor_analyser import FactorAnalyser
         from shapebm.machines.shape_bm import ShapeBM
 
         arrays = dict(self.parameters)
         if self.priors:
             arrays["hidden_bias"] = arrays["hidden_bias"] + selection_field(self.priors.mean_pi)
         tensors = {name: torch.tensor(array).to(device) for name, array in arrays.items()}
-        return ShapeBM(self.geometry, **tensors)
+        machine = FactorAnalyser if self.kind == FACTOR_ANALYSIS else ShapeBM
+        return machine(self.geometry, **tensors)
 
     def without_priors(self) -> Self:
         """With pi = 1, which makes a BBP-RBM a plain one (Mittelman et al., 4.4)."""

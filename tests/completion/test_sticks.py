@@ -64,9 +64,9 @@ def test_bad_sticks_are_refused(horses, sticks):
 
 
 def test_the_nearest_shape_goes_by_constraints_before_likeness(truth, skeletons):
-    index, none = ShapeIndex(truth), np.zeros((32, 32), bool)
-    assert index.nearest(none, none, none, truth[4]) == 4
-    assert index.nearest(none, none, skeletons[7], truth[4]) == 7
-    assert index.nearest(truth[2] & ~truth[4], ~truth[2] & truth[4], none, truth[4]) == 2
-    wrong = (truth[0] & ~truth).sum(axis=(1, 2)) + (~truth[1] & truth).sum(axis=(1, 2))
-    np.testing.assert_array_equal(index.mismatches(truth[0], ~truth[1]), wrong)
+    shapes, anything = truth.astype(np.uint8), np.ones((2, 32, 32), bool)
+    index, none = ShapeIndex(shapes), ~anything[0]
+    assert index.nearest(anything, none, shapes[4]) == 4
+    assert index.nearest(anything, skeletons[7], shapes[4]) == 7
+    like_the_third = np.stack([~truth[2], truth[2]]) | (truth[2] == truth[4])
+    assert index.nearest(like_the_third, none, shapes[4]) == 2

@@ -70,10 +70,10 @@ def test_a_fast_path_that_fails_its_check_gives_way_and_says_why(horses, monkeyp
     assert "Numba kernel back end failed: its pixel probabilities differ" in caplog.text
 
 
-def test_several_parts_are_sampled_by_the_reference():
-    backend = default_backend(exact.random_model(exact.THREE_LABELS), "cpu")
-    assert backend.name == "torch reference"
-    assert "two-label" in backend.notices[0]
+def test_several_parts_pass_the_kernels_self_check():
+    geometry = replace(exact.THREE_LABELS, height=9, width=7, patch_rows=3, filters=20, labels=6)
+    backend = default_backend(exact.random_model(geometry, scale=0.4), "cpu")
+    assert (backend.name, backend.notices) == ("Numba kernel", ())
 
 
 @pytest.mark.parametrize("name", ["gpu", "cuda:99", "meta", ""])

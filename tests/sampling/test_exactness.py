@@ -32,8 +32,6 @@ def make(request, rng):
     device, sampler, options = BACKENDS[request.param]
 
     def make(model, chains=CHAINS):
-        if sampler is KernelSampler and model.geometry.labels > 2:
-            pytest.skip("the kernel samples two labels only")
         return sampler(model.machine(device), chains, rng, **options)
 
     return make

@@ -39,7 +39,9 @@ def edit(
         if file and not holds_many(file):
             assert opened.model
             masks = open_editable(file)
-            document = mask_document(masks, main_item(masks), opened.model, model or DEFAULT_MODEL)
+            document = mask_document(
+                masks, main_item(masks, opened.model), opened.model, model or DEFAULT_MODEL
+            )
             opened = opened._replace(document=document)
         else:
             to_review = file

@@ -57,6 +57,10 @@ def export(
     background: Annotated[str | None, Option(help="Transparent by default; GIF: white.")] = None,
     crop: Annotated[bool, Option("--crop", help="Trim the canvas to the shape.")] = False,
     remove_specks: Annotated[bool, Option("--remove-specks", help="Drop loose bits.")] = False,
+    parts: Annotated[
+        Literal["coloured", "indexed", "joined"],
+        Option(help="Parts in their colours, as the indices of a PNG, or as one silhouette."),
+    ] = "coloured",
     member_format: Annotated[
         Literal["png", "svg"], Option("--format", help="Of the files in a folder.")
     ] = "png",
@@ -66,11 +70,11 @@ def export(
     """Turn documents and masks into smooth artwork. Several in one PNG make a sprite sheet."""
     import numpy as np
 
-    from shapebm.artwork.style import Style
+    from shapebm.artwork.style import PartStyle, Style
     from shapebm.artwork.writing import artwork_files, write_artwork
     from shapebm.files.exports import is_folder, members
 
-    style = Style(height, width, colour, background, crop, remove_specks)
+    style = Style(height, width, colour, background, crop, remove_specks, PartStyle(parts))
     if not (sources or poses):
         raise ShapeBMError("give a document, masks or --pose to export")
     if not is_folder(output):
@@ -102,6 +106,7 @@ def _read(
     from shapebm.files.datasets import log_report
     from shapebm.files.every_mask import every_mask, mask_files
     from shapebm.files.report import Report
+    from shapebm.parts import ONE_PART
     from shapebm_app.editing.document_file import SUFFIX
     from shapebm_app.editing.opening import open_document
 
@@ -113,18 +118,21 @@ def _read(
     inputs.extend(file.path for file in mask_files(source) if file.path)
     items, report = [], Report()
     for each in every_mask(source):
-        mask = each.shape(invert, report)
+        parts = loaded.parts if loaded else ONE_PART
+        mask = each.part_map(parts) if len(parts) > 1 else each.shape(invert, report)
         aspect = loaded.card.aspect_ratio if loaded and loaded.size == mask.shape else None
-        items.append(_Item(each.stem, Silhouette.of_mask(each.stem.as_posix(), mask, aspect)))
+        items.append(
+            _Item(each.stem, Silhouette.of_mask(each.stem.as_posix(), mask, aspect, parts))
+        )
     log_report(report)
     return items
 
 
 def _pose(name: str, source: str | None, rng: "np.random.Generator") -> list[_Item]:
     from shapebm_app.editing.exporting import posed
-    from shapebm_app.editing.opening import DEFAULT_MODEL, Opened, load_editable_model
+    from shapebm_app.editing.opening import DEFAULT_MODEL, Opened
 
-    model = load_editable_model(source := source or DEFAULT_MODEL)
+    model = shapebm.load_model(source := source or DEFAULT_MODEL)
     return _items_of(Opened(posed(model, source, name, rng), model), Path(name), pins=False)
 
 
@@ -139,7 +147,10 @@ def _items_of(opened: "Opened", name: Path, pins: bool) -> list[_Item]:
         if pins
         else [(name, on_show(document))]
     )
-    return [_Item(path, silhouette_of(shot, str(path)), shot, opened) for path, shot in named]
+    return [
+        _Item(path, silhouette_of(shot, str(path), document.parts), shot, opened)
+        for path, shot in named
+    ]
 
 
 def _animated(

@@ -8,7 +8,6 @@ import typer
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm_app.cli import study
 from shapebm_app.cli.data import get, import_masks, synthetic
 from shapebm_app.cli.edit import edit
 from shapebm_app.cli.export import export
@@ -16,6 +15,7 @@ from shapebm_app.cli.features import classes, features
 from shapebm_app.cli.measure import bench, evaluate
 from shapebm_app.cli.repair import audit, repair
 from shapebm_app.cli.shapes import complete, sample
+from shapebm_app.cli.study import paper, uses
 from shapebm_app.cli.train import presets, train
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -30,7 +30,11 @@ _GROUPS: dict[str, tuple[str, list[Callable[..., None]]]] = {
     "data": ("Get shapes to train on.", [get, synthetic]),
     "study": (
         "Repeat the experiments of the manual.",
-        [study.features, study.classes, study.repair, study.audit],
+        [
+            *(paper.imputation, paper.samples, paper.completions, paper.ablations),
+            *(paper.categories, paper.likelihood),
+            *(uses.features, uses.classes, uses.repair, uses.audit),
+        ],
     ),
 }
 _HELP = ["-h", "--help"]

@@ -36,6 +36,7 @@ def evaluate(
     ] = None,
     chains: Annotated[int, Option(min=1, max=4096, help="Chains for each cell.")] = 40,
     sweeps: Annotated[int, Option(min=1, help="Sweeps of each chain. Fewer score lower.")] = 250,
+    damping: Annotated[float, Option(metavar="D", help="Keep every probability above this.")] = 0,
     sticks: Annotated[
         bool, Option("--sticks", help="Measure the completion of stick figures instead.")
     ] = False,
@@ -56,6 +57,7 @@ def evaluate(
     """Measure how well a model completes held-out masks."""
     import numpy as np
 
+    from shapebm.arrays import as_labels
     from shapebm.files.datasets import MaskReader, log_report
     from shapebm.files.selection import Selection
     from shapebm.resampling import fit_to_size
@@ -65,7 +67,7 @@ def evaluate(
 
     def read(*sources: Path, split: str) -> np.ndarray:
         reader = MaskReader(sources, Selection([split], classes or ()), switches)
-        masks = (np.sign(mask.labels) for mask in reader.masks())
+        masks = (as_labels(mask.labels, loaded.geometry.labels) for mask in reader.masks())
         shapes = np.stack([fit_to_size(mask, loaded.size, loaded.card.is_padded) for mask in masks])
         log_report(reader.report)
         return shapes
@@ -85,6 +87,7 @@ def evaluate(
             held_out,
             chains=chains,
             sweeps=sweeps,
+            damping=damping,
             seed=seed,
             device=device,
             progress=progress,

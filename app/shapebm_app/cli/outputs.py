@@ -39,10 +39,10 @@ def write_shapes_output(
     from shapebm.files.exports import write_shapes
 
     if not _is_svg(output):
-        write_shapes(shapes, output, names)
+        write_shapes(shapes, output, names, model.parts)
         return
     silhouettes = [
-        Silhouette.of_mask(name.as_posix(), shape, model.card.aspect_ratio)
+        Silhouette.of_mask(name.as_posix(), shape, model.card.aspect_ratio, model.parts)
         for name, shape in zip(names, shapes, strict=True)
     ]
     write_artwork(silhouettes, output, Style())

@@ -14,7 +14,7 @@ from shapebm_app.cli.reading import Invert
 from shapebm_app.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
-    from shapebm.arrays import Flags
+    from shapebm.arrays import Labels
     from shapebm.files.editable.base import EditableFile
     from shapebm.files.sources import Member
 
@@ -98,7 +98,7 @@ class _Writer:
 
         self._output, self.is_one_file = output, not is_folder(output)
         self._converts = self.is_one_file and [m.suffix for m in members] != [output.suffix.lower()]
-        self._shapes: list[Flags] = []
+        self._shapes: list[Labels] = []
         kept = [*mask_files(free), *([] if overwrite else members)]
         self._kept = [member.path for member in kept if member.path]
         if self._converts:
@@ -107,7 +107,7 @@ class _Writer:
         refuse_to_overwrite(outputs, self._kept)
         check_writable(outputs[0])
 
-    def add(self, member: "Member", file: "EditableFile", shapes: list["Flags"]) -> None:
+    def add(self, member: "Member", file: "EditableFile", shapes: list["Labels"]) -> None:
         if self._converts:
             self._shapes += shapes
             return

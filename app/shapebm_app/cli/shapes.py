@@ -33,11 +33,14 @@ def sample(
         float | None,
         Option(help="Where annealing ends: 0.7 by default, 1 for the model as trained."),
     ] = None,
+    reheat: Annotated[
+        float | None, Option(metavar="T", help="Follow one chain, heated to T between shapes.")
+    ] = None,
     raw: Raw = False,
     seed: Seed = None,
     device: Device = "auto",
 ) -> None:
-    """Draw independent shapes."""
+    """Draw independent shapes, or a chain of them."""
     loaded = open_model(model, class_name)
     digits = max(len(str(count - 1)), 4)
     names = [Path(f"sample_{number:0{digits}}") for number in range(count)]
@@ -47,6 +50,7 @@ def sample(
             loaded,
             count,
             temperature=temperature,
+            reheat=reheat,
             raw=raw,
             seed=seed,
             device=device,
@@ -92,7 +96,9 @@ def complete(
     elif shapes and free and not sticks:
         if clamp_only:
             raise ShapeBMError("--clamp-only applies only to --sticks")
-        names, known, holes = read_shapes_with_holes(shapes, free, loaded.size, invert)
+        names, known, holes = read_shapes_with_holes(
+            shapes, free, loaded.size, invert, loaded.parts
+        )
         work = partial(shapebm.complete, loaded, known, holes)
     else:
         raise ShapeBMError("give either SHAPES with --free, or --sticks")

@@ -58,6 +58,12 @@ def train(
         bool, Option("--single-task", help="Give a BBP-RBM one pi for all classes.")
     ] = False,
     assignments: Assignments = None,
+    parts: Annotated[
+        bool, Option("--parts/--no-parts", help="Learn the parts of part maps, or one silhouette.")
+    ] = True,
+    colours: Annotated[
+        list[str] | None, Option("--colour", metavar="PART=#RRGGBB", help="Of a part. Repeatable.")
+    ] = None,
     pad: reading.Pad = False,
     face: Annotated[
         Literal["as-is", "one-way", "other-way", "both-ways"],
@@ -94,6 +100,7 @@ def train(
     from shapebm.data.arranging import Arrangement, Facing
     from shapebm.data.importing import credit_for, import_for_training
     from shapebm.files.datasets import log_report
+    from shapebm.parts import recoloured
     from shapebm.runs import beside
     from shapebm.runs.folder import Run
     from shapebm.training.plan import Plan
@@ -112,20 +119,23 @@ def train(
     refuse_to_overwrite([output], data or [])
     check_writable(output)
 
-    def read(size: tuple[int, int], pad: bool) -> "ShapeSet":
+    def read(size: tuple[int, int], pad: bool, keep_parts: bool) -> "ShapeSet":
         if not data:
             raise ShapeBMError("give the DATA to learn from")
         with progress_bar("Reading masks") as progress:
             imported = import_for_training(
-                data, size, pad, split, classes or (), switches, progress
+                data, size, pad, split, classes or (), switches, progress, keep_parts
             )
         log_report(imported.report)
-        return Arrangement.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
+        shapes = Arrangement.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
+        chosen = dict(each.rpartition("=")[::2] for each in colours or ())
+        return replace(shapes, parts=recoloured(shapes.parts, chosen))
 
     if resume and (run := beside.run_to_resume(output, kind, preset, changes, seed)):
         if data:
             stored = run.shapes()
-            beside.check_same_shapes(run, stored, read(stored.size, pad or stored.is_padded))
+            again = read(stored.size, pad or stored.is_padded, stored.labels > 2)
+            beside.check_same_shapes(run, stored, again)
     else:
         given = shapebm.load_model(sticks_for) if sticks_for else None
         plan = Plan.of(preset or DEFAULT_PRESET, changes, kind or SHAPE_BM)
@@ -133,7 +143,10 @@ def train(
             raise ShapeBMError("give --sticks-for or --no-sticks, not both")
         if given:
             plan, pad = replace(plan, geometry=given.geometry), given.card.is_padded
-        shapes = read(plan.geometry.size, pad)
+            parts = given.geometry.parts > 1
+        shapes = read(plan.geometry.size, pad, parts)
+        if given and shapes.labels > given.geometry.labels:
+            raise ShapeBMError(f"the masks have more parts than {sticks_for}")
         run = Run(
             beside.folder_for(output),
             output.stem,

@@ -12,13 +12,13 @@ from shapebm.completion.live import DEFAULT_TEMPERATURE
 from shapebm.completion.shown import Shapes
 from shapebm.files.model_file import bundled_models
 from shapebm.model import Model
+from shapebm.parts import ONE_PART, Part
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import PackedPaint, Snapshot
 from shapebm_app.editing.source_mask import SourceMask
 from shapebm_app.editing.steering import Steering
 
-OFF, ON = 0, 1
 TEMPERATURE_RANGE = (0.3, 1.5)
 MAX_PINS = 64
 MAX_CANVAS_SIDE = 32_000
@@ -41,7 +41,7 @@ class ModelReference:
 class Base:
     """A frozen shape that later edits keep near to."""
 
-    probability: Floats  # [height, width]
+    planes: Floats  # [parts, height, width]
     frame: Frame
 
 
@@ -52,7 +52,7 @@ class Document:
     model: ModelReference
     grid: tuple[int, int]  # the model's height and width
     frame: Frame
-    clamps: Labels  # [canvas height, canvas width]: OFF, ON or FREE
+    clamps: Labels  # [canvas height, canvas width]: see `FREE`
     shape: Shapes | None = None  # of one chain; None until the sampler has started
     temperature: float = DEFAULT_TEMPERATURE
     figure: Figure = field(default_factory=Figure)
@@ -65,6 +65,7 @@ class Document:
     steering: Steering = field(default_factory=Steering)
     mask: SourceMask | None = None
     frame_is_chosen: bool = False  # by the user, on a mask; otherwise it is searched for
+    parts: tuple[Part, ...] = ONE_PART  # the model's
 
     @classmethod
     def blank(cls, model: Model, source: str) -> Self:
@@ -77,7 +78,9 @@ class Document:
         )
         clamps = np.full((height, width), FREE, np.uint8)
         reference, frame = ModelReference.to(model, source), Frame(0, 0, width, height)
-        return cls(reference, model.size, frame, clamps, steering=Steering.usual(model))
+        return cls(
+            reference, model.size, frame, clamps, steering=Steering.usual(model), parts=model.parts
+        )
 
     @property
     def cell(self) -> tuple[float, float]:

@@ -11,20 +11,19 @@ from typing import Any
 import numpy as np
 
 from shapebm.arrays import Floats, Labels
-from shapebm.completion.frame import FREE, Frame
+from shapebm.completion.frame import FREE, ON, Frame
 from shapebm.completion.shown import Shapes
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import write_atomically
 from shapebm.files.versions import check_format
 from shapebm.machines.geometry import MAX_SIDE
+from shapebm.parts import MOST_PARTS, ONE_PART, Part
 from shapebm.sampling.chains import ChainState
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing.archive import read_array, read_member, require, write_array
 from shapebm_app.editing.document import (
     MAX_CANVAS_SIDE,
     MAX_PINS,
-    OFF,
-    ON,
     TEMPERATURE_RANGE,
     Base,
     Document,
@@ -69,8 +68,10 @@ def save_document(document: Document, path: Path) -> None:
         "base": base and {"frame": asdict(base.frame)},
         "base_strength": document.base_strength,
         "steering": document.steering.to_json(),
-        "mask": mask and {key: value for key, value in vars(mask).items() if key != "original"},
+        "mask": mask
+        and {key: value for key, value in vars(mask).items() if key not in ("original", "labels")},
         "frame_is_chosen": document.frame_is_chosen,
+        "parts": [asdict(part) for part in document.parts],
         "pins": [
             {"frame": asdict(p.frame), "figure": asdict(p.figure), "steering": p.steering.to_json()}
             for p in document.pins
@@ -83,9 +84,11 @@ def save_document(document: Document, path: Path) -> None:
         for number, pin in enumerate(document.pins):
             _write_drawing(archive, _pin_folder(number), pin.paint.unpacked(), pin.shape)
         if base:
-            write_array(archive, "base", base.probability)
+            write_array(archive, "base", base.planes)
         if mask:
             write_array(archive, "mask", mask.original)
+        if mask and mask.labels is not None:
+            write_array(archive, "mask_labels", mask.labels)
         if document.photo:
             archive.writestr(_PHOTO, document.photo.jpeg)
     write_atomically(path, content.getvalue())
@@ -134,6 +137,8 @@ def _read(archive: zipfile.ZipFile) -> Document:
     if header["version"] >= 2:
         _read_version_2(archive, header, document)
     document.steering = _read_steering(header)
+    document.parts = tuple(Part(**part) for part in header.get("parts", ())) or ONE_PART
+    require(len(document.parts) <= MOST_PARTS, "parts")
     if stored := header.get("mask"):
         original = read_array(archive, "mask", np.uint8, dimensions=2)
         require(original.shape == clamps.shape and original.max() <= OTHER, "mask")
@@ -141,7 +146,13 @@ def _read(archive: zipfile.ZipFile) -> Document:
         path, title, *neighbours = map(
             str, [stored["path"], stored["title"], *stored["neighbours"]]
         )
-        document.mask = SourceMask(original, path, title, stored["is_inverted"], tuple(neighbours))
+        labels = None
+        if "mask_labels.npy" in archive.namelist():
+            labels = read_array(archive, "mask_labels", np.uint8, dimensions=2)
+            require(labels.shape == clamps.shape and labels.max() <= MOST_PARTS, "mask")
+        document.mask = SourceMask(
+            original, path, title, stored["is_inverted"], tuple(neighbours), labels
+        )
         document.frame_is_chosen = bool(header["frame_is_chosen"])
     return document
 
@@ -154,8 +165,9 @@ def _read_version_2(archive: zipfile.ZipFile, header: Any, document: Document) -
     document.base_strength = float(header["base_strength"])
     require(0 <= document.base_strength <= 1, "base")
     if header["base"] is not None:
-        probability = _read_probabilities(archive, "base", dimensions=2)
-        document.base = Base(probability, Frame(**header["base"]["frame"]))
+        # Before version 3 it was one plane.
+        base = _read_probabilities(archive, "base", dimensions=min(header["version"], 3))
+        document.base = Base(base.reshape(-1, *base.shape[-2:]), Frame(**header["base"]["frame"]))
     require(len(header["pins"]) <= MAX_PINS, "pins")
     for number, pin in enumerate(header["pins"]):
         paint = PackedPaint.of(_read_clamps(archive, _pin_folder(number)))
@@ -186,7 +198,7 @@ def _read_figure(stored: Any, canvas: tuple[int, ...]) -> Figure:
 def _read_clamps(archive: zipfile.ZipFile, folder: str) -> Labels:
     clamps = read_array(archive, f"{folder}clamps", np.uint8, dimensions=2)
     require(all(0 < side <= MAX_CANVAS_SIDE for side in clamps.shape), "canvas")
-    require(bool(((clamps == OFF) | (clamps == ON) | (clamps == FREE)).all()), "paint")
+    require(bool((clamps[clamps != FREE] <= ON + MOST_PARTS).all()), "paint")
     return clamps
 
 
@@ -199,11 +211,13 @@ def _read_probabilities(archive: zipfile.ZipFile, name: str, dimensions: int) ->
 
 def _read_shape(archive: zipfile.ZipFile, folder: str) -> Shapes:
     probabilities = _read_probabilities(archive, f"{folder}probabilities", dimensions=4)
-    require(probabilities.shape[:2] == (1, 2), "shape")
+    chains, labels = probabilities.shape[:2]
+    require(chains == 1 and 1 < labels <= MOST_PARTS + 1, "shape")
     layers = [
         read_array(archive, folder + name, np.uint8, dimensions)
         for name, dimensions in zip(_STATE_ARRAYS, (3, 2, 2), strict=True)
     ]
     require(layers[0].shape[1:] == probabilities.shape[2:], "chain state")
-    require(all(len(layer) == 1 and layer.max(initial=0) <= 1 for layer in layers), "chain state")
+    for layer, states in zip(layers, (labels, 2, 2), strict=True):
+        require(len(layer) == 1 and layer.max(initial=0) < states, "chain state")
     return Shapes(probabilities, ChainState(*layers))

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import Flags, Labels
-from shapebm.completion.frame import FREE, Box, Frame, PaintCoverage
+from shapebm.completion.frame import FREE, OFF, ON, Box, Frame, PaintCoverage, is_on
 from shapebm.completion.guide import Guide
-from shapebm.completion.outline import silhouette
+from shapebm.completion.outline import part_at, silhouette
 from shapebm.completion.shown import Shapes
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.repair.placing import Placement, Placer
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing import tools
-from shapebm_app.editing.document import MAX_PINS, OFF, ON, Base, Document
+from shapebm_app.editing.document import MAX_PINS, Base, Document
 from shapebm_app.editing.guiding import fitting_frame, guide_of, measure_paint
 from shapebm_app.editing.history import History
 from shapebm_app.editing.photo import Photo
@@ -88,12 +88,17 @@ class Drawing:
             self.refit()
         return chosen
 
-    def paint(self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool) -> bool:
-        """Add a segment to the stroke in progress. With `snap`, paint whole model pixels."""
+    def paint(
+        self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool, part: int = 0
+    ) -> bool:
+        """Add a segment to the stroke in progress. With `snap`, paint whole model pixels.
+
+        The on brush paints the `part` of that number, or for 0 whichever the model likes.
+        """
         document, paint = self.document, tools.BRUSH_PAINT[tool]
         grid = Snap(document.frame.left, document.frame.top, *document.cell) if snap else Snap()
         box, mask = tools.stroke(start, end, diameter, document.clamps.shape, grid)
-        return self._write(_STEP_NAMES[paint], box, paint, mask)
+        return self._write(_STEP_NAMES[paint], box, paint + part * (paint == ON), mask)
 
     def end_stroke(self) -> None:
         self.step_is_open = False
@@ -108,9 +113,11 @@ class Drawing:
         if document.shape is None:
             return False
         box = tools.rectangle(corner, opposite, document.clamps.shape)
-        inside = silhouette(document.shape.probabilities[0, ON], document.frame, box)
-        painted = document.clamps[box]
-        return self._write_once("Lock Rectangle", box, np.where(painted == FREE, inside, painted))
+        shown = silhouette(document.shape.inside, document.frame, box).astype(np.uint8)
+        painted, planes = document.clamps[box], document.shape.planes
+        if len(planes) > 1:
+            shown *= ON + part_at(planes, document.frame, box)
+        return self._write_once("Lock Rectangle", box, np.where(painted == FREE, shown, painted))
 
     def clear(self) -> bool:
         """Remove all paint and sticks. A mask goes back to how it came."""
@@ -190,7 +197,7 @@ class Drawing:
         document = self.document
         if document.shape is not None:
             self.record("Freeze")
-            document.base = Base(document.shape.probabilities[0, ON], document.frame)
+            document.base = Base(document.shape.planes, document.frame)
         return document.shape is not None
 
     def thaw(self) -> bool:
@@ -241,10 +248,10 @@ class Drawing:
 
     def _place_on_mask(self, model: Model) -> None:
         document = self.document
-        if document.frame_is_chosen or not (document.clamps == ON).any():
+        if document.frame_is_chosen or not is_on(document.clamps).any():
             return
         if self.placer is None or self.placer.model is not model:
-            self.placer = Placer(model, model.mean_shape[1:])
+            self.placer = Placer(model, 1 - model.mean_shape[:1])
         self.placement = next(
             placement
             for placement in self.placer.placements(document.clamps)

@@ -8,7 +8,8 @@ from shapebm.artwork.silhouette import Silhouette
 from shapebm.completion.motion import Animator, Pose
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
-from shapebm_app.editing.document import ON, Document
+from shapebm.parts import Part
+from shapebm_app.editing.document import Document
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.guiding import guide_of, measure_paint
 from shapebm_app.editing.poses import starting_poses
@@ -27,9 +28,9 @@ def on_show(document: Document) -> Snapshot:
     return snapshot
 
 
-def silhouette_of(snapshot: Snapshot, name: str) -> Silhouette:
-    probability = snapshot.shape.probabilities[0, ON]
-    return Silhouette.on_canvas(name, probability, snapshot.frame, snapshot.paint.unpacked())
+def silhouette_of(snapshot: Snapshot, name: str, parts: Sequence[Part]) -> Silhouette:
+    paint = snapshot.paint.unpacked()
+    return Silhouette.on_canvas(name, snapshot.shape.planes, snapshot.frame, paint, parts)
 
 
 def posed(model: Model, source: str, name: str, rng: np.random.Generator) -> Document:
@@ -53,8 +54,10 @@ def chain_frames(
         on_show(document).shape, guide, document.temperature, frames
     )
     return [
-        Silhouette.on_canvas(f"frame {number}", probability, document.frame, document.clamps)
-        for number, probability in enumerate(motion, start=1)
+        Silhouette.on_canvas(
+            f"frame {number}", planes, document.frame, document.clamps, model.parts
+        )
+        for number, planes in enumerate(motion, start=1)
     ]
 
 
@@ -68,8 +71,8 @@ def move_frames(
     poses = [Pose(s.shape, s.frame, s.figure, s.steering.evidence(model)) for s in stops]
     motion = Animator(model, rng).move(poses, frames)
     return [
-        Silhouette.on_canvas(f"frame {number}", probability, frame, (height, width))
-        for number, (probability, frame) in enumerate(motion, start=1)
+        Silhouette.on_canvas(f"frame {number}", planes, frame, (height, width), model.parts)
+        for number, (planes, frame) in enumerate(motion, start=1)
     ]
 
 

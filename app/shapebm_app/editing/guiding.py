@@ -6,20 +6,20 @@ import numpy as np
 
 from shapebm.arrays import Points
 from shapebm.completion.classes import class_starts
-from shapebm.completion.frame import Frame, PaintCoverage
+from shapebm.completion.frame import Frame, PaintCoverage, is_on
 from shapebm.completion.guide import Guide, allowed_with_sticks
 from shapebm.completion.placing import fit_frame, frame_around
 from shapebm.model import Model
 from shapebm.resampling import bounding_box
 from shapebm.sampling.evidence import Evidence
 from shapebm.sticks.segments import rasterise
-from shapebm_app.editing.document import ON, Document
+from shapebm_app.editing.document import Document
 
 _STRONGEST_BASE = 12.0  # logits; more than a stick field can have
 
 
 def measure_paint(document: Document) -> PaintCoverage:
-    return PaintCoverage(document.clamps, document.frame, document.grid, labels=2)
+    return PaintCoverage(document.clamps, document.frame, document.grid, len(document.parts) + 1)
 
 
 def guide_of(document: Document, coverage: PaintCoverage, model: Model | None) -> Guide:
@@ -35,9 +35,11 @@ def guide_of(document: Document, coverage: PaintCoverage, model: Model | None) -
     if model and (name := document.steering.class_in(model)) is not None:
         guide = replace(guide, mean_shape=class_starts(model, [name])[0])
     if base := document.base:
-        inside = frame.resample(base.probability, base.frame, grid)
+        planes = frame.resample(base.planes, base.frame, grid)
+        if len(planes) != len(document.parts):
+            planes = planes.sum(axis=0, keepdims=True)
         # Cubed, as most of the difference lies among the weak fields.
-        guide = guide.with_field(_STRONGEST_BASE * document.base_strength**3 * (2 * inside - 1))
+        guide = guide.leaning_to(planes, _STRONGEST_BASE * document.base_strength**3)
     return guide
 
 
@@ -50,7 +52,7 @@ def fitting_frame(document: Document, model: Model, may_turn: bool) -> Frame:
     if not (figure or document.base):
         return Frame(0, 0, canvas[1], canvas[0], mirrored)
     painted: list[Points] = []
-    if document.has_paint and (on := document.clamps == ON).any():
+    if document.has_paint and (on := is_on(document.clamps)).any():
         rows, columns = bounding_box(on)
         painted.append(np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float))
     if document.base:

@@ -6,8 +6,8 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from shapebm.arrays import Flags
-from shapebm.completion.frame import FREE, Frame
+from shapebm.arrays import Labels
+from shapebm.completion.frame import FREE, ON, Frame
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import write_atomically
 from shapebm.files.editable import open_editable
@@ -16,9 +16,9 @@ from shapebm.files.editable.choosing import ALL_LABELS, by_picture, shape_of, wi
 from shapebm.files.exports import write_picture
 from shapebm.files.readers.pictures import IMAGE_FORMATS
 from shapebm.model import Model
-from shapebm.repair.filling import filled
+from shapebm.repair.filling import filled, filled_parts
 from shapebm_app.editing import photo
-from shapebm_app.editing.document import MAX_CANVAS_SIDE, ON, Document
+from shapebm_app.editing.document import MAX_CANVAS_SIDE, Document
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.source_mask import OTHER, SourceMask
 
@@ -28,7 +28,8 @@ _PHOTO_FOLDERS = ("images", "imgs", "img", "photos", "rgb", "JPEGImages")
 def mask_document(
     file: EditableFile, item: int, model: Model, source: str, invert: bool | None = None
 ) -> Document:
-    original = shape_of(file, item).astype(np.uint8)
+    labels = file.part_map(item, model.parts)
+    original = shape_of(file, item).astype(np.uint8) if labels is None else np.sign(labels)
     if max(original.shape) > MAX_CANVAS_SIDE:
         raise ShapeBMError(f"{file.path} has a side of more than {MAX_CANVAS_SIDE:,} pixels")
     if (others := file.others(item)) is not None:
@@ -36,17 +37,22 @@ def mask_document(
     document = Document.blank(model, source)
     title, picture, _ = file.items[item]
     neighbours = tuple(each.title for each in file.items if each.picture == picture)
-    document.mask = SourceMask(original, str(file.path.absolute()), title, invert, neighbours)
+    document.mask = SourceMask(
+        original, str(file.path.absolute()), title, invert, neighbours, labels
+    )
     document.clamps, document.frame = document.mask.clamps(), Frame(0, 0, *original.shape[::-1])
     document.photo = _photo_for(file, item)
     Drawing(document, model).refit()
     return document
 
 
-def main_item(file: EditableFile, picture: str | None = None) -> int:
-    """The largest object of a picture, or of the first one."""
+def main_item(file: EditableFile, model: Model, picture: str | None = None) -> int:
+    """Of a picture or else the first: its largest object, or all of a map of the model's parts."""
     pictures = by_picture(file)
-    items = with_label(file, pictures.get(picture or "") or next(iter(pictures.values())), None)
+    items = pictures.get(picture or "") or next(iter(pictures.values()))
+    if file.part_map(items[0], model.parts) is not None:
+        return items[0]
+    items = with_label(file, items, None)
     return items[0] if len(items) == 1 else max(items, key=lambda i: shape_of(file, i).sum())
 
 
@@ -69,16 +75,24 @@ def label_of(mask: SourceMask) -> str:
     return ALL_LABELS if item is None else file.items[item].label or ALL_LABELS
 
 
-def repaired(document: Document) -> Flags:
-    """The mask at full size, with its freed pixels filled from the shape on show."""
-    if document.shape is None:
-        if (document.clamps == FREE).any():
+def repaired(document: Document) -> Labels:
+    """The mask at full size, with its freed pixels filled from the shape on show.
+
+    It holds 0 and 1, or for a map of parts their numbers.
+    """
+    clamps, shape = document.clamps, document.shape
+    if shape is None:
+        if (clamps == FREE).any():
             raise ShapeBMError("the freed pixels have no completion yet")
-        return np.asarray(document.clamps == ON)
-    return filled(document.clamps, [(document.shape.probabilities[0, ON], document.frame)])
+        return (
+            np.where(clamps > ON, clamps - ON, clamps) if _is_by_part(document) else np.sign(clamps)
+        )
+    if _is_by_part(document):
+        return filled_parts(clamps, [(shape.planes, document.frame)])
+    return filled(clamps, [(shape.inside, document.frame)]).view(np.uint8)
 
 
-def save_mask(document: Document, shape: Flags, path: Path, onto: Path | None = None) -> None:
+def save_mask(document: Document, shape: Labels, path: Path, onto: Path | None = None) -> None:
     """Write the mask's file with its object made `shape`, or a plain picture if it has no file.
 
     `onto` is a copy of that file which may hold other repairs already.
@@ -86,7 +100,7 @@ def save_mask(document: Document, shape: Flags, path: Path, onto: Path | None = 
     mask = document.mask
     assert mask
     if not mask.path:
-        write_picture(shape.view(np.uint8), path)
+        write_picture(shape, path, document.parts if _is_by_part(document) else ())
         return
     file = open_editable(onto or Path(mask.path), mask.is_inverted)
     item = item_titled(file, mask.title)
@@ -95,9 +109,16 @@ def save_mask(document: Document, shape: Flags, path: Path, onto: Path | None = 
     if path.suffix.lower() != file.suffix.lower():
         raise ShapeBMError(f"{path.name} should end in {file.suffix}")
     # Outside a review, whatever another program has since changed in the file stays as it is.
-    where = (document.clamps != mask.clamps()) | (before != shape if onto else False)
-    file.change(item, shape, where)
+    where = document.clamps != mask.clamps()
+    if _is_by_part(document) and (labels := file.part_map(item, document.parts)) is not None:
+        file.change_parts(item, document.parts, shape, where | (labels != shape) & bool(onto))
+    else:
+        file.change(item, shape != 0, where | (before != (shape != 0)) & bool(onto))
     write_atomically(path, file.content())
+
+
+def _is_by_part(document: Document) -> bool:
+    return document.mask is not None and document.mask.is_map_of(document.parts)
 
 
 def _photo_for(file: EditableFile, item: int) -> photo.Photo | None:

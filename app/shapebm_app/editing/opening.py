@@ -19,15 +19,8 @@ class Opened(NamedTuple):
     notice: str | None = None
 
 
-def load_editable_model(source: str) -> Model:
-    model = load_model(source)
-    if model.geometry.labels != 2:
-        raise ShapeBMError(f"{source} has several parts, and the editor paints only one")
-    return model
-
-
 def new_document(source: str = DEFAULT_MODEL) -> Opened:
-    model = load_editable_model(source)
+    model = load_model(source)
     return Opened(Document.blank(model, source), model)
 
 
@@ -40,7 +33,7 @@ def open_document(path: Path) -> Opened:
     found: list[tuple[str, Model]] = []
     for source in wanted.source, beside:
         try:
-            found.append((source, load_editable_model(source)))
+            found.append((source, load_model(source)))
         except ShapeBMError:
             continue
         if found[-1][1].fingerprint == wanted.fingerprint:
@@ -64,4 +57,4 @@ def open_document(path: Path) -> Opened:
 
 def use_model(document: Document, model: Model, source: str) -> None:
     document.model = ModelReference.to(model, source)
-    document.grid = model.size
+    document.grid, document.parts = model.size, model.parts

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from shapebm.arrays import Flags
+from shapebm.arrays import Labels
+from shapebm.completion.frame import paint_of
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import write_atomically
 from shapebm.files.editable import editable_files, open_editable
@@ -79,16 +80,17 @@ class Review:
         """Of the present stop, as it was last accepted."""
         file = open_editable(self.folder / self.stop.file, invert)
         item = item_titled(file, title or self.stop.title)
-        item = main_item(file, self.stop.picture) if item is None else item
+        item = main_item(file, model, self.stop.picture) if item is None else item
         document = mask_document(file, item, model, source, invert)
         if (result := self._result(file)).exists():
             copy = open_editable(result, invert)
             same = item_titled(copy, file.items[item].title)
             if same is not None and (shape := shape_of(copy, same)).shape == document.clamps.shape:
-                document.clamps[:] = shape
+                labels = copy.part_map(same, model.parts)
+                document.clamps[:] = shape if labels is None else paint_of(labels, len(model.parts))
         return document
 
-    def accept(self, document: Document, shape: Flags) -> None:
+    def accept(self, document: Document, shape: Labels) -> None:
         assert document.mask
         result = self._result(open_editable(Path(document.mask.path), document.mask.is_inverted))
         save_mask(document, shape, result, result if result.exists() else None)

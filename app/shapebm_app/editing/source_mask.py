@@ -1,6 +1,8 @@
 """The mask that a document is repairing."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +21,16 @@ class SourceMask:
     title: str = ""  # of the object in that file
     is_inverted: bool | None = None  # None leaves that to the reader's guess
     neighbours: tuple[str, ...] = ()  # the titles of all objects in its picture, its own too
+    labels: Labels | None = None  # if it is a map of the model's parts
+
+    def is_map_of(self, parts: Sized) -> bool:
+        """After a change to a model of fewer parts, a map of parts is one silhouette."""
+        return self.labels is not None and self._highest_label <= len(parts)
+
+    @cached_property
+    def _highest_label(self) -> int:
+        return 0 if self.labels is None else int(self.labels.max())
 
     def clamps(self) -> Labels:
-        return np.asarray(self.original == 1, np.uint8)
+        on = np.asarray(self.original == 1, np.uint8)
+        return on if self.labels is None else on + self.labels

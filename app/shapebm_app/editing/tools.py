@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.arrays import Flags
-from shapebm.completion.frame import FREE, Box
-from shapebm_app.editing.document import OFF, ON
+from shapebm.completion.frame import FREE, OFF, ON, Box
 
 Coordinates = TypeVar("Coordinates", float, NDArray[np.float64])
 

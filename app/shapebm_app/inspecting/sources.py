@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +60,7 @@ def own_samples(model: Model, has_kernel: bool, give_up: Callable[[], bool]) -> 
         batches.append(likeliest(batch))
         if give_up():
             break
-    shapes = ShapeSet.from_masks(np.concatenate(batches), model.size, labels=model.geometry.labels)
+    shapes = ShapeSet.from_masks(np.concatenate(batches), model.size, parts=model.parts)
     return shapes.with_classes(names[: len(shapes)]) if names else shapes
 
 
@@ -70,7 +70,8 @@ def _run_of(model: Model, path: Path) -> Run | None:
     for folder in filter(is_run, [folder_for(path), *folders]):
         with suppress(ShapeBMError):
             run = Run.open(folder)
-            is_alike = (run.seed, run.plan.geometry) == (model.card.seed, model.geometry)
+            geometry = replace(run.plan.geometry, labels=model.geometry.labels)
+            is_alike = (run.seed, geometry) == (model.card.seed, model.geometry)
             if is_alike and run.plan.kind == model.kind and model.card.name.startswith(run.name):
                 return run
     return None

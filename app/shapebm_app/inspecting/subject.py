@@ -41,7 +41,7 @@ class Measure(Enum):
 class Subject:
     model: Model
     units: Units
-    layers: list[Layer]  # those of `units`, and the top one again as the data see it
+    layers: list[Layer]  # those of `units`, the top one again as the data see it, and parts
     names: list[str]  # of the units
     encode: Encoder
     machine: "ShapeBM"
@@ -65,7 +65,7 @@ class Subject:
         return cls(
             model,
             units,
-            layers,
+            layers + units.part_layers,
             unit_names(model.geometry),
             Encoder(model),
             model.machine(),

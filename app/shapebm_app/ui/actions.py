@@ -53,6 +53,8 @@ class Actions:
         model = self._window.editor.model
         self.choose_class.setEnabled(bool(model and model.classes))
         self.tools[Tool.FRAME].setVisible(document.mask is not None)
+        for action in self.part_steps:
+            action.setEnabled(len(document.parts) > 1)
         self.clamp_only.setChecked(document.clamp_only)
         self.thaw.setVisible(document.base is not None)
         self.remove_photo.setEnabled(document.photo is not None)
@@ -127,6 +129,12 @@ class Actions:
             self.tools[tool] = action
         menu.addSeparator()
         self._add(menu, "&Swap On and Off", "X", toolbox.swap_brushes)
+        self.part_steps = [
+            self._add(menu, "&Next Part", "N", lambda: toolbox.choose_part(toolbox.part + 1)),
+            self._add(
+                menu, "&Previous Part", "Shift+N", lambda: toolbox.choose_part(toolbox.part - 1)
+            ),
+        ]
         self._add(menu, "S&maller Brush", "[", lambda: toolbox.set_size_step(toolbox.size_step - 1))
         self._add(menu, "&Larger Brush", "]", lambda: toolbox.set_size_step(toolbox.size_step + 1))
         menu.addSeparator()

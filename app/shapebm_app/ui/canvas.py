@@ -23,8 +23,9 @@ from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.gestures import FrameDrag, Gesture, Rectangle, Stroke
 from shapebm_app.ui.mask_picture import MaskLayer, Showing
 from shapebm_app.ui.overlay import Overlay
-from shapebm_app.ui.picture import Picture, draw_grid_pixels
+from shapebm_app.ui.picture import Picture
 from shapebm_app.ui.repair.exact_fill import ExactFill
+from shapebm_app.ui.shape_painting import draw_grid_pixels
 from shapebm_app.ui.stick_pen import Hit, StickGesture, StickPen
 from shapebm_app.ui.toolbox import Toolbox
 from shapebm_app.ui.weight_colours import weight_colours
@@ -83,9 +84,10 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             toolbox.show_paint,
             toolbox.theme,
             document.photo if toolbox.show_photo else None,
-            MaskLayer(mask.original, showing, self.fill.current)
+            MaskLayer(mask, showing, self.fill.current, document.parts)
             if (mask := document.mask)
             else None,
+            document.parts,
         )
 
     def canvas_to_view(self) -> QTransform:

@@ -5,18 +5,21 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from shapebm.arrays import Labels
 from shapebm.completion.frame import FREE, Frame
 from shapebm.completion.live import LiveChains
 from shapebm.completion.shown import Shapes
 from shapebm.completion.variations import Likeness
 from shapebm.errors import ShapeBMError
+from shapebm.files.model_file import load_model
 from shapebm.repair.placing import Placer
 from shapebm.resampling import fit_to_size
 from shapebm.sticks.figure import Figure
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.drawing import UNSETTLING_STEPS, Drawing
-from shapebm_app.editing.opening import load_editable_model, use_model
+from shapebm_app.editing.opening import use_model
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import Snapshot
 from shapebm_app.editing.steering import Steering
@@ -32,8 +35,10 @@ class Editor(LiveDrawing):
 
     def change_model(self, source: str) -> None:
         """Keep the drawing, and let another model complete it."""
-        self.drawing.model = load_editable_model(source)
+        self.drawing.model = load_model(source)
         use_model(self.document, self.drawing.model, source)
+        if (shape := self.document.shape) and not shape.fit(self.drawing.model.geometry):
+            self.document.shape = None  # it would only lead the new chain astray
         if self.document.steering.class_in(self.drawing.model) is None:
             usual = Steering.usual(self.drawing.model).class_name
             self.document.steering = replace(self.document.steering, class_name=usual)
@@ -55,9 +60,11 @@ class Editor(LiveDrawing):
         self.drawing.history.mark_saved()
         self.history_changed.emit()
 
-    def paint(self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool) -> None:
+    def paint(
+        self, tool: Tool, start: Point, end: Point, diameter: float, snap: bool, part: int = 0
+    ) -> None:
         continues_a_step = self.drawing.step_is_open
-        if self.drawing.paint(tool, start, end, diameter, snap):
+        if self.drawing.paint(tool, start, end, diameter, snap, part):
             self._stroked(new_step=not continues_a_step)
 
     def drag_pose(self, name: str, figure: Figure) -> None:
@@ -154,6 +161,7 @@ class Editor(LiveDrawing):
         if self.document.mask:
             self.noticed.emit("That shape would replace the mask; start a new drawing to load it.")
         elif model := self.model:
+            mask = mask if mask.max() < model.geometry.labels else np.sign(mask)
             shape = Shapes.still(
                 fit_to_size(mask, model.size, model.card.is_padded), model.geometry
             )

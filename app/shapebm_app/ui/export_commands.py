@@ -99,7 +99,8 @@ class ExportCommands:
             )
 
     def _shape_on_show(self) -> Silhouette:
-        return exporting.silhouette_of(exporting.on_show(self._editor.document), self._editor.name)
+        document, name = self._editor.document, self._editor.name
+        return exporting.silhouette_of(exporting.on_show(document), name, document.parts)
 
     def _makers(self, shape: Silhouette) -> dict[Product, Callable[[], Sequence[Silhouette]]]:
         """For each product that can be had, what makes its silhouettes on another thread."""
@@ -109,7 +110,10 @@ class ExportCommands:
 
         def numbered(snapshots: Sequence[Snapshot]) -> list[Silhouette]:
             pairs = enumerate(snapshots, start=1)
-            return [exporting.silhouette_of(shot, f"{shape.name} {n}") for n, shot in pairs]
+            return [
+                exporting.silhouette_of(shot, f"{shape.name} {n}", document.parts)
+                for n, shot in pairs
+            ]
 
         makers: dict[Product, Callable[[], Sequence[Silhouette]]] = {
             Product.PNG: lambda: [shape],

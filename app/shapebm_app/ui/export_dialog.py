@@ -23,11 +23,16 @@ from PySide6.QtWidgets import (
 
 from shapebm.artwork import formats
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.style import MAX_SIDE, Style
+from shapebm.artwork.style import MAX_SIDE, PartStyle, Style
 from shapebm_app.ui.labels import plain_label
 
 _PREVIEW = QSize(300, 240)
 _CHECKER = 8
+_PART_STYLES = {
+    PartStyle.COLOURED: "In their colours; in an SVG, as layers",
+    PartStyle.INDEXED: "As the indices of a PNG",
+    PartStyle.JOINED: "As one silhouette",
+}
 
 
 class Product(Enum):
@@ -92,10 +97,14 @@ class ExportDialog(QDialog):
         self.transparent = _check_box("&Transparent", style.background is None)
         self.crop = _check_box("C&rop to the shape", style.crop)
         self.remove_specks = _check_box("Remove &specks", style.remove_specks)
+        self.parts = QComboBox()
+        self.parts.addItems(list(_PART_STYLES.values()))
+        self.parts.setCurrentText(_PART_STYLES[style.parts if shape.layers else PartStyle.COLOURED])
         self.preview, self.dimensions = QLabel(), plain_label(quiet=True)
         self._lay_out()
 
         self.products.currentIndexChanged.connect(self._refresh)
+        self.parts.currentIndexChanged.connect(self._refresh)
         self.picture_width.valueChanged.connect(self._refresh)
         for box in self.transparent, self.crop, self.remove_specks:
             box.toggled.connect(self._refresh)
@@ -112,6 +121,7 @@ class ExportDialog(QDialog):
             background=None if is_clear else self.background.text(),
             crop=self.crop.isChecked(),
             remove_specks=self.remove_specks.isChecked(),
+            parts=list(_PART_STYLES)[self.parts.currentIndex()],
         )
 
     def _lay_out(self) -> None:
@@ -122,6 +132,8 @@ class ExportDialog(QDialog):
         form.addRow("&What", self.products)
         form.addRow("W&idth", self.picture_width)
         form.addRow("", self.dimensions)
+        form.addRow("&Parts", self.parts)
+        form.setRowVisible(self.parts, bool(self._shape.layers))
         form.addRow("C&olour", self.colour)
         form.addRow("Background", ground)
         form.addRow("", self.crop)
@@ -143,6 +155,7 @@ class ExportDialog(QDialog):
     def _refresh(self) -> None:
         self.transparent.setEnabled(self.product().suffix != ".gif")
         style = self.chosen_style()
+        self.colour.setEnabled(style.parts is PartStyle.JOINED or not self._shape.layers)
         self.background.setEnabled(style.background is not None)
         size = QSize(*map(round, style.applied([self._shape])[0].size))
         each = " each" * (self.product() not in (Product.PNG, Product.SVG))

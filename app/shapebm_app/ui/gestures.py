@@ -36,7 +36,9 @@ class Stroke(Gesture):
 
     def move(self, to: Point) -> None:
         snap = self._toolbox.view is View.GRID
-        self.editor.paint(self.tool, self.last, to, self._toolbox.diameter, snap)
+        self.editor.paint(
+            self.tool, self.last, to, self._toolbox.diameter, snap, self._toolbox.part
+        )
         self.last = to
 
     def finish(self) -> None:

@@ -21,8 +21,8 @@ from shapebm.model import Model
 from shapebm_app.library import Shelved
 from shapebm_app.ui.dialogs import Answer, Dialogs
 from shapebm_app.ui.labels import sentence
-from shapebm_app.ui.picture import draw_outline
 from shapebm_app.ui.shape_card import centred_in
+from shapebm_app.ui.shape_painting import draw_outline
 from shapebm_app.ui.theme import Theme
 
 _THUMBNAIL = QSize(132, 100)
@@ -117,6 +117,7 @@ def describe(shelved: Shelved) -> str:
         f"{geometry.top_units:,} top units"
         if model.kind == SHAPE_BM
         else f"{geometry.hidden_units:,} hidden units",
+        *[f"Parts: {', '.join(part.name for part in model.parts)}"] * (geometry.parts > 1),
         "Completes stick figures" if model.sticks else "Has no stick field",
     ]
     settings = [f"{name}: {value}" for name, value in {"seed": card.seed, **recipe}.items()]

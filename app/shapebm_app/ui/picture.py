@@ -7,20 +7,26 @@ from functools import cache, lru_cache
 
 import numpy as np
 import pyqtgraph as pg
-from numpy.typing import NDArray
 from PIL import Image
 from PySide6.QtCore import QBuffer, QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransform
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from shapebm.arrays import Floats, Labels
-from shapebm.completion.frame import Frame
-from shapebm.completion.outline import outlines
+from shapebm.arrays import Labels, likeliest, one_hot
+from shapebm.completion.frame import FREE, ON, Frame
 from shapebm.completion.shown import Shapes
 from shapebm.completion.uncertainty import uncertainty
 from shapebm.completion.variations import MAIN
-from shapebm_app.editing.document import OFF, ON
+from shapebm.parts import ONE_PART, Part, palette_of, parts_or_numbered
 from shapebm_app.editing.photo import Photo
-from shapebm_app.ui.mask_picture import MaskLayer, Showing, in_sight
+from shapebm_app.ui.mask_picture import MaskLayer, Showing, held_colour, in_sight
+from shapebm_app.ui.shape_painting import (
+    blended,
+    coloured,
+    draw_grid_image,
+    draw_grid_pixels,
+    draw_shape,
+    grid_to_canvas,
+)
 from shapebm_app.ui.theme import Theme
 
 _INK_OVER_PHOTO = 0.5
@@ -55,6 +61,7 @@ class Picture:
     theme: Theme
     photo: Photo | None = None
     mask: MaskLayer | None = None
+    parts: tuple[Part, ...] = ONE_PART
 
     @property
     def bounds(self) -> QRectF:
@@ -71,8 +78,7 @@ class Picture:
         if self.mask and (self.view is View.SHAPE or self.mask.showing is Showing.ORIGINAL):
             self._draw_mask(painter, self.mask)
         elif self.shapes is not None and self.view is View.SHAPE:
-            ink = QColor(self.theme.ink)
-            draw_outline(painter, self.shapes.probabilities[MAIN, ON], self.frame, ink)
+            draw_shape(painter, self.shapes.planes, self.frame, self.theme.ink, self.parts)
         elif self.shapes is not None:
             self._draw_pixels(painter, self.shapes)
         if not self.mask and (self.show_paint or self.view is View.SHAPE):
@@ -91,22 +97,24 @@ class Picture:
     def _draw_mask(self, painter: QPainter, mask: MaskLayer) -> None:
         box, place = in_sight(painter, self.clamps.shape)
         if not place.isEmpty():
-            probability = None if self.shapes is None else self.shapes.probabilities[MAIN, ON]
-            levels = mask.levels(self.clamps, box, probability, self.frame)
+            planes = None if self.shapes is None else self.shapes.planes
+            levels = mask.levels(self.clamps, box, planes, self.frame)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
             painter.drawImage(place, coloured(levels, mask.colours(self.theme, self.show_paint)))
 
     def _draw_pixels(self, painter: QPainter, shapes: Shapes) -> None:
-        colours = _ramp(self.theme.paper, self.theme.ink)
-        values = shapes.probabilities[MAIN, ON]
-        if self.view is View.RAW:
-            values = shapes.state.pixels[MAIN]
-        elif self.view is View.GRID:
-            values = values > 0.5
-        elif self.view is View.UNCERTAINTY:
-            values, colours = uncertainty(shapes.probabilities), _cividis()
-        levels = np.rint(values.clip(0, 1) * np.float32(255)).astype(np.uint8)
-        draw_grid_pixels(painter, levels, colours, self.frame)
+        if self.view is View.UNCERTAINTY:
+            levels = np.rint(uncertainty(shapes.probabilities).clip(0, 1) * np.float32(255))
+            draw_grid_pixels(painter, levels.astype(np.uint8), _cividis(), self.frame)
+            return
+        weights = shapes.probabilities[MAIN]
+        if self.view is not View.PROBABILITY:
+            labels = shapes.state.pixels[MAIN] if self.view is View.RAW else likeliest(weights)
+            weights = one_hot(labels[None], len(weights))[0].astype(np.float32)
+        parts = parts_or_numbered(self.parts, len(weights) - 1)
+        parts = parts if len(parts) > 1 else (Part("", self.theme.ink),)
+        palette = palette_of(parts, bytes.fromhex(self.theme.paper[1:]))
+        draw_grid_image(painter, blended(weights, palette), self.frame)
 
     def _draw_photo(self, painter: QPainter, photo: Photo) -> None:
         """As large as fits, in the middle."""
@@ -122,13 +130,16 @@ class Picture:
     def _draw_paint(self, painter: QPainter) -> None:
         """Paint is opaque and goes on last, so every frame obeys even the newest stroke."""
         least = self.clamps.min(axis=1), self.clamps.min(axis=0)
-        rows, columns = (np.flatnonzero(values <= ON) for values in least)
+        rows, columns = (np.flatnonzero(values != FREE) for values in least)
         if not len(rows):
             return
         theme = self.theme
         on, off = (theme.on, theme.off) if self.show_paint else (theme.ink, theme.paper)
-        colours = [0] * 256
-        colours[ON], colours[OFF] = QColor(on).rgba(), QColor(off).rgba()
+        colours = [QColor(off).rgba(), *[QColor(on).rgba()] * (FREE - 1), 0]
+        if len(self.parts) > 1:
+            colours[ON] *= self.show_paint  # else the part that the model chose shows
+            for code, part in enumerate(self.parts, start=ON + 1):
+                colours[code] = held_colour(part, self.show_paint).rgba()
         # A margin of one pixel lets the edges of the paint fade out as they do inside the box.
         top, left = max(int(rows[0]) - 1, 0), max(int(columns[0]) - 1, 0)
         painted = self.clamps[top : rows[-1] + 2, left : columns[-1] + 2]
@@ -137,31 +148,11 @@ class Picture:
 
     def _draw_grid(self, painter: QPainter, grid: tuple[int, ...]) -> None:
         height, width = grid
-        painter.setTransform(_grid_to_canvas(self.frame, grid), combine=True)
+        painter.setTransform(grid_to_canvas(self.frame, grid), combine=True)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(QPen(QColor(128, 128, 128, 90), 0))
         painter.drawLines([QLineF(x, 0, x, height) for x in range(width + 1)])
         painter.drawLines([QLineF(0, y, width, y) for y in range(height + 1)])
-
-
-def draw_outline(
-    painter: QPainter, probability: Floats, frame: Frame, ink: QColor, fineness: int = 3
-) -> None:
-    """Fill the smooth silhouette in canvas coordinates."""
-    path = QPainterPath()
-    for curve in outlines(probability, fineness):
-        path.addPath(pg.arrayToQPath(curve[:, 0], curve[:, 1], finiteCheck=False))
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.fillPath(_grid_to_canvas(frame, probability.shape).map(path), ink)
-
-
-def draw_grid_pixels(painter: QPainter, levels: Labels, colours: list[int], frame: Frame) -> None:
-    """Fill the model's own pixels, unblurred, with the colour at each one's level."""
-    painter.save()
-    painter.setTransform(_grid_to_canvas(frame, levels.shape), combine=True)
-    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-    painter.drawImage(0, 0, coloured(levels, colours))
-    painter.restore()
 
 
 @lru_cache(maxsize=1)
@@ -181,26 +172,6 @@ def png_of(image: QImage) -> bytes:
     buffer = QBuffer()
     image.save(buffer, "PNG")  # type: ignore[call-overload]
     return bytes(buffer.data().data())
-
-
-def _grid_to_canvas(frame: Frame, grid: tuple[int, ...]) -> QTransform:
-    across, down = frame.width / grid[1], frame.height / grid[0]
-    if frame.mirrored:
-        return QTransform(-across, 0, 0, down, frame.left + frame.width, frame.top)
-    return QTransform(across, 0, 0, down, frame.left, frame.top)
-
-
-def coloured(levels: NDArray[np.uint8], colours: list[int]) -> QImage:
-    levels = np.ascontiguousarray(levels)
-    height, width = levels.shape
-    indexed = QImage(levels.data, width, height, width, QImage.Format.Format_Indexed8)
-    indexed.setColorTable(colours)
-    return indexed.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
-
-
-@cache
-def _ramp(start: str, end: str) -> list[int]:
-    return colour_table(pg.ColorMap([0, 1], [QColor(start), QColor(end)]))
 
 
 @cache

@@ -6,8 +6,7 @@ from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
 
 from shapebm.completion.frame import Frame
 from shapebm.completion.shown import Shapes
-from shapebm_app.editing.document import ON
-from shapebm_app.ui.picture import draw_outline
+from shapebm_app.ui.shape_painting import draw_shape
 from shapebm_app.ui.toolbox import Toolbox
 
 _PADDING = 8
@@ -42,8 +41,8 @@ class ShapeCard(QAbstractButton):
             painter.setBrush(QColor(theme.paper))
             painter.drawRoundedRect(card, 7, 7)
             if self.shape is not None:
-                probability, frame = self.shape.probabilities[0, ON], shrunk_into(card, self.frame)
-                draw_outline(painter, probability, frame, QColor(theme.ink), _OUTLINE_FINENESS)
+                frame, parts = shrunk_into(card, self.frame), self._toolbox.parts
+                draw_shape(painter, self.shape.planes, frame, theme.ink, parts, _OUTLINE_FINENESS)
 
 
 def shrunk_into(card: QRectF, frame: Frame) -> Frame:

@@ -10,8 +10,10 @@ from PySide6.QtWidgets import QWidget
 
 from shapebm.arrays import Floats, Labels
 from shapebm.completion.frame import Frame
-from shapebm_app.ui.picture import draw_grid_pixels, draw_outline
+from shapebm.model import Model
+from shapebm.parts import ONE_PART, Part
 from shapebm_app.ui.shape_card import centred_in
+from shapebm_app.ui.shape_painting import draw_grid_pixels, draw_labels
 from shapebm_app.ui.toolbox import Toolbox
 from shapebm_app.ui.weight_colours import weight_colours, weight_levels
 
@@ -77,13 +79,16 @@ class Tiles(QWidget):
 
 
 class ShapeTiles(Tiles):
-    def show_shapes(self, shapes: Labels, aspect_ratio: float) -> None:
-        self.tiles, self._aspect_ratio = shapes, aspect_ratio
+    _parts: tuple[Part, ...] = ONE_PART
+
+    def show_shapes(self, shapes: Labels, model: Model | None) -> None:
+        self.tiles = shapes
+        if model:
+            self._aspect_ratio, self._parts = model.card.aspect_ratio, model.parts
         self.mark(-1)
 
     def _draw(self, painter: QPainter, tile: Labels, frame: Frame) -> None:
-        ink = QColor(self._toolbox.theme.ink)
-        draw_outline(painter, (tile != 0).astype(np.float32), frame, ink, fineness=2)
+        draw_labels(painter, tile, frame, self._toolbox.theme.ink, self._parts)
 
 
 class WeightTiles(Tiles):

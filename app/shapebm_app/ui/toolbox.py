@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QObject, Signal
 
+from shapebm.parts import ONE_PART, Part
 from shapebm_app.editing.tools import Tool
 from shapebm_app.ui.picture import View
 from shapebm_app.ui.theme import LIGHT, Theme
@@ -19,6 +20,8 @@ class Toolbox(QObject):
         super().__init__(parent)
         self.tool = Tool.ON_BRUSH
         self.size_step = BRUSH_SIZES.index(_DEFAULT_BRUSH_SIZE)
+        self.parts: tuple[Part, ...] = ONE_PART
+        self.part = 0  # that the on brush paints, from 1; or 0 for whichever the model likes
         self.view = View.SHAPE
         self.show_paint = self.show_photo = True
         self.show_changes = self.show_original = False  # of a mask
@@ -31,6 +34,17 @@ class Toolbox(QObject):
     def set_tool(self, tool: Tool) -> None:
         self.tool = tool
         self.changed.emit()
+
+    def set_parts(self, parts: tuple[Part, ...]) -> None:
+        if parts != self.parts:
+            self.parts, self.part = parts, 0
+            self.changed.emit()
+
+    def choose_part(self, part: int) -> None:
+        """Numbers wrap round, so that a key can step through them."""
+        if len(self.parts) > 1:
+            self.part = part % (len(self.parts) + 1)
+            self.set_tool(Tool.ON_BRUSH)
 
     def swap_brushes(self) -> None:
         self.set_tool(Tool.OFF_BRUSH if self.tool is Tool.ON_BRUSH else Tool.ON_BRUSH)

@@ -28,6 +28,7 @@ from shapebm_app.ui.file_commands import FileCommands
 from shapebm_app.ui.inspector.commands import InspectorCommands
 from shapebm_app.ui.labels import Banner
 from shapebm_app.ui.model_library import ModelLibrary
+from shapebm_app.ui.parts_bar import PartsBar
 from shapebm_app.ui.pins import PinColumn
 from shapebm_app.ui.recovery import Recovery
 from shapebm_app.ui.repair.bar import MaskBar
@@ -60,6 +61,7 @@ class MainWindow(QMainWindow):
         self.canvas = Canvas(self.editor, self.toolbox, self.jobs, self)
         self.alternatives = AlternativesStrip(self.editor, self.toolbox, self)
         self.steering = SteeringBar(self.editor, self)
+        self.parts = PartsBar(self.toolbox, self)
         self.hint = Banner("Got It", self)
         self.notices = Banner("Dismiss", self)
         self.dialogs = Dialogs(self.settings, self)
@@ -148,6 +150,7 @@ class MainWindow(QMainWindow):
         """Let go of the clipboard, and wait for the threads and processes of this window."""
         self.training.close()
         self.inspecting.close()
+        self.comparison.close_folder()
         self.exports.close()
         self.jobs.close()
         self.recovery.close(is_deliberate=self._is_closed)
@@ -185,6 +188,7 @@ class MainWindow(QMainWindow):
         column.addWidget(self.notices)
         column.addWidget(self.mask_bar)
         column.addWidget(self.steering)
+        column.addWidget(self.parts)
         row = QHBoxLayout()
         row.addWidget(self.canvas, stretch=1)
         row.addWidget(self.comparison)
@@ -218,6 +222,7 @@ class MainWindow(QMainWindow):
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
     def _show_history(self) -> None:
+        self.toolbox.set_parts(self.editor.document.parts)
         self.commands.show_document()
         self.setWindowTitle(f"{self.editor.name}[*] \u2013 ShapeBM")
         self.setWindowModified(self.editor.drawing.history.modified)

@@ -28,6 +28,7 @@ class ImportRequest:
     size: tuple[int, int] = (32, 32)
     pad: bool = False
     switches: dict[str, Any] = field(default_factory=dict)  # arguments of `Switches.of`
+    keep_parts: bool = True
 
 
 class ImportJob:
@@ -62,6 +63,7 @@ def work(
     size: tuple[int, int],
     pad: bool,
     switches: dict[str, Any],
+    keep_parts: bool,
     output: str,
 ) -> dict[str, Any]:
     """In the child."""
@@ -69,7 +71,12 @@ def work(
     if paths == [synthetic] and not are_written(synthetic, _SYNTHETIC_FIGURES):
         write_figures(synthetic, _SYNTHETIC_FIGURES, progress=link.progress)
     imported = import_for_training(
-        paths, (size[0], size[1]), pad, switches=Switches.of(**switches), progress=link.progress
+        paths,
+        (size[0], size[1]),
+        pad,
+        switches=Switches.of(**switches),
+        progress=link.progress,
+        keep_parts=keep_parts,
     )
     imported.shapes.save(Path(output))
     report = dict(vars(imported.report))

@@ -11,21 +11,24 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image
 
-from shapebm.arrays import Labels, Points
-from shapebm.artwork.raster import coverage
+from shapebm.arrays import Points
+from shapebm.artwork.painting import coloured, ground_of, indexed, levels_of, on_ground, splines_of
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.splines import beziers, flattened
-from shapebm.artwork.style import Style, check_pixels, rgb
+from shapebm.artwork.style import PartStyle, Style, check_pixels, rgb
+from shapebm.completion.outline import Curve
+from shapebm.parts import Part, palette_of
 
 INDEX_FORMAT = "shapebm-sprites"
 INDEX_VERSION = 1
 
-_TOLERANCE = 1 / 2500  # of the shape's longer side
 _GUTTER = 2  # pixels between sprites, so that texture filtering does not mix them
 _GIF_SHADES = 32
 _GIF_FRAME_MS = 60
 _MOST_GIF_PIXELS = 1_000_000_000
+_INKSCAPE = "http://www.inkscape.org/namespaces/inkscape"  # whose layers other editors also read
 _NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+ElementTree.register_namespace("inkscape", _INKSCAPE)
 
 
 class _Layout(NamedTuple):
@@ -41,17 +44,20 @@ def png(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
     cells = style.applied(silhouettes)
     layout = _lay_out(cells)
     check_pixels(layout.width * layout.height)
-    opacity = Image.new("L", (layout.width, layout.height))
-    for cell, origin in zip(cells, layout.origins, strict=True):
-        opacity.paste(Image.fromarray(_levels(cell, 255)), origin)
+    size, ground = (layout.width, layout.height), rgb(style.background or style.colour)
+    is_indexed = style.parts is PartStyle.INDEXED
     # Clear pixels have the shape's colour too, so that scaling leaves no dark fringe.
-    image = Image.new("RGB", opacity.size, rgb(style.background or style.colour))
-    if style.background:
-        image.paste(rgb(style.colour), mask=opacity)
-    else:
-        image.putalpha(opacity)
+    image = Image.new("P", size) if is_indexed else Image.new("RGBA", size, (*ground, 0))
+    for cell, origin in zip(cells, layout.origins, strict=True):
+        image.paste(indexed(cell) if is_indexed else coloured(cell, style), origin)
+    if is_indexed:
+        parts = max(([part for part, _ in cell.layers] for cell in cells), key=len)
+        image.putpalette(palette_of(parts or [Part("shape", _hex(style.colour))], ground_of(style)))
+        image.info |= {} if style.background else {"transparency": 0}
+    elif style.background:
+        image = on_ground(image, style)
     content = io.BytesIO()
-    image.save(content, "PNG")
+    image.save(content, "PNG", bits=8)
     return content.getvalue()
 
 
@@ -77,7 +83,7 @@ def sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_name: st
 
 
 def svg(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
-    """One path for each silhouette, with its name as the path's title."""
+    """A path for each silhouette, or a layer for each of its parts, with its name as the title."""
     cells = style.applied(silhouettes)
     width, height, origins = _lay_out(cells)
     size = {"width": str(width), "height": str(height)}
@@ -87,10 +93,18 @@ def svg(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
     if style.background:
         ElementTree.SubElement(root, "rect", size, fill=_hex(style.background))
     for cell, origin in zip(cells, origins, strict=True):
-        steps = " ".join(_path_data(segments + origin) for segments in _beziers(cell))
-        paint = {"fill": _hex(style.colour), "fill-rule": "evenodd"}
-        path = ElementTree.SubElement(root, "path", paint, d=steps)
-        ElementTree.SubElement(path, "title").text = _NOT_IN_XML.sub("\ufffd", cell.name)
+        if not cell.layers:
+            _add_title(_add_path(root, cell, cell.curves, origin, _hex(style.colour)), cell.name)
+            continue
+        group = root if len(cells) == 1 else ElementTree.SubElement(root, "g")
+        _add_title(group, cell.name)
+        for part, curves in (layer for layer in cell.layers if layer[1]):
+            name = _NOT_IN_XML.sub("\ufffd", part.name)
+            marks = {f"{{{_INKSCAPE}}}groupmode": "layer", f"{{{_INKSCAPE}}}label": name}
+            _add_title(layer := ElementTree.SubElement(group, "g", marks), name)
+            # Without a stroke, the ground would show as a hairline between two parts.
+            path = _add_path(layer, cell, curves, origin, part.colour)
+            path.attrib |= {"stroke": part.colour, "stroke-width": "0.7"}
     ElementTree.indent(root)
     content: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
     return content
@@ -101,10 +115,7 @@ def gif(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
     cells = style.applied(silhouettes)
     check_pixels(math.prod(cells[0].size))
     check_pixels(math.prod(cells[0].size) * len(cells), _MOST_GIF_PIXELS)
-    shades = np.linspace(rgb(style.background or "white"), rgb(style.colour), _GIF_SHADES)
-    frames = [Image.fromarray(_levels(cell, _GIF_SHADES - 1)) for cell in cells]
-    for frame in frames:
-        frame.putpalette(shades.round().astype(np.uint8).tobytes())
+    frames = [_gif_frame(cell, style) for cell in cells]
     content = io.BytesIO()
     frames[0].save(
         content, "GIF", save_all=True, append_images=frames[1:], duration=_GIF_FRAME_MS, loop=0
@@ -120,17 +131,28 @@ def _lay_out(cells: Sequence[Silhouette]) -> _Layout:
     return _Layout(columns * across - _GUTTER, rows * down - _GUTTER, origins)
 
 
-def _beziers(silhouette: Silhouette) -> list[Points]:
-    tolerance = _TOLERANCE * np.ptp(silhouette.corners, axis=0).max()
-    return [beziers(curve, tolerance) for curve in silhouette.curves]
+def _gif_frame(cell: Silhouette, style: Style) -> Image.Image:
+    if cell.layers:
+        return on_ground(coloured(cell, style), style).quantize(dither=Image.Dither.NONE)
+    shades = np.linspace(tuple(ground_of(style)), rgb(style.colour), _GIF_SHADES)
+    frame = Image.fromarray(levels_of(cell, _GIF_SHADES - 1))
+    frame.putpalette(shades.round().astype(np.uint8).tobytes())
+    return frame
 
 
-def _levels(cell: Silhouette, full: int) -> Labels:
-    """Filled from the same splines as an SVG, so that no size shows the corners of a polygon."""
-    curves = [flattened(segments) for segments in _beziers(cell)]
-    covered = coverage(curves, (round(cell.size[1]), round(cell.size[0])))
-    covered *= full
-    return covered.round(out=covered).astype(np.uint8)
+def _add_path(
+    parent: ElementTree.Element,
+    cell: Silhouette,
+    curves: Sequence[Curve],
+    origin: tuple[int, int],
+    colour: str,
+) -> ElementTree.Element:
+    steps = " ".join(_path_data(segments + origin) for segments in splines_of(cell, curves))
+    return ElementTree.SubElement(parent, "path", {"fill": colour, "fill-rule": "evenodd"}, d=steps)
+
+
+def _add_title(element: ElementTree.Element, title: str) -> None:
+    ElementTree.SubElement(element, "title").text = _NOT_IN_XML.sub("\ufffd", title)
 
 
 def _path_data(segments: Points) -> str:

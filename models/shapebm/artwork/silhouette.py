@@ -1,5 +1,6 @@
 """A shape as closed curves on a sheet, free of any grid."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, cast
 
@@ -8,14 +9,18 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 import skimage  # likewise
 
-from shapebm.arrays import Floats, Labels, Points
+from shapebm.arrays import Floats, Labels, Points, one_hot
 from shapebm.artwork.raster import coverage, signed_area
-from shapebm.completion.frame import FREE, Frame
-from shapebm.completion.outline import Curve, outlines
+from shapebm.completion.frame import FREE, ON, Box, Frame, is_on, paint_of
+from shapebm.completion.outline import Curve, outlines, part_shares, upsampled
+from shapebm.parts import ONE_PART, Part, parts_or_numbered
+from shapebm.resampling import bounding_box
 
 _FINENESS = 4
 _LARGEST_COARSE_MASK = 128  # pixels on a side; a larger mask is traced as it is
 _EDGE_BLUR = 0.7  # pixels; enough to take the stair steps out of an edge
+_PART_DETAIL = 8  # pixels for each of a coarse mask, on which its parts are traced
+_PROBE_DEPTH = 0.1
 _SPECK_AREA = 0.05  # of the largest piece
 
 
@@ -26,32 +31,64 @@ class Silhouette:
     name: str
     size: tuple[float, float]  # the sheet's width and height
     curves: tuple[Curve, ...]
+    layers: tuple[tuple[Part, tuple[Curve, ...]], ...] = ()  # of a shape that has several parts
 
     @classmethod
     def on_canvas(
-        cls, name: str, probability: Floats, frame: Frame, clamps: Labels | tuple[int, int]
+        cls,
+        name: str,
+        planes: Floats,
+        frame: Frame,
+        clamps: Labels | tuple[int, int],
+        parts: Sequence[Part] = ONE_PART,
     ) -> Self:
         """What an editor shows: the outline in its frame, under any paint.
 
-        `clamps` is the paint, or if there is none just the canvas's height and width.
+        planes: [parts, height, width]. `clamps` is the paint, or if there is none just the
+        canvas's height and width.
         """
         height, width = clamps if isinstance(clamps, tuple) else clamps.shape
-        curves = [frame.to_canvas(c, probability.shape) for c in outlines(probability, _FINENESS)]
-        bare = cls(name, (width, height), _oriented(curves))
-        if isinstance(clamps, tuple) or (free := clamps == FREE).all():
-            return bare
-        painted = np.where(free, coverage(bare.curves, (height, width)), clamps)
-        return replace(bare, curves=_traced(painted))
+        paint = None if isinstance(clamps, tuple) or clamps.min() == FREE else clamps
+        inside = planes.sum(axis=0)
+        curves = _oriented([frame.to_canvas(c, inside.shape) for c in outlines(inside, _FINENESS)])
+        if paint is None and len(planes) == 1:
+            return cls(name, (width, height), curves)
+        covered = coverage(curves, (height, width))
+        if paint is not None:
+            covered = np.where(paint == FREE, covered, is_on(paint))
+            curves = _traced(covered)
+        if len(planes) == 1:
+            return cls(name, (width, height), curves)
+        box = bounding_box(covered > 0)
+        shares = upsampled(part_shares(planes), frame, box)
+        if paint is not None:
+            named = np.equal.outer(ON + np.arange(1, len(planes) + 1), paint[box])
+            shares = np.where(named.any(axis=0), named, shares)
+        cell = max(frame.width / inside.shape[1], frame.height / inside.shape[0])
+        layers = _layers(shares, cell, covered, box, parts_or_numbered(parts, len(planes)))
+        return cls(name, (width, height), curves, layers)
 
     @classmethod
-    def of_mask(cls, name: str, mask: Labels, aspect_ratio: float | None = None) -> Self:
+    def of_mask(
+        cls,
+        name: str,
+        mask: Labels,
+        aspect_ratio: float | None = None,
+        parts: Sequence[Part] = ONE_PART,
+    ) -> Self:
         """A mask on a sheet of its own size, or stretched to `aspect_ratio`."""
         height, width = mask.shape
         plane = (mask != 0).astype(np.float32)
         coarse = max(height, width) <= _LARGEST_COARSE_MASK
-        curves = _oriented(outlines(plane, _FINENESS)) if coarse else _traced(plane)
-        natural = cls(name, (width, height), curves)
-        return natural if aspect_ratio is None else natural.stretched(aspect_ratio * height, height)
+        if len(parts) == 1:
+            curves = _oriented(outlines(plane, _FINENESS)) if coarse else _traced(plane)
+            drawn = cls(name, (width, height), curves)
+        else:
+            planes = one_hot(mask[None], len(parts) + 1)[0, 1:].astype(np.float32)
+            canvas = (_PART_DETAIL * height, _PART_DETAIL * width) if coarse else (height, width)
+            paint = canvas if coarse else paint_of(mask, len(parts))
+            drawn = cls.on_canvas(name, planes, Frame(0, 0, *canvas[::-1]), paint, parts)
+        return drawn.stretched(width if aspect_ratio is None else aspect_ratio * height, height)
 
     @property
     def corners(self) -> Points:
@@ -61,13 +98,12 @@ class Silhouette:
 
     def stretched(self, width: float, height: float) -> Self:
         factors = width / self.size[0], height / self.size[1]
-        return replace(self, size=(width, height), curves=tuple(c * factors for c in self.curves))
+        return self._redrawn((width, height), lambda curves: (c * factors for c in curves))
 
     def cropped(self, corners: Points) -> Self:
         """The part of the sheet between two corners, which may also lie beyond it."""
         width, height = (corners[1] - corners[0]).tolist()
-        curves = tuple(curve - corners[0] for curve in self.curves)
-        return replace(self, size=(width, height), curves=curves)
+        return self._redrawn((width, height), lambda curves: (c - corners[0] for c in curves))
 
     def without_specks(self) -> Self:
         """Drop small loose pieces. Holes stay, unless their piece goes."""
@@ -76,12 +112,35 @@ class Silhouette:
         specks = [c for c, area in zip(self.curves, areas, strict=True) if 0 <= area < limit]
 
         def is_gone(curve: Curve) -> bool:
+            # A part's curve runs along its speck's, so look a little inside it.
+            probes = curve + _PROBE_DEPTH * (curve.mean(axis=0) - curve)
             return any(
-                speck is curve or skimage.measure.points_in_poly(curve[:1], speck)[0]
+                speck is curve or skimage.measure.points_in_poly(probes, speck).mean() > 0.5
                 for speck in specks
             )
 
-        return replace(self, curves=tuple(curve for curve in self.curves if not is_gone(curve)))
+        return self._redrawn(self.size, lambda curves: (c for c in curves if not is_gone(c)))
+
+    def _redrawn(
+        self, size: tuple[float, float], change: Callable[[Sequence[Curve]], Iterable[Curve]]
+    ) -> Self:
+        layers = tuple((part, tuple(change(curves))) for part, curves in self.layers)
+        return replace(self, size=size, curves=tuple(change(self.curves)), layers=layers)
+
+
+def _layers(
+    shares: Floats, cell: float, covered: Floats, box: Box, parts: Sequence[Part]
+) -> tuple[tuple[Part, tuple[Curve, ...]], ...]:
+    """Each part lies where it has the largest of `shares`, which cover `box`."""
+    second, first = np.sort(shares, axis=0)[-2:]
+    layers = []
+    for part, share in zip(parts, shares, strict=True):
+        # The lead over the best other part, scaled to fall from 1 to 0 across about a pixel.
+        lead = 0.5 + cell / 2 * (share - np.where(share == first, second, first))
+        plane = np.zeros_like(covered)
+        plane[box] = np.minimum(lead.clip(min=0), covered[box])
+        layers.append((part, _traced(plane) if plane.max() > 0.5 else ()))
+    return tuple(layers)
 
 
 def _traced(plane: Floats) -> tuple[Curve, ...]:

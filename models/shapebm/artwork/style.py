@@ -1,7 +1,8 @@
 """The choices that every kind of export shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 import numpy as np
 from PIL import ImageColor
@@ -17,6 +18,12 @@ _LEAST_DEFAULT_SIDE = 512
 _CROP_MARGIN = 0.02  # of the longer side
 
 
+class PartStyle(StrEnum):
+    COLOURED = "coloured"
+    INDEXED = "indexed"  # in a PNG, each pixel is its part's number; so edges are hard
+    JOINED = "joined"  # one silhouette
+
+
 @dataclass(frozen=True)
 class Style:
     height: int | None = None  # in pixels; a missing side follows from the other
@@ -25,6 +32,7 @@ class Style:
     background: str | None = None  # transparent, or in a GIF white
     crop: bool = False
     remove_specks: bool = False
+    parts: PartStyle = PartStyle.COLOURED
 
     def __post_init__(self) -> None:
         if not all(side is None or 1 <= side <= MAX_SIDE for side in (self.height, self.width)):
@@ -34,6 +42,8 @@ class Style:
 
     def applied(self, silhouettes: Sequence[Silhouette]) -> list[Silhouette]:
         """All on sheets of one size in whole pixels, and cropped alike, so that frames line up."""
+        if self.parts is PartStyle.JOINED:
+            silhouettes = [replace(silhouette, layers=()) for silhouette in silhouettes]
         if self.remove_specks:
             silhouettes = [silhouette.without_specks() for silhouette in silhouettes]
         least, greatest = self._common_corners(silhouettes)

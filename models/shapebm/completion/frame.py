@@ -5,18 +5,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapebm.arrays import Floats, Labels, Points
+from shapebm.arrays import Flags, Floats, Labels, Points, one_hot
 from shapebm.errors import ShapeBMError
 from shapebm.resampling import area_weights, bounding_box, span_of
 from shapebm.sampling.evidence import LayerEvidence
 
-FREE = 255
-"""In an array of clamps, a pixel that may take any label. Other values are the label held."""
+OFF, ON, FREE = 0, 1, 255
+"""In an array of clamps: background, the shape in whichever part, and any label at all.
+
+Part n is `ON` + n. A model that lacks it takes it as `ON`, so paint survives a change of model.
+"""
 
 _PARTIAL_PAINT_FIELD = 8.0
 """Logits for each share of a model pixel that is painted, while that is too little to clamp it."""
 
 Box = tuple[slice, slice]
+
+
+def is_on(clamps: Labels) -> Flags:
+    return np.asarray((clamps != OFF) & (clamps != FREE))
+
+
+def paint_of(labels: Labels, parts: int) -> Labels:
+    """The clamps that hold `labels` of a model of so many parts."""
+    return np.asarray(labels + (labels != 0) * np.uint8(ON * (parts > 1)), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -58,19 +70,19 @@ class Frame:
         shares = self._mirror(points / grid[::-1])
         return shares * (self.width, self.height) + (self.left, self.top)
 
-    def resample(self, plane: Floats, source: "Frame", grid: tuple[int, int]) -> Floats:
-        """What this frame's `grid` sees of a `plane` that lies in `source`; beyond it is zero."""
-        height, width = plane.shape
+    def resample(self, planes: Floats, source: "Frame", grid: tuple[int, int]) -> Floats:
+        """What this frame's `grid` sees of `planes` that lie in `source`; beyond it is zero."""
+        height, width = planes.shape[-2:]
         corners = self.to_canvas(np.array([(0, 0), (1, 1)], np.float64), (1, 1))
-        (left, top), (right, bottom) = source.to_grid(corners, plane.shape).tolist()
+        (left, top), (right, bottom) = source.to_grid(corners, (height, width)).tolist()
         columns = area_weights(grid[1], min(left, right), max(left, right), width)
         rows = area_weights(grid[0], top, bottom, height)
-        return rows @ plane @ (columns if left < right else columns[::-1]).T
+        return rows @ planes @ (columns if left < right else columns[::-1]).T
 
     def _mirror(self, shares: Points) -> Points:
         return shares * (-1, 1) + (1, 0) if self.mirrored else shares
 
-    def grid_positions(self, grid: tuple[int, int], box: Box) -> tuple[Floats, Floats]:
+    def grid_positions(self, grid: tuple[int, ...], box: Box) -> tuple[Floats, Floats]:
         """Where the centres of the canvas rows and columns in `box` fall, in model pixels."""
         rows, columns = (np.arange(s.start, s.stop, s.step) + 0.5 for s in box)
         down, across = (rows - self.top) / self.height, (columns - self.left) / self.width
@@ -83,7 +95,8 @@ class PaintCoverage:
 
     def __init__(self, clamps: Labels, frame: Frame, grid: tuple[int, int], labels: int) -> None:
         self._frame = frame
-        self._shares = np.zeros((labels, *grid), np.float32)
+        # One plane for each kind of paint that the model tells apart.
+        self._shares = np.zeros((2 if labels == 2 else labels + ON, *grid), np.float32)
         # A dragged joint moves the frame all the time, and mostly there is no paint to measure.
         if clamps.min() != FREE:
             self.update(clamps, bounding_box(clamps != FREE))
@@ -95,23 +108,37 @@ class PaintCoverage:
         grid_rows, rows = _touched(row_weights, changed[0])
         grid_columns, columns = _touched(column_weights, changed[1])
         down, across = row_weights[grid_rows, rows], column_weights[grid_columns, columns]
-        for label, shares in enumerate(self._shares):
-            shares[grid_rows, grid_columns] = down @ (clamps[rows, columns] == label) @ across.T
+        paint, shares = clamps[rows, columns], self._shares[:, grid_rows, grid_columns]
+        shares[OFF], shares[ON] = down @ (paint == OFF) @ across.T, down @ is_on(paint) @ across.T
+        for code in range(ON + 1, len(shares)):
+            shares[code] = down @ painted @ across.T if (painted := paint == code).any() else 0
 
     def shares(self) -> Floats:
-        """A copy, [labels, height, width], rounded so that tiny errors do not decide halves."""
-        return self._shares.round(4)
+        """[labels, height, width], rounded so that tiny errors do not decide halves.
+
+        Paint that names no part is spread over them all.
+        """
+        named, unnamed = self._by_part()
+        return np.concatenate([self._shares[:1], named + unnamed / len(named)]).round(4)
 
     def evidence(self) -> LayerEvidence:
-        """A model pixel is clamped when most of its area is, to the label that has the most.
+        """A model pixel is clamped when most of its area is, to the paint that has the most.
 
         Less paint becomes a field, so that a fine brush still moves the shape.
         """
-        shares = self.shares()
-        free = shares.sum(axis=0) <= 0.5
-        values = shares.argmax(axis=0).astype(np.uint8)
-        clamps = LayerEvidence.clamp(values[None], free, len(shares))
-        return LayerEvidence(clamps.allowed, _PARTIAL_PAINT_FIELD * shares[None])
+        (off, on), (named, unnamed) = self._shares[:2].round(4), self._by_part()
+        parts = one_hot(named.argmax(axis=0).astype(np.uint8)[None], len(named))[0]
+        parts |= unnamed >= named.max(axis=0)
+        allowed = np.concatenate([[off >= on], parts & (on > off)]) | (off + on <= 0.5)
+        field = np.concatenate([[off], (named + unnamed).round(4)])
+        return LayerEvidence(allowed[None], _PARTIAL_PAINT_FIELD * field[None])
+
+    def _by_part(self) -> tuple[Floats, Floats]:
+        """The share painted with each part, and that painted `ON`."""
+        on, named = self._shares[ON], self._shares[ON + 1 :]
+        if not len(named):
+            return np.zeros_like(on)[None], on
+        return named, (on - named.sum(axis=0)).clip(min=0)
 
 
 def _touched(weights: Floats, changed: slice) -> tuple[slice, slice]:

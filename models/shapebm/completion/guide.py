@@ -34,8 +34,12 @@ class Guide:
         return model.mean_shape if self.mean_shape is None else self.mean_shape
 
     def with_field(self, logits: Floats) -> Self:
-        """Add logits for the shape, [height, width]."""
+        """Add logits for the shape, [height, width], or for each part, [parts, height, width]."""
         return replace(self, evidence=with_shape_field(self.evidence, logits[None]))
+
+    def leaning_to(self, planes: Floats, strength: float) -> Self:
+        """With a field toward a shape: each part's probability, or one plane for them all."""
+        return self.with_field(strength * (planes + planes.sum(axis=0) - 1))
 
 
 class StickReader:
@@ -90,11 +94,12 @@ def stick_field(logits: Floats, gain: Floats | float = _GAIN) -> Floats:
 
 
 def with_shape_field(evidence: Evidence, logits: Floats) -> Evidence:
-    """Add logits, [chains, height, width], for every label but the background."""
+    """Add logits for every label but the background: [chains, height, width], or one for each."""
     pixels = evidence.pixels
     given = pixels.allowed if pixels.allowed is not None else pixels.field
     labels = 2 if given is None else given.shape[1]
-    added = logits[:, None] * (np.arange(labels) > 0)[:, None, None]
+    added = np.zeros((len(logits), labels, *logits.shape[-2:]), np.float32)
+    added[:, 1:] = logits.reshape(len(logits), -1, *logits.shape[-2:])
     total = added if pixels.field is None else added + pixels.field
     return replace(evidence, pixels=LayerEvidence(pixels.allowed, total))
 

@@ -38,20 +38,32 @@ def burned_in_chains(
     The holes start at the mean shape, so what `shapes` holds there has no influence.
     `hidden_field` has a row for each shape, such as that of its class.
     """
-    starts = np.where(free, likeliest(mean_shape), shapes)
-    means = settled_means(backend.machine, starts, hidden_field)
+    clamps = LayerEvidence.clamp(shapes, free, len(mean_shape))
+    hidden = LayerEvidence() if hidden_field is None else LayerEvidence.favour(hidden_field)
+    return burned_in_under(backend, mean_shape, Evidence(clamps, hidden), chains_each, rng, burn_in)
+
+
+def burned_in_under(
+    backend: Backend,
+    mean_shape: Floats,
+    evidence: Evidence,
+    chains_each: int,
+    rng: np.random.Generator,
+    burn_in: int = BURN_IN,
+) -> Sampler:
+    """Likewise for each row of the clamps in `evidence`, which may leave a choice of parts."""
+    starts = likeliest(evidence.pixels.restrict(mean_shape[None]))
+    field = evidence.hidden.field
+    odds = None if field is None else field[:, 1] - field[:, 0]
+    means = settled_means(backend.machine, starts, odds)
 
     def repeated(layer: torch.Tensor) -> Labels:
         probabilities = layer.numpy(force=True).repeat(chains_each, axis=0)
         return (rng.random(probabilities.shape) < probabilities).astype(np.uint8)
 
-    starts, free = starts.repeat(chains_each, axis=0), free.repeat(chains_each, axis=0)
-    sampler = backend.make(len(starts), rng)
-    hidden = LayerEvidence()
-    if hidden_field is not None:
-        hidden = LayerEvidence.favour(hidden_field.repeat(chains_each, axis=0))
-    clamps = LayerEvidence.clamp(starts, free, sampler.geometry.labels)
-    sampler.set_evidence(Evidence(clamps, hidden))
-    sampler.set_state(ChainState(starts, *map(repeated, means)))
+    rows = np.arange(len(starts)).repeat(chains_each)
+    sampler = backend.make(len(rows), rng)
+    sampler.set_evidence(evidence.select(rows))
+    sampler.set_state(ChainState(starts[rows], *map(repeated, means)))
     sampler.run(burn_in)
     return sampler

@@ -57,25 +57,25 @@ class Animator:
         return Shapes(sampler.run(_SWEEPS_PER_FRAME, annealing.cold), sampler.state())
 
     def wander(self, start: Shapes, guide: Guide, heat: float, frames: int) -> Iterator[Floats]:
-        """The probability of the shape in each frame, beginning with `start` itself."""
+        """The probability of each part in each frame, beginning with `start` itself."""
         start = start.fitted_to(self._model.geometry)
         self._sampler.set_state(start.state)
         self._sampler.set_evidence(self._evidence(guide, _WANDERING_GAIN))
-        shown = _inside(start.probabilities)
+        shown = start.planes
         for _ in range(frames):
             yield shown
-            latest = _inside(self._sampler.run(_SWEEPS_PER_FRAME, heat))
+            latest = self._sampler.run(_SWEEPS_PER_FRAME, heat)[0, 1:]
             shown = shown + np.float32(_WANDERING_BLEND) * (latest - shown)
 
     def move(self, poses: Sequence[Pose], frames: int) -> Iterator[tuple[Floats, Frame]]:
         """From each pose to the next in `frames` steps. The poses themselves are shown exactly."""
         poses = [pose._replace(shape=pose.shape.fitted_to(self._model.geometry)) for pose in poses]
-        yield _inside(poses[0].shape.probabilities), poses[0].frame
+        yield poses[0].shape.planes, poses[0].frame
         for start, end in pairwise(poses):
             self._sampler.set_state(start.shape.state)
             for step in range(1, frames):
                 yield self._between(start, end, (1 - math.cos(math.pi * step / frames)) / 2)
-            yield _inside(end.shape.probabilities), end.frame
+            yield end.shape.planes, end.frame
 
     def _between(self, start: Pose, end: Pose, share: float) -> tuple[Floats, Frame]:
         """Figures with the same bones move joint by joint; other outlines melt into each other."""
@@ -83,9 +83,7 @@ class Animator:
         (left, top), (width, height) = least.tolist(), (greatest - least).tolist()
         frame = Frame(left, top, width, height, (start if share < 0.5 else end).frame.mirrored)
         first, last = (
-            _inside(pose.shape.probabilities)[
-                :, :: 1 if pose.frame.mirrored == frame.mirrored else -1
-            ]
+            pose.shape.planes[..., :: 1 if pose.frame.mirrored == frame.mirrored else -1]
             for pose in (start, end)
         )
         if start.figure and start.figure.bones == end.figure.bones and self._model.sticks:
@@ -93,20 +91,22 @@ class Animator:
             guide = self._guide_of(figure, frame)
         else:
             depth = (1 - share) * _signed_depth(first) + share * _signed_depth(last)
-            guide = Guide().with_field((_MORPH_FIELD * depth).astype(np.float32))
+            guide = self._guide_of(Figure(), frame).with_field(
+                (_MORPH_FIELD * depth).astype(np.float32)
+            )
         for shape, distance in (first, share), (last, 1 - share):
             pull = _END_FIELD * max(0, 1 - distance / _END_REACH) ** 2
-            guide = guide.with_field(pull * (2 * shape - 1))
+            guide = guide.leaning_to(shape, pull)
         steered = (start if share < 0.5 else end).steered
         self._sampler.set_evidence(replace(steered, pixels=self._evidence(guide).pixels))
         self._sampler.run(_SWEEPS_PER_FRAME // 2, _MOVING_TEMPERATURE)
-        return _inside(self._sampler.run(_SWEEPS_PER_FRAME, _MOVING_TEMPERATURE)), frame
+        return self._sampler.run(_SWEEPS_PER_FRAME, _MOVING_TEMPERATURE)[0, 1:], frame
 
     def _guide_of(self, figure: Figure, frame: Frame) -> Guide:
         size = self._model.size
         sticks = frame.to_grid(figure.segments, size)
         clamps = clamped_sticks(rasterise(sticks, size)[None], self._model.geometry.labels)
-        return Guide(clamps, sticks)
+        return Guide(clamps, sticks if figure else None)
 
     def _evidence(self, guide: Guide, gain: float = 1.0) -> Evidence:
         logits = self._reader.logits(guide)
@@ -115,14 +115,10 @@ class Animator:
         return with_shape_field(guide.evidence, stick_field(logits[:1], gain))
 
 
-def _inside(probabilities: Floats) -> Floats:
-    return np.asarray(1 - probabilities[0, 0], np.float32)
-
-
-def _signed_depth(probability: Floats) -> Floats:
+def _signed_depth(planes: Floats) -> Floats:
     """The distance to the outline: positive inside the shape, and negative outside."""
-    inside = np.pad(probability > 0.5, 1)
+    inside = np.pad(planes.sum(axis=0) > 0.5, 1)
     if not inside.any():
-        return np.full(probability.shape, -1, np.float32)
+        return np.full(planes.shape[1:], -1, np.float32)
     depth = np.where(inside, pixel_distance_map(~inside) - 0.5, 0.5 - pixel_distance_map(inside))
     return np.asarray(depth[1:-1, 1:-1], np.float32)

@@ -7,7 +7,7 @@ import contourpy
 import numpy as np
 from numpy.typing import NDArray
 
-from shapebm.arrays import Flags, Floats
+from shapebm.arrays import Flags, Floats, Labels
 from shapebm.completion.frame import Box, Frame
 from shapebm.scan_lines import inside
 
@@ -22,6 +22,8 @@ _SOFTNESS = 0.5
 
 _SHORTEST_WAVE = 3.6
 """In model pixels along the outline. The grid's stair steps are shorter, and are filtered out."""
+
+_NEIGHBOURS_SAY = 0.02
 
 
 def outlines(probability: Floats, fineness: int = 3) -> list[Curve]:
@@ -42,13 +44,32 @@ def silhouette(probability: Floats, frame: Frame, box: Box) -> Flags:
 
 
 def upsampled(probability: Floats, frame: Frame, box: Box) -> Floats:
-    """At the centres of the canvas pixels of `box`. Beyond the frame it soon falls to zero."""
-    rows, columns = frame.grid_positions(probability.shape, box)
+    """At the centres of the canvas pixels of `box`. Beyond the frame it soon falls to zero.
+
+    probability: [..., height, width].
+    """
+    rows, columns = frame.grid_positions(grid := probability.shape[-2:], box)
     down, across = (
         _cubic_weights(positions.astype(np.float64), side)
-        for positions, side in zip((rows, columns), probability.shape, strict=True)
+        for positions, side in zip((rows, columns), grid, strict=True)
     )
     return down @ probability @ across.T
+
+
+def part_at(planes: Floats, frame: Frame, box: Box) -> Labels:
+    """The likeliest part, from 1, at each canvas pixel of `box`. planes: [parts, height, width]."""
+    return np.asarray(1 + upsampled(part_shares(planes), frame, box).argmax(axis=0), np.uint8)
+
+
+def part_shares(planes: Floats) -> Floats:
+    """How each pixel would divide among the parts, were it in the shape.
+
+    Where it hardly is, its neighbours decide, so that a smooth outline finds a part everywhere.
+    """
+    padded = np.pad(planes, ((0, 0), (1, 1), (1, 1)))
+    rows = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
+    weights = planes + _NEIGHBOURS_SAY * (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) + 1e-9
+    return np.asarray(weights / weights.sum(axis=0), np.float32)
 
 
 def _without_steps(curve: Curve) -> Curve:

@@ -1,5 +1,7 @@
 """Whole shapes from a model: independent samples, and completions of given shapes."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,7 +12,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import Geometry
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
-from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.annealing import Annealing, anneal, restart
 from shapebm.sampling.backends import default_backend
 from shapebm.sampling.chains import check_temperature
 from shapebm.sampling.evidence import Evidence, LayerEvidence
@@ -24,6 +26,7 @@ def sample(
     *,
     evidence: Evidence | None = None,
     temperature: float | None = None,
+    reheat: float | None = None,
     raw: bool = False,
     seed: int | np.random.Generator | None = None,
     device: str = "auto",
@@ -34,6 +37,9 @@ def sample(
     `evidence` clamps or nudges units, alike for all shapes or with one row for each. Annealing ends
     at `temperature`. Each pixel is its likeliest label under p(v | h1), or if `raw` the drawn one.
     Without evidence, a model that has classes first draws one for each shape.
+
+    With `reheat`, the shapes follow each other on one chain, which is heated to that temperature
+    and cooled again between them. The hotter, the further each step goes.
     """
     most = MAX_SAMPLE_PIXELS // (model.size[0] * model.size[1])
     if not 1 <= n <= most:
@@ -42,19 +48,25 @@ def sample(
     if temperature is not None:
         check_temperature(temperature)
         annealing = Annealing(cold=temperature)
+    if reheat is not None:
+        check_temperature(reheat)
     if evidence:
-        evidence.check(model.geometry, n)
+        evidence.check(model.geometry, n if reheat is None else 1)
 
     rng = np.random.default_rng(seed)
     backend = default_backend(model, device)
     shapes = np.empty((n, *model.size), np.uint8)
-    for batch in batches(n, backend):
-        sampler = backend.make(batch.stop - batch.start, rng)
-        if evidence:
+    sampler = None
+    for batch in batches(n, backend) if reheat is None else (slice(i, i + 1) for i in range(n)):
+        if sampler and reheat is not None:
+            probabilities = anneal(sampler, replace(annealing, hot=reheat))
+        elif evidence:
+            sampler = backend.make(batch.stop - batch.start, rng)
             probabilities = restart(
                 sampler, model.mean_shape, evidence.select(batch), annealing, rng
             )
         else:
+            sampler = backend.make(batch.stop - batch.start, rng)
             classes = draw_classes(model, sampler.chains, rng)
             probabilities = restart_in_classes(sampler, model, classes, annealing, rng)
         shapes[batch] = sampler.state().pixels if raw else likeliest(probabilities)

@@ -50,7 +50,7 @@ class Arrangement:
         if included.any() and not held_out.any():
             held_out[included] = choose_held_out(shapes.shapes[included], hold_out)
         if facing in (Facing.ONE_WAY, Facing.OTHER_WAY):
-            mirrored = facing_the_other_way(shapes.shapes, imported.classes)
+            mirrored = facing_the_other_way(np.sign(shapes.shapes), imported.classes)
             mirrored ^= facing is Facing.OTHER_WAY
         return cls(included, held_out, mirrored, facing is Facing.BOTH_WAYS)
 

@@ -11,13 +11,18 @@ from shapebm.arrays import Labels
 from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
 from shapebm.files.datasets import MaskReader
+from shapebm.files.masks import Assumption
 from shapebm.files.report import Report
 from shapebm.files.selection import ALL, Selection
 from shapebm.files.switches import Switches
+from shapebm.parts import ONE_PART, Part, named_parts, numbered_parts
 from shapebm.progress import Progress, no_progress
 
 CREDIT_FILE = "credit.txt"
 """In a folder of masks, this says whose they are, and goes on the cards of their models."""
+
+MOST_UNMERGED_PARTS = 16
+"""Higher labels are more likely grey levels, instances or a long list of classes."""
 
 _LONGEST_CREDIT = 1000
 
@@ -38,12 +43,30 @@ def import_for_training(
     classes: Collection[str] = (),
     switches: Switches | None = None,
     progress: Progress = no_progress,
+    keep_parts: bool = True,
 ) -> Imported:
-    """Parts become one foreground. Beside the train split, any val split comes along, held out."""
+    """Beside the train split, any val split comes along, held out.
+
+    With `keep_parts`, merged parts stay apart, as do the labels of a set of part maps.
+    """
     if split in ("test", ALL):
         raise ShapeBMError("training never reads the test split")
-    reader = MaskReader(sources, Selection([split, "val"], classes), switches)
-    return import_shapes(reader, size, pad, progress, held_out="val" if split != "val" else "")
+
+    def read(parts: tuple[Part, ...]) -> Imported:
+        reader = MaskReader(sources, Selection([split, "val"], classes), switches)
+        return import_shapes(reader, size, pad, progress, "val" if split != "val" else "", parts)
+
+    if keep_parts and switches and switches.parts:
+        return read(named_parts(switches.parts.names))
+    imported = read(ONE_PART)
+    report = imported.report
+    are_part_maps = 2 * report.assumptions[Assumption.PARTS] > report.masks
+    if keep_parts and are_part_maps and report.highest_label <= MOST_UNMERGED_PARTS:
+        # Only now is their number known, and no mask was kept at full size.
+        imported = read(numbered_parts(report.highest_label))
+        assumed = imported.report.assumptions
+        assumed[Assumption.LEARNED_PARTS] = assumed.pop(Assumption.PARTS)
+    return imported
 
 
 def import_shapes(
@@ -52,6 +75,7 @@ def import_shapes(
     pad: bool,
     progress: Progress = no_progress,
     held_out: str = "",
+    parts: tuple[Part, ...] = ONE_PART,
 ) -> Imported:
     """Whatever `reader` selects. The masks of the split named `held_out` are marked so."""
     names, class_names, is_held_out = [], [], []
@@ -63,7 +87,9 @@ def import_shapes(
             is_held_out.append(mask.split == held_out)
             yield mask.labels
 
-    shapes = replace(ShapeSet.from_masks(masks(), size, pad), is_held_out=np.array(is_held_out))
+    shapes = replace(
+        ShapeSet.from_masks(masks(), size, pad, parts), is_held_out=np.array(is_held_out)
+    )
     return Imported(shapes.with_classes(class_names), names, class_names, reader.report)
 
 

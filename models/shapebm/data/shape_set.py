@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from shapebm.arrays import Flags, Floats, Labels, as_mask, likeliest
 from shapebm.errors import ShapeBMError
 from shapebm.files.limits import GB
 from shapebm.files.tensor_file import open_tensors, write_tensors
+from shapebm.parts import ONE_PART, Part
 from shapebm.resampling import coverage, framed
 
 FORMAT = "shapebm-shapes"
@@ -37,14 +38,19 @@ class ShapeSet:
     aspect_ratios: Floats  # width over height, before stretching
     is_held_out: Flags
     classes: NDArray[np.int32]  # indices into `class_names`
-    labels: int = 2
+    parts: tuple[Part, ...] = ONE_PART
     is_padded: bool = False
     class_names: tuple[str, ...] = (NO_CLASS,)
 
     @classmethod
     def from_masks(
-        cls, masks: Iterable[ArrayLike], size: tuple[int, int], pad: bool = False, labels: int = 2
+        cls,
+        masks: Iterable[ArrayLike],
+        size: tuple[int, int],
+        pad: bool = False,
+        parts: tuple[Part, ...] = ONE_PART,
     ) -> Self:
+        labels = len(parts) + 1
         shapes, planes, aspects = bytearray(), bytearray(), []
         for given in masks:
             mask = framed(as_mask(given, labels), size, pad)
@@ -65,7 +71,7 @@ class ShapeSet:
             np.array(aspects, np.float32),
             np.zeros(len(aspects), bool),
             np.zeros(len(aspects), np.int32),
-            labels,
+            parts,
             pad,
         )
 
@@ -79,14 +85,14 @@ class ShapeSet:
             return cls(
                 **arrays,
                 classes=classes,
-                labels=header["labels"],
+                parts=tuple(Part(**part) for part in header.get("parts", ())) or ONE_PART,
                 is_padded=header["is_padded"],
                 class_names=tuple(names),
             )
 
     def save(self, path: Path) -> None:
         header = {
-            "labels": self.labels,
+            "parts": [asdict(part) for part in self.parts],
             "is_padded": self.is_padded,
             "class_names": self.class_names,
         }
@@ -94,6 +100,10 @@ class ShapeSet:
 
     def __len__(self) -> int:
         return len(self.shapes)
+
+    @property
+    def labels(self) -> int:
+        return len(self.parts) + 1
 
     @property
     def size(self) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """The imputation score and the completion error (Eslami et al., 5.1.4)."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 
@@ -45,21 +45,27 @@ def evaluate(
     *,
     chains: int = CHAINS,
     sweeps: int = SWEEPS,
+    damping: float = 0.0,
     seed: int | np.random.Generator | None = None,
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Free each ninth of each mask in turn, and measure how well the model predicts it.
 
-    Masks of another size are fitted to the model's, as those that it learned from were.
+    Masks of another size are fitted to the model's, as those that it learned from were. The
+    score takes each label's probability p as `damping` + (1 - labels * `damping`) * p.
     """
     labels, pad = model.geometry.labels, model.card.is_padded
     fitted = [fit_to_size(as_mask(mask, labels), model.size, pad) for mask in masks]
     if not fitted or chains < 1 or sweeps < 1:
         raise ShapeBMError("evaluation needs at least one mask, one chain and one sweep")
+    if not 0 <= damping <= 1 / labels:
+        raise ShapeBMError(f"the damping must be from 0 to {1 / labels:.3g}, not {damping}")
     backend, rng = default_backend(model, device), np.random.default_rng(seed)
     schedule = chains, BURN_IN, sweeps
-    return impute_cells(backend, model.mean_shape, np.stack(fitted), *schedule, rng, progress)
+    return impute_cells(
+        backend, model.mean_shape, np.stack(fitted), *schedule, rng, progress, dampings=[damping]
+    )[0]
 
 
 def impute_cells(
@@ -72,8 +78,12 @@ def impute_cells(
     rng: np.random.Generator,
     progress: Progress = no_progress,
     hidden_field: Floats | None = None,
-) -> Evaluation:
-    """As `evaluate`, for shapes of the model's size, [n, height, width], each under its field."""
+    dampings: Sequence[float] = (0.0,),
+) -> list[Evaluation]:
+    """As `evaluate`, for shapes of the model's size, [n, height, width], each under its field.
+
+    The same chains give a result for each of `dampings`.
+    """
     jobs = list(product(cells(*shapes.shape[1:]), batches(len(shapes), backend, chains)))
     scores, wrong = [], 0
     for done, ((rows, columns), batch) in enumerate(jobs, start=1):
@@ -84,12 +94,12 @@ def impute_cells(
             backend, mean_shape, shapes[batch], free, chains, rng, burn_in, field
         )
         truth = shapes[batch, rows, columns]
-        log_probabilities, consensus = _impute(sampler, (rows, columns), truth, sweeps)
+        log_probabilities, consensus = _impute(sampler, (rows, columns), truth, sweeps, dampings)
         scores.append(log_probabilities)
         wrong += int((consensus != truth).sum())
         progress(done, len(jobs))
-    score = float(np.concatenate(scores).mean())
-    return Evaluation(score, wrong / shapes.size, len(shapes), chains * sweeps)
+    means = np.hstack(scores).mean(axis=1).tolist()
+    return [Evaluation(mean, wrong / shapes.size, len(shapes), chains * sweeps) for mean in means]
 
 
 def nearest_neighbour_error(training: Labels, shapes: Labels) -> float:
@@ -105,17 +115,19 @@ def nearest_neighbour_error(training: Labels, shapes: Labels) -> float:
 
 
 def _impute(
-    sampler: Sampler, cell: Cell, truth: Labels, sweeps: int
+    sampler: Sampler, cell: Cell, truth: Labels, sweeps: int, dampings: Sequence[float]
 ) -> tuple[NDArray[np.float64], Labels]:
-    """Eq. 20 for each shape's cell, and the likeliest labels of its mean completion."""
+    """Eq. 20 for each damping and shape, and the likeliest labels of each mean completion."""
     chains = sampler.chains // len(truth)
     index = truth[:, None, None].astype(np.intp)
-    log_sum = np.full(len(truth), -np.inf)
+    floors = np.array(dampings, np.float32).reshape(-1, 1, 1, 1, 1, 1)
+    log_sum = np.full((len(dampings), len(truth)), -np.inf)
     total = np.zeros((len(truth), sampler.geometry.labels, *truth.shape[1:]), np.float32)
     for _ in range(sweeps):
         in_cell = sampler.run(1)[:, :, *cell].reshape(len(truth), chains, *total.shape[1:])
         total += in_cell.sum(axis=1)
         of_truth = np.take_along_axis(in_cell, index, axis=2).clip(min=_LEAST_PROBABILITY)
-        log_likelihoods = np.log(of_truth).sum(axis=(2, 3, 4), dtype=np.float64)
-        log_sum = np.logaddexp(log_sum, np.logaddexp.reduce(log_likelihoods, axis=1))
+        damped = floors + (1 - sampler.geometry.labels * floors) * of_truth
+        log_likelihoods = np.log(damped).sum(axis=(3, 4, 5), dtype=np.float64)
+        log_sum = np.logaddexp(log_sum, np.logaddexp.reduce(log_likelihoods, axis=2))
     return log_sum - math.log(chains * sweeps), likeliest(total)

@@ -9,13 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from shapebm.arrays import one_hot
 from shapebm.errors import ShapeBMError
+from shapebm.machines.kinds import FACTOR_ANALYSIS
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, restart
 from shapebm.sampling.backends import Backend, default_backend
 from shapebm.sampling.chains import ChainState
+from shapebm.sampling.conditionals import draw_pixels, with_background
 from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.reference import ReferenceSampler
 
@@ -29,14 +32,15 @@ _BURN_IN = Annealing(cold=1.0, settling_sweeps=250)
 
 
 class EagerBaseline:
-    """Patch-wise eager torch for binary shapes, with nothing spent on evidence or temperature."""
+    """Patch-wise eager torch, with nothing spent on evidence or temperature."""
 
     def __init__(self, machine: ShapeBM, state: ChainState) -> None:
-        self._machine = machine
-        self._index = torch.from_numpy(machine.geometry.patch_index()).flatten().to(machine.device)
+        self._machine, self._generator = machine, torch.Generator(machine.device)
+        self._index = torch.from_numpy(machine.geometry.plane_index()).flatten().to(machine.device)
+        planes = one_hot(state.pixels, machine.geometry.labels)[:, 1:]
         self.pixels, self.top = (
             torch.tensor(layer, dtype=torch.float32, device=machine.device).flatten(1)
-            for layer in (state.pixels, state.top)
+            for layer in (planes, state.top)
         )
 
     @torch.inference_mode()
@@ -50,10 +54,17 @@ class EagerBaseline:
             logits = (patches @ up).view(chains, -1) + torch.addmm(machine.hidden_bias, top, down)
             hidden = _draw(logits)
             patches = (hidden.view(-1, len(filters)) @ filters).view(chains, -1)
-            pixels = _draw(pixel_bias.clone().index_add_(1, index, patches))
+            pixels = self._draw_pixels(pixel_bias.clone().index_add_(1, index, patches))
             top = _draw(torch.addmm(machine.top_bias, hidden, machine.top_weights))
         self.pixels, self.top = pixels, top
         pixels.cpu()  # waits for a GPU to finish
+
+    def _draw_pixels(self, logits: torch.Tensor) -> torch.Tensor:
+        geometry = self._machine.geometry
+        if geometry.parts == 1:
+            return _draw(logits)
+        probabilities = with_background(logits.view(-1, geometry.parts, *geometry.size)).softmax(1)
+        return draw_pixels(probabilities, self._generator).flatten(1)
 
 
 def _draw(logits: torch.Tensor) -> torch.Tensor:
@@ -75,8 +86,8 @@ def benchmark(
     model: Model, device: str, seconds: float, seed: int | None, progress: Progress = no_progress
 ) -> SpeedReport:
     """Median rates of free chains at temperature 1, after burn-in, with one thread each."""
-    if model.geometry.labels != 2:
-        raise ShapeBMError("the baseline samples two-label shapes only")
+    if model.kind == FACTOR_ANALYSIS:
+        raise ShapeBMError("the benchmark times Gibbs sampling, which factor analysis does not use")
     rng = np.random.default_rng(seed)
     with _one_torch_thread():
         backend = default_backend(model, device)

@@ -63,9 +63,9 @@ def measure_sticks(
         methods["field_alone"] = lambda: sticks | (stick_logits(model, sticks) > 0)
     methods["clamping_alone"] = partial(complete, clamp_only=True)
     if training is not None:
-        index = ShapeIndex(training != 0)
+        index = ShapeIndex(np.sign(training))
         nearest = [index.chamfer_distances(figure).argmin() for figure in sticks]
-        methods["nearest_skeleton"] = lambda: index.shapes[nearest]
+        methods["nearest_skeleton"] = lambda: index.shapes[nearest] != 0
 
     scores = {}
     for name, method in methods.items():

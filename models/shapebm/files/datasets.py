@@ -16,7 +16,7 @@ from shapebm.files.interpretation import interpret
 from shapebm.files.masks import Assumption, Entry, Interpreted, NoMasksError
 from shapebm.files.readers.annotations import annotated_pictures
 from shapebm.files.report import Report
-from shapebm.files.selection import Selection, class_of, split_of
+from shapebm.files.selection import Selection, class_of, name_as_class, split_of
 from shapebm.files.sources import Member, members_of
 from shapebm.files.switches import Label, Switches
 from shapebm.progress import Progress, no_progress
@@ -104,16 +104,19 @@ class MaskReader:
         """One at a time, so that memory does not grow with their number. Progress counts files."""
         with ExitStack() as stack:
             listings = [self._list(source, stack) for source in self._sources]
-            self._classes = {class_of(member) for listing in listings for member in listing}
+            # Among several sources, one that has no classes is a class itself.
+            own = [name_as_class(each) * (len(listings) > 1) for each in self._sources]
+            named = list(zip(listings, own, strict=True))
+            self._classes = {class_of(m) or name for listing, name in named for m in listing}
             # Only a class that is no folder can be inside a file.
             look_inside = bool(self._selection.missing_classes(self._classes))
-            chosen = [self._chosen(listing, look_inside) for listing in listings]
+            chosen = [self._chosen(listing, name, look_inside) for listing, name in named]
             done, total = 0, sum(map(len, chosen))
-            for source, listing, members in zip(self._sources, listings, chosen, strict=True):
+            for source, (listing, name), members in zip(self._sources, named, chosen, strict=True):
                 has_splits = any(map(split_of, listing))
                 splits = {split_of(member) or "train" for member in listing if has_splits}
                 for member in members:
-                    yield from self._read(member, has_splits, splits)
+                    yield from self._read(member, class_of(member) or name, has_splits, splits)
                     progress(done := done + 1, total)
                 self._selection.check_splits(source, splits)
         # A class may only seem to be missing because its file is broken.
@@ -131,14 +134,15 @@ class MaskReader:
         self.report.problems += map(str, refused)
         return members
 
-    def _chosen(self, members: list[Member], look_inside: bool) -> list[Member]:
+    def _chosen(self, members: list[Member], own_class: str, look_inside: bool) -> list[Member]:
         """Those that their paths do not rule out, less the photographs that annotations name."""
         has_splits, wanted = any(map(split_of, members)), self._selection
         members = [
             member
             for member in members
             if wanted.has_split(split_of(member), has_splits)
-            if wanted.has_class(class_of(member)) or (look_inside and member.suffix in _CONTAINERS)
+            if wanted.has_class(class_of(member) or own_class)
+            or (look_inside and member.suffix in _CONTAINERS)
         ]
         if all(member.suffix in _CONTAINERS for member in members):
             return members
@@ -146,9 +150,11 @@ class MaskReader:
         photographs = set[str]().union(*map(annotated_pictures, annotations))
         return [member for member in members if member.relative.name not in photographs]
 
-    def _read(self, member: Member, has_splits: bool, splits: set[str]) -> Iterator[Mask]:
+    def _read(
+        self, member: Member, folder: str, has_splits: bool, splits: set[str]
+    ) -> Iterator[Mask]:
         """Adds the splits that it meets to `splits`."""
-        folder, wanted = class_of(member), self._selection
+        wanted = self._selection
         try:
             for entry in readers.entries_of(member, self._switches):
                 split, class_name = split_of(member) or entry.split, entry.class_name or folder
@@ -181,6 +187,7 @@ class MaskReader:
         else:
             result = self._in_bytes(result)
             self.report.count(result.assumptions)
+            self.report.highest_label = max(self.report.highest_label, int(result.codes.max()))
             self._note_parts(result)
             return np.ascontiguousarray(result.codes, np.uint8)
         return None

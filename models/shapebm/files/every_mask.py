@@ -1,18 +1,19 @@
 """Reading for commands that give one result for each mask, and so can skip none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.files import readers
-from shapebm.files.interpretation import interpret, marks
+from shapebm.files.interpretation import interpret, marks, part_map
 from shapebm.files.masks import Assumption, RawMask
 from shapebm.files.readers.pictures import IMAGE_FORMATS
 from shapebm.files.report import Report
 from shapebm.files.sources import Member, files_below
 from shapebm.files.switches import Switches
+from shapebm.parts import Part
 
 _IN_FOLDERS = (*IMAGE_FORMATS, ".npy")
 """A JSON or MAT file in a folder may be anything, so these commands read one only by name."""
@@ -29,6 +30,11 @@ class NamedMask(NamedTuple):
             result = interpret(self.raw, Switches(invert), known)
         report.count(result.assumptions & {Assumption.DARK})
         return result.shape
+
+    def part_map(self, parts: Sequence[Part], known: Flags | None = None) -> Labels:
+        """The numbers of `parts`, from a mask of those numbers or of their colours."""
+        with readers.naming(self.name):
+            return part_map(self.raw, parts, known)
 
     def marks(self) -> Labels:
         with readers.naming(self.name):

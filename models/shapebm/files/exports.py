@@ -1,10 +1,8 @@
 """Writing shapes as an array, a contact sheet or a folder of pictures."""
 
-import colorsys
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -15,9 +13,11 @@ from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import atomic_file, check_writable
 from shapebm.files.readers.pictures import IMAGE_FORMATS
+from shapebm.parts import Part, numbered_parts, palette_of
 
 _LOSSLESS = {suffix: name for suffix, name in IMAGE_FORMATS.items() if name != "JPEG"}
 _SHEET_GAP = 2
+_ANY_PARTS = numbered_parts(255)
 
 
 def output_files(path: Path, names: Sequence[Path]) -> list[Path]:
@@ -33,16 +33,18 @@ def output_files(path: Path, names: Sequence[Path]) -> list[Path]:
     return [path]
 
 
-def write_shapes(shapes: Labels, path: Path, names: Sequence[Path]) -> None:
+def write_shapes(
+    shapes: Labels, path: Path, names: Sequence[Path], parts: Sequence[Part] = ()
+) -> None:
     """Write shapes, [n, height, width], in the format that the extension of `path` picks."""
     files = output_files(path, names)
     if is_folder(path):
         for shape, file in zip(shapes, files, strict=True):
-            write_picture(shape, file)
+            write_picture(shape, file, parts)
     elif path.suffix.lower() == ".npy":
         write_stack(shapes, path)
     else:
-        write_picture(shapes[0] if len(shapes) == 1 else contact_sheet(shapes), path)
+        write_picture(shapes[0] if len(shapes) == 1 else contact_sheet(shapes), path, parts)
 
 
 def contact_sheet(shapes: Labels) -> Labels:
@@ -69,11 +71,11 @@ def members(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[P
     return paths
 
 
-def write_picture(shape: Labels, path: Path) -> None:
+def write_picture(shape: Labels, path: Path, parts: Sequence[Part] = ()) -> None:
     """White on black, or for a map of parts, their numbers as the indices of a palette."""
-    if shape.max() > 1:
+    if len(parts) > 1 or shape.max() > 1:
         picture = Image.fromarray(shape)
-        picture.putpalette(_part_colours())
+        picture.putpalette(palette_of([*parts, *_ANY_PARTS[len(parts) :]]))
     else:
         picture = Image.fromarray(np.where(shape != 0, 255, 0).astype(np.uint8))
     with atomic_file(path) as file:
@@ -97,10 +99,3 @@ def _write_header(file: IO[bytes], shape: tuple[int, ...]) -> None:
     # NumPy leaves room in a header for the first axis to grow, so its length stays the same.
     header = {"descr": "|u1", "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)
-
-
-@cache
-def _part_colours() -> list[int]:
-    """Black, and then hues that lie far apart."""
-    colours = [colorsys.hsv_to_rgb(0.58 + 0.382 * part, 0.65, 0.95) for part in range(255)]
-    return [0, 0, 0, *(round(255 * channel) for colour in colours for channel in colour)]

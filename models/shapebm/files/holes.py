@@ -1,5 +1,6 @@
 """Reading what is to be completed: shapes with regions to free, or stick figures."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from shapebm.files.datasets import log_report
 from shapebm.files.every_mask import NamedMask, every_mask
 from shapebm.files.masks import Kind
 from shapebm.files.report import Report
+from shapebm.parts import ONE_PART, Part
 
 
 class ShapesWithHoles(NamedTuple):
@@ -20,7 +22,11 @@ class ShapesWithHoles(NamedTuple):
 
 
 def read_shapes_with_holes(
-    shapes: Path, free: Path, size: tuple[int, int], invert: bool | None = None
+    shapes: Path,
+    free: Path,
+    size: tuple[int, int],
+    invert: bool | None = None,
+    parts: Sequence[Part] = ONE_PART,
 ) -> ShapesWithHoles:
     """Pair shapes with free masks: one for all, by name for two folders, and otherwise in order.
 
@@ -42,7 +48,8 @@ def read_shapes_with_holes(
 
     holes, report = np.stack([freed(hole) for hole in raw_holes]), Report()
     known = [
-        shape.shape(invert, report, ~hole) for shape, hole in zip(raw_shapes, holes, strict=True)
+        shape.part_map(parts, ~hole) if len(parts) > 1 else shape.shape(invert, report, ~hole)
+        for shape, hole in zip(raw_shapes, holes, strict=True)
     ]
     log_report(report)
     return ShapesWithHoles([shape.stem for shape in raw_shapes], np.stack(known), holes)

@@ -1,15 +1,17 @@
 """Deciding which pixels of a mask are the shape, and which part each belongs to."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from shapebm.arrays import Flags, Labels
+from shapebm.arrays import Flags, Labels, as_labels
 from shapebm.errors import ShapeBMError
 from shapebm.files import levels
 from shapebm.files.guessing import Guesser
 from shapebm.files.masks import Assumption, Interpreted, Kind, RawMask, Values
 from shapebm.files.switches import Label, Parts, Switches
+from shapebm.parts import Part
 from shapebm.resampling import bounding_box
 
 
@@ -49,6 +51,18 @@ def marks(raw: RawMask) -> Labels:
     differs = (values != values[0, 0]).any(axis=2)
     varied = (plane for plane in (alpha, brightness, differs) if plane.min() < plane.max())
     return np.asarray(next(varied, brightness) != 0, np.uint8)
+
+
+def part_map(raw: RawMask, parts: Sequence[Part], known: Flags | None = None) -> Labels:
+    """With no guess: values are the numbers of `parts`, or colours are theirs."""
+    known = np.ones(raw.values.shape[:2], bool) if known is None else known
+    if raw.values.ndim == 2 and raw.kind is not Kind.LOSSY:
+        return as_labels(np.where(known, raw.values, 0), len(parts) + 1)
+    by_colour = Parts(*zip(*((part.name, (part.colour.lower(),)) for part in parts), strict=True))
+    labels = np.asarray(_merged(raw, by_colour).codes * known, np.uint8)
+    if len(np.unique(raw.values[known & (labels == 0)], axis=0)) > 1:
+        raise ShapeBMError("it has colours that are not those of the model's parts")
+    return labels
 
 
 def _check_finite(values: Values) -> None:

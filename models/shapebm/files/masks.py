@@ -33,6 +33,7 @@ class Assumption(Enum):
     DARK = "as dark shapes on a light ground", "--no-invert overrides that"
     CUT = "as soft or noisy, and cut them midway", "--threshold moves the cut"
     PARTS = "as part maps: every label but 0 is the shape", "--label picks some"
+    LEARNED_PARTS = "as part maps, with each label a part of its own", "--no-parts joins them"
     VOID = "to have a part numbered 255, which often means void", "--ignore 255 leaves it out"
     RENUMBERED = "as coded by colours or large numbers, and numbered those", "--merge sets numbers"
     COLUMN_MAJOR = "from flat rows, as column-major pictures", "--transpose overrides that"

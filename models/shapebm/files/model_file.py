@@ -13,7 +13,8 @@ from shapebm.files.tensor_file import Tensors, open_tensors, write_tensors
 from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, KINDS
-from shapebm.model import Card, Model, Part
+from shapebm.model import Card, Model
+from shapebm.parts import Part
 from shapebm.sticks.weights import StickWeights, weight_shapes
 
 FORMAT = "shapebm-model"

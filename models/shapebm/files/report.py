@@ -12,6 +12,7 @@ _EXAMPLES = 3
 @dataclass
 class Report:
     masks: int = 0
+    highest_label: int = 0
     assumptions: Counter[Assumption] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)  # one for each broken or empty mask
     photographs: list[str] = field(default_factory=list)

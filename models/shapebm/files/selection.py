@@ -2,10 +2,11 @@
 
 import unicodedata
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from shapebm.errors import ShapeBMError
 from shapebm.files.readers.matlab import caltech_split
-from shapebm.files.sources import Member
+from shapebm.files.sources import Member, archive_stem
 
 SPLITS = ("train", "val", "test")
 ALL = "all"
@@ -53,6 +54,14 @@ def split_of(member: Member) -> str | None:
 
 def class_of(member: Member) -> str:
     return "/".join(part for part in member.relative.parent.parts if part.lower() not in SPLITS)
+
+
+def name_as_class(source: Path) -> str:
+    """That of a folder or an archive. A single file has none."""
+    source = source.absolute()
+    if not source.is_dir():
+        return archive_stem(source.name) or ""
+    return source.parent.name if source.name.lower() in SPLITS else source.name
 
 
 def _names(wanted: str, class_name: str) -> bool:

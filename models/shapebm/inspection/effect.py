@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from shapebm.arrays import Floats, Labels
+from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.conditionals import with_background
 from shapebm.sampling.evidence import Evidence
@@ -20,6 +21,8 @@ def forcing_effect(
     Both come from a few passes of mean field, from `shape` and under `evidence`. A chain's own
     noise would hide the effect of one unit among thousands. Returns [height, width].
     """
+    if isinstance(machine, FactorAnalyser):
+        return _factor_effect(machine, shape, unit)
     geometry = machine.geometry
     hidden_field = evidence.hidden.log_odds(2, geometry.hidden_units)
     fields = torch.tensor(np.hstack([hidden_field, evidence.top.log_odds(2, geometry.top_units)]))
@@ -35,3 +38,11 @@ def forcing_effect(
         pixels = (with_background(machine.pixel_logits(hidden)) + on_pixels).softmax(dim=1)[:, 1:]
     forced_on, forced_off = pixels.sum(dim=1).numpy()
     return np.asarray(forced_on - forced_off, np.float32)
+
+
+def _factor_effect(machine: FactorAnalyser, shape: Labels, factor: int) -> Floats:
+    """With that factor a standard deviation above zero, and below."""
+    factors = machine.likeliest_factors(machine.planes(torch.tensor(shape[None]))).repeat(2, 1)
+    factors[:, factor] = torch.tensor([1.0, -1.0])
+    above, below = machine.log_probabilities(factors)[:, 0].exp().numpy()
+    return np.asarray(below - above, np.float32)

@@ -1,6 +1,6 @@
 """A model's hidden units as pictures. Units are numbered as features are: h1, and then h2."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,12 @@ class Units:
             self.layers.append(
                 Layer("Top layer", projected, weights, numbers, [(0, 0)], reach_of(projected))
             )
+        self.part_layers = [
+            replace(self.layers[0], title=f"{title}: {part.name}", pictures=own, reach=reach)
+            for reach in [reach_of(filters)] * (geometry.parts > 1)
+            for part, own in zip(model.parts, filters.swapaxes(0, 1), strict=True)
+        ]
+        """The same filters, for one part against the ground."""
         self.norms: Floats = np.concatenate(
             [
                 np.tile(np.linalg.norm(each.weights, axis=1), len(each.corners))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.errors import ShapeBMError
+from shapebm.parts import MOST_PARTS
 
 MAX_SIDE = 512
 MAX_WEIGHTS = 200_000_000
@@ -39,8 +40,8 @@ class Geometry:
                 )
             if patches > 1 and not 0 <= self.overlap <= side:
                 raise ShapeBMError(f"the overlap must be from 0 to {side}, not {self.overlap}")
-        if self.filters < 1 or self.top_units < 0 or not 2 <= self.labels <= 255:
-            raise ShapeBMError("a model needs at least one filter and from 2 to 255 labels")
+        if self.filters < 1 or self.top_units < 0 or not 1 <= self.parts <= MOST_PARTS:
+            raise ShapeBMError(f"a model needs at least one filter, and 1 to {MOST_PARTS} parts")
         weights = self.filters * self.parts * self.patch_pixels + self.hidden_units * self.top_units
         if weights > MAX_WEIGHTS:
             raise ShapeBMError(f"{weights:,} weights are too many; the limit is {MAX_WEIGHTS:,}")
@@ -48,6 +49,10 @@ class Geometry:
     @property
     def size(self) -> tuple[int, int]:
         return self.height, self.width
+
+    @property
+    def area(self) -> int:
+        return self.height * self.width
 
     @property
     def parts(self) -> int:
@@ -92,11 +97,15 @@ class Geometry:
 
     def patch_index(self) -> NDArray[np.int64]:
         """Row-major number of each pixel of each patch: [patches, patch_pixels]."""
-        numbers = np.arange(self.height * self.width, dtype=np.int64).reshape(self.size)
+        numbers = np.arange(self.area, dtype=np.int64).reshape(self.size)
         height, width = self.patch_size
         return np.stack(
             [numbers[y : y + height, x : x + width].ravel() for y, x in self.patch_corners]
         )
+
+    def plane_index(self) -> NDArray[np.int64]:
+        """As `patch_index`, through a plane for each part: [patches, parts * patch_pixels]."""
+        return np.hstack([self.patch_index() + part * self.area for part in range(self.parts)])
 
     def _side(self, length: int, patches: int) -> int:
         # Rounding up means that odd sizes overlap by one pixel more, and never leave a gap.

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.arrays import Floats, Labels
+from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.completion.frame import FREE, Box
-from shapebm.completion.holes import batches, burned_in_chains
+from shapebm.completion.holes import batches, burned_in_under
 from shapebm.repair.mending import Mender
 from shapebm.resampling import bounding_box, fit_to_size, framed, span_of
+from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.sampling.mean_field import free_energy
 
 _WINDOWS = 4  # along each side; each is a third of it, so they overlap
@@ -43,7 +44,7 @@ class Auditor:
         usual = self._surprises(samples)
         self._mean, self._spread = usual.mean(axis=0), np.hypot(usual.std(axis=0), _LEAST_SPREAD)
         # Any long outline costs energy, so a lost leg would otherwise make a shape likelier.
-        lengths, energies = _outline_terms(samples), free_energy(self._backend.machine, samples)
+        lengths, energies = _outline_terms(samples), self._energies(samples)
         self._energy_line = np.linalg.lstsq(lengths, energies)[0]
         self._energy_spread = max(float((energies - lengths @ self._energy_line).std()), 1)
 
@@ -53,7 +54,7 @@ class Auditor:
         both = np.stack([shape, shape[:, ::-1]])
         missing, extra, net = np.moveaxis((self._surprises(both) - self._mean) / self._spread, 2, 0)
         local = np.maximum(missing + net, _EXCESS_WEIGHT * (extra - net)) / 2
-        energy = free_energy(self._backend.machine, both) - _outline_terms(both) @ self._energy_line
+        energy = self._energies(both) - _outline_terms(both) @ self._energy_line
         scores = local.max(axis=1) + energy / self._energy_spread
         way = int(scores.argmin())
         window = self._windows[int(local[way].argmax())]
@@ -99,20 +100,28 @@ class Auditor:
         gaps = np.empty(cases.shape, np.float32)
         rng = np.random.default_rng(0)  # so that a mask's score does not depend on the others
         for batch in batches(len(cases), self._backend, _CHAINS):
-            sampler = burned_in_chains(
-                self._backend,
-                self._model.mean_shape,
-                cases[batch],
-                holes[batch],
-                _CHAINS,
-                rng,
-                _BURN_IN,
+            evidence = self._evidence(cases[batch], holes[batch])
+            sampler = burned_in_under(
+                self._backend, self._model.mean_shape, evidence, _CHAINS, rng, _BURN_IN
             )
-            means = sampler.run(_SWEEPS)[:, 1].reshape(-1, _CHAINS, *shapes.shape[1:]).mean(axis=1)
-            gaps[batch] = means - cases[batch]
+            inside = 1 - sampler.run(_SWEEPS)[:, 0].reshape(-1, _CHAINS, *shapes.shape[1:])
+            gaps[batch] = inside.mean(axis=1) - cases[batch]
         measures = gaps.clip(min=0) ** 4, gaps.clip(max=0) ** 4, gaps
         means = np.stack(measures, axis=1).mean(axis=(2, 3))
         return np.reshape(means, (len(shapes), -1, len(measures)))
+
+    def _evidence(self, shapes: Labels, free: Flags | bool = False) -> Evidence:
+        """Silhouettes, which leave the parts to the model."""
+        is_part = np.arange(self._model.geometry.labels).reshape(-1, 1, 1) > 0
+        allowed = (is_part == shapes[:, None]) | np.broadcast_to(free, shapes.shape)[:, None]
+        return Evidence(LayerEvidence(allowed))
+
+    def _energies(self, shapes: Labels) -> Floats:
+        if self._model.geometry.parts > 1:
+            mean_shape, rng = self._model.mean_shape, np.random.default_rng(0)
+            sampler = burned_in_under(self._backend, mean_shape, self._evidence(shapes), 1, rng)
+            shapes = likeliest(sampler.run(_SWEEPS))
+        return free_energy(self._backend.machine, shapes)
 
     def _on_mask(self, mask: Labels, window: Box, mirrored: bool) -> Box:
         model, box = self._model, bounding_box(mask)

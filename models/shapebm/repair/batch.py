@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Flags
+from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.files.editable.base import EditableFile
 from shapebm.files.editable.choosing import by_picture, shape_of, with_label
@@ -58,16 +58,14 @@ def repair_file(
     label: str | None,
     rng: np.random.Generator,
     sample: bool,
-) -> list[Flags]:
+) -> list[Labels]:
     """Change one object in each picture of `file` that has a hole, and return those objects."""
     shapes = []
     for picture, items in by_picture(file).items():
         own = stem.with_name(picture), stem / picture, stem.with_name(f"{stem.name}_{picture:0>4}")
         if (free := holes.next_for(*own, stem)) is None:
             continue
-        shapes.append(
-            _repair_item(file, _choose(file, items, free, label), free, mender, rng, sample)
-        )
+        shapes.append(_repair_picture(file, items, free, mender, label, rng, sample))
     if not shapes:
         raise ShapeBMError("no freed pixels are named like it")
     return shapes
@@ -75,9 +73,6 @@ def repair_file(
 
 def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None) -> int:
     """Of several objects, the largest that borders the hole."""
-    size = shape_of(file, items[0]).shape
-    if size != free.shape:
-        raise ShapeBMError("it is {}x{}, but its freed pixels are {}x{}".format(*size, *free.shape))
     candidates = with_label(file, items, label)
     if not candidates:
         labels = dict.fromkeys(filter(None, (file.items[item].label for item in items)))
@@ -99,20 +94,31 @@ def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None
     return chosen
 
 
-def _repair_item(
+def _repair_picture(
     file: EditableFile,
-    item: int,
+    items: list[int],
     free: Flags,
     mender: Mender,
+    label: str | None,
     rng: np.random.Generator,
     sample: bool,
-) -> Flags:
-    shape, placement = mender.mend(shape_of(file, item, ~free).view(np.uint8), free, rng, sample)
+) -> Labels:
+    """A map of the model's own parts is repaired whole, unless a `label` is chosen."""
+    size, parts = shape_of(file, items[0]).shape, mender.model.parts
+    if size != free.shape:
+        raise ShapeBMError("it is {}x{}, but its freed pixels are {}x{}".format(*size, *free.shape))
+    labels = file.part_map(items[0], parts, ~free) if label is None else None
+    item = items[0] if labels is not None else _choose(file, items, free, label)
+    known = shape_of(file, item, ~free).view(np.uint8) if labels is None else labels
+    shape, placement = mender.mend(known, free, rng, sample, is_part_map=labels is not None)
     if placement and placement.is_unlike_the_model:
         _log.warning("%s", unlike_notice(str(file.path), mender.model))
-    file.change(item, shape, free)
+    if labels is not None:
+        file.change_parts(item, parts, shape, free)
+        return shape
+    file.change(item, shape != 0, free)
     others = file.others(item)
-    return shape if others is None else shape & ~others
+    return shape if others is None else shape * ~others
 
 
 def _read(path: Path) -> list[Flags]:

@@ -7,13 +7,29 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Floats, Labels
-from shapebm.completion.frame import FREE, Box, Frame
-from shapebm.completion.outline import upsampled
+from shapebm.completion.frame import FREE, ON, Box, Frame, is_on
+from shapebm.completion.outline import part_shares, upsampled
 from shapebm.resampling import bounding_box
 
 _DEEPEST = 1.2  # in model pixels; an outline further off than this is not pulled over
 _FADING = 1.2  # in model pixels, over which the correction at the rim dies away
 _ROUNDING = 0.12  # in model pixels, of blur on that correction
+
+
+def filled_parts(clamps: Labels, completions: Sequence[tuple[Floats, Frame]]) -> Labels:
+    """As `filled`, from planes for each part, with the number of each pixel's part.
+
+    Where `clamps` name none, as on a silhouette, the model chooses.
+    """
+    shape = filled(clamps, [(planes.sum(axis=0), frame) for planes, frame in completions])
+    parts = len(completions[0][0])
+    if parts == 1:
+        return shape.view(np.uint8)
+    labels = np.where((clamps > ON) & (clamps <= ON + parts), clamps - ON, 0).astype(np.uint8)
+    box = bounding_box(unnamed := shape & (labels == 0))
+    shares = np.sum([upsampled(part_shares(each), frame, box) for each, frame in completions], 0)
+    np.copyto(labels[box], (1 + shares.argmax(axis=0)).astype(np.uint8), where=unnamed[box])
+    return labels
 
 
 def filled(clamps: Labels, completions: Sequence[tuple[Floats, Frame]]) -> Flags:
@@ -23,7 +39,7 @@ def filled(clamps: Labels, completions: Sequence[tuple[Floats, Frame]]) -> Flags
     it meets the known outline. So that gap is measured along the rim of the hole, as a difference
     of signed distances, and added inside, fading with depth.
     """
-    shape, free = np.asarray(clamps == 1), clamps == FREE
+    shape, free = is_on(clamps), clamps == FREE
     if not free.any():
         return shape
     probability, frame = completions[0]

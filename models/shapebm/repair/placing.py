@@ -9,7 +9,7 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Floats, Labels
-from shapebm.completion.frame import FREE, Box, Frame
+from shapebm.completion.frame import FREE, Box, Frame, is_on
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.resampling import area_weights, bounding_box
@@ -43,7 +43,7 @@ class Placer:
     exemplars: Floats  # [n, height, width]; the mean shape alone will do, less well
 
     def placements(self, clamps: Labels) -> list[Placement]:
-        """The frames that were tried, best first. `clamps` is 1, 0 or `FREE` for each pixel.
+        """The frames that were tried, best first. Parts play no role.
 
         The frame is the known shape's box, except that sides which a hole reaches may move out.
         """
@@ -87,11 +87,11 @@ def likeliest_few(placements: list[Placement], count: int) -> list[Frame]:
 
 def _box_without_specks(clamps: Labels) -> Box:
     """Pieces that a hole may join to the rest count, however small."""
-    rows, columns = bounding_box(clamps == 1)
+    rows, columns = bounding_box(on := is_on(clamps))
     around = np.s_[
         max(rows.start - 1, 0) : rows.stop + 1, max(columns.start - 1, 0) : columns.stop + 1
     ]
-    pieces = scipy.ndimage.label(clamps[around] != 0, np.ones((3, 3)))[0] * (clamps[around] == 1)
+    pieces = scipy.ndimage.label(clamps[around] != 0, np.ones((3, 3)))[0] * on[around]
     areas = np.bincount(pieces.ravel(), minlength=2)
     areas[0] = 0
     kept = np.zeros(clamps.shape, bool)

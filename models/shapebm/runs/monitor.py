@@ -7,6 +7,7 @@ from shapebm.arrays import Floats, Labels, likeliest
 from shapebm.completion.classes import class_fields, classes_in_turn, restart_in_classes
 from shapebm.data.shape_set import ShapeSet
 from shapebm.evaluation.imputation import impute_cells
+from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.model import Model
 from shapebm.runs.curves import Point
 from shapebm.sampling.annealing import Annealing
@@ -39,7 +40,7 @@ class Monitor:
         if len(self._held_out):
             schedule = _CHAINS, _BURN_IN, _SWEEPS
             shapes, fields = _with_fields(model, self._held_out)
-            result = impute_cells(
+            (result,) = impute_cells(
                 backend, model.mean_shape, shapes, *schedule, rng, hidden_field=fields
             )
             measures = result.completion_error, result.imputation_score, result.samples
@@ -55,6 +56,9 @@ def _reconstruction_error(backend: Backend, shapes: Labels, fields: Floats | Non
     """The share of pixels that one draw from a shape's own mean field is expected to get wrong."""
     machine = backend.machine
     labels = torch.from_numpy(shapes).to(machine.device)
-    hidden, _ = settled_means(machine, shapes, fields)
+    if isinstance(machine, FactorAnalyser):
+        hidden = machine.likeliest_factors(machine.planes(labels))
+    else:
+        hidden, _ = settled_means(machine, shapes, fields)
     probabilities = with_background(machine.pixel_logits(hidden)).softmax(dim=1)
     return 1 - float(probabilities.gather(1, labels.long().unsqueeze(1)).mean())

@@ -69,6 +69,11 @@ def restart(
     """
     sampler.set_evidence(evidence)
     sampler.set_state(restart_state(sampler, mean_shape, evidence, rng))
+    return anneal(sampler, annealing)
+
+
+def anneal(sampler: Sampler, annealing: Annealing) -> Floats:
+    """From the chains as they are; returns the last p(v | h1)."""
     temperatures = annealing.temperatures()[:, None]
     if len(temperatures) > 1:
         sampler.run(len(temperatures) - 1, temperatures[:-1])

@@ -7,11 +7,13 @@ from functools import partial
 import torch
 
 from shapebm.errors import first_line
+from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.model import Model
 from shapebm.sampling.chains import SamplerFactory
 from shapebm.sampling.cuda_graphs import CudaGraphSampler
 from shapebm.sampling.devices import resolve_device
+from shapebm.sampling.elliptical import FactorSampler
 from shapebm.sampling.reference import ReferenceSampler
 from shapebm.sampling.self_check import self_check
 
@@ -33,6 +35,8 @@ class Backend:
 def reference_backend(model: Model, device: str = "auto") -> Backend:
     resolved, notices = resolve_device(device)
     machine = model.machine(resolved)
+    if isinstance(machine, FactorAnalyser):
+        return Backend(FactorSampler.name, machine, partial(FactorSampler, machine), tuple(notices))
     make = partial(ReferenceSampler, machine)
     return Backend(ReferenceSampler.name, machine, make, tuple(notices))
 
@@ -43,7 +47,7 @@ def accelerated(reference: Backend, threads: int = 1) -> Backend:
     On a CPU this compiles the kernel, unless it is cached.
     """
     machine = reference.machine
-    if machine.device.type not in ("cpu", "cuda"):
+    if machine.device.type not in ("cpu", "cuda") or isinstance(machine, FactorAnalyser):
         return reference
     on_gpu = machine.device.type == "cuda"
     name = CudaGraphSampler.name if on_gpu else KERNEL

@@ -1,8 +1,10 @@
-"""The flip-driven Gibbs sweep for binary shapes, compiled by Numba.
+"""The flip-driven Gibbs sweep, compiled by Numba.
 
 Few units change in a sweep. So each unit keeps the sum of its inputs, and a unit that flips adds
 or subtracts its one row of weights. The sums are integers, so they never drift. Draws hash a
 counter and use a polynomial for the exponential, which lets LLVM vectorise them.
+
+A pixel is one binary unit for each part, in planes. Only its draw knows that at most one is on.
 
 Numba notices edits only to the file of a cached function, so all compiled code stays in this one.
 It imports no torch, so that a child process can fill the cache quickly.
@@ -35,31 +37,32 @@ _LARGEST_POWER = np.float32(100)
 class Weights(NamedTuple):
     """Integer weights, laid out so that each flip reads one contiguous, padded row."""
 
-    hidden_to_pixels: Integers  # [filters, patch_pixels]
+    hidden_to_pixels: Integers  # [filters, patch units]
     hidden_to_top: Integers  # [patches, filters, top_units]
-    pixels_to_hidden: Integers  # [patch_pixels, filters]
+    pixels_to_hidden: Integers  # [patch units, filters]
     top_to_hidden: Integers  # [patches, top_units, filters]
     filter_step: np.float32  # the weight that an integer 1 stands for
     top_step: np.float32
-    row_starts: Indices  # [patches, patch_height]: the first pixel of each row of each patch
-    place_in_patch: Indices  # [patches, height * width]: `patch_pixels` for a pixel outside it
-    patch_height: int
+    row_starts: Indices  # [patches, rows_in_patch]: the first unit of each row of each patch
+    place_in_patch: Indices  # [patches, pixel units]: `patch units` for one that lies outside
+    rows_in_patch: int  # over all its planes
     patch_width: int
 
 
 class Chains(NamedTuple):
     """The states of the chains, the padded input sums that go with them, and their biases."""
 
-    pixels: Labels  # [chains, height * width]
+    pixels: Labels  # [chains, pixel units], which are parts * height * width
     hidden: Labels  # [chains, patches, filters]
     top: Labels  # [chains, top_units]
-    pixel_sums: Integers  # [chains, patches, patch_pixels]
+    pixel_sums: Integers  # [chains, patches, patch units]
     bottom_up_sums: Integers  # [chains, patches, filters]
     top_down_sums: Integers  # [chains, patches, filters]
     top_sums: Integers  # [chains, top_units]
     pixel_bias: Floats  # biases include the evidence, and are shaped as the states
     hidden_bias: Floats
     top_bias: Floats
+    background_bias: Floats  # [chains, height * width]; with one part it is in `pixel_bias`
 
 
 @_inlined
@@ -121,6 +124,48 @@ def _draw_and_record(
         off[unit] += odds * probability
 
 
+@_compiled
+def _draw_parts_and_record(
+    background: Floats,
+    logits: Floats,
+    beta: np.float32,
+    key: np.uint64,
+    drawn: Labels,
+    sums: Floats,
+    scratch: Floats,
+) -> None:
+    """Eq. 15. `logits` and `drawn` are [parts, pixels], and `sums` [labels, pixels].
+
+    Every loop runs along the pixels, so that it vectorises. `logits` are overwritten.
+    """
+    largest, total, weight, threshold = scratch[0], scratch[1], scratch[2], scratch[3]
+    pixels = len(background)
+    _copy(background, largest)
+    for part in range(len(logits)):
+        plane = logits[part]
+        for i in range(pixels):
+            largest[i] = max(largest[i], plane[i])
+    for i in range(pixels):
+        total[i] = weight[i] = _odds_against(beta * (largest[i] - background[i]))
+    for part in range(len(logits)):
+        plane = logits[part]
+        for i in range(pixels):
+            plane[i] = _odds_against(beta * (largest[i] - plane[i]))
+            total[i] += plane[i]
+    # `weight` grows label by label, as `total` did, and passes the threshold exactly once.
+    off = sums[0]
+    for i in range(pixels):
+        threshold[i] = _uniform(key, i) * total[i]
+        off[i] += weight[i] / total[i]
+    for part in range(len(logits)):
+        plane, on, states = logits[part], sums[part + 1], drawn[part]
+        for i in range(pixels):
+            above = weight[i] + plane[i]
+            states[i] = np.uint8((weight[i] <= threshold[i]) & (threshold[i] < above))
+            weight[i] = above
+            on[i] += plane[i] / total[i]
+
+
 @_inlined
 def _list_flips(old: Labels, new: Labels, flips: Indices) -> int:
     """Write the numbers of the units that differ to `flips`, and count them."""
@@ -169,7 +214,7 @@ def _commit_hidden(w: Weights, s: Chains, chain: int, new: Labels, flips: Indice
 def _commit_pixels(
     w: Weights, s: Chains, chain: int, new: Labels, flips: Indices, patch_states: Labels
 ) -> None:
-    """As `_commit_hidden`, for `new`, [height * width]. `patch_states` is scratch space."""
+    """As `_commit_hidden`, for `new`, [pixel units]. `patch_states` is scratch space."""
     old = s.pixels[chain]
     count = _list_flips(old, new, flips)
     patch_flips = flips[len(new) :]
@@ -179,7 +224,7 @@ def _commit_pixels(
             place = w.place_in_patch[patch, flips[flip]]
             patch_flips[inside] = place
             patch_states[place] = new[flips[flip]]
-            inside += place < w.patch_height * w.patch_width
+            inside += place < w.rows_in_patch * w.patch_width
         sums = s.bottom_up_sums[chain, patch]
         _add_rows(sums, w.pixels_to_hidden, patch_flips, inside, patch_states)
     _copy(new, old)
@@ -216,10 +261,10 @@ def _hidden_logits(w: Weights, s: Chains, chain: int, logits: Floats) -> None:
 
 @_inlined
 def _pixel_logits(w: Weights, s: Chains, chain: int, logits: Floats) -> None:
-    """Eq. 11, into `logits`, [height * width]."""
+    """Eq. 11, into `logits`, [pixel units]."""
     _copy(s.pixel_bias[chain], logits)
     for patch in range(len(w.row_starts)):
-        for row in range(w.patch_height):
+        for row in range(w.rows_in_patch):
             # Unsigned indices spare Numba the check for negative ones.
             source, target = np.uint64(row * w.patch_width), np.uint64(w.row_starts[patch, row])
             for x in range(w.patch_width):
@@ -262,17 +307,21 @@ def run(
 ) -> None:
     """Sweep chains `first` up to `stop` once for each row of `betas`, [sweeps, chains].
 
-    Adds each sweep's p(v | h1) to `probability_sums`, [chains, 2, height * width].
+    Adds each sweep's p(v | h1) to `probability_sums`, [chains, labels, height * width].
     """
     flips, patch_states = _scratch(w, s)
     pixels, pixel_logits = np.empty_like(s.pixels[0]), np.empty_like(s.pixel_bias[0])
     hidden, hidden_logits = np.empty_like(s.hidden[0]), np.empty_like(s.hidden_bias[0])
     top, top_logits = np.empty_like(s.top[0]), np.empty_like(s.top_bias[0])
     flat_hidden, flat_hidden_logits = hidden.ravel(), hidden_logits.ravel()
+    parts, area = probability_sums.shape[1] - 1, probability_sums.shape[2]
+    planes, plane_logits = pixels.reshape(parts, area), pixel_logits.reshape(parts, area)
+    scratch = np.empty((4, area), np.float32)
 
     # A chain runs all its sweeps before the next begins, so that its rows stay in the cache.
     for chain in range(first, stop):
-        seed, off, on = seeds[chain], probability_sums[chain, 0], probability_sums[chain, 1]
+        seed, sums, background = seeds[chain], probability_sums[chain], s.background_bias[chain]
+        off, on = sums[0], sums[1]
         for sweep in range(len(betas)):
             beta = betas[sweep, chain]
 
@@ -281,7 +330,11 @@ def run(
             _commit_hidden(w, s, chain, hidden, flips)
 
             _pixel_logits(w, s, chain, pixel_logits)
-            _draw_and_record(pixel_logits, beta, _key(seed, 3 * sweep + 1), pixels, off, on)
+            key = _key(seed, 3 * sweep + 1)
+            if parts == 1:
+                _draw_and_record(pixel_logits, beta, key, pixels, off, on)
+            else:
+                _draw_parts_and_record(background, plane_logits, beta, key, planes, sums, scratch)
             _commit_pixels(w, s, chain, pixels, flips, patch_states)
 
             _top_logits(w, s, chain, top_logits)
@@ -295,7 +348,7 @@ def _argument_types(integer: Any) -> tuple[Any, Any]:
     byte, real, indices = numba.uint8, numba.float32, numba.uint32[:, ::1]
     weights = [rows, blocks, rows, blocks, real, real, indices, indices, numba.int64, numba.int64]
     states, biases = ([kind[:, ::1], kind[:, :, ::1], kind[:, ::1]] for kind in (byte, real))
-    chains = [*states, blocks, blocks, blocks, rows, *biases]
+    chains = [*states, blocks, blocks, blocks, rows, *biases, real[:, ::1]]
     named: Any = numba.types.NamedTuple
     return named(weights, Weights), named(chains, Chains)
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapebm.arrays import Floats
+from shapebm.arrays import Floats, labels_of, one_hot
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling import kernel
 from shapebm.sampling.chains import ChainState, Sampler
@@ -41,30 +41,32 @@ class KernelSampler(Sampler):
         self._set_state(state)
 
     def set_evidence(self, evidence: Evidence) -> None:
-        arrays = self._arrays
-        layers = evidence.pixels, evidence.hidden, evidence.top
-        totals = [
-            bias + layer.log_odds(self.chains, *bias.shape)
-            for layer, bias in zip(layers, self._biases, strict=True)
-        ]
+        arrays, geometry, chains = self._arrays, self.geometry, self.chains
+        if geometry.parts == 1:
+            pixels = evidence.pixels.log_odds(chains, *geometry.size)[:, None]
+        else:
+            weights = evidence.pixels.log_weights(chains, geometry.labels, *geometry.size)
+            arrays.background_bias[:], pixels = weights[:, 0].reshape(chains, -1), weights[:, 1:]
+        hidden = evidence.hidden.log_odds(chains, geometry.hidden_units)
+        top = evidence.top.log_odds(chains, geometry.top_units)
         targets = arrays.pixel_bias, arrays.hidden_bias, arrays.top_bias
-        for target, total in zip(targets, totals, strict=True):
-            target[:] = total.reshape(target.shape)
+        for target, bias, added in zip(targets, self._biases, (pixels, hidden, top), strict=True):
+            target[:] = (bias + added).reshape(target.shape)
         self._evidence = evidence
 
     def state(self) -> ChainState:
         return ChainState(
-            self._arrays.pixels.reshape(self.chains, *self.geometry.size).copy(),
+            labels_of(self._arrays.pixels.reshape(self.chains, -1, *self.geometry.size)),
             self._arrays.hidden.reshape(self.chains, -1).copy(),
             self._arrays.top.copy(),
         )
 
     def _set_state(self, state: ChainState) -> None:
-        arrays = self._arrays
+        arrays, planes = self._arrays, one_hot(state.pixels, self.geometry.labels)[:, 1:]
         # Copies are contiguous and writable; any other kind of array would compile afresh.
         pixels, hidden, top = (
-            layer.reshape(target.shape).copy()
-            for layer, target in zip(state.layers, arrays[:3], strict=True)
+            np.array(layer.reshape(target.shape), np.uint8, order="C")
+            for layer, target in zip((planes, state.hidden, state.top), arrays[:3], strict=True)
         )
         kernel.assign(self._weights, arrays, pixels, hidden, top)
 
@@ -76,7 +78,7 @@ class KernelSampler(Sampler):
 
     def _run_chains(self, count: int, betas: Floats) -> Floats:
         seeds = self._rng.integers(2**64, size=self.chains, dtype=np.uint64)
-        sums = np.zeros((count, 2, self._arrays.pixels.shape[1]), np.float32)
+        sums = np.zeros((count, self.geometry.labels, self.geometry.area), np.float32)
 
         def run_share(bounds: tuple[int, int]) -> None:
             kernel.run(self._weights, self._arrays, *bounds, betas, seeds, sums)
@@ -88,7 +90,7 @@ class KernelSampler(Sampler):
             with ThreadPoolExecutor(self._threads) as pool:
                 list(pool.map(run_share, pairwise(bounds)))
         sums /= len(betas)
-        return sums.reshape(count, 2, *self.geometry.size)
+        return sums.reshape(count, -1, *self.geometry.size)
 
     def _load(self, weights: kernel.Weights) -> None:
         """Start afresh with `weights`. With every unit off, every sum is zero."""
@@ -96,22 +98,24 @@ class KernelSampler(Sampler):
         self._weights = weights
         self._biases = [
             bias.numpy(force=True).copy()
-            for bias in (machine.pixel_bias[0], machine.hidden_bias, machine.top_bias)
+            for bias in (machine.pixel_bias, machine.hidden_bias, machine.top_bias)
         ]
         integer = weights.hidden_to_pixels.dtype
-        pixels = (chains, geometry.height * geometry.width)
+        pixels = (chains, geometry.parts * geometry.area)
+        in_patches = (chains, geometry.patches, geometry.parts * geometry.patch_pixels)
         hidden = (chains, geometry.patches, geometry.filters)
         top = (chains, geometry.top_units)
         self._arrays = kernel.Chains(
             pixels=np.zeros(pixels, np.uint8),
             hidden=np.zeros(hidden, np.uint8),
             top=np.zeros(top, np.uint8),
-            pixel_sums=padded_zeros((chains, geometry.patches, geometry.patch_pixels), integer),
+            pixel_sums=padded_zeros(in_patches, integer),
             bottom_up_sums=padded_zeros(hidden, integer),
             top_down_sums=padded_zeros(hidden, integer),
             top_sums=padded_zeros(top, integer),
             pixel_bias=np.empty(pixels, np.float32),
             hidden_bias=np.empty(hidden, np.float32),
             top_bias=np.empty(top, np.float32),
+            background_bias=np.zeros((chains, geometry.area), np.float32),
         )
         self.set_evidence(self._evidence)

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from shapebm.arrays import Floats
-from shapebm.errors import ShapeBMError
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.kernel import ROW_ALIGNMENT, Weights
 
@@ -19,8 +18,6 @@ _CACHE_LINE = 64
 def integer_weights(machine: ShapeBM) -> Weights:
     """Round the weights so that no state of the machine can overflow a sum."""
     geometry = machine.geometry
-    if geometry.labels != 2:
-        raise ShapeBMError("the CPU kernel samples two-label shapes only")
     filters = machine.filters.flatten(1).numpy(force=True)
     top = machine.top_weights.numpy(force=True)
 
@@ -32,9 +29,9 @@ def integer_weights(machine: ShapeBM) -> Weights:
     filters = np.rint(filters / filter_step)
     top = np.rint(top / top_step).reshape(geometry.patches, geometry.filters, geometry.top_units)
 
-    index = geometry.patch_index()
-    places = np.full((geometry.patches, geometry.height * geometry.width), geometry.patch_pixels)
-    np.put_along_axis(places, index, np.arange(geometry.patch_pixels), axis=1)
+    index = geometry.plane_index()
+    places = np.full((geometry.patches, geometry.parts * geometry.area), index.shape[1])
+    np.put_along_axis(places, index, np.arange(index.shape[1]), axis=1)
     return Weights(
         hidden_to_pixels=_padded(filters, integer),
         hidden_to_top=_padded(top, integer),
@@ -44,7 +41,7 @@ def integer_weights(machine: ShapeBM) -> Weights:
         top_step=top_step,
         row_starts=np.ascontiguousarray(index[:, :: geometry.patch_size[1]], np.uint32),
         place_in_patch=places.astype(np.uint32),
-        patch_height=geometry.patch_size[0],
+        rows_in_patch=geometry.parts * geometry.patch_size[0],
         patch_width=geometry.patch_size[1],
     )
 

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from shapebm.arrays import Floats, Labels
+from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.machines.shape_bm import ShapeBM
 
 _SETTLING_PASSES = 10
@@ -27,8 +28,11 @@ def mean_field(
 
 def free_energy(machine: ShapeBM, shapes: Labels) -> Floats:
     """Mean field's bound on minus the log of each shape's unnormalised probability: [n]."""
+    pixels = machine.planes(torch.tensor(shapes).to(machine.device))
+    if isinstance(machine, FactorAnalyser):
+        return np.asarray(machine.surprise(pixels).numpy(force=True))
     means = settled_means(machine, shapes)
-    energy = machine.energy(machine.planes(torch.tensor(shapes).to(machine.device)), *means)
+    energy = machine.energy(pixels, *means)
     on = torch.cat(means, dim=1)
     entropy = (torch.special.entr(on) + torch.special.entr(1 - on)).sum(dim=1)
     return np.asarray((energy - entropy).numpy(force=True), np.float32)
@@ -37,8 +41,14 @@ def free_energy(machine: ShapeBM, shapes: Labels) -> Floats:
 def settled_means(
     machine: ShapeBM, shapes: Labels, hidden_field: Floats | None = None
 ) -> tuple[Tensor, Tensor]:
-    """`mean_field` for shapes, [n, height, width], from an undecided h2."""
+    """`mean_field` for shapes, [n, height, width], from an undecided h2.
+
+    A factor analyser gives its likeliest factors, each as the share of the prior that lies below.
+    """
     pixels = machine.planes(torch.tensor(shapes).to(machine.device))
+    if isinstance(machine, FactorAnalyser):
+        factors = machine.likeliest_factors(pixels)
+        return torch.special.ndtr(factors), factors[:, :0]
     undecided = torch.full_like(machine.top_bias, 0.5).unsqueeze(0)
     field = 0 if hidden_field is None else torch.tensor(hidden_field).to(machine.device)
     return mean_field(machine, pixels, undecided, _SETTLING_PASSES, field)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shapebm.arrays import Floats, Labels
+from shapebm.arrays import Floats, Labels, labels_of
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.conditionals import (
@@ -80,8 +80,7 @@ class ReferenceSampler(Sampler):
 
     def state(self) -> ChainState:
         buffers = self._buffers
-        parts = np.arange(1, self.geometry.labels, dtype=np.uint8).reshape(-1, 1, 1)
-        pixels = (_to_labels(buffers.pixels) * parts).sum(axis=1, dtype=np.uint8)
+        pixels = labels_of(_to_labels(buffers.pixels))
         return ChainState(pixels, _to_labels(buffers.hidden), _to_labels(buffers.top))
 
     def _set_state(self, state: ChainState) -> None:

@@ -51,8 +51,8 @@ def repair_errors(
 ) -> dict[str, float]:
     """For each method, the mean share of a ninth that is wrong; and the pixels changed outside."""
     methods: dict[str, Callable[[Labels, Flags], Flags]] = {
-        "shapebm": lambda known, free: mender.mend(known, free, rng).shape,
-        "one_sample": lambda known, free: mender.mend(known, free, rng, sample=True).shape,
+        "shapebm": lambda known, free: mender.mend(known, free, rng).shape != 0,
+        "one_sample": lambda known, free: mender.mend(known, free, rng, sample=True).shape != 0,
         "nearest_known_pixel": _nearest_known,
         "biharmonic": _biharmonic,
         "left_empty": lambda known, _: known != 0,

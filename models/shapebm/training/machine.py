@@ -8,10 +8,12 @@ import torch
 
 from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
-from shapebm.machines.geometry import Geometry
+from shapebm.machines.factor_analyser import FactorAnalyser
+from shapebm.machines.kinds import BBP_RBM, RBM
 from shapebm.model import PADDED, Card, Model
 from shapebm.sampling.backends import Backend, default_backend, reference_backend
 from shapebm.training.contrastive import Contrastive
+from shapebm.training.factors import Factors
 from shapebm.training.joint import Joint
 from shapebm.training.layerwise import FirstLayer, SecondLayer
 from shapebm.training.plan import Plan
@@ -32,19 +34,19 @@ class MachineTrainer:
         self.recipe = recipe = plan.recipe
         self._kind, self._selector = plan.kind, EveryUnit()
         self._rng = rng = np.random.default_rng(card.seed)
-        self._untrained = _untrained_model(shapes, plan.geometry, recipe, card)
+        self._untrained = untrained_model(shapes, plan, card)
         self._stages: dict[str, tuple[Stage, int]]
-        if isinstance(recipe, RbmRecipe):
-            self._machine = reference_backend(self._untrained, device).machine
-            stage = Contrastive(self._machine, shapes, recipe, rng)
+        deep = isinstance(recipe, Recipe)
+        backend = (default_backend if deep else reference_backend)(self._untrained, device)
+        self._machine = machine = backend.machine
+        if isinstance(recipe, Recipe):
+            self._stages = _deep_stages(backend, shapes, recipe, rng)
+        elif isinstance(recipe, RbmRecipe):
+            stage = Contrastive(machine, shapes, recipe, rng)
             self._stages, self._selector = {"contrastive": (stage, recipe.updates)}, stage.selector
         else:
-            assert isinstance(recipe, Recipe)
-            backend = default_backend(self._untrained, device)
-            self._machine, self._stages = (
-                backend.machine,
-                _deep_stages(backend, shapes, recipe, rng),
-            )
+            assert isinstance(machine, FactorAnalyser)
+            self._stages = {"factors": (Factors(machine, shapes, recipe, rng), recipe.updates)}
 
     @property
     def activity(self) -> str:
@@ -118,20 +120,22 @@ def _deep_stages(
     return {name: (stage, counts[name]) for name, stage in stages.items() if counts[name]}
 
 
-def _untrained_model(
-    shapes: ShapeSet, geometry: Geometry, recipe: MachineRecipe, card: Card
-) -> Model:
+def untrained_model(shapes: ShapeSet, plan: Plan, card: Card) -> Model:
     """No weights, and biases that give the mean shape."""
-    mean_shape = shapes.mean_shape()
+    mean_shape, geometry = shapes.mean_shape(), replace(plan.geometry, labels=shapes.labels)
     parameters = {
         name: np.zeros(shape, np.float32) for name, shape in geometry.parameter_shapes.items()
     }
     parameters["pixel_bias"][:] = np.log(mean_shape[1:] / mean_shape[0])
-    parameters["hidden_bias"][:] = recipe.first_hidden_bias
+    if isinstance(plan.recipe, MachineRecipe):
+        parameters["hidden_bias"][:] = plan.recipe.first_hidden_bias
     card = replace(
         card,
         aspect_ratio=shapes.aspect_ratio,
+        parts=shapes.parts,
         training_shapes=len(shapes),
         recipe={**card.recipe, PADDED: shapes.is_padded},
     )
-    return Model(geometry, parameters, mean_shape, card)
+    # A BBP-RBM starts as a plain one, and gains its priors from the trainer.
+    kind = RBM if plan.kind == BBP_RBM else plan.kind
+    return Model(geometry, parameters, mean_shape, card, kind=kind)

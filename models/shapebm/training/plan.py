@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
 
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import MAX_SIDE, Geometry
-from shapebm.machines.kinds import KINDS, SHAPE_BM
+from shapebm.machines.kinds import FACTOR_ANALYSIS, KINDS, SHAPE_BM
 from shapebm.training.presets import DEFAULT_PRESET, PRESETS
-from shapebm.training.recipe import MachineRecipe, StickRecipe
+from shapebm.training.recipe import AscentRecipe, StickRecipe
 
 Value: TypeAlias = int | float | bool
 
@@ -43,6 +43,7 @@ _GEOMETRY = {
     "filters": Setting(int, 1, 1_000_000, "Hidden units for each patch; an RBM has one patch"),
     "top_units": Setting(int, 0, 1_000_000, "Units in the top layer"),
 }
+_FACTORS = {"filters": Setting(int, 1, 100, "Factors")}
 _ONLY_OF_SHAPE_BM = ("patch_rows", "patch_columns", "overlap", "top_units")
 _STICK_RECIPE = _settings_of(StickRecipe, f"{_STICKS}.")
 
@@ -51,9 +52,10 @@ _STICK_RECIPE = _settings_of(StickRecipe, f"{_STICKS}.")
 def settings_of(kind: str) -> Mapping[str, Setting]:
     if kind not in KINDS:
         raise ShapeBMError(f"the kind must be one of {', '.join(KINDS)}, not {kind!r}")
+    geometry = _GEOMETRY | (_FACTORS if kind == FACTOR_ANALYSIS else {})
     fixed = () if kind == SHAPE_BM else _ONLY_OF_SHAPE_BM
     return {
-        **{name: setting for name, setting in _GEOMETRY.items() if name not in fixed},
+        **{name: setting for name, setting in geometry.items() if name not in fixed},
         **_settings_of(type(PRESETS[kind][DEFAULT_PRESET].recipe)),
         _STICKS: Setting(bool, 0, 1, "Whether to learn to complete stick figures"),
         **_STICK_RECIPE,
@@ -65,7 +67,7 @@ class Plan:
     kind: str
     preset: str
     geometry: Geometry
-    recipe: MachineRecipe
+    recipe: AscentRecipe
     stick_recipe: StickRecipe
     learns_sticks: bool
 
@@ -75,7 +77,9 @@ class Plan:
         values, presets = typed(changes, kind), PRESETS[kind]
         if preset not in presets:
             raise ShapeBMError(f"the preset must be one of {', '.join(presets)}, not {preset!r}")
-        base = presets[preset]
+        base, most_filters = presets[preset], settings_of(kind)["filters"].most
+        if values.get("filters", 1) > most_filters:
+            raise ShapeBMError(f"a model of kind {kind} can have up to {most_filters:,} filters")
 
         def among(names: Iterable[str]) -> dict[str, Any]:
             return {name.split(".")[-1]: values[name] for name in names if name in values}

@@ -1,13 +1,13 @@
 """The presets of each kind of model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from shapebm.machines.kinds import BBP_RBM, RBM, SHAPE_BM, SPARSE_RBM
+from shapebm.machines.kinds import BBP_RBM, FACTOR_ANALYSIS, RBM, SHAPE_BM, SPARSE_RBM
 from shapebm.training.recipe import (
+    AscentRecipe,
     BbpRecipe,
-    MachineRecipe,
     RbmRecipe,
     Recipe,
     SparseRecipe,
@@ -20,14 +20,16 @@ DEFAULT_PRESET = "best"
 @dataclass(frozen=True)
 class Preset:
     summary: str
-    recipe: MachineRecipe
+    recipe: AscentRecipe
     sticks: StickRecipe
     geometry: Mapping[str, int] = field(default_factory=dict)  # where it is not the default
 
 
+_WHOLE = {"patch_rows": 1, "patch_columns": 1, "overlap": 0, "top_units": 0}
+
+
 def _one_layer(recipe: type[RbmRecipe]) -> dict[str, Preset]:
     """The three kinds of RBM share their settings, so that they can be compared."""
-    whole = {"patch_rows": 1, "patch_columns": 1, "overlap": 0, "top_units": 0}
     usual: dict[str, Any] = {
         "updates": 2_000,
         "sweeps": 1,
@@ -64,19 +66,19 @@ def _one_layer(recipe: type[RbmRecipe]) -> dict[str, Preset]:
             "a minute or two",
             recipe(**usual),
             StickRecipe(600),
-            whole | {"filters": 1000},
+            _WHOLE | {"filters": 1000},
         ),
         "best": Preset(
             "about 5 times as long",
             recipe(**usual | finer),
             StickRecipe(4_000),
-            whole | {"filters": 2000},
+            _WHOLE | {"filters": 2000},
         ),
         "paper": Preset(
             "the published procedure",
             recipe(updates=5_000, **published),
             StickRecipe(600),
-            whole | {"filters": 800},
+            _WHOLE | {"filters": 800},
         ),
     }
 
@@ -107,10 +109,27 @@ _SHAPE_BM = {
         {"top_units": 100},
     ),
 }
+_FACTORS = AscentRecipe(updates=1_000, learning_rate=0.01, weight_decay=0.01, batch=100, sweeps=2)
+_FACTOR_ANALYSIS = {
+    "quick": Preset("under a minute", _FACTORS, StickRecipe(600), _WHOLE | {"filters": 10}),
+    "best": Preset(
+        "about 5 times as long",
+        replace(_FACTORS, updates=4_000),
+        StickRecipe(4_000),
+        _WHOLE | {"filters": 30},
+    ),
+    "paper": Preset(
+        "the published procedure",
+        replace(_FACTORS, learning_rate=0.1, adam=False, batch=0),
+        StickRecipe(600),
+        _WHOLE | {"filters": 10},
+    ),
+}
 PRESETS = {
     SHAPE_BM: _SHAPE_BM,
     RBM: _one_layer(RbmRecipe),
     SPARSE_RBM: _one_layer(SparseRecipe),
     BBP_RBM: _one_layer(BbpRecipe),
+    FACTOR_ANALYSIS: _FACTOR_ANALYSIS,
 }
 """By kind, and then by name. Every kind has the same names."""

@@ -23,8 +23,8 @@ def _check_ranges(recipe: Any) -> None:
 
 
 @dataclass(frozen=True)
-class MachineRecipe:
-    """What every kind of machine has to be told."""
+class AscentRecipe:
+    """What every kind of model has to be told."""
 
     updates: int = _setting(36_000, 1, _MANY, "In all, any pre-training included")
     learning_rate: float = _setting(
@@ -35,14 +35,20 @@ class MachineRecipe:
     weight_decay: float = _setting(3e-4, 0, 1, "Pulls the weights, but not the biases, to zero")
     batch: int = _setting(48, 0, 100_000, "Shapes in each update; 0 takes all, which is an epoch")
     sweeps: int = _setting(15, 1, 10_000, "Of the chains on the model's side, for each update")
+
+    def __post_init__(self) -> None:
+        _check_ranges(self)
+
+
+@dataclass(frozen=True)
+class MachineRecipe(AscentRecipe):
+    """What Boltzmann machines share."""
+
     affine_warp: float = _setting(0.055, 0, 1, "Its standard deviation, in half-images")
     elastic_warp: float = _setting(0.05, 0, 1, "Likewise, for the smooth displacement field")
     first_hidden_bias: float = _setting(-2.0, -20, 20, "Where the biases of h1 start")
     centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
     offset_rate: float = _setting(0.01, 0, 1, "Of the moving averages of those activities")
-
-    def __post_init__(self) -> None:
-        _check_ranges(self)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from torch import Tensor
 from shapebm.data.shape_set import FULL, ShapeSet
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.conditionals import torch_generator
-from shapebm.training.recipe import MachineRecipe
+from shapebm.training.recipe import AscentRecipe, MachineRecipe
 from shapebm.training.state import State
 from shapebm.training.warps import Warper
 
@@ -70,9 +70,7 @@ class Batches:
 class Ascent:
     """Steps up a gradient, at a rate that is constant for half a stage and then falls to zero."""
 
-    def __init__(
-        self, parameters: Mapping[str, Tensor], recipe: MachineRecipe, rate: float
-    ) -> None:
+    def __init__(self, parameters: Mapping[str, Tensor], recipe: AscentRecipe, rate: float) -> None:
         self._parameters, self._rate = parameters, rate
         biases = [tensor for name, tensor in parameters.items() if name.endswith("bias")]
         weights = [tensor for name, tensor in parameters.items() if not name.endswith("bias")]

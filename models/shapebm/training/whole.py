@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from shapebm.data.shape_set import ShapeSet
 from shapebm.machines.kinds import SHAPE_BM
 from shapebm.model import Card, Model
+from shapebm.parts import named_parts
 from shapebm.progress import Progress, no_progress
 from shapebm.training.machine import MachineTrainer
 from shapebm.training.plan import Plan
@@ -21,6 +22,7 @@ def train(
     *,
     kind: str = SHAPE_BM,
     classes: Iterable[object] | None = None,
+    parts: Iterable[str] = (),
     size: tuple[int, int] = (32, 32),
     preset: str = DEFAULT_PRESET,
     updates: int | None = None,
@@ -38,16 +40,24 @@ def train(
     Masks of another size are cropped, and stretched or with `pad` padded. `updates` overrides the
     preset's count, and `settings` any of its settings by name. If `sticks`, the model also learns
     to complete stick figures. A "bbp-rbm" learns a pi for each of `classes`, which has one name
-    or number for each mask.
+    or number for each mask. With the names of several `parts`, masks hold their numbers, from 1.
     """
     changes = {"height": size[0], "width": size[1], "sticks": bool(sticks)}
     if updates is not None:
         changes["updates"] = updates
     plan = Plan.of(preset, {**changes, **(settings or {})}, kind)
-    shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad)
+    shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad, named_parts(parts))
     if classes is not None:
         shapes = shapes.with_classes([str(each) for each in classes])
-    training = Training(shapes, plan, Card(name, credit=credit, seed=seed), device)
+    model = trained(shapes, plan, seed, device, progress)
+    return replace(model, card=replace(model.card, name=name, credit=credit))
+
+
+def trained(
+    shapes: ShapeSet, plan: Plan, seed: int | None, device: str, progress: Progress = no_progress
+) -> Model:
+    """In one go, with no checkpoints. It is named after its kind."""
+    training = Training(shapes, plan, Card(plan.kind, seed=seed), device)
     for done in training.run():
         progress(done, training.updates)
     return training.model()

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from shapebm.arrays import Flags, Floats
 from shapebm.inspection.units import Layer
-from shapebm_app.ui.picture import coloured
+from shapebm_app.ui.shape_painting import coloured
 from shapebm_app.ui.toolbox import Toolbox
 from shapebm_app.ui.weight_colours import weight_colours, weight_levels
 

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from shapebm.arrays import Floats, Labels, likeliest
+from shapebm.completion.shown import refitted
 from shapebm.inspection.units import reach_of
-from shapebm.resampling import resize_by_area
 from shapebm.sampling.evidence import Evidence
 from shapebm_app.inspecting.subject import Subject
 from shapebm_app.ui.editor import Editor
@@ -126,7 +126,7 @@ class Inspection(QObject):
         subject, shown = self.subject, self.editor.document.shape
         if subject is None or shown is None:
             return False
-        shape = likeliest(resize_by_area(shown.probabilities[0], subject.model.size))
+        shape = likeliest(refitted(shown.probabilities, subject.model.geometry)[0])
         if self._shape is not None and np.array_equal(shape, self._shape):
             return False
         self._shape, self._effect, self.live = shape, None, subject.encode(shape[None])[0]

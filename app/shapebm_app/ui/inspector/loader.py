@@ -153,7 +153,12 @@ class Loader(QObject):
         elif not self._reading or self._reading[0] != origin:
             self.close()
             try:
-                request = ImportRequest(self.wanted.data, model.size, model.card.is_padded)
+                request = ImportRequest(
+                    self.wanted.data,
+                    model.size,
+                    model.card.is_padded,
+                    keep_parts=len(model.parts) > 1,
+                )
                 self._reading = origin, ImportJob(request)
                 self._poller.start()
             except ShapeBMError as error:
@@ -184,5 +189,5 @@ def _origin(wanted: Wanted, lineage: Lineage) -> object:
     """Whatever decides the shapes to survey."""
     model = lineage.model
     if wanted.data:
-        return wanted.data, model.size, model.card.is_padded
+        return wanted.data, model.size, model.card.is_padded, model.geometry.parts
     return (lineage.run.folder, lineage.run.seed) if lineage.run else model.fingerprint

@@ -11,8 +11,8 @@ from shapebm_app.inspecting.subject import Subject
 from shapebm_app.ui.inspector.inspection import Inspection
 from shapebm_app.ui.inspector.view import View
 from shapebm_app.ui.labels import ElidedLabel
-from shapebm_app.ui.picture import draw_outline
 from shapebm_app.ui.shape_card import centred_in
+from shapebm_app.ui.shape_painting import draw_labels
 from shapebm_app.ui.toolbox import Toolbox
 
 _THUMBNAIL, _PREVIEW, _REACH = 38, 76, 30
@@ -112,9 +112,9 @@ class ShapeMap(QWidget):
     def _draw_shape(self, painter: QPainter, row: int, room: QRectF) -> None:
         assert self._subject
         assert self._subject.survey
-        shape = (self._subject.survey.shapes[row] != 0).astype(np.float32)
-        frame = centred_in(room, self._subject.model.card.aspect_ratio, padding=5)
-        draw_outline(painter, shape, frame, QColor(self._toolbox.theme.ink), fineness=2)
+        shape, model = self._subject.survey.shapes[row], self._subject.model
+        frame = centred_in(room, model.card.aspect_ratio, padding=5)
+        draw_labels(painter, shape, frame, self._toolbox.theme.ink, model.parts)
 
 
 class MapView(View):

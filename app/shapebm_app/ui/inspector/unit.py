@@ -73,7 +73,7 @@ class UnitView(View):
 
         self._example_rows = survey.strongest(unit, _EXAMPLES).tolist() if survey else []
         shapes = survey.shapes[self._example_rows] if survey else np.zeros((0, 1, 1), np.uint8)
-        self.examples.show_shapes(shapes, subject.model.card.aspect_ratio)
+        self.examples.show_shapes(shapes, subject.model)
         weights = layer.weights[number]
         widest = float(np.abs(weights).max()) or 1
         self._plot("Weights", weights, -widest, widest)

@@ -12,7 +12,7 @@ from shapebm.completion.frame import Frame
 from shapebm.files.tables import Table
 from shapebm_app.inspecting.subject import Subject
 from shapebm_app.ui.inspector.inspection import Inspection
-from shapebm_app.ui.picture import draw_grid_pixels
+from shapebm_app.ui.shape_painting import draw_grid_pixels
 from shapebm_app.ui.theme import Theme
 from shapebm_app.ui.toolbox import Toolbox
 

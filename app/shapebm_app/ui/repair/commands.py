@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QGuiApplication
 
-from shapebm.completion.frame import Box
+from shapebm.completion.frame import Box, is_on
 from shapebm.files.editable import SUFFIXES, open_editable
 from shapebm.model import Model
 from shapebm.repair.placing import unlike_notice
-from shapebm_app.editing.document import ON, Document
+from shapebm_app.editing.document import Document
 from shapebm_app.editing.masks import holds_many, item_titled, main_item, mask_document, save_mask
 from shapebm_app.editing.opening import Opened, new_document
 from shapebm_app.editing.tools import Point, Tool
@@ -46,7 +46,7 @@ class RepairCommands(QObject):
             file = open_editable(path, invert)
             item = item_titled(file, title)
             return mask_document(
-                file, main_item(file) if item is None else item, model, source, invert
+                file, main_item(file, model) if item is None else item, model, source, invert
             )
 
         if not title and invert is None and holds_many(path):
@@ -118,7 +118,7 @@ class RepairCommands(QObject):
         drawing = self._editor.drawing
         if self.review.is_open:
             self.review.rank()
-        elif drawing.document.mask and (shape := drawing.document.clamps == ON).any():
+        elif drawing.document.mask and (shape := is_on(drawing.document.clamps)).any():
 
             def show(region: Box) -> None:
                 if self._editor.drawing is drawing:

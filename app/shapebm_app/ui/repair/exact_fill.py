@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from shapebm.arrays import Flags
+from shapebm.arrays import Labels
 from shapebm.completion.frame import FREE
 from shapebm_app.editing.masks import repaired
 from shapebm_app.ui.background import BackgroundJobs
@@ -22,7 +22,7 @@ class ExactFill(QObject):
     def __init__(self, editor: Editor, jobs: BackgroundJobs) -> None:
         super().__init__(editor)
         self._editor, self._jobs = editor, jobs
-        self._made: tuple[object, Flags] | None = None
+        self._made: tuple[object, Labels] | None = None
         self._seen: object = None
         self._timer = QTimer(self, interval=_REST_MS, singleShot=True)
         self._timer.timeout.connect(self._start)
@@ -30,11 +30,11 @@ class ExactFill(QObject):
         editor.picture_changed.connect(self._wait_for_rest)
 
     @property
-    def current(self) -> Flags | None:
+    def current(self) -> Labels | None:
         """None if the drawing or the shape has changed since."""
         return self._made[1] if self._made and self._made[0] == self._state() else None
 
-    def now(self) -> Flags:
+    def now(self) -> Labels:
         current = self.current
         return repaired(self._editor.document) if current is None else current
 
@@ -53,7 +53,7 @@ class ExactFill(QObject):
             work = partial(repaired, replace(document, clamps=document.clamps.copy()))
             self._jobs.start("Joining the outlines", work, partial(self._take, self._state()))
 
-    def _take(self, state: object, fill: Flags) -> None:
+    def _take(self, state: object, fill: Labels) -> None:
         if state == self._state():
             self._made = state, fill
             self.ready.emit()

@@ -19,8 +19,8 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 from shapebm.data.arranging import Arrangement
 from shapebm.data.importing import Imported
 from shapebm_app.ui.labels import plain_tool_tip
-from shapebm_app.ui.picture import draw_grid_pixels
 from shapebm_app.ui.shape_card import centred_in
+from shapebm_app.ui.shape_painting import draw_grid_pixels
 from shapebm_app.ui.toolbox import Toolbox
 
 _Index: TypeAlias = QModelIndex | QPersistentModelIndex
@@ -135,7 +135,11 @@ class _CellPainter(QStyledItemDelegate):
         ink = QColor(theme.accent if arranged.is_held_out[row] else theme.ink)
         painter.save()
         painter.setOpacity(1 if is_included else _FADED)
-        draw_grid_pixels(painter, shape, [QColor(theme.window).rgba(), ink.rgba()], grid)
+        colours = [QColor(theme.window), ink]
+        if len(parts := imported.shapes.parts) > 1:
+            ground = theme.off if arranged.is_held_out[row] else theme.window
+            colours = [QColor(ground), *(QColor(part.colour) for part in parts)]
+        draw_grid_pixels(painter, shape, [colour.rgba() for colour in colours], grid)
         painter.setOpacity(1)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if not is_included:

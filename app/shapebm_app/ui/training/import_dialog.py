@@ -111,7 +111,13 @@ class ImportDialog(QDialog):
         self.plan.grid = self.shapes.grid
         try:
             switches = self.reading.switches()
-            request = ImportRequest(self._sources, self.shapes.grid, self.shapes.pads, switches)
+            request = ImportRequest(
+                self._sources,
+                self.shapes.grid,
+                self.shapes.pads,
+                switches,
+                self.reading.keep_parts.isChecked(),
+            )
             self._reading = ImportJob(request)
         except ShapeBMError as error:
             self._refuse(error)
@@ -178,7 +184,8 @@ class ImportDialog(QDialog):
         }
         copies = ", each both ways" * arranged.adds_mirrored_copies
         others = "".join(f"  \u00b7  {count:,} {what}" for what, count in counts.items() if count)
-        self.counts.setText(f"{learned:,} to learn from{copies}{others}")
+        parts = f", in {len(imported.shapes.parts)} parts" * (imported.shapes.labels > 2)
+        self.counts.setText(f"{learned:,} to learn from{parts}{copies}{others}")
 
     def _show_warnings(self, assumed: dict[Assumption, str], remarks: list[str]) -> None:
         self._assumptions = list(assumed)

@@ -117,13 +117,13 @@ class TrainingPanel(QDockWidget):
             )
             self._jobs.start("Reading a checkpoint", load, show)
         else:
-            self.samples.show_shapes(np.zeros((0, 1, 1), np.uint8), 1)
+            self.samples.show_shapes(np.zeros((0, 1, 1), np.uint8), None)
             self.filters.show_weights(np.zeros((0, 1, 1), np.float32), 1)
 
     def _show_model(self, wanted: object, job: TrainingJob, model: Model) -> None:
         if wanted == self._glimpsed and job.standing:
-            self.samples.show_shapes(job.standing.samples, model.card.aspect_ratio)
-            filters = model.parameters["filters"][:, 0]
+            self.samples.show_shapes(job.standing.samples, model)
+            filters = model.parameters["filters"].mean(axis=1)
             strongest = filters[np.argsort(-np.square(filters).sum(axis=(1, 2)))[:_FILTERS]]
             self.filters.show_weights(strongest, reach_of(strongest))
 

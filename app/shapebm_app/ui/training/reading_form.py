@@ -38,6 +38,8 @@ class ReadingForm(QWidget):
             for hint in ("Midway", "All; or 1, 4, #ff0000, wheel", "None; or 255", "Guess")
         ]
         self.merge = QPushButton(_NO_PARTS, autoDefault=False)
+        self.keep_parts = QCheckBox("Learn each part")
+        self.keep_parts.setChecked(True)
         self.row_size = [QSpinBox(maximum=MAX_SIDE) for _ in range(2)]
         form = QFormLayout(self)
         for title, control, tip in [
@@ -47,13 +49,18 @@ class ReadingForm(QWidget):
             ("&Labels", self.labels, "The values, colours or categories that make the shape"),
             ("&Ignore", self.ignore, "Labels that mean unknown, and take their neighbours' value"),
             ("M&erge", self.merge, 'A JSON file that groups labels, as in {"head": [1, 2]}'),
+            ("", self.keep_parts, "Otherwise the parts of a part map make one silhouette"),
             ("&Array", self.key, "The name of the one array to read of MAT and NPZ files"),
             ("Flat rows", side_by_side(*self.row_size), "Height and width of the mask in each row"),
         ]:
             control.setToolTip(tip)
             form.addRow(title, control)
 
-        for signal in self.polarity.currentIndexChanged, self.transpose.toggled:
+        for signal in (
+            self.polarity.currentIndexChanged,
+            self.transpose.toggled,
+            self.keep_parts.toggled,
+        ):
             signal.connect(self.changed)
         for field in fields:
             field.textChanged.connect(self.changed)
@@ -81,6 +88,7 @@ class ReadingForm(QWidget):
             Assumption.DARK: self.polarity,
             Assumption.CUT: self.threshold,
             Assumption.PARTS: self.labels,
+            Assumption.LEARNED_PARTS: self.keep_parts,
             Assumption.VOID: self.ignore,
             Assumption.RENUMBERED: self.labels,
             Assumption.COLUMN_MAJOR: self.transpose,

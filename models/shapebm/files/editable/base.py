@@ -1,10 +1,13 @@
 """A file whose objects can be changed one at a time, while everything else in it stays."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from shapebm.arrays import Flags
+from shapebm.arrays import Flags, Labels
+from shapebm.errors import ShapeBMError
+from shapebm.parts import Part
 
 
 class Item(NamedTuple):
@@ -33,6 +36,16 @@ class EditableFile(ABC):
     @abstractmethod
     def change(self, item: int, shape: Flags, where: Flags) -> None:
         """Make the object `shape` at the pixels of `where`."""
+
+    def part_map(
+        self, item: int, parts: Sequence[Part], known: Flags | None = None
+    ) -> Labels | None:
+        """If the item is a whole picture whose values, or colours, are those of `parts`."""
+        return None
+
+    def change_parts(self, item: int, parts: Sequence[Part], labels: Labels, where: Flags) -> None:
+        """As `change`, for an item that has a `part_map`."""
+        raise ShapeBMError("it is no map of parts")
 
     @abstractmethod
     def content(self) -> bytes:

@@ -2,6 +2,8 @@
 
 import io
 from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +11,15 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 from PIL import ExifTags, Image, PngImagePlugin
 
-from shapebm.arrays import Flags
+from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.files import limits
 from shapebm.files.editable.base import EditableFile, Item
-from shapebm.files.interpretation import interpret
+from shapebm.files.interpretation import interpret, part_map
 from shapebm.files.masks import Assumption, Interpreted, Kind, RawMask, Values
 from shapebm.files.readers import pictures
 from shapebm.files.switches import Switches
+from shapebm.parts import Part
 
 _PNG_DEPTH = 24  # the place of the bit depth in a file
 _TURNS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, -1), 7: (1, -1), 8: (0, 1)}
@@ -75,6 +78,31 @@ class _PixelFile(EditableFile):
                 raise ShapeBMError("the mask is blank, so it has no value for the shape")
             plane[added] = _commonest(plane[own], plane)
         plane[where & ~shape] = ground
+        self._take_up_change()
+
+    def part_map(
+        self, item: int, parts: Sequence[Part], known: Flags | None = None
+    ) -> Labels | None:
+        row, code = self._places[item]
+        if code is None and len(parts) > 1:
+            with suppress(ShapeBMError):
+                labels = part_map(self._raw(row), parts, known)
+                return labels if labels.max() > 1 else None
+        return None
+
+    def change_parts(self, item: int, parts: Sequence[Part], labels: Labels, where: Flags) -> None:
+        row, _ = self._places[item]
+        plane = self._planes[row]
+        if plane.ndim == 2:
+            plane[where] = labels[where]
+        else:
+            ground = ~where & (part_map(self._raw(row), parts, ~where) == 0)
+            colours = [[*part.rgb, 255][: plane.shape[2]] for part in parts]
+            plane[where] = np.array([_commonest(plane[ground], plane), *colours])[labels[where]]
+        self._take_up_change()
+
+    def _take_up_change(self) -> None:
+        """Called when a plane has been written to."""
 
     def _read(self, row: int, known: Flags | None = None) -> Interpreted:
         return interpret(self._raw(row), self._switches, known)
@@ -115,8 +143,7 @@ class PictureFile(_PixelFile):
         if self._decoded.kind is Kind.LOSSY:
             self.suffix = ".png"
 
-    def change(self, item: int, shape: Flags, where: Flags) -> None:
-        super().change(item, shape, where)
+    def _take_up_change(self) -> None:
         pixels = self._pixels
         self._image.frombytes(
             (np.packbits(pixels, axis=1) if pixels.dtype == bool else pixels).tobytes()

@@ -1,4 +1,4 @@
-"""`shapebm study`: the experiments behind the manual's tables."""
+"""`shapebm study`: the experiments on features, classes and repair."""
 
 import json
 import statistics
@@ -22,10 +22,10 @@ from shapebm_app.cli.options import (
     parse_assignments,
     parse_size,
 )
+from shapebm_app.cli.study.common import print_figures, print_row, read_split
 from shapebm_app.cli.terminal import activity_line, progress_bar
 
 if TYPE_CHECKING:
-    from shapebm.data.shape_set import ShapeSet
     from shapebm.evaluation.recognition import Accuracy
     from shapebm.studies.features import Row
 
@@ -51,7 +51,9 @@ def features(
 
     given = shapebm.load_model(model) if model else None
     grid, pad = (given.size, given.card.is_padded) if given else (parse_size(size), pad)
-    splits = Splits(*(_read(data, split, classes, grid, pad) for split in ("train", "val", "test")))
+    splits = Splits(
+        *(read_split(data, split, classes, grid, pad) for split in ("train", "val", "test"))
+    )
     if len({shapes.digest() for shapes in splits}) < len(splits):
         raise ShapeBMError("this needs DATA with train, val and test splits")
     first = seed or 0
@@ -83,10 +85,10 @@ def classes(
     from shapebm.studies.classes import class_errors
 
     loaded = shapebm.load_model(model)
-    shapes = _read(data, split, classes, loaded.size, loaded.card.is_padded)
+    shapes = read_split(data, split, classes, loaded.size, loaded.card.is_padded)
     with progress_bar("Completing") as progress:
         errors = asdict(class_errors(loaded, shapes, np.random.default_rng(seed), device, progress))
-    _print_figures(errors, as_json)
+    print_figures(errors, as_json)
 
 
 def repair(
@@ -113,7 +115,7 @@ def repair(
         list(shapebm.read_masks(training_data, classes=classes or ())) if training_data else []
     )
     with progress_bar("Repairing") as progress:
-        _print_figures(
+        print_figures(
             repair_errors(mender, masks, training, np.random.default_rng(seed), progress), as_json
         )
 
@@ -134,31 +136,7 @@ def audit(
     auditor = Auditor(Mender.on(device, shapebm.load_model(model)))
     masks = list(shapebm.read_masks(*data, split=split, classes=classes or ()))
     with progress_bar("Auditing") as progress:
-        _print_figures(audit_separation(auditor, masks, progress), as_json)
-
-
-def _print_figures(figures: dict[str, float], as_json: bool) -> None:
-    lines = (
-        f"{name.replace('_', ' ').capitalize():<24}{value:.4g}" for name, value in figures.items()
-    )
-    print(json.dumps(figures) if as_json else "\n".join(lines))
-
-
-def _read(
-    data: list[Path], split: str, classes: list[str] | None, size: tuple[int, int], pad: bool
-) -> "ShapeSet":
-    from shapebm.data.importing import import_shapes
-    from shapebm.files.datasets import MaskReader, log_report
-    from shapebm.files.selection import Selection
-    from shapebm.machines.geometry import Geometry
-
-    Geometry(*size, overlap=0, filters=1, patch_rows=1, patch_columns=1)  # refuses a bad size
-    with progress_bar("Reading masks") as progress:
-        imported = import_shapes(
-            MaskReader(data, Selection([split], classes or ())), size, pad, progress
-        )
-    log_report(imported.report)
-    return imported.shapes
+        print_figures(audit_separation(auditor, masks, progress), as_json)
 
 
 def _print_table(rows: Iterable["Row"]) -> None:
@@ -167,15 +145,11 @@ def _print_table(rows: Iterable["Row"]) -> None:
         if number == 0:
             print("Test accuracy in percent: the mean over seeds, and its standard deviation")
             few = [f"{count} a class" for count in row.few_labels]
-            _print_row("", ["Overall", "Per class", *few, "Weight decay"])
+            print_row("", ["Overall", "Per class", *few, "Weight decay"])
         columns = [*zip(*row.all_labels, strict=True)]
         columns += [tuple(each.overall for each in seeds) for seeds in row.few_labels.values()]
         decay = [] if row.weight_decay is None else [f"{row.weight_decay:.2g}"]
-        _print_row(row.method, [*map(_mean_and_spread, columns), *decay])
-
-
-def _print_row(title: str, cells: list[str]) -> None:
-    print(f"{title:<20}" + "".join(f"{cell:>13}" for cell in cells), flush=True)
+        print_row(row.method, [*map(_mean_and_spread, columns), *decay])
 
 
 def _as_json(row: "Row") -> dict[str, Any]:

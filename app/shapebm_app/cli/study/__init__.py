@@ -1,0 +1,1 @@
+"""`shapebm study`: the experiments behind the manual's tables and figures."""

@@ -1,0 +1,118 @@
+"""Log-likelihood by annealed importance sampling (Neal, 2001; Salakhutdinov and Murray, 2008)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from shapebm.arrays import Labels
+from shapebm.errors import ShapeBMError
+from shapebm.machines.kinds import FACTOR_ANALYSIS
+from shapebm.model import Model
+from shapebm.progress import Progress, no_progress
+from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
+from shapebm.sampling.devices import resolve_device
+from shapebm.sampling.mean_field import free_energy
+
+RUNS, STEPS = 100, 10_000
+
+_RESAMPLINGS = 2000
+_BATCH = 512
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    log_likelihood: float  # the mean, in nats; with a top layer, mean field's lower bound on it
+    low: float  # these two hold 95% of bootstrap resamplings of the runs
+    high: float
+    in_reverse: float  # from runs that start at the model; these err low, as the others err high
+    standard_error: float  # of the mean over the shapes
+    log_partition: float
+
+
+def estimate_likelihood(
+    model: Model,
+    shapes: Labels,
+    rng: np.random.Generator,
+    runs: int = RUNS,
+    steps: int = STEPS,
+    device: str = "auto",
+    progress: Progress = no_progress,
+) -> Likelihood:
+    """Of shapes at the model's size, [n, height, width]."""
+    if model.kind == FACTOR_ANALYSIS:
+        raise ShapeBMError("annealed importance sampling needs a Boltzmann machine")
+    path = _Path(model, device, rng)
+    # Steps shrink toward the model, where the distributions change fastest.
+    betas = (1 - np.linspace(1, 0, steps + 1) ** 1.5).tolist()
+    forward, hidden = path.anneal(path.start(runs), betas, lambda n: progress(n, 2 * steps))
+    # Drawn by weight, the ends of those runs are close to samples of the model.
+    ends = hidden[rng.choice(runs, runs, p=scipy.special.softmax(forward))]
+    backward, _ = path.anneal(ends, betas[::-1], lambda n: progress(steps + n, 2 * steps))
+
+    unnormalised = -np.concatenate(
+        [free_energy(path.machine, shapes[i : i + _BATCH]) for i in range(0, len(shapes), _BATCH)]
+    )
+    level = float(unnormalised.mean()) - path.first_log_partition
+    low, high = np.percentile(_log_mean(rng.choice(forward, (_RESAMPLINGS, runs))), [97.5, 2.5])
+    return Likelihood(
+        level - float(_log_mean(forward)),
+        level - float(low),
+        level - float(high),
+        level + float(_log_mean(backward)),
+        float(unnormalised.std() / math.sqrt(len(shapes))),
+        path.first_log_partition + float(_log_mean(forward)),
+    )
+
+
+class _Path:
+    """From independent pixels at the mean shape, at beta 0, to the machine at beta 1.
+
+    The state is h1. The pixels and h2 are summed out, which leaves less to chance.
+    """
+
+    def __init__(self, model: Model, device: str, rng: np.random.Generator) -> None:
+        self.machine = machine = model.machine(resolve_device(device)[0])
+        self._generator = torch_generator(rng, machine.device)
+        mean_shape = torch.tensor(model.mean_shape).clamp(min=1e-6)
+        self._base = mean_shape.log().log_softmax(dim=0).to(machine.device)
+        units = model.geometry.hidden_units + model.geometry.top_units
+        self.first_log_partition = units * math.log(2)
+
+    def start(self, runs: int) -> Tensor:
+        even = self._base.new_full((runs, self.machine.geometry.hidden_units), 0.5)
+        return draw_binary(even, self._generator)
+
+    def anneal(
+        self, hidden: Tensor, betas: list[float], tell: Callable[[int], object]
+    ) -> tuple[NDArray[np.float64], Tensor]:
+        """The log weight of each run, and its last state."""
+        machine, generator = self.machine, self._generator
+        weights = torch.zeros(len(hidden), dtype=torch.float64, device=hidden.device)
+        for done, (before, beta) in enumerate(pairwise(betas), start=1):
+            pixel_logits = with_background(machine.pixel_logits(hidden))
+            top_logits = machine.top_logits(hidden)
+            old, new = (self._base.lerp(pixel_logits, each) for each in (before, beta))
+            weights += (beta - before) * (hidden @ machine.hidden_bias)
+            weights += (new.logsumexp(dim=1) - old.logsumexp(dim=1)).sum(dim=(1, 2))
+            tops = functional.softplus(beta * top_logits) - functional.softplus(before * top_logits)
+            weights += tops.sum(dim=1)
+
+            pixels = draw_pixels(new.softmax(dim=1), generator)
+            top = draw_binary(torch.sigmoid(beta * top_logits), generator)
+            logits = beta * machine.hidden_logits(pixels, top)
+            hidden = draw_binary(torch.sigmoid(logits), generator)
+            tell(done)
+        return weights.numpy(force=True), hidden
+
+
+def _log_mean(log_weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    total = np.logaddexp.reduce(log_weights, axis=-1)
+    return np.asarray(total - math.log(log_weights.shape[-1]))

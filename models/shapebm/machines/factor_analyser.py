@@ -1,0 +1,46 @@
+"""Discrete factor analysis (Eslami et al., Eqs. 18 and 19)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from shapebm.machines.shape_bm import ShapeBM
+
+_NEWTON_STEPS = 10
+_STEP_LENGTHS = (0.0, 0.1, 0.4, 1.0)
+
+
+class FactorAnalyser(ShapeBM):
+    """It has an RBM's parameters, and `pixel_logits` is Eq. 19. It has no energy.
+
+    Its hidden units are standard normal factors. Where a tool needs a binary unit, a factor counts
+    as on when it is positive.
+    """
+
+    def likeliest_factors(self, pixels: Tensor) -> Tensor:
+        """The mode of p(h | v), by Newton's method with a line search; returns [n, factors]."""
+        loadings, rows = self.filters.flatten(1), torch.arange(len(pixels), device=self.device)
+        factors = pixels.new_zeros(len(pixels), len(loadings))
+        prior = torch.eye(len(loadings), device=self.device)
+        for _ in range(_NEWTON_STEPS):
+            expected = self.log_probabilities(factors)[:, 1:].exp().flatten(1)
+            slope = (pixels.flatten(1) - expected) @ loadings.T - factors
+            curvature = (loadings * (expected * (1 - expected)).unsqueeze(1)) @ loadings.T + prior
+            step = torch.linalg.solve(curvature, slope)
+            tried = torch.stack([factors + length * step for length in _STEP_LENGTHS])
+            heights = torch.stack([self._log_joint(pixels, each) for each in tried])
+            factors = tried[heights.argmax(dim=0), rows]
+        return factors
+
+    def log_probabilities(self, factors: Tensor) -> Tensor:
+        """Of each label, by Eq. 19; returns [n, labels, height, width]."""
+        return functional.pad(self.pixel_logits(factors), (0, 0, 0, 0, 1, 0)).log_softmax(dim=1)
+
+    def surprise(self, pixels: Tensor) -> Tensor:
+        """Minus log p(v, h) at the likeliest h, up to a constant; returns [n]."""
+        return -self._log_joint(pixels, self.likeliest_factors(pixels))
+
+    def _log_joint(self, pixels: Tensor, factors: Tensor) -> Tensor:
+        labels = torch.cat([1 - pixels.sum(dim=1, keepdim=True), pixels], dim=1)
+        likelihood = (labels * self.log_probabilities(factors)).sum(dim=(1, 2, 3))
+        return likelihood - factors.square().sum(dim=1) / 2

@@ -1,0 +1,66 @@
+"""The parts of a shape. Part n is label n; the background is label 0, and no part."""
+
+import colorsys
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from shapebm.errors import ShapeBMError
+
+MOST_PARTS = 32
+
+# Paul Tol's "bright" scheme, which stays distinct under the common kinds of colour blindness.
+_FIRST_COLOURS = ("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#999999")
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    colour: str
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and re.fullmatch("#[0-9a-fA-F]{6}", str(self.colour))):
+            raise ShapeBMError(f"a part needs a name and a #rrggbb colour, not {self.colour!r}")
+
+    @property
+    def rgb(self) -> bytes:
+        return bytes.fromhex(self.colour[1:])
+
+
+ONE_PART = (Part("shape", "#000000"),)
+
+
+def named_parts(names: Iterable[str]) -> tuple[Part, ...]:
+    parts = tuple(Part(name, usual_colour(number)) for number, name in enumerate(names, start=1))
+    if len(parts) > MOST_PARTS:
+        raise ShapeBMError(f"a model can have up to {MOST_PARTS} parts, not {len(parts)}")
+    return parts if len(parts) > 1 else ONE_PART
+
+
+def numbered_parts(count: int) -> tuple[Part, ...]:
+    numbers = range(1, count + 1)
+    return tuple(Part(f"part {n}", usual_colour(n)) for n in numbers) if count > 1 else ONE_PART
+
+
+def parts_or_numbered(parts: Sequence[Part], count: int) -> tuple[Part, ...]:
+    """For a shape of `count` parts, which another model may have made."""
+    return tuple(parts) if len(parts) == count else numbered_parts(count)
+
+
+def recoloured(parts: Sequence[Part], colours: Mapping[str, str]) -> tuple[Part, ...]:
+    names = [part.name for part in parts]
+    if unknown := [name for name in colours if name not in names]:
+        raise ShapeBMError(f"there is no part {unknown[0]!r}; the parts are: {', '.join(names)}")
+    return tuple(Part(part.name, colours.get(part.name, part.colour)) for part in parts)
+
+
+def usual_colour(number: int) -> str:
+    if number <= len(_FIRST_COLOURS):
+        return _FIRST_COLOURS[number - 1]
+    channels = colorsys.hsv_to_rgb(0.382 * number, 0.65, 0.95)  # hues that lie far apart
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()
+
+
+def palette_of(parts: Sequence[Part], background: bytes = bytes(3)) -> bytes:
+    """Red, green and blue for each label."""
+    return background + b"".join(part.rgb for part in parts)

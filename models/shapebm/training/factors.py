@@ -1,0 +1,84 @@
+"""Training a factor analyser by gradient ascent, on factors from elliptical slice sampling."""
+
+import numpy as np
+import torch
+
+from shapebm.data.shape_set import ShapeSet
+from shapebm.machines.factor_analyser import FactorAnalyser
+from shapebm.sampling.conditionals import torch_generator
+from shapebm.sampling.elliptical import likelihood_of, slice_step
+from shapebm.sampling.evidence import LayerEvidence
+from shapebm.training.recipe import AscentRecipe
+from shapebm.training.stage import Ascent, Stage
+from shapebm.training.state import Piece, State, restore_pieces, state_of
+
+_FIRST_GAIN = 8.0  # from a loading on pixels to one on their logits
+_MOST_FOR_COMPONENTS = 2000
+
+
+class Factors(Stage):
+    """Each shape keeps a chain over its own factors, so shapes are not warped."""
+
+    title = "Training"
+
+    def __init__(
+        self,
+        machine: FactorAnalyser,
+        shapes: ShapeSet,
+        recipe: AscentRecipe,
+        rng: np.random.Generator,
+    ) -> None:
+        self._machine, self._shapes, self._recipe, self._rng = machine, shapes, recipe, rng
+        self._factors = machine.filters.new_zeros(len(shapes), machine.geometry.filters)
+        learned = {"filters": machine.filters, "pixel_bias": machine.pixel_bias}
+        self._ascent = Ascent(learned, recipe, recipe.learning_rate)
+
+    def update(self, number: int, total: int) -> None:
+        if number == 0:
+            self._begin()
+        machine, count = self._machine, len(self._shapes)
+        rows = self._rng.permutation(count)[: self._recipe.batch or count]
+        shapes = self._shapes.shapes[rows]
+        clamps = LayerEvidence.clamp(shapes, states=machine.geometry.labels)
+        evidence = clamps.log_weights(len(rows), machine.geometry.labels, *self._shapes.size)
+        factors, generator = self._factors[rows], torch_generator(self._rng, machine.device)
+        likelihood = likelihood_of(
+            machine, torch.from_numpy(evidence).to(machine.device), factors.new_ones(len(rows))
+        )
+        for _ in range(self._recipe.sweeps):
+            factors = slice_step(factors, likelihood, generator)
+        self._factors[rows] = factors
+        pixels = machine.planes(torch.tensor(shapes).to(machine.device))
+        self._ascent.step(factor_gradient(machine, pixels, factors), number / total)
+
+    def state(self) -> State:
+        return state_of(self._pieces())
+
+    def restore(self, state: State) -> None:
+        restore_pieces(self._pieces(), state)
+
+    def _pieces(self) -> dict[str, Piece]:
+        return {"factors": self._factors, "optimiser": self._ascent.optimiser}
+
+    def _begin(self) -> None:
+        """From principal components: sampled factors take very long to find their own scale."""
+        machine = self._machine
+        some = self._shapes.spread(_MOST_FOR_COMPONENTS).shapes
+        pixels = machine.planes(torch.tensor(some)).flatten(1)
+        mean = pixels.mean(dim=0)
+        _, lengths, axes = torch.linalg.svd(pixels - mean, full_matrices=False)
+        count = min(len(axes), len(machine.filters))
+        spreads, axes = lengths[:count] / len(some) ** 0.5, axes[:count]
+        machine.filters.flatten(1)[:count] = _FIRST_GAIN * spreads[:, None] * axes
+        for first in range(0, len(self._shapes), _MOST_FOR_COMPONENTS):
+            rows = slice(first, first + _MOST_FOR_COMPONENTS)
+            pixels = machine.planes(torch.tensor(self._shapes.shapes[rows])).flatten(1)
+            self._factors[rows, :count] = (pixels - mean) @ axes.T / spreads.clamp(min=1e-3)
+
+
+def factor_gradient(
+    machine: FactorAnalyser, pixels: torch.Tensor, factors: torch.Tensor
+) -> dict[str, torch.Tensor]:
+    """Of the mean of log p(v | h). Averaged over p(h | v), it is that of log p(v)."""
+    errors = (pixels - machine.log_probabilities(factors)[:, 1:].exp()) / len(pixels)
+    return {"filters": torch.tensordot(factors.T, errors, dims=1), "pixel_bias": errors.sum(dim=0)}
