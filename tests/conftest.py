@@ -40,6 +40,17 @@ def horses():
 
 
 @pytest.fixture(scope="session")
+def people():
+    return shapebm.load_model("people")
+
+
+@pytest.fixture(scope="session")
+def person(people):
+    """A map of its parts, larger than the model's grid."""
+    return np.pad(shapebm.sample(people, 1, seed=0)[0].repeat(6, axis=0).repeat(4, axis=1), 20)
+
+
+@pytest.fixture(scope="session")
 def data_folder():
     """The public data sets, which are not part of the project."""
     default = Path(__file__).parents[2] / "shared" / "data"

@@ -19,6 +19,12 @@ RBM = Geometry(height=2, width=2, overlap=0, filters=5, top_units=0, patch_rows=
 THREE_LABELS = Geometry(
     height=1, width=3, overlap=1, filters=2, top_units=1, labels=3, patch_rows=1
 )
+THREE_PATCHES = Geometry(
+    height=1, width=4, overlap=1, filters=1, top_units=2, patch_rows=1, patch_columns=3
+)
+FOUR_LABELS = Geometry(
+    height=3, width=2, overlap=1, filters=1, top_units=1, labels=4, patch_columns=1
+)
 
 
 def random_model(geometry, seed=0, scale=1.2):
@@ -67,8 +73,8 @@ class Enumeration:
         total = (v * p["pixel_bias"]).sum((1, 2, 3)) + h @ p["hidden_bias"] + top @ p["top_bias"]
         total = total + ((h @ p["top_weights"]) * top).sum(1)
         height, width = p["filters"].shape[2:]
-        tops = [0, g.height - height][: g.patch_rows]
-        lefts = [0, g.width - width][: g.patch_columns]
+        tops = [row * (height - g.overlap) for row in range(g.patch_rows - 1)] + [g.height - height]
+        lefts = [n * (width - g.overlap) for n in range(g.patch_columns - 1)] + [g.width - width]
         for patch, (y, x) in enumerate(itertools.product(tops, lefts)):
             for k in range(g.filters):
                 response = (v[:, :, y : y + height, x : x + width] * p["filters"][k]).sum((1, 2, 3))

@@ -63,3 +63,12 @@ def blobs(count, size=(20, 20), seed=0):
         shape[top : top + rng.integers(7, 12), left : left + 3] = 1
         shape[top : top + 3, left : left + rng.integers(5, 12)] = 1
     return shapes
+
+
+def flags(count, side=12, seed=0):
+    """Two halves, in parts 1 and 2 or in parts 3 and 1, so that one half predicts the other."""
+    shapes = np.zeros((count, side, side), np.uint8)
+    for shape, way in zip(shapes, np.random.default_rng(seed).integers(2, size=count), strict=True):
+        shape[:, : side // 2], shape[:, side // 2 :] = [(1, 2), (3, 1)][way]
+        shape[1:3, 1:-1] = 0
+    return shapes

@@ -88,7 +88,7 @@ def test_chains_match_the_exact_distribution(make, case):
     assert_samples_exactly(sampler, model, CASES[case])
 
 
-@pytest.mark.parametrize("geometry", ["TWO_PATCHES", "RBM", "THREE_LABELS"])
+@pytest.mark.parametrize("geometry", ["TWO_PATCHES", "THREE_PATCHES", "RBM", "THREE_LABELS"])
 def test_other_geometries(make, geometry):
     model = exact.random_model(getattr(exact, geometry))
     sampler = make(model)
@@ -104,6 +104,15 @@ def test_a_pixel_may_allow_some_labels_and_not_others(make):
     sampler.set_evidence(evidence)
     sampler.run(33)
     assert_samples_exactly(sampler, model, evidence)
+
+
+def test_parts_in_overlapping_patches_under_a_temperature(make):
+    model = exact.random_model(exact.FOUR_LABELS)
+    evidence = Evidence(LayerEvidence(parse_clamps(".. 2. ..", 4).allowed, field(4, 3, 2)))
+    sampler = make(model)
+    sampler.set_evidence(evidence)
+    sampler.run(33, 0.8)
+    assert_samples_exactly(sampler, model, evidence, 0.8)
 
 
 def test_evidence_and_temperature_may_differ_by_chain(make):

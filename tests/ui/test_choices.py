@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 import shapebm
+from shapebm.evaluation import baselines
 from shapebm_app.editing import drawing
-from shapebm_app.ui.comparison import ONLY_COMPLETION, ONLY_TRAINING
 from tests.figures import overlap
 from tests.ui.driver import rgb
 
@@ -74,6 +74,9 @@ def test_a_frozen_base_holds_as_strongly_as_the_slider_says(user):
     assert user.editor.document.base is None
 
 
+ONLY_COMPLETION, ONLY_TRAINING, _ = baselines.DIFFERENCE_COLOURS.values()
+
+
 def count(view, colour):
     return (rgb(view.grab().toImage()) == QColor(colour).getRgb()[:3]).all(axis=2).sum()
 
@@ -99,11 +102,33 @@ def test_the_nearest_mask_stands_beside_the_completion(user, horses, tmp_path):
     )
 
     user.drag(user.at(2, 24), user.at(2, 26))
-    user.wait_until(lambda: panel.match.name == "tall")
-    assert panel.match.held > panel.match.broken == 0
+    user.wait_until(lambda: panel.title.text().endswith("tall"))
+    assert panel.verdict.text().startswith("It breaks 0 of")
     assert count(panel.difference_view, ONLY_TRAINING)
     panel.close_button.click()
     assert not panel.isVisible()
+
+
+def test_baselines_learn_from_the_masks_and_obey_the_paint(user, horses, tmp_path, monkeypatch):
+    brief = {kind: {**each, "updates": 30} for kind, each in baselines.SETTINGS.items()}
+    monkeypatch.setattr(baselines, "SETTINGS", brief)
+    (folder := tmp_path / "masks").mkdir()
+    np.save(folder / "herd.npy", herd := shapebm.sample(horses, 9, seed=1))
+    panel = user.window.comparison
+    panel.open_folder(folder)
+    user.finish_jobs()
+    panel.baselines.setCurrentText("Mean shape")
+    np.testing.assert_array_equal(panel.match.shape, herd.mean(axis=0) > 0.5)
+
+    user.drag(user.at(1, 24), user.at(1, 26))
+    for title in "Factor analysis", "RBM":
+        panel.baselines.setCurrentText(title)
+        assert (panel.match, panel.title.text()) == (None, "Learning from 9 masks: 0%")
+        user.wait_until(lambda: panel.match)
+        assert panel.match.shape[1, 25] == 1
+        assert overlap(panel.match.shape, herd.mean(axis=0) > 0.5) > 0.5
+    panel.baselines.setCurrentText("Factor analysis")
+    assert panel.title.text() == "Learned from 9 masks"
 
 
 def test_a_folder_without_masks_is_named(user, tmp_path):

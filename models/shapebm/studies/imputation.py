@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapebm.data.holding_out import choose_held_out
 from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
 from shapebm.evaluation import baselines
@@ -21,7 +20,7 @@ MEAN, OURS, PAPER = "mean", "shapebm", "paper"
 METHODS = (MEAN, FACTOR_ANALYSIS, RBM, OURS, PAPER)
 DAMPINGS = (0.0, 0.001, 0.003, 0.006, 0.01, 0.02, 0.03)
 
-_VALIDATION_SHAPES = 20
+_VALIDATION_SHAPES, _LEAST_STEP = 20, 5
 _ARCHITECTURE = ("filters", "top_units", "overlap", "patch_rows", "patch_columns")
 
 
@@ -50,9 +49,11 @@ class ImputationStudy:
     ) -> Iterator[tuple[str, Row]]:
         """`preset` and `changes` are our recipe's. The paper's takes only their architecture."""
         plans = {method: _plan(method, shapes.size, preset, changes) for method in methods}
-        is_held_out = choose_held_out(shapes.shapes, min(_VALIDATION_SHAPES / len(shapes), 0.2))
+        # Taken evenly, as a test split is: near-duplicates stay on both sides.
+        step = max(len(shapes) // _VALIDATION_SHAPES, _LEAST_STEP)
+        is_held_out = np.arange(len(shapes)) % step == step - 1
         if not is_held_out.any():
-            raise ShapeBMError("the shapes are too few, or too much alike, to hold any out")
+            raise ShapeBMError(f"this needs at least {step} training shapes")
         training, validation = shapes.select(~is_held_out), shapes.select(is_held_out)
         for method, plan in plans.items():
             self.tell(f"Training {method}")

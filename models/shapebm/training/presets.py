@@ -109,7 +109,7 @@ _SHAPE_BM = {
         {"top_units": 100},
     ),
 }
-_FACTORS = AscentRecipe(updates=1_000, learning_rate=0.01, weight_decay=0.01, batch=100, sweeps=2)
+_FACTORS = AscentRecipe(updates=1_000, learning_rate=0.01, weight_decay=1e-3, batch=100, sweeps=2)
 _FACTOR_ANALYSIS = {
     "quick": Preset("under a minute", _FACTORS, StickRecipe(600), _WHOLE | {"filters": 10}),
     "best": Preset(
