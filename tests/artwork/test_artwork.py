@@ -85,7 +85,7 @@ def test_paint_is_part_of_the_silhouette(mirrored):
     clamps = np.full((200, 300), FREE, np.uint8)
     clamps[100:120], clamps[150:190, 260:] = 0, 1
     shown = np.where(clamps == FREE, silhouette(plane, frame, np.s_[0:200, 0:300]), clamps)
-    exported = Silhouette.on_canvas("f", plane, frame, clamps)
+    exported = Silhouette.on_canvas("f", plane[None], frame, clamps)
     assert overlap(picture(formats.png([exported], Style(200)))[..., 3] > 127, shown) > 0.98
 
 
@@ -93,7 +93,7 @@ def test_paint_is_part_of_the_silhouette(mirrored):
 def test_specks_go_only_on_request_and_holes_stay(mirrored):
     plane = letter_f().astype(np.float32)
     plane[50:53, 36:39] = 1
-    specked = Silhouette.on_canvas("f", plane, Frame(0, 0, 44, 60, mirrored), (60, 44))
+    specked = Silhouette.on_canvas("f", plane[None], Frame(0, 0, 44, 60, mirrored), (60, 44))
     for remove, expected in (False, (2, 1)), (True, (1, 1)):
         opacity = picture(formats.png([specked], Style(remove_specks=remove)))[..., 3]
         assert pieces_and_holes(opacity > 127) == expected

@@ -35,7 +35,8 @@ def saved(tmp_path):
     document.figure = Figure().with_path([(0, 0), (10.25, 20), (768, 768)])
     document.pins = (document.snapshot(),)
     document.clamps[9] = 1
-    document.base, document.base_strength = Base(DIAGONAL / np.float32(2), Frame(1, 2, 3, 4)), 0.75
+    document.base = Base(DIAGONAL[None] / np.float32(2), Frame(1, 2, 3, 4))
+    document.base_strength = 0.75
     document.clamp_only = document.facing_is_chosen = True
     Image.new("RGB", (8, 4), "red").save(tmp_path / "photo.png")
     document.photo = Photo.read(tmp_path / "photo.png")
@@ -76,7 +77,7 @@ def test_a_file_of_format_2_opens():
     assert (pin.figure.joints, pin.frame) == (((1, 1), (2, 2)), Frame(1.5, 2, 9, 6, mirrored=True))
     assert pin.paint.unpacked()[:, 0].tolist() == [1, 1, FREE, FREE, FREE, FREE, FREE, FREE, 0]
     np.testing.assert_array_equal(pin.shape.probabilities[0, 1], DIAGONAL)
-    np.testing.assert_array_equal(document.base.probability, DIAGONAL)
+    np.testing.assert_array_equal(document.base.planes, [DIAGONAL])
     assert (document.base.frame, document.base_strength) == (Frame(1, 2, 3, 4), 0.75)
     assert (document.clamp_only, document.facing_is_chosen) == (True, True)
     assert document.photo.pixels().size == (8, 4)

@@ -16,9 +16,9 @@ def samples(horses):
 
 def test_samples_are_whole_detailed_and_varied(samples):
     measures = measure_samples(samples, samples[:1])
-    assert measures.one_piece >= 0.85
+    assert measures.one_piece >= 0.90
     assert 175 <= measures.outline <= 210
-    assert measures.variety >= 210
+    assert measures.variety >= 230
 
 
 def test_samples_are_not_copies_of_training_horses(samples, horses, data_folder):
@@ -30,9 +30,9 @@ def test_samples_are_not_copies_of_training_horses(samples, horses, data_folder)
 
 def test_it_completes_held_out_horses(horses, data_folder):
     masks = shapebm.read_masks(data_folder / "weizmann_horses", split="test")
-    found = shapebm.evaluate(horses, masks, seed=1)
-    assert found.imputation_score >= -18.0
-    assert found.completion_error <= 0.095
+    found = shapebm.evaluate(horses, masks, chains=10, sweeps=100, seed=1)  # fewer score lower
+    assert found.imputation_score >= -17.0
+    assert found.completion_error <= 0.092
 
 
 def test_it_completes_the_stick_figures_of_held_out_horses(horses, data_folder):

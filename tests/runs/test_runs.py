@@ -161,7 +161,7 @@ def test_deleting_a_run_spares_what_a_user_put_there(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "upgrade"),
+        ({"version": 99}, "upgrade"),
         ({"settings": None}, "damaged"),
         ({"settings": {**TINY, "filters": 9}}, "does not fit"),
     ],

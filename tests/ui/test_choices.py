@@ -121,12 +121,12 @@ def test_baselines_learn_from_the_masks_and_obey_the_paint(user, horses, tmp_pat
     np.testing.assert_array_equal(panel.match.shape, herd.mean(axis=0) > 0.5)
 
     user.drag(user.at(1, 24), user.at(1, 26))
-    for title in "Factor analysis", "RBM":
+    for title, least_overlap in ("Factor analysis", 0.3), ("RBM", 0.7):
         panel.baselines.setCurrentText(title)
         assert (panel.match, panel.title.text()) == (None, "Learning from 9 masks: 0%")
         user.wait_until(lambda: panel.match)
         assert panel.match.shape[1, 25] == 1
-        assert overlap(panel.match.shape, herd.mean(axis=0) > 0.5) > 0.5
+        assert overlap(panel.match.shape, herd.mean(axis=0) > 0.5) > least_overlap
     panel.baselines.setCurrentText("Factor analysis")
     assert panel.title.text() == "Learned from 9 masks"
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 from scipy import ndimage
 
 from shapebm.completion.frame import FREE
-from shapebm_app.editing.document import OFF, ON
+from shapebm.completion.frame import OFF, ON
 from tests.figures import overlap
 from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, send_mouse
 

@@ -18,6 +18,7 @@ from shapebm_app.editing.opening import new_document, open_document
 from shapebm_app.editing.review import Review
 from shapebm_app.editing.tools import Point
 from shapebm_app.ui.mask_picture import ADDED
+from shapebm_app.ui.repair import reviewing
 from tests.repair.making import hole, horse, lame
 
 Answer = QMessageBox.StandardButton
@@ -110,7 +111,8 @@ def test_a_pasted_picture_of_something_else_gets_a_warning(user, herd, tmp_path)
     QGuiApplication.clipboard().clear()
 
 
-def test_a_review_finds_damage_and_survives_a_restart(open_window, herd):
+def test_a_review_finds_damage_and_survives_a_restart(open_window, herd, monkeypatch):
+    monkeypatch.setattr(reviewing, "_SUSPECT", 0.5)  # so few samples calibrate scores roughly
     user = open_window()
     user.answering(lambda: user.press("Ctrl+Shift+M"), herd)
     user.wait_until(lambda: user.editor.name == "a")

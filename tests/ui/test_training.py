@@ -244,7 +244,7 @@ def test_the_library_shows_cards_and_refuses_bad_files(user, tmp_path):
 
     user.answering(lambda: (user.press("Ctrl+L"), user.finish_jobs()), browse)
     assert "Borenstein" in seen["horses"][0]
-    assert "Learned from 9 shapes" in seen["mine"][0]
+    assert "ShapeBM, learned from 9 shapes" in seen["mine"][0]
     assert ("it is a pickle" in seen["pickled"][0], seen["pickled"][1]) == (True, False)
     assert [path.stem for path in home.models().iterdir()] == ["mine"]
     assert (

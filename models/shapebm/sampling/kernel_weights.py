@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import DTypeLike, NDArray
+from torch import Tensor
 
-from shapebm.arrays import Floats
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.kernel import ROW_ALIGNMENT, Weights
 
@@ -18,16 +19,16 @@ _CACHE_LINE = 64
 def integer_weights(machine: ShapeBM) -> Weights:
     """Round the weights so that no state of the machine can overflow a sum."""
     geometry = machine.geometry
-    filters = machine.filters.flatten(1).numpy(force=True)
-    top = machine.top_weights.numpy(force=True)
+    filters, top = machine.filters.flatten(1).cpu(), machine.top_weights.cpu()
+    reaches = [(_largest_sum(weights), max(weights.shape)) for weights in (filters, top)]
 
     integer: type[np.signedinteger[Any]] = np.int16
-    if max(_safe_step(filters, integer), _safe_step(top, integer)) > COARSEST_STEP:
+    if max(_safe_step(*reach, integer) for reach in reaches) > COARSEST_STEP:
         integer = np.int32
-    filter_step, top_step = _safe_step(filters, integer), _safe_step(top, integer)
+    filter_step, top_step = (_safe_step(*reach, integer) for reach in reaches)
     # Both directions share one rounding, so the sweep is exact for the rounded machine.
-    filters = np.rint(filters / filter_step)
-    top = np.rint(top / top_step).reshape(geometry.patches, geometry.filters, geometry.top_units)
+    filters, top = _rounded(filters, filter_step, integer), _rounded(top, top_step, integer)
+    top = top.reshape(geometry.patches, geometry.filters, geometry.top_units)
 
     index = geometry.plane_index()
     places = np.full((geometry.patches, geometry.parts * geometry.area), index.shape[1])
@@ -36,7 +37,7 @@ def integer_weights(machine: ShapeBM) -> Weights:
         hidden_to_pixels=_padded(filters, integer),
         hidden_to_top=_padded(top, integer),
         pixels_to_hidden=_padded(filters.T, integer),
-        top_to_hidden=_padded(top.transpose(0, 2, 1), integer),
+        top_to_hidden=_padded(top.mT, integer),
         filter_step=filter_step,
         top_step=top_step,
         row_starts=np.ascontiguousarray(index[:, :: geometry.patch_size[1]], np.uint32),
@@ -55,20 +56,25 @@ def padded_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def _padded(values: Floats, dtype: DTypeLike) -> NDArray[Any]:
+def _padded(values: Tensor, dtype: DTypeLike) -> NDArray[Any]:
     padded = padded_zeros(values.shape, dtype)
-    padded[..., : values.shape[-1]] = values
+    padded[..., : values.shape[-1]] = values.numpy()
     return padded
 
 
-def _safe_step(weights: Floats, integer: type[np.signedinteger[Any]]) -> np.float32:
-    """The finest step at which any choice of a row's, or a column's, weights sums within range."""
-    positive, negative = np.maximum(weights, 0), np.minimum(weights, 0)
-    largest = max(
-        float(np.abs(part.sum(axis=axis)).max(initial=1e-6))
-        for part in (positive, negative)
-        for axis in (0, 1)
-    )
+def _rounded(weights: Tensor, step: np.float32, integer: DTypeLike) -> Tensor:
+    return torch.from_numpy((weights / float(step)).round_().numpy().astype(integer))
+
+
+def _largest_sum(weights: Tensor) -> float:
+    """In size, over every choice of a row's, or a column's, weights: those of one sign."""
+    sizes = weights.abs()
+    doubled = torch.cat([sizes.sum(dim) + weights.sum(dim).abs() for dim in (0, 1)])
+    return max(float(doubled.max()) / 2, 1e-6)
+
+
+def _safe_step(largest_sum: float, terms: int, integer: type[np.signedinteger[Any]]) -> np.float32:
+    """The finest step at which that sum stays within range."""
     # Rounding can add half a step for each weight, and float32 sums are a little inexact.
-    room = 0.999 * np.iinfo(integer).max - max(weights.shape) / 2
-    return np.float32(largest / room if room > 0 else np.inf)
+    room = 0.999 * np.iinfo(integer).max - terms / 2
+    return np.float32(largest_sum / room if room > 0 else np.inf)

@@ -45,6 +45,8 @@ class FilterGrid(QAbstractScrollArea):
         self._live: Floats = np.zeros(0, np.float32)
         self._is_dead: Flags = np.zeros(0, bool)
         self._forced: Mapping[int, bool] = {}
+        self._follows_chosen = False  # until the user scrolls
+        self.verticalScrollBar().actionTriggered.connect(self._stop_following)
         self.setAccessibleName("Filters")
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -79,7 +81,7 @@ class FilterGrid(QAbstractScrollArea):
 
     def reveal(self, number: int) -> None:
         """Mark a filter as chosen, and scroll to it."""
-        self.chosen = number
+        self.chosen, self._follows_chosen = number, True
         for place in np.flatnonzero(self.order == number):
             box, bar = self.box_of(int(place), self.columns), self.verticalScrollBar()
             lowest = box.top() + self.cell.height() - self.viewport().height()
@@ -130,6 +132,8 @@ class FilterGrid(QAbstractScrollArea):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_scroll_bar()
+        if self._follows_chosen:  # whose details may have just opened, and taken its room
+            self.reveal(self.chosen)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (number := self._filter_at(event.position().toPoint())) is not None:
@@ -170,6 +174,9 @@ class FilterGrid(QAbstractScrollArea):
         painter.fillRect(badge, colour)
         painter.setPen(QColor("white"))
         painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
+
+    def _stop_following(self) -> None:
+        self._follows_chosen = False
 
     def _fit_scroll_bar(self) -> None:
         bar, room = self.verticalScrollBar(), self.viewport().height()
