@@ -44,9 +44,9 @@ SWEEPS_NEEDED = 10
 class TimedWindow(MainWindow):
     """Notes each frame that reaches the display and differs from the one before."""
 
-    def __init__(self):
+    def __init__(self, model):
         self.painted, self._drawn = [], None
-        super().__init__(new_document(), seed=0)
+        super().__init__(new_document(model), seed=0)
         self.canvas.painted.connect(self._note_drawn)
 
     def _note_drawn(self):
@@ -195,6 +195,7 @@ def open_mask(window, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--model", default="horses")
     parser.add_argument("--joint", action="store_true")
     parser.add_argument("--training", action="store_true")
     parser.add_argument("--inspector", action="store_true")
@@ -203,7 +204,7 @@ def main():
     application = start_application()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SHAPEBM_CONFIG_DIR"] = os.environ["SHAPEBM_DATA_DIR"] = scratch
-        window = TimedWindow()
+        window = TimedWindow(arguments.model)
         window.resize(1280, 800)
         window.show()
         sampler = window.editor.sampler

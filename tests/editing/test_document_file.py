@@ -90,6 +90,14 @@ def test_a_file_of_format_3_opens_with_its_class_and_forced_units():
     assert document.pins[0].steering.class_name == "a"
 
 
+def test_a_file_of_format_3_opens_with_its_map_of_parts():
+    document = load_document(STORED / "document-3-parts.shapebm")
+    assert [part.name for part in document.parts][::6] == ["hair", "bag"]
+    assert document.mask.labels[:, 0].tolist() == list(range(8))
+    assert document.clamps[:, 0].tolist() == [0, 2, 3, 4, 5, 6, 7, FREE]
+    assert document.mask.path == "map.png"
+
+
 def test_a_file_of_format_1_opens():
     document, model, _, notice = open_document(STORED / "document-1.shapebm")
     assert (model.geometry, notice) == (exact.TINY, None)

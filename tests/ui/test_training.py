@@ -269,3 +269,5 @@ def test_synthetic_figures_need_no_data(user):
     user.wait_until(preview.train.isEnabled)
     assert set(preview.sheet.imported.classes) == {"bird", "person", "quadruped"}
     assert "Synthetic" in preview.plan.run().credit
+    preview.shapes.classes.item(1).setSelected(True)  # as Ctrl+click does, beside "All"
+    assert preview.shapes.choices()[2] == {"bird"}

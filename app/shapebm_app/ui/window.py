@@ -42,8 +42,8 @@ from shapebm_app.ui.toolbox import Toolbox
 from shapebm_app.ui.training.commands import TrainingCommands
 
 HINT = (
-    "Try this: drag just above the shape's back to pull it up, or right-drag along it to push it "
-    "down. Or press T and draw a stick figure. Click a small shape to adopt it."
+    "Try this: drag just outside the shape to pull it out, or right-drag along its edge to push it "
+    "in. Or press T and draw a stick figure. Click a small shape to adopt it."
 )
 MASK_HINT = (
     "Brush over what is wrong to free it, with room for what is missing. Then click a small shape "

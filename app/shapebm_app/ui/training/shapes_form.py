@@ -61,7 +61,7 @@ class ShapesForm(QWidget):
 
         for signal in self.fit.currentIndexChanged, *(side.valueChanged for side in self.sides):
             signal.connect(self.grid_changed)
-        self.classes.itemSelectionChanged.connect(self.arrangement_changed)
+        self.classes.itemSelectionChanged.connect(self._follow_selection)
         self.facing.currentIndexChanged.connect(self.arrangement_changed)
         self.held_out.valueChanged.connect(self.arrangement_changed)
 
@@ -91,3 +91,10 @@ class ShapesForm(QWidget):
                 self.classes.item(row).setSelected(name in chosen)
         self._form.setRowVisible(self.classes, len(counts) > 1)
         self.held_out.setEnabled(not imported.shapes.is_held_out.any())
+
+    def _follow_selection(self) -> None:
+        """The first row, for all classes, gives way to any that is picked beside it."""
+        if len(self.classes.selectedItems()) > 1 and self.classes.item(0).isSelected():
+            self.classes.item(0).setSelected(False)  # which comes back here
+        else:
+            self.arrangement_changed.emit()
