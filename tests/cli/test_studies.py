@@ -82,7 +82,7 @@ def test_sources_without_classes_are_classes_of_their_own(study, run):
 
 def test_a_hotter_chain_takes_longer_steps(run):
     steps = []
-    for heat in 0.8, 1.6:
+    for heat in 0.8, 4:
         run(f"sample -n 12 --reheat {heat} --seed 0 -o walk.npy")
         steps.append(np.count_nonzero(np.diff(np.load("walk.npy"), axis=0)))
     assert steps[1] > 1.5 * steps[0] > 0

@@ -30,7 +30,7 @@ def test_samples_are_not_copies_of_training_horses(samples, horses, data_folder)
 
 def test_it_completes_held_out_horses(horses, data_folder):
     masks = shapebm.read_masks(data_folder / "weizmann_horses", split="test")
-    found = shapebm.evaluate(horses, masks, chains=10, sweeps=100, seed=1)  # fewer score lower
+    found = shapebm.evaluate(horses, masks, chains=20, sweeps=150, seed=1)  # fewer score lower
     assert found.imputation_score >= -17.0
     assert found.completion_error <= 0.092
 

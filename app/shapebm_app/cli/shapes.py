@@ -34,7 +34,8 @@ def sample(
         Option(help="Where annealing ends: 0.7 by default, 1 for the model as trained."),
     ] = None,
     reheat: Annotated[
-        float | None, Option(metavar="T", help="Follow one chain, heated to T between shapes.")
+        float | None,
+        Option(metavar="T", help="Follow one chain, heated to T between shapes; try 3."),
     ] = None,
     raw: Raw = False,
     seed: Seed = None,

@@ -1,7 +1,6 @@
 """The starting poses that come with bundled models. See docs/formats.md."""
 
 import json
-import re
 
 import numpy as np
 
@@ -22,8 +21,7 @@ def starting_poses(document: Document) -> dict[str, Figure]:
     source = document.model.source
     if source not in bundled_models() or document.mask:
         return {}
-    family = re.sub(r"-\d+$", "", source)  # a model of another resolution shares its poses
-    stored = json.loads((shapebm_resources.POSES / f"{family}.json").read_bytes())
+    stored = json.loads((shapebm_resources.POSES / f"{source}.json").read_bytes())
     check_format(stored, FORMAT, VERSION)
     canvas, sheet = np.array(document.clamps.shape[::-1]), np.array(stored["size"])
     scale = _SHARE_OF_CANVAS * (canvas / sheet).min()

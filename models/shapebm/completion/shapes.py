@@ -1,18 +1,16 @@
 """Whole shapes from a model: independent samples, and completions of given shapes."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapebm.arrays import Flags, Labels, as_labels, likeliest
-from shapebm.completion.classes import draw_classes, restart_in_classes
+from shapebm.completion.classes import class_evidence, class_starts, draw_classes
 from shapebm.completion.holes import CHAINS, SWEEPS, batches, burned_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import Geometry
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
-from shapebm.sampling.annealing import Annealing, anneal, restart
+from shapebm.sampling.annealing import Annealing, reheated, restart
 from shapebm.sampling.backends import default_backend
 from shapebm.sampling.chains import check_temperature
 from shapebm.sampling.evidence import Evidence, LayerEvidence
@@ -56,19 +54,16 @@ def sample(
     rng = np.random.default_rng(seed)
     backend = default_backend(model, device)
     shapes = np.empty((n, *model.size), np.uint8)
-    sampler = None
+    sampler, starts, given = None, model.mean_shape, Evidence()
     for batch in batches(n, backend) if reheat is None else (slice(i, i + 1) for i in range(n)):
         if sampler and reheat is not None:
-            probabilities = anneal(sampler, replace(annealing, hot=reheat))
-        elif evidence:
-            sampler = backend.make(batch.stop - batch.start, rng)
-            probabilities = restart(
-                sampler, model.mean_shape, evidence.select(batch), annealing, rng
-            )
+            probabilities = reheated(sampler, starts, given, reheat, annealing)
         else:
             sampler = backend.make(batch.stop - batch.start, rng)
-            classes = draw_classes(model, sampler.chains, rng)
-            probabilities = restart_in_classes(sampler, model, classes, annealing, rng)
+            classes = [] if evidence else draw_classes(model, sampler.chains, rng)
+            starts = class_starts(model, classes)
+            given = evidence.select(batch) if evidence else class_evidence(model, classes)
+            probabilities = restart(sampler, starts, given, annealing, rng)
         shapes[batch] = sampler.state().pixels if raw else likeliest(probabilities)
         progress(batch.stop, n)
     return shapes

@@ -1,6 +1,6 @@
 """Restarting chains from noise and cooling them, since one chain rarely changes its pose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from shapebm.arrays import Floats
 from shapebm.machines.geometry import Geometry
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
+
+_HOT_SWEEPS = 10
+_LEAST_SHARE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,26 @@ def restart(
     """
     sampler.set_evidence(evidence)
     sampler.set_state(restart_state(sampler, mean_shape, evidence, rng))
-    return anneal(sampler, annealing)
+    return _anneal(sampler, annealing)
 
 
-def anneal(sampler: Sampler, annealing: Annealing) -> Floats:
+def reheated(
+    sampler: Sampler, mean_shape: Floats, evidence: Evidence, heat: float, annealing: Annealing
+) -> Floats:
+    """As `restart`, but the chains only partly forget their shapes: the more, the greater `heat`.
+
+    Heat takes the pixels toward `mean_shape`, and not toward coin tosses, for the same reason.
+    """
+    pull = max(heat - 1, 0) * np.log(mean_shape.clip(min=_LEAST_SHARE))
+    own = evidence.pixels.field
+    field = pull.reshape(-1, *pull.shape[-3:]) + (0 if own is None else own)
+    sampler.set_evidence(replace(evidence, pixels=replace(evidence.pixels, field=field)))
+    sampler.run(_HOT_SWEEPS, heat)
+    sampler.set_evidence(evidence)
+    return _anneal(sampler, replace(annealing, hot=min(heat, annealing.hot)))
+
+
+def _anneal(sampler: Sampler, annealing: Annealing) -> Floats:
     """From the chains as they are; returns the last p(v | h1)."""
     temperatures = annealing.temperatures()[:, None]
     if len(temperatures) > 1:

@@ -18,7 +18,7 @@ from shapebm.studies.pictures import nearest_rows
 EXAMPLES = (1, 2, 5, 10, 20)
 DRAWS = 100
 
-_REHEATS = (1.0, 1.2, 1.4, 1.6)
+_REHEATS = (1.0, 2.0, 3.0, 5.0)
 _STEPS = 200
 
 

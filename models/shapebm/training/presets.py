@@ -111,7 +111,7 @@ _SHAPE_BM = {
 }
 _FACTORS = AscentRecipe(updates=1_000, learning_rate=0.01, weight_decay=1e-3, batch=100, sweeps=2)
 _FACTOR_ANALYSIS = {
-    "quick": Preset("under a minute", _FACTORS, StickRecipe(600), _WHOLE | {"filters": 10}),
+    "quick": Preset("a minute or two", _FACTORS, StickRecipe(600), _WHOLE | {"filters": 10}),
     "best": Preset(
         "about 5 times as long",
         replace(_FACTORS, updates=4_000),
