@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from shapebm.completion.frame import FREE
-from shapebm.completion.frame import OFF, ON
+from shapebm.completion.frame import FREE, OFF, ON
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.tools import Point, Snap, Tool, stroke

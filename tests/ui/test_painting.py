@@ -8,8 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from scipy import ndimage
 
-from shapebm.completion.frame import FREE
-from shapebm.completion.frame import OFF, ON
+from shapebm.completion.frame import FREE, OFF, ON
 from tests.figures import overlap
 from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, send_mouse
 
