@@ -2,6 +2,10 @@ import os
 import threading
 from pathlib import Path
 
+# Tests run side by side, where threads that spin while they wait slow each other many times over.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import numpy as np
 import pytest
 import torch

@@ -31,13 +31,13 @@ def interrupted(run, monkeypatch):
 
 
 def test_a_run_that_is_killed_and_resumed_ends_with_the_same_weights(run):
-    line = f"train masks {SMALL} --updates 150 --seed 3 --threads 2 --hold-out 0.2"
+    line = f"train masks {SMALL} --updates 80 --seed 3 --threads 2 --hold-out 0.2"
     process = subprocess.Popen([sys.executable, MAIN, *line.split(), "-o", "killed.safetensors"])
     while process.poll() is None and len(list(Path("killed.run/series").glob("[!.]*"))) < 3:
         time.sleep(0.005)
     process.kill()
     process.wait()
-    assert 0 < Run.open(Path("killed.run")).standing().updates_done < 150
+    assert 0 < Run.open(Path("killed.run")).standing().updates_done < 80
 
     run(f"{line} -o killed.safetensors --resume")
     run(f"{line} -o whole.safetensors")
