@@ -27,17 +27,18 @@ def integer_weights(machine: ShapeBM) -> Weights:
         integer = np.int32
     filter_step, top_step = (_safe_step(*reach, integer) for reach in reaches)
     # Both directions share one rounding, so the sweep is exact for the rounded machine.
-    filters, top = _rounded(filters, filter_step, integer), _rounded(top, top_step, integer)
-    top = top.reshape(geometry.patches, geometry.filters, geometry.top_units)
+    filter_rows = np.rint(filters.numpy() / filter_step).astype(integer)
+    top_rows = np.rint(top.numpy() / top_step).astype(integer)
+    top_rows = top_rows.reshape(geometry.patches, geometry.filters, geometry.top_units)
 
     index = geometry.plane_index()
     places = np.full((geometry.patches, geometry.parts * geometry.area), index.shape[1])
     np.put_along_axis(places, index, np.arange(index.shape[1]), axis=1)
     return Weights(
-        hidden_to_pixels=_padded(filters, integer),
-        hidden_to_top=_padded(top, integer),
-        pixels_to_hidden=_padded(filters.T, integer),
-        top_to_hidden=_padded(top.mT, integer),
+        hidden_to_pixels=_padded(filter_rows),
+        hidden_to_top=_padded(top_rows),
+        pixels_to_hidden=_padded(filter_rows.T),
+        top_to_hidden=_padded(top_rows.mT),
         filter_step=filter_step,
         top_step=top_step,
         row_starts=np.ascontiguousarray(index[:, :: geometry.patch_size[1]], np.uint32),
@@ -56,14 +57,10 @@ def padded_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def _padded(values: Tensor, dtype: DTypeLike) -> NDArray[Any]:
-    padded = padded_zeros(values.shape, dtype)
-    padded[..., : values.shape[-1]] = values.numpy()
+def _padded(values: NDArray[Any]) -> NDArray[Any]:
+    padded = padded_zeros(values.shape, values.dtype)
+    padded[..., : values.shape[-1]] = values
     return padded
-
-
-def _rounded(weights: Tensor, step: np.float32, integer: DTypeLike) -> Tensor:
-    return torch.from_numpy((weights / float(step)).round_().numpy().astype(integer))
 
 
 def _largest_sum(weights: Tensor) -> float:
