@@ -25,6 +25,7 @@ def pytest_runtest_setup(item):
 def _own_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("SHAPEBM_CONFIG_DIR", str(tmp_path / "settings"))
     monkeypatch.setenv("SHAPEBM_DATA_DIR", str(tmp_path / "home"))
+    monkeypatch.setenv("SHAPEBM_CACHE_DIR", str(tmp_path / "cache"))
 
 
 @pytest.fixture(autouse=True)

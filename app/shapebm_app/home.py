@@ -13,6 +13,10 @@ def models() -> Path:
     return _root() / "models"
 
 
+def networks() -> Path:
+    return _root() / "networks"
+
+
 def runs() -> Path:
     return _root() / "runs"
 

@@ -25,7 +25,11 @@ class Shelved(NamedTuple):
 
 
 def own_models() -> list[Path]:
-    return sorted(home.models().glob(f"*{SUFFIX}"), key=lambda path: path.name.casefold())
+    return _files_in(home.models())
+
+
+def own_networks() -> list[Path]:
+    return _files_in(home.networks())
 
 
 def shelved_models() -> list[Shelved]:
@@ -55,6 +59,10 @@ def numbered_place(folder: Path, name: str, suffix: str, is_free: Callable[[Path
         folder / f"{name} {n}{suffix}" if n > 1 else folder / f"{name}{suffix}" for n in count(1)
     )
     return next(filter(is_free, paths))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"*{SUFFIX}"), key=lambda path: path.name.casefold())
 
 
 def _shelved(name: str, path: Path | None) -> Shelved:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from shapebm.files.model_file import load_model, save_model
     from shapebm.inspection.features import features
     from shapebm.model import Model
+    from shapebm.recognition.network import PhotoNetwork
+    from shapebm.recognition.network_file import load_photo_network, save_photo_network
+    from shapebm.recognition.using import recognise, train_photo_network
     from shapebm.sampling.evidence import Evidence, LayerEvidence
     from shapebm.training.whole import train
 
@@ -24,17 +27,22 @@ __all__ = [
     "Evidence",
     "LayerEvidence",
     "Model",
+    "PhotoNetwork",
     "ShapeBMError",
     "complete",
     "complete_sticks",
     "evaluate",
     "features",
     "load_model",
+    "load_photo_network",
     "read_labelled",
     "read_masks",
+    "recognise",
     "sample",
     "save_model",
+    "save_photo_network",
     "train",
+    "train_photo_network",
 ]
 
 _HOMES = {
@@ -52,6 +60,11 @@ _HOMES = {
     "sample": "completion.shapes",
     "save_model": "files.model_file",
     "train": "training.whole",
+    "PhotoNetwork": "recognition.network",
+    "load_photo_network": "recognition.network_file",
+    "save_photo_network": "recognition.network_file",
+    "recognise": "recognition.using",
+    "train_photo_network": "recognition.using",
 }
 
 

@@ -1,5 +1,8 @@
 """The one exception that the library raises on purpose."""
 
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+"""What taking apart stored JSON raises when it is not as it should be."""
+
 
 class ShapeBMError(ValueError):
     """Bad input, with a one-line message that is fit to show to a user."""

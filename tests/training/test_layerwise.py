@@ -9,11 +9,11 @@ import torch
 
 import shapebm
 from shapebm.data.shape_set import ShapeSet
+from shapebm.machines.kinds import KINDS
 from shapebm.model import Card
 from shapebm.training.layerwise import FirstLayer, SecondLayer
 from shapebm.training.machine import MachineTrainer
 from shapebm.training.plan import Plan, settings_of
-from shapebm.training.presets import PRESETS
 from shapebm.training.recipe import Recipe
 from shapebm.training.stage import Batches
 from tests import exact
@@ -130,7 +130,7 @@ def test_the_papers_procedure_learns_to_complete_unseen_shapes(device):
     assert after < before / 2
 
 
-@pytest.mark.parametrize("kind", PRESETS)
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("preset", ["quick", "best", "paper"])
 def test_every_setting_can_be_set_by_name_and_as_text(kind, preset):
     other = Plan.of("paper" if preset != "paper" else "best", {"height": 9, "sticks": False}, kind)

@@ -27,14 +27,17 @@ def edit(
     from shapebm.files.editable import SUFFIXES as MASK_SUFFIXES
     from shapebm.files.editable import open_editable
     from shapebm.files.model_file import SUFFIX as MODEL_SUFFIX
+    from shapebm.files.model_file import is_photo_network
     from shapebm_app.editing.masks import holds_many, main_item, mask_document
     from shapebm_app.editing.opening import DEFAULT_MODEL, new_document, open_document
     from shapebm_app.ui.launch import run_editor
 
     if file and not file.exists():
         raise ShapeBMError(f"{file} is neither a file nor a command; see shapebm --help")
-    suffix, to_review = file.suffix.lower() if file else "", None
-    if file is None or file.is_dir() or suffix in MASK_SUFFIXES:
+    suffix, to_show = file.suffix.lower() if file else "", None
+    if file and is_photo_network(str(file)):
+        opened, to_show = new_document(model or DEFAULT_MODEL), file
+    elif file is None or file.is_dir() or suffix in MASK_SUFFIXES:
         opened = new_document(model or DEFAULT_MODEL)
         if file and not holds_many(file):
             assert opened.model
@@ -44,7 +47,7 @@ def edit(
             )
             opened = opened._replace(document=document)
         else:
-            to_review = file
+            to_show = file
     elif model is not None:
         raise ShapeBMError("give a file or --model, not both")
     else:
@@ -53,4 +56,4 @@ def edit(
         from shapebm.sampling.devices import resolve_device
 
         resolve_device(device)
-    raise Exit(run_editor(opened, device, seed, to_review))
+    raise Exit(run_editor(opened, device, seed, to_show))

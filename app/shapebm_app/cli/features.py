@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import shapebm
-from shapebm_app.cli import reading
+from shapebm_app.cli import photos, reading
 from shapebm_app.cli.options import Data, Device, ModelOption, Seed
 from shapebm_app.cli.outputs import refuse_to_overwrite
 from shapebm_app.cli.terminal import progress_bar
@@ -25,9 +25,7 @@ def features(
         ),
     ],
     model: ModelOption = "horses",
-    layer: Annotated[
-        int | None, Option(help="Only this hidden layer: 1, or 2 for the top.")
-    ] = None,
+    layer: Annotated[int | None, Option(help="Only this hidden layer, counting from 1.")] = None,
     classes: reading.Classes = None,
     split: reading.Split = "all",
     invert: reading.Invert = None,
@@ -41,16 +39,21 @@ def features(
     seed: Seed = None,
     device: Device = "auto",
 ) -> None:
-    """Write each mask's hidden probabilities, in the order of `import`. Nothing is random."""
+    """Write each mask's, or photo's, hidden probabilities, in the order of their paths."""
     from shapebm.files.datasets import MaskReader, log_report
+    from shapebm.files.model_file import is_photo_network
     from shapebm.files.selection import Selection
     from shapebm.files.tables import Table, check_table_output
     from shapebm.inspection.units import unit_names
 
-    loaded = shapebm.load_model(model)
     refuse_to_overwrite([output], data)
     check_table_output(output)
     switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
+    if is_photo_network(model):
+        reading.refuse_for_photos(switches)
+        photos.write_features(model, data, output, layer, (split, classes), device)
+        return
+    loaded = shapebm.load_model(model)
     reader = MaskReader(data, Selection([split], classes or ()), switches)
     known: dict[str, list[str]] = {"name": [], "class": []}
 
@@ -67,6 +70,9 @@ def features(
 
 
 def classes(model: ModelOption = "silhouettes-bbp") -> None:
-    """List the classes of a multi-task BBP-RBM, one on each line."""
-    for name in shapebm.load_model(model).classes:
+    """List the classes of a multi-task BBP-RBM or a photo network, one on each line."""
+    from shapebm.files.model_file import is_photo_network
+
+    load = shapebm.load_photo_network if is_photo_network(model) else shapebm.load_model
+    for name in load(model).classes:
         print(name)

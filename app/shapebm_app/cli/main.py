@@ -13,9 +13,10 @@ from shapebm_app.cli.edit import edit
 from shapebm_app.cli.export import export
 from shapebm_app.cli.features import classes, features
 from shapebm_app.cli.measure import bench, evaluate
+from shapebm_app.cli.photos import attributes, classify, histograms, locate
 from shapebm_app.cli.repair import audit, repair
 from shapebm_app.cli.shapes import complete, sample
-from shapebm_app.cli.study import paper, uses
+from shapebm_app.cli.study import paper, photos, uses
 from shapebm_app.cli.train import presets, train
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -25,6 +26,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
         command.__name__: command
         for command in (train, presets, classes, features, evaluate, bench)
     },
+    **{command.__name__: command for command in (classify, attributes, locate, histograms)},
 }
 _GROUPS: dict[str, tuple[str, list[Callable[..., None]]]] = {
     "data": ("Get shapes to train on.", [get, synthetic]),
@@ -33,7 +35,7 @@ _GROUPS: dict[str, tuple[str, list[Callable[..., None]]]] = {
         [
             *(paper.imputation, paper.samples, paper.completions, paper.ablations),
             *(paper.categories, paper.likelihood),
-            *(uses.features, uses.classes, uses.repair, uses.audit),
+            *(uses.features, uses.classes, uses.repair, uses.audit, photos.photos),
         ],
     ),
 }

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import shapebm
-from shapebm_app.cli import reading
+from shapebm_app.cli import photos, reading
 from shapebm_app.cli.options import Data, Device, Json, ModelOption, Seed, open_model
 from shapebm_app.cli.terminal import progress_bar
 
@@ -54,16 +54,21 @@ def evaluate(
     seed: Seed = None,
     device: Device = "auto",
 ) -> None:
-    """Measure how well a model completes held-out masks."""
+    """Measure how well a model completes held-out masks, or a network recognises photos."""
     import numpy as np
 
     from shapebm.arrays import as_labels
     from shapebm.files.datasets import MaskReader, log_report
+    from shapebm.files.model_file import is_photo_network
     from shapebm.files.selection import Selection
     from shapebm.resampling import fit_to_size
 
-    loaded = open_model(model, as_class)
     switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
+    if is_photo_network(model):
+        reading.refuse_for_photos(switches, as_class, training_data, damping, sticks)
+        photos.print_accuracy(model, data, (split, classes), as_json, device)
+        return
+    loaded = open_model(model, as_class)
 
     def read(*sources: Path, split: str) -> np.ndarray:
         reader = MaskReader(sources, Selection([split], classes or ()), switches)

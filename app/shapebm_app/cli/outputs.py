@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapebm.errors import ShapeBMError
+from shapebm.files.atomic import atomic_file, check_writable
 
 if TYPE_CHECKING:
+    from PIL import Image
+
     from shapebm.arrays import Labels
     from shapebm.model import Model
 
@@ -50,3 +53,15 @@ def write_shapes_output(
 
 def _is_svg(output: Path) -> bool:
     return output.suffix.lower() == ".svg" and not output.is_dir()
+
+
+def check_picture_output(path: Path, data: list[Path]) -> None:
+    if path.suffix.lower() != ".png":
+        raise ShapeBMError(f"cannot write {path}: use .png")
+    refuse_to_overwrite([path], data)
+    check_writable(path)
+
+
+def write_picture(picture: "Image.Image", path: Path) -> None:
+    with atomic_file(path) as file:
+        picture.save(file, "PNG", optimize=True)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from typer import Option
 
+from shapebm.errors import ShapeBMError
 from shapebm_app.cli.options import parse_size
 
 if TYPE_CHECKING:
@@ -63,3 +64,12 @@ def switches(
     return Switches.of(
         invert, transpose, threshold, labels or (), ignore or (), merge, key, row_size
     )
+
+
+def refuse_for_photos(given: "Switches", *other_options: object) -> None:
+    from shapebm.files.switches import Switches
+
+    if given != Switches() or any(other_options):
+        raise ShapeBMError(
+            "of the options that choose and read masks, photos take --class and --split"
+        )

@@ -1,7 +1,8 @@
-"""Progress on standard error."""
+"""Progress on standard error, and figures on standard output."""
 
+import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from shapebm.progress import Progress, no_progress
@@ -38,3 +39,21 @@ def activity_line() -> Iterator[Callable[[str], object]]:
         spinner, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
     ):
         yield lambda activity: spinner.update(text=rich.text.Text(activity))
+
+
+def print_figures(figures: Mapping[str, float], as_json: bool) -> None:
+    lines = (
+        f"{name.replace('_', ' ').capitalize():<24}{value:.5g}" for name, value in figures.items()
+    )
+    print(json.dumps(figures) if as_json else "\n".join(lines))
+
+
+def print_row(title: str, cells: list[str]) -> None:
+    print(f"{title:<20}" + "".join(f"{cell:>13}" for cell in cells), flush=True)
+
+
+def print_table(title: str, rows: Mapping[str, Mapping[str, float]]) -> None:
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    print_row(title, [column.replace("_", " ")[:12] for column in columns])
+    for name, row in rows.items():
+        print_row(name, [f"{row[column]:.4g}" if column in row else "" for column in columns])

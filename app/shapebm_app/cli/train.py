@@ -1,21 +1,16 @@
 """`shapebm train` and `shapebm presets`."""
 
 import secrets
-import signal
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import check_writable
-from shapebm.machines.kinds import KINDS, SHAPE_BM
+from shapebm.machines.kinds import ALL_KINDS, PHOTO_NETWORK, SHAPE_BM
 from shapebm.training.presets import DEFAULT_PRESET, PRESETS
 from shapebm_app.cli import reading
 from shapebm_app.cli.options import DATA_HELP, Assignments, Seed, parse_assignments, parse_size
@@ -24,9 +19,6 @@ from shapebm_app.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from shapebm.data.shape_set import ShapeSet
-    from shapebm.runs.folder import Run
-
-_INTERRUPTED = 130
 
 
 def train(
@@ -35,7 +27,7 @@ def train(
     ],
     data: Annotated[list[Path] | None, Argument(metavar="DATA...", help=DATA_HELP)] = None,
     kind: Annotated[
-        str | None, Option(metavar="|".join(KINDS), help=f"{SHAPE_BM} by default.")
+        str | None, Option(metavar="|".join(ALL_KINDS), help=f"{SHAPE_BM} by default.")
     ] = None,
     preset: Annotated[
         str | None,
@@ -96,14 +88,15 @@ def train(
     ] = None,
     threads: Annotated[int | None, Option(min=1, max=1024, help="All cores by default.")] = None,
 ) -> None:
-    """Train a model on masks. Ctrl+C stops early, and --resume goes on."""
+    """Train a model on masks, or a network on photos. Ctrl+C stops, and --resume goes on."""
     from shapebm.data.arranging import Arrangement, Facing
     from shapebm.data.importing import credit_for, import_for_training
     from shapebm.files.datasets import log_report
     from shapebm.parts import recoloured
     from shapebm.runs import beside
-    from shapebm.runs.folder import Run
-    from shapebm.training.plan import Plan
+    from shapebm.runs.folder import PhotoRun, Run
+    from shapebm.training.plan import PhotoPlan, Plan
+    from shapebm_app.cli import running
 
     changes = _changes(
         assignments,
@@ -131,11 +124,28 @@ def train(
         chosen = dict(each.rpartition("=")[::2] for each in colours or ())
         return replace(shapes, parts=recoloured(shapes.parts, chosen))
 
-    if resume and (run := beside.run_to_resume(output, kind, preset, changes, seed)):
+    run = beside.run_to_resume(output, kind, preset, changes, seed) if resume else None
+    folder, seed = beside.folder_for(output), secrets.randbits(32) if seed is None else seed
+    found_credit = credit_for(data or []) if credit is None else credit
+    machine = running.machine(device or (run.device if run else "auto"), threads)
+    if (run.plan.kind if run else kind) == PHOTO_NETWORK:
+        reading.refuse_for_photos(
+            switches, pad, sticks_for, colours, hold_out, not parts, face != "as-is"
+        )
+    if isinstance(run, Run):
         if data:
             stored = run.shapes()
             again = read(stored.size, pad or stored.is_padded, stored.labels > 2)
             beside.check_same_shapes(run, stored, again)
+    elif run:
+        if data:
+            run = replace(run, sources=tuple(data), classes=tuple(classes or ()), split=split)
+            running.check_same_photos(run)
+    elif kind == PHOTO_NETWORK:
+        photo_plan = PhotoPlan.of(preset or DEFAULT_PRESET, changes)
+        run = PhotoRun(folder, output.stem, photo_plan, seed, found_credit, *machine)
+        run = replace(run, sources=tuple(data or ()), classes=tuple(classes or ()), split=split)
+        running.start_on_photos(run)
     else:
         given = shapebm.load_model(sticks_for) if sticks_for else None
         plan = Plan.of(preset or DEFAULT_PRESET, changes, kind or SHAPE_BM)
@@ -147,26 +157,19 @@ def train(
         shapes = read(plan.geometry.size, pad, parts)
         if given and shapes.labels > given.geometry.labels:
             raise ShapeBMError(f"the masks have more parts than {sticks_for}")
-        run = Run(
-            beside.folder_for(output),
-            output.stem,
-            plan,
-            secrets.randbits(32) if seed is None else seed,
-            credit_for(data or []) if credit is None else credit,
-            *_machine(device or "auto", threads),
-            only_sticks=given is not None,
-        )
-        beside.start_afresh(run, shapes, given)
-    run = replace(run, device=device or run.device, threads=threads or run.threads)
-    _finish(run if credit is None else replace(run, credit=credit), output)
+        run = Run(folder, output.stem, plan, seed, found_credit, *machine, given is not None)
+        beside.clear_place(folder)
+        run.create(shapes, given)
+    run = replace(run, device=machine[0], threads=threads or run.threads)
+    running.finish(run if credit is None else replace(run, credit=credit), output)
 
 
-def presets(kind: Annotated[str, Option(metavar="|".join(KINDS))] = SHAPE_BM) -> None:
+def presets(kind: Annotated[str, Option(metavar="|".join(ALL_KINDS))] = SHAPE_BM) -> None:
     """List every setting of training, with its value in each preset."""
-    from shapebm.training.plan import Plan, settings_of
+    from shapebm.training.plan import plan_for, settings_of
 
     settings = settings_of(kind)
-    columns = [Plan.of(name, {}, kind).settings() for name in PRESETS[kind]]
+    columns = [plan_for(kind, name, {}).settings() for name in PRESETS[kind]]
     print(f"{'':<22}" + "".join(f"{name:>8}" for name in PRESETS[kind]))
     for name, setting in settings.items():
         values = "".join(f"{str(column[name]).lower():>8}" for column in columns)
@@ -181,43 +184,3 @@ def _changes(
     if size is not None:
         changes["height"], changes["width"] = parse_size(size)
     return changes | parse_assignments(assignments)
-
-
-def _machine(device: str, threads: int | None) -> tuple[str, int]:
-    import torch
-
-    from shapebm.sampling.devices import resolve_device
-
-    resolve_device(device)  # refused now, before an earlier run makes way
-    return device, threads or torch.get_num_threads()
-
-
-def _finish(run: "Run", output: Path) -> None:
-    from shapebm.runs.runner import carry_on
-
-    with progress_bar("Training") as progress, _interruption() as stop:
-        model, standing = carry_on(
-            run, lambda status: progress(status.updates_done, run.updates), stop.is_set
-        )
-    if standing.updates_done < run.updates:
-        # A finished model that is already at the output is worth more than this one.
-        unfinished = output.with_stem(f"{output.stem}-unfinished")
-        shapebm.save_model(model, unfinished)
-        print(
-            f"shapebm: stopped after {standing.updates_done} updates; saved {unfinished}; "
-            "--resume goes on from there",
-            file=sys.stderr,
-        )
-        raise Exit(_INTERRUPTED)
-    shapebm.save_model(model, output)
-
-
-@contextmanager
-def _interruption() -> Iterator[threading.Event]:
-    """Turn Ctrl+C into a flag, so that it never lands in the middle of an update."""
-    stop = threading.Event()
-    previous = signal.signal(signal.SIGINT, lambda *_: stop.set())
-    try:
-        yield stop
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapebm.errors import ShapeBMError
+from shapebm.files.model_file import is_photo_network
 from shapebm_app.editing.opening import Opened
 from shapebm_app.ui.startup_problems import explain_failed_start
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 _GIL_SWITCH_SECONDS = 0.0005
 
 
-def run_editor(opened: Opened, device: str, seed: int | None, to_review: Path | None = None) -> int:
+def run_editor(opened: Opened, device: str, seed: int | None, to_show: Path | None = None) -> int:
+    """`to_show` is a photo network to inspect, or masks to review."""
     application = start_application()
     from PySide6.QtCore import QTimer
 
@@ -29,17 +31,19 @@ def run_editor(opened: Opened, device: str, seed: int | None, to_review: Path | 
     signal.signal(signal.SIGINT, lambda *_: window.request_close())
     signal.signal(signal.SIGTERM, lambda *_: application.exit(0))
     window.show()
-    QTimer.singleShot(0, window, partial(_begin, window, to_review))
+    QTimer.singleShot(0, window, partial(_begin, window, to_show))
     try:
         return application.exec()
     finally:
         window.shut_down()
 
 
-def _begin(window: "MainWindow", to_review: Path | None) -> None:
+def _begin(window: "MainWindow", to_show: Path | None) -> None:
     window.recovery.offer()
-    if to_review:
-        window.repair.review.start(to_review)
+    if to_show and is_photo_network(str(to_show)):
+        window.inspecting.show_network(to_show)
+    elif to_show:
+        window.repair.review.start(to_show)
 
 
 def start_application() -> "QApplication":

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
@@ -35,16 +35,7 @@ class Tiles(QWidget):
             self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def cells(self) -> list[QRectF]:
-        count, width, height = len(self.tiles), self.width(), self.height()
-
-        def tile_height(columns: int) -> float:
-            return min(width / columns / self._aspect_ratio, height / math.ceil(count / columns))
-
-        columns = max(range(1, count + 1), key=tile_height, default=1)
-        across, down = width / columns, height / max(math.ceil(count / columns), 1)
-        return [
-            QRectF(n % columns * across, n // columns * down, across, down) for n in range(count)
-        ]
+        return grid_cells(len(self.tiles), self.size(), self._aspect_ratio)
 
     def mark(self, number: int) -> None:
         self.marked = number
@@ -101,6 +92,18 @@ class WeightTiles(Tiles):
     def _draw(self, painter: QPainter, tile: Labels, frame: Frame) -> None:
         painter.fillRect(box_of(frame), QColor(self._toolbox.theme.desk))
         draw_grid_pixels(painter, tile, weight_colours(), frame)
+
+
+def grid_cells(count: int, room: QSize, aspect_ratio: float) -> list[QRectF]:
+    """In as many columns as make pictures of that shape largest."""
+    width, height = room.width(), room.height()
+
+    def tile_height(columns: int) -> float:
+        return min(width / columns / aspect_ratio, height / math.ceil(count / columns))
+
+    columns = max(range(1, count + 1), key=tile_height, default=1)
+    across, down = width / columns, height / max(math.ceil(count / columns), 1)
+    return [QRectF(n % columns * across, n // columns * down, across, down) for n in range(count)]
 
 
 def box_of(frame: Frame) -> QRectF:

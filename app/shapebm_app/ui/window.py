@@ -79,7 +79,7 @@ class MainWindow(QMainWindow):
         self.mask_bar = MaskBar(self)
         self.controls = ControlBar(self.commands, self.editor, self.toolbox, self)
         self.choices = ChoiceBar(self.commands, self.editor, self.toolbox, self)
-        self.drops = Drops(self.files, self.training, self.repair, self)
+        self.drops = Drops(self)
         self._lay_out()
         self._connect()
 
@@ -101,7 +101,8 @@ class MainWindow(QMainWindow):
         self.toolbox.set_theme(theme)
 
     def add_dock(self, dock: QDockWidget) -> None:
-        """Docks share one place, as tabs, so that the canvas keeps its room."""
+        """Docks share one place, as tabs, so that the canvas keeps its room. It starts hidden."""
+        dock.hide()
         others = [each for each in self.findChildren(QDockWidget) if each is not dock]
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
         for other in others:

@@ -1,6 +1,5 @@
 """Reading masks for the preview, in a process: parsing would hold the window's GIL for seconds."""
 
-import tempfile
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 from shapebm.data.importing import Imported, import_for_training
 from shapebm.data.shape_set import ShapeSet
 from shapebm.data.synthetic import are_written, write_figures
-from shapebm.errors import ShapeBMError
 from shapebm.files.masks import Assumption
 from shapebm.files.report import Report
 from shapebm.files.switches import Switches
 from shapebm_app import home
-from shapebm_app.workers.process import WorkerProcess
+from shapebm_app.workers.scratch_job import ScratchJob
 
 if TYPE_CHECKING:
     from shapebm_app.workers.child import Link
@@ -31,30 +29,17 @@ class ImportRequest:
     keep_parts: bool = True
 
 
-class ImportJob:
+class ImportJob(ScratchJob):
     def __init__(self, request: ImportRequest) -> None:
-        self.done = self.total = 0
-        self._scratch = tempfile.TemporaryDirectory(prefix="shapebm-", ignore_cleanup_errors=True)
-        self._shapes = Path(self._scratch.name) / "shapes.safetensors"
-        self._worker = WorkerProcess(__name__, {**asdict(request), "output": str(self._shapes)})
+        super().__init__(__name__, asdict(request))
 
     def poll(self) -> Imported | None:
         """The result once it is there. Raises if the masks were refused."""
-        for message in self._worker.messages():
-            if message["kind"] == "progress":
-                self.done, self.total = message["done"], message["total"]
-            elif message["kind"] == "error":
-                raise ShapeBMError(message["text"])
-            elif message["kind"] == "result":
-                assumed = Counter({Assumption[name]: n for name, n in message["assumed"].items()})
-                report = Report(**message["report"], assumptions=assumed)
-                shapes = ShapeSet.load(self._shapes)
-                return Imported(shapes, message["names"], message["classes"], report)
-        return None
-
-    def close(self) -> None:
-        self._worker.close()
-        self._scratch.cleanup()
+        if not (message := self.result()):
+            return None
+        assumed = Counter({Assumption[name]: n for name, n in message["assumed"].items()})
+        report = Report(**message["report"], assumptions=assumed)
+        return Imported(ShapeSet.load(self.output), message["names"], message["classes"], report)
 
 
 def work(

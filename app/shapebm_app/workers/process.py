@@ -5,6 +5,7 @@ child's input asks it to stop; that also happens if this process dies, so no chi
 """
 
 import json
+import os
 import queue
 import signal
 import subprocess
@@ -23,6 +24,7 @@ _CHILD = "shapebm_app.workers.child"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _ENDINGS = ("result", "error")
 _KILLED = -9
+_MOST_USEFUL_THREADS = 4
 
 
 class WorkerProcess:
@@ -85,3 +87,12 @@ class WorkerProcess:
         self._errors.seek(max(self._errors.seek(0, 2) - 2000, 0))
         lines = self._errors.read().decode(errors="replace").strip().splitlines()
         return f"the worker crashed ({lines[-1] if lines else f'status {status}'})"
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spare_cores() -> int:
+    """A worker's usual share, which leaves one for the editor."""
+    return min(max(cores() - 1, 1), _MOST_USEFUL_THREADS)

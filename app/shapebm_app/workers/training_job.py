@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.model_file import load_model
+from shapebm.files.model_file import SUFFIX, load_model
+from shapebm.recognition.network_file import save_photo_network
 from shapebm.runs.checkpoint import Standing
-from shapebm.runs.folder import Run
-from shapebm_app import library
+from shapebm.runs.folder import AnyRun, PhotoRun, Run, open_run
+from shapebm_app import home, library
 from shapebm_app.workers.process import Message, WorkerProcess
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class State(Enum):
 class TrainingJob:
     """Stopping ends the process at a checkpoint, and resuming starts another from there."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: AnyRun) -> None:
         self.run = run
         self.standing: Standing | None = None
         self.updates_done = 0
@@ -87,7 +88,7 @@ class TrainingJob:
         """A lasting copy of the newest checkpoint, since documents will refer to it."""
         model = load_model(self.run.checkpoint)
         done = model.card.recipe.get("updates_done")
-        is_final = self.run.only_sticks or done == self.run.updates
+        is_final = (isinstance(self.run, Run) and self.run.only_sticks) or done == self.run.updates
         return library.shelve(model, self.run.name if is_final else f"{self.run.name} at {done}")
 
     def _take(self, message: Message) -> str | None:
@@ -97,7 +98,8 @@ class TrainingJob:
             if message["is_saved"]:
                 self._read_checkpoint()
             self.updates_done, self.activity = message["done"], message["activity"]
-            self._pace.append((time.monotonic(), self.updates_done))
+            if self.standing:
+                self._pace.append((time.monotonic(), self.updates_done))
             return None
         self.close()
         self._read_checkpoint()
@@ -105,6 +107,8 @@ class TrainingJob:
             self.state, self.problem = State.FAILED, message["text"]
             kept = f" Its checkpoint at update {self.updates_done:,} is safe." * bool(self.standing)
             return f"Training {self.run.name} failed: {self.problem}.{kept}"
+        if self.state is State.FINISHED and isinstance(self.run, PhotoRun):
+            return f"{self.run.name} is trained, and kept in {home.networks()}. Inspect shows it."
         if self.state is State.FINISHED:
             return f"{self.run.name} is trained. Use in Editor lets it complete your drawing."
         return None
@@ -122,17 +126,25 @@ class TrainingJob:
 
 def work(link: "Link", folder: str) -> dict[str, Any]:
     """In the child."""
-    from shapebm.runs.runner import carry_on
+    from shapebm.runs.runner import carry_on, carry_on_photos
 
-    run = Run.open(Path(folder))
+    run = open_run(Path(folder))
 
     def tell(status: "Status") -> None:
-        link.has_unsaved_work = True
         saved = status.is_saved
+        link.has_unsaved_work |= saved
         link.progress(
             status.updates_done, run.updates, saved, activity=status.activity, is_saved=saved
         )
 
+    if isinstance(run, PhotoRun):
+        network, standing = carry_on_photos(run, tell, link.stop.is_set)
+        if standing.updates_done == run.updates:
+            path = library.numbered_place(
+                home.networks(), run.name, SUFFIX, lambda p: not p.exists()
+            )
+            save_photo_network(network, path)
+        return {}
     model, standing = carry_on(run, tell, link.stop.is_set)
     if standing.updates_done == run.updates:
         library.shelve(model, run.name)

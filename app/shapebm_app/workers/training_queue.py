@@ -6,12 +6,12 @@ from pathlib import Path
 
 from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
-from shapebm.runs.folder import SUFFIX, Run, delete_run, is_run
+from shapebm.runs.folder import SUFFIX, AnyRun, PhotoRun, delete_run, is_run, open_run
 from shapebm_app import home, library
 from shapebm_app.workers.training_job import State, TrainingJob
 
 
-def create_run(wanted: Run, shapes: ShapeSet) -> Run:
+def create_run(wanted: AnyRun, shapes: ShapeSet | None = None) -> AnyRun:
     """Among the user's runs, under its name or a numbered one. It may take a while."""
 
     def claim(folder: Path) -> bool:
@@ -26,7 +26,11 @@ def create_run(wanted: Run, shapes: ShapeSet) -> Run:
     folder = library.numbered_place(home.runs(), wanted.name, SUFFIX, claim)
     run = replace(wanted, folder=folder, name=folder.stem)
     try:
-        run.create(shapes)
+        if isinstance(run, PhotoRun):
+            run.create()
+        else:
+            assert shapes is not None
+            run.create(shapes)
     except ShapeBMError:
         with suppress(ShapeBMError):
             delete_run(folder)
@@ -50,12 +54,12 @@ class TrainingQueue:
         folders = filter(is_run, home.runs().glob(f"*{SUFFIX}"))
         for folder in sorted(folders, key=lambda folder: folder.stat().st_mtime):
             try:
-                self.add(Run.open(folder))
+                self.add(open_run(folder))
             except ShapeBMError as error:
                 problems.append(str(error))
         return problems
 
-    def add(self, run: Run) -> TrainingJob:
+    def add(self, run: AnyRun) -> TrainingJob:
         """A run that is known already keeps its job."""
         for job in self.jobs:
             if job.run.folder.resolve() == run.folder.resolve():

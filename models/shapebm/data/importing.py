@@ -9,11 +9,10 @@ import numpy as np
 
 from shapebm.arrays import Labels
 from shapebm.data.shape_set import ShapeSet
-from shapebm.errors import ShapeBMError
 from shapebm.files.datasets import MaskReader
 from shapebm.files.masks import Assumption
 from shapebm.files.report import Report
-from shapebm.files.selection import ALL, Selection
+from shapebm.files.selection import Selection
 from shapebm.files.switches import Switches
 from shapebm.parts import ONE_PART, Part, named_parts, numbered_parts
 from shapebm.progress import Progress, no_progress
@@ -49,11 +48,10 @@ def import_for_training(
 
     With `keep_parts`, merged parts stay apart, as do the labels of a set of part maps.
     """
-    if split in ("test", ALL):
-        raise ShapeBMError("training never reads the test split")
+    selection = Selection.for_training(split, classes)
 
     def read(parts: tuple[Part, ...]) -> Imported:
-        reader = MaskReader(sources, Selection([split, "val"], classes), switches)
+        reader = MaskReader(sources, selection, switches)
         return import_shapes(reader, size, pad, progress, "val" if split != "val" else "", parts)
 
     if keep_parts and switches and switches.parts:

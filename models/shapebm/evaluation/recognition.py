@@ -25,6 +25,12 @@ class Accuracy(NamedTuple):
     overall: float
     per_class: float  # the mean of each class's own
 
+    @classmethod
+    def of(cls, guesses: NDArray[Any], classes: NDArray[Any]) -> Self:
+        is_right = guesses == classes
+        each = [is_right[classes == name].mean() for name in np.unique(classes)]
+        return cls(float(is_right.mean()), float(np.mean(each)))
+
 
 class Classifier:
     """scikit-learn's `LinearSVC`, with the C that gets most of `validation` right."""
@@ -39,9 +45,7 @@ class Classifier:
         self._svm = fitted[best]
 
     def accuracy(self, examples: Examples) -> Accuracy:
-        is_right = self._svm.predict(examples.features) == examples.classes
-        each = [is_right[examples.classes == name].mean() for name in np.unique(examples.classes)]
-        return Accuracy(float(is_right.mean()), float(np.mean(each)))
+        return Accuracy.of(self._svm.predict(examples.features), examples.classes)
 
 
 def few_of_each(

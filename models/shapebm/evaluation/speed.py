@@ -2,8 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +18,7 @@ from shapebm.sampling.annealing import Annealing, restart
 from shapebm.sampling.backends import Backend, default_backend
 from shapebm.sampling.chains import ChainState
 from shapebm.sampling.conditionals import draw_pixels, with_background
+from shapebm.sampling.devices import torch_threads
 from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.reference import ReferenceSampler
 
@@ -89,7 +89,7 @@ def benchmark(
     if model.kind == FACTOR_ANALYSIS:
         raise ShapeBMError("the benchmark times Gibbs sampling, which factor analysis does not use")
     rng = np.random.default_rng(seed)
-    with _one_torch_thread():
+    with torch_threads(1):
         backend = default_backend(model, device)
         where = backend.machine.device
         on_gpu = where.type == "cuda"
@@ -130,13 +130,3 @@ def _sweeps_per_second(run: Callable[[int], object], seconds: float) -> float:
         run(_SWEEPS_PER_CALL)
         sweeps, elapsed = sweeps + _SWEEPS_PER_CALL, time.perf_counter() - start
     return sweeps / elapsed
-
-
-@contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import shapebm_resources
 from shapebm.errors import ShapeBMError
-from shapebm.files.tensor_file import Tensors, open_tensors, write_tensors
+from shapebm.files.tensor_file import Tensors, open_tensors, stored_format, write_tensors
 from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, KINDS
@@ -20,6 +20,7 @@ from shapebm.sticks.weights import StickWeights, weight_shapes
 FORMAT = "shapebm-model"
 VERSION = 3
 SUFFIX = ".safetensors"
+NETWORK_FORMAT = "shapebm-photo-network"
 
 _STICKS = "sticks"
 
@@ -36,8 +37,15 @@ def load_model(source: str | PathLike[str]) -> Model:
         raise ShapeBMError(
             f"{source} is neither a model file nor a bundled model ({', '.join(bundled)})"
         )
+    if stored_format(path) == NETWORK_FORMAT:
+        raise ShapeBMError(f"{source} is a photo network, which draws no shapes")
     with open_tensors(path, FORMAT, VERSION, "model") as file:
         return model_in(file)
+
+
+def is_photo_network(source: str) -> bool:
+    """Rather than a model of shapes, or anything else."""
+    return source not in bundled_models() and stored_format(Path(source)) == NETWORK_FORMAT
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:

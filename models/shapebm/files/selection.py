@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Self
 
 from shapebm.errors import ShapeBMError
 from shapebm.files.readers.matlab import caltech_split
@@ -23,6 +24,17 @@ class Selection:
         self._splits = SPLITS if ALL in splits else splits
         self._needed_split = None if ALL in splits else splits[0]
         self._classes = [classes] if isinstance(classes, str) else list(classes)
+
+    @classmethod
+    def for_training(cls, split: str, classes: Collection[str]) -> Self:
+        """Any val split comes along."""
+        if split in ("test", ALL):
+            raise ShapeBMError("training never reads the test split")
+        return cls([split, "val"], classes)
+
+    @property
+    def takes_all(self) -> bool:
+        return self._needed_split is None
 
     def has_split(self, split: str | None, source_has_splits: bool) -> bool:
         # Loose files beside split folders are not held out, so they count as training data.

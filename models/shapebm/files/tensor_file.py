@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from shapebm.errors import ShapeBMError
+from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.files.atomic import write_atomically
 from shapebm.files.versions import check_format
 
@@ -31,6 +31,15 @@ def write_tensors(
     write_atomically(path, safetensors.numpy.save(contiguous, {_KEY: json.dumps(header)}))
 
 
+def stored_format(path: Path) -> object:
+    """The name of a file's format; None if it has none that can be read."""
+    failures = safetensors.SafetensorError, OSError, *MALFORMED
+    if path.is_file():
+        with suppress(*failures), safetensors.safe_open(path, framework="numpy") as file:
+            return json.loads(file.metadata()[_KEY])["format"]
+    return None
+
+
 @contextmanager
 def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[Tensors]:
     """Anything that is missing or malformed within the block is refused as damage."""
@@ -43,7 +52,7 @@ def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[Tens
             yield Tensors(header, file.get_tensor)
     except (ShapeBMError, OSError) as error:
         raise ShapeBMError(f"cannot open {path}: {error}") from error
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+    except (safetensors.SafetensorError, *MALFORMED) as error:
         raise ShapeBMError(f"cannot open {path}: {_diagnosis(path, error, what)}") from error
 
 

@@ -8,8 +8,16 @@ from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
 from shapebm.files import model_file
 from shapebm.machines.kinds import BBP_RBM
-from shapebm.model import Model
-from shapebm.runs.folder import SUFFIX, Run, check_vacant, delete_run, is_run, locked
+from shapebm.runs.folder import (
+    SUFFIX,
+    AnyRun,
+    Run,
+    check_vacant,
+    delete_run,
+    is_run,
+    locked,
+    open_run,
+)
 from shapebm.training.plan import typed
 
 _log = logging.getLogger(__name__)
@@ -25,13 +33,13 @@ def run_to_resume(
     preset: str | None,
     changes: Mapping[str, object],
     seed: int | None,
-) -> Run | None:
+) -> AnyRun | None:
     """None if there is none yet. Whatever is asked for must be as that run has it."""
     folder = folder_for(output)
     if not is_run(folder):
         _log.warning("there is no run to resume in %s, so one starts", folder)
         return None
-    run = Run.open(folder)
+    run = open_run(folder)
     plan = run.plan
     stored = {"kind": plan.kind, "preset": plan.preset, "seed": run.seed, **plan.settings()}
     asked = {"kind": kind, "preset": preset, "seed": seed, **typed(changes, kind or plan.kind)}
@@ -52,17 +60,16 @@ def check_same_shapes(run: Run, stored: ShapeSet, read: ShapeSet) -> None:
         )
 
 
-def start_afresh(run: Run, shapes: ShapeSet, given: Model | None) -> None:
-    """A finished run in its place is replaced. An unfinished one moves aside."""
-    if is_run(run.folder):
-        _make_way(run.folder)
-    check_vacant(run.folder)
-    run.create(shapes, given)
+def clear_place(folder: Path) -> None:
+    """For a new run. A finished one there is replaced, and an unfinished one moves aside."""
+    if is_run(folder):
+        _make_way(folder)
+    check_vacant(folder)
 
 
 def _make_way(folder: Path) -> None:
     try:
-        is_finished = Run.open(folder).is_finished()
+        is_finished = open_run(folder).is_finished()
     except ShapeBMError:
         is_finished = False
     if is_finished:

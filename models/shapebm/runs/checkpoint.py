@@ -1,19 +1,23 @@
-"""A model file that also holds all that its run needs to go on. See docs/formats.md."""
+"""The file of a model, or a network, that also holds all that its run needs to go on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
 from shapebm.arrays import Labels
 from shapebm.files import model_file
-from shapebm.files.tensor_file import Tensors, open_tensors, write_tensors
+from shapebm.files.tensor_file import Tensors, open_tensors, stored_format, write_tensors
 from shapebm.files.versions import check_format
 from shapebm.model import Model
+from shapebm.recognition import network_file
+from shapebm.recognition.network import PhotoNetwork
 from shapebm.runs.curves import Point
+
+Trained = TypeVar("Trained", Model, PhotoNetwork)
 
 FORMAT = "shapebm-checkpoint"
 VERSION = 1
@@ -32,9 +36,13 @@ class Standing:
 
 
 def save_checkpoint(
-    path: Path, model: Model, standing: Standing, state: Mapping[str, NDArray[Any]]
+    path: Path, trained: Model | PhotoNetwork, standing: Standing, state: Mapping[str, NDArray[Any]]
 ) -> None:
-    header, arrays = model_file.contents(model)
+    header, arrays = (
+        model_file.contents(trained)
+        if isinstance(trained, Model)
+        else network_file.contents(trained)
+    )
     header[_KEY] = {
         "format": FORMAT,
         "version": VERSION,
@@ -47,10 +55,12 @@ def save_checkpoint(
     write_tensors(path, header, {**arrays, "samples": standing.samples})
 
 
-def load_checkpoint(path: Path) -> tuple[Model, Standing, dict[str, NDArray[Any]]]:
+def load_checkpoint(
+    path: Path, trained_in: Callable[[Tensors], Trained]
+) -> tuple[Trained, Standing, dict[str, NDArray[Any]]]:
     with _opened(path) as file:
         state = {name: file.read(f"state.{name}") for name in file.header[_KEY]["state"]}
-        return model_file.model_in(file), _standing(file), state
+        return trained_in(file), _standing(file), state
 
 
 def load_standing(path: Path) -> Standing:
@@ -61,7 +71,8 @@ def load_standing(path: Path) -> Standing:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Tensors]:
-    with open_tensors(path, model_file.FORMAT, model_file.VERSION, "checkpoint") as file:
+    outer = network_file if stored_format(path) == network_file.FORMAT else model_file
+    with open_tensors(path, outer.FORMAT, outer.VERSION, "checkpoint") as file:
         check_format(file.header.get(_KEY), FORMAT, VERSION)
         yield file
 

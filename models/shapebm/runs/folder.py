@@ -1,4 +1,4 @@
-"""The folder of a run: its plan, its shapes and its checkpoints. See docs/formats.md."""
+"""The folder of a run: its plan, its data and its checkpoints. See docs/formats.md."""
 
 import json
 import shutil
@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import filelock
 
 from shapebm.data.shape_set import ShapeSet
-from shapebm.errors import ShapeBMError
+from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.files.atomic import remove_leftovers, write_atomically
 from shapebm.files.model_file import load_model, save_model
 from shapebm.files.sources import RUN_FILE
@@ -20,73 +20,34 @@ from shapebm.machines.kinds import SHAPE_BM
 from shapebm.model import Card, Model
 from shapebm.runs.checkpoint import Standing, load_standing
 from shapebm.runs.series import Series
-from shapebm.training.plan import Plan
+from shapebm.training.plan import PhotoPlan, Plan
 
-FORMAT = "shapebm-run"
-VERSION = 2
+AnyPlan = TypeVar("AnyPlan", Plan, PhotoPlan)
+
+FORMAT, VERSION = "shapebm-run", 2
+PHOTO_FORMAT, PHOTO_VERSION = "shapebm-photo-run", 1
 SUFFIX = ".run"
 
-_SHAPES, _GIVEN = "shapes.safetensors", "given.safetensors"
+_SHAPES, _GIVEN, _PHOTOS = "shapes.safetensors", "given.safetensors", "photos.safetensors"
 _CHECKPOINT, _SERIES, _CURVES, _LOCK = "checkpoint.safetensors", "series", "curves.csv", ".lock"
+_SHARED = {"name": str, "seed": int, "credit": str, "device": str, "threads": int}
 
 
 @dataclass(frozen=True)
-class Run:
+class _AnyRun(Generic[AnyPlan]):
     """Everything that decides the weights that a run ends with, apart from the machine it is on."""
 
     folder: Path
     name: str
-    plan: Plan
+    plan: AnyPlan
     seed: int
     credit: str = ""
     device: str = "auto"
     threads: int = 1
-    only_sticks: bool = False  # whether a given model merely gains a stick field
-
-    @classmethod
-    def open(cls, folder: Path) -> Self:
-        try:
-            stored = json.loads((folder / RUN_FILE).read_bytes())
-            check_format(stored, FORMAT, VERSION)
-            return cls(
-                folder,
-                str(stored["name"]),
-                Plan.of(stored["preset"], stored["settings"], stored.get("kind", SHAPE_BM)),
-                int(stored["seed"]),
-                str(stored["credit"]),
-                str(stored["device"]),
-                int(stored["threads"]),
-                bool(stored["only_sticks"]),
-            )
-        except (ShapeBMError, OSError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise ShapeBMError(f"cannot open the run {folder}: {cause}") from error
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise ShapeBMError(f"cannot open the run {folder}: {RUN_FILE} is damaged") from error
-
-    def create(self, shapes: ShapeSet, given: Model | None = None) -> None:
-        """The run's own file comes last, so a folder that has it is complete."""
-        shapes.save(self.folder / _SHAPES)
-        if given:
-            save_model(given, self.folder / _GIVEN)
-        stored = {
-            "format": FORMAT,
-            "version": VERSION,
-            "name": self.name,
-            "kind": self.plan.kind,
-            "preset": self.plan.preset,
-            "settings": self.plan.settings(),
-            "seed": self.seed,
-            "credit": self.credit,
-            "device": self.device,
-            "threads": self.threads,
-            "only_sticks": self.only_sticks,
-        }
-        write_atomically(self.folder / RUN_FILE, json.dumps(stored, indent=2).encode())
 
     @property
     def updates(self) -> int:
-        return (self.plan.stick_recipe if self.only_sticks else self.plan.recipe).updates
+        return self.plan.recipe.updates
 
     @property
     def card(self) -> Card:
@@ -94,12 +55,59 @@ class Run:
 
     @property
     def checkpoint(self) -> Path:
-        """The newest, which is also a model file."""
+        """The newest, which is also the file of a model or a network."""
         return self.folder / _CHECKPOINT
 
     @property
     def curves(self) -> Path:
         return self.folder / _CURVES
+
+    def standing(self) -> Standing | None:
+        """None before the first checkpoint."""
+        return load_standing(self.checkpoint) if self.checkpoint.exists() else None
+
+    def is_finished(self) -> bool:
+        standing = self.standing()
+        return standing is not None and standing.updates_done == self.updates
+
+    def _write(self, name: str, version: int, **own: object) -> None:
+        stored = {
+            "format": name,
+            "version": version,
+            **{key: getattr(self, key) for key in _SHARED},
+            "kind": self.plan.kind,
+            "preset": self.plan.preset,
+            "settings": self.plan.settings(),
+            **own,
+        }
+        write_atomically(self.folder / RUN_FILE, json.dumps(stored, indent=2).encode())
+
+
+@dataclass(frozen=True)
+class Run(_AnyRun[Plan]):
+    """Of a model of shapes."""
+
+    only_sticks: bool = False  # whether a given model merely gains a stick field
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        with _reading(folder) as stored:
+            check_format(stored, FORMAT, VERSION)
+            plan = Plan.of(stored["preset"], stored["settings"], stored.get("kind", SHAPE_BM))
+            return cls(
+                folder, plan=plan, only_sticks=bool(stored["only_sticks"]), **_shared(stored)
+            )
+
+    def create(self, shapes: ShapeSet, given: Model | None = None) -> None:
+        """The run's own file comes last, so a folder that has it is complete."""
+        shapes.save(self.folder / _SHAPES)
+        if given:
+            save_model(given, self.folder / _GIVEN)
+        self._write(FORMAT, VERSION, only_sticks=self.only_sticks)
+
+    @property
+    def updates(self) -> int:
+        return (self.plan.stick_recipe if self.only_sticks else self.plan.recipe).updates
 
     @property
     def series(self) -> Series:
@@ -111,13 +119,60 @@ class Run:
     def given(self) -> Model | None:
         return load_model(self.folder / _GIVEN) if self.only_sticks else None
 
-    def standing(self) -> Standing | None:
-        """None before the first checkpoint."""
-        return load_standing(self.checkpoint) if self.checkpoint.exists() else None
 
-    def is_finished(self) -> bool:
-        standing = self.standing()
-        return standing is not None and standing.updates_done == self.updates
+@dataclass(frozen=True)
+class PhotoRun(_AnyRun[PhotoPlan]):
+    """Of a photo network. Its first step is to describe its photos, which it then keeps."""
+
+    sources: tuple[Path, ...] = ()
+    classes: tuple[str, ...] = ()  # those that were chosen, if not all
+    split: str = "train"
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        with _reading(folder) as stored:
+            check_format(stored, PHOTO_FORMAT, PHOTO_VERSION)
+            return cls(
+                folder,
+                plan=PhotoPlan.of(stored["preset"], stored["settings"]),
+                sources=tuple(map(Path, stored["sources"])),
+                classes=tuple(map(str, stored["classes"])),
+                split=str(stored["split"]),
+                **_shared(stored),
+            )
+
+    def create(self) -> None:
+        sources = [str(source.absolute()) for source in self.sources]
+        own = {"sources": sources, "classes": self.classes, "split": self.split}
+        self._write(PHOTO_FORMAT, PHOTO_VERSION, **own)
+
+    @property
+    def photos(self) -> Path:
+        return self.folder / _PHOTOS
+
+
+AnyRun: TypeAlias = Run | PhotoRun
+
+
+def open_run(folder: Path) -> AnyRun:
+    with _reading(folder) as stored:
+        is_of_photos = stored.get("format") == PHOTO_FORMAT
+    return PhotoRun.open(folder) if is_of_photos else Run.open(folder)
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[dict[str, Any]]:
+    try:
+        yield json.loads((folder / RUN_FILE).read_bytes())
+    except (ShapeBMError, OSError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ShapeBMError(f"cannot open the run {folder}: {cause}") from error
+    except MALFORMED as error:
+        raise ShapeBMError(f"cannot open the run {folder}: {RUN_FILE} is damaged") from error
+
+
+def _shared(stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: kind(stored[key]) for key, kind in _SHARED.items()}
 
 
 def is_run(folder: Path) -> bool:
@@ -127,7 +182,7 @@ def is_run(folder: Path) -> bool:
 def check_vacant(folder: Path) -> None:
     """Refuse a place that holds anything but what a run that was never quite made leaves."""
     names = {path.name for path in folder.glob("[!.]*")}
-    if folder.is_file() or names - {_SHAPES, _GIVEN}:
+    if folder.is_file() or names - {_SHAPES, _GIVEN, _PHOTOS}:
         raise ShapeBMError(f"{folder} is in the way of the run's checkpoints; move it")
 
 
@@ -148,7 +203,7 @@ def delete_run(folder: Path) -> None:
     """Only the run's own files: whatever a user has put beside them stays."""
     with locked(folder):
         try:
-            for name in RUN_FILE, _SHAPES, _GIVEN, _CHECKPOINT, _CURVES:
+            for name in RUN_FILE, _SHAPES, _GIVEN, _PHOTOS, _CHECKPOINT, _CURVES:
                 (folder / name).unlink(missing_ok=True)
         except OSError as error:
             raise ShapeBMError(f"cannot delete {folder}: {error.strerror}") from error

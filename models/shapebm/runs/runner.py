@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Generic
 
 import numpy as np
 import torch
@@ -12,11 +13,13 @@ import torch
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import remove_leftovers, write_atomically
 from shapebm.model import Model
-from shapebm.runs.checkpoint import Standing, load_checkpoint, save_checkpoint
+from shapebm.recognition.network import PhotoNetwork
+from shapebm.runs.checkpoint import Standing, Trained, load_checkpoint, save_checkpoint
+from shapebm.runs.course import Course
 from shapebm.runs.curves import as_csv
-from shapebm.runs.folder import Run, locked
-from shapebm.runs.monitor import Monitor
-from shapebm.training.whole import Training
+from shapebm.runs.folder import AnyRun, PhotoRun, Run, locked
+from shapebm.runs.shape_course import ShapeCourse
+from shapebm.sampling.devices import torch_threads
 
 CHECKPOINT_SECONDS = 10.0
 
@@ -36,72 +39,82 @@ def carry_on(
     run: Run, tell: Callable[[Status], object], should_stop: Callable[[], bool]
 ) -> tuple[Model, Standing]:
     """Until the run ends or `should_stop`. After any failure, the last checkpoint still stands."""
-    with locked(run.folder), _thread_budget(run.threads), _explaining_lack_of_memory():
-        remove_leftovers(run.folder)
-        return _Runner(run, tell).carry_on(should_stop)
+    with _in_charge_of(run):
+        return _Runner(run, ShapeCourse(run), tell).carry_on(should_stop)
 
 
-class _Runner:
-    def __init__(self, run: Run, tell: Callable[[Status], object]) -> None:
+def carry_on_photos(
+    run: PhotoRun, tell: Callable[[Status], object], should_stop: Callable[[], bool]
+) -> tuple[PhotoNetwork, Standing]:
+    """Likewise. Until the first status that `is_saved`, it can only be stopped by force."""
+    from shapebm.runs.photo_course import PhotoCourse
+
+    def describing(done: int, total: int) -> None:
+        step = f"Describing photo {done:,} of {total:,}" if done else "Learning the codebooks"
+        tell(Status(0, step, is_saved=False))
+
+    with _in_charge_of(run):
+        return _Runner(run, PhotoCourse(run, describing), tell).carry_on(should_stop)
+
+
+class _Runner(Generic[Trained]):
+    def __init__(self, run: AnyRun, course: Course[Trained], tell: Callable[[Status], object]):
         self._run, self._tell = run, tell
-        shapes = run.shapes()
-        learned, held_out = shapes.select(~shapes.is_held_out), shapes.select(shapes.is_held_out)
-        self._training = Training(learned, run.plan, run.card, run.device, run.given())
-        self._monitor = Monitor(learned, held_out, run.device)
-        self._standing = Standing(0, 0.0, (), np.zeros((0, *shapes.size), np.uint8))
+        self._course: Course[Trained] = course
+        self._standing: Standing = Standing(0, 0.0, (), np.zeros((0, 1, 1), np.uint8))
         if run.checkpoint.exists():
             self._restore()
         self._began = time.monotonic() - self._standing.seconds
         self._next_save = time.monotonic() + CHECKPOINT_SECONDS
 
-    def carry_on(self, should_stop: Callable[[], bool]) -> tuple[Model, Standing]:
-        training = self._training
-        between = int(np.clip(math.ceil(training.updates / _POINTS), *_UPDATES_BETWEEN_POINTS))
+    def carry_on(self, should_stop: Callable[[], bool]) -> tuple[Trained, Standing]:
+        course, updates = self._course, self._run.updates
+        between = int(np.clip(math.ceil(updates / _POINTS), *_UPDATES_BETWEEN_POINTS))
         if not self._standing.points:
             self._save(measure=True)
-        self._tell(Status(training.updates_done, training.activity, is_saved=True))
-        for done in training.run():
-            stops, measure = should_stop(), done % between == 0 or done == training.updates
-            if is_saved := measure or stops or time.monotonic() >= self._next_save:
+        self._tell(Status(course.updates_done, activity := course.activity, is_saved=True))
+        for done in course.run():
+            stops, measure = should_stop(), done % between == 0 or done == updates
+            is_due = course.activity != activity or time.monotonic() >= self._next_save
+            if is_saved := measure or stops or is_due:
                 self._save(measure)
-            self._tell(Status(done, training.activity, is_saved))
+            self._tell(Status(done, activity := course.activity, is_saved))
             if stops:
                 break
-        return training.model(), self._standing
+        return course.trained(), self._standing
 
     def _restore(self) -> None:
-        model, self._standing, state = load_checkpoint(self._run.checkpoint)
+        course, path = self._course, self._run.checkpoint
+        trained, self._standing, state = load_checkpoint(path, course.trained_in)
         try:
-            self._training.restore(model, state)
+            course.restore(trained, state)
         except (KeyError, ValueError, RuntimeError) as error:
             if _is_lack_of_memory(error):
                 raise
-            raise ShapeBMError(f"{self._run.checkpoint} does not fit its run's settings") from error
+            raise ShapeBMError(f"{path} does not fit its run's settings") from error
 
     def _save(self, measure: bool) -> None:
         """The checkpoint comes last: what was written before a crash is simply written again."""
-        run, model, done = self._run, self._training.model(), self._training.updates_done
-        seconds = time.monotonic() - self._began
-        standing = replace(self._standing, updates_done=done, seconds=seconds)
+        run, course, seconds = self._run, self._course, time.monotonic() - self._began
+        trained = course.trained()
+        standing: Standing = replace(
+            self._standing, updates_done=course.updates_done, seconds=seconds
+        )
         if measure:
-            point, samples = self._monitor.look(model, done, seconds)
+            point, samples = course.measure(trained, seconds)
             standing = replace(standing, points=(*standing.points, point), samples=samples)
-            run.series.add(done, model)
             write_atomically(run.curves, as_csv([(run.name, standing.points)]))
         started = time.monotonic()
-        save_checkpoint(run.checkpoint, model, standing, self._training.state())
+        save_checkpoint(run.checkpoint, trained, standing, course.state())
         self._standing, ended = standing, time.monotonic()
         self._next_save = ended + max(CHECKPOINT_SECONDS, _WORK_FOR_EACH_SAVE * (ended - started))
 
 
 @contextmanager
-def _thread_budget(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
+def _in_charge_of(run: AnyRun) -> Iterator[None]:
+    with locked(run.folder), torch_threads(run.threads), _explaining_lack_of_memory():
+        remove_leftovers(run.folder)
         yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager

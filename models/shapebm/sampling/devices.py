@@ -2,7 +2,8 @@
 
 import shutil
 import subprocess
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import torch
@@ -32,6 +33,16 @@ def resolve_device(name: str) -> tuple[torch.device, list[str]]:
     else:
         problem = f"the NVIDIA driver is missing, or too old for CUDA {torch.version.cuda}"
     return torch.device("cpu"), [f"Using the CPU, as torch cannot use the NVIDIA card: {problem}."]
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def has_nvidia_card() -> bool:

@@ -8,13 +8,21 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from shapebm.data.shape_set import ShapeSet
+from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
-from shapebm.training.gradient import Activities, centred_biases, likelihood_gradient
+from shapebm.training.gradient import (
+    Activities,
+    centred_biases,
+    likelihood_gradient,
+    sparsity_slopes,
+)
 from shapebm.training.recipe import BbpRecipe, RbmRecipe, SparseRecipe
 from shapebm.training.selecting import EveryUnit, Selector
 from shapebm.training.stage import FIRST_WEIGHT_SCALE, Ascent, Batches, Stage
 from shapebm.training.state import Piece, State, restore_pieces, state_of
+
+_SINGLE_TASK = "all shapes"
 
 
 class Contrastive(Stage):
@@ -31,8 +39,11 @@ class Contrastive(Stage):
     ) -> None:
         self._machine, self._recipe, self._rng = machine, recipe, rng
         self.selector = (
-            Selector(shapes, machine, recipe, rng) if isinstance(recipe, BbpRecipe) else EveryUnit()
+            Selector(shapes.classes, machine.hidden_bias, recipe, rng)
+            if isinstance(recipe, BbpRecipe)
+            else EveryUnit()
         )
+        self._shapes = shapes
         self._batches = Batches(shapes, machine, recipe, rng)
         self._updates_a_pass = math.ceil(len(shapes) / (recipe.batch or len(shapes)))
         self._order = torch.arange(len(shapes))
@@ -78,6 +89,16 @@ class Contrastive(Stage):
                 gradient[name] += term
         return gradient
 
+    def priors(self) -> ClassPriors | None:
+        if (pi := self.selector.pi()) is None:
+            return None
+        assert isinstance(self._recipe, BbpRecipe)
+        shapes, multi_task = self._shapes, self._recipe.multi_task
+        names = shapes.class_names if multi_task else (_SINGLE_TASK,)
+        classes = shapes.classes * multi_task
+        means = np.stack([shapes.select(classes == row).mean_shape() for row in range(len(names))])
+        return ClassPriors(names, tuple(np.bincount(classes).tolist()), pi, means)
+
     def state(self) -> State:
         return state_of(self._pieces())
 
@@ -120,8 +141,7 @@ def sparsity_gradient(pixels: Tensor, active: Tensor, recipe: SparseRecipe) -> d
     They move only the biases, which under Adam the filters would simply outrun.
     pixels: [n, parts, height, width]; active: [n, hidden_units].
     """
-    gap = recipe.sparsity_target - active.mean(dim=0)
-    slopes = 2 * recipe.sparsity_cost * gap * active * (1 - active) / len(active)
+    slopes = sparsity_slopes(active, recipe.sparsity_target, recipe.sparsity_cost)
     return {"filters": torch.tensordot(slopes.T, pixels, dims=1), "hidden_bias": slopes.sum(dim=0)}
 
 

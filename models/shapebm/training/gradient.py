@@ -60,6 +60,12 @@ def weighted_statistics(geometry: Geometry, cases: Activities, shares: Tensor) -
     }
 
 
+def sparsity_slopes(active: Tensor, target: float, cost: float) -> Tensor:
+    """Of minus the cost of each unit's squared gap to `target`, by each case's input to it."""
+    gap = target - active.mean(dim=0)
+    return 2 * cost * gap * active * (1 - active) / len(active)
+
+
 @contextmanager
 def centred_biases(machine: ShapeBM, offsets: Activities) -> Iterator[None]:
     """Within this, the machine's biases are those of units measured from `offsets`.

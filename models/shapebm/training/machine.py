@@ -18,7 +18,6 @@ from shapebm.training.joint import Joint
 from shapebm.training.layerwise import FirstLayer, SecondLayer
 from shapebm.training.plan import Plan
 from shapebm.training.recipe import MachineRecipe, RbmRecipe, Recipe
-from shapebm.training.selecting import EveryUnit
 from shapebm.training.stage import Batches, Stage
 from shapebm.training.state import Piece, State, restore_pieces, state_of
 
@@ -32,7 +31,7 @@ class MachineTrainer:
     def __init__(self, shapes: ShapeSet, plan: Plan, card: Card, device: str = "auto") -> None:
         self.updates_done = 0
         self.recipe = recipe = plan.recipe
-        self._kind, self._selector = plan.kind, EveryUnit()
+        self._kind = plan.kind
         self._rng = rng = np.random.default_rng(card.seed)
         self._untrained = untrained_model(shapes, plan, card)
         self._stages: dict[str, tuple[Stage, int]]
@@ -43,7 +42,7 @@ class MachineTrainer:
             self._stages = _deep_stages(backend, shapes, recipe, rng)
         elif isinstance(recipe, RbmRecipe):
             stage = Contrastive(machine, shapes, recipe, rng)
-            self._stages, self._selector = {"contrastive": (stage, recipe.updates)}, stage.selector
+            self._stages = {"contrastive": (stage, recipe.updates)}
         else:
             assert isinstance(machine, FactorAnalyser)
             self._stages = {"factors": (Factors(machine, shapes, recipe, rng), recipe.updates)}
@@ -65,13 +64,13 @@ class MachineTrainer:
         """A copy of the model as it stands."""
         card = self._untrained.card
         recipe = {**card.recipe, **asdict(self.recipe), "updates_done": self.updates_done}
-        parameters = state_of(self._machine.parameters())
+        parameters, first = state_of(self._machine.parameters()), self._place(0)[0]
         return replace(
             self._untrained,
             parameters=parameters,
             card=replace(card, recipe=recipe),
             kind=self._kind,
-            priors=self._selector.priors(),
+            priors=first.priors() if isinstance(first, Contrastive) else None,
         )
 
     def state(self) -> State:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, get_type_hints
 
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import MAX_SIDE, Geometry
-from shapebm.machines.kinds import FACTOR_ANALYSIS, KINDS, SHAPE_BM
-from shapebm.training.presets import DEFAULT_PRESET, PRESETS
-from shapebm.training.recipe import AscentRecipe, StickRecipe
+from shapebm.machines.kinds import ALL_KINDS, FACTOR_ANALYSIS, PHOTO_NETWORK, SHAPE_BM
+from shapebm.training.presets import DEFAULT_PRESET, PRESETS, Preset
+from shapebm.training.recipe import AscentRecipe, PhotoRecipe, StickRecipe
 
 Value: TypeAlias = int | float | bool
 
@@ -50,8 +50,10 @@ _STICK_RECIPE = _settings_of(StickRecipe, f"{_STICKS}.")
 
 @cache
 def settings_of(kind: str) -> Mapping[str, Setting]:
-    if kind not in KINDS:
-        raise ShapeBMError(f"the kind must be one of {', '.join(KINDS)}, not {kind!r}")
+    if kind not in ALL_KINDS:
+        raise ShapeBMError(f"the kind must be one of {', '.join(ALL_KINDS)}, not {kind!r}")
+    if kind == PHOTO_NETWORK:
+        return _settings_of(PhotoRecipe)
     geometry = _GEOMETRY | (_FACTORS if kind == FACTOR_ANALYSIS else {})
     fixed = () if kind == SHAPE_BM else _ONLY_OF_SHAPE_BM
     return {
@@ -74,10 +76,10 @@ class Plan:
     @classmethod
     def of(cls, preset: str, changes: Mapping[str, object], kind: str = SHAPE_BM) -> Self:
         """Changing `updates` changes the stick field's in proportion, unless they are set too."""
-        values, presets = typed(changes, kind), PRESETS[kind]
-        if preset not in presets:
-            raise ShapeBMError(f"the preset must be one of {', '.join(presets)}, not {preset!r}")
-        base, most_filters = presets[preset], settings_of(kind)["filters"].most
+        if kind == PHOTO_NETWORK:
+            raise ShapeBMError("a photo network learns from photos, with train_photo_network")
+        values = typed(changes, kind)
+        base, most_filters = _preset(kind, preset), settings_of(kind)["filters"].most
         if values.get("filters", 1) > most_filters:
             raise ShapeBMError(f"a model of kind {kind} can have up to {most_filters:,} filters")
 
@@ -103,13 +105,40 @@ class Plan:
         return {name: values[name] for name in settings_of(self.kind)}
 
 
+@dataclass(frozen=True)
+class PhotoPlan:
+    kind: ClassVar[str] = PHOTO_NETWORK
+    preset: str
+    recipe: PhotoRecipe
+
+    @classmethod
+    def of(cls, preset: str, changes: Mapping[str, object]) -> Self:
+        values = asdict(_preset(cls.kind, preset).recipe) | typed(changes, cls.kind)
+        return cls(preset, PhotoRecipe(**values))
+
+    def settings(self) -> dict[str, Value]:
+        return asdict(self.recipe)
+
+
+def plan_for(kind: str, preset: str, changes: Mapping[str, object]) -> Plan | PhotoPlan:
+    return (
+        PhotoPlan.of(preset, changes) if kind == PHOTO_NETWORK else Plan.of(preset, changes, kind)
+    )
+
+
+def _preset(kind: str, name: str) -> Preset:
+    if name not in PRESETS[kind]:
+        raise ShapeBMError(f"the preset must be one of {', '.join(PRESETS[kind])}, not {name!r}")
+    return PRESETS[kind][name]
+
+
 def typed(changes: Mapping[str, object], kind: str) -> dict[str, Value]:
     """Values of their settings' types, from numbers or from text."""
     settings = settings_of(kind)
     for name in changes:
         if name in settings:
             continue
-        if any(name in settings_of(other) for other in KINDS):
+        if any(name in settings_of(other) for other in ALL_KINDS):
             raise ShapeBMError(f"a model of kind {kind} has no setting {name!r}")
         hint = "".join(f"; is {near} meant?" for near in get_close_matches(name, settings, 1))
         raise ShapeBMError(f"there is no setting {name!r}{hint}")

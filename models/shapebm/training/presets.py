@@ -4,10 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from shapebm.machines.kinds import BBP_RBM, FACTOR_ANALYSIS, RBM, SHAPE_BM, SPARSE_RBM
+from shapebm.machines.kinds import (
+    BBP_RBM,
+    FACTOR_ANALYSIS,
+    PHOTO_NETWORK,
+    RBM,
+    SHAPE_BM,
+    SPARSE_RBM,
+)
 from shapebm.training.recipe import (
     AscentRecipe,
     BbpRecipe,
+    PhotoRecipe,
     RbmRecipe,
     Recipe,
     SparseRecipe,
@@ -21,7 +29,7 @@ DEFAULT_PRESET = "best"
 class Preset:
     summary: str
     recipe: AscentRecipe
-    sticks: StickRecipe
+    sticks: StickRecipe = field(default_factory=StickRecipe)
     geometry: Mapping[str, int] = field(default_factory=dict)  # where it is not the default
 
 
@@ -125,11 +133,45 @@ _FACTOR_ANALYSIS = {
         _WHOLE | {"filters": 10},
     ),
 }
+_PHOTOS = PhotoRecipe(
+    updates=1_500, learning_rate=0.01, weight_decay=1e-3, batch=100, sweeps=1, warm_up_share=0.1
+)
+_PHOTO_NETWORK = {
+    "quick": Preset(
+        "a minute or two, once the photos are described",
+        replace(
+            _PHOTOS,
+            updates=600,
+            hog_units=200,
+            colour_units=40,
+            texture_units=200,
+            second_units=500,
+            third_units=250,
+        ),
+    ),
+    "best": Preset("about 5 times as long", _PHOTOS),
+    "paper": Preset(
+        "the published sizes",
+        replace(
+            _PHOTOS,
+            updates=3_000,
+            hog_units=800,
+            colour_units=200,
+            texture_units=300,
+            second_units=4000,
+            third_units=2000,
+            takes_roots=False,
+            first_weight_scale=1e-3,
+            upper_weight_decay=0.01,
+        ),
+    ),
+}
 PRESETS = {
     SHAPE_BM: _SHAPE_BM,
     RBM: _one_layer(RbmRecipe),
     SPARSE_RBM: _one_layer(SparseRecipe),
     BBP_RBM: _one_layer(BbpRecipe),
     FACTOR_ANALYSIS: _FACTOR_ANALYSIS,
+    PHOTO_NETWORK: _PHOTO_NETWORK,
 }
 """By kind, and then by name. Every kind has the same names."""

@@ -98,13 +98,55 @@ class SparseRecipe(RbmRecipe):
 
 
 @dataclass(frozen=True)
-class BbpRecipe(RbmRecipe):
-    multi_task: bool = _setting(True, 0, 1, "A pi for each class, or else one for all shapes")
+class SelectionRecipe:
+    """The Beta-Bernoulli process."""
+
+    multi_task: bool = _setting(True, 0, 1, "A pi for each class, or else one for all")
     alpha: float = _setting(1.0, 1e-6, _MANY, "Of the Beta prior; more selects more units")
     beta: float = _setting(5.0, 1e-6, _MANY, "Of the Beta prior; more selects fewer")
     first_pi: float = _setting(0.5, 1e-9, 1, "Where pi starts")
     warm_up_share: float = _setting(0.04, 0, 1, "Of the updates, in which pi stays where it starts")
     least_pi: float = _setting(1e-3, 1e-9, 1, "A floor, so that an unused unit can come back")
+
+
+@dataclass(frozen=True)
+class BbpRecipe(SelectionRecipe, RbmRecipe):
+    pass
+
+
+@dataclass(frozen=True)
+class PhotoRecipe(SelectionRecipe, AscentRecipe):
+    """For a photo network. The layers share the updates equally."""
+
+    hog_units: int = _setting(400, 1, 100_000, "In the machine of each HOG histogram")
+    colour_units: int = _setting(100, 1, 100_000, "Of each colour histogram")
+    texture_units: int = _setting(400, 1, 100_000, "Of each texture histogram, or imported one")
+    takes_roots: bool = _setting(True, 0, 1, "Count words from the histograms' square roots")
+    layers: int = _setting(3, 1, 3, "Of machines")
+    second_units: int = _setting(1500, 1, 100_000, "In the second layer")
+    third_units: int = _setting(750, 1, 100_000, "In the third")
+    upper_learning_rate: float = _setting(2e-3, 1e-9, 1000, "Of those two layers")
+    upper_weight_decay: float = _setting(1e-2, 0, 1, "Of those two layers")
+    first_weight_scale: float = _setting(0.01, 0, 1, "The standard deviation of the first weights")
+    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where a first-layer unit's input starts")
+    upper_hidden_bias: float = _setting(-4.0, -20, 20, "Where that of a unit above starts")
+    centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
+    selects: bool = _setting(True, 0, 1, "BBP-RBMs, or else plain or sparse RBMs")
+    sparsity_target: float = _setting(0.2, 0, 1, "The mean activity that units are drawn to")
+    sparsity_cost: float = _setting(0.0, 0, 1000, "Of the squared gap to that target")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.updates < self.layers:
+            raise ShapeBMError(f"{self.layers} layers need at least as many updates")
+
+    @property
+    def upper_units(self) -> tuple[int, ...]:
+        return (self.second_units, self.third_units)[: self.layers - 1]
+
+    @property
+    def layer_updates(self) -> list[int]:
+        return [(self.updates + layer) // self.layers for layer in range(self.layers)]
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,18 @@
-"""Which hidden units each training shape may use: all of them, or those that its class selects.
+"""Which hidden units each training example may use: all, or those that its class selects.
 
-`delta` is [n, hidden_units], for the shapes that `numbers`, [n], gives.
+`delta` is [n, hidden_units], for the examples that `numbers`, [n], gives.
 """
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from shapebm.data.shape_set import ShapeSet
+from shapebm.arrays import Floats
 from shapebm.machines.bbp_rbm import active_probability, draw_hidden
-from shapebm.machines.beta_bernoulli import ClassPriors, draw_pi
-from shapebm.machines.shape_bm import ShapeBM
-from shapebm.training.recipe import BbpRecipe
+from shapebm.machines.beta_bernoulli import draw_pi
+from shapebm.training.recipe import SelectionRecipe
 from shapebm.training.state import Piece, State, restore_pieces, state_of
-
-_SINGLE_TASK = "all shapes"
 
 
 class EveryUnit:
@@ -28,9 +26,10 @@ class EveryUnit:
         """Take note of a batch of data."""
 
     def end_pass(self, share_done: float) -> None:
-        """Every shape has been counted once."""
+        """Every example has been counted once."""
 
-    def priors(self) -> ClassPriors | None:
+    def pi(self) -> Floats | None:
+        """A copy, with a row for each class or one for all: [rows, hidden_units]."""
         return None
 
     def state(self) -> State:
@@ -44,20 +43,21 @@ class EveryUnit:
 
 
 class Selector(EveryUnit):
-    """Draws f for each shape as it passes, and pi from their sums at the end of the pass."""
+    """Draws f for each example as it passes, and pi from their sums at the end of the pass."""
 
     def __init__(
-        self, shapes: ShapeSet, machine: ShapeBM, recipe: BbpRecipe, rng: np.random.Generator
+        self,
+        classes: NDArray[np.integer],
+        hidden_bias: Tensor,
+        recipe: SelectionRecipe,
+        rng: np.random.Generator,
     ) -> None:
-        self._recipe, self._rng = recipe, rng
-        self._names = shapes.class_names if recipe.multi_task else (_SINGLE_TASK,)
-        classes = shapes.classes * recipe.multi_task
-        self._shapes = np.bincount(classes)
-        self._mean_shapes = np.stack(
-            [shapes.select(classes == each).mean_shape() for each in range(len(self._names))]
-        )
-        self._classes = torch.tensor(classes, dtype=torch.long).to(machine.device)
-        self._selected = machine.filters.new_zeros(len(self._names), machine.geometry.hidden_units)
+        """classes: [examples]; hidden_bias: [units], or for a bank [machines, units]."""
+        self._recipe, self._rng, self._units = recipe, rng, hidden_bias.shape[-1]
+        classes = classes * recipe.multi_task
+        self._examples = np.bincount(classes)
+        self._classes = torch.tensor(classes, dtype=torch.long).to(hidden_bias.device)
+        self._selected = hidden_bias.new_zeros(len(self._examples), hidden_bias.numel())
         self._pi = torch.full_like(self._selected, recipe.first_pi)
 
     def active(self, delta: Tensor, numbers: Tensor) -> Tensor:
@@ -70,17 +70,17 @@ class Selector(EveryUnit):
         self._selected.index_add_(0, classes, f.to(delta.dtype))
 
     def end_pass(self, share_done: float) -> None:
-        recipe, selected = self._recipe, self._selected.numpy(force=True)
+        recipe, selected = self._recipe, self._selected.numpy(force=True).reshape(-1, self._units)
         # Until the filters have formed no unit is of use, and every pi would fall to the floor.
         if share_done >= recipe.warm_up_share:
-            drawn = draw_pi(selected, self._shapes, recipe.alpha, recipe.beta, self._rng)
+            examples = self._examples.repeat(len(selected) // len(self._examples))
+            drawn = draw_pi(selected, examples, recipe.alpha, recipe.beta, self._rng)
             # Most draws for an unused unit are so small that it would never be selected again.
-            self._pi.copy_(torch.tensor(drawn.clip(min=recipe.least_pi)))
+            self._pi.copy_(torch.tensor(drawn.clip(min=recipe.least_pi)).view_as(self._pi))
         self._selected.zero_()
 
-    def priors(self) -> ClassPriors:
-        pi = self._pi.numpy(force=True).copy()
-        return ClassPriors(self._names, tuple(self._shapes.tolist()), pi, self._mean_shapes)
+    def pi(self) -> Floats:
+        return self._pi.numpy(force=True).copy()
 
     def _classes_of(self, numbers: Tensor) -> Tensor:
         return self._classes.index_select(0, numbers)

@@ -19,15 +19,9 @@ from shapebm_app.cli.options import (
     parse_assignments,
     parse_size,
 )
-from shapebm_app.cli.study.common import (
-    check_picture_output,
-    print_figures,
-    print_table,
-    read_for,
-    read_train_and_test,
-    write_picture,
-)
-from shapebm_app.cli.terminal import activity_line, progress_bar
+from shapebm_app.cli.outputs import check_picture_output, write_picture
+from shapebm_app.cli.study.common import read_for, read_train_and_test
+from shapebm_app.cli.terminal import activity_line, print_figures, print_table, progress_bar
 
 Picture = Annotated[Path, Option("--output", "-o", metavar="OUT.png", help="The figure.")]
 Size = Annotated[str, Option(metavar="HxW", help="Of the models to train.")]

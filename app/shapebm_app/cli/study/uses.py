@@ -22,8 +22,8 @@ from shapebm_app.cli.options import (
     parse_assignments,
     parse_size,
 )
-from shapebm_app.cli.study.common import print_figures, print_row, read_split
-from shapebm_app.cli.terminal import activity_line, progress_bar
+from shapebm_app.cli.study.common import read_split
+from shapebm_app.cli.terminal import activity_line, print_figures, print_row, progress_bar
 
 if TYPE_CHECKING:
     from shapebm.evaluation.recognition import Accuracy

@@ -1,11 +1,12 @@
-"""Opening the inspector, which is built on first use so that it costs start-up nothing."""
+"""Opening the inspectors, which are built on first use so that they cost start-up nothing."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shapebm.runs.folder import Run
-
 if TYPE_CHECKING:
+    from shapebm.runs.folder import AnyRun
     from shapebm_app.ui.inspector.dock import InspectorDock
+    from shapebm_app.ui.photos.dock import PhotoDock
     from shapebm_app.ui.window import MainWindow
 
 
@@ -13,6 +14,7 @@ class InspectorCommands:
     def __init__(self, window: "MainWindow") -> None:
         self._window = window
         self._dock: InspectorDock | None = None
+        self._photo_dock: PhotoDock | None = None
 
     @property
     def dock(self) -> "InspectorDock":
@@ -20,20 +22,46 @@ class InspectorCommands:
 
         if self._dock is None:
             self._dock = InspectorDock(self._window)
-            self._dock.hide()
             self._window.add_dock(self._dock)
         return self._dock
 
-    def toggle(self) -> None:
-        if self.dock.visibleRegion().isEmpty():
-            self.dock.present()
-        else:
-            self.dock.hide()
+    @property
+    def photo_dock(self) -> "PhotoDock":
+        from shapebm_app.ui.photos.dock import PhotoDock
 
-    def show_run(self, run: Run) -> None:
-        self.dock.panes[0].show_source(run)
-        self.dock.present()
+        if self._photo_dock is None:
+            self._photo_dock = PhotoDock(self._window)
+            self._window.add_dock(self._photo_dock)
+        return self._photo_dock
+
+    def toggle(self) -> None:
+        _toggle(self.dock)
+
+    def toggle_photos(self) -> None:
+        _toggle(self.photo_dock)
+
+    def show_run(self, run: "AnyRun") -> None:
+        from shapebm.runs.folder import PhotoRun
+
+        if isinstance(run, PhotoRun):
+            self.show_network(run.checkpoint)
+        else:
+            self.dock.panes[0].show_source(run)
+            self.dock.present()
+
+    def show_network(self, path: Path) -> None:
+        self.photo_dock.examination.open(path)
+        self.photo_dock.present()
 
     def close(self) -> None:
         for pane in self._dock.panes if self._dock else ():
             pane.loader.close()
+        if self._photo_dock:
+            self._photo_dock.examination.close()
+
+
+def _toggle(dock: "InspectorDock | PhotoDock") -> None:
+    if dock.visibleRegion().isEmpty():
+        dock.present()
+    else:
+        dock.hide()

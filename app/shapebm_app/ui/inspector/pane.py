@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QMenu,
     QSlider,
     QTabWidget,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -31,11 +30,11 @@ from shapebm_app.ui.inspector.unit import UnitView
 from shapebm_app.ui.inspector.view import View
 from shapebm_app.ui.labels import (
     ElidedLabel,
+    menu_button,
     plain_label,
     plain_tool_tip,
     sentence,
     side_by_side,
-    tool_button,
 )
 
 if TYPE_CHECKING:
@@ -65,6 +64,7 @@ class Pane(QWidget):
         self._lay_out()
 
         self.source.chosen.connect(self.loader.want_source)
+        self.source.network_chosen.connect(window.inspecting.show_network)
         self.checkpoints.valueChanged.connect(self._choose_checkpoint)
         self.loader.changed.connect(self._show_loader)
         for signal in inspection.unit_changed, inspection.subject_changed:
@@ -138,14 +138,9 @@ class Pane(QWidget):
         data.addAction("F&iles or an Archive\u2026", self.open_files)
         data.addAction("Its &Training Shapes, or Its Samples", lambda: self.loader.want_data([]))
         self.heading.addWidget(self.source, stretch=1)
-        for text, tip, menu in [
-            ("Data ", "The shapes that usage, examples and the map come from", data),
-            ("Export ", "Pictures and numbers", self.exports),
-        ]:
-            button = tool_button(text, tip)
-            button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-            button.setMenu(menu)
-            self.heading.addWidget(button)
+        tip = "The shapes that usage, examples and the map come from"
+        self.heading.addWidget(menu_button("Data", tip, data))
+        self.heading.addWidget(menu_button("Export", "Pictures and numbers", self.exports))
         self.checkpoints.setAccessibleName("Checkpoint")
         self.checkpoints.setPageStep(1)
         self._updates.setMinimumWidth(self.fontMetrics().horizontalAdvance("00,000 updates"))

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
-from shapebm.files.model_file import SUFFIX, bundled_models
+from shapebm.files.model_file import SUFFIX, bundled_models, is_photo_network
 from shapebm.runs.folder import Run
 from shapebm_app import library
 from shapebm_app.ui.dialogs import Dialogs
@@ -16,6 +16,7 @@ class SourceBox(QComboBox):
     """It lists afresh as it opens, since runs and models come and go."""
 
     chosen = Signal(object)
+    network_chosen = Signal(object)  # the path of a photo network, which has its own inspector
 
     def __init__(self, queue: TrainingQueue, dialogs: Dialogs) -> None:
         super().__init__()
@@ -28,7 +29,7 @@ class SourceBox(QComboBox):
         self.show_source(None)
 
     def show_source(self, source: str | Run | None) -> None:
-        runs = [job.run for job in reversed(self._queue.jobs)]
+        runs = [job.run for job in reversed(self._queue.jobs) if isinstance(job.run, Run)]
         self._sources = [None, *runs, *bundled_models(), *map(str, library.own_models())]
         self._sources += [source] * (source not in self._sources)
         self._source = source
@@ -45,7 +46,10 @@ class SourceBox(QComboBox):
         if place < len(self._sources):
             source = self._sources[place]
         elif path := self._dialogs.file_to_open("Inspect a Model", "ShapeBM models", SUFFIX):
-            source = str(path)
+            if is_photo_network(str(path)):
+                self.network_chosen.emit(path)
+            else:
+                source = str(path)
         self.show_source(source)
         self.chosen.emit(source)
 

@@ -12,13 +12,15 @@ from shapebm.data.synthetic import CREDIT
 from shapebm.files import readers
 from shapebm.files.atomic import write_atomically
 from shapebm.files.sources import ARCHIVE_SUFFIXES, archive_stem
+from shapebm.machines.kinds import PHOTO_NETWORK
 from shapebm.runs.curves import as_csv
-from shapebm.runs.folder import Run
+from shapebm.runs.folder import AnyRun, open_run
 from shapebm_app import home
 from shapebm_app.ui.dialogs import Answer
 from shapebm_app.ui.labels import sentence
 from shapebm_app.ui.training.import_dialog import ImportDialog
 from shapebm_app.ui.training.panel import TrainingPanel
+from shapebm_app.ui.training.photo_dialog import PhotoDialog
 from shapebm_app.ui.training.plan_form import PlanForm
 from shapebm_app.workers.training_job import State, TrainingJob
 from shapebm_app.workers.training_queue import TrainingQueue
@@ -56,6 +58,14 @@ class TrainingCommands(QObject):
         if files := self._dialogs.files_to_open("Train on Files", "Masks and archives", *suffixes):
             self.preview_masks(files)
 
+    def choose_photos(self) -> None:
+        if folder := self._dialogs.folder("Train on a Folder of Photos"):
+            plan = PlanForm(folder.name, credit_for([folder]), self._device, [PHOTO_NETWORK])
+            dialog = PhotoDialog(folder, plan, self._dialogs, self._window.jobs, self._window)
+            dialog.training_requested.connect(self._create_run)
+            dialog.exec()
+            dialog.deleteLater()
+
     def try_synthetic(self) -> None:
         self.preview_masks([home.synthetic_figures()], CREDIT)
 
@@ -82,7 +92,7 @@ class TrainingCommands(QObject):
     def open_run(self, folder: Path | None = None) -> None:
         """One that `shapebm train` made, to compare, use or resume."""
         if folder := folder or self._dialogs.folder("Open a Run"):
-            self._dialogs.attempt(lambda: self._show_run(Run.open(folder)))
+            self._dialogs.attempt(lambda: self._show_run(open_run(folder)))
 
     def show_panel(self) -> None:
         self.panel.show()
@@ -108,7 +118,6 @@ class TrainingCommands(QObject):
         for problem in queue.add_earlier_runs():
             window.notices.add(sentence(problem))
         panel = TrainingPanel(queue, window.toolbox, window.jobs, window)
-        panel.hide()
         window.add_dock(panel)
         for button, command in [
             (panel.pause, self._pause_or_resume),
@@ -121,14 +130,14 @@ class TrainingCommands(QObject):
             button.clicked.connect(partial(self._on_current_run, command))
         return panel
 
-    def _create_run(self, create: Callable[[], Run]) -> None:
-        def start(run: Run) -> None:
+    def _create_run(self, create: Callable[[], AnyRun]) -> None:
+        def start(run: AnyRun) -> None:
             self.queue.resume(self._show_run(run))
             self._poll()
 
         self._window.jobs.start("Preparing to train", create, start)
 
-    def _show_run(self, run: Run) -> TrainingJob:
+    def _show_run(self, run: AnyRun) -> TrainingJob:
         panel, job = self.panel, self.queue.add(run)
         self.show_panel()
         panel.runs.choose(job)

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from shapebm.files.model_file import load_model
 from shapebm.inspection.units import reach_of
 from shapebm.model import Model
+from shapebm.runs.folder import Run
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.labels import plain_label, sentence
 from shapebm_app.ui.tiles import ShapeTiles, WeightTiles
@@ -43,6 +44,7 @@ class TrainingPanel(QDockWidget):
         self._glimpsed: object = None
         self.runs, self.curves = RunList(), CurvePlots()
         self.samples, self.filters = ShapeTiles(toolbox, "Samples"), WeightTiles(toolbox, "Filters")
+        self._glimpses = QTabWidget()
         self.progress, self.status = QProgressBar(textVisible=False), plain_label()
         self.pause, self.cancel, self.delete, self.use, self.inspect, self.export = (
             self._buttons
@@ -71,7 +73,9 @@ class TrainingPanel(QDockWidget):
         self.pause.setEnabled(state not in (State.WAITING, State.FINISHED, None))
         self.cancel.setEnabled(state in (State.WAITING, State.RUNNING, State.PAUSED))
         self.delete.setEnabled(job is not None)
-        self.use.setEnabled(has_checkpoint)
+        draws_shapes = job is None or isinstance(job.run, Run)
+        self._glimpses.setVisible(draws_shapes)
+        self.use.setEnabled(has_checkpoint and draws_shapes)
         self.inspect.setEnabled(has_checkpoint)
         self.export.setEnabled(has_checkpoint)
         self._plot()
@@ -79,6 +83,8 @@ class TrainingPanel(QDockWidget):
 
     def _describe(self, job: TrainingJob) -> str:
         count = f"{job.updates_done:,} of {job.run.updates:,} updates"
+        if job.state is State.RUNNING and not job.standing:
+            return f"{job.activity}\u2026"
         if job.state is State.RUNNING:
             left = f", {duration(job.seconds_left)} left" if job.seconds_left is not None else ""
             return f"{job.activity}: {count}{left}"
@@ -110,7 +116,7 @@ class TrainingPanel(QDockWidget):
         if wanted == self._glimpsed:
             return
         self._glimpsed = wanted
-        if job and job.standing:
+        if job and job.standing and isinstance(job.run, Run):
             load, show = (
                 partial(load_model, job.run.checkpoint),
                 partial(self._show_model, wanted, job),
@@ -139,7 +145,7 @@ class TrainingPanel(QDockWidget):
         self.export.setToolTip("The curves on show, as CSV")
         self.inspect.setToolTip("This run's filters and checkpoints, in the inspector")
         self.filters.setToolTip("The strongest: orange wants the shape, and blue the ground")
-        tabs = QTabWidget()
+        tabs = self._glimpses
         tabs.setMinimumHeight(130)
         tabs.addTab(self.samples, "Samples")
         tabs.addTab(self.filters, "Filters")

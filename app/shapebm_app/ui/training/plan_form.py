@@ -1,8 +1,9 @@
 """How a model is to be trained: a preset, and any of its settings."""
 
-import os
 import secrets
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -21,37 +22,35 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.errors import ShapeBMError
-from shapebm.machines.kinds import KINDS
-from shapebm.runs.folder import Run
-from shapebm.training.plan import Plan, Value, settings_of, typed
+from shapebm.machines.kinds import ALL_KINDS, KINDS
+from shapebm.runs.folder import PhotoRun, Run
+from shapebm.training.plan import PhotoPlan, Plan, Value, plan_for, settings_of, typed
 from shapebm.training.presets import PRESETS
 from shapebm_app.ui.labels import plain_label, side_by_side
+from shapebm_app.workers.process import cores, spare_cores
 
-_MOST_USEFUL_THREADS = 4
 _SET_ELSEWHERE = ("height", "width")
 _ALL_SETTINGS = "&All Settings\u2026"
 
 
 class PlanForm(QWidget):
-    def __init__(self, name: str, credit: str, device: str) -> None:
+    def __init__(self, name: str, credit: str, device: str, kinds: Collection[str] = KINDS) -> None:
         super().__init__()
-        self._changes: dict[str, dict[str, Value]] = {kind: {} for kind in KINDS}
+        self._changes: dict[str, dict[str, Value]] = {kind: {} for kind in kinds}
         self.grid = 32, 32
         self.name, self.credit = (
             QLineEdit(name),
-            QLineEdit(credit, placeholderText="Whose masks these are"),
+            QLineEdit(credit, placeholderText="Whose data these are"),
         )
         self.credit.setCursorPosition(0)
         self.kind, self.preset, self.device = QComboBox(), QComboBox(), QComboBox()
-        for kind, title in KINDS.items():
-            self.kind.addItem(title, kind)
+        for kind in kinds:
+            self.kind.addItem(ALL_KINDS[kind], kind)
         self.kind.setToolTip("A ShapeBM draws one class best; a BBP-RBM learns several by name")
         titles = {"auto": "GPU if there is one", "cpu": "CPU"}
         for each in dict.fromkeys([device, *titles]):
             self.device.addItem(titles.get(each, each), each)
-        cores = _cores()
-        budget = min(max(cores - 1, 1), _MOST_USEFUL_THREADS)
-        self.threads = QSpinBox(minimum=1, maximum=cores, value=budget, prefix="Threads: ")
+        self.threads = QSpinBox(minimum=1, maximum=cores(), value=spare_cores(), prefix="Threads: ")
         self.threads.setToolTip("By default, a core is left for the editor")
         self.seed = QSpinBox(minimum=-1, maximum=2**31 - 1, value=-1)
         self.seed.setSpecialValueText("Random")
@@ -63,6 +62,7 @@ class PlanForm(QWidget):
         form.addRow("&Name", self.name)
         form.addRow("Cre&dit", self.credit)
         form.addRow("&Kind", self.kind)
+        form.setRowVisible(self.kind, len(kinds) > 1)
         form.addRow("&Preset", self.preset)
         form.addRow("", self.all_settings)
         form.addRow("Device", side_by_side(self.device, self.threads))
@@ -75,17 +75,28 @@ class PlanForm(QWidget):
 
     def run(self) -> Run:
         """The run that is asked for, which has no folder yet."""
-        seed = secrets.randbits(32) if self.seed.value() < 0 else self.seed.value()
-        plan = Plan.of(
-            self.preset.currentData(), self._fixed() | self.changes, self.kind.currentData()
-        )
-        name, credit = self.name.text().strip(), self.credit.text().strip()
-        return Run(
-            Path(), name, plan, seed, credit, self.device.currentData(), self.threads.value()
+        kind, preset = self.kind.currentData(), self.preset.currentData()
+        return Run(plan=Plan.of(preset, self._fixed() | self.changes, kind), **self._choices())
+
+    def photo_run(self) -> PhotoRun:
+        """Likewise, with no photos yet."""
+        return PhotoRun(
+            plan=PhotoPlan.of(self.preset.currentData(), self.changes), **self._choices()
         )
 
+    def _choices(self) -> dict[str, Any]:
+        return {
+            "folder": Path(),
+            "name": self.name.text().strip(),
+            "seed": secrets.randbits(32) if self.seed.value() < 0 else self.seed.value(),
+            "credit": self.credit.text().strip(),
+            "device": self.device.currentData(),
+            "threads": self.threads.value(),
+        }
+
     def _fixed(self) -> dict[str, Value]:
-        return dict(zip(_SET_ELSEWHERE, self.grid, strict=True))
+        has_grid = self.kind.currentData() in KINDS
+        return dict(zip(_SET_ELSEWHERE, self.grid, strict=True)) if has_grid else {}
 
     def _follow_kind(self) -> None:
         chosen = max(self.preset.currentIndex(), 0)
@@ -122,7 +133,7 @@ class SettingsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(f"Settings of {preset}")
         self._kind, self._preset, self._fixed = kind, preset, fixed
-        self._defaults = Plan.of(preset, {}, kind).settings()
+        self._defaults = plan_for(kind, preset, {}).settings()
         self.fields: dict[str, QLineEdit | QCheckBox] = {}
         table = QWidget()
         rows = QGridLayout(table)
@@ -167,12 +178,8 @@ class SettingsDialog(QDialog):
 
     def _accept_if_sound(self) -> None:
         try:
-            Plan.of(self._preset, self._fixed | self.changes(), self._kind)
+            plan_for(self._kind, self._preset, self._fixed | self.changes())
         except ShapeBMError as error:
             self.problem.setText(f"That does not work: {error}.")
         else:
             self.accept()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

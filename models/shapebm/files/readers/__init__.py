@@ -49,13 +49,13 @@ def naming(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def decoding(suffix: str) -> Iterator[None]:
+def decoding(suffix: str, what: str = "mask") -> Iterator[None]:
     try:
         yield
     except (ShapeBMError, MemoryError):
         raise
     except Exception as error:  # decoders meet damage with almost every type of exception
-        cause = getattr(error, "strerror", None) or f"it is damaged, or not a {suffix} mask"
+        cause = getattr(error, "strerror", None) or f"it is damaged, or not a {suffix} {what}"
         raise ShapeBMError(cause) from error
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, Any, Self
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -75,6 +76,25 @@ class _Array:
                 yield np.frombuffer(content, self.dtype).reshape(self.shape[1:])
 
 
+def arrays_in_npz(member: Member) -> dict[str, Values]:
+    """All of them, whole."""
+    with member.open() as file, open_zip(file) as archive:
+        arrays = _listed(archive)
+        if any(array.dtype.hasobject for array in arrays.values()):
+            raise ShapeBMError("it holds pickled objects, which are never loaded")
+        limits.check_whole(sum(array.bytes for array in arrays.values()))
+        return {name: array.whole() for name, array in arrays.items()}
+
+
+def _listed(archive: ZipFile) -> dict[str, _Array]:
+    return {
+        info.filename.removesuffix(".npy"): _Array.in_file(
+            partial(archive.open, info), info.file_size
+        )
+        for info in archive.infolist()
+    }
+
+
 def read_npy(member: Member, switches: Switches) -> Iterator[Entry]:
     """Taken literally: a table is one mask, unless the size of its rows is stated."""
     array = _Array.in_file(member.open, member.size()).without_channel()
@@ -86,12 +106,7 @@ def read_npy(member: Member, switches: Switches) -> Iterator[Entry]:
 
 def read_npz(member: Member, switches: Switches) -> Iterator[Entry]:
     with member.open() as file, open_zip(file) as archive:
-        arrays = {
-            info.filename.removesuffix(".npy"): _Array.in_file(
-                partial(archive.open, info), info.file_size
-            ).without_channel()
-            for info in archive.infolist()
-        }
+        arrays = {name: array.without_channel() for name, array in _listed(archive).items()}
         pictures = {name: array.shape for name, array in arrays.items() if array.holds_numbers}
         vectors = {name: a.shape for name, a in arrays.items() if a.dtype.kind in "iufU"}
         texts = [a for name, a in arrays.items() if a.dtype.kind == "U" and "name" in name.lower()]

@@ -1,7 +1,7 @@
 """PNG, BMP, GIF, TIFF and JPEG."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import IO
@@ -45,10 +45,10 @@ def read_picture(member: Member, switches: Switches) -> Iterator[Entry]:
             yield Entry(*numbered(member.name, member.stem, row), partial(decode, image, page))
 
 
-def open_picture(file: IO[bytes]) -> Image.Image:
+def open_picture(file: IO[bytes], formats: Mapping[str, str] = IMAGE_FORMATS) -> Image.Image:
     with _quietly():
         try:
-            return Image.open(file, formats=sorted(set(IMAGE_FORMATS.values())))
+            return Image.open(file, formats=sorted(set(formats.values())))
         except Image.DecompressionBombError as error:
             raise ShapeBMError(f"it has more than {limits.MAX_PIXELS:,} pixels") from error
 

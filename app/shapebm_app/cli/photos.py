@@ -1,0 +1,184 @@
+"""The commands for photo networks. See docs/photos.md."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+from typer import Argument, Option
+
+import shapebm
+from shapebm.errors import ShapeBMError
+from shapebm.files.atomic import check_writable, write_atomically
+from shapebm_app.cli import reading
+from shapebm_app.cli.options import Device, Json
+from shapebm_app.cli.outputs import check_picture_output, refuse_to_overwrite, write_picture
+from shapebm_app.cli.terminal import print_figures, progress_bar
+
+if TYPE_CHECKING:
+    from shapebm.recognition.photo_set import PhotoSet
+    from shapebm.recognition.vocabulary import Codebooks
+
+Photos: TypeAlias = Annotated[
+    list[Path],
+    Argument(metavar="PHOTOS...", help="Photos, folders or archives, or one NPZ of histograms."),
+]
+Network: TypeAlias = Annotated[
+    Path, Option("--model", "-m", metavar="FILE", help="From `train --kind photo-network`.")
+]
+Chosen: TypeAlias = tuple[str, Sequence[str] | None]
+"""A split, and any classes."""
+
+_BOX_COLOUR = "#ffb000"
+
+
+def classify(
+    photos: Photos,
+    model: Network,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="OUT.csv", help="Instead of printing.")
+    ] = None,
+    split: reading.Split = "all",
+    as_json: Json = False,
+    device: Device = "auto",
+) -> None:
+    """Name the class of each photo, with a photo network."""
+    from shapebm.files.tables import csv_lines
+
+    network = shapebm.load_photo_network(model)
+    if output:
+        refuse_to_overwrite([output], [model, *photos])
+        check_writable(output)
+    with progress_bar("Describing photos") as progress:
+        found = shapebm.recognise(network, *photos, split=split, device=device, progress=progress)
+    pairs = list(zip(found.names, found.classes, strict=True))
+    if output:
+        write_atomically(output, csv_lines([("name", "class"), *pairs]))
+    elif as_json:
+        print(json.dumps({"names": found.names, "classes": found.classes}))
+    else:
+        print(*(f"{name}\t{guess}" for name, guess in pairs), sep="\n")
+
+
+def histograms(
+    photos: Photos,
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT.npz")],
+    model: Annotated[
+        Path | None, Option("--model", "-m", metavar="FILE", help="Use this network's codebooks.")
+    ] = None,
+    classes: reading.Classes = None,
+    split: reading.Split = "all",
+) -> None:
+    """Write each photo's histograms of visual words, as `train` can import them."""
+    from shapebm.recognition.histogram_file import SUFFIX, write_histograms
+
+    if output.suffix.lower() != SUFFIX:
+        raise ShapeBMError(f"cannot write {output}: use {SUFFIX}")
+    refuse_to_overwrite([output], photos)
+    check_writable(output)
+    codebooks = shapebm.load_photo_network(model).codebooks if model else None
+    write_histograms(described(photos, split, classes, codebooks), output)
+
+
+def attributes(
+    photos: Photos,
+    model: Network,
+    tables: Annotated[
+        list[Path], Option("--table", metavar="CSV", help="Of attributes. Repeatable.")
+    ],
+    as_json: Json = False,
+    device: Device = "auto",
+) -> None:
+    """Find the feature that best predicts each attribute, and score it on any test split."""
+    from shapebm.recognition.attributes import match_attributes, read_attributes
+    from shapebm.recognition.inference import feature_logits
+
+    network = shapebm.load_photo_network(model)
+    found = described(photos, "all", None, network.codebooks)
+    listed = read_attributes(tables, found)
+    logits = feature_logits(network, found.histograms, device)
+    matches = match_attributes(logits, listed, found.splits == "test")
+    if as_json:
+        print(json.dumps({"attributes": [match._asdict() for match in matches]}))
+        return
+    print(f"{'Attribute':<20}{'ROC area':>9}{'On test':>9}{'Feature':>9}")
+    for name, feature, area, test_area in matches:
+        on_test = "" if test_area is None else f"{test_area:.3f}"
+        print(f"{name:<20}{area:9.3f}{on_test:>9}{feature:9}  {network.feature_names[feature]}")
+
+
+def locate(
+    photo: Annotated[Path, Argument(metavar="PHOTO")],
+    model: Network,
+    feature: Annotated[int, Option(min=0, help="Its column in `features`, counting from 0.")],
+    count: Annotated[int, Option("--count", "-n", min=1, help="The most boxes to give.")] = 3,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="OUT.png", help="Also draw the boxes.")
+    ] = None,
+    as_json: Json = False,
+    device: Device = "auto",
+) -> None:
+    """Slide windows over a photo, and give those in which a feature responds most."""
+    from PIL import ImageDraw
+
+    from shapebm.recognition.windows import Scan, open_scene
+
+    network, picture = shapebm.load_photo_network(model), open_scene(photo)
+    if feature >= len(network.feature_names):
+        raise ShapeBMError(f"the features are numbered up to {len(network.feature_names) - 1}")
+    if output:
+        check_picture_output(output, [photo])
+    with progress_bar("Sliding windows") as progress:
+        boxes = Scan.of(network, picture, device, progress).boxes(feature, count)
+    if as_json:
+        print(json.dumps({"boxes": [box._asdict() for box in boxes]}))
+    else:
+        print(*("  ".join(f"{k} {v:.3f}" for k, v in b._asdict().items()) for b in boxes), sep="\n")
+    if output:
+        for rank, box in enumerate(boxes):
+            sides = [share * side for share, side in zip(box[:4], 2 * picture.size, strict=True)]
+            ImageDraw.Draw(picture).rectangle(sides, outline=_BOX_COLOUR, width=2 if rank else 5)
+        write_picture(picture, output)
+
+
+def write_features(
+    model: str, photos: list[Path], output: Path, layer: int | None, chosen: Chosen, device: str
+) -> None:
+    """`shapebm features`, for a network."""
+    from shapebm.files.tables import Table
+    from shapebm.recognition.inference import photo_features
+
+    network = shapebm.load_photo_network(model)
+    columns, found = network.columns(layer), described(photos, *chosen, network.codebooks)
+    values = photo_features(network, found.histograms, device)[:, columns]
+    known = {"name": found.names.tolist(), "class": found.classes.tolist()}
+    Table(values, network.feature_names[columns], known).write(output)
+
+
+def print_accuracy(
+    model: str, photos: list[Path], chosen: Chosen, as_json: bool, device: str
+) -> None:
+    """`shapebm evaluate`, for a network."""
+    from shapebm.evaluation.recognition import Accuracy
+    from shapebm.recognition.inference import photo_features
+
+    network = shapebm.load_photo_network(model)
+    found = described(photos, *chosen, network.codebooks)
+    if unknown := sorted(set(found.classes.tolist()) - set(network.classes)):
+        raise ShapeBMError(
+            f"the network has no class {unknown[0]!r}; each photo needs a folder of its class"
+        )
+    guesses = network.classify(photo_features(network, found.histograms, device))
+    overall, per_class = Accuracy.of(guesses, found.classes)
+    figures = {"photos": len(found), "accuracy": overall, "per_class_accuracy": per_class}
+    print_figures(figures, as_json)
+
+
+def described(
+    photos: list[Path], split: str, classes: Sequence[str] | None, codebooks: "Codebooks | None"
+) -> "PhotoSet":
+    from shapebm.files.selection import Selection
+    from shapebm.recognition.describing import read_photos
+
+    with progress_bar("Describing photos") as progress:
+        return read_photos(photos, Selection([split], classes or ()), codebooks, progress)

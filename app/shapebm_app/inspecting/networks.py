@@ -1,0 +1,67 @@
+"""A photo network to inspect, and the photos that its features are shown by."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from PIL import Image
+
+from shapebm.errors import ShapeBMError
+from shapebm.files.selection import ALL, Selection
+from shapebm.recognition.network import PhotoNetwork
+from shapebm.recognition.network_file import load_photo_network
+from shapebm.recognition.photos import Photo, photos_in
+from shapebm.runs.beside import folder_for
+from shapebm.runs.folder import SUFFIX, PhotoRun, is_run
+from shapebm_app import home
+
+_CROP_SIDE = 192
+
+
+class OpenedNetwork(NamedTuple):
+    path: Path
+    network: PhotoNetwork
+    run: PhotoRun | None  # that made it, which knows its photos
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        network = load_photo_network(path)
+        for folder in filter(
+            is_run, [path.parent, folder_for(path), *home.runs().glob(f"*{SUFFIX}")]
+        ):
+            with suppress(ShapeBMError):
+                run = PhotoRun.open(folder)
+                if (run.seed, run.name) == (network.card.seed, network.card.name):
+                    return cls(path, network, run)
+        return cls(path, network, None)
+
+
+class Gallery:
+    """It keeps archives open between calls, from any thread. Call `close` after use."""
+
+    def __init__(self) -> None:
+        self._lock, self._open = threading.Lock(), ExitStack()
+        self._sources: Sequence[Path] = ()
+        self._photos: dict[str, Photo] = {}
+
+    def crops(self, sources: Sequence[Path], names: Sequence[str]) -> dict[str, Image.Image]:
+        """By name, of those that can still be read."""
+        crops = {}
+        with self._lock:
+            if sources != self._sources:
+                self._open.close()
+                self._sources, self._photos = sources, {}
+                with suppress(ShapeBMError):  # imported histograms have no pictures
+                    listing = photos_in(sources, Selection([ALL]), lambda _: None)
+                    self._photos = {each.name: each for each in self._open.enter_context(listing)}
+            for name in filter(self._photos.__contains__, names):
+                with suppress(ShapeBMError):
+                    crops[name] = self._photos[name].picture(_CROP_SIDE)
+        return crops
+
+    def close(self) -> None:
+        with self._lock:
+            self._open.close()
+            self._sources, self._photos = (), {}

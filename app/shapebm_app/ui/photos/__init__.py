@@ -1,0 +1,1 @@
+"""The inspector of photo networks."""

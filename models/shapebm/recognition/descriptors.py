@@ -1,0 +1,82 @@
+"""What a photo looks like at many places: its gradients, colours and texture.
+
+A stored codebook holds only for these very descriptors, so they are part of the file format.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from PIL import Image
+from skimage.color import rgb2lab
+from skimage.feature import hog
+from skimage.filters import gaussian
+
+from shapebm.arrays import Floats
+from shapebm.recognition.vocabulary import COLOUR, GRID, HOG, TEXTURE
+
+LONGEST_SIDE = 192
+"""Twice the largest square below; a photo need be no larger."""
+
+_HOG_SIDES, _CELL, _CELLS_A_PATCH, _ORIENTATIONS = (64, 48, 36, 28), 4, 4, 9
+_FLAT_PATCH = (
+    0.16  # a patch with no more gradient than this stays faint, rather than becoming noise
+)
+_COLOUR_SIDE, _LAB_WEIGHTS = 24, (0.5, 1, 1)  # lightness says more of the lighting than the object
+_TEXTURE_SIDE, _TEXTURE_STEP, _SIGMAS, _FAINT_CONTRAST = 96, 3, (0.7, 1.5, 3.0), 0.03
+
+
+class Descriptors(NamedTuple):
+    vectors: Floats  # [places, length]
+    cells: NDArray[np.intp]  # [places]: in which cell of the grid each lies, in reading order
+
+
+def describe(picture: Image.Image) -> dict[str, Descriptors]:
+    """Each is taken from the photo stretched to a square, so size does not matter."""
+    grey = picture.convert("L")
+    maps = {
+        HOG: [_gradient_patches(_square(grey, side)) for side in _HOG_SIDES],
+        COLOUR: [rgb2lab(_square(picture, _COLOUR_SIDE)) * _LAB_WEIGHTS],
+        TEXTURE: [_filter_responses(_square(grey, _TEXTURE_SIDE))],
+    }
+    return {
+        name: Descriptors(
+            np.concatenate([each.reshape(-1, each.shape[2]) for each in levels], dtype=np.float32),
+            np.concatenate([_cells(len(each)) for each in levels]),
+        )
+        for name, levels in maps.items()
+    }
+
+
+def _square(picture: Image.Image, side: int) -> Floats:
+    return np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC), np.float32) / 255
+
+
+def _gradient_patches(grey: Floats) -> Floats:
+    """HOG of every 4x4 cells; returns [rows, columns, 144]."""
+    side = len(grey) // _CELL
+    # One block for the whole picture: scikit-image would normalise many in a slow Python loop.
+    shares = hog(grey, _ORIENTATIONS, (_CELL, _CELL), (side, side), "L1", feature_vector=False)
+    cells = shares[0, 0] * side**2 * np.hypot(*np.gradient(grey)).mean()
+    patches = sliding_window_view(cells, (_CELLS_A_PATCH, _CELLS_A_PATCH), axis=(0, 1))
+    patches = patches.reshape(*patches.shape[:2], -1)
+    return np.asarray(np.sqrt(patches / (patches.sum(axis=2, keepdims=True) + _FLAT_PATCH)))
+
+
+def _filter_responses(grey: Floats) -> Floats:
+    """First and second Gaussian derivatives at three scales; returns [rows, columns, 15]."""
+    responses = []
+    for sigma in _SIGMAS:
+        y, x = (sigma * slope for slope in np.gradient(gaussian(grey, sigma)))
+        (yy, xy), xx = np.gradient(y), np.gradient(x, axis=1)
+        responses += [y, x, 1.5 * sigma * yy, 2 * sigma * xy, 1.5 * sigma * xx]
+    vectors = np.stack([each[1::_TEXTURE_STEP, 1::_TEXTURE_STEP] for each in responses], axis=2)
+    # Weber's law: contrast counts by its logarithm.
+    contrast = np.linalg.norm(vectors, axis=2, keepdims=True) + 1e-6
+    return np.asarray(vectors * np.log1p(contrast / _FAINT_CONTRAST) / contrast)
+
+
+def _cells(side: int) -> NDArray[np.intp]:
+    rows, columns = ((2 * np.arange(side) + 1) * count // (2 * side) for count in GRID)
+    return np.asarray(rows[:, None] * GRID[1] + columns).ravel()

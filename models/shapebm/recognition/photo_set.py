@@ -1,0 +1,92 @@
+"""Photos as histograms of visual words."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapebm.arrays import Flags
+from shapebm.errors import ShapeBMError
+from shapebm.files.tensor_file import open_tensors, write_tensors
+from shapebm.recognition.vocabulary import Codebooks, Histograms
+
+FORMAT = "shapebm-photos"
+VERSION = 1
+
+_HELD_OUT_SHARE = 0.2
+_LABELS = ("names", "classes", "splits")
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoSet:
+    names: NDArray[np.str_]  # [photos], as are the next two, which are empty where unknown
+    classes: NDArray[np.str_]
+    splits: NDArray[np.str_]
+    histograms: Histograms
+    codebooks: Codebooks = field(default_factory=dict)  # none, if histograms were imported
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def select(self, rows: Flags | NDArray[np.intp] | slice) -> Self:
+        return replace(
+            self,
+            histograms={name: each[rows] for name, each in self.histograms.items()},
+            **{name: getattr(self, name)[rows] for name in _LABELS},
+        )
+
+    def held_out(self) -> Flags:
+        """The val split, or else the last fifth of each class."""
+        is_val = np.asarray(self.splits == "val")
+        return is_val if 0 < is_val.sum() < len(self) else last_of_each(self.classes)
+
+    def check_classes(self) -> None:
+        """Refuse photos that nothing could be learned from."""
+        if (loose := self.names[self.classes == ""]).size:
+            raise ShapeBMError(f"{loose[0]} has no class; put each photo in a folder of its class")
+        if len(set(self.classes)) < 2:
+            raise ShapeBMError("this needs photos of two classes or more, each in its own folder")
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(json.dumps([self.classes.tolist(), self.splits.tolist()]).encode())
+        for each in self.histograms.values():
+            digest.update(each.tobytes())
+        return digest.hexdigest()
+
+    def save(self, path: Path) -> None:
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "words": list(self.histograms),
+            "has_codebooks": bool(self.codebooks),
+            **{name: getattr(self, name).tolist() for name in _LABELS},
+        }
+        arrays: dict[str, NDArray[Any]] = {
+            **{f"histograms.{name}": each for name, each in self.histograms.items()},
+            **{f"codebooks.{name}": each for name, each in self.codebooks.items()},
+        }
+        write_tensors(path, header, arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with open_tensors(path, FORMAT, VERSION, "set of photos") as (header, read):
+            names, classes, splits = (np.array(header[name], np.str_) for name in _LABELS)
+            words = header["words"]
+            histograms = {name: read(f"histograms.{name}") for name in words}
+            codebooks = {
+                name: read(f"codebooks.{name}") for name in words if header["has_codebooks"]
+            }
+            return cls(names, classes, splits, histograms, codebooks)
+
+
+def last_of_each(classes: NDArray[Any]) -> Flags:
+    """A fifth of each class. Neighbours in order, such as crops of one photo, stay together."""
+    is_last = np.zeros(len(classes), bool)
+    for name in np.unique(classes):
+        rows = np.flatnonzero(classes == name)
+        is_last[rows[len(rows) - round(_HELD_OUT_SHARE * len(rows)) :]] = True
+    return is_last

@@ -1,0 +1,106 @@
+"""Linear SVMs for thousands of dense features.
+
+The objective is that of scikit-learn's `LinearSVC`, which fits one class at a time. Here all
+share each matrix product, and each cost starts from the solution of the one before.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from shapebm.arrays import Flags, Floats
+from shapebm.evaluation.recognition import Accuracy
+from shapebm.recognition.network import LinearClassifier
+
+COSTS = (0.05, 0.15, 0.5, 1.5, 5.0, 15.0, 50.0)
+"""Of features that are centred, and scaled together to a mean squared length of 1."""
+
+_UNTUNED_COST = 1.5
+_BALANCE = 0.65  # a class's own examples weigh its rarity to this power
+_MOST_STEPS, _TOLERANCE = 100, 1e-5
+
+
+class Tuned(NamedTuple):
+    classifier: LinearClassifier
+    cost: float
+    validation: float | None  # its merit on the held-out rows, before it was refitted on all
+
+
+def fit_classes(features: Floats, classes: NDArray[np.intp], held_out: Flags) -> Tuned:
+    """One against the rest. The merit is the mean of the overall and the per-class accuracy."""
+
+    def merit(scores: Floats) -> float:
+        return sum(Accuracy.of(scores.argmax(axis=1), classes[held_out])) / 2
+
+    return fit_tuned(features, classes[:, None] == np.arange(classes.max() + 1), held_out, merit)
+
+
+def fit_tuned(
+    features: Floats, targets: Flags, held_out: Flags, merit: Callable[[Floats], float]
+) -> Tuned:
+    """targets: [n, tasks]. Costs rise until the `merit` of the held-out scores has fallen twice."""
+    inputs = torch.tensor(features)
+    centre = inputs.mean(dim=0)
+    scale = float(inputs.sub_(centre).norm(dim=1).square().mean().sqrt()) or 1.0
+    inputs /= scale
+    labels = torch.from_numpy(targets)
+    solution = inputs.new_zeros(targets.shape[1], inputs.shape[1] + 1)
+    best_cost, best_merit, best_solution = _UNTUNED_COST, None, solution
+    if held_out.any() and not held_out.all():
+        training, validation = (inputs[torch.from_numpy(rows)] for rows in (~held_out, held_out))
+        for cost in COSTS:
+            solution = solve(training, labels[~torch.from_numpy(held_out)], cost, solution)
+            value = merit(_scores(validation, solution).numpy())
+            if best_merit is None or value >= best_merit:
+                best_cost, best_merit, best_solution = cost, value, solution
+            elif COSTS.index(cost) - COSTS.index(best_cost) == 2:
+                break
+    solution = solve(inputs, labels, best_cost, best_solution)
+    weights = solution[:, :-1] / scale
+    classifier = LinearClassifier(weights.numpy(), (solution[:, -1] - weights @ centre).numpy())
+    return Tuned(classifier, best_cost, best_merit)
+
+
+def solve(inputs: Tensor, targets: Tensor, cost: float, start: Tensor) -> Tensor:
+    """Minimise the squared hinge loss by L-BFGS. `start`: [tasks, features + 1], bias last."""
+    signs = 2 * targets.float() - 1
+    costs = cost * torch.where(targets, positive_weights(targets), 1)
+    # The bias meets every example at full strength, so it moves in smaller steps than the weights.
+    steps = torch.ones(start.shape[1]).index_fill_(0, torch.tensor(inputs.shape[1]), 0.1)
+    variables = (start / steps).requires_grad_()
+
+    def objective() -> Tensor:
+        solution = variables * steps
+        slack = (1 - signs * _scores(inputs, solution)).clamp(min=0)
+        return solution.square().sum() / 2 + (costs * slack.square()).sum()
+
+    def evaluate() -> Tensor:
+        variables.grad = None
+        loss = objective() / first
+        torch.autograd.backward(loss)
+        return loss.detach()
+
+    first = max(float(objective().detach()), 1e-9)
+    torch.optim.LBFGS(
+        [variables],
+        max_iter=_MOST_STEPS,
+        tolerance_grad=0,
+        tolerance_change=_TOLERANCE,
+        history_size=10,
+        line_search_fn="strong_wolfe",
+    ).step(evaluate)  # type: ignore[no-untyped-call]
+    return variables.detach() * steps
+
+
+def positive_weights(targets: Tensor) -> Tensor:
+    """More for a rare class, or nearly every doubtful photo would go to the commonest."""
+    counts = targets.sum(dim=0).clamp(min=1)
+    return (counts.max() / counts).pow(_BALANCE)
+
+
+def _scores(inputs: Tensor, solution: Tensor) -> Tensor:
+    return torch.addmm(solution[:, -1], inputs, solution[:, :-1].T)

@@ -1,0 +1,49 @@
+"""The kinds of visual word, and the regions in which they are counted."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapebm.arrays import Floats
+
+HOG, COLOUR, TEXTURE = "hog", "colour", "texture"
+
+
+class Vocabulary(NamedTuple):
+    words: int
+    length: int  # of a descriptor
+    votes: int  # how many of its nearest words a descriptor is shared among
+
+
+VOCABULARIES = {
+    HOG: Vocabulary(1000, 144, 5),
+    COLOUR: Vocabulary(128, 3, 1),
+    TEXTURE: Vocabulary(256, 15, 3),
+}
+GRID = 3, 2
+REGIONS = (
+    "whole",
+    *(f"{row} {side}" for row in ("top", "middle", "bottom") for side in ("left", "right")),
+)
+TOTAL = 200
+"""What each histogram is scaled to add up to."""
+
+Codebooks: TypeAlias = Mapping[str, Floats]
+"""By the kind of word: [words, length]."""
+
+Histograms: TypeAlias = Mapping[str, NDArray[np.float16]]
+"""By the kind of word: [photos, regions, words], scaled to `TOTAL` but not rounded."""
+
+
+def scaled(histograms: NDArray[np.floating]) -> NDArray[np.float16]:
+    """Along the last axis. An empty one stays empty."""
+    totals = histograms.sum(axis=-1, keepdims=True)
+    return np.asarray(histograms / np.where(totals > 0, totals, 1) * TOTAL, np.float16)
+
+
+def word_counts(histograms: NDArray[np.float16], as_roots: bool) -> NDArray[np.uint8]:
+    """What a machine sees. Words come in bursts, which taking square roots first evens out."""
+    values = scaled(np.sqrt(histograms, dtype=np.float32)) if as_roots else histograms
+    return np.rint(values, dtype=np.float32).astype(np.uint8)
