@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import shapebm
+from tests.recognition.making import TINY, write_photos
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 torch.set_num_threads(1)
@@ -53,6 +54,21 @@ def people():
 def person(people):
     """A map of its parts, larger than the model's grid."""
     return np.pad(shapebm.sample(people, 1, seed=0)[0].repeat(6, axis=0).repeat(4, axis=1), 20)
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    return write_photos(tmp_path_factory.mktemp("photos"))
+
+
+@pytest.fixture(scope="session")
+def network_file(photos, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("network")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHAPEBM_CACHE_DIR", str(folder))
+        network = shapebm.train_photo_network(photos, settings=TINY, seed=0, device="cpu")
+    shapebm.save_photo_network(network, folder / "network.safetensors")
+    return folder / "network.safetensors"
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,10 @@
 """Drives the real window with real input events, as a user would."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
-from PySide6.QtGui import QImage, QMouseEvent
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QMouseEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QMessageBox
 
 LEFT, RIGHT, MIDDLE = (
     Qt.MouseButton.LeftButton,
@@ -26,6 +26,30 @@ def send_mouse(widget, kind, position, button, buttons, keys=NO_KEYS):
     where = position, widget.mapToGlobal(position)
     event = QMouseEvent(kind, *where, button, buttons, keys)
     QApplication.sendEvent(widget, event)
+
+
+def drop(user, *paths, on=None):
+    """By default on the canvas, from which Qt hands it up to a widget that takes drops."""
+    data, target = QMimeData(), on or user.canvas.viewport()
+    data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    while not target.acceptDrops():
+        target = target.parentWidget()
+    actions = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
+    for kind in QDragEnterEvent, QDropEvent:
+        event = kind(QPoint(300, 300), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
+        QApplication.sendEvent(target, event)
+        assert (event.isAccepted(), event.dropAction()) == (True, Qt.DropAction.CopyAction)
+    QApplication.processEvents()
+
+
+def set_settings(user, preview, **values):
+    def fill(dialog):
+        for name, value in values.items():
+            dialog.fields[name].setText(str(value))
+        dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
+        assert not dialog.isVisible(), dialog.problem.text()
+
+    user.answering(preview.plan.all_settings.click, fill)
 
 
 class Driver:

@@ -6,20 +6,16 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialogButtonBox, QMessageBox
+from PySide6.QtWidgets import QDialogButtonBox, QMessageBox
 
 import shapebm
 from shapebm_app import home, library
 from shapebm_app.workers.training_job import State
 from tests.figures import blobs
 from tests.runs.making import tiny_run, trained
-from tests.ui.driver import LEFT, NO_KEYS, RIGHT, rgb
-
-# Its successor is missing from the oldest PySide that is supported.
-pytestmark = pytest.mark.filterwarnings("ignore:Function. 'QDragEnterEvent:DeprecationWarning")
+from tests.ui.driver import LEFT, NO_KEYS, RIGHT, drop, rgb, set_settings
 
 YES = QMessageBox.StandardButton.Yes
 
@@ -33,20 +29,6 @@ def masks(tmp_path):
         Image.fromarray(255 * (1 - mask)).save(path)
     (path.parent / "broken.png").write_text("?")
     return path.parents[1]
-
-
-def drop(user, *paths):
-    """On the canvas, from which Qt hands it up to the first widget that takes drops."""
-    data, target = QMimeData(), user.canvas.viewport()
-    data.setUrls([QUrl.fromLocalFile(path) for path in paths])
-    while not target.acceptDrops():
-        target = target.parentWidget()
-    actions = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
-    for kind in QDragEnterEvent, QDropEvent:
-        event = kind(QPoint(300, 300), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
-        QApplication.sendEvent(target, event)
-        assert (event.isAccepted(), event.dropAction()) == (True, Qt.DropAction.CopyAction)
-    QApplication.processEvents()
 
 
 def previewed(user, *paths):
@@ -63,16 +45,6 @@ def click_cell(sheet, cell, button=LEFT):
 
 def warnings(preview):
     return [preview.warnings.item(row).text() for row in range(preview.warnings.count())]
-
-
-def set_settings(user, preview, **values):
-    def fill(dialog):
-        for name, value in values.items():
-            dialog.fields[name].setText(str(value))
-        dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
-        assert not dialog.isVisible(), dialog.problem.text()
-
-    user.answering(preview.plan.all_settings.click, fill)
 
 
 def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path):

@@ -42,9 +42,7 @@ def narrow_combo_box(name: str, letters: int = 8) -> QComboBox:
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.setMinimumContentsLength(letters)
     box.setMaxVisibleItems(24)
-    box.setStyleSheet(
-        "combobox-popup: 0"
-    )  # a list that scrolls, rather than one the screen's height
+    box.setStyleSheet("combobox-popup: 0")  # a list that scrolls, not one the screen's height
     return box
 
 

@@ -46,6 +46,10 @@ class TrainingJob:
         self._read_checkpoint()
 
     @property
+    def is_running(self) -> bool:
+        return self.state is State.RUNNING
+
+    @property
     def percent_done(self) -> int:
         return self.updates_done * 100 // self.run.updates
 

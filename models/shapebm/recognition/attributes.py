@@ -9,6 +9,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats
@@ -22,6 +23,7 @@ _VALUES = {
     **dict.fromkeys(["1", "1.0", "true", "yes"], True),
     **dict.fromkeys(["0", "0.0", "-1", "false", "no", ""], False),
 }
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # as spreadsheets save them
 _FEATURES_AT_ONCE = 512
 
 
@@ -94,7 +96,7 @@ def roc_areas(scores: Floats, truths: Flags) -> NDArray[np.float64]:
 
 
 def _parsed(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
-    text = _text(content).lstrip()
+    text = str(from_bytes(content, threshold=1, cp_isolation=_ENCODINGS).best() or "").lstrip()
     delimiter = max(",;\t", key=text.partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     lines = [(reader.line_num, [cell.strip() for cell in line]) for line in reader]
@@ -113,16 +115,6 @@ def _parsed(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
         key = normalize("NFC", name).replace("\\", "/").removeprefix("./")
         entries[key] = [_VALUES[cell.lower()] for cell in cells[: len(header) - 1]]
     return header[1:], entries
-
-
-def _text(content: bytes) -> str:
-    """As spreadsheets save it."""
-    if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return content.decode("utf-16")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeError:
-        return content.decode("cp1252")
 
 
 def _spellings(name: str) -> list[str]:

@@ -20,9 +20,7 @@ LONGEST_SIDE = 192
 """Twice the largest square below; a photo need be no larger."""
 
 _HOG_SIDES, _CELL, _CELLS_A_PATCH, _ORIENTATIONS = (64, 48, 36, 28), 4, 4, 9
-_FLAT_PATCH = (
-    0.16  # a patch with no more gradient than this stays faint, rather than becoming noise
-)
+_FLAT_PATCH = 0.16  # one with no more gradient than this stays faint, and does not become noise
 _COLOUR_SIDE, _LAB_WEIGHTS = 24, (0.5, 1, 1)  # lightness says more of the lighting than the object
 _TEXTURE_SIDE, _TEXTURE_STEP, _SIGMAS, _FAINT_CONTRAST = 96, 3, (0.7, 1.5, 3.0), 0.03
 
@@ -50,7 +48,8 @@ def describe(picture: Image.Image) -> dict[str, Descriptors]:
 
 
 def _square(picture: Image.Image, side: int) -> Floats:
-    return np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC), np.float32) / 255
+    square = picture.resize((side, side), Image.Resampling.BICUBIC)
+    return np.asarray(square, np.float32) / np.float32(255)
 
 
 def _gradient_patches(grey: Floats) -> Floats:

@@ -106,7 +106,10 @@ def decoded(name: str, content: bytes, longest: int) -> Image.Image:
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
-    with readers.naming(name), readers.decoding(Path(name).suffix.lower(), "photo"):
+    suffix = Path(name).suffix.lower()
+    with readers.naming(name), readers.decoding(suffix, "photo"):
+        if suffix not in SUFFIXES:
+            raise ShapeBMError(f"it is not a photo ({', '.join(SUFFIXES)})")
         yield
 
 

@@ -34,7 +34,9 @@ class BankTrainer:
         """inputs: [examples, machines, inputs], of any float type; classes: [examples]."""
         self._inputs, self._recipe, self._rng = inputs, recipe, rng
         # In parts, since summing converts all that it is given.
-        sums = torch.stack([part.float().sum(dim=0) for part in inputs.split(1024)]).sum(dim=0)
+        sums = torch.stack([part.float().sum(dim=0) for part in torch.split(inputs, 1024)]).sum(
+            dim=0
+        )
         machines, width = sums.shape
         weights = sums.new_empty(machines, units, width)
         weights.normal_(0, recipe.first_weight_scale, generator=torch_generator(rng, sums.device))

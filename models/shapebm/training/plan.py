@@ -113,7 +113,8 @@ class PhotoPlan:
 
     @classmethod
     def of(cls, preset: str, changes: Mapping[str, object]) -> Self:
-        values = asdict(_preset(cls.kind, preset).recipe) | typed(changes, cls.kind)
+        values: dict[str, Any] = asdict(_preset(cls.kind, preset).recipe)
+        values |= typed(changes, cls.kind)
         return cls(preset, PhotoRecipe(**values))
 
     def settings(self) -> dict[str, Value]:

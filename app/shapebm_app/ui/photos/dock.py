@@ -1,5 +1,6 @@
 """The dock in which a photo network is inspected."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,10 @@ class PhotoDock(QDockWidget):
         super().__init__("Photo Inspector", window)
         self._window, self._dialogs = window, window.dialogs
         self.examination = examination = Examination(window.jobs, self)
-        self.features, self.attributes = FeatureList(examination), AttributeList(examination)
+        self.feature_list, self.attribute_list = (
+            FeatureList(examination),
+            AttributeList(examination),
+        )
         self.scene = Pictures(window.toolbox, "The photo, with the feature's boxes")
         self.crops, self.bars = Pictures(window.toolbox, "Strongest crops"), ClassBars()
         self.status, self.title, self.tabs = ElidedLabel(), plain_label(), QTabWidget()
@@ -64,7 +68,7 @@ class PhotoDock(QDockWidget):
         if first.suffix.lower() == model_file.SUFFIX:
             examination.open(first)
         elif first.suffix.lower() in _TABLES:
-            self.tabs.setCurrentWidget(self.attributes)
+            self.tabs.setCurrentWidget(self.attribute_list)
             examination.want_tables(paths)
         elif len(paths) == 1 and first.suffix.lower() in photos.SUFFIXES:
             self.tabs.setCurrentWidget(self.scene)
@@ -89,7 +93,7 @@ class PhotoDock(QDockWidget):
     def _list_networks(self) -> None:
         self.networks.clear()
         for path in library.own_networks():
-            self.networks.addAction(path.stem.replace("&", "&&"), lambda p=path: self.take([p]))
+            self.networks.addAction(path.stem.replace("&", "&&"), partial(self.take, [path]))
         self.networks.addAction(
             "A &File\u2026",
             lambda: self._choose_files("Inspect a Network", "Photo networks", model_file.SUFFIX),
@@ -153,8 +157,8 @@ class PhotoDock(QDockWidget):
         heading.addWidget(menu_button("Network", "The network to inspect", self.networks))
         heading.addWidget(menu_button("Data", "Photos, and their attributes", data))
         heading.addWidget(self.status, stretch=1)
-        self.tabs.addTab(self.features, "Features")
-        self.tabs.addTab(self.attributes, "Attributes")
+        self.tabs.addTab(self.feature_list, "Features")
+        self.tabs.addTab(self.attribute_list, "Attributes")
         self.tabs.addTab(self.scene, "Photo")
         self.title.setMinimumWidth(1)
         self.bars.setFixedWidth(210)

@@ -1,32 +1,29 @@
-"""The commands of the Train menu and of the panel. Their widgets are built on first use."""
+"""The commands of the Train menu and of the panel. Their widgets are loaded on first use."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from shapebm.data.importing import credit_for
-from shapebm.data.synthetic import CREDIT
 from shapebm.files import readers
 from shapebm.files.atomic import write_atomically
 from shapebm.files.sources import ARCHIVE_SUFFIXES, archive_stem
 from shapebm.machines.kinds import PHOTO_NETWORK
-from shapebm.runs.curves import as_csv
-from shapebm.runs.folder import AnyRun, open_run
 from shapebm_app import home
 from shapebm_app.ui.dialogs import Answer
 from shapebm_app.ui.labels import sentence
-from shapebm_app.ui.training.import_dialog import ImportDialog
-from shapebm_app.ui.training.panel import TrainingPanel
-from shapebm_app.ui.training.photo_dialog import PhotoDialog
-from shapebm_app.ui.training.plan_form import PlanForm
-from shapebm_app.workers.training_job import State, TrainingJob
-from shapebm_app.workers.training_queue import TrainingQueue
 
 if TYPE_CHECKING:
+    from shapebm.runs.folder import AnyRun
+    from shapebm_app.ui.training.import_dialog import ImportDialog
+    from shapebm_app.ui.training.panel import TrainingPanel
     from shapebm_app.ui.window import MainWindow
+    from shapebm_app.workers.training_job import TrainingJob
+    from shapebm_app.workers.training_queue import TrainingQueue
 
 _POLL_MS = 500
 
@@ -34,14 +31,19 @@ _POLL_MS = 500
 class TrainingCommands(QObject):
     polled = Signal()
 
-    def __init__(self, device: str, window: "MainWindow") -> None:
+    def __init__(self, device: str, window: MainWindow) -> None:
         super().__init__(window)
-        self.queue = TrainingQueue()
         self.preview: ImportDialog | None = None
         self._panel: TrainingPanel | None = None
         self._device, self._window, self._dialogs = device, window, window.dialogs
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
+
+    @cached_property
+    def queue(self) -> TrainingQueue:
+        from shapebm_app.workers.training_queue import TrainingQueue
+
+        return TrainingQueue()
 
     @property
     def panel(self) -> TrainingPanel:
@@ -59,6 +61,10 @@ class TrainingCommands(QObject):
             self.preview_masks(files)
 
     def choose_photos(self) -> None:
+        from shapebm.data.importing import credit_for
+        from shapebm_app.ui.training.photo_dialog import PhotoDialog
+        from shapebm_app.ui.training.plan_form import PlanForm
+
         if folder := self._dialogs.folder("Train on a Folder of Photos"):
             plan = PlanForm(folder.name, credit_for([folder]), self._device, [PHOTO_NETWORK])
             dialog = PhotoDialog(folder, plan, self._dialogs, self._window.jobs, self._window)
@@ -67,6 +73,8 @@ class TrainingCommands(QObject):
             dialog.deleteLater()
 
     def try_synthetic(self) -> None:
+        from shapebm.data.synthetic import CREDIT
+
         self.preview_masks([home.synthetic_figures()], CREDIT)
 
     def train_again(self) -> None:
@@ -77,6 +85,10 @@ class TrainingCommands(QObject):
             self.choose_folder()
 
     def preview_masks(self, sources: Sequence[Path], credit: str = "") -> None:
+        from shapebm.data.importing import credit_for
+        from shapebm_app.ui.training.import_dialog import ImportDialog
+        from shapebm_app.ui.training.plan_form import PlanForm
+
         window, first = self._window, sources[0].absolute()
         if self.preview:
             self.preview.stop_reading()
@@ -91,6 +103,8 @@ class TrainingCommands(QObject):
 
     def open_run(self, folder: Path | None = None) -> None:
         """One that `shapebm train` made, to compare, use or resume."""
+        from shapebm.runs.folder import open_run
+
         if folder := folder or self._dialogs.folder("Open a Run"):
             self._dialogs.attempt(lambda: self._show_run(open_run(folder)))
 
@@ -111,9 +125,12 @@ class TrainingCommands(QObject):
         if self.preview:
             self.preview.stop_reading()
             self.preview.hide()
-        self.queue.close()
+        if self._panel:
+            self.queue.close()
 
     def _build_panel(self) -> TrainingPanel:
+        from shapebm_app.ui.training.panel import TrainingPanel
+
         window, queue = self._window, self.queue
         for problem in queue.add_earlier_runs():
             window.notices.add(sentence(problem))
@@ -149,7 +166,7 @@ class TrainingCommands(QObject):
             self._poll()
 
     def _pause_or_resume(self, job: TrainingJob) -> None:
-        (self.queue.pause if job.state is State.RUNNING else self.queue.resume)(job)
+        (self.queue.pause if job.is_running else self.queue.resume)(job)
 
     def _delete(self, job: TrainingJob) -> None:
         question = (
@@ -164,6 +181,8 @@ class TrainingCommands(QObject):
         self._window.canvas.setFocus()
 
     def _export_curves(self, job: TrainingJob) -> None:
+        from shapebm.runs.curves import as_csv
+
         name = f"{home.safe_name(job.run.name)} curves"
         if path := self._dialogs.file_to_save("Export Curves", "Tables", ".csv", name):
             shown = [(j.run.name, j.standing.points) for j in self.panel.runs.shown if j.standing]
@@ -175,7 +194,7 @@ class TrainingCommands(QObject):
         if self.panel.isVisible():
             self.panel.refresh()
         self.polled.emit()
-        running = [job for job in self.queue.jobs if job.state is State.RUNNING]
+        running = [job for job in self.queue.jobs if job.is_running]
         shares = (f"Training {job.run.name[:40]}: {job.percent_done}%" for job in running)
         self._window.status.training.setText(next(shares, ""))
         if not self.queue.is_busy:

@@ -55,6 +55,7 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def show_curves(self, curves: Sequence[Curve], theme: Theme) -> None:
         self.setBackground(theme.paper)
+        self._arrange([p for measure, p in self.plots.items() if not _is_absent(measure, curves)])
         for measure, plot in self.plots.items():
             title, scale = _MEASURES[measure]
             plot.clear()
@@ -75,6 +76,18 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             for side in "left", "bottom":
                 plot.getAxis(side).setPen(theme.line, style=Qt.PenStyle.SolidLine)
                 plot.getAxis(side).setTextPen(theme.quiet_text)
+
+    def _arrange(self, plots: list[pg.PlotItem]) -> None:
+        if plots != list(self.ci.items):
+            self.ci.clear()
+            for row, plot in enumerate(plots):
+                self.ci.addItem(plot, row, 0)
+
+
+def _is_absent(measure: str, curves: Sequence[Curve]) -> bool:
+    """As the held-out measures are, from runs that hold nothing out."""
+    newest = [curve.points[-1] for curve in curves if curve.points]
+    return bool(newest) and all(getattr(point, measure) is None for point in newest)
 
 
 def _remark(measure: str, curves: Sequence[Curve]) -> str:

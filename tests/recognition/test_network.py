@@ -1,0 +1,124 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import expit
+from sklearn.svm import LinearSVC
+
+import shapebm
+from shapebm import ShapeBMError
+from shapebm.recognition import svm
+from shapebm.recognition.inference import photo_features
+from shapebm.recognition.network_file import contents
+from shapebm.recognition.vocabulary import word_counts
+from shapebm.recognition.windows import Scan
+from shapebm.runs.folder import PhotoRun, open_run
+from shapebm.runs.runner import carry_on_photos
+from shapebm.studies.photos import METHODS
+from tests.recognition.making import striped, tiny_plan, topics, trained_on
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def accuracy(network):
+    unseen = topics(seed=1)
+    return np.mean(network.classify(photo_features(network, unseen.histograms)) == unseen.classes)
+
+
+def carried_on(run, stop_at=None):
+    told = []
+    return carry_on_photos(run, told.append, lambda: told[-1].updates_done + 1 == stop_at)[0]
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns_features_that_tell_classes_apart(method, device):
+    network = trained_on(topics(), device, **METHODS[method])
+    assert accuracy(network) > 0.9
+    rows = {"Single-task BBP-RBM": 1, "Multi-task BBP-RBM": 3}.get(method)
+    assert (None if network.pi is None else len(network.pi)) == rows
+
+
+def test_a_class_selects_the_units_that_it_turns_on():
+    photos = topics(300)
+    network = trained_on(photos, layers=1, updates=300, batch=50, learning_rate=0.02)
+    features = photo_features(network, photos.histograms)
+    activity = np.stack([features[photos.classes == name].mean(axis=0) for name in network.classes])
+    assert np.corrcoef(activity.ravel(), network.pi.ravel())[0, 1] > 0.7
+
+
+def test_features_are_every_layer_with_pi_at_one():
+    network, histograms = trained_on(topics()), topics(5).histograms
+    counts, first = word_counts(histograms["words"], True).astype(float), network.first["words"]
+    bias = counts.sum(axis=2, keepdims=True) * first.hidden_bias
+    layers = [expit(np.einsum("nrw,ruw->nru", counts, first.weights) + bias).reshape(5, -1)]
+    for bank in network.upper:
+        layers.append(expit(layers[-1] @ bank.weights[0].T + bank.hidden_bias))
+    np.testing.assert_allclose(photo_features(network, histograms), np.hstack(layers), atol=1e-4)
+    assert network.layer_sizes == [12, 8, 4]
+
+
+def test_a_run_that_stops_within_and_between_layers_ends_with_the_same_weights(tmp_path):
+    whole, broken = (PhotoRun(tmp_path / n, "tiny", tiny_plan(), 3, device="cpu") for n in "ab")
+    for run in whole, broken:
+        topics().save(run.photos)
+        run.create()
+    for stop_at in 7, 20, 21, 53:
+        early = carried_on(open_run(broken.folder), stop_at)
+        assert broken.standing().updates_done == stop_at
+    with pytest.raises(ShapeBMError, match="no classifier until"):
+        accuracy(early)
+    np.testing.assert_equal(contents(carried_on(broken)), contents(carried_on(whole)))
+
+
+def test_stored_files_of_the_first_version_open(tmp_path):
+    assert accuracy(shapebm.load_photo_network(STORED / "network-1.safetensors")) > 0.9
+    run = open_run(shutil.copytree(STORED / "photo-run-1.run", tmp_path / "copy.run"))
+    assert run.standing().updates_done == 30
+    assert accuracy(carried_on(run)) > 0.9
+
+
+def test_a_saved_network_recognises_new_photos(network_file, photos):
+    found = shapebm.recognise(shapebm.load_photo_network(network_file), photos, split="test")
+    assert found.classes == [name.split("/")[1] for name in found.names]
+    assert found.features.shape == (4, 7 * 14 + 8 + 4)
+
+
+def test_what_cannot_work_is_refused(network_file, photos):
+    with pytest.raises(ShapeBMError, match="photo network"):
+        shapebm.load_model(network_file)
+    with pytest.raises(ShapeBMError, match="not a shapebm-photo-network file"):
+        shapebm.load_photo_network(STORED / "model-3.safetensors")
+    with pytest.raises(ShapeBMError, match="imported histograms"):
+        shapebm.recognise(trained_on(topics()), photos)
+    with pytest.raises(ShapeBMError, match="two classes"):
+        trained_on(topics().select(slice(0, None, 3)))
+    with pytest.raises(ShapeBMError, match="diverged"):
+        trained_on(topics(), learning_rate=500)
+    with pytest.raises(ShapeBMError, match="weights"):
+        trained_on(topics(), second_units=100_000, third_units=100_000)
+
+
+def test_the_svm_is_scikit_learns(rng):
+    features = rng.normal(size=(150, 8)).astype(np.float32)
+    classes = (features[:, :3] + rng.normal(size=(150, 3)) + [1, 0, 0]).argmax(axis=1)
+    targets = torch.from_numpy(classes[:, None] == np.arange(3))
+    ours = svm.solve(torch.from_numpy(features), targets, 0.3, torch.zeros(3, 9))
+    for task, weight in enumerate(svm.positive_weights(targets).tolist()):
+        theirs = LinearSVC(C=0.3, class_weight={True: weight}).fit(features, targets[:, task])
+        np.testing.assert_allclose(ours[task], [*theirs.coef_[0], *theirs.intercept_], atol=0.02)
+
+
+def test_boxes_find_the_part_of_a_scene_that_a_feature_stands_for(network_file, photos):
+    network = shapebm.load_photo_network(network_file)
+    found = shapebm.recognise(network, photos)
+    is_blue = np.array(found.classes) == "rungs"
+    lead = found.features[is_blue].mean(axis=0) - found.features[~is_blue].mean(axis=0)
+    feature = np.where(["colour whole" in n for n in network.feature_names], lead, 0).argmax()
+    scene = striped("bars", size=(150, 30))
+    scene.paste(striped("rungs", size=(40, 30)), (100, 0))
+    best, *others = Scan.of(network, scene).boxes(feature)
+    assert 0.62 < best.left < best.right < 0.97
+    assert [box.probability <= best.probability for box in others] == [True, True]
