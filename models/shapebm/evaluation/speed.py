@@ -2,8 +2,9 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,11 +17,13 @@ from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, restart
 from shapebm.sampling.backends import Backend, default_backend
-from shapebm.sampling.chains import ChainState
+from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.conditionals import draw_pixels, with_background
 from shapebm.sampling.devices import torch_threads
 from shapebm.sampling.evidence import Evidence
 from shapebm.sampling.reference import ReferenceSampler
+
+Name = TypeVar("Name")
 
 BASELINE = "torch baseline"
 
@@ -97,7 +100,7 @@ def benchmark(
         rates = {}
         for done, chains in enumerate(counts):
             progress(done, len(counts))
-            rates[chains] = _rates(_contenders(model, backend, chains, rng), chains, seconds)
+            rates[chains] = take_turns(_contenders(model, backend, chains, rng), chains, seconds)
     name = torch.cuda.get_device_name(where) if on_gpu else str(where)
     return SpeedReport(name, backend.name, rates)
 
@@ -105,17 +108,22 @@ def benchmark(
 def _contenders(
     model: Model, backend: Backend, chains: int, rng: np.random.Generator
 ) -> dict[str, Callable[[int], object]]:
-    default, reference = backend.make(chains, rng), ReferenceSampler(backend.machine, chains, rng)
-    restart(default, model.mean_shape, Evidence(), _BURN_IN, rng)
+    default = burned_in(backend.make(chains, rng), model, rng)
+    reference = ReferenceSampler(backend.machine, chains, rng)
     reference.set_state(default.state())
     baseline = EagerBaseline(backend.machine, default.state())
     return {BASELINE: baseline.run, reference.name: reference.run, default.name: default.run}
 
 
-def _rates(
-    contenders: dict[str, Callable[[int], object]], chains: int, seconds: float
-) -> dict[str, float]:
-    # They take turns, so that a machine that speeds up or slows down treats them alike.
+def burned_in(sampler: Sampler, model: Model, rng: np.random.Generator) -> Sampler:
+    restart(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
+    return sampler
+
+
+def take_turns(
+    contenders: Mapping[Name, Callable[[int], object]], chains: int, seconds: float
+) -> dict[Name, float]:
+    """Chain-sweeps a second. In turns, a machine that speeds up or slows down treats all alike."""
     rounds = [
         {name: _sweeps_per_second(run, seconds / _ROUNDS) for name, run in contenders.items()}
         for _ in range(_ROUNDS)

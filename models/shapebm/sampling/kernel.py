@@ -6,7 +6,7 @@ counter and use a polynomial for the exponential, which lets LLVM vectorise them
 
 A pixel is one binary unit for each part, in planes. Only its draw knows that at most one is on.
 
-Numba notices edits only to the file of a cached function, so all compiled code stays in this one.
+Numba notices edits only to the file of a cached function, so the whole sweep stays in this one.
 It imports no torch, so that a child process can fill the cache quickly.
 """
 
@@ -18,16 +18,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.arrays import Floats, Labels
+from shapebm.sampling.lanes import as_floats, differences, load, store
 
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 Indices: TypeAlias = NDArray[np.uint32]
 
-ROW_ALIGNMENT = 16
-"""Rows of weights and sums are padded to a multiple of this many elements."""
+ROW_ALIGNMENT = 32
+"""Rows are padded to a multiple of this many elements, so that no loop has a remainder."""
+
+LANES = 8
+"""How many units are compared, and how many pixels are gathered, at once."""
 
 # Infinite logits carry the clamps, so the options that assume finite numbers stay off.
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+_entry = numba.njit(cache=True, **_OPTIONS)
+# These allocate nothing, and so need not count references, which threads would fight over.
+_compiled = numba.njit(_nrt=False, forceinline=True, **_OPTIONS)
 _inlined = numba.njit(inline="always")
+
+_BITS = np.unpackbits(np.arange(2**LANES, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+_SET_BIT_COUNTS = _BITS.sum(axis=1, dtype=np.uint8)
+_SET_BITS_FIRST = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint32)
 
 _LOG2_E = np.float32(1 / math.log(2))
 _LN_2 = np.float32(math.log(2))
@@ -45,17 +56,18 @@ class Weights(NamedTuple):
     top_step: np.float32
     row_starts: Indices  # [patches, rows_in_patch]: the first unit of each row of each patch
     place_in_patch: Indices  # [patches, pixel units]: `patch units` for one that lies outside
-    rows_in_patch: int  # over all its planes
+    row_steps: Floats  # `filter_step` for each pixel of a patch's row, and then zeros
     patch_width: int
+    filters: int
 
 
 class Chains(NamedTuple):
-    """The states of the chains, the padded input sums that go with them, and their biases."""
+    """The chains' states, input sums and biases. A unit of padding has a bias of minus infinity."""
 
     pixels: Labels  # [chains, pixel units], which are parts * height * width
     hidden: Labels  # [chains, patches, filters]
     top: Labels  # [chains, top_units]
-    pixel_sums: Integers  # [chains, patches, patch units]
+    pixel_sums: Integers  # [chains, patches, patch units + LANES]
     bottom_up_sums: Integers  # [chains, patches, filters]
     top_down_sums: Integers  # [chains, patches, filters]
     top_sums: Integers  # [chains, top_units]
@@ -63,6 +75,15 @@ class Chains(NamedTuple):
     hidden_bias: Floats
     top_bias: Floats
     background_bias: Floats  # [chains, height * width]; with one part it is in `pixel_bias`
+
+
+class _Scratch(NamedTuple):
+    drawn: Labels  # the new states of a layer, or of one patch of h1
+    flips: Indices
+    patch_flips: Indices
+    patch_states: Labels
+    pixel_logits: Floats
+    softmax: Floats  # [4, height * width]
 
 
 @_inlined
@@ -105,17 +126,11 @@ def _is_on(odds_against: np.float32, key: np.uint64, unit: int) -> np.uint8:
 
 
 @_compiled
-def _draw(logits: Floats, beta: np.float32, key: np.uint64, drawn: Labels) -> None:
-    for unit in range(len(drawn)):
-        drawn[unit] = _is_on(_odds_against(beta * logits[unit]), key, unit)
-
-
-@_compiled
 def _draw_and_record(
     logits: Floats, beta: np.float32, key: np.uint64, drawn: Labels, off: Floats, on: Floats
 ) -> None:
-    """As `_draw`, and add each unit's probabilities to `off` and `on`."""
-    for unit in range(len(drawn)):
+    """Draw binary pixels, and add their probabilities to `off` and `on`."""
+    for unit in range(len(on)):
         odds = _odds_against(beta * logits[unit])
         drawn[unit] = _is_on(odds, key, unit)
         probability = np.float32(1) / (np.float32(1) + odds)
@@ -134,21 +149,21 @@ def _draw_parts_and_record(
     sums: Floats,
     scratch: Floats,
 ) -> None:
-    """Eq. 15. `logits` and `drawn` are [parts, pixels], and `sums` [labels, pixels].
+    """Eq. 15. `logits` and `drawn` hold a plane for each part; `sums` is [labels, pixels].
 
     Every loop runs along the pixels, so that it vectorises. `logits` are overwritten.
     """
     largest, total, weight, threshold = scratch[0], scratch[1], scratch[2], scratch[3]
-    pixels = len(background)
+    parts, pixels = len(sums) - 1, len(background)
     _copy(background, largest)
-    for part in range(len(logits)):
-        plane = logits[part]
+    for part in range(parts):
+        plane = logits[part * pixels :]
         for i in range(pixels):
             largest[i] = max(largest[i], plane[i])
     for i in range(pixels):
         total[i] = weight[i] = _odds_against(beta * (largest[i] - background[i]))
-    for part in range(len(logits)):
-        plane = logits[part]
+    for part in range(parts):
+        plane = logits[part * pixels :]
         for i in range(pixels):
             plane[i] = _odds_against(beta * (largest[i] - plane[i]))
             total[i] += plane[i]
@@ -157,8 +172,8 @@ def _draw_parts_and_record(
     for i in range(pixels):
         threshold[i] = _uniform(key, i) * total[i]
         off[i] += weight[i] / total[i]
-    for part in range(len(logits)):
-        plane, on, states = logits[part], sums[part + 1], drawn[part]
+    for part in range(parts):
+        plane, on, states = logits[part * pixels :], sums[part + 1], drawn[part * pixels :]
         for i in range(pixels):
             above = weight[i] + plane[i]
             states[i] = np.uint8((weight[i] <= threshold[i]) & (threshold[i] < above))
@@ -166,78 +181,76 @@ def _draw_parts_and_record(
             on[i] += plane[i] / total[i]
 
 
+@_compiled
+def _commit(new: Labels, old: Labels, flips: Indices) -> int:
+    """Copy `new` over `old`, write the numbers of the units that differed to `flips`, and count."""
+    count = 0
+    for first in range(0, len(old), LANES):
+        # Without a branch: what is written beyond the count, the next round overwrites.
+        states = load(new, first, LANES)
+        changed = differences(states, load(old, first, LANES))
+        store(flips, count, load(_SET_BITS_FIRST, changed * LANES, LANES) + first)
+        store(old, first, states)
+        count += _SET_BIT_COUNTS[np.uint64(changed)]
+    return count
+
+
 @_inlined
-def _list_flips(old: Labels, new: Labels, flips: Indices) -> int:
-    """Write the numbers of the units that differ to `flips`, and count them."""
-    count = np.uint64(0)
-    for unit in range(len(new)):
-        flips[count] = unit
-        count += np.uint64(old[unit] ^ new[unit])
-    return int(count)
+def _signed_row(flips: Indices, flip: int, states: Labels, length: int) -> tuple[int, int]:
+    """Where a flip's row starts, and 1 if its unit came on, or -1. Beyond the last flip, 0."""
+    unit = flips[np.uint64(min(flip, len(flips) - 1))]
+    return int(unit * length), int((2 * np.int64(states[unit]) - 1) * (flip < len(flips)))
 
 
 @_compiled
-def _add_rows(sums: Integers, rows: Integers, flips: Indices, count: int, states: Labels) -> None:
+def _add_rows(sums: Integers, rows: Integers, flips: Indices, states: Labels) -> None:
     """Add the rows of the units that came on, and subtract those of the units that went off."""
-    length = len(sums) // ROW_ALIGNMENT * ROW_ALIGNMENT
-    # Four rows at a time load and store the sums a quarter as often.
-    for first in range(0, count - 3, 4):
-        a, b, c, d = flips[first], flips[first + 1], flips[first + 2], flips[first + 3]
-        sign_a, sign_b = 2 * np.int32(states[a]) - 1, 2 * np.int32(states[b]) - 1
-        sign_c, sign_d = 2 * np.int32(states[c]) - 1, 2 * np.int32(states[d]) - 1
-        for i in range(length):
-            sums[i] += (
-                sign_a * rows[a, i]
-                + sign_b * rows[b, i]
-                + sign_c * rows[c, i]
-                + sign_d * rows[d, i]
+    length = rows.shape[1]
+    # Four rows at a time touch the sums a quarter as often, and are few enough to be prefetched.
+    for flip in range(0, len(flips), 4):
+        a, sign_a = _signed_row(flips, flip, states, length)
+        b, sign_b = _signed_row(flips, flip + 1, states, length)
+        c, sign_c = _signed_row(flips, flip + 2, states, length)
+        d, sign_d = _signed_row(flips, flip + 3, states, length)
+        for i in range(0, length, ROW_ALIGNMENT):
+            change = (
+                load(rows, a + i, ROW_ALIGNMENT) * sign_a
+                + load(rows, b + i, ROW_ALIGNMENT) * sign_b
+                + load(rows, c + i, ROW_ALIGNMENT) * sign_c
+                + load(rows, d + i, ROW_ALIGNMENT) * sign_d
             )
-    for last in range(count - count % 4, count):
-        a = flips[last]
-        sign_a = 2 * np.int32(states[a]) - 1
-        for i in range(length):
-            sums[i] += sign_a * rows[a, i]
+            store(sums, i, load(sums, i, ROW_ALIGNMENT) + change)
 
 
-@_inlined
-def _commit_hidden(w: Weights, s: Chains, chain: int, new: Labels, flips: Indices) -> None:
-    """Make `new`, [patches, filters], the chain's h1, and update its neighbours' sums."""
-    for patch in range(len(new)):
-        old, states = s.hidden[chain, patch], new[patch]
-        count = _list_flips(old, states, flips)
-        _add_rows(s.pixel_sums[chain, patch], w.hidden_to_pixels, flips, count, states)
-        _add_rows(s.top_sums[chain], w.hidden_to_top[patch], flips, count, states)
-        _copy(states, old)
-
-
-@_inlined
-def _commit_pixels(
-    w: Weights, s: Chains, chain: int, new: Labels, flips: Indices, patch_states: Labels
+@_compiled
+def _commit_hidden(
+    w: Weights, s: Chains, chain: int, patch: int, new: Labels, scratch: _Scratch
 ) -> None:
-    """As `_commit_hidden`, for `new`, [pixel units]. `patch_states` is scratch space."""
-    old = s.pixels[chain]
-    count = _list_flips(old, new, flips)
-    patch_flips = flips[len(new) :]
+    """Make `new` the states of one patch of h1, and update its neighbours' sums."""
+    flips = scratch.flips[: _commit(new, s.hidden[chain, patch], scratch.flips)]
+    _add_rows(s.pixel_sums[chain, patch], w.hidden_to_pixels, flips, new)
+    _add_rows(s.top_sums[chain], w.hidden_to_top[patch], flips, new)
+
+
+@_compiled
+def _commit_pixels(w: Weights, s: Chains, chain: int, new: Labels, scratch: _Scratch) -> None:
+    flips = scratch.flips[: _commit(new, s.pixels[chain], scratch.flips)]
     for patch in range(len(w.place_in_patch)):
-        inside = 0
-        for flip in range(count):
-            place = w.place_in_patch[patch, flips[flip]]
-            patch_flips[inside] = place
-            patch_states[place] = new[flips[flip]]
-            inside += place < w.rows_in_patch * w.patch_width
-        sums = s.bottom_up_sums[chain, patch]
-        _add_rows(sums, w.pixels_to_hidden, patch_flips, inside, patch_states)
-    _copy(new, old)
+        inside = np.uint64(0)
+        for unit in flips:
+            place = w.place_in_patch[patch, unit]
+            scratch.patch_flips[inside] = place
+            scratch.patch_states[place] = new[unit]
+            inside += np.uint64(place < len(w.pixels_to_hidden))
+        sums, patch_flips = s.bottom_up_sums[chain, patch], scratch.patch_flips[:inside]
+        _add_rows(sums, w.pixels_to_hidden, patch_flips, scratch.patch_states)
 
 
-@_inlined
-def _commit_top(w: Weights, s: Chains, chain: int, new: Labels, flips: Indices) -> None:
-    """As `_commit_hidden`, for `new`, [top_units]."""
-    count = _list_flips(s.top[chain], new, flips)
-    if count:
-        for patch in range(len(w.top_to_hidden)):
-            _add_rows(s.top_down_sums[chain, patch], w.top_to_hidden[patch], flips, count, new)
-        _copy(new, s.top[chain])
+@_compiled
+def _commit_top(w: Weights, s: Chains, chain: int, new: Labels, scratch: _Scratch) -> None:
+    flips = scratch.flips[: _commit(new, s.top[chain], scratch.flips)]
+    for patch in range(len(w.top_to_hidden)):
+        _add_rows(s.top_down_sums[chain, patch], w.top_to_hidden[patch], flips, new)
 
 
 @_inlined
@@ -247,55 +260,98 @@ def _copy(source: NDArray[Any], target: NDArray[Any]) -> None:
         target[i] = source[i]
 
 
-@_inlined
-def _hidden_logits(w: Weights, s: Chains, chain: int, logits: Floats) -> None:
-    """Eq. 12, into `logits`, [patches, filters]."""
-    for patch in range(logits.shape[0]):
-        for unit in range(logits.shape[1]):
-            logits[patch, unit] = (
-                s.hidden_bias[chain, patch, unit]
-                + w.filter_step * np.float32(s.bottom_up_sums[chain, patch, unit])
-                + w.top_step * np.float32(s.top_down_sums[chain, patch, unit])
-            )
+@_compiled
+def _draw_hidden(
+    w: Weights, s: Chains, chain: int, patch: int, beta: np.float32, key: np.uint64, drawn: Labels
+) -> None:
+    """Eq. 12, for one patch."""
+    for unit in range(s.hidden.shape[2]):
+        logit = (
+            s.hidden_bias[chain, patch, unit]
+            + w.filter_step * np.float32(s.bottom_up_sums[chain, patch, unit])
+            + w.top_step * np.float32(s.top_down_sums[chain, patch, unit])
+        )
+        drawn[unit] = _is_on(_odds_against(beta * logit), key, patch * w.filters + unit)
 
 
-@_inlined
+@_compiled
 def _pixel_logits(w: Weights, s: Chains, chain: int, logits: Floats) -> None:
-    """Eq. 11, into `logits`, [pixel units]."""
+    """Eq. 11."""
     _copy(s.pixel_bias[chain], logits)
     for patch in range(len(w.row_starts)):
-        for row in range(w.rows_in_patch):
-            # Unsigned indices spare Numba the check for negative ones.
-            source, target = np.uint64(row * w.patch_width), np.uint64(w.row_starts[patch, row])
-            for x in range(w.patch_width):
-                total = s.pixel_sums[chain, patch, source + np.uint64(x)]
-                logits[target + np.uint64(x)] += w.filter_step * np.float32(total)
-
-
-@_inlined
-def _top_logits(w: Weights, s: Chains, chain: int, logits: Floats) -> None:
-    """Eq. 13, into `logits`, [top_units]."""
-    for unit in range(len(logits)):
-        logits[unit] = s.top_bias[chain, unit] + w.top_step * np.float32(s.top_sums[chain, unit])
-
-
-@_inlined
-def _scratch(w: Weights, s: Chains) -> tuple[Indices, Labels]:
-    longest = max(s.pixels.shape[1], s.hidden.shape[2], s.top.shape[1])
-    return np.empty(2 * longest + 1, np.uint32), np.empty(longest + 1, np.uint8)
+        sums = s.pixel_sums[chain, patch]
+        for x in range(0, w.patch_width, LANES):
+            steps = load(w.row_steps, x, LANES)
+            for row in range(w.row_starts.shape[1]):
+                target = w.row_starts[patch, row] + x
+                inputs = as_floats(load(sums, row * w.patch_width + x, LANES)) * steps
+                store(logits, target, load(logits, target, LANES) + inputs)
 
 
 @_compiled
+def _draw_top(
+    w: Weights, s: Chains, chain: int, beta: np.float32, key: np.uint64, drawn: Labels
+) -> None:
+    """Eq. 13."""
+    for unit in range(s.top.shape[1]):
+        logit = s.top_bias[chain, unit] + w.top_step * np.float32(s.top_sums[chain, unit])
+        drawn[unit] = _is_on(_odds_against(beta * logit), key, unit)
+
+
+@_compiled
+def _sweep(
+    w: Weights,
+    s: Chains,
+    chain: int,
+    beta: np.float32,
+    keys: tuple[np.uint64, np.uint64, np.uint64],
+    sums: Floats,
+    scratch: _Scratch,
+) -> None:
+    drawn, logits = scratch.drawn, scratch.pixel_logits
+    for patch in range(s.hidden.shape[1]):
+        _draw_hidden(w, s, chain, patch, beta, keys[0], drawn)
+        _commit_hidden(w, s, chain, patch, drawn, scratch)
+
+    _pixel_logits(w, s, chain, logits)
+    if len(sums) == 2:
+        _draw_and_record(logits, beta, keys[1], drawn, sums[0], sums[1])
+    else:
+        background = s.background_bias[chain]
+        _draw_parts_and_record(background, logits, beta, keys[1], drawn, sums, scratch.softmax)
+    for padding in range(w.place_in_patch.shape[1], s.pixels.shape[1]):
+        drawn[padding] = 0
+    _commit_pixels(w, s, chain, drawn, scratch)
+
+    _draw_top(w, s, chain, beta, keys[2], drawn)
+    _commit_top(w, s, chain, drawn, scratch)
+
+
+@_inlined
+def _scratch(s: Chains) -> _Scratch:
+    longest = max(s.pixels.shape[1], s.hidden.shape[2], s.top.shape[1]) + LANES
+    return _Scratch(
+        np.empty(longest, np.uint8),
+        np.empty(longest, np.uint32),
+        np.empty(longest, np.uint32),
+        np.empty(longest, np.uint8),
+        np.zeros(longest, np.float32),
+        np.empty((4, s.background_bias.shape[1]), np.float32),
+    )
+
+
+@_entry
 def assign(w: Weights, s: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
-    """Move the chains to the given states, which are shaped as those in `s`."""
-    flips, patch_states = _scratch(w, s)
+    """Move the chains to the given states, which are shaped and padded as those in `s`."""
+    scratch = _scratch(s)
     for chain in range(len(pixels)):
-        _commit_hidden(w, s, chain, hidden[chain], flips)
-        _commit_pixels(w, s, chain, pixels[chain], flips, patch_states)
-        _commit_top(w, s, chain, top[chain], flips)
+        for patch in range(hidden.shape[1]):
+            _commit_hidden(w, s, chain, patch, hidden[chain, patch], scratch)
+        _commit_pixels(w, s, chain, pixels[chain], scratch)
+        _commit_top(w, s, chain, top[chain], scratch)
 
 
-@_compiled
+@_entry
 def run(
     w: Weights,
     s: Chains,
@@ -309,44 +365,20 @@ def run(
 
     Adds each sweep's p(v | h1) to `probability_sums`, [chains, labels, height * width].
     """
-    flips, patch_states = _scratch(w, s)
-    pixels, pixel_logits = np.empty_like(s.pixels[0]), np.empty_like(s.pixel_bias[0])
-    hidden, hidden_logits = np.empty_like(s.hidden[0]), np.empty_like(s.hidden_bias[0])
-    top, top_logits = np.empty_like(s.top[0]), np.empty_like(s.top_bias[0])
-    flat_hidden, flat_hidden_logits = hidden.ravel(), hidden_logits.ravel()
-    parts, area = probability_sums.shape[1] - 1, probability_sums.shape[2]
-    planes, plane_logits = pixels.reshape(parts, area), pixel_logits.reshape(parts, area)
-    scratch = np.empty((4, area), np.float32)
-
+    scratch = _scratch(s)
     # A chain runs all its sweeps before the next begins, so that its rows stay in the cache.
     for chain in range(first, stop):
-        seed, sums, background = seeds[chain], probability_sums[chain], s.background_bias[chain]
-        off, on = sums[0], sums[1]
+        seed, sums = seeds[chain], probability_sums[chain]
         for sweep in range(len(betas)):
-            beta = betas[sweep, chain]
-
-            _hidden_logits(w, s, chain, hidden_logits)
-            _draw(flat_hidden_logits, beta, _key(seed, 3 * sweep), flat_hidden)
-            _commit_hidden(w, s, chain, hidden, flips)
-
-            _pixel_logits(w, s, chain, pixel_logits)
-            key = _key(seed, 3 * sweep + 1)
-            if parts == 1:
-                _draw_and_record(pixel_logits, beta, key, pixels, off, on)
-            else:
-                _draw_parts_and_record(background, plane_logits, beta, key, planes, sums, scratch)
-            _commit_pixels(w, s, chain, pixels, flips, patch_states)
-
-            _top_logits(w, s, chain, top_logits)
-            _draw(top_logits, beta, _key(seed, 3 * sweep + 2), top)
-            _commit_top(w, s, chain, top, flips)
+            keys = _key(seed, 3 * sweep), _key(seed, 3 * sweep + 1), _key(seed, 3 * sweep + 2)
+            _sweep(w, s, chain, betas[sweep, chain], keys, sums, scratch)
 
 
 def _argument_types(integer: Any) -> tuple[Any, Any]:
     """The Numba types of `Weights` and `Chains` whose weights and sums are of type `integer`."""
     rows, blocks = integer[:, ::1], integer[:, :, ::1]
-    byte, real, indices = numba.uint8, numba.float32, numba.uint32[:, ::1]
-    weights = [rows, blocks, rows, blocks, real, real, indices, indices, numba.int64, numba.int64]
+    byte, real, indices, count = numba.uint8, numba.float32, numba.uint32[:, ::1], numba.int64
+    weights = [rows, blocks, rows, blocks, real, real, indices, indices, real[::1], count, count]
     states, biases = ([kind[:, ::1], kind[:, :, ::1], kind[:, ::1]] for kind in (byte, real))
     chains = [*states, blocks, blocks, blocks, rows, *biases, real[:, ::1]]
     named: Any = numba.types.NamedTuple

@@ -2,16 +2,17 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from shapebm.arrays import Floats, labels_of, one_hot
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling import kernel
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
-from shapebm.sampling.kernel_weights import integer_weights, padded_zeros
+from shapebm.sampling.kernel_weights import integer_weights, padded, padded_zeros
 
 
 class KernelSampler(Sampler):
@@ -31,14 +32,20 @@ class KernelSampler(Sampler):
         super().__init__(machine.geometry, chains)
         self._machine = machine
         self._rng = rng
-        self._threads = min(threads, chains)
+        self._threads = threads
         self._evidence = Evidence()
+        geometry = self.geometry
+        self._shapes = [  # of each layer, without padding
+            (chains, geometry.parts * geometry.area),
+            (chains, geometry.patches, geometry.filters),
+            (chains, geometry.top_units),
+        ]
         self._load(weights or integer_weights(machine))
 
     def reload(self) -> None:
-        state = self.state()
+        states = self._arrays[:3]
         self._load(integer_weights(self._machine))
-        self._set_state(state)
+        kernel.assign(self._weights, self._arrays, *states)
 
     def set_evidence(self, evidence: Evidence) -> None:
         arrays, geometry, chains = self._arrays, self.geometry, self.chains
@@ -49,26 +56,26 @@ class KernelSampler(Sampler):
             arrays.background_bias[:], pixels = weights[:, 0].reshape(chains, -1), weights[:, 1:]
         hidden = evidence.hidden.log_odds(chains, geometry.hidden_units)
         top = evidence.top.log_odds(chains, geometry.top_units)
-        targets = arrays.pixel_bias, arrays.hidden_bias, arrays.top_bias
+        targets = self._unpadded(arrays.pixel_bias, arrays.hidden_bias, arrays.top_bias)
         for target, bias, added in zip(targets, self._biases, (pixels, hidden, top), strict=True):
             target[:] = (bias + added).reshape(target.shape)
         self._evidence = evidence
 
     def state(self) -> ChainState:
-        return ChainState(
-            labels_of(self._arrays.pixels.reshape(self.chains, -1, *self.geometry.size)),
-            self._arrays.hidden.reshape(self.chains, -1).copy(),
-            self._arrays.top.copy(),
-        )
+        pixels, hidden, top = (layer.copy() for layer in self._unpadded(*self._arrays[:3]))
+        planes = pixels.reshape(self.chains, -1, *self.geometry.size)
+        return ChainState(labels_of(planes), hidden.reshape(self.chains, -1), top)
 
     def _set_state(self, state: ChainState) -> None:
-        arrays, planes = self._arrays, one_hot(state.pixels, self.geometry.labels)[:, 1:]
-        # Copies are contiguous and writable; any other kind of array would compile afresh.
-        pixels, hidden, top = (
-            np.array(layer.reshape(target.shape), np.uint8, order="C")
-            for layer, target in zip((planes, state.hidden, state.top), arrays[:3], strict=True)
+        layers = one_hot(state.pixels, self.geometry.labels)[:, 1:], state.hidden, state.top
+        states = (
+            padded(np.asarray(layer, np.uint8).reshape(shape))
+            for layer, shape in zip(layers, self._shapes, strict=True)
         )
-        kernel.assign(self._weights, arrays, pixels, hidden, top)
+        kernel.assign(self._weights, self._arrays, *states)
+
+    def _unpadded(self, *layers: NDArray[Any]) -> list[NDArray[Any]]:
+        return [layer[..., : shape[-1]] for layer, shape in zip(layers, self._shapes, strict=True)]
 
     def run_first(self, sweeps: int, temperature: ArrayLike = 1.0) -> Floats:
         return self._run_chains(1, self._betas(sweeps, temperature))
@@ -80,15 +87,19 @@ class KernelSampler(Sampler):
         seeds = self._rng.integers(2**64, size=self.chains, dtype=np.uint64)
         sums = np.zeros((count, self.geometry.labels, self.geometry.area), np.float32)
 
-        def run_share(bounds: tuple[int, int]) -> None:
-            kernel.run(self._weights, self._arrays, *bounds, betas, seeds, sums)
+        def run_share(first: int, stop: int) -> None:
+            kernel.run(self._weights, self._arrays, first, stop, betas, seeds, sums)
 
-        if self._threads == 1:
-            run_share((0, count))
+        threads = min(self._threads, count)
+        own, *others = pairwise(count * i // threads for i in range(threads + 1))
+        if others:
+            with ThreadPoolExecutor(len(others)) as pool:
+                running = [pool.submit(run_share, *share) for share in others]
+                run_share(*own)
+                for share in running:
+                    share.result()
         else:
-            bounds = [count * i // self._threads for i in range(self._threads + 1)]
-            with ThreadPoolExecutor(self._threads) as pool:
-                list(pool.map(run_share, pairwise(bounds)))
+            run_share(*own)
         sums /= len(betas)
         return sums.reshape(count, -1, *self.geometry.size)
 
@@ -101,21 +112,20 @@ class KernelSampler(Sampler):
             for bias in (machine.pixel_bias, machine.hidden_bias, machine.top_bias)
         ]
         integer = weights.hidden_to_pixels.dtype
-        pixels = (chains, geometry.parts * geometry.area)
-        in_patches = (chains, geometry.patches, geometry.parts * geometry.patch_pixels)
-        hidden = (chains, geometry.patches, geometry.filters)
-        top = (chains, geometry.top_units)
+        _, hidden, top = self._shapes
+        patch_units = geometry.parts * geometry.patch_pixels
+        biases = [padded_zeros(shape, np.float32) for shape in self._shapes]
+        for bias in biases:
+            bias.fill(-np.inf)
         self._arrays = kernel.Chains(
-            pixels=np.zeros(pixels, np.uint8),
-            hidden=np.zeros(hidden, np.uint8),
-            top=np.zeros(top, np.uint8),
-            pixel_sums=padded_zeros(in_patches, integer),
+            *(padded_zeros(shape, np.uint8) for shape in self._shapes),
+            pixel_sums=padded_zeros((*hidden[:2], patch_units + kernel.LANES), integer),
             bottom_up_sums=padded_zeros(hidden, integer),
             top_down_sums=padded_zeros(hidden, integer),
             top_sums=padded_zeros(top, integer),
-            pixel_bias=np.empty(pixels, np.float32),
-            hidden_bias=np.empty(hidden, np.float32),
-            top_bias=np.empty(top, np.float32),
+            pixel_bias=biases[0],
+            hidden_bias=biases[1],
+            top_bias=biases[2],
             background_bias=np.zeros((chains, geometry.area), np.float32),
         )
         self.set_evidence(self._evidence)

@@ -1,5 +1,6 @@
 """A machine's weights as the integers that the CPU kernel adds."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -35,32 +36,34 @@ def integer_weights(machine: ShapeBM) -> Weights:
     places = np.full((geometry.patches, geometry.parts * geometry.area), index.shape[1])
     np.put_along_axis(places, index, np.arange(index.shape[1]), axis=1)
     return Weights(
-        hidden_to_pixels=_padded(filter_rows),
-        hidden_to_top=_padded(top_rows),
-        pixels_to_hidden=_padded(filter_rows.T),
-        top_to_hidden=_padded(top_rows.mT),
+        hidden_to_pixels=padded(filter_rows),
+        hidden_to_top=padded(top_rows),
+        pixels_to_hidden=padded(filter_rows.T),
+        top_to_hidden=padded(top_rows.mT),
         filter_step=filter_step,
         top_step=top_step,
         row_starts=np.ascontiguousarray(index[:, :: geometry.patch_size[1]], np.uint32),
         place_in_patch=places.astype(np.uint32),
-        rows_in_patch=geometry.parts * geometry.patch_size[0],
+        row_steps=padded(np.full(geometry.patch_size[1], filter_step)),
         patch_width=geometry.patch_size[1],
+        filters=geometry.filters,
     )
 
 
 def padded_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Zeros that start on a cache line, with the last axis rounded up to the row alignment."""
     shape = (*shape[:-1], -(-shape[-1] // ROW_ALIGNMENT) * ROW_ALIGNMENT)
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def _padded(values: NDArray[Any]) -> NDArray[Any]:
-    padded = padded_zeros(values.shape, values.dtype)
-    padded[..., : values.shape[-1]] = values
-    return padded
+def padded(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy of `values` in `padded_zeros`."""
+    copy = padded_zeros(values.shape, values.dtype)
+    copy[..., : values.shape[-1]] = values
+    return copy
 
 
 def _largest_sum(weights: Tensor) -> float:

@@ -1,0 +1,116 @@
+"""Short vectors for Numba, which LLVM maps to whatever registers the processor has.
+
+They serve the loops that its vectoriser cannot find. Arrays are indexed flat and unchecked.
+Numba's cache watches only the file of a compiled function: after an edit here, touch `kernel.py`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+
+_Definition = tuple[Any, Callable[..., Any]] | None
+_extending: Any = extending  # whose decorators have no types
+_intrinsic: Callable[[Callable[..., _Definition]], Any] = _extending.intrinsic(prefer_literal=True)
+
+
+class Lanes(types.Type):
+    """The Numba type of `count` numbers."""
+
+    def __init__(self, element: Any, count: int) -> None:
+        self.element, self.count = element, count
+        super().__init__(f"Lanes({element}, {count})")  # type: ignore[no-untyped-call]
+
+
+@_extending.register_model(Lanes)
+class _InRegisters(_extending.models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, models: Any, lanes: Lanes) -> None:
+        element = models.lookup(lanes.element).get_value_type()
+        super().__init__(models, lanes, ir.VectorType(element, lanes.count))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: Lanes) -> Any:
+    """Of the element that the first two arguments name."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    element = builder.gep(array.data, [arguments[1]])
+    return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
+
+
+@_intrinsic
+def load(_: Any, array: Any, start: Any, count: Any) -> _Definition:
+    """`count` elements, which must be a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    lanes = Lanes(array.dtype, count.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, lanes), align=1)
+
+    return lanes(array, types.intp, count), generate
+
+
+@_intrinsic
+def store(_: Any, array: Any, start: Any, lanes: Lanes) -> _Definition:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, lanes)
+        builder.store(arguments[2], address, align=1)
+
+    return (
+        (types.void(array, types.intp, lanes), generate) if array.dtype == lanes.element else None
+    )
+
+
+@_intrinsic
+def as_floats(_: Any, signed: Lanes) -> _Definition:
+    floats = Lanes(types.float32, signed.count)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], context.get_value_type(floats))
+
+    return floats(signed), generate
+
+
+@_intrinsic
+def differences(_: Any, left: Lanes, right: Lanes) -> _Definition:
+    """An integer with a bit set for each lane that differs, the first lane lowest."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.icmp_unsigned("!=", *arguments), ir.IntType(left.count))
+        return builder.zext(bits, context.get_value_type(types.intp))
+
+    return (types.intp(left, right), generate) if left == right else None
+
+
+def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    """Lane by lane. The right operand may be one number for all lanes; integers wrap."""
+
+    @_intrinsic
+    def apply(_: Any, left: Lanes, right: Any) -> _Definition:
+        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            first, second = arguments
+            if right != left:
+                second = _in_every_lane(builder, second, first.type)
+            if isinstance(left.element, types.Float):
+                return getattr(builder, f"f{instruction}")(first, second, flags=["contract"])
+            return getattr(builder, instruction)(first, second)
+
+        return left(left, left if right == left else left.element), generate
+
+    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures
+        return (lambda left, right: apply(left, right)) if isinstance(left, Lanes) else None
+
+    _extending.overload(operation, jit_options={"_nrt": False})(choose)
+
+
+def _in_every_lane(builder: Any, number: Any, vector_type: Any) -> Any:
+    index, blank = ir.IntType(32), vector_type(ir.Undefined)
+    first_lane = ir.VectorType(index, vector_type.count)(None)
+    return builder.shuffle_vector(
+        builder.insert_element(blank, number, index(0)), blank, first_lane
+    )
+
+
+_define(operator.add, "add")
+_define(operator.mul, "mul")

@@ -1,0 +1,91 @@
+"""The CPU kernel on every bundled model: its speed-up, its gain from more cores, and its limit.
+
+    python -m tests.benchmarks.kernel
+
+The limit is the rate at which one core could merely read the rows of weights that a sweep's flips
+need, if all of them lay in its second-level cache.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import time
+
+import numba
+import numpy as np
+
+import shapebm
+from shapebm.evaluation.speed import BASELINE, benchmark, burned_in, take_turns
+from shapebm.files.model_file import bundled_models
+from shapebm.sampling.kernel_sampler import KernelSampler
+from shapebm.sampling.kernel_weights import integer_weights, padded_zeros
+
+CACHED_BYTES = 192 * 1024  # beyond the first level, and within the second
+CHAINS = 16
+
+
+@numba.njit
+def read_through(words, times):
+    total = np.uint64(0)
+    for turn in range(times):
+        for i in range(len(words)):
+            total ^= words[i] + np.uint64(turn)
+    return total
+
+
+def cache_bytes_a_second():
+    words, times, durations = padded_zeros((CACHED_BYTES // 8,), np.uint64), 2000, []
+    for _ in range(21):
+        began = time.perf_counter()
+        read_through(words, times)
+        durations.append(time.perf_counter() - began)
+    return words.nbytes * times / statistics.median(durations)
+
+
+def bytes_a_sweep(model, sampler, sweeps=200):
+    geometry, weights = model.geometry, integer_weights(model.machine())
+    filters, top = geometry.filters, geometry.top_units
+    patch_units = geometry.parts * geometry.patch_pixels
+    patches_over = np.bincount(geometry.plane_index().ravel())
+    read, before = 0, sampler.state()
+    for _ in range(sweeps):
+        sampler.run(1)
+        after = sampler.state()
+        for part, covering in enumerate(patches_over.reshape(-1, *geometry.size), start=1):
+            read += (((before.pixels == part) != (after.pixels == part)) * covering).sum() * filters
+        read += (before.hidden != after.hidden).sum() * (patch_units + top)
+        read += (before.top != after.top).sum() * geometry.hidden_units
+        before = after
+    return read * weights.hidden_to_pixels.itemsize / (sweeps * sampler.chains)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seconds", type=float, default=2.0, help="for each measurement")
+    seconds, cores, rng = parser.parse_args().seconds, os.cpu_count(), np.random.default_rng(0)
+    for name in bundled_models():
+        model = shapebm.load_model(name)
+        report = benchmark(model, "cpu", seconds, seed=0)
+        samplers = {
+            threads: KernelSampler(model.machine(), CHAINS * cores, rng, threads=threads)
+            for threads in (1, cores)
+        }
+        start = burned_in(samplers[1], model, rng).state()
+        samplers[cores].set_state(start)
+        rates = take_turns({n: each.run for n, each in samplers.items()}, CHAINS * cores, seconds)
+        traffic = bytes_a_sweep(model, samplers[1])
+        figures = {
+            "model": name,
+            "baseline": [round(each[BASELINE]) for each in report.rates.values()],
+            "kernel": [round(each[report.backend]) for each in report.rates.values()],
+            "speedup": [round(report.speedup(chains), 1) for chains in report.rates],
+            f"gain_from_{cores}_threads": round(rates[cores] / rates[1], 2),
+            "kb_a_sweep": round(traffic / 1000),
+            "limit": round(cache_bytes_a_second() / traffic),
+        }
+        print(json.dumps(figures), flush=True)
+
+
+if __name__ == "__main__":
+    main()

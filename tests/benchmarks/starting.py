@@ -1,0 +1,72 @@
+"""How long the program takes to start, once its caches are warm, and what a paused editor costs.
+
+    xvfb-run python -m tests.benchmarks.starting
+
+Times run from the start of the process. The first run, which warms the caches, does not count.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+PAUSED_SECONDS = 3
+
+HELP = "from shapebm_app.cli.main import main; main(['--help'])"
+EDITOR = f"""
+import json, sys, time
+from shapebm_app.cli.main import main
+from shapebm_app.ui.window import MainWindow, QTimer
+
+began, figures = float(sys.argv[1]), {{}}
+
+def show(window, show=MainWindow.show):
+    def painted():
+        figures.setdefault("window", time.time() - began)
+        if window.editor.frame:
+            figures.setdefault("live_shape", time.time() - began)
+        if window.editor.sampler.has_kernel and not window.editor.paused:
+            figures["kernel"] = time.time() - began
+            window.commands.pause.setChecked(True)
+            QTimer.singleShot(500, rest)
+    def rest():
+        used = time.process_time()
+        QTimer.singleShot({PAUSED_SECONDS * 1000}, lambda: finish(time.process_time() - used))
+    def finish(used):
+        print(json.dumps(figures | {{"paused_percent": 100 * used / {PAUSED_SECONDS}}}))
+        window.close()
+    window.canvas.painted.connect(painted)
+    show(window)
+
+MainWindow.show = show
+main(["--device", "cpu"])
+"""
+
+
+def measure(environment):
+    def run(code):
+        command = [sys.executable, "-c", code, str(time.time())]
+        return subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+
+    began = time.perf_counter()
+    run(HELP)
+    return {"help": time.perf_counter() - began, **json.loads(run(EDITOR))}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=5)
+    with tempfile.TemporaryDirectory() as home:
+        environment = {**os.environ, "SHAPEBM_CONFIG_DIR": home, "SHAPEBM_DATA_DIR": home}
+        runs = [measure(environment) for _ in range(1 + parser.parse_args().runs)][1:]
+    for name in runs[0]:
+        values = [round(run[name], 2) for run in runs]
+        print(f"{name:<16}{statistics.median(values):6.2f} ({min(values)} to {max(values)})")
+
+
+if __name__ == "__main__":
+    main()
