@@ -11,6 +11,7 @@ It imports no torch, so that a child process can fill the cache quickly.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numba
@@ -31,9 +32,11 @@ LANES = 8
 
 # Infinite logits carry the clamps, so the options that assume finite numbers stay off.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-_entry = numba.njit(cache=True, **_OPTIONS)
-# These allocate nothing, and so need not count references, which threads would fight over.
-_compiled = numba.njit(_nrt=False, forceinline=True, **_OPTIONS)
+# Inner functions allocate nothing, and so need not count references, which threads fight over.
+_INNER: dict[str, Any] = {"_nrt": False, "forceinline": True}
+_Decorator: TypeAlias = Callable[[Callable[..., Any]], Any]
+_entry: _Decorator = numba.njit(cache=True, **_OPTIONS)
+_compiled: _Decorator = numba.njit(**_OPTIONS, **_INNER)
 _inlined = numba.njit(inline="always")
 
 _BITS = np.unpackbits(np.arange(2**LANES, dtype=np.uint8)[:, None], axis=1, bitorder="little")

@@ -3,6 +3,7 @@
 Compiling holds the GIL for seconds, so a background thread would freeze the window.
 """
 
+import gc
 import signal
 import subprocess
 import threading
@@ -47,6 +48,7 @@ class KernelBuild:
 if __name__ == "__main__":
     # Ctrl+C is for the parent, which may ask about unsaved work and then carry on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()  # this process is brief
     from shapebm.sampling.kernel import compile_for
 
     for integer_type in "int16", "int32":

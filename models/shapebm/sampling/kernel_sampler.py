@@ -112,20 +112,26 @@ class KernelSampler(Sampler):
             for bias in (machine.pixel_bias, machine.hidden_bias, machine.top_bias)
         ]
         integer = weights.hidden_to_pixels.dtype
-        _, hidden, top = self._shapes
+        pixels, hidden, top = self._shapes
         patch_units = geometry.parts * geometry.patch_pixels
-        biases = [padded_zeros(shape, np.float32) for shape in self._shapes]
-        for bias in biases:
-            bias.fill(-np.inf)
         self._arrays = kernel.Chains(
-            *(padded_zeros(shape, np.uint8) for shape in self._shapes),
+            pixels=padded_zeros(pixels, np.uint8),
+            hidden=padded_zeros(hidden, np.uint8),
+            top=padded_zeros(top, np.uint8),
             pixel_sums=padded_zeros((*hidden[:2], patch_units + kernel.LANES), integer),
             bottom_up_sums=padded_zeros(hidden, integer),
             top_down_sums=padded_zeros(hidden, integer),
             top_sums=padded_zeros(top, integer),
-            pixel_bias=biases[0],
-            hidden_bias=biases[1],
-            top_bias=biases[2],
+            pixel_bias=_never_on(pixels),
+            hidden_bias=_never_on(hidden),
+            top_bias=_never_on(top),
             background_bias=np.zeros((chains, geometry.area), np.float32),
         )
         self.set_evidence(self._evidence)
+
+
+def _never_on(shape: tuple[int, ...]) -> Floats:
+    """Padded biases, of which the padding stays like this."""
+    biases = padded_zeros(shape, np.float32)
+    biases.fill(-np.inf)
+    return biases

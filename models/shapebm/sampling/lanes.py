@@ -21,7 +21,7 @@ class Lanes(types.Type):
 
     def __init__(self, element: Any, count: int) -> None:
         self.element, self.count = element, count
-        super().__init__(f"Lanes({element}, {count})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({element}, {count})")
 
 
 @_extending.register_model(Lanes)
