@@ -37,6 +37,7 @@ def build(monkeypatch):
 @pytest.fixture
 def thread(build, horses):
     thread = SamplerThread("cpu", seed=0)
+    thread.start()
     frame_after(thread, thread.load(horses, Guide()))
     yield thread
     thread.close()

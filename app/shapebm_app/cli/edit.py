@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from shapebm.errors import ShapeBMError
 from shapebm_app.cli.options import Device, Seed
+from shapebm_app.ui.garbage import collecting_later
 
 
 def edit(
@@ -24,6 +25,11 @@ def edit(
     """Open the editor. This is what `shapebm [FILE]` does."""
     # The editor's products are tiny, and idle BLAS threads would spin on the sampler's core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    with collecting_later():
+        _edit(file, model, seed, device)
+
+
+def _edit(file: Path | None, model: str | None, seed: int | None, device: str) -> None:
     from shapebm.files.editable import SUFFIXES as MASK_SUFFIXES
     from shapebm.files.editable import open_editable
     from shapebm.files.model_file import SUFFIX as MODEL_SUFFIX

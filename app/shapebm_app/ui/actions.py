@@ -139,6 +139,9 @@ class Actions:
         self._add(menu, "&Larger Brush", "]", lambda: toolbox.set_size_step(toolbox.size_step + 1))
         menu.addSeparator()
         _describe(menu, "Paint with the Other Brush", "Right-drag")
+        _describe(menu, "Move the Pointer", "Shift+Arrows")
+        _describe(menu, "Drag", "Ctrl+Shift+Arrows")
+        _describe(menu, "Click", "Shift+Return")
 
     def _add_figure_menu(self, menu: QMenu) -> None:
         editor = self._window.editor

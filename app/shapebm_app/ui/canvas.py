@@ -21,6 +21,7 @@ from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.gestures import FrameDrag, Gesture, Rectangle, Stroke
+from shapebm_app.ui.key_pointer import ARROWS, KeyPointer
 from shapebm_app.ui.mask_picture import MaskLayer, Showing
 from shapebm_app.ui.overlay import Overlay
 from shapebm_app.ui.picture import Picture
@@ -54,6 +55,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._space_is_down = self._is_on_paper = False
         super().__init__(parent)
 
+        self._key_pointer = KeyPointer(self.viewport())
         self._box = pg.ViewBox(lockAspect=True, invertY=True, enableMouse=False, enableMenu=False)
         self.setCentralItem(self._box)
         self.setAccessibleName("Canvas")
@@ -263,13 +265,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.zoom(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        step = self.viewport().height() / 10
-        shifts = {
-            Qt.Key.Key_Left: QPointF(step, 0),
-            Qt.Key.Key_Right: QPointF(-step, 0),
-            Qt.Key.Key_Up: QPointF(0, step),
-            Qt.Key.Key_Down: QPointF(0, -step),
-        }
+        if self._key_pointer.take(event, self._pointer):
+            return
         key = Qt.Key(event.key())
         if key == Qt.Key.Key_Space:
             self._set_space_down(True)
@@ -282,18 +279,21 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             self.pen.delete(self.to_canvas(self._pointer), self._pixel())
         elif key == Qt.Key.Key_O and not event.modifiers():
             self._toolbox.set_show_original(True)
-        elif key in shifts:
-            self._pan(shifts[key])
+        elif key in ARROWS:
+            self._pan(ARROWS[key] * (-self.viewport().height() / 10))
         else:
             event.ignore()
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Control, Qt.Key.Key_Shift):
+            self._key_pointer.lift()
         if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
             self._set_space_down(False)
         if event.key() == Qt.Key.Key_O and not event.isAutoRepeat():
             self._toolbox.set_show_original(False)
 
     def focusOutEvent(self, event: QEvent) -> None:
+        self._key_pointer.lift()
         self._toolbox.set_show_original(False)
         self._set_space_down(False)
         super().focusOutEvent(event)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from shapebm.errors import ShapeBMError
 from shapebm.files.model_file import is_photo_network
 from shapebm_app.editing.opening import Opened
+from shapebm_app.ui.garbage import start_collecting
 from shapebm_app.ui.startup_problems import explain_failed_start
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from shapebm_app.ui.window import MainWindow
 
 _GIL_SWITCH_SECONDS = 0.0005
+_LONGEST_START_MS = 10_000
 
 
 def run_editor(opened: Opened, device: str, seed: int | None, to_show: Path | None = None) -> int:
@@ -30,6 +32,8 @@ def run_editor(opened: Opened, device: str, seed: int | None, to_show: Path | No
     window = MainWindow(opened, device, seed)
     signal.signal(signal.SIGINT, lambda *_: window.request_close())
     signal.signal(signal.SIGTERM, lambda *_: application.exit(0))
+    window.editor.frame_arrived.connect(start_collecting)
+    QTimer.singleShot(_LONGEST_START_MS, start_collecting)  # without a model, no frame comes
     window.show()
     QTimer.singleShot(0, window, partial(_begin, window, to_show))
     try:

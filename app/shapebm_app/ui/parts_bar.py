@@ -51,6 +51,7 @@ class PartsBar(QToolBar):
             brush.setToolTip(plain_tool_tip(f"{part.name} (N and Shift+N step through them)"))
             brush.triggered.connect(partial(self._choose, number))
             self.addAction(brush)
+            self.widgetForAction(brush).setFocusPolicy(Qt.FocusPolicy.TabFocus)
             self.brushes.append(brush)
 
     def _choose(self, number: int, *_: object) -> None:

@@ -25,6 +25,9 @@ class Settings:
     theme: str = "system"
     show_hint: bool = True
     folder: str = ""  # where the last file dialog ended
+    geometry: str = ""  # Qt's record of the window's place, in Base64
+    panels: str = ""  # the names of those that were open, with commas between
+    arrangement: str = ""  # Qt's record of where they were
 
     @classmethod
     def load(cls) -> Self:
@@ -53,7 +56,7 @@ def settings_path() -> Path:
 
 
 def _read() -> dict[str, Any]:
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, RecursionError):
         stored = json.loads(settings_path().read_bytes())
         if isinstance(stored, dict):
             return stored

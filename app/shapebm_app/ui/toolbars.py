@@ -29,6 +29,7 @@ _STICK_HELP = "Click or drag to draw. Drag a joint to move it; right-click delet
 class ToolPalette(QToolBar):
     def __init__(self, actions: Actions, parent: QWidget) -> None:
         super().__init__("Tools", parent)
+        self.setObjectName("tools")
         self.setMovable(False)
         self.setIconSize(QSize(24, 24))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
@@ -44,6 +45,7 @@ class ToolPalette(QToolBar):
 class ControlBar(QToolBar):
     def __init__(self, actions: Actions, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__("Controls", parent)
+        self.setObjectName("controls")
         self._editor, self._toolbox = editor, toolbox
         self.setMovable(False)
         self.setIconSize(QSize(20, 20))

@@ -15,6 +15,7 @@ import shapebm
 import shapebm_resources
 from shapebm_app.editing.opening import Opened
 from shapebm_app.library import Shelved, shelved_models
+from shapebm_app.ui import layout
 from shapebm_app.ui.actions import Actions
 from shapebm_app.ui.alternatives import AlternativesStrip
 from shapebm_app.ui.background import BackgroundJobs
@@ -161,6 +162,7 @@ class MainWindow(QMainWindow):
         if not self.files.may_discard():
             event.ignore()
             return
+        layout.remember(self)
         # The sampler may be in the middle of importing torch; nobody need watch it finish.
         self.hide()
         self._is_closed = True
@@ -204,8 +206,7 @@ class MainWindow(QMainWindow):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setWindowIcon(QIcon(str(shapebm_resources.ICON)))
         self.setMinimumWidth(860)
-        room = self.screen().availableSize()
-        self.resize(min(1280, room.width()), min(800, room.height()))
+        layout.place(self)
         self.canvas.setFocus()
 
     def _connect(self) -> None:
@@ -219,8 +220,16 @@ class MainWindow(QMainWindow):
             source.connect(self.notices.add)
         self.toolbox.changed.connect(self.commands.show_toolbox)
         self.canvas.painted.connect(self.status.count_painted_frame)
+        once = Qt.ConnectionType.SingleShotConnection
+        self.canvas.painted.connect(lambda: QTimer.singleShot(0, self, self._finish_opening), once)
         self.hint.dismissed.connect(self._retire_hint)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+
+    def _finish_opening(self) -> None:
+        """What would have delayed the first sight of the window."""
+        if not self._is_closed:
+            layout.reopen_panels(self)
+            self.editor.sampler.start()
 
     def _show_history(self) -> None:
         self.toolbox.set_parts(self.editor.document.parts)

@@ -65,7 +65,11 @@ class SamplerThread:
         self._stopping = False
         self._stream: Stream | None = None
         self._thread = threading.Thread(target=self._run, name="sampler", daemon=True)
-        self._thread.start()
+
+    def start(self) -> None:
+        """Requests wait for this. It imports torch, which slows every other thread for seconds."""
+        if self._thread.ident is None and not self._stopping:
+            self._thread.start()
 
     @property
     def is_sampling(self) -> bool:
@@ -113,7 +117,8 @@ class SamplerThread:
         with self._changed:
             self._stopping = True
             self._changed.notify()
-        self._thread.join()
+        if self._thread.is_alive():
+            self._thread.join()
 
     def _submit(self, request: _Request) -> int:
         with self._changed:

@@ -1,0 +1,304 @@
+"""A seeded random walk through the real window. The tests take a short one; this takes a long one:
+
+    xvfb-run python -m tests.ui.walk --minutes 30
+
+The seed decides the steps, but not what the sampler and the workers have done by each of them.
+"""
+
+import argparse
+import collections
+import contextlib
+import gc
+import logging
+import os
+import random
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QEvent, QEventLoop, QPoint, QPointF, Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QDialogButtonBox,
+    QDockWidget,
+    QFileDialog,
+    QMenu,
+    QMessageBox,
+    QWidget,
+)
+
+import shapebm
+from shapebm.files.model_file import bundled_models
+from shapebm.parts import named_parts
+from shapebm_app.editing.opening import new_document
+from shapebm_app.ui.launch import start_application
+from shapebm_app.ui.window import MainWindow
+from tests.figures import blobs
+from tests.ui import audits
+from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver
+
+_TINY = {"updates": 60, "filters": 8, "sticks": False}
+_NOT_AT_RANDOM = "&Quit", "Try &Synthetic Figures\u2026"  # the second writes a thousand files
+_MOST_RUNS = 4
+
+
+class Walk:
+    def __init__(self, folder, seed):
+        self.taken, self.problems = collections.Counter(), []
+        self._folder, self._random = folder, random.Random(seed)
+        self._answers = random.Random(seed)  # apart, as the number of dialogs depends on timing
+        self._masks, self._models = _write_masks(folder), [*bundled_models(), *_rename(folder)]
+        self._answerer = QTimer(interval=15)
+        self._answerer.timeout.connect(self._answer)
+        self._steps = {
+            self.paint: 25,
+            self.undo: 6,
+            self.command: 30,
+            self.poke_a_panel: 20,
+            self.switch_model: 3,
+            self.train: 1,
+            self.cancel_training: 1,
+            self.open: 4,
+            self.save: 3,
+            self.resize: 3,
+            self.close: 0.5,
+        }
+
+    def take(self, rounds):
+        """Every kind of step once, and a random one for each of `rounds`. Ends with no window."""
+        with _collecting_errors(self.problems):
+            self._answerer.start()
+            self._open_window()
+            try:
+                for step in self._steps:
+                    self._take(step)
+                for _ in rounds:
+                    self._take(*self._random.choices(list(self._steps), self._steps.values()))
+            finally:
+                self._close_window()
+                self._answerer.stop()
+
+    def paint(self):
+        size, uniform = self.window.canvas.viewport().size(), self._random.uniform
+        places = [
+            QPointF(uniform(-0.1, 1.1) * size.width(), uniform(-0.1, 1.1) * size.height())
+            for _ in range(self._random.randint(1, 5))
+        ]
+        button, is_left_down = self._random.choice([LEFT, LEFT, RIGHT]), uniform(0, 1) < 0.1
+        Driver(self.window, None).drag(*places, button=button, release=not is_left_down)
+
+    def undo(self):
+        for _ in range(self._random.randint(1, 4)):
+            self._random.choice([self.window.commands.undo, self.window.commands.redo]).trigger()
+
+    def command(self):
+        actions = [
+            action
+            for menu in self.window.menuBar().findChildren(QMenu)
+            for action in menu.actions()
+            if action.isVisible() and not action.menu() and action.text() not in _NOT_AT_RANDOM
+        ]
+        self._random.choice(actions).trigger()
+
+    def poke_a_panel(self):
+        """A click or a key on anything in a dock, or in a bar beside the canvas."""
+        docks = [dock for dock in self.window.findChildren(QDockWidget) if dock.isVisible()]
+        panel = self._random.choice([self.window.centralWidget(), *docks, *docks])
+        widget = self._random.choice([w for w in panel.findChildren(QWidget) if w.isVisible()])
+        if isinstance(widget, QComboBox) and widget.count() and widget.isEnabled():
+            widget.setCurrentIndex(row := self._random.randrange(widget.count()))
+            widget.activated.emit(row)
+        elif isinstance(widget, QAbstractButton):
+            widget.click()
+        elif self._random.random() < 0.3:
+            QTest.keyClick(widget, self._random.choice([Qt.Key.Key_Right, Qt.Key.Key_Down]))
+        else:
+            sides = widget.width(), widget.height()
+            place = QPoint(*(self._random.randint(1, max(side, 1)) for side in sides))
+            QTest.mouseClick(widget, LEFT, NO_KEYS, place)
+
+    def switch_model(self):
+        self.window.files.use_model(self._random.choice(self._models))
+
+    def train(self):
+        training = self.window.training
+        training.preview_masks([self._masks])
+        plan = training.preview.plan
+        plan.kind.setCurrentIndex(self._random.randrange(plan.kind.count()))
+        plan.changes.update(_TINY)
+        while not training.preview.train.isEnabled():
+            _pause(20)
+        training.preview.train.click()
+        for job in training.queue.jobs[:-_MOST_RUNS]:
+            training.panel.runs.choose(job)
+            training.panel.delete.click()
+
+    def cancel_training(self):
+        self.window.training.show_panel()
+        self.window.training.panel.cancel.click()
+
+    def open(self):
+        self.window.drops.open([self._random.choice(self._files())])
+
+    def save(self):
+        self.window.files.save_as()
+
+    def resize(self):
+        self.window.resize(self._random.randint(600, 1600), self._random.randint(300, 1000))
+
+    def close(self):
+        self._close_window()
+        self._open_window()
+
+    def _take(self, step):
+        step()
+        self.taken[step.__name__] += 1
+        _pause(self._random.choice([0, 0, 10, 40, 120]))
+        while QApplication.activeModalWidget():
+            _pause(15)
+        if step == self.open or self.taken.total() % 10 == 0:
+            self.problems += audits.read_as_markup() + audits.beyond_the_keyboard(self.window)
+
+    def _files(self):
+        made = sorted(path for path in self._folder.iterdir() if path.is_file())
+        return [*made, *sorted(self._masks.rglob("*.png"))[:3]]
+
+    def _answer(self):
+        """Whatever dialog is up gets an answer, which need not be a sensible one."""
+        dialog, choice = QApplication.activeModalWidget(), self._answers.choice
+        if popup := QApplication.activePopupWidget():
+            popup.close()
+        elif dialog is None:
+            return
+        elif self._answers.random() < 0.15:
+            dialog.reject()
+        elif isinstance(dialog, QMessageBox):
+            self.problems += audits.read_as_markup()
+            choice(dialog.buttons()).click()
+        elif isinstance(dialog, QFileDialog):
+            if dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
+                path = self._folder / f"{audits.MARKUP} {choice('abc')}"
+                dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+            elif dialog.fileMode() == QFileDialog.FileMode.Directory:
+                path = self._masks
+            else:
+                path = choice(self._files())
+            dialog.findChild(QWidget, "fileNameEdit").setText(str(path))
+            QTimer.singleShot(0, dialog, dialog.accept)  # a timer cannot answer its own dialogs
+        elif dialog.windowTitle().startswith("Train"):
+            dialog.reject()  # only `train` makes runs, which it keeps small
+        elif box := dialog.findChild(QDialogButtonBox):
+            QTimer.singleShot(0, dialog, choice(box.buttons()).click)
+
+    def _open_window(self):
+        self.window = MainWindow(new_document(), "cpu", seed=self._random.getrandbits(32))
+        self.window.show()
+        QTest.qWaitForWindowExposed(self.window)
+
+    def _close_window(self):
+        while not self.window.close():
+            _pause(10)
+        self.window.deleteLater()
+        del self.window
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
+
+
+def _pause(milliseconds):
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def _write_masks(folder):
+    for number, mask in enumerate(blobs(12)):
+        name = audits.MARKUP
+        path = folder / name / f"{name} {number % 2}" / f"{name} {number}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(255 * np.pad(mask, 8).repeat(3, 0).repeat(3, 1)).save(path)
+    (path.parent / f"{name} broken.png").write_text("?")
+    return path.parents[1]
+
+
+def _rename(folder):
+    """Model files in which the model, its classes and its parts have markup for names."""
+
+    def names(count):
+        return tuple(f"{audits.MARKUP} {number}" for number in range(count))
+
+    for source in "people", "silhouettes-bbp":
+        model = shapebm.load_model(source)
+        parts = named_parts(names(len(model.parts))) if len(model.parts) > 1 else model.card.parts
+        card = replace(model.card, name=audits.MARKUP, credit=audits.MARKUP, parts=parts)
+        priors = model.priors and replace(model.priors, names=names(len(model.classes)))
+        path = folder / f"{audits.MARKUP} {source}.safetensors"
+        shapebm.save_model(replace(model, card=card, priors=priors), path)
+        yield str(path)
+
+
+@contextlib.contextmanager
+def _collecting_errors(problems):
+    """From slots, from threads, and from the jobs that log them and carry on."""
+
+    def note(kind, error, trace):
+        problems.append(repr(error))
+        sys.__excepthook__(kind, error, trace)
+
+    handler, hooks = logging.Handler(logging.ERROR), (sys.excepthook, threading.excepthook)
+    handler.emit = lambda record: note(*record.exc_info)
+    sys.excepthook, threading.excepthook = note, lambda raised: note(*raised[:3])
+    logging.root.addHandler(handler)
+    try:
+        yield
+    finally:
+        sys.excepthook, threading.excepthook = hooks
+        logging.root.removeHandler(handler)
+
+
+def threads_and_children():
+    """Processes are listed on Linux only."""
+    lists = Path("/proc/self/task").glob("*/children")
+    children = [child for each in lists for child in each.read_text().split()]
+    return {*threading.enumerate(), *children}
+
+
+def _megabytes_in_use():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--minutes", type=int, default=30)
+    parser.add_argument("--seed", type=int, default=0)
+    options, before = parser.parse_args(), threads_and_children()
+
+    def rounds():
+        for minute in range(1, options.minutes + 1):
+            end, memory = time.monotonic() + 60, []
+            while time.monotonic() < end:
+                memory.append(_megabytes_in_use())
+                yield
+            steps = walk.taken.total()
+            print(f"Minute {minute}: {steps} steps, {min(memory)} to {max(memory)} MB", flush=True)
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name in "CONFIG", "DATA", "CACHE":
+            os.environ[f"SHAPEBM_{name}_DIR"] = f"{folder}/{name}"
+        start_application().setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+        walk = Walk(Path(folder), options.seed)
+        walk.take(rounds())
+    leaked = threads_and_children() - before
+    print(dict(walk.taken), f"Problems: {set(walk.problems)}", f"Leaked: {leaked}", sep="\n")
+    sys.exit(bool(walk.problems or leaked))
+
+
+if __name__ == "__main__":
+    main()
