@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
+from pycocotools import mask as coco_tools
 from skimage.measure import points_in_poly
 
 from shapebm import ShapeBMError
 from shapebm.files.readers import regions, run_lengths
 from tests.figures import letter_f, overlap
+from tests.files.annotating import coco_file, corners, labelme_file, packed, plain, shape
 from tests.files.reading import read, read_described
-
-coco_tools = pytest.importorskip("pycocotools.mask")
 
 F = letter_f()
 
@@ -25,46 +25,6 @@ def box(top, left, bottom, right):
     mask = np.zeros(F.shape, np.uint8)
     mask[top:bottom, left:right] = 1
     return mask
-
-
-def corners(top, left, bottom, right):
-    return [[left, top], [right, top], [right, bottom], [left, bottom]]
-
-
-def packed(mask):
-    encoded = coco_tools.encode(np.asfortranarray(mask, np.uint8))
-    return {"size": encoded["size"], "counts": encoded["counts"].decode()}
-
-
-def plain(mask):
-    changes = np.flatnonzero(np.diff(mask.ravel("F"), prepend=0))
-    return {"size": mask.shape, "counts": np.diff([0, *changes, mask.size]).tolist()}
-
-
-def coco_file(folder, *annotations, encoding="utf-8"):
-    """Each annotation is a picture's id, a category's id and a segmentation."""
-    content = {
-        "images": [
-            {"id": n, "file_name": f"photos/{n}.png", "height": 60, "width": 44} for n in (1, 2, 3)
-        ],
-        "categories": [{"id": 5, "name": "body"}, {"id": 9, "name": "t\u00eate"}],
-        "annotations": [
-            {"id": 100 + row, "image_id": image, "category_id": category, "segmentation": shape}
-            for row, (image, category, shape) in enumerate(annotations)
-        ],
-    }
-    (folder / "set.json").write_text(json.dumps(content, ensure_ascii=False), encoding)
-    return folder / "set.json"
-
-
-def labelme_file(folder, *shapes, **changes):
-    content = {"imagePath": "..\\photo.png", "imageHeight": 60, "imageWidth": 44, "shapes": shapes}
-    (folder / "photo.json").write_text(json.dumps(content | changes))
-    return folder / "photo.json"
-
-
-def shape(label, points, shape_type="polygon", **more):
-    return {"label": label, "points": points, "shape_type": shape_type, "group_id": None, **more}
 
 
 def png_text(mask):

@@ -23,10 +23,11 @@ def open_window(qtbot, monkeypatch):
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     windows = []
 
-    def open_window(opened=None):
+    def open_window(opened=None, size=(1280, 800)):
         window = MainWindow(opened or new_document(), "cpu", seed=0)
         windows.append(window)
-        window.resize(1280, 800)
+        if size:
+            window.resize(*size)
         with qtbot.waitExposed(window):
             window.show()
         return Driver(window, qtbot)

@@ -10,6 +10,7 @@ from typer import Argument, Option
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import check_writable
+from shapebm.files.limits import MAX_THREADS
 from shapebm.machines.kinds import ALL_KINDS, PHOTO_NETWORK, SHAPE_BM
 from shapebm.training.presets import DEFAULT_PRESET, PRESETS
 from shapebm_app.cli import reading
@@ -86,7 +87,9 @@ def train(
     device: Annotated[
         str | None, Option("--device", metavar="DEVICE", help="auto, or any torch device.")
     ] = None,
-    threads: Annotated[int | None, Option(min=1, max=1024, help="All cores by default.")] = None,
+    threads: Annotated[
+        int | None, Option(min=1, max=MAX_THREADS, help="All cores by default.")
+    ] = None,
 ) -> None:
     """Train a model on masks, or a network on photos. Ctrl+C stops, and --resume goes on."""
     from shapebm.data.arranging import Arrangement, Facing

@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from shapebm.completion.frame import FREE, ON, Frame
 from shapebm.completion.shown import Shapes
 from shapebm.errors import ShapeBMError
 from shapebm.files.atomic import write_atomically
+from shapebm.files.readers import decoding
 from shapebm.files.versions import check_format
 from shapebm.machines.geometry import MAX_SIDE
 from shapebm.parts import MOST_PARTS, ONE_PART, Part
@@ -41,16 +41,6 @@ SUFFIX = ".shapebm"
 _HEADER = "document.json"
 _PHOTO = "photo.jpg"
 _STATE_ARRAYS = ("pixels", "hidden", "top")
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    KeyError,
-    OverflowError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 def save_document(document: Document, path: Path) -> None:
@@ -96,15 +86,10 @@ def save_document(document: Document, path: Path) -> None:
 
 def load_document(path: Path) -> Document:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with decoding("ShapeBM", "document"), zipfile.ZipFile(path) as archive:
             return _read(archive)
     except ShapeBMError as error:
         raise ShapeBMError(f"cannot open {path}: {error}") from error
-    except OSError as error:
-        raise ShapeBMError(f"cannot open {path}: {error.strerror or error}") from error
-    except _DAMAGE as error:
-        message = f"cannot open {path}: it is damaged, or not a ShapeBM document"
-        raise ShapeBMError(message) from error
 
 
 def _pin_folder(number: int) -> str:

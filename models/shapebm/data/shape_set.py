@@ -82,13 +82,16 @@ class ShapeSet:
             classes, names = np.zeros(len(arrays["shapes"]), np.int32), [NO_CLASS]
             if header["version"] >= 2:
                 classes, names = read("classes"), header["class_names"]
-            return cls(
+            shapes = cls(
                 **arrays,
                 classes=classes,
                 parts=tuple(Part(**part) for part in header.get("parts", ())) or ONE_PART,
-                is_padded=header["is_padded"],
-                class_names=tuple(names),
+                is_padded=bool(header["is_padded"]),
+                class_names=tuple(map(str, names)),
             )
+            if not shapes._fits_together():
+                raise ShapeBMError("it is damaged: its arrays do not fit together")
+            return shapes
 
     def save(self, path: Path) -> None:
         header = {
@@ -152,6 +155,20 @@ class ShapeSet:
         """At most so many, taken evenly, since shapes come sorted by class."""
         rows = np.linspace(0, len(self) - 1, min(most, len(self)))
         return self.select(rows.round().astype(np.intp))
+
+    def _fits_together(self) -> bool:
+        count, height, width = self.shapes.shape
+        needed = [
+            ((count, height, width), np.uint8),
+            ((count, len(self.parts), DETAIL * height, DETAIL * width), np.uint8),
+            *(((count,), dtype) for dtype in (np.float32, np.bool_, np.int32)),
+        ]
+        return bool(
+            [(array.shape, array.dtype) for array in self._arrays().values()] == needed
+            and self.shapes.max() < self.labels
+            and 0 <= self.classes.min() <= self.classes.max() < len(self.class_names)
+            and not self.is_held_out.all()
+        )
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
         return {name: getattr(self, name) for name in _ARRAYS}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import shapebm_resources
 from shapebm.errors import ShapeBMError
-from shapebm.files.tensor_file import Tensors, open_tensors, stored_format, write_tensors
+from shapebm.files.tensor_file import Tensors, is_file, open_tensors, stored_format, write_tensors
 from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, KINDS
@@ -33,7 +33,7 @@ def load_model(source: str | PathLike[str]) -> Model:
     """Read a bundled model by name, such as "horses", or a model file."""
     bundled = bundled_models()
     path = bundled.get(source, Path(source)) if isinstance(source, str) else Path(source)
-    if not path.is_file():
+    if not is_file(path):
         raise ShapeBMError(
             f"{source} is neither a model file nor a bundled model ({', '.join(bundled)})"
         )

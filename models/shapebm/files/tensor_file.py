@@ -31,10 +31,17 @@ def write_tensors(
     write_atomically(path, safetensors.numpy.save(contiguous, {_KEY: json.dumps(header)}))
 
 
+def is_file(path: Path) -> bool:
+    """False also for a path that is too long, or that leads through a forbidden folder."""
+    with suppress(OSError):
+        return path.is_file()
+    return False
+
+
 def stored_format(path: Path) -> object:
     """The name of a file's format; None if it has none that can be read."""
     failures = safetensors.SafetensorError, OSError, *MALFORMED
-    if path.is_file():
+    if is_file(path):
         with suppress(*failures), safetensors.safe_open(path, framework="numpy") as file:
             return json.loads(file.metadata()[_KEY])["format"]
     return None

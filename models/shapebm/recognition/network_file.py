@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from shapebm.errors import ShapeBMError
 from shapebm.files.model_file import NETWORK_FORMAT
-from shapebm.files.tensor_file import Tensors, open_tensors, write_tensors
+from shapebm.files.tensor_file import Tensors, is_file, open_tensors, write_tensors
 from shapebm.machines.kinds import PHOTO_NETWORK
 from shapebm.model import Card
 from shapebm.recognition.network import Bank, LinearClassifier, PhotoNetwork
@@ -21,7 +21,7 @@ _CARD = ("name", "recipe", "seed", "training_shapes", "credit")
 
 def load_photo_network(path: str | PathLike[str]) -> PhotoNetwork:
     """Read a file that `save_photo_network`, or `shapebm train --kind photo-network`, wrote."""
-    if not Path(path).is_file():
+    if not is_file(Path(path)):
         raise ShapeBMError(f"{path} is not the file of a photo network")
     with open_tensors(Path(path), FORMAT, VERSION, "photo network") as file:
         return network_in(file)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
 from shapebm.files.tensor_file import open_tensors, write_tensors
-from shapebm.recognition.vocabulary import Codebooks, Histograms
+from shapebm.recognition.vocabulary import TOTAL, Codebooks, Histograms
 
 FORMAT = "shapebm-photos"
 VERSION = 1
@@ -80,6 +80,12 @@ class PhotoSet:
             codebooks = {
                 name: read(f"codebooks.{name}") for name in words if header["has_codebooks"]
             }
+            fits = [names.shape == classes.shape == splits.shape, names.ndim == 1, bool(words)]
+            for each in histograms.values():
+                fits += [each.ndim == 3, len(each) == len(names), each.dtype == np.float16]
+                fits += [0 <= each.min() <= each.max() <= TOTAL]
+            if not all(fits):
+                raise ShapeBMError("it is damaged: its arrays do not fit together")
             return cls(names, classes, splits, histograms, codebooks)
 
 

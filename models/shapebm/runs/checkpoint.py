@@ -1,14 +1,16 @@
 """The file of a model, or a network, that also holds all that its run needs to go on."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
 from shapebm.arrays import Labels
+from shapebm.errors import ShapeBMError
 from shapebm.files import model_file
 from shapebm.files.tensor_file import Tensors, open_tensors, stored_format, write_tensors
 from shapebm.files.versions import check_format
@@ -80,4 +82,8 @@ def _opened(path: Path) -> Iterator[Tensors]:
 def _standing(file: Tensors) -> Standing:
     stored = file.header[_KEY]
     points = tuple(Point(**point) for point in stored["points"])
-    return Standing(int(stored["updates_done"]), stored["seconds"], points, file.read("samples"))
+    measures = [each for point in points for each in astuple(point) if each is not None]
+    seconds, samples = float(stored["seconds"]), file.read("samples")
+    if not all(map(math.isfinite, [seconds, *measures])) or samples.ndim != 3:
+        raise ShapeBMError("it is damaged (its curves or samples)")
+    return Standing(int(stored["updates_done"]), seconds, points, samples)

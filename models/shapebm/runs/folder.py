@@ -13,6 +13,7 @@ import filelock
 from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.files.atomic import remove_leftovers, write_atomically
+from shapebm.files.limits import MAX_THREADS
 from shapebm.files.model_file import load_model, save_model
 from shapebm.files.sources import RUN_FILE
 from shapebm.files.versions import check_format
@@ -114,7 +115,10 @@ class Run(_AnyRun[Plan]):
         return Series(self.folder / _SERIES)
 
     def shapes(self) -> ShapeSet:
-        return ShapeSet.load(self.folder / _SHAPES)
+        shapes = ShapeSet.load(path := self.folder / _SHAPES)
+        if shapes.size != self.plan.geometry.size:
+            raise ShapeBMError(f"{path} does not fit its run's settings")
+        return shapes
 
     def given(self) -> Model | None:
         return load_model(self.folder / _GIVEN) if self.only_sticks else None
@@ -172,7 +176,10 @@ def _reading(folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def _shared(stored: dict[str, Any]) -> dict[str, Any]:
-    return {key: kind(stored[key]) for key, kind in _SHARED.items()}
+    shared = {key: kind(stored[key]) for key, kind in _SHARED.items()}
+    if shared["seed"] < 0 or not 1 <= shared["threads"] <= MAX_THREADS:
+        raise ShapeBMError(f"its seed must not be negative, and its threads 1 to {MAX_THREADS}")
+    return shared
 
 
 def is_run(folder: Path) -> bool:

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from operator import index
 from typing import Generic
 
 import numpy as np
 import torch
 
-from shapebm.errors import ShapeBMError
+from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.files.atomic import remove_leftovers, write_atomically
 from shapebm.model import Model
 from shapebm.recognition.network import PhotoNetwork
@@ -84,11 +85,13 @@ class _Runner(Generic[Trained]):
         return course.trained(), self._standing
 
     def _restore(self) -> None:
-        course, path = self._course, self._run.checkpoint
+        course, path, updates = self._course, self._run.checkpoint, self._run.updates
         trained, self._standing, state = load_checkpoint(path, course.trained_in)
         try:
             course.restore(trained, state)
-        except (KeyError, ValueError, RuntimeError) as error:
+            if not 0 <= index(course.updates_done) == self._standing.updates_done <= updates:
+                raise ValueError(course.updates_done)
+        except (*MALFORMED, RuntimeError) as error:
             if _is_lack_of_memory(error):
                 raise
             raise ShapeBMError(f"{path} does not fit its run's settings") from error

@@ -11,6 +11,8 @@ from torch import Tensor
 
 State: TypeAlias = dict[str, NDArray[Any]]
 
+_MOMENTS = {"step", "exp_avg", "exp_avg_sq"}, {"momentum_buffer"}  # of Adam, and of SGD
+
 
 class Stateful(Protocol):
     def state(self) -> State:
@@ -47,13 +49,23 @@ def restore_pieces(pieces: Mapping[str, Piece], state: State) -> None:
         elif isinstance(piece, np.random.Generator):
             piece.bit_generator.state = json.loads(state[name].tobytes())
         elif isinstance(piece, torch.optim.Optimizer):
-            moments: dict[int, dict[str, Tensor]] = {}
-            for key, array in within(name, state).items():
-                index, moment = key.split(".")
-                moments.setdefault(int(index), {})[moment] = torch.tensor(array)
-            piece.load_state_dict({**piece.state_dict(), "state": moments})
+            _restore_optimiser(piece, within(name, state))
         else:
             piece.restore(within(name, state))
+
+
+def _restore_optimiser(optimiser: torch.optim.Optimizer, state: State) -> None:
+    """A fused step checks no sizes, and would write outside a moment that is too small."""
+    parameters = [each for group in optimiser.param_groups for each in group["params"]]
+    moments: dict[int, dict[str, Tensor]] = {}
+    for key, array in state.items():
+        index, name = key.split(".")
+        shape = () if name == "step" else parameters[int(index)].shape
+        moment = torch.tensor(array, dtype=torch.float32).reshape(shape)
+        moments.setdefault(int(index), {})[name] = moment
+    if any(each.keys() not in _MOMENTS for each in moments.values()):
+        raise KeyError("a moment is missing")
+    optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
 
 
 def prefixed(name: str, state: State) -> State:

@@ -1,0 +1,204 @@
+"""Gives damaged files to every reader, under a memory cap. The tests take a few; for many more:
+
+    python -m tests.faults.fuzzing --rounds 1000
+
+What a reader accepts is then used, since a value that fails later is no better than a crash.
+"""
+
+import argparse
+import collections
+import contextlib
+import faulthandler
+import logging
+import os
+import random
+import resource
+import shutil
+import sys
+import tarfile
+import tempfile
+import traceback
+import warnings
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+import torch
+from PIL import Image
+
+import shapebm
+from shapebm.files.editable import open_editable
+from shapebm.files.editable.choosing import shape_of
+from shapebm.files.selection import Selection
+from shapebm.recognition.attributes import read_attributes
+from shapebm.recognition.histogram_file import read_histograms, write_histograms
+from shapebm.recognition.photos import decoded
+from shapebm.runs.folder import PhotoRun, open_run
+from shapebm.runs.runner import carry_on, carry_on_photos
+from shapebm_app.editing.document_file import save_document
+from shapebm_app.editing.opening import open_document
+from shapebm_app.editing.photo import Photo
+from shapebm_app.editing.review import PROGRESS_FILE, Review
+from shapebm_app.ui.settings import Settings
+from tests.faults.damage import damaged
+from tests.figures import blobs, letter_f
+from tests.files.annotating import coco_file, corners, labelme_file, packed, plain, shape
+from tests.recognition.making import striped, topics
+
+STORED = Path(__file__).parents[1] / "stored"
+PHOTOS = topics(6)
+
+_MORE_MEMORY = 2**30  # beyond what the imports and the sound files took
+_HANG_SECONDS = 120
+
+
+def _use_masks(path):
+    list(shapebm.read_masks(path))
+
+
+def _use_editable(path):
+    file = open_editable(path)
+    mask = shape_of(file, 0)
+    file.change(0, ~mask, np.ones_like(mask))
+    file.content()
+
+
+def _use_document(path):
+    document = open_document(path).document
+    document.frame.shares(document.clamps, document.grid)
+    save_document(document, path.with_name("copy"))
+
+
+def _use_model(path):
+    model = shapebm.load_model(path)
+    shapebm.features(model, np.ones((1, *model.size), np.uint8), device="cpu")
+    shapebm.save_model(model, path.with_name("copy"))
+
+
+def _use_network(path):
+    write_histograms(PHOTOS, histograms := path.with_name("histograms.npz"))
+    shapebm.recognise(shapebm.load_photo_network(path), histograms, device="cpu")
+
+
+def _use_run(path):
+    copy = path.parent.with_name("resumed")
+    shutil.rmtree(copy, ignore_errors=True)
+    run = open_run(shutil.copytree(path.parent, copy))
+    (carry_on_photos if isinstance(run, PhotoRun) else carry_on)(run, id, lambda: True)
+
+
+def _use_photo(path):
+    with contextlib.suppress(shapebm.ShapeBMError):
+        Photo.read(path).pixels()
+    decoded(path.name, path.read_bytes(), 64)
+
+
+def _use_review(path):
+    Review(path.parents[1] / "masks", path.parent).rank()
+
+
+def _sound_files(folder):
+    """Each with what reads it."""
+    stored, masks = shutil.copytree(STORED, folder / "stored"), folder / "masks"
+    masks.mkdir()
+    for suffix in "png", "bmp", "gif", "tif", "jpg":
+        Image.fromarray(255 * letter_f()).save(masks / f"mask.{suffix}")
+    np.save(masks / "stack.npy", blobs(3))
+    polygon = corners(2, 2, 30, 20)
+    outlines = [np.ravel(polygon).tolist()], packed(letter_f()), plain(letter_f())
+    coco_file(masks, *((1, 5, outline) for outline in outlines))
+    labelme_file(masks, shape("body", polygon), shape("head", [[9, 9], [12, 9]], "circle"))
+    for path in sorted(masks.iterdir()):
+        yield from [(path, _use_masks), (path, _use_editable)]
+
+    np.savez(folder / "stack.npz", train=blobs(3), train_labels=[0, 1, 0])
+    scipy.io.savemat(folder / "plain.mat", {"masks": blobs(3), "notes": {"mask": letter_f()}})
+    scipy.io.savemat(folder / "packed.mat", {"masks": blobs(3)}, do_compression=True)
+    shutil.make_archive(folder / "masks", "zip", masks)
+    for name, mode in ("masks.tar", "w"), ("masks.tar.gz", "w:gz"):
+        with tarfile.open(folder / name, mode) as archive:
+            archive.add(masks / "mask.png", "cat/mask.png")
+    yield from [(path, _use_masks) for path in sorted(folder.iterdir()) if path.is_file()]
+
+    for pattern, use in {
+        "document-*": _use_document,
+        "model-[13].*": _use_model,  # the second is large
+        "network-*": _use_network,
+        "*.run/*.json": _use_run,
+        "*.run/*.safetensors": _use_run,
+    }.items():
+        yield from [(path, use) for path in sorted(stored.glob(pattern))]
+
+    (folder / "review").mkdir()
+    yield shutil.copy(stored / "review-1.json", folder / "review" / PROGRESS_FILE), _use_review
+    yield shutil.copy(stored / "settings-1.json", folder / "settings.json"), _use_settings
+    for suffix in "jpg", "png", "webp":
+        striped("bars").save(path := folder / f"photo.{suffix}")
+        yield path, _use_photo
+    write_histograms(PHOTOS, path := folder / "histograms.npz")
+    yield path, lambda path: read_histograms(path, Selection())
+    (path := folder / "attributes.csv").write_text("photo,red,round\n0,1,0\n1,0,1\n2,1,1\n")
+    yield path, lambda path: read_attributes([path], PHOTOS)
+
+
+def _use_settings(path):
+    Settings.load().save()
+
+
+def _cap_memory():
+    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + _MORE_MEMORY, resource.RLIM_INFINITY))
+
+
+def _outcome(use, path):
+    faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True)
+    try:
+        use(path)
+    except shapebm.ShapeBMError as error:
+        if isinstance(error.__cause__, MemoryError):
+            return "it ran out of memory before it refused"
+        return "refused" if len(str(error).splitlines()) == 1 else f"several lines: {error!r}"
+    except Exception as error:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        return f"{type(error).__name__} at {Path(last.filename).name}:{last.lineno}: {error!s:.80}"
+    return "read"
+
+
+def fuzz(folder, rounds, seed, only):
+    """How often each outcome came about."""
+    cases = [(p, p.read_bytes(), use) for p, use in _sound_files(folder) if only in str(p)]
+    for path, _, use in cases:
+        use(path)
+    _cap_memory()
+    outcomes = collections.Counter()
+    for path, content, use in cases:
+        for number in range(rounds):
+            name = f"{path.relative_to(folder)} {use.__name__} {seed} {number}"
+            path.write_bytes(damaged(content, path.name, random.Random(name)))
+            outcomes[outcome := _outcome(use, path)] += 1
+            if outcome not in ("read", "refused") and outcomes[outcome] == 1:
+                print(f"{name}: {outcome!a}", flush=True)
+        path.write_bytes(content)
+    return outcomes
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rounds", type=int, default=1000, help="for each kind of file")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="files with this in their paths")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    logging.disable()
+    faulthandler.enable()
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(SHAPEBM_CONFIG_DIR=folder, SHAPEBM_CACHE_DIR=f"{folder}/cache")
+        outcomes = fuzz(Path(folder), options.rounds, options.seed, options.only)
+    read, refused = outcomes.pop("read", 0), outcomes.pop("refused", 0)
+    print(f"{read} read, {refused} refused, {outcomes.total()} failed")
+    sys.exit(bool(outcomes) or not (read and refused))
+
+
+if __name__ == "__main__":
+    main()
