@@ -70,6 +70,23 @@ def test_a_png_is_transparent_and_its_size_is_remembered(user, tmp_path):
     assert QGuiApplication.clipboard().image().width() == 1536
 
 
+def test_a_sprite_sheet_is_previewed_whole(user):
+    def look(dialog):
+        for product in Product.PNG, Product.PINS:
+            dialog.products.setCurrentIndex(list(Product).index(product))
+            is_dark = rgb(dialog.preview.pixmap().toImage())[..., 0] < 128
+            bodies.append(ndimage.label(ndimage.binary_erosion(is_dark, iterations=4))[1])
+        dialog.reject()
+
+    bodies = []
+    for _ in range(3):
+        user.press("S")
+        user.settle()
+        user.press("K")
+    user.answering(user.window.commands.export.trigger, look)
+    assert bodies[0] < 3 <= bodies[1]
+
+
 def test_the_clipboard_gets_a_picture_and_curves(user):
     user.press("Ctrl+C")
     content = QGuiApplication.clipboard().mimeData()

@@ -1,6 +1,6 @@
 """Artwork to a file or to the clipboard."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.canvas import Canvas
 from shapebm_app.ui.dialogs import Answer, Dialogs
 from shapebm_app.ui.editor import Editor
-from shapebm_app.ui.export_dialog import ExportDialog, Product
+from shapebm_app.ui.export_dialog import ExportDialog, Maker, Product
 from shapebm_app.ui.picture import png_of
 
 _MESSAGE_MS = 4000
@@ -102,7 +102,7 @@ class ExportCommands:
         document, name = self._editor.document, self._editor.name
         return exporting.silhouette_of(exporting.on_show(document), name, document.parts)
 
-    def _makers(self, shape: Silhouette) -> dict[Product, Callable[[], Sequence[Silhouette]]]:
+    def _makers(self, shape: Silhouette) -> dict[Product, Maker]:
         """For each product that can be had, what makes its silhouettes on another thread."""
         editor, rng = self._editor, np.random.default_rng()
         model, shapes = editor.model, editor.shapes
@@ -115,7 +115,7 @@ class ExportCommands:
                 for n, shot in pairs
             ]
 
-        makers: dict[Product, Callable[[], Sequence[Silhouette]]] = {
+        makers: dict[Product, Maker] = {
             Product.PNG: lambda: [shape],
             Product.SVG: lambda: [shape],
             Product.PINS: partial(numbered, document.pins),

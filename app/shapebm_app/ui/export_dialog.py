@@ -1,8 +1,10 @@
 """Choosing what to export, and how it should look."""
 
-from collections.abc import Callable, Collection
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
+from functools import cache
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QBrush, QColor, QIcon, QImage, QPainter, QPixmap
@@ -50,6 +52,11 @@ class Product(Enum):
         self.title, self.suffix, self.pins = title, suffix, pins
 
 
+Maker = Callable[[], Sequence[Silhouette]]
+
+_STILLS = Product.PINS, Product.ALTERNATIVES  # sheets that need no sampling, and so have a preview
+
+
 class _ColourButton(QPushButton):
     def __init__(self, colour: str, changed: Callable[[], None]) -> None:
         super().__init__()
@@ -74,13 +81,14 @@ class ExportDialog(QDialog):
     def __init__(
         self,
         shape: Silhouette,
-        available: Collection[Product],
+        available: Mapping[Product, Maker],
         product: Product,
         style: Style,
         parent: QWidget,
     ) -> None:
         super().__init__(parent)
         self._shape = shape
+        self._sheets = {each: cache(available[each]) for each in _STILLS if each in available}
         self.setWindowTitle("Export")
         self.products = QComboBox()
         for row, each in enumerate(Product):
@@ -157,13 +165,15 @@ class ExportDialog(QDialog):
         style = self.chosen_style()
         self.colour.setEnabled(style.parts is PartStyle.JOINED or not self._shape.layers)
         self.background.setEnabled(style.background is not None)
-        size = QSize(*map(round, style.applied([self._shape])[0].size))
+        cells = self._sheets.get(self.product(), lambda: [self._shape])()
+        size = QSize(*map(round, style.applied(cells)[0].size))
         each = " each" * (self.product() not in (Product.PNG, Product.SVG))
         self.dimensions.setText(f"{size.width():,} \u00d7 {size.height():,}{each}")
 
         ratio = self.devicePixelRatio()
-        small = size.scaled(_PREVIEW * ratio, Qt.AspectRatioMode.KeepAspectRatio).width()
-        image = QImage.fromData(formats.png([self._shape], replace(style, width=max(small, 1))))
+        room = _PREVIEW * ratio / math.ceil(math.sqrt(len(cells)))
+        small = size.scaled(room, Qt.AspectRatioMode.KeepAspectRatio).width() - 2
+        image = QImage.fromData(formats.png(cells, replace(style, width=max(small, 1))))
         pixmap = QPixmap(image.size())
         with QPainter(pixmap) as painter:
             painter.fillRect(pixmap.rect(), _checkerboard())

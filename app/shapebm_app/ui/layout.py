@@ -3,20 +3,22 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray
+from PySide6.QtCore import QByteArray, QMargins, QSize
 from PySide6.QtWidgets import QDockWidget
 
 if TYPE_CHECKING:
     from shapebm_app.ui.window import MainWindow
 
-_USUAL_SIZE = 1280, 800
+_USUAL_SIZE = QSize(1280, 800)
+_FRAME = QMargins(0, 32, 0, 8)  # for the title bar, whose height is unknown until the window shows
 
 
 def place(window: "MainWindow") -> None:
     """Where it was last time. Qt moves it back into sight if that screen has gone."""
-    if not window.restoreGeometry(_decoded(window.settings.geometry)):
-        room = window.screen().availableSize()
-        window.resize(*map(min, _USUAL_SIZE, (room.width(), room.height())))
+    if window.restoreGeometry(_decoded(window.settings.geometry)):
+        return
+    room = window.screen().availableSize().shrunkBy(_FRAME)
+    window.resize(_USUAL_SIZE.boundedTo(room))
 
 
 def reopen_panels(window: "MainWindow") -> None:
