@@ -71,7 +71,7 @@ def _one_layer(recipe: type[RbmRecipe]) -> dict[str, Preset]:
         published["warm_up_share"] = 0.2  # since plain gradient ascent forms filters slowly
     return {
         "quick": Preset(
-            "a minute or two",
+            "a few minutes",
             recipe(**usual),
             StickRecipe(600),
             _WHOLE | {"filters": 1000},

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 _SHARE = Qt.ItemDataRole.UserRole
+_BAR_WIDTH = 52
 
 
 class ClassBars(QTreeWidget):
@@ -25,12 +26,16 @@ class ClassBars(QTreeWidget):
         self.setItemDelegate(_Bar(self))
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.header().setMinimumSectionSize(30)
+        self.setHeaderLabels(["Class"])
 
     def show_columns(self, columns: Mapping[str, Mapping[str, float]]) -> None:
         """By measure, and then by class. The first measure sorts the classes."""
         self.clear()
         self.setColumnCount(1 + len(columns))
         self.setHeaderLabels(["Class", *columns])
+        for place in range(1, 1 + len(columns)):  # the names get the rest
+            self.header().setSectionResizeMode(place, QHeaderView.ResizeMode.Fixed)
+            self.setColumnWidth(place, _BAR_WIDTH)
         first = next(iter(columns.values()), {})
         names = dict.fromkeys(name for column in columns.values() for name in column)
         for name in sorted(names, key=lambda name: -first.get(name, -1)):

@@ -45,7 +45,7 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             plot.hideButtons()
             plot.showGrid(y=True, alpha=0.15)
             plot.getAxis("left").setWidth(_AXIS_WIDTH)
-            plot.getAxis("left").setStyle(maxTickLevel=0)
+            plot.getAxis("left").setStyle(maxTickLevel=0, hideOverlappingLabels=False)
             is_last = plot is self.plots["reconstruction_error"]
             plot.getAxis("bottom").setStyle(maxTickLevel=0, showValues=is_last)
 
