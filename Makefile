@@ -6,7 +6,7 @@ TORCH ?= torch
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench system-libraries
+.PHONY: run test lint bench gpu system-libraries
 
 run: system-libraries $(VENV)/.installed
 	$(BIN)/shapebm $(ARGS)
@@ -20,8 +20,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+gpu: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.benchmarks.gpu
+
 bench: system-libraries $(VENV)/.installed
-	$(BIN)/shapebm bench
+	$(BIN)/python -m tests.benchmarks.kernel
+	$(BIN)/python -m tests.benchmarks.growth
+	$(BIN)/python -m tests.benchmarks.starting
 	$(BIN)/python tests/benchmarks/window.py
 	$(BIN)/python tests/benchmarks/window.py --joint
 	$(BIN)/python tests/benchmarks/window.py --training

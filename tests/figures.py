@@ -37,8 +37,9 @@ def letter_f():
 
 def still_shape(mask, geometry=None):
     """`mask` as the shape on show, with its hidden units off."""
-    state = replace(ChainState.zeros(geometry or Geometry(), 1), pixels=mask[None])
-    return Shapes(one_hot(mask[None], 2).astype(np.float32), state)
+    geometry = geometry or Geometry()
+    state = replace(ChainState.zeros(geometry, 1), pixels=mask[None])
+    return Shapes(one_hot(mask[None], geometry.labels).astype(np.float32), state)
 
 
 def overlap(a, b):

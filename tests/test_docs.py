@@ -1,10 +1,100 @@
+import json
 import re
+import shlex
+import shutil
 from pathlib import Path
 
+import numpy as np
+import pytest
+import typer
+from PIL import Image
+
 import shapebm
+from shapebm.files.model_file import bundled_models
+from shapebm.repair import exemplars
+from shapebm_app.cli import main
+from shapebm_app.editing.document_file import save_document
+from shapebm_app.editing.opening import new_document
+from shapebm_app.ui import launch
+from tests.figures import blobs, letter_f, still_shape
+from tests.files.annotating import coco_file, packed
+from tests.recognition.making import TINY_FLAGS, striped, write_photos
 
 ROOT = Path(__file__).parents[1]
 LIBRARY = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
+
+# By a word of the example: what makes it take a moment, rather than minutes.
+SHORTENED = {
+    "photo-network": f"{TINY_FLAGS} --set hog_units=120 --updates 6",
+    "--resume": "",
+    "--sticks-for": "--set sticks.updates=1 --set sticks.batch=2",
+    "train": "--updates 2 --filters 8 --no-sticks",
+    "evaluate": "--chains 1 --sweeps 1",
+    "synthetic": "-n 1 -o new-figures",
+    "bench": "--seconds 0.001",
+    "--animate": "--frames 2",
+}
+
+
+def examples_in(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    lines = "".join(blocks).replace("\\\n", "").splitlines()
+    return [shlex.split(re.sub(r"\s# .*", "", n))[1:] for n in lines if n.startswith("shapebm")]
+
+
+MANUAL = [p for p in sorted(ROOT.glob("docs/*.md")) if examples_in(p) and p.stem != "results"]
+
+
+@pytest.fixture
+def their_files(tmp_path, monkeypatch):
+    """Those that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    hole, sticks = np.zeros((2, 32, 32), np.uint8)
+    hole[20:], sticks[12, 4:28] = 255, 255
+    masks = blobs(4, (32, 32))
+    pictures = {"hole": hole, "mask": 3 * masks[0], "sticks/0": sticks}
+    for number, mask in enumerate(masks):
+        in_parts = mask * (1 + (hole != 0).astype(np.uint8))
+        pictures |= {f"masks/{number}": 255 * mask, f"holes/{number}": hole}
+        pictures |= {f"{name}/{number % 2}/{number}": in_parts for name in ("maps", "people")}
+    for name, pixels in pictures.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(f"{name}.png")
+    shutil.copytree("maps", "figures")
+    shutil.make_archive("masks", "zip", "masks")
+    for name in "shapes.npy", "samples.npy":
+        np.save(name, masks[:2])
+    Path("parts.json").write_text(json.dumps({"hair": [1], "skin": [2]}))
+    coco = coco_file(tmp_path, (1, 5, packed(letter_f()))).read_text(encoding="utf-8")
+    Path("annotations.json").write_text(coco.replace("body", "wheel"), encoding="utf-8")
+    shutil.copy(bundled_models()["horses"], "old.safetensors")
+    shutil.copytree(write_photos(Path("photos")) / "test", "new-photos")
+    shutil.copy("photos/train.csv", "attributes.csv")
+    striped("bars", size=(120, 20)).save("street.jpg")
+
+
+@pytest.mark.usefixtures("their_files")
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.stem)
+def test_the_command_examples_run(page, monkeypatch):
+    monkeypatch.setattr(launch, "run_editor", lambda *_: 0)
+    monkeypatch.setattr(exemplars, "_EXEMPLARS", 16)
+    document = new_document("people" if page.stem == "parts" else "horses").document
+    model = shapebm.load_model(document.model.source)
+    document.shape = still_shape(shapebm.sample(model, 1, seed=0)[0], model.geometry)
+    document.pins = (document.snapshot(),)
+    save_document(document, Path("work.shapebm"))
+    for words in examples_in(page):
+        more = next((more for word, more in SHORTENED.items() if word in words), "")
+        assert main.main(words + more.split()) == 0, words
+
+
+def test_the_commands_behind_the_results_have_only_options_that_exist():
+    """They need the public data sets, and hours."""
+    for words in examples_in(ROOT / "docs" / "results.md"):
+        command = typer.main.get_command(main._application())
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert command.make_context("shapebm", words).params
 
 
 def test_the_library_examples_run(tmp_path, monkeypatch):

@@ -167,7 +167,9 @@ def open_inspector(window):
     window.inspecting.toggle()
     pane = window.inspecting.dock.panes[0]
     wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
-    pane.filters.sort_by(Measure.ACTIVATION)
+    measures = pane.filters.measures
+    measures.setCurrentIndex(row := measures.findData(Measure.ACTIVATION))
+    measures.activated.emit(row)
     pane.inspection.choose_unit(0)
 
 

@@ -33,7 +33,7 @@ def test_features_are_matched_without_the_test_split():
     [
         ("photo,furry,wet\ncat/a.jpg,1,0\ndog/caf\xe9.jpg,0,1\n", "utf-8"),
         ("photo;furry;wet;\r\n\r\n.\\cat\\a.jpg;TRUE;FALSE;\r\ncaf\xe9;no;yes;", "cp1252"),
-        ("photo\tfurry\twet\na\t1\t\ncafe\u0301.jpg\t-1\t1.0", "utf-16"),
+        ("photo\tfurry\twet\na\t1\t\ncafe\u0301.jpg\t-1\t1.0e+00", "utf-16"),
         ('"photo", furry, wet\n"a.jpg", 1, 0\ncaf\xe9.jpg, 0, 1\nabsent.jpg, 1, 1', "utf-8-sig"),
     ],
 )

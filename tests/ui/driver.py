@@ -1,7 +1,7 @@
 """Drives the real window with real input events, as a user would."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QMessageBox
@@ -19,6 +19,13 @@ PATIENCE_MS = 120_000
 def rgb(image):
     image = image.convertToFormat(QImage.Format.Format_RGBA8888)
     return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3]
+
+
+def pause(milliseconds):
+    """Unlike `QTest.qWait`, this lets other Python threads run."""
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
 
 
 def send_mouse(widget, kind, position, button, buttons, keys=NO_KEYS):

@@ -21,7 +21,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QEvent, QEventLoop, QPoint, QPointF, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -43,7 +43,7 @@ from shapebm_app.ui.launch import start_application
 from shapebm_app.ui.window import MainWindow
 from tests.figures import blobs
 from tests.ui import audits
-from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver
+from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause
 
 _TINY = {"updates": 60, "filters": 8, "sticks": False}
 _NOT_AT_RANDOM = "&Quit", "Try &Synthetic Figures\u2026"  # the second writes a thousand files
@@ -135,7 +135,7 @@ class Walk:
         plan.kind.setCurrentIndex(self._random.randrange(plan.kind.count()))
         plan.changes.update(_TINY)
         while not training.preview.train.isEnabled():
-            _pause(20)
+            pause(20)
         training.preview.train.click()
         for job in training.queue.jobs[:-_MOST_RUNS]:
             training.panel.runs.choose(job)
@@ -161,9 +161,9 @@ class Walk:
     def _take(self, step):
         step()
         self.taken[step.__name__] += 1
-        _pause(self._random.choice([0, 0, 10, 40, 120]))
+        pause(self._random.choice([0, 0, 10, 40, 120]))
         while QApplication.activeModalWidget():
-            _pause(15)
+            pause(15)
         if step == self.open or self.taken.total() % 10 == 0:
             self.problems += audits.read_as_markup() + audits.beyond_the_keyboard(self.window)
 
@@ -205,17 +205,11 @@ class Walk:
 
     def _close_window(self):
         while not self.window.close():
-            _pause(10)
+            pause(10)
         self.window.deleteLater()
         del self.window
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
-
-
-def _pause(milliseconds):
-    loop = QEventLoop()
-    QTimer.singleShot(milliseconds, loop.quit)
-    loop.exec()
 
 
 def _write_masks(folder):

@@ -15,6 +15,7 @@ from shapebm_app.cli.terminal import progress_bar
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
     from shapebm.files.datasets import Mask
+    from shapebm.files.switches import Switches
 
 Folder: TypeAlias = Annotated[
     Path | None,
@@ -22,6 +23,7 @@ Folder: TypeAlias = Annotated[
 ]
 
 
+@reading.with_switches
 def import_masks(
     data: Data,
     output: Annotated[
@@ -39,14 +41,8 @@ def import_masks(
     pad: reading.Pad = False,
     classes: reading.Classes = None,
     split: reading.Split = "all",
-    invert: reading.Invert = None,
-    transpose: reading.Transpose = False,
-    threshold: reading.Threshold = None,
-    labels: reading.Labels = None,
-    ignore: reading.Ignore = None,
-    merge: reading.Merge = None,
-    key: reading.Key = None,
-    rows: reading.Rows = None,
+    *,
+    switches: "Switches",
 ) -> None:
     """Write out the masks as the reader sees them."""
     from shapebm.files.datasets import MaskReader, log_report
@@ -60,7 +56,6 @@ def import_masks(
     grid = (
         Geometry(*parse_size(size), patch_rows=1, patch_columns=1, filters=1).size if size else None
     )
-    switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
     reader = MaskReader(data, Selection([split], classes or ()), switches)
     with progress_bar("Reading masks") as progress:
         masks = reader.masks(progress)

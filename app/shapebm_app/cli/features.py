@@ -14,8 +14,10 @@ from shapebm_app.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
+    from shapebm.files.switches import Switches
 
 
+@reading.with_switches
 def features(
     data: Data,
     output: Annotated[
@@ -28,14 +30,8 @@ def features(
     layer: Annotated[int | None, Option(help="Only this hidden layer, counting from 1.")] = None,
     classes: reading.Classes = None,
     split: reading.Split = "all",
-    invert: reading.Invert = None,
-    transpose: reading.Transpose = False,
-    threshold: reading.Threshold = None,
-    labels: reading.Labels = None,
-    ignore: reading.Ignore = None,
-    merge: reading.Merge = None,
-    key: reading.Key = None,
-    rows: reading.Rows = None,
+    *,
+    switches: "Switches",
     seed: Seed = None,
     device: Device = "auto",
 ) -> None:
@@ -48,7 +44,6 @@ def features(
 
     refuse_to_overwrite([output], data)
     check_table_output(output)
-    switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
     if is_photo_network(model):
         reading.refuse_for_photos(switches)
         photos.write_features(model, data, output, layer, (split, classes), device)

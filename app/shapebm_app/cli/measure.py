@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -11,6 +11,9 @@ import shapebm
 from shapebm_app.cli import photos, reading
 from shapebm_app.cli.options import Data, Device, Json, ModelOption, Seed, open_model
 from shapebm_app.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from shapebm.files.switches import Switches
 
 _EVALUATION_LINES = {
     "shapes": "Shapes            {}",
@@ -25,6 +28,7 @@ _EVALUATION_LINES = {
 }
 
 
+@reading.with_switches
 def evaluate(
     data: Data,
     model: ModelOption = "horses",
@@ -42,14 +46,8 @@ def evaluate(
     ] = False,
     classes: reading.Classes = None,
     split: reading.Split = "test",
-    invert: reading.Invert = None,
-    transpose: reading.Transpose = False,
-    threshold: reading.Threshold = None,
-    labels: reading.Labels = None,
-    ignore: reading.Ignore = None,
-    merge: reading.Merge = None,
-    key: reading.Key = None,
-    rows: reading.Rows = None,
+    *,
+    switches: "Switches",
     as_json: Json = False,
     seed: Seed = None,
     device: Device = "auto",
@@ -63,7 +61,6 @@ def evaluate(
     from shapebm.files.selection import Selection
     from shapebm.resampling import fit_to_size
 
-    switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
     if is_photo_network(model):
         reading.refuse_for_photos(switches, as_class, training_data, damping, sticks)
         photos.print_accuracy(model, data, (split, classes), as_json, device)

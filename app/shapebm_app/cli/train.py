@@ -20,8 +20,10 @@ from shapebm_app.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from shapebm.data.shape_set import ShapeSet
+    from shapebm.files.switches import Switches
 
 
+@reading.with_switches
 def train(
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The model file to write.")
@@ -75,14 +77,8 @@ def train(
     ] = None,
     classes: reading.Classes = None,
     split: reading.Split = "train",
-    invert: reading.Invert = None,
-    transpose: reading.Transpose = False,
-    threshold: reading.Threshold = None,
-    labels: reading.Labels = None,
-    ignore: reading.Ignore = None,
-    merge: reading.Merge = None,
-    key: reading.Key = None,
-    rows: reading.Rows = None,
+    *,
+    switches: "Switches",
     seed: Seed = None,
     device: Annotated[
         str | None, Option("--device", metavar="DEVICE", help="auto, or any torch device.")
@@ -111,7 +107,6 @@ def train(
         sticks=sticks,
         multi_task=False if single_task else None,
     )
-    switches = reading.switches(invert, transpose, threshold, labels, ignore, merge, key, rows)
     refuse_to_overwrite([output], data or [])
     check_writable(output)
 

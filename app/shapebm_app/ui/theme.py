@@ -94,6 +94,9 @@ def style_sheet(theme: Theme) -> str:
         QDockWidget QToolButton:checked {{
             background: {theme.highlight}; border: 1px solid {theme.accent}; border-radius: 3px;
         }}
+        QCheckBox::indicator:unchecked {{
+            background: {theme.paper}; border: 1px solid {theme.quiet_text}; border-radius: 2px;
+        }}
         QStatusBar {{ border-top: 1px solid {theme.line}; }}
         QStatusBar::item {{ border: none; }}
         QStatusBar QLabel {{ padding: 0 8px; }}

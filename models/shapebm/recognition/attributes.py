@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from unicodedata import normalize
@@ -19,10 +20,8 @@ from shapebm.files.selection import SPLITS
 from shapebm.files.sources import Member
 from shapebm.recognition.photo_set import PhotoSet
 
-_VALUES = {
-    **dict.fromkeys(["1", "1.0", "true", "yes"], True),
-    **dict.fromkeys(["0", "0.0", "-1", "false", "no", ""], False),
-}
+_WORDS = {"true": True, "yes": True, "false": False, "no": False, "": False}
+_NUMBERS = {1.0: True, 0.0: False, -1.0: False}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # as spreadsheets save them
 _FEATURES_AT_ONCE = 512
 
@@ -110,11 +109,19 @@ def _parsed(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
     for number, (name, *cells) in lines[1:]:
         if len(cells) < len(header) - 1 or any(cells[len(header) - 1 :]):
             raise ShapeBMError(f"line {number} has {len(cells) + 1} cells, not {len(header)}")
-        if odd := [cell for cell in cells if cell.lower() not in _VALUES]:
+        if odd := [cell for cell in cells if _truth(cell) is None]:
             raise ShapeBMError(f"line {number} has {odd[0][:20]!r} where 0 or 1 is needed")
         key = normalize("NFC", name).replace("\\", "/").removeprefix("./")
-        entries[key] = [_VALUES[cell.lower()] for cell in cells[: len(header) - 1]]
+        entries[key] = [bool(_truth(cell)) for cell in cells[: len(header) - 1]]
     return header[1:], entries
+
+
+@lru_cache(maxsize=64)
+def _truth(cell: str) -> bool | None:
+    try:
+        return _NUMBERS.get(float(cell))
+    except ValueError:
+        return _WORDS.get(cell.lower())
 
 
 def _spellings(name: str) -> list[str]:

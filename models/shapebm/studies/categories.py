@@ -16,7 +16,6 @@ from shapebm.model import Model
 from shapebm.studies.pictures import nearest_rows
 
 EXAMPLES = (1, 2, 5, 10, 20)
-DRAWS = 100
 
 _REHEATS = (1.0, 2.0, 3.0, 5.0)
 _STEPS = 200

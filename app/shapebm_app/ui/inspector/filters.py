@@ -54,10 +54,6 @@ class FiltersView(View):
     def layer(self) -> Layer | None:
         return self.subject.layers[self.layers.currentIndex()] if self.subject else None
 
-    def sort_by(self, measure: Measure) -> None:
-        self.measures.setCurrentIndex(self.measures.findData(measure))
-        self._start_over()
-
     def refresh(self) -> None:
         if subject := self.subject:
             place = max(self.layers.currentIndex(), 0) % len(subject.layers)

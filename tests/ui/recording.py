@@ -1,0 +1,106 @@
+"""Records the README's animation from the real window, under real pointer events:
+
+xvfb-run -s "-screen 0 1280x800x24" python -m tests.ui.recording docs/images/editor.gif
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+from PySide6.QtCore import QEvent, QPointF
+
+from shapebm_app.editing.opening import new_document
+from shapebm_app.editing.tools import Tool
+from shapebm_app.ui.launch import start_application
+from shapebm_app.ui.window import MainWindow
+from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse
+
+SIZE, FRAME_MS, PIXELS_A_FRAME, COLOURS = (1080, 680), 70, 45, 64
+ARROW = np.array([(0, 0), (0, 17), (4, 13), (7, 19), (10, 18), (7, 12), (12, 12)])
+
+NOSE, POLL, CHEST, HIP = (70, 200), (140, 100), (270, 260), (520, 255)
+LEGS = [
+    [CHEST, (250, 400), (255, 540)],
+    [(310, 259), (335, 400), (345, 540)],
+    [(480, 256), (480, 400), (455, 540)],
+    [HIP, (570, 400), (580, 540)],
+]
+
+
+class Recorder(Driver):
+    def __init__(self, window):
+        super().__init__(window, None)
+        self.frames, self.times, self._place = [], [time.monotonic()], np.array([400.0, 560.0])
+
+    def watch(self, frames):
+        for _ in range(frames):
+            pause(FRAME_MS)
+            picture = Image.fromarray(rgb(self.window.grab().toImage()))
+            tip = self.canvas.viewport().mapTo(self.window, self._position()).toTuple()
+            ImageDraw.Draw(picture).polygon(list(map(tuple, ARROW + tip)), "black", "white")
+            self.frames.append(picture)
+            self.times.append(time.monotonic())
+
+    def glide(self, place, held=NO_BUTTON):
+        steps = np.linalg.norm(place - self._place) / PIXELS_A_FRAME * (2 if held.value else 1)
+        for self._place in np.linspace(self._place, place, 2 + round(steps))[1:]:
+            self._send(QEvent.Type.MouseMove, NO_BUTTON, held)
+            self.watch(1)
+
+    def stroke(self, start, *places, button=LEFT):
+        self.glide(start)
+        self._send(QEvent.Type.MouseButtonPress, button, button)
+        for place in places:
+            self.glide(place, button)
+        self._send(QEvent.Type.MouseButtonRelease, button, NO_BUTTON)
+        self.watch(2)
+
+    def _position(self):
+        return self.canvas.canvas_to_view().map(QPointF(*self._place))
+
+    def _send(self, kind, button, held):
+        send_mouse(self.canvas.viewport(), kind, self._position(), button, held)
+
+
+def perform(user):
+    user.watch(8)
+    user.window.toolbox.set_tool(Tool.STICKS)
+    for chain in [NOSE, POLL, CHEST, HIP], *LEGS:
+        for place in chain:
+            user.stroke(place)
+        user.click(chain[-1], button=RIGHT)
+    user.watch(8)
+    user.stroke(LEGS[0][2], (130, 470))
+    user.stroke(LEGS[0][1], (160, 360))
+    user.stroke(LEGS[3][2], (660, 510))
+    user.window.toolbox.set_tool(Tool.ON_BRUSH)
+    user.window.toolbox.set_size_step(user.window.toolbox.size_step - 2)
+    user.stroke((600, 205), (675, 215), (725, 300))
+    user.glide((740, 570))
+    user.watch(20)
+
+
+def main(path):
+    start_application()
+    window = MainWindow(new_document(), "cpu", seed=0)
+    window.hint.dismiss()
+    window.resize(*SIZE)
+    window.show()
+    while not window.editor.frame or window.editor.sampler.status.compiling:
+        pause(500)
+    perform(user := Recorder(window))
+    window.shut_down()
+    palette = user.frames[-1].quantize(COLOURS, Image.Quantize.FASTOCTREE)
+    first, *rest = (f.quantize(palette=palette, dither=Image.Dither.NONE) for f in user.frames)
+    durations = (1000 * np.diff(user.times)).round(-1).tolist()  # so that it plays in real time
+    first.save(path, save_all=True, append_images=rest, duration=durations, loop=0)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(SHAPEBM_CONFIG_DIR=folder, SHAPEBM_DATA_DIR=folder)
+        main(Path(sys.argv[1]))
