@@ -47,7 +47,8 @@ class Recorder(Driver):
 
     def glide(self, place, held=NO_BUTTON):
         steps = np.linalg.norm(place - self._place) / PIXELS_A_FRAME * (2 if held.value else 1)
-        for self._place in np.linspace(self._place, place, 2 + round(steps))[1:]:
+        for step in np.linspace(self._place, place, 2 + round(steps))[1:]:
+            self._place = step
             self._send(QEvent.Type.MouseMove, NO_BUTTON, held)
             self.watch(1)
 

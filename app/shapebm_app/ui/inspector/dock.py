@@ -53,7 +53,10 @@ class InspectorDock(QDockWidget):
     def _fit_panes(self) -> None:
         self._is_sized = True
         width = _TWO_PANES_WIDTH if self.side_by_side.isChecked() else _PANE_WIDTH
-        self._window.resizeDocks([self], [width], Qt.Orientation.Horizontal)
+        if self.isFloating():
+            self.resize(width, self.height())
+        else:
+            self._window.resizeDocks([self], [width], Qt.Orientation.Horizontal)
         self._splitter.setSizes([width] * len(self.panes))
 
     def _wake_panes(self, visible: bool) -> None:

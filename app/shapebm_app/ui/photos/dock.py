@@ -57,8 +57,9 @@ class PhotoDock(QDockWidget):
             show()
 
     def present(self) -> None:
-        if self.isHidden():
-            self.show()
+        is_opening = self.isHidden()
+        self.show()
+        if is_opening and not self.isFloating():
             self._window.resizeDocks([self], [_WIDTH], Qt.Orientation.Horizontal)
         self.raise_()
 
