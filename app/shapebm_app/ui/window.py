@@ -104,9 +104,12 @@ class MainWindow(QMainWindow):
     def add_dock(self, dock: QDockWidget) -> None:
         """Docks share one place, as tabs, so that the canvas keeps its room. It starts hidden."""
         dock.hide()
-        others = [each for each in self.findChildren(QDockWidget) if each is not dock]
+        if self.restoreDockWidget(dock):  # to the place that the remembered layout kept for it
+            dock.hide()
+            return
+        docked = [d for d in self.findChildren(QDockWidget) if d is not dock and not d.isFloating()]
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
-        for other in others:
+        for other in docked:
             self.tabifyDockWidget(other, dock)
 
     def compare_with_masks(self) -> None:

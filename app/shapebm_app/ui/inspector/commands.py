@@ -54,8 +54,11 @@ class InspectorCommands:
         self.photo_dock.present()
 
     def close(self) -> None:
-        for pane in self._dock.panes if self._dock else ():
-            pane.loader.close()
+        if self._dock:
+            # One that floats would otherwise report that it is hidden once the canvas has gone.
+            self._dock.blockSignals(True)
+            for pane in self._dock.panes:
+                pane.loader.close()
         if self._photo_dock:
             self._photo_dock.examination.close()
 
