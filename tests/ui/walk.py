@@ -69,7 +69,7 @@ class Walk:
             self.open: 4,
             self.save: 3,
             self.resize: 3,
-            self.close: 0.5,
+            self.close: 0.03,  # seldom, as a new window would hide what an old one piles up
         }
 
     def take(self, rounds):
