@@ -31,7 +31,7 @@ SHORTENED = {
     "train": "--updates 2 --filters 8 --no-sticks",
     "evaluate": "--chains 1 --sweeps 1",
     "synthetic": "-n 1 -o new-figures",
-    "bench": "--seconds 0.001",
+    "bench": "--seconds 0.01",
     "--animate": "--frames 2",
 }
 

@@ -158,7 +158,7 @@ class ShapeSet:
 
     def _fits_together(self) -> bool:
         count, height, width = self.shapes.shape
-        needed = [
+        needed: list[tuple[object, object]] = [
             ((count, height, width), np.uint8),
             ((count, len(self.parts), DETAIL * height, DETAIL * width), np.uint8),
             *(((count,), dtype) for dtype in (np.float32, np.bool_, np.int32)),
