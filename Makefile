@@ -27,11 +27,11 @@ bench: system-libraries $(VENV)/.installed
 	$(BIN)/python -m tests.benchmarks.kernel
 	$(BIN)/python -m tests.benchmarks.growth
 	$(BIN)/python -m tests.benchmarks.starting
-	$(BIN)/python tests/benchmarks/window.py
-	$(BIN)/python tests/benchmarks/window.py --joint
-	$(BIN)/python tests/benchmarks/window.py --training
-	$(BIN)/python tests/benchmarks/window.py --inspector
-	$(BIN)/python tests/benchmarks/window.py --mask
+	$(BIN)/python -m tests.benchmarks.window
+	$(BIN)/python -m tests.benchmarks.window --joint
+	$(BIN)/python -m tests.benchmarks.window --training
+	$(BIN)/python -m tests.benchmarks.window --inspector
+	$(BIN)/python -m tests.benchmarks.window --mask
 	$(BIN)/python -m tests.benchmarks.scrolling
 
 # Installs the Debian packages named in $(1), after saying so.

@@ -42,6 +42,11 @@ def examples_in(page):
     return [shlex.split(re.sub(r"\s# .*", "", n))[1:] for n in lines if n.startswith("shapebm")]
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 MANUAL = [p for p in sorted(ROOT.glob("docs/*.md")) if examples_in(p) and p.stem != "results"]
 
 
@@ -111,5 +116,8 @@ def test_every_public_name_exists_and_is_documented():
 
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("resources/**/*.md")]:
-        for link in re.findall(r"\]\(([^):#]+)[#)]", page.read_text(encoding="utf-8")):
-            assert (page.parent / link).exists(), f"{page.name} links to {link}"
+        text = page.read_text(encoding="utf-8")
+        for name, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", text):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors_of(target), f"{page.name} links to #{anchor}"

@@ -1,6 +1,6 @@
 """Time and peak memory of importing many masks for training, small and full-HD.
 
-    python tests/benchmarks/importing.py
+    python -m tests.benchmarks.importing
 
 Each import runs in a fresh process. The masks are links to a hundred synthetic figures.
 """

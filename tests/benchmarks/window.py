@@ -1,7 +1,7 @@
 """Frame rate and latency of the real window during a continuous drag.
 
-    python tests/benchmarks/window.py            # on a desktop
-    xvfb-run -s "-screen 0 1280x800x24" python tests/benchmarks/window.py
+    python -m tests.benchmarks.window            # on a desktop
+    xvfb-run -s "-screen 0 1280x800x24" python -m tests.benchmarks.window
 
 It drags the brush, or with --joint a hoof of a stick figure. With --training, a worker trains the
 quick preset on synthetic figures meanwhile, and the panel shows it. With --inspector, the

@@ -13,7 +13,7 @@ from shapebm.training.gradient import sparsity_slopes
 from shapebm.training.recipe import PhotoRecipe
 from shapebm.training.selecting import EveryUnit, Selector
 from shapebm.training.stage import Ascent
-from shapebm.training.state import Piece, State, restore_pieces, state_of
+from shapebm.training.state import Piece, State, check_order, restore_pieces, state_of
 
 _OFFSET_RATE = 0.02
 _RAREST = 1e-3  # of its mean, the least that an input is taken to occur
@@ -114,6 +114,7 @@ class BankTrainer:
 
     def restore(self, state: State) -> None:
         restore_pieces({**self._pieces(), "weights": self.bank.weights}, state)
+        check_order(self._order)
         self._fold_offsets()
 
     def _pieces(self) -> dict[str, Piece]:

@@ -20,7 +20,7 @@ from shapebm.training.gradient import (
 from shapebm.training.recipe import BbpRecipe, RbmRecipe, SparseRecipe
 from shapebm.training.selecting import EveryUnit, Selector
 from shapebm.training.stage import FIRST_WEIGHT_SCALE, Ascent, Batches, Stage
-from shapebm.training.state import Piece, State, restore_pieces, state_of
+from shapebm.training.state import Piece, State, check_order, restore_pieces, state_of
 
 _SINGLE_TASK = "all shapes"
 
@@ -104,6 +104,7 @@ class Contrastive(Stage):
 
     def restore(self, state: State) -> None:
         restore_pieces(self._pieces(), state)
+        check_order(self._order)
 
     def _pieces(self) -> dict[str, Piece]:
         return {

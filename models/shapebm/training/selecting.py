@@ -82,6 +82,12 @@ class Selector(EveryUnit):
     def pi(self) -> Floats:
         return self._pi.numpy(force=True).copy()
 
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        for values, most in (self._pi, 1), (self._selected, self._examples[:, None]):
+            if not ((array := values.numpy(force=True)) >= 0).all() or (array > most).any():
+                raise ValueError("pi, or the count behind it, is out of range")
+
     def _classes_of(self, numbers: Tensor) -> Tensor:
         return self._classes.index_select(0, numbers)
 

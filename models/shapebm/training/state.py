@@ -68,6 +68,12 @@ def _restore_optimiser(optimiser: torch.optim.Optimizer, state: State) -> None:
     optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
 
 
+def check_order(order: Tensor) -> None:
+    """Of the examples in a pass, as a checkpoint gave it."""
+    if not torch.equal(order.sort().values, torch.arange(len(order), device=order.device)):
+        raise ValueError("the order does not take each example once")
+
+
 def prefixed(name: str, state: State) -> State:
     return {f"{name}.{key}": array for key, array in state.items()}
 
