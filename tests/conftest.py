@@ -1,3 +1,4 @@
+import gc
 import os
 import threading
 from pathlib import Path
@@ -15,6 +16,11 @@ from tests.recognition.making import TINY, write_photos
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 torch.set_num_threads(1)
+
+
+def pytest_collection_finish():
+    """What was imported lives for good, so the tests' collections need not search it."""
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

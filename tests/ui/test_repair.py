@@ -183,3 +183,12 @@ def test_undo_on_a_4k_canvas_stores_differences_under_a_cap(monkeypatch, rng):
     monkeypatch.setattr(history, "MAX_BYTES", drawing.history.bytes_of_paint // 2)
     drawing.free(Point(0, 500), Point(9, 509))
     assert 4 <= sum(iter(drawing.undo, False)) <= 6
+
+
+def test_swapping_dark_and_light_takes_the_file_as_it_now_is(user, herd):
+    user.window.repair.open(herd / "a.png")
+    user.finish_jobs()
+    smaller = horse()[::2, ::2]
+    Image.fromarray(255 * smaller).save(herd / "a.png")
+    user.window.repair.invert()
+    np.testing.assert_array_equal(user.editor.document.mask.original, smaller == 0)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QMessageBox
 
 import shapebm
 from shapebm_app import home, library
+from shapebm_app.workers import import_job
 from shapebm_app.workers.training_job import State
 from tests.figures import blobs
 from tests.runs.making import tiny_run, trained
@@ -235,7 +236,8 @@ def test_a_dropped_pickle_is_refused_and_a_dropped_document_opens(user, tmp_path
     assert user.editor.name == "first"
 
 
-def test_synthetic_figures_need_no_data(user):
+def test_synthetic_figures_need_no_data(user, monkeypatch):
+    monkeypatch.setattr(import_job, "_SYNTHETIC_FIGURES", 4)
     user.window.training.try_synthetic()
     preview = user.window.training.preview
     user.wait_until(preview.train.isEnabled)

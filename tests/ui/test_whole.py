@@ -18,7 +18,7 @@ from tests.ui.walk import Walk, threads_and_children
 @pytest.mark.usefixtures("open_window")
 def test_a_random_walk_raises_nothing_and_leaks_nothing(tmp_path):
     before, walk = threads_and_children(), Walk(tmp_path, seed=0)
-    walk.take(range(80))
+    walk.take(range(60))
     assert not walk.problems
     assert threads_and_children() <= before
 

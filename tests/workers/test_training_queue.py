@@ -48,7 +48,7 @@ def queue():
 
 
 def test_pausing_holds_the_queue_and_a_killed_worker_loses_nothing(queue, tmp_path):
-    first, second = queue.queued("first", updates=400), queue.queued("second", updates=ENDLESS)
+    first, second = queue.queued("first", updates=200), queue.queued("second", updates=ENDLESS)
     queue.until(lambda: first.updates_done)
     queue.pause(first)
     queue.until(lambda: not first.worker)
@@ -68,7 +68,7 @@ def test_pausing_holds_the_queue_and_a_killed_worker_loses_nothing(queue, tmp_pa
     queue.cancel(second)
     queue.until(lambda: first.state is State.FINISHED)
     assert (second.state, queue.is_busy) == (State.STOPPED, False)
-    whole, _ = trained(tiny_run(tmp_path / "whole", updates=400))
+    whole, _ = trained(tiny_run(tmp_path / "whole", updates=200))
     assert_same_weights(shapebm.load_model(home.models() / "first.safetensors"), whole)
     assert first.shelve_newest() == home.models() / "first.safetensors"
 

@@ -31,7 +31,7 @@ class ImportRequest:
 
 class ImportJob(ScratchJob):
     def __init__(self, request: ImportRequest) -> None:
-        super().__init__(__name__, asdict(request))
+        super().__init__(__name__, {**asdict(request), "figures": _SYNTHETIC_FIGURES})
 
     def poll(self) -> Imported | None:
         """The result once it is there. Raises if the masks were refused."""
@@ -49,12 +49,13 @@ def work(
     pad: bool,
     switches: dict[str, Any],
     keep_parts: bool,
+    figures: int,
     output: str,
 ) -> dict[str, Any]:
-    """In the child."""
+    """In the child. The synthetic set is written on first use, with `figures` of each class."""
     paths, synthetic = [Path(source) for source in sources], home.synthetic_figures()
-    if paths == [synthetic] and not are_written(synthetic, _SYNTHETIC_FIGURES):
-        write_figures(synthetic, _SYNTHETIC_FIGURES, progress=link.progress)
+    if paths == [synthetic] and not are_written(synthetic, figures):
+        write_figures(synthetic, figures, progress=link.progress)
     imported = import_for_training(
         paths,
         (size[0], size[1]),

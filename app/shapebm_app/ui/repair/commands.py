@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from numpy import array_equal
 from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QGuiApplication
 
@@ -90,7 +91,7 @@ class RepairCommands(QObject):
                 if mask.path and invert != mask.is_inverted:
                     self.choose_object("", invert)
                     after = self._editor.document.mask
-                    if after is mask or (after and (after.original != mask.original).any()):
+                    if after is mask or (after and not array_equal(after.original, mask.original)):
                         return
 
     def save(self) -> bool:
