@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shapebm.arrays import Labels
 from shapebm.completion.frame import paint_of
-from shapebm.errors import ShapeBMError
+from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.files.atomic import write_atomically
 from shapebm.files.editable import editable_files, open_editable
 from shapebm.files.editable.base import EditableFile
@@ -135,7 +135,7 @@ class Review:
             last = known[stored["place"]]
         except ShapeBMError as error:
             raise ShapeBMError(f"cannot open {path}: {error}") from error
-        except (ValueError, TypeError, LookupError) as error:
+        except MALFORMED as error:
             raise ShapeBMError(f"{path} is damaged; delete it to start the review again") from error
         present, seen = {stop.name for stop in self.stops}, {stop.name for stop in known}
         self._absent = [stop for stop in known if stop.name not in present]

@@ -58,7 +58,8 @@ def _photo_set(arrays: dict[str, NDArray[Any]]) -> PhotoSet:
     for name, each in zip(_LABELS, labels, strict=True):
         if each.shape != (count,) or each.dtype.kind not in "iuUS":
             raise ShapeBMError(f"its {name} must be {count} texts or whole numbers")
-    names, classes, splits = (each.astype(np.str_) for each in labels)
+    # By way of Python's strings, which refuse the invalid characters that NumPy lets in.
+    names, classes, splits = (np.array(each.astype(np.str_).tolist()) for each in labels)
     if not set(splits) <= {*SPLITS, ""}:
         raise ShapeBMError("its splits must be train, val or test")
     return PhotoSet(names, classes, splits, histograms)
