@@ -61,6 +61,15 @@ class ModelLibrary(QDialog):
     def chosen(self) -> Shelved:
         return self._models[self.list.currentRow()]
 
+    def choose(self) -> str | None:
+        """Show it once, and return the source of the model to use, if any."""
+        source = self.chosen.source if self.exec() else None
+        # PySide sometimes keeps a deleted dialog's wrapper, which would keep every model with it.
+        self.list.blockSignals(True)
+        self._models = []
+        self.deleteLater()
+        return source
+
     def _show_card(self) -> None:
         chosen = self.chosen
         self.card.setPlainText(describe(chosen))

@@ -118,10 +118,8 @@ class MainWindow(QMainWindow):
 
     def show_library(self) -> None:
         def choose(models: list[Shelved]) -> None:
-            library = ModelLibrary(models, self.toolbox.theme, self.dialogs, self)
-            if library.exec():
-                self.files.use_model(library.chosen.source)
-            library.deleteLater()
+            if source := ModelLibrary(models, self.toolbox.theme, self.dialogs, self).choose():
+                self.files.use_model(source)
 
         self.jobs.start("Opening the library", shelved_models, choose)
 
