@@ -50,7 +50,7 @@ main(["--device", "cpu"])
 def measure(environment):
     def run(code):
         command = [sys.executable, "-c", code, str(time.time())]
-        return subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+        return subprocess.check_output(command, env=environment)
 
     began = time.perf_counter()
     run(HELP)

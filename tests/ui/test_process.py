@@ -21,7 +21,7 @@ from shapebm_app.cli.main import main
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.ui.window import MainWindow
 assert "torch" not in sys.modules, "the window must not wait for torch"
-assert not {{"shapebm.recognition", "shapebm.runs", "sklearn"}} & set(sys.modules)
+assert not {{"shapebm.recognition", "shapebm.runs", "sklearn", "qtawesome"}} & set(sys.modules)
 
 def show(window, show=MainWindow.show):
     def tick():

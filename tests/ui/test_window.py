@@ -151,6 +151,16 @@ def test_every_shortcut_is_in_a_menu_and_none_is_taken_twice(user):
     assert set(keys) >= set("BXE[]")
 
 
+def test_icons_arrive_and_follow_the_theme(paused_user):
+    def icon():
+        return rgb(window.commands.undo.icon().pixmap(24).toImage())
+
+    window = paused_user.window
+    on_light = icon()
+    window.set_theme("dark")
+    assert icon().mean() > on_light.mean() > 0
+
+
 def test_the_hint_and_the_theme_are_remembered(open_window):
     first = open_window()
     assert first.window.hint.isVisible()

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-import qtawesome
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence, QPixmap
 from PySide6.QtWidgets import QMenu
 
 from shapebm.completion.variations import Likeness
@@ -47,6 +47,10 @@ class Actions:
         self._add_train_menu(bar.addMenu("T&rain"))
         self._add_view_menu(bar.addMenu("&View"))
         self._add_help_menu(bar.addMenu("&Help"))
+        blank = QPixmap(24, 24)  # keeps each icon's room until `colour_icons`
+        blank.fill(Qt.GlobalColor.transparent)
+        for action in self._icons:
+            action.setIcon(blank)
 
     def show_document(self) -> None:
         document, history = self._window.editor.document, self._window.editor.drawing.history
@@ -78,6 +82,8 @@ class Actions:
         self.views[toolbox.view].setChecked(True)
 
     def colour_icons(self, theme: Theme) -> None:
+        import qtawesome  # it and its fonts would hold up the window
+
         tints = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent, Tool.STICKS: theme.stick}
         special = {self.tools[tool]: colour for tool, colour in tints.items()}
         for action, name in self._icons.items():

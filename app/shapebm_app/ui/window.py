@@ -75,7 +75,7 @@ class MainWindow(QMainWindow):
         self.inspecting = InspectorCommands(self)
         self.repair = RepairCommands(self)
         self.recovery = Recovery(self.editor, self.dialogs, self.jobs)
-        self._is_closed = False
+        self._has_opened = self._is_closed = False
         self.commands = Actions(self)
         self.mask_bar = MaskBar(self)
         self.controls = ControlBar(self.commands, self.editor, self.toolbox, self)
@@ -98,7 +98,8 @@ class MainWindow(QMainWindow):
         theme = resolve_theme(choice)
         apply_palette(theme)
         self.setStyleSheet(style_sheet(theme))
-        self.commands.colour_icons(theme)
+        if self._has_opened:
+            self.commands.colour_icons(theme)
         self.toolbox.set_theme(theme)
 
     def add_dock(self, dock: QDockWidget) -> None:
@@ -229,6 +230,8 @@ class MainWindow(QMainWindow):
     def _finish_opening(self) -> None:
         """What would have delayed the first sight of the window."""
         if not self._is_closed:
+            self._has_opened = True
+            self.commands.colour_icons(self.toolbox.theme)
             layout.reopen_panels(self)
             self.editor.sampler.start()
 
