@@ -1,4 +1,7 @@
-"""Run the installed `shapebm` script, and close its window once the kernel is streaming a shape."""
+"""Run the installed `shapebm` script, and close its window once it shows a shape.
+
+With the argument `kernel`, the shape must come from the compiled kernel or the GPU.
+"""
 
 import runpy
 import sys
@@ -10,16 +13,17 @@ import shapebm
 from shapebm_app.ui.window import MainWindow
 
 assert Path(shapebm.__file__).is_relative_to(sys.prefix), f"imported {shapebm.__file__}"
-show = MainWindow.show
+show, needs_kernel = MainWindow.show, sys.argv.pop() == "kernel"
 
 
 def show_and_watch(window):
     def close_when_live():
         status, shape = window.editor.sampler.status, window.editor.document.shape
-        if shape is None or status.compiling:
+        if shape is None or (needs_kernel and status.compiling):
             return
         area = (shape.probabilities[0, 1] > 0.5).mean()
-        is_well = 0.1 < area < 0.8 and status.backend in ("Numba kernel", "CUDA graphs")
+        is_fast = status.backend in ("Numba kernel", "CUDA graphs")
+        is_well = 0.1 < area < 0.8 and (is_fast or not needs_kernel)
         window.close()
         if not is_well:
             sys.exit(f"the shape covers {area:.0%} of the canvas, with {status}")

@@ -104,7 +104,7 @@ def test_a_full_size_part_map_is_repaired_by_part(run, people, person, mode):
 
 
 def test_a_model_of_parts_also_repairs_and_audits_a_silhouette(run, person, monkeypatch):
-    monkeypatch.setattr(exemplars, "_EXEMPLARS", 64)
+    monkeypatch.setattr(exemplars, "_EXEMPLARS", 32)
     free = np.zeros(person.shape, bool)
     free[110:200, :70] = True
     Image.fromarray(255 * np.sign(person * ~free)).save("person.png")

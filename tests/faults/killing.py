@@ -1,4 +1,6 @@
-"""Kills a process that trains and saves without pause: `python -m tests.faults.killing FOLDER`.
+"""Kills a process that trains and saves without pause, by default 100 times:
+
+    python -m tests.faults.killing FOLDER [KILLS]
 
 It is a program of its own because it forks, which spares each victim the import of torch.
 """
@@ -21,7 +23,6 @@ from shapebm_app.editing.opening import new_document
 from tests import exact
 from tests.runs.making import assert_same_weights, tiny_run, trained
 
-KILLS = 100
 DOCUMENT = new_document().document
 
 
@@ -72,12 +73,12 @@ def kill_once(folder, run, seconds):
         return int([first, *told][-1])
 
 
-def main(folder):
+def main(folder, kills=100):
     settings = {"updates": 100_000, "sticks": False, "kind": "rbm"}
     run, twin = (tiny_run(folder / name, **settings) for name in ("killed.run", "whole.run"))
     trained(twin, stop_at=1)
     chance, caught_writing = random.Random(0), 0
-    for _ in range(KILLS):
+    for _ in range(kills):
         check_everything(folder, run, kill_once(folder, run, chance.uniform(0, 0.03)))
         litter = list(folder.rglob("*.tmp"))
         caught_writing += bool(litter)
@@ -85,8 +86,8 @@ def main(folder):
             path.unlink()
     end = run.standing().updates_done + 2
     assert_same_weights(trained(run, stop_at=end)[0], trained(twin, stop_at=end)[0])
-    print(f"{KILLS} kills in {end} updates, {caught_writing} of them with a file half written")
+    print(f"{kills} kills in {end} updates, {caught_writing} of them with a file half written")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

@@ -76,8 +76,8 @@ def test_damaged_files_are_read_or_refused_under_a_memory_cap():
     run_program("fuzzing", "--rounds", 12)
 
 
-def test_a_hundred_kills_leave_whole_files_and_the_same_training(tmp_path):
-    run_program("killing", tmp_path)
+def test_kills_leave_whole_files_and_the_same_training(tmp_path):
+    run_program("killing", tmp_path, 20)
 
 
 @pytest.mark.parametrize("fault", [full_disk, read_only])

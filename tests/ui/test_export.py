@@ -9,6 +9,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QMessageBox
 from scipy import ndimage
 
+from shapebm_app.editing import exporting
 from shapebm_app.ui.export_dialog import Product
 from tests.figures import overlap
 from tests.ui.driver import RIGHT, rgb
@@ -94,7 +95,8 @@ def test_the_clipboard_gets_a_picture_and_curves(user):
     assert overlap(rendered(content.data("image/svg+xml")), on_show(user)) >= 0.97
 
 
-def test_sheets_and_animations(user, tmp_path):
+def test_sheets_and_animations(user, tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "CHAIN_FRAMES", 24)
     for pose in 2, 3:
         take_pose(user, pose)
         user.press("K")

@@ -1,6 +1,13 @@
+import pytest
+
 from shapebm_app import library
 from tests.recognition.making import TINY, striped
 from tests.ui.driver import drop, set_settings
+
+
+@pytest.fixture
+def user(paused_user):
+    return paused_user
 
 
 def test_from_a_folder_of_photos_to_what_a_feature_means(user, photos, tmp_path):

@@ -22,6 +22,11 @@ YES = QMessageBox.StandardButton.Yes
 
 
 @pytest.fixture
+def user(paused_user):
+    return paused_user
+
+
+@pytest.fixture
 def masks(tmp_path):
     """Two classes of twelve, black on white, and a broken file."""
     for number, mask in enumerate(blobs(24)):
@@ -91,7 +96,7 @@ def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path)
 
     panel.use.click()
     user.finish_jobs()
-    user.settle()
+    user.catch_up()
     assert (user.editor.model.card.name, user.shape.shape) == ("_b_shapes", (12, 12))
     np.testing.assert_array_equal(user.clamps, drawing)
     user.answering(panel.export.click, tmp_path / "curves.csv")
@@ -109,7 +114,7 @@ def test_a_bbp_rbm_learns_the_folders_as_classes(user, masks):
     user.wait_until(lambda: "is trained" in user.window.notices.label.text())
     user.window.training.panel.use.click()
     user.finish_jobs()
-    user.settle()
+    user.catch_up()
     assert user.editor.model.classes == ("crook", "hook")
     assert user.window.steering.classes.isVisible()
 
