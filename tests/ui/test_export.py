@@ -76,7 +76,9 @@ def test_a_sprite_sheet_is_previewed_whole(user):
         for product in Product.PNG, Product.PINS:
             dialog.products.setCurrentIndex(list(Product).index(product))
             is_dark = rgb(dialog.preview.pixmap().toImage())[..., 0] < 128
-            bodies.append(ndimage.label(ndimage.binary_erosion(is_dark, iterations=4))[1])
+            pieces = ndimage.label(ndimage.binary_erosion(is_dark, iterations=4))[0]
+            areas = np.bincount(pieces.ravel())[1:]
+            bodies.append((areas > areas.max() / 3).sum())  # a head or a leg may come off
         dialog.reject()
 
     bodies = []
