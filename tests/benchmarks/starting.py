@@ -19,12 +19,13 @@ PAUSED_SECONDS = 3
 HELP = "from shapebm_app.cli.main import main; main(['--help'])"
 EDITOR = f"""
 import json, sys, time
+from shapebm_app.cli import edit
 from shapebm_app.cli.main import main
-from shapebm_app.ui.window import MainWindow, QTimer
 
 began, figures = float(sys.argv[1]), {{}}
 
-def show(window, show=MainWindow.show):
+def watch(window):
+    from PySide6.QtCore import QTimer
     def painted():
         figures.setdefault("window", time.time() - began)
         if window.editor.frame:
@@ -40,10 +41,16 @@ def show(window, show=MainWindow.show):
         print(json.dumps(figures | {{"paused_percent": 100 * used / {PAUSED_SECONDS}}}))
         window.close()
     window.canvas.painted.connect(painted)
-    show(window)
 
-MainWindow.show = show
-main(["--device", "cpu"])
+# The window is imported where the program does it: with the garbage collector held back.
+def watched_edit(*arguments, plain_edit=edit._edit):
+    from shapebm_app.ui.window import MainWindow
+    show = MainWindow.show
+    MainWindow.show = lambda window: (watch(window), show(window))
+    return plain_edit(*arguments)
+
+edit._edit = watched_edit
+main([])
 """
 
 
@@ -62,6 +69,7 @@ def main():
     parser.add_argument("--runs", type=int, default=5)
     with tempfile.TemporaryDirectory() as home:
         environment = {**os.environ, "SHAPEBM_CONFIG_DIR": home, "SHAPEBM_DATA_DIR": home}
+        environment["CUDA_VISIBLE_DEVICES"] = ""  # a run ends once the CPU kernel is loaded
         runs = [measure(environment) for _ in range(1 + parser.parse_args().runs)][1:]
     for name in runs[0]:
         values = [round(run[name], 2) for run in runs]

@@ -24,6 +24,7 @@ assert "torch" not in sys.modules, "the window must not wait for torch"
 assert not {{"shapebm.recognition", "shapebm.runs", "sklearn", "qtawesome"}} & set(sys.modules)
 
 def show(window, show=MainWindow.show):
+    assert "pydantic" not in sys.modules, "nor for the parsing of no arguments"
     def tick():
         editor = window.editor
         editor.paint(Tool.ON_BRUSH, Point(300, 100), Point(400, 100), 40, False)

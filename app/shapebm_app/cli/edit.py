@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from shapebm.errors import ShapeBMError
 from shapebm_app.cli.options import Device, Seed
@@ -21,15 +21,15 @@ def edit(
     ] = None,
     seed: Seed = None,
     device: Device = "auto",
-) -> None:
+) -> int:
     """Open the editor. This is what `shapebm [FILE]` does."""
     # The editor's products are tiny, and idle BLAS threads would spin on the sampler's core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with collecting_later():
-        _edit(file, model, seed, device)
+        return _edit(file, model, seed, device)
 
 
-def _edit(file: Path | None, model: str | None, seed: int | None, device: str) -> None:
+def _edit(file: Path | None, model: str | None, seed: int | None, device: str) -> int:
     from shapebm.files.editable import SUFFIXES as MASK_SUFFIXES
     from shapebm.files.editable import open_editable
     from shapebm.files.model_file import SUFFIX as MODEL_SUFFIX
@@ -62,4 +62,4 @@ def _edit(file: Path | None, model: str | None, seed: int | None, device: str) -
         from shapebm.sampling.devices import resolve_device
 
         resolve_device(device)
-    raise Exit(run_editor(opened, device, seed, to_show))
+    return run_editor(opened, device, seed, to_show)

@@ -19,7 +19,7 @@ from shapebm_app.cli.shapes import complete, sample
 from shapebm_app.cli.study import paper, photos, uses
 from shapebm_app.cli.train import presets, train
 
-_COMMANDS: dict[str, Callable[..., None]] = {
+_COMMANDS: dict[str, Callable[..., int | None]] = {
     **{command.__name__: command for command in (edit, sample, complete, repair, audit, export)},
     "import": import_masks,
     **{
@@ -48,11 +48,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments == ["--version"]:
         print(f"shapebm {shapebm.__version__}")
         return 0
-    if not arguments or arguments[0] not in (*_COMMANDS, *_GROUPS, *_HELP):
+    if arguments and arguments[0] not in (*_COMMANDS, *_GROUPS, *_HELP):
         arguments.insert(0, "edit")
 
     logging.basicConfig(format="shapebm: %(message)s")
     try:
+        if not arguments:
+            return edit()  # parsing, even of nothing, makes the window wait for pydantic
         return _application()(arguments, prog_name="shapebm", standalone_mode=False) or 0
     except ShapeBMError as error:
         return _refuse(str(error))
