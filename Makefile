@@ -21,7 +21,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 gpu: $(VENV)/.installed-dev
-	$(BIN)/python -m tests.benchmarks.gpu
+	$(BIN)/python -m tests.benchmarks.gpu $(ARGS)
 
 bench: system-libraries $(VENV)/.installed
 	$(BIN)/python -m tests.benchmarks.kernel

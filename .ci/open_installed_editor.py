@@ -19,10 +19,10 @@ show, needs_kernel = MainWindow.show, sys.argv.pop() == "kernel"
 def show_and_watch(window):
     def close_when_live():
         status, shape = window.editor.sampler.status, window.editor.document.shape
-        if shape is None or (needs_kernel and status.compiling):
+        if shape is None or (needs_kernel and status.is_preparing):
             return
         area = (shape.probabilities[0, 1] > 0.5).mean()
-        is_fast = status.backend in ("Numba kernel", "CUDA graphs")
+        is_fast = status.backend in ("Numba kernel", "wgpu kernel", "CUDA graphs")
         is_well = 0.1 < area < 0.8 and (is_fast or not needs_kernel)
         window.close()
         if not is_well:

@@ -1,6 +1,8 @@
 import gc
 import os
 import threading
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 # Tests run side by side, where threads that spin while they wait slow each other many times over.
@@ -12,6 +14,8 @@ import pytest
 import torch
 
 import shapebm
+from shapebm.sampling.backends.cpu.loading import LOADERS
+from shapebm.sampling.backends.gpu.process import GpuError, GpuProcess
 from tests.recognition.making import TINY, write_photos
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -26,6 +30,22 @@ def pytest_collection_finish():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs an NVIDIA GPU")
+    if item.get_closest_marker("wgpu") and not _adapters():
+        refuse = pytest.fail if os.environ.get("SHAPEBM_TEST_WGPU") else pytest.skip
+        refuse("needs a wgpu adapter; on Debian, mesa-vulkan-drivers has one for any computer")
+
+
+@cache
+def _adapters():
+    with closing(GpuProcess()) as process, suppress(GpuError):
+        return process.call("adapters")
+    return []
+
+
+@pytest.fixture
+def gpu_adapter():
+    """The one that "wgpu" means, for a test with that mark."""
+    return _adapters()[0]
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +59,13 @@ def _own_settings(tmp_path, monkeypatch):
 def _no_leaked_sampler():
     yield
     assert "sampler" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.fixture(scope="session")
+def kernel():
+    """The CPU kernel for 16-bit weights, loaded into this process."""
+    LOADERS["int16"].load(may_compile=True)
+    return LOADERS["int16"].kernel
 
 
 @pytest.fixture

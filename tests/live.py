@@ -5,11 +5,11 @@ import numpy as np
 from shapebm import Evidence
 from shapebm.completion.guide import StickReader
 from shapebm.completion.live import ALTERNATIVES, LiveChains
-from shapebm.sampling.backends import default_backend
+from shapebm.sampling.backends.choice import default_backend
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.poses import starting_poses
-from shapebm_app.workers.stream import FEWEST_SWEEPS
+from shapebm_app.tasks.stream import FEWEST_SWEEPS
 
 
 class Session:

@@ -12,7 +12,7 @@ from PIL import Image
 import shapebm
 from shapebm.files.model_file import bundled_models
 from shapebm.repair import exemplars
-from shapebm_app.cli import main
+from shapebm_app.cli import commands, main
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.opening import new_document
 from shapebm_app.ui import launch
@@ -96,7 +96,7 @@ def test_the_command_examples_run(page, monkeypatch):
 def test_the_commands_behind_the_results_have_only_options_that_exist():
     """They need the public data sets, and hours."""
     for words in examples_in(ROOT / "docs" / "results.md"):
-        command = typer.main.get_command(main._application())
+        command = typer.main.get_command(commands._application())
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         assert command.make_context("shapebm", words).params

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from shapebm.recognition.network import PhotoNetwork
     from shapebm.recognition.network_file import load_photo_network, save_photo_network
     from shapebm.recognition.using import recognise, train_photo_network
+    from shapebm.sampling.backends.choice import devices
     from shapebm.sampling.evidence import Evidence, LayerEvidence
     from shapebm.training.whole import train
 
@@ -31,6 +32,7 @@ __all__ = [
     "ShapeBMError",
     "complete",
     "complete_sticks",
+    "devices",
     "evaluate",
     "features",
     "load_model",
@@ -52,6 +54,7 @@ _HOMES = {
     "ShapeBMError": "errors",
     "complete": "completion.shapes",
     "complete_sticks": "completion.sticks",
+    "devices": "sampling.backends.choice",
     "evaluate": "evaluation.imputation",
     "features": "inspection.features",
     "read_labelled": "files.datasets",

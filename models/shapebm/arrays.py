@@ -1,11 +1,14 @@
 """Names for the kinds of NumPy array that cross module boundaries."""
 
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shapebm.errors import ShapeBMError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Labels: TypeAlias = NDArray[np.uint8]
 """One label for each pixel or unit; 0 is background, or off."""
@@ -13,17 +16,42 @@ Labels: TypeAlias = NDArray[np.uint8]
 Floats: TypeAlias = NDArray[np.float32]
 Flags: TypeAlias = NDArray[np.bool_]
 
+Array = TypeVar("Array", Floats, "Tensor")
+"""For code that serves both training, in torch, and drawing, in NumPy."""
+
 Points: TypeAlias = NDArray[np.float64]
 """[..., 2], x then y. Pixel (x, y) spans x to x + 1 and y to y + 1."""
 
 
 def one_hot(labels: Labels, count: int) -> Flags:
     """labels: [n, ...]; returns [n, count, ...]."""
-    return np.stack([labels == label for label in range(count)], axis=1)
+    return np.asarray(
+        labels[:, None] == np.arange(count, dtype=np.uint8).reshape(-1, *[1] * (labels.ndim - 1))
+    )
+
+
+def sigmoid(logits: Floats) -> Floats:
+    """The logistic function. SciPy has these three, but importing it would hold up the editor."""
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-logits)), np.float32)
+
+
+def entropy(on: Floats) -> Floats:
+    """In nats, of each binary unit that has the probability `on`."""
+    both = np.stack([on, 1 - on]).clip(min=1e-30)
+    return np.asarray(-(both * np.log(both)).sum(axis=0), np.float32)
+
+
+def softmax(logits: Floats) -> Floats:
+    """Over the labels of [n, labels, ...]."""
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 def labels_of(planes: Labels) -> Labels:
     """planes: [n, parts, height, width], with at most one on at a pixel; returns labels."""
+    if planes.shape[1] == 1:
+        return planes[:, 0].copy()
     parts = np.arange(1, planes.shape[1] + 1, dtype=np.uint8).reshape(-1, 1, 1)
     return np.asarray((planes * parts).sum(axis=1, dtype=np.uint8))
 

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import IO, TypeAlias
 
 Stream: TypeAlias = int | IO[bytes]
@@ -11,6 +11,7 @@ Stream: TypeAlias = int | IO[bytes]
 
 def start_module(
     module: str,
+    arguments: Sequence[str] = (),
     stdin: Stream = subprocess.DEVNULL,
     stdout: Stream = subprocess.DEVNULL,
     stderr: Stream = subprocess.DEVNULL,
@@ -20,7 +21,7 @@ def start_module(
     path = os.pathsep.join(filter(None, sys.path))
     return subprocess.Popen(
         # -P keeps files in the user's working folder from shadowing modules.
-        [sys.executable, "-P", "-m", module],
+        [sys.executable, "-P", "-m", module, *arguments],
         env={**os.environ, "PYTHONPATH": path, **(environment or {})},
         stdin=stdin,
         stdout=stdout,

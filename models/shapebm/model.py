@@ -1,4 +1,4 @@
-"""A trained model as users hold it. It needs no torch until a machine is asked for."""
+"""A trained model as users hold it. It needs no torch until `machine` is called."""
 
 import hashlib
 import math
@@ -14,6 +14,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.machines.beta_bernoulli import ClassPriors, selection_field
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, FACTOR_ANALYSIS, KINDS, RBM, SHAPE_BM
+from shapebm.machines.machine import Machine, NumpyMachine
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
 from shapebm.sticks.weights import StickWeights
 
@@ -123,19 +124,24 @@ class Model:
             digest.update(self.priors.pi.astype("<f4").tobytes())
         return digest.hexdigest()
 
-    def machine(self, device: "torch.device | str" = "cpu") -> "ShapeBM":
-        """A BBP-RBM's is the RBM of its mean pi. A class is then evidence on the hidden units."""
-        import torch
-
-        from shapebm.machines.factor_analyser import FactorAnalyser
-        from shapebm.machines.shape_bm import ShapeBM
-
+    def numpy_machine(self) -> NumpyMachine:
+        """Its machine. A BBP-RBM's is the RBM of its mean pi, and a class is evidence on h1."""
         arrays = dict(self.parameters)
         if self.priors:
             arrays["hidden_bias"] = arrays["hidden_bias"] + selection_field(self.priors.mean_pi)
-        tensors = {name: torch.tensor(array).to(device) for name, array in arrays.items()}
+        return NumpyMachine(self.geometry, **arrays)
+
+    def host_machine(self) -> Machine[Any]:
+        """`numpy_machine`, or for factor analysis, which exists in torch alone, `machine`."""
+        return self.machine() if self.kind == FACTOR_ANALYSIS else self.numpy_machine()
+
+    def machine(self, device: "torch.device | str" = "cpu") -> "ShapeBM":
+        """A copy of `numpy_machine` in torch, on `device`; or this model's factor analyser."""
+        from shapebm.machines.factor_analyser import FactorAnalyser
+        from shapebm.machines.shape_bm import ShapeBM
+
         machine = FactorAnalyser if self.kind == FACTOR_ANALYSIS else ShapeBM
-        return machine(self.geometry, **tensors)
+        return machine.copy_of(self.numpy_machine(), device)
 
     def without_priors(self) -> Self:
         """With pi = 1, which makes a BBP-RBM a plain one (Mittelman et al., 4.4)."""

@@ -16,7 +16,7 @@ from thrml.models import IsingEBM, IsingSamplingProgram
 
 import shapebm
 from shapebm.evaluation.speed import burned_in, take_turns
-from shapebm.sampling.kernel_sampler import KernelSampler
+from shapebm.sampling.backends.cpu.backend import CpuBackend
 
 
 def as_spins(model):
@@ -65,7 +65,8 @@ class Thrml:
 def main():
     torch.set_num_threads(1)
     model, rng = shapebm.load_model("horses"), np.random.default_rng(0)
-    kernel = burned_in(KernelSampler(model.machine(), 1, rng), model, rng)
+    (backend := CpuBackend(model.numpy_machine())).load_kernel()
+    kernel = burned_in(backend.make(1, rng), model, rng)
     thrml = Thrml(model, kernel.state())
     contenders = {"THRML": thrml.run, kernel.name: kernel.run}
     take_turns(contenders, 1, seconds=0.01)

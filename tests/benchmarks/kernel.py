@@ -18,8 +18,9 @@ import numpy as np
 import shapebm
 from shapebm.evaluation.speed import BASELINE, benchmark, burned_in, take_turns
 from shapebm.files.model_file import bundled_models
-from shapebm.sampling.kernel_sampler import KernelSampler
-from shapebm.sampling.kernel_weights import integer_weights, padded_zeros
+from shapebm.sampling.backends.cpu.backend import CpuBackend
+from shapebm.sampling.backends.cpu.layout import padded_zeros
+from shapebm.sampling.backends.cpu.sampler import weights_of
 
 CACHED_BYTES = 192 * 1024  # beyond the first level, and within the second
 CHAINS = 16
@@ -44,7 +45,7 @@ def cache_bytes_a_second():
 
 
 def bytes_a_sweep(model, sampler, sweeps=200):
-    geometry, weights = model.geometry, integer_weights(model.machine())
+    geometry, weights = model.geometry, weights_of(model.numpy_machine())
     filters, top = geometry.filters, geometry.top_units
     patch_units = geometry.parts * geometry.patch_pixels
     patches_over = np.bincount(geometry.plane_index().ravel())
@@ -68,7 +69,7 @@ def main():
         model = shapebm.load_model(name)
         report = benchmark(model, "cpu", seconds, seed=0)
         samplers = {
-            threads: KernelSampler(model.machine(), CHAINS * cores, rng, threads=threads)
+            threads: CpuBackend(model.numpy_machine(), threads).make(CHAINS * cores, rng)
             for threads in (1, cores)
         }
         start = burned_in(samplers[1], model, rng).state()

@@ -1,4 +1,4 @@
-"""How long the program takes to start, once its caches are warm, and what a paused editor costs.
+"""How long the program takes to start, and what an editor costs while it is left alone.
 
     xvfb-run python -m tests.benchmarks.starting
 
@@ -14,66 +14,76 @@ import sys
 import tempfile
 import time
 
-PAUSED_SECONDS = 3
-
 HELP = "from shapebm_app.cli.main import main; main(['--help'])"
-EDITOR = f"""
-import json, sys, time
-from shapebm_app.cli import edit
+
+# It uses only what earlier releases have too, so that `against_release` can run it on them.
+EDITOR = """
+import gc, json, os, sys, time
 from shapebm_app.cli.main import main
 
-began, figures = float(sys.argv[1]), {{}}
+began, stays, figures = float(sys.argv[1]), sys.argv[2] == "stay", {}
 
 def watch(window):
     from PySide6.QtCore import QTimer
     def painted():
         figures.setdefault("window", time.time() - began)
-        if window.editor.frame:
-            figures.setdefault("live_shape", time.time() - began)
-        if window.editor.sampler.has_kernel and not window.editor.paused:
-            figures["kernel"] = time.time() - began
-            window.commands.pause.setChecked(True)
-            QTimer.singleShot(500, rest)
-    def rest():
-        used = time.process_time()
-        QTimer.singleShot({PAUSED_SECONDS * 1000}, lambda: finish(time.process_time() - used))
-    def finish(used):
-        print(json.dumps(figures | {{"paused_percent": 100 * used / {PAUSED_SECONDS}}}))
+        if window.editor.frame and "live_shape" not in figures:
+            figures["live_shape"] = time.time() - began
+            QTimer.singleShot(*((4000, stroke) if stays else (0, finish)))
+    def stroke():
+        from shapebm_app.editing.tools import Point, Tool
+        window.editor.paint(Tool.ON_BRUSH, Point(300, 100), Point(400, 100), 40, False)
+        window.editor.end_stroke()
+        rest("first_15_s_percent", 15, lambda: rest("later_percent", 5, finish))
+    def rest(name, seconds, then):
+        used, since = time.process_time(), time.perf_counter()
+        def wake():
+            figures[name] = 100 * (time.process_time() - used) / (time.perf_counter() - since)
+            then()
+        QTimer.singleShot(1000 * seconds, wake)
+    def finish():
+        print(json.dumps(figures))
+        window.editor.mark_saved()
         window.close()
     window.canvas.painted.connect(painted)
 
-# The window is imported where the program does it: with the garbage collector held back.
-def watched_edit(*arguments, plain_edit=edit._edit):
-    from shapebm_app.ui.window import MainWindow
-    show = MainWindow.show
-    MainWindow.show = lambda window: (watch(window), show(window))
-    return plain_edit(*arguments)
-
-edit._edit = watched_edit
-main([])
+# The window is imported as the program does it: without the garbage collector or BLAS threads.
+gc.disable()
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+from shapebm_app.ui.window import MainWindow
+show = MainWindow.show
+MainWindow.show = lambda window: (watch(window), show(window))
+main(sys.argv[3:])
 """
 
 
-def measure(environment):
-    def run(code):
-        command = [sys.executable, "-c", code, str(time.time())]
-        return subprocess.check_output(command, env=environment)
+def launch(environment, *arguments, is_first=False, stays=False):
+    """The editor's figures. A first launch has no settings, no kernel and no list of devices."""
+    with tempfile.TemporaryDirectory() as home:
+        empty = ["SHAPEBM_CONFIG_DIR", "SHAPEBM_DATA_DIR"]
+        empty += ["SHAPEBM_CACHE_DIR", "NUMBA_CACHE_DIR"] * is_first
+        environment = {**environment, **dict.fromkeys(empty, home)}
+        command = [sys.executable, "-c", EDITOR, str(time.time()), "stay" * stays, *arguments]
+        return json.loads(subprocess.check_output(command, env=environment))
 
+
+def measure():
     began = time.perf_counter()
-    run(HELP)
-    return {"help": time.perf_counter() - began, **json.loads(run(EDITOR))}
+    subprocess.check_output([sys.executable, "-c", HELP])
+    seconds, first = time.perf_counter() - began, launch(os.environ, is_first=True)
+    return {"help": seconds, **launch(os.environ), "first_live_shape": first["live_shape"]}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=5)
-    with tempfile.TemporaryDirectory() as home:
-        environment = {**os.environ, "SHAPEBM_CONFIG_DIR": home, "SHAPEBM_DATA_DIR": home}
-        environment["CUDA_VISIBLE_DEVICES"] = ""  # a run ends once the CPU kernel is loaded
-        runs = [measure(environment) for _ in range(1 + parser.parse_args().runs)][1:]
+    runs = [measure() for _ in range(1 + parser.parse_args().runs)][1:]
     for name in runs[0]:
         values = [round(run[name], 2) for run in runs]
-        print(f"{name:<16}{statistics.median(values):6.2f} ({min(values)} to {max(values)})")
+        print(f"{name:<20}{statistics.median(values):6.2f} ({min(values)} to {max(values)})")
+    for name, value in launch(os.environ, stays=True).items():
+        if name.endswith("percent"):
+            print(f"{name:<20}{value:6.2f}")
 
 
 if __name__ == "__main__":

@@ -44,9 +44,9 @@ SWEEPS_NEEDED = 10
 class TimedWindow(MainWindow):
     """Notes each frame that reaches the display and differs from the one before."""
 
-    def __init__(self, model):
+    def __init__(self, model, device):
         self.painted, self._drawn = [], None
-        super().__init__(new_document(model), seed=0)
+        super().__init__(new_document(model), device, seed=0)
         self.canvas.painted.connect(self._note_drawn)
 
     def _note_drawn(self):
@@ -198,6 +198,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--model", default="horses")
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--joint", action="store_true")
     parser.add_argument("--training", action="store_true")
     parser.add_argument("--inspector", action="store_true")
@@ -206,11 +207,11 @@ def main():
     application = start_application()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SHAPEBM_CONFIG_DIR"] = os.environ["SHAPEBM_DATA_DIR"] = scratch
-        window = TimedWindow(arguments.model)
+        window = TimedWindow(arguments.model, arguments.device)
         window.resize(1280, 800)
         window.show()
         sampler = window.editor.sampler
-        wait_until(lambda: sampler.status and not sampler.status.compiling)
+        wait_until(lambda: sampler.status and not sampler.status.is_preparing)
         opening = open_mask(window, Path(scratch)) if arguments.mask else {}
         if arguments.inspector:
             open_inspector(window)

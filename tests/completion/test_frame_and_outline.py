@@ -61,4 +61,6 @@ def test_a_diagonal_leg_one_pixel_wide_stays_in_one_piece():
 
 def test_uncertainty_is_highest_where_chains_disagree():
     on = np.float32([[[0, 1, 1]], [[0, 1, 0]]])
-    np.testing.assert_allclose(uncertainty(np.stack([1 - on, on], axis=1)), [[0, 0, 1]], atol=1e-6)
+    np.testing.assert_allclose(
+        uncertainty(np.stack([1 - on, on], axis=1).mean(axis=0)), [[0, 0, 1]], atol=1e-6
+    )

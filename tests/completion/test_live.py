@@ -10,12 +10,13 @@ from shapebm.completion.first_impression import best_first
 from shapebm.completion.live import ALTERNATIVES, BURST_FRAMES, LiveChains
 from shapebm.completion.variations import MAIN
 from shapebm.evaluation.sample_measures import is_one_piece
-from shapebm.sampling.backends import default_backend, reference_backend
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.tools import Point, Tool
-from shapebm_app.workers.sampler_thread import BUSY_FRAME_SECONDS
-from shapebm_app.workers.stream import FEWEST_SWEEPS
+from shapebm_app.tasks.sampler_thread import BUSY_FRAME_SECONDS
+from shapebm_app.tasks.stream import FEWEST_SWEEPS
 from tests.figures import overlap, still_shape
 
 BACK = 17
@@ -149,7 +150,7 @@ def test_a_shape_from_another_model_can_be_held(start):
 def test_the_chains_carry_on_across_a_change_of_back_end(start, horses, rng):
     chains = start(0)
     before = chains.shapes().state
-    chains.use_sampler(reference_backend(horses, "cpu").make(1 + ALTERNATIVES, rng))
+    chains.use_sampler(ReferenceSampler(horses.machine(), 1 + ALTERNATIVES, rng))
     np.testing.assert_equal(chains.shapes().state.layers, before.layers)
 
 

@@ -64,7 +64,7 @@ def test_the_effect_of_forcing_is_near_the_exact_one(unit):
             enumeration.pixel_marginals(enumeration.joint(Evidence(clamps, *forced)))[1]
         )
     expected = marginals[0] - marginals[1]
-    effect = forcing_effect(model.machine(), np.eye(3, dtype=np.uint8), Evidence(clamps), unit)
+    effect = forcing_effect(model.host_machine(), np.eye(3, dtype=np.uint8), Evidence(clamps), unit)
     assert np.abs(effect - expected).max() < 0.25 * np.abs(expected).max()
     assert effect[0, 0] == effect[2, 2] == 0
 

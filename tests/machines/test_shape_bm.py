@@ -3,7 +3,6 @@ import pytest
 import torch
 
 from shapebm.sampling.conditionals import with_background
-from shapebm.sampling.mean_field import free_energy, mean_field
 from tests import exact
 
 
@@ -53,7 +52,7 @@ def test_mean_field_is_close_to_the_posterior_when_the_top_weights_are_weak(tiny
     machine.top_weights.mul_(0.3)
     states.parameters["top_weights"] = machine.top_weights.double()
     row = len(pixels) // 3
-    means = mean_field(machine, pixels[[row]], torch.zeros_like(top[:1]), passes=20)
+    means = machine.mean_field(pixels[[row]], torch.zeros_like(top[:1]), passes=20)
     for mean, layer in zip(means, (states.hidden, states.top), strict=True):
         np.testing.assert_allclose(
             mean[0], conditional(states, row, [states.pixels], layer), atol=0.01
@@ -65,4 +64,5 @@ def test_the_free_energy_of_an_rbm_is_exact():
     enumeration = exact.Enumeration(model)
     expected = -enumeration.negative_energy().detach().view(16, -1).logsumexp(dim=1)
     shapes = enumeration.pixels[:: 2**model.geometry.filters].copy()
-    torch.testing.assert_close(torch.tensor(free_energy(model.machine(), shapes)), expected.float())
+    for machine in model.machine(), model.numpy_machine():
+        torch.testing.assert_close(torch.tensor(machine.free_energy(shapes)), expected.float())

@@ -17,7 +17,7 @@ from shapebm.recognition.descriptors import describe
 from shapebm.recognition.histogram_file import write_histograms
 from shapebm.recognition.photos import photos_in
 from shapebm.recognition.vocabulary import REGIONS, word_counts
-from shapebm.sampling.devices import torch_threads
+from shapebm.sampling.backends.torch_devices import torch_threads
 from tests.recognition.making import striped, topics
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -16,7 +16,8 @@ from shapebm import ShapeBMError
 from shapebm.runs import runner, series
 from shapebm.runs.curves import Point, as_csv
 from shapebm.runs.folder import Run, delete_run, locked
-from shapebm.sampling import backends
+from shapebm.sampling.backends.cpu import numpy_twin
+from shapebm.sampling.backends.cpu.loading import LOADERS, KernelLoader
 from shapebm.training.joint import Joint
 from tests import exact
 from tests.runs.making import TINY, assert_same_weights, tiny_run, tiny_shapes, trained
@@ -29,10 +30,11 @@ STORED = Path(__file__).parents[1] / "stored"
 )
 @pytest.mark.parametrize("has_kernel", [True, False])
 def test_a_run_that_is_stopped_and_resumed_ends_the_same(
-    tmp_path, monkeypatch, preset, stops, has_kernel
+    tmp_path, monkeypatch, kernel, preset, stops, has_kernel
 ):
-    if not has_kernel:
-        monkeypatch.setattr(backends, "accelerated", lambda reference, threads: reference)
+    for integer in LOADERS:
+        monkeypatch.setitem(LOADERS, integer, loader := KernelLoader(integer))
+        loader.kernel = kernel if has_kernel and integer == "int16" else numpy_twin
     whole, standing = trained(tiny_run(tmp_path / "whole", preset, updates=30))
     tiny_run(tmp_path / "broken", preset, updates=30)
     for stop in [*stops, None]:

@@ -1,5 +1,3 @@
-import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +5,12 @@ import pytest
 import torch
 
 from shapebm import Evidence, ShapeBMError
-from shapebm.sampling import devices, kernel
-from shapebm.sampling.backends import default_backend
-from shapebm.sampling.kernel_build import KernelBuild
-from shapebm.sampling.reference import ReferenceSampler
-from shapebm.sampling.self_check import SelfCheckError, self_check
+from shapebm.sampling.backends import devices
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.backends.cpu.loading import LOADERS, KernelLoader
+from shapebm.sampling.backends.reference import ReferenceSampler
+from shapebm.sampling.backends.self_check import SelfCheckError, self_check
+from shapebm.sampling.backends.torch_devices import resolve_device
 from tests import exact
 
 
@@ -55,31 +54,48 @@ def with_wrong(name, change):
 def test_the_self_check_catches_a_broken_back_end(horses, broken):
     machine = horses.machine()
     with pytest.raises(SelfCheckError):
-        self_check(lambda chains, rng: broken(machine, chains, rng), machine)
+        self_check(lambda chains, rng: broken(machine, chains, rng), machine.in_numpy())
 
 
-def test_the_kernel_is_the_default_on_a_cpu(horses):
+@pytest.fixture
+def loader(kernel, monkeypatch):
+    """As in a new process, but for Numba's cache, which holds the kernel."""
+    monkeypatch.setitem(LOADERS, "int16", KernelLoader("int16"))
+    return LOADERS["int16"]
+
+
+def test_the_kernel_is_loaded_once_small_jobs_have_added_up(horses, loader, rng):
     backend = default_backend(horses, "cpu")
-    assert (backend.name, backend.notices) == ("Numba kernel", ())
+    sampler, names = backend.make(4, rng), []
+    for _ in range(30):
+        sampler.run(100)
+        names.append(backend.name)
+    assert (names[0], names[-1], backend.notices) == ("NumPy", "Numba kernel", [])
 
 
-def test_a_fast_path_that_fails_its_check_gives_way_and_says_why(horses, monkeypatch, caplog, rng):
+def test_a_kernel_that_fails_its_check_gives_way_and_says_why(
+    horses, loader, kernel, monkeypatch, caplog, rng
+):
     monkeypatch.setattr(kernel, "run", lambda *arguments: None)
     backend = default_backend(horses, "cpu")
-    assert isinstance(backend.make(1, rng), ReferenceSampler)
-    assert "Numba kernel back end failed: its pixel probabilities differ" in caplog.text
+    backend.load_kernel()
+    assert backend.make(1, rng).run(2).any()
+    assert backend.name == "NumPy"
+    assert "the Numba kernel failed: its draws differ" in caplog.text
 
 
-def test_several_parts_pass_the_kernels_self_check():
+@pytest.mark.usefixtures("kernel")
+def test_several_parts_pass_the_self_check():
     geometry = replace(exact.THREE_LABELS, height=9, width=7, patch_rows=3, filters=20, labels=6)
     backend = default_backend(exact.random_model(geometry, scale=0.4), "cpu")
-    assert (backend.name, backend.notices) == ("Numba kernel", ())
+    self_check(backend.make, backend.machine)
+    assert (backend.name, backend.notices) == ("Numba kernel", [])
 
 
 @pytest.mark.parametrize("name", ["gpu", "cuda:99", "meta", ""])
 def test_an_unusable_device_is_refused_in_one_line(name):
     with pytest.raises(ShapeBMError, match=r"^cannot use the device[^\n]*$"):
-        devices.resolve_device(name)
+        resolve_device(name)
 
 
 @pytest.mark.parametrize(
@@ -95,30 +111,6 @@ def test_an_nvidia_card_that_torch_cannot_use_is_named(tmp_path, monkeypatch, ve
     monkeypatch.setenv("PATH", "")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.version, "cuda", cuda)
-    device, notices = devices.resolve_device("auto")
+    device, notices = resolve_device("auto")
     assert device.type == "cpu"
     assert [notice in text for text in notices] == [True] * bool(notice)
-
-
-def finished_build():
-    build = KernelBuild()
-    while not build.finished():
-        time.sleep(0.05)
-    failure = build.failure()
-    build.close()
-    return failure
-
-
-def test_the_child_process_fills_the_cache_once(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    assert finished_build() is None
-    cached = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("kernel.run-*.nbc")}
-    assert len(cached) == 2
-    assert finished_build() is None
-    assert cached == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("kernel.run-*.nbc")}
-
-
-def test_a_failed_build_gives_its_reason(tmp_path, monkeypatch):
-    (tmp_path / "numba.py").write_text("raise ImportError('no LLVM here')")
-    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
-    assert finished_build() == "ImportError: no LLVM here"

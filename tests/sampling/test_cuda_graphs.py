@@ -1,5 +1,9 @@
 """The CUDA path. Its distribution is checked in test_exactness.py."""
 
+from contextlib import nullcontext
+from itertools import cycle
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -7,9 +11,10 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 
 import shapebm
 from shapebm.machines.shape_bm import ShapeBM
-from shapebm.sampling import reference
-from shapebm.sampling.backends import default_backend
-from shapebm.sampling.cuda_graphs import CudaGraphSampler
+from shapebm.sampling.backends import cuda_graphs, reference
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.backends.cuda_graphs import CudaGraphSampler
+from shapebm.sampling.backends.self_check import self_check
 from tests import exact
 from tests.sampling.replay import record_on_tape
 
@@ -53,9 +58,73 @@ def test_runs_of_any_length_replay_what_was_captured_at_the_start(rng):
 
 
 @pytest.mark.gpu
-def test_it_is_the_default_on_a_gpu_and_passes_its_self_check(horses):
-    backend = default_backend(horses)
-    assert (backend.name, backend.notices) == ("CUDA graphs", ())
+def test_it_is_the_default_on_cuda_and_passes_its_self_check(horses):
+    backend = default_backend(horses, "cuda")
+    assert (backend.name, backend.notices) == ("CUDA graphs", [])
+
+
+@pytest.mark.gpu
+def test_a_sampler_outlives_many_brief_ones(horses, rng):
+    machine = horses.machine("cuda")
+    kept = CudaGraphSampler(machine, 16, rng)
+    for _ in range(70):
+        CudaGraphSampler(machine, 16, rng).run(11)
+        torch.cuda.empty_cache()
+    self_check(lambda *_: kept, machine.in_numpy())
+
+
+class FakeCuda:
+    """What a capture needs of `torch.cuda`, with torch's 32 streams in rotation."""
+
+    def __init__(self, monkeypatch):
+        self.living, self.registrations, numbers = {}, 0, cycle(range(32))
+        fake = self
+
+        class Graph:
+            def register_generator_state(self, generator):
+                fake.registrations += 1
+
+            def reset(self):
+                del fake.living[self]
+
+            def replay(self):
+                pass
+
+        def capture(graph, stream, capture_error_mode):
+            self.living[graph] = stream.cuda_stream
+            return nullcontext()
+
+        for name, stand_in in {
+            "CUDAGraph": Graph,
+            "Stream": lambda device: Mock(device=device, cuda_stream=next(numbers)),
+            "current_stream": Mock(),
+            "device": nullcontext,
+            "stream": nullcontext,
+            "graph": capture,
+        }.items():
+            monkeypatch.setattr(torch.cuda, name, stand_in)
+        monkeypatch.setattr(cuda_graphs, "_leased_streams", set())
+
+
+def test_brief_samplers_never_capture_on_the_stream_of_a_living_one(monkeypatch, rng):
+    cuda, machine = FakeCuda(monkeypatch), exact.random_model(exact.TINY).machine()
+    _kept = CudaGraphSampler(machine, 2, rng)
+    graphs = dict(cuda.living)
+    for _ in range(70):
+        brief = CudaGraphSampler(machine, 2, rng)
+        assert len(set(cuda.living.values())) == 2
+        del brief
+        assert cuda.living == graphs
+
+
+@pytest.mark.parametrize(("version", "registrations"), [("2.13.0+cu130", 2), ("2.14.0a0", 0)])
+def test_the_generator_is_registered_only_where_torch_needs_that(
+    monkeypatch, rng, version, registrations
+):
+    cuda = FakeCuda(monkeypatch)
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)(version))
+    CudaGraphSampler(exact.random_model(exact.TINY).machine(), 2, rng)
+    assert cuda.registrations == registrations
 
 
 @pytest.mark.gpu

@@ -9,7 +9,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 import shapebm
 from shapebm import Evidence, LayerEvidence
-from shapebm.sampling.backends import default_backend
+from shapebm.sampling.backends.choice import default_backend
 from shapebm.training.factors import factor_gradient
 from tests import exact
 from tests.figures import brackets

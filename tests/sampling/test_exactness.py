@@ -1,14 +1,20 @@
 """Every back end against the exact distribution of tiny machines."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 from shapebm import Evidence, LayerEvidence, ShapeBMError
 from shapebm.sampling.annealing import noisy_start
+from shapebm.sampling.backends.cpu import numpy_twin
+from shapebm.sampling.backends.cpu.backend import CpuBackend
+from shapebm.sampling.backends.cpu.sampler import CpuSampler
+from shapebm.sampling.backends.cuda_graphs import CudaGraphSampler
+from shapebm.sampling.backends.gpu.process import GpuProcess
+from shapebm.sampling.backends.gpu.remote import RemoteBackend
+from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm.sampling.chains import ChainState
-from shapebm.sampling.cuda_graphs import CudaGraphSampler
-from shapebm.sampling.kernel_sampler import KernelSampler
-from shapebm.sampling.reference import ReferenceSampler
 from tests import exact
 from tests.exact import parse_clamps, parse_unit_clamps
 from tests.sampling.replay import record_on_tape
@@ -16,25 +22,44 @@ from tests.sampling.replay import record_on_tape
 CHAINS = 2000
 DRAWS = 60
 
-BACKENDS = {
-    "reference": ("cpu", ReferenceSampler, {}),
-    "kernel": ("cpu", KernelSampler, {}),
-    "graphs on tape": ("cpu", CudaGraphSampler, {"record": record_on_tape}),
-    "reference on cuda": ("cuda", ReferenceSampler, {}),
-    "graphs on cuda": ("cuda", CudaGraphSampler, {}),
-}
-
 
 @pytest.fixture(
-    params=[pytest.param(name, marks=[pytest.mark.gpu] * ("cuda" in name)) for name in BACKENDS]
+    params=[
+        "reference",
+        "kernel",
+        "numpy twin",
+        "graphs on tape",
+        pytest.param("wgpu", marks=pytest.mark.wgpu),
+        pytest.param("reference on cuda", marks=pytest.mark.gpu),
+        pytest.param("graphs on cuda", marks=pytest.mark.gpu),
+    ]
 )
 def make(request, rng):
-    device, sampler, options = BACKENDS[request.param]
+    """Makes a sampler of a model, and keeps its machine as `make.machine`."""
+    name, gpus = request.param, []
 
     def make(model, chains=CHAINS):
-        return sampler(model.machine(device), chains, rng, **options)
+        make.machine = machine = model.machine("cuda" if "cuda" in name else "cpu")
+        if name == "wgpu":
+            gpus.append(RemoteBackend(name, request.getfixturevalue("child"), CpuBackend(machine)))
+            return gpus[-1].make(chains, rng)
+        if name in ("kernel", "numpy twin"):
+            engine = request.getfixturevalue(name) if name == "kernel" else numpy_twin
+            return CpuSampler(machine, chains, rng, lambda *_: engine)
+        if "graphs" in name:
+            return CudaGraphSampler(
+                machine, chains, rng, record=record_on_tape if "tape" in name else None
+            )
+        return ReferenceSampler(machine, chains, rng)
 
-    return make
+    yield make
+    assert all(backend.name == "wgpu kernel" for backend in gpus), "it fell back on the CPU"
+
+
+@pytest.fixture(scope="module")
+def child():
+    with closing(GpuProcess()) as process:
+        yield process
 
 
 def field(*shape, seed=1):
@@ -174,7 +199,7 @@ def test_reload_takes_up_new_parameters(make):
     sampler.run(5)
     model = exact.random_model(exact.TINY)
     for name, value in model.machine().parameters().items():
-        getattr(sampler._machine, name).copy_(value)
+        getattr(make.machine, name).copy_(value)
     sampler.reload()
     sampler.run(33)
     assert_samples_exactly(sampler, model, CASES["pixel clamps"])

@@ -1,42 +1,61 @@
 import threading
+from itertools import cycle
 
 import numpy as np
 import pytest
 
+import shapebm
 from shapebm import Evidence, LayerEvidence
+from shapebm.files.model_file import bundled_models
 from shapebm.machines.geometry import Geometry
-from shapebm.sampling import kernel
-from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.annealing import BRISK, Annealing, restart
+from shapebm.sampling.backends.cpu import kernel, numpy_twin
+from shapebm.sampling.backends.cpu.loading import KernelLoader
+from shapebm.sampling.backends.cpu.sampler import CpuSampler, weights_of
+from shapebm.sampling.backends.reference import ReferenceSampler
+from shapebm.sampling.backends.self_check import self_check
 from shapebm.sampling.chains import ChainState
-from shapebm.sampling.kernel_sampler import KernelSampler
-from shapebm.sampling.kernel_weights import integer_weights
-from shapebm.sampling.reference import ReferenceSampler
-from shapebm.sampling.self_check import self_check
 from tests import exact
+from tests.sampling.comparing import assert_same_marginals
+
+
+def kernel_sampler(machine, chains, rng, threads=1):
+    return CpuSampler(machine, chains, rng, lambda *_: kernel, threads=threads)
 
 
 def test_it_matches_the_references_marginals_on_the_real_model(horses, rng):
-    """Both carry on from the same horses, so that slow changes of pose add no noise."""
     machine, chains = horses.machine(), 128
-    samplers = KernelSampler(machine, chains, rng), ReferenceSampler(machine, chains, rng)
+    samplers = kernel_sampler(machine, chains, rng), ReferenceSampler(machine, chains, rng)
     restart(samplers[0], horses.mean_shape, Evidence(), Annealing(cold=1), rng)
-    samplers[1].set_state(samplers[0].state())
+    assert_same_marginals(samplers, samplers[0].state())
 
-    means = []
-    for sampler in samplers:
-        draws = [(sampler.run(2)[:, 1], *sampler.state().layers[1:]) for _ in range(60)]
-        means.append([np.mean(layer, axis=0) for layer in zip(*draws, strict=True)])
-    for ours, theirs in zip(*means, strict=True):
-        # Chains are independent, so their spread gives each unit's standard error.
-        differences = (ours - theirs).reshape(chains, -1)
-        errors = differences.std(axis=0) / np.sqrt(chains) + 0.001
-        assert np.median(errors) < 0.02
-        assert np.abs(differences.mean(axis=0) / errors).max() < 5
-        assert abs(differences.mean()) < 0.01
+
+@pytest.mark.parametrize("name", [*bundled_models(), "32 bits"])
+def test_its_twin_gives_the_very_same_numbers(name):
+    wide = exact.random_model(Geometry(8, 8, filters=600, top_units=10), scale=3)
+    model, results = wide if name == "32 bits" else shapebm.load_model(name), []
+    for engines in [kernel], [numpy_twin], [kernel, numpy_twin]:
+        rng, turns = np.random.default_rng(0), cycle(engines)
+        sampler = CpuSampler(model.numpy_machine(), 3, rng, lambda *_, turns=turns: next(turns))
+        free = rng.random((3, *model.size)) < 0.9
+        clamps = LayerEvidence.clamp(np.ones(free.shape, np.uint8), free, model.geometry.labels)
+        shown = restart(sampler, model.mean_shape, Evidence(clamps), BRISK, rng)
+        results.append([shown, sampler.run(3), *sampler._arrays])
+    assert (sampler._weights.integer == "int32") == (name == "32 bits")
+    for ours, *others in zip(*results, strict=True):
+        for theirs in others:
+            np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_run_in_two_steps_is_the_same_run(horses):
+    whole, split = (kernel_sampler(horses.machine(), 4, np.random.default_rng(0)) for _ in range(2))
+    first, finish = split.run_first(5, 0.9)
+    assert not split.state().hidden[1:].any()
+    np.testing.assert_array_equal(np.concatenate([first, finish()]), whole.run(5, 0.9))
 
 
 def test_sums_do_not_drift(horses, rng):
-    worn, fresh = (KernelSampler(horses.machine(), 2, rng) for _ in range(2))
+    worn, fresh = (kernel_sampler(horses.machine(), 2, rng) for _ in range(2))
     worn.run(3000, temperature=1.5)
     fresh.set_state(worn.state())
     for name in "pixel_sums", "bottom_up_sums", "top_down_sums", "top_sums":
@@ -50,7 +69,7 @@ def test_no_state_overflows_a_sum(weight, integer, rng):
     model = exact.random_model(Geometry(12, 12, filters=100, top_units=20))
     for name in "filters", "top_weights":
         model.parameters[name][:] = weight
-    sampler = KernelSampler(model.machine(), 1, rng)
+    sampler = kernel_sampler(model.machine(), 1, rng)
     sampler.set_state(ChainState(*map(np.ones_like, sampler.state().layers)))
     weights, sums = sampler._weights, sampler._arrays
     assert sums.top_sums.dtype == integer
@@ -69,17 +88,17 @@ def test_no_state_overflows_a_sum(weight, integer, rng):
 )
 def test_any_geometry_agrees_with_the_reference(geometry, scale):
     machine = exact.random_model(geometry, scale=scale).machine()
-    self_check(lambda chains, rng: KernelSampler(machine, chains, rng), machine)
+    self_check(lambda chains, rng: kernel_sampler(machine, chains, rng), machine.in_numpy())
 
 
 def test_the_bundled_model_fits_sixteen_bits(horses):
-    assert integer_weights(horses.machine()).hidden_to_top.dtype == np.int16
+    assert weights_of(horses.machine()).hidden_to_top.dtype == np.int16
 
 
 def test_tiny_probabilities_keep_their_relative_precision(rng):
     model = exact.random_model(Geometry(8, 8, filters=1, top_units=0), scale=0)
     logits = np.linspace(-60, 60, 64, dtype=np.float32).reshape(8, 8)
-    sampler = KernelSampler(model.machine(), 1, rng)
+    sampler = kernel_sampler(model.machine(), 1, rng)
     sampler.set_evidence(Evidence(LayerEvidence(field=np.stack([0 * logits, logits])[None])))
     expected = 1 / (1 + np.exp(np.stack([logits, -logits]).astype(float)))
     np.testing.assert_allclose(sampler.run(1)[0], expected, rtol=2e-5)
@@ -87,7 +106,7 @@ def test_tiny_probabilities_keep_their_relative_precision(rng):
 
 def test_draws_are_independent_across_units_sweeps_and_chains(rng):
     model = exact.random_model(Geometry(8, 8, filters=8, top_units=8), scale=0)
-    sampler = KernelSampler(model.machine(), 2, rng)
+    sampler = kernel_sampler(model.machine(), 2, rng)
     draws = []
     for _ in range(4000):
         sampler.run(2)
@@ -102,14 +121,14 @@ def test_draws_are_independent_across_units_sweeps_and_chains(rng):
 
 def test_threads_do_not_change_the_draws(horses):
     one, three = (
-        KernelSampler(horses.machine(), 7, np.random.default_rng(3), threads=threads).run(20)
+        kernel_sampler(horses.machine(), 7, np.random.default_rng(3), threads=threads).run(20)
         for threads in (1, 3)
     )
     np.testing.assert_array_equal(one, three)
 
 
 def test_other_threads_run_while_it_sweeps(horses, rng):
-    sampler = KernelSampler(horses.machine(), 1, rng)
+    sampler = kernel_sampler(horses.machine(), 1, rng)
     sampler.run(1)
     seen, worker = set(), threading.Thread(target=sampler.run, args=(20_000,))
     worker.start()
@@ -121,8 +140,8 @@ def test_other_threads_run_while_it_sweeps(horses, rng):
 
 def test_the_background_build_compiles_just_what_the_sampler_calls(horses, rng):
     for integer_type in "int16", "int32":
-        kernel.compile_for(integer_type)
-    sampler = KernelSampler(horses.machine(), 3, rng, threads=2)
+        KernelLoader(integer_type).load(may_compile=True)
+    sampler = kernel_sampler(horses.machine(), 3, rng, threads=2)
     sampler.set_state(sampler.state().select([2, 1, 0]))
     sampler.run(2, [1, 2, 3])
-    assert len(kernel.run.signatures) == len(kernel.assign.signatures) == 2
+    assert len(kernel._run.signatures) == len(kernel._assign.signatures) == 2

@@ -6,25 +6,16 @@ from PySide6.QtWidgets import QApplication
 
 from shapebm_app.editing.opening import new_document
 from shapebm_app.ui.window import MainWindow
-from shapebm_app.workers import sampler_thread
 from tests.ui.driver import Driver
 
 
-class FinishedBuild:
-    """Spares each window a child process: this one has the kernel loaded, or soon will."""
-
-    finished = staticmethod(lambda: True)
-    failure = close = staticmethod(lambda: None)
-
-
 @pytest.fixture
-def open_window(qtbot, monkeypatch):
-    monkeypatch.setattr(sampler_thread, "KernelBuild", FinishedBuild)
+def open_window(qtbot, kernel):
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     windows = []
 
-    def open_window(opened=None, size=(1280, 800)):
-        window = MainWindow(opened or new_document(), "cpu", seed=0)
+    def open_window(opened=None, size=(1280, 800), device="cpu"):
+        window = MainWindow(opened or new_document(), device, seed=0)
         windows.append(window)
         if size:
             window.resize(*size)

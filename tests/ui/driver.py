@@ -85,9 +85,12 @@ class Driver:
         self.wait_until(lambda: not self.editor.frame.busy)
 
     def wait_frames(self, count):
+        """Chains that would rest meanwhile are kept going."""
         self.catch_up()
         serial = self.editor.frame.serial + count
+        self.editor.sampler.set_may_rest(False)
         self.wait_until(lambda: self.editor.frame.serial >= serial)
+        self.editor.sampler.set_may_rest(True)
 
     def at(self, row, column):
         """Where the centre of a model pixel is in the view."""

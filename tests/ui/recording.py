@@ -91,7 +91,7 @@ def main(path):
     window.hint.dismiss()
     window.resize(*SIZE)
     window.show()
-    while not window.editor.frame or window.editor.sampler.status.compiling:
+    while not window.editor.frame or window.editor.sampler.status.is_preparing:
         pause(500)
     perform(user := Recorder(window))
     window.shut_down()

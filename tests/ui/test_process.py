@@ -20,7 +20,7 @@ from PySide6.QtCore import QTimer
 from shapebm_app.cli.main import main
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.ui.window import MainWindow
-assert "torch" not in sys.modules, "the window must not wait for torch"
+assert not {{"torch", "numba", "wgpu"}} & set(sys.modules), "the window must not wait for these"
 assert not {{"shapebm.recognition", "shapebm.runs", "sklearn", "qtawesome"}} & set(sys.modules)
 
 def show(window, show=MainWindow.show):
@@ -67,11 +67,18 @@ def test_the_pixel_under_the_cursor_is_the_one_painted(scale):
     ("moment", "cold"),
     [
         ("True", True),
-        ("'torch.nn' in sys.modules", False),
-        ("editor.is_streaming", True),
-        ("editor.frame and not editor.sampler.status.compiling", False),
+        ("'numba' in sys.modules", False),
+        ("'compiling' in editor.sampler.status.waiting_for", True),
+        ("(window.set_device('wgpu'), editor.sampler.status.waiting_for)[1]", False),
+        ("editor.frame and not editor.sampler.status.is_preparing", False),
     ],
-    ids=["at once", "importing torch", "sampling while compiling", "on the kernel"],
+    ids=[
+        "at once",
+        "loading the kernel",
+        "sampling while compiling",
+        "starting a GPU",
+        "on the kernel",
+    ],
 )
 def test_closing_at_any_moment_exits_cleanly(moment, cold, tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path)} if cold else {}

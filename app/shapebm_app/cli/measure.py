@@ -1,4 +1,4 @@
-"""`shapebm evaluate` and `shapebm bench`."""
+"""`shapebm evaluate`, `shapebm bench` and `shapebm devices`."""
 
 import json
 from dataclasses import asdict
@@ -10,7 +10,7 @@ from typer import Option
 import shapebm
 from shapebm_app.cli import photos, reading
 from shapebm_app.cli.options import Data, Device, Json, ModelOption, Seed, open_model
-from shapebm_app.cli.terminal import progress_bar
+from shapebm_app.cli.terminal import activity_line, progress_bar
 
 if TYPE_CHECKING:
     from shapebm.files.switches import Switches
@@ -151,3 +151,25 @@ def bench(
     for name in report.rates[1]:
         row(name, [f"{rates[name]:,.0f}" for rates in report.rates.values()])
     row("Speed-up", [f"{report.speedup(chains):.1f}" for chains in report.rates])
+
+
+def devices(model: ModelOption = "horses", as_json: Json = False) -> None:
+    """List what can sample here, how fast, and what auto picks."""
+    from shapebm.sampling.backends.rates import BATCH, LIVE, fastest
+
+    loaded = shapebm.load_model(model)
+    with activity_line() as say:
+        say("Timing each device")
+        rates = shapebm.devices(loaded)
+    auto = {"live": fastest(rates, LIVE).name, "batch": fastest(rates, BATCH).name}
+    if as_json:
+        listed = [asdict(each) for each in rates]
+        print(json.dumps({"model": loaded.card.name, "devices": listed, "auto": auto}))
+        return
+    width = max(len(each.title) for each in rates) + 2
+    print(f"Chain-sweeps a second of {loaded.card.name}")
+    print(f"{'Device':<9}{'':<{width}}{'9 live chains':>14}{'In a batch':>14}")
+    for each in rates:
+        figures = each.problem or f"{each.live:>14,.0f}{each.batch:>14,.0f}"
+        print(f"{each.name:<9}{each.title:<{width}}{figures}")
+    print("auto picks {live} for the editor, and {batch} for large batches.".format(**auto))

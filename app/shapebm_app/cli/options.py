@@ -29,10 +29,8 @@ Raw: TypeAlias = Annotated[
 Seed: TypeAlias = Annotated[
     int | None, Option("--seed", min=0, metavar="SEED", help="Makes the result repeatable.")
 ]
-Device: TypeAlias = Annotated[
-    str,
-    Option("--device", metavar="DEVICE", help="auto, or any torch device, such as cpu or cuda:1."),
-]
+DEVICE_HELP = "auto, cpu, wgpu[:N], or a torch device such as cuda:1."
+Device: TypeAlias = Annotated[str, Option("--device", metavar="DEVICE", help=DEVICE_HELP)]
 Assignments: TypeAlias = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Any that `shapebm presets` lists. Repeatable."),

@@ -56,20 +56,27 @@ def repair(
 
     from shapebm.files.editable import editable_files, open_editable
     from shapebm.files.masks import NoMasksError
-    from shapebm.repair.batch import Holes, repair_file
+    from shapebm.repair.batch import Holes, repair_files
     from shapebm.repair.mending import Mender
 
     loaded, members, holes = open_model(model, class_name), editable_files(masks), Holes(free)
     writer = _Writer(output, members, free, overwrite)
-    mender, rng, failures = Mender.on(device, loaded), np.random.default_rng(seed), 0
+    mender = Mender.on(device, loaded, max(len(members), len(holes)))
+    rng, failures = np.random.default_rng(seed), 0
+
+    def open_file(member: "Member") -> "EditableFile":
+        return open_editable(member.path or masks, invert)
+
+    repairs = repair_files(members, open_file, holes, mender, label, rng, sample)
     with progress_bar("Repairing") as progress:
-        for done, member in enumerate(members, start=1):
+        for done, (member, outcome) in enumerate(zip(members, repairs, strict=True), start=1):
             try:
-                file = open_editable(member.path or masks, invert)
-                shapes = repair_file(file, member.stem, holes, mender, label, rng, sample)
+                if outcome.error:
+                    raise outcome.error
+                assert outcome.file
                 if len(members) == 1:
                     holes.check_all_taken()
-                writer.add(member, file, shapes)
+                writer.add(member, outcome.file, outcome.shapes)
             except ShapeBMError as error:
                 problem = (
                     str(error)
@@ -166,9 +173,8 @@ def audit(
         check_writable(output)
     problems: list[str] = []
     with progress_bar("Auditing") as progress:
-        rows = rank(
-            masks, Auditor(Mender.on(device, loaded)), label, invert, problems.append, progress
-        )
+        auditor = Auditor(Mender.on(device, loaded, len(members)))
+        rows = rank(masks, auditor, label, invert, problems.append, progress)
     if not rows:
         raise ShapeBMError(problems[0] if problems else f"{masks} has no such objects")
     for problem in problems:

@@ -16,7 +16,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.runs import beside
 from shapebm.runs.folder import AnyRun, PhotoRun
 from shapebm.runs.runner import Status, carry_on, carry_on_photos
-from shapebm.sampling.devices import resolve_device, torch_threads
+from shapebm.sampling.backends.torch_devices import resolve_device, torch_threads
 from shapebm_app.cli.terminal import progress_bar
 
 _INTERRUPTED = 130

@@ -2,13 +2,16 @@
 
 import secrets
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-
-import filelock
+from typing import TYPE_CHECKING
 
 from shapebm_app import home
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.document_file import SUFFIX, save_document
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 class Autosave:
@@ -16,9 +19,12 @@ class Autosave:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or home.autosaves() / f"{secrets.token_hex(8)}{SUFFIX}"
-        self._lock = filelock.FileLock(
-            self.path.with_suffix(".lock"), blocking=False, thread_local=False
-        )
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock  # late, as it would hold up the window
+
+        return FileLock(self.path.with_suffix(".lock"), blocking=False, thread_local=False)
 
     def claim(self) -> bool:
         try:

@@ -13,6 +13,7 @@ from shapebm.files.datasets import MaskReader
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
 from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.sticks.segments import rasterise
 from shapebm_app.editing.drawing import Drawing
@@ -91,8 +92,6 @@ class MaskCollection:
 
 def completed_by(model: Model, question: Question) -> Labels:
     """One completion under the clamps alone. The seed is fixed, so that it changes with cause."""
-    from shapebm.sampling.backends import reference_backend  # late, as it needs torch
-
     rng, evidence = np.random.default_rng(0), Evidence(LayerEvidence(question.allowed[None]))
-    sampler = reference_backend(model, "cpu").make(1, rng)
+    sampler = cpu_backend(model).make(1, rng)
     return likeliest(restart(sampler, model.mean_shape, evidence, _ANNEALING, rng)[0])

@@ -47,7 +47,16 @@ class Drawing:
         """Call after the document's clamps, frame or grid were changed from outside."""
         self._coverage: PaintCoverage | None = None
         self._unmeasured: Box | None = None
+        self._undrawn: list[Box | None] = [None]
         self.edits += 1
+
+    def take_changes(self) -> list[Box | None]:
+        """Where the paint has changed since the last call, for the one view that draws it.
+
+        None stands for anywhere.
+        """
+        changes, self._undrawn = self._undrawn, []
+        return changes
 
     def guide(self) -> Guide:
         """Frame and coverage catch up here, once for however many moves of the pointer."""
@@ -279,11 +288,13 @@ class Drawing:
 
     def _write(self, name: str, box: Box, paint: Labels | int, mask: Flags | bool = True) -> bool:
         region = self.document.clamps[box]
-        changes = mask & (region != paint)
-        if not changes.any():
+        changes = region != paint
+        changes &= mask
+        if not np.count_nonzero(changes):
             return False
         self._open_step(name)
         np.copyto(region, np.asarray(paint, np.uint8), where=changes)
         self.edits += 1
         self._unmeasured = tools.union(self._unmeasured or box, box)
+        self._undrawn.append(box)
         return True

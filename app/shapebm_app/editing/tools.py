@@ -2,6 +2,7 @@
 
 import math
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +12,8 @@ from shapebm.arrays import Flags
 from shapebm.completion.frame import FREE, OFF, ON, Box
 
 Coordinates = TypeVar("Coordinates", float, NDArray[np.float64])
+
+_SHORT_STEP = 12  # pixels
 
 
 class Tool(Enum):
@@ -60,6 +63,40 @@ def stroke(
     start: Point, end: Point, diameter: float, canvas: tuple[int, ...], snap: Snap
 ) -> tuple[Box, Flags]:
     """The pixels that a round brush sweeps from `start` to `end`, as a box and a mask of it."""
+    if snap == Snap():
+        # Pointer events come by the hundred, and mostly repeat a few short steps.
+        x, y = math.floor(start.x), math.floor(start.y)
+        across, down = math.floor(end.x) - x, math.floor(end.y) - y
+        if max(abs(across), abs(down)) <= _SHORT_STEP:
+            return _placed(*_step(across, down, diameter), x, y, canvas)
+    return _swept(start, end, diameter, canvas, snap)
+
+
+@lru_cache(maxsize=256)
+def _step(across: int, down: int, diameter: float) -> tuple[int, Flags]:
+    """A stroke from the pixel (0, 0): how far its square reaches on each side, and its mask."""
+    reach = math.ceil(diameter / 2) + max(abs(across), abs(down)) + 1
+    square = np.zeros((2 * reach + 1, 2 * reach + 1), bool)
+    end = Point(reach + across, reach + down)
+    box, mask = _swept(Point(reach, reach), end, diameter, square.shape, Snap())
+    square[box] = mask
+    square.flags.writeable = False
+    return reach, square
+
+
+def _placed(
+    reach: int, square: Flags, x: int, y: int, canvas: tuple[int, ...]
+) -> tuple[Box, Flags]:
+    rows, columns = box = rectangle(
+        Point(x - reach, y - reach), Point(x + reach, y + reach), canvas
+    )
+    top, left = max(rows.start - y + reach, 0), max(columns.start - x + reach, 0)
+    return box, square[top:, left:][: rows.stop - rows.start, : columns.stop - columns.start]
+
+
+def _swept(
+    start: Point, end: Point, diameter: float, canvas: tuple[int, ...], snap: Snap
+) -> tuple[Box, Flags]:
     # Snapping the ends, and a brush of at least one cell, paint the cell under the pointer
     # and leave no gap along the way.
     x0, y0, x1, y1 = snap.x(start.x), snap.y(start.y), snap.x(end.x), snap.y(end.y)
@@ -94,7 +131,8 @@ def rectangle(corner: Point, opposite: Point, canvas: tuple[int, ...]) -> Box:
 
 def union(one: Box, other: Box) -> Box:
     """The smallest box that holds both."""
-    rows, columns = (
-        slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(one, other, strict=True)
-    )
-    return rows, columns
+    return _spanning(one[0], other[0]), _spanning(one[1], other[1])
+
+
+def _spanning(one: slice, other: slice) -> slice:
+    return slice(min(one.start, other.start), max(one.stop, other.stop))

@@ -16,6 +16,7 @@ from shapebm.model import Model
 from shapebm.repair.exemplars import brisk_samples
 from shapebm.runs.beside import folder_for
 from shapebm.runs.folder import SUFFIX, Run, is_run
+from shapebm.sampling.backends.base import Backend
 from shapebm_app import home
 
 _SAMPLES, _SAMPLES_A_CLASS, _MOST_SAMPLES = 200, 3, 600
@@ -50,13 +51,11 @@ def updates_of(model: Model) -> int:
     return done if isinstance(done, int) else 0
 
 
-def own_samples(model: Model, has_kernel: bool, give_up: Callable[[], bool]) -> ShapeSet:
+def own_samples(model: Model, backend: Backend, give_up: Callable[[], bool]) -> ShapeSet:
     """Shapes to survey a model with, where its training shapes are not to be had."""
-    from shapebm.sampling.backends import backend_without_compiling
-
     count = min(max(_SAMPLES, _SAMPLES_A_CLASS * len(model.classes)), _MOST_SAMPLES)
     names, batches = classes_in_turn(model, count), []
-    for batch in brisk_samples(model, backend_without_compiling(model, has_kernel).make, count):
+    for batch in brisk_samples(model, backend, count):
         batches.append(likeliest(batch))
         if give_up():
             break

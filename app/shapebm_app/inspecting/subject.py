@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,8 @@ from shapebm.inspection.features import Encoder
 from shapebm.inspection.sharing import Sharing
 from shapebm.inspection.survey import Survey, principal_plane
 from shapebm.inspection.units import Layer, Units, reach_of, unit_names
+from shapebm.machines.machine import Machine
 from shapebm.model import Model
-
-if TYPE_CHECKING:
-    from shapebm.machines.shape_bm import ShapeBM
 
 
 class Measure(Enum):
@@ -44,7 +42,7 @@ class Subject:
     layers: list[Layer]  # those of `units`, the top one again as the data see it, and parts
     names: list[str]  # of the units
     encode: Encoder
-    machine: "ShapeBM"
+    machine: Machine[Any]
     survey: Survey | None
     sharing: Sharing | None
     places: Floats | None  # of the surveyed shapes, in the plane of the top layer: [n, 2]
@@ -68,7 +66,7 @@ class Subject:
             layers + units.part_layers,
             unit_names(model.geometry),
             Encoder(model),
-            model.machine(),
+            model.host_machine(),
             survey,
             Sharing.of(model, survey),
             principal_plane(survey.activations[:, top]) if survey else None,

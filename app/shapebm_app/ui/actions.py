@@ -14,6 +14,7 @@ from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.poses import starting_poses
 from shapebm_app.editing.tools import Tool
 from shapebm_app.ui.canvas import ZOOM_STEP
+from shapebm_app.ui.device_menu import DeviceMenu
 from shapebm_app.ui.picture import View
 from shapebm_app.ui.repair.actions import MaskActions
 from shapebm_app.ui.theme import THEME_CHOICES, Theme
@@ -194,6 +195,10 @@ class Actions:
         thaw = partial(editor.apply, Drawing.thaw)
         self.thaw = self._add(menu, "&Release Base", "Shift+Z", thaw, "snowflake-off")
         self.thaw.setIconText("Release")
+        menu.addSeparator()
+        window = self._window
+        self.devices = DeviceMenu(editor.sampler.backends, window.jobs, window.set_device, menu)
+        menu.addMenu(self.devices)
 
     def _add_train_menu(self, menu: QMenu) -> None:
         training = self._window.training

@@ -1,5 +1,6 @@
 """The strip of other shapes that fit the same drawing."""
 
+import time
 from functools import partial
 
 from PySide6.QtGui import QContextMenuEvent
@@ -14,6 +15,7 @@ from shapebm_app.ui.toolbox import Toolbox
 # While frames come, thumbnails take turns, which leaves the time to the main shape.
 _PER_BUSY_FRAME = 1
 _PER_IDLE_FRAME = 4
+_TURN_SECONDS = 1 / 30  # at least, while a stroke makes frames come faster than displays show them
 
 
 class Thumbnail(ShapeCard):
@@ -52,7 +54,7 @@ class AlternativesStrip(QWidget):
     def __init__(self, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__(parent)
         self._editor = editor
-        self._turn = 0
+        self._turn, self._next_turn = 0, 0.0
         self.thumbnails = [
             Thumbnail(chain, editor, toolbox, self) for chain in range(1, ALTERNATIVES + 1)
         ]
@@ -69,6 +71,10 @@ class AlternativesStrip(QWidget):
         frame, due = self._editor.frame, self.thumbnails
         if frame and not self._editor.paused and all(thumbnail.shape for thumbnail in due):
             count = 0 if frame.main_only else _PER_BUSY_FRAME if frame.busy else _PER_IDLE_FRAME
+            if (now := time.perf_counter()) >= self._next_turn:
+                self._next_turn = max(self._next_turn, now - _TURN_SECONDS) + _TURN_SECONDS
+            elif self._editor.drawing.step_is_open:
+                count = 0
             due = (due * 2)[self._turn : self._turn + count]
             self._turn = (self._turn + count) % ALTERNATIVES
         for thumbnail in due:

@@ -28,9 +28,20 @@ class BackgroundJobs(QObject):
         self._finished.connect(self._finish)
 
     def start(
-        self, activity: str, job: Callable[[], Result], then: Callable[[Result], object]
+        self,
+        activity: str,
+        job: Callable[[], Result],
+        then: Callable[[Result], object],
+        otherwise: Callable[[], object] = bool,
     ) -> None:
-        """Run `job`, and hand its result to `then` on the window's thread."""
+        """Run `job`, and hand its result to `then` on the window's thread.
+
+        If it fails, the user is told, and `otherwise` is called there instead.
+        """
+
+        def fail(message: str) -> None:
+            self.failed.emit(message)
+            otherwise()
 
         def run() -> None:
             try:
@@ -39,7 +50,7 @@ class BackgroundJobs(QObject):
                 if self.is_closing or not isinstance(error, ShapeBMError):
                     _log.exception("%s failed", activity)
                 message = f"{activity} did not work: {first_line(error)}."
-                self._finished.emit((activity, partial(self.failed.emit, message)))
+                self._finished.emit((activity, partial(fail, message)))
 
         self.activities.append(activity)
         self._threads.submit(run)

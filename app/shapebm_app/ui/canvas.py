@@ -2,19 +2,22 @@
 
 from typing import Any
 
-import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QFocusEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
+    QPaintEvent,
     QPointingDevice,
+    QRegion,
+    QResizeEvent,
     QSinglePointEvent,
     QTransform,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from shapebm.arrays import Labels
 from shapebm_app.editing.tools import Point, Tool
@@ -24,26 +27,29 @@ from shapebm_app.ui.gestures import FrameDrag, Gesture, Rectangle, Stroke
 from shapebm_app.ui.key_pointer import ARROWS, KeyPointer
 from shapebm_app.ui.mask_picture import MaskLayer, Showing
 from shapebm_app.ui.overlay import Overlay
-from shapebm_app.ui.picture import Picture
+from shapebm_app.ui.paint_layer import PaintLayer
+from shapebm_app.ui.picture import Picture, View
 from shapebm_app.ui.repair.exact_fill import ExactFill
 from shapebm_app.ui.shape_painting import draw_grid_pixels
 from shapebm_app.ui.stick_pen import Hit, StickGesture, StickPen
 from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.ui.uncertainty import UncertaintySource
 from shapebm_app.ui.weight_colours import weight_colours
 
 ZOOM_STEP = 1.25
 _MARGIN = 0.035
 _ZOOM_RANGE = (0.05, 64.0)  # screen pixels for each canvas pixel
+_RESTLESS_VIEWS = View.RAW, View.UNCERTAINTY  # which change even while the main shape is held
 _Button = Qt.MouseButton
 
 
-class Canvas(pg.GraphicsView):  # type: ignore[misc]
+class Canvas(QAbstractScrollArea):
     painted = Signal()
 
     def __init__(
         self, editor: Editor, toolbox: Toolbox, jobs: BackgroundJobs, parent: QWidget
     ) -> None:
-        # Qt calls the event handlers below while the base class is still being built.
+        super().__init__(parent)
         self._editor, self._toolbox = editor, toolbox
         self._pointer: QPointF | None = None
         self._button = _Button.NoButton  # the one that began the gesture or the pan
@@ -52,17 +58,18 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.spotlight: Labels | None = None
         self.proposal: QRectF | None = None  # a region of a mask that looks damaged
         self.fill = ExactFill(editor, jobs)
-        self._space_is_down = self._is_on_paper = False
-        super().__init__(parent)
+        self.uncertainty = UncertaintySource(editor, toolbox, jobs)
+        self._space_is_down = self._is_on_paper = self._was_moving = False
+        self._paint_layer = PaintLayer()
+        self._look_at(self._paper())
 
         self._key_pointer = KeyPointer(self.viewport())
-        self._box = pg.ViewBox(lockAspect=True, invertY=True, enableMouse=False, enableMenu=False)
-        self.setCentralItem(self._box)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName("Canvas")
         self.setMinimumSize(240, 160)
-        self.setAcceptDrops(False)  # so that they reach the window
-        self.setCacheMode(self.CacheModeFlag.CacheNone)
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.viewport().setMouseTracking(True)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_TabletTracking)
         self.viewport().setCursor(Qt.CursorShape.CrossCursor)
 
@@ -71,6 +78,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         editor.picture_changed.connect(self._redraw)
         editor.document_replaced.connect(self._start_over)
         self.fill.ready.connect(self._redraw)
+        self.uncertainty.changed.connect(self._redraw)
         toolbox.changed.connect(self._follow_toolbox)
         self.fit()
 
@@ -90,15 +98,15 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             if (mask := document.mask)
             else None,
             document.parts,
+            self.uncertainty.mean,
         )
 
     def canvas_to_view(self) -> QTransform:
-        transform: QTransform = self._box.childTransform() * self._box.sceneTransform()
-        return transform * self.viewportTransform()  # type: ignore[no-any-return]
+        return self._to_view
 
     def to_canvas(self, position: QPointF) -> Point:
         # Positions stay fractional: at a display scale of 1.5, rounding would miss pixels.
-        point = self.canvas_to_view().inverted()[0].map(position)
+        point = self._to_canvas.map(position)
         return Point(point.x(), point.y())
 
     def set_spotlight(self, levels: Labels | None) -> None:
@@ -108,14 +116,27 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             self._redraw()
 
     def fit(self) -> None:
-        self._box.setRange(self._paper(), padding=_MARGIN)
-        self._redraw()
+        paper = self._paper()
+        across, down = _MARGIN * paper.width(), _MARGIN * paper.height()
+        self._look_at(paper.adjusted(-across, -down, across, down))
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         scale = self.canvas_to_view().m11()
         factor = min(max(scale * factor, _ZOOM_RANGE[0]), _ZOOM_RANGE[1]) / scale
-        centre = None if about is None else QPointF(*self.to_canvas(about))
-        self._box.scaleBy((1 / factor, 1 / factor), centre)
+        box = self._in_view
+        centre = box.center() if about is None else QPointF(*self.to_canvas(about))
+        self._look_at(QRectF(centre + (box.topLeft() - centre) / factor, box.size() / factor))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._look_at(self._in_view)
+
+    def _look_at(self, box: QRectF) -> None:
+        """Show `box` of the canvas, in the middle and as large as fits."""
+        size = self.viewport().size()
+        scale = min(max(size.width(), 1) / box.width(), max(size.height(), 1) / box.height())
+        shift = QPointF(size.width(), size.height()) / 2 - box.center() * scale
+        self._in_view, self._to_view = box, QTransform(scale, 0, 0, scale, shift.x(), shift.y())
+        self._to_canvas = self._to_view.inverted()[0]
         self._redraw()
 
     def _paper(self) -> QRectF:
@@ -135,6 +156,11 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.viewport().update()
 
     def _draw_now(self) -> None:
+        # One frame more than moved is drawn, since the cursor may be waiting for it.
+        frame, was_moving = self._editor.frame, self._was_moving
+        self._was_moving = frame is None or frame.main_moved
+        if not (was_moving or self._was_moving or self._toolbox.view in _RESTLESS_VIEWS):
+            return
         if isinstance(self._gesture, Rectangle | FrameDrag):
             self._redraw()
         margin = self._toolbox.diameter / 2 + 9 * self._pixel()  # for the cursor and the joints
@@ -146,12 +172,20 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.pen.lift()
         self.fit()
 
-    def drawBackground(self, painter: QPainter, rect: QRectF) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            self._draw(painter, event.rect())
+        self.painted.emit()
+
+    def _draw(self, painter: QPainter, rect: QRect) -> None:
         picture, transform = self.picture(), self.canvas_to_view()
-        painter.fillRect(rect, QColor(picture.theme.desk))
-        painter.save()
+        covered = transform.mapRect(self._paper()).toAlignedRect().adjusted(2, 2, -2, -2)
+        for desk in QRegion(rect).subtracted(QRegion(covered)):  # type: ignore[attr-defined]
+            painter.fillRect(desk, QColor(picture.theme.desk))
+        for box in self._editor.drawing.take_changes():
+            self._paint_layer.invalidate(box)
         painter.setTransform(transform)
-        picture.draw(painter)
+        picture.draw(painter, self._paint_layer)
         if self.spotlight is not None:
             draw_grid_pixels(painter, self.spotlight, weight_colours(True), picture.frame)
         painter.resetTransform()
@@ -159,8 +193,6 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             painter.setPen(QColor(picture.theme.quiet_text))
             painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, "Starting…")
         self._draw_overlay(Overlay(painter, transform, picture.theme))
-        painter.restore()
-        self.painted.emit()
 
     def _draw_overlay(self, overlay: Overlay) -> None:
         document, gesture = self._editor.document, self._gesture
@@ -190,7 +222,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             overlay.brush(tool, QPointF(*pointer), self._toolbox.diameter)
 
     def viewportEvent(self, event: Any) -> bool:
-        """Mouse and pen take one path, and neither reaches pyqtgraph's own handlers."""
+        """Mouse and pen take one path."""
         kind = QEvent.Type
         match event.type():
             case kind.MouseButtonPress | kind.MouseButtonDblClick | kind.TabletPress:
@@ -258,8 +290,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             self._redraw()
 
     def _pan(self, shift: QPointF) -> None:
-        self._box.translateBy(-shift / self.canvas_to_view().m11())
-        self._redraw()
+        self._look_at(self._in_view.translated(-shift * self._pixel()))
 
     def _scroll(self, event: QWheelEvent) -> None:
         self.zoom(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
@@ -292,7 +323,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         if event.key() == Qt.Key.Key_O and not event.isAutoRepeat():
             self._toolbox.set_show_original(False)
 
-    def focusOutEvent(self, event: QEvent) -> None:
+    def focusOutEvent(self, event: QFocusEvent) -> None:
         self._key_pointer.lift()
         self._toolbox.set_show_original(False)
         self._set_space_down(False)

@@ -22,7 +22,9 @@ _GIL_SWITCH_SECONDS = 0.0005
 _LONGEST_START_MS = 10_000
 
 
-def run_editor(opened: Opened, device: str, seed: int | None, to_show: Path | None = None) -> int:
+def run_editor(
+    opened: Opened, device: str | None, seed: int | None, to_show: Path | None = None
+) -> int:
     """`to_show` is a photo network to inspect, or masks to review."""
     application = start_application()
     from PySide6.QtCore import QTimer

@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from shapebm.completion.guide import no_field_notice
+from shapebm.completion.guide import Guide, no_field_notice
 from shapebm.completion.live import LiveChains
 from shapebm.completion.shown import Shapes
 from shapebm.completion.variations import MAIN
@@ -14,14 +14,10 @@ from shapebm.model import Model
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.opening import Opened
-from shapebm_app.workers.sampler_thread import LiveFrame, SamplerThread
+from shapebm_app.tasks.sampler_thread import LiveFrame, SamplerThread
 
-_BUSY_POLL_MS = 1
-_IDLE_POLL_MS = 15
-_ASLEEP_POLL_MS = 250
-
-_STROKE_SEND_SECONDS = 0.009
-"""A stroke's evidence goes out at most this often, and only once the last answer is drawn."""
+_OPENING_SECONDS = 2.0
+"""The window waits up to this long to open with a shape."""
 
 _ANSWER_SECONDS = 0.012
 """The window sleeps up to this long for the answer to a stroke. Awake, it would take the GIL from
@@ -36,20 +32,24 @@ class LiveDrawing(QObject):
     frame_arrived = Signal()
     picture_changed = Signal()  # for any other reason
     history_changed = Signal()
+    device_changed = Signal()
     noticed = Signal(str)
+    _news = Signal()  # from the sampler's thread
 
     def __init__(self, opened: Opened, device: str, seed: int | None, parent: QObject) -> None:
         super().__init__(parent)
-        self.sampler = SamplerThread(device, seed)
+        self.sampler = SamplerThread(device, seed, self._news.emit)
+        self.guide = Guide()  # the last one that was sent
         self.frame: LiveFrame | None = None  # the last one that was taken for show
         self._seen: LiveFrame | None = None  # the last one, taken or dropped
         self.paused = self._hidden = False
         self._has_unsent_edit = False
-        self._last_sent = self._last_arrived = 0.0
+        self._last_arrived = 0.0
         self._notices_given: set[str] = set()
-        self._timer = QTimer(self)
-        self._timer.setTimerType(Qt.TimerType.PreciseTimer)
-        self._timer.timeout.connect(self._poll)
+        # It fires once the pointer events that are waiting have been dealt with.
+        self._sending = QTimer(self, interval=0, singleShot=True)
+        self._sending.timeout.connect(self._send_stroke)
+        self._news.connect(self._take_news, Qt.ConnectionType.QueuedConnection)
         self.open(opened)
 
     @property
@@ -77,7 +77,8 @@ class LiveDrawing(QObject):
     @property
     def frame_is_imminent(self) -> bool:
         """Whether a frame is about to redraw the canvas, which a redraw now would only delay."""
-        return self.is_streaming and time.perf_counter() < self._last_arrived + _STALLED_SECONDS
+        is_moving = self.is_streaming and self.frame is not None and self.frame.main_moved
+        return is_moving and time.perf_counter() < self._last_arrived + _STALLED_SECONDS
 
     @property
     def newest_request(self) -> int:
@@ -96,9 +97,20 @@ class LiveDrawing(QObject):
         if opened.notice:
             self.noticed.emit(opened.notice)
 
+    def start(self) -> None:
+        """Start sampling, and wait briefly for a first shape if there is nothing else to show."""
+        self.sampler.start()
+        if self.model and not (self.document.shape or self.document.mask):
+            self.sampler.wait_for_answer(_OPENING_SECONDS)
+            self._take_news()
+
     def close(self) -> None:
-        self._timer.stop()
+        self._sending.stop()
         self.sampler.close()
+
+    def set_device(self, name: str) -> None:
+        self.sampler.set_device(name)
+        self.device_changed.emit()
 
     def hold(self) -> None:
         """Keep the document's shape on show, dropping any frame that is already on its way."""
@@ -117,11 +129,11 @@ class LiveDrawing(QObject):
 
     def _update_running(self) -> None:
         self.sampler.set_running(self._running)
-        self._timer.start(_BUSY_POLL_MS)
 
     def _start_chains(self) -> None:
         self.frame, self._has_unsent_edit = None, False
-        self.sampler.load(self.model, self.drawing.guide())
+        self.guide = self.drawing.guide()
+        self.sampler.load(self.model, self.guide)
         self._ask(partial(LiveChains.set_temperature, temperature=self.document.temperature))
         self.hold()
 
@@ -132,25 +144,32 @@ class LiveDrawing(QObject):
     def _stroked(self, new_step: bool) -> None:
         """As `_edited`, for the many small edits of a stroke, which are sent together."""
         self._has_unsent_edit = True
+        self._send_soon()
         self._show_edit(new_step)
 
     def _show_edit(self, new_step: bool) -> None:
-        self._poll_every(_BUSY_POLL_MS)
         if new_step:
             self.history_changed.emit()
         if not self.frame_is_imminent:
             self.picture_changed.emit()
 
-    def _send_edit_if_due(self) -> bool:
+    def _send_soon(self) -> None:
+        # Restarting a timer postpones it, which a stream of pointer events would do for ever.
+        if not self._sending.isActive():
+            self._sending.start()
+
+    def _send_stroke(self) -> None:
+        """A stroke's evidence goes out once the last answer is drawn, so it never piles up."""
         is_answered = self.frame is None or self.frame.request == self.sampler.last_request
-        is_due = time.perf_counter() >= self._last_sent + _STROKE_SEND_SECONDS
-        if sends := self._has_unsent_edit and is_answered and is_due:
+        if self._has_unsent_edit and is_answered:
             self._send_guide()
-        return sends and self.sampler.is_sampling
+            if self.sampler.is_sampling:
+                self.sampler.wait_for_answer(_ANSWER_SECONDS)
+                self._show_newest_frame()
 
     def _send_guide(self) -> None:
-        self._has_unsent_edit, self._last_sent = False, time.perf_counter()
-        guide = self.drawing.guide()
+        self._has_unsent_edit = False
+        self.guide = guide = self.drawing.guide()
         self.sampler.edit(guide)
         if guide.sticks is not None and self.model and not self.model.sticks:
             self._notice_once(no_field_notice(self.model))
@@ -159,42 +178,25 @@ class LiveDrawing(QObject):
         if self._has_unsent_edit:
             self._send_guide()
         self.sampler.call(action)
-        self._poll_every(_BUSY_POLL_MS)
 
     def _is_current(self, frame: LiveFrame) -> bool:
         return frame.request >= self._first_current_request
 
-    def _poll(self) -> None:
+    def _take_news(self) -> None:
         self._pass_on_notices()
-        # Edits wait for the poll after a frame, so that events queued during its drawing go along.
-        if not self._show_newest_frame():
-            if self._send_edit_if_due():
-                self.sampler.wait_for_answer(_ANSWER_SECONDS)
-                self._show_newest_frame()
-            elif not self._has_unsent_edit:
-                self.sampler.acknowledge(self._seen)
-
-        frame = self.frame
-        if frame is None or not self.sampler.is_sampling:
-            self._poll_every(_IDLE_POLL_MS)
-        elif frame.request < self.newest_request or self.is_streaming:
-            self._poll_every(_BUSY_POLL_MS)
+        self._show_newest_frame()
+        if self._has_unsent_edit:
+            self._send_soon()
         else:
-            self._poll_every(_IDLE_POLL_MS if self._running else _ASLEEP_POLL_MS)
+            self.sampler.acknowledge(self._seen)
 
-    def _show_newest_frame(self) -> bool:
+    def _show_newest_frame(self) -> None:
         frame = self._seen = self.sampler.newest
         if frame is None or frame is self.frame or not self._is_current(frame):
-            return False
+            return
         self.frame, self._last_arrived = frame, time.perf_counter()
         self.document.shape = frame.shapes.select(MAIN)
         self.frame_arrived.emit()
-        return True
-
-    def _poll_every(self, milliseconds: int) -> None:
-        # Restarting a timer postpones it, which a stream of pointer events would do for ever.
-        if self._timer.interval() != milliseconds or not self._timer.isActive():
-            self._timer.start(milliseconds)
 
     def _pass_on_notices(self) -> None:
         status = self.sampler.status

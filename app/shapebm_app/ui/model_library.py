@@ -22,7 +22,7 @@ from shapebm_app.library import Shelved
 from shapebm_app.ui.dialogs import Answer, Dialogs
 from shapebm_app.ui.labels import sentence
 from shapebm_app.ui.shape_card import centred_in
-from shapebm_app.ui.shape_painting import draw_outline
+from shapebm_app.ui.shape_painting import draw_shape
 from shapebm_app.ui.theme import Theme
 
 _THUMBNAIL = QSize(132, 100)
@@ -154,7 +154,7 @@ def _thumbnail(model: Model | None, theme: Theme, pixel_ratio: float) -> QIcon:
             painter.setOpacity(0.3)
             for level in np.linspace(0.25, 0.65, _LAYERS):
                 above = (0.5 + 3 * (1 - model.mean_shape[0] - level)).clip(0, 1)
-                draw_outline(painter, above.astype(np.float32), frame, QColor(theme.ink))
+                draw_shape(painter, above.astype(np.float32)[None], frame, theme.ink, ())
     icon = QIcon(picture)
     icon.addPixmap(picture, QIcon.Mode.Selected)
     return icon

@@ -1,11 +1,12 @@
 """What the canvas draws over the picture at a fixed size on screen: sticks, frame and cursor."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QTransform
 
 from shapebm.completion.frame import Frame
 from shapebm.sticks.figure import Figure
@@ -14,6 +15,7 @@ from shapebm_app.ui.stick_pen import Hit
 from shapebm_app.ui.theme import Theme
 
 _JOINT_RADIUS = 4.5
+_LARGEST_STAMP = 100  # radius
 
 
 class Overlay:
@@ -69,38 +71,55 @@ class Overlay:
 
     def brush(self, tool: Tool, centre: QPointF, diameter: float) -> None:
         radius = diameter / 2 * self._to_view.m11()
-        for pen in self._cursor_pens(tool):
+        if radius <= _LARGEST_STAMP:
+            ratio = self._painter.device().devicePixelRatioF()
+            self._stamp(self._to_view.map(centre), _ring(self._theme, tool, radius, ratio))
+            return
+        for pen in _cursor_pens(self._theme, tool):
             self._painter.setPen(pen)
             self._painter.drawEllipse(self._to_view.map(centre), radius, radius)
 
     def rectangle(self, tool: Tool, corners: QRectF) -> None:
-        for pen in self._cursor_pens(tool):
+        for pen in _cursor_pens(self._theme, tool):
             self._painter.setPen(pen)
             self._painter.drawRect(self._to_view.mapRect(corners.normalized()))
 
-    def _cursor_pens(self, tool: Tool) -> tuple[QPen, QPen]:
-        """Two tones, which show on anything."""
-        theme = self._theme
-        colour = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent}.get(tool, theme.ink)
-        return QPen(QColor(theme.paper), 3), QPen(QColor(colour), 1.5)
-
     def _joint(self, centre: QPointF, is_hit: bool) -> None:
         ratio = self._painter.device().devicePixelRatioF()
-        handle = _handle(self._theme, _JOINT_RADIUS + 2 * is_hit, ratio)
-        reach = handle.width() / ratio / 2
-        self._painter.drawImage(centre - QPointF(reach, reach), handle)
+        self._stamp(centre, _handle(self._theme, _JOINT_RADIUS + 2 * is_hit, ratio))
+
+    def _stamp(self, centre: QPointF, image: QImage) -> None:
+        reach = image.width() / image.devicePixelRatio() / 2
+        self._painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+        self._painter.drawImage(centre - QPointF(reach, reach), image)
+
+
+def _cursor_pens(theme: Theme, tool: Tool) -> tuple[QPen, QPen]:
+    """Two tones, which show on anything."""
+    colour = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent}.get(tool, theme.ink)
+    return QPen(QColor(theme.paper), 3), QPen(QColor(colour), 1.5)
+
+
+@lru_cache(maxsize=4)
+def _ring(theme: Theme, tool: Tool, radius: float, ratio: float) -> QImage:
+    return _circle(radius, ratio, _cursor_pens(theme, tool), QBrush())
 
 
 @lru_cache(maxsize=4)
 def _handle(theme: Theme, radius: float, ratio: float) -> QImage:
-    """Drawn once, as a figure has many joints and a drag redraws them all in every frame."""
+    return _circle(radius, ratio, [QPen(QColor(theme.stick), 2.2)], QBrush(QColor(theme.paper)))
+
+
+def _circle(radius: float, ratio: float, pens: Sequence[QPen], fill: QBrush) -> QImage:
+    """Circles are drawn once and then stamped, as each frame has the cursor or many joints."""
     side = math.ceil((2 * radius + 4) * ratio)
     image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
     image.fill(0)
     image.setDevicePixelRatio(ratio)
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(theme.stick), 2.2))
-        painter.setBrush(QColor(theme.paper))
-        painter.drawEllipse(QPointF(side, side) / ratio / 2, radius, radius)
+        painter.setBrush(fill)
+        for pen in pens:
+            painter.setPen(pen)
+            painter.drawEllipse(QPointF(side, side) / ratio / 2, radius, radius)
     return image

@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyqtgraph as pg
 from PIL import Image
 from PySide6.QtCore import QBuffer, QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from shapebm.arrays import Labels, likeliest, one_hot
+from shapebm.arrays import Floats, Labels, likeliest, one_hot
 from shapebm.completion.frame import FREE, ON, Frame
 from shapebm.completion.shown import Shapes
 from shapebm.completion.uncertainty import uncertainty
@@ -19,6 +19,7 @@ from shapebm.completion.variations import MAIN
 from shapebm.parts import ONE_PART, Part, palette_of, parts_or_numbered
 from shapebm_app.editing.photo import Photo
 from shapebm_app.ui.mask_picture import MaskLayer, Showing, held_colour, in_sight
+from shapebm_app.ui.paint_layer import PaintLayer, PaintStyle, draw_paint
 from shapebm_app.ui.shape_painting import (
     blended,
     coloured,
@@ -28,6 +29,9 @@ from shapebm_app.ui.shape_painting import (
     grid_to_canvas,
 )
 from shapebm_app.ui.theme import Theme
+
+if TYPE_CHECKING:
+    from pyqtgraph import ColorMap
 
 _INK_OVER_PHOTO = 0.5
 _PHOTO_STRENGTH = 0.7
@@ -41,7 +45,10 @@ class View(Enum):
     SHAPE = "Shape", "A smooth outline around the likely pixels"
     RAW = "Raw Sample", "The pixels that the chain drew in its last sweep"
     PROBABILITY = "Probability", "p(v | h¹) of the main chain, averaged over recent sweeps"
-    UNCERTAINTY = "Uncertainty", "Entropy of each pixel over all chains: dark is 0, yellow is 1 bit"
+    UNCERTAINTY = (
+        "Uncertainty",
+        "Entropy of each pixel over {chains} chains: dark is 0, yellow is 1 bit",
+    )
     GRID = "Pixel Grid", "The model's own pixels; brushes paint them whole"
 
     def __init__(self, title: str, meaning: str) -> None:
@@ -62,13 +69,14 @@ class Picture:
     photo: Photo | None = None
     mask: MaskLayer | None = None
     parts: tuple[Part, ...] = ONE_PART
+    ensemble_mean: Floats | None = None  # for the uncertainty, in place of the mean of `shapes`
 
     @property
     def bounds(self) -> QRectF:
         return QRectF(0, 0, self.clamps.shape[1], self.clamps.shape[0])
 
-    def draw(self, painter: QPainter) -> None:
-        """Draw in canvas coordinates."""
+    def draw(self, painter: QPainter, paint_layer: PaintLayer | None = None) -> None:
+        """Draw in canvas coordinates. A view that draws many frames brings its `paint_layer`."""
         painter.save()
         painter.setClipRect(self.bounds, Qt.ClipOperation.IntersectClip)
         painter.fillRect(self.bounds, QColor(self.theme.paper))
@@ -82,7 +90,12 @@ class Picture:
         elif self.shapes is not None:
             self._draw_pixels(painter, self.shapes)
         if not self.mask and (self.show_paint or self.view is View.SHAPE):
-            self._draw_paint(painter)
+            # Paint is opaque and goes on last, so every frame obeys even the newest stroke.
+            style = _paint_style(self.theme, self.parts, self.show_paint, self.view is View.SHAPE)
+            if paint_layer:
+                paint_layer.draw(painter, self.clamps, style)
+            else:
+                draw_paint(painter, self.clamps, style)
         if self.shapes is not None and self.view is View.GRID:
             self._draw_grid(painter, self.shapes.probabilities.shape[2:])
         painter.restore()
@@ -104,7 +117,9 @@ class Picture:
 
     def _draw_pixels(self, painter: QPainter, shapes: Shapes) -> None:
         if self.view is View.UNCERTAINTY:
-            levels = np.rint(uncertainty(shapes.probabilities).clip(0, 1) * np.float32(255))
+            mean = self.ensemble_mean
+            mean = shapes.probabilities.mean(axis=0) if mean is None else mean
+            levels = np.rint(uncertainty(mean).clip(0, 1) * np.float32(255))
             draw_grid_pixels(painter, levels.astype(np.uint8), _cividis(), self.frame)
             return
         weights = shapes.probabilities[MAIN]
@@ -127,25 +142,6 @@ class Picture:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_enlarged)
         painter.drawImage(place, image)
 
-    def _draw_paint(self, painter: QPainter) -> None:
-        """Paint is opaque and goes on last, so every frame obeys even the newest stroke."""
-        least = self.clamps.min(axis=1), self.clamps.min(axis=0)
-        rows, columns = (np.flatnonzero(values != FREE) for values in least)
-        if not len(rows):
-            return
-        theme = self.theme
-        on, off = (theme.on, theme.off) if self.show_paint else (theme.ink, theme.paper)
-        colours = [QColor(off).rgba(), *[QColor(on).rgba()] * (FREE - 1), 0]
-        if len(self.parts) > 1:
-            colours[ON] *= self.show_paint  # else the part that the model chose shows
-            for code, part in enumerate(self.parts, start=ON + 1):
-                colours[code] = held_colour(part, self.show_paint).rgba()
-        # A margin of one pixel lets the edges of the paint fade out as they do inside the box.
-        top, left = max(int(rows[0]) - 1, 0), max(int(columns[0]) - 1, 0)
-        painted = self.clamps[top : rows[-1] + 2, left : columns[-1] + 2]
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.view is View.SHAPE)
-        painter.drawImage(left, top, coloured(painted, colours))
-
     def _draw_grid(self, painter: QPainter, grid: tuple[int, ...]) -> None:
         height, width = grid
         painter.setTransform(grid_to_canvas(self.frame, grid), combine=True)
@@ -153,6 +149,19 @@ class Picture:
         painter.setPen(QPen(QColor(128, 128, 128, 90), 0))
         painter.drawLines([QLineF(x, 0, x, height) for x in range(width + 1)])
         painter.drawLines([QLineF(0, y, width, y) for y in range(height + 1)])
+
+
+@lru_cache(maxsize=4)
+def _paint_style(
+    theme: Theme, parts: tuple[Part, ...], show_paint: bool, is_smooth: bool
+) -> PaintStyle:
+    on, off = (theme.on, theme.off) if show_paint else (theme.ink, theme.paper)
+    colours = [QColor(off).rgba(), *[QColor(on).rgba()] * (FREE - 1), 0]
+    if len(parts) > 1:
+        colours[ON] *= show_paint  # else the part that the model chose shows
+        for code, part in enumerate(parts, start=ON + 1):
+            colours[code] = held_colour(part, show_paint).rgba()
+    return PaintStyle(colours, is_smooth)
 
 
 @lru_cache(maxsize=1)
@@ -176,8 +185,10 @@ def png_of(image: QImage) -> bytes:
 
 @cache
 def _cividis() -> list[int]:
-    return colour_table(pg.colormap.get("cividis"))
+    from pyqtgraph import colormap  # late, as it takes a while to import
+
+    return colour_table(colormap.get("cividis"))
 
 
-def colour_table(colour_map: pg.ColorMap, count: int = 256) -> list[int]:
+def colour_table(colour_map: "ColorMap", count: int = 256) -> list[int]:
     return [colour.rgba() for colour in colour_map.getLookupTable(nPts=count, mode="qcolor")]

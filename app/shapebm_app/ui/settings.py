@@ -23,6 +23,7 @@ _log = logging.getLogger(__name__)
 @dataclass
 class Settings:
     theme: str = "system"
+    device: str = "auto"  # as `--device` takes it
     show_hint: bool = True
     folder: str = ""  # where the last file dialog ended
     geometry: str = ""  # Qt's record of the window's place, in Base64

@@ -10,7 +10,6 @@ from shapebm_app.ui.shape_painting import draw_shape
 from shapebm_app.ui.toolbox import Toolbox
 
 _PADDING = 8
-_OUTLINE_FINENESS = 2
 
 
 class ShapeCard(QAbstractButton):
@@ -42,7 +41,7 @@ class ShapeCard(QAbstractButton):
             painter.drawRoundedRect(card, 7, 7)
             if self.shape is not None:
                 frame, parts = shrunk_into(card, self.frame), self._toolbox.parts
-                draw_shape(painter, self.shape.planes, frame, theme.ink, parts, _OUTLINE_FINENESS)
+                draw_shape(painter, self.shape.planes, frame, theme.ink, parts)
 
 
 def shrunk_into(card: QRectF, frame: Frame) -> Frame:

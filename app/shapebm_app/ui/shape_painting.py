@@ -1,43 +1,55 @@
 """Drawing one shape from the model's grid into its frame."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QTransform
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QPolygonF, QTransform
+from shiboken6 import VoidPtr
 
-from shapebm.arrays import Floats, Labels, one_hot
+from shapebm.arrays import Floats, Labels, Points, one_hot
 from shapebm.completion.frame import Frame
-from shapebm.completion.outline import outlines, part_shares, upsampled
+from shapebm.completion.outline import enlarged, outlines, part_shares
 from shapebm.parts import Part, palette_of, parts_or_numbered
 
-_BLEND_SHARPNESS = 3  # a power of the parts' shares: borders are crisp, and doubt still shows
+_MARGIN = 2  # model pixels around the colours of parts, since the outline may pass the grid
+_MAX_COLOUR_FACTOR = 6
+_FEW_POINTS = 100
+
+# In pixels of the device.
+_COLOUR_STEP = 3  # between the samples of the parts' colours, which Qt interpolates
+_LARGE_CELL = 16
+_LONGEST_SIDE = 6  # of the polygon
 
 
 def draw_shape(
-    painter: QPainter,
-    planes: Floats,
-    frame: Frame,
-    ink: str,
-    parts: Sequence[Part],
-    fineness: int = 3,
+    painter: QPainter, planes: Floats, frame: Frame, ink: str, parts: Sequence[Part]
 ) -> None:
-    """The smooth outline in `ink`, or in its parts' colours. planes: [parts, height, width]."""
+    """The smooth outline in `ink`, or in its parts' colours. planes: [parts, height, width].
+
+    It is worked out only as finely as the painter's device can show.
+    """
+    to_canvas = grid_to_canvas(frame, planes.shape[1:])
+    area = abs((to_canvas * painter.deviceTransform()).determinant())
+    cell = math.sqrt(area)  # the side of a model pixel on the device
     fill = QBrush(QColor(ink))
     if len(planes) > 1:
-        # A margin, since the outline may pass the grid.
-        shares = np.pad(part_shares(planes), ((0, 0), (2, 2), (2, 2)), mode="edge")
-        height, width = (2 * fineness * side for side in shares.shape[1:])
-        fine = upsampled(shares, Frame(0, 0, width, height), (slice(0, height), slice(0, width)))
-        weights = fine.clip(min=1e-3) ** _BLEND_SHARPNESS
-        palette = palette_of(parts_or_numbered(parts, len(planes)), b"")
-        fill = QBrush(blended(weights / weights.sum(axis=0), palette))
-        scale = QTransform.fromScale(1 / (2 * fineness), 1 / (2 * fineness))
-        place = QTransform.fromTranslate(-2, -2) * grid_to_canvas(frame, planes.shape[1:])
-        fill.setTransform(scale * place)
+        factor = min(math.ceil(cell / _COLOUR_STEP), _MAX_COLOUR_FACTOR)
+        weights = enlarged(part_shares(planes), factor, _MARGIN).clip(min=1e-3)
+        weights *= weights * weights  # so that borders are crisp, and doubt still shows
+        fill = QBrush(blended(weights, palette_of(parts_or_numbered(parts, len(planes)), b"")))
+        place = QTransform.fromTranslate(-_MARGIN, -_MARGIN) * to_canvas
+        fill.setTransform(QTransform.fromScale(1 / factor, 1 / factor) * place)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    draw_outline(painter, planes.sum(axis=0), frame, fill, fineness)
+    path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2
+    for curve in outlines(planes.sum(axis=0), fineness):
+        # Qt's time grows with the points, of which a curve has at least four to a model pixel.
+        step = 1 if len(curve) < _FEW_POINTS else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
+        path.addPolygon(to_canvas.map(_polygon(curve[::step])))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.fillPath(path, fill)
 
 
 def draw_labels(
@@ -45,27 +57,32 @@ def draw_labels(
 ) -> None:
     """As `draw_shape`, for a small picture of `labels`, [height, width]."""
     planes = one_hot(labels[None], max(len(parts), int(labels.max())) + 1)[0, 1:]
-    draw_shape(painter, planes.astype(np.float32), frame, ink, parts, fineness=2)
+    draw_shape(painter, planes.astype(np.float32), frame, ink, parts)
 
 
 def blended(weights: Floats, palette: bytes) -> QImage:
-    """weights: [colours, height, width], of the red, green and blue triples in `palette`."""
-    colours = np.frombuffer(palette, np.uint8).reshape(-1, 3).astype(np.float32)
-    pixels = np.tensordot(weights, colours, axes=(0, 0)).round().clip(0, 255).astype(np.uint8)
-    height, width = pixels.shape[:2]
-    image = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
-    return image.convertToFormat(QImage.Format.Format_RGB32)
+    """The weighted mean of the red, green and blue triples in `palette`.
+
+    weights: [colours, height, width], none negative, and some positive at each pixel.
+    """
+    _, height, width = weights.shape
+    colours = np.ones((4, len(weights)), np.float32)
+    colours[:3] = np.frombuffer(palette, np.uint8).reshape(-1, 3).T
+    channels = colours @ weights.reshape(len(weights), -1)
+    channels[:3] /= channels[3]
+    channels += 0.5
+    red, green, blue = channels[:3].astype(np.int32)
+    pixels = red << 16 | green << 8 | blue | np.int32(-1 << 24)
+    return QImage(pixels.data, width, height, QImage.Format.Format_RGB32).copy()
 
 
-def draw_outline(
-    painter: QPainter, probability: Floats, frame: Frame, ink: QColor | QBrush, fineness: int = 3
-) -> None:
-    """Fill the smooth silhouette in canvas coordinates."""
-    path = QPainterPath()
-    for curve in outlines(probability, fineness):
-        path.addPath(pg.arrayToQPath(curve[:, 0], curve[:, 1], finiteCheck=False))
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.fillPath(grid_to_canvas(frame, probability.shape).map(path), ink)
+def _polygon(points: Points) -> QPolygonF:
+    """Written straight into Qt's memory, since a QPointF for each point is many times slower."""
+    polygon = QPolygonF()
+    polygon.resize(len(points))
+    memory: Any = VoidPtr(polygon.data(), points.nbytes, True)  # type: ignore[call-arg, arg-type]
+    np.frombuffer(memory, np.float64)[:] = points.ravel()
+    return polygon
 
 
 def draw_grid_pixels(painter: QPainter, levels: Labels, colours: list[int], frame: Frame) -> None:

@@ -60,8 +60,10 @@ class StatusBar(QStatusBar):
             "{} {}\u00d7{}".format(model.card.name[:40], *model.size) if model else ""
         )
         if status:
-            self.device.setText(status.device)
-            self.backend.setText(status.backend + " (compiling the kernel)" * status.compiling)
+            self.device.setText(status.device[:48])
+            self.backend.setText(
+                status.backend + (f" ({status.waiting_for})" if status.waiting_for else "")
+            )
 
     def _activity(self) -> str:
         editor = self._editor

@@ -18,6 +18,7 @@ from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.labels import ElidedLabel, plain_label, swatch
 from shapebm_app.ui.picture import View
 from shapebm_app.ui.toolbox import BRUSH_SIZES, Toolbox
+from shapebm_app.ui.uncertainty import UncertaintySource
 
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
 _STRENGTH_TICKS = 20
@@ -105,9 +106,16 @@ class ControlBar(QToolBar):
 class ChoiceBar(QToolBar):
     """What can be done with the shape and its alternatives, and a caption for the canvas."""
 
-    def __init__(self, actions: Actions, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
+    def __init__(
+        self,
+        actions: Actions,
+        editor: Editor,
+        toolbox: Toolbox,
+        uncertainty: UncertaintySource,
+        parent: QWidget,
+    ) -> None:
         super().__init__("Alternatives", parent)
-        self._editor, self._toolbox = editor, toolbox
+        self._editor, self._toolbox, self._uncertainty = editor, toolbox, uncertainty
         self.setIconSize(QSize(18, 18))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.addActions([actions.alike, actions.different, actions.pin, actions.freeze])
@@ -126,6 +134,7 @@ class ChoiceBar(QToolBar):
             self.addWidget(square)
             self.addWidget(plain_label(name, quiet=True))
         toolbox.changed.connect(self._refresh)
+        uncertainty.changed.connect(self._show_meaning)
         editor.history_changed.connect(self._refresh)
         editor.document_replaced.connect(self._refresh)
 
@@ -139,14 +148,18 @@ class ChoiceBar(QToolBar):
         with QSignalBlocker(self.strength):
             self.strength.setValue(round(document.base_strength * _STRENGTH_TICKS))
         self._strength_text.setText(f" {document.base_strength:.0%}")
-        meaning = toolbox.view.meaning
-        if document.mask and toolbox.view is View.SHAPE:
-            meaning = _CHANGES_HELP if toolbox.show_changes else _MASK_HELP
-        self._meaning.setText(_STICK_HELP if toolbox.tool is Tool.STICKS else meaning)
+        self._show_meaning()
         for square, colour in zip(
             self._swatches, (toolbox.theme.on, toolbox.theme.off), strict=True
         ):
             swatch(colour, square)
+
+    def _show_meaning(self) -> None:
+        toolbox = self._toolbox
+        meaning = toolbox.view.meaning.format(chains=self._uncertainty.chains)
+        if self._editor.document.mask and toolbox.view is View.SHAPE:
+            meaning = _CHANGES_HELP if toolbox.show_changes else _MASK_HELP
+        self._meaning.setText(_STICK_HELP if toolbox.tool is Tool.STICKS else meaning)
 
 
 def _add_slider(bar: QToolBar, name: str, least: int, most: int) -> tuple[QSlider, QLabel]:

@@ -30,6 +30,7 @@ from shapebm_app.ui.inspector.commands import InspectorCommands
 from shapebm_app.ui.labels import Banner
 from shapebm_app.ui.model_library import ModelLibrary
 from shapebm_app.ui.parts_bar import PartsBar
+from shapebm_app.ui.picture import View
 from shapebm_app.ui.pins import PinColumn
 from shapebm_app.ui.recovery import Recovery
 from shapebm_app.ui.repair.bar import MaskBar
@@ -53,9 +54,11 @@ MASK_HINT = (
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, opened: Opened, device: str = "auto", seed: int | None = None) -> None:
+    def __init__(self, opened: Opened, device: str | None = None, seed: int | None = None) -> None:
+        """Without a `device`, it uses the one that was last chosen in its menu."""
         super().__init__()
         self.settings = Settings.load()
+        device = device or self.settings.device
         self.toolbox = Toolbox(self)
         self.editor = Editor(opened, device, seed, self)
         self.jobs = BackgroundJobs(self)
@@ -79,7 +82,9 @@ class MainWindow(QMainWindow):
         self.commands = Actions(self)
         self.mask_bar = MaskBar(self)
         self.controls = ControlBar(self.commands, self.editor, self.toolbox, self)
-        self.choices = ChoiceBar(self.commands, self.editor, self.toolbox, self)
+        self.choices = ChoiceBar(
+            self.commands, self.editor, self.toolbox, self.canvas.uncertainty, self
+        )
         self.drops = Drops(self)
         self._lay_out()
         self._connect()
@@ -101,6 +106,10 @@ class MainWindow(QMainWindow):
         if self._has_opened:
             self.commands.colour_icons(theme)
         self.toolbox.set_theme(theme)
+
+    def set_device(self, name: str) -> None:
+        self.settings.device = self.training.device = name
+        self.editor.set_device(name)
 
     def add_dock(self, dock: QDockWidget) -> None:
         """Docks share one place, as tabs, so that the canvas keeps its room. It starts hidden."""
@@ -156,6 +165,7 @@ class MainWindow(QMainWindow):
         self.inspecting.close()
         self.comparison.close_folder()
         self.exports.close()
+        self.editor.sampler.backends.close()  # a job may be waiting for a GPU or the compiler
         self.jobs.close()
         self.recovery.close(is_deliberate=self._is_closed)
         self.editor.close()
@@ -165,7 +175,7 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         layout.remember(self)
-        # The sampler may be in the middle of importing torch; nobody need watch it finish.
+        # The sampler may be in the middle of loading the kernel; nobody need watch it finish.
         self.hide()
         self._is_closed = True
         self.settings.save()
@@ -182,6 +192,8 @@ class MainWindow(QMainWindow):
         kind = QEvent.Type
         if event.type() in (kind.Show, kind.Hide, kind.WindowStateChange):
             self.editor.set_hidden(event.type() == kind.Hide or self.isMinimized())
+        if event.type() == kind.Show and not self._has_opened:
+            self.editor.start()
         return super().event(event)
 
     def _lay_out(self) -> None:
@@ -221,6 +233,7 @@ class MainWindow(QMainWindow):
         for source in self.editor.noticed, self.comparison.noticed, self.jobs.failed:
             source.connect(self.notices.add)
         self.toolbox.changed.connect(self.commands.show_toolbox)
+        self.toolbox.changed.connect(self._keep_raw_view_moving)
         self.canvas.painted.connect(self.status.count_painted_frame)
         once = Qt.ConnectionType.SingleShotConnection
         self.canvas.painted.connect(lambda: QTimer.singleShot(0, self, self._finish_opening), once)
@@ -233,13 +246,16 @@ class MainWindow(QMainWindow):
             self._has_opened = True
             self.commands.colour_icons(self.toolbox.theme)
             layout.reopen_panels(self)
-            self.editor.sampler.start()
+            self.editor.sampler.backends.allow_preparing()
 
     def _show_history(self) -> None:
         self.toolbox.set_parts(self.editor.document.parts)
         self.commands.show_document()
         self.setWindowTitle(f"{self.editor.name}[*] \u2013 ShapeBM")
         self.setWindowModified(self.editor.drawing.history.modified)
+
+    def _keep_raw_view_moving(self) -> None:
+        self.editor.sampler.set_may_rest(self.toolbox.view is not View.RAW)
 
     def _keep_hint_apt(self) -> None:
         if self.hint.isVisible():

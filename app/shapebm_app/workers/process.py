@@ -5,7 +5,6 @@ child's input asks it to stop; that also happens if this process dies, so no chi
 """
 
 import json
-import os
 import queue
 import signal
 import subprocess
@@ -16,6 +15,7 @@ from typing import Any, TypeAlias
 
 from shapebm.child_process import start_module
 from shapebm.errors import ShapeBMError
+from shapebm.sampling.backends.cpu.backend import cores
 
 Message: TypeAlias = dict[str, Any]
 """Has a "kind". The last is always a "result" or an "error", which has a "text"."""
@@ -34,7 +34,7 @@ class WorkerProcess:
         pipe = subprocess.PIPE
         try:
             self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-            self._process = start_module(_CHILD, pipe, pipe, self._errors, budget)
+            self._process = start_module(_CHILD, (), pipe, pipe, self._errors, budget)
         except OSError as error:
             raise ShapeBMError(f"the worker did not start: {error.strerror or error}") from error
         assert self._process.stdin
@@ -87,10 +87,6 @@ class WorkerProcess:
         self._errors.seek(max(self._errors.seek(0, 2) - 2000, 0))
         lines = self._errors.read().decode(errors="replace").strip().splitlines()
         return f"the worker crashed ({lines[-1] if lines else f'status {status}'})"
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def spare_cores() -> int:

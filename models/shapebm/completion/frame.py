@@ -118,6 +118,8 @@ class PaintCoverage:
 
         Paint that names no part is spread over them all.
         """
+        if len(self._shares) == 2:
+            return self._shares.round(4)
         named, unnamed = self._by_part()
         return np.concatenate([self._shares[:1], named + unnamed / len(named)]).round(4)
 
@@ -126,18 +128,19 @@ class PaintCoverage:
 
         Less paint becomes a field, so that a fine brush still moves the shape.
         """
-        (off, on), (named, unnamed) = self._shares[:2].round(4), self._by_part()
-        parts = one_hot(named.argmax(axis=0).astype(np.uint8)[None], len(named))[0]
-        parts |= unnamed >= named.max(axis=0)
-        allowed = np.concatenate([[off >= on], parts & (on > off)]) | (off + on <= 0.5)
-        field = np.concatenate([[off], (named + unnamed).round(4)])
+        off, on = field = self._shares[:2].round(4)
+        parts = (on > off)[None]
+        if len(self._shares) > 2:
+            named, unnamed = self._by_part()
+            most = one_hot(named.argmax(axis=0).astype(np.uint8)[None], len(named))[0]
+            parts = parts & (most | (unnamed >= named.max(axis=0)))
+            field = np.concatenate([off[None], (named + unnamed).round(4)])
+        allowed = np.concatenate([(off >= on)[None], parts]) | (off + on <= 0.5)
         return LayerEvidence(allowed[None], _PARTIAL_PAINT_FIELD * field[None])
 
     def _by_part(self) -> tuple[Floats, Floats]:
         """The share painted with each part, and that painted `ON`."""
         on, named = self._shares[ON], self._shares[ON + 1 :]
-        if not len(named):
-            return np.zeros_like(on)[None], on
         return named, (on - named.sum(axis=0)).clip(min=0)
 
 

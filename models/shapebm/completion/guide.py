@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Flags, Floats, Points
+from shapebm.arrays import Flags, Floats, Points, entropy, sigmoid
 from shapebm.model import Model
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.sticks.field import StickField
@@ -76,7 +76,7 @@ class StickReader:
         if self._field is None:
             return None
         logits = self._field(distances) + _LEANING
-        explained = 1 - _entropy(scipy.special.expit(logits[0])) / self._prior_entropy
+        explained = 1 - _entropy(sigmoid(logits[0])) / self._prior_entropy
         trust = min(max(explained, 0) / _TELLING_FIGURE, 1) ** 2
         return np.asarray(logits * max(trust, _LEAST_TRUST), np.float32)
 
@@ -118,8 +118,7 @@ def clamped_sticks(sticks: Flags, labels: int) -> Evidence:
 
 
 def _entropy(probabilities: Floats) -> float:
-    nats = scipy.special.entr(probabilities) + scipy.special.entr(1 - probabilities)
-    return max(float(nats.mean()), 1e-6)
+    return max(float(entropy(probabilities).mean()), 1e-6)
 
 
 def _yielding_to(paint: Floats, logits: Floats) -> Floats:

@@ -1,26 +1,15 @@
 """Chains that fill holes in known shapes, as consensus completion and the imputation score need."""
 
-from collections.abc import Iterator
-
 import numpy as np
-import torch
 
 from shapebm.arrays import Flags, Floats, Labels, likeliest
-from shapebm.sampling.backends import Backend
+from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
-from shapebm.sampling.mean_field import settled_means
 
 CHAINS = 40
 BURN_IN = 50
 SWEEPS = 250
-
-
-def batches(count: int, backend: Backend, chains_each: int = 1) -> Iterator[slice]:
-    """Split `count` items into batches whose chains fit the device."""
-    chains = 256 if backend.machine.device.type == "cpu" else 2048
-    size = max(chains // chains_each, 1)
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def burned_in_chains(
@@ -55,10 +44,10 @@ def burned_in_under(
     starts = likeliest(evidence.pixels.restrict(mean_shape[None]))
     field = evidence.hidden.field
     odds = None if field is None else field[:, 1] - field[:, 0]
-    means = settled_means(backend.machine, starts, odds)
+    means = backend.machine.settled_means(starts, odds)
 
-    def repeated(layer: torch.Tensor) -> Labels:
-        probabilities = layer.numpy(force=True).repeat(chains_each, axis=0)
+    def repeated(layer: Floats) -> Labels:
+        probabilities = layer.repeat(chains_each, axis=0)
         return (rng.random(probabilities.shape) < probabilities).astype(np.uint8)
 
     rows = np.arange(len(starts)).repeat(chains_each)

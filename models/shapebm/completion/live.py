@@ -3,6 +3,7 @@
 This knows no clock and no thread. Time is counted in frames, so a seed fixes the whole stream.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import cycle
 from typing import Any
@@ -15,7 +16,7 @@ from shapebm.completion.cohesion import cohesion_field, largest_piece
 from shapebm.completion.first_impression import best_first
 from shapebm.completion.shown import Shapes
 from shapebm.completion.variations import MAIN, Likeness, Variations
-from shapebm.sampling.annealing import Annealing, restart, restart_state
+from shapebm.sampling.annealing import BRISK, Annealing, restart, restart_state
 from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
@@ -25,6 +26,7 @@ DEFAULT_TEMPERATURE = 0.8
 
 BURST_FRAMES = 45
 _SETTLING_FRAMES = 18  # the last of a burst
+_HURRIED_FRAMES = 6
 _QUIET_FRAMES = 8  # without an edit, after which a stroke is taken to be over
 _MOST_OVERRULED = 4  # pixels that edits may force in an alternative before it restarts
 _AFTER_COOLING = 4  # frames before a restarted chain settles
@@ -48,10 +50,18 @@ class LiveChains:
     keeps the main shape from changing without cause. Then each settles under a growing field toward
     its own average, without which the average would blur thin legs away. After the burst the main
     shape is held, while its chain idles anchored to it and the alternatives drift.
+
+    `in_a_hurry` makes the first shapes in a quarter of the sweeps, and without importing SciPy. The
+    alternatives then settle over the first frames.
     """
 
     def __init__(
-        self, sampler: Sampler, mean_shape: Floats, evidence: Evidence, rng: np.random.Generator
+        self,
+        sampler: Sampler,
+        mean_shape: Floats,
+        evidence: Evidence,
+        rng: np.random.Generator,
+        in_a_hurry: bool = False,
     ) -> None:
         self._sampler = sampler
         self._mean_shape = mean_shape
@@ -67,10 +77,19 @@ class LiveChains:
         self._turns = cycle(turn for chain in range(sampler.chains) for turn in (MAIN, chain))
         self._overruled = np.zeros(sampler.chains)  # pixels that edits have forced to change
         self._frames_since_edit = 0
+        self._former_body: tuple[Floats, Flags] | None = None  # with what it was found in
 
-        self._shown = restart(sampler, mean_shape, evidence, Annealing(), rng)
+        self._shown = restart(
+            sampler, mean_shape, evidence, BRISK if in_a_hurry else Annealing(), rng
+        )
         self._before_edit = self._shown[MAIN]
-        self._settle_now(list(range(sampler.chains)))
+        if in_a_hurry:
+            for strength in np.linspace(0, _SETTLED_ANCHOR, _HURRIED_FRAMES, dtype=np.float32):
+                average = self._sweep(_IDLE_SWEEPS, strength * self._shown)
+                self._shown = _blended(self._shown, average, _by_chain(np.array(2 * _BLEND)))
+            self._burst_frames[MAIN + 1 :] = _SETTLING_FRAMES
+        else:
+            self._settle_now(list(range(sampler.chains)))
         order = best_first(self._shown, mean_shape)
         sampler.set_state(sampler.state().select(order))
         self._shown, self._cohesion = self._shown[order], self._cohesion[order]
@@ -79,6 +98,11 @@ class LiveChains:
     def busy(self) -> bool:
         """Whether any chain is still following an edit or a restart."""
         return bool(self._burst_frames.any())
+
+    @property
+    def holds_main(self) -> bool:
+        """Whether frames leave the main shape as it is."""
+        return not self._burst_frames[MAIN]
 
     def shapes(self) -> Shapes:
         """The present shapes. They obey the evidence even before any sweep has."""
@@ -103,10 +127,9 @@ class LiveChains:
             self._before_edit = self._shown[MAIN]
         if self._stick_logits is None:  # so that a new figure starts from the best estimate
             self._variations.adopt(None)
+        self._obey_new_clamps(evidence.pixels)
         self._evidence, self._stick_logits = evidence, stick_logits
         self._variations.forget_likeness()
-        before, self._shown = self._shown, evidence.pixels.restrict(self._shown)
-        self._overruled += np.abs(self._shown - before).sum(axis=(1, 2, 3)) / 2
         self._frames_since_edit = 0
         self._burst_frames[:] = BURST_FRAMES
 
@@ -155,31 +178,67 @@ class LiveChains:
             restarted = np.isin(np.arange(sampler.chains), chains)
             self._shown = np.where(_by_chain(restarted), self._shown, before.probabilities)
 
-    def advance(self, sweeps: int = SWEEPS_PER_FRAME, main_only: bool = False) -> int:
+    def advance(
+        self,
+        sweeps: int = SWEEPS_PER_FRAME,
+        main_only: bool = False,
+        on_main: Callable[[int], object] | None = None,
+    ) -> int:
         """Compute one frame, of `sweeps` sweeps when busy and fewer when idle; returns how many.
 
         With `main_only`, the alternatives sit this frame out, and catch up in later ones.
+        `on_main` is given the number of sweeps as soon as `shapes` has the new main shape, which
+        can then be drawn while the alternatives make theirs.
         """
         self._frames_since_edit += 1
         if self._frames_since_edit == _QUIET_FRAMES:
             self._restart_overruled_alternatives()
         sweeps = sweeps if self.busy else _IDLE_SWEEPS
-        self._make_frame(sweeps, main_only)
+        self._make_frame(sweeps, main_only, on_main)
         return sweeps
 
     def step(self) -> None:
         """Make exactly one sweep under the evidence alone and show it, to watch a chain at work."""
         self._shown = self._sweep(1, np.zeros_like(self._shown))
 
-    def _make_frame(self, sweeps: int, main_only: bool = False) -> None:
+    def _make_frame(
+        self, sweeps: int, main_only: bool = False, on_main: Callable[[int], object] | None = None
+    ) -> None:
         bursting, shows = self._burst_frames > 0, self._sweeps_to_cool == 0
         shows[MAIN + 1 :] &= not main_only
         blend = np.where(bursting, _BLEND, _IDLE_BLEND) * shows
         blend[MAIN] *= bursting[MAIN]
-        field = self._anchor_field() + self._cohesion_field(blend > 0)
-        average = self._sweep(sweeps, field, main_only)
-        self._shown = self._shown + _by_chain(blend) * (average - self._shown)
+        field = self._anchor_field()
+        field[:, 1:] += self._cohesion_field(blend > 0)[:, None]
+        temperatures = self._prepare(sweeps, field, main_only)
         self._burst_frames -= bursting & shows
+        shown, weights = self._shown, _by_chain(blend)
+        if main_only or on_main:
+            main, finish = self._sampler.run_first(sweeps, temperatures)
+            self._shown = shown = np.concatenate(
+                [_blended(shown[:1], main, weights[:1]), shown[1:]]
+            )
+            if on_main:
+                on_main(sweeps)
+            if not main_only:
+                self._shown = np.concatenate(
+                    [shown[:1], _blended(shown[1:], finish(), weights[1:])]
+                )
+        else:
+            self._shown = _blended(shown, self._sampler.run(sweeps, temperatures), weights)
+
+    def _obey_new_clamps(self, pixels: LayerEvidence) -> None:
+        """The shapes keep to the old clamps already, and a stroke changes few in a frame."""
+        old, new = self._evidence.pixels.allowed, pixels.allowed
+        if new is None:
+            return
+        rows, columns = np.nonzero((~new if old is None else old > new).any(axis=(0, 1)))
+        if len(rows):
+            before = self._shown[..., rows, columns]
+            after = LayerEvidence(new[..., rows, columns]).restrict(before)
+            self._overruled += np.abs(after - before).sum(axis=(1, 2)) / 2
+            self._shown = self._shown.copy()
+            self._shown[..., rows, columns] = after
 
     def _restart_overruled_alternatives(self) -> None:
         """A chain whose pose the paint contradicts would keep that pose, with a bite out of it."""
@@ -210,29 +269,51 @@ class LiveChains:
         chain = next(self._turns)
         if moving[chain]:
             allowed = self._evidence.pixels.allowed
-            forbidden = np.broadcast_to(allowed is not None and ~allowed, self._shown.shape)[chain]
+            if allowed is None:
+                allowed = np.ones_like(self._shown[:1], bool)
+            forbidden = ~allowed[chain % len(allowed)]
             wanted, unwanted = forbidden[0], forbidden[1:].all(axis=0)
             # What was one piece stays one, where pushing the back down might cut it in two.
-            former = chain == MAIN and largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)
+            former = chain == MAIN and self._body_before_edit()
             needed = cohesion_field(self._shown[chain, 0] < 0.5, wanted, unwanted, former)
             np.copyto(self._cohesion[chain], needed, where=needed != 0)
-        field = np.zeros_like(self._shown)
-        field[:, 1:] = self._cohesion[:, None]
-        return field
+        return self._cohesion
 
-    def _sweep(self, sweeps: int, field: Floats, main_only: bool = False) -> Floats:
-        """Run under the evidence plus `field`, with restarted chains still on their way down."""
+    def _body_before_edit(self) -> Flags:
+        if self._former_body is None or self._former_body[0] is not self._before_edit:
+            body = largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)
+            self._former_body = self._before_edit, body
+        return self._former_body[1]
+
+    def _sweep(self, sweeps: int, field: Floats) -> Floats:
+        return self._sampler.run(sweeps, self._prepare(sweeps, field))
+
+    def _prepare(self, sweeps: int, field: Floats, main_only: bool = False) -> Floats | float:
+        """Give the sampler the evidence plus `field`, and return the temperatures of `sweeps`.
+
+        Restarted chains are still on their way down.
+        """
         evidence = self._variations.applied(self._evidence, self._stick_logits)
         pixels = evidence.pixels
         pixels = LayerEvidence(
             pixels.allowed, field if pixels.field is None else field + pixels.field
         )
         self._sampler.set_evidence(replace(evidence, pixels=pixels))
+        if not self._sweeps_to_cool.any():
+            return self._temperature
         to_cool = self._sweeps_to_cool - np.arange(sweeps)[:, None]
         temperatures = np.where(to_cool > 0, self._cooling[-to_cool.clip(min=1)], self._temperature)
         swept = self._sweeps_to_cool[: 1 if main_only else None]
         swept -= np.minimum(swept, sweeps)
-        return (self._sampler.run_first if main_only else self._sampler.run)(sweeps, temperatures)
+        return temperatures
+
+
+def _blended(shown: Floats, average: Floats, weights: Floats) -> Floats:
+    """`shown`, moved by `weights` toward `average`, whose memory it takes."""
+    average -= shown
+    average *= weights
+    average += shown
+    return average
 
 
 def _by_chain(values: NDArray[Any]) -> Floats:

@@ -20,6 +20,7 @@ from shapebm.completion.guide import (
 from shapebm.completion.shown import Shapes
 from shapebm.model import Model
 from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence
 from shapebm.sticks.figure import Figure
 from shapebm.sticks.segments import pixel_distance_map, rasterise
@@ -41,14 +42,12 @@ class Pose(NamedTuple):
 
 
 class Animator:
-    """One chain and few sweeps, so it uses the torch reference, which needs no compiling."""
+    """One chain and few sweeps, so it uses the CPU, and never waits for the kernel."""
 
     def __init__(self, model: Model, rng: np.random.Generator) -> None:
-        from shapebm.sampling.backends import reference_backend  # late, as it needs torch
-
         self._model, self._rng = model, rng
         self._reader = StickReader(model)
-        self._sampler = reference_backend(model, "cpu").make(1, rng)
+        self._sampler = cpu_backend(model).make(1, rng)
 
     def still(self, guide: Guide) -> Shapes:
         """A fresh shape that follows `guide`."""

@@ -1,7 +1,7 @@
 """A smooth silhouette from a coarse grid of probabilities."""
 
 from functools import lru_cache
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import contourpy
 import numpy as np
@@ -24,6 +24,16 @@ _SHORTEST_WAVE = 3.6
 """In model pixels along the outline. The grid's stair steps are shorter, and are filtered out."""
 
 _NEIGHBOURS_SAY = 0.02
+_NEGLIGIBLE = -40  # as an exponent; an exponential that underflows is many times slower
+
+_TRACING: dict[str, Any] = {
+    "mask": None,
+    "corner_mask": False,
+    "line_type": contourpy.LineType.Separate,
+    "fill_type": contourpy.FillType.OuterCode,
+    "quad_as_tri": False,
+    "z_interp": contourpy.ZInterp.Linear,
+}
 
 
 def outlines(probability: Floats, fineness: int = 3) -> list[Curve]:
@@ -32,7 +42,8 @@ def outlines(probability: Floats, fineness: int = 3) -> list[Curve]:
     They are traced with `fineness` samples to a pixel.
     """
     down, across, xs, ys = _tracing_grid(*probability.shape, fineness)
-    tracer = contourpy.contour_generator(xs, ys, down @ probability @ across, line_type="Separate")
+    # The class itself, since `contour_generator` takes as long over its checks as the tracing does.
+    tracer = contourpy.SerialContourGenerator(xs, ys, down @ probability @ across, **_TRACING)
     return [_without_steps(curve) for curve in cast("list[Curve]", tracer.lines(_LEVEL))]
 
 
@@ -66,24 +77,55 @@ def part_shares(planes: Floats) -> Floats:
 
     Where it hardly is, its neighbours decide, so that a smooth outline finds a part everywhere.
     """
-    padded = np.pad(planes, ((0, 0), (1, 1), (1, 1)))
-    rows = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
-    weights = planes + _NEIGHBOURS_SAY * (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) + 1e-9
+    down, across = (_neighbours(side) for side in planes.shape[1:])
+    weights = planes + _NEIGHBOURS_SAY * (down @ planes @ across) + 1e-9
     return np.asarray(weights / weights.sum(axis=0), np.float32)
+
+
+def enlarged(planes: Floats, factor: int, margin: int) -> Floats:
+    """With `factor` samples to a pixel, and the edges carried on over a `margin` of pixels.
+
+    planes: [n, height, width].
+    """
+    down, across = (_enlarging(side, factor, margin) for side in planes.shape[1:])
+    wide = planes.reshape(-1, planes.shape[2]) @ across.T
+    return down @ wide.reshape(len(planes), planes.shape[1], -1)
+
+
+@lru_cache(maxsize=8)
+def _neighbours(side: int) -> Floats:
+    """The matrix that adds each of `side` pixels to those beside it."""
+    return np.asarray(sum(np.eye(side, k=offset) for offset in (-1, 0, 1)), np.float32)
+
+
+@lru_cache(maxsize=16)
+def _enlarging(side: int, factor: int, margin: int) -> Floats:
+    padded = side + 2 * margin
+    weights = _cubic_weights((np.arange(factor * padded) + 0.5) / factor, padded)
+    nearest = (np.arange(padded) - margin).clip(0, side - 1)
+    return np.asarray(weights @ np.eye(side)[nearest], np.float32)
 
 
 def _without_steps(curve: Curve) -> Curve:
     """Low-pass filter along the curve. Unlike more blur on the grid, that keeps thin legs."""
-    points = curve[:, 0] + 1j * curve[:, 1]
-    travelled = np.concatenate([[0], np.abs(np.diff(points)).cumsum()])
-    length = travelled[-1]
+    points = np.ascontiguousarray(curve).view(np.complex128)[:, 0]
+    travelled = np.zeros(len(points))
+    np.abs(points[1:] - points[:-1]).cumsum(out=travelled[1:])
+    length = float(travelled[-1])
     count = max(16, 1 << int(4 * length).bit_length())
-    even = np.interp(np.arange(count) * (length / count), travelled, points)
+    shares, harmonics_to_the_fourth = _around_a_curve(count)
+    spectrum = np.fft.fft(np.interp(shares * length, travelled, points))
     # However short the curve, its first harmonics stay, so that a dot keeps its size.
-    cutoff = max(length / _SHORTEST_WAVE, 2)
-    gain = np.exp(-((np.fft.fftfreq(count, 1 / count) / cutoff) ** 4))
-    smooth = np.fft.ifft(np.fft.fft(even) * gain)
-    return np.append(smooth, smooth[0]).view(np.float64).reshape(-1, 2)
+    exponents = harmonics_to_the_fourth / -(max(length / _SHORTEST_WAVE, 2) ** 4)
+    spectrum *= np.exp(exponents.clip(min=_NEGLIGIBLE))
+    smooth = np.empty(count + 1, np.complex128)
+    smooth[count] = np.fft.ifft(spectrum, out=smooth[:count])[0]
+    return smooth.view(np.float64).reshape(-1, 2)
+
+
+@lru_cache(maxsize=16)
+def _around_a_curve(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    return np.arange(count) / count, np.asarray(np.fft.fftfreq(count, 1 / count) ** 4, np.float64)
 
 
 @lru_cache(maxsize=8)

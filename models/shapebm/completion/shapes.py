@@ -5,13 +5,14 @@ from numpy.typing import ArrayLike
 
 from shapebm.arrays import Flags, Labels, as_labels, likeliest
 from shapebm.completion.classes import class_evidence, class_starts, draw_classes
-from shapebm.completion.holes import CHAINS, SWEEPS, batches, burned_in_chains
+from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, burned_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import Geometry
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, reheated, restart
-from shapebm.sampling.backends import default_backend
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.backends.rates import Job
 from shapebm.sampling.chains import check_temperature
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
@@ -52,10 +53,11 @@ def sample(
         evidence.check(model.geometry, n if reheat is None else 1)
 
     rng = np.random.default_rng(seed)
-    backend = default_backend(model, device)
+    job = Job(n, annealing.sweeps) if reheat is None else Job(1, n * annealing.sweeps)
+    backend = default_backend(model, device, job)
     shapes = np.empty((n, *model.size), np.uint8)
     sampler, starts, given = None, model.mean_shape, Evidence()
-    for batch in batches(n, backend) if reheat is None else (slice(i, i + 1) for i in range(n)):
+    for batch in backend.batches(n) if reheat is None else (slice(i, i + 1) for i in range(n)):
         if sampler and reheat is not None:
             probabilities = reheated(sampler, starts, given, reheat, annealing)
         else:
@@ -100,9 +102,9 @@ def complete(
         )
 
     rng = np.random.default_rng(seed)
-    backend = default_backend(model, device)
+    backend = default_backend(model, device, Job(len(known) * CHAINS, BURN_IN + SWEEPS))
     completed = np.empty_like(known)
-    for batch in batches(len(known), backend, CHAINS):
+    for batch in backend.batches(len(known), CHAINS):
         sampler = burned_in_chains(
             backend, model.mean_shape, known[batch], holes[batch], CHAINS, rng
         )

@@ -13,13 +13,14 @@ from shapebm.completion.guide import (
     stick_field,
     with_shape_field,
 )
-from shapebm.completion.holes import CHAINS, batches
+from shapebm.completion.holes import CHAINS
 from shapebm.completion.shapes import check_mean_or_raw, sample
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, restart
-from shapebm.sampling.backends import default_backend
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.backends.rates import Job
 from shapebm.sticks.segments import pixel_distance_map
 
 _log = logging.getLogger(__name__)
@@ -59,12 +60,13 @@ def complete_sticks(
             progress=progress,
         )
 
-    rng, backend = np.random.default_rng(seed), default_backend(model, device)
+    rng, annealing = np.random.default_rng(seed), Annealing()
+    backend = default_backend(model, device, Job(len(drawn) * CHAINS, annealing.sweeps))
     completed = np.empty(drawn.shape, np.uint8)
-    for batch in batches(len(drawn), backend, CHAINS):
+    for batch in backend.batches(len(drawn), CHAINS):
         rows = np.arange(batch.start, batch.stop).repeat(CHAINS)
         sampler = backend.make(len(rows), rng)
-        each = restart(sampler, model.mean_shape, evidence.select(rows), Annealing(), rng)
+        each = restart(sampler, model.mean_shape, evidence.select(rows), annealing, rng)
         completed[batch] = likeliest(each.reshape(-1, CHAINS, *each.shape[1:]).mean(axis=1))
         progress(batch.stop, len(drawn))
     return completed

@@ -6,20 +6,21 @@ from dataclasses import dataclass
 from itertools import pairwise, product
 
 import numpy as np
+import scipy  # which loads its submodules on first use
 from numpy.typing import ArrayLike, NDArray
 
 from shapebm.arrays import Floats, Labels, as_mask, likeliest
-from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, batches, burned_in_chains
+from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, burned_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.resampling import fit_to_size
-from shapebm.sampling.backends import Backend, default_backend
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.backends.rates import Job
 from shapebm.sampling.chains import Sampler
 
 Cell = tuple[slice, slice]
-
-_LEAST_PROBABILITY = np.finfo(np.float32).tiny
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ def evaluate(
         raise ShapeBMError("evaluation needs at least one mask, one chain and one sweep")
     if not 0 <= damping <= 1 / labels:
         raise ShapeBMError(f"the damping must be from 0 to {1 / labels:.3g}, not {damping}")
-    backend, rng = default_backend(model, device), np.random.default_rng(seed)
+    job = Job(len(fitted) * chains, len(cells(*model.size)) * (BURN_IN + sweeps))
+    backend, rng = default_backend(model, device, job), np.random.default_rng(seed)
     schedule = chains, BURN_IN, sweeps
     return impute_cells(
         backend, model.mean_shape, np.stack(fitted), *schedule, rng, progress, dampings=[damping]
@@ -84,7 +86,7 @@ def impute_cells(
 
     The same chains give a result for each of `dampings`.
     """
-    jobs = list(product(cells(*shapes.shape[1:]), batches(len(shapes), backend, chains)))
+    jobs = list(product(cells(*shapes.shape[1:]), backend.batches(len(shapes), chains)))
     scores, wrong = [], 0
     for done, ((rows, columns), batch) in enumerate(jobs, start=1):
         free = np.zeros(shapes[batch].shape, bool)
@@ -119,15 +121,8 @@ def _impute(
 ) -> tuple[NDArray[np.float64], Labels]:
     """Eq. 20 for each damping and shape, and the likeliest labels of each mean completion."""
     chains = sampler.chains // len(truth)
-    index = truth[:, None, None].astype(np.intp)
-    floors = np.array(dampings, np.float32).reshape(-1, 1, 1, 1, 1, 1)
-    log_sum = np.full((len(dampings), len(truth)), -np.inf)
-    total = np.zeros((len(truth), sampler.geometry.labels, *truth.shape[1:]), np.float32)
-    for _ in range(sweeps):
-        in_cell = sampler.run(1)[:, :, *cell].reshape(len(truth), chains, *total.shape[1:])
-        total += in_cell.sum(axis=1)
-        of_truth = np.take_along_axis(in_cell, index, axis=2).clip(min=_LEAST_PROBABILITY)
-        damped = floors + (1 - sampler.geometry.labels * floors) * of_truth
-        log_likelihoods = np.log(damped).sum(axis=(3, 4, 5), dtype=np.float64)
-        log_sum = np.logaddexp(log_sum, np.logaddexp.reduce(log_likelihoods, axis=2))
-    return log_sum - math.log(chains * sweeps), likeliest(total)
+    mean, scores = sampler.run_scored(sweeps, cell, truth.repeat(chains, axis=0), dampings)
+    by_shape = scores.reshape(len(dampings), sweeps, len(truth), chains)
+    log_sum = scipy.special.logsumexp(by_shape, axis=(1, 3))
+    consensus = likeliest(mean.reshape(len(truth), chains, *mean.shape[1:]).sum(axis=1))
+    return log_sum - math.log(chains * sweeps), consensus

@@ -17,9 +17,8 @@ from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import FACTOR_ANALYSIS
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
+from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
-from shapebm.sampling.devices import resolve_device
-from shapebm.sampling.mean_field import free_energy
 
 RUNS, STEPS = 100, 10_000
 
@@ -58,7 +57,7 @@ def estimate_likelihood(
     backward, _ = path.anneal(ends, betas[::-1], lambda n: progress(steps + n, 2 * steps))
 
     unnormalised = -np.concatenate(
-        [free_energy(path.machine, shapes[i : i + _BATCH]) for i in range(0, len(shapes), _BATCH)]
+        [path.machine.free_energy(shapes[i : i + _BATCH]) for i in range(0, len(shapes), _BATCH)]
     )
     level = float(unnormalised.mean()) - path.first_log_partition
     low, high = np.percentile(_log_mean(rng.choice(forward, (_RESAMPLINGS, runs))), [97.5, 2.5])

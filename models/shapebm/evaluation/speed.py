@@ -16,12 +16,15 @@ from shapebm.machines.shape_bm import ShapeBM
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, restart
-from shapebm.sampling.backends import Backend, default_backend
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.backends.cpu.backend import CpuBackend
+from shapebm.sampling.backends.reference import ReferenceSampler
+from shapebm.sampling.backends.torch_backend import EAGER
+from shapebm.sampling.backends.torch_devices import resolve_device, torch_threads
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.conditionals import draw_pixels, with_background
-from shapebm.sampling.devices import torch_threads
 from shapebm.sampling.evidence import Evidence
-from shapebm.sampling.reference import ReferenceSampler
 
 Name = TypeVar("Name")
 
@@ -29,8 +32,10 @@ BASELINE = "torch baseline"
 
 _CPU_CHAINS = (1, 16)
 _GPU_CHAINS = (1, 16, 64, 1024)
+_SETTLED_CHAINS = 64
 _ROUNDS = 5
 _SWEEPS_PER_CALL = 100
+_SLOW_SECONDS = 0.2
 _BURN_IN = Annealing(cold=1.0, settling_sweeps=250)
 
 
@@ -94,25 +99,42 @@ def benchmark(
     rng = np.random.default_rng(seed)
     with torch_threads(1):
         backend = default_backend(model, device)
-        where = backend.machine.device
-        on_gpu = where.type == "cuda"
-        counts = _GPU_CHAINS if on_gpu else _CPU_CHAINS
+        if isinstance(backend, CpuBackend):
+            backend.load_kernel()
+        # Torch is timed on the same device where it can be, which beside wgpu is its own best.
+        machine = model.machine(resolve_device(device if backend.gpu else "cpu")[0])
+        counts = _GPU_CHAINS if backend.gpu else _CPU_CHAINS
         rates = {}
         for done, chains in enumerate(counts):
             progress(done, len(counts))
-            rates[chains] = take_turns(_contenders(model, backend, chains, rng), chains, seconds)
-    name = torch.cuda.get_device_name(where) if on_gpu else str(where)
-    return SpeedReport(name, backend.name, rates)
+            state = settled_state(model, chains, rng)
+            contenders = torch_contenders(machine, state) | contender(backend, state, rng)
+            rates[chains] = take_turns(contenders, chains, seconds)
+    return SpeedReport(backend.gpu or "cpu", backend.name, rates)
 
 
-def _contenders(
-    model: Model, backend: Backend, chains: int, rng: np.random.Generator
+def settled_state(model: Model, chains: int, rng: np.random.Generator) -> ChainState:
+    """Chains after burn-in, on the CPU. Beyond some dozens they repeat."""
+    sampler = default_backend(model, "cpu").make(min(chains, _SETTLED_CHAINS), rng)
+    return (
+        burned_in(sampler, model, rng).state().select([n % sampler.chains for n in range(chains)])
+    )
+
+
+def contender(
+    backend: Backend, state: ChainState, rng: np.random.Generator
 ) -> dict[str, Callable[[int], object]]:
-    default = burned_in(backend.make(chains, rng), model, rng)
-    reference = ReferenceSampler(backend.machine, chains, rng)
-    reference.set_state(default.state())
-    baseline = EagerBaseline(backend.machine, default.state())
-    return {BASELINE: baseline.run, reference.name: reference.run, default.name: default.run}
+    """A sampler of `backend` that is ready to run on from `state`, under its name."""
+    sampler = backend.make(len(state.pixels), rng)
+    sampler.set_state(state)
+    return {backend.name: sampler.run}
+
+
+def torch_contenders(machine: ShapeBM, state: ChainState) -> dict[str, Callable[[int], object]]:
+    """The baseline and the reference, each ready to run on from `state`."""
+    reference = ReferenceSampler(machine, len(state.pixels), np.random.default_rng(0))
+    reference.set_state(state)
+    return {BASELINE: EagerBaseline(machine, state).run, EAGER: reference.run}
 
 
 def burned_in(sampler: Sampler, model: Model, rng: np.random.Generator) -> Sampler:
@@ -132,9 +154,12 @@ def take_turns(
 
 
 def _sweeps_per_second(run: Callable[[int], object], seconds: float) -> float:
-    run(_SWEEPS_PER_CALL // 10)  # brings this contender's weights back into the cache
+    start = time.perf_counter()
+    run(2)  # brings this contender's weights back into the cache
+    # So many sweeps of many chains would take a software driver minutes.
+    each = _SWEEPS_PER_CALL if time.perf_counter() - start < _SLOW_SECONDS else 2
     sweeps, elapsed, start = 0, 0.0, time.perf_counter()
     while elapsed < seconds:
-        run(_SWEEPS_PER_CALL)
-        sweeps, elapsed = sweeps + _SWEEPS_PER_CALL, time.perf_counter() - start
+        run(each)
+        sweeps, elapsed = sweeps + each, time.perf_counter() - start
     return sweeps / elapsed

@@ -10,6 +10,7 @@ from shapebm.arrays import Floats, Labels, as_mask
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.resampling import fit_to_size
+from shapebm.sampling.backends.devices import CPU
 
 _BATCH = 512
 
@@ -40,17 +41,17 @@ def features(
 
 
 class Encoder:
-    """Keeps a machine ready. Making one imports torch, which takes seconds."""
+    """Keeps a machine ready. On the CPU that needs no torch, but for a factor analyser."""
 
-    def __init__(self, model: Model, device: str = "cpu") -> None:
-        from shapebm.sampling.devices import resolve_device
+    def __init__(self, model: Model, device: str = CPU) -> None:
+        model = model.without_priors()
+        self._machine = model.host_machine()
+        if device != CPU:
+            from shapebm.sampling.backends.torch_devices import resolve_device
 
-        self._machine = model.without_priors().machine(resolve_device(device)[0])
+            if (resolved := resolve_device(device)[0]).type != CPU:
+                self._machine = model.machine(resolved)
 
     def __call__(self, shapes: Labels) -> Floats:
         """shapes: [n, height, width] at the model's size; returns [n, units], h1 before h2."""
-        from shapebm.sampling.mean_field import settled_means
-
-        return np.hstack(
-            [means.numpy(force=True) for means in settled_means(self._machine, shapes)]
-        )
+        return np.hstack(self._machine.settled_means(shapes))

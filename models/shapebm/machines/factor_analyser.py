@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from shapebm.arrays import Floats, Labels
 from shapebm.machines.shape_bm import ShapeBM
 
 _NEWTON_STEPS = 10
@@ -36,9 +37,17 @@ class FactorAnalyser(ShapeBM):
         """Of each label, by Eq. 19; returns [n, labels, height, width]."""
         return functional.pad(self.pixel_logits(factors), (0, 0, 0, 0, 1, 0)).log_softmax(dim=1)
 
-    def surprise(self, pixels: Tensor) -> Tensor:
+    def settled_means(
+        self, shapes: Labels, hidden_field: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """The likeliest factors, each as the share of the prior that lies below, and no h2."""
+        shares = self.to_numpy(torch.special.ndtr(self.likeliest_factors(self.planes_of(shapes))))
+        return shares, shares[:, :0]
+
+    def free_energy(self, shapes: Labels) -> Floats:
         """Minus log p(v, h) at the likeliest h, up to a constant; returns [n]."""
-        return -self._log_joint(pixels, self.likeliest_factors(pixels))
+        pixels = self.planes_of(shapes)
+        return self.to_numpy(-self._log_joint(pixels, self.likeliest_factors(pixels)))
 
     def _log_joint(self, pixels: Tensor, factors: Tensor) -> Tensor:
         labels = torch.cat([1 - pixels.sum(dim=1, keepdim=True), pixels], dim=1)

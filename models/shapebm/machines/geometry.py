@@ -77,6 +77,11 @@ class Geometry:
         return math.prod(self.patch_size)
 
     @property
+    def connections(self) -> int:
+        """Pairs of units that a weight joins. Shared filters make them more than the weights."""
+        return self.hidden_units * (self.parts * self.patch_pixels + self.top_units)
+
+    @property
     def parameter_shapes(self) -> dict[str, tuple[int, ...]]:
         """The name and shape of each parameter of a machine."""
         return {
@@ -95,13 +100,16 @@ class Geometry:
         lefts = np.linspace(0, self.width - patch_width, self.patch_columns).round()
         return [(int(top), int(left)) for top in tops for left in lefts]
 
+    @cached_property
+    def patch_boxes(self) -> list[tuple[slice, slice]]:
+        """The rows and columns of each patch, in reading order."""
+        height, width = self.patch_size
+        return [(slice(y, y + height), slice(x, x + width)) for y, x in self.patch_corners]
+
     def patch_index(self) -> NDArray[np.int64]:
         """Row-major number of each pixel of each patch: [patches, patch_pixels]."""
         numbers = np.arange(self.area, dtype=np.int64).reshape(self.size)
-        height, width = self.patch_size
-        return np.stack(
-            [numbers[y : y + height, x : x + width].ravel() for y, x in self.patch_corners]
-        )
+        return np.stack([numbers[box].ravel() for box in self.patch_boxes])
 
     def plane_index(self) -> NDArray[np.int64]:
         """As `patch_index`, through a plane for each part: [patches, parts * patch_pixels]."""

@@ -2,15 +2,13 @@
 
 import hashlib
 import logging
-import os
 import sqlite3
 import time
 import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
 
-import platformdirs
+from shapebm.files.cache_folder import cache_folder
 
 _FILE = "descriptors-1.sqlite"  # the number goes up whenever the descriptors change
 _MOST_ENTRIES = 100_000  # about 1 GB
@@ -30,10 +28,7 @@ class Cache:
     """If it cannot be read or written, work simply goes on without it. Call `close` after use."""
 
     def __init__(self) -> None:
-        folder = os.environ.get("SHAPEBM_CACHE_DIR") or platformdirs.user_cache_dir(
-            "shapebm", False
-        )
-        self._path = Path(folder) / _FILE
+        self._path = cache_folder() / _FILE
         self._database: sqlite3.Connection | None = None
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)

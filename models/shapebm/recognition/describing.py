@@ -23,7 +23,7 @@ from shapebm.recognition.descriptors import LONGEST_SIDE
 from shapebm.recognition.photo_set import PhotoSet
 from shapebm.recognition.photos import Photo, decoded, photos_in
 from shapebm.recognition.vocabulary import REGIONS, VOCABULARIES, Codebooks, Histograms
-from shapebm.sampling.devices import torch_threads
+from shapebm.sampling.backends.torch_devices import torch_threads
 
 Result = TypeVar("Result")
 

@@ -16,7 +16,7 @@ from shapebm.recognition.network import Bank, PhotoNetwork
 from shapebm.recognition.photo_set import PhotoSet
 from shapebm.recognition.svm import fit_classes
 from shapebm.recognition.vocabulary import COLOUR, HOG, word_counts
-from shapebm.sampling.devices import resolve_device
+from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.training.banks import BankTrainer
 from shapebm.training.plan import PhotoPlan
 from shapebm.training.state import Piece, State, restore_pieces, state_of, within

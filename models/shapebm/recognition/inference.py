@@ -11,7 +11,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.machines.banks import BinaryBank, ReplicatedSoftmaxBank
 from shapebm.recognition.network import Bank, PhotoNetwork
 from shapebm.recognition.vocabulary import Histograms, word_counts
-from shapebm.sampling.devices import resolve_device
+from shapebm.sampling.backends.torch_devices import resolve_device
 
 _PHOTOS_AT_ONCE = 512
 

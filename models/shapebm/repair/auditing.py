@@ -1,5 +1,6 @@
 """Finding the masks that are least like a model, and where."""
 
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -7,11 +8,10 @@ import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.completion.frame import FREE, Box
-from shapebm.completion.holes import batches, burned_in_under
+from shapebm.completion.holes import burned_in_under
 from shapebm.repair.mending import Mender
 from shapebm.resampling import bounding_box, fit_to_size, framed, span_of
 from shapebm.sampling.evidence import Evidence, LayerEvidence
-from shapebm.sampling.mean_field import free_energy
 
 _WINDOWS = 4  # along each side; each is a third of it, so they overlap
 _CHAINS, _BURN_IN, _SWEEPS = 4, 15, 20
@@ -38,6 +38,7 @@ class Auditor:
 
     def __init__(self, mender: Mender) -> None:
         self._model, self._backend, self._placer = mender.model, mender.backend, mender.placer
+        self._mender = mender
         self._windows = list(product(_spans(mender.model.size[0]), _spans(mender.model.size[1])))
         pool = mender.placer.exemplars
         samples = np.asarray(pool[:: max(len(pool) // _CALIBRATING_SHAPES, 1)] > 0.5, np.uint8)
@@ -50,16 +51,34 @@ class Auditor:
 
     def suspicion(self, mask: Labels) -> Suspicion:
         """The mask may face either way."""
-        shape = fit_to_size(np.sign(mask), self._model.size, self._model.card.is_padded)
-        both = np.stack([shape, shape[:, ::-1]])
+        return self._judge([mask])[0]
+
+    def suspicions(self, masks: Iterable[Labels]) -> Iterator[Suspicion]:
+        """Of each mask in turn. They are read ahead as far as the back end's batches need."""
+        waiting: list[Labels] = []
+        for mask in masks:
+            waiting.append(mask)
+            if self._mender.is_batch_full(waiting, 2 * len(self._windows) * _CHAINS):
+                yield from self._judge(waiting)
+                waiting = []
+        if waiting:
+            yield from self._judge(waiting)
+
+    def _judge(self, masks: list[Labels]) -> list[Suspicion]:
+        size, pad = self._model.size, self._model.card.is_padded
+        shapes = [fit_to_size(np.sign(mask), size, pad) for mask in masks]
+        both = np.stack([each for shape in shapes for each in (shape, shape[:, ::-1])])
         missing, extra, net = np.moveaxis((self._surprises(both) - self._mean) / self._spread, 2, 0)
         local = np.maximum(missing + net, _EXCESS_WEIGHT * (extra - net)) / 2
         energy = self._energies(both) - _outline_terms(both) @ self._energy_line
         scores = local.max(axis=1) + energy / self._energy_spread
-        way = int(scores.argmin())
-        window = self._windows[int(local[way].argmax())]
-        region = self._cut_off_side(mask) or self._on_mask(mask, window, mirrored=bool(way))
-        return Suspicion(float(scores[way]), region)
+        suspicions = []
+        for number, mask in enumerate(masks):
+            way = int(scores[2 * number : 2 * number + 2].argmin())
+            window = self._windows[int(local[2 * number + way].argmax())]
+            region = self._cut_off_side(mask) or self._on_mask(mask, window, mirrored=bool(way))
+            suspicions.append(Suspicion(float(scores[2 * number + way]), region))
+        return suspicions
 
     def _cut_off_side(self, mask: Labels) -> Box | None:
         """Where the shape meets a side of its box, if the model fits far better with that side out.
@@ -98,8 +117,8 @@ class Auditor:
             plane[window] = True
         cases, holes = shapes.repeat(len(free), axis=0), np.tile(free, (len(shapes), 1, 1))
         gaps = np.empty(cases.shape, np.float32)
-        rng = np.random.default_rng(0)  # so that a mask's score does not depend on the others
-        for batch in batches(len(cases), self._backend, _CHAINS):
+        rng = np.random.default_rng(0)  # so that a score depends on nothing outside its batch
+        for batch in self._backend.batches(len(cases), _CHAINS):
             evidence = self._evidence(cases[batch], holes[batch])
             sampler = burned_in_under(
                 self._backend, self._model.mean_shape, evidence, _CHAINS, rng, _BURN_IN
@@ -121,7 +140,7 @@ class Auditor:
             mean_shape, rng = self._model.mean_shape, np.random.default_rng(0)
             sampler = burned_in_under(self._backend, mean_shape, self._evidence(shapes), 1, rng)
             shapes = likeliest(sampler.run(_SWEEPS))
-        return free_energy(self._backend.machine, shapes)
+        return self._backend.machine.free_energy(shapes)
 
     def _on_mask(self, mask: Labels, window: Box, mirrored: bool) -> Box:
         model, box = self._model, bounding_box(mask)

@@ -1,7 +1,11 @@
 """Repairing files and folders, and carrying on past the bad ones."""
 
 import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -12,7 +16,9 @@ from shapebm.files.editable.base import EditableFile
 from shapebm.files.editable.choosing import by_picture, shape_of, with_label
 from shapebm.files.every_mask import every_mask, mask_files
 from shapebm.files.holes import freed
-from shapebm.repair.mending import Mender
+from shapebm.files.sources import Member
+from shapebm.model import Model
+from shapebm.repair.mending import CHAINS_A_FRAME, FRAMES, Hole, Mended, Mender
 from shapebm.repair.placing import unlike_notice
 
 _log = logging.getLogger(__name__)
@@ -27,6 +33,9 @@ class Holes:
         self._by_name = {each.stem: each.path for each in files} if source.is_dir() else None
         self._stack = [] if source.is_dir() else _read(source)
         self._taken = 0
+
+    def __len__(self) -> int:
+        return len(self._by_name or self._stack)
 
     def next_for(self, *names: Path) -> Flags | None:
         """The first of `names` that has one."""
@@ -50,25 +59,79 @@ class Holes:
         return len(self._stack) > 1
 
 
-def repair_file(
-    file: EditableFile,
-    stem: Path,
+@dataclass(eq=False)
+class FileRepair:
+    """What became of one file: its changed contents and objects, or else an `error`."""
+
+    file: EditableFile | None = None
+    shapes: list[Labels] = field(default_factory=list)
+    error: ShapeBMError | None = None
+
+
+class _Picture(NamedTuple):
+    """One object of a file, on its way to being filled."""
+
+    repair: FileRepair
+    item: int
+    free: Flags
+    hole: Hole
+
+
+def repair_files(
+    members: Iterable[Member],
+    open_file: Callable[[Member], EditableFile],
     holes: Holes,
     mender: Mender,
     label: str | None,
     rng: np.random.Generator,
     sample: bool,
-) -> list[Labels]:
-    """Change one object in each picture of `file` that has a hole, and return those objects."""
-    shapes = []
+) -> Iterator[FileRepair]:
+    """Change one object in each picture that has a hole, and yield each file when it is done.
+
+    Pictures wait until they make a batch, which may span files. The order is kept.
+    """
+    started, waiting = deque[FileRepair](), list[_Picture]()
+
+    def fill_those_waiting() -> None:
+        fills = mender.fill([picture.hole for picture in waiting], rng, sample)
+        for picture, mended in zip(waiting, fills, strict=True):
+            try:
+                picture.repair.shapes.append(_write(picture, mended, mender.model))
+            except ShapeBMError as error:
+                picture.repair.error = error
+        waiting.clear()
+
+    for member in members:
+        started.append(repair := FileRepair())
+        try:
+            repair.file = open_file(member)
+            for items, free in _pictures_with_holes(repair.file, member.stem, holes):
+                waiting.append(
+                    _Picture(repair, *_prepared(repair.file, items, free, mender, label))
+                )
+                shapes = [picture.hole.shape for picture in waiting]
+                if mender.is_batch_full(shapes, 1 if sample else FRAMES * CHAINS_A_FRAME):
+                    fill_those_waiting()
+        except ShapeBMError as error:
+            repair.error = error
+            fill_those_waiting()  # so that the caller can stop here
+        while started and not (waiting and waiting[0].repair is started[0]):
+            yield started.popleft()
+    fill_those_waiting()
+    yield from started
+
+
+def _pictures_with_holes(
+    file: EditableFile, stem: Path, holes: Holes
+) -> Iterator[tuple[list[int], Flags]]:
+    has_any = False
     for picture, items in by_picture(file).items():
         own = stem.with_name(picture), stem / picture, stem.with_name(f"{stem.name}_{picture:0>4}")
-        if (free := holes.next_for(*own, stem)) is None:
-            continue
-        shapes.append(_repair_picture(file, items, free, mender, label, rng, sample))
-    if not shapes:
+        if (free := holes.next_for(*own, stem)) is not None:
+            has_any = True
+            yield items, free
+    if not has_any:
         raise ShapeBMError("no freed pixels are named like it")
-    return shapes
 
 
 def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None) -> int:
@@ -94,15 +157,9 @@ def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None
     return chosen
 
 
-def _repair_picture(
-    file: EditableFile,
-    items: list[int],
-    free: Flags,
-    mender: Mender,
-    label: str | None,
-    rng: np.random.Generator,
-    sample: bool,
-) -> Labels:
+def _prepared(
+    file: EditableFile, items: list[int], free: Flags, mender: Mender, label: str | None
+) -> tuple[int, Flags, Hole]:
     """A map of the model's own parts is repaired whole, unless a `label` is chosen."""
     size, parts = shape_of(file, items[0]).shape, mender.model.parts
     if size != free.shape:
@@ -110,13 +167,19 @@ def _repair_picture(
     labels = file.part_map(items[0], parts, ~free) if label is None else None
     item = items[0] if labels is not None else _choose(file, items, free, label)
     known = shape_of(file, item, ~free).view(np.uint8) if labels is None else labels
-    shape, placement = mender.mend(known, free, rng, sample, is_part_map=labels is not None)
+    return item, free, mender.hole_in(known, free, is_part_map=labels is not None)
+
+
+def _write(picture: _Picture, mended: Mended, model: Model) -> Labels:
+    """Put the fill into its file, and return the object as that now has it."""
+    file, item, (shape, placement) = picture.repair.file, picture.item, mended
+    assert file
     if placement and placement.is_unlike_the_model:
-        _log.warning("%s", unlike_notice(str(file.path), mender.model))
-    if labels is not None:
-        file.change_parts(item, parts, shape, free)
+        _log.warning("%s", unlike_notice(str(file.path), model))
+    if picture.hole.is_part_map:
+        file.change_parts(item, model.parts, shape, picture.free)
         return shape
-    file.change(item, shape != 0, free)
+    file.change(item, shape != 0, picture.free)
     others = file.others(item)
     return shape if others is None else shape * ~others
 

@@ -1,24 +1,28 @@
 """The consensus fill of a hole in a mask of any size."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels
 from shapebm.completion.frame import FREE, Frame, PaintCoverage, paint_of
-from shapebm.completion.holes import burned_in_under
+from shapebm.completion.holes import BURN_IN, burned_in_under
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.repair.exemplars import exemplars
 from shapebm.repair.filling import filled_parts
 from shapebm.repair.placing import Placement, Placer, likeliest_few
 from shapebm.sampling.annealing import Annealing, restart
-from shapebm.sampling.backends import Backend, default_backend
-from shapebm.sampling.evidence import Evidence
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.backends.rates import Job
+from shapebm.sampling.evidence import Evidence, LayerEvidence
 
 FRAMES, CHAINS_A_FRAME, SWEEPS = 8, 5, 100
+
+_MAX_BATCH_PIXELS = 50_000_000  # of the full-size masks that wait in memory
 
 
 class Mended(NamedTuple):
@@ -26,16 +30,33 @@ class Mended(NamedTuple):
     placement: Placement | None  # None if nothing was freed
 
 
+class Hole(NamedTuple):
+    """A mask that is ready to be filled."""
+
+    shape: Labels  # 0 and 1, or for a part map its parts
+    clamps: Labels
+    placements: list[Placement]  # best first; none if nothing was freed
+    is_part_map: bool
+
+
 class Mender:
-    """Keeps what masks can share."""
+    """Fills holes with one model, whose samples it draws once for all masks."""
 
     def __init__(self, model: Model, backend: Backend, give_up: Callable[[], bool] = bool) -> None:
         self.model, self.backend = model, backend
-        self.placer = Placer(model, exemplars(model, backend.make, give_up))
+        self.placer = Placer(model, exemplars(model, backend, give_up))
 
     @classmethod
-    def on(cls, device: str, model: Model) -> Self:
-        return cls(model, default_backend(model, device))
+    def on(cls, device: str, model: Model, masks: int = 1000) -> Self:
+        """With the back end that suits about so many `masks`."""
+        job = Job(max(masks * FRAMES * CHAINS_A_FRAME, 256), BURN_IN + SWEEPS)
+        return cls(model, default_backend(model, device, job))
+
+    def is_batch_full(self, masks: Sequence[Labels], chains_each: int) -> bool:
+        """Whether `masks` should be sampled now. A GPU takes many at once, and the CPU one."""
+        if not self.backend.gpu or sum(mask.size for mask in masks) >= _MAX_BATCH_PIXELS:
+            return True
+        return (len(masks) + 1) * chains_each > self.backend.batch_chains
 
     def mend(
         self,
@@ -45,10 +66,11 @@ class Mender:
         sample: bool = False,
         is_part_map: bool = False,
     ) -> Mended:
-        """With the consensus, or one `sample`: further from the truth, but with whole limbs.
+        """`fill` for one mask, which is given as to `hole_in`."""
+        return self.fill([self.hole_in(shape, free, is_part_map)], rng, sample)[0]
 
-        `shape` is non-zero on the object, or if it `is_part_map` holds the model's labels.
-        """
+    def hole_in(self, shape: Labels, free: Flags, is_part_map: bool = False) -> Hole:
+        """`shape` is non-zero on the object, or if it `is_part_map` holds the model's labels."""
         if shape.shape != free.shape:
             raise ShapeBMError(
                 "the mask is {}x{}, but its freed pixels are {}x{}".format(
@@ -56,34 +78,54 @@ class Mender:
                 )
             )
         shape = shape if is_part_map else np.sign(shape)
-        if not free.any():
-            return Mended(shape, None)
         paint = paint_of(shape, self.model.geometry.parts if is_part_map else 1)
         clamps = np.where(free, np.uint8(FREE), paint)
-        placements = self.placer.placements(clamps)
+        return Hole(
+            shape, clamps, self.placer.placements(clamps) if free.any() else [], is_part_map
+        )
+
+    def fill(self, holes: Sequence[Hole], rng: np.random.Generator, sample: bool) -> list[Mended]:
+        """With the consensus, or one `sample`: further from the truth, but with whole limbs.
+
+        The chains of all `holes` run together.
+        """
+        votes = [_frames_of(hole, sample) for hole in holes]
+        rows = [
+            PaintCoverage(hole.clamps, frame, self.model.size, self.model.geometry.labels)
+            for hole, frames in zip(holes, votes, strict=True)
+            for frame in frames
+        ]
+        counts = [count for frames in votes for count in frames.values()]
+        planes = iter(self._completions(rows, counts, rng, sample) if rows else ())
+        mended = []
+        for hole, frames in zip(holes, votes, strict=True):
+            if not frames:
+                mended.append(Mended(hole.shape, None))
+                continue
+            means = {frame: next(planes) for frame in frames}
+            labels = filled_parts(hole.clamps, [(means[each], each) for each in frames.elements()])
+            mended.append(
+                Mended(labels if hole.is_part_map else np.sign(labels), hole.placements[0])
+            )
+        return mended
+
+    def _completions(
+        self, rows: list[PaintCoverage], counts: list[int], rng: np.random.Generator, sample: bool
+    ) -> list[Floats]:
+        """Each part's probability for each row, which gets chains in proportion to its count."""
+        pixels = LayerEvidence.stack([row.evidence() for row in rows])
+        evidence = Evidence(pixels.select(np.arange(len(rows)).repeat(counts)))
+        backend, mean_shape = self.backend, self.model.mean_shape
         if sample:
-            completions = [(self._sample(clamps, placements[0].frame, rng), placements[0].frame)]
-        else:
-            # Where the hole hides an extremity, the frame is in doubt; so several share the vote.
-            frames = Counter(likeliest_few(placements, FRAMES))
-            means = {each: self._mean(clamps, each, count, rng) for each, count in frames.items()}
-            completions = [(means[each], each) for each in frames.elements()]
-        labels = filled_parts(clamps, completions)
-        return Mended(labels if is_part_map else np.sign(labels), placements[0])
+            sampler = backend.make(len(rows), rng)
+            return list(restart(sampler, mean_shape, evidence, Annealing(), rng)[:, 1:])
+        each = burned_in_under(backend, mean_shape, evidence, CHAINS_A_FRAME, rng).run(SWEEPS)
+        ends = CHAINS_A_FRAME * np.cumsum(counts)
+        return [chains.mean(axis=0) for chains in np.split(each[:, 1:], ends[:-1])]
 
-    def _sample(self, clamps: Labels, frame: Frame, rng: np.random.Generator) -> Floats:
-        evidence = Evidence(self._coverage(clamps, frame).evidence())
-        drawn = restart(
-            self.backend.make(1, rng), self.model.mean_shape, evidence, Annealing(), rng
-        )
-        return np.asarray(drawn[0, 1:], np.float32)
 
-    def _mean(self, clamps: Labels, frame: Frame, count: int, rng: np.random.Generator) -> Floats:
-        evidence = Evidence(self._coverage(clamps, frame).evidence())
-        sampler = burned_in_under(
-            self.backend, self.model.mean_shape, evidence, count * CHAINS_A_FRAME, rng
-        )
-        return np.asarray(sampler.run(SWEEPS)[:, 1:].mean(axis=0), np.float32)
-
-    def _coverage(self, clamps: Labels, frame: Frame) -> PaintCoverage:
-        return PaintCoverage(clamps, frame, self.model.size, self.model.geometry.labels)
+def _frames_of(hole: Hole, sample: bool) -> Counter[Frame]:
+    """Where the hole hides an extremity, the frame is in doubt; so several share the vote."""
+    if sample or not hole.placements:
+        return Counter(placement.frame for placement in hole.placements[:1])
+    return Counter(likeliest_few(hole.placements, FRAMES))

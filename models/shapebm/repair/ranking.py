@@ -1,9 +1,11 @@
 """A folder's objects, the least like a model first."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.files.editable import editable_files, open_editable
 from shapebm.files.editable.choosing import by_picture, shape_of, with_label
@@ -31,7 +33,28 @@ def rank(
     complain: Callable[[str], object],
     progress: Progress = no_progress,
 ) -> list[Ranked]:
-    members, rows = editable_files(source), []
+    names, rows = deque[tuple[str, str, str]](), []
+
+    def shapes() -> Iterator[Labels]:
+        for name, shape in _objects(source, label, invert, complain, progress):
+            names.append(name)
+            yield shape
+
+    for score, (down, across) in auditor.suspicions(shapes()):
+        box = across.start, down.start, across.stop - across.start, down.stop - down.start
+        rows.append(Ranked(*names.popleft(), round(score, 2), *box))
+    return sorted(rows, key=lambda row: -row.score)
+
+
+def _objects(
+    source: Path,
+    label: str | None,
+    invert: bool | None,
+    complain: Callable[[str], object],
+    progress: Progress,
+) -> Iterator[tuple[tuple[str, str, str], Labels]]:
+    """The file, picture and title of each, and its shape."""
+    members = editable_files(source)
     for done, member in enumerate(members, start=1):
         try:
             file = open_editable(member.path or source, invert)
@@ -39,28 +62,13 @@ def rank(
             for picture, items in pictures.items():
                 for item in with_label(file, items, label):
                     shape, title = shape_of(file, item), file.items[item].title
-                    if not shape.any():
+                    if shape.any():
+                        name = str(member.relative), picture * (len(pictures) > 1), title
+                        yield name, shape.view("uint8")
+                    else:
                         complain(f"{member.name} is empty ({title})")
-                        continue
-                    score, (down, across) = auditor.suspicion(shape.view("uint8"))
-                    box = (
-                        across.start,
-                        down.start,
-                        across.stop - across.start,
-                        down.stop - down.start,
-                    )
-                    rows.append(
-                        Ranked(
-                            str(member.relative),
-                            picture * (len(pictures) > 1),
-                            title,
-                            round(score, 2),
-                            *box,
-                        )
-                    )
         except NoMasksError:
             pass
         except ShapeBMError as error:
             complain(str(error))
         progress(done, len(members))
-    return sorted(rows, key=lambda row: -row.score)

@@ -8,12 +8,13 @@ from shapebm.completion.classes import class_fields, classes_in_turn, restart_in
 from shapebm.data.shape_set import ShapeSet
 from shapebm.evaluation.imputation import impute_cells
 from shapebm.machines.factor_analyser import FactorAnalyser
+from shapebm.machines.shape_bm import ShapeBM
 from shapebm.model import Model
 from shapebm.runs.curves import Point
 from shapebm.sampling.annealing import Annealing
-from shapebm.sampling.backends import Backend, accelerated, reference_backend
+from shapebm.sampling.backends.torch_backend import backend_beside
+from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.sampling.conditionals import with_background
-from shapebm.sampling.mean_field import settled_means
 
 SAMPLES = 12
 
@@ -30,7 +31,7 @@ class Monitor:
 
     def look(self, model: Model, updates: int, seconds: float) -> tuple[Point, Labels]:
         """The measures, and `SAMPLES` samples. A model that has classes is told each shape's."""
-        backend = accelerated(reference_backend(model, self._device), torch.get_num_threads())
+        backend = backend_beside(machine := model.machine(resolve_device(self._device)[0]))
         # The same numbers each time, so that a curve shows learning rather than luck.
         rng = np.random.default_rng(0)
         sampler = backend.make(SAMPLES, rng)
@@ -44,7 +45,7 @@ class Monitor:
                 backend, model.mean_shape, shapes, *schedule, rng, hidden_field=fields
             )
             measures = result.completion_error, result.imputation_score, result.samples
-        error = _reconstruction_error(backend, *_with_fields(model, self._training))
+        error = _reconstruction_error(machine, *_with_fields(model, self._training))
         return Point(updates, round(seconds, 1), error, *measures), samples
 
 
@@ -52,13 +53,12 @@ def _with_fields(model: Model, shapes: ShapeSet) -> tuple[Labels, Floats | None]
     return shapes.shapes, class_fields(model, shapes.class_of_each())
 
 
-def _reconstruction_error(backend: Backend, shapes: Labels, fields: Floats | None) -> float:
+def _reconstruction_error(machine: ShapeBM, shapes: Labels, fields: Floats | None) -> float:
     """The share of pixels that one draw from a shape's own mean field is expected to get wrong."""
-    machine = backend.machine
     labels = torch.from_numpy(shapes).to(machine.device)
     if isinstance(machine, FactorAnalyser):
         hidden = machine.likeliest_factors(machine.planes(labels))
     else:
-        hidden, _ = settled_means(machine, shapes, fields)
+        hidden = machine.from_numpy(machine.settled_means(shapes, fields)[0])
     probabilities = with_background(machine.pixel_logits(hidden)).softmax(dim=1)
     return 1 - float(probabilities.gather(1, labels.long().unsqueeze(1)).mean())

@@ -20,7 +20,7 @@ from shapebm.runs.course import Course
 from shapebm.runs.curves import as_csv
 from shapebm.runs.folder import AnyRun, PhotoRun, Run, locked
 from shapebm.runs.shape_course import ShapeCourse
-from shapebm.sampling.devices import torch_threads
+from shapebm.sampling.backends.torch_devices import torch_threads
 
 CHECKPOINT_SECONDS = 10.0
 

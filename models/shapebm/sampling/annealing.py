@@ -22,6 +22,10 @@ class Annealing:
     cold: float = 0.7
     settling_sweeps: int = 100
 
+    @property
+    def sweeps(self) -> int:
+        return self.cooling_sweeps + self.settling_sweeps
+
     def temperatures(self) -> Floats:
         """The temperature of each sweep: [sweeps]."""
         ramp = self.settling_sweeps // 2
@@ -31,6 +35,10 @@ class Annealing:
             np.full(self.settling_sweeps - ramp, self.cold),
         ]
         return np.concatenate(stages).astype(np.float32)
+
+
+BRISK = Annealing(cooling_sweeps=70, settling_sweeps=20)
+"""For many shapes that are wanted soon."""
 
 
 def noisy_start(geometry: Geometry, weights: Floats, rng: np.random.Generator) -> ChainState:

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from shapebm.arrays import Floats, Labels
 from shapebm.errors import ShapeBMError
@@ -15,6 +15,8 @@ from shapebm.sampling.evidence import Evidence
 
 COLDEST = 1e-3
 HOTTEST = 1e3
+
+_LEAST_PROBABILITY = np.finfo(np.float32).tiny
 
 
 def check_temperature(temperature: ArrayLike) -> Floats:
@@ -70,8 +72,6 @@ class Sampler(ABC):
     no evidence and every unit off. Arrays go in and out as NumPy, wherever the work is done.
     """
 
-    name: ClassVar[str]
-
     def __init__(self, geometry: Geometry, chains: int) -> None:
         self.geometry = geometry
         self.chains = chains
@@ -101,9 +101,36 @@ class Sampler(ABC):
         """
         return self._run(self._betas(sweeps, temperature))
 
-    def run_first(self, sweeps: int, temperature: ArrayLike = 1.0) -> Floats:
-        """As `run`, with a result for the first chain alone. The others may or may not advance."""
-        return self.run(sweeps, temperature)[:1]
+    def run_first(
+        self, sweeps: int, temperature: ArrayLike = 1.0
+    ) -> tuple[Floats, Callable[[], Floats]]:
+        """As `run`, in two steps: the first chain's result, and a function that gives the others'.
+
+        Unless that is called, the others may or may not have advanced.
+        """
+        result = self.run(sweeps, temperature)
+        return result[:1], lambda: result[1:]
+
+    def run_scored(
+        self, sweeps: int, box: tuple[slice, slice], targets: Labels, dampings: Sequence[float]
+    ) -> tuple[Floats, NDArray[np.float64]]:
+        """As `run` at temperature 1, with the log of p(`targets` | h1) after every sweep.
+
+        targets: labels for the pixels of `box`, [chains, rows, columns]. Each probability p counts
+        as d + (1 - labels * d) * p, for each d of `dampings`. Returns the average p(v | h1) within
+        the box, and the logs, [dampings, sweeps, chains].
+        """
+        index, labels = targets[:, None].astype(np.intp), self.geometry.labels
+        floors = np.array(dampings, np.float32).reshape(-1, 1, 1, 1, 1)
+        total = np.zeros((self.chains, labels, *targets.shape[1:]), np.float32)
+        scores = np.empty((len(dampings), sweeps, self.chains))
+        for sweep in range(sweeps):
+            in_box = self.run(1)[:, :, *box]
+            total += in_box
+            of_targets = np.take_along_axis(in_box, index, axis=1).clip(min=_LEAST_PROBABILITY)
+            damped = floors + (1 - labels * floors) * of_targets
+            scores[:, sweep] = np.log(damped).sum(axis=(2, 3, 4), dtype=np.float64)
+        return total / np.float32(sweeps), scores
 
     def _betas(self, sweeps: int, temperature: ArrayLike) -> Floats:
         if sweeps < 1:

@@ -1,5 +1,6 @@
 """What a tool knows, in the only form that samplers understand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -40,6 +41,20 @@ class LayerEvidence:
         """A field on two-state units, for on against off: [chains, *units]."""
         return cls(field=np.stack([np.zeros_like(log_odds), log_odds], axis=1))
 
+    @classmethod
+    def stack(cls, rows: Sequence[Self]) -> Self:
+        """One chain for each of `rows`, which all have the same kinds of array."""
+        allowed = [row.allowed for row in rows if row.allowed is not None]
+        fields = [row.field for row in rows if row.field is not None]
+        return cls(
+            np.concatenate(allowed) if allowed else None, np.concatenate(fields) if fields else None
+        )
+
+    @property
+    def rows(self) -> int:
+        """The number of chains that it tells apart."""
+        return max(1 if given is None else len(given) for given in (self.allowed, self.field))
+
     def select(self, chains: slice | np.ndarray) -> Self:
         """The evidence for some of the chains."""
         allowed, field = self.allowed, self.field
@@ -65,17 +80,12 @@ class LayerEvidence:
     def log_weights(self, chains: int, *shape: int) -> Floats:
         """The field, with minus infinity for forbidden states: [chains, states, *units]."""
         self.check(chains, *shape)
-        weights = np.zeros((chains, *shape), np.float32)
-        if self.field is not None:
-            weights += self.field
-        if self.allowed is not None:
-            np.copyto(weights, -np.inf, where=~self.allowed)
-        return weights
+        field = np.float32(0) if self.field is None else self.field
+        bars = 0 if self.allowed is None else np.where(self.allowed, 0, np.float32(-np.inf))
+        return np.add(field, bars, out=np.empty((chains, *shape), np.float32))
 
     def log_odds(self, chains: int, *units: int) -> Floats:
         """For two-state units, on against off: [chains, *units], infinite where clamped."""
-        if self.allowed is None and self.field is None:
-            return np.zeros((chains, *units), np.float32)
         weights = self.log_weights(chains, 2, *units)
         return weights[:, 1] - weights[:, 0]
 
@@ -84,15 +94,18 @@ class LayerEvidence:
         if self.allowed is None:
             return probabilities
         # The floor gives a unit somewhere to go when all its weight was on forbidden states.
-        kept = np.maximum(probabilities, np.float32(1e-12)) * self.allowed
-        restricted = kept / kept.sum(axis=1, keepdims=True)
-        free = self.allowed.all(axis=1, keepdims=True)
-        return np.where(free, probabilities, restricted)
+        held = ~self.allowed.all(axis=1, keepdims=True)
+        kept = np.maximum(probabilities, held * np.float32(1e-12))
+        kept *= self.allowed.astype(np.float32)
+        kept /= np.where(held, kept.sum(axis=1, keepdims=True), np.float32(1))
+        return kept
 
     def obey(self, states: Labels) -> Labels:
         """Move any of `states`, [chains, *units], that is forbidden to an allowed one."""
         if self.allowed is None:
             return states
+        if self.allowed.shape[1] == 2:  # the same in far fewer steps, for each frame of an editor
+            return np.asarray((states | ~self.allowed[:, 0]) & self.allowed[:, 1], np.uint8)
         is_allowed = (one_hot(states, self.allowed.shape[1]) & self.allowed).any(axis=1)
         return np.where(is_allowed, states, self.allowed.argmax(axis=1)).astype(np.uint8)
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from shapebm.arrays import Floats
-from shapebm.sticks.weights import FIELD_WIDTHS, Array, StickWeights
+from shapebm.arrays import Array, Floats
+from shapebm.sticks.weights import FIELD_WIDTHS, StickWeights
 
 
 def field_inputs(distances: Floats) -> Floats:

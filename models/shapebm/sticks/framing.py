@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.arrays import Floats, Points
+from shapebm.arrays import Array, Floats, Points
 from shapebm.sticks.segments import distance_map
-from shapebm.sticks.weights import FRAMING_WIDTHS, GLANCE_SIDE, Array, StickWeights
+from shapebm.sticks.weights import FRAMING_WIDTHS, GLANCE_SIDE, StickWeights
 
 FRAME_ROOM = 0.02
 """The share of each side that is added around the predicted box, which may cut the shape short."""

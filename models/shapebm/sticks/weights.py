@@ -3,18 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-Array = TypeVar("Array", Floats, "Tensor")
-"""The networks are trained in torch, and used in NumPy."""
 
 FIELD_INPUTS = 5
 FIELD_WIDTHS = (16, 32, 48, 64)

@@ -6,12 +6,12 @@ import numpy as np
 
 from shapebm.arrays import Flags, Labels, likeliest
 from shapebm.completion.classes import class_fields
-from shapebm.completion.holes import batches, burned_in_chains
+from shapebm.completion.holes import burned_in_chains
 from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
-from shapebm.sampling.backends import default_backend
+from shapebm.sampling.backends.choice import default_backend
 
 CHAINS, SWEEPS = 4, 50
 
@@ -50,7 +50,7 @@ def class_errors(
     fields = [class_fields(model, names[rows].tolist()) for rows in (true, wrong)]
 
     backend, mistakes = default_backend(model, device), np.zeros(3)
-    for batch in batches(len(shapes), backend, CHAINS):
+    for batch in backend.batches(len(shapes), CHAINS):
         truth = shapes.shapes[batch]
         for place, field in enumerate([fields[0], None, fields[1]]):
             own = None if field is None else field[batch]

@@ -11,7 +11,7 @@ from shapebm.evaluation import baselines
 from shapebm.evaluation.imputation import Evaluation, impute_cells
 from shapebm.machines.kinds import FACTOR_ANALYSIS, RBM
 from shapebm.model import Card, Model
-from shapebm.sampling.backends import default_backend
+from shapebm.sampling.backends.choice import default_backend
 from shapebm.training.machine import untrained_model
 from shapebm.training.plan import Plan
 from shapebm.training.whole import trained

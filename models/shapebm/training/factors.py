@@ -5,8 +5,8 @@ import torch
 
 from shapebm.data.shape_set import ShapeSet
 from shapebm.machines.factor_analyser import FactorAnalyser
+from shapebm.sampling.backends.elliptical import likelihood_of, slice_step
 from shapebm.sampling.conditionals import torch_generator
-from shapebm.sampling.elliptical import likelihood_of, slice_step
 from shapebm.sampling.evidence import LayerEvidence
 from shapebm.training.recipe import AscentRecipe
 from shapebm.training.stage import Ascent, Stage

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from shapebm.arrays import Floats
+from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.annealing import Annealing, restart
-from shapebm.sampling.backends import Backend
+from shapebm.sampling.backends.torch_backend import backend_beside
 from shapebm.sampling.chains import ChainState
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.sampling.evidence import Evidence
-from shapebm.sampling.mean_field import mean_field
 from shapebm.training.gradient import Activities, centred_biases, likelihood_gradient
 from shapebm.training.recipe import Recipe
 from shapebm.training.stage import FIRST_WEIGHT_SCALE, Ascent, Batches, Stage
@@ -25,13 +25,13 @@ class Joint(Stage):
 
     def __init__(
         self,
-        backend: Backend,
+        machine: ShapeBM,
         mean_shape: Floats,
         batches: Batches,
         recipe: Recipe,
         rng: np.random.Generator,
     ) -> None:
-        self._machine = machine = backend.machine
+        self._machine, backend = machine, backend_beside(machine)
         self._mean_shape, self._batches, self._recipe, self._rng = mean_shape, batches, recipe, rng
         self._chains = backend.make(recipe.chains, rng)
         self._fresh_chains = backend.make(max(recipe.restarted_chains, 1), rng)
@@ -85,7 +85,7 @@ class Joint(Stage):
 
     def _data_side(self, pixels: torch.Tensor) -> Activities:
         passes = self._recipe.mean_field_passes
-        return Activities(pixels, *mean_field(self._machine, pixels, self._means.top, passes))
+        return Activities(pixels, *self._machine.mean_field(pixels, self._means.top, passes))
 
     def _model_side(self, number: int) -> Activities:
         machine, recipe = self._machine, self._recipe

@@ -1,5 +1,6 @@
 """Training a machine from nothing, through the stages that its recipe asks for."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
@@ -10,8 +11,9 @@ from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
 from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.machines.kinds import BBP_RBM, RBM
+from shapebm.machines.shape_bm import ShapeBM
 from shapebm.model import PADDED, Card, Model
-from shapebm.sampling.backends import Backend, default_backend, reference_backend
+from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.training.contrastive import Contrastive
 from shapebm.training.factors import Factors
 from shapebm.training.joint import Joint
@@ -24,6 +26,8 @@ from shapebm.training.state import Piece, State, restore_pieces, state_of
 _LARGEST_WEIGHT = 100
 """Sound models stay far below this; one such weight alone would decide its unit for good."""
 
+_log = logging.getLogger(__name__)
+
 
 class MachineTrainer:
     """One run, seeded by `card.seed`. It can be left between updates and taken up again."""
@@ -35,11 +39,12 @@ class MachineTrainer:
         self._rng = rng = np.random.default_rng(card.seed)
         self._untrained = untrained_model(shapes, plan, card)
         self._stages: dict[str, tuple[Stage, int]]
-        deep = isinstance(recipe, Recipe)
-        backend = (default_backend if deep else reference_backend)(self._untrained, device)
-        self._machine = machine = backend.machine
+        resolved, notices = resolve_device(device)
+        for notice in notices:
+            _log.warning("%s", notice)
+        self._machine = machine = self._untrained.machine(resolved)
         if isinstance(recipe, Recipe):
-            self._stages = _deep_stages(backend, shapes, recipe, rng)
+            self._stages = _deep_stages(machine, shapes, recipe, rng)
         elif isinstance(recipe, RbmRecipe):
             stage = Contrastive(machine, shapes, recipe, rng)
             self._stages = {"contrastive": (stage, recipe.updates)}
@@ -105,15 +110,15 @@ class MachineTrainer:
 
 
 def _deep_stages(
-    backend: Backend, shapes: ShapeSet, recipe: Recipe, rng: np.random.Generator
+    machine: ShapeBM, shapes: ShapeSet, recipe: Recipe, rng: np.random.Generator
 ) -> dict[str, tuple[Stage, int]]:
     """Those of a ShapeBM that have any updates, with their counts."""
-    batches = Batches(shapes, backend.machine, recipe, rng)
-    first = FirstLayer(backend.machine, batches, recipe, rng)
+    batches = Batches(shapes, machine, recipe, rng)
+    first = FirstLayer(machine, batches, recipe, rng)
     stages: dict[str, Stage] = {
         "first_layer": first,
         "second_layer": SecondLayer(first, batches, recipe, rng),
-        "joint": Joint(backend, shapes.mean_shape(), batches, recipe, rng),
+        "joint": Joint(machine, shapes.mean_shape(), batches, recipe, rng),
     }
     counts = dict(zip(stages, recipe.stage_updates, strict=True))
     return {name: (stage, counts[name]) for name, stage in stages.items() if counts[name]}

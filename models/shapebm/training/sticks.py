@@ -13,7 +13,7 @@ from shapebm.arrays import Floats
 from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
-from shapebm.sampling.devices import resolve_device
+from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.sticks.field import field_inputs, u_net
 from shapebm.sticks.framing import framing_outputs
 from shapebm.sticks.weights import StickWeights, weight_shapes

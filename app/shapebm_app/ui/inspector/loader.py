@@ -143,10 +143,10 @@ class Loader(QObject):
 
     def _fetch_shapes(self, origin: object, model: Model) -> None:
         if not self.wanted.data:
-            has_kernel = self._inspection.editor.sampler.has_kernel
+            backends = self._inspection.editor.sampler.backends
 
             def sample() -> Callable[[], object]:
-                shapes = own_samples(model, has_kernel, lambda: self._jobs.is_closing)
+                shapes = own_samples(model, backends.batch(model), lambda: self._jobs.is_closing)
                 return lambda: self._take(origin, shapes)
 
             self._start("Sampling for the inspector", sample)

@@ -43,12 +43,10 @@ class RepairHelpers:
 
     def _mender_of(self, model: Model) -> "Mender":
         from shapebm.repair.mending import Mender
-        from shapebm.sampling.backends import backend_without_compiling
 
         with self._lock:
             if not (self._mender and self._mender.model is model):
-                self._editor.sampler.wait_for_answer(seconds=5)  # which tells if there is a kernel
-                backend = backend_without_compiling(model, self._editor.sampler.has_kernel)
+                backend = self._editor.sampler.backends.batch(model)
                 self._mender = Mender(model, backend, lambda: self._jobs.is_closing)
             return self._mender
 

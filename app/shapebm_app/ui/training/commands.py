@@ -35,7 +35,7 @@ class TrainingCommands(QObject):
         super().__init__(window)
         self.preview: ImportDialog | None = None
         self._panel: TrainingPanel | None = None
-        self._device, self._window, self._dialogs = device, window, window.dialogs
+        self.device, self._window, self._dialogs = device, window, window.dialogs
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
 
@@ -66,7 +66,7 @@ class TrainingCommands(QObject):
         from shapebm_app.ui.training.plan_form import PlanForm
 
         if folder := self._dialogs.folder("Train on a Folder of Photos"):
-            plan = PlanForm(folder.name, credit_for([folder]), self._device, [PHOTO_NETWORK])
+            plan = PlanForm(folder.name, credit_for([folder]), self.device, [PHOTO_NETWORK])
             dialog = PhotoDialog(folder, plan, self._dialogs, self._window.jobs, self._window)
             dialog.training_requested.connect(self._create_run)
             dialog.exec()
@@ -94,7 +94,7 @@ class TrainingCommands(QObject):
             self.preview.stop_reading()
             self.preview.deleteLater()
         name = first.parent.name if len(sources) > 1 else archive_stem(first.name) or first.stem
-        plan = PlanForm(name, credit or credit_for(sources), self._device)
+        plan = PlanForm(name, credit or credit_for(sources), self.device)
         self.preview = ImportDialog(
             sources, plan, window.toolbox, self._dialogs, window.jobs, window
         )

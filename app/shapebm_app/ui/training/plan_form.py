@@ -24,10 +24,12 @@ from PySide6.QtWidgets import (
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import ALL_KINDS, KINDS
 from shapebm.runs.folder import PhotoRun, Run
+from shapebm.sampling.backends.cpu.backend import cores
+from shapebm.sampling.backends.devices import AUTO, is_wgpu
 from shapebm.training.plan import PhotoPlan, Plan, Value, plan_for, settings_of, typed
 from shapebm.training.presets import PRESETS
 from shapebm_app.ui.labels import plain_label, side_by_side
-from shapebm_app.workers.process import cores, spare_cores
+from shapebm_app.workers.process import spare_cores
 
 _SET_ELSEWHERE = ("height", "width")
 _ALL_SETTINGS = "&All Settings\u2026"
@@ -48,7 +50,9 @@ class PlanForm(QWidget):
             self.kind.addItem(ALL_KINDS[kind], kind)
         self.kind.setToolTip("A ShapeBM draws one class best; a BBP-RBM learns several by name")
         titles = {"auto": "GPU if there is one", "cpu": "CPU"}
-        for each in dict.fromkeys([device, *titles]):
+        for each in dict.fromkeys(
+            [AUTO if is_wgpu(device) else device, *titles]
+        ):  # it cannot train
             self.device.addItem(titles.get(each, each), each)
         self.threads = QSpinBox(minimum=1, maximum=cores(), value=spare_cores(), prefix="Threads: ")
         self.threads.setToolTip("By default, a core is left for the editor")

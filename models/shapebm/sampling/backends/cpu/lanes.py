@@ -92,9 +92,8 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
             first, second = arguments
             if right != left:
                 second = _in_every_lane(builder, second, first.type)
-            if isinstance(left.element, types.Float):
-                return getattr(builder, f"f{instruction}")(first, second, flags=["contract"])
-            return getattr(builder, instruction)(first, second)
+            prefix = "f" if isinstance(left.element, types.Float) else ""
+            return getattr(builder, prefix + instruction)(first, second)
 
         return left(left, left if right == left else left.element), generate
 

@@ -7,41 +7,44 @@ import pytest
 from shapebm import Evidence, LayerEvidence
 from shapebm.completion.guide import Guide
 from shapebm.completion.live import LiveChains
-from shapebm_app.workers import sampler_thread
-from shapebm_app.workers.sampler_thread import SamplerThread
-from shapebm_app.workers.stream import FEWEST_SWEEPS
+from shapebm.sampling.backends.cpu.loading import LOADERS, KernelLoader
+from shapebm_app.tasks import backends
+from shapebm_app.tasks.sampler_thread import DRIFTING_FRAMES, SamplerThread
+from shapebm_app.tasks.stream import FEWEST_SWEEPS
 
 
 class Build:
-    """A kernel build that ends when the test says so."""
+    """A kernel cache whose compiling ends when the test says so."""
 
-    done, reason, closed = False, None, False
+    def __init__(self, kernel):
+        self.kernel, self.reason, self.done = kernel, None, threading.Event()
 
-    def finished(self):
-        return self.done
-
-    def failure(self):
-        return self.reason
+    def compile_and_load(self, loader):
+        self.done.wait(120)
+        loader.kernel, loader.failure = None if self.reason else self.kernel, self.reason
 
     def close(self):
-        self.closed = True
+        self.done.set()
 
 
 @pytest.fixture
-def build(monkeypatch):
-    build = Build()
-    monkeypatch.setattr(sampler_thread, "KernelBuild", lambda: build)
+def build(monkeypatch, kernel):
+    build, loader = Build(kernel), KernelLoader("int16")
+    monkeypatch.setattr(loader, "load", lambda may_compile: None)
+    monkeypatch.setitem(LOADERS, "int16", loader)
+    monkeypatch.setattr(backends, "KernelCache", lambda: build)
     return build
 
 
 @pytest.fixture
 def thread(build, horses):
     thread = SamplerThread("cpu", seed=0)
+    thread.backends.allow_preparing()
     thread.start()
     frame_after(thread, thread.load(horses, Guide()))
     yield thread
     thread.close()
-    assert build.closed
+    assert build.done.is_set()
 
 
 def wait_for(condition):
@@ -63,20 +66,47 @@ def row_on(row):
 
 
 def test_it_streams_before_the_kernel_is_built_and_then_moves_to_it(thread, build):
-    assert (thread.status.backend, thread.status.compiling) == ("torch reference", True)
+    wait_for(lambda: thread.status.waiting_for == "compiling the kernel")
+    assert (thread.status.backend, thread.status.is_preparing) == ("NumPy", True)
     before = thread.newest.shapes.probabilities[0]
-    build.done = True
-    wait_for(lambda: not thread.status.compiling)
+    build.done.set()
+    wait_for(lambda: not thread.status.is_preparing)
     assert (thread.status.backend, thread.status.notices) == ("Numba kernel", ())
     frame = frame_after(thread, thread.call(lambda chains: None))
     np.testing.assert_array_equal(frame.shapes.probabilities[0], before)
 
 
 def test_a_failed_build_is_reported_and_sampling_goes_on(thread, build):
-    build.reason, build.done = "no LLVM here", True
-    wait_for(lambda: not thread.status.compiling)
-    assert "no LLVM here" in thread.status.notices[0]
+    build.reason = "no LLVM here"
+    build.done.set()
+    wait_for(lambda: not thread.status.is_preparing)
     assert frame_after(thread, thread.edit(row_on(0))).sweeps
+    assert "no LLVM here" in thread.status.notices[0]
+
+
+def test_every_chain_gets_its_sweeps_in_a_frame_that_answers_an_edit(thread):
+    wait_for(lambda: thread.chain_sweeps)
+    before, made = thread.newest, thread.chain_sweeps
+    frame = frame_after(thread, thread.edit(row_on(0)))
+    wait_for(lambda: thread.chain_sweeps > made)
+    assert thread.chain_sweeps - made == 9 * frame.sweeps == 9 * FEWEST_SWEEPS
+    thread.set_running(False)
+    after = frame_after(thread, thread.call(lambda chains: None))
+    assert (after.shapes.state.hidden != before.shapes.state.hidden).any(axis=1).all()
+
+
+def test_left_alone_the_chains_drift_briefly_and_then_rest(thread, build):
+    build.done.set()
+    idle = 0
+    while not (frame := thread.newest).is_last:
+        idle += not frame.busy
+        assert idle <= DRIFTING_FRAMES
+        thread.acknowledge(frame)
+        wait_for(lambda frame=frame: thread.newest is not frame)
+    thread.acknowledge(frame)
+    time.sleep(0.4)
+    assert thread.newest is frame
+    assert not frame_after(thread, thread.edit(row_on(0))).is_last
 
 
 def test_a_backlog_of_edits_costs_one_frame(thread, monkeypatch):

@@ -75,8 +75,6 @@ class FactorSampler(Sampler):
     on from their likeliest factors.
     """
 
-    name = "elliptical slice"
-
     def __init__(self, machine: FactorAnalyser, chains: int, rng: np.random.Generator) -> None:
         super().__init__(machine.geometry, chains)
         self._machine, self._generator = machine, torch_generator(rng, machine.device)

@@ -6,8 +6,10 @@ counter and use a polynomial for the exponential, which lets LLVM vectorise them
 
 A pixel is one binary unit for each part, in planes. Only its draw knows that at most one is on.
 
+No operations are fused or reordered, so that `numpy_twin` can repeat each one exactly.
+
 Numba notices edits only to the file of a cached function, so the whole sweep stays in this one.
-It imports no torch, so that a child process can fill the cache quickly.
+It optimises a function again within each caller, so calls are nested no deeper than they must be.
 """
 
 import math
@@ -16,28 +18,27 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
 from shapebm.arrays import Floats, Labels
-from shapebm.sampling.lanes import as_floats, differences, load, store
+from shapebm.sampling.backends.cpu.lanes import as_floats, differences, load, store
+from shapebm.sampling.backends.cpu.layout import (
+    LANES,
+    ROW_ALIGNMENT,
+    Chains,
+    Indices,
+    Seeds,
+    Weights,
+)
+from shapebm.sampling.backends.quantisation import Integers
 
-Integers: TypeAlias = NDArray[np.signedinteger[Any]]
-Indices: TypeAlias = NDArray[np.uint32]
+GAINS_FROM_THREADS = True
 
-ROW_ALIGNMENT = 32
-"""Rows are padded to a multiple of this many elements, so that no loop has a remainder."""
-
-LANES = 8
-"""How many units are compared, and how many pixels are gathered, at once."""
-
-# Infinite logits carry the clamps, so the options that assume finite numbers stay off.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-# Inner functions allocate nothing, and so need not count references, which threads fight over.
-_INNER: dict[str, Any] = {"_nrt": False, "forceinline": True}
+# Nothing here allocates, and so nothing need count references, which threads fight over.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _Decorator: TypeAlias = Callable[[Callable[..., Any]], Any]
-_entry: _Decorator = numba.njit(cache=True, **_OPTIONS)
-_compiled: _Decorator = numba.njit(**_OPTIONS, **_INNER)
-_inlined = numba.njit(inline="always")
+_entry: _Decorator = numba.njit(cache=True, nogil=True, **_OPTIONS)
+_INNER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+_inner: _Decorator = numba.njit(**_INNER, **_OPTIONS)
 
 _BITS = np.unpackbits(np.arange(2**LANES, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _SET_BIT_COUNTS = _BITS.sum(axis=1, dtype=np.uint8)
@@ -46,38 +47,6 @@ _SET_BITS_FIRST = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint32)
 _LOG2_E = np.float32(1 / math.log(2))
 _LN_2 = np.float32(math.log(2))
 _LARGEST_POWER = np.float32(100)
-
-
-class Weights(NamedTuple):
-    """Integer weights, laid out so that each flip reads one contiguous, padded row."""
-
-    hidden_to_pixels: Integers  # [filters, patch units]
-    hidden_to_top: Integers  # [patches, filters, top_units]
-    pixels_to_hidden: Integers  # [patch units, filters]
-    top_to_hidden: Integers  # [patches, top_units, filters]
-    filter_step: np.float32  # the weight that an integer 1 stands for
-    top_step: np.float32
-    row_starts: Indices  # [patches, rows_in_patch]: the first unit of each row of each patch
-    place_in_patch: Indices  # [patches, pixel units]: `patch units` for one that lies outside
-    row_steps: Floats  # `filter_step` for each pixel of a patch's row, and then zeros
-    patch_width: int
-    filters: int
-
-
-class Chains(NamedTuple):
-    """The chains' states, input sums and biases. A unit of padding has a bias of minus infinity."""
-
-    pixels: Labels  # [chains, pixel units], which are parts * height * width
-    hidden: Labels  # [chains, patches, filters]
-    top: Labels  # [chains, top_units]
-    pixel_sums: Integers  # [chains, patches, patch units + LANES]
-    bottom_up_sums: Integers  # [chains, patches, filters]
-    top_down_sums: Integers  # [chains, patches, filters]
-    top_sums: Integers  # [chains, top_units]
-    pixel_bias: Floats  # biases include the evidence, and are shaped as the states
-    hidden_bias: Floats
-    top_bias: Floats
-    background_bias: Floats  # [chains, height * width]; with one part it is in `pixel_bias`
 
 
 class _Scratch(NamedTuple):
@@ -89,7 +58,7 @@ class _Scratch(NamedTuple):
     softmax: Floats  # [4, height * width]
 
 
-@_inlined
+@_inner
 def _odds_against(logit: np.float32) -> np.float32:
     """exp(-logit) to a relative 4e-6, saturating at two to the power of plus or minus 100."""
     power = min(max(-logit * _LOG2_E, -_LARGEST_POWER), _LARGEST_POWER)
@@ -98,11 +67,12 @@ def _odds_against(logit: np.float32) -> np.float32:
     series = np.float32(1 / 24) + x * np.float32(1 / 120)
     series = np.float32(1 / 2) + x * (np.float32(1 / 6) + x * series)
     series = np.float32(1) + x * (np.float32(1) + x * series)
-    two_to_the_whole = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    return np.float32(series * two_to_the_whole)
+    # Adding to the exponent's bits multiplies by two to the power of `whole`.
+    bits = (np.int32(whole) << 23) + np.float32(series).view(np.int32)
+    return np.int32(bits).view(np.float32)
 
 
-@_inlined
+@_inner
 def _key(seed: np.uint64, counter: int) -> np.uint64:
     """Output number `counter` of the SplitMix64 generator."""
     z = seed + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
@@ -111,7 +81,7 @@ def _key(seed: np.uint64, counter: int) -> np.uint64:
     return z ^ (z >> np.uint64(31))
 
 
-@_inlined
+@_inner
 def _uniform(key: np.uint64, unit: int) -> np.float32:
     """A number strictly between 0 and 1, from MurmurHash3's 32-bit finaliser keyed twice."""
     # Numba's operators widen to 64 bits, which halves the vector lanes; its ufuncs do not.
@@ -123,12 +93,12 @@ def _uniform(key: np.uint64, unit: int) -> np.float32:
     return np.float32(np.int32(odd)) * np.float32(2**-24)
 
 
-@_inlined
+@_inner
 def _is_on(odds_against: np.float32, key: np.uint64, unit: int) -> np.uint8:
     return np.uint8(_uniform(key, unit) * (np.float32(1) + odds_against) < np.float32(1))
 
 
-@_compiled
+@_inner
 def _draw_and_record(
     logits: Floats, beta: np.float32, key: np.uint64, drawn: Labels, off: Floats, on: Floats
 ) -> None:
@@ -142,7 +112,7 @@ def _draw_and_record(
         off[unit] += odds * probability
 
 
-@_compiled
+@_inner
 def _draw_parts_and_record(
     background: Floats,
     logits: Floats,
@@ -162,7 +132,7 @@ def _draw_parts_and_record(
     for part in range(parts):
         plane = logits[part * pixels :]
         for i in range(pixels):
-            largest[i] = max(largest[i], plane[i])
+            largest[i] = plane[i] if plane[i] > largest[i] else largest[i]
     for i in range(pixels):
         total[i] = weight[i] = _odds_against(beta * (largest[i] - background[i]))
     for part in range(parts):
@@ -171,20 +141,21 @@ def _draw_parts_and_record(
             plane[i] = _odds_against(beta * (largest[i] - plane[i]))
             total[i] += plane[i]
     # `weight` grows label by label, as `total` did, and passes the threshold exactly once.
-    off = sums[0]
+    off, scale = sums[0], largest
     for i in range(pixels):
         threshold[i] = _uniform(key, i) * total[i]
-        off[i] += weight[i] / total[i]
+        scale[i] = np.float32(1) / total[i]
+        off[i] += weight[i] * scale[i]
     for part in range(parts):
         plane, on, states = logits[part * pixels :], sums[part + 1], drawn[part * pixels :]
         for i in range(pixels):
             above = weight[i] + plane[i]
             states[i] = np.uint8((weight[i] <= threshold[i]) & (threshold[i] < above))
             weight[i] = above
-            on[i] += plane[i] / total[i]
+            on[i] += plane[i] * scale[i]
 
 
-@_compiled
+@_inner
 def _commit(new: Labels, old: Labels, flips: Indices) -> int:
     """Copy `new` over `old`, write the numbers of the units that differed to `flips`, and count."""
     count = 0
@@ -198,14 +169,14 @@ def _commit(new: Labels, old: Labels, flips: Indices) -> int:
     return count
 
 
-@_inlined
+@_inner
 def _signed_row(flips: Indices, flip: int, states: Labels, length: int) -> tuple[int, int]:
     """Where a flip's row starts, and 1 if its unit came on, or -1. Beyond the last flip, 0."""
     unit = flips[np.uint64(min(flip, len(flips) - 1))]
     return int(unit * length), int((2 * np.int64(states[unit]) - 1) * (flip < len(flips)))
 
 
-@_compiled
+@_inner
 def _add_rows(sums: Integers, rows: Integers, flips: Indices, states: Labels) -> None:
     """Add the rows of the units that came on, and subtract those of the units that went off."""
     length = rows.shape[1]
@@ -225,7 +196,7 @@ def _add_rows(sums: Integers, rows: Integers, flips: Indices, states: Labels) ->
             store(sums, i, load(sums, i, ROW_ALIGNMENT) + change)
 
 
-@_compiled
+@_inner
 def _commit_hidden(
     w: Weights, s: Chains, chain: int, patch: int, new: Labels, scratch: _Scratch
 ) -> None:
@@ -235,7 +206,7 @@ def _commit_hidden(
     _add_rows(s.top_sums[chain], w.hidden_to_top[patch], flips, new)
 
 
-@_compiled
+@_inner
 def _commit_pixels(w: Weights, s: Chains, chain: int, new: Labels, scratch: _Scratch) -> None:
     flips = scratch.flips[: _commit(new, s.pixels[chain], scratch.flips)]
     for patch in range(len(w.place_in_patch)):
@@ -249,35 +220,38 @@ def _commit_pixels(w: Weights, s: Chains, chain: int, new: Labels, scratch: _Scr
         _add_rows(sums, w.pixels_to_hidden, patch_flips, scratch.patch_states)
 
 
-@_compiled
+@_inner
 def _commit_top(w: Weights, s: Chains, chain: int, new: Labels, scratch: _Scratch) -> None:
     flips = scratch.flips[: _commit(new, s.top[chain], scratch.flips)]
     for patch in range(len(w.top_to_hidden)):
         _add_rows(s.top_down_sums[chain, patch], w.top_to_hidden[patch], flips, new)
 
 
-@_inlined
-def _copy(source: NDArray[Any], target: NDArray[Any]) -> None:
+@_inner
+def _copy(source: Floats, target: Floats) -> None:
     # Several times faster than slice assignment, which allows for broadcasting and overlap.
     for i in range(len(source)):
         target[i] = source[i]
 
 
-@_compiled
-def _draw_hidden(
-    w: Weights, s: Chains, chain: int, patch: int, beta: np.float32, key: np.uint64, drawn: Labels
+@_inner
+def _draw_units(
+    bias: Floats,
+    below: tuple[Integers, np.float32],
+    above: tuple[Integers, np.float32],
+    beta: np.float32,
+    key: np.uint64,
+    first: int,
+    drawn: Labels,
 ) -> None:
-    """Eq. 12, for one patch."""
-    for unit in range(s.hidden.shape[2]):
-        logit = (
-            s.hidden_bias[chain, patch, unit]
-            + w.filter_step * np.float32(s.bottom_up_sums[chain, patch, unit])
-            + w.top_step * np.float32(s.top_down_sums[chain, patch, unit])
-        )
-        drawn[unit] = _is_on(_odds_against(beta * logit), key, patch * w.filters + unit)
+    """Eqs. 12 and 13, from each side's sums and step. `first` is the number of the first unit."""
+    for unit in range(len(bias)):
+        logit = bias[unit] + below[1] * np.float32(below[0][unit])
+        logit += above[1] * np.float32(above[0][unit])
+        drawn[unit] = _is_on(_odds_against(beta * logit), key, first + unit)
 
 
-@_compiled
+@_inner
 def _pixel_logits(w: Weights, s: Chains, chain: int, logits: Floats) -> None:
     """Eq. 11."""
     _copy(s.pixel_bias[chain], logits)
@@ -291,62 +265,10 @@ def _pixel_logits(w: Weights, s: Chains, chain: int, logits: Floats) -> None:
                 store(logits, target, load(logits, target, LANES) + inputs)
 
 
-@_compiled
-def _draw_top(
-    w: Weights, s: Chains, chain: int, beta: np.float32, key: np.uint64, drawn: Labels
-) -> None:
-    """Eq. 13."""
-    for unit in range(s.top.shape[1]):
-        logit = s.top_bias[chain, unit] + w.top_step * np.float32(s.top_sums[chain, unit])
-        drawn[unit] = _is_on(_odds_against(beta * logit), key, unit)
-
-
-@_compiled
-def _sweep(
-    w: Weights,
-    s: Chains,
-    chain: int,
-    beta: np.float32,
-    keys: tuple[np.uint64, np.uint64, np.uint64],
-    sums: Floats,
-    scratch: _Scratch,
-) -> None:
-    drawn, logits = scratch.drawn, scratch.pixel_logits
-    for patch in range(s.hidden.shape[1]):
-        _draw_hidden(w, s, chain, patch, beta, keys[0], drawn)
-        _commit_hidden(w, s, chain, patch, drawn, scratch)
-
-    _pixel_logits(w, s, chain, logits)
-    if len(sums) == 2:
-        _draw_and_record(logits, beta, keys[1], drawn, sums[0], sums[1])
-    else:
-        background = s.background_bias[chain]
-        _draw_parts_and_record(background, logits, beta, keys[1], drawn, sums, scratch.softmax)
-    for padding in range(w.place_in_patch.shape[1], s.pixels.shape[1]):
-        drawn[padding] = 0
-    _commit_pixels(w, s, chain, drawn, scratch)
-
-    _draw_top(w, s, chain, beta, keys[2], drawn)
-    _commit_top(w, s, chain, drawn, scratch)
-
-
-@_inlined
-def _scratch(s: Chains) -> _Scratch:
-    longest = max(s.pixels.shape[1], s.hidden.shape[2], s.top.shape[1]) + LANES
-    return _Scratch(
-        np.empty(longest, np.uint8),
-        np.empty(longest, np.uint32),
-        np.empty(longest, np.uint32),
-        np.empty(longest, np.uint8),
-        np.zeros(longest, np.float32),
-        np.empty((4, s.background_bias.shape[1]), np.float32),
-    )
-
-
 @_entry
-def assign(w: Weights, s: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
-    """Move the chains to the given states, which are shaped and padded as those in `s`."""
-    scratch = _scratch(s)
+def _assign(
+    w: Weights, s: Chains, scratch: _Scratch, pixels: Labels, hidden: Labels, top: Labels
+) -> None:
     for chain in range(len(pixels)):
         for patch in range(hidden.shape[1]):
             _commit_hidden(w, s, chain, patch, hidden[chain, patch], scratch)
@@ -355,42 +277,71 @@ def assign(w: Weights, s: Chains, pixels: Labels, hidden: Labels, top: Labels) -
 
 
 @_entry
-def run(
+def _run(
     w: Weights,
     s: Chains,
+    scratch: _Scratch,
     first: int,
     stop: int,
     betas: Floats,
-    seeds: NDArray[np.uint64],
+    seeds: Seeds,
     probability_sums: Floats,
 ) -> None:
-    """Sweep chains `first` up to `stop` once for each row of `betas`, [sweeps, chains].
-
-    Adds each sweep's p(v | h1) to `probability_sums`, [chains, labels, height * width].
-    """
-    scratch = _scratch(s)
+    drawn, logits = scratch.drawn, scratch.pixel_logits
     # A chain runs all its sweeps before the next begins, so that its rows stay in the cache.
     for chain in range(first, stop):
         seed, sums = seeds[chain], probability_sums[chain]
         for sweep in range(len(betas)):
-            keys = _key(seed, 3 * sweep), _key(seed, 3 * sweep + 1), _key(seed, 3 * sweep + 2)
-            _sweep(w, s, chain, betas[sweep, chain], keys, sums, scratch)
+            beta, key = betas[sweep, chain], _key(seed, 3 * sweep)
+            for patch in range(s.hidden.shape[1]):
+                below = s.bottom_up_sums[chain, patch], w.filter_step
+                above = s.top_down_sums[chain, patch], w.top_step
+                bias = s.hidden_bias[chain, patch]
+                _draw_units(bias, below, above, beta, key, patch * w.filters, drawn)
+                _commit_hidden(w, s, chain, patch, drawn, scratch)
+
+            key = _key(seed, 3 * sweep + 1)
+            _pixel_logits(w, s, chain, logits)
+            if len(sums) == 2:
+                _draw_and_record(logits, beta, key, drawn, sums[0], sums[1])
+            else:
+                background = s.background_bias[chain]
+                _draw_parts_and_record(background, logits, beta, key, drawn, sums, scratch.softmax)
+            for padding in range(w.place_in_patch.shape[1], s.pixels.shape[1]):
+                drawn[padding] = 0
+            _commit_pixels(w, s, chain, drawn, scratch)
+
+            key = _key(seed, 3 * sweep + 2)
+            below, nothing = (s.top_sums[chain], w.top_step), (s.top_sums[chain], np.float32(0))
+            _draw_units(s.top_bias[chain], below, nothing, beta, key, np.int64(0), drawn)
+            _commit_top(w, s, chain, drawn, scratch)
 
 
-def _argument_types(integer: Any) -> tuple[Any, Any]:
-    """The Numba types of `Weights` and `Chains` whose weights and sums are of type `integer`."""
-    rows, blocks = integer[:, ::1], integer[:, :, ::1]
-    byte, real, indices, count = numba.uint8, numba.float32, numba.uint32[:, ::1], numba.int64
-    weights = [rows, blocks, rows, blocks, real, real, indices, indices, real[::1], count, count]
-    states, biases = ([kind[:, ::1], kind[:, :, ::1], kind[:, ::1]] for kind in (byte, real))
-    chains = [*states, blocks, blocks, blocks, rows, *biases, real[:, ::1]]
-    named: Any = numba.types.NamedTuple
-    return named(weights, Weights), named(chains, Chains)
+def assign(w: Weights, s: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
+    """See `Engine`."""
+    _assign(w, s, _scratch(s), pixels, hidden, top)
 
 
-def compile_for(integer_type: str) -> None:
-    """Compile for "int16" or "int32" weights, or load that from the cache."""
-    weights, chains = _argument_types(getattr(numba, integer_type))
-    byte, real, count = numba.uint8, numba.float32, numba.int64
-    assign.compile((weights, chains, byte[:, ::1], byte[:, :, ::1], byte[:, ::1]))
-    run.compile((weights, chains, count, count, real[:, ::1], numba.uint64[::1], real[:, :, ::1]))
+def run(w: Weights, s: Chains, share: range, betas: Floats, seeds: Seeds, sums: Floats) -> None:
+    """See `Engine`. It releases the GIL."""
+    _run(w, s, _scratch(s), share.start, share.stop, betas, seeds, sums)
+
+
+def _scratch(s: Chains) -> _Scratch:
+    longest = max(s.pixels.shape[1], s.hidden.shape[2], s.top.shape[1]) + LANES
+    return _Scratch(
+        np.empty(longest, np.uint8),
+        np.empty(longest, np.uint32),
+        np.empty(longest, np.uint32),
+        np.empty(longest, np.uint8),
+        np.empty(longest, np.float32),
+        np.empty((4, s.background_bias.shape[1]), np.float32),
+    )
+
+
+def compile_for(w: Weights, s: Chains) -> None:
+    """Compile for weights of the integer type of `w` and `s`, or load that from the cache."""
+    shared = tuple(map(numba.typeof, (w, s, _scratch(s))))
+    real, count = numba.float32, numba.int64
+    _assign.compile((*shared, *map(numba.typeof, s[:3])))
+    _run.compile((*shared, count, count, real[:, ::1], numba.uint64[::1], real[:, :, ::1]))

@@ -14,12 +14,14 @@ from shapebm.completion.live import LiveChains
 from shapebm.completion.shown import Shapes
 from shapebm.errors import first_line
 from shapebm.model import Model
-from shapebm.sampling.kernel_build import KernelBuild
-from shapebm_app.workers.stream import BackendStatus, Stream
+from shapebm_app.tasks.backends import Backends
+from shapebm_app.tasks.stream import Stream
 
 BUSY_FRAME_SECONDS = 1 / 60
 IDLE_FRAME_SECONDS = 1 / 15
-_BUILD_POLL_SECONDS = 0.25
+
+DRIFTING_FRAMES = 30
+"""Idle frames after which the chains rest, so that an editor left alone costs nothing."""
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +34,17 @@ class LiveFrame:
     shapes: Shapes
     busy: bool
     main_only: bool  # whether the alternatives sat this frame out
+    main_moved: bool  # whether the main shape may differ from the last frame's
+    is_last: bool  # whether the chains now rest until the next request
+
+
+@dataclass(frozen=True)
+class BackendStatus:
+    device: str
+    backend: str
+    is_preparing: bool = False  # whether a faster back end may be on its way
+    waiting_for: str = ""  # why, if that takes long
+    notices: tuple[str, ...] = ()
 
 
 class _Load(NamedTuple):
@@ -39,7 +52,11 @@ class _Load(NamedTuple):
     guide: Guide
 
 
-_Request: TypeAlias = _Load | Guide | Callable[[LiveChains], object]
+class _Device(NamedTuple):
+    name: str
+
+
+_Request: TypeAlias = _Load | _Device | Guide | Callable[[LiveChains], object]
 
 
 class SamplerThread:
@@ -48,26 +65,32 @@ class SamplerThread:
     A request starts a frame at once, and of the edits that arrive during a frame only the last is
     applied. Unasked, it goes on only when the newest frame has been acknowledged. So sampling and
     drawing take turns: at the same time they fight over the GIL, and both take twice as long.
+
+    `on_news` is called, on this thread, after each frame and each change of `status`.
     """
 
-    def __init__(self, device: str = "auto", seed: int | None = None) -> None:
+    def __init__(
+        self, device: str = "auto", seed: int | None = None, on_news: Callable[[], object] = bool
+    ) -> None:
         self.newest: LiveFrame | None = None
         self.status: BackendStatus | None = None
         self.chain_sweeps = 0
         self.last_request = 0
-        self._device = device
+        self.backends = Backends(device, self._note_backend_change)
+        self._on_news = on_news
         self._rng = np.random.default_rng(seed)
         self._changed = threading.Condition()
         self._made_frame = threading.Condition()
         self._requests: list[_Request] = []
         self._acknowledged: LiveFrame | None = None
-        self._running = True
-        self._stopping = False
+        self._running = self._may_rest = True
+        self._stopping = self._backends_changed = False
+        self._idle_frames = 0
         self._stream: Stream | None = None
         self._thread = threading.Thread(target=self._run, name="sampler", daemon=True)
 
     def start(self) -> None:
-        """Requests wait for this. It imports torch, which slows every other thread for seconds."""
+        """Requests wait for this."""
         if self._thread.ident is None and not self._stopping:
             self._thread.start()
 
@@ -76,15 +99,14 @@ class SamplerThread:
         """Whether there are chains, so that requests are answered with frames."""
         return self._stream is not None
 
-    @property
-    def has_kernel(self) -> bool:
-        """Whether the CPU kernel is known to need no compiling."""
-        status = self.status
-        return bool(status and status.device == "CPU" and not status.compiling)
-
     def load(self, model: Model | None, guide: Guide) -> int:
         """Start new chains on `model`, or with None stop sampling. Returns the request's number."""
         return self._submit(_Load(model, guide))
+
+    def set_device(self, name: str) -> int:
+        """Move the chains to that device, once it is ready."""
+        self.backends.set_device(name)
+        return self._submit(_Device(name))
 
     def edit(self, guide: Guide) -> int:
         return self._submit(guide)
@@ -110,13 +132,20 @@ class SamplerThread:
     def set_running(self, running: bool) -> None:
         """While not running, requests still give frames, but no sweeps are made unasked."""
         with self._changed:
-            self._running = running
+            self._running, self._idle_frames = running, 0
+            self._changed.notify()
+
+    def set_may_rest(self, may_rest: bool) -> None:
+        """Chains that are being watched at work must not."""
+        with self._changed:
+            self._may_rest = may_rest
             self._changed.notify()
 
     def close(self) -> None:
         with self._changed:
             self._stopping = True
             self._changed.notify()
+        self.backends.close()  # first, as a frame may be waiting for a GPU
         if self._thread.is_alive():
             self._thread.join()
 
@@ -133,76 +162,97 @@ class SamplerThread:
                 self._changed.notify()
             return self.last_request
 
+    def _note_backend_change(self) -> None:
+        with self._changed:
+            self._backends_changed = True
+            self._changed.notify()
+
     def _run(self) -> None:
-        build = KernelBuild()
-        try:
-            frame_started = -float("inf")
-            while work := self._wait_for_work(frame_started):
-                frame_started = time.perf_counter()
-                try:
-                    self._make_frame(build, *work)
-                except Exception as error:  # the window must live on, so that work can be saved
-                    _log.exception("sampling stopped")
-                    notice = f"Sampling stopped: {first_line(error)}. You can still save your work."
-                    self._stream = None
-                    self.status = BackendStatus(self._device, "stopped", notices=(notice,))
-        finally:
-            build.close()
+        frame_started = -float("inf")
+        while work := self._wait_for_work(frame_started):
+            frame_started = time.perf_counter()
+            try:
+                self._make_frame(*work)
+            except Exception as error:  # the window must live on, so that work can be saved
+                if self._stopping:
+                    return
+                _log.exception("sampling stopped")
+                notice = f"Sampling stopped: {first_line(error)}. You can still save your work."
+                self._stream, self.status = None, BackendStatus("", "stopped", notices=(notice,))
+            self._on_news()
 
     def _wait_for_work(self, frame_started: float) -> tuple[list[_Request], int, bool] | None:
-        """Sleep until a frame is due; returns None when it is time to stop."""
+        """Sleep until a frame is due, or there is news; returns None when it is time to stop."""
         with self._changed:
             while not self._stopping:
                 period = self._frame_seconds()
                 left = None if period is None else frame_started + period - time.perf_counter()
-                if left is not None and left <= 0:
-                    requests, self._requests = self._requests, []
-                    sweep = self._running if requests else self._may_go_on()
-                    return requests, self.last_request, sweep
+                if (is_due := left is not None and left <= 0) or self._backends_changed:
+                    requests, self._requests, self._backends_changed = self._requests, [], False
+                    return requests, self.last_request, is_due and self._running
                 self._changed.wait(left)
         return None
 
     def _frame_seconds(self) -> float | None:
-        stream = self._stream
         if self._requests:
             return 0.0
-        if stream and self._may_go_on():
+        stream = self._stream
+        if stream and self._running and self._acknowledged is self.newest and not self._rests():
             return BUSY_FRAME_SECONDS if stream.chains.busy else IDLE_FRAME_SECONDS
-        return _BUILD_POLL_SECONDS if stream and stream.status.compiling else None
+        return None
 
-    def _may_go_on(self) -> bool:
-        return self._running and self._acknowledged is self.newest
+    def _rests(self) -> bool:
+        return self._may_rest and self._idle_frames >= DRIFTING_FRAMES
 
-    def _make_frame(
-        self, build: KernelBuild, requests: list[_Request], number: int, sweep: bool
-    ) -> None:
+    def _make_frame(self, requests: list[_Request], number: int, sweep: bool) -> None:
         for request in requests:
-            self._apply(request, build)
+            self._apply(request)
         stream = self._stream
         if stream is None or self._stopping:
             return
-        stream.upgrade_if_ready()
-        self.status = stream.status
-        if sweep or requests:
-            sweeps, chains = stream.advance(awaited=bool(requests)) if sweep else (0, 0)
-            shapes = stream.chains.shapes()
-            self.chain_sweeps += sweeps * chains
+        stream.take_backend_if_ready()
+
+        main_moves = bool(requests) or not stream.chains.holds_main
+
+        def show(sweeps: int, main_only: bool) -> None:
+            shapes, busy = stream.chains.shapes(), stream.chains.busy
+            self._idle_frames = 0 if requests or busy else self._idle_frames + 1
             serial = self.newest.serial + 1 if self.newest else 1
+            frame = LiveFrame(
+                serial, number, sweeps, shapes, busy, main_only, main_moves, self._rests()
+            )
+            self.status = self._status_of(stream)
             with self._made_frame:
-                self.newest = LiveFrame(
-                    serial, number, sweeps, shapes, stream.chains.busy, chains == 1
-                )
+                self.newest = frame
                 self._made_frame.notify_all()
 
-    def _apply(self, request: _Request, build: KernelBuild) -> None:
+        if sweep:
+            self.chain_sweeps += stream.advance(bool(requests), show)
+        elif requests:
+            show(0, False)
+        else:
+            self.status = self._status_of(stream)
+
+    def _status_of(self, stream: Stream) -> BackendStatus:
+        backends, backend = self.backends, stream.backend
+        is_preparing = stream.awaits_backend or not backends.has_loaded_kernels
+        notices = tuple(backends.notices)
+        return BackendStatus(
+            backend.gpu or "CPU", backend.name, is_preparing, backends.waiting_for, notices
+        )
+
+    def _apply(self, request: _Request) -> None:
         if isinstance(request, _Load):
             model, guide = request
             self._stream = None
-            if model is not None:
-                self._stream = Stream(model, guide, self._device, build, self._rng)
-            self.status = self._stream.status if self._stream else BackendStatus("", "no model")
+            if model is None:
+                self.status = BackendStatus("", "no model")
+            else:
+                self._stream = Stream(model, guide, self.backends, self._rng)
         elif self._stream is None:
             return
+        elif isinstance(request, _Device):
+            self._stream.choose_backend()
         elif isinstance(request, Guide):
             self._stream.edit(request)
         else:

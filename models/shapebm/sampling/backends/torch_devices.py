@@ -1,23 +1,22 @@
 """Choosing a torch device, and explaining a GPU that goes unused."""
 
-import shutil
-import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 import torch
 
 from shapebm.errors import ShapeBMError, first_line
-
-_PCI_DEVICES = Path("/sys/bus/pci/devices")
-_NVIDIA_VENDOR = "0x10de"
-_DISPLAY_CLASS = "0x03"
+from shapebm.sampling.backends.devices import AUTO, adapter_number, has_nvidia_card, is_wgpu
 
 
 def resolve_device(name: str) -> tuple[torch.device, list[str]]:
-    """The device for "auto" or any torch device name, and what the user should be told."""
-    if name != "auto":
+    """The device for "auto" or any torch device name, and what the user should be told.
+
+    A wgpu adapter can only sample, so for torch's work its name means "auto".
+    """
+    if is_wgpu(name):
+        adapter_number(name)
+    elif name != AUTO:
         if problem := _why_unusable(name):
             raise ShapeBMError(f"cannot use the device {name!r}: {problem}")
         return torch.device(name), []
@@ -43,20 +42,6 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def has_nvidia_card() -> bool:
-    for device in _PCI_DEVICES.glob("*"):
-        with suppress(OSError):
-            vendor, kind = ((device / name).read_text() for name in ("vendor", "class"))
-            if vendor.startswith(_NVIDIA_VENDOR) and kind.startswith(_DISPLAY_CLASS):
-                return True
-    # Windows has no sysfs, and WSL does not list the card in it.
-    if program := shutil.which("nvidia-smi"):
-        with suppress(OSError, subprocess.TimeoutExpired):
-            listing = subprocess.run([program, "-L"], capture_output=True, timeout=5, check=False)
-            return listing.stdout.startswith(b"GPU")
-    return False
 
 
 def _why_unusable(name: str) -> str | None:

@@ -51,13 +51,10 @@ class ChainBuffers:
 
 
 class ReferenceSampler(Sampler):
-    name = "torch reference"
-
     def __init__(self, machine: ShapeBM, chains: int, rng: np.random.Generator) -> None:
         super().__init__(machine.geometry, chains)
         self._machine = machine
         self._buffers = ChainBuffers(machine, chains)
-        self._rng = rng
         self._generator = torch_generator(rng, machine.device)
 
     def set_evidence(self, evidence: Evidence) -> None:
@@ -70,13 +67,7 @@ class ReferenceSampler(Sampler):
         buffers.top_evidence.copy_(torch.from_numpy(top))
 
     def reload(self) -> None:
-        """Sweeps read the machine's own tensors, so there is nothing to load.
-
-        On a CPU, later draws then depend on `rng` alone, as the kernel's do. That is all that a
-        checkpoint keeps.
-        """
-        if self._machine.device.type == "cpu":
-            self._generator.manual_seed(int(self._rng.integers(2**63)))
+        """Sweeps read the machine's own tensors, so there is nothing to load."""
 
     def state(self) -> ChainState:
         buffers = self._buffers

@@ -1,0 +1,60 @@
+"""Opening the editor on whatever the command line names."""
+
+import os
+from pathlib import Path
+
+from shapebm.errors import ShapeBMError
+from shapebm_app.ui.garbage import collecting_later
+
+
+def open_editor(
+    file: Path | None = None,
+    model: str | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+) -> int:
+    """Run the editor until it closes. The arguments are those of `shapebm edit`."""
+    # The editor's products are tiny, and idle threads would spin on the sampler's core.
+    for variable in "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS":
+        os.environ.setdefault(variable, "1")
+    with collecting_later():
+        return _edit(file, model, seed, device)
+
+
+def _edit(file: Path | None, model: str | None, seed: int | None, device: str | None) -> int:
+    from shapebm.files.editable import SUFFIXES as MASK_SUFFIXES
+    from shapebm.files.editable import open_editable
+    from shapebm.files.model_file import SUFFIX as MODEL_SUFFIX
+    from shapebm.files.model_file import is_photo_network
+    from shapebm.sampling.backends.devices import AUTO, CPU, adapter_number, is_wgpu
+    from shapebm_app.editing.masks import holds_many, main_item, mask_document
+    from shapebm_app.editing.opening import DEFAULT_MODEL, new_document, open_document
+    from shapebm_app.ui.launch import run_editor
+
+    if file and not file.exists():
+        raise ShapeBMError(f"{file} is neither a file nor a command; see shapebm --help")
+    suffix, to_show = file.suffix.lower() if file else "", None
+    if file and is_photo_network(str(file)):
+        opened, to_show = new_document(model or DEFAULT_MODEL), file
+    elif file is None or file.is_dir() or suffix in MASK_SUFFIXES:
+        opened = new_document(model or DEFAULT_MODEL)
+        if file and not holds_many(file):
+            assert opened.model
+            masks = open_editable(file)
+            document = mask_document(
+                masks, main_item(masks, opened.model), opened.model, model or DEFAULT_MODEL
+            )
+            opened = opened._replace(document=document)
+        else:
+            to_show = file
+    elif model is not None:
+        raise ShapeBMError("give a file or --model, not both")
+    else:
+        opened = new_document(str(file)) if suffix == MODEL_SUFFIX else open_document(file)
+    if device and is_wgpu(device):
+        adapter_number(device)
+    elif device not in (None, AUTO, CPU):
+        from shapebm.sampling.backends.torch_devices import resolve_device
+
+        resolve_device(str(device))
+    return run_editor(opened, device, seed, to_show)

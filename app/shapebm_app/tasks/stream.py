@@ -1,0 +1,78 @@
+"""The live chains of one model, on the best back end that is ready. Used by one thread only."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+
+import numpy as np
+
+from shapebm.completion.guide import Guide, StickReader
+from shapebm.completion.live import ALTERNATIVES, SWEEPS_PER_FRAME, LiveChains
+from shapebm.model import Model
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.cpu.backend import TWIN
+from shapebm_app.tasks.backends import Backends
+
+FEWEST_SWEEPS = 10
+_SECONDS_FOR_SWEEPS = 0.006
+
+
+class Stream:
+    """Starts on the CPU at once, and moves its chains to a GPU if one turns out to be wanted."""
+
+    def __init__(
+        self, model: Model, guide: Guide, backends: Backends, rng: np.random.Generator
+    ) -> None:
+        self._model, self._backends, self._rng = model, backends, rng
+        self.backend = self._cpu = backends.cpu(model)
+        self._coming: Future[Backend] | None = None
+        self._sweeps = FEWEST_SWEEPS
+        sampler = self.backend.make(1 + ALTERNATIVES, rng)
+        in_a_hurry = self.backend.name == TWIN
+        self.chains = LiveChains(sampler, guide.start_for(model), guide.evidence, rng, in_a_hurry)
+        self._reader = StickReader(model)
+        self._sticks_moved = False
+        if guide.sticks is not None:
+            self.edit(guide)
+        self.choose_backend()
+
+    @property
+    def awaits_backend(self) -> bool:
+        return self._coming is not None
+
+    def edit(self, guide: Guide) -> None:
+        self._sticks_moved = self._reader.is_new(guide)
+        self.chains.set_mean_shape(guide.start_for(self._model))
+        self.chains.edit(guide.evidence, self._reader.logits(guide))
+
+    def choose_backend(self) -> None:
+        """Ask for the back end of the present device."""
+        self._coming = self._backends.live(self._model, self._cpu)
+
+    def take_backend_if_ready(self) -> None:
+        if self._coming is not None and self._coming.done():
+            backend, self._coming = self._coming.result(), None
+            if backend is not self.backend:
+                self.backend = backend
+                self.chains.use_sampler(backend.make(1 + ALTERNATIVES, self._rng))
+
+    def advance(self, awaited: bool, show: Callable[[int, bool], object]) -> int:
+        """Compute a frame, and return its chain-sweeps.
+
+        `show` is called once the frame can be drawn, with its sweeps and whether the alternatives
+        sit it out. A frame that answers the user is kept short, and shown as soon as its main shape
+        is. If it has had to run the stick network, only the main chain is swept. Other frames get
+        what the back end can afford.
+        """
+        main_only, self._sticks_moved = awaited and self._sticks_moved, False
+        if awaited:
+            sweeps = self.chains.advance(FEWEST_SWEEPS, main_only, lambda n: show(n, main_only))
+            return sweeps * (1 if main_only else 1 + ALTERNATIVES)
+        start, was_busy = time.perf_counter(), self.chains.busy
+        sweeps = self.chains.advance(self._sweeps)
+        if was_busy:
+            affordable = sweeps * _SECONDS_FOR_SWEEPS / (time.perf_counter() - start)
+            wanted = round((sweeps + affordable) / 2)
+            self._sweeps = min(max(wanted, FEWEST_SWEEPS), SWEEPS_PER_FRAME)
+        show(sweeps, False)
+        return sweeps * (1 + ALTERNATIVES)

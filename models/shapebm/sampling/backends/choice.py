@@ -1,0 +1,89 @@
+"""Choosing the back end for a model, a device and a job."""
+
+from contextlib import suppress
+
+from shapebm.errors import ShapeBMError
+from shapebm.machines.kinds import FACTOR_ANALYSIS
+from shapebm.model import Model
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.cpu.backend import CpuBackend, thread_budget
+from shapebm.sampling.backends.devices import AUTO, CPU, is_cpu
+from shapebm.sampling.backends.gpu.process import GpuProcess
+from shapebm.sampling.backends.gpu.remote import RemoteBackend
+from shapebm.sampling.backends.rates import BATCH, Job, Rates, Surveyor, fastest
+
+_SMALL_JOB = 10**11
+"""Connections, over all chains and sweeps, that one core visits in about a second. No GPU starts
+much sooner than that."""
+
+_processes: dict[str, GpuProcess] = {}
+
+
+def default_backend(model: Model, device: str = AUTO, job: Job = BATCH) -> Backend:
+    """The back end that the library uses: on `device`, or the fastest for `job`."""
+    if model.kind == FACTOR_ANALYSIS:
+        return _factor_backend(model, device)
+    cpu = CpuBackend(model.numpy_machine(), thread_budget())
+    return chosen_backend(model, cpu, device, job, Surveyor(cpu.notify), _processes)
+
+
+def cpu_backend(model: Model) -> Backend:
+    """One thread of the CPU, with the kernel only if that is loaded already."""
+    if model.kind == FACTOR_ANALYSIS:
+        return _factor_backend(model, CPU)
+    return CpuBackend(model.numpy_machine(), may_load=False)
+
+
+def chosen_backend(
+    model: Model,
+    cpu: CpuBackend,
+    device: str,
+    job: Job,
+    surveyor: Surveyor,
+    processes: dict[str, GpuProcess],
+) -> Backend:
+    """`cpu`, or a GPU that falls back on it. `processes` keeps a child for each device in use."""
+
+    def on(name: str) -> RemoteBackend:
+        if name not in processes or processes[name].has_ended:
+            processes[name] = GpuProcess()
+        return RemoteBackend(name, processes[name], cpu)
+
+    if device != AUTO:
+        return cpu if is_cpu(device) else on(device)
+    if job.chains * job.sweeps * model.geometry.connections < _SMALL_JOB:
+        return cpu
+    rates = surveyor.rates(model, cpu)
+    if not rates or (best := fastest(rates, job)).name == CPU:
+        return cpu
+    # Adapters are numbered anew when one comes or goes, and this one may even be software by now.
+    with suppress(ShapeBMError):
+        if (backend := on(best.name)).gpu == best.title:
+            return backend
+    surveyor.forget()
+    return cpu
+
+
+def devices(model: Model) -> list[Rates]:
+    """Find and time everything that can sample `model` here, and have `device="auto"` go by that.
+
+    Each result has the `name` to give as a `device`, a `title`, `is_software`, and the `live` and
+    `batch` rates in chain-sweeps a second; or else a `problem`.
+    """
+    if model.kind == FACTOR_ANALYSIS:
+        raise ShapeBMError("devices are timed by Gibbs sampling, and factor analysis has none")
+    surveyor = Surveyor()
+    surveyor.forget()
+    cpu = CpuBackend(model.numpy_machine(), thread_budget())
+    return surveyor.rates(model, cpu, of_software=True)
+
+
+def _factor_backend(model: Model, device: str) -> Backend:
+    from shapebm.sampling.backends.torch_backend import TorchBackend
+    from shapebm.sampling.backends.torch_devices import resolve_device
+
+    resolved, notices = resolve_device(device)
+    backend = TorchBackend(model.machine(resolved))
+    for notice in notices:
+        backend.notify(notice)
+    return backend

@@ -1,0 +1,1 @@
+"""The sampler on a CPU: a compiled kernel, and its twin in NumPy."""

@@ -1,0 +1,65 @@
+"""The names by which users choose where to sample."""
+
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from shapebm.errors import ShapeBMError
+
+AUTO, CPU, WGPU = "auto", "cpu", "wgpu"
+
+_PCI_DEVICES = Path("/sys/bus/pci/devices")
+_NVIDIA_VENDOR = "0x10de"
+_DISPLAY_CLASS = "0x03"
+
+
+class Device(NamedTuple):
+    """Something that can sample."""
+
+    name: str  # as `--device` takes it
+    title: str
+    is_software: bool = False  # a GPU that the CPU only imitates
+
+
+THE_CPU = Device(CPU, "CPU")
+
+
+def canonical_name(name: str) -> str:
+    """As a `Device` has it: "wgpu" and "cuda" are the first of their kind."""
+    return f"{name}:0" if name in (WGPU, "cuda") else name
+
+
+def is_cpu(name: str) -> bool:
+    return re.fullmatch(rf"{CPU}(:[0-9]+)?", name) is not None
+
+
+def is_wgpu(name: str) -> bool:
+    """Rather than "auto", or a device of torch's."""
+    return name.startswith(WGPU)
+
+
+def adapter_number(name: str) -> int:
+    """N for "wgpu:N", and 0 for "wgpu"."""
+    if not (match := re.fullmatch(rf"{WGPU}(?::([0-9]{{1,9}}))?", name)):
+        raise ShapeBMError(
+            f"cannot use the device {name!r}: write {WGPU}, or {WGPU}:N with a number "
+            "from `shapebm devices`"
+        )
+    return int(match[1] or 0)
+
+
+def has_nvidia_card() -> bool:
+    for device in _PCI_DEVICES.glob("*"):
+        with suppress(OSError):
+            vendor, kind = ((device / name).read_text() for name in ("vendor", "class"))
+            if vendor.startswith(_NVIDIA_VENDOR) and kind.startswith(_DISPLAY_CLASS):
+                return True
+    # Windows has no sysfs, and WSL does not list the card in it.
+    if program := shutil.which("nvidia-smi"):
+        with suppress(OSError, subprocess.TimeoutExpired):
+            listing = subprocess.run([program, "-L"], capture_output=True, timeout=5, check=False)
+            return listing.stdout.startswith(b"GPU")
+    return False

@@ -1,0 +1,1 @@
+"""The wgpu kernel, and the process that keeps a GPU driver apart from the program."""

@@ -1,0 +1,125 @@
+"""The child process in which GPUs are driven: the other end of a `GpuProcess`."""
+
+import os
+import pickle
+import signal
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shapebm.errors import ShapeBMError, first_line
+from shapebm.machines.machine import NumpyMachine
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.devices import Device, has_nvidia_card, is_wgpu
+from shapebm.sampling.chains import ChainState, Sampler
+from shapebm.sampling.evidence import Evidence
+
+
+class Opened(NamedTuple):
+    """What the parent knows of a back end in the child."""
+
+    handle: int
+    name: str
+    gpu: str | None
+    batch_chains: int
+    notices: list[str]
+
+
+class Advance(NamedTuple):
+    """One of a sampler's ways to run, with what must be set first, so that one trip does it all."""
+
+    evidence: Evidence | None
+    state: ChainState | None
+    method: str
+    arguments: tuple[Any, ...]
+
+    def on(self, sampler: Sampler) -> tuple[Any, ChainState]:
+        """The method's result, and the state after it."""
+        if self.evidence is not None:
+            sampler.set_evidence(self.evidence)
+        if self.state is not None:
+            sampler.set_state(self.state)
+        return getattr(sampler, self.method)(*self.arguments), sampler.state()
+
+
+class Server:
+    """Its methods are the requests. Back ends and samplers stay here, and are named by handles."""
+
+    def __init__(self) -> None:
+        self._objects: dict[int, Any] = {}
+        self._handles = count()
+
+    def adapters(self) -> list[Device]:
+        from shapebm.sampling.backends.gpu.adapters import adapters
+
+        return [device for device, _ in adapters()]
+
+    def cuda_devices(self) -> list[Device]:
+        if not has_nvidia_card():  # which spares importing torch
+            return []
+        import torch
+
+        numbers = range(torch.cuda.device_count())
+        return [Device(f"cuda:{n}", torch.cuda.get_device_name(n)) for n in numbers]
+
+    def open(self, device: str, machine: NumpyMachine) -> Opened:
+        backend = _wgpu_backend(device, machine) if is_wgpu(device) else _in_torch(device, machine)
+        facts = backend.name, backend.gpu, backend.batch_chains, backend.notices
+        return Opened(self._keep(backend), *facts)
+
+    def make(self, backend: int, chains: int, seed: int) -> int:
+        return self._keep(self._objects[backend].make(chains, np.random.default_rng(seed)))
+
+    def advance(self, sampler: int, request: Advance) -> tuple[Any, ChainState]:
+        return request.on(self._objects[sampler])
+
+    def release(self, handles: list[int]) -> None:
+        for handle in handles:
+            del self._objects[handle]
+
+    def _keep(self, thing: object) -> int:
+        self._objects[handle := next(self._handles)] = thing
+        return handle
+
+
+def _wgpu_backend(device: str, machine: NumpyMachine) -> Backend:
+    from shapebm.sampling.backends.gpu.sampler import WgpuBackend
+
+    return WgpuBackend(machine, device)
+
+
+def _in_torch(device: str, machine: NumpyMachine) -> Backend:
+    from shapebm.machines.shape_bm import ShapeBM
+    from shapebm.sampling.backends.torch_backend import TorchBackend
+    from shapebm.sampling.backends.torch_devices import resolve_device
+
+    return TorchBackend(ShapeBM.copy_of(machine, resolve_device(device)[0]))
+
+
+def serve() -> None:
+    """Answer each request on standard input, until that closes."""
+    # Ctrl+C is for the parent, which may ask about unsaved work and then carry on.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Private copies, so that no driver's print can get in the way.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    server = Server()
+    while requests.peek(1):
+        released, method, arguments = pickle.load(requests)
+        try:
+            server.release(released)
+            reply = getattr(server, method)(*arguments)
+        except ShapeBMError as error:
+            reply = error
+        except Exception as error:  # a driver's own types could not be unpickled by the parent
+            reply = RuntimeError(first_line(error))
+        pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    # By its proper name, under which the parent can unpickle its classes.
+    from shapebm.sampling.backends.gpu import server
+
+    server.serve()

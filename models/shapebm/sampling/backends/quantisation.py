@@ -1,0 +1,93 @@
+"""A machine as the flip-driven kernels take it: integer weights, and biases with the evidence."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapebm.arrays import Floats
+from shapebm.machines.machine import NumpyMachine
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+
+Integers: TypeAlias = NDArray[np.signedinteger[Any]]
+
+COARSEST_STEP = 1 / 64
+"""Weights are 16-bit when that rounds them at least this finely, and 32-bit otherwise."""
+
+
+class IntegerWeights(NamedTuple):
+    """Rounded weights. Both directions share them, so a sweep is exact for the rounded machine."""
+
+    filters: Integers  # [filters, parts * patch_pixels]
+    top: Integers  # [patches, filters, top_units]
+    filter_step: np.float32  # the weight that an integer 1 stands for
+    top_step: np.float32
+
+
+class Biases(NamedTuple):
+    """Each unit's bias plus its evidence, infinite for a clamp. An axis of 1 broadcasts."""
+
+    background: Floats  # [chains, 1, height, width]; with one part it is within `pixels`
+    pixels: Floats  # [chains, parts, height, width]
+    hidden: Floats  # [chains, patches, filters]
+    top: Floats  # [chains, top_units]
+
+
+def integer_weights(machine: NumpyMachine) -> IntegerWeights:
+    """Round the weights so that no state of the machine can overflow a sum."""
+    geometry = machine.geometry
+    filters, top = machine.filters.reshape(geometry.filters, -1), machine.top_weights
+    reaches = [(_largest_sum(weights), max(weights.shape)) for weights in (filters, top)]
+
+    integer: type[np.signedinteger[Any]] = np.int16
+    if max(_safe_step(*reach, integer) for reach in reaches) > COARSEST_STEP:
+        integer = np.int32
+    filter_step, top_step = (_safe_step(*reach, integer) for reach in reaches)
+    top = top.reshape(geometry.patches, geometry.filters, geometry.top_units)
+    return IntegerWeights(
+        np.rint(filters / filter_step).astype(integer),
+        np.rint(top / top_step).astype(integer),
+        filter_step,
+        top_step,
+    )
+
+
+def biases_under(evidence: Evidence, machine: NumpyMachine, chains: int) -> Biases:
+    """Add `evidence`, which is checked to fit so many `chains`, to the biases of `machine`."""
+    geometry = machine.geometry
+    evidence.check(geometry, chains)
+    pixels = evidence.pixels
+    if geometry.parts == 1:
+        parts = pixels.log_odds(pixels.rows, *geometry.size)[:, None]
+        background = np.zeros((1, 1, 1, 1), np.float32)
+    else:
+        weights = pixels.log_weights(pixels.rows, geometry.labels, *geometry.size)
+        background, parts = weights[:, :1], weights[:, 1:]
+    return Biases(
+        background,
+        machine.pixel_bias + parts,
+        _with_odds(machine.hidden_bias, evidence.hidden).reshape(
+            -1, geometry.patches, geometry.filters
+        ),
+        _with_odds(machine.top_bias, evidence.top),
+    )
+
+
+def _with_odds(bias: Floats, evidence: LayerEvidence) -> Floats:
+    if evidence.allowed is None and evidence.field is None:
+        return bias[None]
+    return bias + evidence.log_odds(evidence.rows, len(bias))
+
+
+def _largest_sum(weights: Floats) -> float:
+    """In size, over every choice of a row's, or a column's, weights: those of one sign."""
+    sizes = np.abs(weights)
+    doubled = (sizes.sum(axis) + np.abs(weights.sum(axis)) for axis in (0, 1))
+    return max(float(max(each.max(initial=0) for each in doubled)) / 2, 1e-6)
+
+
+def _safe_step(largest_sum: float, terms: int, integer: type[np.signedinteger[Any]]) -> np.float32:
+    """The finest step at which that sum stays within range."""
+    # Rounding can add half a step for each weight, and float32 sums are a little inexact.
+    room = 0.999 * np.iinfo(integer).max - terms / 2
+    return np.float32(largest_sum / room if room > 0 else np.inf)

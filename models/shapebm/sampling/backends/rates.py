@@ -1,0 +1,233 @@
+"""How fast each device samples here: measured once, and remembered. See docs/formats.md."""
+
+import json
+import logging
+import platform
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from dataclasses import asdict, astuple, dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from shapebm.errors import MALFORMED, ShapeBMError
+from shapebm.files.atomic import write_atomically
+from shapebm.files.cache_folder import cache_folder
+from shapebm.files.versions import check_format
+from shapebm.model import Model
+from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.cpu.backend import CpuBackend
+from shapebm.sampling.backends.devices import CPU, THE_CPU, Device
+from shapebm.sampling.backends.gpu.process import GpuError, GpuProcess
+from shapebm.sampling.backends.gpu.remote import RemoteBackend
+from shapebm.sampling.chains import ChainState
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+
+FORMAT = "shapebm-devices"
+VERSION = 1
+
+LIVE_CHAINS, _LIVE_SWEEPS = 9, 10
+
+_REMEMBERED_SECONDS = 7 * 24 * 3600  # so that a new card or driver is noticed
+_FRAMES = 12
+_BATCH_SECONDS, _MAX_BATCH_SWEEPS = 0.1, 256
+_BURN_IN = Annealing(cooling_sweeps=70, cold=1.0, settling_sweeps=30)
+
+_log = logging.getLogger(__name__)
+_surveying = threading.Lock()
+
+
+class Job(NamedTuple):
+    """The work that a back end is wanted for."""
+
+    chains: int  # that could all run at once
+    sweeps: int = 10**6  # of each; by default so many that starting a GPU does not count
+
+
+LIVE, BATCH = Job(LIVE_CHAINS), Job(10**4)
+
+
+@dataclass(frozen=True)
+class Rates:
+    """A device's speed with one model, in chain-sweeps a second; zero if it has a `problem`."""
+
+    name: str  # as `device` takes it
+    title: str
+    is_software: bool
+    live: float = 0.0  # of an editor's nine chains, in frames of ten sweeps
+    batch: float = 0.0  # of `batch_chains` at once
+    batch_chains: int = 0
+    start_seconds: float = 0.0
+    problem: str = ""
+
+    def seconds_for(self, job: Job) -> float:
+        """Between the two sizes that were measured, a sweep's time is taken to be linear."""
+        sizes = LIVE_CHAINS, max(self.batch_chains, LIVE_CHAINS + 1)
+        sweep = np.interp(job.chains, sizes, (sizes[0] / self.live, sizes[1] / self.batch))
+        # Fewer chains take the CPU less time, but not a GPU; and more take more batches.
+        scale = job.chains / np.clip(job.chains, sizes[0] if self.name == CPU else 0, sizes[1])
+        return float(self.start_seconds + job.sweeps * sweep * scale)
+
+
+def fastest(rates: Iterable[Rates], job: Job) -> Rates:
+    """For `job`, among those that work and are real hardware."""
+    real = (each for each in rates if not (each.is_software or each.problem))
+    return min(real, key=lambda each: each.seconds_for(job))
+
+
+@dataclass
+class Survey:
+    """The GPUs of this computer, and the rates that have been measured, by kind of model."""
+
+    gpus: list[Device]
+    rates: dict[str, list[Rates]] = field(default_factory=dict)
+    computer: str = field(default_factory=platform.node)  # a home folder may serve several
+    made: float = field(default_factory=time.time)
+
+    @classmethod
+    def remembered(cls) -> Self | None:
+        """None if there is no recent one of this computer."""
+        with suppress(OSError, *MALFORMED):
+            stored = json.loads(_path().read_bytes())
+            check_format(stored, FORMAT, VERSION)
+            survey = cls(
+                [Device(**gpu) for gpu in stored["gpus"]],
+                {key: [Rates(**each) for each in rates] for key, rates in stored["rates"].items()},
+                stored["computer"],
+                stored["made"],
+            )
+            # These raise for damaged names and numbers.
+            for rates in survey.rates.values():
+                fastest(rates, BATCH)
+            "".join(text for gpu in survey.gpus for text in (gpu.name, gpu.title))
+            is_recent = 0 <= time.time() - survey.made < _REMEMBERED_SECONDS
+            if is_recent and survey.computer == platform.node():
+                return survey
+        return None
+
+    def remember(self) -> None:
+        gpus = [gpu._asdict() for gpu in self.gpus]
+        stored = {"format": FORMAT, "version": VERSION, **asdict(self), "gpus": gpus}
+        with suppress(ShapeBMError):  # it is then made again next time
+            write_atomically(_path(), json.dumps(stored, indent=2).encode())
+
+
+class Surveyor:
+    """Finds and times devices. `close`, from any thread, cuts that short."""
+
+    def __init__(self, notify: Callable[[str], object] = _log.warning) -> None:
+        self._notify = notify
+        self._process = GpuProcess()
+        self._is_closed = False
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._process.close()
+
+    def gpus(self) -> list[Device]:
+        with _surveying:
+            return self._survey().gpus
+
+    def forget(self) -> None:
+        """Have the devices found and timed again."""
+        with suppress(OSError):
+            _path().unlink()
+
+    def rates(self, model: Model, cpu: CpuBackend, of_software: bool = False) -> list[Rates]:
+        """Of `cpu`, whose machine is that of `model`, and of each GPU. Empty without a GPU.
+
+        Software adapters count as GPUs only `of_software`, and the CPU is then always timed.
+        """
+        key = " ".join(map(str, (*astuple(model.geometry), cpu.threads)))
+        with _surveying:
+            survey = self._survey()
+            gpus = [gpu for gpu in survey.gpus if of_software or not gpu.is_software]
+            if key not in survey.rates and (gpus or of_software):
+                if not of_software:
+                    _log.warning("Timing the devices, to use the fastest; that is remembered.")
+                survey.rates[key] = self._timed(model, cpu, gpus)
+                self._remember(survey)
+            return survey.rates.get(key, [])
+
+    def _survey(self) -> Survey:
+        if (survey := Survey.remembered()) is None:
+            survey = Survey([*self._listed("adapters"), *self._listed("cuda_devices")])
+            self._remember(survey)
+        return survey
+
+    def _remember(self, survey: Survey) -> None:
+        if not self._is_closed:  # or what was cut short would pass for a failure
+            survey.remember()
+
+    def _listed(self, kind: str) -> list[Device]:
+        with closing(self._new_process()) as process:
+            try:
+                return list(process.call(kind))
+            except GpuError as error:
+                if not self._is_closed:
+                    self._notify(f"The search for GPUs failed: {error}.")
+                return []
+
+    def _new_process(self) -> GpuProcess:
+        """Each driver gets its own, so that one's crash does not count against the next."""
+        self._process = GpuProcess()
+        if self._is_closed:
+            self._process.close()
+        return self._process
+
+    def _timed(self, model: Model, cpu: CpuBackend, gpus: list[Device]) -> list[Rates]:
+        cpu.load_kernel()
+        # Few units flip in a settled chain, and the flips are what takes time.
+        rng = np.random.default_rng(0)
+        restart(settled := cpu.make(LIVE_CHAINS, rng), model.mean_shape, Evidence(), _BURN_IN, rng)
+        rates = [Rates(*THE_CPU, *_measured(cpu, settled.state()))]
+        for gpu in gpus:
+            with closing(self._new_process()) as process:
+                began = time.perf_counter()
+                try:
+                    backend = RemoteBackend(gpu.name, process, cpu)
+                except ShapeBMError as error:
+                    rates.append(Rates(*gpu, problem=str(error)))
+                    continue
+                start_seconds = round(time.perf_counter() - began, 2)
+                timed = Rates(*gpu, *_measured(backend, settled.state()), start_seconds)
+            rates.append(Rates(*gpu, problem=backend.failure) if backend.failure else timed)
+        return rates
+
+
+def _measured(backend: Backend, settled: ChainState) -> tuple[float, float, int]:
+    """The live rate, the batch rate and the chains in a batch, each at its best."""
+    rng, geometry = np.random.default_rng(0), backend.machine.geometry
+    field = np.zeros((LIVE_CHAINS, geometry.labels, *geometry.size), np.float32)
+    live = backend.make(LIVE_CHAINS, rng)
+    live.set_state(settled)
+
+    def frame() -> None:
+        live.set_evidence(Evidence(LayerEvidence(field=field)))
+        live.run(_LIVE_SWEEPS)
+        live.state()
+
+    live_rate = LIVE_CHAINS * _LIVE_SWEEPS / min(_seconds(frame) for _ in range(_FRAMES))
+
+    batch, sweeps = backend.make(backend.batch_chains, rng), 1
+    batch.set_state(settled.select([n % LIVE_CHAINS for n in range(batch.chains)]))
+    batch.run(sweeps)
+    # A run has a fixed cost, which one sweep shows, and which the long runs of a batch outweigh.
+    enough = max(_BATCH_SECONDS, min(8 * (seconds := _seconds(batch.run, sweeps)), 1))
+    while seconds < enough and sweeps < _MAX_BATCH_SWEEPS:
+        seconds = _seconds(batch.run, sweeps := 2 * sweeps)
+    return round(live_rate, 1), round(batch.chains * sweeps / seconds, 1), batch.chains
+
+
+def _seconds(work: Callable[..., object], *arguments: int) -> float:
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def _path() -> Path:
+    return cache_folder() / "devices.json"
