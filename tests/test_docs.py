@@ -12,6 +12,7 @@ from PIL import Image
 import shapebm
 from shapebm.files.model_file import bundled_models
 from shapebm.repair import exemplars
+from shapebm.sampling.backends import rates
 from shapebm_app.cli import commands, main
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.opening import new_document
@@ -82,6 +83,7 @@ def their_files(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.stem)
 def test_the_command_examples_run(page, monkeypatch):
     monkeypatch.setattr(launch, "run_editor", lambda *_: 0)
+    monkeypatch.setattr(rates, "_measured", lambda *_: (1.0, 1.0, 1))
     monkeypatch.setattr(exemplars, "_EXEMPLARS", 16)
     document = new_document("people" if page.stem == "parts" else "horses").document
     model = shapebm.load_model(document.model.source)

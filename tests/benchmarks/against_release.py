@@ -2,7 +2,7 @@
 
     xvfb-run -s "-screen 0 1280x800x24" python -m tests.benchmarks.against_release
 
-Each commit drags the brush with its own `window` benchmark. A figure is the median of the rounds,
+Both are measured by this commit's benchmarks. A figure is the median of the rounds,
 and a ratio the median of the rounds' own ratios, since a shared machine changes its speed.
 """
 
@@ -48,7 +48,7 @@ def starting(checkout):
 
 
 def painting(checkout, model):
-    arguments = "-m", "tests.benchmarks.window", "--model", model, "--seconds", "5"
+    arguments = "-P", Path(__file__).with_name("window.py"), "--model", model, "--seconds", "5"
     figures = json.loads(checkout.python(*arguments))
     assert (figures["backend"], figures["median_sweeps_per_frame"]) == ("Numba kernel", 10)
     return {

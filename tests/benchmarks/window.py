@@ -14,11 +14,13 @@ that is too busy to take an event pays for it. A frame counts once it is flushed
 
 import argparse
 import bisect
+import gc
 import json
 import math
 import os
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `shapebm` does
@@ -45,7 +47,7 @@ class TimedWindow(MainWindow):
     """Notes each frame that reaches the display and differs from the one before."""
 
     def __init__(self, model, device):
-        self.painted, self._drawn = [], None
+        self.painted, self._drawn, self._last = [], None, None
         super().__init__(new_document(model), device, seed=0)
         self.canvas.painted.connect(self._note_drawn)
 
@@ -56,9 +58,10 @@ class TimedWindow(MainWindow):
         is_repaint = event.type() == QEvent.Type.UpdateRequest
         handled = super().event(event)
         if is_repaint and (frame := self._drawn):
-            last = self.painted[-1][1].shapes.probabilities[0] if self.painted else None
-            if not np.array_equal(frame.shapes.probabilities[0], last):
-                self.painted.append((time.perf_counter(), frame))
+            if not np.array_equal(frame.shapes.probabilities[0], self._last):
+                # Without its shapes: keeping them all would cost each frame fresh pages of memory.
+                self.painted.append((time.perf_counter(), replace(frame, shapes=None)))
+                self._last = frame.shapes.probabilities[0]
         return handled
 
 
@@ -153,6 +156,13 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
+def has_its_backend(status):
+    """Also for an earlier release, on which `against_release` runs this file."""
+    return status and not any(
+        getattr(status, name, False) for name in ("is_preparing", "compiling")
+    )
+
+
 def start_training(window):
     """As a user would, with the window's defaults."""
     training = window.training
@@ -210,8 +220,8 @@ def main():
         window = TimedWindow(arguments.model, arguments.device)
         window.resize(1280, 800)
         window.show()
-        sampler = window.editor.sampler
-        wait_until(lambda: sampler.status and not sampler.status.is_preparing)
+        wait_until(lambda: has_its_backend(window.editor.sampler.status))
+        gc.freeze()  # as `shapebm` does
         opening = open_mask(window, Path(scratch)) if arguments.mask else {}
         if arguments.inspector:
             open_inspector(window)

@@ -11,6 +11,7 @@ from PIL import Image
 
 import shapebm
 from shapebm.training.joint import Joint
+from tests import exact
 from tests.figures import brackets
 
 MAIN = Path(__file__).parents[2] / "main.py"
@@ -205,3 +206,13 @@ def test_commands_need_no_qt(tmp_path):
     modules, _ = imported_by(MAIN, "sample", "-n", 1, "-o", tmp_path / "out.npy")
     assert "shapebm.completion.shapes" in modules
     assert "PySide6" not in modules
+
+
+@pytest.mark.wgpu
+def test_devices_lists_adapters_with_rates_and_the_choice_of_auto(run, gpu_adapter):
+    shapebm.save_model(exact.random_model(exact.TINY), "tiny.safetensors")
+    listed = json.loads(run("devices -m tiny.safetensors --json").out)
+    rates = {each["name"]: each for each in listed["devices"]}
+    assert rates["wgpu:0"]["title"] == gpu_adapter.title
+    assert min(rates[name][job] for name in ("cpu", "wgpu:0") for job in ("live", "batch")) > 0
+    assert not any(rates[name]["is_software"] for name in listed["auto"].values())

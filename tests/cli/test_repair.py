@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from shapebm.repair import exemplars
+from shapebm.sampling.backends.cpu.backend import CpuBackend
 from tests.repair.making import hole, horse, lame
 
 
@@ -82,3 +83,36 @@ def test_the_audit_writes_its_ranking(herd):
     assert [row["file"] for row in rows] == ["young/lame.png", "whole.png"]
     assert [float(row["score"]) for row in rows] == [row["score"] for row in printed]
     assert printed[0]["top"] > 100
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    """The CPU, batched as a GPU is; gives the number of chains of each sampler that is made."""
+    made, make = [], CpuBackend.make
+    monkeypatch.setattr(CpuBackend, "gpu", "a stand-in")
+    monkeypatch.setattr(
+        CpuBackend, "make", lambda self, n, rng: made.append(n) or make(self, n, rng)
+    )
+    return made
+
+
+def test_a_gpu_repairs_the_masks_of_many_files_together(herd, as_on_a_gpu):
+    for number in range(3):
+        way = np.s_[:, :: (-1) ** number]
+        Image.fromarray(lame()[way]).save(f"herd/{number}.png")
+        Image.fromarray(hole()[way]).save(f"holes/{number}.png")
+    Path("herd/3 broken.png").write_text("?")
+    assert "1 of 6" in herd("repair herd --free holes -o out --seed 0 --device cpu", status=1).err
+    assert as_on_a_gpu == [32, 3 * 40, 2 * 40]
+    for number in range(3):
+        assert has_forelegs(np.array(Image.open(f"out/{number}.png"))[:, :: (-1) ** number])
+
+
+def test_a_gpu_audits_many_masks_together(herd, as_on_a_gpu):
+    headless = horse()
+    headless[:100, :110] = 0
+    Image.fromarray(headless).save("herd/headless.png")
+    rows = json.loads(herd("audit herd --json --device cpu").out)
+    assert as_on_a_gpu[-1] == 3 * 128
+    assert rows[-1]["file"] == "whole.png"
+    assert next(row for row in rows if row["file"] == "headless.png")["top"] < 100

@@ -211,3 +211,28 @@ def test_a_whole_shape_with_legs_makes_the_first_impression():
     looped[13, 4:12] = specked[14:, 7:9] = 1
     on = np.stack([looped, specked, plain, legged])
     assert best_first(np.stack([1 - on, on], axis=1), np.stack([1 - plain, plain]))[0] == 3
+
+
+def test_a_frame_in_two_steps_is_the_same_frame(horses):
+    shown = []
+    for is_split in False, True:
+        rng = np.random.default_rng(0)
+        sampler = default_backend(horses, "cpu").make(1 + ALTERNATIVES, rng)
+        chains = LiveChains(sampler, horses.mean_shape, Evidence(), rng, in_a_hurry=True)
+        for row in range(4, 10):
+            values = np.zeros((1, 32, 32), np.uint8)
+            values[:, row, 10:20] = 1
+            chains.edit(Evidence(LayerEvidence.clamp(values, free=values == 0)))
+            chains.advance_main(10).finish() if is_split else chains.advance(10)
+        shown.append(chains.shapes().probabilities)
+    np.testing.assert_array_equal(*shown)
+
+
+def test_a_hurried_start_shows_a_whole_horse(horses):
+    backend, pieces = default_backend(horses, "cpu"), []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        sampler = backend.make(1 + ALTERNATIVES, rng)
+        chains = LiveChains(sampler, horses.mean_shape, Evidence(), rng, in_a_hurry=True)
+        pieces.append(ndimage.label(chains.shapes().inside > 0.5, np.ones((3, 3)))[1])
+    assert pieces.count(1) >= 19

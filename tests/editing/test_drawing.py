@@ -104,3 +104,16 @@ def test_a_document_is_unmodified_only_at_the_step_that_was_saved(drawing):
         move()
         seen.append(history.modified)
     assert seen == [True, False, True, True]
+
+
+def test_remembered_short_steps_cover_what_any_stroke_would(rng):
+    canvas = 40, 60
+    for _ in range(300):
+        start = Point(*rng.uniform(-30, 90, 2))
+        end, diameter = Point(*(start + rng.uniform(-12, 12, 2))), rng.choice([1, 2, 9, 44])
+        covered = np.zeros((2, *canvas), bool)
+        # Cells that start one pixel further on are the same cells, but take the general way.
+        for plane, snap in zip(covered, (Snap(), Snap(1, 1)), strict=True):
+            box, mask = stroke(start, end, diameter, canvas, snap)
+            plane[box] = mask
+        np.testing.assert_array_equal(*covered)

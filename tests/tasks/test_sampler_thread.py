@@ -84,15 +84,28 @@ def test_a_failed_build_is_reported_and_sampling_goes_on(thread, build):
     assert "no LLVM here" in thread.status.notices[0]
 
 
-def test_every_chain_gets_its_sweeps_in_a_frame_that_answers_an_edit(thread):
-    wait_for(lambda: thread.chain_sweeps)
+@pytest.mark.parametrize("has_kernel", [False, True])
+def test_every_chain_gets_its_sweeps_in_a_frame_that_answers_a_stroke(thread, build, has_kernel):
+    if has_kernel:  # the main shape is then made on this thread
+        build.done.set()
+        wait_for(lambda: not thread.status.is_preparing)
     before, made = thread.newest, thread.chain_sweeps
-    frame = frame_after(thread, thread.edit(row_on(0)))
-    wait_for(lambda: thread.chain_sweeps > made)
-    assert thread.chain_sweeps - made == 9 * frame.sweeps == 9 * FEWEST_SWEEPS
-    thread.set_running(False)
-    after = frame_after(thread, thread.call(lambda chains: None))
-    assert (after.shapes.state.hidden != before.shapes.state.hidden).any(axis=1).all()
+    for row in range(5):
+        thread.answer(row_on(row), seconds=60)
+        assert (thread.newest.request, thread.newest.sweeps) == (thread.last_request, FEWEST_SWEEPS)
+        assert thread.newest.shapes.state.pixels[:, row].all()
+        moved = (thread.newest.shapes.state.hidden != before.shapes.state.hidden).any(axis=1)
+        assert moved.all() or (row == 0 and moved[0])  # the alternatives show a frame later
+        before = thread.newest
+    assert thread.chain_sweeps - made == 5 * 9 * FEWEST_SWEEPS
+
+
+def test_a_failure_in_answering_a_stroke_is_reported_and_not_raised(thread, build, monkeypatch):
+    build.done.set()
+    wait_for(lambda: not thread.status.is_preparing)
+    monkeypatch.setattr(LiveChains, "edit", lambda *_: 1 / 0)
+    thread.answer(row_on(0), seconds=60)
+    assert "division by zero" in thread.status.notices[0]
 
 
 def test_left_alone_the_chains_drift_briefly_and_then_rest(thread, build):

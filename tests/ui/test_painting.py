@@ -3,14 +3,15 @@ import threading
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QInputDevice, QPointingDevice, QTabletEvent, QWheelEvent
+from PySide6.QtGui import QInputDevice, QPainter, QPointingDevice, QTabletEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from scipy import ndimage
 
 from shapebm.completion.frame import FREE, OFF, ON
+from shapebm_app.ui.shape_painting import draw_shape
 from tests.figures import overlap
-from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, send_mouse
+from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, rgb, send_mouse
 
 BACK = 17
 NO_KEYS = Qt.KeyboardModifier.NoModifier
@@ -205,3 +206,32 @@ def test_zooming_keeps_the_point_under_the_pointer_and_panning_follows_it(user):
     assert user.colour_at(8, 8) == user.window.toolbox.theme.on
     user.press("Ctrl+0")
     assert (user.at(0, 0) - fitted).manhattanLength() < 0.5
+
+
+@pytest.mark.parametrize("zoom", [0.4, 1, 3])
+def test_paint_that_was_drawn_piece_by_piece_looks_as_if_drawn_whole(paused_user, zoom):
+    user = paused_user
+    user.canvas.zoom(zoom)
+    for keys, row in ("B", 14), ("Shift+B", 15), ("E", 16), ("Ctrl+Z", 17):
+        user.press(keys)
+        for column in range(12, 20, 2):
+            user.drag(user.at(row, column), user.at(row + 1, column + 1))
+            user.screen()
+    user.catch_up()
+    piecewise = user.screen()
+    user.editor.drawing.remeasure()
+    assert np.abs(piecewise.astype(int) - user.screen()).max() <= 8
+    assert user.colour_at(14, 12) != user.colour_at(1, 31)
+
+
+def test_the_live_outline_is_the_exact_one_to_half_a_pixel(paused_user):
+    picture, images = paused_user.canvas.picture(), []
+    for is_live in False, True:
+        image = picture.image()
+        image.fill(Qt.GlobalColor.white)
+        with QPainter(image) as painter:
+            draw_shape(painter, picture.shapes.planes, picture.frame, "#000000", (), is_live)
+        images.append(rgb(image)[..., 0] < 128)
+    exact, live = images
+    assert (ndimage.binary_erosion(exact) <= live).all()
+    assert (live <= ndimage.binary_dilation(exact, np.ones((3, 3)))).all()

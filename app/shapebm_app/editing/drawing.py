@@ -20,7 +20,7 @@ from shapebm_app.editing.history import History
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import Snapshot
 from shapebm_app.editing.steering import Steering
-from shapebm_app.editing.tools import Point, Snap, Tool
+from shapebm_app.editing.tools import PIXELS, Point, Snap, Tool
 
 _STEP_NAMES = {ON: "On Stroke", OFF: "Off Stroke", FREE: "Free Stroke"}
 _FREE_RECTANGLE, _MOVE_FRAME = "Free Rectangle", "Move Frame"
@@ -105,7 +105,7 @@ class Drawing:
         The on brush paints the `part` of that number, or for 0 whichever the model likes.
         """
         document, paint = self.document, tools.BRUSH_PAINT[tool]
-        grid = Snap(document.frame.left, document.frame.top, *document.cell) if snap else Snap()
+        grid = Snap(document.frame.left, document.frame.top, *document.cell) if snap else PIXELS
         box, mask = tools.stroke(start, end, diameter, document.clamps.shape, grid)
         return self._write(_STEP_NAMES[paint], box, paint + part * (paint == ON), mask)
 

@@ -59,11 +59,14 @@ class Snap(NamedTuple):
         return self.top + self.height * ((y - self.top) // self.height + 0.5)
 
 
+PIXELS = Snap()
+
+
 def stroke(
     start: Point, end: Point, diameter: float, canvas: tuple[int, ...], snap: Snap
 ) -> tuple[Box, Flags]:
     """The pixels that a round brush sweeps from `start` to `end`, as a box and a mask of it."""
-    if snap == Snap():
+    if snap == PIXELS:
         # Pointer events come by the hundred, and mostly repeat a few short steps.
         x, y = math.floor(start.x), math.floor(start.y)
         across, down = math.floor(end.x) - x, math.floor(end.y) - y
@@ -78,7 +81,7 @@ def _step(across: int, down: int, diameter: float) -> tuple[int, Flags]:
     reach = math.ceil(diameter / 2) + max(abs(across), abs(down)) + 1
     square = np.zeros((2 * reach + 1, 2 * reach + 1), bool)
     end = Point(reach + across, reach + down)
-    box, mask = _swept(Point(reach, reach), end, diameter, square.shape, Snap())
+    box, mask = _swept(Point(reach, reach), end, diameter, square.shape, PIXELS)
     square[box] = mask
     square.flags.writeable = False
     return reach, square
@@ -87,11 +90,13 @@ def _step(across: int, down: int, diameter: float) -> tuple[int, Flags]:
 def _placed(
     reach: int, square: Flags, x: int, y: int, canvas: tuple[int, ...]
 ) -> tuple[Box, Flags]:
-    rows, columns = box = rectangle(
-        Point(x - reach, y - reach), Point(x + reach, y + reach), canvas
-    )
-    top, left = max(rows.start - y + reach, 0), max(columns.start - x + reach, 0)
-    return box, square[top:, left:][: rows.stop - rows.start, : columns.stop - columns.start]
+    top, left = y - reach, x - reach
+    bottom, right = top + len(square), left + len(square)
+    if top >= 0 and left >= 0 and bottom <= canvas[0] and right <= canvas[1]:
+        return (slice(top, bottom), slice(left, right)), square
+    rows, columns = box = rectangle(Point(left, top), Point(right - 1, bottom - 1), canvas)
+    cut = square[max(-top, 0) :, max(-left, 0) :]
+    return box, cut[: rows.stop - rows.start, : columns.stop - columns.start]
 
 
 def _swept(

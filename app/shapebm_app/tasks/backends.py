@@ -46,8 +46,8 @@ class Backends:
     @property
     def has_loaded_kernels(self) -> bool:
         """Whether every kernel that was wanted is loaded, or has failed."""
-        with self._lock:
-            return all(each.done() for each in self._kernels.values())
+        # Without the lock, since `on_change` may be called under it, and wait for this caller.
+        return all(each.done() for each in self._kernels.copy().values())
 
     def allow_preparing(self) -> None:
         """Until this, nothing is loaded, since that would hold up the first sight of the window."""

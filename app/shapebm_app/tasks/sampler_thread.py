@@ -3,14 +3,15 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from shapebm.completion.guide import Guide
-from shapebm.completion.live import LiveChains
+from shapebm.completion.live import ALTERNATIVES, LiveChains, PartialFrame
 from shapebm.completion.shown import Shapes
 from shapebm.errors import first_line
 from shapebm.model import Model
@@ -64,7 +65,8 @@ class SamplerThread:
 
     A request starts a frame at once, and of the edits that arrive during a frame only the last is
     applied. Unasked, it goes on only when the newest frame has been acknowledged. So sampling and
-    drawing take turns: at the same time they fight over the GIL, and both take twice as long.
+    drawing take turns: at the same time they fight over the GIL, and both take twice as long. Only
+    the alternatives' sweeps, which need no GIL, are made while an answer is being drawn.
 
     `on_news` is called, on this thread, after each frame and each change of `status`.
     """
@@ -84,8 +86,10 @@ class SamplerThread:
         self._requests: list[_Request] = []
         self._acknowledged: LiveFrame | None = None
         self._running = self._may_rest = True
-        self._stopping = self._backends_changed = False
-        self._idle_frames = 0
+        self._stopping = self._backends_changed = self._is_working = False
+        self._partial: PartialFrame | None = None  # the newest frame, until the next begins
+        self._others_wait = False  # for their sweeps in that frame
+        self._idle_frames, self._frame_began = 0, -float("inf")
         self._stream: Stream | None = None
         self._thread = threading.Thread(target=self._run, name="sampler", daemon=True)
 
@@ -111,6 +115,25 @@ class SamplerThread:
     def edit(self, guide: Guide) -> int:
         return self._submit(guide)
 
+    def answer(self, guide: Guide, seconds: float) -> None:
+        """As `edit`, and wait up to `seconds` for its frame.
+
+        Where the main shape takes less time than two threads take to wake each other, it is made on
+        the caller's thread. This one then sweeps the alternatives while the caller draws.
+        """
+        with self._changed:
+            stream = self._stream
+            is_direct = bool(stream and stream.answers_at_once and self._running)
+            if is_direct and self._changed.wait_for(self._is_free, seconds):
+                self.last_request += 1
+                with self._surviving():
+                    self._begin_frame([guide], self.last_request, sweep=True)
+                self._changed.notify_all()
+                return
+        self.edit(guide)
+        if stream and not is_direct:
+            self.wait_for_answer(seconds)
+
     def call(self, action: Callable[[LiveChains], object]) -> int:
         """Have `action` done to the chains before the next frame."""
         return self._submit(action)
@@ -127,24 +150,24 @@ class SamplerThread:
         if frame is not self._acknowledged:
             with self._changed:
                 self._acknowledged = frame
-                self._changed.notify()
+                self._changed.notify_all()
 
     def set_running(self, running: bool) -> None:
         """While not running, requests still give frames, but no sweeps are made unasked."""
         with self._changed:
             self._running, self._idle_frames = running, 0
-            self._changed.notify()
+            self._changed.notify_all()
 
     def set_may_rest(self, may_rest: bool) -> None:
         """Chains that are being watched at work must not."""
         with self._changed:
             self._may_rest = may_rest
-            self._changed.notify()
+            self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:
             self._stopping = True
-            self._changed.notify()
+            self._changed.notify_all()
         self.backends.close()  # first, as a frame may be waiting for a GPU
         if self._thread.is_alive():
             self._thread.join()
@@ -159,37 +182,60 @@ class SamplerThread:
             pending.append(request)
             self.last_request += 1
             if len(pending) == 1:
-                self._changed.notify()
+                self._changed.notify_all()
             return self.last_request
 
     def _note_backend_change(self) -> None:
         with self._changed:
             self._backends_changed = True
-            self._changed.notify()
+            self._changed.notify_all()
+
+    def _is_free(self) -> bool:
+        return not (self._is_working or self._requests or self._others_wait)
 
     def _run(self) -> None:
-        frame_started = -float("inf")
-        while work := self._wait_for_work(frame_started):
-            frame_started = time.perf_counter()
-            try:
-                self._make_frame(*work)
-            except Exception as error:  # the window must live on, so that work can be saved
-                if self._stopping:
-                    return
-                _log.exception("sampling stopped")
-                notice = f"Sampling stopped: {first_line(error)}. You can still save your work."
-                self._stream, self.status = None, BackendStatus("", "stopped", notices=(notice,))
-            self._on_news()
+        while work := self._wait_for_work():
+            requests, number, sweep, has_news = work
+            with self._surviving():
+                if has_news:
+                    self._begin_frame(requests, number, sweep)
+                    self._on_news()
+                # Nothing else is done here while the window draws, or they would fight for the GIL.
+                if self._others_wait and self._partial:
+                    self._others_wait = False
+                    self._partial.sweep_others()
+            with self._changed:
+                self._is_working = False
+                self._changed.notify_all()
 
-    def _wait_for_work(self, frame_started: float) -> tuple[list[_Request], int, bool] | None:
-        """Sleep until a frame is due, or there is news; returns None when it is time to stop."""
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """The window must live on, so that work can be saved."""
+        try:
+            yield
+        except Exception as error:
+            if not self._stopping:
+                _log.exception("sampling stopped")
+            notice = f"Sampling stopped: {first_line(error)}. You can still save your work."
+            self._stream, self.status = None, BackendStatus("", "stopped", notices=(notice,))
+            self._partial, self._others_wait = None, False
+            self._backends_changed = True  # so that the window hears of it
+
+    def _wait_for_work(self) -> tuple[list[_Request], int, bool, bool] | None:
+        """Sleep until there is something to do; returns None when it is time to stop.
+
+        Otherwise returns the requests, the number of the last, whether to sweep, and whether there
+        is more to do than the alternatives' sweeps.
+        """
         with self._changed:
             while not self._stopping:
                 period = self._frame_seconds()
-                left = None if period is None else frame_started + period - time.perf_counter()
-                if (is_due := left is not None and left <= 0) or self._backends_changed:
+                left = None if period is None else self._frame_began + period - time.perf_counter()
+                is_due = left is not None and left <= 0
+                if (has_news := is_due or self._backends_changed) or self._others_wait:
                     requests, self._requests, self._backends_changed = self._requests, [], False
-                    return requests, self.last_request, is_due and self._running
+                    self._is_working = True
+                    return requests, self.last_request, is_due and self._running, has_news
                 self._changed.wait(left)
         return None
 
@@ -204,34 +250,42 @@ class SamplerThread:
     def _rests(self) -> bool:
         return self._may_rest and self._idle_frames >= DRIFTING_FRAMES
 
-    def _make_frame(self, requests: list[_Request], number: int, sweep: bool) -> None:
+    def _begin_frame(self, requests: list[_Request], number: int, sweep: bool) -> None:
+        """Apply `requests`, and make the frame `newest` as soon as it can be drawn."""
+        began, partial, self._partial = time.perf_counter(), self._partial, None
+        self._others_wait = False
+        if partial:
+            partial.finish()
         for request in requests:
             self._apply(request)
         stream = self._stream
         if stream is None or self._stopping:
             return
-        stream.take_backend_if_ready()
-
-        main_moves = bool(requests) or not stream.chains.holds_main
-
-        def show(sweeps: int, main_only: bool) -> None:
-            shapes, busy = stream.chains.shapes(), stream.chains.busy
-            self._idle_frames = 0 if requests or busy else self._idle_frames + 1
-            serial = self.newest.serial + 1 if self.newest else 1
-            frame = LiveFrame(
-                serial, number, sweeps, shapes, busy, main_only, main_moves, self._rests()
-            )
-            self.status = self._status_of(stream)
-            with self._made_frame:
-                self.newest = frame
-                self._made_frame.notify_all()
-
-        if sweep:
-            self.chain_sweeps += stream.advance(bool(requests), show)
-        elif requests:
-            show(0, False)
-        else:
-            self.status = self._status_of(stream)
+        if threading.current_thread() is self._thread:  # no other may come to wait for a GPU
+            stream.take_backend_if_ready()
+        sweeps, main_only, main_moves = 0, False, bool(requests) or not stream.chains.holds_main
+        if sweep and requests:
+            self._partial = stream.answer()
+            sweeps, main_only = self._partial.sweeps, self._partial.main_only
+            self._others_wait = not main_only
+        elif sweep:
+            sweeps = stream.advance()
+        self.status = self._status_of(stream)
+        if not (sweep or requests):
+            return
+        shapes, busy = stream.chains.shapes(), stream.chains.busy
+        self.chain_sweeps += sweeps * (1 if main_only else 1 + ALTERNATIVES)
+        self._frame_began, self._idle_frames = (
+            began,
+            0 if requests or busy else self._idle_frames + 1,
+        )
+        serial = self.newest.serial + 1 if self.newest else 1
+        frame = LiveFrame(
+            serial, number, sweeps, shapes, busy, main_only, main_moves, self._rests()
+        )
+        with self._made_frame:
+            self.newest = frame
+            self._made_frame.notify_all()
 
     def _status_of(self, stream: Stream) -> BackendStatus:
         backends, backend = self.backends, stream.backend

@@ -1,20 +1,20 @@
-"""The live chains of one model, on the best back end that is ready. Used by one thread only."""
+"""The live chains of one model, on the best back end that is ready. For one thread at a time."""
 
 import time
-from collections.abc import Callable
 from concurrent.futures import Future
 
 import numpy as np
 
 from shapebm.completion.guide import Guide, StickReader
-from shapebm.completion.live import ALTERNATIVES, SWEEPS_PER_FRAME, LiveChains
+from shapebm.completion.live import ALTERNATIVES, SWEEPS_PER_FRAME, LiveChains, PartialFrame
 from shapebm.model import Model
 from shapebm.sampling.backends.base import Backend
-from shapebm.sampling.backends.cpu.backend import TWIN
+from shapebm.sampling.backends.cpu.backend import KERNEL, TWIN
 from shapebm_app.tasks.backends import Backends
 
 FEWEST_SWEEPS = 10
 _SECONDS_FOR_SWEEPS = 0.006
+_QUICK_CONNECTIONS = 20_000_000  # with which the kernel takes about 2 ms over one chain's frame
 
 
 class Stream:
@@ -40,6 +40,12 @@ class Stream:
     def awaits_backend(self) -> bool:
         return self._coming is not None
 
+    @property
+    def answers_at_once(self) -> bool:
+        """Whether `answer` is sure to be brief."""
+        is_small = self._model.geometry.connections <= _QUICK_CONNECTIONS
+        return is_small and self.backend.name == KERNEL
+
     def edit(self, guide: Guide) -> None:
         self._sticks_moved = self._reader.is_new(guide)
         self.chains.set_mean_shape(guide.start_for(self._model))
@@ -56,23 +62,20 @@ class Stream:
                 self.backend = backend
                 self.chains.use_sampler(backend.make(1 + ALTERNATIVES, self._rng))
 
-    def advance(self, awaited: bool, show: Callable[[int, bool], object]) -> int:
-        """Compute a frame, and return its chain-sweeps.
+    def answer(self) -> PartialFrame:
+        """Begin a frame that the user waits for, which is kept short.
 
-        `show` is called once the frame can be drawn, with its sweeps and whether the alternatives
-        sit it out. A frame that answers the user is kept short, and shown as soon as its main shape
-        is. If it has had to run the stick network, only the main chain is swept. Other frames get
-        what the back end can afford.
+        If it has had to run the stick network, only the main chain is swept.
         """
-        main_only, self._sticks_moved = awaited and self._sticks_moved, False
-        if awaited:
-            sweeps = self.chains.advance(FEWEST_SWEEPS, main_only, lambda n: show(n, main_only))
-            return sweeps * (1 if main_only else 1 + ALTERNATIVES)
-        start, was_busy = time.perf_counter(), self.chains.busy
+        main_only, self._sticks_moved = self._sticks_moved, False
+        return self.chains.advance_main(FEWEST_SWEEPS, main_only)
+
+    def advance(self) -> int:
+        """Compute any other frame, with the sweeps that the back end can afford; returns those."""
+        start, was_busy, self._sticks_moved = time.perf_counter(), self.chains.busy, False
         sweeps = self.chains.advance(self._sweeps)
         if was_busy:
             affordable = sweeps * _SECONDS_FOR_SWEEPS / (time.perf_counter() - start)
             wanted = round((sweeps + affordable) / 2)
             self._sweeps = min(max(wanted, FEWEST_SWEEPS), SWEEPS_PER_FRAME)
-        show(sweeps, False)
-        return sweeps * (1 + ALTERNATIVES)
+        return sweeps

@@ -40,7 +40,10 @@ ZOOM_STEP = 1.25
 _MARGIN = 0.035
 _ZOOM_RANGE = (0.05, 64.0)  # screen pixels for each canvas pixel
 _RESTLESS_VIEWS = View.RAW, View.UNCERTAINTY  # which change even while the main shape is held
-_Button = Qt.MouseButton
+_Button, _Event = Qt.MouseButton, QEvent.Type
+_MOVES = _Event.MouseMove, _Event.TabletMove
+_PRESSES = _Event.MouseButtonPress, _Event.MouseButtonDblClick, _Event.TabletPress
+_RELEASES = _Event.MouseButtonRelease, _Event.TabletRelease
 
 
 class Canvas(QAbstractScrollArea):
@@ -223,23 +226,22 @@ class Canvas(QAbstractScrollArea):
 
     def viewportEvent(self, event: Any) -> bool:
         """Mouse and pen take one path."""
-        kind = QEvent.Type
-        match event.type():
-            case kind.MouseButtonPress | kind.MouseButtonDblClick | kind.TabletPress:
-                self._press(event)
-            case kind.MouseMove | kind.TabletMove:
+        kind = event.type()
+        if kind in _MOVES:
+            self._move(event)
+        elif kind in _PRESSES:
+            self._press(event)
+        elif kind in _RELEASES:
+            if event.button() == self._button:
                 self._move(event)
-            case kind.MouseButtonRelease | kind.TabletRelease:
-                if event.button() == self._button:
-                    self._move(event)
-                    self._release()
-            case kind.Wheel:
-                self._scroll(event)
-            case kind.Leave:
-                self._pointer = None
-                self._redraw()
-            case _:
-                return bool(super().viewportEvent(event))
+                self._release()
+        elif kind == _Event.Wheel:
+            self._scroll(event)
+        elif kind == _Event.Leave:
+            self._pointer = None
+            self._redraw()
+        else:
+            return super().viewportEvent(event)
         # An accepted pen event is not sent again as a mouse event.
         event.accept()
         return True
@@ -271,7 +273,7 @@ class Canvas(QAbstractScrollArea):
 
     def _move(self, event: QMouseEvent) -> None:
         before, self._pointer = self._pointer, event.position()
-        if event.isUpdateEvent() and not event.buttons() & self._button:
+        if event.isUpdateEvent() and not event.buttons().value & self._button.value:
             self._release()  # a dialog or a menu took the release
         point = self.to_canvas(self._pointer)
         if self._gesture:
@@ -279,7 +281,8 @@ class Canvas(QAbstractScrollArea):
         elif self._button != _Button.NoButton and before is not None:
             self._pan(self._pointer - before)
         # While frames stream, they redraw the paper and any cursor on it soon enough.
-        was_on_paper, self._is_on_paper = self._is_on_paper, self._paper().contains(*point)
+        was_on_paper, (height, width) = self._is_on_paper, self._editor.document.clamps.shape
+        self._is_on_paper = 0 <= point.x <= width and 0 <= point.y <= height
         if not (self._editor.frame_is_imminent and was_on_paper and self._is_on_paper):
             self._redraw()
 

@@ -162,17 +162,18 @@ class LiveDrawing(QObject):
         """A stroke's evidence goes out once the last answer is drawn, so it never piles up."""
         is_answered = self.frame is None or self.frame.request == self.sampler.last_request
         if self._has_unsent_edit and is_answered:
-            self._send_guide()
-            if self.sampler.is_sampling:
-                self.sampler.wait_for_answer(_ANSWER_SECONDS)
-                self._show_newest_frame()
+            self.sampler.answer(self._next_guide(), _ANSWER_SECONDS)
+            self._take_news()
 
     def _send_guide(self) -> None:
+        self.sampler.edit(self._next_guide())
+
+    def _next_guide(self) -> Guide:
         self._has_unsent_edit = False
         self.guide = guide = self.drawing.guide()
-        self.sampler.edit(guide)
         if guide.sticks is not None and self.model and not self.model.sticks:
             self._notice_once(no_field_notice(self.model))
+        return guide
 
     def _ask(self, action: Callable[[LiveChains], object]) -> None:
         if self._has_unsent_edit:

@@ -3,19 +3,20 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 from PySide6.QtCore import QMargins, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QTransform
 
 from shapebm.arrays import Labels
 from shapebm.completion.frame import FREE, Box
 from shapebm.resampling import span_of
-from shapebm_app.ui.shape_painting import coloured
 
+_FORMAT = QImage.Format.Format_ARGB32_Premultiplied
 _RIM = QMargins(1, 1, 1, 1)
 
 
 class PaintStyle(NamedTuple):
-    colours: list[int]  # by the value of a clamp
+    colours: bytes  # 32-bit ARGB, each opaque or zero, by the value of a clamp
     is_smooth: bool
 
 
@@ -40,7 +41,8 @@ def _draw_box(painter: QPainter, clamps: Labels, style: PaintStyle, box: QRect) 
     painted = clamps[top : max(box.bottom() + 1, 0), left : max(box.right() + 1, 0)]
     if painted.size:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, style.is_smooth)
-        painter.drawImage(left, top, coloured(painted, style.colours))
+        pixels = np.frombuffer(style.colours, np.uint32).take(painted)
+        painter.drawImage(left, top, QImage(pixels.data, *painted.shape[::-1], _FORMAT))
 
 
 class PaintLayer:
@@ -68,7 +70,7 @@ class PaintLayer:
         if (look := (to_image, size, style)) != self._look:
             self._look, self._stale = look, _painted_box(clamps)
             if self._image.size() != size or not self._painted.isEmpty():
-                self._image = QImage(size, QImage.Format.Format_ARGB32_Premultiplied)
+                self._image = QImage(size, _FORMAT)
                 self._image.fill(Qt.GlobalColor.transparent)
             self._painted = QRect()
         if not self._stale.isEmpty():

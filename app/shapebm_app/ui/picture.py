@@ -86,7 +86,14 @@ class Picture:
         if self.mask and (self.view is View.SHAPE or self.mask.showing is Showing.ORIGINAL):
             self._draw_mask(painter, self.mask)
         elif self.shapes is not None and self.view is View.SHAPE:
-            draw_shape(painter, self.shapes.planes, self.frame, self.theme.ink, self.parts)
+            draw_shape(
+                painter,
+                self.shapes.planes,
+                self.frame,
+                self.theme.ink,
+                self.parts,
+                paint_layer is not None,
+            )
         elif self.shapes is not None:
             self._draw_pixels(painter, self.shapes)
         if not self.mask and (self.show_paint or self.view is View.SHAPE):
@@ -161,7 +168,7 @@ def _paint_style(
         colours[ON] *= show_paint  # else the part that the model chose shows
         for code, part in enumerate(parts, start=ON + 1):
             colours[code] = held_colour(part, show_paint).rgba()
-    return PaintStyle(colours, is_smooth)
+    return PaintStyle(np.array(colours, np.uint32).tobytes(), is_smooth)
 
 
 @lru_cache(maxsize=1)

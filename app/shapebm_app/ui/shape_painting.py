@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QPolygonF, QTransform
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QImage,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QPolygonF,
+    QTransform,
+)
 from shiboken6 import VoidPtr
 
 from shapebm.arrays import Floats, Labels, Points, one_hot
@@ -20,16 +29,22 @@ _FEW_POINTS = 100
 
 # In pixels of the device.
 _COLOUR_STEP = 3  # between the samples of the parts' colours, which Qt interpolates
-_LARGE_CELL = 16
+_TINY_CELL, _SMALL_CELL, _LARGE_CELL = 2, 8, 16
 _LONGEST_SIDE = 6  # of the polygon
 
 
 def draw_shape(
-    painter: QPainter, planes: Floats, frame: Frame, ink: str, parts: Sequence[Part]
+    painter: QPainter,
+    planes: Floats,
+    frame: Frame,
+    ink: str,
+    parts: Sequence[Part],
+    is_live: bool = False,
 ) -> None:
     """The smooth outline in `ink`, or in its parts' colours. planes: [parts, height, width].
 
-    It is worked out only as finely as the painter's device can show.
+    It is worked out only as finely as the painter's device can show. A large shape that `is_live`
+    is drawn in a quicker way, which makes it half a pixel of the device fuller.
     """
     to_canvas = grid_to_canvas(frame, planes.shape[1:])
     area = abs((to_canvas * painter.deviceTransform()).determinant())
@@ -43,13 +58,18 @@ def draw_shape(
         place = QTransform.fromTranslate(-_MARGIN, -_MARGIN) * to_canvas
         fill.setTransform(QTransform.fromScale(1 / factor, 1 / factor) * place)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2
+    path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2 if cell > _TINY_CELL else 1
     for curve in outlines(planes.sum(axis=0), fineness):
         # Qt's time grows with the points, of which a curve has at least four to a model pixel.
         step = 1 if len(curve) < _FEW_POINTS else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
         path.addPolygon(to_canvas.map(_polygon(curve[::step])))
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    # A hard fill with a soft hairline around it takes half the time of a soft fill.
+    has_hairline = is_live and cell > _SMALL_CELL and len(planes) == 1
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, not has_hairline)
     painter.fillPath(path, fill)
+    if has_hairline:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.strokePath(path, QPen(fill, 0))
 
 
 def draw_labels(

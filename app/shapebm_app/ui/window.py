@@ -52,6 +52,8 @@ MASK_HINT = (
     "to take another completion, and save. Hold O to see the original."
 )
 
+_VISIBILITY_EVENTS = QEvent.Type.Show, QEvent.Type.Hide, QEvent.Type.WindowStateChange
+
 
 class MainWindow(QMainWindow):
     def __init__(self, opened: Opened, device: str | None = None, seed: int | None = None) -> None:
@@ -189,11 +191,10 @@ class MainWindow(QMainWindow):
         self.drops.offer(event)
 
     def event(self, event: QEvent) -> bool:
-        kind = QEvent.Type
-        if event.type() in (kind.Show, kind.Hide, kind.WindowStateChange):
-            self.editor.set_hidden(event.type() == kind.Hide or self.isMinimized())
-        if event.type() == kind.Show and not self._has_opened:
-            self.editor.start()
+        if (kind := event.type()) in _VISIBILITY_EVENTS:
+            self.editor.set_hidden(kind == QEvent.Type.Hide or self.isMinimized())
+            if kind == QEvent.Type.Show and not self._has_opened:
+                self.editor.start()
         return super().event(event)
 
     def _lay_out(self) -> None:

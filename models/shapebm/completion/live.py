@@ -5,8 +5,9 @@ This knows no clock and no thread. Time is counted in frames, so a seed fixes th
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +42,15 @@ _HELD_ANCHOR = 2.0
 _DRIFTING_ANCHOR = 0.7  # of an idle alternative
 
 _COHESION_DECAY = 0.95  # for each frame
+
+
+class PartialFrame(NamedTuple):
+    """A frame of which only the main shape is ready."""
+
+    sweeps: int
+    main_only: bool
+    sweep_others: Callable[[], object]  # the bulk of the rest, which another thread may do
+    finish: Callable[[], None]  # all that is left; to be called before the chains are used again
 
 
 class LiveChains:
@@ -178,54 +188,57 @@ class LiveChains:
             restarted = np.isin(np.arange(sampler.chains), chains)
             self._shown = np.where(_by_chain(restarted), self._shown, before.probabilities)
 
-    def advance(
-        self,
-        sweeps: int = SWEEPS_PER_FRAME,
-        main_only: bool = False,
-        on_main: Callable[[int], object] | None = None,
-    ) -> int:
-        """Compute one frame, of `sweeps` sweeps when busy and fewer when idle; returns how many.
+    def advance(self, sweeps: int = SWEEPS_PER_FRAME) -> int:
+        """Compute one frame, of `sweeps` sweeps when busy and fewer when idle; returns how many."""
+        sweeps = self._count_frame(sweeps)
+        self._make_frame(sweeps)
+        return sweeps
+
+    def advance_main(self, sweeps: int, main_only: bool = False) -> PartialFrame:
+        """As `advance`, but only until `shapes` has the new main shape, which can then be drawn.
 
         With `main_only`, the alternatives sit this frame out, and catch up in later ones.
-        `on_main` is given the number of sweeps as soon as `shapes` has the new main shape, which
-        can then be drawn while the alternatives make theirs.
         """
-        self._frames_since_edit += 1
-        if self._frames_since_edit == _QUIET_FRAMES:
-            self._restart_overruled_alternatives()
-        sweeps = sweeps if self.busy else _IDLE_SWEEPS
-        self._make_frame(sweeps, main_only, on_main)
-        return sweeps
+        sweeps = self._count_frame(sweeps)
+        weights, temperatures = self._begin_frame(sweeps, main_only)
+        main, run_others = self._sampler.run_first(sweeps, temperatures)
+        main, others = _blended(self._shown[:1], main, weights[:1]), self._shown[1:]
+        self._shown = np.concatenate([main, others])
+
+        sweep_others = cache(lambda: None if main_only else run_others())
+
+        def finish() -> None:
+            if (average := sweep_others()) is not None:
+                self._shown = np.concatenate([main, _blended(others, average, weights[1:])])
+            self._renew_cohesion(weights.ravel() > 0)
+
+        return PartialFrame(sweeps, main_only, sweep_others, finish)
 
     def step(self) -> None:
         """Make exactly one sweep under the evidence alone and show it, to watch a chain at work."""
         self._shown = self._sweep(1, np.zeros_like(self._shown))
 
-    def _make_frame(
-        self, sweeps: int, main_only: bool = False, on_main: Callable[[int], object] | None = None
-    ) -> None:
+    def _count_frame(self, sweeps: int) -> int:
+        self._frames_since_edit += 1
+        if self._frames_since_edit == _QUIET_FRAMES:
+            self._restart_overruled_alternatives()
+        return sweeps if self.busy else _IDLE_SWEEPS
+
+    def _make_frame(self, sweeps: int) -> None:
+        weights, temperatures = self._begin_frame(sweeps)
+        self._shown = _blended(self._shown, self._sampler.run(sweeps, temperatures), weights)
+        self._renew_cohesion(weights.ravel() > 0)
+
+    def _begin_frame(self, sweeps: int, main_only: bool = False) -> tuple[Floats, Floats | float]:
+        """Returns the frame's weight in each chain's average, and its temperatures."""
         bursting, shows = self._burst_frames > 0, self._sweeps_to_cool == 0
         shows[MAIN + 1 :] &= not main_only
         blend = np.where(bursting, _BLEND, _IDLE_BLEND) * shows
         blend[MAIN] *= bursting[MAIN]
         field = self._anchor_field()
-        field[:, 1:] += self._cohesion_field(blend > 0)[:, None]
-        temperatures = self._prepare(sweeps, field, main_only)
+        field[:, 1:] += self._cohesion[:, None]
         self._burst_frames -= bursting & shows
-        shown, weights = self._shown, _by_chain(blend)
-        if main_only or on_main:
-            main, finish = self._sampler.run_first(sweeps, temperatures)
-            self._shown = shown = np.concatenate(
-                [_blended(shown[:1], main, weights[:1]), shown[1:]]
-            )
-            if on_main:
-                on_main(sweeps)
-            if not main_only:
-                self._shown = np.concatenate(
-                    [shown[:1], _blended(shown[1:], finish(), weights[1:])]
-                )
-        else:
-            self._shown = _blended(shown, self._sampler.run(sweeps, temperatures), weights)
+        return _by_chain(blend), self._prepare(sweeps, field, main_only)
 
     def _obey_new_clamps(self, pixels: LayerEvidence) -> None:
         """The shapes keep to the old clamps already, and a stroke changes few in a frame."""
@@ -263,7 +276,7 @@ class LiveChains:
         field[MAIN] += _EDIT_ANCHOR * (1 - settled[MAIN]) * self._before_edit
         return field
 
-    def _cohesion_field(self, moving: Flags) -> Floats:
+    def _renew_cohesion(self, moving: Flags) -> None:
         """Fields linger and fade, so it is enough to look at one chain in each frame."""
         self._cohesion *= _COHESION_DECAY
         chain = next(self._turns)
@@ -277,7 +290,6 @@ class LiveChains:
             former = chain == MAIN and self._body_before_edit()
             needed = cohesion_field(self._shown[chain, 0] < 0.5, wanted, unwanted, former)
             np.copyto(self._cohesion[chain], needed, where=needed != 0)
-        return self._cohesion
 
     def _body_before_edit(self) -> Flags:
         if self._former_body is None or self._former_body[0] is not self._before_edit:
@@ -289,16 +301,16 @@ class LiveChains:
         return self._sampler.run(sweeps, self._prepare(sweeps, field))
 
     def _prepare(self, sweeps: int, field: Floats, main_only: bool = False) -> Floats | float:
-        """Give the sampler the evidence plus `field`, and return the temperatures of `sweeps`.
+        """Give the sampler the evidence plus `field`, whose memory it takes.
 
-        Restarted chains are still on their way down.
+        Returns the temperatures of `sweeps`, with restarted chains still on their way down.
         """
         evidence = self._variations.applied(self._evidence, self._stick_logits)
         pixels = evidence.pixels
-        pixels = LayerEvidence(
-            pixels.allowed, field if pixels.field is None else field + pixels.field
-        )
-        self._sampler.set_evidence(replace(evidence, pixels=pixels))
+        if pixels.field is not None:
+            field += pixels.field
+        pixels = LayerEvidence(pixels.allowed, field)
+        self._sampler.set_evidence(Evidence(pixels, evidence.hidden, evidence.top))
         if not self._sweeps_to_cool.any():
             return self._temperature
         to_cool = self._sweeps_to_cool - np.arange(sweeps)[:, None]

@@ -27,7 +27,7 @@ class IntegerWeights(NamedTuple):
 class Biases(NamedTuple):
     """Each unit's bias plus its evidence, infinite for a clamp. An axis of 1 broadcasts."""
 
-    background: Floats  # [chains, 1, height, width]; with one part it is within `pixels`
+    background: Floats | None  # [chains, 1, height, width]; with one part it is within `pixels`
     pixels: Floats  # [chains, parts, height, width]
     hidden: Floats  # [chains, patches, filters]
     top: Floats  # [chains, top_units]
@@ -56,27 +56,23 @@ def biases_under(evidence: Evidence, machine: NumpyMachine, chains: int) -> Bias
     """Add `evidence`, which is checked to fit so many `chains`, to the biases of `machine`."""
     geometry = machine.geometry
     evidence.check(geometry, chains)
-    pixels = evidence.pixels
+    pixels, hidden = evidence.pixels, _with_odds(machine.hidden_bias, evidence.hidden)
     if geometry.parts == 1:
-        parts = pixels.log_odds(pixels.rows, *geometry.size)[:, None]
-        background = np.zeros((1, 1, 1, 1), np.float32)
+        background, parts = None, _with_odds(machine.pixel_bias[0], pixels)[:, None]
     else:
         weights = pixels.log_weights(pixels.rows, geometry.labels, *geometry.size)
         background, parts = weights[:, :1], weights[:, 1:]
-    return Biases(
-        background,
-        machine.pixel_bias + parts,
-        _with_odds(machine.hidden_bias, evidence.hidden).reshape(
-            -1, geometry.patches, geometry.filters
-        ),
-        _with_odds(machine.top_bias, evidence.top),
-    )
+        parts += machine.pixel_bias
+    by_patch = hidden.reshape(-1, geometry.patches, geometry.filters)
+    return Biases(background, parts, by_patch, _with_odds(machine.top_bias, evidence.top))
 
 
 def _with_odds(bias: Floats, evidence: LayerEvidence) -> Floats:
-    if evidence.allowed is None and evidence.field is None:
-        return bias[None]
-    return bias + evidence.log_odds(evidence.rows, len(bias))
+    """For two-state units. The clamps go first, as they are mostly the same for all chains."""
+    bias, allowed, field = bias[None], evidence.allowed, evidence.field
+    if allowed is not None:
+        bias = np.where(allowed[:, 1], np.where(allowed[:, 0], bias, np.inf), -np.inf)
+    return bias if field is None else np.asarray(field[:, 1] - field[:, 0] + bias, np.float32)
 
 
 def _largest_sum(weights: Floats) -> float:

@@ -55,7 +55,8 @@ class CpuSampler(Sampler):
     def set_evidence(self, evidence: Evidence) -> None:
         biases = biases_under(evidence, self._parameters, self.chains)
         for target, bias in zip(self._biases, biases, strict=True):
-            target[:] = bias
+            if bias is not None:
+                target[:] = bias
         self._evidence = evidence
 
     def state(self) -> ChainState:

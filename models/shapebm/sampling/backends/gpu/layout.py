@@ -155,13 +155,14 @@ class Layout:
         return np.concatenate(matrices)
 
     def packed_biases(self, biases: Biases, chains: int) -> NDArray[np.void]:
-        background, pixels, hidden, top = map(_finite, biases)
+        pixels, hidden, top = map(_finite, biases[1:])
         packed = np.zeros(chains, self.biases)
         # Padding is never on.
         packed["hidden"] = np.moveaxis(self._grouped(hidden, self.filter_groups, -_CERTAIN), -1, 1)
         packed["top"][:, : self.geometry.top_units] = top
         packed["pixels"][:, : self.geometry.parts] = pixels
-        packed["pixels"][:, self.geometry.parts :] = background
+        if biases.background is not None:
+            packed["pixels"][:, self.geometry.parts :] = _finite(biases.background)
         return packed
 
     def packed_state(self, state: ChainState) -> NDArray[np.void]:
