@@ -57,11 +57,11 @@ class TimedWindow(MainWindow):
     def event(self, event):
         is_repaint = event.type() == QEvent.Type.UpdateRequest
         handled = super().event(event)
-        if is_repaint and (frame := self._drawn):
-            if not np.array_equal(frame.shapes.probabilities[0], self._last):
-                # Without its shapes: keeping them all would cost each frame fresh pages of memory.
-                self.painted.append((time.perf_counter(), replace(frame, shapes=None)))
-                self._last = frame.shapes.probabilities[0]
+        frame = self._drawn if is_repaint else None
+        if frame and not np.array_equal(frame.shapes.probabilities[0], self._last):
+            # Without its shapes: keeping them all would cost each frame fresh pages of memory.
+            self.painted.append((time.perf_counter(), replace(frame, shapes=None)))
+            self._last = frame.shapes.probabilities[0]
         return handled
 
 

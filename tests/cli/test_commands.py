@@ -204,7 +204,7 @@ def test_help_imports_nothing_heavy():
 
 def test_commands_need_no_qt(tmp_path):
     modules, _ = imported_by(MAIN, "sample", "-n", 1, "-o", tmp_path / "out.npy")
-    assert "shapebm.completion.shapes" in modules
+    assert "shapebm.sampling.annealing" in modules
     assert "PySide6" not in modules
 
 

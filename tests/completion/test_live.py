@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from shapebm import Evidence
+from shapebm import Evidence, LayerEvidence
 from shapebm.completion.cohesion import cohesion_field
 from shapebm.completion.first_impression import best_first
 from shapebm.completion.live import ALTERNATIVES, BURST_FRAMES, LiveChains

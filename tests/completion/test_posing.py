@@ -105,7 +105,7 @@ def test_alternatives_that_sit_frames_out_catch_up(trotting):
     trotting.drawing.pose("Lift", trotting.document.figure.with_joint_at(FRONT_HOOF, lifted))
     trotting.send()
     for _ in range(7):
-        trotting.chains.advance(10, main_only=True)
+        trotting.chains.advance_main(10, main_only=True).finish()
     assert covers(trotting, hoof) == [False]
     np.testing.assert_array_equal(
         trotting.chains.shapes().state.hidden[1:], before.state.hidden[1:]

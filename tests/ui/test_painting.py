@@ -212,7 +212,7 @@ def test_zooming_keeps_the_point_under_the_pointer_and_panning_follows_it(user):
 def test_paint_that_was_drawn_piece_by_piece_looks_as_if_drawn_whole(paused_user, zoom):
     user = paused_user
     user.canvas.zoom(zoom)
-    for keys, row in ("B", 14), ("Shift+B", 15), ("E", 16), ("Ctrl+Z", 17):
+    for keys, row in ("B", 14), ("Shift+B", 16), ("E", 17), ("Ctrl+Z", 18):
         user.press(keys)
         for column in range(12, 20, 2):
             user.drag(user.at(row, column), user.at(row + 1, column + 1))
@@ -221,7 +221,7 @@ def test_paint_that_was_drawn_piece_by_piece_looks_as_if_drawn_whole(paused_user
     piecewise = user.screen()
     user.editor.drawing.remeasure()
     assert np.abs(piecewise.astype(int) - user.screen()).max() <= 8
-    assert user.colour_at(14, 12) != user.colour_at(1, 31)
+    assert user.colour_at(14, 12) == user.window.toolbox.theme.on
 
 
 def test_the_live_outline_is_the_exact_one_to_half_a_pixel(paused_user):

@@ -42,7 +42,8 @@ def _draw_box(painter: QPainter, clamps: Labels, style: PaintStyle, box: QRect) 
     if painted.size:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, style.is_smooth)
         pixels = np.frombuffer(style.colours, np.uint32).take(painted)
-        painter.drawImage(left, top, QImage(pixels.data, *painted.shape[::-1], _FORMAT))
+        height, width = painted.shape
+        painter.drawImage(left, top, QImage(pixels.data, width, height, _FORMAT))
 
 
 class PaintLayer:
