@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
 import numpy as np
@@ -47,11 +48,15 @@ def test_its_twin_gives_the_very_same_numbers(name):
             np.testing.assert_array_equal(ours, theirs)
 
 
-def test_a_run_in_two_steps_is_the_same_run(horses):
+@pytest.mark.parametrize("has_helper", [False, True])
+def test_a_run_in_two_steps_is_the_same_run(horses, has_helper):
     whole, split = (kernel_sampler(horses.machine(), 4, np.random.default_rng(0)) for _ in range(2))
-    first, finish = split.run_first(5, 0.9)
+    with ThreadPoolExecutor(1) as helper:
+        first, finish = split.run_first(5, 0.9, helper if has_helper else None)
+    assert split.state().hidden[0].any()
     assert not split.state().hidden[1:].any()
     np.testing.assert_array_equal(np.concatenate([first, finish()]), whole.run(5, 0.9))
+    np.testing.assert_array_equal(split.state().hidden, whole.state().hidden)
 
 
 def test_sums_do_not_drift(horses, rng):

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -66,7 +67,7 @@ class SamplerThread:
     A request starts a frame at once, and of the edits that arrive during a frame only the last is
     applied. Unasked, it goes on only when the newest frame has been acknowledged. So sampling and
     drawing take turns: at the same time they fight over the GIL, and both take twice as long. Only
-    the alternatives' sweeps, which need no GIL, are made while an answer is being drawn.
+    the alternatives' sweeps, which need no GIL, go on in a helper thread while an answer is drawn.
 
     `on_news` is called, on this thread, after each frame and each change of `status`.
     """
@@ -88,7 +89,8 @@ class SamplerThread:
         self._running = self._may_rest = True
         self._stopping = self._backends_changed = self._is_working = False
         self._partial: PartialFrame | None = None  # the newest frame, until the next begins
-        self._others_wait = False  # for their sweeps in that frame
+        self._helper = ThreadPoolExecutor(1, thread_name_prefix="alternatives")
+        self._sleeps_until_woken = False
         self._idle_frames, self._frame_began = 0, -float("inf")
         self._stream: Stream | None = None
         self._thread = threading.Thread(target=self._run, name="sampler", daemon=True)
@@ -119,7 +121,7 @@ class SamplerThread:
         """As `edit`, and wait up to `seconds` for its frame.
 
         Where the main shape takes less time than two threads take to wake each other, it is made on
-        the caller's thread. This one then sweeps the alternatives while the caller draws.
+        the caller's thread.
         """
         with self._changed:
             stream = self._stream
@@ -128,7 +130,8 @@ class SamplerThread:
                 self.last_request += 1
                 with self._surviving():
                     self._begin_frame([guide], self.last_request, sweep=True)
-                self._changed.notify_all()
+                if self._stream is None:
+                    self._changed.notify_all()
                 return
         self.edit(guide)
         if stream and not is_direct:
@@ -150,7 +153,9 @@ class SamplerThread:
         if frame is not self._acknowledged:
             with self._changed:
                 self._acknowledged = frame
-                self._changed.notify_all()
+                # Waking it for each frame of a stroke would only take the GIL from the window.
+                if self._sleeps_until_woken:
+                    self._changed.notify_all()
 
     def set_running(self, running: bool) -> None:
         """While not running, requests still give frames, but no sweeps are made unasked."""
@@ -171,6 +176,7 @@ class SamplerThread:
         self.backends.close()  # first, as a frame may be waiting for a GPU
         if self._thread.is_alive():
             self._thread.join()
+        self._helper.shutdown()
 
     def _submit(self, request: _Request) -> int:
         with self._changed:
@@ -191,19 +197,13 @@ class SamplerThread:
             self._changed.notify_all()
 
     def _is_free(self) -> bool:
-        return not (self._is_working or self._requests or self._others_wait)
+        return not (self._is_working or self._requests)
 
     def _run(self) -> None:
         while work := self._wait_for_work():
-            requests, number, sweep, has_news = work
             with self._surviving():
-                if has_news:
-                    self._begin_frame(requests, number, sweep)
-                    self._on_news()
-                # Nothing else is done here while the window draws, or they would fight for the GIL.
-                if self._others_wait and self._partial:
-                    self._others_wait = False
-                    self._partial.sweep_others()
+                self._begin_frame(*work)
+            self._on_news()
             with self._changed:
                 self._is_working = False
                 self._changed.notify_all()
@@ -218,24 +218,21 @@ class SamplerThread:
                 _log.exception("sampling stopped")
             notice = f"Sampling stopped: {first_line(error)}. You can still save your work."
             self._stream, self.status = None, BackendStatus("", "stopped", notices=(notice,))
-            self._partial, self._others_wait = None, False
+            self._partial = None
             self._backends_changed = True  # so that the window hears of it
 
-    def _wait_for_work(self) -> tuple[list[_Request], int, bool, bool] | None:
-        """Sleep until there is something to do; returns None when it is time to stop.
-
-        Otherwise returns the requests, the number of the last, whether to sweep, and whether there
-        is more to do than the alternatives' sweeps.
-        """
+    def _wait_for_work(self) -> tuple[list[_Request], int, bool] | None:
+        """Sleep until a frame is due, or there is news; returns None when it is time to stop."""
         with self._changed:
             while not self._stopping:
                 period = self._frame_seconds()
                 left = None if period is None else self._frame_began + period - time.perf_counter()
                 is_due = left is not None and left <= 0
-                if (has_news := is_due or self._backends_changed) or self._others_wait:
+                if is_due or self._backends_changed:
                     requests, self._requests, self._backends_changed = self._requests, [], False
                     self._is_working = True
-                    return requests, self.last_request, is_due and self._running, has_news
+                    return requests, self.last_request, is_due and self._running
+                self._sleeps_until_woken = left is None or left > BUSY_FRAME_SECONDS
                 self._changed.wait(left)
         return None
 
@@ -253,7 +250,6 @@ class SamplerThread:
     def _begin_frame(self, requests: list[_Request], number: int, sweep: bool) -> None:
         """Apply `requests`, and make the frame `newest` as soon as it can be drawn."""
         began, partial, self._partial = time.perf_counter(), self._partial, None
-        self._others_wait = False
         if partial:
             partial.finish()
         for request in requests:
@@ -265,9 +261,8 @@ class SamplerThread:
             stream.take_backend_if_ready()
         sweeps, main_only, main_moves = 0, False, bool(requests) or not stream.chains.holds_main
         if sweep and requests:
-            self._partial = stream.answer()
+            self._partial = stream.answer(self._helper)
             sweeps, main_only = self._partial.sweeps, self._partial.main_only
-            self._others_wait = not main_only
         elif sweep:
             sweeps = stream.advance()
         self.status = self._status_of(stream)

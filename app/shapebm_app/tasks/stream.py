@@ -1,7 +1,7 @@
 """The live chains of one model, on the best back end that is ready. For one thread at a time."""
 
 import time
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
 
 import numpy as np
 
@@ -62,13 +62,16 @@ class Stream:
                 self.backend = backend
                 self.chains.use_sampler(backend.make(1 + ALTERNATIVES, self._rng))
 
-    def answer(self) -> PartialFrame:
+    def answer(self, helper: Executor) -> PartialFrame:
         """Begin a frame that the user waits for, which is kept short.
 
-        If it has had to run the stick network, only the main chain is swept.
+        If it has had to run the stick network, only the main chain is swept. Otherwise the kernel
+        sweeps the alternatives on `helper`.
         """
         main_only, self._sticks_moved = self._sticks_moved, False
-        return self.chains.advance_main(FEWEST_SWEEPS, main_only)
+        return self.chains.advance_main(
+            FEWEST_SWEEPS, main_only, helper if self.backend.name == KERNEL else None
+        )
 
     def advance(self) -> int:
         """Compute any other frame, with the sweeps that the back end can afford; returns those."""

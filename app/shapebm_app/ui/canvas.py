@@ -77,7 +77,7 @@ class Canvas(QAbstractScrollArea):
         self.viewport().setCursor(Qt.CursorShape.CrossCursor)
 
         # At once: a queued redraw would wait behind a stream of pointer events.
-        editor.frame_arrived.connect(self._draw_now)
+        editor.frame_is_due.connect(self._draw_now)
         editor.picture_changed.connect(self._redraw)
         editor.document_replaced.connect(self._start_over)
         self.fill.ready.connect(self._redraw)

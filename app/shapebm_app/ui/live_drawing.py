@@ -30,6 +30,7 @@ _STALLED_SECONDS = 0.03
 class LiveDrawing(QObject):
     document_replaced = Signal()
     frame_arrived = Signal()
+    frame_is_due = Signal()  # right after that, so that one pass draws all that the frame changed
     picture_changed = Signal()  # for any other reason
     history_changed = Signal()
     device_changed = Signal()
@@ -198,6 +199,7 @@ class LiveDrawing(QObject):
         self.frame, self._last_arrived = frame, time.perf_counter()
         self.document.shape = frame.shapes.select(MAIN)
         self.frame_arrived.emit()
+        self.frame_is_due.emit()
 
     def _pass_on_notices(self) -> None:
         status = self.sampler.status

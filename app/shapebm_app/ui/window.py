@@ -1,7 +1,15 @@
 """The main window: it lays out the parts and wires them together."""
 
 from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QGuiApplication,
+    QHideEvent,
+    QIcon,
+    QShowEvent,
+)
 from PySide6.QtWidgets import (
     QDockWidget,
     QHBoxLayout,
@@ -51,8 +59,6 @@ MASK_HINT = (
     "Brush over what is wrong to free it, with room for what is missing. Then click a small shape "
     "to take another completion, and save. Hold O to see the original."
 )
-
-_VISIBILITY_EVENTS = QEvent.Type.Show, QEvent.Type.Hide, QEvent.Type.WindowStateChange
 
 
 class MainWindow(QMainWindow):
@@ -190,12 +196,18 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         self.drops.offer(event)
 
-    def event(self, event: QEvent) -> bool:
-        if (kind := event.type()) in _VISIBILITY_EVENTS:
-            self.editor.set_hidden(kind == QEvent.Type.Hide or self.isMinimized())
-            if kind == QEvent.Type.Show and not self._has_opened:
-                self.editor.start()
-        return super().event(event)
+    def showEvent(self, event: QShowEvent) -> None:
+        self.editor.set_hidden(self.isMinimized())
+        if not self._has_opened:
+            self.editor.start()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.editor.set_hidden(True)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.WindowStateChange:
+            self.editor.set_hidden(self.isMinimized())
+        super().changeEvent(event)
 
     def _lay_out(self) -> None:
         centre = QWidget(self)

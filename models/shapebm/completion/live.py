@@ -4,8 +4,8 @@ This knows no clock and no thread. Time is counted in frames, so a seed fixes th
 """
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import replace
-from functools import cache
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -49,8 +49,7 @@ class PartialFrame(NamedTuple):
 
     sweeps: int
     main_only: bool
-    sweep_others: Callable[[], object]  # the bulk of the rest, which another thread may do
-    finish: Callable[[], None]  # all that is left; to be called before the chains are used again
+    finish: Callable[[], None]  # to be called before the chains are used again, but for `shapes`
 
 
 class LiveChains:
@@ -194,25 +193,28 @@ class LiveChains:
         self._make_frame(sweeps)
         return sweeps
 
-    def advance_main(self, sweeps: int, main_only: bool = False) -> PartialFrame:
+    def advance_main(
+        self, sweeps: int, main_only: bool = False, helper: Executor | None = None
+    ) -> PartialFrame:
         """As `advance`, but only until `shapes` has the new main shape, which can then be drawn.
 
-        With `main_only`, the alternatives sit this frame out, and catch up in later ones.
+        A `helper` may sweep the alternatives meanwhile. With `main_only` they sit this frame out,
+        and catch up in later ones.
         """
         sweeps = self._count_frame(sweeps)
         weights, temperatures = self._begin_frame(sweeps, main_only)
-        main, run_others = self._sampler.run_first(sweeps, temperatures)
+        main, run_others = self._sampler.run_first(
+            sweeps, temperatures, None if main_only else helper
+        )
         main, others = _blended(self._shown[:1], main, weights[:1]), self._shown[1:]
         self._shown = np.concatenate([main, others])
 
-        sweep_others = cache(lambda: None if main_only else run_others())
-
         def finish() -> None:
-            if (average := sweep_others()) is not None:
-                self._shown = np.concatenate([main, _blended(others, average, weights[1:])])
+            if not main_only:
+                self._shown = np.concatenate([main, _blended(others, run_others(), weights[1:])])
             self._renew_cohesion(weights.ravel() > 0)
 
-        return PartialFrame(sweeps, main_only, sweep_others, finish)
+        return PartialFrame(sweeps, main_only, finish)
 
     def step(self) -> None:
         """Make exactly one sweep under the evidence alone and show it, to watch a chain at work."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -102,11 +103,12 @@ class Sampler(ABC):
         return self._run(self._betas(sweeps, temperature))
 
     def run_first(
-        self, sweeps: int, temperature: ArrayLike = 1.0
+        self, sweeps: int, temperature: ArrayLike = 1.0, helper: Executor | None = None
     ) -> tuple[Floats, Callable[[], Floats]]:
         """As `run`, in two steps: the first chain's result, and a function that gives the others'.
 
-        Unless that is called, the others may or may not have advanced.
+        With a `helper`, which may sweep the others meanwhile, that function must be called before
+        anything but `state`. Without one it may be dropped, and they may or may not have advanced.
         """
         result = self.run(sweeps, temperature)
         return result[:1], lambda: result[1:]

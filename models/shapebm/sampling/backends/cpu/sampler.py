@@ -1,7 +1,7 @@
 """The sampler on a CPU: the kernel or its twin, behind the common interface."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -64,10 +64,23 @@ class CpuSampler(Sampler):
         return ChainState(labels_of(planes), hidden.copy().reshape(self.chains, -1), top.copy())
 
     def run_first(
-        self, sweeps: int, temperature: ArrayLike = 1.0
+        self, sweeps: int, temperature: ArrayLike = 1.0, helper: Executor | None = None
     ) -> tuple[Floats, Callable[[], Floats]]:
         run = self._prepared(self._betas(sweeps, temperature))
-        return run(0, 1), partial(run, 1, self.chains)
+        if helper is None:
+            return run(0, 1), partial(run, 1, self.chains)
+        # `state` must not see the others in the middle of a sweep.
+        live, self._states = self._states, [layer.copy() for layer in self._states]
+        others = helper.submit(run, 1, self.chains)
+        first = run(0, 1)
+        for kept, layer in zip(self._states, live, strict=True):
+            kept[0] = layer[0]
+
+        def finish() -> Floats:
+            self._states = live
+            return run(1, self.chains) if others.cancel() else others.result()
+
+        return first, finish
 
     def _set_state(self, state: ChainState) -> None:
         layers = one_hot(state.pixels, self.geometry.labels)[:, 1:], state.hidden, state.top
@@ -120,5 +133,5 @@ class CpuSampler(Sampler):
         pixels, hidden, top = self._unpadded(arrays.pixel_bias, arrays.hidden_bias, arrays.top_bias)
         self._biases = arrays.background_bias.reshape(planes), pixels.reshape(planes), hidden, top
         pixels, hidden, top = self._unpadded(*arrays[:3])
-        self._states = pixels.reshape(planes), hidden, top
+        self._states = [pixels.reshape(planes), hidden, top]
         self.set_evidence(self._evidence)
