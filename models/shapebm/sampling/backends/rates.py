@@ -184,7 +184,8 @@ class Surveyor:
         # Few units flip in a settled chain, and the flips are what takes time.
         rng = np.random.default_rng(0)
         restart(settled := cpu.make(LIVE_CHAINS, rng), model.mean_shape, Evidence(), _BURN_IN, rng)
-        rates = [Rates(*THE_CPU, *_measured(cpu, settled.state()))]
+        one_thread = CpuBackend(cpu.machine, may_load=False)  # as an editor samples
+        rates = [Rates(*THE_CPU, *_measured(one_thread, cpu, settled.state()))]
         for gpu in gpus:
             with closing(self._new_process()) as process:
                 began = time.perf_counter()
@@ -194,16 +195,16 @@ class Surveyor:
                     rates.append(Rates(*gpu, problem=str(error)))
                     continue
                 start_seconds = round(time.perf_counter() - began, 2)
-                timed = Rates(*gpu, *_measured(backend, settled.state()), start_seconds)
+                timed = Rates(*gpu, *_measured(backend, backend, settled.state()), start_seconds)
             rates.append(Rates(*gpu, problem=backend.failure) if backend.failure else timed)
         return rates
 
 
-def _measured(backend: Backend, settled: ChainState) -> tuple[float, float, int]:
+def _measured(for_live: Backend, backend: Backend, settled: ChainState) -> tuple[float, float, int]:
     """The live rate, the batch rate and the chains in a batch, each at its best."""
     rng, geometry = np.random.default_rng(0), backend.machine.geometry
     field = np.zeros((LIVE_CHAINS, geometry.labels, *geometry.size), np.float32)
-    live = backend.make(LIVE_CHAINS, rng)
+    live = for_live.make(LIVE_CHAINS, rng)
     live.set_state(settled)
 
     def frame() -> None:
