@@ -270,10 +270,8 @@ class SamplerThread:
             return
         shapes, busy = stream.chains.shapes(), stream.chains.busy
         self.chain_sweeps += sweeps * (1 if main_only else 1 + ALTERNATIVES)
-        self._frame_began, self._idle_frames = (
-            began,
-            0 if requests or busy else self._idle_frames + 1,
-        )
+        self._frame_began = began
+        self._idle_frames = 0 if requests or busy else self._idle_frames + 1
         serial = self.newest.serial + 1 if self.newest else 1
         frame = LiveFrame(
             serial, number, sweeps, shapes, busy, main_only, main_moves, self._rests()

@@ -102,6 +102,7 @@ class Canvas(QAbstractScrollArea):
             else None,
             document.parts,
             self.uncertainty.mean,
+            self._editor.drawing.step_is_open,
         )
 
     def canvas_to_view(self) -> QTransform:

@@ -70,6 +70,7 @@ class Picture:
     mask: MaskLayer | None = None
     parts: tuple[Part, ...] = ONE_PART
     ensemble_mean: Floats | None = None  # for the uncertainty, in place of the mean of `shapes`
+    is_live: bool = False  # under the hand, when speed counts for more than half a pixel
 
     @property
     def bounds(self) -> QRectF:
@@ -92,7 +93,7 @@ class Picture:
                 self.frame,
                 self.theme.ink,
                 self.parts,
-                paint_layer is not None,
+                self.is_live,
             )
         elif self.shapes is not None:
             self._draw_pixels(painter, self.shapes)

@@ -63,8 +63,10 @@ def draw_shape(
         # Qt's time grows with the points, of which a curve has at least four to a model pixel.
         step = 1 if len(curve) < _FEW_POINTS else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
         path.addPolygon(to_canvas.map(_polygon(curve[::step])))
-    # A hard fill with a soft hairline around it takes half the time of a soft fill.
-    has_hairline = is_live and cell > _SMALL_CELL and len(planes) == 1
+        path.closeSubpath()
+    # A hard fill with a soft hairline around it takes half the time of a soft fill. In see-through
+    # ink, their overlap would show.
+    has_hairline = is_live and cell > _SMALL_CELL and len(planes) == 1 and painter.opacity() == 1
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, not has_hairline)
     painter.fillPath(path, fill)
     if has_hairline:

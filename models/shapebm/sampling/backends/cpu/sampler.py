@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shapebm.arrays import Floats, labels_of, one_hot
+from shapebm.arrays import Floats, Labels, labels_of, one_hot
 from shapebm.machines.machine import Machine
 from shapebm.sampling.backends.cpu.layout import Chains, Engine, Weights, layer_shapes, padded
 from shapebm.sampling.backends.quantisation import biases_under, integer_weights
@@ -133,5 +133,5 @@ class CpuSampler(Sampler):
         pixels, hidden, top = self._unpadded(arrays.pixel_bias, arrays.hidden_bias, arrays.top_bias)
         self._biases = arrays.background_bias.reshape(planes), pixels.reshape(planes), hidden, top
         pixels, hidden, top = self._unpadded(*arrays[:3])
-        self._states = [pixels.reshape(planes), hidden, top]
+        self._states: list[Labels] = [pixels.reshape(planes), hidden, top]
         self.set_evidence(self._evidence)
