@@ -45,6 +45,7 @@ class CpuSampler(Sampler):
         self._engine_for, self._threads = engine_for, threads
         self._evidence = Evidence()
         self._shapes = layer_shapes(self.geometry, chains)
+        self._states: list[Labels] = []  # what `state` reads: views of the arrays, or copies
         self._load(weights or weights_of(machine))
 
     def reload(self) -> None:
@@ -133,5 +134,5 @@ class CpuSampler(Sampler):
         pixels, hidden, top = self._unpadded(arrays.pixel_bias, arrays.hidden_bias, arrays.top_bias)
         self._biases = arrays.background_bias.reshape(planes), pixels.reshape(planes), hidden, top
         pixels, hidden, top = self._unpadded(*arrays[:3])
-        self._states: list[Labels] = [pixels.reshape(planes), hidden, top]
+        self._states = [pixels.reshape(planes), hidden, top]
         self.set_evidence(self._evidence)
