@@ -15,7 +15,7 @@ import torch
 
 import shapebm
 from shapebm.sampling.backends.cpu.loading import LOADERS
-from shapebm.sampling.backends.gpu.process import GpuError, GpuProcess
+from shapebm.sampling.backends.gpu.remote import GpuError, GpuProcess
 from tests.recognition.making import TINY, write_photos
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")

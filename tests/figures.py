@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import one_hot
-from shapebm.completion.shown import Shapes
+from shapebm.live.snapshot import ChainSnapshot
 from shapebm.machines.geometry import Geometry
 from shapebm.sampling.chains import ChainState
 
@@ -39,7 +39,7 @@ def still_shape(mask, geometry=None):
     """`mask` as the shape on show, with its hidden units off."""
     geometry = geometry or Geometry()
     state = replace(ChainState.zeros(geometry, 1), pixels=mask[None])
-    return Shapes(one_hot(mask[None], geometry.labels).astype(np.float32), state)
+    return ChainSnapshot(one_hot(mask[None], geometry.labels).astype(np.float32), state)
 
 
 def overlap(a, b):

@@ -3,13 +3,13 @@
 import numpy as np
 
 from shapebm import Evidence
-from shapebm.completion.guide import StickReader
-from shapebm.completion.live import ALTERNATIVES, LiveChains
+from shapebm.completion.conditioning import StickReader
+from shapebm.live.chains import ALTERNATIVES, LiveChains
 from shapebm.sampling.backends.choice import default_backend
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.poses import starting_poses
-from shapebm_app.tasks.stream import FEWEST_SWEEPS
+from shapebm_app.tasks.stream import MIN_SWEEPS
 
 
 class Session:
@@ -48,5 +48,5 @@ class Session:
 
     def settle(self):
         while self.chains.busy:
-            self.chains.advance(FEWEST_SWEEPS)
+            self.chains.advance(MIN_SWEEPS)
         self.document.shape = self.chains.shapes().select(0)

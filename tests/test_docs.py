@@ -10,15 +10,15 @@ import typer
 from PIL import Image
 
 import shapebm
-from shapebm.files.model_file import bundled_models
-from shapebm.repair import exemplars
+from shapebm.repair import inpaint
 from shapebm.sampling.backends import rates
+from shapebm.storage.model_file import bundled_models
 from shapebm_app.cli import commands, main
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.opening import new_document
 from shapebm_app.ui import launch
 from tests.figures import blobs, letter_f, still_shape
-from tests.files.annotating import coco_file, packed
+from tests.masks.annotating import coco_file, packed
 from tests.recognition.making import TINY_FLAGS, striped, write_photos
 
 ROOT = Path(__file__).parents[1]
@@ -84,7 +84,7 @@ def their_files(tmp_path, monkeypatch):
 def test_the_command_examples_run(page, monkeypatch):
     monkeypatch.setattr(launch, "run_editor", lambda *_: 0)
     monkeypatch.setattr(rates, "_measured", lambda *_: (1.0, 1.0, 1))
-    monkeypatch.setattr(exemplars, "_EXEMPLARS", 16)
+    monkeypatch.setattr(inpaint, "_EXEMPLARS", 16)
     document = new_document("people" if page.stem == "parts" else "horses").document
     model = shapebm.load_model(document.model.source)
     document.shape = still_shape(shapebm.sample(model, 1, seed=0)[0], model.geometry)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.model_file import SUFFIX, bundled_models, load_model, save_model
 from shapebm.model import Model
+from shapebm.storage.model_file import SUFFIX, bundled_models, load_model, save_model
 from shapebm_app import home
 
 

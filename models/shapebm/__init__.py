@@ -8,20 +8,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from shapebm.completion.shapes import complete, sample
-    from shapebm.completion.sticks import complete_sticks
+    from shapebm.completion.api import complete, complete_sticks, sample
     from shapebm.errors import ShapeBMError
     from shapebm.evaluation.imputation import evaluate
-    from shapebm.files.datasets import read_labelled, read_masks
-    from shapebm.files.model_file import load_model, save_model
     from shapebm.inspection.features import features
+    from shapebm.masks.datasets import read_labelled, read_masks
     from shapebm.model import Model
-    from shapebm.recognition.network import PhotoNetwork
-    from shapebm.recognition.network_file import load_photo_network, save_photo_network
-    from shapebm.recognition.using import recognise, train_photo_network
+    from shapebm.recognition.api import recognise
+    from shapebm.recognition.network import PhotoNetwork, load_photo_network, save_photo_network
     from shapebm.sampling.backends.choice import devices
     from shapebm.sampling.evidence import Evidence, LayerEvidence
-    from shapebm.training.whole import train
+    from shapebm.storage.model_file import load_model, save_model
+    from shapebm.training.model import train
+    from shapebm.training.photo_network import train_photo_network
 
 __version__ = "0.1.0"
 __all__ = [
@@ -52,22 +51,22 @@ _HOMES = {
     "LayerEvidence": "sampling.evidence",
     "Model": "model",
     "ShapeBMError": "errors",
-    "complete": "completion.shapes",
-    "complete_sticks": "completion.sticks",
+    "complete": "completion.api",
+    "complete_sticks": "completion.api",
     "devices": "sampling.backends.choice",
     "evaluate": "evaluation.imputation",
     "features": "inspection.features",
-    "read_labelled": "files.datasets",
-    "load_model": "files.model_file",
-    "read_masks": "files.datasets",
-    "sample": "completion.shapes",
-    "save_model": "files.model_file",
-    "train": "training.whole",
+    "read_labelled": "masks.datasets",
+    "load_model": "storage.model_file",
+    "read_masks": "masks.datasets",
+    "sample": "completion.api",
+    "save_model": "storage.model_file",
+    "train": "training.model",
     "PhotoNetwork": "recognition.network",
-    "load_photo_network": "recognition.network_file",
-    "save_photo_network": "recognition.network_file",
-    "recognise": "recognition.using",
-    "train_photo_network": "recognition.using",
+    "load_photo_network": "recognition.network",
+    "save_photo_network": "recognition.network",
+    "recognise": "recognition.api",
+    "train_photo_network": "training.photo_network",
 }
 
 

@@ -22,6 +22,9 @@ Array = TypeVar("Array", Floats, "Tensor")
 Points: TypeAlias = NDArray[np.float64]
 """[..., 2], x then y. Pixel (x, y) spans x to x + 1 and y to y + 1."""
 
+Curve: TypeAlias = NDArray[np.float64]
+"""A closed polygon, [points, 2], x then y; the last point repeats the first."""
+
 
 def one_hot(labels: Labels, count: int) -> Flags:
     """labels: [n, ...]; returns [n, count, ...]."""
@@ -61,7 +64,7 @@ def likeliest(probabilities: Floats) -> Labels:
     return np.asarray(probabilities.argmax(axis=-3), dtype=np.uint8)
 
 
-def as_labels(values: ArrayLike, count: int) -> Labels:
+def checked_labels(values: ArrayLike, count: int) -> Labels:
     """A caller's array as labels. With two labels, whatever is not zero is the shape."""
     array = np.asarray(values)
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
@@ -77,8 +80,8 @@ def as_labels(values: ArrayLike, count: int) -> Labels:
 
 
 def as_mask(values: ArrayLike, count: int) -> Labels:
-    """As `as_labels`, for one shape of any size."""
-    mask = as_labels(values, count)
+    """As `checked_labels`, for one shape of any size."""
+    mask = checked_labels(values, count)
     if mask.ndim != 2:
         raise ShapeBMError(f"a mask must be [height, width], not {list(mask.shape)}")
     return mask

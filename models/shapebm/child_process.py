@@ -6,15 +6,15 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import IO, TypeAlias
 
-Stream: TypeAlias = int | IO[bytes]
+Pipe: TypeAlias = int | IO[bytes]
 
 
 def start_module(
     module: str,
     arguments: Sequence[str] = (),
-    stdin: Stream = subprocess.DEVNULL,
-    stdout: Stream = subprocess.DEVNULL,
-    stderr: Stream = subprocess.DEVNULL,
+    stdin: Pipe = subprocess.DEVNULL,
+    stdout: Pipe = subprocess.DEVNULL,
+    stderr: Pipe = subprocess.DEVNULL,
     environment: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
     """The child finds the same packages as this process, even from a checkout."""

@@ -15,8 +15,8 @@ from shapebm.machines.beta_bernoulli import ClassPriors, selection_field
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, FACTOR_ANALYSIS, KINDS, RBM, SHAPE_BM
 from shapebm.machines.machine import Machine, NumpyMachine
+from shapebm.networks.weights import StickWeights
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
-from shapebm.sticks.weights import StickWeights
 
 if TYPE_CHECKING:
     import torch

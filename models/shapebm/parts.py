@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from shapebm.errors import ShapeBMError
 
-MOST_PARTS = 32
+MAX_PARTS = 32
 
 # Paul Tol's "bright" scheme, which stays distinct under the common kinds of colour blindness.
 _FIRST_COLOURS = ("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#999999")
@@ -32,8 +32,8 @@ ONE_PART = (Part("shape", "#000000"),)
 
 def named_parts(names: Iterable[str]) -> tuple[Part, ...]:
     parts = tuple(Part(name, usual_colour(number)) for number, name in enumerate(names, start=1))
-    if len(parts) > MOST_PARTS:
-        raise ShapeBMError(f"a model can have up to {MOST_PARTS} parts, not {len(parts)}")
+    if len(parts) > MAX_PARTS:
+        raise ShapeBMError(f"a model can have up to {MAX_PARTS} parts, not {len(parts)}")
     return parts if len(parts) > 1 else ONE_PART
 
 

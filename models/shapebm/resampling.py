@@ -50,7 +50,7 @@ def crop_to_shape(mask: Labels) -> Labels:
     return cropped
 
 
-def coverage(mask: Labels, size: tuple[int, int], labels: int = 2) -> Floats:
+def label_coverage(mask: Labels, size: tuple[int, int], labels: int = 2) -> Floats:
     """The share of each pixel of `size` that each label of `mask` covers: [labels, *size]."""
     return np.stack([resize_by_area(mask == label, size) for label in range(labels)])
 

@@ -9,14 +9,14 @@ from PIL import Image, ImageSequence
 from scipy import ndimage
 
 from shapebm import ShapeBMError
-from shapebm.artwork import formats
-from shapebm.artwork.raster import coverage
+from shapebm.artwork import writers
+from shapebm.artwork.rendering import beziers, flattened
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.splines import beziers, flattened
 from shapebm.artwork.style import Style
-from shapebm.artwork.writing import write_artwork
-from shapebm.completion.frame import FREE, Frame
-from shapebm.completion.outline import silhouette
+from shapebm.artwork.writers import write_artwork
+from shapebm.canvas.frame import FREE, Frame
+from shapebm.canvas.outline import silhouette
+from shapebm.rasterising import polygon_coverage
 from tests.figures import letter_f, overlap
 
 LETTER = Silhouette.of_mask("f", letter_f())
@@ -40,8 +40,8 @@ def pieces_and_holes(shape):
 def test_coverage_is_the_area_inside_each_pixel():
     box = np.array([(0.5, 0.25), (2.75, 0.25), (2.75, 2), (0.5, 2), (0.5, 0.25)])
     expected = np.outer([0.75, 1, 0], [0.5, 1, 0.75, 0])
-    np.testing.assert_allclose(coverage([box], (3, 4)), expected, atol=1e-6)
-    ring = coverage([circle(0, 0, 20), circle(0, 0, 10)[::-1]], (30, 30))
+    np.testing.assert_allclose(polygon_coverage([box], (3, 4)), expected, atol=1e-6)
+    ring = polygon_coverage([circle(0, 0, 20), circle(0, 0, 10)[::-1]], (30, 30))
     assert ring.sum() == pytest.approx(math.pi * 300 / 4, rel=1e-3)
 
 
@@ -58,13 +58,13 @@ def test_a_spline_is_short_close_and_has_no_corners():
 @pytest.mark.parametrize("zoom", [1, 5], ids=["coarse", "full size"])
 def test_a_png_is_the_mask_with_its_hole(zoom):
     mask = np.kron(letter_f(), np.ones((zoom, zoom), np.uint8))
-    opacity = picture(formats.png([Silhouette.of_mask("f", mask)], Style(width=44 * zoom)))[..., 3]
+    opacity = picture(writers.png([Silhouette.of_mask("f", mask)], Style(width=44 * zoom)))[..., 3]
     assert overlap(opacity > 127, mask) > 0.98
     assert pieces_and_holes(opacity > 127) == (1, 1)
 
 
 def test_a_large_png_has_edges_one_soft_pixel_wide():
-    pixels = picture(formats.png([LETTER], Style(height=1800, colour="teal")))
+    pixels = picture(writers.png([LETTER], Style(height=1800, colour="teal")))
     assert pixels.shape == (1800, 1320, 4)
     assert (pixels[..., :3] == (0, 128, 128)).all()
     opacity = pixels[..., 3]
@@ -73,9 +73,9 @@ def test_a_large_png_has_edges_one_soft_pixel_wide():
 
 
 def test_another_aspect_ratio_adds_margins_and_cropping_removes_them():
-    wide = picture(formats.png([LETTER], Style(60, 144, background="white")))
+    wide = picture(writers.png([LETTER], Style(60, 144, background="white")))
     assert overlap(wide[:, 50:94, 0] < 128, letter_f()) > 0.98
-    rows, columns = np.nonzero(picture(formats.png([LETTER], Style(500, crop=True)))[..., 3])
+    rows, columns = np.nonzero(picture(writers.png([LETTER], Style(500, crop=True)))[..., 3])
     assert (rows.min(), 499 - rows.max(), columns.min()) == pytest.approx((9, 9, 9), abs=2)
 
 
@@ -86,7 +86,7 @@ def test_paint_is_part_of_the_silhouette(mirrored):
     clamps[100:120], clamps[150:190, 260:] = 0, 1
     shown = np.where(clamps == FREE, silhouette(plane, frame, np.s_[0:200, 0:300]), clamps)
     exported = Silhouette.on_canvas("f", plane[None], frame, clamps)
-    assert overlap(picture(formats.png([exported], Style(200)))[..., 3] > 127, shown) > 0.98
+    assert overlap(picture(writers.png([exported], Style(200)))[..., 3] > 127, shown) > 0.98
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -95,7 +95,7 @@ def test_specks_go_only_on_request_and_holes_stay(mirrored):
     plane[50:53, 36:39] = 1
     specked = Silhouette.on_canvas("f", plane[None], Frame(0, 0, 44, 60, mirrored), (60, 44))
     for remove, expected in (False, (2, 1)), (True, (1, 1)):
-        opacity = picture(formats.png([specked], Style(remove_specks=remove)))[..., 3]
+        opacity = picture(writers.png([specked], Style(remove_specks=remove)))[..., 3]
         assert pieces_and_holes(opacity > 127) == expected
 
 
@@ -104,7 +104,7 @@ def test_the_hole_in_a_speck_goes_with_it():
     assert len(Silhouette("rings", (120, 100), curves).without_specks().curves) == 1
 
 
-@pytest.mark.parametrize("encode", [formats.png, formats.svg, formats.gif])
+@pytest.mark.parametrize("encode", [writers.png, writers.svg, writers.gif])
 @pytest.mark.parametrize("pixels", [0, 1])
 def test_an_empty_shape_or_a_lone_pixel_can_be_exported(encode, pixels):
     mask = np.zeros((200, 200), np.uint8)
@@ -116,13 +116,13 @@ def test_an_empty_shape_or_a_lone_pixel_can_be_exported(encode, pixels):
 def test_names_stay_text(tmp_path):
     name = '</title><script>alert("马")</script>&\x01\udcff'
     hostile = [Silhouette.of_mask(name, letter_f())] * 2
-    root = ElementTree.fromstring(formats.svg(hostile, OWN_SIZE))
+    root = ElementTree.fromstring(writers.svg(hostile, OWN_SIZE))
     assert {element.tag for element in root.iter()} == {
         f"{SVG}{t}" for t in ("svg", "path", "title")
     }
     assert root.find(f"{SVG}path/{SVG}title").text == name[:-2] + "\ufffd\ufffd"
     assert (
-        json.loads(formats.sprite_index(hostile, OWN_SIZE, name))["frames"][1]["filename"] == name
+        json.loads(writers.sprite_index(hostile, OWN_SIZE, name))["frames"][1]["filename"] == name
     )
 
 
@@ -141,7 +141,7 @@ def test_the_index_finds_each_sprite(tmp_path):
 
 def test_a_gif_loops_through_its_frames():
     masks = [letter_f(), letter_f()[::-1]]
-    content = formats.gif([Silhouette.of_mask("", mask) for mask in masks], OWN_SIZE)
+    content = writers.gif([Silhouette.of_mask("", mask) for mask in masks], OWN_SIZE)
     image = Image.open(io.BytesIO(content))
     assert image.info["loop"] == 0
     for frame, mask in zip(ImageSequence.Iterator(image), masks, strict=True):
@@ -154,4 +154,4 @@ def test_a_gif_loops_through_its_frames():
 )
 def test_a_bad_style_is_refused(choices, cause):
     with pytest.raises(ShapeBMError, match=cause):
-        formats.png([LETTER], Style(**choices))
+        writers.png([LETTER], Style(**choices))

@@ -18,8 +18,8 @@ import numpy as np
 import torch
 
 import shapebm
-from shapebm.data.synthetic import draw_figure
 from shapebm.evaluation import speed
+from shapebm.masks.synthetic import draw_figure
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.cpu.backend import KERNEL, CpuBackend
 from shapebm.sampling.backends.torch_backend import EAGER, TorchBackend

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 import shapebm
-from shapebm.data.synthetic import draw_figure
+from shapebm.masks.synthetic import draw_figure
 
 UPDATES = 60
 

@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from shapebm.data.importing import import_for_training
-from shapebm.data.synthetic import draw_figure
+from shapebm.masks.importing import import_for_training
+from shapebm.masks.synthetic import draw_figure
 
 SIZES = [(192, 108), (1920, 1080)]
 FIGURES = 100

@@ -17,10 +17,10 @@ import numpy as np
 
 import shapebm
 from shapebm.evaluation.speed import BASELINE, benchmark, burned_in, take_turns
-from shapebm.files.model_file import bundled_models
 from shapebm.sampling.backends.cpu.backend import CpuBackend
 from shapebm.sampling.backends.cpu.layout import padded_zeros
 from shapebm.sampling.backends.cpu.sampler import weights_of
+from shapebm.storage.model_file import bundled_models
 
 CACHED_BYTES = 192 * 1024  # beyond the first level, and within the second
 CHAINS = 16

@@ -15,11 +15,11 @@ import torch
 from scipy.spatial.distance import pdist
 
 import shapebm
-from shapebm.completion.frame import Frame
-from shapebm.completion.outline import silhouette
+from shapebm.canvas.frame import Frame
+from shapebm.canvas.outline import silhouette
 from shapebm.evaluation.sticks import overlaps, rough_figures
 from shapebm.resampling import fit_to_size
-from shapebm.sticks.tracing import exact_figure, skeleton_of
+from shapebm.rigging.tracing import exact_figure, skeleton_of
 from tests.live import Session
 
 

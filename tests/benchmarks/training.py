@@ -15,10 +15,10 @@ import numpy as np
 from sklearn.neural_network import BernoulliRBM
 
 import shapebm
-from shapebm.data.shape_set import ShapeSet
 from shapebm.machines.kinds import RBM
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card
-from shapebm.training.machine import untrained_model
+from shapebm.training.model import untrained_model
 from shapebm.training.plan import Plan
 
 HIDDEN_UNITS, RATE, BATCH = 500, 0.005, 10  # chosen with --validate

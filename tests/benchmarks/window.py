@@ -31,8 +31,8 @@ from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
-from shapebm.completion.frame import Frame
-from shapebm.completion.outline import silhouette
+from shapebm.canvas.frame import Frame
+from shapebm.canvas.outline import silhouette
 from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.inspecting.subject import Measure

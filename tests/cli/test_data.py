@@ -17,10 +17,10 @@ from PIL import Image
 from scipy import ndimage
 
 import shapebm
-from shapebm.data import downloads, synthetic
+from shapebm.masks import downloads, synthetic
 from shapebm.resampling import fit_to_size
 from tests.figures import blobs, letter_f, part_map
-from tests.files.reading import read, read_described
+from tests.masks.reading import read, read_described
 
 
 def test_import_writes_every_split_as_it_is(run):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shapebm.completion.outline import silhouette
+from shapebm.canvas.outline import silhouette
 from shapebm_app.editing.document_file import save_document
 from tests.figures import overlap
 from tests.live import Session

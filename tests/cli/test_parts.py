@@ -10,7 +10,7 @@ from PIL import Image
 
 import shapebm
 from shapebm.parts import palette_of
-from shapebm.repair import exemplars
+from shapebm.repair import inpaint
 from tests.figures import flags
 
 TINY = "--size 12x12 --filters 24 --top-units 8 --preset quick --seed 0 --threads 1"
@@ -104,7 +104,7 @@ def test_a_full_size_part_map_is_repaired_by_part(run, people, person, mode):
 
 
 def test_a_model_of_parts_also_repairs_and_audits_a_silhouette(run, person, monkeypatch):
-    monkeypatch.setattr(exemplars, "_EXEMPLARS", 32)
+    monkeypatch.setattr(inpaint, "_EXEMPLARS", 32)
     free = np.zeros(person.shape, bool)
     free[110:200, :70] = True
     Image.fromarray(255 * np.sign(person * ~free)).save("person.png")

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import shapebm
-from shapebm.recognition.histogram_file import write_histograms
+from shapebm.recognition.photo_set import write_histograms
 from tests.recognition.making import TINY_FLAGS, striped, topics
 
 

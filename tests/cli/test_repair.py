@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shapebm.repair import exemplars
+from shapebm.repair import inpaint
 from shapebm.sampling.backends.cpu.backend import CpuBackend
 from tests.repair.making import hole, horse, lame
 
 
 @pytest.fixture
 def herd(run, monkeypatch):
-    monkeypatch.setattr(exemplars, "_EXEMPLARS", 32)
+    monkeypatch.setattr(inpaint, "_EXEMPLARS", 32)
     for folder in "herd/young", "holes/young":
         Path(folder).mkdir(parents=True)
     for name, mask in ("whole", horse()), ("young/lame", lame()):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import shapebm
-from shapebm.runs.folder import Run
 from shapebm.training.joint import Joint
-from tests.runs.making import assert_same_weights
+from shapebm.training.runs.folder import Run
+from tests.training.making import assert_same_weights
 
 MAIN = Path(__file__).parents[2] / "main.py"
 SMALL = "--preset quick --size 12x12 --filters 8 --top-units 4 --set sticks.batch=2 --device cpu"

@@ -9,7 +9,7 @@ from PIL import Image
 
 import shapebm
 from shapebm.evaluation import baselines
-from shapebm.studies.ablations import seam
+from shapebm.evaluation.studies.imputation import seam
 from tests.figures import blobs, brackets
 
 TINY = "--size 12x12 --set updates=60 --set filters=16 --set top_units=4 --json"

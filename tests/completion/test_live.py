@@ -5,18 +5,17 @@ import pytest
 from scipy import ndimage
 
 from shapebm import Evidence, LayerEvidence
-from shapebm.completion.cohesion import cohesion_field
-from shapebm.completion.first_impression import best_first
-from shapebm.completion.live import ALTERNATIVES, BURST_FRAMES, LiveChains
-from shapebm.completion.variations import MAIN
 from shapebm.evaluation.sample_measures import is_one_piece
+from shapebm.live.chains import ALTERNATIVES, BURST_FRAMES, LiveChains
+from shapebm.live.cohesion import cohesion_field
+from shapebm.live.variations import MAIN, best_first
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.tasks.sampler_thread import BUSY_FRAME_SECONDS
-from shapebm_app.tasks.stream import FEWEST_SWEEPS
+from shapebm_app.tasks.stream import MIN_SWEEPS
 from tests.figures import overlap, still_shape
 
 BACK = 17
@@ -41,7 +40,7 @@ def shown(chains, chain=MAIN):
 def advance(chains, frames):
     """With as few sweeps as a frame ever gets, on a slow machine."""
     for _ in range(frames):
-        chains.advance(FEWEST_SWEEPS)
+        chains.advance(MIN_SWEEPS)
 
 
 def paint(chains, tool, start, end, diameter):

@@ -5,13 +5,13 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.distance import pdist
 
-from shapebm.completion.frame import Frame
-from shapebm.completion.motion import Animator, Pose
-from shapebm.completion.placing import fit_frame
-from shapebm.completion.variations import Likeness
-from shapebm.files.model_file import bundled_models
-from shapebm.sticks.figure import Figure
-from shapebm.sticks.segments import pixel_indices, rasterise
+from shapebm.canvas.fitting import fit_frame
+from shapebm.canvas.frame import Frame
+from shapebm.live.variations import Likeness
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.motion import Animator, Pose
+from shapebm.segments import pixel_indices, rasterise
+from shapebm.storage.model_file import bundled_models
 from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.poses import starting_poses
 from shapebm_app.editing.tools import Point, Tool

@@ -7,9 +7,9 @@ import pytest
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.completion.nearest import ShapeIndex
+from shapebm.evaluation.baselines import ShapeIndex
 from shapebm.evaluation.sample_measures import is_one_piece
-from shapebm.sticks.tracing import skeleton_of
+from shapebm.rigging.tracing import skeleton_of
 from tests.figures import overlap
 
 

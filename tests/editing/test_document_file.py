@@ -11,8 +11,8 @@ from PIL import Image
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.completion.frame import FREE, Frame
-from shapebm.sticks.figure import Figure
+from shapebm.canvas.frame import FREE, Frame
+from shapebm.rigging.figure import Figure
 from shapebm_app.editing.document import Base
 from shapebm_app.editing.document_file import load_document, save_document
 from shapebm_app.editing.opening import new_document, open_document

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from shapebm.completion.frame import FREE, OFF, ON
+from shapebm.canvas.frame import FREE, OFF, ON
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.tools import Point, Snap, Tool, stroke

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import shapebm
-from shapebm.data.importing import import_for_training
 from shapebm.evaluation.sample_measures import measure_samples
-from shapebm.studies import categories
-from shapebm.studies.ablations import seam
-from shapebm.studies.pictures import nearest_rows
+from shapebm.evaluation.studies import categories
+from shapebm.evaluation.studies.figures import nearest_rows
+from shapebm.evaluation.studies.imputation import seam
+from shapebm.masks.importing import import_for_training
 
 PARTS = Path(__file__).parents[2] / "docs" / "people-parts.json"
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import shapebm
-from shapebm.evaluation.imputation import cells, nearest_neighbour_error
+from shapebm.completion.holes import cells
+from shapebm.evaluation.imputation import nearest_neighbour_error
 from shapebm.evaluation.sample_measures import is_one_piece, measure_samples
 from shapebm.evaluation.speed import EagerBaseline
 from shapebm.resampling import fit_to_size

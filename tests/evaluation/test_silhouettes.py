@@ -4,8 +4,8 @@ import pytest
 from sklearn.linear_model import RidgeClassifier
 
 import shapebm
-from shapebm.data.shape_set import ShapeSet
-from shapebm.studies.classes import class_errors
+from shapebm.evaluation.studies.rbms import class_errors
+from shapebm.masks.shape_set import ShapeSet
 
 
 @pytest.fixture(scope="module")

@@ -27,14 +27,13 @@ import torch
 from PIL import Image
 
 import shapebm
-from shapebm.files.editable import open_editable
-from shapebm.files.editable.choosing import shape_of
-from shapebm.files.selection import Selection
+from shapebm.masks.editable import open_editable, shape_of
+from shapebm.masks.selection import Selection
 from shapebm.recognition.attributes import read_attributes
-from shapebm.recognition.histogram_file import read_histograms, write_histograms
-from shapebm.recognition.photos import decoded
-from shapebm.runs.folder import PhotoRun, open_run
-from shapebm.runs.runner import carry_on, carry_on_photos
+from shapebm.recognition.photo_files import decoded
+from shapebm.recognition.photo_set import read_histograms, write_histograms
+from shapebm.training.runs.folder import PhotoRun, open_run
+from shapebm.training.runs.runner import run_photo_training, run_training
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.opening import open_document
 from shapebm_app.editing.photo import Photo
@@ -42,7 +41,7 @@ from shapebm_app.editing.review import PROGRESS_FILE, Review
 from shapebm_app.ui.settings import Settings
 from tests.faults.damage import damaged
 from tests.figures import blobs, letter_f
-from tests.files.annotating import coco_file, corners, labelme_file, packed, plain, shape
+from tests.masks.annotating import coco_file, corners, labelme_file, packed, plain, shape
 from tests.recognition.making import striped, topics
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -84,7 +83,7 @@ def _use_run(path):
     copy = path.parent.with_name("resumed")
     shutil.rmtree(copy, ignore_errors=True)
     run = open_run(shutil.copytree(path.parent, copy))
-    (carry_on_photos if isinstance(run, PhotoRun) else carry_on)(run, id, lambda: True)
+    (run_photo_training if isinstance(run, PhotoRun) else run_training)(run, id, lambda: True)
 
 
 def _use_photo(path):

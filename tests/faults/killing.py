@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 import shapebm
-from shapebm.files.exports import write_picture
-from shapebm.runs import runner
+from shapebm.masks.writers import write_picture
+from shapebm.training.runs import runner
 from shapebm_app.editing.document_file import load_document, save_document
 from shapebm_app.editing.opening import new_document
 from tests import exact
-from tests.runs.making import assert_same_weights, tiny_run, trained
+from tests.training.making import assert_same_weights, tiny_run, trained
 
 DOCUMENT = new_document().document
 
@@ -61,7 +61,7 @@ def kill_once(folder, run, seconds):
 
         try:
             runner.CHECKPOINT_SECONDS = runner._WORK_FOR_EACH_SAVE = 0
-            runner.carry_on(run, tell, lambda: False)
+            runner.run_training(run, tell, lambda: False)
         finally:
             os._exit(1)
     os.close(writing)

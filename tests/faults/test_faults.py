@@ -12,12 +12,12 @@ import pytest
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.files.exports import write_shapes
+from shapebm.masks.writers import write_shapes
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.opening import new_document
 from tests import exact
 from tests.recognition.making import topics, trained_on
-from tests.runs.making import assert_same_weights, tiny_run, trained
+from tests.training.making import assert_same_weights, tiny_run, trained
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and fork")
 

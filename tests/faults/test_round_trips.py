@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import shapebm
-from shapebm.completion.frame import FREE, Frame
-from shapebm.files.exports import write_shapes
-from shapebm.files.model_file import contents
+from shapebm.canvas.frame import FREE, Frame
 from shapebm.machines.geometry import Geometry
+from shapebm.masks.writers import write_shapes
 from shapebm.model import Card
 from shapebm.parts import Part, numbered_parts
-from shapebm.sticks.figure import Figure
+from shapebm.rigging.figure import Figure
+from shapebm.storage.model_file import contents
 from shapebm_app.editing.document import TEMPERATURE_RANGE, Base, Document, ModelReference
 from shapebm_app.editing.document_file import load_document, save_document
 from shapebm_app.editing.source_mask import SourceMask

@@ -5,13 +5,11 @@ import pytest
 import torch
 
 import shapebm
-from shapebm.data.shape_set import ShapeSet
-from shapebm.files.tables import Table
-from shapebm.inspection.effect import forcing_effect
-from shapebm.inspection.sharing import Sharing, selectivity
-from shapebm.inspection.survey import Survey, principal_plane
-from shapebm.inspection.units import Units
+from shapebm.inspection.activations import Activations, Sharing, principal_plane, selectivity
+from shapebm.inspection.units import Units, forcing_effect
 from shapebm.machines.beta_bernoulli import ClassPriors
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.masks.writers import Table
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from tests import exact
 
@@ -74,7 +72,7 @@ def test_a_survey_finds_usage_dead_units_and_examples():
     model.parameters["hidden_bias"][:3] = -30, 30, -10
     model.parameters["filters"][2, 0] = [[20, 0], [0, 0]]
     classes = ["dark" if shape[0, 0] else "light" for shape in ALL_SHAPES]
-    survey = Survey.of(model, ShapeSet.from_masks(ALL_SHAPES, (2, 2)).with_classes(classes))
+    survey = Activations.of(model, ShapeSet.from_masks(ALL_SHAPES, (2, 2)).with_classes(classes))
     assert survey.is_dead.tolist() == [True, True, False, False, False]
     np.testing.assert_allclose(survey.usage[:3], [0, 1, 0.5], atol=1e-3)
     np.testing.assert_allclose(survey.usage_by_class[:, 2], [1, 0], atol=1e-3)

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from shapebm.machines.banks import BinaryBank, ReplicatedSoftmaxBank
-from shapebm.machines.bbp_rbm import active_probability, draw_hidden
+from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank, active_probability, draw_hidden
 from shapebm.sampling.conditionals import draw_binary
 from shapebm.training.banks import BankTrainer
 from shapebm.training.recipe import PhotoRecipe

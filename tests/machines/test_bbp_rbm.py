@@ -9,9 +9,9 @@ import torch
 
 import shapebm
 from shapebm.completion.classes import class_evidence
-from shapebm.data.shape_set import ShapeSet
-from shapebm.machines.bbp_rbm import active_probability, draw_hidden
 from shapebm.machines.beta_bernoulli import ClassPriors, draw_pi
+from shapebm.machines.rbms import active_probability, draw_hidden
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.training.contrastive import Contrastive, sparsity_gradient
 from shapebm.training.recipe import BbpRecipe, RbmRecipe, SparseRecipe

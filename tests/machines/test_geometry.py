@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from shapebm import ShapeBMError
 from shapebm.machines.geometry import Geometry
-from shapebm.machines.patches import gather_patches, sum_patches
+from shapebm.machines.shape_bm import gather_patches, sum_patches
 
 
 @st.composite

@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 
 from shapebm.model import Card
-from shapebm.recognition.greedy import GreedyTrainer
 from shapebm.recognition.photo_set import PhotoSet
 from shapebm.recognition.vocabulary import scaled
+from shapebm.training.photo_network import GreedyTrainer
 from shapebm.training.plan import PhotoPlan
 
 TINY = {"hog_units": 4, "colour_units": 4, "texture_units": 6, "second_units": 8, "third_units": 4}

@@ -9,14 +9,14 @@ from sklearn.svm import LinearSVC
 
 import shapebm
 from shapebm import ShapeBMError
+from shapebm.evaluation.studies.photo_recognition import METHODS
 from shapebm.recognition import svm
 from shapebm.recognition.inference import photo_features
-from shapebm.recognition.network_file import contents
+from shapebm.recognition.localisation import Scan
+from shapebm.recognition.network import contents
 from shapebm.recognition.vocabulary import word_counts
-from shapebm.recognition.windows import Scan
-from shapebm.runs.folder import PhotoRun, open_run
-from shapebm.runs.runner import carry_on_photos
-from shapebm.studies.photos import METHODS
+from shapebm.training.runs.folder import PhotoRun, open_run
+from shapebm.training.runs.runner import run_photo_training
 from tests.recognition.making import striped, tiny_plan, topics, trained_on
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -29,7 +29,7 @@ def accuracy(network):
 
 def carried_on(run, stop_at=None):
     told = []
-    return carry_on_photos(run, told.append, lambda: told[-1].updates_done + 1 == stop_at)[0]
+    return run_photo_training(run, told.append, lambda: told[-1].updates_done + 1 == stop_at)[0]
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

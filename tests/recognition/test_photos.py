@@ -11,11 +11,11 @@ from PIL import Image
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.files.selection import Selection
-from shapebm.recognition import describing
+from shapebm.masks.selection import Selection
+from shapebm.recognition import extraction
 from shapebm.recognition.descriptors import describe
-from shapebm.recognition.histogram_file import write_histograms
-from shapebm.recognition.photos import photos_in
+from shapebm.recognition.photo_files import photos_in
+from shapebm.recognition.photo_set import write_histograms
 from shapebm.recognition.vocabulary import REGIONS, word_counts
 from shapebm.sampling.backends.torch_devices import torch_threads
 from tests.recognition.making import striped, topics
@@ -29,7 +29,7 @@ def codebooks(network_file):
 
 
 def read(source, codebooks=None, split="all"):
-    return describing.read_photos([source], Selection([split]), codebooks)
+    return extraction.read_photos([source], Selection([split]), codebooks)
 
 
 def test_there_are_21_histograms_of_200_words(photos, codebooks):
@@ -102,7 +102,7 @@ def test_neither_the_cache_nor_threads_change_a_result(photos, codebooks, tmp_pa
     np.testing.assert_equal(dict(fresh.codebooks), dict(codebooks))
     with monkeypatch.context() as patch:
         for name in "count_words", "learn_codebooks":
-            patch.delattr(describing, name)
+            patch.delattr(extraction, name)
         assert read(photos).digest() == fresh.digest()
     [cache] = (tmp_path / "cache").iterdir()
     with closing(sqlite3.connect(cache)) as database, database:

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 import shapebm
-from shapebm.completion.frame import Frame
-from shapebm.completion.outline import silhouette
+from shapebm.canvas.frame import Frame
+from shapebm.canvas.outline import silhouette
 from shapebm_app.editing.exporting import posed
 
 

@@ -14,12 +14,20 @@ import pytest
 
 import shapebm
 from shapebm import Evidence, ShapeBMError
-from shapebm.files.cache_folder import cache_folder
 from shapebm.sampling.backends import choice, rates
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.devices import Device
-from shapebm.sampling.backends.gpu import process
-from shapebm.sampling.backends.rates import BATCH, LIVE, Job, Rates, Survey, Surveyor, fastest
+from shapebm.sampling.backends.gpu import remote
+from shapebm.sampling.backends.rates import (
+    BATCH,
+    LIVE,
+    DeviceSurvey,
+    Rates,
+    Surveyor,
+    Workload,
+    fastest,
+)
+from shapebm.storage.files import cache_folder
 from tests import exact
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="is about Linux")
@@ -64,7 +72,13 @@ def timed_as(monkeypatch):
 
 @pytest.mark.parametrize(
     ("job", "winner"),
-    [(LIVE, CPU), (BATCH, CARD), (Job(1), CPU), (Job(256, 400), CPU), (Job(4096, 400), CARD)],
+    [
+        (LIVE, CPU),
+        (BATCH, CARD),
+        (Workload(1), CPU),
+        (Workload(256, 400), CPU),
+        (Workload(4096, 400), CARD),
+    ],
 )
 def test_the_fastest_depends_on_the_job(job, winner):
     assert fastest([CPU, CARD], job) is winner
@@ -80,18 +94,18 @@ def test_software_and_broken_adapters_never_win():
 @pytest.mark.wgpu
 def test_auto_goes_by_rates_that_are_measured_once(timed_as, gpu_adapter):
     timings = timed_as(replace(CARD, title=gpu_adapter.title))
-    assert default_backend(SMALL, "auto", Job(10**6)).name == "wgpu kernel"
-    assert default_backend(SMALL, "auto", Job(9, 10**10)).gpu is None
+    assert default_backend(SMALL, "auto", Workload(10**6)).name == "wgpu kernel"
+    assert default_backend(SMALL, "auto", Workload(9, 10**10)).gpu is None
     assert len(timings) == 1
-    default_backend(exact.random_model(exact.RBM), "auto", Job(9, 10**10))
+    default_backend(exact.random_model(exact.RBM), "auto", Workload(9, 10**10))
     assert len(timings) == 2
 
 
 @pytest.mark.wgpu
 def test_auto_notices_that_another_adapter_has_taken_the_number(timed_as):
     timed_as(CARD)
-    assert default_backend(SMALL, "auto", Job(10**6)).gpu is None
-    assert Survey.remembered() is None
+    assert default_backend(SMALL, "auto", Workload(10**6)).gpu is None
+    assert DeviceSurvey.remembered() is None
 
 
 def test_auto_does_not_even_time_a_software_adapter(timed_as, horses):
@@ -100,7 +114,7 @@ def test_auto_does_not_even_time_a_software_adapter(timed_as, horses):
 
 
 def test_a_small_job_looks_for_no_gpu(horses, monkeypatch):
-    monkeypatch.setattr(process, "start_module", None)
+    monkeypatch.setattr(remote, "start_module", None)
     assert shapebm.sample(horses, 2, seed=0).any()
 
 
@@ -110,7 +124,7 @@ def test_the_survey_times_every_device_and_is_remembered(gpu_adapter, monkeypatc
     cpu, gpu, *_ = listed = shapebm.devices(SMALL)
     assert (cpu.name, gpu.name, gpu.title) == ("cpu", "wgpu:0", gpu_adapter.title)
     assert min(cpu.live, cpu.batch, gpu.live, gpu.batch, gpu.start_seconds) > 0
-    assert list(Survey.remembered().rates.values()) == [listed]
+    assert list(DeviceSurvey.remembered().rates.values()) == [listed]
 
 
 @pytest.fixture
@@ -127,7 +141,7 @@ def stored(monkeypatch):
 
 @pytest.mark.usefixtures("stored")
 def test_a_survey_of_format_1_opens():
-    survey = Survey.remembered()
+    survey = DeviceSurvey.remembered()
     assert survey.gpus == [Device("wgpu:0", "llvmpipe, Vulkan (software)", True)]
     assert [[each.name for each in each] for each in survey.rates.values()] == [["cpu", "wgpu:0"]]
 
@@ -146,7 +160,7 @@ def test_a_survey_of_format_1_opens():
 )
 def test_an_old_foreign_or_damaged_survey_is_made_again(stored, change):
     stored.write_text(json.dumps(json.loads(stored.read_text()) | change))
-    assert Survey.remembered() is None
+    assert DeviceSurvey.remembered() is None
 
 
 @pytest.mark.parametrize("name", ["wgpu:", "wgpu:x", "wgpu:-1", "wgpu0", "gpu"])
@@ -181,7 +195,7 @@ def test_without_an_adapter_it_says_so_and_samples_on_the_cpu(horses, monkeypatc
 def test_a_driver_that_fails_to_start_costs_only_a_notice(driver_that, monkeypatch, code, reason):
     driver_that(code)
     if "sleep" in code:
-        monkeypatch.setattr(process, "PATIENCE_SECONDS", 1)
+        monkeypatch.setattr(remote, "PATIENCE_SECONDS", 1)
     backend = default_backend(SMALL, "wgpu")
     assert (backend.gpu, backend.notices) == (
         None,
@@ -218,7 +232,7 @@ def test_chains_and_evidence_outlive_a_lost_device(rng):
 
 def test_a_torch_device_is_driven_in_the_child_too(rng):
     cpu = default_backend(SMALL, "cpu")
-    backend = choice.RemoteBackend("cpu", child := process.GpuProcess(), cpu)
+    backend = choice.RemoteBackend("cpu", child := remote.GpuProcess(), cpu)
     sampler = backend.make(3, rng)
     sampler.set_evidence(Evidence(exact.parse_clamps("111 ... ...")))
     np.testing.assert_allclose(sampler.run(2)[:, 1, 0], 1)

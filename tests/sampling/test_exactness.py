@@ -11,8 +11,7 @@ from shapebm.sampling.backends.cpu import numpy_twin
 from shapebm.sampling.backends.cpu.backend import CpuBackend
 from shapebm.sampling.backends.cpu.sampler import CpuSampler
 from shapebm.sampling.backends.cuda_graphs import CudaGraphSampler
-from shapebm.sampling.backends.gpu.process import GpuProcess
-from shapebm.sampling.backends.gpu.remote import RemoteBackend
+from shapebm.sampling.backends.gpu.remote import GpuProcess, RemoteBackend
 from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm.sampling.chains import ChainState
 from tests import exact

@@ -7,7 +7,6 @@ import pytest
 
 import shapebm
 from shapebm import Evidence, LayerEvidence
-from shapebm.files.model_file import bundled_models
 from shapebm.machines.geometry import Geometry
 from shapebm.sampling.annealing import BRISK, Annealing, restart
 from shapebm.sampling.backends.cpu import kernel, numpy_twin
@@ -16,6 +15,7 @@ from shapebm.sampling.backends.cpu.sampler import CpuSampler, weights_of
 from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm.sampling.backends.self_check import self_check
 from shapebm.sampling.chains import ChainState
+from shapebm.storage.model_file import bundled_models
 from tests import exact
 from tests.sampling.comparing import assert_same_marginals
 

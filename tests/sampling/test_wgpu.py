@@ -7,7 +7,6 @@ import pytest
 
 import shapebm
 from shapebm import Evidence, LayerEvidence
-from shapebm.files.model_file import bundled_models
 from shapebm.machines.geometry import Geometry
 from shapebm.sampling.annealing import BRISK, Annealing, noisy_start, restart
 from shapebm.sampling.backends.choice import default_backend
@@ -15,6 +14,7 @@ from shapebm.sampling.backends.cpu.backend import CpuBackend
 from shapebm.sampling.backends.gpu import layout
 from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm.sampling.chains import Sampler
+from shapebm.storage.model_file import bundled_models
 from tests import exact
 from tests.sampling.comparing import assert_same_marginals
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from shapebm import Evidence, LayerEvidence
-from shapebm.completion.guide import Guide
-from shapebm.completion.live import LiveChains
+from shapebm.completion.conditioning import Conditioning
+from shapebm.live.chains import LiveChains
 from shapebm.sampling.backends.cpu.loading import LOADERS, KernelLoader
 from shapebm_app.tasks import backends
 from shapebm_app.tasks.sampler_thread import DRIFTING_FRAMES, SamplerThread
-from shapebm_app.tasks.stream import FEWEST_SWEEPS
+from shapebm_app.tasks.stream import MIN_SWEEPS
 
 
 class Build:
@@ -41,7 +41,7 @@ def thread(build, horses):
     thread = SamplerThread("cpu", seed=0)
     thread.backends.allow_preparing()
     thread.start()
-    frame_after(thread, thread.load(horses, Guide()))
+    frame_after(thread, thread.load(horses, Conditioning()))
     yield thread
     thread.close()
     assert build.done.is_set()
@@ -62,7 +62,7 @@ def frame_after(thread, request):
 def row_on(row):
     values = np.zeros((1, 32, 32), np.uint8)
     values[:, row] = 1
-    return Guide(Evidence(LayerEvidence.clamp(values, free=values == 0)))
+    return Conditioning(Evidence(LayerEvidence.clamp(values, free=values == 0)))
 
 
 def test_it_streams_before_the_kernel_is_built_and_then_moves_to_it(thread, build):
@@ -92,12 +92,12 @@ def test_every_chain_gets_its_sweeps_in_a_frame_that_answers_a_stroke(thread, bu
     before, made = thread.newest, thread.chain_sweeps
     for row in range(5):
         thread.answer(row_on(row), seconds=60)
-        assert (thread.newest.request, thread.newest.sweeps) == (thread.last_request, FEWEST_SWEEPS)
+        assert (thread.newest.request, thread.newest.sweeps) == (thread.last_request, MIN_SWEEPS)
         assert thread.newest.shapes.state.pixels[:, row].all()
         moved = (thread.newest.shapes.state.hidden != before.shapes.state.hidden).any(axis=1)
         assert moved.all() or (row == 0 and moved[0])  # the alternatives show a frame later
         before = thread.newest
-    assert thread.chain_sweeps - made == 5 * 9 * FEWEST_SWEEPS
+    assert thread.chain_sweeps - made == 5 * 9 * MIN_SWEEPS
 
 
 def test_a_failure_in_answering_a_stroke_is_reported_and_not_raised(thread, build, monkeypatch):
@@ -132,7 +132,7 @@ def test_a_backlog_of_edits_costs_one_frame(thread, monkeypatch):
     frame = frame_after(thread, requests[-1])
     assert len(applied) == 1
     assert frame.shapes.state.pixels[:, 31].all()
-    assert frame.sweeps >= FEWEST_SWEEPS
+    assert frame.sweeps >= MIN_SWEEPS
 
 
 def test_while_paused_it_answers_requests_but_makes_no_sweeps(thread):

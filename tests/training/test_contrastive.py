@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 import shapebm
-from shapebm.data.shape_set import ShapeSet
+from shapebm.evaluation.studies.rbms import class_errors
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card
-from shapebm.studies.classes import class_errors
 from shapebm.training import contrastive, stage
-from shapebm.training.machine import MachineTrainer
+from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan
 from tests.exact import random_model
 from tests.figures import brackets, sides_of
-from tests.runs.making import assert_same_weights, tiny_run, trained
+from tests.training.making import assert_same_weights, tiny_run, trained
 
 KINDS = ["rbm", "sparse-rbm", "bbp-rbm"]
 STILL = {"affine_warp": 0, "elastic_warp": 0}

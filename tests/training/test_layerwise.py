@@ -8,11 +8,11 @@ import pytest
 import torch
 
 import shapebm
-from shapebm.data.shape_set import ShapeSet
 from shapebm.machines.kinds import KINDS
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card
 from shapebm.training.layerwise import FirstLayer, SecondLayer
-from shapebm.training.machine import MachineTrainer
+from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan, settings_of
 from shapebm.training.recipe import Recipe
 from shapebm.training.stage import Batches

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 import shapebm
-from shapebm.completion.placing import fit_frame
-from shapebm.completion.sticks import stick_logits
-from shapebm.data.shape_set import ShapeSet
+from shapebm.canvas.fitting import fit_frame
+from shapebm.completion.api import stick_logits
 from shapebm.machines.geometry import Geometry
-from shapebm.sticks.field import StickField, field_inputs
-from shapebm.sticks.tracing import exact_figure, skeleton_of
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.networks.stick_field import StickField, field_inputs
+from shapebm.rigging.tracing import exact_figure, skeleton_of
 from shapebm.training.recipe import StickRecipe
 from shapebm.training.sketches import Sketcher
 from shapebm.training.sticks import StickTrainer, field_logits

@@ -7,14 +7,14 @@ import torch
 import shapebm
 from shapebm import ShapeBMError
 from shapebm.arrays import likeliest
-from shapebm.data.shape_set import FULL, ShapeSet
 from shapebm.machines.geometry import Geometry
+from shapebm.masks.shape_set import FULL, ShapeSet
 from shapebm.model import Card
 from shapebm.resampling import fit_to_size
-from shapebm.training.machine import MachineTrainer
+from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan
 from shapebm.training.recipe import Recipe
-from shapebm.training.warps import Warper
+from shapebm.training.stage import Warper
 from tests import exact
 from tests.figures import brackets, letter_f
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PySide6.QtTest import QTest
 
-from shapebm.completion import uncertainty
-from shapebm.completion.frame import ON
+from shapebm.canvas.frame import ON
+from shapebm.live import uncertainty
 from shapebm_app.ui import uncertainty as uncertainty_view
 from shapebm_app.ui.settings import Settings
 from tests.figures import overlap

@@ -13,7 +13,7 @@ from shapebm_app.inspecting import sources
 from shapebm_app.ui.weight_colours import weight_colours
 from tests import exact
 from tests.figures import brackets, sides_of
-from tests.runs.making import tiny_run, trained
+from tests.training.making import tiny_run, trained
 from tests.ui.driver import LEFT, NO_KEYS, rgb
 
 NAMES = {"left": "=left", "right": "<b>right"}

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from scipy import ndimage
 
-from shapebm.completion.frame import FREE, OFF, ON
+from shapebm.canvas.frame import FREE, OFF, ON
 from shapebm_app.ui.shape_painting import draw_shape
 from tests.figures import overlap
 from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, rgb, send_mouse

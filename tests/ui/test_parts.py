@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from shapebm.arrays import likeliest
-from shapebm.completion.frame import FREE, ON
+from shapebm.canvas.frame import FREE, ON
 from shapebm_app.editing.document_file import load_document
 from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.review import Review

@@ -21,7 +21,7 @@ from shapebm_app.cli.main import main
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.ui.window import MainWindow
 assert not {{"torch", "numba", "wgpu"}} & set(sys.modules), "the window must not wait for these"
-assert not {{"shapebm.recognition", "shapebm.runs", "sklearn", "qtawesome"}} & set(sys.modules)
+assert not {{"shapebm.recognition", "shapebm.training", "sklearn", "qtawesome"}} & set(sys.modules)
 
 def show(window, show=MainWindow.show):
     assert "pydantic" not in sys.modules, "nor for the parsing of no arguments"

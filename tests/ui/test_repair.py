@@ -9,8 +9,8 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
-from shapebm.completion.frame import FREE
-from shapebm.repair import exemplars
+from shapebm.canvas.frame import FREE
+from shapebm.repair import inpaint
 from shapebm_app import home
 from shapebm_app.editing import history
 from shapebm_app.editing.drawing import Drawing
@@ -27,7 +27,7 @@ STORED = Path(__file__).parents[1] / "stored"
 
 @pytest.fixture
 def herd(tmp_path, monkeypatch):
-    monkeypatch.setattr(exemplars, "_EXEMPLARS", 64)
+    monkeypatch.setattr(inpaint, "_EXEMPLARS", 64)
     for folder in "masks", "images":
         (tmp_path / folder).mkdir()
     labels = 4 * lame()

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
-from shapebm.sticks.segments import pixel_indices
+from shapebm.segments import pixel_indices
 from shapebm_app.editing.opening import new_document
 from shapebm_app.ui.theme import LIGHT
 from tests.ui.driver import RIGHT

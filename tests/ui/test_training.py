@@ -15,7 +15,7 @@ from shapebm_app import home, library
 from shapebm_app.workers import import_job
 from shapebm_app.workers.training_job import State
 from tests.figures import blobs
-from tests.runs.making import tiny_run, trained
+from tests.training.making import tiny_run, trained
 from tests.ui.driver import LEFT, NO_KEYS, RIGHT, drop, rgb, set_settings
 
 YES = QMessageBox.StandardButton.Yes

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QPushButton
 
-from shapebm.completion.frame import ON
+from shapebm.canvas.frame import ON
 from shapebm_app.ui.settings import Settings, settings_path
 from tests.ui import audits
 from tests.ui.walk import Walk, threads_and_children

@@ -36,8 +36,8 @@ from PySide6.QtWidgets import (
 )
 
 import shapebm
-from shapebm.files.model_file import bundled_models
 from shapebm.parts import named_parts
+from shapebm.storage.model_file import bundled_models
 from shapebm_app.editing.opening import new_document
 from shapebm_app.ui.launch import start_application
 from shapebm_app.ui.window import MainWindow
@@ -47,7 +47,7 @@ from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause
 
 _TINY = {"updates": 60, "filters": 8, "sticks": False}
 _NOT_AT_RANDOM = "&Quit", "Try &Synthetic Figures\u2026"  # the second writes a thousand files
-_MOST_RUNS = 4
+_MAX_RUNS = 4
 
 
 class Walk:
@@ -137,7 +137,7 @@ class Walk:
         while not training.preview.train.isEnabled():
             pause(20)
         training.preview.train.click()
-        for job in training.queue.jobs[:-_MOST_RUNS]:
+        for job in training.queue.jobs[:-_MAX_RUNS]:
             training.panel.runs.choose(job)
             training.panel.delete.click()
 

@@ -10,13 +10,13 @@ import pytest
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.runs.folder import Run, locked
+from shapebm.training.runs.folder import Run, locked
 from shapebm_app import home, library
 from shapebm_app.workers.process import WorkerProcess
 from shapebm_app.workers.training_job import State
 from shapebm_app.workers.training_queue import TrainingQueue, create_run
 from tests import exact
-from tests.runs.making import assert_same_weights, tiny_run, tiny_shapes, trained
+from tests.training.making import assert_same_weights, tiny_run, tiny_shapes, trained
 
 ENDLESS = 10**8
 

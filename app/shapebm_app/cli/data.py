@@ -14,8 +14,8 @@ from shapebm_app.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
-    from shapebm.files.datasets import Mask
-    from shapebm.files.switches import Switches
+    from shapebm.masks.datasets import Mask
+    from shapebm.masks.options import ReadOptions
 
 Folder: TypeAlias = Annotated[
     Path | None,
@@ -42,13 +42,13 @@ def import_masks(
     classes: reading.Classes = None,
     split: reading.Split = "all",
     *,
-    switches: "Switches",
+    switches: "ReadOptions",
 ) -> None:
     """Write out the masks as the reader sees them."""
-    from shapebm.files.datasets import MaskReader, log_report
-    from shapebm.files.exports import is_folder
-    from shapebm.files.selection import Selection
     from shapebm.machines.geometry import Geometry
+    from shapebm.masks.datasets import MaskReader, log_report
+    from shapebm.masks.selection import Selection
+    from shapebm.masks.writers import is_folder
     from shapebm.resampling import fit_to_size
 
     if pad and not size:
@@ -74,7 +74,7 @@ def get(
     ] = None,
 ) -> None:
     """Download a public set of shapes, check its checksum, and print where it is."""
-    from shapebm.data.downloads import fetch
+    from shapebm.masks.downloads import fetch
 
     with progress_bar("Downloading") as progress:
         print(fetch(name, output or home.datasets() / name, mirror, progress))
@@ -88,7 +88,7 @@ def synthetic(
     seed: Seed = 0,
 ) -> None:
     """Make up jointed birds, people and quadrupeds, with parts, and print where they are."""
-    from shapebm.data.synthetic import write_figures
+    from shapebm.masks.synthetic import write_figures
 
     folder = output or home.synthetic_figures()
     with progress_bar("Drawing") as progress:
@@ -97,7 +97,7 @@ def synthetic(
 
 
 def _write_folder(masks: Iterable["Mask"], folder: Path, sources: list[Path]) -> None:
-    from shapebm.files.exports import write_picture
+    from shapebm.masks.writers import write_picture
 
     written: set[Path] = set()
     for mask in masks:
@@ -117,8 +117,8 @@ def _write_folder(masks: Iterable["Mask"], folder: Path, sources: list[Path]) ->
 def _write_file(masks: Iterable["Mask"], path: Path, sources: list[Path]) -> None:
     import numpy as np
 
-    from shapebm.files.exports import output_files, write_shapes, write_stack
-    from shapebm.files.limits import MAX_PIXELS
+    from shapebm.masks.limits import MAX_PIXELS
+    from shapebm.masks.writers import output_files, write_shapes, write_stack
 
     output_files(path, [])
     _refuse_to_replace(path, sources)

@@ -71,8 +71,8 @@ def export(
     import numpy as np
 
     from shapebm.artwork.style import PartStyle, Style
-    from shapebm.artwork.writing import artwork_files, write_artwork
-    from shapebm.files.exports import is_folder, members
+    from shapebm.artwork.writers import artwork_files, write_artwork
+    from shapebm.masks.writers import is_folder, members
 
     style = Style(height, width, colour, background, crop, remove_specks, PartStyle(parts))
     if not (sources or poses):
@@ -103,9 +103,9 @@ def _read(
 ) -> list[_Item]:
     """The shapes in `source`. Adds the files that it reads to `inputs`."""
     from shapebm.artwork.silhouette import Silhouette
-    from shapebm.files.datasets import log_report
-    from shapebm.files.every_mask import every_mask, mask_files
-    from shapebm.files.report import Report
+    from shapebm.masks.datasets import log_report
+    from shapebm.masks.entries import Report
+    from shapebm.masks.inputs import every_mask, mask_files
     from shapebm.parts import ONE_PART
     from shapebm_app.editing.document_file import SUFFIX
     from shapebm_app.editing.opening import open_document

@@ -14,7 +14,7 @@ from shapebm_app.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
-    from shapebm.files.switches import Switches
+    from shapebm.masks.options import ReadOptions
 
 
 @reading.with_switches
@@ -31,16 +31,16 @@ def features(
     classes: reading.Classes = None,
     split: reading.Split = "all",
     *,
-    switches: "Switches",
+    switches: "ReadOptions",
     seed: Seed = None,
     device: Device = "auto",
 ) -> None:
     """Write each mask's, or photo's, hidden probabilities, in the order of their paths."""
-    from shapebm.files.datasets import MaskReader, log_report
-    from shapebm.files.model_file import is_photo_network
-    from shapebm.files.selection import Selection
-    from shapebm.files.tables import Table, check_table_output
     from shapebm.inspection.units import unit_names
+    from shapebm.masks.datasets import MaskReader, log_report
+    from shapebm.masks.selection import Selection
+    from shapebm.masks.writers import Table, check_table_output
+    from shapebm.storage.model_file import is_photo_network
 
     refuse_to_overwrite([output], data)
     check_table_output(output)
@@ -66,7 +66,7 @@ def features(
 
 def classes(model: ModelOption = "silhouettes-bbp") -> None:
     """List the classes of a multi-task BBP-RBM or a photo network, one on each line."""
-    from shapebm.files.model_file import is_photo_network
+    from shapebm.storage.model_file import is_photo_network
 
     load = shapebm.load_photo_network if is_photo_network(model) else shapebm.load_model
     for name in load(model).classes:

@@ -13,7 +13,7 @@ from shapebm_app.cli.options import Data, Device, Json, ModelOption, Seed, open_
 from shapebm_app.cli.terminal import activity_line, progress_bar
 
 if TYPE_CHECKING:
-    from shapebm.files.switches import Switches
+    from shapebm.masks.options import ReadOptions
 
 _EVALUATION_LINES = {
     "shapes": "Shapes            {}",
@@ -47,7 +47,7 @@ def evaluate(
     classes: reading.Classes = None,
     split: reading.Split = "test",
     *,
-    switches: "Switches",
+    switches: "ReadOptions",
     as_json: Json = False,
     seed: Seed = None,
     device: Device = "auto",
@@ -55,11 +55,11 @@ def evaluate(
     """Measure how well a model completes held-out masks, or a network recognises photos."""
     import numpy as np
 
-    from shapebm.arrays import as_labels
-    from shapebm.files.datasets import MaskReader, log_report
-    from shapebm.files.model_file import is_photo_network
-    from shapebm.files.selection import Selection
+    from shapebm.arrays import checked_labels
+    from shapebm.masks.datasets import MaskReader, log_report
+    from shapebm.masks.selection import Selection
     from shapebm.resampling import fit_to_size
+    from shapebm.storage.model_file import is_photo_network
 
     if is_photo_network(model):
         reading.refuse_for_photos(switches, as_class, training_data, damping, sticks)
@@ -69,7 +69,7 @@ def evaluate(
 
     def read(*sources: Path, split: str) -> np.ndarray:
         reader = MaskReader(sources, Selection([split], classes or ()), switches)
-        masks = (as_labels(mask.labels, loaded.geometry.labels) for mask in reader.masks())
+        masks = (checked_labels(mask.labels, loaded.geometry.labels) for mask in reader.masks())
         shapes = np.stack([fit_to_size(mask, loaded.size, loaded.card.is_padded) for mask in masks])
         log_report(reader.report)
         return shapes

@@ -22,11 +22,11 @@ def open_editor(
 
 
 def _edit(file: Path | None, model: str | None, seed: int | None, device: str | None) -> int:
-    from shapebm.files.editable import SUFFIXES as MASK_SUFFIXES
-    from shapebm.files.editable import open_editable
-    from shapebm.files.model_file import SUFFIX as MODEL_SUFFIX
-    from shapebm.files.model_file import is_photo_network
+    from shapebm.masks.editable import SUFFIXES as MASK_SUFFIXES
+    from shapebm.masks.editable import open_editable
     from shapebm.sampling.backends.devices import AUTO, CPU, adapter_number, is_wgpu
+    from shapebm.storage.model_file import SUFFIX as MODEL_SUFFIX
+    from shapebm.storage.model_file import is_photo_network
     from shapebm_app.editing.masks import holds_many, main_item, mask_document
     from shapebm_app.editing.opening import DEFAULT_MODEL, new_document, open_document
     from shapebm_app.ui.launch import run_editor

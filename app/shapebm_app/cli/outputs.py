@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import atomic_file, check_writable
+from shapebm.storage.files import atomic_file, check_writable
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -23,9 +23,9 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None
 
 def check_shapes_output(output: Path, names: Sequence[Path], sources: Sequence[Path] = ()) -> None:
     """Refuse now what `write_shapes_output` could not write, or would write over `sources`."""
-    from shapebm.artwork.writing import artwork_files
-    from shapebm.files.every_mask import mask_files
-    from shapebm.files.exports import output_files
+    from shapebm.artwork.writers import artwork_files
+    from shapebm.masks.inputs import mask_files
+    from shapebm.masks.writers import output_files
 
     outputs = artwork_files(output) if _is_svg(output) else output_files(output, names)
     inputs = [file.path for source in sources for file in mask_files(source) if file.path]
@@ -38,8 +38,8 @@ def write_shapes_output(
     """As masks, or for an SVG as smooth curves at the class's natural aspect ratio."""
     from shapebm.artwork.silhouette import Silhouette
     from shapebm.artwork.style import Style
-    from shapebm.artwork.writing import write_artwork
-    from shapebm.files.exports import write_shapes
+    from shapebm.artwork.writers import write_artwork
+    from shapebm.masks.writers import write_shapes
 
     if not _is_svg(output):
         write_shapes(shapes, output, names, model.parts)

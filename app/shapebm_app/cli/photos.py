@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import check_writable, write_atomically
+from shapebm.storage.files import check_writable, write_atomically
 from shapebm_app.cli import reading
 from shapebm_app.cli.options import Device, Json
 from shapebm_app.cli.outputs import check_picture_output, refuse_to_overwrite, write_picture
@@ -43,7 +43,7 @@ def classify(
     device: Device = "auto",
 ) -> None:
     """Name the class of each photo, with a photo network."""
-    from shapebm.files.tables import csv_lines
+    from shapebm.masks.writers import csv_lines
 
     network = shapebm.load_photo_network(model)
     if output:
@@ -70,7 +70,7 @@ def histograms(
     split: reading.Split = "all",
 ) -> None:
     """Write each photo's histograms of visual words, as `train` can import them."""
-    from shapebm.recognition.histogram_file import SUFFIX, write_histograms
+    from shapebm.recognition.photo_set import SUFFIX, write_histograms
 
     if output.suffix.lower() != SUFFIX:
         raise ShapeBMError(f"cannot write {output}: use {SUFFIX}")
@@ -121,7 +121,7 @@ def locate(
     """Slide windows over a photo, and give those in which a feature responds most."""
     from PIL import ImageDraw
 
-    from shapebm.recognition.windows import Scan, open_scene
+    from shapebm.recognition.localisation import Scan, open_scene
 
     network, picture = shapebm.load_photo_network(model), open_scene(photo)
     if feature >= len(network.feature_names):
@@ -145,7 +145,7 @@ def write_features(
     model: str, photos: list[Path], output: Path, layer: int | None, chosen: Chosen, device: str
 ) -> None:
     """`shapebm features`, for a network."""
-    from shapebm.files.tables import Table
+    from shapebm.masks.writers import Table
     from shapebm.recognition.inference import photo_features
 
     network = shapebm.load_photo_network(model)
@@ -159,8 +159,8 @@ def print_accuracy(
     model: str, photos: list[Path], chosen: Chosen, as_json: bool, device: str
 ) -> None:
     """`shapebm evaluate`, for a network."""
-    from shapebm.evaluation.recognition import Accuracy
     from shapebm.recognition.inference import photo_features
+    from shapebm.recognition.svm import Accuracy
 
     network = shapebm.load_photo_network(model)
     found = described(photos, *chosen, network.codebooks)
@@ -177,8 +177,8 @@ def print_accuracy(
 def described(
     photos: list[Path], split: str, classes: Sequence[str] | None, codebooks: "Codebooks | None"
 ) -> "PhotoSet":
-    from shapebm.files.selection import Selection
-    from shapebm.recognition.describing import read_photos
+    from shapebm.masks.selection import Selection
+    from shapebm.recognition.extraction import read_photos
 
     with progress_bar("Describing photos") as progress:
         return read_photos(photos, Selection([split], classes or ()), codebooks, progress)

@@ -12,7 +12,7 @@ from shapebm.errors import ShapeBMError
 from shapebm_app.cli.options import parse_size
 
 if TYPE_CHECKING:
-    from shapebm.files.switches import Switches
+    from shapebm.masks.options import ReadOptions
 
 Classes: TypeAlias = Annotated[
     list[str] | None,
@@ -70,19 +70,19 @@ def _switches(
     rows: Annotated[
         str | None, Option(metavar="HxW", help="Each row of a table is a mask of this size.")
     ] = None,
-) -> "Switches":
-    from shapebm.files.switches import Switches
+) -> "ReadOptions":
+    from shapebm.masks.options import ReadOptions
 
     row_size = parse_size(rows, "--rows") if rows else None
-    return Switches.of(
+    return ReadOptions.of(
         invert, transpose, threshold, labels or (), ignore or (), merge, key, row_size
     )
 
 
-def refuse_for_photos(given: "Switches", *other_options: object) -> None:
-    from shapebm.files.switches import Switches
+def refuse_for_photos(given: "ReadOptions", *other_options: object) -> None:
+    from shapebm.masks.options import ReadOptions
 
-    if given != Switches() or any(other_options):
+    if given != ReadOptions() or any(other_options):
         raise ShapeBMError(
             "of the options that choose and read masks, photos take --class and --split"
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import check_writable, write_atomically
+from shapebm.storage.files import check_writable, write_atomically
 from shapebm_app.cli.options import Device, ModelClass, ModelOption, Seed, open_model
 from shapebm_app.cli.outputs import refuse_to_overwrite
 from shapebm_app.cli.reading import Invert
@@ -15,8 +15,8 @@ from shapebm_app.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
-    from shapebm.files.editable.base import EditableFile
-    from shapebm.files.sources import Member
+    from shapebm.masks.editable.base import EditableFile
+    from shapebm.masks.sources import Member
 
 Masks = Annotated[
     Path, Argument(metavar="MASKS", help="A picture, .npy, COCO or LabelMe file, or a folder.")
@@ -54,14 +54,14 @@ def repair(
     """Fill the freed pixels of masks of any size, and change no others."""
     import numpy as np
 
-    from shapebm.files.editable import editable_files, open_editable
-    from shapebm.files.masks import NoMasksError
+    from shapebm.masks.editable import editable_files, open_editable
+    from shapebm.masks.entries import NoMasksError
     from shapebm.repair.batch import Holes, repair_files
-    from shapebm.repair.mending import Mender
+    from shapebm.repair.inpaint import Inpainter
 
     loaded, members, holes = open_model(model, class_name), editable_files(masks), Holes(free)
     writer = _Writer(output, members, free, overwrite)
-    mender = Mender.on(device, loaded, max(len(members), len(holes)))
+    mender = Inpainter.on(device, loaded, max(len(members), len(holes)))
     rng, failures = np.random.default_rng(seed), 0
 
     def open_file(member: "Member") -> "EditableFile":
@@ -100,8 +100,8 @@ class _Writer:
     """Each file goes back in its own encoding, unless the output asks for another."""
 
     def __init__(self, output: Path, members: list["Member"], free: Path, overwrite: bool) -> None:
-        from shapebm.files.every_mask import mask_files
-        from shapebm.files.exports import is_folder, output_files
+        from shapebm.masks.inputs import mask_files
+        from shapebm.masks.writers import is_folder, output_files
 
         self._output, self.is_one_file = output, not is_folder(output)
         self._converts = self.is_one_file and [m.suffix for m in members] != [output.suffix.lower()]
@@ -126,7 +126,7 @@ class _Writer:
     def finish(self) -> None:
         import numpy as np
 
-        from shapebm.files.exports import write_shapes
+        from shapebm.masks.writers import write_shapes
 
         if len({shape.shape for shape in self._shapes}) > 1:
             raise ShapeBMError(f"the masks differ in size, so {self._output} must be a folder")
@@ -159,11 +159,10 @@ def audit(
     """Rank masks by how unlike the model they are, each with its most suspect region."""
     import json
 
-    from shapebm.files.editable import editable_files
-    from shapebm.files.tables import csv_lines
-    from shapebm.repair.auditing import Auditor
-    from shapebm.repair.mending import Mender
-    from shapebm.repair.ranking import Ranked, rank
+    from shapebm.masks.editable import editable_files
+    from shapebm.masks.writers import csv_lines
+    from shapebm.repair.audit import Auditor, Ranked, rank
+    from shapebm.repair.inpaint import Inpainter
 
     loaded, members = open_model(model, class_name), editable_files(masks)
     if output:
@@ -173,7 +172,7 @@ def audit(
         check_writable(output)
     problems: list[str] = []
     with progress_bar("Auditing") as progress:
-        auditor = Auditor(Mender.on(device, loaded, len(members)))
+        auditor = Auditor(Inpainter.on(device, loaded, len(members)))
         rows = rank(masks, auditor, label, invert, problems.append, progress)
     if not rows:
         raise ShapeBMError(problems[0] if problems else f"{masks} has no such objects")

@@ -13,10 +13,10 @@ from typer import Exit
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm.runs import beside
-from shapebm.runs.folder import AnyRun, PhotoRun
-from shapebm.runs.runner import Status, carry_on, carry_on_photos
 from shapebm.sampling.backends.torch_devices import resolve_device, torch_threads
+from shapebm.training.runs.folder import AnyRun, PhotoRun
+from shapebm.training.runs.resume import clear_place
+from shapebm.training.runs.runner import Status, run_photo_training, run_training
 from shapebm_app.cli.terminal import progress_bar
 
 _INTERRUPTED = 130
@@ -29,20 +29,20 @@ def machine(device: str, threads: int | None) -> tuple[str, int]:
 
 def start_on_photos(run: PhotoRun) -> None:
     """They are described first, so that photos which will not do leave an earlier run alone."""
-    from shapebm.runs.photo_course import described
+    from shapebm.training.runs.photo_trainer import described
 
     if not run.sources:
         raise ShapeBMError("give the DATA to learn from")
     with progress_bar("Describing photos") as progress, torch_threads(run.threads):
         photos = described(run, progress)
-    beside.clear_place(run.folder)
+    clear_place(run.folder)
     photos.save(run.photos)
     run.create()
 
 
 def check_same_photos(run: PhotoRun) -> None:
     from shapebm.recognition.photo_set import PhotoSet
-    from shapebm.runs.photo_course import described
+    from shapebm.training.runs.photo_trainer import described
 
     if not run.photos.exists():
         return
@@ -61,10 +61,10 @@ def finish(run: AnyRun, output: Path) -> None:
             progress(status.updates_done, run.updates)
 
         if isinstance(run, PhotoRun):
-            network, standing = carry_on_photos(run, tell, stop.is_set)
+            network, standing = run_photo_training(run, tell, stop.is_set)
             save = partial(shapebm.save_photo_network, network)
         else:
-            model, standing = carry_on(run, tell, stop.is_set)
+            model, standing = run_training(run, tell, stop.is_set)
             save = partial(shapebm.save_model, model)
     if standing.updates_done < run.updates:
         # A finished model that is already at the output is worth more than this one.

@@ -86,7 +86,7 @@ def complete(
     device: Device = "auto",
 ) -> None:
     """Fill the freed pixels of shapes, or turn stick figures into silhouettes."""
-    from shapebm.files.holes import read_shapes_with_holes, read_sticks
+    from shapebm.masks.inputs import read_shapes_with_holes, read_sticks
 
     loaded = open_model(model, class_name)
     if sticks and not (shapes or free):

@@ -9,9 +9,9 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import check_writable
-from shapebm.files.limits import MAX_THREADS
 from shapebm.machines.kinds import ALL_KINDS, PHOTO_NETWORK, SHAPE_BM
+from shapebm.masks.limits import MAX_THREADS
+from shapebm.storage.files import check_writable
 from shapebm.training.presets import DEFAULT_PRESET, PRESETS
 from shapebm_app.cli import reading
 from shapebm_app.cli.options import DATA_HELP, Assignments, Seed, parse_assignments, parse_size
@@ -19,8 +19,8 @@ from shapebm_app.cli.outputs import refuse_to_overwrite
 from shapebm_app.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
-    from shapebm.data.shape_set import ShapeSet
-    from shapebm.files.switches import Switches
+    from shapebm.masks.options import ReadOptions
+    from shapebm.masks.shape_set import ShapeSet
 
 
 @reading.with_switches
@@ -78,7 +78,7 @@ def train(
     classes: reading.Classes = None,
     split: reading.Split = "train",
     *,
-    switches: "Switches",
+    switches: "ReadOptions",
     seed: Seed = None,
     device: Annotated[
         str | None, Option("--device", metavar="DEVICE", help="auto, or any torch device.")
@@ -88,13 +88,18 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on masks, or a network on photos. Ctrl+C stops, and --resume goes on."""
-    from shapebm.data.arranging import Arrangement, Facing
-    from shapebm.data.importing import credit_for, import_for_training
-    from shapebm.files.datasets import log_report
+    from shapebm.masks.datasets import log_report
+    from shapebm.masks.importing import credit_for, import_for_training
+    from shapebm.masks.splits import Arrangement, Facing
     from shapebm.parts import recoloured
-    from shapebm.runs import beside
-    from shapebm.runs.folder import PhotoRun, Run
     from shapebm.training.plan import PhotoPlan, Plan
+    from shapebm.training.runs.folder import PhotoRun, Run
+    from shapebm.training.runs.resume import (
+        check_same_shapes,
+        clear_place,
+        folder_for,
+        run_to_resume,
+    )
     from shapebm_app.cli import running
 
     changes = _changes(
@@ -122,8 +127,8 @@ def train(
         chosen = dict(each.rpartition("=")[::2] for each in colours or ())
         return replace(shapes, parts=recoloured(shapes.parts, chosen))
 
-    run = beside.run_to_resume(output, kind, preset, changes, seed) if resume else None
-    folder, seed = beside.folder_for(output), secrets.randbits(32) if seed is None else seed
+    run = run_to_resume(output, kind, preset, changes, seed) if resume else None
+    folder, seed = folder_for(output), secrets.randbits(32) if seed is None else seed
     found_credit = credit_for(data or []) if credit is None else credit
     machine = running.machine(device or (run.device if run else "auto"), threads)
     if (run.plan.kind if run else kind) == PHOTO_NETWORK:
@@ -134,7 +139,7 @@ def train(
         if data:
             stored = run.shapes()
             again = read(stored.size, pad or stored.is_padded, stored.labels > 2)
-            beside.check_same_shapes(run, stored, again)
+            check_same_shapes(run, stored, again)
     elif run:
         if data:
             run = replace(run, sources=tuple(data), classes=tuple(classes or ()), split=split)
@@ -156,7 +161,7 @@ def train(
         if given and shapes.labels > given.geometry.labels:
             raise ShapeBMError(f"the masks have more parts than {sticks_for}")
         run = Run(folder, output.stem, plan, seed, found_credit, *machine, given is not None)
-        beside.clear_place(folder)
+        clear_place(folder)
         run.create(shapes, given)
     run = replace(run, device=machine[0], threads=threads or run.threads)
     running.finish(run if credit is None else replace(run, credit=credit), output)

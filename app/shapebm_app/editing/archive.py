@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.limits import MAX_PIXELS
+from shapebm.masks.limits import MAX_PIXELS
 
 _MAX_MEMBER_BYTES = MAX_PIXELS + 1024
 

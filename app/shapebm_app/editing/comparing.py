@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from shapebm.arrays import Flags, Labels, likeliest
-from shapebm.completion.nearest import ShapeIndex
-from shapebm.data.shape_set import ShapeSet
-from shapebm.files.datasets import MaskReader
+from shapebm.evaluation.baselines import ShapeIndex
+from shapebm.masks.datasets import MaskReader
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
 from shapebm.sampling.annealing import Annealing, restart
 from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence, LayerEvidence
-from shapebm.sticks.segments import rasterise
+from shapebm.segments import rasterise
 from shapebm_app.editing.drawing import Drawing
 
 _ANNEALING = Annealing(cooling_sweeps=60, settling_sweeps=20)

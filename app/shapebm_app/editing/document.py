@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 
 from shapebm.arrays import Floats, Labels
-from shapebm.completion.frame import FREE, Frame
-from shapebm.completion.live import DEFAULT_TEMPERATURE
-from shapebm.completion.shown import Shapes
-from shapebm.files.model_file import bundled_models
+from shapebm.canvas.frame import FREE, Frame
+from shapebm.live.chains import DEFAULT_TEMPERATURE
+from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
-from shapebm.sticks.figure import Figure
+from shapebm.rigging.figure import Figure
+from shapebm.storage.model_file import bundled_models
 from shapebm_app.editing.photo import Photo
 from shapebm_app.editing.snapshot import PackedPaint, Snapshot
 from shapebm_app.editing.source_mask import SourceMask
@@ -53,7 +53,7 @@ class Document:
     grid: tuple[int, int]  # the model's height and width
     frame: Frame
     clamps: Labels  # [canvas height, canvas width]: see `FREE`
-    shape: Shapes | None = None  # of one chain; None until the sampler has started
+    shape: ChainSnapshot | None = None  # of one chain; None until the sampler has started
     temperature: float = DEFAULT_TEMPERATURE
     figure: Figure = field(default_factory=Figure)
     facing_is_chosen: bool = False  # by the user; otherwise it follows the figure
@@ -98,7 +98,7 @@ class Document:
     def is_blank(self) -> bool:
         return not any([self.mask, self.has_paint, self.figure, self.base, self.pins, self.photo])
 
-    def snapshot(self, shape: Shapes | None = None) -> Snapshot | None:
+    def snapshot(self, shape: ChainSnapshot | None = None) -> Snapshot | None:
         """The drawing, with `shape` or else the one on show; None if there is none yet."""
         shape = shape or self.shape
         if shape is None:

@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 
 from shapebm.arrays import Floats, Labels
-from shapebm.completion.frame import FREE, ON, Frame
-from shapebm.completion.shown import Shapes
+from shapebm.canvas.frame import FREE, ON, Frame
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import write_atomically
-from shapebm.files.readers import decoding
-from shapebm.files.versions import check_format
+from shapebm.live.snapshot import ChainSnapshot
 from shapebm.machines.geometry import MAX_SIDE
-from shapebm.parts import MOST_PARTS, ONE_PART, Part
+from shapebm.masks.readers import decoding
+from shapebm.parts import MAX_PARTS, ONE_PART, Part
+from shapebm.rigging.figure import Figure
 from shapebm.sampling.chains import ChainState
-from shapebm.sticks.figure import Figure
+from shapebm.storage.files import check_format, write_atomically
 from shapebm_app.editing.archive import read_array, read_member, require, write_array
 from shapebm_app.editing.document import (
     MAX_CANVAS_SIDE,
@@ -97,7 +96,7 @@ def _pin_folder(number: int) -> str:
 
 
 def _write_drawing(
-    archive: zipfile.ZipFile, folder: str, clamps: Labels, shape: Shapes | None
+    archive: zipfile.ZipFile, folder: str, clamps: Labels, shape: ChainSnapshot | None
 ) -> None:
     write_array(archive, f"{folder}clamps", clamps)
     if shape is not None:
@@ -123,7 +122,7 @@ def _read(archive: zipfile.ZipFile) -> Document:
         _read_version_2(archive, header, document)
     document.steering = _read_steering(header)
     document.parts = tuple(Part(**part) for part in header.get("parts", ())) or ONE_PART
-    require(len(document.parts) <= MOST_PARTS, "parts")
+    require(len(document.parts) <= MAX_PARTS, "parts")
     if stored := header.get("mask"):
         original = read_array(archive, "mask", np.uint8, dimensions=2)
         require(original.shape == clamps.shape and original.max() <= OTHER, "mask")
@@ -134,7 +133,7 @@ def _read(archive: zipfile.ZipFile) -> Document:
         labels = None
         if "mask_labels.npy" in archive.namelist():
             labels = read_array(archive, "mask_labels", np.uint8, dimensions=2)
-            require(labels.shape == clamps.shape and labels.max() <= MOST_PARTS, "mask")
+            require(labels.shape == clamps.shape and labels.max() <= MAX_PARTS, "mask")
         document.mask = SourceMask(
             original, path, title, stored["is_inverted"], tuple(neighbours), labels
         )
@@ -183,7 +182,7 @@ def _read_figure(stored: Any, canvas: tuple[int, ...]) -> Figure:
 def _read_clamps(archive: zipfile.ZipFile, folder: str) -> Labels:
     clamps = read_array(archive, f"{folder}clamps", np.uint8, dimensions=2)
     require(all(0 < side <= MAX_CANVAS_SIDE for side in clamps.shape), "canvas")
-    require(bool((clamps[clamps != FREE] <= ON + MOST_PARTS).all()), "paint")
+    require(bool((clamps[clamps != FREE] <= ON + MAX_PARTS).all()), "paint")
     return clamps
 
 
@@ -194,10 +193,10 @@ def _read_probabilities(archive: zipfile.ZipFile, name: str, dimensions: int) ->
     return probabilities
 
 
-def _read_shape(archive: zipfile.ZipFile, folder: str) -> Shapes:
+def _read_shape(archive: zipfile.ZipFile, folder: str) -> ChainSnapshot:
     probabilities = _read_probabilities(archive, f"{folder}probabilities", dimensions=4)
     chains, labels = probabilities.shape[:2]
-    require(chains == 1 and 1 < labels <= MOST_PARTS + 1, "shape")
+    require(chains == 1 and 1 < labels <= MAX_PARTS + 1, "shape")
     layers = [
         read_array(archive, folder + name, np.uint8, dimensions)
         for name, dimensions in zip(_STATE_ARRAYS, (3, 2, 2), strict=True)
@@ -205,4 +204,4 @@ def _read_shape(archive: zipfile.ZipFile, folder: str) -> Shapes:
     require(layers[0].shape[1:] == probabilities.shape[2:], "chain state")
     for layer, states in zip(layers, (labels, 2, 2), strict=True):
         require(len(layer) == 1 and layer.max(initial=0) < states, "chain state")
-    return Shapes(probabilities, ChainState(*layers))
+    return ChainSnapshot(probabilities, ChainState(*layers))

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import Flags, Labels
-from shapebm.completion.frame import FREE, OFF, ON, Box, Frame, PaintCoverage, is_on
-from shapebm.completion.guide import Guide
-from shapebm.completion.outline import part_at, silhouette
-from shapebm.completion.shown import Shapes
+from shapebm.canvas.frame import FREE, OFF, ON, Box, Frame, PaintCoverage, is_on
+from shapebm.canvas.outline import part_at, silhouette
+from shapebm.completion.conditioning import Conditioning
 from shapebm.errors import ShapeBMError
+from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
-from shapebm.repair.placing import Placement, Placer
-from shapebm.sticks.figure import Figure
+from shapebm.repair.placement import Placement, Placer
+from shapebm.rigging.figure import Figure
 from shapebm_app.editing import tools
 from shapebm_app.editing.document import MAX_PINS, Base, Document
 from shapebm_app.editing.guiding import fitting_frame, guide_of, measure_paint
@@ -58,7 +58,7 @@ class Drawing:
         changes, self._undrawn = self._undrawn, []
         return changes
 
-    def guide(self) -> Guide:
+    def guide(self) -> Conditioning:
         """Frame and coverage catch up here, once for however many moves of the pointer."""
         if self._frame_lags:
             self.refit()
@@ -189,7 +189,7 @@ class Drawing:
             self.document.steering = steering
         return changed
 
-    def load_shape(self, shape: Shapes, steering: Steering) -> bool:
+    def load_shape(self, shape: ChainSnapshot, steering: Steering) -> bool:
         """Show `shape`, with no paint, sticks or base to pull it elsewhere."""
         document = self.document
         self.record("Load Shape")

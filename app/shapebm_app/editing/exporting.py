@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.completion.motion import Animator, Pose
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.parts import Part
+from shapebm.rigging.motion import Animator, Pose
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.guiding import guide_of, measure_paint

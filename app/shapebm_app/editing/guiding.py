@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import Points
+from shapebm.canvas.fitting import fit_frame, frame_around
+from shapebm.canvas.frame import Frame, PaintCoverage, is_on
 from shapebm.completion.classes import class_starts
-from shapebm.completion.frame import Frame, PaintCoverage, is_on
-from shapebm.completion.guide import Guide, allowed_with_sticks
-from shapebm.completion.placing import fit_frame, frame_around
+from shapebm.completion.conditioning import Conditioning, allowed_with_sticks
 from shapebm.model import Model
 from shapebm.resampling import bounding_box
 from shapebm.sampling.evidence import Evidence
-from shapebm.sticks.segments import rasterise
+from shapebm.segments import rasterise
 from shapebm_app.editing.document import Document
 
 _STRONGEST_BASE = 12.0  # logits; more than a stick field can have
@@ -22,16 +22,16 @@ def measure_paint(document: Document) -> PaintCoverage:
     return PaintCoverage(document.clamps, document.frame, document.grid, len(document.parts) + 1)
 
 
-def guide_of(document: Document, coverage: PaintCoverage, model: Model | None) -> Guide:
+def guide_of(document: Document, coverage: PaintCoverage, model: Model | None) -> Conditioning:
     """Paint lies on top of the sticks, so it wins where the two disagree."""
     frame, grid, pixels = document.frame, document.grid, coverage.evidence()
     steered = document.steering.evidence(model) if model else Evidence()
-    guide = Guide(replace(steered, pixels=pixels), paint=coverage.shares())
+    guide = Conditioning(replace(steered, pixels=pixels), paint=coverage.shares())
     if document.figure and pixels.allowed is not None:
         sticks = frame.to_grid(document.figure.segments, grid)
         allowed = allowed_with_sticks(pixels.allowed, rasterise(sticks, grid)[None])
         evidence = replace(steered, pixels=replace(pixels, allowed=allowed))
-        guide = Guide(evidence, None if document.clamp_only else sticks, guide.paint)
+        guide = Conditioning(evidence, None if document.clamp_only else sticks, guide.paint)
     if model and (name := document.steering.class_in(model)) is not None:
         guide = replace(guide, mean_shape=class_starts(model, [name])[0])
     if base := document.base:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapebm.arrays import Labels
-from shapebm.completion.frame import Box
-from shapebm.completion.shown import Shapes
+from shapebm.canvas.frame import Box
+from shapebm.live.snapshot import ChainSnapshot
 from shapebm.resampling import bounding_box
 from shapebm_app.editing.document import Document
 
@@ -41,7 +41,7 @@ class _Step:
     name: str
     revision: int
     changes: list[_Change]
-    shape: Shapes | None
+    shape: ChainSnapshot | None
     fields: dict[str, Any]
 
 

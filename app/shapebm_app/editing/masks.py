@@ -7,16 +7,15 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from shapebm.arrays import Labels
-from shapebm.completion.frame import FREE, ON, Frame
+from shapebm.canvas.frame import FREE, ON, Frame
+from shapebm.canvas.upsampler import filled, filled_parts
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import write_atomically
-from shapebm.files.editable import open_editable
-from shapebm.files.editable.base import EditableFile
-from shapebm.files.editable.choosing import ALL_LABELS, by_picture, shape_of, with_label
-from shapebm.files.exports import write_picture
-from shapebm.files.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.editable import ALL_LABELS, by_picture, open_editable, shape_of, with_label
+from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.writers import write_picture
 from shapebm.model import Model
-from shapebm.repair.filling import filled, filled_parts
+from shapebm.storage.files import write_atomically
 from shapebm_app.editing import photo
 from shapebm_app.editing.document import MAX_CANVAS_SIDE, Document
 from shapebm_app.editing.drawing import Drawing

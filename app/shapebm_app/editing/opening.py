@@ -4,8 +4,8 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.model_file import load_model
 from shapebm.model import Model
+from shapebm.storage.model_file import load_model
 from shapebm_app.editing.document import Document, ModelReference
 from shapebm_app.editing.document_file import load_document
 

@@ -8,7 +8,7 @@ from typing import BinaryIO, Self
 from PIL import Image, ImageOps
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.limits import MAX_PIXELS
+from shapebm.masks.limits import MAX_PIXELS
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 

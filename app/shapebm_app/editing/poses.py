@@ -5,9 +5,9 @@ import json
 import numpy as np
 
 import shapebm_resources
-from shapebm.files.model_file import bundled_models
-from shapebm.files.versions import check_format
-from shapebm.sticks.figure import Figure
+from shapebm.rigging.figure import Figure
+from shapebm.storage.files import check_format
+from shapebm.storage.model_file import bundled_models
 from shapebm_app.editing.document import Document
 
 FORMAT = "shapebm-poses"

@@ -6,16 +6,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from shapebm.arrays import Labels
-from shapebm.completion.frame import paint_of
+from shapebm.canvas.frame import paint_of
 from shapebm.errors import MALFORMED, ShapeBMError
-from shapebm.files.atomic import write_atomically
-from shapebm.files.editable import editable_files, open_editable
-from shapebm.files.editable.base import EditableFile
-from shapebm.files.editable.choosing import by_picture, shape_of
-from shapebm.files.masks import NoMasksError
-from shapebm.files.readers.pictures import IMAGE_FORMATS
-from shapebm.files.versions import check_format
+from shapebm.masks.editable import by_picture, editable_files, open_editable, shape_of
+from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.entries import NoMasksError
+from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.model import Model
+from shapebm.storage.files import check_format, write_atomically
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.masks import item_titled, main_item, mask_document, save_mask
 

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from shapebm.arrays import Labels
-from shapebm.completion.frame import Frame
-from shapebm.completion.shown import Shapes
-from shapebm.sticks.figure import Figure
+from shapebm.canvas.frame import Frame
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.rigging.figure import Figure
 from shapebm_app.editing.steering import Steering
 
 
@@ -32,7 +32,7 @@ class PackedPaint:
 class Snapshot:
     """A shape, where it lay, and the paint, sticks and class that led to it."""
 
-    shape: Shapes
+    shape: ChainSnapshot
     frame: Frame
     figure: Figure
     paint: PackedPaint

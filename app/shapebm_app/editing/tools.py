@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.arrays import Flags
-from shapebm.completion.frame import FREE, OFF, ON, Box
+from shapebm.canvas.frame import FREE, OFF, ON, Box
 
 Coordinates = TypeVar("Coordinates", float, NDArray[np.float64])
 

@@ -9,12 +9,11 @@ from typing import NamedTuple, Self
 from PIL import Image
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.selection import ALL, Selection
-from shapebm.recognition.network import PhotoNetwork
-from shapebm.recognition.network_file import load_photo_network
-from shapebm.recognition.photos import Photo, photos_in
-from shapebm.runs.beside import folder_for
-from shapebm.runs.folder import SUFFIX, PhotoRun, is_run
+from shapebm.masks.selection import ALL, Selection
+from shapebm.recognition.network import PhotoNetwork, load_photo_network
+from shapebm.recognition.photo_files import PhotoFile, photos_in
+from shapebm.training.runs.folder import SUFFIX, PhotoRun, is_run
+from shapebm.training.runs.resume import folder_for
 from shapebm_app import home
 
 _CROP_SIDE = 192
@@ -44,7 +43,7 @@ class Gallery:
     def __init__(self) -> None:
         self._lock, self._open = threading.Lock(), ExitStack()
         self._sources: Sequence[Path] = ()
-        self._photos: dict[str, Photo] = {}
+        self._photos: dict[str, PhotoFile] = {}
 
     def crops(self, sources: Sequence[Path], names: Sequence[str]) -> dict[str, Image.Image]:
         """By name, of those that can still be read."""

@@ -9,17 +9,17 @@ import numpy as np
 
 from shapebm.arrays import likeliest
 from shapebm.completion.classes import classes_in_turn
-from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
-from shapebm.files.model_file import load_model
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
-from shapebm.repair.exemplars import brisk_samples
-from shapebm.runs.beside import folder_for
-from shapebm.runs.folder import SUFFIX, Run, is_run
+from shapebm.repair.inpaint import brisk_samples
 from shapebm.sampling.backends.base import Backend
+from shapebm.storage.model_file import load_model
+from shapebm.training.runs.folder import SUFFIX, Run, is_run
+from shapebm.training.runs.resume import folder_for
 from shapebm_app import home
 
-_SAMPLES, _SAMPLES_A_CLASS, _MOST_SAMPLES = 200, 3, 600
+_SAMPLES, _SAMPLES_A_CLASS, _MAX_SAMPLES = 200, 3, 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ def updates_of(model: Model) -> int:
 
 def own_samples(model: Model, backend: Backend, give_up: Callable[[], bool]) -> ShapeSet:
     """Shapes to survey a model with, where its training shapes are not to be had."""
-    count = min(max(_SAMPLES, _SAMPLES_A_CLASS * len(model.classes)), _MOST_SAMPLES)
+    count = min(max(_SAMPLES, _SAMPLES_A_CLASS * len(model.classes)), _MAX_SAMPLES)
     names, batches = classes_in_turn(model, count), []
     for batch in brisk_samples(model, backend, count):
         batches.append(likeliest(batch))

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats
-from shapebm.data.shape_set import ShapeSet
-from shapebm.files.tables import Table
+from shapebm.inspection.activations import Activations, Sharing, principal_plane
 from shapebm.inspection.features import Encoder
-from shapebm.inspection.sharing import Sharing
-from shapebm.inspection.survey import Survey, principal_plane
 from shapebm.inspection.units import Layer, Units, reach_of, unit_names
 from shapebm.machines.machine import Machine
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.masks.writers import Table
 from shapebm.model import Model
 
 
@@ -43,14 +42,14 @@ class Subject:
     names: list[str]  # of the units
     encode: Encoder
     machine: Machine[Any]
-    survey: Survey | None
+    survey: Activations | None
     sharing: Sharing | None
     places: Floats | None  # of the surveyed shapes, in the plane of the top layer: [n, 2]
 
     @classmethod
     def of(cls, model: Model, shapes: ShapeSet | None) -> Self:
         """This may take seconds."""
-        units, survey = Units(model), Survey.of(model, shapes) if shapes else None
+        units, survey = Units(model), Activations.of(model, shapes) if shapes else None
         layers, last = list(units.layers), units.layers[-1]
         top = last.units.ravel()
         if survey and len(last.corners) == 1:

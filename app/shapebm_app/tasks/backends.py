@@ -12,8 +12,8 @@ from shapebm.sampling.backends.choice import chosen_backend, cpu_backend
 from shapebm.sampling.backends.cpu.backend import CpuBackend
 from shapebm.sampling.backends.cpu.loading import KernelLoader
 from shapebm.sampling.backends.devices import AUTO, Device, is_cpu
-from shapebm.sampling.backends.gpu.process import GpuProcess
-from shapebm.sampling.backends.rates import BATCH, LIVE, Job, Surveyor
+from shapebm.sampling.backends.gpu.remote import GpuProcess
+from shapebm.sampling.backends.rates import BATCH, LIVE, Surveyor, Workload
 from shapebm_app.tasks.kernel_cache import KernelCache
 
 
@@ -33,7 +33,7 @@ class Backends:
         self._kernels: dict[KernelLoader, Future[None]] = {}
         self._kernel_cache, self._surveyor = KernelCache(), Surveyor(self.notices.append)
         # Live frames have processes of their own, so that they never queue behind a batch.
-        self._processes: dict[Job, dict[str, GpuProcess]] = {LIVE: {}, BATCH: {}}
+        self._processes: dict[Workload, dict[str, GpuProcess]] = {LIVE: {}, BATCH: {}}
         self._kernel_thread = ThreadPoolExecutor(1, thread_name_prefix="kernel")
         self._device_thread = ThreadPoolExecutor(1, thread_name_prefix="device")
         self._lock = threading.Lock()
@@ -115,7 +115,7 @@ class Backends:
             with self._waiting("compiling the kernel"):
                 self._kernel_cache.compile_and_load(loader)
 
-    def _chosen(self, model: Model, cpu: Backend, job: Job) -> Backend:
+    def _chosen(self, model: Model, cpu: Backend, job: Workload) -> Backend:
         device = self.device
         if is_cpu(device) or not isinstance(cpu, CpuBackend):
             return cpu

@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from shapebm.completion.guide import Guide
-from shapebm.completion.live import ALTERNATIVES, LiveChains, PartialFrame
-from shapebm.completion.shown import Shapes
+from shapebm.completion.conditioning import Conditioning
 from shapebm.errors import first_line
+from shapebm.live.chains import ALTERNATIVES, LiveChains, PartialUpdate
+from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm_app.tasks.backends import Backends
 from shapebm_app.tasks.stream import Stream
@@ -33,7 +33,7 @@ class LiveFrame:
     serial: int
     request: int  # the number of the last request that it follows
     sweeps: int  # made for this frame, all of them after that request
-    shapes: Shapes
+    shapes: ChainSnapshot
     busy: bool
     main_only: bool  # whether the alternatives sat this frame out
     main_moved: bool  # whether the main shape may differ from the last frame's
@@ -51,14 +51,14 @@ class BackendStatus:
 
 class _Load(NamedTuple):
     model: Model | None
-    guide: Guide
+    guide: Conditioning
 
 
 class _Device(NamedTuple):
     name: str
 
 
-_Request: TypeAlias = _Load | _Device | Guide | Callable[[LiveChains], object]
+_Request: TypeAlias = _Load | _Device | Conditioning | Callable[[LiveChains], object]
 
 
 class SamplerThread:
@@ -88,7 +88,7 @@ class SamplerThread:
         self._acknowledged: LiveFrame | None = None
         self._running = self._may_rest = True
         self._stopping = self._backends_changed = self._is_working = False
-        self._partial: PartialFrame | None = None  # the newest frame, until the next begins
+        self._partial: PartialUpdate | None = None  # the newest frame, until the next begins
         self._helper = ThreadPoolExecutor(1, thread_name_prefix="alternatives")
         self._sleeps_until_woken = False
         self._idle_frames, self._frame_began = 0, -float("inf")
@@ -105,7 +105,7 @@ class SamplerThread:
         """Whether there are chains, so that requests are answered with frames."""
         return self._stream is not None
 
-    def load(self, model: Model | None, guide: Guide) -> int:
+    def load(self, model: Model | None, guide: Conditioning) -> int:
         """Start new chains on `model`, or with None stop sampling. Returns the request's number."""
         return self._submit(_Load(model, guide))
 
@@ -114,10 +114,10 @@ class SamplerThread:
         self.backends.set_device(name)
         return self._submit(_Device(name))
 
-    def edit(self, guide: Guide) -> int:
+    def edit(self, guide: Conditioning) -> int:
         return self._submit(guide)
 
-    def answer(self, guide: Guide, seconds: float) -> None:
+    def answer(self, guide: Conditioning, seconds: float) -> None:
         """As `edit`, and wait up to `seconds` for its frame.
 
         Where the main shape takes less time than two threads take to wake each other, it is made on
@@ -183,7 +183,11 @@ class SamplerThread:
             pending = self._requests
             if isinstance(request, _Load):
                 pending.clear()
-            elif isinstance(request, Guide) and pending and isinstance(pending[-1], Guide):
+            elif (
+                isinstance(request, Conditioning)
+                and pending
+                and isinstance(pending[-1], Conditioning)
+            ):
                 pending.pop()
             pending.append(request)
             self.last_request += 1
@@ -300,7 +304,7 @@ class SamplerThread:
             return
         elif isinstance(request, _Device):
             self._stream.choose_backend()
-        elif isinstance(request, Guide):
+        elif isinstance(request, Conditioning):
             self._stream.edit(request)
         else:
             request(self._stream.chains)

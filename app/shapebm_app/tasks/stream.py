@@ -5,14 +5,14 @@ from concurrent.futures import Executor, Future
 
 import numpy as np
 
-from shapebm.completion.guide import Guide, StickReader
-from shapebm.completion.live import ALTERNATIVES, SWEEPS_PER_FRAME, LiveChains, PartialFrame
+from shapebm.completion.conditioning import Conditioning, StickReader
+from shapebm.live.chains import ALTERNATIVES, SWEEPS_PER_FRAME, LiveChains, PartialUpdate
 from shapebm.model import Model
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.cpu.backend import KERNEL, TWIN
 from shapebm_app.tasks.backends import Backends
 
-FEWEST_SWEEPS = 10
+MIN_SWEEPS = 10
 _SECONDS_FOR_SWEEPS = 0.006
 _QUICK_CONNECTIONS = 20_000_000  # with which the kernel takes about 2 ms over one chain's frame
 
@@ -21,12 +21,12 @@ class Stream:
     """Starts on the CPU at once, and moves its chains to a GPU if one turns out to be wanted."""
 
     def __init__(
-        self, model: Model, guide: Guide, backends: Backends, rng: np.random.Generator
+        self, model: Model, guide: Conditioning, backends: Backends, rng: np.random.Generator
     ) -> None:
         self._model, self._backends, self._rng = model, backends, rng
         self.backend = self._cpu = backends.cpu(model)
         self._coming: Future[Backend] | None = None
-        self._sweeps = FEWEST_SWEEPS
+        self._sweeps = MIN_SWEEPS
         sampler = self.backend.make(1 + ALTERNATIVES, rng)
         in_a_hurry = self.backend.name == TWIN
         self.chains = LiveChains(sampler, guide.start_for(model), guide.evidence, rng, in_a_hurry)
@@ -46,7 +46,7 @@ class Stream:
         is_small = self._model.geometry.connections <= _QUICK_CONNECTIONS
         return is_small and self.backend.name == KERNEL
 
-    def edit(self, guide: Guide) -> None:
+    def edit(self, guide: Conditioning) -> None:
         self._sticks_moved = self._reader.is_new(guide)
         self.chains.set_mean_shape(guide.start_for(self._model))
         self.chains.edit(guide.evidence, self._reader.logits(guide))
@@ -62,7 +62,7 @@ class Stream:
                 self.backend = backend
                 self.chains.use_sampler(backend.make(1 + ALTERNATIVES, self._rng))
 
-    def answer(self, helper: Executor) -> PartialFrame:
+    def answer(self, helper: Executor) -> PartialUpdate:
         """Begin a frame that the user waits for, which is kept short.
 
         If it has had to run the stick network, only the main chain is swept. Otherwise the kernel
@@ -70,7 +70,7 @@ class Stream:
         """
         main_only, self._sticks_moved = self._sticks_moved, False
         return self.chains.advance_main(
-            FEWEST_SWEEPS, main_only, helper if self.backend.name == KERNEL else None
+            MIN_SWEEPS, main_only, helper if self.backend.name == KERNEL else None
         )
 
     def advance(self) -> int:
@@ -80,5 +80,5 @@ class Stream:
         if was_busy:
             affordable = sweeps * _SECONDS_FOR_SWEEPS / (time.perf_counter() - start)
             wanted = round((sweeps + affordable) / 2)
-            self._sweeps = min(max(wanted, FEWEST_SWEEPS), SWEEPS_PER_FRAME)
+            self._sweeps = min(max(wanted, MIN_SWEEPS), SWEEPS_PER_FRAME)
         return sweeps

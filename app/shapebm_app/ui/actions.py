@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence, QPixmap
 from PySide6.QtWidgets import QMenu
 
-from shapebm.completion.variations import Likeness
-from shapebm.sticks.figure import Figure
+from shapebm.live.variations import Likeness
+from shapebm.rigging.figure import Figure
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.poses import starting_poses
 from shapebm_app.editing.tools import Tool

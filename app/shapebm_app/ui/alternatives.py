@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QWidget
 
-from shapebm.completion.live import ALTERNATIVES
-from shapebm.completion.variations import Likeness
+from shapebm.live.chains import ALTERNATIVES
+from shapebm.live.variations import Likeness
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.shape_card import ShapeCard
 from shapebm_app.ui.toolbox import Toolbox

@@ -10,11 +10,11 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
 from shapebm.arrays import Labels
-from shapebm.completion.frame import Frame
+from shapebm.canvas.frame import Frame
 from shapebm.errors import ShapeBMError
 from shapebm.evaluation import baselines
 from shapebm.evaluation.baselines import DIFFERENCE_COLOURS, Baseline
-from shapebm.files.masks import Assumption
+from shapebm.masks.entries import Assumption
 from shapebm.model import Model
 from shapebm_app.editing.comparing import Grid, MaskCollection, Question, completed_by
 from shapebm_app.ui.background import BackgroundJobs

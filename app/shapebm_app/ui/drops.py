@@ -9,10 +9,9 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QDropEvent
 
 from shapebm.errors import ShapeBMError
-from shapebm.files import model_file
-from shapebm.files.editable import open_editable
-from shapebm.files.editable.choosing import by_picture
-from shapebm.files.sources import RUN_FILE
+from shapebm.masks.editable import by_picture, open_editable
+from shapebm.masks.sources import RUN_FILE
+from shapebm.storage import model_file
 from shapebm_app.editing import document_file
 
 if TYPE_CHECKING:

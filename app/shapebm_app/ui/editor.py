@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from shapebm.arrays import Labels
-from shapebm.completion.frame import FREE, Frame
-from shapebm.completion.live import LiveChains
-from shapebm.completion.shown import Shapes
-from shapebm.completion.variations import Likeness
+from shapebm.canvas.frame import FREE, Frame
 from shapebm.errors import ShapeBMError
-from shapebm.files.model_file import load_model
-from shapebm.repair.placing import Placer
+from shapebm.live.chains import LiveChains
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.live.variations import Likeness
+from shapebm.repair.placement import Placer
 from shapebm.resampling import fit_to_size
-from shapebm.sticks.figure import Figure
+from shapebm.rigging.figure import Figure
+from shapebm.storage.model_file import load_model
 from shapebm_app.editing.document_file import save_document
 from shapebm_app.editing.drawing import UNSETTLING_STEPS, Drawing
 from shapebm_app.editing.opening import use_model
@@ -123,7 +123,7 @@ class Editor(LiveDrawing):
     def restore(self, pin: Snapshot) -> None:
         self._apply_and_hold(partial(Drawing.restore, snapshot=pin))
 
-    def pin(self, shape: Shapes | None = None) -> None:
+    def pin(self, shape: ChainSnapshot | None = None) -> None:
         """Keep `shape`, or the main one, with the drawing that led to it."""
         try:
             if (snapshot := self.document.snapshot(shape)) and self.drawing.pin(snapshot):
@@ -162,7 +162,7 @@ class Editor(LiveDrawing):
             self.noticed.emit("That shape would replace the mask; start a new drawing to load it.")
         elif model := self.model:
             mask = mask if mask.max() < model.geometry.labels else np.sign(mask)
-            shape = Shapes.still(
+            shape = ChainSnapshot.still(
                 fit_to_size(mask, model.size, model.card.is_padded), model.geometry
             )
             known = class_name if class_name in model.classes else self.document.steering.class_name
@@ -175,7 +175,7 @@ class Editor(LiveDrawing):
     def suggest(self, likeness: Likeness) -> None:
         self._ask(partial(LiveChains.suggest, likeness=likeness, at_once=self.paused))
 
-    def adopt(self, chain: int, shape: Shapes) -> None:
+    def adopt(self, chain: int, shape: ChainSnapshot) -> None:
         """Make `shape`, which the alternative `chain` was showing, the main shape."""
         self._record("Adopt Alternative")
         self.document.shape = shape

@@ -11,12 +11,12 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QMainWindow
 from shiboken6 import isValid
 
-from shapebm.artwork import formats
+from shapebm.artwork import writers
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
-from shapebm.artwork.writing import artwork_files, write_artwork
+from shapebm.artwork.writers import artwork_files, write_artwork
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import write_atomically
+from shapebm.storage.files import write_atomically
 from shapebm_app.editing import exporting
 from shapebm_app.editing.snapshot import Snapshot
 from shapebm_app.ui.background import BackgroundJobs
@@ -68,10 +68,10 @@ class ExportCommands:
     def _copy(self) -> None:
         """In the style of the last export, both as a picture and as curves."""
         shape = [self._shape_on_show()]
-        png, content = formats.png(shape, self._style), QMimeData()
+        png, content = writers.png(shape, self._style), QMimeData()
         content.setImageData(QImage.fromData(png))
         content.setData("image/png", png)
-        content.setData("image/svg+xml", formats.svg(shape, self._style))
+        content.setData("image/svg+xml", writers.svg(shape, self._style))
         QGuiApplication.clipboard().setMimeData(content)
         self._copied = content
         self._report("Copied the shape")

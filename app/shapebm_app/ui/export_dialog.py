@@ -23,9 +23,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapebm.artwork import formats
+from shapebm.artwork import writers
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.style import MAX_SIDE, PartStyle, Style
+from shapebm.artwork.style import MAX_EXPORT_SIDE, PartStyle, Style
 from shapebm_app.ui.labels import plain_label
 
 _PREVIEW = QSize(300, 240)
@@ -98,7 +98,7 @@ class ExportDialog(QDialog):
                 # A combo box keeps an item's flags in the role before the user's.
                 self.products.setItemData(row, 0, Qt.ItemDataRole.UserRole - 1)
         self.products.setCurrentIndex(list(Product).index(product) if product in available else 0)
-        self.picture_width = QSpinBox(minimum=8, maximum=MAX_SIDE, suffix=" pixels")
+        self.picture_width = QSpinBox(minimum=8, maximum=MAX_EXPORT_SIDE, suffix=" pixels")
         self.picture_width.setValue(style.pixels(*shape.size)[0])
         self.colour = _ColourButton(style.colour, self._refresh)
         self.background = _ColourButton(style.background or "#ffffff", self._refresh)
@@ -173,7 +173,7 @@ class ExportDialog(QDialog):
         ratio = self.devicePixelRatio()
         room = _PREVIEW * ratio / math.ceil(math.sqrt(len(cells)))
         small = size.scaled(room, Qt.AspectRatioMode.KeepAspectRatio).width() - 2
-        image = QImage.fromData(formats.png(cells, replace(style, width=max(small, 1))))
+        image = QImage.fromData(writers.png(cells, replace(style, width=max(small, 1))))
         pixmap = QPixmap(image.size())
         with QPainter(pixmap) as painter:
             painter.fillRect(pixmap.rect(), _checkerboard())

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from shapebm.files import model_file
+from shapebm.storage import model_file
 from shapebm_app.editing import document_file, photo
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.opening import Opened, new_document, open_document

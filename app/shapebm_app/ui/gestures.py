@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 
-from shapebm.completion.frame import Frame
+from shapebm.canvas.frame import Frame
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.picture import View
 from shapebm_app.ui.toolbox import Toolbox
 
 _GRIP = 10  # pixels of the screen
-_LEAST_SIDE = 4
+_MIN_SIDE = 4
 
 
 class Gesture(ABC):
@@ -69,7 +69,7 @@ class FrameDrag(Gesture):
         shift = to.x - self.start.x, to.y - self.start.y
         least, greatest = self._frame.corners + self._grips * shift
         (left, top), (width, height) = least.tolist(), (greatest - least).tolist()
-        if any(shift) and min(width, height) >= _LEAST_SIDE:
+        if any(shift) and min(width, height) >= _MIN_SIDE:
             self.editor.drag_frame(Frame(left, top, width, height, self._frame.mirrored))
 
     def finish(self) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.model_file import is_photo_network
+from shapebm.storage.model_file import is_photo_network
 from shapebm_app.editing.opening import Opened
 from shapebm_app.ui.garbage import start_collecting
 from shapebm_app.ui.startup_problems import explain_failed_start

@@ -6,10 +6,10 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from shapebm.completion.guide import Guide, no_field_notice
-from shapebm.completion.live import LiveChains
-from shapebm.completion.shown import Shapes
-from shapebm.completion.variations import MAIN
+from shapebm.completion.conditioning import Conditioning, no_field_notice
+from shapebm.live.chains import LiveChains
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.live.variations import MAIN
 from shapebm.model import Model
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.drawing import Drawing
@@ -40,7 +40,7 @@ class LiveDrawing(QObject):
     def __init__(self, opened: Opened, device: str, seed: int | None, parent: QObject) -> None:
         super().__init__(parent)
         self.sampler = SamplerThread(device, seed, self._news.emit)
-        self.guide = Guide()  # the last one that was sent
+        self.guide = Conditioning()  # the last one that was sent
         self.frame: LiveFrame | None = None  # the last one that was taken for show
         self._seen: LiveFrame | None = None  # the last one, taken or dropped
         self.paused = self._hidden = False
@@ -62,7 +62,7 @@ class LiveDrawing(QObject):
         return self.drawing.model
 
     @property
-    def shapes(self) -> Shapes | None:
+    def shapes(self) -> ChainSnapshot | None:
         """The chains on show: the main one first, and then the alternatives if there are any."""
         return (
             self.frame.shapes
@@ -169,7 +169,7 @@ class LiveDrawing(QObject):
     def _send_guide(self) -> None:
         self.sampler.edit(self._next_guide())
 
-    def _next_guide(self) -> Guide:
+    def _next_guide(self) -> Conditioning:
         self._has_unsent_edit = False
         self.guide = guide = self.drawing.guide()
         if guide.sticks is not None and self.model and not self.model.sticks:

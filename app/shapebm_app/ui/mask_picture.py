@@ -10,8 +10,8 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
 from shapebm.arrays import Floats, Labels
-from shapebm.completion.frame import FREE, ON, Box, Frame
-from shapebm.completion.outline import part_at, upsampled
+from shapebm.canvas.frame import FREE, ON, Box, Frame
+from shapebm.canvas.outline import part_at, upsampled
 from shapebm.parts import Part
 from shapebm.resampling import bounding_box
 from shapebm_app.editing.source_mask import OTHER, SourceMask

@@ -15,9 +15,9 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.model_file import SUFFIX, save_model
 from shapebm.machines.kinds import KINDS, SHAPE_BM
 from shapebm.model import Model
+from shapebm.storage.model_file import SUFFIX, save_model
 from shapebm_app.library import Shelved
 from shapebm_app.ui.dialogs import Answer, Dialogs
 from shapebm_app.ui.labels import sentence

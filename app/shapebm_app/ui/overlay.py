@@ -8,8 +8,8 @@ from itertools import product
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QTransform
 
-from shapebm.completion.frame import Frame
-from shapebm.sticks.figure import Figure
+from shapebm.canvas.frame import Frame
+from shapebm.rigging.figure import Figure
 from shapebm_app.editing.tools import Tool
 from shapebm_app.ui.stick_pen import Hit
 from shapebm_app.ui.theme import Theme

@@ -8,7 +8,7 @@ from PySide6.QtCore import QMargins, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QTransform
 
 from shapebm.arrays import Labels
-from shapebm.completion.frame import FREE, Box
+from shapebm.canvas.frame import FREE, Box
 from shapebm.resampling import span_of
 
 _FORMAT = QImage.Format.Format_ARGB32_Premultiplied

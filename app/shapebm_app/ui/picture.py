@@ -12,10 +12,10 @@ from PySide6.QtCore import QBuffer, QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from shapebm.arrays import Floats, Labels, likeliest, one_hot
-from shapebm.completion.frame import FREE, ON, Frame
-from shapebm.completion.shown import Shapes
-from shapebm.completion.uncertainty import uncertainty
-from shapebm.completion.variations import MAIN
+from shapebm.canvas.frame import FREE, ON, Frame
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.live.uncertainty import uncertainty
+from shapebm.live.variations import MAIN
 from shapebm.parts import ONE_PART, Part, palette_of, parts_or_numbered
 from shapebm_app.editing.photo import Photo
 from shapebm_app.ui.mask_picture import MaskLayer, Showing, held_colour, in_sight
@@ -60,7 +60,7 @@ class View(Enum):
 class Picture:
     """Everything that is on show. The first chain of `shapes` is the main one."""
 
-    shapes: Shapes | None
+    shapes: ChainSnapshot | None
     clamps: Labels
     frame: Frame
     view: View
@@ -123,7 +123,7 @@ class Picture:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
             painter.drawImage(place, coloured(levels, mask.colours(self.theme, self.show_paint)))
 
-    def _draw_pixels(self, painter: QPainter, shapes: Shapes) -> None:
+    def _draw_pixels(self, painter: QPainter, shapes: ChainSnapshot) -> None:
         if self.view is View.UNCERTAINTY:
             mean = self.ensemble_mean
             mean = shapes.probabilities.mean(axis=0) if mean is None else mean

@@ -11,8 +11,7 @@ from typing import Any, Self
 import platformdirs
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import write_atomically
-from shapebm.files.versions import check_format
+from shapebm.storage.files import check_format, write_atomically
 
 FORMAT = "shapebm-settings"
 VERSION = 1

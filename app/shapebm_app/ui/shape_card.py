@@ -4,8 +4,8 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
 
-from shapebm.completion.frame import Frame
-from shapebm.completion.shown import Shapes
+from shapebm.canvas.frame import Frame
+from shapebm.live.snapshot import ChainSnapshot
 from shapebm_app.ui.shape_painting import draw_shape
 from shapebm_app.ui.toolbox import Toolbox
 
@@ -15,7 +15,7 @@ _PADDING = 8
 class ShapeCard(QAbstractButton):
     def __init__(self, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__(parent)
-        self.shape: Shapes | None = None
+        self.shape: ChainSnapshot | None = None
         self.frame = Frame(0, 0, 1, 1)
         self._toolbox = toolbox
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -23,7 +23,7 @@ class ShapeCard(QAbstractButton):
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def show_shape(self, shape: Shapes | None, frame: Frame) -> None:
+    def show_shape(self, shape: ChainSnapshot | None, frame: Frame) -> None:
         self.shape, self.frame = shape, frame
         self.update()
 

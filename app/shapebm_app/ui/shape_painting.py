@@ -19,8 +19,8 @@ from PySide6.QtGui import (
 from shiboken6 import VoidPtr
 
 from shapebm.arrays import Floats, Labels, Points, one_hot
-from shapebm.completion.frame import Frame
-from shapebm.completion.outline import enlarged, outlines, part_shares
+from shapebm.canvas.frame import Frame
+from shapebm.canvas.outline import enlarged, outlines, part_shares
 from shapebm.parts import Part, palette_of, parts_or_numbered
 
 _MARGIN = 2  # model pixels around the colours of parts, since the outline may pass the grid

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtCore import Qt
 
-from shapebm.sticks.figure import Figure, simplified
+from shapebm.rigging.figure import Figure, simplified
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.ui.editor import Editor
 from shapebm_app.ui.gestures import Gesture

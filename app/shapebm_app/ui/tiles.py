@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent,
 from PySide6.QtWidgets import QWidget
 
 from shapebm.arrays import Floats, Labels
-from shapebm.completion.frame import Frame
+from shapebm.canvas.frame import Frame
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
 from shapebm_app.ui.shape_card import centred_in

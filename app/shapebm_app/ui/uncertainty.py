@@ -6,9 +6,9 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from shapebm.arrays import Floats
-from shapebm.completion.guide import Guide
-from shapebm.completion.live import ALTERNATIVES
-from shapebm.completion.uncertainty import ENSEMBLE_CHAINS, Ensemble
+from shapebm.completion.conditioning import Conditioning
+from shapebm.live.chains import ALTERNATIVES
+from shapebm.live.uncertainty import ENSEMBLE_CHAINS, Ensemble
 from shapebm.model import Model
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.editor import Editor
@@ -31,7 +31,7 @@ class UncertaintySource(QObject):
         self._editor, self._toolbox, self._jobs = editor, toolbox, jobs
         self._source: tuple[Model, str] | None = None  # with the device
         self._ensemble: Ensemble | None = None
-        self._asked: Guide | None = None
+        self._asked: Conditioning | None = None
         self._is_working = False
         for signal in editor.frame_arrived, editor.device_changed, toolbox.changed:
             signal.connect(self._follow)

@@ -4,17 +4,17 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
-from shapebm.files.model_file import load_model, save_model
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
+from shapebm.storage.model_file import load_model, save_model
 from shapebm_app.workers.process import WorkerProcess
 
 if TYPE_CHECKING:
     from shapebm_app.workers.child import Link
 
 _SHAPES, _MODEL = "shapes.safetensors", "model.safetensors"
-_MOST_SHAPES = 2000
+_MAX_SHAPES = 2000
 
 
 class BaselineJob:
@@ -22,7 +22,7 @@ class BaselineJob:
         self.kind, self.share_done = kind, 0.0
         self._scratch = tempfile.TemporaryDirectory(prefix="shapebm-", ignore_cleanup_errors=True)
         self._folder = Path(self._scratch.name)
-        shapes.spread(_MOST_SHAPES).save(self._folder / _SHAPES)
+        shapes.spread(_MAX_SHAPES).save(self._folder / _SHAPES)
         arguments = {"folder": str(self._folder), "kind": kind, "settings": settings}
         self._worker = WorkerProcess(__name__, arguments)
 
@@ -44,8 +44,8 @@ class BaselineJob:
 
 def work(link: "Link", folder: str, kind: str, settings: dict[str, Any]) -> dict[str, Any]:
     """In the child."""
+    from shapebm.training.model import trained
     from shapebm.training.plan import Plan
-    from shapebm.training.whole import trained
 
     shapes, plan = ShapeSet.load(Path(folder, _SHAPES)), Plan.of("quick", settings, kind)
     save_model(trained(shapes, plan, 0, "cpu", link.progress), Path(folder, _MODEL))

@@ -5,12 +5,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shapebm.data.importing import Imported, import_for_training
-from shapebm.data.shape_set import ShapeSet
-from shapebm.data.synthetic import are_written, write_figures
-from shapebm.files.masks import Assumption
-from shapebm.files.report import Report
-from shapebm.files.switches import Switches
+from shapebm.masks.entries import Assumption, Report
+from shapebm.masks.importing import Imported, import_for_training
+from shapebm.masks.options import ReadOptions
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.masks.synthetic import are_written, write_figures
 from shapebm_app import home
 from shapebm_app.workers.scratch_job import ScratchJob
 
@@ -25,7 +24,7 @@ class ImportRequest:
     sources: tuple[str, ...]
     size: tuple[int, int] = (32, 32)
     pad: bool = False
-    switches: dict[str, Any] = field(default_factory=dict)  # arguments of `Switches.of`
+    switches: dict[str, Any] = field(default_factory=dict)  # arguments of `ReadOptions.of`
     keep_parts: bool = True
 
 
@@ -60,7 +59,7 @@ def work(
         paths,
         (size[0], size[1]),
         pad,
-        switches=Switches.of(**switches),
+        switches=ReadOptions.of(**switches),
         progress=link.progress,
         keep_parts=keep_parts,
     )

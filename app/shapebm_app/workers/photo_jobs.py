@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safetensors.numpy import load_file, save_file
 
-from shapebm.files.selection import ALL, Selection
+from shapebm.masks.selection import ALL, Selection
 from shapebm.recognition.attributes import Match, match_attributes, read_attributes
-from shapebm.recognition.network_file import load_photo_network
-from shapebm.recognition.survey import PhotoSurvey
-from shapebm.recognition.windows import Scan, open_scene
+from shapebm.recognition.localisation import PhotoSurvey, Scan, open_scene
+from shapebm.recognition.network import load_photo_network
 from shapebm_app.workers.process import spare_cores
 from shapebm_app.workers.scratch_job import ScratchJob
 
@@ -48,7 +47,7 @@ class ScanJob(ScratchJob):
 
 def work(link: "Link", network: str, output: str, **request: Any) -> dict[str, Any]:
     """In the child."""
-    from shapebm.recognition.describing import read_photos
+    from shapebm.recognition.extraction import read_photos
     from shapebm.recognition.inference import feature_logits
 
     loaded = load_photo_network(network)

@@ -24,7 +24,7 @@ _CHILD = "shapebm_app.workers.child"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _ENDINGS = ("result", "error")
 _KILLED = -9
-_MOST_USEFUL_THREADS = 4
+_MAX_USEFUL_THREADS = 4
 
 
 class WorkerProcess:
@@ -91,4 +91,4 @@ class WorkerProcess:
 
 def spare_cores() -> int:
     """A worker's usual share, which leaves one for the editor."""
-    return min(max(cores() - 1, 1), _MOST_USEFUL_THREADS)
+    return min(max(cores() - 1, 1), _MAX_USEFUL_THREADS)

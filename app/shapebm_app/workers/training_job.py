@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.model_file import SUFFIX, load_model
-from shapebm.recognition.network_file import save_photo_network
-from shapebm.runs.checkpoint import Standing
-from shapebm.runs.folder import AnyRun, PhotoRun, Run, open_run
+from shapebm.recognition.network import save_photo_network
+from shapebm.storage.model_file import SUFFIX, load_model
+from shapebm.training.runs.checkpoint import RunProgress
+from shapebm.training.runs.folder import AnyRun, PhotoRun, Run, open_run
 from shapebm_app import home, library
 from shapebm_app.workers.process import Message, WorkerProcess
 
 if TYPE_CHECKING:
-    from shapebm.runs.runner import Status
+    from shapebm.training.runs.runner import Status
     from shapebm_app.workers.child import Link
 
 _PACE_REPORTS = 240  # about a minute of them, since stages differ in speed
-_LEAST_PACE_SECONDS = 2
+_MIN_PACE_SECONDS = 2
 _CLOSING_SECONDS = 5
 
 
@@ -37,7 +37,7 @@ class TrainingJob:
 
     def __init__(self, run: AnyRun) -> None:
         self.run = run
-        self.standing: Standing | None = None
+        self.standing: RunProgress | None = None
         self.updates_done = 0
         self.activity = self.problem = ""
         self.worker: WorkerProcess | None = None
@@ -58,7 +58,7 @@ class TrainingJob:
         if self.state is not State.RUNNING or not self._pace:
             return None
         (began, first), (now, last) = self._pace[0], self._pace[-1]
-        if now - began < _LEAST_PACE_SECONDS or last == first:
+        if now - began < _MIN_PACE_SECONDS or last == first:
             return None
         return (self.run.updates - last) * (now - began) / (last - first)
 
@@ -130,7 +130,7 @@ class TrainingJob:
 
 def work(link: "Link", folder: str) -> dict[str, Any]:
     """In the child."""
-    from shapebm.runs.runner import carry_on, carry_on_photos
+    from shapebm.training.runs.runner import run_photo_training, run_training
 
     run = open_run(Path(folder))
 
@@ -142,14 +142,14 @@ def work(link: "Link", folder: str) -> dict[str, Any]:
         )
 
     if isinstance(run, PhotoRun):
-        network, standing = carry_on_photos(run, tell, link.stop.is_set)
+        network, standing = run_photo_training(run, tell, link.stop.is_set)
         if standing.updates_done == run.updates:
             path = library.numbered_place(
                 home.networks(), run.name, SUFFIX, lambda p: not p.exists()
             )
             save_photo_network(network, path)
         return {}
-    model, standing = carry_on(run, tell, link.stop.is_set)
+    model, standing = run_training(run, tell, link.stop.is_set)
     if standing.updates_done == run.updates:
         library.shelve(model, run.name)
     return {}

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
-from shapebm.runs.folder import SUFFIX, AnyRun, PhotoRun, delete_run, is_run, open_run
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.training.runs.folder import SUFFIX, AnyRun, PhotoRun, delete_run, is_run, open_run
 from shapebm_app import home, library
 from shapebm_app.workers.training_job import State, TrainingJob
 

@@ -9,11 +9,11 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 import skimage  # likewise
 
-from shapebm.arrays import Floats, Labels, Points, one_hot
-from shapebm.artwork.raster import coverage, signed_area
-from shapebm.completion.frame import FREE, ON, Box, Frame, is_on, paint_of
-from shapebm.completion.outline import Curve, outlines, part_shares, upsampled
+from shapebm.arrays import Curve, Floats, Labels, Points, one_hot
+from shapebm.canvas.frame import FREE, ON, Box, Frame, is_on, paint_of
+from shapebm.canvas.outline import outlines, part_shares, upsampled
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
+from shapebm.rasterising import polygon_coverage, signed_area
 from shapebm.resampling import bounding_box
 
 _FINENESS = 4
@@ -53,7 +53,7 @@ class Silhouette:
         curves = _oriented([frame.to_canvas(c, inside.shape) for c in outlines(inside, _FINENESS)])
         if paint is None and len(planes) == 1:
             return cls(name, (width, height), curves)
-        covered = coverage(curves, (height, width))
+        covered = polygon_coverage(curves, (height, width))
         if paint is not None:
             covered = np.where(paint == FREE, covered, is_on(paint))
             curves = _traced(covered)

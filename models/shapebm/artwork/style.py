@@ -10,11 +10,11 @@ from PIL import ImageColor
 from shapebm.arrays import Points
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.errors import ShapeBMError
-from shapebm.files.limits import MAX_PIXELS
+from shapebm.masks.limits import MAX_PIXELS
 
-MAX_SIDE = 16_000
+MAX_EXPORT_SIDE = 16_000
 
-_LEAST_DEFAULT_SIDE = 512
+_MIN_DEFAULT_SIDE = 512
 _CROP_MARGIN = 0.02  # of the longer side
 
 
@@ -35,8 +35,10 @@ class Style:
     parts: PartStyle = PartStyle.COLOURED
 
     def __post_init__(self) -> None:
-        if not all(side is None or 1 <= side <= MAX_SIDE for side in (self.height, self.width)):
-            raise ShapeBMError(f"a side of a picture must be from 1 to {MAX_SIDE:,} pixels")
+        if not all(
+            side is None or 1 <= side <= MAX_EXPORT_SIDE for side in (self.height, self.width)
+        ):
+            raise ShapeBMError(f"a side of a picture must be from 1 to {MAX_EXPORT_SIDE:,} pixels")
         for colour in self.colour, self.background or "white":
             rgb(colour)
 
@@ -55,7 +57,7 @@ class Style:
 
     def pixels(self, width: float, height: float) -> tuple[int, int]:
         """The width and height of the picture, for a sheet of this size."""
-        scale = max(1, _LEAST_DEFAULT_SIDE / max(width, height))
+        scale = max(1, _MIN_DEFAULT_SIDE / max(width, height))
         if self.width or self.height:
             scale = self.width / width if self.width else (self.height or 0) / height
         across, down = (max(1, round(side * scale)) for side in (width, height))
@@ -76,7 +78,7 @@ def rgb(colour: str) -> tuple[int, ...]:
         raise ShapeBMError(f"{colour!r} is no colour; try black or '#1f6fc5'") from error
 
 
-def check_pixels(count: float, most: int = MAX_PIXELS) -> None:
+def check_export_pixels(count: float, most: int = MAX_PIXELS) -> None:
     if count > most:
         raise ShapeBMError(
             f"that would be {count:,.0f} pixels, and the limit is {most:,}; choose a smaller size"

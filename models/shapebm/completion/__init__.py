@@ -1,1 +1,1 @@
-"""From evidence to shapes: samples, filled holes and the live stream."""
+"""Sampling and completing shapes, and the builders of evidence: sticks, holes and classes."""

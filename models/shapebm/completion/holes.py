@@ -1,8 +1,16 @@
 """Chains that fill holes in known shapes, as consensus completion and the imputation score need."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+
 import numpy as np
+import scipy  # which loads its submodules on first use
+from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats, Labels, likeliest
+from shapebm.progress import Progress, no_progress
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
@@ -10,6 +18,8 @@ from shapebm.sampling.evidence import Evidence, LayerEvidence
 CHAINS = 40
 BURN_IN = 50
 SWEEPS = 250
+
+Cell = tuple[slice, slice]
 
 
 def burned_in_chains(
@@ -56,3 +66,66 @@ def burned_in_under(
     sampler.set_state(ChainState(starts[rows], *map(repeated, means)))
     sampler.run(burn_in)
     return sampler
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    imputation_score: float  # nats for each cell; higher is better
+    completion_error: float  # the share of freed pixels that come out wrong
+    shapes: int
+    samples: int  # S of Eq. 20; fewer score lower
+
+
+def cells(height: int, width: int) -> list[Cell]:
+    """The ninths of an image, in reading order. An image under three pixels across has fewer."""
+    rows, columns = (
+        [slice(*ends) for ends in pairwise(sorted({round(side * i / 3) for i in range(4)}))]
+        for side in (height, width)
+    )
+    return list(product(rows, columns))
+
+
+def impute_cells(
+    backend: Backend,
+    mean_shape: Floats,
+    shapes: Labels,
+    chains: int,
+    burn_in: int,
+    sweeps: int,
+    rng: np.random.Generator,
+    progress: Progress = no_progress,
+    hidden_field: Floats | None = None,
+    dampings: Sequence[float] = (0.0,),
+) -> list[Evaluation]:
+    """As `evaluate`, for shapes of the model's size, [n, height, width], each under its field.
+
+    The same chains give a result for each of `dampings`.
+    """
+    jobs = list(product(cells(*shapes.shape[1:]), backend.batches(len(shapes), chains)))
+    scores, wrong = [], 0
+    for done, ((rows, columns), batch) in enumerate(jobs, start=1):
+        free = np.zeros(shapes[batch].shape, bool)
+        free[:, rows, columns] = True
+        field = None if hidden_field is None else hidden_field[batch]
+        sampler = burned_in_chains(
+            backend, mean_shape, shapes[batch], free, chains, rng, burn_in, field
+        )
+        truth = shapes[batch, rows, columns]
+        log_probabilities, consensus = _impute(sampler, (rows, columns), truth, sweeps, dampings)
+        scores.append(log_probabilities)
+        wrong += int((consensus != truth).sum())
+        progress(done, len(jobs))
+    means = np.hstack(scores).mean(axis=1).tolist()
+    return [Evaluation(mean, wrong / shapes.size, len(shapes), chains * sweeps) for mean in means]
+
+
+def _impute(
+    sampler: Sampler, cell: Cell, truth: Labels, sweeps: int, dampings: Sequence[float]
+) -> tuple[NDArray[np.float64], Labels]:
+    """Eq. 20 for each damping and shape, and the likeliest labels of each mean completion."""
+    chains = sampler.chains // len(truth)
+    mean, scores = sampler.run_scored(sweeps, cell, truth.repeat(chains, axis=0), dampings)
+    by_shape = scores.reshape(len(dampings), sweeps, len(truth), chains)
+    log_sum = scipy.special.logsumexp(by_shape, axis=(1, 3))
+    consensus = likeliest(mean.reshape(len(truth), chains, *mean.shape[1:]).sum(axis=1))
+    return log_sum - math.log(chains * sweeps), consensus

@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 
 from shapebm.arrays import Flags, Labels
-from shapebm.completion.nearest import ShapeIndex
-from shapebm.completion.sticks import complete_sticks, stick_logits
+from shapebm.completion.api import complete_sticks, stick_logits
 from shapebm.errors import ShapeBMError
+from shapebm.evaluation.baselines import ShapeIndex
 from shapebm.evaluation.sample_measures import is_one_piece
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
-from shapebm.sticks.figure import Figure
-from shapebm.sticks.segments import rasterise
-from shapebm.sticks.tracing import jogged, skeleton_of, straight_figure
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.tracing import jogged, skeleton_of, straight_figure
+from shapebm.segments import rasterise
 
 ROUGH_DRAWS = 10
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.errors import ShapeBMError
-from shapebm.parts import MOST_PARTS
+from shapebm.parts import MAX_PARTS
 
 MAX_SIDE = 512
 MAX_WEIGHTS = 200_000_000
@@ -40,8 +40,8 @@ class Geometry:
                 )
             if patches > 1 and not 0 <= self.overlap <= side:
                 raise ShapeBMError(f"the overlap must be from 0 to {side}, not {self.overlap}")
-        if self.filters < 1 or self.top_units < 0 or not 1 <= self.parts <= MOST_PARTS:
-            raise ShapeBMError(f"a model needs at least one filter, and 1 to {MOST_PARTS} parts")
+        if self.filters < 1 or self.top_units < 0 or not 1 <= self.parts <= MAX_PARTS:
+            raise ShapeBMError(f"a model needs at least one filter, and 1 to {MAX_PARTS} parts")
         weights = self.filters * self.parts * self.patch_pixels + self.hidden_units * self.top_units
         if weights > MAX_WEIGHTS:
             raise ShapeBMError(f"{weights:,} weights are too many; the limit is {MAX_WEIGHTS:,}")

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats
 from shapebm.errors import ShapeBMError
-from shapebm.files import readers
-from shapebm.files.selection import SPLITS
-from shapebm.files.sources import Member
+from shapebm.masks import readers
+from shapebm.masks.selection import SPLITS
+from shapebm.masks.sources import Member
 from shapebm.recognition.photo_set import PhotoSet
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "": False}

@@ -1,11 +1,14 @@
-"""What a photo looks like at many places: its gradients, colours and texture.
+"""Local descriptors of a photo (gradients, colours, textures), and their k-means codebooks.
 
 A stored codebook holds only for these very descriptors, so they are part of the file format.
 """
 
+import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
@@ -14,7 +17,16 @@ from skimage.feature import hog
 from skimage.filters import gaussian
 
 from shapebm.arrays import Floats
-from shapebm.recognition.vocabulary import COLOUR, GRID, HOG, TEXTURE
+from shapebm.recognition.vocabulary import (
+    COLOUR,
+    GRID,
+    HOG,
+    REGIONS,
+    TEXTURE,
+    VOCABULARIES,
+    Codebooks,
+    scaled,
+)
 
 LONGEST_SIDE = 192
 """Twice the largest square below; a photo need be no larger."""
@@ -23,6 +35,9 @@ _HOG_SIDES, _CELL, _CELLS_A_PATCH, _ORIENTATIONS = (64, 48, 36, 28), 4, 4, 9
 _FLAT_PATCH = 0.16  # one with no more gradient than this stays faint, and does not become noise
 _COLOUR_SIDE, _LAB_WEIGHTS = 24, (0.5, 1, 1)  # lightness says more of the lighting than the object
 _TEXTURE_SIDE, _TEXTURE_STEP, _SIGMAS, _FAINT_CONTRAST = 96, 3, (0.7, 1.5, 3.0), 0.03
+
+_NEXT_VOTE = 0.7  # each further word gets this much of the vote before it
+_BATCH, _PASSES = 4096, 8
 
 
 class Descriptors(NamedTuple):
@@ -79,3 +94,45 @@ def _filter_responses(grey: Floats) -> Floats:
 def _cells(side: int) -> NDArray[np.intp]:
     rows, columns = ((2 * np.arange(side) + 1) * count // (2 * side) for count in GRID)
     return np.asarray(rows[:, None] * GRID[1] + columns).ravel()
+
+
+def some_descriptors(picture: Image.Image, count: int, seed: int) -> dict[str, Floats]:
+    """Up to `count` of each kind, at random."""
+    rng = np.random.default_rng(seed)
+    return {name: rng.permutation(each.vectors)[:count] for name, each in describe(picture).items()}
+
+
+def learn_codebooks(samples: Sequence[dict[str, Floats]]) -> Codebooks:
+    """The same samples give the same words, so that a cache can never change a result."""
+    from sklearn.cluster import MiniBatchKMeans
+
+    codebooks = {}
+    for name, vocabulary in VOCABULARIES.items():
+        vectors, words = np.concatenate([sample[name] for sample in samples]), vocabulary.words
+        vectors = np.resize(vectors, (max(len(vectors), words), vocabulary.length))
+        k_means = MiniBatchKMeans(
+            words, init="random", max_iter=_PASSES, batch_size=_BATCH, random_state=0, n_init=1
+        )
+        # Few or plain photos have fewer distinct descriptors than there are words.
+        with warnings.catch_warnings(action="ignore"):
+            codebooks[name] = k_means.fit(vectors).cluster_centers_.astype(np.float32)
+    return codebooks
+
+
+def count_words(picture: Image.Image, codebooks: Codebooks) -> dict[str, NDArray[np.float16]]:
+    """Returns [regions, words] for each kind of word."""
+    return {
+        name: _histograms(descriptors, codebooks[name], VOCABULARIES[name].votes)
+        for name, descriptors in describe(picture).items()
+    }
+
+
+def _histograms(descriptors: Descriptors, codebook: Floats, votes: int) -> NDArray[np.float16]:
+    vectors, words = torch.from_numpy(descriptors.vectors), torch.from_numpy(codebook)
+    closeness = torch.addmm(words.square().sum(dim=1), vectors, words.T, beta=-0.5).numpy()
+    cells, places = np.zeros((len(REGIONS) - 1, len(words))), np.arange(len(vectors))
+    for rank in range(votes):
+        nearest = closeness.argmax(axis=1)
+        closeness[places, nearest] = -np.inf
+        np.add.at(cells, (descriptors.cells, nearest), _NEXT_VOTE**rank)
+    return scaled(np.concatenate([cells.sum(axis=0, keepdims=True), cells]))

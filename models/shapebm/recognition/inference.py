@@ -8,7 +8,7 @@ from torch import Tensor
 
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
-from shapebm.machines.banks import BinaryBank, ReplicatedSoftmaxBank
+from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank
 from shapebm.recognition.network import Bank, PhotoNetwork
 from shapebm.recognition.vocabulary import Histograms, word_counts
 from shapebm.sampling.backends.torch_devices import resolve_device

@@ -12,14 +12,13 @@ import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
-from shapebm.files.editable.base import EditableFile
-from shapebm.files.editable.choosing import by_picture, shape_of, with_label
-from shapebm.files.every_mask import every_mask, mask_files
-from shapebm.files.holes import freed
-from shapebm.files.sources import Member
+from shapebm.masks.editable import by_picture, shape_of, with_label
+from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.inputs import every_mask, freed, mask_files
+from shapebm.masks.sources import Member
 from shapebm.model import Model
-from shapebm.repair.mending import CHAINS_A_FRAME, FRAMES, Hole, Mended, Mender
-from shapebm.repair.placing import unlike_notice
+from shapebm.repair.inpaint import CHAINS_A_FRAME, FRAMES, Hole, Inpainter, Inpainting
+from shapebm.repair.placement import unlike_notice
 
 _log = logging.getLogger(__name__)
 
@@ -81,7 +80,7 @@ def repair_files(
     members: Iterable[Member],
     open_file: Callable[[Member], EditableFile],
     holes: Holes,
-    mender: Mender,
+    mender: Inpainter,
     label: str | None,
     rng: np.random.Generator,
     sample: bool,
@@ -158,7 +157,7 @@ def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None
 
 
 def _prepared(
-    file: EditableFile, items: list[int], free: Flags, mender: Mender, label: str | None
+    file: EditableFile, items: list[int], free: Flags, mender: Inpainter, label: str | None
 ) -> tuple[int, Flags, Hole]:
     """A map of the model's own parts is repaired whole, unless a `label` is chosen."""
     size, parts = shape_of(file, items[0]).shape, mender.model.parts
@@ -170,7 +169,7 @@ def _prepared(
     return item, free, mender.hole_in(known, free, is_part_map=labels is not None)
 
 
-def _write(picture: _Picture, mended: Mended, model: Model) -> Labels:
+def _write(picture: _Picture, mended: Inpainting, model: Model) -> Labels:
     """Put the fill into its file, and return the object as that now has it."""
     file, item, (shape, placement) = picture.repair.file, picture.item, mended
     assert file

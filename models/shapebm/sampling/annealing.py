@@ -10,7 +10,7 @@ from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
 
 _HOT_SWEEPS = 10
-_LEAST_SHARE = 1e-6
+_MIN_SHARE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def reheated(
 
     Heat takes the pixels toward `mean_shape`, and not toward coin tosses, for the same reason.
     """
-    pull = max(heat - 1, 0) * np.log(mean_shape.clip(min=_LEAST_SHARE))
+    pull = max(heat - 1, 0) * np.log(mean_shape.clip(min=_MIN_SHARE))
     own = evidence.pixels.field
     field = pull.reshape(-1, *pull.shape[-3:]) + (0 if own is None else own)
     sampler.set_evidence(replace(evidence, pixels=replace(evidence.pixels, field=field)))

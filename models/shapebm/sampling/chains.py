@@ -17,7 +17,7 @@ from shapebm.sampling.evidence import Evidence
 COLDEST = 1e-3
 HOTTEST = 1e3
 
-_LEAST_PROBABILITY = np.finfo(np.float32).tiny
+_MIN_PROBABILITY = np.finfo(np.float32).tiny
 
 
 def check_temperature(temperature: ArrayLike) -> Floats:
@@ -129,7 +129,7 @@ class Sampler(ABC):
         for sweep in range(sweeps):
             in_box = self.run(1)[:, :, *box]
             total += in_box
-            of_targets = np.take_along_axis(in_box, index, axis=1).clip(min=_LEAST_PROBABILITY)
+            of_targets = np.take_along_axis(in_box, index, axis=1).clip(min=_MIN_PROBABILITY)
             damped = floors + (1 - labels * floors) * of_targets
             scores[:, sweep] = np.log(damped).sum(axis=(2, 3, 4), dtype=np.float64)
         return total / np.float32(sweeps), scores

@@ -7,13 +7,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from shapebm.machines.banks import BinaryBank, ReplicatedSoftmaxBank
+from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank
 from shapebm.sampling.conditionals import draw_binary, torch_generator
 from shapebm.training.gradient import sparsity_slopes
 from shapebm.training.recipe import PhotoRecipe
 from shapebm.training.selecting import EveryUnit, Selector
-from shapebm.training.stage import Ascent
-from shapebm.training.state import Piece, State, check_order, restore_pieces, state_of
+from shapebm.training.stage import Ascent, Piece, State, check_order, restore_pieces, state_of
 
 _OFFSET_RATE = 0.02
 _RAREST = 1e-3  # of its mean, the least that an input is taken to occur

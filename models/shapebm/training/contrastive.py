@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from shapebm.data.shape_set import ShapeSet
 from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.machines.shape_bm import ShapeBM
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
 from shapebm.training.gradient import (
     Activities,
@@ -19,8 +19,17 @@ from shapebm.training.gradient import (
 )
 from shapebm.training.recipe import BbpRecipe, RbmRecipe, SparseRecipe
 from shapebm.training.selecting import EveryUnit, Selector
-from shapebm.training.stage import FIRST_WEIGHT_SCALE, Ascent, Batches, Stage
-from shapebm.training.state import Piece, State, check_order, restore_pieces, state_of
+from shapebm.training.stage import (
+    FIRST_WEIGHT_SCALE,
+    Ascent,
+    Batches,
+    Piece,
+    Stage,
+    State,
+    check_order,
+    restore_pieces,
+    state_of,
+)
 
 _SINGLE_TASK = "all shapes"
 

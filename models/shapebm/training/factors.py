@@ -3,17 +3,16 @@
 import numpy as np
 import torch
 
-from shapebm.data.shape_set import ShapeSet
 from shapebm.machines.factor_analyser import FactorAnalyser
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.sampling.backends.elliptical import likelihood_of, slice_step
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.sampling.evidence import LayerEvidence
 from shapebm.training.recipe import AscentRecipe
-from shapebm.training.stage import Ascent, Stage
-from shapebm.training.state import Piece, State, restore_pieces, state_of
+from shapebm.training.stage import Ascent, Piece, Stage, State, restore_pieces, state_of
 
 _FIRST_GAIN = 8.0  # from a loading on pixels to one on their logits
-_MOST_FOR_COMPONENTS = 2000
+_MAX_FOR_COMPONENTS = 2000
 
 
 class Factors(Stage):
@@ -63,15 +62,15 @@ class Factors(Stage):
     def _begin(self) -> None:
         """From principal components: sampled factors take very long to find their own scale."""
         machine = self._machine
-        some = self._shapes.spread(_MOST_FOR_COMPONENTS).shapes
+        some = self._shapes.spread(_MAX_FOR_COMPONENTS).shapes
         pixels = machine.planes(torch.tensor(some)).flatten(1)
         mean = pixels.mean(dim=0)
         _, lengths, axes = torch.linalg.svd(pixels - mean, full_matrices=False)
         count = min(len(axes), len(machine.filters))
         spreads, axes = lengths[:count] / len(some) ** 0.5, axes[:count]
         machine.filters.flatten(1)[:count] = _FIRST_GAIN * spreads[:, None] * axes
-        for first in range(0, len(self._shapes), _MOST_FOR_COMPONENTS):
-            rows = slice(first, first + _MOST_FOR_COMPONENTS)
+        for first in range(0, len(self._shapes), _MAX_FOR_COMPONENTS):
+            rows = slice(first, first + _MAX_FOR_COMPONENTS)
             pixels = machine.planes(torch.tensor(self._shapes.shapes[rows])).flatten(1)
             self._factors[rows, :count] = (pixels - mean) @ axes.T / spreads.clamp(min=1e-3)
 

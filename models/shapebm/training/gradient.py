@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from shapebm.machines.geometry import Geometry
-from shapebm.machines.patches import gather_patches
-from shapebm.machines.shape_bm import ShapeBM
+from shapebm.machines.shape_bm import ShapeBM, gather_patches
 
 
 class Activities(NamedTuple):

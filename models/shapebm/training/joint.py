@@ -14,8 +14,16 @@ from shapebm.sampling.conditionals import torch_generator
 from shapebm.sampling.evidence import Evidence
 from shapebm.training.gradient import Activities, centred_biases, likelihood_gradient
 from shapebm.training.recipe import Recipe
-from shapebm.training.stage import FIRST_WEIGHT_SCALE, Ascent, Batches, Stage
-from shapebm.training.state import Piece, State, restore_pieces, state_of
+from shapebm.training.stage import (
+    FIRST_WEIGHT_SCALE,
+    Ascent,
+    Batches,
+    Piece,
+    Stage,
+    State,
+    restore_pieces,
+    state_of,
+)
 
 _LAYERS = Activities._fields
 

@@ -15,10 +15,18 @@ from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
 from shapebm.training.gradient import Activities, likelihood_gradient
 from shapebm.training.recipe import Recipe
-from shapebm.training.stage import FIRST_WEIGHT_SCALE, Ascent, Batches, Stage
-from shapebm.training.state import Piece, State, restore_pieces, state_of
+from shapebm.training.stage import (
+    FIRST_WEIGHT_SCALE,
+    Ascent,
+    Batches,
+    Piece,
+    Stage,
+    State,
+    restore_pieces,
+    state_of,
+)
 
-_LEAST_ACTIVITY = 1e-4
+_MIN_ACTIVITY = 1e-4
 
 
 class _DoubledRBM(Stage):
@@ -128,7 +136,7 @@ class SecondLayer(_DoubledRBM):
     def update(self, number: int, total: int) -> None:
         if number == 0:
             means = self._first.hidden_given(self._batches.next()).mean(dim=0)
-            self.hidden_bias.copy_(torch.logit(means, eps=_LEAST_ACTIVITY))
+            self.hidden_bias.copy_(torch.logit(means, eps=_MIN_ACTIVITY))
         super().update(number, total)
 
     def gradient(self, pixels: Tensor) -> dict[str, Tensor]:

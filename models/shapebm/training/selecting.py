@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from shapebm.arrays import Floats
-from shapebm.machines.bbp_rbm import active_probability, draw_hidden
 from shapebm.machines.beta_bernoulli import draw_pi
+from shapebm.machines.rbms import active_probability, draw_hidden
 from shapebm.training.recipe import SelectionRecipe
-from shapebm.training.state import Piece, State, restore_pieces, state_of
+from shapebm.training.stage import Piece, State, restore_pieces, state_of
 
 
 class EveryUnit:

@@ -11,16 +11,15 @@ import torch
 from PIL import Image, ImageOps
 
 from shapebm.arrays import Flags, Floats, Points
-from shapebm.data.shape_set import FULL, ShapeSet
+from shapebm.masks.shape_set import FULL, ShapeSet
+from shapebm.networks.framing import FRAME_ROOM, bounds, thumbnails
 from shapebm.resampling import area_weights
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.tracing import exact_figure, jogged, skeleton_of, straight_figure
 from shapebm.sampling.conditionals import torch_generator
-from shapebm.sticks.figure import Figure
-from shapebm.sticks.framing import FRAME_ROOM, bounds, glances
-from shapebm.sticks.segments import distance_map, pixel_distance_map, pixel_indices, rasterise
-from shapebm.sticks.tracing import exact_figure, jogged, skeleton_of, straight_figure
+from shapebm.segments import distance_map, pixel_distance_map, pixel_indices, rasterise
 from shapebm.training.recipe import StickRecipe
-from shapebm.training.state import State
-from shapebm.training.warps import Warper
+from shapebm.training.stage import State, Warper
 
 _CPU = torch.device("cpu")
 _KEPT_SUBJECTS = 2048
@@ -36,7 +35,7 @@ class Sketch(NamedTuple):
 
     distances: Floats  # [height, width]
     shape: Floats  # [height, width], from 0 to 1
-    glances: Floats
+    thumbnails: Floats
     margins: Floats  # [4]
 
 
@@ -180,4 +179,4 @@ class Sketcher:
 def _framing_lesson(segments: Points, far_corner: tuple[float, float]) -> tuple[Floats, Floats]:
     least, greatest, length = bounds(segments)
     margins = np.concatenate([least, far_corner - greatest]) / length
-    return glances(segments), margins.clip(0, 3).astype(np.float32)
+    return thumbnails(segments), margins.clip(0, 3).astype(np.float32)

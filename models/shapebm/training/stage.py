@@ -1,22 +1,132 @@
-"""What the stages of a machine's training have in common."""
+"""What the stages of training share: their saved state, batches, warps and gradient ascent."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
-from shapebm.data.shape_set import FULL, ShapeSet
 from shapebm.machines.shape_bm import ShapeBM
+from shapebm.masks.shape_set import FULL, ShapeSet
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.training.recipe import AscentRecipe, MachineRecipe
-from shapebm.training.state import State
-from shapebm.training.warps import Warper
+
+State: TypeAlias = dict[str, NDArray[Any]]
+
+_MOMENTS = {"step", "exp_avg", "exp_avg_sq"}, {"momentum_buffer"}  # of Adam, and of SGD
+
+_CONTROL_POINTS = 5
+
+_STRENGTH_SPREAD = 0.7
+"""Warps vary in strength by up to this share: weak ones keep detail, strong ones generalise."""
 
 FIRST_WEIGHT_SCALE = 0.01
+
+
+class Stateful(Protocol):
+    def state(self) -> State:
+        """A copy of everything that the future depends on."""
+
+    def restore(self, state: State) -> None: ...
+
+
+Piece: TypeAlias = Stateful | Tensor | np.random.Generator | torch.optim.Optimizer
+
+
+def state_of(pieces: Mapping[str, Piece]) -> State:
+    state: State = {}
+    for name, piece in pieces.items():
+        if isinstance(piece, Tensor):
+            state[name] = piece.numpy(force=True).copy()
+        elif isinstance(piece, np.random.Generator):
+            state[name] = np.frombuffer(json.dumps(piece.bit_generator.state).encode(), np.uint8)
+        elif isinstance(piece, torch.optim.Optimizer):
+            for index, moments in piece.state_dict()["state"].items():
+                state |= state_of(
+                    {f"{name}.{index}.{key}": value for key, value in moments.items()}
+                )
+        else:
+            state |= prefixed(name, piece.state())
+    return state
+
+
+def restore_pieces(pieces: Mapping[str, Piece], state: State) -> None:
+    """In place, since samplers and optimisers hold on to the tensors."""
+    for name, piece in pieces.items():
+        if isinstance(piece, Tensor):
+            piece.detach().copy_(torch.tensor(state[name]).view_as(piece))
+        elif isinstance(piece, np.random.Generator):
+            piece.bit_generator.state = json.loads(state[name].tobytes())
+        elif isinstance(piece, torch.optim.Optimizer):
+            _restore_optimiser(piece, within(name, state))
+        else:
+            piece.restore(within(name, state))
+
+
+def _restore_optimiser(optimiser: torch.optim.Optimizer, state: State) -> None:
+    """A fused step checks no sizes, and would write outside a moment that is too small."""
+    parameters = [each for group in optimiser.param_groups for each in group["params"]]
+    moments: dict[int, dict[str, Tensor]] = {}
+    for key, array in state.items():
+        index, name = key.split(".")
+        shape = () if name == "step" else parameters[int(index)].shape
+        moment = torch.tensor(array, dtype=torch.float32).reshape(shape)
+        moments.setdefault(int(index), {})[name] = moment
+    if any(each.keys() not in _MOMENTS for each in moments.values()):
+        raise KeyError("a moment is missing")
+    optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
+
+
+def check_order(order: Tensor) -> None:
+    """Of the examples in a pass, as a checkpoint gave it."""
+    if not torch.equal(order.sort().values, torch.arange(len(order), device=order.device)):
+        raise ValueError("the order does not take each example once")
+
+
+def prefixed(name: str, state: State) -> State:
+    return {f"{name}.{key}": array for key, array in state.items()}
+
+
+def within(name: str, state: State) -> State:
+    """The reverse of `prefixed`."""
+    prefix = f"{name}."
+    return {key.removeprefix(prefix): a for key, a in state.items() if key.startswith(prefix)}
+
+
+class Warper:
+    """Affine noise plus a smooth displacement field, given as standard deviations."""
+
+    def __init__(
+        self, size: tuple[int, int], affine: float, elastic: float, device: torch.device
+    ) -> None:
+        identity = functional.affine_grid(torch.eye(2, 3)[None], [1, 1, *size], align_corners=False)
+        linear = torch.cat([identity[0].permute(2, 0, 1), torch.ones(1, *size)])
+        bumps = functional.interpolate(
+            torch.eye(_CONTROL_POINTS**2).view(1, -1, _CONTROL_POINTS, _CONTROL_POINTS),
+            size,
+            mode="bicubic",
+            align_corners=True,
+        )[0]
+        self._identity = identity.to(device)  # [1, height, width, 2], x then y, from -1 to 1
+        self._basis = torch.cat([affine * linear, elastic * bumps]).flatten(1).to(device)
+
+    def __call__(self, planes: Tensor, generator: torch.Generator) -> Tensor:
+        """From planes as a `ShapeSet` has them, scaled to 1, to labels: [n, height, width]."""
+        identity, n = self._identity, len(planes)
+        noise = torch.randn(n, 2, len(self._basis), generator=generator, device=planes.device)
+        strength = noise.new_empty(n, 1, 1).uniform_(-1, 1, generator=generator)
+        noise *= 1 + _STRENGTH_SPREAD * strength
+        shift = (noise @ self._basis).view(n, 2, *identity.shape[1:3]).permute(0, 2, 3, 1)
+        # Nothing moves across the border, so a shape still fills its box as cropped shapes do.
+        grid = identity + shift * (1 - identity**4)
+        parts = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
+        shares = torch.cat([1 - parts.sum(dim=1, keepdim=True), parts], dim=1)
+        return shares.max(dim=1).indices
 
 
 class Stage(ABC):

@@ -10,16 +10,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from shapebm.arrays import Floats
-from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
+from shapebm.networks.framing import framing_outputs
+from shapebm.networks.stick_field import field_inputs, u_net
+from shapebm.networks.weights import StickWeights, weight_shapes
 from shapebm.sampling.backends.torch_devices import resolve_device
-from shapebm.sticks.field import field_inputs, u_net
-from shapebm.sticks.framing import framing_outputs
-from shapebm.sticks.weights import StickWeights, weight_shapes
 from shapebm.training.recipe import StickRecipe
 from shapebm.training.sketches import Sketcher
-from shapebm.training.state import Piece, State, restore_pieces, state_of
+from shapebm.training.stage import Piece, State, restore_pieces, state_of
 
 _WARM_UP = 0.03  # of the run
 _FACING_WEIGHT = 0.1
@@ -79,10 +79,10 @@ class StickTrainer:
     def _update(self) -> None:
         recipe = self.recipe
         batch = self._sketcher.batch(recipe.batch)
-        arrays = field_inputs(batch.distances), batch.shape, batch.glances, batch.margins
+        arrays = field_inputs(batch.distances), batch.shape, batch.thumbnails, batch.margins
         # Copied, as the last bits of a product can depend on how its arrays are aligned.
-        inputs, shape, glances, margins = (torch.tensor(x).to(self._device) for x in arrays)
-        usual, mirrored = framing_outputs(self._weights, glances).unbind(dim=1)
+        inputs, shape, small, margins = (torch.tensor(x).to(self._device) for x in arrays)
+        usual, mirrored = framing_outputs(self._weights, small).unbind(dim=1)
         loss = (
             _field_loss(field_logits(self._weights, inputs), shape)
             + functional.l1_loss(usual[:, :4], margins)

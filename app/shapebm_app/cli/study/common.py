@@ -8,7 +8,7 @@ from shapebm.parts import ONE_PART, Part
 from shapebm_app.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
-    from shapebm.data.shape_set import ShapeSet
+    from shapebm.masks.shape_set import ShapeSet
     from shapebm.model import Model
 
 
@@ -21,14 +21,14 @@ def read_split(
     merge: Path | None = None,
     parts: tuple[Part, ...] = ONE_PART,
 ) -> "ShapeSet":
-    from shapebm.data.importing import import_shapes
-    from shapebm.files.datasets import MaskReader, log_report
-    from shapebm.files.selection import Selection
-    from shapebm.files.switches import Switches
     from shapebm.machines.geometry import Geometry
+    from shapebm.masks.datasets import MaskReader, log_report
+    from shapebm.masks.importing import import_shapes
+    from shapebm.masks.options import ReadOptions
+    from shapebm.masks.selection import Selection
 
     Geometry(*size, overlap=0, filters=1, patch_rows=1, patch_columns=1)  # refuses a bad size
-    reader = MaskReader(data, Selection([split], classes or ()), Switches.of(merge=merge))
+    reader = MaskReader(data, Selection([split], classes or ()), ReadOptions.of(merge=merge))
     with progress_bar("Reading masks") as progress:
         imported = import_shapes(reader, size, pad, progress, parts=parts)
     log_report(imported.report)

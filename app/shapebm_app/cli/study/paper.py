@@ -48,7 +48,7 @@ def imputation(
 ) -> None:
     """Table 2: train each method, choose its damping on a validation cut, and score it."""
     from shapebm.completion.holes import BURN_IN
-    from shapebm.studies.imputation import METHODS, ImputationStudy
+    from shapebm.evaluation.studies.imputation import METHODS, ImputationStudy
 
     splits = read_train_and_test(data, classes, parse_size(size))
     with activity_line() as tell:
@@ -71,7 +71,7 @@ def samples(
     """Figs. 5 to 7: samples, each over its nearest training shape and their difference."""
     import numpy as np
 
-    from shapebm.studies.pictures import samples_picture
+    from shapebm.evaluation.studies.figures import samples_picture
 
     check_picture_output(output, data)
     loaded, rng = shapebm.load_model(model), np.random.default_rng(seed)
@@ -93,7 +93,7 @@ def completions(
     """Figs. 8 to 10: unseen shapes, each with a hole and several completions of it."""
     import numpy as np
 
-    from shapebm.studies.pictures import completions_picture
+    from shapebm.evaluation.studies.figures import completions_picture
 
     check_picture_output(output, data)
     loaded, rng = shapebm.load_model(model), np.random.default_rng(seed)
@@ -115,8 +115,8 @@ def ablations(
     device: Device = "auto",
 ) -> None:
     """Figs. 13 to 15: no top layer, a frozen one, no overlap; and a finer grid of patches."""
-    from shapebm.studies import ablations as study
-    from shapebm.studies.pictures import shapes_picture
+    from shapebm.evaluation.studies import imputation as study
+    from shapebm.evaluation.studies.figures import shapes_picture
 
     check_picture_output(output / f"{study.WHOLE}.png", data)
     training, test = read_train_and_test(data, classes, parse_size(size))
@@ -142,7 +142,7 @@ def categories(
     """Figs. 16 and 17: distances between classes, few-shot accuracy, and a chain's moves."""
     import numpy as np
 
-    from shapebm.studies import categories as study
+    from shapebm.evaluation.studies import categories as study
 
     loaded = shapebm.load_model(model)
     shapes = read_for(loaded, data, split, classes, None)

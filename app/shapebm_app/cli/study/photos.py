@@ -16,7 +16,7 @@ from shapebm_app.cli.photos import Photos, described
 from shapebm_app.cli.terminal import activity_line, print_row, progress_bar
 
 if TYPE_CHECKING:
-    from shapebm.studies.photos import AttributeScore, Score, Transfer
+    from shapebm.evaluation.studies.photo_recognition import AttributeScore, Score, Transfer
 
 
 def photos(
@@ -36,10 +36,10 @@ def photos(
     device: Device = "auto",
 ) -> None:
     """Compare features on recognition, attributes and transfer. PHOTOS has train and test."""
-    from shapebm.files.selection import SPLITS, Selection
+    from shapebm.evaluation.studies.photo_recognition import PhotoStudy
+    from shapebm.masks.selection import SPLITS, Selection
     from shapebm.recognition.attributes import read_attributes
-    from shapebm.recognition.describing import read_photos
-    from shapebm.studies.photos import PhotoStudy
+    from shapebm.recognition.extraction import read_photos
     from shapebm.training.plan import PhotoPlan
 
     PhotoPlan.of(preset, changes := parse_assignments(assignments))  # refused before the long wait

@@ -26,8 +26,8 @@ from shapebm_app.cli.study.common import read_split
 from shapebm_app.cli.terminal import activity_line, print_figures, print_row, progress_bar
 
 if TYPE_CHECKING:
-    from shapebm.evaluation.recognition import Accuracy
-    from shapebm.studies.features import Row
+    from shapebm.evaluation.studies.rbms import FeatureRow
+    from shapebm.recognition.svm import Accuracy
 
 
 def features(
@@ -47,7 +47,7 @@ def features(
     device: Device = "auto",
 ) -> None:
     """Score a linear SVM on pixels and on each kind of RBM. DATA has train, val and test splits."""
-    from shapebm.studies.features import FeatureStudy, Splits
+    from shapebm.evaluation.studies.rbms import FeatureStudy, Splits
 
     given = shapebm.load_model(model) if model else None
     grid, pad = (given.size, given.card.is_padded) if given else (parse_size(size), pad)
@@ -82,7 +82,7 @@ def classes(
     """Complete half of each shape under its own class of a BBP-RBM, none, and a wrong one."""
     import numpy as np
 
-    from shapebm.studies.classes import class_errors
+    from shapebm.evaluation.studies.rbms import class_errors
 
     loaded = shapebm.load_model(model)
     shapes = read_split(data, split, classes, loaded.size, loaded.card.is_padded)
@@ -106,10 +106,10 @@ def repair(
     """Free each ninth of each full-size mask, and compare the model's fill with simpler ones."""
     import numpy as np
 
-    from shapebm.repair.mending import Mender
-    from shapebm.studies.repair import repair_errors
+    from shapebm.evaluation.studies.repair import repair_errors
+    from shapebm.repair.inpaint import Inpainter
 
-    mender = Mender.on(device, shapebm.load_model(model))
+    mender = Inpainter.on(device, shapebm.load_model(model))
     masks = list(shapebm.read_masks(*data, split=split, classes=classes or ()))
     training = (
         list(shapebm.read_masks(training_data, classes=classes or ())) if training_data else []
@@ -129,17 +129,17 @@ def audit(
     device: Device = "auto",
 ) -> None:
     """Erase the head or a leg of every other left-facing animal, and score the audit on them."""
-    from shapebm.repair.auditing import Auditor
-    from shapebm.repair.mending import Mender
-    from shapebm.studies.audit import audit_separation
+    from shapebm.evaluation.studies.repair import audit_separation
+    from shapebm.repair.audit import Auditor
+    from shapebm.repair.inpaint import Inpainter
 
-    auditor = Auditor(Mender.on(device, shapebm.load_model(model)))
+    auditor = Auditor(Inpainter.on(device, shapebm.load_model(model)))
     masks = list(shapebm.read_masks(*data, split=split, classes=classes or ()))
     with progress_bar("Auditing") as progress:
         print_figures(audit_separation(auditor, masks, progress), as_json)
 
 
-def _print_table(rows: Iterable["Row"]) -> None:
+def _print_table(rows: Iterable["FeatureRow"]) -> None:
     """Each row as it comes, since one may take many minutes."""
     for number, row in enumerate(rows):
         if number == 0:
@@ -152,7 +152,7 @@ def _print_table(rows: Iterable["Row"]) -> None:
         print_row(row.method, [*map(_mean_and_spread, columns), *decay])
 
 
-def _as_json(row: "Row") -> dict[str, Any]:
+def _as_json(row: "FeatureRow") -> dict[str, Any]:
     def by_measure(accuracies: list["Accuracy"]) -> dict[str, list[float]]:
         return {
             name: [getattr(each, name) for each in accuracies] for name in accuracies[0]._fields

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from shapebm.runs.folder import AnyRun
+    from shapebm.training.runs.folder import AnyRun
     from shapebm_app.ui.inspector.dock import InspectorDock
     from shapebm_app.ui.photos.dock import PhotoDock
     from shapebm_app.ui.window import MainWindow
@@ -41,7 +41,7 @@ class InspectorCommands:
         _toggle(self.photo_dock)
 
     def show_run(self, run: "AnyRun") -> None:
-        from shapebm.runs.folder import PhotoRun
+        from shapebm.training.runs.folder import PhotoRun
 
         if isinstance(run, PhotoRun):
             self.show_network(run.checkpoint)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QMenu
 
-from shapebm.files.atomic import write_atomically
-from shapebm.files.tables import SUFFIXES, Table
+from shapebm.masks.writers import SUFFIXES, Table
+from shapebm.storage.files import write_atomically
 from shapebm_app import home
 from shapebm_app.inspecting.subject import weights_table
 from shapebm_app.ui.background import BackgroundJobs

@@ -8,8 +8,8 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QHBoxLayout, QSlider
 
 from shapebm.arrays import Floats
-from shapebm.files.tables import Table
 from shapebm.inspection.units import Layer
+from shapebm.masks.writers import Table
 from shapebm_app.inspecting.subject import Measure, ranked
 from shapebm_app.ui.inspector.grid import FilterGrid
 from shapebm_app.ui.inspector.inspection import Inspection

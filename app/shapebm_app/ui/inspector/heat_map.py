@@ -8,8 +8,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtWidgets import QHBoxLayout
 
-from shapebm.files.tables import Table
-from shapebm.inspection.sharing import Sharing
+from shapebm.inspection.activations import Sharing
+from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.inspection import Inspection
 from shapebm_app.ui.inspector.view import ColourBar, Plot, View
 from shapebm_app.ui.labels import ElidedLabel

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from shapebm.arrays import Floats, Labels, likeliest
-from shapebm.completion.shown import refitted
 from shapebm.inspection.units import reach_of
+from shapebm.live.snapshot import refitted
 from shapebm.sampling.evidence import Evidence
 from shapebm_app.inspecting.subject import Subject
 from shapebm_app.ui.editor import Editor
@@ -90,7 +90,7 @@ class Inspection(QObject):
 
     def effect(self) -> Floats | None:
         """Of the chosen unit on the drawing, as `forcing_effect` gives it."""
-        from shapebm.inspection.effect import forcing_effect
+        from shapebm.inspection.units import forcing_effect
 
         subject, shape, unit = self.subject, self._shape, self.unit
         if self._effect is None and subject and shape is not None and unit is not None:

@@ -8,10 +8,10 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from shapebm.data.shape_set import ShapeSet
 from shapebm.errors import ShapeBMError, first_line
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
-from shapebm.runs.folder import Run
+from shapebm.training.runs.folder import Run
 from shapebm_app.inspecting.sources import Lineage, own_samples
 from shapebm_app.inspecting.subject import Subject
 from shapebm_app.ui.background import BackgroundJobs

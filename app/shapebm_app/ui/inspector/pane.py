@@ -13,10 +13,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapebm.files import readers
-from shapebm.files.sources import ARCHIVE_SUFFIXES
 from shapebm.machines.kinds import KINDS
-from shapebm.runs.folder import Run
+from shapebm.masks import readers
+from shapebm.masks.sources import ARCHIVE_SUFFIXES
+from shapebm.training.runs.folder import Run
 from shapebm_app.inspecting.sources import updates_of
 from shapebm_app.ui.inspector.exports import ExportMenu
 from shapebm_app.ui.inspector.filters import FiltersView

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from shapebm.files.tables import Table
+from shapebm.masks.writers import Table
 from shapebm_app.inspecting.subject import Subject
 from shapebm_app.ui.inspector.inspection import Inspection
 from shapebm_app.ui.inspector.view import View

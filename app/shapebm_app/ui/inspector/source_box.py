@@ -5,8 +5,8 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
-from shapebm.files.model_file import SUFFIX, bundled_models, is_photo_network
-from shapebm.runs.folder import Run
+from shapebm.storage.model_file import SUFFIX, bundled_models, is_photo_network
+from shapebm.training.runs.folder import Run
 from shapebm_app import library
 from shapebm_app.ui.dialogs import Dialogs
 from shapebm_app.workers.training_queue import TrainingQueue

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
-from shapebm.files.tables import Table
+from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.heat_map import NO_CLASSES
 from shapebm_app.ui.inspector.inspection import Inspection
 from shapebm_app.ui.inspector.view import Plot, View, offer_classes

@@ -8,8 +8,8 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QVBoxLayout, QWidget
 
-from shapebm.completion.frame import Frame
-from shapebm.files.tables import Table
+from shapebm.canvas.frame import Frame
+from shapebm.masks.writers import Table
 from shapebm_app.inspecting.subject import Subject
 from shapebm_app.ui.inspector.inspection import Inspection
 from shapebm_app.ui.shape_painting import draw_grid_pixels

@@ -8,10 +8,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QMenu, QTabWidget, QVBoxLayout, QWidget
 
-from shapebm.files import model_file
-from shapebm.files.sources import ARCHIVE_SUFFIXES
-from shapebm.recognition import photos
-from shapebm.recognition.histogram_file import SUFFIX as HISTOGRAMS
+from shapebm.masks.sources import ARCHIVE_SUFFIXES
+from shapebm.recognition import photo_files
+from shapebm.recognition.photo_set import SUFFIX as HISTOGRAMS
+from shapebm.storage import model_file
 from shapebm_app import library
 from shapebm_app.ui.drops import take_paths
 from shapebm_app.ui.inspector.class_bars import ClassBars
@@ -71,7 +71,7 @@ class PhotoDock(QDockWidget):
         elif first.suffix.lower() in _TABLES:
             self.tabs.setCurrentWidget(self.attribute_list)
             examination.want_tables(paths)
-        elif len(paths) == 1 and first.suffix.lower() in photos.SUFFIXES:
+        elif len(paths) == 1 and first.suffix.lower() in photo_files.SUFFIXES:
             self.tabs.setCurrentWidget(self.scene)
             examination.want_scene(first)
         else:
@@ -152,7 +152,8 @@ class PhotoDock(QDockWidget):
         )
         data.addAction("Attribute &Tables\u2026", lambda: choose("Attributes", "Tables", *_TABLES))
         data.addAction(
-            "A &Photo to Search\u2026", lambda: choose("Search a Photo", "Photos", *photos.SUFFIXES)
+            "A &Photo to Search\u2026",
+            lambda: choose("Search a Photo", "Photos", *photo_files.SUFFIXES),
         )
         heading = QHBoxLayout()
         heading.addWidget(menu_button("Network", "The network to inspect", self.networks))

@@ -10,9 +10,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from shapebm.errors import ShapeBMError
 from shapebm.recognition.attributes import Match
+from shapebm.recognition.localisation import PhotoSurvey, Scan, open_scene
 from shapebm.recognition.network import PhotoNetwork
-from shapebm.recognition.survey import PhotoSurvey
-from shapebm.recognition.windows import Scan, open_scene
 from shapebm_app.inspecting.networks import Gallery, OpenedNetwork
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.workers.photo_jobs import ScanJob, SurveyJob, SurveyRequest

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from shapebm.arrays import Floats
-from shapebm.recognition.survey import ranked
+from shapebm.recognition.localisation import ranked
 from shapebm_app.ui.labels import narrow_combo_box, plain_label, side_by_side
 from shapebm_app.ui.photos.examination import Examination
 

@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from shapebm.recognition.windows import Box
+from shapebm.recognition.localisation import Window
 from shapebm_app.ui.labels import plain_tool_tip
 from shapebm_app.ui.shape_card import centred_in
 from shapebm_app.ui.tiles import box_of, grid_cells
@@ -20,7 +20,7 @@ class Pictures(QWidget):
     def __init__(self, toolbox: Toolbox, name: str) -> None:
         super().__init__()
         self.images: dict[str, QImage] = {}
-        self.boxes: list[Box] = []
+        self.boxes: list[Window] = []
         self._toolbox, self._when_empty = toolbox, ""
         self.setAccessibleName(name)
         self.setMinimumSize(150, 110)
@@ -30,7 +30,7 @@ class Pictures(QWidget):
         self._when_empty = when_empty
         self.show_boxes([])
 
-    def show_boxes(self, boxes: list[Box]) -> None:
+    def show_boxes(self, boxes: list[Window]) -> None:
         self.boxes = boxes
         self.update()
 
@@ -65,7 +65,7 @@ class Pictures(QWidget):
         ]
 
 
-def _draw_box(painter: QPainter, photo: QRectF, box: Box, is_best: bool) -> None:
+def _draw_box(painter: QPainter, photo: QRectF, box: Window, is_best: bool) -> None:
     width, height = photo.width(), photo.height()
     sides = QRectF(
         photo.left() + box.left * width,

@@ -11,10 +11,10 @@ from numpy import array_equal
 from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QGuiApplication
 
-from shapebm.completion.frame import Box, is_on
-from shapebm.files.editable import SUFFIXES, open_editable
+from shapebm.canvas.frame import Box, is_on
+from shapebm.masks.editable import SUFFIXES, open_editable
 from shapebm.model import Model
-from shapebm.repair.placing import unlike_notice
+from shapebm.repair.placement import unlike_notice
 from shapebm_app.editing.document import Document
 from shapebm_app.editing.masks import holds_many, item_titled, main_item, mask_document, save_mask
 from shapebm_app.editing.opening import Opened, new_document

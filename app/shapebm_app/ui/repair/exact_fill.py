@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from shapebm.arrays import Labels
-from shapebm.completion.frame import FREE
+from shapebm.canvas.frame import FREE
 from shapebm_app.editing.masks import repaired
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.editor import Editor

@@ -10,8 +10,8 @@ from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.editor import Editor
 
 if TYPE_CHECKING:
-    from shapebm.repair.auditing import Auditor
-    from shapebm.repair.mending import Mender
+    from shapebm.repair.audit import Auditor
+    from shapebm.repair.inpaint import Inpainter
 
 Result = TypeVar("Result")
 
@@ -20,14 +20,14 @@ class RepairHelpers:
     def __init__(self, editor: Editor, jobs: BackgroundJobs) -> None:
         self._editor, self._jobs = editor, jobs
         self._lock = threading.Lock()
-        self._mender: Mender | None = None
-        self._auditor: tuple[Mender, Auditor] | None = None
+        self._mender: Inpainter | None = None
+        self._auditor: tuple[Inpainter, Auditor] | None = None
 
     def prepare_placing(self, then: Callable[[], object]) -> None:
         """Give the open drawing a placer that has the model's samples."""
         editor, model = self._editor, self._editor.model
 
-        def hand_over(mender: "Mender") -> None:
+        def hand_over(mender: "Inpainter") -> None:
             if editor.model is mender.model and editor.document.mask:
                 editor.use_placer(mender.placer)
                 then()
@@ -41,17 +41,17 @@ class RepairHelpers:
         if model := self._editor.model:
             self._jobs.start("Looking for damage", lambda: job(self._auditor_of(model)), then)
 
-    def _mender_of(self, model: Model) -> "Mender":
-        from shapebm.repair.mending import Mender
+    def _mender_of(self, model: Model) -> "Inpainter":
+        from shapebm.repair.inpaint import Inpainter
 
         with self._lock:
             if not (self._mender and self._mender.model is model):
                 backend = self._editor.sampler.backends.batch(model)
-                self._mender = Mender(model, backend, lambda: self._jobs.is_closing)
+                self._mender = Inpainter(model, backend, lambda: self._jobs.is_closing)
             return self._mender
 
     def _auditor_of(self, model: Model) -> "Auditor":
-        from shapebm.repair.auditing import Auditor
+        from shapebm.repair.audit import Auditor
 
         mender = self._mender_of(model)
         if not (self._auditor and self._auditor[0] is mender):

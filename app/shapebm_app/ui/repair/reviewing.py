@@ -5,18 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.atomic import check_writable
+from shapebm.storage.files import check_writable
 from shapebm_app.editing.drawing import Drawing
 from shapebm_app.editing.masks import label_of
 from shapebm_app.editing.review import ACCEPTED, PROGRESS_FILE, SKIPPED, Review
 
 if TYPE_CHECKING:
-    from shapebm.repair.auditing import Auditor
-    from shapebm.repair.ranking import Ranked
+    from shapebm.repair.audit import Auditor, Ranked
     from shapebm_app.ui.repair.commands import RepairCommands
     from shapebm_app.ui.window import MainWindow
 
-_MOST_NOTICES = 3
+_MAX_NOTICES = 3
 _SUSPECT = 2.0  # below this score, the worst region is no worse than chance makes it
 
 
@@ -62,7 +61,7 @@ class Reviewing:
             except ShapeBMError as error:
                 problems.append(f"Passed over: {error}.")
                 review.place, place = before, place + way
-        for problem in problems[:_MOST_NOTICES]:
+        for problem in problems[:_MAX_NOTICES]:
             window.notices.add(problem)
         self._repair.changed.emit()
 
@@ -98,7 +97,7 @@ class Reviewing:
                 raise _GivenUpError
 
         def ranking(auditor: "Auditor") -> list["Ranked"]:
-            from shapebm.repair.ranking import rank
+            from shapebm.repair.audit import rank
 
             try:
                 label = label_of(mask) if mask else None

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from shapebm.files import readers
-from shapebm.files.atomic import write_atomically
-from shapebm.files.sources import ARCHIVE_SUFFIXES, archive_stem
 from shapebm.machines.kinds import PHOTO_NETWORK
+from shapebm.masks import readers
+from shapebm.masks.sources import ARCHIVE_SUFFIXES, archive_stem
+from shapebm.storage.files import write_atomically
 from shapebm_app import home
 from shapebm_app.ui.dialogs import Answer
 from shapebm_app.ui.labels import sentence
 
 if TYPE_CHECKING:
-    from shapebm.runs.folder import AnyRun
+    from shapebm.training.runs.folder import AnyRun
     from shapebm_app.ui.training.import_dialog import ImportDialog
     from shapebm_app.ui.training.panel import TrainingPanel
     from shapebm_app.ui.window import MainWindow
@@ -61,7 +61,7 @@ class TrainingCommands(QObject):
             self.preview_masks(files)
 
     def choose_photos(self) -> None:
-        from shapebm.data.importing import credit_for
+        from shapebm.masks.importing import credit_for
         from shapebm_app.ui.training.photo_dialog import PhotoDialog
         from shapebm_app.ui.training.plan_form import PlanForm
 
@@ -73,7 +73,7 @@ class TrainingCommands(QObject):
             dialog.deleteLater()
 
     def try_synthetic(self) -> None:
-        from shapebm.data.synthetic import CREDIT
+        from shapebm.masks.synthetic import CREDIT
 
         self.preview_masks([home.synthetic_figures()], CREDIT)
 
@@ -85,7 +85,7 @@ class TrainingCommands(QObject):
             self.choose_folder()
 
     def preview_masks(self, sources: Sequence[Path], credit: str = "") -> None:
-        from shapebm.data.importing import credit_for
+        from shapebm.masks.importing import credit_for
         from shapebm_app.ui.training.import_dialog import ImportDialog
         from shapebm_app.ui.training.plan_form import PlanForm
 
@@ -103,7 +103,7 @@ class TrainingCommands(QObject):
 
     def open_run(self, folder: Path | None = None) -> None:
         """One that `shapebm train` made, to compare, use or resume."""
-        from shapebm.runs.folder import open_run
+        from shapebm.training.runs.folder import open_run
 
         if folder := folder or self._dialogs.folder("Open a Run"):
             self._dialogs.attempt(lambda: self._show_run(open_run(folder)))
@@ -181,7 +181,7 @@ class TrainingCommands(QObject):
         self._window.canvas.setFocus()
 
     def _export_curves(self, job: TrainingJob) -> None:
-        from shapebm.runs.curves import as_csv
+        from shapebm.training.runs.checkpoint import as_csv
 
         name = f"{home.safe_name(job.run.name)} curves"
         if path := self._dialogs.file_to_save("Export Curves", "Tables", ".csv", name):

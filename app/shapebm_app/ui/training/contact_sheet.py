@@ -16,8 +16,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from shapebm.data.arranging import Arrangement
-from shapebm.data.importing import Imported
+from shapebm.masks.importing import Imported
+from shapebm.masks.splits import Arrangement
 from shapebm_app.ui.labels import plain_tool_tip
 from shapebm_app.ui.shape_card import centred_in
 from shapebm_app.ui.shape_painting import draw_grid_pixels

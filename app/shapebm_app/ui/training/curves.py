@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt
 
-from shapebm.runs.curves import Point
+from shapebm.training.runs.checkpoint import CurvePoint
 from shapebm_app.ui.theme import Theme
 
 _MEASURES = {
@@ -22,7 +22,7 @@ _EXPLANATION = (
 
 
 class Curve(NamedTuple):
-    points: Sequence[Point]
+    points: Sequence[CurvePoint]
     colour: str
     is_chosen: bool
     updates: int  # that the run will have made in the end

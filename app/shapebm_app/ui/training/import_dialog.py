@@ -17,10 +17,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapebm.data.arranging import Arrangement
-from shapebm.data.importing import Imported
 from shapebm.errors import ShapeBMError
-from shapebm.files.masks import Assumption
+from shapebm.masks.entries import Assumption
+from shapebm.masks.importing import Imported
+from shapebm.masks.splits import Arrangement
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.dialogs import Dialogs
 from shapebm_app.ui.labels import plain_label, sentence
@@ -36,7 +36,7 @@ _POLL_MS = 50
 _TYPING_MS = 400
 _FORM_WIDTH = 360
 _FEW_SHAPES = 20
-_MOST_WARNINGS = 2000
+_MAX_WARNINGS = 2000
 _HELP = "Click or Space leaves a shape out; right-click or M mirrors it. Blue ones are held out."
 
 
@@ -193,8 +193,8 @@ class ImportDialog(QDialog):
         self.warnings.addItems(
             [f"{sentence(line)} Click to change that." for line in assumed.values()]
         )
-        self.warnings.addItems([sentence(line) for line in remarks[:_MOST_WARNINGS]])
-        if more := len(remarks[_MOST_WARNINGS:]):
+        self.warnings.addItems([sentence(line) for line in remarks[:_MAX_WARNINGS]])
+        if more := len(remarks[_MAX_WARNINGS:]):
             self.warnings.addItem(f"And {more:,} more, which `shapebm import` lists.")
         self.warnings.setVisible(self.warnings.count() > 0)
 

@@ -14,10 +14,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapebm.files.model_file import load_model
 from shapebm.inspection.units import reach_of
 from shapebm.model import Model
-from shapebm.runs.folder import Run
+from shapebm.storage.model_file import load_model
+from shapebm.training.runs.folder import Run
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.labels import plain_label, sentence
 from shapebm_app.ui.tiles import ShapeTiles, WeightTiles

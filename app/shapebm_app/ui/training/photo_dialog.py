@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
 from shiboken6 import isValid
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.selection import Selection
-from shapebm.recognition.photos import photos_in
+from shapebm.masks.selection import Selection
+from shapebm.recognition.photo_files import photos_in
 from shapebm_app.ui.background import BackgroundJobs
 from shapebm_app.ui.dialogs import Dialogs
 from shapebm_app.ui.labels import plain_label, sentence

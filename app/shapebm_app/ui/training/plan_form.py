@@ -23,11 +23,11 @@ from PySide6.QtWidgets import (
 
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import ALL_KINDS, KINDS
-from shapebm.runs.folder import PhotoRun, Run
 from shapebm.sampling.backends.cpu.backend import cores
 from shapebm.sampling.backends.devices import AUTO, is_wgpu
 from shapebm.training.plan import PhotoPlan, Plan, Value, plan_for, settings_of, typed
 from shapebm.training.presets import PRESETS
+from shapebm.training.runs.folder import PhotoRun, Run
 from shapebm_app.ui.labels import plain_label, side_by_side
 from shapebm_app.workers.process import spare_cores
 

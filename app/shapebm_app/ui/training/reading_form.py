@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.errors import ShapeBMError
-from shapebm.files.masks import Assumption
 from shapebm.machines.geometry import MAX_SIDE
+from shapebm.masks.entries import Assumption
 from shapebm_app.ui.dialogs import Dialogs
 from shapebm_app.ui.labels import side_by_side
 

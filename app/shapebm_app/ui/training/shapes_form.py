@@ -5,9 +5,9 @@ from collections import Counter
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QSpinBox, QWidget
 
-from shapebm.data.arranging import MOST_HELD_OUT_SHARE, Facing
-from shapebm.data.importing import Imported
 from shapebm.machines.geometry import MAX_SIDE, Geometry
+from shapebm.masks.importing import Imported
+from shapebm.masks.splits import MAX_HELD_OUT_SHARE, Facing
 from shapebm_app.ui.labels import side_by_side
 
 _FACINGS = {
@@ -37,7 +37,7 @@ class ShapesForm(QWidget):
         self.fit, self.facing = QComboBox(), QComboBox()
         self.fit.addItems(["Crop and stretch", "Crop and pad"])
         self.facing.addItems(list(_FACINGS))
-        most = round(100 * MOST_HELD_OUT_SHARE)
+        most = round(100 * MAX_HELD_OUT_SHARE)
         self.held_out = QSpinBox(maximum=most, value=_HELD_OUT_PERCENT, suffix="%")
         self._form = QFormLayout(self)
         for title, control, tip in [

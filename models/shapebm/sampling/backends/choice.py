@@ -8,9 +8,8 @@ from shapebm.model import Model
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.cpu.backend import CpuBackend, thread_budget
 from shapebm.sampling.backends.devices import AUTO, CPU, is_cpu
-from shapebm.sampling.backends.gpu.process import GpuProcess
-from shapebm.sampling.backends.gpu.remote import RemoteBackend
-from shapebm.sampling.backends.rates import BATCH, Job, Rates, Surveyor, fastest
+from shapebm.sampling.backends.gpu.remote import GpuProcess, RemoteBackend
+from shapebm.sampling.backends.rates import BATCH, Rates, Surveyor, Workload, fastest
 
 _SMALL_JOB = 10**11
 """Connections, over all chains and sweeps, that one core visits in about a second. No GPU starts
@@ -19,7 +18,7 @@ much sooner than that."""
 _processes: dict[str, GpuProcess] = {}
 
 
-def default_backend(model: Model, device: str = AUTO, job: Job = BATCH) -> Backend:
+def default_backend(model: Model, device: str = AUTO, job: Workload = BATCH) -> Backend:
     """The back end that the library uses: on `device`, or the fastest for `job`."""
     if model.kind == FACTOR_ANALYSIS:
         return _factor_backend(model, device)
@@ -38,7 +37,7 @@ def chosen_backend(
     model: Model,
     cpu: CpuBackend,
     device: str,
-    job: Job,
+    job: Workload,
     surveyor: Surveyor,
     processes: dict[str, GpuProcess],
 ) -> Backend:

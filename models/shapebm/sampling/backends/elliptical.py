@@ -17,7 +17,7 @@ from shapebm.sampling.evidence import Evidence
 LogLikelihood: TypeAlias = Callable[[Tensor, Tensor], Tensor]
 """From the factors of some chains, [n, factors], and their numbers, [n], to [n]."""
 
-_MOST_SHRINKINGS = 40  # by when the bracket is too narrow for float32 to move in
+_MAX_SHRINKINGS = 40  # by when the bracket is too narrow for float32 to move in
 
 
 def slice_step(
@@ -33,7 +33,7 @@ def slice_step(
     level = log_likelihood(factors, rows) + uniform(len(rows)).log()
     angle = 2 * math.pi * uniform(len(rows))
     low, high, result = angle - 2 * math.pi, angle, factors.clone()
-    for _ in range(_MOST_SHRINKINGS):
+    for _ in range(_MAX_SHRINKINGS):
         tried = factors[rows] * angle.cos()[:, None] + other[rows] * angle.sin()[:, None]
         missed = ~(log_likelihood(tried, rows) > level[rows])
         result[rows[~missed]] = tried[~missed]

@@ -14,18 +14,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from shapebm.errors import MALFORMED, ShapeBMError
-from shapebm.files.atomic import write_atomically
-from shapebm.files.cache_folder import cache_folder
-from shapebm.files.versions import check_format
 from shapebm.model import Model
 from shapebm.sampling.annealing import Annealing, restart
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.cpu.backend import CpuBackend
 from shapebm.sampling.backends.devices import CPU, THE_CPU, Device
-from shapebm.sampling.backends.gpu.process import GpuError, GpuProcess
-from shapebm.sampling.backends.gpu.remote import RemoteBackend
+from shapebm.sampling.backends.gpu.remote import GpuError, GpuProcess, RemoteBackend
 from shapebm.sampling.chains import ChainState
 from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.storage.files import cache_folder, check_format, write_atomically
 
 FORMAT = "shapebm-devices"
 VERSION = 1
@@ -41,14 +38,14 @@ _log = logging.getLogger(__name__)
 _surveying = threading.Lock()
 
 
-class Job(NamedTuple):
+class Workload(NamedTuple):
     """The work that a back end is wanted for."""
 
     chains: int  # that could all run at once
     sweeps: int = 10**6  # of each; by default so many that starting a GPU does not count
 
 
-LIVE, BATCH = Job(LIVE_CHAINS), Job(10**4)
+LIVE, BATCH = Workload(LIVE_CHAINS), Workload(10**4)
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class Rates:
     start_seconds: float = 0.0
     problem: str = ""
 
-    def seconds_for(self, job: Job) -> float:
+    def seconds_for(self, job: Workload) -> float:
         """Between the two sizes that were measured, a sweep's time is taken to be linear."""
         sizes = LIVE_CHAINS, max(self.batch_chains, LIVE_CHAINS + 1)
         sweep = np.interp(job.chains, sizes, (sizes[0] / self.live, sizes[1] / self.batch))
@@ -73,14 +70,14 @@ class Rates:
         return float(self.start_seconds + job.sweeps * sweep * scale)
 
 
-def fastest(rates: Iterable[Rates], job: Job) -> Rates:
+def fastest(rates: Iterable[Rates], job: Workload) -> Rates:
     """For `job`, among those that work and are real hardware."""
     real = (each for each in rates if not (each.is_software or each.problem))
     return min(real, key=lambda each: each.seconds_for(job))
 
 
 @dataclass
-class Survey:
+class DeviceSurvey:
     """The GPUs of this computer, and the rates that have been measured, by kind of model."""
 
     gpus: list[Device]
@@ -153,13 +150,13 @@ class Surveyor:
                 self._remember(survey)
             return survey.rates.get(key, [])
 
-    def _survey(self) -> Survey:
-        if (survey := Survey.remembered()) is None:
-            survey = Survey([*self._listed("adapters"), *self._listed("cuda_devices")])
+    def _survey(self) -> DeviceSurvey:
+        if (survey := DeviceSurvey.remembered()) is None:
+            survey = DeviceSurvey([*self._listed("adapters"), *self._listed("cuda_devices")])
             self._remember(survey)
         return survey
 
-    def _remember(self, survey: Survey) -> None:
+    def _remember(self, survey: DeviceSurvey) -> None:
         if not self._is_closed:  # or what was cut short would pass for a failure
             survey.remember()
 

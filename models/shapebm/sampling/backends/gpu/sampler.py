@@ -1,4 +1,4 @@
-"""The sampler on any GPU: the wgpu kernel behind the common interface."""
+"""The sampler on any GPU: the adapters that wgpu finds, and its kernel behind `Sampler`."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import wgpu
 from numpy.typing import NDArray
+from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from shapebm.arrays import Floats, Labels
+from shapebm.errors import ShapeBMError
 from shapebm.machines.machine import Machine
 from shapebm.sampling.backends.base import GPU_BATCH, Backend
-from shapebm.sampling.backends.gpu.adapters import adapter_named
+from shapebm.sampling.backends.devices import WGPU, Device, adapter_number
 from shapebm.sampling.backends.gpu.layout import (
     DISPATCH,
     MAX_LOOP_ITERATIONS,
@@ -25,6 +27,8 @@ from shapebm.sampling.backends.self_check import self_check
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
 
+_BEST_FIRST = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
+
 WGPU_KERNEL = "wgpu kernel"
 
 _VECTOR_BYTES = 16
@@ -32,6 +36,37 @@ _BATCH_BYTES = 256 * 2**20  # for the largest buffer, so that a small card has r
 _BINDINGS = ("uniform", *["read-only-storage"] * 5, *["storage"] * 3)
 _Usage = wgpu.BufferUsage
 _STORAGE = _Usage.STORAGE | _Usage.COPY_DST | _Usage.COPY_SRC
+
+
+@cache
+def adapters() -> list[tuple[Device, Any]]:
+    """Each with wgpu's own object. Cards come before integrated GPUs, and software last."""
+    # OpenGL would list the same hardware again, with a weaker compiler.
+    set_instance_extras(backends=["Primary"])
+    found = sorted(wgpu.gpu.enumerate_adapters_sync(), key=_rank)
+    return [(_described(number, adapter.info), adapter) for number, adapter in enumerate(found)]
+
+
+def adapter_named(name: str) -> tuple[Device, Any]:
+    """For "wgpu:N" that adapter, and for "wgpu" the first."""
+    number, found = adapter_number(name), adapters()
+    if not found:
+        raise RuntimeError("there is no adapter for Vulkan, Metal or Direct3D 12")
+    if number >= len(found):
+        known = ", ".join(f"{device.name} ({device.title})" for device, _ in found)
+        raise ShapeBMError(f"cannot use the device {name!r}: the adapters are {known}")
+    return found[number]
+
+
+def _rank(adapter: Any) -> int:
+    kind = adapter.info["adapter_type"]
+    return _BEST_FIRST.index(kind if kind in _BEST_FIRST else "Unknown")
+
+
+def _described(number: int, info: Any) -> Device:
+    is_software = info["adapter_type"] == "CPU"
+    title = f"{info['device'].split(' (LLVM')[0]}, {info['backend_type']}"
+    return Device(f"{WGPU}:{number}", title + " (software)" * is_software, is_software)
 
 
 class Program:

@@ -16,7 +16,7 @@ from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
 
 
-class Opened(NamedTuple):
+class OpenedDevice(NamedTuple):
     """What the parent knows of a back end in the child."""
 
     handle: int
@@ -51,7 +51,7 @@ class Server:
         self._handles = count()
 
     def adapters(self) -> list[Device]:
-        from shapebm.sampling.backends.gpu.adapters import adapters
+        from shapebm.sampling.backends.gpu.sampler import adapters
 
         return [device for device, _ in adapters()]
 
@@ -63,10 +63,10 @@ class Server:
         numbers = range(torch.cuda.device_count())
         return [Device(f"cuda:{n}", torch.cuda.get_device_name(n)) for n in numbers]
 
-    def open(self, device: str, machine: NumpyMachine) -> Opened:
+    def open(self, device: str, machine: NumpyMachine) -> OpenedDevice:
         backend = _wgpu_backend(device, machine) if is_wgpu(device) else _in_torch(device, machine)
         facts = backend.name, backend.gpu, backend.batch_chains, backend.notices
-        return Opened(self._keep(backend), *facts)
+        return OpenedDevice(self._keep(backend), *facts)
 
     def make(self, backend: int, chains: int, seed: int) -> int:
         return self._keep(self._objects[backend].make(chains, np.random.default_rng(seed)))

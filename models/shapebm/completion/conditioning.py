@@ -1,0 +1,130 @@
+"""What a drawing asks of a model, before the stick field has been worked out."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Flags, Floats, Points, entropy, sigmoid
+from shapebm.model import Model
+from shapebm.networks.stick_field import StickField
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.segments import distance_map
+
+_MIN_PAINT = 0.15  # share of a pixel
+_PAINT_REACH = 0.11  # of the grid's side
+_GAIN = 3.0
+_LEANING = 0.2  # logits; overlap is best when pixels just short of even odds are kept too
+_STRONGEST_FIELD = 8.0
+_TELLING_FIGURE = 0.45  # the share of the mean shape's entropy that a whole figure removes
+_MIN_TRUST = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Conditioning:
+    """It is cheap to make, so that a window can leave the network to another thread."""
+
+    evidence: Evidence = field(default_factory=Evidence)  # everything but the stick field
+    sticks: Points | None = None  # segments in model pixels, if the field is to be used
+    paint: Floats | None = None  # [labels, height, width]: the share painted with each
+    mean_shape: Floats | None = None  # of its class, to restart from; None for the model's
+
+    def start_for(self, model: Model) -> Floats:
+        return model.mean_shape if self.mean_shape is None else self.mean_shape
+
+    def with_field(self, logits: Floats) -> Self:
+        """Add logits for the shape, [height, width], or for each part, [parts, height, width]."""
+        return replace(self, evidence=with_shape_field(self.evidence, logits[None]))
+
+    def leaning_to(self, planes: Floats, strength: float) -> Self:
+        """With a field toward a shape: each part's probability, or one plane for them all."""
+        return self.with_field(strength * (planes + planes.sum(axis=0) - 1))
+
+
+class StickReader:
+    """Runs a model's stick field on guides, and remembers the last figure."""
+
+    def __init__(self, model: Model) -> None:
+        self._field = StickField(model.sticks) if model.sticks else None
+        self._size = model.size
+        self._prior_entropy = _entropy(model.mean_shape[0])
+        self._last: tuple[Points, Floats | None] | None = None
+
+    def is_new(self, guide: Conditioning) -> bool:
+        """Whether `guide` has sticks that are not the last ones."""
+        sticks, last = guide.sticks, self._last
+        return sticks is not None and (last is None or not np.array_equal(sticks, last[0]))
+
+    def logits(self, guide: Conditioning) -> Floats | None:
+        """As from a `StickField`; None without sticks or without a field."""
+        sticks = guide.sticks
+        if sticks is None:
+            return None
+        if self._last is None or self.is_new(guide):
+            self._last = sticks, self.read(distance_map(sticks, self._size))
+        logits = self._last[1]
+        return (
+            logits if logits is None or guide.paint is None else _yielding_to(guide.paint, logits)
+        )
+
+    def read(self, distances: Floats) -> Floats | None:
+        """The network's logits, weakened if the figure says little.
+
+        From a line or two it can only predict a blur, which would talk the machine out of its legs.
+        """
+        if self._field is None:
+            return None
+        logits = self._field(distances) + _LEANING
+        explained = 1 - _entropy(sigmoid(logits[0])) / self._prior_entropy
+        trust = min(max(explained, 0) / _TELLING_FIGURE, 1) ** 2
+        return np.asarray(logits * max(trust, _MIN_TRUST), np.float32)
+
+
+def no_field_notice(model: Model) -> str:
+    return (
+        f"The model {model.card.name} has no stick field, so sticks are only clamped. "
+        "`shapebm train --sticks-for` adds one."
+    )
+
+
+def stick_field(logits: Floats, gain: Floats | float = _GAIN) -> Floats:
+    """The field that a sampler gets. Its limit lets the machine mend the network's errors."""
+    return np.asarray((gain * logits).clip(-_STRONGEST_FIELD, _STRONGEST_FIELD), np.float32)
+
+
+def with_shape_field(evidence: Evidence, logits: Floats) -> Evidence:
+    """Add logits for every label but the background: [chains, height, width], or one for each."""
+    pixels = evidence.pixels
+    given = pixels.allowed if pixels.allowed is not None else pixels.field
+    labels = 2 if given is None else given.shape[1]
+    added = np.zeros((len(logits), labels, *logits.shape[-2:]), np.float32)
+    added[:, 1:] = logits.reshape(len(logits), -1, *logits.shape[-2:])
+    total = added if pixels.field is None else added + pixels.field
+    return replace(evidence, pixels=LayerEvidence(pixels.allowed, total))
+
+
+def allowed_with_sticks(allowed: Flags, sticks: Flags) -> Flags:
+    """Forbid the background under `sticks`, [n, height, width], unless nothing else is allowed."""
+    result = np.array(np.broadcast_to(allowed, (len(sticks), *allowed.shape[1:])))
+    result[:, 0] &= ~(sticks & result[:, 1:].any(axis=1))
+    return result
+
+
+def clamped_sticks(sticks: Flags, labels: int) -> Evidence:
+    """The evidence of `sticks`, [n, height, width], with no paint and no field."""
+    anything = np.ones((1, labels, *sticks.shape[1:]), bool)
+    return Evidence(LayerEvidence(allowed_with_sticks(anything, sticks)))
+
+
+def _entropy(probabilities: Floats) -> float:
+    return max(float(entropy(probabilities).mean()), 1e-6)
+
+
+def _yielding_to(paint: Floats, logits: Floats) -> Floats:
+    """Fade the field around paint that contradicts it, or the paint would be left as an island."""
+    against = np.where(logits[0] > 0, paint[0], paint[1:].sum(axis=0)) > _MIN_PAINT
+    if not against.any():
+        return logits
+    distances = scipy.ndimage.distance_transform_edt(~against) / (_PAINT_REACH * max(against.shape))
+    return np.asarray(logits * -np.expm1(-(distances**4)), np.float32)

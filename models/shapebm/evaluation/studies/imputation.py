@@ -1,0 +1,166 @@
+"""Imputation scores of the ShapeBM, of its baselines, and of its ablations."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Labels
+from shapebm.completion.api import sample
+from shapebm.completion.holes import Evaluation, impute_cells
+from shapebm.errors import ShapeBMError
+from shapebm.evaluation import baselines
+from shapebm.evaluation.imputation import evaluate
+from shapebm.evaluation.sample_measures import measure_samples
+from shapebm.inspection.features import features
+from shapebm.machines.kinds import FACTOR_ANALYSIS, RBM
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.model import Card, Model
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.training.model import trained, untrained_model
+from shapebm.training.plan import Plan
+
+MEAN, OURS, PAPER = "mean", "shapebm", "paper"
+METHODS = (MEAN, FACTOR_ANALYSIS, RBM, OURS, PAPER)
+DAMPINGS = (0.0, 0.001, 0.003, 0.006, 0.01, 0.02, 0.03)
+
+_VALIDATION_SHAPES, _MIN_STEP = 20, 5
+_ARCHITECTURE = ("filters", "top_units", "overlap", "patch_rows", "patch_columns")
+
+WHOLE, FROZEN_TOP = "whole", "frozen-top"
+VARIANTS: dict[str, dict[str, object]] = {
+    WHOLE: {},
+    "one-layer": {"top_units": 0},
+    "no-overlap": {"overlap": 0},
+    "finer-grid": {"patch_rows": 4, "patch_columns": 4, "filters": 125},
+}
+
+_SAMPLES = 400
+_FROZEN_POSES, _FOR_EACH_POSE = 4, 12
+_CHAINS, _SWEEPS = 10, 100
+
+
+@dataclass(frozen=True)
+class ImputationRow:
+    score: float
+    damped_score: float
+    damping: float  # the best on the validation shapes
+    completion_error: float
+
+
+@dataclass(frozen=True)
+class ImputationStudy:
+    schedule: tuple[int, int, int]  # chains, sweeps of burn-in, and sweeps
+    seed: int | None
+    device: str
+    tell: Callable[[str], object]
+
+    def rows(
+        self,
+        shapes: ShapeSet,
+        test: ShapeSet,
+        methods: Sequence[str],
+        preset: str,
+        changes: Mapping[str, object],
+    ) -> Iterator[tuple[str, ImputationRow]]:
+        """`preset` and `changes` are our recipe's. The paper's takes only their architecture."""
+        plans = {method: _plan(method, shapes.size, preset, changes) for method in methods}
+        # Taken evenly, as a test split is: near-duplicates stay on both sides.
+        step = max(len(shapes) // _VALIDATION_SHAPES, _MIN_STEP)
+        is_held_out = np.arange(len(shapes)) % step == step - 1
+        if not is_held_out.any():
+            raise ShapeBMError(f"this needs at least {step} training shapes")
+        training, validation = shapes.select(~is_held_out), shapes.select(is_held_out)
+        for method, plan in plans.items():
+            self.tell(f"Training {method}")
+            if method == MEAN:
+                model, schedule = untrained_model(training, plan, Card(MEAN)), (1, 1, 1)
+            else:
+                model, schedule = trained(training, plan, self.seed, self.device), self.schedule
+            self.tell(f"Scoring {method}")
+            trials = self._scores(model, validation, schedule, DAMPINGS)
+            damping = DAMPINGS[int(np.argmax([each.imputation_score for each in trials]))]
+            plain, damped = self._scores(model, test, schedule, (0, damping))
+            scores = plain.imputation_score, damped.imputation_score
+            yield method, ImputationRow(*scores, damping, plain.completion_error)
+
+    def _scores(
+        self,
+        model: Model,
+        shapes: ShapeSet,
+        schedule: tuple[int, int, int],
+        dampings: Sequence[float],
+    ) -> list[Evaluation]:
+        backend, rng = default_backend(model, self.device), np.random.default_rng(self.seed)
+        return impute_cells(
+            backend, model.mean_shape, shapes.shapes, *schedule, rng, dampings=dampings
+        )
+
+
+def _plan(method: str, size: tuple[int, int], preset: str, changes: Mapping[str, object]) -> Plan:
+    common = {"height": size[0], "width": size[1], "sticks": False}
+    if method in baselines.SETTINGS:
+        return Plan.of("quick", common | baselines.SETTINGS[method], method)
+    if method == PAPER:
+        return Plan.of(PAPER, common | {k: v for k, v in changes.items() if k in _ARCHITECTURE})
+    if method in (MEAN, OURS):
+        return Plan.of(preset, {**common, **changes})
+    raise ShapeBMError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
+
+
+class Outcome(NamedTuple):
+    name: str
+    model: Model
+    samples: Labels
+    figures: dict[str, float]
+
+
+def ablations(
+    training: ShapeSet,
+    test: ShapeSet,
+    preset: str,
+    changes: Mapping[str, object],
+    seed: int | None,
+    device: str,
+    tell: Callable[[str], object],
+) -> Iterator[Outcome]:
+    common = {"height": training.size[0], "width": training.size[1], "sticks": False, **changes}
+    plans = {name: Plan.of(preset, common | own) for name, own in VARIANTS.items()}
+    for name, plan in plans.items():
+        tell(f"Training {name}")
+        model = trained(training, plan, seed, device)
+        tell(f"Measuring {name}")
+        scored = evaluate(
+            model, test.shapes, chains=_CHAINS, sweeps=_SWEEPS, seed=seed, device=device
+        )
+        samples = sample(model, _SAMPLES, seed=seed, device=device)
+        figures = {"score": scored.imputation_score, "error": scored.completion_error}
+        figures |= asdict(measure_samples(samples, training.shapes))
+        yield Outcome(name, model, samples, figures | {"seam": seam(samples)})
+        if name == WHOLE and model.geometry.top_units:
+            yield _frozen_top(model, training, np.random.default_rng(seed), device)
+
+
+def seam(shapes: Labels) -> float:
+    """Unlike pairs across the two middle lines, over those across the lines beside them.
+
+    It is near 1 for real shapes, and higher if the quarters of a shape do not meet.
+    """
+    middle = beside = 0.0
+    for axis in 1, 2:
+        pairs = np.moveaxis(np.diff(shapes, axis=axis) != 0, axis, 0).sum(axis=(1, 2))
+        line = len(pairs) // 2
+        middle, beside = middle + pairs[line], beside + (pairs[line - 1] + pairs[line + 1]) / 2
+    return float(middle / max(beside, 1))
+
+
+def _frozen_top(model: Model, training: ShapeSet, rng: np.random.Generator, device: str) -> Outcome:
+    """h2 is held at what a few training shapes give it. Variety is that within each of those."""
+    poses = training.spread(_FROZEN_POSES).shapes
+    tops = (features(model, poses, layer=2, device=device) > 0.5).astype(np.uint8)
+    evidence = Evidence(top=LayerEvidence.clamp(tops.repeat(_FOR_EACH_POSE, axis=0)))
+    samples = sample(model, len(poses) * _FOR_EACH_POSE, evidence=evidence, seed=rng, device=device)
+    within = [measure_samples(each, poses).variety for each in np.split(samples, len(poses))]
+    return Outcome(FROZEN_TOP, model, samples, {"variety": float(np.mean(within))})

@@ -1,0 +1,205 @@
+"""The experiments on photos: Tables 1 and 3, and Fig. 3, of Mittelman et al."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from shapebm.arrays import Floats
+from shapebm.errors import ShapeBMError
+from shapebm.model import Card
+from shapebm.recognition.attributes import Attributes, Match, match_attributes, roc_areas
+from shapebm.recognition.inference import feature_logits, photo_features
+from shapebm.recognition.network import PhotoNetwork
+from shapebm.recognition.photo_set import PhotoSet, last_of_each
+from shapebm.recognition.svm import Accuracy, Tuned, fit_classes, fit_tuned
+from shapebm.recognition.vocabulary import COLOUR, Histograms, word_counts
+from shapebm.training.photo_network import GreedyTrainer
+from shapebm.training.plan import PhotoPlan
+
+MULTI_TASK = "Multi-task BBP-RBM"
+METHODS: dict[str, dict[str, object]] = {
+    "RBM": {"selects": False, "sparsity_cost": 0},
+    "Sparse RBM": {"selects": False, "sparsity_cost": 10},
+    "Single-task BBP-RBM": {"selects": True, "multi_task": False},
+    MULTI_TASK: {"selects": True, "multi_task": True},
+}
+BASES = {"Histograms": (1.0, 1.0), "Their roots": (0.5, 1.0), "Roots, less colour": (0.5, 0.4)}
+"""Base features: the power of each unrounded count, and the weight of the colour words."""
+
+SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
+
+_TOPICS, _LDA_PASSES = 50, 3
+
+
+class Score(NamedTuple):
+    method: str
+    layers: int | None
+    accuracy: Accuracy  # on the test split
+    cost: float
+    validation: float | None
+
+
+class AttributeScore(NamedTuple):
+    match: Match
+    feature_name: str
+    supervised_area: float | None
+
+
+class Transfer(NamedTuple):
+    share: float
+    base: Accuracy  # each is the mean of the trials
+    network: Accuracy
+
+
+class PhotoStudy:
+    """`recognition` comes first: the rest use its best base features and its multi-task network."""
+
+    def __init__(self, photos: PhotoSet, seed: int, device: str, tell: Callable[[str], object]):
+        self._photos, self._seed, self._device, self._tell = photos, seed, device, tell
+        self._is_test = np.asarray(photos.splits == "test")
+        self._training = photos.select(~self._is_test)
+        self._training.check_classes()
+        self._names, self._classes = np.unique(self._training.classes, return_inverse=True)
+        self.best_base = next(iter(BASES))
+        self._network: PhotoNetwork | None = None
+
+    def recognition(self, preset: str, changes: Mapping[str, object]) -> Iterator[Score]:
+        plans = {name: PhotoPlan.of(preset, {**changes, **own}) for name, own in METHODS.items()}
+        merits = {}
+        for name in BASES:
+            yield (score := self._score(name, None, base_features(self._photos.histograms, name)))
+            merits[name] = score.validation or 0
+        self.best_base = max(merits, key=merits.__getitem__)
+        yield self._score("LDA", 1, self._topics())
+        for name, plan in plans.items():
+            network = self._trained(name, plan)
+            features = photo_features(network, self._photos.histograms, self._device)
+            for layers in range(1, plan.recipe.layers + 1):
+                yield self._score(name, layers, features[:, : network.columns(layers).stop])
+            self._network = network if name == MULTI_TASK else self._network
+
+    def attributes(self, attributes: Attributes) -> list[AttributeScore]:
+        """Features are matched, and classifiers trained on the base features, outside the test."""
+        assert self._network
+        self._tell("Attributes")
+        logits = feature_logits(self._network, self._photos.histograms, self._device)
+        matches = match_attributes(logits, attributes, self._is_test)
+        del logits
+        listed, tested = self._photos.select(attributes.rows), self._is_test[attributes.rows]
+        if tested.all() or not tested.any():
+            raise ShapeBMError("the attribute tables must list both training and test photos")
+        base, truths = base_features(listed.histograms, self.best_base), attributes.values
+        held_out = listed.select(~tested).held_out()
+
+        def merit(scores: Floats) -> float:
+            areas = roc_areas(scores, truths[~tested][held_out]).diagonal()
+            return float(np.nan_to_num(areas, nan=0.5).mean())
+
+        svms = fit_tuned(base[~tested], truths[~tested], held_out, merit).classifier
+        areas = roc_areas(svms.scores(base[tested]), truths[tested]).diagonal().tolist()
+        supervised = dict(zip(attributes.names, areas, strict=True))
+        return [
+            AttributeScore(
+                match,
+                self._network.feature_names[match.feature],
+                None if match.test_area is None else supervised[match.attribute],
+            )
+            for match in matches
+        ]
+
+    def transfer(self, others: PhotoSet, trials: int) -> Iterator[Transfer]:
+        """New classes, from a share of each one's photos. Both kinds get the same draws."""
+        assert self._network
+        kinds = [
+            _in_own_span(base_features(others.histograms, self.best_base)),
+            _in_own_span(expit(feature_logits(self._network, others.histograms, self._device))),
+        ]
+        classes, rng = (
+            np.unique(others.classes, return_inverse=True)[1],
+            np.random.default_rng(self._seed),
+        )
+        for share in SHARES:
+            self._tell(f"New classes, from {share:.0%}")
+            draws = [_share_of_each(classes, share, rng) for _ in range(trials)]
+            means = (np.mean([_trial(each, classes, rows) for rows in draws], 0) for each in kinds)
+            yield Transfer(share, *(Accuracy(*mean.tolist()) for mean in means))
+
+    def _score(self, method: str, layers: int | None, features: Floats) -> Score:
+        self._tell(f"{method}: the SVM")
+        tuned = fit_classes(features[~self._is_test], self._classes, self._training.held_out())
+        guesses = self._names[_guesses(tuned, features[self._is_test])]
+        accuracy = Accuracy.of(guesses, self._photos.classes[self._is_test])
+        return Score(method, layers, accuracy, tuned.cost, tuned.validation)
+
+    def _trained(self, name: str, plan: PhotoPlan) -> PhotoNetwork:
+        card = Card("study", seed=self._seed)
+        trainer = GreedyTrainer(self._training, plan, card, self._device, classifies=False)
+        for done in trainer.run():
+            self._tell(f"{name}: update {done:,} of {trainer.updates:,}")
+        return trainer.network()
+
+    def _topics(self) -> Floats:
+        """The roots of each histogram's topic proportions, from the machines' own counts."""
+        from sklearn.decomposition import LatentDirichletAllocation
+
+        def proportions(histograms: NDArray[np.float16]) -> Floats:
+            counts = word_counts(histograms, as_roots=True).astype(np.float32)
+            training = counts[~self._is_test]
+            lda = LatentDirichletAllocation(
+                _TOPICS,
+                total_samples=len(training),
+                max_doc_update_iter=20,
+                mean_change_tol=0.01,
+                random_state=self._seed,
+            )
+            for _ in range(_LDA_PASSES):  # shuffled, as the photos come class by class
+                lda.partial_fit(training[order])
+            return np.asarray(lda.transform(counts), np.float32)
+
+        order = np.random.default_rng(self._seed).permutation(len(self._training))
+        self._tell("LDA")
+        every = [one for kind in self._photos.histograms.values() for one in kind.swapaxes(0, 1)]
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return np.asarray(np.sqrt(np.hstack(list(pool.map(proportions, every)))))
+
+
+def base_features(histograms: Histograms, name: str) -> Floats:
+    power, colour = BASES[name]
+    return np.concatenate(
+        [
+            np.power(each.reshape(len(each), -1), power, dtype=np.float32)
+            * np.float32(colour if word == COLOUR else 1)
+            for word, each in histograms.items()
+        ],
+        axis=1,
+    )
+
+
+def _guesses(tuned: Tuned, features: Floats) -> NDArray[np.intp]:
+    return np.asarray(tuned.classifier.scores(features).argmax(axis=1))
+
+
+def _in_own_span(features: Floats) -> Floats:
+    """Rotated into no more dimensions than rows, which leaves a linear SVM as it is, but faster."""
+    rotated: torch.Tensor = torch.linalg.qr(torch.from_numpy(features).T, mode="r").R
+    return rotated.T.contiguous().numpy()
+
+
+def _share_of_each(
+    classes: NDArray[np.intp], share: float, rng: np.random.Generator
+) -> NDArray[np.intp]:
+    members = (rng.permutation(np.flatnonzero(classes == each)) for each in np.unique(classes))
+    return np.concatenate([rows[: max(round(share * len(rows)), 1)] for rows in members])
+
+
+def _trial(features: Floats, classes: NDArray[np.intp], rows: NDArray[np.intp]) -> Accuracy:
+    tuned = fit_classes(features[rows], classes[rows], last_of_each(classes[rows]))
+    rest = np.setdiff1d(np.arange(len(classes)), rows)
+    if not len(rest):
+        raise ShapeBMError("the new classes need two or more photos each")
+    return Accuracy.of(_guesses(tuned, features[rest]), classes[rest])

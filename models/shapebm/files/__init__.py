@@ -1,1 +1,0 @@
-"""Reading and writing masks, data sets and models."""

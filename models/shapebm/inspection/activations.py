@@ -1,0 +1,152 @@
+"""The activations of a model's units over a set of shapes, and which classes share which units."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+from numpy.typing import NDArray
+
+from shapebm.arrays import Flags, Floats, Labels
+from shapebm.inspection.features import features
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.model import Model
+
+DEAD_RANGE = 0.1
+"""A unit whose activation varies by less than this over the shapes says nothing about them."""
+
+MAX_SHAPES = 5_000
+_MAX_ACTIVATIONS = 25_000_000
+
+_MAX_ORDERED_EXACTLY = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Activations:
+    shapes: Labels  # [n, height, width]
+    classes: NDArray[np.int32]  # [n], indices into `class_names`
+    class_names: tuple[str, ...]
+    activations: Floats  # [n, units], as `features` gives them
+    usage: Floats  # [units]: the mean activation
+    usage_by_class: Floats  # [classes, units]
+    is_dead: Flags  # [units]
+
+    @classmethod
+    def of(cls, model: Model, shapes: ShapeSet) -> Self:
+        """Of a large set, an even spread is taken."""
+        units = model.geometry.hidden_units + model.geometry.top_units
+        shapes = shapes.spread(min(MAX_SHAPES, max(_MAX_ACTIVATIONS // units, 2)))
+        activations = features(model, shapes.shapes, device="cpu")
+        classes = range(len(shapes.class_names))
+        return cls(
+            shapes.shapes,
+            shapes.classes,
+            shapes.class_names,
+            activations,
+            activations.mean(axis=0),
+            np.stack([activations[shapes.classes == each].mean(axis=0) for each in classes]),
+            (np.ptp(activations, axis=0) < DEAD_RANGE) & (len(shapes) > 1),
+        )
+
+    def contrasts(self, units: NDArray[np.intp]) -> Floats:
+        """The mean shape where each unit is on, less that where it is off: [n, height, width]."""
+        on, shapes = self.activations[:, units].T, np.sign(self.shapes).astype(np.float32)
+        # Each side also has one mean shape, so that a unit which is never on shows nothing.
+        with_on, with_off = (
+            (np.tensordot(side, shapes, axes=1) + shapes.mean(axis=0))
+            / (side.sum(axis=1) + 1)[:, None, None]
+            for side in (on, 1 - on)
+        )
+        return np.asarray(with_on - with_off, np.float32)
+
+    def strongest(self, unit: int, count: int) -> NDArray[np.intp]:
+        """The rows of the shapes that turn `unit` on most."""
+        return np.argsort(-self.activations[:, unit], kind="stable")[:count]
+
+
+def principal_plane(activations: Floats) -> Floats:
+    """Each row's first two principal components, [n, 2], scaled to span 0 to 1."""
+    centred = activations - activations.mean(axis=0)
+    # Subspace iteration: a whole SVD of thousands of units would take seconds.
+    basis = np.random.default_rng(0).standard_normal((centred.shape[1], 8), np.float32)
+    for _ in range(8):
+        basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
+    axes = np.linalg.svd(centred @ basis, full_matrices=False)
+    found = (axes.U * axes.S)[:, :2]
+    places = np.zeros((len(centred), 2), np.float32)
+    places[:, : found.shape[1]] = found
+    spans = np.ptp(places, axis=0).clip(min=1e-6)
+    return np.asarray(0.5 + (places - (places.min(axis=0) + places.max(axis=0)) / 2) / spans)
+
+
+class Comparison(NamedTuple):
+    """Units, the clearest cases first."""
+
+    first_only: NDArray[np.intp]
+    shared: NDArray[np.intp]
+    second_only: NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Sharing:
+    measure: str  # what `values` are
+    names: tuple[str, ...]
+    values: Floats  # [classes, units], from 0 to 1
+    class_order: NDArray[np.intp]
+    unit_order: NDArray[np.intp]
+    selectivity: Floats  # [units]: 0 if all classes use a unit alike, and 1 if only one does
+
+    @classmethod
+    def of(cls, model: Model, survey: Activations | None) -> Self | None:
+        """A BBP-RBM's pi. For another model, or a single task, each class's mean activation."""
+        has_classes = survey is not None and len(survey.class_names) > 1
+        if model.priors and (model.classes or not has_classes):
+            measure, names, values = "\u03c0", model.priors.names, model.priors.pi
+        elif survey and has_classes:
+            measure, names, values = "usage", survey.class_names, survey.usage_by_class
+        else:
+            return None
+        class_order = _alike_together(values)
+        unit_order = _along_classes(values[class_order])
+        return cls(measure, names, values, class_order, unit_order, selectivity(values))
+
+    def compare(self, first: int, second: int) -> Comparison:
+        """A class is taken to use a unit where its value is above one half."""
+        one, other = self.values[first], self.values[second]
+
+        def ranked(chosen: NDArray[np.bool_], clarity: Floats) -> NDArray[np.intp]:
+            units = np.flatnonzero(chosen)
+            return units[np.argsort(-clarity[units], kind="stable")]
+
+        return Comparison(
+            ranked((one > 0.5) & (other <= 0.5), one - other),
+            # What every class uses says least about these two.
+            ranked((one > 0.5) & (other > 0.5), np.minimum(one, other) - self.values.mean(axis=0)),
+            ranked((other > 0.5) & (one <= 0.5), other - one),
+        )
+
+
+def selectivity(values: Floats) -> Floats:
+    """(top - rest) / (top + rest): the leading class against the mean of the others."""
+    if len(values) < 2:
+        return np.zeros(values.shape[1], np.float32)
+    top = values.max(axis=0)
+    rest = (values.sum(axis=0) - top) / (len(values) - 1)
+    return np.asarray(((top - rest) / (top + rest + 1e-9)).clip(0, 1), np.float32)
+
+
+def _alike_together(values: Floats) -> NDArray[np.intp]:
+    """The leaves of a hierarchical clustering of the rows."""
+    if len(values) < 3:
+        return np.arange(len(values))
+    hierarchy, exact = scipy.cluster.hierarchy, len(values) <= _MAX_ORDERED_EXACTLY
+    tree = hierarchy.linkage(scipy.spatial.distance.pdist(values), "ward", optimal_ordering=exact)
+    return np.asarray(hierarchy.leaves_list(tree), np.intp)
+
+
+def _along_classes(values: Floats) -> NDArray[np.intp]:
+    """Units that nearly all classes share, and then the rest by where down the rows they peak."""
+    smooth = scipy.ndimage.gaussian_filter1d(values, 0.1 + len(values) / 25, axis=0)
+    is_common = (values > 0.5).mean(axis=0) > 0.8
+    peaks = np.where(is_common, -1, smooth.argmax(axis=0))
+    return np.lexsort((-values.mean(axis=0), peaks))

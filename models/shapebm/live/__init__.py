@@ -1,0 +1,1 @@
+"""The paced chains behind the editor."""

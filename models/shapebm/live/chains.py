@@ -1,0 +1,335 @@
+"""Pacing a sampler for an editor: quick to follow an edit, and still while the user thinks.
+
+This knows no clock and no thread. Time is counted in frames, so a seed fixes the whole stream.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import replace
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapebm.arrays import Flags, Floats
+from shapebm.live.cohesion import cohesion_field, largest_piece
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.live.variations import MAIN, Likeness, Variations, best_first
+from shapebm.sampling.annealing import BRISK, Annealing, restart, restart_state
+from shapebm.sampling.chains import Sampler
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+
+ALTERNATIVES = 8
+SWEEPS_PER_FRAME = 32
+DEFAULT_TEMPERATURE = 0.8
+
+BURST_FRAMES = 45
+_SETTLING_FRAMES = 18  # the last of a burst
+_HURRIED_FRAMES = 6
+_QUIET_FRAMES = 8  # without an edit, after which a stroke is taken to be over
+_MAX_OVERRULED = 4  # pixels that edits may force in an alternative before it restarts
+_AFTER_COOLING = 4  # frames before a restarted chain settles
+_IDLE_SWEEPS = 4
+_BLEND = 0.25  # the weight of a new frame in the average on show
+_IDLE_BLEND = 0.1
+
+# Fields, in logits for each pixel.
+_EDIT_ANCHOR = 0.25  # of the main chain, to the shape before the edit
+_SETTLED_ANCHOR = 1.0
+_HELD_ANCHOR = 2.0
+_DRIFTING_ANCHOR = 0.7  # of an idle alternative
+
+_COHESION_DECAY = 0.95  # for each frame
+
+
+class PartialUpdate(NamedTuple):
+    """A frame of which only the main shape is ready."""
+
+    sweeps: int
+    main_only: bool
+    finish: Callable[[], None]  # to be called before the chains are used again, but for `shapes`
+
+
+class LiveChains:
+    """A main chain and its alternatives, all under the same evidence.
+
+    An edit starts a burst of sweeps. At first the chains move freely, but for a weak field that
+    keeps the main shape from changing without cause. Then each settles under a growing field toward
+    its own average, without which the average would blur thin legs away. After the burst the main
+    shape is held, while its chain idles anchored to it and the alternatives drift.
+
+    `in_a_hurry` makes the first shapes in a quarter of the sweeps, and without importing SciPy. The
+    alternatives then settle over the first frames.
+    """
+
+    def __init__(
+        self,
+        sampler: Sampler,
+        mean_shape: Floats,
+        evidence: Evidence,
+        rng: np.random.Generator,
+        in_a_hurry: bool = False,
+    ) -> None:
+        self._sampler = sampler
+        self._mean_shape = mean_shape
+        self._evidence = evidence
+        self._stick_logits: Floats | None = None
+        self._variations = Variations(sampler.chains, rng.spawn(1)[0])
+        self._rng = rng
+        self._temperature = DEFAULT_TEMPERATURE
+        self._cooling = Annealing(settling_sweeps=0).temperatures()
+        self._sweeps_to_cool = np.zeros(sampler.chains, int)
+        self._burst_frames = np.zeros(sampler.chains, int)
+        self._cohesion = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
+        self._turns = cycle(turn for chain in range(sampler.chains) for turn in (MAIN, chain))
+        self._overruled = np.zeros(sampler.chains)  # pixels that edits have forced to change
+        self._frames_since_edit = 0
+        self._former_body: tuple[Floats, Flags] | None = None  # with what it was found in
+
+        self._shown = restart(
+            sampler, mean_shape, evidence, BRISK if in_a_hurry else Annealing(), rng
+        )
+        self._before_edit = self._shown[MAIN]
+        if in_a_hurry:
+            for strength in np.linspace(0, _SETTLED_ANCHOR, _HURRIED_FRAMES, dtype=np.float32):
+                average = self._sweep(_IDLE_SWEEPS, strength * self._shown)
+                self._shown = _blended(self._shown, average, _by_chain(np.array(2 * _BLEND)))
+            self._burst_frames[MAIN + 1 :] = _SETTLING_FRAMES
+        else:
+            self._settle_now(list(range(sampler.chains)))
+        order = best_first(self._shown, mean_shape)
+        sampler.set_state(sampler.state().select(order))
+        self._shown, self._cohesion = self._shown[order], self._cohesion[order]
+
+    @property
+    def busy(self) -> bool:
+        """Whether any chain is still following an edit or a restart."""
+        return bool(self._burst_frames.any())
+
+    @property
+    def holds_main(self) -> bool:
+        """Whether frames leave the main shape as it is."""
+        return not self._burst_frames[MAIN]
+
+    def shapes(self) -> ChainSnapshot:
+        """The present shapes. They obey the evidence even before any sweep has."""
+        state = self._sampler.state()
+        return ChainSnapshot(
+            self._shown, replace(state, pixels=self._evidence.pixels.obey(state.pixels))
+        )
+
+    def use_sampler(self, sampler: Sampler) -> None:
+        """Carry on with the same chains on another back end."""
+        sampler.set_state(self._sampler.state())
+        self._sampler = sampler
+
+    def set_mean_shape(self, mean_shape: Floats) -> None:
+        """Where later restarts begin."""
+        self._mean_shape = mean_shape
+
+    def set_temperature(self, temperature: float) -> None:
+        self._temperature = temperature
+
+    def edit(self, evidence: Evidence, stick_logits: Floats | None = None) -> None:
+        """Replace the evidence and the stick field, and let every chain follow them."""
+        if self._burst_frames[MAIN] < _SETTLING_FRAMES:
+            self._before_edit = self._shown[MAIN]
+        if self._stick_logits is None:  # so that a new figure starts from the best estimate
+            self._variations.adopt(None)
+        self._obey_new_clamps(evidence.pixels)
+        self._evidence, self._stick_logits = evidence, stick_logits
+        self._variations.forget_likeness()
+        self._frames_since_edit = 0
+        self._burst_frames[:] = BURST_FRAMES
+
+    def hold(self, shape: ChainSnapshot) -> None:
+        """Make `shape`, of one chain, the main shape, and keep it as it is until the next edit."""
+        shape = shape.fitted_to(self._sampler.geometry)
+        self._sampler.set_state(self._sampler.state().with_chains([MAIN], shape.state))
+        shown = np.concatenate([shape.probabilities, self._shown[1:]])
+        self._shown = self._evidence.pixels.restrict(shown)
+        self._burst_frames[MAIN] = self._sweeps_to_cool[MAIN] = self._cohesion[MAIN] = 0
+
+    def adopt(self, chain: int, at_once: bool = False) -> None:
+        """Call after `hold` has taken the shape of an alternative, which then starts again."""
+        self._variations.adopt(chain)
+        self.restart([chain], at_once)
+
+    def shuffle(self, at_once: bool = False) -> None:
+        self._variations.forget_likeness()
+        self.restart(list(range(self._sampler.chains)), at_once)
+
+    def suggest(self, likeness: Likeness, at_once: bool = False) -> None:
+        """Restart the alternatives, like the main shape or unlike it, until the next edit."""
+        top = self._sampler.state().top[MAIN]
+        self._variations.ask_for(likeness, 1 - self._shown[MAIN, 0], top)
+        self.restart(list(range(MAIN + 1, self._sampler.chains)), at_once)
+
+    def restart(self, chains: list[int], at_once: bool = False) -> None:
+        """Anneal these chains afresh: over the next frames, or now if none are coming.
+
+        Each shows its old shape until it has cooled.
+        """
+        sampler, before = self._sampler, self.shapes()
+        self._variations.redraw(chains)
+        noise = restart_state(sampler, self._mean_shape, self._evidence, self._rng)
+        sampler.set_state(before.state.with_chains(chains, noise.select(chains)))
+        self._sweeps_to_cool[chains] = len(self._cooling)
+        self._burst_frames[chains] = _SETTLING_FRAMES + _AFTER_COOLING
+        self._overruled[chains] = self._cohesion[chains] = 0
+        if MAIN in chains:
+            self._before_edit = np.zeros_like(self._before_edit)
+        if at_once:
+            self._sweep(len(self._cooling), np.zeros_like(self._shown))
+            self._shown = self._sweep(SWEEPS_PER_FRAME, np.zeros_like(self._shown))
+            self._settle_now(chains)
+            sampler.set_state(before.state.with_chains(chains, sampler.state().select(chains)))
+            restarted = np.isin(np.arange(sampler.chains), chains)
+            self._shown = np.where(_by_chain(restarted), self._shown, before.probabilities)
+
+    def advance(self, sweeps: int = SWEEPS_PER_FRAME) -> int:
+        """Compute one frame, of `sweeps` sweeps when busy and fewer when idle; returns how many."""
+        sweeps = self._count_frame(sweeps)
+        self._make_frame(sweeps)
+        return sweeps
+
+    def advance_main(
+        self, sweeps: int, main_only: bool = False, helper: Executor | None = None
+    ) -> PartialUpdate:
+        """As `advance`, but only until `shapes` has the new main shape, which can then be drawn.
+
+        A `helper` may sweep the alternatives meanwhile. With `main_only` they sit this frame out,
+        and catch up in later ones.
+        """
+        sweeps = self._count_frame(sweeps)
+        weights, temperatures = self._begin_frame(sweeps, main_only)
+        main, run_others = self._sampler.run_first(
+            sweeps, temperatures, None if main_only else helper
+        )
+        main, others = _blended(self._shown[:1], main, weights[:1]), self._shown[1:]
+        self._shown = np.concatenate([main, others])
+
+        def finish() -> None:
+            if not main_only:
+                self._shown = np.concatenate([main, _blended(others, run_others(), weights[1:])])
+            self._renew_cohesion(weights.ravel() > 0)
+
+        return PartialUpdate(sweeps, main_only, finish)
+
+    def step(self) -> None:
+        """Make exactly one sweep under the evidence alone and show it, to watch a chain at work."""
+        self._shown = self._sweep(1, np.zeros_like(self._shown))
+
+    def _count_frame(self, sweeps: int) -> int:
+        self._frames_since_edit += 1
+        if self._frames_since_edit == _QUIET_FRAMES:
+            self._restart_overruled_alternatives()
+        return sweeps if self.busy else _IDLE_SWEEPS
+
+    def _make_frame(self, sweeps: int) -> None:
+        weights, temperatures = self._begin_frame(sweeps)
+        self._shown = _blended(self._shown, self._sampler.run(sweeps, temperatures), weights)
+        self._renew_cohesion(weights.ravel() > 0)
+
+    def _begin_frame(self, sweeps: int, main_only: bool = False) -> tuple[Floats, Floats | float]:
+        """Returns the frame's weight in each chain's average, and its temperatures."""
+        bursting, shows = self._burst_frames > 0, self._sweeps_to_cool == 0
+        shows[MAIN + 1 :] &= not main_only
+        blend = np.where(bursting, _BLEND, _IDLE_BLEND) * shows
+        blend[MAIN] *= bursting[MAIN]
+        field = self._anchor_field()
+        field[:, 1:] += self._cohesion[:, None]
+        self._burst_frames -= bursting & shows
+        return _by_chain(blend), self._prepare(sweeps, field, main_only)
+
+    def _obey_new_clamps(self, pixels: LayerEvidence) -> None:
+        """The shapes keep to the old clamps already, and a stroke changes few in a frame."""
+        old, new = self._evidence.pixels.allowed, pixels.allowed
+        if new is None:
+            return
+        rows, columns = np.nonzero((~new if old is None else old > new).any(axis=(0, 1)))
+        if len(rows):
+            before = self._shown[..., rows, columns]
+            after = LayerEvidence(new[..., rows, columns]).restrict(before)
+            self._overruled += np.abs(after - before).sum(axis=(1, 2)) / 2
+            self._shown = self._shown.copy()
+            self._shown[..., rows, columns] = after
+
+    def _restart_overruled_alternatives(self) -> None:
+        """A chain whose pose the paint contradicts would keep that pose, with a bite out of it."""
+        overruled = np.flatnonzero(self._overruled > _MAX_OVERRULED).tolist()
+        if chains := [chain for chain in overruled if chain != MAIN]:
+            self.restart(chains)
+
+    def _settle_now(self, chains: list[int]) -> None:
+        pending = self._burst_frames.copy()
+        self._burst_frames[chains] = _SETTLING_FRAMES
+        for _ in range(_SETTLING_FRAMES):
+            self._make_frame(SWEEPS_PER_FRAME // 4)
+        pending[chains] = 0
+        self._burst_frames = pending
+
+    def _anchor_field(self) -> Floats:
+        settled = (1 - self._burst_frames / _SETTLING_FRAMES).clip(min=0)
+        strength = np.where(self._burst_frames, _SETTLED_ANCHOR * settled, _DRIFTING_ANCHOR)
+        if not self._burst_frames[MAIN]:
+            strength[MAIN] = _HELD_ANCHOR
+        field = _by_chain(strength) * self._shown
+        field[MAIN] += _EDIT_ANCHOR * (1 - settled[MAIN]) * self._before_edit
+        return field
+
+    def _renew_cohesion(self, moving: Flags) -> None:
+        """Fields linger and fade, so it is enough to look at one chain in each frame."""
+        self._cohesion *= _COHESION_DECAY
+        chain = next(self._turns)
+        if moving[chain]:
+            allowed = self._evidence.pixels.allowed
+            if allowed is None:
+                allowed = np.ones_like(self._shown[:1], bool)
+            forbidden = ~allowed[chain % len(allowed)]
+            wanted, unwanted = forbidden[0], forbidden[1:].all(axis=0)
+            # What was one piece stays one, where pushing the back down might cut it in two.
+            former = chain == MAIN and self._body_before_edit()
+            needed = cohesion_field(self._shown[chain, 0] < 0.5, wanted, unwanted, former)
+            np.copyto(self._cohesion[chain], needed, where=needed != 0)
+
+    def _body_before_edit(self) -> Flags:
+        if self._former_body is None or self._former_body[0] is not self._before_edit:
+            body = largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)
+            self._former_body = self._before_edit, body
+        return self._former_body[1]
+
+    def _sweep(self, sweeps: int, field: Floats) -> Floats:
+        return self._sampler.run(sweeps, self._prepare(sweeps, field))
+
+    def _prepare(self, sweeps: int, field: Floats, main_only: bool = False) -> Floats | float:
+        """Give the sampler the evidence plus `field`, whose memory it takes.
+
+        Returns the temperatures of `sweeps`, with restarted chains still on their way down.
+        """
+        evidence = self._variations.applied(self._evidence, self._stick_logits)
+        pixels = evidence.pixels
+        if pixels.field is not None:
+            field += pixels.field
+        pixels = LayerEvidence(pixels.allowed, field)
+        self._sampler.set_evidence(Evidence(pixels, evidence.hidden, evidence.top))
+        if not self._sweeps_to_cool.any():
+            return self._temperature
+        to_cool = self._sweeps_to_cool - np.arange(sweeps)[:, None]
+        temperatures = np.where(to_cool > 0, self._cooling[-to_cool.clip(min=1)], self._temperature)
+        swept = self._sweeps_to_cool[: 1 if main_only else None]
+        swept -= np.minimum(swept, sweeps)
+        return temperatures
+
+
+def _blended(shown: Floats, average: Floats, weights: Floats) -> Floats:
+    """`shown`, moved by `weights` toward `average`, whose memory it takes."""
+    average -= shown
+    average *= weights
+    average += shown
+    return average
+
+
+def _by_chain(values: NDArray[Any]) -> Floats:
+    return values.astype(np.float32).reshape(-1, 1, 1, 1)

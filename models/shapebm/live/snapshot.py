@@ -1,0 +1,61 @@
+"""Shapes as an editor shows and stores them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from shapebm.arrays import Floats, Labels, likeliest, one_hot
+from shapebm.machines.geometry import Geometry
+from shapebm.resampling import resize_by_area
+from shapebm.sampling.chains import ChainState
+
+
+@dataclass(frozen=True, eq=False)
+class ChainSnapshot:
+    """What chains show, with the state to carry on from."""
+
+    probabilities: Floats  # [chains, labels, height, width]: p(v | h1), averaged over recent frames
+    state: ChainState
+
+    @classmethod
+    def still(cls, shape: Labels, geometry: Geometry) -> Self:
+        """One given shape, [height, width], with its hidden units off."""
+        state = replace(ChainState.zeros(geometry, 1), pixels=shape[None])
+        return cls(one_hot(shape[None], geometry.labels).astype(np.float32), state)
+
+    @property
+    def planes(self) -> Floats:
+        """Each part's probability in the first chain: [parts, height, width]."""
+        return np.asarray(self.probabilities[0, 1:])
+
+    @property
+    def inside(self) -> Floats:
+        """The probability of any part, in the first chain: [height, width]."""
+        return np.asarray(self.planes.sum(axis=0))
+
+    def select(self, chain: int) -> Self:
+        return type(self)(self.probabilities[[chain]], self.state.select([chain]))
+
+    def fit(self, geometry: Geometry) -> bool:
+        chains, labels = self.probabilities.shape[:2]
+        return labels == geometry.labels and self.state.fits(geometry, chains)
+
+    def fitted_to(self, geometry: Geometry) -> Self:
+        """These shapes for a model that may not be the one that made them."""
+        chains = len(self.probabilities)
+        if self.fit(geometry):
+            return self
+        probabilities = refitted(self.probabilities, geometry)
+        state = replace(ChainState.zeros(geometry, chains), pixels=likeliest(probabilities))
+        return type(self)(probabilities, state)
+
+
+def refitted(probabilities: Floats, geometry: Geometry) -> Floats:
+    """[n, labels, height, width], for `geometry`. Another number of parts becomes the first."""
+    resized = resize_by_area(probabilities, geometry.size)
+    if resized.shape[1] == geometry.labels:
+        return resized
+    joined = np.zeros((len(resized), geometry.labels, *geometry.size), np.float32)
+    joined[:, 0], joined[:, 1] = resized[:, 0], resized[:, 1:].sum(axis=1)
+    return joined

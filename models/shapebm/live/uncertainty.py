@@ -1,0 +1,40 @@
+"""Where independent chains disagree."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapebm.arrays import Floats
+from shapebm.completion.conditioning import Conditioning, StickReader
+from shapebm.live.variations import Variations
+from shapebm.model import Model
+from shapebm.sampling.annealing import BRISK, restart
+from shapebm.sampling.backends.base import Backend
+
+ENSEMBLE_CHAINS = 256
+
+
+class Ensemble:
+    """Many chains that all start afresh for each drawing, since a chain seldom changes its pose."""
+
+    def __init__(self, model: Model, backend: Backend, rng: np.random.Generator) -> None:
+        self._model, self._rng = model, rng
+        self._sampler = backend.make(ENSEMBLE_CHAINS, rng)
+        self._reader = StickReader(model)
+        self._variations = Variations(ENSEMBLE_CHAINS, rng)
+
+    def mean(self, guide: Conditioning, temperature: float) -> Floats:
+        """p(v | h1) over the chains, once cooled to `temperature`: [labels, height, width]."""
+        evidence = self._variations.applied(guide.evidence, self._reader.logits(guide))
+        annealing, start = replace(BRISK, cold=temperature), guide.start_for(self._model)
+        each = restart(self._sampler, start, evidence, annealing, self._rng)
+        return np.asarray(each.mean(axis=0), np.float32)
+
+
+def uncertainty(mean: Floats) -> Floats:
+    """The entropy, in bits, of each pixel's label when a chain is picked at random.
+
+    mean: the chains' mean probabilities, [labels, height, width]; returns [height, width].
+    """
+    mean = mean.clip(1e-12, 1)
+    return np.asarray(-(mean * np.log2(mean)).sum(axis=0), dtype=np.float32)

@@ -1,0 +1,120 @@
+"""What makes an editor's chains differ under one drawing, and which of them to show first."""
+
+from dataclasses import replace
+from enum import Enum
+
+import numpy as np
+
+from shapebm.arrays import Flags, Floats, Labels, one_hot
+from shapebm.canvas.outline import outlines
+from shapebm.completion.conditioning import stick_field, with_shape_field
+from shapebm.networks.weights import GUESSES
+from shapebm.sampling.evidence import Evidence
+
+MAIN = 0
+"""The chain whose shape is being edited. The others are its alternatives."""
+
+_ALTERNATIVE_GAIN = 0.55
+_MAIN_GAIN = 1.8
+_BOLDNESS = 2.1  # a guess is the mean of many shapes, and so tamer than any one of them
+_SPREAD = 0.3  # the share of the gap between two random guesses that is added to a chain's own
+_WIDEST_DEPARTURE = 5.0  # logits from the estimate, which must still rule where it is sure
+_PULL = 0.05  # logits toward the main shape, or away from it; more gives ugly shapes
+
+_OUTPUTS = np.eye(1 + GUESSES, dtype=np.float32)
+_ESTIMATE, _GUESSES = _OUTPUTS[0], _OUTPUTS[0] + _BOLDNESS * (_OUTPUTS[1:] - _OUTPUTS[0])
+
+# Costs, against 1 for each pixel of difference from the mean shape.
+_STRAY_PIECE = 60
+_STRAY_PIXEL = 10
+_UNUSUAL_HOLE = 100  # such as two legs that have grown together
+_OUTLINE_STEP = -2
+
+
+class Likeness(Enum):
+    """Each value is how far a chain's blend goes from the main chain's toward its own guess."""
+
+    ALIKE = 0.3
+    ANY = 1.0
+    DIFFERENT = 1.25
+
+
+class Variations:
+    """Under one stick field all chains would agree, so each blends the network's guesses."""
+
+    def __init__(self, chains: int, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._blends = np.tile(_ESTIMATE, (chains, 1))
+        self._gains = np.full((chains, 1, 1), _ALTERNATIVE_GAIN, np.float32)
+        self._gains[MAIN] = _MAIN_GAIN
+        self._likeness = Likeness.ANY
+        self._top: Flags | None = None
+        self._pull: Floats | None = None
+        self.redraw(list(range(MAIN + 1, chains)))
+
+    def redraw(self, chains: list[int]) -> None:
+        """Give each of `chains` a guess that no other chain leans on."""
+        main = self._blends[MAIN].copy()
+        self._blends[chains] = _ESTIMATE
+        for chain in chains:
+            use = (main + self._blends.sum(axis=0))[1:] + self._rng.random(GUESSES)
+            one, other = self._rng.choice(_GUESSES, 2, replace=False)
+            blend = _GUESSES[use.argmin()] + _SPREAD * (one - other)
+            self._blends[chain] = main + self._likeness.value * (blend - main)
+
+    def adopt(self, chain: int | None) -> None:
+        """Let the main chain keep the build of `chain` through later edits; None for the usual."""
+        self._blends[MAIN] = _ESTIMATE if chain is None else self._blends[chain]
+
+    def ask_for(self, likeness: Likeness, shape: Floats, top: Labels) -> None:
+        """Relate the alternatives to the main chain, which has this `shape` and `top` layer."""
+        self.forget_likeness()
+        self._likeness = likeness
+        is_alternative = np.arange(len(self._blends)).reshape(-1, 1, 1) != MAIN
+        toward = np.float32(_PULL) * is_alternative * (2 * shape - 1)
+        if likeness is Likeness.ALIKE:
+            # The top layer holds the pose, and leaves the details free (Eslami et al., Fig. 14).
+            self._top, self._pull = one_hot(top[None], 2) | ~is_alternative, toward
+        elif likeness is Likeness.DIFFERENT:
+            self._pull = -toward
+
+    def forget_likeness(self) -> None:
+        self._likeness = Likeness.ANY
+        self._top = self._pull = None
+
+    def applied(self, evidence: Evidence, stick_logits: Floats | None) -> Evidence:
+        """The evidence for each chain. stick_logits: [1 + GUESSES, height, width]."""
+        if self._top is not None:
+            evidence = replace(evidence, top=evidence.top.before(self._top))
+        if self._pull is not None:
+            evidence = with_shape_field(evidence, self._pull)
+        if stick_logits is None:
+            return evidence
+        blended = np.tensordot(self._blends, stick_logits, axes=1)
+        estimate = stick_logits[0]
+        blended = blended.clip(estimate - _WIDEST_DEPARTURE, estimate + _WIDEST_DEPARTURE)
+        return with_shape_field(evidence, stick_field(blended, self._gains))
+
+
+def best_first(probabilities: Floats, mean_shape: Floats) -> list[int]:
+    """Order chains so that those whole, near the mean, and with detail such as legs come first."""
+    holes_are_usual = any(area < 0 for area in _areas(1 - mean_shape[0]))
+
+    def cost(chain: int) -> float:
+        background = probabilities[chain, 0]
+        areas = _areas(1 - background)
+        strays = sorted(area for area in areas if area > 0)[:-1]
+        return float(
+            np.abs(background - mean_shape[0]).sum()
+            + sum(_STRAY_PIECE + _STRAY_PIXEL * area for area in strays)
+            + _UNUSUAL_HOLE * (any(area < 0 for area in areas) and not holes_are_usual)
+            + _OUTLINE_STEP * sum(np.diff(background < 0.5, axis=axis).sum() for axis in (0, 1))
+        )
+
+    return sorted(range(len(probabilities)), key=cost)
+
+
+def _areas(probability: Floats) -> list[float]:
+    """Within each outline, as it is drawn; negative for a hole."""
+    curves = (curve.T for curve in outlines(probability, fineness=2))
+    return [float(xs[:-1] @ ys[1:] - xs[1:] @ ys[:-1]) / 2 for xs, ys in curves]

@@ -1,0 +1,90 @@
+"""The RBMs of Mittelman, Lee, Kuipers and Savarese (2013) in torch: the BBP-RBM's hidden layer,
+and the banks of machines in a photo network.
+
+In a BBP-RBM each unit h has a switch f, and only their product reaches the pixels. `delta` is a
+unit's input from the pixels and its bias, and `pi` the prior of its switch: [n, hidden_units].
+
+A bank is several independent machines of one size, which are computed together. Visible states are
+[n, machines, inputs], and hidden ones [n, machines, units]. In the BBP form, `hidden` stands for
+the product f h.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+def active_probability(delta: Tensor, pi: Tensor) -> Tensor:
+    """p(f h = 1), by Eq. 14. With pi = 1 this is the plain RBM's Eq. 3."""
+    return torch.sigmoid(delta + torch.log(pi / (2 - pi)))
+
+
+def draw_hidden(delta: Tensor, pi: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
+    """h and f together (Eq. 14), from one `uniform` number each.
+
+    (h, f) = (1, 1), (0, 1), (1, 0) and (0, 0) weigh pi exp(delta), pi, 1 - pi and 1 - pi.
+    """
+    active = active_probability(delta, pi)
+    selected = active + (1 - active) * pi / (2 - pi)
+    f = uniform < selected
+    h = torch.where(f, uniform < active, uniform < (1 + selected) / 2)
+    return h, f
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryBank:
+    """RBMs with binary inputs (Eqs. 1 to 4)."""
+
+    weights: Tensor  # W: [machines, units, inputs]
+    visible_bias: Tensor  # c: [machines, inputs]
+    hidden_bias: Tensor  # b: [machines, units]
+
+    def totals(self, visible: Tensor) -> Tensor:
+        """D, which scales the hidden bias; returns [n, machines, 1]."""
+        return torch.ones_like(visible[..., :1])
+
+    def energy(self, visible: Tensor, hidden: Tensor) -> Tensor:
+        """Eqs. 2 and 5; returns [n, machines]."""
+        return -(hidden * self.delta(visible)).sum(dim=2) - (visible * self.visible_bias).sum(dim=2)
+
+    def delta(self, visible: Tensor) -> Tensor:
+        """The input of each hidden unit, whose sigmoid is Eq. 3 or Eq. 6."""
+        return _each(visible, self.weights.mT).addcmul_(self.totals(visible), self.hidden_bias)
+
+    def visible_logits(self, hidden: Tensor) -> Tensor:
+        return _each(hidden, self.weights).add_(self.visible_bias)
+
+    def visible_probabilities(self, hidden: Tensor) -> Tensor:
+        """Eq. 4."""
+        return torch.sigmoid(self.visible_logits(hidden))
+
+    def draw_visible(self, hidden: Tensor, totals: Tensor, generator: torch.Generator) -> Tensor:
+        probabilities = self.visible_probabilities(hidden)
+        return torch.empty_like(probabilities).uniform_(generator=generator).lt_(probabilities)
+
+
+class ReplicatedSoftmaxBank(BinaryBank):
+    """RBMs whose inputs count words (Eqs. 5 to 7)."""
+
+    def totals(self, visible: Tensor) -> Tensor:
+        return visible.sum(dim=2, keepdim=True)
+
+    def visible_probabilities(self, hidden: Tensor) -> Tensor:
+        """Eq. 7: the chance that any one word of a document is each of the dictionary's."""
+        return self.visible_logits(hidden).softmax(dim=2)
+
+    def draw_visible(self, hidden: Tensor, totals: Tensor, generator: torch.Generator) -> Tensor:
+        """The counts of `totals` draws from Eq. 7."""
+        bounds = self.visible_probabilities(hidden).cumsum(dim=2)
+        draws = torch.arange(int(totals.max()), device=bounds.device)
+        uniform = bounds.new_empty(*bounds.shape[:2], len(draws)).uniform_(generator=generator)
+        words = torch.searchsorted(bounds, uniform * bounds[..., -1:]).clamp_(
+            max=bounds.shape[2] - 1
+        )
+        return torch.zeros_like(bounds).scatter_add_(2, words, (draws < totals).to(bounds.dtype))
+
+
+def _each(states: Tensor, weights: Tensor) -> Tensor:
+    """[n, machines, a] times [machines, a, b]; returns [n, machines, b]."""
+    return torch.bmm(states.transpose(0, 1), weights).transpose(0, 1)

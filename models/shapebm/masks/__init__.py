@@ -1,0 +1,1 @@
+"""Other people's mask files: finding, reading, binarising, splitting and writing them."""

@@ -1,0 +1,309 @@
+"""Finding the shape in a picture from its values alone. docs/masks.md gives the rules."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Flags
+from shapebm.masks.entries import Assumption, Interpreted, Kind, RawMask, Values
+from shapebm.masks.options import Label, ReadOptions
+
+_DARKEST_WHITE = 64
+"""Nobody draws on a "white" darker than this: such values are labels, and 0 is the background."""
+
+_VOID = 255
+_LARGEST_VOID = 0.3  # of a picture
+_FEW_LEVELS, _FEW_COLOURS = 5, 12  # too few for soft edges, so that even a thin one is a part
+_MIN_PART = 0.005  # of a picture with soft edges; smaller areas are noise
+_MIN_STEP = 0.2  # of its range of greys, between the ground and a part
+_NOISE = 32  # the most that a colour's channels stray
+_OTHER_HUE = 70  # the distance from the blends of two colours at which a third begins
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+GROUND_SHARE = 0.75
+"""A value is taken as the ground when it has this share of the border."""
+
+_IS_COLOUR = 1 << 24
+
+_MAX_VALUES = 4096  # more than any map of labels has
+
+
+class Areas(NamedTuple):
+    solid: Values  # the values that fill areas, the commonest first
+    shares: Values  # of the picture, for each of those
+    are_parts: bool  # whether there are several beside the ground, and they mostly meet unblended
+
+
+class Binariser:
+    def __init__(self, raw: RawMask, switches: ReadOptions, known: Flags | None) -> None:
+        self._raw, self._known, self._threshold = raw, known, switches.threshold
+        self._is_array = raw.kind in (Kind.ARRAY, Kind.LABELS)
+        self._is_exact = raw.kind is not Kind.LOSSY and switches.threshold is None
+        self._invert = switches.invert
+        if self._invert is None and self._is_array:
+            self._invert = Assumption.DARK in raw.assumptions
+
+    def guess(self) -> Interpreted:
+        raw = self._raw
+        if raw.palette is not None and self._is_exact:
+            used = distinct(raw.values)
+            if self._indices_are_labels(raw.values, used, raw.palette[used]):
+                return self._by_index(raw.values, used, raw.palette[used])
+        values = colours_of(raw)
+        if values.ndim == 2:
+            return self._by_level(values)
+        alpha = values[..., 3]
+        if alpha.min() < alpha.max() or not alpha.any():
+            self._invert = bool(self._invert)
+            return self._by_level(alpha)
+        return self._by_level(values[..., 0]) if is_grey(values) else self._by_colour(values)
+
+    def _indices_are_labels(self, indices: Values, used: Values, colours: Values) -> bool:
+        """Otherwise a palette is just a way to store colours, in no particular order."""
+        all_grey = is_grey(colours)
+        if len(used) <= 2:
+            has_black, is_opaque = not colours[:, :3].any(axis=1).all(), colours[:, 3].all()
+            return bool(len(used) == 2 and is_opaque and not has_black and not all_grey)
+        if all_grey and np.array_equal(colours[:, 0], used):
+            return False  # the indices are the grey levels themselves
+        if _may_have_void(used) or _are_few_and_varied(colours):
+            return True
+        return find_areas(indices, used, self._known).are_parts
+
+    def _by_index(self, indices: Values, used: Values, colours: Values) -> Interpreted:
+        clear = used[colours[:, 3] == 0]
+        ground = usual = clear[0] if len(clear) else used[0]
+        if self._invert:
+            ground = used[colours[:, :3].sum(axis=1).argmax()]
+        elif self._invert is None and not len(clear):
+            ground = self._on_most_of_border(indices, used[used != _VOID], usual)
+        return _parts(indices, ground, used).assuming(Assumption.DARK, ground != usual)
+
+    def _by_level(self, values: Values) -> Interpreted:
+        used = distinct(values)
+        low, high = float(used[0]), float(used[-1])
+        keeps_number = self._raw.kind is Kind.LABELS
+        if self._threshold is None and len(used) == 1:
+            label = (low if keeps_number and low else 1) * ((low != 0) != bool(self._invert))
+            return Interpreted(np.full(values.shape, label))
+
+        is_whole = values.dtype.kind != "f" or np.array_equal(used, used.round())
+        is_signed = low < 0 < high and not (is_whole and 0 in used)
+        is_literal = self._is_array and is_whole and not is_signed
+        cut = 0 if is_signed else (low + high) / 2
+        cut = cut if self._threshold is None else self._threshold
+        light = values > cut
+        # Void is a thin band of 255 among small labels; a white ground is far larger.
+        has_void = _may_have_void(used) and light.mean() < _LARGEST_VOID
+        are_small = is_whole and not is_signed and (high < _DARKEST_WHITE or has_void)
+        invert = self._invert
+        if invert is None:
+            may_be_drawn = not are_small or (values.dtype.kind == "f" and high == 1)
+            invert = may_be_drawn and fills_border(light, self._known)
+        dark = Assumption.DARK, invert and not self._is_array
+
+        if self._is_exact and (is_literal or len(used) > 2):
+            ground = high if invert else 0 if is_literal or 0 in used else low
+            if is_literal or (are_small and not _may_be_one_soft_shape(values, used)):
+                return _parts(values, ground, used, keeps_number).assuming(*dark)
+            areas = find_areas(values, used, self._known)
+            if areas.are_parts or (are_small and set(areas.solid) != {low, high}):
+                return _parts(values, ground, used).assuming(*dark)
+            light = values > _cut_beside_ground(areas, low, high, invert, cut)
+        return self._cut(light != invert, values, is_soft=len(used) > 2).assuming(*dark)
+
+    def _by_colour(self, colours: Values) -> Interpreted:
+        codes = colour_codes(colours)
+        used = distinct(codes)
+        parts = self._part_colours(codes, used) if self._is_exact else used[:0]
+        if len(parts) > 1:
+            # Of equally bright colours, the one in the corner counts as the darker.
+            order = np.lexsort((parts != codes[0, 0], channels(parts).sum(axis=1)))
+            codes, (darkest, lightest) = _snapped(codes, used, parts), parts[order[[0, -1]]]
+            ground = lightest if self._invert else darkest
+            if self._invert is None:
+                ground = self._on_most_of_border(codes, parts, ground)
+            return _parts(codes, ground, parts).assuming(Assumption.DARK, ground != darkest)
+
+        luma = colours[..., :3] @ _LUMA
+        if self._threshold is not None or len(used) == 1:
+            return self._by_level(luma)
+        light, invert = luma > (luma.min() + luma.max()) / 2, self._invert
+        if invert is None:
+            invert = fills_border(light, self._known)
+        shape = _with_other_hues(light != invert, colours[..., :3])
+        return self._cut(shape, luma, is_soft=True).assuming(Assumption.DARK, invert)
+
+    def _part_colours(self, codes: Values, used: Values) -> Values:
+        """None if the picture is not made of areas, or is just one soft shape on a ground."""
+        if len(used) <= 2 or _are_few_and_varied(channels(used)):
+            return used
+        areas = find_areas(codes, used, self._known)
+        if areas.are_parts:
+            return used
+        kept: list[int] = []
+        for code in areas.solid[areas.shares >= _MIN_PART]:
+            gaps = channels(np.array(kept, np.uint32)) - channels(code)
+            if (np.abs(gaps).max(axis=1) > _NOISE).all():
+                kept.append(code)
+        return np.array(sorted(kept)) if len(kept) > 2 and areas.shares.sum() > 0.7 else used[:0]
+
+    def _on_most_of_border(self, values: Values, candidates: Values, otherwise: float) -> float:
+        border = on_border(values, self._known)
+        enough = max(GROUND_SHARE * border.size, 1)
+        return next((value for value in candidates if (border == value).sum() >= enough), otherwise)
+
+    def _cut(self, shape: Flags, values: Values, is_soft: bool) -> Interpreted:
+        is_guess = is_soft and self._threshold is None
+        is_photograph = is_guess and looks_like_a_photograph(values)
+        result = Interpreted(shape.view(np.uint8), is_photograph=is_photograph)
+        return result.assuming(Assumption.CUT, is_guess)
+
+
+def _parts(values: Values, ground: float, used: Values, keeps_number: bool = False) -> Interpreted:
+    """`ground` becomes 0. A part that had that number takes the ground's."""
+    if (used != ground).sum() == 1 and not keeps_number:
+        return Interpreted((values != ground).view(np.uint8))
+    if ground != 0:
+        values = np.where(values == ground, 0, np.where(values == 0, ground, values))
+    result = Interpreted(values).assuming(Assumption.PARTS)
+    return result.assuming(Assumption.VOID, _may_have_void(used) and ground != _VOID)
+
+
+def _may_have_void(used: Values) -> bool:
+    return bool(len(used) > 2 and used[-1] == _VOID and used[-2] < _DARKEST_WHITE)
+
+
+def _may_be_one_soft_shape(values: Values, used: Values) -> bool:
+    """A cheap test, which spares most maps of labels the search for areas."""
+    ground, top = (np.count_nonzero(values == end) for end in used[[0, -1]])
+    return bool(len(used) > _FEW_LEVELS and top > (values.size - ground) / 4)
+
+
+def _are_few_and_varied(colours: Values) -> bool:
+    return len(colours) <= _FEW_COLOURS and not lie_near_a_line(colours)
+
+
+def _cut_beside_ground(areas: Areas, low: float, high: float, invert: bool, cut: float) -> float:
+    """Halfway from the ground to the nearest grey that fills an area, so that no part is lost."""
+    tones = np.sort(areas.solid[areas.shares >= _MIN_PART].astype(float))[:: -1 if invert else 1]
+    parts = tones[np.abs(tones - tones[:1]) > _MIN_STEP * (high - low)]
+    is_on_ground = len(tones) and (tones[0] > cut) == invert
+    return float(tones[0] + parts[0]) / 2 if is_on_ground and len(parts) > 1 else cut
+
+
+def _with_other_hues(shape: Flags, colours: Values) -> Flags:
+    """Add the areas that brightness took for ground: a blue part on black, or yellow on white."""
+    from scipy import ndimage
+
+    ground_on_border = on_border(np.moveaxis(colours, 2, 0), ~shape).reshape(3, -1)
+    if not shape.any() or not ground_on_border.size:
+        return shape
+    offsets = colours - np.median(ground_on_border, axis=1).astype(np.float32)
+    axis = np.median(offsets[shape][::16], axis=0)
+    along = offsets @ axis / max(np.linalg.norm(axis), 1)
+    is_apart = np.square(offsets).sum(axis=2) - along**2 > _OTHER_HUE**2
+    if not (is_apart & ~shape).any():
+        return shape
+    # Opening drops the thin fringes of false colour that JPEG leaves along edges.
+    return np.asarray(shape | ndimage.binary_opening(is_apart, np.ones((5, 5), bool)))
+
+
+def _snapped(codes: Values, used: Values, parts: Values) -> Values:
+    """The blends along edges go to the nearest part's colour."""
+    if len(parts) == len(used):
+        return codes
+    gaps = channels(used)[:, None].astype(np.int32) - channels(parts)
+    return np.asarray(parts[(gaps**2).sum(axis=2).argmin(axis=1)][np.searchsorted(used, codes)])
+
+
+def colour_codes(colours: Values) -> Values:
+    """One positive number for each colour of [..., 4], and 0 where it is transparent."""
+    red, green, blue = (colours[..., channel].astype(np.uint32) for channel in range(3))
+    return np.asarray((_IS_COLOUR | red << 16 | green << 8 | blue) * (colours[..., 3] != 0))
+
+
+def channels(codes: Values) -> Values:
+    """From `colour_codes` to signed [..., 3]."""
+    return np.stack([codes >> shift & 255 for shift in (16, 8, 0)], axis=-1).astype(np.int16)
+
+
+def colours_of(raw: RawMask) -> Values:
+    """The values as they look: grey levels, or [height, width, 4]."""
+    return raw.values if raw.palette is None else raw.palette[raw.values]
+
+
+def is_grey(colours: Values) -> bool:
+    red, green, blue = (colours[..., channel] for channel in range(3))
+    return np.array_equal(red, green) and np.array_equal(red, blue)
+
+
+def where_labels(raw: RawMask, labels: tuple[Label, ...]) -> Flags:
+    """The pixels that have any of `labels`. A number also stands for that shade of grey."""
+    numbers = [label for label in labels if isinstance(label, int)]
+    texts = (label for label in labels if isinstance(label, str))
+    codes = [_IS_COLOUR | int(text[1:], 16) for text in texts if re.fullmatch("#[0-9a-f]{6}", text)]
+    greys = {number: _IS_COLOUR | 0x010101 * number for number in range(256)}
+    if raw.values.ndim == 3:
+        codes += [greys[number] for number in numbers if number in greys]
+        return np.isin(colour_codes(raw.values), codes)
+    if raw.palette is None:
+        numbers += [number for number, code in greys.items() if code in codes]
+    else:
+        numbers += np.flatnonzero(np.isin(colour_codes(raw.palette), codes)).tolist()
+    return np.isin(raw.values, numbers)
+
+
+def distinct(values: Values) -> Values:
+    """The values that occur, in order. Masks are long runs, so only their starts are sorted."""
+    line = values.ravel()
+    return np.unique(np.append(line[1:][line[1:] != line[:-1]], line[0]))
+
+
+def on_border(values: Values, known: Flags | None = None) -> Values:
+    """The known values along the edges of [..., height, width], in one line."""
+    border = np.ones(values.shape[-2:], bool) if known is None else known.copy()
+    border[1:-1, 1:-1] = False
+    return np.asarray(values[..., border]).ravel()
+
+
+def fills_border(pixels: Flags, known: Flags | None = None) -> bool:
+    border = on_border(pixels, known)
+    return bool(border.size and border.mean() >= GROUND_SHARE)
+
+
+def find_areas(values: Values, used: Values, known: Flags | None = None) -> Areas:
+    """`used` are the distinct `values`, in order."""
+    if len(used) > _MAX_VALUES:
+        return Areas(used[:0], np.zeros(0), are_parts=False)
+    index = np.searchsorted(used, values).astype(np.int16)
+    counted = np.ones(values.shape, bool) if known is None else known
+    here, below, beside = np.s_[:-1, :-1], np.s_[1:, :-1], np.s_[:-1, 1:]
+    inner = counted[here] & counted[below] & counted[beside]
+    is_flat = inner & (index[here] == index[below]) & (index[here] == index[beside])
+    sizes, flats = (np.bincount(index[here][at], minlength=len(used)) for at in (inner, is_flat))
+    is_solid = flats > sizes / 3
+
+    edge = inner & ~is_flat
+    meetings = np.all([is_solid[index[at][edge]] for at in (here, below, beside)], axis=0)
+    order = np.argsort(-sizes[is_solid], kind="stable")
+    shares = sizes[is_solid][order] / max(sizes.sum(), 1)
+    are_parts = is_solid.sum() > 2 and meetings.sum() > len(meetings) / 2
+    return Areas(used[is_solid][order], shares, bool(are_parts))
+
+
+def lie_near_a_line(colours: Values) -> bool:
+    """As the blends of two colours along a soft edge do. colours: [n, channels]."""
+    spread = np.linalg.svd(colours - colours.mean(axis=0), compute_uv=False)
+    return bool(spread[1] < 0.2 * spread[0])
+
+
+def looks_like_a_photograph(levels: Values) -> bool:
+    """Masks pile up at a few levels, however noisy or soft they are; photographs spread out."""
+    if min(levels.shape) < 48:  # so small a mask may be nearly all edge
+        return False
+    step = max(min(levels.shape) // 128, 1)
+    counts = np.histogram(levels[::step, ::step].astype(np.float64), bins=20)[0]
+    shares = counts / counts.sum()
+    return bool(shares[3:-3].sum() > 0.4 and np.sort(shares)[-3:].sum() < 0.7)

@@ -1,0 +1,159 @@
+"""Editing one object of a COCO or LabelMe file. Outlines read back as exactly their pixels."""
+
+import base64
+import io
+import json
+from pathlib import Path, PureWindowsPath
+from typing import Any, cast
+
+import contourpy
+import numpy as np
+from PIL import Image
+
+from shapebm.arrays import Flags, Points
+from shapebm.errors import ShapeBMError
+from shapebm.masks.editable.base import EditableFile, Item
+from shapebm.masks.options import ReadOptions
+from shapebm.masks.readers import coco, labelme, regions
+from shapebm.masks.sources import Member
+from shapebm.resampling import bounding_box
+
+
+class _JsonFile(EditableFile):
+    def __init__(self, path: Path, stored: Any, is_indented: bool) -> None:
+        super().__init__(path)
+        self._stored, self._indent = stored, 2 if is_indented else None
+
+    def content(self) -> bytes:
+        text = json.dumps(self._stored, indent=self._indent, ensure_ascii=False)
+        return text.encode(errors="backslashreplace")
+
+
+class CocoFile(_JsonFile):
+    """Polygons stay polygons, unless the shape has a hole, which only run lengths can hold."""
+
+    def __init__(self, path: Path, stored: Any, content: Any, is_indented: bool) -> None:
+        super().__init__(path, stored, is_indented)
+        entries = coco.entries(content, Member.on_disk(path), ReadOptions())
+        pairs = zip(entries, content["annotations"], strict=True)
+        usable = [(e, r) for e, r in pairs if isinstance(r, dict) and r.get("segmentation")]
+        self._images = {str(image.get("id")): image for image in content.get("images", ())}
+        self._records = [record for _, record in usable]
+        for row, (entry, record) in enumerate(usable):
+            picture = PureWindowsPath(self.photo_name(row)).stem or str(record.get("image_id"))
+            self.items.append(
+                Item(f"{picture}, {entry.class_name} {row + 1}", picture, entry.class_name)
+            )
+
+    def shape(self, item: int, known: Flags | None = None) -> Flags:
+        return coco.pixels_of(self._records[item]["segmentation"], self._image(item))
+
+    def change(self, item: int, shape: Flags, where: Flags) -> None:
+        record, before = self._records[item], self.shape(item)
+        shape, old = np.where(where, shape, before), record["segmentation"]
+        if np.array_equal(shape, before):
+            return
+        if isinstance(old, list) and (outlines := _polygons(shape)):
+            record["segmentation"] = [outline.ravel().tolist() for outline in outlines]
+        else:
+            is_plain = isinstance(old, dict) and not isinstance(old.get("counts"), str)
+            counts = coco.encode_run_lengths(shape, compressed=not is_plain)
+            record["segmentation"] = {"size": list(shape.shape), "counts": counts}
+        rows, columns = bounding_box(shape)
+        box = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
+        measured = {"area": int(shape.sum()), "bbox": list(map(int, box))}
+        record |= {key: value for key, value in measured.items() if key in record}
+
+    def photo_name(self, item: int) -> str:
+        return str((self._image(item) or {}).get("file_name", ""))
+
+    def _image(self, item: int) -> Any:
+        return self._images.get(str(self._records[item].get("image_id")))
+
+
+class LabelMeFile(_JsonFile):
+    """A shape with a hole becomes a bitmap, since background would cut other objects too."""
+
+    def __init__(self, path: Path, stored: Any, is_indented: bool) -> None:
+        super().__init__(path, stored, is_indented)
+        self._objects = list(labelme.objects_of(stored["shapes"]).values())
+        for number, records in enumerate(self._objects, start=1):
+            label = str(records[0].get("label", ""))
+            self.items.append(Item(f"{label} {number}", path.stem, label))
+
+    def shape(self, item: int, known: Flags | None = None) -> Flags:
+        size = labelme.size_of(self._stored)
+        pieces = [labelme.region_of(record, size) for record in self._objects[item]]
+        return regions.painted(pieces, size).values.astype(bool)
+
+    def change(self, item: int, shape: Flags, where: Flags) -> None:
+        before, records = self.shape(item), self._stored["shapes"]
+        shape = np.where(where, shape, before)
+        if np.array_equal(shape, before):
+            return
+        if not shape.any():
+            raise ShapeBMError("nothing would be left of the object")
+        own = [record for record in self._objects[item] if not labelme.is_hole(record)]
+        holes = [record for record in self._objects[item] if labelme.is_hole(record)]
+        # Background cuts into whatever comes before it, so what covers it must come last. The
+        # rest stays in its place, by which the object is numbered.
+        cut = np.zeros_like(shape)
+        for hole in holes:
+            cut |= labelme.pixels_of(hole, shape.shape)
+        in_place, last = _records_of(shape), _records_of(shape & cut)
+        kept = {key: value for key, value in own[0].items() if key != "mask"}
+        if len(in_place + last) > 1 and kept.get("group_id") is None:
+            groups = [record.get("group_id") for record in records]
+            kept["group_id"] = 1 + max((g for g in groups if isinstance(g, int)), default=0)
+        in_place, last = ([kept | piece for piece in pieces] for pieces in (in_place, last))
+        is_own = [any(record is each for each in own) for record in records]
+        place = is_own.index(True)
+        others = [record for record, goes in zip(records, is_own, strict=True) if not goes]
+        records[:] = others[:place] + in_place + others[place:] + last
+        self._objects[item] = in_place + holes + last
+
+    def photo_name(self, item: int) -> str:
+        return str(self._stored.get("imagePath") or "")
+
+
+def _polygons(shape: Flags) -> list[Points]:
+    """Along the edges of its pixels, x then y. None if it has a hole."""
+    rows, columns = bounding_box(shape)
+    if not shape.any():
+        return []
+    tracer = contourpy.contour_generator(
+        z=np.pad(shape[rows, columns], 1).astype(float), line_type="Separate"
+    )
+    outlines = []
+    for line in cast("list[Points]", tracer.lines(0.5)):
+        # Each point is the middle of a pixel's edge; diagonal steps turn at the corner between.
+        starts, ends = line[:-1], line[1:]
+        corners = np.where(starts % 1 != 0, starts, ends)
+        points = np.where(
+            (corners % 1 != 0).all(axis=1, keepdims=True), corners, (starts + ends) / 2
+        )
+        (ax, ay), (bx, by) = ((np.roll(points, way, axis=0) - points).T for way in (1, -1))
+        outlines.append(points[ax * by != ay * bx] + (columns.start - 0.5, rows.start - 0.5))
+    redrawn = np.zeros_like(shape)
+    for outline in outlines:
+        redrawn |= regions.polygon(outline, shape.shape)
+    return outlines if np.array_equal(redrawn, shape) else []
+
+
+def _records_of(shape: Flags) -> list[dict[str, Any]]:
+    """LabelMe shapes that cover exactly `shape`."""
+    if not shape.any():
+        return []
+    polygons = [{"shape_type": "polygon", "points": each.tolist()} for each in _polygons(shape)]
+    return polygons or [_bitmap(shape)]
+
+
+def _bitmap(shape: Flags) -> dict[str, Any]:
+    (rows, columns), file = bounding_box(shape), io.BytesIO()
+    Image.fromarray(shape[rows, columns].astype(np.uint8)).save(file, "PNG")
+    corners = [[columns.start, rows.start], [columns.stop - 1, rows.stop - 1]]
+    return {
+        "shape_type": "mask",
+        "points": np.array(corners, float).tolist(),
+        "mask": base64.b64encode(file.getvalue()).decode(),
+    }

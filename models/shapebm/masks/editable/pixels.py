@@ -1,0 +1,204 @@
+"""Editing pictures and arrays in their own values."""
+
+import io
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+from PIL import ExifTags, Image, PngImagePlugin
+
+from shapebm.arrays import Flags, Labels
+from shapebm.errors import ShapeBMError
+from shapebm.masks import limits
+from shapebm.masks.editable.base import EditableFile, Item
+from shapebm.masks.entries import Assumption, Interpreted, Kind, RawMask, Values
+from shapebm.masks.labels import interpret, part_map
+from shapebm.masks.options import ReadOptions
+from shapebm.masks.readers import pictures
+from shapebm.parts import Part
+
+_PNG_DEPTH = 24  # the place of the bit depth in a file
+_TURNS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, -1), 7: (1, -1), 8: (0, 1)}
+"""For each EXIF orientation: whether to mirror, and then the quarter turns to the left."""
+
+
+class _PixelFile(EditableFile):
+    """Each plane is an item, and a map of labels has one more for each label."""
+
+    def __init__(self, path: Path, planes: list[Values], invert: bool | None) -> None:
+        super().__init__(path)
+        self._planes, self._switches = planes, ReadOptions(invert)
+        self._places: list[tuple[int, float | None]] = []  # the plane and the code of each item
+        for row in range(len(planes)):
+            picture = str(row) if len(planes) > 1 else path.stem
+            prefix, read = f"row {row}, " * (len(planes) > 1), self._read(row)
+            self.items.append(Item(f"{prefix}the whole shape", picture, ""))
+            self._places.append((row, None))
+            if read.is_photograph:
+                raise ShapeBMError("it looks like a photograph, and not a mask")
+            if not _has_parts(read):
+                continue
+            codes, firsts = np.unique(read.codes, return_index=True)
+            for code, first in zip(codes, firsts, strict=True):
+                if code:
+                    label = _name_of(planes[row][np.unravel_index(first, read.codes.shape)])
+                    self.items.append(Item(f"{prefix}label {label}", picture, label))
+                    self._places.append((row, code))
+
+    def shape(self, item: int, known: Flags | None = None) -> Flags:
+        row, code = self._places[item]
+        codes = self._read(row, known if code is None else None).codes
+        return np.asarray(codes != 0 if code is None else codes == code)
+
+    def others(self, item: int) -> Flags | None:
+        row, code = self._places[item]
+        return None if code is None else ~np.isin(self._read(row).codes, (0, code))
+
+    def change(self, item: int, shape: Flags, where: Flags) -> None:
+        """Values are those that the file already uses for the object, and for the ground."""
+        row, code = self._places[item]
+        plane, read = self._planes[row], self._read(row, None if code or where.all() else ~where)
+        known = np.ones_like(where) if code or where.all() else ~where
+        own = known & (read.codes != 0 if code is None else read.codes == code)
+        if (others := self.others(item)) is not None:
+            where = where & ~others
+        added, ground = where & shape, _commonest(plane[known & (read.codes == 0)], plane)
+        if code is None and _has_parts(read):
+            added &= self._read(row).codes == 0  # parts that are still there keep their labels
+            nearest = scipy.ndimage.distance_transform_edt(~own, return_indices=True)[1]
+            plane[added] = plane[nearest[0][added], nearest[1][added]]
+        elif added.any():
+            if not own.any():  # all of it was freed
+                own = self.shape(item)
+            if not own.any():
+                raise ShapeBMError("the mask is blank, so it has no value for the shape")
+            plane[added] = _commonest(plane[own], plane)
+        plane[where & ~shape] = ground
+        self._take_up_change()
+
+    def part_map(
+        self, item: int, parts: Sequence[Part], known: Flags | None = None
+    ) -> Labels | None:
+        row, code = self._places[item]
+        if code is None and len(parts) > 1:
+            with suppress(ShapeBMError):
+                labels = part_map(self._raw(row), parts, known)
+                return labels if labels.max() > 1 else None
+        return None
+
+    def change_parts(self, item: int, parts: Sequence[Part], labels: Labels, where: Flags) -> None:
+        row, _ = self._places[item]
+        plane = self._planes[row]
+        if plane.ndim == 2:
+            plane[where] = labels[where]
+        else:
+            ground = ~where & (part_map(self._raw(row), parts, ~where) == 0)
+            colours = [[*part.rgb, 255][: plane.shape[2]] for part in parts]
+            plane[where] = np.array([_commonest(plane[ground], plane), *colours])[labels[where]]
+        self._take_up_change()
+
+    def _take_up_change(self) -> None:
+        """Called when a plane has been written to."""
+
+    def _read(self, row: int, known: Flags | None = None) -> Interpreted:
+        return interpret(self._raw(row), self._switches, known)
+
+    @abstractmethod
+    def _raw(self, row: int) -> RawMask: ...
+
+
+class ArrayFile(_PixelFile):
+    def __init__(self, path: Path, invert: bool | None) -> None:
+        limits.check_whole(path.stat().st_size)
+        # Mapping checks the header's sizes against the file's before anything is allocated.
+        self._array = array = np.array(np.load(path, mmap_mode="r", allow_pickle=False), order="K")
+        if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
+            raise ShapeBMError("it must hold numbers, as [height, width] or [n, height, width]")
+        super().__init__(path, [array] if array.ndim == 2 else list(array), invert)
+
+    def content(self) -> bytes:
+        file = io.BytesIO()
+        np.save(file, self._array, allow_pickle=False)
+        return file.getvalue()
+
+    def _raw(self, row: int) -> RawMask:
+        plane = self._planes[row]
+        return RawMask(plane.view(np.uint8) if plane.dtype == bool else plane, Kind.ARRAY)
+
+
+class PictureFile(_PixelFile):
+    def __init__(self, path: Path, invert: bool | None) -> None:
+        stored = path.read_bytes()
+        with pictures.open_picture(io.BytesIO(stored)) as image:
+            self._decoded = pictures.decode(image)
+            self._format, self._options = _encoding(image, stored, self._decoded.kind)
+            self._image = image.copy()
+            mirror, turns = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0))
+        self._pixels = np.array(self._image)
+        super().__init__(path, [np.rot90(self._pixels[:, :: -1 if mirror else 1], turns)], invert)
+        if self._decoded.kind is Kind.LOSSY:
+            self.suffix = ".png"
+
+    def _take_up_change(self) -> None:
+        pixels = self._pixels
+        self._image.frombytes(
+            (np.packbits(pixels, axis=1) if pixels.dtype == bool else pixels).tobytes()
+        )
+        kind = self._decoded.kind
+        with pictures.open_picture(io.BytesIO(self.content())) as image:
+            self._decoded = pictures.decode(image)
+            if not np.array_equal(np.asarray(image), self._pixels):
+                raise ShapeBMError(
+                    f"its pixels would not survive as {self._format}; convert it to PNG"
+                )
+        self._decoded = RawMask(self._decoded.values, kind, self._decoded.palette)
+
+    def content(self) -> bytes:
+        file = io.BytesIO()
+        self._image.save(file, self._format, **self._options)
+        return file.getvalue()
+
+    def _raw(self, row: int) -> RawMask:
+        return self._decoded
+
+
+def _encoding(image: Image.Image, stored: bytes, kind: Kind) -> tuple[str, dict[str, Any]]:
+    """The format and the options that write `image` back as it came."""
+    depth = stored[_PNG_DEPTH] if image.format == "PNG" else 8
+    depth = np.max(getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, depth))
+    if depth > 8 and len(image.getbands()) > 1:
+        raise ShapeBMError("its colours have 16 bits, which saving would lose")
+    if getattr(image, "n_frames", 1) > 1:
+        raise ShapeBMError("it has several pages; `shapebm import` splits it")
+    kept = ("dpi", "exif", "icc_profile", "transparency")
+    options: dict[str, Any] = {key: image.info[key] for key in kept if key in image.info}
+    if kind is Kind.LOSSY:  # saving it as it was would change every pixel
+        return "PNG", options
+    if isinstance(image, PngImagePlugin.PngImageFile):
+        options["pnginfo"] = notes = PngImagePlugin.PngInfo()
+        for key, text in image.text.items():
+            notes.add_text(key, text)
+        options |= {"bits": int(depth)} if image.mode == "P" else {}
+    return str(image.format), options | {"optimize": False}
+
+
+def _has_parts(read: Interpreted) -> bool:
+    return Assumption.PARTS in read.assumptions
+
+
+def _name_of(value: Values) -> str:
+    return f"#{bytes(value[:3]).hex()}" if value.size >= 3 else f"{value.ravel()[0]:g}"
+
+
+def _commonest(values: Values, plane: Values) -> Values:
+    """Of some pixels of `plane`; zero if there are none."""
+    if not len(values):
+        return np.zeros(plane.shape[2:], plane.dtype)
+    distinct, counts = np.unique(
+        values[:: max(len(values) // 10_000, 1)], axis=0, return_counts=True
+    )
+    return np.asarray(distinct[counts.argmax()])

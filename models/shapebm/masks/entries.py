@@ -1,0 +1,126 @@
+"""The stages of a mask that is being read (entry, raw values, labels), and the reading report."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapebm.arrays import Labels
+from shapebm.errors import ShapeBMError
+
+Values: TypeAlias = NDArray[Any]
+
+_EXAMPLES = 3
+
+
+class NoMasksError(ShapeBMError):
+    """A sound file that holds something else, such as a list of class names."""
+
+
+class Kind(Enum):
+    PICTURE = auto()  # may be dark on light, or have soft edges
+    LOSSY = auto()  # a picture with noise, so that no value is exact
+    ARRAY = auto()  # zero is the background
+    LABELS = auto()  # as ARRAY, and a lone label keeps its number
+    DRAWN = auto()  # from outlines or run lengths, with parts already merged
+
+
+class Assumption(Enum):
+    """Each value ends the phrase "took these masks", and names the switch that changes it."""
+
+    DARK = "as dark shapes on a light ground", "--no-invert overrides that"
+    CUT = "as soft or noisy, and cut them midway", "--threshold moves the cut"
+    PARTS = "as part maps: every label but 0 is the shape", "--label picks some"
+    LEARNED_PARTS = "as part maps, with each label a part of its own", "--no-parts joins them"
+    VOID = "to have a part numbered 255, which often means void", "--ignore 255 leaves it out"
+    RENUMBERED = "as coded by colours or large numbers, and numbered those", "--merge sets numbers"
+    COLUMN_MAJOR = "from flat rows, as column-major pictures", "--transpose overrides that"
+    ROW_MAJOR = "from flat rows, as row-major pictures", "--transpose overrides that"
+    ONE_OF_SEVERAL = "from files that hold several arrays", "--key picks one"
+
+    def __init__(self, how: str, switch: str) -> None:
+        self.how, self.switch = how, switch
+
+
+@dataclass(frozen=True, eq=False)
+class RawMask:
+    values: Values  # [height, width], or [height, width, 4] for red, green, blue and alpha
+    kind: Kind
+    palette: Values | None = None  # [256, 4], if `values` are indices
+    assumptions: frozenset[Assumption] = frozenset()  # those that the reader had to make
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One mask of a file. It is decoded only if it is wanted, and may then fail alone."""
+
+    name: str  # for messages
+    stem: Path  # for naming outputs: relative, and without the suffix
+    load: Callable[[], RawMask]
+    class_name: str = ""
+    split: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Interpreted:
+    codes: Values  # [height, width]; 0 is background, and parts may have any other number
+    assumptions: frozenset[Assumption] = frozenset()
+    is_photograph: bool = False
+
+    @property
+    def shape(self) -> Labels:
+        """As 0 and 1."""
+        return np.asarray(self.codes != 0, np.uint8)
+
+    def assuming(self, assumption: Assumption, condition: object = True) -> Self:
+        return replace(self, assumptions=self.assumptions | {assumption}) if condition else self
+
+
+@dataclass
+class Report:
+    masks: int = 0
+    highest_label: int = 0
+    assumptions: Counter[Assumption] = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)  # one for each broken or empty mask
+    photographs: list[str] = field(default_factory=list)
+    other_files: list[str] = field(default_factory=list)  # why each holds no masks
+    absent_parts: list[str] = field(default_factory=list)  # probably through a misspelt label
+
+    def count(self, assumptions: Iterable[Assumption]) -> None:
+        self.masks += 1
+        self.assumptions.update(assumptions)
+
+    def assumed(self) -> dict[Assumption, str]:
+        return {
+            each: f"took {self.assumptions[each]:,} of {self.masks:,} masks {each.how}"
+            for each in Assumption
+            if self.assumptions[each]
+        }
+
+    def remarks(self) -> list[str]:
+        skipped = [*self.problems, *self.other_files[:_EXAMPLES]]
+        if more := len(self.other_files[_EXAMPLES:]):
+            skipped.append(f"{more:,} more files that hold no masks")
+        if self.photographs:
+            names = ", ".join(self.photographs[:_EXAMPLES])
+            names += ", \u2026" * (len(self.photographs) > _EXAMPLES)
+            skipped.append(f"{len(self.photographs):,} taken for photographs, not masks ({names})")
+        absent = [f"no mask has any label of the part {name}" for name in self.absent_parts]
+        return absent + [f"skipped: {line}" for line in skipped]
+
+    def why_nothing(self) -> str:
+        """The one line that explains why no mask was read."""
+        hint = "looks like a photograph, not a mask; --threshold reads it anyway"
+        photographs = [f"{name} {hint}" for name in self.photographs[:1]]
+        causes = *self.problems, *photographs, *self.other_files
+        return causes[0] if causes else "no masks were found, or none of those that were chosen"
+
+    def lines(self) -> list[str]:
+        """All of it, for a terminal or a log."""
+        assumed = [f"{line}; {each.switch}" for each, line in self.assumed().items()]
+        return self.remarks() + assumed

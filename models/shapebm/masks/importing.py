@@ -1,0 +1,103 @@
+"""From a user's files to a set of shapes that can be looked over."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from shapebm.arrays import Labels
+from shapebm.masks.datasets import MaskReader
+from shapebm.masks.entries import Assumption, Report
+from shapebm.masks.options import ReadOptions
+from shapebm.masks.selection import Selection
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.parts import ONE_PART, Part, named_parts, numbered_parts
+from shapebm.progress import Progress, no_progress
+
+CREDIT_FILE = "credit.txt"
+"""In a folder of masks, this says whose they are, and goes on the cards of their models."""
+
+MAX_UNMERGED_PARTS = 16
+"""Higher labels are more likely grey levels, instances or a long list of classes."""
+
+_LONGEST_CREDIT = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    shapes: ShapeSet
+    names: list[str]
+    classes: list[str]
+    report: Report
+
+
+def import_for_training(
+    sources: Sequence[Path],
+    size: tuple[int, int],
+    pad: bool = False,
+    split: str = "train",
+    classes: Collection[str] = (),
+    switches: ReadOptions | None = None,
+    progress: Progress = no_progress,
+    keep_parts: bool = True,
+) -> Imported:
+    """Beside the train split, any val split comes along, held out.
+
+    With `keep_parts`, merged parts stay apart, as do the labels of a set of part maps.
+    """
+    selection = Selection.for_training(split, classes)
+
+    def read(parts: tuple[Part, ...]) -> Imported:
+        reader = MaskReader(sources, selection, switches)
+        return import_shapes(reader, size, pad, progress, "val" if split != "val" else "", parts)
+
+    if keep_parts and switches and switches.parts:
+        return read(named_parts(switches.parts.names))
+    imported = read(ONE_PART)
+    report = imported.report
+    are_part_maps = 2 * report.assumptions[Assumption.PARTS] > report.masks
+    if keep_parts and are_part_maps and report.highest_label <= MAX_UNMERGED_PARTS:
+        # Only now is their number known, and no mask was kept at full size.
+        imported = read(numbered_parts(report.highest_label))
+        assumed = imported.report.assumptions
+        assumed[Assumption.LEARNED_PARTS] = assumed.pop(Assumption.PARTS)
+    return imported
+
+
+def import_shapes(
+    reader: MaskReader,
+    size: tuple[int, int],
+    pad: bool,
+    progress: Progress = no_progress,
+    held_out: str = "",
+    parts: tuple[Part, ...] = ONE_PART,
+) -> Imported:
+    """Whatever `reader` selects. The masks of the split named `held_out` are marked so."""
+    names, class_names, is_held_out = [], [], []
+
+    def masks() -> Iterator[Labels]:
+        for mask in reader.masks(progress):
+            names.append(mask.name)
+            class_names.append(mask.class_name)
+            is_held_out.append(mask.split == held_out)
+            yield mask.labels
+
+    shapes = replace(
+        ShapeSet.from_masks(masks(), size, pad, parts), is_held_out=np.array(is_held_out)
+    )
+    return Imported(shapes.with_classes(class_names), names, class_names, reader.report)
+
+
+def credit_for(sources: Sequence[Path]) -> str:
+    """From the folders themselves, or the folders that hold the sources."""
+    credits = []
+    for source in sources:
+        for folder in source, source.parent:
+            with suppress(OSError), (folder / CREDIT_FILE).open("rb") as file:
+                credits.append(
+                    " ".join(file.read(_LONGEST_CREDIT).decode("utf-8-sig", "replace").split())
+                )
+                break
+    return " ".join(dict.fromkeys(credits))

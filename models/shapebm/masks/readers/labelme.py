@@ -1,0 +1,109 @@
+"""LabelMe JSON: one shape for each object, or one map of parts for the picture."""
+
+import base64
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shapebm.arrays import Flags, Points
+from shapebm.errors import ShapeBMError
+from shapebm.masks.entries import Entry, NoMasksError
+from shapebm.masks.labels import marks
+from shapebm.masks.options import Label, ReadOptions, parse_label
+from shapebm.masks.readers import pictures, regions, stacks
+from shapebm.masks.sources import Member
+
+_Record = dict[str, Any]
+_HOLE, _IGNORED = "_background_", "__ignore__"
+_WITHOUT_AREA = ("point", "points", "line", "linestrip")
+_CIRCLE_POINTS = 360
+
+
+def is_labelme(content: Any) -> bool:
+    return isinstance(content, dict) and isinstance(content.get("shapes"), list)
+
+
+def pictures_named(content: _Record) -> list[str]:
+    return [str(content.get("imagePath", ""))]
+
+
+def entries(content: _Record, member: Member, switches: ReadOptions) -> Iterator[Entry]:
+    size, objects = size_of(content), objects_of(content["shapes"], switches.ignore)
+    if not objects:
+        raise NoMasksError("none of its shapes has an area")
+
+    if switches.parts:
+        drawn = [region_of(s, size) for s in content["shapes"] if _has_area(s, switches.ignore)]
+        yield Entry(member.name, member.stem, partial(regions.painted, drawn, size, switches.parts))
+        return
+    for row, ((class_name, *_), shapes) in enumerate(objects.items()):
+        names = member.name, member.stem
+        names = names if len(objects) == 1 else stacks.numbered(*names, row)
+        pieces = [region_of(shape, size) for shape in shapes]
+        yield Entry(*names, partial(regions.painted, pieces, size), class_name)
+
+
+def objects_of(
+    shapes: list[_Record], ignore: tuple[Label, ...] = ()
+) -> dict[tuple[str, str, int | None], list[_Record]]:
+    """Shapes that share a label and a group are one object. Background cuts into earlier ones."""
+    objects: dict[tuple[str, str, int | None], list[_Record]] = defaultdict(list)
+    for row, shape in enumerate(shapes):
+        if _has_area(shape, ignore):
+            group = shape.get("group_id")
+            key = str(shape.get("label", "")), str(group), row if group is None else None
+            for owner in objects.values() if is_hole(shape) else [objects[key]]:
+                owner.append(shape)
+    return objects
+
+
+def is_hole(shape: _Record) -> bool:
+    return shape.get("label") == _HOLE
+
+
+def region_of(shape: _Record, size: regions.Size) -> regions.Region:
+    label = parse_label(str(shape.get("label", "")))
+    return regions.Region((label,), partial(pixels_of, shape, size), is_hole(shape))
+
+
+def _has_area(shape: _Record, ignore: tuple[Label, ...]) -> bool:
+    label = parse_label(str(shape.get("label", "")))
+    return shape.get("shape_type") not in _WITHOUT_AREA and label not in (_IGNORED, *ignore)
+
+
+def size_of(content: _Record) -> regions.Size:
+    if content.get("imageHeight") is None and content.get("imageData"):  # as old versions wrote
+        with pictures.open_picture(io.BytesIO(base64.b64decode(content["imageData"]))) as image:
+            return regions.checked_size(image.height, image.width)
+    return regions.checked_size(content.get("imageHeight"), content.get("imageWidth"))
+
+
+def pixels_of(shape: _Record, size: regions.Size) -> Flags:
+    kind = shape.get("shape_type") or "polygon"
+    points = regions.checked_points(shape.get("points", ()), least=3 if kind == "polygon" else 2)
+    if kind == "mask":
+        return _pasted(shape["mask"], points.min(axis=0), size)
+    if kind == "circle":
+        angles = np.linspace(0, 2 * np.pi, _CIRCLE_POINTS, endpoint=False)
+        radius = np.linalg.norm(points[1] - points[0])
+        points = points[0] + radius * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    elif kind == "rectangle":
+        (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+        points = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    elif kind not in ("polygon", "oriented_rectangle"):
+        raise ShapeBMError(f"it has a shape of the unknown type {kind!r}")
+    return regions.polygon(points, size)
+
+
+def _pasted(encoded: str, corner: Points, size: regions.Size) -> Flags:
+    with pictures.open_picture(io.BytesIO(base64.b64decode(encoded))) as image:
+        rows, columns = np.nonzero(marks(pictures.decode(image)))
+    rows, columns = rows + int(corner[1]), columns + int(corner[0])
+    within = (rows >= 0) & (rows < size[0]) & (columns >= 0) & (columns < size[1])
+    pixels = np.zeros(size, bool)
+    pixels[rows[within], columns[within]] = True
+    return pixels

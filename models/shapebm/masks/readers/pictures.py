@@ -1,0 +1,85 @@
+"""PNG, BMP, GIF, TIFF and JPEG."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import IO
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from shapebm.errors import ShapeBMError
+from shapebm.masks import limits
+from shapebm.masks.entries import Entry, Kind, RawMask
+from shapebm.masks.options import ReadOptions
+from shapebm.masks.readers.stacks import numbered
+from shapebm.masks.sources import Member
+
+IMAGE_FORMATS = {
+    ".png": "PNG",
+    ".bmp": "BMP",
+    ".gif": "GIF",
+    ".tif": "TIFF",
+    ".tiff": "TIFF",
+    ".jpg": "JPEG",
+    ".jpeg": "JPEG",
+}
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Pillow warns of odd metadata and large sizes. Pixels that cannot be read raise."""
+    with warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def read_picture(member: Member, switches: ReadOptions) -> Iterator[Entry]:
+    """One entry, or one for each page of a TIFF."""
+    with member.open() as file, open_picture(file) as image:
+        pages = _pages(image)
+        if len(pages) == 1:
+            yield Entry(member.name, member.stem, partial(decode, image, pages[0]))
+            return
+        for row, page in enumerate(pages):
+            yield Entry(*numbered(member.name, member.stem, row), partial(decode, image, page))
+
+
+def open_picture(file: IO[bytes], formats: Mapping[str, str] = IMAGE_FORMATS) -> Image.Image:
+    with _quietly():
+        try:
+            return Image.open(file, formats=sorted(set(formats.values())))
+        except Image.DecompressionBombError as error:
+            raise ShapeBMError(f"it has more than {limits.MAX_PIXELS:,} pixels") from error
+
+
+@_quietly()
+def decode(image: Image.Image, page: int = 0) -> RawMask:
+    image.seek(page)
+    limits.check_pixels(image.height, image.width)
+    is_lossy = image.format in ("JPEG", "MPO") or image.info.get("compression") == "jpeg"
+    kind = Kind.LOSSY if is_lossy else Kind.PICTURE
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode == "P":
+        every_index = upright.resize((256, 1))
+        every_index.frombytes(bytes(range(256)))
+        return RawMask(np.asarray(upright), kind, np.asarray(every_index.convert("RGBA"))[0])
+    # Image.convert("L") would clip 16-bit labels, and lose the transparency.
+    values = np.asarray(upright if len(upright.getbands()) == 1 else upright.convert("RGBA"))
+    if values.dtype == bool:
+        values = np.where(values, 255, 0).astype(np.uint8)
+    return RawMask(values, kind)
+
+
+@_quietly()
+def _pages(image: Image.Image) -> list[int]:
+    """All but the thumbnails that some programs add."""
+    if image.format != "TIFF":
+        return [0]
+    pages = []
+    for page in range(getattr(image, "n_frames", 1)):
+        limits.check_files(page)
+        image.seek(page)
+        if not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
+            pages.append(page)
+    return pages or [0]

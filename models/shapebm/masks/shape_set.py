@@ -1,0 +1,187 @@
+"""Masks as training needs them. Only small copies are kept, however large the masks are."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from shapebm.arrays import Flags, Floats, Labels, as_mask, likeliest
+from shapebm.errors import ShapeBMError
+from shapebm.masks.limits import GB
+from shapebm.parts import ONE_PART, Part
+from shapebm.resampling import framed, label_coverage
+from shapebm.storage.tensor_file import open_tensors, write_tensors
+
+FORMAT = "shapebm-shapes"
+VERSION = 2
+
+DETAIL = 3
+"""Planes have this many times the model's resolution. Odd, so that pixel centres align."""
+
+FULL = 255
+MAX_BYTES = 4 * GB
+NO_CLASS = "no class"
+
+_ARRAYS = ("shapes", "planes", "aspect_ratios", "is_held_out", "classes")
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeSet:
+    """Each array has one row for each shape."""
+
+    shapes: Labels  # [n, height, width]
+    planes: Labels  # [n, parts, DETAIL * height, DETAIL * width]; see `detailed_planes`
+    aspect_ratios: Floats  # width over height, before stretching
+    is_held_out: Flags
+    classes: NDArray[np.int32]  # indices into `class_names`
+    parts: tuple[Part, ...] = ONE_PART
+    is_padded: bool = False
+    class_names: tuple[str, ...] = (NO_CLASS,)
+
+    @classmethod
+    def from_masks(
+        cls,
+        masks: Iterable[ArrayLike],
+        size: tuple[int, int],
+        pad: bool = False,
+        parts: tuple[Part, ...] = ONE_PART,
+    ) -> Self:
+        labels = len(parts) + 1
+        shapes, planes, aspects = bytearray(), bytearray(), []
+        for given in masks:
+            mask = framed(as_mask(given, labels), size, pad)
+            shapes += likeliest(label_coverage(mask, size, labels)).tobytes()
+            planes += detailed_planes(mask, size, labels).tobytes()
+            aspects.append(mask.shape[1] / mask.shape[0])
+            if len(planes) > MAX_BYTES:
+                raise ShapeBMError(
+                    f"at this size, {len(aspects):,} masks take more than {MAX_BYTES // GB} GB; "
+                    "choose fewer, or a smaller size"
+                )
+        if not aspects:
+            raise ShapeBMError("training needs at least one mask")
+        detail = labels - 1, DETAIL * size[0], DETAIL * size[1]
+        return cls(
+            np.frombuffer(shapes, np.uint8).reshape(-1, *size),
+            np.frombuffer(planes, np.uint8).reshape(-1, *detail),
+            np.array(aspects, np.float32),
+            np.zeros(len(aspects), bool),
+            np.zeros(len(aspects), np.int32),
+            parts,
+            pad,
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with open_tensors(path, FORMAT, VERSION, "set of shapes") as (header, read):
+            arrays = {name: read(name) for name in _ARRAYS[:-1]}
+            classes, names = np.zeros(len(arrays["shapes"]), np.int32), [NO_CLASS]
+            if header["version"] >= 2:
+                classes, names = read("classes"), header["class_names"]
+            shapes = cls(
+                **arrays,
+                classes=classes,
+                parts=tuple(Part(**part) for part in header.get("parts", ())) or ONE_PART,
+                is_padded=bool(header["is_padded"]),
+                class_names=tuple(map(str, names)),
+            )
+            if not shapes._fits_together():
+                raise ShapeBMError("it is damaged: its arrays do not fit together")
+            return shapes
+
+    def save(self, path: Path) -> None:
+        header = {
+            "parts": [asdict(part) for part in self.parts],
+            "is_padded": self.is_padded,
+            "class_names": self.class_names,
+        }
+        write_tensors(path, {"format": FORMAT, "version": VERSION, **header}, self._arrays())
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    @property
+    def labels(self) -> int:
+        return len(self.parts) + 1
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.shapes.shape[1], self.shapes.shape[2]
+
+    @property
+    def aspect_ratio(self) -> float:
+        return round(float(np.median(self.aspect_ratios)), 6)
+
+    def with_classes(self, names: Sequence[str]) -> Self:
+        """A class for each shape. It goes by its last folder, unless two classes share that."""
+        if len(names) != len(self):
+            raise ShapeBMError(f"there are {len(names):,} classes for {len(self):,} masks")
+        short = {name: name.rsplit("/", 1)[-1] for name in set(names)}
+        if len(set(short.values())) == len(short):
+            names = [short[name] for name in names]
+        names = [name or NO_CLASS for name in names]
+        numbers = {name: number for number, name in enumerate(sorted(set(names)))}
+        classes = np.array([numbers[name] for name in names], np.int32)
+        return replace(self, classes=classes, class_names=tuple(numbers))
+
+    def class_of_each(self) -> list[str]:
+        return [self.class_names[number] for number in self.classes]
+
+    def mean_shape(self) -> Floats:
+        """[labels, height, width]. A little of every label everywhere keeps logarithms finite."""
+        counts = np.stack([(self.shapes == label).sum(axis=0) for label in range(self.labels)])
+        return np.asarray((counts + 0.5) / (len(self) + 0.5 * self.labels), np.float32)
+
+    def digest(self, with_classes: bool = True) -> str:
+        """By which a run knows its data."""
+        digest = hashlib.sha256()
+        for name, array in self._arrays().items():
+            if with_classes or name != "classes":
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    def select(self, rows: Flags | NDArray[np.intp]) -> Self:
+        """A copy of some of the shapes, with only their own classes."""
+        chosen: dict[str, Any] = {name: array[rows] for name, array in self._arrays().items()}
+        used, renumbered = np.unique(chosen["classes"], return_inverse=True)
+        chosen["classes"] = renumbered.astype(np.int32)
+        return replace(self, **chosen, class_names=tuple(self.class_names[n] for n in used))
+
+    def spread(self, most: int) -> Self:
+        """At most so many, taken evenly, since shapes come sorted by class."""
+        rows = np.linspace(0, len(self) - 1, min(most, len(self)))
+        return self.select(rows.round().astype(np.intp))
+
+    def _fits_together(self) -> bool:
+        count, height, width = self.shapes.shape
+        needed: list[tuple[object, object]] = [
+            ((count, height, width), np.uint8),
+            ((count, len(self.parts), DETAIL * height, DETAIL * width), np.uint8),
+            *(((count,), dtype) for dtype in (np.float32, np.bool_, np.int32)),
+        ]
+        return bool(
+            [(array.shape, array.dtype) for array in self._arrays().values()] == needed
+            and self.shapes.max() < self.labels
+            and 0 <= self.classes.min() <= self.classes.max() < len(self.class_names)
+            and not self.is_held_out.all()
+        )
+
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name) for name in _ARRAYS}
+
+
+def detailed_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> Labels:
+    """Each part's share, from 0 to `FULL`, of a sliding window one model pixel wide.
+
+    Reading this at a warped point stands in for warping the full-size mask and then shrinking it,
+    and keeps thin legs that warping the small shape would break.
+    """
+    from scipy import ndimage
+
+    shares = label_coverage(mask, (DETAIL * size[0], DETAIL * size[1]), labels)[1:]
+    windows = ndimage.uniform_filter(shares, (1, DETAIL, DETAIL), mode="constant")
+    return np.asarray(np.rint(FULL * windows), np.uint8)

@@ -1,0 +1,235 @@
+"""The files in a folder or an archive. Nothing is ever unpacked under an archive's own names."""
+
+import io
+import lzma
+import os
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO, Self
+
+from shapebm.errors import ShapeBMError
+from shapebm.masks import limits
+
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+
+RUN_FILE = "shapebm-run.json"
+"""It marks the folder of a training run, which may lie among the masks but holds none."""
+
+_UTF8_NAMES = 0x800
+_ENCRYPTED = 0x1
+_ZIP64_END_BYTES = 98
+_DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str  # for messages
+    relative: PurePosixPath  # below the folder that the user named
+    open: Callable[[], IO[bytes]]
+    size: Callable[[], int]
+    path: Path | None = None  # None inside an archive
+
+    @classmethod
+    def on_disk(cls, path: Path, relative: PurePosixPath | None = None) -> Self:
+        def open_file() -> IO[bytes]:
+            if path.exists() and not path.is_file():  # opening a pipe would wait for ever
+                raise ShapeBMError("it is not a regular file")
+            return path.open("rb")
+
+        relative = relative or PurePosixPath(path.name)
+        return cls(str(path), relative, open_file, lambda: path.stat().st_size, path)
+
+    @property
+    def suffix(self) -> str:
+        return self.relative.suffix.lower()
+
+    @property
+    def stem(self) -> Path:
+        return Path(self.relative.with_suffix(""))
+
+    def read(self) -> bytes:
+        limits.check_whole(self.size())
+        with self.open() as file:
+            return file.read()
+
+
+def archive_stem(name: str) -> str | None:
+    """The name less its suffixes, if it is that of an archive."""
+    suffix = next((end for end in ARCHIVE_SUFFIXES if name.lower().endswith(end)), None)
+    return name[: -len(suffix)] if suffix else None
+
+
+def files_below(folder: Path, suffixes: Collection[str]) -> list[Member]:
+    """Sorted by the code points of their relative paths. Links are followed, but only once."""
+    members, count, visited = [], 0, set()
+    for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
+        here = Path(parent)
+        visited.add(here.resolve())
+        if RUN_FILE in names:
+            continue
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not _is_litter(name)
+            and not ((here / name).is_symlink() and (here / name).resolve() in visited)
+        )
+        with _naming(folder):
+            limits.check_files(count := count + len(names))
+        for name in names:
+            if not _is_litter(name) and name.lower().endswith(tuple(suffixes)):
+                relative = PurePosixPath((here / name).relative_to(folder).as_posix())
+                members.append(Member.on_disk(here / name, relative))
+    return _in_order(members)
+
+
+@contextmanager
+def members_of(
+    source: Path, suffixes: Collection[str], skip: Callable[[ShapeBMError], None]
+) -> Iterator[list[Member]]:
+    """A file itself, or the files with `suffixes` in a folder or an archive, in order.
+
+    An archive in a folder counts as a sub-folder, unless it has been unpacked beside itself.
+    """
+    with ExitStack() as stack:
+        if source.is_dir():
+            members = []
+            for member in files_below(source, (*suffixes, *ARCHIVE_SUFFIXES)):
+                stem, path = archive_stem(member.relative.name), source / member.relative
+                if stem is None:
+                    members.append(member)
+                elif not path.with_name(stem).is_dir():
+                    folder = member.relative.with_name(stem)
+                    try:
+                        members += _archived(path, folder, suffixes, stack, skip)
+                    except ShapeBMError as error:
+                        skip(error)
+        elif not source.exists():
+            raise ShapeBMError(f"{source} does not exist")
+        elif archive_stem(source.name) is not None:
+            members = _archived(source, PurePosixPath(), suffixes, stack, skip)
+        else:
+            members = [Member.on_disk(source)]
+        yield _in_order(members)
+
+
+def _archived(
+    archive: Path,
+    folder: PurePosixPath,
+    suffixes: Collection[str],
+    stack: ExitStack,
+    skip: Callable[[ShapeBMError], None],
+) -> list[Member]:
+    def place(name: str) -> PurePosixPath | None:
+        path = PurePosixPath(name.replace("\\", "/"))
+        is_nested = archive_stem(name) is not None
+        if not is_nested and path.suffix.lower() not in suffixes:
+            return None
+        if ".." in path.parts or PureWindowsPath(name).anchor:
+            skip(ShapeBMError(f"{archive} holds {name!r}, whose path leads outside it"))
+        elif any(map(_is_litter, path.parts)):
+            return None
+        elif is_nested:
+            skip(ShapeBMError(f"{archive} holds another archive, {name}; unpack it first"))
+        else:
+            return path
+        return None
+
+    listing = _zipped if archive.suffix.lower() == ".zip" else _tarred
+    with _naming(archive):
+        file = stack.enter_context(Member.on_disk(archive).open())
+        found = list(listing(file, place, stack))
+    # An archive usually wraps its contents in a folder of its own name, which is no class.
+    wrappers = {path.parts[0] if len(path.parts) > 1 else None for path, _, _ in found}
+    depth = int(bool(folder.name) and wrappers == {folder.name})
+    return [
+        Member(
+            f"{archive}/{path}", folder.joinpath(*path.parts[depth:]), opener, partial(int, size)
+        )
+        for path, opener, size in found
+    ]
+
+
+_Placer = Callable[[str], PurePosixPath | None]
+_Listing = Iterator[tuple[PurePosixPath, Callable[[], IO[bytes]], int]]
+
+
+def _zipped(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
+    archive = stack.enter_context(open_zip(file))
+    for info in archive.infolist():
+        name = info.filename
+        if not info.flag_bits & _UTF8_NAMES:
+            with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
+                name = name.encode("cp437").decode()
+        if not info.is_dir() and (path := place(name)):
+            yield path, partial(archive.open, info), info.file_size
+
+
+def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    """Refuses one beyond the limits. No member unpacks to more than its stated size."""
+    # Listing millions of members takes minutes, but so large a zip states their number at its end.
+    file.seek(max(file.seek(0, os.SEEK_END) - _ZIP64_END_BYTES, 0))
+    if (end := file.read()).startswith(b"PK\x06\x06"):
+        limits.check_files(int.from_bytes(end[32:40], "little"))
+    archive = zipfile.ZipFile(file)
+    members = archive.infolist()
+    limits.check_files(len(members))
+    limits.check_unpacked(sum(member.file_size for member in members))
+    if any(member.flag_bits & _ENCRYPTED for member in members):
+        raise ShapeBMError("it is locked with a password")
+    return archive
+
+
+def _tarred(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
+    """A compressed tar can only be read front to back, so members are repacked, each alone."""
+    spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    total = 0
+    with tarfile.open(fileobj=file) as archive:
+        for count, info in enumerate(archive, start=1):
+            limits.check_files(count)
+            limits.check_whole(info.size)
+            limits.check_unpacked(total := total + info.size)
+            if info.isfile() and (path := place(info.name)):
+                content, start, packer = (
+                    archive.extractfile(info),
+                    spool.tell(),
+                    zlib.compressobj(1),
+                )
+                while content and (chunk := content.read(1 << 20)):
+                    spool.write(packer.compress(chunk))
+                spool.write(packer.flush())
+                yield path, partial(_from_spool, spool, start, spool.tell()), info.size
+
+
+def _from_spool(spool: IO[bytes], start: int, end: int) -> IO[bytes]:
+    spool.seek(start)
+    return io.BytesIO(zlib.decompress(spool.read(end - start)))
+
+
+@contextmanager
+def _naming(source: Path) -> Iterator[None]:
+    try:
+        yield
+    except ShapeBMError as error:
+        raise ShapeBMError(f"cannot read {source}: {error}") from error
+    except (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile) as error:
+        cause = getattr(error, "strerror", None) or "it is damaged, or not an archive"
+        raise ShapeBMError(f"cannot read {source}: {cause}") from error
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise ShapeBMError(f"cannot read {error.filename}: {error.strerror}")
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def _in_order(members: list[Member]) -> list[Member]:
+    return sorted(members, key=lambda member: member.relative.as_posix())

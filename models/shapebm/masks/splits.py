@@ -1,0 +1,119 @@
+"""Splitting imported shapes into those to learn from and those held out for measuring."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapebm.arrays import Flags, Labels
+from shapebm.errors import ShapeBMError
+from shapebm.masks.importing import Imported
+from shapebm.masks.orientation import facing_the_other_way
+from shapebm.masks.shape_set import ShapeSet
+
+MAX_HELD_OUT_SHARE = 0.5
+
+NEAR_DUPLICATE = 0.9
+"""Shapes that overlap by this much, as they are or mirrored, stay together."""
+
+MAX_HELD_OUT = 500
+
+
+class Facing(StrEnum):
+    AS_IS = "as-is"
+    ONE_WAY = "one-way"  # that of the majority
+    OTHER_WAY = "other-way"
+    BOTH_WAYS = "both-ways"  # with a mirrored copy of each
+
+
+@dataclass(frozen=True, eq=False)
+class Arrangement:
+    """The flags have one row for each imported shape."""
+
+    is_included: Flags
+    is_held_out: Flags
+    is_mirrored: Flags
+    adds_mirrored_copies: bool
+
+    @classmethod
+    def of(
+        cls,
+        imported: Imported,
+        facing: Facing = Facing.AS_IS,
+        hold_out: float = 0,
+        classes: Collection[str] | None = None,
+    ) -> Self:
+        """`hold_out` is a share of the chosen `classes`. A val split takes its place."""
+        if not 0 <= hold_out <= MAX_HELD_OUT_SHARE:
+            raise ShapeBMError(f"the held-out share must be from 0 to {MAX_HELD_OUT_SHARE}")
+        shapes = imported.shapes
+        included = np.array([classes is None or name in classes for name in imported.classes])
+        held_out, mirrored = shapes.is_held_out & included, np.zeros(len(shapes), bool)
+        if included.any() and not held_out.any():
+            held_out[included] = choose_held_out(shapes.shapes[included], hold_out)
+        if facing in (Facing.ONE_WAY, Facing.OTHER_WAY):
+            mirrored = facing_the_other_way(np.sign(shapes.shapes), imported.classes)
+            mirrored ^= facing is Facing.OTHER_WAY
+        return cls(included, held_out, mirrored, facing is Facing.BOTH_WAYS)
+
+    @property
+    def is_learned(self) -> Flags:
+        return self.is_included & ~self.is_held_out
+
+    def applied_to(self, shapes: ShapeSet) -> ShapeSet:
+        if not self.is_learned.any():
+            raise ShapeBMError("no shapes are left to learn from")
+        rows = np.flatnonzero(self.is_included)
+        copies = np.flatnonzero(self.is_learned & self.adds_mirrored_copies)
+        mirrored = np.concatenate([self.is_mirrored[rows], ~self.is_mirrored[copies]])
+        arranged = replace(shapes, is_held_out=self.is_held_out).select(np.append(rows, copies))
+        for array in arranged.shapes, arranged.planes:
+            array[mirrored] = array[mirrored][..., ::-1]
+        return arranged
+
+
+def choose_held_out(shapes: Labels, share: float) -> Flags:
+    """About `share` of the shapes, in whole groups; none if no group is small enough.
+
+    The choice depends on the shapes alone, so that runs on the same data can be compared.
+    """
+    wanted = min(max(round(share * len(shapes)), share > 0), MAX_HELD_OUT, len(shapes) - 1)
+    most = min(wanted + wanted // 2, len(shapes) - 1)
+    index = _Overlaps(shapes != 0)
+    held_out, kept = np.zeros(len(shapes), bool), np.zeros(len(shapes), bool)
+    for seed in np.random.default_rng(0).permutation(len(shapes))[: 4 * MAX_HELD_OUT]:
+        if held_out.sum() >= wanted:
+            break
+        if held_out[seed] or kept[seed]:
+            continue
+        # Growing groups from a few seeds spares comparing every pair.
+        group, edge, room = np.arange(len(shapes)) == seed, [int(seed)], most - held_out.sum()
+        while edge and group.sum() <= room and not (group & kept).any():
+            joined = index.near(edge.pop()) & ~group
+            group |= joined
+            edge += np.flatnonzero(joined).tolist()
+        (kept if edge else held_out)[group] = True
+    return held_out
+
+
+class _Overlaps:
+    def __init__(self, shapes: Flags) -> None:
+        self._bits, self._mirrored = _packed(shapes), _packed(shapes[:, :, ::-1])
+        self._areas = shapes.sum(axis=(1, 2))
+
+    def near(self, row: int) -> Flags:
+        shared = np.maximum(
+            *(
+                np.bitwise_count(self._bits & way[row]).sum(axis=1)
+                for way in (self._bits, self._mirrored)
+            )
+        )
+        return np.asarray(shared >= NEAR_DUPLICATE * (self._areas + self._areas[row] - shared))
+
+
+def _packed(shapes: Flags) -> NDArray[np.uint64]:
+    octets = np.packbits(shapes.reshape(len(shapes), -1), axis=1)
+    return np.ascontiguousarray(np.pad(octets, ((0, 0), (0, -octets.shape[1] % 8)))).view(np.uint64)

@@ -1,0 +1,147 @@
+"""Writing shapes as an array, a contact sheet or a folder of pictures, and numbers as a table."""
+
+import csv
+import io
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from shapebm.arrays import Labels
+from shapebm.errors import ShapeBMError
+from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.parts import Part, numbered_parts, palette_of
+from shapebm.storage.files import atomic_file, check_writable
+
+_LOSSLESS = {suffix: name for suffix, name in IMAGE_FORMATS.items() if name != "JPEG"}
+_SHEET_GAP = 2
+_ANY_PARTS = numbered_parts(255)
+
+SUFFIXES = (".npy", ".csv")
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def output_files(path: Path, names: Sequence[Path]) -> list[Path]:
+    """The files that `write_shapes` would write. Refuses a `path` that it could not."""
+    if is_folder(path):
+        return members(path, names)
+    if path.suffix.lower() not in (".npy", *_LOSSLESS):
+        raise ShapeBMError(
+            f"cannot write {path}: use .npy, .svg, {', '.join(_LOSSLESS)}, "
+            "or no extension for a folder"
+        )
+    check_writable(path)
+    return [path]
+
+
+def write_shapes(
+    shapes: Labels, path: Path, names: Sequence[Path], parts: Sequence[Part] = ()
+) -> None:
+    """Write shapes, [n, height, width], in the format that the extension of `path` picks."""
+    files = output_files(path, names)
+    if is_folder(path):
+        for shape, file in zip(shapes, files, strict=True):
+            write_picture(shape, file, parts)
+    elif path.suffix.lower() == ".npy":
+        write_stack(shapes, path)
+    else:
+        write_picture(shapes[0] if len(shapes) == 1 else contact_sheet(shapes), path, parts)
+
+
+def contact_sheet(shapes: Labels) -> Labels:
+    """The shapes in reading order on a roughly square grid, with a margin around each."""
+    columns = math.ceil(math.sqrt(len(shapes)))
+    rows = math.ceil(len(shapes) / columns)
+    margin = (_SHEET_GAP, _SHEET_GAP)
+    cells = np.pad(shapes, ((0, rows * columns - len(shapes)), margin, margin))
+    grid = cells.reshape(rows, columns, *cells.shape[1:]).swapaxes(1, 2)
+    return grid.reshape(rows * cells.shape[1], -1)
+
+
+def is_folder(path: Path) -> bool:
+    return not path.suffix or path.is_dir()
+
+
+def members(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[Path]:
+    """A file in `folder` for each name. Refuses names that clash, and a folder that is closed."""
+    paths = [folder / name.with_name(name.name + suffix) for name in names]
+    path, count = Counter(paths).most_common(1)[0]
+    if count > 1:
+        raise ShapeBMError(f"{count} inputs would all be written to {path}")
+    check_writable(paths[0])
+    return paths
+
+
+def write_picture(shape: Labels, path: Path, parts: Sequence[Part] = ()) -> None:
+    """White on black, or for a map of parts, their numbers as the indices of a palette."""
+    if len(parts) > 1 or shape.max() > 1:
+        picture = Image.fromarray(shape)
+        picture.putpalette(palette_of([*parts, *_ANY_PARTS[len(parts) :]]))
+    else:
+        picture = Image.fromarray(np.where(shape != 0, 255, 0).astype(np.uint8))
+    with atomic_file(path) as file:
+        picture.save(file, _LOSSLESS[path.suffix.lower()], optimize=False)
+
+
+def write_stack(shapes: Iterable[Labels], path: Path) -> None:
+    """Shapes of one size as a .npy file, without ever holding more than one."""
+    with atomic_file(path) as file:
+        count = 0
+        for count, shape in enumerate(shapes, start=1):
+            if count == 1:
+                _write_header(file, (0, *shape.shape))
+            file.write(np.ascontiguousarray(shape, np.uint8).data)
+        if count:
+            file.seek(0)
+            _write_header(file, (count, *shape.shape))
+
+
+def _write_header(file: IO[bytes], shape: tuple[int, ...]) -> None:
+    # NumPy leaves room in a header for the first axis to grow, so its length stays the same.
+    header = {"descr": "|u1", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """An NPY file holds `values` as they are. A CSV file has a line for each of their rows."""
+
+    values: NDArray[Any]  # [rows, ...]
+    columns: Sequence[str]  # for each number in a row
+    labels: Mapping[str, Sequence[object]] = field(default_factory=dict)  # leading columns
+
+    def write(self, path: Path) -> None:
+        check_table_output(path)
+        with atomic_file(path) as file:
+            if path.suffix.lower() == ".npy":
+                np.save(file, self.values, allow_pickle=False)
+                return
+            file.write(csv_lines([[*self.labels, *self.columns]]))
+            for row, *labels in zip(self.values, *self.labels.values(), strict=True):
+                file.write(csv_lines([[*labels, *row.ravel()]]))
+
+
+def check_table_output(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise ShapeBMError(f"cannot write {path}: use {' or '.join(SUFFIXES)}")
+    check_writable(path)
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
+    return text.getvalue().encode(errors="replace")
+
+
+def _inert(cell: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell[:1].isspace()):
+        return f"'{cell}"
+    return cell

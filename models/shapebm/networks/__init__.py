@@ -1,0 +1,1 @@
+"""The small helper networks, which run without torch."""

@@ -1,0 +1,59 @@
+"""The network that says, from a stick figure of any size, where its shape's bounding box lies.
+
+It is small enough to run in NumPy on every move of the pointer.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Array, Floats, Points
+from shapebm.networks.weights import FRAMING_WIDTHS, GLANCE_SIDE, StickWeights
+from shapebm.segments import distance_map
+
+FRAME_ROOM = 0.02
+"""The share of each side that is added around the predicted box, which may cut the shape short."""
+
+_GLANCE_MARGIN = 1  # pixel
+_USUAL_MARGIN = 0.06  # of the figure's length; for a model that has learned none
+
+
+class BoxPrediction(NamedTuple):
+    """Margins are left, top, right and bottom, in units of the figure's length."""
+
+    margins: Points  # [2, 4]: if the shape faces as the model's shapes do, and if it is mirrored
+    mirrored_logit: float
+
+
+def bounds(segments: Points) -> tuple[Points, Points, float]:
+    """The least and the greatest corner of the figure, and its length: the longer side."""
+    least, greatest = segments.min(axis=(0, 1)), segments.max(axis=(0, 1))
+    return least, greatest, max(float((greatest - least).max()), 1e-6)
+
+
+def thumbnails(segments: Points) -> Floats:
+    """A blurred thumbnail of the figure and its extents; then the same of its mirror image."""
+    least, greatest, length = bounds(segments)
+    scale = (GLANCE_SIDE - 2 * _GLANCE_MARGIN) / length
+    centred = (segments - (least + greatest) / 2) * scale + GLANCE_SIDE / 2
+    thumbnail = np.exp(-0.5 * distance_map(centred, (GLANCE_SIDE, GLANCE_SIDE)) ** 2) - 0.25
+    extents = 4 * (greatest - least) / length - 3
+    rows = [np.append(view, extents) for view in (thumbnail, thumbnail[:, ::-1])]
+    return np.array(rows, np.float32)
+
+
+def framing_outputs(weights: Mapping[str, Array], inputs: Array) -> Array:
+    """A perceptron. For each row of `thumbnails`: four margins, and a score for facing as usual."""
+    for depth in range(len(FRAMING_WIDTHS) - 1):
+        inputs = inputs.clip(min=0) if depth else inputs
+        inputs = inputs @ weights[f"framing.{depth}.weight"].T + weights[f"framing.{depth}.bias"]
+    return inputs
+
+
+def predict_box(weights: StickWeights | None, segments: Points) -> BoxPrediction:
+    if weights is None:
+        return BoxPrediction(np.full((2, 4), _USUAL_MARGIN), 0.0)
+    usual, mirrored = framing_outputs(weights.arrays, thumbnails(segments)).astype(np.float64)
+    margins = np.array([usual[:4], mirrored[[2, 1, 0, 3]]])
+    return BoxPrediction(margins.clip(min=0), float(mirrored[4] - usual[4]))

@@ -1,0 +1,99 @@
+"""The network that says, from a stick figure, how likely each pixel is to be in the shape.
+
+It is laid out once, and run in torch for training and in NumPy for use. For one small figure NumPy
+is the quicker, and a dragged joint waits for it.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from shapebm.arrays import Array, Floats
+from shapebm.networks.weights import FIELD_WIDTHS, StickWeights
+
+
+def field_inputs(distances: Floats) -> Floats:
+    """The sticks themselves, nearness to them at two scales, and the position in the frame.
+
+    distances: [..., height, width], in pixels to the nearest stick; gives [..., 5, height, width].
+    """
+    height, width = distances.shape[-2:]
+    relative = distances / max(height, width)
+    planes = np.empty((5, *distances.shape), np.float32)
+    planes[0] = 2 * np.maximum(1 - distances, 0)
+    planes[1] = 2 * np.exp(-16 * relative) - 0.5
+    planes[2] = 4 * np.minimum(relative, 0.5) - 0.5
+    planes[3], planes[4] = _across(width), _across(height)[:, None]
+    return np.moveaxis(planes, 0, -3)
+
+
+def u_net(
+    inputs: Array,
+    convolve: Callable[[str, Array, int, bool], Array],
+    enlarge: Callable[[Array, Array], Array],
+    level: int = 0,
+) -> Array:
+    """A small U-Net with residual layers. It gives 1 + GUESSES planes, the best estimate first.
+
+    `convolve` takes a layer's name, planes, a stride, and whether to rectify. `enlarge` repeats the
+    pixels of its first argument up to the size of its second.
+    """
+    planes = convolve(f"field.enter{level}", inputs, 2 if level else 1, True)
+    planes = planes + convolve(f"field.down{level}", planes, 1, True)
+    if level + 1 < len(FIELD_WIDTHS):
+        planes = planes + enlarge(u_net(planes, convolve, enlarge, level + 1), planes)
+    planes = planes + convolve(f"field.up{level}", planes, 1, True)
+    return convolve(f"field.leave{level}", planes, 1, False)
+
+
+class StickField:
+    """From distances, [height, width], to logits, [1 + GUESSES, height, width]. For one thread."""
+
+    def __init__(self, weights: StickWeights) -> None:
+        self._arrays = weights.arrays
+        self._windows: dict[tuple[int, ...], _Windows] = {}
+
+    def __call__(self, distances: Floats) -> Floats:
+        return u_net(field_inputs(distances), self._convolve, _enlarge)
+
+    def _convolve(self, name: str, planes: Floats, stride: int, rectify: bool) -> Floats:
+        weight, bias = self._arrays[f"{name}.weight"], self._arrays[f"{name}.bias"]
+        if weight.shape[-1] > 1:
+            key = *planes.shape, stride
+            if key not in self._windows:
+                self._windows[key] = _Windows(planes.shape, stride)
+            planes = self._windows[key].around(planes)
+        height, width = planes.shape[-2:]
+        outputs = weight.reshape(len(weight), -1) @ planes.reshape(-1, height * width)
+        outputs += bias[:, None]
+        if rectify:
+            np.maximum(outputs, 0, out=outputs)
+        return outputs.reshape(-1, height, width)
+
+
+class _Windows:
+    """The 3x3 neighbourhoods of planes of one size, in memory that is used again and again."""
+
+    def __init__(self, shape: tuple[int, ...], stride: int) -> None:
+        channels, height, width = shape
+        padded = np.zeros((channels, height + 2, width + 2), np.float32)
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2))
+        self._inside = padded[:, 1:-1, 1:-1]
+        self._view = windows[:, ::stride, ::stride].transpose(0, 3, 4, 1, 2)
+        self._copy = np.empty(self._view.shape, np.float32)
+
+    def around(self, planes: Floats) -> Floats:
+        """Returns [channels, 3, 3, height, width], which the next call overwrites."""
+        self._inside[:] = planes
+        self._copy[:] = self._view
+        return self._copy
+
+
+def _enlarge(small: Floats, like: Floats) -> Floats:
+    return small.repeat(2, axis=2).repeat(2, axis=1)[:, : like.shape[1], : like.shape[2]]
+
+
+@lru_cache(maxsize=8)
+def _across(side: int) -> Floats:
+    return np.linspace(-1, 1, side, dtype=np.float32)

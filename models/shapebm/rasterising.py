@@ -1,0 +1,61 @@
+"""Filling closed polygons on a grid, with hard or with smooth edges."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapebm.arrays import Curve, Flags, Floats, Points
+
+_LINES_TO_A_ROW = 16
+
+
+def inside_polygons(
+    curves: Iterable[Points], rows: NDArray[np.floating], columns: NDArray[np.floating]
+) -> Flags:
+    """By the even-odd rule. The last point of each curve repeats its first.
+
+    `rows` and `columns` are the grid's y and x, in rising order. Returns [rows, columns].
+    """
+    crossings = np.zeros((len(rows), len(columns) + 1), np.uint8)
+    for curve in curves:
+        xs, ys = curve.T
+        rows_above = np.searchsorted(rows, ys)
+        first, counts = np.minimum(rows_above[:-1], rows_above[1:]), np.abs(np.diff(rows_above))
+        edge = np.repeat(np.arange(len(counts)), counts)
+        row = np.arange(len(edge)) + (first + counts - counts.cumsum())[edge]
+        along = (rows[row] - ys[edge]) / (ys[edge + 1] - ys[edge])
+        x = xs[edge] + along * (xs[edge + 1] - xs[edge])
+        np.bitwise_xor.at(crossings, (row, np.searchsorted(columns, x)), 1)
+    return np.asarray(np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1], dtype=bool)
+
+
+def signed_area(curve: Curve) -> float:
+    xs, ys = curve.T
+    return float(xs[:-1] @ ys[1:] - xs[1:] @ ys[:-1]) / 2
+
+
+def polygon_coverage(curves: Sequence[Curve], size: tuple[int, int]) -> Floats:
+    """The share of each pixel that is inside: [height, width]. Holes must run the other way.
+
+    Each row is cut by several scan lines. Where one crosses a curve, the coverage steps up or down
+    from that exact place on, so a running sum along the row gives the result.
+    """
+    height, width = size
+    steps = np.zeros((height, width + 2), np.float32)
+    for curve in curves:
+        xs, ys = curve[:, 0], curve[:, 1] * _LINES_TO_A_ROW - 0.5
+        next_line = np.ceil(ys).clip(0, height * _LINES_TO_A_ROW).astype(np.intp)
+        counts = np.abs(np.diff(next_line))
+        edge = np.repeat(np.arange(len(counts)), counts)
+        nth = np.arange(len(edge)) - (counts.cumsum() - counts)[edge]
+        line = np.minimum(next_line[:-1], next_line[1:])[edge] + nth
+
+        rise = np.diff(ys)[edge]
+        x = (xs[edge] + (line - ys[edge]) / rise * np.diff(xs)[edge]).clip(0, width)
+        row, column = line // _LINES_TO_A_ROW, x.astype(np.intp)
+        step = np.sign(rise) / _LINES_TO_A_ROW
+        np.add.at(steps, (row, column), step * (column + 1 - x))
+        np.add.at(steps, (row, column + 1), step * (x - column))
+    covered = np.abs(steps.cumsum(axis=1, out=steps), out=steps)
+    return covered.clip(max=1, out=covered)[:, :width]

@@ -1,0 +1,259 @@
+"""From a user's photos to their histograms: in parallel, through the cache, and past bad files."""
+
+import hashlib
+import logging
+import sqlite3
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+
+from shapebm.errors import ShapeBMError
+from shapebm.masks.selection import Selection
+from shapebm.progress import Progress, no_progress
+from shapebm.recognition import photo_set
+from shapebm.recognition.descriptors import (
+    LONGEST_SIDE,
+    count_words,
+    learn_codebooks,
+    some_descriptors,
+)
+from shapebm.recognition.photo_files import PhotoFile, decoded, photos_in
+from shapebm.recognition.photo_set import PhotoSet
+from shapebm.recognition.vocabulary import REGIONS, VOCABULARIES, Codebooks, Histograms
+from shapebm.sampling.backends.torch_devices import torch_threads
+from shapebm.storage.files import cache_folder
+
+Result = TypeVar("Result")
+
+_CODEBOOK_PHOTOS, _CODEBOOK_DESCRIPTORS = 500, 50_000
+_PHOTOS_AT_ONCE = 64
+_TINY_SIDE = 8
+_GREY, _TINY = "are grey, so their colour words tell only of lightness", "are under 8 pixels across"
+_EXAMPLES = 3
+
+_log = logging.getLogger(__name__)
+
+_FILE = "descriptors-1.sqlite"  # the number goes up whenever the descriptors change
+_MAX_ENTRIES = 100_000  # about 1 GB
+_TABLE = "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, written REAL, value BLOB)"
+
+
+def key_of(parts: Iterable[bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(hashlib.sha256(part).digest())
+    return digest.digest()
+
+
+class Cache:
+    """If it cannot be read or written, work simply goes on without it. Call `close` after use."""
+
+    def __init__(self) -> None:
+        self._path = cache_folder() / _FILE
+        self._database: sqlite3.Connection | None = None
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._database = sqlite3.connect(self._path, timeout=30)
+            self._database.execute(_TABLE)
+            self._database.execute("CREATE INDEX IF NOT EXISTS ages ON entries (written)")
+        except (OSError, sqlite3.Error) as error:
+            self._give_up(error)
+
+    def get(self, key: bytes) -> bytes | None:
+        if self._database:
+            try:
+                query = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,))
+                return next((zlib.decompress(value) for (value,) in query.fetchall()), None)
+            except (sqlite3.Error, zlib.error) as error:
+                self._give_up(error)
+        return None
+
+    def put(self, entries: Mapping[bytes, bytes]) -> None:
+        """The oldest make way."""
+        if not (self._database and entries):
+            return
+        rows = [(key, time.time(), zlib.compress(value, 1)) for key, value in entries.items()]
+        try:
+            with self._database as database:
+                database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+                database.execute(
+                    "DELETE FROM entries WHERE written < "
+                    "(SELECT written FROM entries ORDER BY written DESC LIMIT 1 OFFSET ?)",
+                    (_MAX_ENTRIES,),
+                )
+        except sqlite3.Error as error:
+            self._give_up(error)
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None
+
+    def _give_up(self, error: Exception) -> None:
+        _log.warning("going on without the cache %s: %s", self._path, error)
+        self.close()
+        if type(error) in (sqlite3.DatabaseError, zlib.error):  # damage, which would only recur
+            with suppress(OSError):
+                self._path.unlink()
+
+
+def read_photos(
+    sources: Sequence[Path],
+    selection: Selection,
+    codebooks: Codebooks | None,
+    progress: Progress = no_progress,
+) -> PhotoSet:
+    """Without `codebooks`, they are learned from these photos. One NPZ file is histograms."""
+    if any(source.suffix.lower() == photo_set.SUFFIX for source in sources):
+        if len(sources) > 1:
+            raise ShapeBMError("a file of histograms must be the only DATA")
+        return photo_set.read_histograms(sources[0], selection)
+    if codebooks is not None:
+        check_codebooks(codebooks)
+    problems: list[ShapeBMError] = []
+    with photos_in(sources, selection, problems.append) as photos, closing(Cache()) as cache:
+        progress(0, len(photos))
+        codebooks = codebooks or _codebooks_for(
+            [p for p in photos if p.split != "test"] or photos, cache
+        )
+        rows = np.empty((len(photos), _ROW), np.float16)
+        kept: list[PhotoFile] = []
+        for done, (photo, row) in enumerate(_rows(photos, codebooks, cache), start=1):
+            if isinstance(row, ShapeBMError):
+                problems.append(row)
+            else:
+                rows[len(kept)] = np.frombuffer(row, np.float16)
+                kept.append(photo)
+            progress(done, len(photos))
+    if not kept:
+        raise problems[0] if problems else ShapeBMError("none of the chosen photos were found")
+    rows = rows[: len(kept)]
+    _log_oddities(kept, rows, problems)
+    columns = zip(*((photo.name, photo.class_name, photo.split) for photo in kept), strict=True)
+    names, classes, splits = (np.array(column, np.str_) for column in columns)
+    return PhotoSet(names, classes, splits, _histograms_in(rows), codebooks)
+
+
+def histograms_of(
+    pictures: Sequence[Callable[[], Image.Image]], codebooks: Codebooks, progress: Progress
+) -> Histograms:
+    """Of pictures that are not files, such as windows on a photo."""
+    check_codebooks(codebooks)
+    rows = []
+    with _pool() as pool:
+        for row in pool.map(lambda picture: _row(picture(), codebooks), pictures):
+            rows.append(np.frombuffer(row, np.float16))
+            progress(len(rows), len(pictures))
+    return _histograms_in(np.stack(rows))
+
+
+def check_codebooks(codebooks: Codebooks) -> None:
+    if not codebooks:
+        raise ShapeBMError("this network learned from imported histograms, and takes only those")
+
+
+_ENDS = np.cumsum([len(REGIONS) * vocabulary.words for vocabulary in VOCABULARIES.values()])
+_ROW = int(_ENDS[-1]) + 2
+"""A photo's row has every histogram, and then whether it is grey and whether it is tiny."""
+
+
+def _row(picture: Image.Image, codebooks: Codebooks) -> bytes:
+    colours = np.asarray(picture)
+    oddities = [(colours == colours[..., :1]).all(), min(picture.size) < _TINY_SIDE]
+    histograms = [each.ravel() for each in count_words(picture, codebooks).values()]
+    return np.concatenate([*histograms, oddities], dtype=np.float16).tobytes()
+
+
+def _histograms_in(rows: NDArray[np.float16]) -> Histograms:
+    parts = zip(VOCABULARIES, np.split(rows, _ENDS, axis=1), strict=False)
+    return {name: part.reshape(len(rows), len(REGIONS), -1) for name, part in parts}
+
+
+def _rows(
+    photos: Sequence[PhotoFile], codebooks: Codebooks, cache: Cache
+) -> Iterator[tuple[PhotoFile, bytes | ShapeBMError]]:
+    words = key_of(codebooks[name].tobytes() for name in VOCABULARIES)
+
+    def described(photo: PhotoFile, content: bytes) -> bytes:
+        return _row(decoded(photo.member.name, content, LONGEST_SIDE), codebooks)
+
+    with _pool() as pool:
+        for start in range(0, len(photos), _PHOTOS_AT_ONCE):
+            batch = dict(enumerate(photos[start : start + _PHOTOS_AT_ONCE]))
+            rows: dict[int, bytes | ShapeBMError] = {}
+            pending, fresh = [], {}
+            for place, photo in batch.items():
+                # Files are read here, since an archive cannot be shared among threads.
+                rows[place] = content = _or_refusal(photo.content)
+                if isinstance(content, bytes):
+                    key = key_of([words, content])
+                    if known := cache.get(key):
+                        rows[place] = known
+                    else:
+                        pending.append((place, key, pool.submit(described, photo, content)))
+            for place, key, future in pending:
+                rows[place] = row = _or_refusal(future.result)
+                if isinstance(row, bytes):
+                    fresh[key] = row
+            cache.put(fresh)
+            yield from zip(batch.values(), rows.values(), strict=True)
+
+
+def _codebooks_for(photos: Sequence[PhotoFile], cache: Cache) -> Codebooks:
+    sample = photos[:: len(photos) // _CODEBOOK_PHOTOS + 1]
+    contents = (_or_refusal(photo.content) for photo in sample)
+    key = key_of(content for content in contents if isinstance(content, bytes))
+    if known := cache.get(key):
+        ends = np.cumsum([each.words * each.length for each in VOCABULARIES.values()])
+        parts = zip(VOCABULARIES, np.split(np.frombuffer(known, np.float32), ends), strict=False)
+        return {name: part.reshape(VOCABULARIES[name].words, -1).copy() for name, part in parts}
+    found = [_or_refusal(partial(photo.picture, LONGEST_SIDE)) for photo in sample]
+    pictures = [picture for picture in found if isinstance(picture, Image.Image)]
+    if not pictures:
+        raise ShapeBMError(str(found[0]) if found else "none of the chosen photos were found")
+    counts = [_CODEBOOK_DESCRIPTORS // len(pictures)] * len(pictures)
+    with _pool() as pool:
+        samples = list(pool.map(some_descriptors, pictures, counts, range(len(pictures))))
+    codebooks = learn_codebooks(samples)
+    cache.put({key: b"".join(each.tobytes() for each in codebooks.values())})
+    return codebooks
+
+
+@contextmanager
+def _pool() -> Iterator[ThreadPoolExecutor]:
+    """Torch's threads take a photo each, rather than a slice of every product."""
+    pool = ThreadPoolExecutor(torch.get_num_threads(), "photos", torch.set_num_threads, (1,))
+    with torch_threads(1):
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _or_refusal(read: Callable[[], Result]) -> Result | ShapeBMError:
+    try:
+        return read()
+    except ShapeBMError as error:
+        return error
+
+
+def _log_oddities(
+    photos: Sequence[PhotoFile], rows: NDArray[np.float16], problems: Sequence[ShapeBMError]
+) -> None:
+    for problem in problems:
+        _log.warning("skipped: %s", problem)
+    for oddity, column in zip((_GREY, _TINY), rows[:, -2:].T, strict=True):
+        if (odd := np.flatnonzero(column)).size:
+            names = ", ".join(photos[row].name for row in odd[:_EXAMPLES])
+            more = ", \u2026" * (len(odd) > _EXAMPLES)
+            _log.warning("%d of %d photos %s (%s%s)", len(odd), len(photos), oddity, names, more)

@@ -1,0 +1,133 @@
+"""Which photos a feature responds to, and where in a photo (Mittelman et al., section 5)."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from shapebm.arrays import Floats
+from shapebm.masks.sources import Member
+from shapebm.progress import Progress, no_progress
+from shapebm.recognition.network import PhotoNetwork
+from shapebm.recognition.photo_files import PhotoFile
+
+if TYPE_CHECKING:
+    from shapebm.recognition.photo_set import PhotoSet
+
+_LONGEST_SIDE = 800
+_SIZES = (0.2, 0.3, 0.45, 0.65)  # as shares of the side of a square of the photo's area
+_ASPECT_RATIOS = (1, 0.6, 1.6)
+_STEP = 0.5  # of a window
+_MAX_OVERLAP = 0.1  # of the smaller of two boxes
+
+STRONGEST = 12
+
+_FEATURES_AT_ONCE = 512
+
+
+class Window(NamedTuple):
+    """Its sides, as shares of the photo's width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+    probability: float
+
+
+class Scan(NamedTuple):
+    """Every feature in every window, of which the first is the whole photo."""
+
+    windows: NDArray[np.float64]  # [windows, 4], as in `Window`
+    logits: Floats  # [windows, features]
+
+    @classmethod
+    def of(
+        cls,
+        network: PhotoNetwork,
+        picture: Image.Image,
+        device: str = "cpu",
+        progress: Progress = no_progress,
+    ) -> Self:
+        """Each window is described afresh, as the crops that the network learned from were."""
+        from shapebm.recognition.extraction import histograms_of
+        from shapebm.recognition.inference import feature_logits
+
+        windows = sliding_windows(*picture.size)
+        crops = [partial(_crop, picture, window) for window in windows]
+        histograms = histograms_of(crops, network.codebooks, progress)
+        return cls(windows, feature_logits(network, histograms, device))
+
+    def boxes(self, feature: int, count: int = 3) -> list[Window]:
+        """The strongest windows that hardly overlap, best first."""
+        windows, logits = self.windows[1:], self.logits[1:, feature]
+        areas = (windows[:, 2:] - windows[:, :2]).prod(axis=1)
+        is_left, boxes = np.ones(len(windows), bool), list[Window]()
+        while is_left.any() and len(boxes) < count:
+            best = np.flatnonzero(is_left)[logits[is_left].argmax()]
+            boxes.append(
+                Window._make([*windows[best].tolist(), (1 + math.tanh(logits[best] / 2)) / 2])
+            )
+            starts = np.maximum(windows[:, :2], windows[best, :2])
+            ends = np.minimum(windows[:, 2:], windows[best, 2:])
+            shared = (ends - starts).clip(min=0).prod(axis=1)
+            is_left &= shared <= _MAX_OVERLAP * np.minimum(areas, areas[best])
+        return boxes
+
+
+def open_scene(path: Path) -> Image.Image:
+    return PhotoFile(Member.on_disk(path), "", "").picture(_LONGEST_SIDE)
+
+
+def sliding_windows(width: int, height: int) -> NDArray[np.float64]:
+    windows = [(0.0, 0.0, 1.0, 1.0)]
+    for size in _SIZES:
+        for ratio in _ASPECT_RATIOS:
+            stretch = math.sqrt(ratio * height / width)
+            across, down = np.clip([size * stretch, size / stretch], _SIZES[0] / 4, 1)
+            windows += [
+                (left, top, left + across, top + down)
+                for top in _starts(down)
+                for left in _starts(across)
+            ]
+    return np.array(windows)
+
+
+def _starts(side: float) -> NDArray[np.float64]:
+    return np.linspace(0, 1 - side, round((1 - side) / (_STEP * side)) + 1)
+
+
+def _crop(picture: Image.Image, window: NDArray[np.float64]) -> Image.Image:
+    left, top, right, bottom = window * np.tile(picture.size, 2)
+    return picture.crop((int(left), int(top), math.ceil(right - 1e-9), math.ceil(bottom - 1e-9)))
+
+
+class PhotoSurvey(NamedTuple):
+    names: list[str]  # of the photos
+    classes: list[str]  # that they have
+    strongest: NDArray[np.intp]  # [features, up to `STRONGEST`]: photos, the strongest first
+    activity: Floats  # [classes, features]: mean probabilities
+
+    @classmethod
+    def of(cls, photos: "PhotoSet", logits: Floats) -> Self:
+        from scipy.special import expit
+
+        classes = sorted(set(photos.classes.tolist()) - {""})
+        activity = np.zeros((len(classes), logits.shape[1]), np.float32)
+        for row, name in enumerate(classes):
+            activity[row] = expit(logits[photos.classes == name]).mean(axis=0)
+        strongest = [
+            np.argsort(-logits[:, first : first + _FEATURES_AT_ONCE].T)[:, :STRONGEST].copy()
+            for first in range(0, logits.shape[1], _FEATURES_AT_ONCE)
+        ]
+        return cls(photos.names.tolist(), classes, np.concatenate(strongest), activity)
+
+
+def ranked(by_class: Floats, row: int | None) -> NDArray[np.intp]:
+    """Features by how far one class, or whichever leads, is ahead of the mean of the classes."""
+    lead = by_class - by_class.mean(axis=0)
+    return np.argsort(-(lead.max(axis=0) if row is None else lead[row]), kind="stable")

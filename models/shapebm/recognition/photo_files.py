@@ -1,0 +1,123 @@
+"""Finding photos in folders and archives, and decoding them."""
+
+import io
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from shapebm.errors import ShapeBMError
+from shapebm.masks import limits, readers
+from shapebm.masks.readers.pictures import IMAGE_FORMATS, open_picture
+from shapebm.masks.selection import SPLITS, Selection, name_as_class
+from shapebm.masks.sources import Member, archive_stem, members_of
+
+FORMATS = {**IMAGE_FORMATS, ".webp": "WEBP"}
+SUFFIXES = tuple(FORMATS)
+
+_log = logging.getLogger(__name__)
+
+
+class PhotoFile(NamedTuple):
+    member: Member
+    class_name: str  # empty if it has none
+    split: str  # likewise
+    folder: str = ""  # the name of its source, if that is one of several
+
+    @property
+    def name(self) -> str:
+        return (self.folder / self.member.relative).as_posix()
+
+    def content(self) -> bytes:
+        with _reading(self.member.name):
+            return self.member.read()
+
+    def picture(self, longest: int) -> Image.Image:
+        return decoded(self.member.name, self.content(), longest)
+
+
+@contextmanager
+def photos_in(
+    sources: Sequence[Path], selection: Selection, skip: Callable[[ShapeBMError], None]
+) -> Iterator[list[PhotoFile]]:
+    """Classes, splits and order are as for masks."""
+    with ExitStack() as stack:
+        photos: list[PhotoFile] = []
+        for source in sources:
+            members = stack.enter_context(members_of(source, SUFFIXES, skip))
+            if not members:
+                raise ShapeBMError(f"{source} holds no photos ({', '.join(SUFFIXES)})")
+            photos += _chosen(source, members, selection, among_others=len(sources) > 1)
+        selection.check_classes({photo.class_name for photo in photos})
+        yield [photo for photo in photos if selection.has_class(photo.class_name)]
+
+
+def _chosen(
+    source: Path, members: list[Member], selection: Selection, among_others: bool
+) -> list[PhotoFile]:
+    folders = {member.relative.parent for member in members}
+    places = {folder: _class_and_split(folder, folders) for folder in folders}
+    splits = {split for _, split in places.values() if split}
+    selection.check_splits(source, splits)
+    own_name = source.absolute().name if source.is_dir() else archive_stem(source.name) or ""
+    own_name *= among_others
+    own_split = own_name.lower() if own_name.lower() in SPLITS else ""
+    own_class = name_as_class(source) * among_others
+    photos = [
+        PhotoFile(member, class_name or own_class, split or own_split, own_name)
+        for member in members
+        for class_name, split in [places[member.relative.parent]]
+    ]
+    if selection.takes_all:
+        return photos
+    # Unlike a stray mask, a stray folder of photos would be learned as one more class.
+    if splits and (strays := [photo for photo in photos if not photo.split]):
+        _log.warning(
+            "left out %d photos that are in no split, such as %s", len(strays), strays[0].name
+        )
+    return [p for p in photos if (selection.has_split(p.split, True) if p.split else not splits)]
+
+
+def _class_and_split(folder: PurePosixPath, folders: set[PurePosixPath]) -> tuple[str, str]:
+    """A train is also a thing: only the first such name is a split, and not among mere classes."""
+    parts = list(folder.parts)
+    place = next((n for n, part in enumerate(parts) if part.lower() in SPLITS), None)
+    if place == len(parts) - 1:
+        beside = {f.parts[place].lower() for f in folders if folder.parent in f.parents}
+        if len(beside) > 1 and beside & set(SPLITS) == {"train"}:
+            place = None
+    split = "" if place is None else parts.pop(place).lower()
+    return "/".join(parts), split
+
+
+def decoded(name: str, content: bytes, longest: int) -> Image.Image:
+    """Upright, in RGB over white, and no longer than `longest` on either side."""
+    with _reading(name), open_picture(io.BytesIO(content), FORMATS) as stored:
+        limits.check_pixels(stored.height, stored.width)
+        stored.draft(None, (longest, longest))
+        picture = _in_colour(ImageOps.exif_transpose(stored))
+    picture.thumbnail((longest, longest))
+    return picture
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    suffix = Path(name).suffix.lower()
+    with readers.naming(name), readers.decoding(suffix, "photo"):
+        if suffix not in SUFFIXES:
+            raise ShapeBMError(f"it is not a photo ({', '.join(SUFFIXES)})")
+        yield
+
+
+def _in_colour(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
+        values = np.nan_to_num(np.asarray(picture, np.float64), posinf=0).clip(min=0)
+        picture = Image.fromarray(np.rint(values * 255 / (values.max() or 1)).astype(np.uint8))
+    if not picture.has_transparency_data:
+        return picture.convert("RGB")
+    paper = Image.new("RGBA", picture.size, "white")
+    return Image.alpha_composite(paper, picture.convert("RGBA")).convert("RGB")

@@ -1,0 +1,158 @@
+"""The consensus fill of a hole in a mask of any size."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from shapebm.arrays import Flags, Floats, Labels
+from shapebm.canvas.frame import FREE, Frame, PaintCoverage, paint_of
+from shapebm.canvas.upsampler import filled_parts
+from shapebm.completion.classes import classes_in_turn, restart_in_classes
+from shapebm.completion.holes import BURN_IN, burned_in_under
+from shapebm.errors import ShapeBMError
+from shapebm.model import Model
+from shapebm.repair.placement import Placement, Placer, likeliest_few
+from shapebm.sampling.annealing import BRISK, Annealing, restart
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.sampling.backends.rates import Workload
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+
+FRAMES, CHAINS_A_FRAME, SWEEPS = 8, 5, 100
+
+_MAX_BATCH_PIXELS = 50_000_000  # of the full-size masks that wait in memory
+
+_EXEMPLARS = 384
+_CPU_BATCH = 32  # small, so that a job can soon give up
+
+
+class Inpainting(NamedTuple):
+    shape: Labels  # 0 and 1, or for a part map its parts
+    placement: Placement | None  # None if nothing was freed
+
+
+class Hole(NamedTuple):
+    """A mask that is ready to be filled."""
+
+    shape: Labels  # 0 and 1, or for a part map its parts
+    clamps: Labels
+    placements: list[Placement]  # best first; none if nothing was freed
+    is_part_map: bool
+
+
+class Inpainter:
+    """Fills holes with one model, whose samples it draws once for all masks."""
+
+    def __init__(self, model: Model, backend: Backend, give_up: Callable[[], bool] = bool) -> None:
+        self.model, self.backend = model, backend
+        self.placer = Placer(model, exemplars(model, backend, give_up))
+
+    @classmethod
+    def on(cls, device: str, model: Model, masks: int = 1000) -> Self:
+        """With the back end that suits about so many `masks`."""
+        job = Workload(max(masks * FRAMES * CHAINS_A_FRAME, 256), BURN_IN + SWEEPS)
+        return cls(model, default_backend(model, device, job))
+
+    def is_batch_full(self, masks: Sequence[Labels], chains_each: int) -> bool:
+        """Whether `masks` should be sampled now. A GPU takes many at once, and the CPU one."""
+        if not self.backend.gpu or sum(mask.size for mask in masks) >= _MAX_BATCH_PIXELS:
+            return True
+        return (len(masks) + 1) * chains_each > self.backend.batch_chains
+
+    def mend(
+        self,
+        shape: Labels,
+        free: Flags,
+        rng: np.random.Generator,
+        sample: bool = False,
+        is_part_map: bool = False,
+    ) -> Inpainting:
+        """`fill` for one mask, which is given as to `hole_in`."""
+        return self.fill([self.hole_in(shape, free, is_part_map)], rng, sample)[0]
+
+    def hole_in(self, shape: Labels, free: Flags, is_part_map: bool = False) -> Hole:
+        """`shape` is non-zero on the object, or if it `is_part_map` holds the model's labels."""
+        if shape.shape != free.shape:
+            raise ShapeBMError(
+                "the mask is {}x{}, but its freed pixels are {}x{}".format(
+                    *shape.shape, *free.shape
+                )
+            )
+        shape = shape if is_part_map else np.sign(shape)
+        paint = paint_of(shape, self.model.geometry.parts if is_part_map else 1)
+        clamps = np.where(free, np.uint8(FREE), paint)
+        return Hole(
+            shape, clamps, self.placer.placements(clamps) if free.any() else [], is_part_map
+        )
+
+    def fill(
+        self, holes: Sequence[Hole], rng: np.random.Generator, sample: bool
+    ) -> list[Inpainting]:
+        """With the consensus, or one `sample`: further from the truth, but with whole limbs.
+
+        The chains of all `holes` run together.
+        """
+        votes = [_frames_of(hole, sample) for hole in holes]
+        rows = [
+            PaintCoverage(hole.clamps, frame, self.model.size, self.model.geometry.labels)
+            for hole, frames in zip(holes, votes, strict=True)
+            for frame in frames
+        ]
+        counts = [count for frames in votes for count in frames.values()]
+        planes = iter(self._completions(rows, counts, rng, sample) if rows else ())
+        mended = []
+        for hole, frames in zip(holes, votes, strict=True):
+            if not frames:
+                mended.append(Inpainting(hole.shape, None))
+                continue
+            means = {frame: next(planes) for frame in frames}
+            labels = filled_parts(hole.clamps, [(means[each], each) for each in frames.elements()])
+            mended.append(
+                Inpainting(labels if hole.is_part_map else np.sign(labels), hole.placements[0])
+            )
+        return mended
+
+    def _completions(
+        self, rows: list[PaintCoverage], counts: list[int], rng: np.random.Generator, sample: bool
+    ) -> list[Floats]:
+        """Each part's probability for each row, which gets chains in proportion to its count."""
+        pixels = LayerEvidence.stack([row.evidence() for row in rows])
+        evidence = Evidence(pixels.select(np.arange(len(rows)).repeat(counts)))
+        backend, mean_shape = self.backend, self.model.mean_shape
+        if sample:
+            sampler = backend.make(len(rows), rng)
+            return list(restart(sampler, mean_shape, evidence, Annealing(), rng)[:, 1:])
+        each = burned_in_under(backend, mean_shape, evidence, CHAINS_A_FRAME, rng).run(SWEEPS)
+        ends = CHAINS_A_FRAME * np.cumsum(counts)
+        return [chains.mean(axis=0) for chains in np.split(each[:, 1:], ends[:-1])]
+
+
+def _frames_of(hole: Hole, sample: bool) -> Counter[Frame]:
+    """Where the hole hides an extremity, the frame is in doubt; so several share the vote."""
+    if sample or not hole.placements:
+        return Counter(placement.frame for placement in hole.placements[:1])
+    return Counter(likeliest_few(hole.placements, FRAMES))
+
+
+def brisk_samples(model: Model, backend: Backend, count: int) -> Iterator[Floats]:
+    """In batches of p(v | h1), [n, labels, height, width], and of `classes_in_turn`.
+
+    The seed is fixed, so that whatever is measured against them depends on the model alone.
+    """
+    rng, names = np.random.default_rng(0), classes_in_turn(model, count)
+    size = backend.batch_chains if backend.gpu else _CPU_BATCH
+    for first in range(0, count, size):
+        sampler = backend.make(min(size, count - first), rng)
+        yield restart_in_classes(sampler, model, names[first : first + size], BRISK, rng)
+
+
+def exemplars(model: Model, backend: Backend, give_up: Callable[[], bool]) -> Floats:
+    """Each pixel's chance of being in the shape: [n, height, width]."""
+    batches = []
+    for batch in brisk_samples(model, backend, _EXEMPLARS):
+        batches.append(1 - batch[:, 0])
+        if give_up():
+            break
+    return np.concatenate(batches)

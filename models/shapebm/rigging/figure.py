@@ -1,0 +1,133 @@
+"""A stick figure as a user edits it: joints, and the bones between them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from shapebm.arrays import Points
+from shapebm.errors import ShapeBMError
+from shapebm.segments import squared_distances
+
+Place = tuple[float, float]
+
+MAX_BONES = 2_000
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Every edit returns a new figure. One without bones is false."""
+
+    joints: tuple[Place, ...] = ()
+    bones: tuple[tuple[int, int], ...] = ()  # pairs of indices into `joints`
+
+    @classmethod
+    def from_json(cls, stored: Any) -> Self:
+        """The inverse of `dataclasses.asdict`. It raises what a damaged file gives rise to."""
+        joints = tuple((float(x), float(y)) for x, y in stored["joints"])
+        bones = tuple((start, end) for start, end in stored["bones"])
+        ends = [end for bone in bones for end in bone]
+        if (
+            len(bones) > MAX_BONES
+            or not all(type(end) is int for end in ends)
+            or set(ends) != set(range(len(joints)))
+            or not all(math.isfinite(x) and math.isfinite(y) for x, y in joints)
+        ):
+            raise ShapeBMError("it is damaged (stick figure)")
+        return cls(joints, bones)
+
+    @classmethod
+    def from_arrays(cls, joints: Points, bones: Sequence[tuple[int, int]]) -> Self:
+        return cls(tuple((x, y) for x, y in joints.tolist()), tuple(bones))
+
+    def __bool__(self) -> bool:
+        return bool(self.bones)
+
+    @cached_property
+    def points(self) -> Points:
+        return np.array(self.joints, np.float64).reshape(-1, 2)
+
+    @cached_property
+    def segments(self) -> Points:
+        return self.points[np.array(self.bones, np.intp).reshape(-1, 2)]
+
+    def joint_near(self, place: Place, reach: float) -> int | None:
+        return _nearest(np.linalg.norm(self.points - place, axis=1), reach)
+
+    def bone_near(self, place: Place, reach: float) -> int | None:
+        return _nearest(squared_distances(self.segments, np.array([place]))[:, 0], reach**2)
+
+    def at(self, points: Points) -> Self:
+        """The same bones, with the joints at `points`."""
+        return self.from_arrays(points, self.bones)
+
+    def with_joint_at(self, joint: int, place: Place) -> Self:
+        return replace(self, joints=(*self.joints[:joint], place, *self.joints[joint + 1 :]))
+
+    def within(self, width: float, height: float) -> Self:
+        """With any joint that is off a sheet of this size moved to its edge."""
+        if all(0 <= x <= width and 0 <= y <= height for x, y in self.joints):
+            return self
+        return self.at(self.points.clip(0, (width, height)))
+
+    def with_path(self, path: Sequence[Place], reach: float = 0) -> Self:
+        """Add bones along `path`. An end within `reach` of a joint or a bone is attached there."""
+        figure, first = self._attached(path[0], reach)
+        figure, last = figure._attached(path[-1], reach)
+        inner = range(len(figure.joints), len(figure.joints) + len(path) - 2)
+        known = {frozenset(bone) for bone in figure.bones}
+        added = []
+        for bone in pairwise([first, *inner, last]):
+            if bone[0] != bone[1] and frozenset(bone) not in known:
+                known.add(frozenset(bone))
+                added.append(bone)
+        if not added or len(figure.bones) + len(added) > MAX_BONES:
+            return self
+        joints = (*figure.joints, *((float(x), float(y)) for x, y in path[1:-1]))
+        return replace(figure, joints=joints, bones=(*figure.bones, *added))
+
+    def without_bones(self, unwanted: Sequence[int]) -> Self:
+        """Joints that are left with no bone go too."""
+        bones = [bone for index, bone in enumerate(self.bones) if index not in unwanted]
+        kept = sorted({end for bone in bones for end in bone})
+        renumbered = {joint: index for index, joint in enumerate(kept)}
+        return self.from_arrays(
+            self.points[kept], [(renumbered[start], renumbered[end]) for start, end in bones]
+        )
+
+    def bones_at(self, joint: int) -> list[int]:
+        return [index for index, bone in enumerate(self.bones) if joint in bone]
+
+    def _attached(self, place: Place, reach: float) -> tuple[Self, int]:
+        """The joint for `place`: a near one, one that splits a near bone, or a new one."""
+        if (joint := self.joint_near(place, reach)) is not None:
+            return self, joint
+        joint, bones = len(self.joints), list(self.bones)
+        if reach and (bone := self.bone_near(place, reach)) is not None:
+            start, end = self.segments[bone]
+            span = end - start
+            place = start + span * np.dot(place - start, span) / np.dot(span, span)
+            bones[bone : bone + 1] = (bones[bone][0], joint), (joint, bones[bone][1])
+        return self.from_arrays(np.vstack([self.points, place]), bones), joint
+
+
+def simplified(path: Sequence[Place], tolerance: float) -> list[Place]:
+    """Few enough of the points of `path` to stay within `tolerance` of it (Douglas and Peucker)."""
+    points, kept = np.array(path, np.float64), {0, len(path) - 1}
+    spans = [(0, len(path) - 1)]
+    while spans:
+        first, last = spans.pop()
+        errors = squared_distances(points[[first, last]], points[first : last + 1])[0]
+        if errors.max() > tolerance**2:
+            worst = first + int(errors.argmax())
+            kept.add(worst)
+            spans += (first, worst), (worst, last)
+    return [path[index] for index in sorted(kept)]
+
+
+def _nearest(distances: np.ndarray, limit: float) -> int | None:
+    return int(distances.argmin()) if len(distances) and distances.min() <= limit else None

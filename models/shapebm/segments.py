@@ -1,0 +1,59 @@
+"""Straight segments, [n, 2 ends, 2], and how they lie on a grid of pixels."""
+
+from functools import lru_cache
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Flags, Floats, Points
+
+_MAX_PAIRS = 1_000_000
+"""Of segments and pixels. Beyond it, distances go only to the nearest pixel of a segment."""
+
+
+def squared_distances(segments: Points, points: Points) -> Floats:
+    """From each segment to each of `points`, [p, 2]: [n, p]."""
+    x0, y0, x1, y1 = segments.reshape(-1, 4).T.astype(np.float32)[..., None]
+    xs, ys = points.T.astype(np.float32)
+    dx, dy, across, down = x1 - x0, y1 - y0, xs - x0, ys - y0
+    along = ((across * dx + down * dy) / np.maximum(dx * dx + dy * dy, 1e-12)).clip(0, 1)
+    return np.asarray((across - along * dx) ** 2 + (down - along * dy) ** 2, np.float32)
+
+
+def distance_map(segments: Points, size: tuple[int, int]) -> Floats:
+    """From the centre of each pixel to the nearest of at least one segment: [height, width]."""
+    if len(segments) * size[0] * size[1] > _MAX_PAIRS:
+        return pixel_distance_map(rasterise(segments, size))
+    nearest = squared_distances(segments, _pixel_centres(size)).min(axis=0)
+    return np.asarray(np.sqrt(nearest).reshape(size), np.float32)
+
+
+def pixel_distance_map(pixels: Flags) -> Floats:
+    """As `distance_map`, to the nearest of at least one set pixel."""
+    return np.asarray(scipy.ndimage.distance_transform_edt(~pixels), np.float32)
+
+
+def rasterise(segments: Points, size: tuple[int, int]) -> Flags:
+    """Draw 8-connected lines, one pixel wide. What lies outside goes to the nearest pixel."""
+    starts, spans = segments[:, 0], segments[:, 1] - segments[:, 0]
+    steps = np.ceil(np.abs(spans).max(axis=1, keepdims=True)).clip(min=1)
+    along = (np.arange(steps.max(initial=0) + 1) / steps).clip(max=1)
+    pixels = np.zeros(size, bool)
+    pixels[pixel_indices(starts[:, None] + along[..., None] * spans[:, None], size)] = True
+    return pixels
+
+
+def pixel_indices(points: Points, size: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the column of the pixel at, or nearest to, each point."""
+    rows, columns = points[..., 1].clip(0, size[0] - 1), points[..., 0].clip(0, size[1] - 1)
+    return rows.astype(np.intp), columns.astype(np.intp)
+
+
+def centres_of(pixels: Flags) -> Points:
+    """The centres of the set pixels, in reading order: [count, 2]."""
+    return np.asarray(np.argwhere(pixels)[:, ::-1] + 0.5, np.float64)
+
+
+@lru_cache(maxsize=8)
+def _pixel_centres(size: tuple[int, int]) -> Points:
+    return centres_of(np.ones(size, bool))

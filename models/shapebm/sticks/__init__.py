@@ -1,1 +1,0 @@
-"""Stick figures, and the two small networks that read them."""

@@ -1,0 +1,1 @@
+"""ShapeBM's own file formats, and atomic writes."""

@@ -1,0 +1,84 @@
+"""What all stored files share: atomic writes, the version check, and the cache folder."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import platformdirs
+
+from shapebm.errors import ShapeBMError
+
+_TEMPORARY = ".shapebm-{}.tmp"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with atomic_file(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[IO[bytes]]:
+    """Write beside `path`, then rename. A link is followed, and permissions are kept."""
+    target = path.resolve()
+    temporary = target.with_name(_TEMPORARY.format(secrets.token_hex(6)))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with temporary.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.is_file():
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Those of writes that were killed. Nothing else may be writing below `folder`."""
+    for path in folder.rglob(_TEMPORARY.format("*")):
+        with suppress(OSError):
+            path.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Refuse an output file now, rather than after the work that it is meant to keep."""
+    try:
+        if path.is_dir():
+            raise ShapeBMError(f"cannot write {path}: it is a folder")
+        nearest = next(folder for folder in path.resolve().parents if folder.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+
+
+def _cannot_write(path: Path, error: OSError) -> ShapeBMError:
+    return ShapeBMError(f"cannot write {path}: {error.strerror or error}")
+
+
+def check_format(header: object, name: str, newest: int) -> None:
+    """Refuse JSON metadata that is not of format `name`, or is from a later release."""
+    if not isinstance(header, dict) or header.get("format") != name:
+        raise ShapeBMError(f"it is not a {name} file")
+    version = header.get("version")
+    if type(version) is not int or version < 1:
+        raise ShapeBMError("its format version is missing or damaged")
+    if version > newest:
+        raise ShapeBMError(
+            f"it has format version {version} and this ShapeBM reads up to {newest}; "
+            "upgrade ShapeBM to open it"
+        )
+
+
+def cache_folder() -> Path:
+    return Path(
+        os.environ.get("SHAPEBM_CACHE_DIR") or platformdirs.user_cache_dir("shapebm", False)
+    )

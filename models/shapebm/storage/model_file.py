@@ -1,0 +1,98 @@
+"""Model files: safetensors with JSON metadata. See docs/formats.md."""
+
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+import shapebm_resources
+from shapebm.errors import ShapeBMError
+from shapebm.machines.beta_bernoulli import ClassPriors
+from shapebm.machines.geometry import Geometry
+from shapebm.machines.kinds import BBP_RBM, KINDS
+from shapebm.model import Card, Model
+from shapebm.networks.weights import StickWeights, weight_shapes
+from shapebm.parts import Part
+from shapebm.storage.tensor_file import Tensors, is_file, open_tensors, stored_format, write_tensors
+
+FORMAT = "shapebm-model"
+VERSION = 3
+SUFFIX = ".safetensors"
+NETWORK_FORMAT = "shapebm-photo-network"
+
+_STICKS = "sticks"
+
+
+def bundled_models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shapebm_resources.MODELS.glob(f"*{SUFFIX}"))}
+
+
+def load_model(source: str | PathLike[str]) -> Model:
+    """Read a bundled model by name, such as "horses", or a model file."""
+    bundled = bundled_models()
+    path = bundled.get(source, Path(source)) if isinstance(source, str) else Path(source)
+    if not is_file(path):
+        raise ShapeBMError(
+            f"{source} is neither a model file nor a bundled model ({', '.join(bundled)})"
+        )
+    if stored_format(path) == NETWORK_FORMAT:
+        raise ShapeBMError(f"{source} is a photo network, which draws no shapes")
+    with open_tensors(path, FORMAT, VERSION, "model") as file:
+        return model_in(file)
+
+
+def is_photo_network(source: str) -> bool:
+    """Rather than a model of shapes, or anything else."""
+    return source not in bundled_models() and stored_format(Path(source)) == NETWORK_FORMAT
+
+
+def save_model(model: Model, path: str | PathLike[str]) -> None:
+    """Write `model` to `path`, replacing any file there in one step."""
+    write_tensors(Path(path), *contents(model))
+
+
+def contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The header and the arrays of its file."""
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "kind": model.kind,
+        "geometry": asdict(model.geometry),
+        "card": asdict(model.card),
+    }
+    arrays = {**model.parameters, "mean_shape": model.mean_shape}
+    if model.sticks is not None:
+        header[_STICKS] = {"recipe": dict(model.sticks.recipe)}
+        arrays |= {f"{_STICKS}.{name}": array for name, array in model.sticks.arrays.items()}
+    if priors := model.priors:
+        header["classes"] = {"names": priors.names, "shapes": priors.shapes}
+        arrays |= {"pi": priors.pi, "class_mean_shapes": priors.mean_shapes}
+    return header, arrays
+
+
+def model_in(file: Tensors) -> Model:
+    header, read = file
+    if header["kind"] not in KINDS:
+        raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")
+    geometry = Geometry(**header["geometry"])
+    parts = tuple(Part(**part) for part in header["card"]["parts"])
+    sticks = priors = None
+    if header["kind"] == BBP_RBM:
+        classes = header["classes"]
+        priors = ClassPriors(
+            tuple(classes["names"]), tuple(classes["shapes"]), read("pi"), read("class_mean_shapes")
+        )
+    if _STICKS in header:
+        arrays = {name: read(f"{_STICKS}.{name}") for name in weight_shapes()}
+        sticks = StickWeights(arrays, header[_STICKS]["recipe"])
+    return Model(
+        geometry,
+        {name: read(name) for name in geometry.parameter_shapes},
+        read("mean_shape"),
+        Card(**{**header["card"], "parts": parts}),
+        sticks,
+        header["kind"],
+        priors,
+    )

@@ -1,0 +1,75 @@
+"""Safetensors files with a JSON header, in which models, checkpoints and shapes are stored."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from shapebm.errors import MALFORMED, ShapeBMError
+from shapebm.storage.files import check_format, write_atomically
+
+_KEY = "shapebm"
+_PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+
+
+class Tensors(NamedTuple):
+    header: dict[str, Any]
+    read: Callable[[str], NDArray[Any]]
+
+
+def write_tensors(
+    path: Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> None:
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    write_atomically(path, safetensors.numpy.save(contiguous, {_KEY: json.dumps(header)}))
+
+
+def is_file(path: Path) -> bool:
+    """False also for a path that is too long, or that leads through a forbidden folder."""
+    with suppress(OSError):
+        return path.is_file()
+    return False
+
+
+def stored_format(path: Path) -> object:
+    """The name of a file's format; None if it has none that can be read."""
+    failures = safetensors.SafetensorError, OSError, *MALFORMED
+    if is_file(path):
+        with suppress(*failures), safetensors.safe_open(path, framework="numpy") as file:
+            return json.loads(file.metadata()[_KEY])["format"]
+    return None
+
+
+@contextmanager
+def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[Tensors]:
+    """Anything that is missing or malformed within the block is refused as damage."""
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            header = json.loads((file.metadata() or {}).get(_KEY, "null"))
+            if header is None:
+                raise ShapeBMError(f"it is another program's file, and not a {name} file")
+            check_format(header, name, newest)
+            yield Tensors(header, file.get_tensor)
+    except (ShapeBMError, OSError) as error:
+        raise ShapeBMError(f"cannot open {path}: {error}") from error
+    except (safetensors.SafetensorError, *MALFORMED) as error:
+        raise ShapeBMError(f"cannot open {path}: {_diagnosis(path, error, what)}") from error
+
+
+def _diagnosis(path: Path, error: Exception, what: str) -> str:
+    with path.open("rb") as file:
+        start = file.read(256)
+    has_header = start[8:9] == b"{"
+    if not has_header and (start.startswith(_PICKLE_STARTS) or b"data.pkl" in start):
+        return f"it is a pickle, not a ShapeBM {what}; pickles can run code, and are never loaded"
+    if has_header and int.from_bytes(start[:8], "little") > path.stat().st_size - 8:
+        return "it is damaged: it was cut short"
+    if has_header and "not fully covered" in str(error):
+        return "it is damaged: it was cut short, or added to"
+    return f"it is damaged, or not a ShapeBM {what}"

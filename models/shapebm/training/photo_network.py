@@ -1,0 +1,206 @@
+"""Training a photo network a layer at a time, and then its classifier."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict, replace
+from itertools import pairwise
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from shapebm.errors import ShapeBMError
+from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank
+from shapebm.masks.selection import Selection
+from shapebm.model import Card
+from shapebm.progress import Progress, no_progress
+from shapebm.recognition.extraction import read_photos
+from shapebm.recognition.inference import photo_features
+from shapebm.recognition.network import Bank, PhotoNetwork
+from shapebm.recognition.photo_set import PhotoSet
+from shapebm.recognition.svm import fit_classes
+from shapebm.recognition.vocabulary import COLOUR, HOG, word_counts
+from shapebm.sampling.backends.torch_devices import resolve_device
+from shapebm.training.banks import BankTrainer
+from shapebm.training.plan import PhotoPlan
+from shapebm.training.presets import DEFAULT_PRESET
+from shapebm.training.stage import Piece, State, restore_pieces, state_of, within
+
+_MAX_WEIGHTS = 200_000_000
+_LARGEST_WEIGHT = 100
+_CHECKED_EVERY = 25
+_MEASURED_PHOTOS = 256
+
+
+class GreedyTrainer:
+    """One run, seeded by `card.seed`. It can be left between updates and taken up again."""
+
+    def __init__(
+        self, photos: PhotoSet, plan: PhotoPlan, card: Card, device: str, classifies: bool = True
+    ) -> None:
+        photos.check_classes()
+        self.updates, self.updates_done = plan.recipe.updates, 0
+        self._photos, self._recipe, self._classifies = photos, plan.recipe, classifies
+        self._card = replace(card, recipe={"preset": plan.preset}, training_shapes=len(photos))
+        self._device, _ = resolve_device(device)
+        self._class_names, self._classes = np.unique(photos.classes, return_inverse=True)
+        self._rng = np.random.default_rng(card.seed)
+        self._ends = np.cumsum(plan.recipe.layer_updates).tolist()
+        self._below: PhotoNetwork | None = None  # the layers that are finished
+        self._check_size()
+        self._trainers = self._next_layer()
+
+    @property
+    def activity(self) -> str:
+        is_last = self.updates_done >= self.updates - 1
+        return (
+            "Fitting the classifier" if is_last else f"Layer {self._layer + 1} of {len(self._ends)}"
+        )
+
+    def run(self) -> Iterator[int]:
+        """Make the remaining updates, yielding the count after each."""
+        while self.updates_done < self.updates:
+            if self.updates_done == self._ends[self._layer]:
+                self._below = self.network()
+                self._trainers = self._next_layer()
+            total = self._recipe.layer_updates[self._layer]
+            number = self.updates_done - self._ends[self._layer] + total
+            for trainer in self._trainers.values():
+                trainer.update(number, total)
+            self.updates_done += 1
+            if number % _CHECKED_EVERY == 0 or number == total - 1:
+                self._check_weights()
+            if self.updates_done == self.updates:
+                self._finish()
+            yield self.updates_done
+
+    def network(self) -> PhotoNetwork:
+        """A copy of it as it stands, up to the layer that is in training."""
+        if self._below and self.updates_done == self.updates:
+            return self._below
+        return self._with_current_layer()
+
+    def reconstruction_error(self) -> float:
+        """Of the layer that is in training, on some of the photos."""
+        rows = torch.arange(0, len(self._photos), len(self._photos) // _MEASURED_PHOTOS + 1)
+        errors = [
+            each.reconstruction_error(rows.to(self._device)) for each in self._trainers.values()
+        ]
+        return sum(errors) / len(errors)
+
+    def state(self) -> State:
+        """What the future depends on, beside `network`."""
+        return state_of(self._pieces()) if self.updates_done < self.updates else {}
+
+    def restore(self, network: PhotoNetwork, state: State) -> None:
+        self.updates_done = network.card.recipe["updates_done"]
+        if self.updates_done == self.updates:
+            self._below = network
+            return
+        if network.upper:
+            self._below = replace(network, upper=network.upper[:-1])
+            self._trainers = self._next_layer()
+        banks = network.upper[-1:] or network.first.values()
+        for (name, trainer), bank in zip(self._trainers.items(), banks, strict=True):
+            trainer.restore({**within(name, state), "weights": bank.weights})
+        restore_pieces({"rng": self._rng}, state)
+
+    @property
+    def _layer(self) -> int:
+        """The one in training, counting from 0."""
+        return len(self._below.layer_sizes) if self._below else 0
+
+    def _pieces(self) -> dict[str, Piece]:
+        return {"rng": self._rng, **self._trainers}
+
+    def _units(self, word: str) -> int:
+        recipe = self._recipe
+        return {HOG: recipe.hog_units, COLOUR: recipe.colour_units}.get(word, recipe.texture_units)
+
+    def _next_layer(self) -> dict[str, BankTrainer]:
+        recipe, histograms = self._recipe, self._photos.histograms
+
+        def trainer(kind: type[BinaryBank], units: int, inputs: Tensor) -> BankTrainer:
+            return BankTrainer(
+                kind, units, inputs.to(self._device), self._classes, recipe, self._rng
+            )
+
+        if self._below is None:
+            counts = (word_counts(each, recipe.takes_roots) for each in histograms.values())
+            return {
+                f"bank{number}": trainer(
+                    ReplicatedSoftmaxBank, self._units(word), torch.tensor(each)
+                )
+                for number, (word, each) in enumerate(zip(histograms, counts, strict=True))
+            }
+        recipe = replace(
+            recipe,
+            learning_rate=recipe.upper_learning_rate,
+            weight_decay=recipe.upper_weight_decay,
+            first_hidden_bias=recipe.upper_hidden_bias,
+        )
+        features = photo_features(self._below, histograms, str(self._device))
+        inputs = torch.from_numpy(features[:, None, self._below.columns(self._layer)]).half()
+        return {"bank0": trainer(BinaryBank, recipe.upper_units[self._layer - 1], inputs)}
+
+    def _with_current_layer(self) -> PhotoNetwork:
+        self._check_weights()
+        banks = [
+            Bank(**state_of(vars(trainer.bank)), pi=trainer.selector.pi())
+            for trainer in self._trainers.values()
+        ]
+        recipe = {**self._card.recipe, **asdict(self._recipe), "updates_done": self.updates_done}
+        card = replace(self._card, recipe=recipe)
+        if self._below:
+            return replace(self._below, card=card, upper=(*self._below.upper, *banks))
+        first = dict(zip(self._photos.histograms, banks, strict=True))
+        classes, codebooks = tuple(self._class_names.tolist()), self._photos.codebooks
+        return PhotoNetwork(card, classes, codebooks, self._recipe.takes_roots, first, (), None)
+
+    def _finish(self) -> None:
+        self._below = network = self._with_current_layer()
+        if self._classifies:
+            features = photo_features(network, self._photos.histograms, str(self._device))
+            tuned = fit_classes(features, self._classes, self._photos.held_out())
+            card = replace(network.card, recipe={**network.card.recipe, "svm_cost": tuned.cost})
+            self._below = replace(network, card=card, classifier=tuned.classifier)
+
+    def _check_size(self) -> None:
+        shapes = [(*each.shape[1:], self._units(w)) for w, each in self._photos.histograms.items()]
+        sizes = [sum(regions * units for regions, _, units in shapes), *self._recipe.upper_units]
+        weights = sum(regions * words * units for regions, words, units in shapes)
+        weights += sum(below * above for below, above in pairwise(sizes))
+        if weights > _MAX_WEIGHTS:
+            raise ShapeBMError(f"that network would have more than {_MAX_WEIGHTS:,} weights")
+
+    def _check_weights(self) -> None:
+        for trainer in self._trainers.values():
+            if not torch.stack(trainer.bank.weights.aminmax()).abs().max() < _LARGEST_WEIGHT:
+                raise ShapeBMError(
+                    f"the weights diverged by update {self.updates_done}; try a lower learning rate"
+                )
+
+
+def train_photo_network(
+    *sources: str | PathLike[str],
+    classes: Collection[str] = (),
+    preset: str = DEFAULT_PRESET,
+    settings: Mapping[str, int | float | bool] | None = None,
+    name: str = "network",
+    credit: str = "",
+    seed: int | None = None,
+    device: str = "auto",
+    progress: Progress = no_progress,
+) -> PhotoNetwork:
+    """Learn from photos in class folders, or from a file of histograms, but never a test split.
+
+    `progress` counts the photos, and then the updates.
+    """
+    plan = PhotoPlan.of(preset, settings or {})
+    selection = Selection.for_training("train", classes)
+    photos = read_photos([Path(source) for source in sources], selection, None, progress)
+    trainer = GreedyTrainer(photos, plan, Card(name, credit=credit, seed=seed), device)
+    for done in trainer.run():
+        progress(done, trainer.updates)
+    return trainer.network()

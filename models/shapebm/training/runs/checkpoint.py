@@ -1,0 +1,131 @@
+"""The checkpoints of a run: their files, the measures in them, and the series that is kept."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, astuple, dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from shapebm.arrays import Labels
+from shapebm.errors import ShapeBMError
+from shapebm.masks.writers import csv_lines
+from shapebm.model import Model
+from shapebm.recognition import network
+from shapebm.recognition.network import PhotoNetwork
+from shapebm.storage import model_file
+from shapebm.storage.files import check_format
+from shapebm.storage.model_file import SUFFIX, save_model
+from shapebm.storage.tensor_file import Tensors, open_tensors, stored_format, write_tensors
+
+Trained = TypeVar("Trained", Model, PhotoNetwork)
+
+FORMAT = "shapebm-checkpoint"
+VERSION = 1
+
+_KEY = "checkpoint"
+
+MAX_KEPT = 16
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    updates: int
+    seconds: float
+    reconstruction_error: float  # on training shapes
+    completion_error: float | None = None  # this and the next need held-out shapes
+    imputation_score: float | None = None
+    score_samples: int | None = None  # far fewer than `evaluate` takes, so scores are lower
+
+
+def as_csv(curves: Iterable[tuple[str, Iterable[CurvePoint]]]) -> bytes:
+    """One row for each point of each named run."""
+    rows = ([name, *astuple(point)] for name, points in curves for point in points)
+    return csv_lines([["run", *(field.name for field in fields(CurvePoint))], *rows])
+
+
+@dataclass(frozen=True, eq=False)
+class RunProgress:
+    """How far a run has come."""
+
+    updates_done: int
+    seconds: float
+    points: tuple[CurvePoint, ...]
+    samples: Labels  # [n, height, width], from the newest point
+
+
+def save_checkpoint(
+    path: Path,
+    trained: Model | PhotoNetwork,
+    standing: RunProgress,
+    state: Mapping[str, NDArray[Any]],
+) -> None:
+    header, arrays = (
+        model_file.contents(trained) if isinstance(trained, Model) else network.contents(trained)
+    )
+    header[_KEY] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "updates_done": standing.updates_done,
+        "seconds": standing.seconds,
+        "points": [asdict(point) for point in standing.points],
+        "state": list(state),
+    }
+    arrays |= {f"state.{name}": array for name, array in state.items()}
+    write_tensors(path, header, {**arrays, "samples": standing.samples})
+
+
+def load_checkpoint(
+    path: Path, trained_in: Callable[[Tensors], Trained]
+) -> tuple[Trained, RunProgress, dict[str, NDArray[Any]]]:
+    with _opened(path) as file:
+        state = {name: file.read(f"state.{name}") for name in file.header[_KEY]["state"]}
+        return trained_in(file), _standing(file), state
+
+
+def load_progress(path: Path) -> RunProgress:
+    """Without reading the weights."""
+    with _opened(path) as file:
+        return _standing(file)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Tensors]:
+    outer = network if stored_format(path) == network.FORMAT else model_file
+    with open_tensors(path, outer.FORMAT, outer.VERSION, "checkpoint") as file:
+        check_format(file.header.get(_KEY), FORMAT, VERSION)
+        yield file
+
+
+def _standing(file: Tensors) -> RunProgress:
+    stored = file.header[_KEY]
+    points = tuple(CurvePoint(**point) for point in stored["points"])
+    measures = [each for point in points for each in astuple(point) if each is not None]
+    seconds, samples = float(stored["seconds"]), file.read("samples")
+    if not all(map(math.isfinite, [seconds, *measures])) or samples.ndim != 3:
+        raise ShapeBMError("it is damaged (its curves or samples)")
+    return RunProgress(int(stored["updates_done"]), seconds, points, samples)
+
+
+class Series:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def paths(self) -> dict[int, Path]:
+        """By the number of updates, in order."""
+        found = (path for path in self._folder.glob(f"*{SUFFIX}") if path.stem.isdecimal())
+        return dict(sorted((int(path.stem), path) for path in found))
+
+    def add(self, updates: int, model: Model) -> None:
+        save_model(model, self._folder / f"{updates:09}{SUFFIX}")
+        paths = self.paths()
+        while len(paths) > MAX_KEPT:
+            paths.pop(_least_missed(list(paths))).unlink()
+
+
+def _least_missed(updates: list[int]) -> int:
+    """The one that leaves the smallest gap, on a scale that favours the fast early changes."""
+    triples = zip(updates, updates[1:], updates[2:], strict=False)
+    return min(triples, key=lambda around: math.sqrt(around[2]) - math.sqrt(around[0]))[1]

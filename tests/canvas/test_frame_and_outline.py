@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from shapebm.canvas.frame import FREE, Frame, PaintCoverage
+from shapebm.canvas.outline import outlines, silhouette
+from shapebm.live.uncertainty import uncertainty
+
+
+def clamps_of(coverage):
+    allowed = coverage.evidence().allowed[0]
+    return np.where(allowed.all(axis=0), FREE, allowed[1])
+
+
+def test_a_model_pixel_is_clamped_when_most_of_its_area_is():
+    paint = np.full((10, 40), FREE, np.uint8)
+    paint[:6, :10] = 1
+    paint[:5, 10:20] = 1
+    paint[:2, 20:30], paint[6:, 20:30] = 1, 0
+    coverage = PaintCoverage(paint, Frame(0, 0, 40, 10), (1, 4), labels=2)
+    assert clamps_of(coverage).tolist() == [[1, FREE, 0, FREE]]
+    odds = coverage.evidence().log_odds(1, 1, 4)[0, 0]
+    assert 0 == odds[3] < odds[1] < np.inf
+
+
+def test_a_frame_may_be_offset_and_mirrored():
+    paint = np.full((30, 50), FREE, np.uint8)
+    paint[:15, :20] = 1
+    frame = Frame(10, 5, 30, 20, mirrored=True)
+    assert clamps_of(PaintCoverage(paint, frame, (2, 3), 2)).tolist() == [
+        [FREE, FREE, 1],
+        [FREE] * 3,
+    ]
+    inside = silhouette(np.float32([[0, 0, 1], [0, 0, 0]]), frame, np.s_[0:30, 0:50])
+    assert np.argwhere(inside).mean(axis=0) == pytest.approx([9.5, 14.5], abs=0.1)
+
+
+def test_updating_a_box_equals_measuring_everything(rng):
+    paint, frame = np.full((53, 71), FREE, np.uint8), Frame(3.5, -2, 60.2, 50, mirrored=True)
+    coverage = PaintCoverage(paint, frame, (7, 9), 2)
+    for _ in range(100):
+        y, x = rng.integers(paint.shape)
+        box = np.s_[y : y + rng.integers(1, 20), x : x + rng.integers(1, 20)]
+        paint[box] = rng.choice([0, 1, FREE])
+        coverage.update(paint, box)
+    afresh = PaintCoverage(paint, frame, (7, 9), 2)
+    np.testing.assert_allclose(coverage.evidence().field, afresh.evidence().field, atol=1e-3)
+
+
+def test_outlines_close_at_the_border_and_keep_holes():
+    ring = np.ones((9, 12), np.float32)
+    ring[3:6, 4:8] = 0
+    hole, outside = sorted(outlines(ring), key=len)
+    for curve, box in (outside, [0, 0, 12, 9]), (hole, [4, 3, 8, 6]):
+        np.testing.assert_allclose(curve[0], curve[-1])
+        np.testing.assert_allclose([*curve.min(axis=0), *curve.max(axis=0)], box, atol=0.2)
+
+
+def test_a_diagonal_leg_one_pixel_wide_stays_in_one_piece():
+    assert len(outlines(np.eye(12, dtype=np.float32))) == 1
+
+
+def test_uncertainty_is_highest_where_chains_disagree():
+    on = np.float32([[[0, 1, 1]], [[0, 1, 0]]])
+    np.testing.assert_allclose(
+        uncertainty(np.stack([1 - on, on], axis=1).mean(axis=0)), [[0, 0, 1]], atol=1e-6
+    )

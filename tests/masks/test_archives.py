@@ -1,0 +1,141 @@
+import io
+import os
+import tarfile
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from shapebm import ShapeBMError
+from shapebm.masks import limits
+from tests.masks.reading import read, read_described
+
+SUFFIXES = [".zip", ".ZIP", ".tar", ".tar.gz", ".tar.xz"]
+
+
+def picture(height):
+    content = io.BytesIO()
+    Image.fromarray(np.ones((height, 2), np.uint8)).save(content, "PNG")
+    return content.getvalue()
+
+
+def archive_of(path, *names):
+    """Each mask is as high as its place in `names`, counting from one."""
+    contents = {name: picture(height) for height, name in enumerate(names, start=1)}
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in contents.items():
+                archive.writestr(name, content)
+        return path
+    with tarfile.open(path, "w:" + path.suffix[1:].removeprefix("tar")) as archive:
+        for name, content in contents.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(content)
+            archive.addfile(info, io.BytesIO(content))
+    return path
+
+
+def heights(source, **options):
+    return [len(mask) for mask in read(source, **options)[0]]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_an_archive_reads_as_its_folder_would(tmp_path, suffix):
+    names = "set/train/dog/\u9a6c.png", "set/train/cat/b.PNG", "./set/test/cat/a.png"
+    litter = "__MACOSX/set/a.png", "set/._a.png", "set/Thumbs.db"
+    path = archive_of(tmp_path / f"masks{suffix}", *names, *litter)
+    assert heights(path) == [3, 2, 1]
+    assert heights(path, split="train", classes=["cat"]) == [2]
+    assert not read(path)[1].lines()
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_archives_in_a_folder_count_as_its_sub_folders(tmp_path):
+    archive_of(tmp_path / "test.zip", "a.png")
+    archive_of(tmp_path / "cat.tar.gz", "cat/a.png", "cat/b.png")
+    archive_of(tmp_path / "dog.zip", "a.png")
+    (tmp_path / "dog").mkdir()
+    (tmp_path / "dog" / "a.png").write_bytes(picture(9))
+    (tmp_path / "broken.zip").write_text("?")
+    masks, report = read_described(tmp_path, split="train")
+    assert [(m.class_name, len(m.labels)) for m in masks] == [("cat", 1), ("cat", 2), ("dog", 9)]
+    assert ["broken.zip: it is damaged" in line for line in report.lines()] == [True]
+
+
+@pytest.mark.parametrize("suffix", [".zip", ".tar"])
+def test_paths_that_lead_outside_an_archive_are_named_and_skipped(tmp_path, suffix):
+    outside = "../up.png", f"{tmp_path}/root.png", "a\\..\\..\\up.png", "C:/drive.png"
+    path = archive_of(tmp_path / f"masks{suffix}", "good.png", *outside)
+    masks, report = read(path)
+    assert len(masks) == 1
+    assert ["leads outside" in problem for problem in report.problems] == [True] * 4
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_link_in_a_tar_is_not_followed(tmp_path):
+    (tmp_path / "private.png").write_bytes(picture(5))
+    with tarfile.open(archive_of(tmp_path / "masks.tar", "good.png"), "a") as archive:
+        link = tarfile.TarInfo("link.png")
+        link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path / "private.png")
+        archive.addfile(link)
+    assert heights(tmp_path / "masks.tar") == [1]
+
+
+@pytest.mark.parametrize("suffix", [".zip", ".tar.gz"])
+@pytest.mark.parametrize(
+    ("limit", "cause"), [("MAX_FILES", "2 files"), ("MAX_UNPACKED_BYTES", "GB")]
+)
+def test_an_archive_beyond_a_limit_is_refused(tmp_path, monkeypatch, suffix, limit, cause):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(ShapeBMError, match=f"masks{suffix}.*more than.*{cause}"):
+        read(archive_of(tmp_path / f"masks{suffix}", "a.png", "b.png", "c.png"))
+
+
+def test_a_member_that_claims_a_terabyte_is_refused_unread(tmp_path):
+    info = tarfile.TarInfo("huge.png")
+    info.size = 10**12
+    (tmp_path / "masks.tar").write_bytes(info.tobuf())
+    with pytest.raises(ShapeBMError, match="limit"):
+        read(tmp_path / "masks.tar")
+
+
+def test_a_zip_that_claims_millions_of_files_is_refused_unlisted(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 0)  # so that it gets a large zip's ending
+    content = bytearray(archive_of(tmp_path / "masks.zip", "a.png").read_bytes())
+    assert heights(tmp_path / "masks.zip") == [1]
+    content[content.rindex(b"PK\x06\x06") + 35] = 1
+    (tmp_path / "masks.zip").write_bytes(content)
+    with pytest.raises(ShapeBMError, match="500,000 files"):
+        read(tmp_path / "masks.zip")
+
+
+def test_a_folder_or_picture_beyond_a_limit_is_refused(tmp_path, monkeypatch):
+    for name in "abc":
+        (tmp_path / f"{name}.png").write_bytes(picture(30))
+    monkeypatch.setattr(limits, "MAX_PIXELS", 59)
+    with pytest.raises(ShapeBMError, match="59 pixels"):
+        read(tmp_path)
+    monkeypatch.setattr(limits, "MAX_FILES", 2)
+    with pytest.raises(ShapeBMError, match="2 files"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", [".zip", ".tar.gz", ".tar.xz"])
+def test_an_archive_that_was_cut_short_is_refused(tmp_path, suffix):
+    path = archive_of(tmp_path / f"masks{suffix}", *(f"{number}.png" for number in range(200)))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(ShapeBMError, match="damaged"):
+        read(path)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links and pipes")
+def test_links_are_followed_but_not_in_circles_and_a_pipe_is_never_opened(tmp_path):
+    for name in "masks", "elsewhere":
+        (tmp_path / name).mkdir()
+    (tmp_path / "elsewhere" / "a.png").write_bytes(picture(4))
+    (tmp_path / "masks" / "cat").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "back").symlink_to(tmp_path / "masks")
+    os.mkfifo(tmp_path / "masks" / "pipe.png")
+    masks, report = read(tmp_path / "masks")
+    assert (len(masks), len(report.problems)) == (1, 1)

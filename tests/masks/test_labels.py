@@ -1,0 +1,177 @@
+"""Masks with more than two values, and the switches that say what they mean."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFilter
+
+import shapebm
+from shapebm import ShapeBMError
+from shapebm.masks.entries import Assumption
+from tests.figures import letter_f, part_map
+from tests.masks.reading import read
+
+F, PARTS = letter_f(), part_map()
+COLOURS = np.array([(0, 0, 0), (0, 0, 128), (0, 128, 0), (128, 0, 0)], np.uint8)
+ON_WHITE = np.vstack([[255, 255, 255], COLOURS[1:]]).astype(np.uint8)
+
+
+def indexed(indices, colours=COLOURS):
+    image = Image.fromarray(indices)
+    image.putpalette(np.ravel(colours).tolist())
+    return image
+
+
+def saved(folder, image, name="mask.png", **options):
+    image.save(folder / name, **options)
+    return folder / name
+
+
+@pytest.mark.parametrize(
+    ("image", "options"),
+    [
+        (Image.fromarray(PARTS), {}),
+        (Image.fromarray(PARTS.astype(np.uint16)), {}),
+        (Image.fromarray(PARTS).convert("RGB"), {}),
+        (indexed(PARTS), {}),
+        (indexed(PARTS, ON_WHITE), {}),
+        (indexed(PARTS, COLOURS[[0, 3, 1, 2]]), {"transparency": 0}),
+        (indexed(PARTS, [(level,) * 3 for level in (0, 200, 90, 140)]), {}),
+    ],
+    ids=["grey", "16 bits", "grey as RGB", "palette", "on white", "transparent", "grey palette"],
+)
+def test_labels_keep_their_numbers(tmp_path, image, options):
+    masks, report = read(saved(tmp_path, image, **options))
+    np.testing.assert_array_equal(masks, [PARTS])
+    assert list(report.assumed()) == [Assumption.PARTS]
+    np.testing.assert_array_equal(list(shapebm.read_masks(tmp_path)), [F])
+
+
+@pytest.mark.parametrize("colours", [COLOURS, ON_WHITE], ids=["on black", "on white"])
+def test_a_colour_has_the_same_number_in_every_file(tmp_path, colours):
+    without_first = np.where(PARTS == 1, 0, PARTS)
+    saved(tmp_path, Image.fromarray(colours[PARTS]), "a.png")
+    saved(tmp_path, Image.fromarray(colours[without_first]), "b.png")
+    masks, report = read(tmp_path)
+    np.testing.assert_array_equal(masks, [PARTS, without_first])
+    assert report.assumptions[Assumption.RENUMBERED] == 2
+
+
+def test_labels_beyond_a_byte_stay_apart(tmp_path):
+    path = saved(tmp_path, Image.fromarray(PARTS.astype(np.uint16) * 256))
+    np.testing.assert_array_equal(read(path)[0], [PARTS])
+    np.testing.assert_array_equal(read(path, labels=[512])[0], [PARTS == 2])
+
+
+@pytest.mark.parametrize("name", ["soft.png", "noisy.jpg"])
+def test_a_dark_part_survives_beside_a_bright_one(tmp_path, name):
+    colours = np.array([(0, 0, 0), (0, 0, 255), (255, 255, 0), (255, 255, 255)], np.uint8)
+    large = PARTS.repeat(4, axis=0).repeat(4, axis=1)
+    image = Image.fromarray(colours[large]).filter(ImageFilter.GaussianBlur(0.6))
+    [mask] = shapebm.read_masks(saved(tmp_path, image, name))
+    assert (mask != (large != 0)).mean() < 0.01
+
+
+def test_a_dark_grey_part_survives_soft_edges(tmp_path):
+    large = np.array([0, 70, 160, 255], np.uint8)[PARTS].repeat(4, axis=0).repeat(4, axis=1)
+    image = Image.fromarray(large).filter(ImageFilter.GaussianBlur(0.6))
+    [mask] = shapebm.read_masks(saved(tmp_path, image))
+    assert (mask != (large != 0)).mean() < 0.02
+
+
+def test_a_shape_may_fill_much_of_the_border_of_a_white_palette_picture(tmp_path):
+    cropped = F[6:54, 8:38]
+    np.testing.assert_array_equal(read(saved(tmp_path, indexed(cropped, ON_WHITE)))[0], [cropped])
+
+
+def test_a_void_band_is_pointed_out_and_can_be_ignored(tmp_path):
+    labels = np.zeros((20, 20), np.uint8)
+    labels[3:17, 3:17] = 255
+    labels[5:15, 5:15] = 7
+    path = saved(tmp_path, Image.fromarray(labels))
+    assert "--ignore 255" in " ".join(read(path)[1].lines())
+    [mask], report = read(path, ignore=["255"])
+    assert mask[10].tolist() == [0] * 4 + [1] * 12 + [0] * 4
+    assert not report.lines()
+
+
+@pytest.mark.parametrize(
+    ("image", "groups"),
+    [
+        (Image.fromarray(PARTS), {"top": [3, 1], "middle": 2}),
+        (indexed(PARTS), {"top": ["3", "#000080"], "middle": [2.0]}),
+        (Image.fromarray(COLOURS[PARTS]), {"top": ["#800000", "#000080"], "middle": ["#008000"]}),
+    ],
+)
+def test_labels_merge_into_parts_numbered_in_order(tmp_path, image, groups):
+    (tmp_path / "parts.json").write_text(json.dumps(groups), encoding="utf-8-sig")
+    masks = shapebm.read_masks(saved(tmp_path, image), merge=tmp_path / "parts.json")
+    np.testing.assert_array_equal(list(masks), [np.array([0, 1, 2, 1])[PARTS]])
+
+
+def test_merging_comes_before_a_lone_label_becomes_one(tmp_path):
+    path = saved(tmp_path, Image.fromarray(F * 9))
+    masks, report = read(path, merge={"a": [1], "b": [9]})
+    np.testing.assert_array_equal(masks, [2 * F])
+    assert report.lines() == ["no mask has any label of the part a"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a": [1], "b": [1]}', "both a and b"),
+        ('{"a": [1], "a": [2]}', "same name"),
+        ('{"a": [[1]]}', "whole number"),
+        ('{"a": [NaN]}', "whole number"),
+        ("[1, 2]", "must name"),
+        ('{"a": [1],}', "line 1"),
+    ],
+)
+def test_a_bad_parts_file_is_refused(tmp_path, text, cause):
+    (tmp_path / "parts.json").write_text(text)
+    with pytest.raises(ShapeBMError, match=f"parts.json.*{cause}"):
+        read(tmp_path, merge=tmp_path / "parts.json")
+
+
+def test_soft_values_are_cut_midway_or_where_the_user_says(tmp_path):
+    ramp = np.tile(np.r_[np.zeros(30), np.linspace(0, 1, 10), np.ones(10), np.zeros(30)], (9, 1))
+    np.save(tmp_path / "probabilities.npy", ramp)
+    masks, report = read(tmp_path)
+    np.testing.assert_array_equal(masks, [ramp > 0.5])
+    assert "--threshold" in report.lines()[0]
+    masks, report = read(tmp_path, threshold=0.8)
+    np.testing.assert_array_equal(masks, [ramp > 0.8])
+    assert not report.lines()
+
+
+def test_arrays_are_inverted_or_transposed_only_when_asked(tmp_path):
+    np.save(tmp_path / "a.npy", 1 - F)
+    np.testing.assert_array_equal(read(tmp_path, invert=True, transpose=True)[0], [F.T])
+
+
+def test_a_turned_photograph_of_a_mask_is_set_upright(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    path = saved(tmp_path, Image.fromarray(255 * np.rot90(F)), "turned.jpg", exif=exif)
+    np.testing.assert_array_equal(read(path)[0], [F])
+
+
+def test_each_page_of_a_tiff_is_a_mask(tmp_path):
+    first, second = Image.fromarray(255 * F), Image.fromarray(255 * F[::-1])
+    path = saved(tmp_path, first, "pages.tif", save_all=True, append_images=[second])
+    np.testing.assert_array_equal(read(path)[0], [F, F[::-1]])
+
+
+def test_photographs_among_masks_are_named_and_left_out(tmp_path, rng):
+    photo = Image.fromarray(rng.integers(256, size=(6, 6, 3), dtype=np.uint8)).resize((90, 90))
+    ImageDraw.Draw(photo).rectangle((0, 0, 90, 8), "black")
+    saved(tmp_path, photo, "a.jpg")
+    saved(tmp_path, photo, "b.png")
+    saved(tmp_path, Image.fromarray(F), "c.png")
+    masks, report = read(tmp_path)
+    assert len(masks) == 1
+    assert "2 taken for photographs" in report.lines()[0]
+    with pytest.raises(ShapeBMError, match=r"a\.jpg looks like a photograph"):
+        read(tmp_path / "a.jpg")
+    assert len(read(tmp_path / "a.jpg", threshold=128)[0]) == 1

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import shapebm
+from shapebm.canvas.frame import FREE, Frame
+from shapebm.canvas.upsampler import filled
+from shapebm.evaluation.studies.repair import repair_errors, trials
+from shapebm.repair.audit import Auditor
+from shapebm.repair.inpaint import Inpainter
+from tests.figures import overlap
+from tests.repair.making import hole, horse, lame
+
+
+@pytest.fixture(scope="module")
+def mender(horses):
+    return Inpainter.on("cpu", horses)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_frame_is_found_when_the_hole_hides_the_head(mender, mirrored):
+    truth, free = horse(), hole(rows=(0, 130), columns=(0, 95))
+    truth[235, 315] = 1  # a speck, which is no part of the box
+    clamps = np.where(free, FREE, truth).astype(np.uint8)[:, :: -1 if mirrored else 1]
+    placement = mender.placer.placements(clamps)[0]
+    assert (placement.frame.mirrored, placement.is_unlike_the_model) == (mirrored, False)
+    np.testing.assert_allclose(placement.frame.corners, [(50, 40), (270, 210)], atol=22)
+
+
+def test_only_freed_pixels_change_and_their_values_have_no_influence(mender, rng):
+    free, noise = hole(), rng.integers(2, size=(240, 320), dtype=np.uint8)
+    one, other = (
+        mender.mend(np.where(free, under, horse()), free, np.random.default_rng(1)).shape
+        for under in (np.uint8(0), noise)
+    )
+    np.testing.assert_array_equal(one, other)
+    np.testing.assert_array_equal(one[~free], horse()[~free])
+    assert overlap(one[free], horse()[free]) > 0.25
+    assert mender.mend(lame(), free, rng, sample=True).shape[175:, 60:160].any()
+
+
+@pytest.mark.parametrize("offset", [-25, 25])
+def test_the_fill_meets_the_known_outline_without_a_step(offset):
+    """The model's edge is most of one of its 32-pixel cells off the known one."""
+    clamps = np.zeros((1024, 1024), np.uint8)
+    clamps[512 + offset :], clamps[300:700, 400:700] = 1, FREE
+    probability = np.float32(np.arange(32) >= 16)[:, None].repeat(32, axis=1)
+    edge = filled(clamps, [(probability, Frame(0, 0, 1024, 1024))]).argmax(axis=0)
+    assert np.abs(np.diff(edge)).max() <= 2
+    assert abs(edge[550] - 512) <= 1
+
+
+def test_a_shape_of_another_kind_is_flagged_and_an_empty_one_refused(mender, rng):
+    ring = np.uint8(np.abs(np.hypot(*(np.indices((240, 320)).T - (120, 160)).T) - 90) < 12)
+    assert mender.mend(ring, hole(), rng).placement.is_unlike_the_model
+    with pytest.raises(shapebm.ShapeBMError, match="none of the shape is left"):
+        mender.mend(horse() * hole(), hole(), rng)
+
+
+def test_the_audit_ranks_a_lame_horse_first_and_points_at_its_legs(mender):
+    auditor = Auditor(mender)
+    whole, damaged, mirrored = map(auditor.suspicion, (horse(), lame(), lame()[:, ::-1]))
+    assert min(damaged.score, mirrored.score) > whole.score + 1
+    missing = horse() - lame()
+    assert missing[damaged.region].sum() > 0.4 * missing.sum()
+    assert missing[:, ::-1][mirrored.region].sum() > 0.4 * missing.sum()
+
+
+def test_the_audit_proposes_room_for_a_lost_head(mender):
+    headless = horse() * ~hole(rows=(0, 130), columns=(0, 100))
+    missing = horse() - headless
+    assert missing[Auditor(mender).suspicion(headless).region].sum() > 0.8 * missing.sum()
+
+
+def test_trials_hide_the_box_and_cover_it_once():
+    cases = list(trials([horse()]))
+    box = ndimage.find_objects(cases[0].shape)[0]
+    counted = np.zeros(cases[0].shape.shape, int)
+    for case in cases:
+        counted[case.ninth] += 1
+    assert (counted[box] == 1).all()
+    assert counted.sum() == counted[box].sum()
+    assert (sum(case.free.astype(int) for case in cases) == 1).all()
+
+
+def test_it_repairs_held_out_horses_better_than_simpler_fills(mender, data_folder, rng):
+    masks = list(shapebm.read_masks(data_folder / "weizmann_horses", split="test"))[:4]
+    errors = repair_errors(mender, masks, [], rng)
+    assert errors["changed_outside"] == 0
+    assert errors["shapebm"] < 0.8 * min(errors["nearest_known_pixel"], errors["biharmonic"])

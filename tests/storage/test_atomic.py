@@ -1,0 +1,38 @@
+import errno
+import os
+
+import pytest
+
+from shapebm import ShapeBMError
+from shapebm.storage.files import check_writable, write_atomically
+
+
+def test_a_full_disk_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = tmp_path / "file"
+    path.write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(ShapeBMError, match="No space left"):
+        write_atomically(path, b"new")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and permission bits")
+def test_links_and_permissions_are_kept(tmp_path):
+    target, link = tmp_path / "target", tmp_path / "link"
+    target.touch(mode=0o600)
+    link.symlink_to(target)
+    write_atomically(link, b"new")
+    assert link.is_symlink()
+    assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+def test_impossible_outputs_are_found_beforehand(tmp_path):
+    (tmp_path / "file").touch()
+    for path in tmp_path, tmp_path / "file" / "below":
+        with pytest.raises(ShapeBMError, match="cannot write"):
+            check_writable(path)
+    check_writable(tmp_path / "new" / "folder" / "file")
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]

@@ -1,0 +1,36 @@
+"""Runs that take a fraction of a second."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.storage.model_file import contents
+from shapebm.training.plan import Plan, settings_of
+from shapebm.training.runs.folder import Run
+from shapebm.training.runs.runner import run_training
+from tests.figures import brackets, sides_of
+
+TINY = {"height": 12, "width": 12, "filters": 8, "top_units": 4, "chains": 8, "sticks.batch": 2}
+
+
+def tiny_shapes():
+    shapes = ShapeSet.from_masks(brackets(12), (12, 12)).with_classes(sides_of(brackets(12)))
+    return replace(shapes, is_held_out=np.arange(12) < 3)
+
+
+def tiny_run(folder, preset="quick", device="cpu", kind="shapebm", **settings):
+    tiny = {name: value for name, value in TINY.items() if name in settings_of(kind)}
+    run = Run(folder, folder.stem, Plan.of(preset, tiny | settings, kind), seed=5, device=device)
+    run.create(tiny_shapes())
+    return run
+
+
+def trained(run, stop_at=None):
+    """The model and the standing, once the run has ended or made `stop_at` updates."""
+    told = []
+    return run_training(run, told.append, lambda: told[-1].updates_done + 1 == stop_at)
+
+
+def assert_same_weights(one, other):
+    np.testing.assert_equal(contents(one)[1], contents(other)[1])
