@@ -1,11 +1,19 @@
 """How long jobs say how far they are."""
 
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias, TypeVar
 
+Item = TypeVar("Item")
 Progress: TypeAlias = Callable[[int, int], None]
-"""Called with the steps done and the steps in all."""
+"""Called with the steps done and the steps in all. It may raise, to cancel the job."""
 
 
 def no_progress(done: int, total: int) -> None:
     """The default `Progress`: tell nobody."""
+
+
+def reporting(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
+    """Yield `items`, and tell `progress` of each once the caller has dealt with it."""
+    for done, item in enumerate(items, start=1):
+        yield item
+        progress(done, len(items))

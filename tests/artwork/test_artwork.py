@@ -15,7 +15,7 @@ from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
 from shapebm.artwork.writers import write_artwork
 from shapebm.canvas.frame import FREE, Frame
-from shapebm.canvas.outline import silhouette
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.rasterising import polygon_coverage
 from tests.figures import letter_f, overlap
 
@@ -84,7 +84,9 @@ def test_paint_is_part_of_the_silhouette(mirrored):
     plane, frame = letter_f().astype(np.float32), Frame(30, 10, 220, 180, mirrored)
     clamps = np.full((200, 300), FREE, np.uint8)
     clamps[100:120], clamps[150:190, 260:] = 0, 1
-    shown = np.where(clamps == FREE, silhouette(plane, frame, np.s_[0:200, 0:300]), clamps)
+    shown = np.where(
+        clamps == FREE, Upsampler(plane[None], frame).silhouette(np.s_[0:200, 0:300]), clamps
+    )
     exported = Silhouette.on_canvas("f", plane[None], frame, clamps)
     assert overlap(picture(writers.png([exported], Style(200)))[..., 3] > 127, shown) > 0.98
 

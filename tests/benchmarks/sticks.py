@@ -16,7 +16,7 @@ from scipy.spatial.distance import pdist
 
 import shapebm
 from shapebm.canvas.frame import Frame
-from shapebm.canvas.outline import silhouette
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.evaluation.sticks import overlaps, rough_figures
 from shapebm.resampling import fit_to_size
 from shapebm.rigging.tracing import exact_figure, skeleton_of
@@ -48,7 +48,7 @@ def measure(model, shapes, figures, seed=0):
             session.draw(figure.at(box.to_canvas(figure.points, model.size)))
             frame, everything = session.document.frame, tuple(slice(0, side) for side in canvas)
             down, across = box.weights(model.size, canvas)
-            shown = silhouette(session.probabilities[0], frame, everything)
+            shown = Upsampler(session.probabilities[:1], frame).silhouette(everything)
             # Whatever spills out of the true box counts against the shape too.
             covered = down @ shown @ across.T
             spilled = shown.sum() * covered.size / (box.width * box.height) - covered.sum()

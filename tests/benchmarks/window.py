@@ -23,6 +23,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from shapebm.canvas.upsampler import Upsampler
+
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `shapebm` does
 
 import numpy as np
@@ -32,7 +34,6 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
 from shapebm.canvas.frame import Frame
-from shapebm.canvas.outline import silhouette
 from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.tools import Point, Tool
 from shapebm_app.inspecting.subject import Measure
@@ -188,7 +189,7 @@ def open_mask(window, folder):
     editor, size = window.editor, (1080, 1920)
     wait_until(lambda: editor.document.shape)
     frame, canvas = Frame(300, 60, 1250, 960), tuple(slice(0, side) for side in size)
-    mask = silhouette(editor.document.shape.probabilities[0, 1], frame, canvas)
+    mask = Upsampler(editor.document.shape.planes, frame).silhouette(canvas)
     Image.fromarray(255 * mask.astype(np.uint8)).save(folder / "mask.png")
     Image.radial_gradient("L").resize(size[::-1]).convert("RGB").save(folder / "mask.jpg")
     began = time.perf_counter()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from shapebm.canvas.frame import FREE, Frame, PaintCoverage
-from shapebm.canvas.outline import outlines, silhouette
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.live.uncertainty import uncertainty
 
 
@@ -30,7 +30,7 @@ def test_a_frame_may_be_offset_and_mirrored():
         [FREE, FREE, 1],
         [FREE] * 3,
     ]
-    inside = silhouette(np.float32([[0, 0, 1], [0, 0, 0]]), frame, np.s_[0:30, 0:50])
+    inside = Upsampler(np.float32([[[0, 0, 1], [0, 0, 0]]]), frame).silhouette(np.s_[0:30, 0:50])
     assert np.argwhere(inside).mean(axis=0) == pytest.approx([9.5, 14.5], abs=0.1)
 
 
@@ -49,14 +49,14 @@ def test_updating_a_box_equals_measuring_everything(rng):
 def test_outlines_close_at_the_border_and_keep_holes():
     ring = np.ones((9, 12), np.float32)
     ring[3:6, 4:8] = 0
-    hole, outside = sorted(outlines(ring), key=len)
+    hole, outside = sorted(Upsampler.on_grid(ring).outlines(), key=len)
     for curve, box in (outside, [0, 0, 12, 9]), (hole, [4, 3, 8, 6]):
         np.testing.assert_allclose(curve[0], curve[-1])
         np.testing.assert_allclose([*curve.min(axis=0), *curve.max(axis=0)], box, atol=0.2)
 
 
 def test_a_diagonal_leg_one_pixel_wide_stays_in_one_piece():
-    assert len(outlines(np.eye(12, dtype=np.float32))) == 1
+    assert len(Upsampler.on_grid(np.eye(12, dtype=np.float32)).outlines()) == 1
 
 
 def test_uncertainty_is_highest_where_chains_disagree():

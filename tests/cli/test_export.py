@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shapebm.canvas.outline import silhouette
+from shapebm.canvas.upsampler import Upsampler
 from shapebm_app.editing.document_file import save_document
 from tests.figures import overlap
 from tests.live import Session
@@ -29,7 +29,7 @@ def opaque(path):
 
 def test_a_document_is_exported_as_it_was_shown(run, document):
     run("export work.shapebm -o out.png")
-    shown = silhouette(document.shape.probabilities[0, 1], document.frame, np.s_[0:608, 0:768])
+    shown = Upsampler(document.shape.planes, document.frame).silhouette(np.s_[0:608, 0:768])
     assert overlap(opaque("out.png"), shown) > 0.99
     assert not Path("out.json").exists()
     run("export work.shapebm -o big.png --width 1500 --crop --colour red")

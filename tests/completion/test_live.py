@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from shapebm import Evidence, LayerEvidence
 from shapebm.evaluation.sample_measures import is_one_piece
-from shapebm.live.chains import ALTERNATIVES, BURST_FRAMES, LiveChains
+from shapebm.live.chains import ALTERNATIVES, BURST_UPDATES, LiveChains
 from shapebm.live.cohesion import cohesion_field
 from shapebm.live.variations import MAIN, best_first
 from shapebm.sampling.backends.choice import default_backend
@@ -89,7 +89,7 @@ def test_an_off_stroke_along_the_back_lowers_it(start, depth):
 def test_left_alone_the_main_shape_stays_while_the_chains_live(start):
     chains = start(0)
     paint(chains, Tool.ON_BRUSH, (8, BACK), (8, BACK), 44)
-    advance(chains, BURST_FRAMES)
+    advance(chains, BURST_UPDATES)
     assert not chains.busy
     first, alternative, raw_samples = shown(chains), shown(chains, 1), set()
     for _ in range(round(30 / BUSY_FRAME_SECONDS)):
@@ -105,7 +105,7 @@ def test_left_alone_the_main_shape_stays_while_the_chains_live(start):
 def test_a_burst_does_not_flicker(start):
     chains = start(0)
     chains.edit(Evidence())
-    for _ in range(BURST_FRAMES):
+    for _ in range(BURST_UPDATES):
         before = shown(chains)
         chains.advance()
         assert overlap(shown(chains), before) > 0.93

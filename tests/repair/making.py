@@ -6,7 +6,7 @@ import numpy as np
 
 import shapebm
 from shapebm.canvas.frame import Frame
-from shapebm.canvas.outline import silhouette
+from shapebm.canvas.upsampler import Upsampler
 from shapebm_app.editing.exporting import posed
 
 
@@ -18,7 +18,7 @@ def _horse():
 
 def horse(size=(240, 320), box=(50, 40, 220, 170), mirrored=False):
     canvas = slice(0, size[0]), slice(0, size[1])
-    return silhouette(_horse(), Frame(*box, mirrored), canvas).astype(np.uint8)
+    return Upsampler(_horse()[None], Frame(*box, mirrored)).silhouette(canvas).astype(np.uint8)
 
 
 def hole(size=(240, 320), rows=(140, 230), columns=(60, 160)):

@@ -3,8 +3,9 @@ import pytest
 from scipy import ndimage
 
 import shapebm
+from shapebm.canvas.filling import fill_holes
 from shapebm.canvas.frame import FREE, Frame
-from shapebm.canvas.upsampler import filled
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.evaluation.studies.repair import repair_errors, trials
 from shapebm.repair.audit import Auditor
 from shapebm.repair.inpaint import Inpainter
@@ -45,7 +46,9 @@ def test_the_fill_meets_the_known_outline_without_a_step(offset):
     clamps = np.zeros((1024, 1024), np.uint8)
     clamps[512 + offset :], clamps[300:700, 400:700] = 1, FREE
     probability = np.float32(np.arange(32) >= 16)[:, None].repeat(32, axis=1)
-    edge = filled(clamps, [(probability, Frame(0, 0, 1024, 1024))]).argmax(axis=0)
+    edge = fill_holes(clamps, [Upsampler(probability[None], Frame(0, 0, 1024, 1024))]).argmax(
+        axis=0
+    )
     assert np.abs(np.diff(edge)).max() <= 2
     assert abs(edge[550] - 512) <= 1
 

@@ -84,7 +84,7 @@ def test_a_worker_stops_at_a_checkpoint_when_its_window_is_killed():
     run = tiny_run(home.runs() / "orphan.run", updates=ENDLESS)
     script = f"""
 import os, pathlib, time
-from shapebm.runs.folder import Run
+from shapebm.training.runs.folder import Run
 from shapebm_app.workers.training_job import TrainingJob
 job = TrainingJob(Run.open(pathlib.Path({str(run.folder)!r})))
 job.start()

@@ -6,7 +6,7 @@ import numpy as np
 
 from shapebm.arrays import Flags, Labels
 from shapebm.canvas.frame import FREE, OFF, ON, Box, Frame, PaintCoverage, is_on
-from shapebm.canvas.outline import part_at, silhouette
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.conditioning import Conditioning
 from shapebm.errors import ShapeBMError
 from shapebm.live.snapshot import ChainSnapshot
@@ -122,10 +122,10 @@ class Drawing:
         if document.shape is None:
             return False
         box = tools.rectangle(corner, opposite, document.clamps.shape)
-        shown = silhouette(document.shape.inside, document.frame, box).astype(np.uint8)
-        painted, planes = document.clamps[box], document.shape.planes
-        if len(planes) > 1:
-            shown *= ON + part_at(planes, document.frame, box)
+        shape = Upsampler(document.shape.planes, document.frame)
+        painted, shown = document.clamps[box], shape.silhouette(box).astype(np.uint8)
+        if len(shape.planes) > 1:
+            shown *= ON + shape.likeliest_parts(box)
         return self._write_once("Lock Rectangle", box, np.where(painted == FREE, shown, painted))
 
     def clear(self) -> bool:

@@ -7,8 +7,9 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from shapebm.arrays import Labels
+from shapebm.canvas.filling import fill_holes, fill_parts
 from shapebm.canvas.frame import FREE, ON, Frame
-from shapebm.canvas.upsampler import filled, filled_parts
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import ALL_LABELS, by_picture, open_editable, shape_of, with_label
 from shapebm.masks.editable.base import EditableFile
@@ -87,8 +88,8 @@ def repaired(document: Document) -> Labels:
             np.where(clamps > ON, clamps - ON, clamps) if _is_by_part(document) else np.sign(clamps)
         )
     if _is_by_part(document):
-        return filled_parts(clamps, [(shape.planes, document.frame)])
-    return filled(clamps, [(shape.inside, document.frame)]).view(np.uint8)
+        return fill_parts(clamps, [Upsampler(shape.planes, document.frame)])
+    return fill_holes(clamps, [Upsampler(shape.planes, document.frame)]).view(np.uint8)
 
 
 def save_mask(document: Document, shape: Labels, path: Path, onto: Path | None = None) -> None:

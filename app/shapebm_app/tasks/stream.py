@@ -6,7 +6,7 @@ from concurrent.futures import Executor, Future
 import numpy as np
 
 from shapebm.completion.conditioning import Conditioning, StickReader
-from shapebm.live.chains import ALTERNATIVES, SWEEPS_PER_FRAME, LiveChains, PartialUpdate
+from shapebm.live.chains import ALTERNATIVES, SWEEPS_PER_UPDATE, LiveChains, PartialUpdate
 from shapebm.model import Model
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.cpu.backend import KERNEL, TWIN
@@ -80,5 +80,5 @@ class Stream:
         if was_busy:
             affordable = sweeps * _SECONDS_FOR_SWEEPS / (time.perf_counter() - start)
             wanted = round((sweeps + affordable) / 2)
-            self._sweeps = min(max(wanted, MIN_SWEEPS), SWEEPS_PER_FRAME)
+            self._sweeps = min(max(wanted, MIN_SWEEPS), SWEEPS_PER_UPDATE)
         return sweeps

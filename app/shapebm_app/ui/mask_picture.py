@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QPainter
 
 from shapebm.arrays import Floats, Labels
 from shapebm.canvas.frame import FREE, ON, Box, Frame
-from shapebm.canvas.outline import part_at, upsampled
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.parts import Part
 from shapebm.resampling import bounding_box
 from shapebm_app.editing.source_mask import OTHER, SourceMask
@@ -83,9 +83,10 @@ class MaskLayer:
             )
             for whole, part in zip(box, hole, strict=True)
         )
-        inside = (upsampled(planes.sum(axis=0), frame, (rows, columns)) > 0.5).view(np.uint8)
+        shape = Upsampler(planes, frame)
+        inside = (shape.probability((rows, columns)) > 0.5).view(np.uint8)
         is_apt = self._is_by_part and len(planes) == len(self.parts)
-        return inside * part_at(planes, frame, (rows, columns)) if is_apt else inside
+        return inside * shape.likeliest_parts((rows, columns)) if is_apt else inside
 
 
 def held_colour(part: Part, is_marked: bool) -> QColor:

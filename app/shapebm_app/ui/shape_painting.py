@@ -20,7 +20,7 @@ from shiboken6 import VoidPtr
 
 from shapebm.arrays import Floats, Labels, Points, one_hot
 from shapebm.canvas.frame import Frame
-from shapebm.canvas.outline import enlarged, outlines, part_shares
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.parts import Part, palette_of, parts_or_numbered
 
 _MARGIN = 2  # model pixels around the colours of parts, since the outline may pass the grid
@@ -46,20 +46,20 @@ def draw_shape(
     It is worked out only as finely as the painter's device can show. A large shape that `is_live`
     is drawn in a quicker way, which makes it half a pixel of the device fuller.
     """
-    to_canvas = grid_to_canvas(frame, planes.shape[1:])
+    shape, to_canvas = Upsampler(planes, frame), grid_to_canvas(frame, planes.shape[1:])
     area = abs((to_canvas * painter.deviceTransform()).determinant())
     cell = math.sqrt(area)  # the side of a model pixel on the device
     fill = QBrush(QColor(ink))
     if len(planes) > 1:
         factor = min(math.ceil(cell / _COLOUR_STEP), _MAX_COLOUR_FACTOR)
-        weights = enlarged(part_shares(planes), factor, _MARGIN).clip(min=1e-3)
+        weights = shape.part_texture(factor, _MARGIN).clip(min=1e-3)
         weights *= weights * weights  # so that borders are crisp, and doubt still shows
         fill = QBrush(blended(weights, palette_of(parts_or_numbered(parts, len(planes)), b"")))
         place = QTransform.fromTranslate(-_MARGIN, -_MARGIN) * to_canvas
         fill.setTransform(QTransform.fromScale(1 / factor, 1 / factor) * place)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2 if cell > _TINY_CELL else 1
-    for curve in outlines(planes.sum(axis=0), fineness):
+    for curve in shape.grid_outlines(fineness):
         # Qt's time grows with the points, of which a curve has at least four to a model pixel.
         step = 1 if len(curve) < _FEW_POINTS else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
         path.addPolygon(to_canvas.map(_polygon(curve[::step])))

@@ -11,7 +11,7 @@ import skimage  # likewise
 
 from shapebm.arrays import Curve, Floats, Labels, Points, one_hot
 from shapebm.canvas.frame import FREE, ON, Box, Frame, is_on, paint_of
-from shapebm.canvas.outline import outlines, part_shares, upsampled
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
 from shapebm.rasterising import polygon_coverage, signed_area
 from shapebm.resampling import bounding_box
@@ -49,8 +49,8 @@ class Silhouette:
         """
         height, width = clamps if isinstance(clamps, tuple) else clamps.shape
         paint = None if isinstance(clamps, tuple) or clamps.min() == FREE else clamps
-        inside = planes.sum(axis=0)
-        curves = _oriented([frame.to_canvas(c, inside.shape) for c in outlines(inside, _FINENESS)])
+        shape = Upsampler(planes, frame)
+        curves = _oriented(shape.outlines(_FINENESS))
         if paint is None and len(planes) == 1:
             return cls(name, (width, height), curves)
         covered = polygon_coverage(curves, (height, width))
@@ -60,11 +60,11 @@ class Silhouette:
         if len(planes) == 1:
             return cls(name, (width, height), curves)
         box = bounding_box(covered > 0)
-        shares = upsampled(part_shares(planes), frame, box)
+        shares = shape.part_shares(box)
         if paint is not None:
             named = np.equal.outer(ON + np.arange(1, len(planes) + 1), paint[box])
             shares = np.where(named.any(axis=0), named, shares)
-        cell = max(frame.width / inside.shape[1], frame.height / inside.shape[0])
+        cell = max(frame.width / shape.grid[1], frame.height / shape.grid[0])
         layers = _layers(shares, cell, covered, box, parts_or_numbered(parts, len(planes)))
         return cls(name, (width, height), curves, layers)
 
@@ -81,7 +81,8 @@ class Silhouette:
         plane = (mask != 0).astype(np.float32)
         coarse = max(height, width) <= _LARGEST_COARSE_MASK
         if len(parts) == 1:
-            curves = _oriented(outlines(plane, _FINENESS)) if coarse else _traced(plane)
+            shape = Upsampler.on_grid(plane)
+            curves = _oriented(shape.grid_outlines(_FINENESS)) if coarse else _traced(plane)
             drawn = cls(name, (width, height), curves)
         else:
             planes = one_hot(mask[None], len(parts) + 1)[0, 1:].astype(np.float32)

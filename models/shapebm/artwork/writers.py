@@ -18,6 +18,7 @@ from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import PartStyle, Style, check_export_pixels, rgb
 from shapebm.errors import ShapeBMError
 from shapebm.parts import Part, palette_of
+from shapebm.progress import Progress, no_progress, reporting
 from shapebm.storage.files import check_writable, write_atomically
 
 INDEX_FORMAT = "shapebm-sprites"
@@ -41,7 +42,7 @@ class _Layout(NamedTuple):
     origins: list[tuple[int, int]]
 
 
-def png(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
+def png(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress) -> bytes:
     """One picture, which for several silhouettes is a sprite sheet."""
     cells = style.applied(silhouettes)
     layout = _lay_out(cells)
@@ -50,7 +51,7 @@ def png(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
     is_indexed = style.parts is PartStyle.INDEXED
     # Clear pixels have the shape's colour too, so that scaling leaves no dark fringe.
     image = Image.new("P", size) if is_indexed else Image.new("RGBA", size, (*ground, 0))
-    for cell, origin in zip(cells, layout.origins, strict=True):
+    for cell, origin in zip(reporting(cells, progress), layout.origins, strict=True):
         image.paste(indexed(cell) if is_indexed else coloured(cell, style), origin)
     if is_indexed:
         parts = max(([part for part, _ in cell.layers] for cell in cells), key=len)
@@ -84,7 +85,7 @@ def sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_name: st
     ).encode()
 
 
-def svg(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
+def svg(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress) -> bytes:
     """A path for each silhouette, or a layer for each of its parts, with its name as the title."""
     cells = style.applied(silhouettes)
     width, height, origins = _lay_out(cells)
@@ -94,7 +95,7 @@ def svg(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
     )
     if style.background:
         ElementTree.SubElement(root, "rect", size, fill=_hex(style.background))
-    for cell, origin in zip(cells, origins, strict=True):
+    for cell, origin in zip(reporting(cells, progress), origins, strict=True):
         if not cell.layers:
             _add_title(_add_path(root, cell, cell.curves, origin, _hex(style.colour)), cell.name)
             continue
@@ -112,12 +113,12 @@ def svg(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
     return content
 
 
-def gif(silhouettes: Sequence[Silhouette], style: Style) -> bytes:
+def gif(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress) -> bytes:
     """A loop, on a solid ground: a GIF's transparency cannot have smooth edges."""
     cells = style.applied(silhouettes)
     check_export_pixels(math.prod(cells[0].size))
     check_export_pixels(math.prod(cells[0].size) * len(cells), _MAX_GIF_PIXELS)
-    frames = [_gif_frame(cell, style) for cell in cells]
+    frames = [_gif_frame(cell, style) for cell in reporting(cells, progress)]
     content = io.BytesIO()
     frames[0].save(
         content, "GIF", save_all=True, append_images=frames[1:], duration=_GIF_FRAME_MS, loop=0
@@ -184,10 +185,14 @@ def artwork_files(path: Path, with_index: bool = False) -> list[Path]:
 
 
 def write_artwork(
-    silhouettes: Sequence[Silhouette], path: Path, style: Style, with_index: bool = False
+    silhouettes: Sequence[Silhouette],
+    path: Path,
+    style: Style,
+    with_index: bool = False,
+    progress: Progress = no_progress,
 ) -> None:
     """Write one file. A PNG `with_index` is a sprite sheet, and gets a JSON file beside it."""
     _, *indices = artwork_files(path, with_index)
-    write_atomically(path, ENCODERS[path.suffix.lower()](silhouettes, style))
+    write_atomically(path, ENCODERS[path.suffix.lower()](silhouettes, style, progress))
     for index in indices:
         write_atomically(index, sprite_index(silhouettes, style, path.name))

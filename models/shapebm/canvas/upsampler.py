@@ -1,83 +1,167 @@
-"""From the model's coarse probabilities to a smooth fill that meets the known outline."""
+"""The one way from the model's grid to the canvas, for the editor, exports and repairs."""
 
-import math
-from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self, cast
 
+import contourpy
 import numpy as np
-import scipy  # which loads its submodules on first use
+from numpy.typing import NDArray
 
-from shapebm.arrays import Flags, Floats, Labels
-from shapebm.canvas.frame import FREE, ON, Box, Frame, is_on
-from shapebm.canvas.outline import part_shares, upsampled
-from shapebm.resampling import bounding_box
+from shapebm.arrays import Curve, Flags, Floats, Labels
+from shapebm.canvas.frame import Box, Frame
+from shapebm.rasterising import inside_polygons
 
-_DEEPEST = 1.2  # in model pixels; an outline further off than this is not pulled over
-_FADING = 1.2  # in model pixels, over which the correction at the rim dies away
-_ROUNDING = 0.12  # in model pixels, of blur on that correction
+_LEVEL = 0.46
+"""Just under one half, where a diagonal leg one pixel wide would pinch into beads."""
+
+_SOFTNESS = 0.5
+"""B of the Mitchell-Netravali cubic that interpolates the grid. More erases thin legs."""
+
+_SHORTEST_WAVE = 3.6
+"""In model pixels along the outline. The grid's stair steps are shorter, and are filtered out."""
+
+_NEIGHBOURS_SAY = 0.02
+_NEGLIGIBLE = -40  # as an exponent; an exponential that underflows is many times slower
+
+_TRACING: dict[str, Any] = {
+    "mask": None,
+    "corner_mask": False,
+    "line_type": contourpy.LineType.Separate,
+    "fill_type": contourpy.FillType.OuterCode,
+    "quad_as_tri": False,
+    "z_interp": contourpy.ZInterp.Linear,
+}
 
 
-def filled_parts(clamps: Labels, completions: Sequence[tuple[Floats, Frame]]) -> Labels:
-    """As `filled`, from planes for each part, with the number of each pixel's part.
+@dataclass(frozen=True, eq=False)
+class Upsampler:
+    """A smooth shape on the canvas, made from coarse probabilities that lie in a frame.
 
-    Where `clamps` name none, as on a silhouette, the model chooses.
+    planes: each part's probability on the model's grid, [parts, height, width].
+    Where a method takes a `box`, it answers for the centres of those canvas pixels.
     """
-    shape = filled(clamps, [(planes.sum(axis=0), frame) for planes, frame in completions])
-    parts = len(completions[0][0])
-    if parts == 1:
-        return shape.view(np.uint8)
-    labels = np.where((clamps > ON) & (clamps <= ON + parts), clamps - ON, 0).astype(np.uint8)
-    box = bounding_box(unnamed := shape & (labels == 0))
-    shares = np.sum([upsampled(part_shares(each), frame, box) for each, frame in completions], 0)
-    np.copyto(labels[box], (1 + shares.argmax(axis=0)).astype(np.uint8), where=unnamed[box])
-    return labels
+
+    planes: Floats
+    frame: Frame
+
+    @classmethod
+    def on_grid(cls, plane: Floats) -> Self:
+        """A silhouette, [height, width], on a canvas whose pixels are the grid's own."""
+        return cls(plane[None], Frame(0, 0, *plane.shape[::-1]))
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        return self.planes.shape[1], self.planes.shape[2]
+
+    def grid_outlines(self, fineness: int = 3) -> list[Curve]:
+        """The curves around the shape in model pixels, to be filled by the even-odd rule.
+
+        fineness: the samples to a model pixel with which they are traced.
+        """
+        down, across, xs, ys = _tracing_grid(*self.grid, fineness)
+        field = down @ self.planes.sum(axis=0) @ across
+        # The class itself, since `contour_generator` takes as long over its checks as the tracing.
+        tracer = contourpy.SerialContourGenerator(xs, ys, field, **_TRACING)
+        return [_without_steps(curve) for curve in cast("list[Curve]", tracer.lines(_LEVEL))]
+
+    def outlines(self, fineness: int = 3) -> list[Curve]:
+        """The curves of `grid_outlines` in canvas pixels."""
+        return [self.frame.to_canvas(curve, self.grid) for curve in self.grid_outlines(fineness)]
+
+    def silhouette(self, box: Box) -> Flags:
+        """Which pixels lie inside the outlines."""
+        rows, columns = self.frame.grid_positions(self.grid, box)
+        flip = np.array([-1 if self.frame.mirrored else 1, 1])
+        curves = (flip * curve for curve in self.grid_outlines())
+        return inside_polygons(curves, rows, flip[0] * columns)
+
+    def probability(self, box: Box) -> Floats:
+        """The probability of any part. Beyond the frame it soon falls to zero."""
+        return self._interpolated(self.planes.sum(axis=0), box)
+
+    def part_shares(self, box: Box) -> Floats:
+        """How each pixel would divide among the parts, were it in the shape: [parts, *box]."""
+        return self._interpolated(self._grid_shares(), box)
+
+    def likeliest_parts(self, box: Box) -> Labels:
+        """The number of the part with the largest share, from 1."""
+        return np.asarray(1 + self.part_shares(box).argmax(axis=0), np.uint8)
+
+    def part_texture(self, factor: int, margin: int) -> Floats:
+        """The parts' shares as a texture over the grid, which is quicker than `part_shares`.
+
+        factor: samples to a model pixel; margin: model pixels over which the edges carry on.
+        """
+        down, across = (_enlarging(side, factor, margin) for side in self.grid)
+        wide = self._grid_shares().reshape(-1, self.grid[1]) @ across.T
+        return down @ wide.reshape(len(self.planes), self.grid[0], -1)
+
+    def _grid_shares(self) -> Floats:
+        """A pixel that is hardly in the shape takes after its neighbours, so each has a part."""
+        down, across = (_neighbours(side) for side in self.grid)
+        weights = self.planes + _NEIGHBOURS_SAY * (down @ self.planes @ across) + 1e-9
+        return np.asarray(weights / weights.sum(axis=0), np.float32)
+
+    def _interpolated(self, values: Floats, box: Box) -> Floats:
+        down, across = (
+            _cubic_weights(positions.astype(np.float64), side)
+            for positions, side in zip(
+                self.frame.grid_positions(self.grid, box), self.grid, strict=True
+            )
+        )
+        return down @ values @ across.T
 
 
-def filled(clamps: Labels, completions: Sequence[tuple[Floats, Frame]]) -> Flags:
-    """The shape, with its `FREE` pixels filled from the mean of some probabilities in their frames.
-
-    The model's outline is off by up to a model pixel, which on a large mask would be a step where
-    it meets the known outline. So that gap is measured along the rim of the hole, as a difference
-    of signed distances, and added inside, fading with depth.
-    """
-    shape, free = is_on(clamps), clamps == FREE
-    if not free.any():
-        return shape
-    probability, frame = completions[0]
-    cell = math.sqrt(frame.width * frame.height / probability.size)
-    box = _widened(bounding_box(free), math.ceil(2 * _DEEPEST * cell), clamps.shape)
-    mean = sum(upsampled(each, frame, box) for each, frame in completions) / len(completions)
-    drawn, hole = np.asarray(mean > 0.5), free[box]
-    if not hole.all():
-        drawn = _joined(drawn, shape[box], hole, cell)
-    shape[box] = np.where(hole, drawn, shape[box])
-    return shape
+@lru_cache(maxsize=8)
+def _neighbours(side: int) -> Floats:
+    """The matrix that adds each of `side` pixels to those beside it."""
+    return np.asarray(sum(np.eye(side, k=offset) for offset in (-1, 0, 1)), np.float32)
 
 
-def _joined(drawn: Flags, known: Flags, hole: Flags, cell: float) -> Flags:
-    depth, (rows, columns) = scipy.ndimage.distance_transform_edt(hole, return_indices=True)
-    model, true = (
-        _signed_distance(each, _DEEPEST * cell) for each in (drawn, known[rows, columns])
-    )
-    gap = (true - model)[rows, columns]
-    # Away from the rim, each pixel would take the gap of one rim pixel, in streaks.
-    rounded = scipy.ndimage.uniform_filter(gap, 1 + 2 * round(2 * _ROUNDING * cell))
-    gap += (rounded - gap) * np.minimum((depth - 1) / (4 * _ROUNDING * cell), 1)
-    return np.asarray(model + gap * np.exp(-(((depth - 1) / (_FADING * cell)) ** 2)) > 0)
+@lru_cache(maxsize=16)
+def _enlarging(side: int, factor: int, margin: int) -> Floats:
+    padded = side + 2 * margin
+    weights = _cubic_weights((np.arange(factor * padded) + 0.5) / factor, padded)
+    nearest = (np.arange(padded) - margin).clip(0, side - 1)
+    return np.asarray(weights @ np.eye(side)[nearest], np.float32)
 
 
-def _signed_distance(shape: Flags, limit: float) -> Floats:
-    """To the outline; positive inside."""
-    if shape.all() or not shape.any():
-        return np.full(shape.shape, limit if shape.all() else -limit, np.float32)
-    edge = shape != scipy.ndimage.maximum_filter(shape, 3)
-    edge |= shape != scipy.ndimage.minimum_filter(shape, 3)
-    distance = (0.5 + scipy.ndimage.distance_transform_edt(~edge)).clip(max=limit)
-    return np.where(shape, distance, -distance).astype(np.float32)
+def _without_steps(curve: Curve) -> Curve:
+    """Low-pass filter along the curve. Unlike more blur on the grid, that keeps thin legs."""
+    points = np.ascontiguousarray(curve).view(np.complex128)[:, 0]
+    travelled = np.zeros(len(points))
+    np.abs(points[1:] - points[:-1]).cumsum(out=travelled[1:])
+    length = float(travelled[-1])
+    count = max(16, 1 << int(4 * length).bit_length())
+    shares, harmonics_to_the_fourth = _around_a_curve(count)
+    spectrum = np.fft.fft(np.interp(shares * length, travelled, points))
+    # However short the curve, its first harmonics stay, so that a dot keeps its size.
+    exponents = harmonics_to_the_fourth / -(max(length / _SHORTEST_WAVE, 2) ** 4)
+    spectrum *= np.exp(exponents.clip(min=_NEGLIGIBLE))
+    smooth = np.empty(count + 1, np.complex128)
+    smooth[count] = np.fft.ifft(spectrum, out=smooth[:count])[0]
+    return smooth.view(np.float64).reshape(-1, 2)
 
 
-def _widened(box: Box, margin: int, size: tuple[int, ...]) -> Box:
-    rows, columns = (
-        slice(max(span.start - margin, 0), min(span.stop + margin, side))
-        for span, side in zip(box, size, strict=True)
-    )
-    return rows, columns
+@lru_cache(maxsize=16)
+def _around_a_curve(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    return np.arange(count) / count, np.asarray(np.fft.fftfreq(count, 1 / count) ** 4, np.float64)
+
+
+@lru_cache(maxsize=8)
+def _tracing_grid(height: int, width: int, fineness: int) -> tuple[Floats, Floats, Curve, Curve]:
+    """The two matrices that interpolate a grid, and the x and y of each sample."""
+    # The first and last samples lie where the field is zero, so every curve closes.
+    ys, xs = (np.linspace(-1.5, side + 1.5, fineness * (side + 3) + 1) for side in (height, width))
+    x_grid, y_grid = np.meshgrid(xs, ys)
+    return _cubic_weights(ys, height), _cubic_weights(xs, width).T, x_grid, y_grid
+
+
+def _cubic_weights(positions: NDArray[np.float64], side: int) -> Floats:
+    """The weight of each of `side` pixels at each position; beyond them is background."""
+    x = np.abs(positions[:, None] - (np.arange(side) + 0.5))
+    b, c = _SOFTNESS, (1 - _SOFTNESS) / 2
+    near = np.polyval([12 - 9 * b - 6 * c, -18 + 12 * b + 6 * c, 0, 6 - 2 * b], x)
+    far = np.polyval([-b - 6 * c, 6 * b + 30 * c, -12 * b - 48 * c, 8 * b + 24 * c], x)
+    return (np.select([x < 1, x < 2], [near, far]) / 6).astype(np.float32)

@@ -1,6 +1,6 @@
 """Pacing a sampler for an editor: quick to follow an edit, and still while the user thinks.
 
-This knows no clock and no thread. Time is counted in frames, so a seed fixes the whole stream.
+This knows no clock and no thread. Time is counted in updates, so a seed fixes the whole stream.
 """
 
 from collections.abc import Callable
@@ -21,17 +21,17 @@ from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
 ALTERNATIVES = 8
-SWEEPS_PER_FRAME = 32
+SWEEPS_PER_UPDATE = 32
 DEFAULT_TEMPERATURE = 0.8
 
-BURST_FRAMES = 45
-_SETTLING_FRAMES = 18  # the last of a burst
-_HURRIED_FRAMES = 6
-_QUIET_FRAMES = 8  # without an edit, after which a stroke is taken to be over
+BURST_UPDATES = 45
+_SETTLING_UPDATES = 18  # the last of a burst
+_HURRIED_UPDATES = 6
+_QUIET_UPDATES = 8  # without an edit, after which a stroke is taken to be over
 _MAX_OVERRULED = 4  # pixels that edits may force in an alternative before it restarts
-_AFTER_COOLING = 4  # frames before a restarted chain settles
+_AFTER_COOLING = 4  # updates before a restarted chain settles
 _IDLE_SWEEPS = 4
-_BLEND = 0.25  # the weight of a new frame in the average on show
+_BLEND = 0.25  # the weight of a new update in the average on show
 _IDLE_BLEND = 0.1
 
 # Fields, in logits for each pixel.
@@ -40,11 +40,11 @@ _SETTLED_ANCHOR = 1.0
 _HELD_ANCHOR = 2.0
 _DRIFTING_ANCHOR = 0.7  # of an idle alternative
 
-_COHESION_DECAY = 0.95  # for each frame
+_COHESION_DECAY = 0.95  # for each update
 
 
 class PartialUpdate(NamedTuple):
-    """A frame of which only the main shape is ready."""
+    """An update of which only the main shape is ready."""
 
     sweeps: int
     main_only: bool
@@ -60,7 +60,7 @@ class LiveChains:
     shape is held, while its chain idles anchored to it and the alternatives drift.
 
     `in_a_hurry` makes the first shapes in a quarter of the sweeps, and without importing SciPy. The
-    alternatives then settle over the first frames.
+    alternatives then settle over the first updates.
     """
 
     def __init__(
@@ -80,11 +80,11 @@ class LiveChains:
         self._temperature = DEFAULT_TEMPERATURE
         self._cooling = Annealing(settling_sweeps=0).temperatures()
         self._sweeps_to_cool = np.zeros(sampler.chains, int)
-        self._burst_frames = np.zeros(sampler.chains, int)
+        self._burst_updates = np.zeros(sampler.chains, int)
         self._cohesion = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
         self._turns = cycle(turn for chain in range(sampler.chains) for turn in (MAIN, chain))
         self._overruled = np.zeros(sampler.chains)  # pixels that edits have forced to change
-        self._frames_since_edit = 0
+        self._updates_since_edit = 0
         self._former_body: tuple[Floats, Flags] | None = None  # with what it was found in
 
         self._shown = restart(
@@ -92,10 +92,10 @@ class LiveChains:
         )
         self._before_edit = self._shown[MAIN]
         if in_a_hurry:
-            for strength in np.linspace(0, _SETTLED_ANCHOR, _HURRIED_FRAMES, dtype=np.float32):
+            for strength in np.linspace(0, _SETTLED_ANCHOR, _HURRIED_UPDATES, dtype=np.float32):
                 average = self._sweep(_IDLE_SWEEPS, strength * self._shown)
                 self._shown = _blended(self._shown, average, _by_chain(np.array(2 * _BLEND)))
-            self._burst_frames[MAIN + 1 :] = _SETTLING_FRAMES
+            self._burst_updates[MAIN + 1 :] = _SETTLING_UPDATES
         else:
             self._settle_now(list(range(sampler.chains)))
         order = best_first(self._shown, mean_shape)
@@ -105,12 +105,12 @@ class LiveChains:
     @property
     def busy(self) -> bool:
         """Whether any chain is still following an edit or a restart."""
-        return bool(self._burst_frames.any())
+        return bool(self._burst_updates.any())
 
     @property
     def holds_main(self) -> bool:
-        """Whether frames leave the main shape as it is."""
-        return not self._burst_frames[MAIN]
+        """Whether updates leave the main shape as it is."""
+        return not self._burst_updates[MAIN]
 
     def shapes(self) -> ChainSnapshot:
         """The present shapes. They obey the evidence even before any sweep has."""
@@ -133,15 +133,15 @@ class LiveChains:
 
     def edit(self, evidence: Evidence, stick_logits: Floats | None = None) -> None:
         """Replace the evidence and the stick field, and let every chain follow them."""
-        if self._burst_frames[MAIN] < _SETTLING_FRAMES:
+        if self._burst_updates[MAIN] < _SETTLING_UPDATES:
             self._before_edit = self._shown[MAIN]
         if self._stick_logits is None:  # so that a new figure starts from the best estimate
             self._variations.adopt(None)
         self._obey_new_clamps(evidence.pixels)
         self._evidence, self._stick_logits = evidence, stick_logits
         self._variations.forget_likeness()
-        self._frames_since_edit = 0
-        self._burst_frames[:] = BURST_FRAMES
+        self._updates_since_edit = 0
+        self._burst_updates[:] = BURST_UPDATES
 
     def hold(self, shape: ChainSnapshot) -> None:
         """Make `shape`, of one chain, the main shape, and keep it as it is until the next edit."""
@@ -149,7 +149,7 @@ class LiveChains:
         self._sampler.set_state(self._sampler.state().with_chains([MAIN], shape.state))
         shown = np.concatenate([shape.probabilities, self._shown[1:]])
         self._shown = self._evidence.pixels.restrict(shown)
-        self._burst_frames[MAIN] = self._sweeps_to_cool[MAIN] = self._cohesion[MAIN] = 0
+        self._burst_updates[MAIN] = self._sweeps_to_cool[MAIN] = self._cohesion[MAIN] = 0
 
     def adopt(self, chain: int, at_once: bool = False) -> None:
         """Call after `hold` has taken the shape of an alternative, which then starts again."""
@@ -167,7 +167,7 @@ class LiveChains:
         self.restart(list(range(MAIN + 1, self._sampler.chains)), at_once)
 
     def restart(self, chains: list[int], at_once: bool = False) -> None:
-        """Anneal these chains afresh: over the next frames, or now if none are coming.
+        """Anneal these chains afresh: over the next updates, or now if none are coming.
 
         Each shows its old shape until it has cooled.
         """
@@ -176,22 +176,22 @@ class LiveChains:
         noise = restart_state(sampler, self._mean_shape, self._evidence, self._rng)
         sampler.set_state(before.state.with_chains(chains, noise.select(chains)))
         self._sweeps_to_cool[chains] = len(self._cooling)
-        self._burst_frames[chains] = _SETTLING_FRAMES + _AFTER_COOLING
+        self._burst_updates[chains] = _SETTLING_UPDATES + _AFTER_COOLING
         self._overruled[chains] = self._cohesion[chains] = 0
         if MAIN in chains:
             self._before_edit = np.zeros_like(self._before_edit)
         if at_once:
             self._sweep(len(self._cooling), np.zeros_like(self._shown))
-            self._shown = self._sweep(SWEEPS_PER_FRAME, np.zeros_like(self._shown))
+            self._shown = self._sweep(SWEEPS_PER_UPDATE, np.zeros_like(self._shown))
             self._settle_now(chains)
             sampler.set_state(before.state.with_chains(chains, sampler.state().select(chains)))
             restarted = np.isin(np.arange(sampler.chains), chains)
             self._shown = np.where(_by_chain(restarted), self._shown, before.probabilities)
 
-    def advance(self, sweeps: int = SWEEPS_PER_FRAME) -> int:
-        """Compute one frame, of `sweeps` sweeps when busy and fewer when idle; returns how many."""
-        sweeps = self._count_frame(sweeps)
-        self._make_frame(sweeps)
+    def advance(self, sweeps: int = SWEEPS_PER_UPDATE) -> int:
+        """Compute an update: `sweeps` sweeps when busy and fewer when idle. Returns how many."""
+        sweeps = self._count_update(sweeps)
+        self._make_update(sweeps)
         return sweeps
 
     def advance_main(
@@ -199,11 +199,11 @@ class LiveChains:
     ) -> PartialUpdate:
         """As `advance`, but only until `shapes` has the new main shape, which can then be drawn.
 
-        A `helper` may sweep the alternatives meanwhile. With `main_only` they sit this frame out,
+        A `helper` may sweep the alternatives meanwhile. With `main_only` they sit this update out,
         and catch up in later ones.
         """
-        sweeps = self._count_frame(sweeps)
-        weights, temperatures = self._begin_frame(sweeps, main_only)
+        sweeps = self._count_update(sweeps)
+        weights, temperatures = self._begin_update(sweeps, main_only)
         main, run_others = self._sampler.run_first(
             sweeps, temperatures, None if main_only else helper
         )
@@ -221,30 +221,30 @@ class LiveChains:
         """Make exactly one sweep under the evidence alone and show it, to watch a chain at work."""
         self._shown = self._sweep(1, np.zeros_like(self._shown))
 
-    def _count_frame(self, sweeps: int) -> int:
-        self._frames_since_edit += 1
-        if self._frames_since_edit == _QUIET_FRAMES:
+    def _count_update(self, sweeps: int) -> int:
+        self._updates_since_edit += 1
+        if self._updates_since_edit == _QUIET_UPDATES:
             self._restart_overruled_alternatives()
         return sweeps if self.busy else _IDLE_SWEEPS
 
-    def _make_frame(self, sweeps: int) -> None:
-        weights, temperatures = self._begin_frame(sweeps)
+    def _make_update(self, sweeps: int) -> None:
+        weights, temperatures = self._begin_update(sweeps)
         self._shown = _blended(self._shown, self._sampler.run(sweeps, temperatures), weights)
         self._renew_cohesion(weights.ravel() > 0)
 
-    def _begin_frame(self, sweeps: int, main_only: bool = False) -> tuple[Floats, Floats | float]:
-        """Returns the frame's weight in each chain's average, and its temperatures."""
-        bursting, shows = self._burst_frames > 0, self._sweeps_to_cool == 0
+    def _begin_update(self, sweeps: int, main_only: bool = False) -> tuple[Floats, Floats | float]:
+        """Returns the update's weight in each chain's average, and its temperatures."""
+        bursting, shows = self._burst_updates > 0, self._sweeps_to_cool == 0
         shows[MAIN + 1 :] &= not main_only
         blend = np.where(bursting, _BLEND, _IDLE_BLEND) * shows
         blend[MAIN] *= bursting[MAIN]
         field = self._anchor_field()
         field[:, 1:] += self._cohesion[:, None]
-        self._burst_frames -= bursting & shows
+        self._burst_updates -= bursting & shows
         return _by_chain(blend), self._prepare(sweeps, field, main_only)
 
     def _obey_new_clamps(self, pixels: LayerEvidence) -> None:
-        """The shapes keep to the old clamps already, and a stroke changes few in a frame."""
+        """The shapes keep to the old clamps already, and a stroke changes few in an update."""
         old, new = self._evidence.pixels.allowed, pixels.allowed
         if new is None:
             return
@@ -263,24 +263,24 @@ class LiveChains:
             self.restart(chains)
 
     def _settle_now(self, chains: list[int]) -> None:
-        pending = self._burst_frames.copy()
-        self._burst_frames[chains] = _SETTLING_FRAMES
-        for _ in range(_SETTLING_FRAMES):
-            self._make_frame(SWEEPS_PER_FRAME // 4)
+        pending = self._burst_updates.copy()
+        self._burst_updates[chains] = _SETTLING_UPDATES
+        for _ in range(_SETTLING_UPDATES):
+            self._make_update(SWEEPS_PER_UPDATE // 4)
         pending[chains] = 0
-        self._burst_frames = pending
+        self._burst_updates = pending
 
     def _anchor_field(self) -> Floats:
-        settled = (1 - self._burst_frames / _SETTLING_FRAMES).clip(min=0)
-        strength = np.where(self._burst_frames, _SETTLED_ANCHOR * settled, _DRIFTING_ANCHOR)
-        if not self._burst_frames[MAIN]:
+        settled = (1 - self._burst_updates / _SETTLING_UPDATES).clip(min=0)
+        strength = np.where(self._burst_updates, _SETTLED_ANCHOR * settled, _DRIFTING_ANCHOR)
+        if not self._burst_updates[MAIN]:
             strength[MAIN] = _HELD_ANCHOR
         field = _by_chain(strength) * self._shown
         field[MAIN] += _EDIT_ANCHOR * (1 - settled[MAIN]) * self._before_edit
         return field
 
     def _renew_cohesion(self, moving: Flags) -> None:
-        """Fields linger and fade, so it is enough to look at one chain in each frame."""
+        """Fields linger and fade, so it is enough to look at one chain in each update."""
         self._cohesion *= _COHESION_DECAY
         chain = next(self._turns)
         if moving[chain]:

@@ -15,7 +15,9 @@ from shapebm.sampling.chains import ChainState
 class ChainSnapshot:
     """What chains show, with the state to carry on from."""
 
-    probabilities: Floats  # [chains, labels, height, width]: p(v | h1), averaged over recent frames
+    probabilities: (
+        Floats  # [chains, labels, height, width]: p(v | h1), averaged over recent updates
+    )
     state: ChainState
 
     @classmethod

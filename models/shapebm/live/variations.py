@@ -6,7 +6,7 @@ from enum import Enum
 import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels, one_hot
-from shapebm.canvas.outline import outlines
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.conditioning import stick_field, with_shape_field
 from shapebm.networks.weights import GUESSES
 from shapebm.sampling.evidence import Evidence
@@ -116,5 +116,5 @@ def best_first(probabilities: Floats, mean_shape: Floats) -> list[int]:
 
 def _areas(probability: Floats) -> list[float]:
     """Within each outline, as it is drawn; negative for a hole."""
-    curves = (curve.T for curve in outlines(probability, fineness=2))
+    curves = (curve.T for curve in Upsampler.on_grid(probability).grid_outlines(fineness=2))
     return [float(xs[:-1] @ ys[1:] - xs[1:] @ ys[:-1]) / 2 for xs, ys in curves]

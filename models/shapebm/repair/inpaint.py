@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels
+from shapebm.canvas.filling import fill_parts
 from shapebm.canvas.frame import FREE, Frame, PaintCoverage, paint_of
-from shapebm.canvas.upsampler import filled_parts
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.classes import classes_in_turn, restart_in_classes
 from shapebm.completion.holes import BURN_IN, burned_in_under
 from shapebm.errors import ShapeBMError
@@ -108,7 +109,9 @@ class Inpainter:
                 mended.append(Inpainting(hole.shape, None))
                 continue
             means = {frame: next(planes) for frame in frames}
-            labels = filled_parts(hole.clamps, [(means[each], each) for each in frames.elements()])
+            labels = fill_parts(
+                hole.clamps, [Upsampler(means[each], each) for each in frames.elements()]
+            )
             mended.append(
                 Inpainting(labels if hole.is_part_map else np.sign(labels), hole.placements[0])
             )

@@ -7,8 +7,9 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Labels
+from shapebm.canvas.filling import fill_holes
 from shapebm.canvas.frame import FREE, Box
-from shapebm.canvas.upsampler import filled
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.holes import cells
 from shapebm.errors import ShapeBMError
 from shapebm.progress import Progress, no_progress
@@ -107,7 +108,8 @@ class _NearestMask:
         clamps, shapes = np.where(free, np.uint8(FREE), known), self._placer.exemplars
         frame = self._placer.placements(clamps)[0].frame
         off, on = frame.shares(clamps, self._placer.model.size)
-        return filled(clamps, [(shapes[(shapes * (off - on)).sum(axis=(1, 2)).argmin()], frame)])
+        best = (shapes * (off - on)).sum(axis=(1, 2)).argmin()
+        return fill_holes(clamps, [Upsampler(shapes[[best]], frame)])
 
 
 def damaged(mask: Labels, number: int) -> Labels:

@@ -1,0 +1,82 @@
+"""From the model's coarse probabilities to a smooth fill that meets the known outline."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Flags, Floats, Labels
+from shapebm.canvas.frame import FREE, ON, Box, is_on
+from shapebm.canvas.upsampler import Upsampler
+from shapebm.resampling import bounding_box
+
+_DEEPEST = 1.2  # in model pixels; an outline further off than this is not pulled over
+_FADING = 1.2  # in model pixels, over which the correction at the rim dies away
+_ROUNDING = 0.12  # in model pixels, of blur on that correction
+
+
+def fill_parts(clamps: Labels, completions: Sequence[Upsampler]) -> Labels:
+    """The shape of `fill_holes`, with the number of each pixel's part.
+
+    Where `clamps` name none, as on a silhouette, the model chooses.
+    """
+    shape, parts = fill_holes(clamps, completions), len(completions[0].planes)
+    if parts == 1:
+        return shape.view(np.uint8)
+    labels = np.where((clamps > ON) & (clamps <= ON + parts), clamps - ON, 0).astype(np.uint8)
+    box = bounding_box(unnamed := shape & (labels == 0))
+    shares = np.sum([each.part_shares(box) for each in completions], axis=0)
+    np.copyto(labels[box], (1 + shares.argmax(axis=0)).astype(np.uint8), where=unnamed[box])
+    return labels
+
+
+def fill_holes(clamps: Labels, completions: Sequence[Upsampler]) -> Flags:
+    """The shape of `clamps`, with its `FREE` pixels filled from the mean of `completions`.
+
+    The model's outline is off by up to a model pixel, which on a large mask would be a step where
+    it meets the known outline. So that gap is measured along the rim of the hole, as a difference
+    of signed distances, and added inside, fading with depth.
+    """
+    shape, free = is_on(clamps), clamps == FREE
+    if not free.any():
+        return shape
+    frame, grid = completions[0].frame, completions[0].grid
+    cell = math.sqrt(frame.width * frame.height / math.prod(grid))
+    box = _widened(bounding_box(free), math.ceil(2 * _DEEPEST * cell), clamps.shape)
+    mean = sum(each.probability(box) for each in completions) / len(completions)
+    drawn, hole = np.asarray(mean > 0.5), free[box]
+    if not hole.all():
+        drawn = _joined(drawn, shape[box], hole, cell)
+    shape[box] = np.where(hole, drawn, shape[box])
+    return shape
+
+
+def _joined(drawn: Flags, known: Flags, hole: Flags, cell: float) -> Flags:
+    depth, (rows, columns) = scipy.ndimage.distance_transform_edt(hole, return_indices=True)
+    model, true = (
+        _signed_distance(each, _DEEPEST * cell) for each in (drawn, known[rows, columns])
+    )
+    gap = (true - model)[rows, columns]
+    # Away from the rim, each pixel would take the gap of one rim pixel, in streaks.
+    rounded = scipy.ndimage.uniform_filter(gap, 1 + 2 * round(2 * _ROUNDING * cell))
+    gap += (rounded - gap) * np.minimum((depth - 1) / (4 * _ROUNDING * cell), 1)
+    return np.asarray(model + gap * np.exp(-(((depth - 1) / (_FADING * cell)) ** 2)) > 0)
+
+
+def _signed_distance(shape: Flags, limit: float) -> Floats:
+    """To the outline; positive inside."""
+    if shape.all() or not shape.any():
+        return np.full(shape.shape, limit if shape.all() else -limit, np.float32)
+    edge = shape != scipy.ndimage.maximum_filter(shape, 3)
+    edge |= shape != scipy.ndimage.minimum_filter(shape, 3)
+    distance = (0.5 + scipy.ndimage.distance_transform_edt(~edge)).clip(max=limit)
+    return np.where(shape, distance, -distance).astype(np.float32)
+
+
+def _widened(box: Box, margin: int, size: tuple[int, ...]) -> Box:
+    rows, columns = (
+        slice(max(span.start - margin, 0), min(span.stop + margin, side))
+        for span, side in zip(box, size, strict=True)
+    )
+    return rows, columns
