@@ -10,7 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 
 import shapebm
-from shapebm_app.ui.window import MainWindow
+from shapebm_app.ui.shell.window import MainWindow
 
 assert Path(shapebm.__file__).is_relative_to(sys.prefix), f"imported {shapebm.__file__}"
 show, needs_kernel = MainWindow.show, sys.argv.pop() == "kernel"
@@ -18,7 +18,7 @@ show, needs_kernel = MainWindow.show, sys.argv.pop() == "kernel"
 
 def show_and_watch(window):
     def close_when_live():
-        status, shape = window.editor.sampler.status, window.editor.document.shape
+        status, shape = window.editor.sampler.status, window.editor.layer.shape
         if shape is None or (needs_kernel and status.is_preparing):
             return
         area = (shape.probabilities[0, 1] > 0.5).mean()

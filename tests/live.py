@@ -6,22 +6,30 @@ from shapebm import Evidence
 from shapebm.completion.conditioning import StickReader
 from shapebm.live.chains import ALTERNATIVES, LiveChains
 from shapebm.sampling.backends.choice import default_backend
-from shapebm_app.editing.document import Document
-from shapebm_app.editing.drawing import Drawing
-from shapebm_app.editing.poses import starting_poses
+from shapebm_app.document import edits
+from shapebm_app.document.document import Document
+from shapebm_app.document.drawing import Drawing
+from shapebm_app.document.poses import starting_poses
 from shapebm_app.tasks.stream import MIN_SWEEPS
 
 
 class Session:
     def __init__(self, model, seed=0):
         rng = np.random.default_rng(seed)
-        self.document = Document.blank(model, "horses")
-        self.drawing = Drawing(self.document, model)
-        self.poses = starting_poses(self.document)
+        self.drawing = Drawing(Document.blank(model, "horses"))
+        self.poses = starting_poses(self.layer)
         sampler = default_backend(model, "cpu").make(1 + ALTERNATIVES, rng)
         self.chains = LiveChains(sampler, model.mean_shape, Evidence(), rng)
         self._reader = StickReader(model)
         self.settle()
+
+    @property
+    def document(self):
+        return self.drawing.document
+
+    @property
+    def layer(self):
+        return self.drawing.layer
 
     @property
     def probabilities(self):
@@ -32,21 +40,21 @@ class Session:
         return self.probabilities > 0.5
 
     def draw(self, figure):
-        self.drawing.pose("Pose", figure)
+        self.drawing.apply(edits.drag_figure(self.drawing.layer, "Pose", figure))
         self.follow(may_turn=True)
 
     def follow(self, may_turn=False):
         """Let the chains follow whatever was done to the drawing."""
         self.drawing.refit(may_turn)
-        self.drawing.end_stroke()
+        self.drawing.end_stroke(may_turn)
         self.send()
         self.settle()
 
     def send(self):
-        guide = self.drawing.guide()
+        guide = self.drawing.conditioning()
         self.chains.edit(guide.evidence, self._reader.logits(guide))
 
     def settle(self):
         while self.chains.busy:
             self.chains.advance(MIN_SWEEPS)
-        self.document.shape = self.chains.shapes().select(0)
+        self.drawing.apply(edits.adjust(shape=self.chains.shapes().select(0)))

@@ -14,9 +14,9 @@ from shapebm.repair import inpaint
 from shapebm.sampling.backends import rates
 from shapebm.storage.model_file import bundled_models
 from shapebm_app.cli import commands, main
-from shapebm_app.editing.document_file import save_document
-from shapebm_app.editing.opening import new_document
-from shapebm_app.ui import launch
+from shapebm_app.document.document import Pin
+from shapebm_app.document.files import new_document, save_document
+from shapebm_app.ui.shell import launch
 from tests.figures import blobs, letter_f, still_shape
 from tests.masks.annotating import coco_file, packed
 from tests.recognition.making import TINY_FLAGS, striped, write_photos
@@ -86,10 +86,11 @@ def test_the_command_examples_run(page, monkeypatch):
     monkeypatch.setattr(rates, "_measured", lambda *_: (1.0, 1.0, 1))
     monkeypatch.setattr(inpaint, "_EXEMPLARS", 16)
     document = new_document("people" if page.stem == "parts" else "horses").document
-    model = shapebm.load_model(document.model.source)
-    document.shape = still_shape(shapebm.sample(model, 1, seed=0)[0], model.geometry)
-    document.pins = (document.snapshot(),)
-    save_document(document, Path("work.shapebm"))
+    model = document.layer.model
+    document = document.updated(
+        shape=still_shape(shapebm.sample(model, 1, seed=0)[0], model.geometry)
+    )
+    save_document(document.updated(pins=(Pin.of(document.layer),)), Path("work.shapebm"))
     for words in examples_in(page):
         more = next((more for word, more in SHORTENED.items() if word in words), "")
         assert main.main(words + more.split()) == 0, words

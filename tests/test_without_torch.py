@@ -23,9 +23,10 @@ EDITOR = """
 import sys, time
 from pathlib import Path
 from PySide6.QtWidgets import QApplication
-from shapebm_app.editing.opening import new_document
-from shapebm_app.editing.tools import Point, Tool
-from shapebm_app.ui.window import MainWindow
+from shapebm_app.document.files import new_document
+from shapebm_app.document import edits
+from shapebm_app.document.tools import CanvasPoint, Tool
+from shapebm_app.ui.shell.window import MainWindow
 
 def wait_until(condition):
     deadline = time.monotonic() + 200
@@ -39,19 +40,20 @@ window = MainWindow(new_document(), seed=0)
 editor, first = window.editor, []
 window.canvas.painted.connect(lambda: first.append(editor.shapes))
 window.show()
-is_done = lambda: editor.frame and editor.frame.request == editor.newest_request
+is_done = lambda: editor.last_update and editor.last_update.request == editor.newest_request
 wait_until(lambda: first and is_done())
 assert first[0].inside.mean() > 0.2, "the window must open with a shape"
 assert not {"pyqtgraph", "typer"} & set(sys.modules)
 
-editor.paint(Tool.ON_BRUSH, Point(300, 100), Point(400, 100), 40, False)
+stroke = Tool.ON_BRUSH, CanvasPoint(300, 100), CanvasPoint(400, 100), 40
+editor.apply(edits.paint(editor.layer, *stroke))
 window.commands.poses.menu().actions()[0].trigger()
 wait_until(is_done)
 window.exports.copy()
 editor.mark_saved()
 window.repair.open(Path("mask.png"))
-editor.apply_rectangle(Tool.FREE_RECTANGLE, Point(60, 140), Point(160, 230))
-wait_until(lambda: window.canvas.fill.current is not None and not window.jobs.activities)
+editor.apply(edits.free_rectangle(editor.layer, CanvasPoint(60, 140), CanvasPoint(160, 230)))
+wait_until(lambda: window.canvas.fill.current is not None and not window.tasks.listed)
 window.inspecting.toggle()
 wait_until(lambda: window.inspecting.dock.panes[0].loader.data_title)
 assert not window.notices.label.text(), window.notices.label.text()

@@ -13,7 +13,7 @@ from shapebm.storage.model_file import SUFFIX, bundled_models, load_model, save_
 from shapebm_app import home
 
 
-class Shelved(NamedTuple):
+class LibraryEntry(NamedTuple):
     name: str
     path: Path | None  # None for a bundled model
     model: Model | None
@@ -32,13 +32,13 @@ def own_networks() -> list[Path]:
     return _files_in(home.networks())
 
 
-def shelved_models() -> list[Shelved]:
+def library_entries() -> list[LibraryEntry]:
     own = own_models()
     places = [*((name, None) for name in bundled_models()), *((path.stem, path) for path in own)]
-    return [_shelved(*place) for place in places]
+    return [_entry(*place) for place in places]
 
 
-def shelve(model: Model, name: str) -> Path:
+def add_to_library(model: Model, name: str) -> Path:
     """Keep `model` for good, unless it is there already. No other model is ever replaced."""
 
     def has_room(path: Path) -> bool:
@@ -46,13 +46,13 @@ def shelve(model: Model, name: str) -> Path:
             return not path.exists() or load_model(path).fingerprint == model.fingerprint
         return False
 
-    path = numbered_place(home.models(), name, SUFFIX, has_room)
+    path = unused_path(home.models(), name, SUFFIX, has_room)
     if not path.exists():
         save_model(replace(model, card=replace(model.card, name=path.stem)), path)
     return path
 
 
-def numbered_place(folder: Path, name: str, suffix: str, is_free: Callable[[Path], bool]) -> Path:
+def unused_path(folder: Path, name: str, suffix: str, is_free: Callable[[Path], bool]) -> Path:
     """The first of "name", "name 2" and so on that is free."""
     name = home.safe_name(name) or "model"
     paths = (
@@ -65,8 +65,8 @@ def _files_in(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"*{SUFFIX}"), key=lambda path: path.name.casefold())
 
 
-def _shelved(name: str, path: Path | None) -> Shelved:
+def _entry(name: str, path: Path | None) -> LibraryEntry:
     try:
-        return Shelved(name, path, load_model(path or name))
+        return LibraryEntry(name, path, load_model(path or name))
     except ShapeBMError as error:
-        return Shelved(name, path, None, str(error))
+        return LibraryEntry(name, path, None, str(error))

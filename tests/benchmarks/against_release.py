@@ -27,8 +27,8 @@ LOADING = "shapebm.sampling.backends.cpu.loading"
 class Checkout:
     def __init__(self, root):
         self.root = root
-        roots = os.pathsep.join(str(root / name) for name in ("app", "models", "resources"))
-        self.environment = {**os.environ, "PYTHONPATH": roots}
+        roots = [*(root / name for name in ("app", "models", "resources")), HERE]
+        self.environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, roots))}
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # as after `pip install`
         is_old = (root / "models/shapebm/sampling/kernel_build.py").exists()
         self.compiler = "shapebm.sampling.kernel_build" if is_old else LOADING

@@ -13,9 +13,9 @@ import numpy as np
 
 import shapebm
 from shapebm.machines.geometry import Geometry
-from shapebm_app.editing.opening import new_document
-from shapebm_app.ui.launch import start_application
-from shapebm_app.ui.window import MainWindow
+from shapebm_app.document.files import new_document
+from shapebm_app.ui.shell.launch import start_application
+from shapebm_app.ui.shell.window import MainWindow
 from tests.benchmarks.window import open_inspector
 from tests.exact import random_model
 

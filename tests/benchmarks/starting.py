@@ -16,7 +16,6 @@ import time
 
 HELP = "from shapebm_app.cli.main import main; main(['--help'])"
 
-# It uses only what earlier releases have too, so that `against_release` can run it on them.
 EDITOR = """
 import gc, json, os, sys, time
 from shapebm_app.cli.main import main
@@ -27,13 +26,11 @@ def watch(window):
     from PySide6.QtCore import QTimer
     def painted():
         figures.setdefault("window", time.time() - began)
-        if window.editor.frame and "live_shape" not in figures:
+        if window.editor.last_update and "live_shape" not in figures:
             figures["live_shape"] = time.time() - began
             QTimer.singleShot(*((4000, stroke) if stays else (0, finish)))
     def stroke():
-        from shapebm_app.editing.tools import Point, Tool
-        window.editor.paint(Tool.ON_BRUSH, Point(300, 100), Point(400, 100), 40, False)
-        window.editor.end_stroke()
+        paint_a_stroke(window.editor)
         rest("first_15_s_percent", 15, lambda: rest("later_percent", 5, finish))
     def rest(name, seconds, then):
         used, since = time.process_time(), time.perf_counter()
@@ -50,7 +47,7 @@ def watch(window):
 # The window is imported as the program does it: without the garbage collector or BLAS threads.
 gc.disable()
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-from shapebm_app.ui.window import MainWindow
+from tests.benchmarks.releases import MainWindow, paint_a_stroke
 show = MainWindow.show
 MainWindow.show = lambda window: (watch(window), show(window))
 main(sys.argv[3:])

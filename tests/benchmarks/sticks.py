@@ -20,6 +20,7 @@ from shapebm.canvas.upsampler import Upsampler
 from shapebm.evaluation.sticks import overlaps, rough_figures
 from shapebm.resampling import fit_to_size
 from shapebm.rigging.tracing import exact_figure, skeleton_of
+from shapebm_app.document import edits
 from tests.live import Session
 
 
@@ -38,15 +39,15 @@ def measure(model, shapes, figures, seed=0):
     """`figures` go round `shapes` once or more. Returns mean figures for each kind of box."""
     rng, rows = np.random.default_rng(seed), {}
     session = Session(model, seed)
-    canvas = session.document.clamps.shape
+    canvas = session.layer.clamps.shape
     for number, figure in enumerate(figures):
         for name, box in boxes(canvas, rng).items():
-            session.drawing.clear()
-            session.document.frame = Frame(0, 0, *canvas[::-1])
-            session.chains.edit(session.drawing.guide().evidence)
+            session.drawing.apply(edits.clear(session.drawing.layer))
+            session.drawing.apply(edits.adjust(frame=Frame(0, 0, *canvas[::-1])))
+            session.chains.edit(session.drawing.conditioning().evidence)
             session.chains.shuffle(at_once=True)
             session.draw(figure.at(box.to_canvas(figure.points, model.size)))
-            frame, everything = session.document.frame, tuple(slice(0, side) for side in canvas)
+            frame, everything = session.layer.frame, tuple(slice(0, side) for side in canvas)
             down, across = box.weights(model.size, canvas)
             shown = Upsampler(session.probabilities[:1], frame).silhouette(everything)
             # Whatever spills out of the true box counts against the shape too.

@@ -23,8 +23,6 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from shapebm.canvas.upsampler import Upsampler
-
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `shapebm` does
 
 import numpy as np
@@ -33,12 +31,9 @@ from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
-from shapebm.canvas.frame import Frame
-from shapebm_app.editing.opening import new_document
-from shapebm_app.editing.tools import Point, Tool
-from shapebm_app.inspecting.subject import Measure
-from shapebm_app.ui.launch import start_application
-from shapebm_app.ui.window import MainWindow
+from shapebm_app.document.files import new_document
+from shapebm_app.ui.shell.launch import start_application
+from tests.benchmarks.releases import MainWindow, editing_method
 
 EVENTS_PER_SECOND = 500
 SWEEPS_NEEDED = 10
@@ -53,7 +48,7 @@ class TimedWindow(MainWindow):
         self.canvas.painted.connect(self._note_drawn)
 
     def _note_drawn(self):
-        self._drawn = self.editor.frame
+        self._drawn = self.editor.last_update
 
     def event(self, event):
         is_repaint = event.type() == QEvent.Type.UpdateRequest
@@ -74,8 +69,8 @@ class Drag:
     def __init__(self, window, seconds):
         self.events = []  # when each was due, and the request that covers it if it edited
         self._edited = False
-        self._edit = getattr(window.editor.drawing, self.edit)
-        setattr(window.editor.drawing, self.edit, self._note_edit)
+        self._edit = getattr(window.editor.drawing, editing_method(self.edit))
+        setattr(window.editor.drawing, editing_method(self.edit), self._note_edit)
         self._window, self._total = window, round(seconds * EVENTS_PER_SECOND)
         self.start = time.perf_counter()
         self._timer = QTimer(window)
@@ -84,7 +79,7 @@ class Drag:
         self._timer.start(1)
 
     def place(self, number):
-        height, width = self._window.editor.document.clamps.shape
+        height, width = self._window.editor.layer.clamps.shape
         x = 0.5 + 0.35 * math.sin(2 * math.pi * number / EVENTS_PER_SECOND)
         return QPointF(x * width, (0.15 + 0.6 * number / self._total) * height)
 
@@ -95,8 +90,9 @@ class Drag:
     def _send_due_events(self):
         now = time.perf_counter()
         while (due := self.start + len(self.events) / EVENTS_PER_SECOND) <= now:
+            self._edited = False
             self._send(len(self.events))
-            self.events.append((due, self._edited and self._window.editor.newest_request))
+            self.events.append((due, bool(self._edited) and self._window.editor.newest_request))
             if len(self.events) == self._total:
                 self._timer.stop()
                 QTimer.singleShot(300, lambda: QApplication.exit(0))
@@ -118,7 +114,7 @@ class JointDrag(Drag):
 
     def __init__(self, window, seconds):
         window.commands.poses.menu().actions()[0].trigger()
-        self._joint = max(window.editor.document.figure.joints, key=lambda joint: joint[1])
+        self._joint = max(window.editor.layer.figure.joints, key=lambda joint: joint[1])
         super().__init__(window, seconds)
 
     def place(self, number):
@@ -175,32 +171,41 @@ def start_training(window):
 
 
 def open_inspector(window):
+    from shapebm_app.ui.inspector.subject import UnitMeasure
+
     window.inspecting.toggle()
     pane = window.inspecting.dock.panes[0]
     wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
     measures = pane.filters.measures
-    measures.setCurrentIndex(row := measures.findData(Measure.ACTIVATION))
+    measures.setCurrentIndex(row := measures.findData(UnitMeasure.ACTIVATION))
     measures.activated.emit(row)
     pane.inspection.choose_unit(0)
 
 
 def open_mask(window, folder):
     """Of the horse on show. Its hind legs are freed at once, and their completion awaited."""
+    from shapebm.canvas.frame import Frame
+    from shapebm.canvas.upsampler import Upsampler
+    from shapebm_app.document import edits
+    from shapebm_app.document.tools import CanvasPoint
+
     editor, size = window.editor, (1080, 1920)
-    wait_until(lambda: editor.document.shape)
+    wait_until(lambda: editor.layer.shape)
     frame, canvas = Frame(300, 60, 1250, 960), tuple(slice(0, side) for side in size)
-    mask = Upsampler(editor.document.shape.planes, frame).silhouette(canvas)
+    mask = Upsampler(editor.layer.shape.planes, frame).silhouette(canvas)
     Image.fromarray(255 * mask.astype(np.uint8)).save(folder / "mask.png")
     Image.radial_gradient("L").resize(size[::-1]).convert("RGB").save(folder / "mask.jpg")
     began = time.perf_counter()
     window.repair.open(folder / "mask.png")
-    editor.apply_rectangle(Tool.FREE_RECTANGLE, Point(1000, 700), Point(1700, 1079))
+    editor.apply(
+        edits.free_rectangle(editor.layer, CanvasPoint(1000, 700), CanvasPoint(1700, 1079))
+    )
     asked = editor.newest_request
     wait_until(lambda: any(frame.request >= asked for _, frame in window.painted[-1:]))
     first = time.perf_counter() - began
     wait_until(lambda: window.canvas.fill.current is not None)
     settled = time.perf_counter() - began
-    wait_until(lambda: not window.jobs.activities)
+    wait_until(lambda: not window.tasks.listed)
     window.painted.clear()
     return {"first_completion_s": round(first, 2), "finished_fill_s": round(settled, 2)}
 

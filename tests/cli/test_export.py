@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 
 from shapebm.canvas.upsampler import Upsampler
-from shapebm_app.editing.document_file import save_document
+from shapebm_app.document import edits
+from shapebm_app.document.files import save_document
 from tests.figures import overlap
 from tests.live import Session
 
@@ -18,7 +19,7 @@ def document(run, horses):
     session = Session(horses)
     for name in "grazing", "rearing":
         session.draw(session.poses[name])
-        session.drawing.pin(session.document.snapshot())
+        session.drawing.apply(edits.pin(session.document))
     save_document(session.document, Path("work.shapebm"))
     return session.document
 
@@ -29,7 +30,9 @@ def opaque(path):
 
 def test_a_document_is_exported_as_it_was_shown(run, document):
     run("export work.shapebm -o out.png")
-    shown = Upsampler(document.shape.planes, document.frame).silhouette(np.s_[0:608, 0:768])
+    shown = Upsampler(document.layer.shape.planes, document.layer.frame).silhouette(
+        np.s_[0:608, 0:768]
+    )
     assert overlap(opaque("out.png"), shown) > 0.99
     assert not Path("out.json").exists()
     run("export work.shapebm -o big.png --width 1500 --crop --colour red")

@@ -11,10 +11,11 @@ from shapebm.live.cohesion import cohesion_field
 from shapebm.live.variations import MAIN, best_first
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.reference import ReferenceSampler
-from shapebm_app.editing.drawing import Drawing
-from shapebm_app.editing.opening import new_document
-from shapebm_app.editing.tools import Point, Tool
-from shapebm_app.tasks.sampler_thread import BUSY_FRAME_SECONDS
+from shapebm_app.document import edits
+from shapebm_app.document.drawing import Drawing
+from shapebm_app.document.files import new_document
+from shapebm_app.document.tools import CanvasPoint, Tool
+from shapebm_app.tasks.sampler_link import BUSY_UPDATE_SECONDS
 from shapebm_app.tasks.stream import MIN_SWEEPS
 from tests.figures import overlap, still_shape
 
@@ -46,11 +47,13 @@ def advance(chains, frames):
 def paint(chains, tool, start, end, diameter):
     """Paint between two model pixels, given as row and column; returns the pixels left free."""
     drawing = Drawing(new_document().document)
-    width, height = drawing.document.cell
-    ends = [Point((column + 0.5) * width, (row + 0.5) * height) for row, column in (start, end)]
-    drawing.paint(tool, *ends, diameter, snap=False)
-    chains.edit(drawing.guide().evidence)
-    return drawing.guide().evidence.pixels.allowed[0].all(axis=0)
+    width, height = drawing.layer.cell
+    ends = [
+        CanvasPoint((column + 0.5) * width, (row + 0.5) * height) for row, column in (start, end)
+    ]
+    drawing.apply(edits.paint(drawing.layer, tool, *ends, diameter))
+    chains.edit(drawing.conditioning().evidence)
+    return drawing.conditioning().evidence.pixels.allowed[0].all(axis=0)
 
 
 @pytest.mark.parametrize("diameter", [21, 44], ids=["one model pixel", "default brush"])
@@ -92,7 +95,7 @@ def test_left_alone_the_main_shape_stays_while_the_chains_live(start):
     advance(chains, BURST_UPDATES)
     assert not chains.busy
     first, alternative, raw_samples = shown(chains), shown(chains, 1), set()
-    for _ in range(round(30 / BUSY_FRAME_SECONDS)):
+    for _ in range(round(30 / BUSY_UPDATE_SECONDS)):
         chains.advance()
         raw = chains.shapes().state.pixels[MAIN]
         raw_samples.add(raw.tobytes())

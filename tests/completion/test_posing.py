@@ -12,9 +12,10 @@ from shapebm.rigging.figure import Figure
 from shapebm.rigging.motion import Animator, Pose
 from shapebm.segments import pixel_indices, rasterise
 from shapebm.storage.model_file import bundled_models
-from shapebm_app.editing.opening import new_document
-from shapebm_app.editing.poses import starting_poses
-from shapebm_app.editing.tools import Point, Tool
+from shapebm_app.document import edits
+from shapebm_app.document.files import new_document
+from shapebm_app.document.poses import starting_poses
+from shapebm_app.document.tools import CanvasPoint, Tool
 from tests.figures import overlap
 from tests.live import Session
 
@@ -33,7 +34,7 @@ def trotting(session):
 
 
 def covers(session, *places, chain=0):
-    on_grid = session.document.frame.to_grid(np.array(places, float), (32, 32))
+    on_grid = session.layer.frame.to_grid(np.array(places, float), (32, 32))
     return session.shapes[chain][pixel_indices(on_grid, (32, 32))].tolist()
 
 
@@ -43,17 +44,18 @@ def distance_to_main(session):
 
 @pytest.mark.parametrize("name", bundled_models())
 def test_every_bundled_model_has_a_stick_field_and_poses(name):
-    document, model, *_ = new_document(name)
+    layer = new_document(name).document.layer
+    model = layer.model
     assert model.sticks is not None
-    assert len(starting_poses(document)) >= 3
+    assert len(starting_poses(layer)) >= 3
 
 
 def test_every_starting_pose_gives_one_piece_around_its_sticks(session):
     assert session.poses.keys() >= {"standing", "galloping", "grazing", "rearing"}
     for figure in session.poses.values():
-        session.drawing.start_from(figure)
+        session.drawing.apply(edits.start_from_pose(session.drawing.layer, figure))
         session.follow()
-        sticks = rasterise(session.document.frame.to_grid(figure.segments, (32, 32)), (32, 32))
+        sticks = rasterise(session.layer.frame.to_grid(figure.segments, (32, 32)), (32, 32))
         assert session.shapes[:, sticks].all()
         assert ndimage.label(session.shapes[0], np.ones((3, 3)))[1] == 1
         assert 2.5 < session.shapes[0].sum() / sticks.sum() < 6
@@ -61,10 +63,10 @@ def test_every_starting_pose_gives_one_piece_around_its_sticks(session):
 
 @pytest.mark.parametrize("scale", [(0.4, 0.4), (-0.4, 0.4)], ids=["small", "small and mirrored"])
 def test_place_size_and_facing_do_not_change_the_shape(trotting, scale):
-    large, figure = trotting.shapes[0], trotting.document.figure
-    trotting.drawing.clear()
+    large, figure = trotting.shapes[0], trotting.layer.figure
+    trotting.drawing.apply(edits.clear(trotting.drawing.layer))
     trotting.draw(figure.at(figure.points * scale + (400, 30)))
-    frame = trotting.document.frame
+    frame = trotting.layer.frame
     assert frame.mirrored == (scale[0] < 0)
     assert frame.width < 330
     assert overlap(trotting.shapes[0], large) > 0.9
@@ -92,7 +94,7 @@ def test_a_plane_is_resampled_from_one_frame_into_another():
 
 
 def test_a_leg_follows_its_joint(trotting):
-    figure = trotting.document.figure
+    figure = trotting.layer.figure
     before, after = figure.joints[FRONT_HOOF], (110, 400)
     assert covers(trotting, before, after) == [True, False]
     trotting.draw(figure.with_joint_at(FRONT_HOOF, after))
@@ -101,8 +103,12 @@ def test_a_leg_follows_its_joint(trotting):
 
 def test_alternatives_that_sit_frames_out_catch_up(trotting):
     before, lifted = trotting.chains.shapes(), (110, 400)
-    hoof = trotting.document.figure.joints[FRONT_HOOF]
-    trotting.drawing.pose("Lift", trotting.document.figure.with_joint_at(FRONT_HOOF, lifted))
+    hoof = trotting.layer.figure.joints[FRONT_HOOF]
+    trotting.drawing.apply(
+        edits.drag_figure(
+            trotting.drawing.layer, "Lift", trotting.layer.figure.with_joint_at(FRONT_HOOF, lifted)
+        )
+    )
     trotting.send()
     for _ in range(7):
         trotting.chains.advance_main(10, main_only=True).finish()
@@ -117,23 +123,27 @@ def test_alternatives_that_sit_frames_out_catch_up(trotting):
 def test_paint_above_the_sticks_pulls_the_back_up_to_it(trotting):
     between = (420, 170)
     assert covers(trotting, between) == [False]
-    trotting.drawing.paint(Tool.ON_BRUSH, Point(420, 125), Point(420, 125), 44, snap=False)
+    trotting.drawing.paint(
+        Tool.ON_BRUSH, CanvasPoint(420, 125), CanvasPoint(420, 125), 44, snap=False
+    )
     trotting.follow()
     assert covers(trotting, between) == [True]
     assert ndimage.label(trotting.shapes[0], np.ones((3, 3)))[1] == 1
 
 
 def test_off_paint_wins_over_a_stick(trotting):
-    hoof = Point(*trotting.document.figure.joints[FRONT_HOOF])
-    trotting.drawing.paint(Tool.OFF_BRUSH, hoof, hoof, 72, snap=False)
+    hoof = CanvasPoint(*trotting.layer.figure.joints[FRONT_HOOF])
+    trotting.drawing.apply(edits.paint(trotting.drawing.layer, Tool.OFF_BRUSH, hoof, hoof, 72))
     trotting.follow()
     assert covers(trotting, hoof) == [False]
 
 
 def test_the_frame_grows_to_take_in_paint(trotting):
-    trotting.drawing.paint(Tool.ON_BRUSH, Point(400, 20), Point(400, 20), 20, snap=False)
+    trotting.drawing.paint(
+        Tool.ON_BRUSH, CanvasPoint(400, 20), CanvasPoint(400, 20), 20, snap=False
+    )
     trotting.follow()
-    assert trotting.document.frame.top <= 10
+    assert trotting.layer.frame.top <= 10
 
 
 def test_alternatives_for_one_figure_differ(trotting):
@@ -178,9 +188,10 @@ def test_an_adopted_build_outlasts_the_next_edit(trotting):
 
 def test_the_stronger_the_base_the_nearer_a_shuffle_stays(session):
     base = session.shapes[0]
-    session.drawing.freeze()
+    session.drawing.apply(edits.freeze(session.drawing.layer))
     distances = []
-    for session.document.base_strength in 0, 0.3, 1:
+    for strength in 0, 0.3, 1:
+        session.drawing.apply(edits.adjust(base_strength=strength))
         session.follow()
         session.chains.shuffle()
         session.settle()
@@ -189,10 +200,10 @@ def test_the_stronger_the_base_the_nearer_a_shuffle_stays(session):
 
 
 def test_a_stick_on_a_base_adds_to_it_and_leaves_the_frame(session):
-    base, frame = session.shapes[0], session.document.frame
-    session.drawing.freeze()
+    base, frame = session.shapes[0], session.layer.frame
+    session.drawing.apply(edits.freeze(session.drawing.layer))
     session.draw(Figure().with_path([(260, 330), (120, 480)]))
-    assert session.document.frame == frame
+    assert session.layer.frame == frame
     assert overlap(session.shapes[0], base) > 0.85
 
 
@@ -201,8 +212,8 @@ def test_a_move_goes_steadily_from_one_pose_to_the_other(session, horses, rng, w
     poses = []
     for name in "grazing", "galloping":
         session.draw(session.poses[name])
-        figure = session.document.figure if with_sticks else Figure()
-        poses.append(Pose(session.document.shape, session.document.frame, figure))
+        figure = session.layer.figure if with_sticks else Figure()
+        poses.append(Pose(session.layer.shape, session.layer.frame, figure))
     planes, frames = zip(*Animator(horses, rng).move(poses, 12), strict=True)
     first, last = (pose.shape.probabilities[0, 1] > 0.5 for pose in poses)
     shapes = np.array(planes) > 0.5

@@ -34,11 +34,10 @@ from shapebm.recognition.photo_files import decoded
 from shapebm.recognition.photo_set import read_histograms, write_histograms
 from shapebm.training.runs.folder import PhotoRun, open_run
 from shapebm.training.runs.runner import run_photo_training, run_training
-from shapebm_app.editing.document_file import save_document
-from shapebm_app.editing.opening import open_document
-from shapebm_app.editing.photo import Photo
-from shapebm_app.editing.review import PROGRESS_FILE, Review
-from shapebm_app.ui.settings import Settings
+from shapebm_app.document.files import open_document, save_document
+from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.review import PROGRESS_FILE, Review
+from shapebm_app.ui.services.settings import Settings
 from tests.faults.damage import damaged
 from tests.figures import blobs, letter_f
 from tests.masks.annotating import coco_file, corners, labelme_file, packed, plain, shape
@@ -64,7 +63,7 @@ def _use_editable(path):
 
 def _use_document(path):
     document = open_document(path).document
-    document.frame.shares(document.clamps, document.grid)
+    document.layer.frame.shares(document.layer.clamps, document.layer.grid)
     save_document(document, path.with_name("copy"))
 
 
@@ -88,7 +87,7 @@ def _use_run(path):
 
 def _use_photo(path):
     with contextlib.suppress(shapebm.ShapeBMError):
-        Photo.read(path).pixels()
+        ReferencePhoto.read(path).pixels()
     decoded(path.name, path.read_bytes(), 64)
 
 

@@ -10,7 +10,6 @@ import random
 import signal
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +17,7 @@ import numpy as np
 import shapebm
 from shapebm.masks.writers import write_picture
 from shapebm.training.runs import runner
-from shapebm_app.editing.document_file import load_document, save_document
-from shapebm_app.editing.opening import new_document
+from shapebm_app.document.files import load_document, new_document, save_document
 from tests import exact
 from tests.training.making import assert_same_weights, tiny_run, trained
 
@@ -34,7 +32,7 @@ def noise(number):
 
 
 def save_everything(folder, number):
-    save_document(replace(DOCUMENT, clamps=noise(number)), folder / "work.shapebm")
+    save_document(DOCUMENT.updated(clamps=noise(number)), folder / "work.shapebm")
     shapebm.save_model(exact.random_model(exact.TINY, number), folder / "model.safetensors")
     write_picture(noise(number), folder / "mask.png")
 
@@ -44,7 +42,7 @@ def check_everything(folder, run, told):
     numbers = told, told + 1
     assert run.standing().updates_done in numbers
     (mask,) = shapebm.read_masks(folder / "mask.png", invert=False)
-    for pixels in mask, load_document(folder / "work.shapebm").clamps:
+    for pixels in mask, load_document(folder / "work.shapebm").layer.clamps:
         assert any(np.array_equal(pixels, noise(number)) for number in numbers)
     fingerprints = [exact.random_model(exact.TINY, number).fingerprint for number in numbers]
     assert shapebm.load_model(folder / "model.safetensors").fingerprint in fingerprints

@@ -13,8 +13,7 @@ import pytest
 import shapebm
 from shapebm import ShapeBMError
 from shapebm.masks.writers import write_shapes
-from shapebm_app.editing.document_file import save_document
-from shapebm_app.editing.opening import new_document
+from shapebm_app.document.files import new_document, save_document
 from tests import exact
 from tests.recognition.making import topics, trained_on
 from tests.training.making import assert_same_weights, tiny_run, trained

@@ -17,10 +17,16 @@ from shapebm.model import Card
 from shapebm.parts import Part, numbered_parts
 from shapebm.rigging.figure import Figure
 from shapebm.storage.model_file import contents
-from shapebm_app.editing.document import TEMPERATURE_RANGE, Base, Document, ModelReference
-from shapebm_app.editing.document_file import load_document, save_document
-from shapebm_app.editing.source_mask import SourceMask
-from shapebm_app.editing.steering import Steering
+from shapebm_app.document.constraints import HiddenConstraints
+from shapebm_app.document.document import Document, Pin
+from shapebm_app.document.files import load_document, save_document
+from shapebm_app.document.layer import (
+    TEMPERATURE_RANGE,
+    FrozenBase,
+    Layer,
+    ModelReference,
+    SourceMask,
+)
 from tests import exact
 from tests.figures import still_shape
 
@@ -31,7 +37,7 @@ places, lengths = st.floats(-1e6, 1e6), st.floats(1, 1e6)
 frames = st.builds(Frame, places, places, lengths, lengths, st.booleans())
 parts = st.builds(Part, st.text(), st.from_regex("#[0-9a-f]{6}", fullmatch=True))
 forced = st.lists(st.tuples(st.integers(0, 9999), st.booleans()), max_size=3).map(tuple)
-steerings = st.builds(Steering, st.none() | st.text(), forced, st.text())
+steerings = st.builds(HiddenConstraints, st.none() | st.text(), forced, st.text())
 
 
 def through_a_file(name, save, load):
@@ -49,7 +55,7 @@ def drawings(draw, canvas):
         "shape": still_shape(draw(arrays(bool, (3, 3))).astype(np.uint8), exact.TINY),
         "figure": Figure().with_path(draw(st.lists(joints, min_size=2, max_size=4))),
         "frame": draw(frames),
-        "steering": draw(steerings),
+        "constraints": draw(steerings),
     }
 
 
@@ -60,13 +66,13 @@ def documents(draw):
     original = arrays(np.uint8, canvas, elements=st.integers(0, 2))
     titles = st.lists(st.text(), max_size=2).map(tuple)
     masks = st.builds(SourceMask, original, st.text(), st.text(), st.none() | st.booleans(), titles)
-    document = Document(
+    layer = Layer(
         ModelReference(draw(st.text()), draw(st.text())),
         (3, 3),
         temperature=draw(st.floats(*TEMPERATURE_RANGE)),
         facing_is_chosen=draw(st.booleans()),
         clamp_only=draw(st.booleans()),
-        base=draw(st.none() | st.builds(Base, planes, frames)),
+        base=draw(st.none() | st.builds(FrozenBase, planes, frames)),
         base_strength=draw(st.floats(0, 1)),
         mask=(mask := draw(st.none() | masks)),
         frame_is_chosen=bool(mask) and draw(st.booleans()),
@@ -74,7 +80,7 @@ def documents(draw):
         **draw(drawings(canvas)),
     )
     pinned = draw(st.lists(drawings(canvas), max_size=2))
-    return replace(document, pins=tuple(replace(document, **each).snapshot() for each in pinned))
+    return Document((layer,), pins=tuple(Pin.of(replace(layer, **each)) for each in pinned))
 
 
 @st.composite

@@ -7,13 +7,14 @@ import numpy as np
 import shapebm
 from shapebm.canvas.frame import Frame
 from shapebm.canvas.upsampler import Upsampler
-from shapebm_app.editing.exporting import posed
+from shapebm_app.document.exporting import posed_document
 
 
 @cache
 def _horse():
     model = shapebm.load_model("horses")
-    return posed(model, "horses", "standing", np.random.default_rng(0)).shape.probabilities[0, 1]
+    document = posed_document(model, "horses", "standing", np.random.default_rng(0))
+    return document.layer.shape.probabilities[0, 1]
 
 
 def horse(size=(240, 320), box=(50, 40, 220, 170), mirrored=False):

@@ -8,19 +8,19 @@ from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from shapebm_app.editing.opening import new_document
-from shapebm_app.ui.picture import View
-from shapebm_app.ui.window import MainWindow
+from shapebm_app.document.files import OpenedDocument, new_document
+from shapebm_app.ui.services.toolbox import CanvasView
+from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import Driver
 
 application = QApplication([])
-window = MainWindow(new_document()._replace(model=None))
+window = MainWindow(OpenedDocument(new_document().document.updated(model=None)))
 window.resize(900, 600)
 window.show()
 QTest.qWaitForWindowExposed(window)
 user, scale = Driver(window, None), window.devicePixelRatioF()
 window.toolbox.set_size_step(0)
-window.toolbox.set_view(View.RAW)  # which does not blur the edges of paint
+window.toolbox.set_view(CanvasView.RAW)  # which does not blur the edges of paint
 window.canvas.zoom(8)
 on = np.array(QColor(window.toolbox.theme.on).getRgb()[:3])
 

@@ -4,9 +4,9 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
-from shapebm_app.editing.opening import new_document
-from shapebm_app.ui.window import MainWindow
-from tests.ui.driver import Driver
+from shapebm_app.document.files import new_document
+from shapebm_app.ui.shell.window import MainWindow
+from tests.ui.driver import Driver, ManualClock
 
 
 @pytest.fixture
@@ -14,8 +14,9 @@ def open_window(qtbot, kernel):
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     windows = []
 
-    def open_window(opened=None, size=(1280, 800), device="cpu"):
-        window = MainWindow(opened or new_document(), device, seed=0)
+    def open_window(opened=None, size=(1280, 800), device="cpu", real_time=False):
+        clock = None if real_time or device != "cpu" else ManualClock()
+        window = MainWindow(opened or new_document(), device, seed=0, clock=clock)
         windows.append(window)
         if size:
             window.resize(*size)
@@ -36,6 +37,14 @@ def open_window(qtbot, kernel):
 def user(open_window):
     """A window that is showing a horse."""
     driver = open_window()
+    driver.settle()
+    return driver
+
+
+@pytest.fixture
+def live_user(open_window):
+    """Like `user`, but in real time and with the sampler's thread, for tests of that thread."""
+    driver = open_window(real_time=True)
     driver.settle()
     return driver
 

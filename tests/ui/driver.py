@@ -6,6 +6,8 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QMessageBox
 
+from shapebm_app.tasks.sampler_link import BUSY_UPDATE_SECONDS, IDLE_UPDATE_SECONDS
+
 LEFT, RIGHT, MIDDLE = (
     Qt.MouseButton.LeftButton,
     Qt.MouseButton.RightButton,
@@ -14,6 +16,16 @@ LEFT, RIGHT, MIDDLE = (
 NO_BUTTON = Qt.MouseButton.NoButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
 PATIENCE_MS = 120_000
+MAX_TICKS = 2000
+
+
+class ManualClock:
+    """Time that passes only when a test says so. With it, the seed decides every update."""
+
+    now = 0.0
+
+    def __call__(self):
+        return self.now
 
 
 def rgb(image):
@@ -66,35 +78,79 @@ class Driver:
 
     @property
     def clamps(self):
-        return self.editor.document.clamps
+        return self.editor.layer.clamps
 
     @property
     def shape(self):
         return self.editor.shapes.probabilities[0, 1] > 0.5
 
+    @property
+    def clock(self):
+        """None in a window that runs in real time, on the sampler's own thread."""
+        clock = self.editor.sampler.clock
+        return clock if isinstance(clock, ManualClock) else None
+
     def wait_until(self, condition):
-        self._qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+        """Meanwhile the chains follow what was done, though on a manual clock they do not drift."""
+
+        def is_met():
+            for _ in range(MAX_TICKS * bool(self.clock)):
+                if not (
+                    self._tick(BUSY_UPDATE_SECONDS * self.editor.is_streaming)
+                    or self.editor.is_streaming
+                ):
+                    break
+            return bool(condition())
+
+        self._qtbot.waitUntil(is_met, timeout=PATIENCE_MS)
+
+    def let_pass(self, seconds):
+        """Give the sampler so much time, in which it makes the updates that fall due."""
+        if not self.clock:
+            pause(round(1000 * seconds))
+            return
+        for _ in range(round(seconds / BUSY_UPDATE_SECONDS)):
+            self._tick(BUSY_UPDATE_SECONDS)
+
+    def _tick(self, seconds):
+        QApplication.processEvents()
+        self.clock.now += 1.001 * seconds
+        worked = self.editor.sampler.tick()
+        QApplication.processEvents()
+        return worked
+
+    def _sample_until(self, condition, seconds_a_tick):
+        if not self.clock:
+            self.wait_until(condition)
+            return
+        for _ in range(MAX_TICKS):
+            if condition():
+                return
+            self._tick(seconds_a_tick)
+        raise AssertionError("the sampler did not get there")
 
     def catch_up(self):
-        """Wait for a frame that follows everything done so far."""
+        """Wait for an update that follows everything done so far."""
         editor = self.editor
-        self.wait_until(lambda: editor.frame and editor.frame.request == editor.newest_request)
+        self._sample_until(
+            lambda: editor.last_update and editor.last_update.request == editor.newest_request, 0
+        )
 
     def settle(self):
         self.catch_up()
-        self.wait_until(lambda: not self.editor.frame.busy)
+        self._sample_until(lambda: not self.editor.last_update.busy, BUSY_UPDATE_SECONDS)
 
-    def wait_frames(self, count):
+    def wait_updates(self, count):
         """Chains that would rest meanwhile are kept going."""
         self.catch_up()
-        serial = self.editor.frame.serial + count
+        serial = self.editor.last_update.serial + count
         self.editor.sampler.set_may_rest(False)
-        self.wait_until(lambda: self.editor.frame.serial >= serial)
+        self._sample_until(lambda: self.editor.last_update.serial >= serial, IDLE_UPDATE_SECONDS)
         self.editor.sampler.set_may_rest(True)
 
     def at(self, row, column):
         """Where the centre of a model pixel is in the view."""
-        width, height = self.editor.document.cell
+        width, height = self.editor.layer.cell
         return self.canvas.canvas_to_view().map(
             QPointF((column + 0.5) * width, (row + 0.5) * height)
         )
@@ -107,8 +163,8 @@ class Driver:
         for position in self.on_canvas(*places):
             self.drag(position, button=button)
 
-    def finish_jobs(self):
-        self.wait_until(lambda: not self.window.jobs.activities)
+    def finish_tasks(self):
+        self.wait_until(lambda: not self.window.tasks.listed)
 
     def drag(self, *positions, button=LEFT, release=True, keys=NO_KEYS):
         viewport = self.canvas.viewport()
@@ -121,7 +177,9 @@ class Driver:
     def press(self, *shortcuts):
         self.window.activateWindow()
         # Qt's own wait is content with a dialog of the window that has just closed.
-        self.wait_until(lambda: QApplication.activeWindow() is self.window)
+        self._qtbot.waitUntil(
+            lambda: QApplication.activeWindow() is self.window, timeout=PATIENCE_MS
+        )
         for shortcut in shortcuts:
             QTest.keySequence(self.canvas, shortcut)
 

@@ -13,10 +13,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 from PySide6.QtCore import QEvent, QPointF
 
-from shapebm_app.editing.opening import new_document
-from shapebm_app.editing.tools import Tool
-from shapebm_app.ui.launch import start_application
-from shapebm_app.ui.window import MainWindow
+from shapebm_app.document.files import new_document
+from shapebm_app.document.tools import Tool
+from shapebm_app.ui.shell.launch import start_application
+from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse
 
 SIZE, FRAME_MS, PIXELS_A_FRAME, COLOURS = (1080, 680), 70, 45, 64
@@ -91,7 +91,7 @@ def main(path):
     window.hint.dismiss()
     window.resize(*SIZE)
     window.show()
-    while not window.editor.frame or window.editor.sampler.status.is_preparing:
+    while not window.editor.last_update or window.editor.sampler.status.is_preparing:
         pause(500)
     perform(user := Recorder(window))
     window.shut_down()

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 import shapebm
 from shapebm.evaluation import baselines
-from shapebm_app.editing import drawing
+from shapebm_app.document import edits
 from tests.figures import overlap
 from tests.ui.driver import rgb
 
@@ -18,14 +18,16 @@ def test_a_pin_brings_back_its_shape_paint_and_sticks(user):
     user.press("B")
     user.click((400, 200))
     user.settle()
-    document, pins = user.editor.document, user.window.pins
-    kept = user.shape, user.clamps.copy(), document.figure, document.frame
+    editor, pins = user.editor, user.window.pins
+    kept = user.shape, user.clamps.copy(), editor.layer.figure, editor.layer.frame
     assert not pins.isVisible()
     user.press("K", "Del", "S")
     user.settle()
     pins.cards[0].click()
-    user.wait_frames(3)
-    np.testing.assert_equal((user.shape, user.clamps, document.figure, document.frame), kept)
+    user.wait_updates(3)
+    np.testing.assert_equal(
+        (user.shape, user.clamps, editor.layer.figure, editor.layer.frame), kept
+    )
 
     pins.cards[0].remove.click()
     assert not pins.isVisible()
@@ -34,7 +36,7 @@ def test_a_pin_brings_back_its_shape_paint_and_sticks(user):
 
 
 def test_an_alternative_can_be_pinned_without_adopting_it(user, monkeypatch):
-    monkeypatch.setattr(drawing, "MAX_PINS", 1)
+    monkeypatch.setattr(edits, "MAX_PINS", 1)
     main, thumbnail = user.shape, user.window.alternatives.thumbnails[2]
     place = thumbnail.rect().center()
     QApplication.sendEvent(
@@ -43,7 +45,7 @@ def test_an_alternative_can_be_pinned_without_adopting_it(user, monkeypatch):
     menu = thumbnail.findChild(QMenu)
     menu.actions()[1].trigger()
     menu.hide()
-    assert user.editor.document.pins[0].shape is thumbnail.shape
+    assert user.editor.document.pins[0].values["shape"] is thumbnail.shape
     np.testing.assert_array_equal(user.shape, main)
     user.press("K")
     assert "remove one first" in user.window.notices.label.text()
@@ -71,7 +73,7 @@ def test_a_frozen_base_holds_as_strongly_as_the_slider_says(user):
     user.settle()
     assert overlap(user.shape, base) > 0.97
     user.press("Shift+Z")
-    assert user.editor.document.base is None
+    assert user.editor.layer.base is None
 
 
 ONLY_COMPLETION, ONLY_TRAINING, _ = baselines.DIFFERENCE_COLOURS.values()
@@ -92,7 +94,7 @@ def test_the_nearest_mask_stands_beside_the_completion(user, horses, tmp_path):
         np.save(folder / f"{name}.npy", mask)
     (folder / "broken.png").write_text("?")
     user.answering(lambda: user.press("Ctrl+K"), folder)
-    user.finish_jobs()
+    user.finish_tasks()
     assert panel.title.text() == "Nearest of 2: <b>twin"
     assert "broken.png" in user.window.notices.label.text()
     assert (
@@ -116,24 +118,24 @@ def test_baselines_learn_from_the_masks_and_obey_the_paint(user, horses, tmp_pat
     np.save(folder / "herd.npy", herd := shapebm.sample(horses, 9, seed=1))
     panel = user.window.comparison
     panel.open_folder(folder)
-    user.finish_jobs()
+    user.finish_tasks()
     panel.baselines.setCurrentText("Mean shape")
-    np.testing.assert_array_equal(panel.match.shape, herd.mean(axis=0) > 0.5)
+    np.testing.assert_array_equal(panel.result.shape, herd.mean(axis=0) > 0.5)
 
     user.drag(user.at(1, 24), user.at(1, 26))
     for title, least_overlap in ("Factor analysis", 0.3), ("RBM", 0.7):
         panel.baselines.setCurrentText(title)
-        assert (panel.match, panel.title.text()) == (None, "Learning from 9 masks: 0%")
-        user.wait_until(lambda: panel.match)
-        assert panel.match.shape[1, 25] == 1
-        assert overlap(panel.match.shape, herd.mean(axis=0) > 0.5) > least_overlap
+        assert (panel.result, panel.title.text()) == (None, "Learning from 9 masks: 0%")
+        user.wait_until(lambda: panel.result)
+        assert panel.result.shape[1, 25] == 1
+        assert overlap(panel.result.shape, herd.mean(axis=0) > 0.5) > least_overlap
     panel.baselines.setCurrentText("Factor analysis")
     assert panel.title.text() == "Learned from 9 masks"
 
 
 def test_a_folder_without_masks_is_named(user, tmp_path):
     user.window.comparison.open_folder(tmp_path)
-    user.finish_jobs()
+    user.finish_tasks()
     assert "holds no masks" in user.window.notices.label.text()
     assert not user.window.comparison.isVisible()
 

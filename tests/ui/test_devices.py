@@ -9,8 +9,8 @@ from PySide6.QtTest import QTest
 
 from shapebm.canvas.frame import ON
 from shapebm.live import uncertainty
-from shapebm_app.ui import uncertainty as uncertainty_view
-from shapebm_app.ui.settings import Settings
+from shapebm_app.ui.canvas import slow_pictures as uncertainty_view
+from shapebm_app.ui.services.settings import Settings
 from tests.figures import overlap
 from tests.ui.driver import LEFT, RIGHT
 
@@ -27,7 +27,7 @@ def ready(user):
 def device_actions(user):
     menu = user.window.commands.devices
     menu.aboutToShow.emit()
-    user.finish_jobs()
+    user.finish_tasks()
     return {action.data(): action for action in menu.actions()}
 
 
@@ -50,7 +50,7 @@ def test_a_horse_is_painted_through_the_gpu_kernel(on_gpu, kernel, monkeypatch):
     user.settle()
     start = user.shape
     back = start[:, BACK].argmax()
-    user.editor.frame_arrived.connect(lambda: frames.append(user.editor.frame))
+    user.editor.update_arrived.connect(lambda: frames.append(user.editor.last_update))
 
     # Through the window system, so that the events find the canvas by themselves.
     window, viewport = user.window.windowHandle(), user.canvas.viewport()
@@ -59,7 +59,7 @@ def test_a_horse_is_painted_through_the_gpu_kernel(on_gpu, kernel, monkeypatch):
     for place in path[1:]:
         QTest.mouseMove(window, place)
     request = user.editor.newest_request
-    user.wait_frames(10)
+    user.wait_updates(10)
     assert user.colour_at(back - 2, BACK) == user.window.toolbox.theme.on
     QTest.mouseRelease(window, LEFT, pos=path[-1])
     user.settle()
@@ -147,6 +147,6 @@ def test_on_a_gpu_the_uncertainty_comes_from_chains_of_its_own(on_gpu, monkeypat
 
 def test_on_the_cpu_the_uncertainty_comes_from_the_live_chains(user):
     user.press("4")
-    user.finish_jobs()
+    user.finish_tasks()
     assert user.canvas.uncertainty.mean is None
     assert "over 9 chains" in user.window.choices._meaning.text()

@@ -9,8 +9,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QMessageBox
 from scipy import ndimage
 
-from shapebm_app.editing import exporting
-from shapebm_app.ui.export_dialog import Product
+from shapebm_app.ui.export.dialog import ExportKind
 from tests.figures import overlap
 from tests.ui.driver import RIGHT, rgb
 
@@ -24,12 +23,12 @@ def take_pose(user, number):
 
 def export(user, product, path, *answers, width=None):
     def choose(dialog):
-        dialog.products.setCurrentIndex(list(Product).index(product))
+        dialog.products.setCurrentIndex(list(ExportKind).index(product))
         dialog.picture_width.setValue(width or dialog.picture_width.value())
         dialog.accept()
 
     messages = user.answering(user.window.commands.export.trigger, choose, path, *answers)
-    user.finish_jobs()
+    user.finish_tasks()
     return messages
 
 
@@ -55,7 +54,7 @@ def test_an_svg_rendered_again_is_the_shape_on_show(user, tmp_path):
     user.click((420, 260), button=RIGHT)
     user.editor.hold()
     shown = on_show(user)
-    export(user, Product.SVG, tmp_path / "horse")
+    export(user, ExportKind.SVG, tmp_path / "horse")
     again = rendered(str(tmp_path / "horse.svg"))
     assert overlap(again, shown) >= 0.97
     assert not again[260, 420], "the painted hole"
@@ -63,7 +62,7 @@ def test_an_svg_rendered_again_is_the_shape_on_show(user, tmp_path):
 
 
 def test_a_png_is_transparent_and_its_size_is_remembered(user, tmp_path):
-    export(user, Product.PNG, tmp_path / "horse", width=1536)
+    export(user, ExportKind.PNG, tmp_path / "horse", width=1536)
     opacity = np.array(Image.open(tmp_path / "horse.png"))[..., 3]
     assert overlap(opacity[::2, ::2] > 127, on_show(user)) > 0.98
     assert "horse.png" in user.window.statusBar().currentMessage()
@@ -73,8 +72,8 @@ def test_a_png_is_transparent_and_its_size_is_remembered(user, tmp_path):
 
 def test_a_sprite_sheet_is_previewed_whole(user):
     def look(dialog):
-        for product in Product.PNG, Product.PINS:
-            dialog.products.setCurrentIndex(list(Product).index(product))
+        for product in ExportKind.PNG, ExportKind.PINS:
+            dialog.products.setCurrentIndex(list(ExportKind).index(product))
             is_dark = rgb(dialog.preview.pixmap().toImage())[..., 0] < 128
             pieces = ndimage.label(ndimage.binary_erosion(is_dark, iterations=4))[0]
             areas = np.bincount(pieces.ravel())[1:]
@@ -97,15 +96,18 @@ def test_the_clipboard_gets_a_picture_and_curves(user):
     assert overlap(rendered(content.data("image/svg+xml")), on_show(user)) >= 0.97
 
 
-def test_sheets_and_animations(user, tmp_path, monkeypatch):
-    monkeypatch.setattr(exporting, "CHAIN_FRAMES", 24)
+def test_sheets_and_animations(user, tmp_path):
     for pose in 2, 3:
         take_pose(user, pose)
         user.press("K")
-    for product, sprites in (Product.PINS, 2), (Product.ALTERNATIVES, 9), (Product.MOVE_SHEET, 17):
+    for product, sprites in (
+        (ExportKind.PINS, 2),
+        (ExportKind.ALTERNATIVES, 9),
+        (ExportKind.MOVE_SHEET, 17),
+    ):
         export(user, product, tmp_path / product.name, width=64)
         assert len(json.loads((tmp_path / f"{product.name}.json").read_text())["frames"]) == sprites
-    for product in Product.CHAIN, Product.MOVE:
+    for product in ExportKind.CHAIN, ExportKind.MOVE:
         export(user, product, tmp_path / product.name)
         assert Image.open(tmp_path / f"{product.name}.gif").n_frames > 20
 
@@ -113,24 +115,24 @@ def test_sheets_and_animations(user, tmp_path, monkeypatch):
 def test_what_needs_pins_is_not_offered_without_them(user):
     def look(dialog):
         rows = dialog.products.model()
-        offered.extend(p for row, p in enumerate(Product) if rows.item(row).isEnabled())
+        offered.extend(p for row, p in enumerate(ExportKind) if rows.item(row).isEnabled())
         dialog.reject()
 
     offered = []
     user.answering(user.window.exports.export, look)
-    assert offered == [Product.PNG, Product.SVG, Product.ALTERNATIVES, Product.CHAIN]
+    assert offered == [ExportKind.PNG, ExportKind.SVG, ExportKind.ALTERNATIVES, ExportKind.CHAIN]
 
 
 @pytest.mark.parametrize("answer", [Answer.No, Answer.Yes])
 def test_an_index_replaces_a_file_only_on_request(user, tmp_path, answer):
     (tmp_path / "sheet.json").write_text("mine")
-    export(user, Product.ALTERNATIVES, tmp_path / "sheet", answer, width=32)
+    export(user, ExportKind.ALTERNATIVES, tmp_path / "sheet", answer, width=32)
     assert ((tmp_path / "sheet.json").read_text() == "mine") == (answer == Answer.No)
     assert (tmp_path / "sheet.png").exists() == (answer == Answer.Yes)
 
 
 def test_an_export_that_fails_says_why(user, tmp_path):
-    assert ".svg" in export(user, Product.SVG, tmp_path / "horse.jpg", Answer.Ok)[0]
-    export(user, Product.PNG, tmp_path / "vast", width=16_000)
+    assert ".svg" in export(user, ExportKind.SVG, tmp_path / "horse.jpg", Answer.Ok)[0]
+    export(user, ExportKind.PNG, tmp_path / "vast", width=16_000)
     assert "choose a smaller size" in user.window.notices.label.text()
     assert not list(tmp_path.glob("*.*"))

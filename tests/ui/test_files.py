@@ -6,9 +6,8 @@ from PySide6.QtWidgets import QMessageBox
 
 import shapebm
 from shapebm.machines.geometry import Geometry
-from shapebm_app.editing.document_file import load_document
-from shapebm_app.editing.opening import new_document, open_document
-from shapebm_app.ui.theme import LIGHT
+from shapebm_app.document.files import load_document, new_document, open_document
+from shapebm_app.ui.services.theme import LIGHT
 from tests import exact
 from tests.ui.driver import rgb
 
@@ -43,19 +42,19 @@ def test_a_saved_document_opens_as_it_was_left(artist, tmp_path):
 
     assert artist.answering(files.new) == []
     artist.settle()
-    assert not artist.editor.document.has_paint
+    assert not artist.editor.layer.has_paint
     artist.answering(files.open, tmp_path / "horse.shapebm")
     for _ in "at once", "and while frames stream":
         np.testing.assert_array_equal(artist.clamps, clamps)
         np.testing.assert_allclose(rgb(artist.canvas.picture().image()), rgb(picture), atol=1)
-        artist.wait_frames(5)
+        artist.wait_updates(5)
 
 
 @pytest.mark.parametrize("view", "1245")
 def test_the_exported_view_is_exactly_what_is_shown(artist, tmp_path, view):
     artist.press(view)
     artist.drag(artist.at(25, 5))
-    artist.wait_frames(2)
+    artist.wait_updates(2)
     shown = []
 
     def export():
@@ -90,7 +89,7 @@ def test_unsaved_work_is_lost_only_on_request(artist, tmp_path, command):
 
     window.editor.path = tmp_path / "kept.shapebm"
     artist.answering(leave, Answer.Save)
-    assert load_document(tmp_path / "kept.shapebm").has_paint
+    assert load_document(tmp_path / "kept.shapebm").layer.has_paint
     assert not window.isVisible() or artist.editor.document is not document
 
 
@@ -100,8 +99,8 @@ def test_opening_a_bad_file_keeps_the_work(artist, tmp_path):
         artist.window.files.open, tmp_path / "bad.shapebm", Answer.Discard, Answer.Ok
     )
     assert "bad.shapebm" in messages[1]
-    assert artist.editor.document.has_paint
-    artist.wait_frames(2)
+    assert artist.editor.layer.has_paint
+    artist.wait_updates(2)
 
 
 def test_a_drawing_survives_a_change_of_model(artist, other_model):
@@ -112,7 +111,7 @@ def test_a_drawing_survives_a_change_of_model(artist, other_model):
     np.testing.assert_array_equal(artist.clamps, clamps)
     artist.press("Ctrl+Z")
     artist.settle()
-    assert not artist.editor.document.has_paint
+    assert not artist.editor.layer.has_paint
 
 
 def test_a_document_whose_model_has_gone_shows_its_shape_and_can_take_another(

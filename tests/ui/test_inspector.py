@@ -8,9 +8,9 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
 import shapebm
-from shapebm_app.editing.opening import new_document, open_document
-from shapebm_app.inspecting import sources
-from shapebm_app.ui.weight_colours import weight_colours
+from shapebm_app.document.files import new_document, open_document
+from shapebm_app.ui.inspector import subject
+from shapebm_app.ui.widgets.painting import weight_colours
 from tests import exact
 from tests.figures import brackets, sides_of
 from tests.training.making import tiny_run, trained
@@ -21,7 +21,7 @@ NAMES = {"left": "=left", "right": "<b>right"}
 
 @pytest.fixture(autouse=True)
 def _few_samples(monkeypatch):
-    monkeypatch.setattr(sources, "_SAMPLES", 24)
+    monkeypatch.setattr(subject, "_SAMPLES", 24)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def export(user, pane, text, path):
     pane.exports.fill()
     (action,) = [action for action in pane.exports.actions() if action.text().startswith(text)]
     user.answering(action.trigger, path)
-    user.finish_jobs()
+    user.finish_tasks()
     return path
 
 
@@ -83,17 +83,17 @@ def side_on_show(user):
 
 
 def test_choosing_a_class_steers_the_shape_and_is_undone_and_saved(teacher, tmp_path):
-    box = teacher.window.steering.classes
+    box = teacher.window.constraints.classes
     for side in "left", "right":
         pick(box, NAMES[side])
         assert side_on_show(teacher) == side
     teacher.press("Ctrl+Z")
     assert (box.currentText(), side_on_show(teacher)) == ("=left", "left")
     teacher.editor.save(tmp_path / "work.shapebm")
-    assert open_document(tmp_path / "work.shapebm").document.steering.class_name == "=left"
-    teacher.editor.change_model("horses")
+    assert open_document(tmp_path / "work.shapebm").document.layer.constraints.class_name == "=left"
+    teacher.window.files.use_model("horses")
     teacher.settle()
-    assert not teacher.window.steering.isVisible()
+    assert not teacher.window.constraints.isVisible()
 
 
 def test_the_grid_sorts_thins_and_marks_dead_units(teacher):
@@ -176,15 +176,15 @@ def test_forcing_a_unit_holds_it_in_every_chain_until_undone(user, unit, layer, 
     for on in True, False:
         pane.unit.force[on].click()
         user.press("M")
-        user.wait_frames(2)
+        user.wait_updates(2)
         assert (getattr(user.editor.shapes.state, layer)[:, place] == on).all()
     pane.unit.tabs.setCurrentIndex(pane.unit.tabs.count() - 1)
     assert "pixels" in pane.unit.effect_size.text()
-    assert user.window.steering.forced.text() == "1 hidden unit is forced"
+    assert user.window.constraints.forced.text() == "1 hidden unit is forced"
     user.press("Ctrl+Z")
     assert pane.unit.force[True].isChecked()
-    user.window.steering.free.click()
-    assert (pane.inspection.forced, user.window.steering.isVisible()) == ({}, False)
+    user.window.constraints.free.click()
+    assert (pane.inspection.forced, user.window.constraints.isVisible()) == ({}, False)
 
 
 def test_the_heat_map_and_the_comparison_choose_units_for_the_grid(teacher):
@@ -220,11 +220,11 @@ def test_a_click_on_the_map_loads_that_shape_of_the_open_data(teacher, tmp_path)
     pane.tabs.setCurrentWidget(pane.map)
     survey = pane.inspection.subject.survey
     QTest.mouseClick(pane.map.map, LEFT, NO_KEYS, QPointF(*pane.map.map.points()[0]).toPoint())
-    teacher.wait_frames(3)
+    teacher.wait_updates(3)
     np.testing.assert_array_equal(teacher.shape, survey.shapes[0])
-    assert teacher.window.steering.classes.currentText() == survey.class_names[survey.classes[0]]
+    assert teacher.window.constraints.classes.currentText() == survey.class_names[survey.classes[0]]
     teacher.press("Ctrl+Z")
-    assert teacher.editor.document.has_paint
+    assert teacher.editor.layer.has_paint
 
     (tmp_path / "empty").mkdir()
     teacher.answering(pane.open_folder, tmp_path / "empty")
@@ -265,7 +265,7 @@ def test_a_run_is_followed_beside_the_editors_model_with_a_slider(user, tmp_path
     second = loaded(user, dock.panes[1])
 
     def updates():
-        return sources.updates_of(loaded(user, first).inspection.subject.model)
+        return subject.updates_of(loaded(user, first).inspection.subject.model)
 
     assert (updates(), second.inspection.subject.model) == (25, user.editor.model)
     first.inspection.choose_unit(3)
@@ -273,7 +273,7 @@ def test_a_run_is_followed_beside_the_editors_model_with_a_slider(user, tmp_path
 
     trained(run)
     training.queue.jobs[0].standing = run.standing()
-    training.polled.emit()
+    training.queue._advance()
     assert (updates(), first.checkpoints.maximum()) == (50, 2)
     first.checkpoints.setValue(0)
     assert (updates(), first.inspection.unit) == (0, 3)

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QApplication
 from scipy import ndimage
 
 from shapebm.canvas.frame import FREE, OFF, ON
-from shapebm_app.ui.shape_painting import draw_shape
+from shapebm_app.tasks.sampler_link import BUSY_UPDATE_SECONDS
+from shapebm_app.ui.widgets.painting import draw_shape
 from tests.figures import overlap
-from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, rgb, send_mouse
+from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, pause, rgb, send_mouse
 
 BACK = 17
 NO_KEYS = Qt.KeyboardModifier.NoModifier
@@ -28,9 +29,9 @@ def test_pulling_the_back_up_and_pushing_it_down(user):
     # Through the window system, so that the event finds the canvas by itself.
     dab = user.canvas.viewport().mapTo(user.window, user.at(back - 3, BACK).toPoint())
     QTest.mouseClick(user.window.windowHandle(), LEFT, pos=dab)
-    user.wait_frames(30)
+    user.wait_updates(30)
     assert user.shape[back - 3 : back + 2, BACK].all()
-    free = user.editor.drawing.guide().evidence.pixels.allowed[0].all(axis=0)
+    free = user.editor.drawing.conditioning().evidence.pixels.allowed[0].all(axis=0)
     assert (user.shape != start)[free].sum() >= 5
 
     user.press("Del")
@@ -40,30 +41,32 @@ def test_pulling_the_back_up_and_pushing_it_down(user):
     assert user.shape[back + 2 :, BACK].any()
 
 
-def test_every_streamed_frame_obeys_the_paint_while_the_button_is_still_down(user):
+def test_every_streamed_update_obeys_the_paint_while_the_button_is_still_down(user):
     theme, seen = user.window.toolbox.theme, set()
     user.press("C")
     user.drag(user.at(1, 28), user.at(3, 30), release=False)
     request = user.editor.newest_request
-    while len(seen) < 10:
+    for _ in range(12):
         assert user.colour_at(2, 29) == theme.ink
-        frame = user.editor.frame
-        if frame.request >= request:
-            assert frame.shapes.state.pixels[:, 2, 29].all()
-            seen.add(frame.serial)
-        QTest.qWait(5)
+        update = user.editor.last_update
+        if update.request >= request:
+            assert update.shapes.state.pixels[:, 2, 29].all()
+            seen.add(update.serial)
+        user.let_pass(BUSY_UPDATE_SECONDS)
+    assert len(seen) >= 10
 
 
-def test_paint_is_drawn_even_while_the_sampler_is_stalled(user):
+def test_paint_is_drawn_even_while_the_sampler_is_stalled(live_user):
+    user = live_user
     user.drag(user.at(2, 2), release=False)
     user.catch_up()
     release, redraws = threading.Event(), []
     user.editor.sampler.call(lambda chains: release.wait(60))
     try:
-        QTest.qWait(200)
+        pause(200)
         user.canvas.painted.connect(lambda: redraws.append(user.editor.is_streaming))
         send_mouse(user.canvas.viewport(), QEvent.Type.MouseMove, user.at(9, 9), NO_BUTTON, LEFT)
-        QTest.qWait(50)
+        pause(50)
         assert redraws == [True]
     finally:
         release.set()
@@ -88,7 +91,7 @@ def test_keys_and_buttons_choose_the_brush(user, keys, button, paint):
     assert user.colour_at(5, 5) == (theme.on if paint == ON else theme.off)
     user.press("E")
     user.drag(user.at(5, 5))
-    assert not user.editor.document.has_paint
+    assert not user.editor.layer.has_paint
 
 
 def test_a_fast_stroke_leaves_no_gap(user):
@@ -129,7 +132,7 @@ def test_a_locked_region_stays_through_a_shuffle_until_it_is_freed(user):
     assert changed
     user.press("R")
     user.drag(user.at(32, 20), user.at(-1, -1))
-    assert not user.editor.document.has_paint
+    assert not user.editor.layer.has_paint
 
 
 def test_escape_cancels_a_rectangle(user):
@@ -139,7 +142,7 @@ def test_escape_cancels_a_rectangle(user):
     send_mouse(
         user.canvas.viewport(), QEvent.Type.MouseButtonRelease, user.at(9, 9), LEFT, NO_BUTTON
     )
-    assert not user.editor.document.has_paint
+    assert not user.editor.layer.has_paint
 
 
 def test_a_stroke_ends_if_its_release_was_lost(user):
@@ -151,9 +154,9 @@ def test_a_stroke_ends_if_its_release_was_lost(user):
 def test_the_pixel_grid_paints_whole_model_pixels(user):
     user.press("5", *"[" * 20)
     user.drag(user.at(3.4, 27.6))
-    assert np.argwhere(~user.editor.drawing.guide().evidence.pixels.allowed[0, OFF]).tolist() == [
-        [3, 28]
-    ]
+    assert np.argwhere(
+        ~user.editor.drawing.conditioning().evidence.pixels.allowed[0, OFF]
+    ).tolist() == [[3, 28]]
 
 
 def test_a_pen_paints_and_its_eraser_frees(user):
@@ -175,7 +178,7 @@ def test_a_pen_paints_and_its_eraser_frees(user):
     draw_with(QPointingDevice.PointerType.Pen)
     assert paint_under(user, user.at(3, 8)) == ON
     draw_with(QPointingDevice.PointerType.Eraser)
-    assert not user.editor.document.has_paint
+    assert not user.editor.layer.has_paint
 
 
 def test_zooming_keeps_the_point_under_the_pointer_and_panning_follows_it(user):
@@ -200,7 +203,7 @@ def test_zooming_keeps_the_point_under_the_pointer_and_panning_follows_it(user):
     user.drag(point, point + shift)
     QTest.keyRelease(user.canvas, Qt.Key.Key_Space)
     assert (user.at(8, 8) - point - 2 * shift).manhattanLength() < 0.5
-    assert not user.editor.document.has_paint
+    assert not user.editor.layer.has_paint
 
     user.drag(user.at(8, 8))
     assert user.colour_at(8, 8) == user.window.toolbox.theme.on
@@ -219,7 +222,7 @@ def test_paint_that_was_drawn_piece_by_piece_looks_as_if_drawn_whole(paused_user
             user.screen()
     user.catch_up()
     piecewise = user.screen()
-    user.editor.drawing.remeasure()
+    user.editor.paint_changed.emit(user.editor.layer.box)
     assert np.abs(piecewise.astype(int) - user.screen()).max() <= 8
     assert user.colour_at(14, 12) == user.window.toolbox.theme.on
 

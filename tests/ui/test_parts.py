@@ -6,10 +6,10 @@ from PIL import Image, ImageColor
 
 from shapebm.arrays import likeliest
 from shapebm.canvas.frame import FREE, ON
-from shapebm_app.editing.document_file import load_document
-from shapebm_app.editing.opening import new_document
-from shapebm_app.editing.review import Review
-from shapebm_app.ui.mask_picture import held_colour
+from shapebm_app.document import edits
+from shapebm_app.document.files import load_document, new_document
+from shapebm_app.document.review import Review
+from shapebm_app.ui.canvas.mask_picture import held_colour
 
 HAIR, BAG = 1, 7
 
@@ -43,7 +43,7 @@ def test_each_part_has_a_brush_that_every_chain_obeys(tailor, people):
 def test_uncertain_pixels_blend_the_colours_of_their_parts(tailor, people):
     tailor.press("P", "3")
     tailor.editor.hold()
-    shape = tailor.editor.document.shape
+    shape = tailor.editor.layer.shape
     shape.probabilities[0, :, 20, 12] = np.eye(8)[[3, 4]].mean(axis=0)
     tailor.editor.hold()
     expected = np.mean([ImageColor.getrgb(part.colour) for part in people.parts[2:4]], axis=0)
@@ -54,7 +54,7 @@ def test_a_lock_and_a_base_keep_the_parts(tailor):
     before = labels(tailor)[0]
     tailor.press("L")
     tailor.drag(tailor.at(0, 0), tailor.at(20, 23))
-    tailor.editor.set_base_strength(1)
+    tailor.editor.apply(edits.adjust(base_strength=1))
     tailor.press("Z", "S")
     tailor.settle()
     assert len(np.unique(tailor.clamps)) > 4
@@ -67,16 +67,16 @@ def test_parts_survive_a_save_and_a_change_of_model(tailor, people, tmp_path):
     tailor.settle()
     tailor.press("K", "Z")
     tailor.editor.save(tmp_path / "a.shapebm")
-    stored = load_document(tmp_path / "a.shapebm")
+    stored = load_document(tmp_path / "a.shapebm").layer
     assert (stored.parts, len(stored.base.planes)) == (people.parts, 7)
     assert set(np.unique(stored.clamps)) == {ON + BAG, FREE}
 
-    tailor.editor.change_model("horses")
+    tailor.window.files.use_model("horses")
     tailor.settle()
     assert not tailor.window.parts.isVisible()
     assert labels(tailor)[:, 18, 4].all()
     tailor.window.pins.cards[0].click()
-    tailor.editor.change_model("people")
+    tailor.window.files.use_model("people")
     tailor.settle()
     assert (labels(tailor)[:, 28, 3] == BAG).all()
 
@@ -88,32 +88,30 @@ def test_export_by_part(tailor, tmp_path):
         dialog.accept()
 
     tailor.answering(tailor.window.exports.export, choose, tmp_path / "a.png")
-    tailor.finish_jobs()
+    tailor.finish_tasks()
     small = Image.open(tmp_path / "a.png").resize((24, 48), Image.NEAREST)
-    assert (
-        np.array(small) == likeliest(tailor.editor.document.shape.probabilities)[0]
-    ).mean() > 0.9
+    assert (np.array(small) == likeliest(tailor.editor.layer.shape.probabilities)[0]).mean() > 0.9
 
 
 def test_a_part_map_is_reviewed_by_part(tailor, person, people, tmp_path):
     (folder := tmp_path / "maps").mkdir()
     Image.fromarray(person).save(folder / "a.png")
     tailor.window.repair.open(folder)
-    tailor.finish_jobs()
+    tailor.finish_tasks()
     tailor.press("R")
     tailor.drag(*tailor.on_canvas((0.5, 110.5), (69.5, 199.5)))
     tailor.press("Shift+N")
     tailor.drag(*tailor.on_canvas((100, 160), (100, 170)))
     tailor.settle()
     tailor.editor.save(tmp_path / "a.shapebm")
-    np.testing.assert_array_equal(load_document(tmp_path / "a.shapebm").mask.labels, person)
+    np.testing.assert_array_equal(load_document(tmp_path / "a.shapebm").layer.mask.labels, person)
     free, painted = tailor.clamps == FREE, tailor.clamps == ON + BAG
     tailor.press("W")
     result = np.array(Image.open(tmp_path / "maps-repaired" / "a.png"))
     np.testing.assert_array_equal(result[~free], np.where(painted, BAG, person)[~free])
     assert (result == person)[free].mean() > 0.6
     np.testing.assert_array_equal(
-        Review(folder).document(people, "people").clamps, result + np.sign(result)
+        Review(folder).document(people, "people").layer.clamps, result + np.sign(result)
     )
 
 

@@ -22,19 +22,19 @@ def test_from_a_folder_of_photos_to_what_a_feature_means(user, photos, tmp_path)
     assert len(library.own_networks()) == 1
     user.window.training.panel.inspect.click()
     dock = user.window.inspecting.photo_dock
-    examination = dock.examination
-    user.wait_until(lambda: examination.network)
+    model = dock.model
+    user.wait_until(lambda: model.network)
     drop(user, photos / "train.csv", photos / "test.csv", on=dock)
     striped("bars", size=(120, 20)).save(tmp_path / "scene.png")
-    user.wait_until(lambda: examination.matches)
+    user.wait_until(lambda: model.matches)
     assert "1.00 on the test split" in dock.attribute_list.summary.text()
     assert dock.title.text().endswith("red")
-    user.finish_jobs()
+    user.finish_tasks()
     assert ["/bars/" in name for name in dock.crops.images][:5] == [True] * 5
 
     drop(user, tmp_path / "scene.png", on=dock)
     user.wait_until(lambda: dock.scene.boxes)
-    assert dock.scene.boxes == examination.scan.boxes(examination.feature)
+    assert dock.scene.boxes == model.scan.boxes(model.feature)
     (tmp_path / "torn.png").write_text("?")
     drop(user, tmp_path / "torn.png", on=dock)
     user.wait_until(lambda: "torn.png" in user.window.notices.label.text())
@@ -43,7 +43,7 @@ def test_from_a_folder_of_photos_to_what_a_feature_means(user, photos, tmp_path)
 
 def test_a_dropped_network_shows_its_pi_without_any_photos(user, network_file):
     drop(user, network_file)
-    user.finish_jobs()
+    user.finish_tasks()
     dock = user.window.inspecting.photo_dock
     assert (dock.isVisible(), dock.status.text()) == (True, "network: 110 features")
     dock.feature_list.layer.setCurrentText("Layer 3")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from shapebm_app import system_libraries
-from shapebm_app.ui.startup_problems import explain_failed_start
+from shapebm_app.system_libraries import explain_failed_start
 
 ROOT = Path(__file__).parents[2]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="is about Linux")
@@ -18,8 +18,9 @@ CLOSE_WHEN = """
 import sys
 from PySide6.QtCore import QTimer
 from shapebm_app.cli.main import main
-from shapebm_app.editing.tools import Point, Tool
-from shapebm_app.ui.window import MainWindow
+from shapebm_app.document import edits
+from shapebm_app.document.tools import CanvasPoint, Tool
+from shapebm_app.ui.shell.window import MainWindow
 assert not {{"torch", "numba", "wgpu"}} & set(sys.modules), "the window must not wait for these"
 assert not {{"shapebm.recognition", "shapebm.training", "sklearn", "qtawesome"}} & set(sys.modules)
 
@@ -27,7 +28,8 @@ def show(window, show=MainWindow.show):
     assert "pydantic" not in sys.modules, "nor for the parsing of no arguments"
     def tick():
         editor = window.editor
-        editor.paint(Tool.ON_BRUSH, Point(300, 100), Point(400, 100), 40, False)
+        stroke = Tool.ON_BRUSH, CanvasPoint(300, 100), CanvasPoint(400, 100), 40
+        editor.apply(edits.paint(editor.layer, *stroke))
         if {moment}:
             editor.drawing.history.mark_saved()
             window.close()
@@ -70,7 +72,7 @@ def test_the_pixel_under_the_cursor_is_the_one_painted(scale):
         ("'numba' in sys.modules", False),
         ("'compiling' in editor.sampler.status.waiting_for", True),
         ("(window.set_device('wgpu'), editor.sampler.status.waiting_for)[1]", False),
-        ("editor.frame and not editor.sampler.status.is_preparing", False),
+        ("editor.last_update and not editor.sampler.status.is_preparing", False),
     ],
     ids=[
         "at once",

@@ -12,13 +12,13 @@ from PySide6.QtWidgets import QMessageBox
 from shapebm.canvas.frame import FREE
 from shapebm.repair import inpaint
 from shapebm_app import home
-from shapebm_app.editing import history
-from shapebm_app.editing.drawing import Drawing
-from shapebm_app.editing.opening import new_document, open_document
-from shapebm_app.editing.review import Review
-from shapebm_app.editing.tools import Point
-from shapebm_app.ui.mask_picture import ADDED
-from shapebm_app.ui.repair import reviewing
+from shapebm_app.document import edits, history
+from shapebm_app.document.drawing import Drawing
+from shapebm_app.document.files import new_document, open_document
+from shapebm_app.document.review import Review
+from shapebm_app.document.tools import CanvasPoint
+from shapebm_app.ui.canvas.mask_picture import ADDED
+from shapebm_app.ui.repair import review
 from tests.repair.making import hole, horse, lame
 
 Answer = QMessageBox.StandardButton
@@ -54,7 +54,7 @@ def colour_on_canvas(user, row, column):
 def test_from_opening_a_mask_to_saving_what_is_on_show(user, herd, tmp_path):
     original = np.array(Image.open(herd / "c.png"))
     user.answering(lambda: user.press("Ctrl+M"), herd / "c.png")
-    user.finish_jobs()
+    user.finish_tasks()
     assert user.editor.document.photo is not None
     assert user.window.mask_bar.objects.currentText() == "label 4"
     free_forelegs(user)
@@ -76,27 +76,27 @@ def test_from_opening_a_mask_to_saving_what_is_on_show(user, herd, tmp_path):
     assert not user.window.isWindowModified()
 
     user.editor.save(tmp_path / "work.shapebm")
-    again = open_document(tmp_path / "work.shapebm").document
+    again = open_document(tmp_path / "work.shapebm").document.layer
     assert (again.mask.title, again.mask.neighbours) == (
         "label 4",
-        user.editor.document.mask.neighbours,
+        user.editor.layer.mask.neighbours,
     )
     np.testing.assert_array_equal(again.mask.original == 2, original == 9)
 
 
 def test_the_frame_follows_the_hole_until_it_is_dragged(user, herd):
     user.window.repair.open(herd / "d.png")
-    user.finish_jobs()
-    frame = user.editor.document.frame
+    user.finish_tasks()
+    frame = user.editor.layer.frame
     assert frame.mirrored
     user.press("Shift+F")
     user.drag(*user.on_canvas((frame.left, 120), (frame.left - 30, 125)))
-    dragged = user.editor.document.frame
+    dragged = user.editor.layer.frame
     np.testing.assert_allclose(dragged.corners - frame.corners, [(-30, 0), (0, 0)], atol=1e-3)
     free_forelegs(user)
-    assert user.editor.document.frame == dragged
+    assert user.editor.layer.frame == dragged
     user.press("Ctrl+Z", "Ctrl+Z")
-    assert (user.editor.document.frame, user.editor.document.has_paint) == (frame, False)
+    assert (user.editor.layer.frame, user.editor.layer.has_paint) == (frame, False)
 
 
 def test_a_pasted_picture_of_something_else_gets_a_warning(user, herd, tmp_path):
@@ -112,7 +112,7 @@ def test_a_pasted_picture_of_something_else_gets_a_warning(user, herd, tmp_path)
 
 
 def test_a_review_finds_damage_and_survives_a_restart(open_window, herd, monkeypatch):
-    monkeypatch.setattr(reviewing, "_SUSPECT", 0.5)  # so few samples calibrate scores roughly
+    monkeypatch.setattr(review, "_SUSPECT", 0.5)  # so few samples calibrate scores roughly
     user = open_window()
     user.answering(lambda: user.press("Ctrl+Shift+M"), herd)
     user.wait_until(lambda: user.editor.name == "a")
@@ -142,8 +142,8 @@ def test_stored_progress_of_version_1_opens(herd):
     (output := herd.with_name("masks-repaired")).mkdir()
     shutil.copy(STORED / "review-1.json", output / "shapebm-review.json")
     review = Review(herd)
-    assert [stop.file for stop in review.stops] == ["c.png", "a.png", "b.png", "d.png"]
-    assert (review.stop.verdict, review.stops[0].region) == ("skipped", [1, 2, 3, 4])
+    assert [item.file for item in review.items] == ["c.png", "a.png", "b.png", "d.png"]
+    assert (review.current.verdict, review.items[0].region) == ("skipped", [1, 2, 3, 4])
 
 
 def test_unsaved_work_is_offered_back_only_after_a_crash(open_window, herd):
@@ -152,7 +152,7 @@ def test_unsaved_work_is_offered_back_only_after_a_crash(open_window, herd):
     first.window.recovery._timer.setInterval(0)
     free_forelegs(first)
     first.wait_until(lambda: list(home.autosaves().glob("*.shapebm")))
-    first.finish_jobs()
+    first.finish_tasks()
     second = open_window()
     assert second.answering(second.window.recovery.offer) == []
 
@@ -166,29 +166,32 @@ def test_unsaved_work_is_offered_back_only_after_a_crash(open_window, herd):
 
 
 def test_undo_on_a_4k_canvas_stores_differences_under_a_cap(monkeypatch, rng):
-    document = new_document().document
-    document.clamps = rng.integers(2, size=(2160, 3840), dtype=np.uint8)
-    before, drawing = document.clamps.copy(), Drawing(document)
+    clamps = rng.integers(2, size=(2160, 3840), dtype=np.uint8)
+    before, drawing = clamps.copy(), Drawing(new_document().document.updated(clamps=clamps))
     for step in range(10):
-        drawing.free(Point(100 * step, 50), Point(100 * step + 99, 149))
-    after = document.clamps.copy()
+        drawing.apply(
+            edits.free_rectangle(
+                drawing.layer, CanvasPoint(100 * step, 50), CanvasPoint(100 * step + 99, 149)
+            )
+        )
+    after = clamps.copy()
     assert drawing.history.bytes_of_paint < 50_000
     while drawing.undo():
         pass
-    np.testing.assert_array_equal(document.clamps, before)
+    np.testing.assert_array_equal(clamps, before)
     while drawing.redo():
         pass
-    np.testing.assert_array_equal(document.clamps, after)
+    np.testing.assert_array_equal(clamps, after)
 
     monkeypatch.setattr(history, "MAX_BYTES", drawing.history.bytes_of_paint // 2)
-    drawing.free(Point(0, 500), Point(9, 509))
-    assert 4 <= sum(iter(drawing.undo, False)) <= 6
+    drawing.apply(edits.free_rectangle(drawing.layer, CanvasPoint(0, 500), CanvasPoint(9, 509)))
+    assert 4 <= sum(bool(drawing.undo()) for _ in range(20)) <= 6
 
 
 def test_swapping_dark_and_light_takes_the_file_as_it_now_is(user, herd):
     user.window.repair.open(herd / "a.png")
-    user.finish_jobs()
+    user.finish_tasks()
     smaller = horse()[::2, ::2]
     Image.fromarray(255 * smaller).save(herd / "a.png")
     user.window.repair.invert()
-    np.testing.assert_array_equal(user.editor.document.mask.original, smaller == 0)
+    np.testing.assert_array_equal(user.editor.layer.mask.original, smaller == 0)

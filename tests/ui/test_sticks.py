@@ -6,8 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
 from shapebm.segments import pixel_indices
-from shapebm_app.editing.opening import new_document
-from shapebm_app.ui.theme import LIGHT
+from shapebm_app.document.document import Document
+from shapebm_app.document.files import OpenedDocument, new_document
+from shapebm_app.ui.services.theme import LIGHT
 from tests.ui.driver import RIGHT
 
 SPINE = [(100, 220), (170, 130), (300, 270), (580, 270)]
@@ -24,11 +25,11 @@ def poser(user):
 
 
 def figure(user):
-    return user.editor.document.figure
+    return user.editor.layer.figure
 
 
 def covers(user, place):
-    on_grid = user.editor.document.frame.to_grid(np.array(place, float), (32, 32))
+    on_grid = user.editor.layer.frame.to_grid(np.array(place, float), (32, 32))
     return user.shape[pixel_indices(on_grid, (32, 32))]
 
 
@@ -38,7 +39,7 @@ def test_clicks_make_connected_bones_and_the_shape_follows(poser):
     poser.settle()
     assert all(covers(poser, joint) for joint in figure(poser).joints)
     assert not covers(poser, (440, 480))
-    assert not poser.editor.document.has_paint
+    assert not poser.editor.layer.has_paint
     assert (poser.screen() == QColor(LIGHT.stick).getRgb()[:3]).all(axis=2).any()
 
 
@@ -51,19 +52,19 @@ def test_a_chain_can_be_ended(user, ending):
     user.press("T")
     user.click((400, 400))
     assert figure(user) == before
-    assert not user.editor.document.has_paint
+    assert not user.editor.layer.has_paint
 
 
 def test_a_joint_drags_the_shape_live_and_undoes_in_one_step(user):
     user.window.commands.poses.menu().actions()[1].trigger()
     user.settle()
-    before, frame, shape = figure(user), user.editor.document.frame, user.shape
+    before, frame, shape = figure(user), user.editor.layer.frame, user.shape
     hoof, lifted = before.joints[7], (110, 400)
     user.drag(*user.on_canvas(hoof, (130, 450), lifted), release=False)
-    user.wait_frames(8)
+    user.wait_updates(8)
     assert (covers(user, hoof), covers(user, lifted)) == (False, True)
     user.press("Ctrl+Z")
-    assert (figure(user), user.editor.document.frame) == (before, frame)
+    assert (figure(user), user.editor.layer.frame) == (before, frame)
     np.testing.assert_array_equal(user.shape, shape)
     user.press("Ctrl+Shift+Z")
     assert figure(user).joint_near(lifted, 1) == 7
@@ -101,16 +102,16 @@ def test_bones_and_joints_can_be_deleted(poser):
     assert len(figure(poser).bones) == 2
     poser.press("Shift+Del")
     assert not figure(poser)
-    assert poser.editor.document.frame == new_document().document.frame
+    assert poser.editor.layer.frame == new_document().document.layer.frame
     poser.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     assert len(figure(poser).bones) == 5
 
 
 def test_the_user_can_overrule_the_facing(poser):
-    assert not poser.editor.document.frame.mirrored
+    assert not poser.editor.layer.frame.mirrored
     poser.press("F")
     poser.drag(*poser.on_canvas((280, 520), (250, 520)))
-    assert poser.editor.document.frame.mirrored
+    assert poser.editor.layer.frame.mirrored
 
 
 def test_a_starting_pose_and_the_papers_mode_are_undoable(user):
@@ -118,10 +119,10 @@ def test_a_starting_pose_and_the_papers_mode_are_undoable(user):
     commands.poses.menu().actions()[1].trigger()
     assert commands.tools[user.window.toolbox.tool].text() == "Sticks"
     commands.clamp_only.trigger()
-    assert user.editor.drawing.guide().sticks is None
+    assert user.editor.drawing.conditioning().sticks is None
     user.press("Ctrl+Z")
     assert not commands.clamp_only.isChecked()
-    assert user.editor.drawing.guide().sticks is not None
+    assert user.editor.drawing.conditioning().sticks is not None
     user.press("Ctrl+Z")
     assert not figure(user)
 
@@ -139,7 +140,7 @@ def test_sticks_are_saved_and_still_guide_the_shape(poser, tmp_path):
 
 
 def test_a_model_without_a_field_says_so_and_clamps(open_window, horses):
-    user = open_window(new_document()._replace(model=replace(horses, sticks=None)))
+    user = open_window(OpenedDocument(Document.blank(replace(horses, sticks=None), "horses")))
     user.press("T")
     user.click((100, 100), (300, 400))
     user.settle()

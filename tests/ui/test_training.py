@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QDialogButtonBox, QMessageBox
 
 import shapebm
 from shapebm_app import home, library
-from shapebm_app.workers import import_job
-from shapebm_app.workers.training_job import State
+from shapebm_app.tasks import importing
+from shapebm_app.tasks.training import JobState
 from tests.figures import blobs
 from tests.training.making import tiny_run, trained
 from tests.ui.driver import LEFT, NO_KEYS, RIGHT, drop, rgb, set_settings
@@ -85,7 +85,7 @@ def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path)
     assert preview.isVisible()
     preview.train.click()
     user.wait_until(lambda: "is trained" in user.window.notices.label.text())
-    user.finish_jobs()
+    user.finish_tasks()
     panel, [job] = user.window.training.panel, user.window.training.queue.jobs
     np.testing.assert_array_equal(job.run.shapes().shapes, expected)
     [curve] = panel.curves.plots["completion_error"].listDataItems()
@@ -95,7 +95,7 @@ def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path)
         assert len(np.unique(rgb(tiles.grab().toImage()))) > 10
 
     panel.use.click()
-    user.finish_jobs()
+    user.finish_tasks()
     user.catch_up()
     assert (user.editor.model.card.name, user.shape.shape) == ("_b_shapes", (12, 12))
     np.testing.assert_array_equal(user.clamps, drawing)
@@ -113,10 +113,10 @@ def test_a_bbp_rbm_learns_the_folders_as_classes(user, masks):
     preview.train.click()
     user.wait_until(lambda: "is trained" in user.window.notices.label.text())
     user.window.training.panel.use.click()
-    user.finish_jobs()
+    user.finish_tasks()
     user.catch_up()
     assert user.editor.model.classes == ("crook", "hook")
-    assert user.window.steering.classes.isVisible()
+    assert user.window.constraints.classes.isVisible()
 
 
 def test_switches_classes_and_facing_change_the_preview(user, masks):
@@ -176,7 +176,7 @@ def test_closing_the_window_ends_its_worker_at_a_checkpoint(user, open_window):
     panel.pause.click()
     user.wait_until(lambda: job.seconds_left and "left" in panel.status.text())
     assert user.window.status.training.text() == "Training long: 0%"
-    pid, done = job.worker.pid, job.updates_done
+    pid, done = job.task.process.pid, job.updates_done
     assert user.window.close()
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
@@ -184,7 +184,7 @@ def test_closing_the_window_ends_its_worker_at_a_checkpoint(user, open_window):
 
     panel = open_window().window.training.panel
     panel.refresh()
-    assert (panel.runs.current.state, panel.pause.text()) == (State.STOPPED, "Resume")
+    assert (panel.runs.current.state, panel.pause.text()) == (JobState.STOPPED, "Resume")
 
 
 def test_runs_are_compared_and_deleted(user, tmp_path):
@@ -202,13 +202,13 @@ def test_runs_are_compared_and_deleted(user, tmp_path):
     assert ends() == [5]
     panel.runs.topLevelItem(1).setCheckState(0, Qt.CheckState.Checked)
     assert ends() == [3, 5]
-    user.finish_jobs()
+    user.finish_tasks()
     user.answering(panel.delete.click, YES)
     assert (ends(), (tmp_path / "elsewhere.run").exists()) == ([3], False)
 
 
 def test_the_library_shows_cards_and_refuses_bad_files(user, tmp_path):
-    library.shelve(trained(tiny_run(tmp_path / "run", updates=2))[0], "mine")
+    library.add_to_library(trained(tiny_run(tmp_path / "run", updates=2))[0], "mine")
     torch.save({"weights": torch.ones(1)}, home.models() / "pickled.safetensors")
     seen = {}
 
@@ -220,7 +220,7 @@ def test_the_library_shows_cards_and_refuses_bad_files(user, tmp_path):
         user.answering(dialog.copy.click, tmp_path / "copy.safetensors")
         dialog.use.click()
 
-    user.answering(lambda: (user.press("Ctrl+L"), user.finish_jobs()), browse)
+    user.answering(lambda: (user.press("Ctrl+L"), user.finish_tasks()), browse)
     assert "Borenstein" in seen["horses"][0]
     assert "ShapeBM, learned from 9 shapes" in seen["mine"][0]
     assert ("it is a pickle" in seen["pickled"][0], seen["pickled"][1]) == (True, False)
@@ -242,7 +242,7 @@ def test_a_dropped_pickle_is_refused_and_a_dropped_document_opens(user, tmp_path
 
 
 def test_synthetic_figures_need_no_data(user, monkeypatch):
-    monkeypatch.setattr(import_job, "_SYNTHETIC_FIGURES", 4)
+    monkeypatch.setattr(importing, "_SYNTHETIC_FIGURES", 4)
     user.window.training.try_synthetic()
     preview = user.window.training.preview
     user.wait_until(preview.train.isEnabled)

@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QPushButton
 
 from shapebm.canvas.frame import ON
-from shapebm_app.ui.settings import Settings, settings_path
+from shapebm_app.ui.services.settings import Settings, settings_path
 from tests.ui import audits
 from tests.ui.walk import Walk, threads_and_children
 
@@ -33,7 +33,7 @@ def test_the_audits_find_markup_and_a_button_beyond_the_keyboard(user):
 
 def test_the_keyboard_paints_a_stroke_that_one_undo_takes_back(user):
     user.press("B", "Shift+Up")
-    assert not user.editor.document.has_paint
+    assert not user.editor.layer.has_paint
     held = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
     for _ in range(12):
         QTest.keyPress(user.canvas, Qt.Key.Key_Right, held)
@@ -41,7 +41,7 @@ def test_the_keyboard_paints_a_stroke_that_one_undo_takes_back(user):
     assert np.ptp(columns) > 2 * np.ptp(rows)
     QTest.keyRelease(user.canvas, Qt.Key.Key_Control)
     user.press("Ctrl+Z")
-    assert not user.editor.document.has_paint
+    assert not user.editor.layer.has_paint
 
 
 def test_the_layout_is_remembered(open_window):

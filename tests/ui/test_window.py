@@ -5,11 +5,28 @@ import pytest
 from PySide6.QtGui import QAction, QColor
 from PySide6.QtTest import QTest
 
-from shapebm_app.ui.picture import View
-from shapebm_app.ui.settings import Settings, settings_path
-from shapebm_app.ui.theme import DARK, LIGHT
+from shapebm_app.ui.services.settings import Settings, settings_path
+from shapebm_app.ui.services.theme import DARK, LIGHT
+from shapebm_app.ui.services.toolbox import CanvasView
 from tests.figures import overlap
-from tests.ui.driver import LEFT, RIGHT, rgb
+from tests.ui.driver import LEFT, RIGHT, pause, rgb
+
+BOTH_CLOCKS = pytest.mark.parametrize("whose", ["user", "live_user"])
+
+
+def test_the_seed_decides_what_a_window_on_a_manual_clock_shows(open_window):
+    def shown(dawdle):
+        user = open_window()
+        user.settle()
+        user.drag(user.at(4, 14), user.at(4, 20))
+        user.wait_updates(5)
+        pause(dawdle)
+        user.press("S", "T")
+        user.click((200, 200), (500, 300))
+        user.wait_updates(60)
+        return user.editor.shapes.probabilities
+
+    np.testing.assert_array_equal(shown(dawdle=0), shown(dawdle=200))
 
 
 def test_it_opens_on_a_large_horse_with_eight_different_alternatives(user):
@@ -35,16 +52,17 @@ def test_undo_and_redo_restore_the_paint_and_the_shape_on_show(user):
         for _ in "at once", "and while frames stream":
             np.testing.assert_array_equal(on_show()[0], steps[step][0])
             np.testing.assert_allclose(on_show()[1], steps[step][1], atol=1e-5)
-            user.wait_frames(5)
+            user.wait_updates(5)
     assert not user.window.commands.redo.isEnabled()
 
 
-def test_undo_in_the_middle_of_a_burst_drops_the_frames_on_their_way(user):
+def test_undo_in_the_middle_of_a_burst_drops_the_updates_on_their_way(live_user):
+    user = live_user
     before, shown = user.shape, []
     user.drag(user.at(2, 5), user.at(2, 28))
-    user.wait_frames(3)
+    user.wait_updates(3)
     user.editor.undo()
-    user.editor.frame_arrived.connect(lambda: shown.append(user.shape))
+    user.editor.update_arrived.connect(lambda: shown.append(user.shape))
     user.settle()
     assert {(shape == before).all() for shape in shown} == {True}
 
@@ -54,7 +72,7 @@ def test_clicking_an_alternative_adopts_it(user):
     offered = thumbnail.shape.probabilities[0, 1] > 0.5
     QTest.mouseClick(thumbnail, LEFT)
     user.settle()
-    user.wait_frames(8)
+    user.wait_updates(8)
     np.testing.assert_array_equal(user.shape, offered)
     assert overlap(thumbnail.shape.probabilities[0, 1] > 0.5, offered) < 0.95
     user.press("Ctrl+Z")
@@ -72,50 +90,58 @@ def test_shuffle_gives_another_shape_under_the_same_paint(user, keys):
     np.testing.assert_array_equal(user.clamps, clamps)
 
 
-def test_pause_stops_the_stream_and_a_step_advances_it(user):
+@BOTH_CLOCKS
+def test_pause_stops_the_stream_and_a_step_advances_it(request, whose):
+    user = request.getfixturevalue(whose)
     user.press("P")
     user.drag(user.at(1, 30))
     user.catch_up()
-    frame = user.editor.frame
-    QTest.qWait(300)
-    assert user.editor.frame is frame
+    update = user.editor.last_update
+    user.let_pass(0.3)
+    assert user.editor.last_update is update
     assert user.shape[1, 30]
     user.press(".")
     user.catch_up()
-    assert user.editor.frame.serial == frame.serial + 1
-    assert (user.editor.frame.shapes.state.hidden != frame.shapes.state.hidden).any()
+    assert user.editor.last_update.serial == update.serial + 1
+    assert (user.editor.last_update.shapes.state.hidden != update.shapes.state.hidden).any()
     user.press("P")
-    user.wait_frames(3)
+    user.wait_updates(3)
 
 
-def test_a_hidden_window_does_not_sample(user):
+@BOTH_CLOCKS
+def test_a_hidden_window_does_not_sample(request, whose):
+    user = request.getfixturevalue(whose)
+    user.editor.sampler.set_may_rest(False)  # or resting chains would pass this too
     user.window.hide()
     user.editor.hold()
     user.catch_up()
     sweeps = user.editor.sampler.chain_sweeps
-    QTest.qWait(300)
+    user.let_pass(0.3)
     assert user.editor.sampler.chain_sweeps == sweeps
     user.window.show()
-    user.wait_frames(2)
+    user.wait_updates(2)
 
 
 def test_each_view_shows_what_it_is_named_for(user):
     user.press(".")
     user.catch_up()
     shapes, pictures = user.editor.shapes, {}
-    width, height = map(int, user.editor.document.cell)
-    for key, view in enumerate(View, start=1):
+    width, height = map(int, user.editor.layer.cell)
+    for key, view in enumerate(CanvasView, start=1):
         user.press(str(key))
         assert user.window.controls.view.currentText() == view.title
         red = rgb(user.canvas.picture().image())[height // 2 :: height, width // 2 :: width, 0]
         pictures[view] = (255 - red) / (255 - QColor(LIGHT.ink).red())
 
     probability, mean = shapes.probabilities[0, 1], shapes.probabilities[:, 1].mean(axis=0)
-    np.testing.assert_array_equal(pictures[View.RAW], shapes.state.pixels[0])
-    np.testing.assert_array_equal(pictures[View.GRID], probability > 0.5)
-    np.testing.assert_allclose(pictures[View.PROBABILITY], probability, atol=0.01)
-    assert overlap(pictures[View.SHAPE] > 0.5, probability > 0.5) > 0.93
-    assert np.corrcoef(pictures[View.UNCERTAINTY].ravel(), (mean * (1 - mean)).ravel())[0, 1] < -0.9
+    np.testing.assert_array_equal(pictures[CanvasView.RAW], shapes.state.pixels[0])
+    np.testing.assert_array_equal(pictures[CanvasView.GRID], probability > 0.5)
+    np.testing.assert_allclose(pictures[CanvasView.PROBABILITY], probability, atol=0.01)
+    assert overlap(pictures[CanvasView.SHAPE] > 0.5, probability > 0.5) > 0.93
+    assert (
+        np.corrcoef(pictures[CanvasView.UNCERTAINTY].ravel(), (mean * (1 - mean)).ravel())[0, 1]
+        < -0.9
+    )
 
 
 def test_a_higher_temperature_loosens_the_chains(user):
@@ -131,8 +157,8 @@ def test_a_higher_temperature_loosens_the_chains(user):
     assert doubt[1] > 2 * doubt[0]
 
 
-def test_the_status_bar_names_the_back_end_and_counts(user):
-    status = user.window.status
+def test_the_status_bar_names_the_back_end_and_counts(live_user):
+    user, status = live_user, live_user.window.status
     user.wait_until(lambda: not status.frame_rate.text().startswith("0"))
     assert (status.device.text(), status.backend.text()) == ("CPU", "Numba kernel")
     assert status.sweep_rate.text().endswith("0 sweeps/s")

@@ -38,12 +38,12 @@ from PySide6.QtWidgets import (
 import shapebm
 from shapebm.parts import named_parts
 from shapebm.storage.model_file import bundled_models
-from shapebm_app.editing.opening import new_document
-from shapebm_app.ui.launch import start_application
-from shapebm_app.ui.window import MainWindow
+from shapebm_app.document.files import new_document
+from shapebm_app.ui.shell.launch import start_application
+from shapebm_app.ui.shell.window import MainWindow
 from tests.figures import blobs
 from tests.ui import audits
-from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause
+from tests.ui.driver import LEFT, NO_KEYS, PATIENCE_MS, RIGHT, Driver, pause
 
 _TINY = {"updates": 60, "filters": 8, "sticks": False}
 _NOT_AT_RANDOM = "&Quit", "Try &Synthetic Figures\u2026"  # the second writes a thousand files
@@ -134,8 +134,7 @@ class Walk:
         plan = training.preview.plan
         plan.kind.setCurrentIndex(self._random.randrange(plan.kind.count()))
         plan.changes.update(_TINY)
-        while not training.preview.train.isEnabled():
-            pause(20)
+        _wait_until(training.preview.train.isEnabled)
         training.preview.train.click()
         for job in training.queue.jobs[:-_MAX_RUNS]:
             training.panel.runs.choose(job)
@@ -146,7 +145,7 @@ class Walk:
         self.window.training.panel.cancel.click()
 
     def open(self):
-        self.window.drops.open([self._random.choice(self._files())])
+        self.window.open_dropped([self._random.choice(self._files())])
 
     def save(self):
         self.window.files.save_as()
@@ -162,8 +161,7 @@ class Walk:
         step()
         self.taken[step.__name__] += 1
         pause(self._random.choice([0, 0, 10, 40, 120]))
-        while QApplication.activeModalWidget():
-            pause(15)
+        _wait_until(lambda: not QApplication.activeModalWidget())
         if step == self.open or self.taken.total() % 10 == 0:
             self.problems += audits.read_as_markup() + audits.beyond_the_keyboard(self.window)
 
@@ -204,12 +202,18 @@ class Walk:
         QTest.qWaitForWindowExposed(self.window)
 
     def _close_window(self):
-        while not self.window.close():
-            pause(10)
+        _wait_until(self.window.close)
         self.window.deleteLater()
         del self.window
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
+
+
+def _wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not condition():
+        assert time.monotonic() < deadline, "the walk is stuck"
+        pause(15)
 
 
 def _write_masks(folder):

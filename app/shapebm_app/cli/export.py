@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     import numpy as np
 
     from shapebm.artwork.silhouette import Silhouette
-    from shapebm_app.editing.opening import Opened
-    from shapebm_app.editing.snapshot import Snapshot
+    from shapebm_app.document.files import OpenedDocument
+    from shapebm_app.document.layer import Layer
 
 
 class _Item(NamedTuple):
     name: Path
     silhouette: "Silhouette"
-    snapshot: "Snapshot | None" = None  # these two are None for a mask
-    opened: "Opened | None" = None
+    layer: "Layer | None" = None  # None for a mask
+    is_pin: bool = False
 
 
 def export(
@@ -107,8 +107,7 @@ def _read(
     from shapebm.masks.entries import Report
     from shapebm.masks.inputs import every_mask, mask_files
     from shapebm.parts import ONE_PART
-    from shapebm_app.editing.document_file import SUFFIX
-    from shapebm_app.editing.opening import open_document
+    from shapebm_app.document.files import SUFFIX, open_document
 
     if source.suffix.lower() == SUFFIX:
         return _items_of(open_document(source), Path(source.stem), pins)
@@ -129,46 +128,45 @@ def _read(
 
 
 def _pose(name: str, source: str | None, rng: "np.random.Generator") -> list[_Item]:
-    from shapebm_app.editing.exporting import posed
-    from shapebm_app.editing.opening import DEFAULT_MODEL, Opened
+    from shapebm_app.document.exporting import posed_document
+    from shapebm_app.document.files import DEFAULT_MODEL, OpenedDocument
 
     model = shapebm.load_model(source := source or DEFAULT_MODEL)
-    return _items_of(Opened(posed(model, source, name, rng), model), Path(name), pins=False)
+    return _items_of(
+        OpenedDocument(posed_document(model, source, name, rng)), Path(name), pins=False
+    )
 
 
-def _items_of(opened: "Opened", name: Path, pins: bool) -> list[_Item]:
-    from shapebm_app.editing.exporting import on_show, silhouette_of
+def _items_of(opened: "OpenedDocument", name: Path, pins: bool) -> list[_Item]:
+    from shapebm_app.document.exporting import silhouette_of
 
     document = opened.document
     if pins and not document.pins:
         raise ShapeBMError(f"{opened.path} has no pins")
-    named = (
-        [(Path(f"{name} {number}"), pin) for number, pin in enumerate(document.pins, start=1)]
-        if pins
-        else [(name, on_show(document))]
-    )
+    named = {name: document.layer}
+    if pins:
+        numbered = enumerate(document.pins, start=1)
+        named = {Path(f"{name} {n}"): pin.applied_to(document.layer) for n, pin in numbered}
     return [
-        _Item(path, silhouette_of(shot, str(path), document.parts), shot, opened)
-        for path, shot in named
+        _Item(path, silhouette_of(layer, str(path)), layer, pins) for path, layer in named.items()
     ]
 
 
 def _animated(
-    items: list[_Item], kind: str, frames: int | None, loops: bool, rng: "np.random.Generator"
+    items: list[_Item], kind: str, steps: int | None, loops: bool, rng: "np.random.Generator"
 ) -> list[_Item]:
-    from shapebm_app.editing import exporting
+    from shapebm_app.document import exporting
 
-    stops, opened = [item.snapshot for item in items if item.snapshot], items[0].opened
-    if opened is None or len(stops) < len(items):
+    layers = [item.layer for item in items if item.layer]
+    if len(layers) < len(items):
         raise ShapeBMError("--animate takes documents and poses, not masks")
-    if opened.model is None:
-        raise ShapeBMError(f"--animate needs the model {opened.document.model.source}")
+    if (model := layers[0].model) is None:
+        raise ShapeBMError(f"--animate needs the model {layers[0].model_reference.source}")
     if kind == "move":
-        made = exporting.move_frames(stops, opened.model, rng, frames or exporting.MOVE_FRAMES)
+        made = exporting.move_animation(layers, model, rng, steps or exporting.MOVE_STEPS)
         made = exporting.there_and_back(made) if loops else made
-    elif len(items) == 1 and stops[0].shape is opened.document.shape:
-        count = frames or exporting.CHAIN_FRAMES
-        made = exporting.chain_frames(opened.document, opened.model, rng, count)
+    elif len(items) == 1 and not items[0].is_pin:
+        made = exporting.chain_animation(layers[0], model, rng, steps or exporting.CHAIN_STEPS)
     else:
         raise ShapeBMError("--animate chain takes the shape of one document, or one pose")
-    return [_Item(Path(f"frame_{number:04}"), frame) for number, frame in enumerate(made)]
+    return [_Item(Path(f"frame_{number:04}"), each) for number, each in enumerate(made)]

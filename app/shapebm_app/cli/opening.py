@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from shapebm.errors import ShapeBMError
-from shapebm_app.ui.garbage import collecting_later
+from shapebm_app.ui.shell.launch import collecting_later
 
 
 def open_editor(
@@ -27,9 +27,9 @@ def _edit(file: Path | None, model: str | None, seed: int | None, device: str | 
     from shapebm.sampling.backends.devices import AUTO, CPU, adapter_number, is_wgpu
     from shapebm.storage.model_file import SUFFIX as MODEL_SUFFIX
     from shapebm.storage.model_file import is_photo_network
-    from shapebm_app.editing.masks import holds_many, main_item, mask_document
-    from shapebm_app.editing.opening import DEFAULT_MODEL, new_document, open_document
-    from shapebm_app.ui.launch import run_editor
+    from shapebm_app.document.files import DEFAULT_MODEL, new_document, open_document
+    from shapebm_app.document.masks import holds_many_masks, main_item, mask_document
+    from shapebm_app.ui.shell.launch import run_editor
 
     if file and not file.exists():
         raise ShapeBMError(f"{file} is neither a file nor a command; see shapebm --help")
@@ -38,11 +38,11 @@ def _edit(file: Path | None, model: str | None, seed: int | None, device: str | 
         opened, to_show = new_document(model or DEFAULT_MODEL), file
     elif file is None or file.is_dir() or suffix in MASK_SUFFIXES:
         opened = new_document(model or DEFAULT_MODEL)
-        if file and not holds_many(file):
-            assert opened.model
-            masks = open_editable(file)
+        if file and not holds_many_masks(file):
+            masks, loaded = open_editable(file), opened.document.layer.model
+            assert loaded
             document = mask_document(
-                masks, main_item(masks, opened.model), opened.model, model or DEFAULT_MODEL
+                masks, main_item(masks, loaded), loaded, model or DEFAULT_MODEL
             )
             opened = opened._replace(document=document)
         else:

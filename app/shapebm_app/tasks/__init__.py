@@ -1,1 +1,1 @@
-"""The sampler link: its thread, its devices and the kernel cache. No Qt."""
+"""Work beside the window: tasks on threads and in processes, and the sampler link. No Qt."""

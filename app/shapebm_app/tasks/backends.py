@@ -32,7 +32,7 @@ class Backends:
         self._allowed, self._is_closed = threading.Event(), False
         self._kernels: dict[KernelLoader, Future[None]] = {}
         self._kernel_cache, self._surveyor = KernelCache(), Surveyor(self.notices.append)
-        # Live frames have processes of their own, so that they never queue behind a batch.
+        # Live updates have processes of their own, so that they never queue behind a batch.
         self._processes: dict[Workload, dict[str, GpuProcess]] = {LIVE: {}, BATCH: {}}
         self._kernel_thread = ThreadPoolExecutor(1, thread_name_prefix="kernel")
         self._device_thread = ThreadPoolExecutor(1, thread_name_prefix="device")
@@ -59,7 +59,7 @@ class Backends:
         self._close_processes()
 
     def cpu(self, model: Model) -> Backend:
-        """Usable at once. It gains the kernel when that has been loaded."""
+        """The CPU's back end, usable at once. It gains the kernel when that has been loaded."""
         backend = cpu_backend(model)
         backend.notices = self.notices
         if isinstance(backend, CpuBackend):
@@ -67,7 +67,7 @@ class Backends:
         return backend
 
     def live(self, model: Model, cpu: Backend) -> Future[Backend]:
-        """The one for the live chains; `cpu` if nothing is faster, or nothing else works."""
+        """The back end for the live chains; `cpu` if nothing is faster, or nothing else works."""
         with self._lock:
             if self._is_closed:
                 return Future()
@@ -76,11 +76,11 @@ class Backends:
         return future
 
     def batch(self, model: Model) -> Backend:
-        """The one for hundreds of chains. This may take seconds."""
+        """The back end for hundreds of chains. This may take seconds."""
         return self._chosen(model, self.cpu(model), BATCH)
 
     def gpus(self) -> list[Device]:
-        """This may take seconds."""
+        """The GPUs of this computer. Finding them may take seconds."""
         return self._surveyor.gpus()
 
     def close(self) -> None:

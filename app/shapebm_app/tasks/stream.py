@@ -1,7 +1,8 @@
 """The live chains of one model, on the best back end that is ready. For one thread at a time."""
 
-import time
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,28 +13,37 @@ from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.cpu.backend import KERNEL, TWIN
 from shapebm_app.tasks.backends import Backends
 
+Clock: TypeAlias = Callable[[], float]
+"""Gives the time in seconds."""
 MIN_SWEEPS = 10
 _SECONDS_FOR_SWEEPS = 0.006
-_QUICK_CONNECTIONS = 20_000_000  # with which the kernel takes about 2 ms over one chain's frame
+_QUICK_CONNECTIONS = 20_000_000  # with which the kernel takes about 2 ms over one chain's update
 
 
-class Stream:
+class LiveStream:
     """Starts on the CPU at once, and moves its chains to a GPU if one turns out to be wanted."""
 
     def __init__(
-        self, model: Model, guide: Conditioning, backends: Backends, rng: np.random.Generator
+        self,
+        model: Model,
+        conditioning: Conditioning,
+        backends: Backends,
+        rng: np.random.Generator,
+        clock: Clock,
     ) -> None:
-        self._model, self._backends, self._rng = model, backends, rng
+        self._model, self._backends, self._rng, self._clock = model, backends, rng, clock
         self.backend = self._cpu = backends.cpu(model)
         self._coming: Future[Backend] | None = None
         self._sweeps = MIN_SWEEPS
         sampler = self.backend.make(1 + ALTERNATIVES, rng)
         in_a_hurry = self.backend.name == TWIN
-        self.chains = LiveChains(sampler, guide.start_for(model), guide.evidence, rng, in_a_hurry)
+        self.chains = LiveChains(
+            sampler, conditioning.start_for(model), conditioning.evidence, rng, in_a_hurry
+        )
         self._reader = StickReader(model)
         self._sticks_moved = False
-        if guide.sticks is not None:
-            self.edit(guide)
+        if conditioning.sticks is not None:
+            self.edit(conditioning)
         self.choose_backend()
 
     @property
@@ -46,10 +56,10 @@ class Stream:
         is_small = self._model.geometry.connections <= _QUICK_CONNECTIONS
         return is_small and self.backend.name == KERNEL
 
-    def edit(self, guide: Conditioning) -> None:
-        self._sticks_moved = self._reader.is_new(guide)
-        self.chains.set_mean_shape(guide.start_for(self._model))
-        self.chains.edit(guide.evidence, self._reader.logits(guide))
+    def edit(self, conditioning: Conditioning) -> None:
+        self._sticks_moved = self._reader.is_new(conditioning)
+        self.chains.set_mean_shape(conditioning.start_for(self._model))
+        self.chains.edit(conditioning.evidence, self._reader.logits(conditioning))
 
     def choose_backend(self) -> None:
         """Ask for the back end of the present device."""
@@ -63,7 +73,7 @@ class Stream:
                 self.chains.use_sampler(backend.make(1 + ALTERNATIVES, self._rng))
 
     def answer(self, helper: Executor) -> PartialUpdate:
-        """Begin a frame that the user waits for, which is kept short.
+        """Begin an update that the user waits for, which is kept short.
 
         If it has had to run the stick network, only the main chain is swept. Otherwise the kernel
         sweeps the alternatives on `helper`.
@@ -74,11 +84,11 @@ class Stream:
         )
 
     def advance(self) -> int:
-        """Compute any other frame, with the sweeps that the back end can afford; returns those."""
-        start, was_busy, self._sticks_moved = time.perf_counter(), self.chains.busy, False
+        """Compute any other update, with the sweeps that the back end can afford; returns those."""
+        start, was_busy, self._sticks_moved = self._clock(), self.chains.busy, False
         sweeps = self.chains.advance(self._sweeps)
         if was_busy:
-            affordable = sweeps * _SECONDS_FOR_SWEEPS / (time.perf_counter() - start)
+            affordable = sweeps * _SECONDS_FOR_SWEEPS / max(self._clock() - start, 1e-6)
             wanted = round((sweeps + affordable) / 2)
             self._sweeps = min(max(wanted, MIN_SWEEPS), SWEEPS_PER_UPDATE)
         return sweeps

@@ -1,26 +1,27 @@
 """The inspector's dock: one model, or two side by side."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDockWidget, QSplitter
 
-from shapebm_app.ui.inspector.pane import Pane
-from shapebm_app.ui.labels import tool_button
-
-if TYPE_CHECKING:
-    from shapebm_app.ui.window import MainWindow
+from shapebm_app.tasks.training import TrainingQueue
+from shapebm_app.ui.inspector.pane import InspectorPane
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.widgets.controls import tool_button
 
 _PANE_WIDTH = 480
 _TWO_PANES_WIDTH = 800
 
 
 class InspectorDock(QDockWidget):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__("Inspector", window)
-        self._window, self._is_sized = window, False
-        self.panes: list[Pane] = []
+    network_chosen = Signal(object)  # the path of a photo network, which has its own inspector
+    spotlight_changed = Signal(object)  # the weights for the canvas to show, or None
+
+    def __init__(self, services: Services, queue: TrainingQueue) -> None:
+        super().__init__("Inspector")
+        self._services, self._queue, self._is_sized = services, queue, False
+        self.panes: list[InspectorPane] = []
         self._splitter = QSplitter(childrenCollapsible=False)
         self.side_by_side = tool_button("Two", "Two models side by side", checkable=True)
         self.side_by_side.toggled.connect(self._show_second)
@@ -37,8 +38,9 @@ class InspectorDock(QDockWidget):
         if not self._is_sized:
             self._fit_panes()
 
-    def _add_pane(self) -> Pane:
-        pane = Pane(self._window)
+    def _add_pane(self) -> InspectorPane:
+        pane = InspectorPane(self._services, self._queue)
+        pane.source.network_chosen.connect(self.network_chosen)
         self.panes.append(pane)
         self._splitter.addWidget(pane)
         pane.inspection.spotlight_changed.connect(partial(self._show_spotlight, pane))
@@ -56,7 +58,7 @@ class InspectorDock(QDockWidget):
         if self.isFloating():
             self.resize(width, self.height())
         else:
-            self._window.resizeDocks([self], [width], Qt.Orientation.Horizontal)
+            self._services.docks.set_width(self, width)
         self._splitter.setSizes([width] * len(self.panes))
 
     def _wake_panes(self, visible: bool) -> None:
@@ -64,6 +66,6 @@ class InspectorDock(QDockWidget):
         for pane in self.panes:
             pane.set_awake(visible and not pane.isHidden())
 
-    def _show_spotlight(self, pane: Pane) -> None:
+    def _show_spotlight(self, pane: InspectorPane) -> None:
         lit = (each.inspection.spotlight for each in [pane, *self.panes])
-        self._window.canvas.set_spotlight(next((each for each in lit if each is not None), None))
+        self.spotlight_changed.emit(next((each for each in lit if each is not None), None))

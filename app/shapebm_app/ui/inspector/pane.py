@@ -1,10 +1,12 @@
-"""The inspector of one model: where it comes from, its views, and the chosen unit."""
+"""The inspector of one model: its source, its views, the chosen unit, and exports of them."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
+    QComboBox,
     QHBoxLayout,
     QMenu,
     QSlider,
@@ -16,19 +18,24 @@ from PySide6.QtWidgets import (
 from shapebm.machines.kinds import KINDS
 from shapebm.masks import readers
 from shapebm.masks.sources import ARCHIVE_SUFFIXES
+from shapebm.masks.writers import SUFFIXES, Table
+from shapebm.storage.files import write_atomically
+from shapebm.storage.model_file import SUFFIX, bundled_models, is_photo_network
 from shapebm.training.runs.folder import Run
-from shapebm_app.inspecting.sources import updates_of
-from shapebm_app.ui.inspector.exports import ExportMenu
+from shapebm_app import home, library
+from shapebm_app.tasks.task import Task, Tasks
+from shapebm_app.tasks.training import TrainingQueue
+from shapebm_app.ui.inspector.classes import HeatMapView, TwoClassesView
 from shapebm_app.ui.inspector.filters import FiltersView
-from shapebm_app.ui.inspector.heat_map import HeatMapView
-from shapebm_app.ui.inspector.inspection import Inspection
-from shapebm_app.ui.inspector.loader import Loader
+from shapebm_app.ui.inspector.loader import InspectorLoader
+from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.shape_map import MapView
-from shapebm_app.ui.inspector.source_box import SourceBox
-from shapebm_app.ui.inspector.two_classes import TwoClassesView
+from shapebm_app.ui.inspector.subject import updates_of, weights_table
 from shapebm_app.ui.inspector.unit import UnitView
-from shapebm_app.ui.inspector.view import View
-from shapebm_app.ui.labels import (
+from shapebm_app.ui.inspector.view import InspectorView
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.dialogs import Dialogs
+from shapebm_app.ui.widgets.controls import (
     ElidedLabel,
     menu_button,
     plain_label,
@@ -36,46 +43,95 @@ from shapebm_app.ui.labels import (
     sentence,
     side_by_side,
 )
-
-if TYPE_CHECKING:
-    from shapebm_app.ui.window import MainWindow
+from shapebm_app.ui.widgets.painting import png_of
 
 
-class Pane(QWidget):
-    def __init__(self, window: "MainWindow") -> None:
+class SourceBox(QComboBox):
+    """The choice of a model to inspect. It lists afresh as it opens."""
+
+    chosen = Signal(object)
+    network_chosen = Signal(object)  # the path of a photo network, which has its own inspector
+
+    def __init__(self, queue: TrainingQueue, dialogs: Dialogs) -> None:
         super().__init__()
-        self._dialogs, self._queue = window.dialogs, window.training.queue
-        self.inspection = inspection = Inspection(window.editor, self)
-        self.loader = Loader(inspection, window.jobs)
-        self.source = SourceBox(self._queue, window.dialogs)
+        self._queue, self._dialogs = queue, dialogs
+        self._sources: list[str | Run | None] = []
+        self._source: str | Run | None = None
+        self.setAccessibleName("Model to inspect")
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.activated.connect(self._choose)
+        self.show_source(None)
+
+    def show_source(self, source: str | Run | None) -> None:
+        runs = [job.run for job in reversed(self._queue.jobs) if isinstance(job.run, Run)]
+        self._sources = [None, *runs, *bundled_models(), *map(str, library.own_models())]
+        self._sources += [source] * (source not in self._sources)
+        self._source = source
+        self.clear()
+        self.addItems([*map(_title, self._sources), "A model file\u2026"])
+        self.setCurrentIndex(self._sources.index(source))
+
+    def showPopup(self) -> None:  # noqa: N802
+        self.show_source(self._source)
+        super().showPopup()
+
+    def _choose(self, place: int) -> None:
+        source = self._source
+        if place < len(self._sources):
+            source = self._sources[place]
+        elif path := self._dialogs.file_to_open("Inspect a Model", "ShapeBM models", SUFFIX):
+            if is_photo_network(str(path)):
+                self.network_chosen.emit(path)
+            else:
+                source = str(path)
+        self.show_source(source)
+        self.chosen.emit(source)
+
+
+def _title(source: str | Run | None) -> str:
+    if source is None:
+        return "The editor's model"
+    return (
+        f"The run {source.name}"
+        if isinstance(source, Run)
+        else Path(source).name.removesuffix(SUFFIX)
+    )
+
+
+class InspectorPane(QWidget):
+    def __init__(self, services: Services, queue: TrainingQueue) -> None:
+        super().__init__()
+        self._dialogs, self._queue = services.dialogs, queue
+        self.inspection = inspection = InspectorModel(services.editor, self)
+        self.loader = InspectorLoader(inspection, services.tasks)
+        self.source = SourceBox(self._queue, services.dialogs)
         self.checkpoints, self._updates = (
             QSlider(Qt.Orientation.Horizontal),
             plain_label(quiet=True),
         )
         self.status, self.tabs, self.heading = ElidedLabel(), QTabWidget(), QHBoxLayout()
-        self.filters = FiltersView(inspection, window.toolbox)
-        self.heat_map = HeatMapView(inspection, window.toolbox)
-        self.two_classes = TwoClassesView(inspection, window.toolbox)
-        self.map = MapView(inspection, window.toolbox)
-        self.unit = UnitView(inspection, window.toolbox)
-        self.exports = ExportMenu(self, window.dialogs, window.jobs)
+        self.filters = FiltersView(inspection, services.toolbox)
+        self.heat_map = HeatMapView(inspection, services.toolbox)
+        self.two_classes = TwoClassesView(inspection, services.toolbox)
+        self.map = MapView(inspection, services.toolbox)
+        self.unit = UnitView(inspection, services.toolbox)
+        self.exports = ExportMenu(self, services.dialogs, services.tasks)
         self._history = side_by_side(plain_label("Checkpoint"), self.checkpoints, self._updates)
         self._points_seen = 0
         self._lay_out()
 
         self.source.chosen.connect(self.loader.want_source)
-        self.source.network_chosen.connect(window.inspecting.show_network)
         self.checkpoints.valueChanged.connect(self._choose_checkpoint)
         self.loader.changed.connect(self._show_loader)
         for signal in inspection.unit_changed, inspection.subject_changed:
             signal.connect(lambda: self.unit.setVisible(inspection.unit is not None))
-        window.editor.document_replaced.connect(self._follow_editor)
-        window.training.polled.connect(self._follow_run)
+        services.editor.document_replaced.connect(self._follow_editor)
+        queue.listeners.append(self._follow_run)
 
     @property
-    def view(self) -> View:
+    def view(self) -> InspectorView:
         view = self.tabs.currentWidget()
-        assert isinstance(view, View)
+        assert isinstance(view, InspectorView)
         return view
 
     def show_source(self, source: str | Run | None) -> None:
@@ -126,7 +182,7 @@ class Pane(QWidget):
         if loader.problem:
             text = sentence(loader.problem)
         elif subject:
-            coming = Path(loader.wanted.data[0]).name if loader.wanted.data else "its samples"
+            coming = loader.wanted.data[0].name if loader.wanted.data else "its samples"
             data = loader.data_title or f"waiting for {coming}\u2026"
             text = f"{KINDS[subject.model.kind]} of {len(subject.units):,} units; {data}"
         self.status.setText(text)
@@ -162,3 +218,54 @@ class Pane(QWidget):
         column.addWidget(self.unit)
         self._history.hide()
         self.unit.hide()
+
+
+class ExportMenu(QMenu):
+    """The menu that writes views and numbers to files. It offers what is on show as it opens."""
+
+    def __init__(self, pane: InspectorPane, dialogs: Dialogs, tasks: Tasks) -> None:
+        super().__init__(pane)
+        self._pane, self._dialogs, self._tasks = pane, dialogs, tasks
+        self.aboutToShow.connect(self.fill)
+
+    def fill(self) -> None:
+        self.clear()
+        pane, subject = self._pane, self._pane.inspection.subject
+        if subject is None:
+            return
+        view, title = pane.view, pane.tabs.tabText(pane.tabs.currentIndex()).lower()
+        self._offer("This View as PNG", partial(self._save_picture, view, title))
+        if (unit := pane.inspection.unit) is not None:
+            self._offer(
+                "This Unit as PNG", partial(self._save_picture, pane.unit, subject.names[unit])
+            )
+        layer = pane.filters.layer or subject.layers[0]
+        for text, name, table in [
+            ("This View's Numbers", title, view.table()),
+            ("The Filters' Pixels", "weights", weights_table(layer)),
+            ("Features of the Data Set", "features", subject.features_table()),
+        ]:
+            self.addSeparator()
+            for suffix in SUFFIXES if table else ():
+                save = partial(self._save_table, table, name, suffix)
+                self._offer(f"{text} as {suffix[1:].upper()}", save)
+
+    def _offer(self, text: str, command: Callable[[], object]) -> None:
+        self.addAction(f"{text}\u2026", lambda: self._dialogs.attempt(command))
+
+    def _name(self, what: str) -> str:
+        subject = self._pane.inspection.subject
+        return f"{home.safe_name(subject.model.card.name) if subject else ''} {what}".strip()
+
+    def _save_picture(self, view: InspectorView, what: str) -> None:
+        image = view.picture()
+        if path := self._dialogs.file_to_save("Export", "Pictures", ".png", self._name(what)):
+            self._export(lambda: write_atomically(path, png_of(image)))
+
+    def _save_table(self, table: Table | None, what: str, suffix: str) -> None:
+        path = self._dialogs.file_to_save("Export", "Tables", suffix, self._name(what))
+        if path and table:
+            self._export(partial(table.write, path))
+
+    def _export(self, write: Callable[[], object]) -> None:
+        self._tasks.start(Task("Exporting", write, runs_to_end=True))

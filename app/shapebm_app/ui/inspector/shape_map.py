@@ -7,13 +7,13 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QWidget
 
 from shapebm.masks.writers import Table
-from shapebm_app.inspecting.subject import Subject
-from shapebm_app.ui.inspector.inspection import Inspection
-from shapebm_app.ui.inspector.view import View
-from shapebm_app.ui.labels import ElidedLabel
-from shapebm_app.ui.shape_card import centred_in
-from shapebm_app.ui.shape_painting import draw_labels
-from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.ui.inspector.model import InspectorModel
+from shapebm_app.ui.inspector.subject import InspectedModel
+from shapebm_app.ui.inspector.view import InspectorView
+from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.widgets.controls import ElidedLabel
+from shapebm_app.ui.widgets.painting import draw_labels
+from shapebm_app.ui.widgets.tiles import centred_in
 
 _THUMBNAIL, _PREVIEW, _REACH = 38, 76, 30
 _HELP = "The top layer's two principal components. A click loads a shape."
@@ -29,13 +29,13 @@ class ShapeMap(QWidget):
         super().__init__()
         self.row: int | None = None  # the shape under the pointer
         self._toolbox = toolbox
-        self._subject: Subject | None = None
+        self._subject: InspectedModel | None = None
         self._ground = QImage()
         self.setAccessibleName("Map of the shapes")
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
-    def show_subject(self, subject: Subject | None) -> None:
+    def show_subject(self, subject: InspectedModel | None) -> None:
         self._subject, self.row, self._ground = subject, None, QImage()
         self.update()
 
@@ -117,8 +117,8 @@ class ShapeMap(QWidget):
         draw_labels(painter, shape, frame, self._toolbox.theme.ink, model.parts)
 
 
-class MapView(View):
-    def __init__(self, inspection: Inspection, toolbox: Toolbox) -> None:
+class MapView(InspectorView):
+    def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
         self.map, self.reading = ShapeMap(toolbox), ElidedLabel()
         self.column.addWidget(self.map, stretch=1)

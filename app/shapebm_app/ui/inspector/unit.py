@@ -16,21 +16,22 @@ from PySide6.QtWidgets import (
 
 from shapebm.arrays import Floats
 from shapebm.inspection.units import reach_of
-from shapebm_app.inspecting.subject import Subject
-from shapebm_app.ui.inspector.class_bars import ClassBars
-from shapebm_app.ui.inspector.inspection import Inspection
-from shapebm_app.ui.inspector.view import Plot, View
-from shapebm_app.ui.labels import ElidedLabel, plain_label, side_by_side, tool_button
-from shapebm_app.ui.tiles import ShapeTiles, WeightTiles
-from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.document import edits
+from shapebm_app.ui.inspector.model import InspectorModel
+from shapebm_app.ui.inspector.subject import InspectedModel
+from shapebm_app.ui.inspector.view import InspectorView, Plot
+from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.widgets.class_bars import ClassBars
+from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, side_by_side, tool_button
+from shapebm_app.ui.widgets.tiles import ShapeTiles, WeightTiles
 
 _EXAMPLES, _BINS, _HEIGHT, _FILTER_WIDTH = 10, 25, 196, 124
 _STATES = {"Off": False, "Free": None, "On": True}
 _ONLY_IN_EDITOR = "Only units of the editor's own model can be forced"
 
 
-class UnitView(View):
-    def __init__(self, inspection: Inspection, toolbox: Toolbox) -> None:
+class UnitView(InspectorView):
+    def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
         self.title, self.facts, self.effect_size = (
             plain_label(),
@@ -118,7 +119,8 @@ class UnitView(View):
 
     def _force(self, on: bool | None, *_: object) -> None:
         if self.inspection.unit is not None:
-            self.inspection.editor.force(self.inspection.unit, on)
+            editor = self.inspection.editor
+            editor.apply(edits.force_unit(editor.layer, self.inspection.unit, on))
 
     def _choose_place(self, place: int) -> None:
         if self.subject and self.inspection.unit is not None:
@@ -168,7 +170,7 @@ class UnitView(View):
         self.column.addLayout(sides, stretch=1)
 
 
-def _use_by_class(subject: Subject, unit: int) -> dict[str, dict[str, float]]:
+def _use_by_class(subject: InspectedModel, unit: int) -> dict[str, dict[str, float]]:
     columns, priors, survey = {}, subject.model.priors, subject.survey
     if priors:
         columns["\u03c0"] = dict(zip(priors.names, priors.pi[:, unit].tolist(), strict=True))

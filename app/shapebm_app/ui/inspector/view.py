@@ -10,22 +10,22 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QVBoxLayout, QWidget
 
 from shapebm.canvas.frame import Frame
 from shapebm.masks.writers import Table
-from shapebm_app.inspecting.subject import Subject
-from shapebm_app.ui.inspector.inspection import Inspection
-from shapebm_app.ui.shape_painting import draw_grid_pixels
-from shapebm_app.ui.theme import Theme
-from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.ui.inspector.model import InspectorModel
+from shapebm_app.ui.inspector.subject import InspectedModel
+from shapebm_app.ui.services.theme import Theme
+from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.widgets.painting import draw_grid_pixels
 
 _EXPORT_SCALE = 2
 
 
-class View(QWidget):
-    """It follows a new subject or theme only when it is on show."""
+class InspectorView(QWidget):
+    """A view of the inspected model. It follows a new subject or theme only while it is on show."""
 
-    def __init__(self, inspection: Inspection, toolbox: Toolbox) -> None:
+    def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__()
         self.inspection, self.toolbox = inspection, toolbox
-        self._drawn: tuple[Subject | None, Theme] | None = None
+        self._drawn: tuple[InspectedModel | None, Theme] | None = None
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(4, 4, 4, 2)
         self.column.setSpacing(4)
@@ -33,7 +33,7 @@ class View(QWidget):
         toolbox.changed.connect(self._catch_up)
 
     @property
-    def subject(self) -> Subject | None:
+    def subject(self) -> InspectedModel | None:
         """The one on show, which is none while this view lags behind."""
         wanted = self.inspection.subject
         return wanted if self._drawn and self._drawn[0] is wanted and self.isVisible() else None
@@ -70,7 +70,7 @@ class ColourBar(QWidget):
         self.setFixedSize(170, 8 + self.fontMetrics().height())
 
     def show_scale(self, colours: list[int], *labels: str) -> None:
-        """With labels for its left end, its middle and its right end."""
+        """Show `colours`, with labels for its left end, its middle and its right end."""
         self._colours, self.labels = colours, labels
         self.update()
 
@@ -106,7 +106,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
 
 def offer_classes(box: QComboBox, names: tuple[str, ...], chosen: int) -> None:
-    """In alphabetical order, each with its row as its data."""
+    """Fill `box` with `names` in alphabetical order, each with its row as its data."""
     rows = sorted(range(len(names)), key=lambda row: names[row].casefold())
     if [names[row] for row in rows] != [box.itemText(place) for place in range(box.count())]:
         box.clear()

@@ -2,9 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QMenu, QTabWidget, QVBoxLayout, QWidget
 
@@ -13,16 +11,19 @@ from shapebm.recognition import photo_files
 from shapebm.recognition.photo_set import SUFFIX as HISTOGRAMS
 from shapebm.storage import model_file
 from shapebm_app import library
-from shapebm_app.ui.drops import take_paths
-from shapebm_app.ui.inspector.class_bars import ClassBars
-from shapebm_app.ui.labels import ElidedLabel, menu_button, plain_label, sentence, side_by_side
-from shapebm_app.ui.photos.examination import Examination
-from shapebm_app.ui.photos.lists import AttributeList, FeatureList
-from shapebm_app.ui.photos.pictures import Pictures
-from shapebm_app.workers.photo_jobs import SurveyRequest
-
-if TYPE_CHECKING:
-    from shapebm_app.ui.window import MainWindow
+from shapebm_app.ui.photos.model import PhotoInspectorModel
+from shapebm_app.ui.photos.networks import SurveyRequest
+from shapebm_app.ui.photos.views import AttributeList, FeatureList, PhotoGrid
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.widgets.actions import take_paths
+from shapebm_app.ui.widgets.class_bars import ClassBars
+from shapebm_app.ui.widgets.controls import (
+    ElidedLabel,
+    menu_button,
+    plain_label,
+    sentence,
+    side_by_side,
+)
 
 _WIDTH = 520
 _TABLES = ".csv", ".tsv"
@@ -32,27 +33,27 @@ _NO_SCENE = "Drop a photo here to see where the chosen feature responds."
 
 
 class PhotoDock(QDockWidget):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__("Photo Inspector", window)
-        self._window, self._dialogs = window, window.dialogs
-        self.examination = examination = Examination(window.jobs, self)
+    def __init__(self, services: Services) -> None:
+        super().__init__("Photo Inspector")
+        self._docks, self._dialogs = services.docks, services.dialogs
+        self.model = model = PhotoInspectorModel(services.tasks, self)
         self.feature_list, self.attribute_list = (
-            FeatureList(examination),
-            AttributeList(examination),
+            FeatureList(model),
+            AttributeList(model),
         )
-        self.scene = Pictures(window.toolbox, "The photo, with the feature's boxes")
-        self.crops, self.bars = Pictures(window.toolbox, "Strongest crops"), ClassBars()
+        self.scene = PhotoGrid(services.toolbox, "The photo, with the feature's boxes")
+        self.crops, self.bars = PhotoGrid(services.toolbox, "Strongest crops"), ClassBars()
         self.status, self.title, self.tabs = ElidedLabel(), plain_label(), QTabWidget()
         self.networks = QMenu(self)
         self._lay_out()
 
         self.networks.aboutToShow.connect(self._list_networks)
-        for signal in examination.network_changed, examination.progressed:
+        for signal in model.network_changed, model.progressed:
             signal.connect(self._show_status)
-        examination.feature_changed.connect(self._show_feature)
-        examination.scene_changed.connect(self._show_scene)
-        examination.crops_changed.connect(self._show_crops)
-        examination.noticed.connect(lambda text: window.notices.add(sentence(text)))
+        model.feature_changed.connect(self._show_feature)
+        model.scene_changed.connect(self._show_scene)
+        model.crops_changed.connect(self._show_crops)
+        model.noticed.connect(lambda text: services.notify(sentence(text)))
         for show in self._show_status, self._show_scene, self._show_crops:
             show()
 
@@ -60,22 +61,22 @@ class PhotoDock(QDockWidget):
         is_opening = self.isHidden()
         self.show()
         if is_opening and not self.isFloating():
-            self._window.resizeDocks([self], [_WIDTH], Qt.Orientation.Horizontal)
+            self._docks.set_width(self, _WIDTH)
         self.raise_()
 
     def take(self, paths: list[Path]) -> None:
-        """A network, attribute tables, one photo to search, or many to survey."""
-        first, examination = paths[0], self.examination
+        """Open a network, attribute tables, one photo to search, or many to survey."""
+        first, model = paths[0], self.model
         if first.suffix.lower() == model_file.SUFFIX:
-            examination.open(first)
+            model.open(first)
         elif first.suffix.lower() in _TABLES:
             self.tabs.setCurrentWidget(self.attribute_list)
-            examination.want_tables(paths)
+            model.want_tables(paths)
         elif len(paths) == 1 and first.suffix.lower() in photo_files.SUFFIXES:
             self.tabs.setCurrentWidget(self.scene)
-            examination.want_scene(first)
+            model.want_scene(first)
         else:
-            examination.want_survey(SurveyRequest(tuple(paths)))
+            model.want_survey(SurveyRequest(tuple(paths)))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         take_paths(event, self, self.take)
@@ -101,20 +102,19 @@ class PhotoDock(QDockWidget):
         )
 
     def _show_status(self) -> None:
-        examination, network = self.examination, self.examination.network
+        model, network = self.model, self.model.network
         text = _NO_NETWORK
-        if job := examination.scanning or examination.surveying:
-            what = "window" if job is examination.scanning else "photo"
-            text = f"Describing {what} {job.done:,} of {job.total:,}" if job.total else "Starting"
-            text += "\u2026"
+        if task := model.scanning or model.surveying:
+            what, (done, total, _) = "window" if task is model.scanning else "photo", task.progress
+            text = f"Describing {what} {done:,} of {total:,}\u2026" if total else "Starting\u2026"
         elif network:
-            surveyed = f"; {len(examination.survey.names):,} photos" if examination.survey else ""
+            surveyed = f"; {len(model.survey.names):,} photos" if model.survey else ""
             text = f"{network.card.name}: {sum(network.layer_sizes):,} features{surveyed}"
         self.status.setText(text)
 
     def _show_feature(self) -> None:
-        examination, feature = self.examination, self.examination.feature
-        network, survey, columns = examination.network, examination.survey, {}
+        model, feature = self.model, self.model.feature
+        network, survey, columns = model.network, model.survey, {}
         assert network
         if survey and survey.classes:
             columns["Active"] = dict(
@@ -126,20 +126,20 @@ class PhotoDock(QDockWidget):
                 "pi": dict(zip(names, network.pi[:, feature].tolist(), strict=True))
             } | columns
         self.bars.show_columns(columns)
-        matched = [match.attribute for match in examination.matches if match.feature == feature]
+        matched = [match.attribute for match in model.matches if match.feature == feature]
         meaning = f": {', '.join(matched)}" if matched else ""
         self.title.setText(f"Strongest crops of {network.feature_names[feature]}{meaning}")
-        self.scene.show_boxes(examination.scan.boxes(feature) if examination.scan else [])
+        self.scene.show_boxes(model.scan.boxes(feature) if model.scan else [])
 
     def _show_scene(self) -> None:
-        examination = self.examination
-        self.scene.show_pictures({"": examination.scene} if examination.scene else {}, _NO_SCENE)
-        if examination.scan:
-            self.scene.show_boxes(examination.scan.boxes(examination.feature))
+        model = self.model
+        self.scene.show_pictures({"": model.scene} if model.scene else {}, _NO_SCENE)
+        if model.scan:
+            self.scene.show_boxes(model.scan.boxes(model.feature))
 
     def _show_crops(self) -> None:
-        waiting = "Describing the photos\u2026" if self.examination.surveying else _NO_PHOTOS
-        self.crops.show_pictures(self.examination.crops, waiting)
+        waiting = "Describing the photos\u2026" if self.model.surveying else _NO_PHOTOS
+        self.crops.show_pictures(self.model.crops, waiting)
 
     def _lay_out(self) -> None:
         data, choose = QMenu(self), self._choose_files

@@ -7,43 +7,43 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from shapebm.machines.kinds import PHOTO_NETWORK
 from shapebm.masks import readers
 from shapebm.masks.sources import ARCHIVE_SUFFIXES, archive_stem
 from shapebm.storage.files import write_atomically
 from shapebm_app import home
-from shapebm_app.ui.dialogs import Answer
-from shapebm_app.ui.labels import sentence
+from shapebm_app.tasks.task import Task
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.dialogs import Answer
+from shapebm_app.ui.widgets.controls import sentence
 
 if TYPE_CHECKING:
     from shapebm.training.runs.folder import AnyRun
+    from shapebm_app.tasks.training import TrainingJob, TrainingQueue
     from shapebm_app.ui.training.import_dialog import ImportDialog
     from shapebm_app.ui.training.panel import TrainingPanel
-    from shapebm_app.ui.window import MainWindow
-    from shapebm_app.workers.training_job import TrainingJob
-    from shapebm_app.workers.training_queue import TrainingQueue
-
-_POLL_MS = 500
 
 
 class TrainingCommands(QObject):
-    polled = Signal()
+    progressed = Signal(str)  # a line about the run that is training, or an empty one
+    inspection_requested = Signal(object)  # of a run
+    model_used = Signal()
 
-    def __init__(self, device: str, window: MainWindow) -> None:
-        super().__init__(window)
+    def __init__(self, services: Services, device: str, parent: QObject) -> None:
+        super().__init__(parent)
         self.preview: ImportDialog | None = None
         self._panel: TrainingPanel | None = None
-        self.device, self._window, self._dialogs = device, window, window.dialogs
-        self._timer = QTimer(self, interval=_POLL_MS)
-        self._timer.timeout.connect(self._poll)
+        self.device, self._services, self._dialogs = device, services, services.dialogs
 
     @cached_property
     def queue(self) -> TrainingQueue:
-        from shapebm_app.workers.training_queue import TrainingQueue
+        from shapebm_app.tasks.training import TrainingQueue
 
-        return TrainingQueue()
+        queue = TrainingQueue(self._services.tasks, self._services.notify)
+        queue.listeners.append(self._follow_queue)
+        return queue
 
     @property
     def panel(self) -> TrainingPanel:
@@ -67,7 +67,7 @@ class TrainingCommands(QObject):
 
         if folder := self._dialogs.folder("Train on a Folder of Photos"):
             plan = PlanForm(folder.name, credit_for([folder]), self.device, [PHOTO_NETWORK])
-            dialog = PhotoDialog(folder, plan, self._dialogs, self._window.jobs, self._window)
+            dialog = PhotoDialog(folder, plan, self._services)
             dialog.training_requested.connect(self._create_run)
             dialog.exec()
             dialog.deleteLater()
@@ -78,7 +78,7 @@ class TrainingCommands(QObject):
         self.preview_masks([home.synthetic_figures()], CREDIT)
 
     def train_again(self) -> None:
-        """With the masks and the choices of last time."""
+        """Train with the masks and the choices of last time."""
         if self.preview:
             self.preview.present()
         else:
@@ -89,20 +89,18 @@ class TrainingCommands(QObject):
         from shapebm_app.ui.training.import_dialog import ImportDialog
         from shapebm_app.ui.training.plan_form import PlanForm
 
-        window, first = self._window, sources[0].absolute()
+        first = sources[0].absolute()
         if self.preview:
             self.preview.stop_reading()
             self.preview.deleteLater()
         name = first.parent.name if len(sources) > 1 else archive_stem(first.name) or first.stem
         plan = PlanForm(name, credit or credit_for(sources), self.device)
-        self.preview = ImportDialog(
-            sources, plan, window.toolbox, self._dialogs, window.jobs, window
-        )
+        self.preview = ImportDialog(sources, plan, self._services)
         self.preview.training_requested.connect(self._create_run)
         self.preview.present()
 
     def open_run(self, folder: Path | None = None) -> None:
-        """One that `shapebm train` made, to compare, use or resume."""
+        """Open a run that `shapebm train` made, to compare, use or resume."""
         from shapebm.training.runs.folder import open_run
 
         if folder := folder or self._dialogs.folder("Open a Run"):
@@ -120,28 +118,23 @@ class TrainingCommands(QObject):
             self.show_panel()
 
     def close(self) -> None:
-        """Runs stop at a checkpoint, and can be resumed another day."""
-        self._timer.stop()
         if self.preview:
-            self.preview.stop_reading()
             self.preview.hide()
-        if self._panel:
-            self.queue.close()
 
     def _build_panel(self) -> TrainingPanel:
         from shapebm_app.ui.training.panel import TrainingPanel
 
-        window, queue = self._window, self.queue
+        services, queue = self._services, self.queue
         for problem in queue.add_earlier_runs():
-            window.notices.add(sentence(problem))
-        panel = TrainingPanel(queue, window.toolbox, window.jobs, window)
-        window.add_dock(panel)
+            services.notify(sentence(problem))
+        panel = TrainingPanel(queue, services.toolbox, services.tasks)
+        services.docks.add(panel)
         for button, command in [
             (panel.pause, self._pause_or_resume),
             (panel.cancel, queue.cancel),
             (panel.delete, self._delete),
             (panel.use, self._use),
-            (panel.inspect, lambda job: window.inspecting.show_run(job.run)),
+            (panel.inspect, lambda job: self.inspection_requested.emit(job.run)),
             (panel.export, self._export_curves),
         ]:
             button.clicked.connect(partial(self._on_current_run, command))
@@ -150,9 +143,8 @@ class TrainingCommands(QObject):
     def _create_run(self, create: Callable[[], AnyRun]) -> None:
         def start(run: AnyRun) -> None:
             self.queue.resume(self._show_run(run))
-            self._poll()
 
-        self._window.jobs.start("Preparing to train", create, start)
+        self._services.tasks.start(Task("Preparing to train", create, start, runs_to_end=True))
 
     def _show_run(self, run: AnyRun) -> TrainingJob:
         panel, job = self.panel, self.queue.add(run)
@@ -163,7 +155,6 @@ class TrainingCommands(QObject):
     def _on_current_run(self, command: Callable[[TrainingJob], object], *_: object) -> None:
         if job := self.panel.runs.current:
             self._dialogs.attempt(lambda: command(job))
-            self._poll()
 
     def _pause_or_resume(self, job: TrainingJob) -> None:
         (self.queue.pause if job.is_running else self.queue.resume)(job)
@@ -176,9 +167,11 @@ class TrainingCommands(QObject):
             self.queue.delete(job)
 
     def _use(self, job: TrainingJob) -> None:
-        use = self._window.files.use_model
-        self._window.jobs.start("Using the model", job.shelve_newest, lambda path: use(str(path)))
-        self._window.canvas.setFocus()
+        use = self._services.files.use_model
+        self._services.tasks.start(
+            Task("Using the model", job.add_newest_to_library, lambda path: use(str(path)))
+        )
+        self.model_used.emit()
 
     def _export_curves(self, job: TrainingJob) -> None:
         from shapebm.training.runs.checkpoint import as_csv
@@ -188,16 +181,9 @@ class TrainingCommands(QObject):
             shown = [(j.run.name, j.standing.points) for j in self.panel.runs.shown if j.standing]
             write_atomically(path, as_csv(shown))
 
-    def _poll(self) -> None:
-        for notice in self.queue.poll():
-            self._window.notices.add(notice)
-        if self.panel.isVisible():
-            self.panel.refresh()
-        self.polled.emit()
+    def _follow_queue(self) -> None:
+        if self._panel and self._panel.isVisible():
+            self._panel.refresh()
         running = [job for job in self.queue.jobs if job.is_running]
         shares = (f"Training {job.run.name[:40]}: {job.percent_done}%" for job in running)
-        self._window.status.training.setText(next(shares, ""))
-        if not self.queue.is_busy:
-            self._timer.stop()
-        elif not self._timer.isActive():
-            self._timer.start()
+        self.progressed.emit(next(shares, ""))

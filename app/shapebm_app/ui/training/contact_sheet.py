@@ -18,10 +18,10 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from shapebm.masks.importing import Imported
 from shapebm.masks.splits import Arrangement
-from shapebm_app.ui.labels import plain_tool_tip
-from shapebm_app.ui.shape_card import centred_in
-from shapebm_app.ui.shape_painting import draw_grid_pixels
-from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.widgets.controls import plain_tool_tip
+from shapebm_app.ui.widgets.painting import draw_grid_pixels
+from shapebm_app.ui.widgets.tiles import centred_in
 
 _Index: TypeAlias = QModelIndex | QPersistentModelIndex
 _CELL, _BADGE = 84, 16
@@ -29,7 +29,7 @@ _FADED = 0.18
 
 
 class ContactSheet(QListView):
-    """What is left out or mirrored by hand is kept by name, and so survives reading again."""
+    """The shapes in a grid. What is left out or mirrored is kept by name, to survive a new read."""
 
     changed = Signal()
 

@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt
 
 from shapebm.training.runs.checkpoint import CurvePoint
-from shapebm_app.ui.theme import Theme
+from shapebm_app.ui.services.theme import Theme
 
 _MEASURES = {
     "completion_error": ("Held-out completion error, %", 100),
@@ -21,7 +21,7 @@ _EXPLANATION = (
 )
 
 
-class Curve(NamedTuple):
+class RunCurve(NamedTuple):
     points: Sequence[CurvePoint]
     colour: str
     is_chosen: bool
@@ -53,7 +53,7 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         """The panel should open no wider than it must."""
         return QSize(1, self.minimumHeight())
 
-    def show_curves(self, curves: Sequence[Curve], theme: Theme) -> None:
+    def show_curves(self, curves: Sequence[RunCurve], theme: Theme) -> None:
         self.setBackground(theme.paper)
         self._arrange([p for measure, p in self.plots.items() if not _is_absent(measure, curves)])
         for measure, plot in self.plots.items():
@@ -84,13 +84,13 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 self.ci.addItem(plot, row, 0)
 
 
-def _is_absent(measure: str, curves: Sequence[Curve]) -> bool:
+def _is_absent(measure: str, curves: Sequence[RunCurve]) -> bool:
     """As the held-out measures are, from runs that hold nothing out."""
     newest = [curve.points[-1] for curve in curves if curve.points]
     return bool(newest) and all(getattr(point, measure) is None for point in newest)
 
 
-def _remark(measure: str, curves: Sequence[Curve]) -> str:
+def _remark(measure: str, curves: Sequence[RunCurve]) -> str:
     newest = next((curve.points[-1] for curve in curves if curve.is_chosen and curve.points), None)
     if newest and getattr(newest, measure) is None:
         return ": none"

@@ -14,25 +14,22 @@ from PySide6.QtWidgets import (
     QProgressBar,
     QTabWidget,
     QVBoxLayout,
-    QWidget,
 )
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks.entries import Assumption
 from shapebm.masks.importing import Imported
 from shapebm.masks.splits import Arrangement
-from shapebm_app.ui.background import BackgroundJobs
-from shapebm_app.ui.dialogs import Dialogs
-from shapebm_app.ui.labels import plain_label, sentence
-from shapebm_app.ui.toolbox import Toolbox
+from shapebm_app.tasks.importing import ImportRequest
+from shapebm_app.tasks.reporting import ProgressReport
+from shapebm_app.tasks.task import Task
+from shapebm_app.tasks.training import create_run
+from shapebm_app.ui.services import Services
 from shapebm_app.ui.training.contact_sheet import ContactSheet
+from shapebm_app.ui.training.import_forms import ReadingForm, ShapesForm
 from shapebm_app.ui.training.plan_form import PlanForm
-from shapebm_app.ui.training.reading_form import ReadingForm
-from shapebm_app.ui.training.shapes_form import ShapesForm
-from shapebm_app.workers.import_job import ImportJob, ImportRequest
-from shapebm_app.workers.training_queue import create_run
+from shapebm_app.ui.widgets.controls import plain_label, sentence
 
-_POLL_MS = 50
 _TYPING_MS = 400
 _FORM_WIDTH = 360
 _FEW_SHAPES = 20
@@ -43,45 +40,33 @@ _HELP = "Click or Space leaves a shape out; right-click or M mirrors it. Blue on
 class ImportDialog(QDialog):
     training_requested = Signal(object)  # a function that creates the run, and may take a while
 
-    def __init__(
-        self,
-        sources: Sequence[Path],
-        plan: PlanForm,
-        toolbox: Toolbox,
-        dialogs: Dialogs,
-        jobs: BackgroundJobs,
-        parent: QWidget,
-    ) -> None:
-        super().__init__(parent)
-        self._sources, self._dialogs, self._jobs = tuple(map(str, sources)), dialogs, jobs
-        self._reading: ImportJob | None = None
+    def __init__(self, sources: Sequence[Path], plan: PlanForm, services: Services) -> None:
+        super().__init__(services.dialogs.owner)
+        self._sources, self._dialogs, self._tasks = tuple(sources), services.dialogs, services.tasks
         self._imported: Imported | None = None
-        self._generation = 0  # of the choices; an answer to earlier ones is dropped
         self._assumptions: list[Assumption] = []
-        self.sheet = ContactSheet(toolbox, self)
-        self.shapes, self.plan, self.reading = ShapesForm(), plan, ReadingForm(dialogs)
+        self.sheet = ContactSheet(services.toolbox, self)
+        self.shapes, self.plan, self.reading = ShapesForm(), plan, ReadingForm(services.dialogs)
         self.counts, self.progress = plain_label(), QProgressBar(textVisible=False)
         self.warnings, self._tabs = QListWidget(), QTabWidget()
         self._buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.train = self._buttons.addButton("&Train", QDialogButtonBox.ButtonRole.ActionRole)
         self._lay_out()
 
-        self._poller = QTimer(self, interval=_POLL_MS)
-        self._poller.timeout.connect(self._poll)
         self._pause = QTimer(self, interval=_TYPING_MS, singleShot=True)
         self._pause.timeout.connect(self._read)
         for signal in self.reading.changed, self.shapes.grid_changed:
             signal.connect(self._read_soon)
         self.shapes.arrangement_changed.connect(self._arrange)
         self.sheet.changed.connect(self._show_counts)
-        self.warnings.itemClicked.connect(self._offer_switch)
-        self.warnings.itemActivated.connect(self._offer_switch)
+        self.warnings.itemClicked.connect(self._offer_option)
+        self.warnings.itemActivated.connect(self._offer_option)
         self.train.clicked.connect(self._train)
         self._buttons.rejected.connect(self.reject)
         self.finished.connect(self.stop_reading)
 
     def present(self) -> None:
-        """As it was left, if it has been shown before."""
+        """Show the dialog; as it was left, if it has been shown before."""
         self.show()
         self.raise_()
         self.activateWindow()
@@ -91,13 +76,9 @@ class ImportDialog(QDialog):
             self._read()
 
     def stop_reading(self) -> None:
-        self._generation += 1
-        self._poller.stop()
+        self._tasks.cancel(self)
         self._pause.stop()
         self.progress.hide()
-        if self._reading:
-            self._reading.close()
-            self._reading = None
 
     def _read_soon(self) -> None:
         self.stop_reading()
@@ -110,57 +91,54 @@ class ImportDialog(QDialog):
         self._pause.stop()
         self.plan.grid = self.shapes.grid
         try:
-            switches = self.reading.switches()
-            request = ImportRequest(
-                self._sources,
-                self.shapes.grid,
-                self.shapes.pads,
-                switches,
-                self.reading.keep_parts.isChecked(),
-            )
-            self._reading = ImportJob(request)
+            options, keep_parts = self.reading.options(), self.reading.keep_parts.isChecked()
         except ShapeBMError as error:
-            self._refuse(error)
+            self._refuse(str(error))
             return
+        request = ImportRequest(
+            self._sources, self.shapes.grid, self.shapes.pads, options, keep_parts
+        )
+        task = Task(
+            "Reading masks",
+            request.read,
+            self._take_imported,
+            on_failure=self._refuse,
+            on_progress=self._show_progress,
+            key=self,
+            process_threads=1,
+            is_listed=False,
+        )
+        self._tasks.start(task)
         self.counts.setText("Reading\u2026")
         self.progress.setRange(0, 0)
         self.progress.show()
-        self._poller.start()
 
-    def _poll(self) -> None:
-        if not (job := self._reading):
-            return
-        try:
-            self._imported = job.poll()
-        except ShapeBMError as error:
-            self._refuse(error)
-            return
-        self.progress.setMaximum(job.total if job.total > 1 else 0)
-        self.progress.setValue(job.done)
-        if self._imported:
-            self.stop_reading()
-            self.shapes.show_classes(self._imported)
-            self._arrange()
+    def _show_progress(self, progress: ProgressReport) -> None:
+        self.progress.setMaximum(progress.total if progress.total > 1 else 0)
+        self.progress.setValue(progress.done)
 
-    def _refuse(self, error: ShapeBMError) -> None:
+    def _take_imported(self, imported: Imported) -> None:
+        self._imported = imported
+        self.progress.hide()
+        self.shapes.show_classes(imported)
+        self._arrange()
+
+    def _refuse(self, cause: str) -> None:
         self.stop_reading()
         self.sheet.show_shapes(None, None)
         self.counts.setText("Nothing could be read")
-        self._show_warnings({}, [str(error)])
+        self._show_warnings({}, [cause])
 
     def _arrange(self) -> None:
         if not (imported := self._imported):
             return
-        self._generation += 1
         self.train.setEnabled(False)
         arrange = partial(Arrangement.of, imported, *self.shapes.choices())
-        self._jobs.start(
-            "Arranging shapes", arrange, partial(self._show, self._generation, imported)
+        self._tasks.start(
+            Task("Arranging shapes", arrange, partial(self._show, imported), key=self)
         )
 
-    def _show(self, generation: int, imported: Imported, arrangement: Arrangement) -> None:
-        if generation != self._generation:
-            return
+    def _show(self, imported: Imported, arrangement: Arrangement) -> None:
         self.sheet.show_shapes(imported, arrangement)
         remarks = imported.report.remarks()
         if not arrangement.is_held_out.any() and self.shapes.held_out.value():
@@ -198,7 +176,7 @@ class ImportDialog(QDialog):
             self.warnings.addItem(f"And {more:,} more, which `shapebm import` lists.")
         self.warnings.setVisible(self.warnings.count() > 0)
 
-    def _offer_switch(self, item: QListWidgetItem) -> None:
+    def _offer_option(self, item: QListWidgetItem) -> None:
         if (row := self.warnings.row(item)) < len(self._assumptions):
             self._tabs.setCurrentWidget(self.reading)
             self.reading.control_for(self._assumptions[row]).setFocus(Qt.FocusReason.TabFocusReason)

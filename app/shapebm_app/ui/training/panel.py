@@ -1,15 +1,20 @@
-"""The dock beside the canvas in which runs are watched."""
+"""The dock beside the canvas in which runs are listed and watched."""
 
 from functools import partial
+from itertools import count
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QDockWidget,
     QHBoxLayout,
+    QHeaderView,
     QProgressBar,
     QPushButton,
     QTabWidget,
+    QTreeWidget,
+    QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
@@ -18,33 +23,100 @@ from shapebm.inspection.units import reach_of
 from shapebm.model import Model
 from shapebm.storage.model_file import load_model
 from shapebm.training.runs.folder import Run
-from shapebm_app.ui.background import BackgroundJobs
-from shapebm_app.ui.labels import plain_label, sentence
-from shapebm_app.ui.tiles import ShapeTiles, WeightTiles
-from shapebm_app.ui.toolbox import Toolbox
-from shapebm_app.ui.training.curves import Curve, CurvePlots
-from shapebm_app.ui.training.run_list import RunList
-from shapebm_app.workers.training_job import State, TrainingJob
-from shapebm_app.workers.training_queue import TrainingQueue
+from shapebm_app.tasks.task import Task, Tasks
+from shapebm_app.tasks.training import JobState, TrainingJob, TrainingQueue
+from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.training.curves import CurvePlots, RunCurve
+from shapebm_app.ui.widgets.controls import plain_label, plain_tool_tip, sentence
+from shapebm_app.ui.widgets.tiles import ShapeTiles, WeightTiles
+
+_COLOURS = ("#2b7fd9", "#e07b00", "#12a37a", "#c8489b", "#8d6fe0", "#a38a00", "#7a8594")
 
 _WIDTH = 370
 _FILTERS = 27
 _NO_RUNS = "Drop a folder of masks on the window, or choose Train > Try Synthetic Figures."
 
 
-class TrainingPanel(QDockWidget):
-    """It redraws only what has changed, since the canvas shares its thread."""
+class RunList(QTreeWidget):
+    """Every known run. The current one is described in the panel, and ticked ones are compared."""
 
-    def __init__(
-        self, queue: TrainingQueue, toolbox: Toolbox, jobs: BackgroundJobs, parent: QWidget
-    ) -> None:
-        super().__init__("Training", parent)
-        self._queue, self._toolbox, self._jobs = queue, toolbox, jobs
+    choice_changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.colours: dict[TrainingJob, str] = {}
+        self._items: dict[TrainingJob, QTreeWidgetItem] = {}
+        self._numbers = count()
+        self.setAccessibleName("Runs")
+        self.setHeaderLabels(["Run (tick to compare)", "State", "Error"])
+        self.headerItem().setToolTip(2, "The newest completion error on held-out shapes")
+        self.setRootIsDecorated(False)
+        self.setFixedHeight(104)
+        header = self.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.currentItemChanged.connect(self.choice_changed)
+        self.itemChanged.connect(self.choice_changed)
+
+    @property
+    def current(self) -> TrainingJob | None:
+        return next((job for job, item in self._items.items() if item is self.currentItem()), None)
+
+    @property
+    def shown(self) -> list[TrainingJob]:
+        """The current run and the ticked ones."""
+        current, ticked = self.current, Qt.CheckState.Checked
+        return [
+            job
+            for job, item in self._items.items()
+            if job is current or item.checkState(0) == ticked
+        ]
+
+    def choose(self, job: TrainingJob) -> None:
+        self._items[job].setCheckState(0, Qt.CheckState.Checked)
+        self.setCurrentItem(self._items[job])
+
+    def show_jobs(self, jobs: list[TrainingJob]) -> None:
+        with QSignalBlocker(self):
+            for job in self._items.keys() - set(jobs):
+                self.takeTopLevelItem(self.indexOfTopLevelItem(self._items.pop(job)))
+            for job in jobs:
+                item = self._items.get(job) or self._add(job)
+                share = f" {job.percent_done}%"
+                item.setText(1, job.state.value + share * (job.state is not JobState.FINISHED))
+                error = job.standing.points[-1].completion_error if job.standing else None
+                item.setText(2, "" if error is None else f"{error:.1%}")
+            if jobs and not self.currentItem():
+                self.setCurrentItem(self._items[jobs[-1]])
+
+    def _add(self, job: TrainingJob) -> QTreeWidgetItem:
+        self._items[job] = item = QTreeWidgetItem([job.run.name])
+        self.colours[job] = _COLOURS[next(self._numbers) % len(_COLOURS)]
+        square = QPixmap(12, 12)
+        square.fill(Qt.GlobalColor.white)  # a rim, to stand out from the selection
+        with QPainter(square) as painter:
+            painter.fillRect(1, 1, 10, 10, QColor(self.colours[job]))
+        icon = QIcon(square)
+        icon.addPixmap(square, QIcon.Mode.Selected)
+        item.setIcon(0, icon)
+        item.setCheckState(0, Qt.CheckState.Unchecked)
+        item.setToolTip(0, plain_tool_tip(f"Preset {job.run.plan.preset}, in {job.run.folder}"))
+        self.insertTopLevelItem(0, item)
+        return item
+
+
+class TrainingPanel(QDockWidget):
+    """The runs and curves. It redraws only what changed, as the canvas shares its thread."""
+
+    def __init__(self, queue: TrainingQueue, toolbox: Toolbox, tasks: Tasks) -> None:
+        super().__init__("Training")
+        self._queue, self._toolbox, self._tasks = queue, toolbox, tasks
         self._plotted: object = None
-        self._glimpsed: object = None
+        self._previewed: object = None
         self.runs, self.curves = RunList(), CurvePlots()
         self.samples, self.filters = ShapeTiles(toolbox, "Samples"), WeightTiles(toolbox, "Filters")
-        self._glimpses = QTabWidget()
+        self._previews = QTabWidget()
         self.progress, self.status = QProgressBar(textVisible=False), plain_label()
         self.pause, self.cancel, self.delete, self.use, self.inspect, self.export = (
             self._buttons
@@ -69,37 +141,41 @@ class TrainingPanel(QDockWidget):
         state, has_checkpoint = (job.state, bool(job.standing)) if job else (None, False)
         self.status.setText(self._describe(job) if job else _NO_RUNS)
         self.progress.setValue(job.percent_done if job else 0)
-        self.pause.setText("Pause" if state in (State.RUNNING, State.WAITING, None) else "Resume")
-        self.pause.setEnabled(state not in (State.WAITING, State.FINISHED, None))
-        self.cancel.setEnabled(state in (State.WAITING, State.RUNNING, State.PAUSED))
+        self.pause.setText(
+            "Pause" if state in (JobState.RUNNING, JobState.WAITING, None) else "Resume"
+        )
+        self.pause.setEnabled(state not in (JobState.WAITING, JobState.FINISHED, None))
+        self.cancel.setEnabled(state in (JobState.WAITING, JobState.RUNNING, JobState.PAUSED))
         self.delete.setEnabled(job is not None)
         draws_shapes = job is None or isinstance(job.run, Run)
-        self._glimpses.setVisible(draws_shapes)
+        self._previews.setVisible(draws_shapes)
         self.use.setEnabled(has_checkpoint and draws_shapes)
         self.inspect.setEnabled(has_checkpoint)
         self.export.setEnabled(has_checkpoint)
         self._plot()
-        self._glimpse(job)
+        self._preview(job)
 
     def _describe(self, job: TrainingJob) -> str:
         count = f"{job.updates_done:,} of {job.run.updates:,} updates"
-        if job.state is State.RUNNING and not job.standing:
+        if job.state is JobState.RUNNING and not job.standing:
             return f"{job.activity}\u2026"
-        if job.state is State.RUNNING:
+        if job.state is JobState.RUNNING:
             left = f", {duration(job.seconds_left)} left" if job.seconds_left is not None else ""
             return f"{job.activity}: {count}{left}"
-        if job.state is State.FAILED:
+        if job.state is JobState.FAILED:
             return sentence(job.problem)
-        if job.state is State.FINISHED and job.standing:
+        if job.state is JobState.FINISHED and job.standing:
             return f"Finished: {job.run.updates:,} updates in {duration(job.standing.seconds)}"
-        if job.state is State.WAITING and any(j.state is State.PAUSED for j in self._queue.jobs):
+        if job.state is JobState.WAITING and any(
+            j.state is JobState.PAUSED for j in self._queue.jobs
+        ):
             return "Waiting until the paused run is resumed or cancelled"
         return f"{job.state.value} at {count}"
 
     def _plot(self) -> None:
         runs = self.runs
         curves = [
-            Curve(
+            RunCurve(
                 job.standing.points if job.standing else (),
                 runs.colours[job],
                 job is runs.current,
@@ -111,23 +187,21 @@ class TrainingPanel(QDockWidget):
             self._plotted = curves, self._toolbox.theme
             self.curves.show_curves(curves, self._toolbox.theme)
 
-    def _glimpse(self, job: TrainingJob | None) -> None:
+    def _preview(self, job: TrainingJob | None) -> None:
         wanted = job, len(job.standing.points) if job and job.standing else 0
-        if wanted == self._glimpsed:
+        if wanted == self._previewed:
             return
-        self._glimpsed = wanted
+        self._previewed = wanted
+        self._tasks.cancel(self)
         if job and job.standing and isinstance(job.run, Run):
-            load, show = (
-                partial(load_model, job.run.checkpoint),
-                partial(self._show_model, wanted, job),
-            )
-            self._jobs.start("Reading a checkpoint", load, show)
+            load, show = partial(load_model, job.run.checkpoint), partial(self._show_model, job)
+            self._tasks.start(Task("Reading a checkpoint", load, show, key=self))
         else:
             self.samples.show_shapes(np.zeros((0, 1, 1), np.uint8), None)
             self.filters.show_weights(np.zeros((0, 1, 1), np.float32), 1)
 
-    def _show_model(self, wanted: object, job: TrainingJob, model: Model) -> None:
-        if wanted == self._glimpsed and job.standing:
+    def _show_model(self, job: TrainingJob, model: Model) -> None:
+        if job.standing:
             self.samples.show_shapes(job.standing.samples, model)
             filters = model.parameters["filters"].mean(axis=1)
             strongest = filters[np.argsort(-np.square(filters).sum(axis=(1, 2)))[:_FILTERS]]
@@ -145,7 +219,7 @@ class TrainingPanel(QDockWidget):
         self.export.setToolTip("The curves on show, as CSV")
         self.inspect.setToolTip("This run's filters and checkpoints, in the inspector")
         self.filters.setToolTip("The strongest: orange wants the shape, and blue the ground")
-        tabs = self._glimpses
+        tabs = self._previews
         tabs.setMinimumHeight(130)
         tabs.addTab(self.samples, "Samples")
         tabs.addTab(self.filters, "Filters")

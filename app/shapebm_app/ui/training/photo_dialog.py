@@ -12,18 +12,15 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QListWidget,
     QListWidgetItem,
-    QWidget,
 )
-from shiboken6 import isValid
 
-from shapebm.errors import ShapeBMError
 from shapebm.masks.selection import Selection
 from shapebm.recognition.photo_files import photos_in
-from shapebm_app.ui.background import BackgroundJobs
-from shapebm_app.ui.dialogs import Dialogs
-from shapebm_app.ui.labels import plain_label, sentence
+from shapebm_app.tasks.task import Task
+from shapebm_app.tasks.training import create_run
+from shapebm_app.ui.services import Services
 from shapebm_app.ui.training.plan_form import PlanForm
-from shapebm_app.workers.training_queue import create_run
+from shapebm_app.ui.widgets.controls import plain_label, sentence
 
 _NAME = Qt.ItemDataRole.UserRole
 _TOO_FEW = "A network needs two classes or more, each a sub-folder of photos."
@@ -32,11 +29,9 @@ _TOO_FEW = "A network needs two classes or more, each a sub-folder of photos."
 class PhotoDialog(QDialog):
     training_requested = Signal(object)  # a function that creates the run
 
-    def __init__(
-        self, folder: Path, plan: PlanForm, dialogs: Dialogs, jobs: BackgroundJobs, parent: QWidget
-    ) -> None:
-        super().__init__(parent)
-        self._folder, self._dialogs, self._counts = folder, dialogs, Counter[str]()
+    def __init__(self, folder: Path, plan: PlanForm, services: Services) -> None:
+        super().__init__(services.dialogs.owner)
+        self._folder, self._counts = folder, Counter[str]()
         self.plan, self.classes, self.summary = plan, QListWidget(), plain_label("Counting\u2026")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.train = buttons.addButton("&Train", QDialogButtonBox.ButtonRole.ActionRole)
@@ -52,16 +47,18 @@ class PhotoDialog(QDialog):
         self.resize(760, 420)
 
         buttons.rejected.connect(self.reject)
-        self.train.clicked.connect(lambda: dialogs.attempt(self._train))
+        self.train.clicked.connect(lambda: services.dialogs.attempt(self._train))
         self.classes.itemChanged.connect(self._sum_up)
-        jobs.start("Counting photos", partial(_counted, folder), self._show_classes)
+        counting = Task(
+            "Counting photos",
+            partial(_count_photos, folder),
+            self._show_classes,
+            on_failure=lambda cause: self.summary.setText(sentence(cause)),
+        )
+        self.finished.connect(lambda: counting.cancel())
+        services.tasks.start(counting)
 
-    def _show_classes(self, counts: Counter[str] | ShapeBMError) -> None:
-        if not isValid(self):
-            return
-        if isinstance(counts, ShapeBMError):
-            self.summary.setText(sentence(str(counts)))
-            return
+    def _show_classes(self, counts: Counter[str]) -> None:
         self._counts = counts
         for name in sorted(filter(None, counts)):
             item = QListWidgetItem(f"{name} ({counts[name]:,})")
@@ -89,9 +86,6 @@ class PhotoDialog(QDialog):
         self.accept()
 
 
-def _counted(folder: Path) -> Counter[str] | ShapeBMError:
-    try:
-        with photos_in([folder], Selection.for_training("train", ()), lambda _: None) as photos:
-            return Counter(photo.class_name for photo in photos)
-    except ShapeBMError as error:
-        return error
+def _count_photos(folder: Path) -> Counter[str]:
+    with photos_in([folder], Selection.for_training("train", ()), lambda _: None) as photos:
+        return Counter(photo.class_name for photo in photos)

@@ -28,8 +28,8 @@ from shapebm.sampling.backends.devices import AUTO, is_wgpu
 from shapebm.training.plan import PhotoPlan, Plan, Value, plan_for, settings_of, typed
 from shapebm.training.presets import PRESETS
 from shapebm.training.runs.folder import PhotoRun, Run
-from shapebm_app.ui.labels import plain_label, side_by_side
-from shapebm_app.workers.process import spare_cores
+from shapebm_app.tasks.process import spare_cores
+from shapebm_app.ui.widgets.controls import plain_label, side_by_side
 
 _SET_ELSEWHERE = ("height", "width")
 _ALL_SETTINGS = "&All Settings\u2026"
@@ -74,7 +74,7 @@ class PlanForm(QWidget):
 
     @property
     def changes(self) -> dict[str, Value]:
-        """Each kind keeps its own, as their settings differ."""
+        """The settings that differ from the preset. Each kind of model keeps its own."""
         return self._changes[self.kind.currentData()]
 
     def run(self) -> Run:
@@ -83,7 +83,7 @@ class PlanForm(QWidget):
         return Run(plan=Plan.of(preset, self._fixed() | self.changes, kind), **self._choices())
 
     def photo_run(self) -> PhotoRun:
-        """Likewise, with no photos yet."""
+        """The run of a photo network that is asked for, which has no folder or photos yet."""
         return PhotoRun(
             plan=PhotoPlan.of(self.preset.currentData(), self.changes), **self._choices()
         )
@@ -124,7 +124,7 @@ class PlanForm(QWidget):
 
 
 class SettingsDialog(QDialog):
-    """An empty field keeps the preset's value, which it shows in grey."""
+    """All of a preset's settings. An empty field keeps the value that it shows in grey."""
 
     def __init__(
         self,

@@ -1,0 +1,1 @@
+"""The document: its layers, edits, history and files. No Qt."""

@@ -1,0 +1,58 @@
+"""Copies of unsaved work, which outlive only a window that did not close properly."""
+
+import secrets
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shapebm_app import home
+from shapebm_app.document.document import Document
+from shapebm_app.document.files import SUFFIX, save_document
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+
+class Autosave:
+    """One window's copy. Its lock goes with the process, which tells a crash from a live window."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path or home.autosaves() / f"{secrets.token_hex(8)}{SUFFIX}"
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock  # late, as it would hold up the window
+
+        return FileLock(self.path.with_suffix(".lock"), blocking=False, thread_local=False)
+
+    def claim(self) -> bool:
+        try:
+            if not self._lock.is_locked:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self._lock.acquire()
+        except OSError:  # which includes a lock that is taken
+            return False
+        return True
+
+    def write(self, document: Document) -> None:
+        self.claim()
+        save_document(document, self.path)
+
+    def release(self) -> None:
+        """Leave the copy for another day."""
+        self._lock.release()
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self.path.unlink(missing_ok=True)
+            self.release()
+            Path(self._lock.lock_file).unlink(missing_ok=True)
+
+
+def newest_orphan() -> Autosave | None:
+    """It comes claimed."""
+    with suppress(OSError):
+        paths = sorted(home.autosaves().glob(f"*{SUFFIX}"), key=lambda path: -path.stat().st_mtime)
+        return next(filter(Autosave.claim, map(Autosave, paths)), None)
+    return None

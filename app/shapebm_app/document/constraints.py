@@ -1,0 +1,62 @@
+"""What a drawing asks of the hidden layers: a class, and units that are forced on or off."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from shapebm.completion.classes import class_evidence
+from shapebm.model import Model
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm_app.document.fields import require
+
+
+@dataclass(frozen=True)
+class HiddenConstraints:
+    """A class and forced units. What does not apply to the model in use is kept, and is inert."""
+
+    class_name: str | None = None
+    forced: tuple[tuple[int, bool], ...] = ()  # units, h1 before h2, and their states
+    forced_in: str = ""  # the fingerprint of the model whose units those are
+
+    @classmethod
+    def usual(cls, model: Model) -> Self:
+        """The commonest class, as the mean of all classes draws nothing in particular."""
+        if model.priors and model.classes:
+            return cls(model.classes[int(model.priors.shares.argmax())])
+        return cls()
+
+    @classmethod
+    def from_json(cls, stored: Any) -> Self:
+        name, forced = stored["class_name"], tuple((unit, on) for unit, on in stored["forced"])
+        require(name is None or type(name) is str, "class")
+        require(all(type(u) is int and u >= 0 and type(on) is bool for u, on in forced), "units")
+        return cls(name, forced, str(stored["forced_in"]))
+
+    def class_in(self, model: Model | None) -> str | None:
+        return self.class_name if model and self.class_name in model.classes else None
+
+    def forced_units(self, model: Model | None) -> Mapping[int, bool]:
+        if not (self.forced and model and model.fingerprint == self.forced_in):
+            return {}
+        units = model.geometry.hidden_units + model.geometry.top_units
+        return {unit: on for unit, on in self.forced if unit < units}
+
+    def forcing(self, model: Model, unit: int, on: bool | None) -> Self:
+        """With `unit` held on or off, or for None left free."""
+        states = {**self.forced_units(model), unit: on}
+        forced = tuple(sorted((each, state) for each, state in states.items() if state is not None))
+        return replace(self, forced=forced, forced_in=model.fingerprint if forced else "")
+
+    def evidence(self, model: Model) -> Evidence:
+        name, forced = self.class_in(model), self.forced_units(model)
+        evidence = Evidence() if name is None else class_evidence(model, [name])
+        if not forced:
+            return evidence
+        hidden_units = model.geometry.hidden_units
+        allowed = np.ones((1, 2, hidden_units + model.geometry.top_units), bool)
+        for unit, on in forced.items():
+            allowed[0, int(not on), unit] = False
+        hidden, top = np.split(allowed, [hidden_units], axis=2)
+        return Evidence(hidden=replace(evidence.hidden, allowed=hidden), top=LayerEvidence(top))

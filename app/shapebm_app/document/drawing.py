@@ -1,0 +1,251 @@
+"""A document under edit: edits go in, and their changes and the conditioning come out."""
+
+from collections.abc import Mapping
+from collections.abc import Set as AbstractSet
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Flags, Points
+from shapebm.canvas.fitting import fit_frame, frame_around
+from shapebm.canvas.frame import FREE, Box, Frame, PaintCoverage, is_on
+from shapebm.completion.classes import class_starts
+from shapebm.completion.conditioning import Conditioning, allowed_with_sticks
+from shapebm.model import Model
+from shapebm.repair.placement import Placement, Placer
+from shapebm.resampling import bounding_box
+from shapebm.sampling.evidence import Evidence
+from shapebm.segments import rasterise
+from shapebm_app.document import tools
+from shapebm_app.document.document import Document
+from shapebm_app.document.edits import Edit, Patch, Reaction, Refit
+from shapebm_app.document.fields import declarations, undoable_values
+from shapebm_app.document.history import History
+from shapebm_app.document.layer import Layer
+
+_STRONGEST_BASE = 12.0  # logits; more than a stick field can have
+_DECLARED = declarations(Layer) | declarations(Document)
+_CONDITIONS = frozenset(name for name, declared in _DECLARED.items() if declared.conditions)
+_SETTINGS = frozenset(name for name, declared in _DECLARED.items() if not declared.undoable)
+_PLACING = frozenset({"active", "frame", "grid", "parts"})  # under which all the paint is measured
+
+
+class Changes(NamedTuple):
+    """What an edit changed, and what should follow. It is false if there is nothing."""
+
+    fields: AbstractSet[str] = frozenset()  # of the document and its layer; paint is "clamps"
+    painted: Box | None = None
+    reaction: Reaction = Reaction.FOLLOW
+    in_history: bool = False  # whether the undo steps changed, or the need to save
+
+    def __bool__(self) -> bool:
+        return bool(self.fields) or self.reaction is not Reaction.FOLLOW
+
+    @property
+    def conditions(self) -> bool:
+        """Whether the model is now asked something else."""
+        return not _CONDITIONS.isdisjoint(self.fields)
+
+
+class Drawing:
+    """The only writer of a document. It keeps the history, the frame and the paint's coverage."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self.history = History(document)
+        self.paint_revision = 0
+        """It rises with every change to the paint or the frame."""
+        self.placement: Placement | None = None
+        """How well the frame fits a mask."""
+        self._placer: Placer | None = None
+        self._stroke: Edit | None = None  # that began the stroke in progress
+        self._frame_lags = False
+        self._coverage: PaintCoverage | None = None
+        self._unmeasured: Box | None = None
+
+    @property
+    def document(self) -> Document:
+        return self._document
+
+    @property
+    def layer(self) -> Layer:
+        return self._document.layer
+
+    @property
+    def in_stroke(self) -> bool:
+        return self._stroke is not None
+
+    def apply(self, edit: Edit) -> Changes:
+        """Make `edit`, and record it in the history."""
+        values, repainted = self._new_among(edit.values), self._repainted_by(edit.patch)
+        only_moves_chains = edit.reaction in (Reaction.RESTART, Reaction.STEP)
+        if not (values or repainted is not None or only_moves_chains):
+            return Changes()
+        is_new_step = bool(edit.name) and not (edit.in_stroke and self._stroke)
+        if is_new_step:
+            self.history.record(edit.name, self._document)
+            self._stroke = edit if edit.in_stroke else None
+        if is_setting := not _SETTINGS.isdisjoint(values):
+            self.history.mark_modified()
+        fields, painted = self._set(values), None
+        if edit.patch and repainted is not None:
+            fields, painted = fields | {"clamps"}, self._paint(edit.patch, repainted)
+        if edit.in_stroke:  # the frame and the chains react later, once for many pointer events
+            self._frame_lags |= edit.refit is not Refit.NO
+            return Changes(fields, painted, Reaction.FOLLOW, is_new_step)
+        if edit.refit is not Refit.NO:
+            fields |= self.refit(edit.refit is Refit.MAY_TURN)
+        reaction = self._resolved(edit.reaction, fields)
+        return Changes(fields, painted, reaction, is_new_step or is_setting)
+
+    def end_stroke(self, may_turn: bool = False) -> Changes:
+        """Close the step of the stroke in progress, if there is one, and fit the frame to it."""
+        stroke, self._stroke = self._stroke, None
+        if stroke is None:
+            return Changes()
+        fields = self.refit(may_turn)
+        return Changes(fields, reaction=self._resolved(stroke.reaction, fields))
+
+    def undo(self) -> Changes:
+        return self._go_to(self.history.undo(self._document))
+
+    def redo(self) -> Changes:
+        return self._go_to(self.history.redo(self._document))
+
+    def mark_saved(self) -> None:
+        self._stroke = None  # so that further paint counts as a change
+        self.history.mark_saved()
+
+    def refit(self, may_turn: bool = False) -> set[str]:
+        """Bring the frame up to date, as part of the last step; returns the fields that changed."""
+        self._frame_lags = False
+        return self._set(self._new_among({"frame": self._best_frame(may_turn)}))
+
+    def use_placer(self, placer: Placer) -> Changes:
+        """Place a mask with the model's samples. A frame with a completion in it stays for now."""
+        self._placer = placer
+        if self.layer.clamps.max() != FREE:
+            return Changes(self.refit())
+        self._best_frame(may_turn=False)  # for `placement`
+        return Changes()
+
+    def conditioning(self) -> Conditioning:
+        """What the layer asks of its model. The frame and the coverage catch up here."""
+        if self._frame_lags:
+            self.refit()
+        if self._coverage is None:
+            self._coverage = paint_coverage(self.layer)
+        elif self._unmeasured is not None:
+            self._coverage.update(self.layer.clamps, self._unmeasured)
+        self._unmeasured = None
+        return conditioning_of(self.layer, self._coverage)
+
+    def _new_among(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        if not values:
+            return {}
+        old = vars(self.layer) | vars(self._document)
+        return {k: new for k, new in values.items() if new is not old[k] and new != old[k]}
+
+    def _repainted_by(self, patch: Patch | None) -> Flags | None:
+        """The pixels of its box that `patch` would change; None if there are none."""
+        if patch is None:
+            return None
+        differs: Flags = self.layer.clamps[patch.box] != patch.paint
+        differs &= patch.mask
+        return differs if np.count_nonzero(differs) else None
+
+    def _set(self, values: dict[str, Any]) -> set[str]:
+        if values:
+            self._document = self._document.updated(**values)
+            if not _PLACING.isdisjoint(values):
+                self._forget_coverage()
+        return set(values)
+
+    def _paint(self, patch: Patch, where: Flags) -> Box:
+        np.copyto(self.layer.clamps[patch.box], np.asarray(patch.paint, np.uint8), where=where)
+        self.paint_revision += 1
+        self._unmeasured = tools.union(self._unmeasured or patch.box, patch.box)
+        return patch.box
+
+    def _forget_coverage(self) -> None:
+        self._coverage = self._unmeasured = None
+        self.paint_revision += 1
+
+    def _resolved(self, reaction: Reaction, fields: set[str]) -> Reaction:
+        """Whether chains on a mask start again, as they do whenever its frame moves."""
+        if reaction not in (Reaction.FOLLOW, Reaction.RESTART_ON_MASK):
+            return reaction
+        is_unsettled = reaction is Reaction.RESTART_ON_MASK or "frame" in fields
+        return Reaction.RESTART if self.layer.mask and is_unsettled else Reaction.FOLLOW
+
+    def _go_to(self, document: Document | None) -> Changes:
+        self._stroke = None
+        if document is None:
+            return Changes()
+        fields = {*self._new_among(vars(document.layer) | undoable_values(document)), "clamps"}
+        self._document = document
+        self._forget_coverage()
+        return Changes(fields, self.layer.box, Reaction.HOLD, in_history=True)
+
+    def _best_frame(self, may_turn: bool) -> Frame:
+        layer = self.layer
+        if layer.model is None:
+            return layer.frame
+        if layer.mask is None:
+            return _fitting_frame(layer, layer.model, may_turn)
+        if layer.frame_is_chosen or not is_on(layer.clamps).any():
+            return layer.frame
+        if self._placer is None or self._placer.model is not layer.model:
+            self._placer = Placer(
+                layer.model, 1 - layer.model.mean_shape[:1]
+            )  # until it has samples
+        self.placement = next(
+            placement
+            for placement in self._placer.placements(layer.clamps)
+            if placement.frame.mirrored == layer.frame.mirrored or not layer.facing_is_chosen
+        )
+        return self.placement.frame
+
+
+def paint_coverage(layer: Layer) -> PaintCoverage:
+    return PaintCoverage(layer.clamps, layer.frame, layer.grid, len(layer.parts) + 1)
+
+
+def conditioning_of(layer: Layer, coverage: PaintCoverage) -> Conditioning:
+    """What `layer` asks of its model. Paint lies on top of the sticks, so it wins over them."""
+    model, frame, grid, pixels = layer.model, layer.frame, layer.grid, coverage.evidence()
+    hidden = layer.constraints.evidence(model) if model else Evidence()
+    asked = Conditioning(replace(hidden, pixels=pixels), paint=coverage.shares())
+    if layer.figure and pixels.allowed is not None:
+        sticks = frame.to_grid(layer.figure.segments, grid)
+        allowed = allowed_with_sticks(pixels.allowed, rasterise(sticks, grid)[None])
+        evidence = replace(hidden, pixels=replace(pixels, allowed=allowed))
+        asked = Conditioning(evidence, None if layer.clamp_only else sticks, asked.paint)
+    if model and (name := layer.constraints.class_in(model)) is not None:
+        asked = replace(asked, mean_shape=class_starts(model, [name])[0])
+    if base := layer.base:
+        planes = frame.resample(base.planes, base.frame, grid)
+        if len(planes) != len(layer.parts):
+            planes = planes.sum(axis=0, keepdims=True)
+        # Cubed, as most of the difference lies among the weak fields.
+        asked = asked.leaning_to(planes, _STRONGEST_BASE * layer.base_strength**3)
+    return asked
+
+
+def _fitting_frame(layer: Layer, model: Model, may_turn: bool) -> Frame:
+    """The base's frame if there is one, or else the figure's, or else the whole canvas.
+
+    It grows to hold whatever must be part of the shape.
+    """
+    canvas, mirrored, figure = layer.clamps.shape, layer.frame.mirrored, layer.figure
+    if not (figure or layer.base):
+        return Frame(0, 0, canvas[1], canvas[0], mirrored)
+    painted: list[Points] = []
+    if layer.has_paint and (on := is_on(layer.clamps)).any():
+        rows, columns = bounding_box(on)
+        painted.append(np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float))
+    if layer.base:
+        return frame_around([layer.base.frame.corners, figure.points, *painted], canvas, mirrored)
+    may_turn = may_turn and not layer.facing_is_chosen
+    return fit_frame(model.sticks, figure.segments, canvas, mirrored, may_turn, painted)

@@ -1,0 +1,253 @@
+"""Every way to change a document, each as an `Edit` that `Drawing.apply` carries out."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from enum import Enum, auto
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Flags, Labels
+from shapebm.canvas.frame import FREE, OFF, ON, Box, Frame
+from shapebm.canvas.upsampler import Upsampler
+from shapebm.errors import ShapeBMError
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.model import Model
+from shapebm.resampling import fit_to_size
+from shapebm.rigging.figure import Figure
+from shapebm_app.document import tools
+from shapebm_app.document.constraints import HiddenConstraints
+from shapebm_app.document.document import MAX_PINS, Document, Pin
+from shapebm_app.document.layer import FrozenBase, Layer
+from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.tools import PIXELS, CanvasPoint, Snap, Tool
+
+_STROKE_NAMES = {ON: "On Stroke", OFF: "Off Stroke", FREE: "Free Stroke"}
+
+
+class Patch(NamedTuple):
+    """Paint for a box of the canvas, or for those of its pixels that `mask` marks."""
+
+    box: Box
+    paint: Labels | int
+    mask: Flags | bool = True
+
+
+class Reaction(Enum):
+    """What the chains do after an edit."""
+
+    FOLLOW = auto()  # carry on, under the new evidence
+    HOLD = auto()  # show the layer's shape, and keep it until the next edit
+    RESTART = auto()  # start from noise
+    RESTART_ON_MASK = auto()  # where they would keep the damage just freed, or another frame's pose
+    STEP = auto()  # make one sweep
+
+
+class Refit(Enum):
+    """Whether the frame is fitted again after an edit."""
+
+    NO = auto()
+    YES = auto()
+    MAY_TURN = auto()  # and the shape may come to face the other way
+
+
+class Edit(NamedTuple):
+    """A change to a document. One that changes nothing leaves no undo step."""
+
+    name: str  # for the Undo menu; without one, it adds no step
+    values: Mapping[str, Any] = MappingProxyType({})  # for fields of the document or its layer
+    patch: Patch | None = None
+    refit: Refit = Refit.NO
+    reaction: Reaction = Reaction.FOLLOW
+    in_stroke: bool = False  # whether it shares its step with the others until `end_stroke`
+
+
+SHUFFLE = Edit("Shuffle", reaction=Reaction.RESTART)
+STEP = Edit("Step", reaction=Reaction.STEP)
+RELEASE_BASE = Edit("Release Base", {"base": None}, refit=Refit.YES)
+RELEASE_FRAME = Edit(
+    "Place Frame", {"frame_is_chosen": False, "facing_is_chosen": False}, refit=Refit.YES
+)
+_NOTHING = Edit("")
+
+
+def paint(
+    layer: Layer,
+    tool: Tool,
+    start: CanvasPoint,
+    end: CanvasPoint,
+    diameter: float,
+    snap: bool = False,
+    part: int = 0,
+) -> Edit:
+    """One segment of a brush stroke.
+
+    snap: paint whole model pixels; part: what the on brush paints, or 0 for the model's choice.
+    """
+    code = tools.BRUSH_PAINT[tool]
+    grid = Snap(layer.frame.left, layer.frame.top, *layer.cell) if snap else PIXELS
+    box, mask = tools.stroke(start, end, diameter, layer.clamps.shape, grid)
+    patch = Patch(box, code + part * (code == ON), mask)
+    reaction = Reaction.RESTART_ON_MASK if code == FREE else Reaction.FOLLOW
+    return Edit(_STROKE_NAMES[code], patch=patch, reaction=reaction, in_stroke=True)
+
+
+def free_rectangle(layer: Layer, corner: CanvasPoint, opposite: CanvasPoint) -> Edit:
+    patch = Patch(tools.rectangle(corner, opposite, layer.clamps.shape), FREE)
+    return Edit("Free Rectangle", patch=patch, refit=Refit.YES, reaction=Reaction.RESTART_ON_MASK)
+
+
+def lock_rectangle(layer: Layer, corner: CanvasPoint, opposite: CanvasPoint) -> Edit:
+    """Clamp a rectangle to what it shows: its paint, and elsewhere the shape."""
+    if layer.shape is None:
+        return _NOTHING
+    box = tools.rectangle(corner, opposite, layer.clamps.shape)
+    shape = Upsampler(layer.shape.planes, layer.frame)
+    shown = shape.silhouette(box).astype(np.uint8)
+    if len(shape.planes) > 1:
+        shown *= ON + shape.likeliest_parts(box)
+    return Edit(
+        "Lock Rectangle", patch=Patch(box, shown, layer.clamps[box] == FREE), refit=Refit.YES
+    )
+
+
+def clear(layer: Layer) -> Edit:
+    """Remove all paint and sticks. A mask goes back to how it came."""
+    if not (layer.has_paint or layer.figure):
+        return _NOTHING
+    patch = Patch(layer.box, layer.mask.clamps() if layer.mask else FREE)
+    return Edit("Clear", {"figure": Figure(), "facing_is_chosen": False}, patch, Refit.YES)
+
+
+def drag_frame(frame: Frame) -> Edit:
+    """Put the frame on a mask by hand."""
+    values = {"frame": frame, "frame_is_chosen": True}
+    return Edit("Move Frame", values, reaction=Reaction.RESTART_ON_MASK, in_stroke=True)
+
+
+def drag_figure(layer: Layer, name: str, figure: Figure) -> Edit:
+    """Replace the stick figure within a stroke. The shape does not turn round under the pointer."""
+    figure = figure.within(*layer.clamps.shape[::-1])
+    if figure == layer.figure:
+        return _NOTHING
+    values = {"figure": figure, "facing_is_chosen": layer.facing_is_chosen and bool(figure)}
+    return Edit(name, values, refit=Refit.NO if layer.mask else Refit.YES, in_stroke=True)
+
+
+def set_figure(layer: Layer, name: str, figure: Figure) -> Edit:
+    """Replace the stick figure, as one step."""
+    return drag_figure(layer, name, figure)._replace(refit=Refit.MAY_TURN, in_stroke=False)
+
+
+def start_from_pose(layer: Layer, figure: Figure, name: str = "") -> Edit:
+    """Take a ready-made pose, which faces the model's own way. A base would overrule it.
+
+    A pose that has the `name` of one of the model's classes brings that class along.
+    """
+    values = _fresh_start(layer, figure)
+    if layer.model and name in layer.model.classes:
+        values["constraints"] = replace(layer.constraints, class_name=name)
+    return Edit("Starting Pose", values, refit=Refit.YES)
+
+
+def turn_around(layer: Layer) -> Edit:
+    """Let the shape face the other way, whatever the figure suggests."""
+    frame = replace(layer.frame, mirrored=not layer.frame.mirrored)
+    values = {"frame": frame, "facing_is_chosen": bool(layer.figure or layer.mask)}
+    return Edit("Turn Around", values, refit=Refit.YES)
+
+
+def choose_class(layer: Layer, name: str | None) -> Edit:
+    """Draw another class. Every chain starts again, since one would seldom leave its old class."""
+    if name == layer.constraints.class_name:
+        return _NOTHING
+    values = {"constraints": replace(layer.constraints, class_name=name)}
+    return Edit("Choose Class", values, reaction=Reaction.RESTART)
+
+
+def force_unit(layer: Layer, unit: int, on: bool | None) -> Edit:
+    """Hold a hidden unit of the model on or off, or for None free it."""
+    if layer.model is None:
+        return _NOTHING
+    return Edit("Force Unit", {"constraints": layer.constraints.forcing(layer.model, unit, on)})
+
+
+def free_units(layer: Layer) -> Edit:
+    return Edit("Free Units", {"constraints": HiddenConstraints(layer.constraints.class_name)})
+
+
+def load_shape(layer: Layer, mask: Labels, class_name: str) -> Edit:
+    """Show a mask of any size, with nothing to pull it elsewhere, and under its class if known."""
+    if (model := layer.model) is None:
+        return _NOTHING
+    mask = mask if mask.max() < model.geometry.labels else np.sign(mask)
+    shape = ChainSnapshot.still(fit_to_size(mask, model.size, model.card.is_padded), model.geometry)
+    known = class_name if class_name in model.classes else layer.constraints.class_name
+    values = _fresh_start(layer, Figure()) | {
+        "shape": shape,
+        "constraints": HiddenConstraints(known),
+    }
+    return Edit("Load Shape", values, Patch(layer.box, FREE), Refit.YES, Reaction.HOLD)
+
+
+def adopt(shape: ChainSnapshot) -> Edit:
+    return Edit("Adopt Alternative", {"shape": shape}, reaction=Reaction.HOLD)
+
+
+def freeze(layer: Layer) -> Edit:
+    """Make the shape on show the base that later edits keep near to."""
+    if layer.shape is None:
+        return _NOTHING
+    base = FrozenBase(layer.shape.planes, layer.frame)
+    return Edit("Freeze", {"base": base}, reaction=Reaction.HOLD)
+
+
+def pin(document: Document, shape: ChainSnapshot | None = None) -> Edit:
+    """Keep `shape`, or the one on show, with the drawing that led to it."""
+    if (shape := shape or document.layer.shape) is None:
+        return _NOTHING
+    if len(document.pins) == MAX_PINS:
+        raise ShapeBMError(f"a document holds up to {MAX_PINS} pins; remove one first")
+    return Edit("Pin", {"pins": (*document.pins, Pin.of(replace(document.layer, shape=shape)))})
+
+
+def unpin(document: Document, removed: Pin) -> Edit:
+    return Edit(
+        "Remove Pin", {"pins": tuple(each for each in document.pins if each is not removed)}
+    )
+
+
+def return_to_pin(layer: Layer, kept: Pin) -> Edit:
+    """Go back to a pin. A base would pull the shape away from it, so it is released."""
+    patch = Patch(layer.box, kept.clamps)
+    return Edit("Return to Pin", {**kept.values, "base": None}, patch, reaction=Reaction.HOLD)
+
+
+def set_photo(photo: ReferencePhoto | None) -> Edit:
+    return Edit("Reference Photo", {"photo": photo})
+
+
+def set_clamp_only(clamp_only: bool) -> Edit:
+    return Edit("Stick Mode", {"clamp_only": clamp_only})
+
+
+def adjust(**values: Any) -> Edit:
+    """Set fields without an undo step, as sliders and the sampler do."""
+    return Edit("", values)
+
+
+def change_model(layer: Layer, model: Model, source: str) -> Edit:
+    """Keep the drawing, and let another model complete it."""
+    values = dict(vars(layer.with_model(model, source)))
+    if layer.shape and not layer.shape.fit(model.geometry):
+        values["shape"] = None  # it would only lead the new chain astray
+    if layer.constraints.class_in(model) is None:
+        usual = HiddenConstraints.usual(model).class_name
+        values["constraints"] = replace(layer.constraints, class_name=usual)
+    return Edit("", values, refit=Refit.MAY_TURN)
+
+
+def _fresh_start(layer: Layer, figure: Figure) -> dict[str, Any]:
+    frame = replace(layer.frame, mirrored=False)
+    return {"figure": figure, "facing_is_chosen": False, "base": None, "frame": frame}

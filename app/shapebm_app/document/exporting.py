@@ -1,0 +1,105 @@
+"""The silhouettes that a document yields. The window and the command line both export these."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from shapebm.arrays import Floats, Labels
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.canvas.frame import Frame
+from shapebm.errors import ShapeBMError
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.model import Model
+from shapebm.progress import Progress, no_progress
+from shapebm.rigging.motion import Animator, Pose
+from shapebm_app.document import edits
+from shapebm_app.document.document import Document
+from shapebm_app.document.drawing import (
+    Drawing,
+    conditioning_of,
+    paint_coverage,
+)
+from shapebm_app.document.layer import Layer
+from shapebm_app.document.poses import starting_poses
+
+CHAIN_STEPS = 48
+MOVE_STEPS = 16
+
+_RESTING_STEPS = 3  # at either end of a move
+
+
+def shape_of_layer(layer: Layer) -> ChainSnapshot:
+    if layer.shape is None:
+        raise ShapeBMError("the document has no shape yet")
+    return layer.shape
+
+
+def silhouette_of(layer: Layer, name: str) -> Silhouette:
+    planes = shape_of_layer(layer).planes
+    return Silhouette.on_canvas(name, planes, layer.frame, layer.clamps, layer.parts)
+
+
+def posed_document(model: Model, source: str, name: str, rng: np.random.Generator) -> Document:
+    """A new document that shows one of the model's starting poses."""
+    drawing = Drawing(Document.blank(model, source))
+    poses = starting_poses(drawing.layer)
+    if name not in poses:
+        known = ", ".join(poses) or "none"
+        raise ShapeBMError(f"{source} has no pose {name!r}; its poses are: {known}")
+    drawing.apply(edits.start_from_pose(drawing.layer, poses[name], name))
+    drawing.apply(edits.adjust(shape=Animator(model, rng).still(drawing.conditioning())))
+    return drawing.document
+
+
+def chain_animation(
+    layer: Layer,
+    model: Model,
+    rng: np.random.Generator,
+    steps: int = CHAIN_STEPS,
+    progress: Progress = no_progress,
+) -> list[Silhouette]:
+    """The main chain, let go from the shape on show, under the layer's paint and sticks."""
+    asked = conditioning_of(layer, paint_coverage(layer))
+    motion = Animator(model, rng).wander(shape_of_layer(layer), asked, layer.temperature, steps)
+    return _animation(
+        ((planes, layer.frame) for planes in motion), layer.clamps, model, steps, progress
+    )
+
+
+def move_animation(
+    stops: Iterable[Layer],
+    model: Model,
+    rng: np.random.Generator,
+    steps: int = MOVE_STEPS,
+    progress: Progress = no_progress,
+) -> list[Silhouette]:
+    """A move through `stops`, with `steps` from each to the next."""
+    poses, height, width = [], 0, 0
+    for stop in stops:
+        hidden = stop.constraints.evidence(model)
+        poses.append(Pose(shape_of_layer(stop), stop.frame, stop.figure, hidden))
+        height, width = max(height, stop.clamps.shape[0]), max(width, stop.clamps.shape[1])
+    if len(poses) < 2:
+        raise ShapeBMError("a move needs at least two poses")
+    motion, total = Animator(model, rng).move(poses, steps), 1 + steps * (len(poses) - 1)
+    return _animation(motion, (height, width), model, total, progress)
+
+
+def there_and_back(move: Sequence[Silhouette]) -> list[Silhouette]:
+    """`move` and then its reverse, which loop without a jump."""
+    first, *inner, last = move
+    return [*[first] * _RESTING_STEPS, *inner, *[last] * _RESTING_STEPS, *reversed(inner)]
+
+
+def _animation(
+    motion: Iterable[tuple[Floats, Frame]],
+    clamps: Labels | tuple[int, int],
+    model: Model,
+    total: int,
+    progress: Progress,
+) -> list[Silhouette]:
+    pictures = []
+    for number, (planes, frame) in enumerate(motion, start=1):
+        pictures.append(Silhouette.on_canvas(f"frame {number}", planes, frame, clamps, model.parts))
+        progress(number, total)
+    return pictures

@@ -1,0 +1,89 @@
+"""Document files, each a zip of JSON and arrays, and finding their models. See docs/formats.md."""
+
+import io
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from shapebm.errors import ShapeBMError
+from shapebm.masks.readers import decoding
+from shapebm.storage.files import check_format, write_atomically
+from shapebm.storage.model_file import load_model
+from shapebm_app.document.document import Document
+from shapebm_app.document.fields import Archive, read_fields, require, write_fields
+from shapebm_app.document.layer import Layer
+
+FORMAT = "shapebm-document"
+VERSION = 3
+SUFFIX = ".shapebm"
+DEFAULT_MODEL = "horses"
+_HEADER = "document.json"
+
+
+class OpenedDocument(NamedTuple):
+    """A document, with its file if it has one, and what the user should know of its model."""
+
+    document: Document
+    path: Path | None = None
+    notice: str | None = None
+
+
+def new_document(source: str = DEFAULT_MODEL) -> OpenedDocument:
+    return OpenedDocument(Document.blank(load_model(source), source))
+
+
+def save_document(document: Document, path: Path) -> None:
+    (layer,) = document.layers  # this version holds one, whose fields lie beside the document's
+    content, header = io.BytesIO(), {"format": FORMAT, "version": VERSION}
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as file:
+        for owner in layer, document:
+            header |= write_fields(type(owner), vars(owner), Archive(file, VERSION))
+        file.writestr(_HEADER, json.dumps(header, indent=2, default=asdict))
+    write_atomically(path, content.getvalue())
+
+
+def load_document(path: Path) -> Document:
+    """Read a document, without its model."""
+    try:
+        with decoding("ShapeBM", "document"), zipfile.ZipFile(path) as file:
+            header = json.loads(Archive(file, VERSION).read(_HEADER))
+            check_format(header, FORMAT, VERSION)
+            archive = Archive(file, header["version"])
+            layer = Layer(**read_fields(Layer, header, archive))
+            layer.check()
+            document = Document((layer,), **read_fields(Document, header, archive))
+            for pin in document.pins:
+                require(pin.canvas == layer.clamps.shape, "pins")
+                pin.applied_to(layer).check()
+            return document
+    except ShapeBMError as error:
+        raise ShapeBMError(f"cannot open {path}: {error}") from error
+
+
+def open_document(path: Path) -> OpenedDocument:
+    """Open a document whole, even if its model has changed or gone."""
+    document = load_document(path)
+    wanted = document.layer.model_reference
+    # A model that travelled with the document lies beside it. Windows paths take both separators.
+    beside = str(path.parent / PureWindowsPath(wanted.source).name)
+    changed: list[OpenedDocument] = []
+    for source in wanted.source, beside:
+        try:
+            model = load_model(source)
+        except ShapeBMError:
+            continue
+        found = document.with_layer(document.layer.with_model(model, source))
+        if model.fingerprint == wanted.fingerprint:
+            return OpenedDocument(found, path)
+        notice = (
+            f"The model {source} has changed since this was saved. "
+            "The stored shape stays until your next edit."
+        )
+        changed.append(OpenedDocument(found, path, notice))
+    notice = (
+        f"The model {wanted.source} cannot be opened, so this is the stored shape. "
+        "Choose File > Open Model to go on sampling."
+    )
+    return changed[0] if changed else OpenedDocument(document, path, notice)

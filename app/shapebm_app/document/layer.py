@@ -1,0 +1,257 @@
+"""One shape of a document: its model, frame, paint, sticks and chain state."""
+
+from collections.abc import Sized
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+
+from shapebm.arrays import Floats, Labels
+from shapebm.canvas.frame import FREE, ON, Box, Frame
+from shapebm.live.chains import DEFAULT_TEMPERATURE
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.machines.geometry import MAX_SIDE
+from shapebm.model import Model
+from shapebm.parts import MAX_PARTS, ONE_PART, Part
+from shapebm.rigging.figure import Figure
+from shapebm.sampling.chains import ChainState
+from shapebm.storage.model_file import bundled_models
+from shapebm_app.document.constraints import HiddenConstraints
+from shapebm_app.document.fields import FLAG, Archive, Codec, Declaration, number_codec, require
+
+TEMPERATURE_RANGE = (0.3, 1.5)
+MAX_CANVAS_SIDE = 32_000
+OTHER = 2
+"""In `SourceMask.original`, a pixel of another object, which this one cannot take."""
+_CANVAS_SIDE = 768
+_STATE_ARRAYS = ("pixels", "hidden", "top")
+
+
+@dataclass(frozen=True)
+class ModelReference:
+    """What a file says of a model, so that it can be found again."""
+
+    source: str  # a bundled name or an absolute path
+    fingerprint: str
+
+    @classmethod
+    def to(cls, model: Model, source: str) -> Self:
+        bundled = source in bundled_models()
+        return cls(source if bundled else str(Path(source).resolve()), model.fingerprint)
+
+
+@dataclass(frozen=True, eq=False)
+class FrozenBase:
+    """A frozen shape that later edits keep near to."""
+
+    planes: Floats  # [parts, height, width]
+    frame: Frame
+
+
+@dataclass(frozen=True, eq=False)
+class SourceMask:
+    """The mask that a layer repairs. Its clamps start as this, so only edits change it."""
+
+    original: Labels  # the size of the canvas: 0, 1 for the object, or OTHER
+    path: str = ""  # empty if it was pasted
+    title: str = ""  # of the object in that file
+    is_inverted: bool | None = None  # None leaves that to the reader's guess
+    neighbours: tuple[str, ...] = ()  # the titles of all objects in its picture, its own too
+    labels: Labels | None = None  # if it is a map of the model's parts
+
+    def is_map_of(self, parts: Sized) -> bool:
+        """After a change to a model of fewer parts, a map of parts is one silhouette."""
+        return self.labels is not None and self._highest_label <= len(parts)
+
+    @cached_property
+    def _highest_label(self) -> int:
+        return 0 if self.labels is None else int(self.labels.max())
+
+    def clamps(self) -> Labels:
+        on = np.asarray(self.original == 1, np.uint8)
+        return on if self.labels is None else on + self.labels
+
+
+def _read_grid(stored: Any, _: Archive) -> tuple[int, int]:
+    height, width = stored
+    require(all(type(side) is int and 0 < side <= MAX_SIDE for side in (height, width)), "grid")
+    return height, width
+
+
+def _read_parts(stored: Any, _: Archive) -> tuple[Part, ...]:
+    require(len(stored) <= MAX_PARTS, "parts")
+    return tuple(Part(**part) for part in stored) or ONE_PART
+
+
+def _read_clamps(_: None, archive: Archive) -> Labels:
+    clamps = archive.read_array("clamps", np.uint8, dimensions=2)
+    require(all(0 < side <= MAX_CANVAS_SIDE for side in clamps.shape), "canvas")
+    require(bool((clamps[clamps != FREE] <= ON + MAX_PARTS).all()), "paint")
+    return clamps
+
+
+def _read_probabilities(archive: Archive, name: str, dimensions: int) -> Floats:
+    probabilities = archive.read_array(name, np.float32, dimensions)
+    require(all(0 < side <= MAX_SIDE for side in probabilities.shape), "shape")
+    require(bool((np.abs(probabilities - 0.5) <= 0.501).all()), "shape")
+    return probabilities
+
+
+def _read_shape(_: None, archive: Archive) -> ChainSnapshot | None:
+    if "probabilities.npy" not in archive:
+        return None
+    probabilities = _read_probabilities(archive, "probabilities", dimensions=4)
+    chains, labels = probabilities.shape[:2]
+    require(chains == 1 and 1 < labels <= MAX_PARTS + 1, "shape")
+    arrays = [
+        archive.read_array(name, np.uint8, dimensions)
+        for name, dimensions in zip(_STATE_ARRAYS, (3, 2, 2), strict=True)
+    ]
+    require(arrays[0].shape[1:] == probabilities.shape[2:], "chain state")
+    for array, states in zip(arrays, (labels, 2, 2), strict=True):
+        require(len(array) == 1 and array.max(initial=0) < states, "chain state")
+    return ChainSnapshot(probabilities, ChainState(*arrays))
+
+
+def _write_shape(shape: ChainSnapshot | None, archive: Archive) -> None:
+    if shape is not None:
+        archive.write_array("probabilities", shape.probabilities)
+        for name, array in zip(_STATE_ARRAYS, shape.state.layers, strict=True):
+            archive.write_array(name, array)
+
+
+def _read_base(stored: Any, archive: Archive) -> FrozenBase | None:
+    if stored is None:
+        return None
+    # Before version 3 it was one plane.
+    planes = _read_probabilities(archive, "base", dimensions=min(archive.version, 3))
+    return FrozenBase(planes.reshape(-1, *planes.shape[-2:]), Frame(**stored["frame"]))
+
+
+def _write_base(base: FrozenBase | None, archive: Archive) -> Any:
+    if base is None:
+        return None
+    archive.write_array("base", base.planes)
+    return {"frame": base.frame}
+
+
+def _read_mask(stored: Any, archive: Archive) -> SourceMask | None:
+    if not stored:
+        return None
+    original, labels = archive.read_array("mask", np.uint8, dimensions=2), None
+    require(original.max() <= OTHER and stored["is_inverted"] in (None, True, False), "mask")
+    path, title, *neighbours = map(str, [stored["path"], stored["title"], *stored["neighbours"]])
+    if "mask_labels.npy" in archive:
+        labels = archive.read_array("mask_labels", np.uint8, dimensions=2)
+        require(labels.shape == original.shape and labels.max() <= MAX_PARTS, "mask")
+    return SourceMask(original, path, title, stored["is_inverted"], tuple(neighbours), labels)
+
+
+def _write_mask(mask: SourceMask | None, archive: Archive) -> Any:
+    if mask is None:
+        return None
+    archive.write_array("mask", mask.original)
+    if mask.labels is not None:
+        archive.write_array("mask_labels", mask.labels)
+    return {key: getattr(mask, key) for key in ("path", "title", "is_inverted", "neighbours")}
+
+
+_REFERENCE = Codec(
+    lambda stored, _: ModelReference(str(stored["source"]), str(stored["fingerprint"]))
+)
+_FRAME = Codec(lambda stored, _: Frame(**stored))
+_FIGURE = Codec(lambda stored, _: Figure.from_json(stored))
+_CONSTRAINTS = Codec(lambda stored, _: HiddenConstraints.from_json(stored))
+_CLAMPS = Codec(_read_clamps, lambda clamps, archive: archive.write_array("clamps", clamps), False)
+_SHAPE = Codec(_read_shape, _write_shape, has_json=False)
+_TEMPERATURE = number_codec(*TEMPERATURE_RANGE, "temperature")
+_STRENGTH = number_codec(0, 1, "base")
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Paint and sticks on the canvas, and the shape on show, which the frame places.
+
+    An edit makes a new layer, which shares `clamps` with the old one: those are too large to copy,
+    so they change in place, and the history keeps their differences.
+    """
+
+    model_reference: Annotated[ModelReference, Declaration(_REFERENCE, "model", undoable=False)]
+    grid: Annotated[tuple[int, int], Declaration(Codec(_read_grid), undoable=False)]
+    """The model's height and width."""
+    frame: Annotated[Frame, Declaration(_FRAME, pinned=True)]
+    clamps: Annotated[Labels, Declaration(_CLAMPS, undoable=False)]
+    """The paint, [canvas height, canvas width]: see `FREE`."""
+    model: Annotated[Model | None, Declaration(None, undoable=False)] = None
+    """None if it cannot be opened."""
+    parts: Annotated[tuple[Part, ...], Declaration(Codec(_read_parts), undoable=False)] = ONE_PART
+    shape: Annotated[ChainSnapshot | None, Declaration(_SHAPE, pinned=True, conditions=False)] = (
+        None
+    )
+    """The main chain; None until the sampler has started."""
+    temperature: Annotated[float, Declaration(_TEMPERATURE, undoable=False)] = DEFAULT_TEMPERATURE
+    figure: Annotated[Figure, Declaration(_FIGURE, pinned=True)] = field(default_factory=Figure)
+    facing_is_chosen: Annotated[bool, Declaration(FLAG)] = False
+    """By the user; otherwise it follows the figure."""
+    clamp_only: Annotated[bool, Declaration(FLAG)] = False
+    """Whether sticks work as in the paper, with no learned field."""
+    base: Annotated[FrozenBase | None, Declaration(Codec(_read_base, _write_base))] = None
+    base_strength: Annotated[float, Declaration(_STRENGTH, undoable=False)] = 0.4
+    constraints: Annotated[
+        HiddenConstraints, Declaration(_CONSTRAINTS, "steering", pinned=True)
+    ] = field(default_factory=HiddenConstraints)
+    mask: Annotated[SourceMask | None, Declaration(Codec(_read_mask, _write_mask))] = None
+    frame_is_chosen: Annotated[bool, Declaration(FLAG)] = False
+    """By the user, on a mask; otherwise it is searched for."""
+
+    @classmethod
+    def blank(cls, model: Model, source: str) -> Self:
+        """A canvas of the class's aspect ratio, with whole canvas pixels to a model pixel."""
+        aspect = model.card.aspect_ratio
+        wanted = _CANVAS_SIDE * min(1, 1 / aspect), _CANVAS_SIDE * min(1, aspect)
+        height, width = (
+            cells * max(1, round(side / cells))
+            for side, cells in zip(wanted, model.size, strict=True)
+        )
+        clamps = np.full((height, width), FREE, np.uint8)
+        reference, frame = ModelReference.to(model, source), Frame(0, 0, width, height)
+        return cls(
+            reference,
+            model.size,
+            frame,
+            clamps,
+            model,
+            model.parts,
+            constraints=HiddenConstraints.usual(model),
+        )
+
+    @property
+    def box(self) -> Box:
+        """The whole canvas."""
+        return slice(0, self.clamps.shape[0]), slice(0, self.clamps.shape[1])
+
+    @property
+    def cell(self) -> tuple[float, float]:
+        """Width and height of a model pixel on the canvas."""
+        return self.frame.width / self.grid[1], self.frame.height / self.grid[0]
+
+    @property
+    def has_paint(self) -> bool:
+        """On a mask, whether anything is freed or painted."""
+        if self.mask:
+            return not np.array_equal(self.clamps, self.mask.clamps())
+        return bool(self.clamps.min() != FREE)
+
+    def with_model(self, model: Model, source: str) -> Self:
+        reference = ModelReference.to(model, source)
+        return replace(
+            self, model=model, model_reference=reference, grid=model.size, parts=model.parts
+        )
+
+    def check(self) -> None:
+        """Refuse a stored layer whose fields do not fit its canvas."""
+        canvas, points = self.clamps.shape, self.figure.points
+        require(bool(((points >= 0) & (points <= canvas[::-1])).all()), "stick figure")
+        require(self.mask is None or self.mask.original.shape == canvas, "mask")

@@ -1,1 +1,0 @@
-"""The document, its tools and its history. No Qt."""

@@ -1,1 +1,0 @@
-"""What the inspector shows, without Qt."""

@@ -1,0 +1,39 @@
+"""Reading masks to train on or to inspect. It takes a process, as parsing holds the GIL."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from shapebm.masks.importing import Imported, import_for_training
+from shapebm.masks.options import ReadOptions
+from shapebm.masks.synthetic import are_written, write_figures
+from shapebm_app import home
+from shapebm_app.tasks.reporting import report_progress
+
+_SYNTHETIC_FIGURES = 200  # of each class
+
+
+@dataclass(frozen=True)
+class ImportRequest:
+    """Which masks to read, and how. `read` is the work of a task."""
+
+    sources: tuple[Path, ...]
+    size: tuple[int, int] = (32, 32)
+    pad: bool = False
+    options: dict[str, Any] = field(default_factory=dict)  # arguments of `ReadOptions.of`
+    keep_parts: bool = True
+    figures: int = field(default_factory=lambda: _SYNTHETIC_FIGURES)
+
+    def read(self) -> Imported:
+        """The synthetic set is written on first use."""
+        synthetic = home.synthetic_figures()
+        if self.sources == (synthetic,) and not are_written(synthetic, self.figures):
+            write_figures(synthetic, self.figures, progress=report_progress)
+        return import_for_training(
+            self.sources,
+            self.size,
+            self.pad,
+            switches=ReadOptions.of(**self.options),
+            progress=report_progress,
+            keep_parts=self.keep_parts,
+        )

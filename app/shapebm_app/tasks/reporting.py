@@ -1,0 +1,57 @@
+"""How the work of a task reports its progress and hears that it is cancelled.
+
+These functions serve on a thread and in a worker process alike, and do nothing outside a task.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from shapebm.errors import first_line
+
+_REPORT_SECONDS = 0.1
+
+
+class TaskCancelledError(Exception):
+    """Ends work that nobody is waiting for any more."""
+
+
+class ProgressReport(NamedTuple):
+    done: int = 0
+    total: int = 0  # 0 until it is known
+    detail: Any = None  # whatever else the work has to say
+
+
+class Reporter:
+    """The work's end of a task."""
+
+    def __init__(
+        self, send: Callable[[ProgressReport], object], cancelled: threading.Event
+    ) -> None:
+        self.cancelled = cancelled
+        self.has_unsaved_work = False
+        """Until the work sets this, cancelling a task in a process ends that process at once."""
+        self._send, self._next_report = send, 0.0
+
+    def report(self, progress: ProgressReport, urgent: bool = False) -> None:
+        """Send `progress`, unless another went a moment ago and this one is not `urgent`."""
+        if urgent or time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _REPORT_SECONDS
+            self._send(progress)
+
+
+REPORTER: ContextVar[Reporter] = ContextVar("reporter")
+
+
+def report_progress(done: int, total: int) -> None:
+    """The `Progress` to hand to the library. It raises once the task is cancelled."""
+    if reporter := REPORTER.get(None):
+        if reporter.cancelled.is_set():
+            raise TaskCancelledError
+        reporter.report(ProgressReport(done, total))
+
+
+def failure_text(error: Exception) -> str:
+    return "there is not enough memory" if isinstance(error, MemoryError) else first_line(error)

@@ -1,0 +1,344 @@
+"""The sampler link: the thread that samples while the user paints, and the way to talk to it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from shapebm.completion.conditioning import Conditioning
+from shapebm.errors import first_line
+from shapebm.live.chains import ALTERNATIVES, LiveChains, PartialUpdate
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.model import Model
+from shapebm_app.tasks.backends import Backends
+from shapebm_app.tasks.stream import Clock, LiveStream
+
+BUSY_UPDATE_SECONDS = 1 / 60
+IDLE_UPDATE_SECONDS = 1 / 15
+
+DRIFTING_UPDATES = 30
+"""Idle updates after which the chains rest, so that an editor left alone costs nothing."""
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SamplerUpdate:
+    """The shapes after one turn of the sampler."""
+
+    serial: int
+    request: int  # the number of the last request that it follows
+    sweeps: int  # made for this update, all of them after that request
+    shapes: ChainSnapshot
+    busy: bool
+    main_only: bool  # whether the alternatives sat this update out
+    main_moved: bool  # whether the main shape may differ from the last update's
+
+
+@dataclass(frozen=True)
+class BackendStatus:
+    """What samples, and what the user should know of it."""
+
+    device: str
+    backend: str
+    is_preparing: bool = False  # whether a faster back end may be on its way
+    waiting_for: str = ""  # why, if that takes long
+    notices: tuple[str, ...] = ()
+
+
+class _Load(NamedTuple):
+    model: Model | None
+    conditioning: Conditioning
+
+
+class _Device(NamedTuple):
+    name: str
+
+
+_Request: TypeAlias = _Load | _Device | Conditioning | Callable[[LiveChains], object]
+_Work: TypeAlias = tuple[list[_Request], int, bool]
+"""Requests, the number of the last one, and whether to sweep."""
+
+
+class SamplerLink:
+    """Takes numbered requests from one other thread, and overwrites `newest` with each update.
+
+    A request starts an update at once, and of the edits that arrive meanwhile only the last is
+    applied. Unasked, it goes on only when the newest update has been acknowledged. So sampling and
+    drawing take turns: at the same time they fight over the GIL, and both take twice as long. Only
+    the alternatives' sweeps, which need no GIL, go on in a helper thread while an answer is drawn.
+
+    `on_news` is called, on this thread, after each update and each change of `status`.
+
+    With a `clock` of the caller's own there is no thread, and updates are made only by `tick`. The
+    seed and the calls then decide every update.
+    """
+
+    def __init__(
+        self,
+        device: str = "auto",
+        seed: int | None = None,
+        on_news: Callable[[], object] = bool,
+        clock: Clock | None = None,
+    ) -> None:
+        self.clock, self._has_thread = clock or time.perf_counter, clock is None
+        self.newest: SamplerUpdate | None = None
+        self.status: BackendStatus | None = None
+        self.chain_sweeps = 0
+        self.last_request = 0
+        self.backends = Backends(device, self._note_backend_change)
+        self._on_news = on_news
+        self._rng = np.random.default_rng(seed)
+        self._changed = threading.Condition()
+        self._made_update = threading.Condition()
+        self._requests: list[_Request] = []
+        self._acknowledged: SamplerUpdate | None = None
+        self._running = self._may_rest = True
+        self._stopping = self._backends_changed = self._is_working = False
+        self._partial: PartialUpdate | None = None  # the newest update, until the next begins
+        self._helper = ThreadPoolExecutor(1, thread_name_prefix="alternatives")
+        self._sleeps_until_woken = False
+        self._idle_updates, self._update_began = 0, -float("inf")
+        self._stream: LiveStream | None = None
+        self._thread = threading.Thread(target=self._run, name="sampler", daemon=True)
+
+    def start(self) -> None:
+        """Start the thread, for which requests wait."""
+        if self._has_thread and self._thread.ident is None and not self._stopping:
+            self._thread.start()
+
+    @property
+    def is_sampling(self) -> bool:
+        """Whether there are chains, so that requests are answered with updates."""
+        return self._stream is not None
+
+    @property
+    def is_resting(self) -> bool:
+        """Whether the chains have drifted enough, and now wait for a request."""
+        return self._may_rest and self._idle_updates >= DRIFTING_UPDATES
+
+    def load(self, model: Model | None, conditioning: Conditioning) -> int:
+        """Start new chains on `model`, or with None stop sampling. Returns the request's number."""
+        return self._submit(_Load(model, conditioning))
+
+    def set_device(self, name: str) -> int:
+        """Move the chains to that device, once it is ready."""
+        self.backends.set_device(name)
+        return self._submit(_Device(name))
+
+    def edit(self, conditioning: Conditioning) -> int:
+        return self._submit(conditioning)
+
+    def answer(self, conditioning: Conditioning, seconds: float) -> None:
+        """Send an edit, and wait up to `seconds` for its update.
+
+        Where the main shape takes less time than two threads take to wake each other, it is made on
+        the caller's thread.
+        """
+        with self._changed:
+            stream = self._stream
+            is_direct = bool(stream and stream.answers_at_once and self._running)
+            if is_direct and self._changed.wait_for(self._is_free, seconds):
+                self.last_request += 1
+                with self._surviving():
+                    self._begin_update([conditioning], self.last_request, sweep=True)
+                if self._stream is None:
+                    self._changed.notify_all()
+                return
+        self.edit(conditioning)
+        if stream and not is_direct:
+            self.wait_for_answer(seconds)
+
+    def call(self, action: Callable[[LiveChains], object]) -> int:
+        """Have `action` done to the chains before the next update."""
+        return self._submit(action)
+
+    def wait_for_answer(self, seconds: float) -> None:
+        """Sleep until an update follows the last request, but no longer than `seconds`."""
+        if not self._has_thread:
+            self.tick()
+            return
+        with self._made_update:
+            self._made_update.wait_for(
+                lambda: self.newest and self.newest.request == self.last_request, seconds
+            )
+
+    def tick(self) -> bool:
+        """Do what is due on this thread, as the link's own would; returns whether anything was."""
+        with self._changed:
+            work = self._take_work(self._seconds_left())
+        if work:
+            self._work(work)
+        return bool(work)
+
+    def acknowledge(self, update: SamplerUpdate | None) -> None:
+        """Say that `update` has been dealt with, so that the next may follow."""
+        if update is not self._acknowledged:
+            with self._changed:
+                self._acknowledged = update
+                # Waking it for each update of a stroke would only take the GIL from the window.
+                if self._sleeps_until_woken:
+                    self._changed.notify_all()
+
+    def set_running(self, running: bool) -> None:
+        """While not running, requests still give updates, but no sweeps are made unasked."""
+        with self._changed:
+            self._running, self._idle_updates = running, 0
+            self._changed.notify_all()
+
+    def set_may_rest(self, may_rest: bool) -> None:
+        """Say whether idle chains may rest. Those that are being watched at work must not."""
+        with self._changed:
+            self._may_rest = may_rest
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify_all()
+        self.backends.close()  # first, as an update may be waiting for a GPU
+        if self._thread.is_alive():
+            self._thread.join()
+        self._helper.shutdown()
+
+    def _submit(self, request: _Request) -> int:
+        with self._changed:
+            pending = self._requests
+            if isinstance(request, _Load):
+                pending.clear()
+            elif (
+                isinstance(request, Conditioning)
+                and pending
+                and isinstance(pending[-1], Conditioning)
+            ):
+                pending.pop()
+            pending.append(request)
+            self.last_request += 1
+            if len(pending) == 1:
+                self._changed.notify_all()
+            return self.last_request
+
+    def _note_backend_change(self) -> None:
+        with self._changed:
+            self._backends_changed = True
+            self._changed.notify_all()
+
+    def _is_free(self) -> bool:
+        return not (self._is_working or self._requests)
+
+    def _run(self) -> None:
+        while work := self._wait_for_work():
+            self._work(work)
+
+    def _work(self, work: _Work) -> None:
+        with self._surviving():
+            self._begin_update(*work, may_wait=True)
+        self._on_news()
+        with self._changed:
+            self._is_working = False
+            self._changed.notify_all()
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """The window must live on, so that work can be saved."""
+        try:
+            yield
+        except Exception as error:
+            if not self._stopping:
+                _log.exception("sampling stopped")
+            notice = f"Sampling stopped: {first_line(error)}. You can still save your work."
+            self._stream, self.status = None, BackendStatus("", "stopped", notices=(notice,))
+            self._partial = None
+            self._backends_changed = True  # so that the window hears of it
+
+    def _wait_for_work(self) -> _Work | None:
+        """Sleep until an update is due, or there is news; returns None when it is time to stop."""
+        with self._changed:
+            while not self._stopping:
+                if work := self._take_work(left := self._seconds_left()):
+                    return work
+                self._sleeps_until_woken = left is None or left > BUSY_UPDATE_SECONDS
+                self._changed.wait(left)
+        return None
+
+    def _take_work(self, seconds_left: float | None) -> _Work | None:
+        is_due = seconds_left is not None and seconds_left <= 0
+        if not (is_due or self._backends_changed):
+            return None
+        requests, self._requests, self._backends_changed = self._requests, [], False
+        self._is_working = True
+        return requests, self.last_request, is_due and self._running
+
+    def _seconds_left(self) -> float | None:
+        """The time until the next update is due; None if none is coming."""
+        if self._requests:
+            return 0.0
+        stream = self._stream
+        if stream and self._running and self._acknowledged is self.newest and not self.is_resting:
+            period = BUSY_UPDATE_SECONDS if stream.chains.busy else IDLE_UPDATE_SECONDS
+            return self._update_began + period - self.clock()
+        return None
+
+    def _begin_update(
+        self, requests: list[_Request], number: int, sweep: bool, may_wait: bool = False
+    ) -> None:
+        """Apply `requests`, and make the update `newest` as soon as it can be drawn."""
+        began, partial, self._partial = self.clock(), self._partial, None
+        if partial:
+            partial.finish()
+        for request in requests:
+            self._apply(request)
+        stream = self._stream
+        if stream is None or self._stopping:
+            return
+        if may_wait:  # for a GPU, as the window must not
+            stream.take_backend_if_ready()
+        sweeps, main_only, main_moves = 0, False, bool(requests) or not stream.chains.holds_main
+        if sweep and requests:
+            self._partial = stream.answer(self._helper)
+            sweeps, main_only = self._partial.sweeps, self._partial.main_only
+        elif sweep:
+            sweeps = stream.advance()
+        self.status = self._status_of(stream)
+        if not (sweep or requests):
+            return
+        shapes, busy = stream.chains.shapes(), stream.chains.busy
+        self.chain_sweeps += sweeps * (1 if main_only else 1 + ALTERNATIVES)
+        self._update_began = began
+        self._idle_updates = 0 if requests or busy else self._idle_updates + 1
+        serial = self.newest.serial + 1 if self.newest else 1
+        update = SamplerUpdate(serial, number, sweeps, shapes, busy, main_only, main_moves)
+        with self._made_update:
+            self.newest = update
+            self._made_update.notify_all()
+
+    def _status_of(self, stream: LiveStream) -> BackendStatus:
+        backends, backend = self.backends, stream.backend
+        is_preparing = stream.awaits_backend or not backends.has_loaded_kernels
+        notices = tuple(backends.notices)
+        return BackendStatus(
+            backend.gpu or "CPU", backend.name, is_preparing, backends.waiting_for, notices
+        )
+
+    def _apply(self, request: _Request) -> None:
+        if isinstance(request, _Load):
+            model, conditioning = request
+            self._stream = None
+            if model is None:
+                self.status = BackendStatus("", "no model")
+            else:
+                self._stream = LiveStream(model, conditioning, self.backends, self._rng, self.clock)
+        elif self._stream is None:
+            return
+        elif isinstance(request, _Device):
+            self._stream.choose_backend()
+        elif isinstance(request, Conditioning):
+            self._stream.edit(request)
+        else:
+            request(self._stream.chains)

@@ -1,0 +1,150 @@
+"""Other shapes on offer: the strip of alternatives, and the column of pins."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QMenu,
+    QScrollArea,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from shapebm.live.chains import ALTERNATIVES
+from shapebm.live.variations import Likeness
+from shapebm_app.document import edits
+from shapebm_app.document.document import Pin
+from shapebm_app.ui.services.editor import Editor
+from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.widgets.controls import plain_label
+from shapebm_app.ui.widgets.tiles import ShapeCard
+
+# While updates come, thumbnails take turns, which leaves the time to the main shape.
+_PER_BUSY_UPDATE = 1
+_PER_IDLE_UPDATE = 4
+_TURN_SECONDS = 1 / 30  # at least, while a stroke makes updates come faster than displays show them
+
+_WIDTH = 156
+
+
+class Thumbnail(ShapeCard):
+    """One alternative. A click adopts the shape that it shows, and not a newer one."""
+
+    def __init__(self, chain: int, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
+        super().__init__(toolbox, parent)
+        self.chain = chain
+        self._editor = editor
+        self.setAccessibleName(f"Alternative {chain}")
+        self.setToolTip(f"Adopt this alternative (Alt+{chain}), or right-click to pin it")
+        self.clicked.connect(self._adopt)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        editor, shape = self._editor, self.shape
+        if shape is None:
+            return
+
+        def more_like_this() -> None:
+            editor.adopt(self.chain, shape)
+            editor.suggest(Likeness.ALIKE)
+
+        menu = QMenu(self)
+        menu.addAction("&Adopt", partial(editor.adopt, self.chain, shape))
+        menu.addAction("&Pin", partial(editor.pin, shape))
+        menu.addAction("&More Like This", more_like_this)
+        menu.aboutToHide.connect(menu.deleteLater)
+        menu.popup(event.globalPos())
+
+    def _adopt(self) -> None:
+        if self.shape is not None:
+            self._editor.adopt(self.chain, self.shape)
+
+
+class AlternativesStrip(QWidget):
+    def __init__(self, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._editor = editor
+        self._turn, self._next_turn = 0, 0.0
+        self.thumbnails = [
+            Thumbnail(chain, editor, toolbox, self) for chain in range(1, ALTERNATIVES + 1)
+        ]
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(10, 0, 10, 8)
+        layout.setSpacing(6)
+        for thumbnail in self.thumbnails:
+            layout.addWidget(thumbnail, stretch=1)
+        editor.update_arrived.connect(self._refresh)
+        editor.document_replaced.connect(self._refresh)
+        toolbox.changed.connect(self.update)
+
+    def _refresh(self) -> None:
+        update, due = self._editor.last_update, self.thumbnails
+        if update and not self._editor.paused and all(thumbnail.shape for thumbnail in due):
+            count = 0 if update.main_only else _PER_BUSY_UPDATE if update.busy else _PER_IDLE_UPDATE
+            if (now := self._editor.sampler.clock()) >= self._next_turn:
+                self._next_turn = max(self._next_turn, now - _TURN_SECONDS) + _TURN_SECONDS
+            elif self._editor.drawing.in_stroke:
+                count = 0
+            due = (due * 2)[self._turn : self._turn + count]
+            self._turn = (self._turn + count) % ALTERNATIVES
+        for thumbnail in due:
+            shape = update.shapes.select(thumbnail.chain) if update else None
+            thumbnail.show_shape(shape, self._editor.layer.frame)
+
+
+class PinCard(ShapeCard):
+    def __init__(self, pin: Pin, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
+        super().__init__(toolbox, parent)
+        self.pin = pin
+        self.show_shape(pin.values["shape"], pin.values["frame"])
+        self.setAccessibleName("Pinned shape")
+        self.setToolTip("Return to this shape, with its sticks and paint")
+        self.clicked.connect(lambda: editor.apply(edits.return_to_pin(editor.layer, pin)))
+        self.remove = QToolButton(self)
+        self.remove.setText("\u00d7")
+        self.remove.setAccessibleName("Remove pin")
+        self.remove.setToolTip("Remove this pin")
+        self.remove.setAutoRaise(True)
+        self.remove.clicked.connect(lambda: editor.apply(edits.unpin(editor.document, pin)))
+        corner = QVBoxLayout(self)
+        corner.setContentsMargins(2, 2, 2, 2)
+        corner.addWidget(self.remove, 0, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight)
+        self.setFixedHeight(super().sizeHint().height())
+
+
+class PinColumn(QScrollArea):
+    """The pinned shapes. It is hidden while there are none."""
+
+    def __init__(self, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.cards: list[PinCard] = []
+        self._editor, self._toolbox = editor, toolbox
+        self._content = QWidget(self)
+        self._column = QVBoxLayout(self._content)
+        self._column.addWidget(plain_label("Pinned"))
+        self._column.addStretch()
+        self.setWidget(self._content)
+        self.setWidgetResizable(True)
+        self.setFixedWidth(_WIDTH)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        editor.history_changed.connect(self._refresh)
+        editor.document_replaced.connect(self._refresh)
+        toolbox.changed.connect(self._content.update)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        pins = self._editor.document.pins
+        self.setVisible(bool(pins))
+        if pins == tuple(card.pin for card in self.cards):
+            return
+        for card in self.cards:
+            card.hide()
+            card.deleteLater()
+        self.cards = [PinCard(pin, self._editor, self._toolbox, self._content) for pin in pins]
+        for row, card in enumerate(self.cards, start=1):
+            self._column.insertWidget(row, card)

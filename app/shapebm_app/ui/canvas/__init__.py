@@ -1,0 +1,1 @@
+"""The canvas: its picture, and the gestures on it."""

@@ -1,0 +1,200 @@
+"""What happens between pressing a button on the canvas and letting it go."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import Qt
+
+from shapebm.canvas.frame import Frame
+from shapebm.rigging.figure import Figure, simplified
+from shapebm_app.document import edits
+from shapebm_app.document.tools import CanvasPoint, Tool
+from shapebm_app.ui.services.editor import Editor
+from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
+
+_GRIP = 10  # pixels of the screen
+_MIN_SIDE = 4
+
+# In pixels of the screen.
+_GRAB = 9
+_SNAP = 14
+_DRAG = 5
+_FREEHAND_STEP = 2
+_FREEHAND_TOLERANCE = 6
+
+_Key = Qt.KeyboardModifier
+
+
+class Gesture(ABC):
+    def __init__(self, editor: Editor, tool: Tool, start: CanvasPoint) -> None:
+        self.editor = editor
+        self.tool = tool
+        self.start = self.last = start
+
+    @abstractmethod
+    def move(self, to: CanvasPoint) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> None: ...
+
+
+class Stroke(Gesture):
+    """Paints from each point to the next, so that a fast pointer leaves no gaps."""
+
+    def __init__(self, editor: Editor, tool: Tool, start: CanvasPoint, toolbox: Toolbox) -> None:
+        super().__init__(editor, tool, start)
+        self._toolbox = toolbox
+        editor.end_stroke()
+        self.move(start)
+
+    def move(self, to: CanvasPoint) -> None:
+        snap = self._toolbox.view is CanvasView.GRID
+        editor, diameter, part = self.editor, self._toolbox.diameter, self._toolbox.part
+        editor.apply(edits.paint(editor.layer, self.tool, self.last, to, diameter, snap, part))
+        self.last = to
+
+    def finish(self) -> None:
+        self.editor.end_stroke()
+
+
+class RectangleDrag(Gesture):
+    def move(self, to: CanvasPoint) -> None:
+        self.last = to
+
+    def finish(self) -> None:
+        if self.last != self.start:
+            edit = (
+                edits.lock_rectangle if self.tool is Tool.LOCK_RECTANGLE else edits.free_rectangle
+            )
+            self.editor.apply(edit(self.editor.layer, self.start, self.last))
+
+
+class FrameDrag(Gesture):
+    """Moves the sides of the frame that it starts on, or else the whole frame."""
+
+    def __init__(self, editor: Editor, start: CanvasPoint, pixel: float) -> None:
+        super().__init__(editor, Tool.FRAME, start)
+        editor.end_stroke()
+        self._frame = editor.layer.frame
+        self._grips = abs(self._frame.corners - start) <= _GRIP * pixel
+        self._grips[0] &= ~self._grips[1]
+        self._grips |= not self._grips.any()
+
+    def move(self, to: CanvasPoint) -> None:
+        shift = to.x - self.start.x, to.y - self.start.y
+        least, greatest = self._frame.corners + self._grips * shift
+        (left, top), (width, height) = least.tolist(), (greatest - least).tolist()
+        if any(shift) and min(width, height) >= _MIN_SIDE:
+            frame = Frame(left, top, width, height, self._frame.mirrored)
+            self.editor.apply(edits.drag_frame(frame))
+
+    def finish(self) -> None:
+        self.editor.end_stroke()
+
+
+class Hit(NamedTuple):
+    """What is under the pointer. A joint hides its bones."""
+
+    joint: int | None = None
+    bone: int | None = None
+
+
+class StickPen:
+    """The stick tool between gestures: clicks add joints, and the right button deletes."""
+
+    def __init__(self, editor: Editor) -> None:
+        self.editor = editor
+        self._open: tuple[CanvasPoint, Figure] | None = None
+
+    @property
+    def figure(self) -> Figure:
+        return self.editor.layer.figure
+
+    @property
+    def open_end(self) -> CanvasPoint | None:
+        """The end of the chain being clicked out. Any other change to the figure ends that."""
+        return self._open[0] if self._open and self._open[1] is self.figure else None
+
+    def lift(self) -> bool:
+        """End the chain; returns whether there was one."""
+        was_open, self._open = self.open_end is not None, None
+        return was_open
+
+    def hit(self, point: CanvasPoint, pixel: float) -> Hit:
+        """What lies at `point`. pixel: the size on the canvas of one pixel of the screen."""
+        joint = self.figure.joint_near(point, _GRAB * pixel)
+        return Hit(joint, self.figure.bone_near(point, _GRAB * pixel) if joint is None else None)
+
+    def click(self, point: CanvasPoint, pixel: float) -> None:
+        end = self.open_end
+        if end is not None and math.dist(point, end) <= _SNAP * pixel:
+            self.lift()
+            return
+        point = self.on_paper(point)
+        if (joint := self.figure.joint_near(point, _SNAP * pixel)) is not None:
+            point = CanvasPoint(*self.figure.joints[joint])
+        if end is not None:
+            self._set_figure("Add Bone", self.figure.with_path([end, point], _SNAP * pixel))
+        self._open = point, self.figure
+
+    def delete(self, point: CanvasPoint, pixel: float) -> bool:
+        """Delete the bone at `point`, or all the bones of a joint; False if neither is there."""
+        joint, bone = self.hit(point, pixel)
+        bones = [] if bone is None else [bone]
+        if joint is not None:
+            bones = self.figure.bones_at(joint)
+        if bones:
+            self._set_figure("Delete Bone", self.figure.without_bones(bones))
+        return bool(bones)
+
+    def on_paper(self, point: CanvasPoint) -> CanvasPoint:
+        height, width = self.editor.layer.clamps.shape
+        return CanvasPoint(min(max(point.x, 0), width), min(max(point.y, 0), height))
+
+    def _set_figure(self, name: str, figure: Figure) -> None:
+        self.editor.apply(edits.set_figure(self.editor.layer, name, figure))
+
+
+class StickGesture(Gesture):
+    """A click, until the pointer has gone far enough to be a drag."""
+
+    def __init__(self, pen: StickPen, start: CanvasPoint, pixel: float, keys: _Key) -> None:
+        super().__init__(pen.editor, Tool.STICKS, start)
+        self._pen, self._pixel = pen, pixel
+        self._figure = pen.figure
+        self._moves_all = bool(keys & _Key.ControlModifier and self._figure)
+        self._joint = None if keys & _Key.ShiftModifier else pen.hit(start, pixel).joint
+        self._path = [pen.on_paper(start)]
+        self._is_drag = False
+        self.editor.end_stroke()
+
+    def move(self, to: CanvasPoint) -> None:
+        self.last = to
+        self._is_drag |= math.dist(self.start, to) > _DRAG * self._pixel
+        if not self._is_drag:
+            return
+        self._pen.lift()
+        figure, shift = self._figure, CanvasPoint(to.x - self.start.x, to.y - self.start.y)
+        if self._moves_all:
+            room = np.array(self.editor.layer.clamps.shape[::-1]) - figure.points.max(axis=0)
+            moved = figure.at(figure.points + np.clip(shift, -figure.points.min(axis=0), room))
+            self._drag("Move Figure", moved)
+        elif self._joint is not None:
+            x, y = figure.joints[self._joint]
+            moved = figure.with_joint_at(self._joint, (x + shift.x, y + shift.y))
+            self._drag("Move Joint", moved)
+        elif math.dist(to, self._path[-1]) >= _FREEHAND_STEP * self._pixel:
+            self._path.append(self._pen.on_paper(to))
+            bones = simplified(self._path, _FREEHAND_TOLERANCE * self._pixel)
+            self._drag("Draw Stick", figure.with_path(bones, _SNAP * self._pixel))
+
+    def finish(self) -> None:
+        if self._is_drag:
+            self.editor.end_stroke(may_turn=True)
+        else:
+            self._pen.click(self.start, self._pixel)
+
+    def _drag(self, name: str, figure: Figure) -> None:
+        self.editor.apply(edits.drag_figure(self.editor.layer, name, figure))

@@ -1,0 +1,125 @@
+"""What the canvas draws over the picture at a fixed size on screen: sticks, frame and cursor."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QTransform
+
+from shapebm.canvas.frame import Frame
+from shapebm.rigging.figure import Figure
+from shapebm_app.document.tools import Tool
+from shapebm_app.ui.canvas.gestures import Hit
+from shapebm_app.ui.services.theme import Theme
+
+_JOINT_RADIUS = 4.5
+_LARGEST_STAMP = 100  # radius
+
+
+class Overlay:
+    """Draws marks of a fixed size on screen, at places in canvas coordinates."""
+
+    def __init__(self, painter: QPainter, to_view: QTransform, theme: Theme) -> None:
+        self._painter, self._to_view, self._theme = painter, to_view, theme
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    def frame(self, frame: Frame, strong: bool = False) -> None:
+        painter = self._painter
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setPen(
+            QPen(QColor(self._theme.stick if strong else self._theme.line), 0, Qt.PenStyle.DashLine)
+        )
+        box = QRectF(frame.left, frame.top, frame.width, frame.height)
+        painter.drawRect(self._to_view.mapRect(box))
+        painter.restore()
+
+    def grips(self, frame: Frame) -> None:
+        """At the corners of the frame, and the middles of its sides."""
+        for across, down in product((0, 0.5, 1), repeat=2):
+            if (across, down) != (0.5, 0.5):
+                grip = QPointF(frame.left + across * frame.width, frame.top + down * frame.height)
+                self._joint(self._to_view.map(grip), is_hit=False)
+
+    def proposal(self, region: QRectF) -> None:
+        self._painter.setPen(QPen(QColor(self._theme.on), 2, Qt.PenStyle.DashLine))
+        self._painter.drawRect(self._to_view.mapRect(region))
+
+    def figure(self, figure: Figure, hit: Hit | None) -> None:
+        """With a `hit`, even an empty one, the figure is being edited and shows its joints."""
+        painter, theme = self._painter, self._theme
+        joints = [self._to_view.map(QPointF(*joint)) for joint in figure.joints]
+        bones = [QLineF(joints[start], joints[end]) for start, end in figure.bones]
+        painter.setPen(QPen(QColor(theme.stick), 2.5))
+        painter.drawLines(bones)
+        if hit is None:
+            return
+        if hit.bone is not None:
+            painter.setPen(QPen(QColor(theme.stick), 5.5))
+            painter.drawLine(bones[hit.bone])
+        for index, joint in enumerate(joints):
+            self._joint(joint, is_hit=index == hit.joint)
+
+    def open_end(self, end: QPointF, pointer: QPointF | None) -> None:
+        """The last joint of a chain, and the bone that a click would add."""
+        if pointer is not None:
+            self._painter.setPen(QPen(QColor(self._theme.stick), 1.5, Qt.PenStyle.DashLine))
+            self._painter.drawLine(self._to_view.map(QLineF(end, pointer)))
+        self._joint(self._to_view.map(end), is_hit=True)
+
+    def brush(self, tool: Tool, centre: QPointF, diameter: float) -> None:
+        radius = diameter / 2 * self._to_view.m11()
+        if radius <= _LARGEST_STAMP:
+            ratio = self._painter.device().devicePixelRatioF()
+            self._stamp(self._to_view.map(centre), _ring(self._theme, tool, radius, ratio))
+            return
+        for pen in _cursor_pens(self._theme, tool):
+            self._painter.setPen(pen)
+            self._painter.drawEllipse(self._to_view.map(centre), radius, radius)
+
+    def rectangle(self, tool: Tool, corners: QRectF) -> None:
+        for pen in _cursor_pens(self._theme, tool):
+            self._painter.setPen(pen)
+            self._painter.drawRect(self._to_view.mapRect(corners.normalized()))
+
+    def _joint(self, centre: QPointF, is_hit: bool) -> None:
+        ratio = self._painter.device().devicePixelRatioF()
+        self._stamp(centre, _handle(self._theme, _JOINT_RADIUS + 2 * is_hit, ratio))
+
+    def _stamp(self, centre: QPointF, image: QImage) -> None:
+        reach = image.width() / image.devicePixelRatio() / 2
+        self._painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+        self._painter.drawImage(centre - QPointF(reach, reach), image)
+
+
+def _cursor_pens(theme: Theme, tool: Tool) -> tuple[QPen, QPen]:
+    """Two tones, which show on anything."""
+    colour = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent}.get(tool, theme.ink)
+    return QPen(QColor(theme.paper), 3), QPen(QColor(colour), 1.5)
+
+
+@lru_cache(maxsize=4)
+def _ring(theme: Theme, tool: Tool, radius: float, ratio: float) -> QImage:
+    return _circle(radius, ratio, _cursor_pens(theme, tool), QBrush())
+
+
+@lru_cache(maxsize=4)
+def _handle(theme: Theme, radius: float, ratio: float) -> QImage:
+    return _circle(radius, ratio, [QPen(QColor(theme.stick), 2.2)], QBrush(QColor(theme.paper)))
+
+
+def _circle(radius: float, ratio: float, pens: Sequence[QPen], fill: QBrush) -> QImage:
+    """Circles are drawn once and then stamped, as each redraw has the cursor or many joints."""
+    side = math.ceil((2 * radius + 4) * ratio)
+    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(0)
+    image.setDevicePixelRatio(ratio)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setBrush(fill)
+        for pen in pens:
+            painter.setPen(pen)
+            painter.drawEllipse(QPointF(side, side) / ratio / 2, radius, radius)
+    return image

@@ -1,0 +1,401 @@
+"""The large view: it shows the picture, zooms and pans, and turns the pointer into gestures."""
+
+from typing import Any
+
+from PySide6.QtCore import QCoreApplication, QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPointingDevice,
+    QRegion,
+    QResizeEvent,
+    QSinglePointEvent,
+    QTransform,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
+
+from shapebm.arrays import Labels
+from shapebm.canvas.frame import Box
+from shapebm_app.document.tools import CanvasPoint, Tool
+from shapebm_app.ui.canvas.gestures import (
+    FrameDrag,
+    Gesture,
+    Hit,
+    RectangleDrag,
+    StickGesture,
+    StickPen,
+    Stroke,
+)
+from shapebm_app.ui.canvas.mask_picture import MaskPicture, MaskView
+from shapebm_app.ui.canvas.overlay import Overlay
+from shapebm_app.ui.canvas.paint_cache import PaintCache
+from shapebm_app.ui.canvas.picture import CanvasPicture
+from shapebm_app.ui.canvas.slow_pictures import ExactFill, UncertaintySource
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.toolbox import CanvasView
+from shapebm_app.ui.widgets.painting import draw_grid_pixels, weight_colours
+
+ZOOM_STEP = 1.25
+_MARGIN = 0.035
+_ZOOM_RANGE = (0.05, 64.0)  # screen pixels for each canvas pixel
+_RESTLESS_VIEWS = (
+    CanvasView.RAW,
+    CanvasView.UNCERTAINTY,
+)  # which change even while the main shape is held
+_Button, _Event = Qt.MouseButton, QEvent.Type
+_MOVES = _Event.MouseMove, _Event.TabletMove
+_PRESSES = _Event.MouseButtonPress, _Event.MouseButtonDblClick, _Event.TabletPress
+_RELEASES = _Event.MouseButtonRelease, _Event.TabletRelease
+
+ARROWS = {
+    Qt.Key.Key_Left: QPointF(-1, 0),
+    Qt.Key.Key_Right: QPointF(1, 0),
+    Qt.Key.Key_Up: QPointF(0, -1),
+    Qt.Key.Key_Down: QPointF(0, 1),
+}
+_STEP = 8  # pixels of the screen
+_LEFT, _NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+_Keys = Qt.KeyboardModifier
+
+
+class Canvas(QAbstractScrollArea):
+    painted = Signal()
+
+    def __init__(self, services: Services, parent: QWidget) -> None:
+        super().__init__(parent)
+        editor, toolbox = services.editor, services.toolbox
+        self._editor, self._toolbox = editor, toolbox
+        self._pointer: QPointF | None = None
+        self._button = _Button.NoButton  # the one that began the gesture or the pan
+        self._gesture: Gesture | None = None
+        self.pen = StickPen(editor)
+        self.spotlight: Labels | None = None
+        self.proposal: QRectF | None = None  # a region of a mask that looks damaged
+        self.fill = ExactFill(editor, services.tasks)
+        self.uncertainty = UncertaintySource(editor, toolbox, services.tasks)
+        self._space_is_down = self._is_on_paper = self._was_moving = False
+        self._paint_cache = PaintCache()
+        self._look_at(self._paper())
+
+        self._key_pointer = KeyPointer(self.viewport())
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName("Canvas")
+        self.setMinimumSize(240, 160)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.viewport().setMouseTracking(True)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_TabletTracking)
+        self.viewport().setCursor(Qt.CursorShape.CrossCursor)
+
+        # At once: a queued redraw would wait behind a stream of pointer events.
+        editor.redraw_due.connect(self._draw_now)
+        editor.paint_changed.connect(self._invalidate_paint)
+        editor.picture_changed.connect(self._redraw)
+        editor.document_replaced.connect(self._start_over)
+        self.fill.ready.connect(self._redraw)
+        self.uncertainty.changed.connect(self._redraw)
+        toolbox.changed.connect(self._follow_toolbox)
+        self.fit()
+
+    def picture(self) -> CanvasPicture:
+        layer, toolbox = self._editor.layer, self._toolbox
+        showing = MaskView.CHANGES if toolbox.show_changes else MaskView.WORK
+        showing = MaskView.ORIGINAL if toolbox.show_original else showing
+        return CanvasPicture(
+            self._editor.shapes,
+            layer.clamps,
+            layer.frame,
+            toolbox.view,
+            toolbox.show_paint,
+            toolbox.theme,
+            self._editor.document.photo if toolbox.show_photo else None,
+            MaskPicture(mask, showing, self.fill.current, layer.parts)
+            if (mask := layer.mask)
+            else None,
+            layer.parts,
+            self.uncertainty.mean,
+            self._editor.drawing.in_stroke,
+        )
+
+    def canvas_to_view(self) -> QTransform:
+        return self._to_view
+
+    def to_canvas(self, position: QPointF) -> CanvasPoint:
+        # Positions stay fractional: at a display scale of 1.5, rounding would miss pixels.
+        point = self._to_canvas.map(position)
+        return CanvasPoint(point.x(), point.y())
+
+    def set_spotlight(self, levels: Labels | None) -> None:
+        """Show weights over the shape, as `weight_levels` gives them for the whole frame."""
+        if levels is not None or self.spotlight is not None:
+            self.spotlight = levels
+            self._redraw()
+
+    def set_proposal(self, region: QRectF | None) -> None:
+        self.proposal = region
+        self._redraw()
+
+    def fit(self) -> None:
+        paper = self._paper()
+        across, down = _MARGIN * paper.width(), _MARGIN * paper.height()
+        self._look_at(paper.adjusted(-across, -down, across, down))
+
+    def zoom(self, factor: float, about: QPointF | None = None) -> None:
+        scale = self.canvas_to_view().m11()
+        factor = min(max(scale * factor, _ZOOM_RANGE[0]), _ZOOM_RANGE[1]) / scale
+        box = self._in_view
+        centre = box.center() if about is None else QPointF(*self.to_canvas(about))
+        self._look_at(QRectF(centre + (box.topLeft() - centre) / factor, box.size() / factor))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._look_at(self._in_view)
+
+    def _look_at(self, box: QRectF) -> None:
+        """Show `box` of the canvas, in the middle and as large as fits."""
+        size = self.viewport().size()
+        scale = min(max(size.width(), 1) / box.width(), max(size.height(), 1) / box.height())
+        shift = QPointF(size.width(), size.height()) / 2 - box.center() * scale
+        self._in_view, self._to_view = box, QTransform(scale, 0, 0, scale, shift.x(), shift.y())
+        self._to_canvas = self._to_view.inverted()[0]
+        self._redraw()
+
+    def _paper(self) -> QRectF:
+        height, width = self._editor.layer.clamps.shape
+        return QRectF(0, 0, width, height)
+
+    def _pixel(self) -> float:
+        """The size on the canvas of one pixel of the screen."""
+        return 1 / self.canvas_to_view().m11()
+
+    def _follow_toolbox(self) -> None:
+        if self._toolbox.tool is not Tool.STICKS:
+            self.pen.lift()
+        self._redraw()
+
+    def _invalidate_paint(self, box: Box) -> None:
+        self._paint_cache.invalidate(None if box == self._editor.layer.box else box)
+
+    def _redraw(self) -> None:
+        self.viewport().update()
+
+    def _draw_now(self) -> None:
+        # One update more than moved is drawn, since the cursor may be waiting for it.
+        update, was_moving = self._editor.last_update, self._was_moving
+        self._was_moving = update is None or update.main_moved
+        if not (was_moving or self._was_moving or self._toolbox.view in _RESTLESS_VIEWS):
+            return
+        if isinstance(self._gesture, RectangleDrag | FrameDrag):
+            self._redraw()
+        margin = self._toolbox.diameter / 2 + 9 * self._pixel()  # for the cursor and the joints
+        paper = self._paper().adjusted(-margin, -margin, margin, margin)
+        self.viewport().repaint(self.canvas_to_view().mapRect(paper).toAlignedRect())
+
+    def _start_over(self) -> None:
+        self._gesture, self._button = None, _Button.NoButton
+        self._paint_cache.invalidate(None)
+        self.pen.lift()
+        self.fit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            self._draw(painter, event.rect())
+        self.painted.emit()
+
+    def _draw(self, painter: QPainter, rect: QRect) -> None:
+        picture, transform = self.picture(), self.canvas_to_view()
+        covered = transform.mapRect(self._paper()).toAlignedRect().adjusted(2, 2, -2, -2)
+        for desk in QRegion(rect).subtracted(QRegion(covered)):  # type: ignore[attr-defined]
+            painter.fillRect(desk, QColor(picture.theme.desk))
+        painter.setTransform(transform)
+        picture.draw(painter, self._paint_cache)
+        if self.spotlight is not None:
+            draw_grid_pixels(painter, self.spotlight, weight_colours(True), picture.frame)
+        painter.resetTransform()
+        if picture.shapes is None and self._editor.model is not None and not picture.mask:
+            painter.setPen(QColor(picture.theme.quiet_text))
+            painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, "Starting…")
+        self._draw_overlay(Overlay(painter, transform, picture.theme))
+
+    def _draw_overlay(self, overlay: Overlay) -> None:
+        layer, gesture = self._editor.layer, self._gesture
+        tool = gesture.tool if gesture else self._toolbox.tool
+        pointer = (
+            None if self._pointer is None or self._space_is_down else self.to_canvas(self._pointer)
+        )
+        if layer.mask:
+            overlay.frame(layer.frame, strong=True)
+            if self.proposal:
+                overlay.proposal(self.proposal)
+            if tool is Tool.FRAME:
+                overlay.grips(layer.frame)
+        if tool is Tool.STICKS:
+            if layer.figure:
+                overlay.frame(layer.frame)
+            hit = self.pen.hit(pointer, self._pixel()) if pointer and not gesture else Hit()
+            overlay.figure(layer.figure, hit)
+            if end := self.pen.open_end:
+                overlay.open_end(QPointF(*end), QPointF(*pointer) if pointer else None)
+            return
+        if layer.figure and self._toolbox.show_paint:
+            overlay.figure(layer.figure, None)
+        if isinstance(gesture, RectangleDrag):
+            overlay.rectangle(tool, QRectF(QPointF(*gesture.start), QPointF(*gesture.last)))
+        elif pointer and tool.is_brush:
+            overlay.brush(tool, QPointF(*pointer), self._toolbox.diameter)
+
+    def viewportEvent(self, event: Any) -> bool:
+        """Mouse and pen take one path."""
+        kind = event.type()
+        if kind in _MOVES:
+            self._move(event)
+        elif kind in _PRESSES:
+            self._press(event)
+        elif kind in _RELEASES:
+            if event.button() == self._button:
+                self._move(event)
+                self._release()
+        elif kind == _Event.Wheel:
+            self._scroll(event)
+        elif kind == _Event.Leave:
+            self._pointer = None
+            self._redraw()
+        else:
+            return super().viewportEvent(event)
+        # An accepted pen event is not sent again as a mouse event.
+        event.accept()
+        return True
+
+    def _press(self, event: QSinglePointEvent) -> None:
+        if event.button() != self._button and event.buttons() & self._button:
+            return
+        self._release()
+        self.setFocus()
+        self._button, self._pointer = event.button(), event.position()
+        if self._space_is_down or self._button not in (_Button.LeftButton, _Button.RightButton):
+            return
+        tool, start = self._toolbox.tool, self.to_canvas(event.position())
+        is_eraser = event.pointerType() == QPointingDevice.PointerType.Eraser
+        if is_eraser or self._button == _Button.RightButton:
+            if tool is Tool.STICKS and (self.pen.lift() or self.pen.delete(start, self._pixel())):
+                self._button = _Button.NoButton
+                self._redraw()
+                return
+            tool = Tool.FREE_BRUSH if is_eraser else tool.secondary
+        if tool is Tool.STICKS:
+            self._gesture = StickGesture(self.pen, start, self._pixel(), event.modifiers())
+        elif tool is Tool.FRAME:
+            self._gesture = FrameDrag(self._editor, start, self._pixel())
+        elif tool.is_brush:
+            self._gesture = Stroke(self._editor, tool, start, self._toolbox)
+        else:
+            self._gesture = RectangleDrag(self._editor, tool, start)
+
+    def _move(self, event: QMouseEvent) -> None:
+        before, self._pointer = self._pointer, event.position()
+        if event.isUpdateEvent() and not event.buttons().value & self._button.value:
+            self._release()  # a dialog or a menu took the release
+        point = self.to_canvas(self._pointer)
+        if self._gesture:
+            self._gesture.move(point)
+        elif self._button != _Button.NoButton and before is not None:
+            self._pan(self._pointer - before)
+        # While updates stream, they redraw the paper and any cursor on it soon enough.
+        was_on_paper, (height, width) = self._is_on_paper, self._editor.layer.clamps.shape
+        self._is_on_paper = 0 <= point.x <= width and 0 <= point.y <= height
+        if not (self._editor.update_is_imminent and was_on_paper and self._is_on_paper):
+            self._redraw()
+
+    def _release(self) -> None:
+        gesture, self._gesture, self._button = self._gesture, None, _Button.NoButton
+        if gesture:
+            gesture.finish()
+            self._redraw()
+
+    def _pan(self, shift: QPointF) -> None:
+        self._look_at(self._in_view.translated(-shift * self._pixel()))
+
+    def _scroll(self, event: QWheelEvent) -> None:
+        self.zoom(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self._key_pointer.take(event, self._pointer):
+            return
+        key = Qt.Key(event.key())
+        if key == Qt.Key.Key_Space:
+            self._set_space_down(True)
+        elif key == Qt.Key.Key_Escape and isinstance(self._gesture, RectangleDrag):
+            self._gesture, self._button = None, _Button.NoButton
+            self._redraw()
+        elif key in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.pen.lift():
+            self._redraw()
+        elif key == Qt.Key.Key_Backspace and self._pointer is not None and not self._gesture:
+            self.pen.delete(self.to_canvas(self._pointer), self._pixel())
+        elif key == Qt.Key.Key_O and not event.modifiers():
+            self._toolbox.set_show_original(True)
+        elif key in ARROWS:
+            self._pan(ARROWS[key] * (-self.viewport().height() / 10))
+        else:
+            event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Control, Qt.Key.Key_Shift):
+            self._key_pointer.lift()
+        if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
+            self._set_space_down(False)
+        if event.key() == Qt.Key.Key_O and not event.isAutoRepeat():
+            self._toolbox.set_show_original(False)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._key_pointer.lift()
+        self._toolbox.set_show_original(False)
+        self._set_space_down(False)
+        super().focusOutEvent(event)
+
+    def _set_space_down(self, down: bool) -> None:
+        self._space_is_down = down
+        shape = Qt.CursorShape.OpenHandCursor if down else Qt.CursorShape.CrossCursor
+        self.viewport().setCursor(shape)
+        self._redraw()
+
+
+class KeyPointer:
+    """A pointer for the keyboard. With Shift, arrows move it, Ctrl drags and Return clicks."""
+
+    def __init__(self, surface: QWidget) -> None:
+        self._surface, self._position, self._is_down = surface, QPointF(), False
+
+    def take(self, event: QKeyEvent, position: QPointF | None) -> bool:
+        """Act on a key at the pointer's last `position`; returns whether it was one of these."""
+        key = Qt.Key(event.key())
+        is_click = key in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if not (event.modifiers() & _Keys.ShiftModifier and (is_click or key in ARROWS)):
+            return False
+        room = self._surface.rect().toRectF()
+        self._position = room.center() if position is None else position
+        self._set_down(is_click or bool(event.modifiers() & _Keys.ControlModifier))
+        if is_click:
+            self.lift()
+        elif room.contains(moved := self._position + ARROWS[key] * _STEP):
+            self._position = moved
+            self._send(QEvent.Type.MouseMove, _NO_BUTTON)
+        return True
+
+    def lift(self) -> None:
+        self._set_down(False)
+
+    def _set_down(self, down: bool) -> None:
+        if down != self._is_down:
+            self._is_down = down
+            kind = QEvent.Type.MouseButtonPress if down else QEvent.Type.MouseButtonRelease
+            self._send(kind, _LEFT)
+
+    def _send(self, kind: QEvent.Type, button: Qt.MouseButton) -> None:
+        where = self._position, self._surface.mapToGlobal(self._position)
+        held = _LEFT if self._is_down else _NO_BUTTON
+        event = QMouseEvent(kind, *where, button, held, _Keys.NoModifier)
+        QCoreApplication.sendEvent(self._surface, event)

@@ -1,0 +1,1 @@
+"""The completion beside a baseline's."""

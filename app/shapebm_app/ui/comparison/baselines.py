@@ -1,0 +1,107 @@
+"""A folder of masks, and what baselines that know only those make of a drawing."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Flags, Labels, likeliest
+from shapebm.evaluation.baselines import ShapeIndex
+from shapebm.masks.datasets import MaskReader
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.model import Model
+from shapebm.parts import ONE_PART, Part
+from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.backends.choice import cpu_backend
+from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.segments import rasterise
+from shapebm_app.document.drawing import Drawing
+from shapebm_app.tasks.reporting import report_progress
+
+_ANNEALING = Annealing(cooling_sweeps=60, settling_sweeps=20)
+
+MAX_BASELINE_SHAPES = 2000
+
+
+class MaskGrid(NamedTuple):
+    """How a model sees masks."""
+
+    size: tuple[int, int]
+    pad: bool
+    parts: tuple[Part, ...]
+
+
+class BaselineQuery(NamedTuple):
+    """A drawing on the model's grid, in the labels of a collection."""
+
+    allowed: Flags  # [labels, height, width]
+    sticks: Flags
+    completion: Labels
+
+    @property
+    def held(self) -> int:
+        return int((~self.allowed.all(axis=0)).sum())
+
+    def broken_by(self, shape: Labels) -> int:
+        return int((~np.take_along_axis(self.allowed, shape[None], axis=0)).sum())
+
+
+class MaskCollection:
+    """The training masks of a folder. Unless they hold the model's parts, they are silhouettes."""
+
+    def __init__(self, folder: Path, grid: MaskGrid) -> None:
+        self.folder, self.grid = folder, grid
+        self.shapes = self._read(ONE_PART)
+        if 1 < self.report.highest_label <= len(grid.parts):
+            self.shapes = self._read(grid.parts)
+        self._index = ShapeIndex(self.shapes.shapes, self.shapes.labels)
+        self._mean_shape = self.shapes.mean_shape()
+
+    def query(self, drawing: Drawing) -> BaselineQuery | None:
+        """What `drawing` asks of the baselines; None unless it shows a shape on this grid."""
+        layer, size = drawing.layer, self.grid.size
+        wanted = (len(self.grid.parts) + 1, *size)
+        if layer.shape is None or layer.shape.probabilities.shape[1:] != wanted:
+            return None
+        allowed = drawing.conditioning().evidence.pixels.allowed
+        if allowed is None or allowed.shape[1:] != wanted:
+            return None
+        allowed, completion = allowed[0], likeliest(layer.shape.probabilities[0])
+        if self.shapes.labels == 2:
+            allowed, completion = np.stack([allowed[0], allowed[1:].any(0)]), np.sign(completion)
+        sticks = rasterise(layer.frame.to_grid(layer.figure.segments, size), size)
+        return BaselineQuery(allowed, sticks & ~allowed[0], completion)
+
+    def nearest(self, query: BaselineQuery) -> int:
+        return self._index.nearest(*query)
+
+    def mean(self, query: BaselineQuery) -> Labels:
+        return likeliest(LayerEvidence(query.allowed[None]).restrict(self._mean_shape[None])[0])
+
+    def _read(self, parts: tuple[Part, ...]) -> ShapeSet:
+        reader = MaskReader([self.folder])
+        self.report, self.names = reader.report, list[str]()
+
+        def masks() -> Iterator[Labels]:
+            for mask in reader.masks():
+                self.names.append(mask.stem.as_posix())
+                yield mask.labels
+                report_progress(len(self.names), 0)
+
+        return ShapeSet.from_masks(masks(), self.grid.size, self.grid.pad, parts)
+
+
+def complete_with(model: Model, query: BaselineQuery) -> Labels:
+    """One completion under the clamps alone. The seed is fixed, so that it changes with cause."""
+    rng, evidence = np.random.default_rng(0), Evidence(LayerEvidence(query.allowed[None]))
+    sampler = cpu_backend(model).make(1, rng)
+    return likeliest(restart(sampler, model.mean_shape, evidence, _ANNEALING, rng)[0])
+
+
+def train_baseline(shapes: ShapeSet, kind: str, settings: dict[str, Any]) -> Model:
+    """The work of a task in a process. It leaves no run and no file behind."""
+    from shapebm.training.model import trained
+    from shapebm.training.plan import Plan
+
+    return trained(shapes, Plan.of("quick", settings, kind), 0, "cpu", report_progress)

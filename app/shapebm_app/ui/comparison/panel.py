@@ -1,0 +1,271 @@
+"""A baseline's answer beside the completion, as in Figs. 6 and 11 of the ShapeBM paper."""
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+
+from shapebm.arrays import Labels
+from shapebm.canvas.frame import Frame
+from shapebm.evaluation import baselines
+from shapebm.evaluation.baselines import DIFFERENCE_COLOURS, Baseline
+from shapebm.masks.entries import Assumption
+from shapebm.model import Model
+from shapebm_app.tasks.task import Task
+from shapebm_app.ui.comparison.baselines import (
+    MAX_BASELINE_SHAPES,
+    BaselineQuery,
+    MaskCollection,
+    MaskGrid,
+    complete_with,
+    train_baseline,
+)
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.widgets.controls import narrow_combo_box, plain_label, swatch
+from shapebm_app.ui.widgets.painting import draw_grid_pixels, draw_labels
+from shapebm_app.ui.widgets.tiles import shrunk_into
+
+_WIDTH = 280
+_REFRESH_MS = 200
+_DIFFERENCES = {
+    baselines.ONLY_FIRST: "Only in the completion",
+    baselines.ONLY_SECOND: "Only in the baseline",
+    baselines.OTHER_PART: "In another part",
+}
+
+
+class BaselineResult(NamedTuple):
+    shape: Labels  # the baseline's
+    difference: Labels
+    frame: Frame
+
+
+class _ResultView(QWidget):
+    def __init__(self, panel: "ComparisonPanel", toolbox: Toolbox, as_difference: bool) -> None:
+        super().__init__(panel)
+        self._panel, self._toolbox, self._as_difference = panel, toolbox, as_difference
+        self.setAccessibleName("Difference" if as_difference else "The baseline's shape")
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, result, masks = self._toolbox.theme, self._panel.result, self._panel.masks
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.paper))
+            if not (result and masks):
+                return
+            frame = shrunk_into(QRectF(self.rect()), result.frame)
+            if self._as_difference:
+                names = {baselines.NEITHER: theme.paper, baselines.BOTH: theme.ink}
+                colours = [
+                    QColor(c).rgba() for _, c in sorted((names | DIFFERENCE_COLOURS).items())
+                ]
+                draw_grid_pixels(painter, result.difference, colours, frame)
+            else:
+                draw_labels(painter, result.shape, frame, theme.ink, masks.shapes.parts)
+
+
+class ComparisonPanel(QWidget):
+    """A baseline's shape and its difference from the completion, beside the canvas."""
+
+    def __init__(self, services: Services, parent: QWidget) -> None:
+        super().__init__(parent)
+        editor, toolbox = services.editor, services.toolbox
+        self.result: BaselineResult | None = None
+        self.masks: MaskCollection | None = None
+        self._editor, self._tasks, self._services = editor, services.tasks, services
+        self._models: dict[str, Model] = {}  # trained on the masks, by kind
+        self._training: tuple[str, Task[Model]] | None = None  # with the kind
+        self._completed: tuple[Model, BaselineQuery, Labels | None] | None = None
+        self.baselines = narrow_combo_box("Baseline")
+        self.title, self.verdict = plain_label(), plain_label(quiet=True)
+        self.close_button = QToolButton(self)
+        self.baseline_view, self.difference_view = (
+            _ResultView(self, toolbox, d) for d in (False, True)
+        )
+        self._counts = {
+            level: (swatch(DIFFERENCE_COLOURS[level]), plain_label(quiet=True))
+            for level in _DIFFERENCES
+        }
+        self._lay_out()
+
+        # On a timer, and not for each update, so that painting keeps its speed.
+        self._timer = QTimer(self, interval=_REFRESH_MS, singleShot=True)
+        self._timer.timeout.connect(self.refresh)
+        editor.update_arrived.connect(self._refresh_soon)
+        editor.picture_changed.connect(self._refresh_soon)
+        editor.document_replaced.connect(self._follow_model)
+        toolbox.changed.connect(self.update)
+        self.baselines.currentIndexChanged.connect(self.refresh)
+        self.close_button.clicked.connect(self.close_folder)
+        self.hide()
+
+    @property
+    def baseline(self) -> Baseline:
+        return list(Baseline)[self.baselines.currentIndex()]
+
+    def choose_folder(self) -> None:
+        if folder := self._services.dialogs.folder("Compare with a Folder of Masks"):
+            self.open_folder(folder)
+
+    def open_folder(self, folder: Path) -> None:
+        read = partial(MaskCollection, folder, self._grid())
+        self._tasks.start(
+            Task("Reading masks", read, self._show_masks, key=(self, "read"), offers_cancel=True)
+        )
+
+    def close_folder(self) -> None:
+        self._stop_training()
+        self.masks = self.result = None
+        self._models = {}
+        self.hide()
+
+    def refresh(self) -> None:
+        masks, before, self.result = self.masks, self.result, None
+        self._follow_training()
+        query = masks.query(self._editor.drawing) if masks else None
+        shape = self._answer(masks, query) if masks and query else None
+        if query and shape is not None:
+            difference = baselines.difference(query.completion, shape)
+            self.result = BaselineResult(shape, difference, self._editor.layer.frame)
+            self.verdict.setText(
+                f"It breaks {query.broken_by(shape)} of the {query.held} held pixels"
+                if query.held
+                else "Nothing is held"
+            )
+        for level, (square, label) in self._counts.items():
+            count = (self.result.difference == level).sum() if self.result else 0
+            label.setText(f"{_DIFFERENCES[level]}: {count}")
+            for widget in square, label:
+                has_parts = masks is not None and masks.shapes.labels > 2
+                widget.setVisible(level != baselines.OTHER_PART or has_parts)
+        if not _looks_the_same(before, self.result):
+            self.update()
+
+    def _answer(self, masks: MaskCollection, query: BaselineQuery) -> Labels | None:
+        count, kind = len(masks.names), self.baseline.kind
+        if self.baseline is Baseline.NEAREST:
+            row = masks.nearest(query)
+            self.title.setText(f"Nearest of {count:,}: {masks.names[row]}")
+            return np.asarray(masks.shapes.shapes[row])
+        self.title.setText(f"Learned from {count:,} masks")
+        if kind is None:
+            return masks.mean(query)
+        if self._training:
+            done, total, _ = self._training[1].progress
+            self.title.setText(f"Learning from {count:,} masks: {done / max(total, 1):.0%}")
+            self.verdict.clear()
+        return self._completion(self._models[kind], query) if kind in self._models else None
+
+    def _completion(self, model: Model, query: BaselineQuery) -> Labels | None:
+        """The last completion by `model`, while a newer one is worked out."""
+
+        def take(shape: Labels | None) -> None:
+            self._completed = model, query, shape
+
+        def end() -> None:
+            if task.failure:  # so that it is tried again after the next edit, and not at once
+                take(None)
+            self.refresh()
+
+        last = self._completed if self._completed and self._completed[0] is model else None
+        is_current = last and np.array_equal(last[1].allowed, query.allowed)
+        if not (is_current or self._tasks.find(key := (self, "complete"))):
+            work = partial(complete_with, model, query)
+            task = self._tasks.start(Task("Comparing", work, take, on_end=end, key=key))
+        return last[2] if last else None
+
+    def _follow_training(self) -> None:
+        kind = self.baseline.kind
+        if self._training and self._training[0] != kind:
+            self._stop_training()
+        if self._training or not (self.masks and kind) or kind in self._models:
+            return
+
+        def take(model: Model) -> None:
+            self._models[kind], self._training = model, None
+            self.refresh()
+
+        def fail(cause: str) -> None:
+            self._services.notify(f"The baseline could not be trained: {cause}.")
+            self.baselines.setCurrentIndex(0)
+
+        shapes = self.masks.shapes.spread(MAX_BASELINE_SHAPES)
+        task = Task(
+            "Training a baseline",
+            partial(train_baseline, shapes, kind, baselines.SETTINGS[kind]),
+            take,
+            on_failure=fail,
+            on_progress=lambda _: self._refresh_soon(),
+            process_threads=1,
+            is_listed=False,
+        )
+        self._training = kind, self._tasks.start(task)
+
+    def _stop_training(self) -> None:
+        if self._training:
+            self._training[1].cancel()
+            self._training = None
+
+    def _show_masks(self, masks: MaskCollection) -> None:
+        self.close_folder()
+        self.masks = masks
+        if problems := masks.report.problems:
+            count = len(problems)
+            self._services.notify(f"{count} of the masks could not be used. First: {problems[0]}.")
+        for assumption, line in masks.report.assumed().items():
+            if assumption is not Assumption.PARTS or masks.shapes.labels == 2:
+                self._services.notify(f"The comparison {line}.")
+        self.show()
+        self._follow_model()
+
+    def _follow_model(self) -> None:
+        if self.masks and self.masks.grid != self._grid():
+            self.open_folder(self.masks.folder)
+        self.refresh()
+
+    def _grid(self) -> MaskGrid:
+        model, layer = self._editor.model, self._editor.layer
+        return MaskGrid(layer.grid, model is not None and model.card.is_padded, layer.parts)
+
+    def _refresh_soon(self) -> None:
+        if self.masks and not self._timer.isActive():
+            self._timer.start()
+
+    def _lay_out(self) -> None:
+        self.setFixedWidth(_WIDTH)
+        self.baselines.addItems([baseline.title for baseline in Baseline])
+        self.baselines.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.close_button.setText("\u00d7")
+        self.close_button.setToolTip("Stop comparing")
+        self.close_button.setAccessibleName("Stop comparing")
+        self.close_button.setAutoRaise(True)
+        column = QVBoxLayout(self)
+        column.setSpacing(4)
+
+        def add_row(*widgets: QWidget) -> None:
+            row = QHBoxLayout()
+            for widget in widgets:
+                is_text = isinstance(widget, QLabel) and widget.pixmap().isNull()
+                if is_text:
+                    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+                row.addWidget(widget, stretch=is_text or widget is self.baselines)
+            column.addLayout(row)
+
+        add_row(self.baselines, self.close_button)
+        add_row(self.title)
+        column.addWidget(self.baseline_view)
+        add_row(self.verdict)
+        column.addWidget(self.difference_view)
+        for square, count in self._counts.values():
+            add_row(square, count)
+
+
+def _looks_the_same(one: BaselineResult | None, other: BaselineResult | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return one.frame == other.frame and all(map(np.array_equal, one[:2], other[:2]))

@@ -1,0 +1,1 @@
+"""Exporting artwork from the window."""

@@ -1,0 +1,202 @@
+"""Choosing what to export, and how it should look."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from enum import Enum
+from functools import cache
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QBrush, QColor, QIcon, QImage, QPainter, QPixmap
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QColorDialog,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from shapebm.artwork import writers
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.artwork.style import MAX_EXPORT_SIDE, PartStyle, Style
+from shapebm_app.ui.widgets.controls import plain_label
+
+_PREVIEW = QSize(300, 240)
+_CHECKER = 8
+_PART_STYLES = {
+    PartStyle.COLOURED: "In their colours; in an SVG, as layers",
+    PartStyle.INDEXED: "As the indices of a PNG",
+    PartStyle.JOINED: "As one silhouette",
+}
+
+
+class ExportKind(Enum):
+    """What can be exported. Each value is a title, the file's suffix, and the pins it needs."""
+
+    PNG = "The shape, as a PNG", ".png", 0
+    SVG = "The shape, as an SVG", ".svg", 0
+    PINS = "The pins, as a sprite sheet with a JSON index", ".png", 1
+    ALTERNATIVES = "The shape and its alternatives, as a sprite sheet", ".png", 0
+    CHAIN = "The chain wandering, as a GIF", ".gif", 0
+    MOVE = "A move through the pins, as a GIF", ".gif", 2
+    MOVE_SHEET = "A move through the pins, as a sprite sheet", ".png", 2
+
+    def __init__(self, title: str, suffix: str, pins: int) -> None:
+        self.title, self.suffix, self.pins = title, suffix, pins
+
+
+SilhouetteMaker = Callable[[], Sequence[Silhouette]]
+
+_STILLS = (
+    ExportKind.PINS,
+    ExportKind.ALTERNATIVES,
+)  # sheets that need no sampling, and so have a preview
+
+
+class _ColourButton(QPushButton):
+    def __init__(self, colour: str, changed: Callable[[], None]) -> None:
+        super().__init__()
+        self._changed = changed
+        self.setAutoDefault(False)
+        self.clicked.connect(self._choose)
+        self._show(colour)
+
+    def _choose(self) -> None:
+        if (colour := QColorDialog.getColor(QColor(self.text()), self)).isValid():
+            self._show(colour.name())
+            self._changed()
+
+    def _show(self, colour: str) -> None:
+        square = QPixmap(16, 16)
+        square.fill(QColor(colour))
+        self.setIcon(QIcon(square))
+        self.setText(colour)
+
+
+class ExportDialog(QDialog):
+    def __init__(
+        self,
+        shape: Silhouette,
+        available: Mapping[ExportKind, SilhouetteMaker],
+        product: ExportKind,
+        style: Style,
+        parent: QWidget,
+    ) -> None:
+        super().__init__(parent)
+        self._shape = shape
+        self._sheets = {each: cache(available[each]) for each in _STILLS if each in available}
+        self.setWindowTitle("Export")
+        self.products = QComboBox()
+        for row, each in enumerate(ExportKind):
+            needs = f" (needs {each.pins} pinned)" * (each not in available and each.pins > 0)
+            self.products.addItem(each.title + needs)
+            if each not in available:
+                # A combo box keeps an item's flags in the role before the user's.
+                self.products.setItemData(row, 0, Qt.ItemDataRole.UserRole - 1)
+        self.products.setCurrentIndex(
+            list(ExportKind).index(product) if product in available else 0
+        )
+        self.picture_width = QSpinBox(minimum=8, maximum=MAX_EXPORT_SIDE, suffix=" pixels")
+        self.picture_width.setValue(style.pixels(*shape.size)[0])
+        self.colour = _ColourButton(style.colour, self._refresh)
+        self.background = _ColourButton(style.background or "#ffffff", self._refresh)
+        self.transparent = _check_box("&Transparent", style.background is None)
+        self.crop = _check_box("C&rop to the shape", style.crop)
+        self.remove_specks = _check_box("Remove &specks", style.remove_specks)
+        self.parts = QComboBox()
+        self.parts.addItems(list(_PART_STYLES.values()))
+        self.parts.setCurrentText(_PART_STYLES[style.parts if shape.layers else PartStyle.COLOURED])
+        self.preview, self.dimensions = QLabel(), plain_label(quiet=True)
+        self._lay_out()
+
+        self.products.currentIndexChanged.connect(self._refresh)
+        self.parts.currentIndexChanged.connect(self._refresh)
+        self.picture_width.valueChanged.connect(self._refresh)
+        for box in self.transparent, self.crop, self.remove_specks:
+            box.toggled.connect(self._refresh)
+        self._refresh()
+
+    def product(self) -> ExportKind:
+        return list(ExportKind)[self.products.currentIndex()]
+
+    def chosen_style(self) -> Style:
+        is_clear = self.transparent.isChecked() and self.transparent.isEnabled()
+        return Style(
+            width=self.picture_width.value(),
+            colour=self.colour.text(),
+            background=None if is_clear else self.background.text(),
+            crop=self.crop.isChecked(),
+            remove_specks=self.remove_specks.isChecked(),
+            parts=list(_PART_STYLES)[self.parts.currentIndex()],
+        )
+
+    def _lay_out(self) -> None:
+        ground = QHBoxLayout()
+        ground.addWidget(self.transparent)
+        ground.addWidget(self.background)
+        form = QFormLayout()
+        form.addRow("&What", self.products)
+        form.addRow("W&idth", self.picture_width)
+        form.addRow("", self.dimensions)
+        form.addRow("&Parts", self.parts)
+        form.setRowVisible(self.parts, bool(self._shape.layers))
+        form.addRow("C&olour", self.colour)
+        form.addRow("Background", ground)
+        form.addRow("", self.crop)
+        form.addRow("", self.remove_specks)
+        self.preview.setFixedSize(_PREVIEW)
+        self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons.addButton("Export…", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        sides = QHBoxLayout()
+        sides.addWidget(self.preview)
+        sides.addSpacing(12)
+        sides.addLayout(form)
+        column = QVBoxLayout(self)
+        column.addLayout(sides)
+        column.addWidget(buttons)
+
+    def _refresh(self) -> None:
+        self.transparent.setEnabled(self.product().suffix != ".gif")
+        style = self.chosen_style()
+        self.colour.setEnabled(style.parts is PartStyle.JOINED or not self._shape.layers)
+        self.background.setEnabled(style.background is not None)
+        cells = self._sheets.get(self.product(), lambda: [self._shape])()
+        size = QSize(*map(round, style.applied(cells)[0].size))
+        each = " each" * (self.product() not in (ExportKind.PNG, ExportKind.SVG))
+        self.dimensions.setText(f"{size.width():,} \u00d7 {size.height():,}{each}")
+
+        ratio = self.devicePixelRatio()
+        room = _PREVIEW * ratio / math.ceil(math.sqrt(len(cells)))
+        small = size.scaled(room, Qt.AspectRatioMode.KeepAspectRatio).width() - 2
+        image = QImage.fromData(writers.png(cells, replace(style, width=max(small, 1))))
+        pixmap = QPixmap(image.size())
+        with QPainter(pixmap) as painter:
+            painter.fillRect(pixmap.rect(), _checkerboard())
+            painter.drawImage(0, 0, image)
+        pixmap.setDevicePixelRatio(ratio)
+        self.preview.setPixmap(pixmap)
+
+
+def _check_box(text: str, checked: bool) -> QCheckBox:
+    box = QCheckBox(text)
+    box.setChecked(checked)
+    return box
+
+
+def _checkerboard() -> QBrush:
+    tile = QPixmap(2 * _CHECKER, 2 * _CHECKER)
+    tile.fill(QColor("#ffffff"))
+    with QPainter(tile) as painter:
+        for corner in 0, _CHECKER:
+            painter.fillRect(corner, corner, _CHECKER, _CHECKER, QColor("#dcdfe4"))
+    return QBrush(tile)

@@ -1,0 +1,154 @@
+"""What the views of one model share: the subject, what is chosen, and the live activations."""
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from shapebm.arrays import Floats, Labels, likeliest
+from shapebm.inspection.units import reach_of
+from shapebm.live.snapshot import refitted
+from shapebm.sampling.evidence import Evidence
+from shapebm_app.document import edits
+from shapebm_app.ui.inspector.subject import InspectedModel
+from shapebm_app.ui.services.editor import Editor
+from shapebm_app.ui.widgets.painting import weight_levels
+
+_LIVE_MS = 120  # and not each update, so that painting keeps its speed
+
+
+class InspectorModel(QObject):
+    subject_changed = Signal()
+    unit_changed = Signal()
+    class_changed = Signal()
+    live_changed = Signal()
+    spotlight_changed = Signal()
+
+    def __init__(self, editor: Editor, parent: QObject) -> None:
+        super().__init__(parent)
+        self.editor = editor
+        self.subject: InspectedModel | None = None
+        self.unit: int | None = None
+        self.class_row = 0  # of the subject's `sharing`
+        self.live: Floats = np.zeros(0, np.float32)
+        self.spotlight: Labels | None = None
+        self._shape: Labels | None = None  # the one on the canvas, on the subject's grid
+        self._effect: Floats | None = None
+        self._is_awake, self._shows_on_canvas = False, True
+        self._editor_class: str | None = None
+        self._timer = QTimer(self, interval=_LIVE_MS, singleShot=True)
+        self._timer.timeout.connect(self._follow_drawing)
+        for signal in editor.update_arrived, editor.picture_changed:
+            signal.connect(self._follow_soon)
+        for signal in editor.history_changed, editor.document_replaced:
+            signal.connect(self._follow_steering)
+
+    @property
+    def is_of_the_editor(self) -> bool:
+        """Whether the subject is the very model that completes the drawing."""
+        model, subject = self.editor.model, self.subject
+        return bool(model and subject and model.fingerprint == subject.model.fingerprint)
+
+    @property
+    def forced(self) -> dict[int, bool]:
+        model = self.editor.model if self.is_of_the_editor else None
+        return dict(self.editor.layer.constraints.forced_units(model))
+
+    def set_subject(self, subject: InspectedModel | None) -> None:
+        """Show another model. The chosen unit and class stay if it has them too."""
+        before, self.subject = self.subject, subject
+        if not (before and subject and before.model.geometry == subject.model.geometry):
+            self.unit = None
+        name = before.sharing.names[self.class_row] if before and before.sharing else None
+        rows = (self._row_of(each) for each in (name, self.editor.layer.constraints.class_name))
+        self.class_row = next((row for row in rows if row is not None), 0)
+        self._shape = self._effect = None
+        self.live = np.zeros(len(subject.units) if subject else 0, np.float32)
+        self._read_drawing()
+        self.subject_changed.emit()
+        self._light()
+
+    def choose_unit(self, unit: int | None) -> None:
+        self.unit, self._effect = unit, None
+        self.unit_changed.emit()
+        self._light()
+
+    def choose_class(self, row: int) -> None:
+        self.class_row = row
+        self.class_changed.emit()
+
+    def load_example(self, row: int) -> None:
+        """Put a surveyed shape on the canvas."""
+        if self.subject and (survey := self.subject.survey):
+            editor, name = self.editor, survey.class_names[survey.classes[row]]
+            if editor.layer.mask:
+                editor.noticed.emit(
+                    "That shape would replace the mask; start a new drawing to load it."
+                )
+            else:
+                editor.apply(edits.load_shape(editor.layer, survey.shapes[row], name))
+
+    def set_awake(self, awake: bool) -> None:
+        self._is_awake = awake
+        self._follow_soon()
+        self._light()
+
+    def set_shows_on_canvas(self, shows: bool) -> None:
+        self._shows_on_canvas = shows
+        self._light()
+
+    def effect(self) -> Floats | None:
+        """The effect of the chosen unit on the drawing, as `forcing_effect` gives it."""
+        from shapebm.inspection.units import forcing_effect
+
+        subject, shape, unit = self.subject, self._shape, self.unit
+        if self._effect is None and subject and shape is not None and unit is not None:
+            evidence = (
+                self.editor.drawing.conditioning().evidence if self.is_of_the_editor else Evidence()
+            )
+            self._effect = forcing_effect(subject.machine, shape, evidence, unit)
+        return self._effect
+
+    def _row_of(self, name: str | None) -> int | None:
+        names = self.subject.sharing.names if self.subject and self.subject.sharing else ()
+        return names.index(name) if name in names else None
+
+    def _follow_soon(self) -> None:
+        if self._is_awake and not self._timer.isActive():
+            self._timer.start()
+
+    def _follow_drawing(self) -> None:
+        if self._read_drawing():
+            self.live_changed.emit()
+            if self.unit in self.forced:
+                self._light()
+
+    def _follow_steering(self) -> None:
+        name = self.editor.layer.constraints.class_name
+        if name != self._editor_class and (row := self._row_of(name)) is not None:
+            self.choose_class(row)
+        self._editor_class, self._effect = name, None
+        if self._is_awake:
+            self.live_changed.emit()
+            self._light()
+
+    def _read_drawing(self) -> bool:
+        """Returns whether the shape has changed."""
+        subject, shown = self.subject, self.editor.layer.shape
+        if subject is None or shown is None:
+            return False
+        shape = likeliest(refitted(shown.probabilities, subject.model.geometry)[0])
+        if self._shape is not None and np.array_equal(shape, self._shape):
+            return False
+        self._shape, self._effect, self.live = shape, None, subject.encode(shape[None])[0]
+        return True
+
+    def _light(self) -> None:
+        """The canvas shows the chosen unit's filter, or while it is forced, what that does."""
+        self.spotlight, subject, unit = None, self.subject, self.unit
+        if subject and unit is not None and self._is_awake and self._shows_on_canvas:
+            if unit in self.forced and (effect := self.effect()) is not None:
+                signed = effect if self.forced[unit] else -effect
+                self.spotlight = weight_levels(signed, reach_of(effect))
+            else:
+                reach = subject.units.locate(unit)[0].reach
+                self.spotlight = weight_levels(subject.units.placed(unit), reach)
+        self.spotlight_changed.emit()

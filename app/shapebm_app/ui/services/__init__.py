@@ -1,0 +1,62 @@
+"""What the shell gives to every feature. A feature never sees the window itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QDockWidget, QMainWindow
+
+from shapebm_app.tasks.task import Tasks
+from shapebm_app.ui.services.dialogs import Dialogs
+from shapebm_app.ui.services.editor import Editor
+from shapebm_app.ui.services.file_commands import FileCommands
+from shapebm_app.ui.services.toolbox import Toolbox
+
+
+class TaskBridge(QObject):
+    """Brings the callbacks of `tasks` to the window's thread."""
+
+    _posted = Signal(object)
+
+    def __init__(self, notify: Callable[[str], object], parent: QObject) -> None:
+        super().__init__(parent)
+        self.tasks = Tasks(self._posted.emit, notify)
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+
+    def _call(self, callback: Callable[[], object]) -> None:
+        callback()
+
+
+class Docks:
+    """The place for panels, which share it as tabs so that the canvas keeps its room."""
+
+    def __init__(self, host: QMainWindow) -> None:
+        self._host = host
+
+    def add(self, dock: QDockWidget) -> None:
+        """Take `dock` in. It starts hidden."""
+        host = self._host
+        dock.setParent(host)
+        dock.hide()
+        if host.restoreDockWidget(dock):  # to the place that the remembered layout kept for it
+            dock.hide()
+            return
+        docked = [d for d in host.findChildren(QDockWidget) if d is not dock and not d.isFloating()]
+        host.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+        for other in docked:
+            host.tabifyDockWidget(other, dock)
+
+    def set_width(self, dock: QDockWidget, width: int) -> None:
+        self._host.resizeDocks([dock], [width], Qt.Orientation.Horizontal)
+
+
+@dataclass(frozen=True)
+class Services:
+    editor: Editor
+    toolbox: Toolbox
+    tasks: Tasks
+    dialogs: Dialogs
+    files: FileCommands
+    docks: Docks
+    notify: Callable[[str], object]  # with a notice that stays until it is dismissed
+    announce: Callable[[str], object]  # with a passing message in the status bar

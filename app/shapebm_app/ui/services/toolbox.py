@@ -1,0 +1,101 @@
+"""The choices that shape what the pointer does and what the canvas shows."""
+
+from enum import Enum
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from shapebm.parts import ONE_PART, Part
+from shapebm_app.document.tools import Tool
+from shapebm_app.ui.services.theme import LIGHT, Theme
+
+if TYPE_CHECKING:
+    pass
+
+BRUSH_SIZES = (1, 2, 4, 6, 9, 12, 16, 21, 27, 34, 44, 56, 72, 92, 120, 156, 200, 260, 340, 440)
+"""Diameters in canvas pixels."""
+
+_DEFAULT_BRUSH_SIZE = 44
+
+
+class CanvasView(Enum):
+    """A way to show the shape. Each value is a name, and a line that says what it shows."""
+
+    SHAPE = "Shape", "A smooth outline around the likely pixels"
+    RAW = "Raw Sample", "The pixels that the chain drew in its last sweep"
+    PROBABILITY = "Probability", "p(v | h¹) of the main chain, averaged over recent sweeps"
+    UNCERTAINTY = (
+        "Uncertainty",
+        "Entropy of each pixel over {chains} chains: dark is 0, yellow is 1 bit",
+    )
+    GRID = "Pixel Grid", "The model's own pixels; brushes paint them whole"
+
+    def __init__(self, title: str, meaning: str) -> None:
+        self.title = title
+        self.meaning = meaning
+
+
+class Toolbox(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.tool = Tool.ON_BRUSH
+        self.size_step = BRUSH_SIZES.index(_DEFAULT_BRUSH_SIZE)
+        self.parts: tuple[Part, ...] = ONE_PART
+        self.part = 0  # that the on brush paints, from 1; or 0 for whichever the model likes
+        self.view = CanvasView.SHAPE
+        self.show_paint = self.show_photo = True
+        self.show_changes = self.show_original = False  # of a mask
+        self.theme = LIGHT
+
+    @property
+    def diameter(self) -> int:
+        return BRUSH_SIZES[self.size_step]
+
+    def set_tool(self, tool: Tool) -> None:
+        self.tool = tool
+        self.changed.emit()
+
+    def set_parts(self, parts: tuple[Part, ...]) -> None:
+        if parts != self.parts:
+            self.parts, self.part = parts, 0
+            self.changed.emit()
+
+    def choose_part(self, part: int) -> None:
+        """Numbers wrap round, so that a key can step through them."""
+        if len(self.parts) > 1:
+            self.part = part % (len(self.parts) + 1)
+            self.set_tool(Tool.ON_BRUSH)
+
+    def swap_brushes(self) -> None:
+        self.set_tool(Tool.OFF_BRUSH if self.tool is Tool.ON_BRUSH else Tool.ON_BRUSH)
+
+    def set_size_step(self, step: int) -> None:
+        self.size_step = min(max(step, 0), len(BRUSH_SIZES) - 1)
+        self.changed.emit()
+
+    def set_view(self, view: CanvasView) -> None:
+        self.view = view
+        self.changed.emit()
+
+    def set_show_paint(self, show: bool) -> None:
+        self.show_paint = show
+        self.changed.emit()
+
+    def set_show_photo(self, show: bool) -> None:
+        self.show_photo = show
+        self.changed.emit()
+
+    def set_show_changes(self, show: bool) -> None:
+        self.show_changes = show
+        self.changed.emit()
+
+    def set_show_original(self, show: bool) -> None:
+        if show != self.show_original:
+            self.show_original = show
+            self.changed.emit()
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self.changed.emit()

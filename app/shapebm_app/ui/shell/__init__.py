@@ -1,0 +1,1 @@
+"""The main window, which composes the features, with its menus and bars."""

@@ -1,0 +1,97 @@
+"""Starting and ending the editor's process. Importing this loads neither Qt nor NumPy."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shapebm.errors import ShapeBMError
+from shapebm_app.system_libraries import explain_failed_start
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+    from shapebm_app.document.files import OpenedDocument
+
+
+_GIL_SWITCH_SECONDS = 0.0005
+_LONGEST_START_MS = 10_000
+
+
+@contextmanager
+def collecting_later() -> Iterator[None]:
+    """Hold the garbage collector back until `start_collecting`, or the end of the block.
+
+    Imports make very many objects that live for good. Searching them for garbage over and over
+    would slow the start, and later cause pauses in the stream.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        gc.enable()
+
+
+def start_collecting() -> None:
+    """Collect garbage again, among the objects that are made from now on."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+
+
+def run_editor(
+    opened: "OpenedDocument", device: str | None, seed: int | None, to_show: Path | None = None
+) -> int:
+    """Show a window until it closes. to_show: a photo network to inspect, or masks to review."""
+    application = start_application()
+    from PySide6.QtCore import QTimer
+
+    from shapebm_app.ui.shell.window import MainWindow
+
+    window = MainWindow(opened, device, seed)
+    signal.signal(signal.SIGINT, lambda *_: window.request_close())
+    signal.signal(signal.SIGTERM, lambda *_: application.exit(0))
+    window.editor.update_arrived.connect(start_collecting)
+    QTimer.singleShot(_LONGEST_START_MS, start_collecting)  # without a model, no update comes
+    window.show()
+    QTimer.singleShot(0, window, partial(window.begin, to_show))
+    try:
+        return application.exec()
+    finally:
+        window.shut_down()
+
+
+def start_application() -> "QApplication":
+    """Create the QApplication, or end with a message that names the cure."""
+    try:
+        from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise ShapeBMError(explain_failed_start(str(error))) from error
+
+    complaints: list[str] = []
+
+    def intercept(kind: QtMsgType, _context: object, message: str) -> None:
+        complaints.append(message)
+        if kind == QtMsgType.QtFatalMsg:
+            # Qt aborts as soon as this returns, and no exception can pass through it.
+            explanation = explain_failed_start(" ".join(complaints))
+            print(f"shapebm: {explanation}", file=sys.stderr, flush=True)
+            os._exit(2)
+
+    qInstallMessageHandler(intercept)
+    application = QApplication(["shapebm"])
+    qInstallMessageHandler(None)
+    for complaint in complaints:
+        print(complaint, file=sys.stderr)
+
+    application.setApplicationName("ShapeBM")
+    # By default a thread waits up to 5 ms for the GIL, which is a third of an update's time.
+    sys.setswitchinterval(_GIL_SWITCH_SECONDS)
+    return application

@@ -1,0 +1,358 @@
+"""Every command of the window, in menus that show its shortcut."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
+
+from shapebm.live.variations import Likeness
+from shapebm.rigging.figure import Figure
+from shapebm.sampling.backends.devices import AUTO, THE_CPU, Device, canonical_name
+from shapebm_app.document import edits
+from shapebm_app.document.edits import Edit
+from shapebm_app.document.poses import starting_poses
+from shapebm_app.document.tools import Tool
+from shapebm_app.tasks.backends import Backends
+from shapebm_app.tasks.task import Task, Tasks
+from shapebm_app.ui.alternatives.cards import AlternativesStrip
+from shapebm_app.ui.canvas.view import ZOOM_STEP, Canvas
+from shapebm_app.ui.comparison.panel import ComparisonPanel
+from shapebm_app.ui.export.commands import ExportCommands
+from shapebm_app.ui.library.dialog import show_library
+from shapebm_app.ui.repair.bar import MaskActions
+from shapebm_app.ui.repair.commands import RepairCommands
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.settings import Settings
+from shapebm_app.ui.services.theme import THEME_CHOICES, Theme
+from shapebm_app.ui.services.toolbox import CanvasView
+from shapebm_app.ui.shell.inspectors import InspectorCommands
+from shapebm_app.ui.shell.model_bars import ConstraintsBar
+from shapebm_app.ui.training.commands import TrainingCommands
+from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
+
+_TOOLS = {
+    Tool.ON_BRUSH: ("On Brush", "B", "brush", "Paint what must be part of the shape"),
+    Tool.OFF_BRUSH: ("Off Brush", "Shift+B", "brush-off", "Paint background; or right-drag"),
+    Tool.FREE_BRUSH: ("Free Brush", "E", "eraser", "Erase paint, so that the model decides"),
+    Tool.FREE_RECTANGLE: ("Free Rectangle", "R", "selection-remove", "Erase the paint in a box"),
+    Tool.LOCK_RECTANGLE: ("Lock Rectangle", "L", "lock-outline", "Keep a box just as it is shown"),
+    Tool.STICKS: ("Sticks", "T", "vector-polyline", "Draw a stick figure for the shape to follow"),
+    Tool.FRAME: ("Frame", "Shift+F", "crop", "Drag the model's frame on a mask, or its sides"),
+}
+
+_ALWAYS = Device(AUTO, "Automatic: the Fastest"), THE_CPU
+
+
+class Features(NamedTuple):
+    """The parts of the window that have commands."""
+
+    canvas: Canvas
+    alternatives: AlternativesStrip
+    constraints: ConstraintsBar
+    comparison: ComparisonPanel
+    exports: ExportCommands
+    repair: RepairCommands
+    training: TrainingCommands
+    inspecting: InspectorCommands
+
+
+class ShellCommands(Protocol):
+    """The commands of the window itself."""
+
+    settings: Settings
+
+    def set_theme(self, choice: str) -> None: ...
+    def set_device(self, name: str) -> None: ...
+    def show_hint(self) -> None: ...
+    def show_about(self) -> None: ...
+    def close(self) -> bool: ...
+
+
+class Actions:
+    """The menus, and those of their actions that bars also show."""
+
+    def __init__(
+        self, bar: QMenuBar, services: Services, features: Features, shell: ShellCommands
+    ) -> None:
+        self._services, self._features, self._shell = services, features, shell
+        self._editor, self._toolbox = services.editor, services.toolbox
+        self._maker = ActionMaker(bar)
+        self._add = self._maker.add
+        self._add_file_menu(bar.addMenu("&File"))
+        self._add_edit_menu(bar.addMenu("&Edit"))
+        self._add_tools_menu(bar.addMenu("&Tools"))
+        self._add_figure_menu(bar.addMenu("Fi&gure"))
+        self._add_sampler_menu(bar.addMenu("&Sampler"))
+        self.masks = MaskActions(
+            menu := bar.addMenu("&Mask"), self._maker, services, features.repair
+        )
+        list_gesture(menu, "Show the Original", "Hold O")
+        self._add_train_menu(bar.addMenu("T&rain"))
+        self._add_view_menu(bar.addMenu("&View"))
+        self._add_help_menu(bar.addMenu("&Help"))
+
+    def show_document(self) -> None:
+        layer, history = self._editor.layer, self._editor.drawing.history
+        model = self._editor.model
+        self.choose_class.setEnabled(bool(model and model.classes))
+        self.tools[Tool.FRAME].setVisible(layer.mask is not None)
+        for action in self.part_steps:
+            action.setEnabled(len(layer.parts) > 1)
+        self.clamp_only.setChecked(layer.clamp_only)
+        self.release_base.setVisible(layer.base is not None)
+        self.remove_photo.setEnabled(self._editor.document.photo is not None)
+        for action, verb, name in [
+            (self.undo, "&Undo", history.undo_name),
+            (self.redo, "&Redo", history.redo_name),
+        ]:
+            action.setEnabled(name is not None)
+            action.setText(f"{verb} {name}" if name else verb)
+
+    def show_poses(self) -> None:
+        self._pose_menu.clear()
+        poses = starting_poses(self._editor.layer)
+        for name, figure in poses.items():
+            self._pose_menu.addAction(name.title(), partial(self._take_pose, name, figure))
+        self.poses.setEnabled(bool(poses))
+
+    def show_toolbox(self) -> None:
+        toolbox = self._toolbox
+        self.tools[toolbox.tool].setChecked(True)
+        self.views[toolbox.view].setChecked(True)
+
+    def colour_icons(self, theme: Theme) -> None:
+        tints = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent, Tool.STICKS: theme.stick}
+        self._maker.colour_icons(theme, {self.tools[tool]: tint for tool, tint in tints.items()})
+
+    def _add_file_menu(self, menu: QMenu) -> None:
+        features, files = self._features, self._services.files
+        self._add(menu, "&New", "Ctrl+N", files.new)
+        self._add(menu, "&Open…", "Ctrl+O", files.open)
+        menu.addSeparator()
+        self._add(menu, "Open &Model…", "Ctrl+Shift+O", files.open_model)
+        self._add(menu, "Model &Library…", "Ctrl+L", partial(show_library, self._services))
+        menu.addSeparator()
+        self._add(menu, "&Reference Photo…", "Ctrl+R", files.open_photo)
+        self.remove_photo = self._add(
+            menu, "Remove &Photo", "", partial(self._editor.apply, edits.set_photo(None))
+        )
+        self._add(menu, "&Compare with Masks…", "Ctrl+K", features.comparison.choose_folder)
+        menu.addSeparator()
+        self._add(menu, "&Save", "Ctrl+S", files.save)
+        self._add(menu, "Save &As…", "Ctrl+Shift+S", files.save_as)
+        self.export = self._add(
+            menu, "&Export…", "Ctrl+E", features.exports.export, "tray-arrow-down"
+        )
+        self.export_view = self._add(
+            menu, "Export &View…", "Ctrl+Shift+E", features.exports.export_view
+        )
+        menu.addSeparator()
+        self._add(menu, "&Quit", "Ctrl+Q", self._shell.close)
+
+    def _add_edit_menu(self, menu: QMenu) -> None:
+        editor = self._editor
+        self.undo = self._add(menu, "&Undo", "Ctrl+Z", editor.undo, "undo")
+        self.redo = self._add(menu, "&Redo", "Ctrl+Shift+Z", editor.redo, "redo")
+        menu.addSeparator()
+        self._add(menu, "C&opy Shape", "Ctrl+C", self._features.exports.copy)
+        clear = self._applying(edits.clear)
+        self.clear = self._add(menu, "&Clear Paint and Sticks", "Del", clear, "broom")
+        self.clear.setIconText("Clear")
+        menu.addSeparator()
+        self.cancel_task = self._add(menu, "Cancel &Task", "Ctrl+.", None)
+        self.cancel_task.setIconText("Cancel")
+
+    def _add_tools_menu(self, menu: QMenu) -> None:
+        toolbox, group = self._toolbox, QActionGroup(menu)
+        self.tools = {}
+        for tool, (name, keys, icon, tip) in _TOOLS.items():
+            action = self._add(menu, name, keys, partial(toolbox.set_tool, tool), icon, group)
+            action.setToolTip(f"{action.toolTip()}\n{tip}")
+            action.setIconText(name.replace("Rectangle", "Box").removesuffix(" Brush"))
+            self.tools[tool] = action
+        menu.addSeparator()
+        self._add(menu, "&Swap On and Off", "X", toolbox.swap_brushes)
+        self.part_steps = [
+            self._add(menu, "&Next Part", "N", lambda: toolbox.choose_part(toolbox.part + 1)),
+            self._add(
+                menu, "&Previous Part", "Shift+N", lambda: toolbox.choose_part(toolbox.part - 1)
+            ),
+        ]
+        self._add(menu, "S&maller Brush", "[", lambda: toolbox.set_size_step(toolbox.size_step - 1))
+        self._add(menu, "&Larger Brush", "]", lambda: toolbox.set_size_step(toolbox.size_step + 1))
+        menu.addSeparator()
+        list_gesture(menu, "Paint with the Other Brush", "Right-drag")
+        list_gesture(menu, "Move the Pointer", "Shift+Arrows")
+        list_gesture(menu, "Drag", "Ctrl+Shift+Arrows")
+        list_gesture(menu, "Click", "Shift+Return")
+
+    def _add_figure_menu(self, menu: QMenu) -> None:
+        self._pose_menu = menu.addMenu("Starting &Pose")
+        self.poses = self._pose_menu.menuAction()
+        self.poses.setIconText("Poses")
+        self._maker.set_icon(self.poses, "run")
+        self._add(menu, "&Face the Other Way", "F", self._applying(edits.turn_around))
+        self._add(
+            menu,
+            "&Remove Sticks",
+            "Shift+Del",
+            self._applying(edits.set_figure, "Remove Sticks", Figure()),
+        )
+        self.clamp_only = self._add(menu, "&Clamp Only, as in the Paper", "", self._set_clamp_only)
+        self.clamp_only.setCheckable(True)
+        menu.addSeparator()
+        list_gesture(menu, "End a Chain of Bones", "Double-click, Esc")
+        list_gesture(menu, "Draw from a Joint", "Shift+drag")
+        list_gesture(menu, "Move the Figure", "Ctrl+drag")
+        list_gesture(menu, "Delete a Bone or Joint", "Right-click, Backspace")
+
+    def _add_sampler_menu(self, menu: QMenu) -> None:
+        editor = self._editor
+        self.shuffle = self._add(
+            menu, "&Shuffle", "S", partial(editor.apply, edits.SHUFFLE), "shuffle-variant"
+        )
+        self.pause = self._add(menu, "&Pause", "P", None, "pause")
+        self.pause.setCheckable(True)
+        self.pause.toggled.connect(editor.set_paused)
+        self.step = self._add(menu, "Single S&tep", ".", self._pause_and_step, "step-forward")
+        self.step.setIconText("Step")
+        self.choose_class = self._add(
+            menu, "Choose &Class\u2026", "G", self._features.constraints.offer_classes
+        )
+        adopt = menu.addMenu("&Adopt Alternative")
+        for thumbnail in self._features.alternatives.thumbnails:
+            self._add(adopt, f"&{thumbnail.chain}", f"Alt+{thumbnail.chain}", thumbnail.click)
+        menu.addSeparator()
+        alike, different = (
+            partial(editor.suggest, how) for how in (Likeness.ALIKE, Likeness.DIFFERENT)
+        )
+        self.alike = self._add(menu, "&More Like This", "M", alike, "approximately-equal")
+        self.different = self._add(menu, "&Different", "Shift+M", different, "not-equal-variant")
+        self.pin = self._add(menu, "P&in", "K", editor.pin, "pin-outline")
+        self.freeze = self._add(
+            menu, "&Freeze as Base", "Z", self._applying(edits.freeze), "snowflake"
+        )
+        self.freeze.setIconText("Freeze")
+        release = partial(editor.apply, edits.RELEASE_BASE)
+        self.release_base = self._add(menu, "&Release Base", "Shift+Z", release, "snowflake-off")
+        self.release_base.setIconText("Release")
+        menu.addSeparator()
+        self.devices = DeviceMenu(
+            editor.sampler.backends, self._services.tasks, self._shell.set_device, menu
+        )
+        menu.addMenu(self.devices)
+
+    def _add_train_menu(self, menu: QMenu) -> None:
+        training = self._features.training
+        self._add(menu, "On a &Folder of Masks…", "Ctrl+T", training.choose_folder)
+        self._add(menu, "On F&iles or an Archive…", "", training.choose_files)
+        self._add(menu, "Try &Synthetic Figures…", "", training.try_synthetic)
+        self._add(menu, "&Again, with the Same Masks…", "Ctrl+Shift+T", training.train_again)
+        self._add(menu, "On a Folder of &Photos…", "", training.choose_photos)
+        menu.addSeparator()
+        self._add(menu, "Show or Hide &Runs", "Ctrl+J", training.toggle_panel)
+        self._add(menu, "&Open a Run…", "", training.open_run)
+        menu.addSeparator()
+        list_gesture(menu, "Train on Masks", "Drop them on the window")
+
+    def _add_view_menu(self, menu: QMenu) -> None:
+        canvas, inspecting, group = (
+            self._features.canvas,
+            self._features.inspecting,
+            QActionGroup(menu),
+        )
+        self.views = {
+            view: self._add(
+                menu, view.title, str(key), partial(self._toolbox.set_view, view), group=group
+            )
+            for key, view in enumerate(CanvasView, start=1)
+        }
+        menu.addSeparator()
+        for text, keys, show in [
+            ("Show &Paint and Sticks", "C", self._toolbox.set_show_paint),
+            ("Show P&hoto", "H", self._toolbox.set_show_photo),
+        ]:
+            action = self._add(menu, text, keys, None)
+            action.setCheckable(True)
+            action.setChecked(True)
+            action.toggled.connect(show)
+        menu.addSeparator()
+        self._add(menu, "I&nspector", "Ctrl+I", inspecting.toggle)
+        self._add(menu, "Photo Inspecto&r", "Ctrl+Shift+I", inspecting.toggle_photos)
+        menu.addSeparator()
+        self._add(menu, "Zoom &In", "Ctrl+=", partial(canvas.zoom, ZOOM_STEP))
+        self._add(menu, "Zoom &Out", "Ctrl+-", partial(canvas.zoom, 1 / ZOOM_STEP))
+        self._add(menu, "&Fit to Window", "Ctrl+0", canvas.fit)
+        list_gesture(menu, "Zoom at the Pointer", "Wheel")
+        list_gesture(menu, "Pan", "Space+drag, Middle-drag, Arrows")
+        menu.addSeparator()
+        themes, group = menu.addMenu("&Theme"), QActionGroup(menu)
+        for choice in THEME_CHOICES:
+            choose = partial(self._shell.set_theme, choice)
+            action = self._add(themes, f"&{choice.title()}", "", choose, group=group)
+            action.setChecked(choice == self._shell.settings.theme)
+
+    def _add_help_menu(self, menu: QMenu) -> None:
+        self._add(menu, "What to &Try", "F1", self._shell.show_hint)
+        self._add(menu, "&About ShapeBM", "", self._shell.show_about)
+
+    def _take_pose(self, name: str, figure: Figure) -> None:
+        self._editor.apply(edits.start_from_pose(self._editor.layer, figure, name))
+        self._toolbox.set_tool(Tool.STICKS)
+
+    def _set_clamp_only(self) -> None:
+        self._editor.apply(edits.set_clamp_only(self.clamp_only.isChecked()))
+
+    def _pause_and_step(self) -> None:
+        self.pause.setChecked(True)
+        self._editor.apply(edits.STEP)
+
+    def _applying(self, make: Callable[..., Edit], *arguments: object) -> Callable[[], object]:
+        """A command that applies the edit which `make` gives for the layer as it then is."""
+        return lambda: self._editor.apply(make(self._editor.layer, *arguments))
+
+
+class DeviceMenu(QMenu):
+    """Sampler > Device. It looks for GPUs when first opened, and calls `choose` with a name."""
+
+    def __init__(
+        self,
+        backends: Backends,
+        tasks: Tasks,
+        choose: Callable[[str], object],
+        parent: QWidget,
+    ) -> None:
+        super().__init__("De&vice", parent)
+        self._backends, self._tasks = backends, tasks
+        self._gpus: list[Device] | None = None
+        self._group = QActionGroup(self)
+        self._group.triggered.connect(lambda action: choose(action.data()))
+        self.aboutToShow.connect(self._open)
+        self._fill()
+
+    def _open(self) -> None:
+        if self._gpus is None and not self._tasks.find(self):
+            self._tasks.start(Task("Looking for GPUs", self._backends.gpus, self._take, key=self))
+        self._fill()
+
+    def _take(self, gpus: list[Device]) -> None:
+        self._gpus = gpus
+        self._fill()
+
+    def _fill(self) -> None:
+        self.clear()
+        chosen = canonical_name(self._backends.device)
+        devices = [*_ALWAYS, *(self._gpus or ())]
+        if chosen not in (device.name for device in devices):
+            devices.append(Device(chosen, chosen))
+        for device in devices:
+            action = self.addAction(device.title.replace("&", "&&"))
+            action.setData(device.name)
+            action.setCheckable(True)
+            action.setChecked(device.name == chosen)
+            self._group.addAction(action)
+        if not self._gpus:
+            note = "Looking for GPUs…" if self._gpus is None else "No GPU Was Found"
+            self.addAction(note).setEnabled(False)

@@ -1,0 +1,78 @@
+"""Autosaving unsaved work, and offering it back after a crash."""
+
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer
+
+from shapebm.errors import ShapeBMError
+from shapebm_app.document.autosave import Autosave, newest_orphan
+from shapebm_app.document.files import open_document
+from shapebm_app.tasks.task import Task
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.dialogs import Answer
+
+DELAY_MS = 10_000
+
+
+class Recovery(QObject):
+    def __init__(self, services: Services) -> None:
+        super().__init__(editor := services.editor)
+        self._editor, self._dialogs, self._tasks = editor, services.dialogs, services.tasks
+        self._autosave = Autosave()
+        self._timer = QTimer(self, interval=DELAY_MS, singleShot=True)
+        self._timer.timeout.connect(self._write)
+        editor.history_changed.connect(self._follow)
+        editor.document_replaced.connect(self._follow)
+
+    @property
+    def _is_needed(self) -> bool:
+        return self._editor.drawing.history.modified
+
+    def offer(self) -> None:
+        """Offer the newest work that was left behind. Any others wait for later starts."""
+        if not (orphan := newest_orphan()):
+            return
+        when = datetime.fromtimestamp(orphan.path.stat().st_mtime).strftime("%c")
+        question = f"ShapeBM did not close properly. Open the unsaved work of {when}?"
+        answer = self._dialogs.ask(question, Answer.Open | Answer.Discard | Answer.Cancel)
+        if answer == Answer.Open and self._dialogs.attempt(partial(self._recover, orphan)):
+            return
+        if answer == Answer.Discard:
+            orphan.discard()
+        orphan.release()
+
+    def close(self, is_deliberate: bool) -> None:
+        """Call once no task is running. Work that nobody chose to drop is kept."""
+        self._timer.stop()
+        if self._is_needed and not is_deliberate:
+            with suppress(ShapeBMError):
+                self._autosave.write(self._editor.document)
+            self._autosave.release()
+        else:
+            self._autosave.discard()
+
+    def _recover(self, orphan: Autosave) -> None:
+        self._editor.open(open_document(orphan.path)._replace(path=None))
+        self._autosave = orphan
+        self._editor.mark_modified()
+
+    def _follow(self) -> None:
+        if not self._is_needed:
+            self._timer.stop()
+            self._autosave.discard()
+        elif not self._timer.isActive():
+            self._timer.start()
+
+    def _write(self) -> None:
+        if self._editor.drawing.in_stroke:
+            self._timer.start()  # the rest of this stroke comes with no signal
+        write = partial(self._autosave.write, self._editor.document.detached())
+        self._tasks.start(
+            Task("Autosaving", write, self._drop_if_overtaken, key=self, runs_to_end=True)
+        )
+
+    def _drop_if_overtaken(self, _: object) -> None:
+        if not self._is_needed:
+            self._autosave.discard()

@@ -1,0 +1,174 @@
+"""The bars around the canvas: tools, controls, parts, classes, and what to do with a shape."""
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QLabel,
+    QSizePolicy,
+    QSlider,
+    QToolBar,
+    QToolButton,
+    QWidget,
+)
+
+from shapebm_app.document import edits
+from shapebm_app.document.layer import TEMPERATURE_RANGE
+from shapebm_app.document.tools import Tool
+from shapebm_app.ui.canvas.slow_pictures import UncertaintySource
+from shapebm_app.ui.services.editor import Editor
+from shapebm_app.ui.services.toolbox import BRUSH_SIZES, CanvasView, Toolbox
+from shapebm_app.ui.shell.menus import Actions
+from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, swatch
+
+_TEMPERATURE_TICKS = 20  # for each unit of temperature
+_STRENGTH_TICKS = 20
+_MASK_HELP = "Blue is freed, and filled by the model"
+_CHANGES_HELP = "Green is added, and red removed"
+_STICK_HELP = "Click or drag to draw. Drag a joint to move it; right-click deletes."
+
+
+class ToolPalette(QToolBar):
+    def __init__(self, actions: Actions, parent: QWidget) -> None:
+        super().__init__("Tools", parent)
+        self.setObjectName("tools")
+        self.setMovable(False)
+        self.setIconSize(QSize(24, 24))
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        self.addActions(list(actions.tools.values()))
+        self.addAction(actions.poses)
+        self.addSeparator()
+        self.addAction(actions.clear)
+        for button in self.findChildren(QToolButton):
+            button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+            button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+
+class ControlBar(QToolBar):
+    def __init__(self, actions: Actions, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
+        super().__init__("Controls", parent)
+        self.setObjectName("controls")
+        self._editor, self._toolbox = editor, toolbox
+        self.setMovable(False)
+        self.setIconSize(QSize(20, 20))
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        # Their text names the last step, which would make the bar jump about.
+        actions.undo.setIconText("Undo")
+        actions.redo.setIconText("Redo")
+        self.addActions([actions.undo, actions.redo])
+        self.addSeparator()
+
+        self.brush_size, self._size_text = _add_slider(self, "Brush", 0, len(BRUSH_SIZES) - 1)
+        self.brush_size.setToolTip("The brush's diameter in canvas pixels ([ and ])")
+        self.brush_size.valueChanged.connect(toolbox.set_size_step)
+        self.addSeparator()
+
+        self.addActions([actions.shuffle, actions.pause, actions.step])
+        coldest, hottest = (round(end * _TEMPERATURE_TICKS) for end in TEMPERATURE_RANGE)
+        self.temperature, self._temperature_text = _add_slider(
+            self, "Temperature", coldest, hottest
+        )
+        self.temperature.setToolTip("Lower is tidier, higher is looser; 1 is the model as trained")
+        self.temperature.valueChanged.connect(self._set_temperature)
+
+        spacer = QWidget()
+        spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.addWidget(spacer)
+        self.view = QComboBox()
+        self.view.setAccessibleName("View")
+        self.view.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.view.addItems([view.title for view in CanvasView])
+        self.view.activated.connect(self._set_view)
+        self.addWidget(plain_label("View "))
+        self.addWidget(self.view)
+        self.addSeparator()
+        self.addAction(actions.export)
+
+        toolbox.changed.connect(self._refresh)
+        editor.document_replaced.connect(self._refresh)
+
+    def _set_temperature(self, ticks: int) -> None:
+        self._editor.apply(edits.adjust(temperature=ticks / _TEMPERATURE_TICKS))
+        self._refresh()
+
+    def _set_view(self, index: int) -> None:
+        self._toolbox.set_view(list(CanvasView)[index])
+
+    def _refresh(self) -> None:
+        toolbox, temperature = self._toolbox, self._editor.layer.temperature
+        with QSignalBlocker(self.brush_size), QSignalBlocker(self.temperature):
+            self.brush_size.setValue(toolbox.size_step)
+            self.temperature.setValue(round(temperature * _TEMPERATURE_TICKS))
+        self._size_text.setText(f" {toolbox.diameter}")
+        self._temperature_text.setText(f" {temperature:.2f}")
+        self.view.setCurrentIndex(list(CanvasView).index(toolbox.view))
+
+
+class ChoiceBar(QToolBar):
+    """What can be done with the shape and its alternatives, and a caption for the canvas."""
+
+    def __init__(
+        self,
+        actions: Actions,
+        editor: Editor,
+        toolbox: Toolbox,
+        uncertainty: UncertaintySource,
+        parent: QWidget,
+    ) -> None:
+        super().__init__("Alternatives", parent)
+        self._editor, self._toolbox, self._uncertainty = editor, toolbox, uncertainty
+        self.setIconSize(QSize(18, 18))
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.addActions([actions.alike, actions.different, actions.pin, actions.freeze])
+        before = len(self.actions())
+        self.strength, self._strength_text = _add_slider(self, "Keep", 0, _STRENGTH_TICKS)
+        self.strength.setToolTip("How strongly the shape keeps to the frozen base")
+        self.strength.valueChanged.connect(self._set_strength)
+        self.addAction(actions.release_base)
+        self._base_controls = self.actions()[before:-1]
+
+        self._meaning = ElidedLabel()
+        self.addWidget(self._meaning)
+        self._swatches = QLabel(), QLabel()
+        for square, name in zip(self._swatches, ("Held on", "Held off"), strict=True):
+            square.setContentsMargins(10, 0, 2, 0)
+            self.addWidget(square)
+            self.addWidget(plain_label(name, quiet=True))
+        toolbox.changed.connect(self._refresh)
+        uncertainty.changed.connect(self._show_meaning)
+        editor.history_changed.connect(self._refresh)
+        editor.document_replaced.connect(self._refresh)
+
+    def _set_strength(self, ticks: int) -> None:
+        self._editor.apply(edits.adjust(base_strength=ticks / _STRENGTH_TICKS))
+
+    def _refresh(self) -> None:
+        toolbox, layer = self._toolbox, self._editor.layer
+        for control in self._base_controls:
+            control.setVisible(layer.base is not None)
+        with QSignalBlocker(self.strength):
+            self.strength.setValue(round(layer.base_strength * _STRENGTH_TICKS))
+        self._strength_text.setText(f" {layer.base_strength:.0%}")
+        self._show_meaning()
+        for square, colour in zip(
+            self._swatches, (toolbox.theme.on, toolbox.theme.off), strict=True
+        ):
+            swatch(colour, square)
+
+    def _show_meaning(self) -> None:
+        toolbox = self._toolbox
+        meaning = toolbox.view.meaning.format(chains=self._uncertainty.chains)
+        if self._editor.layer.mask and toolbox.view is CanvasView.SHAPE:
+            meaning = _CHANGES_HELP if toolbox.show_changes else _MASK_HELP
+        self._meaning.setText(_STICK_HELP if toolbox.tool is Tool.STICKS else meaning)
+
+
+def _add_slider(bar: QToolBar, name: str, least: int, most: int) -> tuple[QSlider, QLabel]:
+    slider, text = QSlider(Qt.Orientation.Horizontal), plain_label(quiet=True)
+    slider.setAccessibleName(name)
+    slider.setRange(least, most)
+    slider.setFixedWidth(100)
+    slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    text.setMinimumWidth(text.fontMetrics().horizontalAdvance(" 0.000"))
+    for widget in plain_label(f"  {name} "), slider, text:
+        bar.addWidget(widget)
+    return slider, text

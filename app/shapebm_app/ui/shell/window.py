@@ -1,0 +1,357 @@
+"""The main window: it lays out the parts and wires them together."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, QMargins, QSize, Qt, QTimer
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QGuiApplication,
+    QHideEvent,
+    QIcon,
+    QShowEvent,
+)
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QHBoxLayout,
+    QMainWindow,
+    QMessageBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+import shapebm
+import shapebm_resources
+from shapebm.errors import ShapeBMError
+from shapebm.masks.editable import by_picture, open_editable
+from shapebm.masks.sources import RUN_FILE
+from shapebm.storage import model_file
+from shapebm_app.document import files
+from shapebm_app.document.files import OpenedDocument
+from shapebm_app.tasks.stream import Clock
+from shapebm_app.ui.alternatives.cards import AlternativesStrip, PinColumn
+from shapebm_app.ui.canvas.view import Canvas
+from shapebm_app.ui.comparison.panel import ComparisonPanel
+from shapebm_app.ui.export.commands import ExportCommands
+from shapebm_app.ui.repair.bar import MaskBar
+from shapebm_app.ui.repair.commands import RepairCommands
+from shapebm_app.ui.services import Docks, Services, TaskBridge
+from shapebm_app.ui.services.dialogs import Dialogs
+from shapebm_app.ui.services.editor import Editor
+from shapebm_app.ui.services.file_commands import FileCommands
+from shapebm_app.ui.services.settings import Settings
+from shapebm_app.ui.services.theme import apply_palette, resolve_theme, style_sheet
+from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
+from shapebm_app.ui.shell.inspectors import InspectorCommands
+from shapebm_app.ui.shell.menus import Actions, Features
+from shapebm_app.ui.shell.model_bars import ConstraintsBar, PartsBar
+from shapebm_app.ui.shell.recovery import Recovery
+from shapebm_app.ui.shell.status_bar import StatusBar
+from shapebm_app.ui.shell.toolbars import ChoiceBar, ControlBar, ToolPalette
+from shapebm_app.ui.training.commands import TrainingCommands
+from shapebm_app.ui.widgets.actions import take_paths
+from shapebm_app.ui.widgets.controls import Banner
+
+HINT = (
+    "Try this: drag just outside the shape to pull it out, or right-drag along its edge to push it "
+    "in. Or press T and draw a stick figure. Click a small shape to adopt it."
+)
+MASK_HINT = (
+    "Brush over what is wrong to free it, with room for what is missing. Then click a small shape "
+    "to take another completion, and save. Hold O to see the original."
+)
+
+_USUAL_SIZE = QSize(1280, 800)
+_TITLE_BAR = QMargins(0, 32, 0, 8)  # a guess, as its height is unknown until the window shows
+
+
+_MODEL_SUFFIXES = (model_file.SUFFIX, ".pt", ".pth", ".pkl", ".ckpt")
+"""With those of pickles, so that they are refused as models rather than as masks."""
+_LARGEST_SINGLE = 50_000_000  # bytes; a larger file is a collection, and slow to look into
+
+
+class MainWindow(QMainWindow):
+    """The shell. It makes the services, hands them to the features, and connects those.
+
+    device: None for the one last chosen in the menu; clock: see `SamplerLink`.
+    """
+
+    def __init__(
+        self,
+        opened: OpenedDocument,
+        device: str | None = None,
+        seed: int | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        super().__init__()
+        self.settings = Settings.load()
+        device = device or self.settings.device
+        self._has_opened = self._is_closed = False
+        self.hint, self.notices = Banner("Got It", self), Banner("Dismiss", self)
+        self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self)
+        self.editor = Editor(opened, device, seed, clock, self)
+        self.tasks = TaskBridge(self.notices.add, self).tasks
+        self.files = FileCommands(self.editor, self.dialogs)
+        self.services = services = Services(
+            self.editor,
+            self.toolbox,
+            self.tasks,
+            self.dialogs,
+            self.files,
+            Docks(self),
+            self.notices.add,
+            lambda message: self.status.announce(message),
+        )
+
+        self.canvas = Canvas(services, self)
+        self.alternatives = AlternativesStrip(self.editor, self.toolbox, self)
+        self.constraints = ConstraintsBar(self.editor, self)
+        self.parts = PartsBar(self.toolbox, self)
+        self.pins = PinColumn(self.editor, self.toolbox, self)
+        self.comparison = ComparisonPanel(services, self)
+        self.exports = ExportCommands(services, self.canvas)
+        self.training = TrainingCommands(services, device, self)
+        self.inspecting = InspectorCommands(services, self.canvas, self.training)
+        self.repair = RepairCommands(services, self.canvas)
+        self.recovery = Recovery(services)
+
+        features = Features(
+            self.canvas,
+            self.alternatives,
+            self.constraints,
+            self.comparison,
+            self.exports,
+            self.repair,
+            self.training,
+            self.inspecting,
+        )
+        self.commands = commands = Actions(self.menuBar(), services, features, self)
+        self.status: StatusBar = StatusBar(self.editor, self.tasks, commands.cancel_task, self)
+        self.mask_bar = MaskBar(self.editor, self.repair, commands.masks, self)
+        self.controls = ControlBar(commands, self.editor, self.toolbox, self)
+        self.choices = ChoiceBar(commands, self.editor, self.toolbox, self.canvas.uncertainty, self)
+        self._lay_out()
+        self._connect()
+        self.set_theme(self.settings.theme)
+        self._show_history()
+        commands.show_poses()
+        self.repair.session.follow_document()
+        if self.settings.show_hint:
+            self.show_hint()
+        if opened.notice:
+            self.notices.add(opened.notice)
+
+    def begin(self, to_show: Path | None) -> None:
+        """Offer unsaved work back, and then show a photo network or a folder of masks."""
+        self.recovery.offer()
+        if to_show and model_file.is_photo_network(str(to_show)):
+            self.inspecting.show_network(to_show)
+        elif to_show:
+            self.repair.review.start(to_show)
+
+    def open_dropped(self, paths: list[Path]) -> None:
+        """Open a document, a model, a run or a mask, or else train on the files."""
+        first = paths[0]
+        if first.suffix.lower() == files.SUFFIX:
+            self.files.open(first)
+        elif model_file.is_photo_network(str(first)):
+            self.inspecting.show_network(first)
+        elif first.suffix.lower() in _MODEL_SUFFIXES:
+            self.files.use_model(str(first))
+        elif (first / RUN_FILE).is_file():
+            self.training.open_run(first)
+        elif len(paths) == 1 and _is_one_mask(first):
+            self.repair.open(first)
+        else:
+            self.training.preview_masks(paths)
+
+    def set_theme(self, choice: str) -> None:
+        self.settings.theme = choice
+        theme = resolve_theme(choice)
+        apply_palette(theme)
+        self.setStyleSheet(style_sheet(theme))
+        if self._has_opened:
+            self.commands.colour_icons(theme)
+        self.toolbox.set_theme(theme)
+
+    def set_device(self, name: str) -> None:
+        self.settings.device = self.training.device = name
+        self.editor.set_device(name)
+
+    def show_hint(self) -> None:
+        self.hint.label.clear()
+        self.hint.add(MASK_HINT if self.editor.layer.mask else HINT)
+
+    def show_about(self) -> None:
+        model = self.editor.model
+        paragraphs = [
+            f"ShapeBM {shapebm.__version__}",
+            "An editor for the Shape Boltzmann Machine of Eslami, Heess, Williams and Winn.",
+        ]
+        if model:
+            card = model.card
+            learned = f"The model {card.name} learned from {card.training_shapes} shapes."
+            paragraphs.append(f"{learned} {card.credit}")
+        box = QMessageBox(self)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.setWindowTitle("About ShapeBM")
+        box.setIconPixmap(self.windowIcon().pixmap(64))
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setText("\n\n".join(paragraphs))
+        box.open()
+
+    def request_close(self) -> None:
+        """Close from the event loop; a signal handler may run in the middle of anything."""
+        QTimer.singleShot(0, self.close)
+
+    def shut_down(self) -> None:
+        """Let go of the clipboard, and wait for the threads and processes of this window."""
+        self.training.close()
+        self.exports.close()
+        self.editor.sampler.backends.close()  # a task may be waiting for a GPU or the compiler
+        self.tasks.close()  # runs stop at a checkpoint, and can be resumed another day
+        self.inspecting.close()
+        self.recovery.close(is_deliberate=self._is_closed)
+        self.editor.close()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.files.may_discard():
+            event.ignore()
+            return
+        self._remember_layout()
+        # The sampler may be in the middle of loading the kernel; nobody need watch it finish.
+        self.hide()
+        self._is_closed = True
+        self.settings.save()
+        self.shut_down()
+        event.accept()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        take_paths(event, self, self.open_dropped)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        take_paths(event, self, self.open_dropped)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.editor.set_hidden(self.isMinimized())
+        if not self._has_opened:
+            self.editor.start()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.editor.set_hidden(True)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.WindowStateChange:
+            self.editor.set_hidden(self.isMinimized())
+        super().changeEvent(event)
+
+    def _lay_out(self) -> None:
+        centre = QWidget(self)
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.hint)
+        column.addWidget(self.notices)
+        column.addWidget(self.mask_bar)
+        column.addWidget(self.constraints)
+        column.addWidget(self.parts)
+        row = QHBoxLayout()
+        row.addWidget(self.canvas, stretch=1)
+        row.addWidget(self.comparison)
+        row.addWidget(self.pins)
+        column.addLayout(row, stretch=1)
+        column.addWidget(self.choices)
+        column.addWidget(self.alternatives)
+        self.setCentralWidget(centre)
+        self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls)
+        self.addToolBar(Qt.ToolBarArea.LeftToolBarArea, ToolPalette(self.commands, self))
+        self.setStatusBar(self.status)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setWindowIcon(QIcon(str(shapebm_resources.ICON)))
+        self.setMinimumWidth(860)
+        self.setAcceptDrops(True)
+        # Qt moves it back into sight if the screen that it was on has gone.
+        if not self.restoreGeometry(_decoded(self.settings.geometry)):
+            self.resize(_USUAL_SIZE.boundedTo(self.screen().availableSize().shrunkBy(_TITLE_BAR)))
+        self.canvas.setFocus()
+
+    def _connect(self) -> None:
+        self.editor.history_changed.connect(self._show_history)
+        self.editor.document_replaced.connect(self._show_history)
+        self.editor.document_replaced.connect(self.notices.dismiss)
+        self.editor.document_replaced.connect(self.commands.show_poses)
+        self.editor.document_replaced.connect(self.repair.session.follow_document)
+        self.editor.document_replaced.connect(self._keep_hint_apt)
+        self.editor.noticed.connect(self.notices.add)
+        self.files.save_mask = self.repair.save
+        self.training.progressed.connect(self.status.training.setText)
+        self.training.inspection_requested.connect(self.inspecting.show_run)
+        self.training.model_used.connect(self.canvas.setFocus)
+        self.toolbox.changed.connect(self.commands.show_toolbox)
+        self.toolbox.changed.connect(self._keep_raw_view_moving)
+        self.canvas.painted.connect(self.status.count_painted_update)
+        once = Qt.ConnectionType.SingleShotConnection
+        self.canvas.painted.connect(lambda: QTimer.singleShot(0, self, self._finish_opening), once)
+        self.hint.dismissed.connect(self._retire_hint)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+
+    def _finish_opening(self) -> None:
+        """What would have delayed the first sight of the window."""
+        if not self._is_closed:
+            self._has_opened = True
+            self.commands.colour_icons(self.toolbox.theme)
+            self._reopen_panels()
+            self.editor.sampler.backends.allow_preparing()
+
+    def _reopen_panels(self) -> None:
+        openers: dict[str, Callable[[], object]] = {
+            "training": self.training.show_panel,
+            "inspector": lambda: self.inspecting.dock.present(),
+            "photo inspector": lambda: self.inspecting.photo_dock.present(),
+        }
+        if names := [name for name in openers if name in self.settings.panels.split(",")]:
+            for name in names:
+                openers[name]()
+            self.restoreState(_decoded(self.settings.arrangement))
+
+    def _remember_layout(self) -> None:
+        settings, docks = self.settings, self.findChildren(QDockWidget)
+        settings.geometry = _encoded(self.saveGeometry())
+        settings.panels = ",".join(dock.objectName() for dock in docks if not dock.isHidden())
+        settings.arrangement = _encoded(self.saveState())
+
+    def _show_history(self) -> None:
+        self.toolbox.set_parts(self.editor.layer.parts)
+        self.commands.show_document()
+        self.setWindowTitle(f"{self.editor.name}[*] \u2013 ShapeBM")
+        self.setWindowModified(self.editor.drawing.history.modified)
+
+    def _keep_raw_view_moving(self) -> None:
+        self.editor.sampler.set_may_rest(self.toolbox.view is not CanvasView.RAW)
+
+    def _keep_hint_apt(self) -> None:
+        if self.hint.isVisible():
+            self.show_hint()
+
+    def _retire_hint(self) -> None:
+        self.settings.show_hint = False
+
+    def _follow_system_theme(self) -> None:
+        self.set_theme(self.settings.theme)
+
+
+def _is_one_mask(path: Path) -> bool:
+    try:
+        return path.stat().st_size < _LARGEST_SINGLE and len(by_picture(open_editable(path))) == 1
+    except (ShapeBMError, OSError):
+        return False
+
+
+def _encoded(state: QByteArray) -> str:
+    return bytes(state.toBase64().data()).decode()
+
+
+def _decoded(text: str) -> QByteArray:
+    return QByteArray.fromBase64(text.encode(errors="replace"))

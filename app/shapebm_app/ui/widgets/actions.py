@@ -1,0 +1,78 @@
+"""Making menu entries, and taking files that are dropped on a widget."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QAction, QActionGroup, QDropEvent, QKeySequence, QPixmap
+from PySide6.QtWidgets import QMenu
+
+from shapebm_app.ui.services.theme import Theme
+
+
+class ActionMaker:
+    """Makes the actions of menus. Their icons come later, as those would delay the start."""
+
+    def __init__(self, owner: QObject) -> None:
+        self._owner = owner
+        self._icons: dict[QAction, str] = {}
+        self._blank = QPixmap(24, 24)  # keeps each icon's room until `colour_icons`
+        self._blank.fill(Qt.GlobalColor.transparent)
+
+    def add(
+        self,
+        menu: QMenu,
+        text: str,
+        keys: str,
+        command: Callable[[], object] | None,
+        icon: str | None = None,
+        group: QActionGroup | None = None,
+    ) -> QAction:
+        action = QAction(text, self._owner)
+        menu.addAction(action)
+        if keys:
+            action.setShortcut(QKeySequence(keys))
+            shown = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            action.setToolTip(f"{action.toolTip()} ({shown})")
+        if command:
+            # Qt would pass `checked` to a command that has an optional argument.
+            action.triggered.connect(lambda: command())
+        if icon:
+            self.set_icon(action, icon)
+        if group:
+            action.setCheckable(True)
+            group.addAction(action)
+        return action
+
+    def set_icon(self, action: QAction, name: str) -> None:
+        """name: of a Material Design icon, which shows in toolbars and not in menus."""
+        self._icons[action] = name
+        action.setIcon(self._blank)
+        action.setIconVisibleInMenu(False)
+
+    def colour_icons(self, theme: Theme, tints: Mapping[QAction, str]) -> None:
+        import qtawesome  # it and its fonts would hold up the window
+
+        for action, name in self._icons.items():
+            colour = tints.get(action, theme.text)
+            action.setIcon(qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=theme.line))
+
+
+def list_gesture(menu: QMenu, what: str, how: str) -> None:
+    """List a pointer gesture among the shortcuts."""
+    menu.addAction(f"{what}\t{how}").setEnabled(False)
+
+
+def take_paths(event: QDropEvent, target: QObject, then: Callable[[list[Path]], None]) -> None:
+    """Accept a drag of files that enters `target`, and on its drop hand their paths to `then`."""
+    paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+    if not paths:
+        event.ignore()
+        return
+    # Never a move, after which a file manager would delete the originals.
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.accept()
+    if event.type() == QEvent.Type.Drop:
+        # A dialog within the drop would freeze the program that it came from.
+        QTimer.singleShot(0, target, partial(then, paths))

@@ -1,0 +1,132 @@
+"""Small controls: plain labels, buttons, swatches, and the banner for hints and notices."""
+
+import html
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
+
+
+def plain_label(text: str = "", quiet: bool = False) -> QLabel:
+    """A label that never reads its text as markup, as it may hold the names of files."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setProperty("quiet", quiet)
+    return label
+
+
+def plain_tool_tip(text: str) -> str:
+    """A tool tip that shows `text` as it is, where Qt would guess whether it is markup."""
+    return f"<span style='white-space: pre'>{html.escape(text)}</span>"
+
+
+def sentence(phrase: str) -> str:
+    """One of the library's messages, which are phrases, as the window shows it."""
+    return f"{phrase[:1].upper()}{phrase[1:]}."
+
+
+def narrow_combo_box(name: str, letters: int = 8) -> QComboBox:
+    """A combo box that long names, such as those of classes, do not widen."""
+    box = QComboBox()
+    box.setAccessibleName(name)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setMinimumContentsLength(letters)
+    box.setMaxVisibleItems(24)
+    box.setStyleSheet("combobox-popup: 0")  # a list that scrolls, not one the screen's height
+    return box
+
+
+def tool_button(
+    text: str, tip: str = "", checkable: bool = False, flat: bool = True
+) -> QToolButton:
+    """A small button. A click on it leaves the keyboard where it was."""
+    button = QToolButton(autoRaise=flat)
+    button.setText(text)
+    button.setToolTip(tip)
+    button.setAccessibleName(tip or text)
+    button.setCheckable(checkable)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
+def menu_button(text: str, tip: str, menu: QMenu) -> QToolButton:
+    button = tool_button(f"{text} ", tip)  # the space keeps the arrow off the text
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setMenu(menu)
+    return button
+
+
+def side_by_side(*widgets: QWidget, stretch: int = 0) -> QWidget:
+    row = QWidget()
+    layout = QHBoxLayout(row)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        layout.addWidget(widget, stretch)
+    return row
+
+
+class ElidedLabel(QLabel):
+    """Quiet text on the right, which gives way when room is short."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("quiet", True)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.setMinimumWidth(1)
+
+    def sizeHint(self) -> QSize:
+        return QSize(1, super().sizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            place = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            painter.drawText(self.rect(), place, text)
+
+
+def swatch(colour: str, label: QLabel | None = None) -> QLabel:
+    """A small square of `colour`, for a legend: a new one, or `label` repainted."""
+    square, label = QPixmap(12, 12), label or QLabel()
+    square.fill(QColor(colour))
+    label.setPixmap(square)
+    return label
+
+
+class Banner(QFrame):
+    """Messages that stay until they are dismissed, without blocking anything."""
+
+    dismissed = Signal()
+
+    def __init__(self, button_text: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.label = plain_label()
+        self.label.setWordWrap(True)
+        self.button = QPushButton(button_text)
+        self.button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.button.clicked.connect(self.dismiss)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(14, 6, 10, 6)
+        layout.addWidget(self.label, stretch=1)
+        layout.addWidget(self.button)
+        self.hide()
+
+    def add(self, message: str) -> None:
+        lines = self.label.text().splitlines()
+        self.label.setText("\n".join(lines if message in lines else [*lines, message]))
+        self.show()
+
+    def dismiss(self) -> None:
+        self.label.clear()
+        self.hide()
+        self.dismissed.emit()

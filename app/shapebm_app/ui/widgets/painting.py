@@ -1,0 +1,176 @@
+"""Painting shapes and weights from the model's grid into a frame."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QBuffer
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QImage,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QPolygonF,
+    QTransform,
+)
+from shiboken6 import VoidPtr
+
+from shapebm.arrays import Floats, Labels, Points, one_hot
+from shapebm.canvas.frame import Frame
+from shapebm.canvas.upsampler import Upsampler
+from shapebm.parts import Part, palette_of, parts_or_numbered
+
+if TYPE_CHECKING:
+    from pyqtgraph import ColorMap
+
+_MARGIN = 2  # model pixels around the colours of parts, since the outline may pass the grid
+_MAX_COLOUR_FACTOR = 6
+_FEW_POINTS = 100
+
+# In pixels of the device.
+_COLOUR_STEP = 3  # between the samples of the parts' colours, which Qt interpolates
+_TINY_CELL, _SMALL_CELL, _LARGE_CELL = 2, 8, 16
+_LONGEST_SIDE = 6  # of the polygon
+
+_ZERO = 127
+_ABSENT = 255
+
+
+def draw_shape(
+    painter: QPainter,
+    planes: Floats,
+    frame: Frame,
+    ink: str,
+    parts: Sequence[Part],
+    is_live: bool = False,
+) -> None:
+    """The smooth outline in `ink`, or in its parts' colours. planes: [parts, height, width].
+
+    It is worked out only as finely as the painter's device can show. A large shape that `is_live`
+    is drawn in a quicker way, which makes it half a pixel of the device fuller.
+    """
+    shape, to_canvas = Upsampler(planes, frame), grid_to_canvas(frame, planes.shape[1:])
+    area = abs((to_canvas * painter.deviceTransform()).determinant())
+    cell = math.sqrt(area)  # the side of a model pixel on the device
+    fill = QBrush(QColor(ink))
+    if len(planes) > 1:
+        factor = min(math.ceil(cell / _COLOUR_STEP), _MAX_COLOUR_FACTOR)
+        weights = shape.part_texture(factor, _MARGIN).clip(min=1e-3)
+        weights *= weights * weights  # so that borders are crisp, and doubt still shows
+        fill = QBrush(
+            blended_image(weights, palette_of(parts_or_numbered(parts, len(planes)), b""))
+        )
+        place = QTransform.fromTranslate(-_MARGIN, -_MARGIN) * to_canvas
+        fill.setTransform(QTransform.fromScale(1 / factor, 1 / factor) * place)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2 if cell > _TINY_CELL else 1
+    for curve in shape.grid_outlines(fineness):
+        # Qt's time grows with the points, of which a curve has at least four to a model pixel.
+        step = 1 if len(curve) < _FEW_POINTS else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
+        path.addPolygon(to_canvas.map(_polygon(curve[::step])))
+        path.closeSubpath()
+    # A hard fill with a soft hairline around it takes half the time of a soft fill. In see-through
+    # ink, their overlap would show.
+    has_hairline = is_live and cell > _SMALL_CELL and len(planes) == 1 and painter.opacity() == 1
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, not has_hairline)
+    painter.fillPath(path, fill)
+    if has_hairline:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.strokePath(path, QPen(fill, 0))
+
+
+def draw_labels(
+    painter: QPainter, labels: Labels, frame: Frame, ink: str, parts: Sequence[Part]
+) -> None:
+    """Draw `labels`, [height, width], with a smooth outline."""
+    planes = one_hot(labels[None], max(len(parts), int(labels.max())) + 1)[0, 1:]
+    draw_shape(painter, planes.astype(np.float32), frame, ink, parts)
+
+
+def blended_image(weights: Floats, palette: bytes) -> QImage:
+    """The weighted mean of the red, green and blue triples in `palette`.
+
+    weights: [colours, height, width], none negative, and some positive at each pixel.
+    """
+    _, height, width = weights.shape
+    colours = np.ones((4, len(weights)), np.float32)
+    colours[:3] = np.frombuffer(palette, np.uint8).reshape(-1, 3).T
+    channels = colours @ weights.reshape(len(weights), -1)
+    channels[:3] /= channels[3]
+    channels += 0.5
+    red, green, blue = channels[:3].astype(np.int32)
+    pixels = red << 16 | green << 8 | blue | np.int32(-1 << 24)
+    return QImage(pixels.data, width, height, QImage.Format.Format_RGB32).copy()
+
+
+def _polygon(points: Points) -> QPolygonF:
+    """Written straight into Qt's memory, since a QPointF for each point is many times slower."""
+    polygon = QPolygonF()
+    polygon.resize(len(points))
+    memory: Any = VoidPtr(polygon.data(), points.nbytes, True)  # type: ignore[call-arg, arg-type]
+    np.frombuffer(memory, np.float64)[:] = points.ravel()
+    return polygon
+
+
+def draw_grid_pixels(painter: QPainter, levels: Labels, colours: list[int], frame: Frame) -> None:
+    """Fill the model's own pixels, unblurred, with the colour at each one's level."""
+    draw_grid_image(painter, indexed_image(levels, colours), frame)
+
+
+def draw_grid_image(painter: QPainter, image: QImage, frame: Frame) -> None:
+    painter.save()
+    painter.setTransform(grid_to_canvas(frame, (image.height(), image.width())), combine=True)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+    painter.drawImage(0, 0, image)
+    painter.restore()
+
+
+def grid_to_canvas(frame: Frame, grid: tuple[int, ...]) -> QTransform:
+    across, down = frame.width / grid[1], frame.height / grid[0]
+    if frame.mirrored:
+        return QTransform(-across, 0, 0, down, frame.left + frame.width, frame.top)
+    return QTransform(across, 0, 0, down, frame.left, frame.top)
+
+
+def indexed_image(levels: NDArray[np.uint8], colours: list[int]) -> QImage:
+    levels = np.ascontiguousarray(levels)
+    height, width = levels.shape
+    indexed = QImage(levels.data, width, height, width, QImage.Format.Format_Indexed8)
+    indexed.setColorTable(colours)
+    return indexed.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+
+
+def weight_levels(weights: Floats, reach: float) -> Labels:
+    """Indices into `weight_colours`, whose ends are plus and minus `reach`. NaN is left blank."""
+    levels = np.rint(_ZERO * (1 + (weights / reach).clip(-1, 1)))
+    return np.asarray(np.nan_to_num(levels, nan=_ABSENT), np.uint8)
+
+
+@cache
+def weight_colours(see_through: bool = False) -> list[int]:
+    """Orange for the shape, blue for the ground, and pale for zero, or `see_through`."""
+    from pyqtgraph import ColorMap  # late, as it takes a while to import
+
+    stops = ["#123f7d", "#5b9bd8", "#f4f4f4", "#f0a04b", "#a34400"]
+    if see_through:
+        stops = ["#1f7fff", "#1f7fff", "#808080", "#ff8a00", "#ff8a00"]
+    shades = colour_table(ColorMap([0, 0.27, 0.5, 0.73, 1], stops), 2 * _ZERO + 1)
+    if see_through:
+        alphas = np.abs(np.arange(len(shades)) / _ZERO - 1) * 170
+        shades = [rgb & 0xFFFFFF | round(a) << 24 for rgb, a in zip(shades, alphas, strict=True)]
+    return [*shades, 0]
+
+
+def png_of(image: QImage) -> bytes:
+    buffer = QBuffer()
+    image.save(buffer, "PNG")  # type: ignore[call-overload]
+    return bytes(buffer.data().data())
+
+
+def colour_table(colour_map: "ColorMap", count: int = 256) -> list[int]:
+    return [colour.rgba() for colour in colour_map.getLookupTable(nPts=count, mode="qcolor")]
