@@ -1,17 +1,13 @@
 """Synthetic masks for tests that need data."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from shapebm.arrays import one_hot
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.machines.geometry import Geometry
-from shapebm.sampling.chains import ChainState
 
 
 def brackets(count, side=12, seed=0):
-    """Frames that lack either their left or their right side, so one half predicts the other."""
+    """Squares that lack either their left or their right side, so one half predicts the other."""
     rng = np.random.default_rng(seed)
     shapes = np.zeros((count, side, side), np.uint8)
     for shape in shapes:
@@ -23,7 +19,7 @@ def brackets(count, side=12, seed=0):
 
 
 def sides_of(brackets):
-    """A class for each."""
+    """The class of each bracket: the side that it keeps."""
     return ["left" if shape[:, 0].all() else "right" for shape in brackets]
 
 
@@ -37,9 +33,7 @@ def letter_f():
 
 def still_shape(mask, geometry=None):
     """`mask` as the shape on show, with its hidden units off."""
-    geometry = geometry or Geometry()
-    state = replace(ChainState.zeros(geometry, 1), pixels=mask[None])
-    return ChainSnapshot(one_hot(mask[None], geometry.labels).astype(np.float32), state)
+    return ChainSnapshot.still(mask, geometry or Geometry())
 
 
 def overlap(a, b):

@@ -10,10 +10,9 @@ from scipy import ndimage
 
 from shapebm import ShapeBMError
 from shapebm.artwork import writers
-from shapebm.artwork.rendering import beziers, flattened
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
-from shapebm.artwork.writers import write_artwork
+from shapebm.artwork.writers import fit_beziers, flatten_beziers, write_artwork
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.rasterising import polygon_coverage
@@ -46,9 +45,9 @@ def test_coverage_is_the_area_inside_each_pixel():
 
 
 def test_a_spline_is_short_close_and_has_no_corners():
-    segments = beziers(circle(0, 0, 100), tolerance=0.1)
+    segments = fit_beziers(circle(0, 0, 100), tolerance=0.1)
     assert len(segments) <= 12
-    assert np.abs(np.linalg.norm(flattened(segments), axis=1) - 100).max() < 0.4
+    assert np.abs(np.linalg.norm(flatten_beziers(segments), axis=1) - 100).max() < 0.4
     leaving = np.roll(segments[:, 1] - segments[:, 0], -1, axis=0)
     arriving = segments[:, 3] - segments[:, 2]
     turns = np.angle((leaving @ [1, 1j]) / (arriving @ [1, 1j]))
@@ -115,7 +114,7 @@ def test_an_empty_shape_or_a_lone_pixel_can_be_exported(encode, pixels):
         assert encode([Silhouette.of_mask("dot", some)], Style(crop=True, remove_specks=True))
 
 
-def test_names_stay_text(tmp_path):
+def test_names_stay_text():
     name = '</title><script>alert("马")</script>&\x01\udcff'
     hostile = [Silhouette.of_mask(name, letter_f())] * 2
     root = ElementTree.fromstring(writers.svg(hostile, OWN_SIZE))
@@ -123,9 +122,8 @@ def test_names_stay_text(tmp_path):
         f"{SVG}{t}" for t in ("svg", "path", "title")
     }
     assert root.find(f"{SVG}path/{SVG}title").text == name[:-2] + "\ufffd\ufffd"
-    assert (
-        json.loads(writers.sprite_index(hostile, OWN_SIZE, name))["frames"][1]["filename"] == name
-    )
+    index = json.loads(writers.encode_sprite_index(hostile, OWN_SIZE, name))
+    assert index["frames"][1]["filename"] == name
 
 
 def test_the_index_finds_each_sprite(tmp_path):

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from shapebm.canvas.frame import FREE, Frame, PaintCoverage
+from shapebm.canvas.frame import FREE, Frame, PaintCoverage, fit_frame
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.live.uncertainty import uncertainty
 
 
 def clamps_of(coverage):
@@ -46,6 +45,27 @@ def test_updating_a_box_equals_measuring_everything(rng):
     np.testing.assert_allclose(coverage.evidence().field, afresh.evidence().field, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    "path",
+    [[(0, 0), (768, 608)], [(5, 600), (700, 600)], [(300, 0), (300, 500)], [(9, 9), (9, 10)]],
+)
+@pytest.mark.parametrize("learned", [True, False])
+def test_a_frame_holds_its_figure_and_stays_on_the_canvas(horses, path, learned):
+    frame = fit_frame(horses.sticks if learned else None, np.array([path], float), (608, 768))
+    least, greatest = frame.corners
+    assert (least >= 0).all()
+    assert (greatest <= (768.001, 608.001)).all()
+    assert ((path >= least - 1e-6) & (path <= greatest + 1e-6)).all()
+    assert min(frame.width, frame.height) >= max(frame.width, frame.height) / 4
+
+
+def test_a_plane_is_resampled_from_one_frame_into_another():
+    plane = np.array([[1, 0], [0, 0]], np.float32)
+    source = Frame(10, 10, 20, 20, mirrored=True)
+    assert Frame(20, 0, 20, 20).resample(plane, source, (2, 2)).tolist() == [[0, 0], [1, 0]]
+    np.testing.assert_array_equal(source.resample(plane, source, (2, 2)), plane)
+
+
 def test_outlines_close_at_the_border_and_keep_holes():
     ring = np.ones((9, 12), np.float32)
     ring[3:6, 4:8] = 0
@@ -57,10 +77,3 @@ def test_outlines_close_at_the_border_and_keep_holes():
 
 def test_a_diagonal_leg_one_pixel_wide_stays_in_one_piece():
     assert len(Upsampler.on_grid(np.eye(12, dtype=np.float32)).outlines()) == 1
-
-
-def test_uncertainty_is_highest_where_chains_disagree():
-    on = np.float32([[[0, 1, 1]], [[0, 1, 0]]])
-    np.testing.assert_allclose(
-        uncertainty(np.stack([1 - on, on], axis=1).mean(axis=0)), [[0, 0, 1]], atol=1e-6
-    )

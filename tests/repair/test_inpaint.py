@@ -14,30 +14,30 @@ from tests.repair.making import hole, horse, lame
 
 
 @pytest.fixture(scope="module")
-def mender(horses):
+def inpainter(horses):
     return Inpainter.on("cpu", horses)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
-def test_the_frame_is_found_when_the_hole_hides_the_head(mender, mirrored):
+def test_the_frame_is_found_when_the_hole_hides_the_head(inpainter, mirrored):
     truth, free = horse(), hole(rows=(0, 130), columns=(0, 95))
     truth[235, 315] = 1  # a speck, which is no part of the box
     clamps = np.where(free, FREE, truth).astype(np.uint8)[:, :: -1 if mirrored else 1]
-    placement = mender.placer.placements(clamps)[0]
+    placement = inpainter.placer.placements(clamps)[0]
     assert (placement.frame.mirrored, placement.is_unlike_the_model) == (mirrored, False)
     np.testing.assert_allclose(placement.frame.corners, [(50, 40), (270, 210)], atol=22)
 
 
-def test_only_freed_pixels_change_and_their_values_have_no_influence(mender, rng):
+def test_only_freed_pixels_change_and_their_values_have_no_influence(inpainter, rng):
     free, noise = hole(), rng.integers(2, size=(240, 320), dtype=np.uint8)
     one, other = (
-        mender.mend(np.where(free, under, horse()), free, np.random.default_rng(1)).shape
+        inpainter.mend(np.where(free, under, horse()), free, np.random.default_rng(1)).shape
         for under in (np.uint8(0), noise)
     )
     np.testing.assert_array_equal(one, other)
     np.testing.assert_array_equal(one[~free], horse()[~free])
     assert overlap(one[free], horse()[free]) > 0.25
-    assert mender.mend(lame(), free, rng, sample=True).shape[175:, 60:160].any()
+    assert inpainter.mend(lame(), free, rng, sample=True).shape[175:, 60:160].any()
 
 
 @pytest.mark.parametrize("offset", [-25, 25])
@@ -46,22 +46,21 @@ def test_the_fill_meets_the_known_outline_without_a_step(offset):
     clamps = np.zeros((1024, 1024), np.uint8)
     clamps[512 + offset :], clamps[300:700, 400:700] = 1, FREE
     probability = np.float32(np.arange(32) >= 16)[:, None].repeat(32, axis=1)
-    edge = fill_holes(clamps, [Upsampler(probability[None], Frame(0, 0, 1024, 1024))]).argmax(
-        axis=0
-    )
+    upsampler = Upsampler(probability[None], Frame(0, 0, 1024, 1024))
+    edge = fill_holes(clamps, [upsampler]).argmax(axis=0)
     assert np.abs(np.diff(edge)).max() <= 2
     assert abs(edge[550] - 512) <= 1
 
 
-def test_a_shape_of_another_kind_is_flagged_and_an_empty_one_refused(mender, rng):
+def test_a_shape_of_another_kind_is_flagged_and_an_empty_one_refused(inpainter, rng):
     ring = np.uint8(np.abs(np.hypot(*(np.indices((240, 320)).T - (120, 160)).T) - 90) < 12)
-    assert mender.mend(ring, hole(), rng).placement.is_unlike_the_model
+    assert inpainter.mend(ring, hole(), rng).placement.is_unlike_the_model
     with pytest.raises(shapebm.ShapeBMError, match="none of the shape is left"):
-        mender.mend(horse() * hole(), hole(), rng)
+        inpainter.mend(horse() * hole(), hole(), rng)
 
 
-def test_the_audit_ranks_a_lame_horse_first_and_points_at_its_legs(mender):
-    auditor = Auditor(mender)
+def test_the_audit_ranks_a_lame_horse_first_and_points_at_its_legs(inpainter):
+    auditor = Auditor(inpainter)
     whole, damaged, mirrored = map(auditor.suspicion, (horse(), lame(), lame()[:, ::-1]))
     assert min(damaged.score, mirrored.score) > whole.score + 1
     missing = horse() - lame()
@@ -69,10 +68,10 @@ def test_the_audit_ranks_a_lame_horse_first_and_points_at_its_legs(mender):
     assert missing[:, ::-1][mirrored.region].sum() > 0.4 * missing.sum()
 
 
-def test_the_audit_proposes_room_for_a_lost_head(mender):
+def test_the_audit_proposes_room_for_a_lost_head(inpainter):
     headless = horse() * ~hole(rows=(0, 130), columns=(0, 100))
     missing = horse() - headless
-    assert missing[Auditor(mender).suspicion(headless).region].sum() > 0.8 * missing.sum()
+    assert missing[Auditor(inpainter).suspicion(headless).region].sum() > 0.8 * missing.sum()
 
 
 def test_trials_hide_the_box_and_cover_it_once():
@@ -86,8 +85,8 @@ def test_trials_hide_the_box_and_cover_it_once():
     assert (sum(case.free.astype(int) for case in cases) == 1).all()
 
 
-def test_it_repairs_held_out_horses_better_than_simpler_fills(mender, data_folder, rng):
+def test_it_repairs_held_out_horses_better_than_simpler_fills(inpainter, data_folder, rng):
     masks = list(shapebm.read_masks(data_folder / "weizmann_horses", split="test"))[:4]
-    errors = repair_errors(mender, masks, [], rng)
+    errors = repair_errors(inpainter, masks, [], rng)
     assert errors["changed_outside"] == 0
     assert errors["shapebm"] < 0.8 * min(errors["nearest_known_pixel"], errors["biharmonic"])

@@ -17,7 +17,7 @@ from shapebm.rasterising import polygon_coverage, signed_area
 from shapebm.resampling import bounding_box
 
 _FINENESS = 4
-_LARGEST_COARSE_MASK = 128  # pixels on a side; a larger mask is traced as it is
+_MAX_COARSE_SIDE = 128  # pixels on a side; a larger mask is traced as it is
 _EDGE_BLUR = 0.7  # pixels; enough to take the stair steps out of an edge
 _PART_DETAIL = 8  # pixels for each of a coarse mask, on which its parts are traced
 _PROBE_DEPTH = 0.1
@@ -26,7 +26,7 @@ _SPECK_AREA = 0.05  # of the largest piece
 
 @dataclass(frozen=True, eq=False)
 class Silhouette:
-    """Holes run against the curves around them, and `signed_area` is positive for those."""
+    """A shape's outlines on a sheet. `signed_area` is positive for them, and negative for holes."""
 
     name: str
     size: tuple[float, float]  # the sheet's width and height
@@ -42,7 +42,7 @@ class Silhouette:
         clamps: Labels | tuple[int, int],
         parts: Sequence[Part] = ONE_PART,
     ) -> Self:
-        """What an editor shows: the outline in its frame, under any paint.
+        """The silhouette that an editor shows: the outline in its frame, under any paint.
 
         planes: [parts, height, width]. `clamps` is the paint, or if there is none just the
         canvas's height and width.
@@ -50,13 +50,13 @@ class Silhouette:
         height, width = clamps if isinstance(clamps, tuple) else clamps.shape
         paint = None if isinstance(clamps, tuple) or clamps.min() == FREE else clamps
         shape = Upsampler(planes, frame)
-        curves = _oriented(shape.outlines(_FINENESS))
+        curves = _orient(shape.outlines(_FINENESS))
         if paint is None and len(planes) == 1:
             return cls(name, (width, height), curves)
         covered = polygon_coverage(curves, (height, width))
         if paint is not None:
             covered = np.where(paint == FREE, covered, is_on(paint))
-            curves = _traced(covered)
+            curves = _trace(covered)
         if len(planes) == 1:
             return cls(name, (width, height), curves)
         box = bounding_box(covered > 0)
@@ -65,7 +65,7 @@ class Silhouette:
             named = np.equal.outer(ON + np.arange(1, len(planes) + 1), paint[box])
             shares = np.where(named.any(axis=0), named, shares)
         cell = max(frame.width / shape.grid[1], frame.height / shape.grid[0])
-        layers = _layers(shares, cell, covered, box, parts_or_numbered(parts, len(planes)))
+        layers = _trace_parts(shares, cell, covered, box, parts_or_numbered(parts, len(planes)))
         return cls(name, (width, height), curves, layers)
 
     @classmethod
@@ -76,13 +76,13 @@ class Silhouette:
         aspect_ratio: float | None = None,
         parts: Sequence[Part] = ONE_PART,
     ) -> Self:
-        """A mask on a sheet of its own size, or stretched to `aspect_ratio`."""
+        """The silhouette of a mask, on a sheet of its own size or stretched to `aspect_ratio`."""
         height, width = mask.shape
         plane = (mask != 0).astype(np.float32)
-        coarse = max(height, width) <= _LARGEST_COARSE_MASK
+        coarse = max(height, width) <= _MAX_COARSE_SIDE
         if len(parts) == 1:
             shape = Upsampler.on_grid(plane)
-            curves = _oriented(shape.grid_outlines(_FINENESS)) if coarse else _traced(plane)
+            curves = _orient(shape.grid_outlines(_FINENESS)) if coarse else _trace(plane)
             drawn = cls(name, (width, height), curves)
         else:
             planes = one_hot(mask[None], len(parts) + 1)[0, 1:].astype(np.float32)
@@ -99,12 +99,12 @@ class Silhouette:
 
     def stretched(self, width: float, height: float) -> Self:
         factors = width / self.size[0], height / self.size[1]
-        return self._redrawn((width, height), lambda curves: (c * factors for c in curves))
+        return self._map_curves((width, height), lambda curves: (c * factors for c in curves))
 
     def cropped(self, corners: Points) -> Self:
         """The part of the sheet between two corners, which may also lie beyond it."""
         width, height = (corners[1] - corners[0]).tolist()
-        return self._redrawn((width, height), lambda curves: (c - corners[0] for c in curves))
+        return self._map_curves((width, height), lambda curves: (c - corners[0] for c in curves))
 
     def without_specks(self) -> Self:
         """Drop small loose pieces. Holes stay, unless their piece goes."""
@@ -120,19 +120,19 @@ class Silhouette:
                 for speck in specks
             )
 
-        return self._redrawn(self.size, lambda curves: (c for c in curves if not is_gone(c)))
+        return self._map_curves(self.size, lambda curves: (c for c in curves if not is_gone(c)))
 
-    def _redrawn(
+    def _map_curves(
         self, size: tuple[float, float], change: Callable[[Sequence[Curve]], Iterable[Curve]]
     ) -> Self:
         layers = tuple((part, tuple(change(curves))) for part, curves in self.layers)
         return replace(self, size=size, curves=tuple(change(self.curves)), layers=layers)
 
 
-def _layers(
+def _trace_parts(
     shares: Floats, cell: float, covered: Floats, box: Box, parts: Sequence[Part]
 ) -> tuple[tuple[Part, tuple[Curve, ...]], ...]:
-    """Each part lies where it has the largest of `shares`, which cover `box`."""
+    """The curves around where each part has the largest of `shares`, which cover `box`."""
     second, first = np.sort(shares, axis=0)[-2:]
     layers = []
     for part, share in zip(parts, shares, strict=True):
@@ -140,18 +140,18 @@ def _layers(
         lead = 0.5 + cell / 2 * (share - np.where(share == first, second, first))
         plane = np.zeros_like(covered)
         plane[box] = np.minimum(lead.clip(min=0), covered[box])
-        layers.append((part, _traced(plane) if plane.max() > 0.5 else ()))
+        layers.append((part, _trace(plane) if plane.max() > 0.5 else ()))
     return tuple(layers)
 
 
-def _traced(plane: Floats) -> tuple[Curve, ...]:
+def _trace(plane: Floats) -> tuple[Curve, ...]:
     """Curves around the pixels of `plane` that are mostly covered."""
     smooth = np.pad(scipy.ndimage.gaussian_filter(plane, _EDGE_BLUR), 1)
     tracer = contourpy.contour_generator(z=smooth, line_type="Separate")
-    return _oriented([curve - 0.5 for curve in cast("list[Curve]", tracer.lines(0.5))])
+    return _orient([curve - 0.5 for curve in cast("list[Curve]", tracer.lines(0.5))])
 
 
-def _oriented(curves: list[Curve]) -> tuple[Curve, ...]:
-    """Traced curves all keep the shape on one side, but which side depends on any mirroring."""
+def _orient(curves: list[Curve]) -> tuple[Curve, ...]:
+    """Turn the curves so that the shape's area is positive; mirroring makes them run backwards."""
     backwards = sum(map(signed_area, curves)) < 0
     return tuple(curve[::-1] if backwards else curve for curve in curves)

@@ -19,6 +19,8 @@ _CROP_MARGIN = 0.02  # of the longer side
 
 
 class PartStyle(StrEnum):
+    """How a shape of several parts is drawn."""
+
     COLOURED = "coloured"
     INDEXED = "indexed"  # in a PNG, each pixel is its part's number; so edges are hard
     JOINED = "joined"  # one silhouette
@@ -26,6 +28,8 @@ class PartStyle(StrEnum):
 
 @dataclass(frozen=True)
 class Style:
+    """The size, colours and cropping of an exported picture."""
+
     height: int | None = None  # in pixels; a missing side follows from the other
     width: int | None = None
     colour: str = "#000000"
@@ -35,15 +39,14 @@ class Style:
     parts: PartStyle = PartStyle.COLOURED
 
     def __post_init__(self) -> None:
-        if not all(
-            side is None or 1 <= side <= MAX_EXPORT_SIDE for side in (self.height, self.width)
-        ):
+        sides = self.height, self.width
+        if not all(side is None or 1 <= side <= MAX_EXPORT_SIDE for side in sides):
             raise ShapeBMError(f"a side of a picture must be from 1 to {MAX_EXPORT_SIDE:,} pixels")
         for colour in self.colour, self.background or "white":
-            rgb(colour)
+            parse_colour(colour)
 
     def applied(self, silhouettes: Sequence[Silhouette]) -> list[Silhouette]:
-        """All on sheets of one size in whole pixels, and cropped alike, so that frames line up."""
+        """Put all on sheets of one size in whole pixels, cropped alike, so that they line up."""
         if self.parts is PartStyle.JOINED:
             silhouettes = [replace(silhouette, layers=()) for silhouette in silhouettes]
         if self.remove_specks:
@@ -71,15 +74,15 @@ class Style:
         return np.array([corners.min(axis=0) - margin, corners.max(axis=0) + margin])
 
 
-def rgb(colour: str) -> tuple[int, ...]:
+def parse_colour(colour: str) -> tuple[int, ...]:
     try:
         return ImageColor.getrgb(colour)[:3]
     except ValueError as error:
         raise ShapeBMError(f"{colour!r} is no colour; try black or '#1f6fc5'") from error
 
 
-def check_export_pixels(count: float, most: int = MAX_PIXELS) -> None:
-    if count > most:
+def check_export_pixels(count: float, limit: int = MAX_PIXELS) -> None:
+    if count > limit:
         raise ShapeBMError(
-            f"that would be {count:,.0f} pixels, and the limit is {most:,}; choose a smaller size"
+            f"that would be {count:,.0f} pixels, and the limit is {limit:,}; choose a smaller size"
         )

@@ -1,32 +1,37 @@
-"""Writing silhouettes as PNG, SVG, sprite sheet and GIF files. See docs/formats.md."""
+"""Rendering silhouettes as splines and pixels, for PNG, SVG and GIF files. See docs/formats.md."""
 
 import io
 import json
 import math
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+import scipy  # which loads its submodules on first use
 from PIL import Image
 
-from shapebm.arrays import Curve, Points
-from shapebm.artwork.rendering import coloured, ground_of, indexed, levels_of, on_ground, splines_of
+from shapebm.arrays import Curve, Floats, Labels, Points
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.style import PartStyle, Style, check_export_pixels, rgb
+from shapebm.artwork.style import PartStyle, Style, check_export_pixels, parse_colour
 from shapebm.errors import ShapeBMError
 from shapebm.parts import Part, palette_of
 from shapebm.progress import Progress, no_progress, reporting
+from shapebm.rasterising import polygon_coverage
 from shapebm.storage.files import check_writable, write_atomically
 
-INDEX_FORMAT = "shapebm-sprites"
-INDEX_VERSION = 1
+_INDEX_FORMAT = "shapebm-sprites"
+_INDEX_VERSION = 1
 
+_TOLERANCE = 1 / 2500  # of a spline, as a share of the shape's longer side
+_MIN_SAMPLES = 16  # to which a spline is fitted
+_MIN_COVER = 0.01  # of a pixel, for a part to count in it
 _GUTTER = 2  # pixels between sprites, so that texture filtering does not mix them
 _GIF_SHADES = 32
-_GIF_FRAME_MS = 60
+_GIF_DELAY_MS = 60
 _MAX_GIF_PIXELS = 1_000_000_000
 _INKSCAPE = "http://www.inkscape.org/namespaces/inkscape"  # whose layers other editors also read
 _NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -35,7 +40,7 @@ ElementTree.register_namespace("inkscape", _INKSCAPE)
 
 
 class _Layout(NamedTuple):
-    """Cells of one size, in reading order on a roughly square grid."""
+    """Sprites of one size, in reading order on a roughly square grid."""
 
     width: int
     height: int
@@ -43,70 +48,76 @@ class _Layout(NamedTuple):
 
 
 def png(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress) -> bytes:
-    """One picture, which for several silhouettes is a sprite sheet."""
-    cells = style.applied(silhouettes)
-    layout = _lay_out(cells)
+    """Encode a PNG file, which for several silhouettes is a sprite sheet."""
+    sprites = style.applied(silhouettes)
+    layout = _lay_out(sprites)
     check_export_pixels(layout.width * layout.height)
-    size, ground = (layout.width, layout.height), rgb(style.background or style.colour)
+    size, ground = (layout.width, layout.height), parse_colour(style.background or style.colour)
     is_indexed = style.parts is PartStyle.INDEXED
     # Clear pixels have the shape's colour too, so that scaling leaves no dark fringe.
     image = Image.new("P", size) if is_indexed else Image.new("RGBA", size, (*ground, 0))
-    for cell, origin in zip(reporting(cells, progress), layout.origins, strict=True):
-        image.paste(indexed(cell) if is_indexed else coloured(cell, style), origin)
+    for sprite, origin in zip(reporting(sprites, progress), layout.origins, strict=True):
+        image.paste(
+            _render_indexed(sprite) if is_indexed else _render_coloured(sprite, style), origin
+        )
     if is_indexed:
-        parts = max(([part for part, _ in cell.layers] for cell in cells), key=len)
-        image.putpalette(palette_of(parts or [Part("shape", _hex(style.colour))], ground_of(style)))
+        parts = max(([part for part, _ in sprite.layers] for sprite in sprites), key=len)
+        image.putpalette(
+            palette_of(parts or [Part("shape", _hex(style.colour))], _background(style))
+        )
         image.info |= {} if style.background else {"transparency": 0}
     elif style.background:
-        image = on_ground(image, style)
+        image = _on_background(image, style)
     content = io.BytesIO()
     image.save(content, "PNG", bits=8)
     return content.getvalue()
 
 
-def sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_name: str) -> bytes:
-    """Where each silhouette lies in the sheet that `png` makes."""
-    cells = style.applied(silhouettes)
-    layout = _lay_out(cells)
+def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_name: str) -> bytes:
+    """Encode the JSON file that says where each silhouette lies in their sprite sheet."""
+    sprites = style.applied(silhouettes)
+    layout = _lay_out(sprites)
     index = {
+        "format": _INDEX_FORMAT,
+        "version": _INDEX_VERSION,
         "frames": [
             {
-                "filename": cell.name,
-                "frame": {"x": x, "y": y, "w": cell.size[0], "h": cell.size[1]},
+                "filename": sprite.name,
+                "frame": {"x": x, "y": y, "w": sprite.size[0], "h": sprite.size[1]},
                 "rotated": False,
                 "trimmed": False,
             }
-            for cell, (x, y) in zip(cells, layout.origins, strict=True)
+            for sprite, (x, y) in zip(sprites, layout.origins, strict=True)
         ],
         "meta": {"image": image_name, "size": {"w": layout.width, "h": layout.height}, "scale": 1},
     }
-    return json.dumps(
-        {"format": INDEX_FORMAT, "version": INDEX_VERSION, **index}, indent=2
-    ).encode()
+    return json.dumps(index, indent=2).encode()
 
 
 def svg(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress) -> bytes:
-    """A path for each silhouette, or a layer for each of its parts, with its name as the title."""
-    cells = style.applied(silhouettes)
-    width, height, origins = _lay_out(cells)
+    """Encode an SVG file, with a titled path for each silhouette or a layer for each part."""
+    sprites = style.applied(silhouettes)
+    width, height, origins = _lay_out(sprites)
     size = {"width": str(width), "height": str(height)}
     root = ElementTree.Element(
         "svg", size, xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}"
     )
     if style.background:
         ElementTree.SubElement(root, "rect", size, fill=_hex(style.background))
-    for cell, origin in zip(reporting(cells, progress), origins, strict=True):
-        if not cell.layers:
-            _add_title(_add_path(root, cell, cell.curves, origin, _hex(style.colour)), cell.name)
+    for sprite, origin in zip(reporting(sprites, progress), origins, strict=True):
+        if not sprite.layers:
+            _add_title(
+                _add_path(root, sprite, sprite.curves, origin, _hex(style.colour)), sprite.name
+            )
             continue
-        group = root if len(cells) == 1 else ElementTree.SubElement(root, "g")
-        _add_title(group, cell.name)
-        for part, curves in (layer for layer in cell.layers if layer[1]):
+        group = root if len(sprites) == 1 else ElementTree.SubElement(root, "g")
+        _add_title(group, sprite.name)
+        for part, curves in (layer for layer in sprite.layers if layer[1]):
             name = _NOT_IN_XML.sub("\ufffd", part.name)
             marks = {f"{{{_INKSCAPE}}}groupmode": "layer", f"{{{_INKSCAPE}}}label": name}
             _add_title(layer := ElementTree.SubElement(group, "g", marks), name)
             # Without a stroke, the ground would show as a hairline between two parts.
-            path = _add_path(layer, cell, curves, origin, part.colour)
+            path = _add_path(layer, sprite, curves, origin, part.colour)
             path.attrib |= {"stroke": part.colour, "stroke-width": "0.7"}
     ElementTree.indent(root)
     content: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
@@ -114,43 +125,169 @@ def svg(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no
 
 
 def gif(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress) -> bytes:
-    """A loop, on a solid ground: a GIF's transparency cannot have smooth edges."""
-    cells = style.applied(silhouettes)
-    check_export_pixels(math.prod(cells[0].size))
-    check_export_pixels(math.prod(cells[0].size) * len(cells), _MAX_GIF_PIXELS)
-    frames = [_gif_frame(cell, style) for cell in reporting(cells, progress)]
+    """Encode a looping GIF file, on a solid ground since its transparency has no smooth edges."""
+    sprites = style.applied(silhouettes)
+    check_export_pixels(math.prod(sprites[0].size))
+    check_export_pixels(math.prod(sprites[0].size) * len(sprites), _MAX_GIF_PIXELS)
+    images = [_render_for_gif(sprite, style) for sprite in reporting(sprites, progress)]
     content = io.BytesIO()
-    frames[0].save(
-        content, "GIF", save_all=True, append_images=frames[1:], duration=_GIF_FRAME_MS, loop=0
+    images[0].save(
+        content, "GIF", save_all=True, append_images=images[1:], duration=_GIF_DELAY_MS, loop=0
     )
     return content.getvalue()
 
 
-def _lay_out(cells: Sequence[Silhouette]) -> _Layout:
-    across, down = (round(side) + _GUTTER for side in cells[0].size)
-    columns = math.ceil(math.sqrt(len(cells)))
-    rows = math.ceil(len(cells) / columns)
-    origins = [(n % columns * across, n // columns * down) for n in range(len(cells))]
+_ENCODERS = {".png": png, ".svg": svg, ".gif": gif}
+
+
+def artwork_files(path: Path, with_index: bool = False) -> list[Path]:
+    """The files that `write_artwork` would write. Refuses a `path` that it could not."""
+    suffix = path.suffix.lower()
+    if suffix not in _ENCODERS:
+        raise ShapeBMError(f"cannot write {path}: use {', '.join(_ENCODERS)}")
+    files = [path, path.with_suffix(".json")] if with_index and suffix == ".png" else [path]
+    for file in files:
+        check_writable(file)
+    return files
+
+
+def write_artwork(
+    silhouettes: Sequence[Silhouette],
+    path: Path,
+    style: Style,
+    with_index: bool = False,
+    progress: Progress = no_progress,
+) -> None:
+    """Write one file. A PNG `with_index` is a sprite sheet, and gets a JSON file beside it."""
+    _, *indices = artwork_files(path, with_index)
+    write_atomically(path, _ENCODERS[path.suffix.lower()](silhouettes, style, progress))
+    for index in indices:
+        write_atomically(index, encode_sprite_index(silhouettes, style, path.name))
+
+
+def fit_beziers(curve: Curve, tolerance: float) -> Points:
+    """A closed cubic spline whose root mean square distance from `curve` is about `tolerance`.
+
+    Returns [segments, 4 control points, 2].
+    """
+    travelled = np.concatenate([[0], np.linalg.norm(np.diff(curve, axis=0), axis=1).cumsum()])
+    count = max(_MIN_SAMPLES, min(2 * len(curve), round(travelled[-1] / (6 * tolerance))))
+    along = np.linspace(0, 1, count + 1)
+    samples = [np.interp(along * travelled[-1], travelled, values) for values in curve.T]
+    with warnings.catch_warnings():
+        # FITPACK warns when it only comes near the tolerance, which is all that is needed.
+        warnings.simplefilter("ignore", RuntimeWarning)
+        fit = scipy.interpolate.splprep(samples, u=along, s=count * tolerance**2, per=1)[0]
+    knots = np.asarray(fit[0])
+    spline = scipy.interpolate.BSpline(knots, np.transpose(fit[1]), 3)
+    breaks = knots[3:-3]
+    places, slopes, thirds = spline(breaks), spline(breaks, 1), np.diff(breaks)[:, None] / 3
+    handles = places[:-1] + thirds * slopes[:-1], places[1:] - thirds * slopes[1:]
+    return np.stack([places[:-1], *handles, places[1:]], axis=1)
+
+
+def flatten_beziers(segments: Points, step: float = 2.0) -> Curve:
+    """A closed polygon along Bézier `segments`, with sides no longer than about `step`."""
+    longest = np.linalg.norm(np.diff(segments, axis=1), axis=2).sum(axis=1).max()
+    t = np.linspace(0, 1, max(4, round(longest / step)), endpoint=False)[:, None]
+    weights = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+    points = (weights @ segments).reshape(-1, 2)
+    return np.vstack([points, points[:1]])
+
+
+def _fit_splines(sprite: Silhouette, curves: Sequence[Curve]) -> list[Points]:
+    tolerance = _TOLERANCE * np.ptp(sprite.corners, axis=0).max()
+    return [fit_beziers(curve, tolerance) for curve in curves]
+
+
+def _coverage(sprite: Silhouette, curves: Sequence[Curve]) -> Floats:
+    """The share of each pixel inside `curves`.
+
+    It comes from the same splines as an SVG, so that no size shows the corners of a polygon.
+    """
+    smooth = [flatten_beziers(segments) for segments in _fit_splines(sprite, curves)]
+    return polygon_coverage(smooth, (round(sprite.size[1]), round(sprite.size[0])))
+
+
+def _coverage_levels(sprite: Silhouette, full: int) -> Labels:
+    """The coverage of each pixel, from 0 to `full`."""
+    covered = _coverage(sprite, sprite.curves)
+    covered *= full
+    return covered.round(out=covered).astype(np.uint8)
+
+
+def _part_map(sprite: Silhouette) -> Labels:
+    """The part of each pixel. One that no part covers takes the nearest, so none is 0."""
+    most = np.zeros((round(sprite.size[1]), round(sprite.size[0])), np.float32)
+    labels = np.ones(most.shape, np.uint8)
+    for number, (_, curves) in enumerate(sprite.layers, start=1):
+        covered = _coverage(sprite, curves)
+        labels[covered > most] = number
+        np.maximum(most, covered, out=most)
+    if not (is_covered := most > _MIN_COVER).any():
+        return labels
+    nearest = scipy.ndimage.distance_transform_edt(
+        ~is_covered, return_distances=False, return_indices=True
+    )
+    return np.asarray(labels[nearest[0], nearest[1]])
+
+
+def _render_indexed(sprite: Silhouette) -> Image.Image:
+    indices = _coverage_levels(sprite, 1) * _part_map(sprite)
+    return Image.frombytes("P", indices.shape[::-1], indices.tobytes())
+
+
+def _render_coloured(sprite: Silhouette, style: Style) -> Image.Image:
+    opacity = Image.fromarray(_coverage_levels(sprite, 255))
+    image = Image.new("RGB", opacity.size, parse_colour(style.colour))
+    if sprite.layers:
+        image = Image.fromarray(_part_map(sprite))
+        image.putpalette(palette_of([part for part, _ in sprite.layers]))
+        image = image.convert("RGB")
+        for part, curves in sprite.layers:  # again, for smooth edges between them
+            covered = (255 * _coverage(sprite, curves)).round().astype(np.uint8)
+            image.paste(parse_colour(part.colour), mask=Image.fromarray(covered))
+    image.putalpha(opacity)
+    return image
+
+
+def _on_background(image: Image.Image, style: Style) -> Image.Image:
+    ground = Image.new("RGB", image.size, tuple(_background(style)))
+    ground.paste(image, mask=image)
+    return ground
+
+
+def _background(style: Style) -> bytes:
+    return bytes(parse_colour(style.background or "white"))
+
+
+def _lay_out(sprites: Sequence[Silhouette]) -> _Layout:
+    across, down = (round(side) + _GUTTER for side in sprites[0].size)
+    columns = math.ceil(math.sqrt(len(sprites)))
+    rows = math.ceil(len(sprites) / columns)
+    origins = [(n % columns * across, n // columns * down) for n in range(len(sprites))]
     return _Layout(columns * across - _GUTTER, rows * down - _GUTTER, origins)
 
 
-def _gif_frame(cell: Silhouette, style: Style) -> Image.Image:
-    if cell.layers:
-        return on_ground(coloured(cell, style), style).quantize(dither=Image.Dither.NONE)
-    shades = np.linspace(tuple(ground_of(style)), rgb(style.colour), _GIF_SHADES)
-    frame = Image.fromarray(levels_of(cell, _GIF_SHADES - 1))
-    frame.putpalette(shades.round().astype(np.uint8).tobytes())
-    return frame
+def _render_for_gif(sprite: Silhouette, style: Style) -> Image.Image:
+    if sprite.layers:
+        return _on_background(_render_coloured(sprite, style), style).quantize(
+            dither=Image.Dither.NONE
+        )
+    shades = np.linspace(tuple(_background(style)), parse_colour(style.colour), _GIF_SHADES)
+    image = Image.fromarray(_coverage_levels(sprite, _GIF_SHADES - 1))
+    image.putpalette(shades.round().astype(np.uint8).tobytes())
+    return image
 
 
 def _add_path(
     parent: ElementTree.Element,
-    cell: Silhouette,
+    sprite: Silhouette,
     curves: Sequence[Curve],
     origin: tuple[int, int],
     colour: str,
 ) -> ElementTree.Element:
-    steps = " ".join(_path_data(segments + origin) for segments in splines_of(cell, curves))
+    steps = " ".join(_path_data(segments + origin) for segments in _fit_splines(sprite, curves))
     return ElementTree.SubElement(parent, "path", {"fill": colour, "fill-rule": "evenodd"}, d=steps)
 
 
@@ -167,32 +304,4 @@ def _path_data(segments: Points) -> str:
 
 
 def _hex(colour: str) -> str:
-    return "#" + bytes(rgb(colour)).hex()
-
-
-ENCODERS = {".png": png, ".svg": svg, ".gif": gif}
-
-
-def artwork_files(path: Path, with_index: bool = False) -> list[Path]:
-    """The files that `write_artwork` would write. Refuses a `path` that it could not."""
-    suffix = path.suffix.lower()
-    if suffix not in ENCODERS:
-        raise ShapeBMError(f"cannot write {path}: use {', '.join(ENCODERS)}")
-    files = [path, path.with_suffix(".json")] if with_index and suffix == ".png" else [path]
-    for file in files:
-        check_writable(file)
-    return files
-
-
-def write_artwork(
-    silhouettes: Sequence[Silhouette],
-    path: Path,
-    style: Style,
-    with_index: bool = False,
-    progress: Progress = no_progress,
-) -> None:
-    """Write one file. A PNG `with_index` is a sprite sheet, and gets a JSON file beside it."""
-    _, *indices = artwork_files(path, with_index)
-    write_atomically(path, ENCODERS[path.suffix.lower()](silhouettes, style, progress))
-    for index in indices:
-        write_atomically(index, sprite_index(silhouettes, style, path.name))
+    return "#" + bytes(parse_colour(colour)).hex()

@@ -7,19 +7,19 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Floats, Labels
-from shapebm.canvas.frame import FREE, ON, Box, is_on
+from shapebm.canvas.frame import FREE, ON, is_on, widen_box
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.resampling import bounding_box
 
-_DEEPEST = 1.2  # in model pixels; an outline further off than this is not pulled over
+_MAX_GAP = 1.2  # in model pixels; an outline further off than this is not pulled over
 _FADING = 1.2  # in model pixels, over which the correction at the rim dies away
 _ROUNDING = 0.12  # in model pixels, of blur on that correction
 
 
 def fill_parts(clamps: Labels, completions: Sequence[Upsampler]) -> Labels:
-    """The shape of `fill_holes`, with the number of each pixel's part.
+    """Fill holes with `fill_holes`, and return the number of each pixel's part.
 
-    Where `clamps` name none, as on a silhouette, the model chooses.
+    Where `clamps` name no part, as on a silhouette, the model chooses.
     """
     shape, parts = fill_holes(clamps, completions), len(completions[0].planes)
     if parts == 1:
@@ -43,20 +43,20 @@ def fill_holes(clamps: Labels, completions: Sequence[Upsampler]) -> Flags:
         return shape
     frame, grid = completions[0].frame, completions[0].grid
     cell = math.sqrt(frame.width * frame.height / math.prod(grid))
-    box = _widened(bounding_box(free), math.ceil(2 * _DEEPEST * cell), clamps.shape)
+    box = widen_box(bounding_box(free), math.ceil(2 * _MAX_GAP * cell), clamps.shape)
     mean = sum(each.probability(box) for each in completions) / len(completions)
     drawn, hole = np.asarray(mean > 0.5), free[box]
     if not hole.all():
-        drawn = _joined(drawn, shape[box], hole, cell)
+        drawn = _meet_known_outline(drawn, shape[box], hole, cell)
     shape[box] = np.where(hole, drawn, shape[box])
     return shape
 
 
-def _joined(drawn: Flags, known: Flags, hole: Flags, cell: float) -> Flags:
+def _meet_known_outline(drawn: Flags, known: Flags, hole: Flags, cell: float) -> Flags:
+    """The shape `drawn`, shifted to meet `known` at the rim. cell: the side of a model pixel."""
     depth, (rows, columns) = scipy.ndimage.distance_transform_edt(hole, return_indices=True)
-    model, true = (
-        _signed_distance(each, _DEEPEST * cell) for each in (drawn, known[rows, columns])
-    )
+    model = _signed_distance(drawn, _MAX_GAP * cell)
+    true = _signed_distance(known[rows, columns], _MAX_GAP * cell)
     gap = (true - model)[rows, columns]
     # Away from the rim, each pixel would take the gap of one rim pixel, in streaks.
     rounded = scipy.ndimage.uniform_filter(gap, 1 + 2 * round(2 * _ROUNDING * cell))
@@ -65,18 +65,10 @@ def _joined(drawn: Flags, known: Flags, hole: Flags, cell: float) -> Flags:
 
 
 def _signed_distance(shape: Flags, limit: float) -> Floats:
-    """To the outline; positive inside."""
+    """The distance to the outline, up to `limit`; positive inside."""
     if shape.all() or not shape.any():
         return np.full(shape.shape, limit if shape.all() else -limit, np.float32)
     edge = shape != scipy.ndimage.maximum_filter(shape, 3)
     edge |= shape != scipy.ndimage.minimum_filter(shape, 3)
     distance = (0.5 + scipy.ndimage.distance_transform_edt(~edge)).clip(max=limit)
     return np.where(shape, distance, -distance).astype(np.float32)
-
-
-def _widened(box: Box, margin: int, size: tuple[int, ...]) -> Box:
-    rows, columns = (
-        slice(max(span.start - margin, 0), min(span.stop + margin, side))
-        for span, side in zip(box, size, strict=True)
-    )
-    return rows, columns

@@ -1,17 +1,20 @@
-"""Where the model's grid lies on a canvas, and what paint on the canvas means to the model."""
+"""The frame in which the model's grid lies on a canvas: fitting it, and measuring paint in it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels, Points, one_hot
 from shapebm.errors import ShapeBMError
+from shapebm.networks.framing import FRAME_ROOM, bounds, predict_box
+from shapebm.networks.weights import StickWeights
 from shapebm.resampling import area_weights, bounding_box, span_of
 from shapebm.sampling.evidence import LayerEvidence
 
 OFF, ON, FREE = 0, 1, 255
-"""In an array of clamps: background, the shape in whichever part, and any label at all.
+"""The codes in an array of clamps, or paint: background, any part of the shape, and unpainted.
 
 Part n is `ON` + n. A model that lacks it takes it as `ON`, so paint survives a change of model.
 """
@@ -19,15 +22,20 @@ Part n is `ON` + n. A model that lacks it takes it as `ON`, so paint survives a 
 _PARTIAL_PAINT_FIELD = 8.0
 """Logits for each share of a model pixel that is painted, while that is too little to clamp it."""
 
-Box = tuple[slice, slice]
+_MIN_SIDE = 0.25  # of a fitted frame's longer side
+_MIN_PIXELS = 16
+_MIN_LOGIT_TO_TURN = 1.0
+
+Box = tuple[slice, slice]  # rows and columns
 
 
 def is_on(clamps: Labels) -> Flags:
+    """Where the paint holds the shape, in whichever part."""
     return np.asarray((clamps != OFF) & (clamps != FREE))
 
 
 def paint_of(labels: Labels, parts: int) -> Labels:
-    """The clamps that hold `labels` of a model of so many parts."""
+    """The paint that holds each pixel at its label, for a model of so many `parts`."""
     return np.asarray(labels + (labels != 0) * np.uint8(ON * (parts > 1)), np.uint8)
 
 
@@ -48,7 +56,7 @@ class Frame:
 
     @property
     def corners(self) -> Points:
-        """The least and the greatest."""
+        """The top left and the bottom right corner: [2, 2]."""
         return np.cumsum([(self.left, self.top), (self.width, self.height)], axis=0, dtype=float)
 
     def weights(self, grid: tuple[int, int], canvas: tuple[int, int]) -> tuple[Floats, Floats]:
@@ -79,15 +87,15 @@ class Frame:
         rows = area_weights(grid[0], top, bottom, height)
         return rows @ planes @ (columns if left < right else columns[::-1]).T
 
-    def _mirror(self, shares: Points) -> Points:
-        return shares * (-1, 1) + (1, 0) if self.mirrored else shares
-
     def grid_positions(self, grid: tuple[int, ...], box: Box) -> tuple[Floats, Floats]:
         """Where the centres of the canvas rows and columns in `box` fall, in model pixels."""
         rows, columns = (np.arange(s.start, s.stop, s.step) + 0.5 for s in box)
         down, across = (rows - self.top) / self.height, (columns - self.left) / self.width
         across = 1 - across if self.mirrored else across
         return (down * grid[0]).astype(np.float32), (across * grid[1]).astype(np.float32)
+
+    def _mirror(self, shares: Points) -> Points:
+        return shares * (-1, 1) + (1, 0) if self.mirrored else shares
 
 
 class PaintCoverage:
@@ -114,9 +122,9 @@ class PaintCoverage:
             shares[code] = down @ painted @ across.T if (painted := paint == code).any() else 0
 
     def shares(self) -> Floats:
-        """[labels, height, width], rounded so that tiny errors do not decide halves.
+        """The share of each model pixel that has each label: [labels, height, width].
 
-        Paint that names no part is spread over them all.
+        Paint that names no part is spread over them all. Rounding stops tiny errors deciding ties.
         """
         if len(self._shares) == 2:
             return self._shares.round(4)
@@ -124,7 +132,7 @@ class PaintCoverage:
         return np.concatenate([self._shares[:1], named + unnamed / len(named)]).round(4)
 
     def evidence(self) -> LayerEvidence:
-        """A model pixel is clamped when most of its area is, to the paint that has the most.
+        """The paint as evidence: a mostly painted model pixel is clamped to its commonest paint.
 
         Less paint becomes a field, so that a fine brush still moves the shape.
         """
@@ -142,6 +150,50 @@ class PaintCoverage:
         """The share painted with each part, and that painted `ON`."""
         on, named = self._shares[ON], self._shares[ON + 1 :]
         return named, (on - named.sum(axis=0)).clip(min=0)
+
+
+def fit_frame(
+    weights: StickWeights | None,
+    segments: Points,
+    canvas: tuple[int, ...],
+    mirrored: bool = False,
+    may_turn: bool = True,
+    also_around: Sequence[Points] = (),
+) -> Frame:
+    """The likely frame of the shape around a stick figure, wherever and however large that is.
+
+    segments: [bones, 2, 2] in canvas pixels; canvas: its height and width; also_around: more points
+    to take in. It stays `mirrored` or not, unless it `may_turn` and clearly faces the other way.
+    """
+    margins, mirrored_logit = predict_box(weights, segments)
+    if may_turn and abs(mirrored_logit) > _MIN_LOGIT_TO_TURN:
+        mirrored = mirrored_logit > 0
+    least, greatest, length = bounds(segments)
+    before, after = length * margins[int(mirrored)].reshape(2, 2)
+    least, greatest = least - before, greatest + after
+    room = FRAME_ROOM * (greatest - least)
+    return frame_around([least - room, greatest + room, *also_around], canvas, mirrored)
+
+
+def frame_around(points: Sequence[Points], canvas: tuple[int, ...], mirrored: bool) -> Frame:
+    """The box of all `points`, cut to the canvas, and widened if it is a mere sliver."""
+    limit = np.array(canvas[::-1], np.float64)
+    together = np.concatenate([some.reshape(-1, 2) for some in points]).clip(0, limit)
+    least, greatest = together.min(axis=0), together.max(axis=0)
+    sides = greatest - least
+    sides = sides.clip(min=max(_MIN_SIDE * sides.max(), _MIN_PIXELS)).clip(max=limit)
+    left, top = ((least + greatest - sides) / 2).clip(0, limit - sides).tolist()
+    width, height = sides.tolist()
+    return Frame(left, top, width, height, mirrored)
+
+
+def widen_box(box: Box, margin: int, size: tuple[int, ...]) -> Box:
+    """`box` with `margin` more pixels on each side, as far as an image of `size` has them."""
+    rows, columns = (
+        slice(max(span.start - margin, 0), min(span.stop + margin, side))
+        for span, side in zip(box, size, strict=True)
+    )
+    return rows, columns
 
 
 def _touched(weights: Floats, changed: slice) -> tuple[slice, slice]:

@@ -18,10 +18,10 @@ _LEVEL = 0.46
 _SOFTNESS = 0.5
 """B of the Mitchell-Netravali cubic that interpolates the grid. More erases thin legs."""
 
-_SHORTEST_WAVE = 3.6
+_MIN_WAVELENGTH = 3.6
 """In model pixels along the outline. The grid's stair steps are shorter, and are filtered out."""
 
-_NEIGHBOURS_SAY = 0.02
+_NEIGHBOUR_WEIGHT = 0.02
 _NEGLIGIBLE = -40  # as an exponent; an exponential that underflows is many times slower
 
 _TRACING: dict[str, Any] = {
@@ -63,7 +63,7 @@ class Upsampler:
         field = down @ self.planes.sum(axis=0) @ across
         # The class itself, since `contour_generator` takes as long over its checks as the tracing.
         tracer = contourpy.SerialContourGenerator(xs, ys, field, **_TRACING)
-        return [_without_steps(curve) for curve in cast("list[Curve]", tracer.lines(_LEVEL))]
+        return [_smooth_curve(curve) for curve in cast("list[Curve]", tracer.lines(_LEVEL))]
 
     def outlines(self, fineness: int = 3) -> list[Curve]:
         """The curves of `grid_outlines` in canvas pixels."""
@@ -78,11 +78,11 @@ class Upsampler:
 
     def probability(self, box: Box) -> Floats:
         """The probability of any part. Beyond the frame it soon falls to zero."""
-        return self._interpolated(self.planes.sum(axis=0), box)
+        return self._interpolate(self.planes.sum(axis=0), box)
 
     def part_shares(self, box: Box) -> Floats:
         """How each pixel would divide among the parts, were it in the shape: [parts, *box]."""
-        return self._interpolated(self._grid_shares(), box)
+        return self._interpolate(self._grid_shares(), box)
 
     def likeliest_parts(self, box: Box) -> Labels:
         """The number of the part with the largest share, from 1."""
@@ -93,17 +93,17 @@ class Upsampler:
 
         factor: samples to a model pixel; margin: model pixels over which the edges carry on.
         """
-        down, across = (_enlarging(side, factor, margin) for side in self.grid)
+        down, across = (_enlarging_weights(side, factor, margin) for side in self.grid)
         wide = self._grid_shares().reshape(-1, self.grid[1]) @ across.T
         return down @ wide.reshape(len(self.planes), self.grid[0], -1)
 
     def _grid_shares(self) -> Floats:
         """A pixel that is hardly in the shape takes after its neighbours, so each has a part."""
-        down, across = (_neighbours(side) for side in self.grid)
-        weights = self.planes + _NEIGHBOURS_SAY * (down @ self.planes @ across) + 1e-9
+        down, across = (_neighbour_sums(side) for side in self.grid)
+        weights = self.planes + _NEIGHBOUR_WEIGHT * (down @ self.planes @ across) + 1e-9
         return np.asarray(weights / weights.sum(axis=0), np.float32)
 
-    def _interpolated(self, values: Floats, box: Box) -> Floats:
+    def _interpolate(self, values: Floats, box: Box) -> Floats:
         down, across = (
             _cubic_weights(positions.astype(np.float64), side)
             for positions, side in zip(
@@ -114,30 +114,30 @@ class Upsampler:
 
 
 @lru_cache(maxsize=8)
-def _neighbours(side: int) -> Floats:
+def _neighbour_sums(side: int) -> Floats:
     """The matrix that adds each of `side` pixels to those beside it."""
     return np.asarray(sum(np.eye(side, k=offset) for offset in (-1, 0, 1)), np.float32)
 
 
 @lru_cache(maxsize=16)
-def _enlarging(side: int, factor: int, margin: int) -> Floats:
+def _enlarging_weights(side: int, factor: int, margin: int) -> Floats:
     padded = side + 2 * margin
     weights = _cubic_weights((np.arange(factor * padded) + 0.5) / factor, padded)
     nearest = (np.arange(padded) - margin).clip(0, side - 1)
     return np.asarray(weights @ np.eye(side)[nearest], np.float32)
 
 
-def _without_steps(curve: Curve) -> Curve:
+def _smooth_curve(curve: Curve) -> Curve:
     """Low-pass filter along the curve. Unlike more blur on the grid, that keeps thin legs."""
     points = np.ascontiguousarray(curve).view(np.complex128)[:, 0]
     travelled = np.zeros(len(points))
     np.abs(points[1:] - points[:-1]).cumsum(out=travelled[1:])
     length = float(travelled[-1])
     count = max(16, 1 << int(4 * length).bit_length())
-    shares, harmonics_to_the_fourth = _around_a_curve(count)
+    shares, harmonics_to_the_fourth = _curve_samples(count)
     spectrum = np.fft.fft(np.interp(shares * length, travelled, points))
     # However short the curve, its first harmonics stay, so that a dot keeps its size.
-    exponents = harmonics_to_the_fourth / -(max(length / _SHORTEST_WAVE, 2) ** 4)
+    exponents = harmonics_to_the_fourth / -(max(length / _MIN_WAVELENGTH, 2) ** 4)
     spectrum *= np.exp(exponents.clip(min=_NEGLIGIBLE))
     smooth = np.empty(count + 1, np.complex128)
     smooth[count] = np.fft.ifft(spectrum, out=smooth[:count])[0]
@@ -145,7 +145,7 @@ def _without_steps(curve: Curve) -> Curve:
 
 
 @lru_cache(maxsize=16)
-def _around_a_curve(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _curve_samples(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     return np.arange(count) / count, np.asarray(np.fft.fftfreq(count, 1 / count) ** 4, np.float64)
 
 

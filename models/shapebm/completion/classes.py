@@ -17,7 +17,7 @@ def class_fields(model: Model, names: Sequence[str]) -> Floats | None:
 
 
 def class_evidence(model: Model, names: Sequence[str]) -> Evidence:
-    """A class for each chain."""
+    """The evidence that puts each chain in the class of its name, if the model has classes."""
     fields = class_fields(model, names)
     return Evidence() if fields is None else Evidence(hidden=LayerEvidence.favour(fields))
 
@@ -36,14 +36,13 @@ def restart_in_classes(
     annealing: Annealing,
     rng: np.random.Generator,
 ) -> Floats:
-    """As `restart`, with a class for each chain, or none at all."""
-    return restart(
-        sampler, class_starts(model, names), class_evidence(model, names), annealing, rng
-    )
+    """Anneal each chain afresh in its class, or without `names` in none. Returns p(v | h1)."""
+    starts, evidence = class_starts(model, names), class_evidence(model, names)
+    return restart(sampler, starts, evidence, annealing, rng)
 
 
 def draw_classes(model: Model, count: int, rng: np.random.Generator) -> list[str]:
-    """As often as the model met them; none if it has no classes."""
+    """Random class names, each as common as it was in training; none if the model has none."""
     if not (model.priors and model.classes):
         return []
     rows = rng.choice(len(model.classes), count, p=model.priors.shares)
@@ -51,6 +50,6 @@ def draw_classes(model: Model, count: int, rng: np.random.Generator) -> list[str
 
 
 def classes_in_turn(model: Model, count: int) -> list[str]:
-    """Spread evenly over the model's classes; none if it has none."""
+    """Class names that are spread evenly over the model's classes; none if it has none."""
     names = model.classes
     return [names[n * len(names) // count] for n in range(count)] if names else []

@@ -1,4 +1,4 @@
-"""What a drawing asks of a model, before the stick field has been worked out."""
+"""What a drawing asks of a model, and how its sticks become clamps and a field."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -15,15 +15,18 @@ from shapebm.segments import distance_map
 _MIN_PAINT = 0.15  # share of a pixel
 _PAINT_REACH = 0.11  # of the grid's side
 _GAIN = 3.0
-_LEANING = 0.2  # logits; overlap is best when pixels just short of even odds are kept too
-_STRONGEST_FIELD = 8.0
-_TELLING_FIGURE = 0.45  # the share of the mean shape's entropy that a whole figure removes
+_BIAS = 0.2  # logits; overlap is best when pixels just short of even odds are kept too
+_MAX_FIELD = 8.0
+_FIGURE_INFORMATION = 0.45  # the share of the mean shape's entropy that a whole figure removes
 _MIN_TRUST = 0.08
 
 
 @dataclass(frozen=True, eq=False)
 class Conditioning:
-    """It is cheap to make, so that a window can leave the network to another thread."""
+    """A drawing's evidence, with its sticks not yet turned into a field.
+
+    That keeps it cheap to make, so that a window can leave the network to another thread.
+    """
 
     evidence: Evidence = field(default_factory=Evidence)  # everything but the stick field
     sticks: Points | None = None  # segments in model pixels, if the field is to be used
@@ -31,6 +34,7 @@ class Conditioning:
     mean_shape: Floats | None = None  # of its class, to restart from; None for the model's
 
     def start_for(self, model: Model) -> Floats:
+        """The mean shape from which its chains restart."""
         return model.mean_shape if self.mean_shape is None else self.mean_shape
 
     def with_field(self, logits: Floats) -> Self:
@@ -38,46 +42,44 @@ class Conditioning:
         return replace(self, evidence=with_shape_field(self.evidence, logits[None]))
 
     def leaning_to(self, planes: Floats, strength: float) -> Self:
-        """With a field toward a shape: each part's probability, or one plane for them all."""
+        """Add a field toward a shape: each part's probability, or one plane for them all."""
         return self.with_field(strength * (planes + planes.sum(axis=0) - 1))
 
 
 class StickReader:
-    """Runs a model's stick field on guides, and remembers the last figure."""
+    """Runs a model's stick field network, and remembers its output for the last figure."""
 
     def __init__(self, model: Model) -> None:
         self._field = StickField(model.sticks) if model.sticks else None
         self._size = model.size
-        self._prior_entropy = _entropy(model.mean_shape[0])
+        self._prior_entropy = _mean_entropy(model.mean_shape[0])
         self._last: tuple[Points, Floats | None] | None = None
 
-    def is_new(self, guide: Conditioning) -> bool:
-        """Whether `guide` has sticks that are not the last ones."""
-        sticks, last = guide.sticks, self._last
+    def is_new(self, conditioning: Conditioning) -> bool:
+        """Whether `conditioning` has sticks that are not the last ones."""
+        sticks, last = conditioning.sticks, self._last
         return sticks is not None and (last is None or not np.array_equal(sticks, last[0]))
 
-    def logits(self, guide: Conditioning) -> Floats | None:
-        """As from a `StickField`; None without sticks or without a field."""
-        sticks = guide.sticks
+    def logits(self, conditioning: Conditioning) -> Floats | None:
+        """The estimate and the guesses, [1 + GUESSES, height, width]; None if no field applies."""
+        sticks = conditioning.sticks
         if sticks is None:
             return None
-        if self._last is None or self.is_new(guide):
-            self._last = sticks, self.read(distance_map(sticks, self._size))
-        logits = self._last[1]
-        return (
-            logits if logits is None or guide.paint is None else _yielding_to(guide.paint, logits)
-        )
+        if self._last is None or self.is_new(conditioning):
+            self._last = sticks, self.predict(distance_map(sticks, self._size))
+        logits, paint = self._last[1], conditioning.paint
+        return logits if logits is None or paint is None else _fade_near_paint(logits, paint)
 
-    def read(self, distances: Floats) -> Floats | None:
-        """The network's logits, weakened if the figure says little.
+    def predict(self, distances: Floats) -> Floats | None:
+        """The network's logits for a map of distances to the sticks, weakened if they say little.
 
         From a line or two it can only predict a blur, which would talk the machine out of its legs.
         """
         if self._field is None:
             return None
-        logits = self._field(distances) + _LEANING
-        explained = 1 - _entropy(sigmoid(logits[0])) / self._prior_entropy
-        trust = min(max(explained, 0) / _TELLING_FIGURE, 1) ** 2
+        logits = self._field(distances) + _BIAS
+        explained = 1 - _mean_entropy(sigmoid(logits[0])) / self._prior_entropy
+        trust = min(max(explained, 0) / _FIGURE_INFORMATION, 1) ** 2
         return np.asarray(logits * max(trust, _MIN_TRUST), np.float32)
 
 
@@ -88,9 +90,9 @@ def no_field_notice(model: Model) -> str:
     )
 
 
-def stick_field(logits: Floats, gain: Floats | float = _GAIN) -> Floats:
-    """The field that a sampler gets. Its limit lets the machine mend the network's errors."""
-    return np.asarray((gain * logits).clip(-_STRONGEST_FIELD, _STRONGEST_FIELD), np.float32)
+def with_stick_field(evidence: Evidence, logits: Floats, gain: Floats | float = _GAIN) -> Evidence:
+    """Add the network's logits, [chains, height, width]. A limit lets the machine overrule them."""
+    return with_shape_field(evidence, (gain * logits).clip(-_MAX_FIELD, _MAX_FIELD))
 
 
 def with_shape_field(evidence: Evidence, logits: Floats) -> Evidence:
@@ -117,11 +119,11 @@ def clamped_sticks(sticks: Flags, labels: int) -> Evidence:
     return Evidence(LayerEvidence(allowed_with_sticks(anything, sticks)))
 
 
-def _entropy(probabilities: Floats) -> float:
+def _mean_entropy(probabilities: Floats) -> float:
     return max(float(entropy(probabilities).mean()), 1e-6)
 
 
-def _yielding_to(paint: Floats, logits: Floats) -> Floats:
+def _fade_near_paint(logits: Floats, paint: Floats) -> Floats:
     """Fade the field around paint that contradicts it, or the paint would be left as an island."""
     against = np.where(logits[0] > 0, paint[0], paint[1:].sum(axis=0)) > _MIN_PAINT
     if not against.any():

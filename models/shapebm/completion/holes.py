@@ -1,4 +1,4 @@
-"""Chains that fill holes in known shapes, as consensus completion and the imputation score need."""
+"""Chains that fill holes in known shapes, and the imputation score that judges them."""
 
 import math
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
-CHAINS = 40
-BURN_IN = 50
+CHAINS = 40  # for each shape
+BURN_IN = 50  # sweeps that are not counted
 SWEEPS = 250
 
 Cell = tuple[slice, slice]
@@ -32,17 +32,17 @@ def burned_in_chains(
     burn_in: int = BURN_IN,
     hidden_field: Floats | None = None,
 ) -> Sampler:
-    """`chains_each` consecutive chains for each of `shapes`, clamped except where `free`.
+    """A burned-in sampler with `chains_each` chains a shape, clamped except where `free`.
 
     The holes start at the mean shape, so what `shapes` holds there has no influence.
     `hidden_field` has a row for each shape, such as that of its class.
     """
     clamps = LayerEvidence.clamp(shapes, free, len(mean_shape))
     hidden = LayerEvidence() if hidden_field is None else LayerEvidence.favour(hidden_field)
-    return burned_in_under(backend, mean_shape, Evidence(clamps, hidden), chains_each, rng, burn_in)
+    return burn_in_chains(backend, mean_shape, Evidence(clamps, hidden), chains_each, rng, burn_in)
 
 
-def burned_in_under(
+def burn_in_chains(
     backend: Backend,
     mean_shape: Floats,
     evidence: Evidence,
@@ -50,26 +50,31 @@ def burned_in_under(
     rng: np.random.Generator,
     burn_in: int = BURN_IN,
 ) -> Sampler:
-    """Likewise for each row of the clamps in `evidence`, which may leave a choice of parts."""
+    """A burned-in sampler with `chains_each` consecutive chains for each row of `evidence`.
+
+    Pixels start at the likeliest label of `mean_shape` that their clamps allow.
+    """
     starts = likeliest(evidence.pixels.restrict(mean_shape[None]))
     field = evidence.hidden.field
     odds = None if field is None else field[:, 1] - field[:, 0]
     means = backend.machine.settled_means(starts, odds)
 
-    def repeated(layer: Floats) -> Labels:
+    def draw_states(layer: Floats) -> Labels:
         probabilities = layer.repeat(chains_each, axis=0)
         return (rng.random(probabilities.shape) < probabilities).astype(np.uint8)
 
     rows = np.arange(len(starts)).repeat(chains_each)
     sampler = backend.make(len(rows), rng)
     sampler.set_evidence(evidence.select(rows))
-    sampler.set_state(ChainState(starts[rows], *map(repeated, means)))
+    sampler.set_state(ChainState(starts[rows], *map(draw_states, means)))
     sampler.run(burn_in)
     return sampler
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How well a model fills in each ninth of some shapes (Eslami et al., Eq. 20)."""
+
     imputation_score: float  # nats for each cell; higher is better
     completion_error: float  # the share of freed pixels that come out wrong
     shapes: int
@@ -97,9 +102,10 @@ def impute_cells(
     hidden_field: Floats | None = None,
     dampings: Sequence[float] = (0.0,),
 ) -> list[Evaluation]:
-    """As `evaluate`, for shapes of the model's size, [n, height, width], each under its field.
+    """Free each ninth of `shapes` in turn and score the fill, once for each of `dampings`.
 
-    The same chains give a result for each of `dampings`.
+    shapes: [n, height, width] at the model's size; hidden_field: [n, hidden_units]; chains: for
+    each shape. The same chains serve every damping.
     """
     jobs = list(product(cells(*shapes.shape[1:]), backend.batches(len(shapes), chains)))
     scores, wrong = [], 0

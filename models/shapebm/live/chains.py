@@ -1,6 +1,6 @@
 """Pacing a sampler for an editor: quick to follow an edit, and still while the user thinks.
 
-This knows no clock and no thread. Time is counted in updates, so a seed fixes the whole stream.
+Time is counted in updates, each a few sweeps long. With no clock or thread, a seed fixes them all.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from shapebm.arrays import Flags, Floats
 from shapebm.live.cohesion import cohesion_field, largest_piece
 from shapebm.live.snapshot import ChainSnapshot
-from shapebm.live.variations import MAIN, Likeness, Variations, best_first
+from shapebm.live.variations import MAIN, Likeness, Variations, rank_chains
 from shapebm.sampling.annealing import BRISK, Annealing, restart, restart_state
 from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
@@ -26,7 +26,7 @@ DEFAULT_TEMPERATURE = 0.8
 
 BURST_UPDATES = 45
 _SETTLING_UPDATES = 18  # the last of a burst
-_HURRIED_UPDATES = 6
+_QUICK_START_UPDATES = 6
 _QUIET_UPDATES = 8  # without an edit, after which a stroke is taken to be over
 _MAX_OVERRULED = 4  # pixels that edits may force in an alternative before it restarts
 _AFTER_COOLING = 4  # updates before a restarted chain settles
@@ -48,7 +48,7 @@ class PartialUpdate(NamedTuple):
 
     sweeps: int
     main_only: bool
-    finish: Callable[[], None]  # to be called before the chains are used again, but for `shapes`
+    finish: Callable[[], None]  # must be called before anything but a snapshot is asked for
 
 
 class LiveChains:
@@ -59,7 +59,8 @@ class LiveChains:
     its own average, without which the average would blur thin legs away. After the burst the main
     shape is held, while its chain idles anchored to it and the alternatives drift.
 
-    `in_a_hurry` makes the first shapes in a quarter of the sweeps, and without importing SciPy. The
+    mean_shape: where restarts begin, [labels, height, width].
+    in_a_hurry: make the first shapes in a quarter of the sweeps, and without importing SciPy. The
     alternatives then settle over the first updates.
     """
 
@@ -80,25 +81,25 @@ class LiveChains:
         self._temperature = DEFAULT_TEMPERATURE
         self._cooling = Annealing(settling_sweeps=0).temperatures()
         self._sweeps_to_cool = np.zeros(sampler.chains, int)
-        self._burst_updates = np.zeros(sampler.chains, int)
+        self._burst_updates = np.zeros(sampler.chains, int)  # that each chain has left
         self._cohesion = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
         self._turns = cycle(turn for chain in range(sampler.chains) for turn in (MAIN, chain))
         self._overruled = np.zeros(sampler.chains)  # pixels that edits have forced to change
         self._updates_since_edit = 0
-        self._former_body: tuple[Floats, Flags] | None = None  # with what it was found in
+        self._body_cache: tuple[Floats, Flags] | None = None  # a shape, and its largest piece
 
         self._shown = restart(
             sampler, mean_shape, evidence, BRISK if in_a_hurry else Annealing(), rng
         )
         self._before_edit = self._shown[MAIN]
         if in_a_hurry:
-            for strength in np.linspace(0, _SETTLED_ANCHOR, _HURRIED_UPDATES, dtype=np.float32):
+            for strength in np.linspace(0, _SETTLED_ANCHOR, _QUICK_START_UPDATES, dtype=np.float32):
                 average = self._sweep(_IDLE_SWEEPS, strength * self._shown)
-                self._shown = _blended(self._shown, average, _by_chain(np.array(2 * _BLEND)))
+                self._shown = _blend(self._shown, average, _by_chain(np.array(2 * _BLEND)))
             self._burst_updates[MAIN + 1 :] = _SETTLING_UPDATES
         else:
             self._settle_now(list(range(sampler.chains)))
-        order = best_first(self._shown, mean_shape)
+        order = rank_chains(self._shown, mean_shape)
         sampler.set_state(sampler.state().select(order))
         self._shown, self._cohesion = self._shown[order], self._cohesion[order]
 
@@ -120,12 +121,12 @@ class LiveChains:
         )
 
     def use_sampler(self, sampler: Sampler) -> None:
-        """Carry on with the same chains on another back end."""
+        """Move the chains to another back end."""
         sampler.set_state(self._sampler.state())
         self._sampler = sampler
 
     def set_mean_shape(self, mean_shape: Floats) -> None:
-        """Where later restarts begin."""
+        """Set where later restarts begin."""
         self._mean_shape = mean_shape
 
     def set_temperature(self, temperature: float) -> None:
@@ -139,7 +140,7 @@ class LiveChains:
             self._variations.adopt(None)
         self._obey_new_clamps(evidence.pixels)
         self._evidence, self._stick_logits = evidence, stick_logits
-        self._variations.forget_likeness()
+        self._variations.clear_likeness()
         self._updates_since_edit = 0
         self._burst_updates[:] = BURST_UPDATES
 
@@ -152,18 +153,19 @@ class LiveChains:
         self._burst_updates[MAIN] = self._sweeps_to_cool[MAIN] = self._cohesion[MAIN] = 0
 
     def adopt(self, chain: int, at_once: bool = False) -> None:
-        """Call after `hold` has taken the shape of an alternative, which then starts again."""
+        """Give the main chain the build of an alternative that `hold` took, and restart that."""
         self._variations.adopt(chain)
         self.restart([chain], at_once)
 
     def shuffle(self, at_once: bool = False) -> None:
-        self._variations.forget_likeness()
+        """Restart every chain, the main one too."""
+        self._variations.clear_likeness()
         self.restart(list(range(self._sampler.chains)), at_once)
 
     def suggest(self, likeness: Likeness, at_once: bool = False) -> None:
         """Restart the alternatives, like the main shape or unlike it, until the next edit."""
         top = self._sampler.state().top[MAIN]
-        self._variations.ask_for(likeness, 1 - self._shown[MAIN, 0], top)
+        self._variations.set_likeness(likeness, 1 - self._shown[MAIN, 0], top)
         self.restart(list(range(MAIN + 1, self._sampler.chains)), at_once)
 
     def restart(self, chains: list[int], at_once: bool = False) -> None:
@@ -197,7 +199,7 @@ class LiveChains:
     def advance_main(
         self, sweeps: int, main_only: bool = False, helper: Executor | None = None
     ) -> PartialUpdate:
-        """As `advance`, but only until `shapes` has the new main shape, which can then be drawn.
+        """Compute an update only as far as the new main shape, which can then be drawn.
 
         A `helper` may sweep the alternatives meanwhile. With `main_only` they sit this update out,
         and catch up in later ones.
@@ -207,12 +209,12 @@ class LiveChains:
         main, run_others = self._sampler.run_first(
             sweeps, temperatures, None if main_only else helper
         )
-        main, others = _blended(self._shown[:1], main, weights[:1]), self._shown[1:]
+        main, others = _blend(self._shown[:1], main, weights[:1]), self._shown[1:]
         self._shown = np.concatenate([main, others])
 
         def finish() -> None:
             if not main_only:
-                self._shown = np.concatenate([main, _blended(others, run_others(), weights[1:])])
+                self._shown = np.concatenate([main, _blend(others, run_others(), weights[1:])])
             self._renew_cohesion(weights.ravel() > 0)
 
         return PartialUpdate(sweeps, main_only, finish)
@@ -229,11 +231,11 @@ class LiveChains:
 
     def _make_update(self, sweeps: int) -> None:
         weights, temperatures = self._begin_update(sweeps)
-        self._shown = _blended(self._shown, self._sampler.run(sweeps, temperatures), weights)
+        self._shown = _blend(self._shown, self._sampler.run(sweeps, temperatures), weights)
         self._renew_cohesion(weights.ravel() > 0)
 
     def _begin_update(self, sweeps: int, main_only: bool = False) -> tuple[Floats, Floats | float]:
-        """Returns the update's weight in each chain's average, and its temperatures."""
+        """Set the update's fields. Returns its weight in each average, and its temperatures."""
         bursting, shows = self._burst_updates > 0, self._sweeps_to_cool == 0
         shows[MAIN + 1 :] &= not main_only
         blend = np.where(bursting, _BLEND, _IDLE_BLEND) * shows
@@ -244,7 +246,7 @@ class LiveChains:
         return _by_chain(blend), self._prepare(sweeps, field, main_only)
 
     def _obey_new_clamps(self, pixels: LayerEvidence) -> None:
-        """The shapes keep to the old clamps already, and a stroke changes few in an update."""
+        """Force the shapes on show to obey the clamps that are new, of which a stroke adds few."""
         old, new = self._evidence.pixels.allowed, pixels.allowed
         if new is None:
             return
@@ -257,7 +259,7 @@ class LiveChains:
             self._shown[..., rows, columns] = after
 
     def _restart_overruled_alternatives(self) -> None:
-        """A chain whose pose the paint contradicts would keep that pose, with a bite out of it."""
+        """Restart those whose pose the paint contradicts. They would keep it, with a bite out."""
         overruled = np.flatnonzero(self._overruled > _MAX_OVERRULED).tolist()
         if chains := [chain for chain in overruled if chain != MAIN]:
             self.restart(chains)
@@ -280,7 +282,7 @@ class LiveChains:
         return field
 
     def _renew_cohesion(self, moving: Flags) -> None:
-        """Fields linger and fade, so it is enough to look at one chain in each update."""
+        """Renew the cohesion field of one chain. Fields fade slowly, so chains take turns."""
         self._cohesion *= _COHESION_DECAY
         chain = next(self._turns)
         if moving[chain]:
@@ -295,10 +297,10 @@ class LiveChains:
             np.copyto(self._cohesion[chain], needed, where=needed != 0)
 
     def _body_before_edit(self) -> Flags:
-        if self._former_body is None or self._former_body[0] is not self._before_edit:
+        if self._body_cache is None or self._body_cache[0] is not self._before_edit:
             body = largest_piece(self._before_edit[1:].sum(axis=0) > 0.5)
-            self._former_body = self._before_edit, body
-        return self._former_body[1]
+            self._body_cache = self._before_edit, body
+        return self._body_cache[1]
 
     def _sweep(self, sweeps: int, field: Floats) -> Floats:
         return self._sampler.run(sweeps, self._prepare(sweeps, field))
@@ -308,7 +310,7 @@ class LiveChains:
 
         Returns the temperatures of `sweeps`, with restarted chains still on their way down.
         """
-        evidence = self._variations.applied(self._evidence, self._stick_logits)
+        evidence = self._variations.chain_evidence(self._evidence, self._stick_logits)
         pixels = evidence.pixels
         if pixels.field is not None:
             field += pixels.field
@@ -323,7 +325,7 @@ class LiveChains:
         return temperatures
 
 
-def _blended(shown: Floats, average: Floats, weights: Floats) -> Floats:
+def _blend(shown: Floats, average: Floats, weights: Floats) -> Floats:
     """`shown`, moved by `weights` toward `average`, whose memory it takes."""
     average -= shown
     average *= weights

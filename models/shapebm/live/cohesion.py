@@ -9,27 +9,27 @@ import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Floats
 
-_TETHER = 6.0  # logits, for the pixels in a gap
+_BRIDGE = 6.0  # logits, for the pixels in a gap
 _REACH = 0.2  # a gap wider than this share of the image is left to the model
 _HOLE_REACH = 0.13  # shorter, as a hole painted deep inside is probably meant
 _SLACK = 1.5  # pixels by which a path may exceed the shortest, and still be favoured
-_SPECK = 2.5  # logits against a speck: one that the model is sure of survives
+_SPECK_FIELD = 2.5  # logits against a speck: one that the model is sure of survives
 _SPECK_AREA = 0.08  # of the largest piece
 
 _SIDES = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], bool)
 _SIDES_AND_CORNERS = np.ones((3, 3), bool)
 
 
-def largest_piece(shape: Flags, corners: bool = False) -> Flags:
-    """The largest part of `shape`, [height, width], whose pixels share sides, or also `corners`."""
-    pieces, count = scipy.ndimage.label(shape, _SIDES_AND_CORNERS if corners else _SIDES)
+def largest_piece(shape: Flags) -> Flags:
+    """The largest piece of `shape`, [height, width], whose pixels share sides."""
+    pieces, count = scipy.ndimage.label(shape, _SIDES)
     return shape if count < 2 else pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
 
 
 def cohesion_field(
     shape: Flags, wanted: Flags, unwanted: Flags, former_body: Flags | bool = False
 ) -> Floats:
-    """Logits for the shape. All arrays are [height, width].
+    """Logits that favour a shape in one piece. All arrays are [height, width].
 
     They join to the body the pieces that hold `wanted` pixels, and large ones that were cut from
     `former_body`. They discourage other specks, and open holes that hold `unwanted` pixels.
@@ -38,13 +38,13 @@ def cohesion_field(
     body = largest_piece(shape)
     if (stray := shape & ~body).any():
         specks = _specks(shape, wanted)
-        field += _TETHER * _narrowest_gap(body, stray & (wanted | former_body) & ~specks, _REACH)
-        field -= _SPECK * specks
+        field += _BRIDGE * _narrowest_gap(body, stray & (wanted | former_body) & ~specks, _REACH)
+        field -= _SPECK_FIELD * specks
     if unwanted.any():
         # The padding joins up the parts of the background that touch the border.
         pieces, _ = scipy.ndimage.label(np.pad(~shape, 1, constant_values=True), _SIDES)
         outside = pieces[1:-1, 1:-1] == pieces[0, 0]
-        field -= _TETHER * _narrowest_gap(outside, unwanted & ~shape & ~outside, _HOLE_REACH)
+        field -= _BRIDGE * _narrowest_gap(outside, unwanted & ~shape & ~outside, _HOLE_REACH)
     return field
 
 

@@ -13,16 +13,14 @@ from shapebm.sampling.chains import ChainState
 
 @dataclass(frozen=True, eq=False)
 class ChainSnapshot:
-    """What chains show, with the state to carry on from."""
+    """The shapes that chains show, with the state from which they can resume."""
 
-    probabilities: (
-        Floats  # [chains, labels, height, width]: p(v | h1), averaged over recent updates
-    )
+    probabilities: Floats  # [chains, labels, height, width]: p(v | h1) over recent updates
     state: ChainState
 
     @classmethod
     def still(cls, shape: Labels, geometry: Geometry) -> Self:
-        """One given shape, [height, width], with its hidden units off."""
+        """The snapshot of one given shape, [height, width], with its hidden units off."""
         state = replace(ChainState.zeros(geometry, 1), pixels=shape[None])
         return cls(one_hot(shape[None], geometry.labels).astype(np.float32), state)
 
@@ -45,16 +43,15 @@ class ChainSnapshot:
 
     def fitted_to(self, geometry: Geometry) -> Self:
         """These shapes for a model that may not be the one that made them."""
-        chains = len(self.probabilities)
         if self.fit(geometry):
             return self
         probabilities = refitted(self.probabilities, geometry)
-        state = replace(ChainState.zeros(geometry, chains), pixels=likeliest(probabilities))
-        return type(self)(probabilities, state)
+        blank = ChainState.zeros(geometry, len(probabilities))
+        return type(self)(probabilities, replace(blank, pixels=likeliest(probabilities)))
 
 
 def refitted(probabilities: Floats, geometry: Geometry) -> Floats:
-    """[n, labels, height, width], for `geometry`. Another number of parts becomes the first."""
+    """Resize [n, labels, height, width] to `geometry`. Parts that do not match join its first."""
     resized = resize_by_area(probabilities, geometry.size)
     if resized.shape[1] == geometry.labels:
         return resized

@@ -1,4 +1,4 @@
-"""Where independent chains disagree."""
+"""The uncertainty of a completion, seen as the disagreement of independent chains."""
 
 from dataclasses import replace
 
@@ -20,13 +20,14 @@ class Ensemble:
     def __init__(self, model: Model, backend: Backend, rng: np.random.Generator) -> None:
         self._model, self._rng = model, rng
         self._sampler = backend.make(ENSEMBLE_CHAINS, rng)
-        self._reader = StickReader(model)
+        self._sticks = StickReader(model)
         self._variations = Variations(ENSEMBLE_CHAINS, rng)
 
-    def mean(self, guide: Conditioning, temperature: float) -> Floats:
+    def mean(self, conditioning: Conditioning, temperature: float) -> Floats:
         """p(v | h1) over the chains, once cooled to `temperature`: [labels, height, width]."""
-        evidence = self._variations.applied(guide.evidence, self._reader.logits(guide))
-        annealing, start = replace(BRISK, cold=temperature), guide.start_for(self._model)
+        logits = self._sticks.logits(conditioning)
+        evidence = self._variations.chain_evidence(conditioning.evidence, logits)
+        annealing, start = replace(BRISK, cold=temperature), conditioning.start_for(self._model)
         each = restart(self._sampler, start, evidence, annealing, self._rng)
         return np.asarray(each.mean(axis=0), np.float32)
 

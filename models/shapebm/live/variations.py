@@ -7,8 +7,9 @@ import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels, one_hot
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.completion.conditioning import stick_field, with_shape_field
+from shapebm.completion.conditioning import with_shape_field, with_stick_field
 from shapebm.networks.weights import GUESSES
+from shapebm.rasterising import signed_area
 from shapebm.sampling.evidence import Evidence
 
 MAIN = 0
@@ -16,13 +17,13 @@ MAIN = 0
 
 _ALTERNATIVE_GAIN = 0.55
 _MAIN_GAIN = 1.8
-_BOLDNESS = 2.1  # a guess is the mean of many shapes, and so tamer than any one of them
+_EXAGGERATION = 2.1  # a guess is the mean of many shapes, and so tamer than any one of them
 _SPREAD = 0.3  # the share of the gap between two random guesses that is added to a chain's own
-_WIDEST_DEPARTURE = 5.0  # logits from the estimate, which must still rule where it is sure
+_MAX_DEPARTURE = 5.0  # logits from the estimate, which must still rule where it is sure
 _PULL = 0.05  # logits toward the main shape, or away from it; more gives ugly shapes
 
 _OUTPUTS = np.eye(1 + GUESSES, dtype=np.float32)
-_ESTIMATE, _GUESSES = _OUTPUTS[0], _OUTPUTS[0] + _BOLDNESS * (_OUTPUTS[1:] - _OUTPUTS[0])
+_ESTIMATE, _GUESSES = _OUTPUTS[0], _OUTPUTS[0] + _EXAGGERATION * (_OUTPUTS[1:] - _OUTPUTS[0])
 
 # Costs, against 1 for each pixel of difference from the mean shape.
 _STRAY_PIECE = 60
@@ -32,7 +33,7 @@ _OUTLINE_STEP = -2
 
 
 class Likeness(Enum):
-    """Each value is how far a chain's blend goes from the main chain's toward its own guess."""
+    """How alternatives relate to the main chain: how far each goes from it to its own guess."""
 
     ALIKE = 0.3
     ANY = 1.0
@@ -40,7 +41,7 @@ class Likeness(Enum):
 
 
 class Variations:
-    """Under one stick field all chains would agree, so each blends the network's guesses."""
+    """A blend of the stick field's guesses for each chain; under one field all would agree."""
 
     def __init__(self, chains: int, rng: np.random.Generator) -> None:
         self._rng = rng
@@ -66,9 +67,9 @@ class Variations:
         """Let the main chain keep the build of `chain` through later edits; None for the usual."""
         self._blends[MAIN] = _ESTIMATE if chain is None else self._blends[chain]
 
-    def ask_for(self, likeness: Likeness, shape: Floats, top: Labels) -> None:
+    def set_likeness(self, likeness: Likeness, shape: Floats, top: Labels) -> None:
         """Relate the alternatives to the main chain, which has this `shape` and `top` layer."""
-        self.forget_likeness()
+        self.clear_likeness()
         self._likeness = likeness
         is_alternative = np.arange(len(self._blends)).reshape(-1, 1, 1) != MAIN
         toward = np.float32(_PULL) * is_alternative * (2 * shape - 1)
@@ -78,11 +79,11 @@ class Variations:
         elif likeness is Likeness.DIFFERENT:
             self._pull = -toward
 
-    def forget_likeness(self) -> None:
+    def clear_likeness(self) -> None:
         self._likeness = Likeness.ANY
         self._top = self._pull = None
 
-    def applied(self, evidence: Evidence, stick_logits: Floats | None) -> Evidence:
+    def chain_evidence(self, evidence: Evidence, stick_logits: Floats | None) -> Evidence:
         """The evidence for each chain. stick_logits: [1 + GUESSES, height, width]."""
         if self._top is not None:
             evidence = replace(evidence, top=evidence.top.before(self._top))
@@ -92,17 +93,17 @@ class Variations:
             return evidence
         blended = np.tensordot(self._blends, stick_logits, axes=1)
         estimate = stick_logits[0]
-        blended = blended.clip(estimate - _WIDEST_DEPARTURE, estimate + _WIDEST_DEPARTURE)
-        return with_shape_field(evidence, stick_field(blended, self._gains))
+        blended = blended.clip(estimate - _MAX_DEPARTURE, estimate + _MAX_DEPARTURE)
+        return with_stick_field(evidence, blended, self._gains)
 
 
-def best_first(probabilities: Floats, mean_shape: Floats) -> list[int]:
+def rank_chains(probabilities: Floats, mean_shape: Floats) -> list[int]:
     """Order chains so that those whole, near the mean, and with detail such as legs come first."""
-    holes_are_usual = any(area < 0 for area in _areas(1 - mean_shape[0]))
+    holes_are_usual = any(area < 0 for area in _outline_areas(1 - mean_shape[0]))
 
     def cost(chain: int) -> float:
         background = probabilities[chain, 0]
-        areas = _areas(1 - background)
+        areas = _outline_areas(1 - background)
         strays = sorted(area for area in areas if area > 0)[:-1]
         return float(
             np.abs(background - mean_shape[0]).sum()
@@ -114,7 +115,6 @@ def best_first(probabilities: Floats, mean_shape: Floats) -> list[int]:
     return sorted(range(len(probabilities)), key=cost)
 
 
-def _areas(probability: Floats) -> list[float]:
-    """Within each outline, as it is drawn; negative for a hole."""
-    curves = (curve.T for curve in Upsampler.on_grid(probability).grid_outlines(fineness=2))
-    return [float(xs[:-1] @ ys[1:] - xs[1:] @ ys[:-1]) / 2 for xs, ys in curves]
+def _outline_areas(probability: Floats) -> list[float]:
+    """The area within each outline, as it is drawn; negative for a hole."""
+    return [signed_area(each) for each in Upsampler.on_grid(probability).grid_outlines(fineness=2)]

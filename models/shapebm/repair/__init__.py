@@ -1,1 +1,1 @@
-"""Mending masks at their own size: placing the model on them, filling holes, finding damage."""
+"""Repairing masks at their own size: placing the model on them, filling holes, finding damage."""

@@ -10,10 +10,12 @@ import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.canvas.frame import FREE, Box
-from shapebm.completion.holes import burned_in_under
+from shapebm.completion.holes import burn_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import by_picture, editable_files, open_editable, shape_of, with_label
+from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.entries import NoMasksError
+from shapebm.masks.sources import Member
 from shapebm.progress import Progress, no_progress
 from shapebm.repair.inpaint import Inpainter
 from shapebm.resampling import bounding_box, fit_to_size, framed, span_of
@@ -31,24 +33,26 @@ _OVERREACH = 0.3  # of the shape, since what is missing may have lain outside it
 
 
 class Suspicion(NamedTuple):
+    """How unlike the model a mask is, and where it is most so."""
+
     score: float  # in standard deviations; higher is less like the model
     region: Box  # of the mask
 
 
 class Auditor:
-    """A score is the sum of two deviations from what the model's own samples get.
+    """Scores masks by the sum of two deviations from what the model's own samples get.
 
     One is that of the worst of some windows, each freed in turn, in which the model expects much
     more than the mask has, or much less. The other is that of the whole shape's free energy.
     """
 
-    def __init__(self, mender: Inpainter) -> None:
-        self._model, self._backend, self._placer = mender.model, mender.backend, mender.placer
-        self._mender = mender
-        self._windows = list(product(_spans(mender.model.size[0]), _spans(mender.model.size[1])))
-        pool = mender.placer.exemplars
+    def __init__(self, inpainter: Inpainter) -> None:
+        self._model, self._backend, self._inpainter = inpainter.model, inpainter.backend, inpainter
+        rows, columns = map(_window_spans, self._model.size)
+        self._windows = list(product(rows, columns))
+        pool = inpainter.placer.exemplars
         samples = np.asarray(pool[:: max(len(pool) // _CALIBRATING_SHAPES, 1)] > 0.5, np.uint8)
-        usual = self._surprises(samples)
+        usual = self._window_errors(samples)
         self._mean, self._spread = usual.mean(axis=0), np.hypot(usual.std(axis=0), _MIN_SPREAD)
         # Any long outline costs energy, so a lost leg would otherwise make a shape likelier.
         lengths, energies = _outline_terms(samples), self._energies(samples)
@@ -56,25 +60,26 @@ class Auditor:
         self._energy_spread = max(float((energies - lengths @ self._energy_line).std()), 1)
 
     def suspicion(self, mask: Labels) -> Suspicion:
-        """The mask may face either way."""
-        return self._judge([mask])[0]
+        """Score one mask, which may face either way."""
+        return self._score([mask])[0]
 
     def suspicions(self, masks: Iterable[Labels]) -> Iterator[Suspicion]:
-        """Of each mask in turn. They are read ahead as far as the back end's batches need."""
+        """Score each mask in turn. They are read ahead as far as the back end's batches need."""
         waiting: list[Labels] = []
         for mask in masks:
             waiting.append(mask)
-            if self._mender.is_batch_full(waiting, 2 * len(self._windows) * _CHAINS):
-                yield from self._judge(waiting)
+            if self._inpainter.is_batch_full(waiting, 2 * len(self._windows) * _CHAINS):
+                yield from self._score(waiting)
                 waiting = []
         if waiting:
-            yield from self._judge(waiting)
+            yield from self._score(waiting)
 
-    def _judge(self, masks: list[Labels]) -> list[Suspicion]:
+    def _score(self, masks: list[Labels]) -> list[Suspicion]:
         size, pad = self._model.size, self._model.card.is_padded
         shapes = [fit_to_size(np.sign(mask), size, pad) for mask in masks]
         both = np.stack([each for shape in shapes for each in (shape, shape[:, ::-1])])
-        missing, extra, net = np.moveaxis((self._surprises(both) - self._mean) / self._spread, 2, 0)
+        deviations = (self._window_errors(both) - self._mean) / self._spread
+        missing, extra, net = np.moveaxis(deviations, 2, 0)
         local = np.maximum(missing + net, _EXCESS_WEIGHT * (extra - net)) / 2
         energy = self._energies(both) - _outline_terms(both) @ self._energy_line
         scores = local.max(axis=1) + energy / self._energy_spread
@@ -82,7 +87,7 @@ class Auditor:
         for number, mask in enumerate(masks):
             way = int(scores[2 * number : 2 * number + 2].argmin())
             window = self._windows[int(local[2 * number + way].argmax())]
-            region = self._cut_off_side(mask) or self._on_mask(mask, window, mirrored=bool(way))
+            region = self._cut_off_side(mask) or self._to_mask(mask, window, mirrored=bool(way))
             suspicions.append(Suspicion(float(scores[2 * number + way]), region))
         return suspicions
 
@@ -98,13 +103,12 @@ class Auditor:
         if not small.any():
             return None
         sides, costs = list(product((0, 1), repeat=2)), []
+        place = self._inpainter.placer.placements
         for axis, end in sides:
             widths = np.zeros((2, 2), int)
             widths[axis, end] = round(_OVERREACH * small.shape[axis])
-            costs.append(
-                self._placer.placements(np.pad(small, widths, constant_values=FREE))[0].cost
-            )
-        if self._placer.placements(small)[0].cost - min(costs) < _CUT_OFF_GAIN:
+            costs.append(place(np.pad(small, widths, constant_values=FREE))[0].cost)
+        if place(small)[0].cost - min(costs) < _CUT_OFF_GAIN:
             return None
         axis, end = sides[int(np.argmin(costs))]
         along, length = span_of(shape.take(-end, axis)), shape.shape[1 - axis]
@@ -116,19 +120,18 @@ class Auditor:
         )
         return rows, columns
 
-    def _surprises(self, shapes: Labels) -> Floats:
-        """[n, windows, 3]: what is confidently missing, confidently extra, and missing in all."""
+    def _window_errors(self, shapes: Labels) -> Floats:
+        """What is confidently missing, confidently extra, and missing in all: [n, windows, 3]."""
         free = np.zeros((len(self._windows), *shapes.shape[1:]), bool)
         for plane, window in zip(free, self._windows, strict=True):
             plane[window] = True
         cases, holes = shapes.repeat(len(free), axis=0), np.tile(free, (len(shapes), 1, 1))
         gaps = np.empty(cases.shape, np.float32)
         rng = np.random.default_rng(0)  # so that a score depends on nothing outside its batch
-        for batch in self._backend.batches(len(cases), _CHAINS):
+        backend, mean_shape = self._backend, self._model.mean_shape
+        for batch in backend.batches(len(cases), _CHAINS):
             evidence = self._evidence(cases[batch], holes[batch])
-            sampler = burned_in_under(
-                self._backend, self._model.mean_shape, evidence, _CHAINS, rng, _BURN_IN
-            )
+            sampler = burn_in_chains(backend, mean_shape, evidence, _CHAINS, rng, _BURN_IN)
             inside = 1 - sampler.run(_SWEEPS)[:, 0].reshape(-1, _CHAINS, *shapes.shape[1:])
             gaps[batch] = inside.mean(axis=1) - cases[batch]
         measures = gaps.clip(min=0) ** 4, gaps.clip(max=0) ** 4, gaps
@@ -136,7 +139,7 @@ class Auditor:
         return np.reshape(means, (len(shapes), -1, len(measures)))
 
     def _evidence(self, shapes: Labels, free: Flags | bool = False) -> Evidence:
-        """Silhouettes, which leave the parts to the model."""
+        """Clamps for silhouettes, which leave the parts to the model."""
         is_part = np.arange(self._model.geometry.labels).reshape(-1, 1, 1) > 0
         allowed = (is_part == shapes[:, None]) | np.broadcast_to(free, shapes.shape)[:, None]
         return Evidence(LayerEvidence(allowed))
@@ -144,11 +147,11 @@ class Auditor:
     def _energies(self, shapes: Labels) -> Floats:
         if self._model.geometry.parts > 1:
             mean_shape, rng = self._model.mean_shape, np.random.default_rng(0)
-            sampler = burned_in_under(self._backend, mean_shape, self._evidence(shapes), 1, rng)
+            sampler = burn_in_chains(self._backend, mean_shape, self._evidence(shapes), 1, rng)
             shapes = likeliest(sampler.run(_SWEEPS))
         return self._backend.machine.free_energy(shapes)
 
-    def _on_mask(self, mask: Labels, window: Box, mirrored: bool) -> Box:
+    def _to_mask(self, mask: Labels, window: Box, mirrored: bool) -> Box:
         model, box = self._model, bounding_box(mask)
         seen = framed(mask, model.size, model.card.is_padded).shape
         box = (slice(0, seen[0]), slice(0, seen[1])) if mask.shape == model.size else box
@@ -163,19 +166,9 @@ class Auditor:
         return spans[0], spans[1]
 
 
-def _outline_terms(shapes: Labels) -> Floats:
-    """[n, 2]: the length of each outline, and a 1."""
-    lengths = sum((np.diff(shapes, axis=axis) != 0).sum(axis=(1, 2)) for axis in (1, 2))
-    return np.stack([lengths, np.ones(len(shapes))], axis=1).astype(np.float32)
-
-
-def _spans(side: int) -> list[slice]:
-    length = max(round(side / 3), 1)
-    starts = np.unique(np.linspace(0, side - length, _WINDOWS).round().astype(int)).tolist()
-    return [slice(start, start + length) for start in starts]
-
-
 class Ranked(NamedTuple):
+    """One object's row in an audit. The names of the fields are the columns of its report."""
+
     file: str  # below the folder
     picture: str  # within a file that has several
     title: str  # of the object
@@ -191,15 +184,37 @@ def rank(
     auditor: Auditor,
     label: str | None,
     invert: bool | None,
-    complain: Callable[[str], object],
+    warn: Callable[[str], object],
     progress: Progress = no_progress,
 ) -> list[Ranked]:
+    """Score every object in the file or folder `source`, and return them with the worst first.
+
+    label: which objects to take; invert: whether shapes are dark on light, or None to guess;
+    warn: is told of each unreadable file and empty object, which are skipped.
+    """
     names, rows = deque[tuple[str, str, str]](), []
 
+    def shapes_in(file: EditableFile, member: Member) -> Iterator[Labels]:
+        pictures = by_picture(file)
+        for picture, items in pictures.items():
+            for item in with_label(file, items, label):
+                shape, title = shape_of(file, item), file.items[item].title
+                if shape.any():
+                    names.append((str(member.relative), picture * (len(pictures) > 1), title))
+                    yield shape.view("uint8")
+                else:
+                    warn(f"{member.name} is empty ({title})")
+
     def shapes() -> Iterator[Labels]:
-        for name, shape in _objects(source, label, invert, complain, progress):
-            names.append(name)
-            yield shape
+        members = editable_files(source)
+        for done, member in enumerate(members, start=1):
+            try:
+                yield from shapes_in(open_editable(member.path or source, invert), member)
+            except NoMasksError:
+                pass
+            except ShapeBMError as error:
+                warn(str(error))
+            progress(done, len(members))
 
     for score, (down, across) in auditor.suspicions(shapes()):
         box = across.start, down.start, across.stop - across.start, down.stop - down.start
@@ -207,29 +222,13 @@ def rank(
     return sorted(rows, key=lambda row: -row.score)
 
 
-def _objects(
-    source: Path,
-    label: str | None,
-    invert: bool | None,
-    complain: Callable[[str], object],
-    progress: Progress,
-) -> Iterator[tuple[tuple[str, str, str], Labels]]:
-    """The file, picture and title of each, and its shape."""
-    members = editable_files(source)
-    for done, member in enumerate(members, start=1):
-        try:
-            file = open_editable(member.path or source, invert)
-            pictures = by_picture(file)
-            for picture, items in pictures.items():
-                for item in with_label(file, items, label):
-                    shape, title = shape_of(file, item), file.items[item].title
-                    if shape.any():
-                        name = str(member.relative), picture * (len(pictures) > 1), title
-                        yield name, shape.view("uint8")
-                    else:
-                        complain(f"{member.name} is empty ({title})")
-        except NoMasksError:
-            pass
-        except ShapeBMError as error:
-            complain(str(error))
-        progress(done, len(members))
+def _outline_terms(shapes: Labels) -> Floats:
+    """The terms from which free energy is predicted: each outline's length and a 1, [n, 2]."""
+    lengths = sum((np.diff(shapes, axis=axis) != 0).sum(axis=(1, 2)) for axis in (1, 2))
+    return np.stack([lengths, np.ones(len(shapes))], axis=1).astype(np.float32)
+
+
+def _window_spans(side: int) -> list[slice]:
+    length = max(round(side / 3), 1)
+    starts = np.unique(np.linspace(0, side - length, _WINDOWS).round().astype(int)).tolist()
+    return [slice(start, start + length) for start in starts]

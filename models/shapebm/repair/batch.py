@@ -1,4 +1,4 @@
-"""Repairing files and folders, and carrying on past the bad ones."""
+"""Repairing the masks in files and folders. A bad file does not stop the rest."""
 
 import logging
 from collections import deque
@@ -17,31 +17,31 @@ from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.inputs import every_mask, freed, mask_files
 from shapebm.masks.sources import Member
 from shapebm.model import Model
-from shapebm.repair.inpaint import CHAINS_A_FRAME, FRAMES, Hole, Inpainter, Inpainting
+from shapebm.repair.inpaint import CHAINS_PER_HOLE, Hole, Inpainter, Inpainting
 from shapebm.repair.placement import unlike_notice
 
 _log = logging.getLogger(__name__)
 
 
 class Holes:
-    """One mask for all, a stack of them in order, or a folder of them by name."""
+    """The masks of freed pixels: one for all shapes, a stack in order, or a folder by name."""
 
     def __init__(self, source: Path) -> None:
         self._source = source
         files = mask_files(source)
         self._by_name = {each.stem: each.path for each in files} if source.is_dir() else None
-        self._stack = [] if source.is_dir() else _read(source)
+        self._stack = [] if source.is_dir() else _read_holes(source)
         self._taken = 0
 
     def __len__(self) -> int:
         return len(self._by_name or self._stack)
 
     def next_for(self, *names: Path) -> Flags | None:
-        """The first of `names` that has one."""
+        """The hole for the next shape; from a folder, that of the first of `names` to have one."""
         self._taken += 1
         if self._by_name is not None:
             path = next(filter(None, map(self._by_name.get, names)), None)
-            return _read(path)[0] if path else None
+            return _read_holes(path)[0] if path else None
         if len(self._stack) > 1 and self._taken > len(self._stack):
             raise ShapeBMError(f"{self._source} holds only {len(self._stack)} masks")
         return self._stack[(self._taken - 1) % len(self._stack)]
@@ -54,7 +54,7 @@ class Holes:
 
     @property
     def is_in_order(self) -> bool:
-        """If so, skipping a bad file would pair the later ones wrongly."""
+        """Whether holes are paired by order, so that skipping a bad file would mismatch them."""
         return len(self._stack) > 1
 
 
@@ -67,7 +67,7 @@ class FileRepair:
     error: ShapeBMError | None = None
 
 
-class _Picture(NamedTuple):
+class _PendingFill(NamedTuple):
     """One object of a file, on its way to being filled."""
 
     repair: FileRepair
@@ -80,7 +80,7 @@ def repair_files(
     members: Iterable[Member],
     open_file: Callable[[Member], EditableFile],
     holes: Holes,
-    mender: Inpainter,
+    inpainter: Inpainter,
     label: str | None,
     rng: np.random.Generator,
     sample: bool,
@@ -88,14 +88,15 @@ def repair_files(
     """Change one object in each picture that has a hole, and yield each file when it is done.
 
     Pictures wait until they make a batch, which may span files. The order is kept.
+    label: which object to change; sample: fill with one sample, and not the consensus.
     """
-    started, waiting = deque[FileRepair](), list[_Picture]()
+    started, waiting = deque[FileRepair](), list[_PendingFill]()
 
     def fill_those_waiting() -> None:
-        fills = mender.fill([picture.hole for picture in waiting], rng, sample)
-        for picture, mended in zip(waiting, fills, strict=True):
+        fills = inpainter.fill([picture.hole for picture in waiting], rng, sample)
+        for picture, result in zip(waiting, fills, strict=True):
             try:
-                picture.repair.shapes.append(_write(picture, mended, mender.model))
+                picture.repair.shapes.append(_write_fill(picture, result, inpainter.model))
             except ShapeBMError as error:
                 picture.repair.error = error
         waiting.clear()
@@ -105,11 +106,10 @@ def repair_files(
         try:
             repair.file = open_file(member)
             for items, free in _pictures_with_holes(repair.file, member.stem, holes):
-                waiting.append(
-                    _Picture(repair, *_prepared(repair.file, items, free, mender, label))
-                )
+                item, hole = _prepare(repair.file, items, free, inpainter, label)
+                waiting.append(_PendingFill(repair, item, free, hole))
                 shapes = [picture.hole.shape for picture in waiting]
-                if mender.is_batch_full(shapes, 1 if sample else FRAMES * CHAINS_A_FRAME):
+                if inpainter.is_batch_full(shapes, 1 if sample else CHAINS_PER_HOLE):
                     fill_those_waiting()
         except ShapeBMError as error:
             repair.error = error
@@ -133,7 +133,7 @@ def _pictures_with_holes(
         raise ShapeBMError("no freed pixels are named like it")
 
 
-def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None) -> int:
+def _choose_object(file: EditableFile, items: list[int], free: Flags, label: str | None) -> int:
     """Of several objects, the largest that borders the hole."""
     candidates = with_label(file, items, label)
     if not candidates:
@@ -141,10 +141,8 @@ def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None
         raise ShapeBMError(f"it has no label {label}, only {', '.join(labels)}")
     if len(candidates) == 1:
         return candidates[0]
-    rim, shapes = (
-        scipy.ndimage.binary_dilation(free),
-        (shape_of(file, i) & ~free for i in candidates),
-    )
+    rim = scipy.ndimage.binary_dilation(free)
+    shapes = (shape_of(file, item) & ~free for item in candidates)
     claims = [((shape & rim).any(), shape.sum()) for shape in shapes]
     chosen = candidates[claims.index(max(claims))]
     rivals = [item for item, (_, area) in zip(candidates, claims, strict=True) if area]
@@ -156,22 +154,22 @@ def _choose(file: EditableFile, items: list[int], free: Flags, label: str | None
     return chosen
 
 
-def _prepared(
-    file: EditableFile, items: list[int], free: Flags, mender: Inpainter, label: str | None
-) -> tuple[int, Flags, Hole]:
-    """A map of the model's own parts is repaired whole, unless a `label` is chosen."""
-    size, parts = shape_of(file, items[0]).shape, mender.model.parts
+def _prepare(
+    file: EditableFile, items: list[int], free: Flags, inpainter: Inpainter, label: str | None
+) -> tuple[int, Hole]:
+    """The item to repair, and its hole. A map of parts is repaired whole, if no `label` is set."""
+    size, parts = shape_of(file, items[0]).shape, inpainter.model.parts
     if size != free.shape:
         raise ShapeBMError("it is {}x{}, but its freed pixels are {}x{}".format(*size, *free.shape))
     labels = file.part_map(items[0], parts, ~free) if label is None else None
-    item = items[0] if labels is not None else _choose(file, items, free, label)
+    item = items[0] if labels is not None else _choose_object(file, items, free, label)
     known = shape_of(file, item, ~free).view(np.uint8) if labels is None else labels
-    return item, free, mender.hole_in(known, free, is_part_map=labels is not None)
+    return item, inpainter.prepare_hole(known, free, is_part_map=labels is not None)
 
 
-def _write(picture: _Picture, mended: Inpainting, model: Model) -> Labels:
+def _write_fill(picture: _PendingFill, result: Inpainting, model: Model) -> Labels:
     """Put the fill into its file, and return the object as that now has it."""
-    file, item, (shape, placement) = picture.repair.file, picture.item, mended
+    file, item, (shape, placement) = picture.repair.file, picture.item, result
     assert file
     if placement and placement.is_unlike_the_model:
         _log.warning("%s", unlike_notice(str(file.path), model))
@@ -183,5 +181,5 @@ def _write(picture: _Picture, mended: Inpainting, model: Model) -> Labels:
     return shape if others is None else shape * ~others
 
 
-def _read(path: Path) -> list[Flags]:
+def _read_holes(path: Path) -> list[Flags]:
     return [freed(mask) for mask in every_mask(path)]

@@ -11,25 +11,27 @@ from shapebm.canvas.filling import fill_parts
 from shapebm.canvas.frame import FREE, Frame, PaintCoverage, paint_of
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.classes import classes_in_turn, restart_in_classes
-from shapebm.completion.holes import BURN_IN, burned_in_under
+from shapebm.completion.holes import BURN_IN, burn_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
-from shapebm.repair.placement import Placement, Placer, likeliest_few
+from shapebm.repair.placement import Placement, Placer, likely_frames
 from shapebm.sampling.annealing import BRISK, Annealing, restart
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.rates import Workload
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
-FRAMES, CHAINS_A_FRAME, SWEEPS = 8, 5, 100
+_FRAMES, _CHAINS_PER_FRAME, _SWEEPS = 8, 5, 100
+CHAINS_PER_HOLE = _FRAMES * _CHAINS_PER_FRAME
 
 _MAX_BATCH_PIXELS = 50_000_000  # of the full-size masks that wait in memory
-
 _EXEMPLARS = 384
-_CPU_BATCH = 32  # small, so that a job can soon give up
+_CPU_BATCH = 32  # small, so that a task can soon stop
 
 
 class Inpainting(NamedTuple):
+    """A mask whose hole has been filled."""
+
     shape: Labels  # 0 and 1, or for a part map its parts
     placement: Placement | None  # None if nothing was freed
 
@@ -46,15 +48,21 @@ class Hole(NamedTuple):
 class Inpainter:
     """Fills holes with one model, whose samples it draws once for all masks."""
 
-    def __init__(self, model: Model, backend: Backend, give_up: Callable[[], bool] = bool) -> None:
+    def __init__(self, model: Model, backend: Backend, stop: Callable[[], bool] = bool) -> None:
+        """stop: asked between batches of samples; if true, those drawn so far must do."""
         self.model, self.backend = model, backend
-        self.placer = Placer(model, exemplars(model, backend, give_up))
+        batches = []
+        for batch in brisk_samples(model, backend, _EXEMPLARS):
+            batches.append(1 - batch[:, 0])
+            if stop():
+                break
+        self.placer = Placer(model, np.concatenate(batches))
 
     @classmethod
     def on(cls, device: str, model: Model, masks: int = 1000) -> Self:
-        """With the back end that suits about so many `masks`."""
-        job = Workload(max(masks * FRAMES * CHAINS_A_FRAME, 256), BURN_IN + SWEEPS)
-        return cls(model, default_backend(model, device, job))
+        """An inpainter on the back end of `device` that suits about so many `masks`."""
+        workload = Workload(max(masks * CHAINS_PER_HOLE, 256), BURN_IN + _SWEEPS)
+        return cls(model, default_backend(model, device, workload))
 
     def is_batch_full(self, masks: Sequence[Labels], chains_each: int) -> bool:
         """Whether `masks` should be sampled now. A GPU takes many at once, and the CPU one."""
@@ -70,32 +78,28 @@ class Inpainter:
         sample: bool = False,
         is_part_map: bool = False,
     ) -> Inpainting:
-        """`fill` for one mask, which is given as to `hole_in`."""
-        return self.fill([self.hole_in(shape, free, is_part_map)], rng, sample)[0]
+        """Fill the `free` pixels of one mask: `prepare_hole` and then `fill`."""
+        return self.fill([self.prepare_hole(shape, free, is_part_map)], rng, sample)[0]
 
-    def hole_in(self, shape: Labels, free: Flags, is_part_map: bool = False) -> Hole:
-        """`shape` is non-zero on the object, or if it `is_part_map` holds the model's labels."""
+    def prepare_hole(self, shape: Labels, free: Flags, is_part_map: bool = False) -> Hole:
+        """Place the model on a mask: non-zero on the object, or if `is_part_map` its labels."""
         if shape.shape != free.shape:
-            raise ShapeBMError(
-                "the mask is {}x{}, but its freed pixels are {}x{}".format(
-                    *shape.shape, *free.shape
-                )
-            )
+            sizes = *shape.shape, *free.shape
+            raise ShapeBMError("the mask is {}x{}, but its freed pixels are {}x{}".format(*sizes))
         shape = shape if is_part_map else np.sign(shape)
         paint = paint_of(shape, self.model.geometry.parts if is_part_map else 1)
         clamps = np.where(free, np.uint8(FREE), paint)
-        return Hole(
-            shape, clamps, self.placer.placements(clamps) if free.any() else [], is_part_map
-        )
+        placements = self.placer.placements(clamps) if free.any() else []
+        return Hole(shape, clamps, placements, is_part_map)
 
     def fill(
         self, holes: Sequence[Hole], rng: np.random.Generator, sample: bool
     ) -> list[Inpainting]:
-        """With the consensus, or one `sample`: further from the truth, but with whole limbs.
+        """Fill `holes`, whose chains all run together.
 
-        The chains of all `holes` run together.
+        sample: take one sample, not the consensus: further from the truth, but with whole limbs.
         """
-        votes = [_frames_of(hole, sample) for hole in holes]
+        votes = [_frame_votes(hole, sample) for hole in holes]
         rows = [
             PaintCoverage(hole.clamps, frame, self.model.size, self.model.geometry.labels)
             for hole, frames in zip(holes, votes, strict=True)
@@ -103,19 +107,17 @@ class Inpainter:
         ]
         counts = [count for frames in votes for count in frames.values()]
         planes = iter(self._completions(rows, counts, rng, sample) if rows else ())
-        mended = []
+        results = []
         for hole, frames in zip(holes, votes, strict=True):
             if not frames:
-                mended.append(Inpainting(hole.shape, None))
+                results.append(Inpainting(hole.shape, None))
                 continue
             means = {frame: next(planes) for frame in frames}
-            labels = fill_parts(
-                hole.clamps, [Upsampler(means[each], each) for each in frames.elements()]
-            )
-            mended.append(
-                Inpainting(labels if hole.is_part_map else np.sign(labels), hole.placements[0])
-            )
-        return mended
+            upsamplers = [Upsampler(means[frame], frame) for frame in frames.elements()]
+            labels = fill_parts(hole.clamps, upsamplers)
+            shape = labels if hole.is_part_map else np.sign(labels)
+            results.append(Inpainting(shape, hole.placements[0]))
+        return results
 
     def _completions(
         self, rows: list[PaintCoverage], counts: list[int], rng: np.random.Generator, sample: bool
@@ -127,20 +129,20 @@ class Inpainter:
         if sample:
             sampler = backend.make(len(rows), rng)
             return list(restart(sampler, mean_shape, evidence, Annealing(), rng)[:, 1:])
-        each = burned_in_under(backend, mean_shape, evidence, CHAINS_A_FRAME, rng).run(SWEEPS)
-        ends = CHAINS_A_FRAME * np.cumsum(counts)
+        each = burn_in_chains(backend, mean_shape, evidence, _CHAINS_PER_FRAME, rng).run(_SWEEPS)
+        ends = _CHAINS_PER_FRAME * np.cumsum(counts)
         return [chains.mean(axis=0) for chains in np.split(each[:, 1:], ends[:-1])]
 
 
-def _frames_of(hole: Hole, sample: bool) -> Counter[Frame]:
-    """Where the hole hides an extremity, the frame is in doubt; so several share the vote."""
+def _frame_votes(hole: Hole, sample: bool) -> Counter[Frame]:
+    """The frames to fill in, with their weights. A hole over an extremity leaves them in doubt."""
     if sample or not hole.placements:
         return Counter(placement.frame for placement in hole.placements[:1])
-    return Counter(likeliest_few(hole.placements, FRAMES))
+    return Counter(likely_frames(hole.placements, _FRAMES))
 
 
 def brisk_samples(model: Model, backend: Backend, count: int) -> Iterator[Floats]:
-    """In batches of p(v | h1), [n, labels, height, width], and of `classes_in_turn`.
+    """Quickly annealed samples of all classes, in batches of p(v | h1): [n, labels, *size].
 
     The seed is fixed, so that whatever is measured against them depends on the model alone.
     """
@@ -149,13 +151,3 @@ def brisk_samples(model: Model, backend: Backend, count: int) -> Iterator[Floats
     for first in range(0, count, size):
         sampler = backend.make(min(size, count - first), rng)
         yield restart_in_classes(sampler, model, names[first : first + size], BRISK, rng)
-
-
-def exemplars(model: Model, backend: Backend, give_up: Callable[[], bool]) -> Floats:
-    """Each pixel's chance of being in the shape: [n, height, width]."""
-    batches = []
-    for batch in brisk_samples(model, backend, _EXEMPLARS):
-        batches.append(1 - batch[:, 0])
-        if give_up():
-            break
-    return np.concatenate(batches)

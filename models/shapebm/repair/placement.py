@@ -9,36 +9,40 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Floats, Labels
-from shapebm.canvas.frame import FREE, Box, Frame, is_on
+from shapebm.canvas.frame import FREE, Box, Frame, is_on, widen_box
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.resampling import area_weights, bounding_box
 
 Sides = tuple[float, float, float, float]  # left, top, right, bottom
 
-_FURTHEST = 1.0  # that a side moves out, in lengths of the known shape
+_MAX_MOVE = 1.0  # that a side moves out, in lengths of the known shape
 _SPECK = 0.01  # of the largest piece
 _WORKING_SIDE = 128
-_STEPS = (0.03, 0.06, 0.09, 0.12, 0.16, 0.2, 0.25, 0.3, 0.36, 0.43, 0.5, 0.6, 0.75, _FURTHEST)
+_STEPS = (0.03, 0.06, 0.09, 0.12, 0.16, 0.2, 0.25, 0.3, 0.36, 0.43, 0.5, 0.6, 0.75, _MAX_MOVE)
 _NEIGHBOURS = 5
 _GROWTH_COST = 0.4  # this and the next two are in the units of a placement's cost
 _ASPECT_COST = 0.3
 _SOFTNESS = 0.01
-_UNLIKE = 0.6
+_MAX_MISFIT = 0.6
 
 
 class Placement(NamedTuple):
+    """A frame on a mask, and how well the model's shapes fit the mask in it."""
+
     frame: Frame
     cost: float  # mostly the known pixels that the best exemplars get wrong, over the shape's area
     misfit: float  # those pixels over the area of the shape or the ground, whichever is less
 
     @property
     def is_unlike_the_model(self) -> bool:
-        return self.misfit > _UNLIKE
+        return self.misfit > _MAX_MISFIT
 
 
 @dataclass(frozen=True, eq=False)
 class Placer:
+    """Searches for the frame in which a model's samples, its exemplars, best match a mask."""
+
     model: Model
     exemplars: Floats  # [n, height, width]; the mean shape alone will do, less well
 
@@ -51,7 +55,7 @@ class Placer:
         if rows.start == rows.stop:
             raise ShapeBMError("none of the shape is left outside the freed pixels")
         known = columns.start, rows.start, columns.stop, rows.stop
-        options = _options(known, clamps)
+        options = _side_positions(known, clamps)
         widest = options[0][-1], options[1][-1], options[2][-1], options[3][-1]
         search = _Search(self, clamps, known, self._padded(widest))
         # Two sides at a time, since all four at once would be tens of thousands of frames.
@@ -77,8 +81,8 @@ def unlike_notice(name: str, model: Model) -> str:
     return f"{name} does not look like what {model.card.name} has learned, so check its fill"
 
 
-def likeliest_few(placements: list[Placement], count: int) -> list[Frame]:
-    """Frames in proportion to their likelihood, some perhaps more than once."""
+def likely_frames(placements: list[Placement], count: int) -> list[Frame]:
+    """`count` frames in proportion to their likelihood, so that some may come more than once."""
     costs = np.array([placement.cost for placement in placements])
     shares = np.exp((costs[0] - costs) / _SOFTNESS).cumsum()
     rows = np.searchsorted(shares, shares[-1] * (np.arange(count) + 0.5) / count)
@@ -86,11 +90,8 @@ def likeliest_few(placements: list[Placement], count: int) -> list[Frame]:
 
 
 def _box_without_specks(clamps: Labels) -> Box:
-    """Pieces that a hole may join to the rest count, however small."""
-    rows, columns = bounding_box(on := is_on(clamps))
-    around = np.s_[
-        max(rows.start - 1, 0) : rows.stop + 1, max(columns.start - 1, 0) : columns.stop + 1
-    ]
+    """The box of the known shape. Pieces that a hole may join to the rest count, however small."""
+    around = widen_box(bounding_box(on := is_on(clamps)), 1, clamps.shape)
     pieces = scipy.ndimage.label(clamps[around] != 0, np.ones((3, 3)))[0] * on[around]
     areas = np.bincount(pieces.ravel(), minlength=2)
     areas[0] = 0
@@ -99,7 +100,7 @@ def _box_without_specks(clamps: Labels) -> Box:
     return bounding_box(kept)
 
 
-def _options(known: Sides, clamps: Labels) -> list[list[float]]:
+def _side_positions(known: Sides, clamps: Labels) -> list[list[float]]:
     """For each side, where it may lie, from the inside out."""
     rows, columns = bounding_box(clamps == FREE)
     hole = (columns.start, rows.start, columns.stop, rows.stop) if rows.stop else known
@@ -112,21 +113,21 @@ def _options(known: Sides, clamps: Labels) -> list[list[float]]:
 
 
 class _Search:
-    """Works on a small copy of the `region` of the mask."""
+    """Scores candidate boxes on a small copy of the `region` of the mask, and keeps them all."""
 
     def __init__(self, placer: Placer, clamps: Labels, known: Sides, region: Sides) -> None:
         self.tried: dict[tuple[Sides, bool], Placement] = {}
         self._placer, self._known, self._origin = placer, known, region[:2]
         left, top, right, bottom = region
         self._scales = _WORKING_SIDE / (right - left), _WORKING_SIDE / (bottom - top)
-        planes = Frame(left, top, right - left, bottom - top).shares(clamps, (_WORKING_SIDE,) * 2)
-        self._on, self._off = planes[1], planes[0]
+        off, on = Frame(left, top, right - left, bottom - top).shares(clamps, (_WORKING_SIDE,) * 2)
+        self._paint = np.stack([on, off])
         both = np.stack([placer.exemplars, placer.exemplars[:, :, ::-1]])
         self._exemplars = both.reshape(2, len(placer.exemplars), -1)
 
     def best_of(self, boxes: list[Sides]) -> Sides:
         frames = [self._placer._padded(box) for box in boxes]
-        (misfits, blobbiness), costs = self._misfits(frames), []
+        (misfits, area_ratios), costs = self._misfits(frames), []
         for row, (box, both) in enumerate(zip(boxes, misfits, strict=True)):
             left, top, right, bottom = map(float, frames[row])
             prior = self._prior_cost(box)
@@ -134,16 +135,15 @@ class _Search:
             for mirrored, misfit in zip((False, True), both.tolist(), strict=True):
                 frame = Frame(left, top, right - left, bottom - top, mirrored)
                 self.tried[box, mirrored] = Placement(
-                    frame, misfit + prior, misfit * float(blobbiness[row])
+                    frame, misfit + prior, misfit * float(area_ratios[row])
                 )
         return boxes[int(np.argmin(costs))]
 
     def _misfits(self, frames: list[Sides]) -> tuple[Floats, Floats]:
-        """[frames, 2], plain and mirrored; and [frames], the shape's area over the lesser area."""
-        height, width = self._placer.model.size
-        known = np.stack([self._on, self._off])
+        """Each frame's misfit, plain and mirrored, and the shape's area over the lesser area."""
+        (height, width), paint = self._placer.model.size, self._paint
         seen = np.stack(
-            [self._weights(height, f, 1) @ known @ self._weights(width, f, 0).T for f in frames]
+            [self._weights(height, f, 1) @ paint @ self._weights(width, f, 0).T for f in frames]
         ).reshape(len(frames), 2, -1)
         on, off = seen[:, 0], seen[:, 1]
         area = on.sum(axis=1).clip(min=1e-6)

@@ -13,21 +13,21 @@ from shapebm.arrays import Points
 from shapebm.errors import ShapeBMError
 from shapebm.segments import squared_distances
 
-Place = tuple[float, float]
+Place = tuple[float, float]  # x and y
 
 MAX_BONES = 2_000
 
 
 @dataclass(frozen=True)
 class Figure:
-    """Every edit returns a new figure. One without bones is false."""
+    """A stick figure. Every edit returns a new one, and one without bones is false."""
 
     joints: tuple[Place, ...] = ()
     bones: tuple[tuple[int, int], ...] = ()  # pairs of indices into `joints`
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
-        """The inverse of `dataclasses.asdict`. It raises what a damaged file gives rise to."""
+        """Read what `dataclasses.asdict` wrote. Damage raises `ShapeBMError` or `MALFORMED`."""
         joints = tuple((float(x), float(y)) for x, y in stored["joints"])
         bones = tuple((start, end) for start, end in stored["bones"])
         ends = [end for bone in bones for end in bone]
@@ -53,6 +53,7 @@ class Figure:
 
     @cached_property
     def segments(self) -> Points:
+        """The ends of each bone: [bones, 2, 2]."""
         return self.points[np.array(self.bones, np.intp).reshape(-1, 2)]
 
     def joint_near(self, place: Place, reach: float) -> int | None:
@@ -69,15 +70,15 @@ class Figure:
         return replace(self, joints=(*self.joints[:joint], place, *self.joints[joint + 1 :]))
 
     def within(self, width: float, height: float) -> Self:
-        """With any joint that is off a sheet of this size moved to its edge."""
+        """The same figure, with any joint that is off a sheet of this size moved to its edge."""
         if all(0 <= x <= width and 0 <= y <= height for x, y in self.joints):
             return self
         return self.at(self.points.clip(0, (width, height)))
 
     def with_path(self, path: Sequence[Place], reach: float = 0) -> Self:
         """Add bones along `path`. An end within `reach` of a joint or a bone is attached there."""
-        figure, first = self._attached(path[0], reach)
-        figure, last = figure._attached(path[-1], reach)
+        figure, first = self._attach(path[0], reach)
+        figure, last = figure._attach(path[-1], reach)
         inner = range(len(figure.joints), len(figure.joints) + len(path) - 2)
         known = {frozenset(bone) for bone in figure.bones}
         added = []
@@ -91,18 +92,17 @@ class Figure:
         return replace(figure, joints=joints, bones=(*figure.bones, *added))
 
     def without_bones(self, unwanted: Sequence[int]) -> Self:
-        """Joints that are left with no bone go too."""
+        """Remove the `unwanted` bones, and the joints that are left with none."""
         bones = [bone for index, bone in enumerate(self.bones) if index not in unwanted]
         kept = sorted({end for bone in bones for end in bone})
         renumbered = {joint: index for index, joint in enumerate(kept)}
-        return self.from_arrays(
-            self.points[kept], [(renumbered[start], renumbered[end]) for start, end in bones]
-        )
+        bones = [(renumbered[start], renumbered[end]) for start, end in bones]
+        return self.from_arrays(self.points[kept], bones)
 
     def bones_at(self, joint: int) -> list[int]:
         return [index for index, bone in enumerate(self.bones) if joint in bone]
 
-    def _attached(self, place: Place, reach: float) -> tuple[Self, int]:
+    def _attach(self, place: Place, reach: float) -> tuple[Self, int]:
         """The joint for `place`: a near one, one that splits a near bone, or a new one."""
         if (joint := self.joint_near(place, reach)) is not None:
             return self, joint

@@ -14,8 +14,7 @@ from shapebm.completion.conditioning import (
     Conditioning,
     StickReader,
     clamped_sticks,
-    stick_field,
-    with_shape_field,
+    with_stick_field,
 )
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
@@ -25,9 +24,9 @@ from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence
 from shapebm.segments import pixel_distance_map, rasterise
 
-_SWEEPS_PER_FRAME = 24
+_SWEEPS_PER_STEP = 24
 _WANDERING_GAIN = 0.12  # of the stick field; at full strength nothing would move
-_WANDERING_BLEND = 0.5  # the weight of a new frame
+_WANDERING_BLEND = 0.5  # the weight of a new step
 _MOVING_TEMPERATURE = 0.5
 _MORPH_FIELD = 2.0  # logits for each pixel of depth
 _END_FIELD = 10.0  # logits toward a pose, on reaching it
@@ -35,85 +34,88 @@ _END_REACH = 0.35  # the share of a move over which that field fades
 
 
 class Pose(NamedTuple):
+    """A shape that a move passes through."""
+
     shape: ChainSnapshot
     frame: Frame
     figure: Figure  # on the canvas
-    steered: Evidence = Evidence()  # on the hidden layers, such as its class
+    hidden_evidence: Evidence = Evidence()  # such as its class
 
 
 class Animator:
-    """One chain and few sweeps, so it uses the CPU, and never waits for the kernel."""
+    """Animates one chain. With so few sweeps it uses the CPU, without waiting for the kernel."""
 
     def __init__(self, model: Model, rng: np.random.Generator) -> None:
         self._model, self._rng = model, rng
-        self._reader = StickReader(model)
+        self._sticks = StickReader(model)
         self._sampler = cpu_backend(model).make(1, rng)
 
-    def still(self, guide: Conditioning) -> ChainSnapshot:
-        """A fresh shape that follows `guide`."""
-        annealing, sampler = Annealing(), self._sampler
-        restart(sampler, guide.start_for(self._model), self._evidence(guide), annealing, self._rng)
-        return ChainSnapshot(sampler.run(_SWEEPS_PER_FRAME, annealing.cold), sampler.state())
+    def still(self, conditioning: Conditioning) -> ChainSnapshot:
+        """A fresh shape that follows `conditioning`."""
+        annealing, sampler, start = Annealing(), self._sampler, conditioning.start_for(self._model)
+        restart(sampler, start, self._evidence(conditioning), annealing, self._rng)
+        return ChainSnapshot(sampler.run(_SWEEPS_PER_STEP, annealing.cold), sampler.state())
 
     def wander(
-        self, start: ChainSnapshot, guide: Conditioning, heat: float, frames: int
+        self, start: ChainSnapshot, conditioning: Conditioning, temperature: float, steps: int
     ) -> Iterator[Floats]:
-        """The probability of each part in each frame, beginning with `start` itself."""
+        """The probability of each part at each step, beginning with `start` itself."""
         start = start.fitted_to(self._model.geometry)
         self._sampler.set_state(start.state)
-        self._sampler.set_evidence(self._evidence(guide, _WANDERING_GAIN))
+        self._sampler.set_evidence(self._evidence(conditioning, _WANDERING_GAIN))
         shown = start.planes
-        for _ in range(frames):
+        for _ in range(steps):
             yield shown
-            latest = self._sampler.run(_SWEEPS_PER_FRAME, heat)[0, 1:]
+            latest = self._sampler.run(_SWEEPS_PER_STEP, temperature)[0, 1:]
             shown = shown + np.float32(_WANDERING_BLEND) * (latest - shown)
 
-    def move(self, poses: Sequence[Pose], frames: int) -> Iterator[tuple[Floats, Frame]]:
-        """From each pose to the next in `frames` steps. The poses themselves are shown exactly."""
+    def move(self, poses: Sequence[Pose], steps: int) -> Iterator[tuple[Floats, Frame]]:
+        """Each part's probability and the frame, at `steps` steps from each pose to the next.
+
+        The poses themselves are shown exactly.
+        """
         poses = [pose._replace(shape=pose.shape.fitted_to(self._model.geometry)) for pose in poses]
         yield poses[0].shape.planes, poses[0].frame
         for start, end in pairwise(poses):
             self._sampler.set_state(start.shape.state)
-            for step in range(1, frames):
-                yield self._between(start, end, (1 - math.cos(math.pi * step / frames)) / 2)
+            for step in range(1, steps):
+                yield self._between(start, end, (1 - math.cos(math.pi * step / steps)) / 2)
             yield end.shape.planes, end.frame
 
     def _between(self, start: Pose, end: Pose, share: float) -> tuple[Floats, Frame]:
         """Figures with the same bones move joint by joint; other outlines melt into each other."""
         least, greatest = (1 - share) * start.frame.corners + share * end.frame.corners
         (left, top), (width, height) = least.tolist(), (greatest - least).tolist()
-        frame = Frame(left, top, width, height, (start if share < 0.5 else end).frame.mirrored)
+        nearer = start if share < 0.5 else end
+        frame = Frame(left, top, width, height, nearer.frame.mirrored)
         first, last = (
             pose.shape.planes[..., :: 1 if pose.frame.mirrored == frame.mirrored else -1]
             for pose in (start, end)
         )
         if start.figure and start.figure.bones == end.figure.bones and self._model.sticks:
             figure = start.figure.at((1 - share) * start.figure.points + share * end.figure.points)
-            guide = self._guide_of(figure, frame)
+            conditioning = self._condition_on(figure, frame)
         else:
             depth = (1 - share) * _signed_depth(first) + share * _signed_depth(last)
-            guide = self._guide_of(Figure(), frame).with_field(
-                (_MORPH_FIELD * depth).astype(np.float32)
-            )
+            field = (_MORPH_FIELD * depth).astype(np.float32)
+            conditioning = self._condition_on(Figure(), frame).with_field(field)
         for shape, distance in (first, share), (last, 1 - share):
             pull = _END_FIELD * max(0, 1 - distance / _END_REACH) ** 2
-            guide = guide.leaning_to(shape, pull)
-        steered = (start if share < 0.5 else end).steered
-        self._sampler.set_evidence(replace(steered, pixels=self._evidence(guide).pixels))
-        self._sampler.run(_SWEEPS_PER_FRAME // 2, _MOVING_TEMPERATURE)
-        return self._sampler.run(_SWEEPS_PER_FRAME, _MOVING_TEMPERATURE)[0, 1:], frame
+            conditioning = conditioning.leaning_to(shape, pull)
+        pixels = self._evidence(conditioning).pixels
+        self._sampler.set_evidence(replace(nearer.hidden_evidence, pixels=pixels))
+        self._sampler.run(_SWEEPS_PER_STEP // 2, _MOVING_TEMPERATURE)
+        return self._sampler.run(_SWEEPS_PER_STEP, _MOVING_TEMPERATURE)[0, 1:], frame
 
-    def _guide_of(self, figure: Figure, frame: Frame) -> Conditioning:
+    def _condition_on(self, figure: Figure, frame: Frame) -> Conditioning:
         size = self._model.size
         sticks = frame.to_grid(figure.segments, size)
         clamps = clamped_sticks(rasterise(sticks, size)[None], self._model.geometry.labels)
         return Conditioning(clamps, sticks if figure else None)
 
-    def _evidence(self, guide: Conditioning, gain: float = 1.0) -> Evidence:
-        logits = self._reader.logits(guide)
-        if logits is None:
-            return guide.evidence
-        return with_shape_field(guide.evidence, stick_field(logits[:1], gain))
+    def _evidence(self, conditioning: Conditioning, gain: float = 1.0) -> Evidence:
+        evidence, logits = conditioning.evidence, self._sticks.logits(conditioning)
+        return evidence if logits is None else with_stick_field(evidence, logits[:1], gain)
 
 
 def _signed_depth(planes: Floats) -> Floats:

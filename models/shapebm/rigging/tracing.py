@@ -15,7 +15,7 @@ def skeleton_of(shape: Flags) -> Flags:
 
 
 def exact_figure(skeleton: Flags) -> Figure:
-    """A joint on every pixel of `skeleton`, and a bone to each neighbour."""
+    """The figure with a joint on every pixel of `skeleton`, and a bone to each neighbour."""
     points = centres_of(skeleton)
     touching = np.abs(points[:, None] - points).max(axis=2) <= 1
     linked = np.triu(touching, 1) | np.diag(touching.sum(axis=1) == 1)  # a dot is a bone too
@@ -35,8 +35,8 @@ def straight_figure(
     everywhere = np.arange(len(points))
     pairs = stride * np.transpose(np.triu_indices(len(everywhere[::stride])))
     pairs, errors = _candidates(pairs, points, is_near)
-    remaining = errors[errors.sum(axis=1).argmin()]
-    chosen = [pairs[errors.sum(axis=1).argmin()].tolist()]
+    best = errors.sum(axis=1).argmin()
+    remaining, chosen = errors[best], [pairs[best].tolist()]
 
     joints: list[int] = []
     pairs, errors = pairs[:0], errors[:0]

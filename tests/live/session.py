@@ -43,8 +43,8 @@ class Session:
         self.settle()
 
     def send(self):
-        guide = self.drawing.guide()
-        self.chains.edit(guide.evidence, self._reader.logits(guide))
+        conditioning = self.drawing.guide()
+        self.chains.edit(conditioning.evidence, self._reader.logits(conditioning))
 
     def settle(self):
         while self.chains.busy:

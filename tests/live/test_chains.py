@@ -1,4 +1,4 @@
-"""How the stream behaves, counted in frames."""
+"""How the live chains behave, counted in updates."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,8 @@ from shapebm import Evidence, LayerEvidence
 from shapebm.evaluation.sample_measures import is_one_piece
 from shapebm.live.chains import ALTERNATIVES, BURST_UPDATES, LiveChains
 from shapebm.live.cohesion import cohesion_field
-from shapebm.live.variations import MAIN, best_first
+from shapebm.live.uncertainty import uncertainty
+from shapebm.live.variations import MAIN, rank_chains
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm_app.editing.drawing import Drawing
@@ -26,9 +27,10 @@ BACK = 17
 def start(horses):
     backend = default_backend(horses, "cpu")
 
-    def start(seed):
+    def start(seed, in_a_hurry=False):
         rng = np.random.default_rng(seed)
-        return LiveChains(backend.make(1 + ALTERNATIVES, rng), horses.mean_shape, Evidence(), rng)
+        sampler = backend.make(1 + ALTERNATIVES, rng)
+        return LiveChains(sampler, horses.mean_shape, Evidence(), rng, in_a_hurry)
 
     return start
 
@@ -37,9 +39,9 @@ def shown(chains, chain=MAIN):
     return chains.shapes().probabilities[chain, 1] > 0.5
 
 
-def advance(chains, frames):
-    """With as few sweeps as a frame ever gets, on a slow machine."""
-    for _ in range(frames):
+def advance(chains, updates):
+    """With as few sweeps as an update ever gets, on a slow machine."""
+    for _ in range(updates):
         chains.advance(MIN_SWEEPS)
 
 
@@ -111,7 +113,7 @@ def test_a_burst_does_not_flicker(start):
         assert overlap(shown(chains), before) > 0.93
 
 
-def test_every_frame_of_every_chain_obeys_the_clamps(start):
+def test_every_update_of_every_chain_obeys_the_clamps(start):
     chains = start(1)
     for tool, label in (Tool.ON_BRUSH, 1), (Tool.OFF_BRUSH, 0):
         clamped = ~paint(chains, tool, (2, 2), (29, 29), 44)
@@ -146,7 +148,7 @@ def test_a_shape_from_another_model_can_be_held(start):
     np.testing.assert_array_equal(shown(chains), small.repeat(2, 0).repeat(2, 1))
 
 
-def test_the_chains_carry_on_across_a_change_of_back_end(start, horses, rng):
+def test_the_chains_continue_across_a_change_of_back_end(start, horses, rng):
     chains = start(0)
     before = chains.shapes().state
     chains.use_sampler(ReferenceSampler(horses.machine(), 1 + ALTERNATIVES, rng))
@@ -201,7 +203,7 @@ def test_alternatives_that_the_paint_contradicts_start_again(start, monkeypatch)
     assert len(restarted) > ALTERNATIVES / 2
 
 
-def test_a_whole_shape_with_legs_makes_the_first_impression():
+def test_a_whole_shape_with_legs_is_ranked_first():
     plain = np.zeros((16, 16), np.float32)
     plain[2:8, 2:14] = 1
     legged = plain.copy()
@@ -209,15 +211,13 @@ def test_a_whole_shape_with_legs_makes_the_first_impression():
     looped, specked = legged.copy(), legged.copy()
     looped[13, 4:12] = specked[14:, 7:9] = 1
     on = np.stack([looped, specked, plain, legged])
-    assert best_first(np.stack([1 - on, on], axis=1), np.stack([1 - plain, plain]))[0] == 3
+    assert rank_chains(np.stack([1 - on, on], axis=1), np.stack([1 - plain, plain]))[0] == 3
 
 
-def test_a_frame_in_two_steps_is_the_same_frame(horses):
+def test_an_update_in_two_steps_is_the_same_update(start):
     shown = []
     for is_split in False, True:
-        rng = np.random.default_rng(0)
-        sampler = default_backend(horses, "cpu").make(1 + ALTERNATIVES, rng)
-        chains = LiveChains(sampler, horses.mean_shape, Evidence(), rng, in_a_hurry=True)
+        chains = start(0, in_a_hurry=True)
         for row in range(4, 10):
             values = np.zeros((1, 32, 32), np.uint8)
             values[:, row, 10:20] = 1
@@ -227,11 +227,13 @@ def test_a_frame_in_two_steps_is_the_same_frame(horses):
     np.testing.assert_array_equal(*shown)
 
 
-def test_a_hurried_start_shows_a_whole_horse(horses):
-    backend, pieces = default_backend(horses, "cpu"), []
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        sampler = backend.make(1 + ALTERNATIVES, rng)
-        chains = LiveChains(sampler, horses.mean_shape, Evidence(), rng, in_a_hurry=True)
-        pieces.append(ndimage.label(chains.shapes().inside > 0.5, np.ones((3, 3)))[1])
-    assert pieces.count(1) >= 19
+def test_a_quick_start_shows_a_whole_horse(start):
+    starts = (start(seed, in_a_hurry=True) for seed in range(20))
+    shapes = (chains.shapes().inside > 0.5 for chains in starts)
+    assert sum(ndimage.label(shape, np.ones((3, 3)))[1] == 1 for shape in shapes) >= 19
+
+
+def test_uncertainty_is_highest_where_chains_disagree():
+    on = np.float32([[[0, 1, 1]], [[0, 1, 0]]])
+    mean = np.stack([1 - on, on], axis=1).mean(axis=0)
+    np.testing.assert_allclose(uncertainty(mean), [[0, 0, 1]], atol=1e-6)

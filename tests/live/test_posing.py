@@ -1,12 +1,10 @@
-"""Sticks, bases and alternatives in the live stream, counted in frames."""
+"""Sticks, bases and alternatives in the live stream, counted in updates."""
 
 import numpy as np
 import pytest
 from scipy import ndimage
 from scipy.spatial.distance import pdist
 
-from shapebm.canvas.fitting import fit_frame
-from shapebm.canvas.frame import Frame
 from shapebm.live.variations import Likeness
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.motion import Animator, Pose
@@ -16,7 +14,7 @@ from shapebm_app.editing.opening import new_document
 from shapebm_app.editing.poses import starting_poses
 from shapebm_app.editing.tools import Point, Tool
 from tests.figures import overlap
-from tests.live import Session
+from tests.live.session import Session
 
 FRONT_HOOF = 7
 
@@ -70,27 +68,6 @@ def test_place_size_and_facing_do_not_change_the_shape(trotting, scale):
     assert overlap(trotting.shapes[0], large) > 0.9
 
 
-@pytest.mark.parametrize(
-    "path",
-    [[(0, 0), (768, 608)], [(5, 600), (700, 600)], [(300, 0), (300, 500)], [(9, 9), (9, 10)]],
-)
-@pytest.mark.parametrize("learned", [True, False])
-def test_a_frame_holds_its_figure_and_stays_on_the_canvas(horses, path, learned):
-    frame = fit_frame(horses.sticks if learned else None, np.array([path], float), (608, 768))
-    least, greatest = frame.corners
-    assert (least >= 0).all()
-    assert (greatest <= (768.001, 608.001)).all()
-    assert ((path >= least - 1e-6) & (path <= greatest + 1e-6)).all()
-    assert min(frame.width, frame.height) >= max(frame.width, frame.height) / 4
-
-
-def test_a_plane_is_resampled_from_one_frame_into_another():
-    plane = np.array([[1, 0], [0, 0]], np.float32)
-    source = Frame(10, 10, 20, 20, mirrored=True)
-    assert Frame(20, 0, 20, 20).resample(plane, source, (2, 2)).tolist() == [[0, 0], [1, 0]]
-    np.testing.assert_array_equal(source.resample(plane, source, (2, 2)), plane)
-
-
 def test_a_leg_follows_its_joint(trotting):
     figure = trotting.document.figure
     before, after = figure.joints[FRONT_HOOF], (110, 400)
@@ -99,7 +76,7 @@ def test_a_leg_follows_its_joint(trotting):
     assert covers(trotting, before, after) == [False, True]
 
 
-def test_alternatives_that_sit_frames_out_catch_up(trotting):
+def test_alternatives_that_sit_updates_out_catch_up(trotting):
     before, lifted = trotting.chains.shapes(), (110, 400)
     hoof = trotting.document.figure.joints[FRONT_HOOF]
     trotting.drawing.pose("Lift", trotting.document.figure.with_joint_at(FRONT_HOOF, lifted))
