@@ -32,6 +32,10 @@ def picture(content):
     return np.array(Image.open(io.BytesIO(content)))
 
 
+def opacity_of(silhouette, style):
+    return picture(writers.png([silhouette], style))[..., 3]
+
+
 def pieces_and_holes(shape):
     return ndimage.label(shape)[1], ndimage.label(~np.pad(shape, 1))[1] - 1
 
@@ -57,7 +61,7 @@ def test_a_spline_is_short_close_and_has_no_corners():
 @pytest.mark.parametrize("zoom", [1, 5], ids=["coarse", "full size"])
 def test_a_png_is_the_mask_with_its_hole(zoom):
     mask = np.kron(letter_f(), np.ones((zoom, zoom), np.uint8))
-    opacity = picture(writers.png([Silhouette.of_mask("f", mask)], Style(width=44 * zoom)))[..., 3]
+    opacity = opacity_of(Silhouette.of_mask("f", mask), Style(width=44 * zoom))
     assert overlap(opacity > 127, mask) > 0.98
     assert pieces_and_holes(opacity > 127) == (1, 1)
 
@@ -74,7 +78,7 @@ def test_a_large_png_has_edges_one_soft_pixel_wide():
 def test_another_aspect_ratio_adds_margins_and_cropping_removes_them():
     wide = picture(writers.png([LETTER], Style(60, 144, background="white")))
     assert overlap(wide[:, 50:94, 0] < 128, letter_f()) > 0.98
-    rows, columns = np.nonzero(picture(writers.png([LETTER], Style(500, crop=True)))[..., 3])
+    rows, columns = np.nonzero(opacity_of(LETTER, Style(500, crop=True)))
     assert (rows.min(), 499 - rows.max(), columns.min()) == pytest.approx((9, 9, 9), abs=2)
 
 
@@ -87,7 +91,7 @@ def test_paint_is_part_of_the_silhouette(mirrored):
         clamps == FREE, Upsampler(plane[None], frame).silhouette(np.s_[0:200, 0:300]), clamps
     )
     exported = Silhouette.on_canvas("f", plane[None], frame, clamps)
-    assert overlap(picture(writers.png([exported], Style(200)))[..., 3] > 127, shown) > 0.98
+    assert overlap(opacity_of(exported, Style(200)) > 127, shown) > 0.98
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -96,7 +100,7 @@ def test_specks_go_only_on_request_and_holes_stay(mirrored):
     plane[50:53, 36:39] = 1
     specked = Silhouette.on_canvas("f", plane[None], Frame(0, 0, 44, 60, mirrored), (60, 44))
     for remove, expected in (False, (2, 1)), (True, (1, 1)):
-        opacity = picture(writers.png([specked], Style(remove_specks=remove)))[..., 3]
+        opacity = opacity_of(specked, Style(remove_specks=remove))
         assert pieces_and_holes(opacity > 127) == expected
 
 

@@ -118,13 +118,10 @@ def complete(
 
     rng = np.random.default_rng(seed)
     backend = default_backend(model, device, Workload(n * CHAINS, BURN_IN + SWEEPS))
-    completed = np.empty_like(known)
+    completed, mean_shape = np.empty_like(known), model.mean_shape
     for batch in backend.batches(n, CHAINS):
-        sampler = burned_in_chains(
-            backend, model.mean_shape, known[batch], holes[batch], CHAINS, rng
-        )
-        probabilities = sampler.run(SWEEPS).reshape(-1, CHAINS, *model.mean_shape.shape)
-        completed[batch] = likeliest(probabilities.mean(axis=1))
+        sampler = burned_in_chains(backend, mean_shape, known[batch], holes[batch], CHAINS, rng)
+        completed[batch] = _consensus(sampler.run(SWEEPS))
         progress(batch.stop, n)
     return completed
 
@@ -168,7 +165,7 @@ def complete_sticks(
         rows = np.arange(batch.start, batch.stop).repeat(CHAINS)
         sampler = backend.make(len(rows), rng)
         each = restart(sampler, model.mean_shape, evidence.select(rows), annealing, rng)
-        completed[batch] = likeliest(each.reshape(-1, CHAINS, *each.shape[1:]).mean(axis=1))
+        completed[batch] = _consensus(each)
         progress(batch.stop, n)
     return completed
 
@@ -181,6 +178,11 @@ def stick_logits(model: Model, sticks: Flags) -> Floats:
         if (outputs := predictor.predict(pixel_distance_map(sticks[row]))) is not None:
             logits[row] = outputs[0]
     return logits
+
+
+def _consensus(probabilities: Floats) -> Labels:
+    """The likeliest labels under the mean of each shape's `CHAINS` consecutive chains."""
+    return likeliest(probabilities.reshape(-1, CHAINS, *probabilities.shape[1:]).mean(axis=1))
 
 
 def _check_mean_or_raw(mean: bool, raw: bool) -> None:

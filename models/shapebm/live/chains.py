@@ -88,9 +88,8 @@ class LiveChains:
         self._updates_since_edit = 0
         self._body_cache: tuple[Floats, Flags] | None = None  # a shape, and its largest piece
 
-        self._shown = restart(
-            sampler, mean_shape, evidence, BRISK if in_a_hurry else Annealing(), rng
-        )
+        annealing = BRISK if in_a_hurry else Annealing()
+        self._shown = restart(sampler, mean_shape, evidence, annealing, rng)
         self._before_edit = self._shown[MAIN]
         if in_a_hurry:
             for strength in np.linspace(0, _SETTLED_ANCHOR, _QUICK_START_UPDATES, dtype=np.float32):
@@ -116,9 +115,8 @@ class LiveChains:
     def shapes(self) -> ChainSnapshot:
         """The present shapes. They obey the evidence even before any sweep has."""
         state = self._sampler.state()
-        return ChainSnapshot(
-            self._shown, replace(state, pixels=self._evidence.pixels.obey(state.pixels))
-        )
+        pixels = self._evidence.pixels.obey(state.pixels)
+        return ChainSnapshot(self._shown, replace(state, pixels=pixels))
 
     def use_sampler(self, sampler: Sampler) -> None:
         """Move the chains to another back end."""
@@ -206,9 +204,8 @@ class LiveChains:
         """
         sweeps = self._count_update(sweeps)
         weights, temperatures = self._begin_update(sweeps, main_only)
-        main, run_others = self._sampler.run_first(
-            sweeps, temperatures, None if main_only else helper
-        )
+        helper = None if main_only else helper
+        main, run_others = self._sampler.run_first(sweeps, temperatures, helper)
         main, others = _blend(self._shown[:1], main, weights[:1]), self._shown[1:]
         self._shown = np.concatenate([main, others])
 

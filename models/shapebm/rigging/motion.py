@@ -52,7 +52,8 @@ class Animator:
 
     def still(self, conditioning: Conditioning) -> ChainSnapshot:
         """A fresh shape that follows `conditioning`."""
-        annealing, sampler, start = Annealing(), self._sampler, conditioning.start_for(self._model)
+        annealing, sampler = Annealing(), self._sampler
+        start = conditioning.start_for(self._model)
         restart(sampler, start, self._evidence(conditioning), annealing, self._rng)
         return ChainSnapshot(sampler.run(_SWEEPS_PER_STEP, annealing.cold), sampler.state())
 
