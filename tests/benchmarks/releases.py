@@ -7,13 +7,12 @@ try:
     from shapebm_app.ui.shell.launch import start_application
     from shapebm_app.ui.shell.window import MainWindow
 except ImportError:  # before documents had layers
+    from shapebm_app.editing.opening import new_document
     from shapebm_app.editing.tools import Point as CanvasPoint
+    from shapebm_app.editing.tools import Tool
+    from shapebm_app.ui.editor import Editor
+    from shapebm_app.ui.launch import start_application
     from shapebm_app.ui.window import MainWindow
-
-    from shapebm_app.document.files import new_document
-    from shapebm_app.document.tools import Tool
-    from shapebm_app.ui.services.editor import Editor
-    from shapebm_app.ui.shell.launch import start_application
 
     edits = None
     Editor.layer = Editor.document

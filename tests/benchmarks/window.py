@@ -31,9 +31,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
-from shapebm_app.document.files import new_document
-from shapebm_app.ui.shell.launch import start_application
-from tests.benchmarks.releases import MainWindow, editing_method
+from tests.benchmarks.releases import MainWindow, editing_method, new_document, start_application
 
 EVENTS_PER_SECOND = 500
 SWEEPS_NEEDED = 10

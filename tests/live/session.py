@@ -51,8 +51,8 @@ class Session:
         self.settle()
 
     def send(self):
-        guide = self.drawing.conditioning()
-        self.chains.edit(guide.evidence, self._reader.logits(guide))
+        conditioning = self.drawing.conditioning()
+        self.chains.edit(conditioning.evidence, self._reader.logits(conditioning))
 
     def settle(self):
         while self.chains.busy:
