@@ -28,9 +28,8 @@ Curve: TypeAlias = NDArray[np.float64]
 
 def one_hot(labels: Labels, count: int) -> Flags:
     """labels: [n, ...]; returns [n, count, ...]."""
-    return np.asarray(
-        labels[:, None] == np.arange(count, dtype=np.uint8).reshape(-1, *[1] * (labels.ndim - 1))
-    )
+    states = np.arange(count, dtype=np.uint8).reshape(-1, *[1] * (labels.ndim - 1))
+    return np.asarray(labels[:, None] == states)
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -43,12 +42,6 @@ def entropy(on: Floats) -> Floats:
     """In nats, of each binary unit that has the probability `on`."""
     both = np.stack([on, 1 - on]).clip(min=1e-30)
     return np.asarray(-(both * np.log(both)).sum(axis=0), np.float32)
-
-
-def softmax(logits: Floats) -> Floats:
-    """Over the labels of [n, labels, ...]."""
-    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 def labels_of(planes: Labels) -> Labels:

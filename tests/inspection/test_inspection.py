@@ -58,9 +58,8 @@ def test_the_effect_of_forcing_is_near_the_exact_one(unit):
     for state in "10":
         text = "." * unit + state + "." * (5 - unit)
         forced = map(exact.parse_unit_clamps, (text[:4], text[4:]))
-        marginals.append(
-            enumeration.pixel_marginals(enumeration.joint(Evidence(clamps, *forced)))[1]
-        )
+        joint = enumeration.joint(Evidence(clamps, *forced))
+        marginals.append(enumeration.pixel_marginals(joint)[1])
     expected = marginals[0] - marginals[1]
     effect = forcing_effect(model.host_machine(), np.eye(3, dtype=np.uint8), Evidence(clamps), unit)
     assert np.abs(effect - expected).max() < 0.25 * np.abs(expected).max()
@@ -84,9 +83,7 @@ def test_a_survey_finds_usage_dead_units_and_examples():
 
 def test_classes_and_units_are_ordered_into_blocks(rng):
     class_group, unit_group = rng.permutation(12) % 3, rng.permutation(30) % 3
-    pi = (0.8 * (class_group[:, None] == unit_group) + rng.uniform(0.01, 0.2, (12, 30))).astype(
-        np.float32
-    )
+    pi = np.float32(0.8 * (class_group[:, None] == unit_group) + rng.uniform(0.01, 0.2, (12, 30)))
     model = exact.random_model(replace(exact.RBM, filters=30))
     priors = ClassPriors(tuple("abcdefghijkl"), (1,) * 12, pi, np.stack([model.mean_shape] * 12))
     sharing = Sharing.of(replace(model, kind="bbp-rbm", priors=priors), None)
@@ -102,9 +99,8 @@ def test_classes_and_units_are_ordered_into_blocks(rng):
 
 def test_the_map_is_the_plane_of_greatest_variance(rng):
     hidden = rng.normal(size=(200, 2)) * (5, 2)
-    activations = hidden @ np.linalg.qr(rng.normal(size=(40, 2)))[0].T + rng.normal(
-        0, 0.05, (200, 40)
-    )
+    axes = np.linalg.qr(rng.normal(size=(40, 2)))[0]
+    activations = hidden @ axes.T + rng.normal(0, 0.05, (200, 40))
     places = principal_plane(activations.astype(np.float32))
     assert all(abs(np.corrcoef(places[:, n], hidden[:, n])[0, 1]) > 0.97 for n in (0, 1))
     np.testing.assert_allclose([places.min(), places.max()], [0, 1], atol=1e-5)

@@ -20,11 +20,8 @@ from tests import exact
 GEOMETRY = replace(exact.RBM, filters=3)
 PI = np.array([[0.9, 0.05, 0.5], [0.1, 1.0, 0.7]], np.float32)
 PLAIN = replace(exact.random_model(GEOMETRY), kind="rbm")
-MODEL = replace(
-    PLAIN,
-    kind="bbp-rbm",
-    priors=ClassPriors(("a", "b"), (3, 1), PI, np.stack([PLAIN.mean_shape] * 2)),
-)
+PRIORS = ClassPriors(("a", "b"), (3, 1), PI, np.stack([PLAIN.mean_shape] * 2))
+MODEL = replace(PLAIN, kind="bbp-rbm", priors=PRIORS)
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 STATES = torch.tensor(list(itertools.product([0.0, 1.0], repeat=10)), dtype=torch.float64)
@@ -83,9 +80,8 @@ def test_pi_has_the_moments_of_prior_times_likelihood(rng):
 @pytest.mark.parametrize("row", [0, 1])
 def test_samplers_draw_a_class_from_its_exact_distribution(row, as_evidence, device, rng):
     name = MODEL.classes[row]
-    sampler = default_backend(MODEL if as_evidence else MODEL.given_class(name), device).make(
-        20_000, rng
-    )
+    backend = default_backend(MODEL if as_evidence else MODEL.given_class(name), device)
+    sampler = backend.make(20_000, rng)
     if as_evidence:
         sampler.set_evidence(class_evidence(MODEL, [name]))
     sampler.run(30)

@@ -46,7 +46,7 @@ def test_a_polygon_holds_the_pixels_whose_centres_are_inside(rng):
     for _ in range(20):
         points = rng.uniform(-10, 70, (7, 2))
         expected = points_in_poly(centres, points).reshape(F.shape)
-        np.testing.assert_array_equal(regions.polygon(points, F.shape), expected)
+        np.testing.assert_array_equal(regions.fill_polygons([points], F.shape), expected)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

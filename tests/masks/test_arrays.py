@@ -83,35 +83,23 @@ def test_the_masks_are_found_among_other_arrays(tmp_path, rng):
         read(tmp_path, key="absent")
 
 
-@pytest.mark.parametrize(
-    ("value", "expected"),
-    [
-        (F.astype(float), [F]),
-        (1.0 - F, [1 - F]),
-        (255 * (1 - F), [F]),
-        (part_map(), [part_map()]),
-        (scipy.sparse.csc_matrix(F.astype(float)), [F]),
-        ({"truth": F, "scale": 2}, [F]),
-        (np.pad(F, ((0, 0), (0, 356))), [np.pad(F, ((0, 0), (0, 356)))]),
-        (OBLONGS, OBLONGS),
-        (np.moveaxis(OBLONGS, 0, 2), OBLONGS),
-        (np.moveaxis(SQUARES, 0, 2), SQUARES),
-        (cells(OBLONGS), OBLONGS),
-        (SQUARES.swapaxes(1, 2).reshape(30, -1), SQUARES),
-    ],
-    ids=[
-        *(
-            "double",
-            "filling its border",
-            "black on white",
-            "parts",
-            "sparse",
-            "structure",
-            "400 wide",
-        ),
-        *("stacked first", "stacked last", "square", "cells", "rows"),
-    ],
-)
+MAT_FORMS = {
+    "double": (F.astype(float), [F]),
+    "filling its border": (1.0 - F, [1 - F]),
+    "black on white": (255 * (1 - F), [F]),
+    "parts": (part_map(), [part_map()]),
+    "sparse": (scipy.sparse.csc_matrix(F.astype(float)), [F]),
+    "structure": ({"truth": F, "scale": 2}, [F]),
+    "400 wide": (np.pad(F, ((0, 0), (0, 356))), [np.pad(F, ((0, 0), (0, 356)))]),
+    "stacked first": (OBLONGS, OBLONGS),
+    "stacked last": (np.moveaxis(OBLONGS, 0, 2), OBLONGS),
+    "square": (np.moveaxis(SQUARES, 0, 2), SQUARES),
+    "cells": (cells(OBLONGS), OBLONGS),
+    "rows": (SQUARES.swapaxes(1, 2).reshape(30, -1), SQUARES),
+}
+
+
+@pytest.mark.parametrize(("value", "expected"), MAT_FORMS.values(), ids=MAT_FORMS)
 def test_a_mat_file_in_any_form(tmp_path, value, expected):
     scipy.io.savemat(tmp_path / "a.mat", {"x": value}, do_compression=True)
     np.testing.assert_array_equal(read(tmp_path)[0], expected)
@@ -120,14 +108,9 @@ def test_a_mat_file_in_any_form(tmp_path, value, expected):
 def test_rows_with_splits_and_classes_in_which_zero_is_the_object(tmp_path):
     rows = 1 - SQUARES.swapaxes(1, 2).reshape(30, -1)
     labels = np.arange(30)[:, None] % 2 + 1
-    variables = {
-        "classnames": cells(["ant", "bee"]),
-        "train_data": rows[:20],
-        "test_data": rows[20:],
-    }
-    scipy.io.savemat(
-        tmp_path / "a.mat", variables | {"train_labels": labels[:20], "test_labels": labels[20:]}
-    )
+    train = {"train_data": rows[:20], "train_labels": labels[:20]}
+    test = {"test_data": rows[20:], "test_labels": labels[20:]}
+    scipy.io.savemat(tmp_path / "a.mat", {"classnames": cells(["ant", "bee"]), **train, **test})
     masks, report = read(tmp_path, split="train", classes=["bee"])
     np.testing.assert_array_equal(masks, SQUARES[1:20:2])
     assert list(report.assumed()) == [Assumption.DARK, Assumption.COLUMN_MAJOR]
@@ -144,9 +127,8 @@ def test_caltech_outlines_lie_in_their_boxes_and_every_eighth_is_for_testing(tmp
     box = np.array([200, 250, 220, 255], np.uint8)  # sums of these overflow a byte
     contour = np.array([[0.5, 40.5, 40.5, 0.5], [0.5, 0.5, 10.5, 10.5]])
     for number, points in (7, contour), (8, contour), (9, contour[:, :2]):
-        scipy.io.savemat(
-            folder / f"annotation_{number:04}.mat", {"box_coord": box, "obj_contour": points}
-        )
+        outline = {"box_coord": box, "obj_contour": points}
+        scipy.io.savemat(folder / f"annotation_{number:04}.mat", outline)
     scipy.io.savemat(folder.parent / "progress.mat", {"status": [1, 2]})
 
     masks, report = read_described(tmp_path, classes=["llama"])

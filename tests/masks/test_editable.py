@@ -14,6 +14,7 @@ from shapebm.masks.editable import open_editable
 from shapebm.masks.editable.annotations import _polygons
 from shapebm.masks.readers import coco
 from tests.figures import letter_f
+from tests.masks.annotating import labelme_file
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
 
@@ -58,16 +59,14 @@ def test_a_picture_keeps_its_values_and_encoding(
     picture = Image.fromarray(coloured(SHAPE, ground, ink, dtype))
     if suffix == ".png" and orientation > 1:
         exif[0x0112], options = orientation, options | {"exif": exif}
-        picture = picture.transpose(
-            {5: Image.Transpose.TRANSPOSE, 6: Image.Transpose.ROTATE_90}[orientation]
-        )
+        turns = {5: Image.Transpose.TRANSPOSE, 6: Image.Transpose.ROTATE_90}
+        picture = picture.transpose(turns[orientation])
     picture.save(path, **options)
     before, after = Image.open(path), Image.open(changed(path))
     assert (after.mode, after.size, after.format) == (before.mode, before.size, before.format)
     assert all(after.info[key] == before.info[key] for key in options if key in before.info)
-    np.testing.assert_array_equal(
-        ImageOps.exif_transpose(after), coloured(MENDED, ground, ink, dtype)
-    )
+    upright = ImageOps.exif_transpose(after)
+    np.testing.assert_array_equal(upright, coloured(MENDED, ground, ink, dtype))
 
 
 @pytest.mark.parametrize(
@@ -82,10 +81,8 @@ def test_other_labels_and_the_palette_survive(tmp_path, suffix, options):
     assert [item.label for item in open_editable(path).items] == ["", "3", "9"]
     result = changed(path, item=1)
     before, after = Image.open(path), Image.open(result)
-    assert (after.getpalette(), after.info.get("transparency")) == (
-        before.getpalette(),
-        options.get("transparency"),
-    )
+    assert after.getpalette() == before.getpalette()
+    assert after.info.get("transparency") == options.get("transparency")
     assert suffix != ".png" or result.read_bytes()[24] == 4
     np.testing.assert_array_equal(after, np.where(labels == 9, 9, 3 * MENDED))
 
@@ -111,13 +108,11 @@ def test_one_row_of_a_stack_changes_in_its_own_type(tmp_path):
 def test_run_lengths_and_polygons_are_exact_for_pycocotools(shape):
     expected = coco_mask.encode(np.asfortranarray(shape, np.uint8))["counts"].decode()
     assert coco.encode_run_lengths(shape, compressed=True) == expected
-    np.testing.assert_array_equal(
-        coco.decode_run_lengths(coco.encode_run_lengths(shape, False), (7, 6)), shape
-    )
+    counts = coco.encode_run_lengths(shape, compressed=False)
+    np.testing.assert_array_equal(coco.decode_run_lengths(counts, (7, 6)), shape)
     if outlines := [outline.ravel().tolist() for outline in _polygons(shape)]:
-        np.testing.assert_array_equal(
-            coco_mask.decode(coco_mask.frPyObjects(outlines, 7, 6)).any(axis=2), shape
-        )
+        pieces = coco_mask.decode(coco_mask.frPyObjects(outlines, 7, 6))
+        np.testing.assert_array_equal(pieces.any(axis=2), shape)
 
 
 SQUARE = [[8, 6], [38, 6], [38, 54], [8, 54]]
@@ -159,11 +154,9 @@ def test_labelme_keeps_holes_pieces_and_its_other_shapes(tmp_path, shape, types)
 def test_a_labelme_object_that_background_cuts_keeps_its_number(tmp_path):
     hole = {"label": "_background_", "points": [[8, 8], [20, 8], [20, 20], [8, 20]]}
     shapes = [{"label": "f", "points": SQUARE}, {"label": "f", "points": SQUARE}, hole]
-    stored = {"shapes": shapes, "imageHeight": 60, "imageWidth": 44}
-    (tmp_path / "a.json").write_text(json.dumps(stored))
-    before = open_editable(tmp_path / "a.json")
+    before = open_editable(path := labelme_file(tmp_path, *shapes))
     assert SOLID[8:20, 8:20].any()
-    after = open_editable(changed(tmp_path / "a.json", 0, SOLID, EVERYWHERE))
+    after = open_editable(changed(path, 0, SOLID, EVERYWHERE))
     assert after.items[0].title == before.items[0].title
     np.testing.assert_array_equal(after.shape(0), SOLID)
     np.testing.assert_array_equal(after.shape(1), before.shape(1))
@@ -181,10 +174,7 @@ def test_what_could_not_be_saved_whole_is_refused(tmp_path):
     page.save(tmp_path / "pages.tif", save_all=True, append_images=[page])
     (tmp_path / "a.mat").write_text("?")
     (tmp_path / "a.png").write_text("?")
-    for name, message in (
-        ("pages.tif", "several pages"),
-        ("a.mat", "converts"),
-        ("a.png", "damaged"),
-    ):
+    causes = {"pages.tif": "several pages", "a.mat": "converts", "a.png": "damaged"}
+    for name, message in causes.items():
         with pytest.raises(shapebm.ShapeBMError, match=message):
             open_editable(tmp_path / name)

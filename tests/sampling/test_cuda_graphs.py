@@ -16,7 +16,7 @@ from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.cuda_graphs import CudaGraphSampler
 from shapebm.sampling.backends.self_check import self_check
 from tests import exact
-from tests.sampling.replay import record_on_tape
+from tests.sampling.helpers import record_on_tape
 
 
 def fake_cuda_machine(geometry):

@@ -18,15 +18,7 @@ from shapebm.sampling.backends import choice, rates
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.devices import Device
 from shapebm.sampling.backends.gpu import remote
-from shapebm.sampling.backends.rates import (
-    BATCH,
-    LIVE,
-    DeviceSurvey,
-    Rates,
-    Surveyor,
-    Workload,
-    fastest,
-)
+from shapebm.sampling.backends.rates import BATCH, LIVE, DeviceSurvey, Rates, Workload, fastest
 from shapebm.storage.files import cache_folder
 from tests import exact
 
@@ -63,8 +55,9 @@ def timed_as(monkeypatch):
     def pretend(gpu):
         timings = []
         found = {"adapters": [Device(gpu.name, gpu.title, gpu.is_software)], "cuda_devices": []}
-        monkeypatch.setattr(Surveyor, "_listed", lambda _, kind: found[kind])
-        monkeypatch.setattr(Surveyor, "_timed", lambda *_: timings.append(1) or [CPU, gpu])
+        profiler = rates.Surveyor
+        monkeypatch.setattr(profiler, "_listed", lambda _, kind: found[kind])
+        monkeypatch.setattr(profiler, "_timed", lambda *_: timings.append(1) or [CPU, gpu])
         return timings
 
     return pretend
@@ -197,10 +190,8 @@ def test_a_driver_that_fails_to_start_costs_only_a_notice(driver_that, monkeypat
     if "sleep" in code:
         monkeypatch.setattr(remote, "PATIENCE_SECONDS", 1)
     backend = default_backend(SMALL, "wgpu")
-    assert (backend.gpu, backend.notices) == (
-        None,
-        [f"Sampling on the CPU, as wgpu failed: {reason}."],
-    )
+    assert backend.gpu is None
+    assert backend.notices == [f"Sampling on the CPU, as wgpu failed: {reason}."]
 
 
 def test_a_driver_that_crashes_the_search_leaves_auto_the_cpu(driver_that, horses, caplog):

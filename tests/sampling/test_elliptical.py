@@ -41,15 +41,13 @@ def test_chains_match_the_exact_posterior(labels, temperature, forced, device, r
     sampler.set_evidence(Evidence(pixels, exact.parse_unit_clamps("1." if forced else "..")))
     sampler.run(20, temperature)
 
-    heights, given = posterior(
-        model.parameters, pixels.log_weights(1, labels, 2, 2), 1 / temperature
-    )
+    weights = pixels.log_weights(1, labels, 2, 2)
+    heights, given = posterior(model.parameters, weights, 1 / temperature)
     shares = softmax(np.where(forced & (FACTORS[:, 0] < 0), -np.inf, heights))
     found = sampler.run(40, temperature).mean(axis=0)
     np.testing.assert_allclose(found, np.tensordot(shares, given, 1), atol=0.01)
-    np.testing.assert_allclose(
-        sampler.state().hidden.mean(axis=0), shares @ (FACTORS > 0), atol=0.04
-    )
+    positive = sampler.state().hidden.mean(axis=0)
+    np.testing.assert_allclose(positive, shares @ (FACTORS > 0), atol=0.04)
 
 
 @pytest.mark.parametrize("labels", [2, 3])
@@ -62,9 +60,8 @@ def test_the_mode_and_the_gradient_are_those_of_the_likelihood(labels, rng):
     np.testing.assert_allclose(mode, FACTORS[heights.argmax()], atol=0.05)
 
     drawn = torch.tensor(rng.choice(FACTORS, 200_000, p=softmax(heights)), dtype=torch.float32)
-    for name, slope in factor_gradient(
-        machine, pixels.expand(len(drawn), -1, -1, -1), drawn
-    ).items():
+    gradient = factor_gradient(machine, pixels.expand(len(drawn), -1, -1, -1), drawn)
+    for name, slope in gradient.items():
         step = rng.normal(0, 1e-3, slope.shape)
         moved = posterior({**model.parameters, name: model.parameters[name] + step}, weights)[0]
         change = logsumexp(moved) - logsumexp(heights)

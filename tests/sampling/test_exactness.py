@@ -16,7 +16,7 @@ from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm.sampling.chains import ChainState
 from tests import exact
 from tests.exact import parse_clamps, parse_unit_clamps
-from tests.sampling.replay import record_on_tape
+from tests.sampling.helpers import record_on_tape
 
 CHAINS = 2000
 DRAWS = 60
@@ -46,9 +46,8 @@ def make(request, rng):
             engine = request.getfixturevalue(name) if name == "kernel" else numpy_twin
             return CpuSampler(machine, chains, rng, lambda *_: engine)
         if "graphs" in name:
-            return CudaGraphSampler(
-                machine, chains, rng, record=record_on_tape if "tape" in name else None
-            )
+            record = record_on_tape if "tape" in name else None
+            return CudaGraphSampler(machine, chains, rng, record=record)
         return ReferenceSampler(machine, chains, rng)
 
     yield make
@@ -93,13 +92,9 @@ def assert_samples_exactly(sampler, model, evidence, temperature=1.0, chains=Non
     # No sampler can do better than the error of as many independent draws.
     count = DRAWS * len(chains)
     independent = np.random.default_rng(0).multinomial(count, joint) / count
-    assert (
-        exact.total_variation(histogram, joint)
-        < 1.15 * exact.total_variation(independent, joint) + 0.005
-    )
-    np.testing.assert_allclose(
-        states.pair_marginals(histogram), states.pair_marginals(joint), atol=0.01
-    )
+    floor = exact.total_variation(independent, joint)
+    assert exact.total_variation(histogram, joint) < 1.15 * floor + 0.005
+    np.testing.assert_allclose(*map(states.pair_marginals, (histogram, joint)), atol=0.01)
     np.testing.assert_allclose(np.mean(averages, (0, 1)), states.pixel_marginals(joint), atol=0.005)
 
 
@@ -183,9 +178,7 @@ def test_the_next_sweep_starts_from_the_state_that_was_set(make, rng):
         np.testing.assert_array_equal(found, given)
 
     machine = model.machine()
-    pixels, top = (
-        machine.filters.new_tensor(layer) for layer in (start.pixels[:, None], start.top)
-    )
+    pixels, top = machine.planes_of(start.pixels), machine.from_numpy(start.top)
     logits = machine.hidden_logits(pixels, top).numpy()
     sampler.run(1, temperature=0.001)
     decided = np.abs(logits) > 0.05

@@ -17,7 +17,7 @@ from shapebm.sampling.backends.self_check import self_check
 from shapebm.sampling.chains import ChainState
 from shapebm.storage.model_file import bundled_models
 from tests import exact
-from tests.sampling.comparing import assert_same_marginals
+from tests.sampling.helpers import assert_same_marginals
 
 
 def kernel_sampler(machine, chains, rng, threads=1):

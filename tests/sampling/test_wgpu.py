@@ -16,14 +16,14 @@ from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm.sampling.chains import Sampler
 from shapebm.storage.model_file import bundled_models
 from tests import exact
-from tests.sampling.comparing import assert_same_marginals
+from tests.sampling.helpers import assert_same_marginals
 
 pytestmark = [pytest.mark.wgpu, pytest.mark.usefixtures("kernel")]
 
 
 def on_both(model, chains):
     """A wgpu sampler in this process and one on the CPU, which take the same noise."""
-    from shapebm.sampling.backends.gpu.sampler import Program, WgpuSampler
+    from shapebm.sampling.backends.gpu.backend import Program, WgpuSampler
 
     machine = model.numpy_machine()
     return (

@@ -15,9 +15,7 @@ from shapebm.model import Model
 DEAD_RANGE = 0.1
 """A unit whose activation varies by less than this over the shapes says nothing about them."""
 
-MAX_SHAPES = 5_000
-_MAX_ACTIVATIONS = 25_000_000
-
+_MAX_SHAPES, _MAX_ACTIVATIONS = 5_000, 25_000_000
 _MAX_ORDERED_EXACTLY = 300
 
 
@@ -35,7 +33,7 @@ class Activations:
     def of(cls, model: Model, shapes: ShapeSet) -> Self:
         """Of a large set, an even spread is taken."""
         units = model.geometry.hidden_units + model.geometry.top_units
-        shapes = shapes.spread(min(MAX_SHAPES, max(_MAX_ACTIVATIONS // units, 2)))
+        shapes = shapes.spread(min(_MAX_SHAPES, max(_MAX_ACTIVATIONS // units, 2)))
         activations = features(model, shapes.shapes, device="cpu")
         classes = range(len(shapes.class_names))
         return cls(

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shapebm.arrays import Floats, Labels, sigmoid, softmax
+from shapebm.arrays import Floats, Labels, sigmoid
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.machine import Machine, NumpyMachine
 from shapebm.model import Model
 from shapebm.sampling.evidence import Evidence
 
 _SATURATED_PERCENT = 0.2  # of the weights, so that a few large ones do not wash out the rest
-
-PASSES = 8
+_MEAN_FIELD_PASSES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +52,8 @@ class Units:
             for part, own in zip(model.parts, filters.swapaxes(0, 1), strict=True)
         ]
         """The same filters, for one part against the ground."""
-        self.norms: Floats = np.concatenate(
-            [
-                np.tile(np.linalg.norm(each.weights, axis=1), len(each.corners))
-                for each in self.layers
-            ]
-        )
+        norms = (np.tile(np.linalg.norm(x.weights, axis=1), len(x.corners)) for x in self.layers)
+        self.norms: Floats = np.concatenate(list(norms))
 
     def __len__(self) -> int:
         return len(self.norms)
@@ -101,9 +96,7 @@ def reach_of(weights: Floats) -> float:
     return float(reach or sizes.max(initial=0) or 1)
 
 
-def forcing_effect(
-    machine: Machine[Any], shape: Labels, evidence: Evidence, unit: int, passes: int = PASSES
-) -> Floats:
+def forcing_effect(machine: Machine[Any], shape: Labels, evidence: Evidence, unit: int) -> Floats:
     """Each pixel's chance of being in the shape with `unit` on, less that with it off.
 
     `machine` is a model's `host_machine`. Both chances come from a few passes of mean field, from
@@ -121,12 +114,10 @@ def forcing_effect(
 
     both = np.stack([shape, shape])
     pixels, (hidden, _) = machine.planes_of(both), machine.settled_means(both)
-    for _ in range(passes):
+    for _ in range(_MEAN_FIELD_PASSES):
         top = sigmoid(machine.top_logits(hidden) + on_top)
         hidden = sigmoid(machine.hidden_logits(pixels, top) + on_hidden)
-        logits = on_pixels.copy()
-        logits[:, 1:] += machine.pixel_logits(hidden)
-        pixels = softmax(logits)[:, 1:]
+        pixels = machine.pixel_probabilities(hidden, on_pixels)[:, 1:]
     forced_on, forced_off = pixels.sum(axis=1)
     return np.asarray(forced_on - forced_off, np.float32)
 

@@ -23,10 +23,8 @@ class ClassPriors:
     mean_shapes: Floats  # [classes, labels, height, width], where the chains of a class start
 
     def __post_init__(self) -> None:
-        pi, names = self.pi, self.names
-        if pi.ndim != 2 or not 0 < len(pi) == len(names) == len(self.shapes) == len(
-            self.mean_shapes
-        ):
+        pi, names, means = self.pi, self.names, self.mean_shapes
+        if pi.ndim != 2 or not 0 < len(pi) == len(names) == len(self.shapes) == len(means):
             raise ShapeBMError("a BBP-RBM needs a row of pi and a mean shape for each class")
         if pi.dtype != np.float32 or not ((pi > 0) & (pi <= 1)).all():
             raise ShapeBMError("pi must be float32 numbers above 0, and at most 1")
@@ -59,9 +57,8 @@ class ClassPriors:
 
     def only(self, name: str) -> Self:
         row = self.row(name)
-        return type(self)(
-            (self.names[row],), (self.shapes[row],), self.pi[[row]], self.mean_shapes[[row]]
-        )
+        pi, mean_shapes = self.pi[[row]], self.mean_shapes[[row]]
+        return type(self)((self.names[row],), (self.shapes[row],), pi, mean_shapes)
 
     def departures(self, names: Sequence[str]) -> Floats:
         """What each class adds to the field of `mean_pi`: [len(names), hidden_units].

@@ -132,6 +132,13 @@ class Machine(ABC, Generic[Array]):
 class NumpyMachine(Machine[Floats]):
     """A machine whose parameters are NumPy arrays."""
 
+    def pixel_probabilities(self, hidden: Floats, field: Floats, temperature: float = 1) -> Floats:
+        """p(v | h1) by Eq. 15. It and `field`, the log weights, are [n, labels, height, width]."""
+        logits = field.copy()
+        logits[:, 1:] += self.pixel_logits(hidden)
+        weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
     def from_numpy(self, values: NDArray[Any]) -> Floats:
         return np.asarray(values, np.float32)
 

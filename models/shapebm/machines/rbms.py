@@ -79,9 +79,8 @@ class ReplicatedSoftmaxBank(BinaryBank):
         bounds = self.visible_probabilities(hidden).cumsum(dim=2)
         draws = torch.arange(int(totals.max()), device=bounds.device)
         uniform = bounds.new_empty(*bounds.shape[:2], len(draws)).uniform_(generator=generator)
-        words = torch.searchsorted(bounds, uniform * bounds[..., -1:]).clamp_(
-            max=bounds.shape[2] - 1
-        )
+        words = torch.searchsorted(bounds, uniform * bounds[..., -1:])
+        words.clamp_(max=bounds.shape[2] - 1)
         return torch.zeros_like(bounds).scatter_add_(2, words, (draws < totals).to(bounds.dtype))
 
 

@@ -12,10 +12,9 @@ import numpy as np
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks import binarise, readers
+from shapebm.masks.binarise import interpret
 from shapebm.masks.entries import Assumption, Entry, Interpreted, NoMasksError, Report
-from shapebm.masks.labels import interpret
 from shapebm.masks.options import Label, ReadOptions
-from shapebm.masks.readers import annotated_pictures
 from shapebm.masks.selection import Selection, class_of, name_as_class, split_of
 from shapebm.masks.sources import Member, members_of
 from shapebm.progress import Progress, no_progress
@@ -145,9 +144,7 @@ class MaskReader:
         ]
         if all(member.suffix in _CONTAINERS for member in members):
             return members
-        annotations = [member for member in members if member.suffix == ".json"]
-        photographs = set[str]().union(*map(annotated_pictures, annotations))
-        return [member for member in members if member.relative.name not in photographs]
+        return readers.without_annotated_photos(members)
 
     def _read(
         self, member: Member, folder: str, has_splits: bool, splits: set[str]
@@ -187,14 +184,11 @@ class MaskReader:
             result = self._in_bytes(result)
             self.report.count(result.assumptions)
             self.report.highest_label = max(self.report.highest_label, int(result.codes.max()))
-            self._note_parts(result)
+            if (parts := self._switches.parts) and (absent := self.report.absent_parts):
+                seen = {parts.names[code - 1] for code in binarise.distinct(result.codes) if code}
+                self.report.absent_parts = [name for name in absent if name not in seen]
             return np.ascontiguousarray(result.codes, np.uint8)
         return None
-
-    def _note_parts(self, result: Interpreted) -> None:
-        if (parts := self._switches.parts) and (absent := self.report.absent_parts):
-            present = {parts.names[code - 1] for code in binarise.distinct(result.codes) if code}
-            self.report.absent_parts = [name for name in absent if name not in present]
 
     def _in_bytes(self, result: Interpreted) -> Interpreted:
         """Codes that fit no byte are numbered as they are met, alike in every mask."""

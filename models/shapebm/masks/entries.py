@@ -65,6 +65,11 @@ class Entry:
     class_name: str = ""
     split: str | None = None
 
+    def numbered(self, row: int) -> "Entry":
+        """Name this entry as one of several in its file."""
+        name, stem = f"{self.name}[{row}]", numbered_stem(self.stem, row)
+        return Entry(name, stem, self.load, self.class_name, self.split)
+
 
 @dataclass(frozen=True, eq=False)
 class Interpreted:
@@ -124,3 +129,7 @@ class Report:
         """All of it, for a terminal or a log."""
         assumed = [f"{line}; {each.switch}" for each, line in self.assumed().items()]
         return self.remarks() + assumed
+
+
+def numbered_stem(stem: Path, row: int) -> Path:
+    return stem.with_name(f"{stem.name}_{row:04}")

@@ -84,9 +84,8 @@ def import_shapes(
             is_held_out.append(mask.split == held_out)
             yield mask.labels
 
-    shapes = replace(
-        ShapeSet.from_masks(masks(), size, pad, parts), is_held_out=np.array(is_held_out)
-    )
+    shapes = ShapeSet.from_masks(masks(), size, pad, parts)
+    shapes = replace(shapes, is_held_out=np.array(is_held_out))
     return Imported(shapes.with_classes(class_names), names, class_names, reader.report)
 
 
@@ -96,8 +95,7 @@ def credit_for(sources: Sequence[Path]) -> str:
     for source in sources:
         for folder in source, source.parent:
             with suppress(OSError), (folder / CREDIT_FILE).open("rb") as file:
-                credits.append(
-                    " ".join(file.read(_LONGEST_CREDIT).decode("utf-8-sig", "replace").split())
-                )
+                text = file.read(_LONGEST_CREDIT).decode("utf-8-sig", "replace")
+                credits.append(" ".join(text.split()))
                 break
     return " ".join(dict.fromkeys(credits))

@@ -9,12 +9,12 @@ import numpy as np
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
+from shapebm.masks.binarise import interpret, marks, part_map
 from shapebm.masks.datasets import log_report
 from shapebm.masks.entries import Assumption, Kind, RawMask, Report
-from shapebm.masks.labels import interpret, marks, part_map
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
-from shapebm.masks.sources import Member, files_below
+from shapebm.masks.sources import Member, list_files
 from shapebm.parts import ONE_PART, Part
 
 _IN_FOLDERS = (*IMAGE_FORMATS, ".npy")
@@ -45,12 +45,7 @@ class NamedMask(NamedTuple):
 
 def mask_files(source: Path) -> list[Member]:
     """A file itself, or the pictures and arrays below a folder."""
-    if not source.exists():
-        raise ShapeBMError(f"{source} does not exist")
-    members = files_below(source, _IN_FOLDERS) if source.is_dir() else [Member.on_disk(source)]
-    if not members:
-        raise ShapeBMError(f"{source} holds no masks ({', '.join(_IN_FOLDERS)})")
-    return members
+    return list_files(source, _IN_FOLDERS)
 
 
 def every_mask(source: Path) -> Iterator[NamedMask]:

@@ -94,12 +94,9 @@ class ShapeSet:
             return shapes
 
     def save(self, path: Path) -> None:
-        header = {
-            "parts": [asdict(part) for part in self.parts],
-            "is_padded": self.is_padded,
-            "class_names": self.class_names,
-        }
-        write_tensors(path, {"format": FORMAT, "version": VERSION, **header}, self._arrays())
+        header = {"format": FORMAT, "version": VERSION, "parts": list(map(asdict, self.parts))}
+        header |= {"is_padded": self.is_padded, "class_names": self.class_names}
+        write_tensors(path, header, self._arrays())
 
     def __len__(self) -> int:
         return len(self.shapes)

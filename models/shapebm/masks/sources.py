@@ -27,6 +27,9 @@ _ENCRYPTED = 0x1
 _ZIP64_END_BYTES = 98
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, NotImplementedError)
 
+_Placer = Callable[[str], PurePosixPath | None]
+_Listing = Iterator[tuple[PurePosixPath, Callable[[], IO[bytes]], int]]
+
 
 @dataclass(frozen=True)
 class Member:
@@ -66,7 +69,20 @@ def archive_stem(name: str) -> str | None:
     return name[: -len(suffix)] if suffix else None
 
 
-def files_below(folder: Path, suffixes: Collection[str]) -> list[Member]:
+def list_files(
+    source: Path, suffixes: Collection[str], choose: Callable[[list[Member]], list[Member]] = list
+) -> list[Member]:
+    """List a file itself, or those below a folder that have `suffixes` and that `choose` keeps."""
+    if not source.exists():
+        raise ShapeBMError(f"{source} does not exist")
+    if not source.is_dir():
+        return [Member.on_disk(source)]
+    if not (members := choose(_files_below(source, suffixes))):
+        raise ShapeBMError(f"{source} holds no masks ({', '.join(suffixes)})")
+    return members
+
+
+def _files_below(folder: Path, suffixes: Collection[str]) -> list[Member]:
     """Sorted by the code points of their relative paths. Links are followed, but only once."""
     members, count, visited = [], 0, set()
     for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
@@ -100,7 +116,7 @@ def members_of(
     with ExitStack() as stack:
         if source.is_dir():
             members = []
-            for member in files_below(source, (*suffixes, *ARCHIVE_SUFFIXES)):
+            for member in _files_below(source, (*suffixes, *ARCHIVE_SUFFIXES)):
                 stem, path = archive_stem(member.relative.name), source / member.relative
                 if stem is None:
                     members.append(member)
@@ -110,12 +126,10 @@ def members_of(
                         members += _archived(path, folder, suffixes, stack, skip)
                     except ShapeBMError as error:
                         skip(error)
-        elif not source.exists():
-            raise ShapeBMError(f"{source} does not exist")
-        elif archive_stem(source.name) is not None:
+        elif source.exists() and archive_stem(source.name) is not None:
             members = _archived(source, PurePosixPath(), suffixes, stack, skip)
         else:
-            members = [Member.on_disk(source)]
+            members = list_files(source, suffixes)
         yield _in_order(members)
 
 
@@ -149,15 +163,9 @@ def _archived(
     wrappers = {path.parts[0] if len(path.parts) > 1 else None for path, _, _ in found}
     depth = int(bool(folder.name) and wrappers == {folder.name})
     return [
-        Member(
-            f"{archive}/{path}", folder.joinpath(*path.parts[depth:]), opener, partial(int, size)
-        )
-        for path, opener, size in found
+        Member(f"{archive}/{path}", folder.joinpath(*path.parts[depth:]), read, partial(int, size))
+        for path, read, size in found
     ]
-
-
-_Placer = Callable[[str], PurePosixPath | None]
-_Listing = Iterator[tuple[PurePosixPath, Callable[[], IO[bytes]], int]]
 
 
 def _zipped(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
@@ -196,11 +204,8 @@ def _tarred(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
             limits.check_whole(info.size)
             limits.check_unpacked(total := total + info.size)
             if info.isfile() and (path := place(info.name)):
-                content, start, packer = (
-                    archive.extractfile(info),
-                    spool.tell(),
-                    zlib.compressobj(1),
-                )
+                content = archive.extractfile(info)
+                start, packer = spool.tell(), zlib.compressobj(1)
                 while content and (chunk := content.read(1 << 20)):
                     spool.write(packer.compress(chunk))
                 spool.write(packer.flush())

@@ -14,12 +14,10 @@ from shapebm.masks.importing import Imported
 from shapebm.masks.orientation import facing_the_other_way
 from shapebm.masks.shape_set import ShapeSet
 
-MAX_HELD_OUT_SHARE = 0.5
+MAX_HELD_OUT, MAX_HELD_OUT_SHARE = 500, 0.5
 
 NEAR_DUPLICATE = 0.9
 """Shapes that overlap by this much, as they are or mirrored, stay together."""
-
-MAX_HELD_OUT = 500
 
 
 class Facing(StrEnum):
@@ -82,7 +80,14 @@ def choose_held_out(shapes: Labels, share: float) -> Flags:
     """
     wanted = min(max(round(share * len(shapes)), share > 0), MAX_HELD_OUT, len(shapes) - 1)
     most = min(wanted + wanted // 2, len(shapes) - 1)
-    index = _Overlaps(shapes != 0)
+    bits, mirrored = _packed(shapes != 0), _packed(shapes[:, :, ::-1] != 0)
+    areas = np.count_nonzero(shapes, axis=(1, 2))
+
+    def near_duplicates(row: int) -> Flags:
+        both_ways = (np.bitwise_count(bits & way[row]).sum(axis=1) for way in (bits, mirrored))
+        shared = np.maximum(*both_ways)
+        return np.asarray(shared >= NEAR_DUPLICATE * (areas + areas[row] - shared))
+
     held_out, kept = np.zeros(len(shapes), bool), np.zeros(len(shapes), bool)
     for seed in np.random.default_rng(0).permutation(len(shapes))[: 4 * MAX_HELD_OUT]:
         if held_out.sum() >= wanted:
@@ -92,26 +97,11 @@ def choose_held_out(shapes: Labels, share: float) -> Flags:
         # Growing groups from a few seeds spares comparing every pair.
         group, edge, room = np.arange(len(shapes)) == seed, [int(seed)], most - held_out.sum()
         while edge and group.sum() <= room and not (group & kept).any():
-            joined = index.near(edge.pop()) & ~group
+            joined = near_duplicates(edge.pop()) & ~group
             group |= joined
             edge += np.flatnonzero(joined).tolist()
         (kept if edge else held_out)[group] = True
     return held_out
-
-
-class _Overlaps:
-    def __init__(self, shapes: Flags) -> None:
-        self._bits, self._mirrored = _packed(shapes), _packed(shapes[:, :, ::-1])
-        self._areas = shapes.sum(axis=(1, 2))
-
-    def near(self, row: int) -> Flags:
-        shared = np.maximum(
-            *(
-                np.bitwise_count(self._bits & way[row]).sum(axis=1)
-                for way in (self._bits, self._mirrored)
-            )
-        )
-        return np.asarray(shared >= NEAR_DUPLICATE * (self._areas + self._areas[row] - shared))
 
 
 def _packed(shapes: Flags) -> NDArray[np.uint64]:

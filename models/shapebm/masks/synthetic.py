@@ -100,9 +100,7 @@ def draw_figure(class_name: str, rng: np.random.Generator) -> Labels:
     pixels = complex(*(least + greatest) / 2) + steps + 1j * steps[:, None]
     labels = np.zeros((SIDE, SIDE), np.uint8)
     # The trunk comes last, so that it covers the roots of the limbs.
-    for bone, start, end, ends_radii in reversed(
-        list(zip(bones, starts, ends, radii, strict=True))
-    ):
+    for bone, start, end, ends_radii in list(zip(bones, starts, ends, radii, strict=True))[::-1]:
         along = ((pixels - start) / (end - start)).real.clip(0, 1)
         distance = np.abs(pixels - start - along * (end - start))
         labels[distance <= np.interp(along, [0, 1], ends_radii)] = bone.part
@@ -114,7 +112,8 @@ def write_figures(
 ) -> None:
     """`count` part maps of each class, in a sub-folder for each."""
     credit = folder / CREDIT_FILE
-    if folder.is_dir() and any(folder.iterdir()) and not _holds(credit, CREDIT):
+    is_ours = credit.is_file() and credit.read_bytes() == CREDIT.encode()
+    if folder.is_dir() and any(folder.iterdir()) and not is_ours:
         raise ShapeBMError(f"{folder} already holds other files; choose an empty or new folder")
     write_atomically(credit, CREDIT.encode())
     parts = {name: [number] for number, name in enumerate(PARTS, start=1)}
@@ -133,7 +132,3 @@ def are_written(folder: Path, count: int) -> bool:
 
 def _place(folder: Path, class_name: str, number: int) -> Path:
     return folder / class_name / f"synthetic_{number:05}.png"
-
-
-def _holds(path: Path, text: str) -> bool:
-    return path.is_file() and path.read_bytes() == text.encode()

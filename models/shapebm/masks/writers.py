@@ -22,10 +22,9 @@ from shapebm.storage.files import atomic_file, check_writable
 _LOSSLESS = {suffix: name for suffix, name in IMAGE_FORMATS.items() if name != "JPEG"}
 _SHEET_GAP = 2
 _ANY_PARTS = numbered_parts(255)
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 SUFFIXES = (".npy", ".csv")
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def output_files(path: Path, names: Sequence[Path]) -> list[Path]:

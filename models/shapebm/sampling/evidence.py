@@ -86,8 +86,16 @@ class LayerEvidence:
 
     def log_odds(self, chains: int, *units: int) -> Floats:
         """For two-state units, on against off: [chains, *units], infinite where clamped."""
-        weights = self.log_weights(chains, 2, *units)
-        return weights[:, 1] - weights[:, 0]
+        self.check(chains, 2, *units)
+        return self.add_to_logits(np.zeros((chains, *units), np.float32))
+
+    def add_to_logits(self, logits: Floats) -> Floats:
+        allowed, field = self.allowed, self.field
+        if allowed is not None:  # first, as clamps are mostly the same for all chains
+            logits = np.where(allowed[:, 1], np.where(allowed[:, 0], logits, np.inf), -np.inf)
+        if field is not None:
+            logits = np.asarray(field[:, 1] - field[:, 0] + logits, np.float32)
+        return logits
 
     def restrict(self, probabilities: Floats) -> Floats:
         """Move all of `probabilities`, [chains, states, *units], to the allowed states."""

@@ -79,6 +79,5 @@ def check_format(header: object, name: str, newest: int) -> None:
 
 
 def cache_folder() -> Path:
-    return Path(
-        os.environ.get("SHAPEBM_CACHE_DIR") or platformdirs.user_cache_dir("shapebm", False)
-    )
+    chosen = os.environ.get("SHAPEBM_CACHE_DIR")
+    return Path(chosen or platformdirs.user_cache_dir("shapebm", False))

@@ -1,7 +1,5 @@
 """Files that are opened to change some pixels of one object, and saved in their own encoding."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from shapebm.arrays import Flags
@@ -14,7 +12,7 @@ from shapebm.masks.entries import NoMasksError
 from shapebm.masks.options import parse_label
 from shapebm.masks.readers import coco, labelme
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
-from shapebm.masks.sources import Member, files_below
+from shapebm.masks.sources import Member, list_files
 
 SUFFIXES = (*IMAGE_FORMATS, ".npy", ".json")
 
@@ -23,28 +21,11 @@ ALL_LABELS = "all"
 
 def editable_files(source: Path) -> list[Member]:
     """A file itself, or those below a folder, less the photographs that go with them."""
-    if not source.exists():
-        raise ShapeBMError(f"{source} does not exist")
-    if not source.is_dir():
-        return [Member.on_disk(source)]
-    members = files_below(source, SUFFIXES)
-    photos = set[str]().union(
-        *(readers.annotated_pictures(m) for m in members if m.suffix == ".json")
-    )
-    exact = {member.stem for member in members if IMAGE_FORMATS.get(member.suffix) != "JPEG"}
-    members = [
-        member
-        for member in members
-        if member.relative.name not in photos
-        if IMAGE_FORMATS.get(member.suffix) != "JPEG" or member.stem not in exact
-    ]
-    if not members:
-        raise ShapeBMError(f"{source} holds no masks ({', '.join(SUFFIXES)})")
-    return members
+    return list_files(source, SUFFIXES, _without_photos)
 
 
 def open_editable(path: Path, invert: bool | None = None) -> EditableFile:
-    with explaining(path):
+    with readers.naming(str(path)), readers.decoding(path.suffix):
         suffix = path.suffix.lower()
         if suffix not in SUFFIXES:
             raise ShapeBMError(
@@ -59,24 +40,6 @@ def open_editable(path: Path, invert: bool | None = None) -> EditableFile:
         if not file.items:
             raise NoMasksError("none of its objects has an area")
         return file
-
-
-@contextmanager
-def explaining(path: Path) -> Iterator[None]:
-    """Any failure to make sense of the file becomes a refusal that names it."""
-    with readers.naming(str(path)), readers.decoding(path.suffix):
-        yield
-
-
-def _open_json(path: Path) -> EditableFile:
-    member = Member.on_disk(path)
-    content, text = readers.parsed(member), member.read()
-    is_indented, is_list = b"\n" in text.strip(), text.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"["
-    if coco.is_coco(content):
-        return CocoFile(path, content["annotations"] if is_list else content, content, is_indented)
-    if labelme.is_labelme(content):
-        return LabelMeFile(path, content, is_indented)
-    raise NoMasksError("it is neither a COCO nor a LabelMe file")
 
 
 def by_picture(file: EditableFile) -> dict[str, list[int]]:
@@ -98,5 +61,24 @@ def with_label(file: EditableFile, items: list[int], label: str | None) -> list[
 
 
 def shape_of(file: EditableFile, item: int, known: Flags | None = None) -> Flags:
-    with explaining(file.path):
+    with readers.naming(str(file.path)), readers.decoding(file.path.suffix):
         return file.shape(item, known)
+
+
+def _without_photos(members: list[Member]) -> list[Member]:
+    """Drop the pictures that annotations name, and any JPEG beside a lossless file of its name."""
+    jpegs = {member for member in members if IMAGE_FORMATS.get(member.suffix) == "JPEG"}
+    lossless = {member.stem for member in members if member not in jpegs}
+    members = readers.without_annotated_photos(members)
+    return [member for member in members if member not in jpegs or member.stem not in lossless]
+
+
+def _open_json(path: Path) -> EditableFile:
+    member = Member.on_disk(path)
+    content, text = readers.parsed(member), member.read()
+    is_indented, is_list = b"\n" in text.strip(), text.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"["
+    if coco.is_coco(content):
+        return CocoFile(path, content["annotations"] if is_list else content, content, is_indented)
+    if labelme.is_labelme(content):
+        return LabelMeFile(path, content, is_indented)
+    raise NoMasksError("it is neither a COCO nor a LabelMe file")

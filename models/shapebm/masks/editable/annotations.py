@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+from abc import abstractmethod
 from pathlib import Path, PureWindowsPath
 from typing import Any, cast
 
@@ -24,6 +25,14 @@ class _JsonFile(EditableFile):
         super().__init__(path)
         self._stored, self._indent = stored, 2 if is_indented else None
 
+    def change(self, item: int, shape: Flags, where: Flags) -> None:
+        before = self.shape(item)
+        if not np.array_equal(after := np.where(where, shape, before), before):
+            self._store(item, after)
+
+    @abstractmethod
+    def _store(self, item: int, shape: Flags) -> None: ...
+
     def content(self) -> bytes:
         text = json.dumps(self._stored, indent=self._indent, ensure_ascii=False)
         return text.encode(errors="backslashreplace")
@@ -41,18 +50,14 @@ class CocoFile(_JsonFile):
         self._records = [record for _, record in usable]
         for row, (entry, record) in enumerate(usable):
             picture = PureWindowsPath(self.photo_name(row)).stem or str(record.get("image_id"))
-            self.items.append(
-                Item(f"{picture}, {entry.class_name} {row + 1}", picture, entry.class_name)
-            )
+            title = f"{picture}, {entry.class_name} {row + 1}"
+            self.items.append(Item(title, picture, entry.class_name))
 
     def shape(self, item: int, known: Flags | None = None) -> Flags:
         return coco.pixels_of(self._records[item]["segmentation"], self._image(item))
 
-    def change(self, item: int, shape: Flags, where: Flags) -> None:
-        record, before = self._records[item], self.shape(item)
-        shape, old = np.where(where, shape, before), record["segmentation"]
-        if np.array_equal(shape, before):
-            return
+    def _store(self, item: int, shape: Flags) -> None:
+        old = (record := self._records[item])["segmentation"]
         if isinstance(old, list) and (outlines := _polygons(shape)):
             record["segmentation"] = [outline.ravel().tolist() for outline in outlines]
         else:
@@ -86,11 +91,8 @@ class LabelMeFile(_JsonFile):
         pieces = [labelme.region_of(record, size) for record in self._objects[item]]
         return regions.painted(pieces, size).values.astype(bool)
 
-    def change(self, item: int, shape: Flags, where: Flags) -> None:
-        before, records = self.shape(item), self._stored["shapes"]
-        shape = np.where(where, shape, before)
-        if np.array_equal(shape, before):
-            return
+    def _store(self, item: int, shape: Flags) -> None:
+        records = self._stored["shapes"]
         if not shape.any():
             raise ShapeBMError("nothing would be left of the object")
         own = [record for record in self._objects[item] if not labelme.is_hole(record)]
@@ -121,39 +123,28 @@ def _polygons(shape: Flags) -> list[Points]:
     rows, columns = bounding_box(shape)
     if not shape.any():
         return []
-    tracer = contourpy.contour_generator(
-        z=np.pad(shape[rows, columns], 1).astype(float), line_type="Separate"
-    )
+    padded = np.pad(shape[rows, columns], 1).astype(float)
+    tracer = contourpy.contour_generator(z=padded, line_type="Separate")
     outlines = []
     for line in cast("list[Points]", tracer.lines(0.5)):
         # Each point is the middle of a pixel's edge; diagonal steps turn at the corner between.
         starts, ends = line[:-1], line[1:]
         corners = np.where(starts % 1 != 0, starts, ends)
-        points = np.where(
-            (corners % 1 != 0).all(axis=1, keepdims=True), corners, (starts + ends) / 2
-        )
+        is_corner = (corners % 1 != 0).all(axis=1, keepdims=True)
+        points = np.where(is_corner, corners, (starts + ends) / 2)
         (ax, ay), (bx, by) = ((np.roll(points, way, axis=0) - points).T for way in (1, -1))
         outlines.append(points[ax * by != ay * bx] + (columns.start - 0.5, rows.start - 0.5))
-    redrawn = np.zeros_like(shape)
-    for outline in outlines:
-        redrawn |= regions.polygon(outline, shape.shape)
-    return outlines if np.array_equal(redrawn, shape) else []
+    return outlines if np.array_equal(regions.fill_polygons(outlines, shape.shape), shape) else []
 
 
 def _records_of(shape: Flags) -> list[dict[str, Any]]:
     """LabelMe shapes that cover exactly `shape`."""
     if not shape.any():
         return []
-    polygons = [{"shape_type": "polygon", "points": each.tolist()} for each in _polygons(shape)]
-    return polygons or [_bitmap(shape)]
-
-
-def _bitmap(shape: Flags) -> dict[str, Any]:
+    if outlines := _polygons(shape):
+        return [{"shape_type": "polygon", "points": outline.tolist()} for outline in outlines]
     (rows, columns), file = bounding_box(shape), io.BytesIO()
     Image.fromarray(shape[rows, columns].astype(np.uint8)).save(file, "PNG")
     corners = [[columns.start, rows.start], [columns.stop - 1, rows.stop - 1]]
-    return {
-        "shape_type": "mask",
-        "points": np.array(corners, float).tolist(),
-        "mask": base64.b64encode(file.getvalue()).decode(),
-    }
+    points, bitmap = np.array(corners, float).tolist(), base64.b64encode(file.getvalue()).decode()
+    return [{"shape_type": "mask", "points": points, "mask": bitmap}]

@@ -4,6 +4,7 @@ import io
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,9 @@ from PIL import ExifTags, Image, PngImagePlugin
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
+from shapebm.masks.binarise import interpret, part_map
 from shapebm.masks.editable.base import EditableFile, Item
 from shapebm.masks.entries import Assumption, Interpreted, Kind, RawMask, Values
-from shapebm.masks.labels import interpret, part_map
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import pictures
 from shapebm.parts import Part
@@ -40,7 +41,7 @@ class _PixelFile(EditableFile):
             self._places.append((row, None))
             if read.is_photograph:
                 raise ShapeBMError("it looks like a photograph, and not a mask")
-            if not _has_parts(read):
+            if Assumption.PARTS not in read.assumptions:
                 continue
             codes, firsts = np.unique(read.codes, return_index=True)
             for code, first in zip(codes, firsts, strict=True):
@@ -67,7 +68,7 @@ class _PixelFile(EditableFile):
         if (others := self.others(item)) is not None:
             where = where & ~others
         added, ground = where & shape, _commonest(plane[known & (read.codes == 0)], plane)
-        if code is None and _has_parts(read):
+        if code is None and Assumption.PARTS in read.assumptions:
             added &= self._read(row).codes == 0  # parts that are still there keep their labels
             nearest = scipy.ndimage.distance_transform_edt(~own, return_indices=True)[1]
             plane[added] = plane[nearest[0][added], nearest[1][added]]
@@ -144,18 +145,14 @@ class PictureFile(_PixelFile):
             self.suffix = ".png"
 
     def _take_up_change(self) -> None:
-        pixels = self._pixels
-        self._image.frombytes(
-            (np.packbits(pixels, axis=1) if pixels.dtype == bool else pixels).tobytes()
-        )
-        kind = self._decoded.kind
+        pixels = np.packbits(self._pixels, axis=1) if self._pixels.dtype == bool else self._pixels
+        self._image.frombytes(pixels.tobytes())
         with pictures.open_picture(io.BytesIO(self.content())) as image:
-            self._decoded = pictures.decode(image)
+            self._decoded = replace(pictures.decode(image), kind=self._decoded.kind)
             if not np.array_equal(np.asarray(image), self._pixels):
                 raise ShapeBMError(
                     f"its pixels would not survive as {self._format}; convert it to PNG"
                 )
-        self._decoded = RawMask(self._decoded.values, kind, self._decoded.palette)
 
     def content(self) -> bytes:
         file = io.BytesIO()
@@ -186,10 +183,6 @@ def _encoding(image: Image.Image, stored: bytes, kind: Kind) -> tuple[str, dict[
     return str(image.format), options | {"optimize": False}
 
 
-def _has_parts(read: Interpreted) -> bool:
-    return Assumption.PARTS in read.assumptions
-
-
 def _name_of(value: Values) -> str:
     return f"#{bytes(value[:3]).hex()}" if value.size >= 3 else f"{value.ravel()[0]:g}"
 
@@ -198,7 +191,6 @@ def _commonest(values: Values, plane: Values) -> Values:
     """Of some pixels of `plane`; zero if there are none."""
     if not len(values):
         return np.zeros(plane.shape[2:], plane.dtype)
-    distinct, counts = np.unique(
-        values[:: max(len(values) // 10_000, 1)], axis=0, return_counts=True
-    )
+    step = max(len(values) // 10_000, 1)
+    distinct, counts = np.unique(values[::step], axis=0, return_counts=True)
     return np.asarray(distinct[counts.argmax()])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import PureWindowsPath
@@ -81,14 +81,16 @@ def _load(entry: Entry, suffix: str) -> RawMask:
         return entry.load()
 
 
-def annotated_pictures(member: Member) -> set[str]:
-    """The names, without folders, of the photographs that a file describes."""
-    try:
-        content = parsed(member)
-        tool = coco if coco.is_coco(content) else labelme
-        return {PureWindowsPath(name).name for name in tool.pictures_named(content)}
-    except Exception:  # whatever is wrong with the file is reported when its masks are read
-        return set()
+def without_annotated_photos(members: list[Member]) -> list[Member]:
+    """Drop the photographs that the COCO and LabelMe files among `members` describe."""
+    photos: set[str] = set()
+    for member in members:
+        if member.suffix == ".json":
+            with suppress(Exception):  # whatever is wrong is reported when its masks are read
+                content = parsed(member)
+                tool = coco if coco.is_coco(content) else labelme
+                photos |= {PureWindowsPath(name).name for name in tool.pictures_named(content)}
+    return [member for member in members if member.relative.name not in photos]
 
 
 def parsed(member: Member) -> Any:

@@ -9,9 +9,9 @@ import numpy as np
 
 from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
-from shapebm.masks.entries import Entry, RawMask
+from shapebm.masks.entries import Entry, RawMask, numbered_stem
 from shapebm.masks.options import Label, Parts, ReadOptions, parse_label
-from shapebm.masks.readers import regions, stacks
+from shapebm.masks.readers import regions
 from shapebm.masks.sources import Member
 
 _Record = dict[str, Any]
@@ -49,7 +49,7 @@ def entries(content: _Record, member: Member, switches: ReadOptions) -> Iterator
             continue
         if switches.parts is None:
             name = f"{member.name}, annotation {record.get('id', row)}"
-            stem = stacks.numbered(name, member.stem, row)[1]
+            stem = numbered_stem(member.stem, row)
             yield Entry(name, stem, partial(_painted, [annotation], None), class_name)
         elif switches.parts.number(*aliases):
             by_image[image_id].append(annotation)
@@ -58,7 +58,7 @@ def entries(content: _Record, member: Member, switches: ReadOptions) -> Iterator
     for row, image_id in enumerate(dict.fromkeys([*images, *by_image])):
         if image_id in by_image:
             name = f"{member.name}, picture {images.get(image_id, {}).get('file_name', image_id)}"
-            stem = stacks.numbered(name, member.stem, row)[1]
+            stem = numbered_stem(member.stem, row)
             yield Entry(name, stem, partial(_painted, by_image[image_id], switches.parts))
 
 
@@ -92,10 +92,7 @@ def pixels_of(segmentation: Any, image: _Record | None) -> Flags:
     outlines = segmentation if isinstance(segmentation[0], list) else [segmentation]
     # Tools leave slivers of one or two points beside the real outlines.
     outlines = [outline for outline in outlines if np.size(outline) >= 6] or outlines[:1]
-    pixels = np.zeros(size, bool)
-    for outline in outlines:
-        pixels |= regions.polygon(regions.checked_points(outline), size)
-    return pixels
+    return regions.fill_polygons(map(regions.checked_points, outlines), size)
 
 
 def decode_run_lengths(counts: str | Sequence[int], size: tuple[int, int]) -> Flags:

@@ -11,10 +11,10 @@ import numpy as np
 
 from shapebm.arrays import Flags, Points
 from shapebm.errors import ShapeBMError
+from shapebm.masks.binarise import marks
 from shapebm.masks.entries import Entry, NoMasksError
-from shapebm.masks.labels import marks
 from shapebm.masks.options import Label, ReadOptions, parse_label
-from shapebm.masks.readers import pictures, regions, stacks
+from shapebm.masks.readers import pictures, regions
 from shapebm.masks.sources import Member
 
 _Record = dict[str, Any]
@@ -41,10 +41,9 @@ def entries(content: _Record, member: Member, switches: ReadOptions) -> Iterator
         yield Entry(member.name, member.stem, partial(regions.painted, drawn, size, switches.parts))
         return
     for row, ((class_name, *_), shapes) in enumerate(objects.items()):
-        names = member.name, member.stem
-        names = names if len(objects) == 1 else stacks.numbered(*names, row)
-        pieces = [region_of(shape, size) for shape in shapes]
-        yield Entry(*names, partial(regions.painted, pieces, size), class_name)
+        load = partial(regions.painted, [region_of(shape, size) for shape in shapes], size)
+        entry = Entry(member.name, member.stem, load, class_name)
+        yield entry if len(objects) == 1 else entry.numbered(row)
 
 
 def objects_of(
@@ -96,7 +95,7 @@ def pixels_of(shape: _Record, size: regions.Size) -> Flags:
         points = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
     elif kind not in ("polygon", "oriented_rectangle"):
         raise ShapeBMError(f"it has a shape of the unknown type {kind!r}")
-    return regions.polygon(points, size)
+    return regions.fill_polygons([points], size)
 
 
 def _pasted(encoded: str, corner: Points, size: regions.Size) -> Flags:

@@ -20,7 +20,7 @@ import numpy as np
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks import binarise, limits
-from shapebm.masks.entries import Assumption, Entry, Kind, RawMask, Values
+from shapebm.masks.entries import Assumption, Entry, Kind, RawMask, Values, numbered_stem
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import regions, stacks
 from shapebm.masks.sources import Member
@@ -49,7 +49,7 @@ def read_mat(member: Member, switches: ReadOptions) -> Iterator[Entry]:
     for number, key in enumerate(keys):
         name, stem = member.name, member.stem
         if len(keys) > 1:
-            name, stem = f"{name}:{key}", stacks.numbered(name, stem, number)[1]
+            name, stem = f"{name}:{key}", numbered_stem(stem, number)
         stack = stacks.Stack(name, stem, Kind.PICTURE, assumptions, stacks.split_named_in(key))
         yield from _entries(key, arrays, shapes, stack, switches)
 
@@ -108,12 +108,12 @@ def _entries(
             # MATLAB holds even labels as doubles, which in a picture would mean black and white.
             if array.dtype.kind == "f" and np.isin(array, (0, 1)).all():
                 array = array.astype(np.uint8)
-            yield stack.only_entry(array)
+            yield stack.entry(array)
             return
         masks = array.reshape(-1, *size[::-1]).swapaxes(1, 2)
         assumptions.add(Assumption.COLUMN_MAJOR)
     elif stacks.is_colour_picture(array.shape) and array.dtype == np.uint8 and array.max() > 63:
-        yield stack.only_entry(array)
+        yield stack.entry(array)
         return
     elif array.ndim == 3:
         masks = array if _is_stacked_first(array) else np.moveaxis(array, 2, 0)
@@ -151,7 +151,7 @@ def _outline(contour: Values, box: Values) -> RawMask:
     points = regions.checked_points(contour.T.astype(float) + np.array([left, top]) - 0.5)
     points -= np.minimum(np.floor(points.min(axis=0)), 0)
     width, height = np.ceil(np.maximum(points.max(axis=0), [right, bottom])).astype(int).tolist()
-    return RawMask(regions.polygon(points, (height, width)).view(np.uint8), Kind.DRAWN)
+    return RawMask(regions.fill_polygons([points], (height, width)).view(np.uint8), Kind.DRAWN)
 
 
 def check_structure(content: bytes) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
-from shapebm.masks.entries import Assumption, Entry, Kind, Values
+from shapebm.masks.entries import Assumption, Entry, Kind, Values, numbered_stem
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import stacks
 from shapebm.masks.sources import Member, open_zip
@@ -87,12 +87,9 @@ def arrays_in_npz(member: Member) -> dict[str, Values]:
 
 
 def _listed(archive: ZipFile) -> dict[str, _Array]:
-    return {
-        info.filename.removesuffix(".npy"): _Array.in_file(
-            partial(archive.open, info), info.file_size
-        )
-        for info in archive.infolist()
-    }
+    infos = archive.infolist()
+    arrays = (_Array.in_file(partial(archive.open, info), info.file_size) for info in infos)
+    return dict(zip((info.filename.removesuffix(".npy") for info in infos), arrays, strict=True))
 
 
 def read_npy(member: Member, switches: ReadOptions) -> Iterator[Entry]:
@@ -116,11 +113,9 @@ def read_npz(member: Member, switches: ReadOptions) -> Iterator[Entry]:
             if labels := stacks.class_key(vectors, key, array.shape[0]):
                 names = texts[0].whole().ravel().tolist() if texts else []
                 classes = stacks.class_names(arrays[labels].whole(), names, first=0)
-            stem = member.stem if len(keys) == 1 else stacks.numbered("", member.stem, number)[1]
-            split = stacks.split_named_in(key)
-            stack = stacks.Stack(
-                f"{member.name}:{key}", stem, Kind.ARRAY, assumptions, split, classes
-            )
+            stem = member.stem if len(keys) == 1 else numbered_stem(member.stem, number)
+            name, split = f"{member.name}:{key}", stacks.split_named_in(key)
+            stack = stacks.Stack(name, stem, Kind.ARRAY, assumptions, split, classes)
             yield from _entries(array, stack, switches, may_guess=True)
 
 
@@ -139,11 +134,10 @@ def _entries(
     may_be_flat = not are_colours and bool(may_guess or switches.row_size)
     if not may_be_flat:
         limits.check_pixels(*shape[:2])
-    values, size = array.whole(), None
-    if may_be_flat:
-        size = stacks.flat_row_size(values, switches.row_size, bool(stack.classes))
+    values, has_classes = array.whole(), bool(stack.classes)
+    size = stacks.flat_row_size(values, switches.row_size, has_classes) if may_be_flat else None
     if size is None:
-        yield stack.only_entry(values)
+        yield stack.entry(values)
         return
     masks = values.reshape(-1, *size)
     stack = replace(stack, assumptions=stack.assumptions | {Assumption.ROW_MAJOR})

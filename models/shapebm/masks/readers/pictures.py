@@ -13,7 +13,6 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
 from shapebm.masks.entries import Entry, Kind, RawMask
 from shapebm.masks.options import ReadOptions
-from shapebm.masks.readers.stacks import numbered
 from shapebm.masks.sources import Member
 
 IMAGE_FORMATS = {
@@ -38,11 +37,9 @@ def read_picture(member: Member, switches: ReadOptions) -> Iterator[Entry]:
     """One entry, or one for each page of a TIFF."""
     with member.open() as file, open_picture(file) as image:
         pages = _pages(image)
-        if len(pages) == 1:
-            yield Entry(member.name, member.stem, partial(decode, image, pages[0]))
-            return
         for row, page in enumerate(pages):
-            yield Entry(*numbered(member.name, member.stem, row), partial(decode, image, page))
+            entry = Entry(member.name, member.stem, partial(decode, image, page))
+            yield entry if len(pages) == 1 else entry.numbered(row)
 
 
 def open_picture(file: IO[bytes], formats: Mapping[str, str] = IMAGE_FORMATS) -> Image.Image:

@@ -48,17 +48,18 @@ def checked_size(height: object, width: object) -> Size:
     return size
 
 
-def polygon(points: Points, size: Size) -> Flags:
-    """The pixels whose centres lie inside, by the even-odd rule."""
+def fill_polygons(polygons: Iterable[Points], size: Size) -> Flags:
+    """Find the pixels whose centres lie inside any of `polygons`, each by the even-odd rule."""
     limits.check_pixels(*size)
-    closed = np.vstack([points, points[:1]])
-    if np.abs(np.diff(closed[:, 1].clip(0, size[0]))).sum() > _MAX_CROSSINGS:
-        raise ShapeBMError("its outline is too intricate")
-    left, top = np.floor(points.min(axis=0)).clip(0, size[::-1]).astype(int)
-    right, bottom = np.ceil(points.max(axis=0)).clip(0, size[::-1]).astype(int)
     pixels = np.zeros(size, bool)
-    rows, columns = np.arange(top, bottom) + 0.5, np.arange(left, right) + 0.5
-    pixels[top:bottom, left:right] = inside_polygons([closed], rows, columns)
+    for points in polygons:
+        closed = np.vstack([points, points[:1]])
+        if np.abs(np.diff(closed[:, 1].clip(0, size[0]))).sum() > _MAX_CROSSINGS:
+            raise ShapeBMError("its outline is too intricate")
+        left, top = np.floor(points.min(axis=0)).clip(0, size[::-1]).astype(int)
+        right, bottom = np.ceil(points.max(axis=0)).clip(0, size[::-1]).astype(int)
+        rows, columns = np.arange(top, bottom) + 0.5, np.arange(left, right) + 0.5
+        pixels[top:bottom, left:right] |= inside_polygons([closed], rows, columns)
     return pixels
 
 

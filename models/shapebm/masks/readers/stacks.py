@@ -13,11 +13,8 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import binarise, limits
 from shapebm.masks.entries import Assumption, Entry, Kind, NoMasksError, RawMask, Values
 
-_SPLIT_WORDS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation"], "val"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
+_SPLIT_WORDS = {"train": "train", "val": "val", "test": "test"}
+_SPLIT_WORDS |= {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 _MASK_NAME = re.compile("mask|seg|truth|silhouette|shape", re.IGNORECASE)
 _CLASS_NAME = re.compile(r"label|class|target|(^|_)y($|_)", re.IGNORECASE)
 _SHORTEST_SIDE = 3
@@ -37,12 +34,10 @@ class Stack:
 
     def entries(self, masks: Iterable[Values]) -> Iterator[Entry]:
         for row, values in enumerate(masks):
-            class_name = self.classes[row] if self.classes else ""
-            load = partial(self._load, values)
-            yield Entry(*numbered(self.name, self.stem, row), load, class_name, self.split)
+            yield self.entry(values, self.classes[row] if self.classes else "").numbered(row)
 
-    def only_entry(self, values: Values) -> Entry:
-        return Entry(self.name, self.stem, partial(self._load, values), split=self.split)
+    def entry(self, values: Values, class_name: str = "") -> Entry:
+        return Entry(self.name, self.stem, partial(self._load, values), class_name, self.split)
 
     def _load(self, values: Values) -> RawMask:
         limits.check_pixels(*values.shape[:2])
@@ -52,10 +47,6 @@ class Stack:
         is_unit = values.dtype.kind == "f" and values.max() <= 1
         colours[..., : values.shape[2]] = (255 * values if is_unit else values).clip(0, 255)
         return RawMask(colours, Kind.PICTURE, assumptions=self.assumptions)
-
-
-def numbered(name: str, stem: Path, row: int) -> tuple[str, Path]:
-    return f"{name}[{row}]", stem.with_name(f"{stem.name}_{row:04}")
 
 
 def is_colour_picture(shape: Sequence[int]) -> bool:

@@ -22,7 +22,6 @@ Recorder: TypeAlias = Callable[[Work, torch.Generator], Work]
 SWEEPS_PER_GRAPH = (10, 1)
 """A run of any length is made from graphs of these lengths, longest first."""
 
-
 _POOLED_STREAMS = 32
 _leased_streams: set[tuple[torch.device, int]] = set()
 _leasing = threading.Lock()

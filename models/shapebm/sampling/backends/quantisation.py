@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Floats
 from shapebm.machines.machine import NumpyMachine
-from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.sampling.evidence import Evidence
 
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 
@@ -56,23 +56,15 @@ def biases_under(evidence: Evidence, machine: NumpyMachine, chains: int) -> Bias
     """Add `evidence`, which is checked to fit so many `chains`, to the biases of `machine`."""
     geometry = machine.geometry
     evidence.check(geometry, chains)
-    pixels, hidden = evidence.pixels, _with_odds(machine.hidden_bias, evidence.hidden)
+    pixels, hidden = evidence.pixels, evidence.hidden.add_to_logits(machine.hidden_bias[None])
     if geometry.parts == 1:
-        background, parts = None, _with_odds(machine.pixel_bias[0], pixels)[:, None]
+        background, parts = None, pixels.add_to_logits(machine.pixel_bias)[:, None]
     else:
         weights = pixels.log_weights(pixels.rows, geometry.labels, *geometry.size)
         background, parts = weights[:, :1], weights[:, 1:]
         parts += machine.pixel_bias
     by_patch = hidden.reshape(-1, geometry.patches, geometry.filters)
-    return Biases(background, parts, by_patch, _with_odds(machine.top_bias, evidence.top))
-
-
-def _with_odds(bias: Floats, evidence: LayerEvidence) -> Floats:
-    """For two-state units. The clamps go first, as they are mostly the same for all chains."""
-    bias, allowed, field = bias[None], evidence.allowed, evidence.field
-    if allowed is not None:
-        bias = np.where(allowed[:, 1], np.where(allowed[:, 0], bias, np.inf), -np.inf)
-    return bias if field is None else np.asarray(field[:, 1] - field[:, 0] + bias, np.float32)
+    return Biases(background, parts, by_patch, evidence.top.add_to_logits(machine.top_bias[None]))
 
 
 def _largest_sum(weights: Floats) -> float:

@@ -7,12 +7,7 @@ from torch import Tensor
 from shapebm.arrays import Floats, Labels, labels_of
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.chains import ChainState, Sampler
-from shapebm.sampling.conditionals import (
-    draw_binary,
-    draw_pixels,
-    torch_generator,
-    with_background,
-)
+from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
 from shapebm.sampling.evidence import Evidence
 
 

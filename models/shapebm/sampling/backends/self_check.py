@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebm.arrays import Floats, sigmoid, softmax
+from shapebm.arrays import Floats, sigmoid
 from shapebm.machines.machine import NumpyMachine
 from shapebm.sampling.annealing import noisy_start
 from shapebm.sampling.chains import SamplerFactory
@@ -25,9 +25,8 @@ def self_check(make: SamplerFactory, machine: NumpyMachine) -> None:
     # A fixed seed gives the same verdict at every start, and leaves the caller's generator alone.
     rng = np.random.default_rng(0)
     geometry = machine.geometry
-    start = noisy_start(
-        geometry, np.ones((_CHAINS, geometry.labels, *geometry.size), np.float32), rng
-    )
+    shape = _CHAINS, geometry.labels, *geometry.size
+    start = noisy_start(geometry, np.ones(shape, np.float32), rng)
     clamped = rng.random(start.pixels.shape) < 0.05
     pixel_evidence = LayerEvidence.clamp(start.pixels, ~clamped, geometry.labels)
 
@@ -45,9 +44,8 @@ def self_check(make: SamplerFactory, machine: NumpyMachine) -> None:
             raise SelfCheckError("it does not keep to the clamps")
 
         hidden, top, old_top = map(machine.from_numpy, (after.hidden, after.top, before.top))
-        logits = pixel_evidence.log_weights(_CHAINS, geometry.labels, *geometry.size)
-        logits[:, 1:] += machine.pixel_logits(hidden)
-        expected = softmax(logits / _TEMPERATURE)
+        field = pixel_evidence.log_weights(*shape)
+        expected = machine.pixel_probabilities(hidden, field, _TEMPERATURE)
         if not np.abs(expected - reported).max() <= _PROBABILITY_TOLERANCE:
             raise SelfCheckError("its pixel probabilities differ from the reference's")
 

@@ -22,23 +22,20 @@ EAGER, GRAPHS, ELLIPTICAL = "torch reference", "CUDA graphs", "elliptical slice"
 class TorchBackend(Backend):
     """Samples where the machine's tensors are: with CUDA graphs if they work, or else eagerly."""
 
+    name = EAGER
+
     def __init__(self, machine: ShapeBM) -> None:
         super().__init__(machine)
         self._device = machine.device
         self._make: SamplerFactory = partial(ReferenceSampler, machine)
-        self._name = EAGER
         if isinstance(machine, FactorAnalyser):
-            self._name, self._make = ELLIPTICAL, partial(FactorSampler, machine)
+            self.name, self._make = ELLIPTICAL, partial(FactorSampler, machine)
         elif self._device.type == "cuda":
             try:
                 self_check(make := partial(CudaGraphSampler, machine), machine.in_numpy())
-                self._name, self._make = GRAPHS, make
+                self.name, self._make = GRAPHS, make
             except Exception as error:  # drivers fail in many ways, and none need be fatal
                 self.notify(f"Using the slower {EAGER}, as {GRAPHS} failed: {first_line(error)}.")
-
-    @property
-    def name(self) -> str:
-        return self._name
 
     @property
     def gpu(self) -> str | None:

@@ -44,9 +44,8 @@ def run(w: Weights, s: Chains, share: range, betas: Floats, seeds: Seeds, sums: 
         if sums.shape[1] == 2:
             pixels = _draw_and_record(beta * logits, keys[1], sums[own])
         else:
-            pixels = _draw_parts_and_record(
-                s.background_bias[own], logits, beta, keys[1], sums[own]
-            )
+            background = s.background_bias[own]
+            pixels = _draw_parts_and_record(background, logits, beta, keys[1], sums[own])
 
         logits = s.top_bias[own] + _scaled(products.top_sums(hidden), w.top_step)
         top = _are_on(_odds_against(beta * logits), keys[2])

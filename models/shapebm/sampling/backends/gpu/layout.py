@@ -184,8 +184,8 @@ class Layout:
         )
 
     @cached_property
-    def iterations_a_sweep(self) -> int:
-        """A bound on the loop iterations of any invocation, which holds if every unit flips."""
+    def max_sweeps_per_dispatch(self) -> int:
+        """How many sweeps keep any invocation within `MAX_LOOP_ITERATIONS`, if every unit flips."""
         geometry, cover = self.geometry, len(self.places)
 
         def loop(items: int, inner: int = 0, stride: int = self.invocations) -> int:
@@ -197,7 +197,7 @@ class Layout:
         patch_flips = min(geometry.parts, 2) * geometry.patch_pixels
         hidden = 2 * (self.group + 1) + 1 + rows(patch_flips) + rows(geometry.top_units)
         groups = geometry.patches * (self.pixel_groups + self.top_groups)
-        return (
+        return MAX_LOOP_ITERATIONS // (
             loop(geometry.patches * self.filter_groups, hidden)
             + loop(groups, rows(geometry.filters))
             + loop(geometry.area, (geometry.labels + 1) * (cover + 5))
@@ -211,7 +211,7 @@ class Layout:
         """Split a run into as few pieces as the bounds allow, in the order that they must run."""
         chain_sweeps = max(MAX_CONNECTIONS_A_DISPATCH // self.geometry.connections, 1)
         width = min(chains, chain_sweeps, _MAX_WORKGROUPS)
-        depth = max(min(chain_sweeps // width, MAX_LOOP_ITERATIONS // self.iterations_a_sweep), 1)
+        depth = max(min(chain_sweeps // width, self.max_sweeps_per_dispatch), 1)
         for chain in range(0, chains, width):
             for sweep in range(0, sweeps, depth):
                 yield Dispatch(range(chains)[chain:][:width], range(sweeps)[sweep:][:depth])

@@ -32,7 +32,6 @@ PATIENCE_SECONDS = 120.0
 """For any request: enough to import torch, or compile a shader, on a slow and busy machine."""
 
 _CLOSED = "it was closed"
-
 _SLOWEST_CONNECTIONS_A_SECOND = 1e8  # a tenth of what a software driver makes on one core
 
 
@@ -73,7 +72,9 @@ class GpuProcess:
                 child.stdin.flush()
                 reply = pickle.load(child.stdout)
             except (OSError, EOFError, pickle.UnpicklingError) as error:
-                self._end(_why_it_ended(child.wait()))
+                status = child.wait()
+                cause = signal.strsignal(-status) if status < 0 else f"status {status}"
+                self._end(f"its driver crashed ({cause})")
                 raise GpuError(self._ending) from error
             except BaseException:  # such as Ctrl+C, after which the next reply would be this one's
                 self._end("it was interrupted")
@@ -114,10 +115,6 @@ class GpuProcess:
             if self._child is not None:
                 self._child.kill()
                 self._child.wait()
-
-
-def _why_it_ended(status: int) -> str:
-    return f"its driver crashed ({signal.strsignal(-status) if status < 0 else f'status {status}'})"
 
 
 def _dispose_of(child: subprocess.Popen[bytes]) -> None:

@@ -51,7 +51,7 @@ class Server:
         self._handles = count()
 
     def adapters(self) -> list[Device]:
-        from shapebm.sampling.backends.gpu.sampler import adapters
+        from shapebm.sampling.backends.gpu.backend import adapters
 
         return [device for device, _ in adapters()]
 
@@ -64,7 +64,7 @@ class Server:
         return [Device(f"cuda:{n}", torch.cuda.get_device_name(n)) for n in numbers]
 
     def open(self, device: str, machine: NumpyMachine) -> OpenedDevice:
-        backend = _wgpu_backend(device, machine) if is_wgpu(device) else _in_torch(device, machine)
+        backend = _make_backend(device, machine)
         facts = backend.name, backend.gpu, backend.batch_chains, backend.notices
         return OpenedDevice(self._keep(backend), *facts)
 
@@ -83,13 +83,11 @@ class Server:
         return handle
 
 
-def _wgpu_backend(device: str, machine: NumpyMachine) -> Backend:
-    from shapebm.sampling.backends.gpu.sampler import WgpuBackend
+def _make_backend(device: str, machine: NumpyMachine) -> Backend:
+    if is_wgpu(device):
+        from shapebm.sampling.backends.gpu.backend import WgpuBackend
 
-    return WgpuBackend(machine, device)
-
-
-def _in_torch(device: str, machine: NumpyMachine) -> Backend:
+        return WgpuBackend(machine, device)
     from shapebm.machines.shape_bm import ShapeBM
     from shapebm.sampling.backends.torch_backend import TorchBackend
     from shapebm.sampling.backends.torch_devices import resolve_device

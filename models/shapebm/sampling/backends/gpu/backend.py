@@ -14,23 +14,13 @@ from shapebm.errors import ShapeBMError
 from shapebm.machines.machine import Machine
 from shapebm.sampling.backends.base import GPU_BATCH, Backend
 from shapebm.sampling.backends.devices import WGPU, Device, adapter_number
-from shapebm.sampling.backends.gpu.layout import (
-    DISPATCH,
-    MAX_LOOP_ITERATIONS,
-    NOWHERE,
-    SWEEP,
-    Dispatch,
-    Layout,
-)
+from shapebm.sampling.backends.gpu.layout import DISPATCH, NOWHERE, SWEEP, Dispatch, Layout
 from shapebm.sampling.backends.quantisation import biases_under, integer_weights
 from shapebm.sampling.backends.self_check import self_check
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
 
 _BEST_FIRST = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
-
-WGPU_KERNEL = "wgpu kernel"
-
 _VECTOR_BYTES = 16
 _BATCH_BYTES = 256 * 2**20  # for the largest buffer, so that a small card has room
 _BINDINGS = ("uniform", *["read-only-storage"] * 5, *["storage"] * 3)
@@ -77,7 +67,7 @@ class Program:
         self.parameters = machine.in_numpy()
         weights = integer_weights(self.parameters)
         self.layout = layout = Layout(machine.geometry, _VECTOR_BYTES // weights.filters.itemsize)
-        if self.adapter.is_software and layout.iterations_a_sweep > MAX_LOOP_ITERATIONS:
+        if self.adapter.is_software and not layout.max_sweeps_per_dispatch:
             raise RuntimeError("one sweep of this model is too long for a software driver")
         self.steps = weights.filter_step, weights.top_step
         self.bindings, self.run, self.assign = _pipelines(self.device, layout)
@@ -85,12 +75,6 @@ class Program:
             self.device.create_buffer_with_data(data=data, usage=_STORAGE)
             for data in (layout.packed_weights(weights), layout.places)
         )
-
-    @property
-    def batch_chains(self) -> int:
-        layout, limit = self.layout, self.device.limits["max-storage-buffer-binding-size"]
-        each = max(layout.work_bytes, layout.output.itemsize, layout.biases.itemsize)
-        return int(max(min(GPU_BATCH, min(limit, _BATCH_BYTES) // each), 1))
 
 
 class WgpuSampler(Sampler):
@@ -218,14 +202,12 @@ class WgpuSampler(Sampler):
 class WgpuBackend(Backend):
     """The kernel in this very process. It raises if the adapter fails its self-check."""
 
+    name = "wgpu kernel"
+
     def __init__(self, machine: Machine[Any], adapter_name: str) -> None:
         super().__init__(machine)
         self._program = Program(machine, adapter_name)
         self_check(self.make, self._program.parameters)
-
-    @property
-    def name(self) -> str:
-        return WGPU_KERNEL
 
     @property
     def gpu(self) -> str:
@@ -233,7 +215,10 @@ class WgpuBackend(Backend):
 
     @property
     def batch_chains(self) -> int:
-        return self._program.batch_chains
+        layout, limits = self._program.layout, self._program.device.limits
+        room = min(limits["max-storage-buffer-binding-size"], _BATCH_BYTES)
+        each = max(layout.work_bytes, layout.output.itemsize, layout.biases.itemsize)
+        return int(max(min(GPU_BATCH, room // each), 1))
 
     def make(self, chains: int, rng: np.random.Generator) -> WgpuSampler:
         return WgpuSampler(self.machine, chains, rng, self._program)
