@@ -17,7 +17,7 @@ def start_module(
     stderr: Pipe = subprocess.DEVNULL,
     environment: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
-    """The child finds the same packages as this process, even from a checkout."""
+    """Run `python -m module`, which finds the same packages as this process, even in a checkout."""
     path = os.pathsep.join(filter(None, sys.path))
     return subprocess.Popen(
         # -P keeps files in the user's working folder from shadowing modules.

@@ -54,15 +54,24 @@ class Card:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A machine's parameters, the mean of its training shapes, its card and its stick field."""
+    """A trained model of shapes. Get one from `load_model` or `train`.
+
+    geometry: the sizes of its grid, patches and layers.
+    parameters: its float32 weights and biases, by the names in docs/formats.md.
+    mean_shape: each label's frequency in training, [labels, height, width].
+    card: its name, parts and credit, and how it was trained.
+    sticks: the weights of its stick field; without them, sticks can only be clamped.
+    kind: "shapebm", "rbm", "sparse-rbm", "bbp-rbm" or "factor-analysis".
+    priors: a BBP-RBM's classes and their pi; None for other kinds.
+    """
 
     geometry: Geometry
     parameters: Mapping[str, Floats] = field(repr=False)
-    mean_shape: Floats = field(repr=False)  # [labels, height, width]
+    mean_shape: Floats = field(repr=False)
     card: Card
-    sticks: StickWeights | None = None  # without them, sticks can only be clamped
+    sticks: StickWeights | None = None
     kind: str = SHAPE_BM
-    priors: ClassPriors | None = field(default=None, repr=False)  # of a BBP-RBM
+    priors: ClassPriors | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         geometry = self.geometry
@@ -92,7 +101,7 @@ class Model:
 
     @property
     def parts(self) -> tuple[Part, ...]:
-        """Each has a `name` and a `colour`. The first is label 1; a silhouette has only that."""
+        """The parts, each with a `name` and a `colour`, from label 1. A silhouette has one."""
         return parts_or_numbered(self.card.parts, self.geometry.parts)
 
     @property
@@ -102,16 +111,19 @@ class Model:
 
     @property
     def pi(self) -> Floats | None:
-        """Of a BBP-RBM, a row for each of `classes`, or else one row: [rows, hidden units]."""
+        """A BBP-RBM's priors, [rows, hidden units]: a row for each of `classes`, or else one."""
         return self.priors.pi if self.priors else None
 
     def given_class(self, name: str) -> Self:
-        """This model, for shapes that are known to be of one of its `classes`."""
+        """Return this model for shapes that are known to be of one class.
+
+        name: one of `classes`, in any letter case.
+        """
         if not (self.priors and self.classes):
             raise ShapeBMError(
                 f"the model {self.card.name} has no classes; a multi-task BBP-RBM has"
             )
-        priors = self.priors.only(name)
+        priors = self.priors.select_class(name)
         return replace(self, priors=priors, mean_shape=priors.mean_shapes[0])
 
     @cached_property
@@ -125,18 +137,21 @@ class Model:
         return digest.hexdigest()
 
     def numpy_machine(self) -> NumpyMachine:
-        """Its machine. A BBP-RBM's is the RBM of its mean pi, and a class is evidence on h1."""
+        """The machine in NumPy. A BBP-RBM's is the RBM of its mean pi; a class is h1 evidence."""
         arrays = dict(self.parameters)
         if self.priors:
             arrays["hidden_bias"] = arrays["hidden_bias"] + selection_field(self.priors.mean_pi)
         return NumpyMachine(self.geometry, **arrays)
 
     def host_machine(self) -> Machine[Any]:
-        """`numpy_machine`, or for factor analysis, which exists in torch alone, `machine`."""
+        """A machine on the CPU: `numpy_machine`, or for factor analysis `machine`, in torch."""
         return self.machine() if self.kind == FACTOR_ANALYSIS else self.numpy_machine()
 
     def machine(self, device: "torch.device | str" = "cpu") -> "ShapeBM":
-        """A copy of `numpy_machine` in torch, on `device`; or this model's factor analyser."""
+        """Return a copy of `numpy_machine` in torch, or this model's factor analyser.
+
+        device: the torch device on which its tensors lie.
+        """
         from shapebm.machines.factor_analyser import FactorAnalyser
         from shapebm.machines.shape_bm import ShapeBM
 
@@ -144,5 +159,5 @@ class Model:
         return machine.copy_of(self.numpy_machine(), device)
 
     def without_priors(self) -> Self:
-        """With pi = 1, which makes a BBP-RBM a plain one (Mittelman et al., 4.4)."""
+        """This model with pi = 1, which makes a BBP-RBM a plain one (Mittelman et al., 4.4)."""
         return replace(self, kind=RBM, priors=None) if self.priors else self

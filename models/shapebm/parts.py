@@ -31,7 +31,7 @@ ONE_PART = (Part("shape", "#000000"),)
 
 
 def named_parts(names: Iterable[str]) -> tuple[Part, ...]:
-    parts = tuple(Part(name, usual_colour(number)) for number, name in enumerate(names, start=1))
+    parts = tuple(Part(name, _default_colour(number)) for number, name in enumerate(names, start=1))
     if len(parts) > MAX_PARTS:
         raise ShapeBMError(f"a model can have up to {MAX_PARTS} parts, not {len(parts)}")
     return parts if len(parts) > 1 else ONE_PART
@@ -39,11 +39,11 @@ def named_parts(names: Iterable[str]) -> tuple[Part, ...]:
 
 def numbered_parts(count: int) -> tuple[Part, ...]:
     numbers = range(1, count + 1)
-    return tuple(Part(f"part {n}", usual_colour(n)) for n in numbers) if count > 1 else ONE_PART
+    return tuple(Part(f"part {n}", _default_colour(n)) for n in numbers) if count > 1 else ONE_PART
 
 
 def parts_or_numbered(parts: Sequence[Part], count: int) -> tuple[Part, ...]:
-    """For a shape of `count` parts, which another model may have made."""
+    """Keep `parts` if there are `count`; else number them, as for another model's shape."""
     return tuple(parts) if len(parts) == count else numbered_parts(count)
 
 
@@ -54,7 +54,7 @@ def recoloured(parts: Sequence[Part], colours: Mapping[str, str]) -> tuple[Part,
     return tuple(Part(part.name, colours.get(part.name, part.colour)) for part in parts)
 
 
-def usual_colour(number: int) -> str:
+def _default_colour(number: int) -> str:
     if number <= len(_FIRST_COLOURS):
         return _FIRST_COLOURS[number - 1]
     channels = colorsys.hsv_to_rgb(0.382 * number, 0.65, 0.95)  # hues that lie far apart
@@ -62,5 +62,5 @@ def usual_colour(number: int) -> str:
 
 
 def palette_of(parts: Sequence[Part], background: bytes = bytes(3)) -> bytes:
-    """Red, green and blue for each label."""
+    """The red, green and blue bytes of each label, the background first."""
     return background + b"".join(part.rgb for part in parts)

@@ -1,4 +1,4 @@
-"""How long jobs say how far they are."""
+"""The callback by which a long job reports its progress."""
 
 from collections.abc import Callable
 from typing import TypeAlias

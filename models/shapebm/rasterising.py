@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Curve, Flags, Floats, Points
 
-_LINES_TO_A_ROW = 16
+_SCAN_LINES_PER_ROW = 16
 
 
 def inside_polygons(
     curves: Iterable[Points], rows: NDArray[np.floating], columns: NDArray[np.floating]
 ) -> Flags:
-    """By the even-odd rule. The last point of each curve repeats its first.
+    """Find the grid points inside closed `curves`, by the even-odd rule: [rows, columns].
 
-    `rows` and `columns` are the grid's y and x, in rising order. Returns [rows, columns].
+    `rows` and `columns` are the grid's y and x, in rising order. A curve ends on its first point.
     """
     crossings = np.zeros((len(rows), len(columns) + 1), np.uint8)
     for curve in curves:
@@ -31,6 +31,7 @@ def inside_polygons(
 
 
 def signed_area(curve: Curve) -> float:
+    """The area within `curve`, positive if it runs clockwise with y pointing down."""
     xs, ys = curve.T
     return float(xs[:-1] @ ys[1:] - xs[1:] @ ys[:-1]) / 2
 
@@ -44,8 +45,8 @@ def polygon_coverage(curves: Sequence[Curve], size: tuple[int, int]) -> Floats:
     height, width = size
     steps = np.zeros((height, width + 2), np.float32)
     for curve in curves:
-        xs, ys = curve[:, 0], curve[:, 1] * _LINES_TO_A_ROW - 0.5
-        next_line = np.ceil(ys).clip(0, height * _LINES_TO_A_ROW).astype(np.intp)
+        xs, ys = curve[:, 0], curve[:, 1] * _SCAN_LINES_PER_ROW - 0.5
+        next_line = np.ceil(ys).clip(0, height * _SCAN_LINES_PER_ROW).astype(np.intp)
         counts = np.abs(np.diff(next_line))
         edge = np.repeat(np.arange(len(counts)), counts)
         nth = np.arange(len(edge)) - (counts.cumsum() - counts)[edge]
@@ -53,8 +54,8 @@ def polygon_coverage(curves: Sequence[Curve], size: tuple[int, int]) -> Floats:
 
         rise = np.diff(ys)[edge]
         x = (xs[edge] + (line - ys[edge]) / rise * np.diff(xs)[edge]).clip(0, width)
-        row, column = line // _LINES_TO_A_ROW, x.astype(np.intp)
-        step = np.sign(rise) / _LINES_TO_A_ROW
+        row, column = line // _SCAN_LINES_PER_ROW, x.astype(np.intp)
+        step = np.sign(rise) / _SCAN_LINES_PER_ROW
         np.add.at(steps, (row, column), step * (column + 1 - x))
         np.add.at(steps, (row, column + 1), step * (x - column))
     covered = np.abs(steps.cumsum(axis=1, out=steps), out=steps)

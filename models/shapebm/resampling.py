@@ -31,7 +31,7 @@ def resize_by_area(planes: Floats | Flags, size: tuple[int, int]) -> Floats:
 
 
 def span_of(values: ArrayLike) -> slice:
-    """From the first value that is not zero to the last; empty if there is none."""
+    """The slice from the first value that is not zero to the last; empty if there is none."""
     nonzero = np.flatnonzero(values)
     return slice(nonzero[0], nonzero[-1] + 1) if len(nonzero) else slice(0, 0)
 
@@ -43,7 +43,7 @@ def bounding_box(pixels: Flags | Labels) -> tuple[slice, slice]:
 
 
 def crop_to_shape(mask: Labels) -> Labels:
-    """The bounding box of everything but the background."""
+    """Crop `mask` to the bounding box of its shape. An empty mask is refused."""
     cropped = mask[bounding_box(mask)]
     if not cropped.size:
         raise ShapeBMError("the mask is empty")

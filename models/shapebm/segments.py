@@ -8,11 +8,11 @@ import scipy  # which loads its submodules on first use
 from shapebm.arrays import Flags, Floats, Points
 
 _MAX_PAIRS = 1_000_000
-"""Of segments and pixels. Beyond it, distances go only to the nearest pixel of a segment."""
+"""Beyond so many segments times pixels, distances go only to a segment's nearest pixel."""
 
 
 def squared_distances(segments: Points, points: Points) -> Floats:
-    """From each segment to each of `points`, [p, 2]: [n, p]."""
+    """The squared distance from each segment to each of `points`, [p, 2]: [n, p]."""
     x0, y0, x1, y1 = segments.reshape(-1, 4).T.astype(np.float32)[..., None]
     xs, ys = points.T.astype(np.float32)
     dx, dy, across, down = x1 - x0, y1 - y0, xs - x0, ys - y0
@@ -21,7 +21,7 @@ def squared_distances(segments: Points, points: Points) -> Floats:
 
 
 def distance_map(segments: Points, size: tuple[int, int]) -> Floats:
-    """From the centre of each pixel to the nearest of at least one segment: [height, width]."""
+    """The distance from each pixel's centre to the nearest of one or more segments."""
     if len(segments) * size[0] * size[1] > _MAX_PAIRS:
         return pixel_distance_map(rasterise(segments, size))
     nearest = squared_distances(segments, _pixel_centres(size)).min(axis=0)
@@ -29,7 +29,7 @@ def distance_map(segments: Points, size: tuple[int, int]) -> Floats:
 
 
 def pixel_distance_map(pixels: Flags) -> Floats:
-    """As `distance_map`, to the nearest of at least one set pixel."""
+    """The distance from each pixel to the nearest set one, of which there must be some."""
     return np.asarray(scipy.ndimage.distance_transform_edt(~pixels), np.float32)
 
 

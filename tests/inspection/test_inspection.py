@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import shapebm
-from shapebm.inspection.activations import Activations, Sharing, principal_plane, selectivity
+from shapebm.inspection.activations import Activations, Sharing, class_selectivity, principal_plane
 from shapebm.inspection.units import Units, forcing_effect
 from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.masks.shape_set import ShapeSet
@@ -16,7 +16,7 @@ from tests import exact
 ALL_SHAPES = np.array(list(np.ndindex(2, 2, 2, 2)), np.uint8).reshape(-1, 2, 2)
 
 
-def posterior_means(model, shape):
+def exact_means(model, shape):
     enumeration = exact.Enumeration(model)
     joint = enumeration.joint(Evidence(LayerEvidence.clamp(shape[None])))
     return joint @ np.hstack([enumeration.hidden, enumeration.top])
@@ -24,14 +24,14 @@ def posterior_means(model, shape):
 
 def test_features_of_an_rbm_are_its_exact_posterior():
     model = exact.random_model(exact.RBM)
-    expected = [posterior_means(model, shape) for shape in ALL_SHAPES]
+    expected = [exact_means(model, shape) for shape in ALL_SHAPES]
     np.testing.assert_allclose(shapebm.features(model, ALL_SHAPES), expected, atol=1e-6)
 
 
 def test_features_of_two_layers_are_near_their_posterior_and_split_by_layer():
     model, shape = exact.random_model(exact.TINY, scale=0.5), np.eye(3, dtype=np.uint8)
     both = shapebm.features(model, [shape])
-    np.testing.assert_allclose(both[0], posterior_means(model, shape), atol=0.01)
+    np.testing.assert_allclose(both[0], exact_means(model, shape), atol=0.01)
     layers = [shapebm.features(model, [shape], layer=layer) for layer in (1, 2)]
     assert [layer.shape for layer in layers] == [(1, 4), (1, 2)]
     np.testing.assert_array_equal(np.hstack(layers), both)
@@ -66,19 +66,19 @@ def test_the_effect_of_forcing_is_near_the_exact_one(unit):
     assert effect[0, 0] == effect[2, 2] == 0
 
 
-def test_a_survey_finds_usage_dead_units_and_examples():
+def test_activations_give_usage_dead_units_and_examples():
     model = exact.random_model(exact.RBM)
     model.parameters["hidden_bias"][:3] = -30, 30, -10
     model.parameters["filters"][2, 0] = [[20, 0], [0, 0]]
     classes = ["dark" if shape[0, 0] else "light" for shape in ALL_SHAPES]
-    survey = Activations.of(model, ShapeSet.from_masks(ALL_SHAPES, (2, 2)).with_classes(classes))
-    assert survey.is_dead.tolist() == [True, True, False, False, False]
-    np.testing.assert_allclose(survey.usage[:3], [0, 1, 0.5], atol=1e-3)
-    np.testing.assert_allclose(survey.usage_by_class[:, 2], [1, 0], atol=1e-3)
-    assert survey.shapes[survey.strongest(2, 8), 0, 0].all()
-    never, corner = survey.contrasts(np.array([0, 2]))
+    measured = Activations.of(model, ShapeSet.from_masks(ALL_SHAPES, (2, 2)).with_classes(classes))
+    assert measured.is_dead.tolist() == [True, True, False, False, False]
+    np.testing.assert_allclose(measured.usage[:3], [0, 1, 0.5], atol=1e-3)
+    np.testing.assert_allclose(measured.usage_by_class[:, 2], [1, 0], atol=1e-3)
+    assert measured.shapes[measured.strongest(2, 8), 0, 0].all()
+    never, corner = measured.contrasts(np.array([0, 2]))
     np.testing.assert_allclose([never, corner], [np.zeros((2, 2)), [[8 / 9, 0], [0, 0]]], atol=1e-3)
-    assert Sharing.of(model, survey).selectivity[1:3] == pytest.approx([0, 1], abs=1e-3)
+    assert Sharing.of(model, measured).selectivity[1:3] == pytest.approx([0, 1], abs=1e-3)
 
 
 def test_classes_and_units_are_ordered_into_blocks(rng):
@@ -94,7 +94,7 @@ def test_classes_and_units_are_ordered_into_blocks(rng):
     first, alike, unlike = sharing.class_order[[0, 1, -1]]
     assert [len(units) for units in sharing.compare(first, alike)] == [0, 10, 0]
     assert [len(units) for units in sharing.compare(first, unlike)] == [10, 0, 10]
-    assert selectivity(np.float32([[1, 1, 0], [1, 0, 0]])).tolist() == pytest.approx([0, 1, 0])
+    assert class_selectivity(np.float32([[1, 1, 0], [1, 0, 0]])) == pytest.approx([0, 1, 0])
 
 
 def test_the_map_is_the_plane_of_greatest_variance(rng):

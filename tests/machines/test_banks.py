@@ -14,7 +14,7 @@ from shapebm.training.recipe import PhotoRecipe
 from tests.exact import total_variation
 
 WORDS, UNITS, DRAWS = 3, 2, 40_000
-SWITCHES = torch.tensor(list(itertools.product([0.0, 1.0], repeat=UNITS)))
+STATES = torch.tensor(list(itertools.product([0.0, 1.0], repeat=UNITS)))
 KINDS = pytest.mark.parametrize(
     ("kind", "length"), [(ReplicatedSoftmaxBank, 1), (ReplicatedSoftmaxBank, 4), (BinaryBank, None)]
 )
@@ -47,10 +47,10 @@ def joint(bank, machine, length, pi):
         * math.prod(pi[k] if f[k] else 1 - pi[k] for k in range(UNITS))
         * torch.exp((f * h) @ w @ v + c @ v + (length or 1) * b @ (f * h))
         for v, ways in zip(*visible_states(length), strict=True)
-        for h in SWITCHES
-        for f in SWITCHES
+        for h in STATES
+        for f in STATES
     ]
-    return (torch.stack(weights) / sum(weights)).view(-1, len(SWITCHES), len(SWITCHES))
+    return (torch.stack(weights) / sum(weights)).view(-1, len(STATES), len(STATES))
 
 
 def twice(states):
@@ -64,7 +64,7 @@ def test_the_hidden_conditional_is_exact(kind, length, pi, generator):
     found = active_probability(bank.delta(twice(visible)), torch.tensor(pi))
     for machine in 0, 1:
         p = joint(bank, machine, length, pi)
-        active = torch.einsum("vhf,hk,fk->vk", p, SWITCHES, SWITCHES) / p.sum(dim=(1, 2))[:, None]
+        active = torch.einsum("vhf,hk,fk->vk", p, STATES, STATES) / p.sum(dim=(1, 2))[:, None]
         np.testing.assert_allclose(found[:, machine], active, atol=1e-5)
 
 
@@ -72,11 +72,11 @@ def test_the_hidden_conditional_is_exact(kind, length, pi, generator):
 def test_the_energy_and_the_visible_conditional_are_exact(kind, length, generator):
     bank, (visible, ways) = random_bank(kind, generator), visible_states(length)
     p = joint(bank, 1, length, (1, 1))[:, :, -1]
-    energies = [bank.energy(twice(visible), hidden.expand(1, 2, -1))[:, 1] for hidden in SWITCHES]
+    energies = [bank.energy(twice(visible), hidden.expand(1, 2, -1))[:, 1] for hidden in STATES]
     weights = ways[:, None] * torch.stack(energies, dim=1).neg().exp()
     np.testing.assert_allclose(weights / weights.sum(), p, atol=1e-6)
     means = (p / p.sum(dim=0)).T @ visible / (length or 1)
-    np.testing.assert_allclose(bank.visible_probabilities(twice(SWITCHES))[:, 1], means, atol=1e-5)
+    np.testing.assert_allclose(bank.visible_probabilities(twice(STATES))[:, 1], means, atol=1e-5)
 
 
 @KINDS
@@ -89,7 +89,7 @@ def test_gibbs_sampling_of_the_bbp_form_reaches_the_exact_joint(kind, length, ge
         visible = bank.draw_visible((h & f).float(), bank.totals(visible), generator)
     numbers = [
         (drawn[:, 1, None] == known).all(dim=2).int().argmax(dim=1).numpy()
-        for drawn, known in [(visible, states), (h, SWITCHES), (f, SWITCHES)]
+        for drawn, known in [(visible, states), (h, STATES), (f, STATES)]
     ]
     expected = joint(bank, 1, length, pi).numpy()
     counts = np.bincount(np.ravel_multi_index(numbers, expected.shape), minlength=expected.size)

@@ -3,8 +3,8 @@ from shapebm.masks.options import ReadOptions
 from shapebm.masks.selection import Selection
 
 
-def read_described(source, split="all", classes=(), **switches):
-    reader = MaskReader([source], Selection([split], classes), ReadOptions.of(**switches))
+def read_described(source, split="all", classes=(), **options):
+    reader = MaskReader([source], Selection([split], classes), ReadOptions.of(**options))
     return list(reader.masks()), reader.report
 
 

@@ -11,7 +11,7 @@ from pycocotools import mask as coco_mask
 
 import shapebm
 from shapebm.masks.editable import open_editable
-from shapebm.masks.editable.annotations import _polygons
+from shapebm.masks.editable.annotations import _trace_polygons
 from shapebm.masks.readers import coco
 from tests.figures import letter_f
 from tests.masks.annotating import labelme_file
@@ -21,11 +21,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:Depreca
 SHAPE = letter_f() != 0
 WHERE = np.zeros(SHAPE.shape, bool)
 WHERE[26:58, 4:34] = True
-MENDED = SHAPE.copy()
-MENDED[28:36, 20:30], MENDED[44:54, 20:32] = False, True
+REPAIRED = SHAPE.copy()
+REPAIRED[28:36, 20:30], REPAIRED[44:54, 20:32] = False, True
 
 
-def changed(path, item=0, shape=MENDED, where=WHERE):
+def changed(path, item=0, shape=REPAIRED, where=WHERE):
     file = open_editable(path)
     file.change(item, shape, where)
     result = path.with_name(f"result{file.suffix}")
@@ -66,7 +66,7 @@ def test_a_picture_keeps_its_values_and_encoding(
     assert (after.mode, after.size, after.format) == (before.mode, before.size, before.format)
     assert all(after.info[key] == before.info[key] for key in options if key in before.info)
     upright = ImageOps.exif_transpose(after)
-    np.testing.assert_array_equal(upright, coloured(MENDED, ground, ink, dtype))
+    np.testing.assert_array_equal(upright, coloured(REPAIRED, ground, ink, dtype))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_other_labels_and_the_palette_survive(tmp_path, suffix, options):
     assert after.getpalette() == before.getpalette()
     assert after.info.get("transparency") == options.get("transparency")
     assert suffix != ".png" or result.read_bytes()[24] == 4
-    np.testing.assert_array_equal(after, np.where(labels == 9, 9, 3 * MENDED))
+    np.testing.assert_array_equal(after, np.where(labels == 9, 9, 3 * REPAIRED))
 
 
 def test_a_jpeg_becomes_a_png_so_that_no_other_pixel_changes(tmp_path):
@@ -93,14 +93,14 @@ def test_a_jpeg_becomes_a_png_so_that_no_other_pixel_changes(tmp_path):
     before, after = np.array(Image.open(tmp_path / "mask.jpg")), np.array(Image.open(result))
     assert result.suffix == ".png"
     np.testing.assert_array_equal(after[~WHERE], before[~WHERE])
-    np.testing.assert_array_equal(after > 127, MENDED)
+    np.testing.assert_array_equal(after > 127, REPAIRED)
 
 
 def test_one_row_of_a_stack_changes_in_its_own_type(tmp_path):
     np.save(tmp_path / "stack.npy", np.stack([SHAPE, SHAPE]).astype(np.int16) * 7)
     after = np.load(changed(tmp_path / "stack.npy", item=1))
     assert after.dtype == np.int16
-    np.testing.assert_array_equal(after, np.stack([SHAPE, MENDED]) * 7)
+    np.testing.assert_array_equal(after, np.stack([SHAPE, REPAIRED]) * 7)
 
 
 @settings(deadline=None)
@@ -110,18 +110,18 @@ def test_run_lengths_and_polygons_are_exact_for_pycocotools(shape):
     assert coco.encode_run_lengths(shape, compressed=True) == expected
     counts = coco.encode_run_lengths(shape, compressed=False)
     np.testing.assert_array_equal(coco.decode_run_lengths(counts, (7, 6)), shape)
-    if outlines := [outline.ravel().tolist() for outline in _polygons(shape)]:
+    if outlines := [outline.ravel().tolist() for outline in _trace_polygons(shape)]:
         pieces = coco_mask.decode(coco_mask.frPyObjects(outlines, 7, 6))
         np.testing.assert_array_equal(pieces.any(axis=2), shape)
 
 
 SQUARE = [[8, 6], [38, 6], [38, 54], [8, 54]]
-SOLID = MENDED.copy()
+SOLID = REPAIRED.copy()
 SOLID[9:14, 12:17], SOLID[56:58, 40:42] = True, True
 EVERYWHERE = np.ones_like(WHERE)
 
 
-@pytest.mark.parametrize(("shape", "form"), [(SOLID, list), (MENDED, dict)])
+@pytest.mark.parametrize(("shape", "form"), [(SOLID, list), (REPAIRED, dict)])
 def test_coco_keeps_polygons_unless_there_is_a_hole(tmp_path, shape, form):
     record = {"image_id": 1, "category_id": 1, "segmentation": [np.ravel(SQUARE).tolist()]}
     stored = {
@@ -133,19 +133,20 @@ def test_coco_keeps_polygons_unless_there_is_a_hole(tmp_path, shape, form):
     result = changed(tmp_path / "coco.json", 0, shape, EVERYWHERE)
     np.testing.assert_array_equal(next(shapebm.read_masks(result)), shape)
     after = json.loads(result.read_bytes())
-    mended = after["annotations"].pop(0)
-    assert (type(mended["segmentation"]), mended["area"], mended["note"]) == (form, shape.sum(), 1)
+    repaired = after["annotations"].pop(0)
+    assert type(repaired["segmentation"]) is form
+    assert (repaired["area"], repaired["note"]) == (shape.sum(), 1)
     assert after == stored | {"annotations": stored["annotations"][1:]}
 
 
-@pytest.mark.parametrize(("shape", "types"), [(SOLID, ["polygon"] * 2), (MENDED, ["mask"])])
+@pytest.mark.parametrize(("shape", "types"), [(SOLID, ["polygon"] * 2), (REPAIRED, ["mask"])])
 def test_labelme_keeps_holes_pieces_and_its_other_shapes(tmp_path, shape, types):
     shapes = [{"label": name, "points": SQUARE, "flags": {"x": True}} for name in ("f", "box")]
     stored = {"shapes": shapes, "imageHeight": 60, "imageWidth": 44, "imagePath": "a.jpg"}
     (tmp_path / "a.json").write_text(json.dumps(stored, indent=2))
     result = changed(tmp_path / "a.json", 0, shape, EVERYWHERE)
-    mended, box = shapebm.read_masks(result)
-    np.testing.assert_array_equal(mended, shape)
+    repaired, box = shapebm.read_masks(result)
+    np.testing.assert_array_equal(repaired, shape)
     *own, other = json.loads(result.read_bytes())["shapes"]
     assert ([each["shape_type"] for each in own], other, box.sum()) == (types, shapes[1], 30 * 48)
     assert own[0]["flags"] == {"x": True}

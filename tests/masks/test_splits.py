@@ -8,7 +8,7 @@ from shapebm import ShapeBMError
 from shapebm.masks import shape_set, synthetic
 from shapebm.masks.entries import Report
 from shapebm.masks.importing import Imported, credit_for, import_for_training
-from shapebm.masks.orientation import facing_the_other_way
+from shapebm.masks.orientation import find_mirrored
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.masks.splits import Arrangement, Facing, choose_held_out
 from tests.figures import letter_f
@@ -27,11 +27,11 @@ def figures():
 def test_shapes_that_face_the_other_way_are_found_in_each_class(figures):
     shapes, turned = figures.shapes.shapes.copy(), np.arange(40) % 3 == 0
     shapes[turned] = shapes[turned, :, ::-1]
-    assert (facing_the_other_way(shapes, figures.classes) == turned).mean() >= 0.95
+    assert (find_mirrored(shapes, figures.classes) == turned).mean() >= 0.95
 
 
 def test_symmetric_shapes_are_left_as_they_are():
-    assert not facing_the_other_way(np.ones((3, 5, 5), np.uint8), [""] * 3).any()
+    assert not find_mirrored(np.ones((3, 5, 5), np.uint8), [""] * 3).any()
 
 
 def test_near_duplicates_are_held_out_together(rng):
@@ -98,6 +98,6 @@ def test_memory_follows_the_models_size_and_not_the_masks(tmp_path):
 
 
 def test_more_shapes_than_memory_should_hold_are_refused(monkeypatch):
-    monkeypatch.setattr(shape_set, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(shape_set, "MAX_SET_BYTES", 10_000)
     with pytest.raises(ShapeBMError, match="smaller size"):
         ShapeSet.from_masks([letter_f()] * 5, SIZE)

@@ -6,7 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 
 def assert_same_marginals(samplers, start, draws=60):
-    """Both carry on from the same `start`, so that slow changes of pose add no noise."""
+    """Both continue from the same `start`, so that slow changes of pose add no noise."""
     means, chains = [], len(start.pixels)
     for sampler in samplers:
         sampler.set_state(start)

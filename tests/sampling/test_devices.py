@@ -56,8 +56,8 @@ def timed_as(monkeypatch):
         timings = []
         found = {"adapters": [Device(gpu.name, gpu.title, gpu.is_software)], "cuda_devices": []}
         profiler = rates.Surveyor
-        monkeypatch.setattr(profiler, "_listed", lambda _, kind: found[kind])
-        monkeypatch.setattr(profiler, "_timed", lambda *_: timings.append(1) or [CPU, gpu])
+        monkeypatch.setattr(profiler, "_list_gpus", lambda _, kind: found[kind])
+        monkeypatch.setattr(profiler, "_time_devices", lambda *_: timings.append(1) or [CPU, gpu])
         return timings
 
     return pretend
@@ -98,7 +98,7 @@ def test_auto_goes_by_rates_that_are_measured_once(timed_as, gpu_adapter):
 def test_auto_notices_that_another_adapter_has_taken_the_number(timed_as):
     timed_as(CARD)
     assert default_backend(SMALL, "auto", Workload(10**6)).gpu is None
-    assert DeviceSurvey.remembered() is None
+    assert DeviceSurvey.load() is None
 
 
 def test_auto_does_not_even_time_a_software_adapter(timed_as, horses):
@@ -117,7 +117,7 @@ def test_the_survey_times_every_device_and_is_remembered(gpu_adapter, monkeypatc
     cpu, gpu, *_ = listed = shapebm.devices(SMALL)
     assert (cpu.name, gpu.name, gpu.title) == ("cpu", "wgpu:0", gpu_adapter.title)
     assert min(cpu.live, cpu.batch, gpu.live, gpu.batch, gpu.start_seconds) > 0
-    assert list(DeviceSurvey.remembered().rates.values()) == [listed]
+    assert list(DeviceSurvey.load().rates.values()) == [listed]
 
 
 @pytest.fixture
@@ -134,7 +134,7 @@ def stored(monkeypatch):
 
 @pytest.mark.usefixtures("stored")
 def test_a_survey_of_format_1_opens():
-    survey = DeviceSurvey.remembered()
+    survey = DeviceSurvey.load()
     assert survey.gpus == [Device("wgpu:0", "llvmpipe, Vulkan (software)", True)]
     assert [[each.name for each in each] for each in survey.rates.values()] == [["cpu", "wgpu:0"]]
 
@@ -153,7 +153,7 @@ def test_a_survey_of_format_1_opens():
 )
 def test_an_old_foreign_or_damaged_survey_is_made_again(stored, change):
     stored.write_text(json.dumps(json.loads(stored.read_text()) | change))
-    assert DeviceSurvey.remembered() is None
+    assert DeviceSurvey.load() is None
 
 
 @pytest.mark.parametrize("name", ["wgpu:", "wgpu:x", "wgpu:-1", "wgpu0", "gpu"])
@@ -188,7 +188,7 @@ def test_without_an_adapter_it_says_so_and_samples_on_the_cpu(horses, monkeypatc
 def test_a_driver_that_fails_to_start_costs_only_a_notice(driver_that, monkeypatch, code, reason):
     driver_that(code)
     if "sleep" in code:
-        monkeypatch.setattr(remote, "PATIENCE_SECONDS", 1)
+        monkeypatch.setattr(remote, "REQUEST_TIMEOUT_SECONDS", 1)
     backend = default_backend(SMALL, "wgpu")
     assert backend.gpu is None
     assert backend.notices == [f"Sampling on the CPU, as wgpu failed: {reason}."]

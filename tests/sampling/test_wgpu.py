@@ -23,11 +23,11 @@ pytestmark = [pytest.mark.wgpu, pytest.mark.usefixtures("kernel")]
 
 def on_both(model, chains):
     """A wgpu sampler in this process and one on the CPU, which take the same noise."""
-    from shapebm.sampling.backends.gpu.backend import Program, WgpuSampler
+    from shapebm.sampling.backends.gpu.backend import GpuProgram, WgpuSampler
 
     machine = model.numpy_machine()
     return (
-        WgpuSampler(machine, chains, np.random.default_rng(1), Program(machine, "wgpu")),
+        WgpuSampler(machine, chains, np.random.default_rng(1), GpuProgram(machine, "wgpu")),
         CpuBackend(machine).make(chains, np.random.default_rng(1)),
     )
 
@@ -96,7 +96,7 @@ def test_a_long_run_in_which_half_the_units_flip_is_not_cut_short(horses):
 
 def test_chains_and_sweeps_may_be_split_over_dispatches(monkeypatch, rng):
     model = exact.random_model(Geometry(8, 8, filters=8, top_units=8))
-    monkeypatch.setattr(layout, "MAX_CONNECTIONS_A_DISPATCH", 3 * model.geometry.connections)
+    monkeypatch.setattr(layout, "MAX_CONNECTIONS_PER_DISPATCH", 3 * model.geometry.connections)
     samplers = on_both(model, 8)
     start = noisy_start(model.geometry, np.ones((8, 2, 8, 8), np.float32), rng)
     for sampler in samplers:

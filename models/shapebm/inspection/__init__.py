@@ -1,1 +1,1 @@
-"""What a model's hidden units have learned, and how they answer to shapes."""
+"""What a model's hidden units have learned, and how they respond to shapes."""

@@ -12,15 +12,15 @@ from shapebm.inspection.features import features
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 
-DEAD_RANGE = 0.1
-"""A unit whose activation varies by less than this over the shapes says nothing about them."""
-
+_MIN_LIVE_RANGE = 0.1  # a unit whose activation varies less over the shapes counts as dead
 _MAX_SHAPES, _MAX_ACTIVATIONS = 5_000, 25_000_000
 _MAX_ORDERED_EXACTLY = 300
 
 
 @dataclass(frozen=True, eq=False)
 class Activations:
+    """The hidden units' activations over a set of shapes, and their statistics."""
+
     shapes: Labels  # [n, height, width]
     classes: NDArray[np.int32]  # [n], indices into `class_names`
     class_names: tuple[str, ...]
@@ -31,7 +31,7 @@ class Activations:
 
     @classmethod
     def of(cls, model: Model, shapes: ShapeSet) -> Self:
-        """Of a large set, an even spread is taken."""
+        """Measure `model` on `shapes`, or on an even subsample of a large set."""
         units = model.geometry.hidden_units + model.geometry.top_units
         shapes = shapes.spread(min(_MAX_SHAPES, max(_MAX_ACTIVATIONS // units, 2)))
         activations = features(model, shapes.shapes, device="cpu")
@@ -43,7 +43,7 @@ class Activations:
             activations,
             activations.mean(axis=0),
             np.stack([activations[shapes.classes == each].mean(axis=0) for each in classes]),
-            (np.ptp(activations, axis=0) < DEAD_RANGE) & (len(shapes) > 1),
+            (np.ptp(activations, axis=0) < _MIN_LIVE_RANGE) & (len(shapes) > 1),
         )
 
     def contrasts(self, units: NDArray[np.intp]) -> Floats:
@@ -77,8 +77,8 @@ def principal_plane(activations: Floats) -> Floats:
     return np.asarray(0.5 + (places - (places.min(axis=0) + places.max(axis=0)) / 2) / spans)
 
 
-class Comparison(NamedTuple):
-    """Units, the clearest cases first."""
+class ClassComparison(NamedTuple):
+    """The units that only one of two classes uses, or both; the clearest cases come first."""
 
     first_only: NDArray[np.intp]
     shared: NDArray[np.intp]
@@ -87,6 +87,8 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sharing:
+    """How much each class uses each unit, with orders that bring similar ones together."""
+
     measure: str  # what `values` are
     names: tuple[str, ...]
     values: Floats  # [classes, units], from 0 to 1
@@ -95,28 +97,28 @@ class Sharing:
     selectivity: Floats  # [units]: 0 if all classes use a unit alike, and 1 if only one does
 
     @classmethod
-    def of(cls, model: Model, survey: Activations | None) -> Self | None:
-        """A BBP-RBM's pi. For another model, or a single task, each class's mean activation."""
-        has_classes = survey is not None and len(survey.class_names) > 1
+    def of(cls, model: Model, measured: Activations | None) -> Self | None:
+        """Use a BBP-RBM's pi, or else each class's mean activation. None if there is neither."""
+        has_classes = measured is not None and len(measured.class_names) > 1
         if model.priors and (model.classes or not has_classes):
             measure, names, values = "\u03c0", model.priors.names, model.priors.pi
-        elif survey and has_classes:
-            measure, names, values = "usage", survey.class_names, survey.usage_by_class
+        elif measured and has_classes:
+            measure, names, values = "usage", measured.class_names, measured.usage_by_class
         else:
             return None
-        class_order = _alike_together(values)
-        unit_order = _along_classes(values[class_order])
-        return cls(measure, names, values, class_order, unit_order, selectivity(values))
+        class_order = _cluster_order(values)
+        unit_order = _order_by_peak(values[class_order])
+        return cls(measure, names, values, class_order, unit_order, class_selectivity(values))
 
-    def compare(self, first: int, second: int) -> Comparison:
-        """A class is taken to use a unit where its value is above one half."""
+    def compare(self, first: int, second: int) -> ClassComparison:
+        """Compare two rows of `values`. A class uses a unit where its value is above one half."""
         one, other = self.values[first], self.values[second]
 
         def ranked(chosen: NDArray[np.bool_], clarity: Floats) -> NDArray[np.intp]:
             units = np.flatnonzero(chosen)
             return units[np.argsort(-clarity[units], kind="stable")]
 
-        return Comparison(
+        return ClassComparison(
             ranked((one > 0.5) & (other <= 0.5), one - other),
             # What every class uses says least about these two.
             ranked((one > 0.5) & (other > 0.5), np.minimum(one, other) - self.values.mean(axis=0)),
@@ -124,7 +126,7 @@ class Sharing:
         )
 
 
-def selectivity(values: Floats) -> Floats:
+def class_selectivity(values: Floats) -> Floats:
     """(top - rest) / (top + rest): the leading class against the mean of the others."""
     if len(values) < 2:
         return np.zeros(values.shape[1], np.float32)
@@ -133,7 +135,7 @@ def selectivity(values: Floats) -> Floats:
     return np.asarray(((top - rest) / (top + rest + 1e-9)).clip(0, 1), np.float32)
 
 
-def _alike_together(values: Floats) -> NDArray[np.intp]:
+def _cluster_order(values: Floats) -> NDArray[np.intp]:
     """The leaves of a hierarchical clustering of the rows."""
     if len(values) < 3:
         return np.arange(len(values))
@@ -142,7 +144,7 @@ def _alike_together(values: Floats) -> NDArray[np.intp]:
     return np.asarray(hierarchy.leaves_list(tree), np.intp)
 
 
-def _along_classes(values: Floats) -> NDArray[np.intp]:
+def _order_by_peak(values: Floats) -> NDArray[np.intp]:
     """Units that nearly all classes share, and then the rest by where down the rows they peak."""
     smooth = scipy.ndimage.gaussian_filter1d(values, 0.1 + len(values) / 25, axis=0)
     is_common = (values > 0.5).mean(axis=0) > 0.8

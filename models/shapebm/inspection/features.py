@@ -20,8 +20,10 @@ def features(
 ) -> Floats:
     """The chance that each hidden unit is on, given each mask: float32 [n, units].
 
-    The units are those of h1 and then of h2, or those of `layer`, 1 or 2. A BBP-RBM takes pi = 1,
-    so no class is needed. Masks of another size are fitted to the model's.
+    model: any model of shapes. A BBP-RBM takes pi = 1, so no class is needed.
+    masks: each [height, width]; those of another size are fitted to the model's.
+    layer: 1 or 2 for the units of that layer alone; None gives h1 and then h2.
+    device: "auto", "cpu", or a device of torch's.
     """
     geometry = model.geometry
     layers = {None: slice(None), 1: slice(geometry.hidden_units)}
@@ -41,7 +43,7 @@ def features(
 
 
 class Encoder:
-    """Keeps a machine ready. On the CPU that needs no torch, but for a factor analyser."""
+    """Computes features batch after batch. On the CPU only a factor analyser needs torch."""
 
     def __init__(self, model: Model, device: str = CPU) -> None:
         model = model.without_priors()

@@ -18,7 +18,7 @@ _MEAN_FIELD_PASSES = 8
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Its filters. A shared filter has a unit in each patch."""
+    """The filters of one hidden layer, as pictures. A shared filter has a unit in each patch."""
 
     title: str
     pictures: Floats  # [filters, height, width], for the shape against the ground
@@ -29,6 +29,8 @@ class Layer:
 
 
 class Units:
+    """A model's hidden units: a `FilterSet` for each layer and part, and each unit's norm."""
+
     def __init__(self, model: Model) -> None:
         self.geometry = geometry = model.geometry
         filters = model.parameters["filters"]
@@ -59,14 +61,14 @@ class Units:
         return len(self.norms)
 
     def locate(self, unit: int) -> tuple[Layer, int, int]:
-        """Its layer, its filter there, and its place."""
+        """Find a unit's layer, the number of its filter there, and that of its patch."""
         if unit >= self.geometry.hidden_units:
             return self.layers[1], unit - self.geometry.hidden_units, 0
         place, number = divmod(unit, self.geometry.filters)
         return self.layers[0], number, place
 
     def placed(self, unit: int) -> Floats:
-        """Its picture where it lies on the model's grid, and NaN elsewhere: [height, width]."""
+        """A unit's picture where it lies on the model's grid, NaN elsewhere: [height, width]."""
         layer, number, place = self.locate(unit)
         (top, left), (height, width) = layer.corners[place], layer.pictures.shape[1:]
         plane = np.full(self.geometry.size, np.nan, np.float32)
@@ -85,6 +87,7 @@ class Units:
 
 
 def unit_names(geometry: Geometry, layer: int | None = None) -> list[str]:
+    """Name the units h1_0, h1_1 and so on: those of `layer`, 1 or 2, or of both."""
     counts = {1: geometry.hidden_units, 2: geometry.top_units}
     return [f"h{n}_{unit}" for n in counts if layer in (None, n) for unit in range(counts[n])]
 

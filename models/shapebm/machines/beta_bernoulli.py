@@ -39,23 +39,23 @@ class ClassPriors:
 
     @property
     def mean_pi(self) -> Floats:
-        """For a shape of unknown class: [hidden_units]."""
+        """The prior for a shape of unknown class: [hidden_units]."""
         return np.asarray(self.shares @ self.pi, np.float32).clip(max=1)
 
     def row(self, name: str) -> int:
-        """A name may differ in letter case, or in how its accents are encoded."""
+        """Find a class's row. `name` may differ in letter case, or in how accents are encoded."""
         if name in self.names:
             return self.names.index(name)
-        plain = [_plain(each) for each in self.names]
-        if plain.count(_plain(name)) == 1:
-            return plain.index(_plain(name))
-        near = get_close_matches(_plain(name), plain, 3, cutoff=0.5) or plain[:3]
+        plain = [_normalise_name(each) for each in self.names]
+        if plain.count(_normalise_name(name)) == 1:
+            return plain.index(_normalise_name(name))
+        near = get_close_matches(_normalise_name(name), plain, 3, cutoff=0.5) or plain[:3]
         offered = ", ".join(self.names[plain.index(each)] for each in near)
         raise ShapeBMError(
             f"the model has no class {name!r}; among its {len(plain)} are: {offered}"
         )
 
-    def only(self, name: str) -> Self:
+    def select_class(self, name: str) -> Self:
         row = self.row(name)
         pi, mean_shapes = self.pi[[row]], self.mean_shapes[[row]]
         return type(self)((self.names[row],), (self.shapes[row],), pi, mean_shapes)
@@ -70,19 +70,19 @@ class ClassPriors:
 
 
 def selection_field(pi: Floats) -> Floats:
-    """With h and f summed out of Eq. 14, f h is an RBM's unit whose bias is moved by this."""
+    """The shift of an RBM's hidden bias that gives f h, with h and f summed out of Eq. 14."""
     return np.asarray(np.log(pi / (2 - pi)), np.float32)
 
 
 def draw_pi(
     selected: Floats, shapes: NDArray[np.intp], alpha: float, beta: float, rng: np.random.Generator
 ) -> NDArray[np.float64]:
-    """Eq. 15. selected: [classes, units], the sums of f over each class's `shapes`, [classes]."""
+    """Draw pi (Eq. 15). selected: [classes, units], the sums of f over `shapes`, [classes]."""
     units, counts = selected.shape[1], selected.astype(np.float64)
     passed_over = beta * (units - 1) / units + shapes[:, None] - counts
     # With a single unit, the second parameter may be zero.
     return np.asarray(rng.beta(alpha / units + counts, passed_over.clip(min=1e-30)), np.float64)
 
 
-def _plain(name: str) -> str:
+def _normalise_name(name: str) -> str:
     return normalize("NFC", name).casefold()

@@ -12,7 +12,7 @@ _STEP_LENGTHS = (0.0, 0.1, 0.4, 1.0)
 
 
 class FactorAnalyser(ShapeBM):
-    """It has an RBM's parameters, and `pixel_logits` is Eq. 19. It has no energy.
+    """A factor analyser with an RBM's parameters and no energy; `pixel_logits` is Eq. 19.
 
     Its hidden units are standard normal factors. Where a tool needs a binary unit, a factor counts
     as on when it is positive.
@@ -34,7 +34,7 @@ class FactorAnalyser(ShapeBM):
         return factors
 
     def log_probabilities(self, factors: Tensor) -> Tensor:
-        """Of each label, by Eq. 19; returns [n, labels, height, width]."""
+        """The log probability of each label (Eq. 19); returns [n, labels, height, width]."""
         return functional.pad(self.pixel_logits(factors), (0, 0, 0, 0, 1, 0)).log_softmax(dim=1)
 
     def settled_means(

@@ -56,7 +56,7 @@ class Geometry:
 
     @property
     def parts(self) -> int:
-        """Labels other than the background."""
+        """The number of labels other than the background."""
         return self.labels - 1
 
     @property
@@ -112,7 +112,7 @@ class Geometry:
         return np.stack([numbers[box].ravel() for box in self.patch_boxes])
 
     def plane_index(self) -> NDArray[np.int64]:
-        """As `patch_index`, through a plane for each part: [patches, parts * patch_pixels]."""
+        """`patch_index` within a stack of part planes: [patches, parts * patch_pixels]."""
         return np.hstack([self.patch_index() + part * self.area for part in range(self.parts)])
 
     def _side(self, length: int, patches: int) -> int:

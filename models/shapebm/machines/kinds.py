@@ -10,7 +10,7 @@ KINDS = {
     BBP_RBM: "BBP-RBM",
     FACTOR_ANALYSIS: "Factor analysis",
 }
-"""Those that draw shapes, with the title of each."""
+"""The kinds that draw shapes, with the title of each."""
 
 PHOTO_NETWORK = "photo-network"
 ALL_KINDS = {**KINDS, PHOTO_NETWORK: "Photo network"}

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from shapebm.arrays import Array, Floats, Labels, entropy, one_hot, sigmoid
 from shapebm.machines.geometry import Geometry
 
-_SETTLING_PASSES = 10
+_MEAN_FIELD_PASSES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +41,11 @@ class Machine(ABC, Generic[Array]):
         return NumpyMachine(self.geometry, **arrays)
 
     def planes_of(self, shapes: Labels) -> Array:
-        """shapes: [n, height, width]; returns [n, parts, height, width]."""
+        """One plane for each part, [n, parts, height, width], from shapes, [n, height, width]."""
         return self.from_numpy(one_hot(shapes, self.geometry.labels)[:, 1:])
 
     def energy(self, pixels: Array, hidden: Array, top: Array) -> Array:
-        """Eq. 9, with the minus sign that the conditionals assume; returns [n]."""
+        """The energy of Eq. 9, with the minus sign that the conditionals assume; returns [n]."""
         energy: Array = -(
             (pixels * self.pixel_bias).sum((1, 2, 3))
             + (hidden * self.hidden_logits(pixels, top)).sum(1)
@@ -94,10 +94,10 @@ class Machine(ABC, Generic[Array]):
     def settled_means(
         self, shapes: Labels, hidden_field: Floats | None = None
     ) -> tuple[Floats, Floats]:
-        """`mean_field` for shapes, [n, height, width], from an undecided h2."""
+        """The means of h1 and h2 for shapes, [n, height, width], by `mean_field` from h2 = 0.5."""
         undecided = self.from_numpy(np.full((1, self.geometry.top_units), 0.5))
         field = None if hidden_field is None else self.from_numpy(hidden_field)
-        hidden, top = self.mean_field(self.planes_of(shapes), undecided, _SETTLING_PASSES, field)
+        hidden, top = self.mean_field(self.planes_of(shapes), undecided, _MEAN_FIELD_PASSES, field)
         return self.to_numpy(hidden), self.to_numpy(top)
 
     def free_energy(self, shapes: Labels) -> Floats:

@@ -21,7 +21,7 @@ def active_probability(delta: Tensor, pi: Tensor) -> Tensor:
 
 
 def draw_hidden(delta: Tensor, pi: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
-    """h and f together (Eq. 14), from one `uniform` number each.
+    """Draw h and f together (Eq. 14), from one `uniform` number for each unit.
 
     (h, f) = (1, 1), (0, 1), (1, 0) and (0, 0) weigh pi exp(delta), pi, 1 - pi and 1 - pi.
     """
@@ -41,22 +41,23 @@ class BinaryBank:
     hidden_bias: Tensor  # b: [machines, units]
 
     def totals(self, visible: Tensor) -> Tensor:
-        """D, which scales the hidden bias; returns [n, machines, 1]."""
+        """The count D that scales the hidden bias: 1, or a document's words; [n, machines, 1]."""
         return torch.ones_like(visible[..., :1])
 
     def energy(self, visible: Tensor, hidden: Tensor) -> Tensor:
-        """Eqs. 2 and 5; returns [n, machines]."""
+        """The energy of each machine (Eqs. 2 and 5); returns [n, machines]."""
         return -(hidden * self.delta(visible)).sum(dim=2) - (visible * self.visible_bias).sum(dim=2)
 
     def delta(self, visible: Tensor) -> Tensor:
         """The input of each hidden unit, whose sigmoid is Eq. 3 or Eq. 6."""
-        return _each(visible, self.weights.mT).addcmul_(self.totals(visible), self.hidden_bias)
+        weighted = _batched_matmul(visible, self.weights.mT)
+        return weighted.addcmul_(self.totals(visible), self.hidden_bias)
 
     def visible_logits(self, hidden: Tensor) -> Tensor:
-        return _each(hidden, self.weights).add_(self.visible_bias)
+        return _batched_matmul(hidden, self.weights).add_(self.visible_bias)
 
     def visible_probabilities(self, hidden: Tensor) -> Tensor:
-        """Eq. 4."""
+        """The chance that each input is on (Eq. 4)."""
         return torch.sigmoid(self.visible_logits(hidden))
 
     def draw_visible(self, hidden: Tensor, totals: Tensor, generator: torch.Generator) -> Tensor:
@@ -84,6 +85,6 @@ class ReplicatedSoftmaxBank(BinaryBank):
         return torch.zeros_like(bounds).scatter_add_(2, words, (draws < totals).to(bounds.dtype))
 
 
-def _each(states: Tensor, weights: Tensor) -> Tensor:
+def _batched_matmul(states: Tensor, weights: Tensor) -> Tensor:
     """[n, machines, a] times [machines, a, b]; returns [n, machines, b]."""
     return torch.bmm(states.transpose(0, 1), weights).transpose(0, 1)

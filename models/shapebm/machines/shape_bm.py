@@ -24,7 +24,7 @@ class ShapeBM(Machine[Tensor]):
         return self.filters.device
 
     def planes(self, labels: Tensor) -> Tensor:
-        """labels: integer [n, height, width]; returns [n, parts, height, width]."""
+        """One plane for each part, [n, parts, height, width], from labels, [n, height, width]."""
         parts = torch.arange(1, self.geometry.labels, device=labels.device)
         return (labels.unsqueeze(1) == parts.view(-1, 1, 1)).to(self.filters.dtype)
 
@@ -50,7 +50,7 @@ class ShapeBM(Machine[Tensor]):
 
 
 def gather_patches(images: Tensor, geometry: Geometry) -> Tensor:
-    """images: [n, parts, height, width]; returns [n * patches, parts * patch_pixels]."""
+    """Cut images, [n, parts, height, width], into rows: [n * patches, parts * patch_pixels]."""
     height, width = geometry.patch_size
     patches = [images.narrow(2, y, height).narrow(3, x, width) for y, x in geometry.patch_corners]
     return torch.stack(patches, dim=1).reshape(len(images) * geometry.patches, -1)

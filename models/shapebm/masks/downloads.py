@@ -38,7 +38,7 @@ CATALOGUE = {
 def fetch(
     name: str, folder: Path, mirror: str | None = None, progress: Progress = no_progress
 ) -> Path:
-    """The file that holds a set's shapes, which is fetched unless `folder` has it already.
+    """Download the data set `name` unless `folder` has it, and return the file of its shapes.
 
     `mirror` is another address, or a copy on disk. It must have the same checksum.
     """
@@ -50,7 +50,7 @@ def fetch(
         return target
     check_writable(target)
     with tempfile.TemporaryDirectory() as scratch:
-        archive = _checked_archive(download, mirror or download.address, Path(scratch), progress)
+        archive = _fetch_and_verify(download, mirror or download.address, Path(scratch), progress)
         with zipfile.ZipFile(archive) as members:
             content = members.read(download.member)
     if not (folder / CREDIT_FILE).exists():
@@ -59,7 +59,7 @@ def fetch(
     return target
 
 
-def _checked_archive(download: Download, source: str, scratch: Path, progress: Progress) -> Path:
+def _fetch_and_verify(download: Download, source: str, scratch: Path, progress: Progress) -> Path:
     import pooch
 
     archive = scratch / "archive.zip"
@@ -72,13 +72,13 @@ def _checked_archive(download: Download, source: str, scratch: Path, progress: P
             archive = Path(source)
         checksum = pooch.file_hash(str(archive))
     except (OSError, ShapeBMError) as error:
-        raise ShapeBMError(f"cannot fetch {source}: {_cause(error)}") from error
+        raise ShapeBMError(f"cannot fetch {source}: {_explain_failure(error)}") from error
     if checksum != download.sha256:
         raise ShapeBMError(f"{source} has the wrong checksum, so nothing was kept")
     return archive
 
 
-def _cause(error: Exception) -> str:
+def _explain_failure(error: Exception) -> str:
     import requests
 
     if isinstance(error, requests.HTTPError) and error.response is not None:
@@ -89,7 +89,7 @@ def _cause(error: Exception) -> str:
 
 
 class _ByteCounter:
-    """What pooch takes for a progress bar. It also stops a server that never ends."""
+    """A stand-in for pooch's progress bar, which also stops a download that never ends."""
 
     def __init__(self, size: int, progress: Progress) -> None:
         self._size, self._progress, self._done = size, progress, 0

@@ -13,16 +13,18 @@ from numpy.typing import NDArray
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 
-Values: TypeAlias = NDArray[Any]
+RawValues: TypeAlias = NDArray[Any]
 
-_EXAMPLES = 3
+_MAX_EXAMPLES = 3
 
 
 class NoMasksError(ShapeBMError):
     """A sound file that holds something else, such as a list of class names."""
 
 
-class Kind(Enum):
+class MaskEncoding(Enum):
+    """How raw values are stored, which decides what may be guessed about them."""
+
     PICTURE = auto()  # may be dark on light, or have soft edges
     LOSSY = auto()  # a picture with noise, so that no value is exact
     ARRAY = auto()  # zero is the background
@@ -31,7 +33,7 @@ class Kind(Enum):
 
 
 class Assumption(Enum):
-    """Each value ends the phrase "took these masks", and names the switch that changes it."""
+    """A guess made in reading. `phrase` ends "took these masks"; `hint` names its option."""
 
     DARK = "as dark shapes on a light ground", "--no-invert overrides that"
     CUT = "as soft or noisy, and cut them midway", "--threshold moves the cut"
@@ -43,20 +45,22 @@ class Assumption(Enum):
     ROW_MAJOR = "from flat rows, as row-major pictures", "--transpose overrides that"
     ONE_OF_SEVERAL = "from files that hold several arrays", "--key picks one"
 
-    def __init__(self, how: str, switch: str) -> None:
-        self.how, self.switch = how, switch
+    def __init__(self, phrase: str, hint: str) -> None:
+        self.phrase, self.hint = phrase, hint
 
 
 @dataclass(frozen=True, eq=False)
 class RawMask:
-    values: Values  # [height, width], or [height, width, 4] for red, green, blue and alpha
-    kind: Kind
-    palette: Values | None = None  # [256, 4], if `values` are indices
+    """A mask's values as its file holds them, before any guess at what they mean."""
+
+    values: RawValues  # [height, width], or [height, width, 4] for red, green, blue and alpha
+    encoding: MaskEncoding
+    palette: RawValues | None = None  # [256, 4], if `values` are indices
     assumptions: frozenset[Assumption] = frozenset()  # those that the reader had to make
 
 
 @dataclass(frozen=True)
-class Entry:
+class MaskEntry:
     """One mask of a file. It is decoded only if it is wanted, and may then fail alone."""
 
     name: str  # for messages
@@ -65,20 +69,22 @@ class Entry:
     class_name: str = ""
     split: str | None = None
 
-    def numbered(self, row: int) -> "Entry":
+    def numbered(self, row: int) -> "MaskEntry":
         """Name this entry as one of several in its file."""
         name, stem = f"{self.name}[{row}]", numbered_stem(self.stem, row)
-        return Entry(name, stem, self.load, self.class_name, self.split)
+        return MaskEntry(name, stem, self.load, self.class_name, self.split)
 
 
 @dataclass(frozen=True, eq=False)
-class Interpreted:
-    codes: Values  # [height, width]; 0 is background, and parts may have any other number
+class LabelMap:
+    """The labels that a raw mask was taken to mean, and the guesses that this took."""
+
+    codes: RawValues  # [height, width]; 0 is background, and parts may have any other number
     assumptions: frozenset[Assumption] = frozenset()
-    is_photograph: bool = False
+    is_photo: bool = False
 
     @property
-    def shape(self) -> Labels:
+    def silhouette(self) -> Labels:
         """As 0 and 1."""
         return np.asarray(self.codes != 0, np.uint8)
 
@@ -88,46 +94,48 @@ class Interpreted:
 
 @dataclass
 class Report:
+    """What a pass over some masks read, assumed and skipped."""
+
     masks: int = 0
     highest_label: int = 0
     assumptions: Counter[Assumption] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)  # one for each broken or empty mask
-    photographs: list[str] = field(default_factory=list)
+    photos: list[str] = field(default_factory=list)
     other_files: list[str] = field(default_factory=list)  # why each holds no masks
     absent_parts: list[str] = field(default_factory=list)  # probably through a misspelt label
 
-    def count(self, assumptions: Iterable[Assumption]) -> None:
+    def add_mask(self, assumptions: Iterable[Assumption]) -> None:
         self.masks += 1
         self.assumptions.update(assumptions)
 
     def assumed(self) -> dict[Assumption, str]:
         return {
-            each: f"took {self.assumptions[each]:,} of {self.masks:,} masks {each.how}"
+            each: f"took {self.assumptions[each]:,} of {self.masks:,} masks {each.phrase}"
             for each in Assumption
             if self.assumptions[each]
         }
 
     def remarks(self) -> list[str]:
-        skipped = [*self.problems, *self.other_files[:_EXAMPLES]]
-        if more := len(self.other_files[_EXAMPLES:]):
+        skipped = [*self.problems, *self.other_files[:_MAX_EXAMPLES]]
+        if more := len(self.other_files[_MAX_EXAMPLES:]):
             skipped.append(f"{more:,} more files that hold no masks")
-        if self.photographs:
-            names = ", ".join(self.photographs[:_EXAMPLES])
-            names += ", \u2026" * (len(self.photographs) > _EXAMPLES)
-            skipped.append(f"{len(self.photographs):,} taken for photographs, not masks ({names})")
+        if self.photos:
+            names = ", ".join(self.photos[:_MAX_EXAMPLES])
+            names += ", \u2026" * (len(self.photos) > _MAX_EXAMPLES)
+            skipped.append(f"{len(self.photos):,} taken for photographs, not masks ({names})")
         absent = [f"no mask has any label of the part {name}" for name in self.absent_parts]
         return absent + [f"skipped: {line}" for line in skipped]
 
-    def why_nothing(self) -> str:
-        """The one line that explains why no mask was read."""
+    def explain_no_masks(self) -> str:
+        """Say in one line why no mask was read."""
         hint = "looks like a photograph, not a mask; --threshold reads it anyway"
-        photographs = [f"{name} {hint}" for name in self.photographs[:1]]
-        causes = *self.problems, *photographs, *self.other_files
+        photos = [f"{name} {hint}" for name in self.photos[:1]]
+        causes = *self.problems, *photos, *self.other_files
         return causes[0] if causes else "no masks were found, or none of those that were chosen"
 
     def lines(self) -> list[str]:
-        """All of it, for a terminal or a log."""
-        assumed = [f"{line}; {each.switch}" for each, line in self.assumed().items()]
+        """The remarks and then the assumptions, for a terminal or a log."""
+        assumed = [f"{line}; {each.hint}" for each, line in self.assumed().items()]
         return self.remarks() + assumed
 
 

@@ -1,4 +1,4 @@
-"""From a user's files to a set of shapes that can be looked over."""
+"""Reading a user's files into a `ShapeSet`, with the names and the report that a preview shows."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -22,11 +22,13 @@ CREDIT_FILE = "credit.txt"
 MAX_UNMERGED_PARTS = 16
 """Higher labels are more likely grey levels, instances or a long list of classes."""
 
-_LONGEST_CREDIT = 1000
+_MAX_CREDIT_BYTES = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Imported:
+    """Imported shapes, with the name and the full class path of each."""
+
     shapes: ShapeSet
     names: list[str]
     classes: list[str]
@@ -43,7 +45,7 @@ def import_for_training(
     progress: Progress = no_progress,
     keep_parts: bool = True,
 ) -> Imported:
-    """Beside the train split, any val split comes along, held out.
+    """Read `split` at `size`, and any val split with it, marked as held out.
 
     With `keep_parts`, merged parts stay apart, as do the labels of a set of part maps.
     """
@@ -74,7 +76,7 @@ def import_shapes(
     held_out: str = "",
     parts: tuple[Part, ...] = ONE_PART,
 ) -> Imported:
-    """Whatever `reader` selects. The masks of the split named `held_out` are marked so."""
+    """Read what `reader` selects, at `size`. The split named `held_out` is marked as such."""
     names, class_names, is_held_out = [], [], []
 
     def masks() -> Iterator[Labels]:
@@ -90,12 +92,12 @@ def import_shapes(
 
 
 def credit_for(sources: Sequence[Path]) -> str:
-    """From the folders themselves, or the folders that hold the sources."""
+    """Join the texts of the `CREDIT_FILE` in, or else beside, each source."""
     credits = []
     for source in sources:
         for folder in source, source.parent:
             with suppress(OSError), (folder / CREDIT_FILE).open("rb") as file:
-                text = file.read(_LONGEST_CREDIT).decode("utf-8-sig", "replace")
+                text = file.read(_MAX_CREDIT_BYTES).decode("utf-8-sig", "replace")
                 credits.append(" ".join(text.split()))
                 break
     return " ".join(dict.fromkeys(credits))

@@ -9,9 +9,9 @@ import numpy as np
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
-from shapebm.masks.binarise import interpret, marks, part_map
+from shapebm.masks.binarise import interpret_mask, nonzero_pixels, read_part_map
 from shapebm.masks.datasets import log_report
-from shapebm.masks.entries import Assumption, Kind, RawMask, Report
+from shapebm.masks.entries import Assumption, MaskEncoding, RawMask, Report
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.masks.sources import Member, list_files
@@ -22,42 +22,39 @@ _IN_FOLDERS = (*IMAGE_FORMATS, ".npy")
 
 
 class NamedMask(NamedTuple):
+    """One input mask, with a `name` for messages and a `stem` for naming its output."""
+
     name: str
     stem: Path
     raw: RawMask
 
     def shape(self, invert: bool | None, report: Report, known: Flags | None = None) -> Labels:
-        """As 0 and 1. Pixels outside `known` have no influence."""
+        """Binarise it as 0 and 1. Pixels outside `known` have no influence."""
         with readers.naming(self.name):
-            result = interpret(self.raw, ReadOptions(invert), known)
-        report.count(result.assumptions & {Assumption.DARK})
-        return result.shape
+            result = interpret_mask(self.raw, ReadOptions(invert), known)
+        report.add_mask(result.assumptions & {Assumption.DARK})
+        return result.silhouette
 
     def part_map(self, parts: Sequence[Part], known: Flags | None = None) -> Labels:
         """The numbers of `parts`, from a mask of those numbers or of their colours."""
         with readers.naming(self.name):
-            return part_map(self.raw, parts, known)
+            return read_part_map(self.raw, parts, known)
 
-    def marks(self) -> Labels:
+    def nonzero_pixels(self) -> Labels:
         with readers.naming(self.name):
-            return marks(self.raw)
+            return nonzero_pixels(self.raw)
 
 
 def mask_files(source: Path) -> list[Member]:
-    """A file itself, or the pictures and arrays below a folder."""
+    """List a file itself, or the pictures and arrays below a folder."""
     return list_files(source, _IN_FOLDERS)
 
 
 def every_mask(source: Path) -> Iterator[NamedMask]:
-    for member in mask_files(source):
-        for entry in readers.entries_of(member, ReadOptions()):
+    """Yield the masks of a file or a folder. Nothing is skipped: a bad one is refused."""
+    for file in mask_files(source):
+        for entry in readers.list_entries(file, ReadOptions()):
             yield NamedMask(entry.name, entry.stem, entry.load())
-
-
-class ShapesWithHoles(NamedTuple):
-    names: list[Path]
-    shapes: Labels  # [n, height, width]
-    free: Flags  # [n, height, width]
 
 
 def read_shapes_with_holes(
@@ -66,10 +63,11 @@ def read_shapes_with_holes(
     size: tuple[int, int],
     invert: bool | None = None,
     parts: Sequence[Part] = ONE_PART,
-) -> ShapesWithHoles:
-    """Pair shapes with free masks: one for all, by name for two folders, and otherwise in order.
+) -> tuple[list[Path], Labels, Flags]:
+    """Read stems, shapes and the masks of their free pixels; both are [n, height, width].
 
-    Any bad file is refused, since skipping it would shift the rows of the result.
+    One free mask serves all shapes; two folders pair by name, and anything else in order. Any bad
+    file is refused, since skipping it would shift the rows of the result.
     """
     raw_shapes, raw_holes = _read_all(shapes, size), _read_all(free, size)
     if shapes.is_dir() and free.is_dir():
@@ -91,19 +89,19 @@ def read_shapes_with_holes(
         for shape, hole in zip(raw_shapes, holes, strict=True)
     ]
     log_report(report)
-    return ShapesWithHoles([shape.stem for shape in raw_shapes], np.stack(known), holes)
+    return [shape.stem for shape in raw_shapes], np.stack(known), holes
 
 
 def read_sticks(source: Path, size: tuple[int, int]) -> tuple[list[Path], Labels]:
-    """Names, and figures as [n, height, width]. Whatever is not zero is drawn, however faintly."""
+    """Read stems and stick figures, [n, height, width]. Any pixel that is not zero is drawn."""
     figures = _read_all(source, size)
-    return [figure.stem for figure in figures], np.stack([figure.marks() for figure in figures])
+    return [each.stem for each in figures], np.stack([each.nonzero_pixels() for each in figures])
 
 
 def freed(hole: NamedMask) -> Flags:
-    """A picture may have soft edges; an array is taken literally."""
-    marks = hole.shape(False, Report()) if hole.raw.kind is Kind.PICTURE else hole.marks()
-    return marks.astype(bool)
+    """The pixels that `hole` frees. A picture may have soft edges; an array is taken literally."""
+    is_picture = hole.raw.encoding is MaskEncoding.PICTURE
+    return (hole.shape(False, Report()) if is_picture else hole.nonzero_pixels()).astype(bool)
 
 
 def _read_all(source: Path, size: tuple[int, int]) -> list[NamedMask]:

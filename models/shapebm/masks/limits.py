@@ -1,4 +1,4 @@
-"""How much input is taken. docs/masks.md states these, and each is checked before allocation."""
+"""Limits on the size of input. docs/masks.md states them, and each is checked before allocation."""
 
 from shapebm.errors import ShapeBMError
 
@@ -9,7 +9,7 @@ MAX_FILES = 500_000
 MAX_THREADS = 1024
 MAX_UNPACKED_BYTES = 64 * GB
 MAX_WHOLE_BYTES = 2 * GB
-"""For whatever cannot be streamed: a JSON or MAT file, or a column-major stack."""
+"""The limit for what cannot be streamed: a JSON or MAT file, or a column-major stack."""
 
 
 def check_pixels(height: int, width: int) -> None:

@@ -10,25 +10,25 @@ from typing import Self, TypeAlias
 
 from shapebm.errors import ShapeBMError, first_line
 
-Label: TypeAlias = int | str
+SourceLabel: TypeAlias = int | str
 """A pixel's value or palette index, a colour as "#rrggbb", or a category's name or id."""
 
-_MAX_PARTS = 254
+_MAX_GROUPS = 254
 
 
 @dataclass(frozen=True)
-class Parts:
-    """Labels in groups, which are numbered from 1. Any other label is background."""
+class LabelGroups:
+    """A file's labels, grouped into parts that count from 1. Any other label is background."""
 
     names: tuple[str, ...]
-    labels: tuple[tuple[Label, ...], ...]
+    labels: tuple[tuple[SourceLabel, ...], ...]
 
     @classmethod
-    def of(cls, groups: Mapping[str, Iterable[Label]]) -> Self:
-        if not isinstance(groups, Mapping) or not 1 <= len(groups) <= _MAX_PARTS:
-            raise ShapeBMError(f'it must name 1 to {_MAX_PARTS} parts, as in {{"head": [1, 2]}}')
+    def of(cls, groups: Mapping[str, Iterable[SourceLabel]]) -> Self:
+        if not isinstance(groups, Mapping) or not 1 <= len(groups) <= _MAX_GROUPS:
+            raise ShapeBMError(f'it must name 1 to {_MAX_GROUPS} parts, as in {{"head": [1, 2]}}')
         labels = tuple(parse_labels(group) for group in groups.values())
-        owners: dict[Label, str] = {}
+        owners: dict[SourceLabel, str] = {}
         for name, group in zip(groups, labels, strict=True):
             for label in group:
                 if owners.setdefault(label, name) != name:
@@ -38,12 +38,12 @@ class Parts:
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            return cls.of(json.loads(path.read_bytes(), object_pairs_hook=_without_repeats))
+            return cls.of(json.loads(path.read_bytes(), object_pairs_hook=_refuse_repeated_keys))
         except (OSError, ValueError, RecursionError) as error:
             cause = getattr(error, "strerror", None) or first_line(error)
             raise ShapeBMError(f"cannot read the parts in {path}: {cause}") from error
 
-    def number(self, *aliases: Label) -> int:
+    def number(self, *aliases: SourceLabel) -> int:
         """The part that holds a label known by any of `aliases`, or 0."""
         groups = enumerate(self.labels, start=1)
         return next((number for number, group in groups if set(aliases) & set(group)), 0)
@@ -54,8 +54,8 @@ class ReadOptions:
     invert: bool | None = None  # whether shapes are dark on light; None guesses
     transpose: bool = False
     threshold: float | None = None  # in the file's own units
-    parts: Parts | None = None
-    ignore: tuple[Label, ...] = ()
+    parts: LabelGroups | None = None
+    ignore: tuple[SourceLabel, ...] = ()
     key: str | None = None  # the one array to read of a MAT or NPZ file
     row_size: tuple[int, int] | None = None  # of the picture in each row of a flat array
 
@@ -71,32 +71,32 @@ class ReadOptions:
         invert: bool | None = None,
         transpose: bool = False,
         threshold: float | None = None,
-        labels: Iterable[Label] = (),
-        ignore: Iterable[Label] = (),
-        merge: str | PathLike[str] | Mapping[str, Iterable[Label]] | None = None,
+        labels: Iterable[SourceLabel] = (),
+        ignore: Iterable[SourceLabel] = (),
+        merge: str | PathLike[str] | Mapping[str, Iterable[SourceLabel]] | None = None,
         key: str | None = None,
         row_size: tuple[int, int] | None = None,
     ) -> Self:
-        """From the options as users give them. Picking `labels` merges them into one part."""
+        """Parse the arguments that `read_masks` documents. `labels` are merged into one part."""
         picked = parse_labels(labels)
         if picked and merge is not None:
             raise ShapeBMError("pick labels or merge them into parts, not both")
         if isinstance(merge, str | PathLike):
-            parts: Parts | None = Parts.read(Path(merge))
+            parts: LabelGroups | None = LabelGroups.read(Path(merge))
         elif merge is not None:
-            parts = Parts.of(merge)
+            parts = LabelGroups.of(merge)
         else:
-            parts = Parts.of({"shape": picked}) if picked else None
+            parts = LabelGroups.of({"shape": picked}) if picked else None
         return cls(invert, transpose, threshold, parts, parse_labels(ignore), key, row_size)
 
 
-def parse_labels(given: object) -> tuple[Label, ...]:
-    """One label or several, as they may be typed: "255" is a number, and colours have no case."""
+def parse_labels(given: object) -> tuple[SourceLabel, ...]:
+    """Parse one label or several as they are typed: "255" is a number; colours have no case."""
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     return tuple(map(parse_label, several))
 
 
-def parse_label(given: object) -> Label:
+def parse_label(given: object) -> SourceLabel:
     is_fraction = isinstance(given, float) and not given.is_integer()
     if given is None or is_fraction or isinstance(given, bool | list | dict):
         raise ShapeBMError(f"a label must be a whole number, a colour or a name, not {given}")
@@ -107,7 +107,7 @@ def parse_label(given: object) -> Label:
     return text.lower() if text.startswith("#") else text
 
 
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def _refuse_repeated_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     if len(dict(pairs)) < len(pairs):
         raise ShapeBMError("two parts have the same name")
     return dict(pairs)

@@ -14,19 +14,19 @@ _DISTANT_WEIGHT = 0.01  # enough to tie together poses that have no neighbours i
 _CHUNK = 2000
 
 
-def facing_the_other_way(shapes: Labels, classes: Sequence[str]) -> Flags:
-    """Which shapes to mirror, so that each class faces the way that most of it already does."""
+def find_mirrored(shapes: Labels, classes: Sequence[str]) -> Flags:
+    """Flag the shapes, [n, height, width], that face away from the majority of their class."""
     turned, names = np.zeros(len(shapes), bool), np.array(classes)
     for name in set(classes):
-        sides = _sides(resize_by_area(shapes[names == name] != 0, _COARSE))
+        sides = _facing_signs(resize_by_area(shapes[names == name] != 0, _COARSE))
         # With as many one way as the other, the first lopsided shape decides.
         majority = np.sign(sides.sum()) or next(iter(sides[sides != 0]), 1)
         turned[names == name] = sides == -majority
     return turned
 
 
-def _sides(shapes: Floats) -> Floats:
-    """1 or -1 for each shape, and 0 for a symmetric one.
+def _facing_signs(shapes: Floats) -> Floats:
+    """Give each shape a side, 1 or -1, or 0 if it is symmetric.
 
     Each shape is compared with its nearest neighbours, as a rearing horse tells little about a
     grazing one. The leading eigenvector gives the sides that best satisfy all those comparisons.

@@ -12,11 +12,11 @@ from shapebm.masks.sources import Member, archive_stem
 SPLITS = ("train", "val", "test")
 ALL = "all"
 
-_LISTED_CLASSES = 30
+_MAX_LISTED = 30  # classes, in a message
 
 
 class Selection:
-    """A source that has splits must have the first of `splits`. No `classes` means all."""
+    """The splits and classes to read; no `classes` means all. The first split must be present."""
 
     def __init__(self, splits: Sequence[str] = ("train",), classes: Collection[str] = ()) -> None:
         if unknown := [split for split in splits if split not in (*SPLITS, ALL)]:
@@ -27,7 +27,7 @@ class Selection:
 
     @classmethod
     def for_training(cls, split: str, classes: Collection[str]) -> Self:
-        """Any val split comes along."""
+        """Select `split` and any val split. The test split is refused."""
         if split in ("test", ALL):
             raise ShapeBMError("training never reads the test split")
         return cls([split, "val"], classes)
@@ -42,10 +42,10 @@ class Selection:
 
     def has_class(self, *aliases: str) -> bool:
         wanted = self._classes
-        return not wanted or any(_names(one, alias) for one in wanted for alias in aliases)
+        return not wanted or any(_matches_class(one, alias) for one in wanted for alias in aliases)
 
     def missing_classes(self, present: Collection[str]) -> list[str]:
-        return [one for one in self._classes if not any(_names(one, name) for name in present)]
+        return [one for one in self._classes if not any(_matches_class(one, n) for n in present)]
 
     def check_splits(self, source: object, present: Collection[str]) -> None:
         if present and self._needed_split not in (None, *present):
@@ -55,28 +55,29 @@ class Selection:
     def check_classes(self, present: Collection[str]) -> None:
         if missing := self.missing_classes(present):
             names = sorted({name.rsplit("/", 1)[-1] for name in present} - {""}) or ["none"]
-            known = ", ".join(names[:_LISTED_CLASSES]) + ", \u2026" * (len(names) > _LISTED_CLASSES)
+            known = ", ".join(names[:_MAX_LISTED]) + ", \u2026" * (len(names) > _MAX_LISTED)
             raise ShapeBMError(f"there is no class {missing[0]!r}; the classes are: {known}")
 
 
-def split_of(member: Member) -> str | None:
-    folders = (folder.lower() for folder in member.relative.parent.parts)
-    return next((folder for folder in folders if folder in SPLITS), None) or caltech_split(member)
+def file_split(file: Member) -> str | None:
+    folders = (folder.lower() for folder in file.relative.parent.parts)
+    return next((folder for folder in folders if folder in SPLITS), None) or caltech_split(file)
 
 
-def class_of(member: Member) -> str:
-    return "/".join(part for part in member.relative.parent.parts if part.lower() not in SPLITS)
+def file_class(file: Member) -> str:
+    """The folders that a file lies in, joined by slashes, less those that are splits."""
+    return "/".join(part for part in file.relative.parent.parts if part.lower() not in SPLITS)
 
 
 def name_as_class(source: Path) -> str:
-    """That of a folder or an archive. A single file has none."""
+    """The class that a folder or an archive stands for. A single file has none."""
     source = source.absolute()
     if not source.is_dir():
         return archive_stem(source.name) or ""
     return source.parent.name if source.name.lower() in SPLITS else source.name
 
 
-def _names(wanted: str, class_name: str) -> bool:
-    """A class goes by its whole path or its last folders, however its accents are encoded."""
+def _matches_class(wanted: str, class_name: str) -> bool:
+    """Match a class by its whole path or its last folders, however its accents are encoded."""
     wanted, class_name = (unicodedata.normalize("NFC", f"/{name}") for name in (wanted, class_name))
     return class_name.endswith(wanted)

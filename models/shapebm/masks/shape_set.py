@@ -19,11 +19,11 @@ from shapebm.storage.tensor_file import open_tensors, write_tensors
 FORMAT = "shapebm-shapes"
 VERSION = 2
 
-DETAIL = 3
+OVERSAMPLING = 3
 """Planes have this many times the model's resolution. Odd, so that pixel centres align."""
 
 FULL = 255
-MAX_BYTES = 4 * GB
+MAX_SET_BYTES = 4 * GB
 NO_CLASS = "no class"
 
 _ARRAYS = ("shapes", "planes", "aspect_ratios", "is_held_out", "classes")
@@ -31,10 +31,10 @@ _ARRAYS = ("shapes", "planes", "aspect_ratios", "is_held_out", "classes")
 
 @dataclass(frozen=True, eq=False)
 class ShapeSet:
-    """Each array has one row for each shape."""
+    """Shapes at a model's size, with what augmentation needs. Each array has a row for each."""
 
     shapes: Labels  # [n, height, width]
-    planes: Labels  # [n, parts, DETAIL * height, DETAIL * width]; see `detailed_planes`
+    planes: Labels  # [n, parts, height, width], oversampled; see `_coverage_planes`
     aspect_ratios: Floats  # width over height, before stretching
     is_held_out: Flags
     classes: NDArray[np.int32]  # indices into `class_names`
@@ -55,19 +55,19 @@ class ShapeSet:
         for given in masks:
             mask = framed(as_mask(given, labels), size, pad)
             shapes += likeliest(label_coverage(mask, size, labels)).tobytes()
-            planes += detailed_planes(mask, size, labels).tobytes()
+            planes += _coverage_planes(mask, size, labels).tobytes()
             aspects.append(mask.shape[1] / mask.shape[0])
-            if len(planes) > MAX_BYTES:
+            if len(planes) > MAX_SET_BYTES:
                 raise ShapeBMError(
-                    f"at this size, {len(aspects):,} masks take more than {MAX_BYTES // GB} GB; "
-                    "choose fewer, or a smaller size"
+                    f"at this size, {len(aspects):,} masks take more than "
+                    f"{MAX_SET_BYTES // GB} GB; choose fewer, or a smaller size"
                 )
         if not aspects:
             raise ShapeBMError("training needs at least one mask")
-        detail = labels - 1, DETAIL * size[0], DETAIL * size[1]
+        fine = labels - 1, OVERSAMPLING * size[0], OVERSAMPLING * size[1]
         return cls(
             np.frombuffer(shapes, np.uint8).reshape(-1, *size),
-            np.frombuffer(planes, np.uint8).reshape(-1, *detail),
+            np.frombuffer(planes, np.uint8).reshape(-1, *fine),
             np.array(aspects, np.float32),
             np.zeros(len(aspects), bool),
             np.zeros(len(aspects), np.int32),
@@ -114,7 +114,7 @@ class ShapeSet:
         return round(float(np.median(self.aspect_ratios)), 6)
 
     def with_classes(self, names: Sequence[str]) -> Self:
-        """A class for each shape. It goes by its last folder, unless two classes share that."""
+        """Assign a class to each shape, named by its last folder unless two classes share that."""
         if len(names) != len(self):
             raise ShapeBMError(f"there are {len(names):,} classes for {len(self):,} masks")
         short = {name: name.rsplit("/", 1)[-1] for name in set(names)}
@@ -129,12 +129,12 @@ class ShapeSet:
         return [self.class_names[number] for number in self.classes]
 
     def mean_shape(self) -> Floats:
-        """[labels, height, width]. A little of every label everywhere keeps logarithms finite."""
+        """Each label's frequency, [labels, height, width], smoothed to keep logarithms finite."""
         counts = np.stack([(self.shapes == label).sum(axis=0) for label in range(self.labels)])
         return np.asarray((counts + 0.5) / (len(self) + 0.5 * self.labels), np.float32)
 
     def digest(self, with_classes: bool = True) -> str:
-        """By which a run knows its data."""
+        """A SHA-256 hash of the arrays, by which a run knows its data."""
         digest = hashlib.sha256()
         for name, array in self._arrays().items():
             if with_classes or name != "classes":
@@ -148,16 +148,16 @@ class ShapeSet:
         chosen["classes"] = renumbered.astype(np.int32)
         return replace(self, **chosen, class_names=tuple(self.class_names[n] for n in used))
 
-    def spread(self, most: int) -> Self:
-        """At most so many, taken evenly, since shapes come sorted by class."""
-        rows = np.linspace(0, len(self) - 1, min(most, len(self)))
+    def spread(self, count: int) -> Self:
+        """Take at most `count` shapes at even steps, since they come sorted by class."""
+        rows = np.linspace(0, len(self) - 1, min(count, len(self)))
         return self.select(rows.round().astype(np.intp))
 
     def _fits_together(self) -> bool:
         count, height, width = self.shapes.shape
         needed: list[tuple[object, object]] = [
             ((count, height, width), np.uint8),
-            ((count, len(self.parts), DETAIL * height, DETAIL * width), np.uint8),
+            ((count, len(self.parts), OVERSAMPLING * height, OVERSAMPLING * width), np.uint8),
             *(((count,), dtype) for dtype in (np.float32, np.bool_, np.int32)),
         ]
         return bool(
@@ -171,7 +171,7 @@ class ShapeSet:
         return {name: getattr(self, name) for name in _ARRAYS}
 
 
-def detailed_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> Labels:
+def _coverage_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> Labels:
     """Each part's share, from 0 to `FULL`, of a sliding window one model pixel wide.
 
     Reading this at a warped point stands in for warping the full-size mask and then shrinking it,
@@ -179,6 +179,6 @@ def detailed_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> Lab
     """
     from scipy import ndimage
 
-    shares = label_coverage(mask, (DETAIL * size[0], DETAIL * size[1]), labels)[1:]
-    windows = ndimage.uniform_filter(shares, (1, DETAIL, DETAIL), mode="constant")
+    shares = label_coverage(mask, (OVERSAMPLING * size[0], OVERSAMPLING * size[1]), labels)[1:]
+    windows = ndimage.uniform_filter(shares, (1, OVERSAMPLING, OVERSAMPLING), mode="constant")
     return np.asarray(np.rint(FULL * windows), np.uint8)

@@ -20,7 +20,7 @@ from shapebm.masks import limits
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 
 RUN_FILE = "shapebm-run.json"
-"""It marks the folder of a training run, which may lie among the masks but holds none."""
+"""The file that marks a training run's folder, which may lie among the masks but holds none."""
 
 _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
@@ -33,6 +33,8 @@ _Listing = Iterator[tuple[PurePosixPath, Callable[[], IO[bytes]], int]]
 
 @dataclass(frozen=True)
 class Member:
+    """One file of a source, on disk or inside an archive."""
+
     name: str  # for messages
     relative: PurePosixPath  # below the folder that the user named
     open: Callable[[], IO[bytes]]
@@ -59,8 +61,8 @@ class Member:
 
     def read(self) -> bytes:
         limits.check_whole(self.size())
-        with self.open() as file:
-            return file.read()
+        with self.open() as stream:
+            return stream.read()
 
 
 def archive_stem(name: str) -> str | None:
@@ -77,14 +79,58 @@ def list_files(
         raise ShapeBMError(f"{source} does not exist")
     if not source.is_dir():
         return [Member.on_disk(source)]
-    if not (members := choose(_files_below(source, suffixes))):
+    if not (files := choose(_files_below(source, suffixes))):
         raise ShapeBMError(f"{source} holds no masks ({', '.join(suffixes)})")
-    return members
+    return files
+
+
+@contextmanager
+def members_of(
+    source: Path, suffixes: Collection[str], skip: Callable[[ShapeBMError], None]
+) -> Iterator[list[Member]]:
+    """List a file itself, or the files with `suffixes` in a folder or an archive, in order.
+
+    They can be read within the block. An archive in a folder counts as a sub-folder, unless it has
+    been unpacked beside itself. `skip` is given the refusal for each thing that is left out.
+    """
+    with ExitStack() as stack:
+        if source.is_dir():
+            files = []
+            for file in _files_below(source, (*suffixes, *ARCHIVE_SUFFIXES)):
+                stem, path = archive_stem(file.relative.name), source / file.relative
+                if stem is None:
+                    files.append(file)
+                elif not path.with_name(stem).is_dir():
+                    folder = file.relative.with_name(stem)
+                    try:
+                        files += _list_archive(path, folder, suffixes, stack, skip)
+                    except ShapeBMError as error:
+                        skip(error)
+        elif source.exists() and archive_stem(source.name) is not None:
+            files = _list_archive(source, PurePosixPath(), suffixes, stack, skip)
+        else:
+            files = list_files(source, suffixes)
+        yield _sort_by_path(files)
+
+
+def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
+    """Open a zip that is within the limits. No member unpacks to more than its stated size."""
+    # Listing millions of members takes minutes, but so large a zip states their number at its end.
+    stream.seek(max(stream.seek(0, os.SEEK_END) - _ZIP64_END_BYTES, 0))
+    if (end := stream.read()).startswith(b"PK\x06\x06"):
+        limits.check_files(int.from_bytes(end[32:40], "little"))
+    archive = zipfile.ZipFile(stream)
+    members = archive.infolist()
+    limits.check_files(len(members))
+    limits.check_unpacked(sum(member.file_size for member in members))
+    if any(member.flag_bits & _ENCRYPTED for member in members):
+        raise ShapeBMError("it is locked with a password")
+    return archive
 
 
 def _files_below(folder: Path, suffixes: Collection[str]) -> list[Member]:
-    """Sorted by the code points of their relative paths. Links are followed, but only once."""
-    members, count, visited = [], 0, set()
+    """List files in the code-point order of their paths. Links are followed, but only once."""
+    files, count, visited = [], 0, set()
     for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
         here = Path(parent)
         visited.add(here.resolve())
@@ -93,47 +139,19 @@ def _files_below(folder: Path, suffixes: Collection[str]) -> list[Member]:
         folders[:] = sorted(
             name
             for name in folders
-            if not _is_litter(name)
+            if not _is_hidden(name)
             and not ((here / name).is_symlink() and (here / name).resolve() in visited)
         )
-        with _naming(folder):
+        with _name_archive_errors(folder):
             limits.check_files(count := count + len(names))
         for name in names:
-            if not _is_litter(name) and name.lower().endswith(tuple(suffixes)):
+            if not _is_hidden(name) and name.lower().endswith(tuple(suffixes)):
                 relative = PurePosixPath((here / name).relative_to(folder).as_posix())
-                members.append(Member.on_disk(here / name, relative))
-    return _in_order(members)
+                files.append(Member.on_disk(here / name, relative))
+    return _sort_by_path(files)
 
 
-@contextmanager
-def members_of(
-    source: Path, suffixes: Collection[str], skip: Callable[[ShapeBMError], None]
-) -> Iterator[list[Member]]:
-    """A file itself, or the files with `suffixes` in a folder or an archive, in order.
-
-    An archive in a folder counts as a sub-folder, unless it has been unpacked beside itself.
-    """
-    with ExitStack() as stack:
-        if source.is_dir():
-            members = []
-            for member in _files_below(source, (*suffixes, *ARCHIVE_SUFFIXES)):
-                stem, path = archive_stem(member.relative.name), source / member.relative
-                if stem is None:
-                    members.append(member)
-                elif not path.with_name(stem).is_dir():
-                    folder = member.relative.with_name(stem)
-                    try:
-                        members += _archived(path, folder, suffixes, stack, skip)
-                    except ShapeBMError as error:
-                        skip(error)
-        elif source.exists() and archive_stem(source.name) is not None:
-            members = _archived(source, PurePosixPath(), suffixes, stack, skip)
-        else:
-            members = list_files(source, suffixes)
-        yield _in_order(members)
-
-
-def _archived(
+def _list_archive(
     archive: Path,
     folder: PurePosixPath,
     suffixes: Collection[str],
@@ -147,7 +165,7 @@ def _archived(
             return None
         if ".." in path.parts or PureWindowsPath(name).anchor:
             skip(ShapeBMError(f"{archive} holds {name!r}, whose path leads outside it"))
-        elif any(map(_is_litter, path.parts)):
+        elif any(map(_is_hidden, path.parts)):
             return None
         elif is_nested:
             skip(ShapeBMError(f"{archive} holds another archive, {name}; unpack it first"))
@@ -155,10 +173,10 @@ def _archived(
             return path
         return None
 
-    listing = _zipped if archive.suffix.lower() == ".zip" else _tarred
-    with _naming(archive):
-        file = stack.enter_context(Member.on_disk(archive).open())
-        found = list(listing(file, place, stack))
+    listing = _list_zip if archive.suffix.lower() == ".zip" else _list_tar
+    with _name_archive_errors(archive):
+        stream = stack.enter_context(Member.on_disk(archive).open())
+        found = list(listing(stream, place, stack))
     # An archive usually wraps its contents in a folder of its own name, which is no class.
     wrappers = {path.parts[0] if len(path.parts) > 1 else None for path, _, _ in found}
     depth = int(bool(folder.name) and wrappers == {folder.name})
@@ -168,8 +186,8 @@ def _archived(
     ]
 
 
-def _zipped(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
-    archive = stack.enter_context(open_zip(file))
+def _list_zip(stream: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
+    archive = stack.enter_context(open_zip(stream))
     for info in archive.infolist():
         name = info.filename
         if not info.flag_bits & _UTF8_NAMES:
@@ -179,26 +197,11 @@ def _zipped(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
             yield path, partial(archive.open, info), info.file_size
 
 
-def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
-    """Refuses one beyond the limits. No member unpacks to more than its stated size."""
-    # Listing millions of members takes minutes, but so large a zip states their number at its end.
-    file.seek(max(file.seek(0, os.SEEK_END) - _ZIP64_END_BYTES, 0))
-    if (end := file.read()).startswith(b"PK\x06\x06"):
-        limits.check_files(int.from_bytes(end[32:40], "little"))
-    archive = zipfile.ZipFile(file)
-    members = archive.infolist()
-    limits.check_files(len(members))
-    limits.check_unpacked(sum(member.file_size for member in members))
-    if any(member.flag_bits & _ENCRYPTED for member in members):
-        raise ShapeBMError("it is locked with a password")
-    return archive
-
-
-def _tarred(file: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
-    """A compressed tar can only be read front to back, so members are repacked, each alone."""
+def _list_tar(stream: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
+    """Repack each member alone, since a compressed tar can only be read front to back."""
     spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     total = 0
-    with tarfile.open(fileobj=file) as archive:
+    with tarfile.open(fileobj=stream) as archive:
         for count, info in enumerate(archive, start=1):
             limits.check_files(count)
             limits.check_whole(info.size)
@@ -218,7 +221,7 @@ def _from_spool(spool: IO[bytes], start: int, end: int) -> IO[bytes]:
 
 
 @contextmanager
-def _naming(source: Path) -> Iterator[None]:
+def _name_archive_errors(source: Path) -> Iterator[None]:
     try:
         yield
     except ShapeBMError as error:
@@ -232,9 +235,9 @@ def _refuse_folder(error: OSError) -> None:
     raise ShapeBMError(f"cannot read {error.filename}: {error.strerror}")
 
 
-def _is_litter(name: str) -> bool:
+def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
-def _in_order(members: list[Member]) -> list[Member]:
-    return sorted(members, key=lambda member: member.relative.as_posix())
+def _sort_by_path(files: list[Member]) -> list[Member]:
+    return sorted(files, key=lambda file: file.relative.as_posix())

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks.importing import Imported
-from shapebm.masks.orientation import facing_the_other_way
+from shapebm.masks.orientation import find_mirrored
 from shapebm.masks.shape_set import ShapeSet
 
 MAX_HELD_OUT, MAX_HELD_OUT_SHARE = 500, 0.5
 
-NEAR_DUPLICATE = 0.9
-"""Shapes that overlap by this much, as they are or mirrored, stay together."""
+_MIN_DUPLICATE_IOU = 0.9  # shapes that overlap so much, as they are or mirrored, stay together
 
 
 class Facing(StrEnum):
@@ -29,7 +28,7 @@ class Facing(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Arrangement:
-    """The flags have one row for each imported shape."""
+    """Which imported shapes are included, held out and mirrored: a flag for each."""
 
     is_included: Flags
     is_held_out: Flags
@@ -44,7 +43,7 @@ class Arrangement:
         hold_out: float = 0,
         classes: Collection[str] | None = None,
     ) -> Self:
-        """`hold_out` is a share of the chosen `classes`. A val split takes its place."""
+        """Hold out the share `hold_out` of the chosen `classes`, unless there is a val split."""
         if not 0 <= hold_out <= MAX_HELD_OUT_SHARE:
             raise ShapeBMError(f"the held-out share must be from 0 to {MAX_HELD_OUT_SHARE}")
         shapes = imported.shapes
@@ -53,7 +52,7 @@ class Arrangement:
         if included.any() and not held_out.any():
             held_out[included] = choose_held_out(shapes.shapes[included], hold_out)
         if facing in (Facing.ONE_WAY, Facing.OTHER_WAY):
-            mirrored = facing_the_other_way(np.sign(shapes.shapes), imported.classes)
+            mirrored = find_mirrored(np.sign(shapes.shapes), imported.classes)
             mirrored ^= facing is Facing.OTHER_WAY
         return cls(included, held_out, mirrored, facing is Facing.BOTH_WAYS)
 
@@ -74,19 +73,19 @@ class Arrangement:
 
 
 def choose_held_out(shapes: Labels, share: float) -> Flags:
-    """About `share` of the shapes, in whole groups; none if no group is small enough.
+    """Flag about `share` of the shapes, near duplicates together; none if no group fits.
 
     The choice depends on the shapes alone, so that runs on the same data can be compared.
     """
     wanted = min(max(round(share * len(shapes)), share > 0), MAX_HELD_OUT, len(shapes) - 1)
     most = min(wanted + wanted // 2, len(shapes) - 1)
-    bits, mirrored = _packed(shapes != 0), _packed(shapes[:, :, ::-1] != 0)
+    bits, mirrored = _pack_bits(shapes != 0), _pack_bits(shapes[:, :, ::-1] != 0)
     areas = np.count_nonzero(shapes, axis=(1, 2))
 
     def near_duplicates(row: int) -> Flags:
         both_ways = (np.bitwise_count(bits & way[row]).sum(axis=1) for way in (bits, mirrored))
         shared = np.maximum(*both_ways)
-        return np.asarray(shared >= NEAR_DUPLICATE * (areas + areas[row] - shared))
+        return np.asarray(shared >= _MIN_DUPLICATE_IOU * (areas + areas[row] - shared))
 
     held_out, kept = np.zeros(len(shapes), bool), np.zeros(len(shapes), bool)
     for seed in np.random.default_rng(0).permutation(len(shapes))[: 4 * MAX_HELD_OUT]:
@@ -104,6 +103,6 @@ def choose_held_out(shapes: Labels, share: float) -> Flags:
     return held_out
 
 
-def _packed(shapes: Flags) -> NDArray[np.uint64]:
+def _pack_bits(shapes: Flags) -> NDArray[np.uint64]:
     octets = np.packbits(shapes.reshape(len(shapes), -1), axis=1)
     return np.ascontiguousarray(np.pad(octets, ((0, 0), (0, -octets.shape[1] % 8)))).view(np.uint64)

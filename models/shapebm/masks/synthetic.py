@@ -22,7 +22,7 @@ _MARGIN = 4
 
 
 class _Bone(NamedTuple):
-    """Angles are in degrees, clockwise from the right; figures face left."""
+    """One bone of a figure, which faces left. Angles are in degrees, clockwise from the right."""
 
     part: int
     parent: int | None  # an earlier bone
@@ -36,7 +36,7 @@ _Segment: TypeAlias = tuple[float, tuple[float, float], float]
 """A further bone of a limb: its length, the range of its turn, and the radius at its end."""
 
 
-def _figure(trunk: _Bone, *limbs: tuple[_Bone, *tuple[_Segment, ...]]) -> list[_Bone]:
+def _build_skeleton(trunk: _Bone, *limbs: tuple[_Bone, *tuple[_Segment, ...]]) -> list[_Bone]:
     bones = [trunk]
     for upper, *segments in limbs:
         bones.append(upper)
@@ -51,7 +51,7 @@ _FORELEG = _Bone(_FORELIMB, 0, 0.05, 24, (75, 120), (7, 3.5)), (22, (-45, 0), 2.
 _HIND_LEG = _Bone(_LEG, 0, 0.95, 24, (55, 100), (9, 3.5)), (22, (0, 35), 2.5)
 _BIRD_LEG = _Bone(_LEG, 0, 0.5, 24, (40, 80), (3.5, 2)), (20, (5, 45), 1.8), (7, (60, 90), 1.8)
 _SKELETONS = {
-    "bird": _figure(
+    "bird": _build_skeleton(
         _Bone(_BODY, None, 0, 26, (5, 30), (13, 10)),
         (_Bone(_HEAD, 0, 0, 28, (-155, -100), (6, 3.5)), (4, (-60, -30), 6.5), (15, (-50, -20), 1)),
         (_Bone(_FORELIMB, 0, 0.2, 24, (-70, -5), (8, 6)), (18, (5, 35), 2)),
@@ -59,7 +59,7 @@ _SKELETONS = {
         _BIRD_LEG,
         _BIRD_LEG,
     ),
-    "person": _figure(
+    "person": _build_skeleton(
         _Bone(_BODY, None, 0, 30, (78, 92), (9, 8)),
         (_Bone(_HEAD, 0, 0, 16, (168, 188), (3, 3.5)), (3, (-10, 10), 8)),
         _ARM,
@@ -67,7 +67,7 @@ _SKELETONS = {
         (_Bone(_LEG, 0, 1, 27, (10, 50), (6.5, 4.5)), (25, (-40, 0), 3), (7, (75, 100), 2.5)),
         (_Bone(_LEG, 0, 1, 27, (-25, 5), (6.5, 4.5)), (25, (-45, -5), 3), (7, (75, 100), 2.5)),
     ),
-    "quadruped": _figure(
+    "quadruped": _build_skeleton(
         _Bone(_BODY, None, 0, 46, (-6, 8), (13, 12)),
         (_Bone(_HEAD, 0, 0, 28, (-175, -110), (10, 6)), (17, (-90, -45), 3.5)),
         (_Bone(_TAIL, 0, 1.15, 16, (-60, 20), (3, 2.5)), (17, (0, 55), 2)),
@@ -110,7 +110,7 @@ def draw_figure(class_name: str, rng: np.random.Generator) -> Labels:
 def write_figures(
     folder: Path, count: int, seed: int | None = 0, progress: Progress = no_progress
 ) -> None:
-    """`count` part maps of each class, in a sub-folder for each."""
+    """Write `count` part maps of each class, in a sub-folder for each."""
     credit = folder / CREDIT_FILE
     is_ours = credit.is_file() and credit.read_bytes() == CREDIT.encode()
     if folder.is_dir() and any(folder.iterdir()) and not is_ours:
@@ -121,14 +121,14 @@ def write_figures(
     rng = np.random.default_rng(seed)
     for number in range(count):
         for name in CLASSES:
-            write_picture(draw_figure(name, rng), _place(folder, name, number))
+            write_picture(draw_figure(name, rng), _figure_path(folder, name, number))
         progress(number + 1, count)
 
 
 def are_written(folder: Path, count: int) -> bool:
     """Whether `write_figures` came to its end."""
-    return _place(folder, CLASSES[-1], count - 1).is_file()
+    return _figure_path(folder, CLASSES[-1], count - 1).is_file()
 
 
-def _place(folder: Path, class_name: str, number: int) -> Path:
+def _figure_path(folder: Path, class_name: str, number: int) -> Path:
     return folder / class_name / f"synthetic_{number:05}.png"

@@ -65,11 +65,12 @@ def contact_sheet(shapes: Labels) -> Labels:
 
 
 def is_folder(path: Path) -> bool:
+    """Whether an output path means a folder: it is one, or it has no suffix."""
     return not path.suffix or path.is_dir()
 
 
 def members(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[Path]:
-    """A file in `folder` for each name. Refuses names that clash, and a folder that is closed."""
+    """Name a file in `folder` for each of `names`. Refuses clashes, and an unwritable folder."""
     paths = [folder / name.with_name(name.name + suffix) for name in names]
     path, count = Counter(paths).most_common(1)[0]
     if count > 1:
@@ -79,7 +80,7 @@ def members(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[P
 
 
 def write_picture(shape: Labels, path: Path, parts: Sequence[Part] = ()) -> None:
-    """White on black, or for a map of parts, their numbers as the indices of a palette."""
+    """Write a shape white on black, or a map of parts as the indices of a palette."""
     if len(parts) > 1 or shape.max() > 1:
         picture = Image.fromarray(shape)
         picture.putpalette(palette_of([*parts, *_ANY_PARTS[len(parts) :]]))
@@ -90,7 +91,7 @@ def write_picture(shape: Labels, path: Path, parts: Sequence[Part] = ()) -> None
 
 
 def write_stack(shapes: Iterable[Labels], path: Path) -> None:
-    """Shapes of one size as a .npy file, without ever holding more than one."""
+    """Write shapes of one size as an NPY file, without ever holding more than one."""
     with atomic_file(path) as file:
         count = 0
         for count, shape in enumerate(shapes, start=1):
@@ -102,15 +103,9 @@ def write_stack(shapes: Iterable[Labels], path: Path) -> None:
             _write_header(file, (count, *shape.shape))
 
 
-def _write_header(file: IO[bytes], shape: tuple[int, ...]) -> None:
-    # NumPy leaves room in a header for the first axis to grow, so its length stays the same.
-    header = {"descr": "|u1", "fortran_order": False, "shape": shape}
-    np.lib.format.write_array_header_1_0(file, header)
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
-    """An NPY file holds `values` as they are. A CSV file has a line for each of their rows."""
+    """Numbers to export: an NPY file holds `values` as they are, a CSV file a line for each row."""
 
     values: NDArray[Any]  # [rows, ...]
     columns: Sequence[str]  # for each number in a row
@@ -135,12 +130,18 @@ def check_table_output(path: Path) -> None:
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row) for row in rows)
+    csv.writer(text).writerows(map(_escape_formula, row) for row in rows)
     return text.getvalue().encode(errors="replace")
 
 
-def _inert(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
+def _write_header(file: IO[bytes], shape: tuple[int, ...]) -> None:
+    # NumPy leaves room in a header for the first axis to grow, so its length stays the same.
+    header = {"descr": "|u1", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
+def _escape_formula(cell: object) -> object:
+    """Prefix an apostrophe to text that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell[:1].isspace()):
         return f"'{cell}"
     return cell

@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from shapebm.arrays import Array, Floats, Points
-from shapebm.networks.weights import FRAMING_WIDTHS, GLANCE_SIDE, StickWeights
+from shapebm.networks.weights import FRAMING_WIDTHS, THUMBNAIL_SIDE, StickWeights
 from shapebm.segments import distance_map
 
 FRAME_ROOM = 0.02
 """The share of each side that is added around the predicted box, which may cut the shape short."""
 
-_GLANCE_MARGIN = 1  # pixel
-_USUAL_MARGIN = 0.06  # of the figure's length; for a model that has learned none
+_THUMBNAIL_MARGIN = 1  # pixel
+_DEFAULT_MARGIN = 0.06  # of the figure's length; for a model that has learned none
 
 
 class BoxPrediction(NamedTuple):
-    """Margins are left, top, right and bottom, in units of the figure's length."""
+    """A shape's margins around its sticks: left, top, right, bottom, in the figure's lengths."""
 
     margins: Points  # [2, 4]: if the shape faces as the model's shapes do, and if it is mirrored
     mirrored_logit: float
@@ -33,18 +33,18 @@ def bounds(segments: Points) -> tuple[Points, Points, float]:
 
 
 def thumbnails(segments: Points) -> Floats:
-    """A blurred thumbnail of the figure and its extents; then the same of its mirror image."""
+    """The network's input: a blurred thumbnail and the extents; then a row for their mirror."""
     least, greatest, length = bounds(segments)
-    scale = (GLANCE_SIDE - 2 * _GLANCE_MARGIN) / length
-    centred = (segments - (least + greatest) / 2) * scale + GLANCE_SIDE / 2
-    thumbnail = np.exp(-0.5 * distance_map(centred, (GLANCE_SIDE, GLANCE_SIDE)) ** 2) - 0.25
+    scale = (THUMBNAIL_SIDE - 2 * _THUMBNAIL_MARGIN) / length
+    centred = (segments - (least + greatest) / 2) * scale + THUMBNAIL_SIDE / 2
+    thumbnail = np.exp(-0.5 * distance_map(centred, (THUMBNAIL_SIDE, THUMBNAIL_SIDE)) ** 2) - 0.25
     extents = 4 * (greatest - least) / length - 3
     rows = [np.append(view, extents) for view in (thumbnail, thumbnail[:, ::-1])]
     return np.array(rows, np.float32)
 
 
 def framing_outputs(weights: Mapping[str, Array], inputs: Array) -> Array:
-    """A perceptron. For each row of `thumbnails`: four margins, and a score for facing as usual."""
+    """Run the perceptron: for each row of `thumbnails`, four margins and a score for facing."""
     for depth in range(len(FRAMING_WIDTHS) - 1):
         inputs = inputs.clip(min=0) if depth else inputs
         inputs = inputs @ weights[f"framing.{depth}.weight"].T + weights[f"framing.{depth}.bias"]
@@ -52,8 +52,9 @@ def framing_outputs(weights: Mapping[str, Array], inputs: Array) -> Array:
 
 
 def predict_box(weights: StickWeights | None, segments: Points) -> BoxPrediction:
+    """Predict the box around sticks, [n, 2 ends, 2]; without `weights`, use default margins."""
     if weights is None:
-        return BoxPrediction(np.full((2, 4), _USUAL_MARGIN), 0.0)
+        return BoxPrediction(np.full((2, 4), _DEFAULT_MARGIN), 0.0)
     usual, mirrored = framing_outputs(weights.arrays, thumbnails(segments)).astype(np.float64)
     margins = np.array([usual[:4], mirrored[[2, 1, 0, 3]]])
     return BoxPrediction(margins.clip(min=0), float(mirrored[4] - usual[4]))

@@ -24,7 +24,7 @@ def field_inputs(distances: Floats) -> Floats:
     planes[0] = 2 * np.maximum(1 - distances, 0)
     planes[1] = 2 * np.exp(-16 * relative) - 0.5
     planes[2] = 4 * np.minimum(relative, 0.5) - 0.5
-    planes[3], planes[4] = _across(width), _across(height)[:, None]
+    planes[3], planes[4] = _coordinate_ramp(width), _coordinate_ramp(height)[:, None]
     return np.moveaxis(planes, 0, -3)
 
 
@@ -48,7 +48,7 @@ def u_net(
 
 
 class StickField:
-    """From distances, [height, width], to logits, [1 + GUESSES, height, width]. For one thread."""
+    """The U-Net in NumPy, for one thread: distances, [H, W], to logits, [1 + GUESSES, H, W]."""
 
     def __init__(self, weights: StickWeights) -> None:
         self._arrays = weights.arrays
@@ -95,5 +95,5 @@ def _enlarge(small: Floats, like: Floats) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _across(side: int) -> Floats:
+def _coordinate_ramp(side: int) -> Floats:
     return np.linspace(-1, 1, side, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""The weights of the two networks, as a model holds them. Needs no torch."""
+"""The weights of the stick-field and framing networks, as a model holds them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,8 +17,8 @@ FIELD_WIDTHS = (16, 32, 48, 64)
 GUESSES = 12
 """Besides its best estimate, the field network makes this many different, bolder guesses."""
 
-GLANCE_SIDE = 16
-FRAMING_WIDTHS = (GLANCE_SIDE**2 + 2, 192, 96, 5)
+THUMBNAIL_SIDE = 16
+FRAMING_WIDTHS = (THUMBNAIL_SIDE**2 + 2, 192, 96, 5)
 
 
 def weight_shapes() -> dict[str, tuple[int, ...]]:

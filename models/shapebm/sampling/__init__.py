@@ -1,1 +1,1 @@
-"""Block Gibbs sampling under evidence, on three back ends."""
+"""Block Gibbs sampling under evidence. `backends` implement the interface `chains.Sampler`."""

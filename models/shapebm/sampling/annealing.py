@@ -15,7 +15,7 @@ _MIN_SHARE = 1e-6
 
 @dataclass(frozen=True)
 class Annealing:
-    """Cool from `hot` to temperature 1, which picks a pose, then on to `cold`, which tidies it."""
+    """A schedule: from `hot` to 1, which picks a pose, and then to `cold`, which tidies it."""
 
     hot: float = 1.2
     cooling_sweeps: int = 300
@@ -38,14 +38,11 @@ class Annealing:
 
 
 BRISK = Annealing(cooling_sweeps=70, settling_sweeps=20)
-"""For many shapes that are wanted soon."""
+"""A short schedule, for many shapes that are wanted soon."""
 
 
 def noisy_start(geometry: Geometry, weights: Floats, rng: np.random.Generator) -> ChainState:
-    """Independent pixels, drawn in proportion to `weights`, and hidden units by coin toss.
-
-    weights: [chains, labels, height, width].
-    """
+    """Draw pixels in proportion to `weights`, [chains, labels, H, W], and units by coin toss."""
     bounds = weights.cumsum(axis=1, dtype=np.float64)
     thresholds = rng.random(bounds[:, -1:].shape) * bounds[:, -1:]
     return ChainState(
@@ -58,7 +55,7 @@ def noisy_start(geometry: Geometry, weights: Floats, rng: np.random.Generator) -
 def restart_state(
     sampler: Sampler, mean_shape: Floats, evidence: Evidence, rng: np.random.Generator
 ) -> ChainState:
-    """Noise for each of the sampler's chains, within the evidence.
+    """Draw a noisy state for each of the sampler's chains, within the evidence.
 
     It follows `mean_shape`, or one for each chain: from uniform noise, many chains cool into modes
     that are nothing like the data.
@@ -74,10 +71,7 @@ def restart(
     annealing: Annealing,
     rng: np.random.Generator,
 ) -> Floats:
-    """Bring every chain to a new shape, and return the last p(v | h1).
-
-    Returns [chains, labels, height, width].
-    """
+    """Anneal every chain from noise; returns the last p(v | h1), [chains, labels, H, W]."""
     sampler.set_evidence(evidence)
     sampler.set_state(restart_state(sampler, mean_shape, evidence, rng))
     return _anneal(sampler, annealing)
@@ -86,9 +80,9 @@ def restart(
 def reheated(
     sampler: Sampler, mean_shape: Floats, evidence: Evidence, heat: float, annealing: Annealing
 ) -> Floats:
-    """As `restart`, but the chains only partly forget their shapes: the more, the greater `heat`.
+    """Warm the chains to `heat`, so that they partly forget, and anneal; returns p(v | h1).
 
-    Heat takes the pixels toward `mean_shape`, and not toward coin tosses, for the same reason.
+    Heat takes the pixels toward `mean_shape`, not toward coin tosses; `restart_state` says why.
     """
     pull = max(heat - 1, 0) * np.log(mean_shape.clip(min=_MIN_SHARE))
     own = evidence.pixels.field
@@ -100,7 +94,7 @@ def reheated(
 
 
 def _anneal(sampler: Sampler, annealing: Annealing) -> Floats:
-    """From the chains as they are; returns the last p(v | h1)."""
+    """Cool the chains from where they are; returns the last p(v | h1)."""
     temperatures = annealing.temperatures()[:, None]
     if len(temperatures) > 1:
         sampler.run(len(temperatures) - 1, temperatures[:-1])

@@ -14,16 +14,18 @@ from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import Geometry
 from shapebm.sampling.evidence import Evidence
 
-COLDEST = 1e-3
-HOTTEST = 1e3
+MIN_TEMPERATURE = 1e-3
+MAX_TEMPERATURE = 1e3
 
 _MIN_PROBABILITY = np.finfo(np.float32).tiny
 
 
 def check_temperature(temperature: ArrayLike) -> Floats:
     temperatures = np.asarray(temperature, np.float32)
-    if not ((temperatures >= COLDEST) & (temperatures <= HOTTEST)).all():
-        raise ShapeBMError(f"the temperature must be from {COLDEST:g} to {HOTTEST:g}")
+    if not ((temperatures >= MIN_TEMPERATURE) & (temperatures <= MAX_TEMPERATURE)).all():
+        raise ShapeBMError(
+            f"the temperature must be from {MIN_TEMPERATURE:g} to {MAX_TEMPERATURE:g}"
+        )
     return temperatures
 
 
@@ -105,7 +107,7 @@ class Sampler(ABC):
     def run_first(
         self, sweeps: int, temperature: ArrayLike = 1.0, helper: Executor | None = None
     ) -> tuple[Floats, Callable[[], Floats]]:
-        """As `run`, in two steps: the first chain's result, and a function that gives the others'.
+        """`run` in two steps: returns the first chain's result, and a function for the others'.
 
         With a `helper`, which may sweep the others meanwhile, that function must be called before
         anything but `state`. Without one it may be dropped, and they may or may not have advanced.
@@ -116,7 +118,7 @@ class Sampler(ABC):
     def run_scored(
         self, sweeps: int, box: tuple[slice, slice], targets: Labels, dampings: Sequence[float]
     ) -> tuple[Floats, NDArray[np.float64]]:
-        """As `run` at temperature 1, with the log of p(`targets` | h1) after every sweep.
+        """`run` at temperature 1, and record the log of p(`targets` | h1) after every sweep.
 
         targets: labels for the pixels of `box`, [chains, rows, columns]. Each probability p counts
         as d + (1 - labels * d) * p, for each d of `dampings`. Returns the average p(v | h1) within
@@ -146,7 +148,7 @@ class Sampler(ABC):
 
     @abstractmethod
     def _run(self, betas: Floats) -> Floats:
-        """betas: inverse temperatures, [sweeps, chains]."""
+        """Do the work of `run`. betas: inverse temperatures, [sweeps, chains]."""
 
 
 SamplerFactory: TypeAlias = Callable[[int, np.random.Generator], Sampler]

@@ -1,4 +1,4 @@
-"""Drawing one layer from its logits."""
+"""Drawing one layer from its logits, in torch."""
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ def torch_generator(rng: np.random.Generator, device: torch.device) -> torch.Gen
 
 
 def with_background(part_logits: Tensor) -> Tensor:
-    """[n, parts, height, width] to [n, labels, height, width], the background's logit being 0."""
+    """Put the background's logit, 0, before the parts': [n, parts, H, W] to [n, labels, H, W]."""
     return torch.nn.functional.pad(part_logits, (0, 0, 0, 0, 1, 0))
 
 
@@ -20,7 +20,7 @@ def draw_binary(probabilities: Tensor, generator: torch.Generator) -> Tensor:
 
 
 def draw_pixels(probabilities: Tensor, generator: torch.Generator) -> Tensor:
-    """probabilities: [n, labels, height, width]; returns planes, [n, parts, height, width]."""
+    """Draw from probabilities, [n, labels, height, width], as planes, [n, parts, height, width]."""
     if probabilities.shape[1] == 2:
         return draw_binary(probabilities.narrow(1, 1, 1), generator)
     bounds = probabilities.cumsum(dim=1)

@@ -1,4 +1,4 @@
-"""What a tool knows, in the only form that samplers understand."""
+"""Evidence: what a tool knows about a shape, in the only form that samplers understand."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +13,11 @@ from shapebm.machines.geometry import Geometry
 
 @dataclass(frozen=True, eq=False)
 class LayerEvidence:
-    """The states that each unit of a layer may take, and a soft field added to their logits.
+    """Clamps and a soft field on one layer. A pixel has a state for each label; others, off and on.
 
-    Both arrays are [chains, states, *units]; a first axis of 1 serves every chain. A pixel has a
-    state for each label, and a hidden unit has two, off and on. None leaves the layer alone.
+    allowed: bool [chains, states, *units], the states that each unit may take; None allows all.
+    field: float32 [chains, states, *units], added to their logits; None adds nothing.
+    In both, a first axis of 1 serves every chain.
     """
 
     allowed: Flags | None = None
@@ -32,18 +33,27 @@ class LayerEvidence:
 
     @classmethod
     def clamp(cls, values: Labels, free: Flags | bool = False, states: int = 2) -> Self:
-        """Hold units at `values`, [chains, *units], except where `free`."""
+        """Return evidence that holds units at given states.
+
+        values: [chains, *units]; free: the units to leave alone; states: how many each unit has.
+        """
         free = np.broadcast_to(free, values.shape)
         return cls(allowed=one_hot(values, states) | free[:, None])
 
     @classmethod
     def favour(cls, log_odds: Floats) -> Self:
-        """A field on two-state units, for on against off: [chains, *units]."""
+        """Return a field on two-state units.
+
+        log_odds: what is added to the logit of on against off, [chains, *units].
+        """
         return cls(field=np.stack([np.zeros_like(log_odds), log_odds], axis=1))
 
     @classmethod
     def stack(cls, rows: Sequence[Self]) -> Self:
-        """One chain for each of `rows`, which all have the same kinds of array."""
+        """Return the evidence of several chains as one.
+
+        rows: the evidence of each chain; all must have the same kinds of array.
+        """
         allowed = [row.allowed for row in rows if row.allowed is not None]
         fields = [row.field for row in rows if row.field is not None]
         return cls(
@@ -56,7 +66,7 @@ class LayerEvidence:
         return max(1 if given is None else len(given) for given in (self.allowed, self.field))
 
     def select(self, chains: slice | np.ndarray) -> Self:
-        """The evidence for some of the chains."""
+        """Return the evidence for some of the chains. chains: a slice, or their indices."""
         allowed, field = self.allowed, self.field
         return type(self)(
             allowed if allowed is None or len(allowed) == 1 else allowed[chains],
@@ -64,13 +74,16 @@ class LayerEvidence:
         )
 
     def before(self, allowed: Flags) -> Self:
-        """With `allowed` too, for the units that this evidence leaves free."""
+        """Return this evidence with further clamps, over which its own take precedence.
+
+        allowed: [chains, states, *units], applied to the units that this evidence leaves free.
+        """
         own = self.allowed
         merged = allowed if own is None else np.where(own.all(axis=1, keepdims=True), allowed, own)
         return type(self)(merged, self.field)
 
     def check(self, chains: int, *shape: int) -> None:
-        """Refuse arrays that do not fit [chains, states, *units]."""
+        """Refuse arrays that do not fit. chains: their number; shape: states, and then units."""
         for given in self.allowed, self.field:
             if given is not None and (given.shape[1:] != shape or len(given) not in (1, chains)):
                 raise ShapeBMError(
@@ -78,18 +91,28 @@ class LayerEvidence:
                 )
 
     def log_weights(self, chains: int, *shape: int) -> Floats:
-        """The field, with minus infinity for forbidden states: [chains, states, *units]."""
+        """Return the field, with minus infinity for forbidden states: [chains, *shape].
+
+        chains: their number; shape: the number of states, and then the sizes of the layer.
+        """
         self.check(chains, *shape)
         field = np.float32(0) if self.field is None else self.field
         bars = 0 if self.allowed is None else np.where(self.allowed, 0, np.float32(-np.inf))
         return np.add(field, bars, out=np.empty((chains, *shape), np.float32))
 
     def log_odds(self, chains: int, *units: int) -> Floats:
-        """For two-state units, on against off: [chains, *units], infinite where clamped."""
+        """Return two-state units' log odds of on, infinite where clamped: [chains, *units].
+
+        chains: their number; units: the sizes of the layer.
+        """
         self.check(chains, 2, *units)
         return self.add_to_logits(np.zeros((chains, *units), np.float32))
 
     def add_to_logits(self, logits: Floats) -> Floats:
+        """Return the logits of two-state units with `log_odds` added.
+
+        logits: [chains or 1, *units]. The result has one row if neither tells chains apart.
+        """
         allowed, field = self.allowed, self.field
         if allowed is not None:  # first, as clamps are mostly the same for all chains
             logits = np.where(allowed[:, 1], np.where(allowed[:, 0], logits, np.inf), -np.inf)
@@ -98,7 +121,10 @@ class LayerEvidence:
         return logits
 
     def restrict(self, probabilities: Floats) -> Floats:
-        """Move all of `probabilities`, [chains, states, *units], to the allowed states."""
+        """Return probabilities whose weight has all moved to the allowed states.
+
+        probabilities: [chains, states, *units].
+        """
         if self.allowed is None:
             return probabilities
         # The floor gives a unit somewhere to go when all its weight was on forbidden states.
@@ -109,10 +135,13 @@ class LayerEvidence:
         return kept
 
     def obey(self, states: Labels) -> Labels:
-        """Move any of `states`, [chains, *units], that is forbidden to an allowed one."""
+        """Return states in which each forbidden one has moved to an allowed one.
+
+        states: [chains, *units].
+        """
         if self.allowed is None:
             return states
-        if self.allowed.shape[1] == 2:  # the same in far fewer steps, for each frame of an editor
+        if self.allowed.shape[1] == 2:  # the same in far fewer steps, for each live update
             return np.asarray((states | ~self.allowed[:, 0]) & self.allowed[:, 1], np.uint8)
         is_allowed = (one_hot(states, self.allowed.shape[1]) & self.allowed).any(axis=1)
         return np.where(is_allowed, states, self.allowed.argmax(axis=1)).astype(np.uint8)
@@ -120,17 +149,21 @@ class LayerEvidence:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Clamps and fields on the pixels, on h1 and on h2."""
+    """Clamps and fields on a whole machine, as a `LayerEvidence` for each layer.
+
+    pixels: on the visible layer, whose units are [height, width]; hidden: on h1; top: on h2.
+    """
 
     pixels: LayerEvidence = LayerEvidence()
     hidden: LayerEvidence = LayerEvidence()
     top: LayerEvidence = LayerEvidence()
 
     def select(self, chains: slice | np.ndarray) -> Self:
-        """The evidence for some of the chains."""
+        """Return the evidence for some of the chains. chains: a slice, or their indices."""
         return type(self)(*(layer.select(chains) for layer in (self.pixels, self.hidden, self.top)))
 
     def check(self, geometry: Geometry, chains: int) -> None:
+        """Refuse evidence that does not fit. geometry: the model's; chains: their number."""
         self.pixels.check(chains, geometry.labels, *geometry.size)
         self.hidden.check(chains, 2, geometry.hidden_units)
         self.top.check(chains, 2, geometry.top_units)

@@ -43,7 +43,7 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def remove_leftovers(folder: Path) -> None:
-    """Those of writes that were killed. Nothing else may be writing below `folder`."""
+    """Delete the temporary files of killed writes. Nothing else may be writing below `folder`."""
     for path in folder.rglob(_TEMPORARY.format("*")):
         with suppress(OSError):
             path.unlink()

@@ -30,7 +30,10 @@ def bundled_models() -> dict[str, Path]:
 
 
 def load_model(source: str | PathLike[str]) -> Model:
-    """Read a bundled model by name, such as "horses", or a model file."""
+    """Read a model, and return it.
+
+    source: the name of a bundled model, such as "horses", or the path of a model file.
+    """
     bundled = bundled_models()
     path = bundled.get(source, Path(source)) if isinstance(source, str) else Path(source)
     if not is_file(path):
@@ -44,17 +47,20 @@ def load_model(source: str | PathLike[str]) -> Model:
 
 
 def is_photo_network(source: str) -> bool:
-    """Rather than a model of shapes, or anything else."""
+    """Whether `source` is the path of a photo network, rather than a model or anything else."""
     return source not in bundled_models() and stored_format(Path(source)) == NETWORK_FORMAT
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
-    """Write `model` to `path`, replacing any file there in one step."""
+    """Write a model file.
+
+    model: the one to save; path: where to, replacing any file there in one step.
+    """
     write_tensors(Path(path), *contents(model))
 
 
 def contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The header and the arrays of its file."""
+    """The header and the arrays of a model's file."""
     header = {
         "format": FORMAT,
         "version": VERSION,

@@ -19,6 +19,8 @@ _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 class Tensors(NamedTuple):
+    """An open file's header, and a function that reads one of its arrays by name."""
+
     header: dict[str, Any]
     read: Callable[[str], NDArray[Any]]
 
@@ -26,12 +28,13 @@ class Tensors(NamedTuple):
 def write_tensors(
     path: Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> None:
+    """Write a file atomically. `header` is JSON data, with its "format" and "version"."""
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     write_atomically(path, safetensors.numpy.save(contiguous, {_KEY: json.dumps(header)}))
 
 
 def is_file(path: Path) -> bool:
-    """False also for a path that is too long, or that leads through a forbidden folder."""
+    """`Path.is_file`, but False also for a path that is too long or that may not be searched."""
     with suppress(OSError):
         return path.is_file()
     return False
@@ -48,7 +51,10 @@ def stored_format(path: Path) -> object:
 
 @contextmanager
 def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[Tensors]:
-    """Anything that is missing or malformed within the block is refused as damage."""
+    """Open a file of the format `name`, up to version `newest`, which messages call a `what`.
+
+    Anything that turns out missing or malformed within the block is refused as damage.
+    """
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             header = json.loads((file.metadata() or {}).get(_KEY, "null"))
@@ -59,10 +65,10 @@ def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[Tens
     except (ShapeBMError, OSError) as error:
         raise ShapeBMError(f"cannot open {path}: {error}") from error
     except (safetensors.SafetensorError, *MALFORMED) as error:
-        raise ShapeBMError(f"cannot open {path}: {_diagnosis(path, error, what)}") from error
+        raise ShapeBMError(f"cannot open {path}: {_diagnose_damage(path, error, what)}") from error
 
 
-def _diagnosis(path: Path, error: Exception, what: str) -> str:
+def _diagnose_damage(path: Path, error: Exception, what: str) -> str:
     with path.open("rb") as file:
         start = file.read(256)
     has_header = start[8:9] == b"{"

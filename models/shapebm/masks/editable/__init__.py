@@ -20,11 +20,12 @@ ALL_LABELS = "all"
 
 
 def editable_files(source: Path) -> list[Member]:
-    """A file itself, or those below a folder, less the photographs that go with them."""
+    """List a file itself, or the editable files below a folder, less their photographs."""
     return list_files(source, SUFFIXES, _without_photos)
 
 
 def open_editable(path: Path, invert: bool | None = None) -> EditableFile:
+    """Open a mask file for editing. invert: whether shapes are dark on light; None guesses."""
     with readers.naming(str(path)), readers.decoding(path.suffix):
         suffix = path.suffix.lower()
         if suffix not in SUFFIXES:
@@ -36,46 +37,49 @@ def open_editable(path: Path, invert: bool | None = None) -> EditableFile:
             raise ShapeBMError("it is not a regular file")
         if suffix != ".json":
             return ArrayFile(path, invert) if suffix == ".npy" else PictureFile(path, invert)
-        file = _open_json(path)
-        if not file.items:
+        editable = _open_json(path)
+        if not editable.items:
             raise NoMasksError("none of its objects has an area")
-        return file
+        return editable
 
 
-def by_picture(file: EditableFile) -> dict[str, list[int]]:
+def by_picture(editable: EditableFile) -> dict[str, list[int]]:
+    """Group the indices of a file's items by the picture that they lie in."""
     pictures: dict[str, list[int]] = {}
-    for number, item in enumerate(file.items):
+    for number, item in enumerate(editable.items):
         pictures.setdefault(item.picture, []).append(number)
     return pictures
 
 
-def with_label(file: EditableFile, items: list[int], label: str | None) -> list[int]:
-    """For None the separate objects, and for `ALL_LABELS` the whole of a map of labels."""
-    separate = [item for item in items if file.items[item].label]
+def with_label(editable: EditableFile, items: list[int], label: str | None) -> list[int]:
+    """Filter `items` by `label`. None keeps the separate objects, `ALL_LABELS` the whole map."""
+    separate = [item for item in items if editable.items[item].label]
     whole = [item for item in items if item not in separate]
     if label is None or not separate:
         return separate or whole
     if label == ALL_LABELS and whole:
         return whole
-    return [item for item in separate if parse_label(file.items[item].label) == parse_label(label)]
+    wanted = parse_label(label)
+    return [item for item in separate if parse_label(editable.items[item].label) == wanted]
 
 
-def shape_of(file: EditableFile, item: int, known: Flags | None = None) -> Flags:
-    with readers.naming(str(file.path)), readers.decoding(file.path.suffix):
-        return file.shape(item, known)
+def shape_of(editable: EditableFile, item: int, known: Flags | None = None) -> Flags:
+    """Call `EditableFile.shape`, and turn any failure into a refusal that names the file."""
+    with readers.naming(str(editable.path)), readers.decoding(editable.path.suffix):
+        return editable.shape(item, known)
 
 
-def _without_photos(members: list[Member]) -> list[Member]:
+def _without_photos(files: list[Member]) -> list[Member]:
     """Drop the pictures that annotations name, and any JPEG beside a lossless file of its name."""
-    jpegs = {member for member in members if IMAGE_FORMATS.get(member.suffix) == "JPEG"}
-    lossless = {member.stem for member in members if member not in jpegs}
-    members = readers.without_annotated_photos(members)
-    return [member for member in members if member not in jpegs or member.stem not in lossless]
+    jpegs = {file for file in files if IMAGE_FORMATS.get(file.suffix) == "JPEG"}
+    lossless = {file.stem for file in files if file not in jpegs}
+    files = readers.without_annotated_photos(files)
+    return [file for file in files if file not in jpegs or file.stem not in lossless]
 
 
 def _open_json(path: Path) -> EditableFile:
-    member = Member.on_disk(path)
-    content, text = readers.parsed(member), member.read()
+    file = Member.on_disk(path)
+    content, text = readers.read_json(file), file.read()
     is_indented, is_list = b"\n" in text.strip(), text.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"["
     if coco.is_coco(content):
         return CocoFile(path, content["annotations"] if is_list else content, content, is_indented)

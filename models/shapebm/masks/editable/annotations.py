@@ -13,7 +13,7 @@ from PIL import Image
 
 from shapebm.arrays import Flags, Points
 from shapebm.errors import ShapeBMError
-from shapebm.masks.editable.base import EditableFile, Item
+from shapebm.masks.editable.base import EditableFile, EditableItem
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import coco, labelme, regions
 from shapebm.masks.sources import Member
@@ -39,11 +39,11 @@ class _JsonFile(EditableFile):
 
 
 class CocoFile(_JsonFile):
-    """Polygons stay polygons, unless the shape has a hole, which only run lengths can hold."""
+    """A COCO file. Polygons stay polygons, unless a hole calls for run lengths."""
 
     def __init__(self, path: Path, stored: Any, content: Any, is_indented: bool) -> None:
         super().__init__(path, stored, is_indented)
-        entries = coco.entries(content, Member.on_disk(path), ReadOptions())
+        entries = coco.read_entries(content, Member.on_disk(path), ReadOptions())
         pairs = zip(entries, content["annotations"], strict=True)
         usable = [(e, r) for e, r in pairs if isinstance(r, dict) and r.get("segmentation")]
         self._images = {str(image.get("id")): image for image in content.get("images", ())}
@@ -51,14 +51,14 @@ class CocoFile(_JsonFile):
         for row, (entry, record) in enumerate(usable):
             picture = PureWindowsPath(self.photo_name(row)).stem or str(record.get("image_id"))
             title = f"{picture}, {entry.class_name} {row + 1}"
-            self.items.append(Item(title, picture, entry.class_name))
+            self.items.append(EditableItem(title, picture, entry.class_name))
 
     def shape(self, item: int, known: Flags | None = None) -> Flags:
-        return coco.pixels_of(self._records[item]["segmentation"], self._image(item))
+        return coco.rasterise_segmentation(self._records[item]["segmentation"], self._image(item))
 
     def _store(self, item: int, shape: Flags) -> None:
         old = (record := self._records[item])["segmentation"]
-        if isinstance(old, list) and (outlines := _polygons(shape)):
+        if isinstance(old, list) and (outlines := _trace_polygons(shape)):
             record["segmentation"] = [outline.ravel().tolist() for outline in outlines]
         else:
             is_plain = isinstance(old, dict) and not isinstance(old.get("counts"), str)
@@ -77,19 +77,19 @@ class CocoFile(_JsonFile):
 
 
 class LabelMeFile(_JsonFile):
-    """A shape with a hole becomes a bitmap, since background would cut other objects too."""
+    """A LabelMe file. A shape with a hole becomes a bitmap, as background would cut others too."""
 
     def __init__(self, path: Path, stored: Any, is_indented: bool) -> None:
         super().__init__(path, stored, is_indented)
-        self._objects = list(labelme.objects_of(stored["shapes"]).values())
+        self._objects = list(labelme.group_objects(stored["shapes"]).values())
         for number, records in enumerate(self._objects, start=1):
             label = str(records[0].get("label", ""))
-            self.items.append(Item(f"{label} {number}", path.stem, label))
+            self.items.append(EditableItem(f"{label} {number}", path.stem, label))
 
     def shape(self, item: int, known: Flags | None = None) -> Flags:
-        size = labelme.size_of(self._stored)
-        pieces = [labelme.region_of(record, size) for record in self._objects[item]]
-        return regions.painted(pieces, size).values.astype(bool)
+        size = labelme.picture_size(self._stored)
+        pieces = [labelme.shape_region(record, size) for record in self._objects[item]]
+        return regions.paint_regions(pieces, size).values.astype(bool)
 
     def _store(self, item: int, shape: Flags) -> None:
         records = self._stored["shapes"]
@@ -101,8 +101,8 @@ class LabelMeFile(_JsonFile):
         # rest stays in its place, by which the object is numbered.
         cut = np.zeros_like(shape)
         for hole in holes:
-            cut |= labelme.pixels_of(hole, shape.shape)
-        in_place, last = _records_of(shape), _records_of(shape & cut)
+            cut |= labelme.rasterise_shape(hole, shape.shape)
+        in_place, last = _labelme_records(shape), _labelme_records(shape & cut)
         kept = {key: value for key, value in own[0].items() if key != "mask"}
         if len(in_place + last) > 1 and kept.get("group_id") is None:
             groups = [record.get("group_id") for record in records]
@@ -118,8 +118,8 @@ class LabelMeFile(_JsonFile):
         return str(self._stored.get("imagePath") or "")
 
 
-def _polygons(shape: Flags) -> list[Points]:
-    """Along the edges of its pixels, x then y. None if it has a hole."""
+def _trace_polygons(shape: Flags) -> list[Points]:
+    """Outline `shape` along the edges of its pixels, x then y. Empty if it has a hole."""
     rows, columns = bounding_box(shape)
     if not shape.any():
         return []
@@ -137,11 +137,11 @@ def _polygons(shape: Flags) -> list[Points]:
     return outlines if np.array_equal(regions.fill_polygons(outlines, shape.shape), shape) else []
 
 
-def _records_of(shape: Flags) -> list[dict[str, Any]]:
+def _labelme_records(shape: Flags) -> list[dict[str, Any]]:
     """LabelMe shapes that cover exactly `shape`."""
     if not shape.any():
         return []
-    if outlines := _polygons(shape):
+    if outlines := _trace_polygons(shape):
         return [{"shape_type": "polygon", "points": outline.tolist()} for outline in outlines]
     (rows, columns), file = bounding_box(shape), io.BytesIO()
     Image.fromarray(shape[rows, columns].astype(np.uint8)).save(file, "PNG")

@@ -1,4 +1,4 @@
-"""A file whose objects can be changed one at a time, while everything else in it stays."""
+"""The interface of editable mask files."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.parts import Part
 
 
-class Item(NamedTuple):
+class EditableItem(NamedTuple):
     """One object of a file."""
 
     title: str  # unique within the file
@@ -19,15 +19,16 @@ class Item(NamedTuple):
 
 
 class EditableFile(ABC):
+    """A file whose objects change one at a time while the rest stays. `item` indexes `items`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.suffix = path.suffix
-        """That of `content`, which differs only where the format itself would change pixels."""
-        self.items: list[Item] = []
+        self.suffix = path.suffix  # of `content`; it differs if the format would change pixels
+        self.items: list[EditableItem] = []
 
     @abstractmethod
     def shape(self, item: int, known: Flags | None = None) -> Flags:
-        """Pixels outside `known` have no influence on how the others are read."""
+        """The item's pixels, [height, width]. Those outside `known` do not sway the reading."""
 
     def others(self, item: int) -> Flags | None:
         """Pixels that other objects hold, and that this one cannot take."""
@@ -40,11 +41,11 @@ class EditableFile(ABC):
     def part_map(
         self, item: int, parts: Sequence[Part], known: Flags | None = None
     ) -> Labels | None:
-        """If the item is a whole picture whose values, or colours, are those of `parts`."""
+        """The item's labels, if it is a whole picture in the numbers or colours of `parts`."""
         return None
 
     def change_parts(self, item: int, parts: Sequence[Part], labels: Labels, where: Flags) -> None:
-        """As `change`, for an item that has a `part_map`."""
+        """Write `labels` at the pixels of `where`, for an item that has a `part_map`."""
         raise ShapeBMError("it is no map of parts")
 
     @abstractmethod
@@ -52,5 +53,5 @@ class EditableFile(ABC):
         """The whole file, with the changes."""
 
     def photo_name(self, item: int) -> str:
-        """As the file gives it, if it does."""
+        """The path of the item's photograph as the file gives it, or else empty."""
         return ""

@@ -15,9 +15,9 @@ from PIL import ExifTags, Image, PngImagePlugin
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
-from shapebm.masks.binarise import interpret, part_map
-from shapebm.masks.editable.base import EditableFile, Item
-from shapebm.masks.entries import Assumption, Interpreted, Kind, RawMask, Values
+from shapebm.masks.binarise import interpret_mask, read_part_map
+from shapebm.masks.editable.base import EditableFile, EditableItem
+from shapebm.masks.entries import Assumption, LabelMap, MaskEncoding, RawMask, RawValues
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import pictures
 from shapebm.parts import Part
@@ -28,48 +28,49 @@ _TURNS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, -1), 7: (1, -1), 8:
 
 
 class _PixelFile(EditableFile):
-    """Each plane is an item, and a map of labels has one more for each label."""
+    """A file of pixels. Each plane is an item, and a map of labels has one more for each label."""
 
-    def __init__(self, path: Path, planes: list[Values], invert: bool | None) -> None:
+    def __init__(self, path: Path, planes: list[RawValues], invert: bool | None) -> None:
         super().__init__(path)
-        self._planes, self._switches = planes, ReadOptions(invert)
+        self._planes, self._options = planes, ReadOptions(invert)
         self._places: list[tuple[int, float | None]] = []  # the plane and the code of each item
         for row in range(len(planes)):
             picture = str(row) if len(planes) > 1 else path.stem
-            prefix, read = f"row {row}, " * (len(planes) > 1), self._read(row)
-            self.items.append(Item(f"{prefix}the whole shape", picture, ""))
+            prefix, labelled = f"row {row}, " * (len(planes) > 1), self._interpret(row)
+            self.items.append(EditableItem(f"{prefix}the whole shape", picture, ""))
             self._places.append((row, None))
-            if read.is_photograph:
+            if labelled.is_photo:
                 raise ShapeBMError("it looks like a photograph, and not a mask")
-            if Assumption.PARTS not in read.assumptions:
+            if Assumption.PARTS not in labelled.assumptions:
                 continue
-            codes, firsts = np.unique(read.codes, return_index=True)
+            codes, firsts = np.unique(labelled.codes, return_index=True)
             for code, first in zip(codes, firsts, strict=True):
                 if code:
-                    label = _name_of(planes[row][np.unravel_index(first, read.codes.shape)])
-                    self.items.append(Item(f"{prefix}label {label}", picture, label))
+                    label = _label_name(planes[row][np.unravel_index(first, labelled.codes.shape)])
+                    self.items.append(EditableItem(f"{prefix}label {label}", picture, label))
                     self._places.append((row, code))
 
     def shape(self, item: int, known: Flags | None = None) -> Flags:
         row, code = self._places[item]
-        codes = self._read(row, known if code is None else None).codes
+        codes = self._interpret(row, known if code is None else None).codes
         return np.asarray(codes != 0 if code is None else codes == code)
 
     def others(self, item: int) -> Flags | None:
         row, code = self._places[item]
-        return None if code is None else ~np.isin(self._read(row).codes, (0, code))
+        return None if code is None else ~np.isin(self._interpret(row).codes, (0, code))
 
     def change(self, item: int, shape: Flags, where: Flags) -> None:
-        """Values are those that the file already uses for the object, and for the ground."""
+        """Write the values that the file already uses for the object, and for the ground."""
         row, code = self._places[item]
-        plane, read = self._planes[row], self._read(row, None if code or where.all() else ~where)
+        plane = self._planes[row]
+        labelled = self._interpret(row, None if code or where.all() else ~where)
         known = np.ones_like(where) if code or where.all() else ~where
-        own = known & (read.codes != 0 if code is None else read.codes == code)
+        own = known & (labelled.codes != 0 if code is None else labelled.codes == code)
         if (others := self.others(item)) is not None:
             where = where & ~others
-        added, ground = where & shape, _commonest(plane[known & (read.codes == 0)], plane)
-        if code is None and Assumption.PARTS in read.assumptions:
-            added &= self._read(row).codes == 0  # parts that are still there keep their labels
+        added, ground = where & shape, _commonest_value(plane[known & (labelled.codes == 0)], plane)
+        if code is None and Assumption.PARTS in labelled.assumptions:
+            added &= self._interpret(row).codes == 0  # parts that are still there keep their labels
             nearest = scipy.ndimage.distance_transform_edt(~own, return_indices=True)[1]
             plane[added] = plane[nearest[0][added], nearest[1][added]]
         elif added.any():
@@ -77,9 +78,9 @@ class _PixelFile(EditableFile):
                 own = self.shape(item)
             if not own.any():
                 raise ShapeBMError("the mask is blank, so it has no value for the shape")
-            plane[added] = _commonest(plane[own], plane)
+            plane[added] = _commonest_value(plane[own], plane)
         plane[where & ~shape] = ground
-        self._take_up_change()
+        self._after_change()
 
     def part_map(
         self, item: int, parts: Sequence[Part], known: Flags | None = None
@@ -87,7 +88,7 @@ class _PixelFile(EditableFile):
         row, code = self._places[item]
         if code is None and len(parts) > 1:
             with suppress(ShapeBMError):
-                labels = part_map(self._raw(row), parts, known)
+                labels = read_part_map(self._raw(row), parts, known)
                 return labels if labels.max() > 1 else None
         return None
 
@@ -97,16 +98,17 @@ class _PixelFile(EditableFile):
         if plane.ndim == 2:
             plane[where] = labels[where]
         else:
-            ground = ~where & (part_map(self._raw(row), parts, ~where) == 0)
+            ground = ~where & (read_part_map(self._raw(row), parts, ~where) == 0)
             colours = [[*part.rgb, 255][: plane.shape[2]] for part in parts]
-            plane[where] = np.array([_commonest(plane[ground], plane), *colours])[labels[where]]
-        self._take_up_change()
+            palette = np.array([_commonest_value(plane[ground], plane), *colours])
+            plane[where] = palette[labels[where]]
+        self._after_change()
 
-    def _take_up_change(self) -> None:
+    def _after_change(self) -> None:
         """Called when a plane has been written to."""
 
-    def _read(self, row: int, known: Flags | None = None) -> Interpreted:
-        return interpret(self._raw(row), self._switches, known)
+    def _interpret(self, row: int, known: Flags | None = None) -> LabelMap:
+        return interpret_mask(self._raw(row), self._options, known)
 
     @abstractmethod
     def _raw(self, row: int) -> RawMask: ...
@@ -128,27 +130,27 @@ class ArrayFile(_PixelFile):
 
     def _raw(self, row: int) -> RawMask:
         plane = self._planes[row]
-        return RawMask(plane.view(np.uint8) if plane.dtype == bool else plane, Kind.ARRAY)
+        return RawMask(plane.view(np.uint8) if plane.dtype == bool else plane, MaskEncoding.ARRAY)
 
 
 class PictureFile(_PixelFile):
     def __init__(self, path: Path, invert: bool | None) -> None:
         stored = path.read_bytes()
         with pictures.open_picture(io.BytesIO(stored)) as image:
-            self._decoded = pictures.decode(image)
-            self._format, self._options = _encoding(image, stored, self._decoded.kind)
+            self._decoded = pictures.decode_picture(image)
+            self._format, self._save_options = _save_options(image, stored, self._decoded.encoding)
             self._image = image.copy()
             mirror, turns = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0))
         self._pixels = np.array(self._image)
         super().__init__(path, [np.rot90(self._pixels[:, :: -1 if mirror else 1], turns)], invert)
-        if self._decoded.kind is Kind.LOSSY:
+        if self._decoded.encoding is MaskEncoding.LOSSY:
             self.suffix = ".png"
 
-    def _take_up_change(self) -> None:
+    def _after_change(self) -> None:
         pixels = np.packbits(self._pixels, axis=1) if self._pixels.dtype == bool else self._pixels
         self._image.frombytes(pixels.tobytes())
         with pictures.open_picture(io.BytesIO(self.content())) as image:
-            self._decoded = replace(pictures.decode(image), kind=self._decoded.kind)
+            self._decoded = replace(pictures.decode_picture(image), encoding=self._decoded.encoding)
             if not np.array_equal(np.asarray(image), self._pixels):
                 raise ShapeBMError(
                     f"its pixels would not survive as {self._format}; convert it to PNG"
@@ -156,14 +158,16 @@ class PictureFile(_PixelFile):
 
     def content(self) -> bytes:
         file = io.BytesIO()
-        self._image.save(file, self._format, **self._options)
+        self._image.save(file, self._format, **self._save_options)
         return file.getvalue()
 
     def _raw(self, row: int) -> RawMask:
         return self._decoded
 
 
-def _encoding(image: Image.Image, stored: bytes, kind: Kind) -> tuple[str, dict[str, Any]]:
+def _save_options(
+    image: Image.Image, stored: bytes, encoding: MaskEncoding
+) -> tuple[str, dict[str, Any]]:
     """The format and the options that write `image` back as it came."""
     depth = stored[_PNG_DEPTH] if image.format == "PNG" else 8
     depth = np.max(getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, depth))
@@ -173,7 +177,7 @@ def _encoding(image: Image.Image, stored: bytes, kind: Kind) -> tuple[str, dict[
         raise ShapeBMError("it has several pages; `shapebm import` splits it")
     kept = ("dpi", "exif", "icc_profile", "transparency")
     options: dict[str, Any] = {key: image.info[key] for key in kept if key in image.info}
-    if kind is Kind.LOSSY:  # saving it as it was would change every pixel
+    if encoding is MaskEncoding.LOSSY:  # saving it as it was would change every pixel
         return "PNG", options
     if isinstance(image, PngImagePlugin.PngImageFile):
         options["pnginfo"] = notes = PngImagePlugin.PngInfo()
@@ -183,12 +187,12 @@ def _encoding(image: Image.Image, stored: bytes, kind: Kind) -> tuple[str, dict[
     return str(image.format), options | {"optimize": False}
 
 
-def _name_of(value: Values) -> str:
+def _label_name(value: RawValues) -> str:
     return f"#{bytes(value[:3]).hex()}" if value.size >= 3 else f"{value.ravel()[0]:g}"
 
 
-def _commonest(values: Values, plane: Values) -> Values:
-    """Of some pixels of `plane`; zero if there are none."""
+def _commonest_value(values: RawValues, plane: RawValues) -> RawValues:
+    """The commonest of `values`, which are pixels of `plane`; zero if there are none."""
     if not len(values):
         return np.zeros(plane.shape[2:], plane.dtype)
     step = max(len(values) // 10_000, 1)

@@ -1,4 +1,13 @@
-"""One reader for each kind of file. Each lists the masks in it as entries."""
+"""One reader for each file format: a function from a `SourceFile` and `ReadOptions` to entries.
+
+To add a format, write such a function in a module here and list it in `_READERS` by its lower-case
+suffix; folders, archives, commands and file dialogs follow. It yields a `MaskEntry` for each mask,
+`numbered` if there are several, with a class and a split if the file states them. Read only through
+`file.open` or `file.read`, as the file may lie in an archive, and check `limits` before allocating.
+Decode in the entry's `load`, which gives a `RawMask`; its `MaskEncoding` tells `binarise` what to
+guess. Raise `ShapeBMError("it ...")` for a bad file and `NoMasksError` for one that holds something
+else. The file's name is added here, and any other exception is reported as damage.
+"""
 
 import json
 from collections.abc import Callable, Iterator
@@ -9,8 +18,8 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from shapebm.errors import ShapeBMError
-from shapebm.masks.entries import Entry, NoMasksError, RawMask
-from shapebm.masks.options import Parts, ReadOptions
+from shapebm.masks.entries import MaskEntry, NoMasksError, RawMask
+from shapebm.masks.options import LabelGroups, ReadOptions
 from shapebm.masks.readers import coco, labelme
 from shapebm.masks.readers.matlab import read_mat
 from shapebm.masks.readers.numpy_files import read_npy, read_npz
@@ -18,43 +27,43 @@ from shapebm.masks.readers.pictures import IMAGE_FORMATS, read_picture
 from shapebm.masks.sources import Member
 
 
-def read_annotations(member: Member, switches: ReadOptions) -> Iterator[Entry]:
-    content = parsed(member)
+def _read_annotations(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+    content = read_json(file)
     if coco.is_coco(content):
-        return coco.entries(content, member, switches)
+        return coco.read_entries(content, file, options)
     if labelme.is_labelme(content):
-        return labelme.entries(content, member, switches)
+        return labelme.read_entries(content, file, options)
     try:
-        Parts.of(content)
+        LabelGroups.of(content)
     except ShapeBMError:
         raise NoMasksError("it is neither a COCO nor a LabelMe file") from None
     return iter(())  # a list of parts belongs beside the masks, and needs no remark
 
 
-_READERS: dict[str, Callable[[Member, ReadOptions], Iterator[Entry]]] = {
+_READERS: dict[str, Callable[[Member, ReadOptions], Iterator[MaskEntry]]] = {
     **dict.fromkeys(IMAGE_FORMATS, read_picture),
     ".npy": read_npy,
     ".npz": read_npz,
     ".mat": read_mat,
-    ".json": read_annotations,
+    ".json": _read_annotations,
 }
 SUFFIXES = tuple(_READERS)
 
 
-def entries_of(member: Member, switches: ReadOptions) -> Iterator[Entry]:
-    """Load each entry before taking the next. Any failure is a refusal that names its file."""
-    with naming(member.name), decoding(member.suffix):
-        if member.suffix not in _READERS:
+def list_entries(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+    """Yield a file's entries; load each before taking the next. Any failure names the file."""
+    with naming(file.name), decoding(file.suffix):
+        if file.suffix not in _READERS:
             raise ShapeBMError(f"masks are {', '.join(SUFFIXES)} files, folders or archives")
-        if not member.size():
+        if not file.size():
             raise ShapeBMError("it is damaged: it has no bytes")
-        for entry in _READERS[member.suffix](member, switches):
-            yield replace(entry, load=partial(_load, entry, member.suffix))
+        for entry in _READERS[file.suffix](file, options):
+            yield replace(entry, load=partial(_load_entry, entry, file.suffix))
 
 
 @contextmanager
 def naming(name: str) -> Iterator[None]:
-    """Put `name` in any refusal."""
+    """Put `name` in the message of any refusal that is raised in the block."""
     try:
         yield
     except NoMasksError as error:
@@ -67,6 +76,7 @@ def naming(name: str) -> Iterator[None]:
 
 @contextmanager
 def decoding(suffix: str, what: str = "mask") -> Iterator[None]:
+    """Turn a decoder's exception into the refusal "it is damaged, or not a `suffix` `what`"."""
     try:
         yield
     except (ShapeBMError, MemoryError):
@@ -76,31 +86,31 @@ def decoding(suffix: str, what: str = "mask") -> Iterator[None]:
         raise ShapeBMError(cause) from error
 
 
-def _load(entry: Entry, suffix: str) -> RawMask:
+def _load_entry(entry: MaskEntry, suffix: str) -> RawMask:
     with naming(entry.name), decoding(suffix):
         return entry.load()
 
 
-def without_annotated_photos(members: list[Member]) -> list[Member]:
-    """Drop the photographs that the COCO and LabelMe files among `members` describe."""
+def without_annotated_photos(files: list[Member]) -> list[Member]:
+    """Drop the photographs that the COCO and LabelMe files among `files` describe."""
     photos: set[str] = set()
-    for member in members:
-        if member.suffix == ".json":
+    for file in files:
+        if file.suffix == ".json":
             with suppress(Exception):  # whatever is wrong is reported when its masks are read
-                content = parsed(member)
+                content = read_json(file)
                 tool = coco if coco.is_coco(content) else labelme
-                photos |= {PureWindowsPath(name).name for name in tool.pictures_named(content)}
-    return [member for member in members if member.relative.name not in photos]
+                photos |= {PureWindowsPath(name).name for name in tool.photo_names(content)}
+    return [file for file in files if file.relative.name not in photos]
 
 
-def parsed(member: Member) -> Any:
+def read_json(file: Member) -> Any:
+    """Parse a JSON file. A detector's bare list of results is given the form of a COCO file."""
     try:
-        content = json.loads(member.read())  # which knows byte-order marks, and UTF-16
+        content = json.loads(file.read())  # which knows byte-order marks, and UTF-16
     except json.JSONDecodeError as error:
         raise ShapeBMError(f"it is not valid JSON at line {error.lineno}: {error.msg}") from error
     except UnicodeDecodeError as error:
         raise ShapeBMError("it is not Unicode text; save it as UTF-8") from error
-    # A detector's results are COCO annotations in a bare list.
     is_results = isinstance(content, list) and any(
         isinstance(item, dict) and "segmentation" in item for item in content
     )

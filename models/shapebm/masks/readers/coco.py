@@ -9,20 +9,21 @@ import numpy as np
 
 from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
-from shapebm.masks.entries import Entry, RawMask, numbered_stem
-from shapebm.masks.options import Label, Parts, ReadOptions, parse_label
+from shapebm.masks.entries import MaskEntry, RawMask, numbered_stem
+from shapebm.masks.options import LabelGroups, ReadOptions, SourceLabel, parse_label
 from shapebm.masks.readers import regions
+from shapebm.masks.readers.regions import AnnotatedRegion
 from shapebm.masks.sources import Member
 
 _Record = dict[str, Any]
 
 _FIRST_CHARACTER = 48
 _BITS, _SIGN, _MORE = 5, 0x10, 0x20
-_LONGEST_NUMBER = 40  # bits
+_MAX_NUMBER_BITS = 40  # bits
 
 
 class _Annotation(NamedTuple):
-    aliases: tuple[Label, ...]
+    aliases: tuple[SourceLabel, ...]
     segmentation: Any
     image: _Record | None
 
@@ -31,11 +32,11 @@ def is_coco(content: Any) -> bool:
     return isinstance(content, dict) and isinstance(content.get("annotations"), list)
 
 
-def pictures_named(content: _Record) -> list[str]:
+def photo_names(content: _Record) -> list[str]:
     return [str(image.get("file_name", "")) for image in content.get("images", ())]
 
 
-def entries(content: _Record, member: Member, switches: ReadOptions) -> Iterator[Entry]:
+def read_entries(content: _Record, file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
     images = {_id(image, "id"): image for image in content.get("images", ())}
     names = {_id(each, "id"): each.get("name") for each in content.get("categories", ())}
     by_image = defaultdict(list)
@@ -45,37 +46,37 @@ def entries(content: _Record, member: Member, switches: ReadOptions) -> Iterator
         class_name = str(names.get(category) or record.get("category_id", ""))
         aliases = parse_label(class_name), category
         annotation = _Annotation(aliases, record.get("segmentation"), images.get(image_id))
-        if set(aliases) & set(switches.ignore):
+        if set(aliases) & set(options.ignore):
             continue
-        if switches.parts is None:
-            name = f"{member.name}, annotation {record.get('id', row)}"
-            stem = numbered_stem(member.stem, row)
-            yield Entry(name, stem, partial(_painted, [annotation], None), class_name)
-        elif switches.parts.number(*aliases):
+        if options.parts is None:
+            name = f"{file.name}, annotation {record.get('id', row)}"
+            stem = numbered_stem(file.stem, row)
+            yield MaskEntry(name, stem, partial(_paint_annotations, [annotation], None), class_name)
+        elif options.parts.number(*aliases):
             by_image[image_id].append(annotation)
 
     # A picture that shows none of the parts is of something else, and not a broken mask.
     for row, image_id in enumerate(dict.fromkeys([*images, *by_image])):
         if image_id in by_image:
-            name = f"{member.name}, picture {images.get(image_id, {}).get('file_name', image_id)}"
-            stem = numbered_stem(member.stem, row)
-            yield Entry(name, stem, partial(_painted, by_image[image_id], switches.parts))
+            name = f"{file.name}, picture {images.get(image_id, {}).get('file_name', image_id)}"
+            load = partial(_paint_annotations, by_image[image_id], options.parts)
+            yield MaskEntry(name, numbered_stem(file.stem, row), load)
 
 
-def _id(record: _Record, key: str) -> Label:
-    """Tools write ids as numbers or as text, and not always alike."""
+def _id(record: _Record, key: str) -> SourceLabel:
+    """Parse an id, which tools write as a number or as text, and not always alike."""
     return parse_label(str(record.get(key)))
 
 
-def _painted(annotations: list[_Annotation], parts: Parts | None) -> RawMask:
-    found = [regions.Region(aliases, partial(pixels_of, *rest)) for aliases, *rest in annotations]
-    return regions.painted(found, _size(*annotations[0][1:]), parts)
+def _paint_annotations(annotations: list[_Annotation], parts: LabelGroups | None) -> RawMask:
+    found = [AnnotatedRegion(a, partial(rasterise_segmentation, *rest)) for a, *rest in annotations]
+    return regions.paint_regions(found, _picture_size(*annotations[0][1:]), parts)
 
 
-def _size(segmentation: Any, image: _Record | None) -> regions.Size:
+def _picture_size(segmentation: Any, image: _Record | None) -> regions.PictureSize:
     if isinstance(segmentation, dict) and "size" in segmentation:
         size = regions.checked_size(*segmentation["size"])
-        if image and "height" in image and size != _size(None, image):
+        if image and "height" in image and size != _picture_size(None, image):
             raise ShapeBMError("its run lengths are for another size than its picture's")
         return size
     if image is None:
@@ -83,10 +84,10 @@ def _size(segmentation: Any, image: _Record | None) -> regions.Size:
     return regions.checked_size(image.get("height"), image.get("width"))
 
 
-def pixels_of(segmentation: Any, image: _Record | None) -> Flags:
+def rasterise_segmentation(segmentation: Any, image: _Record | None) -> Flags:
     if not segmentation:
         raise ShapeBMError("it has no segmentation")
-    size = _size(segmentation, image)
+    size = _picture_size(segmentation, image)
     if isinstance(segmentation, dict):
         return decode_run_lengths(segmentation.get("counts", ()), size)
     outlines = segmentation if isinstance(segmentation[0], list) else [segmentation]
@@ -96,7 +97,8 @@ def pixels_of(segmentation: Any, image: _Record | None) -> Flags:
 
 
 def decode_run_lengths(counts: str | Sequence[int], size: tuple[int, int]) -> Flags:
-    runs = _unpacked(counts) if isinstance(counts, str) else counts
+    """Decode column-major `counts`, plain or compressed, to a mask of height and width `size`."""
+    runs = _decompress_runs(counts) if isinstance(counts, str) else counts
     if not all(type(run) in (int, float) and run >= 0 and run % 1 == 0 for run in runs):
         raise ShapeBMError("its run lengths are not whole numbers of zero or more")
     height, width = size
@@ -124,8 +126,8 @@ def encode_run_lengths(shape: Flags, compressed: bool) -> str | list[int]:
     return "".join(characters)
 
 
-def _unpacked(text: str) -> list[int]:
-    """Each number is in groups of five bits, lowest first, with a sixth that says more follow.
+def _decompress_runs(text: str) -> list[int]:
+    """Decode run lengths: groups of five bits, lowest first, with a sixth if more follow.
 
     From the fourth on, a run is stored as its difference from the last run of the same value.
     """
@@ -133,7 +135,7 @@ def _unpacked(text: str) -> list[int]:
     number = shift = 0
     for character in text:
         group = ord(character) - _FIRST_CHARACTER
-        if not 0 <= group < 2 * _MORE or shift > _LONGEST_NUMBER:
+        if not 0 <= group < 2 * _MORE or shift > _MAX_NUMBER_BITS:
             raise ShapeBMError("its compressed run lengths are damaged")
         number |= group % _MORE << shift
         shift += _BITS

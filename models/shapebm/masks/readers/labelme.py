@@ -11,9 +11,9 @@ import numpy as np
 
 from shapebm.arrays import Flags, Points
 from shapebm.errors import ShapeBMError
-from shapebm.masks.binarise import marks
-from shapebm.masks.entries import Entry, NoMasksError
-from shapebm.masks.options import Label, ReadOptions, parse_label
+from shapebm.masks.binarise import nonzero_pixels
+from shapebm.masks.entries import MaskEntry, NoMasksError
+from shapebm.masks.options import ReadOptions, SourceLabel, parse_label
 from shapebm.masks.readers import pictures, regions
 from shapebm.masks.sources import Member
 
@@ -27,29 +27,30 @@ def is_labelme(content: Any) -> bool:
     return isinstance(content, dict) and isinstance(content.get("shapes"), list)
 
 
-def pictures_named(content: _Record) -> list[str]:
+def photo_names(content: _Record) -> list[str]:
     return [str(content.get("imagePath", ""))]
 
 
-def entries(content: _Record, member: Member, switches: ReadOptions) -> Iterator[Entry]:
-    size, objects = size_of(content), objects_of(content["shapes"], switches.ignore)
+def read_entries(content: _Record, file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+    size, objects = picture_size(content), group_objects(content["shapes"], options.ignore)
     if not objects:
         raise NoMasksError("none of its shapes has an area")
 
-    if switches.parts:
-        drawn = [region_of(s, size) for s in content["shapes"] if _has_area(s, switches.ignore)]
-        yield Entry(member.name, member.stem, partial(regions.painted, drawn, size, switches.parts))
+    if options.parts:
+        drawn = [shape_region(s, size) for s in content["shapes"] if _has_area(s, options.ignore)]
+        load = partial(regions.paint_regions, drawn, size, options.parts)
+        yield MaskEntry(file.name, file.stem, load)
         return
     for row, ((class_name, *_), shapes) in enumerate(objects.items()):
-        load = partial(regions.painted, [region_of(shape, size) for shape in shapes], size)
-        entry = Entry(member.name, member.stem, load, class_name)
+        load = partial(regions.paint_regions, [shape_region(shape, size) for shape in shapes], size)
+        entry = MaskEntry(file.name, file.stem, load, class_name)
         yield entry if len(objects) == 1 else entry.numbered(row)
 
 
-def objects_of(
-    shapes: list[_Record], ignore: tuple[Label, ...] = ()
+def group_objects(
+    shapes: list[_Record], ignore: tuple[SourceLabel, ...] = ()
 ) -> dict[tuple[str, str, int | None], list[_Record]]:
-    """Shapes that share a label and a group are one object. Background cuts into earlier ones."""
+    """Group shapes by label and group id. A background shape cuts into every earlier object."""
     objects: dict[tuple[str, str, int | None], list[_Record]] = defaultdict(list)
     for row, shape in enumerate(shapes):
         if _has_area(shape, ignore):
@@ -64,28 +65,23 @@ def is_hole(shape: _Record) -> bool:
     return shape.get("label") == _HOLE
 
 
-def region_of(shape: _Record, size: regions.Size) -> regions.Region:
+def shape_region(shape: _Record, size: regions.PictureSize) -> regions.AnnotatedRegion:
     label = parse_label(str(shape.get("label", "")))
-    return regions.Region((label,), partial(pixels_of, shape, size), is_hole(shape))
+    return regions.AnnotatedRegion((label,), partial(rasterise_shape, shape, size), is_hole(shape))
 
 
-def _has_area(shape: _Record, ignore: tuple[Label, ...]) -> bool:
-    label = parse_label(str(shape.get("label", "")))
-    return shape.get("shape_type") not in _WITHOUT_AREA and label not in (_IGNORED, *ignore)
-
-
-def size_of(content: _Record) -> regions.Size:
+def picture_size(content: _Record) -> regions.PictureSize:
     if content.get("imageHeight") is None and content.get("imageData"):  # as old versions wrote
         with pictures.open_picture(io.BytesIO(base64.b64decode(content["imageData"]))) as image:
             return regions.checked_size(image.height, image.width)
     return regions.checked_size(content.get("imageHeight"), content.get("imageWidth"))
 
 
-def pixels_of(shape: _Record, size: regions.Size) -> Flags:
+def rasterise_shape(shape: _Record, size: regions.PictureSize) -> Flags:
     kind = shape.get("shape_type") or "polygon"
-    points = regions.checked_points(shape.get("points", ()), least=3 if kind == "polygon" else 2)
+    points = regions.checked_points(shape.get("points", ()), minimum=3 if kind == "polygon" else 2)
     if kind == "mask":
-        return _pasted(shape["mask"], points.min(axis=0), size)
+        return _paste_bitmap(shape["mask"], points.min(axis=0), size)
     if kind == "circle":
         angles = np.linspace(0, 2 * np.pi, _CIRCLE_POINTS, endpoint=False)
         radius = np.linalg.norm(points[1] - points[0])
@@ -98,9 +94,14 @@ def pixels_of(shape: _Record, size: regions.Size) -> Flags:
     return regions.fill_polygons([points], size)
 
 
-def _pasted(encoded: str, corner: Points, size: regions.Size) -> Flags:
+def _has_area(shape: _Record, ignore: tuple[SourceLabel, ...]) -> bool:
+    label = parse_label(str(shape.get("label", "")))
+    return shape.get("shape_type") not in _WITHOUT_AREA and label not in (_IGNORED, *ignore)
+
+
+def _paste_bitmap(encoded: str, corner: Points, size: regions.PictureSize) -> Flags:
     with pictures.open_picture(io.BytesIO(base64.b64decode(encoded))) as image:
-        rows, columns = np.nonzero(marks(pictures.decode(image)))
+        rows, columns = np.nonzero(nonzero_pixels(pictures.decode_picture(image)))
     rows, columns = rows + int(corner[1]), columns + int(corner[0])
     within = (rows >= 0) & (rows < size[0]) & (columns >= 0) & (columns < size[1])
     pixels = np.zeros(size, bool)

@@ -20,7 +20,14 @@ import numpy as np
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks import binarise, limits
-from shapebm.masks.entries import Assumption, Entry, Kind, RawMask, Values, numbered_stem
+from shapebm.masks.entries import (
+    Assumption,
+    MaskEncoding,
+    MaskEntry,
+    RawMask,
+    RawValues,
+    numbered_stem,
+)
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import regions, stacks
 from shapebm.masks.sources import Member
@@ -34,46 +41,49 @@ _CELL, _STRUCTURE, _OBJECT, _TEXT, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 4, 5, 
 _IS_COMPLEX = 0x800
 
 
-def read_mat(member: Member, switches: ReadOptions) -> Iterator[Entry]:
-    variables = _variables(member.read())
+def read_mat(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+    variables = _load_variables(file.read())
     if {"obj_contour", "box_coord"} <= variables.keys():
-        load = partial(_outline, variables["obj_contour"], variables["box_coord"])
-        yield Entry(member.name, member.stem, load)
+        load = partial(_fill_caltech_outline, variables["obj_contour"], variables["box_coord"])
+        yield MaskEntry(file.name, file.stem, load)
         return
 
-    arrays = {path: a for name, value in variables.items() for path, a in _unnested(name, value)}
+    arrays = {
+        path: a for name, value in variables.items() for path, a in _flatten_arrays(name, value)
+    }
     shapes = {name: array.shape for name, array in arrays.items() if array.dtype.kind in "biuf"}
-    keys, assumptions = stacks.mask_keys(shapes, switches.key)
+    keys, assumptions = stacks.find_mask_keys(shapes, options.key)
     if len({key.split("{")[0] for key in keys}) == 1 < len(keys):
         assumptions = frozenset()  # the cells of one variable are plainly all meant
     for number, key in enumerate(keys):
-        name, stem = member.name, member.stem
+        name, stem = file.name, file.stem
         if len(keys) > 1:
             name, stem = f"{name}:{key}", numbered_stem(stem, number)
-        stack = stacks.Stack(name, stem, Kind.PICTURE, assumptions, stacks.split_named_in(key))
-        yield from _entries(key, arrays, shapes, stack, switches)
+        split = stacks.split_named_in(key)
+        stack = stacks.MaskStack(name, stem, MaskEncoding.PICTURE, assumptions, split)
+        yield from _array_entries(key, arrays, shapes, stack, options)
 
 
-def caltech_split(member: Member) -> str | None:
-    """Caltech-101 has no official split. This is the one behind the figures in docs/results.md."""
-    match = _CALTECH_NAME.search(member.name)
-    if not match or len(member.relative.parts) < 2:
+def caltech_split(file: Member) -> str | None:
+    """The split of a Caltech-101 file, as docs/results.md has it; there is no official one."""
+    match = _CALTECH_NAME.search(file.name)
+    if not match or len(file.relative.parts) < 2:
         return None
     number = int(match[2])
     is_test = number % 16 == 8 if match[1] == "Motorbikes_16" else number % 8 == 0
     return "test" if is_test else "train"
 
 
-def _variables(content: bytes) -> dict[str, Any]:
+def _load_variables(content: bytes) -> dict[str, Any]:
     import scipy.io
 
-    check_structure(content)
+    _check_structure(content)
     with warnings.catch_warnings(action="error", category=UserWarning):
         loaded = scipy.io.loadmat(io.BytesIO(content))  # type: ignore[arg-type]
     return {name: value for name, value in loaded.items() if not name.startswith("__")}
 
 
-def _unnested(path: str, value: Any) -> Iterator[tuple[str, Values]]:
+def _flatten_arrays(path: str, value: Any) -> Iterator[tuple[str, RawValues]]:
     """The plain arrays within cells and structures, named as MATLAB would index them."""
     if hasattr(value, "toarray"):
         value = value.tocsc()
@@ -86,24 +96,24 @@ def _unnested(path: str, value: Any) -> Iterator[tuple[str, Values]]:
         for number, item in enumerate(value.ravel(order="F"), start=1):
             inner = path if value.size == 1 else f"{path}{{{number}}}"
             for field in value.dtype.names or ():
-                yield from _unnested(f"{inner}.{field}", item[field])
+                yield from _flatten_arrays(f"{inner}.{field}", item[field])
             if not value.dtype.names:
-                yield from _unnested(inner, item)
+                yield from _flatten_arrays(inner, item)
     else:
         yield path, value
 
 
-def _entries(
+def _array_entries(
     key: str,
-    arrays: Mapping[str, Values],
+    arrays: Mapping[str, RawValues],
     shapes: Mapping[str, tuple[int, ...]],
-    stack: stacks.Stack,
-    switches: ReadOptions,
-) -> Iterator[Entry]:
+    stack: stacks.MaskStack,
+    options: ReadOptions,
+) -> Iterator[MaskEntry]:
     array, assumptions = arrays[key].squeeze(), set(stack.assumptions)
     if array.ndim == 2:
-        has_classes = stacks.class_key(shapes, key, len(array)) is not None
-        size = stacks.flat_row_size(array, switches.row_size, has_classes)
+        has_classes = stacks.find_class_key(shapes, key, len(array)) is not None
+        size = stacks.flat_row_size(array, options.row_size, has_classes)
         if size is None:
             # MATLAB holds even labels as doubles, which in a picture would mean black and white.
             if array.dtype.kind == "f" and np.isin(array, (0, 1)).all():
@@ -121,29 +131,30 @@ def _entries(
         raise ShapeBMError(f"its array {key} has {array.ndim} axes, not two or three")
 
     limits.check_files(len(masks))
-    kind = stacks.kind_of_stack(masks)
+    encoding = stacks.stack_encoding(masks)
     # One guess for all: a single shape may fill its border, but a whole set does not.
-    if kind is Kind.ARRAY and binarise.fills_border(masks > (float(masks.min()) + masks.max()) / 2):
+    middle = (float(masks.min()) + masks.max()) / 2
+    if encoding is MaskEncoding.ARRAY and binarise.fills_border(masks > middle):
         assumptions.add(Assumption.DARK)
     classes = []
-    if labels := stacks.class_key(shapes, key, len(masks)):
+    if labels := stacks.find_class_key(shapes, key, len(masks)):
         texts = (a for name, a in arrays.items() if a.dtype.kind == "U" and "name" in name.lower())
         names = [str(text).strip() for array in texts for text in array.ravel()]
-        classes = stacks.class_names(arrays[labels], names, first=1)
-    stack = replace(stack, kind=kind, assumptions=frozenset(assumptions), classes=classes)
+        classes = stacks.name_classes(arrays[labels], names, first=1)
+    stack = replace(stack, encoding=encoding, assumptions=frozenset(assumptions), classes=classes)
     yield from stack.entries(masks)
 
 
-def _is_stacked_first(array: Values) -> bool:
-    """MATLAB users stack along the last axis, and SciPy users along the first."""
+def _is_stacked_first(array: RawValues) -> bool:
+    """Guess the stack's axis: MATLAB users take the last, and SciPy users the first."""
     first, middle, last = array.shape
     if (first == middle) != (middle == last):
         return bool(middle == last)
-    return stacks.roughness(array, axis=0) > stacks.roughness(array, axis=2)
+    return stacks.neighbour_difference(array, axis=0) > stacks.neighbour_difference(array, axis=2)
 
 
-def _outline(contour: Values, box: Values) -> RawMask:
-    """contour: [2, points], x then y, from the corner of `box`: top, bottom, left and right.
+def _fill_caltech_outline(contour: RawValues, box: RawValues) -> RawMask:
+    """Fill `contour`, [2, points], x then y from the corner of `box`: top, bottom, left, right.
 
     Both count pixels from 1. The photograph's size is not stored, so the mask ends with the box.
     """
@@ -151,10 +162,11 @@ def _outline(contour: Values, box: Values) -> RawMask:
     points = regions.checked_points(contour.T.astype(float) + np.array([left, top]) - 0.5)
     points -= np.minimum(np.floor(points.min(axis=0)), 0)
     width, height = np.ceil(np.maximum(points.max(axis=0), [right, bottom])).astype(int).tolist()
-    return RawMask(regions.fill_polygons([points], (height, width)).view(np.uint8), Kind.DRAWN)
+    pixels = regions.fill_polygons([points], (height, width))
+    return RawMask(pixels.view(np.uint8), MaskEncoding.DRAWN)
 
 
-def check_structure(content: bytes) -> None:
+def _check_structure(content: bytes) -> None:
     if content.startswith(b"MATLAB 7.3"):
         raise ShapeBMError("it is a version 7.3 file; in MATLAB, save it again with -v7")
     if 0 in content[:4]:  # version 4, which SciPy reads in plain Python

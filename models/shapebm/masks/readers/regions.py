@@ -10,36 +10,36 @@ from numpy.typing import ArrayLike
 from shapebm.arrays import Flags, Points
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
-from shapebm.masks.entries import Kind, RawMask
-from shapebm.masks.options import Label, Parts
+from shapebm.masks.entries import MaskEncoding, RawMask
+from shapebm.masks.options import LabelGroups, SourceLabel
 from shapebm.rasterising import inside_polygons
 
-Size: TypeAlias = tuple[int, int]
+PictureSize: TypeAlias = tuple[int, int]
 
-_FURTHEST = 1e9
+_MAX_COORDINATE = 1e9
 _MAX_CROSSINGS = 50_000_000
 
 
 @dataclass(frozen=True)
-class Region:
-    aliases: tuple[Label, ...]  # its category's name, and id if it has one
+class AnnotatedRegion:
+    aliases: tuple[SourceLabel, ...]  # its category's name, and id if it has one
     pixels: Callable[[], Flags]
     is_hole: bool = False
 
 
-def checked_points(values: ArrayLike, least: int = 3) -> Points:
+def checked_points(values: ArrayLike, minimum: int = 3) -> Points:
     try:
         points = np.asarray(values, np.float64)
     except (ValueError, TypeError):
         points = np.array([np.nan])
-    if points.size % 2 or not (np.abs(points) < _FURTHEST).all():
+    if points.size % 2 or not (np.abs(points) < _MAX_COORDINATE).all():
         raise ShapeBMError("its points are not pairs of numbers")
-    if points.size < 2 * least:
-        raise ShapeBMError(f"its outline has fewer than {least} points")
+    if points.size < 2 * minimum:
+        raise ShapeBMError(f"its outline has fewer than {minimum} points")
     return points.reshape(-1, 2)
 
 
-def checked_size(height: object, width: object) -> Size:
+def checked_size(height: object, width: object) -> PictureSize:
     try:
         size = int(float(str(height))), int(float(str(width)))
     except (ValueError, OverflowError) as error:
@@ -48,7 +48,7 @@ def checked_size(height: object, width: object) -> Size:
     return size
 
 
-def fill_polygons(polygons: Iterable[Points], size: Size) -> Flags:
+def fill_polygons(polygons: Iterable[Points], size: PictureSize) -> Flags:
     """Find the pixels whose centres lie inside any of `polygons`, each by the even-odd rule."""
     limits.check_pixels(*size)
     pixels = np.zeros(size, bool)
@@ -63,11 +63,13 @@ def fill_polygons(polygons: Iterable[Points], size: Size) -> Flags:
     return pixels
 
 
-def painted(regions: Iterable[Region], size: Size, parts: Parts | None = None) -> RawMask:
-    """Later regions cover earlier ones. Without `parts`, all are one shape."""
+def paint_regions(
+    regions: Iterable[AnnotatedRegion], size: PictureSize, parts: LabelGroups | None = None
+) -> RawMask:
+    """Paint a label map, later regions over earlier ones. Without `parts`, all are one shape."""
     labels = np.zeros(size, np.uint8)
     for region in regions:
         number = parts.number(*region.aliases) if parts else 1
         if number or region.is_hole:
             labels[region.pixels()] = 0 if region.is_hole else number
-    return RawMask(labels, Kind.DRAWN)
+    return RawMask(labels, MaskEncoding.DRAWN)

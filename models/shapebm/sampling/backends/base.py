@@ -1,4 +1,10 @@
-"""What every back end offers."""
+"""The interface of back ends.
+
+A new one is a `chains.Sampler`, which implements `set_evidence`, `state`, `_set_state`, `_run` and
+`reload`, and a `Backend` with a `name` that makes them. `reference` is the one to copy from, and
+`quantisation` has integer weights for a kernel. Run `self_check` when a device is opened, add the
+sampler to the `make` fixture of tests/sampling/test_exactness.py, and see `choice` to offer it.
+"""
 
 import logging
 from abc import ABC, abstractmethod
@@ -11,15 +17,15 @@ from shapebm.machines.machine import Machine
 from shapebm.sampling.chains import Sampler
 
 CPU_BATCH, GPU_BATCH = 256, 2048
-"""Chains that are worth running at once."""
+"""The numbers of chains that are worth running at once."""
 
 _log = logging.getLogger(__name__)
 
 
 class Backend(ABC):
-    """A way to make samplers of one machine.
+    """A factory of samplers of one machine, on one device.
 
-    One that fails carries on in a slower way. Its properties then change, and a notice says why.
+    One that fails falls back on a slower way. Its properties then change, and a notice says why.
     """
 
     def __init__(self, machine: Machine[Any]) -> None:
@@ -29,7 +35,7 @@ class Backend(ABC):
     @property
     @abstractmethod
     def name(self) -> str:
-        """The method, such as "Numba kernel"."""
+        """The name of the method, such as "Numba kernel"."""
 
     @property
     def gpu(self) -> str | None:
@@ -42,7 +48,7 @@ class Backend(ABC):
 
     @abstractmethod
     def make(self, chains: int, rng: np.random.Generator) -> Sampler:
-        """A sampler of so many `chains`, which takes its randomness from `rng`."""
+        """Make a sampler of so many `chains`, which takes its randomness from `rng`."""
 
     def batches(self, count: int, chains_each: int = 1) -> Iterator[slice]:
         """Split `count` items, of `chains_each` chains, into batches that suit the device."""

@@ -1,4 +1,11 @@
-"""Choosing the back end for a model, a device and a job."""
+"""Choosing the back end for a model, a device and a job.
+
+A back end that runs in this process is returned by `choose_backend` for its device's name, which
+belongs in `devices`. One that needs a driver runs in the child instead: build it in
+`gpu.server._make_backend`, and `RemoteBackend` supplies the transport and the fallback to the CPU.
+For "auto" to time it, give `Server` a method that lists its devices, and call that from
+`DeviceProfiler._survey`. Import a heavy library only in the function that needs it.
+"""
 
 from contextlib import suppress
 
@@ -11,7 +18,7 @@ from shapebm.sampling.backends.devices import AUTO, CPU, is_cpu
 from shapebm.sampling.backends.gpu.remote import GpuProcess, RemoteBackend
 from shapebm.sampling.backends.rates import BATCH, Rates, Surveyor, Workload, fastest
 
-_SMALL_JOB = 10**11
+_MIN_GPU_CONNECTIONS = 10**11
 """Connections, over all chains and sweeps, that one core visits in about a second. No GPU starts
 much sooner than that."""
 
@@ -27,7 +34,7 @@ def default_backend(model: Model, device: str = AUTO, job: Workload = BATCH) -> 
 
 
 def cpu_backend(model: Model) -> Backend:
-    """One thread of the CPU, with the kernel only if that is loaded already."""
+    """A back end on one thread of the CPU, with the kernel only if that is loaded already."""
     if model.kind == FACTOR_ANALYSIS:
         return _factor_backend(model, CPU)
     return CpuBackend(model.numpy_machine(), may_load=False)
@@ -38,10 +45,10 @@ def chosen_backend(
     cpu: CpuBackend,
     device: str,
     job: Workload,
-    surveyor: Surveyor,
+    profiler: Surveyor,
     processes: dict[str, GpuProcess],
 ) -> Backend:
-    """`cpu`, or a GPU that falls back on it. `processes` keeps a child for each device in use."""
+    """Return `cpu`, or a GPU that falls back on it. `processes` keeps a child for each device."""
 
     def on(name: str) -> RemoteBackend:
         if name not in processes or processes[name].has_ended:
@@ -50,31 +57,32 @@ def chosen_backend(
 
     if device != AUTO:
         return cpu if is_cpu(device) else on(device)
-    if job.chains * job.sweeps * model.geometry.connections < _SMALL_JOB:
+    if job.chains * job.sweeps * model.geometry.connections < _MIN_GPU_CONNECTIONS:
         return cpu
-    rates = surveyor.rates(model, cpu)
+    rates = profiler.rates(model, cpu)
     if not rates or (best := fastest(rates, job)).name == CPU:
         return cpu
     # Adapters are numbered anew when one comes or goes, and this one may even be software by now.
     with suppress(ShapeBMError):
         if (backend := on(best.name)).gpu == best.title:
             return backend
-    surveyor.forget()
+    profiler.clear_cache()
     return cpu
 
 
 def devices(model: Model) -> list[Rates]:
-    """Find and time everything that can sample `model` here, and have `device="auto"` go by that.
+    """Find and time every device that can sample here, and have `device="auto"` go by that.
 
-    Each result has the `name` to give as a `device`, a `title`, `is_software`, and the `live` and
-    `batch` rates in chain-sweeps a second; or else a `problem`.
+    model: the one to time them with. Returns a result for each, with the `name` to give as a
+    `device`, a `title`, `is_software`, and the `live` and `batch` rates in chain-sweeps a second;
+    or else a `problem`.
     """
     if model.kind == FACTOR_ANALYSIS:
         raise ShapeBMError("devices are timed by Gibbs sampling, and factor analysis has none")
-    surveyor = Surveyor()
-    surveyor.forget()
+    profiler = Surveyor()
+    profiler.clear_cache()
     cpu = CpuBackend(model.numpy_machine(), thread_budget())
-    return surveyor.rates(model, cpu, of_software=True)
+    return profiler.rates(model, cpu, with_software=True)
 
 
 def _factor_backend(model: Model, device: str) -> Backend:

@@ -71,14 +71,14 @@ def _lease_stream(device: torch.device) -> tuple[torch.cuda.Stream, tuple[torch.
 
 
 def _end_lease(lease: tuple[torch.device, int], graphs: list[torch.cuda.CUDAGraph]) -> None:
-    """The graphs go first, while nobody else can be using their stream's workspace."""
+    """Reset the graphs, while nobody else can use their stream's workspace, and then free it."""
     for graph in graphs:
         graph.reset()
     _leased_streams.discard(lease)
 
 
 class CudaGraphSampler(ReferenceSampler):
-    """Evidence, state and temperatures are data in static buffers, so nothing is captured twice.
+    """A sampler whose evidence, state and temperatures lie in static buffers, captured once.
 
     Only the average that `run` returns, and `state` when asked, are copied to the host.
     """

@@ -28,7 +28,7 @@ THE_CPU = Device(CPU, "CPU")
 
 
 def canonical_name(name: str) -> str:
-    """As a `Device` has it: "wgpu" and "cuda" are the first of their kind."""
+    """The name as a `DeviceInfo` has it: "wgpu" and "cuda" are the first of their kind."""
     return f"{name}:0" if name in (WGPU, "cuda") else name
 
 
@@ -37,12 +37,12 @@ def is_cpu(name: str) -> bool:
 
 
 def is_wgpu(name: str) -> bool:
-    """Rather than "auto", or a device of torch's."""
+    """Whether `name` means a wgpu adapter, rather than "auto" or a device of torch's."""
     return name.startswith(WGPU)
 
 
 def adapter_number(name: str) -> int:
-    """N for "wgpu:N", and 0 for "wgpu"."""
+    """Parse the N of "wgpu:N"; "wgpu" is 0."""
     if not (match := re.fullmatch(rf"{WGPU}(?::([0-9]{{1,9}}))?", name)):
         raise ShapeBMError(
             f"cannot use the device {name!r}: write {WGPU}, or {WGPU}:N with a number "

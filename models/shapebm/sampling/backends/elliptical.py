@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shapebm.arrays import Floats, Labels, labels_of
+from shapebm.arrays import Floats, Labels, labels_from_planes
 from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.conditionals import draw_pixels, torch_generator, with_background
@@ -23,7 +23,7 @@ _MAX_SHRINKINGS = 40  # by when the bracket is too narrow for float32 to move in
 def slice_step(
     factors: Tensor, log_likelihood: LogLikelihood, generator: torch.Generator
 ) -> Tensor:
-    """One step of each chain, under a standard normal prior."""
+    """Take one slice step of each chain's `factors`, [chains, factors], under a normal prior."""
 
     def uniform(count: int) -> Tensor:
         return torch.rand(count, generator=generator, device=factors.device)
@@ -46,7 +46,7 @@ def slice_step(
 
 
 def likelihood_of(machine: FactorAnalyser, evidence: Tensor, beta: Tensor) -> LogLikelihood:
-    """With the pixels summed out. evidence: log weights, [chains, labels, height, width]."""
+    """The factors' log likelihood, pixels summed out. evidence: [chains, labels, H, W] logs."""
     loadings, bias = machine.filters.flatten(1), machine.pixel_bias.flatten()
     weights, beta = evidence.flatten(2) * beta.view(-1, 1, 1), beta.unsqueeze(1)
 
@@ -69,7 +69,7 @@ def likelihood_of(machine: FactorAnalyser, evidence: Tensor, beta: Tensor) -> Lo
 
 
 class FactorSampler(Sampler):
-    """A sweep is one slice step of the factors, and then a draw of the pixels.
+    """A sampler whose sweep is one slice step of the factors, and then a draw of the pixels.
 
     A `ChainState` holds only the factors' signs, so a chain whose pixels are set from outside goes
     on from their likeliest factors.
@@ -115,7 +115,7 @@ class FactorSampler(Sampler):
             probabilities = (beta.view(-1, 1, 1, 1) * logits).softmax(dim=1)
             total += probabilities
         drawn = draw_pixels(probabilities, self._generator)
-        self._pixels = labels_of(drawn.byte().numpy(force=True))
+        self._pixels = labels_from_planes(drawn.byte().numpy(force=True))
         return np.asarray((total / len(betas)).numpy(force=True))
 
     def _likelihood(self, beta: Tensor) -> LogLikelihood:

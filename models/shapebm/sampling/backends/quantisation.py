@@ -11,7 +11,7 @@ from shapebm.sampling.evidence import Evidence
 
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 
-COARSEST_STEP = 1 / 64
+_MAX_16_BIT_STEP = 1 / 64
 """Weights are 16-bit when that rounds them at least this finely, and 32-bit otherwise."""
 
 
@@ -40,7 +40,7 @@ def integer_weights(machine: NumpyMachine) -> IntegerWeights:
     reaches = [(_largest_sum(weights), max(weights.shape)) for weights in (filters, top)]
 
     integer: type[np.signedinteger[Any]] = np.int16
-    if max(_safe_step(*reach, integer) for reach in reaches) > COARSEST_STEP:
+    if max(_safe_step(*reach, integer) for reach in reaches) > _MAX_16_BIT_STEP:
         integer = np.int32
     filter_step, top_step = (_safe_step(*reach, integer) for reach in reaches)
     top = top.reshape(geometry.patches, geometry.filters, geometry.top_units)
@@ -52,7 +52,7 @@ def integer_weights(machine: NumpyMachine) -> IntegerWeights:
     )
 
 
-def biases_under(evidence: Evidence, machine: NumpyMachine, chains: int) -> Biases:
+def biases_with_evidence(evidence: Evidence, machine: NumpyMachine, chains: int) -> Biases:
     """Add `evidence`, which is checked to fit so many `chains`, to the biases of `machine`."""
     geometry = machine.geometry
     evidence.check(geometry, chains)
@@ -68,14 +68,14 @@ def biases_under(evidence: Evidence, machine: NumpyMachine, chains: int) -> Bias
 
 
 def _largest_sum(weights: Floats) -> float:
-    """In size, over every choice of a row's, or a column's, weights: those of one sign."""
+    """The greatest magnitude that a sum of some of a row's, or a column's, weights can have."""
     sizes = np.abs(weights)
     doubled = (sizes.sum(axis) + np.abs(weights.sum(axis)) for axis in (0, 1))
     return max(float(max(each.max(initial=0) for each in doubled)) / 2, 1e-6)
 
 
 def _safe_step(largest_sum: float, terms: int, integer: type[np.signedinteger[Any]]) -> np.float32:
-    """The finest step at which that sum stays within range."""
+    """The finest step at which `largest_sum`, of so many `terms`, fits the type `integer`."""
     # Rounding can add half a step for each weight, and float32 sums are a little inexact.
     room = 0.999 * np.iinfo(integer).max - terms / 2
     return np.float32(largest_sum / room if room > 0 else np.inf)

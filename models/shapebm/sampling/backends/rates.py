@@ -29,8 +29,8 @@ VERSION = 1
 
 LIVE_CHAINS, _LIVE_SWEEPS = 9, 10
 
-_REMEMBERED_SECONDS = 7 * 24 * 3600  # so that a new card or driver is noticed
-_FRAMES = 12
+_MAX_AGE_SECONDS = 7 * 24 * 3600  # so that a new card or driver is noticed
+_LIVE_UPDATES = 12
 _BATCH_SECONDS, _MAX_BATCH_SWEEPS = 0.1, 256
 _BURN_IN = Annealing(cooling_sweeps=70, cold=1.0, settling_sweeps=30)
 
@@ -55,14 +55,14 @@ class Rates:
     name: str  # as `device` takes it
     title: str
     is_software: bool
-    live: float = 0.0  # of an editor's nine chains, in frames of ten sweeps
+    live: float = 0.0  # of an editor's nine chains, in updates of ten sweeps
     batch: float = 0.0  # of `batch_chains` at once
     batch_chains: int = 0
     start_seconds: float = 0.0
     problem: str = ""
 
     def seconds_for(self, job: Workload) -> float:
-        """Between the two sizes that were measured, a sweep's time is taken to be linear."""
+        """Predict the time of `job`, taking a sweep's to be linear between the measured sizes."""
         sizes = LIVE_CHAINS, max(self.batch_chains, LIVE_CHAINS + 1)
         sweep = np.interp(job.chains, sizes, (sizes[0] / self.live, sizes[1] / self.batch))
         # Fewer chains take the CPU less time, but not a GPU; and more take more batches.
@@ -71,7 +71,7 @@ class Rates:
 
 
 def fastest(rates: Iterable[Rates], job: Workload) -> Rates:
-    """For `job`, among those that work and are real hardware."""
+    """The device that is quickest for `job`, among those that work and are real hardware."""
     real = (each for each in rates if not (each.is_software or each.problem))
     return min(real, key=lambda each: each.seconds_for(job))
 
@@ -86,10 +86,10 @@ class DeviceSurvey:
     made: float = field(default_factory=time.time)
 
     @classmethod
-    def remembered(cls) -> Self | None:
-        """None if there is no recent one of this computer."""
+    def load(cls) -> Self | None:
+        """Read the cached survey; None if there is no recent one of this computer."""
         with suppress(OSError, *MALFORMED):
-            stored = json.loads(_path().read_bytes())
+            stored = json.loads(_survey_path().read_bytes())
             check_format(stored, FORMAT, VERSION)
             survey = cls(
                 [Device(**gpu) for gpu in stored["gpus"]],
@@ -101,16 +101,16 @@ class DeviceSurvey:
             for rates in survey.rates.values():
                 fastest(rates, BATCH)
             "".join(text for gpu in survey.gpus for text in (gpu.name, gpu.title))
-            is_recent = 0 <= time.time() - survey.made < _REMEMBERED_SECONDS
+            is_recent = 0 <= time.time() - survey.made < _MAX_AGE_SECONDS
             if is_recent and survey.computer == platform.node():
                 return survey
         return None
 
-    def remember(self) -> None:
+    def save(self) -> None:
         gpus = [gpu._asdict() for gpu in self.gpus]
         stored = {"format": FORMAT, "version": VERSION, **asdict(self), "gpus": gpus}
         with suppress(ShapeBMError):  # it is then made again next time
-            write_atomically(_path(), json.dumps(stored, indent=2).encode())
+            write_atomically(_survey_path(), json.dumps(stored, indent=2).encode())
 
 
 class Surveyor:
@@ -129,38 +129,38 @@ class Surveyor:
         with _surveying:
             return self._survey().gpus
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """Have the devices found and timed again."""
         with suppress(OSError):
-            _path().unlink()
+            _survey_path().unlink()
 
-    def rates(self, model: Model, cpu: CpuBackend, of_software: bool = False) -> list[Rates]:
-        """Of `cpu`, whose machine is that of `model`, and of each GPU. Empty without a GPU.
+    def rates(self, model: Model, cpu: CpuBackend, with_software: bool = False) -> list[Rates]:
+        """Time `cpu`, whose machine is that of `model`, and each GPU. Empty without a GPU.
 
-        Software adapters count as GPUs only `of_software`, and the CPU is then always timed.
+        Software adapters count as GPUs only `with_software`, and the CPU is then always timed.
         """
         key = " ".join(map(str, (*astuple(model.geometry), cpu.threads)))
         with _surveying:
             survey = self._survey()
-            gpus = [gpu for gpu in survey.gpus if of_software or not gpu.is_software]
-            if key not in survey.rates and (gpus or of_software):
-                if not of_software:
+            gpus = [gpu for gpu in survey.gpus if with_software or not gpu.is_software]
+            if key not in survey.rates and (gpus or with_software):
+                if not with_software:
                     _log.warning("Timing the devices, to use the fastest; that is remembered.")
-                survey.rates[key] = self._timed(model, cpu, gpus)
-                self._remember(survey)
+                survey.rates[key] = self._time_devices(model, cpu, gpus)
+                self._save(survey)
             return survey.rates.get(key, [])
 
     def _survey(self) -> DeviceSurvey:
-        if (survey := DeviceSurvey.remembered()) is None:
-            survey = DeviceSurvey([*self._listed("adapters"), *self._listed("cuda_devices")])
-            self._remember(survey)
+        if (survey := DeviceSurvey.load()) is None:
+            survey = DeviceSurvey([*self._list_gpus("adapters"), *self._list_gpus("cuda_devices")])
+            self._save(survey)
         return survey
 
-    def _remember(self, survey: DeviceSurvey) -> None:
+    def _save(self, survey: DeviceSurvey) -> None:
         if not self._is_closed:  # or what was cut short would pass for a failure
-            survey.remember()
+            survey.save()
 
-    def _listed(self, kind: str) -> list[Device]:
+    def _list_gpus(self, kind: str) -> list[Device]:
         with closing(self._new_process()) as process:
             try:
                 return list(process.call(kind))
@@ -170,13 +170,13 @@ class Surveyor:
                 return []
 
     def _new_process(self) -> GpuProcess:
-        """Each driver gets its own, so that one's crash does not count against the next."""
+        """Start afresh for each driver, so that one's crash does not count against the next."""
         self._process = GpuProcess()
         if self._is_closed:
             self._process.close()
         return self._process
 
-    def _timed(self, model: Model, cpu: CpuBackend, gpus: list[Device]) -> list[Rates]:
+    def _time_devices(self, model: Model, cpu: CpuBackend, gpus: list[Device]) -> list[Rates]:
         cpu.load_kernel()
         # Few units flip in a settled chain, and the flips are what takes time.
         rng = np.random.default_rng(0)
@@ -204,28 +204,28 @@ def _measured(for_live: Backend, backend: Backend, settled: ChainState) -> tuple
     live = for_live.make(LIVE_CHAINS, rng)
     live.set_state(settled)
 
-    def frame() -> None:
+    def update() -> None:
         live.set_evidence(Evidence(LayerEvidence(field=field)))
         live.run(_LIVE_SWEEPS)
         live.state()
 
-    live_rate = LIVE_CHAINS * _LIVE_SWEEPS / min(_seconds(frame) for _ in range(_FRAMES))
+    live_rate = LIVE_CHAINS * _LIVE_SWEEPS / min(_time_call(update) for _ in range(_LIVE_UPDATES))
 
     batch, sweeps = backend.make(backend.batch_chains, rng), 1
     batch.set_state(settled.select([n % LIVE_CHAINS for n in range(batch.chains)]))
     batch.run(sweeps)
     # A run has a fixed cost, which one sweep shows, and which the long runs of a batch outweigh.
-    enough = max(_BATCH_SECONDS, min(8 * (seconds := _seconds(batch.run, sweeps)), 1))
+    enough = max(_BATCH_SECONDS, min(8 * (seconds := _time_call(batch.run, sweeps)), 1))
     while seconds < enough and sweeps < _MAX_BATCH_SWEEPS:
-        seconds = _seconds(batch.run, sweeps := 2 * sweeps)
+        seconds = _time_call(batch.run, sweeps := 2 * sweeps)
     return round(live_rate, 1), round(batch.chains * sweeps / seconds, 1), batch.chains
 
 
-def _seconds(work: Callable[..., object], *arguments: int) -> float:
+def _time_call(work: Callable[..., object], *arguments: int) -> float:
     began = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - began
 
 
-def _path() -> Path:
+def _survey_path() -> Path:
     return cache_folder() / "devices.json"

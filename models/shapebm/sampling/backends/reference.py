@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shapebm.arrays import Floats, Labels, labels_of
+from shapebm.arrays import Floats, Labels, labels_from_planes
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
@@ -46,6 +46,8 @@ class ChainBuffers:
 
 
 class ReferenceSampler(Sampler):
+    """Block Gibbs sampling as the paper states it, one torch operation at a time."""
+
     def __init__(self, machine: ShapeBM, chains: int, rng: np.random.Generator) -> None:
         super().__init__(machine.geometry, chains)
         self._machine = machine
@@ -66,7 +68,7 @@ class ReferenceSampler(Sampler):
 
     def state(self) -> ChainState:
         buffers = self._buffers
-        pixels = labels_of(_to_labels(buffers.pixels))
+        pixels = labels_from_planes(_to_labels(buffers.pixels))
         return ChainState(pixels, _to_labels(buffers.hidden), _to_labels(buffers.top))
 
     def _set_state(self, state: ChainState) -> None:

@@ -10,7 +10,7 @@ from shapebm.sampling.backends.devices import AUTO, adapter_number, has_nvidia_c
 
 
 def resolve_device(name: str) -> tuple[torch.device, list[str]]:
-    """The device for "auto" or any torch device name, and what the user should be told.
+    """Resolve "auto" or a torch device's name; returns the device, and notices for the user.
 
     A wgpu adapter can only sample, so for torch's work its name means "auto".
     """

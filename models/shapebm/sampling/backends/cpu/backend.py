@@ -18,7 +18,7 @@ KERNEL, TWIN = "Numba kernel", "NumPy"
 
 # Roughly, and in seconds of the same machine; only their ratios matter.
 _LOADING_SECONDS, _COMPILING_SECONDS = 0.5, 5.0
-_TWIN_SECONDS_A_SWEEP, _TWIN_SECONDS_A_UNIT, _TWIN_SECONDS_A_WEIGHT = 2e-4, 1e-8, 8e-11
+_TWIN_SECONDS_PER_SWEEP, _TWIN_SECONDS_PER_UNIT, _TWIN_SECONDS_PER_WEIGHT = 2e-4, 1e-8, 8e-11
 
 _log = logging.getLogger(__name__)
 
@@ -74,8 +74,8 @@ class CpuBackend(Backend):
     def _twin_seconds(self, chains: int, sweeps: int) -> float:
         geometry = self.machine.geometry
         units = geometry.labels * geometry.area + geometry.hidden_units + geometry.top_units
-        each = units * _TWIN_SECONDS_A_UNIT + geometry.connections * _TWIN_SECONDS_A_WEIGHT
-        return sweeps * (_TWIN_SECONDS_A_SWEEP + chains * each)
+        each = units * _TWIN_SECONDS_PER_UNIT + geometry.connections * _TWIN_SECONDS_PER_WEIGHT
+        return sweeps * (_TWIN_SECONDS_PER_SWEEP + chains * each)
 
 
 def cores() -> int:
@@ -83,7 +83,7 @@ def cores() -> int:
 
 
 def thread_budget() -> int:
-    """Torch's number of threads, if the program uses torch; or else what OpenMP would take."""
+    """The threads to sample on: torch's number if it is imported, or else what OpenMP takes."""
     if get_num_threads := getattr(sys.modules.get("torch"), "get_num_threads", None):
         return int(get_num_threads())
     wanted = os.environ.get("OMP_NUM_THREADS", "")

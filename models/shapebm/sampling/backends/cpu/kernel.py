@@ -46,7 +46,7 @@ _SET_BITS_FIRST = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint32)
 
 _LOG2_E = np.float32(1 / math.log(2))
 _LN_2 = np.float32(math.log(2))
-_LARGEST_POWER = np.float32(100)
+_MAX_POWER = np.float32(100)
 
 
 class _Scratch(NamedTuple):
@@ -61,7 +61,7 @@ class _Scratch(NamedTuple):
 @_inner
 def _odds_against(logit: np.float32) -> np.float32:
     """exp(-logit) to a relative 4e-6, saturating at two to the power of plus or minus 100."""
-    power = min(max(-logit * _LOG2_E, -_LARGEST_POWER), _LARGEST_POWER)
+    power = min(max(-logit * _LOG2_E, -_MAX_POWER), _MAX_POWER)
     whole = np.rint(power)
     x = (power - whole) * _LN_2
     series = np.float32(1 / 24) + x * np.float32(1 / 120)
@@ -122,9 +122,10 @@ def _draw_parts_and_record(
     sums: Floats,
     scratch: Floats,
 ) -> None:
-    """Eq. 15. `logits` and `drawn` hold a plane for each part; `sums` is [labels, pixels].
+    """Draw labels (Eq. 15) into planes, and add their probabilities to `sums`, [labels, pixels].
 
-    Every loop runs along the pixels, so that it vectorises. `logits` are overwritten.
+    Every loop runs along the pixels, so that it vectorises. `logits`, a plane for each part, are
+    overwritten.
     """
     largest, total, weight, threshold = scratch[0], scratch[1], scratch[2], scratch[3]
     parts, pixels = len(sums) - 1, len(background)
@@ -244,7 +245,7 @@ def _draw_units(
     first: int,
     drawn: Labels,
 ) -> None:
-    """Eqs. 12 and 13, from each side's sums and step. `first` is the number of the first unit."""
+    """Draw h1 or h2 (Eqs. 12, 13) from each side's sums and step, from unit number `first`."""
     for unit in range(len(bias)):
         logit = bias[unit] + below[1] * np.float32(below[0][unit])
         logit += above[1] * np.float32(above[0][unit])
@@ -253,7 +254,7 @@ def _draw_units(
 
 @_inner
 def _pixel_logits(w: Weights, s: Chains, chain: int, logits: Floats) -> None:
-    """Eq. 11."""
+    """Write one chain's pixel logits (Eq. 11) to `logits`."""
     _copy(s.pixel_bias[chain], logits)
     for patch in range(len(w.row_starts)):
         sums = s.pixel_sums[chain, patch]
@@ -318,12 +319,12 @@ def _run(
 
 
 def assign(w: Weights, s: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
-    """See `Engine`."""
+    """`Engine.assign`, compiled."""
     _assign(w, s, _scratch(s), pixels, hidden, top)
 
 
 def run(w: Weights, s: Chains, share: range, betas: Floats, seeds: Seeds, sums: Floats) -> None:
-    """See `Engine`. It releases the GIL."""
+    """`Engine.run`, compiled. It releases the GIL."""
     _run(w, s, _scratch(s), share.start, share.stop, betas, seeds, sums)
 
 

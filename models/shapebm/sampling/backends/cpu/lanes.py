@@ -32,7 +32,7 @@ class _InRegisters(_extending.models.PrimitiveModel):  # type: ignore[misc]
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: Lanes) -> Any:
-    """Of the element that the first two arguments name."""
+    """A pointer to the array element that the first two arguments name."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     element = builder.gep(array.data, [arguments[1]])
     return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
@@ -40,7 +40,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: 
 
 @_intrinsic
 def load(_: Any, array: Any, start: Any, count: Any) -> _Definition:
-    """`count` elements, which must be a constant."""
+    """Load `count` elements, which must be a constant, from `start` on."""
     if not isinstance(count, types.IntegerLiteral):
         return None
     lanes = Lanes(array.dtype, count.literal_value)
@@ -84,7 +84,7 @@ def differences(_: Any, left: Lanes, right: Lanes) -> _Definition:
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
-    """Lane by lane. The right operand may be one number for all lanes; integers wrap."""
+    """Overload `operation` lane by lane. The right operand may be one number; integers wrap."""
 
     @_intrinsic
     def apply(_: Any, left: Lanes, right: Any) -> _Definition:

@@ -1,4 +1,4 @@
-"""The arrays that the CPU kernel and its NumPy twin both work on.
+"""The arrays that the CPU kernel and its NumPy twin work on: `Weights` (`w`) and `Chains` (`s`).
 
 Numba's cache watches only the file of a compiled function: after an edit here, touch `kernel.py`.
 """
@@ -51,15 +51,15 @@ class Weights(NamedTuple):
         places = np.full((geometry.patches, geometry.parts * geometry.area), index.shape[1])
         np.put_along_axis(places, index, np.arange(index.shape[1]), axis=1)
         return cls(
-            hidden_to_pixels=padded(weights.filters),
-            hidden_to_top=padded(weights.top),
-            pixels_to_hidden=padded(weights.filters.T),
-            top_to_hidden=padded(weights.top.mT),
+            hidden_to_pixels=padded_copy(weights.filters),
+            hidden_to_top=padded_copy(weights.top),
+            pixels_to_hidden=padded_copy(weights.filters.T),
+            top_to_hidden=padded_copy(weights.top.mT),
             filter_step=weights.filter_step,
             top_step=weights.top_step,
             row_starts=np.ascontiguousarray(index[:, ::width], np.uint32),
             place_in_patch=places.astype(np.uint32),
-            row_steps=padded(np.full(width, weights.filter_step)),
+            row_steps=padded_copy(np.full(width, weights.filter_step)),
             patch_width=width,
             filters=geometry.filters,
         )
@@ -82,7 +82,7 @@ class Chains(NamedTuple):
 
     @classmethod
     def all_off(cls, geometry: Geometry, chains: int, integer: DTypeLike) -> Self:
-        """With every unit off, every sum is zero."""
+        """Make chains with every unit off, whose sums are therefore zero."""
         pixels, hidden, top = layers = layer_shapes(geometry, chains)
         patch_units = geometry.parts * geometry.patch_pixels
         sums = (*hidden[:2], patch_units + LANES), hidden, hidden, top
@@ -116,7 +116,7 @@ class Engine(Protocol):
 
 
 def layer_shapes(geometry: Geometry, chains: int) -> list[tuple[int, ...]]:
-    """Of the pixels, h1 and h2 in `Chains`, without their padding."""
+    """The shapes of the pixels, h1 and h2 in `Chains`, without their padding."""
     return [
         (chains, geometry.parts * geometry.area),
         (chains, geometry.patches, geometry.filters),
@@ -133,7 +133,7 @@ def padded_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def padded(values: NDArray[Any]) -> NDArray[Any]:
+def padded_copy(values: NDArray[Any]) -> NDArray[Any]:
     """A copy of `values` in `padded_zeros`."""
     copy = padded_zeros(values.shape, values.dtype)
     copy[..., : values.shape[-1]] = values

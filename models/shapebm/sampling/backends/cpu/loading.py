@@ -48,7 +48,7 @@ class KernelLoader:
             if self.is_settled:
                 return
             try:
-                kernel = _compiled(self.integer, may_compile)
+                kernel = _import_kernel(self.integer, may_compile)
                 _compare_with_twin(kernel, self.integer)
                 self.kernel = kernel
             except _NotCachedError:
@@ -60,7 +60,7 @@ class KernelLoader:
 LOADERS = {integer: KernelLoader(integer) for integer in ("int16", "int32")}
 
 
-def _compiled(integer: str, may_compile: bool) -> Engine:
+def _import_kernel(integer: str, may_compile: bool) -> Engine:
     from numba.core import event
 
     from shapebm.sampling.backends.cpu import kernel
@@ -83,7 +83,7 @@ def _compiled(integer: str, may_compile: bool) -> Engine:
 
 
 def _compare_with_twin(kernel: Engine, integer: str) -> None:
-    """A miscompiled kernel must not sample in silence."""
+    """Raise unless the kernel draws what its twin does, as a miscompiled one would not."""
     betas = np.full((_CHECKED_SWEEPS, _CHECKED_CHAINS), 0.8, np.float32)
     seeds = np.arange(_CHECKED_CHAINS, dtype=np.uint64)
     for labels in 2, 4:
@@ -115,8 +115,8 @@ def _small_machine(integer: str, labels: int) -> tuple[Weights, Chains]:
 
 
 if __name__ == "__main__":
-    # Ctrl+C is for the parent, which may ask about unsaved work and then carry on.
+    # Ctrl+C is for the parent, which may ask about unsaved work and then continue.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()  # this process is brief
     for name in sys.argv[1:] or LOADERS:
-        _compiled(name, may_compile=True)
+        _import_kernel(name, may_compile=True)

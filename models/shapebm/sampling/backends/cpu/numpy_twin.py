@@ -22,12 +22,12 @@ _SERIES = np.array([1 / 120, 1 / 24, 1 / 6, 1 / 2, 1, 1], np.float32)
 
 
 def assign(w: Weights, s: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
-    """See `Engine`."""
+    """`Engine.assign`, in NumPy."""
     _Products(w).store(s, slice(None), pixels, hidden[..., : w.filters], top)
 
 
 def run(w: Weights, s: Chains, share: range, betas: Floats, seeds: Seeds, sums: Floats) -> None:
-    """See `Engine`."""
+    """`Engine.run`, in NumPy."""
     own, products = slice(share.start, share.stop), _Products(w)
     pixel_bias = s.pixel_bias[own, : w.place_in_patch.shape[1]]
     hidden_bias = s.hidden_bias[own, :, : w.filters].reshape(len(share), -1)
@@ -170,7 +170,7 @@ def _draw_and_record(logits: Floats, keys: Seeds, sums: Floats) -> Flags:
 def _draw_parts_and_record(
     background: Floats, logits: Floats, beta: Floats, keys: Seeds, sums: Floats
 ) -> Flags:
-    """Eq. 15; returns a plane for each part, [chains, parts * pixels]."""
+    """Draw labels (Eq. 15); returns a plane for each part, [chains, parts * pixels]."""
     logits = np.hstack([background, logits]).reshape(sums.shape)
     weights = _odds_against(beta[..., None] * (logits.max(axis=1, keepdims=True) - logits))
     bounds = weights.copy()

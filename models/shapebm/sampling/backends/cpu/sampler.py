@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shapebm.arrays import Floats, Labels, labels_of, one_hot
+from shapebm.arrays import Floats, Labels, labels_from_planes, one_hot
 from shapebm.machines.machine import Machine
-from shapebm.sampling.backends.cpu.layout import Chains, Engine, Weights, layer_shapes, padded
-from shapebm.sampling.backends.quantisation import biases_under, integer_weights
+from shapebm.sampling.backends.cpu.layout import Chains, Engine, Weights, layer_shapes, padded_copy
+from shapebm.sampling.backends.quantisation import biases_with_evidence, integer_weights
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
 
@@ -25,9 +25,9 @@ def weights_of(machine: Machine[Any]) -> Weights:
 
 
 class CpuSampler(Sampler):
-    """Its draws depend neither on the engine, which may change between runs, nor on `threads`.
+    """A sampler whose draws depend neither on `threads` nor on the engine, which may change.
 
-    `weights` are `weights_of(machine)`, if the caller has them already.
+    `weights` are `kernel_weights(machine)`, if the caller has them already.
     """
 
     def __init__(
@@ -54,7 +54,7 @@ class CpuSampler(Sampler):
         self._assign(*states)
 
     def set_evidence(self, evidence: Evidence) -> None:
-        biases = biases_under(evidence, self._parameters, self.chains)
+        biases = biases_with_evidence(evidence, self._parameters, self.chains)
         for target, bias in zip(self._biases, biases, strict=True):
             if bias is not None:
                 target[:] = bias
@@ -62,12 +62,13 @@ class CpuSampler(Sampler):
 
     def state(self) -> ChainState:
         planes, hidden, top = self._states
-        return ChainState(labels_of(planes), hidden.copy().reshape(self.chains, -1), top.copy())
+        hidden = hidden.copy().reshape(self.chains, -1)
+        return ChainState(labels_from_planes(planes), hidden, top.copy())
 
     def run_first(
         self, sweeps: int, temperature: ArrayLike = 1.0, helper: Executor | None = None
     ) -> tuple[Floats, Callable[[], Floats]]:
-        run = self._prepared(self._betas(sweeps, temperature))
+        run = self._prepare_run(self._betas(sweeps, temperature))
         if helper is None:
             return run(0, 1), partial(run, 1, self.chains)
         # `state` must not see the others in the middle of a sweep.
@@ -86,7 +87,7 @@ class CpuSampler(Sampler):
     def _set_state(self, state: ChainState) -> None:
         layers = one_hot(state.pixels, self.geometry.labels)[:, 1:], state.hidden, state.top
         states = (
-            padded(np.asarray(layer, np.uint8).reshape(shape))
+            padded_copy(np.asarray(layer, np.uint8).reshape(shape))
             for layer, shape in zip(layers, self._shapes, strict=True)
         )
         self._assign(*states)
@@ -98,10 +99,10 @@ class CpuSampler(Sampler):
         return [layer[..., : shape[-1]] for layer, shape in zip(layers, self._shapes, strict=True)]
 
     def _run(self, betas: Floats) -> Floats:
-        return self._prepared(betas)(0, self.chains)
+        return self._prepare_run(betas)(0, self.chains)
 
-    def _prepared(self, betas: Floats) -> Callable[[int, int], Floats]:
-        """What runs the chains from one number up to another, and gives their result."""
+    def _prepare_run(self, betas: Floats) -> Callable[[int, int], Floats]:
+        """Draw the seeds, and return a function that runs the chains from `first` to `stop`."""
         engine, geometry = self._engine_for(self._weights, self.chains, len(betas)), self.geometry
         seeds = self._rng.bit_generator.random_raw(self.chains)
         sums = np.zeros((self.chains, geometry.labels, geometry.area), np.float32)

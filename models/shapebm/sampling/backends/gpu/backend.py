@@ -14,8 +14,8 @@ from shapebm.errors import ShapeBMError
 from shapebm.machines.machine import Machine
 from shapebm.sampling.backends.base import GPU_BATCH, Backend
 from shapebm.sampling.backends.devices import WGPU, Device, adapter_number
-from shapebm.sampling.backends.gpu.layout import DISPATCH, NOWHERE, SWEEP, Dispatch, Layout
-from shapebm.sampling.backends.quantisation import biases_under, integer_weights
+from shapebm.sampling.backends.gpu.layout import DISPATCH, NOWHERE, SWEEP, Dispatch, GpuLayout
+from shapebm.sampling.backends.quantisation import biases_with_evidence, integer_weights
 from shapebm.sampling.backends.self_check import self_check
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
@@ -29,17 +29,17 @@ _STORAGE = _Usage.STORAGE | _Usage.COPY_DST | _Usage.COPY_SRC
 
 
 @cache
-def adapters() -> list[tuple[Device, Any]]:
-    """Each with wgpu's own object. Cards come before integrated GPUs, and software last."""
+def list_adapters() -> list[tuple[Device, Any]]:
+    """List the adapters, each with wgpu's object: cards, then integrated GPUs, then software."""
     # OpenGL would list the same hardware again, with a weaker compiler.
     set_instance_extras(backends=["Primary"])
     found = sorted(wgpu.gpu.enumerate_adapters_sync(), key=_rank)
-    return [(_described(number, adapter.info), adapter) for number, adapter in enumerate(found)]
+    return [(_describe_adapter(n, adapter.info), adapter) for n, adapter in enumerate(found)]
 
 
-def adapter_named(name: str) -> tuple[Device, Any]:
-    """For "wgpu:N" that adapter, and for "wgpu" the first."""
-    number, found = adapter_number(name), adapters()
+def _find_adapter(name: str) -> tuple[Device, Any]:
+    """Find adapter N for "wgpu:N", and the first for "wgpu"."""
+    number, found = adapter_number(name), list_adapters()
     if not found:
         raise RuntimeError("there is no adapter for Vulkan, Metal or Direct3D 12")
     if number >= len(found):
@@ -53,38 +53,39 @@ def _rank(adapter: Any) -> int:
     return _BEST_FIRST.index(kind if kind in _BEST_FIRST else "Unknown")
 
 
-def _described(number: int, info: Any) -> Device:
+def _describe_adapter(number: int, info: Any) -> Device:
     is_software = info["adapter_type"] == "CPU"
     title = f"{info['device'].split(' (LLVM')[0]}, {info['backend_type']}"
     return Device(f"{WGPU}:{number}", title + " (software)" * is_software, is_software)
 
 
-class Program:
+class GpuProgram:
     """A machine's kernel and weights on one adapter, which its samplers share."""
 
     def __init__(self, machine: Machine[Any], adapter_name: str) -> None:
-        self.adapter, self.device = adapter_named(adapter_name)[0], _opened(adapter_name)
+        self.adapter, self.device = _find_adapter(adapter_name)[0], _open_device(adapter_name)
         self.parameters = machine.in_numpy()
         weights = integer_weights(self.parameters)
-        self.layout = layout = Layout(machine.geometry, _VECTOR_BYTES // weights.filters.itemsize)
+        group = _VECTOR_BYTES // weights.filters.itemsize
+        self.layout = layout = GpuLayout(machine.geometry, group)
         if self.adapter.is_software and not layout.max_sweeps_per_dispatch:
             raise RuntimeError("one sweep of this model is too long for a software driver")
         self.steps = weights.filter_step, weights.top_step
-        self.bindings, self.run, self.assign = _pipelines(self.device, layout)
+        self.bindings, self.run, self.assign = _compile_pipelines(self.device, layout)
         self.weights, self.places = (
             self.device.create_buffer_with_data(data=data, usage=_STORAGE)
-            for data in (layout.packed_weights(weights), layout.places)
+            for data in (layout.pack_weights(weights), layout.places)
         )
 
 
 class WgpuSampler(Sampler):
-    """Weights, chains and evidence stay on the card, and a run reads back one finished frame.
+    """A sampler whose weights, chains and evidence stay on the card; a run reads back once.
 
     It takes its noise as the CPU kernel does, so the two differ only where rounding decides a draw.
     """
 
     def __init__(
-        self, machine: Machine[Any], chains: int, rng: np.random.Generator, program: Program
+        self, machine: Machine[Any], chains: int, rng: np.random.Generator, program: GpuProgram
     ) -> None:
         super().__init__(machine.geometry, chains)
         self._machine, self._rng = machine, rng
@@ -92,12 +93,12 @@ class WgpuSampler(Sampler):
         self._load(program)
 
     def reload(self) -> None:
-        self._load(Program(self._machine, self._program.adapter.name))
+        self._load(GpuProgram(self._machine, self._program.adapter.name))
         self._set_state(self._state)
 
     def set_evidence(self, evidence: Evidence) -> None:
-        biases = biases_under(evidence, self._program.parameters, self.chains)
-        self._write(self._biases, self._layout.packed_biases(biases, self.chains))
+        biases = biases_with_evidence(evidence, self._program.parameters, self.chains)
+        self._write(self._biases, self._layout.pack_biases(biases, self.chains))
         self._evidence = evidence
 
     def state(self) -> ChainState:
@@ -119,11 +120,11 @@ class WgpuSampler(Sampler):
 
     def _set_state(self, state: ChainState) -> None:
         self._state = state.select(range(self.chains))
-        self._write(self._outputs, self._layout.packed_state(state))
+        self._write(self._outputs, self._layout.pack_state(state))
         encoder = self._device.create_command_encoder()
         encoder.clear_buffer(self._work)
         for dispatch in self._layout.dispatches(self.chains, 1):
-            self._submit(self._encoded(self._program.assign, dispatch, encoder))
+            self._submit(self._encode(self._program.assign, dispatch, encoder))
             encoder = self._device.create_command_encoder()
 
     def _run(self, betas: Floats, damping: float | None = None) -> Floats:
@@ -139,18 +140,18 @@ class WgpuSampler(Sampler):
         new_encoder, run = self._device.create_command_encoder, self._program.run
         # Each is submitted alone, so that the desktop gets its turns on the card.
         for dispatch in earlier:
-            self._submit(self._encoded(run, dispatch, new_encoder(), damping))
-        encoder = self._encoded(run, last, new_encoder(), damping)
+            self._submit(self._encode(run, dispatch, new_encoder(), damping))
+        encoder = self._encode(run, last, new_encoder(), damping)
         encoder.copy_buffer_to_buffer(self._outputs, 0, self._readable, 0, self._outputs.size)
         self._submit(encoder)
 
         self._readable.map_sync(wgpu.MapMode.READ)
         output = np.frombuffer(self._readable.read_mapped(), self._layout.output)
         self._readable.unmap()
-        self._state = self._layout.state_in(output)
+        self._state = self._layout.unpack_state(output)
         return np.asarray(output["probability_sums"] / len(betas), np.float32)
 
-    def _encoded(
+    def _encode(
         self, pipeline: Any, dispatch: Dispatch, encoder: Any, damping: float | None = None
     ) -> Any:
         chains, sweeps = dispatch
@@ -170,13 +171,13 @@ class WgpuSampler(Sampler):
     def _write(self, buffer: Any, values: NDArray[Any]) -> None:
         self._device.queue.write_buffer(buffer, 0, values.reshape(-1).view(np.uint8))
 
-    def _load(self, program: Program) -> None:
+    def _load(self, program: GpuProgram) -> None:
         """Start afresh with `program`. New buffers hold zeros: every unit off, and no sums."""
         self._program, self._layout, self._device = program, program.layout, program.device
         layout = program.layout
 
-        def buffer(bytes_a_chain: int, usage: int = _STORAGE) -> Any:
-            return self._device.create_buffer(size=bytes_a_chain * self.chains, usage=usage)
+        def buffer(bytes_per_chain: int, usage: int = _STORAGE) -> Any:
+            return self._device.create_buffer(size=bytes_per_chain * self.chains, usage=usage)
 
         self._dispatch = self._device.create_buffer(
             size=DISPATCH.itemsize, usage=_Usage.UNIFORM | _Usage.COPY_DST
@@ -200,13 +201,13 @@ class WgpuSampler(Sampler):
 
 
 class WgpuBackend(Backend):
-    """The kernel in this very process. It raises if the adapter fails its self-check."""
+    """The wgpu kernel, driven from this process. It raises if the adapter fails its self-check."""
 
     name = "wgpu kernel"
 
     def __init__(self, machine: Machine[Any], adapter_name: str) -> None:
         super().__init__(machine)
-        self._program = Program(machine, adapter_name)
+        self._program = GpuProgram(machine, adapter_name)
         self_check(self.make, self._program.parameters)
 
     @property
@@ -225,13 +226,13 @@ class WgpuBackend(Backend):
 
 
 @cache
-def _opened(adapter_name: str) -> Any:
-    adapter = adapter_named(adapter_name)[1]
+def _open_device(adapter_name: str) -> Any:
+    adapter = _find_adapter(adapter_name)[1]
     return adapter.request_device_sync(required_limits=adapter.limits)
 
 
 @lru_cache(maxsize=8)
-def _pipelines(device: Any, layout: Layout) -> tuple[Any, Any, Any]:
+def _compile_pipelines(device: Any, layout: GpuLayout) -> tuple[Any, Any, Any]:
     """The layout of the bindings, and the compiled entry points `run` and `assign`."""
     entries = [
         {"binding": number, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}

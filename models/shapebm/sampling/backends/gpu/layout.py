@@ -21,12 +21,12 @@ NOWHERE = 0xFFFFFFFF
 MAX_LOOP_ITERATIONS = 60_000
 """Mesa's software driver silently ends all loops once an invocation has made 65,535 iterations."""
 
-MAX_CONNECTIONS_A_DISPATCH = 10**10
-"""Over all its chains and sweeps. Desktops reset a GPU that is busy for about two seconds."""
+MAX_CONNECTIONS_PER_DISPATCH = 10**10
+"""Summed over chains and sweeps. Desktops reset a GPU that is busy for about two seconds."""
 
 _MAX_INVOCATIONS, _MAX_WORKGROUPS = 256, 65_535  # what WebGPU promises
-_INVOCATIONS_TOGETHER = 8  # only tiny machines have fewer than the most
-_CERTAIN, _STRONGEST_BIAS = 1e30, 1e25
+_INVOCATION_STEP = 8  # only tiny machines have fewer invocations than the most
+_CLAMP_BIAS, _MAX_BIAS = 1e30, 1e25
 
 DISPATCH = np.dtype(
     [
@@ -44,29 +44,29 @@ class Dispatch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
-    """The kernel's view of one geometry, for weights of which a vector holds a `group`."""
+class GpuLayout:
+    """The kernel's buffers for one geometry. `group` is the number of weights in a vector."""
 
     geometry: Geometry
     group: int
 
     @property
     def filter_groups(self) -> int:
-        return _rounds(self.geometry.filters, self.group)
+        return _ceil_div(self.geometry.filters, self.group)
 
     @property
     def pixel_groups(self) -> int:
-        return _rounds(self.geometry.parts * self.geometry.patch_pixels, self.group)
+        return _ceil_div(self.geometry.parts * self.geometry.patch_pixels, self.group)
 
     @property
     def top_groups(self) -> int:
-        """At least one, since WGSL has no empty arrays."""
-        return max(_rounds(self.geometry.top_units, self.group), 1)
+        """The number of vectors for h2: at least one, since WGSL has no empty arrays."""
+        return max(_ceil_div(self.geometry.top_units, self.group), 1)
 
     @property
     def invocations(self) -> int:
         widest = max(self.geometry.area, self.geometry.patches * self.filter_groups)
-        return min(_rounds(widest, _INVOCATIONS_TOGETHER) * _INVOCATIONS_TOGETHER, _MAX_INVOCATIONS)
+        return min(_ceil_div(widest, _INVOCATION_STEP) * _INVOCATION_STEP, _MAX_INVOCATIONS)
 
     @cached_property
     def places(self) -> NDArray[np.uint32]:
@@ -120,7 +120,7 @@ class Layout:
         geometry = self.geometry
         rows = geometry.filters, geometry.hidden_units, geometry.parts * geometry.patch_pixels
         lengths = self.pixel_groups, self.top_groups, self.filter_groups
-        starts = np.cumsum(np.multiply(rows, lengths))  # of the matrices in `packed_weights`
+        starts = np.cumsum(np.multiply(rows, lengths))  # of the matrices in `pack_weights`
         constants = {
             "INVOCATIONS": self.invocations,
             "GROUP": self.group,
@@ -144,36 +144,36 @@ class Layout:
         source = Path(__file__).with_name("sweep.wgsl").read_text(encoding="utf-8")
         return "".join(f"const {name} = {value}u;\n" for name, value in constants.items()) + source
 
-    def packed_weights(self, weights: IntegerWeights) -> NDArray[np.uint32]:
-        """The four matrices, one after another, in each of which a flip reads one row."""
+    def pack_weights(self, weights: IntegerWeights) -> NDArray[np.uint32]:
+        """Pack the four matrices one after another. In each, a flip reads one row."""
         matrices = [
-            self._packed(weights.filters, self.pixel_groups),
-            self._packed(weights.top, self.top_groups),
-            self._packed(weights.filters.T, self.filter_groups),
-            self._packed(weights.top.mT, self.filter_groups),
+            self._pack_rows(weights.filters, self.pixel_groups),
+            self._pack_rows(weights.top, self.top_groups),
+            self._pack_rows(weights.filters.T, self.filter_groups),
+            self._pack_rows(weights.top.mT, self.filter_groups),
         ]
         return np.concatenate(matrices)
 
-    def packed_biases(self, biases: Biases, chains: int) -> NDArray[np.void]:
-        pixels, hidden, top = map(_finite, biases[1:])
+    def pack_biases(self, biases: Biases, chains: int) -> NDArray[np.void]:
+        pixels, hidden, top = map(_clip_biases, biases[1:])
         packed = np.zeros(chains, self.biases)
-        # Padding is never on.
-        packed["hidden"] = np.moveaxis(self._grouped(hidden, self.filter_groups, -_CERTAIN), -1, 1)
+        groups = self._to_groups(hidden, self.filter_groups, -_CLAMP_BIAS)  # padding is never on
+        packed["hidden"] = np.moveaxis(groups, -1, 1)
         packed["top"][:, : self.geometry.top_units] = top
         packed["pixels"][:, : self.geometry.parts] = pixels
         if biases.background is not None:
-            packed["pixels"][:, self.geometry.parts :] = _finite(biases.background)
+            packed["pixels"][:, self.geometry.parts :] = _clip_biases(biases.background)
         return packed
 
-    def packed_state(self, state: ChainState) -> NDArray[np.void]:
+    def pack_state(self, state: ChainState) -> NDArray[np.void]:
         packed = np.zeros(len(state.pixels), self.output)
         by_patch = state.hidden.reshape(len(packed), self.geometry.patches, -1)
-        groups = self._grouped(by_patch, self.filter_groups)
+        groups = self._to_groups(by_patch, self.filter_groups)
         packed["hidden"] = np.packbits(groups, axis=-1, bitorder="little")[..., 0]
         packed["pixels"], packed["top"][:, : self.geometry.top_units] = state.pixels, state.top
         return packed
 
-    def state_in(self, output: NDArray[np.void]) -> ChainState:
+    def unpack_state(self, output: NDArray[np.void]) -> ChainState:
         geometry, words = self.geometry, output["hidden"].astype(np.uint8)[..., None]
         bits = np.unpackbits(words, axis=-1, count=self.group, bitorder="little")
         hidden = bits.reshape(len(output), geometry.patches, -1)[..., : geometry.filters]
@@ -189,7 +189,7 @@ class Layout:
         geometry, cover = self.geometry, len(self.places)
 
         def loop(items: int, inner: int = 0, stride: int = self.invocations) -> int:
-            return _rounds(items, stride) * (1 + inner) + 1  # the test that ends it counts too
+            return _ceil_div(items, stride) * (1 + inner) + 1  # the test that ends it counts too
 
         def rows(count: int) -> int:
             return loop(count, stride=4)
@@ -209,31 +209,31 @@ class Layout:
 
     def dispatches(self, chains: int, sweeps: int) -> Iterator[Dispatch]:
         """Split a run into as few pieces as the bounds allow, in the order that they must run."""
-        chain_sweeps = max(MAX_CONNECTIONS_A_DISPATCH // self.geometry.connections, 1)
+        chain_sweeps = max(MAX_CONNECTIONS_PER_DISPATCH // self.geometry.connections, 1)
         width = min(chains, chain_sweeps, _MAX_WORKGROUPS)
         depth = max(min(chain_sweeps // width, self.max_sweeps_per_dispatch), 1)
         for chain in range(0, chains, width):
             for sweep in range(0, sweeps, depth):
                 yield Dispatch(range(chains)[chain:][:width], range(sweeps)[sweep:][:depth])
 
-    def _grouped(self, rows: NDArray[Any], groups: int, padding: float = 0) -> NDArray[Any]:
+    def _to_groups(self, rows: NDArray[Any], groups: int, padding: float = 0) -> NDArray[Any]:
         """[..., length] to [..., groups, group]."""
         result = np.full((*rows.shape[:-1], groups * self.group), padding, rows.dtype)
         result[..., : rows.shape[-1]] = rows
         return result.reshape(*rows.shape[:-1], groups, self.group)
 
-    def _packed(self, rows: Integers, groups: int) -> NDArray[np.uint32]:
-        words = self._grouped(rows, groups).astype(np.int32)
+    def _pack_rows(self, rows: Integers, groups: int) -> NDArray[np.uint32]:
+        words = self._to_groups(rows, groups).astype(np.int32)
         if self.group == 8:
             words = words[..., :4] + (words[..., 4:] << 16)
         return words.ravel().view(np.uint32)
 
 
-def _rounds(items: int, at_a_time: int) -> int:
+def _ceil_div(items: int, at_a_time: int) -> int:
     return -(-items // at_a_time)
 
 
-def _finite(biases: NDArray[np.float32]) -> NDArray[np.float32]:
-    """A clamp stays stronger than any field."""
-    limit = np.where(np.isinf(biases), np.float32(_CERTAIN), np.float32(_STRONGEST_BIAS))
+def _clip_biases(biases: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Make biases finite, with a clamp still stronger than any field."""
+    limit = np.where(np.isinf(biases), np.float32(_CLAMP_BIAS), np.float32(_MAX_BIAS))
     return np.asarray(biases.clip(-limit, limit), np.float32)

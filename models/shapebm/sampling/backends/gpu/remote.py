@@ -1,4 +1,4 @@
-"""Samplers that work in a child process, and carry on with the CPU if that process fails.
+"""Samplers that work in a child process, and fall back on the CPU if that process fails.
 
 A driver that crashes, or wgpu on losing its device, ends the whole process that uses it. So that is
 never the one that holds the user's work. Drivers then also take neither its time nor its GIL.
@@ -22,17 +22,17 @@ from shapebm.child_process import start_module
 from shapebm.errors import ShapeBMError
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.devices import adapter_number, is_wgpu
-from shapebm.sampling.backends.gpu.server import Advance, OpenedDevice
+from shapebm.sampling.backends.gpu.server import OpenedDevice, RunRequest
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
 
 SERVER = "shapebm.sampling.backends.gpu.server"
 
-PATIENCE_SECONDS = 120.0
-"""For any request: enough to import torch, or compile a shader, on a slow and busy machine."""
+REQUEST_TIMEOUT_SECONDS = 120.0
+"""Long enough to import torch, or compile a shader, on a slow and busy machine."""
 
 _CLOSED = "it was closed"
-_SLOWEST_CONNECTIONS_A_SECOND = 1e8  # a tenth of what a software driver makes on one core
+_MIN_CONNECTIONS_PER_SECOND = 1e8  # a tenth of what a software driver makes on one core
 
 
 class GpuError(RuntimeError):
@@ -44,27 +44,28 @@ class GpuProcess:
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
-        self._ending: str | None = None
+        self._end_reason: str | None = None
         self._calling, self._starting = threading.Lock(), threading.Lock()
         self._released: deque[int] = deque()
 
     @property
     def has_ended(self) -> bool:
-        return self._ending is not None
+        return self._end_reason is not None
 
     @property
     def is_closed(self) -> bool:
         """Whether it was ended on purpose."""
-        return self._ending == _CLOSED
+        return self._end_reason == _CLOSED
 
     def call(self, method: str, *arguments: Any, seconds: float = 0) -> Any:
-        """The server's answer. `seconds` is how long the work itself may take."""
+        """Call a method of the server. `seconds` is how long the work itself may take."""
         with self._calling:
-            child = self._started()
+            child = self._ensure_started()
             assert child.stdin
             assert child.stdout
             released = [self._released.popleft() for _ in range(len(self._released))]
-            watchdog = threading.Timer(PATIENCE_SECONDS + seconds, self._end, ["its driver hung"])
+            timeout = REQUEST_TIMEOUT_SECONDS + seconds
+            watchdog = threading.Timer(timeout, self._end, ["its driver hung"])
             watchdog.daemon = True
             watchdog.start()
             try:
@@ -75,7 +76,7 @@ class GpuProcess:
                 status = child.wait()
                 cause = signal.strsignal(-status) if status < 0 else f"status {status}"
                 self._end(f"its driver crashed ({cause})")
-                raise GpuError(self._ending) from error
+                raise GpuError(self._end_reason) from error
             except BaseException:  # such as Ctrl+C, after which the next reply would be this one's
                 self._end("it was interrupted")
                 raise
@@ -95,10 +96,10 @@ class GpuProcess:
         """End the child, and with it any call that waits."""
         self._end(_CLOSED)
 
-    def _started(self) -> subprocess.Popen[bytes]:
+    def _ensure_started(self) -> subprocess.Popen[bytes]:
         with self._starting:
-            if self._ending is not None:
-                raise GpuError(self._ending)
+            if self._end_reason is not None:
+                raise GpuError(self._end_reason)
             if self._child is None:
                 # Its products are small, and idle BLAS threads would spin.
                 pipe, threads = subprocess.PIPE, {"OPENBLAS_NUM_THREADS": "1"}
@@ -111,7 +112,7 @@ class GpuProcess:
 
     def _end(self, reason: str) -> None:
         with self._starting:
-            self._ending = self._ending or reason
+            self._end_reason = self._end_reason or reason
             if self._child is not None:
                 self._child.kill()
                 self._child.wait()
@@ -160,14 +161,14 @@ class RemoteBackend(Backend):
         try:
             opened = self.process.call("open", self._device, self.machine.in_numpy())
         except GpuError as error:
-            self.give_up(str(error))
+            self._fall_back(str(error))
             return
         self.process.release_with(self, opened.handle)
         self.opened = opened
         for notice in opened.notices:
             self.notify(notice)
 
-    def give_up(self, reason: str) -> None:
+    def _fall_back(self, reason: str) -> None:
         """Sample on the CPU from now on."""
         if self.failure is None:
             self.failure = reason
@@ -177,7 +178,7 @@ class RemoteBackend(Backend):
 
 
 class RemoteSampler(Sampler):
-    """Every run brings the chains' state back with it, so a failure costs that run alone."""
+    """A sampler in the child. Each run brings the state back, so a failure costs only that run."""
 
     def __init__(self, backend: RemoteBackend, chains: int, rng: np.random.Generator) -> None:
         super().__init__(backend.machine.geometry, chains)
@@ -218,25 +219,25 @@ class RemoteSampler(Sampler):
             try:
                 answer = self._on_gpu(opened, self._request(method, arguments), sweeps)
             except GpuError as error:
-                self._backend.give_up(str(error))
+                self._backend._fall_back(str(error))
         if answer is None:
             if self._on_cpu is None:
                 self._on_cpu = self._backend.fallback.make(self.chains, self._rng)
                 self._is_evidence_sent = self._is_state_sent = False
-            answer = self._request(method, arguments).on(self._on_cpu)
+            answer = self._request(method, arguments).apply_to(self._on_cpu)
         result, self._state = answer
         self._is_evidence_sent = self._is_state_sent = True
         return result
 
-    def _request(self, method: str, arguments: tuple[Any, ...]) -> Advance:
+    def _request(self, method: str, arguments: tuple[Any, ...]) -> RunRequest:
         evidence = None if self._is_evidence_sent else self._evidence
-        return Advance(evidence, None if self._is_state_sent else self._state, method, arguments)
+        return RunRequest(evidence, None if self._is_state_sent else self._state, method, arguments)
 
-    def _on_gpu(self, opened: OpenedDevice, request: Advance, sweeps: int) -> Any:
+    def _on_gpu(self, opened: OpenedDevice, request: RunRequest, sweeps: int) -> Any:
         process = self._backend.process
         if self._handle is None:
             seed = int(self._rng.integers(2**63))
             self._handle = process.call("make", opened.handle, self.chains, seed)
             process.release_with(self, self._handle)
-        seconds = sweeps * self.chains * self.geometry.connections / _SLOWEST_CONNECTIONS_A_SECOND
+        seconds = sweeps * self.chains * self.geometry.connections / _MIN_CONNECTIONS_PER_SECOND
         return process.call("advance", self._handle, request, seconds=seconds)

@@ -26,16 +26,16 @@ class OpenedDevice(NamedTuple):
     notices: list[str]
 
 
-class Advance(NamedTuple):
-    """One of a sampler's ways to run, with what must be set first, so that one trip does it all."""
+class RunRequest(NamedTuple):
+    """A call of a sampler's run method, with what must be set first, so one trip does it all."""
 
     evidence: Evidence | None
     state: ChainState | None
     method: str
     arguments: tuple[Any, ...]
 
-    def on(self, sampler: Sampler) -> tuple[Any, ChainState]:
-        """The method's result, and the state after it."""
+    def apply_to(self, sampler: Sampler) -> tuple[Any, ChainState]:
+        """Make the call; returns the method's result, and the state after it."""
         if self.evidence is not None:
             sampler.set_evidence(self.evidence)
         if self.state is not None:
@@ -44,16 +44,16 @@ class Advance(NamedTuple):
 
 
 class Server:
-    """Its methods are the requests. Back ends and samplers stay here, and are named by handles."""
+    """The requests that the child answers. Back ends and samplers stay here, named by handles."""
 
     def __init__(self) -> None:
         self._objects: dict[int, Any] = {}
         self._handles = count()
 
     def adapters(self) -> list[Device]:
-        from shapebm.sampling.backends.gpu.backend import adapters
+        from shapebm.sampling.backends.gpu.backend import list_adapters
 
-        return [device for device, _ in adapters()]
+        return [device for device, _ in list_adapters()]
 
     def cuda_devices(self) -> list[Device]:
         if not has_nvidia_card():  # which spares importing torch
@@ -71,8 +71,8 @@ class Server:
     def make(self, backend: int, chains: int, seed: int) -> int:
         return self._keep(self._objects[backend].make(chains, np.random.default_rng(seed)))
 
-    def advance(self, sampler: int, request: Advance) -> tuple[Any, ChainState]:
-        return request.on(self._objects[sampler])
+    def advance(self, sampler: int, request: RunRequest) -> tuple[Any, ChainState]:
+        return request.apply_to(self._objects[sampler])
 
     def release(self, handles: list[int]) -> None:
         for handle in handles:
@@ -97,7 +97,7 @@ def _make_backend(device: str, machine: NumpyMachine) -> Backend:
 
 def serve() -> None:
     """Answer each request on standard input, until that closes."""
-    # Ctrl+C is for the parent, which may ask about unsaved work and then carry on.
+    # Ctrl+C is for the parent, which may ask about unsaved work and then continue.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Private copies, so that no driver's print can get in the way.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
