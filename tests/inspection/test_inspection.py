@@ -48,7 +48,8 @@ def test_pictures_of_units_are_what_they_add_to_the_pixels(horses):
         assert np.isfinite(placed).sum() == 18 * 18
         np.testing.assert_allclose(np.nan_to_num(placed), added(torch.eye(2000)[unit]), atol=1e-4)
         assert units.norms[unit] == pytest.approx(np.sqrt(np.nansum(placed**2)), rel=1e-4)
-    np.testing.assert_allclose(units.placed(2003), added(machine.top_weights[:, 3]), atol=1e-3)
+    expected = added(machine.top_weights[:, 3])
+    np.testing.assert_allclose(units.placed(2003), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("unit", range(6))

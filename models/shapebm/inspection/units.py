@@ -38,16 +38,14 @@ class Units:
         numbers = np.arange(geometry.hidden_units).reshape(geometry.patches, -1).T
         title = "Patch filters" if geometry.patches > 1 else "Filters"
         weights = filters.reshape(len(filters), -1)
-        self.layers = [
-            Layer(title, pictures, weights, numbers, geometry.patch_corners, reach_of(pictures))
-        ]
+        corners, reach = geometry.patch_corners, reach_of(pictures)
+        self.layers = [Layer(title, pictures, weights, numbers, corners, reach)]
         if geometry.top_units:
             weights = model.parameters["top_weights"].T
             projected = self.to_pixels(weights)
             numbers = geometry.hidden_units + np.arange(geometry.top_units)[:, None]
-            self.layers.append(
-                Layer("Top layer", projected, weights, numbers, [(0, 0)], reach_of(projected))
-            )
+            reach = reach_of(projected)
+            self.layers.append(Layer("Top layer", projected, weights, numbers, [(0, 0)], reach))
         self.part_layers = [
             replace(self.layers[0], title=f"{title}: {part.name}", pictures=own, reach=reach)
             for reach in [reach_of(filters)] * (geometry.parts > 1)

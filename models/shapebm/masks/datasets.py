@@ -176,8 +176,8 @@ class MaskReader:
                     continue
                 labels = self._load_labels(entry) if wanted.has_class(class_name, folder) else None
                 if labels is not None:
-                    is_self_described = bool(entry.class_name or entry.split)
-                    yield Mask(entry.name, entry.stem, labels, class_name, split, is_self_described)
+                    is_stated = bool(entry.class_name or entry.split)
+                    yield Mask(entry.name, entry.stem, labels, class_name, split, is_stated)
         except NoMasksError as error:
             self.report.other_files.append(str(error))
         except ShapeBMError as error:

@@ -181,8 +181,8 @@ def _list_archive(
     wrappers = {path.parts[0] if len(path.parts) > 1 else None for path, _, _ in found}
     depth = int(bool(folder.name) and wrappers == {folder.name})
     return [
-        Member(f"{archive}/{path}", folder.joinpath(*path.parts[depth:]), read, partial(int, size))
-        for path, read, size in found
+        Member(f"{archive}/{p}", folder.joinpath(*p.parts[depth:]), opener, partial(int, size))
+        for p, opener, size in found
     ]
 
 

@@ -15,7 +15,7 @@ from shapebm.machines.kinds import BBP_RBM, KINDS
 from shapebm.model import Card, Model
 from shapebm.networks.weights import StickWeights, weight_shapes
 from shapebm.parts import Part
-from shapebm.storage.tensor_file import Tensors, is_file, open_tensors, stored_format, write_tensors
+from shapebm.storage import tensor_file
 
 FORMAT = "shapebm-model"
 VERSION = 3
@@ -36,19 +36,20 @@ def load_model(source: str | PathLike[str]) -> Model:
     """
     bundled = bundled_models()
     path = bundled.get(source, Path(source)) if isinstance(source, str) else Path(source)
-    if not is_file(path):
+    if not tensor_file.is_file(path):
         raise ShapeBMError(
             f"{source} is neither a model file nor a bundled model ({', '.join(bundled)})"
         )
-    if stored_format(path) == NETWORK_FORMAT:
+    if tensor_file.stored_format(path) == NETWORK_FORMAT:
         raise ShapeBMError(f"{source} is a photo network, which draws no shapes")
-    with open_tensors(path, FORMAT, VERSION, "model") as file:
+    with tensor_file.open_tensors(path, FORMAT, VERSION, "model") as file:
         return model_in(file)
 
 
 def is_photo_network(source: str) -> bool:
     """Whether `source` is the path of a photo network, rather than a model or anything else."""
-    return source not in bundled_models() and stored_format(Path(source)) == NETWORK_FORMAT
+    is_bundled = source in bundled_models()
+    return not is_bundled and tensor_file.stored_format(Path(source)) == NETWORK_FORMAT
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
@@ -56,7 +57,7 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
 
     model: the one to save; path: where to, replacing any file there in one step.
     """
-    write_tensors(Path(path), *contents(model))
+    tensor_file.write_tensors(Path(path), *contents(model))
 
 
 def contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
@@ -78,7 +79,7 @@ def contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     return header, arrays
 
 
-def model_in(file: Tensors) -> Model:
+def model_in(file: tensor_file.Tensors) -> Model:
     header, read = file
     if header["kind"] not in KINDS:
         raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")

@@ -179,10 +179,11 @@ class Surveyor:
     def _time_devices(self, model: Model, cpu: CpuBackend, gpus: list[Device]) -> list[Rates]:
         cpu.load_kernel()
         # Few units flip in a settled chain, and the flips are what takes time.
-        rng = np.random.default_rng(0)
-        restart(settled := cpu.make(LIVE_CHAINS, rng), model.mean_shape, Evidence(), _BURN_IN, rng)
+        sampler = cpu.make(LIVE_CHAINS, rng := np.random.default_rng(0))
+        restart(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
+        settled = sampler.state()
         one_thread = CpuBackend(cpu.machine, may_load=False)  # as an editor samples
-        rates = [Rates(*THE_CPU, *_measured(one_thread, cpu, settled.state()))]
+        rates = [Rates(*THE_CPU, *_measured(one_thread, cpu, settled))]
         for gpu in gpus:
             with closing(self._new_process()) as process:
                 began = time.perf_counter()
@@ -192,7 +193,7 @@ class Surveyor:
                     rates.append(Rates(*gpu, problem=str(error)))
                     continue
                 start_seconds = round(time.perf_counter() - began, 2)
-                timed = Rates(*gpu, *_measured(backend, backend, settled.state()), start_seconds)
+                timed = Rates(*gpu, *_measured(backend, backend, settled), start_seconds)
             rates.append(Rates(*gpu, problem=backend.failure) if backend.failure else timed)
         return rates
 
