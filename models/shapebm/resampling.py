@@ -71,7 +71,7 @@ def framed(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
 
 
 def fit_to_size(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
-    """Stretch the `framed` mask to `size`, and keep the label with the most area in each pixel."""
+    """Crop or pad `mask`, stretch it to `size`, and keep the largest label in each pixel."""
     seen = framed(mask, size, pad)
     labels = np.flatnonzero(np.bincount(seen.ravel())).astype(np.uint8)
     return labels[likeliest(np.stack([resize_by_area(seen == label, size) for label in labels]))]
