@@ -85,7 +85,7 @@ class LabelMap:
 
     @property
     def silhouette(self) -> Labels:
-        """As 0 and 1."""
+        """The shape as 1 and the background as 0, whatever its parts."""
         return np.asarray(self.codes != 0, np.uint8)
 
     def assuming(self, assumption: Assumption, condition: object = True) -> Self:
