@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shapebm.arrays import Floats, Labels, sigmoid, softmax
+from shapebm.arrays import Floats, Labels, sigmoid
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.machine import Machine, NumpyMachine
 from shapebm.model import Model
 from shapebm.sampling.evidence import Evidence
 
 _SATURATED_PERCENT = 0.2  # of the weights, so that a few large ones do not wash out the rest
-
-PASSES = 8
+_MEAN_FIELD_PASSES = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Its filters. A shared filter has a unit in each patch."""
+    """The filters of one hidden layer, as pictures. A shared filter has a unit in each patch."""
 
     title: str
     pictures: Floats  # [filters, height, width], for the shape against the ground
@@ -30,6 +29,8 @@ class Layer:
 
 
 class Units:
+    """A model's hidden units: a `FilterSet` for each layer and part, and each unit's norm."""
+
     def __init__(self, model: Model) -> None:
         self.geometry = geometry = model.geometry
         filters = model.parameters["filters"]
@@ -37,41 +38,35 @@ class Units:
         numbers = np.arange(geometry.hidden_units).reshape(geometry.patches, -1).T
         title = "Patch filters" if geometry.patches > 1 else "Filters"
         weights = filters.reshape(len(filters), -1)
-        self.layers = [
-            Layer(title, pictures, weights, numbers, geometry.patch_corners, reach_of(pictures))
-        ]
+        corners, reach = geometry.patch_corners, reach_of(pictures)
+        self.layers = [Layer(title, pictures, weights, numbers, corners, reach)]
         if geometry.top_units:
             weights = model.parameters["top_weights"].T
             projected = self.to_pixels(weights)
             numbers = geometry.hidden_units + np.arange(geometry.top_units)[:, None]
-            self.layers.append(
-                Layer("Top layer", projected, weights, numbers, [(0, 0)], reach_of(projected))
-            )
+            reach = reach_of(projected)
+            self.layers.append(Layer("Top layer", projected, weights, numbers, [(0, 0)], reach))
         self.part_layers = [
             replace(self.layers[0], title=f"{title}: {part.name}", pictures=own, reach=reach)
             for reach in [reach_of(filters)] * (geometry.parts > 1)
             for part, own in zip(model.parts, filters.swapaxes(0, 1), strict=True)
         ]
         """The same filters, for one part against the ground."""
-        self.norms: Floats = np.concatenate(
-            [
-                np.tile(np.linalg.norm(each.weights, axis=1), len(each.corners))
-                for each in self.layers
-            ]
-        )
+        norms = (np.tile(np.linalg.norm(x.weights, axis=1), len(x.corners)) for x in self.layers)
+        self.norms: Floats = np.concatenate(list(norms))
 
     def __len__(self) -> int:
         return len(self.norms)
 
     def locate(self, unit: int) -> tuple[Layer, int, int]:
-        """Its layer, its filter there, and its place."""
+        """Find a unit's layer, the number of its filter there, and that of its patch."""
         if unit >= self.geometry.hidden_units:
             return self.layers[1], unit - self.geometry.hidden_units, 0
         place, number = divmod(unit, self.geometry.filters)
         return self.layers[0], number, place
 
     def placed(self, unit: int) -> Floats:
-        """Its picture where it lies on the model's grid, and NaN elsewhere: [height, width]."""
+        """A unit's picture where it lies on the model's grid, NaN elsewhere: [height, width]."""
         layer, number, place = self.locate(unit)
         (top, left), (height, width) = layer.corners[place], layer.pictures.shape[1:]
         plane = np.full(self.geometry.size, np.nan, np.float32)
@@ -90,6 +85,7 @@ class Units:
 
 
 def unit_names(geometry: Geometry, layer: int | None = None) -> list[str]:
+    """Name the units h1_0, h1_1 and so on: those of `layer`, 1 or 2, or of both."""
     counts = {1: geometry.hidden_units, 2: geometry.top_units}
     return [f"h{n}_{unit}" for n in counts if layer in (None, n) for unit in range(counts[n])]
 
@@ -101,9 +97,7 @@ def reach_of(weights: Floats) -> float:
     return float(reach or sizes.max(initial=0) or 1)
 
 
-def forcing_effect(
-    machine: Machine[Any], shape: Labels, evidence: Evidence, unit: int, passes: int = PASSES
-) -> Floats:
+def forcing_effect(machine: Machine[Any], shape: Labels, evidence: Evidence, unit: int) -> Floats:
     """Each pixel's chance of being in the shape with `unit` on, less that with it off.
 
     `machine` is a model's `host_machine`. Both chances come from a few passes of mean field, from
@@ -121,12 +115,10 @@ def forcing_effect(
 
     both = np.stack([shape, shape])
     pixels, (hidden, _) = machine.planes_of(both), machine.settled_means(both)
-    for _ in range(passes):
+    for _ in range(_MEAN_FIELD_PASSES):
         top = sigmoid(machine.top_logits(hidden) + on_top)
         hidden = sigmoid(machine.hidden_logits(pixels, top) + on_hidden)
-        logits = on_pixels.copy()
-        logits[:, 1:] += machine.pixel_logits(hidden)
-        pixels = softmax(logits)[:, 1:]
+        pixels = machine.pixel_probabilities(hidden, on_pixels)[:, 1:]
     forced_on, forced_off = pixels.sum(axis=1)
     return np.asarray(forced_on - forced_off, np.float32)
 

@@ -43,7 +43,7 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def remove_leftovers(folder: Path) -> None:
-    """Those of writes that were killed. Nothing else may be writing below `folder`."""
+    """Delete the temporary files of killed writes. Nothing else may be writing below `folder`."""
     for path in folder.rglob(_TEMPORARY.format("*")):
         with suppress(OSError):
             path.unlink()
@@ -79,6 +79,5 @@ def check_format(header: object, name: str, newest: int) -> None:
 
 
 def cache_folder() -> Path:
-    return Path(
-        os.environ.get("SHAPEBM_CACHE_DIR") or platformdirs.user_cache_dir("shapebm", False)
-    )
+    chosen = os.environ.get("SHAPEBM_CACHE_DIR")
+    return Path(chosen or platformdirs.user_cache_dir("shapebm", False))

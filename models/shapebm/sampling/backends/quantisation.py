@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Floats
 from shapebm.machines.machine import NumpyMachine
-from shapebm.sampling.evidence import Evidence, LayerEvidence
+from shapebm.sampling.evidence import Evidence
 
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 
-COARSEST_STEP = 1 / 64
+_MAX_16_BIT_STEP = 1 / 64
 """Weights are 16-bit when that rounds them at least this finely, and 32-bit otherwise."""
 
 
@@ -40,7 +40,7 @@ def integer_weights(machine: NumpyMachine) -> IntegerWeights:
     reaches = [(_largest_sum(weights), max(weights.shape)) for weights in (filters, top)]
 
     integer: type[np.signedinteger[Any]] = np.int16
-    if max(_safe_step(*reach, integer) for reach in reaches) > COARSEST_STEP:
+    if max(_safe_step(*reach, integer) for reach in reaches) > _MAX_16_BIT_STEP:
         integer = np.int32
     filter_step, top_step = (_safe_step(*reach, integer) for reach in reaches)
     top = top.reshape(geometry.patches, geometry.filters, geometry.top_units)
@@ -52,38 +52,30 @@ def integer_weights(machine: NumpyMachine) -> IntegerWeights:
     )
 
 
-def biases_under(evidence: Evidence, machine: NumpyMachine, chains: int) -> Biases:
+def biases_with_evidence(evidence: Evidence, machine: NumpyMachine, chains: int) -> Biases:
     """Add `evidence`, which is checked to fit so many `chains`, to the biases of `machine`."""
     geometry = machine.geometry
     evidence.check(geometry, chains)
-    pixels, hidden = evidence.pixels, _with_odds(machine.hidden_bias, evidence.hidden)
+    pixels, hidden = evidence.pixels, evidence.hidden.add_to_logits(machine.hidden_bias[None])
     if geometry.parts == 1:
-        background, parts = None, _with_odds(machine.pixel_bias[0], pixels)[:, None]
+        background, parts = None, pixels.add_to_logits(machine.pixel_bias)[:, None]
     else:
         weights = pixels.log_weights(pixels.rows, geometry.labels, *geometry.size)
         background, parts = weights[:, :1], weights[:, 1:]
         parts += machine.pixel_bias
     by_patch = hidden.reshape(-1, geometry.patches, geometry.filters)
-    return Biases(background, parts, by_patch, _with_odds(machine.top_bias, evidence.top))
-
-
-def _with_odds(bias: Floats, evidence: LayerEvidence) -> Floats:
-    """For two-state units. The clamps go first, as they are mostly the same for all chains."""
-    bias, allowed, field = bias[None], evidence.allowed, evidence.field
-    if allowed is not None:
-        bias = np.where(allowed[:, 1], np.where(allowed[:, 0], bias, np.inf), -np.inf)
-    return bias if field is None else np.asarray(field[:, 1] - field[:, 0] + bias, np.float32)
+    return Biases(background, parts, by_patch, evidence.top.add_to_logits(machine.top_bias[None]))
 
 
 def _largest_sum(weights: Floats) -> float:
-    """In size, over every choice of a row's, or a column's, weights: those of one sign."""
+    """The greatest magnitude that a sum of some of a row's, or a column's, weights can have."""
     sizes = np.abs(weights)
     doubled = (sizes.sum(axis) + np.abs(weights.sum(axis)) for axis in (0, 1))
     return max(float(max(each.max(initial=0) for each in doubled)) / 2, 1e-6)
 
 
 def _safe_step(largest_sum: float, terms: int, integer: type[np.signedinteger[Any]]) -> np.float32:
-    """The finest step at which that sum stays within range."""
+    """The finest step at which `largest_sum`, of so many `terms`, fits the type `integer`."""
     # Rounding can add half a step for each weight, and float32 sums are a little inexact.
     room = 0.999 * np.iinfo(integer).max - terms / 2
     return np.float32(largest_sum / room if room > 0 else np.inf)
