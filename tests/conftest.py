@@ -22,6 +22,15 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 torch.set_num_threads(1)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "data_folder" in item.fixturenames:
+            item.add_marker("data")
+        if any(item.get_closest_marker(mark) for mark in ("data", "gpu", "wgpu")):
+            item.add_marker("slow")
+
+
 def pytest_collection_finish():
     """What was imported lives for good, so the tests' collections need not search it."""
     gc.freeze()

@@ -35,15 +35,14 @@ from shapebm.training.runs.checkpoint import load_checkpoint
 from shapebm.training.runs.folder import PHOTO_VERSION, open_run
 from shapebm.training.runs.folder import VERSION as RUN_VERSION
 from shapebm_app.cli.main import main
-from shapebm_app.editing.document_file import VERSION as DOCUMENT_VERSION
-from shapebm_app.editing.document_file import load_document
-from shapebm_app.editing.opening import new_document
-from shapebm_app.editing.poses import VERSION as POSES_VERSION
-from shapebm_app.editing.poses import starting_poses
-from shapebm_app.editing.review import VERSION as REVIEW_VERSION
-from shapebm_app.editing.review import Review
-from shapebm_app.ui.settings import VERSION as SETTINGS_VERSION
-from shapebm_app.ui.settings import Settings, settings_path
+from shapebm_app.document.files import VERSION as DOCUMENT_VERSION
+from shapebm_app.document.files import load_document, new_document
+from shapebm_app.document.poses import VERSION as POSES_VERSION
+from shapebm_app.document.poses import starting_poses
+from shapebm_app.document.review import VERSION as REVIEW_VERSION
+from shapebm_app.document.review import Review
+from shapebm_app.ui.services.settings import VERSION as SETTINGS_VERSION
+from shapebm_app.ui.services.settings import Settings, settings_path
 from tests.figures import letter_f
 from tests.recognition.making import topics
 from tests.released import listing
@@ -246,7 +245,7 @@ def test_every_stored_file_opens_whole(path, tmp_path, monkeypatch):
             for name in (files := [stop["file"] for stop in content["stops"]]):
                 Image.fromarray(255 * letter_f()).save(masks / name)
             review = Review(masks, tmp_path / "repaired")
-            assert [stop.file for stop in review.stops] == files
+            assert [stop.file for stop in review.items] == files
         case ["settings"]:
             _copy(path, settings_path())
             settings = Settings.load()
@@ -255,12 +254,14 @@ def test_every_stored_file_opens_whole(path, tmp_path, monkeypatch):
         case ["poses"]:
             monkeypatch.setattr(shapebm_resources, "POSES", tmp_path)
             _copy(path, tmp_path / "horses.json")
-            assert list(starting_poses(new_document("horses").document)) == list(content["poses"])
+            assert list(starting_poses(new_document("horses").document.layer)) == list(
+                content["poses"]
+            )
         case ["devices"]:  # which is kept only for its own computer, and only for a while
             _copy(path, cache_folder() / "devices.json")
             monkeypatch.setattr(platform, "node", lambda: content["computer"])
             monkeypatch.setattr(time, "time", lambda: content["made"])
-            assert DeviceSurvey.remembered().rates.keys() == content["rates"].keys()
+            assert DeviceSurvey.load().rates.keys() == content["rates"].keys()
         case _:
             pytest.fail(f"nothing here opens {formats}")
 

@@ -21,7 +21,7 @@ from shapebm.evaluation.sticks import overlaps, rough_figures
 from shapebm.resampling import fit_to_size
 from shapebm.rigging.tracing import exact_figure, skeleton_of
 from shapebm_app.document import edits
-from tests.live import Session
+from tests.live.session import Session
 
 
 def boxes(canvas, rng):

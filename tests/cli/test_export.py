@@ -10,7 +10,7 @@ from shapebm.canvas.upsampler import Upsampler
 from shapebm_app.document import edits
 from shapebm_app.document.files import save_document
 from tests.figures import overlap
-from tests.live import Session
+from tests.live.session import Session
 
 
 @pytest.fixture

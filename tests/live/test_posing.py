@@ -100,9 +100,7 @@ def test_alternatives_that_sit_updates_out_catch_up(trotting):
 def test_paint_above_the_sticks_pulls_the_back_up_to_it(trotting):
     between = (420, 170)
     assert covers(trotting, between) == [False]
-    trotting.drawing.paint(
-        Tool.ON_BRUSH, CanvasPoint(420, 125), CanvasPoint(420, 125), 44, snap=False
-    )
+    trotting.drawing.apply(edits.paint(trotting.layer, Tool.ON_BRUSH, CanvasPoint(420, 125), CanvasPoint(420, 125), 44))
     trotting.follow()
     assert covers(trotting, between) == [True]
     assert ndimage.label(trotting.shapes[0], np.ones((3, 3)))[1] == 1
@@ -116,9 +114,7 @@ def test_off_paint_wins_over_a_stick(trotting):
 
 
 def test_the_frame_grows_to_take_in_paint(trotting):
-    trotting.drawing.paint(
-        Tool.ON_BRUSH, CanvasPoint(400, 20), CanvasPoint(400, 20), 20, snap=False
-    )
+    trotting.drawing.apply(edits.paint(trotting.layer, Tool.ON_BRUSH, CanvasPoint(400, 20), CanvasPoint(400, 20), 20))
     trotting.follow()
     assert trotting.layer.frame.top <= 10
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import shapebm
-from shapebm.canvas.fitting import fit_frame
+from shapebm.canvas.frame import fit_frame
 from shapebm.completion.api import stick_logits
 from shapebm.machines.geometry import Geometry
 from shapebm.masks.shape_set import ShapeSet

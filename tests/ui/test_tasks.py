@@ -86,7 +86,7 @@ def test_an_export_shows_its_progress_and_once_cancelled_writes_nothing(
         dialog.accept()
 
     user, status = paused_user, paused_user.window.status
-    calls = held_after_first_call(monkeypatch, writers, "_gif_frame", gate)
+    calls = held_after_first_call(monkeypatch, writers, "_render_for_gif", gate)
     assert not status.cancel_button.isVisible()
     user.answering(user.window.commands.export.trigger, choose, tmp_path / "long")
     user.wait_until(lambda: len(calls) == 2 and status.progress.value() > 0)

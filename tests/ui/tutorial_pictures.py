@@ -16,9 +16,9 @@ from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from shapebm_app.editing.opening import new_document
-from shapebm_app.ui.launch import start_application
-from shapebm_app.ui.window import MainWindow
+from shapebm_app.document.files import new_document
+from shapebm_app.ui.shell.launch import start_application
+from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause, rgb
 
 SEED, SIZE, COLOURS, UPDATES = 0, (1180, 740), 256, 1200

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapebm.arrays import Flags, Points
-from shapebm.canvas.fitting import fit_frame, frame_around
-from shapebm.canvas.frame import FREE, Box, Frame, PaintCoverage, is_on
+from shapebm.canvas.frame import FREE, Box, Frame, PaintCoverage, fit_frame, frame_around, is_on
 from shapebm.completion.classes import class_starts
 from shapebm.completion.conditioning import Conditioning, allowed_with_sticks
 from shapebm.model import Model
@@ -183,7 +182,9 @@ class Drawing:
         self._stroke = None
         if document is None:
             return Changes()
-        fields = {*self._new_among(vars(document.layer) | undoable_values(document)), "clamps"}
+        values = vars(document.layer) | undoable_values(document)
+        del values["clamps"]  # which the history has changed in place
+        fields = {*self._new_among(values), "clamps"}
         self._document = document
         self._forget_coverage()
         return Changes(fields, self.layer.box, Reaction.HOLD, in_history=True)
