@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from shapebm.inspection.features import features
     from shapebm.masks.datasets import read_labelled, read_masks
     from shapebm.model import Model
-    from shapebm.recognition.api import recognise
+    from shapebm.recognition.inference import recognise
     from shapebm.recognition.network import PhotoNetwork, load_photo_network, save_photo_network
     from shapebm.sampling.backends.choice import devices
     from shapebm.sampling.evidence import Evidence, LayerEvidence
@@ -65,7 +65,7 @@ _HOMES = {
     "PhotoNetwork": "recognition.network",
     "load_photo_network": "recognition.network",
     "save_photo_network": "recognition.network",
-    "recognise": "recognition.api",
+    "recognise": "recognition.inference",
     "train_photo_network": "training.photo_network",
 }
 

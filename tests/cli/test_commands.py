@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import shapebm
-from shapebm.training.joint import Joint
+from shapebm.training.joint import JointStage
 from tests import exact
 from tests.figures import brackets
 
@@ -98,9 +98,9 @@ def test_a_model_without_a_stick_field_can_be_given_one(run):
 
 
 def test_an_interrupted_training_is_kept_beside_the_old_model(run, monkeypatch):
-    update = Joint.update
+    update = JointStage.update
     monkeypatch.setattr(
-        Joint, "update", lambda *given: (signal.raise_signal(signal.SIGINT), update(*given))
+        JointStage, "update", lambda *given: (signal.raise_signal(signal.SIGINT), update(*given))
     )
     Path("mine.safetensors").write_text("the old model")
     assert "mine-unfinished" in run(f"train masks -o mine.safetensors {SMALL}", status=130).err

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import shapebm
-from shapebm.training.joint import Joint
+from shapebm.training.joint import JointStage
 from shapebm.training.runs.folder import Run
 from tests.training.making import assert_same_weights
 
@@ -19,13 +19,13 @@ SMALL = "--preset quick --size 12x12 --filters 8 --top-units 4 --set sticks.batc
 def interrupted(run, monkeypatch):
     """A run of mine.safetensors, with a seed of its own choosing, stopped after 3 of 8 updates."""
 
-    def update(stage, number, total, update=Joint.update):
+    def update(stage, number, total, update=JointStage.update):
         if number == 2:
             signal.raise_signal(signal.SIGINT)
         update(stage, number, total)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Joint, "update", update)
+        patch.setattr(JointStage, "update", update)
         run(f"train masks -o mine.safetensors {SMALL} --updates 8", status=130)
     return Run.open(Path("mine.run"))
 

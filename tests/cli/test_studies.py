@@ -9,7 +9,7 @@ from PIL import Image
 
 import shapebm
 from shapebm.evaluation import baselines
-from shapebm.evaluation.studies.imputation import seam
+from shapebm.evaluation.studies.imputation import seam_ratio
 from tests.figures import blobs, brackets
 
 TINY = "--size 12x12 --set updates=60 --set filters=16 --set top_units=4 --json"
@@ -47,9 +47,9 @@ def test_each_ablation_has_figures_and_a_sheet(study):
 
 def test_a_seam_is_an_edge_that_the_lines_beside_it_lack():
     shapes = np.tri(8, dtype=np.uint8)[None].repeat(3, axis=0)
-    assert seam(shapes) == 1
+    assert seam_ratio(shapes) == 1
     shapes[:, :4, 4:] = 1
-    assert seam(shapes) > 2
+    assert seam_ratio(shapes) > 2
 
 
 def test_figures_show_differences_and_holes(study, horses):

@@ -12,7 +12,7 @@ import shapebm
 from shapebm.evaluation.sample_measures import measure_samples
 from shapebm.evaluation.studies import categories
 from shapebm.evaluation.studies.figures import nearest_rows
-from shapebm.evaluation.studies.imputation import seam
+from shapebm.evaluation.studies.imputation import seam_ratio
 from shapebm.masks.importing import import_for_training
 
 PARTS = Path(__file__).parents[2] / "docs" / "people-parts.json"
@@ -30,7 +30,7 @@ def animals(data_folder):
 def test_samples_are_whole_and_have_no_seam(name):
     samples = np.sign(shapebm.sample(shapebm.load_model(name), 32, seed=0))
     assert measure_samples(samples, samples[:1]).one_piece > 0.7
-    assert seam(samples) < 1.4
+    assert seam_ratio(samples) < 1.4
 
 
 def test_it_completes_held_out_motorbikes(data_folder):
@@ -47,7 +47,7 @@ def test_it_completes_held_out_people(people, data_folder):
 
 def test_the_top_layer_tells_animals_apart_from_one_example(animals):
     model, shapes = animals
-    spaces = categories.spaces_of(model, shapes, "cpu")
+    spaces = categories.feature_spaces(model, shapes, "cpu")
     pixels, top = (
         categories.few_shot_accuracy(spaces[name], shapes.classes, 1, draws=50, seed=0)
         for name in ("pixels", "h2")

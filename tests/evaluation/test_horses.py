@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import shapebm
-from shapebm.evaluation.sample_measures import SAMPLES, measure_samples
+from shapebm.evaluation.sample_measures import MEASURED_SAMPLES, measure_samples
 from shapebm.evaluation.sticks import measure_sticks
 from shapebm.resampling import fit_to_size
 
 
 @pytest.fixture(scope="module")
 def samples(horses):
-    return shapebm.sample(horses, SAMPLES, seed=1)
+    return shapebm.sample(horses, MEASURED_SAMPLES, seed=1)
 
 
 def test_samples_are_whole_detailed_and_varied(samples):

@@ -5,9 +5,9 @@ from PIL import Image
 
 from shapebm.model import Card
 from shapebm.recognition.photo_set import PhotoSet
-from shapebm.recognition.vocabulary import scaled
-from shapebm.training.photo_network import GreedyTrainer
-from shapebm.training.plan import PhotoPlan
+from shapebm.recognition.vocabulary import scale_histograms
+from shapebm.training.photo_network import PhotoTrainer
+from shapebm.training.plan import Plan
 
 TINY = {"hog_units": 4, "colour_units": 4, "texture_units": 6, "second_units": 8, "third_units": 4}
 TINY |= {"updates": 60, "batch": 12}
@@ -42,14 +42,14 @@ def topics(count=60, seed=0):
     rates = 1 + 3 * (np.arange(12) // 4 == classes[:, None, None]).repeat(2, axis=1)
     counts = np.random.default_rng(seed).poisson(rates).astype(np.float32)
     names, splits = np.arange(count).astype(str), np.full(count, "")
-    return PhotoSet(names, np.array(list("abc"))[classes], splits, {"words": scaled(counts)})
+    return PhotoSet(
+        names, np.array(list("abc"))[classes], splits, {"words": scale_histograms(counts)}
+    )
 
 
 def tiny_plan(**settings):
-    return PhotoPlan.of("quick", TINY | settings)
+    return Plan.of("quick", TINY | settings, "photo-network")
 
 
 def trained_on(photos, device="cpu", **settings):
-    trainer = GreedyTrainer(photos, tiny_plan(**settings), Card("tiny", seed=0), device)
-    list(trainer.run())
-    return trainer.network()
+    return PhotoTrainer(photos, tiny_plan(**settings), Card("tiny", seed=0), device).train()

@@ -5,7 +5,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from shapebm import ShapeBMError
-from shapebm.recognition.attributes import Attributes, match_attributes, read_attributes, roc_areas
+from shapebm.recognition.attributes import (
+    AttributeTable,
+    match_attributes,
+    read_attributes,
+    roc_areas,
+)
 from tests.recognition.making import topics
 
 PHOTOS = replace(
@@ -24,7 +29,7 @@ def test_roc_areas_are_scikit_learns_also_with_ties(rng):
 def test_features_are_matched_without_the_test_split():
     truths = np.array([[1, 1], [0, 1], [1, 1], [0, 1], [1, 1], [0, 1]], bool)
     logits = np.array([[0, 1, 1, 0, 1, 0], [1, 0, 0, 1, 0, 1]], np.float32).T
-    attributes = Attributes(["odd", "always"], np.arange(6), truths)
+    attributes = AttributeTable(["odd", "always"], np.arange(6), truths)
     assert match_attributes(logits, attributes, np.arange(6) >= 2) == [("odd", 1, 1.0, 0.0)]
 
 

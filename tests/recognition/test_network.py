@@ -9,15 +9,15 @@ from sklearn.svm import LinearSVC
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.evaluation.studies.photo_recognition import METHODS
+from shapebm.evaluation.studies.photo_recognition import PHOTO_METHODS
 from shapebm.recognition import svm
 from shapebm.recognition.inference import photo_features
 from shapebm.recognition.localisation import Scan
-from shapebm.recognition.network import contents
+from shapebm.recognition.network import network_tensors
 from shapebm.recognition.vocabulary import word_counts
 from shapebm.training.runs.folder import PhotoRun, open_run
-from shapebm.training.runs.runner import run_photo_training
 from tests.recognition.making import striped, tiny_plan, topics, trained_on
+from tests.training.making import trained
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -27,15 +27,10 @@ def accuracy(network):
     return np.mean(network.classify(photo_features(network, unseen.histograms)) == unseen.classes)
 
 
-def carried_on(run, stop_at=None):
-    told = []
-    return run_photo_training(run, told.append, lambda: told[-1].updates_done + 1 == stop_at)[0]
-
-
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", PHOTO_METHODS)
 def test_every_method_learns_features_that_tell_classes_apart(method, device):
-    network = trained_on(topics(), device, **METHODS[method])
+    network = trained_on(topics(), device, **PHOTO_METHODS[method])
     assert accuracy(network) > 0.9
     rows = {"Single-task BBP-RBM": 1, "Multi-task BBP-RBM": 3}.get(method)
     assert (None if network.pi is None else len(network.pi)) == rows
@@ -63,21 +58,20 @@ def test_features_are_every_layer_with_pi_at_one():
 def test_a_run_that_stops_within_and_between_layers_ends_with_the_same_weights(tmp_path):
     whole, broken = (PhotoRun(tmp_path / n, "tiny", tiny_plan(), 3, device="cpu") for n in "ab")
     for run in whole, broken:
-        topics().save(run.photos)
-        run.create()
+        run.create(topics())
     for stop_at in 7, 20, 21, 53:
-        early = carried_on(open_run(broken.folder), stop_at)
+        early, _ = trained(open_run(broken.folder), stop_at)
         assert broken.standing().updates_done == stop_at
     with pytest.raises(ShapeBMError, match="no classifier until"):
         accuracy(early)
-    np.testing.assert_equal(contents(carried_on(broken)), contents(carried_on(whole)))
+    np.testing.assert_equal(network_tensors(trained(broken)[0]), network_tensors(trained(whole)[0]))
 
 
 def test_stored_files_of_the_first_version_open(tmp_path):
     assert accuracy(shapebm.load_photo_network(STORED / "network-1.safetensors")) > 0.9
     run = open_run(shutil.copytree(STORED / "photo-run-1.run", tmp_path / "copy.run"))
     assert run.standing().updates_done == 30
-    assert accuracy(carried_on(run)) > 0.9
+    assert accuracy(trained(run)[0]) > 0.9
 
 
 def test_a_saved_network_recognises_new_photos(network_file, photos):
@@ -101,14 +95,19 @@ def test_what_cannot_work_is_refused(network_file, photos):
         trained_on(topics(), second_units=100_000, third_units=100_000)
 
 
-def test_the_svm_is_scikit_learns(rng):
+def test_the_svm_is_scikit_learns_with_and_without_class_weights(rng):
     features = rng.normal(size=(150, 8)).astype(np.float32)
     classes = (features[:, :3] + rng.normal(size=(150, 3)) + [1, 0, 0]).argmax(axis=1)
     targets = torch.from_numpy(classes[:, None] == np.arange(3))
-    ours = svm.solve(torch.from_numpy(features), targets, 0.3, torch.zeros(3, 9))
+    ours = svm.solve_svms(torch.from_numpy(features), targets, 0.3, torch.zeros(3, 9))
     for task, weight in enumerate(svm.positive_weights(targets).tolist()):
         theirs = LinearSVC(C=0.3, class_weight={True: weight}).fit(features, targets[:, task])
         np.testing.assert_allclose(ours[task], [*theirs.coef_[0], *theirs.intercept_], atol=0.02)
+    costs = 0.02, 0.5
+    for cost, plain in zip(costs, svm.fit_each_cost(features, classes, costs), strict=True):
+        theirs = LinearSVC(C=cost).fit(features, classes)
+        np.testing.assert_allclose(plain.weights, theirs.coef_, atol=0.02)
+        np.testing.assert_allclose(plain.bias, theirs.intercept_, atol=0.02)
 
 
 def test_boxes_find_the_part_of_a_scene_that_a_feature_stands_for(network_file, photos):

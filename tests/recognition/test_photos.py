@@ -13,7 +13,7 @@ import shapebm
 from shapebm import ShapeBMError
 from shapebm.masks.selection import Selection
 from shapebm.recognition import extraction
-from shapebm.recognition.descriptors import describe
+from shapebm.recognition.descriptors import local_descriptors
 from shapebm.recognition.photo_files import photos_in
 from shapebm.recognition.photo_set import write_histograms
 from shapebm.recognition.vocabulary import REGIONS, word_counts
@@ -52,7 +52,7 @@ def test_regions_lie_where_their_names_say(tmp_path, codebooks):
 
 def test_the_descriptors_are_those_that_stored_codebooks_were_made_for():
     stored = np.load(STORED / "descriptors-1.npz")
-    for name, (vectors, _) in describe(Image.fromarray(stored["photo"])).items():
+    for name, (vectors, _) in local_descriptors(Image.fromarray(stored["photo"])).items():
         np.testing.assert_allclose(vectors[::40], stored[name], rtol=0.01, atol=0.01)
 
 

@@ -27,9 +27,9 @@ def tiny_run(folder, preset="quick", device="cpu", kind="shapebm", **settings):
 
 
 def trained(run, stop_at=None):
-    """The model and the standing, once the run has ended or made `stop_at` updates."""
-    told = []
-    return run_training(run, told.append, lambda: told[-1].updates_done + 1 == stop_at)
+    """Train until the run ends or has made `stop_at` updates; returns its result and progress."""
+    statuses = []
+    return run_training(run, statuses.append, lambda: statuses[-1].updates_done + 1 == stop_at)
 
 
 def assert_same_weights(one, other):

@@ -113,7 +113,7 @@ def test_pi_is_redrawn_after_each_pass_and_no_sooner():
     trainer = MachineTrainer(
         ShapeSet.from_masks(brackets(10), (12, 12)), plan, Card("", seed=0), "cpu"
     )
-    seen = np.array([trainer.model().pi, *(trainer.model().pi for _ in trainer.run())])
+    seen = np.array([trainer.result().pi, *(trainer.result().pi for _ in trainer.run())])
     assert (np.diff(seen, axis=0) != 0).any(axis=(1, 2)).tolist() == [0, 0, 1, 0, 0, 1, 0]
 
 
@@ -128,8 +128,8 @@ def test_a_run_that_is_stopped_within_a_pass_ends_the_same(tmp_path, kind):
     settings = {"kind": kind, "updates": 12, "batch": 3, "sticks": False}
     whole, broken = (tiny_run(tmp_path / name, **settings) for name in "ab")
     trained(broken, stop_at=5)
-    model, standing = trained(type(broken).open(broken.folder))
-    assert (model.kind, standing.points[-1].completion_error < 1) == (kind, True)
+    model, progress = trained(type(broken).open(broken.folder))
+    assert (model.kind, progress.points[-1].completion_error < 1) == (kind, True)
     assert_same_weights(model, trained(whole)[0])
 
 

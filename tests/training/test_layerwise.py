@@ -11,10 +11,10 @@ import shapebm
 from shapebm.machines.kinds import KINDS
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card
-from shapebm.training.layerwise import FirstLayer, SecondLayer
+from shapebm.training.layerwise import FirstLayerStage, SecondLayerStage
 from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan, settings_of
-from shapebm.training.recipe import Recipe
+from shapebm.training.recipe import ShapeBmRecipe
 from shapebm.training.stage import Batches
 from tests import exact
 from tests.figures import brackets
@@ -45,10 +45,10 @@ def log_weights(weights, outer_bias, hidden_bias):
 def stages(rng):
     """Both RBMs with random weights, and so many chains that their mean is nearly exact."""
     machine = exact.random_model(GEOMETRY, scale=0.8).machine()
-    recipe = Recipe(chains=40_000, **PLAIN)
+    recipe = ShapeBmRecipe(chains=40_000, **PLAIN)
     batches = Batches(ShapeSet.from_masks(SHAPES, GEOMETRY.size), machine, recipe, rng)
-    first = FirstLayer(machine, batches, recipe, rng)
-    second = SecondLayer(first, batches, recipe, rng)
+    first = FirstLayerStage(machine, batches, recipe, rng)
+    second = SecondLayerStage(first, batches, recipe, rng)
     second.hidden_bias.add_(0.7)
     generator = torch.Generator().manual_seed(0)
     for stage in [first, second] * 40:
@@ -108,7 +108,7 @@ def test_the_paper_preset_follows_the_papers_schedule_one_layer_at_a_time():
     shapes = ShapeSet.from_masks(SHAPES, GEOMETRY.size)
     short = replace(plan, geometry=GEOMETRY, recipe=replace(plan.recipe, updates=10))
     trainer = MachineTrainer(shapes, short, Card("", seed=0), "cpu")
-    seen = [trainer.model().parameters, *(trainer.model().parameters for _ in trainer.run())]
+    seen = [trainer.result().parameters, *(trainer.result().parameters for _ in trainer.run())]
     moved = {
         name: "".join(
             ".x"[not np.array_equal(a[name], b[name])] for a, b in itertools.pairwise(seen)

@@ -4,6 +4,8 @@ import io
 import json
 import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -15,10 +17,10 @@ import shapebm
 from shapebm import ShapeBMError
 from shapebm.sampling.backends.cpu import numpy_twin
 from shapebm.sampling.backends.cpu.loading import LOADERS, KernelLoader
-from shapebm.training.joint import Joint
+from shapebm.training.joint import JointStage
 from shapebm.training.runs import checkpoint, runner
 from shapebm.training.runs.checkpoint import CurvePoint, as_csv
-from shapebm.training.runs.folder import Run, delete_run, locked
+from shapebm.training.runs.folder import Run, delete_run, locked, open_run
 from tests import exact
 from tests.training.making import TINY, assert_same_weights, tiny_run, tiny_shapes, trained
 
@@ -35,13 +37,13 @@ def test_a_run_that_is_stopped_and_resumed_ends_the_same(
     for integer in LOADERS:
         monkeypatch.setitem(LOADERS, integer, loader := KernelLoader(integer))
         loader.kernel = kernel if has_kernel and integer == "int16" else numpy_twin
-    whole, standing = trained(tiny_run(tmp_path / "whole", preset, updates=30))
+    whole, progress = trained(tiny_run(tmp_path / "whole", preset, updates=30))
     tiny_run(tmp_path / "broken", preset, updates=30)
     for stop in [*stops, None]:
-        resumed, resumed_standing = trained(Run.open(tmp_path / "broken"), stop)
-        assert resumed_standing.updates_done == (stop or 30)
+        resumed, resumed_progress = trained(Run.open(tmp_path / "broken"), stop)
+        assert resumed_progress.updates_done == (stop or 30)
     assert_same_weights(resumed, whole)
-    curves = [[replace(p, seconds=0) for p in each.points] for each in (standing, resumed_standing)]
+    curves = [[replace(p, seconds=0) for p in each.points] for each in (progress, resumed_progress)]
     assert curves[0] == curves[1]
 
 
@@ -79,8 +81,8 @@ def test_watching_a_run_does_not_change_what_it_learns(tmp_path):
 
 def test_the_curves_show_learning_on_held_out_shapes(tmp_path):
     run = tiny_run(tmp_path, updates=300, filters=24, learning_rate=0.02, sticks=False)
-    model, standing = trained(run)
-    first, *_, last = standing.points
+    model, progress = trained(run)
+    first, *_, last = progress.points
     assert last.completion_error < first.completion_error / 2
     assert last.imputation_score > first.imputation_score + 2
     assert last.reconstruction_error < first.reconstruction_error / 2
@@ -97,7 +99,7 @@ def test_a_name_that_looks_like_a_formula_stays_text():
 
 
 def test_the_series_stays_bounded_and_spread_from_first_to_last(tmp_path):
-    kept, model = checkpoint.Series(tmp_path), exact.random_model(exact.TINY)
+    kept, model = checkpoint.ModelSeries(tmp_path), exact.random_model(exact.TINY)
     for updates in range(0, 10_001, 100):
         kept.add(updates, model)
     updates = list(kept.paths())
@@ -122,11 +124,13 @@ def fill_the_disk(monkeypatch):
 
 
 def exhaust_memory(monkeypatch):
-    monkeypatch.setattr(Joint, "update", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    monkeypatch.setattr(JointStage, "update", lambda *_: torch.empty(2**60, dtype=torch.uint8))
 
 
 def diverge(monkeypatch):
-    monkeypatch.setattr(Joint, "update", lambda self, *_: self._machine.filters.fill_(torch.nan))
+    monkeypatch.setattr(
+        JointStage, "update", lambda self, *_: self._machine.filters.fill_(torch.nan)
+    )
 
 
 @pytest.mark.parametrize(
@@ -165,6 +169,7 @@ def test_deleting_a_run_spares_what_a_user_put_there(tmp_path):
     [
         ({"version": 99}, "upgrade"),
         ({"settings": None}, "damaged"),
+        ({"kind": "photo-network", "settings": {}}, "damaged"),
         ({"settings": {**TINY, "filters": 9}}, "does not fit"),
     ],
 )
@@ -174,6 +179,24 @@ def test_a_run_that_was_tampered_with_is_refused(tmp_path, change, cause):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(ShapeBMError, match=cause):
         trained(Run.open(tmp_path))
+
+
+@pytest.mark.parametrize("names", [("run-2", "photo-run-1"), ("photo-run-1", "run-2")])
+def test_a_checkpoint_of_the_other_kind_is_refused(tmp_path, names):
+    run = open_run(shutil.copytree(STORED / f"{names[0]}.run", tmp_path / "old.run"))
+    shutil.copy(STORED / f"{names[1]}.run" / run.checkpoint.name, run.checkpoint)
+    with pytest.raises(ShapeBMError, match="does not fit"):
+        trained(run)
+
+
+def test_training_on_shapes_imports_none_of_the_photo_descriptors(tmp_path):
+    script = (
+        "import sys, pathlib; from tests.training.making import tiny_run, trained;"
+        "trained(tiny_run(pathlib.Path(sys.argv[1]), updates=1));"
+        "assert not {'shapebm.recognition.descriptors', 'sklearn'} & set(sys.modules)"
+    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, env=environment)
 
 
 def test_a_stored_run_of_version_2_resumes_with_its_kind_and_classes(tmp_path):

@@ -34,8 +34,7 @@ def test_both_networks_learn_from_masks_alone(device):
     trainer = StickTrainer(
         ShapeSet.from_masks(flags(30, 0), GEOMETRY.size), StickRecipe(200), 0, device
     )
-    list(trainer.run())
-    model = replace(exact.random_model(GEOMETRY), sticks=trainer.weights())
+    model = replace(exact.random_model(GEOMETRY), sticks=trainer.train())
     unseen = flags(10, seed=1) != 0
     skeletons = np.stack([skeleton_of(shape) for shape in unseen])
     guessed = stick_logits(model, skeletons) > 0

@@ -13,7 +13,7 @@ from shapebm.model import Card
 from shapebm.resampling import fit_to_size
 from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan
-from shapebm.training.recipe import Recipe
+from shapebm.training.recipe import ShapeBmRecipe
 from shapebm.training.stage import Warper
 from tests import exact
 from tests.figures import brackets, letter_f
@@ -22,9 +22,9 @@ SMALL = Geometry(12, 12, overlap=2, filters=24, top_units=8)
 CPU = torch.device("cpu")
 
 
-def trainer(masks, geometry=SMALL, seed=0, device="cpu", **settings):
+def make_trainer(masks, geometry=SMALL, seed=0, device="cpu", **settings):
     shapes = ShapeSet.from_masks(masks, geometry.size)
-    plan = replace(Plan.of("best", {}), geometry=geometry, recipe=Recipe(**settings))
+    plan = replace(Plan.of("best", {}), geometry=geometry, recipe=ShapeBmRecipe(**settings))
     return MachineTrainer(shapes, plan, Card("test", seed=seed), device)
 
 
@@ -32,11 +32,8 @@ def planes_of(mask, size):
     return torch.from_numpy(ShapeSet.from_masks([mask], size).planes) / FULL
 
 
-def trained(*arguments, **settings):
-    run = trainer(*arguments, **settings)
-    for _ in run.run():
-        pass
-    return run.model()
+def train(*arguments, **settings):
+    return make_trainer(*arguments, **settings).train()
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -44,8 +41,8 @@ def test_a_model_learns_to_complete_shapes_that_it_has_not_seen(device):
     before, after = (
         shapebm.evaluate(model, brackets(12, seed=1), chains=8, sweeps=30, seed=0)
         for model in (
-            trainer(brackets(40), updates=1).model(),
-            trained(brackets(40), device=device, updates=600, learning_rate=0.01),
+            make_trainer(brackets(40), updates=1).result(),
+            train(brackets(40), device=device, updates=600, learning_rate=0.01),
         )
     )
     assert after.completion_error < 0.03 < 0.15 < before.completion_error
@@ -56,7 +53,7 @@ def test_the_exact_probabilities_approach_the_frequencies_in_the_data():
     shapes = np.array([[[1, 1, 0], [1, 0, 0]], [[0, 0, 1], [0, 1, 1]]])
     geometry = Geometry(2, 3, overlap=1, filters=3, top_units=2, patch_rows=1)
     unwarped = {"affine_warp": 0, "elastic_warp": 0}
-    model = trained(shapes[[0, 0, 0, 1]], geometry, updates=1000, learning_rate=0.05, **unwarped)
+    model = train(shapes[[0, 0, 0, 1]], geometry, updates=1000, learning_rate=0.05, **unwarped)
     states = exact.Enumeration(model)
     found = [states.joint()[(states.pixels == shape).all(axis=(1, 2))].sum() for shape in shapes]
     assert found == pytest.approx([0.75, 0.25], abs=0.17)
@@ -64,15 +61,15 @@ def test_the_exact_probabilities_approach_the_frequencies_in_the_data():
 
 
 def test_a_run_that_is_left_and_taken_up_again_ends_the_same():
-    whole = trained(brackets(10), updates=20)
-    broken = trainer(brackets(10), updates=20)
+    whole = train(brackets(10), updates=20)
+    broken = make_trainer(brackets(10), updates=20)
     for done in broken.run():
         if done == 7:
             break
-    assert broken.model().card.recipe["updates_done"] == 7
+    assert broken.result().card.recipe["updates_done"] == 7
     assert list(broken.run()) == list(range(8, 21))
-    assert broken.model().fingerprint == whole.fingerprint
-    assert trained(brackets(10), updates=20, seed=1).fingerprint != whole.fingerprint
+    assert broken.result().fingerprint == whole.fingerprint
+    assert train(brackets(10), updates=20, seed=1).fingerprint != whole.fingerprint
 
 
 def test_a_padded_model_is_measured_on_padded_masks():
@@ -96,7 +93,7 @@ def test_the_card_keeps_the_natural_aspect_ratio():
 @pytest.mark.parametrize("adam", [True, False])
 def test_diverging_weights_are_reported(adam):
     with pytest.raises(ShapeBMError, match=r"diverged.*learning rate"):
-        trained(brackets(4), updates=50, learning_rate=500, adam=adam)
+        train(brackets(4), updates=50, learning_rate=500, adam=adam)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +103,7 @@ def test_diverging_weights_are_reported(adam):
         ([np.zeros((5, 5))], {}),
         ([np.ones((5, 5, 3))], {}),
         ([letter_f()], {"preset": "fastest"}),
+        ([letter_f()], {"kind": "photo-network"}),
         ([letter_f()], {"updates": 0}),
         ([letter_f()], {"settings": {"sweps": 3}}),
         ([letter_f()], {"settings": {"sweeps": 2.5}}),
@@ -128,7 +126,7 @@ def test_without_noise_a_warp_only_resizes(mask):
 
 
 def test_warps_differ_but_keep_the_shape_in_its_box():
-    geometry, recipe = Geometry(), Recipe(updates=1)
+    geometry, recipe = Geometry(), ShapeBmRecipe(updates=1)
     planes = planes_of(letter_f(), geometry.size).expand(50, -1, -1, -1)
     warp = Warper(geometry.size, recipe.affine_warp, recipe.elastic_warp, CPU)
     warped = warp(planes, torch.Generator().manual_seed(0)).numpy()

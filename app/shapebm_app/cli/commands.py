@@ -1,40 +1,63 @@
 """The sub-commands of `shapebm`, and their parser."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import typer
 
 from shapebm.errors import ShapeBMError
-from shapebm_app.cli.data import get, import_masks, synthetic
+from shapebm_app.cli import (
+    data,
+    measure,
+    photos,
+    recognition_studies,
+    repair,
+    shape_studies,
+    shapes,
+    train,
+)
 from shapebm_app.cli.edit import edit
 from shapebm_app.cli.export import export
-from shapebm_app.cli.features import classes, features
-from shapebm_app.cli.measure import bench, devices, evaluate
-from shapebm_app.cli.photos import attributes, classify, histograms, locate
-from shapebm_app.cli.repair import audit, repair
-from shapebm_app.cli.shapes import complete, sample
-from shapebm_app.cli.study import paper, photos, uses
-from shapebm_app.cli.train import presets, train
 
-_COMMANDS: dict[str, Callable[..., int | None]] = {
-    **{command.__name__: command for command in (edit, sample, complete, repair, audit, export)},
-    "import": import_masks,
-    **{
-        command.__name__: command
-        for command in (train, presets, classes, features, evaluate, bench, devices)
-    },
-    **{command.__name__: command for command in (classify, attributes, locate, histograms)},
+_Commands: TypeAlias = dict[str, Callable[..., int | None]]
+
+_COMMANDS: _Commands = {
+    "edit": edit,
+    "sample": shapes.sample_command,
+    "complete": shapes.complete_command,
+    "repair": repair.repair_command,
+    "audit": repair.audit_command,
+    "export": export,
+    "import": data.import_command,
+    "train": train.train_command,
+    "presets": train.presets_command,
+    "classes": measure.classes_command,
+    "features": measure.features_command,
+    "evaluate": measure.evaluate_command,
+    "bench": measure.bench_command,
+    "devices": measure.devices_command,
+    "classify": photos.classify_command,
+    "attributes": photos.attributes_command,
+    "locate": photos.locate_command,
+    "histograms": photos.histograms_command,
 }
-_GROUPS: dict[str, tuple[str, list[Callable[..., None]]]] = {
-    "data": ("Get shapes to train on.", [get, synthetic]),
-    "study": (
-        "Repeat the experiments of the manual.",
-        [
-            *(paper.imputation, paper.samples, paper.completions, paper.ablations),
-            *(paper.categories, paper.likelihood),
-            *(uses.features, uses.classes, uses.repair, uses.audit, photos.photos),
-        ],
-    ),
+_DATA_COMMANDS: _Commands = {"get": data.get_command, "synthetic": data.synthetic_command}
+_STUDIES: _Commands = {
+    "imputation": shape_studies.study_imputation,
+    "samples": shape_studies.study_samples,
+    "completions": shape_studies.study_completions,
+    "ablations": shape_studies.study_ablations,
+    "categories": shape_studies.study_categories,
+    "likelihood": shape_studies.study_likelihood,
+    "features": recognition_studies.study_features,
+    "classes": recognition_studies.study_classes,
+    "repair": shape_studies.study_repair,
+    "audit": shape_studies.study_audit,
+    "photos": recognition_studies.study_photos,
+}
+_GROUPS = {
+    "data": ("Get shapes to train on.", _DATA_COMMANDS),
+    "study": ("Repeat the experiments of the manual.", _STUDIES),
 }
 _HELP = ["-h", "--help"]
 
@@ -62,7 +85,7 @@ def _application() -> typer.Typer:
         application.command(name)(command)
     for name, (summary, commands) in _GROUPS.items():
         group = typer.Typer(help=summary, rich_markup_mode=None)
-        for command in commands:
-            group.command()(command)
+        for member, command in commands.items():
+            group.command(member)(command)
         application.add_typer(group, name=name)
     return application

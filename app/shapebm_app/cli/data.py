@@ -8,23 +8,22 @@ from typer import Argument, Option
 
 from shapebm.errors import ShapeBMError
 from shapebm_app import home
-from shapebm_app.cli import reading
-from shapebm_app.cli.options import Data, Seed, parse_size
-from shapebm_app.cli.terminal import progress_bar
+from shapebm_app.cli.options import Classes, Data, Pad, Seed, Split, parse_size, with_read_options
+from shapebm_app.cli.outputs import progress_bar
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
     from shapebm.masks.datasets import Mask
     from shapebm.masks.options import ReadOptions
 
-Folder: TypeAlias = Annotated[
+_Folder: TypeAlias = Annotated[
     Path | None,
     Option("--output", "-o", metavar="FOLDER", help="By default, one in ShapeBM's data folder."),
 ]
 
 
-@reading.with_switches
-def import_masks(
+@with_read_options
+def import_command(
     data: Data,
     output: Annotated[
         Path,
@@ -38,11 +37,11 @@ def import_masks(
     size: Annotated[
         str | None, Option(metavar="HxW", help="Crop and resize, as training would.")
     ] = None,
-    pad: reading.Pad = False,
-    classes: reading.Classes = None,
-    split: reading.Split = "all",
+    pad: Pad = False,
+    classes: Classes = None,
+    split: Split = "all",
     *,
-    switches: "ReadOptions",
+    options: "ReadOptions",
 ) -> None:
     """Write out the masks as the reader sees them."""
     from shapebm.machines.geometry import Geometry
@@ -56,7 +55,7 @@ def import_masks(
     grid = (
         Geometry(*parse_size(size), patch_rows=1, patch_columns=1, filters=1).size if size else None
     )
-    reader = MaskReader(data, Selection([split], classes or ()), switches)
+    reader = MaskReader(data, Selection([split], classes or ()), options)
     with progress_bar("Reading masks") as progress:
         masks = reader.masks(progress)
         if grid:
@@ -65,9 +64,9 @@ def import_masks(
     log_report(reader.report)
 
 
-def get(
+def get_command(
     name: Annotated[str, Argument(metavar="NAME", help="caltech101: outlines of 101 classes.")],
-    output: Folder = None,
+    output: _Folder = None,
     mirror: Annotated[
         str | None,
         Option("--from", metavar="URL|FILE", help="A mirror or a copy of the official archive."),
@@ -80,8 +79,8 @@ def get(
         print(fetch(name, output or home.datasets() / name, mirror, progress))
 
 
-def synthetic(
-    output: Folder = None,
+def synthetic_command(
+    output: _Folder = None,
     count: Annotated[
         int, Option("--count", "-n", min=1, max=100_000, metavar="N", help="Of each class.")
     ] = 200,

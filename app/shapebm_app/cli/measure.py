@@ -1,6 +1,7 @@
-"""`shapebm evaluate`, `shapebm bench` and `shapebm devices`."""
+"""The commands that measure a model: `evaluate`, `features`, `classes`, `bench` and `devices`."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,11 +9,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import shapebm
-from shapebm_app.cli import photos, reading
-from shapebm_app.cli.options import Data, Device, Json, ModelOption, Seed, open_model
-from shapebm_app.cli.terminal import activity_line, progress_bar
+from shapebm_app.cli import photos
+from shapebm_app.cli.options import (
+    Classes,
+    Data,
+    DeviceOption,
+    Json,
+    ModelOption,
+    Seed,
+    Split,
+    open_model,
+    refuse_for_photos,
+    with_read_options,
+)
+from shapebm_app.cli.outputs import activity_line, progress_bar, refuse_to_overwrite
 
 if TYPE_CHECKING:
+    from shapebm.arrays import Labels
     from shapebm.masks.options import ReadOptions
 
 _EVALUATION_LINES = {
@@ -28,8 +41,8 @@ _EVALUATION_LINES = {
 }
 
 
-@reading.with_switches
-def evaluate(
+@with_read_options
+def evaluate_command(
     data: Data,
     model: ModelOption = "horses",
     as_class: Annotated[
@@ -44,13 +57,13 @@ def evaluate(
     sticks: Annotated[
         bool, Option("--sticks", help="Measure the completion of stick figures instead.")
     ] = False,
-    classes: reading.Classes = None,
-    split: reading.Split = "test",
+    classes: Classes = None,
+    split: Split = "test",
     *,
-    switches: "ReadOptions",
+    options: "ReadOptions",
     as_json: Json = False,
     seed: Seed = None,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Measure how well a model completes held-out masks, or a network recognises photos."""
     import numpy as np
@@ -62,13 +75,13 @@ def evaluate(
     from shapebm.storage.model_file import is_photo_network
 
     if is_photo_network(model):
-        reading.refuse_for_photos(switches, as_class, training_data, damping, sticks)
-        photos.print_accuracy(model, data, (split, classes), as_json, device)
+        refuse_for_photos(options, as_class, training_data, damping, sticks)
+        photos.print_photo_accuracy(model, data, Selection([split], classes or ()), as_json, device)
         return
     loaded = open_model(model, as_class)
 
     def read(*sources: Path, split: str) -> np.ndarray:
-        reader = MaskReader(sources, Selection([split], classes or ()), switches)
+        reader = MaskReader(sources, Selection([split], classes or ()), options)
         masks = (checked_labels(mask.labels, loaded.geometry.labels) for mask in reader.masks())
         shapes = np.stack([fit_to_size(mask, loaded.size, loaded.card.is_padded) for mask in masks])
         log_report(reader.report)
@@ -97,11 +110,13 @@ def evaluate(
     figures = asdict(evaluation)
     if training is not None:
         from shapebm.evaluation.imputation import nearest_neighbour_error
-        from shapebm.evaluation.sample_measures import SAMPLES, measure_samples
+        from shapebm.evaluation.sample_measures import MEASURED_SAMPLES, measure_samples
 
         figures["nearest_neighbour_error"] = nearest_neighbour_error(training, held_out)
         with progress_bar("Sampling") as progress:
-            samples = shapebm.sample(loaded, SAMPLES, seed=seed, device=device, progress=progress)
+            samples = shapebm.sample(
+                loaded, MEASURED_SAMPLES, seed=seed, device=device, progress=progress
+            )
         figures |= asdict(measure_samples(samples, training))
 
     lines = [line.format(figures[key]) for key, line in _EVALUATION_LINES.items() if key in figures]
@@ -118,12 +133,12 @@ def _print_stick_scores(scores: dict[str, dict[str, float]], as_json: bool) -> N
         print(f"{name.replace('_', ' '):<18}{cells}")
 
 
-def bench(
+def bench_command(
     model: ModelOption = "horses",
     seconds: Annotated[float, Option(min=0.01, max=3600, help="Time for each measurement.")] = 2.0,
     as_json: Json = False,
     seed: Seed = None,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Time the samplers beside plain torch, one thread each."""
     from shapebm.evaluation.speed import benchmark
@@ -153,7 +168,7 @@ def bench(
     row("Speed-up", [f"{report.speedup(chains):.1f}" for chains in report.rates])
 
 
-def devices(model: ModelOption = "horses", as_json: Json = False) -> None:
+def devices_command(model: ModelOption = "horses", as_json: Json = False) -> None:
     """List what can sample here, how fast, and what auto picks."""
     from shapebm.sampling.backends.rates import BATCH, LIVE, fastest
 
@@ -173,3 +188,60 @@ def devices(model: ModelOption = "horses", as_json: Json = False) -> None:
         figures = each.problem or f"{each.live:>14,.0f}{each.batch:>14,.0f}"
         print(f"{each.name:<9}{each.title:<{width}}{figures}")
     print("auto picks {live} for the editor, and {batch} for large batches.".format(**auto))
+
+
+@with_read_options
+def features_command(
+    data: Data,
+    output: Annotated[
+        Path,
+        Option(
+            "--output", "-o", metavar="OUT", help="A .npy array, or .csv with names and classes."
+        ),
+    ],
+    model: ModelOption = "horses",
+    layer: Annotated[int | None, Option(help="Only this hidden layer, counting from 1.")] = None,
+    classes: Classes = None,
+    split: Split = "all",
+    *,
+    options: "ReadOptions",
+    seed: Seed = None,
+    device: DeviceOption = "auto",
+) -> None:
+    """Write each mask's, or photo's, hidden probabilities, in the order of their paths."""
+    from shapebm.inspection.units import unit_names
+    from shapebm.masks.datasets import MaskReader, log_report
+    from shapebm.masks.selection import Selection
+    from shapebm.masks.writers import Table, check_table_output
+    from shapebm.storage.model_file import is_photo_network
+
+    refuse_to_overwrite([output], data)
+    check_table_output(output)
+    selection = Selection([split], classes or ())
+    if is_photo_network(model):
+        refuse_for_photos(options)
+        photos.write_photo_features(model, data, output, layer, selection, device)
+        return
+    loaded = shapebm.load_model(model)
+    reader = MaskReader(data, selection, options)
+    known: dict[str, list[str]] = {"name": [], "class": []}
+
+    def masks() -> Iterator["Labels"]:
+        with progress_bar("Reading masks") as progress:
+            for mask in reader.masks(progress):
+                known["name"].append(mask.stem.as_posix())
+                known["class"].append(mask.class_name)
+                yield mask.labels
+
+    values = shapebm.features(loaded, masks(), layer=layer, device=device)
+    log_report(reader.report)
+    Table(values, unit_names(loaded.geometry, layer), known).write(output)
+
+
+def classes_command(model: ModelOption = "silhouettes-bbp") -> None:
+    """List the classes of a multi-task BBP-RBM or a photo network, one on each line."""
+    from shapebm.storage.model_file import is_photo_network
+
+    load = shapebm.load_photo_network if is_photo_network(model) else shapebm.load_model
+    for name in load(model).classes:
+        print(name)

@@ -1,7 +1,6 @@
 """The commands for photo networks. See docs/photos.md."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
@@ -9,13 +8,12 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm.storage.files import check_writable, write_atomically
-from shapebm_app.cli import reading
-from shapebm_app.cli.options import Device, Json
-from shapebm_app.cli.outputs import check_picture_output, refuse_to_overwrite, write_picture
-from shapebm_app.cli.terminal import print_figures, progress_bar
+from shapebm.storage.files import write_atomically
+from shapebm_app.cli.options import Classes, DeviceOption, Json, Split
+from shapebm_app.cli.outputs import check_output, print_figures, progress_bar, write_png
 
 if TYPE_CHECKING:
+    from shapebm.masks.selection import Selection
     from shapebm.recognition.photo_set import PhotoSet
     from shapebm.recognition.vocabulary import Codebooks
 
@@ -26,29 +24,26 @@ Photos: TypeAlias = Annotated[
 Network: TypeAlias = Annotated[
     Path, Option("--model", "-m", metavar="FILE", help="From `train --kind photo-network`.")
 ]
-Chosen: TypeAlias = tuple[str, Sequence[str] | None]
-"""A split, and any classes."""
 
 _BOX_COLOUR = "#ffb000"
 
 
-def classify(
+def classify_command(
     photos: Photos,
     model: Network,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="Instead of printing.")
     ] = None,
-    split: reading.Split = "all",
+    split: Split = "all",
     as_json: Json = False,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Name the class of each photo, with a photo network."""
     from shapebm.masks.writers import csv_lines
 
     network = shapebm.load_photo_network(model)
     if output:
-        refuse_to_overwrite([output], [model, *photos])
-        check_writable(output)
+        check_output(output, [model, *photos])
     with progress_bar("Describing photos") as progress:
         found = shapebm.recognise(network, *photos, split=split, device=device, progress=progress)
     pairs = list(zip(found.names, found.classes, strict=True))
@@ -60,41 +55,40 @@ def classify(
         print(*(f"{name}\t{guess}" for name, guess in pairs), sep="\n")
 
 
-def histograms(
+def histograms_command(
     photos: Photos,
     output: Annotated[Path, Option("--output", "-o", metavar="OUT.npz")],
     model: Annotated[
         Path | None, Option("--model", "-m", metavar="FILE", help="Use this network's codebooks.")
     ] = None,
-    classes: reading.Classes = None,
-    split: reading.Split = "all",
+    classes: Classes = None,
+    split: Split = "all",
 ) -> None:
     """Write each photo's histograms of visual words, as `train` can import them."""
+    from shapebm.masks.selection import Selection
     from shapebm.recognition.photo_set import SUFFIX, write_histograms
 
-    if output.suffix.lower() != SUFFIX:
-        raise ShapeBMError(f"cannot write {output}: use {SUFFIX}")
-    refuse_to_overwrite([output], photos)
-    check_writable(output)
+    check_output(output, photos, SUFFIX)
     codebooks = shapebm.load_photo_network(model).codebooks if model else None
-    write_histograms(described(photos, split, classes, codebooks), output)
+    write_histograms(describe_photos(photos, Selection([split], classes or ()), codebooks), output)
 
 
-def attributes(
+def attributes_command(
     photos: Photos,
     model: Network,
     tables: Annotated[
         list[Path], Option("--table", metavar="CSV", help="Of attributes. Repeatable.")
     ],
     as_json: Json = False,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Find the feature that best predicts each attribute, and score it on any test split."""
+    from shapebm.masks.selection import ALL, Selection
     from shapebm.recognition.attributes import match_attributes, read_attributes
     from shapebm.recognition.inference import feature_logits
 
     network = shapebm.load_photo_network(model)
-    found = described(photos, "all", None, network.codebooks)
+    found = describe_photos(photos, Selection([ALL]), network.codebooks)
     listed = read_attributes(tables, found)
     logits = feature_logits(network, found.histograms, device)
     matches = match_attributes(logits, listed, found.splits == "test")
@@ -107,7 +101,7 @@ def attributes(
         print(f"{name:<20}{area:9.3f}{on_test:>9}{feature:9}  {network.feature_names[feature]}")
 
 
-def locate(
+def locate_command(
     photo: Annotated[Path, Argument(metavar="PHOTO")],
     model: Network,
     feature: Annotated[int, Option(min=0, help="Its column in `features`, counting from 0.")],
@@ -116,7 +110,7 @@ def locate(
         Path | None, Option("--output", "-o", metavar="OUT.png", help="Also draw the boxes.")
     ] = None,
     as_json: Json = False,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Slide windows over a photo, and give those in which a feature responds most."""
     from PIL import ImageDraw
@@ -127,7 +121,7 @@ def locate(
     if feature >= len(network.feature_names):
         raise ShapeBMError(f"the features are numbered up to {len(network.feature_names) - 1}")
     if output:
-        check_picture_output(output, [photo])
+        check_output(output, [photo], ".png")
     with progress_bar("Sliding windows") as progress:
         boxes = Scan.of(network, picture, device, progress).boxes(feature, count)
     if as_json:
@@ -138,32 +132,37 @@ def locate(
         for rank, box in enumerate(boxes):
             sides = [share * side for share, side in zip(box[:4], 2 * picture.size, strict=True)]
             ImageDraw.Draw(picture).rectangle(sides, outline=_BOX_COLOUR, width=2 if rank else 5)
-        write_picture(picture, output)
+        write_png(picture, output)
 
 
-def write_features(
-    model: str, photos: list[Path], output: Path, layer: int | None, chosen: Chosen, device: str
+def write_photo_features(
+    model: str,
+    photos: list[Path],
+    output: Path,
+    layer: int | None,
+    selection: "Selection",
+    device: str,
 ) -> None:
-    """`shapebm features`, for a network."""
+    """Do what `shapebm features` does for a photo network."""
     from shapebm.masks.writers import Table
     from shapebm.recognition.inference import photo_features
 
     network = shapebm.load_photo_network(model)
-    columns, found = network.columns(layer), described(photos, *chosen, network.codebooks)
+    columns, found = network.columns(layer), describe_photos(photos, selection, network.codebooks)
     values = photo_features(network, found.histograms, device)[:, columns]
     known = {"name": found.names.tolist(), "class": found.classes.tolist()}
     Table(values, network.feature_names[columns], known).write(output)
 
 
-def print_accuracy(
-    model: str, photos: list[Path], chosen: Chosen, as_json: bool, device: str
+def print_photo_accuracy(
+    model: str, photos: list[Path], selection: "Selection", as_json: bool, device: str
 ) -> None:
-    """`shapebm evaluate`, for a network."""
+    """Do what `shapebm evaluate` does for a photo network."""
     from shapebm.recognition.inference import photo_features
     from shapebm.recognition.svm import Accuracy
 
     network = shapebm.load_photo_network(model)
-    found = described(photos, *chosen, network.codebooks)
+    found = describe_photos(photos, selection, network.codebooks)
     if unknown := sorted(set(found.classes.tolist()) - set(network.classes)):
         raise ShapeBMError(
             f"the network has no class {unknown[0]!r}; each photo needs a folder of its class"
@@ -174,11 +173,11 @@ def print_accuracy(
     print_figures(figures, as_json)
 
 
-def described(
-    photos: list[Path], split: str, classes: Sequence[str] | None, codebooks: "Codebooks | None"
+def describe_photos(
+    photos: list[Path], selection: "Selection", codebooks: "Codebooks | None"
 ) -> "PhotoSet":
-    from shapebm.masks.selection import Selection
+    """Call `read_photos` under a progress bar."""
     from shapebm.recognition.extraction import read_photos
 
     with progress_bar("Describing photos") as progress:
-        return read_photos(photos, Selection([split], classes or ()), codebooks, progress)
+        return read_photos(photos, selection, codebooks, progress)

@@ -8,20 +8,18 @@ from typer import Argument, Exit, Option
 
 from shapebm.errors import ShapeBMError
 from shapebm.storage.files import check_writable, write_atomically
-from shapebm_app.cli.options import Device, ModelClass, ModelOption, Seed, open_model
-from shapebm_app.cli.outputs import refuse_to_overwrite
-from shapebm_app.cli.reading import Invert
-from shapebm_app.cli.terminal import progress_bar
+from shapebm_app.cli.options import DeviceOption, Invert, ModelClass, ModelOption, Seed, open_model
+from shapebm_app.cli.outputs import check_output, progress_bar, refuse_to_overwrite
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
     from shapebm.masks.editable.base import EditableFile
     from shapebm.masks.sources import Member
 
-Masks = Annotated[
+_Masks = Annotated[
     Path, Argument(metavar="MASKS", help="A picture, .npy, COCO or LabelMe file, or a folder.")
 ]
-ObjectLabel = Annotated[
+_ObjectLabel = Annotated[
     str | None,
     Option("--label", metavar="LABEL", help="The object's value, #colour or name; or all, as one."),
 ]
@@ -31,8 +29,8 @@ _LISTED = 10
 _log = logging.getLogger(__name__)
 
 
-def repair(
-    masks: Masks,
+def repair_command(
+    masks: _Masks,
     free: Annotated[
         Path,
         Option("--free", metavar="FREE", help="Non-zero where freed: a mask, a stack or a folder."),
@@ -42,14 +40,14 @@ def repair(
     ],
     model: ModelOption = "horses",
     class_name: ModelClass = None,
-    label: ObjectLabel = None,
+    label: _ObjectLabel = None,
     sample: Annotated[
         bool, Option("--sample", help="One completion, not the consensus of many.")
     ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Let OUT replace the MASKS.")] = False,
     invert: Invert = None,
     seed: Seed = None,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Fill the freed pixels of masks of any size, and change no others."""
     import numpy as np
@@ -61,13 +59,13 @@ def repair(
 
     loaded, members, holes = open_model(model, class_name), editable_files(masks), Holes(free)
     writer = _Writer(output, members, free, overwrite)
-    mender = Inpainter.on(device, loaded, max(len(members), len(holes)))
+    inpainter = Inpainter.on(device, loaded, max(len(members), len(holes)))
     rng, failures = np.random.default_rng(seed), 0
 
     def open_file(member: "Member") -> "EditableFile":
         return open_editable(member.path or masks, invert)
 
-    repairs = repair_files(members, open_file, holes, mender, label, rng, sample)
+    repairs = repair_files(members, open_file, holes, inpainter, label, rng, sample)
     with progress_bar("Repairing") as progress:
         for done, (member, outcome) in enumerate(zip(members, repairs, strict=True), start=1):
             try:
@@ -78,11 +76,9 @@ def repair(
                     holes.check_all_taken()
                 writer.add(member, outcome.file, outcome.shapes)
             except ShapeBMError as error:
-                problem = (
-                    str(error)
-                    if member.name in str(error)
-                    else f"cannot repair {member.name}: {error}"
-                )
+                problem = str(error)
+                if member.name not in problem:
+                    problem = f"cannot repair {member.name}: {problem}"
                 if len(members) == 1 or holes.is_in_order or writer.is_one_file:
                     raise ShapeBMError(problem) from error
                 if not isinstance(error, NoMasksError):
@@ -97,7 +93,7 @@ def repair(
 
 
 class _Writer:
-    """Each file goes back in its own encoding, unless the output asks for another."""
+    """Writes each repaired file in its own encoding, unless the output asks for another."""
 
     def __init__(self, output: Path, members: list["Member"], free: Path, overwrite: bool) -> None:
         from shapebm.masks.inputs import mask_files
@@ -142,19 +138,19 @@ class _Writer:
         )
 
 
-def audit(
-    masks: Masks,
+def audit_command(
+    masks: _Masks,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="OUT", help="The whole ranking, as .csv or .json."),
     ] = None,
     model: ModelOption = "horses",
     class_name: ModelClass = None,
-    label: ObjectLabel = None,
+    label: _ObjectLabel = None,
     invert: Invert = None,
     as_json: Annotated[bool, Option("--json", help="Print the whole ranking as JSON.")] = False,
     seed: Seed = None,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Rank masks by how unlike the model they are, each with its most suspect region."""
     import json
@@ -166,10 +162,7 @@ def audit(
 
     loaded, members = open_model(model, class_name), editable_files(masks)
     if output:
-        if output.suffix.lower() not in (".csv", ".json"):
-            raise ShapeBMError(f"cannot write {output}: use .csv or .json")
-        refuse_to_overwrite([output], [member.path for member in members if member.path])
-        check_writable(output)
+        check_output(output, [member.path for member in members if member.path], ".csv", ".json")
     problems: list[str] = []
     with progress_bar("Auditing") as progress:
         auditor = Auditor(Inpainter.on(device, loaded, len(members)))

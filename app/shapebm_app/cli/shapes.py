@@ -9,7 +9,8 @@ from typer import Argument, Option
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm_app.cli.options import (
-    Device,
+    DeviceOption,
+    Invert,
     ModelClass,
     ModelOption,
     Raw,
@@ -17,12 +18,10 @@ from shapebm_app.cli.options import (
     ShapesOutput,
     open_model,
 )
-from shapebm_app.cli.outputs import check_shapes_output, write_shapes_output
-from shapebm_app.cli.reading import Invert
-from shapebm_app.cli.terminal import progress_bar
+from shapebm_app.cli.outputs import check_shapes_output, progress_bar, write_shapes_output
 
 
-def sample(
+def sample_command(
     output: ShapesOutput,
     model: ModelOption = "horses",
     class_name: ModelClass = None,
@@ -39,7 +38,7 @@ def sample(
     ] = None,
     raw: Raw = False,
     seed: Seed = None,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Draw independent shapes, or a chain of them."""
     loaded = open_model(model, class_name)
@@ -60,7 +59,7 @@ def sample(
     write_shapes_output(shapes, output, names, loaded)
 
 
-def complete(
+def complete_command(
     output: ShapesOutput,
     shapes: Annotated[
         Path | None,
@@ -83,7 +82,7 @@ def complete(
     raw: Raw = False,
     invert: Invert = None,
     seed: Seed = None,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Fill the freed pixels of shapes, or turn stick figures into silhouettes."""
     from shapebm.masks.inputs import read_shapes_with_holes, read_sticks

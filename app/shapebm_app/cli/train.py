@@ -1,30 +1,47 @@
 """`shapebm train` and `shapebm presets`."""
 
 import secrets
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import ALL_KINDS, PHOTO_NETWORK, SHAPE_BM
 from shapebm.masks.limits import MAX_THREADS
-from shapebm.storage.files import check_writable
 from shapebm.training.presets import DEFAULT_PRESET, PRESETS
-from shapebm_app.cli import reading
-from shapebm_app.cli.options import DATA_HELP, Assignments, Seed, parse_assignments, parse_size
-from shapebm_app.cli.outputs import refuse_to_overwrite
-from shapebm_app.cli.terminal import progress_bar
+from shapebm_app.cli.options import (
+    DATA_HELP,
+    Assignments,
+    Classes,
+    Pad,
+    Seed,
+    Split,
+    parse_assignments,
+    parse_size,
+    refuse_for_photos,
+    with_read_options,
+)
+from shapebm_app.cli.outputs import check_output, progress_bar
 
 if TYPE_CHECKING:
     from shapebm.masks.options import ReadOptions
     from shapebm.masks.shape_set import ShapeSet
+    from shapebm.recognition.photo_set import PhotoSet
+    from shapebm.training.runs.folder import AnyRun, PhotoRun
+
+_INTERRUPTED = 130
 
 
-@reading.with_switches
-def train(
+@with_read_options
+def train_command(
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The model file to write.")
     ],
@@ -59,7 +76,7 @@ def train(
     colours: Annotated[
         list[str] | None, Option("--colour", metavar="PART=#RRGGBB", help="Of a part. Repeatable.")
     ] = None,
-    pad: reading.Pad = False,
+    pad: Pad = False,
     face: Annotated[
         Literal["as-is", "one-way", "other-way", "both-ways"],
         Option(help="Mirror masks to face as most do, or the other way, or add mirrored copies."),
@@ -75,10 +92,10 @@ def train(
         str | None,
         Option(metavar="MODEL", help="Keep this model as it is, and only fit a stick field to it."),
     ] = None,
-    classes: reading.Classes = None,
-    split: reading.Split = "train",
+    classes: Classes = None,
+    split: Split = "train",
     *,
-    switches: "ReadOptions",
+    options: "ReadOptions",
     seed: Seed = None,
     device: Annotated[
         str | None, Option("--device", metavar="DEVICE", help="auto, or any torch device.")
@@ -88,21 +105,24 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on masks, or a network on photos. Ctrl+C stops, and --resume goes on."""
+    import torch
+
     from shapebm.masks.datasets import log_report
     from shapebm.masks.importing import credit_for, import_for_training
     from shapebm.masks.splits import Arrangement, Facing
     from shapebm.parts import recoloured
-    from shapebm.training.plan import PhotoPlan, Plan
+    from shapebm.sampling.backends.torch_devices import resolve_device
+    from shapebm.training.plan import Plan
     from shapebm.training.runs.folder import PhotoRun, Run
     from shapebm.training.runs.resume import (
+        check_same_photos,
         check_same_shapes,
-        clear_place,
         folder_for,
+        make_room,
         run_to_resume,
     )
-    from shapebm_app.cli import running
 
-    changes = _changes(
+    changes = _given_settings(
         assignments,
         size,
         updates=updates,
@@ -112,15 +132,13 @@ def train(
         sticks=sticks,
         multi_task=False if single_task else None,
     )
-    refuse_to_overwrite([output], data or [])
-    check_writable(output)
+    sources, chosen_classes = tuple(data or ()), tuple(classes or ())
+    check_output(output, sources)
 
     def read(size: tuple[int, int], pad: bool, keep_parts: bool) -> "ShapeSet":
-        if not data:
-            raise ShapeBMError("give the DATA to learn from")
         with progress_bar("Reading masks") as progress:
             imported = import_for_training(
-                data, size, pad, split, classes or (), switches, progress, keep_parts
+                sources, size, pad, split, chosen_classes, options, progress, keep_parts
             )
         log_report(imported.report)
         shapes = Arrangement.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
@@ -128,28 +146,11 @@ def train(
         return replace(shapes, parts=recoloured(shapes.parts, chosen))
 
     run = run_to_resume(output, kind, preset, changes, seed) if resume else None
-    folder, seed = folder_for(output), secrets.randbits(32) if seed is None else seed
-    found_credit = credit_for(data or []) if credit is None else credit
-    machine = running.machine(device or (run.device if run else "auto"), threads)
+    device = device or (run.device if run else "auto")
+    resolve_device(device)  # refused now, before an earlier run makes way
     if (run.plan.kind if run else kind) == PHOTO_NETWORK:
-        reading.refuse_for_photos(
-            switches, pad, sticks_for, colours, hold_out, not parts, face != "as-is"
-        )
-    if isinstance(run, Run):
-        if data:
-            stored = run.shapes()
-            again = read(stored.size, pad or stored.is_padded, stored.labels > 2)
-            check_same_shapes(run, stored, again)
-    elif run:
-        if data:
-            run = replace(run, sources=tuple(data), classes=tuple(classes or ()), split=split)
-            running.check_same_photos(run)
-    elif kind == PHOTO_NETWORK:
-        photo_plan = PhotoPlan.of(preset or DEFAULT_PRESET, changes)
-        run = PhotoRun(folder, output.stem, photo_plan, seed, found_credit, *machine)
-        run = replace(run, sources=tuple(data or ()), classes=tuple(classes or ()), split=split)
-        running.start_on_photos(run)
-    else:
+        refuse_for_photos(options, pad, sticks_for, colours, hold_out, not parts, face != "as-is")
+    if run is None:
         given = shapebm.load_model(sticks_for) if sticks_for else None
         plan = Plan.of(preset or DEFAULT_PRESET, changes, kind or SHAPE_BM)
         if given and not plan.learns_sticks:
@@ -157,29 +158,50 @@ def train(
         if given:
             plan, pad = replace(plan, geometry=given.geometry), given.card.is_padded
             parts = given.geometry.parts > 1
-        shapes = read(plan.geometry.size, pad, parts)
-        if given and shapes.labels > given.geometry.labels:
-            raise ShapeBMError(f"the masks have more parts than {sticks_for}")
-        run = Run(folder, output.stem, plan, seed, found_credit, *machine, given is not None)
-        clear_place(folder)
-        run.create(shapes, given)
-    run = replace(run, device=machine[0], threads=threads or run.threads)
-    running.finish(run if credit is None else replace(run, credit=credit), output)
+        if not data:
+            raise ShapeBMError("give the DATA to learn from")
+        folder, seed = folder_for(output), secrets.randbits(32) if seed is None else seed
+        credit = credit_for(data) if credit is None else credit
+        shared = folder, output.stem, plan, seed, credit, device, threads or torch.get_num_threads()
+        # The data are read first, so that data which will not do leave an earlier run alone.
+        if kind == PHOTO_NETWORK:
+            run = PhotoRun(*shared, sources, chosen_classes, split)
+            photos = _describe_sources(run)
+            make_room(folder)
+            run.create(photos)
+        else:
+            run = Run(*shared, only_sticks=given is not None)
+            shapes = read(plan.geometry.size, pad, parts)
+            if given and shapes.labels > given.geometry.labels:
+                raise ShapeBMError(f"the masks have more parts than {sticks_for}")
+            make_room(folder)
+            run.create(shapes, given)
+    elif data and isinstance(run, PhotoRun):
+        run = replace(run, sources=sources, classes=chosen_classes, split=split)
+        if run.photos.exists():
+            check_same_photos(run, _describe_sources(run))
+    elif data and isinstance(run, Run):
+        stored = run.shapes()
+        again = read(stored.size, pad or stored.is_padded, stored.labels > 2)
+        check_same_shapes(run, stored, again)
+    credit = run.credit if credit is None else credit
+    run = replace(run, credit=credit, device=device, threads=threads or run.threads)
+    _train_and_save(run, output)
 
 
-def presets(kind: Annotated[str, Option(metavar="|".join(ALL_KINDS))] = SHAPE_BM) -> None:
+def presets_command(kind: Annotated[str, Option(metavar="|".join(ALL_KINDS))] = SHAPE_BM) -> None:
     """List every setting of training, with its value in each preset."""
-    from shapebm.training.plan import plan_for, settings_of
+    from shapebm.training.plan import Plan, settings_of
 
     settings = settings_of(kind)
-    columns = [plan_for(kind, name, {}).settings() for name in PRESETS[kind]]
+    columns = [Plan.of(name, {}, kind).settings() for name in PRESETS[kind]]
     print(f"{'':<22}" + "".join(f"{name:>8}" for name in PRESETS[kind]))
     for name, setting in settings.items():
         values = "".join(f"{str(column[name]).lower():>8}" for column in columns)
         print(f"{name:<22}{values}  {setting.meaning}")
 
 
-def _changes(
+def _given_settings(
     assignments: list[str] | None, size: str | None, **options: object
 ) -> dict[str, object]:
     """The settings that were given, and no others."""
@@ -187,3 +209,44 @@ def _changes(
     if size is not None:
         changes["height"], changes["width"] = parse_size(size)
     return changes | parse_assignments(assignments)
+
+
+def _describe_sources(run: "PhotoRun") -> "PhotoSet":
+    from shapebm.sampling.backends.torch_devices import torch_threads
+
+    with progress_bar("Describing photos") as progress, torch_threads(run.threads):
+        return run.describe_sources(progress)
+
+
+def _train_and_save(run: "AnyRun", output: Path) -> None:
+    from shapebm.training.runs.runner import run_training
+
+    with progress_bar("Training") as progress, _catching_interrupts() as stop:
+        result, reached = run_training(
+            run, lambda status: progress(status.updates_done, run.updates), stop.is_set
+        )
+    is_finished = reached.updates_done == run.updates
+    # A finished model that is already at the output is worth more than an unfinished one.
+    path = output if is_finished else output.with_stem(f"{output.stem}-unfinished")
+    if isinstance(result, shapebm.Model):
+        shapebm.save_model(result, path)
+    else:
+        shapebm.save_photo_network(result, path)
+    if not is_finished:
+        print(
+            f"shapebm: stopped after {reached.updates_done} updates; saved {path}; "
+            "--resume goes on from there",
+            file=sys.stderr,
+        )
+        raise Exit(_INTERRUPTED)
+
+
+@contextmanager
+def _catching_interrupts() -> Iterator[threading.Event]:
+    """Turn Ctrl+C into a flag, so that it never lands in the middle of an update."""
+    stop = threading.Event()
+    previous = signal.signal(signal.SIGINT, lambda *_: stop.set())
+    try:
+        yield stop
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -22,7 +22,7 @@ SETTINGS: dict[str, dict[str, int | float | bool]] = {
 
 
 class Baseline(Enum):
-    """Each value is a title, and the kind of model that has to be trained for it, if any."""
+    """A rival of the ShapeBM: its title, and the kind of model to train for it, if any."""
 
     NEAREST = "Nearest neighbour", None
     MEAN = "Mean shape", None
@@ -34,13 +34,16 @@ class Baseline(Enum):
 
 
 def difference(first: Labels, second: Labels) -> Labels:
-    """Of two shapes, from `NEITHER` to `OTHER_PART` for each pixel."""
+    """Compare two shapes, giving each pixel a level from `NEITHER` to `OTHER_PART`."""
     levels = (first != 0) * np.uint8(ONLY_FIRST) + (second != 0) * np.uint8(ONLY_SECOND)
     return np.asarray(levels + ((levels == BOTH) & (first != second)), np.uint8)
 
 
 class ShapeIndex:
-    """`shapes` are [n, height, width], and `allowed` [labels, height, width]."""
+    """Nearest-neighbour search among shapes, by paint and by sticks.
+
+    shapes: [n, height, width]; allowed: the labels that paint permits, [labels, height, width].
+    """
 
     def __init__(self, shapes: Labels, labels: int = 2) -> None:
         self.shapes = shapes
@@ -64,8 +67,9 @@ class ShapeIndex:
         return np.asarray(there + back, np.float32)
 
     def nearest(self, allowed: Flags, sticks: Flags, completion: Labels) -> int:
-        """The shape that best obeys the paint and the sticks; of equals, the one most like
-        `completion`. With no paint or sticks, that is the nearest to it, as in Fig. 6.
+        """The index of the shape that best obeys the paint and the sticks.
+
+        Of equals it is the one most like `completion`, which with neither is Fig. 6's choice.
         """
         costs = self.mismatches(allowed | sticks).astype(np.float64)
         if sticks.any():

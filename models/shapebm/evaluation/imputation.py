@@ -6,14 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapebm.arrays import Labels, as_mask
-from shapebm.completion.holes import (
-    BURN_IN,
-    CHAINS,
-    SWEEPS,
-    Evaluation,
-    cells,
-    impute_cells,
-)
+from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, Evaluation, cells, impute_cells
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
@@ -35,8 +28,16 @@ def evaluate(
 ) -> Evaluation:
     """Free each ninth of each mask in turn, and measure how well the model predicts it.
 
-    Masks of another size are fitted to the model's, as those that it learned from were. The
-    score takes each label's probability p as `damping` + (1 - labels * `damping`) * p.
+    model: the model to measure.
+    masks: 2-D arrays. Those of another size are fitted to the model's, as in its training.
+    chains: the chains for each ninth.
+    sweeps: the sweeps of each chain after burn-in. Fewer samples score lower.
+    damping: the score takes each label's probability p as damping + (1 - labels * damping) * p.
+    seed: makes the result repeatable.
+    device: "auto", "cpu", "wgpu[:N]", or a torch device.
+    progress: called with the steps done and the steps in all.
+
+    Returns the `imputation_score`, the `completion_error`, and how many `shapes` and `samples`.
     """
     labels, pad = model.geometry.labels, model.card.is_padded
     fitted = [fit_to_size(as_mask(mask, labels), model.size, pad) for mask in masks]

@@ -20,14 +20,14 @@ from shapebm.progress import Progress, no_progress
 from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
 
-RUNS, STEPS = 100, 10_000
-
 _RESAMPLINGS = 2000
 _BATCH = 512
 
 
 @dataclass(frozen=True)
 class Likelihood:
+    """An estimate of the mean log-likelihood of some shapes, with its uncertainties."""
+
     log_likelihood: float  # the mean, in nats; with a top layer, mean field's lower bound on it
     low: float  # these two hold 95% of bootstrap resamplings of the runs
     high: float
@@ -40,15 +40,18 @@ def estimate_likelihood(
     model: Model,
     shapes: Labels,
     rng: np.random.Generator,
-    runs: int = RUNS,
-    steps: int = STEPS,
+    runs: int = 100,
+    steps: int = 10_000,
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> Likelihood:
-    """Of shapes at the model's size, [n, height, width]."""
+    """Anneal `runs` chains through `steps` temperatures, toward the model and then back.
+
+    shapes: [n, height, width], at the model's size.
+    """
     if model.kind == FACTOR_ANALYSIS:
         raise ShapeBMError("annealed importance sampling needs a Boltzmann machine")
-    path = _Path(model, device, rng)
+    path = _AnnealingPath(model, device, rng)
     # Steps shrink toward the model, where the distributions change fastest.
     betas = (1 - np.linspace(1, 0, steps + 1) ** 1.5).tolist()
     forward, hidden = path.anneal(path.start(runs), betas, lambda n: progress(n, 2 * steps))
@@ -71,8 +74,8 @@ def estimate_likelihood(
     )
 
 
-class _Path:
-    """From independent pixels at the mean shape, at beta 0, to the machine at beta 1.
+class _AnnealingPath:
+    """The distributions from independent pixels at the mean shape (beta 0) to the machine (1).
 
     The state is h1. The pixels and h2 are summed out, which leaves less to chance.
     """
@@ -90,7 +93,7 @@ class _Path:
         return draw_binary(even, self._generator)
 
     def anneal(
-        self, hidden: Tensor, betas: list[float], tell: Callable[[int], object]
+        self, hidden: Tensor, betas: list[float], report: Callable[[int], object]
     ) -> tuple[NDArray[np.float64], Tensor]:
         """The log weight of each run, and its last state."""
         machine, generator = self.machine, self._generator
@@ -108,7 +111,7 @@ class _Path:
             top = draw_binary(torch.sigmoid(beta * top_logits), generator)
             logits = beta * machine.hidden_logits(pixels, top)
             hidden = draw_binary(torch.sigmoid(logits), generator)
-            tell(done)
+            report(done)
         return weights.numpy(force=True), hidden
 
 

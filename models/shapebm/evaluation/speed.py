@@ -26,7 +26,7 @@ from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.conditionals import draw_pixels, with_background
 from shapebm.sampling.evidence import Evidence
 
-Name = TypeVar("Name")
+_Name = TypeVar("_Name")
 
 BASELINE = "torch baseline"
 
@@ -82,6 +82,8 @@ def _draw(logits: torch.Tensor) -> torch.Tensor:
 
 @dataclass(frozen=True)
 class SpeedReport:
+    """What `shapebm bench` measured."""
+
     device: str
     backend: str  # the one that the device uses by default
     rates: dict[int, dict[str, float]]  # chain-sweeps a second, by chains and then by contender
@@ -116,9 +118,8 @@ def benchmark(
 def settled_state(model: Model, chains: int, rng: np.random.Generator) -> ChainState:
     """Chains after burn-in, on the CPU. Beyond some dozens they repeat."""
     sampler = default_backend(model, "cpu").make(min(chains, _SETTLED_CHAINS), rng)
-    return (
-        burned_in(sampler, model, rng).state().select([n % sampler.chains for n in range(chains)])
-    )
+    state = burned_in(sampler, model, rng).state()
+    return state.select([n % sampler.chains for n in range(chains)])
 
 
 def contender(
@@ -138,14 +139,18 @@ def torch_contenders(machine: ShapeBM, state: ChainState) -> dict[str, Callable[
 
 
 def burned_in(sampler: Sampler, model: Model, rng: np.random.Generator) -> Sampler:
+    """Restart a sampler's free chains, settle them at temperature 1, and return it."""
     restart(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
     return sampler
 
 
 def take_turns(
-    contenders: Mapping[Name, Callable[[int], object]], chains: int, seconds: float
-) -> dict[Name, float]:
-    """Chain-sweeps a second. In turns, a machine that speeds up or slows down treats all alike."""
+    contenders: Mapping[_Name, Callable[[int], object]], chains: int, seconds: float
+) -> dict[_Name, float]:
+    """Time contenders in chain-sweeps a second, in turns so that a drifting machine is fair.
+
+    Each is called with a number of sweeps, and gets `seconds` in all.
+    """
     rounds = [
         {name: _sweeps_per_second(run, seconds / _ROUNDS) for name, run in contenders.items()}
         for _ in range(_ROUNDS)

@@ -17,11 +17,13 @@ from shapebm.rigging.figure import Figure
 from shapebm.rigging.tracing import jogged, skeleton_of, straight_figure
 from shapebm.segments import rasterise
 
-ROUGH_DRAWS = 10
+_ROUGH_DRAWS = 10
 
 
 @dataclass(frozen=True)
 class StickScore:
+    """How well one method recovers shapes from their stick figures."""
+
     exact: float  # the mean IoU, from skeletons
     rough: float  # and from rough figures
     one_piece: float  # the share of all completions, of both kinds
@@ -29,9 +31,9 @@ class StickScore:
 
 
 def rough_figures(skeletons: Flags, rng: np.random.Generator) -> list[Figure]:
-    """One for each skeleton, and that `ROUGH_DRAWS` times over."""
+    """A jogged figure of straight bones for each skeleton, and that `_ROUGH_DRAWS` times over."""
     straight = [straight_figure(skeleton) for skeleton in skeletons]
-    return [jogged(figure, skeletons.shape[1:], rng) for figure in straight * ROUGH_DRAWS]
+    return [jogged(figure, skeletons.shape[1:], rng) for figure in straight * _ROUGH_DRAWS]
 
 
 def overlaps(one: Flags, other: Flags) -> np.ndarray:

@@ -26,26 +26,33 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # as spreadsheets save them
 _FEATURES_AT_ONCE = 512
 
 
-class Attributes(NamedTuple):
+class AttributeTable(NamedTuple):
+    """Which attributes each listed photo has."""
+
     names: list[str]
     rows: NDArray[np.intp]  # of the photos that the tables list
     values: Flags  # [rows, attributes]
 
 
 class Match(NamedTuple):
+    """The feature that best predicts an attribute, and how well it does."""
+
     attribute: str
     feature: int
     matched_area: float  # under the ROC curve, on the photos that chose the feature
     test_area: float | None  # on the test split, if it has photos with and without
 
 
-def read_attributes(tables: Sequence[Path], photos: PhotoSet) -> Attributes:
-    """A table whose own name has "train", "val" or "test" in it lists only photos of that split."""
+def read_attributes(tables: Sequence[Path], photos: PhotoSet) -> AttributeTable:
+    """Read CSV tables, and pair their rows with `photos` by name.
+
+    A table whose own name has "train", "val" or "test" in it lists only photos of that split.
+    """
     names: list[str] = []
     found: dict[int, list[bool]] = {}
     for table in tables:
         with readers.naming(str(table)), readers.decoding(".csv", "table"):
-            header, entries = _parsed(Member.on_disk(table).read())
+            header, entries = _parse_table(Member.on_disk(table).read())
             if names and header != names:
                 raise ShapeBMError(f"its attributes are not those of {tables[0]}")
         names, words = header, re.split(r"[^a-z]+", table.stem.lower())
@@ -56,11 +63,14 @@ def read_attributes(tables: Sequence[Path], photos: PhotoSet) -> Attributes:
                 found.update({} if key is None else {row: entries[key]})
     if not found:
         raise ShapeBMError(f"{tables[0]} lists none of these photos, such as {photos.names[0]}")
-    return Attributes(names, np.array(list(found)), np.array(list(found.values())))
+    return AttributeTable(names, np.array(list(found)), np.array(list(found.values())))
 
 
-def match_attributes(logits: Floats, attributes: Attributes, is_test: Flags) -> list[Match]:
-    """logits: [photos, features]. An attribute that all or none of the photos have is left out."""
+def match_attributes(logits: Floats, attributes: AttributeTable, is_test: Flags) -> list[Match]:
+    """Find each attribute's best feature outside the test split, and score it on that split.
+
+    logits: [photos, features]. An attribute that all or none of the photos have is left out.
+    """
     tested = is_test[attributes.rows]
     if tested.all():  # then there is nothing else to match on, and nothing left to test on
         tested = ~tested
@@ -84,7 +94,10 @@ def match_attributes(logits: Floats, attributes: Attributes, is_test: Flags) -> 
 
 
 def roc_areas(scores: Floats, truths: Flags) -> NDArray[np.float64]:
-    """Of every score for every truth, by Mann and Whitney's rank sum: [scores, truths], or NaN."""
+    """The ROC area of every score for every truth, by Mann and Whitney's rank sum.
+
+    scores: [n, scores]; truths: [n, truths]; returns [scores, truths], NaN for a constant truth.
+    """
     from scipy.stats import rankdata
 
     positives = truths.sum(axis=0)
@@ -94,7 +107,7 @@ def roc_areas(scores: Floats, truths: Flags) -> NDArray[np.float64]:
     return np.asarray(in_order / np.where(pairs > 0, pairs, np.nan))
 
 
-def _parsed(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
+def _parse_table(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
     text = str(from_bytes(content, threshold=1, cp_isolation=_ENCODINGS).best() or "").lstrip()
     delimiter = max(",;\t", key=text.partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
@@ -109,15 +122,15 @@ def _parsed(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
     for number, (name, *cells) in lines[1:]:
         if len(cells) < len(header) - 1 or any(cells[len(header) - 1 :]):
             raise ShapeBMError(f"line {number} has {len(cells) + 1} cells, not {len(header)}")
-        if odd := [cell for cell in cells if _truth(cell) is None]:
+        if odd := [cell for cell in cells if _parse_flag(cell) is None]:
             raise ShapeBMError(f"line {number} has {odd[0][:20]!r} where 0 or 1 is needed")
         key = normalize("NFC", name).replace("\\", "/").removeprefix("./")
-        entries[key] = [bool(_truth(cell)) for cell in cells[: len(header) - 1]]
+        entries[key] = [bool(_parse_flag(cell)) for cell in cells[: len(header) - 1]]
     return header[1:], entries
 
 
 @lru_cache(maxsize=64)
-def _truth(cell: str) -> bool | None:
+def _parse_flag(cell: str) -> bool | None:
     try:
         return _NUMBERS.get(float(cell))
     except ValueError:
@@ -125,7 +138,7 @@ def _truth(cell: str) -> bool | None:
 
 
 def _spellings(name: str) -> list[str]:
-    """Its path, and then ever shorter ends of that, each with and without the extension."""
+    """A photo's path and ever shorter ends of it, each with and without the extension."""
     parts = normalize("NFC", name).split("/")
     ends = ["/".join(parts[first:]) for first in range(len(parts))]
     return [each for end in ends for each in (end, end.removesuffix(PurePosixPath(end).suffix))]

@@ -25,7 +25,7 @@ from shapebm.recognition.vocabulary import (
     TEXTURE,
     VOCABULARIES,
     Codebooks,
-    scaled,
+    scale_histograms,
 )
 
 LONGEST_SIDE = 192
@@ -41,12 +41,14 @@ _BATCH, _PASSES = 4096, 8
 
 
 class Descriptors(NamedTuple):
+    """The descriptors of one kind, from many places in one photo."""
+
     vectors: Floats  # [places, length]
     cells: NDArray[np.intp]  # [places]: in which cell of the grid each lies, in reading order
 
 
-def describe(picture: Image.Image) -> dict[str, Descriptors]:
-    """Each is taken from the photo stretched to a square, so size does not matter."""
+def local_descriptors(picture: Image.Image) -> dict[str, Descriptors]:
+    """A photo's descriptors by kind. It is stretched to a square, so its size does not matter."""
     grey = picture.convert("L")
     maps = {
         HOG: [_gradient_patches(_square(grey, side)) for side in _HOG_SIDES],
@@ -59,6 +61,40 @@ def describe(picture: Image.Image) -> dict[str, Descriptors]:
             np.concatenate([_cells(len(each)) for each in levels]),
         )
         for name, levels in maps.items()
+    }
+
+
+def sample_descriptors(picture: Image.Image, count: int, seed: int) -> dict[str, Floats]:
+    """Up to `count` of a photo's descriptors of each kind, at random."""
+    rng = np.random.default_rng(seed)
+    return {
+        name: rng.permutation(each.vectors)[:count]
+        for name, each in local_descriptors(picture).items()
+    }
+
+
+def learn_codebooks(samples: Sequence[dict[str, Floats]]) -> Codebooks:
+    """Cluster descriptors into words, repeatably, so that a cache can never change a result."""
+    from sklearn.cluster import MiniBatchKMeans
+
+    codebooks = {}
+    for name, vocabulary in VOCABULARIES.items():
+        vectors, words = np.concatenate([sample[name] for sample in samples]), vocabulary.words
+        vectors = np.resize(vectors, (max(len(vectors), words), vocabulary.length))
+        k_means = MiniBatchKMeans(
+            words, init="random", max_iter=_PASSES, batch_size=_BATCH, random_state=0, n_init=1
+        )
+        # Few or plain photos have fewer distinct descriptors than there are words.
+        with warnings.catch_warnings(action="ignore"):
+            codebooks[name] = k_means.fit(vectors).cluster_centers_.astype(np.float32)
+    return codebooks
+
+
+def count_words(picture: Image.Image, codebooks: Codebooks) -> dict[str, NDArray[np.float16]]:
+    """A photo's histograms: [regions, words] for each kind of word."""
+    return {
+        name: _histograms(descriptors, codebooks[name], VOCABULARIES[name].votes)
+        for name, descriptors in local_descriptors(picture).items()
     }
 
 
@@ -96,37 +132,6 @@ def _cells(side: int) -> NDArray[np.intp]:
     return np.asarray(rows[:, None] * GRID[1] + columns).ravel()
 
 
-def some_descriptors(picture: Image.Image, count: int, seed: int) -> dict[str, Floats]:
-    """Up to `count` of each kind, at random."""
-    rng = np.random.default_rng(seed)
-    return {name: rng.permutation(each.vectors)[:count] for name, each in describe(picture).items()}
-
-
-def learn_codebooks(samples: Sequence[dict[str, Floats]]) -> Codebooks:
-    """The same samples give the same words, so that a cache can never change a result."""
-    from sklearn.cluster import MiniBatchKMeans
-
-    codebooks = {}
-    for name, vocabulary in VOCABULARIES.items():
-        vectors, words = np.concatenate([sample[name] for sample in samples]), vocabulary.words
-        vectors = np.resize(vectors, (max(len(vectors), words), vocabulary.length))
-        k_means = MiniBatchKMeans(
-            words, init="random", max_iter=_PASSES, batch_size=_BATCH, random_state=0, n_init=1
-        )
-        # Few or plain photos have fewer distinct descriptors than there are words.
-        with warnings.catch_warnings(action="ignore"):
-            codebooks[name] = k_means.fit(vectors).cluster_centers_.astype(np.float32)
-    return codebooks
-
-
-def count_words(picture: Image.Image, codebooks: Codebooks) -> dict[str, NDArray[np.float16]]:
-    """Returns [regions, words] for each kind of word."""
-    return {
-        name: _histograms(descriptors, codebooks[name], VOCABULARIES[name].votes)
-        for name, descriptors in describe(picture).items()
-    }
-
-
 def _histograms(descriptors: Descriptors, codebook: Floats, votes: int) -> NDArray[np.float16]:
     vectors, words = torch.from_numpy(descriptors.vectors), torch.from_numpy(codebook)
     closeness = torch.addmm(words.square().sum(dim=1), vectors, words.T, beta=-0.5).numpy()
@@ -135,4 +140,4 @@ def _histograms(descriptors: Descriptors, codebook: Floats, votes: int) -> NDArr
         nearest = closeness.argmax(axis=1)
         closeness[places, nearest] = -np.inf
         np.add.at(cells, (descriptors.cells, nearest), _NEXT_VOTE**rank)
-    return scaled(np.concatenate([cells.sum(axis=0, keepdims=True), cells]))
+    return scale_histograms(np.concatenate([cells.sum(axis=0, keepdims=True), cells]))

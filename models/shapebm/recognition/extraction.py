@@ -25,7 +25,7 @@ from shapebm.recognition.descriptors import (
     LONGEST_SIDE,
     count_words,
     learn_codebooks,
-    some_descriptors,
+    sample_descriptors,
 )
 from shapebm.recognition.photo_files import PhotoFile, decoded, photos_in
 from shapebm.recognition.photo_set import PhotoSet
@@ -33,33 +33,82 @@ from shapebm.recognition.vocabulary import REGIONS, VOCABULARIES, Codebooks, His
 from shapebm.sampling.backends.torch_devices import torch_threads
 from shapebm.storage.files import cache_folder
 
-Result = TypeVar("Result")
+_Value = TypeVar("_Value")
 
 _CODEBOOK_PHOTOS, _CODEBOOK_DESCRIPTORS = 500, 50_000
 _PHOTOS_AT_ONCE = 64
 _TINY_SIDE = 8
 _GREY, _TINY = "are grey, so their colour words tell only of lightness", "are under 8 pixels across"
 _EXAMPLES = 3
+_HISTOGRAM_ENDS = np.cumsum([len(REGIONS) * each.words for each in VOCABULARIES.values()])
+_ROW_LENGTH = int(_HISTOGRAM_ENDS[-1]) + 2
+"""A photo's row has every histogram, and then whether it is grey and whether it is tiny."""
+
+_CACHE_FILE = "descriptors-1.sqlite"  # the number goes up whenever the descriptors change
+_MAX_CACHE_ENTRIES = 100_000  # about 1 GB
+_TABLE = "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, written REAL, value BLOB)"
 
 _log = logging.getLogger(__name__)
 
-_FILE = "descriptors-1.sqlite"  # the number goes up whenever the descriptors change
-_MAX_ENTRIES = 100_000  # about 1 GB
-_TABLE = "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, written REAL, value BLOB)"
+
+def read_photos(
+    sources: Sequence[Path],
+    selection: Selection,
+    codebooks: Codebooks | None,
+    progress: Progress = no_progress,
+) -> PhotoSet:
+    """Describe the chosen photos of `sources` as histograms, or import one NPZ file of them.
+
+    Without `codebooks`, those are learned from these photos. `progress` counts the photos.
+    """
+    if any(source.suffix.lower() == photo_set.SUFFIX for source in sources):
+        if len(sources) > 1:
+            raise ShapeBMError("a file of histograms must be the only DATA")
+        return photo_set.read_histograms(sources[0], selection)
+    if codebooks is not None:
+        _check_codebooks(codebooks)
+    problems: list[ShapeBMError] = []
+    with photos_in(sources, selection, problems.append) as photos, closing(_Cache()) as cache:
+        progress(0, len(photos))
+        codebooks = codebooks or _codebooks_for(
+            [p for p in photos if p.split != "test"] or photos, cache
+        )
+        rows = np.empty((len(photos), _ROW_LENGTH), np.float16)
+        kept: list[PhotoFile] = []
+        for done, (photo, row) in enumerate(_describe_files(photos, codebooks, cache), start=1):
+            if isinstance(row, ShapeBMError):
+                problems.append(row)
+            else:
+                rows[len(kept)] = np.frombuffer(row, np.float16)
+                kept.append(photo)
+            progress(done, len(photos))
+    if not kept:
+        raise problems[0] if problems else ShapeBMError("none of the chosen photos were found")
+    rows = rows[: len(kept)]
+    _log_oddities(kept, rows, problems)
+    columns = zip(*((photo.name, photo.class_name, photo.split) for photo in kept), strict=True)
+    names, classes, splits = (np.array(column, np.str_) for column in columns)
+    return PhotoSet(names, classes, splits, _histograms_in(rows), codebooks)
 
 
-def key_of(parts: Iterable[bytes]) -> bytes:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(hashlib.sha256(part).digest())
-    return digest.digest()
+def describe_pictures(
+    pictures: Sequence[Callable[[], Image.Image]], codebooks: Codebooks, progress: Progress
+) -> Histograms:
+    """The histograms of pictures that are not files, such as windows on a photo."""
+    _check_codebooks(codebooks)
+    rows = []
+    with _pool() as pool:
+        for row in pool.map(lambda picture: _describe_picture(picture(), codebooks), pictures):
+            rows.append(np.frombuffer(row, np.float16))
+            progress(len(rows), len(pictures))
+    return _histograms_in(np.stack(rows))
 
 
-class Cache:
-    """If it cannot be read or written, work simply goes on without it. Call `close` after use."""
+class _Cache:
+    """An SQLite store of histograms and codebooks. If it fails, work goes on without it."""
 
     def __init__(self) -> None:
-        self._path = cache_folder() / _FILE
+        self._path = cache_folder() / _CACHE_FILE
         self._database: sqlite3.Connection | None = None
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +128,7 @@ class Cache:
         return None
 
     def put(self, entries: Mapping[bytes, bytes]) -> None:
-        """The oldest make way."""
+        """Store `entries`, and drop the oldest beyond the limit."""
         if not (self._database and entries):
             return
         rows = [(key, time.time(), zlib.compress(value, 1)) for key, value in entries.items()]
@@ -89,7 +138,7 @@ class Cache:
                 database.execute(
                     "DELETE FROM entries WHERE written < "
                     "(SELECT written FROM entries ORDER BY written DESC LIMIT 1 OFFSET ?)",
-                    (_MAX_ENTRIES,),
+                    (_MAX_CACHE_ENTRIES,),
                 )
         except sqlite3.Error as error:
             self._give_up(error)
@@ -107,67 +156,19 @@ class Cache:
                 self._path.unlink()
 
 
-def read_photos(
-    sources: Sequence[Path],
-    selection: Selection,
-    codebooks: Codebooks | None,
-    progress: Progress = no_progress,
-) -> PhotoSet:
-    """Without `codebooks`, they are learned from these photos. One NPZ file is histograms."""
-    if any(source.suffix.lower() == photo_set.SUFFIX for source in sources):
-        if len(sources) > 1:
-            raise ShapeBMError("a file of histograms must be the only DATA")
-        return photo_set.read_histograms(sources[0], selection)
-    if codebooks is not None:
-        check_codebooks(codebooks)
-    problems: list[ShapeBMError] = []
-    with photos_in(sources, selection, problems.append) as photos, closing(Cache()) as cache:
-        progress(0, len(photos))
-        codebooks = codebooks or _codebooks_for(
-            [p for p in photos if p.split != "test"] or photos, cache
-        )
-        rows = np.empty((len(photos), _ROW), np.float16)
-        kept: list[PhotoFile] = []
-        for done, (photo, row) in enumerate(_rows(photos, codebooks, cache), start=1):
-            if isinstance(row, ShapeBMError):
-                problems.append(row)
-            else:
-                rows[len(kept)] = np.frombuffer(row, np.float16)
-                kept.append(photo)
-            progress(done, len(photos))
-    if not kept:
-        raise problems[0] if problems else ShapeBMError("none of the chosen photos were found")
-    rows = rows[: len(kept)]
-    _log_oddities(kept, rows, problems)
-    columns = zip(*((photo.name, photo.class_name, photo.split) for photo in kept), strict=True)
-    names, classes, splits = (np.array(column, np.str_) for column in columns)
-    return PhotoSet(names, classes, splits, _histograms_in(rows), codebooks)
+def _cache_key(parts: Iterable[bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(hashlib.sha256(part).digest())
+    return digest.digest()
 
 
-def histograms_of(
-    pictures: Sequence[Callable[[], Image.Image]], codebooks: Codebooks, progress: Progress
-) -> Histograms:
-    """Of pictures that are not files, such as windows on a photo."""
-    check_codebooks(codebooks)
-    rows = []
-    with _pool() as pool:
-        for row in pool.map(lambda picture: _row(picture(), codebooks), pictures):
-            rows.append(np.frombuffer(row, np.float16))
-            progress(len(rows), len(pictures))
-    return _histograms_in(np.stack(rows))
-
-
-def check_codebooks(codebooks: Codebooks) -> None:
+def _check_codebooks(codebooks: Codebooks) -> None:
     if not codebooks:
         raise ShapeBMError("this network learned from imported histograms, and takes only those")
 
 
-_ENDS = np.cumsum([len(REGIONS) * vocabulary.words for vocabulary in VOCABULARIES.values()])
-_ROW = int(_ENDS[-1]) + 2
-"""A photo's row has every histogram, and then whether it is grey and whether it is tiny."""
-
-
-def _row(picture: Image.Image, codebooks: Codebooks) -> bytes:
+def _describe_picture(picture: Image.Image, codebooks: Codebooks) -> bytes:
     colours = np.asarray(picture)
     oddities = [(colours == colours[..., :1]).all(), min(picture.size) < _TINY_SIDE]
     histograms = [each.ravel() for each in count_words(picture, codebooks).values()]
@@ -175,17 +176,17 @@ def _row(picture: Image.Image, codebooks: Codebooks) -> bytes:
 
 
 def _histograms_in(rows: NDArray[np.float16]) -> Histograms:
-    parts = zip(VOCABULARIES, np.split(rows, _ENDS, axis=1), strict=False)
+    parts = zip(VOCABULARIES, np.split(rows, _HISTOGRAM_ENDS, axis=1), strict=False)
     return {name: part.reshape(len(rows), len(REGIONS), -1) for name, part in parts}
 
 
-def _rows(
-    photos: Sequence[PhotoFile], codebooks: Codebooks, cache: Cache
+def _describe_files(
+    photos: Sequence[PhotoFile], codebooks: Codebooks, cache: _Cache
 ) -> Iterator[tuple[PhotoFile, bytes | ShapeBMError]]:
-    words = key_of(codebooks[name].tobytes() for name in VOCABULARIES)
+    words = _cache_key(codebooks[name].tobytes() for name in VOCABULARIES)
 
-    def described(photo: PhotoFile, content: bytes) -> bytes:
-        return _row(decoded(photo.member.name, content, LONGEST_SIDE), codebooks)
+    def describe(photo: PhotoFile, content: bytes) -> bytes:
+        return _describe_picture(decoded(photo.member.name, content, LONGEST_SIDE), codebooks)
 
     with _pool() as pool:
         for start in range(0, len(photos), _PHOTOS_AT_ONCE):
@@ -194,36 +195,36 @@ def _rows(
             pending, fresh = [], {}
             for place, photo in batch.items():
                 # Files are read here, since an archive cannot be shared among threads.
-                rows[place] = content = _or_refusal(photo.content)
+                rows[place] = content = _value_or_error(photo.content)
                 if isinstance(content, bytes):
-                    key = key_of([words, content])
+                    key = _cache_key([words, content])
                     if known := cache.get(key):
                         rows[place] = known
                     else:
-                        pending.append((place, key, pool.submit(described, photo, content)))
+                        pending.append((place, key, pool.submit(describe, photo, content)))
             for place, key, future in pending:
-                rows[place] = row = _or_refusal(future.result)
+                rows[place] = row = _value_or_error(future.result)
                 if isinstance(row, bytes):
                     fresh[key] = row
             cache.put(fresh)
             yield from zip(batch.values(), rows.values(), strict=True)
 
 
-def _codebooks_for(photos: Sequence[PhotoFile], cache: Cache) -> Codebooks:
+def _codebooks_for(photos: Sequence[PhotoFile], cache: _Cache) -> Codebooks:
     sample = photos[:: len(photos) // _CODEBOOK_PHOTOS + 1]
-    contents = (_or_refusal(photo.content) for photo in sample)
-    key = key_of(content for content in contents if isinstance(content, bytes))
+    contents = (_value_or_error(photo.content) for photo in sample)
+    key = _cache_key(content for content in contents if isinstance(content, bytes))
     if known := cache.get(key):
         ends = np.cumsum([each.words * each.length for each in VOCABULARIES.values()])
         parts = zip(VOCABULARIES, np.split(np.frombuffer(known, np.float32), ends), strict=False)
         return {name: part.reshape(VOCABULARIES[name].words, -1).copy() for name, part in parts}
-    found = [_or_refusal(partial(photo.picture, LONGEST_SIDE)) for photo in sample]
+    found = [_value_or_error(partial(photo.picture, LONGEST_SIDE)) for photo in sample]
     pictures = [picture for picture in found if isinstance(picture, Image.Image)]
     if not pictures:
         raise ShapeBMError(str(found[0]) if found else "none of the chosen photos were found")
     counts = [_CODEBOOK_DESCRIPTORS // len(pictures)] * len(pictures)
     with _pool() as pool:
-        samples = list(pool.map(some_descriptors, pictures, counts, range(len(pictures))))
+        samples = list(pool.map(sample_descriptors, pictures, counts, range(len(pictures))))
     codebooks = learn_codebooks(samples)
     cache.put({key: b"".join(each.tobytes() for each in codebooks.values())})
     return codebooks
@@ -231,7 +232,7 @@ def _codebooks_for(photos: Sequence[PhotoFile], cache: Cache) -> Codebooks:
 
 @contextmanager
 def _pool() -> Iterator[ThreadPoolExecutor]:
-    """Torch's threads take a photo each, rather than a slice of every product."""
+    """A pool in which torch's threads take a photo each, rather than a slice of every product."""
     pool = ThreadPoolExecutor(torch.get_num_threads(), "photos", torch.set_num_threads, (1,))
     with torch_threads(1):
         try:
@@ -240,7 +241,7 @@ def _pool() -> Iterator[ThreadPoolExecutor]:
             pool.shutdown(cancel_futures=True)
 
 
-def _or_refusal(read: Callable[[], Result]) -> Result | ShapeBMError:
+def _value_or_error(read: Callable[[], _Value]) -> _Value | ShapeBMError:
     try:
         return read()
     except ShapeBMError as error:

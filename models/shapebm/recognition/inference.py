@@ -1,6 +1,9 @@
-"""What a network makes of histograms. Pi is 1, as the class is unknown (Mittelman et al., 4.4)."""
+"""Applying a photo network. Pi is 1, as the class is unknown (Mittelman et al., 4.4)."""
 
 from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,19 +12,56 @@ from torch import Tensor
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
 from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank
-from shapebm.recognition.network import Bank, PhotoNetwork
+from shapebm.masks.selection import Selection
+from shapebm.progress import Progress, no_progress
+from shapebm.recognition.extraction import read_photos
+from shapebm.recognition.network import BankWeights, PhotoNetwork
 from shapebm.recognition.vocabulary import Histograms, word_counts
 from shapebm.sampling.backends.torch_devices import resolve_device
 
 _PHOTOS_AT_ONCE = 512
 
 
+class Recognition(NamedTuple):
+    """What `recognise` found, with one entry or row for each photo.
+
+    names: the photos' paths below their sources.
+    classes: the class that the network gives each.
+    features: the probability of every unit of every layer, [photos, features].
+    """
+
+    names: list[str]
+    classes: list[str]
+    features: Floats
+
+
+def recognise(
+    network: PhotoNetwork,
+    *sources: str | PathLike[str],
+    split: str = "all",
+    device: str = "auto",
+    progress: Progress = no_progress,
+) -> Recognition:
+    """Return the class and the features of each photo. A broken one among others is skipped.
+
+    network: a photo network whose training is finished.
+    sources: photos, folders or archives of them, or one NPZ file of histograms.
+    split: "train", "val", "test" or "all", where the sources have splits.
+    device: "auto", or a torch device.
+    progress: called with the photos described and the photos in all.
+    """
+    paths = [Path(source) for source in sources]
+    photos = read_photos(paths, Selection([split]), network.codebooks, progress)
+    features = photo_features(network, photos.histograms, device)
+    return Recognition(photos.names.tolist(), network.classify(features).tolist(), features)
+
+
 def feature_logits(network: PhotoNetwork, histograms: Histograms, device: str = "cpu") -> Floats:
     """The input of every unit, [photos, features]. Unlike its sigmoid, it never ties at 1."""
-    _check(network, histograms)
+    _check_histograms(network, histograms)
     where, _ = resolve_device(device)
-    first = [machines_of(ReplicatedSoftmaxBank, bank, where) for bank in network.first.values()]
-    upper = [machines_of(BinaryBank, bank, where) for bank in network.upper]
+    first = [_bank_on_device(ReplicatedSoftmaxBank, bank, where) for bank in network.first.values()]
+    upper = [_bank_on_device(BinaryBank, bank, where) for bank in network.upper]
     ordered = [histograms[word] for word in network.first]
     logits = np.empty((len(ordered[0]), sum(network.layer_sizes)), np.float32)
     for start in range(0, len(logits), _PHOTOS_AT_ONCE):
@@ -35,11 +75,11 @@ def feature_logits(network: PhotoNetwork, histograms: Histograms, device: str = 
 
 
 def photo_features(network: PhotoNetwork, histograms: Histograms, device: str = "cpu") -> Floats:
-    """Eqs. 6 and 3, of all layers side by side: [photos, features]."""
+    """The units' probabilities (Eqs. 6 and 3), of all layers side by side: [photos, features]."""
     return torch.from_numpy(feature_logits(network, histograms, device)).sigmoid_().numpy()
 
 
-def machines_of(kind: type[BinaryBank], bank: Bank, device: torch.device) -> BinaryBank:
+def _bank_on_device(kind: type[BinaryBank], bank: BankWeights, device: torch.device) -> BinaryBank:
     return kind(*(torch.tensor(array).to(device) for array in bank[:3]))
 
 
@@ -47,7 +87,7 @@ def _deltas(banks: Sequence[BinaryBank], inputs: Sequence[Tensor]) -> Tensor:
     return torch.cat([b.delta(each).flatten(1) for b, each in zip(banks, inputs, strict=True)], 1)
 
 
-def _check(network: PhotoNetwork, histograms: Histograms) -> None:
+def _check_histograms(network: PhotoNetwork, histograms: Histograms) -> None:
     needed = {word: bank.visible_bias.shape for word, bank in network.first.items()}
     if {word: each.shape[1:] for word, each in histograms.items()} != needed:
         sizes = ", ".join(f"{word} ({r} of {words} words)" for word, (r, words) in needed.items())

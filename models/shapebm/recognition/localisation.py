@@ -18,19 +18,17 @@ from shapebm.recognition.photo_files import PhotoFile
 if TYPE_CHECKING:
     from shapebm.recognition.photo_set import PhotoSet
 
-_LONGEST_SIDE = 800
+_MAX_SCENE_SIDE = 800
 _SIZES = (0.2, 0.3, 0.45, 0.65)  # as shares of the side of a square of the photo's area
 _ASPECT_RATIOS = (1, 0.6, 1.6)
 _STEP = 0.5  # of a window
 _MAX_OVERLAP = 0.1  # of the smaller of two boxes
-
-STRONGEST = 12
-
+_STRONGEST = 12
 _FEATURES_AT_ONCE = 512
 
 
 class Window(NamedTuple):
-    """Its sides, as shares of the photo's width and height."""
+    """A box, as shares of its photo's width and height, and a feature's probability in it."""
 
     left: float
     top: float
@@ -53,13 +51,13 @@ class Scan(NamedTuple):
         device: str = "cpu",
         progress: Progress = no_progress,
     ) -> Self:
-        """Each window is described afresh, as the crops that the network learned from were."""
-        from shapebm.recognition.extraction import histograms_of
+        """Scan a photo. Each window is described afresh, as the network's training crops were."""
+        from shapebm.recognition.extraction import describe_pictures
         from shapebm.recognition.inference import feature_logits
 
-        windows = sliding_windows(*picture.size)
+        windows = _sliding_windows(*picture.size)
         crops = [partial(_crop, picture, window) for window in windows]
-        histograms = histograms_of(crops, network.codebooks, progress)
+        histograms = describe_pictures(crops, network.codebooks, progress)
         return cls(windows, feature_logits(network, histograms, device))
 
     def boxes(self, feature: int, count: int = 3) -> list[Window]:
@@ -80,10 +78,43 @@ class Scan(NamedTuple):
 
 
 def open_scene(path: Path) -> Image.Image:
-    return PhotoFile(Member.on_disk(path), "", "").picture(_LONGEST_SIDE)
+    """Read a photo at the size at which it is scanned and shown."""
+    return PhotoFile(Member.on_disk(path), "", "").picture(_MAX_SCENE_SIDE)
 
 
-def sliding_windows(width: int, height: int) -> NDArray[np.float64]:
+class PhotoSurvey(NamedTuple):
+    """For each feature, the photos that it responds to most, and its mean in each class."""
+
+    names: list[str]  # of the photos
+    classes: list[str]  # that they have
+    strongest: NDArray[np.intp]  # [features, up to `_STRONGEST`]: photos, the strongest first
+    activity: Floats  # [classes, features]: mean probabilities
+
+    @classmethod
+    def of(cls, photos: "PhotoSet", logits: Floats) -> Self:
+        from scipy.special import expit
+
+        classes = sorted(set(photos.classes.tolist()) - {""})
+        activity = np.zeros((len(classes), logits.shape[1]), np.float32)
+        for row, name in enumerate(classes):
+            activity[row] = expit(logits[photos.classes == name]).mean(axis=0)
+        strongest = [
+            np.argsort(-logits[:, first : first + _FEATURES_AT_ONCE].T)[:, :_STRONGEST].copy()
+            for first in range(0, logits.shape[1], _FEATURES_AT_ONCE)
+        ]
+        return cls(photos.names.tolist(), classes, np.concatenate(strongest), activity)
+
+
+def ranked(by_class: Floats, row: int | None) -> NDArray[np.intp]:
+    """Order features by how far a class is ahead of the mean of the classes.
+
+    by_class: [classes, features]; row: that class, or None for whichever leads in each feature.
+    """
+    lead = by_class - by_class.mean(axis=0)
+    return np.argsort(-(lead.max(axis=0) if row is None else lead[row]), kind="stable")
+
+
+def _sliding_windows(width: int, height: int) -> NDArray[np.float64]:
     windows = [(0.0, 0.0, 1.0, 1.0)]
     for size in _SIZES:
         for ratio in _ASPECT_RATIOS:
@@ -104,30 +135,3 @@ def _starts(side: float) -> NDArray[np.float64]:
 def _crop(picture: Image.Image, window: NDArray[np.float64]) -> Image.Image:
     left, top, right, bottom = window * np.tile(picture.size, 2)
     return picture.crop((int(left), int(top), math.ceil(right - 1e-9), math.ceil(bottom - 1e-9)))
-
-
-class PhotoSurvey(NamedTuple):
-    names: list[str]  # of the photos
-    classes: list[str]  # that they have
-    strongest: NDArray[np.intp]  # [features, up to `STRONGEST`]: photos, the strongest first
-    activity: Floats  # [classes, features]: mean probabilities
-
-    @classmethod
-    def of(cls, photos: "PhotoSet", logits: Floats) -> Self:
-        from scipy.special import expit
-
-        classes = sorted(set(photos.classes.tolist()) - {""})
-        activity = np.zeros((len(classes), logits.shape[1]), np.float32)
-        for row, name in enumerate(classes):
-            activity[row] = expit(logits[photos.classes == name]).mean(axis=0)
-        strongest = [
-            np.argsort(-logits[:, first : first + _FEATURES_AT_ONCE].T)[:, :STRONGEST].copy()
-            for first in range(0, logits.shape[1], _FEATURES_AT_ONCE)
-        ]
-        return cls(photos.names.tolist(), classes, np.concatenate(strongest), activity)
-
-
-def ranked(by_class: Floats, row: int | None) -> NDArray[np.intp]:
-    """Features by how far one class, or whichever leads, is ahead of the mean of the classes."""
-    lead = by_class - by_class.mean(axis=0)
-    return np.argsort(-(lead.max(axis=0) if row is None else lead[row]), kind="stable")

@@ -24,8 +24,8 @@ VERSION = 1
 _CARD = ("name", "recipe", "seed", "training_shapes", "credit")
 
 
-class Bank(NamedTuple):
-    """The parameters of some machines of one size, as `machines.banks` names them."""
+class BankWeights(NamedTuple):
+    """The parameters of some machines of one size, as `machines.rbms` names them."""
 
     weights: Floats  # [machines, units, inputs]
     visible_bias: Floats
@@ -34,30 +34,45 @@ class Bank(NamedTuple):
 
 
 class LinearClassifier(NamedTuple):
+    """A linear score for each class, of which the highest wins."""
+
     weights: Floats  # [classes, features]
     bias: Floats  # [classes]
 
     def scores(self, features: Floats) -> Floats:
         return np.asarray(features @ self.weights.T + self.bias)
 
+    def predict(self, features: Floats) -> NDArray[np.intp]:
+        """The number of the winning class, for each row of `features`."""
+        return np.asarray(self.scores(features).argmax(axis=1))
+
 
 @dataclass(frozen=True, eq=False)
 class PhotoNetwork:
-    """Codebooks, a machine for each histogram, layers above those, and a linear SVM on them all."""
+    """Codebooks, a machine for each histogram, layers above those, and a linear SVM on them all.
+
+    card: its name, credit, seed and recipe.
+    classes: the names of the classes that it tells apart.
+    codebooks: the visual words of each kind; none if it learned from imported histograms.
+    takes_roots: whether its machines see the histograms' square roots.
+    first: the first layer's machines, by the kind of word.
+    upper: the layers above, from the second up.
+    classifier: the SVM; None until training ends.
+    """
 
     card: Card
     classes: tuple[str, ...]
-    codebooks: Codebooks = field(repr=False)  # none, if it learned from imported histograms
+    codebooks: Codebooks = field(repr=False)
+
     takes_roots: bool
-    first: Mapping[str, Bank] = field(repr=False)  # by the kind of word
-    upper: tuple[Bank, ...] = field(repr=False)
-    classifier: LinearClassifier | None = field(repr=False)  # None until training ends
+    first: Mapping[str, BankWeights] = field(repr=False)
+
+    upper: tuple[BankWeights, ...] = field(repr=False)
+    classifier: LinearClassifier | None = field(repr=False)
 
     def __post_init__(self) -> None:
-        classes = self.classes
-        if not all(type(name) is str for name in classes) or not 2 <= len(set(classes)) == len(
-            classes
-        ):
+        are_texts = all(type(name) is str for name in self.classes)
+        if not (are_texts and 2 <= len(set(self.classes)) == len(self.classes)):
             raise ShapeBMError("a photo network needs two or more classes, with different names")
         if not (self.first and self._fits_together()):
             raise ShapeBMError("the network's arrays do not fit together")
@@ -67,17 +82,19 @@ class PhotoNetwork:
             raise ShapeBMError("the network's arrays must be finite float32 numbers")
 
     @property
-    def banks(self) -> list[Bank]:
-        """In the order of their features."""
+    def banks(self) -> list[BankWeights]:
+        """The machines of every layer, in the order of their features."""
         return [*self.first.values(), *self.upper]
 
     @property
     def layer_sizes(self) -> list[int]:
+        """The number of features in each layer."""
         first = sum(bank.hidden_bias.size for bank in self.first.values())
         return [first, *(bank.hidden_bias.size for bank in self.upper)]
 
     @cached_property
     def feature_names(self) -> list[str]:
+        """A name for each feature, such as "h1 HOG top left 12" or "h2 7"."""
         names = []
         for word, bank in self.first.items():
             machines, units = bank.hidden_bias.shape
@@ -90,12 +107,15 @@ class PhotoNetwork:
 
     @cached_property
     def pi(self) -> Floats | None:
-        """A row for each of `classes`, or for a single task one row: [rows, features]."""
+        """Each class's chance of selecting each feature: [classes or 1, features], or None."""
         rows = [bank.pi for bank in self.banks if bank.pi is not None]
         return np.concatenate(rows, axis=1) if rows else None
 
     def columns(self, layer: int | None) -> slice:
-        """The features of one layer, counting from 1, or of all."""
+        """Return the slice of the features that belongs to a layer.
+
+        layer: counts from 1; None gives all layers.
+        """
         sizes = self.layer_sizes
         if layer is None:
             return slice(0, sum(sizes))
@@ -104,9 +124,13 @@ class PhotoNetwork:
         return slice(sum(sizes[: layer - 1]), sum(sizes[:layer]))
 
     def classify(self, features: Floats) -> NDArray[np.str_]:
+        """Return the name of each photo's class.
+
+        features: [photos, features], as `recognise` gives them.
+        """
         if self.classifier is None:
             raise ShapeBMError(f"{self.card.name} has no classifier until its training is finished")
-        return np.asarray(np.array(self.classes)[self.classifier.scores(features).argmax(axis=1)])
+        return np.asarray(np.array(self.classes)[self.classifier.predict(features)])
 
     def _fits_together(self) -> bool:
         sizes, classes = self.layer_sizes, len(self.classes)
@@ -132,19 +156,27 @@ class PhotoNetwork:
 
 
 def load_photo_network(path: str | PathLike[str]) -> PhotoNetwork:
-    """Read a file that `save_photo_network`, or `shapebm train --kind photo-network`, wrote."""
+    """Return the network in a file.
+
+    path: what `save_photo_network`, or `shapebm train --kind photo-network`, wrote.
+    """
     if not is_file(Path(path)):
         raise ShapeBMError(f"{path} is not the file of a photo network")
     with open_tensors(Path(path), FORMAT, VERSION, "photo network") as file:
-        return network_in(file)
+        return network_from_tensors(file)
 
 
 def save_photo_network(network: PhotoNetwork, path: str | PathLike[str]) -> None:
-    """Write `network`, with its codebooks, to `path`, replacing any file there in one step."""
-    write_tensors(Path(path), *contents(network))
+    """Write a network, with its codebooks, to a file.
+
+    network: the network to write.
+    path: the file; one that is already there is replaced in one step.
+    """
+    write_tensors(Path(path), *network_tensors(network))
 
 
-def contents(network: PhotoNetwork) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def network_tensors(network: PhotoNetwork) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The header and the arrays of a network's file."""
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -168,13 +200,16 @@ def contents(network: PhotoNetwork) -> tuple[dict[str, Any], dict[str, NDArray[A
     return header, {name: array for name, array in named if array is not None}
 
 
-def network_in(file: Tensors) -> PhotoNetwork:
+def network_from_tensors(file: Tensors) -> PhotoNetwork:
+    """Read a network from an open file: its own, or a checkpoint."""
     header, read = file
 
-    def bank(name: str) -> Bank:
-        weights, visible_bias, hidden_bias = (read(f"{name}.{each}") for each in Bank._fields[:3])
+    def bank(name: str) -> BankWeights:
+        weights, visible_bias, hidden_bias = (
+            read(f"{name}.{each}") for each in BankWeights._fields[:3]
+        )
         pi = read(f"{name}.pi") if header["has_pi"] else None
-        return Bank(weights, visible_bias, hidden_bias, pi)
+        return BankWeights(weights, visible_bias, hidden_bias, pi)
 
     return PhotoNetwork(
         Card(**{name: header["card"][name] for name in _CARD}),

@@ -16,16 +16,18 @@ from shapebm.masks.readers.pictures import IMAGE_FORMATS, open_picture
 from shapebm.masks.selection import SPLITS, Selection, name_as_class
 from shapebm.masks.sources import Member, archive_stem, members_of
 
-FORMATS = {**IMAGE_FORMATS, ".webp": "WEBP"}
-SUFFIXES = tuple(FORMATS)
+_FORMATS = {**IMAGE_FORMATS, ".webp": "WEBP"}
+SUFFIXES = tuple(_FORMATS)
 
 _log = logging.getLogger(__name__)
 
 
 class PhotoFile(NamedTuple):
+    """A photo in a folder or an archive, with the class and the split that its place gives it."""
+
     member: Member
     class_name: str  # empty if it has none
-    split: str  # likewise
+    split: str  # empty if it has none
     folder: str = ""  # the name of its source, if that is one of several
 
     @property
@@ -44,19 +46,32 @@ class PhotoFile(NamedTuple):
 def photos_in(
     sources: Sequence[Path], selection: Selection, skip: Callable[[ShapeBMError], None]
 ) -> Iterator[list[PhotoFile]]:
-    """Classes, splits and order are as for masks."""
+    """Find the chosen photos, which can be read within this context.
+
+    Classes, splits and order are as for masks. `skip` is told of what cannot be listed.
+    """
     with ExitStack() as stack:
         photos: list[PhotoFile] = []
         for source in sources:
             members = stack.enter_context(members_of(source, SUFFIXES, skip))
             if not members:
                 raise ShapeBMError(f"{source} holds no photos ({', '.join(SUFFIXES)})")
-            photos += _chosen(source, members, selection, among_others=len(sources) > 1)
+            photos += _select_photos(source, members, selection, among_others=len(sources) > 1)
         selection.check_classes({photo.class_name for photo in photos})
         yield [photo for photo in photos if selection.has_class(photo.class_name)]
 
 
-def _chosen(
+def decoded(name: str, content: bytes, longest: int) -> Image.Image:
+    """Decode a photo: upright, in RGB over white, and no longer than `longest` on either side."""
+    with _reading(name), open_picture(io.BytesIO(content), _FORMATS) as stored:
+        limits.check_pixels(stored.height, stored.width)
+        stored.draft(None, (longest, longest))
+        picture = _to_rgb(ImageOps.exif_transpose(stored))
+    picture.thumbnail((longest, longest))
+    return picture
+
+
+def _select_photos(
     source: Path, members: list[Member], selection: Selection, among_others: bool
 ) -> list[PhotoFile]:
     folders = {member.relative.parent for member in members}
@@ -83,7 +98,10 @@ def _chosen(
 
 
 def _class_and_split(folder: PurePosixPath, folders: set[PurePosixPath]) -> tuple[str, str]:
-    """A train is also a thing: only the first such name is a split, and not among mere classes."""
+    """The class and the split that a folder's path names.
+
+    A train is also a thing: only the first such name is a split, and not among mere classes.
+    """
     parts = list(folder.parts)
     place = next((n for n, part in enumerate(parts) if part.lower() in SPLITS), None)
     if place == len(parts) - 1:
@@ -92,16 +110,6 @@ def _class_and_split(folder: PurePosixPath, folders: set[PurePosixPath]) -> tupl
             place = None
     split = "" if place is None else parts.pop(place).lower()
     return "/".join(parts), split
-
-
-def decoded(name: str, content: bytes, longest: int) -> Image.Image:
-    """Upright, in RGB over white, and no longer than `longest` on either side."""
-    with _reading(name), open_picture(io.BytesIO(content), FORMATS) as stored:
-        limits.check_pixels(stored.height, stored.width)
-        stored.draft(None, (longest, longest))
-        picture = _in_colour(ImageOps.exif_transpose(stored))
-    picture.thumbnail((longest, longest))
-    return picture
 
 
 @contextmanager
@@ -113,7 +121,7 @@ def _reading(name: str) -> Iterator[None]:
         yield
 
 
-def _in_colour(picture: Image.Image) -> Image.Image:
+def _to_rgb(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
         values = np.nan_to_num(np.asarray(picture, np.float64), posinf=0).clip(min=0)
         picture = Image.fromarray(np.rint(values * 255 / (values.max() or 1)).astype(np.uint8))

@@ -15,21 +15,27 @@ from shapebm.masks import readers
 from shapebm.masks.readers.numpy_files import arrays_in_npz
 from shapebm.masks.selection import SPLITS, Selection
 from shapebm.masks.sources import Member
-from shapebm.recognition.vocabulary import TOTAL, VOCABULARIES, Codebooks, Histograms, scaled
+from shapebm.recognition.vocabulary import (
+    HISTOGRAM_TOTAL,
+    VOCABULARIES,
+    Codebooks,
+    Histograms,
+    scale_histograms,
+)
 from shapebm.storage.files import atomic_file
 from shapebm.storage.tensor_file import open_tensors, write_tensors
 
-FORMAT = "shapebm-photos"
-VERSION = 1
+FORMAT, VERSION = "shapebm-photos", 1
+SUFFIX = ".npz"  # of histograms that are imported or exported
 
 _HELD_OUT_SHARE = 0.2
 _LABELS = ("names", "classes", "splits")
 
-SUFFIX = ".npz"
-
 
 @dataclass(frozen=True, eq=False)
 class PhotoSet:
+    """The histograms of some photos, with their names, classes and splits."""
+
     names: NDArray[np.str_]  # [photos], as are the next two, which are empty where unknown
     classes: NDArray[np.str_]
     splits: NDArray[np.str_]
@@ -47,9 +53,9 @@ class PhotoSet:
         )
 
     def held_out(self) -> Flags:
-        """The val split, or else the last fifth of each class."""
+        """The photos that choose the SVM's cost: the val split, or else each class's last fifth."""
         is_val = np.asarray(self.splits == "val")
-        return is_val if 0 < is_val.sum() < len(self) else last_of_each(self.classes)
+        return is_val if 0 < is_val.sum() < len(self) else last_fifth_of_each_class(self.classes)
 
     def check_classes(self) -> None:
         """Refuse photos that nothing could be learned from."""
@@ -90,14 +96,14 @@ class PhotoSet:
             fits = [names.shape == classes.shape == splits.shape, names.ndim == 1, bool(words)]
             for each in histograms.values():
                 fits += [each.ndim == 3, len(each) == len(names), each.dtype == np.float16]
-                fits += [0 <= each.min() <= each.max() <= TOTAL]
+                fits += [0 <= each.min() <= each.max() <= HISTOGRAM_TOTAL]
             if not all(fits):
                 raise ShapeBMError("it is damaged: its arrays do not fit together")
             return cls(names, classes, splits, histograms, codebooks)
 
 
-def last_of_each(classes: NDArray[Any]) -> Flags:
-    """A fifth of each class. Neighbours in order, such as crops of one photo, stay together."""
+def last_fifth_of_each_class(classes: NDArray[Any]) -> Flags:
+    """Flag those rows, so that neighbours in order, such as crops of one photo, stay together."""
     is_last = np.zeros(len(classes), bool)
     for name in np.unique(classes):
         rows = np.flatnonzero(classes == name)
@@ -106,8 +112,9 @@ def last_of_each(classes: NDArray[Any]) -> Flags:
 
 
 def read_histograms(path: Path, selection: Selection) -> PhotoSet:
+    """Import the chosen photos of an NPZ file of histograms."""
     with readers.naming(str(path)), readers.decoding(SUFFIX, "file"):
-        photos = _photo_set(arrays_in_npz(Member.on_disk(path)))
+        photos = _parse_photo_set(arrays_in_npz(Member.on_disk(path)))
     has_splits = bool((photos.splits != "").any())
     selection.check_splits(path, {split or "train" for split in photos.splits if has_splits})
     selection.check_classes(set(photos.classes))
@@ -121,15 +128,18 @@ def read_histograms(path: Path, selection: Selection) -> PhotoSet:
 
 
 def write_histograms(photos: PhotoSet, path: Path) -> None:
+    """Export an NPZ file that `read_histograms` can import."""
     arrays: dict[str, Any] = {**photos.histograms, **{n: getattr(photos, n) for n in _LABELS}}
     with atomic_file(path) as file:
         np.savez_compressed(file, **arrays)
 
 
-def _photo_set(arrays: dict[str, NDArray[Any]]) -> PhotoSet:
+def _parse_photo_set(arrays: dict[str, NDArray[Any]]) -> PhotoSet:
     # Our own kinds come first, in their order, as they do from photos.
     kinds = dict.fromkeys([*VOCABULARIES, *sorted(arrays)])
-    histograms = {n: _checked(n, arrays[n]) for n in kinds if n in arrays and n not in _LABELS}
+    histograms = {
+        n: _parse_histograms(n, arrays[n]) for n in kinds if n in arrays and n not in _LABELS
+    }
     counts = {len(each) for each in histograms.values()}
     if len(counts) != 1:
         raise ShapeBMError("it needs one or more arrays of histograms, each with a row a photo")
@@ -150,7 +160,7 @@ def _photo_set(arrays: dict[str, NDArray[Any]]) -> PhotoSet:
     return PhotoSet(names, classes, splits, histograms)
 
 
-def _checked(name: str, array: NDArray[Any]) -> NDArray[np.float16]:
+def _parse_histograms(name: str, array: NDArray[Any]) -> NDArray[np.float16]:
     if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
         raise ShapeBMError(
             f"{name} must be numbers, as [photos, words] or [photos, regions, words]"
@@ -158,4 +168,4 @@ def _checked(name: str, array: NDArray[Any]) -> NDArray[np.float16]:
     values = array.astype(np.float32).reshape(len(array), -1, array.shape[-1])
     if not (np.isfinite(values.sum(axis=2)).all() and values.min() >= 0):
         raise ShapeBMError(f"the counts in {name} must be finite, and not negative")
-    return scaled(values)
+    return scale_histograms(values)

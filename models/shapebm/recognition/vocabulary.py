@@ -12,6 +12,8 @@ HOG, COLOUR, TEXTURE = "hog", "colour", "texture"
 
 
 class Vocabulary(NamedTuple):
+    """The sizes of one kind of visual word."""
+
     words: int
     length: int  # of a descriptor
     votes: int  # how many of its nearest words a descriptor is shared among
@@ -27,23 +29,23 @@ REGIONS = (
     "whole",
     *(f"{row} {side}" for row in ("top", "middle", "bottom") for side in ("left", "right")),
 )
-TOTAL = 200
+HISTOGRAM_TOTAL = 200
 """What each histogram is scaled to add up to."""
 
 Codebooks: TypeAlias = Mapping[str, Floats]
 """By the kind of word: [words, length]."""
 
 Histograms: TypeAlias = Mapping[str, NDArray[np.float16]]
-"""By the kind of word: [photos, regions, words], scaled to `TOTAL` but not rounded."""
+"""By the kind of word: [photos, regions, words], scaled to `HISTOGRAM_TOTAL` but not rounded."""
 
 
-def scaled(histograms: NDArray[np.floating]) -> NDArray[np.float16]:
-    """Along the last axis. An empty one stays empty."""
+def scale_histograms(histograms: NDArray[np.floating]) -> NDArray[np.float16]:
+    """Scale the last axis to add up to `HISTOGRAM_TOTAL`. An empty histogram stays empty."""
     totals = histograms.sum(axis=-1, keepdims=True)
-    return np.asarray(histograms / np.where(totals > 0, totals, 1) * TOTAL, np.float16)
+    return np.asarray(histograms / np.where(totals > 0, totals, 1) * HISTOGRAM_TOTAL, np.float16)
 
 
 def word_counts(histograms: NDArray[np.float16], as_roots: bool) -> NDArray[np.uint8]:
-    """What a machine sees. Words come in bursts, which taking square roots first evens out."""
-    values = scaled(np.sqrt(histograms, dtype=np.float32)) if as_roots else histograms
+    """The whole counts that a machine sees. Words come in bursts, which square roots even out."""
+    values = scale_histograms(np.sqrt(histograms, dtype=np.float32)) if as_roots else histograms
     return np.rint(values, dtype=np.float32).astype(np.uint8)

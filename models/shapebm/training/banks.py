@@ -11,15 +11,22 @@ from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank
 from shapebm.sampling.conditionals import draw_binary, torch_generator
 from shapebm.training.gradient import sparsity_slopes
 from shapebm.training.recipe import PhotoRecipe
-from shapebm.training.selecting import EveryUnit, Selector
-from shapebm.training.stage import Ascent, Piece, State, check_order, restore_pieces, state_of
+from shapebm.training.stage import (
+    Component,
+    GradientAscent,
+    StateDict,
+    Stateful,
+    check_order,
+    restore_state,
+)
+from shapebm.training.unit_selection import AllUnits, UnitSelector
 
 _OFFSET_RATE = 0.02
 _RAREST = 1e-3  # of its mean, the least that an input is taken to occur
 
 
-class BankTrainer:
-    """It learns centred biases, and keeps those of `bank` as the paper writes them."""
+class BankTrainer(Stateful):
+    """Trains one bank. It learns centred biases, and keeps `bank`'s as the paper writes them."""
 
     def __init__(
         self,
@@ -54,11 +61,13 @@ class BankTrainer:
         self._visible_offset = means * recipe.centring
         self._hidden_offset = torch.sigmoid(self._parameters["hidden_bias"]) * recipe.centring
         self.selector = (
-            Selector(classes, self.bank.hidden_bias, recipe, rng) if recipe.selects else EveryUnit()
+            UnitSelector(classes, self.bank.hidden_bias, recipe, rng)
+            if recipe.selects
+            else AllUnits()
         )
         self._order = torch.arange(len(inputs))
         self._updates_a_pass = math.ceil(len(inputs) / (recipe.batch or len(inputs)))
-        self._ascent = Ascent(self._parameters, recipe, recipe.learning_rate)
+        self._ascent = GradientAscent(self._parameters, recipe, recipe.learning_rate)
         self._fold_offsets()
 
     def update(self, number: int, total: int) -> None:
@@ -74,7 +83,7 @@ class BankTrainer:
             self.selector.end_pass((number + 1) / total)
 
     def gradient(self, rows: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
-        """Eq. 16 on those examples. It counts their f toward pi."""
+        """The gradient (Eq. 16) on those examples, whose f it counts toward pi."""
         bank, recipe = self.bank, self._recipe
         data = self._inputs.index_select(0, rows).float()
         totals, delta = bank.totals(data), bank.delta(data)
@@ -107,16 +116,13 @@ class BankTrainer:
         whole = 2 * data.sum() if isinstance(bank, ReplicatedSoftmaxBank) else data.numel()
         return float(gap / max(float(whole), 1))
 
-    def state(self) -> State:
-        """All but the weights, which the network holds."""
-        return state_of(self._pieces())
-
-    def restore(self, state: State) -> None:
-        restore_pieces({**self._pieces(), "weights": self.bank.weights}, state)
+    def restore(self, state: StateDict) -> None:
+        """`state` must also have the "weights", which a checkpoint keeps in its network."""
+        restore_state({**self._components(), "weights": self.bank.weights}, state)
         check_order(self._order)
         self._fold_offsets()
 
-    def _pieces(self) -> dict[str, Piece]:
+    def _components(self) -> dict[str, Component]:
         return {
             "visible_bias": self._parameters["visible_bias"],
             "hidden_bias": self._parameters["hidden_bias"],

@@ -18,24 +18,22 @@ from shapebm.training.gradient import (
     sparsity_slopes,
 )
 from shapebm.training.recipe import BbpRecipe, RbmRecipe, SparseRecipe
-from shapebm.training.selecting import EveryUnit, Selector
 from shapebm.training.stage import (
     FIRST_WEIGHT_SCALE,
-    Ascent,
     Batches,
-    Piece,
+    Component,
+    GradientAscent,
     Stage,
-    State,
+    StateDict,
     check_order,
-    restore_pieces,
-    state_of,
 )
+from shapebm.training.unit_selection import AllUnits, UnitSelector
 
 _SINGLE_TASK = "all shapes"
 
 
 class Contrastive(Stage):
-    """Each pass takes every shape once.
+    """The one stage of an RBM's training, in passes that take every shape once.
 
     Each shape has a chain of its own, under its class's pi. A chain that starts afresh at its shape
     every time makes this contrastive divergence; one that seldom does is persistent.
@@ -48,9 +46,9 @@ class Contrastive(Stage):
     ) -> None:
         self._machine, self._recipe, self._rng = machine, recipe, rng
         self.selector = (
-            Selector(shapes.classes, machine.hidden_bias, recipe, rng)
+            UnitSelector(shapes.classes, machine.hidden_bias, recipe, rng)
             if isinstance(recipe, BbpRecipe)
-            else EveryUnit()
+            else AllUnits()
         )
         self._shapes = shapes
         self._batches = Batches(shapes, machine, recipe, rng)
@@ -62,7 +60,7 @@ class Contrastive(Stage):
             torch.sigmoid(machine.hidden_bias[None]),
         )
         self._offsets = self._means if recipe.centring else self._means.zeros()
-        self._ascent = Ascent(machine.parameters(), recipe, recipe.learning_rate)
+        self._ascent = GradientAscent(machine.parameters(), recipe, recipe.learning_rate)
 
     def update(self, number: int, total: int) -> None:
         machine, generator = self._machine, torch_generator(self._rng, self._machine.device)
@@ -80,7 +78,7 @@ class Contrastive(Stage):
             self.selector.end_pass((number + 1) / total)
 
     def gradient(self, rows: NDArray[np.int64], generator: torch.Generator) -> dict[str, Tensor]:
-        """Eq. 16 on those shapes. It moves their chains on, and counts their f toward pi."""
+        """The gradient (Eq. 16) on those shapes. It advances their chains, and counts their f."""
         machine, recipe = self._machine, self._recipe
         numbers = torch.tensor(rows).to(machine.device)
         pixels = machine.planes(self._batches.chosen(rows))
@@ -92,9 +90,8 @@ class Contrastive(Stage):
             mean.lerp_(of_batch, recipe.offset_rate)
         gradient = likelihood_gradient(machine.geometry, data, model, self._offsets)
         if isinstance(recipe, SparseRecipe):
-            for name, term in sparsity_gradient(
-                pixels - self._offsets.pixels, data.hidden, recipe
-            ).items():
+            sparsity = sparsity_gradient(pixels - self._offsets.pixels, data.hidden, recipe)
+            for name, term in sparsity.items():
                 gradient[name] += term
         return gradient
 
@@ -108,14 +105,11 @@ class Contrastive(Stage):
         means = np.stack([shapes.select(classes == row).mean_shape() for row in range(len(names))])
         return ClassPriors(names, tuple(np.bincount(classes).tolist()), pi, means)
 
-    def state(self) -> State:
-        return state_of(self._pieces())
-
-    def restore(self, state: State) -> None:
-        restore_pieces(self._pieces(), state)
+    def restore(self, state: StateDict) -> None:
+        super().restore(state)
         check_order(self._order)
 
-    def _pieces(self) -> dict[str, Piece]:
+    def _components(self) -> dict[str, Component]:
         return {
             "order": self._order,
             "chains": self._chains,
@@ -146,7 +140,7 @@ class Contrastive(Stage):
 
 
 def sparsity_gradient(pixels: Tensor, active: Tensor, recipe: SparseRecipe) -> dict[str, Tensor]:
-    """Of minus the cost of each unit's squared gap to the target (Lee, Ekanadham and Ng, 2008).
+    """The gradient of minus the cost of sparsity (Lee, Ekanadham and Ng, 2008).
 
     They move only the biases, which under Adam the filters would simply outrun.
     pixels: [n, parts, height, width]; active: [n, hidden_units].

@@ -9,14 +9,14 @@ from shapebm.sampling.backends.elliptical import likelihood_of, slice_step
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.sampling.evidence import LayerEvidence
 from shapebm.training.recipe import AscentRecipe
-from shapebm.training.stage import Ascent, Piece, Stage, State, restore_pieces, state_of
+from shapebm.training.stage import Component, GradientAscent, Stage
 
 _FIRST_GAIN = 8.0  # from a loading on pixels to one on their logits
-_MAX_FOR_COMPONENTS = 2000
+_MAX_PCA_SHAPES = 2000
 
 
-class Factors(Stage):
-    """Each shape keeps a chain over its own factors, so shapes are not warped."""
+class FactorStage(Stage):
+    """The one stage of a factor analyser. Each shape keeps a chain, so shapes are not warped."""
 
     title = "Training"
 
@@ -30,11 +30,11 @@ class Factors(Stage):
         self._machine, self._shapes, self._recipe, self._rng = machine, shapes, recipe, rng
         self._factors = machine.filters.new_zeros(len(shapes), machine.geometry.filters)
         learned = {"filters": machine.filters, "pixel_bias": machine.pixel_bias}
-        self._ascent = Ascent(learned, recipe, recipe.learning_rate)
+        self._ascent = GradientAscent(learned, recipe, recipe.learning_rate)
 
     def update(self, number: int, total: int) -> None:
         if number == 0:
-            self._begin()
+            self._initialise()
         machine, count = self._machine, len(self._shapes)
         rows = self._rng.permutation(count)[: self._recipe.batch or count]
         shapes = self._shapes.shapes[rows]
@@ -50,27 +50,21 @@ class Factors(Stage):
         pixels = machine.planes(torch.tensor(shapes).to(machine.device))
         self._ascent.step(factor_gradient(machine, pixels, factors), number / total)
 
-    def state(self) -> State:
-        return state_of(self._pieces())
-
-    def restore(self, state: State) -> None:
-        restore_pieces(self._pieces(), state)
-
-    def _pieces(self) -> dict[str, Piece]:
+    def _components(self) -> dict[str, Component]:
         return {"factors": self._factors, "optimiser": self._ascent.optimiser}
 
-    def _begin(self) -> None:
-        """From principal components: sampled factors take very long to find their own scale."""
+    def _initialise(self) -> None:
+        """Start from principal components, as sampled factors are slow to find their scale."""
         machine = self._machine
-        some = self._shapes.spread(_MAX_FOR_COMPONENTS).shapes
+        some = self._shapes.spread(_MAX_PCA_SHAPES).shapes
         pixels = machine.planes(torch.tensor(some)).flatten(1)
         mean = pixels.mean(dim=0)
         _, lengths, axes = torch.linalg.svd(pixels - mean, full_matrices=False)
         count = min(len(axes), len(machine.filters))
         spreads, axes = lengths[:count] / len(some) ** 0.5, axes[:count]
         machine.filters.flatten(1)[:count] = _FIRST_GAIN * spreads[:, None] * axes
-        for first in range(0, len(self._shapes), _MAX_FOR_COMPONENTS):
-            rows = slice(first, first + _MAX_FOR_COMPONENTS)
+        for first in range(0, len(self._shapes), _MAX_PCA_SHAPES):
+            rows = slice(first, first + _MAX_PCA_SHAPES)
             pixels = machine.planes(torch.tensor(self._shapes.shapes[rows])).flatten(1)
             self._factors[rows, :count] = (pixels - mean) @ axes.T / spreads.clamp(min=1e-3)
 
@@ -78,6 +72,6 @@ class Factors(Stage):
 def factor_gradient(
     machine: FactorAnalyser, pixels: torch.Tensor, factors: torch.Tensor
 ) -> dict[str, torch.Tensor]:
-    """Of the mean of log p(v | h). Averaged over p(h | v), it is that of log p(v)."""
+    """The gradient of the mean of log p(v | h). Averaged over p(h | v), it is that of log p(v)."""
     errors = (pixels - machine.log_probabilities(factors)[:, 1:].exp()) / len(pixels)
     return {"filters": torch.tensordot(factors.T, errors, dims=1), "pixel_bias": errors.sum(dim=0)}

@@ -60,14 +60,17 @@ def weighted_statistics(geometry: Geometry, cases: Activities, shares: Tensor) -
 
 
 def sparsity_slopes(active: Tensor, target: float, cost: float) -> Tensor:
-    """Of minus the cost of each unit's squared gap to `target`, by each case's input to it."""
+    """The derivative of minus `cost` times each unit's squared gap to `target`, by its input.
+
+    active: [n, units], and so is the result.
+    """
     gap = target - active.mean(dim=0)
     return 2 * cost * gap * active * (1 - active) / len(active)
 
 
 @contextmanager
 def centred_biases(machine: ShapeBM, offsets: Activities) -> Iterator[None]:
-    """Within this, the machine's biases are those of units measured from `offsets`.
+    """Within this context, the machine's biases are those of units measured from `offsets`.
 
     On the way out the offsets are folded back in through the weights as they then are, so that
     everywhere else the parameters mean what they do in the paper.

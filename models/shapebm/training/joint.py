@@ -13,22 +13,22 @@ from shapebm.sampling.chains import ChainState
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.sampling.evidence import Evidence
 from shapebm.training.gradient import Activities, centred_biases, likelihood_gradient
-from shapebm.training.recipe import Recipe
+from shapebm.training.recipe import ShapeBmRecipe
 from shapebm.training.stage import (
     FIRST_WEIGHT_SCALE,
-    Ascent,
     Batches,
-    Piece,
+    Component,
+    GradientAscent,
     Stage,
-    State,
-    restore_pieces,
-    state_of,
+    StateDict,
 )
 
 _LAYERS = Activities._fields
 
 
-class Joint(Stage):
+class JointStage(Stage):
+    """The stage that trains all layers of a ShapeBM together."""
+
     title = "Training"
 
     def __init__(
@@ -36,7 +36,7 @@ class Joint(Stage):
         machine: ShapeBM,
         mean_shape: Floats,
         batches: Batches,
-        recipe: Recipe,
+        recipe: ShapeBmRecipe,
         rng: np.random.Generator,
     ) -> None:
         self._machine, backend = machine, backend_beside(machine)
@@ -49,11 +49,11 @@ class Joint(Stage):
             torch.sigmoid(machine.top_bias[None]),
         )
         self._offsets = self._means if recipe.centring else self._means.zeros()
-        self._ascent = Ascent(machine.parameters(), recipe, recipe.learning_rate)
+        self._ascent = GradientAscent(machine.parameters(), recipe, recipe.learning_rate)
 
     def update(self, number: int, total: int) -> None:
         if number == 0:
-            self._begin()
+            self._initialise()
         data, model = self._data_side(self._batches.next()), self._model_side(number)
         for mean, of_batch in zip(self._means, data.mean(), strict=True):
             mean.lerp_(of_batch, self._recipe.offset_rate)
@@ -61,19 +61,19 @@ class Joint(Stage):
         with centred_biases(self._machine, self._offsets):
             self._ascent.step(gradient, number / total)
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         chains = zip(_LAYERS, self._chains.state().layers, strict=True)
-        return state_of(self._pieces()) | {f"chains.{name}": layer for name, layer in chains}
+        return super().state() | {f"chains.{name}": layer for name, layer in chains}
 
-    def restore(self, state: State) -> None:
-        restore_pieces(self._pieces(), state)
+    def restore(self, state: StateDict) -> None:
+        super().restore(state)
         self._chains.set_state(ChainState(*(state[f"chains.{name}"] for name in _LAYERS)))
 
-    def _pieces(self) -> dict[str, Piece]:
+    def _components(self) -> dict[str, Component]:
         means = {f"means.{name}": mean for name, mean in zip(_LAYERS, self._means, strict=True)}
         return {**means, "optimiser": self._ascent.optimiser}
 
-    def _begin(self) -> None:
+    def _initialise(self) -> None:
         """Draw the weights that pre-training has not set, and start from what it has."""
         machine = self._machine
         first, second, _ = self._recipe.stage_updates

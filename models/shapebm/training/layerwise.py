@@ -14,30 +14,21 @@ from torch import Tensor
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
 from shapebm.training.gradient import Activities, likelihood_gradient
-from shapebm.training.recipe import Recipe
-from shapebm.training.stage import (
-    FIRST_WEIGHT_SCALE,
-    Ascent,
-    Batches,
-    Piece,
-    Stage,
-    State,
-    restore_pieces,
-    state_of,
-)
+from shapebm.training.recipe import ShapeBmRecipe
+from shapebm.training.stage import FIRST_WEIGHT_SCALE, Batches, Component, GradientAscent, Stage
 
 _MIN_ACTIVITY = 1e-4
 
 
 class _DoubledRBM(Stage):
-    """Trained by persistent contrastive divergence."""
+    """An RBM between h1 and two copies of an outer layer, trained with persistent chains."""
 
     def __init__(
         self,
         machine: ShapeBM,
         names: tuple[str, str],
         batches: Batches,
-        recipe: Recipe,
+        recipe: ShapeBmRecipe,
         rng: np.random.Generator,
     ) -> None:
         """`names` are those of the outer layer's weights and biases."""
@@ -46,10 +37,8 @@ class _DoubledRBM(Stage):
         self.hidden_bias = machine.hidden_bias.clone()
         self.copies = bias.new_zeros(recipe.chains, *bias.shape)
         """The persistent chains: for each, the mean of its two copies of the outer layer."""
-        own = dict(zip(names, (self._weights, bias), strict=True)) | {
-            "hidden_bias": self.hidden_bias
-        }
-        self._ascent = Ascent(own, recipe, recipe.pretraining_rate)
+        own = {names[0]: self._weights, names[1]: bias, "hidden_bias": self.hidden_bias}
+        self._ascent = GradientAscent(own, recipe, recipe.pretraining_rate)
 
     def update(self, number: int, total: int) -> None:
         generator = torch_generator(self._rng, self.machine.device)
@@ -69,19 +58,13 @@ class _DoubledRBM(Stage):
         """p(h1 = 1), given the mean of the outer layer's copies."""
         return torch.sigmoid(2 * self._input_from(outer) + self.hidden_bias)
 
-    def state(self) -> State:
-        return state_of(self._pieces())
-
-    def restore(self, state: State) -> None:
-        restore_pieces(self._pieces(), state)
-
-    def _pieces(self) -> dict[str, Piece]:
+    def _components(self) -> dict[str, Component]:
         optimiser = self._ascent.optimiser
         return {"hidden_bias": self.hidden_bias, "copies": self.copies, "optimiser": optimiser}
 
     @abstractmethod
     def gradient(self, pixels: Tensor) -> dict[str, Tensor]:
-        """Of the log-likelihood; a tied parameter gets the mean over its two copies."""
+        """The log-likelihood's gradient; a tied parameter gets the mean over its two copies."""
 
     @abstractmethod
     def _input_from(self, outer: Tensor) -> Tensor: ...
@@ -96,11 +79,13 @@ class _DoubledRBM(Stage):
         """Set the machine's bias of h1, so that it is whole after every update."""
 
 
-class FirstLayer(_DoubledRBM):
+class FirstLayerStage(_DoubledRBM):
+    """Pre-training of the RBM between the pixels and h1."""
+
     title = "Pre-training the filters"
 
     def __init__(
-        self, machine: ShapeBM, batches: Batches, recipe: Recipe, rng: np.random.Generator
+        self, machine: ShapeBM, batches: Batches, recipe: ShapeBmRecipe, rng: np.random.Generator
     ) -> None:
         super().__init__(machine, ("filters", "pixel_bias"), batches, recipe, rng)
 
@@ -122,13 +107,17 @@ class FirstLayer(_DoubledRBM):
         self.machine.hidden_bias.copy_((self.hidden_bias + self._recipe.first_hidden_bias) / 2)
 
 
-class SecondLayer(_DoubledRBM):
-    """Its data are the means of h1 under the first RBM."""
+class SecondLayerStage(_DoubledRBM):
+    """Pre-training of the RBM between h1 and h2, on the means of h1 under the first RBM."""
 
     title = "Pre-training the top layer"
 
     def __init__(
-        self, first: FirstLayer, batches: Batches, recipe: Recipe, rng: np.random.Generator
+        self,
+        first: FirstLayerStage,
+        batches: Batches,
+        recipe: ShapeBmRecipe,
+        rng: np.random.Generator,
     ) -> None:
         super().__init__(first.machine, ("top_weights", "top_bias"), batches, recipe, rng)
         self._first = first

@@ -1,7 +1,7 @@
 """Training a whole model: the machine and its stick field."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from shapebm.errors import ShapeBMError
 from shapebm.machines.factor_analyser import FactorAnalyser
-from shapebm.machines.kinds import BBP_RBM, RBM, SHAPE_BM
+from shapebm.machines.kinds import BBP_RBM, PHOTO_NETWORK, RBM, SHAPE_BM
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import PADDED, Card, Model
@@ -18,26 +18,24 @@ from shapebm.parts import named_parts
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.training.contrastive import Contrastive
-from shapebm.training.factors import Factors
-from shapebm.training.joint import Joint
-from shapebm.training.layerwise import FirstLayer, SecondLayer
+from shapebm.training.factors import FactorStage
+from shapebm.training.joint import JointStage
+from shapebm.training.layerwise import FirstLayerStage, SecondLayerStage
 from shapebm.training.plan import Plan
 from shapebm.training.presets import DEFAULT_PRESET
-from shapebm.training.recipe import MachineRecipe, RbmRecipe, Recipe
+from shapebm.training.recipe import MachineRecipe, RbmRecipe, ShapeBmRecipe
 from shapebm.training.stage import (
+    MAX_WEIGHT,
     Batches,
-    Piece,
+    Component,
     Stage,
-    State,
-    prefixed,
-    restore_pieces,
-    state_of,
-    within,
+    StateDict,
+    Trainer,
+    collect_state,
+    restore_state,
+    strip_prefix,
 )
 from shapebm.training.sticks import StickTrainer
-
-_LARGEST_WEIGHT = 100
-"""Sound models stay far below this; one such weight alone would decide its unit for good."""
 
 _log = logging.getLogger(__name__)
 
@@ -60,13 +58,26 @@ def train(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> Model:
-    """Train a model of `size`, height by width, on masks that are non-zero on the shape.
+    """Train a model on masks, and return it.
 
-    Masks of another size are cropped, and stretched or with `pad` padded. `updates` overrides the
-    preset's count, and `settings` any of its settings by name. If `sticks`, the model also learns
-    to complete stick figures. A "bbp-rbm" learns a pi for each of `classes`, which has one name
-    or number for each mask. With the names of several `parts`, masks hold their numbers, from 1.
+    masks: 2-D arrays, non-zero on the shape. Those of another size are cropped and resized.
+    kind: "shapebm", "rbm", "sparse-rbm", "bbp-rbm" or "factor-analysis".
+    classes: a name or number for each mask; a "bbp-rbm" learns a pi for each class.
+    parts: the names of several parts, whose numbers, from 1, the masks then hold.
+    size: the model's height and width.
+    preset: "quick", "best" or "paper".
+    updates: overrides the preset's number of updates.
+    settings: overrides any of the preset's settings, by the names that `shapebm presets` lists.
+    pad: whether to keep each shape's proportions, instead of stretching it to `size`.
+    name: the model's name, for its card.
+    credit: whose data this is, for its card.
+    sticks: whether the model also learns to complete stick figures.
+    seed: makes the result repeatable.
+    device: "auto", or a torch device.
+    progress: called with the updates done and the updates in all.
     """
+    if kind == PHOTO_NETWORK:
+        raise ShapeBMError("a photo network learns from photos, with train_photo_network")
     changes = {"height": size[0], "width": size[1], "sticks": bool(sticks)}
     if updates is not None:
         changes["updates"] = updates
@@ -81,15 +92,12 @@ def train(
 def trained(
     shapes: ShapeSet, plan: Plan, seed: int | None, device: str, progress: Progress = no_progress
 ) -> Model:
-    """In one go, with no checkpoints. It is named after its kind."""
-    training = Training(shapes, plan, Card(plan.kind, seed=seed), device)
-    for done in training.run():
-        progress(done, training.updates)
-    return training.model()
+    """Train in one go, with no checkpoints. The model is named after its kind."""
+    return ModelTrainer(shapes, plan, Card(plan.kind, seed=seed), device).train(progress)
 
 
-class Training:
-    """The two trainers take turns, so that a run which is stopped early has some of each."""
+class ModelTrainer(Trainer[Model]):
+    """Trains a machine and its stick field in turns, so that an early stop leaves some of each."""
 
     def __init__(
         self, shapes: ShapeSet, plan: Plan, card: Card, device: str, given: Model | None = None
@@ -102,56 +110,49 @@ class Training:
             if plan.learns_sticks
             else None
         )
-        self._trainers = {
-            name: trainer
-            for name, trainer in [("machine", self._machine), ("sticks", self._sticks)]
-            if isinstance(trainer, MachineTrainer | StickTrainer)
-        }
-        self._leader, *self._followers = self._trainers.values()
-
-    @property
-    def updates(self) -> int:
-        """Those of the first trainer, which sets the pace."""
-        return self._leader.recipe.updates
-
-    @property
-    def updates_done(self) -> int:
-        return self._leader.updates_done
+        both = {"machine": self._machine, "sticks": self._sticks}
+        self._trainers = {name: each for name, each in both.items() if isinstance(each, Trainer)}
+        self._leader, *self._followers = self._trainers.values()  # the first sets the pace
+        self.updates = self._leader.updates
 
     @property
     def activity(self) -> str:
         return self._leader.activity
 
-    def run(self) -> Iterator[int]:
-        """Make the remaining updates, yielding the count after each."""
-        for done in self._leader.run():
-            for follower in self._followers:
-                while follower.updates_done * self.updates < done * follower.recipe.updates:
-                    next(follower.run())
-            yield done
+    def update(self) -> None:
+        self._leader.update()
+        self.updates_done = done = self._leader.updates_done
+        for follower in self._followers:
+            while follower.updates_done * self.updates < done * follower.updates:
+                follower.update()
 
-    def model(self) -> Model:
-        """A copy of the model as it stands."""
-        model = self._machine if isinstance(self._machine, Model) else self._machine.model()
-        return replace(model, sticks=self._sticks.weights()) if self._sticks else model
+    def result(self) -> Model:
+        model = self._machine if isinstance(self._machine, Model) else self._machine.result()
+        return replace(model, sticks=self._sticks.result()) if self._sticks else model
 
-    def state(self) -> State:
-        """What the future depends on, beside `model`."""
-        states = (prefixed(name, trainer.state()) for name, trainer in self._trainers.items())
-        return {key: array for state in states for key, array in state.items()}
+    def state(self) -> StateDict:
+        return {
+            f"{name}.{key}": array
+            for name, trainer in self._trainers.items()
+            for key, array in trainer.state().items()
+        }
 
-    def restore(self, model: Model, state: State) -> None:
-        for name, trainer in self._trainers.items():
-            trainer.restore(model, within(name, state))
+    def restore(self, model: Model, state: StateDict) -> None:
+        if isinstance(self._machine, MachineTrainer):
+            self._machine.restore(model, strip_prefix("machine", state))
+        if self._sticks:
+            if model.sticks is None:
+                raise ShapeBMError("the model has no stick field to go on with")
+            self._sticks.restore(model.sticks, strip_prefix("sticks", state))
+        self.updates_done = self._leader.updates_done
 
 
-class MachineTrainer:
-    """One run, seeded by `card.seed`. It can be left between updates and taken up again."""
+class MachineTrainer(Trainer[Model]):
+    """Trains the machine of a model through its stages, seeded by `card.seed`."""
 
     def __init__(self, shapes: ShapeSet, plan: Plan, card: Card, device: str = "auto") -> None:
-        self.updates_done = 0
-        self.recipe = recipe = plan.recipe
-        self._kind = plan.kind
+        self._recipe = recipe = plan.recipe
+        self._kind, self.updates = plan.kind, recipe.updates
         self._rng = rng = np.random.default_rng(card.seed)
         self._untrained = untrained_model(shapes, plan, card)
         self._stages: dict[str, tuple[Stage, int]]
@@ -159,33 +160,29 @@ class MachineTrainer:
         for notice in notices:
             _log.warning("%s", notice)
         self._machine = machine = self._untrained.machine(resolved)
-        if isinstance(recipe, Recipe):
-            self._stages = _deep_stages(machine, shapes, recipe, rng)
+        if isinstance(recipe, ShapeBmRecipe):
+            self._stages = _shape_bm_stages(machine, shapes, recipe, rng)
         elif isinstance(recipe, RbmRecipe):
             stage = Contrastive(machine, shapes, recipe, rng)
             self._stages = {"contrastive": (stage, recipe.updates)}
         else:
             assert isinstance(machine, FactorAnalyser)
-            self._stages = {"factors": (Factors(machine, shapes, recipe, rng), recipe.updates)}
+            self._stages = {"factors": (FactorStage(machine, shapes, recipe, rng), recipe.updates)}
 
     @property
     def activity(self) -> str:
-        return self._place(min(self.updates_done, self.recipe.updates - 1))[0].title
+        return self._stage_of(min(self.updates_done, self.updates - 1))[0].title
 
-    def run(self) -> Iterator[int]:
-        """Make the remaining updates, yielding the count after each."""
-        while self.updates_done < self.recipe.updates:
-            stage, number, total = self._place(self.updates_done)
-            stage.update(number, total)
-            self._check_weights()
-            self.updates_done += 1
-            yield self.updates_done
+    def update(self) -> None:
+        stage, number, total = self._stage_of(self.updates_done)
+        stage.update(number, total)
+        self._check_weights()
+        self.updates_done += 1
 
-    def model(self) -> Model:
-        """A copy of the model as it stands."""
+    def result(self) -> Model:
         card = self._untrained.card
-        recipe = {**card.recipe, **asdict(self.recipe), "updates_done": self.updates_done}
-        parameters, first = state_of(self._machine.parameters()), self._place(0)[0]
+        recipe = {**card.recipe, **asdict(self._recipe), "updates_done": self.updates_done}
+        parameters, first = collect_state(self._machine.parameters()), self._stage_of(0)[0]
         return replace(
             self._untrained,
             parameters=parameters,
@@ -194,19 +191,18 @@ class MachineTrainer:
             priors=first.priors() if isinstance(first, Contrastive) else None,
         )
 
-    def state(self) -> State:
-        """What the future depends on, beside `model`."""
-        return state_of(self._pieces())
+    def state(self) -> StateDict:
+        return collect_state(self._components())
 
-    def restore(self, model: Model, state: State) -> None:
-        restore_pieces(self._machine.parameters(), dict(model.parameters))
-        restore_pieces(self._pieces(), state)
+    def restore(self, model: Model, state: StateDict) -> None:
+        restore_state(self._machine.parameters(), dict(model.parameters))
+        restore_state(self._components(), state)
         self.updates_done = model.card.recipe["updates_done"]
 
-    def _pieces(self) -> dict[str, Piece]:
+    def _components(self) -> dict[str, Component]:
         return {"rng": self._rng, **{name: stage for name, (stage, _) in self._stages.items()}}
 
-    def _place(self, update: int) -> tuple[Stage, int, int]:
+    def _stage_of(self, update: int) -> tuple[Stage, int, int]:
         """The stage of an update, its number within that stage, and the stage's count."""
         for stage, count in self._stages.values():
             if update < count:
@@ -219,29 +215,14 @@ class MachineTrainer:
         weights = [each for each in (machine.filters, machine.top_weights) if each.numel()]
         largest = torch.stack([end.abs() for each in weights for end in each.aminmax()]).max()
         biases = machine.pixel_bias.sum() + machine.hidden_bias.sum() + machine.top_bias.sum()
-        if not (largest < _LARGEST_WEIGHT) & biases.isfinite():
+        if not (largest < MAX_WEIGHT) & biases.isfinite():
             raise ShapeBMError(
                 f"the weights diverged at update {self.updates_done + 1}; try a lower learning rate"
             )
 
 
-def _deep_stages(
-    machine: ShapeBM, shapes: ShapeSet, recipe: Recipe, rng: np.random.Generator
-) -> dict[str, tuple[Stage, int]]:
-    """Those of a ShapeBM that have any updates, with their counts."""
-    batches = Batches(shapes, machine, recipe, rng)
-    first = FirstLayer(machine, batches, recipe, rng)
-    stages: dict[str, Stage] = {
-        "first_layer": first,
-        "second_layer": SecondLayer(first, batches, recipe, rng),
-        "joint": Joint(machine, shapes.mean_shape(), batches, recipe, rng),
-    }
-    counts = dict(zip(stages, recipe.stage_updates, strict=True))
-    return {name: (stage, counts[name]) for name, stage in stages.items() if counts[name]}
-
-
 def untrained_model(shapes: ShapeSet, plan: Plan, card: Card) -> Model:
-    """No weights, and biases that give the mean shape."""
+    """A model with zero weights, and biases that give the mean shape."""
     mean_shape, geometry = shapes.mean_shape(), replace(plan.geometry, labels=shapes.labels)
     parameters = {
         name: np.zeros(shape, np.float32) for name, shape in geometry.parameter_shapes.items()
@@ -259,3 +240,18 @@ def untrained_model(shapes: ShapeSet, plan: Plan, card: Card) -> Model:
     # A BBP-RBM starts as a plain one, and gains its priors from the trainer.
     kind = RBM if plan.kind == BBP_RBM else plan.kind
     return Model(geometry, parameters, mean_shape, card, kind=kind)
+
+
+def _shape_bm_stages(
+    machine: ShapeBM, shapes: ShapeSet, recipe: ShapeBmRecipe, rng: np.random.Generator
+) -> dict[str, tuple[Stage, int]]:
+    """The stages of a ShapeBM that have any updates, with their counts."""
+    batches = Batches(shapes, machine, recipe, rng)
+    first = FirstLayerStage(machine, batches, recipe, rng)
+    stages: dict[str, Stage] = {
+        "first_layer": first,
+        "second_layer": SecondLayerStage(first, batches, recipe, rng),
+        "joint": JointStage(machine, shapes.mean_shape(), batches, recipe, rng),
+    }
+    counts = dict(zip(stages, recipe.stage_updates, strict=True))
+    return {name: (stage, counts[name]) for name, stage in stages.items() if counts[name]}

@@ -1,6 +1,6 @@
 """Training a photo network a layer at a time, and then its classifier."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from itertools import pairwise
 from os import PathLike
@@ -11,36 +11,46 @@ import torch
 from torch import Tensor
 
 from shapebm.errors import ShapeBMError
+from shapebm.machines.kinds import PHOTO_NETWORK
 from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank
 from shapebm.masks.selection import Selection
 from shapebm.model import Card
 from shapebm.progress import Progress, no_progress
 from shapebm.recognition.extraction import read_photos
 from shapebm.recognition.inference import photo_features
-from shapebm.recognition.network import Bank, PhotoNetwork
+from shapebm.recognition.network import BankWeights, PhotoNetwork
 from shapebm.recognition.photo_set import PhotoSet
 from shapebm.recognition.svm import fit_classes
 from shapebm.recognition.vocabulary import COLOUR, HOG, word_counts
 from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.training.banks import BankTrainer
-from shapebm.training.plan import PhotoPlan
+from shapebm.training.plan import Plan
 from shapebm.training.presets import DEFAULT_PRESET
-from shapebm.training.stage import Piece, State, restore_pieces, state_of, within
+from shapebm.training.recipe import PhotoRecipe
+from shapebm.training.stage import (
+    MAX_WEIGHT,
+    StateDict,
+    Trainer,
+    collect_state,
+    restore_state,
+    strip_prefix,
+)
 
-_MAX_WEIGHTS = 200_000_000
-_LARGEST_WEIGHT = 100
+_MAX_WEIGHT_COUNT = 200_000_000
 _CHECKED_EVERY = 25
 _MEASURED_PHOTOS = 256
 
 
-class GreedyTrainer:
-    """One run, seeded by `card.seed`. It can be left between updates and taken up again."""
+class PhotoTrainer(Trainer[PhotoNetwork]):
+    """Trains a photo network greedily, one layer after another, seeded by `card.seed`."""
 
     def __init__(
-        self, photos: PhotoSet, plan: PhotoPlan, card: Card, device: str, classifies: bool = True
+        self, photos: PhotoSet, plan: Plan, card: Card, device: str, classifies: bool = True
     ) -> None:
+        """classifies: whether the last update also fits the network's SVM."""
+        assert isinstance(plan.recipe, PhotoRecipe)
         photos.check_classes()
-        self.updates, self.updates_done = plan.recipe.updates, 0
+        self.updates = plan.recipe.updates
         self._photos, self._recipe, self._classifies = photos, plan.recipe, classifies
         self._card = replace(card, recipe={"preset": plan.preset}, training_shapes=len(photos))
         self._device, _ = resolve_device(device)
@@ -53,47 +63,43 @@ class GreedyTrainer:
 
     @property
     def activity(self) -> str:
-        is_last = self.updates_done >= self.updates - 1
-        return (
-            "Fitting the classifier" if is_last else f"Layer {self._layer + 1} of {len(self._ends)}"
-        )
+        if self.updates_done >= self.updates - 1:
+            return "Fitting the classifier"
+        return f"Layer {self._layer + 1} of {len(self._ends)}"
 
-    def run(self) -> Iterator[int]:
-        """Make the remaining updates, yielding the count after each."""
-        while self.updates_done < self.updates:
-            if self.updates_done == self._ends[self._layer]:
-                self._below = self.network()
-                self._trainers = self._next_layer()
-            total = self._recipe.layer_updates[self._layer]
-            number = self.updates_done - self._ends[self._layer] + total
-            for trainer in self._trainers.values():
-                trainer.update(number, total)
-            self.updates_done += 1
-            if number % _CHECKED_EVERY == 0 or number == total - 1:
-                self._check_weights()
-            if self.updates_done == self.updates:
-                self._finish()
-            yield self.updates_done
+    def update(self) -> None:
+        if self.updates_done == self._ends[self._layer]:
+            self._below = self.result()
+            self._trainers = self._next_layer()
+        total = self._recipe.layer_updates[self._layer]
+        number = self.updates_done - self._ends[self._layer] + total
+        for trainer in self._trainers.values():
+            trainer.update(number, total)
+        self.updates_done += 1
+        if number % _CHECKED_EVERY == 0 or number == total - 1:
+            self._check_weights()
+        if self.updates_done == self.updates:
+            self._finish()
 
-    def network(self) -> PhotoNetwork:
-        """A copy of it as it stands, up to the layer that is in training."""
+    def result(self) -> PhotoNetwork:
+        """A copy of the network, up to the layer that is in training."""
         if self._below and self.updates_done == self.updates:
             return self._below
         return self._with_current_layer()
 
     def reconstruction_error(self) -> float:
-        """Of the layer that is in training, on some of the photos."""
+        """The mean error of the layer that is in training, on some of the photos."""
         rows = torch.arange(0, len(self._photos), len(self._photos) // _MEASURED_PHOTOS + 1)
         errors = [
             each.reconstruction_error(rows.to(self._device)) for each in self._trainers.values()
         ]
         return sum(errors) / len(errors)
 
-    def state(self) -> State:
-        """What the future depends on, beside `network`."""
-        return state_of(self._pieces()) if self.updates_done < self.updates else {}
+    def state(self) -> StateDict:
+        is_finished = self.updates_done == self.updates
+        return {} if is_finished else collect_state({"rng": self._rng, **self._trainers})
 
-    def restore(self, network: PhotoNetwork, state: State) -> None:
+    def restore(self, network: PhotoNetwork, state: StateDict) -> None:
         self.updates_done = network.card.recipe["updates_done"]
         if self.updates_done == self.updates:
             self._below = network
@@ -103,16 +109,13 @@ class GreedyTrainer:
             self._trainers = self._next_layer()
         banks = network.upper[-1:] or network.first.values()
         for (name, trainer), bank in zip(self._trainers.items(), banks, strict=True):
-            trainer.restore({**within(name, state), "weights": bank.weights})
-        restore_pieces({"rng": self._rng}, state)
+            trainer.restore({**strip_prefix(name, state), "weights": bank.weights})
+        restore_state({"rng": self._rng}, state)
 
     @property
     def _layer(self) -> int:
-        """The one in training, counting from 0."""
+        """The layer that is in training, counting from 0."""
         return len(self._below.layer_sizes) if self._below else 0
-
-    def _pieces(self) -> dict[str, Piece]:
-        return {"rng": self._rng, **self._trainers}
 
     def _units(self, word: str) -> int:
         recipe = self._recipe
@@ -122,9 +125,8 @@ class GreedyTrainer:
         recipe, histograms = self._recipe, self._photos.histograms
 
         def trainer(kind: type[BinaryBank], units: int, inputs: Tensor) -> BankTrainer:
-            return BankTrainer(
-                kind, units, inputs.to(self._device), self._classes, recipe, self._rng
-            )
+            inputs = inputs.to(self._device)
+            return BankTrainer(kind, units, inputs, self._classes, recipe, self._rng)
 
         if self._below is None:
             counts = (word_counts(each, recipe.takes_roots) for each in histograms.values())
@@ -147,7 +149,7 @@ class GreedyTrainer:
     def _with_current_layer(self) -> PhotoNetwork:
         self._check_weights()
         banks = [
-            Bank(**state_of(vars(trainer.bank)), pi=trainer.selector.pi())
+            BankWeights(**collect_state(vars(trainer.bank)), pi=trainer.selector.pi())
             for trainer in self._trainers.values()
         ]
         recipe = {**self._card.recipe, **asdict(self._recipe), "updates_done": self.updates_done}
@@ -171,12 +173,12 @@ class GreedyTrainer:
         sizes = [sum(regions * units for regions, _, units in shapes), *self._recipe.upper_units]
         weights = sum(regions * words * units for regions, words, units in shapes)
         weights += sum(below * above for below, above in pairwise(sizes))
-        if weights > _MAX_WEIGHTS:
-            raise ShapeBMError(f"that network would have more than {_MAX_WEIGHTS:,} weights")
+        if weights > _MAX_WEIGHT_COUNT:
+            raise ShapeBMError(f"that network would have more than {_MAX_WEIGHT_COUNT:,} weights")
 
     def _check_weights(self) -> None:
         for trainer in self._trainers.values():
-            if not torch.stack(trainer.bank.weights.aminmax()).abs().max() < _LARGEST_WEIGHT:
+            if not torch.stack(trainer.bank.weights.aminmax()).abs().max() < MAX_WEIGHT:
                 raise ShapeBMError(
                     f"the weights diverged by update {self.updates_done}; try a lower learning rate"
                 )
@@ -193,14 +195,19 @@ def train_photo_network(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> PhotoNetwork:
-    """Learn from photos in class folders, or from a file of histograms, but never a test split.
+    """Train a photo network, never on a test split, and return it.
 
-    `progress` counts the photos, and then the updates.
+    sources: folders or archives with a folder of photos for each class, or one NPZ of histograms.
+    classes: the only classes to learn; all by default.
+    preset: "quick", "best" or "paper".
+    settings: overrides any of the preset's settings, by name.
+    name: the network's name, for its card.
+    credit: whose photos these are, for its card.
+    seed: makes the result repeatable.
+    device: "auto", or a torch device.
+    progress: called with the steps done and in all, first of the photos and then of the updates.
     """
-    plan = PhotoPlan.of(preset, settings or {})
+    plan = Plan.of(preset, settings or {}, PHOTO_NETWORK)
     selection = Selection.for_training("train", classes)
     photos = read_photos([Path(source) for source in sources], selection, None, progress)
-    trainer = GreedyTrainer(photos, plan, Card(name, credit=credit, seed=seed), device)
-    for done in trainer.run():
-        progress(done, trainer.updates)
-    return trainer.network()
+    return PhotoTrainer(photos, plan, Card(name, credit=credit, seed=seed), device).train(progress)

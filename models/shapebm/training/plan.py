@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, get_type_hints
+from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
 
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import MAX_SIDE, Geometry
 from shapebm.machines.kinds import ALL_KINDS, FACTOR_ANALYSIS, PHOTO_NETWORK, SHAPE_BM
-from shapebm.training.presets import DEFAULT_PRESET, PRESETS, Preset
+from shapebm.training.presets import DEFAULT_PRESET, PRESETS
 from shapebm.training.recipe import AscentRecipe, PhotoRecipe, StickRecipe
 
 Value: TypeAlias = int | float | bool
@@ -21,9 +21,11 @@ _FALSEHOODS = {"false": False, "no": False, "off": False, "0": False}
 
 
 class Setting(NamedTuple):
+    """The type, range and help text of one setting."""
+
     kind: type[Value]
-    least: float
-    most: float
+    minimum: float
+    maximum: float
     meaning: str
 
 
@@ -50,6 +52,7 @@ _STICK_RECIPE = _settings_of(StickRecipe, f"{_STICKS}.")
 
 @cache
 def settings_of(kind: str) -> Mapping[str, Setting]:
+    """Every setting that a kind of model has, by name."""
     if kind not in ALL_KINDS:
         raise ShapeBMError(f"the kind must be one of {', '.join(ALL_KINDS)}, not {kind!r}")
     if kind == PHOTO_NETWORK:
@@ -66,6 +69,8 @@ def settings_of(kind: str) -> Mapping[str, Setting]:
 
 @dataclass(frozen=True)
 class Plan:
+    """Every setting of one training. A photo network uses only `recipe`, and learns no sticks."""
+
     kind: str
     preset: str
     geometry: Geometry
@@ -75,66 +80,50 @@ class Plan:
 
     @classmethod
     def of(cls, preset: str, changes: Mapping[str, object], kind: str = SHAPE_BM) -> Self:
-        """Changing `updates` changes the stick field's in proportion, unless they are set too."""
-        if kind == PHOTO_NETWORK:
-            raise ShapeBMError("a photo network learns from photos, with train_photo_network")
-        values = typed(changes, kind)
-        base, most_filters = _preset(kind, preset), settings_of(kind)["filters"].most
-        if values.get("filters", 1) > most_filters:
-            raise ShapeBMError(f"a model of kind {kind} can have up to {most_filters:,} filters")
+        """The preset of that `kind`, with `changes` by the settings' names.
+
+        Changing `updates` changes the stick field's in proportion, unless they are set too.
+        """
+        values, settings, presets = typed(changes, kind), settings_of(kind), PRESETS[kind]
+        if preset not in presets:
+            raise ShapeBMError(f"the preset must be one of {', '.join(presets)}, not {preset!r}")
+        if "filters" in values and values["filters"] > (limit := settings["filters"].maximum):
+            raise ShapeBMError(f"a model of kind {kind} can have up to {limit:,} filters")
 
         def among(names: Iterable[str]) -> dict[str, Any]:
             return {name.split(".")[-1]: values[name] for name in names if name in values}
 
-        recipe = replace(base.recipe, **among(asdict(base.recipe)))
-        in_proportion = math.ceil(base.sticks.updates * recipe.updates / base.recipe.updates)
-        return cls(
-            kind,
-            preset,
-            Geometry(**{**base.geometry, **among(_GEOMETRY)}),
-            recipe,
-            replace(base.sticks, **{"updates": in_proportion, **among(_STICK_RECIPE)}),
-            bool(values.get(_STICKS, True)),
-        )
+        base = presets[preset]
+        recipe, sticks = replace(base.recipe, **among(asdict(base.recipe))), base.sticks
+        geometry = Geometry(**{**base.geometry, **among(_GEOMETRY)})
+        if _STICKS not in settings:
+            return cls(kind, preset, geometry, recipe, sticks, learns_sticks=False)
+        in_proportion = math.ceil(sticks.updates * recipe.updates / base.recipe.updates)
+        sticks = replace(sticks, **{"updates": in_proportion, **among(_STICK_RECIPE)})
+        return cls(kind, preset, geometry, recipe, sticks, bool(values.get(_STICKS, True)))
 
     def settings(self) -> dict[str, Value]:
-        sticks = {f"{_STICKS}.{name}": value for name, value in asdict(self.stick_recipe).items()}
-        values = (
-            asdict(self.geometry) | asdict(self.recipe) | sticks | {_STICKS: self.learns_sticks}
-        )
+        """The value of each setting, by name, as a run stores them."""
+        values = asdict(self.geometry) | asdict(self.recipe) | {_STICKS: self.learns_sticks}
+        values |= {f"{_STICKS}.{name}": value for name, value in asdict(self.stick_recipe).items()}
         return {name: values[name] for name in settings_of(self.kind)}
 
 
-@dataclass(frozen=True)
 class PhotoPlan:
-    kind: ClassVar[str] = PHOTO_NETWORK
-    preset: str
-    recipe: PhotoRecipe
+    """Only for ui/training/plan_form.py; use `Plan.of`."""
 
-    @classmethod
-    def of(cls, preset: str, changes: Mapping[str, object]) -> Self:
-        values: dict[str, Any] = asdict(_preset(cls.kind, preset).recipe)
-        values |= typed(changes, cls.kind)
-        return cls(preset, PhotoRecipe(**values))
-
-    def settings(self) -> dict[str, Value]:
-        return asdict(self.recipe)
+    @staticmethod
+    def of(preset: str, changes: Mapping[str, object]) -> Plan:
+        return Plan.of(preset, changes, PHOTO_NETWORK)
 
 
-def plan_for(kind: str, preset: str, changes: Mapping[str, object]) -> Plan | PhotoPlan:
-    return (
-        PhotoPlan.of(preset, changes) if kind == PHOTO_NETWORK else Plan.of(preset, changes, kind)
-    )
-
-
-def _preset(kind: str, name: str) -> Preset:
-    if name not in PRESETS[kind]:
-        raise ShapeBMError(f"the preset must be one of {', '.join(PRESETS[kind])}, not {name!r}")
-    return PRESETS[kind][name]
+def plan_for(kind: str, preset: str, changes: Mapping[str, object]) -> Plan:
+    """Only for ui/training/plan_form.py; use `Plan.of`."""
+    return Plan.of(preset, changes, kind)
 
 
 def typed(changes: Mapping[str, object], kind: str) -> dict[str, Value]:
-    """Values of their settings' types, from numbers or from text."""
+    """Convert numbers or texts to their settings' types, and refuse names that `kind` lacks."""
     settings = settings_of(kind)
     for name in changes:
         if name in settings:
@@ -144,12 +133,12 @@ def typed(changes: Mapping[str, object], kind: str) -> dict[str, Value]:
         hint = "".join(f"; is {near} meant?" for near in get_close_matches(name, settings, 1))
         raise ShapeBMError(f"there is no setting {name!r}{hint}")
     return {
-        name: _typed(name, settings[name].kind, str(value).strip().lower())
+        name: _parse_value(name, settings[name].kind, str(value).strip().lower())
         for name, value in changes.items()
     }
 
 
-def _typed(name: str, kind: type[Value], text: str) -> Value:
+def _parse_value(name: str, kind: type[Value], text: str) -> Value:
     try:
         if kind is bool:
             return (_TRUTHS | _FALSEHOODS)[text]

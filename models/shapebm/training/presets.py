@@ -17,7 +17,7 @@ from shapebm.training.recipe import (
     BbpRecipe,
     PhotoRecipe,
     RbmRecipe,
-    Recipe,
+    ShapeBmRecipe,
     SparseRecipe,
     StickRecipe,
 )
@@ -27,17 +27,23 @@ DEFAULT_PRESET = "best"
 
 @dataclass(frozen=True)
 class Preset:
+    """A named choice of every setting. `summary` tells the user what it costs or follows."""
+
     summary: str
     recipe: AscentRecipe
     sticks: StickRecipe = field(default_factory=StickRecipe)
     geometry: Mapping[str, int] = field(default_factory=dict)  # where it is not the default
 
 
-_WHOLE = {"patch_rows": 1, "patch_columns": 1, "overlap": 0, "top_units": 0}
+_BRIEF_STICKS, _LONGER_STICKS = StickRecipe(600), StickRecipe(4_000)
 
 
-def _one_layer(recipe: type[RbmRecipe]) -> dict[str, Preset]:
-    """The three kinds of RBM share their settings, so that they can be compared."""
+def _one_patch(filters: int) -> dict[str, int]:
+    return {"patch_rows": 1, "patch_columns": 1, "overlap": 0, "top_units": 0, "filters": filters}
+
+
+def _rbm_presets(recipe: type[RbmRecipe]) -> dict[str, Preset]:
+    """The presets of an RBM. The three kinds share their settings, so that they can be compared."""
     usual: dict[str, Any] = {
         "updates": 2_000,
         "sweeps": 1,
@@ -70,35 +76,27 @@ def _one_layer(recipe: type[RbmRecipe]) -> dict[str, Preset]:
     if recipe is BbpRecipe:
         published["warm_up_share"] = 0.2  # since plain gradient ascent forms filters slowly
     return {
-        "quick": Preset(
-            "a few minutes",
-            recipe(**usual),
-            StickRecipe(600),
-            _WHOLE | {"filters": 1000},
-        ),
+        "quick": Preset("a few minutes", recipe(**usual), _BRIEF_STICKS, _one_patch(1000)),
         "best": Preset(
-            "about 5 times as long",
-            recipe(**usual | finer),
-            StickRecipe(4_000),
-            _WHOLE | {"filters": 2000},
+            "about 5 times as long", recipe(**usual | finer), _LONGER_STICKS, _one_patch(2000)
         ),
         "paper": Preset(
             "the published procedure",
             recipe(updates=5_000, **published),
-            StickRecipe(600),
-            _WHOLE | {"filters": 800},
+            _BRIEF_STICKS,
+            _one_patch(800),
         ),
     }
 
 
 _SHAPE_BM = {
     "quick": Preset(
-        "a few minutes", Recipe(updates=3_000, learning_rate=2e-3, sweeps=5), StickRecipe(600)
+        "a few minutes", ShapeBmRecipe(updates=3_000, learning_rate=2e-3, sweeps=5), _BRIEF_STICKS
     ),
-    "best": Preset("about 20 times as long", Recipe(), StickRecipe()),
+    "best": Preset("about 20 times as long", ShapeBmRecipe(), StickRecipe()),
     "paper": Preset(
         "the published procedure",
-        Recipe(
+        ShapeBmRecipe(
             updates=5_000,
             learning_rate=1e-3,
             adam=False,
@@ -113,24 +111,21 @@ _SHAPE_BM = {
             first_layer_share=0.6,
             second_layer_share=0.2,
         ),
-        StickRecipe(600),
+        _BRIEF_STICKS,
         {"top_units": 100},
     ),
 }
 _FACTORS = AscentRecipe(updates=1_000, learning_rate=0.01, weight_decay=1e-3, batch=100, sweeps=2)
 _FACTOR_ANALYSIS = {
-    "quick": Preset("a minute or two", _FACTORS, StickRecipe(600), _WHOLE | {"filters": 10}),
+    "quick": Preset("a minute or two", _FACTORS, _BRIEF_STICKS, _one_patch(10)),
     "best": Preset(
-        "about 5 times as long",
-        replace(_FACTORS, updates=4_000),
-        StickRecipe(4_000),
-        _WHOLE | {"filters": 30},
+        "about 5 times as long", replace(_FACTORS, updates=4_000), _LONGER_STICKS, _one_patch(30)
     ),
     "paper": Preset(
         "the published procedure",
         replace(_FACTORS, learning_rate=0.1, adam=False, batch=0),
-        StickRecipe(600),
-        _WHOLE | {"filters": 10},
+        _BRIEF_STICKS,
+        _one_patch(10),
     ),
 }
 _PHOTOS = PhotoRecipe(
@@ -168,9 +163,9 @@ _PHOTO_NETWORK = {
 }
 PRESETS = {
     SHAPE_BM: _SHAPE_BM,
-    RBM: _one_layer(RbmRecipe),
-    SPARSE_RBM: _one_layer(SparseRecipe),
-    BBP_RBM: _one_layer(BbpRecipe),
+    RBM: _rbm_presets(RbmRecipe),
+    SPARSE_RBM: _rbm_presets(SparseRecipe),
+    BBP_RBM: _rbm_presets(BbpRecipe),
     FACTOR_ANALYSIS: _FACTOR_ANALYSIS,
     PHOTO_NETWORK: _PHOTO_NETWORK,
 }

@@ -5,26 +5,27 @@ from typing import Any, TypeVar
 
 from shapebm.errors import ShapeBMError
 
-Value = TypeVar("Value", int, float, bool)
+_Default = TypeVar("_Default", int, float, bool)
 
 _MANY = 1_000_000_000
 
 
-def _setting(default: Value, least: float, most: float, meaning: str) -> Value:
-    return field(default=default, metadata={"least": least, "most": most, "meaning": meaning})
+def _setting(default: _Default, minimum: float, maximum: float, meaning: str) -> _Default:
+    metadata = {"minimum": minimum, "maximum": maximum, "meaning": meaning}
+    return field(default=default, metadata=metadata)
 
 
 def _check_ranges(recipe: Any) -> None:
     for each in fields(recipe):
-        least, most = each.metadata["least"], each.metadata["most"]
+        minimum, maximum = each.metadata["minimum"], each.metadata["maximum"]
         value = getattr(recipe, each.name)
-        if not least <= value <= most:
-            raise ShapeBMError(f"{each.name} must be from {least:,} to {most:,}, not {value}")
+        if not minimum <= value <= maximum:
+            raise ShapeBMError(f"{each.name} must be from {minimum:,} to {maximum:,}, not {value}")
 
 
 @dataclass(frozen=True)
 class AscentRecipe:
-    """What every kind of model has to be told."""
+    """The settings of gradient ascent, which every kind of model has."""
 
     updates: int = _setting(36_000, 1, _MANY, "In all, any pre-training included")
     learning_rate: float = _setting(
@@ -42,7 +43,7 @@ class AscentRecipe:
 
 @dataclass(frozen=True)
 class MachineRecipe(AscentRecipe):
-    """What Boltzmann machines share."""
+    """The settings that Boltzmann machines of shapes share."""
 
     affine_warp: float = _setting(0.055, 0, 1, "Its standard deviation, in half-images")
     elastic_warp: float = _setting(0.05, 0, 1, "Likewise, for the smooth displacement field")
@@ -52,8 +53,8 @@ class MachineRecipe(AscentRecipe):
 
 
 @dataclass(frozen=True)
-class Recipe(MachineRecipe):
-    """For a ShapeBM. The defaults train all layers together from scratch, with centring."""
+class ShapeBmRecipe(MachineRecipe):
+    """A ShapeBM's settings. The defaults train all layers together from scratch, with centring."""
 
     mean_field_passes: int = _setting(3, 1, 1000, "For the hidden layers, given a shape")
     chains: int = _setting(48, 1, 100_000, "Persistent chains, for the model's side")
@@ -78,7 +79,7 @@ class Recipe(MachineRecipe):
 
     @property
     def stage_updates(self) -> tuple[int, int, int]:
-        """Those of the first layer, of the second, and of both together."""
+        """The updates of the first layer, of the second, and of both together."""
         first = round(self.updates * self.first_layer_share)
         both = round(self.updates * (self.first_layer_share + self.second_layer_share))
         return first, both - first, self.updates - both
@@ -86,6 +87,8 @@ class Recipe(MachineRecipe):
 
 @dataclass(frozen=True)
 class RbmRecipe(MachineRecipe):
+    """A plain RBM's settings."""
+
     restart_share: float = _setting(
         1.0, 0, 1, "Of the chains, to start at their shape; 1 is contrastive divergence"
     )
@@ -93,13 +96,15 @@ class RbmRecipe(MachineRecipe):
 
 @dataclass(frozen=True)
 class SparseRecipe(RbmRecipe):
+    """A sparse RBM's settings."""
+
     sparsity_target: float = _setting(0.2, 0, 1, "The mean activity that units are drawn to")
     sparsity_cost: float = _setting(10.0, 0, 1000, "Of the squared gap to that target")
 
 
 @dataclass(frozen=True)
 class SelectionRecipe:
-    """The Beta-Bernoulli process."""
+    """The settings of the Beta-Bernoulli process, which selects hidden units."""
 
     multi_task: bool = _setting(True, 0, 1, "A pi for each class, or else one for all")
     alpha: float = _setting(1.0, 1e-6, _MANY, "Of the Beta prior; more selects more units")
@@ -111,12 +116,12 @@ class SelectionRecipe:
 
 @dataclass(frozen=True)
 class BbpRecipe(SelectionRecipe, RbmRecipe):
-    pass
+    """A BBP-RBM's settings."""
 
 
 @dataclass(frozen=True)
 class PhotoRecipe(SelectionRecipe, AscentRecipe):
-    """For a photo network. The layers share the updates equally."""
+    """A photo network's settings. The layers share the updates equally."""
 
     hog_units: int = _setting(400, 1, 100_000, "In the machine of each HOG histogram")
     colour_units: int = _setting(100, 1, 100_000, "Of each colour histogram")
@@ -151,7 +156,7 @@ class PhotoRecipe(SelectionRecipe, AscentRecipe):
 
 @dataclass(frozen=True)
 class StickRecipe:
-    """Fitting the stick field and the framing network, side by side."""
+    """The settings for fitting the stick field and the framing network."""
 
     updates: int = _setting(18_000, 1, _MANY, "By default in proportion to the machine's")
     learning_rate: float = _setting(

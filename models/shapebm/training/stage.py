@@ -1,9 +1,9 @@
-"""What the stages of training share: their saved state, batches, warps and gradient ascent."""
+"""What trainers share: their interfaces, saved state, batches, warps and gradient ascent."""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, Protocol, TypeAlias
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -13,93 +13,135 @@ from torch.nn import functional
 
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.masks.shape_set import FULL, ShapeSet
+from shapebm.progress import Progress, no_progress
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.training.recipe import AscentRecipe, MachineRecipe
 
-State: TypeAlias = dict[str, NDArray[Any]]
+_Trained = TypeVar("_Trained")
+StateDict: TypeAlias = dict[str, NDArray[Any]]
+Component: TypeAlias = "Stateful | Tensor | np.random.Generator | torch.optim.Optimizer"
+
+FIRST_WEIGHT_SCALE = 0.01
+MAX_WEIGHT = 100
+"""Sound models stay far below this; one such weight alone would decide its unit for good."""
 
 _MOMENTS = {"step", "exp_avg", "exp_avg_sq"}, {"momentum_buffer"}  # of Adam, and of SGD
-
 _CONTROL_POINTS = 5
-
 _STRENGTH_SPREAD = 0.7
 """Warps vary in strength by up to this share: weak ones keep detail, strong ones generalise."""
 
-FIRST_WEIGHT_SCALE = 0.01
+
+class Stateful:
+    """Something that a checkpoint saves and restores, by default as its named components."""
+
+    def state(self) -> StateDict:
+        """A copy of everything that later updates depend on."""
+        return collect_state(self._components())
+
+    def restore(self, state: StateDict) -> None:
+        restore_state(self._components(), state)
+
+    def _components(self) -> dict[str, Component]:
+        return {}
 
 
-class Stateful(Protocol):
-    def state(self) -> State:
-        """A copy of everything that the future depends on."""
+class Stage(Stateful, ABC):
+    """One procedure in the training of a machine."""
 
-    def restore(self, state: State) -> None: ...
+    title: ClassVar[str]
+
+    @abstractmethod
+    def update(self, number: int, total: int) -> None:
+        """Make one update of this stage's `total`, counting from 0."""
 
 
-Piece: TypeAlias = Stateful | Tensor | np.random.Generator | torch.optim.Optimizer
+class Trainer(ABC, Generic[_Trained]):
+    """A training that can be left between any two updates, saved, and resumed."""
+
+    updates: int  # in all
+    updates_done: int = 0
+
+    def run(self) -> Iterator[int]:
+        """Make the remaining updates, yielding the count after each."""
+        while self.updates_done < self.updates:
+            self.update()
+            yield self.updates_done
+
+    def train(self, progress: Progress = no_progress) -> _Trained:
+        """Make the remaining updates in one go, and return the result."""
+        for done in self.run():
+            progress(done, self.updates)
+        return self.result()
+
+    @property
+    @abstractmethod
+    def activity(self) -> str:
+        """What the next update is part of, in words for the user."""
+
+    @abstractmethod
+    def update(self) -> None:
+        """Make the next update, and count it in `updates_done`."""
+
+    @abstractmethod
+    def result(self) -> _Trained:
+        """A copy of what is being trained, as it stands."""
+
+    @abstractmethod
+    def state(self) -> StateDict:
+        """A copy of everything beside `result` that later updates depend on."""
+
+    @abstractmethod
+    def restore(self, result: _Trained, state: StateDict, /) -> None:
+        """Resume from what `result` and `state` returned."""
 
 
-def state_of(pieces: Mapping[str, Piece]) -> State:
-    state: State = {}
-    for name, piece in pieces.items():
-        if isinstance(piece, Tensor):
-            state[name] = piece.numpy(force=True).copy()
-        elif isinstance(piece, np.random.Generator):
-            state[name] = np.frombuffer(json.dumps(piece.bit_generator.state).encode(), np.uint8)
-        elif isinstance(piece, torch.optim.Optimizer):
-            for index, moments in piece.state_dict()["state"].items():
-                state |= state_of(
+def collect_state(components: Mapping[str, Component]) -> StateDict:
+    """Copy the components' arrays, under dotted names."""
+    state: StateDict = {}
+    for name, component in components.items():
+        if isinstance(component, Tensor):
+            state[name] = component.numpy(force=True).copy()
+        elif isinstance(component, np.random.Generator):
+            state[name] = np.frombuffer(
+                json.dumps(component.bit_generator.state).encode(), np.uint8
+            )
+        elif isinstance(component, torch.optim.Optimizer):
+            for index, moments in component.state_dict()["state"].items():
+                state |= collect_state(
                     {f"{name}.{index}.{key}": value for key, value in moments.items()}
                 )
         else:
-            state |= prefixed(name, piece.state())
+            state |= {f"{name}.{key}": array for key, array in component.state().items()}
     return state
 
 
-def restore_pieces(pieces: Mapping[str, Piece], state: State) -> None:
-    """In place, since samplers and optimisers hold on to the tensors."""
-    for name, piece in pieces.items():
-        if isinstance(piece, Tensor):
-            piece.detach().copy_(torch.tensor(state[name]).view_as(piece))
-        elif isinstance(piece, np.random.Generator):
-            piece.bit_generator.state = json.loads(state[name].tobytes())
-        elif isinstance(piece, torch.optim.Optimizer):
-            _restore_optimiser(piece, within(name, state))
+def restore_state(components: Mapping[str, Component], state: StateDict) -> None:
+    """Load `state` in place, since samplers and optimisers hold on to the tensors."""
+    for name, component in components.items():
+        if isinstance(component, Tensor):
+            component.detach().copy_(torch.tensor(state[name]).view_as(component))
+        elif isinstance(component, np.random.Generator):
+            component.bit_generator.state = json.loads(state[name].tobytes())
+        elif isinstance(component, torch.optim.Optimizer):
+            _restore_optimiser(component, strip_prefix(name, state))
         else:
-            piece.restore(within(name, state))
-
-
-def _restore_optimiser(optimiser: torch.optim.Optimizer, state: State) -> None:
-    """A fused step checks no sizes, and would write outside a moment that is too small."""
-    parameters = [each for group in optimiser.param_groups for each in group["params"]]
-    moments: dict[int, dict[str, Tensor]] = {}
-    for key, array in state.items():
-        index, name = key.split(".")
-        shape = () if name == "step" else parameters[int(index)].shape
-        moment = torch.tensor(array, dtype=torch.float32).reshape(shape)
-        moments.setdefault(int(index), {})[name] = moment
-    if any(each.keys() not in _MOMENTS for each in moments.values()):
-        raise KeyError("a moment is missing")
-    optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
+            component.restore(strip_prefix(name, state))
 
 
 def check_order(order: Tensor) -> None:
-    """Of the examples in a pass, as a checkpoint gave it."""
+    """Refuse a checkpoint's order of the examples unless it is a permutation."""
     if not torch.equal(order.sort().values, torch.arange(len(order), device=order.device)):
         raise ValueError("the order does not take each example once")
 
 
-def prefixed(name: str, state: State) -> State:
-    return {f"{name}.{key}": array for key, array in state.items()}
-
-
-def within(name: str, state: State) -> State:
-    """The reverse of `prefixed`."""
+def strip_prefix(name: str, state: StateDict) -> StateDict:
+    """The part of `state` that belongs to the component `name`, under its own keys."""
     prefix = f"{name}."
     return {key.removeprefix(prefix): a for key, a in state.items() if key.startswith(prefix)}
 
 
 class Warper:
-    """Affine noise plus a smooth displacement field, given as standard deviations."""
+    """Random warps: affine noise plus a smooth displacement field, of given deviations."""
 
     def __init__(
         self, size: tuple[int, int], affine: float, elastic: float, device: torch.device
@@ -116,7 +158,7 @@ class Warper:
         self._basis = torch.cat([affine * linear, elastic * bumps]).flatten(1).to(device)
 
     def __call__(self, planes: Tensor, generator: torch.Generator) -> Tensor:
-        """From planes as a `ShapeSet` has them, scaled to 1, to labels: [n, height, width]."""
+        """Warp `ShapeSet` planes, scaled to 1, into labels: [n, height, width]."""
         identity, n = self._identity, len(planes)
         noise = torch.randn(n, 2, len(self._basis), generator=generator, device=planes.device)
         strength = noise.new_empty(n, 1, 1).uniform_(-1, 1, generator=generator)
@@ -127,20 +169,6 @@ class Warper:
         parts = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
         shares = torch.cat([1 - parts.sum(dim=1, keepdim=True), parts], dim=1)
         return shares.max(dim=1).indices
-
-
-class Stage(ABC):
-    title: ClassVar[str]
-
-    @abstractmethod
-    def update(self, number: int, total: int) -> None:
-        """Make one update of this stage's `total`, counting from 0."""
-
-    @abstractmethod
-    def state(self) -> State: ...
-
-    @abstractmethod
-    def restore(self, state: State) -> None: ...
 
 
 class Batches:
@@ -173,12 +201,12 @@ class Batches:
         return self._warp(rows / FULL, torch_generator(self._rng, rows.device))
 
     def next(self) -> Tensor:
-        """[n, parts, height, width]."""
+        """The planes of a batch of the recipe's size: [n, parts, height, width]."""
         return self._machine.planes(self.labels(self._size))
 
 
-class Ascent:
-    """Steps up a gradient, at a rate that is constant for half a stage and then falls to zero."""
+class GradientAscent:
+    """Adam or SGD, at a rate that is constant for half a stage and then falls to zero."""
 
     def __init__(self, parameters: Mapping[str, Tensor], recipe: AscentRecipe, rate: float) -> None:
         self._parameters, self._rate = parameters, rate
@@ -201,3 +229,17 @@ class Ascent:
         for group in self.optimiser.param_groups:
             group["lr"] = self._rate * min(1, 2 * (1 - share_done))
         self.optimiser.step()
+
+
+def _restore_optimiser(optimiser: torch.optim.Optimizer, state: StateDict) -> None:
+    """A fused step checks no sizes, and would write outside a moment that is too small."""
+    parameters = [each for group in optimiser.param_groups for each in group["params"]]
+    moments: dict[int, dict[str, Tensor]] = {}
+    for key, array in state.items():
+        index, name = key.split(".")
+        shape = () if name == "step" else parameters[int(index)].shape
+        moment = torch.tensor(array, dtype=torch.float32).reshape(shape)
+        moments.setdefault(int(index), {})[name] = moment
+    if any(each.keys() not in _MOMENTS for each in moments.values()):
+        raise KeyError("a moment is missing")
+    optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})

@@ -1,7 +1,7 @@
 """Fitting the stick field and the framing network."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 
 import numpy as np
@@ -12,30 +12,29 @@ from torch.nn import functional
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
 from shapebm.masks.shape_set import ShapeSet
-from shapebm.model import Model
 from shapebm.networks.framing import framing_outputs
 from shapebm.networks.stick_field import field_inputs, u_net
 from shapebm.networks.weights import StickWeights, weight_shapes
 from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.training.recipe import StickRecipe
 from shapebm.training.sketches import Sketcher
-from shapebm.training.stage import Piece, State, restore_pieces, state_of
+from shapebm.training.stage import Component, StateDict, Trainer, collect_state, restore_state
 
 _WARM_UP = 0.03  # of the run
 _FACING_WEIGHT = 0.1
 _LOSERS_SHARE = 0.05
 
 
-class StickTrainer:
-    """One run. It can be left between updates and taken up again."""
+class StickTrainer(Trainer[StickWeights]):
+    """Fits the stick field and the framing network side by side, on sketches of the shapes."""
 
     activity = "Training the stick field"
 
     def __init__(
         self, shapes: ShapeSet, recipe: StickRecipe, seed: int | None, device: str = "auto"
     ) -> None:
-        self.updates_done = 0
-        self.recipe, self._seed = recipe, seed
+        self.updates = recipe.updates
+        self._recipe, self._seed = recipe, seed
         self._device = resolve_device(device)[0]
         self._rng = rng = np.random.default_rng(seed)
         self._sketcher = Sketcher(shapes, recipe, rng)
@@ -50,34 +49,20 @@ class StickTrainer:
             fused=self._device.type in ("cpu", "cuda"),
         )
 
-    def run(self) -> Iterator[int]:
-        """Make the remaining updates, yielding the count after each."""
-        while self.updates_done < self.recipe.updates:
-            self._update()
-            self.updates_done += 1
-            yield self.updates_done
+    def result(self) -> StickWeights:
+        recipe = {**asdict(self._recipe), "updates_done": self.updates_done, "seed": self._seed}
+        return StickWeights(collect_state(self._weights), recipe)
 
-    def weights(self) -> StickWeights:
-        """A copy of the weights as they stand."""
-        recipe = {**asdict(self.recipe), "updates_done": self.updates_done, "seed": self._seed}
-        return StickWeights(state_of(self._weights), recipe)
+    def state(self) -> StateDict:
+        return collect_state(self._components())
 
-    def state(self) -> State:
-        """What the future depends on, beside `weights`."""
-        return state_of(self._pieces())
+    def restore(self, weights: StickWeights, state: StateDict) -> None:
+        restore_state(self._weights, dict(weights.arrays))
+        restore_state(self._components(), state)
+        self.updates_done = weights.recipe["updates_done"]
 
-    def restore(self, model: Model, state: State) -> None:
-        if model.sticks is None:
-            raise ShapeBMError("the model has no stick field to go on with")
-        restore_pieces(self._weights, dict(model.sticks.arrays))
-        restore_pieces(self._pieces(), state)
-        self.updates_done = model.sticks.recipe["updates_done"]
-
-    def _pieces(self) -> dict[str, Piece]:
-        return {"rng": self._rng, "optimiser": self._optimiser, "sketcher": self._sketcher}
-
-    def _update(self) -> None:
-        recipe = self.recipe
+    def update(self) -> None:
+        recipe = self._recipe
         batch = self._sketcher.batch(recipe.batch)
         arrays = field_inputs(batch.distances), batch.shape, batch.thumbnails, batch.margins
         # Copied, as the last bits of a product can depend on how its arrays are aligned.
@@ -95,16 +80,19 @@ class StickTrainer:
             )
 
         done = (self.updates_done + 0.5) / recipe.updates
-        self._optimiser.param_groups[0]["lr"] = recipe.learning_rate * min(
-            done / _WARM_UP, 1 - done
-        )
+        rate = recipe.learning_rate * min(done / _WARM_UP, 1 - done)
+        self._optimiser.param_groups[0]["lr"] = rate
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)
         self._optimiser.step()
+        self.updates_done += 1
+
+    def _components(self) -> dict[str, Component]:
+        return {"rng": self._rng, "optimiser": self._optimiser, "sketcher": self._sketcher}
 
 
 def field_logits(weights: Mapping[str, Tensor], inputs: Tensor) -> Tensor:
-    """What `StickField` computes, for a batch of `field_inputs`."""
+    """Compute in torch what `StickField` computes, for a batch of `field_inputs`."""
 
     def convolve(name: str, planes: Tensor, stride: int, rectify: bool) -> Tensor:
         weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
@@ -119,7 +107,7 @@ def field_logits(weights: Mapping[str, Tensor], inputs: Tensor) -> Tensor:
 
 
 def _field_loss(logits: Tensor, shape: Tensor) -> Tensor:
-    """Of the guesses, mostly the nearest learns, so each comes to stand for one kind of shape."""
+    """A loss in which mostly the nearest guess learns, so each stands for one kind of shape."""
     targets = shape[:, None].expand_as(logits)
     losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     losses = losses.mean(dim=(2, 3))
@@ -128,7 +116,7 @@ def _field_loss(logits: Tensor, shape: Tensor) -> Tensor:
 
 
 def _untrained_arrays(rng: np.random.Generator) -> dict[str, Floats]:
-    """Small enough that the residual layers start near the identity."""
+    """Random weights, small enough that the residual layers start near the identity."""
     arrays = {}
     for name, shape in weight_shapes().items():
         spread = 0.7 / math.sqrt(math.prod(shape[1:])) if name.endswith("weight") else 0

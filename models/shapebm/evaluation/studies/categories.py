@@ -1,7 +1,5 @@
 """Whether a model that saw no labels has found the classes (Eslami et al., 5.3)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
@@ -14,14 +12,15 @@ from shapebm.evaluation.studies.figures import nearest_rows
 from shapebm.inspection.features import features
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
+from shapebm.recognition.svm import shuffled_by_class
 
-EXAMPLES = (1, 2, 5, 10, 20)
+EXAMPLES_A_CLASS = (1, 2, 5, 10, 20)
 
 _REHEATS = (1.0, 2.0, 3.0, 5.0)
 _STEPS = 200
 
 
-def spaces_of(model: Model, shapes: ShapeSet, device: str) -> dict[str, Floats]:
+def feature_spaces(model: Model, shapes: ShapeSet, device: str) -> dict[str, Floats]:
     """The shapes as pixels and in each hidden layer, one row for each."""
     if len(shapes.class_names) < 2 or np.bincount(shapes.classes).min() < 2:
         raise ShapeBMError("this needs at least two classes, of at least two masks each")
@@ -46,19 +45,14 @@ def distance_ratios(rows: Floats, shapes: ShapeSet) -> dict[str, float]:
 def few_shot_accuracy(
     rows: Floats, classes: NDArray[np.int32], examples: int, draws: int, seed: int | None
 ) -> float:
-    """Of logistic regression on so many examples a class (Fig. 17b).
+    """The accuracy of logistic regression on so many `examples` a class (Fig. 17b).
 
     Each draw takes as many shapes of each class as the smallest has, and tests on the rest of them.
     A seed gives the same draws in every space.
     """
     rng, sizes, right = np.random.default_rng(seed), np.bincount(classes), []
     for _ in range(draws):
-        drawn = np.stack(
-            [
-                rng.permutation(np.flatnonzero(classes == n))[: sizes.min()]
-                for n in range(len(sizes))
-            ]
-        )
+        drawn = np.stack([rows[: sizes.min()] for rows in shuffled_by_class(classes, rng)])
         fitted, tested = drawn[:, :examples].ravel(), drawn[:, examples:].ravel()
         classifier = LogisticRegression(max_iter=1000).fit(rows[fitted], classes[fitted])
         right.append(classifier.score(rows[tested], classes[tested]))
@@ -66,18 +60,14 @@ def few_shot_accuracy(
 
 
 def class_changes(
-    model: Model,
-    shapes: ShapeSet,
-    seed: int | None,
-    device: str,
-    reheats: Sequence[float] = _REHEATS,
+    model: Model, shapes: ShapeSet, seed: int | None, device: str
 ) -> dict[float, float]:
     """The share of the steps of one chain that end in another class, by how far it is reheated.
 
     A sample's class is that of its nearest shape.
     """
     shares = {}
-    for reheat in reheats:
+    for reheat in _REHEATS:
         walk = sample(model, _STEPS + 1, reheat=reheat, seed=seed, device=device)
         classes = shapes.classes[nearest_rows(walk, shapes.shapes)]
         shares[reheat] = float(np.mean(classes[1:] != classes[:-1]))

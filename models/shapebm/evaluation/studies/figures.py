@@ -12,8 +12,7 @@ from shapebm.evaluation.baselines import BOTH, DIFFERENCE_COLOURS, NEITHER, diff
 from shapebm.model import Model
 from shapebm.parts import palette_of
 
-COLUMNS = 12
-
+_COLUMNS = 12
 _TILE_SIDE, _GAP = 96, 8
 _PAPER, _FREED = bytes([255] * 3), bytes.fromhex("5aa7f5")
 _SHRINKING_HOLES = (0.75, 0.5, 0.25)  # of the width
@@ -21,14 +20,15 @@ _HOLE_SIDES = (0.3, 0.6)
 
 
 def nearest_rows(shapes: Labels, among: Labels) -> np.ndarray:
-    """By Hamming distance."""
+    """For each shape, the index of the nearest of `among` by Hamming distance."""
     flat, others = (each.reshape(len(each), -1) for each in (shapes, among))
     return np.asarray(cdist(flat, others, "hamming").argmin(axis=1))
 
 
-def shapes_picture(model: Model, shapes: Labels, columns: int = COLUMNS) -> Image.Image:
+def shapes_picture(model: Model, shapes: Labels) -> Image.Image:
+    """A contact sheet of shapes."""
     tiles = [_tile(model, shape) for shape in shapes]
-    return _sheet([tiles[first : first + columns] for first in range(0, len(tiles), columns)])
+    return _sheet([tiles[first : first + _COLUMNS] for first in range(0, len(tiles), _COLUMNS)])
 
 
 def samples_picture(
@@ -40,8 +40,8 @@ def samples_picture(
     names = {NEITHER: "white", BOTH: "black"} | DIFFERENCE_COLOURS
     palette = b"".join(bytes(ImageColor.getrgb(name)) for _, name in sorted(names.items()))
     rows = []
-    for first in range(0, count, COLUMNS):
-        ours, theirs = samples[first : first + COLUMNS], nearest[first : first + COLUMNS]
+    for first in range(0, count, _COLUMNS):
+        ours, theirs = samples[first : first + _COLUMNS], nearest[first : first + _COLUMNS]
         rows += [[_tile(model, shape) for shape in shapes] for shapes in (ours, theirs)]
         rows.append([_tile(model, each, palette) for each in difference(ours, theirs)])
     return _sheet(rows)
@@ -60,14 +60,14 @@ def completions_picture(
         cases.append((shape, _hole(model.size, rng.uniform(0, 1 - sides).tolist(), sides.tolist())))
     rows = []
     for shape, free in cases:
-        drawn = complete(model, [shape] * (COLUMNS - 2), free, seed=rng, device=device)
+        drawn = complete(model, [shape] * (_COLUMNS - 2), free, seed=rng, device=device)
         given = np.where(free, np.uint8(model.geometry.labels), shape)
         rows.append([_tile(model, each) for each in (shape, given, *drawn)])
     return _sheet(rows)
 
 
 def _hole(size: tuple[int, int], corner: Sequence[float], sides: Sequence[float]) -> Flags:
-    """Both are shares of the height and the width."""
+    """A freed rectangle, whose corner and sides are shares of the height and the width."""
     free = np.zeros(size, bool)
     spans = zip(size, corner, sides, strict=True)
     free[*(slice(round(n * start), round(n * (start + side))) for n, start, side in spans)] = True
@@ -75,7 +75,7 @@ def _hole(size: tuple[int, int], corner: Sequence[float], sides: Sequence[float]
 
 
 def _tile(model: Model, labels: Labels, palette: bytes | None = None) -> Image.Image:
-    """Unsmoothed, at the class's own aspect ratio."""
+    """One shape's picture, unsmoothed and at the class's own aspect ratio."""
     image, aspect = Image.fromarray(labels), model.card.aspect_ratio
     image.putpalette(palette or palette_of(model.parts, _PAPER) + _FREED)
     width, height = (max(round(_TILE_SIDE * s), 1) for s in (min(aspect, 2), min(2 / aspect, 1)))

@@ -22,15 +22,15 @@ from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.training.model import trained, untrained_model
 from shapebm.training.plan import Plan
 
-MEAN, OURS, PAPER = "mean", "shapebm", "paper"
-METHODS = (MEAN, FACTOR_ANALYSIS, RBM, OURS, PAPER)
-DAMPINGS = (0.0, 0.001, 0.003, 0.006, 0.01, 0.02, 0.03)
+_MEAN, _OURS, _PAPER = "mean", "shapebm", "paper"
+IMPUTATION_METHODS = (_MEAN, FACTOR_ANALYSIS, RBM, _OURS, _PAPER)
+_DAMPINGS = (0.0, 0.001, 0.003, 0.006, 0.01, 0.02, 0.03)
 
 _VALIDATION_SHAPES, _MIN_STEP = 20, 5
 _ARCHITECTURE = ("filters", "top_units", "overlap", "patch_rows", "patch_columns")
 
 WHOLE, FROZEN_TOP = "whole", "frozen-top"
-VARIANTS: dict[str, dict[str, object]] = {
+_VARIANTS: dict[str, dict[str, object]] = {
     WHOLE: {},
     "one-layer": {"top_units": 0},
     "no-overlap": {"overlap": 0},
@@ -44,6 +44,8 @@ _CHAINS, _SWEEPS = 10, 100
 
 @dataclass(frozen=True)
 class ImputationRow:
+    """One method's row of Table 2."""
+
     score: float
     damped_score: float
     damping: float  # the best on the validation shapes
@@ -52,10 +54,12 @@ class ImputationRow:
 
 @dataclass(frozen=True)
 class ImputationStudy:
+    """Table 2: trains each method, chooses its damping on a validation cut, and scores it."""
+
     schedule: tuple[int, int, int]  # chains, sweeps of burn-in, and sweeps
     seed: int | None
     device: str
-    tell: Callable[[str], object]
+    report: Callable[[str], object]
 
     def rows(
         self,
@@ -65,7 +69,7 @@ class ImputationStudy:
         preset: str,
         changes: Mapping[str, object],
     ) -> Iterator[tuple[str, ImputationRow]]:
-        """`preset` and `changes` are our recipe's. The paper's takes only their architecture."""
+        """Score each method. `preset` and `changes` are ours; the paper's takes only the sizes."""
         plans = {method: _plan(method, shapes.size, preset, changes) for method in methods}
         # Taken evenly, as a test split is: near-duplicates stay on both sides.
         step = max(len(shapes) // _VALIDATION_SHAPES, _MIN_STEP)
@@ -74,14 +78,14 @@ class ImputationStudy:
             raise ShapeBMError(f"this needs at least {step} training shapes")
         training, validation = shapes.select(~is_held_out), shapes.select(is_held_out)
         for method, plan in plans.items():
-            self.tell(f"Training {method}")
-            if method == MEAN:
-                model, schedule = untrained_model(training, plan, Card(MEAN)), (1, 1, 1)
+            self.report(f"Training {method}")
+            if method == _MEAN:
+                model, schedule = untrained_model(training, plan, Card(_MEAN)), (1, 1, 1)
             else:
                 model, schedule = trained(training, plan, self.seed, self.device), self.schedule
-            self.tell(f"Scoring {method}")
-            trials = self._scores(model, validation, schedule, DAMPINGS)
-            damping = DAMPINGS[int(np.argmax([each.imputation_score for each in trials]))]
+            self.report(f"Scoring {method}")
+            trials = self._scores(model, validation, schedule, _DAMPINGS)
+            damping = _DAMPINGS[int(np.argmax([each.imputation_score for each in trials]))]
             plain, damped = self._scores(model, test, schedule, (0, damping))
             scores = plain.imputation_score, damped.imputation_score
             yield method, ImputationRow(*scores, damping, plain.completion_error)
@@ -99,51 +103,43 @@ class ImputationStudy:
         )
 
 
-def _plan(method: str, size: tuple[int, int], preset: str, changes: Mapping[str, object]) -> Plan:
-    common = {"height": size[0], "width": size[1], "sticks": False}
-    if method in baselines.SETTINGS:
-        return Plan.of("quick", common | baselines.SETTINGS[method], method)
-    if method == PAPER:
-        return Plan.of(PAPER, common | {k: v for k, v in changes.items() if k in _ARCHITECTURE})
-    if method in (MEAN, OURS):
-        return Plan.of(preset, {**common, **changes})
-    raise ShapeBMError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
+class Ablation(NamedTuple):
+    """One variant of the ShapeBM, with its samples and its figures by name."""
 
-
-class Outcome(NamedTuple):
     name: str
     model: Model
     samples: Labels
     figures: dict[str, float]
 
 
-def ablations(
+def run_ablations(
     training: ShapeSet,
     test: ShapeSet,
     preset: str,
     changes: Mapping[str, object],
     seed: int | None,
     device: str,
-    tell: Callable[[str], object],
-) -> Iterator[Outcome]:
+    report: Callable[[str], object],
+) -> Iterator[Ablation]:
+    """Train and measure each variant in turn (Figs. 13 to 15). `report` is told each step."""
     common = {"height": training.size[0], "width": training.size[1], "sticks": False, **changes}
-    plans = {name: Plan.of(preset, common | own) for name, own in VARIANTS.items()}
+    plans = {name: Plan.of(preset, common | own) for name, own in _VARIANTS.items()}
     for name, plan in plans.items():
-        tell(f"Training {name}")
+        report(f"Training {name}")
         model = trained(training, plan, seed, device)
-        tell(f"Measuring {name}")
+        report(f"Measuring {name}")
         scored = evaluate(
             model, test.shapes, chains=_CHAINS, sweeps=_SWEEPS, seed=seed, device=device
         )
         samples = sample(model, _SAMPLES, seed=seed, device=device)
         figures = {"score": scored.imputation_score, "error": scored.completion_error}
         figures |= asdict(measure_samples(samples, training.shapes))
-        yield Outcome(name, model, samples, figures | {"seam": seam(samples)})
+        yield Ablation(name, model, samples, figures | {"seam": seam_ratio(samples)})
         if name == WHOLE and model.geometry.top_units:
             yield _frozen_top(model, training, np.random.default_rng(seed), device)
 
 
-def seam(shapes: Labels) -> float:
+def seam_ratio(shapes: Labels) -> float:
     """Unlike pairs across the two middle lines, over those across the lines beside them.
 
     It is near 1 for real shapes, and higher if the quarters of a shape do not meet.
@@ -156,11 +152,24 @@ def seam(shapes: Labels) -> float:
     return float(middle / max(beside, 1))
 
 
-def _frozen_top(model: Model, training: ShapeSet, rng: np.random.Generator, device: str) -> Outcome:
-    """h2 is held at what a few training shapes give it. Variety is that within each of those."""
+def _plan(method: str, size: tuple[int, int], preset: str, changes: Mapping[str, object]) -> Plan:
+    common = {"height": size[0], "width": size[1], "sticks": False}
+    if method in baselines.SETTINGS:
+        return Plan.of("quick", common | baselines.SETTINGS[method], method)
+    if method == _PAPER:
+        return Plan.of(_PAPER, common | {k: v for k, v in changes.items() if k in _ARCHITECTURE})
+    if method in (_MEAN, _OURS):
+        return Plan.of(preset, {**common, **changes})
+    raise ShapeBMError(f"the method must be one of {', '.join(IMPUTATION_METHODS)}, not {method!r}")
+
+
+def _frozen_top(
+    model: Model, training: ShapeSet, rng: np.random.Generator, device: str
+) -> Ablation:
+    """Sample with h2 held at what a few training shapes give it; variety is that within each."""
     poses = training.spread(_FROZEN_POSES).shapes
     tops = (features(model, poses, layer=2, device=device) > 0.5).astype(np.uint8)
     evidence = Evidence(top=LayerEvidence.clamp(tops.repeat(_FOR_EACH_POSE, axis=0)))
     samples = sample(model, len(poses) * _FOR_EACH_POSE, evidence=evidence, seed=rng, device=device)
     within = [measure_samples(each, poses).variety for each in np.split(samples, len(poses))]
-    return Outcome(FROZEN_TOP, model, samples, {"variety": float(np.mean(within))})
+    return Ablation(FROZEN_TOP, model, samples, {"variety": float(np.mean(within))})

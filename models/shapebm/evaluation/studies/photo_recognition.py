@@ -11,32 +11,35 @@ from scipy.special import expit
 
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
+from shapebm.machines.kinds import PHOTO_NETWORK
 from shapebm.model import Card
-from shapebm.recognition.attributes import Attributes, Match, match_attributes, roc_areas
+from shapebm.recognition.attributes import AttributeTable, Match, match_attributes, roc_areas
 from shapebm.recognition.inference import feature_logits, photo_features
 from shapebm.recognition.network import PhotoNetwork
-from shapebm.recognition.photo_set import PhotoSet, last_of_each
-from shapebm.recognition.svm import Accuracy, Tuned, fit_classes, fit_tuned
+from shapebm.recognition.photo_set import PhotoSet, last_fifth_of_each_class
+from shapebm.recognition.svm import Accuracy, fit_classes, fit_tuned, shuffled_by_class
 from shapebm.recognition.vocabulary import COLOUR, Histograms, word_counts
-from shapebm.training.photo_network import GreedyTrainer
-from shapebm.training.plan import PhotoPlan
+from shapebm.training.photo_network import PhotoTrainer
+from shapebm.training.plan import Plan
 
-MULTI_TASK = "Multi-task BBP-RBM"
-METHODS: dict[str, dict[str, object]] = {
+_MULTI_TASK = "Multi-task BBP-RBM"
+PHOTO_METHODS: dict[str, dict[str, object]] = {
     "RBM": {"selects": False, "sparsity_cost": 0},
     "Sparse RBM": {"selects": False, "sparsity_cost": 10},
     "Single-task BBP-RBM": {"selects": True, "multi_task": False},
-    MULTI_TASK: {"selects": True, "multi_task": True},
+    _MULTI_TASK: {"selects": True, "multi_task": True},
 }
-BASES = {"Histograms": (1.0, 1.0), "Their roots": (0.5, 1.0), "Roots, less colour": (0.5, 0.4)}
+_BASES = {"Histograms": (1.0, 1.0), "Their roots": (0.5, 1.0), "Roots, less colour": (0.5, 0.4)}
 """Base features: the power of each unrounded count, and the weight of the colour words."""
 
-SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
+_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 
 _TOPICS, _LDA_PASSES = 50, 3
 
 
-class Score(NamedTuple):
+class RecognitionScore(NamedTuple):
+    """One row of Table 1: the SVM on one kind of feature."""
+
     method: str
     layers: int | None
     accuracy: Accuracy  # on the test split
@@ -45,55 +48,63 @@ class Score(NamedTuple):
 
 
 class AttributeScore(NamedTuple):
+    """An attribute's best feature, beside the ROC area of an SVM that saw its labels."""
+
     match: Match
     feature_name: str
     supervised_area: float | None
 
 
-class Transfer(NamedTuple):
+class TransferScore(NamedTuple):
+    """The accuracies on new classes, from a share of their photos."""
+
     share: float
     base: Accuracy  # each is the mean of the trials
     network: Accuracy
 
 
 class PhotoStudy:
-    """`recognition` comes first: the rest use its best base features and its multi-task network."""
+    """The three experiments. The later two use the features that `recognition` leaves."""
 
-    def __init__(self, photos: PhotoSet, seed: int, device: str, tell: Callable[[str], object]):
-        self._photos, self._seed, self._device, self._tell = photos, seed, device, tell
+    def __init__(self, photos: PhotoSet, seed: int, device: str, report: Callable[[str], object]):
+        self._photos, self._seed, self._device, self._report = photos, seed, device, report
         self._is_test = np.asarray(photos.splits == "test")
         self._training = photos.select(~self._is_test)
         self._training.check_classes()
         self._names, self._classes = np.unique(self._training.classes, return_inverse=True)
-        self.best_base = next(iter(BASES))
+        self.best_base = next(iter(_BASES))
         self._network: PhotoNetwork | None = None
 
-    def recognition(self, preset: str, changes: Mapping[str, object]) -> Iterator[Score]:
-        plans = {name: PhotoPlan.of(preset, {**changes, **own}) for name, own in METHODS.items()}
+    def recognition(self, preset: str, changes: Mapping[str, object]) -> Iterator[RecognitionScore]:
+        """Score the base features, LDA, and each method's layers on the test split (Table 1)."""
+        plans = {
+            name: Plan.of(preset, {**changes, **own}, PHOTO_NETWORK)
+            for name, own in PHOTO_METHODS.items()
+        }
         merits = {}
-        for name in BASES:
-            yield (score := self._score(name, None, base_features(self._photos.histograms, name)))
+        for name in _BASES:
+            yield (score := self._score(name, None, _base_features(self._photos.histograms, name)))
             merits[name] = score.validation or 0
         self.best_base = max(merits, key=merits.__getitem__)
         yield self._score("LDA", 1, self._topics())
         for name, plan in plans.items():
-            network = self._trained(name, plan)
+            network = self._train(name, plan)
             features = photo_features(network, self._photos.histograms, self._device)
-            for layers in range(1, plan.recipe.layers + 1):
+            for layers in range(1, len(network.layer_sizes) + 1):
                 yield self._score(name, layers, features[:, : network.columns(layers).stop])
-            self._network = network if name == MULTI_TASK else self._network
+            self._network = network if name == _MULTI_TASK else self._network
 
-    def attributes(self, attributes: Attributes) -> list[AttributeScore]:
-        """Features are matched, and classifiers trained on the base features, outside the test."""
+    def attributes(self, attributes: AttributeTable) -> list[AttributeScore]:
+        """Match features, and train SVMs on the base features, outside the test split (Fig. 3)."""
         assert self._network
-        self._tell("Attributes")
+        self._report("Attributes")
         logits = feature_logits(self._network, self._photos.histograms, self._device)
         matches = match_attributes(logits, attributes, self._is_test)
         del logits
         listed, tested = self._photos.select(attributes.rows), self._is_test[attributes.rows]
         if tested.all() or not tested.any():
             raise ShapeBMError("the attribute tables must list both training and test photos")
-        base, truths = base_features(listed.histograms, self.best_base), attributes.values
+        base, truths = _base_features(listed.histograms, self.best_base), attributes.values
         held_out = listed.select(~tested).held_out()
 
         def merit(scores: Floats) -> float:
@@ -112,36 +123,37 @@ class PhotoStudy:
             for match in matches
         ]
 
-    def transfer(self, others: PhotoSet, trials: int) -> Iterator[Transfer]:
-        """New classes, from a share of each one's photos. Both kinds get the same draws."""
+    def transfer(self, others: PhotoSet, trials: int) -> Iterator[TransferScore]:
+        """Learn new classes from shares of their photos, with the same draws for both kinds."""
         assert self._network
         kinds = [
-            _in_own_span(base_features(others.histograms, self.best_base)),
+            _in_own_span(_base_features(others.histograms, self.best_base)),
             _in_own_span(expit(feature_logits(self._network, others.histograms, self._device))),
         ]
-        classes, rng = (
-            np.unique(others.classes, return_inverse=True)[1],
-            np.random.default_rng(self._seed),
-        )
-        for share in SHARES:
-            self._tell(f"New classes, from {share:.0%}")
+        classes = np.unique(others.classes, return_inverse=True)[1]
+        rng = np.random.default_rng(self._seed)
+        for share in _SHARES:
+            self._report(f"New classes, from {share:.0%}")
             draws = [_share_of_each(classes, share, rng) for _ in range(trials)]
-            means = (np.mean([_trial(each, classes, rows) for rows in draws], 0) for each in kinds)
-            yield Transfer(share, *(Accuracy(*mean.tolist()) for mean in means))
+            means = (
+                np.mean([_transfer_trial(each, classes, rows) for rows in draws], 0)
+                for each in kinds
+            )
+            yield TransferScore(share, *(Accuracy(*mean.tolist()) for mean in means))
 
-    def _score(self, method: str, layers: int | None, features: Floats) -> Score:
-        self._tell(f"{method}: the SVM")
+    def _score(self, method: str, layers: int | None, features: Floats) -> RecognitionScore:
+        self._report(f"{method}: the SVM")
         tuned = fit_classes(features[~self._is_test], self._classes, self._training.held_out())
-        guesses = self._names[_guesses(tuned, features[self._is_test])]
+        guesses = self._names[tuned.classifier.predict(features[self._is_test])]
         accuracy = Accuracy.of(guesses, self._photos.classes[self._is_test])
-        return Score(method, layers, accuracy, tuned.cost, tuned.validation)
+        return RecognitionScore(method, layers, accuracy, tuned.cost, tuned.validation)
 
-    def _trained(self, name: str, plan: PhotoPlan) -> PhotoNetwork:
+    def _train(self, name: str, plan: Plan) -> PhotoNetwork:
         card = Card("study", seed=self._seed)
-        trainer = GreedyTrainer(self._training, plan, card, self._device, classifies=False)
+        trainer = PhotoTrainer(self._training, plan, card, self._device, classifies=False)
         for done in trainer.run():
-            self._tell(f"{name}: update {done:,} of {trainer.updates:,}")
-        return trainer.network()
+            self._report(f"{name}: update {done:,} of {trainer.updates:,}")
+        return trainer.result()
 
     def _topics(self) -> Floats:
         """The roots of each histogram's topic proportions, from the machines' own counts."""
@@ -162,14 +174,14 @@ class PhotoStudy:
             return np.asarray(lda.transform(counts), np.float32)
 
         order = np.random.default_rng(self._seed).permutation(len(self._training))
-        self._tell("LDA")
+        self._report("LDA")
         every = [one for kind in self._photos.histograms.values() for one in kind.swapaxes(0, 1)]
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             return np.asarray(np.sqrt(np.hstack(list(pool.map(proportions, every)))))
 
 
-def base_features(histograms: Histograms, name: str) -> Floats:
-    power, colour = BASES[name]
+def _base_features(histograms: Histograms, name: str) -> Floats:
+    power, colour = _BASES[name]
     return np.concatenate(
         [
             np.power(each.reshape(len(each), -1), power, dtype=np.float32)
@@ -180,12 +192,8 @@ def base_features(histograms: Histograms, name: str) -> Floats:
     )
 
 
-def _guesses(tuned: Tuned, features: Floats) -> NDArray[np.intp]:
-    return np.asarray(tuned.classifier.scores(features).argmax(axis=1))
-
-
 def _in_own_span(features: Floats) -> Floats:
-    """Rotated into no more dimensions than rows, which leaves a linear SVM as it is, but faster."""
+    """Rotate rows into no more dimensions than rows, which leaves a linear SVM the same, sooner."""
     rotated: torch.Tensor = torch.linalg.qr(torch.from_numpy(features).T, mode="r").R
     return rotated.T.contiguous().numpy()
 
@@ -193,13 +201,15 @@ def _in_own_span(features: Floats) -> Floats:
 def _share_of_each(
     classes: NDArray[np.intp], share: float, rng: np.random.Generator
 ) -> NDArray[np.intp]:
-    members = (rng.permutation(np.flatnonzero(classes == each)) for each in np.unique(classes))
+    members = shuffled_by_class(classes, rng)
     return np.concatenate([rows[: max(round(share * len(rows)), 1)] for rows in members])
 
 
-def _trial(features: Floats, classes: NDArray[np.intp], rows: NDArray[np.intp]) -> Accuracy:
-    tuned = fit_classes(features[rows], classes[rows], last_of_each(classes[rows]))
+def _transfer_trial(
+    features: Floats, classes: NDArray[np.intp], rows: NDArray[np.intp]
+) -> Accuracy:
+    tuned = fit_classes(features[rows], classes[rows], last_fifth_of_each_class(classes[rows]))
     rest = np.setdiff1d(np.arange(len(classes)), rows)
     if not len(rest):
         raise ShapeBMError("the new classes need two or more photos each")
-    return Accuracy.of(_guesses(tuned, features[rest]), classes[rest])
+    return Accuracy.of(tuned.classifier.predict(features[rest]), classes[rest])

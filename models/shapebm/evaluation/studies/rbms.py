@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shapebm.arrays import Flags, Labels, likeliest
+from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.completion.classes import class_fields
 from shapebm.completion.holes import burned_in_chains
 from shapebm.errors import ShapeBMError
@@ -16,26 +16,26 @@ from shapebm.machines.kinds import BBP_RBM, RBM, SPARSE_RBM
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card, Model
 from shapebm.progress import Progress, no_progress
-from shapebm.recognition.svm import Accuracy, Classifier, Examples, few_of_each
+from shapebm.recognition.svm import Accuracy, fit_each_cost, shuffled_by_class
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan
 
-FEW = (1, 5, 20)
-DECAY_FACTORS = (1 / 3, 1, 3)
+_FEW_LABELS = (1, 5, 20)
+_DECAY_FACTORS = (1 / 3, 1, 3)
 """Each method tries the preset's weight decay times these, on the first seed."""
 
-METHODS: dict[str, tuple[str, dict[str, bool]]] = {
+_METHODS: dict[str, tuple[str, dict[str, bool]]] = {
     "RBM": (RBM, {}),
     "Sparse RBM": (SPARSE_RBM, {}),
     "Single-task BBP-RBM": (BBP_RBM, {"multi_task": False}),
     "Multi-task BBP-RBM": (BBP_RBM, {"multi_task": True}),
 }
+_SVM_COSTS = (0.02, 0.1, 0.5)
+_CHAINS, _SWEEPS = 4, 50
 
-CHAINS, SWEEPS = 4, 50
 
-
-class Splits(NamedTuple):
+class ShapeSplits(NamedTuple):
     training: ShapeSet
     validation: ShapeSet
     test: ShapeSet
@@ -43,7 +43,7 @@ class Splits(NamedTuple):
 
 @dataclass(frozen=True)
 class FeatureRow:
-    """Each list has the test accuracy for each seed."""
+    """One method's test accuracies. Each list has one for each seed."""
 
     method: str
     weight_decay: float | None
@@ -51,103 +51,103 @@ class FeatureRow:
     few_labels: dict[int, list[Accuracy]]  # by the number of labelled examples in a class
 
 
-class FeatureTrial(NamedTuple):
-    """An SVM on some features of the three splits."""
+class _Trial(NamedTuple):
+    """The SVM that does best on the validation split, on some features of the three splits."""
 
-    examples: list[Examples]
-    classifier: Classifier
-
-    @classmethod
-    def of(cls, examples: list[Examples], rows: NDArray[np.intp] | None = None) -> "FeatureTrial":
-        training, validation, _ = examples
-        return cls(
-            examples, Classifier(training if rows is None else training.select(rows), validation)
-        )
-
-    def on_test(self) -> Accuracy:
-        return self.classifier.accuracy(self.examples[2])
+    features: list[Floats]
+    validation: float
+    test: Accuracy
 
 
 class FeatureStudy:
-    def __init__(self, splits: Splits, seeds: range, device: str, tell: Callable[[str], object]):
+    """Scores a linear SVM on the pixels of shapes, and on the features of each kind of RBM."""
+
+    def __init__(
+        self, splits: ShapeSplits, seeds: range, device: str, report: Callable[[str], object]
+    ) -> None:
         if len(splits.training.class_names) < 2:
             raise ShapeBMError("recognition needs training shapes of at least two classes")
-        self._splits, self._seeds, self._device, self._tell = splits, seeds, device, tell
+        self._splits, self._seeds, self._device, self._report = splits, seeds, device, report
         self._classes = [np.array(shapes.class_of_each()) for shapes in splits]
         # Every method gets the same few labels.
         self._few = {
-            (count, seed): few_of_each(self._classes[0], count, np.random.default_rng(seed))
-            for count in FEW
+            (count, seed): np.sort(np.concatenate([rows[:count] for rows in shuffled]))
             for seed in seeds
+            for shuffled in [shuffled_by_class(self._classes[0], np.random.default_rng(seed))]
+            for count in _FEW_LABELS
         }
 
     def rows(self, preset: str, changes: Mapping[str, object]) -> Iterator[FeatureRow]:
-        """Pixels, and then each method, trained here."""
+        """Score the pixels, and then train and score each method."""
         size = dict(zip(("height", "width"), self._splits.training.size, strict=True))
         plans = {
             name: Plan.of(preset, {**changes, **size, **own}, kind)
-            for name, (kind, own) in METHODS.items()
+            for name, (kind, own) in _METHODS.items()
         }
         yield self.given_row("Pixels", None)
         for name, plan in plans.items():
             yield self._trained_row(name, plan)
 
     def given_row(self, name: str, model: Model | None) -> FeatureRow:
-        """Of a model that is already trained, or of the pixels. Seeds only choose the few."""
-        self._tell(name)
-        examples = self._examples(model)
+        """Score a trained model, or for None the pixels. Seeds only choose the few labels."""
+        self._report(name)
+        values = self._features(model)
         few = {
-            count: [
-                FeatureTrial.of(examples, self._few[count, seed]).on_test() for seed in self._seeds
-            ]
-            for count in FEW
+            count: [self._trial(values, self._few[count, seed]).test for seed in self._seeds]
+            for count in _FEW_LABELS
         }
-        return FeatureRow(name, None, [FeatureTrial.of(examples).on_test()], few)
+        return FeatureRow(name, None, [self._trial(values).test], few)
 
     def _trained_row(self, name: str, plan: Plan) -> FeatureRow:
-        plan, first = self._tuned(name, plan)
-        row = FeatureRow(name, plan.recipe.weight_decay, [], {count: [] for count in FEW})
+        plan, first = self._tune_decay(name, plan)
+        row = FeatureRow(name, plan.recipe.weight_decay, [], {count: [] for count in _FEW_LABELS})
         for seed in self._seeds:
-            self._tell(f"{name}, seed {seed}")
-            trial = first if seed == self._seeds[0] else FeatureTrial.of(self._learned(plan, seed))
-            row.all_labels.append(trial.on_test())
-            for count in FEW:
-                rows, examples = self._few[count, seed], trial.examples
+            self._report(f"{name}, seed {seed}")
+            trial = first if seed == self._seeds[0] else self._trial(self._learn(plan, seed))
+            row.all_labels.append(trial.test)
+            for count in _FEW_LABELS:
+                rows, values = self._few[count, seed], trial.features
                 if plan.settings().get("multi_task"):  # or it would know the labels held back
-                    examples = self._learned(plan, seed, labelled=rows)
-                row.few_labels[count].append(FeatureTrial.of(examples, rows).on_test())
+                    values = self._learn(plan, seed, labelled=rows)
+                row.few_labels[count].append(self._trial(values, rows).test)
         return row
 
-    def _tuned(self, name: str, plan: Plan) -> tuple[Plan, FeatureTrial]:
-        def tried(factor: float) -> tuple[Plan, FeatureTrial]:
+    def _tune_decay(self, name: str, plan: Plan) -> tuple[Plan, _Trial]:
+        def try_factor(factor: float) -> tuple[Plan, _Trial]:
             recipe = replace(plan.recipe, weight_decay=factor * plan.recipe.weight_decay)
-            self._tell(f"{name}, weight decay {recipe.weight_decay:.2g}")
+            self._report(f"{name}, weight decay {recipe.weight_decay:.2g}")
             changed = replace(plan, recipe=recipe)
-            return changed, FeatureTrial.of(self._learned(changed, self._seeds[0]))
+            return changed, self._trial(self._learn(changed, self._seeds[0]))
 
-        return max(map(tried, DECAY_FACTORS), key=lambda t: t[1].classifier.validation_accuracy)
+        return max(map(try_factor, _DECAY_FACTORS), key=lambda pair: pair[1].validation)
 
-    def _learned(
+    def _learn(
         self, plan: Plan, seed: int, labelled: NDArray[np.intp] | None = None
-    ) -> list[Examples]:
-        """Shapes that are not `labelled` share one class."""
+    ) -> list[Floats]:
+        """Train a machine, and return its features. Shapes not `labelled` share one class."""
         shapes = self._splits.training
         if labelled is not None:
             names = np.zeros_like(self._classes[0])
             names[labelled] = self._classes[0][labelled]
             shapes = shapes.with_classes(names.tolist())
         trainer = MachineTrainer(shapes, plan, Card("study", seed=seed), self._device)
-        for _ in trainer.run():
-            pass
-        return self._examples(trainer.model())
+        return self._features(trainer.train())
 
-    def _examples(self, model: Model | None) -> list[Examples]:
-        def described(split: ShapeSet) -> NDArray[np.float32]:
-            if model is None:
-                return split.shapes.reshape(len(split), -1).astype(np.float32)
-            return features(model, split.shapes, device=self._device)
+    def _features(self, model: Model | None) -> list[Floats]:
+        if model is None:
+            return [each.shapes.reshape(len(each), -1).astype(np.float32) for each in self._splits]
+        return [features(model, each.shapes, device=self._device) for each in self._splits]
 
-        return list(map(Examples, map(described, self._splits), self._classes))
+    def _trial(self, values: list[Floats], rows: NDArray[np.intp] | slice = slice(None)) -> _Trial:
+        """Fit SVMs to those `rows` of the training split."""
+        names, numbers = np.unique(self._classes[0][rows], return_inverse=True)
+        trials = []
+        for svm in fit_each_cost(values[0][rows], numbers, _SVM_COSTS):
+            validation, test = (
+                Accuracy.of(names[svm.predict(values[n])], self._classes[n]) for n in (1, 2)
+            )
+            trials.append(_Trial(values, validation.overall, test))
+        return max(trials, key=lambda trial: trial.validation)
 
 
 @dataclass(frozen=True)
@@ -167,9 +167,10 @@ def class_errors(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> ClassErrors:
-    """Shapes lose their top, bottom, left or right half in turn. Wrong classes are random.
+    """Complete half of each shape under its own class, under none, and under a random wrong one.
 
-    Every hole starts at the mean of all classes, so that only pi differ.
+    Shapes lose their top, bottom, left or right half in turn. Every hole starts at the mean of all
+    classes, so that only pi differ.
     """
     if not model.classes:
         raise ShapeBMError(f"the model {model.card.name} has no classes; a multi-task BBP-RBM has")
@@ -184,14 +185,14 @@ def class_errors(
     fields = [class_fields(model, names[rows].tolist()) for rows in (true, wrong)]
 
     backend, mistakes = default_backend(model, device), np.zeros(3)
-    for batch in backend.batches(len(shapes), CHAINS):
+    for batch in backend.batches(len(shapes), _CHAINS):
         truth = shapes.shapes[batch]
         for place, field in enumerate([fields[0], None, fields[1]]):
             own = None if field is None else field[batch]
             sampler = burned_in_chains(
-                backend, model.mean_shape, truth, free[batch], CHAINS, rng, hidden_field=own
+                backend, model.mean_shape, truth, free[batch], _CHAINS, rng, hidden_field=own
             )
-            mean = sampler.run(SWEEPS).reshape(-1, CHAINS, *model.mean_shape.shape).mean(axis=1)
+            mean = sampler.run(_SWEEPS).reshape(-1, _CHAINS, *model.mean_shape.shape).mean(axis=1)
             mistakes[place] += (likeliest(mean) != truth).sum()
         progress(batch.stop, len(shapes))
     return ClassErrors(len(shapes), *(mistakes / free.sum()).tolist())

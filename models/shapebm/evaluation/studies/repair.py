@@ -25,6 +25,8 @@ _HIGH_HEAD = 0.62  # of the height: how far down a raised head is erased, sparin
 
 
 class RepairTrial(NamedTuple):
+    """A whole shape, the hole to cut in it, and the ninth of its box that is scored."""
+
     shape: Labels  # whole, and with room around it
     free: Flags
     ninth: Box
@@ -48,7 +50,7 @@ def trials(masks: Sequence[Labels]) -> Iterator[RepairTrial]:
 
 
 def repair_errors(
-    mender: Inpainter,
+    inpainter: Inpainter,
     masks: Sequence[Labels],
     training: Sequence[Labels],
     rng: np.random.Generator,
@@ -56,14 +58,14 @@ def repair_errors(
 ) -> dict[str, float]:
     """For each method, the mean share of a ninth that is wrong; and the pixels changed outside."""
     methods: dict[str, Callable[[Labels, Flags], Flags]] = {
-        "shapebm": lambda known, free: mender.mend(known, free, rng).shape != 0,
-        "one_sample": lambda known, free: mender.mend(known, free, rng, sample=True).shape != 0,
+        "shapebm": lambda known, free: inpainter.mend(known, free, rng).shape != 0,
+        "one_sample": lambda known, free: inpainter.mend(known, free, rng, sample=True).shape != 0,
         "nearest_known_pixel": _nearest_known,
         "biharmonic": _biharmonic,
         "left_empty": lambda known, _: known != 0,
     }
     if training:
-        methods["nearest_training_mask"] = _NearestMask(mender, training)
+        methods["nearest_training_mask"] = _NearestMask(inpainter, training)
     errors: dict[str, list[float]] = {name: [] for name in methods}
     changed = 0
     for done, (shape, free, ninth) in enumerate(trials(masks), start=1):
@@ -74,6 +76,25 @@ def repair_errors(
         progress(done, 9 * len(masks))
     return {name: float(np.mean(each)) for name, each in errors.items()} | {
         "changed_outside": changed
+    }
+
+
+def audit_separation(
+    auditor: Auditor, masks: Sequence[Labels], progress: Progress = no_progress
+) -> dict[str, float]:
+    """ROC areas with every other mask damaged: for all damage, and for each kind alone."""
+    from sklearn.metrics import roc_auc_score
+
+    if len(masks) < 4:
+        raise ShapeBMError("this needs at least four masks")
+    scores, kinds = [], np.arange(len(masks)) % 4  # 1 loses its head, and 3 a leg
+    for number, mask in enumerate(masks):
+        scores.append(auditor.suspicion(_damage(mask, number // 2) if number % 2 else mask).score)
+        progress(number + 1, len(masks))
+    among = {"roc_area": kinds >= 0, "roc_area_head": kinds != 3, "roc_area_leg": kinds != 1}
+    return {
+        name: float(roc_auc_score(kinds[rows] % 2, np.array(scores)[rows]))
+        for name, rows in among.items()
     }
 
 
@@ -96,10 +117,10 @@ def _biharmonic(known: Labels, free: Flags) -> Flags:
 
 
 class _NearestMask:
-    """It gets the same search for a frame, and the same joining of outlines, as the model."""
+    """Fills from the nearest training mask, with the model's own framing and joined outlines."""
 
-    def __init__(self, mender: Inpainter, training: Sequence[Labels]) -> None:
-        model = mender.model
+    def __init__(self, inpainter: Inpainter, training: Sequence[Labels]) -> None:
+        model = inpainter.model
         shapes = [fit_to_size(np.sign(mask), model.size, model.card.is_padded) for mask in training]
         self._placer = Placer(model, np.array(shapes, np.float32))
 
@@ -110,8 +131,8 @@ class _NearestMask:
         return filled(clamps, [(shapes[(shapes * (off - on)).sum(axis=(1, 2)).argmin()], frame)])
 
 
-def damaged(mask: Labels, number: int) -> Labels:
-    """An animal that faces left, less its head for an even `number` and otherwise less a leg."""
+def _damage(mask: Labels, number: int) -> Labels:
+    """Erase the head of a left-facing animal for an even `number`, and otherwise a leg."""
     shape = np.sign(crop_to_shape(mask))
     height, width = shape.shape
     if number % 2 == 0:
@@ -124,22 +145,3 @@ def damaged(mask: Labels, number: int) -> Labels:
     legs = 1 + np.flatnonzero(areas > 0.3 * areas.max())
     low[pieces == legs[number // 2 % len(legs)]] = 0
     return shape
-
-
-def audit_separation(
-    auditor: Auditor, masks: Sequence[Labels], progress: Progress = no_progress
-) -> dict[str, float]:
-    """ROC areas with every other mask damaged: for all damage, and for each kind alone."""
-    from sklearn.metrics import roc_auc_score
-
-    if len(masks) < 4:
-        raise ShapeBMError("this needs at least four masks")
-    scores, kinds = [], np.arange(len(masks)) % 4  # 1 loses its head, and 3 a leg
-    for number, mask in enumerate(masks):
-        scores.append(auditor.suspicion(damaged(mask, number // 2) if number % 2 else mask).score)
-        progress(number + 1, len(masks))
-    among = {"roc_area": kinds >= 0, "roc_area_head": kinds != 3, "roc_area_leg": kinds != 1}
-    return {
-        name: float(roc_auc_score(kinds[rows] % 2, np.array(scores)[rows]))
-        for name, rows in among.items()
-    }

@@ -1,12 +1,13 @@
 """The checkpoints of a run: their files, the measures in them, and the series that is kept."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.arrays import Labels
@@ -20,18 +21,17 @@ from shapebm.storage.files import check_format
 from shapebm.storage.model_file import SUFFIX, save_model
 from shapebm.storage.tensor_file import Tensors, open_tensors, stored_format, write_tensors
 
-Trained = TypeVar("Trained", Model, PhotoNetwork)
-
-FORMAT = "shapebm-checkpoint"
-VERSION = 1
+FORMAT, VERSION = "shapebm-checkpoint", 1
+MAX_KEPT = 16
+NO_SAMPLES = np.zeros((0, 1, 1), np.uint8)
 
 _KEY = "checkpoint"
-
-MAX_KEPT = 16
 
 
 @dataclass(frozen=True)
 class CurvePoint:
+    """The measures of a run after so many updates and seconds."""
+
     updates: int
     seconds: float
     reconstruction_error: float  # on training shapes
@@ -41,7 +41,7 @@ class CurvePoint:
 
 
 def as_csv(curves: Iterable[tuple[str, Iterable[CurvePoint]]]) -> bytes:
-    """One row for each point of each named run."""
+    """A CSV file with one row for each point of each named run."""
     rows = ([name, *astuple(point)] for name, points in curves for point in points)
     return csv_lines([["run", *(field.name for field in fields(CurvePoint))], *rows])
 
@@ -59,62 +59,52 @@ class RunProgress:
 def save_checkpoint(
     path: Path,
     trained: Model | PhotoNetwork,
-    standing: RunProgress,
+    progress: RunProgress,
     state: Mapping[str, NDArray[Any]],
 ) -> None:
+    """Write the file of a model or a network, with a run's progress and its trainer's state."""
     header, arrays = (
-        model_file.contents(trained) if isinstance(trained, Model) else network.contents(trained)
+        model_file.contents(trained)
+        if isinstance(trained, Model)
+        else network.network_tensors(trained)
     )
     header[_KEY] = {
         "format": FORMAT,
         "version": VERSION,
-        "updates_done": standing.updates_done,
-        "seconds": standing.seconds,
-        "points": [asdict(point) for point in standing.points],
+        "updates_done": progress.updates_done,
+        "seconds": progress.seconds,
+        "points": [asdict(point) for point in progress.points],
         "state": list(state),
     }
     arrays |= {f"state.{name}": array for name, array in state.items()}
-    write_tensors(path, header, {**arrays, "samples": standing.samples})
+    write_tensors(path, header, {**arrays, "samples": progress.samples})
 
 
 def load_checkpoint(
-    path: Path, trained_in: Callable[[Tensors], Trained]
-) -> tuple[Trained, RunProgress, dict[str, NDArray[Any]]]:
-    with _opened(path) as file:
+    path: Path,
+) -> tuple[Model | PhotoNetwork, RunProgress, dict[str, NDArray[Any]]]:
+    """Read all that `save_checkpoint` wrote."""
+    with _open_checkpoint(path) as file:
         state = {name: file.read(f"state.{name}") for name in file.header[_KEY]["state"]}
-        return trained_in(file), _standing(file), state
+        is_network = file.header["format"] == network.FORMAT
+        trained = network.network_from_tensors(file) if is_network else model_file.model_in(file)
+        return trained, _read_progress(file), state
 
 
 def load_progress(path: Path) -> RunProgress:
-    """Without reading the weights."""
-    with _opened(path) as file:
-        return _standing(file)
+    """Read how far a checkpoint had come, without reading its weights."""
+    with _open_checkpoint(path) as file:
+        return _read_progress(file)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Tensors]:
-    outer = network if stored_format(path) == network.FORMAT else model_file
-    with open_tensors(path, outer.FORMAT, outer.VERSION, "checkpoint") as file:
-        check_format(file.header.get(_KEY), FORMAT, VERSION)
-        yield file
+class ModelSeries:
+    """The models that a run keeps from along its way, for the inspector: at most `MAX_KEPT`."""
 
-
-def _standing(file: Tensors) -> RunProgress:
-    stored = file.header[_KEY]
-    points = tuple(CurvePoint(**point) for point in stored["points"])
-    measures = [each for point in points for each in astuple(point) if each is not None]
-    seconds, samples = float(stored["seconds"]), file.read("samples")
-    if not all(map(math.isfinite, [seconds, *measures])) or samples.ndim != 3:
-        raise ShapeBMError("it is damaged (its curves or samples)")
-    return RunProgress(int(stored["updates_done"]), seconds, points, samples)
-
-
-class Series:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def paths(self) -> dict[int, Path]:
-        """By the number of updates, in order."""
+        """The models' files, by their numbers of updates, in order."""
         found = (path for path in self._folder.glob(f"*{SUFFIX}") if path.stem.isdecimal())
         return dict(sorted((int(path.stem), path) for path in found))
 
@@ -125,7 +115,25 @@ class Series:
             paths.pop(_least_missed(list(paths))).unlink()
 
 
+@contextmanager
+def _open_checkpoint(path: Path) -> Iterator[Tensors]:
+    outer = network if stored_format(path) == network.FORMAT else model_file
+    with open_tensors(path, outer.FORMAT, outer.VERSION, "checkpoint") as file:
+        check_format(file.header.get(_KEY), FORMAT, VERSION)
+        yield file
+
+
+def _read_progress(file: Tensors) -> RunProgress:
+    stored = file.header[_KEY]
+    points = tuple(CurvePoint(**point) for point in stored["points"])
+    measures = [each for point in points for each in astuple(point) if each is not None]
+    seconds, samples = float(stored["seconds"]), file.read("samples")
+    if not all(map(math.isfinite, [seconds, *measures])) or samples.ndim != 3:
+        raise ShapeBMError("it is damaged (its curves or samples)")
+    return RunProgress(int(stored["updates_done"]), seconds, points, samples)
+
+
 def _least_missed(updates: list[int]) -> int:
-    """The one that leaves the smallest gap, on a scale that favours the fast early changes."""
+    """The update whose loss leaves the smallest gap, on a scale that favours the early changes."""
     triples = zip(updates, updates[1:], updates[2:], strict=False)
     return min(triples, key=lambda around: math.sqrt(around[2]) - math.sqrt(around[0]))[1]

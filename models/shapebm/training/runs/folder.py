@@ -2,29 +2,31 @@
 
 import json
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import filelock
 
 from shapebm.errors import MALFORMED, ShapeBMError
-from shapebm.machines.kinds import SHAPE_BM
+from shapebm.machines.kinds import PHOTO_NETWORK, SHAPE_BM
 from shapebm.masks.limits import MAX_THREADS
+from shapebm.masks.selection import Selection
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.masks.sources import RUN_FILE
 from shapebm.model import Card, Model
+from shapebm.progress import Progress
 from shapebm.storage.files import check_format, remove_leftovers, write_atomically
 from shapebm.storage.model_file import load_model, save_model
-from shapebm.training.plan import PhotoPlan, Plan
-from shapebm.training.runs.checkpoint import RunProgress, Series, load_progress
+from shapebm.training.plan import Plan
+from shapebm.training.runs.checkpoint import ModelSeries, RunProgress, load_progress
 
-AnyPlan = TypeVar("AnyPlan", Plan, PhotoPlan)
+if TYPE_CHECKING:
+    from shapebm.recognition.photo_set import PhotoSet
 
-FORMAT, VERSION = "shapebm-run", 2
-PHOTO_FORMAT, PHOTO_VERSION = "shapebm-photo-run", 1
 SUFFIX = ".run"
 
 _SHAPES, _GIVEN, _PHOTOS = "shapes.safetensors", "given.safetensors", "photos.safetensors"
@@ -33,16 +35,32 @@ _SHARED = {"name": str, "seed": int, "credit": str, "device": str, "threads": in
 
 
 @dataclass(frozen=True)
-class _AnyRun(Generic[AnyPlan]):
+class _BaseRun(ABC):
     """Everything that decides the weights that a run ends with, apart from the machine it is on."""
+
+    FORMAT: ClassVar[str]
+    VERSION: ClassVar[int]
 
     folder: Path
     name: str
-    plan: AnyPlan
+    plan: Plan
     seed: int
     credit: str = ""
     device: str = "auto"
     threads: int = 1
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """Read the run in `folder`, which must be of this class; `open_run` takes either."""
+        with _reading(folder) as stored:
+            check_format(stored, cls.FORMAT, cls.VERSION)
+            own, shared = cls._own_fields(stored), {k: t(stored[k]) for k, t in _SHARED.items()}
+            run = cls(folder, **shared, **own)
+            if run.seed < 0 or not 1 <= run.threads <= MAX_THREADS:
+                raise ShapeBMError(
+                    f"its seed must not be negative, and its threads 1 to {MAX_THREADS}"
+                )
+            return run
 
     @property
     def updates(self) -> int:
@@ -54,7 +72,7 @@ class _AnyRun(Generic[AnyPlan]):
 
     @property
     def checkpoint(self) -> Path:
-        """The newest, which is also the file of a model or a network."""
+        """The newest checkpoint, which is also the file of a model or a network."""
         return self.folder / _CHECKPOINT
 
     @property
@@ -62,17 +80,23 @@ class _AnyRun(Generic[AnyPlan]):
         return self.folder / _CURVES
 
     def standing(self) -> RunProgress | None:
-        """None before the first checkpoint."""
+        """How far the newest checkpoint has come; None before the first."""
         return load_progress(self.checkpoint) if self.checkpoint.exists() else None
 
     def is_finished(self) -> bool:
-        standing = self.standing()
-        return standing is not None and standing.updates_done == self.updates
+        progress = self.standing()
+        return progress is not None and progress.updates_done == self.updates
 
-    def _write(self, name: str, version: int, **own: object) -> None:
+    @staticmethod
+    @abstractmethod
+    def _own_fields(stored: dict[str, Any]) -> dict[str, Any]:
+        """The plan, and the fields that the subclass adds, from the run's file."""
+
+    def _write(self, **own: object) -> None:
+        """Write the run's file. It comes after the data, so a folder that has it is complete."""
         stored = {
-            "format": name,
-            "version": version,
+            "format": self.FORMAT,
+            "version": self.VERSION,
             **{key: getattr(self, key) for key in _SHARED},
             "kind": self.plan.kind,
             "preset": self.plan.preset,
@@ -83,34 +107,27 @@ class _AnyRun(Generic[AnyPlan]):
 
 
 @dataclass(frozen=True)
-class Run(_AnyRun[Plan]):
-    """Of a model of shapes."""
+class Run(_BaseRun):
+    """The run of a model of shapes."""
+
+    FORMAT, VERSION = "shapebm-run", 2
 
     only_sticks: bool = False  # whether a given model merely gains a stick field
 
-    @classmethod
-    def open(cls, folder: Path) -> Self:
-        with _reading(folder) as stored:
-            check_format(stored, FORMAT, VERSION)
-            plan = Plan.of(stored["preset"], stored["settings"], stored.get("kind", SHAPE_BM))
-            return cls(
-                folder, plan=plan, only_sticks=bool(stored["only_sticks"]), **_shared(stored)
-            )
-
     def create(self, shapes: ShapeSet, given: Model | None = None) -> None:
-        """The run's own file comes last, so a folder that has it is complete."""
+        """Write the run's folder, with its own copy of the data."""
         shapes.save(self.folder / _SHAPES)
         if given:
             save_model(given, self.folder / _GIVEN)
-        self._write(FORMAT, VERSION, only_sticks=self.only_sticks)
+        self._write(only_sticks=self.only_sticks)
 
     @property
     def updates(self) -> int:
         return (self.plan.stick_recipe if self.only_sticks else self.plan.recipe).updates
 
     @property
-    def series(self) -> Series:
-        return Series(self.folder / _SERIES)
+    def series(self) -> ModelSeries:
+        return ModelSeries(self.folder / _SERIES)
 
     def shapes(self) -> ShapeSet:
         shapes = ShapeSet.load(path := self.folder / _SHAPES)
@@ -119,65 +136,66 @@ class Run(_AnyRun[Plan]):
         return shapes
 
     def given(self) -> Model | None:
+        """The model that only gains a stick field, if this is such a run."""
         return load_model(self.folder / _GIVEN) if self.only_sticks else None
+
+    @staticmethod
+    def _own_fields(stored: dict[str, Any]) -> dict[str, Any]:
+        plan = Plan.of(stored["preset"], stored["settings"], stored.get("kind", SHAPE_BM))
+        if plan.kind == PHOTO_NETWORK:
+            raise ValueError(plan.kind)
+        return {"plan": plan, "only_sticks": bool(stored["only_sticks"])}
 
 
 @dataclass(frozen=True)
-class PhotoRun(_AnyRun[PhotoPlan]):
-    """Of a photo network. Its first step is to describe its photos, which it then keeps."""
+class PhotoRun(_BaseRun):
+    """The run of a photo network. It first describes its photos, and keeps their histograms."""
+
+    FORMAT, VERSION = "shapebm-photo-run", 1
 
     sources: tuple[Path, ...] = ()
     classes: tuple[str, ...] = ()  # those that were chosen, if not all
     split: str = "train"
 
-    @classmethod
-    def open(cls, folder: Path) -> Self:
-        with _reading(folder) as stored:
-            check_format(stored, PHOTO_FORMAT, PHOTO_VERSION)
-            return cls(
-                folder,
-                plan=PhotoPlan.of(stored["preset"], stored["settings"]),
-                sources=tuple(map(Path, stored["sources"])),
-                classes=tuple(map(str, stored["classes"])),
-                split=str(stored["split"]),
-                **_shared(stored),
-            )
-
-    def create(self) -> None:
+    def create(self, photos: "PhotoSet | None" = None) -> None:
+        """Write the run's folder. Without `photos`, training will describe the sources."""
+        if photos is not None:
+            photos.save(self.photos)
         sources = [str(source.absolute()) for source in self.sources]
-        own = {"sources": sources, "classes": self.classes, "split": self.split}
-        self._write(PHOTO_FORMAT, PHOTO_VERSION, **own)
+        self._write(sources=sources, classes=self.classes, split=self.split)
 
     @property
     def photos(self) -> Path:
+        """The file of its `PhotoSet`, which does not exist until they are described."""
         return self.folder / _PHOTOS
+
+    def describe_sources(self, progress: Progress) -> "PhotoSet":
+        """Describe the photos afresh. The cache keeps what an interrupted call had done."""
+        from shapebm.recognition.extraction import read_photos
+
+        selection = Selection.for_training(self.split, self.classes)
+        photos = read_photos(self.sources, selection, None, progress)
+        photos.check_classes()
+        return photos
+
+    @staticmethod
+    def _own_fields(stored: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "plan": Plan.of(stored["preset"], stored["settings"], PHOTO_NETWORK),
+            "sources": tuple(map(Path, stored["sources"])),
+            "classes": tuple(map(str, stored["classes"])),
+            "split": str(stored["split"]),
+        }
 
 
 AnyRun: TypeAlias = Run | PhotoRun
 
 
 def open_run(folder: Path) -> AnyRun:
+    """Read the run in `folder`, of whichever kind."""
     with _reading(folder) as stored:
-        is_of_photos = stored.get("format") == PHOTO_FORMAT
+        is_of_photos = stored.get("format") == PhotoRun.FORMAT
     return PhotoRun.open(folder) if is_of_photos else Run.open(folder)
-
-
-@contextmanager
-def _reading(folder: Path) -> Iterator[dict[str, Any]]:
-    try:
-        yield json.loads((folder / RUN_FILE).read_bytes())
-    except (ShapeBMError, OSError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise ShapeBMError(f"cannot open the run {folder}: {cause}") from error
-    except MALFORMED as error:
-        raise ShapeBMError(f"cannot open the run {folder}: {RUN_FILE} is damaged") from error
-
-
-def _shared(stored: dict[str, Any]) -> dict[str, Any]:
-    shared = {key: kind(stored[key]) for key, kind in _SHARED.items()}
-    if shared["seed"] < 0 or not 1 <= shared["threads"] <= MAX_THREADS:
-        raise ShapeBMError(f"its seed must not be negative, and its threads 1 to {MAX_THREADS}")
-    return shared
 
 
 def is_run(folder: Path) -> bool:
@@ -193,7 +211,7 @@ def check_vacant(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The lock goes with its process, so a run that was killed is free again."""
+    """Keep other processes out of a run. The lock dies with its process, even if that is killed."""
     with ExitStack() as stack:
         try:
             stack.enter_context(filelock.FileLock(folder / _LOCK, blocking=False))
@@ -205,7 +223,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def delete_run(folder: Path) -> None:
-    """Only the run's own files: whatever a user has put beside them stays."""
+    """Delete a run's own files. Whatever a user has put beside them stays."""
     with locked(folder):
         try:
             for name in RUN_FILE, _SHAPES, _GIVEN, _PHOTOS, _CHECKPOINT, _CURVES:
@@ -217,3 +235,14 @@ def delete_run(folder: Path) -> None:
     with suppress(OSError):
         (folder / _LOCK).unlink(missing_ok=True)
         folder.rmdir()
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[dict[str, Any]]:
+    try:
+        yield json.loads((folder / RUN_FILE).read_bytes())
+    except (ShapeBMError, OSError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ShapeBMError(f"cannot open the run {folder}: {cause}") from error
+    except MALFORMED as error:
+        raise ShapeBMError(f"cannot open the run {folder}: {RUN_FILE} is damaged") from error

@@ -1,4 +1,4 @@
-"""A quick look at a model in training. It draws its own random numbers, and so changes nothing."""
+"""Measuring a model in training. This draws its own random numbers, and so changes nothing."""
 
 import numpy as np
 import torch
@@ -16,26 +16,27 @@ from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.sampling.conditionals import with_background
 from shapebm.training.runs.checkpoint import CurvePoint
 
-SAMPLES = 12
-
+_SAMPLES = 12
 _MEASURED_SHAPES = 32
 _RECONSTRUCTED_SHAPES = 128
 _CHAINS, _BURN_IN, _SWEEPS = 4, 15, 25
 
 
 class Monitor:
+    """Takes the quick measures and the samples that a run of a shape model shows."""
+
     def __init__(self, training: ShapeSet, held_out: ShapeSet, device: str) -> None:
         self._training = training.spread(_RECONSTRUCTED_SHAPES)
         self._held_out = held_out.spread(_MEASURED_SHAPES)
         self._device = device
 
-    def look(self, model: Model, updates: int, seconds: float) -> tuple[CurvePoint, Labels]:
-        """The measures, and `SAMPLES` samples. A model that has classes is told each shape's."""
+    def measure(self, model: Model, updates: int, seconds: float) -> tuple[CurvePoint, Labels]:
+        """A point for the curves, and samples. A model that has classes is told each shape's."""
         backend = backend_beside(machine := model.machine(resolve_device(self._device)[0]))
         # The same numbers each time, so that a curve shows learning rather than luck.
         rng = np.random.default_rng(0)
-        sampler = backend.make(SAMPLES, rng)
-        classes = classes_in_turn(model, SAMPLES)
+        sampler = backend.make(_SAMPLES, rng)
+        classes = classes_in_turn(model, _SAMPLES)
         samples = likeliest(restart_in_classes(sampler, model, classes, Annealing(), rng))
         measures: tuple[float, float, int] | tuple[()] = ()
         if len(self._held_out):

@@ -1,4 +1,4 @@
-"""The run that lies beside the model file which it is to become."""
+"""Resuming or replacing the run that lies beside the model file which it is to become."""
 
 import logging
 from collections.abc import Mapping
@@ -7,11 +7,13 @@ from pathlib import Path
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import BBP_RBM
 from shapebm.masks.shape_set import ShapeSet
+from shapebm.recognition.photo_set import PhotoSet
 from shapebm.storage import model_file
 from shapebm.training.plan import typed
 from shapebm.training.runs.folder import (
     SUFFIX,
     AnyRun,
+    PhotoRun,
     Run,
     check_vacant,
     delete_run,
@@ -24,6 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 def folder_for(output: Path) -> Path:
+    """The folder of the run that is to write the file `output`."""
     return output.with_name(output.name.removesuffix(model_file.SUFFIX) + SUFFIX)
 
 
@@ -34,7 +37,7 @@ def run_to_resume(
     changes: Mapping[str, object],
     seed: int | None,
 ) -> AnyRun | None:
-    """None if there is none yet. Whatever is asked for must be as that run has it."""
+    """The run beside `output`, or None. Whatever is asked for must be as that run has it."""
     folder = folder_for(output)
     if not is_run(folder):
         _log.warning("there is no run to resume in %s, so one starts", folder)
@@ -52,22 +55,33 @@ def run_to_resume(
 
 
 def check_same_shapes(run: Run, stored: ShapeSet, read: ShapeSet) -> None:
+    """Refuse to resume on shapes that were `read` again, unless they are the `stored` ones."""
     with_classes = run.plan.kind == BBP_RBM
     if stored.digest(with_classes) != read.digest(with_classes):
-        raise ShapeBMError(
-            f"cannot resume {run.folder}: it began with other masks, or read them otherwise; "
-            "leave DATA out to go on with its own copy"
-        )
+        raise _other_data(run, "other masks, or read them otherwise")
 
 
-def clear_place(folder: Path) -> None:
-    """For a new run. A finished one there is replaced, and an unfinished one moves aside."""
+def check_same_photos(run: PhotoRun, read: PhotoSet) -> None:
+    """Refuse to resume on photos that were `read` again, unless they are the run's own."""
+    if read.digest() != PhotoSet.load(run.photos).digest():
+        raise _other_data(run, "other photos")
+
+
+def make_room(folder: Path) -> None:
+    """Make room for a new run. A finished one is deleted, and an unfinished one moves aside."""
     if is_run(folder):
-        _make_way(folder)
+        _remove_earlier_run(folder)
     check_vacant(folder)
 
 
-def _make_way(folder: Path) -> None:
+def _other_data(run: AnyRun, data: str) -> ShapeBMError:
+    return ShapeBMError(
+        f"cannot resume {run.folder}: it began with {data}; "
+        "leave DATA out to go on with its own copy"
+    )
+
+
+def _remove_earlier_run(folder: Path) -> None:
     try:
         is_finished = open_run(folder).is_finished()
     except ShapeBMError:

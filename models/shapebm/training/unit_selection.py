@@ -1,6 +1,6 @@
 """Which hidden units each training example may use: all, or those that its class selects.
 
-`delta` is [n, hidden_units], for the examples that `numbers`, [n], gives.
+`delta` is the units' input, [n, hidden_units], for the n examples that `rows` numbers.
 """
 
 import numpy as np
@@ -12,38 +12,29 @@ from shapebm.arrays import Floats
 from shapebm.machines.beta_bernoulli import draw_pi
 from shapebm.machines.rbms import active_probability, draw_hidden
 from shapebm.training.recipe import SelectionRecipe
-from shapebm.training.stage import Piece, State, restore_pieces, state_of
+from shapebm.training.stage import Component, StateDict, Stateful
 
 
-class EveryUnit:
-    """As in a plain RBM."""
+class AllUnits(Stateful):
+    """The selection of a plain RBM, in which every example may use every unit."""
 
-    def active(self, delta: Tensor, numbers: Tensor) -> Tensor:
+    def active(self, delta: Tensor, rows: Tensor) -> Tensor:
         """The chance that each unit reaches the pixels."""
         return torch.sigmoid(delta)
 
-    def count(self, delta: Tensor, numbers: Tensor, generator: torch.Generator) -> None:
+    def count(self, delta: Tensor, rows: Tensor, generator: torch.Generator) -> None:
         """Take note of a batch of data."""
 
     def end_pass(self, share_done: float) -> None:
-        """Every example has been counted once."""
+        """Finish a pass, in which every example was counted once."""
 
     def pi(self) -> Floats | None:
-        """A copy, with a row for each class or one for all: [rows, hidden_units]."""
+        """A copy of pi, with a row for each class or one for all: [rows, hidden_units]."""
         return None
 
-    def state(self) -> State:
-        return state_of(self._pieces())
 
-    def restore(self, state: State) -> None:
-        restore_pieces(self._pieces(), state)
-
-    def _pieces(self) -> dict[str, Piece]:
-        return {}
-
-
-class Selector(EveryUnit):
-    """Draws f for each example as it passes, and pi from their sums at the end of the pass."""
+class UnitSelector(AllUnits):
+    """A BBP-RBM's selection: it draws f for each example, and pi from their sums after a pass."""
 
     def __init__(
         self,
@@ -60,11 +51,11 @@ class Selector(EveryUnit):
         self._selected = hidden_bias.new_zeros(len(self._examples), hidden_bias.numel())
         self._pi = torch.full_like(self._selected, recipe.first_pi)
 
-    def active(self, delta: Tensor, numbers: Tensor) -> Tensor:
-        return active_probability(delta, self._pi.index_select(0, self._classes_of(numbers)))
+    def active(self, delta: Tensor, rows: Tensor) -> Tensor:
+        return active_probability(delta, self._pi.index_select(0, self._classes_of(rows)))
 
-    def count(self, delta: Tensor, numbers: Tensor, generator: torch.Generator) -> None:
-        classes = self._classes_of(numbers)
+    def count(self, delta: Tensor, rows: Tensor, generator: torch.Generator) -> None:
+        classes = self._classes_of(rows)
         uniform = torch.rand(delta.shape, generator=generator, device=delta.device)
         _, f = draw_hidden(delta, self._pi.index_select(0, classes), uniform)
         self._selected.index_add_(0, classes, f.to(delta.dtype))
@@ -82,14 +73,14 @@ class Selector(EveryUnit):
     def pi(self) -> Floats:
         return self._pi.numpy(force=True).copy()
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: StateDict) -> None:
         super().restore(state)
         for values, most in (self._pi, 1), (self._selected, self._examples[:, None]):
             if not ((array := values.numpy(force=True)) >= 0).all() or (array > most).any():
                 raise ValueError("pi, or the count behind it, is out of range")
 
-    def _classes_of(self, numbers: Tensor) -> Tensor:
-        return self._classes.index_select(0, numbers)
+    def _classes_of(self, rows: Tensor) -> Tensor:
+        return self._classes.index_select(0, rows)
 
-    def _pieces(self) -> dict[str, Piece]:
+    def _components(self) -> dict[str, Component]:
         return {"pi": self._pi, "selected": self._selected}

@@ -1,1 +1,0 @@
-"""`shapebm study`: the experiments behind the manual's tables and figures."""
