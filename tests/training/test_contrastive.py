@@ -18,21 +18,9 @@ STILL = {"affine_warp": 0, "elastic_warp": 0}
 
 def train(masks, kind, updates, classes=None, device="cpu", preset="quick", **settings):
     options = {"size": masks[0].shape, "preset": preset, "sticks": False, "seed": 0}
-    settings = {
-        "filters": 24,
-        "batch": 40,
-        "learning_rate": 0.01,
-        "first_hidden_bias": -2,
-    } | settings
-    return shapebm.train(
-        masks,
-        kind=kind,
-        classes=classes,
-        updates=updates,
-        settings=settings,
-        device=device,
-        **options,
-    )
+    small = {"filters": 24, "batch": 40, "learning_rate": 0.01, "first_hidden_bias": -2}
+    options |= {"kind": kind, "classes": classes, "updates": updates, "device": device}
+    return shapebm.train(masks, settings=small | settings, **options)
 
 
 def planted(rng, count=150):

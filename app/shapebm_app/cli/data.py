@@ -8,7 +8,17 @@ from typer import Argument, Option
 
 from shapebm.errors import ShapeBMError
 from shapebm_app import home
-from shapebm_app.cli.options import Classes, Data, Pad, Seed, Split, parse_size, with_read_options
+from shapebm_app.cli.options import (
+    Classes,
+    Data,
+    Pad,
+    Seed,
+    Split,
+    check_grid,
+    output_option,
+    parse_size,
+    with_read_options,
+)
 from shapebm_app.cli.outputs import progress_bar
 
 if TYPE_CHECKING:
@@ -17,8 +27,7 @@ if TYPE_CHECKING:
     from shapebm.masks.options import ReadOptions
 
 _Folder: TypeAlias = Annotated[
-    Path | None,
-    Option("--output", "-o", metavar="FOLDER", help="By default, one in ShapeBM's data folder."),
+    Path | None, output_option("FOLDER", "By default, one in ShapeBM's data folder.")
 ]
 
 
@@ -27,11 +36,8 @@ def import_command(
     data: Data,
     output: Annotated[
         Path,
-        Option(
-            "--output",
-            "-o",
-            metavar="OUT",
-            help="A .npy array, a picture (a sheet for many), or with no extension a folder.",
+        output_option(
+            "OUT", "A .npy array, a picture (a sheet for many), or with no extension a folder."
         ),
     ],
     size: Annotated[
@@ -44,7 +50,6 @@ def import_command(
     options: "ReadOptions",
 ) -> None:
     """Write out the masks as the reader sees them."""
-    from shapebm.machines.geometry import Geometry
     from shapebm.masks.datasets import MaskReader, log_report
     from shapebm.masks.selection import Selection
     from shapebm.masks.writers import is_folder
@@ -52,9 +57,7 @@ def import_command(
 
     if pad and not size:
         raise ShapeBMError("--pad applies only with --size")
-    grid = (
-        Geometry(*parse_size(size), patch_rows=1, patch_columns=1, filters=1).size if size else None
-    )
+    grid = check_grid(parse_size(size)) if size else None
     reader = MaskReader(data, Selection([split], classes or ()), options)
     with progress_bar("Reading masks") as progress:
         masks = reader.masks(progress)

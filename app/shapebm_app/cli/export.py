@@ -7,8 +7,9 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm_app.cli.options import Invert, Seed
+from shapebm_app.cli.options import Seed
 from shapebm_app.cli.outputs import refuse_to_overwrite
+from shapebm_app.cli.reading import Invert
 
 if TYPE_CHECKING:
     import numpy as np

@@ -19,6 +19,7 @@ from shapebm_app.cli.options import (
     Seed,
     Split,
     open_model,
+    output_option,
     refuse_for_photos,
     with_read_options,
 )
@@ -193,12 +194,7 @@ def devices_command(model: ModelOption = "horses", as_json: Json = False) -> Non
 @with_read_options
 def features_command(
     data: Data,
-    output: Annotated[
-        Path,
-        Option(
-            "--output", "-o", metavar="OUT", help="A .npy array, or .csv with names and classes."
-        ),
-    ],
+    output: Annotated[Path, output_option("OUT", "A .npy array, or .csv with names and classes.")],
     model: ModelOption = "horses",
     layer: Annotated[int | None, Option(help="Only this hidden layer, counting from 1.")] = None,
     classes: Classes = None,

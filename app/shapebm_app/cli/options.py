@@ -15,16 +15,22 @@ from shapebm.errors import ShapeBMError
 if TYPE_CHECKING:
     from shapebm.masks.options import ReadOptions
 
-ModelOption: TypeAlias = Annotated[
-    str, Option("--model", "-m", metavar="MODEL", help="A bundled name or a model file.")
-]
+
+def output_option(metavar: str, meaning: str | None = None) -> Any:
+    """The flag `--output`, or `-o`."""
+    return Option("--output", "-o", metavar=metavar, help=meaning)
+
+
+def model_option(metavar: str, meaning: str) -> Any:
+    """The flag `--model`, or `-m`."""
+    return Option("--model", "-m", metavar=metavar, help=meaning)
+
+
+ModelOption: TypeAlias = Annotated[str, model_option("MODEL", "A bundled name or a model file.")]
 ShapesOutput: TypeAlias = Annotated[
     Path,
-    Option(
-        "--output",
-        "-o",
-        metavar="OUT",
-        help="A .npy array, a picture or SVG (a sheet for many), or with no extension a folder.",
+    output_option(
+        "OUT", "A .npy array, a picture or SVG (a sheet for many), or with no extension a folder."
     ),
 ]
 DATA_HELP = "Folders, archives or files of masks: pictures, NPY, NPZ, MAT, COCO or LabelMe."
@@ -89,6 +95,13 @@ def parse_size(size: str, option: str = "--size") -> tuple[int, int]:
     if not match:
         raise ShapeBMError(f"{option} must be height x width, such as 32x48, not {size!r}")
     return int(match[1]), int(match[2])
+
+
+def check_grid(size: tuple[int, int]) -> tuple[int, int]:
+    """Return `size`, unless no model could have it."""
+    from shapebm.machines.geometry import Geometry
+
+    return Geometry(*size, patch_rows=1, patch_columns=1, filters=1).size
 
 
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:

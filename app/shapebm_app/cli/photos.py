@@ -9,7 +9,7 @@ from typer import Argument, Option
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.storage.files import write_atomically
-from shapebm_app.cli.options import Classes, DeviceOption, Json, Split
+from shapebm_app.cli.options import Classes, DeviceOption, Json, Split, model_option, output_option
 from shapebm_app.cli.outputs import check_output, print_figures, progress_bar, write_png
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ Photos: TypeAlias = Annotated[
     list[Path],
     Argument(metavar="PHOTOS...", help="Photos, folders or archives, or one NPZ of histograms."),
 ]
-Network: TypeAlias = Annotated[
-    Path, Option("--model", "-m", metavar="FILE", help="From `train --kind photo-network`.")
-]
+Network: TypeAlias = Annotated[Path, model_option("FILE", "From `train --kind photo-network`.")]
+
+TABLE_OPTION = Option("--table", metavar="CSV", help="Of attributes. Repeatable.")
 
 _BOX_COLOUR = "#ffb000"
 
@@ -31,9 +31,7 @@ _BOX_COLOUR = "#ffb000"
 def classify_command(
     photos: Photos,
     model: Network,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="OUT.csv", help="Instead of printing.")
-    ] = None,
+    output: Annotated[Path | None, output_option("OUT.csv", "Instead of printing.")] = None,
     split: Split = "all",
     as_json: Json = False,
     device: DeviceOption = "auto",
@@ -57,10 +55,8 @@ def classify_command(
 
 def histograms_command(
     photos: Photos,
-    output: Annotated[Path, Option("--output", "-o", metavar="OUT.npz")],
-    model: Annotated[
-        Path | None, Option("--model", "-m", metavar="FILE", help="Use this network's codebooks.")
-    ] = None,
+    output: Annotated[Path, output_option("OUT.npz")],
+    model: Annotated[Path | None, model_option("FILE", "Use this network's codebooks.")] = None,
     classes: Classes = None,
     split: Split = "all",
 ) -> None:
@@ -76,9 +72,7 @@ def histograms_command(
 def attributes_command(
     photos: Photos,
     model: Network,
-    tables: Annotated[
-        list[Path], Option("--table", metavar="CSV", help="Of attributes. Repeatable.")
-    ],
+    tables: Annotated[list[Path], TABLE_OPTION],
     as_json: Json = False,
     device: DeviceOption = "auto",
 ) -> None:
@@ -106,9 +100,7 @@ def locate_command(
     model: Network,
     feature: Annotated[int, Option(min=0, help="Its column in `features`, counting from 0.")],
     count: Annotated[int, Option("--count", "-n", min=1, help="The most boxes to give.")] = 3,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="OUT.png", help="Also draw the boxes.")
-    ] = None,
+    output: Annotated[Path | None, output_option("OUT.png", "Also draw the boxes.")] = None,
     as_json: Json = False,
     device: DeviceOption = "auto",
 ) -> None:

@@ -24,11 +24,12 @@ from shapebm_app.cli.options import (
     Seed,
     SizeOption,
     Split,
+    model_option,
     parse_assignments,
     parse_size,
 )
 from shapebm_app.cli.outputs import activity_line, print_figures, print_row, progress_bar
-from shapebm_app.cli.photos import Photos, describe_photos
+from shapebm_app.cli.photos import TABLE_OPTION, Photos, describe_photos
 from shapebm_app.cli.shape_studies import read_split
 
 if TYPE_CHECKING:
@@ -44,8 +45,7 @@ if TYPE_CHECKING:
 def study_features(
     data: Data,
     model: Annotated[
-        str | None,
-        Option("--model", "-m", metavar="MODEL", help="Score this model, instead of training any."),
+        str | None, model_option("MODEL", "Score this model, instead of training any.")
     ] = None,
     size: SizeOption = "28x28",
     pad: Pad = False,
@@ -104,9 +104,7 @@ def study_classes(
 
 def study_photos(
     data: Photos,
-    tables: Annotated[
-        list[Path] | None, Option("--table", metavar="CSV", help="Of attributes. Repeatable.")
-    ] = None,
+    tables: Annotated[list[Path] | None, TABLE_OPTION] = None,
     new_classes: Annotated[
         Path | None, Option(metavar="PHOTOS", help="Other classes, to transfer the features to.")
     ] = None,

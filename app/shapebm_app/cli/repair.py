@@ -8,7 +8,15 @@ from typer import Argument, Exit, Option
 
 from shapebm.errors import ShapeBMError
 from shapebm.storage.files import check_writable, write_atomically
-from shapebm_app.cli.options import DeviceOption, Invert, ModelClass, ModelOption, Seed, open_model
+from shapebm_app.cli.options import (
+    DeviceOption,
+    Invert,
+    ModelClass,
+    ModelOption,
+    Seed,
+    open_model,
+    output_option,
+)
 from shapebm_app.cli.outputs import check_output, progress_bar, refuse_to_overwrite
 
 if TYPE_CHECKING:
@@ -35,9 +43,7 @@ def repair_command(
         Path,
         Option("--free", metavar="FREE", help="Non-zero where freed: a mask, a stack or a folder."),
     ],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="OUT", help="A file, or with no extension a folder.")
-    ],
+    output: Annotated[Path, output_option("OUT", "A file, or with no extension a folder.")],
     model: ModelOption = "horses",
     class_name: ModelClass = None,
     label: _ObjectLabel = None,
@@ -141,8 +147,7 @@ class _Writer:
 def audit_command(
     masks: _Masks,
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="OUT", help="The whole ranking, as .csv or .json."),
+        Path | None, output_option("OUT", "The whole ranking, as .csv or .json.")
     ] = None,
     model: ModelOption = "horses",
     class_name: ModelClass = None,

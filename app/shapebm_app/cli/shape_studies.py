@@ -20,6 +20,8 @@ from shapebm_app.cli.options import (
     Seed,
     SizeOption,
     Split,
+    check_grid,
+    output_option,
     parse_assignments,
     parse_size,
 )
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
     from shapebm.masks.shape_set import ShapeSet
     from shapebm.model import Model
 
-_Figure = Annotated[Path, Option("--output", "-o", metavar="OUT.png", help="The figure.")]
+_Figure = Annotated[Path, output_option("OUT.png", "The figure.")]
 _Preset = Annotated[str, Option(help="Of our recipe.")]
 
 _SHOWN_SAMPLES = 24
@@ -60,13 +62,13 @@ def study_imputation(
 ) -> None:
     """Table 2: train each method, choose its damping on a validation cut, and score it."""
     from shapebm.completion.holes import BURN_IN
-    from shapebm.evaluation.studies.imputation import IMPUTATION_METHODS, ImputationStudy
+    from shapebm.evaluation.studies.imputation import IMPUTATION_METHODS, compare_imputation
 
-    splits = _read_train_and_test(data, classes, parse_size(size))
+    training, test = _read_train_and_test(data, classes, parse_size(size))
+    recipes = methods or IMPUTATION_METHODS, preset, parse_assignments(assignments)
+    schedule = chains, BURN_IN, sweeps
     with activity_line() as report:
-        study = ImputationStudy((chains, BURN_IN, sweeps), seed, device, report)
-        changes = parse_assignments(assignments)
-        rows = study.rows(*splits, methods or IMPUTATION_METHODS, preset, changes)
+        rows = compare_imputation(training, test, *recipes, schedule, seed, device, report)
         table = {method: asdict(row) for method, row in rows}
     print_tables({"Method": table}, as_json)
 
@@ -116,9 +118,7 @@ def study_completions(
 
 def study_ablations(
     data: Data,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FOLDER", help="For a sheet of samples of each.")
-    ],
+    output: Annotated[Path, output_option("FOLDER", "For a sheet of samples of each.")],
     size: SizeOption = "32x32",
     preset: _Preset = "quick",
     assignments: Assignments = None,
@@ -256,13 +256,12 @@ def read_split(
     parts: tuple[Part, ...] = ONE_PART,
 ) -> "ShapeSet":
     """Read one split of `data` as shapes of that `size`, under a progress bar."""
-    from shapebm.machines.geometry import Geometry
     from shapebm.masks.datasets import MaskReader, log_report
     from shapebm.masks.importing import import_shapes
     from shapebm.masks.options import ReadOptions
     from shapebm.masks.selection import Selection
 
-    Geometry(*size, overlap=0, filters=1, patch_rows=1, patch_columns=1)  # refuses a bad size
+    check_grid(size)
     reader = MaskReader(data, Selection([split], classes or ()), ReadOptions.of(merge=merge))
     with progress_bar("Reading masks") as progress:
         imported = import_shapes(reader, size, pad, progress, parts=parts)

@@ -24,6 +24,7 @@ from shapebm_app.cli.options import (
     Pad,
     Seed,
     Split,
+    output_option,
     parse_assignments,
     parse_size,
     refuse_for_photos,
@@ -42,9 +43,7 @@ _INTERRUPTED = 130
 
 @with_read_options
 def train_command(
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="The model file to write.")
-    ],
+    output: Annotated[Path, output_option("FILE", "The model file to write.")],
     data: Annotated[list[Path] | None, Argument(metavar="DATA...", help=DATA_HELP)] = None,
     kind: Annotated[
         str | None, Option(metavar="|".join(ALL_KINDS), help=f"{SHAPE_BM} by default.")

@@ -75,13 +75,8 @@ def match_attributes(logits: Floats, attributes: AttributeTable, is_test: Flags)
     if tested.all():  # then there is nothing else to match on, and nothing left to test on
         tested = ~tested
     rows, values = attributes.rows, attributes.values
-    blocks = range(0, logits.shape[1], _FEATURES_AT_ONCE)
-    areas = np.concatenate(
-        [
-            roc_areas(logits[rows[~tested], n : n + _FEATURES_AT_ONCE], values[~tested])
-            for n in blocks
-        ]
-    )
+    blocks = np.split(logits, range(_FEATURES_AT_ONCE, logits.shape[1], _FEATURES_AT_ONCE), axis=1)
+    areas = np.concatenate([roc_areas(block[rows[~tested]], values[~tested]) for block in blocks])
     best = np.nan_to_num(areas).argmax(axis=0)
     on_test = roc_areas(logits[np.ix_(rows[tested], best)], values[tested]).diagonal()
     return [

@@ -70,9 +70,8 @@ def read_photos(
     problems: list[ShapeBMError] = []
     with photos_in(sources, selection, problems.append) as photos, closing(_Cache()) as cache:
         progress(0, len(photos))
-        codebooks = codebooks or _codebooks_for(
-            [p for p in photos if p.split != "test"] or photos, cache
-        )
+        training = [photo for photo in photos if photo.split != "test"] or photos
+        codebooks = codebooks or _codebooks_for(training, cache)
         rows = np.empty((len(photos), _ROW_LENGTH), np.float16)
         kept: list[PhotoFile] = []
         for done, (photo, row) in enumerate(_describe_files(photos, codebooks, cache), start=1):

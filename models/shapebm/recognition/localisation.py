@@ -67,9 +67,8 @@ class Scan(NamedTuple):
         is_left, boxes = np.ones(len(windows), bool), list[Window]()
         while is_left.any() and len(boxes) < count:
             best = np.flatnonzero(is_left)[logits[is_left].argmax()]
-            boxes.append(
-                Window._make([*windows[best].tolist(), (1 + math.tanh(logits[best] / 2)) / 2])
-            )
+            probability = (1 + math.tanh(logits[best] / 2)) / 2
+            boxes.append(Window._make([*windows[best].tolist(), probability]))
             starts = np.maximum(windows[:, :2], windows[best, :2])
             ends = np.minimum(windows[:, 2:], windows[best, 2:])
             shared = (ends - starts).clip(min=0).prod(axis=1)

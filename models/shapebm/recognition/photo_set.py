@@ -144,12 +144,8 @@ def _parse_photo_set(arrays: dict[str, NDArray[Any]]) -> PhotoSet:
     if len(counts) != 1:
         raise ShapeBMError("it needs one or more arrays of histograms, each with a row a photo")
     (count,) = counts
-    defaults = {
-        "names": np.arange(count),
-        "classes": np.full(count, ""),
-        "splits": np.full(count, ""),
-    }
-    labels = [arrays.get(name, defaults[name]) for name in _LABELS]
+    arrays = {"names": np.arange(count), **arrays}
+    labels = [arrays.get(name, np.full(count, "")) for name in _LABELS]
     for name, each in zip(_LABELS, labels, strict=True):
         if each.shape != (count,) or each.dtype.kind not in "iuUS":
             raise ShapeBMError(f"its {name} must be {count} texts or whole numbers")

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank
 from shapebm.sampling.conditionals import draw_binary, torch_generator
+from shapebm.training.contrastive import AllUnits, UnitSelector
 from shapebm.training.gradient import sparsity_slopes
 from shapebm.training.recipe import PhotoRecipe
 from shapebm.training.stage import (
@@ -19,14 +20,16 @@ from shapebm.training.stage import (
     check_order,
     restore_state,
 )
-from shapebm.training.unit_selection import AllUnits, UnitSelector
 
 _OFFSET_RATE = 0.02
 _RAREST = 1e-3  # of its mean, the least that an input is taken to occur
 
 
 class BankTrainer(Stateful):
-    """Trains one bank. It learns centred biases, and keeps `bank`'s as the paper writes them."""
+    """Contrastive divergence for a bank of machines (Mittelman et al., Algorithm 1, in batches).
+
+    It learns centred biases, and keeps those of `bank` as the paper writes them.
+    """
 
     def __init__(
         self,
@@ -40,9 +43,8 @@ class BankTrainer(Stateful):
         """inputs: [examples, machines, inputs], of any float type; classes: [examples]."""
         self._inputs, self._recipe, self._rng = inputs, recipe, rng
         # In parts, since summing converts all that it is given.
-        sums = torch.stack([part.float().sum(dim=0) for part in torch.split(inputs, 1024)]).sum(
-            dim=0
-        )
+        parts = [part.float().sum(dim=0) for part in torch.split(inputs, 1024)]
+        sums = torch.stack(parts).sum(dim=0)
         machines, width = sums.shape
         weights = sums.new_empty(machines, units, width)
         weights.normal_(0, recipe.first_weight_scale, generator=torch_generator(rng, sums.device))

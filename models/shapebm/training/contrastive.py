@@ -7,7 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from shapebm.machines.beta_bernoulli import ClassPriors
+from shapebm.arrays import Floats
+from shapebm.machines.beta_bernoulli import ClassPriors, draw_pi
+from shapebm.machines.rbms import active_probability, draw_hidden
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
@@ -17,7 +19,7 @@ from shapebm.training.gradient import (
     likelihood_gradient,
     sparsity_slopes,
 )
-from shapebm.training.recipe import BbpRecipe, RbmRecipe, SparseRecipe
+from shapebm.training.recipe import BbpRecipe, RbmRecipe, SelectionRecipe, SparseRecipe
 from shapebm.training.stage import (
     FIRST_WEIGHT_SCALE,
     Batches,
@@ -25,11 +27,85 @@ from shapebm.training.stage import (
     GradientAscent,
     Stage,
     StateDict,
+    Stateful,
     check_order,
 )
-from shapebm.training.unit_selection import AllUnits, UnitSelector
 
 _SINGLE_TASK = "all shapes"
+
+
+class AllUnits(Stateful):
+    """The selection of a plain RBM, in which every example may use every hidden unit.
+
+    `delta` is the units' input, [n, hidden_units], for the n examples that `rows` numbers.
+    """
+
+    def active(self, delta: Tensor, rows: Tensor) -> Tensor:
+        """The chance that each unit reaches the pixels."""
+        return torch.sigmoid(delta)
+
+    def count(self, delta: Tensor, rows: Tensor, generator: torch.Generator) -> None:
+        """Take note of a batch of data."""
+
+    def end_pass(self, share_done: float) -> None:
+        """Finish a pass, in which every example was counted once."""
+
+    def pi(self) -> Floats | None:
+        """A copy of pi, with a row for each class or one for all: [rows, hidden_units]."""
+        return None
+
+
+class UnitSelector(AllUnits):
+    """A BBP-RBM's selection: it draws f for each example, and pi from their sums after a pass."""
+
+    def __init__(
+        self,
+        classes: NDArray[np.integer],
+        hidden_bias: Tensor,
+        recipe: SelectionRecipe,
+        rng: np.random.Generator,
+    ) -> None:
+        """classes: [examples]; hidden_bias: [units], or for a bank [machines, units]."""
+        self._recipe, self._rng, self._units = recipe, rng, hidden_bias.shape[-1]
+        classes = classes * recipe.multi_task
+        self._examples = np.bincount(classes)
+        self._classes = torch.tensor(classes, dtype=torch.long).to(hidden_bias.device)
+        self._selected = hidden_bias.new_zeros(len(self._examples), hidden_bias.numel())
+        self._pi = torch.full_like(self._selected, recipe.first_pi)
+
+    def active(self, delta: Tensor, rows: Tensor) -> Tensor:
+        return active_probability(delta, self._pi.index_select(0, self._classes_of(rows)))
+
+    def count(self, delta: Tensor, rows: Tensor, generator: torch.Generator) -> None:
+        classes = self._classes_of(rows)
+        uniform = torch.rand(delta.shape, generator=generator, device=delta.device)
+        _, f = draw_hidden(delta, self._pi.index_select(0, classes), uniform)
+        self._selected.index_add_(0, classes, f.to(delta.dtype))
+
+    def end_pass(self, share_done: float) -> None:
+        recipe, selected = self._recipe, self._selected.numpy(force=True).reshape(-1, self._units)
+        # Until the filters have formed no unit is of use, and every pi would fall to the floor.
+        if share_done >= recipe.warm_up_share:
+            examples = self._examples.repeat(len(selected) // len(self._examples))
+            drawn = draw_pi(selected, examples, recipe.alpha, recipe.beta, self._rng)
+            # Most draws for an unused unit are so small that it would never be selected again.
+            self._pi.copy_(torch.tensor(drawn.clip(min=recipe.least_pi)).view_as(self._pi))
+        self._selected.zero_()
+
+    def pi(self) -> Floats:
+        return self._pi.numpy(force=True).copy()
+
+    def restore(self, state: StateDict) -> None:
+        super().restore(state)
+        for values, most in (self._pi, 1), (self._selected, self._examples[:, None]):
+            if not ((array := values.numpy(force=True)) >= 0).all() or (array > most).any():
+                raise ValueError("pi, or the count behind it, is out of range")
+
+    def _classes_of(self, rows: Tensor) -> Tensor:
+        return self._classes.index_select(0, rows)
+
+    def _components(self) -> dict[str, Component]:
+        return {"pi": self._pi, "selected": self._selected}
 
 
 class Contrastive(Stage):
@@ -80,12 +156,12 @@ class Contrastive(Stage):
     def gradient(self, rows: NDArray[np.int64], generator: torch.Generator) -> dict[str, Tensor]:
         """The gradient (Eq. 16) on those shapes. It advances their chains, and counts their f."""
         machine, recipe = self._machine, self._recipe
-        numbers = torch.tensor(rows).to(machine.device)
+        examples = torch.tensor(rows).to(machine.device)
         pixels = machine.planes(self._batches.chosen(rows))
         delta = self._delta(pixels)
-        self.selector.count(delta, numbers, generator)
-        data = _activities(pixels, self.selector.active(delta, numbers))
-        model = self._model_side(data, numbers, generator)
+        self.selector.count(delta, examples, generator)
+        data = _activities(pixels, self.selector.active(delta, examples))
+        model = self._model_side(data, examples, generator)
         for mean, of_batch in zip(self._means, data.mean(), strict=True):
             mean.lerp_(of_batch, recipe.offset_rate)
         gradient = likelihood_gradient(machine.geometry, data, model, self._offsets)
@@ -123,19 +199,19 @@ class Contrastive(Stage):
         return self._machine.bottom_up(pixels) + self._machine.hidden_bias
 
     def _model_side(
-        self, data: Activities, numbers: Tensor, generator: torch.Generator
+        self, data: Activities, examples: Tensor, generator: torch.Generator
     ) -> Activities:
         pixels, active = data.pixels, data.hidden
         if self._recipe.restart_share < 1:
             share = pixels.new_full((len(pixels), 1, 1, 1), self._recipe.restart_share)
-            chains = self._chains.index_select(0, numbers).to(pixels.dtype)
+            chains = self._chains.index_select(0, examples).to(pixels.dtype)
             pixels = chains.lerp(pixels, draw_binary(share, generator))
-            active = self.selector.active(self._delta(pixels), numbers)
+            active = self.selector.active(self._delta(pixels), examples)
         for _ in range(self._recipe.sweeps):
             logits = self._machine.pixel_logits(draw_binary(active, generator))
             pixels = draw_pixels(with_background(logits).softmax(dim=1), generator)
-            active = self.selector.active(self._delta(pixels), numbers)
-        self._chains.index_copy_(0, numbers, pixels.byte())
+            active = self.selector.active(self._delta(pixels), examples)
+        self._chains.index_copy_(0, examples, pixels.byte())
         return _activities(pixels, active)
 
 

@@ -34,14 +34,10 @@ def likelihood_gradient(
     Units are measured from `offsets`, a single row (Montavon and Müller, 2012). With offsets of
     zero this is Eq. 17 itself.
     """
-    shares = torch.cat(
-        [
-            side.top.new_full((len(side.top), 1), sign / len(side.top))
-            for sign, side in ((1, data), (-1, model))
-        ]
-    )
+    sides = (1, data.top), (-1, model.top)
+    shares = torch.cat([top.new_full((len(top), 1), sign / len(top)) for sign, top in sides])
     layers = zip(data, model, offsets, strict=True)
-    centred = Activities(*(torch.cat(sides) - offset for *sides, offset in layers))
+    centred = Activities(*(torch.cat(both) - offset for *both, offset in layers))
     return weighted_statistics(geometry, centred, shares)
 
 

@@ -130,13 +130,6 @@ class ModelTrainer(Trainer[Model]):
         model = self._machine if isinstance(self._machine, Model) else self._machine.result()
         return replace(model, sticks=self._sticks.result()) if self._sticks else model
 
-    def state(self) -> StateDict:
-        return {
-            f"{name}.{key}": array
-            for name, trainer in self._trainers.items()
-            for key, array in trainer.state().items()
-        }
-
     def restore(self, model: Model, state: StateDict) -> None:
         if isinstance(self._machine, MachineTrainer):
             self._machine.restore(model, strip_prefix("machine", state))
@@ -145,6 +138,9 @@ class ModelTrainer(Trainer[Model]):
                 raise ShapeBMError("the model has no stick field to go on with")
             self._sticks.restore(model.sticks, strip_prefix("sticks", state))
         self.updates_done = self._leader.updates_done
+
+    def _components(self) -> Mapping[str, Component]:
+        return self._trainers
 
 
 class MachineTrainer(Trainer[Model]):
@@ -190,9 +186,6 @@ class MachineTrainer(Trainer[Model]):
             kind=self._kind,
             priors=first.priors() if isinstance(first, Contrastive) else None,
         )
-
-    def state(self) -> StateDict:
-        return collect_state(self._components())
 
     def restore(self, model: Model, state: StateDict) -> None:
         restore_state(self._machine.parameters(), dict(model.parameters))

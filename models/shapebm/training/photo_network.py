@@ -29,6 +29,7 @@ from shapebm.training.presets import DEFAULT_PRESET
 from shapebm.training.recipe import PhotoRecipe
 from shapebm.training.stage import (
     MAX_WEIGHT,
+    Component,
     StateDict,
     Trainer,
     collect_state,
@@ -90,14 +91,9 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
     def reconstruction_error(self) -> float:
         """The mean error of the layer that is in training, on some of the photos."""
         rows = torch.arange(0, len(self._photos), len(self._photos) // _MEASURED_PHOTOS + 1)
-        errors = [
-            each.reconstruction_error(rows.to(self._device)) for each in self._trainers.values()
-        ]
+        rows = rows.to(self._device)
+        errors = [each.reconstruction_error(rows) for each in self._trainers.values()]
         return sum(errors) / len(errors)
-
-    def state(self) -> StateDict:
-        is_finished = self.updates_done == self.updates
-        return {} if is_finished else collect_state({"rng": self._rng, **self._trainers})
 
     def restore(self, network: PhotoNetwork, state: StateDict) -> None:
         self.updates_done = network.card.recipe["updates_done"]
@@ -111,6 +107,9 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
         for (name, trainer), bank in zip(self._trainers.items(), banks, strict=True):
             trainer.restore({**strip_prefix(name, state), "weights": bank.weights})
         restore_state({"rng": self._rng}, state)
+
+    def _components(self) -> dict[str, Component]:
+        return {"rng": self._rng, **self._trainers} if self.updates_done < self.updates else {}
 
     @property
     def _layer(self) -> int:
@@ -129,11 +128,9 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
             return BankTrainer(kind, units, inputs, self._classes, recipe, self._rng)
 
         if self._below is None:
-            counts = (word_counts(each, recipe.takes_roots) for each in histograms.values())
+            counts = (torch.tensor(word_counts(h, recipe.takes_roots)) for h in histograms.values())
             return {
-                f"bank{number}": trainer(
-                    ReplicatedSoftmaxBank, self._units(word), torch.tensor(each)
-                )
+                f"bank{number}": trainer(ReplicatedSoftmaxBank, self._units(word), each)
                 for number, (word, each) in enumerate(zip(histograms, counts, strict=True))
             }
         recipe = replace(

@@ -19,7 +19,9 @@ from shapebm.training.recipe import AscentRecipe, MachineRecipe
 
 _Trained = TypeVar("_Trained")
 StateDict: TypeAlias = dict[str, NDArray[Any]]
-Component: TypeAlias = "Stateful | Tensor | np.random.Generator | torch.optim.Optimizer"
+Component: TypeAlias = (
+    "Stateful | Trainer[Any] | Tensor | np.random.Generator | torch.optim.Optimizer"
+)
 
 FIRST_WEIGHT_SCALE = 0.01
 MAX_WEIGHT = 100
@@ -86,13 +88,17 @@ class Trainer(ABC, Generic[_Trained]):
     def result(self) -> _Trained:
         """A copy of what is being trained, as it stands."""
 
-    @abstractmethod
     def state(self) -> StateDict:
         """A copy of everything beside `result` that later updates depend on."""
+        return collect_state(self._components())
 
     @abstractmethod
     def restore(self, result: _Trained, state: StateDict, /) -> None:
         """Resume from what `result` and `state` returned."""
+
+    @abstractmethod
+    def _components(self) -> Mapping[str, Component]:
+        """What `state` saves, by name."""
 
 
 def collect_state(components: Mapping[str, Component]) -> StateDict:
@@ -107,9 +113,8 @@ def collect_state(components: Mapping[str, Component]) -> StateDict:
             )
         elif isinstance(component, torch.optim.Optimizer):
             for index, moments in component.state_dict()["state"].items():
-                state |= collect_state(
-                    {f"{name}.{index}.{key}": value for key, value in moments.items()}
-                )
+                named = {f"{name}.{index}.{key}": value for key, value in moments.items()}
+                state |= collect_state(named)
         else:
             state |= {f"{name}.{key}": array for key, array in component.state().items()}
     return state
@@ -125,6 +130,7 @@ def restore_state(components: Mapping[str, Component], state: StateDict) -> None
         elif isinstance(component, torch.optim.Optimizer):
             _restore_optimiser(component, strip_prefix(name, state))
         else:
+            assert isinstance(component, Stateful)  # a trainer also needs its result
             component.restore(strip_prefix(name, state))
 
 
@@ -178,14 +184,9 @@ class Batches:
         self, shapes: ShapeSet, machine: ShapeBM, recipe: MachineRecipe, rng: np.random.Generator
     ) -> None:
         self._machine, self._rng, self._size = machine, rng, recipe.batch
-        self._warp = None
-        if recipe.affine_warp or recipe.elastic_warp:
-            self._warp = Warper(
-                shapes.size, recipe.affine_warp, recipe.elastic_warp, machine.device
-            )
-        self._rows = torch.from_numpy(shapes.planes if self._warp else shapes.shapes).to(
-            machine.device
-        )
+        strengths, device = (recipe.affine_warp, recipe.elastic_warp), machine.device
+        self._warp = Warper(shapes.size, *strengths, device) if any(strengths) else None
+        self._rows = torch.from_numpy(shapes.planes if self._warp else shapes.shapes).to(device)
 
     def labels(self, size: int) -> Tensor:
         """`size` shapes at random, or for 0 each one once: [n, height, width]."""

@@ -53,9 +53,6 @@ class StickTrainer(Trainer[StickWeights]):
         recipe = {**asdict(self._recipe), "updates_done": self.updates_done, "seed": self._seed}
         return StickWeights(collect_state(self._weights), recipe)
 
-    def state(self) -> StateDict:
-        return collect_state(self._components())
-
     def restore(self, weights: StickWeights, state: StateDict) -> None:
         restore_state(self._weights, dict(weights.arrays))
         restore_state(self._components(), state)

@@ -52,55 +52,47 @@ class ImputationRow:
     completion_error: float
 
 
-@dataclass(frozen=True)
-class ImputationStudy:
-    """Table 2: trains each method, chooses its damping on a validation cut, and scores it."""
+def compare_imputation(
+    shapes: ShapeSet,
+    test: ShapeSet,
+    methods: Sequence[str],
+    preset: str,
+    changes: Mapping[str, object],
+    schedule: tuple[int, int, int],
+    seed: int | None,
+    device: str,
+    report: Callable[[str], object],
+) -> Iterator[tuple[str, ImputationRow]]:
+    """Train each method, choose its damping on a validation cut, and score it (Table 2).
 
-    schedule: tuple[int, int, int]  # chains, sweeps of burn-in, and sweeps
-    seed: int | None
-    device: str
-    report: Callable[[str], object]
+    `preset` and `changes` are our recipe's; the paper's takes only their architecture.
+    schedule: chains, sweeps of burn-in, and sweeps.
+    """
 
-    def rows(
-        self,
-        shapes: ShapeSet,
-        test: ShapeSet,
-        methods: Sequence[str],
-        preset: str,
-        changes: Mapping[str, object],
-    ) -> Iterator[tuple[str, ImputationRow]]:
-        """Score each method. `preset` and `changes` are ours; the paper's takes only the sizes."""
-        plans = {method: _plan(method, shapes.size, preset, changes) for method in methods}
-        # Taken evenly, as a test split is: near-duplicates stay on both sides.
-        step = max(len(shapes) // _VALIDATION_SHAPES, _MIN_STEP)
-        is_held_out = np.arange(len(shapes)) % step == step - 1
-        if not is_held_out.any():
-            raise ShapeBMError(f"this needs at least {step} training shapes")
-        training, validation = shapes.select(~is_held_out), shapes.select(is_held_out)
-        for method, plan in plans.items():
-            self.report(f"Training {method}")
-            if method == _MEAN:
-                model, schedule = untrained_model(training, plan, Card(_MEAN)), (1, 1, 1)
-            else:
-                model, schedule = trained(training, plan, self.seed, self.device), self.schedule
-            self.report(f"Scoring {method}")
-            trials = self._scores(model, validation, schedule, _DAMPINGS)
-            damping = _DAMPINGS[int(np.argmax([each.imputation_score for each in trials]))]
-            plain, damped = self._scores(model, test, schedule, (0, damping))
-            scores = plain.imputation_score, damped.imputation_score
-            yield method, ImputationRow(*scores, damping, plain.completion_error)
+    def score(method: str, model: Model, masks: Labels, *dampings: float) -> list[Evaluation]:
+        backend, rng = default_backend(model, device), np.random.default_rng(seed)
+        steps = (1, 1, 1) if method == _MEAN else schedule
+        return impute_cells(backend, model.mean_shape, masks, *steps, rng, dampings=dampings)
 
-    def _scores(
-        self,
-        model: Model,
-        shapes: ShapeSet,
-        schedule: tuple[int, int, int],
-        dampings: Sequence[float],
-    ) -> list[Evaluation]:
-        backend, rng = default_backend(model, self.device), np.random.default_rng(self.seed)
-        return impute_cells(
-            backend, model.mean_shape, shapes.shapes, *schedule, rng, dampings=dampings
-        )
+    plans = {method: _plan(method, shapes.size, preset, changes) for method in methods}
+    # Taken evenly, as a test split is: near-duplicates stay on both sides.
+    step = max(len(shapes) // _VALIDATION_SHAPES, _MIN_STEP)
+    is_held_out = np.arange(len(shapes)) % step == step - 1
+    if not is_held_out.any():
+        raise ShapeBMError(f"this needs at least {step} training shapes")
+    training, validation = shapes.select(~is_held_out), shapes.select(is_held_out)
+    for method, plan in plans.items():
+        report(f"Training {method}")
+        if method == _MEAN:
+            model = untrained_model(training, plan, Card(_MEAN))
+        else:
+            model = trained(training, plan, seed, device)
+        report(f"Scoring {method}")
+        trials = score(method, model, validation.shapes, *_DAMPINGS)
+        damping = _DAMPINGS[int(np.argmax([each.imputation_score for each in trials]))]
+        plain, damped = score(method, model, test.shapes, 0, damping)
+        scores = plain.imputation_score, damped.imputation_score
+        yield method, ImputationRow(*scores, damping, plain.completion_error)
 
 
 class Ablation(NamedTuple):

@@ -182,14 +182,12 @@ class PhotoStudy:
 
 def _base_features(histograms: Histograms, name: str) -> Floats:
     power, colour = _BASES[name]
-    return np.concatenate(
-        [
-            np.power(each.reshape(len(each), -1), power, dtype=np.float32)
-            * np.float32(colour if word == COLOUR else 1)
-            for word, each in histograms.items()
-        ],
-        axis=1,
-    )
+    columns = [
+        np.power(each.reshape(len(each), -1), power, dtype=np.float32)
+        * np.float32(colour if word == COLOUR else 1)
+        for word, each in histograms.items()
+    ]
+    return np.concatenate(columns, axis=1)
 
 
 def _in_own_span(features: Floats) -> Floats:

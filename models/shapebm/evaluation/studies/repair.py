@@ -74,9 +74,8 @@ def repair_errors(
             errors[name].append(float(wrong[ninth].mean()))
             changed += int(wrong[~free].sum()) * (name == "shapebm")
         progress(done, 9 * len(masks))
-    return {name: float(np.mean(each)) for name, each in errors.items()} | {
-        "changed_outside": changed
-    }
+    means = {name: float(np.mean(each)) for name, each in errors.items()}
+    return means | {"changed_outside": changed}
 
 
 def audit_separation(

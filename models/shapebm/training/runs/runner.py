@@ -11,12 +11,20 @@ from typing import Generic, TypeAlias, TypeVar, cast, overload
 import numpy as np
 import torch
 
-from shapebm.arrays import Labels
+from shapebm.arrays import Floats, Labels, likeliest
+from shapebm.completion.classes import class_fields, classes_in_turn, restart_in_classes
+from shapebm.completion.holes import impute_cells
 from shapebm.errors import MALFORMED, ShapeBMError
+from shapebm.machines.factor_analyser import FactorAnalyser
+from shapebm.machines.shape_bm import ShapeBM
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 from shapebm.recognition.network import PhotoNetwork
 from shapebm.recognition.photo_set import PhotoSet
-from shapebm.sampling.backends.torch_devices import torch_threads
+from shapebm.sampling.annealing import Annealing
+from shapebm.sampling.backends.torch_backend import backend_beside
+from shapebm.sampling.backends.torch_devices import resolve_device, torch_threads
+from shapebm.sampling.conditionals import with_background
 from shapebm.storage.files import remove_leftovers, write_atomically
 from shapebm.training.model import ModelTrainer
 from shapebm.training.runs.checkpoint import (
@@ -28,7 +36,6 @@ from shapebm.training.runs.checkpoint import (
     save_checkpoint,
 )
 from shapebm.training.runs.folder import AnyRun, PhotoRun, Run, locked
-from shapebm.training.runs.monitor import Monitor
 from shapebm.training.stage import Trainer
 
 _Trained = TypeVar("_Trained", bound=Model | PhotoNetwork)
@@ -40,6 +47,8 @@ CHECKPOINT_SECONDS = 10.0
 _POINTS = 20  # on a run's curves, unless it is very short or long
 _UPDATES_BETWEEN_POINTS = (25, 500)
 _WORK_FOR_EACH_SAVE = 20  # so that a huge model or a slow disk costs at most a twentieth
+_SAMPLES, _MEASURED_SHAPES, _RECONSTRUCTED_SHAPES = 12, 32, 128
+_CHAINS, _BURN_IN, _SWEEPS = 4, 15, 25
 
 
 @dataclass(frozen=True)
@@ -140,11 +149,12 @@ def _shape_runner(run: Run) -> _Runner[Model]:
     shapes = run.shapes()
     training, held_out = shapes.select(~shapes.is_held_out), shapes.select(shapes.is_held_out)
     trainer = ModelTrainer(training, run.plan, run.card, run.device, run.given())
-    monitor = Monitor(training, held_out, run.device)
+    watched = training.spread(_RECONSTRUCTED_SHAPES), held_out.spread(_MEASURED_SHAPES)
 
     def measure(model: Model, seconds: float) -> tuple[CurvePoint, Labels]:
         run.series.add(trainer.updates_done, model)
-        return monitor.measure(model, trainer.updates_done, seconds)
+        measures, samples = _measure_model(model, *watched, run.device)
+        return CurvePoint(trainer.updates_done, round(seconds, 1), *measures), samples
 
     return _Runner(run, trainer, measure)
 
@@ -184,3 +194,34 @@ def _explaining_lack_of_memory() -> Iterator[None]:
 def _is_lack_of_memory(error: Exception) -> bool:
     # On a CPU, torch has no exception of its own for this.
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or "Allocator" in str(error)
+
+
+def _measure_model(
+    model: Model, training: ShapeSet, held_out: ShapeSet, device: str
+) -> tuple[tuple[float] | tuple[float, float, float, int], Labels]:
+    """The measures of a `CurvePoint`, and samples. A model with classes is told each shape's."""
+    backend = backend_beside(machine := model.machine(resolve_device(device)[0]))
+    # Its own numbers change nothing, and being the same each time they show learning, not luck.
+    rng = np.random.default_rng(0)
+    sampler, classes = backend.make(_SAMPLES, rng), classes_in_turn(model, _SAMPLES)
+    samples = likeliest(restart_in_classes(sampler, model, classes, Annealing(), rng))
+    fields = class_fields(model, training.class_of_each())
+    error = _reconstruction_error(machine, training.shapes, fields)
+    if not len(held_out):
+        return (error,), samples
+    fields, schedule = class_fields(model, held_out.class_of_each()), (_CHAINS, _BURN_IN, _SWEEPS)
+    (found,) = impute_cells(
+        backend, model.mean_shape, held_out.shapes, *schedule, rng, hidden_field=fields
+    )
+    return (error, found.completion_error, found.imputation_score, found.samples), samples
+
+
+def _reconstruction_error(machine: ShapeBM, shapes: Labels, fields: Floats | None) -> float:
+    """The share of pixels that one draw from a shape's own mean field is expected to get wrong."""
+    labels = torch.from_numpy(shapes).to(machine.device)
+    if isinstance(machine, FactorAnalyser):
+        hidden = machine.likeliest_factors(machine.planes(labels))
+    else:
+        hidden = machine.from_numpy(machine.settled_means(shapes, fields)[0])
+    probabilities = with_background(machine.pixel_logits(hidden)).softmax(dim=1)
+    return 1 - float(probabilities.gather(1, labels.long().unsqueeze(1)).mean())
