@@ -40,10 +40,11 @@ class LinearClassifier(NamedTuple):
     bias: Floats  # [classes]
 
     def scores(self, features: Floats) -> Floats:
+        """Return [n, classes], given `features`: [n, features]."""
         return np.asarray(features @ self.weights.T + self.bias)
 
     def predict(self, features: Floats) -> NDArray[np.intp]:
-        """The number of the winning class, for each row of `features`."""
+        """Return the number of each row's winning class, given `features`: [n, features]."""
         return np.asarray(self.scores(features).argmax(axis=1))
 
 

@@ -144,7 +144,7 @@ class Sketcher(Stateful):
         return Sketch(distances, np.maximum(shape, (1.5 - 2 * distances).clip(0, 1)), *framing)
 
     def _drop_bones(self, figure: Figure) -> Figure:
-        """Mostly a whole figure; otherwise one with limbs missing, down to a single line."""
+        """Usually keep the whole figure; otherwise drop limbs, down to a single line."""
         rng, count = self._rng, len(figure.bones)
         kind = rng.random()
         if kind < 0.03:

@@ -193,7 +193,7 @@ class Batches:
         return self.chosen(self._rng.integers(len(self._rows), size=size) if size else None)
 
     def chosen(self, numbers: NDArray[np.int64] | None) -> Tensor:
-        """Those shapes, or for None all: [n, height, width]."""
+        """The shapes of those `numbers`, or for None all: [n, height, width]."""
         rows = self._rows
         if numbers is not None:
             rows = rows.index_select(0, torch.tensor(numbers).to(rows.device))

@@ -50,7 +50,7 @@ def samples_picture(
 def completions_picture(
     model: Model, shapes: Labels, rng: np.random.Generator, device: str
 ) -> Image.Image:
-    """On each row a shape, its hole in blue, and completions.
+    """A sheet with, on each row, a shape, its hole in blue, and completions.
 
     The first shape has a hole that shrinks, and each of the others a random rectangle.
     """

@@ -33,7 +33,7 @@ class RepairTrial(NamedTuple):
 
 
 def trials(masks: Sequence[Labels]) -> Iterator[RepairTrial]:
-    """Each ninth of each mask's box in turn. Every other mask is mirrored."""
+    """Cut out each ninth of each mask's box in turn. Every other mask is mirrored."""
     for number, mask in enumerate(masks):
         cropped = np.sign(mask[bounding_box(mask)])[:, :: -1 if number % 2 else 1]
         margins = [round(_OVERREACH * side) for side in cropped.shape]
