@@ -18,21 +18,9 @@ STILL = {"affine_warp": 0, "elastic_warp": 0}
 
 def train(masks, kind, updates, classes=None, device="cpu", preset="quick", **settings):
     options = {"size": masks[0].shape, "preset": preset, "sticks": False, "seed": 0}
-    settings = {
-        "filters": 24,
-        "batch": 40,
-        "learning_rate": 0.01,
-        "first_hidden_bias": -2,
-    } | settings
-    return shapebm.train(
-        masks,
-        kind=kind,
-        classes=classes,
-        updates=updates,
-        settings=settings,
-        device=device,
-        **options,
-    )
+    small = {"filters": 24, "batch": 40, "learning_rate": 0.01, "first_hidden_bias": -2}
+    options |= {"kind": kind, "classes": classes, "updates": updates, "device": device}
+    return shapebm.train(masks, settings=small | settings, **options)
 
 
 def planted(rng, count=150):
@@ -113,7 +101,7 @@ def test_pi_is_redrawn_after_each_pass_and_no_sooner():
     trainer = MachineTrainer(
         ShapeSet.from_masks(brackets(10), (12, 12)), plan, Card("", seed=0), "cpu"
     )
-    seen = np.array([trainer.model().pi, *(trainer.model().pi for _ in trainer.run())])
+    seen = np.array([trainer.result().pi, *(trainer.result().pi for _ in trainer.run())])
     assert (np.diff(seen, axis=0) != 0).any(axis=(1, 2)).tolist() == [0, 0, 1, 0, 0, 1, 0]
 
 
@@ -128,8 +116,8 @@ def test_a_run_that_is_stopped_within_a_pass_ends_the_same(tmp_path, kind):
     settings = {"kind": kind, "updates": 12, "batch": 3, "sticks": False}
     whole, broken = (tiny_run(tmp_path / name, **settings) for name in "ab")
     trained(broken, stop_at=5)
-    model, standing = trained(type(broken).open(broken.folder))
-    assert (model.kind, standing.points[-1].completion_error < 1) == (kind, True)
+    model, progress = trained(type(broken).open(broken.folder))
+    assert (model.kind, progress.points[-1].completion_error < 1) == (kind, True)
     assert_same_weights(model, trained(whole)[0])
 
 

@@ -8,44 +8,48 @@ from typer import Argument, Option
 
 from shapebm.errors import ShapeBMError
 from shapebm_app import home
-from shapebm_app.cli import reading
-from shapebm_app.cli.options import Data, Seed, parse_size
-from shapebm_app.cli.terminal import progress_bar
+from shapebm_app.cli.options import (
+    Classes,
+    Data,
+    Pad,
+    Seed,
+    Split,
+    check_grid,
+    output_option,
+    parse_size,
+    with_read_options,
+)
+from shapebm_app.cli.outputs import progress_bar
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
     from shapebm.masks.datasets import Mask
     from shapebm.masks.options import ReadOptions
 
-Folder: TypeAlias = Annotated[
-    Path | None,
-    Option("--output", "-o", metavar="FOLDER", help="By default, one in ShapeBM's data folder."),
+_Folder: TypeAlias = Annotated[
+    Path | None, output_option("FOLDER", "By default, one in ShapeBM's data folder.")
 ]
 
 
-@reading.with_switches
-def import_masks(
+@with_read_options
+def import_command(
     data: Data,
     output: Annotated[
         Path,
-        Option(
-            "--output",
-            "-o",
-            metavar="OUT",
-            help="A .npy array, a picture (a sheet for many), or with no extension a folder.",
+        output_option(
+            "OUT", "A .npy array, a picture (a sheet for many), or with no extension a folder."
         ),
     ],
     size: Annotated[
         str | None, Option(metavar="HxW", help="Crop and resize, as training would.")
     ] = None,
-    pad: reading.Pad = False,
-    classes: reading.Classes = None,
-    split: reading.Split = "all",
+    pad: Pad = False,
+    classes: Classes = None,
+    split: Split = "all",
     *,
-    switches: "ReadOptions",
+    options: "ReadOptions",
 ) -> None:
     """Write out the masks as the reader sees them."""
-    from shapebm.machines.geometry import Geometry
     from shapebm.masks.datasets import MaskReader, log_report
     from shapebm.masks.selection import Selection
     from shapebm.masks.writers import is_folder
@@ -53,10 +57,8 @@ def import_masks(
 
     if pad and not size:
         raise ShapeBMError("--pad applies only with --size")
-    grid = (
-        Geometry(*parse_size(size), patch_rows=1, patch_columns=1, filters=1).size if size else None
-    )
-    reader = MaskReader(data, Selection([split], classes or ()), switches)
+    grid = check_grid(parse_size(size)) if size else None
+    reader = MaskReader(data, Selection([split], classes or ()), options)
     with progress_bar("Reading masks") as progress:
         masks = reader.masks(progress)
         if grid:
@@ -65,9 +67,9 @@ def import_masks(
     log_report(reader.report)
 
 
-def get(
+def get_command(
     name: Annotated[str, Argument(metavar="NAME", help="caltech101: outlines of 101 classes.")],
-    output: Folder = None,
+    output: _Folder = None,
     mirror: Annotated[
         str | None,
         Option("--from", metavar="URL|FILE", help="A mirror or a copy of the official archive."),
@@ -80,8 +82,8 @@ def get(
         print(fetch(name, output or home.datasets() / name, mirror, progress))
 
 
-def synthetic(
-    output: Folder = None,
+def synthetic_command(
+    output: _Folder = None,
     count: Annotated[
         int, Option("--count", "-n", min=1, max=100_000, metavar="N", help="Of each class.")
     ] = 200,

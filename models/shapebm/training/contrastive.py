@@ -7,7 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from shapebm.machines.beta_bernoulli import ClassPriors
+from shapebm.arrays import Floats
+from shapebm.machines.beta_bernoulli import ClassPriors, draw_pi
+from shapebm.machines.rbms import active_probability, draw_hidden
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
@@ -17,25 +19,97 @@ from shapebm.training.gradient import (
     likelihood_gradient,
     sparsity_slopes,
 )
-from shapebm.training.recipe import BbpRecipe, RbmRecipe, SparseRecipe
-from shapebm.training.selecting import EveryUnit, Selector
+from shapebm.training.recipe import BbpRecipe, RbmRecipe, SelectionRecipe, SparseRecipe
 from shapebm.training.stage import (
     FIRST_WEIGHT_SCALE,
-    Ascent,
     Batches,
-    Piece,
+    Component,
+    GradientAscent,
     Stage,
-    State,
+    StateDict,
+    Stateful,
     check_order,
-    restore_pieces,
-    state_of,
 )
 
 _SINGLE_TASK = "all shapes"
 
 
+class AllUnits(Stateful):
+    """The selection of a plain RBM, in which every example may use every hidden unit.
+
+    `delta` is the units' input, [n, hidden_units], for the n examples that `rows` numbers.
+    """
+
+    def active(self, delta: Tensor, rows: Tensor) -> Tensor:
+        """The chance that each unit reaches the pixels."""
+        return torch.sigmoid(delta)
+
+    def count(self, delta: Tensor, rows: Tensor, generator: torch.Generator) -> None:
+        """Take note of a batch of data."""
+
+    def end_pass(self, share_done: float) -> None:
+        """Finish a pass, in which every example was counted once."""
+
+    def pi(self) -> Floats | None:
+        """A copy of pi, with a row for each class or one for all: [rows, hidden_units]."""
+        return None
+
+
+class UnitSelector(AllUnits):
+    """A BBP-RBM's selection: it draws f for each example, and pi from their sums after a pass."""
+
+    def __init__(
+        self,
+        classes: NDArray[np.integer],
+        hidden_bias: Tensor,
+        recipe: SelectionRecipe,
+        rng: np.random.Generator,
+    ) -> None:
+        """classes: [examples]; hidden_bias: [units], or for a bank [machines, units]."""
+        self._recipe, self._rng, self._units = recipe, rng, hidden_bias.shape[-1]
+        classes = classes * recipe.multi_task
+        self._examples = np.bincount(classes)
+        self._classes = torch.tensor(classes, dtype=torch.long).to(hidden_bias.device)
+        self._selected = hidden_bias.new_zeros(len(self._examples), hidden_bias.numel())
+        self._pi = torch.full_like(self._selected, recipe.first_pi)
+
+    def active(self, delta: Tensor, rows: Tensor) -> Tensor:
+        return active_probability(delta, self._pi.index_select(0, self._classes_of(rows)))
+
+    def count(self, delta: Tensor, rows: Tensor, generator: torch.Generator) -> None:
+        classes = self._classes_of(rows)
+        uniform = torch.rand(delta.shape, generator=generator, device=delta.device)
+        _, f = draw_hidden(delta, self._pi.index_select(0, classes), uniform)
+        self._selected.index_add_(0, classes, f.to(delta.dtype))
+
+    def end_pass(self, share_done: float) -> None:
+        recipe, selected = self._recipe, self._selected.numpy(force=True).reshape(-1, self._units)
+        # Until the filters have formed no unit is of use, and every pi would fall to the floor.
+        if share_done >= recipe.warm_up_share:
+            examples = self._examples.repeat(len(selected) // len(self._examples))
+            drawn = draw_pi(selected, examples, recipe.alpha, recipe.beta, self._rng)
+            # Most draws for an unused unit are so small that it would never be selected again.
+            self._pi.copy_(torch.tensor(drawn.clip(min=recipe.least_pi)).view_as(self._pi))
+        self._selected.zero_()
+
+    def pi(self) -> Floats:
+        return self._pi.numpy(force=True).copy()
+
+    def restore(self, state: StateDict) -> None:
+        super().restore(state)
+        for values, most in (self._pi, 1), (self._selected, self._examples[:, None]):
+            if not ((array := values.numpy(force=True)) >= 0).all() or (array > most).any():
+                raise ValueError("pi, or the count behind it, is out of range")
+
+    def _classes_of(self, rows: Tensor) -> Tensor:
+        return self._classes.index_select(0, rows)
+
+    def _components(self) -> dict[str, Component]:
+        return {"pi": self._pi, "selected": self._selected}
+
+
 class Contrastive(Stage):
-    """Each pass takes every shape once.
+    """The one stage of an RBM's training, in passes that take every shape once.
 
     Each shape has a chain of its own, under its class's pi. A chain that starts afresh at its shape
     every time makes this contrastive divergence; one that seldom does is persistent.
@@ -48,9 +122,9 @@ class Contrastive(Stage):
     ) -> None:
         self._machine, self._recipe, self._rng = machine, recipe, rng
         self.selector = (
-            Selector(shapes.classes, machine.hidden_bias, recipe, rng)
+            UnitSelector(shapes.classes, machine.hidden_bias, recipe, rng)
             if isinstance(recipe, BbpRecipe)
-            else EveryUnit()
+            else AllUnits()
         )
         self._shapes = shapes
         self._batches = Batches(shapes, machine, recipe, rng)
@@ -62,7 +136,7 @@ class Contrastive(Stage):
             torch.sigmoid(machine.hidden_bias[None]),
         )
         self._offsets = self._means if recipe.centring else self._means.zeros()
-        self._ascent = Ascent(machine.parameters(), recipe, recipe.learning_rate)
+        self._ascent = GradientAscent(machine.parameters(), recipe, recipe.learning_rate)
 
     def update(self, number: int, total: int) -> None:
         machine, generator = self._machine, torch_generator(self._rng, self._machine.device)
@@ -80,21 +154,20 @@ class Contrastive(Stage):
             self.selector.end_pass((number + 1) / total)
 
     def gradient(self, rows: NDArray[np.int64], generator: torch.Generator) -> dict[str, Tensor]:
-        """Eq. 16 on those shapes. It moves their chains on, and counts their f toward pi."""
+        """The gradient (Eq. 16) on those shapes. It advances their chains, and counts their f."""
         machine, recipe = self._machine, self._recipe
-        numbers = torch.tensor(rows).to(machine.device)
+        examples = torch.tensor(rows).to(machine.device)
         pixels = machine.planes(self._batches.chosen(rows))
         delta = self._delta(pixels)
-        self.selector.count(delta, numbers, generator)
-        data = _activities(pixels, self.selector.active(delta, numbers))
-        model = self._model_side(data, numbers, generator)
+        self.selector.count(delta, examples, generator)
+        data = _activities(pixels, self.selector.active(delta, examples))
+        model = self._model_side(data, examples, generator)
         for mean, of_batch in zip(self._means, data.mean(), strict=True):
             mean.lerp_(of_batch, recipe.offset_rate)
         gradient = likelihood_gradient(machine.geometry, data, model, self._offsets)
         if isinstance(recipe, SparseRecipe):
-            for name, term in sparsity_gradient(
-                pixels - self._offsets.pixels, data.hidden, recipe
-            ).items():
+            sparsity = sparsity_gradient(pixels - self._offsets.pixels, data.hidden, recipe)
+            for name, term in sparsity.items():
                 gradient[name] += term
         return gradient
 
@@ -108,14 +181,11 @@ class Contrastive(Stage):
         means = np.stack([shapes.select(classes == row).mean_shape() for row in range(len(names))])
         return ClassPriors(names, tuple(np.bincount(classes).tolist()), pi, means)
 
-    def state(self) -> State:
-        return state_of(self._pieces())
-
-    def restore(self, state: State) -> None:
-        restore_pieces(self._pieces(), state)
+    def restore(self, state: StateDict) -> None:
+        super().restore(state)
         check_order(self._order)
 
-    def _pieces(self) -> dict[str, Piece]:
+    def _components(self) -> dict[str, Component]:
         return {
             "order": self._order,
             "chains": self._chains,
@@ -129,24 +199,24 @@ class Contrastive(Stage):
         return self._machine.bottom_up(pixels) + self._machine.hidden_bias
 
     def _model_side(
-        self, data: Activities, numbers: Tensor, generator: torch.Generator
+        self, data: Activities, examples: Tensor, generator: torch.Generator
     ) -> Activities:
         pixels, active = data.pixels, data.hidden
         if self._recipe.restart_share < 1:
             share = pixels.new_full((len(pixels), 1, 1, 1), self._recipe.restart_share)
-            chains = self._chains.index_select(0, numbers).to(pixels.dtype)
+            chains = self._chains.index_select(0, examples).to(pixels.dtype)
             pixels = chains.lerp(pixels, draw_binary(share, generator))
-            active = self.selector.active(self._delta(pixels), numbers)
+            active = self.selector.active(self._delta(pixels), examples)
         for _ in range(self._recipe.sweeps):
             logits = self._machine.pixel_logits(draw_binary(active, generator))
             pixels = draw_pixels(with_background(logits).softmax(dim=1), generator)
-            active = self.selector.active(self._delta(pixels), numbers)
-        self._chains.index_copy_(0, numbers, pixels.byte())
+            active = self.selector.active(self._delta(pixels), examples)
+        self._chains.index_copy_(0, examples, pixels.byte())
         return _activities(pixels, active)
 
 
 def sparsity_gradient(pixels: Tensor, active: Tensor, recipe: SparseRecipe) -> dict[str, Tensor]:
-    """Of minus the cost of each unit's squared gap to the target (Lee, Ekanadham and Ng, 2008).
+    """The gradient of minus the cost of sparsity (Lee, Ekanadham and Ng, 2008).
 
     They move only the biases, which under Adam the filters would simply outrun.
     pixels: [n, parts, height, width]; active: [n, hidden_units].

@@ -34,14 +34,10 @@ def likelihood_gradient(
     Units are measured from `offsets`, a single row (Montavon and Müller, 2012). With offsets of
     zero this is Eq. 17 itself.
     """
-    shares = torch.cat(
-        [
-            side.top.new_full((len(side.top), 1), sign / len(side.top))
-            for sign, side in ((1, data), (-1, model))
-        ]
-    )
+    sides = (1, data.top), (-1, model.top)
+    shares = torch.cat([top.new_full((len(top), 1), sign / len(top)) for sign, top in sides])
     layers = zip(data, model, offsets, strict=True)
-    centred = Activities(*(torch.cat(sides) - offset for *sides, offset in layers))
+    centred = Activities(*(torch.cat(both) - offset for *both, offset in layers))
     return weighted_statistics(geometry, centred, shares)
 
 
@@ -60,14 +56,17 @@ def weighted_statistics(geometry: Geometry, cases: Activities, shares: Tensor) -
 
 
 def sparsity_slopes(active: Tensor, target: float, cost: float) -> Tensor:
-    """Of minus the cost of each unit's squared gap to `target`, by each case's input to it."""
+    """The derivative of minus `cost` times each unit's squared gap to `target`, by its input.
+
+    active: [n, units], and so is the result.
+    """
     gap = target - active.mean(dim=0)
     return 2 * cost * gap * active * (1 - active) / len(active)
 
 
 @contextmanager
 def centred_biases(machine: ShapeBM, offsets: Activities) -> Iterator[None]:
-    """Within this, the machine's biases are those of units measured from `offsets`.
+    """Within this context, the machine's biases are those of units measured from `offsets`.
 
     On the way out the offsets are folded back in through the weights as they then are, so that
     everywhere else the parameters mean what they do in the paper.
