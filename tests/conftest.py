@@ -16,7 +16,7 @@ import torch
 import shapebm
 from shapebm.sampling.backends.cpu.loading import LOADERS
 from shapebm.sampling.backends.gpu.remote import GpuError, GpuProcess
-from tests.recognition.making import TINY, write_photos
+from tests.recognition.synthetic import TINY, write_photos
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 torch.set_num_threads(1)

@@ -33,7 +33,7 @@ def letter_f():
 
 def still_shape(mask, geometry=None):
     """`mask` as the shape on show, with its hidden units off."""
-    return ChainSnapshot.still(mask, geometry or Geometry())
+    return ChainSnapshot.of_shape(mask, geometry or Geometry())
 
 
 def overlap(a, b):

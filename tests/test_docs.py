@@ -19,7 +19,7 @@ from shapebm_app.document.files import new_document, save_document
 from shapebm_app.ui.shell import launch
 from tests.figures import blobs, letter_f, still_shape
 from tests.masks.annotating import coco_file, packed
-from tests.recognition.making import TINY_FLAGS, striped, write_photos
+from tests.recognition.synthetic import TINY_FLAGS, striped, write_photos
 
 ROOT = Path(__file__).parents[1]
 LIBRARY = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
@@ -83,7 +83,7 @@ def their_files(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.stem)
 def test_the_command_examples_run(page, monkeypatch):
     monkeypatch.setattr(launch, "run_editor", lambda *_: 0)
-    monkeypatch.setattr(rates, "_measured", lambda *_: (1.0, 1.0, 1))
+    monkeypatch.setattr(rates, "_measure_rates", lambda *_: (1.0, 1.0, 1))
     monkeypatch.setattr(inpaint, "_EXEMPLARS", 16)
     document = new_document("people" if page.stem == "parts" else "horses").document
     model = document.layer.model

@@ -22,18 +22,17 @@ import shapebm_resources
 from shapebm.masks.shape_set import VERSION as SHAPES_VERSION
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.recognition.network import VERSION as NETWORK_VERSION
-from shapebm.recognition.network import network_in
+from shapebm.recognition.network import network_from_tensors
 from shapebm.recognition.photo_set import VERSION as PHOTOS_VERSION
 from shapebm.recognition.photo_set import PhotoSet, write_histograms
 from shapebm.sampling.backends.rates import VERSION as DEVICES_VERSION
 from shapebm.sampling.backends.rates import DeviceSurvey
 from shapebm.storage.files import cache_folder
 from shapebm.storage.model_file import VERSION as MODEL_VERSION
-from shapebm.storage.model_file import model_in
+from shapebm.storage.model_file import model_from_tensors
 from shapebm.training.runs.checkpoint import VERSION as CHECKPOINT_VERSION
 from shapebm.training.runs.checkpoint import load_checkpoint
-from shapebm.training.runs.folder import PHOTO_VERSION, open_run
-from shapebm.training.runs.folder import VERSION as RUN_VERSION
+from shapebm.training.runs.folder import PhotoRun, ShapeRun, open_run
 from shapebm_app.cli.main import main
 from shapebm_app.document.files import VERSION as DOCUMENT_VERSION
 from shapebm_app.document.files import load_document, new_document
@@ -44,7 +43,7 @@ from shapebm_app.document.review import Review
 from shapebm_app.ui.services.settings import VERSION as SETTINGS_VERSION
 from shapebm_app.ui.services.settings import Settings, settings_path
 from tests.figures import letter_f
-from tests.recognition.making import topics
+from tests.recognition.synthetic import topics
 from tests.released import listing
 
 TESTS = Path(__file__).parent
@@ -55,14 +54,14 @@ RELEASES = [tomllib.loads(path.read_text()) for path in sorted(TESTS.glob("relea
 FORMATS = {
     "model": (MODEL_VERSION, {n: f"model-{n}.safetensors" for n in (1, 2, 3)}),
     "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in (1, 2, 3)}),
-    "run": (RUN_VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2)}),
+    "run": (ShapeRun.VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2)}),
     "shapes": (SHAPES_VERSION, {n: f"run-{n}.run/shapes.safetensors" for n in (1, 2)}),
     "checkpoint": (CHECKPOINT_VERSION, {1: "run-1.run/checkpoint.safetensors"}),
     "review": (REVIEW_VERSION, {1: "review-1.json"}),
     "settings": (SETTINGS_VERSION, {1: "settings-1.json"}),
     "poses": (POSES_VERSION, {1: "poses-1.json"}),
     "photo-network": (NETWORK_VERSION, {1: "network-1.safetensors"}),
-    "photo-run": (PHOTO_VERSION, {1: "photo-run-1.run/shapebm-run.json"}),
+    "photo-run": (PhotoRun.VERSION, {1: "photo-run-1.run/shapebm-run.json"}),
     "photos": (PHOTOS_VERSION, {1: "photo-run-1.run/photos.safetensors"}),
     "devices": (DEVICES_VERSION, {1: "devices-1.json"}),
 }
@@ -229,7 +228,9 @@ def test_every_stored_file_opens_whole(path, tmp_path, monkeypatch):
         case ["photo-network"]:
             assert shapebm.load_photo_network(path).classes
         case [outer, "checkpoint"]:
-            *_, state = load_checkpoint(path, model_in if outer == "model" else network_in)
+            *_, state = load_checkpoint(
+                path, model_from_tensors if outer == "model" else network_from_tensors
+            )
             assert state
         case ["shapes"]:
             assert len(ShapeSet.load(path))

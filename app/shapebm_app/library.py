@@ -14,6 +14,8 @@ from shapebm_app import home
 
 
 class LibraryEntry(NamedTuple):
+    """A model of the library, or why it cannot be opened."""
+
     name: str
     path: Path | None  # None for a bundled model
     model: Model | None
@@ -33,6 +35,7 @@ def own_networks() -> list[Path]:
 
 
 def library_entries() -> list[LibraryEntry]:
+    """The bundled models and then the user's, each loaded."""
     own = own_models()
     places = [*((name, None) for name in bundled_models()), *((path.stem, path) for path in own)]
     return [_entry(*place) for place in places]

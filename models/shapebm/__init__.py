@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from shapebm.completion.api import complete, complete_sticks, sample
     from shapebm.errors import ShapeBMError
-    from shapebm.evaluation.imputation import evaluate
+    from shapebm.evaluation.measures import evaluate
     from shapebm.inspection.features import features
     from shapebm.masks.datasets import read_labelled, read_masks
     from shapebm.model import Model
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from shapebm.sampling.backends.choice import devices
     from shapebm.sampling.evidence import Evidence, LayerEvidence
     from shapebm.storage.model_file import load_model, save_model
-    from shapebm.training.model import train
     from shapebm.training.photo_network import train_photo_network
+    from shapebm.training.shape_model import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -54,14 +54,14 @@ _HOMES = {
     "complete": "completion.api",
     "complete_sticks": "completion.api",
     "devices": "sampling.backends.choice",
-    "evaluate": "evaluation.imputation",
+    "evaluate": "evaluation.measures",
     "features": "inspection.features",
     "read_labelled": "masks.datasets",
     "load_model": "storage.model_file",
     "read_masks": "masks.datasets",
     "sample": "completion.api",
     "save_model": "storage.model_file",
-    "train": "training.model",
+    "train": "training.shape_model",
     "PhotoNetwork": "recognition.network",
     "load_photo_network": "recognition.network",
     "save_photo_network": "recognition.network",

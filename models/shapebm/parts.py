@@ -47,7 +47,7 @@ def parts_or_numbered(parts: Sequence[Part], count: int) -> tuple[Part, ...]:
     return tuple(parts) if len(parts) == count else numbered_parts(count)
 
 
-def recoloured(parts: Sequence[Part], colours: Mapping[str, str]) -> tuple[Part, ...]:
+def recolour_parts(parts: Sequence[Part], colours: Mapping[str, str]) -> tuple[Part, ...]:
     names = [part.name for part in parts]
     if unknown := [name for name in colours if name not in names]:
         raise ShapeBMError(f"there is no part {unknown[0]!r}; the parts are: {', '.join(names)}")

@@ -55,7 +55,7 @@ def label_coverage(mask: Labels, size: tuple[int, int], labels: int = 2) -> Floa
     return np.stack([resize_by_area(mask == label, size) for label in range(labels)])
 
 
-def framed(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
+def crop_and_pad(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
     """The part of `mask` that a model of `size` sees: all of it if it has that size already.
 
     Otherwise that is its bounding box, which `pad` widens to the model's proportions.
@@ -72,6 +72,6 @@ def framed(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
 
 def fit_to_size(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
     """Crop or pad `mask`, stretch it to `size`, and keep the largest label in each pixel."""
-    seen = framed(mask, size, pad)
+    seen = crop_and_pad(mask, size, pad)
     labels = np.flatnonzero(np.bincount(seen.ravel())).astype(np.uint8)
     return labels[likeliest(np.stack([resize_by_area(seen == label, size) for label in labels]))]

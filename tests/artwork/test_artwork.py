@@ -33,7 +33,7 @@ def picture(content):
 
 
 def opacity_of(silhouette, style):
-    return picture(writers.png([silhouette], style))[..., 3]
+    return picture(writers.encode_png([silhouette], style))[..., 3]
 
 
 def pieces_and_holes(shape):
@@ -67,7 +67,7 @@ def test_a_png_is_the_mask_with_its_hole(zoom):
 
 
 def test_a_large_png_has_edges_one_soft_pixel_wide():
-    pixels = picture(writers.png([LETTER], Style(height=1800, colour="teal")))
+    pixels = picture(writers.encode_png([LETTER], Style(height=1800, colour="teal")))
     assert pixels.shape == (1800, 1320, 4)
     assert (pixels[..., :3] == (0, 128, 128)).all()
     opacity = pixels[..., 3]
@@ -76,7 +76,7 @@ def test_a_large_png_has_edges_one_soft_pixel_wide():
 
 
 def test_another_aspect_ratio_adds_margins_and_cropping_removes_them():
-    wide = picture(writers.png([LETTER], Style(60, 144, background="white")))
+    wide = picture(writers.encode_png([LETTER], Style(60, 144, background="white")))
     assert overlap(wide[:, 50:94, 0] < 128, letter_f()) > 0.98
     rows, columns = np.nonzero(opacity_of(LETTER, Style(500, crop=True)))
     assert (rows.min(), 499 - rows.max(), columns.min()) == pytest.approx((9, 9, 9), abs=2)
@@ -109,7 +109,7 @@ def test_the_hole_in_a_speck_goes_with_it():
     assert len(Silhouette("rings", (120, 100), curves).without_specks().curves) == 1
 
 
-@pytest.mark.parametrize("encode", [writers.png, writers.svg, writers.gif])
+@pytest.mark.parametrize("encode", [writers.encode_png, writers.encode_svg, writers.encode_gif])
 @pytest.mark.parametrize("pixels", [0, 1])
 def test_an_empty_shape_or_a_lone_pixel_can_be_exported(encode, pixels):
     mask = np.zeros((200, 200), np.uint8)
@@ -121,7 +121,7 @@ def test_an_empty_shape_or_a_lone_pixel_can_be_exported(encode, pixels):
 def test_names_stay_text():
     name = '</title><script>alert("马")</script>&\x01\udcff'
     hostile = [Silhouette.of_mask(name, letter_f())] * 2
-    root = ElementTree.fromstring(writers.svg(hostile, OWN_SIZE))
+    root = ElementTree.fromstring(writers.encode_svg(hostile, OWN_SIZE))
     assert {element.tag for element in root.iter()} == {
         f"{SVG}{t}" for t in ("svg", "path", "title")
     }
@@ -145,7 +145,7 @@ def test_the_index_finds_each_sprite(tmp_path):
 
 def test_a_gif_loops_through_its_frames():
     masks = [letter_f(), letter_f()[::-1]]
-    content = writers.gif([Silhouette.of_mask("", mask) for mask in masks], OWN_SIZE)
+    content = writers.encode_gif([Silhouette.of_mask("", mask) for mask in masks], OWN_SIZE)
     image = Image.open(io.BytesIO(content))
     assert image.info["loop"] == 0
     for frame, mask in zip(ImageSequence.Iterator(image), masks, strict=True):
@@ -158,4 +158,4 @@ def test_a_gif_loops_through_its_frames():
 )
 def test_a_bad_style_is_refused(choices, cause):
     with pytest.raises(ShapeBMError, match=cause):
-        writers.png([LETTER], Style(**choices))
+        writers.encode_png([LETTER], Style(**choices))

@@ -15,7 +15,7 @@ from thrml import Block, SamplingSchedule, SpinNode, sample_states
 from thrml.models import IsingEBM, IsingSamplingProgram
 
 import shapebm
-from shapebm.evaluation.speed import burned_in, take_turns
+from shapebm.evaluation.speed import burn_in, time_in_turns
 from shapebm.sampling.backends.cpu.backend import CpuBackend
 
 
@@ -66,11 +66,11 @@ def main():
     torch.set_num_threads(1)
     model, rng = shapebm.load_model("horses"), np.random.default_rng(0)
     (backend := CpuBackend(model.numpy_machine())).load_kernel()
-    kernel = burned_in(backend.make(1, rng), model, rng)
+    kernel = burn_in(backend.make(1, rng), model, rng)
     thrml = Thrml(model, kernel.state())
     contenders = {"THRML": thrml.run, kernel.name: kernel.run}
-    take_turns(contenders, 1, seconds=0.01)
-    rates = take_turns(contenders, 1, seconds=3)
+    time_in_turns(contenders, 1, seconds=0.01)
+    rates = time_in_turns(contenders, 1, seconds=3)
     # The same machine keeps about the same share of h1 on.
     active = [float(thrml.states[0].mean()), float(kernel.state().hidden.mean())]
     print(json.dumps({"sweeps_a_second": rates, "share_of_h1_on": active}))

@@ -57,8 +57,8 @@ def sampling(model, adapter, torch_device, seconds):
         state = speed.settled_state(model, chains, rng)
         contenders = speed.torch_contenders(machine, state)
         for backend in backends:
-            contenders |= speed.contender(backend, state, rng)
-        rates[chains] = speed.take_turns(contenders, chains, seconds)
+            contenders |= speed.backend_contender(backend, state, rng)
+        rates[chains] = speed.time_in_turns(contenders, chains, seconds)
     if notices := [notice for backend in backends for notice in backend.notices]:
         sys.exit(" ".join(notices))
     eager = max(rates[64][EAGER], rates[64][speed.BASELINE])

@@ -16,10 +16,9 @@ import numba
 import numpy as np
 
 import shapebm
-from shapebm.evaluation.speed import BASELINE, benchmark, burned_in, take_turns
-from shapebm.sampling.backends.cpu.backend import CpuBackend
+from shapebm.evaluation.speed import BASELINE, benchmark, burn_in, time_in_turns
+from shapebm.sampling.backends.cpu.backend import CpuBackend, kernel_weights
 from shapebm.sampling.backends.cpu.layout import padded_zeros
-from shapebm.sampling.backends.cpu.sampler import weights_of
 from shapebm.storage.model_file import bundled_models
 
 CACHED_BYTES = 192 * 1024  # beyond the first level, and within the second
@@ -45,7 +44,7 @@ def cache_bytes_a_second():
 
 
 def bytes_a_sweep(model, sampler, sweeps=200):
-    geometry, weights = model.geometry, weights_of(model.numpy_machine())
+    geometry, weights = model.geometry, kernel_weights(model.numpy_machine())
     filters, top = geometry.filters, geometry.top_units
     patch_units = geometry.parts * geometry.patch_pixels
     patches_over = np.bincount(geometry.plane_index().ravel())
@@ -72,9 +71,11 @@ def main():
             threads: CpuBackend(model.numpy_machine(), threads).make(CHAINS * cores, rng)
             for threads in (1, cores)
         }
-        start = burned_in(samplers[1], model, rng).state()
+        start = burn_in(samplers[1], model, rng).state()
         samplers[cores].set_state(start)
-        rates = take_turns({n: each.run for n, each in samplers.items()}, CHAINS * cores, seconds)
+        rates = time_in_turns(
+            {n: each.run for n, each in samplers.items()}, CHAINS * cores, seconds
+        )
         traffic = bytes_a_sweep(model, samplers[1])
         figures = {
             "model": name,

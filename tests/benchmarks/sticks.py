@@ -17,7 +17,7 @@ from scipy.spatial.distance import pdist
 import shapebm
 from shapebm.canvas.frame import Frame
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.evaluation.sticks import overlaps, rough_figures
+from shapebm.evaluation.measures import intersection_over_union, rough_figures
 from shapebm.resampling import fit_to_size
 from shapebm.rigging.tracing import exact_figure, skeleton_of
 from shapebm_app.document import edits
@@ -58,7 +58,9 @@ def measure(model, shapes, figures, seed=0):
             alternatives = session.probabilities[1:].reshape(-1, truth.size) > 0.5
             rows.setdefault(name, []).append(
                 {
-                    "iou": overlaps(covered > 0.5, truth) * union / (union + spilled),
+                    "iou": intersection_over_union(covered > 0.5, truth)
+                    * union
+                    / (union + spilled),
                     "faces_the_right_way": frame.mirrored == box.mirrored,
                     "distance_between_alternatives": pdist(alternatives, "cityblock").mean(),
                 }

@@ -18,8 +18,8 @@ import shapebm
 from shapebm.machines.kinds import RBM
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card
-from shapebm.training.model import untrained_model
 from shapebm.training.plan import Plan
+from shapebm.training.shape_model import untrained_model
 
 HIDDEN_UNITS, RATE, BATCH = 500, 0.005, 10  # chosen with --validate
 VALIDATION_MASKS = 40

@@ -7,7 +7,7 @@ from PIL import Image
 
 import shapebm
 from shapebm.recognition.photo_set import write_histograms
-from tests.recognition.making import TINY_FLAGS, striped, topics
+from tests.recognition.synthetic import TINY_FLAGS, striped, topics
 
 
 def test_from_folders_to_classes_features_attributes_and_boxes(run, photos, tmp_path):

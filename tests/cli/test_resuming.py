@@ -8,8 +8,8 @@ import pytest
 
 import shapebm
 from shapebm.training.joint import JointStage
-from shapebm.training.runs.folder import Run
-from tests.training.making import assert_same_weights
+from shapebm.training.runs.folder import ShapeRun
+from tests.training.tiny_runs import assert_same_weights
 
 MAIN = Path(__file__).parents[2] / "main.py"
 SMALL = "--preset quick --size 12x12 --filters 8 --top-units 4 --set sticks.batch=2 --device cpu"
@@ -27,7 +27,7 @@ def interrupted(run, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(JointStage, "update", update)
         run(f"train masks -o mine.safetensors {SMALL} --updates 8", status=130)
-    return Run.open(Path("mine.run"))
+    return ShapeRun.open(Path("mine.run"))
 
 
 def test_a_run_that_is_killed_and_resumed_ends_with_the_same_weights(run):
@@ -37,7 +37,7 @@ def test_a_run_that_is_killed_and_resumed_ends_with_the_same_weights(run):
         time.sleep(0.005)
     process.kill()
     process.wait()
-    assert 0 < Run.open(Path("killed.run")).standing().updates_done < 80
+    assert 0 < ShapeRun.open(Path("killed.run")).progress().updates_done < 80
 
     run(f"{line} -o killed.safetensors --resume")
     run(f"{line} -o whole.safetensors")
@@ -65,14 +65,14 @@ def test_resuming_needs_no_settings_and_not_even_the_data(run, interrupted, data
 )
 def test_resuming_as_something_else_is_refused(run, interrupted, change, cause):
     assert cause in run(f"train {change} -o mine.safetensors --resume", status=2).err
-    assert interrupted.standing().updates_done == 3
+    assert interrupted.progress().updates_done == 3
 
 
 def test_starting_afresh_moves_an_unfinished_run_aside(run, interrupted):
     line = f"train masks -o mine.safetensors {SMALL} --updates 2"
     assert "mine-earlier.run" in run(line).err
     assert not run(line).err
-    assert Run.open(Path("mine-earlier.run")).standing().updates_done == 3
+    assert ShapeRun.open(Path("mine-earlier.run")).progress().updates_done == 3
 
 
 def test_resuming_nothing_starts_a_run(run):

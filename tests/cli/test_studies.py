@@ -24,7 +24,7 @@ def study(run):
 
 
 def test_the_table_of_scores_has_a_row_for_each_method(study, run, monkeypatch):
-    for each in baselines.SETTINGS.values():
+    for each in baselines.BASELINE_SETTINGS.values():
         monkeypatch.setitem(each, "updates", 60)
     methods = ["mean", "factor-analysis", "rbm", "shapebm"]
     chosen = " ".join(f"--method {method}" for method in methods)

@@ -8,7 +8,7 @@ import pytest
 import shapebm
 from shapebm import ShapeBMError
 from shapebm.evaluation.baselines import ShapeIndex
-from shapebm.evaluation.sample_measures import is_one_piece
+from shapebm.evaluation.measures import is_one_piece
 from shapebm.rigging.tracing import skeleton_of
 from tests.figures import overlap
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import shapebm
-from shapebm.evaluation.sample_measures import measure_samples
+from shapebm.evaluation.measures import measure_samples
 from shapebm.evaluation.studies import categories
 from shapebm.evaluation.studies.figures import nearest_rows
 from shapebm.evaluation.studies.imputation import seam_ratio

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import shapebm
-from shapebm.evaluation.sample_measures import MEASURED_SAMPLES, measure_samples
-from shapebm.evaluation.sticks import measure_sticks
+from shapebm.evaluation.measures import MEASURED_SAMPLES, measure_samples, measure_sticks
 from shapebm.resampling import fit_to_size
 
 

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 import shapebm
-from shapebm.completion.holes import cells
-from shapebm.evaluation.imputation import nearest_neighbour_error
-from shapebm.evaluation.sample_measures import is_one_piece, measure_samples
+from shapebm.completion.holes import imputation_cells
+from shapebm.evaluation.measures import is_one_piece, measure_samples, nearest_neighbour_error
 from shapebm.evaluation.speed import EagerBaseline
 from shapebm.resampling import fit_to_size
 from shapebm.sampling.chains import ChainState
@@ -12,7 +11,7 @@ from tests import exact
 
 
 def test_cells_are_cut_at_rounded_thirds():
-    rows, columns = zip(*cells(32, 64), strict=True)
+    rows, columns = zip(*imputation_cells(32, 64), strict=True)
     assert [(row.start, row.stop) for row in rows[::3]] == [(0, 11), (11, 21), (21, 32)]
     assert [(column.start, column.stop) for column in columns[:3]] == [(0, 21), (21, 43), (43, 64)]
 
@@ -27,7 +26,7 @@ def test_the_score_and_the_error_match_enumeration(geometry, rng):
     shapes = rng.integers(geometry.labels, size=(8, *geometry.size))
     joint, scores, wrong, close_calls = states.joint(), [], 0, 0
     for shape in shapes:
-        for cell in cells(*geometry.size):
+        for cell in imputation_cells(*geometry.size):
             known = np.ones(geometry.size, bool)
             known[cell] = False
             posterior = joint * (states.pixels == shape)[:, known].all(axis=1)

@@ -27,13 +27,13 @@ import torch
 from PIL import Image
 
 import shapebm
-from shapebm.masks.editable import open_editable, shape_of
+from shapebm.masks.editable import open_editable, read_item_shape
 from shapebm.masks.selection import Selection
 from shapebm.recognition.attributes import read_attributes
-from shapebm.recognition.photo_files import decoded
+from shapebm.recognition.photo_files import decode_photo
 from shapebm.recognition.photo_set import read_histograms, write_histograms
-from shapebm.training.runs.folder import PhotoRun, open_run
-from shapebm.training.runs.runner import run_photo_training, run_training
+from shapebm.training.runs.folder import open_run
+from shapebm.training.runs.runner import run_training
 from shapebm_app.document.files import open_document, save_document
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.review import PROGRESS_FILE, Review
@@ -41,7 +41,7 @@ from shapebm_app.ui.services.settings import Settings
 from tests.faults.damage import damaged
 from tests.figures import blobs, letter_f
 from tests.masks.annotating import coco_file, corners, labelme_file, packed, plain, shape
-from tests.recognition.making import striped, topics
+from tests.recognition.synthetic import striped, topics
 
 STORED = Path(__file__).parents[1] / "stored"
 PHOTOS = topics(6)
@@ -56,7 +56,7 @@ def _use_masks(path):
 
 def _use_editable(path):
     file = open_editable(path)
-    mask = shape_of(file, 0)
+    mask = read_item_shape(file, 0)
     file.change(0, ~mask, np.ones_like(mask))
     file.content()
 
@@ -82,13 +82,13 @@ def _use_run(path):
     copy = path.parent.with_name("resumed")
     shutil.rmtree(copy, ignore_errors=True)
     run = open_run(shutil.copytree(path.parent, copy))
-    (run_photo_training if isinstance(run, PhotoRun) else run_training)(run, id, lambda: True)
+    run_training(run, id, lambda: True)
 
 
 def _use_photo(path):
     with contextlib.suppress(shapebm.ShapeBMError):
         ReferencePhoto.read(path).pixels()
-    decoded(path.name, path.read_bytes(), 64)
+    decode_photo(path.name, path.read_bytes(), 64)
 
 
 def _use_review(path):

@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 import shapebm
-from shapebm.masks.writers import write_picture
+from shapebm.masks.writers import write_mask_picture
 from shapebm.training.runs import runner
 from shapebm_app.document.files import load_document, new_document, save_document
 from tests import exact
-from tests.training.making import assert_same_weights, tiny_run, trained
+from tests.training.tiny_runs import assert_same_weights, tiny_run, train_run
 
 DOCUMENT = new_document().document
 
@@ -34,13 +34,13 @@ def noise(number):
 def save_everything(folder, number):
     save_document(DOCUMENT.updated(clamps=noise(number)), folder / "work.shapebm")
     shapebm.save_model(exact.random_model(exact.TINY, number), folder / "model.safetensors")
-    write_picture(noise(number), folder / "mask.png")
+    write_mask_picture(noise(number), folder / "mask.png")
 
 
 def check_everything(folder, run, told):
     """Each file is of the last update that was told in full, or of the next."""
     numbers = told, told + 1
-    assert run.standing().updates_done in numbers
+    assert run.progress().updates_done in numbers
     (mask,) = shapebm.read_masks(folder / "mask.png", invert=False)
     for pixels in mask, load_document(folder / "work.shapebm").layer.clamps:
         assert any(np.array_equal(pixels, noise(number)) for number in numbers)
@@ -74,7 +74,7 @@ def kill_once(folder, run, seconds):
 def main(folder, kills=100):
     settings = {"updates": 100_000, "sticks": False, "kind": "rbm"}
     run, twin = (tiny_run(folder / name, **settings) for name in ("killed.run", "whole.run"))
-    trained(twin, stop_at=1)
+    train_run(twin, stop_at=1)
     chance, caught_writing = random.Random(0), 0
     for _ in range(kills):
         check_everything(folder, run, kill_once(folder, run, chance.uniform(0, 0.03)))
@@ -82,8 +82,8 @@ def main(folder, kills=100):
         caught_writing += bool(litter)
         for path in litter:
             path.unlink()
-    end = run.standing().updates_done + 2
-    assert_same_weights(trained(run, stop_at=end)[0], trained(twin, stop_at=end)[0])
+    end = run.progress().updates_done + 2
+    assert_same_weights(train_run(run, stop_at=end)[0], train_run(twin, stop_at=end)[0])
     print(f"{kills} kills in {end} updates, {caught_writing} of them with a file half written")
 
 

@@ -15,8 +15,8 @@ from shapebm import ShapeBMError
 from shapebm.masks.writers import write_shapes
 from shapebm_app.document.files import new_document, save_document
 from tests import exact
-from tests.recognition.making import topics, trained_on
-from tests.training.making import assert_same_weights, tiny_run, trained
+from tests.recognition.synthetic import topics, train_network
+from tests.training.tiny_runs import assert_same_weights, tiny_run, train_run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and fork")
 
@@ -25,7 +25,7 @@ SHAPES = np.random.default_rng(0).integers(2, size=(2, 64, 64), dtype=np.uint8)
 SAVES = {
     "work.shapebm": lambda path: save_document(new_document().document, path),
     "model.safetensors": lambda path: shapebm.save_model(exact.random_model(exact.TINY), path),
-    "network.safetensors": lambda path: shapebm.save_photo_network(trained_on(topics()), path),
+    "network.safetensors": lambda path: shapebm.save_photo_network(train_network(topics()), path),
     "shapes.npy": lambda path: write_shapes(SHAPES, path, []),
     "sheet.png": lambda path: write_shapes(SHAPES, path, []),
 }
@@ -93,9 +93,9 @@ def test_a_save_that_fails_says_so_and_leaves_the_old_file(folder, name, fault):
 def test_a_run_that_cannot_write_goes_on_later_from_its_checkpoint(folder, fault):
     settings = {"updates": 12, "sticks": False}
     run, twin = (tiny_run(folder / name, **settings) for name in ("hit.run", "whole.run"))
-    whole, _ = trained(twin)
-    trained(run, stop_at=5)
+    whole, _ = train_run(twin)
+    train_run(run, stop_at=5)
     with pytest.raises(ShapeBMError, match="cannot write"), fault(run.folder):
-        trained(run)
-    assert run.standing().updates_done == 5
-    assert_same_weights(trained(run)[0], whole)
+        train_run(run)
+    assert run.progress().updates_done == 5
+    assert_same_weights(train_run(run)[0], whole)

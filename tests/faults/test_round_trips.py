@@ -16,7 +16,7 @@ from shapebm.masks.writers import write_shapes
 from shapebm.model import Card
 from shapebm.parts import Part, numbered_parts
 from shapebm.rigging.figure import Figure
-from shapebm.storage.model_file import contents
+from shapebm.storage.model_file import model_tensors
 from shapebm_app.document.constraints import HiddenConstraints
 from shapebm_app.document.document import Document, Pin
 from shapebm_app.document.files import load_document, save_document
@@ -120,7 +120,7 @@ def test_documents(document):
 @given(models())
 def test_models(model):
     loaded = through_a_file("model", lambda p: shapebm.save_model(model, p), shapebm.load_model)
-    np.testing.assert_equal(contents(loaded), contents(model))
+    np.testing.assert_equal(model_tensors(loaded), model_tensors(model))
     assert (loaded.card, loaded.fingerprint) == (model.card, model.fingerprint)
 
 

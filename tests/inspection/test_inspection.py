@@ -5,8 +5,13 @@ import pytest
 import torch
 
 import shapebm
-from shapebm.inspection.activations import Activations, Sharing, class_selectivity, principal_plane
-from shapebm.inspection.units import Units, forcing_effect
+from shapebm.inspection.activations import (
+    Activations,
+    UnitSharing,
+    class_selectivity,
+    principal_plane,
+)
+from shapebm.inspection.units import HiddenUnits, forcing_effect
 from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.masks.writers import Table
@@ -38,18 +43,18 @@ def test_features_of_two_layers_are_near_their_posterior_and_split_by_layer():
 
 
 def test_pictures_of_units_are_what_they_add_to_the_pixels(horses):
-    units, machine = Units(horses), horses.machine()
+    units, machine = HiddenUnits(horses), horses.machine()
 
     def added(hidden):
         return (machine.pixel_logits(hidden[None]) - machine.pixel_bias)[0, 0]
 
     for unit in 7, 507, 1007, 1999:
-        placed = units.placed(unit)
+        placed = units.picture_on_grid(unit)
         assert np.isfinite(placed).sum() == 18 * 18
         np.testing.assert_allclose(np.nan_to_num(placed), added(torch.eye(2000)[unit]), atol=1e-4)
         assert units.norms[unit] == pytest.approx(np.sqrt(np.nansum(placed**2)), rel=1e-4)
     expected = added(machine.top_weights[:, 3])
-    np.testing.assert_allclose(units.placed(2003), expected, atol=1e-3)
+    np.testing.assert_allclose(units.picture_on_grid(2003), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("unit", range(6))
@@ -76,10 +81,10 @@ def test_activations_give_usage_dead_units_and_examples():
     assert measured.is_dead.tolist() == [True, True, False, False, False]
     np.testing.assert_allclose(measured.usage[:3], [0, 1, 0.5], atol=1e-3)
     np.testing.assert_allclose(measured.usage_by_class[:, 2], [1, 0], atol=1e-3)
-    assert measured.shapes[measured.strongest(2, 8), 0, 0].all()
+    assert measured.shapes[measured.strongest_examples(2, 8), 0, 0].all()
     never, corner = measured.contrasts(np.array([0, 2]))
     np.testing.assert_allclose([never, corner], [np.zeros((2, 2)), [[8 / 9, 0], [0, 0]]], atol=1e-3)
-    assert Sharing.of(model, measured).selectivity[1:3] == pytest.approx([0, 1], abs=1e-3)
+    assert UnitSharing.of(model, measured).selectivity[1:3] == pytest.approx([0, 1], abs=1e-3)
 
 
 def test_classes_and_units_are_ordered_into_blocks(rng):
@@ -87,7 +92,7 @@ def test_classes_and_units_are_ordered_into_blocks(rng):
     pi = np.float32(0.8 * (class_group[:, None] == unit_group) + rng.uniform(0.01, 0.2, (12, 30)))
     model = exact.random_model(replace(exact.RBM, filters=30))
     priors = ClassPriors(tuple("abcdefghijkl"), (1,) * 12, pi, np.stack([model.mean_shape] * 12))
-    sharing = Sharing.of(replace(model, kind="bbp-rbm", priors=priors), None)
+    sharing = UnitSharing.of(replace(model, kind="bbp-rbm", priors=priors), None)
     rows, columns = class_group[sharing.class_order], unit_group[sharing.unit_order]
     assert rows.tolist() == np.repeat(columns[::10], 4).tolist()
     assert columns.tolist() == np.repeat(columns[::10], 10).tolist()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shapebm import Evidence
-from shapebm.completion.conditioning import StickReader
+from shapebm.completion.conditioning import StickPredictor
 from shapebm.live.chains import ALTERNATIVES, LiveChains
 from shapebm.sampling.backends.choice import default_backend
 from shapebm_app.document import edits
@@ -20,7 +20,7 @@ class Session:
         self.poses = starting_poses(self.layer)
         sampler = default_backend(model, "cpu").make(1 + ALTERNATIVES, rng)
         self.chains = LiveChains(sampler, model.mean_shape, Evidence(), rng)
-        self._reader = StickReader(model)
+        self._reader = StickPredictor(model)
         self.settle()
 
     @property
@@ -33,7 +33,7 @@ class Session:
 
     @property
     def probabilities(self):
-        return self.chains.shapes().probabilities[:, 1]
+        return self.chains.snapshot().probabilities[:, 1]
 
     @property
     def shapes(self):
@@ -57,4 +57,4 @@ class Session:
     def settle(self):
         while self.chains.busy:
             self.chains.advance(MIN_SWEEPS)
-        self.drawing.apply(edits.adjust(shape=self.chains.shapes().select(0)))
+        self.drawing.apply(edits.adjust(shape=self.chains.snapshot().select(0)))

@@ -5,10 +5,10 @@ import pytest
 from scipy import ndimage
 
 from shapebm import Evidence, LayerEvidence
-from shapebm.evaluation.sample_measures import is_one_piece
+from shapebm.evaluation.measures import is_one_piece
 from shapebm.live.chains import ALTERNATIVES, BURST_UPDATES, LiveChains
 from shapebm.live.cohesion import cohesion_field
-from shapebm.live.uncertainty import uncertainty
+from shapebm.live.uncertainty import label_entropy
 from shapebm.live.variations import MAIN, rank_chains
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.reference import ReferenceSampler
@@ -28,16 +28,16 @@ BACK = 17
 def start(horses):
     backend = default_backend(horses, "cpu")
 
-    def start(seed, in_a_hurry=False):
+    def start(seed, quick_start=False):
         rng = np.random.default_rng(seed)
         sampler = backend.make(1 + ALTERNATIVES, rng)
-        return LiveChains(sampler, horses.mean_shape, Evidence(), rng, in_a_hurry)
+        return LiveChains(sampler, horses.mean_shape, Evidence(), rng, quick_start)
 
     return start
 
 
 def shown(chains, chain=MAIN):
-    return chains.shapes().probabilities[chain, 1] > 0.5
+    return chains.snapshot().probabilities[chain, 1] > 0.5
 
 
 def advance(chains, updates):
@@ -99,7 +99,7 @@ def test_left_alone_the_main_shape_stays_while_the_chains_live(start):
     first, alternative, raw_samples = shown(chains), shown(chains, 1), set()
     for _ in range(round(30 / BUSY_UPDATE_SECONDS)):
         chains.advance()
-        raw = chains.shapes().state.pixels[MAIN]
+        raw = chains.snapshot().state.pixels[MAIN]
         raw_samples.add(raw.tobytes())
         assert overlap(shown(chains), first) >= 0.95
         assert overlap(raw, first) > 0.85
@@ -127,7 +127,7 @@ def test_every_update_of_every_chain_obeys_the_clamps(start):
             *[chains.advance] * 15,
         ):
             act()
-            shapes = chains.shapes()
+            shapes = chains.snapshot()
             assert (shapes.state.pixels[:, clamped] == label).all()
             np.testing.assert_allclose(shapes.probabilities[:, 1, clamped], label, atol=1e-5)
 
@@ -153,9 +153,9 @@ def test_a_shape_from_another_model_can_be_held(start):
 
 def test_the_chains_continue_across_a_change_of_back_end(start, horses, rng):
     chains = start(0)
-    before = chains.shapes().state
+    before = chains.snapshot().state
     chains.use_sampler(ReferenceSampler(horses.machine(), 1 + ALTERNATIVES, rng))
-    np.testing.assert_equal(chains.shapes().state.layers, before.layers)
+    np.testing.assert_equal(chains.snapshot().state.layers, before.layers)
 
 
 def test_cohesion_bridges_short_gaps_to_wanted_pixels_and_discourages_other_specks():
@@ -220,23 +220,23 @@ def test_a_whole_shape_with_legs_is_ranked_first():
 def test_an_update_in_two_steps_is_the_same_update(start):
     shown = []
     for is_split in False, True:
-        chains = start(0, in_a_hurry=True)
+        chains = start(0, quick_start=True)
         for row in range(4, 10):
             values = np.zeros((1, 32, 32), np.uint8)
             values[:, row, 10:20] = 1
             chains.edit(Evidence(LayerEvidence.clamp(values, free=values == 0)))
             chains.advance_main(10).finish() if is_split else chains.advance(10)
-        shown.append(chains.shapes().probabilities)
+        shown.append(chains.snapshot().probabilities)
     np.testing.assert_array_equal(*shown)
 
 
 def test_a_quick_start_shows_a_whole_horse(start):
-    starts = (start(seed, in_a_hurry=True) for seed in range(20))
-    shapes = (chains.shapes().inside > 0.5 for chains in starts)
+    starts = (start(seed, quick_start=True) for seed in range(20))
+    shapes = (chains.snapshot().inside > 0.5 for chains in starts)
     assert sum(ndimage.label(shape, np.ones((3, 3)))[1] == 1 for shape in shapes) >= 19
 
 
 def test_uncertainty_is_highest_where_chains_disagree():
     on = np.float32([[[0, 1, 1]], [[0, 1, 0]]])
     mean = np.stack([1 - on, on], axis=1).mean(axis=0)
-    np.testing.assert_allclose(uncertainty(mean), [[0, 0, 1]], atol=1e-6)
+    np.testing.assert_allclose(label_entropy(mean), [[0, 0, 1]], atol=1e-6)

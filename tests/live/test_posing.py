@@ -79,7 +79,7 @@ def test_a_leg_follows_its_joint(trotting):
 
 
 def test_alternatives_that_sit_updates_out_catch_up(trotting):
-    before, lifted = trotting.chains.shapes(), (110, 400)
+    before, lifted = trotting.chains.snapshot(), (110, 400)
     hoof = trotting.layer.figure.joints[FRONT_HOOF]
     trotting.drawing.apply(
         edits.drag_figure(
@@ -91,7 +91,7 @@ def test_alternatives_that_sit_updates_out_catch_up(trotting):
         trotting.chains.advance_main(10, main_only=True).finish()
     assert covers(trotting, hoof) == [False]
     np.testing.assert_array_equal(
-        trotting.chains.shapes().state.hidden[1:], before.state.hidden[1:]
+        trotting.chains.snapshot().state.hidden[1:], before.state.hidden[1:]
     )
     trotting.settle()
     assert sum(covers(trotting, hoof, chain=chain)[0] for chain in range(1, 9)) <= 1
@@ -100,7 +100,9 @@ def test_alternatives_that_sit_updates_out_catch_up(trotting):
 def test_paint_above_the_sticks_pulls_the_back_up_to_it(trotting):
     between = (420, 170)
     assert covers(trotting, between) == [False]
-    trotting.drawing.apply(edits.paint(trotting.layer, Tool.ON_BRUSH, CanvasPoint(420, 125), CanvasPoint(420, 125), 44))
+    trotting.drawing.apply(
+        edits.paint(trotting.layer, Tool.ON_BRUSH, CanvasPoint(420, 125), CanvasPoint(420, 125), 44)
+    )
     trotting.follow()
     assert covers(trotting, between) == [True]
     assert ndimage.label(trotting.shapes[0], np.ones((3, 3)))[1] == 1
@@ -114,7 +116,9 @@ def test_off_paint_wins_over_a_stick(trotting):
 
 
 def test_the_frame_grows_to_take_in_paint(trotting):
-    trotting.drawing.apply(edits.paint(trotting.layer, Tool.ON_BRUSH, CanvasPoint(400, 20), CanvasPoint(400, 20), 20))
+    trotting.drawing.apply(
+        edits.paint(trotting.layer, Tool.ON_BRUSH, CanvasPoint(400, 20), CanvasPoint(400, 20), 20)
+    )
     trotting.follow()
     assert trotting.layer.frame.top <= 10
 
@@ -141,16 +145,16 @@ def test_alike_is_nearer_than_any_and_different_is_further(horses, with_sticks):
 
 
 def test_more_like_this_holds_the_top_layer_until_the_next_edit(session):
-    top = session.chains.shapes().state.top[0]
+    top = session.chains.snapshot().state.top[0]
     session.chains.suggest(Likeness.ALIKE)
     session.settle()
-    assert (session.chains.shapes().state.top[1:] == top).all()
+    assert (session.chains.snapshot().state.top[1:] == top).all()
     session.follow()
-    assert (session.chains.shapes().state.top[1:] != top).any()
+    assert (session.chains.snapshot().state.top[1:] != top).any()
 
 
 def test_an_adopted_build_outlasts_the_next_edit(trotting):
-    usual, shapes = trotting.shapes[0], trotting.chains.shapes()
+    usual, shapes = trotting.shapes[0], trotting.chains.snapshot()
     chain = int((trotting.shapes != usual).sum(axis=(1, 2)).argmax())
     adopted = trotting.shapes[chain]
     trotting.chains.hold(shapes.select(chain))

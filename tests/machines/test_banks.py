@@ -9,8 +9,8 @@ import torch
 
 from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank, active_probability, draw_hidden
 from shapebm.sampling.conditionals import draw_binary
-from shapebm.training.banks import BankTrainer
-from shapebm.training.recipe import PhotoRecipe
+from shapebm.training.photo_network import BankTrainer
+from shapebm.training.presets import PhotoRecipe
 from tests.exact import total_variation
 
 WORDS, UNITS, DRAWS = 3, 2, 40_000

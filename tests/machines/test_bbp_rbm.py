@@ -13,8 +13,8 @@ from shapebm.machines.beta_bernoulli import ClassPriors, draw_pi
 from shapebm.machines.rbms import active_probability, draw_hidden
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.sampling.backends.choice import default_backend
-from shapebm.training.contrastive import Contrastive, sparsity_gradient
-from shapebm.training.recipe import BbpRecipe, RbmRecipe, SparseRecipe
+from shapebm.training.contrastive import ContrastiveStage, sparsity_gradient
+from shapebm.training.presets import BbpRecipe, RbmRecipe, SparseRecipe
 from tests import exact
 
 GEOMETRY = replace(exact.RBM, filters=3)
@@ -92,7 +92,7 @@ def test_samplers_draw_a_class_from_its_exact_distribution(row, as_evidence, dev
 
 def stage_for(recipe, shapes, names, device="cpu"):
     shapes = ShapeSet.from_masks(shapes, (2, 2)).with_classes(names)
-    return Contrastive(PLAIN.machine(device), shapes, recipe, np.random.default_rng(0))
+    return ContrastiveStage(PLAIN.machine(device), shapes, recipe, np.random.default_rng(0))
 
 
 EXACT = {"affine_warp": 0.0, "elastic_warp": 0.0, "centring": False}

@@ -77,7 +77,7 @@ def test_the_masks_are_found_among_other_arrays(tmp_path, rng):
     np.savez(tmp_path / "set", images=images, masks=OBLONGS, edges=1 - OBLONGS, y=np.arange(30) % 2)
     masks, report = read(tmp_path, classes=["1"])
     np.testing.assert_array_equal(masks, OBLONGS[1::2])
-    assert Assumption.ONE_OF_SEVERAL in report.assumed()
+    assert Assumption.ONE_OF_SEVERAL in report.describe_assumptions()
     np.testing.assert_array_equal(read(tmp_path, key="edges")[0], 1 - OBLONGS)
     with pytest.raises(ShapeBMError, match="only images, masks, edges"):
         read(tmp_path, key="absent")
@@ -113,7 +113,7 @@ def test_rows_with_splits_and_classes_in_which_zero_is_the_object(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"classnames": cells(["ant", "bee"]), **train, **test})
     masks, report = read(tmp_path, split="train", classes=["bee"])
     np.testing.assert_array_equal(masks, SQUARES[1:20:2])
-    assert list(report.assumed()) == [Assumption.DARK, Assumption.COLUMN_MAJOR]
+    assert list(report.describe_assumptions()) == [Assumption.DARK, Assumption.COLUMN_MAJOR]
     masks, report = read(tmp_path, split="test", invert=False, transpose=True)
     np.testing.assert_array_equal(masks, rows[20:].reshape(-1, 20, 20))
     assert not report.lines()

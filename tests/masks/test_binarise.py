@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFilter
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.masks.entries import Assumption, Report
-from shapebm.masks.inputs import every_mask
+from shapebm.masks.entries import Assumption, ReadReport
+from shapebm.masks.inputs import read_input_masks
 from tests.figures import letter_f, part_map
 from tests.masks.reading import read
 
@@ -46,7 +46,7 @@ def saved(folder, image, name="mask.png", **options):
 def test_labels_keep_their_numbers(tmp_path, image, options):
     masks, report = read(saved(tmp_path, image, **options))
     np.testing.assert_array_equal(masks, [PARTS])
-    assert list(report.assumed()) == [Assumption.PARTS]
+    assert list(report.describe_assumptions()) == [Assumption.PARTS]
     np.testing.assert_array_equal(list(shapebm.read_masks(tmp_path)), [F])
 
 
@@ -263,8 +263,8 @@ def test_unknown_pixels_do_not_sway_the_reading(tmp_path, rubbish, white):
     picture = np.array(coloured((white, white, white, 255), (0, 0, 0, 255)))
     picture[~known] = rubbish
     Image.fromarray(picture).save(tmp_path / "f.png")
-    [mask] = every_mask(tmp_path / "f.png")
-    np.testing.assert_array_equal(mask.shape(None, Report(), known), F * known)
+    [mask] = read_input_masks(tmp_path / "f.png")
+    np.testing.assert_array_equal(mask.shape(None, ReadReport(), known), F * known)
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from PIL import Image
 
 from shapebm import ShapeBMError
 from shapebm.masks import shape_set, synthetic
-from shapebm.masks.entries import Report
-from shapebm.masks.importing import Imported, credit_for, import_for_training
+from shapebm.masks.entries import ReadReport
+from shapebm.masks.importing import ImportedShapes, import_for_training, read_credit
 from shapebm.masks.orientation import find_mirrored
 from shapebm.masks.shape_set import ShapeSet
-from shapebm.masks.splits import Arrangement, Facing, choose_held_out
+from shapebm.masks.splits import Facing, SplitPlan, choose_held_out
 from tests.figures import letter_f
 
 SIZE = 24, 24
@@ -21,7 +21,9 @@ def figures():
     rng = np.random.default_rng(0)
     classes = ["bird"] * 20 + ["quadruped"] * 20
     masks = [synthetic.draw_figure(name, rng) for name in classes]
-    return Imported(ShapeSet.from_masks(masks, SIZE), list(map(str, range(40))), classes, Report())
+    return ImportedShapes(
+        ShapeSet.from_masks(masks, SIZE), list(map(str, range(40))), classes, ReadReport()
+    )
 
 
 def test_shapes_that_face_the_other_way_are_found_in_each_class(figures):
@@ -51,8 +53,8 @@ def test_a_chain_of_near_duplicates_is_never_cut():
 
 
 def test_only_shapes_that_are_learned_from_get_mirrored_copies(figures):
-    arrangement = Arrangement.of(figures, Facing.BOTH_WAYS, 0.2, classes={"bird"})
-    arranged = arrangement.applied_to(figures.shapes)
+    split_plan = SplitPlan.of(figures, Facing.BOTH_WAYS, 0.2, classes={"bird"})
+    arranged = split_plan.applied_to(figures.shapes)
     assert (len(arranged), arranged.is_held_out.sum()) == (20 + 16, 4)
     learned = arranged.select(~arranged.is_held_out)
     for array in learned.shapes, learned.planes:
@@ -60,13 +62,13 @@ def test_only_shapes_that_are_learned_from_get_mirrored_copies(figures):
 
 
 def test_facing_the_other_way_mirrors_the_majority(figures):
-    arranged = Arrangement.of(figures, Facing.OTHER_WAY).applied_to(figures.shapes)
+    arranged = SplitPlan.of(figures, Facing.OTHER_WAY).applied_to(figures.shapes)
     assert (arranged.shapes == figures.shapes.shapes[:, :, ::-1]).all(axis=(1, 2)).mean() >= 0.95
 
 
 def test_leaving_everything_out_is_refused(figures):
     with pytest.raises(ShapeBMError, match="no shapes"):
-        Arrangement.of(figures, classes=()).applied_to(figures.shapes)
+        SplitPlan.of(figures, classes=()).applied_to(figures.shapes)
 
 
 def test_a_val_split_is_held_out_and_the_test_split_is_never_opened(tmp_path):
@@ -77,9 +79,9 @@ def test_a_val_split_is_held_out_and_the_test_split_is_never_opened(tmp_path):
     (tmp_path / "test" / "broken.png").write_text("?")
     (tmp_path / "credit.txt").write_text("Made\nup", encoding="utf-8-sig")
     imported = import_for_training([tmp_path], SIZE)
-    assert Arrangement.of(imported, hold_out=0.5).is_held_out.tolist() == [False, False, True]
+    assert SplitPlan.of(imported, hold_out=0.5).is_held_out.tolist() == [False, False, True]
     assert not imported.report.lines()
-    assert credit_for([tmp_path / "train", tmp_path / "val"]) == "Made up"
+    assert read_credit([tmp_path / "train", tmp_path / "val"]) == "Made up"
 
 
 def test_memory_follows_the_models_size_and_not_the_masks(tmp_path):

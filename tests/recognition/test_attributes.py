@@ -11,7 +11,7 @@ from shapebm.recognition.attributes import (
     read_attributes,
     roc_areas,
 )
-from tests.recognition.making import topics
+from tests.recognition.synthetic import topics
 
 PHOTOS = replace(
     topics(3),

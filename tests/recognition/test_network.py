@@ -16,8 +16,8 @@ from shapebm.recognition.localisation import Scan
 from shapebm.recognition.network import network_tensors
 from shapebm.recognition.vocabulary import word_counts
 from shapebm.training.runs.folder import PhotoRun, open_run
-from tests.recognition.making import striped, tiny_plan, topics, trained_on
-from tests.training.making import trained
+from tests.recognition.synthetic import striped, tiny_plan, topics, train_network
+from tests.training.tiny_runs import train_run
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -30,7 +30,7 @@ def accuracy(network):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("method", PHOTO_METHODS)
 def test_every_method_learns_features_that_tell_classes_apart(method, device):
-    network = trained_on(topics(), device, **PHOTO_METHODS[method])
+    network = train_network(topics(), device, **PHOTO_METHODS[method])
     assert accuracy(network) > 0.9
     rows = {"Single-task BBP-RBM": 1, "Multi-task BBP-RBM": 3}.get(method)
     assert (None if network.pi is None else len(network.pi)) == rows
@@ -38,14 +38,14 @@ def test_every_method_learns_features_that_tell_classes_apart(method, device):
 
 def test_a_class_selects_the_units_that_it_turns_on():
     photos = topics(300)
-    network = trained_on(photos, layers=1, updates=300, batch=50, learning_rate=0.02)
+    network = train_network(photos, layers=1, updates=300, batch=50, learning_rate=0.02)
     features = photo_features(network, photos.histograms)
     activity = np.stack([features[photos.classes == name].mean(axis=0) for name in network.classes])
     assert np.corrcoef(activity.ravel(), network.pi.ravel())[0, 1] > 0.7
 
 
 def test_features_are_every_layer_with_pi_at_one():
-    network, histograms = trained_on(topics()), topics(5).histograms
+    network, histograms = train_network(topics()), topics(5).histograms
     counts, first = word_counts(histograms["words"], True).astype(float), network.first["words"]
     bias = counts.sum(axis=2, keepdims=True) * first.hidden_bias
     layers = [expit(np.einsum("nrw,ruw->nru", counts, first.weights) + bias).reshape(5, -1)]
@@ -60,18 +60,20 @@ def test_a_run_that_stops_within_and_between_layers_ends_with_the_same_weights(t
     for run in whole, broken:
         run.create(topics())
     for stop_at in 7, 20, 21, 53:
-        early, _ = trained(open_run(broken.folder), stop_at)
-        assert broken.standing().updates_done == stop_at
+        early, _ = train_run(open_run(broken.folder), stop_at)
+        assert broken.progress().updates_done == stop_at
     with pytest.raises(ShapeBMError, match="no classifier until"):
         accuracy(early)
-    np.testing.assert_equal(network_tensors(trained(broken)[0]), network_tensors(trained(whole)[0]))
+    np.testing.assert_equal(
+        network_tensors(train_run(broken)[0]), network_tensors(train_run(whole)[0])
+    )
 
 
 def test_stored_files_of_the_first_version_open(tmp_path):
     assert accuracy(shapebm.load_photo_network(STORED / "network-1.safetensors")) > 0.9
     run = open_run(shutil.copytree(STORED / "photo-run-1.run", tmp_path / "copy.run"))
-    assert run.standing().updates_done == 30
-    assert accuracy(trained(run)[0]) > 0.9
+    assert run.progress().updates_done == 30
+    assert accuracy(train_run(run)[0]) > 0.9
 
 
 def test_a_saved_network_recognises_new_photos(network_file, photos):
@@ -86,13 +88,13 @@ def test_what_cannot_work_is_refused(network_file, photos):
     with pytest.raises(ShapeBMError, match="not a shapebm-photo-network file"):
         shapebm.load_photo_network(STORED / "model-3.safetensors")
     with pytest.raises(ShapeBMError, match="imported histograms"):
-        shapebm.recognise(trained_on(topics()), photos)
+        shapebm.recognise(train_network(topics()), photos)
     with pytest.raises(ShapeBMError, match="two classes"):
-        trained_on(topics().select(slice(0, None, 3)))
+        train_network(topics().select(slice(0, None, 3)))
     with pytest.raises(ShapeBMError, match="diverged"):
-        trained_on(topics(), learning_rate=500)
+        train_network(topics(), learning_rate=500)
     with pytest.raises(ShapeBMError, match="weights"):
-        trained_on(topics(), second_units=100_000, third_units=100_000)
+        train_network(topics(), second_units=100_000, third_units=100_000)
 
 
 def test_the_svm_is_scikit_learns_with_and_without_class_weights(rng):

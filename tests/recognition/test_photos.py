@@ -14,11 +14,11 @@ from shapebm import ShapeBMError
 from shapebm.masks.selection import Selection
 from shapebm.recognition import extraction
 from shapebm.recognition.descriptors import local_descriptors
-from shapebm.recognition.photo_files import photos_in
+from shapebm.recognition.photo_files import find_photos
 from shapebm.recognition.photo_set import write_histograms
 from shapebm.recognition.vocabulary import REGIONS, word_counts
 from shapebm.sampling.backends.torch_devices import torch_threads
-from tests.recognition.making import striped, topics
+from tests.recognition.synthetic import striped, topics
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -92,7 +92,7 @@ def test_a_train_is_a_class_or_a_split_and_training_never_sees_test(folders, exp
     for folder in folders:
         (tmp_path / folder).mkdir(parents=True)
         (tmp_path / folder / "a.jpg").touch()
-    with photos_in([tmp_path], Selection.for_training("train", ()), print) as found:
+    with find_photos([tmp_path], Selection.for_training("train", ()), print) as found:
         assert [(photo.class_name, photo.split) for photo in found] == expected
 
 

@@ -6,7 +6,7 @@ import shapebm
 from shapebm.canvas.filling import fill_holes
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.evaluation.studies.repair import repair_errors, trials
+from shapebm.evaluation.studies.repair import repair_errors, repair_trials
 from shapebm.repair.audit import Auditor
 from shapebm.repair.inpaint import Inpainter
 from tests.figures import overlap
@@ -15,7 +15,7 @@ from tests.repair.making import hole, horse, lame
 
 @pytest.fixture(scope="module")
 def inpainter(horses):
-    return Inpainter.on("cpu", horses)
+    return Inpainter.for_device("cpu", horses)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -31,13 +31,13 @@ def test_the_frame_is_found_when_the_hole_hides_the_head(inpainter, mirrored):
 def test_only_freed_pixels_change_and_their_values_have_no_influence(inpainter, rng):
     free, noise = hole(), rng.integers(2, size=(240, 320), dtype=np.uint8)
     one, other = (
-        inpainter.mend(np.where(free, under, horse()), free, np.random.default_rng(1)).shape
+        inpainter.inpaint(np.where(free, under, horse()), free, np.random.default_rng(1)).shape
         for under in (np.uint8(0), noise)
     )
     np.testing.assert_array_equal(one, other)
     np.testing.assert_array_equal(one[~free], horse()[~free])
     assert overlap(one[free], horse()[free]) > 0.25
-    assert inpainter.mend(lame(), free, rng, sample=True).shape[175:, 60:160].any()
+    assert inpainter.inpaint(lame(), free, rng, sample=True).shape[175:, 60:160].any()
 
 
 @pytest.mark.parametrize("offset", [-25, 25])
@@ -54,14 +54,14 @@ def test_the_fill_meets_the_known_outline_without_a_step(offset):
 
 def test_a_shape_of_another_kind_is_flagged_and_an_empty_one_refused(inpainter, rng):
     ring = np.uint8(np.abs(np.hypot(*(np.indices((240, 320)).T - (120, 160)).T) - 90) < 12)
-    assert inpainter.mend(ring, hole(), rng).placement.is_unlike_the_model
+    assert inpainter.inpaint(ring, hole(), rng).placement.is_unlike_the_model
     with pytest.raises(shapebm.ShapeBMError, match="none of the shape is left"):
-        inpainter.mend(horse() * hole(), hole(), rng)
+        inpainter.inpaint(horse() * hole(), hole(), rng)
 
 
 def test_the_audit_ranks_a_lame_horse_first_and_points_at_its_legs(inpainter):
     auditor = Auditor(inpainter)
-    whole, damaged, mirrored = map(auditor.suspicion, (horse(), lame(), lame()[:, ::-1]))
+    whole, damaged, mirrored = map(auditor.find_anomaly, (horse(), lame(), lame()[:, ::-1]))
     assert min(damaged.score, mirrored.score) > whole.score + 1
     missing = horse() - lame()
     assert missing[damaged.region].sum() > 0.4 * missing.sum()
@@ -71,11 +71,11 @@ def test_the_audit_ranks_a_lame_horse_first_and_points_at_its_legs(inpainter):
 def test_the_audit_proposes_room_for_a_lost_head(inpainter):
     headless = horse() * ~hole(rows=(0, 130), columns=(0, 100))
     missing = horse() - headless
-    assert missing[Auditor(inpainter).suspicion(headless).region].sum() > 0.8 * missing.sum()
+    assert missing[Auditor(inpainter).find_anomaly(headless).region].sum() > 0.8 * missing.sum()
 
 
 def test_trials_hide_the_box_and_cover_it_once():
-    cases = list(trials([horse()]))
+    cases = list(repair_trials([horse()]))
     box = ndimage.find_objects(cases[0].shape)[0]
     counted = np.zeros(cases[0].shape.shape, int)
     for case in cases:

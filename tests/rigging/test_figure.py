@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from shapebm import ShapeBMError
-from shapebm.rigging.figure import MAX_BONES, Figure, simplified
+from shapebm.rigging.figure import MAX_BONES, Figure, simplify_path
 from shapebm.segments import distance_map, rasterise, squared_distances
 
 places = st.tuples(st.floats(0, 29.9), st.floats(0, 19.9))
@@ -85,4 +85,4 @@ def test_a_damaged_figure_is_refused(damage):
 
 def test_a_shaky_line_is_simplified_to_its_corners(rng):
     shaky = [(x, rng.uniform(-1, 1)) for x in range(0, 50, 5)] + [(52, -2), (50, 25), (50, 50)]
-    assert simplified(shaky, tolerance=4) == [shaky[0], (52, -2), (50, 50)]
+    assert simplify_path(shaky, tolerance=4) == [shaky[0], (52, -2), (50, 50)]

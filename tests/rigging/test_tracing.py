@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 
 from shapebm.resampling import fit_to_size
-from shapebm.rigging.tracing import exact_figure, jogged, skeleton_of, straight_figure
+from shapebm.rigging.tracing import exact_figure, jitter_joints, skeleton_of, straight_figure
 from shapebm.segments import centres_of, pixel_distance_map, rasterise, squared_distances
 from tests.figures import letter_f
 
@@ -41,8 +41,8 @@ def test_a_single_pixel_gives_a_dot():
     assert straight_figure(dot).segments.tolist() == [[[3.5, 1.5]] * 2]
 
 
-def test_joints_are_jogged_by_at_most_one_pixel_and_stay_on_the_grid(rng):
+def test_joints_are_jittered_by_at_most_one_pixel_and_stay_on_the_grid(rng):
     figure = exact_figure(np.ones((6, 9), bool))
-    moved = jogged(figure, (6, 9), rng).points
+    moved = jitter_joints(figure, (6, 9), rng).points
     assert set((moved - figure.points).ravel()) == {-1, 0, 1}
     assert ((moved > 0) & (moved < (9, 6))).all()

@@ -16,9 +16,16 @@ import shapebm
 from shapebm import Evidence, ShapeBMError
 from shapebm.sampling.backends import choice, rates
 from shapebm.sampling.backends.choice import default_backend
-from shapebm.sampling.backends.devices import Device
+from shapebm.sampling.backends.devices import DeviceInfo
 from shapebm.sampling.backends.gpu import remote
-from shapebm.sampling.backends.rates import BATCH, LIVE, DeviceSurvey, Rates, Workload, fastest
+from shapebm.sampling.backends.rates import (
+    BATCH,
+    LIVE,
+    DeviceSurvey,
+    Rates,
+    Workload,
+    fastest_device,
+)
 from shapebm.storage.files import cache_folder
 from tests import exact
 
@@ -54,8 +61,8 @@ def timed_as(monkeypatch):
 
     def pretend(gpu):
         timings = []
-        found = {"adapters": [Device(gpu.name, gpu.title, gpu.is_software)], "cuda_devices": []}
-        profiler = rates.Surveyor
+        found = {"adapters": [DeviceInfo(gpu.name, gpu.title, gpu.is_software)], "cuda_devices": []}
+        profiler = rates.DeviceProfiler
         monkeypatch.setattr(profiler, "_list_gpus", lambda _, kind: found[kind])
         monkeypatch.setattr(profiler, "_time_devices", lambda *_: timings.append(1) or [CPU, gpu])
         return timings
@@ -74,14 +81,14 @@ def timed_as(monkeypatch):
     ],
 )
 def test_the_fastest_depends_on_the_job(job, winner):
-    assert fastest([CPU, CARD], job) is winner
+    assert fastest_device([CPU, CARD], job) is winner
 
 
 def test_software_and_broken_adapters_never_win():
     quick = replace(CARD, live=1e9, batch=1e9)
-    assert fastest([CPU, quick], LIVE) is quick
+    assert fastest_device([CPU, quick], LIVE) is quick
     for other in replace(quick, is_software=True), Rates("wgpu:1", "B", False, problem="it hung"):
-        assert fastest([CPU, other], BATCH) is CPU
+        assert fastest_device([CPU, other], BATCH) is CPU
 
 
 @pytest.mark.wgpu
@@ -135,7 +142,7 @@ def stored(monkeypatch):
 @pytest.mark.usefixtures("stored")
 def test_a_survey_of_format_1_opens():
     survey = DeviceSurvey.load()
-    assert survey.gpus == [Device("wgpu:0", "llvmpipe, Vulkan (software)", True)]
+    assert survey.gpus == [DeviceInfo("wgpu:0", "llvmpipe, Vulkan (software)", True)]
     assert [[each.name for each in each] for each in survey.rates.values()] == [["cpu", "wgpu:0"]]
 
 

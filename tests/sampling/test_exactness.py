@@ -8,8 +8,7 @@ import pytest
 from shapebm import Evidence, LayerEvidence, ShapeBMError
 from shapebm.sampling.annealing import noisy_start
 from shapebm.sampling.backends.cpu import numpy_twin
-from shapebm.sampling.backends.cpu.backend import CpuBackend
-from shapebm.sampling.backends.cpu.sampler import CpuSampler
+from shapebm.sampling.backends.cpu.backend import CpuBackend, CpuSampler
 from shapebm.sampling.backends.cuda_graphs import CudaGraphSampler
 from shapebm.sampling.backends.gpu.remote import GpuProcess, RemoteBackend
 from shapebm.sampling.backends.reference import ReferenceSampler

@@ -8,10 +8,10 @@ import pytest
 import shapebm
 from shapebm import Evidence, LayerEvidence
 from shapebm.machines.geometry import Geometry
-from shapebm.sampling.annealing import BRISK, Annealing, restart
+from shapebm.sampling.annealing import QUICK_ANNEALING, Annealing, restart_chains
 from shapebm.sampling.backends.cpu import kernel, numpy_twin
+from shapebm.sampling.backends.cpu.backend import CpuSampler, kernel_weights
 from shapebm.sampling.backends.cpu.loading import KernelLoader
-from shapebm.sampling.backends.cpu.sampler import CpuSampler, weights_of
 from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm.sampling.backends.self_check import self_check
 from shapebm.sampling.chains import ChainState
@@ -27,7 +27,7 @@ def kernel_sampler(machine, chains, rng, threads=1):
 def test_it_matches_the_references_marginals_on_the_real_model(horses, rng):
     machine, chains = horses.machine(), 128
     samplers = kernel_sampler(machine, chains, rng), ReferenceSampler(machine, chains, rng)
-    restart(samplers[0], horses.mean_shape, Evidence(), Annealing(cold=1), rng)
+    restart_chains(samplers[0], horses.mean_shape, Evidence(), Annealing(cold=1), rng)
     assert_same_marginals(samplers, samplers[0].state())
 
 
@@ -40,7 +40,7 @@ def test_its_twin_gives_the_very_same_numbers(name):
         sampler = CpuSampler(model.numpy_machine(), 3, rng, lambda *_, turns=turns: next(turns))
         free = rng.random((3, *model.size)) < 0.9
         clamps = LayerEvidence.clamp(np.ones(free.shape, np.uint8), free, model.geometry.labels)
-        shown = restart(sampler, model.mean_shape, Evidence(clamps), BRISK, rng)
+        shown = restart_chains(sampler, model.mean_shape, Evidence(clamps), QUICK_ANNEALING, rng)
         results.append([shown, sampler.run(3), *sampler._arrays])
     assert (sampler._weights.integer == "int32") == (name == "32 bits")
     for ours, *others in zip(*results, strict=True):
@@ -97,7 +97,7 @@ def test_any_geometry_agrees_with_the_reference(geometry, scale):
 
 
 def test_the_bundled_model_fits_sixteen_bits(horses):
-    assert weights_of(horses.machine()).hidden_to_top.dtype == np.int16
+    assert kernel_weights(horses.machine()).hidden_to_top.dtype == np.int16
 
 
 def test_tiny_probabilities_keep_their_relative_precision(rng):

@@ -8,7 +8,7 @@ import pytest
 import shapebm
 from shapebm import Evidence, LayerEvidence
 from shapebm.machines.geometry import Geometry
-from shapebm.sampling.annealing import BRISK, Annealing, noisy_start, restart
+from shapebm.sampling.annealing import QUICK_ANNEALING, Annealing, noisy_start, restart_chains
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.cpu.backend import CpuBackend
 from shapebm.sampling.backends.gpu import layout
@@ -55,7 +55,7 @@ def evidence_on_every_layer(geometry, chains, rng):
 def test_it_matches_the_references_marginals_on_every_bundled_model(name, rng):
     model, chains = shapebm.load_model(name), 64
     settled = CpuBackend(model.numpy_machine()).make(chains, rng)
-    restart(settled, model.mean_shape, Evidence(), Annealing(cold=1), rng)
+    restart_chains(settled, model.mean_shape, Evidence(), Annealing(cold=1), rng)
     backend = default_backend(model, "wgpu")
     samplers = backend.make(chains, rng), ReferenceSampler(model.machine(), chains, rng)
     assert_same_marginals(samplers, settled.state(), draws=30)
@@ -121,7 +121,7 @@ def test_scores_from_the_card_are_those_of_sweep_after_sweep(damping, labels, rn
 
 def test_each_sweep_of_a_scored_run_has_its_own_score(horses, rng):
     sampler, _ = on_both(horses, 4)
-    restart(sampler, horses.mean_shape, Evidence(), replace(BRISK, cold=1), rng)
+    restart_chains(sampler, horses.mean_shape, Evidence(), replace(QUICK_ANNEALING, cold=1), rng)
     mean, scores = sampler.run_scored(200, np.s_[28:29, 9:10], np.ones((4, 1, 1), np.uint8), [0])
     np.testing.assert_allclose(np.exp(scores[0]).mean(axis=0), mean[:, 1, 0, 0], rtol=1e-3)
 

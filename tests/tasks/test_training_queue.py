@@ -9,12 +9,12 @@ import pytest
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.training.runs.folder import Run, locked
+from shapebm.training.runs.folder import ShapeRun, locked
 from shapebm_app import home, library
 from shapebm_app.tasks.training import JobState, TrainingQueue, create_run
 from tests import exact
 from tests.tasks.owner import Owner
-from tests.training.making import assert_same_weights, tiny_run, tiny_shapes, trained
+from tests.training.tiny_runs import assert_same_weights, tiny_run, tiny_shapes, train_run
 
 ENDLESS = 10**8
 
@@ -48,7 +48,7 @@ def test_pausing_holds_the_queue_and_a_killed_worker_loses_nothing(queue, tmp_pa
     queue.pause(first)
     queue.until(lambda: not first.task)
     assert (first.state, second.state) == (JobState.PAUSED, JobState.WAITING)
-    paused_at = first.run.standing().updates_done
+    paused_at = first.run.progress().updates_done
     assert 0 < paused_at == first.updates_done
 
     queue.resume(first)
@@ -62,7 +62,7 @@ def test_pausing_holds_the_queue_and_a_killed_worker_loses_nothing(queue, tmp_pa
     queue.cancel(second)
     queue.until(lambda: first.state is JobState.FINISHED)
     assert (second.state, queue.owner.tasks.active) == (JobState.STOPPED, [])
-    whole, _ = trained(tiny_run(tmp_path / "whole", updates=200))
+    whole, _ = train_run(tiny_run(tmp_path / "whole", updates=200))
     assert_same_weights(shapebm.load_model(home.models() / "first.safetensors"), whole)
     assert first.add_newest_to_library() == home.models() / "first.safetensors"
 
@@ -97,13 +97,13 @@ os._exit(0)
             return False
 
     Watched().until(is_free)
-    assert run.standing().updates_done > 0
+    assert run.progress().updates_done > 0
 
 
 def test_earlier_runs_are_found_and_a_damaged_one_is_named(queue):
-    trained(tiny_run(home.runs() / "done.run", updates=2))
-    trained(tiny_run(home.runs() / "half.run", updates=4), stop_at=2)
-    trained(cut := tiny_run(home.runs() / "cut.run", updates=2))
+    train_run(tiny_run(home.runs() / "done.run", updates=2))
+    train_run(tiny_run(home.runs() / "half.run", updates=4), stop_at=2)
+    train_run(cut := tiny_run(home.runs() / "cut.run", updates=2))
     cut.checkpoint.write_bytes(cut.checkpoint.read_bytes()[:-5])
     tiny_run(home.runs() / "scrambled.run")
     (home.runs() / "scrambled.run" / "shapebm-run.json").write_text("{")
@@ -118,7 +118,7 @@ def test_earlier_runs_are_found_and_a_damaged_one_is_named(queue):
 
 
 def test_names_never_clash_or_leave_their_folder(tmp_path):
-    wanted = Run(tmp_path, "../a/b", tiny_run(tmp_path / "plan").plan, seed=0)
+    wanted = ShapeRun(tmp_path, "../a/b", tiny_run(tmp_path / "plan").plan, seed=0)
     folders = [create_run(wanted, tiny_shapes()).folder for _ in range(2)]
     assert folders == [home.runs() / "_a_b.run", home.runs() / "_a_b 2.run"]
     models = [exact.random_model(exact.TINY, seed) for seed in (0, 1, 0)]

@@ -6,11 +6,11 @@ from shapebm.evaluation.studies.rbms import class_errors
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card
 from shapebm.training import contrastive, stage
-from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan
+from shapebm.training.shape_model import MachineTrainer
 from tests.exact import random_model
 from tests.figures import brackets, sides_of
-from tests.training.making import assert_same_weights, tiny_run, trained
+from tests.training.tiny_runs import assert_same_weights, tiny_run, train_run
 
 KINDS = ["rbm", "sparse-rbm", "bbp-rbm"]
 STILL = {"affine_warp": 0, "elastic_warp": 0}
@@ -69,7 +69,7 @@ def test_a_gradient_stays_on_the_device(kind, monkeypatch, rng):
     plan = Plan.of("quick", {"height": 12, "width": 12, "filters": 5}, kind)
     shapes = ShapeSet.from_masks(brackets(6), (12, 12)).with_classes(sides_of(brackets(6)))
     machine = random_model(plan.geometry).machine("meta")
-    gradient = contrastive.Contrastive(machine, shapes, plan.recipe, rng).gradient(
+    gradient = contrastive.ContrastiveStage(machine, shapes, plan.recipe, rng).gradient(
         np.arange(4), None
     )
     assert {each.device.type for each in gradient.values()} == {"meta"}
@@ -115,10 +115,10 @@ def test_the_sparse_rbm_nears_its_target():
 def test_a_run_that_is_stopped_within_a_pass_ends_the_same(tmp_path, kind):
     settings = {"kind": kind, "updates": 12, "batch": 3, "sticks": False}
     whole, broken = (tiny_run(tmp_path / name, **settings) for name in "ab")
-    trained(broken, stop_at=5)
-    model, progress = trained(type(broken).open(broken.folder))
+    train_run(broken, stop_at=5)
+    model, progress = train_run(type(broken).open(broken.folder))
     assert (model.kind, progress.points[-1].completion_error < 1) == (kind, True)
-    assert_same_weights(model, trained(whole)[0])
+    assert_same_weights(model, train_run(whole)[0])
 
 
 @pytest.mark.parametrize(

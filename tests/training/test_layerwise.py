@@ -12,9 +12,9 @@ from shapebm.machines.kinds import KINDS
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card
 from shapebm.training.layerwise import FirstLayerStage, SecondLayerStage
-from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan, settings_of
-from shapebm.training.recipe import ShapeBmRecipe
+from shapebm.training.presets import ShapeBmRecipe
+from shapebm.training.shape_model import MachineTrainer
 from shapebm.training.stage import Batches
 from tests import exact
 from tests.figures import brackets

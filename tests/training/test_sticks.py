@@ -6,12 +6,12 @@ import torch
 
 import shapebm
 from shapebm.canvas.frame import fit_frame
-from shapebm.completion.api import stick_logits
+from shapebm.completion.api import estimate_stick_logits
 from shapebm.machines.geometry import Geometry
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.networks.stick_field import StickField, field_inputs
 from shapebm.rigging.tracing import exact_figure, skeleton_of
-from shapebm.training.recipe import StickRecipe
+from shapebm.training.presets import StickRecipe
 from shapebm.training.sketches import Sketcher
 from shapebm.training.sticks import StickTrainer, field_logits
 from tests import exact
@@ -37,7 +37,7 @@ def test_both_networks_learn_from_masks_alone(device):
     model = replace(exact.random_model(GEOMETRY), sticks=trainer.train())
     unseen = flags(10, seed=1) != 0
     skeletons = np.stack([skeleton_of(shape) for shape in unseen])
-    guessed = stick_logits(model, skeletons) > 0
+    guessed = estimate_stick_logits(model, skeletons) > 0
     assert overlap(guessed, unseen) > 0.8 > 0.6 > overlap(np.roll(guessed, 1, axis=0), unseen)
 
     for skeleton in skeletons:

@@ -8,12 +8,12 @@ import shapebm
 from shapebm import ShapeBMError
 from shapebm.arrays import likeliest
 from shapebm.machines.geometry import Geometry
-from shapebm.masks.shape_set import FULL, ShapeSet
+from shapebm.masks.shape_set import FULL_COVERAGE, ShapeSet
 from shapebm.model import Card
 from shapebm.resampling import fit_to_size
-from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan
-from shapebm.training.recipe import ShapeBmRecipe
+from shapebm.training.presets import ShapeBmRecipe
+from shapebm.training.shape_model import MachineTrainer
 from shapebm.training.stage import Warper
 from tests import exact
 from tests.figures import brackets, letter_f
@@ -29,7 +29,7 @@ def make_trainer(masks, geometry=SMALL, seed=0, device="cpu", **settings):
 
 
 def planes_of(mask, size):
-    return torch.from_numpy(ShapeSet.from_masks([mask], size).planes) / FULL
+    return torch.from_numpy(ShapeSet.from_masks([mask], size).planes) / FULL_COVERAGE
 
 
 def train(*arguments, **settings):
@@ -121,7 +121,7 @@ def test_bad_input_is_refused(masks, options):
 def test_without_noise_a_warp_only_resizes(mask):
     planes = planes_of(mask, SMALL.size)
     warped = Warper(SMALL.size, 0, 0, CPU)(planes, torch.Generator())[0].numpy()
-    undecided = (planes[0, 0, 1::3, 1::3] - 0.5).abs().numpy() < 1 / FULL
+    undecided = (planes[0, 0, 1::3, 1::3] - 0.5).abs().numpy() < 1 / FULL_COVERAGE
     assert ((warped == fit_to_size(mask, SMALL.size)) | undecided).all()
 
 

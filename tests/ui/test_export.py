@@ -21,9 +21,9 @@ def take_pose(user, number):
     user.settle()
 
 
-def export(user, product, path, *answers, width=None):
+def export(user, kind, path, *answers, width=None):
     def choose(dialog):
-        dialog.products.setCurrentIndex(list(ExportKind).index(product))
+        dialog.kinds.setCurrentIndex(list(ExportKind).index(kind))
         dialog.picture_width.setValue(width or dialog.picture_width.value())
         dialog.accept()
 
@@ -72,8 +72,8 @@ def test_a_png_is_transparent_and_its_size_is_remembered(user, tmp_path):
 
 def test_a_sprite_sheet_is_previewed_whole(user):
     def look(dialog):
-        for product in ExportKind.PNG, ExportKind.PINS:
-            dialog.products.setCurrentIndex(list(ExportKind).index(product))
+        for kind in ExportKind.PNG, ExportKind.PINS:
+            dialog.kinds.setCurrentIndex(list(ExportKind).index(kind))
             is_dark = rgb(dialog.preview.pixmap().toImage())[..., 0] < 128
             pieces = ndimage.label(ndimage.binary_erosion(is_dark, iterations=4))[0]
             areas = np.bincount(pieces.ravel())[1:]
@@ -100,21 +100,21 @@ def test_sheets_and_animations(user, tmp_path):
     for pose in 2, 3:
         take_pose(user, pose)
         user.press("K")
-    for product, sprites in (
+    for kind, sprites in (
         (ExportKind.PINS, 2),
         (ExportKind.ALTERNATIVES, 9),
         (ExportKind.MOVE_SHEET, 17),
     ):
-        export(user, product, tmp_path / product.name, width=64)
-        assert len(json.loads((tmp_path / f"{product.name}.json").read_text())["frames"]) == sprites
-    for product in ExportKind.CHAIN, ExportKind.MOVE:
-        export(user, product, tmp_path / product.name)
-        assert Image.open(tmp_path / f"{product.name}.gif").n_frames > 20
+        export(user, kind, tmp_path / kind.name, width=64)
+        assert len(json.loads((tmp_path / f"{kind.name}.json").read_text())["frames"]) == sprites
+    for kind in ExportKind.CHAIN, ExportKind.MOVE:
+        export(user, kind, tmp_path / kind.name)
+        assert Image.open(tmp_path / f"{kind.name}.gif").n_frames > 20
 
 
 def test_what_needs_pins_is_not_offered_without_them(user):
     def look(dialog):
-        rows = dialog.products.model()
+        rows = dialog.kinds.model()
         offered.extend(p for row, p in enumerate(ExportKind) if rows.item(row).isEnabled())
         dialog.reject()
 

@@ -13,7 +13,7 @@ from shapebm_app.ui.inspector import subject
 from shapebm_app.ui.widgets.painting import weight_colours
 from tests import exact
 from tests.figures import brackets, sides_of
-from tests.training.making import tiny_run, trained
+from tests.training.tiny_runs import tiny_run, train_run
 from tests.ui.driver import LEFT, NO_KEYS, rgb
 
 NAMES = {"left": "=left", "right": "<b>right"}
@@ -257,7 +257,7 @@ def test_every_view_exports_its_picture_and_its_numbers(teacher, tmp_path):
 @pytest.mark.parametrize("kind", ["shapebm", "rbm", "sparse-rbm", "bbp-rbm"])
 def test_a_run_is_followed_beside_the_editors_model_with_a_slider(user, tmp_path, kind):
     run = tiny_run(tmp_path / "mine.run", kind=kind, updates=50, sticks=False)
-    trained(run, stop_at=25)
+    train_run(run, stop_at=25)
     first, dock, training = inspect(user), user.window.inspecting.dock, user.window.training
     training.open_run(run.folder)
     training.panel.inspect.click()
@@ -271,8 +271,8 @@ def test_a_run_is_followed_beside_the_editors_model_with_a_slider(user, tmp_path
     first.inspection.choose_unit(3)
     assert not first.unit.force[True].isEnabled()
 
-    trained(run)
-    training.queue.jobs[0].standing = run.standing()
+    train_run(run)
+    training.queue.jobs[0].progress = run.progress()
     training.queue._advance()
     assert (updates(), first.checkpoints.maximum()) == (50, 2)
     first.checkpoints.setValue(0)

@@ -1,7 +1,7 @@
 import pytest
 
 from shapebm_app import library
-from tests.recognition.making import TINY, striped
+from tests.recognition.synthetic import TINY, striped
 from tests.ui.driver import drop, set_settings
 
 

@@ -82,7 +82,7 @@ def test_an_export_shows_its_progress_and_once_cancelled_writes_nothing(
     paused_user, tmp_path, monkeypatch, gate
 ):
     def choose(dialog):
-        dialog.products.setCurrentIndex(list(ExportKind).index(ExportKind.CHAIN))
+        dialog.kinds.setCurrentIndex(list(ExportKind).index(ExportKind.CHAIN))
         dialog.accept()
 
     user, status = paused_user, paused_user.window.status

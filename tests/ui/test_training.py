@@ -15,7 +15,7 @@ from shapebm_app import home, library
 from shapebm_app.tasks import importing
 from shapebm_app.tasks.training import JobState
 from tests.figures import blobs
-from tests.training.making import tiny_run, trained
+from tests.training.tiny_runs import tiny_run, train_run
 from tests.ui.driver import LEFT, NO_KEYS, RIGHT, drop, rgb, set_settings
 
 YES = QMessageBox.StandardButton.Yes
@@ -65,7 +65,7 @@ def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path)
         True
     ] * 2
 
-    left_out, mirrored = np.flatnonzero(preview.sheet.arrangement.is_learned)[:2]
+    left_out, mirrored = np.flatnonzero(preview.sheet.split_plan.is_learned)[:2]
     before = rgb(preview.sheet.grab().toImage())
     click_cell(preview.sheet, left_out)
     click_cell(preview.sheet, mirrored, RIGHT)
@@ -74,7 +74,7 @@ def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path)
         side.setValue(12)
     assert not preview.train.isEnabled()
     user.wait_until(preview.train.isEnabled)
-    arranged, shapes = preview.sheet.arrangement, preview.sheet.imported.shapes.shapes
+    arranged, shapes = preview.sheet.split_plan, preview.sheet.imported.shapes.shapes
     assert np.flatnonzero(~arranged.is_included).tolist() == [left_out]
     expected = [
         s[:, ::-1] if row == mirrored else s for row, s in enumerate(shapes) if row != left_out
@@ -180,7 +180,7 @@ def test_closing_the_window_ends_its_worker_at_a_checkpoint(user, open_window):
     assert user.window.close()
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
-    assert run.standing().updates_done >= done
+    assert run.progress().updates_done >= done
 
     panel = open_window().window.training.panel
     panel.refresh()
@@ -188,8 +188,8 @@ def test_closing_the_window_ends_its_worker_at_a_checkpoint(user, open_window):
 
 
 def test_runs_are_compared_and_deleted(user, tmp_path):
-    trained(tiny_run(home.runs() / "earlier.run", updates=3))
-    trained(tiny_run(tmp_path / "elsewhere.run", updates=5))
+    train_run(tiny_run(home.runs() / "earlier.run", updates=3))
+    train_run(tiny_run(tmp_path / "elsewhere.run", updates=5))
     drop(user, tmp_path / "elsewhere.run")
     panel = user.window.training.panel
 
@@ -208,7 +208,7 @@ def test_runs_are_compared_and_deleted(user, tmp_path):
 
 
 def test_the_library_shows_cards_and_refuses_bad_files(user, tmp_path):
-    library.add_to_library(trained(tiny_run(tmp_path / "run", updates=2))[0], "mine")
+    library.add_to_library(train_run(tiny_run(tmp_path / "run", updates=2))[0], "mine")
     torch.save({"weights": torch.ones(1)}, home.models() / "pickled.safetensors")
     seen = {}
 

@@ -80,7 +80,7 @@ def export(user, folder):
         dialog.accept()
 
     def as_gif(dialog):
-        dialog.products.setCurrentText("A move through the pins, as a GIF")
+        dialog.kinds.setCurrentText("A move through the pins, as a GIF")
         dialog.accept()
 
     for choose, name in (as_png, "horse.png"), (as_gif, "step.gif"):

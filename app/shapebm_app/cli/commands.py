@@ -62,7 +62,7 @@ _GROUPS = {
 _HELP = ["-h", "--help"]
 
 
-def run(arguments: list[str]) -> int:
+def run_command(arguments: list[str]) -> int:
     """Run the command that the first argument names, or else the editor; returns the status."""
     if arguments[0] not in (*_COMMANDS, *_GROUPS, *_HELP):
         arguments = ["edit", *arguments]

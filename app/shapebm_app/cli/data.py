@@ -23,7 +23,7 @@ from shapebm_app.cli.outputs import progress_bar
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
-    from shapebm.masks.datasets import Mask
+    from shapebm.masks.datasets import DatasetMask
     from shapebm.masks.options import ReadOptions
 
 _Folder: TypeAlias = Annotated[
@@ -76,10 +76,10 @@ def get_command(
     ] = None,
 ) -> None:
     """Download a public set of shapes, check its checksum, and print where it is."""
-    from shapebm.masks.downloads import fetch
+    from shapebm.masks.downloads import fetch_dataset
 
     with progress_bar("Downloading") as progress:
-        print(fetch(name, output or home.datasets() / name, mirror, progress))
+        print(fetch_dataset(name, output or home.datasets() / name, mirror, progress))
 
 
 def synthetic_command(
@@ -98,8 +98,8 @@ def synthetic_command(
     print(folder)
 
 
-def _write_folder(masks: Iterable["Mask"], folder: Path, sources: list[Path]) -> None:
-    from shapebm.masks.writers import write_picture
+def _write_folder(masks: Iterable["DatasetMask"], folder: Path, sources: list[Path]) -> None:
+    from shapebm.masks.writers import write_mask_picture
 
     written: set[Path] = set()
     for mask in masks:
@@ -112,11 +112,11 @@ def _write_folder(masks: Iterable["Mask"], folder: Path, sources: list[Path]) ->
                 break
             path = first.with_stem(f"{first.stem}-{number}")
         _refuse_to_replace(path, sources)
-        write_picture(mask.labels, path)
+        write_mask_picture(mask.labels, path)
         written.add(path)
 
 
-def _write_file(masks: Iterable["Mask"], path: Path, sources: list[Path]) -> None:
+def _write_file(masks: Iterable["DatasetMask"], path: Path, sources: list[Path]) -> None:
     import numpy as np
 
     from shapebm.masks.limits import MAX_PIXELS
@@ -135,7 +135,7 @@ def _write_file(masks: Iterable["Mask"], path: Path, sources: list[Path]) -> Non
     write_shapes(np.stack(shapes), path, [])
 
 
-def _of_one_size(masks: Iterable["Mask"]) -> Iterator["Labels"]:
+def _of_one_size(masks: Iterable["DatasetMask"]) -> Iterator["Labels"]:
     first = None
     for mask in masks:
         first = first or mask

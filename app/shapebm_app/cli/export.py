@@ -7,9 +7,8 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm_app.cli.options import Seed
+from shapebm_app.cli.options import Invert, Seed
 from shapebm_app.cli.outputs import refuse_to_overwrite
-from shapebm_app.cli.reading import Invert
 
 if TYPE_CHECKING:
     import numpy as np
@@ -72,7 +71,7 @@ def export(
 
     from shapebm.artwork.style import PartStyle, Style
     from shapebm.artwork.writers import artwork_files, write_artwork
-    from shapebm.masks.writers import is_folder, members
+    from shapebm.masks.writers import is_folder, paths_in_folder
 
     style = Style(height, width, colour, background, crop, remove_specks, PartStyle(parts))
     if not (sources or poses):
@@ -89,7 +88,7 @@ def export(
         items = _animated(items, animate, frames, output.suffix.lower() == ".gif", rng)
 
     if is_folder(output):
-        paths = members(output, [item.name for item in items], f".{member_format}")
+        paths = paths_in_folder(output, [item.name for item in items], f".{member_format}")
         refuse_to_overwrite(paths, inputs)
         for item, path in zip(items, paths, strict=True):
             write_artwork([item.silhouette], path, style)
@@ -104,8 +103,8 @@ def _read(
     """The shapes in `source`. Adds the files that it reads to `inputs`."""
     from shapebm.artwork.silhouette import Silhouette
     from shapebm.masks.datasets import log_report
-    from shapebm.masks.entries import Report
-    from shapebm.masks.inputs import every_mask, mask_files
+    from shapebm.masks.entries import ReadReport
+    from shapebm.masks.inputs import list_mask_files, read_input_masks
     from shapebm.parts import ONE_PART
     from shapebm_app.document.files import SUFFIX, open_document
 
@@ -114,9 +113,9 @@ def _read(
     if pins:
         raise ShapeBMError(f"{source} is no document, so it has no pins")
     loaded = shapebm.load_model(model) if model else None
-    inputs.extend(file.path for file in mask_files(source) if file.path)
-    items, report = [], Report()
-    for each in every_mask(source):
+    inputs.extend(file.path for file in list_mask_files(source) if file.path)
+    items, report = [], ReadReport()
+    for each in read_input_masks(source):
         parts = loaded.parts if loaded else ONE_PART
         mask = each.part_map(parts) if len(parts) > 1 else each.shape(invert, report)
         aspect = loaded.card.aspect_ratio if loaded and loaded.size == mask.shape else None

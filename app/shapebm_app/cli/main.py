@@ -22,9 +22,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from shapebm_app.cli.opening import open_editor
 
             return open_editor()
-        from shapebm_app.cli.commands import run
+        from shapebm_app.cli.commands import run_command
 
-        return run(arguments)
+        return run_command(arguments)
     except ShapeBMError as error:
         return _refuse(str(error))
     except MemoryError:

@@ -91,7 +91,7 @@ def evaluate_command(
     held_out = read(*data, split=split)
     training = read(training_data, split="train") if training_data else None
     if sticks:
-        from shapebm.evaluation.sticks import measure_sticks
+        from shapebm.evaluation.measures import measure_sticks
 
         with progress_bar("Completing") as progress:
             scores = measure_sticks(loaded, held_out, training, seed, device, progress)
@@ -110,8 +110,11 @@ def evaluate_command(
         )
     figures = asdict(evaluation)
     if training is not None:
-        from shapebm.evaluation.imputation import nearest_neighbour_error
-        from shapebm.evaluation.sample_measures import MEASURED_SAMPLES, measure_samples
+        from shapebm.evaluation.measures import (
+            MEASURED_SAMPLES,
+            measure_samples,
+            nearest_neighbour_error,
+        )
 
         figures["nearest_neighbour_error"] = nearest_neighbour_error(training, held_out)
         with progress_bar("Sampling") as progress:
@@ -171,13 +174,13 @@ def bench_command(
 
 def devices_command(model: ModelOption = "horses", as_json: Json = False) -> None:
     """List what can sample here, how fast, and what auto picks."""
-    from shapebm.sampling.backends.rates import BATCH, LIVE, fastest
+    from shapebm.sampling.backends.rates import BATCH, LIVE, fastest_device
 
     loaded = shapebm.load_model(model)
     with activity_line() as say:
         say("Timing each device")
         rates = shapebm.devices(loaded)
-    auto = {"live": fastest(rates, LIVE).name, "batch": fastest(rates, BATCH).name}
+    auto = {"live": fastest_device(rates, LIVE).name, "batch": fastest_device(rates, BATCH).name}
     if as_json:
         listed = [asdict(each) for each in rates]
         print(json.dumps({"model": loaded.card.name, "devices": listed, "auto": auto}))

@@ -22,7 +22,7 @@ def open_editor(
 
 
 def _edit(file: Path | None, model: str | None, seed: int | None, device: str | None) -> int:
-    from shapebm.masks.editable import SUFFIXES as MASK_SUFFIXES
+    from shapebm.masks.editable import EDITABLE_SUFFIXES as MASK_SUFFIXES
     from shapebm.masks.editable import open_editable
     from shapebm.sampling.backends.devices import AUTO, CPU, adapter_number, is_wgpu
     from shapebm.storage.model_file import SUFFIX as MODEL_SUFFIX

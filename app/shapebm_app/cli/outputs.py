@@ -28,11 +28,11 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None
 def check_shapes_output(output: Path, names: Sequence[Path], sources: Sequence[Path] = ()) -> None:
     """Refuse now what `write_shapes_output` could not write, or would write over `sources`."""
     from shapebm.artwork.writers import artwork_files
-    from shapebm.masks.inputs import mask_files
+    from shapebm.masks.inputs import list_mask_files
     from shapebm.masks.writers import output_files
 
     outputs = artwork_files(output) if _is_svg(output) else output_files(output, names)
-    inputs = [file.path for source in sources for file in mask_files(source) if file.path]
+    inputs = [file.path for source in sources for file in list_mask_files(source) if file.path]
     refuse_to_overwrite(outputs, inputs)
 
 

@@ -77,12 +77,12 @@ def attributes_command(
     device: DeviceOption = "auto",
 ) -> None:
     """Find the feature that best predicts each attribute, and score it on any test split."""
-    from shapebm.masks.selection import ALL, Selection
+    from shapebm.masks.selection import ALL_SPLITS, Selection
     from shapebm.recognition.attributes import match_attributes, read_attributes
     from shapebm.recognition.inference import feature_logits
 
     network = shapebm.load_photo_network(model)
-    found = describe_photos(photos, Selection([ALL]), network.codebooks)
+    found = describe_photos(photos, Selection([ALL_SPLITS]), network.codebooks)
     listed = read_attributes(tables, found)
     logits = feature_logits(network, found.histograms, device)
     matches = match_attributes(logits, listed, found.splits == "test")

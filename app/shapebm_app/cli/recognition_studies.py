@@ -118,7 +118,7 @@ def study_photos(
 ) -> None:
     """Compare features on recognition, attributes and transfer. PHOTOS has train and test."""
     from shapebm.evaluation.studies.photo_recognition import PhotoStudy
-    from shapebm.masks.selection import ALL, SPLITS, Selection
+    from shapebm.masks.selection import ALL_SPLITS, SPLITS, Selection
     from shapebm.recognition.attributes import read_attributes
     from shapebm.training.plan import Plan
 
@@ -130,7 +130,7 @@ def study_photos(
     attributes = read_attributes(tables, found) if tables else None
     others = None
     if new_classes:
-        others = describe_photos([new_classes], Selection([ALL]), found.codebooks)
+        others = describe_photos([new_classes], Selection([ALL_SPLITS]), found.codebooks)
         others.check_classes()
     with activity_line() as report:
         study = PhotoStudy(found, seed or 0, device, report)

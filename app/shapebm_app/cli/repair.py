@@ -22,7 +22,7 @@ from shapebm_app.cli.outputs import check_output, progress_bar, refuse_to_overwr
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
     from shapebm.masks.editable.base import EditableFile
-    from shapebm.masks.sources import Member
+    from shapebm.masks.sources import SourceFile
 
 _Masks = Annotated[
     Path, Argument(metavar="MASKS", help="A picture, .npy, COCO or LabelMe file, or a folder.")
@@ -60,15 +60,15 @@ def repair_command(
 
     from shapebm.masks.editable import editable_files, open_editable
     from shapebm.masks.entries import NoMasksError
-    from shapebm.repair.batch import Holes, repair_files
+    from shapebm.repair.batch import HoleMasks, repair_files
     from shapebm.repair.inpaint import Inpainter
 
-    loaded, members, holes = open_model(model, class_name), editable_files(masks), Holes(free)
+    loaded, members, holes = open_model(model, class_name), editable_files(masks), HoleMasks(free)
     writer = _Writer(output, members, free, overwrite)
-    inpainter = Inpainter.on(device, loaded, max(len(members), len(holes)))
+    inpainter = Inpainter.for_device(device, loaded, max(len(members), len(holes)))
     rng, failures = np.random.default_rng(seed), 0
 
-    def open_file(member: "Member") -> "EditableFile":
+    def open_file(member: "SourceFile") -> "EditableFile":
         return open_editable(member.path or masks, invert)
 
     repairs = repair_files(members, open_file, holes, inpainter, label, rng, sample)
@@ -101,14 +101,16 @@ def repair_command(
 class _Writer:
     """Writes each repaired file in its own encoding, unless the output asks for another."""
 
-    def __init__(self, output: Path, members: list["Member"], free: Path, overwrite: bool) -> None:
-        from shapebm.masks.inputs import mask_files
+    def __init__(
+        self, output: Path, members: list["SourceFile"], free: Path, overwrite: bool
+    ) -> None:
+        from shapebm.masks.inputs import list_mask_files
         from shapebm.masks.writers import is_folder, output_files
 
         self._output, self.is_one_file = output, not is_folder(output)
         self._converts = self.is_one_file and [m.suffix for m in members] != [output.suffix.lower()]
         self._shapes: list[Labels] = []
-        kept = [*mask_files(free), *([] if overwrite else members)]
+        kept = [*list_mask_files(free), *([] if overwrite else members)]
         self._kept = [member.path for member in kept if member.path]
         if self._converts:
             output_files(output, [])
@@ -116,7 +118,7 @@ class _Writer:
         refuse_to_overwrite(outputs, self._kept)
         check_writable(outputs[0])
 
-    def add(self, member: "Member", file: "EditableFile", shapes: list["Labels"]) -> None:
+    def add(self, member: "SourceFile", file: "EditableFile", shapes: list["Labels"]) -> None:
         if self._converts:
             self._shapes += shapes
             return
@@ -135,7 +137,7 @@ class _Writer:
         if self._converts:
             write_shapes(np.array(self._shapes, np.uint8), self._output, [])
 
-    def _place(self, member: "Member", suffix: str) -> Path:
+    def _place(self, member: "SourceFile", suffix: str) -> Path:
         if self.is_one_file:
             return self._output
         name = Path(member.relative)
@@ -162,7 +164,7 @@ def audit_command(
 
     from shapebm.masks.editable import editable_files
     from shapebm.masks.writers import csv_lines
-    from shapebm.repair.audit import Auditor, Ranked, rank
+    from shapebm.repair.audit import Auditor, AuditRow, audit_files
     from shapebm.repair.inpaint import Inpainter
 
     loaded, members = open_model(model, class_name), editable_files(masks)
@@ -170,8 +172,8 @@ def audit_command(
         check_output(output, [member.path for member in members if member.path], ".csv", ".json")
     problems: list[str] = []
     with progress_bar("Auditing") as progress:
-        auditor = Auditor(Inpainter.on(device, loaded, len(members)))
-        rows = rank(masks, auditor, label, invert, problems.append, progress)
+        auditor = Auditor(Inpainter.for_device(device, loaded, len(members)))
+        rows = audit_files(masks, auditor, label, invert, problems.append, progress)
     if not rows:
         raise ShapeBMError(problems[0] if problems else f"{masks} has no such objects")
     for problem in problems:
@@ -179,7 +181,7 @@ def audit_command(
     text = json.dumps([row._asdict() for row in rows], indent=2)
     if output:
         is_json = output.suffix.lower() == ".json"
-        write_atomically(output, text.encode() if is_json else csv_lines([Ranked._fields, *rows]))
+        write_atomically(output, text.encode() if is_json else csv_lines([AuditRow._fields, *rows]))
     if as_json:
         print(text)
     else:

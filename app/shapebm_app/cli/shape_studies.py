@@ -112,7 +112,7 @@ def study_completions(
 
     check_output(output, data, ".png")
     loaded, rng = shapebm.load_model(model), np.random.default_rng(seed)
-    shapes = _read_for_model(loaded, data, split, classes, merge).spread(count).shapes
+    shapes = _read_for_model(loaded, data, split, classes, merge).subsample(count).shapes
     write_png(completions_picture(loaded, shapes, rng, device), output)
 
 
@@ -219,7 +219,7 @@ def study_repair(
     from shapebm.evaluation.studies.repair import repair_errors
     from shapebm.repair.inpaint import Inpainter
 
-    inpainter = Inpainter.on(device, shapebm.load_model(model))
+    inpainter = Inpainter.for_device(device, shapebm.load_model(model))
     masks = list(shapebm.read_masks(*data, split=split, classes=classes or ()))
     training = shapebm.read_masks(training_data, classes=classes or ()) if training_data else ()
     rng = np.random.default_rng(seed)
@@ -240,7 +240,7 @@ def study_audit(
     from shapebm.repair.audit import Auditor
     from shapebm.repair.inpaint import Inpainter
 
-    auditor = Auditor(Inpainter.on(device, shapebm.load_model(model)))
+    auditor = Auditor(Inpainter.for_device(device, shapebm.load_model(model)))
     masks = list(shapebm.read_masks(*data, split=split, classes=classes or ()))
     with progress_bar("Auditing") as progress:
         print_figures(audit_separation(auditor, masks, progress), as_json)

@@ -15,7 +15,7 @@ from typer import Argument, Exit, Option
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import ALL_KINDS, PHOTO_NETWORK, SHAPE_BM
-from shapebm.masks.limits import MAX_THREADS
+from shapebm.sampling.backends.devices import MAX_THREADS
 from shapebm.training.presets import DEFAULT_PRESET, PRESETS
 from shapebm_app.cli.options import (
     DATA_HELP,
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from shapebm.masks.options import ReadOptions
     from shapebm.masks.shape_set import ShapeSet
     from shapebm.recognition.photo_set import PhotoSet
-    from shapebm.training.runs.folder import AnyRun, PhotoRun
+    from shapebm.training.runs.folder import PhotoRun, Run
 
 _INTERRUPTED = 130
 
@@ -107,17 +107,17 @@ def train_command(
     import torch
 
     from shapebm.masks.datasets import log_report
-    from shapebm.masks.importing import credit_for, import_for_training
-    from shapebm.masks.splits import Arrangement, Facing
-    from shapebm.parts import recoloured
+    from shapebm.masks.importing import import_for_training, read_credit
+    from shapebm.masks.splits import Facing, SplitPlan
+    from shapebm.parts import recolour_parts
     from shapebm.sampling.backends.torch_devices import resolve_device
     from shapebm.training.plan import Plan
-    from shapebm.training.runs.folder import PhotoRun, Run
+    from shapebm.training.runs.folder import PhotoRun, ShapeRun
     from shapebm.training.runs.resume import (
         check_same_photos,
         check_same_shapes,
-        folder_for,
         make_room,
+        run_folder_for,
         run_to_resume,
     )
 
@@ -140,9 +140,9 @@ def train_command(
                 sources, size, pad, split, chosen_classes, options, progress, keep_parts
             )
         log_report(imported.report)
-        shapes = Arrangement.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
+        shapes = SplitPlan.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
         chosen = dict(each.rpartition("=")[::2] for each in colours or ())
-        return replace(shapes, parts=recoloured(shapes.parts, chosen))
+        return replace(shapes, parts=recolour_parts(shapes.parts, chosen))
 
     run = run_to_resume(output, kind, preset, changes, seed) if resume else None
     device = device or (run.device if run else "auto")
@@ -159,8 +159,8 @@ def train_command(
             parts = given.geometry.parts > 1
         if not data:
             raise ShapeBMError("give the DATA to learn from")
-        folder, seed = folder_for(output), secrets.randbits(32) if seed is None else seed
-        credit = credit_for(data) if credit is None else credit
+        folder, seed = run_folder_for(output), secrets.randbits(32) if seed is None else seed
+        credit = read_credit(data) if credit is None else credit
         shared = folder, output.stem, plan, seed, credit, device, threads or torch.get_num_threads()
         # The data are read first, so that data which will not do leave an earlier run alone.
         if kind == PHOTO_NETWORK:
@@ -169,7 +169,7 @@ def train_command(
             make_room(folder)
             run.create(photos)
         else:
-            run = Run(*shared, only_sticks=given is not None)
+            run = ShapeRun(*shared, only_sticks=given is not None)
             shapes = read(plan.geometry.size, pad, parts)
             if given and shapes.labels > given.geometry.labels:
                 raise ShapeBMError(f"the masks have more parts than {sticks_for}")
@@ -179,7 +179,7 @@ def train_command(
         run = replace(run, sources=sources, classes=chosen_classes, split=split)
         if run.photos.exists():
             check_same_photos(run, _describe_sources(run))
-    elif data and isinstance(run, Run):
+    elif data and isinstance(run, ShapeRun):
         stored = run.shapes()
         again = read(stored.size, pad or stored.is_padded, stored.labels > 2)
         check_same_shapes(run, stored, again)
@@ -217,7 +217,7 @@ def _describe_sources(run: "PhotoRun") -> "PhotoSet":
         return run.describe_sources(progress)
 
 
-def _train_and_save(run: "AnyRun", output: Path) -> None:
+def _train_and_save(run: "Run", output: Path) -> None:
     from shapebm.training.runs.runner import run_training
 
     with progress_bar("Training") as progress, _catching_interrupts() as stop:

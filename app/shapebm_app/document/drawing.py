@@ -9,7 +9,7 @@ import numpy as np
 
 from shapebm.arrays import Flags, Points
 from shapebm.canvas.frame import FREE, Box, Frame, PaintCoverage, fit_frame, frame_around, is_on
-from shapebm.completion.classes import class_starts
+from shapebm.completion.classes import class_mean_shapes
 from shapebm.completion.conditioning import Conditioning, allowed_with_sticks
 from shapebm.model import Model
 from shapebm.repair.placement import Placement, Placer
@@ -224,13 +224,13 @@ def conditioning_of(layer: Layer, coverage: PaintCoverage) -> Conditioning:
         evidence = replace(hidden, pixels=replace(pixels, allowed=allowed))
         asked = Conditioning(evidence, None if layer.clamp_only else sticks, asked.paint)
     if model and (name := layer.constraints.class_in(model)) is not None:
-        asked = replace(asked, mean_shape=class_starts(model, [name])[0])
+        asked = replace(asked, mean_shape=class_mean_shapes(model, [name])[0])
     if base := layer.base:
         planes = frame.resample(base.planes, base.frame, grid)
         if len(planes) != len(layer.parts):
             planes = planes.sum(axis=0, keepdims=True)
         # Cubed, as most of the difference lies among the weak fields.
-        asked = asked.leaning_to(planes, _STRONGEST_BASE * layer.base_strength**3)
+        asked = asked.with_field_toward(planes, _STRONGEST_BASE * layer.base_strength**3)
     return asked
 
 

@@ -182,7 +182,9 @@ def load_shape(layer: Layer, mask: Labels, class_name: str) -> Edit:
     if (model := layer.model) is None:
         return _NOTHING
     mask = mask if mask.max() < model.geometry.labels else np.sign(mask)
-    shape = ChainSnapshot.still(fit_to_size(mask, model.size, model.card.is_padded), model.geometry)
+    shape = ChainSnapshot.of_shape(
+        fit_to_size(mask, model.size, model.card.is_padded), model.geometry
+    )
     known = class_name if class_name in model.classes else layer.constraints.class_name
     values = _fresh_start(layer, Figure()) | {
         "shape": shape,
@@ -240,7 +242,7 @@ def adjust(**values: Any) -> Edit:
 def change_model(layer: Layer, model: Model, source: str) -> Edit:
     """Keep the drawing, and let another model complete it."""
     values = dict(vars(layer.with_model(model, source)))
-    if layer.shape and not layer.shape.fit(model.geometry):
+    if layer.shape and not layer.shape.fits(model.geometry):
         values["shape"] = None  # it would only lead the new chain astray
     if layer.constraints.class_in(model) is None:
         usual = HiddenConstraints.usual(model).class_name

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from shapebm.errors import ShapeBMError
-from shapebm.masks.readers import decoding
+from shapebm.masks.readers import refuse_damage
 from shapebm.storage.files import check_format, write_atomically
 from shapebm.storage.model_file import load_model
 from shapebm_app.document.document import Document
@@ -47,7 +47,7 @@ def save_document(document: Document, path: Path) -> None:
 def load_document(path: Path) -> Document:
     """Read a document, without its model."""
     try:
-        with decoding("ShapeBM", "document"), zipfile.ZipFile(path) as file:
+        with refuse_damage("ShapeBM", "document"), zipfile.ZipFile(path) as file:
             header = json.loads(Archive(file, VERSION).read(_HEADER))
             check_format(header, FORMAT, VERSION)
             archive = Archive(file, header["version"])

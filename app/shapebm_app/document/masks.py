@@ -11,10 +11,16 @@ from shapebm.canvas.filling import fill_holes, fill_parts
 from shapebm.canvas.frame import FREE, ON, Frame
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.errors import ShapeBMError
-from shapebm.masks.editable import ALL_LABELS, by_picture, open_editable, shape_of, with_label
+from shapebm.masks.editable import (
+    ALL_LABELS,
+    items_by_picture,
+    items_with_label,
+    open_editable,
+    read_item_shape,
+)
 from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
-from shapebm.masks.writers import write_picture
+from shapebm.masks.writers import write_mask_picture
 from shapebm.model import Model
 from shapebm.storage.files import write_atomically
 from shapebm_app.document import photo
@@ -29,10 +35,10 @@ def mask_document(
     file: EditableFile, item: int, model: Model, source: str, invert: bool | None = None
 ) -> Document:
     labels = file.part_map(item, model.parts)
-    original = shape_of(file, item).astype(np.uint8) if labels is None else np.sign(labels)
+    original = read_item_shape(file, item).astype(np.uint8) if labels is None else np.sign(labels)
     if max(original.shape) > MAX_CANVAS_SIDE:
         raise ShapeBMError(f"{file.path} has a side of more than {MAX_CANVAS_SIDE:,} pixels")
-    if (others := file.others(item)) is not None:
+    if (others := file.taken_pixels(item)) is not None:
         original[others] = OTHER
     title, picture, _ = file.items[item]
     neighbours = tuple(each.title for each in file.items if each.picture == picture)
@@ -46,12 +52,12 @@ def mask_document(
 
 def main_item(file: EditableFile, model: Model, picture: str | None = None) -> int:
     """Of a picture or else the first: its largest object, or all of a map of the model's parts."""
-    pictures = by_picture(file)
+    pictures = items_by_picture(file)
     items = pictures.get(picture or "") or next(iter(pictures.values()))
     if file.part_map(items[0], model.parts) is not None:
         return items[0]
-    items = with_label(file, items, None)
-    return items[0] if len(items) == 1 else max(items, key=lambda i: shape_of(file, i).sum())
+    items = items_with_label(file, items, None)
+    return items[0] if len(items) == 1 else max(items, key=lambda i: read_item_shape(file, i).sum())
 
 
 def holds_many_masks(path: Path) -> bool:
@@ -59,7 +65,7 @@ def holds_many_masks(path: Path) -> bool:
     if path.is_dir() or path.suffix.lower() in IMAGE_FORMATS:
         return path.is_dir()
     with suppress(ShapeBMError):  # opening it will say what is wrong
-        return len(by_picture(open_editable(path))) > 1
+        return len(items_by_picture(open_editable(path))) > 1
     return False
 
 
@@ -96,11 +102,11 @@ def save_mask(layer: Layer, shape: Labels, path: Path, onto: Path | None = None)
     mask = layer.mask
     assert mask
     if not mask.path:
-        write_picture(shape, path, layer.parts if _is_by_part(layer) else ())
+        write_mask_picture(shape, path, layer.parts if _is_by_part(layer) else ())
         return
     file = open_editable(onto or Path(mask.path), mask.is_inverted)
     item = item_titled(file, mask.title)
-    if item is None or (before := shape_of(file, item)).shape != shape.shape:
+    if item is None or (before := read_item_shape(file, item)).shape != shape.shape:
         raise ShapeBMError(f"{file.path} has changed, and no longer holds {mask.title}")
     if path.suffix.lower() != file.suffix.lower():
         raise ShapeBMError(f"{path.name} should end in {file.suffix}")

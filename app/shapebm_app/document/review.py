@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from shapebm.arrays import Labels
-from shapebm.canvas.frame import paint_of
+from shapebm.canvas.frame import labels_to_paint
 from shapebm.errors import MALFORMED, ShapeBMError
-from shapebm.masks.editable import by_picture, editable_files, open_editable, shape_of
+from shapebm.masks.editable import editable_files, items_by_picture, open_editable, read_item_shape
 from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.entries import NoMasksError
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
@@ -88,10 +88,10 @@ class Review:
             same = item_titled(copy, file.items[item].title)
             if (
                 same is not None
-                and (shape := shape_of(copy, same)).shape == document.layer.clamps.shape
+                and (shape := read_item_shape(copy, same)).shape == document.layer.clamps.shape
             ):
                 labels = copy.part_map(same, model.parts)
-                clamps = shape if labels is None else paint_of(labels, len(model.parts))
+                clamps = shape if labels is None else labels_to_paint(labels, len(model.parts))
                 return document.updated(clamps=clamps.astype(np.uint8))
         return document
 
@@ -123,7 +123,7 @@ class Review:
         """A file that cannot be read still gets an item, which will say why."""
         if Path(name).suffix.lower() not in IMAGE_FORMATS:
             try:
-                if len(pictures := by_picture(open_editable(self.folder / name))) > 1:
+                if len(pictures := items_by_picture(open_editable(self.folder / name))) > 1:
                     return [ReviewItem(name, picture) for picture in pictures]
             except NoMasksError:
                 return []

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.sampling.backends.base import Backend
-from shapebm.sampling.backends.choice import chosen_backend, cpu_backend
+from shapebm.sampling.backends.choice import choose_backend, cpu_backend
 from shapebm.sampling.backends.cpu.backend import CpuBackend
 from shapebm.sampling.backends.cpu.loading import KernelLoader
-from shapebm.sampling.backends.devices import AUTO, Device, is_cpu
+from shapebm.sampling.backends.devices import AUTO, DeviceInfo, is_cpu
 from shapebm.sampling.backends.gpu.remote import GpuProcess
-from shapebm.sampling.backends.rates import BATCH, LIVE, Surveyor, Workload
+from shapebm.sampling.backends.rates import BATCH, LIVE, DeviceProfiler, Workload
 from shapebm_app.tasks.kernel_cache import KernelCache
 
 
@@ -31,7 +31,7 @@ class Backends:
         self._waits: list[str] = []
         self._allowed, self._is_closed = threading.Event(), False
         self._kernels: dict[KernelLoader, Future[None]] = {}
-        self._kernel_cache, self._surveyor = KernelCache(), Surveyor(self.notices.append)
+        self._kernel_cache, self._profiler = KernelCache(), DeviceProfiler(self.notices.append)
         # Live updates have processes of their own, so that they never queue behind a batch.
         self._processes: dict[Workload, dict[str, GpuProcess]] = {LIVE: {}, BATCH: {}}
         self._kernel_thread = ThreadPoolExecutor(1, thread_name_prefix="kernel")
@@ -79,16 +79,16 @@ class Backends:
         """The back end for hundreds of chains. This may take seconds."""
         return self._chosen(model, self.cpu(model), BATCH)
 
-    def gpus(self) -> list[Device]:
+    def gpus(self) -> list[DeviceInfo]:
         """The GPUs of this computer. Finding them may take seconds."""
-        return self._surveyor.gpus()
+        return self._profiler.gpus()
 
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
         self._allowed.set()
         self._kernel_cache.close()
-        self._surveyor.close()
+        self._profiler.close()
         self._close_processes()
         for thread in self._kernel_thread, self._device_thread:
             thread.shutdown()
@@ -115,7 +115,7 @@ class Backends:
             with self._waiting("compiling the kernel"):
                 self._kernel_cache.compile_and_load(loader)
 
-    def _chosen(self, model: Model, cpu: Backend, job: Workload) -> Backend:
+    def _chosen(self, model: Model, cpu: Backend, workload: Workload) -> Backend:
         device = self.device
         if is_cpu(device) or not isinstance(cpu, CpuBackend):
             return cpu
@@ -128,7 +128,9 @@ class Backends:
             if self._is_closed or device != self.device:
                 return cpu
             try:
-                return chosen_backend(model, cpu, device, job, self._surveyor, self._processes[job])
+                return choose_backend(
+                    model, cpu, device, workload, self._profiler, self._processes[workload]
+                )
             except ShapeBMError as error:
                 cpu.notify(f"Sampling on the CPU: {error}.")
                 return cpu

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from shapebm.masks.importing import Imported, import_for_training
+from shapebm.masks.importing import ImportedShapes, import_for_training
 from shapebm.masks.options import ReadOptions
-from shapebm.masks.synthetic import are_written, write_figures
+from shapebm.masks.synthetic import has_all_figures, write_figures
 from shapebm_app import home
 from shapebm_app.tasks.reporting import report_progress
 
@@ -24,16 +24,16 @@ class ImportRequest:
     keep_parts: bool = True
     figures: int = field(default_factory=lambda: _SYNTHETIC_FIGURES)
 
-    def read(self) -> Imported:
+    def read(self) -> ImportedShapes:
         """The synthetic set is written on first use."""
         synthetic = home.synthetic_figures()
-        if self.sources == (synthetic,) and not are_written(synthetic, self.figures):
+        if self.sources == (synthetic,) and not has_all_figures(synthetic, self.figures):
             write_figures(synthetic, self.figures, progress=report_progress)
         return import_for_training(
             self.sources,
             self.size,
             self.pad,
-            switches=ReadOptions.of(**self.options),
+            options=ReadOptions.of(**self.options),
             progress=report_progress,
             keep_parts=self.keep_parts,
         )

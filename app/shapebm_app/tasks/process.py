@@ -19,7 +19,7 @@ from typing import IO, Any, NoReturn, cast
 
 from shapebm.child_process import start_module
 from shapebm.errors import ShapeBMError
-from shapebm.sampling.backends.cpu.backend import cores
+from shapebm.sampling.backends.cpu.backend import count_cores
 from shapebm_app.tasks.reporting import (
     REPORTER,
     ProgressReport,
@@ -92,7 +92,7 @@ class WorkerProcess:
 
 def spare_cores() -> int:
     """A worker's usual share, which leaves one for the editor."""
-    return min(max(cores() - 1, 1), _MAX_USEFUL_THREADS)
+    return min(max(count_cores() - 1, 1), _MAX_USEFUL_THREADS)
 
 
 def _receive(messages: IO[bytes]) -> tuple[str, Any]:

@@ -308,7 +308,7 @@ class SamplerLink:
         self.status = self._status_of(stream)
         if not (sweep or requests):
             return
-        shapes, busy = stream.chains.shapes(), stream.chains.busy
+        shapes, busy = stream.chains.snapshot(), stream.chains.busy
         self.chain_sweeps += sweeps * (1 if main_only else 1 + ALTERNATIVES)
         self._update_began = began
         self._idle_updates = 0 if requests or busy else self._idle_updates + 1

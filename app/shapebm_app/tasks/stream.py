@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from shapebm.completion.conditioning import Conditioning, StickReader
+from shapebm.completion.conditioning import Conditioning, StickPredictor
 from shapebm.live.chains import ALTERNATIVES, SWEEPS_PER_UPDATE, LiveChains, PartialUpdate
 from shapebm.model import Model
 from shapebm.sampling.backends.base import Backend
@@ -36,11 +36,11 @@ class LiveStream:
         self._coming: Future[Backend] | None = None
         self._sweeps = MIN_SWEEPS
         sampler = self.backend.make(1 + ALTERNATIVES, rng)
-        in_a_hurry = self.backend.name == TWIN
+        quick_start = self.backend.name == TWIN
         self.chains = LiveChains(
-            sampler, conditioning.start_for(model), conditioning.evidence, rng, in_a_hurry
+            sampler, conditioning.restart_shape(model), conditioning.evidence, rng, quick_start
         )
-        self._reader = StickReader(model)
+        self._reader = StickPredictor(model)
         self._sticks_moved = False
         if conditioning.sticks is not None:
             self.edit(conditioning)
@@ -57,8 +57,8 @@ class LiveStream:
         return is_small and self.backend.name == KERNEL
 
     def edit(self, conditioning: Conditioning) -> None:
-        self._sticks_moved = self._reader.is_new(conditioning)
-        self.chains.set_mean_shape(conditioning.start_for(self._model))
+        self._sticks_moved = self._reader.has_new_sticks(conditioning)
+        self.chains.set_mean_shape(conditioning.restart_shape(self._model))
         self.chains.edit(conditioning.evidence, self._reader.logits(conditioning))
 
     def choose_backend(self) -> None:

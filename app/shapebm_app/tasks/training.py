@@ -12,17 +12,26 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks.shape_set import ShapeSet
+from shapebm.model import Model
 from shapebm.recognition.network import save_photo_network
 from shapebm.storage.model_file import SUFFIX as MODEL_SUFFIX
 from shapebm.storage.model_file import load_model
 from shapebm.training.runs.checkpoint import RunProgress
-from shapebm.training.runs.folder import SUFFIX, AnyRun, PhotoRun, Run, delete_run, is_run, open_run
+from shapebm.training.runs.folder import (
+    SUFFIX,
+    PhotoRun,
+    Run,
+    ShapeRun,
+    delete_run,
+    is_run,
+    open_run,
+)
 from shapebm_app import home, library
 from shapebm_app.tasks.reporting import REPORTER, ProgressReport
 from shapebm_app.tasks.task import Task, Tasks
 
 if TYPE_CHECKING:
-    from shapebm.training.runs.runner import Status
+    from shapebm.training.runs.runner import RunStatus
 
 _PACE_REPORTS = 240  # about a minute of them, since stages differ in speed
 _MIN_PACE_SECONDS = 2
@@ -40,9 +49,9 @@ class JobState(Enum):
 class TrainingJob:
     """One run. Stopping ends its process at a checkpoint, from which resuming starts another."""
 
-    def __init__(self, run: AnyRun) -> None:
+    def __init__(self, run: Run) -> None:
         self.run = run
-        self.standing: RunProgress | None = None
+        self.progress: RunProgress | None = None
         self.updates_done = 0
         self.activity = self.problem = ""
         self.task: Task[None] | None = None  # until its process has gone
@@ -76,7 +85,7 @@ class TrainingJob:
             if progress.detail.is_saved:
                 self._read_checkpoint()
             self.updates_done, self.activity = progress.done, progress.detail.activity
-            if self.standing:
+            if self.progress:
                 self._pace.append((time.monotonic(), self.updates_done))
             changed()
 
@@ -110,7 +119,9 @@ class TrainingJob:
         """A lasting copy of the newest checkpoint, since documents will refer to it."""
         model = load_model(self.run.checkpoint)
         done = model.card.recipe.get("updates_done")
-        is_final = (isinstance(self.run, Run) and self.run.only_sticks) or done == self.run.updates
+        is_final = (
+            isinstance(self.run, ShapeRun) and self.run.only_sticks
+        ) or done == self.run.updates
         return library.add_to_library(
             model, self.run.name if is_final else f"{self.run.name} at {done}"
         )
@@ -118,7 +129,7 @@ class TrainingJob:
     def _closing_notice(self, failure: str | None) -> str | None:
         if failure:
             self.state, self.problem = JobState.FAILED, failure
-            kept = f" Its checkpoint at update {self.updates_done:,} is safe." * bool(self.standing)
+            kept = f" Its checkpoint at update {self.updates_done:,} is safe." * bool(self.progress)
             return f"Training {self.run.name} failed: {self.problem}.{kept}"
         if self.state is not JobState.FINISHED:
             return None
@@ -128,11 +139,11 @@ class TrainingJob:
 
     def _read_checkpoint(self) -> None:
         try:
-            self.standing = self.run.standing()
+            self.progress = self.run.progress()
         except ShapeBMError as error:
-            self.standing, self.problem = None, str(error)
+            self.progress, self.problem = None, str(error)
             self.state = self.state if self.task else JobState.FAILED
-        self.updates_done = self.standing.updates_done if self.standing else 0
+        self.updates_done = self.progress.updates_done if self.progress else 0
         if self.updates_done == self.run.updates and not self.task:
             self.state = JobState.FINISHED
 
@@ -146,29 +157,28 @@ class _Activity(NamedTuple):
 
 def _train(folder: Path) -> None:
     """The work of a job, in its process. A finished model goes to the library."""
-    from shapebm.training.runs.runner import run_photo_training, run_training
+    from shapebm.training.runs.runner import run_training
 
     run, reporter = open_run(folder), REPORTER.get()
 
-    def tell(status: "Status") -> None:
+    def tell(status: "RunStatus") -> None:
         reporter.has_unsaved_work |= status.is_saved
         detail = _Activity(status.activity, status.is_saved)
         reporter.report(ProgressReport(status.updates_done, run.updates, detail), status.is_saved)
 
-    if isinstance(run, PhotoRun):
-        network, standing = run_photo_training(run, tell, reporter.cancelled.is_set)
-        if standing.updates_done == run.updates:
-            path = library.unused_path(
-                home.networks(), run.name, MODEL_SUFFIX, lambda p: not p.exists()
-            )
-            save_photo_network(network, path)
+    trained, progress = run_training(run, tell, reporter.cancelled.is_set)
+    if progress.updates_done < run.updates:
+        return
+    if isinstance(trained, Model):
+        library.add_to_library(trained, run.name)
     else:
-        model, standing = run_training(run, tell, reporter.cancelled.is_set)
-        if standing.updates_done == run.updates:
-            library.add_to_library(model, run.name)
+        path = library.unused_path(
+            home.networks(), run.name, MODEL_SUFFIX, lambda p: not p.exists()
+        )
+        save_photo_network(trained, path)
 
 
-def create_run(wanted: AnyRun, shapes: ShapeSet | None = None) -> AnyRun:
+def create_run(wanted: Run, shapes: ShapeSet | None = None) -> Run:
     """Among the user's runs, under its name or a numbered one. It may take a while."""
 
     def claim(folder: Path) -> bool:
@@ -217,7 +227,7 @@ class TrainingQueue:
                 problems.append(str(error))
         return problems
 
-    def add(self, run: AnyRun) -> TrainingJob:
+    def add(self, run: Run) -> TrainingJob:
         """A run that is known already keeps its job."""
         for job in self.jobs:
             if job.run.folder.resolve() == run.folder.resolve():

@@ -10,7 +10,7 @@ import scipy  # which loads its submodules on first use
 import skimage  # likewise
 
 from shapebm.arrays import Curve, Floats, Labels, Points, one_hot
-from shapebm.canvas.frame import FREE, ON, Box, Frame, is_on, paint_of
+from shapebm.canvas.frame import FREE, ON, Box, Frame, is_on, labels_to_paint
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
 from shapebm.rasterising import polygon_coverage, signed_area
@@ -87,7 +87,7 @@ class Silhouette:
         else:
             planes = one_hot(mask[None], len(parts) + 1)[0, 1:].astype(np.float32)
             canvas = (_PART_DETAIL * height, _PART_DETAIL * width) if coarse else (height, width)
-            paint = canvas if coarse else paint_of(mask, len(parts))
+            paint = canvas if coarse else labels_to_paint(mask, len(parts))
             drawn = cls.on_canvas(name, planes, Frame(0, 0, *canvas[::-1]), paint, parts)
         return drawn.stretched(width if aspect_ratio is None else aspect_ratio * height, height)
 

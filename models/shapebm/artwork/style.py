@@ -45,20 +45,20 @@ class Style:
         for colour in self.colour, self.background or "white":
             parse_colour(colour)
 
-    def applied(self, silhouettes: Sequence[Silhouette]) -> list[Silhouette]:
+    def arrange(self, silhouettes: Sequence[Silhouette]) -> list[Silhouette]:
         """Put all on sheets of one size in whole pixels, cropped alike, so that they line up."""
         if self.parts is PartStyle.JOINED:
             silhouettes = [replace(silhouette, layers=()) for silhouette in silhouettes]
         if self.remove_specks:
             silhouettes = [silhouette.without_specks() for silhouette in silhouettes]
         least, greatest = self._common_corners(silhouettes)
-        size = np.array(self.pixels(*(greatest - least)))
+        size = np.array(self.picture_size(*(greatest - least)))
         # A sheet of another aspect ratio gets margins. The shape is never stretched.
         reach = size * ((greatest - least) / size).max() / 2
         corners = (least + greatest) / 2 + np.array([-reach, reach])
         return [s.cropped(corners).stretched(*size.tolist()) for s in silhouettes]
 
-    def pixels(self, width: float, height: float) -> tuple[int, int]:
+    def picture_size(self, width: float, height: float) -> tuple[int, int]:
         """The width and height of the picture, for a sheet of this size."""
         scale = max(1, _MIN_DEFAULT_SIDE / max(width, height))
         if self.width or self.height:

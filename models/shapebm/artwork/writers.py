@@ -47,9 +47,11 @@ class _Layout(NamedTuple):
     origins: list[tuple[int, int]]
 
 
-def png(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress) -> bytes:
+def encode_png(
+    silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
+) -> bytes:
     """Encode a PNG file, which for several silhouettes is a sprite sheet."""
-    sprites = style.applied(silhouettes)
+    sprites = style.arrange(silhouettes)
     layout = _lay_out(sprites)
     check_export_pixels(layout.width * layout.height)
     size, ground = (layout.width, layout.height), parse_colour(style.background or style.colour)
@@ -75,7 +77,7 @@ def png(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no
 
 def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_name: str) -> bytes:
     """Encode the JSON file that says where each silhouette lies in their sprite sheet."""
-    sprites = style.applied(silhouettes)
+    sprites = style.arrange(silhouettes)
     layout = _lay_out(sprites)
     index = {
         "format": _INDEX_FORMAT,
@@ -94,9 +96,11 @@ def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_n
     return json.dumps(index, indent=2).encode()
 
 
-def svg(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress) -> bytes:
+def encode_svg(
+    silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
+) -> bytes:
     """Encode an SVG file, with a titled path for each silhouette or a layer for each part."""
-    sprites = style.applied(silhouettes)
+    sprites = style.arrange(silhouettes)
     width, height, origins = _lay_out(sprites)
     size = {"width": str(width), "height": str(height)}
     root = ElementTree.Element(
@@ -124,9 +128,11 @@ def svg(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no
     return content
 
 
-def gif(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress) -> bytes:
+def encode_gif(
+    silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
+) -> bytes:
     """Encode a looping GIF file, on a solid ground since its transparency has no smooth edges."""
-    sprites = style.applied(silhouettes)
+    sprites = style.arrange(silhouettes)
     check_export_pixels(math.prod(sprites[0].size))
     check_export_pixels(math.prod(sprites[0].size) * len(sprites), _MAX_GIF_PIXELS)
     images = [_render_for_gif(sprite, style) for sprite in reporting(sprites, progress)]
@@ -137,7 +143,7 @@ def gif(silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no
     return content.getvalue()
 
 
-_ENCODERS = {".png": png, ".svg": svg, ".gif": gif}
+_ENCODERS = {".png": encode_png, ".svg": encode_svg, ".gif": encode_gif}
 
 
 def artwork_files(path: Path, with_index: bool = False) -> list[Path]:

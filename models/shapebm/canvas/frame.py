@@ -8,7 +8,7 @@ import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels, Points, one_hot
 from shapebm.errors import ShapeBMError
-from shapebm.networks.framing import FRAME_ROOM, bounds, predict_box
+from shapebm.networks.framing import FRAME_ROOM, figure_bounds, predict_box
 from shapebm.networks.weights import StickWeights
 from shapebm.resampling import area_weights, bounding_box, span_of
 from shapebm.sampling.evidence import LayerEvidence
@@ -34,7 +34,7 @@ def is_on(clamps: Labels) -> Flags:
     return np.asarray((clamps != OFF) & (clamps != FREE))
 
 
-def paint_of(labels: Labels, parts: int) -> Labels:
+def labels_to_paint(labels: Labels, parts: int) -> Labels:
     """The paint that holds each pixel at its label, for a model of so many `parts`."""
     return np.asarray(labels + (labels != 0) * np.uint8(ON * (parts > 1)), np.uint8)
 
@@ -168,7 +168,7 @@ def fit_frame(
     margins, mirrored_logit = predict_box(weights, segments)
     if may_turn and abs(mirrored_logit) > _MIN_LOGIT_TO_TURN:
         mirrored = mirrored_logit > 0
-    least, greatest, length = bounds(segments)
+    least, greatest, length = figure_bounds(segments)
     before, after = length * margins[int(mirrored)].reshape(2, 2)
     least, greatest = least - before, greatest + after
     room = FRAME_ROOM * (greatest - least)

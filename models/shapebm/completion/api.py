@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shapebm.arrays import Flags, Floats, Labels, checked_labels, likeliest
-from shapebm.completion.classes import class_evidence, class_starts, draw_classes
+from shapebm.completion.classes import class_evidence, class_mean_shapes, draw_classes
 from shapebm.completion.conditioning import (
-    StickReader,
+    StickPredictor,
     clamped_sticks,
     no_field_notice,
     with_stick_field,
 )
-from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, burned_in_chains
+from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, burn_in_on_holes
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
-from shapebm.sampling.annealing import Annealing, reheated, restart
+from shapebm.sampling.annealing import Annealing, reheat_chains, restart_chains
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.rates import Workload
 from shapebm.sampling.chains import check_temperature
@@ -76,13 +76,13 @@ def sample(
     sampler, starts, given = None, model.mean_shape, Evidence()
     for batch in backend.batches(n) if reheat is None else (slice(i, i + 1) for i in range(n)):
         if sampler and reheat is not None:
-            probabilities = reheated(sampler, starts, given, reheat, annealing)
+            probabilities = reheat_chains(sampler, starts, given, reheat, annealing)
         else:
             sampler = backend.make(batch.stop - batch.start, rng)
             classes = [] if evidence else draw_classes(model, sampler.chains, rng)
-            starts = class_starts(model, classes)
+            starts = class_mean_shapes(model, classes)
             given = evidence.select(batch) if evidence else class_evidence(model, classes)
-            probabilities = restart(sampler, starts, given, annealing, rng)
+            probabilities = restart_chains(sampler, starts, given, annealing, rng)
         shapes[batch] = sampler.state().pixels if raw else likeliest(probabilities)
         progress(batch.stop, n)
     return shapes
@@ -120,7 +120,7 @@ def complete(
     backend = default_backend(model, device, Workload(n * CHAINS, BURN_IN + SWEEPS))
     completed, mean_shape = np.empty_like(known), model.mean_shape
     for batch in backend.batches(n, CHAINS):
-        sampler = burned_in_chains(backend, mean_shape, known[batch], holes[batch], CHAINS, rng)
+        sampler = burn_in_on_holes(backend, mean_shape, known[batch], holes[batch], CHAINS, rng)
         completed[batch] = _consensus(sampler.run(SWEEPS))
         progress(batch.stop, n)
     return completed
@@ -152,7 +152,7 @@ def complete_sticks(
     if not clamp_only and model.sticks is None:
         _log.warning("%s", no_field_notice(model))
     elif not clamp_only:
-        evidence = with_stick_field(evidence, stick_logits(model, drawn))
+        evidence = with_stick_field(evidence, estimate_stick_logits(model, drawn))
     if not mean:
         return sample(
             model, n, evidence=evidence, raw=raw, seed=seed, device=device, progress=progress
@@ -164,16 +164,16 @@ def complete_sticks(
     for batch in backend.batches(n, CHAINS):
         rows = np.arange(batch.start, batch.stop).repeat(CHAINS)
         sampler = backend.make(len(rows), rng)
-        each = restart(sampler, model.mean_shape, evidence.select(rows), annealing, rng)
+        each = restart_chains(sampler, model.mean_shape, evidence.select(rows), annealing, rng)
         completed[batch] = _consensus(each)
         progress(batch.stop, n)
     return completed
 
 
-def stick_logits(model: Model, sticks: Flags) -> Floats:
+def estimate_stick_logits(model: Model, sticks: Flags) -> Floats:
     """The stick field's estimate for pictures of sticks, [n, height, width]; zero for a blank."""
     logits = np.zeros(sticks.shape, np.float32)
-    predictor = StickReader(model)
+    predictor = StickPredictor(model)
     for row in np.flatnonzero(sticks.any(axis=(1, 2))):
         if (outputs := predictor.predict(pixel_distance_map(sticks[row]))) is not None:
             logits[row] = outputs[0]

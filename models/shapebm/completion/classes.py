@@ -6,14 +6,14 @@ import numpy as np
 
 from shapebm.arrays import Floats
 from shapebm.model import Model
-from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.annealing import Annealing, restart_chains
 from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
 
 def class_fields(model: Model, names: Sequence[str]) -> Floats | None:
     """A field on h1 for each name, [n, hidden_units]; None if the model has no classes."""
-    return model.priors.departures(names) if model.priors and model.classes and names else None
+    return model.priors.field_offsets(names) if model.priors and model.classes and names else None
 
 
 def class_evidence(model: Model, names: Sequence[str]) -> Evidence:
@@ -22,7 +22,7 @@ def class_evidence(model: Model, names: Sequence[str]) -> Evidence:
     return Evidence() if fields is None else Evidence(hidden=LayerEvidence.favour(fields))
 
 
-def class_starts(model: Model, names: Sequence[str]) -> Floats:
+def class_mean_shapes(model: Model, names: Sequence[str]) -> Floats:
     """The mean shape of each class, from which its chains restart; without names, the model's."""
     if not (model.priors and names):
         return model.mean_shape
@@ -37,8 +37,8 @@ def restart_in_classes(
     rng: np.random.Generator,
 ) -> Floats:
     """Anneal each chain afresh in its class, or without `names` in none. Returns p(v | h1)."""
-    starts, evidence = class_starts(model, names), class_evidence(model, names)
-    return restart(sampler, starts, evidence, annealing, rng)
+    starts, evidence = class_mean_shapes(model, names), class_evidence(model, names)
+    return restart_chains(sampler, starts, evidence, annealing, rng)
 
 
 def draw_classes(model: Model, count: int, rng: np.random.Generator) -> list[str]:
@@ -49,7 +49,7 @@ def draw_classes(model: Model, count: int, rng: np.random.Generator) -> list[str
     return [model.classes[row] for row in rows]
 
 
-def classes_in_turn(model: Model, count: int) -> list[str]:
+def spread_classes(model: Model, count: int) -> list[str]:
     """Class names that are spread evenly over the model's classes; none if it has none."""
     names = model.classes
     return [names[n * len(names) // count] for n in range(count)] if names else []

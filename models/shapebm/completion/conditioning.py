@@ -33,7 +33,7 @@ class Conditioning:
     paint: Floats | None = None  # [labels, height, width]: the share painted with each
     mean_shape: Floats | None = None  # of its class, to restart from; None for the model's
 
-    def start_for(self, model: Model) -> Floats:
+    def restart_shape(self, model: Model) -> Floats:
         """The mean shape from which its chains restart."""
         return model.mean_shape if self.mean_shape is None else self.mean_shape
 
@@ -41,12 +41,12 @@ class Conditioning:
         """Add logits for the shape, [height, width], or for each part, [parts, height, width]."""
         return replace(self, evidence=with_shape_field(self.evidence, logits[None]))
 
-    def leaning_to(self, planes: Floats, strength: float) -> Self:
+    def with_field_toward(self, planes: Floats, strength: float) -> Self:
         """Add a field toward a shape: each part's probability, or one plane for them all."""
         return self.with_field(strength * (planes + planes.sum(axis=0) - 1))
 
 
-class StickReader:
+class StickPredictor:
     """Runs a model's stick field network, and remembers its output for the last figure."""
 
     def __init__(self, model: Model) -> None:
@@ -55,7 +55,7 @@ class StickReader:
         self._prior_entropy = _mean_entropy(model.mean_shape[0])
         self._last: tuple[Points, Floats | None] | None = None
 
-    def is_new(self, conditioning: Conditioning) -> bool:
+    def has_new_sticks(self, conditioning: Conditioning) -> bool:
         """Whether `conditioning` has sticks that are not the last ones."""
         sticks, last = conditioning.sticks, self._last
         return sticks is not None and (last is None or not np.array_equal(sticks, last[0]))
@@ -65,7 +65,7 @@ class StickReader:
         sticks = conditioning.sticks
         if sticks is None:
             return None
-        if self._last is None or self.is_new(conditioning):
+        if self._last is None or self.has_new_sticks(conditioning):
             self._last = sticks, self.predict(distance_map(sticks, self._size))
         logits, paint = self._last[1], conditioning.paint
         return logits if logits is None or paint is None else _fade_near_paint(logits, paint)

@@ -22,7 +22,7 @@ SWEEPS = 250
 Cell = tuple[slice, slice]
 
 
-def burned_in_chains(
+def burn_in_on_holes(
     backend: Backend,
     mean_shape: Floats,
     shapes: Labels,
@@ -57,7 +57,7 @@ def burn_in_chains(
     starts = likeliest(evidence.pixels.restrict(mean_shape[None]))
     field = evidence.hidden.field
     odds = None if field is None else field[:, 1] - field[:, 0]
-    means = backend.machine.settled_means(starts, odds)
+    means = backend.machine.posterior_means(starts, odds)
 
     def draw_states(layer: Floats) -> Labels:
         probabilities = layer.repeat(chains_each, axis=0)
@@ -81,7 +81,7 @@ class Evaluation:
     samples: int  # S of Eq. 20; fewer score lower
 
 
-def cells(height: int, width: int) -> list[Cell]:
+def imputation_cells(height: int, width: int) -> list[Cell]:
     """The ninths of an image, in reading order. An image under three pixels across has fewer."""
     rows, columns = (
         [slice(*ends) for ends in pairwise(sorted({round(side * i / 3) for i in range(4)}))]
@@ -107,13 +107,13 @@ def impute_cells(
     shapes: [n, height, width] at the model's size; hidden_field: [n, hidden_units]; chains: for
     each shape. The same chains serve every damping.
     """
-    jobs = list(product(cells(*shapes.shape[1:]), backend.batches(len(shapes), chains)))
+    jobs = list(product(imputation_cells(*shapes.shape[1:]), backend.batches(len(shapes), chains)))
     scores, wrong = [], 0
     for done, ((rows, columns), batch) in enumerate(jobs, start=1):
         free = np.zeros(shapes[batch].shape, bool)
         free[:, rows, columns] = True
         field = None if hidden_field is None else hidden_field[batch]
-        sampler = burned_in_chains(
+        sampler = burn_in_on_holes(
             backend, mean_shape, shapes[batch], free, chains, rng, burn_in, field
         )
         truth = shapes[batch, rows, columns]

@@ -13,7 +13,7 @@ NEITHER, ONLY_FIRST, ONLY_SECOND, BOTH, OTHER_PART = range(5)
 DIFFERENCE_COLOURS = {ONLY_FIRST: "#d92b2b", ONLY_SECOND: "#f2c500", OTHER_PART: "#3f8fe0"}
 """Red and yellow as in Fig. 6."""
 
-SETTINGS: dict[str, dict[str, int | float | bool]] = {
+BASELINE_SETTINGS: dict[str, dict[str, int | float | bool]] = {
     FACTOR_ANALYSIS: {"sticks": False},
     # The paper's size. Its chains persist for longer than those of an RBM that is after features.
     RBM: {"sticks": False, "filters": 500, "sweeps": 3, "restart_share": 0.02},
@@ -33,7 +33,7 @@ class Baseline(Enum):
         self.title, self.kind = title, kind
 
 
-def difference(first: Labels, second: Labels) -> Labels:
+def shape_difference(first: Labels, second: Labels) -> Labels:
     """Compare two shapes, giving each pixel a level from `NEITHER` to `OTHER_PART`."""
     levels = (first != 0) * np.uint8(ONLY_FIRST) + (second != 0) * np.uint8(ONLY_SECOND)
     return np.asarray(levels + ((levels == BOTH) & (first != second)), np.uint8)

@@ -15,7 +15,7 @@ from shapebm.machines.kinds import FACTOR_ANALYSIS
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
-from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.annealing import Annealing, restart_chains
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.cpu.backend import CpuBackend
@@ -110,19 +110,19 @@ def benchmark(
         for done, chains in enumerate(counts):
             progress(done, len(counts))
             state = settled_state(model, chains, rng)
-            contenders = torch_contenders(machine, state) | contender(backend, state, rng)
-            rates[chains] = take_turns(contenders, chains, seconds)
+            contenders = torch_contenders(machine, state) | backend_contender(backend, state, rng)
+            rates[chains] = time_in_turns(contenders, chains, seconds)
     return SpeedReport(backend.gpu or "cpu", backend.name, rates)
 
 
 def settled_state(model: Model, chains: int, rng: np.random.Generator) -> ChainState:
     """Chains after burn-in, on the CPU. Beyond some dozens they repeat."""
     sampler = default_backend(model, "cpu").make(min(chains, _SETTLED_CHAINS), rng)
-    state = burned_in(sampler, model, rng).state()
+    state = burn_in(sampler, model, rng).state()
     return state.select([n % sampler.chains for n in range(chains)])
 
 
-def contender(
+def backend_contender(
     backend: Backend, state: ChainState, rng: np.random.Generator
 ) -> dict[str, Callable[[int], object]]:
     """A sampler of `backend` that is ready to run on from `state`, under its name."""
@@ -138,13 +138,13 @@ def torch_contenders(machine: ShapeBM, state: ChainState) -> dict[str, Callable[
     return {BASELINE: EagerBaseline(machine, state).run, EAGER: reference.run}
 
 
-def burned_in(sampler: Sampler, model: Model, rng: np.random.Generator) -> Sampler:
+def burn_in(sampler: Sampler, model: Model, rng: np.random.Generator) -> Sampler:
     """Restart a sampler's free chains, settle them at temperature 1, and return it."""
-    restart(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
+    restart_chains(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
     return sampler
 
 
-def take_turns(
+def time_in_turns(
     contenders: Mapping[_Name, Callable[[int], object]], chains: int, seconds: float
 ) -> dict[_Name, float]:
     """Time contenders in chain-sweeps a second, in turns so that a drifting machine is fair.

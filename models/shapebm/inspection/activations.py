@@ -33,7 +33,7 @@ class Activations:
     def of(cls, model: Model, shapes: ShapeSet) -> Self:
         """Measure `model` on `shapes`, or on an even subsample of a large set."""
         units = model.geometry.hidden_units + model.geometry.top_units
-        shapes = shapes.spread(min(_MAX_SHAPES, max(_MAX_ACTIVATIONS // units, 2)))
+        shapes = shapes.subsample(min(_MAX_SHAPES, max(_MAX_ACTIVATIONS // units, 2)))
         activations = features(model, shapes.shapes, device="cpu")
         classes = range(len(shapes.class_names))
         return cls(
@@ -57,7 +57,7 @@ class Activations:
         )
         return np.asarray(with_on - with_off, np.float32)
 
-    def strongest(self, unit: int, count: int) -> NDArray[np.intp]:
+    def strongest_examples(self, unit: int, count: int) -> NDArray[np.intp]:
         """The rows of the shapes that turn `unit` on most."""
         return np.argsort(-self.activations[:, unit], kind="stable")[:count]
 
@@ -86,7 +86,7 @@ class ClassComparison(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sharing:
+class UnitSharing:
     """How much each class uses each unit, with orders that bring similar ones together."""
 
     measure: str  # what `values` are

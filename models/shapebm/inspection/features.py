@@ -56,4 +56,4 @@ class Encoder:
 
     def __call__(self, shapes: Labels) -> Floats:
         """shapes: [n, height, width] at the model's size; returns [n, units], h1 before h2."""
-        return np.hstack(self._machine.settled_means(shapes))
+        return np.hstack(self._machine.posterior_means(shapes))

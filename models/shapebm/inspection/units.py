@@ -17,7 +17,7 @@ _MEAN_FIELD_PASSES = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class FilterSet:
     """The filters of one hidden layer, as pictures. A shared filter has a unit in each patch."""
 
     title: str
@@ -28,7 +28,7 @@ class Layer:
     reach: float  # the weight at either end of its colour scale
 
 
-class Units:
+class HiddenUnits:
     """A model's hidden units: a `FilterSet` for each layer and part, and each unit's norm."""
 
     def __init__(self, model: Model) -> None:
@@ -38,17 +38,17 @@ class Units:
         numbers = np.arange(geometry.hidden_units).reshape(geometry.patches, -1).T
         title = "Patch filters" if geometry.patches > 1 else "Filters"
         weights = filters.reshape(len(filters), -1)
-        corners, reach = geometry.patch_corners, reach_of(pictures)
-        self.layers = [Layer(title, pictures, weights, numbers, corners, reach)]
+        corners, reach = geometry.patch_corners, colour_limit(pictures)
+        self.layers = [FilterSet(title, pictures, weights, numbers, corners, reach)]
         if geometry.top_units:
             weights = model.parameters["top_weights"].T
             projected = self.to_pixels(weights)
             numbers = geometry.hidden_units + np.arange(geometry.top_units)[:, None]
-            reach = reach_of(projected)
-            self.layers.append(Layer("Top layer", projected, weights, numbers, [(0, 0)], reach))
+            reach = colour_limit(projected)
+            self.layers.append(FilterSet("Top layer", projected, weights, numbers, [(0, 0)], reach))
         self.part_layers = [
             replace(self.layers[0], title=f"{title}: {part.name}", pictures=own, reach=reach)
-            for reach in [reach_of(filters)] * (geometry.parts > 1)
+            for reach in [colour_limit(filters)] * (geometry.parts > 1)
             for part, own in zip(model.parts, filters.swapaxes(0, 1), strict=True)
         ]
         """The same filters, for one part against the ground."""
@@ -58,14 +58,14 @@ class Units:
     def __len__(self) -> int:
         return len(self.norms)
 
-    def locate(self, unit: int) -> tuple[Layer, int, int]:
+    def locate(self, unit: int) -> tuple[FilterSet, int, int]:
         """Find a unit's layer, the number of its filter there, and that of its patch."""
         if unit >= self.geometry.hidden_units:
             return self.layers[1], unit - self.geometry.hidden_units, 0
         place, number = divmod(unit, self.geometry.filters)
         return self.layers[0], number, place
 
-    def placed(self, unit: int) -> Floats:
+    def picture_on_grid(self, unit: int) -> Floats:
         """A unit's picture where it lies on the model's grid, NaN elsewhere: [height, width]."""
         layer, number, place = self.locate(unit)
         (top, left), (height, width) = layer.corners[place], layer.pictures.shape[1:]
@@ -90,7 +90,7 @@ def unit_names(geometry: Geometry, layer: int | None = None) -> list[str]:
     return [f"h{n}_{unit}" for n in counts if layer in (None, n) for unit in range(counts[n])]
 
 
-def reach_of(weights: Floats) -> float:
+def colour_limit(weights: Floats) -> float:
     """Where a colour scale that is centred on zero should end."""
     sizes = np.abs(weights)
     reach = np.percentile(sizes, 100 - _SATURATED_PERCENT) if sizes.size else 0
@@ -114,7 +114,7 @@ def forcing_effect(machine: Machine[Any], shape: Labels, evidence: Evidence, uni
     on_pixels = evidence.pixels.log_weights(2, geometry.labels, *geometry.size)
 
     both = np.stack([shape, shape])
-    pixels, (hidden, _) = machine.planes_of(both), machine.settled_means(both)
+    pixels, (hidden, _) = machine.planes_of(both), machine.posterior_means(both)
     for _ in range(_MEAN_FIELD_PASSES):
         top = sigmoid(machine.top_logits(hidden) + on_top)
         hidden = sigmoid(machine.hidden_logits(pixels, top) + on_hidden)

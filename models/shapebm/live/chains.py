@@ -16,7 +16,7 @@ from shapebm.arrays import Flags, Floats
 from shapebm.live.cohesion import cohesion_field, largest_piece
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.live.variations import MAIN, Likeness, Variations, rank_chains
-from shapebm.sampling.annealing import BRISK, Annealing, restart, restart_state
+from shapebm.sampling.annealing import QUICK_ANNEALING, Annealing, restart_chains, restart_state
 from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
@@ -60,7 +60,7 @@ class LiveChains:
     shape is held, while its chain idles anchored to it and the alternatives drift.
 
     mean_shape: where restarts begin, [labels, height, width].
-    in_a_hurry: make the first shapes in a quarter of the sweeps, and without importing SciPy. The
+    quick_start: make the first shapes in a quarter of the sweeps, and without importing SciPy. The
     alternatives then settle over the first updates.
     """
 
@@ -70,7 +70,7 @@ class LiveChains:
         mean_shape: Floats,
         evidence: Evidence,
         rng: np.random.Generator,
-        in_a_hurry: bool = False,
+        quick_start: bool = False,
     ) -> None:
         self._sampler = sampler
         self._mean_shape = mean_shape
@@ -88,10 +88,10 @@ class LiveChains:
         self._updates_since_edit = 0
         self._body_cache: tuple[Floats, Flags] | None = None  # a shape, and its largest piece
 
-        annealing = BRISK if in_a_hurry else Annealing()
-        self._shown = restart(sampler, mean_shape, evidence, annealing, rng)
+        annealing = QUICK_ANNEALING if quick_start else Annealing()
+        self._shown = restart_chains(sampler, mean_shape, evidence, annealing, rng)
         self._before_edit = self._shown[MAIN]
-        if in_a_hurry:
+        if quick_start:
             for strength in np.linspace(0, _SETTLED_ANCHOR, _QUICK_START_UPDATES, dtype=np.float32):
                 average = self._sweep(_IDLE_SWEEPS, strength * self._shown)
                 self._shown = _blend(self._shown, average, _by_chain(np.array(2 * _BLEND)))
@@ -112,7 +112,7 @@ class LiveChains:
         """Whether updates leave the main shape as it is."""
         return not self._burst_updates[MAIN]
 
-    def shapes(self) -> ChainSnapshot:
+    def snapshot(self) -> ChainSnapshot:
         """The present shapes. They obey the evidence even before any sweep has."""
         state = self._sampler.state()
         pixels = self._evidence.pixels.obey(state.pixels)
@@ -171,7 +171,7 @@ class LiveChains:
 
         Each shows its old shape until it has cooled.
         """
-        sampler, before = self._sampler, self.shapes()
+        sampler, before = self._sampler, self.snapshot()
         self._variations.redraw(chains)
         noise = restart_state(sampler, self._mean_shape, self._evidence, self._rng)
         sampler.set_state(before.state.with_chains(chains, noise.select(chains)))

@@ -19,7 +19,7 @@ class ChainSnapshot:
     state: ChainState
 
     @classmethod
-    def still(cls, shape: Labels, geometry: Geometry) -> Self:
+    def of_shape(cls, shape: Labels, geometry: Geometry) -> Self:
         """The snapshot of one given shape, [height, width], with its hidden units off."""
         state = replace(ChainState.zeros(geometry, 1), pixels=shape[None])
         return cls(one_hot(shape[None], geometry.labels).astype(np.float32), state)
@@ -37,20 +37,20 @@ class ChainSnapshot:
     def select(self, chain: int) -> Self:
         return type(self)(self.probabilities[[chain]], self.state.select([chain]))
 
-    def fit(self, geometry: Geometry) -> bool:
+    def fits(self, geometry: Geometry) -> bool:
         chains, labels = self.probabilities.shape[:2]
         return labels == geometry.labels and self.state.fits(geometry, chains)
 
     def fitted_to(self, geometry: Geometry) -> Self:
         """These shapes for a model that may not be the one that made them."""
-        if self.fit(geometry):
+        if self.fits(geometry):
             return self
-        probabilities = refitted(self.probabilities, geometry)
+        probabilities = resize_probabilities(self.probabilities, geometry)
         blank = ChainState.zeros(geometry, len(probabilities))
         return type(self)(probabilities, replace(blank, pixels=likeliest(probabilities)))
 
 
-def refitted(probabilities: Floats, geometry: Geometry) -> Floats:
+def resize_probabilities(probabilities: Floats, geometry: Geometry) -> Floats:
     """Resize [n, labels, height, width] to `geometry`. Parts that do not match join its first."""
     resized = resize_by_area(probabilities, geometry.size)
     if resized.shape[1] == geometry.labels:

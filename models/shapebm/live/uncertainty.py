@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import Floats
-from shapebm.completion.conditioning import Conditioning, StickReader
+from shapebm.completion.conditioning import Conditioning, StickPredictor
 from shapebm.live.variations import Variations
 from shapebm.model import Model
-from shapebm.sampling.annealing import BRISK, restart
+from shapebm.sampling.annealing import QUICK_ANNEALING, restart_chains
 from shapebm.sampling.backends.base import Backend
 
 ENSEMBLE_CHAINS = 256
@@ -20,19 +20,22 @@ class Ensemble:
     def __init__(self, model: Model, backend: Backend, rng: np.random.Generator) -> None:
         self._model, self._rng = model, rng
         self._sampler = backend.make(ENSEMBLE_CHAINS, rng)
-        self._sticks = StickReader(model)
+        self._sticks = StickPredictor(model)
         self._variations = Variations(ENSEMBLE_CHAINS, rng)
 
     def mean(self, conditioning: Conditioning, temperature: float) -> Floats:
         """p(v | h1) over the chains, once cooled to `temperature`: [labels, height, width]."""
         logits = self._sticks.logits(conditioning)
         evidence = self._variations.chain_evidence(conditioning.evidence, logits)
-        annealing, start = replace(BRISK, cold=temperature), conditioning.start_for(self._model)
-        each = restart(self._sampler, start, evidence, annealing, self._rng)
+        annealing, start = (
+            replace(QUICK_ANNEALING, cold=temperature),
+            conditioning.restart_shape(self._model),
+        )
+        each = restart_chains(self._sampler, start, evidence, annealing, self._rng)
         return np.asarray(each.mean(axis=0), np.float32)
 
 
-def uncertainty(mean: Floats) -> Floats:
+def label_entropy(mean: Floats) -> Floats:
     """The entropy, in bits, of each pixel's label when a chain is picked at random.
 
     mean: the chains' mean probabilities, [labels, height, width]; returns [height, width].

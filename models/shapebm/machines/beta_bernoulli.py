@@ -60,7 +60,7 @@ class ClassPriors:
         pi, mean_shapes = self.pi[[row]], self.mean_shapes[[row]]
         return type(self)((self.names[row],), (self.shapes[row],), pi, mean_shapes)
 
-    def departures(self, names: Sequence[str]) -> Floats:
+    def field_offsets(self, names: Sequence[str]) -> Floats:
         """What each class adds to the field of `mean_pi`: [len(names), hidden_units].
 
         A name that is none of the classes adds nothing.

@@ -37,7 +37,7 @@ class FactorAnalyser(ShapeBM):
         """The log probability of each label (Eq. 19); returns [n, labels, height, width]."""
         return functional.pad(self.pixel_logits(factors), (0, 0, 0, 0, 1, 0)).log_softmax(dim=1)
 
-    def settled_means(
+    def posterior_means(
         self, shapes: Labels, hidden_field: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """The likeliest factors, each as the share of the prior that lies below, and no h2."""

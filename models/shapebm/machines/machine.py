@@ -91,7 +91,7 @@ class Machine(ABC, Generic[Array]):
             top = self._sigmoid(self.top_logits(hidden))
         return hidden, top
 
-    def settled_means(
+    def posterior_means(
         self, shapes: Labels, hidden_field: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """The means of h1 and h2 for shapes, [n, height, width], by `mean_field` from h2 = 0.5."""
@@ -102,7 +102,7 @@ class Machine(ABC, Generic[Array]):
 
     def free_energy(self, shapes: Labels) -> Floats:
         """Mean field's bound on minus the log of each shape's unnormalised probability: [n]."""
-        hidden, top = self.settled_means(shapes)
+        hidden, top = self.posterior_means(shapes)
         energy = self.energy(self.planes_of(shapes), self.from_numpy(hidden), self.from_numpy(top))
         spread = entropy(np.hstack([hidden, top])).sum(axis=1)
         return np.asarray(self.to_numpy(energy) - spread, np.float32)

@@ -13,10 +13,10 @@ from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks import binarise, readers
 from shapebm.masks.binarise import interpret_mask
-from shapebm.masks.entries import Assumption, LabelMap, MaskEntry, NoMasksError, Report
+from shapebm.masks.entries import Assumption, LabelMap, MaskEntry, NoMasksError, ReadReport
 from shapebm.masks.options import ReadOptions, SourceLabel
 from shapebm.masks.selection import Selection, file_class, file_split, name_as_class
-from shapebm.masks.sources import Member, members_of
+from shapebm.masks.sources import SourceFile, open_source
 from shapebm.progress import Progress, no_progress
 
 _CONTAINERS = (".mat", ".npz", ".json")
@@ -25,7 +25,7 @@ _CONTAINERS = (".mat", ".npz", ".json")
 _log = logging.getLogger(__name__)
 
 
-class Mask(NamedTuple):
+class DatasetMask(NamedTuple):
     """One mask at its full size, with its class and split."""
 
     name: str  # for messages
@@ -93,7 +93,7 @@ def _read_labelled(
     log_report(reader.report)
 
 
-def log_report(report: Report) -> None:
+def log_report(report: ReadReport) -> None:
     for line in report.lines():
         _log.warning("%s", line)
 
@@ -107,14 +107,14 @@ class MaskReader:
         selection: Selection | None = None,
         options: ReadOptions | None = None,
     ) -> None:
-        self.report = Report()
+        self.report = ReadReport()
         self._sources = [Path(source) for source in sources]
         self._selection, self._options = selection or Selection(), options or ReadOptions()
         self.report.absent_parts += self._options.parts.names if self._options.parts else ()
         self._classes: set[str] = set()
         self._numbers: dict[float, int] = {}
 
-    def masks(self, progress: Progress = no_progress) -> Iterator[Mask]:
+    def masks(self, progress: Progress = no_progress) -> Iterator[DatasetMask]:
         """Yield masks one at a time, so that memory stays flat. `progress` counts files."""
         with ExitStack() as stack:
             listings = [self._list_files(source, stack) for source in self._sources]
@@ -139,16 +139,18 @@ class MaskReader:
         if not self.report.masks:
             raise ShapeBMError(self.report.explain_no_masks())
 
-    def _list_files(self, source: Path, stack: ExitStack) -> list[Member]:
+    def _list_files(self, source: Path, stack: ExitStack) -> list[SourceFile]:
         refused: list[ShapeBMError] = []
-        files = stack.enter_context(members_of(source, readers.SUFFIXES, refused.append))
+        files = stack.enter_context(open_source(source, readers.READABLE_SUFFIXES, refused.append))
         if not files:
-            suffixes = ", ".join(readers.SUFFIXES)
+            suffixes = ", ".join(readers.READABLE_SUFFIXES)
             raise refused[0] if refused else ShapeBMError(f"{source} holds no masks ({suffixes})")
         self.report.problems += map(str, refused)
         return files
 
-    def _select_files(self, files: list[Member], own_class: str, look_inside: bool) -> list[Member]:
+    def _select_files(
+        self, files: list[SourceFile], own_class: str, look_inside: bool
+    ) -> list[SourceFile]:
         """Keep the files that their paths do not rule out, less the photos of annotations."""
         has_splits, wanted = any(map(file_split, files)), self._selection
         files = [
@@ -163,8 +165,8 @@ class MaskReader:
         return readers.without_annotated_photos(files)
 
     def _read_file(
-        self, file: Member, folder: str, has_splits: bool, splits: set[str]
-    ) -> Iterator[Mask]:
+        self, file: SourceFile, folder: str, has_splits: bool, splits: set[str]
+    ) -> Iterator[DatasetMask]:
         """Yield the selected masks of one file, and add the splits that it has to `splits`."""
         wanted = self._selection
         try:
@@ -177,7 +179,7 @@ class MaskReader:
                 labels = self._load_labels(entry) if wanted.has_class(class_name, folder) else None
                 if labels is not None:
                     is_stated = bool(entry.class_name or entry.split)
-                    yield Mask(entry.name, entry.stem, labels, class_name, split, is_stated)
+                    yield DatasetMask(entry.name, entry.stem, labels, class_name, split, is_stated)
         except NoMasksError as error:
             self.report.other_files.append(str(error))
         except ShapeBMError as error:
@@ -186,7 +188,7 @@ class MaskReader:
     def _load_labels(self, entry: MaskEntry) -> Labels | None:
         try:
             raw = entry.load()
-            with readers.naming(entry.name):
+            with readers.name_errors(entry.name):
                 result = interpret_mask(raw, self._options)
         except ShapeBMError as error:
             self.report.problems.append(str(error))

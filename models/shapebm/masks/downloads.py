@@ -35,7 +35,7 @@ CATALOGUE = {
 }
 
 
-def fetch(
+def fetch_dataset(
     name: str, folder: Path, mirror: str | None = None, progress: Progress = no_progress
 ) -> Path:
     """Download the data set `name` unless `folder` has it, and return the file of its shapes.

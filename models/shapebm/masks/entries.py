@@ -93,7 +93,7 @@ class LabelMap:
 
 
 @dataclass
-class Report:
+class ReadReport:
     """What a pass over some masks read, assumed and skipped."""
 
     masks: int = 0
@@ -108,7 +108,7 @@ class Report:
         self.masks += 1
         self.assumptions.update(assumptions)
 
-    def assumed(self) -> dict[Assumption, str]:
+    def describe_assumptions(self) -> dict[Assumption, str]:
         return {
             each: f"took {self.assumptions[each]:,} of {self.masks:,} masks {each.phrase}"
             for each in Assumption
@@ -135,7 +135,7 @@ class Report:
 
     def lines(self) -> list[str]:
         """The remarks and then the assumptions, for a terminal or a log."""
-        assumed = [f"{line}; {each.hint}" for each, line in self.assumed().items()]
+        assumed = [f"{line}; {each.hint}" for each, line in self.describe_assumptions().items()]
         return self.remarks() + assumed
 
 

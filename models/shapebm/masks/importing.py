@@ -9,7 +9,7 @@ import numpy as np
 
 from shapebm.arrays import Labels
 from shapebm.masks.datasets import MaskReader
-from shapebm.masks.entries import Assumption, Report
+from shapebm.masks.entries import Assumption, ReadReport
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.selection import Selection
 from shapebm.masks.shape_set import ShapeSet
@@ -26,13 +26,13 @@ _MAX_CREDIT_BYTES = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Imported:
+class ImportedShapes:
     """Imported shapes, with the name and the full class path of each."""
 
     shapes: ShapeSet
     names: list[str]
     classes: list[str]
-    report: Report
+    report: ReadReport
 
 
 def import_for_training(
@@ -41,22 +41,22 @@ def import_for_training(
     pad: bool = False,
     split: str = "train",
     classes: Collection[str] = (),
-    switches: ReadOptions | None = None,
+    options: ReadOptions | None = None,
     progress: Progress = no_progress,
     keep_parts: bool = True,
-) -> Imported:
+) -> ImportedShapes:
     """Read `split` at `size`, and any val split with it, marked as held out.
 
     With `keep_parts`, merged parts stay apart, as do the labels of a set of part maps.
     """
     selection = Selection.for_training(split, classes)
 
-    def read(parts: tuple[Part, ...]) -> Imported:
-        reader = MaskReader(sources, selection, switches)
+    def read(parts: tuple[Part, ...]) -> ImportedShapes:
+        reader = MaskReader(sources, selection, options)
         return import_shapes(reader, size, pad, progress, "val" if split != "val" else "", parts)
 
-    if keep_parts and switches and switches.parts:
-        return read(named_parts(switches.parts.names))
+    if keep_parts and options and options.parts:
+        return read(named_parts(options.parts.names))
     imported = read(ONE_PART)
     report = imported.report
     are_part_maps = 2 * report.assumptions[Assumption.PARTS] > report.masks
@@ -75,7 +75,7 @@ def import_shapes(
     progress: Progress = no_progress,
     held_out: str = "",
     parts: tuple[Part, ...] = ONE_PART,
-) -> Imported:
+) -> ImportedShapes:
     """Read what `reader` selects, at `size`. The split named `held_out` is marked as such."""
     names, class_names, is_held_out = [], [], []
 
@@ -88,10 +88,10 @@ def import_shapes(
 
     shapes = ShapeSet.from_masks(masks(), size, pad, parts)
     shapes = replace(shapes, is_held_out=np.array(is_held_out))
-    return Imported(shapes.with_classes(class_names), names, class_names, reader.report)
+    return ImportedShapes(shapes.with_classes(class_names), names, class_names, reader.report)
 
 
-def credit_for(sources: Sequence[Path]) -> str:
+def read_credit(sources: Sequence[Path]) -> str:
     """Join the texts of the `CREDIT_FILE` in, or else beside, each source."""
     credits = []
     for source in sources:

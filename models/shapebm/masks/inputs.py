@@ -11,10 +11,10 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
 from shapebm.masks.binarise import interpret_mask, nonzero_pixels, read_part_map
 from shapebm.masks.datasets import log_report
-from shapebm.masks.entries import Assumption, MaskEncoding, RawMask, Report
+from shapebm.masks.entries import Assumption, MaskEncoding, RawMask, ReadReport
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
-from shapebm.masks.sources import Member, list_files
+from shapebm.masks.sources import SourceFile, list_files
 from shapebm.parts import ONE_PART, Part
 
 _IN_FOLDERS = (*IMAGE_FORMATS, ".npy")
@@ -28,31 +28,31 @@ class NamedMask(NamedTuple):
     stem: Path
     raw: RawMask
 
-    def shape(self, invert: bool | None, report: Report, known: Flags | None = None) -> Labels:
+    def shape(self, invert: bool | None, report: ReadReport, known: Flags | None = None) -> Labels:
         """Binarise it as 0 and 1. Pixels outside `known` have no influence."""
-        with readers.naming(self.name):
+        with readers.name_errors(self.name):
             result = interpret_mask(self.raw, ReadOptions(invert), known)
         report.add_mask(result.assumptions & {Assumption.DARK})
         return result.silhouette
 
     def part_map(self, parts: Sequence[Part], known: Flags | None = None) -> Labels:
         """The numbers of `parts`, from a mask of those numbers or of their colours."""
-        with readers.naming(self.name):
+        with readers.name_errors(self.name):
             return read_part_map(self.raw, parts, known)
 
     def nonzero_pixels(self) -> Labels:
-        with readers.naming(self.name):
+        with readers.name_errors(self.name):
             return nonzero_pixels(self.raw)
 
 
-def mask_files(source: Path) -> list[Member]:
+def list_mask_files(source: Path) -> list[SourceFile]:
     """List a file itself, or the pictures and arrays below a folder."""
     return list_files(source, _IN_FOLDERS)
 
 
-def every_mask(source: Path) -> Iterator[NamedMask]:
+def read_input_masks(source: Path) -> Iterator[NamedMask]:
     """Yield the masks of a file or a folder. Nothing is skipped: a bad one is refused."""
-    for file in mask_files(source):
+    for file in list_mask_files(source):
         for entry in readers.list_entries(file, ReadOptions()):
             yield NamedMask(entry.name, entry.stem, entry.load())
 
@@ -83,7 +83,7 @@ def read_shapes_with_holes(
             "give one mask, or one for each shape"
         )
 
-    holes, report = np.stack([freed(hole) for hole in raw_holes]), Report()
+    holes, report = np.stack([free_pixels(hole) for hole in raw_holes]), ReadReport()
     known = [
         shape.part_map(parts, ~hole) if len(parts) > 1 else shape.shape(invert, report, ~hole)
         for shape, hole in zip(raw_shapes, holes, strict=True)
@@ -98,15 +98,15 @@ def read_sticks(source: Path, size: tuple[int, int]) -> tuple[list[Path], Labels
     return [each.stem for each in figures], np.stack([each.nonzero_pixels() for each in figures])
 
 
-def freed(hole: NamedMask) -> Flags:
+def free_pixels(hole: NamedMask) -> Flags:
     """The pixels that `hole` frees. A picture may have soft edges; an array is taken literally."""
     is_picture = hole.raw.encoding is MaskEncoding.PICTURE
-    return (hole.shape(False, Report()) if is_picture else hole.nonzero_pixels()).astype(bool)
+    return (hole.shape(False, ReadReport()) if is_picture else hole.nonzero_pixels()).astype(bool)
 
 
 def _read_all(source: Path, size: tuple[int, int]) -> list[NamedMask]:
     masks = []
-    for mask in every_mask(source):
+    for mask in read_input_masks(source):
         if (found := mask.raw.values.shape[:2]) != size:
             raise ShapeBMError(
                 "{} is {}x{}, but this model completes only {}x{} shapes (height x width); "

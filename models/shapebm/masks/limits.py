@@ -6,7 +6,6 @@ GB = 10**9
 
 MAX_PIXELS = 64_000_000
 MAX_FILES = 500_000
-MAX_THREADS = 1024
 MAX_UNPACKED_BYTES = 64 * GB
 MAX_WHOLE_BYTES = 2 * GB
 """The limit for what cannot be streamed: a JSON or MAT file, or a column-major stack."""

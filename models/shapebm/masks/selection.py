@@ -7,10 +7,10 @@ from typing import Self
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks.readers.matlab import caltech_split
-from shapebm.masks.sources import Member, archive_stem
+from shapebm.masks.sources import SourceFile, archive_stem
 
 SPLITS = ("train", "val", "test")
-ALL = "all"
+ALL_SPLITS = "all"
 
 _MAX_LISTED = 30  # classes, in a message
 
@@ -19,16 +19,16 @@ class Selection:
     """The splits and classes to read; no `classes` means all. The first split must be present."""
 
     def __init__(self, splits: Sequence[str] = ("train",), classes: Collection[str] = ()) -> None:
-        if unknown := [split for split in splits if split not in (*SPLITS, ALL)]:
+        if unknown := [split for split in splits if split not in (*SPLITS, ALL_SPLITS)]:
             raise ShapeBMError(f"the split must be train, val, test or all, not {unknown[0]!r}")
-        self._splits = SPLITS if ALL in splits else splits
-        self._needed_split = None if ALL in splits else splits[0]
+        self._splits = SPLITS if ALL_SPLITS in splits else splits
+        self._needed_split = None if ALL_SPLITS in splits else splits[0]
         self._classes = [classes] if isinstance(classes, str) else list(classes)
 
     @classmethod
     def for_training(cls, split: str, classes: Collection[str]) -> Self:
         """Select `split` and any val split. The test split is refused."""
-        if split in ("test", ALL):
+        if split in ("test", ALL_SPLITS):
             raise ShapeBMError("training never reads the test split")
         return cls([split, "val"], classes)
 
@@ -59,12 +59,12 @@ class Selection:
             raise ShapeBMError(f"there is no class {missing[0]!r}; the classes are: {known}")
 
 
-def file_split(file: Member) -> str | None:
+def file_split(file: SourceFile) -> str | None:
     folders = (folder.lower() for folder in file.relative.parent.parts)
     return next((folder for folder in folders if folder in SPLITS), None) or caltech_split(file)
 
 
-def file_class(file: Member) -> str:
+def file_class(file: SourceFile) -> str:
     """The folders that a file lies in, joined by slashes, less those that are splits."""
     return "/".join(part for part in file.relative.parent.parts if part.lower() not in SPLITS)
 

@@ -13,7 +13,7 @@ from shapebm.arrays import Flags, Floats, Labels, as_mask, likeliest
 from shapebm.errors import ShapeBMError
 from shapebm.masks.limits import GB
 from shapebm.parts import ONE_PART, Part
-from shapebm.resampling import framed, label_coverage
+from shapebm.resampling import crop_and_pad, label_coverage
 from shapebm.storage.tensor_file import open_tensors, write_tensors
 
 FORMAT = "shapebm-shapes"
@@ -22,7 +22,7 @@ VERSION = 2
 OVERSAMPLING = 3
 """Planes have this many times the model's resolution. Odd, so that pixel centres align."""
 
-FULL = 255
+FULL_COVERAGE = 255
 MAX_SET_BYTES = 4 * GB
 NO_CLASS = "no class"
 
@@ -53,7 +53,7 @@ class ShapeSet:
         labels = len(parts) + 1
         shapes, planes, aspects = bytearray(), bytearray(), []
         for given in masks:
-            mask = framed(as_mask(given, labels), size, pad)
+            mask = crop_and_pad(as_mask(given, labels), size, pad)
             shapes += likeliest(label_coverage(mask, size, labels)).tobytes()
             planes += _coverage_planes(mask, size, labels).tobytes()
             aspects.append(mask.shape[1] / mask.shape[0])
@@ -148,7 +148,7 @@ class ShapeSet:
         chosen["classes"] = renumbered.astype(np.int32)
         return replace(self, **chosen, class_names=tuple(self.class_names[n] for n in used))
 
-    def spread(self, count: int) -> Self:
+    def subsample(self, count: int) -> Self:
         """Take at most `count` shapes at even steps, since they come sorted by class."""
         rows = np.linspace(0, len(self) - 1, min(count, len(self)))
         return self.select(rows.round().astype(np.intp))
@@ -172,7 +172,7 @@ class ShapeSet:
 
 
 def _coverage_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> Labels:
-    """Each part's share, from 0 to `FULL`, of a sliding window one model pixel wide.
+    """Each part's share, from 0 to `FULL_COVERAGE`, of a sliding window one model pixel wide.
 
     Reading this at a warped point stands in for warping the full-size mask and then shrinking it,
     and keeps thin legs that warping the small shape would break.
@@ -181,4 +181,4 @@ def _coverage_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> La
 
     shares = label_coverage(mask, (OVERSAMPLING * size[0], OVERSAMPLING * size[1]), labels)[1:]
     windows = ndimage.uniform_filter(shares, (1, OVERSAMPLING, OVERSAMPLING), mode="constant")
-    return np.asarray(np.rint(FULL * windows), np.uint8)
+    return np.asarray(np.rint(FULL_COVERAGE * windows), np.uint8)

@@ -32,7 +32,7 @@ _Listing = Iterator[tuple[PurePosixPath, Callable[[], IO[bytes]], int]]
 
 
 @dataclass(frozen=True)
-class Member:
+class SourceFile:
     """One file of a source, on disk or inside an archive."""
 
     name: str  # for messages
@@ -72,22 +72,24 @@ def archive_stem(name: str) -> str | None:
 
 
 def list_files(
-    source: Path, suffixes: Collection[str], choose: Callable[[list[Member]], list[Member]] = list
-) -> list[Member]:
+    source: Path,
+    suffixes: Collection[str],
+    choose: Callable[[list[SourceFile]], list[SourceFile]] = list,
+) -> list[SourceFile]:
     """List a file itself, or those below a folder that have `suffixes` and that `choose` keeps."""
     if not source.exists():
         raise ShapeBMError(f"{source} does not exist")
     if not source.is_dir():
-        return [Member.on_disk(source)]
+        return [SourceFile.on_disk(source)]
     if not (files := choose(_files_below(source, suffixes))):
         raise ShapeBMError(f"{source} holds no masks ({', '.join(suffixes)})")
     return files
 
 
 @contextmanager
-def members_of(
+def open_source(
     source: Path, suffixes: Collection[str], skip: Callable[[ShapeBMError], None]
-) -> Iterator[list[Member]]:
+) -> Iterator[list[SourceFile]]:
     """List a file itself, or the files with `suffixes` in a folder or an archive, in order.
 
     They can be read within the block. An archive in a folder counts as a sub-folder, unless it has
@@ -128,7 +130,7 @@ def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
     return archive
 
 
-def _files_below(folder: Path, suffixes: Collection[str]) -> list[Member]:
+def _files_below(folder: Path, suffixes: Collection[str]) -> list[SourceFile]:
     """List files in the code-point order of their paths. Links are followed, but only once."""
     files, count, visited = [], 0, set()
     for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
@@ -147,7 +149,7 @@ def _files_below(folder: Path, suffixes: Collection[str]) -> list[Member]:
         for name in names:
             if not _is_hidden(name) and name.lower().endswith(tuple(suffixes)):
                 relative = PurePosixPath((here / name).relative_to(folder).as_posix())
-                files.append(Member.on_disk(here / name, relative))
+                files.append(SourceFile.on_disk(here / name, relative))
     return _sort_by_path(files)
 
 
@@ -157,7 +159,7 @@ def _list_archive(
     suffixes: Collection[str],
     stack: ExitStack,
     skip: Callable[[ShapeBMError], None],
-) -> list[Member]:
+) -> list[SourceFile]:
     def place(name: str) -> PurePosixPath | None:
         path = PurePosixPath(name.replace("\\", "/"))
         is_nested = archive_stem(name) is not None
@@ -175,13 +177,13 @@ def _list_archive(
 
     listing = _list_zip if archive.suffix.lower() == ".zip" else _list_tar
     with _name_archive_errors(archive):
-        stream = stack.enter_context(Member.on_disk(archive).open())
+        stream = stack.enter_context(SourceFile.on_disk(archive).open())
         found = list(listing(stream, place, stack))
     # An archive usually wraps its contents in a folder of its own name, which is no class.
     wrappers = {path.parts[0] if len(path.parts) > 1 else None for path, _, _ in found}
     depth = int(bool(folder.name) and wrappers == {folder.name})
     return [
-        Member(f"{archive}/{p}", folder.joinpath(*p.parts[depth:]), opener, partial(int, size))
+        SourceFile(f"{archive}/{p}", folder.joinpath(*p.parts[depth:]), opener, partial(int, size))
         for p, opener, size in found
     ]
 
@@ -239,5 +241,5 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
-def _sort_by_path(files: list[Member]) -> list[Member]:
+def _sort_by_path(files: list[SourceFile]) -> list[SourceFile]:
     return sorted(files, key=lambda file: file.relative.as_posix())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
-from shapebm.masks.importing import Imported
+from shapebm.masks.importing import ImportedShapes
 from shapebm.masks.orientation import find_mirrored
 from shapebm.masks.shape_set import ShapeSet
 
@@ -27,7 +27,7 @@ class Facing(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Arrangement:
+class SplitPlan:
     """Which imported shapes are included, held out and mirrored: a flag for each."""
 
     is_included: Flags
@@ -38,7 +38,7 @@ class Arrangement:
     @classmethod
     def of(
         cls,
-        imported: Imported,
+        imported: ImportedShapes,
         facing: Facing = Facing.AS_IS,
         hold_out: float = 0,
         classes: Collection[str] | None = None,

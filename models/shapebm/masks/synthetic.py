@@ -9,7 +9,7 @@ import numpy as np
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks.importing import CREDIT_FILE
-from shapebm.masks.writers import write_picture
+from shapebm.masks.writers import write_mask_picture
 from shapebm.progress import Progress, no_progress
 from shapebm.storage.files import write_atomically
 
@@ -121,11 +121,11 @@ def write_figures(
     rng = np.random.default_rng(seed)
     for number in range(count):
         for name in CLASSES:
-            write_picture(draw_figure(name, rng), _figure_path(folder, name, number))
+            write_mask_picture(draw_figure(name, rng), _figure_path(folder, name, number))
         progress(number + 1, count)
 
 
-def are_written(folder: Path, count: int) -> bool:
+def has_all_figures(folder: Path, count: int) -> bool:
     """Whether `write_figures` came to its end."""
     return _figure_path(folder, CLASSES[-1], count - 1).is_file()
 

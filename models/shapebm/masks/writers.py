@@ -24,13 +24,13 @@ _SHEET_GAP = 2
 _ANY_PARTS = numbered_parts(255)
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
-SUFFIXES = (".npy", ".csv")
+TABLE_SUFFIXES = (".npy", ".csv")
 
 
 def output_files(path: Path, names: Sequence[Path]) -> list[Path]:
     """The files that `write_shapes` would write. Refuses a `path` that it could not."""
     if is_folder(path):
-        return members(path, names)
+        return paths_in_folder(path, names)
     if path.suffix.lower() not in (".npy", *_LOSSLESS):
         raise ShapeBMError(
             f"cannot write {path}: use .npy, .svg, {', '.join(_LOSSLESS)}, "
@@ -47,11 +47,11 @@ def write_shapes(
     files = output_files(path, names)
     if is_folder(path):
         for shape, file in zip(shapes, files, strict=True):
-            write_picture(shape, file, parts)
+            write_mask_picture(shape, file, parts)
     elif path.suffix.lower() == ".npy":
         write_stack(shapes, path)
     else:
-        write_picture(shapes[0] if len(shapes) == 1 else contact_sheet(shapes), path, parts)
+        write_mask_picture(shapes[0] if len(shapes) == 1 else contact_sheet(shapes), path, parts)
 
 
 def contact_sheet(shapes: Labels) -> Labels:
@@ -69,7 +69,7 @@ def is_folder(path: Path) -> bool:
     return not path.suffix or path.is_dir()
 
 
-def members(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[Path]:
+def paths_in_folder(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[Path]:
     """Name a file in `folder` for each of `names`. Refuses clashes, and an unwritable folder."""
     paths = [folder / name.with_name(name.name + suffix) for name in names]
     path, count = Counter(paths).most_common(1)[0]
@@ -79,7 +79,7 @@ def members(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[P
     return paths
 
 
-def write_picture(shape: Labels, path: Path, parts: Sequence[Part] = ()) -> None:
+def write_mask_picture(shape: Labels, path: Path, parts: Sequence[Part] = ()) -> None:
     """Write a shape white on black, or a map of parts as the indices of a palette."""
     if len(parts) > 1 or shape.max() > 1:
         picture = Image.fromarray(shape)
@@ -123,8 +123,8 @@ class Table:
 
 
 def check_table_output(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise ShapeBMError(f"cannot write {path}: use {' or '.join(SUFFIXES)}")
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        raise ShapeBMError(f"cannot write {path}: use {' or '.join(TABLE_SUFFIXES)}")
     check_writable(path)
 
 

@@ -26,7 +26,7 @@ class BoxPrediction(NamedTuple):
     mirrored_logit: float
 
 
-def bounds(segments: Points) -> tuple[Points, Points, float]:
+def figure_bounds(segments: Points) -> tuple[Points, Points, float]:
     """The least and the greatest corner of the figure, and its length: the longer side."""
     least, greatest = segments.min(axis=(0, 1)), segments.max(axis=(0, 1))
     return least, greatest, max(float((greatest - least).max()), 1e-6)
@@ -34,7 +34,7 @@ def bounds(segments: Points) -> tuple[Points, Points, float]:
 
 def thumbnails(segments: Points) -> Floats:
     """The network's input: a blurred thumbnail and the extents; then a row for their mirror."""
-    least, greatest, length = bounds(segments)
+    least, greatest, length = figure_bounds(segments)
     scale = (THUMBNAIL_SIDE - 2 * _THUMBNAIL_MARGIN) / length
     centred = (segments - (least + greatest) / 2) * scale + THUMBNAIL_SIDE / 2
     thumbnail = np.exp(-0.5 * distance_map(centred, (THUMBNAIL_SIDE, THUMBNAIL_SIDE)) ** 2) - 0.25

@@ -17,7 +17,7 @@ from shapebm.arrays import Flags, Floats
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
 from shapebm.masks.selection import SPLITS
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 from shapebm.recognition.photo_set import PhotoSet
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "": False}
@@ -34,7 +34,7 @@ class AttributeTable(NamedTuple):
     values: Flags  # [rows, attributes]
 
 
-class Match(NamedTuple):
+class AttributeMatch(NamedTuple):
     """The feature that best predicts an attribute, and how well it does."""
 
     attribute: str
@@ -51,8 +51,8 @@ def read_attributes(tables: Sequence[Path], photos: PhotoSet) -> AttributeTable:
     names: list[str] = []
     found: dict[int, list[bool]] = {}
     for table in tables:
-        with readers.naming(str(table)), readers.decoding(".csv", "table"):
-            header, entries = _parse_table(Member.on_disk(table).read())
+        with readers.name_errors(str(table)), readers.refuse_damage(".csv", "table"):
+            header, entries = _parse_table(SourceFile.on_disk(table).read())
             if names and header != names:
                 raise ShapeBMError(f"its attributes are not those of {tables[0]}")
         names, words = header, re.split(r"[^a-z]+", table.stem.lower())
@@ -66,7 +66,9 @@ def read_attributes(tables: Sequence[Path], photos: PhotoSet) -> AttributeTable:
     return AttributeTable(names, np.array(list(found)), np.array(list(found.values())))
 
 
-def match_attributes(logits: Floats, attributes: AttributeTable, is_test: Flags) -> list[Match]:
+def match_attributes(
+    logits: Floats, attributes: AttributeTable, is_test: Flags
+) -> list[AttributeMatch]:
     """Find each attribute's best feature outside the test split, and score it on that split.
 
     logits: [photos, features]. An attribute that all or none of the photos have is left out.
@@ -80,7 +82,9 @@ def match_attributes(logits: Floats, attributes: AttributeTable, is_test: Flags)
     best = np.nan_to_num(areas).argmax(axis=0)
     on_test = roc_areas(logits[np.ix_(rows[tested], best)], values[tested]).diagonal()
     return [
-        Match(name, int(feature), float(area), None if np.isnan(test_area) else float(test_area))
+        AttributeMatch(
+            name, int(feature), float(area), None if np.isnan(test_area) else float(test_area)
+        )
         for name, feature, area, test_area in zip(
             attributes.names, best, areas[best].diagonal(), on_test, strict=True
         )

@@ -27,7 +27,7 @@ from shapebm.recognition.descriptors import (
     learn_codebooks,
     sample_descriptors,
 )
-from shapebm.recognition.photo_files import PhotoFile, decoded, photos_in
+from shapebm.recognition.photo_files import PhotoFile, decode_photo, find_photos
 from shapebm.recognition.photo_set import PhotoSet
 from shapebm.recognition.vocabulary import REGIONS, VOCABULARIES, Codebooks, Histograms
 from shapebm.sampling.backends.torch_devices import torch_threads
@@ -68,7 +68,7 @@ def read_photos(
     if codebooks is not None:
         _check_codebooks(codebooks)
     problems: list[ShapeBMError] = []
-    with photos_in(sources, selection, problems.append) as photos, closing(_Cache()) as cache:
+    with find_photos(sources, selection, problems.append) as photos, closing(_Cache()) as cache:
         progress(0, len(photos))
         training = [photo for photo in photos if photo.split != "test"] or photos
         codebooks = codebooks or _codebooks_for(training, cache)
@@ -185,7 +185,7 @@ def _describe_files(
     words = _cache_key(codebooks[name].tobytes() for name in VOCABULARIES)
 
     def describe(photo: PhotoFile, content: bytes) -> bytes:
-        return _describe_picture(decoded(photo.member.name, content, LONGEST_SIDE), codebooks)
+        return _describe_picture(decode_photo(photo.member.name, content, LONGEST_SIDE), codebooks)
 
     with _pool() as pool:
         for start in range(0, len(photos), _PHOTOS_AT_ONCE):

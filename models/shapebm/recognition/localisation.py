@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from shapebm.arrays import Floats
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 from shapebm.progress import Progress, no_progress
 from shapebm.recognition.network import PhotoNetwork
 from shapebm.recognition.photo_files import PhotoFile
@@ -27,7 +27,7 @@ _STRONGEST = 12
 _FEATURES_AT_ONCE = 512
 
 
-class Window(NamedTuple):
+class FeatureBox(NamedTuple):
     """A box, as shares of its photo's width and height, and a feature's probability in it."""
 
     left: float
@@ -40,7 +40,7 @@ class Window(NamedTuple):
 class Scan(NamedTuple):
     """Every feature in every window, of which the first is the whole photo."""
 
-    windows: NDArray[np.float64]  # [windows, 4], as in `Window`
+    windows: NDArray[np.float64]  # [windows, 4], as in `FeatureBox`
     logits: Floats  # [windows, features]
 
     @classmethod
@@ -60,15 +60,15 @@ class Scan(NamedTuple):
         histograms = describe_pictures(crops, network.codebooks, progress)
         return cls(windows, feature_logits(network, histograms, device))
 
-    def boxes(self, feature: int, count: int = 3) -> list[Window]:
+    def boxes(self, feature: int, count: int = 3) -> list[FeatureBox]:
         """The strongest windows that hardly overlap, best first."""
         windows, logits = self.windows[1:], self.logits[1:, feature]
         areas = (windows[:, 2:] - windows[:, :2]).prod(axis=1)
-        is_left, boxes = np.ones(len(windows), bool), list[Window]()
+        is_left, boxes = np.ones(len(windows), bool), list[FeatureBox]()
         while is_left.any() and len(boxes) < count:
             best = np.flatnonzero(is_left)[logits[is_left].argmax()]
             probability = (1 + math.tanh(logits[best] / 2)) / 2
-            boxes.append(Window._make([*windows[best].tolist(), probability]))
+            boxes.append(FeatureBox._make([*windows[best].tolist(), probability]))
             starts = np.maximum(windows[:, :2], windows[best, :2])
             ends = np.minimum(windows[:, 2:], windows[best, 2:])
             shared = (ends - starts).clip(min=0).prod(axis=1)
@@ -78,7 +78,7 @@ class Scan(NamedTuple):
 
 def open_scene(path: Path) -> Image.Image:
     """Read a photo at the size at which it is scanned and shown."""
-    return PhotoFile(Member.on_disk(path), "", "").picture(_MAX_SCENE_SIDE)
+    return PhotoFile(SourceFile.on_disk(path), "", "").picture(_MAX_SCENE_SIDE)
 
 
 class PhotoSurvey(NamedTuple):
@@ -104,7 +104,7 @@ class PhotoSurvey(NamedTuple):
         return cls(photos.names.tolist(), classes, np.concatenate(strongest), activity)
 
 
-def ranked(by_class: Floats, row: int | None) -> NDArray[np.intp]:
+def rank_features(by_class: Floats, row: int | None) -> NDArray[np.intp]:
     """Order features by how far a class is ahead of the mean of the classes.
 
     by_class: [classes, features]; row: that class, or None for whichever leads in each feature.

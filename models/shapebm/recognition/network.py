@@ -16,7 +16,7 @@ from shapebm.machines.kinds import PHOTO_NETWORK
 from shapebm.model import Card
 from shapebm.recognition.vocabulary import HOG, REGIONS, VOCABULARIES, Codebooks
 from shapebm.storage.model_file import NETWORK_FORMAT
-from shapebm.storage.tensor_file import Tensors, is_file, open_tensors, write_tensors
+from shapebm.storage.tensor_file import TensorFile, is_file, open_tensors, write_tensors
 
 FORMAT = NETWORK_FORMAT
 VERSION = 1
@@ -201,7 +201,7 @@ def network_tensors(network: PhotoNetwork) -> tuple[dict[str, Any], dict[str, ND
     return header, {name: array for name, array in named if array is not None}
 
 
-def network_from_tensors(file: Tensors) -> PhotoNetwork:
+def network_from_tensors(file: TensorFile) -> PhotoNetwork:
     """Read a network from an open file: its own, or a checkpoint."""
     header, read = file
 

@@ -14,10 +14,10 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import limits, readers
 from shapebm.masks.readers.pictures import IMAGE_FORMATS, open_picture
 from shapebm.masks.selection import SPLITS, Selection, name_as_class
-from shapebm.masks.sources import Member, archive_stem, members_of
+from shapebm.masks.sources import SourceFile, archive_stem, open_source
 
 _FORMATS = {**IMAGE_FORMATS, ".webp": "WEBP"}
-SUFFIXES = tuple(_FORMATS)
+PHOTO_SUFFIXES = tuple(_FORMATS)
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 class PhotoFile(NamedTuple):
     """A photo in a folder or an archive, with the class and the split that its place gives it."""
 
-    member: Member
+    member: SourceFile
     class_name: str  # empty if it has none
     split: str  # empty if it has none
     folder: str = ""  # the name of its source, if that is one of several
@@ -39,11 +39,11 @@ class PhotoFile(NamedTuple):
             return self.member.read()
 
     def picture(self, longest: int) -> Image.Image:
-        return decoded(self.member.name, self.content(), longest)
+        return decode_photo(self.member.name, self.content(), longest)
 
 
 @contextmanager
-def photos_in(
+def find_photos(
     sources: Sequence[Path], selection: Selection, skip: Callable[[ShapeBMError], None]
 ) -> Iterator[list[PhotoFile]]:
     """Find the chosen photos, which can be read within this context.
@@ -53,15 +53,15 @@ def photos_in(
     with ExitStack() as stack:
         photos: list[PhotoFile] = []
         for source in sources:
-            members = stack.enter_context(members_of(source, SUFFIXES, skip))
+            members = stack.enter_context(open_source(source, PHOTO_SUFFIXES, skip))
             if not members:
-                raise ShapeBMError(f"{source} holds no photos ({', '.join(SUFFIXES)})")
+                raise ShapeBMError(f"{source} holds no photos ({', '.join(PHOTO_SUFFIXES)})")
             photos += _select_photos(source, members, selection, among_others=len(sources) > 1)
         selection.check_classes({photo.class_name for photo in photos})
         yield [photo for photo in photos if selection.has_class(photo.class_name)]
 
 
-def decoded(name: str, content: bytes, longest: int) -> Image.Image:
+def decode_photo(name: str, content: bytes, longest: int) -> Image.Image:
     """Decode a photo: upright, in RGB over white, and no longer than `longest` on either side."""
     with _reading(name), open_picture(io.BytesIO(content), _FORMATS) as stored:
         limits.check_pixels(stored.height, stored.width)
@@ -72,7 +72,7 @@ def decoded(name: str, content: bytes, longest: int) -> Image.Image:
 
 
 def _select_photos(
-    source: Path, members: list[Member], selection: Selection, among_others: bool
+    source: Path, members: list[SourceFile], selection: Selection, among_others: bool
 ) -> list[PhotoFile]:
     folders = {member.relative.parent for member in members}
     places = {folder: _class_and_split(folder, folders) for folder in folders}
@@ -115,9 +115,9 @@ def _class_and_split(folder: PurePosixPath, folders: set[PurePosixPath]) -> tupl
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
     suffix = Path(name).suffix.lower()
-    with readers.naming(name), readers.decoding(suffix, "photo"):
-        if suffix not in SUFFIXES:
-            raise ShapeBMError(f"it is not a photo ({', '.join(SUFFIXES)})")
+    with readers.name_errors(name), readers.refuse_damage(suffix, "photo"):
+        if suffix not in PHOTO_SUFFIXES:
+            raise ShapeBMError(f"it is not a photo ({', '.join(PHOTO_SUFFIXES)})")
         yield
 
 

@@ -14,7 +14,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
 from shapebm.masks.readers.numpy_files import arrays_in_npz
 from shapebm.masks.selection import SPLITS, Selection
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 from shapebm.recognition.vocabulary import (
     HISTOGRAM_TOTAL,
     VOCABULARIES,
@@ -113,8 +113,8 @@ def last_fifth_of_each_class(classes: NDArray[Any]) -> Flags:
 
 def read_histograms(path: Path, selection: Selection) -> PhotoSet:
     """Import the chosen photos of an NPZ file of histograms."""
-    with readers.naming(str(path)), readers.decoding(SUFFIX, "file"):
-        photos = _parse_photo_set(arrays_in_npz(Member.on_disk(path)))
+    with readers.name_errors(str(path)), readers.refuse_damage(SUFFIX, "file"):
+        photos = _parse_photo_set(arrays_in_npz(SourceFile.on_disk(path)))
     has_splits = bool((photos.splits != "").any())
     selection.check_splits(path, {split or "train" for split in photos.splits if has_splits})
     selection.check_classes(set(photos.classes))

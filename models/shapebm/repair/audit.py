@@ -12,13 +12,19 @@ from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.canvas.frame import FREE, Box
 from shapebm.completion.holes import burn_in_chains
 from shapebm.errors import ShapeBMError
-from shapebm.masks.editable import by_picture, editable_files, open_editable, shape_of, with_label
+from shapebm.masks.editable import (
+    editable_files,
+    items_by_picture,
+    items_with_label,
+    open_editable,
+    read_item_shape,
+)
 from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.entries import NoMasksError
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 from shapebm.progress import Progress, no_progress
 from shapebm.repair.inpaint import Inpainter
-from shapebm.resampling import bounding_box, fit_to_size, framed, span_of
+from shapebm.resampling import bounding_box, crop_and_pad, fit_to_size, span_of
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
 _WINDOWS = 4  # along each side; each is a third of it, so they overlap
@@ -32,7 +38,7 @@ _MARGIN = 0.08  # of the shape, around a window, to take in the stump of what is
 _OVERREACH = 0.3  # of the shape, since what is missing may have lain outside its box
 
 
-class Suspicion(NamedTuple):
+class Anomaly(NamedTuple):
     """How unlike the model a mask is, and where it is most so."""
 
     score: float  # in standard deviations; higher is less like the model
@@ -59,11 +65,11 @@ class Auditor:
         self._energy_line = np.linalg.lstsq(lengths, energies)[0]
         self._energy_spread = max(float((energies - lengths @ self._energy_line).std()), 1)
 
-    def suspicion(self, mask: Labels) -> Suspicion:
+    def find_anomaly(self, mask: Labels) -> Anomaly:
         """Score one mask, which may face either way."""
         return self._score([mask])[0]
 
-    def suspicions(self, masks: Iterable[Labels]) -> Iterator[Suspicion]:
+    def find_anomalies(self, masks: Iterable[Labels]) -> Iterator[Anomaly]:
         """Score each mask in turn. They are read ahead as far as the back end's batches need."""
         waiting: list[Labels] = []
         for mask in masks:
@@ -74,7 +80,7 @@ class Auditor:
         if waiting:
             yield from self._score(waiting)
 
-    def _score(self, masks: list[Labels]) -> list[Suspicion]:
+    def _score(self, masks: list[Labels]) -> list[Anomaly]:
         size, pad = self._model.size, self._model.card.is_padded
         shapes = [fit_to_size(np.sign(mask), size, pad) for mask in masks]
         both = np.stack([each for shape in shapes for each in (shape, shape[:, ::-1])])
@@ -83,13 +89,13 @@ class Auditor:
         local = np.maximum(missing + net, _EXCESS_WEIGHT * (extra - net)) / 2
         energy = self._energies(both) - _outline_terms(both) @ self._energy_line
         scores = local.max(axis=1) + energy / self._energy_spread
-        suspicions = []
+        anomalies = []
         for number, mask in enumerate(masks):
             way = int(scores[2 * number : 2 * number + 2].argmin())
             window = self._windows[int(local[2 * number + way].argmax())]
             region = self._cut_off_side(mask) or self._to_mask(mask, window, mirrored=bool(way))
-            suspicions.append(Suspicion(float(scores[2 * number + way]), region))
-        return suspicions
+            anomalies.append(Anomaly(float(scores[2 * number + way]), region))
+        return anomalies
 
     def _cut_off_side(self, mask: Labels) -> Box | None:
         """Where the shape meets a side of its box, if the model fits far better with that side out.
@@ -153,7 +159,7 @@ class Auditor:
 
     def _to_mask(self, mask: Labels, window: Box, mirrored: bool) -> Box:
         model, box = self._model, bounding_box(mask)
-        seen = framed(mask, model.size, model.card.is_padded).shape
+        seen = crop_and_pad(mask, model.size, model.card.is_padded).shape
         box = (slice(0, seen[0]), slice(0, seen[1])) if mask.shape == model.size else box
         spans = []
         for axis, span in enumerate(window):
@@ -166,7 +172,7 @@ class Auditor:
         return spans[0], spans[1]
 
 
-class Ranked(NamedTuple):
+class AuditRow(NamedTuple):
     """One object's row in an audit. The names of the fields are the columns of its report."""
 
     file: str  # below the folder
@@ -179,14 +185,14 @@ class Ranked(NamedTuple):
     height: int
 
 
-def rank(
+def audit_files(
     source: Path,
     auditor: Auditor,
     label: str | None,
     invert: bool | None,
     warn: Callable[[str], object],
     progress: Progress = no_progress,
-) -> list[Ranked]:
+) -> list[AuditRow]:
     """Score every object in the file or folder `source`, and return them with the worst first.
 
     label: which objects to take; invert: whether shapes are dark on light, or None to guess;
@@ -194,11 +200,11 @@ def rank(
     """
     names, rows = deque[tuple[str, str, str]](), []
 
-    def shapes_in(file: EditableFile, member: Member) -> Iterator[Labels]:
-        pictures = by_picture(file)
+    def shapes_in(file: EditableFile, member: SourceFile) -> Iterator[Labels]:
+        pictures = items_by_picture(file)
         for picture, items in pictures.items():
-            for item in with_label(file, items, label):
-                shape, title = shape_of(file, item), file.items[item].title
+            for item in items_with_label(file, items, label):
+                shape, title = read_item_shape(file, item), file.items[item].title
                 if shape.any():
                     names.append((str(member.relative), picture * (len(pictures) > 1), title))
                     yield shape.view("uint8")
@@ -216,9 +222,9 @@ def rank(
                 warn(str(error))
             progress(done, len(members))
 
-    for score, (down, across) in auditor.suspicions(shapes()):
+    for score, (down, across) in auditor.find_anomalies(shapes()):
         box = across.start, down.start, across.stop - across.start, down.stop - down.start
-        rows.append(Ranked(*names.popleft(), round(score, 2), *box))
+        rows.append(AuditRow(*names.popleft(), round(score, 2), *box))
     return sorted(rows, key=lambda row: -row.score)
 
 

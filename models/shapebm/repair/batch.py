@@ -12,10 +12,10 @@ import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
-from shapebm.masks.editable import by_picture, shape_of, with_label
+from shapebm.masks.editable import items_by_picture, items_with_label, read_item_shape
 from shapebm.masks.editable.base import EditableFile
-from shapebm.masks.inputs import every_mask, freed, mask_files
-from shapebm.masks.sources import Member
+from shapebm.masks.inputs import free_pixels, list_mask_files, read_input_masks
+from shapebm.masks.sources import SourceFile
 from shapebm.model import Model
 from shapebm.repair.inpaint import CHAINS_PER_HOLE, Hole, Inpainter, Inpainting
 from shapebm.repair.placement import unlike_notice
@@ -23,12 +23,12 @@ from shapebm.repair.placement import unlike_notice
 _log = logging.getLogger(__name__)
 
 
-class Holes:
+class HoleMasks:
     """The masks of freed pixels: one for all shapes, a stack in order, or a folder by name."""
 
     def __init__(self, source: Path) -> None:
         self._source = source
-        files = mask_files(source)
+        files = list_mask_files(source)
         self._by_name = {each.stem: each.path for each in files} if source.is_dir() else None
         self._stack = [] if source.is_dir() else _read_holes(source)
         self._taken = 0
@@ -77,9 +77,9 @@ class _PendingFill(NamedTuple):
 
 
 def repair_files(
-    members: Iterable[Member],
-    open_file: Callable[[Member], EditableFile],
-    holes: Holes,
+    members: Iterable[SourceFile],
+    open_file: Callable[[SourceFile], EditableFile],
+    holes: HoleMasks,
     inpainter: Inpainter,
     label: str | None,
     rng: np.random.Generator,
@@ -121,10 +121,10 @@ def repair_files(
 
 
 def _pictures_with_holes(
-    file: EditableFile, stem: Path, holes: Holes
+    file: EditableFile, stem: Path, holes: HoleMasks
 ) -> Iterator[tuple[list[int], Flags]]:
     has_any = False
-    for picture, items in by_picture(file).items():
+    for picture, items in items_by_picture(file).items():
         own = stem.with_name(picture), stem / picture, stem.with_name(f"{stem.name}_{picture:0>4}")
         if (free := holes.next_for(*own, stem)) is not None:
             has_any = True
@@ -135,14 +135,14 @@ def _pictures_with_holes(
 
 def _choose_object(file: EditableFile, items: list[int], free: Flags, label: str | None) -> int:
     """Of several objects, the largest that borders the hole."""
-    candidates = with_label(file, items, label)
+    candidates = items_with_label(file, items, label)
     if not candidates:
         labels = dict.fromkeys(filter(None, (file.items[item].label for item in items)))
         raise ShapeBMError(f"it has no label {label}, only {', '.join(labels)}")
     if len(candidates) == 1:
         return candidates[0]
     rim = scipy.ndimage.binary_dilation(free)
-    shapes = (shape_of(file, item) & ~free for item in candidates)
+    shapes = (read_item_shape(file, item) & ~free for item in candidates)
     claims = [((shape & rim).any(), shape.sum()) for shape in shapes]
     chosen = candidates[claims.index(max(claims))]
     rivals = [item for item, (_, area) in zip(candidates, claims, strict=True) if area]
@@ -158,12 +158,12 @@ def _prepare(
     file: EditableFile, items: list[int], free: Flags, inpainter: Inpainter, label: str | None
 ) -> tuple[int, Hole]:
     """The item to repair, and its hole. A map of parts is repaired whole, if no `label` is set."""
-    size, parts = shape_of(file, items[0]).shape, inpainter.model.parts
+    size, parts = read_item_shape(file, items[0]).shape, inpainter.model.parts
     if size != free.shape:
         raise ShapeBMError("it is {}x{}, but its freed pixels are {}x{}".format(*size, *free.shape))
     labels = file.part_map(items[0], parts, ~free) if label is None else None
     item = items[0] if labels is not None else _choose_object(file, items, free, label)
-    known = shape_of(file, item, ~free).view(np.uint8) if labels is None else labels
+    known = read_item_shape(file, item, ~free).view(np.uint8) if labels is None else labels
     return item, inpainter.prepare_hole(known, free, is_part_map=labels is not None)
 
 
@@ -177,9 +177,9 @@ def _write_fill(picture: _PendingFill, result: Inpainting, model: Model) -> Labe
         file.change_parts(item, model.parts, shape, picture.free)
         return shape
     file.change(item, shape != 0, picture.free)
-    others = file.others(item)
+    others = file.taken_pixels(item)
     return shape if others is None else shape * ~others
 
 
 def _read_holes(path: Path) -> list[Flags]:
-    return [freed(mask) for mask in every_mask(path)]
+    return [free_pixels(mask) for mask in read_input_masks(path)]

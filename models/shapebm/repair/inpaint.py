@@ -1,21 +1,22 @@
 """The consensus fill of a hole in a mask of any size."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels
 from shapebm.canvas.filling import fill_parts
-from shapebm.canvas.frame import FREE, Frame, PaintCoverage, paint_of
+from shapebm.canvas.frame import FREE, Frame, PaintCoverage, labels_to_paint
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.completion.classes import classes_in_turn, restart_in_classes
+from shapebm.completion.classes import restart_in_classes, spread_classes
 from shapebm.completion.holes import BURN_IN, burn_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
+from shapebm.progress import Progress, no_progress
 from shapebm.repair.placement import Placement, Placer, likely_frames
-from shapebm.sampling.annealing import BRISK, Annealing, restart
+from shapebm.sampling.annealing import QUICK_ANNEALING, Annealing, restart_chains
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.rates import Workload
@@ -48,18 +49,16 @@ class Hole(NamedTuple):
 class Inpainter:
     """Fills holes with one model, whose samples it draws once for all masks."""
 
-    def __init__(self, model: Model, backend: Backend, stop: Callable[[], bool] = bool) -> None:
-        """stop: asked between batches of samples; if true, those drawn so far must do."""
+    def __init__(self, model: Model, backend: Backend, progress: Progress = no_progress) -> None:
         self.model, self.backend = model, backend
         batches = []
-        for batch in brisk_samples(model, backend, _EXEMPLARS):
+        for batch in quick_samples(model, backend, _EXEMPLARS):
             batches.append(1 - batch[:, 0])
-            if stop():
-                break
+            progress(sum(map(len, batches)), _EXEMPLARS)
         self.placer = Placer(model, np.concatenate(batches))
 
     @classmethod
-    def on(cls, device: str, model: Model, masks: int = 1000) -> Self:
+    def for_device(cls, device: str, model: Model, masks: int = 1000) -> Self:
         """An inpainter on the back end of `device` that suits about so many `masks`."""
         workload = Workload(max(masks * CHAINS_PER_HOLE, 256), BURN_IN + _SWEEPS)
         return cls(model, default_backend(model, device, workload))
@@ -70,7 +69,7 @@ class Inpainter:
             return True
         return (len(masks) + 1) * chains_each > self.backend.batch_chains
 
-    def mend(
+    def inpaint(
         self,
         shape: Labels,
         free: Flags,
@@ -87,7 +86,7 @@ class Inpainter:
             sizes = *shape.shape, *free.shape
             raise ShapeBMError("the mask is {}x{}, but its freed pixels are {}x{}".format(*sizes))
         shape = shape if is_part_map else np.sign(shape)
-        paint = paint_of(shape, self.model.geometry.parts if is_part_map else 1)
+        paint = labels_to_paint(shape, self.model.geometry.parts if is_part_map else 1)
         clamps = np.where(free, np.uint8(FREE), paint)
         placements = self.placer.placements(clamps) if free.any() else []
         return Hole(shape, clamps, placements, is_part_map)
@@ -128,7 +127,7 @@ class Inpainter:
         backend, mean_shape = self.backend, self.model.mean_shape
         if sample:
             sampler = backend.make(len(rows), rng)
-            return list(restart(sampler, mean_shape, evidence, Annealing(), rng)[:, 1:])
+            return list(restart_chains(sampler, mean_shape, evidence, Annealing(), rng)[:, 1:])
         each = burn_in_chains(backend, mean_shape, evidence, _CHAINS_PER_FRAME, rng).run(_SWEEPS)
         ends = _CHAINS_PER_FRAME * np.cumsum(counts)
         return [chains.mean(axis=0) for chains in np.split(each[:, 1:], ends[:-1])]
@@ -141,13 +140,13 @@ def _frame_votes(hole: Hole, sample: bool) -> Counter[Frame]:
     return Counter(likely_frames(hole.placements, _FRAMES))
 
 
-def brisk_samples(model: Model, backend: Backend, count: int) -> Iterator[Floats]:
+def quick_samples(model: Model, backend: Backend, count: int) -> Iterator[Floats]:
     """Quickly annealed samples of all classes, in batches of p(v | h1): [n, labels, *size].
 
     The seed is fixed, so that whatever is measured against them depends on the model alone.
     """
-    rng, names = np.random.default_rng(0), classes_in_turn(model, count)
+    rng, names = np.random.default_rng(0), spread_classes(model, count)
     size = backend.batch_chains if backend.gpu else _CPU_BATCH
     for first in range(0, count, size):
         sampler = backend.make(min(size, count - first), rng)
-        yield restart_in_classes(sampler, model, names[first : first + size], BRISK, rng)
+        yield restart_in_classes(sampler, model, names[first : first + size], QUICK_ANNEALING, rng)

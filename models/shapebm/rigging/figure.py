@@ -115,7 +115,7 @@ class Figure:
         return self.from_arrays(np.vstack([self.points, place]), bones), joint
 
 
-def simplified(path: Sequence[Place], tolerance: float) -> list[Place]:
+def simplify_path(path: Sequence[Place], tolerance: float) -> list[Place]:
     """Few enough of the points of `path` to stay within `tolerance` of it (Douglas and Peucker)."""
     points, kept = np.array(path, np.float64), {0, len(path) - 1}
     spans = [(0, len(path) - 1)]

@@ -12,14 +12,14 @@ from shapebm.arrays import Floats
 from shapebm.canvas.frame import Frame
 from shapebm.completion.conditioning import (
     Conditioning,
-    StickReader,
+    StickPredictor,
     clamped_sticks,
     with_stick_field,
 )
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm.rigging.figure import Figure
-from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.annealing import Annealing, restart_chains
 from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence
 from shapebm.segments import pixel_distance_map, rasterise
@@ -47,14 +47,14 @@ class Animator:
 
     def __init__(self, model: Model, rng: np.random.Generator) -> None:
         self._model, self._rng = model, rng
-        self._sticks = StickReader(model)
+        self._sticks = StickPredictor(model)
         self._sampler = cpu_backend(model).make(1, rng)
 
-    def still(self, conditioning: Conditioning) -> ChainSnapshot:
+    def sample_shape(self, conditioning: Conditioning) -> ChainSnapshot:
         """A fresh shape that follows `conditioning`."""
         annealing, sampler = Annealing(), self._sampler
-        start = conditioning.start_for(self._model)
-        restart(sampler, start, self._evidence(conditioning), annealing, self._rng)
+        start = conditioning.restart_shape(self._model)
+        restart_chains(sampler, start, self._evidence(conditioning), annealing, self._rng)
         return ChainSnapshot(sampler.run(_SWEEPS_PER_STEP, annealing.cold), sampler.state())
 
     def wander(
@@ -102,7 +102,7 @@ class Animator:
             conditioning = self._condition_on(Figure(), frame).with_field(field)
         for shape, distance in (first, share), (last, 1 - share):
             pull = _END_FIELD * max(0, 1 - distance / _END_REACH) ** 2
-            conditioning = conditioning.leaning_to(shape, pull)
+            conditioning = conditioning.with_field_toward(shape, pull)
         pixels = self._evidence(conditioning).pixels
         self._sampler.set_evidence(replace(nearer.hidden_evidence, pixels=pixels))
         self._sampler.run(_SWEEPS_PER_STEP // 2, _MOVING_TEMPERATURE)

@@ -54,7 +54,7 @@ def straight_figure(
         remaining = np.minimum(remaining, errors[gains.argmax()])
 
 
-def jogged(figure: Figure, size: tuple[int, int], rng: np.random.Generator) -> Figure:
+def jitter_joints(figure: Figure, size: tuple[int, int], rng: np.random.Generator) -> Figure:
     """Move each joint by -1, 0 or 1 pixel on each axis, within a grid of `size`."""
     moved = figure.points + rng.integers(-1, 2, figure.points.shape)
     return figure.at(moved.clip(0.5, np.array(size[::-1]) - 0.5))

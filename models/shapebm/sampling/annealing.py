@@ -37,7 +37,7 @@ class Annealing:
         return np.concatenate(stages).astype(np.float32)
 
 
-BRISK = Annealing(cooling_sweeps=70, settling_sweeps=20)
+QUICK_ANNEALING = Annealing(cooling_sweeps=70, settling_sweeps=20)
 """A short schedule, for many shapes that are wanted soon."""
 
 
@@ -64,7 +64,7 @@ def restart_state(
     return noisy_start(sampler.geometry, evidence.pixels.restrict(weights), rng)
 
 
-def restart(
+def restart_chains(
     sampler: Sampler,
     mean_shape: Floats,
     evidence: Evidence,
@@ -77,7 +77,7 @@ def restart(
     return _anneal(sampler, annealing)
 
 
-def reheated(
+def reheat_chains(
     sampler: Sampler, mean_shape: Floats, evidence: Evidence, heat: float, annealing: Annealing
 ) -> Floats:
     """Warm the chains to `heat`, so that they partly forget, and anneal; returns p(v | h1).

@@ -43,7 +43,7 @@ def load_model(source: str | PathLike[str]) -> Model:
     if tensor_file.stored_format(path) == NETWORK_FORMAT:
         raise ShapeBMError(f"{source} is a photo network, which draws no shapes")
     with tensor_file.open_tensors(path, FORMAT, VERSION, "model") as file:
-        return model_in(file)
+        return model_from_tensors(file)
 
 
 def is_photo_network(source: str) -> bool:
@@ -57,10 +57,10 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
 
     model: the one to save; path: where to, replacing any file there in one step.
     """
-    tensor_file.write_tensors(Path(path), *contents(model))
+    tensor_file.write_tensors(Path(path), *model_tensors(model))
 
 
-def contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def model_tensors(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The header and the arrays of a model's file."""
     header = {
         "format": FORMAT,
@@ -79,7 +79,7 @@ def contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     return header, arrays
 
 
-def model_in(file: tensor_file.Tensors) -> Model:
+def model_from_tensors(file: tensor_file.TensorFile) -> Model:
     header, read = file
     if header["kind"] not in KINDS:
         raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")

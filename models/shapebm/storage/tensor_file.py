@@ -18,7 +18,7 @@ _KEY = "shapebm"
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
-class Tensors(NamedTuple):
+class TensorFile(NamedTuple):
     """An open file's header, and a function that reads one of its arrays by name."""
 
     header: dict[str, Any]
@@ -50,7 +50,7 @@ def stored_format(path: Path) -> object:
 
 
 @contextmanager
-def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[Tensors]:
+def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[TensorFile]:
     """Open a file of the format `name`, up to version `newest`, which messages call a `what`.
 
     Anything that turns out missing or malformed within the block is refused as damage.
@@ -61,7 +61,7 @@ def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[Tens
             if header is None:
                 raise ShapeBMError(f"it is another program's file, and not a {name} file")
             check_format(header, name, newest)
-            yield Tensors(header, file.get_tensor)
+            yield TensorFile(header, file.get_tensor)
     except (ShapeBMError, OSError) as error:
         raise ShapeBMError(f"cannot open {path}: {error}") from error
     except (safetensors.SafetensorError, *MALFORMED) as error:

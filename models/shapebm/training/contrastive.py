@@ -19,7 +19,7 @@ from shapebm.training.gradient import (
     likelihood_gradient,
     sparsity_slopes,
 )
-from shapebm.training.recipe import BbpRecipe, RbmRecipe, SelectionRecipe, SparseRecipe
+from shapebm.training.presets import BbpRecipe, RbmRecipe, SelectionRecipe, SparseRecipe
 from shapebm.training.stage import (
     FIRST_WEIGHT_SCALE,
     Batches,
@@ -108,7 +108,7 @@ class UnitSelector(AllUnits):
         return {"pi": self._pi, "selected": self._selected}
 
 
-class Contrastive(Stage):
+class ContrastiveStage(Stage):
     """The one stage of an RBM's training, in passes that take every shape once.
 
     Each shape has a chain of its own, under its class's pi. A chain that starts afresh at its shape

@@ -5,10 +5,10 @@ import torch
 
 from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.masks.shape_set import ShapeSet
-from shapebm.sampling.backends.elliptical import likelihood_of, slice_step
+from shapebm.sampling.backends.elliptical import factor_log_likelihood, slice_step
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.sampling.evidence import LayerEvidence
-from shapebm.training.recipe import AscentRecipe
+from shapebm.training.presets import AscentRecipe
 from shapebm.training.stage import Component, GradientAscent, Stage
 
 _FIRST_GAIN = 8.0  # from a loading on pixels to one on their logits
@@ -41,7 +41,7 @@ class FactorStage(Stage):
         clamps = LayerEvidence.clamp(shapes, states=machine.geometry.labels)
         evidence = clamps.log_weights(len(rows), machine.geometry.labels, *self._shapes.size)
         factors, generator = self._factors[rows], torch_generator(self._rng, machine.device)
-        likelihood = likelihood_of(
+        likelihood = factor_log_likelihood(
             machine, torch.from_numpy(evidence).to(machine.device), factors.new_ones(len(rows))
         )
         for _ in range(self._recipe.sweeps):
@@ -56,7 +56,7 @@ class FactorStage(Stage):
     def _initialise(self) -> None:
         """Start from principal components, as sampled factors are slow to find their scale."""
         machine = self._machine
-        some = self._shapes.spread(_MAX_PCA_SHAPES).shapes
+        some = self._shapes.subsample(_MAX_PCA_SHAPES).shapes
         pixels = machine.planes(torch.tensor(some)).flatten(1)
         mean = pixels.mean(dim=0)
         _, lengths, axes = torch.linalg.svd(pixels - mean, full_matrices=False)

@@ -7,13 +7,13 @@ import torch
 
 from shapebm.arrays import Floats
 from shapebm.machines.shape_bm import ShapeBM
-from shapebm.sampling.annealing import Annealing, restart
-from shapebm.sampling.backends.torch_backend import backend_beside
+from shapebm.sampling.annealing import Annealing, restart_chains
+from shapebm.sampling.backends.torch_backend import backend_for_machine
 from shapebm.sampling.chains import ChainState
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.sampling.evidence import Evidence
 from shapebm.training.gradient import Activities, centred_biases, likelihood_gradient
-from shapebm.training.recipe import ShapeBmRecipe
+from shapebm.training.presets import ShapeBmRecipe
 from shapebm.training.stage import (
     FIRST_WEIGHT_SCALE,
     Batches,
@@ -39,7 +39,7 @@ class JointStage(Stage):
         recipe: ShapeBmRecipe,
         rng: np.random.Generator,
     ) -> None:
-        self._machine, backend = machine, backend_beside(machine)
+        self._machine, backend = machine, backend_for_machine(machine)
         self._mean_shape, self._batches, self._recipe, self._rng = mean_shape, batches, recipe, rng
         self._chains = backend.make(recipe.chains, rng)
         self._fresh_chains = backend.make(max(recipe.restarted_chains, 1), rng)
@@ -116,6 +116,6 @@ class JointStage(Stage):
         recipe, fresh = self._recipe, self._fresh_chains
         fresh.reload()
         annealing = Annealing(recipe.restart_temperature, recipe.restart_sweeps, settling_sweeps=0)
-        restart(fresh, self._mean_shape, Evidence(), annealing, self._rng)
+        restart_chains(fresh, self._mean_shape, Evidence(), annealing, self._rng)
         oldest = [(restarts_done * fresh.chains + i) % recipe.chains for i in range(fresh.chains)]
         self._chains.set_state(self._chains.state().with_chains(oldest, fresh.state()))

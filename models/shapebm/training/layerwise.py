@@ -14,7 +14,7 @@ from torch import Tensor
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
 from shapebm.training.gradient import Activities, likelihood_gradient
-from shapebm.training.recipe import ShapeBmRecipe
+from shapebm.training.presets import ShapeBmRecipe
 from shapebm.training.stage import FIRST_WEIGHT_SCALE, Batches, Component, GradientAscent, Stage
 
 _MIN_ACTIVITY = 1e-4

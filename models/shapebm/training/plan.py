@@ -10,10 +10,9 @@ from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import MAX_SIDE, Geometry
 from shapebm.machines.kinds import ALL_KINDS, FACTOR_ANALYSIS, PHOTO_NETWORK, SHAPE_BM
-from shapebm.training.presets import DEFAULT_PRESET, PRESETS
-from shapebm.training.recipe import AscentRecipe, PhotoRecipe, StickRecipe
+from shapebm.training.presets import DEFAULT_PRESET, PRESETS, AscentRecipe, PhotoRecipe, StickRecipe
 
-Value: TypeAlias = int | float | bool
+SettingValue: TypeAlias = int | float | bool
 
 _STICKS = "sticks"
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
@@ -23,7 +22,7 @@ _FALSEHOODS = {"false": False, "no": False, "off": False, "0": False}
 class Setting(NamedTuple):
     """The type, range and help text of one setting."""
 
-    kind: type[Value]
+    kind: type[SettingValue]
     minimum: float
     maximum: float
     meaning: str
@@ -84,7 +83,7 @@ class Plan:
 
         Changing `updates` changes the stick field's in proportion, unless they are set too.
         """
-        values, settings, presets = typed(changes, kind), settings_of(kind), PRESETS[kind]
+        values, settings, presets = parse_settings(changes, kind), settings_of(kind), PRESETS[kind]
         if preset not in presets:
             raise ShapeBMError(f"the preset must be one of {', '.join(presets)}, not {preset!r}")
         if "filters" in values and values["filters"] > (limit := settings["filters"].maximum):
@@ -102,27 +101,14 @@ class Plan:
         sticks = replace(sticks, **{"updates": in_proportion, **among(_STICK_RECIPE)})
         return cls(kind, preset, geometry, recipe, sticks, bool(values.get(_STICKS, True)))
 
-    def settings(self) -> dict[str, Value]:
+    def settings(self) -> dict[str, SettingValue]:
         """The value of each setting, by name, as a run stores them."""
         values = asdict(self.geometry) | asdict(self.recipe) | {_STICKS: self.learns_sticks}
         values |= {f"{_STICKS}.{name}": value for name, value in asdict(self.stick_recipe).items()}
         return {name: values[name] for name in settings_of(self.kind)}
 
 
-class PhotoPlan:
-    """Only for ui/training/plan_form.py; use `Plan.of`."""
-
-    @staticmethod
-    def of(preset: str, changes: Mapping[str, object]) -> Plan:
-        return Plan.of(preset, changes, PHOTO_NETWORK)
-
-
-def plan_for(kind: str, preset: str, changes: Mapping[str, object]) -> Plan:
-    """Only for ui/training/plan_form.py; use `Plan.of`."""
-    return Plan.of(preset, changes, kind)
-
-
-def typed(changes: Mapping[str, object], kind: str) -> dict[str, Value]:
+def parse_settings(changes: Mapping[str, object], kind: str) -> dict[str, SettingValue]:
     """Convert numbers or texts to their settings' types, and refuse names that `kind` lacks."""
     settings = settings_of(kind)
     for name in changes:
@@ -138,7 +124,7 @@ def typed(changes: Mapping[str, object], kind: str) -> dict[str, Value]:
     }
 
 
-def _parse_value(name: str, kind: type[Value], text: str) -> Value:
+def _parse_value(name: str, kind: type[SettingValue], text: str) -> SettingValue:
     try:
         if kind is bool:
             return (_TRUTHS | _FALSEHOODS)[text]

@@ -1,9 +1,10 @@
-"""The presets of each kind of model."""
+"""The settings of each procedure, and each kind's presets. docs/training.md gives the reasons."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
 
+from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import (
     BBP_RBM,
     FACTOR_ANALYSIS,
@@ -12,17 +13,173 @@ from shapebm.machines.kinds import (
     SHAPE_BM,
     SPARSE_RBM,
 )
-from shapebm.training.recipe import (
-    AscentRecipe,
-    BbpRecipe,
-    PhotoRecipe,
-    RbmRecipe,
-    ShapeBmRecipe,
-    SparseRecipe,
-    StickRecipe,
-)
+
+_Default = TypeVar("_Default", int, float, bool)
+
+_MANY = 1_000_000_000
 
 DEFAULT_PRESET = "best"
+
+
+def _setting(default: _Default, minimum: float, maximum: float, meaning: str) -> _Default:
+    metadata = {"minimum": minimum, "maximum": maximum, "meaning": meaning}
+    return field(default=default, metadata=metadata)
+
+
+def _check_ranges(recipe: Any) -> None:
+    for each in fields(recipe):
+        minimum, maximum = each.metadata["minimum"], each.metadata["maximum"]
+        value = getattr(recipe, each.name)
+        if not minimum <= value <= maximum:
+            raise ShapeBMError(f"{each.name} must be from {minimum:,} to {maximum:,}, not {value}")
+
+
+@dataclass(frozen=True)
+class AscentRecipe:
+    """The settings of gradient ascent, which every kind of model has."""
+
+    updates: int = _setting(36_000, 1, _MANY, "In all, any pre-training included")
+    learning_rate: float = _setting(
+        1.5e-3, 1e-9, 1000, "After any pre-training: constant for half the time, then falling to 0"
+    )
+    adam: bool = _setting(True, 0, 1, "Adam, or else plain gradient ascent with momentum")
+    momentum: float = _setting(0.9, 0, 0.999, "Of either optimiser")
+    weight_decay: float = _setting(3e-4, 0, 1, "Pulls the weights, but not the biases, to zero")
+    batch: int = _setting(48, 0, 100_000, "Shapes in each update; 0 takes all, which is an epoch")
+    sweeps: int = _setting(15, 1, 10_000, "Of the chains on the model's side, for each update")
+
+    def __post_init__(self) -> None:
+        _check_ranges(self)
+
+
+@dataclass(frozen=True)
+class MachineRecipe(AscentRecipe):
+    """The settings that Boltzmann machines of shapes share."""
+
+    affine_warp: float = _setting(0.055, 0, 1, "Its standard deviation, in half-images")
+    elastic_warp: float = _setting(0.05, 0, 1, "Likewise, for the smooth displacement field")
+    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where the biases of h1 start")
+    centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
+    offset_rate: float = _setting(0.01, 0, 1, "Of the moving averages of those activities")
+
+
+@dataclass(frozen=True)
+class ShapeBmRecipe(MachineRecipe):
+    """A ShapeBM's settings. The defaults train all layers together from scratch, with centring."""
+
+    mean_field_passes: int = _setting(3, 1, 1000, "For the hidden layers, given a shape")
+    chains: int = _setting(48, 1, 100_000, "Persistent chains, for the model's side")
+    restarted_chains: int = _setting(
+        4, 0, 100_000, "The oldest give way to this many annealed ones"
+    )
+    restart_every: int = _setting(8, 1, _MANY, "Updates between restarts")
+    restart_sweeps: int = _setting(120, 1, 100_000, "Over which a restarted chain cools")
+    restart_temperature: float = _setting(1.5, 1, 1000, "From which it cools")
+    first_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the filters")
+    second_layer_share: float = _setting(0.0, 0, 1, "Of the updates, to pre-train the top layer")
+    pretraining_rate: float = _setting(3e-3, 1e-9, 1000, "The learning rate of those two stages")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.first_layer_share + self.second_layer_share > 1:
+            raise ShapeBMError("the shares of pre-training add up to more than 1")
+        if self.second_layer_share and not self.first_layer_share:
+            raise ShapeBMError("the second layer can only be pre-trained on a pre-trained first")
+        if self.restarted_chains > self.chains:
+            raise ShapeBMError(f"restarted_chains cannot be more than the {self.chains} chains")
+
+    @property
+    def stage_updates(self) -> tuple[int, int, int]:
+        """The updates of the first layer, of the second, and of both together."""
+        first = round(self.updates * self.first_layer_share)
+        both = round(self.updates * (self.first_layer_share + self.second_layer_share))
+        return first, both - first, self.updates - both
+
+
+@dataclass(frozen=True)
+class RbmRecipe(MachineRecipe):
+    """A plain RBM's settings."""
+
+    restart_share: float = _setting(
+        1.0, 0, 1, "Of the chains, to start at their shape; 1 is contrastive divergence"
+    )
+
+
+@dataclass(frozen=True)
+class SparseRecipe(RbmRecipe):
+    """A sparse RBM's settings."""
+
+    sparsity_target: float = _setting(0.2, 0, 1, "The mean activity that units are drawn to")
+    sparsity_cost: float = _setting(10.0, 0, 1000, "Of the squared gap to that target")
+
+
+@dataclass(frozen=True)
+class SelectionRecipe:
+    """The settings of the Beta-Bernoulli process, which selects hidden units."""
+
+    multi_task: bool = _setting(True, 0, 1, "A pi for each class, or else one for all")
+    alpha: float = _setting(1.0, 1e-6, _MANY, "Of the Beta prior; more selects more units")
+    beta: float = _setting(5.0, 1e-6, _MANY, "Of the Beta prior; more selects fewer")
+    first_pi: float = _setting(0.5, 1e-9, 1, "Where pi starts")
+    warm_up_share: float = _setting(0.04, 0, 1, "Of the updates, in which pi stays where it starts")
+    least_pi: float = _setting(1e-3, 1e-9, 1, "A floor, so that an unused unit can come back")
+
+
+@dataclass(frozen=True)
+class BbpRecipe(SelectionRecipe, RbmRecipe):
+    """A BBP-RBM's settings."""
+
+
+@dataclass(frozen=True)
+class PhotoRecipe(SelectionRecipe, AscentRecipe):
+    """A photo network's settings. The layers share the updates equally."""
+
+    hog_units: int = _setting(400, 1, 100_000, "In the machine of each HOG histogram")
+    colour_units: int = _setting(100, 1, 100_000, "Of each colour histogram")
+    texture_units: int = _setting(400, 1, 100_000, "Of each texture histogram, or imported one")
+    takes_roots: bool = _setting(True, 0, 1, "Count words from the histograms' square roots")
+    layers: int = _setting(3, 1, 3, "Of machines")
+    second_units: int = _setting(1500, 1, 100_000, "In the second layer")
+    third_units: int = _setting(750, 1, 100_000, "In the third")
+    upper_learning_rate: float = _setting(2e-3, 1e-9, 1000, "Of those two layers")
+    upper_weight_decay: float = _setting(1e-2, 0, 1, "Of those two layers")
+    first_weight_scale: float = _setting(0.01, 0, 1, "The standard deviation of the first weights")
+    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where a first-layer unit's input starts")
+    upper_hidden_bias: float = _setting(-4.0, -20, 20, "Where that of a unit above starts")
+    centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
+    selects: bool = _setting(True, 0, 1, "BBP-RBMs, or else plain or sparse RBMs")
+    sparsity_target: float = _setting(0.2, 0, 1, "The mean activity that units are drawn to")
+    sparsity_cost: float = _setting(0.0, 0, 1000, "Of the squared gap to that target")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.updates < self.layers:
+            raise ShapeBMError(f"{self.layers} layers need at least as many updates")
+
+    @property
+    def upper_units(self) -> tuple[int, ...]:
+        return (self.second_units, self.third_units)[: self.layers - 1]
+
+    @property
+    def layer_updates(self) -> list[int]:
+        return [(self.updates + layer) // self.layers for layer in range(self.layers)]
+
+
+@dataclass(frozen=True)
+class StickRecipe:
+    """The settings for fitting the stick field and the framing network."""
+
+    updates: int = _setting(18_000, 1, _MANY, "By default in proportion to the machine's")
+    learning_rate: float = _setting(
+        4e-3, 1e-9, 1000, "AdamW's: a short warm-up, then falling to zero"
+    )
+    weight_decay: float = _setting(0.05, 0, 1, "AdamW's")
+    batch: int = _setting(16, 1, 10_000, "Sketches in each update")
+    affine_warp: float = _setting(0.045, 0, 1, "As for the machine")
+    elastic_warp: float = _setting(0.04, 0, 1, "As for the machine")
+
+    def __post_init__(self) -> None:
+        _check_ranges(self)
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ import torch
 from PIL import Image, ImageOps
 
 from shapebm.arrays import Flags, Floats, Points
-from shapebm.masks.shape_set import FULL, ShapeSet
-from shapebm.networks.framing import FRAME_ROOM, bounds, thumbnails
+from shapebm.masks.shape_set import FULL_COVERAGE, ShapeSet
+from shapebm.networks.framing import FRAME_ROOM, figure_bounds, thumbnails
 from shapebm.resampling import area_weights
 from shapebm.rigging.figure import Figure
-from shapebm.rigging.tracing import exact_figure, jogged, skeleton_of, straight_figure
+from shapebm.rigging.tracing import exact_figure, jitter_joints, skeleton_of, straight_figure
 from shapebm.sampling.conditionals import torch_generator
 from shapebm.segments import distance_map, pixel_distance_map, pixel_indices, rasterise
-from shapebm.training.recipe import StickRecipe
+from shapebm.training.presets import StickRecipe
 from shapebm.training.stage import StateDict, Stateful, Warper
 
 _CPU = torch.device("cpu")
@@ -109,7 +109,7 @@ class Sketcher(Stateful):
 
     def _random_pose(self, index: int) -> tuple[Floats, float]:
         """A training shape's plane and aspect ratio; now and then tilted, and cropped again."""
-        plane = self._shapes.planes[index].sum(axis=0, dtype=np.float32) / FULL
+        plane = self._shapes.planes[index].sum(axis=0, dtype=np.float32) / FULL_COVERAGE
         aspect_ratio = float(self._shapes.aspect_ratios[index])
         if self._rng.random() >= _TILTED_SHARE:
             return plane, aspect_ratio
@@ -129,7 +129,7 @@ class Sketcher(Stateful):
         if is_traced:
             figure = subject.exact if is_picture else self._add_waves(subject.exact)
         elif is_picture and rng.random() < 0.75:
-            figure = jogged(self._drop_bones(subject.straight), size, rng)
+            figure = jitter_joints(self._drop_bones(subject.straight), size, rng)
         else:
             figure = self._jitter_joints(self._drop_bones(subject.straight), subject.depth)
 
@@ -179,6 +179,6 @@ class Sketcher(Stateful):
 
 
 def _framing_example(segments: Points, far_corner: tuple[float, float]) -> tuple[Floats, Floats]:
-    least, greatest, length = bounds(segments)
+    least, greatest, length = figure_bounds(segments)
     margins = np.concatenate([least, far_corner - greatest]) / length
     return thumbnails(segments), margins.clip(0, 3).astype(np.float32)

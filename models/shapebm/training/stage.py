@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from shapebm.machines.shape_bm import ShapeBM
-from shapebm.masks.shape_set import FULL, ShapeSet
+from shapebm.masks.shape_set import FULL_COVERAGE, ShapeSet
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.conditionals import torch_generator
-from shapebm.training.recipe import AscentRecipe, MachineRecipe
+from shapebm.training.presets import AscentRecipe, MachineRecipe
 
 _Trained = TypeVar("_Trained")
 StateDict: TypeAlias = dict[str, NDArray[Any]]
@@ -199,7 +199,7 @@ class Batches:
             rows = rows.index_select(0, torch.tensor(numbers).to(rows.device))
         if self._warp is None:
             return rows
-        return self._warp(rows / FULL, torch_generator(self._rng, rows.device))
+        return self._warp(rows / FULL_COVERAGE, torch_generator(self._rng, rows.device))
 
     def next(self) -> Tensor:
         """The planes of a batch of the recipe's size: [n, parts, height, width]."""

@@ -16,7 +16,7 @@ from shapebm.networks.framing import framing_outputs
 from shapebm.networks.stick_field import field_inputs, u_net
 from shapebm.networks.weights import StickWeights, weight_shapes
 from shapebm.sampling.backends.torch_devices import resolve_device
-from shapebm.training.recipe import StickRecipe
+from shapebm.training.presets import StickRecipe
 from shapebm.training.sketches import Sketcher
 from shapebm.training.stage import Component, StateDict, Trainer, collect_state, restore_state
 

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 from shapebm.canvas.frame import Frame
-from shapebm.rigging.figure import Figure, simplified
+from shapebm.rigging.figure import Figure, simplify_path
 from shapebm_app.document import edits
 from shapebm_app.document.tools import CanvasPoint, Tool
 from shapebm_app.ui.services.editor import Editor
@@ -187,7 +187,7 @@ class StickGesture(Gesture):
             self._drag("Move Joint", moved)
         elif math.dist(to, self._path[-1]) >= _FREEHAND_STEP * self._pixel:
             self._path.append(self._pen.on_paper(to))
-            bones = simplified(self._path, _FREEHAND_TOLERANCE * self._pixel)
+            bones = simplify_path(self._path, _FREEHAND_TOLERANCE * self._pixel)
             self._drag("Draw Stick", figure.with_path(bones, _SNAP * self._pixel))
 
     def finish(self) -> None:

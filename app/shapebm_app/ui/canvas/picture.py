@@ -13,7 +13,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 from shapebm.arrays import Floats, Labels, likeliest, one_hot
 from shapebm.canvas.frame import FREE, ON, Frame
 from shapebm.live.snapshot import ChainSnapshot
-from shapebm.live.uncertainty import uncertainty
+from shapebm.live.uncertainty import label_entropy
 from shapebm.live.variations import MAIN
 from shapebm.parts import ONE_PART, Part, palette_of, parts_or_numbered
 from shapebm_app.document.photo import ReferencePhoto
@@ -115,7 +115,7 @@ class CanvasPicture:
         if self.view is CanvasView.UNCERTAINTY:
             mean = self.ensemble_mean
             mean = shapes.probabilities.mean(axis=0) if mean is None else mean
-            levels = np.rint(uncertainty(mean).clip(0, 1) * np.float32(255))
+            levels = np.rint(label_entropy(mean).clip(0, 1) * np.float32(255))
             draw_grid_pixels(painter, levels.astype(np.uint8), _cividis(), self.frame)
             return
         weights = shapes.probabilities[MAIN]

@@ -12,7 +12,7 @@ from shapebm.masks.datasets import MaskReader
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
-from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.annealing import Annealing, restart_chains
 from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.segments import rasterise
@@ -96,12 +96,12 @@ def complete_with(model: Model, query: BaselineQuery) -> Labels:
     """One completion under the clamps alone. The seed is fixed, so that it changes with cause."""
     rng, evidence = np.random.default_rng(0), Evidence(LayerEvidence(query.allowed[None]))
     sampler = cpu_backend(model).make(1, rng)
-    return likeliest(restart(sampler, model.mean_shape, evidence, _ANNEALING, rng)[0])
+    return likeliest(restart_chains(sampler, model.mean_shape, evidence, _ANNEALING, rng)[0])
 
 
 def train_baseline(shapes: ShapeSet, kind: str, settings: dict[str, Any]) -> Model:
     """The work of a task in a process. It leaves no run and no file behind."""
-    from shapebm.training.model import trained
     from shapebm.training.plan import Plan
+    from shapebm.training.shape_model import train_model
 
-    return trained(shapes, Plan.of("quick", settings, kind), 0, "cpu", report_progress)
+    return train_model(shapes, Plan.of("quick", settings, kind), 0, "cpu", report_progress)

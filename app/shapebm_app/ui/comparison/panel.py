@@ -130,7 +130,7 @@ class ComparisonPanel(QWidget):
         query = masks.query(self._editor.drawing) if masks else None
         shape = self._answer(masks, query) if masks and query else None
         if query and shape is not None:
-            difference = baselines.difference(query.completion, shape)
+            difference = baselines.shape_difference(query.completion, shape)
             self.result = BaselineResult(shape, difference, self._editor.layer.frame)
             self.verdict.setText(
                 f"It breaks {query.broken_by(shape)} of the {query.held} held pixels"
@@ -194,10 +194,10 @@ class ComparisonPanel(QWidget):
             self._services.notify(f"The baseline could not be trained: {cause}.")
             self.baselines.setCurrentIndex(0)
 
-        shapes = self.masks.shapes.spread(MAX_BASELINE_SHAPES)
+        shapes = self.masks.shapes.subsample(MAX_BASELINE_SHAPES)
         task = Task(
             "Training a baseline",
-            partial(train_baseline, shapes, kind, baselines.SETTINGS[kind]),
+            partial(train_baseline, shapes, kind, baselines.BASELINE_SETTINGS[kind]),
             take,
             on_failure=fail,
             on_progress=lambda _: self._refresh_soon(),
@@ -217,7 +217,7 @@ class ComparisonPanel(QWidget):
         if problems := masks.report.problems:
             count = len(problems)
             self._services.notify(f"{count} of the masks could not be used. First: {problems[0]}.")
-        for assumption, line in masks.report.assumed().items():
+        for assumption, line in masks.report.describe_assumptions().items():
             if assumption is not Assumption.PARTS or masks.shapes.labels == 2:
                 self._services.notify(f"The comparison {line}.")
         self.show()

@@ -36,7 +36,7 @@ class ExportCommands:
     def __init__(self, services: Services, canvas: Canvas) -> None:
         self._editor, self._dialogs, self._tasks = services.editor, services.dialogs, services.tasks
         self._canvas, self._announce = canvas, services.announce
-        self._product, self._style = ExportKind.PNG, Style()
+        self._kind, self._style = ExportKind.PNG, Style()
         self._copied: QMimeData | None = None
 
     def export(self) -> None:
@@ -61,10 +61,10 @@ class ExportCommands:
     def _copy(self) -> None:
         """In the style of the last export, both as a picture and as curves."""
         shape = [exporting.silhouette_of(self._editor.layer, self._editor.name)]
-        png, content = writers.png(shape, self._style), QMimeData()
+        png, content = writers.encode_png(shape, self._style), QMimeData()
         content.setImageData(QImage.fromData(png))
         content.setData("image/png", png)
-        content.setData("image/svg+xml", writers.svg(shape, self._style))
+        content.setData("image/svg+xml", writers.encode_svg(shape, self._style))
         QGuiApplication.clipboard().setMimeData(content)
         self._copied = content
         self._announce("Copied the shape")
@@ -73,21 +73,21 @@ class ExportCommands:
         shape = exporting.silhouette_of(self._editor.layer, self._editor.name)
         makers = self._makers(shape)
         self._editor.hold()
-        dialog = ExportDialog(shape, makers, self._product, self._style, self._dialogs.owner)
-        accepted, product, style = dialog.exec(), dialog.product(), dialog.chosen_style()
+        dialog = ExportDialog(shape, makers, self._kind, self._style, self._dialogs.owner)
+        accepted, kind, style = dialog.exec(), dialog.kind(), dialog.chosen_style()
         dialog.deleteLater()
-        if not accepted or not (path := self._choose("Export", product.suffix)):
+        if not accepted or not (path := self._choose("Export", kind.suffix)):
             return
-        if path.suffix.lower() != product.suffix:
-            raise ShapeBMError(f"{path.name} should end in {product.suffix}")
-        is_sheet = product in _SHEETS
+        if path.suffix.lower() != kind.suffix:
+            raise ShapeBMError(f"{path.name} should end in {kind.suffix}")
+        is_sheet = kind in _SHEETS
         if all(map(self._may_write, artwork_files(path, is_sheet)[1:])):
             # A GIF needs a background, which says nothing of what the next export should have.
-            remembered = self._style.background if product.suffix == ".gif" else style.background
-            self._product, self._style = product, replace(style, background=remembered)
+            remembered = self._style.background if kind.suffix == ".gif" else style.background
+            self._kind, self._style = kind, replace(style, background=remembered)
             task = Task(
                 "Exporting",
-                partial(_write, makers[product], path, style, is_sheet),
+                partial(_write, makers[kind], path, style, is_sheet),
                 lambda _: self._announce(f"Exported {path.name}"),
                 runs_to_end=True,
                 offers_cancel=True,
@@ -95,7 +95,7 @@ class ExportCommands:
             self._tasks.start(task)
 
     def _makers(self, shape: Silhouette) -> dict[ExportKind, SilhouetteMaker]:
-        """For each product that can be had, what makes its silhouettes on another thread."""
+        """For each kind that can be had, what makes its silhouettes on another thread."""
         document, shapes, rng = (
             self._editor.document.detached(),
             self._editor.shapes,

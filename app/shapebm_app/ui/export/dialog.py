@@ -85,7 +85,7 @@ class ExportDialog(QDialog):
         self,
         shape: Silhouette,
         available: Mapping[ExportKind, SilhouetteMaker],
-        product: ExportKind,
+        kind: ExportKind,
         style: Style,
         parent: QWidget,
     ) -> None:
@@ -93,18 +93,16 @@ class ExportDialog(QDialog):
         self._shape = shape
         self._sheets = {each: cache(available[each]) for each in _STILLS if each in available}
         self.setWindowTitle("Export")
-        self.products = QComboBox()
+        self.kinds = QComboBox()
         for row, each in enumerate(ExportKind):
             needs = f" (needs {each.pins} pinned)" * (each not in available and each.pins > 0)
-            self.products.addItem(each.title + needs)
+            self.kinds.addItem(each.title + needs)
             if each not in available:
                 # A combo box keeps an item's flags in the role before the user's.
-                self.products.setItemData(row, 0, Qt.ItemDataRole.UserRole - 1)
-        self.products.setCurrentIndex(
-            list(ExportKind).index(product) if product in available else 0
-        )
+                self.kinds.setItemData(row, 0, Qt.ItemDataRole.UserRole - 1)
+        self.kinds.setCurrentIndex(list(ExportKind).index(kind) if kind in available else 0)
         self.picture_width = QSpinBox(minimum=8, maximum=MAX_EXPORT_SIDE, suffix=" pixels")
-        self.picture_width.setValue(style.pixels(*shape.size)[0])
+        self.picture_width.setValue(style.picture_size(*shape.size)[0])
         self.colour = _ColourButton(style.colour, self._refresh)
         self.background = _ColourButton(style.background or "#ffffff", self._refresh)
         self.transparent = _check_box("&Transparent", style.background is None)
@@ -116,15 +114,15 @@ class ExportDialog(QDialog):
         self.preview, self.dimensions = QLabel(), plain_label(quiet=True)
         self._lay_out()
 
-        self.products.currentIndexChanged.connect(self._refresh)
+        self.kinds.currentIndexChanged.connect(self._refresh)
         self.parts.currentIndexChanged.connect(self._refresh)
         self.picture_width.valueChanged.connect(self._refresh)
         for box in self.transparent, self.crop, self.remove_specks:
             box.toggled.connect(self._refresh)
         self._refresh()
 
-    def product(self) -> ExportKind:
-        return list(ExportKind)[self.products.currentIndex()]
+    def kind(self) -> ExportKind:
+        return list(ExportKind)[self.kinds.currentIndex()]
 
     def chosen_style(self) -> Style:
         is_clear = self.transparent.isChecked() and self.transparent.isEnabled()
@@ -142,7 +140,7 @@ class ExportDialog(QDialog):
         ground.addWidget(self.transparent)
         ground.addWidget(self.background)
         form = QFormLayout()
-        form.addRow("&What", self.products)
+        form.addRow("&What", self.kinds)
         form.addRow("W&idth", self.picture_width)
         form.addRow("", self.dimensions)
         form.addRow("&Parts", self.parts)
@@ -166,19 +164,19 @@ class ExportDialog(QDialog):
         column.addWidget(buttons)
 
     def _refresh(self) -> None:
-        self.transparent.setEnabled(self.product().suffix != ".gif")
+        self.transparent.setEnabled(self.kind().suffix != ".gif")
         style = self.chosen_style()
         self.colour.setEnabled(style.parts is PartStyle.JOINED or not self._shape.layers)
         self.background.setEnabled(style.background is not None)
-        cells = self._sheets.get(self.product(), lambda: [self._shape])()
-        size = QSize(*map(round, style.applied(cells)[0].size))
-        each = " each" * (self.product() not in (ExportKind.PNG, ExportKind.SVG))
+        cells = self._sheets.get(self.kind(), lambda: [self._shape])()
+        size = QSize(*map(round, style.arrange(cells)[0].size))
+        each = " each" * (self.kind() not in (ExportKind.PNG, ExportKind.SVG))
         self.dimensions.setText(f"{size.width():,} \u00d7 {size.height():,}{each}")
 
         ratio = self.devicePixelRatio()
         room = _PREVIEW * ratio / math.ceil(math.sqrt(len(cells)))
         small = size.scaled(room, Qt.AspectRatioMode.KeepAspectRatio).width() - 2
-        image = QImage.fromData(writers.png(cells, replace(style, width=max(small, 1))))
+        image = QImage.fromData(writers.encode_png(cells, replace(style, width=max(small, 1))))
         pixmap = QPixmap(image.size())
         with QPainter(pixmap) as painter:
             painter.fillRect(pixmap.rect(), _checkerboard())

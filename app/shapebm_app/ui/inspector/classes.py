@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
-from shapebm.inspection.activations import Sharing
+from shapebm.inspection.activations import UnitSharing
 from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.view import ColourBar, InspectorView, Plot, offer_classes
@@ -60,7 +60,7 @@ class HeatMapView(InspectorView):
             signal.connect(self._mark)
 
     @property
-    def _sharing(self) -> Sharing | None:
+    def _sharing(self) -> UnitSharing | None:
         return self.subject.sharing if self.subject else None
 
     def refresh(self) -> None:
@@ -188,7 +188,7 @@ class TwoClassesView(InspectorView):
         for place, units in enumerate(groups):
             colours[units] = pg.mkBrush(tints[place])
             self._units.append(units[units < subject.model.geometry.hidden_units][:_SHOWN])
-            placed = [subject.units.placed(unit) for unit in self._units[-1]]
+            placed = [subject.units.picture_on_grid(unit) for unit in self._units[-1]]
             self.strips[place].show_weights(
                 np.reshape(placed, (-1, *subject.model.size)), layer.reach
             )

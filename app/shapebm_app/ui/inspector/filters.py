@@ -20,7 +20,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QHBoxLayout, QSlider, QToolTip
 
 from shapebm.arrays import Flags, Floats
-from shapebm.inspection.units import Layer
+from shapebm.inspection.units import FilterSet
 from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.subject import UnitMeasure, rank_filters
@@ -55,7 +55,7 @@ class FilterGrid(QAbstractScrollArea):
         """The filter in each cell."""
         self.chosen = -1
         self._toolbox, self._describe = toolbox, describe
-        self._layer: Layer | None = None
+        self._layer: FilterSet | None = None
         self._images: dict[int, QImage] = {}
         self._tile = QSize(_SIDE, _SIDE)
         self._live: Floats = np.zeros(0, np.float32)
@@ -77,7 +77,7 @@ class FilterGrid(QAbstractScrollArea):
 
     def show_filters(
         self,
-        layer: Layer | None,
+        layer: FilterSet | None,
         order: NDArray[np.intp],
         live: Floats,
         is_dead: Flags,
@@ -179,7 +179,7 @@ class FilterGrid(QAbstractScrollArea):
         is_filter = 0 <= column < self.columns and 0 <= place < len(self.order)
         return int(self.order[place]) if is_filter else None
 
-    def _image(self, layer: Layer, number: int) -> QImage:
+    def _image(self, layer: FilterSet, number: int) -> QImage:
         if number not in self._images:
             levels = weight_levels(layer.pictures[number], layer.reach)
             self._images[number] = indexed_image(levels, weight_colours())
@@ -224,7 +224,7 @@ class FiltersView(InspectorView):
         inspection.unit_changed.connect(self._reveal)
 
     @property
-    def layer(self) -> Layer | None:
+    def layer(self) -> FilterSet | None:
         return self.subject.layers[self.layers.currentIndex()] if self.subject else None
 
     def refresh(self) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
-from shapebm.training.runs.folder import Run
+from shapebm.training.runs.folder import ShapeRun
 from shapebm_app.tasks.importing import ImportRequest
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.inspector.model import InspectorModel
@@ -19,7 +19,7 @@ from shapebm_app.ui.inspector.subject import InspectedModel, ModelHistory, own_s
 
 @dataclass(frozen=True)
 class LoadRequest:
-    source: str | Run | None = None  # None follows the editor
+    source: str | ShapeRun | None = None  # None follows the editor
     updates: int | None = None  # None for the newest
     data: tuple[Path, ...] = ()  # none for the training shapes, or else the model's samples
     revision: int = 0  # raised when the same source has new contents
@@ -33,7 +33,7 @@ class InspectorLoader(QObject):
     def __init__(self, inspection: InspectorModel, tasks: Tasks) -> None:
         super().__init__(inspection)
         self.wanted = LoadRequest()
-        self.lineage: ModelHistory | None = None
+        self.history: ModelHistory | None = None
         self.data_title = self.problem = ""
         self._inspection, self._tasks = inspection, tasks
         self._shown: LoadRequest | None = None
@@ -45,7 +45,7 @@ class InspectorLoader(QObject):
     def is_busy(self) -> bool:
         return bool(self._tasks.find(self) or self._tasks.find((self, "read")))
 
-    def want_source(self, source: str | Run | None) -> None:
+    def want_source(self, source: str | ShapeRun | None) -> None:
         self.reload(source=source, updates=None)
 
     def want_updates(self, updates: int | None) -> None:
@@ -85,17 +85,17 @@ class InspectorLoader(QObject):
     def _show(
         self,
         wanted: LoadRequest,
-        lineage: ModelHistory,
+        history: ModelHistory,
         subject: InspectedModel,
         shapes: tuple[object, ShapeSet] | None,
     ) -> None:
-        self.lineage, self._shapes, self.problem = lineage, shapes or self._shapes, ""
-        what = "shapes of its run" if lineage.run else "of the model's samples"
+        self.history, self._shapes, self.problem = history, shapes or self._shapes, ""
+        what = "shapes of its run" if history.run else "of the model's samples"
         what = f"shapes of {wanted.data[0].name}" if wanted.data else what
         self.data_title = f"{len(subject.survey.shapes):,} {what}" if subject.survey else ""
         self._inspection.set_subject(subject)
         if shapes is None and wanted == self.wanted:
-            self._fetch_shapes(_origin(wanted, lineage), lineage.model)
+            self._fetch_shapes(_origin(wanted, history), history.model)
 
     def _fetch_shapes(self, origin: object, model: Model) -> None:
         def refuse(problem: str) -> None:
@@ -130,29 +130,29 @@ class InspectorLoader(QObject):
         self.reload()
 
     def _fail(self, problem: str) -> None:
-        self.lineage, self.data_title, self.problem = None, "", problem
+        self.history, self.data_title, self.problem = None, "", problem
         self._inspection.set_subject(None)
 
 
 def _load(
     wanted: LoadRequest,
-    source: str | Run,
+    source: str | ShapeRun,
     loaded: Model | None,
     kept: tuple[object, ShapeSet] | None,
 ) -> tuple[ModelHistory, InspectedModel, tuple[object, ShapeSet] | None]:
     """The work of a task. The shapes that were `kept` serve again if they still apply."""
-    lineage = ModelHistory.of(source, loaded)
-    origin = _origin(wanted, lineage)
+    history = ModelHistory.of(source, loaded)
+    origin = _origin(wanted, history)
     if kept and kept[0] != origin:
         kept = None
-    if not kept and not wanted.data and lineage.run:
-        kept = origin, lineage.run.shapes()
-    return lineage, InspectedModel.of(lineage.at(wanted.updates), kept[1] if kept else None), kept
+    if not kept and not wanted.data and history.run:
+        kept = origin, history.run.shapes()
+    return history, InspectedModel.of(history.at(wanted.updates), kept[1] if kept else None), kept
 
 
-def _origin(wanted: LoadRequest, lineage: ModelHistory) -> object:
+def _origin(wanted: LoadRequest, history: ModelHistory) -> object:
     """Whatever decides the shapes to survey."""
-    model = lineage.model
+    model = history.model
     if wanted.data:
         return wanted.data, model.size, model.card.is_padded, model.geometry.parts
-    return (lineage.run.folder, lineage.run.seed) if lineage.run else model.fingerprint
+    return (history.run.folder, history.run.seed) if history.run else model.fingerprint

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from shapebm.arrays import Floats, Labels, likeliest
-from shapebm.inspection.units import reach_of
-from shapebm.live.snapshot import refitted
+from shapebm.inspection.units import colour_limit
+from shapebm.live.snapshot import resize_probabilities
 from shapebm.sampling.evidence import Evidence
 from shapebm_app.document import edits
 from shapebm_app.ui.inspector.subject import InspectedModel
@@ -135,7 +135,7 @@ class InspectorModel(QObject):
         subject, shown = self.subject, self.editor.layer.shape
         if subject is None or shown is None:
             return False
-        shape = likeliest(refitted(shown.probabilities, subject.model.geometry)[0])
+        shape = likeliest(resize_probabilities(shown.probabilities, subject.model.geometry)[0])
         if self._shape is not None and np.array_equal(shape, self._shape):
             return False
         self._shape, self._effect, self.live = shape, None, subject.encode(shape[None])[0]
@@ -147,8 +147,8 @@ class InspectorModel(QObject):
         if subject and unit is not None and self._is_awake and self._shows_on_canvas:
             if unit in self.forced and (effect := self.effect()) is not None:
                 signed = effect if self.forced[unit] else -effect
-                self.spotlight = weight_levels(signed, reach_of(effect))
+                self.spotlight = weight_levels(signed, colour_limit(effect))
             else:
                 reach = subject.units.locate(unit)[0].reach
-                self.spotlight = weight_levels(subject.units.placed(unit), reach)
+                self.spotlight = weight_levels(subject.units.picture_on_grid(unit), reach)
         self.spotlight_changed.emit()

@@ -18,10 +18,10 @@ from PySide6.QtWidgets import (
 from shapebm.machines.kinds import KINDS
 from shapebm.masks import readers
 from shapebm.masks.sources import ARCHIVE_SUFFIXES
-from shapebm.masks.writers import SUFFIXES, Table
+from shapebm.masks.writers import TABLE_SUFFIXES, Table
 from shapebm.storage.files import write_atomically
 from shapebm.storage.model_file import SUFFIX, bundled_models, is_photo_network
-from shapebm.training.runs.folder import Run
+from shapebm.training.runs.folder import ShapeRun
 from shapebm_app import home, library
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.tasks.training import TrainingQueue
@@ -55,15 +55,15 @@ class SourceBox(QComboBox):
     def __init__(self, queue: TrainingQueue, dialogs: Dialogs) -> None:
         super().__init__()
         self._queue, self._dialogs = queue, dialogs
-        self._sources: list[str | Run | None] = []
-        self._source: str | Run | None = None
+        self._sources: list[str | ShapeRun | None] = []
+        self._source: str | ShapeRun | None = None
         self.setAccessibleName("Model to inspect")
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.activated.connect(self._choose)
         self.show_source(None)
 
-    def show_source(self, source: str | Run | None) -> None:
-        runs = [job.run for job in reversed(self._queue.jobs) if isinstance(job.run, Run)]
+    def show_source(self, source: str | ShapeRun | None) -> None:
+        runs = [job.run for job in reversed(self._queue.jobs) if isinstance(job.run, ShapeRun)]
         self._sources = [None, *runs, *bundled_models(), *map(str, library.own_models())]
         self._sources += [source] * (source not in self._sources)
         self._source = source
@@ -88,12 +88,12 @@ class SourceBox(QComboBox):
         self.chosen.emit(source)
 
 
-def _title(source: str | Run | None) -> str:
+def _title(source: str | ShapeRun | None) -> str:
     if source is None:
         return "The editor's model"
     return (
         f"The run {source.name}"
-        if isinstance(source, Run)
+        if isinstance(source, ShapeRun)
         else Path(source).name.removesuffix(SUFFIX)
     )
 
@@ -134,7 +134,7 @@ class InspectorPane(QWidget):
         assert isinstance(view, InspectorView)
         return view
 
-    def show_source(self, source: str | Run | None) -> None:
+    def show_source(self, source: str | ShapeRun | None) -> None:
         self.source.show_source(source)
         self.loader.want_source(source)
 
@@ -147,7 +147,7 @@ class InspectorPane(QWidget):
             self.loader.want_data([folder])
 
     def open_files(self) -> None:
-        suffixes = *readers.SUFFIXES, *ARCHIVE_SUFFIXES
+        suffixes = *readers.READABLE_SUFFIXES, *ARCHIVE_SUFFIXES
         if files := self._dialogs.files_to_open("Survey Files", "Masks and archives", *suffixes):
             self.loader.want_data(files)
 
@@ -159,17 +159,17 @@ class InspectorPane(QWidget):
         """Each new point on a run's curves comes with a new checkpoint."""
         source = self.loader.wanted.source
         for job in self._queue.jobs:
-            if job.run == source and job.standing and len(job.standing.points) != self._points_seen:
-                self._points_seen = len(job.standing.points)
+            if job.run == source and job.progress and len(job.progress.points) != self._points_seen:
+                self._points_seen = len(job.progress.points)
                 self.loader.reload()
 
     def _choose_checkpoint(self, place: int) -> None:
-        earlier = list(self.loader.lineage.earlier) if self.loader.lineage else []
+        earlier = list(self.loader.history.earlier) if self.loader.history else []
         self.loader.want_updates(earlier[place] if place < len(earlier) else None)
 
     def _show_loader(self) -> None:
         loader, subject = self.loader, self.inspection.subject
-        earlier = list(loader.lineage.earlier) if loader.lineage else []
+        earlier = list(loader.history.earlier) if loader.history else []
         self._history.setVisible(bool(earlier))
         with QSignalBlocker(self.checkpoints):
             self.checkpoints.setMaximum(len(earlier))
@@ -246,7 +246,7 @@ class ExportMenu(QMenu):
             ("Features of the Data Set", "features", subject.features_table()),
         ]:
             self.addSeparator()
-            for suffix in SUFFIXES if table else ():
+            for suffix in TABLE_SUFFIXES if table else ():
                 save = partial(self._save_table, table, name, suffix)
                 self._offer(f"{text} as {suffix[1:].upper()}", save)
 

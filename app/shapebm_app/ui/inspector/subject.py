@@ -11,20 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats, likeliest
-from shapebm.completion.classes import classes_in_turn
+from shapebm.completion.classes import spread_classes
 from shapebm.errors import ShapeBMError
-from shapebm.inspection.activations import Activations, Sharing, principal_plane
+from shapebm.inspection.activations import Activations, UnitSharing, principal_plane
 from shapebm.inspection.features import Encoder
-from shapebm.inspection.units import Layer, Units, reach_of, unit_names
+from shapebm.inspection.units import FilterSet, HiddenUnits, colour_limit, unit_names
 from shapebm.machines.machine import Machine
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.masks.writers import Table
 from shapebm.model import Model
-from shapebm.repair.inpaint import brisk_samples
+from shapebm.repair.inpaint import quick_samples
 from shapebm.sampling.backends.base import Backend
 from shapebm.storage.model_file import load_model
-from shapebm.training.runs.folder import SUFFIX, Run, is_run
-from shapebm.training.runs.resume import folder_for
+from shapebm.training.runs.folder import SUFFIX, ShapeRun, is_run
+from shapebm.training.runs.resume import run_folder_for
 from shapebm_app import home
 from shapebm_app.tasks.reporting import report_progress
 
@@ -53,26 +53,29 @@ class InspectedModel:
     """A model with everything worked out that the inspector's views need."""
 
     model: Model
-    units: Units
-    layers: list[Layer]  # those of `units`, the top one again as the data see it, and parts
+    units: HiddenUnits
+    layers: list[FilterSet]  # those of `units`, the top one again as the data see it, and parts
     names: list[str]  # of the units
     encode: Encoder
     machine: Machine[Any]
     survey: Activations | None
-    sharing: Sharing | None
+    sharing: UnitSharing | None
     places: Floats | None  # of the surveyed shapes, in the plane of the top layer: [n, 2]
 
     @classmethod
     def of(cls, model: Model, shapes: ShapeSet | None) -> Self:
         """Survey `model` with `shapes`, if there are any. This may take seconds."""
-        units, survey = Units(model), Activations.of(model, shapes) if shapes else None
+        units, survey = HiddenUnits(model), Activations.of(model, shapes) if shapes else None
         layers, last = list(units.layers), units.layers[-1]
         top = last.units.ravel()
         if survey and len(last.corners) == 1:
             pictures = survey.contrasts(top)
             layers.append(
                 replace(
-                    last, title="Shapes: on less off", pictures=pictures, reach=reach_of(pictures)
+                    last,
+                    title="Shapes: on less off",
+                    pictures=pictures,
+                    reach=colour_limit(pictures),
                 )
             )
         return cls(
@@ -83,7 +86,7 @@ class InspectedModel:
             Encoder(model),
             model.host_machine(),
             survey,
-            Sharing.of(model, survey),
+            UnitSharing.of(model, survey),
             principal_plane(survey.activations[:, top]) if survey else None,
         )
 
@@ -110,7 +113,7 @@ class InspectedModel:
 
 
 def rank_filters(
-    layer: Layer, values: Floats, least: float, is_wanted: Flags, descending: bool
+    layer: FilterSet, values: Floats, least: float, is_wanted: Flags, descending: bool
 ) -> NDArray[np.intp]:
     """The layer's filters that reach `least`, in order. A shared one counts as its best place."""
     best = values[layer.units].max(axis=1)
@@ -118,7 +121,7 @@ def rank_filters(
     return filters[np.argsort(-best[filters] if descending else best[filters], kind="stable")]
 
 
-def weights_table(layer: Layer) -> Table:
+def weights_table(layer: FilterSet) -> Table:
     columns = [f"y{y}_x{x}" for y, x in np.ndindex(layer.pictures.shape[1:])]
     return Table(layer.pictures, columns, {"filter": range(len(layer.pictures))})
 
@@ -129,15 +132,15 @@ class ModelHistory:
 
     model: Model
     earlier: dict[int, Path]  # by the number of updates, in order
-    run: Run | None
+    run: ShapeRun | None
 
     @classmethod
-    def of(cls, source: str | Run, loaded: Model | None = None) -> "ModelHistory":
+    def of(cls, source: str | ShapeRun, loaded: Model | None = None) -> "ModelHistory":
         """Find the history of a bundled name, a model file, or a run for its newest checkpoint."""
-        if isinstance(source, Run) and not source.checkpoint.exists():
+        if isinstance(source, ShapeRun) and not source.checkpoint.exists():
             raise ShapeBMError(f"{source.name} has no checkpoint yet")
-        model = loaded or load_model(source.checkpoint if isinstance(source, Run) else source)
-        run = source if isinstance(source, Run) else _run_of(model, Path(source))
+        model = loaded or load_model(source.checkpoint if isinstance(source, ShapeRun) else source)
+        run = source if isinstance(source, ShapeRun) else _run_of(model, Path(source))
         series = run.series.paths() if run else {}
         return cls(model, {n: path for n, path in series.items() if n < updates_of(model)}, run)
 
@@ -155,20 +158,20 @@ def updates_of(model: Model) -> int:
 def own_samples(model: Model, backend: Backend) -> ShapeSet:
     """Shapes to survey a model with, where its training shapes are not to be had."""
     count = min(max(_SAMPLES, _SAMPLES_A_CLASS * len(model.classes)), _MAX_SAMPLES)
-    names, batches = classes_in_turn(model, count), []
-    for batch in brisk_samples(model, backend, count):
+    names, batches = spread_classes(model, count), []
+    for batch in quick_samples(model, backend, count):
         batches.append(likeliest(batch))
         report_progress(sum(map(len, batches)), count)
     shapes = ShapeSet.from_masks(np.concatenate(batches), model.size, parts=model.parts)
     return shapes.with_classes(names[: len(shapes)]) if names else shapes
 
 
-def _run_of(model: Model, path: Path) -> Run | None:
+def _run_of(model: Model, path: Path) -> ShapeRun | None:
     """The run beside the model, or among the user's, that has the model's seed and settings."""
     folders: Iterable[Path] = home.runs().glob(f"*{SUFFIX}")
-    for folder in filter(is_run, [folder_for(path), *folders]):
+    for folder in filter(is_run, [run_folder_for(path), *folders]):
         with suppress(ShapeBMError):
-            run = Run.open(folder)
+            run = ShapeRun.open(folder)
             geometry = replace(run.plan.geometry, labels=model.geometry.labels)
             is_alike = (run.seed, geometry) == (model.card.seed, model.geometry)
             if is_alike and run.plan.kind == model.kind and model.card.name.startswith(run.name):

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.arrays import Floats
-from shapebm.inspection.units import reach_of
+from shapebm.inspection.units import colour_limit
 from shapebm_app.document import edits
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.subject import InspectedModel
@@ -68,11 +68,11 @@ class UnitView(InspectorView):
         (layer, number, place), survey = subject.units.locate(unit), subject.survey
         self.title.setText(subject.names[unit] + ", dead" * bool(subject.is_dead[unit]))
         self.filter.show_weights(layer.pictures[[number]], layer.reach)
-        places = np.stack([subject.units.placed(each) for each in layer.units[number]])
+        places = np.stack([subject.units.picture_on_grid(each) for each in layer.units[number]])
         self.places.show_weights(places, layer.reach, place)
         self.tabs.setTabVisible(self.tabs.indexOf(self.places), len(places) > 1)
 
-        self._example_rows = survey.strongest(unit, _EXAMPLES).tolist() if survey else []
+        self._example_rows = survey.strongest_examples(unit, _EXAMPLES).tolist() if survey else []
         shapes = survey.shapes[self._example_rows] if survey else np.zeros((0, 1, 1), np.uint8)
         self.examples.show_shapes(shapes, subject.model)
         weights = layer.weights[number]
@@ -95,7 +95,7 @@ class UnitView(InspectorView):
             tip = "Let the unit be" if on is None else f"Force the unit {text.lower()}"
             self.force[on].setToolTip(tip if inspection.is_of_the_editor else _ONLY_IN_EDITOR)
         if self.effect.isVisible() and (effect := inspection.effect()) is not None:
-            self.effect.show_weights(effect[None], reach_of(effect))
+            self.effect.show_weights(effect[None], colour_limit(effect))
             gained, lost = effect.clip(min=0).sum(), abs(effect.clip(max=0).sum())
             self.effect_size.setText(
                 f"On, rather than off, it adds {gained:.1f} pixels (orange) to this shape, "

@@ -72,7 +72,7 @@ class PhotoDock(QDockWidget):
         elif first.suffix.lower() in _TABLES:
             self.tabs.setCurrentWidget(self.attribute_list)
             model.want_tables(paths)
-        elif len(paths) == 1 and first.suffix.lower() in photo_files.SUFFIXES:
+        elif len(paths) == 1 and first.suffix.lower() in photo_files.PHOTO_SUFFIXES:
             self.tabs.setCurrentWidget(self.scene)
             model.want_scene(first)
         else:
@@ -153,7 +153,7 @@ class PhotoDock(QDockWidget):
         data.addAction("Attribute &Tables\u2026", lambda: choose("Attributes", "Tables", *_TABLES))
         data.addAction(
             "A &Photo to Search\u2026",
-            lambda: choose("Search a Photo", "Photos", *photo_files.SUFFIXES),
+            lambda: choose("Search a Photo", "Photos", *photo_files.PHOTO_SUFFIXES),
         )
         heading = QHBoxLayout()
         heading.addWidget(menu_button("Network", "The network to inspect", self.networks))

@@ -8,7 +8,7 @@ from typing import Any
 from PIL import Image
 from PySide6.QtCore import QObject, Signal
 
-from shapebm.recognition.attributes import Match
+from shapebm.recognition.attributes import AttributeMatch
 from shapebm.recognition.localisation import PhotoSurvey, Scan, open_scene
 from shapebm.recognition.network import PhotoNetwork
 from shapebm_app.tasks.process import spare_cores
@@ -39,7 +39,7 @@ class PhotoInspectorModel(QObject):
         self.opened: OpenedNetwork | None = None
         self.request = SurveyRequest()
         self.survey: PhotoSurvey | None = None
-        self.matches: list[Match] = []
+        self.matches: list[AttributeMatch] = []
         self.scene: Image.Image | None = None
         self.scan: Scan | None = None
         self.feature = 0
@@ -66,7 +66,7 @@ class PhotoInspectorModel(QObject):
     def want_survey(self, request: SurveyRequest) -> None:
         """Survey other photos. Those on show stay until that has succeeded."""
 
-        def take(found: tuple[PhotoSurvey, list[Match]]) -> None:
+        def take(found: tuple[PhotoSurvey, list[AttributeMatch]]) -> None:
             (self.survey, self.matches), self.request = found, request
             self.survey_changed.emit()
             for notice in notices[-_MAX_NOTICES:]:

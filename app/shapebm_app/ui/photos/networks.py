@@ -9,13 +9,13 @@ from typing import NamedTuple, Self
 from PIL import Image
 
 from shapebm.errors import ShapeBMError
-from shapebm.masks.selection import ALL, Selection
-from shapebm.recognition.attributes import Match, match_attributes, read_attributes
+from shapebm.masks.selection import ALL_SPLITS, Selection
+from shapebm.recognition.attributes import AttributeMatch, match_attributes, read_attributes
 from shapebm.recognition.localisation import PhotoSurvey, Scan, open_scene
 from shapebm.recognition.network import PhotoNetwork, load_photo_network
-from shapebm.recognition.photo_files import PhotoFile, photos_in
+from shapebm.recognition.photo_files import PhotoFile, find_photos
 from shapebm.training.runs.folder import SUFFIX, PhotoRun, is_run
-from shapebm.training.runs.resume import folder_for
+from shapebm.training.runs.resume import run_folder_for
 from shapebm_app import home
 from shapebm_app.tasks.reporting import report_progress
 
@@ -31,7 +31,7 @@ class OpenedNetwork(NamedTuple):
     def at(cls, path: Path) -> Self:
         network = load_photo_network(path)
         for folder in filter(
-            is_run, [path.parent, folder_for(path), *home.runs().glob(f"*{SUFFIX}")]
+            is_run, [path.parent, run_folder_for(path), *home.runs().glob(f"*{SUFFIX}")]
         ):
             with suppress(ShapeBMError):
                 run = PhotoRun.open(folder)
@@ -56,7 +56,7 @@ class Gallery:
                 self._open.close()
                 self._sources, self._photos = sources, {}
                 with suppress(ShapeBMError):  # imported histograms have no pictures
-                    listing = photos_in(sources, Selection([ALL]), lambda _: None)
+                    listing = find_photos(sources, Selection([ALL_SPLITS]), lambda _: None)
                     self._photos = {each.name: each for each in self._open.enter_context(listing)}
             for name in filter(self._photos.__contains__, names):
                 with suppress(ShapeBMError):
@@ -71,12 +71,12 @@ class Gallery:
 
 class SurveyRequest(NamedTuple):
     sources: tuple[Path, ...] = ()
-    split: str = ALL
+    split: str = ALL_SPLITS
     classes: tuple[str, ...] = ()
     tables: tuple[Path, ...] = ()
 
 
-def survey_photos(path: Path, request: SurveyRequest) -> tuple[PhotoSurvey, list[Match]]:
+def survey_photos(path: Path, request: SurveyRequest) -> tuple[PhotoSurvey, list[AttributeMatch]]:
     """Apply the network at `path` to many photos. It takes a process, as it would hold the GIL."""
     from shapebm.recognition.extraction import read_photos
     from shapebm.recognition.inference import feature_logits

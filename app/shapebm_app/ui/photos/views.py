@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.arrays import Floats
-from shapebm.recognition.localisation import Window, ranked
+from shapebm.recognition.localisation import FeatureBox, rank_features
 from shapebm_app.ui.photos.model import PhotoInspectorModel
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import (
@@ -110,7 +110,7 @@ class FeatureList(QWidget):
         features, (classes, by_class) = list(range(columns.start, columns.stop)), self._by_class()
         if by_class is not None:
             row = self.favoured_by.currentIndex() - 1
-            order = ranked(by_class[:, columns], None if row < 0 else row)
+            order = rank_features(by_class[:, columns], None if row < 0 else row)
             features = (columns.start + order).tolist()
 
         def cells(feature: int) -> list[str]:
@@ -158,7 +158,7 @@ class PhotoGrid(QWidget):
     def __init__(self, toolbox: Toolbox, name: str) -> None:
         super().__init__()
         self.images: dict[str, QImage] = {}
-        self.boxes: list[Window] = []
+        self.boxes: list[FeatureBox] = []
         self._toolbox, self._when_empty = toolbox, ""
         self.setAccessibleName(name)
         self.setMinimumSize(150, 110)
@@ -168,7 +168,7 @@ class PhotoGrid(QWidget):
         self._when_empty = when_empty
         self.show_boxes([])
 
-    def show_boxes(self, boxes: list[Window]) -> None:
+    def show_boxes(self, boxes: list[FeatureBox]) -> None:
         self.boxes = boxes
         self.update()
 
@@ -203,7 +203,7 @@ class PhotoGrid(QWidget):
         ]
 
 
-def _draw_box(painter: QPainter, photo: QRectF, box: Window, is_best: bool) -> None:
+def _draw_box(painter: QPainter, photo: QRectF, box: FeatureBox, is_best: bool) -> None:
     width, height = photo.width(), photo.height()
     sides = QRectF(
         photo.left() + box.left * width,

@@ -9,7 +9,7 @@ from numpy import array_equal
 from PySide6.QtGui import QGuiApplication
 
 from shapebm.canvas.frame import Box, is_on
-from shapebm.masks.editable import SUFFIXES, open_editable
+from shapebm.masks.editable import EDITABLE_SUFFIXES, open_editable
 from shapebm.model import Model
 from shapebm_app.document import edits
 from shapebm_app.document.document import Document
@@ -36,7 +36,9 @@ class RepairCommands:
         self.review = ReviewCommands(services, self.session)
 
     def open(self, path: Path | None = None, title: str = "", invert: bool | None = None) -> None:
-        if not (path := path or self._dialogs.file_to_open("Open a Mask", "Masks", *SUFFIXES)):
+        if not (
+            path := path or self._dialogs.file_to_open("Open a Mask", "Masks", *EDITABLE_SUFFIXES)
+        ):
             return
 
         def read(model: Model, source: str) -> Document:
@@ -117,7 +119,7 @@ class RepairCommands:
         elif model and drawing.layer.mask and (shape := is_on(drawing.layer.clamps)).any():
 
             def find() -> Box:
-                return self.session.auditor_of(model).suspicion(shape.view("uint8")).region
+                return self.session.auditor_of(model).find_anomaly(shape.view("uint8")).region
 
             self._services.tasks.start(Task("Looking for damage", find, show, key=self))
 

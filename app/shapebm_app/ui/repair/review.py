@@ -15,7 +15,7 @@ from shapebm_app.ui.repair.session import RepairSession
 from shapebm_app.ui.services import Services
 
 if TYPE_CHECKING:
-    from shapebm.repair.audit import Ranked
+    from shapebm.repair.audit import AuditRow
 
 _MAX_NOTICES = 3
 _SUSPECT = 2.0  # below this score, the worst region is no worse than chance makes it
@@ -90,11 +90,11 @@ class ReviewCommands:
         if review is None or model is None or self._tasks.find(self):
             return
 
-        def work() -> list["Ranked"]:
-            from shapebm.repair.audit import rank
+        def work() -> list["AuditRow"]:
+            from shapebm.repair.audit import audit_files
 
             auditor, label = self._session.auditor_of(model), label_of(mask) if mask else None
-            return rank(review.source, auditor, label, None, bool, report_progress)
+            return audit_files(review.source, auditor, label, None, bool, report_progress)
 
         take = partial(self._take_ranking, review)
         self._tasks.start(Task("Looking for damage", work, take, key=self, offers_cancel=True))
@@ -136,7 +136,7 @@ class ReviewCommands:
             self._services.notify(f"That was the last. The {count:,} accepted are in {output}.")
             self._session.changed.emit()
 
-    def _take_ranking(self, review: Review, rows: list["Ranked"]) -> None:
+    def _take_ranking(self, review: Review, rows: list["AuditRow"]) -> None:
         if review is not self.state or not rows:
             return
         worst = {(row.file, row.picture): row for row in reversed(rows)}

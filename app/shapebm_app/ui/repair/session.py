@@ -77,7 +77,7 @@ class RepairSession(QObject):
         with self._lock:
             if not (self._inpainter and self._inpainter.model is model):
                 backend = self._editor.sampler.backends.batch(model)
-                self._inpainter = Inpainter(model, backend, lambda: bool(report_progress(0, 0)))  # type: ignore[func-returns-value]
+                self._inpainter = Inpainter(model, backend, report_progress)
             return self._inpainter
 
     def _place_with(self, inpainter: "Inpainter") -> None:

@@ -8,7 +8,7 @@ from shapebm_app.ui.services import Services
 from shapebm_app.ui.training.commands import TrainingCommands
 
 if TYPE_CHECKING:
-    from shapebm.training.runs.folder import AnyRun
+    from shapebm.training.runs.folder import Run
     from shapebm_app.ui.inspector.dock import InspectorDock
     from shapebm_app.ui.photos.dock import PhotoDock
 
@@ -45,7 +45,7 @@ class InspectorCommands:
     def toggle_photos(self) -> None:
         _toggle(self.photo_dock)
 
-    def show_run(self, run: "AnyRun") -> None:
+    def show_run(self, run: "Run") -> None:
         from shapebm.training.runs.folder import PhotoRun
 
         if isinstance(run, PhotoRun):

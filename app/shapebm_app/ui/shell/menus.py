@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
 from shapebm.live.variations import Likeness
 from shapebm.rigging.figure import Figure
-from shapebm.sampling.backends.devices import AUTO, THE_CPU, Device, canonical_name
+from shapebm.sampling.backends.devices import AUTO, CPU_DEVICE, DeviceInfo, canonical_name
 from shapebm_app.document import edits
 from shapebm_app.document.edits import Edit
 from shapebm_app.document.poses import starting_poses
@@ -42,7 +42,7 @@ _TOOLS = {
     Tool.FRAME: ("Frame", "Shift+F", "crop", "Drag the model's frame on a mask, or its sides"),
 }
 
-_ALWAYS = Device(AUTO, "Automatic: the Fastest"), THE_CPU
+_ALWAYS = DeviceInfo(AUTO, "Automatic: the Fastest"), CPU_DEVICE
 
 
 class Features(NamedTuple):
@@ -326,7 +326,7 @@ class DeviceMenu(QMenu):
     ) -> None:
         super().__init__("De&vice", parent)
         self._backends, self._tasks = backends, tasks
-        self._gpus: list[Device] | None = None
+        self._gpus: list[DeviceInfo] | None = None
         self._group = QActionGroup(self)
         self._group.triggered.connect(lambda action: choose(action.data()))
         self.aboutToShow.connect(self._open)
@@ -337,7 +337,7 @@ class DeviceMenu(QMenu):
             self._tasks.start(Task("Looking for GPUs", self._backends.gpus, self._take, key=self))
         self._fill()
 
-    def _take(self, gpus: list[Device]) -> None:
+    def _take(self, gpus: list[DeviceInfo]) -> None:
         self._gpus = gpus
         self._fill()
 
@@ -346,7 +346,7 @@ class DeviceMenu(QMenu):
         chosen = canonical_name(self._backends.device)
         devices = [*_ALWAYS, *(self._gpus or ())]
         if chosen not in (device.name for device in devices):
-            devices.append(Device(chosen, chosen))
+            devices.append(DeviceInfo(chosen, chosen))
         for device in devices:
             action = self.addAction(device.title.replace("&", "&&"))
             action.setData(device.name)

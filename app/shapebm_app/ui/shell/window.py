@@ -25,7 +25,7 @@ from PySide6.QtWidgets import (
 import shapebm
 import shapebm_resources
 from shapebm.errors import ShapeBMError
-from shapebm.masks.editable import by_picture, open_editable
+from shapebm.masks.editable import items_by_picture, open_editable
 from shapebm.masks.sources import RUN_FILE
 from shapebm.storage import model_file
 from shapebm_app.document import files
@@ -344,7 +344,10 @@ class MainWindow(QMainWindow):
 
 def _is_one_mask(path: Path) -> bool:
     try:
-        return path.stat().st_size < _LARGEST_SINGLE and len(by_picture(open_editable(path))) == 1
+        return (
+            path.stat().st_size < _LARGEST_SINGLE
+            and len(items_by_picture(open_editable(path))) == 1
+        )
     except (ShapeBMError, OSError):
         return False
 

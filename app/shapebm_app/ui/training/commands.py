@@ -20,7 +20,7 @@ from shapebm_app.ui.services.dialogs import Answer
 from shapebm_app.ui.widgets.controls import sentence
 
 if TYPE_CHECKING:
-    from shapebm.training.runs.folder import AnyRun
+    from shapebm.training.runs.folder import Run
     from shapebm_app.tasks.training import TrainingJob, TrainingQueue
     from shapebm_app.ui.training.import_dialog import ImportDialog
     from shapebm_app.ui.training.panel import TrainingPanel
@@ -56,17 +56,17 @@ class TrainingCommands(QObject):
             self.preview_masks([folder])
 
     def choose_files(self) -> None:
-        suffixes = *readers.SUFFIXES, *ARCHIVE_SUFFIXES
+        suffixes = *readers.READABLE_SUFFIXES, *ARCHIVE_SUFFIXES
         if files := self._dialogs.files_to_open("Train on Files", "Masks and archives", *suffixes):
             self.preview_masks(files)
 
     def choose_photos(self) -> None:
-        from shapebm.masks.importing import credit_for
+        from shapebm.masks.importing import read_credit
         from shapebm_app.ui.training.photo_dialog import PhotoDialog
         from shapebm_app.ui.training.plan_form import PlanForm
 
         if folder := self._dialogs.folder("Train on a Folder of Photos"):
-            plan = PlanForm(folder.name, credit_for([folder]), self.device, [PHOTO_NETWORK])
+            plan = PlanForm(folder.name, read_credit([folder]), self.device, [PHOTO_NETWORK])
             dialog = PhotoDialog(folder, plan, self._services)
             dialog.training_requested.connect(self._create_run)
             dialog.exec()
@@ -85,7 +85,7 @@ class TrainingCommands(QObject):
             self.choose_folder()
 
     def preview_masks(self, sources: Sequence[Path], credit: str = "") -> None:
-        from shapebm.masks.importing import credit_for
+        from shapebm.masks.importing import read_credit
         from shapebm_app.ui.training.import_dialog import ImportDialog
         from shapebm_app.ui.training.plan_form import PlanForm
 
@@ -94,7 +94,7 @@ class TrainingCommands(QObject):
             self.preview.stop_reading()
             self.preview.deleteLater()
         name = first.parent.name if len(sources) > 1 else archive_stem(first.name) or first.stem
-        plan = PlanForm(name, credit or credit_for(sources), self.device)
+        plan = PlanForm(name, credit or read_credit(sources), self.device)
         self.preview = ImportDialog(sources, plan, self._services)
         self.preview.training_requested.connect(self._create_run)
         self.preview.present()
@@ -140,13 +140,13 @@ class TrainingCommands(QObject):
             button.clicked.connect(partial(self._on_current_run, command))
         return panel
 
-    def _create_run(self, create: Callable[[], AnyRun]) -> None:
-        def start(run: AnyRun) -> None:
+    def _create_run(self, create: Callable[[], Run]) -> None:
+        def start(run: Run) -> None:
             self.queue.resume(self._show_run(run))
 
         self._services.tasks.start(Task("Preparing to train", create, start, runs_to_end=True))
 
-    def _show_run(self, run: AnyRun) -> TrainingJob:
+    def _show_run(self, run: Run) -> TrainingJob:
         panel, job = self.panel, self.queue.add(run)
         self.show_panel()
         panel.runs.choose(job)
@@ -174,12 +174,12 @@ class TrainingCommands(QObject):
         self.model_used.emit()
 
     def _export_curves(self, job: TrainingJob) -> None:
-        from shapebm.training.runs.checkpoint import as_csv
+        from shapebm.training.runs.checkpoint import curves_csv
 
         name = f"{home.safe_name(job.run.name)} curves"
         if path := self._dialogs.file_to_save("Export Curves", "Tables", ".csv", name):
-            shown = [(j.run.name, j.standing.points) for j in self.panel.runs.shown if j.standing]
-            write_atomically(path, as_csv(shown))
+            shown = [(j.run.name, j.progress.points) for j in self.panel.runs.shown if j.progress]
+            write_atomically(path, curves_csv(shown))
 
     def _follow_queue(self) -> None:
         if self._panel and self._panel.isVisible():

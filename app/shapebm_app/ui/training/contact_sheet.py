@@ -16,8 +16,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from shapebm.masks.importing import Imported
-from shapebm.masks.splits import Arrangement
+from shapebm.masks.importing import ImportedShapes
+from shapebm.masks.splits import SplitPlan
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import plain_tool_tip
 from shapebm_app.ui.widgets.painting import draw_grid_pixels
@@ -35,8 +35,8 @@ class ContactSheet(QListView):
 
     def __init__(self, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__(parent)
-        self.imported: Imported | None = None
-        self.arrangement: Arrangement | None = None
+        self.imported: ImportedShapes | None = None
+        self.split_plan: SplitPlan | None = None
         self.rows = np.zeros(0, int)
         """The imported shape in each cell."""
         self._left_out: set[str] = set()
@@ -53,19 +53,19 @@ class ContactSheet(QListView):
         self.setBatchSize(1000)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
 
-    def show_shapes(self, imported: Imported | None, arrangement: Arrangement | None) -> None:
+    def show_shapes(self, imported: ImportedShapes | None, split_plan: SplitPlan | None) -> None:
         self._cells.beginResetModel()
-        self.imported, self.arrangement = imported, None
-        self.rows = np.flatnonzero(arrangement.is_included if arrangement else [])
-        if imported and arrangement:
+        self.imported, self.split_plan = imported, None
+        self.rows = np.flatnonzero(split_plan.is_included if split_plan else [])
+        if imported and split_plan:
             left_out, mirrored = (
                 np.array([name in names for name in imported.names])
                 for names in (self._left_out, self._mirrored)
             )
-            self.arrangement = replace(
-                arrangement,
-                is_included=arrangement.is_included & ~left_out,
-                is_mirrored=arrangement.is_mirrored ^ mirrored,
+            self.split_plan = replace(
+                split_plan,
+                is_included=split_plan.is_included & ~left_out,
+                is_mirrored=split_plan.is_mirrored ^ mirrored,
             )
         self._cells.endResetModel()
         self.changed.emit()
@@ -86,10 +86,10 @@ class ContactSheet(QListView):
             super().keyPressEvent(event)
 
     def _toggle(self, index: QModelIndex, mirror: bool) -> None:
-        if not (index.isValid() and self.imported and self.arrangement):
+        if not (index.isValid() and self.imported and self.split_plan):
             return
         row = self.rows[index.row()]
-        (self.arrangement.is_mirrored if mirror else self.arrangement.is_included)[row] ^= True
+        (self.split_plan.is_mirrored if mirror else self.split_plan.is_included)[row] ^= True
         names = self._mirrored if mirror else self._left_out
         names.symmetric_difference_update({self.imported.names[row]})
         self.update(index)
@@ -123,7 +123,7 @@ class _CellPainter(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         imported, arranged, theme = (
             self._sheet.imported,
-            self._sheet.arrangement,
+            self._sheet.split_plan,
             self._toolbox.theme,
         )
         if not (imported and arranged):

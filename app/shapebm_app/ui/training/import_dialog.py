@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks.entries import Assumption
-from shapebm.masks.importing import Imported
-from shapebm.masks.splits import Arrangement
+from shapebm.masks.importing import ImportedShapes
+from shapebm.masks.splits import SplitPlan
 from shapebm_app.tasks.importing import ImportRequest
 from shapebm_app.tasks.reporting import ProgressReport
 from shapebm_app.tasks.task import Task
@@ -43,7 +43,7 @@ class ImportDialog(QDialog):
     def __init__(self, sources: Sequence[Path], plan: PlanForm, services: Services) -> None:
         super().__init__(services.dialogs.owner)
         self._sources, self._dialogs, self._tasks = tuple(sources), services.dialogs, services.tasks
-        self._imported: Imported | None = None
+        self._imported: ImportedShapes | None = None
         self._assumptions: list[Assumption] = []
         self.sheet = ContactSheet(services.toolbox, self)
         self.shapes, self.plan, self.reading = ShapesForm(), plan, ReadingForm(services.dialogs)
@@ -117,7 +117,7 @@ class ImportDialog(QDialog):
         self.progress.setMaximum(progress.total if progress.total > 1 else 0)
         self.progress.setValue(progress.done)
 
-    def _take_imported(self, imported: Imported) -> None:
+    def _take_imported(self, imported: ImportedShapes) -> None:
         self._imported = imported
         self.progress.hide()
         self.shapes.show_classes(imported)
@@ -133,22 +133,22 @@ class ImportDialog(QDialog):
         if not (imported := self._imported):
             return
         self.train.setEnabled(False)
-        arrange = partial(Arrangement.of, imported, *self.shapes.choices())
+        arrange = partial(SplitPlan.of, imported, *self.shapes.choices())
         self._tasks.start(
             Task("Arranging shapes", arrange, partial(self._show, imported), key=self)
         )
 
-    def _show(self, imported: Imported, arrangement: Arrangement) -> None:
-        self.sheet.show_shapes(imported, arrangement)
+    def _show(self, imported: ImportedShapes, split_plan: SplitPlan) -> None:
+        self.sheet.show_shapes(imported, split_plan)
         remarks = imported.report.remarks()
-        if not arrangement.is_held_out.any() and self.shapes.held_out.value():
+        if not split_plan.is_held_out.any() and self.shapes.held_out.value():
             remarks.insert(0, "nothing is held out, as the shapes are too few or too much alike")
-        if arrangement.is_learned.sum() < _FEW_SHAPES:
+        if split_plan.is_learned.sum() < _FEW_SHAPES:
             remarks.insert(0, "a model of so few shapes will mostly repeat them")
-        self._show_warnings(imported.report.assumed(), remarks)
+        self._show_warnings(imported.report.describe_assumptions(), remarks)
 
     def _show_counts(self) -> None:
-        imported, arranged = self.sheet.imported, self.sheet.arrangement
+        imported, arranged = self.sheet.imported, self.sheet.split_plan
         can_learn = bool(arranged and arranged.is_learned.any())
         self.train.setEnabled(can_learn and imported is self._imported)
         if not (imported and arranged):
@@ -182,7 +182,7 @@ class ImportDialog(QDialog):
             self.reading.control_for(self._assumptions[row]).setFocus(Qt.FocusReason.TabFocusReason)
 
     def _train(self) -> None:
-        imported, arranged = self.sheet.imported, self.sheet.arrangement
+        imported, arranged = self.sheet.imported, self.sheet.split_plan
 
         def start() -> None:
             assert imported

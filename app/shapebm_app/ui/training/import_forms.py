@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import MAX_SIDE, Geometry
 from shapebm.masks.entries import Assumption
-from shapebm.masks.importing import Imported
+from shapebm.masks.importing import ImportedShapes
 from shapebm.masks.splits import MAX_HELD_OUT_SHARE, Facing
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.widgets.controls import side_by_side
@@ -96,7 +96,7 @@ class ShapesForm(QWidget):
         classes = {self._class_names[row - 1] for row in rows} if rows and 0 not in rows else None
         return _FACINGS[self.facing.currentText()], self.held_out.value() / 100, classes
 
-    def show_classes(self, imported: Imported) -> None:
+    def show_classes(self, imported: ImportedShapes) -> None:
         chosen, counts = self.choices()[2] or set(), Counter(imported.classes)
         self._class_names = sorted(counts, key=str.casefold)
         with QSignalBlocker(self.classes):

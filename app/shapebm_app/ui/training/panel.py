@@ -19,10 +19,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapebm.inspection.units import reach_of
+from shapebm.inspection.units import colour_limit
 from shapebm.model import Model
 from shapebm.storage.model_file import load_model
-from shapebm.training.runs.folder import Run
+from shapebm.training.runs.folder import ShapeRun
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.tasks.training import JobState, TrainingJob, TrainingQueue
 from shapebm_app.ui.services.toolbox import Toolbox
@@ -85,7 +85,7 @@ class RunList(QTreeWidget):
                 item = self._items.get(job) or self._add(job)
                 share = f" {job.percent_done}%"
                 item.setText(1, job.state.value + share * (job.state is not JobState.FINISHED))
-                error = job.standing.points[-1].completion_error if job.standing else None
+                error = job.progress.points[-1].completion_error if job.progress else None
                 item.setText(2, "" if error is None else f"{error:.1%}")
             if jobs and not self.currentItem():
                 self.setCurrentItem(self._items[jobs[-1]])
@@ -138,7 +138,7 @@ class TrainingPanel(QDockWidget):
     def refresh(self) -> None:
         self.runs.show_jobs(self._queue.jobs)
         job = self.runs.current
-        state, has_checkpoint = (job.state, bool(job.standing)) if job else (None, False)
+        state, has_checkpoint = (job.state, bool(job.progress)) if job else (None, False)
         self.status.setText(self._describe(job) if job else _NO_RUNS)
         self.progress.setValue(job.percent_done if job else 0)
         self.pause.setText(
@@ -147,7 +147,7 @@ class TrainingPanel(QDockWidget):
         self.pause.setEnabled(state not in (JobState.WAITING, JobState.FINISHED, None))
         self.cancel.setEnabled(state in (JobState.WAITING, JobState.RUNNING, JobState.PAUSED))
         self.delete.setEnabled(job is not None)
-        draws_shapes = job is None or isinstance(job.run, Run)
+        draws_shapes = job is None or isinstance(job.run, ShapeRun)
         self._previews.setVisible(draws_shapes)
         self.use.setEnabled(has_checkpoint and draws_shapes)
         self.inspect.setEnabled(has_checkpoint)
@@ -157,15 +157,15 @@ class TrainingPanel(QDockWidget):
 
     def _describe(self, job: TrainingJob) -> str:
         count = f"{job.updates_done:,} of {job.run.updates:,} updates"
-        if job.state is JobState.RUNNING and not job.standing:
+        if job.state is JobState.RUNNING and not job.progress:
             return f"{job.activity}\u2026"
         if job.state is JobState.RUNNING:
             left = f", {duration(job.seconds_left)} left" if job.seconds_left is not None else ""
             return f"{job.activity}: {count}{left}"
         if job.state is JobState.FAILED:
             return sentence(job.problem)
-        if job.state is JobState.FINISHED and job.standing:
-            return f"Finished: {job.run.updates:,} updates in {duration(job.standing.seconds)}"
+        if job.state is JobState.FINISHED and job.progress:
+            return f"Finished: {job.run.updates:,} updates in {duration(job.progress.seconds)}"
         if job.state is JobState.WAITING and any(
             j.state is JobState.PAUSED for j in self._queue.jobs
         ):
@@ -176,7 +176,7 @@ class TrainingPanel(QDockWidget):
         runs = self.runs
         curves = [
             RunCurve(
-                job.standing.points if job.standing else (),
+                job.progress.points if job.progress else (),
                 runs.colours[job],
                 job is runs.current,
                 job.run.updates,
@@ -188,12 +188,12 @@ class TrainingPanel(QDockWidget):
             self.curves.show_curves(curves, self._toolbox.theme)
 
     def _preview(self, job: TrainingJob | None) -> None:
-        wanted = job, len(job.standing.points) if job and job.standing else 0
+        wanted = job, len(job.progress.points) if job and job.progress else 0
         if wanted == self._previewed:
             return
         self._previewed = wanted
         self._tasks.cancel(self)
-        if job and job.standing and isinstance(job.run, Run):
+        if job and job.progress and isinstance(job.run, ShapeRun):
             load, show = partial(load_model, job.run.checkpoint), partial(self._show_model, job)
             self._tasks.start(Task("Reading a checkpoint", load, show, key=self))
         else:
@@ -201,11 +201,11 @@ class TrainingPanel(QDockWidget):
             self.filters.show_weights(np.zeros((0, 1, 1), np.float32), 1)
 
     def _show_model(self, job: TrainingJob, model: Model) -> None:
-        if job.standing:
-            self.samples.show_shapes(job.standing.samples, model)
+        if job.progress:
+            self.samples.show_shapes(job.progress.samples, model)
             filters = model.parameters["filters"].mean(axis=1)
             strongest = filters[np.argsort(-np.square(filters).sum(axis=(1, 2)))[:_FILTERS]]
-            self.filters.show_weights(strongest, reach_of(strongest))
+            self.filters.show_weights(strongest, colour_limit(strongest))
 
     def _lay_out(self) -> None:
         self.setObjectName("training")

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.masks.selection import Selection
-from shapebm.recognition.photo_files import photos_in
+from shapebm.recognition.photo_files import find_photos
 from shapebm_app.tasks.task import Task
 from shapebm_app.tasks.training import create_run
 from shapebm_app.ui.services import Services
@@ -87,5 +87,5 @@ class PhotoDialog(QDialog):
 
 
 def _count_photos(folder: Path) -> Counter[str]:
-    with photos_in([folder], Selection.for_training("train", ()), lambda _: None) as photos:
+    with find_photos([folder], Selection.for_training("train", ()), lambda _: None) as photos:
         return Counter(photo.class_name for photo in photos)

@@ -22,12 +22,12 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.errors import ShapeBMError
-from shapebm.machines.kinds import ALL_KINDS, KINDS
-from shapebm.sampling.backends.cpu.backend import cores
+from shapebm.machines.kinds import ALL_KINDS, KINDS, PHOTO_NETWORK
+from shapebm.sampling.backends.cpu.backend import count_cores
 from shapebm.sampling.backends.devices import AUTO, is_wgpu
-from shapebm.training.plan import PhotoPlan, Plan, Value, plan_for, settings_of, typed
+from shapebm.training.plan import Plan, SettingValue, parse_settings, settings_of
 from shapebm.training.presets import PRESETS
-from shapebm.training.runs.folder import PhotoRun, Run
+from shapebm.training.runs.folder import PhotoRun, ShapeRun
 from shapebm_app.tasks.process import spare_cores
 from shapebm_app.ui.widgets.controls import plain_label, side_by_side
 
@@ -38,7 +38,7 @@ _ALL_SETTINGS = "&All Settings\u2026"
 class PlanForm(QWidget):
     def __init__(self, name: str, credit: str, device: str, kinds: Collection[str] = KINDS) -> None:
         super().__init__()
-        self._changes: dict[str, dict[str, Value]] = {kind: {} for kind in kinds}
+        self._changes: dict[str, dict[str, SettingValue]] = {kind: {} for kind in kinds}
         self.grid = 32, 32
         self.name, self.credit = (
             QLineEdit(name),
@@ -54,7 +54,9 @@ class PlanForm(QWidget):
             [AUTO if is_wgpu(device) else device, *titles]
         ):  # it cannot train
             self.device.addItem(titles.get(each, each), each)
-        self.threads = QSpinBox(minimum=1, maximum=cores(), value=spare_cores(), prefix="Threads: ")
+        self.threads = QSpinBox(
+            minimum=1, maximum=count_cores(), value=spare_cores(), prefix="Threads: "
+        )
         self.threads.setToolTip("By default, a core is left for the editor")
         self.seed = QSpinBox(minimum=-1, maximum=2**31 - 1, value=-1)
         self.seed.setSpecialValueText("Random")
@@ -73,19 +75,19 @@ class PlanForm(QWidget):
         form.addRow("S&eed", self.seed)
 
     @property
-    def changes(self) -> dict[str, Value]:
+    def changes(self) -> dict[str, SettingValue]:
         """The settings that differ from the preset. Each kind of model keeps its own."""
         return self._changes[self.kind.currentData()]
 
-    def run(self) -> Run:
+    def run(self) -> ShapeRun:
         """The run that is asked for, which has no folder yet."""
         kind, preset = self.kind.currentData(), self.preset.currentData()
-        return Run(plan=Plan.of(preset, self._fixed() | self.changes, kind), **self._choices())
+        return ShapeRun(plan=Plan.of(preset, self._fixed() | self.changes, kind), **self._choices())
 
     def photo_run(self) -> PhotoRun:
         """The run of a photo network that is asked for, which has no folder or photos yet."""
         return PhotoRun(
-            plan=PhotoPlan.of(self.preset.currentData(), self.changes), **self._choices()
+            plan=Plan.of(self.preset.currentData(), self.changes, PHOTO_NETWORK), **self._choices()
         )
 
     def _choices(self) -> dict[str, Any]:
@@ -98,7 +100,7 @@ class PlanForm(QWidget):
             "threads": self.threads.value(),
         }
 
-    def _fixed(self) -> dict[str, Value]:
+    def _fixed(self) -> dict[str, SettingValue]:
         has_grid = self.kind.currentData() in KINDS
         return dict(zip(_SET_ELSEWHERE, self.grid, strict=True)) if has_grid else {}
 
@@ -130,14 +132,14 @@ class SettingsDialog(QDialog):
         self,
         kind: str,
         preset: str,
-        fixed: dict[str, Value],
-        changes: dict[str, Value],
+        fixed: dict[str, SettingValue],
+        changes: dict[str, SettingValue],
         parent: QWidget,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(f"Settings of {preset}")
         self._kind, self._preset, self._fixed = kind, preset, fixed
-        self._defaults = plan_for(kind, preset, {}).settings()
+        self._defaults = Plan.of(preset, {}, kind).settings()
         self.fields: dict[str, QLineEdit | QCheckBox] = {}
         table = QWidget()
         rows = QGridLayout(table)
@@ -162,15 +164,15 @@ class SettingsDialog(QDialog):
             layout.addWidget(widget)
         self.resize(table.sizeHint().width() + 60, 600)
 
-    def changes(self) -> dict[str, Value]:
+    def changes(self) -> dict[str, SettingValue]:
         given = {
             name: field.isChecked() if isinstance(field, QCheckBox) else field.text().strip()
             for name, field in self.fields.items()
         }
         changed = {name: v for name, v in given.items() if v not in ("", self._defaults[name])}
-        return typed(changed, self._kind)
+        return parse_settings(changed, self._kind)
 
-    def _field(self, name: str, value: Value | None) -> QLineEdit | QCheckBox:
+    def _field(self, name: str, value: SettingValue | None) -> QLineEdit | QCheckBox:
         default = self._defaults[name]
         if isinstance(default, bool):
             box = QCheckBox()
@@ -182,7 +184,7 @@ class SettingsDialog(QDialog):
 
     def _accept_if_sound(self) -> None:
         try:
-            plan_for(self._kind, self._preset, self._fixed | self.changes())
+            Plan.of(self._preset, self._fixed | self.changes(), self._kind)
         except ShapeBMError as error:
             self.problem.setText(f"That does not work: {error}.")
         else:

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from shapebm.arrays import Flags, Labels
 from shapebm.completion.api import complete, sample
-from shapebm.evaluation.baselines import BOTH, DIFFERENCE_COLOURS, NEITHER, difference
+from shapebm.evaluation.baselines import BOTH, DIFFERENCE_COLOURS, NEITHER, shape_difference
 from shapebm.model import Model
 from shapebm.parts import palette_of
 
@@ -43,7 +43,7 @@ def samples_picture(
     for first in range(0, count, _COLUMNS):
         ours, theirs = samples[first : first + _COLUMNS], nearest[first : first + _COLUMNS]
         rows += [[_tile(model, shape) for shape in shapes] for shapes in (ours, theirs)]
-        rows.append([_tile(model, each, palette) for each in difference(ours, theirs)])
+        rows.append([_tile(model, each, palette) for each in shape_difference(ours, theirs)])
     return _sheet(rows)
 
 

@@ -11,16 +11,15 @@ from shapebm.completion.api import sample
 from shapebm.completion.holes import Evaluation, impute_cells
 from shapebm.errors import ShapeBMError
 from shapebm.evaluation import baselines
-from shapebm.evaluation.imputation import evaluate
-from shapebm.evaluation.sample_measures import measure_samples
+from shapebm.evaluation.measures import evaluate, measure_samples
 from shapebm.inspection.features import features
 from shapebm.machines.kinds import FACTOR_ANALYSIS, RBM
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card, Model
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.evidence import Evidence, LayerEvidence
-from shapebm.training.model import trained, untrained_model
 from shapebm.training.plan import Plan
+from shapebm.training.shape_model import train_model, untrained_model
 
 _MEAN, _OURS, _PAPER = "mean", "shapebm", "paper"
 IMPUTATION_METHODS = (_MEAN, FACTOR_ANALYSIS, RBM, _OURS, _PAPER)
@@ -86,7 +85,7 @@ def compare_imputation(
         if method == _MEAN:
             model = untrained_model(training, plan, Card(_MEAN))
         else:
-            model = trained(training, plan, seed, device)
+            model = train_model(training, plan, seed, device)
         report(f"Scoring {method}")
         trials = score(method, model, validation.shapes, *_DAMPINGS)
         damping = _DAMPINGS[int(np.argmax([each.imputation_score for each in trials]))]
@@ -118,7 +117,7 @@ def run_ablations(
     plans = {name: Plan.of(preset, common | own) for name, own in _VARIANTS.items()}
     for name, plan in plans.items():
         report(f"Training {name}")
-        model = trained(training, plan, seed, device)
+        model = train_model(training, plan, seed, device)
         report(f"Measuring {name}")
         scored = evaluate(
             model, test.shapes, chains=_CHAINS, sweeps=_SWEEPS, seed=seed, device=device
@@ -146,8 +145,8 @@ def seam_ratio(shapes: Labels) -> float:
 
 def _plan(method: str, size: tuple[int, int], preset: str, changes: Mapping[str, object]) -> Plan:
     common = {"height": size[0], "width": size[1], "sticks": False}
-    if method in baselines.SETTINGS:
-        return Plan.of("quick", common | baselines.SETTINGS[method], method)
+    if method in baselines.BASELINE_SETTINGS:
+        return Plan.of("quick", common | baselines.BASELINE_SETTINGS[method], method)
     if method == _PAPER:
         return Plan.of(_PAPER, common | {k: v for k, v in changes.items() if k in _ARCHITECTURE})
     if method in (_MEAN, _OURS):
@@ -159,7 +158,7 @@ def _frozen_top(
     model: Model, training: ShapeSet, rng: np.random.Generator, device: str
 ) -> Ablation:
     """Sample with h2 held at what a few training shapes give it; variety is that within each."""
-    poses = training.spread(_FROZEN_POSES).shapes
+    poses = training.subsample(_FROZEN_POSES).shapes
     tops = (features(model, poses, layer=2, device=device) > 0.5).astype(np.uint8)
     evidence = Evidence(top=LayerEvidence.clamp(tops.repeat(_FOR_EACH_POSE, axis=0)))
     samples = sample(model, len(poses) * _FOR_EACH_POSE, evidence=evidence, seed=rng, device=device)

@@ -13,7 +13,12 @@ from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import PHOTO_NETWORK
 from shapebm.model import Card
-from shapebm.recognition.attributes import AttributeTable, Match, match_attributes, roc_areas
+from shapebm.recognition.attributes import (
+    AttributeMatch,
+    AttributeTable,
+    match_attributes,
+    roc_areas,
+)
 from shapebm.recognition.inference import feature_logits, photo_features
 from shapebm.recognition.network import PhotoNetwork
 from shapebm.recognition.photo_set import PhotoSet, last_fifth_of_each_class
@@ -50,7 +55,7 @@ class RecognitionScore(NamedTuple):
 class AttributeScore(NamedTuple):
     """An attribute's best feature, beside the ROC area of an SVM that saw its labels."""
 
-    match: Match
+    match: AttributeMatch
     feature_name: str
     supervised_area: float | None
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.completion.classes import class_fields
-from shapebm.completion.holes import burned_in_chains
+from shapebm.completion.holes import burn_in_on_holes
 from shapebm.errors import ShapeBMError
 from shapebm.inspection.features import features
 from shapebm.machines.kinds import BBP_RBM, RBM, SPARSE_RBM
@@ -18,8 +18,8 @@ from shapebm.model import Card, Model
 from shapebm.progress import Progress, no_progress
 from shapebm.recognition.svm import Accuracy, fit_each_cost, shuffled_by_class
 from shapebm.sampling.backends.choice import default_backend
-from shapebm.training.model import MachineTrainer
 from shapebm.training.plan import Plan
+from shapebm.training.shape_model import MachineTrainer
 
 _FEW_LABELS = (1, 5, 20)
 _DECAY_FACTORS = (1 / 3, 1, 3)
@@ -189,7 +189,7 @@ def class_errors(
         truth = shapes.shapes[batch]
         for place, field in enumerate([fields[0], None, fields[1]]):
             own = None if field is None else field[batch]
-            sampler = burned_in_chains(
+            sampler = burn_in_on_holes(
                 backend, model.mean_shape, truth, free[batch], _CHAINS, rng, hidden_field=own
             )
             mean = sampler.run(_SWEEPS).reshape(-1, _CHAINS, *model.mean_shape.shape).mean(axis=1)

@@ -10,7 +10,7 @@ from shapebm.arrays import Flags, Labels
 from shapebm.canvas.filling import fill_holes
 from shapebm.canvas.frame import FREE, Box
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.completion.holes import cells
+from shapebm.completion.holes import imputation_cells
 from shapebm.errors import ShapeBMError
 from shapebm.progress import Progress, no_progress
 from shapebm.repair.audit import Auditor
@@ -33,13 +33,13 @@ class RepairTrial(NamedTuple):
     ninth: Box
 
 
-def trials(masks: Sequence[Labels]) -> Iterator[RepairTrial]:
+def repair_trials(masks: Sequence[Labels]) -> Iterator[RepairTrial]:
     """Cut out each ninth of each mask's box in turn. Every other mask is mirrored."""
     for number, mask in enumerate(masks):
         cropped = np.sign(mask[bounding_box(mask)])[:, :: -1 if number % 2 else 1]
         margins = [round(_OVERREACH * side) for side in cropped.shape]
         shape = np.pad(cropped, [(margin, margin) for margin in margins])
-        for cell in cells(*cropped.shape):
+        for cell in imputation_cells(*cropped.shape):
             ninth, hole = [], []
             for span, margin, side in zip(cell, margins, cropped.shape, strict=True):
                 start, stop = span.start + margin, span.stop + margin
@@ -59,8 +59,10 @@ def repair_errors(
 ) -> dict[str, float]:
     """For each method, the mean share of a ninth that is wrong; and the pixels changed outside."""
     methods: dict[str, Callable[[Labels, Flags], Flags]] = {
-        "shapebm": lambda known, free: inpainter.mend(known, free, rng).shape != 0,
-        "one_sample": lambda known, free: inpainter.mend(known, free, rng, sample=True).shape != 0,
+        "shapebm": lambda known, free: inpainter.inpaint(known, free, rng).shape != 0,
+        "one_sample": lambda known, free: (
+            inpainter.inpaint(known, free, rng, sample=True).shape != 0
+        ),
         "nearest_known_pixel": _nearest_known,
         "biharmonic": _biharmonic,
         "left_empty": lambda known, _: known != 0,
@@ -69,7 +71,7 @@ def repair_errors(
         methods["nearest_training_mask"] = _NearestMask(inpainter, training)
     errors: dict[str, list[float]] = {name: [] for name in methods}
     changed = 0
-    for done, (shape, free, ninth) in enumerate(trials(masks), start=1):
+    for done, (shape, free, ninth) in enumerate(repair_trials(masks), start=1):
         for name, fill in methods.items():
             wrong = fill(shape * ~free, free) != shape
             errors[name].append(float(wrong[ninth].mean()))
@@ -89,7 +91,9 @@ def audit_separation(
         raise ShapeBMError("this needs at least four masks")
     scores, kinds = [], np.arange(len(masks)) % 4  # 1 loses its head, and 3 a leg
     for number, mask in enumerate(masks):
-        scores.append(auditor.suspicion(_damage(mask, number // 2) if number % 2 else mask).score)
+        scores.append(
+            auditor.find_anomaly(_damage(mask, number // 2) if number % 2 else mask).score
+        )
         progress(number + 1, len(masks))
     among = {"roc_area": kinds >= 0, "roc_area_head": kinds != 3, "roc_area_leg": kinds != 1}
     return {

@@ -12,25 +12,25 @@ from shapebm.masks.entries import NoMasksError
 from shapebm.masks.options import parse_label
 from shapebm.masks.readers import coco, labelme
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
-from shapebm.masks.sources import Member, list_files
+from shapebm.masks.sources import SourceFile, list_files
 
-SUFFIXES = (*IMAGE_FORMATS, ".npy", ".json")
+EDITABLE_SUFFIXES = (*IMAGE_FORMATS, ".npy", ".json")
 
 ALL_LABELS = "all"
 
 
-def editable_files(source: Path) -> list[Member]:
+def editable_files(source: Path) -> list[SourceFile]:
     """List a file itself, or the editable files below a folder, less their photographs."""
-    return list_files(source, SUFFIXES, _without_photos)
+    return list_files(source, EDITABLE_SUFFIXES, _without_photos)
 
 
 def open_editable(path: Path, invert: bool | None = None) -> EditableFile:
     """Open a mask file for editing. invert: whether shapes are dark on light; None guesses."""
-    with readers.naming(str(path)), readers.decoding(path.suffix):
+    with readers.name_errors(str(path)), readers.refuse_damage(path.suffix):
         suffix = path.suffix.lower()
-        if suffix not in SUFFIXES:
+        if suffix not in EDITABLE_SUFFIXES:
             raise ShapeBMError(
-                f"only {', '.join(SUFFIXES)} files can be saved as they came; "
+                f"only {', '.join(EDITABLE_SUFFIXES)} files can be saved as they came; "
                 "`shapebm import` converts others"
             )
         if path.exists() and not path.is_file():
@@ -43,7 +43,7 @@ def open_editable(path: Path, invert: bool | None = None) -> EditableFile:
         return editable
 
 
-def by_picture(editable: EditableFile) -> dict[str, list[int]]:
+def items_by_picture(editable: EditableFile) -> dict[str, list[int]]:
     """Group the indices of a file's items by the picture that they lie in."""
     pictures: dict[str, list[int]] = {}
     for number, item in enumerate(editable.items):
@@ -51,7 +51,7 @@ def by_picture(editable: EditableFile) -> dict[str, list[int]]:
     return pictures
 
 
-def with_label(editable: EditableFile, items: list[int], label: str | None) -> list[int]:
+def items_with_label(editable: EditableFile, items: list[int], label: str | None) -> list[int]:
     """Filter `items` by `label`. None keeps the separate objects, `ALL_LABELS` the whole map."""
     separate = [item for item in items if editable.items[item].label]
     whole = [item for item in items if item not in separate]
@@ -63,13 +63,13 @@ def with_label(editable: EditableFile, items: list[int], label: str | None) -> l
     return [item for item in separate if parse_label(editable.items[item].label) == wanted]
 
 
-def shape_of(editable: EditableFile, item: int, known: Flags | None = None) -> Flags:
+def read_item_shape(editable: EditableFile, item: int, known: Flags | None = None) -> Flags:
     """Call `EditableFile.shape`, and turn any failure into a refusal that names the file."""
-    with readers.naming(str(editable.path)), readers.decoding(editable.path.suffix):
+    with readers.name_errors(str(editable.path)), readers.refuse_damage(editable.path.suffix):
         return editable.shape(item, known)
 
 
-def _without_photos(files: list[Member]) -> list[Member]:
+def _without_photos(files: list[SourceFile]) -> list[SourceFile]:
     """Drop the pictures that annotations name, and any JPEG beside a lossless file of its name."""
     jpegs = {file for file in files if IMAGE_FORMATS.get(file.suffix) == "JPEG"}
     lossless = {file.stem for file in files if file not in jpegs}
@@ -78,7 +78,7 @@ def _without_photos(files: list[Member]) -> list[Member]:
 
 
 def _open_json(path: Path) -> EditableFile:
-    file = Member.on_disk(path)
+    file = SourceFile.on_disk(path)
     content, text = readers.read_json(file), file.read()
     is_indented, is_list = b"\n" in text.strip(), text.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"["
     if coco.is_coco(content):

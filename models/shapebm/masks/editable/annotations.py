@@ -16,7 +16,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks.editable.base import EditableFile, EditableItem
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import coco, labelme, regions
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 from shapebm.resampling import bounding_box
 
 
@@ -43,7 +43,7 @@ class CocoFile(_JsonFile):
 
     def __init__(self, path: Path, stored: Any, content: Any, is_indented: bool) -> None:
         super().__init__(path, stored, is_indented)
-        entries = coco.read_entries(content, Member.on_disk(path), ReadOptions())
+        entries = coco.read_entries(content, SourceFile.on_disk(path), ReadOptions())
         pairs = zip(entries, content["annotations"], strict=True)
         usable = [(e, r) for e, r in pairs if isinstance(r, dict) and r.get("segmentation")]
         self._images = {str(image.get("id")): image for image in content.get("images", ())}

@@ -30,7 +30,7 @@ class EditableFile(ABC):
     def shape(self, item: int, known: Flags | None = None) -> Flags:
         """The item's pixels, [height, width]. Those outside `known` do not sway the reading."""
 
-    def others(self, item: int) -> Flags | None:
+    def taken_pixels(self, item: int) -> Flags | None:
         """Pixels that other objects hold, and that this one cannot take."""
         return None
 

@@ -55,7 +55,7 @@ class _PixelFile(EditableFile):
         codes = self._interpret(row, known if code is None else None).codes
         return np.asarray(codes != 0 if code is None else codes == code)
 
-    def others(self, item: int) -> Flags | None:
+    def taken_pixels(self, item: int) -> Flags | None:
         row, code = self._places[item]
         return None if code is None else ~np.isin(self._interpret(row).codes, (0, code))
 
@@ -66,7 +66,7 @@ class _PixelFile(EditableFile):
         labelled = self._interpret(row, None if code or where.all() else ~where)
         known = np.ones_like(where) if code or where.all() else ~where
         own = known & (labelled.codes != 0 if code is None else labelled.codes == code)
-        if (others := self.others(item)) is not None:
+        if (others := self.taken_pixels(item)) is not None:
             where = where & ~others
         added, ground = where & shape, _commonest_value(plane[known & (labelled.codes == 0)], plane)
         if code is None and Assumption.PARTS in labelled.assumptions:

@@ -24,10 +24,10 @@ from shapebm.masks.readers import coco, labelme
 from shapebm.masks.readers.matlab import read_mat
 from shapebm.masks.readers.numpy_files import read_npy, read_npz
 from shapebm.masks.readers.pictures import IMAGE_FORMATS, read_picture
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 
 
-def _read_annotations(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+def _read_annotations(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     content = read_json(file)
     if coco.is_coco(content):
         return coco.read_entries(content, file, options)
@@ -40,21 +40,23 @@ def _read_annotations(file: Member, options: ReadOptions) -> Iterator[MaskEntry]
     return iter(())  # a list of parts belongs beside the masks, and needs no remark
 
 
-_READERS: dict[str, Callable[[Member, ReadOptions], Iterator[MaskEntry]]] = {
+_READERS: dict[str, Callable[[SourceFile, ReadOptions], Iterator[MaskEntry]]] = {
     **dict.fromkeys(IMAGE_FORMATS, read_picture),
     ".npy": read_npy,
     ".npz": read_npz,
     ".mat": read_mat,
     ".json": _read_annotations,
 }
-SUFFIXES = tuple(_READERS)
+READABLE_SUFFIXES = tuple(_READERS)
 
 
-def list_entries(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+def list_entries(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     """Yield a file's entries; load each before taking the next. Any failure names the file."""
-    with naming(file.name), decoding(file.suffix):
+    with name_errors(file.name), refuse_damage(file.suffix):
         if file.suffix not in _READERS:
-            raise ShapeBMError(f"masks are {', '.join(SUFFIXES)} files, folders or archives")
+            raise ShapeBMError(
+                f"masks are {', '.join(READABLE_SUFFIXES)} files, folders or archives"
+            )
         if not file.size():
             raise ShapeBMError("it is damaged: it has no bytes")
         for entry in _READERS[file.suffix](file, options):
@@ -62,7 +64,7 @@ def list_entries(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
 
 
 @contextmanager
-def naming(name: str) -> Iterator[None]:
+def name_errors(name: str) -> Iterator[None]:
     """Put `name` in the message of any refusal that is raised in the block."""
     try:
         yield
@@ -75,7 +77,7 @@ def naming(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def decoding(suffix: str, what: str = "mask") -> Iterator[None]:
+def refuse_damage(suffix: str, what: str = "mask") -> Iterator[None]:
     """Turn a decoder's exception into the refusal "it is damaged, or not a `suffix` `what`"."""
     try:
         yield
@@ -87,11 +89,11 @@ def decoding(suffix: str, what: str = "mask") -> Iterator[None]:
 
 
 def _load_entry(entry: MaskEntry, suffix: str) -> RawMask:
-    with naming(entry.name), decoding(suffix):
+    with name_errors(entry.name), refuse_damage(suffix):
         return entry.load()
 
 
-def without_annotated_photos(files: list[Member]) -> list[Member]:
+def without_annotated_photos(files: list[SourceFile]) -> list[SourceFile]:
     """Drop the photographs that the COCO and LabelMe files among `files` describe."""
     photos: set[str] = set()
     for file in files:
@@ -103,7 +105,7 @@ def without_annotated_photos(files: list[Member]) -> list[Member]:
     return [file for file in files if file.relative.name not in photos]
 
 
-def read_json(file: Member) -> Any:
+def read_json(file: SourceFile) -> Any:
     """Parse a JSON file. A detector's bare list of results is given the form of a COCO file."""
     try:
         content = json.loads(file.read())  # which knows byte-order marks, and UTF-16

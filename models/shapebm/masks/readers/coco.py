@@ -13,7 +13,7 @@ from shapebm.masks.entries import MaskEntry, RawMask, numbered_stem
 from shapebm.masks.options import LabelGroups, ReadOptions, SourceLabel, parse_label
 from shapebm.masks.readers import regions
 from shapebm.masks.readers.regions import AnnotatedRegion
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
 
@@ -36,7 +36,7 @@ def photo_names(content: _Record) -> list[str]:
     return [str(image.get("file_name", "")) for image in content.get("images", ())]
 
 
-def read_entries(content: _Record, file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+def read_entries(content: _Record, file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     images = {_id(image, "id"): image for image in content.get("images", ())}
     names = {_id(each, "id"): each.get("name") for each in content.get("categories", ())}
     by_image = defaultdict(list)

@@ -15,7 +15,7 @@ from shapebm.masks.binarise import nonzero_pixels
 from shapebm.masks.entries import MaskEntry, NoMasksError
 from shapebm.masks.options import ReadOptions, SourceLabel, parse_label
 from shapebm.masks.readers import pictures, regions
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
 _HOLE, _IGNORED = "_background_", "__ignore__"
@@ -31,7 +31,7 @@ def photo_names(content: _Record) -> list[str]:
     return [str(content.get("imagePath", ""))]
 
 
-def read_entries(content: _Record, file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+def read_entries(content: _Record, file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     size, objects = picture_size(content), group_objects(content["shapes"], options.ignore)
     if not objects:
         raise NoMasksError("none of its shapes has an area")

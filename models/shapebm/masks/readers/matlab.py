@@ -30,7 +30,7 @@ from shapebm.masks.entries import (
 )
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import regions, stacks
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 
 _CALTECH_NAME = re.compile(r"(?:^|[\\/])Annotations[\\/]([^\\/]+)[\\/]annotation_(\d+)\.mat$")
 
@@ -41,7 +41,7 @@ _CELL, _STRUCTURE, _OBJECT, _TEXT, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 4, 5, 
 _IS_COMPLEX = 0x800
 
 
-def read_mat(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+def read_mat(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     variables = _load_variables(file.read())
     if {"obj_contour", "box_coord"} <= variables.keys():
         load = partial(_fill_caltech_outline, variables["obj_contour"], variables["box_coord"])
@@ -64,7 +64,7 @@ def read_mat(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
         yield from _array_entries(key, arrays, shapes, stack, options)
 
 
-def caltech_split(file: Member) -> str | None:
+def caltech_split(file: SourceFile) -> str | None:
     """The split of a Caltech-101 file, as docs/results.md has it; there is no official one."""
     match = _CALTECH_NAME.search(file.name)
     if not match or len(file.relative.parts) < 2:

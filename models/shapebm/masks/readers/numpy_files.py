@@ -14,7 +14,7 @@ from shapebm.masks import limits
 from shapebm.masks.entries import Assumption, MaskEncoding, MaskEntry, RawValues, numbered_stem
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import stacks
-from shapebm.masks.sources import Member, open_zip
+from shapebm.masks.sources import SourceFile, open_zip
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class _LazyArray:
                 yield np.frombuffer(content, self.dtype).reshape(self.shape[1:])
 
 
-def arrays_in_npz(file: Member) -> dict[str, RawValues]:
+def arrays_in_npz(file: SourceFile) -> dict[str, RawValues]:
     """Load every array of an NPZ file whole, within the limits and without unpickling."""
     with file.open() as stream, open_zip(stream) as archive:
         arrays = _list_arrays(archive)
@@ -92,7 +92,7 @@ def _list_arrays(archive: ZipFile) -> dict[str, _LazyArray]:
     return dict(zip((info.filename.removesuffix(".npy") for info in infos), arrays, strict=True))
 
 
-def read_npy(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+def read_npy(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     """Read an NPY file literally: a table is one mask, unless the size of its rows is stated."""
     array = _LazyArray.in_file(file.open, file.size()).without_channel()
     if array.dtype.hasobject:
@@ -101,7 +101,7 @@ def read_npy(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
     return _array_entries(array, stack, options, may_guess=False)
 
 
-def read_npz(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+def read_npz(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     with file.open() as stream, open_zip(stream) as archive:
         arrays = {name: array.without_channel() for name, array in _list_arrays(archive).items()}
         pictures = {name: array.shape for name, array in arrays.items() if array.holds_numbers}

@@ -13,7 +13,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
 from shapebm.masks.entries import MaskEncoding, MaskEntry, RawMask
 from shapebm.masks.options import ReadOptions
-from shapebm.masks.sources import Member
+from shapebm.masks.sources import SourceFile
 
 IMAGE_FORMATS = {
     ".png": "PNG",
@@ -33,7 +33,7 @@ def _ignore_warnings() -> Iterator[None]:
         yield
 
 
-def read_picture(file: Member, options: ReadOptions) -> Iterator[MaskEntry]:
+def read_picture(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     """Yield one entry, or one for each page of a TIFF."""
     with file.open() as stream, open_picture(stream) as image:
         pages = _list_pages(image)

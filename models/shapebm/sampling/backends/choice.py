@@ -16,7 +16,7 @@ from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.cpu.backend import CpuBackend, thread_budget
 from shapebm.sampling.backends.devices import AUTO, CPU, is_cpu
 from shapebm.sampling.backends.gpu.remote import GpuProcess, RemoteBackend
-from shapebm.sampling.backends.rates import BATCH, Rates, Surveyor, Workload, fastest
+from shapebm.sampling.backends.rates import BATCH, DeviceProfiler, Rates, Workload, fastest_device
 
 _MIN_GPU_CONNECTIONS = 10**11
 """Connections, over all chains and sweeps, that one core visits in about a second. No GPU starts
@@ -30,7 +30,7 @@ def default_backend(model: Model, device: str = AUTO, job: Workload = BATCH) -> 
     if model.kind == FACTOR_ANALYSIS:
         return _factor_backend(model, device)
     cpu = CpuBackend(model.numpy_machine(), thread_budget())
-    return chosen_backend(model, cpu, device, job, Surveyor(cpu.notify), _processes)
+    return choose_backend(model, cpu, device, job, DeviceProfiler(cpu.notify), _processes)
 
 
 def cpu_backend(model: Model) -> Backend:
@@ -40,12 +40,12 @@ def cpu_backend(model: Model) -> Backend:
     return CpuBackend(model.numpy_machine(), may_load=False)
 
 
-def chosen_backend(
+def choose_backend(
     model: Model,
     cpu: CpuBackend,
     device: str,
     job: Workload,
-    profiler: Surveyor,
+    profiler: DeviceProfiler,
     processes: dict[str, GpuProcess],
 ) -> Backend:
     """Return `cpu`, or a GPU that falls back on it. `processes` keeps a child for each device."""
@@ -60,7 +60,7 @@ def chosen_backend(
     if job.chains * job.sweeps * model.geometry.connections < _MIN_GPU_CONNECTIONS:
         return cpu
     rates = profiler.rates(model, cpu)
-    if not rates or (best := fastest(rates, job)).name == CPU:
+    if not rates or (best := fastest_device(rates, job)).name == CPU:
         return cpu
     # Adapters are numbered anew when one comes or goes, and this one may even be software by now.
     with suppress(ShapeBMError):
@@ -79,7 +79,7 @@ def devices(model: Model) -> list[Rates]:
     """
     if model.kind == FACTOR_ANALYSIS:
         raise ShapeBMError("devices are timed by Gibbs sampling, and factor analysis has none")
-    profiler = Surveyor()
+    profiler = DeviceProfiler()
     profiler.clear_cache()
     cpu = CpuBackend(model.numpy_machine(), thread_budget())
     return profiler.rates(model, cpu, with_software=True)

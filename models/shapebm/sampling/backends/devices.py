@@ -15,8 +15,10 @@ _PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NVIDIA_VENDOR = "0x10de"
 _DISPLAY_CLASS = "0x03"
 
+MAX_THREADS = 1024
 
-class Device(NamedTuple):
+
+class DeviceInfo(NamedTuple):
     """Something that can sample."""
 
     name: str  # as `--device` takes it
@@ -24,7 +26,7 @@ class Device(NamedTuple):
     is_software: bool = False  # a GPU that the CPU only imitates
 
 
-THE_CPU = Device(CPU, "CPU")
+CPU_DEVICE = DeviceInfo(CPU, "CPU")
 
 
 def canonical_name(name: str) -> str:

@@ -45,7 +45,7 @@ def slice_step(
     return result
 
 
-def likelihood_of(machine: FactorAnalyser, evidence: Tensor, beta: Tensor) -> LogLikelihood:
+def factor_log_likelihood(machine: FactorAnalyser, evidence: Tensor, beta: Tensor) -> LogLikelihood:
     """The factors' log likelihood, pixels summed out. evidence: [chains, labels, H, W] logs."""
     loadings, bias = machine.filters.flatten(1), machine.pixel_bias.flatten()
     weights, beta = evidence.flatten(2) * beta.view(-1, 1, 1), beta.unsqueeze(1)
@@ -119,7 +119,7 @@ class FactorSampler(Sampler):
         return np.asarray((total / len(betas)).numpy(force=True))
 
     def _likelihood(self, beta: Tensor) -> LogLikelihood:
-        of_pixels = likelihood_of(self._machine, self._pixel_evidence, beta)
+        of_pixels = factor_log_likelihood(self._machine, self._pixel_evidence, beta)
         return lambda factors, rows: (
             of_pixels(factors, rows) + beta[rows] * self._sign_weights(factors, rows).sum(dim=1)
         )

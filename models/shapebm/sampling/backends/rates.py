@@ -15,10 +15,10 @@ import numpy as np
 
 from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.model import Model
-from shapebm.sampling.annealing import Annealing, restart
+from shapebm.sampling.annealing import Annealing, restart_chains
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.cpu.backend import CpuBackend
-from shapebm.sampling.backends.devices import CPU, THE_CPU, Device
+from shapebm.sampling.backends.devices import CPU, CPU_DEVICE, DeviceInfo
 from shapebm.sampling.backends.gpu.remote import GpuError, GpuProcess, RemoteBackend
 from shapebm.sampling.chains import ChainState
 from shapebm.sampling.evidence import Evidence, LayerEvidence
@@ -70,7 +70,7 @@ class Rates:
         return float(self.start_seconds + job.sweeps * sweep * scale)
 
 
-def fastest(rates: Iterable[Rates], job: Workload) -> Rates:
+def fastest_device(rates: Iterable[Rates], job: Workload) -> Rates:
     """The device that is quickest for `job`, among those that work and are real hardware."""
     real = (each for each in rates if not (each.is_software or each.problem))
     return min(real, key=lambda each: each.seconds_for(job))
@@ -80,7 +80,7 @@ def fastest(rates: Iterable[Rates], job: Workload) -> Rates:
 class DeviceSurvey:
     """The GPUs of this computer, and the rates that have been measured, by kind of model."""
 
-    gpus: list[Device]
+    gpus: list[DeviceInfo]
     rates: dict[str, list[Rates]] = field(default_factory=dict)
     computer: str = field(default_factory=platform.node)  # a home folder may serve several
     made: float = field(default_factory=time.time)
@@ -92,14 +92,14 @@ class DeviceSurvey:
             stored = json.loads(_survey_path().read_bytes())
             check_format(stored, FORMAT, VERSION)
             survey = cls(
-                [Device(**gpu) for gpu in stored["gpus"]],
+                [DeviceInfo(**gpu) for gpu in stored["gpus"]],
                 {key: [Rates(**each) for each in rates] for key, rates in stored["rates"].items()},
                 stored["computer"],
                 stored["made"],
             )
             # These raise for damaged names and numbers.
             for rates in survey.rates.values():
-                fastest(rates, BATCH)
+                fastest_device(rates, BATCH)
             "".join(text for gpu in survey.gpus for text in (gpu.name, gpu.title))
             is_recent = 0 <= time.time() - survey.made < _MAX_AGE_SECONDS
             if is_recent and survey.computer == platform.node():
@@ -113,7 +113,7 @@ class DeviceSurvey:
             write_atomically(_survey_path(), json.dumps(stored, indent=2).encode())
 
 
-class Surveyor:
+class DeviceProfiler:
     """Finds and times devices. `close`, from any thread, cuts that short."""
 
     def __init__(self, notify: Callable[[str], object] = _log.warning) -> None:
@@ -125,7 +125,7 @@ class Surveyor:
         self._is_closed = True
         self._process.close()
 
-    def gpus(self) -> list[Device]:
+    def gpus(self) -> list[DeviceInfo]:
         with _surveying:
             return self._survey().gpus
 
@@ -160,7 +160,7 @@ class Surveyor:
         if not self._is_closed:  # or what was cut short would pass for a failure
             survey.save()
 
-    def _list_gpus(self, kind: str) -> list[Device]:
+    def _list_gpus(self, kind: str) -> list[DeviceInfo]:
         with closing(self._new_process()) as process:
             try:
                 return list(process.call(kind))
@@ -176,14 +176,14 @@ class Surveyor:
             self._process.close()
         return self._process
 
-    def _time_devices(self, model: Model, cpu: CpuBackend, gpus: list[Device]) -> list[Rates]:
+    def _time_devices(self, model: Model, cpu: CpuBackend, gpus: list[DeviceInfo]) -> list[Rates]:
         cpu.load_kernel()
         # Few units flip in a settled chain, and the flips are what takes time.
         sampler = cpu.make(LIVE_CHAINS, rng := np.random.default_rng(0))
-        restart(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
+        restart_chains(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
         settled = sampler.state()
         one_thread = CpuBackend(cpu.machine, may_load=False)  # as an editor samples
-        rates = [Rates(*THE_CPU, *_measured(one_thread, cpu, settled))]
+        rates = [Rates(*CPU_DEVICE, *_measure_rates(one_thread, cpu, settled))]
         for gpu in gpus:
             with closing(self._new_process()) as process:
                 began = time.perf_counter()
@@ -193,12 +193,14 @@ class Surveyor:
                     rates.append(Rates(*gpu, problem=str(error)))
                     continue
                 start_seconds = round(time.perf_counter() - began, 2)
-                timed = Rates(*gpu, *_measured(backend, backend, settled), start_seconds)
+                timed = Rates(*gpu, *_measure_rates(backend, backend, settled), start_seconds)
             rates.append(Rates(*gpu, problem=backend.failure) if backend.failure else timed)
         return rates
 
 
-def _measured(for_live: Backend, backend: Backend, settled: ChainState) -> tuple[float, float, int]:
+def _measure_rates(
+    for_live: Backend, backend: Backend, settled: ChainState
+) -> tuple[float, float, int]:
     """The live rate, the batch rate and the chains in a batch, each at its best."""
     rng, geometry = np.random.default_rng(0), backend.machine.geometry
     field = np.zeros((LIVE_CHAINS, geometry.labels, *geometry.size), np.float32)

@@ -47,7 +47,7 @@ class TorchBackend(Backend):
         return self._make(chains, rng)
 
 
-def backend_beside(machine: ShapeBM) -> Backend:
+def backend_for_machine(machine: ShapeBM) -> Backend:
     """The fastest back end on the machine's own device, within torch's thread budget."""
     if machine.device.type == "cpu" and not isinstance(machine, FactorAnalyser):
         return CpuBackend(machine, torch.get_num_threads())

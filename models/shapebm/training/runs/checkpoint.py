@@ -19,7 +19,7 @@ from shapebm.recognition.network import PhotoNetwork
 from shapebm.storage import model_file
 from shapebm.storage.files import check_format
 from shapebm.storage.model_file import SUFFIX, save_model
-from shapebm.storage.tensor_file import Tensors, open_tensors, stored_format, write_tensors
+from shapebm.storage.tensor_file import TensorFile, open_tensors, stored_format, write_tensors
 
 FORMAT, VERSION = "shapebm-checkpoint", 1
 MAX_KEPT = 16
@@ -40,7 +40,7 @@ class CurvePoint:
     score_samples: int | None = None  # far fewer than `evaluate` takes, so scores are lower
 
 
-def as_csv(curves: Iterable[tuple[str, Iterable[CurvePoint]]]) -> bytes:
+def curves_csv(curves: Iterable[tuple[str, Iterable[CurvePoint]]]) -> bytes:
     """A CSV file with one row for each point of each named run."""
     rows = ([name, *astuple(point)] for name, points in curves for point in points)
     return csv_lines([["run", *(field.name for field in fields(CurvePoint))], *rows])
@@ -64,7 +64,7 @@ def save_checkpoint(
 ) -> None:
     """Write the file of a model or a network, with a run's progress and its trainer's state."""
     header, arrays = (
-        model_file.contents(trained)
+        model_file.model_tensors(trained)
         if isinstance(trained, Model)
         else network.network_tensors(trained)
     )
@@ -87,7 +87,11 @@ def load_checkpoint(
     with _open_checkpoint(path) as file:
         state = {name: file.read(f"state.{name}") for name in file.header[_KEY]["state"]}
         is_network = file.header["format"] == network.FORMAT
-        trained = network.network_from_tensors(file) if is_network else model_file.model_in(file)
+        trained = (
+            network.network_from_tensors(file)
+            if is_network
+            else model_file.model_from_tensors(file)
+        )
         return trained, _read_progress(file), state
 
 
@@ -116,14 +120,14 @@ class ModelSeries:
 
 
 @contextmanager
-def _open_checkpoint(path: Path) -> Iterator[Tensors]:
+def _open_checkpoint(path: Path) -> Iterator[TensorFile]:
     outer = network if stored_format(path) == network.FORMAT else model_file
     with open_tensors(path, outer.FORMAT, outer.VERSION, "checkpoint") as file:
         check_format(file.header.get(_KEY), FORMAT, VERSION)
         yield file
 
 
-def _read_progress(file: Tensors) -> RunProgress:
+def _read_progress(file: TensorFile) -> RunProgress:
     stored = file.header[_KEY]
     points = tuple(CurvePoint(**point) for point in stored["points"])
     measures = [each for point in points for each in astuple(point) if each is not None]

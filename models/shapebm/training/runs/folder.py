@@ -13,12 +13,12 @@ import filelock
 
 from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.machines.kinds import PHOTO_NETWORK, SHAPE_BM
-from shapebm.masks.limits import MAX_THREADS
 from shapebm.masks.selection import Selection
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.masks.sources import RUN_FILE
 from shapebm.model import Card, Model
 from shapebm.progress import Progress
+from shapebm.sampling.backends.devices import MAX_THREADS
 from shapebm.storage.files import check_format, remove_leftovers, write_atomically
 from shapebm.storage.model_file import load_model, save_model
 from shapebm.training.plan import Plan
@@ -79,12 +79,12 @@ class _BaseRun(ABC):
     def curves(self) -> Path:
         return self.folder / _CURVES
 
-    def standing(self) -> RunProgress | None:
+    def progress(self) -> RunProgress | None:
         """How far the newest checkpoint has come; None before the first."""
         return load_progress(self.checkpoint) if self.checkpoint.exists() else None
 
     def is_finished(self) -> bool:
-        progress = self.standing()
+        progress = self.progress()
         return progress is not None and progress.updates_done == self.updates
 
     @staticmethod
@@ -107,7 +107,7 @@ class _BaseRun(ABC):
 
 
 @dataclass(frozen=True)
-class Run(_BaseRun):
+class ShapeRun(_BaseRun):
     """The run of a model of shapes."""
 
     FORMAT, VERSION = "shapebm-run", 2
@@ -188,14 +188,14 @@ class PhotoRun(_BaseRun):
         }
 
 
-AnyRun: TypeAlias = Run | PhotoRun
+Run: TypeAlias = ShapeRun | PhotoRun
 
 
-def open_run(folder: Path) -> AnyRun:
+def open_run(folder: Path) -> Run:
     """Read the run in `folder`, of whichever kind."""
     with _reading(folder) as stored:
         is_of_photos = stored.get("format") == PhotoRun.FORMAT
-    return PhotoRun.open(folder) if is_of_photos else Run.open(folder)
+    return PhotoRun.open(folder) if is_of_photos else ShapeRun.open(folder)
 
 
 def is_run(folder: Path) -> bool:

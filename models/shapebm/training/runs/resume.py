@@ -9,12 +9,12 @@ from shapebm.machines.kinds import BBP_RBM
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.recognition.photo_set import PhotoSet
 from shapebm.storage import model_file
-from shapebm.training.plan import typed
+from shapebm.training.plan import parse_settings
 from shapebm.training.runs.folder import (
     SUFFIX,
-    AnyRun,
     PhotoRun,
     Run,
+    ShapeRun,
     check_vacant,
     delete_run,
     is_run,
@@ -25,7 +25,7 @@ from shapebm.training.runs.folder import (
 _log = logging.getLogger(__name__)
 
 
-def folder_for(output: Path) -> Path:
+def run_folder_for(output: Path) -> Path:
     """The folder of the run that is to write the file `output`."""
     return output.with_name(output.name.removesuffix(model_file.SUFFIX) + SUFFIX)
 
@@ -36,16 +36,21 @@ def run_to_resume(
     preset: str | None,
     changes: Mapping[str, object],
     seed: int | None,
-) -> AnyRun | None:
+) -> Run | None:
     """The run beside `output`, or None. Whatever is asked for must be as that run has it."""
-    folder = folder_for(output)
+    folder = run_folder_for(output)
     if not is_run(folder):
         _log.warning("there is no run to resume in %s, so one starts", folder)
         return None
     run = open_run(folder)
     plan = run.plan
     stored = {"kind": plan.kind, "preset": plan.preset, "seed": run.seed, **plan.settings()}
-    asked = {"kind": kind, "preset": preset, "seed": seed, **typed(changes, kind or plan.kind)}
+    asked = {
+        "kind": kind,
+        "preset": preset,
+        "seed": seed,
+        **parse_settings(changes, kind or plan.kind),
+    }
     for name, value in asked.items():
         if value not in (None, stored[name]):
             raise ShapeBMError(
@@ -54,7 +59,7 @@ def run_to_resume(
     return run
 
 
-def check_same_shapes(run: Run, stored: ShapeSet, read: ShapeSet) -> None:
+def check_same_shapes(run: ShapeRun, stored: ShapeSet, read: ShapeSet) -> None:
     """Refuse to resume on shapes that were `read` again, unless they are the `stored` ones."""
     with_classes = run.plan.kind == BBP_RBM
     if stored.digest(with_classes) != read.digest(with_classes):
@@ -74,7 +79,7 @@ def make_room(folder: Path) -> None:
     check_vacant(folder)
 
 
-def _other_data(run: AnyRun, data: str) -> ShapeBMError:
+def _other_data(run: Run, data: str) -> ShapeBMError:
     return ShapeBMError(
         f"cannot resume {run.folder}: it began with {data}; "
         "leave DATA out to go on with its own copy"

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from shapebm.arrays import Floats, Labels, likeliest
-from shapebm.completion.classes import class_fields, classes_in_turn, restart_in_classes
+from shapebm.completion.classes import class_fields, restart_in_classes, spread_classes
 from shapebm.completion.holes import impute_cells
 from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.machines.factor_analyser import FactorAnalyser
@@ -22,20 +22,20 @@ from shapebm.model import Model
 from shapebm.recognition.network import PhotoNetwork
 from shapebm.recognition.photo_set import PhotoSet
 from shapebm.sampling.annealing import Annealing
-from shapebm.sampling.backends.torch_backend import backend_beside
+from shapebm.sampling.backends.torch_backend import backend_for_machine
 from shapebm.sampling.backends.torch_devices import resolve_device, torch_threads
 from shapebm.sampling.conditionals import with_background
 from shapebm.storage.files import remove_leftovers, write_atomically
-from shapebm.training.model import ModelTrainer
 from shapebm.training.runs.checkpoint import (
     NO_SAMPLES,
     CurvePoint,
     RunProgress,
-    as_csv,
+    curves_csv,
     load_checkpoint,
     save_checkpoint,
 )
-from shapebm.training.runs.folder import AnyRun, PhotoRun, Run, locked
+from shapebm.training.runs.folder import PhotoRun, Run, ShapeRun, locked
+from shapebm.training.shape_model import ModelTrainer
 from shapebm.training.stage import Trainer
 
 _Trained = TypeVar("_Trained", bound=Model | PhotoNetwork)
@@ -52,7 +52,7 @@ _CHAINS, _BURN_IN, _SWEEPS = 4, 15, 25
 
 
 @dataclass(frozen=True)
-class Status:
+class RunStatus:
     """What a run reports before its first update, and after each."""
 
     updates_done: int
@@ -62,14 +62,14 @@ class Status:
 
 @overload
 def run_training(
-    run: Run, report: Callable[[Status], object], should_stop: Callable[[], bool]
+    run: ShapeRun, report: Callable[[RunStatus], object], should_stop: Callable[[], bool]
 ) -> tuple[Model, RunProgress]: ...
 @overload
 def run_training(
-    run: PhotoRun, report: Callable[[Status], object], should_stop: Callable[[], bool]
+    run: PhotoRun, report: Callable[[RunStatus], object], should_stop: Callable[[], bool]
 ) -> tuple[PhotoNetwork, RunProgress]: ...
 def run_training(
-    run: AnyRun, report: Callable[[Status], object], should_stop: Callable[[], bool]
+    run: Run, report: Callable[[RunStatus], object], should_stop: Callable[[], bool]
 ) -> tuple[Model | PhotoNetwork, RunProgress]:
     """Train until the run ends or `should_stop`. After any failure, the last checkpoint stands.
 
@@ -82,15 +82,10 @@ def run_training(
         return runner.train(report, should_stop)
 
 
-run_photo_training = run_training  # only for workers/training_job.py and tests/faults
-
-
 class _Runner(Generic[_Trained]):
     """Drives any trainer, and decides when to measure it and when to write a checkpoint."""
 
-    def __init__(
-        self, run: AnyRun, trainer: Trainer[_Trained], measure: _Measure[_Trained]
-    ) -> None:
+    def __init__(self, run: Run, trainer: Trainer[_Trained], measure: _Measure[_Trained]) -> None:
         self._run, self._trainer, self._measure = run, trainer, measure
         self._progress = RunProgress(0, 0.0, (), NO_SAMPLES)
         if run.checkpoint.exists():
@@ -99,19 +94,19 @@ class _Runner(Generic[_Trained]):
         self._next_save = time.monotonic() + CHECKPOINT_SECONDS
 
     def train(
-        self, report: Callable[[Status], object], should_stop: Callable[[], bool]
+        self, report: Callable[[RunStatus], object], should_stop: Callable[[], bool]
     ) -> tuple[_Trained, RunProgress]:
         trainer, updates = self._trainer, self._run.updates
         between = int(np.clip(math.ceil(updates / _POINTS), *_UPDATES_BETWEEN_POINTS))
         if not self._progress.points:
             self._save(measure=True)
-        report(Status(trainer.updates_done, activity := trainer.activity, is_saved=True))
+        report(RunStatus(trainer.updates_done, activity := trainer.activity, is_saved=True))
         for done in trainer.run():
             stops, measure = should_stop(), done % between == 0 or done == updates
             is_due = trainer.activity != activity or time.monotonic() >= self._next_save
             if is_saved := measure or stops or is_due:
                 self._save(measure)
-            report(Status(done, activity := trainer.activity, is_saved))
+            report(RunStatus(done, activity := trainer.activity, is_saved))
             if stops:
                 break
         return trainer.result(), self._progress
@@ -138,18 +133,18 @@ class _Runner(Generic[_Trained]):
         if measure:
             point, samples = self._measure(trained, seconds)
             progress = replace(progress, points=(*progress.points, point), samples=samples)
-            write_atomically(run.curves, as_csv([(run.name, progress.points)]))
+            write_atomically(run.curves, curves_csv([(run.name, progress.points)]))
         started = time.monotonic()
         save_checkpoint(run.checkpoint, trained, progress, trainer.state())
         self._progress, ended = progress, time.monotonic()
         self._next_save = ended + max(CHECKPOINT_SECONDS, _WORK_FOR_EACH_SAVE * (ended - started))
 
 
-def _shape_runner(run: Run) -> _Runner[Model]:
+def _shape_runner(run: ShapeRun) -> _Runner[Model]:
     shapes = run.shapes()
     training, held_out = shapes.select(~shapes.is_held_out), shapes.select(shapes.is_held_out)
     trainer = ModelTrainer(training, run.plan, run.card, run.device, run.given())
-    watched = training.spread(_RECONSTRUCTED_SHAPES), held_out.spread(_MEASURED_SHAPES)
+    watched = training.subsample(_RECONSTRUCTED_SHAPES), held_out.subsample(_MEASURED_SHAPES)
 
     def measure(model: Model, seconds: float) -> tuple[CurvePoint, Labels]:
         run.series.add(trainer.updates_done, model)
@@ -159,13 +154,13 @@ def _shape_runner(run: Run) -> _Runner[Model]:
     return _Runner(run, trainer, measure)
 
 
-def _photo_runner(run: PhotoRun, report: Callable[[Status], object]) -> _Runner[PhotoNetwork]:
+def _photo_runner(run: PhotoRun, report: Callable[[RunStatus], object]) -> _Runner[PhotoNetwork]:
     # Imported here, so that training on shapes does not wait for the descriptors' libraries.
     from shapebm.training.photo_network import PhotoTrainer
 
     def report_photo(done: int, total: int) -> None:
         step = f"Describing photo {done:,} of {total:,}" if done else "Learning the codebooks"
-        report(Status(0, step, is_saved=False))
+        report(RunStatus(0, step, is_saved=False))
 
     if not run.photos.exists():
         run.describe_sources(report_photo).save(run.photos)
@@ -200,10 +195,10 @@ def _measure_model(
     model: Model, training: ShapeSet, held_out: ShapeSet, device: str
 ) -> tuple[tuple[float] | tuple[float, float, float, int], Labels]:
     """The measures of a `CurvePoint`, and samples. A model with classes is told each shape's."""
-    backend = backend_beside(machine := model.machine(resolve_device(device)[0]))
+    backend = backend_for_machine(machine := model.machine(resolve_device(device)[0]))
     # Its own numbers change nothing, and being the same each time they show learning, not luck.
     rng = np.random.default_rng(0)
-    sampler, classes = backend.make(_SAMPLES, rng), classes_in_turn(model, _SAMPLES)
+    sampler, classes = backend.make(_SAMPLES, rng), spread_classes(model, _SAMPLES)
     samples = likeliest(restart_in_classes(sampler, model, classes, Annealing(), rng))
     fields = class_fields(model, training.class_of_each())
     error = _reconstruction_error(machine, training.shapes, fields)
@@ -222,6 +217,6 @@ def _reconstruction_error(machine: ShapeBM, shapes: Labels, fields: Floats | Non
     if isinstance(machine, FactorAnalyser):
         hidden = machine.likeliest_factors(machine.planes(labels))
     else:
-        hidden = machine.from_numpy(machine.settled_means(shapes, fields)[0])
+        hidden = machine.from_numpy(machine.posterior_means(shapes, fields)[0])
     probabilities = with_background(machine.pixel_logits(hidden)).softmax(dim=1)
     return 1 - float(probabilities.gather(1, labels.long().unsqueeze(1)).mean())

@@ -13,7 +13,7 @@ from shapebm.arrays import Floats, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.machines.machine import Machine
 from shapebm.sampling.backends.base import GPU_BATCH, Backend
-from shapebm.sampling.backends.devices import WGPU, Device, adapter_number
+from shapebm.sampling.backends.devices import WGPU, DeviceInfo, adapter_number
 from shapebm.sampling.backends.gpu.layout import DISPATCH, NOWHERE, SWEEP, Dispatch, GpuLayout
 from shapebm.sampling.backends.quantisation import biases_with_evidence, integer_weights
 from shapebm.sampling.backends.self_check import self_check
@@ -29,7 +29,7 @@ _STORAGE = _Usage.STORAGE | _Usage.COPY_DST | _Usage.COPY_SRC
 
 
 @cache
-def list_adapters() -> list[tuple[Device, Any]]:
+def list_adapters() -> list[tuple[DeviceInfo, Any]]:
     """List the adapters, each with wgpu's object: cards, then integrated GPUs, then software."""
     # OpenGL would list the same hardware again, with a weaker compiler.
     set_instance_extras(backends=["Primary"])
@@ -37,7 +37,7 @@ def list_adapters() -> list[tuple[Device, Any]]:
     return [(_describe_adapter(n, adapter.info), adapter) for n, adapter in enumerate(found)]
 
 
-def _find_adapter(name: str) -> tuple[Device, Any]:
+def _find_adapter(name: str) -> tuple[DeviceInfo, Any]:
     """Find adapter N for "wgpu:N", and the first for "wgpu"."""
     number, found = adapter_number(name), list_adapters()
     if not found:
@@ -53,10 +53,10 @@ def _rank(adapter: Any) -> int:
     return _BEST_FIRST.index(kind if kind in _BEST_FIRST else "Unknown")
 
 
-def _describe_adapter(number: int, info: Any) -> Device:
+def _describe_adapter(number: int, info: Any) -> DeviceInfo:
     is_software = info["adapter_type"] == "CPU"
     title = f"{info['device'].split(' (LLVM')[0]}, {info['backend_type']}"
-    return Device(f"{WGPU}:{number}", title + " (software)" * is_software, is_software)
+    return DeviceInfo(f"{WGPU}:{number}", title + " (software)" * is_software, is_software)
 
 
 class GpuProgram:

@@ -11,7 +11,7 @@ import numpy as np
 from shapebm.errors import ShapeBMError, first_line
 from shapebm.machines.machine import NumpyMachine
 from shapebm.sampling.backends.base import Backend
-from shapebm.sampling.backends.devices import Device, has_nvidia_card, is_wgpu
+from shapebm.sampling.backends.devices import DeviceInfo, has_nvidia_card, is_wgpu
 from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
 
@@ -50,18 +50,18 @@ class Server:
         self._objects: dict[int, Any] = {}
         self._handles = count()
 
-    def adapters(self) -> list[Device]:
+    def adapters(self) -> list[DeviceInfo]:
         from shapebm.sampling.backends.gpu.backend import list_adapters
 
         return [device for device, _ in list_adapters()]
 
-    def cuda_devices(self) -> list[Device]:
+    def cuda_devices(self) -> list[DeviceInfo]:
         if not has_nvidia_card():  # which spares importing torch
             return []
         import torch
 
         numbers = range(torch.cuda.device_count())
-        return [Device(f"cuda:{n}", torch.cuda.get_device_name(n)) for n in numbers]
+        return [DeviceInfo(f"cuda:{n}", torch.cuda.get_device_name(n)) for n in numbers]
 
     def open(self, device: str, machine: NumpyMachine) -> OpenedDevice:
         backend = _make_backend(device, machine)

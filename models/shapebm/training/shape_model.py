@@ -17,13 +17,12 @@ from shapebm.model import PADDED, Card, Model
 from shapebm.parts import named_parts
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.backends.torch_devices import resolve_device
-from shapebm.training.contrastive import Contrastive
+from shapebm.training.contrastive import ContrastiveStage
 from shapebm.training.factors import FactorStage
 from shapebm.training.joint import JointStage
 from shapebm.training.layerwise import FirstLayerStage, SecondLayerStage
 from shapebm.training.plan import Plan
-from shapebm.training.presets import DEFAULT_PRESET
-from shapebm.training.recipe import MachineRecipe, RbmRecipe, ShapeBmRecipe
+from shapebm.training.presets import DEFAULT_PRESET, MachineRecipe, RbmRecipe, ShapeBmRecipe
 from shapebm.training.stage import (
     MAX_WEIGHT,
     Batches,
@@ -85,11 +84,11 @@ def train(
     shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad, named_parts(parts))
     if classes is not None:
         shapes = shapes.with_classes([str(each) for each in classes])
-    model = trained(shapes, plan, seed, device, progress)
+    model = train_model(shapes, plan, seed, device, progress)
     return replace(model, card=replace(model.card, name=name, credit=credit))
 
 
-def trained(
+def train_model(
     shapes: ShapeSet, plan: Plan, seed: int | None, device: str, progress: Progress = no_progress
 ) -> Model:
     """Train in one go, with no checkpoints. The model is named after its kind."""
@@ -159,7 +158,7 @@ class MachineTrainer(Trainer[Model]):
         if isinstance(recipe, ShapeBmRecipe):
             self._stages = _shape_bm_stages(machine, shapes, recipe, rng)
         elif isinstance(recipe, RbmRecipe):
-            stage = Contrastive(machine, shapes, recipe, rng)
+            stage = ContrastiveStage(machine, shapes, recipe, rng)
             self._stages = {"contrastive": (stage, recipe.updates)}
         else:
             assert isinstance(machine, FactorAnalyser)
@@ -184,7 +183,7 @@ class MachineTrainer(Trainer[Model]):
             parameters=parameters,
             card=replace(card, recipe=recipe),
             kind=self._kind,
-            priors=first.priors() if isinstance(first, Contrastive) else None,
+            priors=first.priors() if isinstance(first, ContrastiveStage) else None,
         )
 
     def restore(self, model: Model, state: StateDict) -> None:

@@ -51,5 +51,5 @@ def tiny_plan(**settings):
     return Plan.of("quick", TINY | settings, "photo-network")
 
 
-def trained_on(photos, device="cpu", **settings):
+def train_network(photos, device="cpu", **settings):
     return PhotoTrainer(photos, tiny_plan(**settings), Card("tiny", seed=0), device).train()

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.masks.shape_set import ShapeSet
-from shapebm.storage.model_file import contents
+from shapebm.storage.model_file import model_tensors
 from shapebm.training.plan import Plan, settings_of
-from shapebm.training.runs.folder import Run
+from shapebm.training.runs.folder import ShapeRun
 from shapebm.training.runs.runner import run_training
 from tests.figures import brackets, sides_of
 
@@ -21,16 +21,18 @@ def tiny_shapes():
 
 def tiny_run(folder, preset="quick", device="cpu", kind="shapebm", **settings):
     tiny = {name: value for name, value in TINY.items() if name in settings_of(kind)}
-    run = Run(folder, folder.stem, Plan.of(preset, tiny | settings, kind), seed=5, device=device)
+    run = ShapeRun(
+        folder, folder.stem, Plan.of(preset, tiny | settings, kind), seed=5, device=device
+    )
     run.create(tiny_shapes())
     return run
 
 
-def trained(run, stop_at=None):
+def train_run(run, stop_at=None):
     """Train until the run ends or has made `stop_at` updates; returns its result and progress."""
     statuses = []
     return run_training(run, statuses.append, lambda: statuses[-1].updates_done + 1 == stop_at)
 
 
 def assert_same_weights(one, other):
-    np.testing.assert_equal(contents(one)[1], contents(other)[1])
+    np.testing.assert_equal(model_tensors(one)[1], model_tensors(other)[1])
