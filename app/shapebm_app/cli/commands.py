@@ -1,9 +1,11 @@
 """The sub-commands of `shapebm`, and their parser."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from pathlib import Path
+from typing import Annotated, TypeAlias
 
 import typer
+from typer import Argument, Option
 
 from shapebm.errors import ShapeBMError
 from shapebm_app.cli import (
@@ -16,8 +18,28 @@ from shapebm_app.cli import (
     shapes,
     train,
 )
-from shapebm_app.cli.edit import edit
 from shapebm_app.cli.export import export
+from shapebm_app.cli.opening import open_editor
+from shapebm_app.cli.options import DEVICE_HELP, Seed
+
+
+def edit(
+    file: Annotated[
+        Path | None,
+        Argument(metavar="[FILE]", help="A document, a model, a mask, or a folder to review."),
+    ] = None,
+    model: Annotated[
+        str | None, Option("--model", "-m", metavar="MODEL", help="The model for a new document.")
+    ] = None,
+    seed: Seed = None,
+    device: Annotated[
+        str | None,
+        Option("--device", metavar="DEVICE", help=f"{DEVICE_HELP} By default, the editor's last."),
+    ] = None,
+) -> int:
+    """Open the editor. This is what `shapebm [FILE]` does."""
+    return open_editor(file, model, seed, device)
+
 
 _Commands: TypeAlias = dict[str, Callable[..., int | None]]
 

@@ -44,7 +44,7 @@ class HiddenConstraints:
         return {unit: on for unit, on in self.forced if unit < units}
 
     def forcing(self, model: Model, unit: int, on: bool | None) -> Self:
-        """With `unit` held on or off, or for None left free."""
+        """The same constraints with `unit` held on or off, or for None left free."""
         states = {**self.forced_units(model), unit: on}
         forced = tuple(sorted((each, state) for each, state in states.items() if state is not None))
         return replace(self, forced=forced, forced_in=model.fingerprint if forced else "")

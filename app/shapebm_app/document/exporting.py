@@ -14,11 +14,7 @@ from shapebm.progress import Progress, no_progress
 from shapebm.rigging.motion import Animator, Pose
 from shapebm_app.document import edits
 from shapebm_app.document.document import Document
-from shapebm_app.document.drawing import (
-    Drawing,
-    conditioning_of,
-    paint_coverage,
-)
+from shapebm_app.document.drawing import Drawing, conditioning_of, paint_coverage
 from shapebm_app.document.layer import Layer
 from shapebm_app.document.poses import starting_poses
 

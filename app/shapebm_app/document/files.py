@@ -1,19 +1,26 @@
-"""Document files, each a zip of JSON and arrays, and finding their models. See docs/formats.md."""
+"""Document files: saving, opening and autosaving. See docs/formats.md."""
 
 import io
 import json
+import secrets
 import zipfile
+from contextlib import suppress
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks.readers import refuse_damage
 from shapebm.storage.files import check_format, write_atomically
 from shapebm.storage.model_file import load_model
+from shapebm_app import home
 from shapebm_app.document.document import Document
 from shapebm_app.document.fields import Archive, read_fields, require, write_fields
 from shapebm_app.document.layer import Layer
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 FORMAT = "shapebm-document"
 VERSION = 3
@@ -87,3 +94,47 @@ def open_document(path: Path) -> OpenedDocument:
         "Choose File > Open Model to go on sampling."
     )
     return changed[0] if changed else OpenedDocument(document, path, notice)
+
+
+class Autosave:
+    """A window's copy of unsaved work. Its lock ends with the process, and so marks a crash."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path or home.autosaves() / f"{secrets.token_hex(8)}{SUFFIX}"
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock  # late, as it would hold up the window
+
+        return FileLock(self.path.with_suffix(".lock"), blocking=False, thread_local=False)
+
+    def claim(self) -> bool:
+        try:
+            if not self._lock.is_locked:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self._lock.acquire()
+        except OSError:  # which includes a lock that is taken
+            return False
+        return True
+
+    def write(self, document: Document) -> None:
+        self.claim()
+        save_document(document, self.path)
+
+    def release(self) -> None:
+        """Leave the copy for another day."""
+        self._lock.release()
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self.path.unlink(missing_ok=True)
+            self.release()
+            Path(self._lock.lock_file).unlink(missing_ok=True)
+
+
+def newest_orphan() -> Autosave | None:
+    """Find and claim the newest autosave that no live window holds."""
+    with suppress(OSError):
+        paths = sorted(home.autosaves().glob(f"*{SUFFIX}"), key=lambda path: -path.stat().st_mtime)
+        return next(filter(Autosave.claim, map(Autosave, paths)), None)
+    return None

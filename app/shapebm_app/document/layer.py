@@ -62,7 +62,7 @@ class SourceMask:
     labels: Labels | None = None  # if it is a map of the model's parts
 
     def is_map_of(self, parts: Sized) -> bool:
-        """After a change to a model of fewer parts, a map of parts is one silhouette."""
+        """Whether it is a map of `parts`. To a model of fewer, a map is one silhouette."""
         return self.labels is not None and self._highest_label <= len(parts)
 
     @cached_property
@@ -239,7 +239,7 @@ class Layer:
 
     @property
     def has_paint(self) -> bool:
-        """On a mask, whether anything is freed or painted."""
+        """Whether anything is painted, or on a mask also freed."""
         if self.mask:
             return not np.array_equal(self.clamps, self.mask.clamps())
         return bool(self.clamps.min() != FREE)

@@ -51,7 +51,7 @@ def mask_document(
 
 
 def main_item(file: EditableFile, model: Model, picture: str | None = None) -> int:
-    """Of a picture or else the first: its largest object, or all of a map of the model's parts."""
+    """The item to open in `picture`, or in the first: its largest object, or a whole part map."""
     pictures = items_by_picture(file)
     items = pictures.get(picture or "") or next(iter(pictures.values()))
     if file.part_map(items[0], model.parts) is not None:
@@ -136,7 +136,7 @@ def _photo_for(file: EditableFile, item: int) -> photo.ReferencePhoto | None:
 
 
 def _photo_places(file: EditableFile, item: int) -> Iterator[Path]:
-    """Where the file says; or under the mask's name, beside it or in a usual folder nearby."""
+    """Paths to try: where the file says, then the mask's name beside it or in a folder nearby."""
     here = file.path.absolute().parent
     folders = [above / name for above in (here, here.parent) for name in _PHOTO_FOLDERS]
     if named := PureWindowsPath(file.photo_name(item)).parts:

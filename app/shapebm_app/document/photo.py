@@ -37,7 +37,7 @@ class ReferencePhoto:
         return cls(content.getvalue())
 
     def pixels(self) -> Image.Image:
-        """In mode RGBA."""
+        """The decoded photo, in mode RGBA."""
         return _decode(io.BytesIO(self.jpeg))
 
 

@@ -50,7 +50,7 @@ class Backends:
         return all(each.done() for each in self._kernels.copy().values())
 
     def allow_preparing(self) -> None:
-        """Until this, nothing is loaded, since that would hold up the first sight of the window."""
+        """Let loading begin. Any earlier, it would hold up the first sight of the window."""
         self._allowed.set()
 
     def set_device(self, device: str) -> None:

@@ -20,7 +20,7 @@ class KernelCache:
         self._starting = threading.Lock()
 
     def compile_and_load(self, loader: KernelLoader) -> None:
-        """For a kernel that is not cached. Unless closed, `loader` ends up settled."""
+        """Compile a kernel that is not cached. Unless closed, `loader` ends up settled."""
         failure = self._compile(loader.integer)
         if self._is_closed:
             return
@@ -36,7 +36,7 @@ class KernelCache:
                 self._compiler.kill()
 
     def _compile(self, integer: str) -> str | None:
-        """Returns why that failed, if it did."""
+        """Run the compiler; returns why it failed, if it did."""
         with self._starting:
             if self._is_closed:
                 return None

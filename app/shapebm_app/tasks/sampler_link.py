@@ -187,7 +187,7 @@ class SamplerLink:
                     self._changed.notify_all()
 
     def set_running(self, running: bool) -> None:
-        """While not running, requests still give updates, but no sweeps are made unasked."""
+        """Start or pause the chains. While paused, requests are answered without sweeps."""
         with self._changed:
             self._running, self._idle_updates = running, 0
             self._changed.notify_all()

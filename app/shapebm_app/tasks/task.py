@@ -134,7 +134,7 @@ class Tasks:
         task._thread.start()
 
     def _run(self, task: Task[Any]) -> None:
-        """On the task's own thread."""
+        """Do the work, on the task's own thread, and post how it ended."""
         conclusion: Callable[[], object] | None = None
         try:
             conclusion = partial(self._succeed, task, self._work(task))

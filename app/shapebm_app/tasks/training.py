@@ -179,7 +179,7 @@ def _train(folder: Path) -> None:
 
 
 def create_run(wanted: Run, shapes: ShapeSet | None = None) -> Run:
-    """Among the user's runs, under its name or a numbered one. It may take a while."""
+    """Create `wanted` among the user's runs, numbering its name if need be. This takes a while."""
 
     def claim(folder: Path) -> bool:
         try:
@@ -217,7 +217,7 @@ class TrainingQueue:
         self._waiting: list[TrainingJob] = []
 
     def add_earlier_runs(self) -> list[str]:
-        """Returns why any could not be opened."""
+        """Add the runs of the user's folder; returns why any could not be opened."""
         problems = []
         folders = filter(is_run, home.runs().glob(f"*{SUFFIX}"))
         for folder in sorted(folders, key=lambda folder: folder.stat().st_mtime):

@@ -4,15 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import (
-    QFrame,
-    QHBoxLayout,
-    QMenu,
-    QScrollArea,
-    QToolButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QFrame, QMenu, QScrollArea, QToolButton, QVBoxLayout, QWidget
 
 from shapebm.live.chains import ALTERNATIVES
 from shapebm.live.variations import Likeness
@@ -20,7 +12,7 @@ from shapebm_app.document import edits
 from shapebm_app.document.document import Pin
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import Toolbox
-from shapebm_app.ui.widgets.controls import plain_label
+from shapebm_app.ui.widgets.controls import STRETCH, hbox, plain_label, vbox
 from shapebm_app.ui.widgets.tiles import ShapeCard
 
 # While updates come, thumbnails take turns, which leaves the time to the main shape.
@@ -64,6 +56,8 @@ class Thumbnail(ShapeCard):
 
 
 class AlternativesStrip(QWidget):
+    """The other shapes that fit the same drawing."""
+
     def __init__(self, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__(parent)
         self._editor = editor
@@ -71,11 +65,8 @@ class AlternativesStrip(QWidget):
         self.thumbnails = [
             Thumbnail(chain, editor, toolbox, self) for chain in range(1, ALTERNATIVES + 1)
         ]
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(10, 0, 10, 8)
-        layout.setSpacing(6)
-        for thumbnail in self.thumbnails:
-            layout.addWidget(thumbnail, stretch=1)
+        cards = [(thumbnail, 1) for thumbnail in self.thumbnails]
+        self.setLayout(hbox(*cards, margins=(10, 0, 10, 8), spacing=6))
         editor.update_arrived.connect(self._refresh)
         editor.document_replaced.connect(self._refresh)
         toolbox.changed.connect(self.update)
@@ -123,9 +114,8 @@ class PinColumn(QScrollArea):
         self.cards: list[PinCard] = []
         self._editor, self._toolbox = editor, toolbox
         self._content = QWidget(self)
-        self._column = QVBoxLayout(self._content)
-        self._column.addWidget(plain_label("Pinned"))
-        self._column.addStretch()
+        self._column = vbox(plain_label("Pinned"), STRETCH)
+        self._content.setLayout(self._column)
         self.setWidget(self._content)
         self.setWidgetResizable(True)
         self.setFixedWidth(_WIDTH)

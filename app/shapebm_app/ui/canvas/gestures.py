@@ -28,6 +28,8 @@ _Key = Qt.KeyboardModifier
 
 
 class Gesture(ABC):
+    """A use of a tool, from the press of a button to its release."""
+
     def __init__(self, editor: Editor, tool: Tool, start: CanvasPoint) -> None:
         self.editor = editor
         self.tool = tool

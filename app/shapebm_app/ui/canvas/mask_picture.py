@@ -31,6 +31,8 @@ class MaskView(Enum):
 
 @dataclass(frozen=True, eq=False)
 class MaskPicture:
+    """A mask under repair, as the canvas shows it."""
+
     mask: SourceMask
     showing: MaskView
     exact: Labels | None  # the finished fill; without it, the model's own outline stands in

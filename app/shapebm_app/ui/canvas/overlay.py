@@ -37,7 +37,7 @@ class Overlay:
         painter.restore()
 
     def grips(self, frame: Frame) -> None:
-        """At the corners of the frame, and the middles of its sides."""
+        """Draw handles at the corners of the frame, and at the middles of its sides."""
         for across, down in product((0, 0.5, 1), repeat=2):
             if (across, down) != (0.5, 0.5):
                 grip = QPointF(frame.left + across * frame.width, frame.top + down * frame.height)
@@ -48,7 +48,7 @@ class Overlay:
         self._painter.drawRect(self._to_view.mapRect(region))
 
     def figure(self, figure: Figure, hit: Hit | None) -> None:
-        """With a `hit`, even an empty one, the figure is being edited and shows its joints."""
+        """Draw the bones, and with a `hit`, even an empty one, the joints for editing."""
         painter, theme = self._painter, self._theme
         joints = [self._to_view.map(QPointF(*joint)) for joint in figure.joints]
         bones = [QLineF(joints[start], joints[end]) for start, end in figure.bones]

@@ -56,7 +56,7 @@ class PaintCache:
         self._stale = QRect()  # of the canvas
 
     def invalidate(self, box: Box | None) -> None:
-        """Call when the paint within `box` has changed; or with None, when any may have."""
+        """Note that the paint within `box` has changed; or with None, that any may have."""
         if box is None:
             self._look = None
         else:

@@ -130,7 +130,7 @@ class CanvasPicture:
         draw_grid_image(painter, blended_image(weights, palette), self.frame)
 
     def _draw_photo(self, painter: QPainter, photo: ReferencePhoto) -> None:
-        """As large as fits, in the middle."""
+        """Draw the photo in the middle, as large as fits."""
         image = _faded(photo, self.clamps.shape, self.theme.paper)
         size = image.size().toSizeF().scaled(self.bounds.size(), Qt.AspectRatioMode.KeepAspectRatio)
         place = QRectF(0, 0, size.width(), size.height())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from shapebm.arrays import Labels
 from shapebm.canvas.frame import Frame
@@ -26,7 +26,7 @@ from shapebm_app.ui.comparison.baselines import (
 )
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.toolbox import Toolbox
-from shapebm_app.ui.widgets.controls import narrow_combo_box, plain_label, swatch
+from shapebm_app.ui.widgets.controls import hbox, narrow_combo_box, plain_label, swatch, vbox
 from shapebm_app.ui.widgets.painting import draw_grid_pixels, draw_labels
 from shapebm_app.ui.widgets.tiles import shrunk_into
 
@@ -244,25 +244,12 @@ class ComparisonPanel(QWidget):
         self.close_button.setToolTip("Stop comparing")
         self.close_button.setAccessibleName("Stop comparing")
         self.close_button.setAutoRaise(True)
-        column = QVBoxLayout(self)
-        column.setSpacing(4)
-
-        def add_row(*widgets: QWidget) -> None:
-            row = QHBoxLayout()
-            for widget in widgets:
-                is_text = isinstance(widget, QLabel) and widget.pixmap().isNull()
-                if is_text:
-                    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-                row.addWidget(widget, stretch=is_text or widget is self.baselines)
-            column.addLayout(row)
-
-        add_row(self.baselines, self.close_button)
-        add_row(self.title)
-        column.addWidget(self.baseline_view)
-        add_row(self.verdict)
-        column.addWidget(self.difference_view)
-        for square, count in self._counts.values():
-            add_row(square, count)
+        counts = [hbox(square, (count, 1)) for square, count in self._counts.values()]
+        for label in self.title, self.verdict, *(count for _, count in self._counts.values()):
+            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        heading = hbox((self.baselines, 1), self.close_button)
+        views = self.baseline_view, self.verdict, self.difference_view
+        self.setLayout(vbox(heading, self.title, *views, *counts, spacing=4))
 
 
 def _looks_the_same(one: BaselineResult | None, other: BaselineResult | None) -> bool:

@@ -59,7 +59,7 @@ class ExportCommands:
             QGuiApplication.clipboard().setImage(self._copied.imageData())
 
     def _copy(self) -> None:
-        """In the style of the last export, both as a picture and as curves."""
+        """Copy the shape as a picture and as curves, in the style of the last export."""
         shape = [exporting.silhouette_of(self._editor.layer, self._editor.name)]
         png, content = writers.encode_png(shape, self._style), QMimeData()
         content.setImageData(QImage.fromData(png))
@@ -95,7 +95,7 @@ class ExportCommands:
             self._tasks.start(task)
 
     def _makers(self, shape: Silhouette) -> dict[ExportKind, SilhouetteMaker]:
-        """For each kind that can be had, what makes its silhouettes on another thread."""
+        """The function that makes the silhouettes, on any thread, of each export that can be had."""
         document, shapes, rng = (
             self._editor.document.detached(),
             self._editor.shapes,

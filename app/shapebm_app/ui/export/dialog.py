@@ -15,18 +15,16 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFormLayout,
-    QHBoxLayout,
     QLabel,
     QPushButton,
     QSpinBox,
-    QVBoxLayout,
     QWidget,
 )
 
 from shapebm.artwork import writers
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import MAX_EXPORT_SIDE, PartStyle, Style
-from shapebm_app.ui.widgets.controls import plain_label
+from shapebm_app.ui.widgets.controls import hbox, plain_label, vbox
 
 _PREVIEW = QSize(300, 240)
 _CHECKER = 8
@@ -136,9 +134,6 @@ class ExportDialog(QDialog):
         )
 
     def _lay_out(self) -> None:
-        ground = QHBoxLayout()
-        ground.addWidget(self.transparent)
-        ground.addWidget(self.background)
         form = QFormLayout()
         form.addRow("&What", self.kinds)
         form.addRow("W&idth", self.picture_width)
@@ -146,7 +141,7 @@ class ExportDialog(QDialog):
         form.addRow("&Parts", self.parts)
         form.setRowVisible(self.parts, bool(self._shape.layers))
         form.addRow("C&olour", self.colour)
-        form.addRow("Background", ground)
+        form.addRow("Background", hbox(self.transparent, self.background))
         form.addRow("", self.crop)
         form.addRow("", self.remove_specks)
         self.preview.setFixedSize(_PREVIEW)
@@ -155,13 +150,7 @@ class ExportDialog(QDialog):
         buttons.addButton("Export…", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        sides = QHBoxLayout()
-        sides.addWidget(self.preview)
-        sides.addSpacing(12)
-        sides.addLayout(form)
-        column = QVBoxLayout(self)
-        column.addLayout(sides)
-        column.addWidget(buttons)
+        self.setLayout(vbox(hbox(self.preview, 12, form), buttons))
 
     def _refresh(self) -> None:
         self.transparent.setEnabled(self.kind().suffix != ".gif")

@@ -8,14 +8,14 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from shapebm.inspection.activations import UnitSharing
 from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.view import ColourBar, InspectorView, Plot, offer_classes
 from shapebm_app.ui.services.toolbox import Toolbox
-from shapebm_app.ui.widgets.controls import ElidedLabel, narrow_combo_box, plain_label
+from shapebm_app.ui.widgets.controls import ElidedLabel, hbox, narrow_combo_box, plain_label, vbox
 from shapebm_app.ui.widgets.painting import colour_table
 from shapebm_app.ui.widgets.tiles import WeightTiles
 
@@ -130,14 +130,12 @@ class HeatMapView(InspectorView):
         self.plot.hideAxis("bottom")
         self._axis.setWidth(_NAME_WIDTH)
         self._axis.setStyle(tickLength=3, textFillLimits=[(0, 2)])
-        below = QHBoxLayout()
-        below.addWidget(self._colour_bar)
-        below.addWidget(self.reading)
-        self.column.addWidget(self.plot, stretch=1)
-        self.column.addLayout(below)
+        self.set_rows((self.plot, 1), hbox(self._colour_bar, self.reading))
 
 
 class TwoClassesView(InspectorView):
+    """The units that two classes share, and those that each has to itself."""
+
     def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
         self.first, self.second = narrow_combo_box("First class"), narrow_combo_box("Second class")
@@ -224,15 +222,9 @@ class TwoClassesView(InspectorView):
         self.plot.setToolTip("A dot for each unit. A class uses those above one half.")
         for side in "left", "bottom":
             self.plot.getAxis(side).setTicks([[(0, "0"), (0.5, "\u00bd"), (1, "1")]])
-        above, sides, groups = QHBoxLayout(), QHBoxLayout(), QVBoxLayout()
-        above.addWidget(self.first)
-        above.addWidget(self.second)
-        groups.setSpacing(1)
+        groups = vbox(spacing=1)
         for title, strip in zip(self.titles, self.strips, strict=True):
             title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
             groups.addWidget(title)
             groups.addWidget(strip, stretch=1)
-        sides.addWidget(self.plot, stretch=4)
-        sides.addLayout(groups, stretch=5)
-        self.column.addLayout(above)
-        self.column.addLayout(sides, stretch=1)
+        self.set_rows(hbox(self.first, self.second), (hbox((self.plot, 4), (groups, 5)), 1))

@@ -17,7 +17,7 @@ from PySide6.QtGui import (
     QPen,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QAbstractScrollArea, QHBoxLayout, QSlider, QToolTip
+from PySide6.QtWidgets import QAbstractScrollArea, QSlider, QToolTip
 
 from shapebm.arrays import Flags, Floats
 from shapebm.inspection.units import FilterSet
@@ -28,6 +28,7 @@ from shapebm_app.ui.inspector.view import ColourBar, InspectorView, blank_pictur
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import (
     ElidedLabel,
+    hbox,
     narrow_combo_box,
     plain_label,
     plain_tool_tip,
@@ -240,7 +241,7 @@ class FiltersView(InspectorView):
         self._reveal()
 
     def picture(self) -> QImage:
-        """Every filter that passes, and not only those in sight."""
+        """A picture of every filter that passes, and not only of those in sight."""
         grid, columns = self.grid, max(math.ceil(math.sqrt(len(self.grid.order))), 4)
         extent = grid.extent(columns)
         size = extent + QSize(0, self.colour_bar.height())
@@ -341,14 +342,6 @@ class FiltersView(InspectorView):
         self.least.setAccessibleName("Least value")
         self.threshold.setMinimumWidth(self.fontMetrics().horizontalAdvance("\u2265 00.00"))
         self.colour_bar.setToolTip("Orange wants the shape, and blue the ground")
-        above, below = QHBoxLayout(), QHBoxLayout()
-        for control in self.layers, self.measures, self.classes:
-            above.addWidget(control, stretch=2)
-        above.addWidget(self.reverse)
-        above.addWidget(self.least, stretch=1)
-        above.addWidget(self.threshold)
-        for widget in self.colour_bar, self.count, self.which:
-            below.addWidget(widget)
-        self.column.addLayout(above)
-        self.column.addWidget(self.grid, stretch=1)
-        self.column.addLayout(below)
+        choices = [(control, 2) for control in (self.layers, self.measures, self.classes)]
+        above = hbox(*choices, self.reverse, (self.least, 1), self.threshold)
+        self.set_rows(above, (self.grid, 1), hbox(self.colour_bar, self.count, self.which))

@@ -19,6 +19,8 @@ from shapebm_app.ui.inspector.subject import InspectedModel, ModelHistory, own_s
 
 @dataclass(frozen=True)
 class LoadRequest:
+    """The model, checkpoint and data set that a pane is to show."""
+
     source: str | ShapeRun | None = None  # None follows the editor
     updates: int | None = None  # None for the newest
     data: tuple[Path, ...] = ()  # none for the training shapes, or else the model's samples

@@ -131,7 +131,7 @@ class InspectorModel(QObject):
             self._light()
 
     def _read_drawing(self) -> bool:
-        """Returns whether the shape has changed."""
+        """Encode the shape on the canvas; returns whether it has changed."""
         subject, shown = self.subject, self.editor.layer.shape
         if subject is None or shown is None:
             return False

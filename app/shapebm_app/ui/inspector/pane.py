@@ -5,15 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import (
-    QComboBox,
-    QHBoxLayout,
-    QMenu,
-    QSlider,
-    QTabWidget,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QSlider, QTabWidget, QWidget
 
 from shapebm.machines.kinds import KINDS
 from shapebm.masks import readers
@@ -42,6 +34,7 @@ from shapebm_app.ui.widgets.controls import (
     plain_tool_tip,
     sentence,
     side_by_side,
+    vbox,
 )
 from shapebm_app.ui.widgets.painting import png_of
 
@@ -156,7 +149,7 @@ class InspectorPane(QWidget):
             self.loader.want_source(None)
 
     def _follow_run(self) -> None:
-        """Each new point on a run's curves comes with a new checkpoint."""
+        """Reload when the run has a new point on its curves, and so a new checkpoint."""
         source = self.loader.wanted.source
         for job in self._queue.jobs:
             if job.run == source and job.progress and len(job.progress.points) != self._points_seen:
@@ -208,14 +201,8 @@ class InspectorPane(QWidget):
         }
         for title, view in views.items():
             self.tabs.addTab(view, title)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(4, 0, 6, 2)
-        column.setSpacing(3)
-        column.addLayout(self.heading)
-        column.addWidget(self.status)
-        column.addWidget(self._history)
-        column.addWidget(self.tabs, stretch=1)
-        column.addWidget(self.unit)
+        rows = self.heading, self.status, self._history, (self.tabs, 1), self.unit
+        self.setLayout(vbox(*rows, margins=(4, 0, 6, 2), spacing=3))
         self._history.hide()
         self.unit.hide()
 

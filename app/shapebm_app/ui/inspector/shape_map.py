@@ -40,7 +40,7 @@ class ShapeMap(QWidget):
         self.update()
 
     def points(self) -> NDArray[np.float64]:
-        """In this widget: [n, 2]."""
+        """The shapes' positions in this widget: [n, 2]."""
         if not self._subject or self._subject.places is None:
             return np.zeros((0, 2))
         room = np.array([self.width(), self.height()], np.float64) - _THUMBNAIL
@@ -121,8 +121,7 @@ class MapView(InspectorView):
     def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
         self.map, self.reading = ShapeMap(toolbox), ElidedLabel()
-        self.column.addWidget(self.map, stretch=1)
-        self.column.addWidget(self.reading)
+        self.set_rows((self.map, 1), self.reading)
         self.map.chosen.connect(inspection.load_example)
         self.map.pointed.connect(self._read)
 

@@ -5,14 +5,7 @@ from functools import partial
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QButtonGroup,
-    QCheckBox,
-    QHBoxLayout,
-    QTabWidget,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QTabWidget, QWidget
 
 from shapebm.arrays import Floats
 from shapebm.inspection.units import colour_limit
@@ -22,7 +15,14 @@ from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.inspector.view import InspectorView, Plot
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.class_bars import ClassBars
-from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, side_by_side, tool_button
+from shapebm_app.ui.widgets.controls import (
+    ElidedLabel,
+    hbox,
+    plain_label,
+    side_by_side,
+    tool_button,
+    vbox,
+)
 from shapebm_app.ui.widgets.tiles import ShapeTiles, WeightTiles
 
 _EXAMPLES, _BINS, _HEIGHT, _FILTER_WIDTH = 10, 25, 196, 124
@@ -154,20 +154,12 @@ class UnitView(InspectorView):
             self.tabs.addTab(page, title)
         self.tabs.setUsesScrollButtons(False)
         self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
-        heading, sides, left, buttons = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(), QHBoxLayout()
-        for widget in self.title, self.facts, self.on_canvas, self.dismiss:
-            heading.addWidget(widget)
         group = QButtonGroup(self)
         for button in self.force.values():
             group.addButton(button)
-            buttons.addWidget(button)
-        buttons.setSpacing(0)
-        left.addWidget(self.filter, stretch=1)
-        left.addLayout(buttons)
-        sides.addLayout(left)
-        sides.addWidget(self.tabs, stretch=1)
-        self.column.addLayout(heading)
-        self.column.addLayout(sides, stretch=1)
+        left = vbox((self.filter, 1), hbox(*self.force.values(), spacing=0))
+        heading = hbox(self.title, self.facts, self.on_canvas, self.dismiss)
+        self.set_rows(heading, (hbox(left, (self.tabs, 1)), 1))
 
 
 def _use_by_class(subject: InspectedModel, unit: int) -> dict[str, dict[str, float]]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from shapebm.canvas.frame import Frame
 from shapebm.masks.writers import Table
@@ -14,6 +14,7 @@ from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.services.theme import Theme
 from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.widgets.controls import LayoutItem, vbox
 from shapebm_app.ui.widgets.painting import draw_grid_pixels
 
 _EXPORT_SCALE = 2
@@ -26,9 +27,6 @@ class InspectorView(QWidget):
         super().__init__()
         self.inspection, self.toolbox = inspection, toolbox
         self._drawn: tuple[InspectedModel | None, Theme] | None = None
-        self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(4, 4, 4, 2)
-        self.column.setSpacing(4)
         inspection.subject_changed.connect(self._catch_up)
         toolbox.changed.connect(self._catch_up)
 
@@ -37,6 +35,9 @@ class InspectorView(QWidget):
         """The one on show, which is none while this view lags behind."""
         wanted = self.inspection.subject
         return wanted if self._drawn and self._drawn[0] is wanted and self.isVisible() else None
+
+    def set_rows(self, *rows: LayoutItem) -> None:
+        self.setLayout(vbox(*rows, margins=(4, 4, 4, 2), spacing=4))
 
     @abstractmethod
     def refresh(self) -> None:

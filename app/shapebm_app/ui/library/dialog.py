@@ -6,11 +6,9 @@ from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
-    QHBoxLayout,
     QListWidget,
     QListWidgetItem,
     QPlainTextEdit,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -23,7 +21,7 @@ from shapebm_app.tasks.task import Task
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 from shapebm_app.ui.services.theme import Theme
-from shapebm_app.ui.widgets.controls import sentence
+from shapebm_app.ui.widgets.controls import hbox, sentence, vbox
 from shapebm_app.ui.widgets.painting import draw_shape
 from shapebm_app.ui.widgets.tiles import centred_in
 
@@ -107,11 +105,7 @@ class ModelLibrary(QDialog):
         self.card.setAccessibleName("Model card")
         self.card.setTabChangesFocus(True)
         self.use.setDefault(True)
-        sides, column = QHBoxLayout(), QVBoxLayout(self)
-        sides.addWidget(self.list, stretch=3)
-        sides.addWidget(self.card, stretch=2)
-        column.addLayout(sides)
-        column.addWidget(buttons)
+        self.setLayout(vbox(hbox((self.list, 3), (self.card, 2)), buttons))
         self.resize(820, 460)
 
 

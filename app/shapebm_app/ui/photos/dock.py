@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QMenu, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDockWidget, QMenu, QTabWidget, QWidget
 
 from shapebm.masks.sources import ARCHIVE_SUFFIXES
 from shapebm.recognition import photo_files
@@ -19,10 +19,12 @@ from shapebm_app.ui.widgets.actions import take_paths
 from shapebm_app.ui.widgets.class_bars import ClassBars
 from shapebm_app.ui.widgets.controls import (
     ElidedLabel,
+    hbox,
     menu_button,
     plain_label,
     sentence,
     side_by_side,
+    vbox,
 )
 
 _WIDTH = 520
@@ -155,23 +157,17 @@ class PhotoDock(QDockWidget):
             "A &Photo to Search\u2026",
             lambda: choose("Search a Photo", "Photos", *photo_files.PHOTO_SUFFIXES),
         )
-        heading = QHBoxLayout()
-        heading.addWidget(menu_button("Network", "The network to inspect", self.networks))
-        heading.addWidget(menu_button("Data", "Photos, and their attributes", data))
-        heading.addWidget(self.status, stretch=1)
+        networks = menu_button("Network", "The network to inspect", self.networks)
+        photos = menu_button("Data", "Photos, and their attributes", data)
         self.tabs.addTab(self.feature_list, "Features")
         self.tabs.addTab(self.attribute_list, "Attributes")
         self.tabs.addTab(self.scene, "Photo")
         self.title.setMinimumWidth(1)
         self.bars.setFixedWidth(210)
         body = QWidget()
-        column = QVBoxLayout(body)
-        column.setContentsMargins(4, 0, 6, 4)
-        column.setSpacing(4)
-        column.addLayout(heading)
-        column.addWidget(self.tabs, stretch=3)
-        column.addWidget(self.title)
-        column.addWidget(side_by_side(self.crops, self.bars, stretch=1), stretch=2)
+        heading = hbox(networks, photos, (self.status, 1))
+        rows = (self.tabs, 3), self.title, (side_by_side(self.crops, self.bars, stretch=1), 2)
+        body.setLayout(vbox(heading, *rows, margins=(4, 0, 6, 4), spacing=4))
         self.setWidget(body)
         self.setObjectName("photo inspector")
         self.setAcceptDrops(True)

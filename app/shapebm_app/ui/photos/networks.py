@@ -70,6 +70,8 @@ class Gallery:
 
 
 class SurveyRequest(NamedTuple):
+    """The photos to apply a network to, and their attribute tables."""
+
     sources: tuple[Path, ...] = ()
     split: str = ALL_SPLITS
     classes: tuple[str, ...] = ()

@@ -5,14 +5,7 @@ import statistics
 from PIL import Image
 from PySide6.QtCore import QEvent, QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QImage, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import (
-    QHeaderView,
-    QToolTip,
-    QTreeWidget,
-    QTreeWidgetItem,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QHeaderView, QToolTip, QTreeWidget, QTreeWidgetItem, QWidget
 
 from shapebm.arrays import Floats
 from shapebm.recognition.localisation import FeatureBox, rank_features
@@ -23,6 +16,7 @@ from shapebm_app.ui.widgets.controls import (
     plain_label,
     plain_tool_tip,
     side_by_side,
+    vbox,
 )
 from shapebm_app.ui.widgets.tiles import box_of, centred_in, grid_cells
 
@@ -73,10 +67,8 @@ class FeatureList(QWidget):
         self.layer, self.favoured_by = narrow_combo_box("Layer"), narrow_combo_box("Class")
         self.table = FeatureTable(model, "Features", ["Feature", "Number", "Most in"])
         self.table.headerItem().setToolTip(1, "Its column in the features, counting from 0")
-        column = QVBoxLayout(self)
-        column.setContentsMargins(4, 4, 4, 2)
-        column.addWidget(side_by_side(self.layer, self.favoured_by, stretch=1))
-        column.addWidget(self.table)
+        choices = side_by_side(self.layer, self.favoured_by, stretch=1)
+        self.setLayout(vbox(choices, self.table, margins=(4, 4, 4, 2)))
         model.survey_changed.connect(self._offer_choices)
         for box in self.layer, self.favoured_by:
             box.activated.connect(self._list)
@@ -128,10 +120,7 @@ class AttributeList(QWidget):
         self.table = FeatureTable(model, "Attributes", headings)
         self.summary = plain_label(_NO_TABLE, quiet=True)
         self.summary.setWordWrap(True)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(4, 4, 4, 2)
-        column.addWidget(self.summary)
-        column.addWidget(self.table)
+        self.setLayout(vbox(self.summary, self.table, margins=(4, 4, 4, 2)))
         model.survey_changed.connect(self._list)
 
     def _list(self) -> None:

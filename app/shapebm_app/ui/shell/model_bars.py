@@ -4,12 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QIcon
-from PySide6.QtWidgets import (
-    QHBoxLayout,
-    QPushButton,
-    QToolBar,
-    QWidget,
-)
+from PySide6.QtWidgets import QPushButton, QToolBar, QWidget
 
 from shapebm.parts import Part
 from shapebm_app.document import edits
@@ -17,6 +12,8 @@ from shapebm_app.document.tools import Tool
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import (
+    STRETCH,
+    hbox,
     narrow_combo_box,
     plain_label,
     plain_tool_tip,
@@ -83,13 +80,8 @@ class ConstraintsBar(QWidget):
         self.free = QPushButton("Free All")
         self._title = plain_label("Class")
         self.classes.setToolTip("Completions use the hidden units that this class selects")
-        row = QHBoxLayout(self)
-        row.setContentsMargins(14, 4, 10, 4)
-        row.addWidget(self._title)
-        row.addWidget(self.classes)
-        row.addStretch()
-        row.addWidget(self.forced)
-        row.addWidget(self.free)
+        items = self._title, self.classes, STRETCH, self.forced, self.free
+        self.setLayout(hbox(*items, margins=(14, 4, 10, 4)))
         for control in self.classes, self.free:
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 

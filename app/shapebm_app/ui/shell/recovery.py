@@ -7,8 +7,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 
 from shapebm.errors import ShapeBMError
-from shapebm_app.document.autosave import Autosave, newest_orphan
-from shapebm_app.document.files import open_document
+from shapebm_app.document.files import Autosave, newest_orphan, open_document
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.dialogs import Answer
@@ -44,7 +43,7 @@ class Recovery(QObject):
         orphan.release()
 
     def close(self, is_deliberate: bool) -> None:
-        """Call once no task is running. Work that nobody chose to drop is kept."""
+        """Keep any work that nobody chose to drop. No task may still be running."""
         self._timer.stop()
         if self._is_needed and not is_deliberate:
             with suppress(ShapeBMError):

@@ -47,7 +47,7 @@ class StatusBar(QStatusBar):
         self.refresh()
 
     def count_painted_update(self) -> None:
-        """Call after each redraw. One that only moves the cursor does not count."""
+        """Count a redraw of the canvas, unless it only moved the cursor."""
         update = self._editor.last_update
         if update and update.serial != self._last_serial:
             self._redraws += 1

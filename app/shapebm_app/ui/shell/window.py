@@ -13,14 +13,7 @@ from PySide6.QtGui import (
     QIcon,
     QShowEvent,
 )
-from PySide6.QtWidgets import (
-    QDockWidget,
-    QHBoxLayout,
-    QMainWindow,
-    QMessageBox,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QWidget
 
 import shapebm
 import shapebm_resources
@@ -52,7 +45,7 @@ from shapebm_app.ui.shell.status_bar import StatusBar
 from shapebm_app.ui.shell.toolbars import ChoiceBar, ControlBar, ToolPalette
 from shapebm_app.ui.training.commands import TrainingCommands
 from shapebm_app.ui.widgets.actions import take_paths
-from shapebm_app.ui.widgets.controls import Banner
+from shapebm_app.ui.widgets.controls import Banner, hbox, vbox
 
 HINT = (
     "Try this: drag just outside the shape to pull it out, or right-drag along its edge to push it "
@@ -249,21 +242,10 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         centre = QWidget(self)
-        column = QVBoxLayout(centre)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.hint)
-        column.addWidget(self.notices)
-        column.addWidget(self.mask_bar)
-        column.addWidget(self.constraints)
-        column.addWidget(self.parts)
-        row = QHBoxLayout()
-        row.addWidget(self.canvas, stretch=1)
-        row.addWidget(self.comparison)
-        row.addWidget(self.pins)
-        column.addLayout(row, stretch=1)
-        column.addWidget(self.choices)
-        column.addWidget(self.alternatives)
+        above = self.hint, self.notices, self.mask_bar, self.constraints, self.parts
+        middle = hbox((self.canvas, 1), self.comparison, self.pins)
+        below = self.choices, self.alternatives
+        centre.setLayout(vbox(*above, (middle, 1), *below, margins=(0, 0, 0, 0), spacing=0))
         self.setCentralWidget(centre)
         self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls)
         self.addToolBar(Qt.ToolBarArea.LeftToolBarArea, ToolPalette(self.commands, self))

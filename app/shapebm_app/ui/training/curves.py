@@ -85,7 +85,7 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
 
 def _is_absent(measure: str, curves: Sequence[RunCurve]) -> bool:
-    """As the held-out measures are, from runs that hold nothing out."""
+    """Whether no run has `measure`, as when they hold nothing out."""
     newest = [curve.points[-1] for curve in curves if curve.points]
     return bool(newest) and all(getattr(point, measure) is None for point in newest)
 

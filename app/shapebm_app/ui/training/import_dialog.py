@@ -8,12 +8,10 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
-    QHBoxLayout,
     QListWidget,
     QListWidgetItem,
     QProgressBar,
     QTabWidget,
-    QVBoxLayout,
 )
 
 from shapebm.errors import ShapeBMError
@@ -28,7 +26,7 @@ from shapebm_app.ui.services import Services
 from shapebm_app.ui.training.contact_sheet import ContactSheet
 from shapebm_app.ui.training.import_forms import ReadingForm, ShapesForm
 from shapebm_app.ui.training.plan_form import PlanForm
-from shapebm_app.ui.widgets.controls import plain_label, sentence
+from shapebm_app.ui.widgets.controls import hbox, plain_label, sentence, vbox
 
 _TYPING_MS = 400
 _FORM_WIDTH = 360
@@ -206,18 +204,9 @@ class ImportDialog(QDialog):
         self.warnings.hide()
         self._tabs.addTab(self.shapes, "&Shapes")
         self._tabs.addTab(self.reading, "&Reading")
-        heading, left, right = QHBoxLayout(), QVBoxLayout(), QVBoxLayout()
-        heading.addWidget(self.counts, stretch=1)
-        heading.addWidget(self.progress)
-        left.addLayout(heading)
-        for widget in self.sheet, plain_label(_HELP, quiet=True), self.warnings:
-            left.addWidget(widget)
         self._tabs.setMinimumWidth(_FORM_WIDTH)
-        right.addWidget(self._tabs, stretch=1)
-        right.addWidget(self.plan)
-        right.addWidget(self._buttons)
-        sides = QHBoxLayout(self)
-        sides.addLayout(left, stretch=1)
-        sides.addLayout(right)
+        heading = hbox((self.counts, 1), self.progress)
+        left = vbox(heading, self.sheet, plain_label(_HELP, quiet=True), self.warnings)
+        self.setLayout(hbox((left, 1), vbox((self._tabs, 1), self.plan, self._buttons)))
         room = self.screen().availableSize()
         self.resize(min(1100, room.width()), min(660, room.height()))

@@ -38,6 +38,8 @@ _NO_PARTS = "Choose a File\u2026"
 
 
 class ShapesForm(QWidget):
+    """The choice of shapes to learn from, and of how they are fitted to the model."""
+
     grid_changed = Signal()  # which means reading again
     arrangement_changed = Signal()
 
@@ -118,6 +120,8 @@ class ShapesForm(QWidget):
 
 
 class ReadingForm(QWidget):
+    """The options that say how files are read."""
+
     changed = Signal()
 
     def __init__(self, dialogs: Dialogs) -> None:

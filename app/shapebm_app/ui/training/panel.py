@@ -8,14 +8,12 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QDockWidget,
-    QHBoxLayout,
     QHeaderView,
     QProgressBar,
     QPushButton,
     QTabWidget,
     QTreeWidget,
     QTreeWidgetItem,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -27,7 +25,7 @@ from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.tasks.training import JobState, TrainingJob, TrainingQueue
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.training.curves import CurvePlots, RunCurve
-from shapebm_app.ui.widgets.controls import plain_label, plain_tool_tip, sentence
+from shapebm_app.ui.widgets.controls import hbox, plain_label, plain_tool_tip, sentence, vbox
 from shapebm_app.ui.widgets.tiles import ShapeTiles, WeightTiles
 
 _COLOURS = ("#2b7fd9", "#e07b00", "#12a37a", "#c8489b", "#8d6fe0", "#a38a00", "#7a8594")
@@ -225,20 +223,11 @@ class TrainingPanel(QDockWidget):
         tabs.addTab(self.filters, "Filters")
         body = QWidget()
         body.setMinimumWidth(_WIDTH)
-        column = QVBoxLayout(body)
-        column.setContentsMargins(6, 2, 8, 6)
-        column.setSpacing(5)
-        above, below = QHBoxLayout(), QHBoxLayout()
         for button in self._buttons:
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            (below if button in (self.use, self.inspect, self.export) else above).addWidget(button)
-        column.addWidget(self.runs)
-        column.addLayout(above)
-        column.addWidget(self.progress)
-        column.addWidget(self.status)
-        column.addWidget(self.curves, stretch=2)
-        column.addWidget(tabs, stretch=1)
-        column.addLayout(below)
+        above, below = hbox(*self._buttons[:3]), hbox(*self._buttons[3:])
+        rows = self.runs, above, self.progress, self.status, (self.curves, 2), (tabs, 1), below
+        body.setLayout(vbox(*rows, margins=(6, 2, 8, 6), spacing=5))
         self.setWidget(body)
         self.setMaximumWidth(2 * _WIDTH)
 

@@ -17,7 +17,6 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSpinBox,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -29,7 +28,7 @@ from shapebm.training.plan import Plan, SettingValue, parse_settings, settings_o
 from shapebm.training.presets import PRESETS
 from shapebm.training.runs.folder import PhotoRun, ShapeRun
 from shapebm_app.tasks.process import spare_cores
-from shapebm_app.ui.widgets.controls import plain_label, side_by_side
+from shapebm_app.ui.widgets.controls import plain_label, side_by_side, vbox
 
 _SET_ELSEWHERE = ("height", "width")
 _ALL_SETTINGS = "&All Settings\u2026"
@@ -159,9 +158,7 @@ class SettingsDialog(QDialog):
         buttons = QDialogButtonBox(choices.Ok | choices.Cancel)
         buttons.accepted.connect(self._accept_if_sound)
         buttons.rejected.connect(self.reject)
-        layout = QVBoxLayout(self)
-        for widget in scroller, self.problem, buttons:
-            layout.addWidget(widget)
+        self.setLayout(vbox(scroller, self.problem, buttons))
         self.resize(table.sizeHint().width() + 60, 600)
 
     def changes(self) -> dict[str, SettingValue]:

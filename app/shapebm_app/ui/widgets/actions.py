@@ -46,7 +46,7 @@ class ActionMaker:
         return action
 
     def set_icon(self, action: QAction, name: str) -> None:
-        """name: of a Material Design icon, which shows in toolbars and not in menus."""
+        """Give `action` the Material Design icon of that `name`, in toolbars only."""
         self._icons[action] = name
         action.setIcon(self._blank)
         action.setIconVisibleInMenu(False)

@@ -29,7 +29,7 @@ class ClassBars(QTreeWidget):
         self.setHeaderLabels(["Class"])
 
     def show_columns(self, columns: Mapping[str, Mapping[str, float]]) -> None:
-        """By measure, and then by class. The first measure sorts the classes."""
+        """Show values by measure, and then by class. The first measure sorts the classes."""
         self.clear()
         self.setColumnCount(1 + len(columns))
         self.setHeaderLabels(["Class", *columns])

@@ -1,20 +1,30 @@
-"""Small controls: plain labels, buttons, swatches, and the banner for hints and notices."""
+"""Small controls, such as plain labels and the banner for notices, and laying them out."""
 
 import html
+from collections.abc import Sequence
+from typing import TypeAlias
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
+    QBoxLayout,
     QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
+    QLayout,
     QMenu,
     QPushButton,
     QSizePolicy,
     QToolButton,
+    QVBoxLayout,
     QWidget,
 )
+
+STRETCH = None
+LayoutItem: TypeAlias = QWidget | QLayout | tuple[QWidget | QLayout, int] | int | None
+"""A widget or a layout, perhaps with its stretch; a gap in pixels; or `STRETCH`."""
+_Margins: TypeAlias = tuple[int, int, int, int] | None
 
 
 def plain_label(text: str = "", quiet: bool = False) -> QLabel:
@@ -66,12 +76,38 @@ def menu_button(text: str, tip: str, menu: QMenu) -> QToolButton:
     return button
 
 
+def hbox(*items: LayoutItem, margins: _Margins = None, spacing: int = -1) -> QBoxLayout:
+    """A layout of `items` from left to right. By default it takes its parent's spacing."""
+    return _filled(QHBoxLayout(), items, margins, spacing)
+
+
+def vbox(*items: LayoutItem, margins: _Margins = None, spacing: int = -1) -> QBoxLayout:
+    """A layout of `items` from top to bottom."""
+    return _filled(QVBoxLayout(), items, margins, spacing)
+
+
+def _filled(
+    box: QBoxLayout, items: Sequence[LayoutItem], margins: _Margins, spacing: int
+) -> QBoxLayout:
+    for each in items:
+        item, stretch = each if isinstance(each, tuple) else (each, 0)
+        if isinstance(item, QWidget):
+            box.addWidget(item, stretch)
+        elif isinstance(item, QLayout):
+            box.addLayout(item, stretch)
+        elif item is None:
+            box.addStretch()
+        else:
+            box.addSpacing(item)
+    box.setSpacing(spacing)
+    if margins:
+        box.setContentsMargins(*margins)
+    return box
+
+
 def side_by_side(*widgets: QWidget, stretch: int = 0) -> QWidget:
     row = QWidget()
-    layout = QHBoxLayout(row)
-    layout.setContentsMargins(0, 0, 0, 0)
-    for widget in widgets:
-        layout.addWidget(widget, stretch)
+    row.setLayout(hbox(*((widget, stretch) for widget in widgets), margins=(0, 0, 0, 0)))
     return row
 
 
@@ -115,10 +151,7 @@ class Banner(QFrame):
         self.button = QPushButton(button_text)
         self.button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.button.clicked.connect(self.dismiss)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(14, 6, 10, 6)
-        layout.addWidget(self.label, stretch=1)
-        layout.addWidget(self.button)
+        self.setLayout(hbox((self.label, 1), self.button, margins=(14, 6, 10, 6)))
         self.hide()
 
     def add(self, message: str) -> None:

@@ -141,7 +141,7 @@ class ShapeTiles(Tiles):
 
 class WeightTiles(Tiles):
     def show_weights(self, weights: Floats, reach: float, marked: int = -1) -> None:
-        """weights: [n, height, width], on one colour scale."""
+        """Show `weights`, [n, height, width], on one colour scale."""
         self.tiles = weight_levels(weights, reach)
         self._aspect_ratio = weights.shape[2] / weights.shape[1]
         self.mark(marked)
