@@ -90,7 +90,7 @@ def test_an_export_shows_its_progress_and_once_cancelled_writes_nothing(
     assert not status.cancel_button.isVisible()
     user.answering(user.window.commands.export.trigger, choose, tmp_path / "long")
     user.wait_until(lambda: len(calls) == 2 and status.progress.value() > 0)
-    assert (status.activity.text(), status.progress.maximum()) == ("Exporting…", 48)
+    assert (status.activity.text(), status.progress.maximum()) == ("Exporting…", 2 * 48)
     status.cancel_button.click()
     gate.set()
     user.finish_tasks()

@@ -11,8 +11,6 @@ from typing import Any, NamedTuple
 
 from shapebm.errors import first_line
 
-_REPORT_SECONDS = 0.1
-
 
 class TaskCancelledError(Exception):
     """Ends work that nobody is waiting for any more."""
@@ -33,12 +31,13 @@ class Reporter:
         self.cancelled = cancelled
         self.has_unsaved_work = False
         """Until the work sets this, cancelling a task in a process ends that process at once."""
+        self.seconds_between_reports = 0.1
         self._send, self._next_report = send, 0.0
 
     def report(self, progress: ProgressReport, urgent: bool = False) -> None:
         """Send `progress`, unless another went a moment ago and this one is not `urgent`."""
         if urgent or time.monotonic() >= self._next_report:
-            self._next_report = time.monotonic() + _REPORT_SECONDS
+            self._next_report = time.monotonic() + self.seconds_between_reports
             self._send(progress)
 
 

@@ -64,10 +64,12 @@ class Task(Generic[_Result]):
 
     def join(self) -> None:
         """Wait for the work to end. A cancelled process that takes too long is killed."""
-        if self._thread:
-            if self.process and self.is_cancelled:
-                self._thread.join(_CLOSING_SECONDS)
-                self.process.kill()
+        if self._thread and self.process and self.is_cancelled:
+            self._thread.join(_CLOSING_SECONDS)
+            self.process.kill()
+            self._thread.join()
+            self.failure = None
+        elif self._thread:
             self._thread.join()
 
 

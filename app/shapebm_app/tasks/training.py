@@ -33,7 +33,8 @@ from shapebm_app.tasks.task import Task, Tasks
 if TYPE_CHECKING:
     from shapebm.training.runs.runner import RunStatus
 
-_PACE_REPORTS = 240  # about a minute of them, since stages differ in speed
+_REPORT_SECONDS = 0.5  # each redraws the panel, on the thread that the canvas needs
+_PACE_REPORTS = 120  # about a minute of them, since stages differ in speed
 _MIN_PACE_SECONDS = 2
 
 
@@ -160,6 +161,7 @@ def _train(folder: Path) -> None:
     from shapebm.training.runs.runner import run_training
 
     run, reporter = open_run(folder), REPORTER.get()
+    reporter.seconds_between_reports = _REPORT_SECONDS
 
     def tell(status: "RunStatus") -> None:
         reporter.has_unsaved_work |= status.is_saved

@@ -95,7 +95,7 @@ class ExportCommands:
             self._tasks.start(task)
 
     def _makers(self, shape: Silhouette) -> dict[ExportKind, SilhouetteMaker]:
-        """The function that makes the silhouettes, on any thread, of each export that can be had."""
+        """The function that makes the silhouettes of each export that can be had."""
         document, shapes, rng = (
             self._editor.document.detached(),
             self._editor.shapes,
@@ -107,7 +107,7 @@ class ExportCommands:
             return (pin.applied_to(layer) for pin in pins)
 
         def numbered(layers: Iterable[Layer], count: int) -> list[Silhouette]:
-            numbers = reporting(range(1, count + 1), report_progress)
+            numbers = reporting(range(1, count + 1), _report_shapes)
             pairs = zip(numbers, layers, strict=True)
             return [exporting.silhouette_of(each, f"{shape.name} {n}") for n, each in pairs]
 
@@ -122,10 +122,10 @@ class ExportCommands:
         if model := layer.model:
 
             def move() -> list[Silhouette]:
-                return exporting.move_animation(pinned(), model, rng, progress=report_progress)
+                return exporting.move_animation(pinned(), model, rng, progress=_report_shapes)
 
             makers[ExportKind.CHAIN] = partial(
-                exporting.chain_animation, layer, model, rng, progress=report_progress
+                exporting.chain_animation, layer, model, rng, progress=_report_shapes
             )
             makers[ExportKind.MOVE] = lambda: exporting.there_and_back(move())
             makers[ExportKind.MOVE_SHEET] = move
@@ -145,4 +145,12 @@ class ExportCommands:
 
 def _write(make: SilhouetteMaker, path: Path, style: Style, is_sheet: bool) -> None:
     """The work of an export. It writes only once all is drawn, so cancelling leaves no file."""
-    write_artwork(make(), path, style, is_sheet, report_progress)
+    write_artwork(make(), path, style, is_sheet, _report_encoding)
+
+
+def _report_shapes(done: int, total: int) -> None:
+    report_progress(done, 2 * total)
+
+
+def _report_encoding(done: int, total: int) -> None:
+    report_progress(total + done, 2 * total)

@@ -39,7 +39,7 @@ class InspectorModel(QObject):
         for signal in editor.update_arrived, editor.picture_changed:
             signal.connect(self._follow_soon)
         for signal in editor.history_changed, editor.document_replaced:
-            signal.connect(self._follow_steering)
+            signal.connect(self._follow_constraints)
 
     @property
     def is_of_the_editor(self) -> bool:
@@ -121,7 +121,7 @@ class InspectorModel(QObject):
             if self.unit in self.forced:
                 self._light()
 
-    def _follow_steering(self) -> None:
+    def _follow_constraints(self) -> None:
         name = self.editor.layer.constraints.class_name
         if name != self._editor_class and (row := self._row_of(name)) is not None:
             self.choose_class(row)
