@@ -79,6 +79,7 @@ def their_files(tmp_path, monkeypatch):
     striped("bars", size=(120, 20)).save("street.jpg")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("their_files")
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.stem)
 def test_the_command_examples_run(page, monkeypatch):

@@ -22,14 +22,12 @@ import shapebm_resources
 from shapebm.masks.shape_set import VERSION as SHAPES_VERSION
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.recognition.network import VERSION as NETWORK_VERSION
-from shapebm.recognition.network import network_from_tensors
 from shapebm.recognition.photo_set import VERSION as PHOTOS_VERSION
 from shapebm.recognition.photo_set import PhotoSet, write_histograms
 from shapebm.sampling.backends.rates import VERSION as DEVICES_VERSION
 from shapebm.sampling.backends.rates import DeviceSurvey
 from shapebm.storage.files import cache_folder
 from shapebm.storage.model_file import VERSION as MODEL_VERSION
-from shapebm.storage.model_file import model_from_tensors
 from shapebm.training.runs.checkpoint import VERSION as CHECKPOINT_VERSION
 from shapebm.training.runs.checkpoint import load_checkpoint
 from shapebm.training.runs.folder import PhotoRun, ShapeRun, open_run
@@ -206,7 +204,7 @@ def test_every_version_of_a_format_has_a_stored_file(name):
 def test_the_table_has_every_format():
     sources = [path for top in ("models", "app") for path in (TESTS.parent / top).rglob("*.py")]
     text = "\n".join(path.read_text("utf-8") for path in sources)
-    named = set(re.findall(r'^\w*FORMAT\b.*"shapebm-([a-z-]+)"', text, re.MULTILINE))
+    named = set(re.findall(r'^ *\w*FORMAT\b.*"shapebm-([a-z-]+)"', text, re.MULTILINE))
     assert named - WRITTEN_ONLY == set(FORMATS)
 
 
@@ -227,10 +225,8 @@ def test_every_stored_file_opens_whole(path, tmp_path, monkeypatch):
             assert shapebm.load_model(path).parameters
         case ["photo-network"]:
             assert shapebm.load_photo_network(path).classes
-        case [outer, "checkpoint"]:
-            *_, state = load_checkpoint(
-                path, model_from_tensors if outer == "model" else network_from_tensors
-            )
+        case [_, "checkpoint"]:
+            *_, state = load_checkpoint(path)
             assert state
         case ["shapes"]:
             assert len(ShapeSet.load(path))

@@ -88,6 +88,7 @@ def test_a_small_job_needs_no_numba_and_gives_what_the_kernel_gives(first_launch
     np.testing.assert_array_equal(np.load(tmp_path / "few.npy"), shapebm.sample(horses, 4, seed=0))
 
 
+@pytest.mark.slow
 def test_the_commands_need_no_torch_and_say_when_they_compile(first_launch, tmp_path):
     sticks = np.zeros((32, 32), np.uint8)
     sticks[12, 4:28] = 255
@@ -105,5 +106,6 @@ def test_the_commands_need_no_torch_and_say_when_they_compile(first_launch, tmp_
     assert done.stderr.count("Compiling the CPU kernel") == 1
 
 
+@pytest.mark.slow
 def test_the_editor_opens_with_a_shape_and_needs_no_torch(first_launch):
     assert first_launch(EDITOR).stdout == "False\n"

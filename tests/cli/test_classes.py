@@ -60,6 +60,7 @@ def test_features_are_the_librarys_in_the_order_of_import(labelled, horses):
     np.testing.assert_array_equal(written, shapebm.features(horses, masks, layer=2))
 
 
+@pytest.mark.slow
 def test_the_study_of_features_gives_every_row(labelled):
     table = json.loads(
         labelled(f"study features sets {SMALL} --set updates=60 --seeds 2 --json").out

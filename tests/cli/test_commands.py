@@ -109,6 +109,7 @@ def test_an_interrupted_training_is_kept_beside_the_old_model(run, monkeypatch):
     assert Path("mine.safetensors").read_text() == "the old model"
 
 
+@pytest.mark.slow
 def test_bench_reports_ratios_of_its_own_rates(run):
     figures = json.loads(run("bench --json --seconds 0.01 --device cpu").out)
     for chains, key in ("1", "speedup_1_chain"), ("16", "speedup_16_chains"):

@@ -103,6 +103,7 @@ def test_a_full_size_part_map_is_repaired_by_part(run, people, person, mode):
     assert len(np.unique(labels[free])) > 2
 
 
+@pytest.mark.slow
 def test_a_model_of_parts_also_repairs_and_audits_a_silhouette(run, person, monkeypatch):
     monkeypatch.setattr(inpaint, "_EXEMPLARS", 32)
     free = np.zeros(person.shape, bool)

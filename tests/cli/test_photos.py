@@ -36,6 +36,7 @@ def test_from_folders_to_classes_features_attributes_and_boxes(run, photos, tmp_
     assert json.loads(run("evaluate -m net.safetensors words.npz --json").out) == figures
 
 
+@pytest.mark.slow
 def test_the_study_fills_every_table_from_imported_histograms(run, tmp_path):
     photos = replace(topics(45), splits=np.repeat(["train", "test"], [30, 15]))
     write_histograms(photos, tmp_path / "seen.npz")

@@ -30,6 +30,7 @@ def interrupted(run, monkeypatch):
     return ShapeRun.open(Path("mine.run"))
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_and_resumed_ends_with_the_same_weights(run):
     line = f"train masks {SMALL} --updates 80 --seed 3 --threads 2 --hold-out 0.2"
     process = subprocess.Popen([sys.executable, MAIN, *line.split(), "-o", "killed.safetensors"])

@@ -23,6 +23,7 @@ def study(run):
     return lambda line: run(f"study {line}").out
 
 
+@pytest.mark.slow
 def test_the_table_of_scores_has_a_row_for_each_method(study, run, monkeypatch):
     for each in baselines.BASELINE_SETTINGS.values():
         monkeypatch.setitem(each, "updates", 60)
@@ -38,6 +39,7 @@ def test_the_table_of_scores_has_a_row_for_each_method(study, run, monkeypatch):
     assert "train and test" in run("study imputation shapes.npy", status=2).err
 
 
+@pytest.mark.slow
 def test_each_ablation_has_figures_and_a_sheet(study):
     table = json.loads(study(f"ablations blobs {TINY} -o sheets"))
     names = {"whole", "frozen-top", "one-layer", "no-overlap", "finer-grid"}

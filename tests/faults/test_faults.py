@@ -71,10 +71,12 @@ def folder():
         yield Path(name)
 
 
+@pytest.mark.slow
 def test_damaged_files_are_read_or_refused_under_a_memory_cap():
     run_program("fuzzing", "--rounds", 12)
 
 
+@pytest.mark.slow
 def test_kills_leave_whole_files_and_the_same_training(tmp_path):
     run_program("killing", tmp_path, 20)
 

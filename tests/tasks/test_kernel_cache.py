@@ -1,9 +1,12 @@
 import sys
 
+import pytest
+
 from shapebm.sampling.backends.cpu.loading import KernelLoader
 from shapebm_app.tasks.kernel_cache import KernelCache
 
 
+@pytest.mark.slow
 def test_the_child_process_fills_the_cache_once(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     assert KernelCache()._compile("int16") is None

@@ -42,6 +42,7 @@ def queue():
     queue.owner.tasks.close()
 
 
+@pytest.mark.slow
 def test_pausing_holds_the_queue_and_a_killed_worker_loses_nothing(queue, tmp_path):
     first, second = queue.queued("first", updates=200), queue.queued("second", updates=ENDLESS)
     queue.until(lambda: first.updates_done)
@@ -67,6 +68,7 @@ def test_pausing_holds_the_queue_and_a_killed_worker_loses_nothing(queue, tmp_pa
     assert first.add_newest_to_library() == home.models() / "first.safetensors"
 
 
+@pytest.mark.slow
 def test_diverging_weights_are_reported_by_the_worker(queue):
     job = queue.queued("wild", updates=100, learning_rate=900)
     queue.until(lambda: job.state is JobState.FAILED)
@@ -74,14 +76,15 @@ def test_diverging_weights_are_reported_by_the_worker(queue):
     assert shapebm.load_model(job.add_newest_to_library()).card.name == "wild at 0"
 
 
+@pytest.mark.slow
 def test_a_worker_stops_at_a_checkpoint_when_its_window_is_killed():
     run = tiny_run(home.runs() / "orphan.run", updates=ENDLESS)
     script = f"""
 import os, pathlib
-from shapebm.training.runs.folder import Run
+from shapebm.training.runs.folder import ShapeRun
 from shapebm_app.tasks.training import TrainingJob
 from tests.tasks.owner import Owner
-job, owner = TrainingJob(Run.open(pathlib.Path({str(run.folder)!r}))), Owner()
+job, owner = TrainingJob(ShapeRun.open(pathlib.Path({str(run.folder)!r}))), Owner()
 job.start(owner.tasks, print, bool)
 owner.run_until(lambda: job.updates_done or not job.task)
 os._exit(0)

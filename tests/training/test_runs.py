@@ -195,8 +195,8 @@ def test_a_checkpoint_of_the_other_kind_is_refused(tmp_path, names):
 
 def test_training_on_shapes_imports_none_of_the_photo_descriptors(tmp_path):
     script = (
-        "import sys, pathlib; from tests.training.making import tiny_run, trained;"
-        "trained(tiny_run(pathlib.Path(sys.argv[1]), updates=1));"
+        "import sys, pathlib; from tests.training.tiny_runs import tiny_run, train_run;"
+        "train_run(tiny_run(pathlib.Path(sys.argv[1]), updates=1));"
         "assert not {'shapebm.recognition.descriptors', 'sklearn'} & set(sys.modules)"
     )
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

@@ -111,9 +111,10 @@ def test_the_nearest_mask_stands_beside_the_completion(user, horses, tmp_path):
     assert not panel.isVisible()
 
 
+@pytest.mark.slow
 def test_baselines_learn_from_the_masks_and_obey_the_paint(user, horses, tmp_path, monkeypatch):
     brief = {kind: {**each, "updates": 30} for kind, each in baselines.BASELINE_SETTINGS.items()}
-    monkeypatch.setattr(baselines, "SETTINGS", brief)
+    monkeypatch.setattr(baselines, "BASELINE_SETTINGS", brief)
     (folder := tmp_path / "masks").mkdir()
     np.save(folder / "herd.npy", herd := shapebm.sample(horses, 9, seed=1))
     panel = user.window.comparison

@@ -135,12 +135,12 @@ def test_on_a_gpu_the_uncertainty_comes_from_chains_of_its_own(on_gpu, monkeypat
     user.press("P", "4")
     user.wait_until(lambda: source.mean is not None)
     assert "over 24 chains" in user.window.choices._meaning.text()
-    doubt = uncertainty.uncertainty(source.mean)
+    doubt = uncertainty.label_entropy(source.mean)
     row, column = np.unravel_index(doubt.argmax(), doubt.shape)
     assert user.colour_at(row, column).startswith("#f")  # yellow
 
     user.drag(user.at(row, column))
-    user.wait_until(lambda: uncertainty.uncertainty(source.mean)[row, column] < 0.01)
+    user.wait_until(lambda: uncertainty.label_entropy(source.mean)[row, column] < 0.01)
     user.press("1")
     assert source.mean is None
 

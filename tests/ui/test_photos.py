@@ -10,6 +10,7 @@ def user(paused_user):
     return paused_user
 
 
+@pytest.mark.slow
 def test_from_a_folder_of_photos_to_what_a_feature_means(user, photos, tmp_path):
     def train(dialog):
         user.wait_until(dialog.train.isEnabled)

@@ -64,6 +64,7 @@ def test_the_pixel_under_the_cursor_is_the_one_painted(scale):
     assert json.loads(output) == {"scale": scale, "hits": [True] * 12}
 
 
+@pytest.mark.slow
 @linux_only
 @pytest.mark.parametrize(
     ("moment", "cold"),

@@ -53,6 +53,7 @@ def warnings(preview):
     return [preview.warnings.item(row).text() for row in range(preview.warnings.count())]
 
 
+@pytest.mark.slow
 def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path):
     user.drag(user.at(10, 10), user.at(10, 20))
     drawing = user.clamps.copy()
@@ -105,6 +106,7 @@ def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path)
     np.testing.assert_allclose(errors, curve.getData()[1])
 
 
+@pytest.mark.slow
 def test_a_bbp_rbm_learns_the_folders_as_classes(user, masks):
     preview = previewed(user, masks)
     set_settings(user, preview, top_units=4)

@@ -15,6 +15,7 @@ from tests.ui import audits
 from tests.ui.walk import Walk, threads_and_children
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("open_window")
 def test_a_random_walk_raises_nothing_and_leaks_nothing(tmp_path):
     before, walk = threads_and_children(), Walk(tmp_path, seed=0)
