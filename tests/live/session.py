@@ -4,7 +4,7 @@ import numpy as np
 
 from shapebm import Evidence
 from shapebm.completion.conditioning import StickPredictor
-from shapebm.live.chains import ALTERNATIVES, LiveChains
+from shapebm.live.chains import ALTERNATIVES, BURST_UPDATES, LiveChains
 from shapebm.sampling.backends.choice import default_backend
 from shapebm_app.document import edits
 from shapebm_app.document.document import Document
@@ -55,6 +55,8 @@ class Session:
         self.chains.edit(conditioning.evidence, self._reader.logits(conditioning))
 
     def settle(self):
-        while self.chains.busy:
-            self.chains.advance(MIN_SWEEPS)
+        for _ in range(10 * BURST_UPDATES):
+            if self.chains.busy:
+                self.chains.advance(MIN_SWEEPS)
+        assert not self.chains.busy
         self.drawing.apply(edits.adjust(shape=self.chains.snapshot().select(0)))

@@ -18,7 +18,7 @@ window = MainWindow(OpenedDocument(new_document().document.updated(model=None)))
 window.resize(900, 600)
 window.show()
 QTest.qWaitForWindowExposed(window)
-user, scale = Driver(window, None), window.devicePixelRatioF()
+user, scale = Driver(window), window.devicePixelRatioF()
 window.toolbox.set_size_step(0)
 window.toolbox.set_view(CanvasView.RAW)  # which does not blur the edges of paint
 window.canvas.zoom(8)

@@ -22,7 +22,7 @@ def open_window(qtbot, kernel):
             window.resize(*size)
         with qtbot.waitExposed(window):
             window.show()
-        return Driver(window, qtbot)
+        return Driver(window)
 
     yield open_window
     while windows:

@@ -1,5 +1,7 @@
 """Drives the real window with real input events, as a user would."""
 
+import time
+
 import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QMouseEvent
@@ -15,7 +17,7 @@ LEFT, RIGHT, MIDDLE = (
 )
 NO_BUTTON = Qt.MouseButton.NoButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
-PATIENCE_MS = 120_000
+PATIENCE_SECONDS = 120
 MAX_TICKS = 2000
 
 
@@ -38,6 +40,13 @@ def pause(milliseconds):
     loop = QEventLoop()
     QTimer.singleShot(milliseconds, loop.quit)
     loop.exec()
+
+
+def wait_for(condition, seconds=PATIENCE_SECONDS):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not come to that"
+        pause(10)
 
 
 def send_mouse(widget, kind, position, button, buttons, keys=NO_KEYS):
@@ -72,9 +81,8 @@ def set_settings(user, preview, **values):
 
 
 class Driver:
-    def __init__(self, window, qtbot):
+    def __init__(self, window):
         self.window, self.editor, self.canvas = window, window.editor, window.canvas
-        self._qtbot = qtbot
 
     @property
     def clamps(self):
@@ -102,7 +110,7 @@ class Driver:
                     break
             return bool(condition())
 
-        self._qtbot.waitUntil(is_met, timeout=PATIENCE_MS)
+        wait_for(is_met)
 
     def let_pass(self, seconds):
         """Give the sampler so much time, in which it makes the updates that fall due."""
@@ -177,9 +185,7 @@ class Driver:
     def press(self, *shortcuts):
         self.window.activateWindow()
         # Qt's own wait is content with a dialog of the window that has just closed.
-        self._qtbot.waitUntil(
-            lambda: QApplication.activeWindow() is self.window, timeout=PATIENCE_MS
-        )
+        wait_for(lambda: QApplication.activeWindow() is self.window)
         for shortcut in shortcuts:
             QTest.keySequence(self.canvas, shortcut)
 

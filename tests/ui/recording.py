@@ -17,7 +17,7 @@ from shapebm_app.document.files import new_document
 from shapebm_app.document.tools import Tool
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
-from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse
+from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse, wait_for
 
 SIZE, FRAME_MS, PIXELS_A_FRAME, COLOURS = (1080, 680), 70, 45, 64
 ARROW = np.array([(0, 0), (0, 17), (4, 13), (7, 19), (10, 18), (7, 12), (12, 12)])
@@ -33,7 +33,7 @@ LEGS = [
 
 class Recorder(Driver):
     def __init__(self, window):
-        super().__init__(window, None)
+        super().__init__(window)
         self.frames, self.times, self._place = [], [time.monotonic()], np.array([400.0, 560.0])
 
     def watch(self, frames):
@@ -91,8 +91,7 @@ def main(path):
     window.hint.dismiss()
     window.resize(*SIZE)
     window.show()
-    while not window.editor.last_update or window.editor.sampler.status.is_preparing:
-        pause(500)
+    wait_for(lambda: window.editor.last_update and not window.editor.sampler.status.is_preparing)
     perform(user := Recorder(window))
     window.shut_down()
     palette = user.frames[-1].quantize(COLOURS, Image.Quantize.FASTOCTREE)

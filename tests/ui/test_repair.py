@@ -176,11 +176,9 @@ def test_undo_on_a_4k_canvas_stores_differences_under_a_cap(monkeypatch, rng):
         )
     after = clamps.copy()
     assert drawing.history.bytes_of_paint < 50_000
-    while drawing.undo():
-        pass
+    assert [bool(drawing.undo()) for _ in range(11)] == [True] * 10 + [False]
     np.testing.assert_array_equal(clamps, before)
-    while drawing.redo():
-        pass
+    assert [bool(drawing.redo()) for _ in range(11)] == [True] * 10 + [False]
     np.testing.assert_array_equal(clamps, after)
 
     monkeypatch.setattr(history, "MAX_BYTES", drawing.history.bytes_of_paint // 2)

@@ -19,7 +19,7 @@ from PySide6.QtTest import QTest
 from shapebm_app.document.files import new_document
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
-from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause, rgb
+from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause, rgb, wait_for
 
 SEED, SIZE, COLOURS, UPDATES = 0, (1180, 740), 256, 1200
 NOSE_TO_TAIL = [(60, 170), (140, 80), (250, 250), (560, 240), (660, 210), (720, 330)]
@@ -33,12 +33,11 @@ LEGS = [
 
 class Reader(Driver):
     def __init__(self, window, pictures):
-        super().__init__(window, None)
+        super().__init__(window)
         self._pictures = pictures
 
     def wait_until(self, condition):
-        while not condition():
-            pause(50)
+        wait_for(condition, seconds=900)  # for the training
 
     def stroke(self, *places, button=LEFT):
         self.drag(*self.on_canvas(*places), button=button)

@@ -43,7 +43,7 @@ from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.figures import blobs
 from tests.ui import audits
-from tests.ui.driver import LEFT, NO_KEYS, PATIENCE_MS, RIGHT, Driver, pause
+from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause, wait_for
 
 _TINY = {"updates": 60, "filters": 8, "sticks": False}
 _NOT_AT_RANDOM = "&Quit", "Try &Synthetic Figures\u2026"  # the second writes a thousand files
@@ -93,7 +93,7 @@ class Walk:
             for _ in range(self._random.randint(1, 5))
         ]
         button, is_left_down = self._random.choice([LEFT, LEFT, RIGHT]), uniform(0, 1) < 0.1
-        Driver(self.window, None).drag(*places, button=button, release=not is_left_down)
+        Driver(self.window).drag(*places, button=button, release=not is_left_down)
 
     def undo(self):
         for _ in range(self._random.randint(1, 4)):
@@ -134,7 +134,7 @@ class Walk:
         plan = training.preview.plan
         plan.kind.setCurrentIndex(self._random.randrange(plan.kind.count()))
         plan.changes.update(_TINY)
-        _wait_until(training.preview.train.isEnabled)
+        wait_for(training.preview.train.isEnabled)
         training.preview.train.click()
         for job in training.queue.jobs[:-_MAX_RUNS]:
             training.panel.runs.choose(job)
@@ -161,7 +161,7 @@ class Walk:
         step()
         self.taken[step.__name__] += 1
         pause(self._random.choice([0, 0, 10, 40, 120]))
-        _wait_until(lambda: not QApplication.activeModalWidget())
+        wait_for(lambda: not QApplication.activeModalWidget())
         if step == self.open or self.taken.total() % 10 == 0:
             self.problems += audits.read_as_markup() + audits.beyond_the_keyboard(self.window)
 
@@ -202,18 +202,11 @@ class Walk:
         QTest.qWaitForWindowExposed(self.window)
 
     def _close_window(self):
-        _wait_until(self.window.close)
+        wait_for(self.window.close)
         self.window.deleteLater()
         del self.window
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
-
-
-def _wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_MS / 1000
-    while not condition():
-        assert time.monotonic() < deadline, "the walk is stuck"
-        pause(15)
 
 
 def _write_masks(folder):

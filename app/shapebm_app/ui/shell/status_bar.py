@@ -28,7 +28,10 @@ class StatusBar(QStatusBar):
         self.sweep_rate.setToolTip("Gibbs sweeps made, over all chains. The editor paces them.")
         self.addWidget(self.activity)
         self.addWidget(self.training)
-        self.progress, self.cancel_button = QProgressBar(textVisible=False), tool_button("")
+        self.progress, self.cancel_button = (
+            QProgressBar(textVisible=False),
+            tool_button("", flat=False),
+        )
         self.progress.setFixedSize(140, 10)
         self.progress.setAccessibleName("Progress")
         self.cancel_button.setDefaultAction(cancel)
