@@ -34,7 +34,9 @@ def interrupted(run, monkeypatch):
 def test_a_run_that_is_killed_and_resumed_ends_with_the_same_weights(run):
     line = f"train masks {SMALL} --updates 80 --seed 3 --threads 2 --hold-out 0.2"
     process = subprocess.Popen([sys.executable, MAIN, *line.split(), "-o", "killed.safetensors"])
-    while process.poll() is None and len(list(Path("killed.run/series").glob("[!.]*"))) < 3:
+    for _ in range(60_000):
+        if process.poll() is not None or len(list(Path("killed.run/series").glob("[!.]*"))) >= 3:
+            break
         time.sleep(0.005)
     process.kill()
     process.wait()

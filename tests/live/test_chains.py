@@ -137,8 +137,10 @@ def test_a_restart_changes_the_chosen_chains_and_leaves_the_main_shape(start, at
     chains = start(2)
     before = [shown(chains, chain) for chain in range(5)]
     chains.restart([1, 2, 3, 4], at_once)
-    while chains.busy:
-        chains.advance()
+    for _ in range(BURST_UPDATES):
+        if chains.busy:
+            chains.advance()
+    assert not chains.busy
     overlaps = [overlap(shown(chains, chain), shape) for chain, shape in enumerate(before)]
     assert overlaps[MAIN] == 1
     assert np.mean(overlaps[1:]) < 0.8

@@ -7,7 +7,7 @@ from shapebm.canvas.filling import fill_holes
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.evaluation.studies.repair import repair_errors, repair_trials
-from shapebm.repair.audit import Auditor
+from shapebm.repair.audit import Auditor, audit_files
 from shapebm.repair.inpaint import Inpainter
 from tests.figures import overlap
 from tests.repair.making import hole, horse, lame
@@ -90,3 +90,12 @@ def test_it_repairs_held_out_horses_better_than_simpler_fills(inpainter, data_fo
     errors = repair_errors(inpainter, masks, [], rng)
     assert errors["changed_outside"] == 0
     assert errors["shapebm"] < 0.8 * min(errors["nearest_known_pixel"], errors["biharmonic"])
+
+
+def test_an_audit_reports_progress_within_one_file_of_many_masks(inpainter, tmp_path):
+    np.save(tmp_path / "herd.npy", np.stack([horse(), lame(), horse()]))
+    reports = []
+    audit_files(
+        tmp_path / "herd.npy", Auditor(inpainter), None, None, print, lambda *at: reports.append(at)
+    )
+    assert reports == [(1, 3), (2, 3), (1, 1)]

@@ -222,7 +222,7 @@ def test_paint_that_was_drawn_piece_by_piece_looks_as_if_drawn_whole(paused_user
             user.screen()
     user.catch_up()
     piecewise = user.screen()
-    user.editor.paint_changed.emit(user.editor.layer.box)
+    user.canvas._paint_cache.invalidate(None)
     assert np.abs(piecewise.astype(int) - user.screen()).max() <= 8
     assert user.colour_at(14, 12) == user.window.toolbox.theme.on
 

@@ -11,6 +11,7 @@ from shapebm.arrays import Flags, Points
 from shapebm.canvas.frame import FREE, Box, Frame, PaintCoverage, fit_frame, frame_around, is_on
 from shapebm.completion.classes import class_mean_shapes
 from shapebm.completion.conditioning import Conditioning, allowed_with_sticks
+from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm.repair.placement import Placement, Placer
 from shapebm.resampling import bounding_box
@@ -27,6 +28,8 @@ _STRONGEST_BASE = 12.0  # logits; more than a stick field can have
 _DECLARED = declarations(Layer) | declarations(Document)
 _CONDITIONS = frozenset(name for name, declared in _DECLARED.items() if declared.conditions)
 _SETTINGS = frozenset(name for name, declared in _DECLARED.items() if not declared.undoable)
+_PAINT = frozenset({"clamps"})
+_MOVING_CHAINS = Reaction.RESTART, Reaction.STEP  # which change the shape even by themselves
 _PLACING = frozenset({"active", "frame", "grid", "parts"})  # under which all the paint is measured
 
 
@@ -47,11 +50,15 @@ class Changes(NamedTuple):
         return not _CONDITIONS.isdisjoint(self.fields)
 
 
+_NO_CHANGES = Changes()
+
+
 class Drawing:
     """The only writer of a document. It keeps the history, the frame and the paint's coverage."""
 
     def __init__(self, document: Document) -> None:
-        self._document = document
+        self.document, self.layer = document, document.layer
+        """For others to read. `layer` is the active one."""
         self.history = History(document)
         self.paint_revision = 0
         """It rises with every change to the paint or the frame."""
@@ -64,53 +71,52 @@ class Drawing:
         self._unmeasured: Box | None = None
 
     @property
-    def document(self) -> Document:
-        return self._document
-
-    @property
-    def layer(self) -> Layer:
-        return self._document.layer
-
-    @property
     def in_stroke(self) -> bool:
         return self._stroke is not None
 
     def apply(self, edit: Edit) -> Changes:
         """Make `edit`, and record it in the history."""
-        values, repainted = self._new_among(edit.values), self._repainted_by(edit.patch)
-        only_moves_chains = edit.reaction in (Reaction.RESTART, Reaction.STEP)
-        if not (values or repainted is not None or only_moves_chains):
-            return Changes()
-        is_new_step = bool(edit.name) and not (edit.in_stroke and self._stroke)
-        if is_new_step:
-            self.history.record(edit.name, self._document)
-            self._stroke = edit if edit.in_stroke else None
+        name, values, patch, refit, reaction, in_stroke = edit
+        repainted = self._repainted_by(patch) if patch else None
+        if in_stroke and self._stroke and patch and not values:  # hundreds of these a second
+            return (
+                _NO_CHANGES if repainted is None else Changes(_PAINT, self._paint(patch, repainted))
+            )
+        values = self._new_among(values)
+        if not values and repainted is None and reaction not in _MOVING_CHAINS:
+            return _NO_CHANGES
+        if is_new_step := bool(name) and not (in_stroke and self._stroke):
+            self.history.record(name, self.document)
+            self._stroke = edit if in_stroke else None
         if is_setting := not _SETTINGS.isdisjoint(values):
             self.history.mark_modified()
         fields, painted = self._set(values), None
-        if edit.patch and repainted is not None:
-            fields, painted = fields | {"clamps"}, self._paint(edit.patch, repainted)
-        if edit.in_stroke:  # the frame and the chains react later, once for many pointer events
-            self._frame_lags |= edit.refit is not Refit.NO
+        if patch and repainted is not None:
+            fields, painted = fields | _PAINT, self._paint(patch, repainted)
+        if in_stroke:  # the frame and the chains react later, once for many pointer events
+            self._frame_lags |= refit is not Refit.NO
             return Changes(fields, painted, Reaction.FOLLOW, is_new_step)
-        if edit.refit is not Refit.NO:
-            fields |= self.refit(edit.refit is Refit.MAY_TURN)
-        reaction = self._resolved(edit.reaction, fields)
-        return Changes(fields, painted, reaction, is_new_step or is_setting)
+        if refit is not Refit.NO:
+            fields |= self.refit(refit is Refit.MAY_TURN)
+        return Changes(fields, painted, self._resolved(reaction, fields), is_new_step or is_setting)
+
+    def show(self, shape: ChainSnapshot) -> None:
+        """Take the sampler's newest shape, which belongs to the last step."""
+        self._take(self.document.with_layer(replace(self.layer, shape=shape)))
 
     def end_stroke(self, may_turn: bool = False) -> Changes:
         """Close the step of the stroke in progress, if there is one, and fit the frame to it."""
         stroke, self._stroke = self._stroke, None
         if stroke is None:
-            return Changes()
+            return _NO_CHANGES
         fields = self.refit(may_turn)
         return Changes(fields, reaction=self._resolved(stroke.reaction, fields))
 
     def undo(self) -> Changes:
-        return self._go_to(self.history.undo(self._document))
+        return self._go_to(self.history.undo(self.document))
 
     def redo(self) -> Changes:
-        return self._go_to(self.history.redo(self._document))
+        return self._go_to(self.history.redo(self.document))
 
     def mark_saved(self) -> None:
         self._stroke = None  # so that further paint counts as a change
@@ -127,7 +133,7 @@ class Drawing:
         if self.layer.clamps.max() != FREE:
             return Changes(self.refit())
         self._best_frame(may_turn=False)  # for `placement`
-        return Changes()
+        return _NO_CHANGES
 
     def conditioning(self) -> Conditioning:
         """What the layer asks of its model. The frame and the coverage catch up here."""
@@ -141,22 +147,21 @@ class Drawing:
         return conditioning_of(self.layer, self._coverage)
 
     def _new_among(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        if not values:
-            return {}
-        old = vars(self.layer) | vars(self._document)
+        old = vars(self.document) | vars(self.layer)
         return {k: new for k, new in values.items() if new is not old[k] and new != old[k]}
 
-    def _repainted_by(self, patch: Patch | None) -> Flags | None:
+    def _repainted_by(self, patch: Patch) -> Flags | None:
         """The pixels of its box that `patch` would change; None if there are none."""
-        if patch is None:
-            return None
         differs: Flags = self.layer.clamps[patch.box] != patch.paint
         differs &= patch.mask
         return differs if np.count_nonzero(differs) else None
 
+    def _take(self, document: Document) -> None:
+        self.document, self.layer = document, document.layer
+
     def _set(self, values: dict[str, Any]) -> set[str]:
         if values:
-            self._document = self._document.updated(**values)
+            self._take(self.document.updated(**values))
             if not _PLACING.isdisjoint(values):
                 self._forget_coverage()
         return set(values)
@@ -164,7 +169,9 @@ class Drawing:
     def _paint(self, patch: Patch, where: Flags) -> Box:
         np.copyto(self.layer.clamps[patch.box], np.asarray(patch.paint, np.uint8), where=where)
         self.paint_revision += 1
-        self._unmeasured = tools.union(self._unmeasured or patch.box, patch.box)
+        self._unmeasured = (
+            tools.union(self._unmeasured, patch.box) if self._unmeasured else patch.box
+        )
         return patch.box
 
     def _forget_coverage(self) -> None:
@@ -181,11 +188,11 @@ class Drawing:
     def _go_to(self, document: Document | None) -> Changes:
         self._stroke = None
         if document is None:
-            return Changes()
+            return _NO_CHANGES
         values = vars(document.layer) | undoable_values(document)
         del values["clamps"]  # which the history has changed in place
         fields = {*self._new_among(values), "clamps"}
-        self._document = document
+        self._take(document)
         self._forget_coverage()
         return Changes(fields, self.layer.box, Reaction.HOLD, in_history=True)
 

@@ -235,7 +235,7 @@ def set_clamp_only(clamp_only: bool) -> Edit:
 
 
 def adjust(**values: Any) -> Edit:
-    """Set fields without an undo step, as sliders and the sampler do."""
+    """Set fields without an undo step, as sliders do."""
     return Edit("", values)
 
 

@@ -43,7 +43,7 @@ def posed_document(model: Model, source: str, name: str, rng: np.random.Generato
         known = ", ".join(poses) or "none"
         raise ShapeBMError(f"{source} has no pose {name!r}; its poses are: {known}")
     drawing.apply(edits.start_from_pose(drawing.layer, poses[name], name))
-    drawing.apply(edits.adjust(shape=Animator(model, rng).sample_shape(drawing.conditioning())))
+    drawing.show(Animator(model, rng).sample_shape(drawing.conditioning()))
     return drawing.document
 
 

@@ -138,8 +138,6 @@ def rectangle(corner: CanvasPoint, opposite: CanvasPoint, canvas: tuple[int, ...
 
 def union(one: Box, other: Box) -> Box:
     """The smallest box that holds both."""
-    return _spanning(one[0], other[0]), _spanning(one[1], other[1])
-
-
-def _spanning(one: slice, other: slice) -> slice:
-    return slice(min(one.start, other.start), max(one.stop, other.stop))
+    (a, b), (c, d) = one, other
+    rows = slice(min(a.start, c.start), max(a.stop, c.stop))
+    return rows, slice(min(b.start, d.start), max(b.stop, d.stop))

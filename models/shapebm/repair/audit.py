@@ -198,11 +198,13 @@ def audit_files(
     label: which objects to take; invert: whether shapes are dark on light, or None to guess;
     warn: is told of each unreadable file and empty object, which are skipped.
     """
-    names, rows = deque[tuple[str, str, str]](), []
+    members, names, rows = editable_files(source), deque[tuple[str, str, str]](), []
 
-    def shapes_in(file: EditableFile, member: SourceFile) -> Iterator[Labels]:
+    def shapes_in(file: EditableFile, member: SourceFile, done: int) -> Iterator[Labels]:
         pictures = items_by_picture(file)
-        for picture, items in pictures.items():
+        for number, (picture, items) in enumerate(pictures.items()):
+            if number:  # one annotation file may hold a whole data set
+                progress(*((number, len(pictures)) if len(members) == 1 else (done, len(members))))
             for item in items_with_label(file, items, label):
                 shape, title = read_item_shape(file, item), file.items[item].title
                 if shape.any():
@@ -212,15 +214,14 @@ def audit_files(
                     warn(f"{member.name} is empty ({title})")
 
     def shapes() -> Iterator[Labels]:
-        members = editable_files(source)
-        for done, member in enumerate(members, start=1):
+        for done, member in enumerate(members):
             try:
-                yield from shapes_in(open_editable(member.path or source, invert), member)
+                yield from shapes_in(open_editable(member.path or source, invert), member, done)
             except NoMasksError:
                 pass
             except ShapeBMError as error:
                 warn(str(error))
-            progress(done, len(members))
+            progress(done + 1, len(members))
 
     for score, (down, across) in auditor.find_anomalies(shapes()):
         box = across.start, down.start, across.stop - across.start, down.stop - down.start

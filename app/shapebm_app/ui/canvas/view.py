@@ -20,7 +20,6 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from shapebm.arrays import Labels
-from shapebm.canvas.frame import Box
 from shapebm_app.document.tools import CanvasPoint, Tool
 from shapebm_app.ui.canvas.gestures import (
     FrameDrag,
@@ -94,7 +93,6 @@ class Canvas(QAbstractScrollArea):
 
         # At once: a queued redraw would wait behind a stream of pointer events.
         editor.redraw_due.connect(self._draw_now)
-        editor.paint_changed.connect(self._invalidate_paint)
         editor.picture_changed.connect(self._redraw)
         editor.document_replaced.connect(self._start_over)
         self.fill.ready.connect(self._redraw)
@@ -177,9 +175,6 @@ class Canvas(QAbstractScrollArea):
             self.pen.lift()
         self._redraw()
 
-    def _invalidate_paint(self, box: Box) -> None:
-        self._paint_cache.invalidate(None if box == self._editor.layer.box else box)
-
     def _redraw(self) -> None:
         self.viewport().update()
 
@@ -197,7 +192,6 @@ class Canvas(QAbstractScrollArea):
 
     def _start_over(self) -> None:
         self._gesture, self._button = None, _Button.NoButton
-        self._paint_cache.invalidate(None)
         self.pen.lift()
         self.fit()
 
@@ -211,6 +205,8 @@ class Canvas(QAbstractScrollArea):
         covered = transform.mapRect(self._paper()).toAlignedRect().adjusted(2, 2, -2, -2)
         for desk in QRegion(rect).subtracted(QRegion(covered)):  # type: ignore[attr-defined]
             painter.fillRect(desk, QColor(picture.theme.desk))
+        if box := self._editor.take_painted():
+            self._paint_cache.invalidate(None if box == self._editor.layer.box else box)
         painter.setTransform(transform)
         picture.draw(painter, self._paint_cache)
         if self.spotlight is not None:

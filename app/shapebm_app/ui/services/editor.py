@@ -1,11 +1,13 @@
 """The editor: every edit goes through it, and the sampler and the widgets follow from there."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from shapebm.canvas.frame import Box
 from shapebm.completion.conditioning import Conditioning, no_field_notice
 from shapebm.errors import ShapeBMError
 from shapebm.live.chains import LiveChains
@@ -19,6 +21,7 @@ from shapebm_app.document.drawing import Changes, Drawing
 from shapebm_app.document.edits import Edit, Reaction
 from shapebm_app.document.files import OpenedDocument, save_document
 from shapebm_app.document.layer import Layer
+from shapebm_app.document.tools import union
 from shapebm_app.tasks.sampler_link import SamplerLink, SamplerUpdate
 from shapebm_app.tasks.stream import Clock
 
@@ -39,7 +42,6 @@ class Editor(QObject):
 
     document_replaced = Signal()  # or its model
     history_changed = Signal()
-    paint_changed = Signal(object)  # with the box
     picture_changed = Signal()  # for any reason but an update
     update_arrived = Signal()
     redraw_due = Signal()  # right after that, so that one pass draws all that the update changed
@@ -62,7 +64,8 @@ class Editor(QObject):
         self._seen: SamplerUpdate | None = None  # the last one, taken or dropped
         self.paused = self._hidden = False
         self._has_unsent_edit = False
-        self._last_arrived = 0.0
+        self._undrawn: Box | None = None
+        self._next_update_by = -math.inf  # until when one may be expected to redraw the canvas
         self._notices_given: set[str] = set()
         # It fires once the pointer events that are waiting have been dealt with.
         self._sending = QTimer(self, interval=0, singleShot=True)
@@ -102,8 +105,7 @@ class Editor(QObject):
     @property
     def update_is_imminent(self) -> bool:
         """Whether an update is about to redraw the canvas, which a redraw now would only delay."""
-        is_moving = self.is_streaming and self.last_update and self.last_update.main_moved
-        return bool(is_moving) and self.sampler.clock() < self._last_arrived + _STALLED_SECONDS
+        return self.sampler.clock() < self._next_update_by
 
     @property
     def newest_request(self) -> int:
@@ -116,7 +118,14 @@ class Editor(QObject):
 
     def apply(self, edit: Edit) -> Changes:
         """Change the document, and have the sampler and the widgets follow."""
-        return self._follow(self.drawing.apply(edit), edit.in_stroke)
+        changes = self.drawing.apply(edit)
+        if not edit.in_stroke:
+            self._follow(changes)
+        elif changes.fields:  # the many small edits of a stroke go to the sampler together
+            self._has_unsent_edit = True
+            self._send_soon()
+            self._show(changes)
+        return changes
 
     def end_stroke(self, may_turn: bool = False) -> None:
         self._follow(self.drawing.end_stroke(may_turn))
@@ -145,6 +154,11 @@ class Editor(QObject):
     def suggest(self, likeness: Likeness) -> None:
         self._ask(partial(LiveChains.suggest, likeness=likeness, at_once=self.paused))
 
+    def take_painted(self) -> Box | None:
+        """The box in which the paint has changed since the last call, for the canvas to redraw."""
+        box, self._undrawn = self._undrawn, None
+        return box
+
     def hold(self) -> None:
         """Keep the layer's shape on show, dropping any update that is already on its way."""
         if self.layer.shape is not None:
@@ -154,6 +168,7 @@ class Editor(QObject):
 
     def open(self, opened: OpenedDocument) -> None:
         self.drawing, self.path = Drawing(opened.document), opened.path
+        self._undrawn = self.layer.box
         self._start_chains()
         self.document_replaced.emit()
         if opened.notice:
@@ -190,25 +205,24 @@ class Editor(QObject):
 
     def set_paused(self, paused: bool) -> None:
         self.paused = paused
-        self.sampler.set_running(self._running)
+        self._update_running()
 
     def set_hidden(self, hidden: bool) -> None:
         self._hidden = hidden
+        self._update_running()
+
+    def _update_running(self) -> None:
+        self._next_update_by = -math.inf
         self.sampler.set_running(self._running)
 
-    def _follow(self, changes: Changes, in_stroke: bool = False) -> Changes:
+    def _follow(self, changes: Changes) -> None:
         if not changes:
-            return changes
-        if changes.painted:
-            self.paint_changed.emit(changes.painted)
+            return
         if has_new_model := "model" in changes.fields:
             self._start_chains()
         if "temperature" in changes.fields:
             self._send_temperature()
-        if changes.conditions and in_stroke:  # the many small edits of a stroke go together
-            self._has_unsent_edit = True
-            self._send_soon()
-        elif changes.conditions:
+        if changes.conditions:
             self.sampler.edit(self._next_conditioning())
         if changes.reaction is Reaction.HOLD:
             self.hold()
@@ -216,16 +230,20 @@ class Editor(QObject):
             self._ask(partial(LiveChains.shuffle, at_once=self.paused))
         elif changes.reaction is Reaction.STEP:
             self._ask(LiveChains.step)
+        self._show(changes)
+        if has_new_model:
+            self.document_replaced.emit()
+
+    def _show(self, changes: Changes) -> None:
+        if box := changes.painted:
+            self._undrawn = union(self._undrawn, box) if self._undrawn else box
         if changes.in_history:
             self.history_changed.emit()
         if not self.update_is_imminent:
             self.picture_changed.emit()
-        if has_new_model:
-            self.document_replaced.emit()
-        return changes
 
     def _start_chains(self) -> None:
-        self.last_update, self._has_unsent_edit = None, False
+        self.last_update, self._has_unsent_edit, self._next_update_by = None, False, -math.inf
         self.conditioning = self.drawing.conditioning()
         self.sampler.load(self.model, self.conditioning)
         self._send_temperature()
@@ -275,8 +293,10 @@ class Editor(QObject):
         update = self._seen = self.sampler.newest
         if update is None or update is self.last_update or not self._is_current(update):
             return
-        self.last_update, self._last_arrived = update, self.sampler.clock()
-        self.drawing.apply(edits.adjust(shape=update.shapes.select(MAIN)))
+        self.last_update = update
+        is_moving = update.main_moved and self.is_streaming
+        self._next_update_by = self.sampler.clock() + _STALLED_SECONDS if is_moving else -math.inf
+        self.drawing.show(update.shapes.select(MAIN))
         self.update_arrived.emit()
         self.redraw_due.emit()
 
