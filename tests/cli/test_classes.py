@@ -27,6 +27,7 @@ def labelled(run):
     return run
 
 
+@pytest.mark.slow
 def test_a_bbp_rbm_from_training_to_its_classes(labelled):
     run = labelled
     run(f"train sets -o m.safetensors --kind bbp-rbm {SMALL} --updates 300 --no-sticks --seed 0")

@@ -87,6 +87,7 @@ def test_samples_keep_their_parts_in_every_format(run, people):
     assert not np.array(joined)[..., :3].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["P", "RGB"])
 def test_a_full_size_part_map_is_repaired_by_part(run, people, person, mode):
     free = np.zeros(person.shape, bool)

@@ -10,6 +10,7 @@ from shapebm.recognition.photo_set import write_histograms
 from tests.recognition.synthetic import TINY_FLAGS, striped, topics
 
 
+@pytest.mark.slow
 def test_from_folders_to_classes_features_attributes_and_boxes(run, photos, tmp_path):
     run(f"train {photos} --kind photo-network -o net.safetensors {TINY_FLAGS} --seed 0")
     run(f"train {photos} -o net.safetensors --resume")

@@ -67,6 +67,7 @@ def test_figures_show_differences_and_holes(study, horses):
     assert colours["holes"] - colours["same"] == {"#5aa7f5"}
 
 
+@pytest.mark.slow
 def test_sources_without_classes_are_classes_of_their_own(study, run):
     Path("frames").mkdir()
     np.save("frames/all.npy", brackets(6))

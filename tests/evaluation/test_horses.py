@@ -13,6 +13,7 @@ def samples(horses):
     return shapebm.sample(horses, MEASURED_SAMPLES, seed=1)
 
 
+@pytest.mark.slow
 def test_samples_are_whole_detailed_and_varied(samples):
     measures = measure_samples(samples, samples[:1])
     assert measures.one_piece >= 0.90

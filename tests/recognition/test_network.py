@@ -112,6 +112,7 @@ def test_the_svm_is_scikit_learns_with_and_without_class_weights(rng):
         np.testing.assert_allclose(plain.bias, theirs.intercept_, atol=0.02)
 
 
+@pytest.mark.slow
 def test_boxes_find_the_part_of_a_scene_that_a_feature_stands_for(network_file, photos):
     network = shapebm.load_photo_network(network_file)
     found = shapebm.recognise(network, photos)

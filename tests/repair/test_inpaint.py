@@ -68,6 +68,7 @@ def test_the_audit_ranks_a_lame_horse_first_and_points_at_its_legs(inpainter):
     assert missing[:, ::-1][mirrored.region].sum() > 0.4 * missing.sum()
 
 
+@pytest.mark.slow
 def test_the_audit_proposes_room_for_a_lost_head(inpainter):
     headless = horse() * ~hole(rows=(0, 130), columns=(0, 100))
     missing = horse() - headless

@@ -68,6 +68,7 @@ def test_the_mode_and_the_gradient_are_those_of_the_likelihood(labels, rng):
         assert change == pytest.approx((slope.numpy() * step).sum(), abs=2e-5)
 
 
+@pytest.mark.slow
 def test_it_learns_that_one_half_predicts_the_other(tmp_path):
     shapes = brackets(40)
     model = shapebm.train(

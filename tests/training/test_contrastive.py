@@ -50,6 +50,7 @@ def test_planted_class_specific_features_are_recovered_in_pi(rng):
     assert selects[~is_open].sum() <= 2  # of 12; now and then one unit serves two bars
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("preset", ["quick", "paper"])
 @pytest.mark.parametrize("kind", KINDS)
@@ -105,6 +106,7 @@ def test_pi_is_redrawn_after_each_pass_and_no_sooner():
     assert (np.diff(seen, axis=0) != 0).any(axis=(1, 2)).tolist() == [0, 0, 1, 0, 0, 1, 0]
 
 
+@pytest.mark.slow
 def test_the_sparse_rbm_nears_its_target():
     for target in 0.1, 0.6:
         model = train(brackets(40), "sparse-rbm", 600, sparsity_target=target, sparsity_cost=100)

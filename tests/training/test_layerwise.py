@@ -118,6 +118,7 @@ def test_the_paper_preset_follows_the_papers_schedule_one_layer_at_a_time():
     assert moved == {"filters": "xxxxxx..xx", "top_weights": "......xxxx"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_the_papers_procedure_learns_to_complete_unseen_shapes(device):
     settings = {"filters": 24, "top_units": 8, "pretraining_rate": 0.005, "learning_rate": 0.0025}

@@ -29,6 +29,7 @@ def flags(count, seed):
     return masks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_both_networks_learn_from_masks_alone(device):
     trainer = StickTrainer(

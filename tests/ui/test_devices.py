@@ -109,6 +109,7 @@ def test_the_menu_moves_the_chains_and_is_remembered(user, open_window, gpu_adap
     assert (ready(again).backend, ready(again).notices) == ("Numba kernel", ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["wgpu:99", "not a device"])
 def test_a_remembered_device_that_has_gone_gives_a_notice_and_the_cpu(open_window, device):
     Settings(device=device).save()

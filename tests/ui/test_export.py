@@ -96,6 +96,7 @@ def test_the_clipboard_gets_a_picture_and_curves(user):
     assert overlap(rendered(content.data("image/svg+xml")), on_show(user)) >= 0.97
 
 
+@pytest.mark.slow
 def test_sheets_and_animations(user, tmp_path):
     for pose in 2, 3:
         take_pose(user, pose)

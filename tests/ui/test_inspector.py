@@ -254,6 +254,7 @@ def test_every_view_exports_its_picture_and_its_numbers(teacher, tmp_path):
     np.testing.assert_array_equal(weights, subject.model.parameters["filters"][:, 0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["shapebm", "rbm", "sparse-rbm", "bbp-rbm"])
 def test_a_run_is_followed_beside_the_editors_model_with_a_slider(user, tmp_path, kind):
     run = tiny_run(tmp_path / "mine.run", kind=kind, updates=50, sticks=False)

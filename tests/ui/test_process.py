@@ -56,6 +56,7 @@ def start(*arguments, **environment):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1, 1.5, 2])
 def test_the_pixel_under_the_cursor_is_the_one_painted(scale):
     process = start("-m", "tests.ui.check_scaled_display", QT_SCALE_FACTOR=str(scale))

@@ -111,6 +111,7 @@ def test_a_pasted_picture_of_something_else_gets_a_warning(user, herd, tmp_path)
     QGuiApplication.clipboard().clear()
 
 
+@pytest.mark.slow
 def test_a_review_finds_damage_and_survives_a_restart(open_window, herd, monkeypatch):
     monkeypatch.setattr(review, "_SUSPECT", 0.5)  # so few samples calibrate scores roughly
     user = open_window()

@@ -121,7 +121,8 @@ def test_a_bbp_rbm_learns_the_folders_as_classes(user, masks):
     assert user.window.constraints.classes.isVisible()
 
 
-def test_switches_classes_and_facing_change_the_preview(user, masks):
+@pytest.mark.slow
+def test_options_classes_and_facing_change_the_preview(user, masks):
     preview = previewed(user, masks)
     as_guessed = preview.sheet.imported.shapes.shapes
     preview.warnings.itemClicked.emit(preview.warnings.item(0))
@@ -170,6 +171,7 @@ def test_a_setting_that_cannot_work_is_refused_where_it_is_typed(user, masks):
     assert preview.plan.changes == {}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="probes a process with a signal")
 def test_closing_the_window_ends_its_worker_at_a_checkpoint(user, open_window):
     run = tiny_run(home.runs() / "long.run", updates=10**8)
