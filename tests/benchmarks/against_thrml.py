@@ -68,7 +68,7 @@ def main():
     (backend := CpuBackend(model.numpy_machine())).load_kernel()
     kernel = burn_in(backend.make(1, rng), model, rng)
     thrml = Thrml(model, kernel.state())
-    contenders = {"THRML": thrml.run, kernel.name: kernel.run}
+    contenders = {"THRML": thrml.run, "Numba kernel": kernel.run}
     time_in_turns(contenders, 1, seconds=0.01)
     rates = time_in_turns(contenders, 1, seconds=3)
     # The same machine keeps about the same share of h1 on.

@@ -49,7 +49,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="a folder with train and test splits")
     parser.add_argument("--updates", type=int, nargs="*", default=[250, 500, 1000, 2000])
-    parser.add_argument("--epochs", type=int, nargs="*", default=[50, 150, 450])
+    parser.add_argument("--epochs", type=int, nargs="*", default=[50, 150])
     parser.add_argument("--validate", action="store_true", help="score on a cut of train")
     options = parser.parse_args()
 
