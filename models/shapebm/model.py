@@ -15,6 +15,7 @@ from shapebm.machines.beta_bernoulli import ClassPriors, selection_field
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, FACTOR_ANALYSIS, KINDS, RBM, SHAPE_BM
 from shapebm.machines.machine import Machine, NumpyMachine
+from shapebm.networks.detail import DetailWeights
 from shapebm.networks.weights import StickWeights
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
 
@@ -63,6 +64,7 @@ class Model:
     sticks: the weights of its stick field; without them, sticks can only be clamped.
     kind: "shapebm", "rbm", "sparse-rbm", "bbp-rbm" or "factor-analysis".
     priors: a BBP-RBM's classes and their pi; None for other kinds.
+    detail: the weights of its detail network; without them, shapes are only smoothed.
     """
 
     geometry: Geometry
@@ -72,6 +74,7 @@ class Model:
     sticks: StickWeights | None = None
     kind: str = SHAPE_BM
     priors: ClassPriors | None = field(default=None, repr=False)
+    detail: DetailWeights | None = None
 
     def __post_init__(self) -> None:
         geometry = self.geometry
@@ -93,6 +96,8 @@ class Model:
         units = self.priors.pi.shape[1] if self.priors else None
         if units != (geometry.hidden_units if self.kind == BBP_RBM else None):
             raise ShapeBMError("a BBP-RBM, and no other model, has a pi for each hidden unit")
+        if self.detail:
+            self.detail.check(geometry.parts)
 
     @property
     def size(self) -> tuple[int, int]:

@@ -54,6 +54,15 @@ def centres_of(pixels: Flags) -> Points:
     return np.asarray(np.argwhere(pixels)[:, ::-1] + 0.5, np.float64)
 
 
+def links_between(pixels: Flags) -> Points:
+    """Segments from the centre of each set pixel to itself, and to those of its set neighbours."""
+    padded, links = np.pad(pixels, 1), []
+    for across, down in (0, 0), (1, 0), (-1, 1), (0, 1), (1, 1):
+        starts = centres_of(pixels & np.roll(padded, (-down, -across), (0, 1))[1:-1, 1:-1])
+        links.append(np.stack([starts, starts + np.array([across, down])], axis=1))
+    return np.concatenate(links)
+
+
 @lru_cache(maxsize=8)
 def _pixel_centres(size: tuple[int, int]) -> Points:
     return centres_of(np.ones(size, bool))

@@ -20,6 +20,10 @@ from shapebm_app.cli.options import (
 )
 from shapebm_app.cli.outputs import check_shapes_output, progress_bar, write_shapes_output
 
+_Detail = Annotated[
+    bool, Option("--detail", help="Draw the shapes large and sharp, with the detail network.")
+]
+
 
 def sample_command(
     output: ShapesOutput,
@@ -37,6 +41,7 @@ def sample_command(
         Option(metavar="T", help="Follow one chain, heated to T between shapes; try 3."),
     ] = None,
     raw: Raw = False,
+    detail: _Detail = False,
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
@@ -52,6 +57,7 @@ def sample_command(
             temperature=temperature,
             reheat=reheat,
             raw=raw,
+            detail=detail,
             seed=seed,
             device=device,
             progress=progress,
@@ -80,6 +86,7 @@ def complete_command(
     class_name: ModelClass = None,
     mean: Annotated[bool, Option("--mean", help="Write the consensus of many chains.")] = False,
     raw: Raw = False,
+    detail: _Detail = False,
     invert: Invert = None,
     seed: Seed = None,
     device: DeviceOption = "auto",
@@ -104,5 +111,7 @@ def complete_command(
         raise ShapeBMError("give either SHAPES with --free, or --sticks")
     check_shapes_output(output, names, [source for source in (shapes, free, sticks) if source])
     with progress_bar("Completing") as progress:
-        completed = work(mean=mean, raw=raw, seed=seed, device=device, progress=progress)
+        completed = work(
+            mean=mean, raw=raw, detail=detail, seed=seed, device=device, progress=progress
+        )
     write_shapes_output(completed, output, names, loaded)

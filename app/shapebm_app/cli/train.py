@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from shapebm.masks.options import ReadOptions
     from shapebm.masks.shape_set import ShapeSet
     from shapebm.recognition.photo_set import PhotoSet
+    from shapebm.training.plan import Plan
     from shapebm.training.runs.folder import PhotoRun, Run
 
 _INTERRUPTED = 130
@@ -91,6 +92,13 @@ def train_command(
         str | None,
         Option(metavar="MODEL", help="Keep this model as it is, and only fit a stick field to it."),
     ] = None,
+    detail: Annotated[
+        bool | None, Option("--detail/--no-detail", help="Whether to learn a detail network too.")
+    ] = None,
+    detail_for: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Keep this model as it is, and only fit a detail network."),
+    ] = None,
     classes: Classes = None,
     split: Split = "train",
     *,
@@ -108,6 +116,7 @@ def train_command(
 
     from shapebm.masks.datasets import log_report
     from shapebm.masks.importing import import_for_training, read_credit
+    from shapebm.masks.shape_set import NO_DETAIL_IN_MASKS
     from shapebm.masks.splits import Facing, SplitPlan
     from shapebm.parts import recolour_parts
     from shapebm.sampling.backends.torch_devices import resolve_device
@@ -129,15 +138,16 @@ def train_command(
         filters=filters,
         top_units=top_units,
         sticks=sticks,
+        detail=detail,
         multi_task=False if single_task else None,
     )
     sources, chosen_classes = tuple(data or ()), tuple(classes or ())
     check_output(output, sources)
 
-    def read(size: tuple[int, int], pad: bool, keep_parts: bool) -> "ShapeSet":
+    def read(size: tuple[int, int], pad: bool, keep_parts: bool, keep_fine: bool) -> "ShapeSet":
         with progress_bar("Reading masks") as progress:
             imported = import_for_training(
-                sources, size, pad, split, chosen_classes, options, progress, keep_parts
+                sources, size, pad, split, chosen_classes, options, progress, keep_parts, keep_fine
             )
         log_report(imported.report)
         shapes = SplitPlan.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
@@ -148,13 +158,14 @@ def train_command(
     device = device or (run.device if run else "auto")
     resolve_device(device)  # refused now, before an earlier run makes way
     if (run.plan.kind if run else kind) == PHOTO_NETWORK:
-        refuse_for_photos(options, pad, sticks_for, colours, hold_out, not parts, face != "as-is")
+        refuse_for_photos(
+            options, pad, sticks_for or detail_for, colours, hold_out, not parts, face != "as-is"
+        )
     if run is None:
-        given = shapebm.load_model(sticks_for) if sticks_for else None
         plan = Plan.of(preset or DEFAULT_PRESET, changes, kind or SHAPE_BM)
-        if given and not plan.learns_sticks:
-            raise ShapeBMError("give --sticks-for or --no-sticks, not both")
-        if given:
+        source = sticks_for or detail_for
+        if given := shapebm.load_model(source) if source else None:
+            plan = _helper_plan(plan, changes, bool(sticks_for), bool(detail_for))
             plan, pad = replace(plan, geometry=given.geometry), given.card.is_padded
             parts = given.geometry.parts > 1
         if not data:
@@ -169,10 +180,14 @@ def train_command(
             make_room(folder)
             run.create(photos)
         else:
-            run = ShapeRun(*shared, only_sticks=given is not None)
-            shapes = read(plan.geometry.size, pad, parts)
+            run = ShapeRun(*shared, only_sticks=bool(sticks_for), only_detail=bool(detail_for))
+            shapes = read(plan.geometry.size, pad, parts, plan.learns_detail)
             if given and shapes.labels > given.geometry.labels:
-                raise ShapeBMError(f"the masks have more parts than {sticks_for}")
+                raise ShapeBMError(f"the masks have more parts than {source}")
+            if given and detail_for and shapes.labels < given.geometry.labels:
+                raise ShapeBMError(f"the masks have fewer parts than {source}")
+            if (detail or detail_for) and shapes.fine is None:
+                raise ShapeBMError(f"{NO_DETAIL_IN_MASKS}, so no detail can be learned")
             make_room(folder)
             run.create(shapes, given)
     elif data and isinstance(run, PhotoRun):
@@ -181,7 +196,9 @@ def train_command(
             check_same_photos(run, _describe_sources(run))
     elif data and isinstance(run, ShapeRun):
         stored = run.shapes()
-        again = read(stored.size, pad or stored.is_padded, stored.labels > 2)
+        again = read(
+            stored.size, pad or stored.is_padded, stored.labels > 2, stored.fine is not None
+        )
         check_same_shapes(run, stored, again)
     credit = run.credit if credit is None else credit
     run = replace(run, credit=credit, device=device, threads=threads or run.threads)
@@ -208,6 +225,18 @@ def _given_settings(
     if size is not None:
         changes["height"], changes["width"] = parse_size(size)
     return changes | parse_assignments(assignments)
+
+
+def _helper_plan(plan: "Plan", changes: dict[str, object], sticks: bool, detail: bool) -> "Plan":
+    """The plan that adds one helper network to a given model."""
+    if sticks and detail:
+        raise ShapeBMError("give --sticks-for or --detail-for, one after the other")
+    helper, is_learned = (
+        ("sticks", plan.learns_sticks) if sticks else ("detail", plan.learns_detail)
+    )
+    if helper in changes and not is_learned:
+        raise ShapeBMError(f"give --{helper}-for or --no-{helper}, not both")
+    return replace(plan, learns_sticks=sticks, learns_detail=detail)
 
 
 def _describe_sources(run: "PhotoRun") -> "PhotoSet":

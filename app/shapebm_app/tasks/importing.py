@@ -36,4 +36,5 @@ class ImportRequest:
             options=ReadOptions.of(**self.options),
             progress=report_progress,
             keep_parts=self.keep_parts,
+            keep_fine=True,
         )

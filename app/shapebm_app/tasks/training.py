@@ -121,7 +121,7 @@ class TrainingJob:
         model = load_model(self.run.checkpoint)
         done = model.card.recipe.get("updates_done")
         is_final = (
-            isinstance(self.run, ShapeRun) and self.run.only_sticks
+            isinstance(self.run, ShapeRun) and self.run.keeps_machine
         ) or done == self.run.updates
         return library.add_to_library(
             model, self.run.name if is_final else f"{self.run.name} at {done}"

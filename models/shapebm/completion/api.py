@@ -1,6 +1,7 @@
 """Whole shapes from a model: samples, and completions of holes and of stick figures."""
 
 import logging
+import math
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from shapebm.completion.conditioning import (
     no_field_notice,
     with_stick_field,
 )
+from shapebm.completion.detail import check_detail, with_detail
 from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, burn_in_on_holes
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
+from shapebm.networks.detail import detail_size
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, reheat_chains, restart_chains
 from shapebm.sampling.backends.choice import default_backend
@@ -38,6 +41,7 @@ def sample(
     temperature: float | None = None,
     reheat: float | None = None,
     raw: bool = False,
+    detail: bool = False,
     seed: int | np.random.Generator | None = None,
     device: str = "auto",
     progress: Progress = no_progress,
@@ -51,11 +55,14 @@ def sample(
     reheat: if given, the shapes follow each other on one chain, which is heated to this temperature
         and cooled again between them. The hotter, the further each step goes.
     raw: return the drawn pixels, and not each pixel's likeliest label under p(v | h1).
+    detail: return the same shapes as the model's detail network draws them: larger, with a margin.
     seed: a number or a NumPy generator, which makes the result repeatable on the same back end.
     device: "auto", "cpu", "wgpu", "wgpu:N" or a torch device such as "cuda".
     progress: called with the number of shapes that are done, and their total.
     """
-    limit = _MAX_SAMPLE_PIXELS // (model.size[0] * model.size[1])
+    if detail:
+        check_detail(model, raw)
+    limit = _MAX_SAMPLE_PIXELS // math.prod(detail_size(model.size) if detail else model.size)
     if not 1 <= n <= limit:
         raise ShapeBMError(f"the number of samples must be from 1 to {limit:,}, not {n}")
     annealing = Annealing()
@@ -84,8 +91,10 @@ def sample(
             given = evidence.select(batch) if evidence else class_evidence(model, classes)
             probabilities = restart_chains(sampler, starts, given, annealing, rng)
         shapes[batch] = sampler.state().pixels if raw else likeliest(probabilities)
-        progress(batch.stop, n)
-    return shapes
+        (no_progress if detail else progress)(batch.stop, n)
+    if not detail:
+        return shapes
+    return with_detail(model, shapes, rng, progress, evidence.pixels.allowed if evidence else None)
 
 
 def complete(
@@ -95,6 +104,7 @@ def complete(
     *,
     mean: bool = False,
     raw: bool = False,
+    detail: bool = False,
     seed: int | np.random.Generator | None = None,
     device: str = "auto",
     progress: Progress = no_progress,
@@ -105,13 +115,17 @@ def complete(
     shapes: labels at the model's size, [n, height, width] or [height, width].
     free: non-zero in the holes, and of the same form. One mask may serve all shapes.
     mean: return the consensus of many chains, and not one sample.
-    raw, seed, device, progress: as in `sample`. A consensus cannot be raw.
+    raw, detail, seed, device, progress: as in `sample`. A consensus cannot be raw.
     """
     _check_mean_or_raw(mean, raw)
     known, holes = _known_pixels(shapes, free, model)
-    n = len(known)
+    n, evidence = len(known), Evidence(LayerEvidence.clamp(known, holes, model.geometry.labels))
+    if detail:
+        check_detail(model, raw)
+        rng = np.random.default_rng(seed)
+        coarse = complete(model, known, holes, mean=mean, seed=rng, device=device)
+        return with_detail(model, coarse, rng, progress, evidence.pixels.allowed)
     if not mean:
-        evidence = Evidence(LayerEvidence.clamp(known, holes, model.geometry.labels))
         return sample(
             model, n, evidence=evidence, raw=raw, seed=seed, device=device, progress=progress
         )
@@ -133,6 +147,7 @@ def complete_sticks(
     clamp_only: bool = False,
     mean: bool = False,
     raw: bool = False,
+    detail: bool = False,
     seed: int | np.random.Generator | None = None,
     device: str = "auto",
     progress: Progress = no_progress,
@@ -143,11 +158,18 @@ def complete_sticks(
     sticks: non-zero where drawn, at the model's size: [n, height, width] or [height, width].
     clamp_only: leave out the learned stick field, as the paper does.
     mean: return the consensus of many chains, and not one sample.
-    raw, seed, device, progress: as in `sample`. A consensus cannot be raw.
+    raw, detail, seed, device, progress: as in `sample`. A consensus cannot be raw.
     """
     _check_mean_or_raw(mean, raw)
     drawn: Flags = checked_labels(np.array(sticks, ndmin=3), 2) != 0
     _check_stack("sticks", drawn, model.size)
+    if detail:
+        check_detail(model, raw)
+        rng = np.random.default_rng(seed)
+        coarse = complete_sticks(
+            model, drawn, clamp_only=clamp_only, mean=mean, seed=rng, device=device
+        )
+        return with_detail(model, coarse, rng, progress, sticks=drawn)
     n, evidence = len(drawn), clamped_sticks(drawn, model.geometry.labels)
     if not clamp_only and model.sticks is None:
         _log.warning("%s", no_field_notice(model))

@@ -44,16 +44,19 @@ def import_for_training(
     options: ReadOptions | None = None,
     progress: Progress = no_progress,
     keep_parts: bool = True,
+    keep_fine: bool = False,
 ) -> ImportedShapes:
     """Read `split` at `size`, and any val split with it, marked as held out.
 
     With `keep_parts`, merged parts stay apart, as do the labels of a set of part maps.
+    `keep_fine` is for a detail network.
     """
     selection = Selection.for_training(split, classes)
 
     def read(parts: tuple[Part, ...]) -> ImportedShapes:
         reader = MaskReader(sources, selection, options)
-        return import_shapes(reader, size, pad, progress, "val" if split != "val" else "", parts)
+        held_out = "val" if split != "val" else ""
+        return import_shapes(reader, size, pad, progress, held_out, parts, keep_fine)
 
     if keep_parts and options and options.parts:
         return read(named_parts(options.parts.names))
@@ -75,6 +78,7 @@ def import_shapes(
     progress: Progress = no_progress,
     held_out: str = "",
     parts: tuple[Part, ...] = ONE_PART,
+    keep_fine: bool = False,
 ) -> ImportedShapes:
     """Read what `reader` selects, at `size`. The split named `held_out` is marked as such."""
     names, class_names, is_held_out = [], [], []
@@ -86,7 +90,7 @@ def import_shapes(
             is_held_out.append(mask.split == held_out)
             yield mask.labels
 
-    shapes = ShapeSet.from_masks(masks(), size, pad, parts)
+    shapes = ShapeSet.from_masks(masks(), size, pad, parts, keep_fine)
     shapes = replace(shapes, is_held_out=np.array(is_held_out))
     return ImportedShapes(shapes.with_classes(class_names), names, class_names, reader.report)
 

@@ -12,15 +12,20 @@ from numpy.typing import ArrayLike, NDArray
 from shapebm.arrays import Flags, Floats, Labels, as_mask, likeliest
 from shapebm.errors import ShapeBMError
 from shapebm.masks.limits import GB
+from shapebm.networks.detail import detail_scale
 from shapebm.parts import ONE_PART, Part
 from shapebm.resampling import crop_and_pad, label_coverage
 from shapebm.storage.tensor_file import open_tensors, write_tensors
 
 FORMAT = "shapebm-shapes"
-VERSION = 2
+VERSION = 3
 
 OVERSAMPLING = 3
 """Planes have this many times the model's resolution. Odd, so that pixel centres align."""
+
+MIN_DETAIL_RATIO = 1.5
+"""Masks have detail to learn if their sides are at least this many times the grid's."""
+NO_DETAIL_IN_MASKS = "the masks are hardly larger than the model's grid, or too many to keep"
 
 FULL_COVERAGE = 255
 MAX_SET_BYTES = 4 * GB
@@ -41,6 +46,7 @@ class ShapeSet:
     parts: tuple[Part, ...] = ONE_PART
     is_padded: bool = False
     class_names: tuple[str, ...] = (NO_CLASS,)
+    fine: Labels | None = None  # each part's coverage at the detail network's scale, if it is kept
 
     @classmethod
     def from_masks(
@@ -49,14 +55,25 @@ class ShapeSet:
         size: tuple[int, int],
         pad: bool = False,
         parts: tuple[Part, ...] = ONE_PART,
+        keep_fine: bool = False,
     ) -> Self:
-        labels = len(parts) + 1
-        shapes, planes, aspects = bytearray(), bytearray(), []
+        """Shrink `masks` to `size`.
+
+        keep_fine: also keep what a detail network learns from, unless most masks are too small to
+            show more than the grid does, or there are too many.
+        """
+        labels, fine_size = len(parts) + 1, _fine_size(size)
+        shapes, planes, fine, aspects, areas = bytearray(), bytearray(), bytearray(), [], []
         for given in masks:
             mask = crop_and_pad(as_mask(given, labels), size, pad)
             shapes += likeliest(label_coverage(mask, size, labels)).tobytes()
             planes += _coverage_planes(mask, size, labels).tobytes()
             aspects.append(mask.shape[1] / mask.shape[0])
+            areas.append(mask.size)
+            if keep_fine:
+                fine += _to_bytes(label_coverage(mask, fine_size, labels)[1:]).tobytes()
+            if len(planes) + len(fine) > MAX_SET_BYTES:
+                keep_fine, fine = False, bytearray()
             if len(planes) > MAX_SET_BYTES:
                 raise ShapeBMError(
                     f"at this size, {len(aspects):,} masks take more than "
@@ -64,15 +81,19 @@ class ShapeSet:
                 )
         if not aspects:
             raise ShapeBMError("training needs at least one mask")
-        fine = labels - 1, OVERSAMPLING * size[0], OVERSAMPLING * size[1]
+        oversampled = labels - 1, OVERSAMPLING * size[0], OVERSAMPLING * size[1]
+        keep_fine &= bool(np.median(areas) >= MIN_DETAIL_RATIO**2 * size[0] * size[1])
         return cls(
             np.frombuffer(shapes, np.uint8).reshape(-1, *size),
-            np.frombuffer(planes, np.uint8).reshape(-1, *fine),
+            np.frombuffer(planes, np.uint8).reshape(-1, *oversampled),
             np.array(aspects, np.float32),
             np.zeros(len(aspects), bool),
             np.zeros(len(aspects), np.int32),
             parts,
             pad,
+            fine=np.frombuffer(fine, np.uint8).reshape(-1, labels - 1, *fine_size)
+            if keep_fine
+            else None,
         )
 
     @classmethod
@@ -88,6 +109,7 @@ class ShapeSet:
                 parts=tuple(Part(**part) for part in header.get("parts", ())) or ONE_PART,
                 is_padded=bool(header["is_padded"]),
                 class_names=tuple(map(str, names)),
+                fine=read("fine") if header.get("has_fine") else None,
             )
             if not shapes._fits_together():
                 raise ShapeBMError("it is damaged: its arrays do not fit together")
@@ -96,6 +118,7 @@ class ShapeSet:
     def save(self, path: Path) -> None:
         header = {"format": FORMAT, "version": VERSION, "parts": list(map(asdict, self.parts))}
         header |= {"is_padded": self.is_padded, "class_names": self.class_names}
+        header["has_fine"] = self.fine is not None
         write_tensors(path, header, self._arrays())
 
     def __len__(self) -> int:
@@ -160,6 +183,8 @@ class ShapeSet:
             ((count, len(self.parts), OVERSAMPLING * height, OVERSAMPLING * width), np.uint8),
             *(((count,), dtype) for dtype in (np.float32, np.bool_, np.int32)),
         ]
+        if self.fine is not None:
+            needed.append(((count, len(self.parts), *_fine_size(self.size)), np.uint8))
         return bool(
             [(array.shape, array.dtype) for array in self._arrays().values()] == needed
             and self.shapes.max() < self.labels
@@ -168,7 +193,17 @@ class ShapeSet:
         )
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: getattr(self, name) for name in _ARRAYS}
+        names = _ARRAYS if self.fine is None else (*_ARRAYS, "fine")
+        return {name: getattr(self, name) for name in names}
+
+
+def _fine_size(size: tuple[int, int]) -> tuple[int, int]:
+    scale = detail_scale(size)
+    return scale * size[0], scale * size[1]
+
+
+def _to_bytes(shares: Floats) -> Labels:
+    return np.asarray(np.rint(FULL_COVERAGE * shares), np.uint8)
 
 
 def _coverage_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> Labels:
@@ -181,4 +216,4 @@ def _coverage_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> La
 
     shares = label_coverage(mask, (OVERSAMPLING * size[0], OVERSAMPLING * size[1]), labels)[1:]
     windows = ndimage.uniform_filter(shares, (1, OVERSAMPLING, OVERSAMPLING), mode="constant")
-    return np.asarray(np.rint(FULL_COVERAGE * windows), np.uint8)
+    return _to_bytes(windows)

@@ -67,8 +67,9 @@ class SplitPlan:
         copies = np.flatnonzero(self.is_learned & self.adds_mirrored_copies)
         mirrored = np.concatenate([self.is_mirrored[rows], ~self.is_mirrored[copies]])
         arranged = replace(shapes, is_held_out=self.is_held_out).select(np.append(rows, copies))
-        for array in arranged.shapes, arranged.planes:
-            array[mirrored] = array[mirrored][..., ::-1]
+        for array in arranged.shapes, arranged.planes, arranged.fine:
+            if array is not None:
+                array[mirrored] = array[mirrored][..., ::-1]
         return arranged
 
 

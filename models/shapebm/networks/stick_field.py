@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from shapebm.arrays import Array, Floats
+from shapebm.networks.convolution import Convolutions, enlarge
 from shapebm.networks.weights import FIELD_WIDTHS, StickWeights
 
 
@@ -51,47 +52,10 @@ class StickField:
     """The U-Net in NumPy, for one thread: distances, [H, W], to logits, [1 + GUESSES, H, W]."""
 
     def __init__(self, weights: StickWeights) -> None:
-        self._arrays = weights.arrays
-        self._windows: dict[tuple[int, ...], _Windows] = {}
+        self._convolve = Convolutions(weights.arrays)
 
     def __call__(self, distances: Floats) -> Floats:
-        return u_net(field_inputs(distances), self._convolve, _enlarge)
-
-    def _convolve(self, name: str, planes: Floats, stride: int, rectify: bool) -> Floats:
-        weight, bias = self._arrays[f"{name}.weight"], self._arrays[f"{name}.bias"]
-        if weight.shape[-1] > 1:
-            key = *planes.shape, stride
-            if key not in self._windows:
-                self._windows[key] = _Windows(planes.shape, stride)
-            planes = self._windows[key].around(planes)
-        height, width = planes.shape[-2:]
-        outputs = weight.reshape(len(weight), -1) @ planes.reshape(-1, height * width)
-        outputs += bias[:, None]
-        if rectify:
-            np.maximum(outputs, 0, out=outputs)
-        return outputs.reshape(-1, height, width)
-
-
-class _Windows:
-    """The 3x3 neighbourhoods of planes of one size, in memory that is used again and again."""
-
-    def __init__(self, shape: tuple[int, ...], stride: int) -> None:
-        channels, height, width = shape
-        padded = np.zeros((channels, height + 2, width + 2), np.float32)
-        windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2))
-        self._inside = padded[:, 1:-1, 1:-1]
-        self._view = windows[:, ::stride, ::stride].transpose(0, 3, 4, 1, 2)
-        self._copy = np.empty(self._view.shape, np.float32)
-
-    def around(self, planes: Floats) -> Floats:
-        """Returns [channels, 3, 3, height, width], which the next call overwrites."""
-        self._inside[:] = planes
-        self._copy[:] = self._view
-        return self._copy
-
-
-def _enlarge(small: Floats, like: Floats) -> Floats:
-    return small.repeat(2, axis=2).repeat(2, axis=1)[:, : like.shape[1], : like.shape[2]]
+        return u_net(field_inputs(distances), self._convolve, enlarge)
 
 
 @lru_cache(maxsize=8)

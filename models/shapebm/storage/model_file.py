@@ -13,16 +13,17 @@ from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, KINDS
 from shapebm.model import Card, Model
+from shapebm.networks.detail import DetailWeights, detail_weight_shapes
 from shapebm.networks.weights import StickWeights, weight_shapes
 from shapebm.parts import Part
 from shapebm.storage import tensor_file
 
 FORMAT = "shapebm-model"
-VERSION = 3
+VERSION = 4
 SUFFIX = ".safetensors"
 NETWORK_FORMAT = "shapebm-photo-network"
 
-_STICKS = "sticks"
+_STICKS, _DETAIL = "sticks", "detail"
 
 
 def bundled_models() -> dict[str, Path]:
@@ -69,10 +70,11 @@ def model_tensors(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]
         "geometry": asdict(model.geometry),
         "card": asdict(model.card),
     }
-    arrays = {**model.parameters, "mean_shape": model.mean_shape}
-    if model.sticks is not None:
-        header[_STICKS] = {"recipe": dict(model.sticks.recipe)}
-        arrays |= {f"{_STICKS}.{name}": array for name, array in model.sticks.arrays.items()}
+    arrays: dict[str, NDArray[Any]] = {**model.parameters, "mean_shape": model.mean_shape}
+    for key, weights in (_STICKS, model.sticks), (_DETAIL, model.detail):
+        if weights is not None:
+            header[key] = {"recipe": dict(weights.recipe)}
+            arrays |= {f"{key}.{name}": array for name, array in weights.arrays.items()}
     if priors := model.priors:
         header["classes"] = {"names": priors.names, "shapes": priors.shapes}
         arrays |= {"pi": priors.pi, "class_mean_shapes": priors.mean_shapes}
@@ -85,7 +87,7 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
         raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")
     geometry = Geometry(**header["geometry"])
     parts = tuple(Part(**part) for part in header["card"]["parts"])
-    sticks = priors = None
+    sticks = priors = detail = None
     if header["kind"] == BBP_RBM:
         classes = header["classes"]
         priors = ClassPriors(
@@ -94,6 +96,9 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
     if _STICKS in header:
         arrays = {name: read(f"{_STICKS}.{name}") for name in weight_shapes()}
         sticks = StickWeights(arrays, header[_STICKS]["recipe"])
+    if _DETAIL in header:
+        arrays = {name: read(f"{_DETAIL}.{name}") for name in detail_weight_shapes(geometry.parts)}
+        detail = DetailWeights(arrays, header[_DETAIL]["recipe"])
     return Model(
         geometry,
         {name: read(name) for name in geometry.parameter_shapes},
@@ -102,4 +107,5 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
         sticks,
         header["kind"],
         priors,
+        detail,
     )

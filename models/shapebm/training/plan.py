@@ -10,11 +10,19 @@ from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import MAX_SIDE, Geometry
 from shapebm.machines.kinds import ALL_KINDS, FACTOR_ANALYSIS, PHOTO_NETWORK, SHAPE_BM
-from shapebm.training.presets import DEFAULT_PRESET, PRESETS, AscentRecipe, PhotoRecipe, StickRecipe
+from shapebm.training.presets import (
+    DEFAULT_PRESET,
+    MIN_DETAIL_UPDATES,
+    PRESETS,
+    AscentRecipe,
+    DetailRecipe,
+    PhotoRecipe,
+    StickRecipe,
+)
 
 SettingValue: TypeAlias = int | float | bool
 
-_STICKS = "sticks"
+_STICKS, _DETAIL = "sticks", "detail"
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
 _FALSEHOODS = {"false": False, "no": False, "off": False, "0": False}
 
@@ -47,6 +55,7 @@ _GEOMETRY = {
 _FACTORS = {"filters": Setting(int, 1, 100, "Factors")}
 _ONLY_OF_SHAPE_BM = ("patch_rows", "patch_columns", "overlap", "top_units")
 _STICK_RECIPE = _settings_of(StickRecipe, f"{_STICKS}.")
+_DETAIL_RECIPE = _settings_of(DetailRecipe, f"{_DETAIL}.")
 
 
 @cache
@@ -63,12 +72,14 @@ def settings_of(kind: str) -> Mapping[str, Setting]:
         **_settings_of(type(PRESETS[kind][DEFAULT_PRESET].recipe)),
         _STICKS: Setting(bool, 0, 1, "Whether to learn to complete stick figures"),
         **_STICK_RECIPE,
+        _DETAIL: Setting(bool, 0, 1, "Whether to learn a detail network, if the masks are large"),
+        **_DETAIL_RECIPE,
     }
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Every setting of one training. A photo network uses only `recipe`, and learns no sticks."""
+    """Every setting of one training. A photo network uses only `recipe`."""
 
     kind: str
     preset: str
@@ -76,12 +87,15 @@ class Plan:
     recipe: AscentRecipe
     stick_recipe: StickRecipe
     learns_sticks: bool
+    detail_recipe: DetailRecipe
+    learns_detail: bool
 
     @classmethod
     def of(cls, preset: str, changes: Mapping[str, object], kind: str = SHAPE_BM) -> Self:
         """The preset of that `kind`, with `changes` by the settings' names.
 
-        Changing `updates` changes the stick field's in proportion, unless they are set too.
+        Changing `updates` changes the helper networks' in proportion, unless they are set too.
+        By default only a ShapeBM gets a detail network, and only if it has the updates for one.
         """
         values, settings, presets = parse_settings(changes, kind), settings_of(kind), PRESETS[kind]
         if preset not in presets:
@@ -93,18 +107,28 @@ class Plan:
             return {name.split(".")[-1]: values[name] for name in names if name in values}
 
         base = presets[preset]
-        recipe, sticks = replace(base.recipe, **among(asdict(base.recipe))), base.sticks
+        recipe = replace(base.recipe, **among(asdict(base.recipe)))
         geometry = Geometry(**{**base.geometry, **among(_GEOMETRY)})
         if _STICKS not in settings:
-            return cls(kind, preset, geometry, recipe, sticks, learns_sticks=False)
-        in_proportion = math.ceil(sticks.updates * recipe.updates / base.recipe.updates)
-        sticks = replace(sticks, **{"updates": in_proportion, **among(_STICK_RECIPE)})
-        return cls(kind, preset, geometry, recipe, sticks, bool(values.get(_STICKS, True)))
+            return cls(kind, preset, geometry, recipe, base.sticks, False, base.detail, False)
+
+        def in_proportion(updates: int) -> dict[str, Any]:
+            return {"updates": math.ceil(updates * recipe.updates / base.recipe.updates)}
+
+        sticks = replace(base.sticks, **in_proportion(base.sticks.updates) | among(_STICK_RECIPE))
+        detail = replace(base.detail, **in_proportion(base.detail.updates) | among(_DETAIL_RECIPE))
+        suits_detail = kind == SHAPE_BM and detail.updates >= MIN_DETAIL_UPDATES
+        learns_sticks, learns_detail = values.get(_STICKS, True), values.get(_DETAIL, suits_detail)
+        return cls(
+            kind, preset, geometry, recipe, sticks, bool(learns_sticks), detail, bool(learns_detail)
+        )
 
     def settings(self) -> dict[str, SettingValue]:
         """The value of each setting, by name, as a run stores them."""
-        values = asdict(self.geometry) | asdict(self.recipe) | {_STICKS: self.learns_sticks}
-        values |= {f"{_STICKS}.{name}": value for name, value in asdict(self.stick_recipe).items()}
+        values = asdict(self.geometry) | asdict(self.recipe)
+        values |= {_STICKS: self.learns_sticks, _DETAIL: self.learns_detail}
+        for helper, recipe in (_STICKS, self.stick_recipe), (_DETAIL, self.detail_recipe):
+            values |= {f"{helper}.{name}": value for name, value in asdict(recipe).items()}
         return {name: values[name] for name in settings_of(self.kind)}
 
 

@@ -20,6 +20,9 @@ _MANY = 1_000_000_000
 
 DEFAULT_PRESET = "best"
 
+MIN_DETAIL_UPDATES = 300
+"""After fewer, a detail network draws worse shapes than plain smoothing does."""
+
 
 def _setting(default: _Default, minimum: float, maximum: float, meaning: str) -> _Default:
     metadata = {"minimum": minimum, "maximum": maximum, "meaning": meaning}
@@ -183,6 +186,21 @@ class StickRecipe:
 
 
 @dataclass(frozen=True)
+class DetailRecipe:
+    """The settings for fitting the detail network."""
+
+    updates: int = _setting(15_000, 1, _MANY, "By default in proportion to the machine's")
+    learning_rate: float = _setting(1.5e-3, 1e-9, 1000, "A short warm-up, then falling to zero")
+    weight_decay: float = _setting(0.1, 0, 1, "Pulls the weights, but not the biases, to zero")
+    batch: int = _setting(16, 1, 10_000, "Shapes in each update")
+    affine_warp: float = _setting(0.07, 0, 1, "As for the machine")
+    elastic_warp: float = _setting(0.035, 0, 1, "As for the machine")
+
+    def __post_init__(self) -> None:
+        _check_ranges(self)
+
+
+@dataclass(frozen=True)
 class Preset:
     """A named choice of every setting. `summary` tells the user what it costs or follows."""
 
@@ -190,6 +208,7 @@ class Preset:
     recipe: AscentRecipe
     sticks: StickRecipe = field(default_factory=StickRecipe)
     geometry: Mapping[str, int] = field(default_factory=dict)  # where it is not the default
+    detail: DetailRecipe = field(default_factory=lambda: DetailRecipe(500))
 
 
 _BRIEF_STICKS, _LONGER_STICKS = StickRecipe(600), StickRecipe(4_000)
@@ -250,7 +269,7 @@ _SHAPE_BM = {
     "quick": Preset(
         "a few minutes", ShapeBmRecipe(updates=3_000, learning_rate=2e-3, sweeps=5), _BRIEF_STICKS
     ),
-    "best": Preset("about 20 times as long", ShapeBmRecipe(), StickRecipe()),
+    "best": Preset("about 20 times as long", ShapeBmRecipe(), detail=DetailRecipe()),
     "paper": Preset(
         "the published procedure",
         ShapeBmRecipe(

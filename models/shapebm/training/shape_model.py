@@ -12,17 +12,24 @@ from shapebm.errors import ShapeBMError
 from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.machines.kinds import BBP_RBM, PHOTO_NETWORK, RBM, SHAPE_BM
 from shapebm.machines.shape_bm import ShapeBM
-from shapebm.masks.shape_set import ShapeSet
+from shapebm.masks.shape_set import NO_DETAIL_IN_MASKS, ShapeSet
 from shapebm.model import PADDED, Card, Model
 from shapebm.parts import named_parts
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.backends.torch_devices import resolve_device
 from shapebm.training.contrastive import ContrastiveStage
+from shapebm.training.detail import DetailTrainer
 from shapebm.training.factors import FactorStage
 from shapebm.training.joint import JointStage
 from shapebm.training.layerwise import FirstLayerStage, SecondLayerStage
 from shapebm.training.plan import Plan
-from shapebm.training.presets import DEFAULT_PRESET, MachineRecipe, RbmRecipe, ShapeBmRecipe
+from shapebm.training.presets import (
+    DEFAULT_PRESET,
+    MIN_DETAIL_UPDATES,
+    MachineRecipe,
+    RbmRecipe,
+    ShapeBmRecipe,
+)
 from shapebm.training.stage import (
     MAX_WEIGHT,
     Batches,
@@ -53,6 +60,7 @@ def train(
     name: str = "model",
     credit: str = "",
     sticks: bool = True,
+    detail: bool | None = None,
     seed: int | None = None,
     device: str = "auto",
     progress: Progress = no_progress,
@@ -71,6 +79,8 @@ def train(
     name: the model's name, for its card.
     credit: whose data this is, for its card.
     sticks: whether the model also learns to complete stick figures.
+    detail: whether it also gets a detail network. By default a ShapeBM does, unless its updates
+        are very few. The masks must be larger than the model.
     seed: makes the result repeatable.
     device: "auto", or a torch device.
     progress: called with the updates done and the updates in all.
@@ -80,8 +90,12 @@ def train(
     changes = {"height": size[0], "width": size[1], "sticks": bool(sticks)}
     if updates is not None:
         changes["updates"] = updates
+    if detail is not None:
+        changes["detail"] = detail
     plan = Plan.of(preset, {**changes, **(settings or {})}, kind)
-    shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad, named_parts(parts))
+    shapes = ShapeSet.from_masks(
+        masks, plan.geometry.size, pad, named_parts(parts), plan.learns_detail
+    )
     if classes is not None:
         shapes = shapes.with_classes([str(each) for each in classes])
     model = train_model(shapes, plan, seed, device, progress)
@@ -96,12 +110,12 @@ def train_model(
 
 
 class ModelTrainer(Trainer[Model]):
-    """Trains a machine and its stick field in turns, so that an early stop leaves some of each."""
+    """Trains a machine and its helper networks in turns, so an early stop leaves some of each."""
 
     def __init__(
         self, shapes: ShapeSet, plan: Plan, card: Card, device: str, given: Model | None = None
     ) -> None:
-        """A `given` model is kept as it is, and only gains a stick field."""
+        """A `given` model is kept as it is, and only gains the networks that `plan` learns."""
         card = replace(card, recipe={"preset": plan.preset})
         self._machine = given or MachineTrainer(shapes, plan, card, device)
         self._sticks = (
@@ -109,8 +123,15 @@ class ModelTrainer(Trainer[Model]):
             if plan.learns_sticks
             else None
         )
-        both = {"machine": self._machine, "sticks": self._sticks}
-        self._trainers = {name: each for name, each in both.items() if isinstance(each, Trainer)}
+        self._detail = (
+            DetailTrainer(shapes, plan.detail_recipe, card.seed, device)
+            if plan.learns_detail and shapes.fine is not None
+            else None
+        )
+        if plan.learns_detail and not self._detail:
+            _log.info("%s, so the model gets no detail network", NO_DETAIL_IN_MASKS)
+        named = {"machine": self._machine, "sticks": self._sticks, "detail": self._detail}
+        self._trainers = {name: each for name, each in named.items() if isinstance(each, Trainer)}
         self._leader, *self._followers = self._trainers.values()  # the first sets the pace
         self.updates = self._leader.updates
 
@@ -127,7 +148,13 @@ class ModelTrainer(Trainer[Model]):
 
     def result(self) -> Model:
         model = self._machine if isinstance(self._machine, Model) else self._machine.result()
-        return replace(model, sticks=self._sticks.result()) if self._sticks else model
+        if self._sticks:
+            model = replace(model, sticks=self._sticks.result())
+        if (detail := self._detail) and detail.updates_done >= min(
+            MIN_DETAIL_UPDATES, detail.updates
+        ):
+            model = replace(model, detail=detail.result())
+        return model
 
     def restore(self, model: Model, state: StateDict) -> None:
         if isinstance(self._machine, MachineTrainer):
@@ -136,6 +163,8 @@ class ModelTrainer(Trainer[Model]):
             if model.sticks is None:
                 raise ShapeBMError("the model has no stick field to go on with")
             self._sticks.restore(model.sticks, strip_prefix("sticks", state))
+        if self._detail:
+            self._detail.restore(model.detail, strip_prefix("detail", state))
         self.updates_done = self._leader.updates_done
 
     def _components(self) -> Mapping[str, Component]:

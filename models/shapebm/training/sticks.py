@@ -16,6 +16,7 @@ from shapebm.networks.framing import framing_outputs
 from shapebm.networks.stick_field import field_inputs, u_net
 from shapebm.networks.weights import StickWeights, weight_shapes
 from shapebm.sampling.backends.torch_devices import resolve_device
+from shapebm.training.convolution import convolutions, enlarge_batch
 from shapebm.training.presets import StickRecipe
 from shapebm.training.sketches import Sketcher
 from shapebm.training.stage import Component, StateDict, Trainer, collect_state, restore_state
@@ -90,17 +91,9 @@ class StickTrainer(Trainer[StickWeights]):
 
 def field_logits(weights: Mapping[str, Tensor], inputs: Tensor) -> Tensor:
     """Compute in torch what `StickField` computes, for a batch of `field_inputs`."""
-
-    def convolve(name: str, planes: Tensor, stride: int, rectify: bool) -> Tensor:
-        weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
-        planes = functional.conv2d(planes, weight, bias, stride, padding=weight.shape[-1] // 2)
-        return planes.relu_() if rectify else planes
-
-    def enlarge(small: Tensor, like: Tensor) -> Tensor:
-        return functional.interpolate(small, scale_factor=2)[..., : like.shape[2], : like.shape[3]]
-
     # Convolutions of so few channels are much faster with the channels last.
-    return u_net(inputs.contiguous(memory_format=torch.channels_last), convolve, enlarge)
+    inputs = inputs.contiguous(memory_format=torch.channels_last)
+    return u_net(inputs, convolutions(weights), enlarge_batch)
 
 
 def _field_loss(logits: Tensor, shape: Tensor) -> Tensor:

@@ -110,20 +110,28 @@ class _BaseRun(ABC):
 class ShapeRun(_BaseRun):
     """The run of a model of shapes."""
 
-    FORMAT, VERSION = "shapebm-run", 2
+    FORMAT, VERSION = "shapebm-run", 3
 
     only_sticks: bool = False  # whether a given model merely gains a stick field
+    only_detail: bool = False  # or a detail network
 
     def create(self, shapes: ShapeSet, given: Model | None = None) -> None:
         """Write the run's folder, with its own copy of the data."""
         shapes.save(self.folder / _SHAPES)
         if given:
             save_model(given, self.folder / _GIVEN)
-        self._write(only_sticks=self.only_sticks)
+        self._write(only_sticks=self.only_sticks, only_detail=self.only_detail)
 
     @property
     def updates(self) -> int:
+        if self.only_detail:
+            return self.plan.detail_recipe.updates
         return (self.plan.stick_recipe if self.only_sticks else self.plan.recipe).updates
+
+    @property
+    def keeps_machine(self) -> bool:
+        """Whether it only adds a helper network to a given model."""
+        return self.only_sticks or self.only_detail
 
     @property
     def series(self) -> ModelSeries:
@@ -131,20 +139,22 @@ class ShapeRun(_BaseRun):
 
     def shapes(self) -> ShapeSet:
         shapes = ShapeSet.load(path := self.folder / _SHAPES)
-        if shapes.size != self.plan.geometry.size:
+        if shapes.size != self.plan.geometry.size or (self.only_detail and shapes.fine is None):
             raise ShapeBMError(f"{path} does not fit its run's settings")
         return shapes
 
     def given(self) -> Model | None:
-        """The model that only gains a stick field, if this is such a run."""
-        return load_model(self.folder / _GIVEN) if self.only_sticks else None
+        """The model that only gains a helper network, if this is such a run."""
+        return load_model(self.folder / _GIVEN) if self.keeps_machine else None
 
     @staticmethod
     def _own_fields(stored: dict[str, Any]) -> dict[str, Any]:
-        plan = Plan.of(stored["preset"], stored["settings"], stored.get("kind", SHAPE_BM))
-        if plan.kind == PHOTO_NETWORK:
-            raise ValueError(plan.kind)
-        return {"plan": plan, "only_sticks": bool(stored["only_sticks"])}
+        if (kind := stored.get("kind", SHAPE_BM)) == PHOTO_NETWORK:
+            raise ValueError(kind)
+        settings = {"detail": False, **stored["settings"]}  # which came with version 3
+        plan = Plan.of(stored["preset"], settings, kind)
+        only_sticks, only_detail = bool(stored["only_sticks"]), bool(stored.get("only_detail"))
+        return {"plan": plan, "only_sticks": only_sticks, "only_detail": only_detail}
 
 
 @dataclass(frozen=True)

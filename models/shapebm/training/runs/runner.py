@@ -147,7 +147,7 @@ def _shape_runner(run: ShapeRun) -> _Runner[Model]:
     watched = training.subsample(_RECONSTRUCTED_SHAPES), held_out.subsample(_MEASURED_SHAPES)
 
     def measure(model: Model, seconds: float) -> tuple[CurvePoint, Labels]:
-        run.series.add(trainer.updates_done, model)
+        run.series.add(trainer.updates_done, replace(model, detail=None))
         measures, samples = _measure_model(model, *watched, run.device)
         return CurvePoint(trainer.updates_done, round(seconds, 1), *measures), samples
 

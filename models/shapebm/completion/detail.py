@@ -1,0 +1,96 @@
+"""Whole shapes through the detail network, and what sticks and clamps tell that network."""
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Flags, Floats, Labels, Points, one_hot
+from shapebm.errors import ShapeBMError
+from shapebm.model import Model
+from shapebm.networks.detail import FREEDOM, DetailNetwork, detail_size, enlarged, to_detail_pixels
+from shapebm.progress import Progress, no_progress
+from shapebm.segments import links_between, rasterise
+
+_CLAMPED_FREEDOM = 0.3  # among clamped pixels there is little to mend
+_SURELY_CLAMPED = 0.9  # interpolated; the steps of the grid's edge lie below it
+
+_LIMB_DEPTH = 0.45  # of the shape's greatest: a stick that lies no deeper than this is a limb's
+_MIN_CLEARANCE = 2.5  # fine pixels from a gap to either stick
+_OPPOSITE = -0.5  # the cosine above which two sticks meet in a bend, and are not side by side
+
+
+def check_detail(model: Model, raw: bool = False) -> None:
+    """Refuse to draw detail with a model that cannot."""
+    if model.detail is None:
+        raise ShapeBMError(no_detail_notice(model))
+    if raw:
+        raise ShapeBMError("a detailed shape has no raw pixels; choose detail or raw")
+
+
+def no_detail_notice(model: Model) -> str:
+    return (
+        f"the model {model.card.name} has no detail network; `shapebm train --detail-for` adds one"
+    )
+
+
+def with_detail(
+    model: Model,
+    shapes: Labels,
+    rng: np.random.Generator,
+    progress: Progress = no_progress,
+    allowed: Flags | None = None,
+    sticks: Flags | None = None,
+) -> Labels:
+    """Draw `shapes`, [n, height, width], at the detail network's size.
+
+    allowed: the pixel evidence under which they were drawn; sticks: their figures, as pictures.
+    """
+    assert model.detail
+    network, size = DetailNetwork(model.detail), detail_size(model.size)
+    drawn = np.empty((len(shapes), *size), np.uint8)
+    for row, shape in enumerate(shapes):
+        coarse = one_hot(shape[None], model.geometry.labels)[0, 1:].astype(np.float32)
+        known, freedom = np.zeros(size, np.float32), FREEDOM
+        if allowed is not None:
+            labels = allowed[row % len(allowed)]
+            clamped = np.stack([~labels[0], ~labels[1:].any(axis=0)]).astype(np.float32)
+            on, off = enlarged(clamped) > _SURELY_CLAMPED
+            known = on.astype(np.float32) - off
+            freedom += (_CLAMPED_FREEDOM - FREEDOM) * float(clamped.sum(axis=0).mean())
+        if sticks is not None:
+            known = known_from_sticks(links_between(sticks[row]), coarse)
+        planes = network.draw(coarse, known, int(rng.integers(2**32)), freedom)
+        drawn[row] = (planes.sum(axis=0) > 0.5) * (1 + planes.argmax(axis=0))
+        progress(row + 1, len(shapes))
+    return drawn
+
+
+def known_from_sticks(segments: Points, coarse: Floats) -> Floats:
+    """What a figure fixes of a detailed shape: 1 on its sticks, and -1 between its limbs.
+
+    segments: in the grid's pixels; coarse: the machine's shape, [parts, height, width].
+    """
+    grid = coarse.shape[1], coarse.shape[2]
+    sticks = rasterise(to_detail_pixels(segments, grid), detail_size(grid))
+    if not sticks.any():
+        return sticks.astype(np.float32)
+    gaps = _gaps_between_limbs(sticks, enlarged(coarse.sum(axis=0)) > 0.5)
+    # Two pixels wide, since a line of one would fall apart when the outline is smoothed.
+    on, off = (scipy.ndimage.maximum_filter(lines, 2) for lines in (sticks, gaps))
+    return np.asarray(on.astype(np.float32) - (off & ~on))
+
+
+def _gaps_between_limbs(sticks: Flags, shape: Flags) -> Flags:
+    """The lines midway between sticks that run side by side, outside the body of `shape`.
+
+    The machine's grid is too coarse for such a gap, and so fuses the limbs.
+    """
+    depth = scipy.ndimage.distance_transform_edt(shape)
+    limb_depth = _LIMB_DEPTH * depth.max()
+    distance, nearest = scipy.ndimage.distance_transform_edt(~sticks, return_indices=True)
+    is_beside_limb = (depth[*nearest] <= limb_depth) & (distance >= _MIN_CLEARANCE)
+    is_beside_limb &= distance <= limb_depth
+    toward = (nearest - np.indices(sticks.shape)) / distance.clip(min=1) * is_beside_limb
+    gaps = np.zeros_like(sticks)
+    gaps[:-1] = (toward[:, :-1] * toward[:, 1:]).sum(axis=0) < _OPPOSITE
+    gaps[:, :-1] |= (toward[:, :, :-1] * toward[:, :, 1:]).sum(axis=0) < _OPPOSITE
+    return gaps

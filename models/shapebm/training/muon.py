@@ -1,0 +1,49 @@
+"""Muon (Jordan et al., 2024): gradient descent with momentum, whose steps are orthogonalised."""
+
+import math
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from shapebm.training.stage import Component, Stateful
+
+_MOMENTUM = 0.95
+_NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
+_ITERATIONS = 5
+_ADAM_STEP = 0.2  # the usual root mean square of Adam's steps, so that one rate serves both
+
+
+class Muon(Stateful):
+    """An optimiser of weight matrices and convolution kernels.
+
+    torch's own always works in bfloat16, which is very slow on processors that only emulate it.
+    """
+
+    def __init__(self, weights: Mapping[str, Tensor], decay: float, dtype: torch.dtype) -> None:
+        self._weights, self._decay, self._dtype = weights, decay, dtype
+        self._momenta = {name: torch.zeros_like(weight) for name, weight in weights.items()}
+
+    def step(self, rate: float) -> None:
+        """Descend along the weights' gradients, and clear those."""
+        for name, weight in self._weights.items():
+            assert weight.grad is not None
+            momentum = self._momenta[name].lerp_(weight.grad, 1 - _MOMENTUM)
+            matrix = weight.grad.lerp_(momentum, _MOMENTUM).flatten(1)
+            step = _orthogonalised(matrix.to(self._dtype)).view_as(weight)
+            size = _ADAM_STEP * math.sqrt(max(matrix.shape))
+            weight.detach().mul_(1 - rate * self._decay).sub_(step, alpha=rate * size)
+            weight.grad = None
+
+    def _components(self) -> dict[str, Component]:
+        return dict(self._momenta)
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """`matrix`, which is no taller than wide, with its singular values brought near 1."""
+    a, b, c = _NEWTON_SCHULZ
+    matrix = matrix / matrix.norm().clamp(min=1e-12)
+    for _ in range(_ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
