@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.spatial.distance import pdist
 
+import shapebm
 from shapebm import Evidence, LayerEvidence
 from shapebm.evaluation.measures import is_one_piece
 from shapebm.live.chains import ALTERNATIVES, BURST_UPDATES, LiveChains
 from shapebm.live.cohesion import cohesion_field
+from shapebm.live.shortlist import Shortlist
 from shapebm.live.uncertainty import label_entropy
 from shapebm.live.variations import MAIN, rank_chains
 from shapebm.sampling.backends.choice import default_backend
@@ -49,10 +52,8 @@ def advance(chains, updates):
 def paint(chains, tool, start, end, diameter):
     """Paint between two model pixels, given as row and column; returns the pixels left free."""
     drawing = Drawing(new_document().document)
-    width, height = drawing.layer.cell
-    ends = [
-        CanvasPoint((column + 0.5) * width, (row + 0.5) * height) for row, column in (start, end)
-    ]
+    centres = np.array([start, end])[:, ::-1] + 0.5
+    ends = map(CanvasPoint._make, drawing.layer.frame.to_canvas(centres, drawing.layer.grid))
     drawing.apply(edits.paint(drawing.layer, tool, *ends, diameter))
     chains.edit(drawing.conditioning().evidence)
     return drawing.conditioning().evidence.pixels.allowed[0].all(axis=0)
@@ -91,7 +92,7 @@ def test_an_off_stroke_along_the_back_lowers_it(start, depth):
     assert whole >= 9
 
 
-def test_left_alone_the_main_shape_stays_while_the_chains_live(start):
+def test_left_alone_every_shape_stays_while_the_chains_live(start):
     chains = start(0)
     paint(chains, Tool.ON_BRUSH, (8, BACK), (8, BACK), 44)
     advance(chains, BURST_UPDATES)
@@ -104,7 +105,7 @@ def test_left_alone_the_main_shape_stays_while_the_chains_live(start):
         assert overlap(shown(chains), first) >= 0.95
         assert overlap(raw, first) > 0.85
     assert len(raw_samples) > 1000
-    assert (shown(chains, 1) != alternative).any()
+    np.testing.assert_array_equal(shown(chains, 1), alternative)
 
 
 def test_a_burst_does_not_flicker(start):
@@ -196,16 +197,50 @@ def test_cohesion_opens_a_painted_hole_only_if_it_is_near_the_edge():
     assert not field[:, 10:].any()
 
 
-def test_alternatives_that_the_paint_contradicts_start_again(start, monkeypatch):
-    chains, restarted = start(0), []
-    monkeypatch.setattr(chains, "restart", restarted.extend)
-    paint(chains, Tool.OFF_BRUSH, (0, 31), (0, 31), 21)
-    advance(chains, 20)
-    assert restarted == []
-    paint(chains, Tool.OFF_BRUSH, (14, 8), (14, 20), 44)
-    advance(chains, 20)
-    assert MAIN not in restarted
-    assert len(restarted) > ALTERNATIVES / 2
+def test_after_a_stroke_the_alternatives_are_whole_horses_that_differ(start, horses):
+    judge, costs = Shortlist(shapebm.sample(horses, 100, seed=1) != 0), []
+    for seed in range(4):
+        chains = start(seed)
+        paint(chains, Tool.OFF_BRUSH, (24, 4), (24, 14), 44)
+        advance(chains, BURST_UPDATES)
+        shapes = chains.snapshot().probabilities[MAIN + 1 :, 1] > 0.5
+        assert all(map(is_one_piece, shapes))
+        assert pdist(shapes.reshape(ALTERNATIVES, -1), "cityblock").min() > 40
+        costs.append(judge.costs(shapes))
+    free = paint(start(0), Tool.OFF_BRUSH, (24, 4), (24, 14), 44)
+    unchosen = shapebm.complete(horses, np.zeros((32, 32, 32)), free, seed=0) != 0
+    assert np.max(costs) < np.median(judge.costs(unchosen))
+
+
+def test_a_wrecked_main_shape_is_replaced_after_an_edit_but_not_while_it_is_held(start):
+    chains, snake = start(0), np.eye(32, dtype=np.uint8)
+    chains.hold(still_shape(snake))
+    advance(chains, BURST_UPDATES)
+    np.testing.assert_array_equal(shown(chains), snake)
+    chains.edit(Evidence())
+    advance(chains, BURST_UPDATES)
+    assert shown(chains).sum() > 250
+
+
+def test_an_edit_in_the_middle_of_a_search_is_obeyed_by_what_it_finds(start):
+    chains = start(0)
+    advance(chains, 12)
+    assert chains.is_searching
+    clamped = ~paint(chains, Tool.ON_BRUSH, (2, 20), (2, 28), 44)
+    advance(chains, BURST_UPDATES)
+    assert not chains.busy
+    assert (chains.snapshot().probabilities[:, 1, clamped] > 0.99).all()
+
+
+def test_the_shortlist_passes_over_monsters_and_twins(horses):
+    judge = Shortlist(shapebm.sample(horses, 100, seed=1) != 0)
+    samples = shapebm.sample(horses, 20, seed=2) != 0
+    best, *_, fair = samples[np.argsort(judge.costs(samples))[:5]]
+    legless, cut = best.copy(), best.copy()
+    legless[19:] = cut[:, 15:17] = False
+    shapes = np.stack([legless, cut, best[::-1], best, best, fair])
+    assert judge.choose(shapes, judge.costs(shapes), 2, shapes[:0]) in ([3, 5], [4, 5])
+    assert judge.choose(shapes, judge.costs(shapes), 1, best[None]) == [5]
 
 
 def test_a_whole_shape_with_legs_is_ranked_first():

@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.distance import pdist
 
+from shapebm.canvas.detail import detail_frame
 from shapebm.live.variations import Likeness
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.motion import Animator, Pose
@@ -98,11 +99,9 @@ def test_alternatives_that_sit_updates_out_catch_up(trotting):
 
 
 def test_paint_above_the_sticks_pulls_the_back_up_to_it(trotting):
-    between = (420, 170)
+    between, dab = (513, 246), CanvasPoint(513, 196)
     assert covers(trotting, between) == [False]
-    trotting.drawing.apply(
-        edits.paint(trotting.layer, Tool.ON_BRUSH, CanvasPoint(420, 125), CanvasPoint(420, 125), 44)
-    )
+    trotting.drawing.apply(edits.paint(trotting.layer, Tool.ON_BRUSH, dab, dab, 44))
     trotting.follow()
     assert covers(trotting, between) == [True]
     assert ndimage.label(trotting.shapes[0], np.ones((3, 3)))[1] == 1
@@ -117,10 +116,10 @@ def test_off_paint_wins_over_a_stick(trotting):
 
 def test_the_frame_grows_to_take_in_paint(trotting):
     trotting.drawing.apply(
-        edits.paint(trotting.layer, Tool.ON_BRUSH, CanvasPoint(400, 20), CanvasPoint(400, 20), 20)
+        edits.paint(trotting.layer, Tool.ON_BRUSH, CanvasPoint(400, 50), CanvasPoint(400, 50), 20)
     )
     trotting.follow()
-    assert trotting.layer.frame.top <= 10
+    assert detail_frame(trotting.layer.frame, (32, 32)).top <= 40
 
 
 def test_alternatives_for_one_figure_differ(trotting):

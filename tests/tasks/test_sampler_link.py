@@ -9,7 +9,7 @@ from shapebm.completion.conditioning import Conditioning
 from shapebm.live.chains import BURST_UPDATES, LiveChains
 from shapebm.sampling.backends.cpu.loading import LOADERS, KernelLoader
 from shapebm_app.tasks import backends
-from shapebm_app.tasks.sampler_link import DRIFTING_UPDATES, SamplerLink
+from shapebm_app.tasks.sampler_link import IDLE_UPDATES, SamplerLink
 from shapebm_app.tasks.stream import MIN_SWEEPS
 
 
@@ -111,8 +111,8 @@ def test_a_failure_in_answering_a_stroke_is_reported_and_not_raised(thread, buil
 def test_left_alone_the_chains_drift_briefly_and_then_rest(thread, build):
     build.done.set()
     idle, update = 0, thread.newest
-    for _ in range(BURST_UPDATES + DRIFTING_UPDATES):
-        if idle == DRIFTING_UPDATES:
+    for _ in range(BURST_UPDATES + IDLE_UPDATES):
+        if idle == IDLE_UPDATES:
             break
         thread.acknowledge(update)
         wait_for(lambda update=update: thread.newest is not update)

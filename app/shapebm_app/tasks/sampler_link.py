@@ -22,7 +22,7 @@ from shapebm_app.tasks.stream import Clock, LiveStream
 BUSY_UPDATE_SECONDS = 1 / 60
 IDLE_UPDATE_SECONDS = 1 / 15
 
-DRIFTING_UPDATES = 30
+IDLE_UPDATES = 8
 """Idle updates after which the chains rest, so that an editor left alone costs nothing."""
 
 _log = logging.getLogger(__name__)
@@ -120,8 +120,8 @@ class SamplerLink:
 
     @property
     def is_resting(self) -> bool:
-        """Whether the chains have drifted enough, and now wait for a request."""
-        return self._may_rest and self._idle_updates >= DRIFTING_UPDATES
+        """Whether the chains have idled enough, and now wait for a request."""
+        return self._may_rest and self._idle_updates >= IDLE_UPDATES
 
     def load(self, model: Model | None, conditioning: Conditioning) -> int:
         """Start new chains on `model`, or with None stop sampling. Returns the request's number."""

@@ -14,31 +14,29 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats
 from shapebm.live.cohesion import cohesion_field, largest_piece
+from shapebm.live.search import Found, Search, Searcher, Sweeps
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.live.variations import MAIN, Likeness, Variations, rank_chains
-from shapebm.sampling.annealing import QUICK_ANNEALING, Annealing, restart_chains, restart_state
-from shapebm.sampling.chains import Sampler
+from shapebm.sampling.annealing import QUICK_ANNEALING, Annealing, restart_chains
+from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
 ALTERNATIVES = 8
 SWEEPS_PER_UPDATE = 32
+SEARCH_SWEEPS = 200  # for each update, while a search is under way
 DEFAULT_TEMPERATURE = 0.8
 
 BURST_UPDATES = 45
 _SETTLING_UPDATES = 18  # the last of a burst
 _QUICK_START_UPDATES = 6
 _QUIET_UPDATES = 8  # without an edit, after which a stroke is taken to be over
-_MAX_OVERRULED = 4  # pixels that edits may force in an alternative before it restarts
-_AFTER_COOLING = 4  # updates before a restarted chain settles
 _IDLE_SWEEPS = 4
 _BLEND = 0.25  # the weight of a new update in the average on show
-_IDLE_BLEND = 0.1
 
 # Fields, in logits for each pixel.
 _EDIT_ANCHOR = 0.25  # of the main chain, to the shape before the edit
 _SETTLED_ANCHOR = 1.0
 _HELD_ANCHOR = 2.0
-_DRIFTING_ANCHOR = 0.7  # of an idle alternative
 
 _COHESION_DECAY = 0.95  # for each update
 
@@ -56,8 +54,12 @@ class LiveChains:
 
     An edit starts a burst of sweeps. At first the chains move freely, but for a weak field that
     keeps the main shape from changing without cause. Then each settles under a growing field toward
-    its own average, without which the average would blur thin legs away. After the burst the main
-    shape is held, while its chain idles anchored to it and the alternatives drift.
+    its own average, without which the average would blur thin legs away. After the burst the shape
+    is held, while its chain idles anchored to it: left to drift, chains lose their limbs.
+
+    Alternatives that have followed a stroke mostly keep a pose that no longer suits it. So once the
+    stroke is over, a search among many fresh chains replaces them, and the main shape too if the
+    stroke has wrecked it.
 
     mean_shape: where restarts begin, [labels, height, width].
     quick_start: make the first shapes in a quarter of the sweeps, and without importing SciPy. The
@@ -77,15 +79,16 @@ class LiveChains:
         self._evidence = evidence
         self._stick_logits: Floats | None = None
         self._variations = Variations(sampler.chains, rng.spawn(1)[0])
-        self._rng = rng
+        self._searcher = Searcher(sampler.geometry, sampler.chains, rng)
+        self._alternatives = list(range(MAIN + 1, sampler.chains))
+        self._stale = set(self._alternatives)  # the chains that await the result of a search
+        self._search: tuple[Search[Found], Sweeps] | None = None  # and what it has asked for
         self._temperature = DEFAULT_TEMPERATURE
-        self._cooling = Annealing(settling_sweeps=0).temperatures()
-        self._sweeps_to_cool = np.zeros(sampler.chains, int)
+        self._may_be_wrecked = False  # whether the main shape is what an edit has left of it
         self._burst_updates = np.zeros(sampler.chains, int)  # that each chain has left
         self._cohesion = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
         self._turns = cycle(turn for chain in range(sampler.chains) for turn in (MAIN, chain))
-        self._overruled = np.zeros(sampler.chains)  # pixels that edits have forced to change
-        self._updates_since_edit = 0
+        self._updates_since_edit = _QUIET_UPDATES
         self._body_cache: tuple[Floats, Flags] | None = None  # a shape, and its largest piece
 
         annealing = QUICK_ANNEALING if quick_start else Annealing()
@@ -97,20 +100,25 @@ class LiveChains:
                 self._shown = _blend(self._shown, average, _by_chain(np.array(2 * _BLEND)))
             self._burst_updates[MAIN + 1 :] = _SETTLING_UPDATES
         else:
-            self._settle_now(list(range(sampler.chains)))
+            self._settle_now()
         order = rank_chains(self._shown, mean_shape)
         sampler.set_state(sampler.state().select(order))
         self._shown, self._cohesion = self._shown[order], self._cohesion[order]
 
     @property
     def busy(self) -> bool:
-        """Whether any chain is still following an edit or a restart."""
-        return bool(self._burst_updates.any())
+        """Whether any chain is still following an edit, or awaits a search."""
+        return bool(self._stale or self._burst_updates.any())
+
+    @property
+    def is_searching(self) -> bool:
+        """Whether the next update also works on a search."""
+        return bool(self._stale) and self._updates_since_edit >= _QUIET_UPDATES
 
     @property
     def holds_main(self) -> bool:
         """Whether updates leave the main shape as it is."""
-        return not self._burst_updates[MAIN]
+        return not (self._burst_updates[MAIN] or MAIN in self._stale)
 
     def snapshot(self) -> ChainSnapshot:
         """The present shapes. They obey the evidence even before any sweep has."""
@@ -141,6 +149,8 @@ class LiveChains:
         self._variations.clear_likeness()
         self._updates_since_edit = 0
         self._burst_updates[:] = BURST_UPDATES
+        self._stale.update(self._alternatives)
+        self._search, self._may_be_wrecked = None, True
 
     def hold(self, shape: ChainSnapshot) -> None:
         """Make `shape`, of one chain, the main shape, and keep it as it is until the next edit."""
@@ -148,7 +158,11 @@ class LiveChains:
         self._sampler.set_state(self._sampler.state().with_chains([MAIN], shape.state))
         shown = np.concatenate([shape.probabilities, self._shown[1:]])
         self._shown = self._evidence.pixels.restrict(shown)
-        self._burst_updates[MAIN] = self._sweeps_to_cool[MAIN] = self._cohesion[MAIN] = 0
+        self._burst_updates[MAIN] = self._cohesion[MAIN] = 0
+        self._may_be_wrecked = False
+        if MAIN in self._stale:
+            self._stale.remove(MAIN)
+            self._search = None
 
     def adopt(self, chain: int, at_once: bool = False) -> None:
         """Give the main chain the build of an alternative that `hold` took, and restart that."""
@@ -164,35 +178,26 @@ class LiveChains:
         """Restart the alternatives, like the main shape or unlike it, until the next edit."""
         top = self._sampler.state().top[MAIN]
         self._variations.set_likeness(likeness, 1 - self._shown[MAIN, 0], top)
-        self.restart(list(range(MAIN + 1, self._sampler.chains)), at_once)
+        self.restart(self._alternatives, at_once)
 
     def restart(self, chains: list[int], at_once: bool = False) -> None:
-        """Anneal these chains afresh: over the next updates, or now if none are coming.
+        """Search for new shapes for these chains: over the next updates, or now if none are coming.
 
-        Each shows its old shape until it has cooled.
+        Each shows its old shape until then.
         """
-        sampler, before = self._sampler, self.snapshot()
-        self._variations.redraw(chains)
-        noise = restart_state(sampler, self._mean_shape, self._evidence, self._rng)
-        sampler.set_state(before.state.with_chains(chains, noise.select(chains)))
-        self._sweeps_to_cool[chains] = len(self._cooling)
-        self._burst_updates[chains] = _SETTLING_UPDATES + _AFTER_COOLING
-        self._overruled[chains] = self._cohesion[chains] = 0
-        if MAIN in chains:
-            self._before_edit = np.zeros_like(self._before_edit)
-        if at_once:
-            self._sweep(len(self._cooling), np.zeros_like(self._shown))
-            self._shown = self._sweep(SWEEPS_PER_UPDATE, np.zeros_like(self._shown))
-            self._settle_now(chains)
-            sampler.set_state(before.state.with_chains(chains, sampler.state().select(chains)))
-            restarted = np.isin(np.arange(sampler.chains), chains)
-            self._shown = np.where(_by_chain(restarted), self._shown, before.probabilities)
+        self._stale.update(chains)
+        self._search, self._updates_since_edit = None, _QUIET_UPDATES
+        while at_once and self._stale:
+            self._go_on_searching(SEARCH_SWEEPS)
 
-    def advance(self, sweeps: int = SWEEPS_PER_UPDATE) -> int:
-        """Compute an update: `sweeps` sweeps when busy and fewer when idle. Returns how many."""
+    def advance(self, sweeps: int = SWEEPS_PER_UPDATE, search_sweeps: int = SEARCH_SWEEPS) -> int:
+        """Compute an update: `sweeps` sweeps in a burst and fewer when idle. Returns how many.
+
+        A search gets `search_sweeps` more, which are counted too.
+        """
         sweeps = self._count_update(sweeps)
         self._make_update(sweeps)
-        return sweeps
+        return sweeps + (self._go_on_searching(search_sweeps) if self.is_searching else 0)
 
     def advance_main(
         self, sweeps: int, main_only: bool = False, helper: Executor | None = None
@@ -203,9 +208,9 @@ class LiveChains:
         and catch up in later ones.
         """
         sweeps = self._count_update(sweeps)
-        weights, temperatures = self._begin_update(sweeps, main_only)
+        weights = self._begin_update(main_only)
         helper = None if main_only else helper
-        main, run_others = self._sampler.run_first(sweeps, temperatures, helper)
+        main, run_others = self._sampler.run_first(sweeps, self._temperature, helper)
         main, others = _blend(self._shown[:1], main, weights[:1]), self._shown[1:]
         self._shown = np.concatenate([main, others])
 
@@ -222,25 +227,67 @@ class LiveChains:
 
     def _count_update(self, sweeps: int) -> int:
         self._updates_since_edit += 1
-        if self._updates_since_edit == _QUIET_UPDATES:
-            self._restart_overruled_alternatives()
-        return sweeps if self.busy else _IDLE_SWEEPS
+        return sweeps if self._burst_updates.any() else _IDLE_SWEEPS
 
     def _make_update(self, sweeps: int) -> None:
-        weights, temperatures = self._begin_update(sweeps)
-        self._shown = _blend(self._shown, self._sampler.run(sweeps, temperatures), weights)
+        weights = self._begin_update()
+        self._shown = _blend(self._shown, self._sampler.run(sweeps, self._temperature), weights)
         self._renew_cohesion(weights.ravel() > 0)
 
-    def _begin_update(self, sweeps: int, main_only: bool = False) -> tuple[Floats, Floats | float]:
-        """Set the update's fields. Returns its weight in each average, and its temperatures."""
-        bursting, shows = self._burst_updates > 0, self._sweeps_to_cool == 0
-        shows[MAIN + 1 :] &= not main_only
-        blend = np.where(bursting, _BLEND, _IDLE_BLEND) * shows
-        blend[MAIN] *= bursting[MAIN]
+    def _begin_update(self, main_only: bool = False) -> Floats:
+        """Set the update's fields, and return its weight in each chain's average."""
+        moves = self._burst_updates > 0
+        moves[MAIN + 1 :] &= not main_only
         field = self._anchor_field()
         field[:, 1:] += self._cohesion[:, None]
-        self._burst_updates -= bursting & shows
-        return _by_chain(blend), self._prepare(sweeps, field, main_only)
+        self._burst_updates -= moves
+        self._set_field(field)
+        return _by_chain(_BLEND * moves)
+
+    def _go_on_searching(self, sweeps: int) -> int:
+        """Lend the sampler to the search for up to `sweeps` sweeps, and return how many it took."""
+        if self._search is None:
+            search = self._searcher.search(
+                sorted(self._stale),
+                self._shown,
+                self._mean_shape,
+                self._evidence,
+                self._stick_logits,
+                self._variations,
+                self._temperature,
+            )
+            self._search = search, next(search)
+        (search, asked), sampler, left = self._search, self._sampler, sweeps
+        own = sampler.state()
+        try:
+            while left > 0:
+                now, later = np.split(asked.temperatures, [left])
+                sampler.set_evidence(asked.evidence)
+                sampler.set_state(asked.state)
+                drawn = ChainSnapshot(sampler.run(len(now), now[:, None]), sampler.state())
+                left -= len(now)
+                rest = Sweeps(drawn.state, asked.evidence, later)
+                asked = rest if len(later) else search.send(drawn)
+            self._search = search, asked
+        except StopIteration as end:
+            own = self._take(end.value, own)
+        sampler.set_state(own)
+        return sweeps - left
+
+    def _take(self, found: Found, state: ChainState) -> ChainState:
+        """Show and hold what a search has found. Returns `state` with those chains in it."""
+        if not self._may_be_wrecked or MAIN in found.chains:
+            return self._show(found, state)
+        rescue = self._searcher.rescue(self._shown[MAIN], self._before_edit)
+        return self._show(found, self._show(rescue, state) if rescue else state)
+
+    def _show(self, found: Found, state: ChainState) -> ChainState:
+        chains, self._shown = found.chains, self._shown.copy()
+        self._shown[chains] = found.shapes.probabilities
+        self._variations.blends[chains] = found.blends
+        self._burst_updates[chains] = self._cohesion[chains] = 0
+        self._stale, self._search, self._may_be_wrecked = set(), None, False
+        return state.with_chains(chains, found.shapes.state)
 
     def _obey_new_clamps(self, pixels: LayerEvidence) -> None:
         """Force the shapes on show to obey the clamps that are new, of which a stroke adds few."""
@@ -251,29 +298,17 @@ class LiveChains:
         if len(rows):
             before = self._shown[..., rows, columns]
             after = LayerEvidence(new[..., rows, columns]).restrict(before)
-            self._overruled += np.abs(after - before).sum(axis=(1, 2)) / 2
             self._shown = self._shown.copy()
             self._shown[..., rows, columns] = after
 
-    def _restart_overruled_alternatives(self) -> None:
-        """Restart those whose pose the paint contradicts. They would keep it, with a bite out."""
-        overruled = np.flatnonzero(self._overruled > _MAX_OVERRULED).tolist()
-        if chains := [chain for chain in overruled if chain != MAIN]:
-            self.restart(chains)
-
-    def _settle_now(self, chains: list[int]) -> None:
-        pending = self._burst_updates.copy()
-        self._burst_updates[chains] = _SETTLING_UPDATES
+    def _settle_now(self) -> None:
+        self._burst_updates[:] = _SETTLING_UPDATES
         for _ in range(_SETTLING_UPDATES):
             self._make_update(SWEEPS_PER_UPDATE // 4)
-        pending[chains] = 0
-        self._burst_updates = pending
 
     def _anchor_field(self) -> Floats:
         settled = (1 - self._burst_updates / _SETTLING_UPDATES).clip(min=0)
-        strength = np.where(self._burst_updates, _SETTLED_ANCHOR * settled, _DRIFTING_ANCHOR)
-        if not self._burst_updates[MAIN]:
-            strength[MAIN] = _HELD_ANCHOR
+        strength = np.where(self._burst_updates, _SETTLED_ANCHOR * settled, _HELD_ANCHOR)
         field = _by_chain(strength) * self._shown
         field[MAIN] += _EDIT_ANCHOR * (1 - settled[MAIN]) * self._before_edit
         return field
@@ -300,26 +335,17 @@ class LiveChains:
         return self._body_cache[1]
 
     def _sweep(self, sweeps: int, field: Floats) -> Floats:
-        return self._sampler.run(sweeps, self._prepare(sweeps, field))
+        self._set_field(field)
+        return self._sampler.run(sweeps, self._temperature)
 
-    def _prepare(self, sweeps: int, field: Floats, main_only: bool = False) -> Floats | float:
-        """Give the sampler the evidence plus `field`, whose memory it takes.
-
-        Returns the temperatures of `sweeps`, with restarted chains still on their way down.
-        """
+    def _set_field(self, field: Floats) -> None:
+        """Give the sampler the evidence plus `field`, whose memory it takes."""
         evidence = self._variations.chain_evidence(self._evidence, self._stick_logits)
         pixels = evidence.pixels
         if pixels.field is not None:
             field += pixels.field
         pixels = LayerEvidence(pixels.allowed, field)
         self._sampler.set_evidence(Evidence(pixels, evidence.hidden, evidence.top))
-        if not self._sweeps_to_cool.any():
-            return self._temperature
-        to_cool = self._sweeps_to_cool - np.arange(sweeps)[:, None]
-        temperatures = np.where(to_cool > 0, self._cooling[-to_cool.clip(min=1)], self._temperature)
-        swept = self._sweeps_to_cool[: 1 if main_only else None]
-        swept -= np.minimum(swept, sweeps)
-        return temperatures
 
 
 def _blend(shown: Floats, average: Floats, weights: Floats) -> Floats:

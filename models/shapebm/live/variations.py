@@ -1,4 +1,4 @@
-"""What makes an editor's chains differ under one drawing, and which of them to show first."""
+"""What makes an editor's chains differ under one drawing, and which of them opens it."""
 
 from dataclasses import replace
 from enum import Enum
@@ -44,34 +44,33 @@ class Variations:
     """A blend of the stick field's guesses for each chain; under one field all would agree."""
 
     def __init__(self, chains: int, rng: np.random.Generator) -> None:
-        self._rng = rng
-        self._blends = np.tile(_ESTIMATE, (chains, 1))
+        self.blends = np.tile(_ESTIMATE, (chains, 1))
         self._gains = np.full((chains, 1, 1), _ALTERNATIVE_GAIN, np.float32)
         self._gains[MAIN] = _MAIN_GAIN
         self._likeness = Likeness.ANY
         self._top: Flags | None = None
         self._pull: Floats | None = None
-        self.redraw(list(range(MAIN + 1, chains)))
+        self.redraw(list(range(MAIN + 1, chains)), rng)
 
-    def redraw(self, chains: list[int]) -> None:
+    def redraw(self, chains: list[int], rng: np.random.Generator) -> None:
         """Give each of `chains` a guess that no other chain leans on."""
-        main = self._blends[MAIN].copy()
-        self._blends[chains] = _ESTIMATE
+        main = self.blends[MAIN].copy()
+        self.blends[chains] = _ESTIMATE
         for chain in chains:
-            use = (main + self._blends.sum(axis=0))[1:] + self._rng.random(GUESSES)
-            one, other = self._rng.choice(_GUESSES, 2, replace=False)
+            use = (main + self.blends.sum(axis=0))[1:] + rng.random(GUESSES)
+            one, other = rng.choice(_GUESSES, 2, replace=False)
             blend = _GUESSES[use.argmin()] + _SPREAD * (one - other)
-            self._blends[chain] = main + self._likeness.value * (blend - main)
+            self.blends[chain] = main + self._likeness.value * (blend - main)
 
     def adopt(self, chain: int | None) -> None:
         """Let the main chain keep the build of `chain` through later edits; None for the usual."""
-        self._blends[MAIN] = _ESTIMATE if chain is None else self._blends[chain]
+        self.blends[MAIN] = _ESTIMATE if chain is None else self.blends[chain]
 
     def set_likeness(self, likeness: Likeness, shape: Floats, top: Labels) -> None:
         """Relate the alternatives to the main chain, which has this `shape` and `top` layer."""
         self.clear_likeness()
         self._likeness = likeness
-        is_alternative = np.arange(len(self._blends)).reshape(-1, 1, 1) != MAIN
+        is_alternative = np.arange(len(self.blends)).reshape(-1, 1, 1) != MAIN
         toward = np.float32(_PULL) * is_alternative * (2 * shape - 1)
         if likeness is Likeness.ALIKE:
             # The top layer holds the pose, and leaves the details free (Eslami et al., Fig. 14).
@@ -91,7 +90,7 @@ class Variations:
             evidence = with_shape_field(evidence, self._pull)
         if stick_logits is None:
             return evidence
-        blended = np.tensordot(self._blends, stick_logits, axes=1)
+        blended = np.tensordot(self.blends, stick_logits, axes=1)
         estimate = stick_logits[0]
         blended = blended.clip(estimate - _MAX_DEPARTURE, estimate + _MAX_DEPARTURE)
         return with_stick_field(evidence, blended, self._gains)
