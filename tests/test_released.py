@@ -50,10 +50,10 @@ RELEASES = [tomllib.loads(path.read_text()) for path in sorted(TESTS.glob("relea
 
 # Each format's present version, and a stored file of every version that has been released.
 FORMATS = {
-    "model": (MODEL_VERSION, {n: f"model-{n}.safetensors" for n in (1, 2, 3)}),
-    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in (1, 2, 3)}),
-    "run": (ShapeRun.VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2)}),
-    "shapes": (SHAPES_VERSION, {n: f"run-{n}.run/shapes.safetensors" for n in (1, 2)}),
+    "model": (MODEL_VERSION, {n: f"model-{n}.safetensors" for n in (1, 2, 3, 4)}),
+    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in (1, 2, 3, 4)}),
+    "run": (ShapeRun.VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2, 3)}),
+    "shapes": (SHAPES_VERSION, {n: f"run-{n}.run/shapes.safetensors" for n in (1, 2, 3)}),
     "checkpoint": (CHECKPOINT_VERSION, {1: "run-1.run/checkpoint.safetensors"}),
     "review": (REVIEW_VERSION, {1: "review-1.json"}),
     "settings": (SETTINGS_VERSION, {1: "settings-1.json"}),

@@ -97,6 +97,26 @@ def test_a_model_without_a_stick_field_can_be_given_one(run):
     assert "field alone" not in run(f"{line} -m bare.safetensors").out
 
 
+def test_a_model_can_be_given_a_detail_network_and_keeps_all_else(run):
+    run("train masks -o bare.safetensors --updates 2 --size 10x10 --filters 4")
+    assert "--detail-for" in run("sample -m bare.safetensors --detail -o a.npy", 2).err
+    brief = "--set detail.updates=2 --set detail.batch=1"
+    run(f"train masks -o full.safetensors --detail-for bare.safetensors {brief}")
+    bare, full = (shapebm.load_model(f"{name}.safetensors") for name in ("bare", "full"))
+    assert (full.fingerprint, full.card, bare.detail) == (bare.fingerprint, bare.card, None)
+    np.testing.assert_equal(full.sticks.arrays, bare.sticks.arrays)
+    run("sample -m full.safetensors -n 2 --detail -o a.npy")
+    assert np.load("a.npy").shape == (2, 148, 148)
+    assert "hardly larger" in run("train masks -o no.safetensors --detail-for horses", 2).err
+
+
+def test_detail_reaches_completions_and_curves(run):
+    run("complete shapes.npy --free free.png --detail -o fine.npy")
+    assert np.load("fine.npy").shape == (3, 144, 144)
+    run("sample -n 1 --detail --seed 0 -o horse.svg")
+    assert 30 < Path("horse.svg").read_text().count(" C") < 110
+
+
 def test_an_interrupted_training_is_kept_beside_the_old_model(run, monkeypatch):
     update = JointStage.update
     monkeypatch.setattr(

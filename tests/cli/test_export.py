@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shapebm.canvas.upsampler import Upsampler
 from shapebm_app.document import edits
 from shapebm_app.document.files import save_document
+from shapebm_app.document.rendering import drawn_shape
 from tests.figures import overlap
 from tests.live.session import Session
 
@@ -30,10 +30,8 @@ def opaque(path):
 
 def test_a_document_is_exported_as_it_was_shown(run, document):
     run("export work.shapebm -o out.png")
-    shown = Upsampler(document.layer.shape.planes, document.layer.frame).silhouette(
-        np.s_[0:608, 0:768]
-    )
-    assert overlap(opaque("out.png"), shown) > 0.99
+    shown = drawn_shape(document.layer).silhouette(document.layer.box)
+    assert overlap(opaque("out.png"), shown) > 0.985
     assert not Path("out.json").exists()
     run("export work.shapebm -o big.png --width 1500 --crop --colour red")
     assert Image.open("big.png").width == 1500

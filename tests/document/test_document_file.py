@@ -150,7 +150,7 @@ def test_without_its_model_it_opens_with_the_stored_shape_and_a_notice(saved, fa
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (header_with(version=4), "upgrade"),
+        (header_with(version=5), "upgrade"),
         (header_with(steering={"class_name": 1, "forced": [], "forced_in": ""}), "class"),
         (
             header_with(steering={"class_name": None, "forced": [[-1, True]], "forced_in": ""}),

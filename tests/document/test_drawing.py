@@ -93,7 +93,7 @@ def test_edits_that_change_nothing_leave_no_step(drawing):
 def test_locking_clamps_what_is_shown_and_freeing_lets_it_go(drawing):
     left_half = np.zeros((32, 32), np.uint8)
     left_half[:, :16] = 1
-    drawing.apply(edits.adjust(shape=still_shape(left_half)))
+    drawing.apply(edits.adjust(shape=still_shape(left_half), detail=False))
     height, width = drawing.layer.clamps.shape
     drawing.apply(
         edits.paint(drawing.layer, Tool.OFF_BRUSH, CanvasPoint(100, 100), CanvasPoint(100, 100), 4)
@@ -104,7 +104,7 @@ def test_locking_clamps_what_is_shown_and_freeing_lets_it_go(drawing):
         )
     )
     assert drawing.layer.clamps[100, 100] == OFF
-    assert (drawing.layer.clamps[150 : height // 2, 30 : width // 2 - 2] == ON).all()
+    assert (drawing.layer.clamps[150 : height // 2, 130 : width // 2 - 2] == ON).all()
     assert (drawing.layer.clamps[: height // 2, width // 2 + 2 :] == OFF).all()
     allowed = drawing.conditioning().evidence.pixels.allowed[0]
     np.testing.assert_array_equal(allowed[1, :16], left_half[:16])

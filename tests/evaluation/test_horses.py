@@ -5,6 +5,7 @@ import pytest
 
 import shapebm
 from shapebm.evaluation.measures import MEASURED_SAMPLES, measure_samples, measure_sticks
+from shapebm.evaluation.studies.detail import detail_figures, look_features
 from shapebm.resampling import fit_to_size
 
 
@@ -43,3 +44,20 @@ def test_it_completes_the_stick_figures_of_held_out_horses(horses, data_folder):
     assert found.rough >= 0.75
     assert found.one_piece >= 0.95
     assert found.sticks_inside == 1
+
+
+def test_its_detail_looks_like_real_horses_and_copies_none(horses, data_folder, rng):
+    try:
+        features = look_features()
+    except shapebm.ShapeBMError as error:
+        pytest.skip(str(error))
+    training, test = (
+        list(shapebm.read_masks(data_folder / "weizmann_horses", split=each))
+        for each in ("train", "test")
+    )
+    figures = detail_figures(horses, training, test, 100, features, rng, "cpu")
+    detail, real = figures["detail"], figures["real"]
+    assert real["look"] < detail["look"] < 15 < figures["machine"]["look"]
+    assert detail["one_piece"] >= 0.96
+    assert detail["overlap"] >= 0.85
+    assert detail["nearest"] > 0.9 * real["nearest"]

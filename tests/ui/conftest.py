@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
-from shapebm_app.document.files import new_document
+from shapebm_app.document.files import OpenedDocument, new_document
 from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import Driver, ManualClock
 
@@ -16,7 +16,9 @@ def open_window(qtbot, kernel):
 
     def open_window(opened=None, size=(1280, 800), device="cpu", real_time=False):
         clock = None if real_time or device != "cpu" else ManualClock()
-        window = MainWindow(opened or new_document(), device, seed=0, clock=clock)
+        # Drawing detail in the background would slow the many tests that are about something else.
+        opened = opened or OpenedDocument(new_document().document.updated(detail=False))
+        window = MainWindow(opened, device, seed=0, clock=clock)
         windows.append(window)
         if size:
             window.resize(*size)

@@ -99,7 +99,7 @@ class Driver:
         return clock if isinstance(clock, ManualClock) else None
 
     def wait_until(self, condition):
-        """Meanwhile the chains follow what was done, though on a manual clock they do not drift."""
+        """Meanwhile the chains follow what was done, though on a manual clock they do not idle."""
 
         def is_met():
             for _ in range(MAX_TICKS * bool(self.clock)):
@@ -158,9 +158,9 @@ class Driver:
 
     def at(self, row, column):
         """Where the centre of a model pixel is in the view."""
-        width, height = self.editor.layer.cell
+        frame, (width, height) = self.editor.layer.frame, self.editor.layer.cell
         return self.canvas.canvas_to_view().map(
-            QPointF((column + 0.5) * width, (row + 0.5) * height)
+            QPointF(frame.left + (column + 0.5) * width, frame.top + (row + 0.5) * height)
         )
 
     def on_canvas(self, *places):
@@ -173,6 +173,11 @@ class Driver:
 
     def finish_tasks(self):
         self.wait_until(lambda: not self.window.tasks.listed)
+
+    def finish_drawing(self):
+        """Wait for the chains to settle, and then for every picture of their shapes."""
+        self.settle()
+        self.wait_until(lambda: self.window.renderer.is_done)
 
     def drag(self, *positions, button=LEFT, release=True, keys=NO_KEYS):
         viewport = self.canvas.viewport()

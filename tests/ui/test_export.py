@@ -34,6 +34,7 @@ def export(user, kind, path, *answers, width=None):
 
 def on_show(user):
     user.window.toolbox.set_show_paint(False)
+    user.finish_drawing()
     return rgb(user.canvas.picture().image())[..., 0] < 145
 
 
@@ -50,24 +51,24 @@ def rendered(svg):
 def test_an_svg_rendered_again_is_the_shape_on_show(user, tmp_path):
     take_pose(user, 0)
     user.press("F", "F", "B")
-    user.click((430, 160))
-    user.click((420, 260), button=RIGHT)
+    user.click((520, 236))
+    user.click((510, 336), button=RIGHT)
     user.editor.hold()
     shown = on_show(user)
     export(user, ExportKind.SVG, tmp_path / "horse")
     again = rendered(str(tmp_path / "horse.svg"))
     assert overlap(again, shown) >= 0.97
-    assert not again[260, 420], "the painted hole"
-    assert ndimage.label(again[520])[1] == ndimage.label(shown[520])[1] >= 3, "the legs"
+    assert not again[336, 510], "the painted hole"
+    assert ndimage.label(again[590])[1] == ndimage.label(shown[590])[1] >= 3, "the legs"
 
 
 def test_a_png_is_transparent_and_its_size_is_remembered(user, tmp_path):
-    export(user, ExportKind.PNG, tmp_path / "horse", width=1536)
+    export(user, ExportKind.PNG, tmp_path / "horse", width=1920)
     opacity = np.array(Image.open(tmp_path / "horse.png"))[..., 3]
     assert overlap(opacity[::2, ::2] > 127, on_show(user)) > 0.98
     assert "horse.png" in user.window.statusBar().currentMessage()
     user.press("Ctrl+C")
-    assert QGuiApplication.clipboard().image().width() == 1536
+    assert QGuiApplication.clipboard().image().width() == 1920
 
 
 def test_a_sprite_sheet_is_previewed_whole(user):

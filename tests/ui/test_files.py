@@ -18,7 +18,7 @@ Answer = QMessageBox.StandardButton
 def artist(user):
     """A window with unsaved work."""
     user.drag(user.at(5, 15), user.at(5, 20))
-    user.settle()
+    user.finish_drawing()
     return user
 
 
@@ -44,7 +44,8 @@ def test_a_saved_document_opens_as_it_was_left(artist, tmp_path):
     artist.settle()
     assert not artist.editor.layer.has_paint
     artist.answering(files.open, tmp_path / "horse.shapebm")
-    for _ in "at once", "and while frames stream":
+    for _ in "at first", "and while frames stream":
+        artist.finish_drawing()
         np.testing.assert_array_equal(artist.clamps, clamps)
         np.testing.assert_allclose(rgb(artist.canvas.picture().image()), rgb(picture), atol=1)
         artist.wait_updates(5)

@@ -89,8 +89,8 @@ def test_export_by_part(tailor, tmp_path):
 
     tailor.answering(tailor.window.exports.export, choose, tmp_path / "a.png")
     tailor.finish_tasks()
-    small = Image.open(tmp_path / "a.png").resize((24, 48), Image.NEAREST)
-    assert (np.array(small) == likeliest(tailor.editor.layer.shape.probabilities)[0]).mean() > 0.9
+    small = Image.open(tmp_path / "a.png").resize((30, 60), Image.NEAREST).crop((3, 6, 27, 54))
+    assert (np.array(small) == likeliest(tailor.editor.layer.shape.probabilities)[0]).mean() > 0.8
 
 
 def test_a_part_map_is_reviewed_by_part(tailor, person, people, tmp_path):

@@ -71,8 +71,8 @@ def test_a_joint_drags_the_shape_live_and_undoes_in_one_step(user):
 
 
 def test_a_joint_stops_at_the_edge_of_the_canvas(poser):
-    poser.drag(*poser.on_canvas((280, 520), (280, 700)))
-    assert figure(poser).points[:, 1].max() == 608
+    poser.drag(*poser.on_canvas((280, 520), (280, 850)))
+    assert figure(poser).points[:, 1].max() == 760
 
 
 def test_a_freehand_line_becomes_a_few_bones_joined_to_the_figure(poser):

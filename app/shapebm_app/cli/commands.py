@@ -73,6 +73,7 @@ _STUDIES: _Commands = {
     "likelihood": shape_studies.study_likelihood,
     "features": recognition_studies.study_features,
     "classes": recognition_studies.study_classes,
+    "detail": shape_studies.study_detail,
     "repair": shape_studies.study_repair,
     "audit": shape_studies.study_audit,
     "photos": recognition_studies.study_photos,

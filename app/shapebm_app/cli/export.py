@@ -118,10 +118,11 @@ def _read(
     for each in read_input_masks(source):
         parts = loaded.parts if loaded else ONE_PART
         mask = each.part_map(parts) if len(parts) > 1 else each.shape(invert, report)
-        aspect = loaded.card.aspect_ratio if loaded and loaded.size == mask.shape else None
-        items.append(
-            _Item(each.stem, Silhouette.of_mask(each.stem.as_posix(), mask, aspect, parts))
+        name = each.stem.as_posix()
+        drawn = (
+            Silhouette.of_model(name, mask, loaded) if loaded else Silhouette.of_mask(name, mask)
         )
+        items.append(_Item(each.stem, drawn))
     log_report(report)
     return items
 
@@ -137,7 +138,7 @@ def _pose(name: str, source: str | None, rng: "np.random.Generator") -> list[_It
 
 
 def _items_of(opened: "OpenedDocument", name: Path, pins: bool) -> list[_Item]:
-    from shapebm_app.document.exporting import silhouette_of
+    from shapebm_app.document.rendering import silhouette_of
 
     document = opened.document
     if pins and not document.pins:

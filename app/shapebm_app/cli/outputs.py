@@ -49,7 +49,7 @@ def write_shapes_output(
         write_shapes(shapes, output, names, model.parts)
         return
     silhouettes = [
-        Silhouette.of_mask(name.as_posix(), shape, model.card.aspect_ratio, model.parts)
+        Silhouette.of_model(name.as_posix(), shape, model)
         for name, shape in zip(names, shapes, strict=True)
     ]
     write_artwork(silhouettes, output, Style())

@@ -1,6 +1,7 @@
 """`shapebm repair` and `shapebm audit`."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,6 +51,9 @@ def repair_command(
     sample: Annotated[
         bool, Option("--sample", help="One completion, not the consensus of many.")
     ] = False,
+    detail: Annotated[
+        bool, Option("--detail/--no-detail", help="Use the model's detail network, if it has one.")
+    ] = True,
     overwrite: Annotated[bool, Option("--overwrite", help="Let OUT replace the MASKS.")] = False,
     invert: Invert = None,
     seed: Seed = None,
@@ -65,6 +69,7 @@ def repair_command(
 
     loaded, members, holes = open_model(model, class_name), editable_files(masks), HoleMasks(free)
     writer = _Writer(output, members, free, overwrite)
+    loaded = loaded if detail else replace(loaded, detail=None)
     inpainter = Inpainter.for_device(device, loaded, max(len(members), len(holes)))
     rng, failures = np.random.default_rng(seed), 0
 

@@ -201,6 +201,32 @@ def study_likelihood(
     print_figures(asdict(estimate), as_json)
 
 
+def study_detail(
+    data: Data,
+    model: ModelOption = "horses",
+    count: Annotated[int, Option("--count", "-n", min=2, max=10_000, help="Of samples.")] = 200,
+    classes: Classes = None,
+    split: Split = "test",
+    as_json: Json = False,
+    seed: Seed = None,
+    device: DeviceOption = "auto",
+) -> None:
+    """Compare samples, with and without detail, to the training masks. Needs transformers."""
+    import numpy as np
+
+    from shapebm.evaluation.studies.detail import detail_figures, look_features
+
+    loaded, rng = shapebm.load_model(model), np.random.default_rng(seed)
+    training, unseen = (
+        list(shapebm.read_masks(*data, split=each, classes=classes or ()))
+        for each in ("train", split)
+    )
+    features = look_features()
+    with progress_bar("Drawing") as progress:
+        figures = detail_figures(loaded, training, unseen, count, features, rng, device, progress)
+    print_tables({"Shapes": figures}, as_json)
+
+
 def study_repair(
     data: Data,
     model: ModelOption = "horses",

@@ -104,7 +104,10 @@ class Document:
 
     @property
     def is_blank(self) -> bool:
-        drawn = (each.mask or each.has_paint or each.figure or each.base for each in self.layers)
+        drawn = (
+            each.mask or each.has_paint or each.figure or each.base or each.ink
+            for each in self.layers
+        )
         return not (self.pins or self.photo or any(drawn))
 
     def with_layer(self, layer: Layer) -> Self:

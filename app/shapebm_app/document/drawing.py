@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapebm.arrays import Flags, Points
-from shapebm.canvas.frame import FREE, Box, Frame, PaintCoverage, fit_frame, frame_around, is_on
+from shapebm.canvas.frame import (
+    FREE,
+    OFF,
+    Box,
+    Frame,
+    PaintCoverage,
+    fit_frame,
+    frame_around,
+    is_on,
+)
 from shapebm.completion.classes import class_mean_shapes
 from shapebm.completion.conditioning import Conditioning, allowed_with_sticks
 from shapebm.live.snapshot import ChainSnapshot
@@ -22,9 +31,11 @@ from shapebm_app.document.document import Document
 from shapebm_app.document.edits import Edit, Patch, Reaction, Refit
 from shapebm_app.document.fields import declarations, undoable_values
 from shapebm_app.document.history import History
-from shapebm_app.document.layer import Layer
+from shapebm_app.document.layer import Layer, usual_frame
 
 _STRONGEST_BASE = 12.0  # logits; more than a stick field can have
+_OVERHANG = 0.05  # of the frame: paint may stick out so far, as the detail network's ears do
+_BORDER = 0.04  # of a canvas with room, which a frame leaves clear for the same reason
 _DECLARED = declarations(Layer) | declarations(Document)
 _CONDITIONS = frozenset(name for name, declared in _DECLARED.items() if declared.conditions)
 _SETTINGS = frozenset(name for name, declared in _DECLARED.items() if not declared.undoable)
@@ -73,6 +84,12 @@ class Drawing:
     @property
     def in_stroke(self) -> bool:
         return self._stroke is not None
+
+    @property
+    def surroundings(self) -> object:
+        """A value that changes with all that a picture depends on, but the shape and the ink."""
+        layer = self.layer
+        return self, self.paint_revision, layer.figure, layer.model, layer.detail, layer.detail_seed
 
     def apply(self, edit: Edit) -> Changes:
         """Make `edit`, and record it in the history."""
@@ -169,10 +186,24 @@ class Drawing:
     def _paint(self, patch: Patch, where: Flags) -> Box:
         np.copyto(self.layer.clamps[patch.box], np.asarray(patch.paint, np.uint8), where=where)
         self.paint_revision += 1
+        self._frame_lags |= self._stroke is not None and self._pulls_frame(patch)
         self._unmeasured = (
             tools.union(self._unmeasured, patch.box) if self._unmeasured else patch.box
         )
         return patch.box
+
+    def _pulls_frame(self, patch: Patch) -> bool:
+        """Whether `patch` holds the shape outside a frame that has room to follow it."""
+        (rows, columns), frame = patch.box, self.layer.frame
+        is_inside = (
+            frame.top <= rows.start
+            and frame.left <= columns.start
+            and rows.stop <= frame.top + frame.height
+            and columns.stop <= frame.left + frame.width
+        )
+        if is_inside or not self.layer.room:
+            return False
+        return isinstance(patch.paint, int) and patch.paint not in (OFF, FREE)
 
     def _forget_coverage(self) -> None:
         self._coverage = self._unmeasured = None
@@ -242,18 +273,21 @@ def conditioning_of(layer: Layer, coverage: PaintCoverage) -> Conditioning:
 
 
 def _fitting_frame(layer: Layer, model: Model, may_turn: bool) -> Frame:
-    """The base's frame if there is one, or else the figure's, or else the whole canvas.
+    """The base's frame if there is one, or else the figure's, or else the usual one.
 
     It grows to hold whatever must be part of the shape.
     """
     canvas, mirrored, figure = layer.clamps.shape, layer.frame.mirrored, layer.figure
-    if not (figure or layer.base):
-        return Frame(0, 0, canvas[1], canvas[0], mirrored)
+    usual, border = usual_frame(canvas, layer.room), _BORDER if layer.room else 0
     painted: list[Points] = []
-    if layer.has_paint and (on := is_on(layer.clamps)).any():
-        rows, columns = bounding_box(on)
-        painted.append(np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float))
-    if layer.base:
-        return frame_around([layer.base.frame.corners, figure.points, *painted], canvas, mirrored)
-    may_turn = may_turn and not layer.facing_is_chosen
-    return fit_frame(model.sticks, figure.segments, canvas, mirrored, may_turn, painted)
+    if (figure or layer.base or layer.room) and layer.has_paint:
+        rows, columns = bounding_box(is_on(layer.clamps))
+        corners = np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float)
+        overhang = _OVERHANG * np.array([usual.width, usual.height]) * bool(layer.room)
+        middle = np.array(canvas[::-1]) / 2
+        painted += [corners - (corners - middle).clip(-overhang, overhang)] if rows.stop else []
+    if figure and not layer.base:
+        may_turn = may_turn and not layer.facing_is_chosen
+        return fit_frame(model.sticks, figure.segments, canvas, mirrored, may_turn, painted, border)
+    least = layer.base.frame if layer.base else usual
+    return frame_around([least.corners, figure.points, *painted], canvas, mirrored, border)

@@ -10,7 +10,7 @@ import numpy as np
 
 from shapebm.arrays import Flags, Labels
 from shapebm.canvas.frame import FREE, OFF, ON, Box, Frame
-from shapebm.canvas.upsampler import Upsampler
+from shapebm.canvas.ink import InkKind, InkStroke
 from shapebm.errors import ShapeBMError
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
@@ -21,9 +21,11 @@ from shapebm_app.document.constraints import HiddenConstraints
 from shapebm_app.document.document import MAX_PINS, Document, Pin
 from shapebm_app.document.layer import FrozenBase, Layer
 from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.rendering import drawn_shape
 from shapebm_app.document.tools import PIXELS, CanvasPoint, Snap, Tool
 
 _STROKE_NAMES = {ON: "On Stroke", OFF: "Off Stroke", FREE: "Free Stroke"}
+_INK_NAMES = {InkKind.PEN: "Ink Stroke", InkKind.ERASER: "Erase", InkKind.SMOOTH: "Smooth"}
 
 
 class Patch(NamedTuple):
@@ -69,6 +71,7 @@ RELEASE_BASE = Edit("Release Base", {"base": None}, refit=Refit.YES)
 RELEASE_FRAME = Edit(
     "Place Frame", {"frame_is_chosen": False, "facing_is_chosen": False}, refit=Refit.YES
 )
+REMOVE_INK = Edit("Remove Ink", {"ink": ()})
 _NOTHING = Edit("")
 
 
@@ -93,6 +96,11 @@ def paint(
     return Edit(_STROKE_NAMES[code], patch=patch, reaction=reaction, in_stroke=True)
 
 
+def ink(earlier: tuple[InkStroke, ...], stroke: InkStroke) -> Edit:
+    """An ink stroke as far as it has come, on top of the `earlier` ones."""
+    return Edit(_INK_NAMES[stroke.kind], {"ink": (*earlier, stroke)}, in_stroke=True)
+
+
 def free_rectangle(layer: Layer, corner: CanvasPoint, opposite: CanvasPoint) -> Edit:
     patch = Patch(tools.rectangle(corner, opposite, layer.clamps.shape), FREE)
     return Edit("Free Rectangle", patch=patch, refit=Refit.YES, reaction=Reaction.RESTART_ON_MASK)
@@ -103,7 +111,7 @@ def lock_rectangle(layer: Layer, corner: CanvasPoint, opposite: CanvasPoint) -> 
     if layer.shape is None:
         return _NOTHING
     box = tools.rectangle(corner, opposite, layer.clamps.shape)
-    shape = Upsampler(layer.shape.planes, layer.frame)
+    shape = drawn_shape(layer)
     shown = shape.silhouette(box).astype(np.uint8)
     if len(shape.planes) > 1:
         shown *= ON + shape.likeliest_parts(box)
@@ -113,11 +121,12 @@ def lock_rectangle(layer: Layer, corner: CanvasPoint, opposite: CanvasPoint) -> 
 
 
 def clear(layer: Layer) -> Edit:
-    """Remove all paint and sticks. A mask goes back to how it came."""
-    if not (layer.has_paint or layer.figure):
+    """Remove all paint, sticks and ink. A mask goes back to how it came."""
+    if not (layer.has_paint or layer.figure or layer.ink):
         return _NOTHING
     patch = Patch(layer.box, layer.mask.clamps() if layer.mask else FREE)
-    return Edit("Clear", {"figure": Figure(), "facing_is_chosen": False}, patch, Refit.YES)
+    values = {"figure": Figure(), "facing_is_chosen": False, "ink": ()}
+    return Edit("Clear", values, patch, Refit.YES)
 
 
 def drag_frame(frame: Frame) -> Edit:
@@ -188,6 +197,7 @@ def load_shape(layer: Layer, mask: Labels, class_name: str) -> Edit:
     known = class_name if class_name in model.classes else layer.constraints.class_name
     values = _fresh_start(layer, Figure()) | {
         "shape": shape,
+        "ink": (),
         "constraints": HiddenConstraints(known),
     }
     return Edit("Load Shape", values, Patch(layer.box, FREE), Refit.YES, Reaction.HOLD)
@@ -232,6 +242,15 @@ def set_photo(photo: ReferencePhoto | None) -> Edit:
 
 def set_clamp_only(clamp_only: bool) -> Edit:
     return Edit("Stick Mode", {"clamp_only": clamp_only})
+
+
+def set_detail(detail: bool) -> Edit:
+    return Edit("Detail", {"detail": detail})
+
+
+def new_details(layer: Layer) -> Edit:
+    """Let the detail network draw the same shape from other noise."""
+    return Edit("New Details", {"detail": True, "detail_seed": layer.detail_seed + 1})
 
 
 def adjust(**values: Any) -> Edit:

@@ -1,38 +1,29 @@
-"""The silhouettes that a document yields. The window and the command line both export these."""
+"""Starting poses and animations as documents and silhouettes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from shapebm.arrays import Floats, Labels
+from shapebm.arrays import Floats
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.canvas.frame import Frame
+from shapebm.canvas.frame import FREE, Frame
 from shapebm.errors import ShapeBMError
-from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
+from shapebm.rigging.figure import Figure
 from shapebm.rigging.motion import Animator, Pose
 from shapebm_app.document import edits
 from shapebm_app.document.document import Document
 from shapebm_app.document.drawing import Drawing, conditioning_of, paint_coverage
 from shapebm_app.document.layer import Layer
 from shapebm_app.document.poses import starting_poses
+from shapebm_app.document.rendering import shape_of_layer, silhouette_of
 
 CHAIN_STEPS = 48
 MOVE_STEPS = 16
 
 _RESTING_STEPS = 3  # at either end of a move
-
-
-def shape_of_layer(layer: Layer) -> ChainSnapshot:
-    if layer.shape is None:
-        raise ShapeBMError("the document has no shape yet")
-    return layer.shape
-
-
-def silhouette_of(layer: Layer, name: str) -> Silhouette:
-    planes = shape_of_layer(layer).planes
-    return Silhouette.on_canvas(name, planes, layer.frame, layer.clamps, layer.parts)
 
 
 def posed_document(model: Model, source: str, name: str, rng: np.random.Generator) -> Document:
@@ -57,9 +48,7 @@ def chain_animation(
     """The main chain, let go from the shape on show, under the layer's paint and sticks."""
     asked = conditioning_of(layer, paint_coverage(layer))
     motion = Animator(model, rng).wander(shape_of_layer(layer), asked, layer.temperature, steps)
-    return _animation(
-        ((planes, layer.frame) for planes in motion), layer.clamps, model, steps, progress
-    )
+    return _animation(((planes, layer.frame) for planes in motion), layer, model, steps, progress)
 
 
 def move_animation(
@@ -70,15 +59,18 @@ def move_animation(
     progress: Progress = no_progress,
 ) -> list[Silhouette]:
     """A move through `stops`, with `steps` from each to the next."""
-    poses, height, width = [], 0, 0
+    poses, height, width, first = [], 0, 0, None
     for stop in stops:
+        first = first or stop
         hidden = stop.constraints.evidence(model)
         poses.append(Pose(shape_of_layer(stop), stop.frame, stop.figure, hidden))
         height, width = max(height, stop.clamps.shape[0]), max(width, stop.clamps.shape[1])
-    if len(poses) < 2:
+    if first is None or len(poses) < 2:
         raise ShapeBMError("a move needs at least two poses")
     motion, total = Animator(model, rng).move(poses, steps), 1 + steps * (len(poses) - 1)
-    return _animation(motion, (height, width), model, total, progress)
+    # The paint, sticks and ink of one stop would not fit the shapes on the way.
+    bare = replace(first, clamps=np.full((height, width), FREE, np.uint8), figure=Figure(), ink=())
+    return _animation(motion, bare, model, total, progress)
 
 
 def there_and_back(move: Sequence[Silhouette]) -> list[Silhouette]:
@@ -89,13 +81,13 @@ def there_and_back(move: Sequence[Silhouette]) -> list[Silhouette]:
 
 def _animation(
     motion: Iterable[tuple[Floats, Frame]],
-    clamps: Labels | tuple[int, int],
+    layer: Layer,
     model: Model,
     total: int,
     progress: Progress,
 ) -> list[Silhouette]:
-    pictures = []
+    pictures, layer = [], replace(layer, model=model, parts=model.parts)
     for number, (planes, frame) in enumerate(motion, start=1):
-        pictures.append(Silhouette.on_canvas(f"frame {number}", planes, frame, clamps, model.parts))
+        pictures.append(silhouette_of(replace(layer, frame=frame), f"frame {number}", planes))
         progress(number, total)
     return pictures

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 FORMAT = "shapebm-document"
-VERSION = 3
+VERSION = 4
 SUFFIX = ".shapebm"
 DEFAULT_MODEL = "horses"
 _HEADER = "document.json"

@@ -1,4 +1,4 @@
-"""One shape of a document: its model, frame, paint, sticks and chain state."""
+"""One shape of a document: its model, frame, paint, sticks, ink and chain state."""
 
 from collections.abc import Sized
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,7 @@ import numpy as np
 
 from shapebm.arrays import Floats, Labels
 from shapebm.canvas.frame import FREE, ON, Box, Frame
+from shapebm.canvas.ink import InkStroke
 from shapebm.live.chains import DEFAULT_TEMPERATURE
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.machines.geometry import MAX_SIDE
@@ -25,7 +26,8 @@ TEMPERATURE_RANGE = (0.3, 1.5)
 MAX_CANVAS_SIDE = 32_000
 OTHER = 2
 """In `SourceMask.original`, a pixel of another object, which this one cannot take."""
-_CANVAS_SIDE = 768
+_FRAME_SIDE = 768
+_ROOM = 1 / 8
 _STATE_ARRAYS = ("pixels", "hidden", "top")
 
 
@@ -78,6 +80,11 @@ def _read_grid(stored: Any, _: Archive) -> tuple[int, int]:
     height, width = stored
     require(all(type(side) is int and 0 < side <= MAX_SIDE for side in (height, width)), "grid")
     return height, width
+
+
+def _read_seed(stored: Any, _: Archive) -> int:
+    require(type(stored) is int and stored >= 0, "seed")
+    return int(stored)
 
 
 def _read_parts(stored: Any, _: Archive) -> tuple[Part, ...]:
@@ -168,6 +175,9 @@ _CLAMPS = Codec(_read_clamps, lambda clamps, archive: archive.write_array("clamp
 _SHAPE = Codec(_read_shape, _write_shape, has_json=False)
 _TEMPERATURE = number_codec(*TEMPERATURE_RANGE, "temperature")
 _STRENGTH = number_codec(0, 1, "base")
+_ROOM_CODEC = number_codec(0, 1, "room")
+_SEED = Codec(_read_seed)
+_INK = Codec(lambda stored, _: tuple(map(InkStroke.from_json, stored)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,18 +215,24 @@ class Layer:
     mask: Annotated[SourceMask | None, Declaration(Codec(_read_mask, _write_mask))] = None
     frame_is_chosen: Annotated[bool, Declaration(FLAG)] = False
     """By the user, on a mask; otherwise it is searched for."""
+    room: Annotated[float, Declaration(_ROOM_CODEC, conditions=False)] = 0
+    """The canvas on each side of the usual frame, as a share of that frame."""
+    detail: Annotated[bool, Declaration(FLAG, conditions=False)] = False
+    """Whether the model's detail network, if it has one, draws the shape."""
+    detail_seed: Annotated[int, Declaration(_SEED, pinned=True, conditions=False)] = 0
+    ink: Annotated[tuple[InkStroke, ...], Declaration(_INK, pinned=True, conditions=False)] = ()
 
     @classmethod
     def blank(cls, model: Model, source: str) -> Self:
-        """A canvas of the class's aspect ratio, with whole canvas pixels to a model pixel."""
+        """A frame of the class's aspect ratio, with whole pixels to a cell, and room around it."""
         aspect = model.card.aspect_ratio
-        wanted = _CANVAS_SIDE * min(1, 1 / aspect), _CANVAS_SIDE * min(1, aspect)
+        wanted = _FRAME_SIDE * min(1, 1 / aspect), _FRAME_SIDE * min(1, aspect)
         height, width = (
-            cells * max(1, round(side / cells))
+            round((1 + 2 * _ROOM) * cells * max(1, round(side / cells)))
             for side, cells in zip(wanted, model.size, strict=True)
         )
         clamps = np.full((height, width), FREE, np.uint8)
-        reference, frame = ModelReference.to(model, source), Frame(0, 0, width, height)
+        reference, frame = ModelReference.to(model, source), usual_frame(clamps.shape, _ROOM)
         return cls(
             reference,
             model.size,
@@ -225,6 +241,8 @@ class Layer:
             model,
             model.parts,
             constraints=HiddenConstraints.usual(model),
+            room=_ROOM,
+            detail=True,
         )
 
     @property
@@ -244,6 +262,14 @@ class Layer:
             return not np.array_equal(self.clamps, self.mask.clamps())
         return bool(self.clamps.min() != FREE)
 
+    @property
+    def shows_detail(self) -> bool:
+        """Whether detail is switched on, and there is a network that can draw this shape."""
+        model, shape = self.model, self.shape
+        if not (self.detail and model and model.detail and shape):
+            return False
+        return shape.probabilities.shape[1:] == model.mean_shape.shape
+
     def with_model(self, model: Model, source: str) -> Self:
         reference = ModelReference.to(model, source)
         return replace(
@@ -255,3 +281,9 @@ class Layer:
         canvas, points = self.clamps.shape, self.figure.points
         require(bool(((points >= 0) & (points <= canvas[::-1])).all()), "stick figure")
         require(self.mask is None or self.mask.original.shape == canvas, "mask")
+
+
+def usual_frame(canvas: tuple[int, ...], room: float) -> Frame:
+    """The frame in the middle of `canvas` that leaves `room` on each side."""
+    height, width = (round(side / (1 + 2 * room), 6) for side in canvas)
+    return Frame((canvas[1] - width) / 2, (canvas[0] - height) / 2, max(width, 1), max(height, 1))

@@ -9,7 +9,6 @@ import numpy as np
 from shapebm.arrays import Labels
 from shapebm.canvas.filling import fill_holes, fill_parts
 from shapebm.canvas.frame import FREE, ON, Frame
-from shapebm.canvas.upsampler import Upsampler
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import (
     ALL_LABELS,
@@ -27,6 +26,7 @@ from shapebm_app.document import photo
 from shapebm_app.document.document import Document
 from shapebm_app.document.drawing import Drawing
 from shapebm_app.document.layer import MAX_CANVAS_SIDE, OTHER, Layer, SourceMask
+from shapebm_app.document.rendering import drawn_shape
 
 _PHOTO_FOLDERS = ("images", "imgs", "img", "photos", "rgb", "JPEGImages")
 
@@ -45,7 +45,9 @@ def mask_document(
     mask = SourceMask(original, str(file.path.absolute()), title, invert, neighbours, labels)
     frame, found = Frame(0, 0, *original.shape[::-1]), _photo_for(file, item)
     blank = Document.blank(model, source)
-    drawing = Drawing(blank.updated(mask=mask, clamps=mask.clamps(), frame=frame, photo=found))
+    drawing = Drawing(
+        blank.updated(mask=mask, clamps=mask.clamps(), frame=frame, photo=found, room=0)
+    )
     drawing.refit()
     return drawing.document
 
@@ -90,8 +92,8 @@ def repaired_mask(layer: Layer) -> Labels:
             raise ShapeBMError("the freed pixels have no completion yet")
         return np.where(clamps > ON, clamps - ON, clamps) if _is_by_part(layer) else np.sign(clamps)
     if _is_by_part(layer):
-        return fill_parts(clamps, [Upsampler(shape.planes, layer.frame)])
-    return fill_holes(clamps, [Upsampler(shape.planes, layer.frame)]).view(np.uint8)
+        return fill_parts(clamps, [drawn_shape(layer)])
+    return fill_holes(clamps, [drawn_shape(layer)]).view(np.uint8)
 
 
 def save_mask(layer: Layer, shape: Labels, path: Path, onto: Path | None = None) -> None:

@@ -23,7 +23,7 @@ def starting_poses(layer: Layer) -> dict[str, Figure]:
     stored = json.loads((shapebm_resources.POSES / f"{source}.json").read_bytes())
     check_format(stored, FORMAT, VERSION)
     canvas, sheet = np.array(layer.clamps.shape[::-1]), np.array(stored["size"])
-    scale = _SHARE_OF_CANVAS * (canvas / sheet).min()
+    scale = _SHARE_OF_CANVAS / (1 + layer.room) * (canvas / sheet).min()
     figures = {
         name: Figure.from_json({"joints": joints, "bones": stored["bones"]})
         for name, joints in stored["poses"].items()

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Flags
 from shapebm.canvas.frame import FREE, OFF, ON, Box
+from shapebm.canvas.ink import InkKind
 
 Coordinates = TypeVar("Coordinates", float, NDArray[np.float64])
 
@@ -24,18 +25,32 @@ class Tool(Enum):
     LOCK_RECTANGLE = auto()
     STICKS = auto()
     FRAME = auto()
+    INK_PEN = auto()
+    INK_ERASER = auto()
+    SMOOTH = auto()
 
     @property
     def is_brush(self) -> bool:
         return self in BRUSH_PAINT
 
     @property
+    def is_ink(self) -> bool:
+        return self in INK_KINDS
+
+    @property
     def secondary(self) -> "Tool":
         """What the right button does."""
+        if self.is_ink:
+            return Tool.INK_PEN if self is Tool.INK_ERASER else Tool.INK_ERASER
         return Tool.ON_BRUSH if self is Tool.OFF_BRUSH else Tool.OFF_BRUSH
 
 
 BRUSH_PAINT = {Tool.ON_BRUSH: ON, Tool.OFF_BRUSH: OFF, Tool.FREE_BRUSH: FREE}
+INK_KINDS = {
+    Tool.INK_PEN: InkKind.PEN,
+    Tool.INK_ERASER: InkKind.ERASER,
+    Tool.SMOOTH: InkKind.SMOOTH,
+}
 
 
 class CanvasPoint(NamedTuple):

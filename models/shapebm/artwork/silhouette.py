@@ -10,8 +10,13 @@ import scipy  # which loads its submodules on first use
 import skimage  # likewise
 
 from shapebm.arrays import Curve, Floats, Labels, Points, one_hot
-from shapebm.canvas.frame import FREE, ON, Box, Frame, is_on, labels_to_paint
+from shapebm.canvas.detail import detail_frame
+from shapebm.canvas.filling import lay_paint_over
+from shapebm.canvas.frame import FREE, ON, Box, Frame, labels_to_paint, widen_box
+from shapebm.canvas.ink import InkStroke, lay_ink_over
 from shapebm.canvas.upsampler import Upsampler
+from shapebm.model import Model
+from shapebm.networks.detail import detail_size
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
 from shapebm.rasterising import polygon_coverage, signed_area
 from shapebm.resampling import bounding_box
@@ -19,7 +24,9 @@ from shapebm.resampling import bounding_box
 _FINENESS = 4
 _MAX_COARSE_SIDE = 128  # pixels on a side; a larger mask is traced as it is
 _EDGE_BLUR = 0.7  # pixels; enough to take the stair steps out of an edge
+_MIN_COVER = 0.01
 _PART_DETAIL = 8  # pixels for each of a coarse mask, on which its parts are traced
+_PART_SIDE = 1024  # unless that would make a side longer than this
 _PROBE_DEPTH = 0.1
 _SPECK_AREA = 0.05  # of the largest piece
 
@@ -41,8 +48,9 @@ class Silhouette:
         frame: Frame,
         clamps: Labels | tuple[int, int],
         parts: Sequence[Part] = ONE_PART,
+        ink: Sequence[InkStroke] = (),
     ) -> Self:
-        """The silhouette that an editor shows: the outline in its frame, under any paint.
+        """The silhouette that an editor shows: the outline in its frame, under paint and ink.
 
         planes: [parts, height, width]. `clamps` is the paint, or if there is none just the
         canvas's height and width.
@@ -51,11 +59,15 @@ class Silhouette:
         paint = None if isinstance(clamps, tuple) or clamps.min() == FREE else clamps
         shape = Upsampler(planes, frame)
         curves = _orient(shape.outlines(_FINENESS))
-        if paint is None and len(planes) == 1:
+        if paint is None and not ink and len(planes) == 1:
             return cls(name, (width, height), curves)
         covered = polygon_coverage(curves, (height, width))
+        cell = max(frame.width / shape.grid[1], frame.height / shape.grid[0])
         if paint is not None:
-            covered = np.where(paint == FREE, covered, is_on(paint))
+            covered = lay_paint_over(covered, paint, cell)
+        if ink:
+            covered = lay_ink_over(covered, ink)
+        if paint is not None or ink:
             curves = _trace(covered)
         if len(planes) == 1:
             return cls(name, (width, height), curves)
@@ -64,7 +76,6 @@ class Silhouette:
         if paint is not None:
             named = np.equal.outer(ON + np.arange(1, len(planes) + 1), paint[box])
             shares = np.where(named.any(axis=0), named, shares)
-        cell = max(frame.width / shape.grid[1], frame.height / shape.grid[0])
         layers = _trace_parts(shares, cell, covered, box, parts_or_numbered(parts, len(planes)))
         return cls(name, (width, height), curves, layers)
 
@@ -75,21 +86,36 @@ class Silhouette:
         mask: Labels,
         aspect_ratio: float | None = None,
         parts: Sequence[Part] = ONE_PART,
+        is_coarse: bool = False,
     ) -> Self:
-        """The silhouette of a mask, on a sheet of its own size or stretched to `aspect_ratio`."""
+        """The silhouette of a mask, on a sheet of its own size or stretched to `aspect_ratio`.
+
+        The steps of its pixels are smoothed away if it is small, or is said to be coarse.
+        """
         height, width = mask.shape
         plane = (mask != 0).astype(np.float32)
-        coarse = max(height, width) <= _MAX_COARSE_SIDE
+        coarse = is_coarse or max(height, width) <= _MAX_COARSE_SIDE
         if len(parts) == 1:
             shape = Upsampler.on_grid(plane)
             curves = _orient(shape.grid_outlines(_FINENESS)) if coarse else _trace(plane)
             drawn = cls(name, (width, height), curves)
         else:
             planes = one_hot(mask[None], len(parts) + 1)[0, 1:].astype(np.float32)
-            canvas = (_PART_DETAIL * height, _PART_DETAIL * width) if coarse else (height, width)
+            scale = min(_PART_DETAIL, max(_PART_SIDE // max(height, width), 2)) if coarse else 1
+            canvas = scale * height, scale * width
             paint = canvas if coarse else labels_to_paint(mask, len(parts))
             drawn = cls.on_canvas(name, planes, Frame(0, 0, *canvas[::-1]), paint, parts)
         return drawn.stretched(width if aspect_ratio is None else aspect_ratio * height, height)
+
+    @classmethod
+    def of_model(cls, name: str, mask: Labels, model: Model) -> Self:
+        """Like `of_mask`, but a shape that `model` drew gets the proportions of its class."""
+        frame = Frame(0, 0, _PART_SIDE * model.card.aspect_ratio, _PART_SIDE)
+        if model.detail and mask.shape == detail_size(model.size):
+            frame = detail_frame(frame, model.size)
+        elif mask.shape != model.size:
+            return cls.of_mask(name, mask, parts=model.parts)
+        return cls.of_mask(name, mask, frame.width / frame.height, model.parts, is_coarse=True)
 
     @property
     def corners(self) -> Points:
@@ -146,9 +172,11 @@ def _trace_parts(
 
 def _trace(plane: Floats) -> tuple[Curve, ...]:
     """Curves around the pixels of `plane` that are mostly covered."""
-    smooth = np.pad(scipy.ndimage.gaussian_filter(plane, _EDGE_BLUR), 1)
+    rows, columns = box = widen_box(bounding_box(plane > _MIN_COVER), 4, plane.shape)
+    smooth = np.pad(scipy.ndimage.gaussian_filter(plane[box], _EDGE_BLUR), 1)
     tracer = contourpy.contour_generator(z=smooth, line_type="Separate")
-    return _orient([curve - 0.5 for curve in cast("list[Curve]", tracer.lines(0.5))])
+    origin = np.array([columns.start, rows.start]) - 0.5
+    return _orient([curve + origin for curve in cast("list[Curve]", tracer.lines(0.5))])
 
 
 def _orient(curves: list[Curve]) -> tuple[Curve, ...]:

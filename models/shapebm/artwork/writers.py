@@ -4,7 +4,6 @@ import io
 import json
 import math
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,7 @@ import scipy  # which loads its submodules on first use
 from PIL import Image
 
 from shapebm.arrays import Curve, Floats, Labels, Points
+from shapebm.artwork.beziers import fit_beziers, flatten_beziers
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import PartStyle, Style, check_export_pixels, parse_colour
 from shapebm.errors import ShapeBMError
@@ -26,8 +26,7 @@ from shapebm.storage.files import check_writable, write_atomically
 _INDEX_FORMAT = "shapebm-sprites"
 _INDEX_VERSION = 1
 
-_TOLERANCE = 1 / 2500  # of a spline, as a share of the shape's longer side
-_MIN_SAMPLES = 16  # to which a spline is fitted
+_TOLERANCE = 1 / 600  # the most that a curve strays, as a share of the shape's longer side
 _MIN_COVER = 0.01  # of a pixel, for a part to count in it
 _GUTTER = 2  # pixels between sprites, so that texture filtering does not mix them
 _GIF_SHADES = 32
@@ -169,36 +168,6 @@ def write_artwork(
     write_atomically(path, _ENCODERS[path.suffix.lower()](silhouettes, style, progress))
     for index in indices:
         write_atomically(index, encode_sprite_index(silhouettes, style, path.name))
-
-
-def fit_beziers(curve: Curve, tolerance: float) -> Points:
-    """A closed cubic spline whose root mean square distance from `curve` is about `tolerance`.
-
-    Returns [segments, 4 control points, 2].
-    """
-    travelled = np.concatenate([[0], np.linalg.norm(np.diff(curve, axis=0), axis=1).cumsum()])
-    count = max(_MIN_SAMPLES, min(2 * len(curve), round(travelled[-1] / (6 * tolerance))))
-    along = np.linspace(0, 1, count + 1)
-    samples = [np.interp(along * travelled[-1], travelled, values) for values in curve.T]
-    with warnings.catch_warnings():
-        # FITPACK warns when it only comes near the tolerance, which is all that is needed.
-        warnings.simplefilter("ignore", RuntimeWarning)
-        fit = scipy.interpolate.splprep(samples, u=along, s=count * tolerance**2, per=1)[0]
-    knots = np.asarray(fit[0])
-    spline = scipy.interpolate.BSpline(knots, np.transpose(fit[1]), 3)
-    breaks = knots[3:-3]
-    places, slopes, thirds = spline(breaks), spline(breaks, 1), np.diff(breaks)[:, None] / 3
-    handles = places[:-1] + thirds * slopes[:-1], places[1:] - thirds * slopes[1:]
-    return np.stack([places[:-1], *handles, places[1:]], axis=1)
-
-
-def flatten_beziers(segments: Points, step: float = 2.0) -> Curve:
-    """A closed polygon along Bézier `segments`, with sides no longer than about `step`."""
-    longest = np.linalg.norm(np.diff(segments, axis=1), axis=2).sum(axis=1).max()
-    t = np.linspace(0, 1, max(4, round(longest / step)), endpoint=False)[:, None]
-    weights = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
-    points = (weights @ segments).reshape(-1, 2)
-    return np.vstack([points, points[:1]])
 
 
 def _fit_splines(sprite: Silhouette, curves: Sequence[Curve]) -> list[Points]:

@@ -7,13 +7,15 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Floats, Labels
-from shapebm.canvas.frame import FREE, ON, is_on, widen_box
+from shapebm.canvas.frame import FREE, OFF, ON, is_on, widen_box
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.resampling import bounding_box
 
 _MAX_GAP = 1.2  # in model pixels; an outline further off than this is not pulled over
 _FADING = 1.2  # in model pixels, over which the correction at the rim dies away
 _ROUNDING = 0.12  # in model pixels, of blur on that correction
+_JOIN_REACH = 3.0  # in model pixels, around the end of a painted outline
+_JOIN_BLUR = 1.5  # in canvas pixels
 
 
 def fill_parts(clamps: Labels, completions: Sequence[Upsampler]) -> Labels:
@@ -50,6 +52,39 @@ def fill_holes(clamps: Labels, completions: Sequence[Upsampler]) -> Flags:
         drawn = _meet_known_outline(drawn, shape[box], hole, cell)
     shape[box] = np.where(hole, drawn, shape[box])
     return shape
+
+
+def lay_paint_over(covered: Floats, clamps: Labels, cell: float) -> Floats:
+    """The share of each pixel that is in the shape, once paint lies over `covered`.
+
+    Where a painted outline, such as a locked one, runs into free pixels, the drawn outline bends to
+    meet it. cell: the side of a pixel of the grid that `covered` was drawn from.
+    """
+    free, on = clamps == FREE, is_on(clamps)
+    painted = np.where(free, covered, on)
+    ends = _dilated(on) & _dilated(clamps == OFF) & _dilated(free)
+    if not ends.any():
+        return painted
+    reach = math.ceil(_JOIN_REACH * cell)
+    box = widen_box(bounding_box(ends), 2 * reach, clamps.shape)
+    met = _meet_known_outline(covered[box] > 0.5, on[box], free[box], cell)
+    near = (2 - 2 * scipy.ndimage.distance_transform_edt(~ends[box]) / reach).clip(0, 1)
+    # Near an edge, a blurred picture rises in proportion to the distance from it.
+    before, after = (
+        scipy.ndimage.gaussian_filter(np.where(free[box], each, painted[box]), _JOIN_BLUR) - 0.5
+        for each in (painted[box], met)
+    )
+    depth = math.sqrt(2 * math.pi) * _JOIN_BLUR * (before + near * (after - before))
+    joined = (0.5 + depth).clip(0, 1)
+    np.copyto(painted[box], joined, where=free[box] & (near > 0), casting="same_kind")
+    return painted
+
+
+def _dilated(pixels: Flags) -> Flags:
+    """`pixels` and their eight neighbours. SciPy's dilation takes ten times as long."""
+    padded = np.pad(pixels, 1)
+    rows = padded[:-2] | padded[1:-1] | padded[2:]
+    return rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
 
 
 def _meet_known_outline(drawn: Flags, known: Flags, hole: Flags, cell: float) -> Flags:

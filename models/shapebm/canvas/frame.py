@@ -159,11 +159,13 @@ def fit_frame(
     mirrored: bool = False,
     may_turn: bool = True,
     also_around: Sequence[Points] = (),
+    border: float = 0,
 ) -> Frame:
     """The likely frame of the shape around a stick figure, wherever and however large that is.
 
     segments: [bones, 2, 2] in canvas pixels; canvas: its height and width; also_around: more points
     to take in. It stays `mirrored` or not, unless it `may_turn` and clearly faces the other way.
+    `border` is as in `frame_around`.
     """
     margins, mirrored_logit = predict_box(weights, segments)
     if may_turn and abs(mirrored_logit) > _MIN_LOGIT_TO_TURN:
@@ -172,17 +174,23 @@ def fit_frame(
     before, after = length * margins[int(mirrored)].reshape(2, 2)
     least, greatest = least - before, greatest + after
     room = FRAME_ROOM * (greatest - least)
-    return frame_around([least - room, greatest + room, *also_around], canvas, mirrored)
+    return frame_around([least - room, greatest + room, *also_around], canvas, mirrored, border)
 
 
-def frame_around(points: Sequence[Points], canvas: tuple[int, ...], mirrored: bool) -> Frame:
-    """The box of all `points`, cut to the canvas, and widened if it is a mere sliver."""
-    limit = np.array(canvas[::-1], np.float64)
-    together = np.concatenate([some.reshape(-1, 2) for some in points]).clip(0, limit)
+def frame_around(
+    points: Sequence[Points], canvas: tuple[int, ...], mirrored: bool, border: float = 0
+) -> Frame:
+    """The box of all `points`, cut to the canvas, and widened if it is a mere sliver.
+
+    border: the share of the canvas that it leaves clear on each side.
+    """
+    low = border * np.array(canvas[::-1], np.float64)
+    high = np.array(canvas[::-1], np.float64) - low
+    together = np.concatenate([some.reshape(-1, 2) for some in points]).clip(low, high)
     least, greatest = together.min(axis=0), together.max(axis=0)
     sides = greatest - least
-    sides = sides.clip(min=max(_MIN_SIDE * sides.max(), _MIN_PIXELS)).clip(max=limit)
-    left, top = ((least + greatest - sides) / 2).clip(0, limit - sides).tolist()
+    sides = sides.clip(min=max(_MIN_SIDE * sides.max(), _MIN_PIXELS)).clip(max=high - low)
+    left, top = ((least + greatest - sides) / 2).clip(low, high - sides).tolist()
     width, height = sides.tolist()
     return Frame(left, top, width, height, mirrored)
 

@@ -21,6 +21,7 @@ _SOFTNESS = 0.5
 _MIN_WAVELENGTH = 3.6
 """In model pixels along the outline. The grid's stair steps are shorter, and are filtered out."""
 
+_MAX_TRACING_SIDE = 520  # samples; a fine grid needs fewer to each of its pixels
 _NEIGHBOUR_WEIGHT = 0.02
 _NEGLIGIBLE = -40  # as an exponent; an exponential that underflows is many times slower
 
@@ -59,6 +60,7 @@ class Upsampler:
 
         fineness: the samples to a model pixel with which they are traced.
         """
+        fineness = min(fineness, max(_MAX_TRACING_SIDE // max(self.grid), 2))
         down, across, xs, ys = _tracing_grid(*self.grid, fineness)
         field = down @ self.planes.sum(axis=0) @ across
         # The class itself, since `contour_generator` takes as long over its checks as the tracing.
@@ -82,7 +84,7 @@ class Upsampler:
 
     def part_shares(self, box: Box) -> Floats:
         """How each pixel would divide among the parts, were it in the shape: [parts, *box]."""
-        return self._interpolate(self._grid_shares(), box)
+        return self._interpolate(self._grid_shares(), box, extends=True)
 
     def likeliest_parts(self, box: Box) -> Labels:
         """The number of the part with the largest share, from 1."""
@@ -103,9 +105,10 @@ class Upsampler:
         weights = self.planes + _NEIGHBOUR_WEIGHT * (down @ self.planes @ across) + 1e-9
         return np.asarray(weights / weights.sum(axis=0), np.float32)
 
-    def _interpolate(self, values: Floats, box: Box) -> Floats:
+    def _interpolate(self, values: Floats, box: Box, extends: bool = False) -> Floats:
+        """`values` at the pixels of `box`. Beyond the grid, its edge `extends`, or else is zero."""
         down, across = (
-            _cubic_weights(positions.astype(np.float64), side)
+            _cubic_weights((positions.clip(0, side) if extends else positions).astype(float), side)
             for positions, side in zip(
                 self.frame.grid_positions(self.grid, box), self.grid, strict=True
             )

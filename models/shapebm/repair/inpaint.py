@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels
+from shapebm.canvas.detail import detail_frame, known_from_paint
 from shapebm.canvas.filling import fill_parts
 from shapebm.canvas.frame import FREE, Frame, PaintCoverage, labels_to_paint
 from shapebm.canvas.upsampler import Upsampler
@@ -14,6 +15,7 @@ from shapebm.completion.classes import restart_in_classes, spread_classes
 from shapebm.completion.holes import BURN_IN, burn_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
+from shapebm.networks.detail import DetailNetwork
 from shapebm.progress import Progress, no_progress
 from shapebm.repair.placement import Placement, Placer, likely_frames
 from shapebm.sampling.annealing import QUICK_ANNEALING, Annealing, restart_chains
@@ -51,6 +53,7 @@ class Inpainter:
 
     def __init__(self, model: Model, backend: Backend, progress: Progress = no_progress) -> None:
         self.model, self.backend = model, backend
+        self._network = DetailNetwork(model.detail) if model.detail else None
         batches = []
         for batch in quick_samples(model, backend, _EXEMPLARS):
             batches.append(1 - batch[:, 0])
@@ -111,12 +114,24 @@ class Inpainter:
             if not frames:
                 results.append(Inpainting(hole.shape, None))
                 continue
-            means = {frame: next(planes) for frame in frames}
-            upsamplers = [Upsampler(means[frame], frame) for frame in frames.elements()]
-            labels = fill_parts(hole.clamps, upsamplers)
+            drawn = {frame: self._drawn(hole, next(planes), frame, rng, sample) for frame in frames}
+            labels = fill_parts(hole.clamps, [drawn[frame] for frame in frames.elements()])
             shape = labels if hole.is_part_map else np.sign(labels)
             results.append(Inpainting(shape, hole.placements[0]))
         return results
+
+    def _drawn(
+        self, hole: Hole, planes: Floats, frame: Frame, rng: np.random.Generator, sample: bool
+    ) -> Upsampler:
+        """The machine's completion, through the detail network if the model has one."""
+        if self._network is None:
+            return Upsampler(planes, frame)
+        known = known_from_paint(hole.clamps, frame, self.model.size)
+        if sample:
+            fine = self._network.draw(planes, known, int(rng.integers(2**32)))
+        else:
+            fine = self._network.mean(planes, known)
+        return Upsampler(fine, detail_frame(frame, self.model.size))
 
     def _completions(
         self, rows: list[PaintCoverage], counts: list[int], rng: np.random.Generator, sample: bool

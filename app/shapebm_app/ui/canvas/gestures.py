@@ -8,9 +8,10 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 from shapebm.canvas.frame import Frame
+from shapebm.canvas.ink import InkStroke
 from shapebm.rigging.figure import Figure, simplify_path
 from shapebm_app.document import edits
-from shapebm_app.document.tools import CanvasPoint, Tool
+from shapebm_app.document.tools import INK_KINDS, CanvasPoint, Tool
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
 
@@ -34,6 +35,7 @@ class Gesture(ABC):
         self.editor = editor
         self.tool = tool
         self.start = self.last = start
+        self.pressure = 1.0  # of a pen, from 0 to 1
 
     @abstractmethod
     def move(self, to: CanvasPoint) -> None: ...
@@ -56,6 +58,30 @@ class Stroke(Gesture):
         editor, diameter, part = self.editor, self._toolbox.diameter, self._toolbox.part
         editor.apply(edits.paint(editor.layer, self.tool, self.last, to, diameter, snap, part))
         self.last = to
+
+    def finish(self) -> None:
+        self.editor.end_stroke()
+
+
+class Inking(Gesture):
+    """Draws one ink stroke, whose width follows a pen's pressure."""
+
+    def __init__(
+        self, editor: Editor, tool: Tool, start: CanvasPoint, toolbox: Toolbox, pressure: float
+    ) -> None:
+        super().__init__(editor, tool, start)
+        editor.end_stroke()
+        self.pressure, self._radius = pressure, toolbox.diameter / 2
+        self._earlier = editor.layer.ink
+        self._stroke = InkStroke(INK_KINDS[tool], (), toolbox.tapers and tool is not Tool.SMOOTH)
+        self.move(start)
+
+    def move(self, to: CanvasPoint) -> None:
+        if not self.editor.drawing.in_stroke:  # such as after an undo in the middle of it
+            self._earlier = self.editor.layer.ink
+        share = 1 if self.tool is Tool.SMOOTH else self.pressure
+        self._stroke = self._stroke.extended(*to, share * self._radius)
+        self.editor.apply(edits.ink(self._earlier, self._stroke))
 
     def finish(self) -> None:
         self.editor.end_stroke()

@@ -1,9 +1,9 @@
 """Drawing shapes and their paint. The canvas, the thumbnails and export all draw with this."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -12,6 +12,8 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from shapebm.arrays import Floats, Labels, likeliest, one_hot
 from shapebm.canvas.frame import FREE, ON, Frame
+from shapebm.canvas.ink import InkStroke
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.live.uncertainty import label_entropy
 from shapebm.live.variations import MAIN
@@ -19,6 +21,7 @@ from shapebm.parts import ONE_PART, Part, palette_of, parts_or_numbered
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.ui.canvas.mask_picture import MaskPicture, MaskView, held_colour, in_sight
 from shapebm_app.ui.canvas.paint_cache import PaintCache, PaintStyle, draw_paint
+from shapebm_app.ui.services.renderer import Rendering
 from shapebm_app.ui.services.theme import Theme
 from shapebm_app.ui.services.toolbox import CanvasView
 from shapebm_app.ui.widgets.painting import (
@@ -26,13 +29,12 @@ from shapebm_app.ui.widgets.painting import (
     colour_table,
     draw_grid_image,
     draw_grid_pixels,
+    draw_ink,
     draw_shape,
+    draw_silhouette,
     grid_to_canvas,
     indexed_image,
 )
-
-if TYPE_CHECKING:
-    pass
 
 _INK_OVER_PHOTO = 0.5
 _PHOTO_STRENGTH = 0.7
@@ -55,6 +57,9 @@ class CanvasPicture:
     parts: tuple[Part, ...] = ONE_PART
     ensemble_mean: Floats | None = None  # for the uncertainty, in place of the mean of `shapes`
     is_live: bool = False  # under the hand, when speed counts for more than half a pixel
+    ink: tuple[InkStroke, ...] = ()
+    finished: Rendering | None = None  # of this shape and paint, though its ink may lag
+    live_outline: Callable[[], Upsampler | None] = lambda: None  # to draw until that is ready
 
     @property
     def bounds(self) -> QRectF:
@@ -68,28 +73,15 @@ class CanvasPicture:
         if self.photo is not None:
             self._draw_photo(painter, self.photo)
             painter.setOpacity(_INK_OVER_PHOTO)
-        if self.mask and (self.view is CanvasView.SHAPE or self.mask.showing is MaskView.ORIGINAL):
+        is_shape = self.view is CanvasView.SHAPE
+        if self.mask and (is_shape or self.mask.showing is MaskView.ORIGINAL):
             self._draw_mask(painter, self.mask)
-        elif self.shapes is not None and self.view is CanvasView.SHAPE:
-            draw_shape(
-                painter,
-                self.shapes.planes,
-                self.frame,
-                self.theme.ink,
-                self.parts,
-                self.is_live,
-            )
+        elif is_shape:
+            self._draw_shape(painter, paint_cache)
         elif self.shapes is not None:
             self._draw_pixels(painter, self.shapes)
-        if not self.mask and (self.show_paint or self.view is CanvasView.SHAPE):
-            # Paint is opaque and goes on last, so every update obeys even the newest stroke.
-            style = _paint_style(
-                self.theme, self.parts, self.show_paint, self.view is CanvasView.SHAPE
-            )
-            if paint_cache:
-                paint_cache.draw(painter, self.clamps, style)
-            else:
-                draw_paint(painter, self.clamps, style)
+        if self.show_paint and not self.mask:
+            self._draw_paint(painter, paint_cache)
         if self.shapes is not None and self.view is CanvasView.GRID:
             self._draw_grid(painter, self.shapes.probabilities.shape[2:])
         painter.restore()
@@ -100,6 +92,31 @@ class CanvasPicture:
         with QPainter(image) as painter:
             self.draw(painter)
         return image
+
+    def _draw_shape(self, painter: QPainter, paint_cache: PaintCache | None) -> None:
+        """Draw the finished silhouette, or else its ingredients, each over the last."""
+        theme, finished, ink = self.theme, self.finished, self.ink
+        if finished and finished.silhouette:
+            draw_silhouette(painter, finished.silhouette, theme.ink)
+            drawn = set(map(id, finished.ink))
+            ink = tuple(stroke for stroke in ink if id(stroke) not in drawn)
+        else:
+            if self.shapes is not None:
+                planes, outline = self.shapes.planes, self.live_outline()
+                draw_shape(
+                    painter, planes, self.frame, theme.ink, self.parts, self.is_live, outline
+                )
+            if not self.show_paint:
+                self._draw_paint(painter, paint_cache)
+        draw_ink(painter, ink, theme.ink, theme.paper)
+
+    def _draw_paint(self, painter: QPainter, paint_cache: PaintCache | None) -> None:
+        """Paint is opaque and goes over the shape, so every update obeys even the newest stroke."""
+        style = _paint_style(self.theme, self.parts, self.show_paint, self.view is CanvasView.SHAPE)
+        if paint_cache:
+            paint_cache.draw(painter, self.clamps, style)
+        else:
+            draw_paint(painter, self.clamps, style)
 
     def _draw_mask(self, painter: QPainter, mask: MaskPicture) -> None:
         box, place = in_sight(painter, self.clamps.shape)

@@ -47,7 +47,7 @@ class ExactFill(QObject):
 
     def _state(self) -> object:
         drawing, shape = self._editor.drawing, self._editor.layer.shape
-        return drawing, drawing.paint_revision, shape and shape.probabilities.tobytes()
+        return drawing.surroundings, shape and shape.probabilities.tobytes()
 
     def _wait_for_rest(self) -> None:
         if self._editor.layer.mask and (state := self._state()) != self._seen:

@@ -14,6 +14,7 @@ from PySide6.QtGui import (
     QRegion,
     QResizeEvent,
     QSinglePointEvent,
+    QTabletEvent,
     QTransform,
     QWheelEvent,
 )
@@ -25,6 +26,7 @@ from shapebm_app.ui.canvas.gestures import (
     FrameDrag,
     Gesture,
     Hit,
+    Inking,
     RectangleDrag,
     StickGesture,
     StickPen,
@@ -69,6 +71,7 @@ class Canvas(QAbstractScrollArea):
         super().__init__(parent)
         editor, toolbox = services.editor, services.toolbox
         self._editor, self._toolbox = editor, toolbox
+        self._renderer = services.renderer
         self._pointer: QPointF | None = None
         self._button = _Button.NoButton  # the one that began the gesture or the pan
         self._gesture: Gesture | None = None
@@ -95,6 +98,7 @@ class Canvas(QAbstractScrollArea):
         editor.redraw_due.connect(self._draw_now)
         editor.picture_changed.connect(self._redraw)
         editor.document_replaced.connect(self._start_over)
+        self._renderer.main_ready.connect(self._redraw)
         self.fill.ready.connect(self._redraw)
         self.uncertainty.changed.connect(self._redraw)
         toolbox.changed.connect(self._follow_toolbox)
@@ -109,7 +113,8 @@ class Canvas(QAbstractScrollArea):
             layer.clamps,
             layer.frame,
             toolbox.view,
-            toolbox.show_paint,
+            # Ink works on the finished shape, which the paint's colours would hide.
+            toolbox.show_paint and not toolbox.tool.is_ink,
             toolbox.theme,
             self._editor.document.photo if toolbox.show_photo else None,
             MaskPicture(mask, showing, self.fill.current, layer.parts)
@@ -118,6 +123,9 @@ class Canvas(QAbstractScrollArea):
             layer.parts,
             self.uncertainty.mean,
             self._editor.drawing.in_stroke,
+            layer.ink,
+            self._renderer.finished(),
+            self._renderer.live_outline,
         )
 
     def canvas_to_view(self) -> QTransform:
@@ -237,11 +245,11 @@ class Canvas(QAbstractScrollArea):
             if end := self.pen.open_end:
                 overlay.open_end(QPointF(*end), QPointF(*pointer) if pointer else None)
             return
-        if layer.figure and self._toolbox.show_paint:
+        if layer.figure and self._toolbox.show_paint and not tool.is_ink:
             overlay.figure(layer.figure, None)
         if isinstance(gesture, RectangleDrag):
             overlay.rectangle(tool, QRectF(QPointF(*gesture.start), QPointF(*gesture.last)))
-        elif pointer and tool.is_brush:
+        elif pointer and (tool.is_brush or tool.is_ink):
             overlay.brush(tool, QPointF(*pointer), self._toolbox.diameter)
 
     def viewportEvent(self, event: Any) -> bool:
@@ -281,11 +289,14 @@ class Canvas(QAbstractScrollArea):
                 self._button = _Button.NoButton
                 self._redraw()
                 return
-            tool = Tool.FREE_BRUSH if is_eraser else tool.secondary
+            eraser = Tool.INK_ERASER if tool.is_ink else Tool.FREE_BRUSH
+            tool = eraser if is_eraser else tool.secondary
         if tool is Tool.STICKS:
             self._gesture = StickGesture(self.pen, start, self._pixel(), event.modifiers())
         elif tool is Tool.FRAME:
             self._gesture = FrameDrag(self._editor, start, self._pixel())
+        elif tool.is_ink:
+            self._gesture = Inking(self._editor, tool, start, self._toolbox, _pressure(event))
         elif tool.is_brush:
             self._gesture = Stroke(self._editor, tool, start, self._toolbox)
         else:
@@ -297,6 +308,7 @@ class Canvas(QAbstractScrollArea):
             self._release()  # a dialog or a menu took the release
         point = self.to_canvas(self._pointer)
         if self._gesture:
+            self._gesture.pressure = _pressure(event)
             self._gesture.move(point)
         elif self._button != _Button.NoButton and before is not None:
             self._pan(self._pointer - before)
@@ -357,6 +369,11 @@ class Canvas(QAbstractScrollArea):
         shape = Qt.CursorShape.OpenHandCursor if down else Qt.CursorShape.CrossCursor
         self.viewport().setCursor(shape)
         self._redraw()
+
+
+def _pressure(event: QSinglePointEvent) -> float:
+    """From 0 to 1. A mouse always presses fully."""
+    return event.pressure() if isinstance(event, QTabletEvent) else 1.0
 
 
 class KeyPointer:

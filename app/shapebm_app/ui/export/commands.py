@@ -19,6 +19,7 @@ from shapebm.progress import reporting
 from shapebm.storage.files import write_atomically
 from shapebm_app.document import exporting
 from shapebm_app.document.layer import Layer
+from shapebm_app.document.rendering import silhouette_of
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.canvas.view import Canvas
@@ -60,7 +61,7 @@ class ExportCommands:
 
     def _copy(self) -> None:
         """Copy the shape as a picture and as curves, in the style of the last export."""
-        shape = [exporting.silhouette_of(self._editor.layer, self._editor.name)]
+        shape = [silhouette_of(self._editor.layer, self._editor.name)]
         png, content = writers.encode_png(shape, self._style), QMimeData()
         content.setImageData(QImage.fromData(png))
         content.setData("image/png", png)
@@ -70,7 +71,7 @@ class ExportCommands:
         self._announce("Copied the shape")
 
     def _export(self) -> None:
-        shape = exporting.silhouette_of(self._editor.layer, self._editor.name)
+        shape = silhouette_of(self._editor.layer, self._editor.name)
         makers = self._makers(shape)
         self._editor.hold()
         dialog = ExportDialog(shape, makers, self._kind, self._style, self._dialogs.owner)
@@ -109,7 +110,7 @@ class ExportCommands:
         def numbered(layers: Iterable[Layer], count: int) -> list[Silhouette]:
             numbers = reporting(range(1, count + 1), _report_shapes)
             pairs = zip(numbers, layers, strict=True)
-            return [exporting.silhouette_of(each, f"{shape.name} {n}") for n, each in pairs]
+            return [silhouette_of(each, f"{shape.name} {n}") for n, each in pairs]
 
         makers: dict[ExportKind, SilhouetteMaker] = {
             ExportKind.PNG: lambda: [shape],

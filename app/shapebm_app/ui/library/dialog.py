@@ -135,6 +135,7 @@ def card_text(entry: LibraryEntry) -> str:
         else f"{geometry.hidden_units:,} hidden units",
         *[f"Parts: {', '.join(part.name for part in model.parts)}"] * (geometry.parts > 1),
         "Completes stick figures" if model.sticks else "Has no stick field",
+        "Draws detail" if model.detail else "Has no detail network",
     ]
     settings = [f"{name}: {value}" for name, value in {"seed": card.seed, **recipe}.items()]
     paragraphs = [

@@ -121,9 +121,10 @@ class Editor(QObject):
         changes = self.drawing.apply(edit)
         if not edit.in_stroke:
             self._follow(changes)
-        elif changes.fields:  # the many small edits of a stroke go to the sampler together
-            self._has_unsent_edit = True
-            self._send_soon()
+        elif changes.fields:
+            if changes.conditions:  # the many small edits of a stroke go to the sampler together
+                self._has_unsent_edit = True
+                self._send_soon()
             self._show(changes)
         return changes
 

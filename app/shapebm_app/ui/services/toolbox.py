@@ -1,7 +1,6 @@
 """The choices that shape what the pointer does and what the canvas shows."""
 
 from enum import Enum
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -9,19 +8,16 @@ from shapebm.parts import ONE_PART, Part
 from shapebm_app.document.tools import Tool
 from shapebm_app.ui.services.theme import LIGHT, Theme
 
-if TYPE_CHECKING:
-    pass
-
 BRUSH_SIZES = (1, 2, 4, 6, 9, 12, 16, 21, 27, 34, 44, 56, 72, 92, 120, 156, 200, 260, 340, 440)
 """Diameters in canvas pixels."""
 
-_DEFAULT_BRUSH_SIZE = 44
+_DEFAULT_SIZES = {Tool.ON_BRUSH: 44, Tool.INK_PEN: 12, Tool.SMOOTH: 56}
 
 
 class CanvasView(Enum):
     """A way to show the shape. Each value is a name, and a line that says what it shows."""
 
-    SHAPE = "Shape", "A smooth outline around the likely pixels"
+    SHAPE = "Shape", "The finished shape, as it is exported"
     RAW = "Raw Sample", "The pixels that the chain drew in its last sweep"
     PROBABILITY = "Probability", "p(v | h¹) of the main chain, averaged over recent sweeps"
     UNCERTAINTY = (
@@ -41,13 +37,25 @@ class Toolbox(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.tool = Tool.ON_BRUSH
-        self.size_step = BRUSH_SIZES.index(_DEFAULT_BRUSH_SIZE)
+        self._size_steps = {tool: BRUSH_SIZES.index(size) for tool, size in _DEFAULT_SIZES.items()}
+        self.tapers = True  # whether ink strokes end in points
         self.parts: tuple[Part, ...] = ONE_PART
         self.part = 0  # that the on brush paints, from 1; or 0 for whichever the model likes
         self.view = CanvasView.SHAPE
         self.show_paint = self.show_photo = True
         self.show_changes = self.show_original = False  # of a mask
         self.theme = LIGHT
+
+    @property
+    def size_step(self) -> int:
+        """The place in `BRUSH_SIZES`. Paint, ink and smoothing each keep their own."""
+        return self._size_steps[self._sized_tool]
+
+    @property
+    def _sized_tool(self) -> Tool:
+        if self.tool is Tool.SMOOTH:
+            return Tool.SMOOTH
+        return Tool.INK_PEN if self.tool.is_ink else Tool.ON_BRUSH
 
     @property
     def diameter(self) -> int:
@@ -69,10 +77,14 @@ class Toolbox(QObject):
             self.set_tool(Tool.ON_BRUSH)
 
     def swap_brushes(self) -> None:
-        self.set_tool(Tool.OFF_BRUSH if self.tool is Tool.ON_BRUSH else Tool.ON_BRUSH)
+        swaps = self.tool.is_ink or self.tool is Tool.ON_BRUSH
+        self.set_tool(self.tool.secondary if swaps else Tool.ON_BRUSH)
+
+    def set_tapers(self, tapers: bool) -> None:
+        self.tapers = tapers
 
     def set_size_step(self, step: int) -> None:
-        self.size_step = min(max(step, 0), len(BRUSH_SIZES) - 1)
+        self._size_steps[self._sized_tool] = min(max(step, 0), len(BRUSH_SIZES) - 1)
         self.changed.emit()
 
     def set_view(self, view: CanvasView) -> None:

@@ -7,13 +7,14 @@ from typing import NamedTuple, Protocol
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
+from shapebm.completion.detail import no_detail_notice
 from shapebm.live.variations import Likeness
 from shapebm.rigging.figure import Figure
 from shapebm.sampling.backends.devices import AUTO, CPU_DEVICE, DeviceInfo, canonical_name
 from shapebm_app.document import edits
 from shapebm_app.document.edits import Edit
 from shapebm_app.document.poses import starting_poses
-from shapebm_app.document.tools import Tool
+from shapebm_app.document.tools import INK_KINDS, Tool
 from shapebm_app.tasks.backends import Backends
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.alternatives.cards import AlternativesStrip
@@ -40,6 +41,9 @@ _TOOLS = {
     Tool.LOCK_RECTANGLE: ("Lock Rectangle", "L", "lock-outline", "Keep a box just as it is shown"),
     Tool.STICKS: ("Sticks", "T", "vector-polyline", "Draw a stick figure for the shape to follow"),
     Tool.FRAME: ("Frame", "Shift+F", "crop", "Drag the model's frame on a mask, or its sides"),
+    Tool.INK_PEN: ("Ink Pen", "I", "fountain-pen-tip", "Draw on the finished shape, by hand"),
+    Tool.INK_ERASER: ("Ink Eraser", "Shift+I", "eraser-variant", "Cut into the finished shape"),
+    Tool.SMOOTH: ("Smooth Brush", "U", "water-outline", "Smooth the finished outline"),
 }
 
 _ALWAYS = DeviceInfo(AUTO, "Automatic: the Fastest"), CPU_DEVICE
@@ -98,6 +102,12 @@ class Actions:
         model = self._editor.model
         self.choose_class.setEnabled(bool(model and model.classes))
         self.tools[Tool.FRAME].setVisible(layer.mask is not None)
+        for tool in INK_KINDS:  # on a mask, the on and off brushes already change just their pixels
+            self.tools[tool].setVisible(layer.mask is None)
+        if not self.tools[self._toolbox.tool].isVisible():
+            self._toolbox.set_tool(Tool.ON_BRUSH)
+        self.detail.setChecked(layer.detail and bool(model and model.detail))
+        self.remove_ink.setEnabled(bool(layer.ink))
         for action in self.part_steps:
             action.setEnabled(len(layer.parts) > 1)
         self.clamp_only.setChecked(layer.clamp_only)
@@ -158,8 +168,20 @@ class Actions:
         menu.addSeparator()
         self._add(menu, "C&opy Shape", "Ctrl+C", self._features.exports.copy)
         clear = self._applying(edits.clear)
-        self.clear = self._add(menu, "&Clear Paint and Sticks", "Del", clear, "broom")
+        self.clear = self._add(menu, "&Clear Paint, Sticks and Ink", "Del", clear, "broom")
         self.clear.setIconText("Clear")
+        self.remove_ink = self._add(
+            menu, "Remove &Ink", "", partial(editor.apply, edits.REMOVE_INK)
+        )
+        menu.addSeparator()
+        self.detail = self._add(menu, "&Detail", "D", self._set_detail, "shimmer")
+        self.detail.setCheckable(True)
+        self.detail.setToolTip(
+            f"{self.detail.toolTip()}\nDraw the shape sharply, or only smooth it"
+        )
+        self.new_details = self._add(
+            menu, "&New Details", "Shift+D", self._new_details, "dice-5-outline"
+        )
         menu.addSeparator()
         self.cancel_task = self._add(menu, "Cancel &Task", "Ctrl+.", None)
         self.cancel_task.setIconText("Cancel")
@@ -182,6 +204,10 @@ class Actions:
         ]
         self._add(menu, "S&maller Brush", "[", lambda: toolbox.set_size_step(toolbox.size_step - 1))
         self._add(menu, "&Larger Brush", "]", lambda: toolbox.set_size_step(toolbox.size_step + 1))
+        tapers = self._add(menu, "&Taper Ink Strokes", "", None)
+        tapers.setCheckable(True)
+        tapers.setChecked(toolbox.tapers)
+        tapers.toggled.connect(toolbox.set_tapers)
         menu.addSeparator()
         list_gesture(menu, "Paint with the Other Brush", "Right-drag")
         list_gesture(menu, "Move the Pointer", "Shift+Arrows")
@@ -304,6 +330,20 @@ class Actions:
 
     def _set_clamp_only(self) -> None:
         self._editor.apply(edits.set_clamp_only(self.clamp_only.isChecked()))
+
+    def _set_detail(self) -> None:
+        self._apply_with_detail(edits.set_detail(self.detail.isChecked()))
+
+    def _new_details(self) -> None:
+        self._apply_with_detail(edits.new_details(self._editor.layer))
+
+    def _apply_with_detail(self, edit: Edit) -> None:
+        model = self._editor.model
+        if model and model.detail:
+            self._editor.apply(edit)
+        elif model:
+            self._services.notify(f"No detail is drawn: {no_detail_notice(model)}.")
+        self.show_document()
 
     def _pause_and_step(self) -> None:
         self.pause.setChecked(True)

@@ -118,6 +118,8 @@ class ChoiceBar(QToolBar):
         self._editor, self._toolbox, self._uncertainty = editor, toolbox, uncertainty
         self.setIconSize(QSize(18, 18))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.addActions([actions.detail, actions.new_details])
+        self.addSeparator()
         self.addActions([actions.alike, actions.different, actions.pin, actions.freeze])
         before = len(self.actions())
         self.strength, self._strength_text = _add_slider(self, "Keep", 0, _STRENGTH_TICKS)

@@ -34,6 +34,7 @@ from shapebm_app.ui.services import Docks, Services, TaskBridge
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.file_commands import FileCommands
+from shapebm_app.ui.services.renderer import Renderer
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import apply_palette, resolve_theme, style_sheet
 from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
@@ -86,11 +87,13 @@ class MainWindow(QMainWindow):
         self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self)
         self.editor = Editor(opened, device, seed, clock, self)
         self.tasks = TaskBridge(self.notices.add, self).tasks
+        self.renderer = Renderer(self.editor, self.tasks)
         self.files = FileCommands(self.editor, self.dialogs)
         self.services = services = Services(
             self.editor,
             self.toolbox,
             self.tasks,
+            self.renderer,
             self.dialogs,
             self.files,
             Docks(self),
@@ -99,10 +102,10 @@ class MainWindow(QMainWindow):
         )
 
         self.canvas = Canvas(services, self)
-        self.alternatives = AlternativesStrip(self.editor, self.toolbox, self)
+        self.alternatives = AlternativesStrip(services, self)
         self.constraints = ConstraintsBar(self.editor, self)
         self.parts = PartsBar(self.toolbox, self)
-        self.pins = PinColumn(self.editor, self.toolbox, self)
+        self.pins = PinColumn(services, self)
         self.comparison = ComparisonPanel(services, self)
         self.exports = ExportCommands(services, self.canvas)
         self.training = TrainingCommands(services, device, self)

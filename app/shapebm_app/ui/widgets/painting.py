@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QBuffer
+from PySide6.QtCore import QBuffer, QPointF, Qt
 from PySide6.QtGui import (
     QBrush,
     QColor,
@@ -21,7 +21,9 @@ from PySide6.QtGui import (
 from shiboken6 import VoidPtr
 
 from shapebm.arrays import Floats, Labels, Points, one_hot
+from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import Frame
+from shapebm.canvas.ink import InkKind, InkStroke
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.parts import Part, palette_of, parts_or_numbered
 
@@ -48,11 +50,13 @@ def draw_shape(
     ink: str,
     parts: Sequence[Part],
     is_live: bool = False,
+    outline: Upsampler | None = None,
 ) -> None:
     """The smooth outline in `ink`, or in its parts' colours. planes: [parts, height, width].
 
     It is worked out only as finely as the painter's device can show. A large shape that `is_live`
     is drawn in a quicker way, which makes it half a pixel of the device fuller.
+    `outline` is a finer shape, which is then filled with the colours of `planes`.
     """
     shape, to_canvas = Upsampler(planes, frame), grid_to_canvas(frame, planes.shape[1:])
     area = abs((to_canvas * painter.deviceTransform()).determinant())
@@ -68,20 +72,66 @@ def draw_shape(
         place = QTransform.fromTranslate(-_MARGIN, -_MARGIN) * to_canvas
         fill.setTransform(QTransform.fromScale(1 / factor, 1 / factor) * place)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    is_large = cell > _SMALL_CELL
+    if outline:
+        shape, to_canvas = outline, grid_to_canvas(outline.frame, outline.grid)
+        cell = math.sqrt(abs((to_canvas * painter.deviceTransform()).determinant()))
     path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2 if cell > _TINY_CELL else 1
-    for curve in shape.grid_outlines(fineness):
+    for curve in shape.grid_outlines(1 if outline and is_live else fineness):
         # Qt's time grows with the points, of which a curve has at least four to a model pixel.
         step = 1 if len(curve) < _FEW_POINTS else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
         path.addPolygon(to_canvas.map(_polygon(curve[::step])))
         path.closeSubpath()
     # A hard fill with a soft hairline around it takes half the time of a soft fill. In see-through
     # ink, their overlap would show.
-    has_hairline = is_live and cell > _SMALL_CELL and len(planes) == 1 and painter.opacity() == 1
+    has_hairline = is_live and is_large and len(planes) == 1 and painter.opacity() == 1
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, not has_hairline)
     painter.fillPath(path, fill)
     if has_hairline:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.strokePath(path, QPen(fill, 0))
+
+
+def draw_silhouette(painter: QPainter, silhouette: Silhouette, ink: str) -> None:
+    """Fill finished curves in `ink`, or in their parts' colours."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    if not silhouette.layers:
+        painter.fillPath(_path(silhouette.curves), QColor(ink))
+    for part, curves in silhouette.layers:
+        painter.fillPath(path := _path(curves), QColor(part.colour))
+        if painter.opacity() == 1:  # or else the paper would show between two parts
+            painter.strokePath(path, QPen(QColor(part.colour), 0))
+
+
+def draw_ink(painter: QPainter, strokes: Sequence[InkStroke], ink: str, paper: str) -> None:
+    """A quick likeness of ink strokes, with the eraser as paper and without any smoothing."""
+    for stroke in strokes:
+        if stroke.kind is not InkKind.SMOOTH:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.fillPath(
+                _ink_path(stroke), QColor(ink if stroke.kind is InkKind.PEN else paper)
+            )
+
+
+@lru_cache(maxsize=512)
+def _ink_path(stroke: InkStroke) -> QPainterPath:
+    """A band along the stroke, with a disc at each end."""
+    centres, radii = stroke.discs[:, :2], stroke.discs[:, 2:]
+    along = np.gradient(centres, axis=0)
+    aside = radii * along[:, ::-1] * (1, -1) / np.hypot(*along.T)[:, None].clip(min=1e-9)
+    path = _path([np.concatenate([centres + aside, (centres - aside)[::-1]])])
+    path.setFillRule(Qt.FillRule.WindingFill)
+    for x, y, radius in stroke.discs[[0, -1]].tolist():
+        path.addEllipse(QPointF(x, y), radius, radius)
+    return path
+
+
+def _path(curves: Sequence[Points]) -> QPainterPath:
+    path = QPainterPath()
+    for curve in curves:
+        path.addPolygon(_polygon(curve))
+        path.closeSubpath()
+    return path
 
 
 def draw_labels(

@@ -57,8 +57,11 @@ class ShapeCard(QAbstractButton):
             painter.setBrush(QColor(theme.paper))
             painter.drawRoundedRect(card, 7, 7)
             if self.shape is not None:
-                frame, parts = shrunk_into(card, self.frame), self._toolbox.parts
-                draw_shape(painter, self.shape.planes, frame, theme.ink, parts)
+                self._draw(painter, self.shape, shrunk_into(card, self.frame))
+
+    def _draw(self, painter: QPainter, shape: ChainSnapshot, frame: Frame) -> None:
+        """Draw `shape` in `frame`, which is its own frame shrunk into the card."""
+        draw_shape(painter, shape.planes, frame, self._toolbox.theme.ink, self._toolbox.parts)
 
 
 def shrunk_into(card: QRectF, frame: Frame) -> Frame:

@@ -1,0 +1,150 @@
+"""Finished pictures of the shapes on show, which are drawn in the background as the hand rests."""
+
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from shapebm.arrays import Floats
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.canvas.detail import detail_frame, follow_machine
+from shapebm.canvas.ink import InkStroke
+from shapebm.canvas.upsampler import Upsampler
+from shapebm_app.document.layer import Layer
+from shapebm_app.document.rendering import drawn_shape, shape_of_layer, silhouette_of
+from shapebm_app.tasks.task import Task, Tasks
+from shapebm_app.ui.services.editor import Editor
+
+_REST_MS = 40
+
+
+class Rendering(NamedTuple):
+    """A layer as it was drawn."""
+
+    state: object  # of its viewer, at the time
+    drawn_from: Floats  # the machine's silhouette, [height, width]
+    shape: Upsampler  # in detail, if that was on
+    ink: tuple[InkStroke, ...]
+    silhouette: Silhouette | None  # with the paint and the ink; only for the main shape
+
+
+class Viewer(Protocol):
+    """A widget that shows another shape than the main one."""
+
+    rendering: Rendering | None
+
+    def state(self) -> object:
+        """A value that changes with all that its detail depends on; None if it needs none."""
+
+    def layer(self) -> Layer:
+        """What it shows, safe to read on another thread."""
+
+    def update(self) -> None: ...
+
+
+class Renderer(QObject):
+    """Draws one shape at a time: the main one first, and the others once the chains settle."""
+
+    main_ready = Signal()
+
+    def __init__(self, editor: Editor, tasks: Tasks) -> None:
+        super().__init__(editor)
+        self._editor, self._tasks = editor, tasks
+        self._viewers: list[Viewer] = []
+        self._main: Rendering | None = None
+        self._last_request, self._has_failed = 0, False
+        self._timer = QTimer(self, interval=_REST_MS, singleShot=True)
+        self._timer.timeout.connect(self._draw_next)
+        for signal in editor.update_arrived, editor.picture_changed, editor.history_changed:
+            signal.connect(self._wait_for_rest)
+        editor.document_replaced.connect(self._start_over)
+
+    @property
+    def is_done(self) -> bool:
+        """Whether every picture is up to date."""
+        return self._has_failed or not (self._main_is_due() or self._next_viewer())
+
+    def add_viewer(self, viewer: Viewer) -> None:
+        self._viewers.append(viewer)
+
+    def remove_viewer(self, viewer: Viewer) -> None:
+        self._viewers.remove(viewer)
+
+    def finished(self) -> Rendering | None:
+        """The main shape's rendering, unless more than the ink has changed since it was made."""
+        return self._main if self._main and self._main.state == self._main_state() else None
+
+    def live_outline(self) -> Upsampler | None:
+        """The last detail, made to follow the main shape as it is now."""
+        layer, main = self._editor.layer, self._main
+        if not (main and layer.shape and layer.shows_detail) or main.shape.grid == layer.grid:
+            return None
+        fine = follow_machine(main.shape.planes.sum(axis=0), main.drawn_from, layer.shape.inside)
+        return Upsampler(fine[None], detail_frame(layer.frame, layer.grid))
+
+    def _main_state(self) -> object:
+        shape = self._editor.layer.shape
+        return self._editor.drawing.surroundings, shape and shape.probabilities.tobytes()
+
+    def _main_is_due(self) -> bool:
+        layer, finished = self._editor.layer, self.finished()
+        if layer.mask or layer.shape is None:  # a mask has `ExactFill` instead
+            return False
+        if finished:
+            return finished.ink is not layer.ink
+        return bool(layer.shows_detail or layer.ink or layer.has_paint)
+
+    def _next_viewer(self) -> Viewer | None:
+        for viewer in self._viewers:
+            state, rendering = viewer.state(), viewer.rendering
+            if state is not None and not (rendering and rendering.state == state):
+                return viewer
+        return None
+
+    def _start_over(self) -> None:
+        self._main, self._has_failed = None, False
+        self._wait_for_rest()
+
+    def _wait_for_rest(self) -> None:
+        """Each new request of a stroke puts the drawing off, as it would slow the brush."""
+        request, self._last_request = self._last_request, self._editor.newest_request
+        if request != self._last_request or not self._timer.isActive():
+            self._timer.start()
+
+    def _draw_next(self) -> None:
+        editor, viewer = self._editor, None
+        if self._has_failed or self._tasks.find(self):
+            return
+        if self._main_is_due():
+            work = partial(_render, self._main_state(), editor.document.detached().layer, True)
+        elif editor.is_streaming or editor.drawing.in_stroke:
+            return
+        elif viewer := self._next_viewer():
+            work = partial(_render, viewer.state(), viewer.layer(), False)
+        else:
+            return
+
+        def end() -> None:
+            self._has_failed = task.failure is not None  # which the user is told once
+            if not self._timer.isActive():
+                self._draw_next()
+
+        take = partial(self._take, editor.layer.model, viewer)
+        task = self._tasks.start(
+            Task("Drawing the detail", work, take, on_end=end, key=self, is_listed=False)
+        )
+
+    def _take(self, model: object, viewer: Viewer | None, rendering: Rendering) -> None:
+        if model is not self._editor.model:
+            return
+        if viewer is None:
+            self._main = rendering
+            self.main_ready.emit()
+        elif viewer in self._viewers:
+            viewer.rendering = rendering
+            viewer.update()
+
+
+def _render(state: object, layer: Layer, with_silhouette: bool) -> Rendering:
+    silhouette = silhouette_of(layer, "") if with_silhouette else None
+    return Rendering(state, shape_of_layer(layer).inside, drawn_shape(layer), layer.ink, silhouette)
