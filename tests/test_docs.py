@@ -29,6 +29,7 @@ SHORTENED = {
     "photo-network": f"{TINY_FLAGS} --set hog_units=120 --updates 6",
     "--resume": "",
     "--sticks-for": "--set sticks.updates=1 --set sticks.batch=2",
+    "--detail-for": "--set detail.updates=1 --set detail.batch=1",
     "train": "--updates 2 --filters 8 --no-sticks",
     "evaluate": "--chains 1 --sweeps 1",
     "synthetic": "-n 1 -o new-figures",

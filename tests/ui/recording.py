@@ -22,6 +22,7 @@ from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, Driver, pause, rgb, send_mou
 SIZE, FRAME_MS, PIXELS_A_FRAME, COLOURS = (1080, 680), 70, 45, 64
 ARROW = np.array([(0, 0), (0, 17), (4, 13), (7, 19), (10, 18), (7, 12), (12, 12)])
 
+CORNER = np.array([96.0, 76])  # of a new document's frame, from which places are measured
 NOSE, POLL, CHEST, HIP = (70, 200), (140, 100), (270, 260), (520, 255)
 LEGS = [
     [CHEST, (250, 400), (255, 540)],
@@ -61,7 +62,7 @@ class Recorder(Driver):
         self.watch(2)
 
     def _position(self):
-        return self.canvas.canvas_to_view().map(QPointF(*self._place))
+        return self.canvas.canvas_to_view().map(QPointF(*(self._place + CORNER)))
 
     def _send(self, kind, button, held):
         send_mouse(self.canvas.viewport(), kind, self._position(), button, held)
@@ -73,7 +74,7 @@ def perform(user):
     for chain in [NOSE, POLL, CHEST, HIP], *LEGS:
         for place in chain:
             user.stroke(place)
-        user.click(chain[-1], button=RIGHT)
+        user.click(chain[-1] + CORNER, button=RIGHT)
     user.watch(8)
     user.stroke(LEGS[0][2], (130, 470))
     user.stroke(LEGS[0][1], (160, 360))

@@ -12,6 +12,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -22,6 +23,7 @@ from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause, rgb, wait_for
 
 SEED, SIZE, COLOURS, UPDATES = 0, (1180, 740), 256, 1200
+CORNER = 96, 76
 NOSE_TO_TAIL = [(60, 170), (140, 80), (250, 250), (560, 240), (660, 210), (720, 330)]
 LEGS = [
     [(250, 250), (235, 410), (240, 570)],
@@ -39,12 +41,18 @@ class Reader(Driver):
     def wait_until(self, condition):
         wait_for(condition, seconds=900)  # for the training
 
+    def on_canvas(self, *places):
+        """The places here are measured from the corner of a new document's frame."""
+        corner = np.zeros(2) if self.editor.layer.mask else np.array(CORNER)
+        return super().on_canvas(*(corner + place for place in places))
+
     def stroke(self, *places, button=LEFT):
         self.drag(*self.on_canvas(*places), button=button)
         self.settle()
 
     def save_picture(self, name, widget=None):
-        pause(2500)  # until the alternatives rest
+        self.finish_drawing()
+        pause(1000)
         picture = Image.fromarray(rgb((widget or self.window).grab().toImage()))
         picture = picture.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
         picture.save(self._pictures / f"tutorial-{name}.png", optimize=True)
@@ -84,15 +92,15 @@ def export(user, folder):
 
     for choose, name in (as_png, "horse.png"), (as_gif, "step.gif"):
         user.answering(partial(user.press, "Ctrl+E"), choose, folder / name)
-        user.finish_jobs()
+        user.finish_tasks()
     user.answering(partial(user.press, "Ctrl+S"), folder / "horse.shapebm")
 
 
 def repair(user, folder):
     user.answering(partial(user.press, "Ctrl+M"), folder / "horse.png")
-    user.finish_jobs()
+    user.finish_tasks()
     user.press("R")
-    user.stroke((10, 20), (230, 230))
+    user.stroke((90, 70), (320, 310))
     user.wait_until(lambda: user.canvas.fill.current is not None)
     user.save_picture("repair")
     user.answering(partial(user.press, "Ctrl+S"), folder / "horse-repaired.png")
@@ -110,7 +118,7 @@ def start_training(user):
     user.wait_until(preview.train.isEnabled)
     user.save_picture("preview", preview)
     preview.train.click()
-    user.finish_jobs()
+    user.finish_tasks()
 
 
 def inspect(user):
@@ -127,7 +135,7 @@ def use_the_model(user):
     training = user.window.training
     user.wait_until(lambda: training.queue.jobs[0].updates_done > UPDATES)
     training.panel.use.click()
-    user.finish_jobs()
+    user.finish_tasks()
     user.settle()
     user.save_picture("training")
 

@@ -21,6 +21,11 @@ _SOFTNESS = 0.5
 _MIN_WAVELENGTH = 3.6
 """In model pixels along the outline. The grid's stair steps are shorter, and are filtered out."""
 
+_FINE_SIDE = 128
+_WOBBLE_WAVELENGTH, _WOBBLE_DEPTH = 20.0, 0.5
+"""On a finer grid, such as the detail network's, waves this short and this shallow go too. They
+are the tremor of the hands that traced the training masks; ears and hooves stand out further."""
+
 _MAX_TRACING_SIDE = 520  # samples; a fine grid needs fewer to each of its pixels
 _NEIGHBOUR_WEIGHT = 0.02
 _NEGLIGIBLE = -40  # as an exponent; an exponential that underflows is many times slower
@@ -65,7 +70,8 @@ class Upsampler:
         field = down @ self.planes.sum(axis=0) @ across
         # The class itself, since `contour_generator` takes as long over its checks as the tracing.
         tracer = contourpy.SerialContourGenerator(xs, ys, field, **_TRACING)
-        return [_smooth_curve(curve) for curve in cast("list[Curve]", tracer.lines(_LEVEL))]
+        curves, is_fine = cast("list[Curve]", tracer.lines(_LEVEL)), max(self.grid) > _FINE_SIDE
+        return [_smooth_curve(curve, is_fine) for curve in curves]
 
     def outlines(self, fineness: int = 3) -> list[Curve]:
         """The curves of `grid_outlines` in canvas pixels."""
@@ -130,20 +136,27 @@ def _enlarging_weights(side: int, factor: int, margin: int) -> Floats:
     return np.asarray(weights @ np.eye(side)[nearest], np.float32)
 
 
-def _smooth_curve(curve: Curve) -> Curve:
+def _smooth_curve(curve: Curve, is_fine: bool) -> Curve:
     """Low-pass filter along the curve. Unlike more blur on the grid, that keeps thin legs."""
     points = np.ascontiguousarray(curve).view(np.complex128)[:, 0]
     travelled = np.zeros(len(points))
     np.abs(points[1:] - points[:-1]).cumsum(out=travelled[1:])
     length = float(travelled[-1])
-    count = max(16, 1 << int(4 * length).bit_length())
+    count = max(16, 1 << int((2 if is_fine else 4) * length).bit_length())
     shares, harmonics_to_the_fourth = _curve_samples(count)
+
+    def low_pass(spectrum: NDArray[np.complex128], wavelength: float) -> NDArray[np.complex128]:
+        # However short the curve, its first harmonics stay, so that a dot keeps its size.
+        exponents = harmonics_to_the_fourth / -(max(length / wavelength, 2) ** 4)
+        return np.fft.ifft(spectrum * np.exp(exponents.clip(min=_NEGLIGIBLE)))
+
     spectrum = np.fft.fft(np.interp(shares * length, travelled, points))
-    # However short the curve, its first harmonics stay, so that a dot keeps its size.
-    exponents = harmonics_to_the_fourth / -(max(length / _MIN_WAVELENGTH, 2) ** 4)
-    spectrum *= np.exp(exponents.clip(min=_NEGLIGIBLE))
-    smooth = np.empty(count + 1, np.complex128)
-    smooth[count] = np.fft.ifft(spectrum, out=smooth[:count])[0]
+    smooth = low_pass(spectrum, _MIN_WAVELENGTH)
+    if is_fine:
+        waves = smooth - low_pass(spectrum, _WOBBLE_WAVELENGTH)
+        power = low_pass(np.fft.fft(np.abs(waves) ** 2), _WOBBLE_WAVELENGTH / 2).real
+        smooth -= waves * np.exp(-((power / _WOBBLE_DEPTH**2) ** 2).clip(max=-_NEGLIGIBLE))
+    smooth = np.append(smooth, smooth[0])
     return smooth.view(np.float64).reshape(-1, 2)
 
 

@@ -1,7 +1,7 @@
 """Finished pictures of the shapes on show, which are drawn in the background as the hand rests."""
 
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -21,7 +21,7 @@ _REST_MS = 40
 class Rendering(NamedTuple):
     """A layer as it was drawn."""
 
-    state: object  # of its viewer, at the time
+    state: Any  # of its viewer, at the time
     drawn_from: Floats  # the machine's silhouette, [height, width]
     shape: Upsampler  # in detail, if that was on
     ink: tuple[InkStroke, ...]
@@ -63,6 +63,11 @@ class Renderer(QObject):
     def is_done(self) -> bool:
         """Whether every picture is up to date."""
         return self._has_failed or not (self._main_is_due() or self._next_viewer())
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the main shape was drawn since the last edit, though it may still be settling."""
+        return bool(self._main and self._main.state[0] == self._editor.drawing.surroundings)
 
     def add_viewer(self, viewer: Viewer) -> None:
         self._viewers.append(viewer)

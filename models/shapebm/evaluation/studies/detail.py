@@ -46,6 +46,7 @@ def detail_figures(
     box = slice(0, fine.shape[1]), slice(0, fine.shape[2])
     planes = (coarse[:, None] != 0).astype(np.float32)
     smoothed = [Upsampler(each, frame).silhouette(box) for each in planes]
+    outlined = [Upsampler.on_grid((each != 0).astype(np.float32)).silhouette(box) for each in fine]
     real, known = features(training), _boxed(training)
 
     def measures(masks: Sequence[Labels]) -> dict[str, float]:
@@ -61,6 +62,7 @@ def detail_figures(
     return {
         "machine": measures([each.view(np.uint8) for each in smoothed]),
         "detail": measures(list(fine)) | {"overlap": float(overlaps.mean())},
+        "outlined": measures([each.view(np.uint8) for each in outlined]),
         "real": measures(unseen),
     }
 
