@@ -36,6 +36,7 @@ bench: system-libraries $(VENV)/.installed
 	$(BIN)/python -m tests.benchmarks.window --training
 	$(BIN)/python -m tests.benchmarks.window --inspector
 	$(BIN)/python -m tests.benchmarks.window --mask
+	$(BIN)/python -m tests.benchmarks.detail
 	$(BIN)/python -m tests.benchmarks.scrolling
 
 # Installs the Debian packages named in $(1), after saying so.

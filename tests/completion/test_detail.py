@@ -8,7 +8,7 @@ from scipy import ndimage
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.completion.detail import known_from_sticks
+from shapebm.completion.detail import keep_whole, known_from_sticks
 from shapebm.evaluation.studies.detail import squared_mmd
 from shapebm.networks.detail import MARGIN, DetailNetwork, detail_scale, detail_size
 from tests.figures import overlap
@@ -58,6 +58,18 @@ def test_limbs_that_the_grid_fuses_are_kept_apart_by_their_sticks(horses):
     for seed in range(3):
         drawn = DetailNetwork(horses.detail).draw(coarse, known, seed)[0] > 0.5
         assert [ndimage.label(row)[1] for row in drawn[100:125:8, 30:70]] == [2] * 4
+
+
+def test_the_editor_joins_a_broken_limb_and_drops_specks_but_keeps_what_the_machine_means():
+    coarse, (shape, known) = np.zeros((1, 32, 32), np.float32), np.zeros((2, 144, 144), np.float32)
+    coarse[0, 5:15, 5:25] = coarse[0, 15:28, 8] = coarse[0, 24:28, 22:26] = 1
+    shape[28:68, 28:108] = shape[71:120, 40:44] = shape[104:120, 96:112] = shape[10:12, 10:12] = 1
+    shape[40:42, 60:62] = shape[50:52, 80:82] = 0
+    known[50, 80] = -1
+    fixed = keep_whole(coarse, shape, known)
+    mended = np.where(fixed == 0, shape > 0, fixed > 0)
+    assert ndimage.label(mended)[1] == 2
+    assert mended[[100, 110, 10, 40, 51], [42, 100, 10, 60, 81]].tolist() == [1, 1, 0, 1, 0]
 
 
 def test_detail_is_refused_where_it_cannot_be_had(horses):

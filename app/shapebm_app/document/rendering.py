@@ -4,7 +4,7 @@ The canvas, the cards, exports and repairs all draw with this, on any thread.
 """
 
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from shapebm.arrays import Floats
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.detail import beyond_canvas, detail_frame, known_from_paint
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.completion.detail import known_from_sticks
+from shapebm.completion.detail import keep_whole, known_from_sticks
 from shapebm.errors import ShapeBMError
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
@@ -56,11 +56,9 @@ def silhouette_of(layer: Layer, name: str, planes: Floats | None = None) -> Silh
 @lru_cache(maxsize=32)
 def _detail(model: Model, coarse: bytes, known: bytes, seed: int) -> Floats:
     """Remembered, so that adopting an alternative, undoing and exporting need not draw again."""
-    return _network(model).draw(
-        np.frombuffer(coarse, np.float32).reshape(-1, *model.size),
-        np.frombuffer(known, np.float32).reshape(detail_size(model.size)),
-        seed,
-    )
+    planes = np.frombuffer(coarse, np.float32).reshape(-1, *model.size)
+    fixed = np.frombuffer(known, np.float32).reshape(detail_size(model.size))
+    return _network(model).draw(planes, fixed, seed, mend=partial(keep_whole, planes))
 
 
 @lru_cache(maxsize=1)

@@ -13,6 +13,9 @@ from shapebm.segments import links_between, rasterise
 _CLAMPED_FREEDOM = 0.3  # among clamped pixels there is little to mend
 _SURELY_CLAMPED = 0.9  # interpolated; the steps of the grid's edge lie below it
 
+_SPECK = 0.005  # of the body's area
+_MAX_BRIDGE, _PINHOLE = 6, 14  # fine pixels, of length and of area
+
 _LIMB_DEPTH = 0.45  # of the shape's greatest: a stick that lies no deeper than this is a limb's
 _MIN_CLEARANCE = 2.5  # fine pixels from a gap to either stick
 _OPPOSITE = -0.5  # the cosine above which two sticks meet in a bend, and are not side by side
@@ -77,6 +80,35 @@ def known_from_sticks(segments: Points, coarse: Floats) -> Floats:
     # Two pixels wide, since a line of one would fall apart when the outline is smoothed.
     on, off = (scipy.ndimage.maximum_filter(lines, 2) for lines in (sticks, gaps))
     return np.asarray(on.astype(np.float32) - (off & ~on))
+
+
+def keep_whole(coarse: Floats, shape: Floats, known: Floats) -> Floats:
+    """`known`, with what rids a detailed `shape` of pieces and pinholes that `coarse` lacks.
+
+    A limb that has come off is joined to the body again, and a speck is dropped.
+    """
+    machine, eight = enlarged(coarse.sum(axis=0)) > 0.4, np.ones((3, 3))
+    pieces, count = scipy.ndimage.label(shape > 0.5)
+    fixes, size = np.zeros_like(known), (known.shape[0], known.shape[1])
+    if count > 1:
+        areas, own = np.bincount(pieces.ravel()), scipy.ndimage.label(machine, eight)[0]
+        body = 1 + int(areas[1:].argmax())
+        is_meant = machine & (own != np.bincount(own.ravel(), minlength=2)[1:].argmax() + 1)
+        gaps, nearest = scipy.ndimage.distance_transform_edt(pieces != body, return_indices=True)
+        for number in set(range(1, count + 1)) - {body}:
+            piece = pieces == number
+            is_held, is_large = (known[piece] > 0).any(), areas[number] > _SPECK * areas[body]
+            row, column = np.argwhere(piece)[gaps[piece].argmin()]
+            if (is_held or is_large) and gaps[row, column] <= _MAX_BRIDGE:
+                ends = np.array([[(column, row), nearest[::-1, row, column]]]) + 0.5
+                fixes[scipy.ndimage.maximum_filter(rasterise(ends, size), 3)] = 1
+            elif not (is_held or (is_large and is_meant[piece].any())):
+                fixes[piece] = -1
+    grounds = scipy.ndimage.label(shape <= 0.5)[0]
+    is_pinhole = np.bincount(grounds.ravel()) < _PINHOLE
+    is_pinhole[0] = is_pinhole[grounds[(known < 0) | ~machine]] = False
+    fixes[is_pinhole[grounds]] = 1
+    return np.where(known == 0, fixes, known)
 
 
 def _gaps_between_limbs(sticks: Flags, shape: Flags) -> Flags:

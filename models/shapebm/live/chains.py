@@ -3,6 +3,7 @@
 Time is counted in updates, each a few sweeps long. With no clock or thread, a seed fixes them all.
 """
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -37,6 +38,9 @@ _BLEND = 0.25  # the weight of a new update in the average on show
 _EDIT_ANCHOR = 0.25  # of the main chain, to the shape before the edit
 _SETTLED_ANCHOR = 1.0
 _HELD_ANCHOR = 2.0
+
+# A main shape that costs this many times as much as a good one is replaced, unless it was chosen.
+_OPENING_TOLERANCE, _EDIT_TOLERANCE = 1.6, 2.5
 
 _COHESION_DECAY = 0.95  # for each update
 
@@ -84,7 +88,7 @@ class LiveChains:
         self._stale = set(self._alternatives)  # the chains that await the result of a search
         self._search: tuple[Search[Found], Sweeps] | None = None  # and what it has asked for
         self._temperature = DEFAULT_TEMPERATURE
-        self._may_be_wrecked = False  # whether the main shape is what an edit has left of it
+        self._tolerance = _OPENING_TOLERANCE  # for the main shape, at the end of a search
         self._burst_updates = np.zeros(sampler.chains, int)  # that each chain has left
         self._cohesion = np.zeros((sampler.chains, *sampler.geometry.size), np.float32)
         self._turns = cycle(turn for chain in range(sampler.chains) for turn in (MAIN, chain))
@@ -150,7 +154,7 @@ class LiveChains:
         self._updates_since_edit = 0
         self._burst_updates[:] = BURST_UPDATES
         self._stale.update(self._alternatives)
-        self._search, self._may_be_wrecked = None, True
+        self._search, self._tolerance = None, _EDIT_TOLERANCE
 
     def hold(self, shape: ChainSnapshot) -> None:
         """Make `shape`, of one chain, the main shape, and keep it as it is until the next edit."""
@@ -159,7 +163,7 @@ class LiveChains:
         shown = np.concatenate([shape.probabilities, self._shown[1:]])
         self._shown = self._evidence.pixels.restrict(shown)
         self._burst_updates[MAIN] = self._cohesion[MAIN] = 0
-        self._may_be_wrecked = False
+        self._tolerance = math.inf
         if MAIN in self._stale:
             self._stale.remove(MAIN)
             self._search = None
@@ -276,9 +280,9 @@ class LiveChains:
 
     def _take(self, found: Found, state: ChainState) -> ChainState:
         """Show and hold what a search has found. Returns `state` with those chains in it."""
-        if not self._may_be_wrecked or MAIN in found.chains:
+        if self._tolerance == math.inf or MAIN in found.chains:
             return self._show(found, state)
-        rescue = self._searcher.rescue(self._shown[MAIN], self._before_edit)
+        rescue = self._searcher.rescue(self._shown[MAIN], self._before_edit, self._tolerance)
         return self._show(found, self._show(rescue, state) if rescue else state)
 
     def _show(self, found: Found, state: ChainState) -> ChainState:
@@ -286,7 +290,7 @@ class LiveChains:
         self._shown[chains] = found.shapes.probabilities
         self._variations.blends[chains] = found.blends
         self._burst_updates[chains] = self._cohesion[chains] = 0
-        self._stale, self._search, self._may_be_wrecked = set(), None, False
+        self._stale, self._search, self._tolerance = set(), None, math.inf
         return state.with_chains(chains, found.shapes.state)
 
     def _obey_new_clamps(self, pixels: LayerEvidence) -> None:

@@ -24,7 +24,6 @@ _ROUNDS, _FEWER_ROUNDS = 12, 6  # each draws as many shapes as the editor has ch
 _MANY_CONNECTIONS = 1_500_000
 _COOLING_SWEEPS, _SETTLING_SWEEPS, _TIDYING_SWEEPS = 130, 30, 20
 _ANCHOR = 0.7  # logits toward its own shape, while a chain is tidied
-_WRECKED = 2.5  # times the cost of a good shape under the same drawing
 _CHANCE = 0.08  # noise on the costs, or each shuffle would end on the same safe pose
 
 
@@ -98,12 +97,12 @@ class Searcher:
         self._pool = pool, np.concatenate(blends), cost
         return self._found(sorted(chains), rows)
 
-    def rescue(self, main: Floats, before: Floats) -> Found | None:
-        """A shape of the last search that is like `before`, if `main` is far worse than those."""
+    def rescue(self, main: Floats, before: Floats, tolerance: float) -> Found | None:
+        """A shape of the last search that is like `before`, if `main` is `tolerance` times worse."""
         assert self._pool
         assert self._shortlist
         (pool, _, costs), shortlist = self._pool, self._shortlist
-        limit = _WRECKED * max(float(np.quantile(costs, 0.25)), 1)
+        limit = tolerance * max(float(np.quantile(costs, 0.25)), 1)
         if shortlist.costs(_silhouettes(main[None]))[0] < limit:
             return None
         apart = shortlist.distances(_silhouettes(pool.probabilities), _silhouettes(before[None]))

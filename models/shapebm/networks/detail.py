@@ -28,7 +28,10 @@ PATCH = 4
 FREEDOM = 0.6
 """How far the network may depart from the machine's shape to mend it, from 0 to 1."""
 
-_PASSES = 8
+_PASSES = 10
+_CHURN = 0.6  # the deviation of the fresh noise in each step, with which early errors are mended
+_NOISE = 1.0
+_CLEAR = 0.65  # the time by which a shape's pieces are decided
 _MIN_PIXELS = 128**2  # within the frame
 _WIDTHS = (48, 96, 128)  # channels at the patches' resolution, and after each halving
 _BLOCKS = (("down0",), ("up0", "last")), (("down1",), ("up1",)), (("down2",), ("up2",))
@@ -187,20 +190,35 @@ class DetailNetwork:
         self._arrays = {name: array.astype(np.float32) for name, array in weights.arrays.items()}
         self._convolve = Convolutions(self._arrays)
 
-    def draw(self, coarse: Floats, known: Floats, seed: int, freedom: float = FREEDOM) -> Floats:
+    def draw(
+        self,
+        coarse: Floats,
+        known: Floats,
+        seed: int,
+        freedom: float = FREEDOM,
+        mend: Callable[[Floats, Floats], Floats] | None = None,
+    ) -> Floats:
         """Draw one detailed shape: each part's probability, [parts, *detail_size].
 
         `coarse` and `known` are as in `conditions`, for one shape. The seed alone decides the
-        noise, and the steps (DDIM) add none, so a small change of input changes little.
+        noise, so a small change of input changes little. Once the shape is clear, `mend` gets it
+        and `known` after each pass, and returns what is known from then on.
         """
-        fixed = conditions(coarse[None], known[None])
-        half = known.shape[0] // 2, known.shape[1] // 2
-        noisy = np.random.default_rng(seed).standard_normal(half, np.float32)
-        times = np.linspace(0, 1, _PASSES, dtype=np.float32)
-        for time, gain in zip(times, np.diff(signal_at(times)), strict=False):
-            shape = _obeying(self.estimate(fixed, noisy, time, freedom)[0], known)
-            noisy += gain * (2 * resize_by_area(shape, half) - 1)
-        return _part_planes(self.estimate(fixed, noisy, 1, freedom), known)
+        rng, half = np.random.default_rng(seed), (known.shape[0] // 2, known.shape[1] // 2)
+        fixed, noise = conditions(coarse[None], known[None]), rng.standard_normal(half, np.float32)
+        noisy, times = _NOISE * noise, np.linspace(0, 1, _PASSES, dtype=np.float32)
+        signals = signal_at(times)
+        for time, signal, following in zip(times, signals, np.roll(signals, -1), strict=True):
+            logits = self.estimate(fixed, noisy, time, freedom)
+            if mend and time >= _CLEAR:
+                known = mend(_obeying(logits[0], known), known)
+                fixed = conditions(coarse[None], known[None])
+            # A step of DDIM, in which some of the noise is drawn afresh.
+            estimate = 2 * resize_by_area(_obeying(logits[0], known), half) - 1
+            noise = math.sqrt(1 - _CHURN**2) * (noisy - signal * estimate)
+            noise += _CHURN * _NOISE * rng.standard_normal(half, np.float32)
+            noisy = following * estimate + noise
+        return _part_planes(logits, known)
 
     def mean(self, coarse: Floats, known: Floats, freedom: float = FREEDOM) -> Floats:
         """The mean of all that `draw` might give, which takes one pass."""

@@ -88,6 +88,8 @@ def style_sheet(theme: Theme) -> str:
         QToolBar {{ background: {theme.window}; border: none; spacing: 3px; padding: 5px; }}
         QToolBar::separator {{ background: {theme.line}; width: 1px; height: 1px; margin: 6px; }}
         QToolBar QToolButton {{ border: none; border-radius: 6px; padding: 5px; }}
+        QToolBar#tools {{ spacing: 0; }}
+        QToolBar#tools QToolButton {{ padding: 2px 5px; }}
         QToolBar QToolButton:hover {{ background: {theme.line}; }}
         QToolBar QToolButton:checked {{ background: {theme.highlight}; }}
         QToolBar QToolButton#qt_toolbar_ext_button {{ padding: 0; }}
