@@ -52,6 +52,12 @@ class Card:
     def is_padded(self) -> bool:
         return bool(self.recipe.get(PADDED))
 
+    def credit_with(self, credit: str) -> str:
+        """The credit of a model that is fine-tuned from this one, on data that has `credit`."""
+        return (
+            credit if self.credit in credit else f"{credit} From {self.name}: {self.credit}".strip()
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

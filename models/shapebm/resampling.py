@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from shapebm.arrays import Flags, Floats, Labels, likeliest
 from shapebm.errors import ShapeBMError
@@ -55,18 +55,30 @@ def label_coverage(mask: Labels, size: tuple[int, int], labels: int = 2) -> Floa
     return np.stack([resize_by_area(mask == label, size) for label in range(labels)])
 
 
-def crop_and_pad(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
-    """The part of `mask` that a model of `size` sees: all of it if it has that size already.
+def seen_box(
+    mask: Labels, size: tuple[int, int], pad: bool = False
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The box in which a model of `size` sees `mask`: its top and left, and height and width.
 
-    Otherwise that is its bounding box, which `pad` widens to the model's proportions.
+    That is all of a mask that has this size already. Otherwise it is the bounding box, which `pad`
+    widens to the model's proportions.
     """
+    if mask.shape == size:
+        return np.zeros(2, np.intp), np.array(size)
+    corner, ends = np.array([(span.start, span.stop) for span in bounding_box(mask)]).T
+    sides = ends - corner
+    spare = np.rint((sides / size).max() * np.array(size)).astype(np.intp) - sides if pad else 0
+    return corner - spare // 2, sides + spare
+
+
+def crop_and_pad(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
+    """The part of `mask` in its `seen_box`."""
     if mask.shape == size:
         return mask
     cropped = crop_to_shape(mask)
     if not pad:
         return cropped
-    sides = np.array(cropped.shape)
-    spare = np.rint((sides / size).max() * np.array(size)).astype(int) - sides
+    spare = seen_box(mask, size, pad)[1] - cropped.shape
     return np.pad(cropped, np.stack([spare // 2, spare - spare // 2], axis=1))
 
 

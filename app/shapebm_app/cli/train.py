@@ -16,7 +16,7 @@ import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import ALL_KINDS, PHOTO_NETWORK, SHAPE_BM
 from shapebm.sampling.backends.devices import MAX_THREADS
-from shapebm.training.presets import DEFAULT_PRESET, PRESETS
+from shapebm.training.presets import DEFAULT_PRESET, FINE_TUNING_PRESET, PRESETS
 from shapebm_app.cli.options import (
     DATA_HELP,
     Assignments,
@@ -51,7 +51,14 @@ def train_command(
     ] = None,
     preset: Annotated[
         str | None,
-        Option(metavar="|".join(PRESETS[SHAPE_BM]), help=f"{DEFAULT_PRESET} by default."),
+        Option(
+            metavar="|".join(PRESETS[SHAPE_BM]),
+            help=f"{DEFAULT_PRESET} by default; {FINE_TUNING_PRESET} with --from.",
+        ),
+    ] = None,
+    start_from: Annotated[
+        str | None,
+        Option("--from", metavar="MODEL", help="Fine-tune this model and its helper networks."),
     ] = None,
     resume: Annotated[
         bool, Option("--resume", help="Go on from the last checkpoint, with that run's settings.")
@@ -158,11 +165,16 @@ def train_command(
     device = device or (run.device if run else "auto")
     resolve_device(device)  # refused now, before an earlier run makes way
     if (run.plan.kind if run else kind) == PHOTO_NETWORK:
-        refuse_for_photos(
-            options, pad, sticks_for or detail_for, colours, hold_out, not parts, face != "as-is"
-        )
+        model = sticks_for or detail_for or start_from
+        refuse_for_photos(options, pad, model, colours, hold_out, not parts, face != "as-is")
     if run is None:
-        plan = Plan.of(preset or DEFAULT_PRESET, changes, kind or SHAPE_BM)
+        if start := shapebm.load_model(start_from) if start_from else None:
+            if kind not in (None, SHAPE_BM):
+                raise ShapeBMError(f"--from gives a ShapeBM, so it does not go with --kind {kind}")
+            plan = Plan.to_fine_tune(start, preset or FINE_TUNING_PRESET, changes)
+            pad, parts = pad or start.card.is_padded, start.geometry.parts > 1
+        else:
+            plan = Plan.of(preset or DEFAULT_PRESET, changes, kind or SHAPE_BM)
         source = sticks_for or detail_for
         if given := shapebm.load_model(source) if source else None:
             plan = _helper_plan(plan, changes, bool(sticks_for), bool(detail_for))
@@ -172,6 +184,7 @@ def train_command(
             raise ShapeBMError("give the DATA to learn from")
         folder, seed = run_folder_for(output), secrets.randbits(32) if seed is None else seed
         credit = read_credit(data) if credit is None else credit
+        credit = start.card.credit_with(credit) if start else credit
         shared = folder, output.stem, plan, seed, credit, device, threads or torch.get_num_threads()
         # The data are read first, so that data which will not do leave an earlier run alone.
         if kind == PHOTO_NETWORK:
@@ -180,16 +193,16 @@ def train_command(
             make_room(folder)
             run.create(photos)
         else:
-            run = ShapeRun(*shared, only_sticks=bool(sticks_for), only_detail=bool(detail_for))
+            run = ShapeRun(*shared, bool(sticks_for), bool(detail_for), bool(start))
             shapes = read(plan.geometry.size, pad, parts, plan.learns_detail)
             if given and shapes.labels > given.geometry.labels:
                 raise ShapeBMError(f"the masks have more parts than {source}")
-            if given and detail_for and shapes.labels < given.geometry.labels:
-                raise ShapeBMError(f"the masks have fewer parts than {source}")
+            for other in filter(None, [given if detail_for else None, start]):
+                shapes.check_parts_of(other)
             if (detail or detail_for) and shapes.fine is None:
                 raise ShapeBMError(f"{NO_DETAIL_IN_MASKS}, so no detail can be learned")
             make_room(folder)
-            run.create(shapes, given)
+            run.create(shapes, given, start)
     elif data and isinstance(run, PhotoRun):
         run = replace(run, sources=sources, classes=chosen_classes, split=split)
         if run.photos.exists():

@@ -180,7 +180,7 @@ def _train(folder: Path) -> None:
         save_photo_network(trained, path)
 
 
-def create_run(wanted: Run, shapes: ShapeSet | None = None) -> Run:
+def create_run(wanted: Run, shapes: ShapeSet | None = None, start: Model | None = None) -> Run:
     """Create `wanted` among the user's runs, numbering its name if need be. This takes a while."""
 
     def claim(folder: Path) -> bool:
@@ -199,7 +199,7 @@ def create_run(wanted: Run, shapes: ShapeSet | None = None) -> Run:
             run.create()
         else:
             assert shapes is not None
-            run.create(shapes)
+            run.create(shapes, start=start)
     except ShapeBMError:
         with suppress(ShapeBMError):
             delete_run(folder)

@@ -103,6 +103,7 @@ class ReadReport:
     photos: list[str] = field(default_factory=list)
     other_files: list[str] = field(default_factory=list)  # why each holds no masks
     absent_parts: list[str] = field(default_factory=list)  # probably through a misspelt label
+    notes: list[str] = field(default_factory=list)  # on files that came with the masks
 
     def add_mask(self, assumptions: Iterable[Assumption]) -> None:
         self.masks += 1
@@ -124,7 +125,7 @@ class ReadReport:
             names += ", \u2026" * (len(self.photos) > _MAX_EXAMPLES)
             skipped.append(f"{len(self.photos):,} taken for photographs, not masks ({names})")
         absent = [f"no mask has any label of the part {name}" for name in self.absent_parts]
-        return absent + [f"skipped: {line}" for line in skipped]
+        return self.notes + absent + [f"skipped: {line}" for line in skipped]
 
     def explain_no_masks(self) -> str:
         """Say in one line why no mask was read."""

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from shapebm.arrays import Labels
+from shapebm.errors import ShapeBMError
 from shapebm.masks.datasets import MaskReader
 from shapebm.masks.entries import Assumption, ReadReport
+from shapebm.masks.joints import JOINTS_FILE, JointTable, read_joints
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.selection import Selection
 from shapebm.masks.shape_set import ShapeSet
@@ -49,14 +51,20 @@ def import_for_training(
     """Read `split` at `size`, and any val split with it, marked as held out.
 
     With `keep_parts`, merged parts stay apart, as do the labels of a set of part maps.
-    `keep_fine` is for a detail network.
+    `keep_fine` is for a detail network. Any joints beside the masks come with them.
     """
     selection = Selection.for_training(split, classes)
+    joints, notes = None, []
+    try:
+        joints = read_joints(sources)
+    except ShapeBMError as error:  # the file may be meant for another program
+        notes.append(f"no joints are used: {error}")
 
     def read(parts: tuple[Part, ...]) -> ImportedShapes:
         reader = MaskReader(sources, selection, options)
         held_out = "val" if split != "val" else ""
-        return import_shapes(reader, size, pad, progress, held_out, parts, keep_fine)
+        reader.report.notes += notes
+        return import_shapes(reader, size, pad, progress, held_out, parts, keep_fine, joints)
 
     if keep_parts and options and options.parts:
         return read(named_parts(options.parts.names))
@@ -79,19 +87,29 @@ def import_shapes(
     held_out: str = "",
     parts: tuple[Part, ...] = ONE_PART,
     keep_fine: bool = False,
+    joints: JointTable | None = None,
 ) -> ImportedShapes:
     """Read what `reader` selects, at `size`. The split named `held_out` is marked as such."""
-    names, class_names, is_held_out = [], [], []
+    names, class_names, is_held_out, places = [], [], [], []
 
     def masks() -> Iterator[Labels]:
         for mask in reader.masks(progress):
             names.append(mask.name)
             class_names.append(mask.class_name)
             is_held_out.append(mask.split == held_out)
+            if joints:
+                places.append(joints.framed(mask.name, mask.labels, size, pad))
             yield mask.labels
 
     shapes = ShapeSet.from_masks(masks(), size, pad, parts, keep_fine)
     shapes = replace(shapes, is_held_out=np.array(is_held_out))
+    if joints:
+        count = sum(not np.isnan(each).all() for each in places)
+        reader.report.notes.append(
+            f"{count:,} of {len(places):,} masks have joints in {JOINTS_FILE} that lie on them"
+        )
+        if count:
+            shapes = replace(shapes, joints=np.array(places, np.float32), rig=joints.rig)
     return ImportedShapes(shapes.with_classes(class_names), names, class_names, reader.report)
 
 

@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from shapebm.arrays import Flags, Floats, Labels, as_mask, likeliest
 from shapebm.errors import ShapeBMError
+from shapebm.masks.joints import Rig
 from shapebm.masks.limits import GB
+from shapebm.model import Model
 from shapebm.networks.detail import detail_scale
 from shapebm.parts import ONE_PART, Part
 from shapebm.resampling import crop_and_pad, label_coverage
@@ -47,6 +49,8 @@ class ShapeSet:
     is_padded: bool = False
     class_names: tuple[str, ...] = (NO_CLASS,)
     fine: Labels | None = None  # each part's coverage at the detail network's scale, if it is kept
+    joints: Floats | None = None  # [n, joints, 2] as shares of the grid, and NaN where unknown
+    rig: Rig | None = None  # that names and links the joints
 
     @classmethod
     def from_masks(
@@ -103,6 +107,7 @@ class ShapeSet:
             classes, names = np.zeros(len(arrays["shapes"]), np.int32), [NO_CLASS]
             if header["version"] >= 2:
                 classes, names = read("classes"), header["class_names"]
+            rig = header.get("rig")
             shapes = cls(
                 **arrays,
                 classes=classes,
@@ -110,6 +115,8 @@ class ShapeSet:
                 is_padded=bool(header["is_padded"]),
                 class_names=tuple(map(str, names)),
                 fine=read("fine") if header.get("has_fine") else None,
+                joints=read("joints") if rig else None,
+                rig=Rig(tuple(map(str, rig[0])), tuple((a, b) for a, b in rig[1])) if rig else None,
             )
             if not shapes._fits_together():
                 raise ShapeBMError("it is damaged: its arrays do not fit together")
@@ -118,7 +125,7 @@ class ShapeSet:
     def save(self, path: Path) -> None:
         header = {"format": FORMAT, "version": VERSION, "parts": list(map(asdict, self.parts))}
         header |= {"is_padded": self.is_padded, "class_names": self.class_names}
-        header["has_fine"] = self.fine is not None
+        header |= {"has_fine": self.fine is not None, "rig": self.rig}
         write_tensors(path, header, self._arrays())
 
     def __len__(self) -> int:
@@ -148,6 +155,12 @@ class ShapeSet:
         classes = np.array([numbers[name] for name in names], np.int32)
         return replace(self, classes=classes, class_names=tuple(numbers))
 
+    def check_parts_of(self, model: Model) -> None:
+        """Refuse to go on training `model` unless these shapes have as many parts."""
+        if self.labels != model.geometry.labels:
+            amount = "more" if self.labels > model.geometry.labels else "fewer"
+            raise ShapeBMError(f"the masks have {amount} parts than {model.card.name}")
+
     def class_of_each(self) -> list[str]:
         return [self.class_names[number] for number in self.classes]
 
@@ -157,10 +170,10 @@ class ShapeSet:
         return np.asarray((counts + 0.5) / (len(self) + 0.5 * self.labels), np.float32)
 
     def digest(self, with_classes: bool = True) -> str:
-        """A SHA-256 hash of the arrays, by which a run knows its data."""
+        """A SHA-256 hash of the arrays, by which a run knows its masks."""
         digest = hashlib.sha256()
         for name, array in self._arrays().items():
-            if with_classes or name != "classes":
+            if name != "joints" and (with_classes or name != "classes"):
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
@@ -185,6 +198,10 @@ class ShapeSet:
         ]
         if self.fine is not None:
             needed.append(((count, len(self.parts), *_fine_size(self.size)), np.uint8))
+        if rig := self.rig:
+            needed.append(((count, len(rig.joints), 2), np.float32))
+            if not all(end in range(len(rig.joints)) for bone in rig.bones for end in bone):
+                return False
         return bool(
             [(array.shape, array.dtype) for array in self._arrays().values()] == needed
             and self.shapes.max() < self.labels
@@ -193,8 +210,8 @@ class ShapeSet:
         )
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
-        names = _ARRAYS if self.fine is None else (*_ARRAYS, "fine")
-        return {name: getattr(self, name) for name in names}
+        arrays = {name: getattr(self, name) for name in (*_ARRAYS, "fine", "joints")}
+        return {name: array for name, array in arrays.items() if array is not None}
 
 
 def _fine_size(size: tuple[int, int]) -> tuple[int, int]:

@@ -70,6 +70,8 @@ class SplitPlan:
         for array in arranged.shapes, arranged.planes, arranged.fine:
             if array is not None:
                 array[mirrored] = array[mirrored][..., ::-1]
+        if arranged.joints is not None:
+            arranged.joints[mirrored, :, 0] = 1 - arranged.joints[mirrored, :, 0]
         return arranged
 
 

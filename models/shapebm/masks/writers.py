@@ -41,7 +41,7 @@ def output_files(path: Path, names: Sequence[Path]) -> list[Path]:
 
 
 def write_shapes(
-    shapes: Labels, path: Path, names: Sequence[Path], parts: Sequence[Part] = ()
+    shapes: Labels | Sequence[Labels], path: Path, names: Sequence[Path], parts: Sequence[Part] = ()
 ) -> None:
     """Write shapes, [n, height, width], in the format that the extension of `path` picks."""
     files = output_files(path, names)
@@ -51,7 +51,9 @@ def write_shapes(
     elif path.suffix.lower() == ".npy":
         write_stack(shapes, path)
     else:
-        write_mask_picture(shapes[0] if len(shapes) == 1 else contact_sheet(shapes), path, parts)
+        write_mask_picture(
+            shapes[0] if len(shapes) == 1 else contact_sheet(np.array(shapes)), path, parts
+        )
 
 
 def contact_sheet(shapes: Labels) -> Labels:

@@ -1,7 +1,5 @@
 """Tables of attributes, and the feature that matches each (Mittelman et al., 5.2)."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,7 +8,6 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
-from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from shapebm.arrays import Flags, Floats
@@ -18,11 +15,11 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
 from shapebm.masks.selection import SPLITS
 from shapebm.masks.sources import SourceFile
+from shapebm.masks.tables import table_lines
 from shapebm.recognition.photo_set import PhotoSet
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 _NUMBERS = {1.0: True, 0.0: False, -1.0: False}
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # as spreadsheets save them
 _FEATURES_AT_ONCE = 512
 
 
@@ -107,11 +104,7 @@ def roc_areas(scores: Floats, truths: Flags) -> NDArray[np.float64]:
 
 
 def _parse_table(content: bytes) -> tuple[list[str], dict[str, list[bool]]]:
-    text = str(from_bytes(content, threshold=1, cp_isolation=_ENCODINGS).best() or "").lstrip()
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    lines = [(reader.line_num, [cell.strip() for cell in line]) for line in reader]
-    lines = [(number, cells) for number, cells in lines if any(cells)]
+    lines = table_lines(content)
     header = lines[0][1] if lines else []
     while header and not header[-1]:
         header.pop()

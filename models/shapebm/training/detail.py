@@ -32,7 +32,12 @@ class DetailTrainer(Trainer[DetailWeights]):
     activity = "Training the detail network"
 
     def __init__(
-        self, shapes: ShapeSet, recipe: DetailRecipe, seed: int | None, device: str = "auto"
+        self,
+        shapes: ShapeSet,
+        recipe: DetailRecipe,
+        seed: int | None,
+        device: str = "auto",
+        start: DetailWeights | None = None,
     ) -> None:
         self.updates = recipe.updates
         self._recipe, self._seed = recipe, seed
@@ -40,9 +45,10 @@ class DetailTrainer(Trainer[DetailWeights]):
         self._dtype = _fastest_dtype(self._device)
         self._rng = rng = np.random.default_rng(seed)
         self._examples = ExampleMaker(shapes, recipe, rng)
+        arrays = _untrained_arrays(len(shapes.parts), rng)
         self._weights = {
-            name: torch.tensor(array).to(self._device).requires_grad_()
-            for name, array in _untrained_arrays(len(shapes.parts), rng).items()
+            name: torch.tensor(array).to(self._device, torch.float32).requires_grad_()
+            for name, array in (start.arrays if start else arrays).items()
         }
         # Muon trains the inner kernels in far fewer updates, and does not suit the rest.
         kernels = {

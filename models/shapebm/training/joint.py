@@ -38,7 +38,10 @@ class JointStage(Stage):
         batches: Batches,
         recipe: ShapeBmRecipe,
         rng: np.random.Generator,
+        is_trained: bool = False,
     ) -> None:
+        """A machine that `is_trained` keeps its weights, as if all its layers were pre-trained."""
+        self._is_trained = is_trained
         self._machine, backend = machine, backend_for_machine(machine)
         self._mean_shape, self._batches, self._recipe, self._rng = mean_shape, batches, recipe, rng
         self._chains = backend.make(recipe.chains, rng)
@@ -76,7 +79,7 @@ class JointStage(Stage):
     def _initialise(self) -> None:
         """Draw the weights that pre-training has not set, and start from what it has."""
         machine = self._machine
-        first, second, _ = self._recipe.stage_updates
+        first, second = (self._is_trained or count for count in self._recipe.stage_updates[:2])
         untrained = [machine.filters] * (not first) + [machine.top_weights] * (not second)
         generator = torch_generator(self._rng, machine.device)
         # Weights that arrive in centred form leave each unit's mean input as its bias set it.

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
 from shapebm.errors import ShapeBMError
 from shapebm.machines.geometry import MAX_SIDE, Geometry
 from shapebm.machines.kinds import ALL_KINDS, FACTOR_ANALYSIS, PHOTO_NETWORK, SHAPE_BM
+from shapebm.model import Model
 from shapebm.training.presets import (
     DEFAULT_PRESET,
     MIN_DETAIL_UPDATES,
@@ -23,6 +24,8 @@ from shapebm.training.presets import (
 SettingValue: TypeAlias = int | float | bool
 
 _STICKS, _DETAIL = "sticks", "detail"
+_RATES = "learning_rate", f"{_STICKS}.learning_rate", f"{_DETAIL}.learning_rate"
+_FINE_TUNING_RATE = 0.4  # of the preset's
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
 _FALSEHOODS = {"false": False, "no": False, "off": False, "0": False}
 
@@ -122,6 +125,17 @@ class Plan:
         return cls(
             kind, preset, geometry, recipe, sticks, bool(learns_sticks), detail, bool(learns_detail)
         )
+
+    @classmethod
+    def to_fine_tune(cls, start: Model, preset: str, changes: Mapping[str, object]) -> Self:
+        """The plan that goes on from `start`: with its geometry, and at lower rates."""
+        if start.kind != SHAPE_BM:
+            raise ShapeBMError(f"only a ShapeBM can be fine-tuned, and {start.card.name} is none")
+        usual = cls.of(preset, {}).settings()
+        own = {name: getattr(start.geometry, name) for name in _GEOMETRY}
+        own |= {name: _FINE_TUNING_RATE * usual[name] for name in _RATES}
+        own |= {"first_layer_share": 0, "second_layer_share": 0}
+        return cls.of(preset, own | ({_DETAIL: True} if start.detail else {}) | dict(changes))
 
     def settings(self) -> dict[str, SettingValue]:
         """The value of each setting, by name, as a run stores them."""

@@ -18,7 +18,7 @@ _Default = TypeVar("_Default", int, float, bool)
 
 _MANY = 1_000_000_000
 
-DEFAULT_PRESET = "best"
+DEFAULT_PRESET, FINE_TUNING_PRESET = "best", "quick"
 
 MIN_DETAIL_UPDATES = 300
 """After fewer, a detail network draws worse shapes than plain smoothing does."""

@@ -1,4 +1,4 @@
-"""Training a whole model: the machine and its stick field."""
+"""Training a whole model: the machine and its helper networks."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -61,6 +61,7 @@ def train(
     credit: str = "",
     sticks: bool = True,
     detail: bool | None = None,
+    start: Model | None = None,
     seed: int | None = None,
     device: str = "auto",
     progress: Progress = no_progress,
@@ -81,6 +82,7 @@ def train(
     sticks: whether the model also learns to complete stick figures.
     detail: whether it also gets a detail network. By default a ShapeBM does, unless its updates
         are very few. The masks must be larger than the model.
+    start: a ShapeBM to fine-tune, with its helper networks. It decides `size`, `pad` and `parts`.
     seed: makes the result repeatable.
     device: "auto", or a torch device.
     progress: called with the updates done and the updates in all.
@@ -92,42 +94,65 @@ def train(
         changes["updates"] = updates
     if detail is not None:
         changes["detail"] = detail
-    plan = Plan.of(preset, {**changes, **(settings or {})}, kind)
-    shapes = ShapeSet.from_masks(
-        masks, plan.geometry.size, pad, named_parts(parts), plan.learns_detail
-    )
+    learned = named_parts(parts)
+    if start:
+        del changes["height"], changes["width"]
+        plan = Plan.to_fine_tune(start, preset, {**changes, **(settings or {})})
+        pad, learned, credit = start.card.is_padded, start.parts, start.card.credit_with(credit)
+    else:
+        plan = Plan.of(preset, {**changes, **(settings or {})}, kind)
+    shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad, learned, plan.learns_detail)
     if classes is not None:
         shapes = shapes.with_classes([str(each) for each in classes])
-    model = train_model(shapes, plan, seed, device, progress)
+    model = train_model(shapes, plan, seed, device, progress, start)
     return replace(model, card=replace(model.card, name=name, credit=credit))
 
 
 def train_model(
-    shapes: ShapeSet, plan: Plan, seed: int | None, device: str, progress: Progress = no_progress
+    shapes: ShapeSet,
+    plan: Plan,
+    seed: int | None,
+    device: str,
+    progress: Progress = no_progress,
+    start: Model | None = None,
 ) -> Model:
     """Train in one go, with no checkpoints. The model is named after its kind."""
-    return ModelTrainer(shapes, plan, Card(plan.kind, seed=seed), device).train(progress)
+    card = Card(plan.kind, seed=seed)
+    return ModelTrainer(shapes, plan, card, device, start=start).train(progress)
 
 
 class ModelTrainer(Trainer[Model]):
     """Trains a machine and its helper networks in turns, so an early stop leaves some of each."""
 
     def __init__(
-        self, shapes: ShapeSet, plan: Plan, card: Card, device: str, given: Model | None = None
+        self,
+        shapes: ShapeSet,
+        plan: Plan,
+        card: Card,
+        device: str,
+        given: Model | None = None,
+        start: Model | None = None,
     ) -> None:
-        """A `given` model is kept as it is, and only gains the networks that `plan` learns."""
+        """A `given` model is kept as it is, and only gains the networks that `plan` learns.
+
+        Whatever is learned begins as it is in `start`, and not at random.
+        """
         card = replace(card, recipe={"preset": plan.preset})
-        self._machine = given or MachineTrainer(shapes, plan, card, device)
+        if start:
+            card = replace(card, recipe={**card.recipe, "from": start.card.name})
+        sticks, detail = (start.sticks, start.detail) if start else (None, None)
+        self._machine = given or MachineTrainer(shapes, plan, card, device, start)
         self._sticks = (
-            StickTrainer(shapes, plan.stick_recipe, card.seed, device)
+            StickTrainer(shapes, plan.stick_recipe, card.seed, device, sticks)
             if plan.learns_sticks
             else None
         )
         self._detail = (
-            DetailTrainer(shapes, plan.detail_recipe, card.seed, device)
+            DetailTrainer(shapes, plan.detail_recipe, card.seed, device, detail)
             if plan.learns_detail and shapes.fine is not None
             else None
         )
+        self._min_detail_updates = 0 if detail else MIN_DETAIL_UPDATES
         if plan.learns_detail and not self._detail:
             _log.info("%s, so the model gets no detail network", NO_DETAIL_IN_MASKS)
         named = {"machine": self._machine, "sticks": self._sticks, "detail": self._detail}
@@ -151,7 +176,7 @@ class ModelTrainer(Trainer[Model]):
         if self._sticks:
             model = replace(model, sticks=self._sticks.result())
         if (detail := self._detail) and detail.updates_done >= min(
-            MIN_DETAIL_UPDATES, detail.updates
+            self._min_detail_updates, detail.updates
         ):
             model = replace(model, detail=detail.result())
         return model
@@ -174,18 +199,32 @@ class ModelTrainer(Trainer[Model]):
 class MachineTrainer(Trainer[Model]):
     """Trains the machine of a model through its stages, seeded by `card.seed`."""
 
-    def __init__(self, shapes: ShapeSet, plan: Plan, card: Card, device: str = "auto") -> None:
+    def __init__(
+        self,
+        shapes: ShapeSet,
+        plan: Plan,
+        card: Card,
+        device: str = "auto",
+        start: Model | None = None,
+    ) -> None:
         self._recipe = recipe = plan.recipe
         self._kind, self.updates = plan.kind, recipe.updates
         self._rng = rng = np.random.default_rng(card.seed)
         self._untrained = untrained_model(shapes, plan, card)
+        if start and start.geometry != self._untrained.geometry:
+            _log.warning(
+                "the machine has other sizes than %s, so it starts afresh", start.card.name
+            )
+            start = None
+        if start:
+            self._untrained = replace(self._untrained, parameters=start.parameters)
         self._stages: dict[str, tuple[Stage, int]]
         resolved, notices = resolve_device(device)
         for notice in notices:
             _log.warning("%s", notice)
         self._machine = machine = self._untrained.machine(resolved)
         if isinstance(recipe, ShapeBmRecipe):
-            self._stages = _shape_bm_stages(machine, shapes, recipe, rng)
+            self._stages = _shape_bm_stages(machine, shapes, recipe, rng, bool(start))
         elif isinstance(recipe, RbmRecipe):
             stage = ContrastiveStage(machine, shapes, recipe, rng)
             self._stages = {"contrastive": (stage, recipe.updates)}
@@ -264,7 +303,11 @@ def untrained_model(shapes: ShapeSet, plan: Plan, card: Card) -> Model:
 
 
 def _shape_bm_stages(
-    machine: ShapeBM, shapes: ShapeSet, recipe: ShapeBmRecipe, rng: np.random.Generator
+    machine: ShapeBM,
+    shapes: ShapeSet,
+    recipe: ShapeBmRecipe,
+    rng: np.random.Generator,
+    is_trained: bool,
 ) -> dict[str, tuple[Stage, int]]:
     """The stages of a ShapeBM that have any updates, with their counts."""
     batches = Batches(shapes, machine, recipe, rng)
@@ -272,7 +315,7 @@ def _shape_bm_stages(
     stages: dict[str, Stage] = {
         "first_layer": first,
         "second_layer": SecondLayerStage(first, batches, recipe, rng),
-        "joint": JointStage(machine, shapes.mean_shape(), batches, recipe, rng),
+        "joint": JointStage(machine, shapes.mean_shape(), batches, recipe, rng, is_trained),
     }
     counts = dict(zip(stages, recipe.stage_updates, strict=True))
     return {name: (stage, counts[name]) for name, stage in stages.items() if counts[name]}

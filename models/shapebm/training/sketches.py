@@ -1,4 +1,4 @@
-"""Imitations of what people draw, made from the masks alone, to train the stick networks on."""
+"""Imitations of what people draw, made from masks and any joints, for the stick networks."""
 
 import math
 from collections import deque
@@ -8,18 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 
 from shapebm.arrays import Flags, Floats, Points
 from shapebm.masks.shape_set import FULL_COVERAGE, ShapeSet
 from shapebm.networks.framing import FRAME_ROOM, figure_bounds, thumbnails
-from shapebm.resampling import area_weights
+from shapebm.resampling import area_weights, bounding_box
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.tracing import exact_figure, jitter_joints, skeleton_of, straight_figure
 from shapebm.sampling.conditionals import torch_generator
-from shapebm.segments import distance_map, pixel_distance_map, pixel_indices, rasterise
+from shapebm.segments import centres_of, distance_map, pixel_distance_map, pixel_indices, rasterise
+from shapebm.training.hand_drawing import rigged_figure, with_ring
 from shapebm.training.presets import StickRecipe
-from shapebm.training.stage import StateDict, Stateful, Warper
+from shapebm.training.stage import StateDict, Stateful, Warper, warped_labels, warped_points
 
 _CPU = torch.device("cpu")
 _MAX_SUBJECTS = 2048
@@ -27,6 +28,9 @@ _SKETCHES_FOR_EACH_SUBJECT = 8  # on average; tracing a shape costs far more tha
 _TILTED_SHARE = 0.15  # so that a figure may rear or dive further than any mask does
 _TILT_DEGREES = 25
 _ASPECT_NOISE = 0.1
+_STRETCH = 0.12  # of a padded shape, so that proportions follow a figure beyond those of any mask
+_RIGGED_SHARE = 0.8  # of the sketches of a shape that has joints; the rest follow its skeleton
+_RINGED_SHARE, _RIGGED_RINGED_SHARE = 0.12, 0.4  # of the sketches, whose head is a ring
 _FRAME_NOISE = 0.025  # of a side; the frame around a drawn figure is only a guess
 
 
@@ -46,6 +50,7 @@ class _Subject:
     shape: Flags
     aspect_ratio: float
     tolerance: float  # how far straight bones may stray from the skeleton
+    joints: Points  # in pixels of the grid, and NaN where unknown; empty if there is no rig
 
     @cached_property
     def skeleton(self) -> Flags:
@@ -75,7 +80,8 @@ class Sketcher(Stateful):
 
     def __init__(self, shapes: ShapeSet, recipe: StickRecipe, rng: np.random.Generator) -> None:
         self._shapes, self._size, self._rng = shapes, shapes.size, rng
-        self._unit = max(shapes.size) / 32  # lengths below are in pixels of a 32x32 grid
+        # Lengths below are in pixels of a 32x32 grid. A padded shape fills less of its own.
+        self._unit = max(shapes.size) / 32 * (0.65 if shapes.is_padded else 1)
         self._warp = Warper(shapes.size, recipe.affine_warp, recipe.elastic_warp, _CPU)
         self._subjects: deque[_Subject] = deque(maxlen=_MAX_SUBJECTS)
 
@@ -92,56 +98,124 @@ class Sketcher(Stateful):
             "shapes": np.array([each.shape for each in subjects], bool).reshape(-1, *self._size),
             "aspect_ratios": np.array([each.aspect_ratio for each in subjects], np.float64),
             "tolerances": np.array([each.tolerance for each in subjects], np.float64),
+            **(
+                {"joints": np.array([each.joints for each in subjects])} if self._shapes.rig else {}
+            ),
         }
 
     def restore(self, state: StateDict) -> None:
         numbers = state["aspect_ratios"].tolist(), state["tolerances"].tolist()
-        self._subjects = deque(map(_Subject, state["shapes"], *numbers), _MAX_SUBJECTS)
+        joints = state["joints"] if self._shapes.rig else np.zeros((len(state["shapes"]), 0, 2))
+        self._subjects = deque(map(_Subject, state["shapes"], *numbers, joints), _MAX_SUBJECTS)
 
     def _add_subjects(self, count: int) -> None:
         rng = self._rng
         posed = [self._random_pose(int(i)) for i in rng.integers(len(self._shapes), size=count)]
-        planes = torch.from_numpy(np.stack([plane for plane, _ in posed]))[:, None]
-        warped = self._warp(planes, torch_generator(rng, _CPU)).numpy() != 0
-        for shape, (_, aspect_ratio) in zip(warped, posed, strict=True):
+        planes, aspect_ratios, shares = (np.array(part) for part in zip(*posed, strict=True))
+        grids = self._warp.grids(count, torch_generator(rng, _CPU))
+        shapes = warped_labels(torch.from_numpy(planes)[:, None], grids).numpy() != 0
+        moved = warped_points(torch.tensor(2 * shares - 1, dtype=torch.float32), grids).numpy()
+        places = (moved + 1) / 2 * self._size[::-1]
+        for shape, aspect_ratio, joints in zip(shapes, aspect_ratios.tolist(), places, strict=True):
             tolerance = self._unit * float(rng.choice([1.5, 3], p=[0.75, 0.25]))
-            self._subjects.append(_Subject(shape, aspect_ratio, tolerance))
+            self._subjects.append(_Subject(shape, aspect_ratio, tolerance, joints))
 
-    def _random_pose(self, index: int) -> tuple[Floats, float]:
-        """A training shape's plane and aspect ratio; now and then tilted, and cropped again."""
-        plane = self._shapes.planes[index].sum(axis=0, dtype=np.float32) / FULL_COVERAGE
-        aspect_ratio = float(self._shapes.aspect_ratios[index])
-        if self._rng.random() >= _TILTED_SHARE:
-            return plane, aspect_ratio
-        scale = max(plane.shape) / max(aspect_ratio, 1)
-        natural = Image.fromarray(plane).resize((math.ceil(scale * aspect_ratio), math.ceil(scale)))
-        angle = self._rng.normal(0, _TILT_DEGREES)
-        tilted = natural.rotate(angle, Image.Resampling.BILINEAR, expand=True)
-        tilted = tilted.crop(Image.fromarray(np.asarray(tilted) > 0.4).getbbox())
-        if self._shapes.is_padded:
-            tilted = ImageOps.pad(tilted, natural.size)
-        return np.asarray(tilted.resize(plane.shape[::-1])), tilted.width / tilted.height
+    def _random_pose(self, index: int) -> tuple[Floats, float, Points]:
+        """A training shape's plane, aspect ratio and joints, perhaps tilted or stretched."""
+        shapes, rng = self._shapes, self._rng
+        plane = shapes.planes[index].sum(axis=0, dtype=np.float32) / FULL_COVERAGE
+        joints = np.zeros((0, 2)) if shapes.joints is None else shapes.joints[index].astype(float)
+        natural = np.array([shapes.aspect_ratios[index], 1], float)
+        angle = math.radians(rng.normal(0, _TILT_DEGREES)) * (rng.random() < _TILTED_SHARE)
+        if not (angle or shapes.is_padded) or plane.max() <= 0.4:
+            return plane, natural[0], joints
+
+        # Each map below works on shares of a frame, from 0 to 1.
+        turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+        stretch = rng.lognormal(0, _STRETCH, 2) if shapes.is_padded else 1
+        linear, sides = (natural * stretch)[:, None] * turn, np.array(plane.shape[::-1])
+        covered = centres_of(plane > 0.4) / sides @ linear
+        least, greatest = covered.min(axis=0), covered.max(axis=0)
+        extent = greatest - least + np.abs(linear).T @ (1 / sides)
+        if shapes.is_padded:
+            extent = natural * (extent / natural).max()
+        origin, back = (least + greatest - extent) / 2, np.linalg.inv(linear) * sides
+        mapping = np.vstack([(extent / sides)[:, None] * back, origin @ back]).T
+        posed = Image.fromarray(plane).transform(
+            plane.shape[::-1], Image.Transform.AFFINE, [*mapping.flat], Image.Resampling.BILINEAR
+        )
+        return np.asarray(posed), extent[0] / extent[1], (joints @ linear - origin) / extent
 
     def _sketch(self, subject: _Subject) -> Sketch:
         """One sketch, either as a picture in a known frame or, as in the editor, between pixels."""
-        rng, size = self._rng, self._size
-        is_picture, is_traced = rng.random() < 1 / 2, rng.random() < 1 / 3
-        if is_traced:
-            figure = subject.exact if is_picture else self._add_waves(subject.exact)
-        elif is_picture and rng.random() < 0.75:
-            figure = jitter_joints(self._drop_bones(subject.straight), size, rng)
+        rng, size, rig = self._rng, self._size, self._shapes.rig
+        shape, head = subject.shape.astype(np.float32), None
+        is_picture = rng.random() < (1 / 4 if self._shapes.is_padded else 1 / 2)
+        if (
+            rig
+            and rng.random() < _RIGGED_SHARE
+            and (figure := rigged_figure(rig, subject.joints, rng))
+        ):
+            figure = self._jitter_joints(figure, subject.depth, 0.5 * rng.random())
+            if rng.random() < 0.2:  # as it is while it is being drawn
+                figure = self._drop_bones(figure)
+            if "head" in rig.joints and rng.random() < _RIGGED_RINGED_SHARE:
+                head = subject.joints[rig.joints.index("head")]
         else:
-            figure = self._jitter_joints(self._drop_bones(subject.straight), subject.depth)
+            figure = self._skeleton_figure(subject, is_picture)
+            head = self._likely_head(subject, figure) if rng.random() < _RINGED_SHARE else None
+        if head is not None and not np.isnan(head).any():
+            figure, shape = self._ring_head(subject, figure, head)
 
-        segments, shape = figure.segments, subject.shape.astype(np.float32)
-        stretch = subject.aspect_ratio * rng.lognormal(0, _ASPECT_NOISE), 1.0
-        framing = _framing_example(segments / size[::-1] * stretch, stretch)
+        framing = self._framing_example(subject, figure.segments, shape)
         if is_picture:
-            sticks = rasterise(segments, size)
+            sticks = rasterise(figure.segments, size)
             return Sketch(pixel_distance_map(sticks), np.maximum(shape, sticks), *framing)
-        segments, shape = self._jitter_frame(segments, shape)
+        segments, shape = self._jitter_frame(figure.segments, shape)
         distances = distance_map(segments, size)
         return Sketch(distances, np.maximum(shape, (1.5 - 2 * distances).clip(0, 1)), *framing)
+
+    def _skeleton_figure(self, subject: _Subject, is_picture: bool) -> Figure:
+        rng = self._rng
+        if rng.random() < 1 / 3:
+            return subject.exact if is_picture else self._add_waves(subject.exact)
+        if is_picture and rng.random() < 0.75:
+            return jitter_joints(self._drop_bones(subject.straight), self._size, rng)
+        return self._jitter_joints(self._drop_bones(subject.straight), subject.depth)
+
+    def _likely_head(self, subject: _Subject, figure: Figure) -> Points:
+        """A joint that is high up, far out and in a thick place. Any ring should be filled."""
+        points, sides = figure.points, np.array(self._size[::-1])
+        depth = subject.depth[pixel_indices(points, self._size)]
+        x, y = (points / sides - 0.5).T
+        scores = np.abs(x) - y + 0.15 * depth.clip(max=3) + self._rng.normal(0, 0.1, len(points))
+        return np.asarray(points[scores.argmax()])
+
+    def _ring_head(self, subject: _Subject, figure: Figure, head: Points) -> tuple[Figure, Floats]:
+        """The figure with a ring around `head`, often too large, and the shape that fills it."""
+        rng, (height, width) = self._rng, self._size
+        depth = max(float(subject.depth[pixel_indices(head, self._size)]), self._unit)
+        radius = min(depth * rng.uniform(0.7, 1.8), 0.16 * max(self._size))
+        cell = math.sqrt(subject.aspect_ratio * height / width)  # so that it is round on the canvas
+        radii = radius * np.array([1 / cell, cell]) * rng.lognormal(0, 0.08, 2)
+        outward = head - figure.points.mean(axis=0)
+        centre = head + 0.6 * max(radius - depth, 0) * outward / max(np.hypot(*outward), 1)
+        centre = centre.clip(0.6 * radii, (width, height) - 0.6 * radii)
+        inside = np.hypot(*((centres_of(np.ones(self._size, bool)) - centre) / radii).T) < 1
+        shape = (subject.shape | inside.reshape(self._size)).astype(np.float32)
+        return with_ring(figure, centre, radii), shape
+
+    def _framing_example(
+        self, subject: _Subject, segments: Points, shape: Floats
+    ) -> tuple[Floats, Floats]:
+        """The thumbnails of a figure, and the margins from it to the box of its shape."""
+        stretch = subject.aspect_ratio * self._rng.lognormal(0, _ASPECT_NOISE), 1.0
+        scale, box = np.divide(stretch, self._size[::-1]), np.array([(0, 0), self._size[::-1]])
+        if self._shapes.is_padded and shape.any():
+            box = np.array([(span.start, span.stop) for span in bounding_box(shape > 0)[::-1]]).T
+        least, greatest, length = figure_bounds(scale * segments)
+        margins = np.concatenate([least - scale * box[0], scale * box[1] - greatest]) / length
+        return thumbnails(scale * segments), margins.clip(0, 3).astype(np.float32)
 
     def _drop_bones(self, figure: Figure) -> Figure:
         """Usually keep the whole figure; otherwise drop limbs, down to a single line."""
@@ -156,10 +230,10 @@ class Sketcher(Stateful):
             return figure.without_bones([tips[i][0] for i in rng.permutation(len(tips))[:2]])
         return figure
 
-    def _jitter_joints(self, figure: Figure, depth: Floats) -> Figure:
+    def _jitter_joints(self, figure: Figure, depth: Floats, strength: float = 1) -> Figure:
         """Jitter the joints, most where the shape is thick, as people place those least well."""
         room = 0.6 * self._unit + 0.2 * depth[pixel_indices(figure.points, self._size)]
-        spread = self._rng.uniform(0.1, 1.3) * room[:, None]
+        spread = strength * self._rng.uniform(0.1, 1.3) * room[:, None]
         return figure.at(figure.points + self._rng.normal(0, spread, figure.points.shape))
 
     def _add_waves(self, figure: Figure) -> Figure:
@@ -176,9 +250,3 @@ class Sketcher(Stateful):
         rows = area_weights(height, least[1], greatest[1], height)
         columns = area_weights(width, least[0], greatest[0], width)
         return (segments - least) * sides / (greatest - least), rows @ shape @ columns.T
-
-
-def _framing_example(segments: Points, far_corner: tuple[float, float]) -> tuple[Floats, Floats]:
-    least, greatest, length = figure_bounds(segments)
-    margins = np.concatenate([least, far_corner - greatest]) / length
-    return thumbnails(segments), margins.clip(0, 3).astype(np.float32)

@@ -29,6 +29,7 @@ MAX_WEIGHT = 100
 
 _MOMENTS = {"step", "exp_avg", "exp_avg_sq"}, {"momentum_buffer"}  # of Adam, and of SGD
 _CONTROL_POINTS = 5
+_INVERSION_STEPS = 5
 _STRENGTH_SPREAD = 0.7
 """Warps vary in strength by up to this share: weak ones keep detail, strong ones generalise."""
 
@@ -165,16 +166,35 @@ class Warper:
 
     def __call__(self, planes: Tensor, generator: torch.Generator) -> Tensor:
         """Warp `ShapeSet` planes, scaled to 1, into labels: [n, height, width]."""
-        identity, n = self._identity, len(planes)
-        noise = torch.randn(n, 2, len(self._basis), generator=generator, device=planes.device)
+        return warped_labels(planes, self.grids(len(planes), generator))
+
+    def grids(self, n: int, generator: torch.Generator) -> Tensor:
+        """`n` warps, as the place from which each pixel is read: [n, height, width, 2]."""
+        identity = self._identity
+        noise = torch.randn(n, 2, len(self._basis), generator=generator, device=identity.device)
         strength = noise.new_empty(n, 1, 1).uniform_(-1, 1, generator=generator)
         noise *= 1 + _STRENGTH_SPREAD * strength
         shift = (noise @ self._basis).view(n, 2, *identity.shape[1:3]).permute(0, 2, 3, 1)
         # Nothing moves across the border, so a shape still fills its box as cropped shapes do.
-        grid = identity + shift * (1 - identity**4)
-        parts = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
-        shares = torch.cat([1 - parts.sum(dim=1, keepdim=True), parts], dim=1)
-        return shares.max(dim=1).indices
+        return identity + shift * (1 - identity**4)
+
+
+def warped_labels(planes: Tensor, grids: Tensor) -> Tensor:
+    """The likeliest label of `planes` at each place of `Warper.grids`."""
+    parts = functional.grid_sample(planes, grids, padding_mode="border", align_corners=False)
+    shares = torch.cat([1 - parts.sum(dim=1, keepdim=True), parts], dim=1)
+    return shares.max(dim=1).indices
+
+
+def warped_points(points: Tensor, grids: Tensor) -> Tensor:
+    """Where `Warper.grids` take `points`, [n, points, 2], which run from -1 to 1 as they do."""
+    start, moved = points[:, None], points[:, None]
+    for _ in range(_INVERSION_STEPS):
+        read = functional.grid_sample(
+            grids.permute(0, 3, 1, 2), moved.nan_to_num(), "bilinear", "border", align_corners=False
+        )
+        moved = (moved + start - read.permute(0, 2, 3, 1)).clamp(-1, 1)
+    return moved[:, 0]
 
 
 class Batches:

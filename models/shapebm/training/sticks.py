@@ -32,7 +32,12 @@ class StickTrainer(Trainer[StickWeights]):
     activity = "Training the stick field"
 
     def __init__(
-        self, shapes: ShapeSet, recipe: StickRecipe, seed: int | None, device: str = "auto"
+        self,
+        shapes: ShapeSet,
+        recipe: StickRecipe,
+        seed: int | None,
+        device: str = "auto",
+        start: StickWeights | None = None,
     ) -> None:
         self.updates = recipe.updates
         self._recipe, self._seed = recipe, seed
@@ -41,7 +46,7 @@ class StickTrainer(Trainer[StickWeights]):
         self._sketcher = Sketcher(shapes, recipe, rng)
         self._weights = {
             name: torch.tensor(array).to(self._device)
-            for name, array in _untrained_arrays(rng).items()
+            for name, array in (start.arrays if start else _untrained_arrays(rng)).items()
         }
         self._optimiser = torch.optim.AdamW(
             [tensor.requires_grad_() for tensor in self._weights.values()],

@@ -56,6 +56,7 @@ class ImportDialog(QDialog):
         for signal in self.reading.changed, self.shapes.grid_changed:
             signal.connect(self._read_soon)
         self.shapes.arrangement_changed.connect(self._arrange)
+        self.plan.start_chosen.connect(self._start_from)
         self.sheet.changed.connect(self._show_counts)
         self.warnings.itemClicked.connect(self._offer_option)
         self.warnings.itemActivated.connect(self._offer_option)
@@ -77,6 +78,13 @@ class ImportDialog(QDialog):
         self._tasks.cancel(self)
         self._pause.stop()
         self.progress.hide()
+
+    def _start_from(self, source: str) -> None:
+        """Read the masks as the model that is to be fine-tuned read its own."""
+        self._dialogs.attempt(partial(self.plan.take_start, source))
+        if start := self.plan.start:
+            self.shapes.set_grid(start.size, start.card.is_padded)
+            self.reading.keep_parts.setChecked(start.geometry.parts > 1)
 
     def _read_soon(self) -> None:
         self.stop_reading()
@@ -186,7 +194,9 @@ class ImportDialog(QDialog):
             assert imported
             assert arranged
             wanted, shapes = self.plan.run(), arranged.applied_to(imported.shapes)
-            self.training_requested.emit(partial(create_run, wanted, shapes))
+            if self.plan.start:
+                shapes.check_parts_of(self.plan.start)
+            self.training_requested.emit(partial(create_run, wanted, shapes, self.plan.start))
             self.accept()
 
         self._dialogs.attempt(start)

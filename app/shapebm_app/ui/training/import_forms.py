@@ -92,6 +92,11 @@ class ShapesForm(QWidget):
     def pads(self) -> bool:
         return self.fit.currentIndex() == 1
 
+    def set_grid(self, size: tuple[int, int], pads: bool) -> None:
+        for box, side in zip(self.sides, size, strict=True):
+            box.setValue(side)
+        self.fit.setCurrentIndex(int(pads))
+
     def choices(self) -> tuple[Facing, float, set[str] | None]:
         """The facing, the share to hold out, and the chosen classes or None for all."""
         rows = [index.row() for index in self.classes.selectedIndexes()]

@@ -1,11 +1,11 @@
 """How a model is to be trained: a preset, and any of its settings."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -21,24 +21,38 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.errors import ShapeBMError
-from shapebm.machines.kinds import ALL_KINDS, KINDS, PHOTO_NETWORK
+from shapebm.machines.kinds import ALL_KINDS, KINDS, PHOTO_NETWORK, SHAPE_BM
+from shapebm.model import Model
 from shapebm.sampling.backends.cpu.backend import count_cores
 from shapebm.sampling.backends.devices import AUTO, is_wgpu
+from shapebm.storage.model_file import load_model
 from shapebm.training.plan import Plan, SettingValue, parse_settings, settings_of
-from shapebm.training.presets import PRESETS
+from shapebm.training.presets import FINE_TUNING_PRESET, PRESETS
 from shapebm.training.runs.folder import PhotoRun, ShapeRun
+from shapebm_app.library import library_places
 from shapebm_app.tasks.process import spare_cores
-from shapebm_app.ui.widgets.controls import plain_label, side_by_side, vbox
+from shapebm_app.ui.widgets.controls import narrow_combo_box, plain_label, side_by_side, vbox
 
 _SET_ELSEWHERE = ("height", "width")
 _ALL_SETTINGS = "&All Settings\u2026"
 
 
 class PlanForm(QWidget):
+    start_chosen = Signal(str)  # the source of a model to fine-tune, or "" for none
+
     def __init__(self, name: str, credit: str, device: str, kinds: Collection[str] = KINDS) -> None:
         super().__init__()
         self._changes: dict[str, dict[str, SettingValue]] = {kind: {} for kind in kinds}
         self.grid = 32, 32
+        self.start: Model | None = None
+        self.start_from = narrow_combo_box("Start from")
+        self.start_from.addItem("Nothing", "")
+        for title, path in library_places():
+            self.start_from.addItem(title, str(path or title))
+        self.start_from.setToolTip("With few masks, fine-tune a model of similar shapes")
+        self.start_from.currentIndexChanged.connect(
+            lambda: self.start_chosen.emit(self.start_from.currentData())
+        )
         self.name, self.credit = (
             QLineEdit(name),
             QLineEdit(credit, placeholderText="Whose data these are"),
@@ -66,6 +80,8 @@ class PlanForm(QWidget):
         form = QFormLayout(self)
         form.addRow("&Name", self.name)
         form.addRow("Cre&dit", self.credit)
+        form.addRow("Start fro&m", self.start_from)
+        form.setRowVisible(self.start_from, SHAPE_BM in kinds)
         form.addRow("&Kind", self.kind)
         form.setRowVisible(self.kind, len(kinds) > 1)
         form.addRow("&Preset", self.preset)
@@ -80,14 +96,36 @@ class PlanForm(QWidget):
 
     def run(self) -> ShapeRun:
         """The run that is asked for, which has no folder yet."""
-        kind, preset = self.kind.currentData(), self.preset.currentData()
-        return ShapeRun(plan=Plan.of(preset, self._fixed() | self.changes, kind), **self._choices())
+        choices = self._choices()
+        if self.start:
+            choices["credit"] = self.start.card.credit_with(choices["credit"])
+        return ShapeRun(plan=self._plan(self.changes), fine_tunes=bool(self.start), **choices)
+
+    def take_start(self, source: str) -> None:
+        """Fine-tune the model `source`, or for "" none. One that cannot be is refused."""
+        self.start = None
+        try:
+            if start := load_model(source) if source else None:
+                Plan.to_fine_tune(start, FINE_TUNING_PRESET, {})
+                self.kind.setCurrentIndex(self.kind.findData(SHAPE_BM))
+                self.preset.setCurrentIndex(self.preset.findData(FINE_TUNING_PRESET))
+        except ShapeBMError:
+            self.start_from.setCurrentIndex(0)
+            raise
+        self.start = start
+        self.kind.setEnabled(start is None)
 
     def photo_run(self) -> PhotoRun:
         """The run of a photo network that is asked for, which has no folder or photos yet."""
         return PhotoRun(
             plan=Plan.of(self.preset.currentData(), self.changes, PHOTO_NETWORK), **self._choices()
         )
+
+    def _plan(self, changes: Mapping[str, SettingValue]) -> Plan:
+        preset, settings = self.preset.currentData(), {**self._fixed(), **changes}
+        if self.start:
+            return Plan.to_fine_tune(self.start, preset, settings)
+        return Plan.of(preset, settings, self.kind.currentData())
 
     def _choices(self) -> dict[str, Any]:
         return {
@@ -113,7 +151,7 @@ class PlanForm(QWidget):
 
     def _edit_settings(self) -> None:
         kind, preset = self.kind.currentData(), self.preset.currentData()
-        dialog = SettingsDialog(kind, preset, self._fixed(), self.changes, self)
+        dialog = SettingsDialog(kind, preset, self._plan, self.changes, self)
         if dialog.exec():
             self._changes[kind] = dialog.changes()
             self._count_changes()
@@ -131,19 +169,22 @@ class SettingsDialog(QDialog):
         self,
         kind: str,
         preset: str,
-        fixed: dict[str, SettingValue],
+        plan_with: Callable[[Mapping[str, SettingValue]], Plan],
         changes: dict[str, SettingValue],
         parent: QWidget,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(f"Settings of {preset}")
-        self._kind, self._preset, self._fixed = kind, preset, fixed
-        self._defaults = Plan.of(preset, {}, kind).settings()
+        self._kind, self._plan_with = kind, plan_with
+        try:
+            self._defaults = plan_with({}).settings()
+        except ShapeBMError:  # the grid needs other settings, which this dialog is there to give
+            self._defaults = Plan.of(preset, {}, kind).settings()
         self.fields: dict[str, QLineEdit | QCheckBox] = {}
         table = QWidget()
         rows = QGridLayout(table)
         for row, (name, setting) in enumerate(settings_of(kind).items()):
-            if name not in fixed:
+            if name not in _SET_ELSEWHERE:
                 self.fields[name] = field = self._field(name, changes.get(name))
                 field.setAccessibleName(name)
                 for column, cell in enumerate(
@@ -181,7 +222,7 @@ class SettingsDialog(QDialog):
 
     def _accept_if_sound(self) -> None:
         try:
-            Plan.of(self._preset, self._fixed | self.changes(), self._kind)
+            self._plan_with(self.changes())
         except ShapeBMError as error:
             self.problem.setText(f"That does not work: {error}.")
         else:

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 SUFFIX = ".run"
 
 _SHAPES, _GIVEN, _PHOTOS = "shapes.safetensors", "given.safetensors", "photos.safetensors"
+_START = "start.safetensors"
 _CHECKPOINT, _SERIES, _CURVES, _LOCK = "checkpoint.safetensors", "series", "curves.csv", ".lock"
+_FLAGS = "only_sticks", "only_detail", "fine_tunes"
 _SHARED = {"name": str, "seed": int, "credit": str, "device": str, "threads": int}
 
 
@@ -114,13 +116,17 @@ class ShapeRun(_BaseRun):
 
     only_sticks: bool = False  # whether a given model merely gains a stick field
     only_detail: bool = False  # or a detail network
+    fine_tunes: bool = False  # whether what it learns begins as it is in another model
 
-    def create(self, shapes: ShapeSet, given: Model | None = None) -> None:
-        """Write the run's folder, with its own copy of the data."""
+    def create(
+        self, shapes: ShapeSet, given: Model | None = None, start: Model | None = None
+    ) -> None:
+        """Write the run's folder, with its own copy of the data and of those models."""
         shapes.save(self.folder / _SHAPES)
-        if given:
-            save_model(given, self.folder / _GIVEN)
-        self._write(only_sticks=self.only_sticks, only_detail=self.only_detail)
+        for model, name in (given, _GIVEN), (start, _START):
+            if model:
+                save_model(model, self.folder / name)
+        self._write(**{name: getattr(self, name) for name in _FLAGS})
 
     @property
     def updates(self) -> int:
@@ -147,14 +153,17 @@ class ShapeRun(_BaseRun):
         """The model that only gains a helper network, if this is such a run."""
         return load_model(self.folder / _GIVEN) if self.keeps_machine else None
 
+    def start(self) -> Model | None:
+        """The model that it fine-tunes, if any."""
+        return load_model(self.folder / _START) if self.fine_tunes else None
+
     @staticmethod
     def _own_fields(stored: dict[str, Any]) -> dict[str, Any]:
         if (kind := stored.get("kind", SHAPE_BM)) == PHOTO_NETWORK:
             raise ValueError(kind)
         settings = {"detail": False, **stored["settings"]}  # which came with version 3
         plan = Plan.of(stored["preset"], settings, kind)
-        only_sticks, only_detail = bool(stored["only_sticks"]), bool(stored.get("only_detail"))
-        return {"plan": plan, "only_sticks": only_sticks, "only_detail": only_detail}
+        return {"plan": plan, **{name: bool(stored.get(name)) for name in _FLAGS}}
 
 
 @dataclass(frozen=True)
@@ -215,7 +224,7 @@ def is_run(folder: Path) -> bool:
 def check_vacant(folder: Path) -> None:
     """Refuse a place that holds anything but what a run that was never quite made leaves."""
     names = {path.name for path in folder.glob("[!.]*")}
-    if folder.is_file() or names - {_SHAPES, _GIVEN, _PHOTOS}:
+    if folder.is_file() or names - {_SHAPES, _GIVEN, _START, _PHOTOS}:
         raise ShapeBMError(f"{folder} is in the way of the run's checkpoints; move it")
 
 
@@ -236,7 +245,7 @@ def delete_run(folder: Path) -> None:
     """Delete a run's own files. Whatever a user has put beside them stays."""
     with locked(folder):
         try:
-            for name in RUN_FILE, _SHAPES, _GIVEN, _PHOTOS, _CHECKPOINT, _CURVES:
+            for name in RUN_FILE, _SHAPES, _GIVEN, _START, _PHOTOS, _CHECKPOINT, _CURVES:
                 (folder / name).unlink(missing_ok=True)
         except OSError as error:
             raise ShapeBMError(f"cannot delete {folder}: {error.strerror}") from error

@@ -143,7 +143,7 @@ class _Runner(Generic[_Trained]):
 def _shape_runner(run: ShapeRun) -> _Runner[Model]:
     shapes = run.shapes()
     training, held_out = shapes.select(~shapes.is_held_out), shapes.select(shapes.is_held_out)
-    trainer = ModelTrainer(training, run.plan, run.card, run.device, run.given())
+    trainer = ModelTrainer(training, run.plan, run.card, run.device, run.given(), run.start())
     watched = training.subsample(_RECONSTRUCTED_SHAPES), held_out.subsample(_MEASURED_SHAPES)
 
     def measure(model: Model, seconds: float) -> tuple[CurvePoint, Labels]:

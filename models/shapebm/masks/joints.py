@@ -1,0 +1,133 @@
+"""Joints beside masks, from which a model learns stick figures as people draw them.
+
+docs/training.md describes the two files.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Labels, Points
+from shapebm.errors import ShapeBMError
+from shapebm.masks import readers
+from shapebm.masks.sources import SourceFile
+from shapebm.masks.tables import table_lines
+from shapebm.resampling import seen_box
+
+JOINTS_FILE, BONES_FILE = "joints.csv", "bones.csv"
+
+STICK_MAN = (
+    ("head", "neck", "pelvis"),
+    *(("neck", f"{side}_elbow", f"{side}_wrist") for side in "lr"),
+    *(("pelvis", f"{side}_knee", f"{side}_ankle") for side in "lr"),
+)
+"""The chains of joints that people draw: he has no shoulders, hips, hands or feet."""
+
+_REACH = 0.04  # of a mask's longer side: a joint so near to the shape counts as on it
+_MIN_ON_SHAPE = 0.7  # of a mask's joints; with fewer they belong to another picture
+
+
+class Rig(NamedTuple):
+    """The names of some joints, and the bones between them as pairs of indices."""
+
+    joints: tuple[str, ...]
+    bones: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class JointTable:
+    """The joints of some masks, in pixels: [joints, 2] by the parts of each file's path."""
+
+    rig: Rig
+    places: dict[tuple[str, ...], Points]
+
+    def framed(self, name: str, mask: Labels, size: tuple[int, int], pad: bool) -> Points:
+        """The joints of the mask `name`, as shares of what a model sees of it; NaN if unknown."""
+        parts = _path_parts(name)
+        tails = (parts[first:] for first in range(len(parts)))
+        points = next((self.places[tail] for tail in tails if tail in self.places), None)
+        if points is None or not _lie_on(points, mask):
+            return np.full((len(self.rig.joints), 2), np.nan)
+        corner, sides = seen_box(mask, size, pad)
+        return np.asarray((points - corner[::-1]) / sides[::-1])
+
+
+def read_joints(sources: Sequence[Path]) -> JointTable | None:
+    """Read the `JOINTS_FILE` in, or else beside, each source. None if there is none."""
+    found = (
+        next((f for f in (s / JOINTS_FILE, s.parent / JOINTS_FILE) if f.is_file()), None)
+        for s in map(Path.absolute, sources)
+    )
+    tables = [_read_table(path) for path in dict.fromkeys(found) if path]
+    if len({table.rig for table in tables}) > 1:
+        raise ShapeBMError(f"the files {JOINTS_FILE} do not all have the same joints and bones")
+    places = {name: points for table in tables for name, points in table.places.items()}
+    return JointTable(tables[0].rig, places) if tables else None
+
+
+def _read_table(path: Path) -> JointTable:
+    lines = _lines_of(path)
+    header = [cell.casefold() for cell in lines[0][1]] if lines else []
+    names = [cell[:-2] for cell in header if cell.endswith("_x") and f"{cell[:-2]}_y" in header]
+    if "file" not in header or not names:
+        raise ShapeBMError(f"{path} needs the columns file, and NAME_x and NAME_y for each joint")
+    columns = [header.index(f"{name}_{axis}") for name in names for axis in "xy"]
+    places = {}
+    for number, cells in lines[1:]:
+        if any(cells[len(header) :]):
+            raise ShapeBMError(f"line {number} of {path} has more cells than its heading")
+        cells += [""] * (len(header) - len(cells))
+        values = [_coordinate(cells[column], f"line {number} of {path}") for column in columns]
+        file = _path_parts(cells[header.index("file")])
+        if file in places:
+            raise ShapeBMError(f"line {number} of {path} repeats the file {'/'.join(file)}")
+        places[file] = np.reshape(values, (-1, 2))
+    return JointTable(_read_rig(path.with_name(BONES_FILE), names), places)
+
+
+def _read_rig(path: Path, names: list[str]) -> Rig:
+    chains: Sequence[Sequence[str]] = STICK_MAN
+    if path.is_file():
+        chains = [[cell.casefold() for cell in cells if cell] for _, cells in _lines_of(path)]
+    if unknown := [name for chain in chains for name in chain if name not in names]:
+        raise ShapeBMError(
+            f"{path} names the joint {unknown[0]}, which {JOINTS_FILE} lacks"
+            if path.is_file()
+            else f"a stick man needs the joint {unknown[0]}; {path} can name other bones"
+        )
+    bones = tuple(bone for chain in chains for bone in pairwise(map(names.index, chain)))
+    if not bones:
+        raise ShapeBMError(f"{path} needs two or more joints on a line")
+    return Rig(tuple(names), bones)
+
+
+def _lines_of(path: Path) -> list[tuple[int, list[str]]]:
+    with readers.name_errors(str(path)), readers.refuse_damage(".csv", "table"):
+        return table_lines(SourceFile.on_disk(path).read())
+
+
+def _coordinate(cell: str, where: str) -> float:
+    """A number with a decimal point or comma. An empty cell is a joint that was not marked."""
+    try:
+        value = float(cell.replace(",", ".") or "nan")
+    except ValueError:
+        value = math.inf
+    if math.isinf(value):
+        raise ShapeBMError(f"{where} has {cell[:20]!r} where a number is needed")
+    return value
+
+
+def _path_parts(name: str) -> tuple[str, ...]:
+    return tuple(part.casefold() for part in PureWindowsPath(name).parts)  # either kind of slash
+
+
+def _lie_on(points: Points, mask: Labels) -> bool:
+    known, reach = points[~np.isnan(points).any(axis=1)], math.ceil(_REACH * max(mask.shape))
+    boxes = (known[:, ::-1, None] + (-reach, reach + 1)).clip(0, max(mask.shape)).astype(int)
+    is_on = [mask[slice(*rows), slice(*columns)].any() for rows, columns in boxes]
+    return len(known) > 1 and sum(map(bool, is_on)) >= _MIN_ON_SHAPE * len(known)
