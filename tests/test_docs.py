@@ -30,6 +30,7 @@ SHORTENED = {
     "--resume": "",
     "--sticks-for": "--set sticks.updates=1 --set sticks.batch=2",
     "--detail-for": "--set detail.updates=1 --set detail.batch=1",
+    "--from": "--updates 1 --no-sticks --no-detail",
     "train": "--updates 2 --filters 8 --no-sticks",
     "evaluate": "--chains 1 --sweeps 1",
     "synthetic": "-n 1 -o new-figures",
@@ -65,6 +66,7 @@ def their_files(tmp_path, monkeypatch):
         pictures |= {f"masks/{number}": 255 * mask, f"holes/{number}": hole}
         pictures |= {f"{name}/{number % 2}/{number}": in_parts for name in ("maps", "people")}
         pictures[f"large/{number}"] = 255 * mask.repeat(4, axis=0).repeat(4, axis=1)
+    pictures["scan"] = 255 - sticks.repeat(3, axis=0).repeat(3, axis=1)
     for name, pixels in pictures.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels).save(f"{name}.png")

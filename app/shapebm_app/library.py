@@ -7,10 +7,17 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from PIL import Image
+
+import shapebm_resources
+from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.storage.model_file import SUFFIX, bundled_models, load_model, save_model
 from shapebm_app import home
+
+_FIRST_SUBJECTS = "figures", "mammals", "birds", "fish", "horses", "motorbikes", "people"
 
 
 class LibraryEntry(NamedTuple):
@@ -20,10 +27,22 @@ class LibraryEntry(NamedTuple):
     path: Path | None  # None for a bundled model
     model: Model | None
     problem: str = ""  # why there is no `model`
+    description: str = ""
+    preview: Labels | None = None  # a strip of its samples
+
+    @property
+    def title(self) -> str:
+        return self.name if self.path else self.name.capitalize()
 
     @property
     def source(self) -> str:
-        return str(self.path or self.name)
+        return str(self.path.resolve() if self.path else self.name)
+
+    def draw_preview(self) -> Labels:
+        from shapebm.artwork.previews import preview_strip
+
+        assert self.model
+        return preview_strip(self.model)
 
 
 def own_models() -> list[Path]:
@@ -34,11 +53,16 @@ def own_networks() -> list[Path]:
     return _files_in(home.networks())
 
 
+def library_places() -> list[tuple[str, Path | None]]:
+    """The name and the file of each model: the bundled ones, with no file, and then the user's."""
+    bundled = bundled_models()
+    names = dict.fromkeys([*(name for name in _FIRST_SUBJECTS if name in bundled), *bundled])
+    return [*((name, None) for name in names), *((path.stem, path) for path in own_models())]
+
+
 def library_entries() -> list[LibraryEntry]:
-    """The bundled models and then the user's, each loaded."""
-    own = own_models()
-    places = [*((name, None) for name in bundled_models()), *((path.stem, path) for path in own)]
-    return [_entry(*place) for place in places]
+    """The models of `library_places`, each loaded."""
+    return [_entry(*place) for place in library_places()]
 
 
 def add_to_library(model: Model, name: str) -> Path:
@@ -70,6 +94,16 @@ def _files_in(folder: Path) -> list[Path]:
 
 def _entry(name: str, path: Path | None) -> LibraryEntry:
     try:
-        return LibraryEntry(name, path, load_model(path or name))
+        model = load_model(path or name)
     except ShapeBMError as error:
         return LibraryEntry(name, path, None, str(error))
+    if path:
+        learned = f"Your own model, learned from {model.card.training_shapes:,} shapes."
+        return LibraryEntry(name, path, model, "", f"{learned}\n\n{model.card.credit}".strip())
+    # A card begins with its title, a plain description, and the terms of use.
+    card = (shapebm_resources.MODELS / f"{name}.md").read_text("utf-8").split("\n\n")[1:3]
+    description = "\n\n".join(" ".join(each.replace("**", "").split()) for each in card)
+    with Image.open(shapebm_resources.PREVIEWS / f"{name}.png") as picture:
+        labels = np.array(picture)
+    preview = labels if model.geometry.parts > 1 else np.sign(labels)
+    return LibraryEntry(name, None, model, "", description, preview)

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from shapebm.completion.api import complete, complete_sticks, sample
+    from shapebm.completion.api import complete, sample
     from shapebm.errors import ShapeBMError
     from shapebm.evaluation.measures import evaluate
     from shapebm.inspection.features import features
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from shapebm.model import Model
     from shapebm.recognition.inference import recognise
     from shapebm.recognition.network import PhotoNetwork, load_photo_network, save_photo_network
+    from shapebm.rigging.completion import complete_sticks
     from shapebm.sampling.backends.choice import devices
     from shapebm.sampling.evidence import Evidence, LayerEvidence
     from shapebm.storage.model_file import load_model, save_model
@@ -52,7 +53,7 @@ _HOMES = {
     "Model": "model",
     "ShapeBMError": "errors",
     "complete": "completion.api",
-    "complete_sticks": "completion.api",
+    "complete_sticks": "rigging.completion",
     "devices": "sampling.backends.choice",
     "evaluate": "evaluation.measures",
     "features": "inspection.features",

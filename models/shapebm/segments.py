@@ -8,7 +8,8 @@ import scipy  # which loads its submodules on first use
 from shapebm.arrays import Flags, Floats, Points
 
 _MAX_PAIRS = 1_000_000
-"""Beyond so many segments times pixels, distances go only to a segment's nearest pixel."""
+"""Beyond so many segments times pixels, distances are measured on a finer raster instead."""
+_FINER = 3
 
 
 def squared_distances(segments: Points, points: Points) -> Floats:
@@ -23,7 +24,9 @@ def squared_distances(segments: Points, points: Points) -> Floats:
 def distance_map(segments: Points, size: tuple[int, int]) -> Floats:
     """The distance from each pixel's centre to the nearest of one or more segments."""
     if len(segments) * size[0] * size[1] > _MAX_PAIRS:
-        return pixel_distance_map(rasterise(segments, size))
+        fine = rasterise(_FINER * segments, (_FINER * size[0], _FINER * size[1]))
+        centres = pixel_distance_map(fine)[_FINER // 2 :: _FINER, _FINER // 2 :: _FINER]
+        return centres / np.float32(_FINER)
     nearest = squared_distances(segments, _pixel_centres(size)).min(axis=0)
     return np.asarray(np.sqrt(nearest).reshape(size), np.float32)
 

@@ -4,4 +4,5 @@ from pathlib import Path
 
 MODELS = Path(__file__).parent / "models"
 POSES = Path(__file__).parent / "poses"
+PREVIEWS = Path(__file__).parent / "previews"
 ICON = Path(__file__).parent / "icon.png"

@@ -62,6 +62,33 @@ def test_complete_takes_sticks_literally(run, horses, clamp_only):
     np.testing.assert_array_equal(Image.open("out/pose.png"), 255 * expected[0])
 
 
+def test_scanned_sticks_of_any_size_keep_their_sizes_and_names(run, rng):
+    Path("scans").mkdir()
+    for name, side in ("small.png", 90), ("large.jpg", 400):
+        lines = np.zeros((side, 2 * side), bool)
+        top, left, pen = side // 3, side // 2, side // 60
+        lines[top : top + pen, left:-left] = True
+        lines[top : -top // 2, [*range(left, left + pen), *range(-left - pen, -left)]] = True
+        paper = np.where(lines, 60, 235) + rng.integers(-8, 9, lines.shape)
+        Image.fromarray(paper.astype(np.uint8)).save(f"scans/{name}")
+    assert "folder" in run("complete --sticks scans -o out.npy", 2).err
+    run("complete -m mammals --sticks scans -o out --seed 0")
+    small, large = (np.array(Image.open(f"out/{name}.png")) != 0 for name in ("small", "large"))
+    assert (small.shape, large[lines].all()) == ((90, 180), True)
+    assert 0.05 < large.mean() < 0.5
+
+
+def test_fine_tuning_takes_the_models_sizes_unless_others_are_given(run, horses):
+    brief = "--from horses --updates 1 --set sticks.batch=2 --no-detail"
+    run(f"train masks -o same.safetensors {brief}")
+    assert "afresh" in run(f"train masks -o other.safetensors {brief} --size 12x12").err
+    same, other = (shapebm.load_model(f"{name}.safetensors") for name in ("same", "other"))
+    assert (same.geometry, same.card.recipe["preset"]) == (horses.geometry, "quick")
+    assert "Borenstein" in other.card.credit
+    weights = (each.sticks.arrays["field.up0.weight"] for each in (other, horses))
+    np.testing.assert_allclose(*weights, atol=0.01)
+
+
 def test_train_then_evaluate(run):
     run(f"train masks -o mine.safetensors --preset quick --updates 3 {SMALL} --credit Nobody")
     model = shapebm.load_model("mine.safetensors")
@@ -156,7 +183,10 @@ def test_bench_reports_ratios_of_its_own_rates(run):
         ("complete shapes.npy --free free.png -o out.npy --mean --raw", "mean or raw"),
         ("complete -o out.npy", "either"),
         ("complete shapes.npy --sticks free.png -o out.npy", "either"),
-        ("complete --sticks masks/test -o out.npy", "32x32"),
+        ("complete --sticks masks/test -o out.npy --raw", "32x32"),
+        ("complete shapes.npy --free free.png -o out.npy --build 1", "--sticks"),
+        ("train masks -o out.safetensors --from people", "fewer parts"),
+        ("train masks -o out.safetensors --from horses --kind rbm", "--kind"),
         ("complete --sticks free.png -o out.npy --invert", "--invert"),
         ("complete --sticks shapes.npy -o shapes.npy", "overwrite"),
         ("complete shapes.npy --free free.png -o out.npy --clamp-only", "--sticks"),

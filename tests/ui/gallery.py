@@ -1,6 +1,6 @@
-"""Draws the manual's horses with the pointer, and saves their exports in a folder:
+"""Draws the manual's shapes with the pointer, and saves their exports in a folder:
 
-python -m tests.ui.gallery docs/images
+python -m tests.ui.gallery docs/images [PICTURE...]
 
 The sampler has a manual clock, so the seed decides every shape.
 """
@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from shapebm.artwork.style import Style
 from shapebm.artwork.writers import encode_png
@@ -51,6 +51,106 @@ POSES = {
     ],
 }
 
+
+def ring(x, y, radius):
+    """The clicks of a head, from its bottom round to there."""
+    angles = np.linspace(0, 2 * np.pi, 9)
+    return [(x + radius * np.sin(angle), y + radius * np.cos(angle)) for angle in angles]
+
+
+# By name: the model, and lines of clicks on a sheet that is 100 high.
+SUBJECTS = {
+    "runner": (
+        "figures",
+        [
+            ring(62, 9, 6),
+            [(62, 15), (59, 22), (50, 50), (70, 60), (64, 81)],
+            [(50, 50), (39, 72), (17, 78)],
+            [(59, 22), (68, 37), (81, 29)],
+            [(59, 22), (40, 26), (34, 40)],
+        ],
+    ),
+    "dancer": (
+        "figures",
+        [
+            [(42, 13), (44, 23), (51, 53), (47, 75), (48, 97)],
+            [(51, 53), (72, 57), (93, 52)],
+            [(44, 23), (25, 24), (10, 16)],
+            [(44, 23), (63, 17), (70, 3)],
+        ],
+    ),
+    "waving person": (
+        "figures",
+        [
+            ring(50, 11, 6),
+            [(50, 17), (50, 24), (50, 52), (43, 75), (41, 97)],
+            [(50, 52), (57, 75), (59, 97)],
+            [(50, 24), (71, 25), (77, 9)],
+            [(50, 24), (36, 38), (32, 54)],
+        ],
+    ),
+    "dog": (
+        "mammals",
+        [
+            [(6, 30), (26, 24), (46, 50), (96, 48), (116, 38), (124, 20)],
+            [(26, 24), (30, 8)],
+            [(46, 50), (42, 74), (38, 95)],
+            [(56, 50), (56, 74), (58, 95)],
+            [(96, 48), (110, 74), (114, 95)],
+            [(86, 48), (94, 74), (88, 95)],
+        ],
+    ),
+    "cat": (
+        "mammals",
+        [
+            [(9, 43), (18, 41), (38, 56), (90, 54), (108, 46), (116, 26), (110, 8)],
+            [(18, 41), (13, 27)],
+            [(18, 41), (26, 28)],
+            [(38, 56), (32, 76), (22, 91)],
+            [(47, 56), (49, 76), (51, 92)],
+            [(90, 54), (104, 76), (107, 92)],
+            [(80, 54), (85, 76), (75, 92)],
+        ],
+    ),
+    "deer": (
+        "mammals",
+        [
+            [(88, 32), (76, 27), (62, 56), (26, 55), (16, 57)],
+            [(76, 27), (72, 15), (62, 3)],
+            [(72, 15), (83, 3)],
+            [(62, 56), (65, 78), (67, 99)],
+            [(54, 56), (54, 78), (52, 99)],
+            [(26, 55), (17, 79), (17, 99)],
+            [(34, 55), (30, 79), (35, 99)],
+        ],
+    ),
+    "perched bird": (
+        "birds",
+        [
+            [(10, 19), (32, 20), (48, 44), (68, 58), (112, 84)],
+            [(58, 51), (58, 76), (48, 90), (39, 91)],
+            [(68, 58), (70, 78), (66, 91)],
+        ],
+    ),
+    "flying bird": (
+        "birds",
+        [
+            [(6, 68), (22, 64), (50, 70), (74, 74), (102, 84)],
+            [(50, 70), (64, 40), (98, 10)],
+            [(42, 68), (36, 40), (40, 6)],
+        ],
+    ),
+    "shark": (
+        "fish",
+        [
+            [(4, 52), (52, 52), (84, 50), (164, 50), (196, 16)],
+            [(164, 50), (184, 74)],
+            [(84, 50), (98, 16)],
+            [(52, 52), (74, 84)],
+        ],
+    ),
+}
+
 # Strokes of the default brush, between model pixels given as row and column.
 STROKES = [
     (LEFT, (20, 7), (24, 2)),  # a foreleg forward
@@ -71,23 +171,45 @@ def exported(layer, width, height):
     return Image.open(io.BytesIO(encode_png([silhouette_of(layer, "")], style))).convert("RGB")
 
 
-def sheet(pictures, columns, path, gap=12):
+def sheet(pictures, columns, path, gap=8):
     across, down = (side + 2 * gap for side in pictures[0].size)
     whole = Image.new("RGB", (columns * across, -(-len(pictures) // columns) * down), "white")
     for number, picture in enumerate(pictures):
         whole.paste(picture, (gap + number % columns * across, gap + number // columns * down))
-    whole.quantize(16).save(path, optimize=True)
+    whole.quantize(32).save(path, optimize=True)
 
 
-def posed(user, lines):
-    user.editor.open(new_document())
-    user.settle()
+def click_lines(user, lines):
     user.press("T")
     for line in lines:
         user.click(*line)
         user.press("Esc")
     user.settle()
+
+
+def posed(user, lines):
+    user.editor.open(new_document())
+    user.settle()
+    click_lines(user, lines)
     return exported(user.editor.layer, 420, 340)
+
+
+def subject(user, model, lines):
+    """The export of what the lines give, with a small copy of them on its left."""
+    user.editor.open(new_document(model))
+    user.settle()
+    points, canvas = np.concatenate(lines), np.array(user.clamps.shape[::-1])
+    middle, sides = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
+    scale = 0.72 * (canvas / sides).min()
+    click_lines(user, [(canvas / 2 + scale * (line - middle)).tolist() for line in lines])
+    sticks = Image.new("RGB", (440, 1040), "white")
+    for line in lines:
+        places = (220, 520) + 380 / sides.max() * (line - middle)
+        ImageDraw.Draw(sticks).line(places.ravel().tolist(), "#1f9d6b", 8, "curve")
+    both = Image.new("RGB", (430, 260), "white")
+    both.paste(sticks.reduce(4))
+    both.paste(exported(user.editor.layer, 310, 260), (115, 0))
+    return both
 
 
 def alternatives(user, button, start, end):
@@ -100,21 +222,26 @@ def alternatives(user, button, start, end):
     return [exported(replace(layer, shape=card.shape), 160, 124) for card in cards]
 
 
-def main(folder):
+PICTURES = {
+    "drawn-horses": lambda user: ([posed(user, lines) for lines in POSES.values()], 3),
+    "drawn-subjects": lambda user: ([subject(user, *each) for each in SUBJECTS.values()], 3),
+    "alternatives": lambda user: ([card for s in STROKES for card in alternatives(user, *s)], 8),
+}
+
+
+def main(folder, names):
     start_application()
     LOADERS["int16"].load(may_compile=True)
-    window = MainWindow(new_document(), "cpu", seed=0, clock=ManualClock())
-    window.show()
-    user = Driver(window)
-    try:
-        sheet([posed(user, lines) for lines in POSES.values()], 3, folder / "drawn-horses.png")
-        offered = [each for stroke in STROKES for each in alternatives(user, *stroke)]
-        sheet(offered, 8, folder / "alternatives.png", gap=6)
-    finally:
-        window.shut_down()
+    for name in names:
+        window = MainWindow(new_document(), "cpu", seed=0, clock=ManualClock())
+        window.show()
+        try:
+            sheet(*PICTURES[name](Driver(window)), folder / f"{name}.png")
+        finally:
+            window.shut_down()
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(SHAPEBM_CONFIG_DIR=scratch, SHAPEBM_DATA_DIR=scratch)
-        main(Path(sys.argv[1]))
+        main(Path(sys.argv[1]), sys.argv[2:] or PICTURES)

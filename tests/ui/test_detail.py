@@ -42,7 +42,7 @@ def test_detail_can_be_drawn_anew_switched_off_and_undone(artist):
     first, machine = on_show(artist), artist.shape
     artist.press("Shift+D")
     second = on_show(artist)
-    artist.press("D")
+    artist.press("Ctrl+D")
     plain = on_show(artist)
     assert 0.75 < overlap(first, second) < 0.98
     assert 0.75 < overlap(plain, second) < 0.98
@@ -97,14 +97,14 @@ def test_an_older_document_opens_without_detail_which_one_key_brings(open_window
     user = open_window(OpenedDocument(document))
     user.finish_drawing()
     assert drawn_shape(user.editor.layer).grid == (32, 32)
-    user.press("D")
+    user.press("Ctrl+D")
     user.finish_drawing()
     assert user.window.renderer.finished().shape.grid == (144, 144)
 
 
 def test_a_model_without_a_network_says_how_to_get_one(artist, horses):
     artist.editor.apply(edits.change_model(artist.editor.layer, replace(horses, detail=None), "x"))
-    artist.press("D")
+    artist.press("Ctrl+D")
     assert "--detail-for" in artist.window.notices.label.text()
     assert not artist.window.commands.detail.isChecked()
 

@@ -89,7 +89,9 @@ def test_export_by_part(tailor, tmp_path):
 
     tailor.answering(tailor.window.exports.export, choose, tmp_path / "a.png")
     tailor.finish_tasks()
-    small = Image.open(tmp_path / "a.png").resize((30, 60), Image.NEAREST).crop((3, 6, 27, 54))
+    picture, layer = Image.open(tmp_path / "a.png"), tailor.editor.layer
+    box = layer.frame.corners.ravel() * picture.height / len(layer.clamps)
+    small = picture.resize((24, 48), Image.NEAREST, box.tolist())
     assert (np.array(small) == likeliest(tailor.editor.layer.shape.probabilities)[0]).mean() > 0.8
 
 

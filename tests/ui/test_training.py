@@ -211,6 +211,21 @@ def test_runs_are_compared_and_deleted(user, tmp_path):
     assert (ends(), (tmp_path / "elsewhere.run").exists()) == ([3], False)
 
 
+def test_a_model_to_start_from_sets_the_grid_and_goes_into_the_run(user, masks, monkeypatch):
+    monkeypatch.setattr(user.window.training.queue, "resume", lambda _: None)
+    preview = previewed(user, masks)
+    choice = preview.plan.start_from
+    [message] = user.answering(lambda: choice.setCurrentText("silhouettes-bbp"))
+    assert ("only a ShapeBM" in message.replace("Only", "only"), choice.currentIndex()) == (True, 0)
+    choice.setCurrentText("fish")
+    user.wait_until(preview.train.isEnabled)
+    preview.train.click()
+    user.finish_tasks()
+    run, fish = user.window.training.queue.jobs[0].run, shapebm.load_model("fish")
+    assert (run.start().fingerprint, run.plan.geometry) == (fish.fingerprint, fish.geometry)
+    assert (run.shapes().is_padded, "PhyloPic" in run.credit) == (True, True)
+
+
 def test_the_library_shows_cards_and_refuses_bad_files(user, tmp_path):
     library.add_to_library(train_run(tiny_run(tmp_path / "run", updates=2))[0], "mine")
     torch.save({"weights": torch.ones(1)}, home.models() / "pickled.safetensors")
@@ -219,7 +234,8 @@ def test_the_library_shows_cards_and_refuses_bad_files(user, tmp_path):
     def browse(dialog):
         for row in range(dialog.list.count()):
             dialog.list.setCurrentRow(row)
-            seen[dialog.chosen.name] = dialog.card.toPlainText(), dialog.use.isEnabled()
+            text = dialog.description.text() + dialog.recipe.toPlainText()
+            seen[dialog.chosen.name] = text, dialog.use.isEnabled()
         user.answering(dialog.delete.click, YES)
         user.answering(dialog.copy.click, tmp_path / "copy.safetensors")
         dialog.use.click()

@@ -1,4 +1,5 @@
 import json
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -32,7 +33,7 @@ def test_the_seed_decides_what_a_window_on_a_manual_clock_shows(open_window):
 def test_it_opens_on_a_large_horse_with_eight_different_alternatives(user):
     ink = np.argwhere((user.screen() == QColor(LIGHT.ink).getRgb()[:3]).all(axis=2))
     height, width = np.ptp(ink, axis=0)
-    assert height > 0.8 * user.canvas.height()
+    assert height > 0.65 * user.canvas.height()
     assert width / height == pytest.approx(user.editor.model.card.aspect_ratio, rel=0.15)
     thumbnails = user.window.alternatives.thumbnails
     assert len({rgb(thumbnail.grab().toImage()).tobytes() for thumbnail in thumbnails}) == 8
@@ -131,6 +132,7 @@ def test_each_view_shows_what_it_is_named_for(user):
         user.press(str(key))
         assert user.window.controls.view.currentText() == view.title
         red = rgb(user.canvas.picture().image())[height // 2 :: height, width // 2 :: width, 0]
+        red = red[4:-4, 4:-4]  # without the room around the frame
         pictures[view] = (255 - red) / (255 - QColor(LIGHT.ink).red())
 
     probability, mean = shapes.probabilities[0, 1], shapes.probabilities[:, 1].mean(axis=0)
@@ -159,7 +161,13 @@ def test_a_higher_temperature_loosens_the_chains(user):
 
 def test_the_status_bar_names_the_back_end_and_counts(live_user):
     user, status = live_user, live_user.window.status
-    user.wait_until(lambda: not status.frame_rate.text().startswith("0"))
+
+    def counts_while_painting():
+        user.drag(user.at(10, 10), user.at(10, 20), button=next(buttons))
+        return not status.frame_rate.text().startswith("0")
+
+    buttons = cycle([LEFT, RIGHT])
+    user.wait_until(counts_while_painting)
     assert (status.device.text(), status.backend.text()) == ("CPU", "Numba kernel")
     assert status.sweep_rate.text().endswith("0 sweeps/s")
     assert not status.sweep_rate.text().startswith("0")
@@ -173,7 +181,7 @@ def test_every_shortcut_is_in_a_menu_and_none_is_taken_twice(user):
     with_keys = [action for action in user.window.findChildren(QAction) if action.shortcuts()]
     keys = [action.shortcut().toString() for action in with_keys]
     assert set(with_keys) <= set(listed(user.window.menuBar()))
-    assert len(set(keys)) == len(keys)
+    assert [key for key in set(keys) if keys.count(key) > 1] == []
     assert set(keys) >= set("BXE[]")
 
 

@@ -74,6 +74,7 @@ _STUDIES: _Commands = {
     "features": recognition_studies.study_features,
     "classes": recognition_studies.study_classes,
     "detail": shape_studies.study_detail,
+    "sticks": shape_studies.study_sticks,
     "repair": shape_studies.study_repair,
     "audit": shape_studies.study_audit,
     "photos": recognition_studies.study_photos,

@@ -25,19 +25,23 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None
             raise ShapeBMError(f"the output would overwrite the input {path}; choose another")
 
 
-def check_shapes_output(output: Path, names: Sequence[Path], sources: Sequence[Path] = ()) -> None:
+def check_shapes_output(
+    output: Path, names: Sequence[Path], sources: Sequence[Path] = (), sizes_differ: bool = False
+) -> None:
     """Refuse now what `write_shapes_output` could not write, or would write over `sources`."""
     from shapebm.artwork.writers import artwork_files
     from shapebm.masks.inputs import list_mask_files
-    from shapebm.masks.writers import output_files
+    from shapebm.masks.writers import is_folder, output_files
 
+    if sizes_differ and not (is_folder(output) or _is_svg(output)):
+        raise ShapeBMError(f"the pictures differ in size, so {output} must be a folder or an SVG")
     outputs = artwork_files(output) if _is_svg(output) else output_files(output, names)
     inputs = [file.path for source in sources for file in list_mask_files(source) if file.path]
     refuse_to_overwrite(outputs, inputs)
 
 
 def write_shapes_output(
-    shapes: "Labels", output: Path, names: Sequence[Path], model: "Model"
+    shapes: "Labels | Sequence[Labels]", output: Path, names: Sequence[Path], model: "Model"
 ) -> None:
     """Write masks, or for an SVG smooth curves at the class's natural aspect ratio."""
     from shapebm.artwork.silhouette import Silhouette

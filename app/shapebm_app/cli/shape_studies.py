@@ -1,4 +1,4 @@
-"""`shapebm study`: the experiments of Eslami et al. (section 5), and those on repair."""
+"""`shapebm study`: the experiments of Eslami et al. (section 5), and on drawing and repair."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -225,6 +225,30 @@ def study_detail(
     with progress_bar("Drawing") as progress:
         figures = detail_figures(loaded, training, unseen, count, features, rng, device, progress)
     print_tables({"Shapes": figures}, as_json)
+
+
+def study_sticks(
+    data: Data,
+    model: ModelOption = "horses",
+    classes: Classes = None,
+    split: Split = "test",
+    as_json: Json = False,
+    seed: Seed = None,
+    device: DeviceOption = "auto",
+) -> None:
+    """Draw each mask again from a picture of its joints' sticks, or else of its skeleton."""
+    import numpy as np
+
+    from shapebm.evaluation.studies.sticks import stick_cases, stick_figures
+    from shapebm.masks.datasets import MaskReader
+    from shapebm.masks.joints import read_joints
+    from shapebm.masks.selection import Selection
+
+    loaded, rng = shapebm.load_model(model), np.random.default_rng(seed)
+    masks = MaskReader(data, Selection([split], classes or ())).masks()
+    cases = stick_cases(masks, read_joints(data))
+    with progress_bar("Drawing") as progress:
+        print_tables({"Method": stick_figures(loaded, cases, rng, device, progress)}, as_json)
 
 
 def study_repair(

@@ -1,8 +1,9 @@
 """`shapebm sample` and `shapebm complete`."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -77,11 +78,14 @@ def complete_command(
     ] = None,
     sticks: Annotated[
         Path | None,
-        Option("--sticks", metavar="STICKS", help="Non-zero where drawn; in place of SHAPES."),
+        Option("--sticks", metavar="STICKS", help="Stick figures of any size; in place of SHAPES."),
     ] = None,
     clamp_only: Annotated[
         bool, Option("--clamp-only", help="Only clamp the sticks, as the paper does.")
     ] = False,
+    build: Annotated[
+        float, Option(min=-1, max=1, help="Around sticks: from -1 for slim to 1 for heavy.")
+    ] = 0,
     model: ModelOption = "horses",
     class_name: ModelClass = None,
     mean: Annotated[bool, Option("--mean", help="Write the consensus of many chains.")] = False,
@@ -92,26 +96,34 @@ def complete_command(
     device: DeviceOption = "auto",
 ) -> None:
     """Fill the freed pixels of shapes, or turn stick figures into silhouettes."""
-    from shapebm.masks.inputs import read_shapes_with_holes, read_sticks
+    import numpy as np
 
-    loaded = open_model(model, class_name)
+    from shapebm.completion.api import StickOptions
+    from shapebm.completion.build import check_build
+    from shapebm.masks.inputs import read_shapes_with_holes, read_sticks
+    from shapebm.rigging.completion import complete_pictures
+
+    check_build(build)
+    loaded, rng, sizes = open_model(model, class_name), np.random.default_rng(seed), set()
+    work: Callable[..., Any]
     if sticks and not (shapes or free):
-        if invert is not None:
-            raise ShapeBMError("--invert does not apply to sticks: whatever is not zero is drawn")
-        names, figures = read_sticks(sticks, loaded.size)
-        work = partial(shapebm.complete_sticks, loaded, figures, clamp_only=clamp_only)
+        names, figures = read_sticks(sticks, loaded.size, invert)
+        options, sizes = StickOptions(clamp_only, build, mean), {each.shape for each in figures}
+        if len(sizes) > 1:
+            work = partial(complete_pictures, loaded, figures, options, rng=rng)
+        else:
+            work = partial(shapebm.complete_sticks, loaded, figures, **options._asdict(), seed=rng)
     elif shapes and free and not sticks:
-        if clamp_only:
-            raise ShapeBMError("--clamp-only applies only to --sticks")
+        if clamp_only or build:
+            raise ShapeBMError(f"--{'build' if build else 'clamp-only'} applies only to --sticks")
         names, known, holes = read_shapes_with_holes(
             shapes, free, loaded.size, invert, loaded.parts
         )
-        work = partial(shapebm.complete, loaded, known, holes)
+        work = partial(shapebm.complete, loaded, known, holes, mean=mean, seed=rng)
     else:
         raise ShapeBMError("give either SHAPES with --free, or --sticks")
-    check_shapes_output(output, names, [source for source in (shapes, free, sticks) if source])
+    sources = [source for source in (shapes, free, sticks) if source]
+    check_shapes_output(output, names, sources, sizes_differ=len(sizes) > 1)
     with progress_bar("Completing") as progress:
-        completed = work(
-            mean=mean, raw=raw, detail=detail, seed=seed, device=device, progress=progress
-        )
+        completed = work(raw=raw, detail=detail, device=device, progress=progress)
     write_shapes_output(completed, output, names, loaded)

@@ -16,6 +16,7 @@ from shapebm.canvas.frame import (
     PaintCoverage,
     fit_frame,
     frame_around,
+    frame_for,
     is_on,
 )
 from shapebm.completion.classes import class_mean_shapes
@@ -201,7 +202,7 @@ class Drawing:
             and rows.stop <= frame.top + frame.height
             and columns.stop <= frame.left + frame.width
         )
-        if is_inside or not self.layer.room:
+        if is_inside or self.layer.mask:
             return False
         return isinstance(patch.paint, int) and patch.paint not in (OFF, FREE)
 
@@ -232,7 +233,7 @@ class Drawing:
         if layer.model is None:
             return layer.frame
         if layer.mask is None:
-            return _fitting_frame(layer, layer.model, may_turn)
+            return frame_for(layer.model, _fitting_frame(layer, layer.model, may_turn))
         if layer.frame_is_chosen or not is_on(layer.clamps).any():
             return layer.frame
         if self._placer is None or self._placer.model is not layer.model:
@@ -260,7 +261,8 @@ def conditioning_of(layer: Layer, coverage: PaintCoverage) -> Conditioning:
         sticks = frame.to_grid(layer.figure.segments, grid)
         allowed = allowed_with_sticks(pixels.allowed, rasterise(sticks, grid)[None])
         evidence = replace(hidden, pixels=replace(pixels, allowed=allowed))
-        asked = Conditioning(evidence, None if layer.clamp_only else sticks, asked.paint)
+        sticks_read = None if layer.clamp_only else sticks
+        asked = Conditioning(evidence, sticks_read, asked.paint, build=layer.build)
     if model and (name := layer.constraints.class_in(model)) is not None:
         asked = replace(asked, mean_shape=class_mean_shapes(model, [name])[0])
     if base := layer.base:
@@ -278,9 +280,9 @@ def _fitting_frame(layer: Layer, model: Model, may_turn: bool) -> Frame:
     It grows to hold whatever must be part of the shape.
     """
     canvas, mirrored, figure = layer.clamps.shape, layer.frame.mirrored, layer.figure
-    usual, border = usual_frame(canvas, layer.room), _BORDER if layer.room else 0
+    usual, border = usual_frame(canvas, layer.room, model), _BORDER if layer.room else 0
     painted: list[Points] = []
-    if (figure or layer.base or layer.room) and layer.has_paint:
+    if (figure or layer.base or (usual.height, usual.width) != canvas) and layer.has_paint:
         rows, columns = bounding_box(is_on(layer.clamps))
         corners = np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float)
         overhang = _OVERHANG * np.array([usual.width, usual.height]) * bool(layer.room)

@@ -244,6 +244,11 @@ def set_clamp_only(clamp_only: bool) -> Edit:
     return Edit("Stick Mode", {"clamp_only": clamp_only})
 
 
+def set_build(build: float) -> Edit:
+    """Set the build. A drag of its slider is one step, as a stroke is."""
+    return Edit("Build", {"build": build}, in_stroke=True)
+
+
 def set_detail(detail: bool) -> Edit:
     return Edit("Detail", {"detail": detail})
 

@@ -11,6 +11,7 @@ import numpy as np
 from shapebm.arrays import Floats, Labels
 from shapebm.canvas.frame import FREE, ON, Box, Frame
 from shapebm.canvas.ink import InkStroke
+from shapebm.completion.build import BUILD_RANGE
 from shapebm.live.chains import DEFAULT_TEMPERATURE
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.machines.geometry import MAX_SIDE
@@ -28,6 +29,8 @@ OTHER = 2
 """In `SourceMask.original`, a pixel of another object, which this one cannot take."""
 _FRAME_SIDE = 768
 _ROOM = 1 / 8
+_LEAST_CANVAS = 544, 768  # height and width, without the room
+_MAX_STRETCH = 1.2  # of a model's shapes, before they no longer fill the canvas
 _STATE_ARRAYS = ("pixels", "hidden", "top")
 
 
@@ -176,6 +179,7 @@ _SHAPE = Codec(_read_shape, _write_shape, has_json=False)
 _TEMPERATURE = number_codec(*TEMPERATURE_RANGE, "temperature")
 _STRENGTH = number_codec(0, 1, "base")
 _ROOM_CODEC = number_codec(0, 1, "room")
+_BUILD = number_codec(*BUILD_RANGE, "build")
 _SEED = Codec(_read_seed)
 _INK = Codec(lambda stored, _: tuple(map(InkStroke.from_json, stored)))
 
@@ -207,6 +211,8 @@ class Layer:
     """By the user; otherwise it follows the figure."""
     clamp_only: Annotated[bool, Declaration(FLAG)] = False
     """Whether sticks work as in the paper, with no learned field."""
+    build: Annotated[float, Declaration(_BUILD, pinned=True)] = 0
+    """Of the shape around the sticks, from -1 for slim to 1 for heavy."""
     base: Annotated[FrozenBase | None, Declaration(Codec(_read_base, _write_base))] = None
     base_strength: Annotated[float, Declaration(_STRENGTH, undoable=False)] = 0.4
     constraints: Annotated[
@@ -227,12 +233,10 @@ class Layer:
         """A frame of the class's aspect ratio, with whole pixels to a cell, and room around it."""
         aspect = model.card.aspect_ratio
         wanted = _FRAME_SIDE * min(1, 1 / aspect), _FRAME_SIDE * min(1, aspect)
-        height, width = (
-            round((1 + 2 * _ROOM) * cells * max(1, round(side / cells)))
-            for side, cells in zip(wanted, model.size, strict=True)
-        )
+        sides = np.array(model.size) * np.rint(np.divide(wanted, model.size)).clip(min=1)
+        height, width = (round((1 + 2 * _ROOM) * side) for side in sides.clip(min=_LEAST_CANVAS))
         clamps = np.full((height, width), FREE, np.uint8)
-        reference, frame = ModelReference.to(model, source), usual_frame(clamps.shape, _ROOM)
+        reference, frame = ModelReference.to(model, source), usual_frame(clamps.shape, _ROOM, model)
         return cls(
             reference,
             model.size,
@@ -283,7 +287,14 @@ class Layer:
         require(self.mask is None or self.mask.original.shape == canvas, "mask")
 
 
-def usual_frame(canvas: tuple[int, ...], room: float) -> Frame:
-    """The frame in the middle of `canvas` that leaves `room` on each side."""
+def usual_frame(canvas: tuple[int, ...], room: float, model: Model) -> Frame:
+    """The frame in the middle of `canvas` that leaves `room` on each side.
+
+    It leaves more on two of them, where it would otherwise stretch the shapes of `model`.
+    """
     height, width = (round(side / (1 + 2 * room), 6) for side in canvas)
+    aspect = model.card.aspect_ratio
+    most = 1.02 if model.card.is_padded else _MAX_STRETCH
+    if not 1 / most < width / height / aspect < most:
+        height, width = min(height, width / aspect), min(width, height * aspect)
     return Frame((canvas[1] - width) / 2, (canvas[0] - height) / 2, max(width, 1), max(height, 1))

@@ -12,11 +12,11 @@ from shapebm.arrays import Floats
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.detail import beyond_canvas, detail_frame, known_from_paint
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.completion.detail import keep_whole, known_from_sticks
+from shapebm.completion.detail import STICK_FREEDOM, keep_whole, known_from_sticks
 from shapebm.errors import ShapeBMError
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
-from shapebm.networks.detail import DetailNetwork, detail_size
+from shapebm.networks.detail import FREEDOM, DetailNetwork, detail_size
 from shapebm_app.document.layer import Layer
 
 _NETWORK_IN_USE = threading.Lock()
@@ -40,8 +40,9 @@ def drawn_shape(layer: Layer, planes: Floats | None = None) -> Upsampler:
         known = np.where(known == 0, sticks, known)
     if layer.mask is None:  # so that the shape ends before the canvas does, and is not cut
         known = np.where(beyond_canvas(layer.clamps.shape, frame, grid), np.float32(-1), known)
+    freedom = STICK_FREEDOM if layer.figure else FREEDOM
     with _NETWORK_IN_USE:
-        fine = _detail(model, planes.tobytes(), known.tobytes(), layer.detail_seed)
+        fine = _detail(model, planes.tobytes(), known.tobytes(), layer.detail_seed, freedom)
     return Upsampler(fine, detail_frame(frame, grid))
 
 
@@ -54,11 +55,11 @@ def silhouette_of(layer: Layer, name: str, planes: Floats | None = None) -> Silh
 
 
 @lru_cache(maxsize=32)
-def _detail(model: Model, coarse: bytes, known: bytes, seed: int) -> Floats:
+def _detail(model: Model, coarse: bytes, known: bytes, seed: int, freedom: float) -> Floats:
     """Remembered, so that adopting an alternative, undoing and exporting need not draw again."""
     planes = np.frombuffer(coarse, np.float32).reshape(-1, *model.size)
     fixed = np.frombuffer(known, np.float32).reshape(detail_size(model.size))
-    return _network(model).draw(planes, fixed, seed, mend=partial(keep_whole, planes))
+    return _network(model).draw(planes, fixed, seed, freedom, partial(keep_whole, planes))
 
 
 @lru_cache(maxsize=1)

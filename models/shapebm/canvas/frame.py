@@ -8,6 +8,7 @@ import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels, Points, one_hot
 from shapebm.errors import ShapeBMError
+from shapebm.model import Model
 from shapebm.networks.framing import FRAME_ROOM, figure_bounds, predict_box
 from shapebm.networks.weights import StickWeights
 from shapebm.resampling import area_weights, bounding_box, span_of
@@ -175,6 +176,16 @@ def fit_frame(
     least, greatest = least - before, greatest + after
     room = FRAME_ROOM * (greatest - least)
     return frame_around([least - room, greatest + room, *also_around], canvas, mirrored, border)
+
+
+def frame_for(model: Model, box: Frame) -> Frame:
+    """The frame in which `model` draws a shape that has `box`: wider, if its masks were padded."""
+    if not model.card.is_padded:
+        return box
+    width = max(box.width, model.card.aspect_ratio * box.height)
+    height = width / model.card.aspect_ratio
+    left, top = box.left - (width - box.width) / 2, box.top - (height - box.height) / 2
+    return Frame(left, top, width, height, box.mirrored)
 
 
 def frame_around(

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -140,66 +141,98 @@ def complete(
     return completed
 
 
-def complete_sticks(
+class StickOptions(NamedTuple):
+    """How shapes are drawn around sticks; see `complete_sticks`."""
+
+    clamp_only: bool = False
+    build: float = 0
+    mean: bool = False
+
+
+def complete_grid_sticks(
     model: Model,
-    sticks: ArrayLike,
-    *,
-    clamp_only: bool = False,
-    mean: bool = False,
-    raw: bool = False,
-    detail: bool = False,
-    seed: int | np.random.Generator | None = None,
+    sticks: Flags,
+    options: StickOptions,
+    raw: bool,
+    detail: bool,
+    rng: np.random.Generator,
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> Labels:
-    """Draw one shape around each stick figure. Returns uint8 [n, height, width].
-
-    model: what draws them.
-    sticks: non-zero where drawn, at the model's size: [n, height, width] or [height, width].
-    clamp_only: leave out the learned stick field, as the paper does.
-    mean: return the consensus of many chains, and not one sample.
-    raw, detail, seed, device, progress: as in `sample`. A consensus cannot be raw.
-    """
-    _check_mean_or_raw(mean, raw)
-    drawn: Flags = checked_labels(np.array(sticks, ndmin=3), 2) != 0
-    _check_stack("sticks", drawn, model.size)
+    """Draw one shape around each figure in the model's grid: [n, height, width]."""
+    _check_mean_or_raw(options.mean, raw)
     if detail:
         check_detail(model, raw)
-        rng = np.random.default_rng(seed)
-        coarse = complete_sticks(
-            model, drawn, clamp_only=clamp_only, mean=mean, seed=rng, device=device
-        )
-        return with_detail(model, coarse, rng, progress, sticks=drawn)
-    n, evidence = len(drawn), clamped_sticks(drawn, model.geometry.labels)
-    if not clamp_only and model.sticks is None:
-        _log.warning("%s", no_field_notice(model))
-    elif not clamp_only:
-        evidence = with_stick_field(evidence, estimate_stick_logits(model, drawn))
-    if not mean:
+    distances = _distances_to(sticks)
+    if raw:
+        evidence = _stick_evidence(model, sticks, distances, options)
         return sample(
-            model, n, evidence=evidence, raw=raw, seed=seed, device=device, progress=progress
+            model,
+            len(sticks),
+            evidence=evidence,
+            raw=raw,
+            seed=rng,
+            device=device,
+            progress=progress,
         )
+    drawing = no_progress if detail else progress
+    shapes = likeliest(draw_around_sticks(model, sticks, distances, options, rng, device, drawing))
+    return with_detail(model, shapes, rng, progress, sticks=sticks) if detail else shapes
 
-    rng, annealing = np.random.default_rng(seed), Annealing()
-    backend = default_backend(model, device, Workload(n * CHAINS, annealing.sweeps))
-    completed = np.empty(drawn.shape, np.uint8)
-    for batch in backend.batches(n, CHAINS):
-        rows = np.arange(batch.start, batch.stop).repeat(CHAINS)
+
+def draw_around_sticks(
+    model: Model,
+    sticks: Flags,
+    distances: Sequence[Floats | None],
+    options: StickOptions,
+    rng: np.random.Generator,
+    device: str,
+    progress: Progress = no_progress,
+) -> Floats:
+    """Each label's probability, [n, labels, height, width], given `sticks` to clamp.
+
+    distances: from each pixel to each figure, which may be finer than `sticks`; None for a blank.
+    """
+    evidence, annealing = _stick_evidence(model, sticks, distances, options), Annealing()
+    n, chains = len(sticks), CHAINS if options.mean else 1
+    backend = default_backend(model, device, Workload(n * chains, annealing.sweeps))
+    drawn = np.empty((n, *model.mean_shape.shape), np.float32)
+    for batch in backend.batches(n, chains):
+        rows = np.arange(batch.start, batch.stop).repeat(chains)
         sampler = backend.make(len(rows), rng)
         each = restart_chains(sampler, model.mean_shape, evidence.select(rows), annealing, rng)
-        completed[batch] = _consensus(each)
+        drawn[batch] = each.reshape(-1, chains, *each.shape[1:]).mean(axis=1)
         progress(batch.stop, n)
-    return completed
+    return drawn
 
 
 def estimate_stick_logits(model: Model, sticks: Flags) -> Floats:
     """The stick field's estimate for pictures of sticks, [n, height, width]; zero for a blank."""
-    logits = np.zeros(sticks.shape, np.float32)
-    predictor = StickPredictor(model)
-    for row in np.flatnonzero(sticks.any(axis=(1, 2))):
-        if (outputs := predictor.predict(pixel_distance_map(sticks[row]))) is not None:
+    return _stick_logits(model, _distances_to(sticks), build=0)
+
+
+def _distances_to(sticks: Flags) -> list[Floats | None]:
+    return [pixel_distance_map(each) if each.any() else None for each in sticks]
+
+
+def _stick_logits(model: Model, distances: Sequence[Floats | None], build: float) -> Floats:
+    logits, predictor = np.zeros((len(distances), *model.size), np.float32), StickPredictor(model)
+    for row, each in enumerate(distances):
+        if each is not None and (outputs := predictor.predict(each, build)) is not None:
             logits[row] = outputs[0]
     return logits
+
+
+def _stick_evidence(
+    model: Model, sticks: Flags, distances: Sequence[Floats | None], options: StickOptions
+) -> Evidence:
+    evidence = clamped_sticks(sticks, model.geometry.labels)
+    if options.clamp_only:
+        return evidence
+    if model.sticks is None:
+        _log.warning("%s", no_field_notice(model))
+        return evidence
+    return with_stick_field(evidence, _stick_logits(model, distances, options.build))
 
 
 def _consensus(probabilities: Floats) -> Labels:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Floats, Points, entropy, sigmoid
+from shapebm.completion.build import with_build
 from shapebm.model import Model
 from shapebm.networks.stick_field import StickField
 from shapebm.sampling.evidence import Evidence, LayerEvidence
@@ -32,6 +33,7 @@ class Conditioning:
     sticks: Points | None = None  # segments in model pixels, if the field is to be used
     paint: Floats | None = None  # [labels, height, width]: the share painted with each
     mean_shape: Floats | None = None  # of its class, to restart from; None for the model's
+    build: float = 0  # of the shape around the sticks, from -1 for slim to 1 for heavy
 
     def restart_shape(self, model: Model) -> Floats:
         """The mean shape from which its chains restart."""
@@ -53,12 +55,14 @@ class StickPredictor:
         self._field = StickField(model.sticks) if model.sticks else None
         self._size = model.size
         self._prior_entropy = _mean_entropy(model.mean_shape[0])
-        self._last: tuple[Points, Floats | None] | None = None
+        self._last: tuple[Points, float, Floats | None] | None = None
 
     def has_new_sticks(self, conditioning: Conditioning) -> bool:
-        """Whether `conditioning` has sticks that are not the last ones."""
+        """Whether `conditioning` has other sticks than the last, or another build."""
         sticks, last = conditioning.sticks, self._last
-        return sticks is not None and (last is None or not np.array_equal(sticks, last[0]))
+        if sticks is None or last is None:
+            return sticks is not None
+        return conditioning.build != last[1] or not np.array_equal(sticks, last[0])
 
     def logits(self, conditioning: Conditioning) -> Floats | None:
         """The estimate and the guesses, [1 + GUESSES, height, width]; None if no field applies."""
@@ -66,11 +70,12 @@ class StickPredictor:
         if sticks is None:
             return None
         if self._last is None or self.has_new_sticks(conditioning):
-            self._last = sticks, self.predict(distance_map(sticks, self._size))
-        logits, paint = self._last[1], conditioning.paint
+            build = conditioning.build
+            self._last = sticks, build, self.predict(distance_map(sticks, self._size), build)
+        logits, paint = self._last[2], conditioning.paint
         return logits if logits is None or paint is None else _fade_near_paint(logits, paint)
 
-    def predict(self, distances: Floats) -> Floats | None:
+    def predict(self, distances: Floats, build: float = 0) -> Floats | None:
         """The network's logits for a map of distances to the sticks, weakened if they say little.
 
         From a line or two it can only predict a blur, which would talk the machine out of its legs.
@@ -80,6 +85,7 @@ class StickPredictor:
         logits = self._field(distances) + _BIAS
         explained = 1 - _mean_entropy(sigmoid(logits[0])) / self._prior_entropy
         trust = min(max(explained, 0) / _FIGURE_INFORMATION, 1) ** 2
+        logits = with_build(logits, distances, build)
         return np.asarray(logits * max(trust, _MIN_TRUST), np.float32)
 
 

@@ -1,5 +1,7 @@
 """Whole shapes through the detail network, and what sticks and clamps tell that network."""
 
+from functools import partial
+
 import numpy as np
 import scipy  # which loads its submodules on first use
 
@@ -10,6 +12,7 @@ from shapebm.networks.detail import FREEDOM, DetailNetwork, detail_size, enlarge
 from shapebm.progress import Progress, no_progress
 from shapebm.segments import links_between, rasterise
 
+STICK_FREEDOM = 0.4  # a figure leaves the machine less room to go wrong
 _CLAMPED_FREEDOM = 0.3  # among clamped pixels there is little to mend
 _SURELY_CLAMPED = 0.9  # interpolated; the steps of the grid's edge lie below it
 
@@ -42,10 +45,12 @@ def with_detail(
     progress: Progress = no_progress,
     allowed: Flags | None = None,
     sticks: Flags | None = None,
+    stays_whole: bool = False,
 ) -> Labels:
     """Draw `shapes`, [n, height, width], at the detail network's size.
 
-    allowed: the pixel evidence under which they were drawn; sticks: their figures, as pictures.
+    allowed: the pixel evidence under which they were drawn; sticks: their figures, as pictures;
+    stays_whole: whether to apply `keep_whole`, as the editor does.
     """
     assert model.detail
     network, size = DetailNetwork(model.detail), detail_size(model.size)
@@ -60,8 +65,9 @@ def with_detail(
             known = on.astype(np.float32) - off
             freedom += (_CLAMPED_FREEDOM - FREEDOM) * float(clamped.sum(axis=0).mean())
         if sticks is not None:
-            known = known_from_sticks(links_between(sticks[row]), coarse)
-        planes = network.draw(coarse, known, int(rng.integers(2**32)), freedom)
+            known, freedom = known_from_sticks(links_between(sticks[row]), coarse), STICK_FREEDOM
+        mend = partial(keep_whole, coarse) if stays_whole else None
+        planes = network.draw(coarse, known, int(rng.integers(2**32)), freedom, mend)
         drawn[row] = (planes.sum(axis=0) > 0.5) * (1 + planes.argmax(axis=0))
         progress(row + 1, len(shapes))
     return drawn
@@ -125,4 +131,5 @@ def _gaps_between_limbs(sticks: Flags, shape: Flags) -> Flags:
     gaps = np.zeros_like(sticks)
     gaps[:-1] = (toward[:, :-1] * toward[:, 1:]).sum(axis=0) < _OPPOSITE
     gaps[:, :-1] |= (toward[:, :, :-1] * toward[:, :, 1:]).sum(axis=0) < _OPPOSITE
-    return gaps
+    # One that does not open to the background would be a hole, as in a head drawn as a ring.
+    return np.asarray(scipy.ndimage.binary_propagation(gaps & (depth < 2), np.ones((3, 3)), gaps))

@@ -9,7 +9,7 @@ import scipy  # which loads its submodules on first use
 from numpy.typing import ArrayLike
 
 from shapebm.arrays import Flags, Labels, as_mask
-from shapebm.completion.api import complete_sticks, estimate_stick_logits
+from shapebm.completion.api import estimate_stick_logits
 from shapebm.completion.holes import (
     BURN_IN,
     CHAINS,
@@ -23,6 +23,7 @@ from shapebm.evaluation.baselines import ShapeIndex
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.resampling import fit_to_size
+from shapebm.rigging.completion import complete_sticks
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.tracing import jitter_joints, skeleton_of, straight_figure
 from shapebm.sampling.backends.choice import default_backend

@@ -98,7 +98,7 @@ class Searcher:
         return self._found(sorted(chains), rows)
 
     def rescue(self, main: Floats, before: Floats, tolerance: float) -> Found | None:
-        """A shape of the last search that is like `before`, if `main` is `tolerance` times worse."""
+        """A shape of the last search like `before`, if `main` is `tolerance` times worse."""
         assert self._pool
         assert self._shortlist
         (pool, _, costs), shortlist = self._pool, self._shortlist

@@ -29,8 +29,8 @@ FREEDOM = 0.6
 """How far the network may depart from the machine's shape to mend it, from 0 to 1."""
 
 _PASSES = 10
-_CHURN = 0.6  # the deviation of the fresh noise in each step, with which early errors are mended
-_NOISE = 1.0
+_CHURN = 0.8  # the deviation of the fresh noise in each step, with which early errors are mended
+_NOISE = 1.3  # times the noise of training, since so few steps would otherwise blunt the features
 _CLEAR = 0.65  # the time by which a shape's pieces are decided
 _MIN_PIXELS = 128**2  # within the frame
 _WIDTHS = (48, 96, 128)  # channels at the patches' resolution, and after each halving
@@ -242,7 +242,7 @@ class DetailNetwork:
         return split.transpose(0, 3, 1, 4, 2).reshape(-1, PATCH * rows, PATCH * columns)
 
     def _linear(self, name: str, inputs: Floats) -> Floats:
-        return self._arrays[f"{name}.weight"] @ inputs + self._arrays[f"{name}.bias"]
+        return np.asarray(self._arrays[f"{name}.weight"] @ inputs + self._arrays[f"{name}.bias"])
 
 
 def _obeying(logits: Floats, known: Floats) -> Floats:

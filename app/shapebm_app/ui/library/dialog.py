@@ -1,45 +1,42 @@
-"""Choosing among the bundled and the trained models."""
+"""The gallery of subjects: the bundled and the trained models, each with some of its samples."""
+
+from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QListWidget,
     QListWidgetItem,
     QPlainTextEdit,
-    QWidget,
 )
 
+from shapebm.arrays import Labels
+from shapebm.artwork.previews import PREVIEW_SIZE
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import KINDS, SHAPE_BM
-from shapebm.model import Model
 from shapebm.storage.model_file import SUFFIX, save_model
 from shapebm_app.library import LibraryEntry, library_entries
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.services import Services
-from shapebm_app.ui.services.dialogs import Answer, Dialogs
-from shapebm_app.ui.services.theme import Theme
-from shapebm_app.ui.widgets.controls import hbox, sentence, vbox
-from shapebm_app.ui.widgets.painting import draw_shape
-from shapebm_app.ui.widgets.tiles import centred_in
+from shapebm_app.ui.services.dialogs import Answer
+from shapebm_app.ui.widgets.controls import hbox, plain_label, sentence, tool_button, vbox
 
-_THUMBNAIL = QSize(132, 100)
-_LAYERS = 5
+_THUMBNAIL = QSize(PREVIEW_SIZE[1], PREVIEW_SIZE[0]) * 0.4
+_TEXT_WIDTH = 270
 
 
 class ModelLibrary(QDialog):
-    def __init__(
-        self, models: list[LibraryEntry], theme: Theme, dialogs: Dialogs, parent: QWidget
-    ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Model Library")
-        self._models, self._dialogs = models, dialogs
-        self.list, self.card = QListWidget(), QPlainTextEdit(readOnly=True)
-        for each in models:
-            picture = _thumbnail(each.model, theme, self.devicePixelRatio())
-            self.list.addItem(QListWidgetItem(picture, each.name))
+    def __init__(self, models: list[LibraryEntry], services: Services) -> None:
+        super().__init__(services.dialogs.owner)
+        self.setWindowTitle("Choose a Subject")
+        self._models, self._dialogs, self._tasks = models, services.dialogs, services.tasks
+        self._theme = services.toolbox.theme
+        self.list, self.recipe = QListWidget(), QPlainTextEdit(readOnly=True)
+        self._title, self.description = plain_label(), plain_label()
+        self.unfold = tool_button("Recipe", "How the model is built and was trained", True)
         role, buttons = (
             QDialogButtonBox.ButtonRole,
             QDialogButtonBox(QDialogButtonBox.StandardButton.Close),
@@ -48,14 +45,19 @@ class ModelLibrary(QDialog):
         self.copy = buttons.addButton("&Save a Copy\u2026", role.ActionRole)
         self.delete = buttons.addButton("&Delete\u2026", role.ActionRole)
         self._lay_out(buttons)
+        for each in models:
+            self.list.addItem(QListWidgetItem(self._thumbnail(each), each.title))
+        self._draw_next_preview()
 
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        self.copy.clicked.connect(lambda: dialogs.attempt(self._save_copy))
-        self.delete.clicked.connect(lambda: dialogs.attempt(self._delete))
+        self.copy.clicked.connect(lambda: self._dialogs.attempt(self._save_copy))
+        self.delete.clicked.connect(lambda: self._dialogs.attempt(self._delete))
+        self.unfold.toggled.connect(self._show_recipe)
         self.list.itemDoubleClicked.connect(self.use.click)
         self.list.currentRowChanged.connect(self._show_card)
-        self.list.setCurrentRow(0)
+        sources, current = [each.source for each in models], services.editor.layer.model_reference
+        self.list.setCurrentRow(sources.index(current.source) if current.source in sources else 0)
 
     @property
     def chosen(self) -> LibraryEntry:
@@ -64,18 +66,38 @@ class ModelLibrary(QDialog):
     def choose(self) -> str | None:
         """Show it once, and return the source of the model to use, if any."""
         source = self.chosen.source if self.exec() else None
+        self._tasks.cancel(self)
         # PySide sometimes keeps a deleted dialog's wrapper, which would keep every model with it.
         self.list.blockSignals(True)
         self._models = []
         self.deleteLater()
         return source
 
+    def _draw_next_preview(self) -> None:
+        """Sample the models that came with no preview, one after the other."""
+
+        def show(entry: LibraryEntry, preview: Labels) -> None:
+            if rows := [row for row, each in enumerate(self._models) if each is entry]:
+                self._models[rows[0]] = entry = entry._replace(preview=preview)
+                self.list.item(rows[0]).setIcon(self._thumbnail(entry))
+            self._draw_next_preview()
+
+        if entry := next((e for e in self._models if e.model and e.preview is None), None):
+            work, then = entry.draw_preview, partial(show, entry)
+            self._tasks.start(Task("Drawing samples", work, then, key=self, is_listed=False))
+
     def _show_card(self) -> None:
         chosen = self.chosen
-        self.card.setPlainText(card_text(chosen))
+        self._title.setText(chosen.title)
+        self.description.setText(chosen.description if chosen.model else sentence(chosen.problem))
+        self.recipe.setPlainText(recipe_text(chosen))
         self.use.setEnabled(chosen.model is not None)
         self.copy.setEnabled(chosen.model is not None)
         self.delete.setEnabled(chosen.path is not None)
+
+    def _show_recipe(self, is_shown: bool) -> None:
+        self.recipe.setVisible(is_shown)
+        self.unfold.setArrowType(Qt.ArrowType.DownArrow if is_shown else Qt.ArrowType.RightArrow)
 
     def _save_copy(self) -> None:
         name, model = self.chosen.name, self.chosen.model
@@ -95,35 +117,68 @@ class ModelLibrary(QDialog):
             self.list.takeItem(row)
             del self._models[row]
 
+    def _thumbnail(self, entry: LibraryEntry) -> QIcon:
+        theme, ratio = self._theme, self.devicePixelRatio()
+        picture = QPixmap(_THUMBNAIL * ratio)
+        picture.fill(QColor(theme.paper))
+        if entry.model and entry.preview is not None:
+            parts = [part.colour for part in entry.model.parts]
+            colours = [theme.paper, *(parts if len(parts) > 1 else [theme.ink])]
+            pixels = np.array([QColor(each).rgb() for each in colours], np.uint32)[entry.preview]
+            height, width = pixels.shape
+            image = QImage(pixels.data, width, height, QImage.Format.Format_RGB32)
+            smoothly = Qt.TransformationMode.SmoothTransformation
+            picture = QPixmap.fromImage(image.scaled(picture.size(), mode=smoothly).copy())
+        picture.setDevicePixelRatio(ratio)
+        if entry.preview is None:
+            with QPainter(picture) as painter:
+                painter.setPen(QColor(theme.quiet_text))
+                note = "Drawing samples\u2026" if entry.model else "Cannot be opened"
+                painter.drawText(0, 0, *_THUMBNAIL.toTuple(), Qt.AlignmentFlag.AlignCenter, note)
+        icon = QIcon(picture)
+        icon.addPixmap(picture, QIcon.Mode.Selected)
+        return icon
+
     def _lay_out(self, buttons: QDialogButtonBox) -> None:
-        self.list.setAccessibleName("Models")
+        self.list.setAccessibleName("Subjects")
         self.list.setViewMode(QListWidget.ViewMode.IconMode)
         self.list.setMovement(QListWidget.Movement.Static)
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.setIconSize(_THUMBNAIL)
-        self.list.setGridSize(_THUMBNAIL + QSize(16, 34))
-        self.card.setAccessibleName("Model card")
-        self.card.setTabChangesFocus(True)
+        self.list.setGridSize(_THUMBNAIL + QSize(14, 38))
+        self._title.setStyleSheet("font-size: 15pt")
+        for label in self._title, self.description:
+            label.setWordWrap(True)
+            label.setFixedWidth(_TEXT_WIDTH)
+        self.unfold.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.recipe.setAccessibleName("Recipe")
+        self.recipe.setTabChangesFocus(True)
+        self.recipe.setFixedWidth(_TEXT_WIDTH)
+        policy = self.recipe.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.recipe.setSizePolicy(policy)
+        self._show_recipe(False)
         self.use.setDefault(True)
-        self.setLayout(vbox(hbox((self.list, 3), (self.card, 2)), buttons))
-        self.resize(820, 460)
+        card = vbox(self._title, self.description, self.unfold, (self.recipe, 1))
+        self.setLayout(vbox(hbox((self.list, 1), card), buttons))
+        self.resize(QSize(1080, 470).boundedTo(self.screen().availableSize()))
 
 
 def show_library(services: Services) -> None:
     """Read the models in the background, and then offer them."""
 
     def choose(models: list[LibraryEntry]) -> None:
-        dialogs = services.dialogs
-        if source := ModelLibrary(models, services.toolbox.theme, dialogs, dialogs.owner).choose():
+        source = ModelLibrary(models, services).choose()
+        if source and source != services.editor.layer.model_reference.source:
             services.files.use_model(source)
 
     services.tasks.start(Task("Opening the library", library_entries, choose))
 
 
-def card_text(entry: LibraryEntry) -> str:
-    """A model's card as text."""
+def recipe_text(entry: LibraryEntry) -> str:
+    """How a model is built and was trained, and on whose data."""
     if not (model := entry.model):
-        return sentence(entry.problem)
+        return ""
     card, geometry, recipe = model.card, model.geometry, model.card.recipe
     classes = f" of {len(model.classes):,} classes" * bool(model.classes)
     facts = [
@@ -141,28 +196,7 @@ def card_text(entry: LibraryEntry) -> str:
     paragraphs = [
         f"{card.name} ({'bundled' if entry.path is None else entry.path})",
         "\n".join(facts),
+        "\n".join(settings),
         card.credit,
-        "\n".join(["Recipe", *settings]),
     ]
     return "\n\n".join(filter(None, paragraphs))
-
-
-def _thumbnail(model: Model | None, theme: Theme, pixel_ratio: float) -> QIcon:
-    """Contours of the mean shape: darker where more of the training shapes lay."""
-    picture = QPixmap(_THUMBNAIL * pixel_ratio)
-    picture.setDevicePixelRatio(pixel_ratio)
-    picture.fill(QColor(theme.window))
-    with QPainter(picture) as painter:
-        room = QRectF(0, 0, _THUMBNAIL.width(), _THUMBNAIL.height())
-        if model is None:
-            painter.setPen(QColor(theme.quiet_text))
-            painter.drawText(room, Qt.AlignmentFlag.AlignCenter, "Cannot be opened")
-        else:
-            frame = centred_in(room, model.card.aspect_ratio)
-            painter.setOpacity(0.3)
-            for level in np.linspace(0.25, 0.65, _LAYERS):
-                above = (0.5 + 3 * (1 - model.mean_shape[0] - level)).clip(0, 1)
-                draw_shape(painter, above.astype(np.float32)[None], frame, theme.ink, ())
-    icon = QIcon(picture)
-    icon.addPixmap(picture, QIcon.Mode.Selected)
-    return icon

@@ -63,7 +63,8 @@ class FileCommands:
 
     def may_discard(self) -> bool:
         """Offer to save unsaved work; returns False if the user would rather keep it open."""
-        if not self._editor.drawing.history.modified:
+        is_empty = self._editor.document.is_blank and not self._editor.path
+        if is_empty or not self._editor.drawing.history.modified:
             return True
         answer = self._dialogs.ask(
             f"Save the changes to {self._editor.name}?",

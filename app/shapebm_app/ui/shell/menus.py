@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
+from shapebm.completion.build import BUILD_RANGE
 from shapebm.completion.detail import no_detail_notice
 from shapebm.live.variations import Likeness
 from shapebm.rigging.figure import Figure
@@ -43,9 +44,11 @@ _TOOLS = {
     Tool.FRAME: ("Frame", "Shift+F", "crop", "Drag the model's frame on a mask, or its sides"),
     Tool.INK_PEN: ("Ink Pen", "I", "fountain-pen-tip", "Draw on the finished shape, by hand"),
     Tool.INK_ERASER: ("Ink Eraser", "Shift+I", "eraser-variant", "Cut into the finished shape"),
-    Tool.SMOOTH: ("Smooth Brush", "U", "water-outline", "Smooth the finished outline"),
+    Tool.SMOOTH: ("Smooth Brush", "J", "water-outline", "Smooth the finished outline"),
 }
 
+_BUILD_STEP = 0.25
+_LONGEST_NAME = 12
 _ALWAYS = DeviceInfo(AUTO, "Automatic: the Fastest"), CPU_DEVICE
 
 
@@ -100,6 +103,7 @@ class Actions:
     def show_document(self) -> None:
         layer, history = self._editor.layer, self._editor.drawing.history
         model = self._editor.model
+        self.subject.setIconText(_short_name(model.card.name) if model else "Subject")
         self.choose_class.setEnabled(bool(model and model.classes))
         self.tools[Tool.FRAME].setVisible(layer.mask is not None)
         for tool in INK_KINDS:  # on a mask, the on and off brushes already change just their pixels
@@ -141,8 +145,9 @@ class Actions:
         self._add(menu, "&New", "Ctrl+N", files.new)
         self._add(menu, "&Open…", "Ctrl+O", files.open)
         menu.addSeparator()
+        choose = partial(show_library, self._services)
+        self.subject = self._add(menu, "Choose a Su&bject…", "Ctrl+L", choose, "view-grid-outline")
         self._add(menu, "Open &Model…", "Ctrl+Shift+O", files.open_model)
-        self._add(menu, "Model &Library…", "Ctrl+L", partial(show_library, self._services))
         menu.addSeparator()
         self._add(menu, "&Reference Photo…", "Ctrl+R", files.open_photo)
         self.remove_photo = self._add(
@@ -174,7 +179,7 @@ class Actions:
             menu, "Remove &Ink", "", partial(editor.apply, edits.REMOVE_INK)
         )
         menu.addSeparator()
-        self.detail = self._add(menu, "&Detail", "D", self._set_detail, "shimmer")
+        self.detail = self._add(menu, "&Detail", "Ctrl+D", self._set_detail, "shimmer")
         self.detail.setCheckable(True)
         self.detail.setToolTip(
             f"{self.detail.toolTip()}\nDraw the shape sharply, or only smooth it"
@@ -226,6 +231,8 @@ class Actions:
             "Shift+Del",
             self._applying(edits.set_figure, "Remove Sticks", Figure()),
         )
+        self._add(menu, "&Slimmer", "Ctrl+[", partial(self._step_build, -_BUILD_STEP))
+        self._add(menu, "&Heavier", "Ctrl+]", partial(self._step_build, _BUILD_STEP))
         self.clamp_only = self._add(menu, "&Clamp Only, as in the Paper", "", self._set_clamp_only)
         self.clamp_only.setCheckable(True)
         menu.addSeparator()
@@ -328,6 +335,10 @@ class Actions:
         self._editor.apply(edits.start_from_pose(self._editor.layer, figure, name))
         self._toolbox.set_tool(Tool.STICKS)
 
+    def _step_build(self, step: float) -> None:
+        build = min(max(self._editor.layer.build + step, BUILD_RANGE[0]), BUILD_RANGE[1])
+        self._editor.apply(edits.set_build(build)._replace(in_stroke=False))
+
     def _set_clamp_only(self) -> None:
         self._editor.apply(edits.set_clamp_only(self.clamp_only.isChecked()))
 
@@ -352,6 +363,13 @@ class Actions:
     def _applying(self, make: Callable[..., Edit], *arguments: object) -> Callable[[], object]:
         """A command that applies the edit which `make` gives for the layer as it then is."""
         return lambda: self._editor.apply(make(self._editor.layer, *arguments))
+
+
+def _short_name(name: str) -> str:
+    name = name[:1].upper() + name[1:]
+    return (name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…").replace(
+        "&", "&&"
+    )
 
 
 class DeviceMenu(QMenu):

@@ -21,7 +21,7 @@ from shapebm_app.ui.shell.menus import Actions
 from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, swatch
 
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
-_STRENGTH_TICKS = 20
+_STRENGTH_TICKS = _BUILD_TICKS = 20
 _MASK_HELP = "Blue is freed, and filled by the model"
 _CHANGES_HELP = "Green is added, and red removed"
 _STICK_HELP = "Click or drag to draw. Drag a joint to move it; right-click deletes."
@@ -54,7 +54,13 @@ class ControlBar(QToolBar):
         # Their text names the last step, which would make the bar jump about.
         actions.undo.setIconText("Undo")
         actions.redo.setIconText("Redo")
+        self.addAction(actions.subject)
+        self.addSeparator()
         self.addActions([actions.undo, actions.redo])
+        for action in actions.undo, actions.redo:
+            button = self.widgetForAction(action)
+            assert isinstance(button, QToolButton)
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
         self.addSeparator()
 
         self.brush_size, self._size_text = _add_slider(self, "Brush", 0, len(BRUSH_SIZES) - 1)
@@ -119,6 +125,12 @@ class ChoiceBar(QToolBar):
         self.setIconSize(QSize(18, 18))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.addActions([actions.detail, actions.new_details])
+        before = len(self.actions())
+        self.build, self._build_text = _add_slider(self, "Build", -_BUILD_TICKS, _BUILD_TICKS)
+        self.build.setToolTip("From slim to heavy (Ctrl+[ and Ctrl+])")
+        self.build.valueChanged.connect(self._set_build)
+        self.build.sliderReleased.connect(editor.end_stroke)
+        self._build_controls = self.actions()[before:]
         self.addSeparator()
         self.addActions([actions.alike, actions.different, actions.pin, actions.freeze])
         before = len(self.actions())
@@ -140,6 +152,12 @@ class ChoiceBar(QToolBar):
         editor.history_changed.connect(self._refresh)
         editor.document_replaced.connect(self._refresh)
 
+    def _set_build(self, ticks: int) -> None:
+        self._editor.apply(edits.set_build(ticks / _BUILD_TICKS))
+        if not self.build.isSliderDown():
+            self._editor.end_stroke()
+        self._refresh()
+
     def _set_strength(self, ticks: int) -> None:
         self._editor.apply(edits.adjust(base_strength=ticks / _STRENGTH_TICKS))
 
@@ -147,7 +165,13 @@ class ChoiceBar(QToolBar):
         toolbox, layer = self._toolbox, self._editor.layer
         for control in self._base_controls:
             control.setVisible(layer.base is not None)
-        with QSignalBlocker(self.strength):
+        for control in self._build_controls:
+            control.setVisible(bool(layer.figure) and not layer.clamp_only)
+        self._build_text.setText(
+            " Heavy" if layer.build > 0 else " Slim" if layer.build else " Usual"
+        )
+        with QSignalBlocker(self.strength), QSignalBlocker(self.build):
+            self.build.setValue(round(layer.build * _BUILD_TICKS))
             self.strength.setValue(round(layer.base_strength * _STRENGTH_TICKS))
         self._strength_text.setText(f" {layer.base_strength:.0%}")
         self._show_meaning()

@@ -49,8 +49,9 @@ from shapebm_app.ui.widgets.actions import take_paths
 from shapebm_app.ui.widgets.controls import Banner, hbox, vbox
 
 HINT = (
-    "Try this: drag just outside the shape to pull it out, or right-drag along its edge to push it "
-    "in. Or press T and draw a stick figure. Click a small shape to adopt it."
+    "Choose a subject with the button at the top left. Then press T and draw a stick figure, or "
+    "drag just outside the shape to pull it out, and right-drag to push it in. Click a small shape "
+    "to adopt it."
 )
 MASK_HINT = (
     "Brush over what is wrong to free it, with room for what is missing. Then click a small shape "

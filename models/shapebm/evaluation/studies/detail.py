@@ -22,7 +22,7 @@ _LOOK_SIDE, _LOOK_PADDING = 112, 7
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _BATCH = 32
 
-Features = Callable[[Sequence[Labels]], NDArray[np.float64]]
+Embedding = Callable[[Sequence[Labels]], NDArray[np.float64]]
 """From masks to a row of numbers for each."""
 
 
@@ -31,7 +31,7 @@ def detail_figures(
     training: Sequence[Labels],
     unseen: Sequence[Labels],
     count: int,
-    features: Features,
+    features: Embedding,
     rng: np.random.Generator,
     device: str = "auto",
     progress: Progress = no_progress,
@@ -77,7 +77,7 @@ def squared_mmd(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:
     return float(sum(within) - 2 * kernel(one, other).mean())
 
 
-def look_features() -> Features:
+def look_features() -> Embedding:
     """DINOv2's view of silhouettes. Its weights are downloaded on first use."""
     import torch
 
@@ -97,7 +97,9 @@ def look_features() -> Features:
         shapes = [np.pad(_stretched(mask), _LOOK_PADDING) for mask in masks]
         pictures = (torch.tensor(1 - np.array(shapes))[:, None] - mean) / deviation
         with torch.no_grad():
-            rows = [network(pixel_values=batch).pooler_output for batch in pictures.split(_BATCH)]
+            rows = [
+                network(pixel_values=batch).pooler_output for batch in torch.split(pictures, _BATCH)
+            ]
         return torch.cat(rows).double().numpy()
 
     return features

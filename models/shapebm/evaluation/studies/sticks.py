@@ -1,0 +1,73 @@
+"""How well a model recovers full-size shapes from pictures of their sticks, with no frame given."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Flags, Labels
+from shapebm.evaluation.measures import intersection_over_union, is_one_piece
+from shapebm.masks.datasets import DatasetMask
+from shapebm.masks.joints import JointTable
+from shapebm.model import Model
+from shapebm.progress import Progress, no_progress
+from shapebm.resampling import fit_to_size
+from shapebm.rigging.completion import complete_sticks
+from shapebm.rigging.tracing import skeleton_of
+from shapebm.segments import links_between, pixel_distance_map, rasterise
+
+_SIDE, _SKELETON_SIDE, _MARGIN = 256, 64, 16
+_PEN_RADII = np.arange(1, 40)
+
+
+class StickCases(NamedTuple):
+    """Shapes and their figures, [n, height, width] each. Every other one is mirrored."""
+
+    shapes: Flags
+    sticks: Flags
+
+
+def stick_cases(masks: Iterable[DatasetMask], joints: JointTable | None) -> StickCases:
+    """The figure of a mask is its rig if it has joints, and otherwise its coarse skeleton."""
+    size, pairs = (_SIDE, _SIDE), []
+    for number, mask in enumerate(masks):
+        labels: Labels = np.pad(np.sign(mask.labels), ((0, 1), (0, 0)))  # so it is always cropped
+        coarse = fit_to_size(labels, (_SKELETON_SIDE, _SKELETON_SIDE), pad=True) != 0
+        segments = links_between(skeleton_of(coarse)) * (_SIDE / _SKELETON_SIDE)
+        if joints:
+            bones = _SIDE * joints.framed(mask.name, labels, size, True)[np.array(joints.rig.bones)]
+            segments = segments if np.isnan(bones).any() else bones
+        pair = np.array([fit_to_size(labels, size, pad=True) != 0, rasterise(segments, size)])
+        pair = np.pad(pair, ((0, 0), (_MARGIN, _MARGIN), (_MARGIN, _MARGIN)))
+        pairs.append(pair[..., ::-1] if number % 2 else pair)
+    return StickCases(*np.swapaxes(pairs, 0, 1))
+
+
+def stick_figures(
+    model: Model,
+    cases: StickCases,
+    rng: np.random.Generator,
+    device: str = "auto",
+    progress: Progress = no_progress,
+) -> dict[str, dict[str, float]]:
+    """The mean IoU of each method, and its share of shapes in one piece with every stick inside."""
+    shapes, sticks = cases
+
+    def measures(drawn: Flags) -> dict[str, float]:
+        is_whole = [
+            is_one_piece(each.view(np.uint8)) and each[own].all()
+            for each, own in zip(drawn, sticks, strict=True)
+        ]
+        overlap = intersection_over_union(drawn, shapes).mean()
+        return {"iou": float(overlap), "whole": float(np.mean(is_whole))}
+
+    distances = np.array([pixel_distance_map(each) for each in sticks])
+    best = max(_PEN_RADII, key=lambda r: intersection_over_union(distances <= r, shapes).mean())
+    figures = {"round pen": measures(distances <= best)}
+    for name, detail in ("machine", False), ("detail", True):
+        if model.detail or not detail:
+            drawn = complete_sticks(
+                model, sticks, detail=detail, seed=rng, device=device, progress=progress
+            )
+            figures[name] = measures(drawn != 0)
+    return figures
