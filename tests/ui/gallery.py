@@ -30,26 +30,27 @@ INK = "#232936"
 POSES = {
     "jumping": [
         [(105, 255), (175, 165), (330, 315), (610, 345), (700, 305), (800, 330)],
-        [(330, 315), (285, 400), (180, 385), (205, 470)],
-        [(365, 319), (340, 425), (255, 465), (300, 535)],
+        [(330, 315), (270, 395), (140, 385), (135, 490)],
+        [(365, 319), (350, 430), (255, 500), (310, 575)],
         [(570, 341), (600, 455), (695, 520), (750, 630)],
         [(610, 345), (670, 430), (775, 470), (855, 560)],
     ],
     "rearing": [
-        [(215, 175), (305, 105), (415, 285), (610, 405), (700, 400), (770, 520)],
-        [(415, 285), (335, 310), (245, 285), (200, 355)],
-        [(440, 300), (375, 380), (285, 395), (290, 470)],
+        [(190, 185), (295, 105), (415, 285), (610, 405), (700, 400), (770, 520)],
+        [(415, 285), (335, 315), (215, 290), (160, 375)],
+        [(440, 300), (380, 385), (270, 420), (275, 510)],
         [(575, 383), (535, 500), (565, 580), (510, 680)],
         [(610, 405), (630, 510), (680, 585), (660, 680)],
     ],
     "grazing": [
-        [(150, 590), (150, 450), (250, 280), (380, 260), (690, 245), (790, 250), (830, 450)],
-        [(380, 260), (350, 460), (320, 640)],
-        [(420, 258), (425, 460), (445, 640)],
-        [(650, 247), (640, 400), (655, 500), (610, 640)],
-        [(690, 245), (715, 400), (755, 500), (755, 640)],
+        [(165, 620), (135, 480), (250, 320), (380, 280), (690, 265), (790, 260), (840, 460)],
+        [(380, 280), (350, 460), (320, 640)],
+        [(420, 278), (425, 460), (445, 640)],
+        [(650, 267), (640, 400), (655, 500), (610, 640)],
+        [(690, 265), (715, 400), (755, 500), (755, 640)],
     ],
 }
+NEW_DETAILS = {"jumping": 2, "rearing": 3, "grazing": 5}  # presses, until it looked its best
 
 
 def ring(x, y, radius):
@@ -103,9 +104,9 @@ SUBJECTS = {
     "cat": (
         "mammals",
         [
-            [(9, 43), (18, 41), (38, 56), (90, 54), (108, 46), (116, 26), (110, 8)],
-            [(18, 41), (13, 27)],
-            [(18, 41), (26, 28)],
+            [(10, 40), (19, 37), (38, 56), (90, 54), (108, 46), (116, 26), (110, 8)],
+            [(19, 37), (11, 17)],
+            [(19, 37), (30, 17)],
             [(38, 56), (32, 76), (22, 91)],
             [(47, 56), (49, 76), (51, 92)],
             [(90, 54), (104, 76), (107, 92)],
@@ -115,9 +116,11 @@ SUBJECTS = {
     "deer": (
         "mammals",
         [
-            [(88, 32), (76, 27), (62, 56), (26, 55), (16, 57)],
-            [(76, 27), (72, 15), (62, 3)],
-            [(72, 15), (83, 3)],
+            [(91, 36), (76, 27), (62, 56), (26, 55), (16, 57)],
+            [(76, 27), (62, 13), (58, -5)],
+            [(62, 13), (47, 8)],
+            [(76, 27), (82, 11), (79, -6)],
+            [(82, 11), (95, 3)],
             [(62, 56), (65, 78), (67, 99)],
             [(54, 56), (54, 78), (52, 99)],
             [(26, 55), (17, 79), (17, 99)],
@@ -187,10 +190,12 @@ def click_lines(user, lines):
     user.settle()
 
 
-def posed(user, lines):
+def posed(user, lines, new_details):
     user.editor.open(new_document())
     user.settle()
     click_lines(user, lines)
+    user.press("Ctrl+[", "Ctrl+[", *["Shift+D"] * new_details)
+    user.settle()
     return exported(user.editor.layer, 420, 340)
 
 
@@ -202,6 +207,9 @@ def subject(user, model, lines):
     middle, sides = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
     scale = 0.72 * (canvas / sides).min()
     click_lines(user, [(canvas / 2 + scale * (line - middle)).tolist() for line in lines])
+    if model == "mammals":
+        user.press("Ctrl+[", "Ctrl+[")
+        user.settle()
     sticks = Image.new("RGB", (440, 1040), "white")
     for line in lines:
         places = (220, 520) + 380 / sides.max() * (line - middle)
@@ -222,8 +230,19 @@ def alternatives(user, button, start, end):
     return [exported(replace(layer, shape=card.shape), 160, 124) for card in cards]
 
 
+def save_gallery(user, path):
+    def look(dialog):
+        dialog.grab().save(str(path))
+        dialog.reject()
+
+    user.answering(lambda: (user.press("Ctrl+L"), user.finish_tasks()), look)
+
+
 PICTURES = {
-    "drawn-horses": lambda user: ([posed(user, lines) for lines in POSES.values()], 3),
+    "drawn-horses": lambda user: (
+        [posed(user, POSES[name], NEW_DETAILS[name]) for name in POSES],
+        3,
+    ),
     "drawn-subjects": lambda user: ([subject(user, *each) for each in SUBJECTS.values()], 3),
     "alternatives": lambda user: ([card for s in STROKES for card in alternatives(user, *s)], 8),
 }
@@ -236,7 +255,10 @@ def main(folder, names):
         window = MainWindow(new_document(), "cpu", seed=0, clock=ManualClock())
         window.show()
         try:
-            sheet(*PICTURES[name](Driver(window)), folder / f"{name}.png")
+            if name == "subjects":
+                save_gallery(Driver(window), folder / "subjects.png")
+            else:
+                sheet(*PICTURES[name](Driver(window)), folder / f"{name}.png")
         finally:
             window.shut_down()
 
@@ -244,4 +266,4 @@ def main(folder, names):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(SHAPEBM_CONFIG_DIR=scratch, SHAPEBM_DATA_DIR=scratch)
-        main(Path(sys.argv[1]), sys.argv[2:] or PICTURES)
+        main(Path(sys.argv[1]), sys.argv[2:] or [*PICTURES, "subjects"])

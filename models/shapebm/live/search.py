@@ -20,11 +20,11 @@ from shapebm.sampling.evidence import Evidence, LayerEvidence
 _Result = TypeVar("_Result")
 
 _EXEMPLAR_ROUNDS = 24
-_ROUNDS, _FEWER_ROUNDS = 12, 6  # each draws as many shapes as the editor has chains
+_ROUNDS, _FEWER_ROUNDS = 20, 8  # each draws as many shapes as the editor has chains
 _MANY_CONNECTIONS = 1_500_000
 _COOLING_SWEEPS, _SETTLING_SWEEPS, _TIDYING_SWEEPS = 130, 30, 20
 _ANCHOR = 0.7  # logits toward its own shape, while a chain is tidied
-_CHANCE = 0.08  # noise on the costs, or each shuffle would end on the same safe pose
+_CHANCE = 0.05  # noise on the costs, or each shuffle would end on the same safe pose
 
 
 class Sweeps(NamedTuple):

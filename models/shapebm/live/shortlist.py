@@ -18,7 +18,7 @@ _STRAY_PIECE = 0.5
 _STRAY_AREA = 20.0  # times its share of the shape
 _HOLE = 0.25
 _SHORT_OUTLINE = 2.5  # times the share that it lacks; such a shape has lost its limbs
-_TWIN = 1.0  # for a copy of one that is chosen already
+_TWIN = 0.6  # for a copy of one that is chosen already
 _TWIN_REACH = 0.5  # the distance over which that fades
 
 

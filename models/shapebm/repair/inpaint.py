@@ -24,9 +24,10 @@ from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.rates import Workload
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
-_FRAMES, _CHAINS_PER_FRAME, _SWEEPS = 8, 5, 100
+_FRAMES, _CHAINS_PER_FRAME, _SWEEPS = 12, 5, 100
 CHAINS_PER_HOLE = _FRAMES * _CHAINS_PER_FRAME
 
+_CONSENSUS_FREEDOM = 0.9  # a mean of many chains is vague, and the network has to read it loosely
 _MAX_BATCH_PIXELS = 50_000_000  # of the full-size masks that wait in memory
 _EXEMPLARS = 384
 _CPU_BATCH = 32  # small, so that a task can soon stop
@@ -115,23 +116,29 @@ class Inpainter:
                 results.append(Inpainting(hole.shape, None))
                 continue
             drawn = {frame: self._drawn(hole, next(planes), frame, rng, sample) for frame in frames}
-            labels = fill_parts(hole.clamps, [drawn[frame] for frame in frames.elements()])
+            labels = fill_parts(
+                hole.clamps, [one for frame in frames.elements() for one in drawn[frame]]
+            )
             shape = labels if hole.is_part_map else np.sign(labels)
             results.append(Inpainting(shape, hole.placements[0]))
         return results
 
     def _drawn(
         self, hole: Hole, planes: Floats, frame: Frame, rng: np.random.Generator, sample: bool
-    ) -> Upsampler:
-        """The machine's completion, through the detail network if the model has one."""
+    ) -> list[Upsampler]:
+        """The completions of one frame, whose mean is the fill.
+
+        A sample is the detail network's alone. A consensus errs less if the machine has a vote too.
+        """
+        machine, fine_frame = Upsampler(planes, frame), detail_frame(frame, self.model.size)
         if self._network is None:
-            return Upsampler(planes, frame)
+            return [machine]
         known = known_from_paint(hole.clamps, frame, self.model.size)
         if sample:
-            fine = self._network.draw(planes, known, int(rng.integers(2**32)))
-        else:
-            fine = self._network.mean(planes, known)
-        return Upsampler(fine, detail_frame(frame, self.model.size))
+            seed = int(rng.integers(2**32))
+            return [Upsampler(self._network.draw(planes, known, seed), fine_frame)]
+        fine = self._network.mean(planes, known, _CONSENSUS_FREEDOM)
+        return [machine, Upsampler(fine, fine_frame)]
 
     def _completions(
         self, rows: list[PaintCoverage], counts: list[int], rng: np.random.Generator, sample: bool

@@ -23,7 +23,7 @@ _STEPS = (0.03, 0.06, 0.09, 0.12, 0.16, 0.2, 0.25, 0.3, 0.36, 0.43, 0.5, 0.6, 0.
 _NEIGHBOURS = 5
 _GROWTH_COST = 0.4  # this and the next two are in the units of a placement's cost
 _ASPECT_COST = 0.3
-_SOFTNESS = 0.01
+_SOFTNESS = 0.025
 _MAX_MISFIT = 0.6
 
 

@@ -21,6 +21,7 @@ LOOK_MODEL = "facebook/dinov2-small"
 _LOOK_SIDE, _LOOK_PADDING = 112, 7
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _BATCH = 32
+_MAX_REAL = 300  # training masks, at even steps, that samples are compared with
 
 Embedding = Callable[[Sequence[Labels]], NDArray[np.float64]]
 """From masks to a row of numbers for each."""
@@ -47,7 +48,7 @@ def detail_figures(
     planes = (coarse[:, None] != 0).astype(np.float32)
     smoothed = [Upsampler(each, frame).silhouette(box) for each in planes]
     outlined = [Upsampler.on_grid((each != 0).astype(np.float32)).silhouette(box) for each in fine]
-    real, known = features(training), _boxed(training)
+    real, known = features(training[:: -(-len(training) // _MAX_REAL)]), _boxed(training)
 
     def measures(masks: Sequence[Labels]) -> dict[str, float]:
         masks = [mask for mask in masks if mask.any()]
