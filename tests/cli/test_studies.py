@@ -89,3 +89,10 @@ def test_a_hotter_chain_takes_longer_steps(run):
         run(f"sample -n 12 --reheat {heat} --seed 0 -o walk.npy")
         steps.append(np.count_nonzero(np.diff(np.load("walk.npy"), axis=0)))
     assert steps[1] > 1.5 * steps[0] > 0
+
+
+def test_the_sticks_study_compares_the_model_with_a_round_pen(run):
+    figures = json.loads(run("study sticks masks -m animals --json --seed 0").out)
+    assert list(figures) == ["round pen", "machine"]
+    assert figures["round pen"]["iou"] > 0.6
+    assert figures["machine"]["whole"] == 1

@@ -63,7 +63,8 @@ class Upsampler:
     def grid_outlines(self, fineness: int = 3) -> list[Curve]:
         """The curves around the shape in model pixels, to be filled by the even-odd rule.
 
-        fineness: the samples to a model pixel with which they are traced.
+        fineness: the samples to a model pixel with which they are traced. At 1, which is for
+        speed, a fine grid keeps its wobble.
         """
         fineness = min(fineness, max(_MAX_TRACING_SIDE // max(self.grid), 2))
         down, across, xs, ys = _tracing_grid(*self.grid, fineness)
@@ -71,7 +72,7 @@ class Upsampler:
         # The class itself, since `contour_generator` takes as long over its checks as the tracing.
         tracer = contourpy.SerialContourGenerator(xs, ys, field, **_TRACING)
         curves, is_fine = cast("list[Curve]", tracer.lines(_LEVEL)), max(self.grid) > _FINE_SIDE
-        return [_smooth_curve(curve, is_fine) for curve in curves]
+        return [_smooth_curve(curve, is_fine, is_fine and fineness > 1) for curve in curves]
 
     def outlines(self, fineness: int = 3) -> list[Curve]:
         """The curves of `grid_outlines` in canvas pixels."""
@@ -136,7 +137,7 @@ def _enlarging_weights(side: int, factor: int, margin: int) -> Floats:
     return np.asarray(weights @ np.eye(side)[nearest], np.float32)
 
 
-def _smooth_curve(curve: Curve, is_fine: bool) -> Curve:
+def _smooth_curve(curve: Curve, is_fine: bool, drops_wobble: bool) -> Curve:
     """Low-pass filter along the curve. Unlike more blur on the grid, that keeps thin legs."""
     points = np.ascontiguousarray(curve).view(np.complex128)[:, 0]
     travelled = np.zeros(len(points))
@@ -152,7 +153,7 @@ def _smooth_curve(curve: Curve, is_fine: bool) -> Curve:
 
     spectrum = np.fft.fft(np.interp(shares * length, travelled, points))
     smooth = low_pass(spectrum, _MIN_WAVELENGTH)
-    if is_fine:
+    if drops_wobble:
         waves = smooth - low_pass(spectrum, _WOBBLE_WAVELENGTH)
         power = low_pass(np.fft.fft(np.abs(waves) ** 2), _WOBBLE_WAVELENGTH / 2).real
         smooth -= waves * np.exp(-((power / _WOBBLE_DEPTH**2) ** 2).clip(max=-_NEGLIGIBLE))

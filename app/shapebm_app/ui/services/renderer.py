@@ -16,6 +16,7 @@ from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.services.editor import Editor
 
 _REST_MS = 40
+_UNSEEN = 0.15  # a change of probability that moves an outline by a small part of a model pixel
 
 
 class Rendering(NamedTuple):
@@ -52,6 +53,7 @@ class Renderer(QObject):
         self._editor, self._tasks = editor, tasks
         self._viewers: list[Viewer] = []
         self._main: Rendering | None = None
+        self._live: tuple[Rendering, Floats, Upsampler] | None = None  # with what it was made of
         self._last_request, self._has_failed = 0, False
         self._timer = QTimer(self, interval=_REST_MS, singleShot=True)
         self._timer.timeout.connect(self._draw_next)
@@ -84,8 +86,12 @@ class Renderer(QObject):
         layer, main = self._editor.layer, self._main
         if not (main and layer.shape and layer.shows_detail) or main.shape.grid == layer.grid:
             return None
-        fine = follow_machine(main.shape.planes.sum(axis=0), main.drawn_from, layer.shape.inside)
-        return Upsampler(fine[None], detail_frame(layer.frame, layer.grid))
+        coarse, frame, live = layer.shape.inside, detail_frame(layer.frame, layer.grid), self._live
+        is_same = live and live[0] is main and live[2].frame == frame
+        if not (live and is_same and abs(coarse - live[1]).max() < _UNSEEN):
+            fine = follow_machine(main.shape.planes.sum(axis=0), main.drawn_from, coarse)
+            live = self._live = main, coarse, Upsampler(fine[None], frame)
+        return live[2]
 
     def _main_state(self) -> object:
         shape = self._editor.layer.shape

@@ -77,7 +77,7 @@ def draw_shape(
         shape, to_canvas = outline, grid_to_canvas(outline.frame, outline.grid)
         cell = math.sqrt(abs((to_canvas * painter.deviceTransform()).determinant()))
     path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2 if cell > _TINY_CELL else 1
-    for curve in shape.grid_outlines(1 if outline and is_live else fineness):
+    for curve in _live_curves(outline) if outline and is_live else shape.grid_outlines(fineness):
         # Qt's time grows with the points, of which a curve has at least four to a model pixel.
         step = 1 if len(curve) < _FEW_POINTS else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
         path.addPolygon(to_canvas.map(_polygon(curve[::step])))
@@ -90,6 +90,11 @@ def draw_shape(
     if has_hairline:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.strokePath(path, QPen(fill, 0))
+
+
+@lru_cache(maxsize=1)
+def _live_curves(outline: Upsampler) -> list[Points]:
+    return outline.grid_outlines(fineness=1)
 
 
 def draw_silhouette(painter: QPainter, silhouette: Silhouette, ink: str) -> None:
