@@ -21,6 +21,7 @@ _MAX_BRIDGE, _PINHOLE = 6, 14  # fine pixels, of length and of area
 
 _LIMB_DEPTH = 0.45  # of the shape's greatest: a stick that lies no deeper than this is a limb's
 _MIN_CLEARANCE = 2.5  # fine pixels from a gap to either stick
+_MIN_CLOSED_GAP = 14  # fine pixels
 _OPPOSITE = -0.5  # the cosine above which two sticks meet in a bend, and are not side by side
 
 
@@ -131,5 +132,8 @@ def _gaps_between_limbs(sticks: Flags, shape: Flags) -> Flags:
     gaps = np.zeros_like(sticks)
     gaps[:-1] = (toward[:, :-1] * toward[:, 1:]).sum(axis=0) < _OPPOSITE
     gaps[:, :-1] |= (toward[:, :, :-1] * toward[:, :, 1:]).sum(axis=0) < _OPPOSITE
-    # One that does not open to the background would be a hole, as in a head drawn as a ring.
-    return np.asarray(scipy.ndimage.binary_propagation(gaps & (depth < 2), np.ones((3, 3)), gaps))
+    # A short one that does not open to the background would be a hole, as in a ring for a head.
+    lines = scipy.ndimage.label(gaps, np.ones((3, 3)))[0]
+    is_kept = np.bincount(lines.ravel()) >= _MIN_CLOSED_GAP
+    is_kept[lines[depth < 2]] = True
+    return np.asarray(gaps & is_kept[lines])

@@ -238,7 +238,7 @@ class DetailNetwork:
         inputs = network_inputs(fixed, noisy[None], times)[0]
         patches = detail_u_net(inputs, Layers(self._convolve, shift, enlarge))
         rows, columns = patches.shape[1:]
-        split = patches.reshape(-1, PATCH, PATCH, rows, columns)
+        split: Floats = patches.reshape(-1, PATCH, PATCH, rows, columns)
         return split.transpose(0, 3, 1, 4, 2).reshape(-1, PATCH * rows, PATCH * columns)
 
     def _linear(self, name: str, inputs: Floats) -> Floats:
