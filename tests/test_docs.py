@@ -65,7 +65,7 @@ def their_files(tmp_path, monkeypatch):
         in_parts = mask * (1 + (hole != 0).astype(np.uint8))
         pictures |= {f"masks/{number}": 255 * mask, f"holes/{number}": hole}
         pictures |= {f"{name}/{number % 2}/{number}": in_parts for name in ("maps", "people")}
-        pictures[f"large/{number}"] = 255 * mask.repeat(4, axis=0).repeat(4, axis=1)
+        pictures[f"large/{number}"] = 255 * mask.repeat(8, axis=0).repeat(8, axis=1)
     pictures["scan"] = 255 - sticks.repeat(3, axis=0).repeat(3, axis=1)
     for name, pixels in pictures.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)

@@ -60,7 +60,7 @@ def test_a_horse_is_painted_through_the_gpu_kernel(on_gpu, kernel, monkeypatch):
         QTest.mouseMove(window, place)
     request = user.editor.newest_request
     user.wait_updates(10)
-    assert user.colour_at(back - 2, BACK) == user.window.toolbox.theme.on
+    assert user.colour_at(back - 2, BACK - 1) == user.window.toolbox.theme.on
     QTest.mouseRelease(window, LEFT, pos=path[-1])
     user.settle()
 

@@ -55,7 +55,8 @@ class RepairCommands:
 
     def paste(self) -> None:
         clipboard = QGuiApplication.clipboard()
-        files = [url.toLocalFile() for url in clipboard.mimeData().urls() if url.isLocalFile()]
+        urls = content.urls() if (content := clipboard.mimeData()) else []  # None if it is empty
+        files = [url.toLocalFile() for url in urls if url.isLocalFile()]
         if files:
             self.open(Path(files[0]))
         elif (image := clipboard.image()).isNull():
