@@ -57,7 +57,7 @@ def test_limbs_that_the_grid_fuses_are_kept_apart_by_their_sticks(horses):
     assert (known[: MARGIN + 4 * 16] >= 0).all(), "the body is not cut"
     for seed in range(3):
         drawn = DetailNetwork(horses.detail).draw(coarse, known, seed)[0] > 0.5
-        assert [ndimage.label(row)[1] for row in drawn[100:125:8, 44:57]] == [2] * 4
+        assert [ndimage.label(row)[1] for row in drawn[100:125:8, 30:70]] == [2] * 4
 
 
 def test_the_editor_joins_a_broken_limb_and_drops_specks_but_keeps_what_the_machine_means():

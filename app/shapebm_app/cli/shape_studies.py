@@ -239,7 +239,7 @@ def study_sticks(
     """Draw each mask again from a picture of its joints' sticks, or else of its skeleton."""
     import numpy as np
 
-    from shapebm.evaluation.studies.sticks import stick_cases, stick_figures
+    from shapebm.evaluation.studies.sticks import stick_cases, stick_scores
     from shapebm.masks.datasets import MaskReader
     from shapebm.masks.joints import read_joints
     from shapebm.masks.selection import Selection
@@ -248,7 +248,7 @@ def study_sticks(
     masks = MaskReader(data, Selection([split], classes or ())).masks()
     cases = stick_cases(masks, read_joints(data))
     with progress_bar("Drawing") as progress:
-        print_tables({"Method": stick_figures(loaded, cases, rng, device, progress)}, as_json)
+        print_tables({"Method": stick_scores(loaded, cases, rng, device, progress)}, as_json)
 
 
 def study_repair(

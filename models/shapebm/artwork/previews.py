@@ -18,10 +18,10 @@ _DRAWN, _SHOWN, _MAX_SHOWN = 64, 3, 6
 _GAP = 24
 
 
-def preview_strip(model: Model, device: str = "cpu") -> Labels:
+def preview_strip(model: Model) -> Labels:
     """Some samples side by side, as labels of `PREVIEW_SIZE`. The editor would offer the like."""
     rng = np.random.default_rng(0)
-    drawn = sample(model, 2 * _DRAWN, seed=rng, device=device)
+    drawn = sample(model, 2 * _DRAWN, seed=rng, device="cpu")
     pool, shortlist = drawn[:_DRAWN], Shortlist(drawn[_DRAWN:] != 0)
     height, width = PREVIEW_SIZE
     count = int(np.clip(round(width / height / model.card.aspect_ratio), _SHOWN, _MAX_SHOWN))

@@ -136,7 +136,7 @@ def complete(
     completed, mean_shape = np.empty_like(known), model.mean_shape
     for batch in backend.batches(n, CHAINS):
         sampler = burn_in_on_holes(backend, mean_shape, known[batch], holes[batch], CHAINS, rng)
-        completed[batch] = _consensus(sampler.run(SWEEPS))
+        completed[batch] = likeliest(_mean_over_chains(sampler.run(SWEEPS), CHAINS))
         progress(batch.stop, n)
     return completed
 
@@ -201,7 +201,7 @@ def draw_around_sticks(
         rows = np.arange(batch.start, batch.stop).repeat(chains)
         sampler = backend.make(len(rows), rng)
         each = restart_chains(sampler, model.mean_shape, evidence.select(rows), annealing, rng)
-        drawn[batch] = each.reshape(-1, chains, *each.shape[1:]).mean(axis=1)
+        drawn[batch] = _mean_over_chains(each, chains)
         progress(batch.stop, n)
     return drawn
 
@@ -235,9 +235,9 @@ def _stick_evidence(
     return with_stick_field(evidence, _stick_logits(model, distances, options.build))
 
 
-def _consensus(probabilities: Floats) -> Labels:
-    """The likeliest labels under the mean of each shape's `CHAINS` consecutive chains."""
-    return likeliest(probabilities.reshape(-1, CHAINS, *probabilities.shape[1:]).mean(axis=1))
+def _mean_over_chains(probabilities: Floats, chains: int) -> Floats:
+    """The mean of each shape's consecutive `chains`."""
+    return np.asarray(probabilities.reshape(-1, chains, *probabilities.shape[1:]).mean(axis=1))
 
 
 def _check_mean_or_raw(mean: bool, raw: bool) -> None:

@@ -43,7 +43,7 @@ def stick_cases(masks: Iterable[DatasetMask], joints: JointTable | None) -> Stic
     return StickCases(*np.swapaxes(pairs, 0, 1))
 
 
-def stick_figures(
+def stick_scores(
     model: Model,
     cases: StickCases,
     rng: np.random.Generator,
