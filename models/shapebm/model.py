@@ -172,3 +172,9 @@ class Model:
     def without_priors(self) -> Self:
         """This model with pi = 1, which makes a BBP-RBM a plain one (Mittelman et al., 4.4)."""
         return replace(self, kind=RBM, priors=None) if self.priors else self
+
+
+def check_model(given: object) -> None:
+    """Refuse a caller's argument that is no `Model`, such as the name of one."""
+    if not isinstance(given, Model):
+        raise ShapeBMError(f"the model must be what load_model returns, not {given!r:.60}")

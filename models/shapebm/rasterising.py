@@ -25,7 +25,8 @@ def inside_polygons(
         edge = np.repeat(np.arange(len(counts)), counts)
         row = np.arange(len(edge)) + (first + counts - counts.cumsum())[edge]
         along = (rows[row] - ys[edge]) / (ys[edge + 1] - ys[edge])
-        x = xs[edge] + along * (xs[edge + 1] - xs[edge])
+        # Rounded, so that an edge through a grid point passes it alike however it is divided.
+        x = (xs[edge] + along * (xs[edge + 1] - xs[edge])).round(9)
         np.bitwise_xor.at(crossings, (row, np.searchsorted(columns, x)), 1)
     return np.asarray(np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1], dtype=bool)
 

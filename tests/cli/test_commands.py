@@ -229,11 +229,11 @@ def test_bench_reports_ratios_of_its_own_rates(run):
         ("data synthetic -o masks", "other files"),
         ("evaluate masks --split val", "no val split"),
         ("smaple", "neither a file nor a command"),
-        ("notes.txt", "not a ShapeBM document"),
+        ("notes.doc", "not a ShapeBM document"),
     ],
 )
 def test_bad_input_gets_one_line_and_no_output(run, line, cause):
-    Path("notes.txt").write_text("?")
+    Path("notes.doc").write_text("?")
     printed = run(line, status=2)
     assert cause in printed.err
     assert (printed.out, printed.err.count("\n")) == ("", 1)

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import shapebm
+from shapebm.masks.editable.polygons import trace_polygons
 from shapebm.repair import inpaint
 from shapebm.sampling.backends.cpu.backend import CpuBackend
+from tests.masks.annotating import packed, yolo_set
 from tests.repair.making import hole, horse, lame
 
 
@@ -35,6 +38,30 @@ def test_a_folder_is_repaired_past_its_bad_files(herd):
     mended = np.array(Image.open("out/young/lame.png"))
     assert (has_forelegs(mended), np.unique(mended).tolist()) == (True, [0, 200])
     np.testing.assert_array_equal(mended[~hole()], 200 * lame()[~hole()])
+
+
+def test_coco_pictures_of_one_name_in_two_folders_are_both_repaired(herd):
+    images = [{"id": n, "file_name": f"cam{n}/0001.jpg"} for n in (1, 2)]
+    records = [{"image_id": n, "category_id": 1, "segmentation": packed(lame())} for n in (1, 2)]
+    Path("set.json").write_text(json.dumps({"images": images, "annotations": records}))
+    for name in "cam1/0001", "cam2/0001", "cam3/0001":
+        Path("free", name).parent.mkdir(parents=True)
+        Image.fromarray(hole()).save(f"free/{name}.png")
+    for free, remarks in ("holes/whole.png", 0), ("free", 1):
+        said = herd(f"repair set.json --free {free} -o out.json --seed 0 --sample").err
+        assert list(map(has_forelegs, shapebm.read_masks("out.json"))) == [True, True]
+        assert said.count("cam3") == remarks
+
+
+def test_yolo_is_written_back(herd):
+    [outline] = trace_polygons(lame() != 0)
+    yolo_set(Path("yolo"), outline, size=lame().shape)
+    Image.fromarray(hole()).save("holes/a.png")
+    [before] = shapebm.read_masks("yolo")
+    herd("repair yolo --free holes -o yolo --overwrite --seed 0 --sample")
+    [mended] = shapebm.read_masks("yolo")
+    assert has_forelegs(mended)
+    np.testing.assert_array_equal(mended[~hole()], before[~hole()])
 
 
 def test_a_stack_a_conversion_and_a_label(herd):

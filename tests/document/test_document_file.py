@@ -71,7 +71,7 @@ def array_of(name, array):
 
 def test_a_document_survives_a_round_trip(saved):
     document, path, _ = saved
-    loaded, _, notice = open_document(path)
+    loaded, _, notice, _ = open_document(path)
     model = loaded.layer.model
     assert (model.geometry, notice) == (exact.TINY, None)
     np.testing.assert_equal(asdict(loaded), asdict(document))
@@ -91,7 +91,7 @@ def test_a_file_of_format_2_opens():
 
 
 def test_a_file_of_format_3_opens_with_its_class_and_forced_units():
-    document, _, notice = open_document(STORED / "document-3.shapebm")
+    document, _, notice, _ = open_document(STORED / "document-3.shapebm")
     model = document.layer.model
     assert (notice, document.layer.constraints.class_in(model)) == (None, "b")
     assert document.layer.constraints.forced_units(model) == {0: False, 2: True}
@@ -107,7 +107,7 @@ def test_a_file_of_format_3_opens_with_its_map_of_parts():
 
 
 def test_a_file_of_format_1_opens():
-    document, _, notice = open_document(STORED / "document-1.shapebm")
+    document, _, notice, _ = open_document(STORED / "document-1.shapebm")
     model = document.layer.model
     assert (model.geometry, notice) == (exact.TINY, None)
     assert (document.layer.frame, document.layer.temperature) == (

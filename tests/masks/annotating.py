@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+from PIL import Image
 from pycocotools import mask as coco_tools
 
 
@@ -44,3 +45,14 @@ def labelme_file(folder, *shapes, **changes):
 
 def shape(label, points, shape_type="polygon", **more):
     return {"label": label, "points": points, "shape_type": shape_type, "group_id": None, **more}
+
+
+def yolo_set(folder, outline, names="[cat, horse]", size=(60, 44)):
+    """One photo with one horse, in Ultralytics' layout."""
+    for kind in "images", "labels":
+        (folder / kind / "train").mkdir(parents=True)
+    Image.new("RGB", size[::-1], "grey").save(folder / "images/train/a.jpg")
+    shares = " ".join(f"{share:.6f}" for share in np.ravel(np.divide(outline, size[::-1])))
+    (folder / "labels/train/a.txt").write_text(f"1 {shares}\n")
+    (folder / "horses.yaml").write_text(f"names: {names}\n")
+    return folder

@@ -110,7 +110,8 @@ def test_labelme_groups_holes_and_every_shape_with_an_area(tmp_path):
         shape("eye", [[4, 4]], "point"),
         shape("cat", [[8, 6], [37, 53]], "mask", mask=png_text(F[6:54, 8:38])),
     )
-    (cat, ball, second_cat), _ = read_described(path)
+    (cat, ball, second_cat), report = read_described(path)
+    assert ["no area: 1 (the point eye in" in line for line in report.lines()] == [True]
     assert [mask.class_name for mask in (cat, ball, second_cat)] == ["cat", "ball", "cat"]
     expected = box(2, 2, 20, 20) + box(22, 30, 30, 40) - box(5, 5, 8, 8)
     np.testing.assert_array_equal(cat.labels, expected)
@@ -135,7 +136,7 @@ def test_the_pictures_that_annotations_describe_are_not_masks(tmp_path):
         Image.fromarray(F).save(tmp_path / name)
     (tmp_path / "notes.json").write_text("{}")
     masks, report = read_described(tmp_path)
-    assert [mask.stem.name for mask in masks] == ["mask", "photo", "set_0000"]
+    assert [mask.stem.name for mask in masks] == ["mask", "photo", "1"]
     assert ["notes.json holds no masks" in line for line in report.lines()] == [True]
 
 
@@ -152,3 +153,33 @@ def test_real_polygons_agree_with_cocos_own_tools(data_folder):
         for mask, each in zip(read(path, classes=["hood"])[0], outlines, strict=True)
     ]
     assert np.mean(overlaps) > 0.99
+
+
+def test_an_unknown_labelme_shape_is_named_and_the_rest_are_read(tmp_path):
+    shapes = shape("a", corners(2, 2, 9, 9), "cuboid"), shape("b", corners(2, 2, 9, 9))
+    masks, report = read(labelme_file(tmp_path, *shapes))
+    np.testing.assert_array_equal(masks, [box(2, 2, 9, 9)])
+    assert "the type 'cuboid'" in report.lines()[0]
+
+
+def test_the_bounds_of_a_labelme_mask_are_rounded(tmp_path):
+    bitmap = shape("a", [[7.6, 5.7], [36.6, 52.7]], "mask", mask=png_text(F[6:54, 8:38]))
+    np.testing.assert_array_equal(read(labelme_file(tmp_path, bitmap))[0], [F])
+
+
+@pytest.mark.parametrize("key", ["images", "categories"])
+def test_a_repeated_coco_id_is_refused(tmp_path, key):
+    content = json.loads((path := coco_file(tmp_path, (1, 5, packed(F)))).read_bytes())
+    content[key][1]["id"] = repeated = content[key][0]["id"]
+    path.write_text(json.dumps(content))
+    with pytest.raises(ShapeBMError, match=f"have the id {repeated}"):
+        read(path)
+
+
+def test_shapes_from_coco_are_named_after_their_pictures(tmp_path):
+    annotations = [(image, 5, packed(F)) for image in (1, 2, 3, 3)]
+    content = json.loads((path := coco_file(tmp_path, *annotations)).read_bytes())
+    for image, name in zip(content["images"], ["a/x.jpg", "b\\x.jpg", "../y.jpg"], strict=True):
+        image["file_name"] = name
+    path.write_text(json.dumps(content))
+    assert [str(m.stem) for m in read_described(path)[0]] == ["a_x", "b_x", "y_0000", "y_0001"]

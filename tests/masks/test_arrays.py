@@ -44,6 +44,26 @@ def test_a_numpy_stack_in_any_form(tmp_path, save, array):
     np.testing.assert_array_equal(read(tmp_path)[0], OBLONGS)
 
 
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 30])
+@pytest.mark.parametrize("dtype", [bool, np.uint8])
+def test_a_stack_along_the_last_axis(tmp_path, count, dtype):
+    np.save(tmp_path / "a", np.moveaxis(OBLONGS[:count], 0, 2).astype(dtype))
+    masks, report = read(tmp_path)
+    np.testing.assert_array_equal(masks, OBLONGS[:count])
+    assert "--stack-axis" in report.lines()[0]
+    assert read(tmp_path, stack_axis="first")[0][0].shape == (24, count)
+
+
+@pytest.mark.parametrize(
+    "stack",
+    [[F] * 60, [np.roll(F, n // 4, axis=1) for n in range(20)], blobs(20, (20, 40))],
+    ids=["copies", "a film", "as many as they are high"],
+)
+def test_a_stack_along_the_first_axis_is_not_mistaken(tmp_path, stack):
+    np.save(tmp_path / "a", stack)
+    np.testing.assert_array_equal(read(tmp_path)[0], stack)
+
+
 def test_a_lone_part_keeps_its_number_in_a_stack_of_part_maps(tmp_path):
     np.save(tmp_path / "stack", [3 * F, part_map()])
     np.testing.assert_array_equal(read(tmp_path)[0], [3 * F, part_map()])

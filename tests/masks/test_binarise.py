@@ -5,10 +5,13 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageDraw, ImageFilter
+from scipy.ndimage import maximum_filter
 
 import shapebm
 from shapebm import ShapeBMError
+from shapebm.masks.editable import editable_files, folder_opener
 from shapebm.masks.entries import Assumption, ReadReport
 from shapebm.masks.inputs import read_input_masks
 from tests.figures import letter_f, part_map
@@ -224,6 +227,8 @@ PICTURES = {
     "green on blue.jpg": coloured((0, 255, 0), (0, 0, 255)),
     "soft edges.png": Image.fromarray(255 * F).filter(ImageFilter.GaussianBlur(0.5)),
     "noisy.jpg": Image.fromarray(255 * F),
+    "lossy.webp": Image.fromarray(255 * F),
+    "netpbm.pgm": Image.fromarray(255 * F),
 }
 
 
@@ -276,7 +281,7 @@ def test_unknown_pixels_do_not_sway_the_reading(tmp_path, rubbish, white):
         ("nan.npy", lambda path: np.save(path, F * np.nan), "not numbers"),
         ("row.npy", lambda path: np.save(path, F[0]), r"\[N, H, W\]"),
         ("objects.npy", lambda path: np.save(path, F.astype(object)), "damaged"),
-        ("notes.txt", lambda path: path.touch(), r"\.png"),
+        ("notes.doc", lambda path: path.touch(), r"\.png"),
         ("absent.png", lambda path: None, "does not exist"),
     ],
 )
@@ -284,3 +289,74 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, name, write, cause):
     write(tmp_path / name)
     with pytest.raises(ShapeBMError, match=f"{name}.*{cause}"):
         list(shapebm.read_masks(tmp_path / name))
+
+
+CLOSE_UP = np.ones_like(F)
+CLOSE_UP[:9, :7] = 0
+WITH_A_HOLE = np.ones_like(F)
+WITH_A_HOLE[20:26, 20:26] = 0
+
+
+@pytest.mark.parametrize(("ground", "ink"), [(0, 255), (255, 0), (2, 1)])
+@pytest.mark.parametrize("odd", [CLOSE_UP, WITH_A_HOLE], ids=["close-up", "with a hole"])
+def test_a_folder_has_one_polarity(tmp_path, ground, ink, odd):
+    for name, mask in zip("abc", [F, odd, F[::-1]], strict=True):
+        saved(tmp_path, Image.fromarray(np.where(mask, ink, ground).astype("u1")), f"{name}.png")
+    masks, report = read(tmp_path)
+    np.testing.assert_array_equal(masks, [F, odd, F[::-1]])
+    assert report.assumptions[Assumption.AS_FOLDER] == 1
+    as_input = list(read_input_masks(tmp_path))[1].shape(None, ReadReport())
+    files = editable_files(tmp_path)
+    np.testing.assert_array_equal([as_input, folder_opener(files)(files[1]).shape(0)], [odd, odd])
+
+
+def test_a_whole_shape_that_was_saved_the_other_way_keeps_its_own_polarity(tmp_path):
+    for name, mask in zip("abc", [F, 1 - F, F], strict=True):
+        saved(tmp_path, Image.fromarray(255 * mask), f"{name}.png")
+    np.testing.assert_array_equal(read(tmp_path)[0], [F] * 3)
+
+
+BAND = (maximum_filter(F, 5) > F).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected", "assumption"),
+    [
+        (2 - F + BAND, F, Assumption.TRIMAP),
+        (2 - F, F, Assumption.GROUND),
+        (1 + F, F, Assumption.GROUND),
+        (15 * F.astype(np.int32) - BAND, 15 * F, Assumption.NEGATIVE),
+        (PARTS - 100 * BAND.astype(np.int64), PARTS, Assumption.NEGATIVE),
+        (PARTS + 65535 * BAND.astype(np.uint16), PARTS, Assumption.NEGATIVE),
+        (np.stack([0.9 * F + 0.05, 0.95 - 0.9 * F], axis=2), F, Assumption.CLASSES),
+        (np.stack([0.95 - 0.9 * F, 0.9 * F + 0.05]), F, Assumption.CLASSES),
+        (np.eye(4, dtype=np.float32)[PARTS], PARTS, Assumption.CLASSES),
+    ],
+    ids=lambda value: value.name if isinstance(value, Assumption) else "",
+)
+@pytest.mark.parametrize("name", ["a.npy", "a.tif"])
+@pytest.mark.filterwarnings("ignore:.*stored as RGB:DeprecationWarning")
+def test_the_conventions_of_labelling_tools(tmp_path, name, values, expected, assumption):
+    (np.save if name == "a.npy" else tifffile.imwrite)(tmp_path / name, values)
+    masks, report = read(tmp_path)
+    np.testing.assert_array_equal(masks, [expected])
+    assert assumption in report.assumptions
+    assert Assumption.RENUMBERED not in report.assumptions
+
+
+@pytest.mark.parametrize("compression", [None, "lzw", "zstd"])
+@pytest.mark.parametrize(
+    "dtype", ["?", "i1", "u1", "i2", ">u2", "i4", "u4", "i8", "u8", "f2", "f8"]
+)
+def test_a_tiff_of_any_sample_type(tmp_path, dtype, compression):
+    maps = F if dtype == "?" else PARTS
+    compression = None if dtype == "?" else compression
+    tifffile.imwrite(tmp_path / "a.tif", maps.astype(dtype), compression=compression)
+    np.testing.assert_array_equal(read(tmp_path)[0], [maps])
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_every_frame_of_an_animation_is_a_mask(tmp_path, name):
+    first, second = Image.fromarray(255 * F), Image.fromarray(255 * F[::-1])
+    path = saved(tmp_path, first, name, save_all=True, append_images=[second], lossless=True)
+    np.testing.assert_array_equal(read(path)[0], [F, F[::-1]])

@@ -4,16 +4,18 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageOps
 from pycocotools import mask as coco_mask
+from scipy.ndimage import maximum_filter, minimum_filter
 
 import shapebm
 from shapebm.masks.editable import open_editable
-from shapebm.masks.editable.annotations import _trace_polygons
-from shapebm.masks.readers import coco
-from tests.figures import letter_f
+from shapebm.masks.editable.polygons import trace_polygons
+from shapebm.masks.readers import coco, regions
+from tests.figures import letter_f, overlap
 from tests.masks.annotating import labelme_file
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
@@ -105,14 +107,12 @@ def test_one_row_of_a_stack_changes_in_its_own_type(tmp_path):
 
 @settings(deadline=None)
 @given(arrays(bool, (7, 6)))
-def test_run_lengths_and_polygons_are_exact_for_pycocotools(shape):
+def test_run_lengths_are_exact_for_pycocotools_and_traced_polygons_for_us(shape):
     expected = coco_mask.encode(np.asfortranarray(shape, np.uint8))["counts"].decode()
     assert coco.encode_run_lengths(shape, compressed=True) == expected
     counts = coco.encode_run_lengths(shape, compressed=False)
     np.testing.assert_array_equal(coco.decode_run_lengths(counts, (7, 6)), shape)
-    if outlines := [outline.ravel().tolist() for outline in _trace_polygons(shape)]:
-        pieces = coco_mask.decode(coco_mask.frPyObjects(outlines, 7, 6))
-        np.testing.assert_array_equal(pieces.any(axis=2), shape)
+    np.testing.assert_array_equal(regions.fill_polygons(trace_polygons(shape), (7, 6)), shape)
 
 
 SQUARE = [[8, 6], [38, 6], [38, 54], [8, 54]]
@@ -121,8 +121,14 @@ SOLID[9:14, 12:17], SOLID[56:58, 40:42] = True, True
 EVERYWHERE = np.ones_like(WHERE)
 
 
-@pytest.mark.parametrize(("shape", "form"), [(SOLID, list), (REPAIRED, dict)])
-def test_coco_keeps_polygons_unless_there_is_a_hole(tmp_path, shape, form):
+def assert_close(found, shape):
+    """Simplifying may move an edge by a pixel."""
+    assert not (found != shape)[minimum_filter(shape, 3) == maximum_filter(shape, 3)].any()
+    assert overlap(found, shape) > 0.95
+
+
+@pytest.mark.parametrize("shape", [SOLID, REPAIRED], ids=["solid", "with a hole"])
+def test_coco_keeps_polygons(tmp_path, shape):
     record = {"image_id": 1, "category_id": 1, "segmentation": [np.ravel(SQUARE).tolist()]}
     stored = {
         "info": "\u99ac",
@@ -131,22 +137,22 @@ def test_coco_keeps_polygons_unless_there_is_a_hole(tmp_path, shape, form):
     }
     (tmp_path / "coco.json").write_text(json.dumps(stored))
     result = changed(tmp_path / "coco.json", 0, shape, EVERYWHERE)
-    np.testing.assert_array_equal(next(shapebm.read_masks(result)), shape)
+    assert_close(found := next(shapebm.read_masks(result)), shape)
     after = json.loads(result.read_bytes())
     repaired = after["annotations"].pop(0)
-    assert type(repaired["segmentation"]) is form
-    assert (repaired["area"], repaired["note"]) == (shape.sum(), 1)
+    assert type(repaired["segmentation"]) is list
+    assert (repaired["area"], repaired["note"]) == (found.sum(), 1)
     assert after == stored | {"annotations": stored["annotations"][1:]}
 
 
-@pytest.mark.parametrize(("shape", "types"), [(SOLID, ["polygon"] * 2), (REPAIRED, ["mask"])])
+@pytest.mark.parametrize(("shape", "types"), [(SOLID, ["polygon"] * 2), (REPAIRED, ["polygon"])])
 def test_labelme_keeps_holes_pieces_and_its_other_shapes(tmp_path, shape, types):
     shapes = [{"label": name, "points": SQUARE, "flags": {"x": True}} for name in ("f", "box")]
     stored = {"shapes": shapes, "imageHeight": 60, "imageWidth": 44, "imagePath": "a.jpg"}
     (tmp_path / "a.json").write_text(json.dumps(stored, indent=2))
     result = changed(tmp_path / "a.json", 0, shape, EVERYWHERE)
     repaired, box = shapebm.read_masks(result)
-    np.testing.assert_array_equal(repaired, shape)
+    assert_close(repaired, shape)
     *own, other = json.loads(result.read_bytes())["shapes"]
     assert ([each["shape_type"] for each in own], other, box.sum()) == (types, shapes[1], 30 * 48)
     assert own[0]["flags"] == {"x": True}
@@ -159,7 +165,7 @@ def test_a_labelme_object_that_background_cuts_keeps_its_number(tmp_path):
     assert SOLID[8:20, 8:20].any()
     after = open_editable(changed(path, 0, SOLID, EVERYWHERE))
     assert after.items[0].title == before.items[0].title
-    np.testing.assert_array_equal(after.shape(0), SOLID)
+    assert_close(after.shape(0), SOLID)
     np.testing.assert_array_equal(after.shape(1), before.shape(1))
 
 
@@ -172,10 +178,59 @@ def test_a_shape_that_was_freed_whole_keeps_its_value(tmp_path):
 
 def test_what_could_not_be_saved_whole_is_refused(tmp_path):
     page = Image.fromarray(coloured(SHAPE, 0, 255))
-    page.save(tmp_path / "pages.tif", save_all=True, append_images=[page])
+    page.save(tmp_path / "frames.gif", save_all=True, append_images=[page.rotate(180)])
     (tmp_path / "a.mat").write_text("?")
     (tmp_path / "a.png").write_text("?")
-    causes = {"pages.tif": "several pages", "a.mat": "converts", "a.png": "damaged"}
+    causes = {"frames.gif": "animation", "a.mat": "converts", "a.png": "damaged"}
     for name, message in causes.items():
         with pytest.raises(shapebm.ShapeBMError, match=message):
             open_editable(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"compression": "lzw"}, {"compression": "zlib", "predictor": True}, {"imagej": True}],
+    ids=str,
+)
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4", "i8", "?"])
+def test_one_page_of_a_tiff_stack_changes_in_its_own_type(tmp_path, dtype, options):
+    if (dtype in "i8?" and "imagej" in options) or (dtype in "i8?" and options.get("predictor")):
+        options = {}
+    stack = np.stack([SHAPE] * 5).astype(dtype)
+    tifffile.imwrite(path := tmp_path / "a.tif", stack, resolution=(3, 3), **options)
+    result = changed(path, item=3)
+    stack[3] = REPAIRED
+    with tifffile.TiffFile(path) as before, tifffile.TiffFile(result) as after:
+        np.testing.assert_array_equal(after.asarray(), stack, strict=True)
+        for key in "compression", "resolution", "description":
+            assert getattr(after.pages.first, key) == getattr(before.pages.first, key)
+
+
+def test_one_page_of_a_stack_of_pictures_changes(tmp_path):
+    page = Image.fromarray(coloured(SHAPE, (0, 0, 0), (9, 200, 9)))
+    page.save(tmp_path / "pages.tif", save_all=True, append_images=[page])
+    masks = shapebm.read_masks(changed(tmp_path / "pages.tif", item=1))
+    np.testing.assert_array_equal(list(masks), [SHAPE, REPAIRED])
+
+
+@pytest.mark.parametrize(
+    "arrange", [lambda a: a[:, None], lambda a: a[..., None], lambda a: np.moveaxis(a, 0, 2)]
+)
+def test_an_array_keeps_its_axes(tmp_path, arrange):
+    np.save(tmp_path / "a.npy", arrange(np.stack([SHAPE[::-1], SHAPE])))
+    after = np.load(changed(tmp_path / "a.npy", item=1))
+    np.testing.assert_array_equal(after, arrange(np.stack([SHAPE[::-1], REPAIRED])), strict=True)
+
+
+@pytest.mark.parametrize(("lossless", "suffix"), [(True, ".webp"), (False, ".png")])
+def test_a_webp_stays_one_unless_it_is_lossy(tmp_path, lossless, suffix):
+    Image.fromarray(coloured(SHAPE, 0, 255)).save(tmp_path / "a.webp", lossless=lossless)
+    result = changed(tmp_path / "a.webp")
+    assert result.suffix == suffix
+    np.testing.assert_array_equal(next(shapebm.read_masks(result)), REPAIRED)
+
+
+@pytest.mark.parametrize(("label", "expected"), [(None, SHAPE), ("1", SHAPE), ("2", ~SHAPE)])
+def test_a_label_is_the_files_own_where_there_is_no_zero(tmp_path, label, expected):
+    Image.fromarray(coloured(SHAPE, 2, 1)).save(tmp_path / "a.png")
+    np.testing.assert_array_equal(open_editable(tmp_path / "a.png", None, label).shape(0), expected)

@@ -44,6 +44,50 @@ def test_splits_and_classes(tmp_path):
         heights(tmp_path, classes=["cow"])
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train/a.npy", "valid/a.npy", "test/a.npy"),
+        ("Training Set/a.npy", "Validation/a.npy", "testing/a.npy"),
+        ("train2017/a.npy", "val2017/a.npy", "test-dev2017/a.npy"),
+        ("horses_train/a.npy", "horses_dev/a.npy", "horses_test/a.npy"),
+        ("x_train.npy", "x_val.npy", "x_test.npy"),
+        ("horsesTrain_01.npy", "horsesVal_01.npy", "horsesTest_01.npy"),
+        ("trainingset.npy", "validationset.npy", "testset.npy"),
+        ("masks.npy", "val.npy", "test.npy"),
+    ],
+    ids=lambda names: names[1],
+)
+def test_splits_in_the_usual_spellings(tmp_path, names):
+    folder_of(tmp_path, *names)
+    assert [heights(tmp_path, split=each) for each in ("train", "valid", "test")] == [[1], [2], [3]]
+    assert heights(list(tmp_path.iterdir())) == [1]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("test_tube/a.npy", "freight_train/a.npy"), ("train_1.npy", "car_1.npy"), ("test.npy",)],
+)
+def test_a_name_that_only_mentions_a_split_is_none(tmp_path, names):
+    assert len(heights(folder_of(tmp_path, *names))) == len(names)
+
+
+def test_a_set_that_holds_val_is_not_trained_on_beside_it(tmp_path):
+    assert heights(folder_of(tmp_path, "trainval/a.npy", "test/a.npy")) == [1]
+    assert heights(folder_of(tmp_path, "val/a.npy", "val/b.npy", "train/a.npy")) == [3]
+
+
+def test_files_of_other_types_are_counted_and_named(tmp_path):
+    folder_of(tmp_path, "a.npy")
+    for name in "b.psd", "c.psd", "d.nii.gz", "e.xyz", "README.md", "notes.txt", "joints.csv":
+        (tmp_path / name).write_text("?")
+    assert read(tmp_path)[1].lines() == [
+        "skipped: Photoshop files, which are not read here: 2 (b.psd; c.psd)",
+        "skipped: NIfTI files, which are not read here: 1 (d.nii.gz)",
+        "skipped: .xyz files, which are not read here: 1 (e.xyz)",
+    ]
+
+
 def test_a_missing_split_is_refused(tmp_path):
     with pytest.raises(ShapeBMError, match="no train split, only test"):
         heights(folder_of(tmp_path, "test/a.npy"))

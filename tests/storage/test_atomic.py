@@ -1,9 +1,11 @@
 import errno
 import os
+from pathlib import Path
 
 import pytest
 
 from shapebm import ShapeBMError
+from shapebm.storage import files
 from shapebm.storage.files import check_writable, write_atomically
 
 
@@ -36,3 +38,18 @@ def test_impossible_outputs_are_found_beforehand(tmp_path):
             check_writable(path)
     check_writable(tmp_path / "new" / "folder" / "file")
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_a_file_that_a_reader_holds_is_replaced_once_it_lets_go(tmp_path, monkeypatch):
+    """As on Windows."""
+    refusals, replace = [PermissionError()] * 3, Path.replace
+
+    def replace_unless_held(new, old):
+        if refusals:
+            raise refusals.pop()
+        return replace(new, old)
+
+    monkeypatch.setattr(files, "_MAY_BE_HELD_OPEN", True)
+    monkeypatch.setattr(Path, "replace", replace_unless_held)
+    files.write_atomically(tmp_path / "a", b"new")
+    assert (tmp_path / "a").read_bytes() == b"new"

@@ -121,7 +121,7 @@ def test_ink_bypasses_the_model_and_is_undone_pinned_and_saved(user, tmp_path):
     assert (inked & ~before)[25:35, 760:840].all()
     assert (before & ~inked).sum() > 1500
     user.press("K")
-    user.editor.save(tmp_path / "inked.shapebm")
+    user.window.files.save_to(tmp_path / "inked.shapebm")
     saved = load_document(tmp_path / "inked.shapebm")
     assert saved.layer.ink == saved.pins[0].values["ink"] == user.editor.layer.ink
     user.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")

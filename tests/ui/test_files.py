@@ -120,7 +120,7 @@ def test_a_document_whose_model_has_gone_shows_its_shape_and_can_take_another(
 ):
     first = open_window(new_document(str(other_model)))
     first.settle()
-    first.editor.save(tmp_path / "work.shapebm")
+    first.window.files.save_to(tmp_path / "work.shapebm")
     first.window.close()
     other_model.unlink()
 

@@ -89,7 +89,7 @@ def test_choosing_a_class_steers_the_shape_and_is_undone_and_saved(teacher, tmp_
         assert side_on_show(teacher) == side
     teacher.press("Ctrl+Z")
     assert (box.currentText(), side_on_show(teacher)) == ("=left", "left")
-    teacher.editor.save(tmp_path / "work.shapebm")
+    teacher.window.files.save_to(tmp_path / "work.shapebm")
     assert open_document(tmp_path / "work.shapebm").document.layer.constraints.class_name == "=left"
     teacher.window.files.use_model("horses")
     teacher.settle()

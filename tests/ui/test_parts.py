@@ -66,7 +66,7 @@ def test_parts_survive_a_save_and_a_change_of_model(tailor, people, tmp_path):
     tailor.drag(tailor.at(26, 3), tailor.at(30, 3))
     tailor.settle()
     tailor.press("K", "Z")
-    tailor.editor.save(tmp_path / "a.shapebm")
+    tailor.window.files.save_to(tmp_path / "a.shapebm")
     stored = load_document(tmp_path / "a.shapebm").layer
     assert (stored.parts, len(stored.base.planes)) == (people.parts, 7)
     assert set(np.unique(stored.clamps)) == {ON + BAG, FREE}
@@ -105,7 +105,7 @@ def test_a_part_map_is_reviewed_by_part(tailor, person, people, tmp_path):
     tailor.press("Shift+N")
     tailor.drag(*tailor.on_canvas((100, 160), (100, 170)))
     tailor.settle()
-    tailor.editor.save(tmp_path / "a.shapebm")
+    tailor.window.files.save_to(tmp_path / "a.shapebm")
     np.testing.assert_array_equal(load_document(tmp_path / "a.shapebm").layer.mask.labels, person)
     free, painted = tailor.clamps == FREE, tailor.clamps == ON + BAG
     tailor.press("W")

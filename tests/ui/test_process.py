@@ -2,13 +2,15 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from shapebm_app import system_libraries
+from shapebm_app import home, system_libraries
+from shapebm_app.document.files import load_document
 from shapebm_app.system_libraries import explain_failed_start
 
 ROOT = Path(__file__).parents[2]
@@ -93,6 +95,17 @@ def test_closing_at_any_moment_exits_cleanly(moment, cold, tmp_path):
     assert (process.returncode, errors) == (0, "")
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)
+
+
+@pytest.mark.slow
+@linux_only
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
+def test_a_signal_to_end_leaves_an_autosave(name):
+    moment = f"__import__('signal').raise_signal({getattr(signal, name):d})"
+    process = start("-c", CLOSE_WHEN.format(moment=moment))
+    assert (process.communicate(timeout=180) and process.returncode) == 0
+    [autosave] = home.autosaves().glob("*.shapebm")
+    assert load_document(autosave).layer.has_paint
 
 
 @linux_only

@@ -75,7 +75,7 @@ def test_from_opening_a_mask_to_saving_what_is_on_show(user, herd, tmp_path):
     np.testing.assert_array_equal(Image.open(herd / "c.png"), original)
     assert not user.window.isWindowModified()
 
-    user.editor.save(tmp_path / "work.shapebm")
+    user.window.files.save_to(tmp_path / "work.shapebm")
     again = open_document(tmp_path / "work.shapebm").document.layer
     assert (again.mask.title, again.mask.neighbours) == (
         "label 4",

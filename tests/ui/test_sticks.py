@@ -130,7 +130,7 @@ def test_a_starting_pose_and_the_papers_mode_are_undoable(user):
 def test_sticks_are_saved_and_still_guide_the_shape(poser, tmp_path):
     poser.settle()
     before = figure(poser)
-    poser.editor.save(tmp_path / "pose.shapebm")
+    poser.window.files.save_to(tmp_path / "pose.shapebm")
     poser.window.files.new()
     poser.answering(poser.window.files.open, tmp_path / "pose.shapebm")
     poser.press("S")

@@ -113,7 +113,7 @@ def test_the_build_slider_comes_with_sticks_and_is_undone_and_saved(open_window,
     QTest.keyClick(slider, Qt.Key.Key_End)
     user.settle()
     assert user.shape.sum() > 1.1 * usual
-    user.editor.save(tmp_path / "heavy.shapebm")
+    user.window.files.save_to(tmp_path / "heavy.shapebm")
     assert load_document(tmp_path / "heavy.shapebm").layer.build == 1
     user.press("Ctrl+Z")
     assert (slider.value(), user.shape.sum()) == (0, usual)

@@ -255,8 +255,8 @@ def test_a_dropped_pickle_is_refused_and_a_dropped_document_opens(user, tmp_path
     torch.save({"weights": torch.ones(1)}, tmp_path / "model.pt")
     [message] = user.answering(lambda: drop(user, tmp_path / "model.pt"))
     assert "pickle" in message
-    user.editor.save(tmp_path / "first.shapebm")
-    user.editor.save(tmp_path / "second.shapebm")
+    user.window.files.save_to(tmp_path / "first.shapebm")
+    user.window.files.save_to(tmp_path / "second.shapebm")
     drop(user, tmp_path / "first.shapebm")
     assert user.editor.name == "first"
 

@@ -1,5 +1,7 @@
 """The sub-commands of `shapebm`, and their parser."""
 
+import glob
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -88,12 +90,27 @@ _HELP = ["-h", "--help"]
 
 def run_command(arguments: list[str]) -> int:
     """Run the command that the first argument names, or else the editor; returns the status."""
+    if os.name == "nt":
+        arguments = expand_wildcards(arguments)
     if arguments[0] not in (*_COMMANDS, *_GROUPS, *_HELP):
         arguments = ["edit", *arguments]
     try:
         return _application()(arguments, prog_name="shapebm", standalone_mode=False) or 0
+    except typer.Abort as error:
+        raise KeyboardInterrupt from error
     except typer.TyperException as error:
         raise ShapeBMError(error.format_message()) from error
+
+
+def expand_wildcards(arguments: list[str]) -> list[str]:
+    """Do what other systems' shells do for masks/*.png. A pattern that matches nothing stays."""
+
+    def matches(argument: str) -> list[str]:
+        if argument.startswith("-") or not {"*", "?"} & set(argument):
+            return []
+        return sorted(glob.glob(argument.replace("[", "[[]")))  # noqa: PTH207
+
+    return [path for argument in arguments for path in matches(argument) or [argument]]
 
 
 def _application() -> typer.Typer:

@@ -70,8 +70,9 @@ def export(
     import numpy as np
 
     from shapebm.artwork.style import PartStyle, Style
-    from shapebm.artwork.writers import artwork_files, write_artwork
+    from shapebm.artwork.writers import artwork_files, check_artwork_size, write_artwork
     from shapebm.masks.writers import is_folder, paths_in_folder
+    from shapebm_app.document.exporting import animation_length
 
     style = Style(height, width, colour, background, crop, remove_specks, PartStyle(parts))
     if not (sources or poses):
@@ -85,7 +86,11 @@ def export(
     items = [item for path in sources or () for item in _read(path, model, pins, invert, inputs)]
     items += [item for name in poses or () for item in _pose(name, model, rng)]
     if animate:
-        items = _animated(items, animate, frames, output.suffix.lower() == ".gif", rng)
+        loops = output.suffix.lower() == ".gif"
+        count = animation_length(animate, frames, len(items), loops)
+        suffix, count = (f".{member_format}", 1) if is_folder(output) else (output.suffix, count)
+        check_artwork_size(items[0].silhouette, count, suffix, style)
+        items = _animated(items, animate, frames, loops, rng)
 
     if is_folder(output):
         paths = paths_in_folder(output, [item.name for item in items], f".{member_format}")

@@ -1,34 +1,68 @@
 """The `shapebm` command: it picks a sub-command, and turns bad input into one line."""
 
-import logging
+import errno
+import os
 import sys
-from collections.abc import Sequence
 
 import shapebm
 from shapebm.errors import ShapeBMError
 
-_BAD_INPUT = 2
+_BAD_INPUT, _INTERRUPTED, _READER_LEFT = 2, 130, 141  # the last two as shells have them
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    if arguments == ["--version"]:
-        print(f"shapebm {shapebm.__version__}")
-        return 0
-    logging.basicConfig(format="shapebm: %(message)s")
+def main(arguments: "list[str] | tuple[str, ...] | None" = None) -> int:
     try:
-        # With nothing to parse, the window need not wait for the parser and every command.
-        if not arguments:
-            from shapebm_app.cli.opening import open_editor
-
-            return open_editor()
-        from shapebm_app.cli.commands import run_command
-
-        return run_command(arguments)
+        _prepare_streams()
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     except ShapeBMError as error:
         return _refuse(str(error))
     except MemoryError:
         return _refuse("there is not enough memory for that")
+    except OSError as error:
+        return _refuse_for(error)
+    return status
+
+
+def _run(arguments: list[str]) -> int:
+    import logging
+
+    if arguments == ["--version"]:
+        print(f"shapebm {shapebm.__version__}")
+        return 0
+    logging.basicConfig(format="shapebm: %(message)s")
+    # With nothing to parse, the window need not wait for the parser and every command.
+    if not arguments:
+        from shapebm_app.cli.opening import open_editor
+
+        return open_editor()
+    from shapebm_app.cli.commands import run_command
+
+    return run_command(arguments)
+
+
+def _prepare_streams() -> None:
+    """Let a closed stream take text, and a stream of a small code page take any name."""
+    for name in "stdout", "stderr":
+        if (stream := getattr(sys, name)) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+        elif hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _refuse_for(error: OSError) -> int:
+    """Explain a failure of the system that no command foresaw, such as a name that is too long."""
+    if error.filename is not None:
+        return _refuse(f"cannot use {error.filename}: {error.strerror}")
+    if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EBADF):
+        return _refuse(str(error.strerror or error))
+    # Otherwise Python would try the same output again as it exits.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if error.errno == errno.EPIPE:
+        return _READER_LEFT
+    return _refuse(f"cannot write the output: {error.strerror}")
 
 
 def _refuse(message: str) -> int:

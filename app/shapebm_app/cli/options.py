@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from typer import Argument, Option
 
@@ -33,7 +33,7 @@ ShapesOutput: TypeAlias = Annotated[
         "OUT", "A .npy array, a picture or SVG (a sheet for many), or with no extension a folder."
     ),
 ]
-DATA_HELP = "Folders, archives or files of masks: pictures, NPY, NPZ, MAT, COCO or LabelMe."
+DATA_HELP = "Folders, archives or files of masks: pictures, arrays or annotations."
 Data: TypeAlias = Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)]
 Raw: TypeAlias = Annotated[
     bool, Option("--raw", help="Write the drawn pixels, not each pixel's likeliest label.")
@@ -141,12 +141,15 @@ def _read_options(
     rows: Annotated[
         str | None, Option(metavar="HxW", help="Each row of a table is a mask of this size.")
     ] = None,
+    stack_axis: Annotated[
+        Literal["first", "last"] | None, Option(help="Along which an array holds its masks.")
+    ] = None,
 ) -> "ReadOptions":
     from shapebm.masks.options import ReadOptions
 
     row_size = parse_size(rows, "--rows") if rows else None
     return ReadOptions.of(
-        invert, transpose, threshold, labels or (), ignore or (), merge, key, row_size
+        invert, transpose, threshold, labels or (), ignore or (), merge, key, row_size, stack_axis
     )
 
 

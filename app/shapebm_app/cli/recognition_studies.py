@@ -118,7 +118,8 @@ def study_photos(
 ) -> None:
     """Compare features on recognition, attributes and transfer. PHOTOS has train and test."""
     from shapebm.evaluation.studies.photo_recognition import PhotoStudy
-    from shapebm.masks.selection import ALL_SPLITS, SPLITS, Selection
+    from shapebm.masks.selection import ALL_SPLITS, Selection
+    from shapebm.masks.split_names import SPLITS
     from shapebm.recognition.attributes import read_attributes
     from shapebm.training.plan import Plan
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from shapebm.errors import ShapeBMError
-from shapebm.storage.files import check_writable, write_atomically
+from shapebm.storage.files import check_unchanged, check_writable, content_digest, write_atomically
 from shapebm_app.cli.options import (
     DeviceOption,
     Invert,
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from shapebm.masks.sources import SourceFile
 
 _Masks = Annotated[
-    Path, Argument(metavar="MASKS", help="A picture, .npy, COCO or LabelMe file, or a folder.")
+    Path,
+    Argument(metavar="MASKS", help="A picture, .npy, COCO, LabelMe or YOLO file, or a folder."),
 ]
 _ObjectLabel = Annotated[
     str | None,
@@ -62,20 +63,20 @@ def repair_command(
     """Fill the freed pixels of masks of any size, and change no others."""
     import numpy as np
 
-    from shapebm.masks.editable import editable_files, open_editable
-    from shapebm.masks.entries import NoMasksError
+    from shapebm.masks.datasets import log_report
+    from shapebm.masks.editable import editable_files, folder_opener
+    from shapebm.masks.editable.pixels import GUESSED_SHAPES
+    from shapebm.masks.entries import NoMasksError, ReadReport, examples
     from shapebm.repair.batch import HoleMasks, repair_files
     from shapebm.repair.inpaint import Inpainter
 
-    loaded, members, holes = open_model(model, class_name), editable_files(masks), HoleMasks(free)
+    loaded, report = open_model(model, class_name), ReadReport()
+    members, holes = editable_files(masks, report), HoleMasks(free)
     writer = _Writer(output, members, free, overwrite)
     loaded = loaded if detail else replace(loaded, detail=None)
     inpainter = Inpainter.for_device(device, loaded, max(len(members), len(holes)))
     rng, failures = np.random.default_rng(seed), 0
-
-    def open_file(member: "SourceFile") -> "EditableFile":
-        return open_editable(member.path or masks, invert)
-
+    open_file = folder_opener(members, invert, label)
     repairs = repair_files(members, open_file, holes, inpainter, label, rng, sample)
     with progress_bar("Repairing") as progress:
         for done, (member, outcome) in enumerate(zip(members, repairs, strict=True), start=1):
@@ -86,6 +87,7 @@ def repair_command(
                 if len(members) == 1:
                     holes.check_all_taken()
                 writer.add(member, outcome.file, outcome.shapes)
+                report.add_mask(outcome.file.assumptions & GUESSED_SHAPES)
             except ShapeBMError as error:
                 problem = str(error)
                 if member.name not in problem:
@@ -98,6 +100,9 @@ def repair_command(
             progress(done, len(members))
     holes.check_all_taken()
     writer.finish()
+    log_report(report)
+    if (unused := holes.unused()) and not failures and masks.suffix.lower() == ".json":
+        _log.warning("%d freed masks are named like no picture (%s)", len(unused), examples(unused))
     if failures:
         _log.warning("%d of %d files were not repaired", failures, len(members))
         raise Exit(_SOME_FAILED)
@@ -130,7 +135,9 @@ class _Writer:
         path = self._place(member, file.suffix)
         if path.suffix.lower() != file.suffix.lower():
             raise ShapeBMError(f"saving it as {path.suffix} would change every pixel; use .png")
-        write_atomically(path, file.content())
+        if path.resolve() == file.path.resolve():
+            check_unchanged(path, content_digest(file.original))
+        write_atomically(path, file.content(path))
 
     def finish(self) -> None:
         import numpy as np
@@ -167,12 +174,14 @@ def audit_command(
     """Rank masks by how unlike the model they are, each with its most suspect region."""
     import json
 
+    from shapebm.masks.datasets import log_report
     from shapebm.masks.editable import editable_files
+    from shapebm.masks.entries import ReadReport
     from shapebm.masks.writers import csv_lines
     from shapebm.repair.audit import Auditor, AuditRow, audit_files
     from shapebm.repair.inpaint import Inpainter
 
-    loaded, members = open_model(model, class_name), editable_files(masks)
+    loaded, members = open_model(model, class_name), editable_files(masks, report := ReadReport())
     if output:
         check_output(output, [member.path for member in members if member.path], ".csv", ".json")
     problems: list[str] = []
@@ -181,6 +190,7 @@ def audit_command(
         rows = audit_files(masks, auditor, label, invert, problems.append, progress)
     if not rows:
         raise ShapeBMError(problems[0] if problems else f"{masks} has no such objects")
+    log_report(report)
     for problem in problems:
         _log.warning("%s", problem)
     text = json.dumps([row._asdict() for row in rows], indent=2)

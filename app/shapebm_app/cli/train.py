@@ -31,6 +31,7 @@ from shapebm_app.cli.options import (
     with_read_options,
 )
 from shapebm_app.cli.outputs import check_output, progress_bar
+from shapebm_app.signals import ending_signals
 
 if TYPE_CHECKING:
     from shapebm.masks.options import ReadOptions
@@ -284,10 +285,14 @@ def _train_and_save(run: "Run", output: Path) -> None:
 
 @contextmanager
 def _catching_interrupts() -> Iterator[threading.Event]:
-    """Turn Ctrl+C into a flag, so that it never lands in the middle of an update."""
+    """Turn Ctrl+C, a kill or a hang-up into a flag, so that none lands amid an update."""
     stop = threading.Event()
-    previous = signal.signal(signal.SIGINT, lambda *_: stop.set())
+    previous = {
+        each: signal.signal(each, lambda *_: stop.set())
+        for each in (signal.SIGINT, *ending_signals())
+    }
     try:
         yield stop
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for each, handler in previous.items():
+            signal.signal(each, handler)

@@ -73,6 +73,14 @@ def move_animation(
     return _animation(motion, bare, model, total, progress)
 
 
+def animation_length(kind: str, steps: int | None, stops: int, loops: bool) -> int:
+    """The pictures in a "chain" or a "move", which if it `loops` goes `there_and_back`."""
+    if kind == "chain":
+        return steps or CHAIN_STEPS
+    count = 1 + (steps or MOVE_STEPS) * (stops - 1)
+    return 2 * (count - 2 + _RESTING_STEPS) if loops else count
+
+
 def there_and_back(move: Sequence[Silhouette]) -> list[Silhouette]:
     """`move` and then its reverse, which loop without a jump."""
     first, *inner, last = move

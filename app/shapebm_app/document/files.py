@@ -4,15 +4,16 @@ import io
 import json
 import secrets
 import zipfile
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from shapebm.errors import ShapeBMError
+from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.masks.readers import refuse_damage
-from shapebm.storage.files import check_format, write_atomically
+from shapebm.storage.files import check_format, content_digest, file_digest, write_atomically
 from shapebm.storage.model_file import load_model
 from shapebm_app import home
 from shapebm_app.document.document import Document
@@ -35,20 +36,31 @@ class OpenedDocument(NamedTuple):
     document: Document
     path: Path | None = None
     notice: str | None = None
+    digest: str | None = None  # of the file as it was read
 
 
 def new_document(source: str = DEFAULT_MODEL) -> OpenedDocument:
     return OpenedDocument(Document.blank(load_model(source), source))
 
 
-def save_document(document: Document, path: Path) -> None:
+def save_document(document: Document, path: Path, review: Mapping[str, Any] | None = None) -> str:
+    """Write a document, and return the file's digest. review: the one that an autosave is of."""
     (layer,) = document.layers  # this version holds one, whose fields lie beside the document's
     content, header = io.BytesIO(), {"format": FORMAT, "version": VERSION}
+    header |= {"review": dict(review)} if review else {}
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as file:
         for owner in layer, document:
             header |= write_fields(type(owner), vars(owner), Archive(file, VERSION))
         file.writestr(_HEADER, json.dumps(header, indent=2, default=asdict))
     write_atomically(path, content.getvalue())
+    return content_digest(content.getvalue())
+
+
+def review_of(path: Path) -> Any:
+    """What `save_document` was told of a review, or None."""
+    with suppress(OSError, zipfile.BadZipFile, *MALFORMED), zipfile.ZipFile(path) as file:
+        return json.loads(Archive(file, VERSION).read(_HEADER))["review"]
+    return None
 
 
 def load_document(path: Path) -> Document:
@@ -71,6 +83,7 @@ def load_document(path: Path) -> Document:
 
 def open_document(path: Path) -> OpenedDocument:
     """Open a document whole, even if its model has changed or gone."""
+    digest = file_digest(path)  # first, so that a change while it is read is noticed too
     document = load_document(path)
     wanted = document.layer.model_reference
     # A model that travelled with the document lies beside it. Windows paths take both separators.
@@ -83,17 +96,17 @@ def open_document(path: Path) -> OpenedDocument:
             continue
         found = document.with_layer(document.layer.with_model(model, source))
         if model.fingerprint == wanted.fingerprint:
-            return OpenedDocument(found, path)
+            return OpenedDocument(found, path, None, digest)
         notice = (
             f"The model {source} has changed since this was saved. "
             "The stored shape stays until your next edit."
         )
-        changed.append(OpenedDocument(found, path, notice))
+        changed.append(OpenedDocument(found, path, notice, digest))
     notice = (
         f"The model {wanted.source} cannot be opened, so this is the stored shape. "
         "Choose File > Open Model to go on sampling."
     )
-    return changed[0] if changed else OpenedDocument(document, path, notice)
+    return changed[0] if changed else OpenedDocument(document, path, notice, digest)
 
 
 class Autosave:
@@ -117,9 +130,9 @@ class Autosave:
             return False
         return True
 
-    def write(self, document: Document) -> None:
+    def write(self, document: Document, review: Mapping[str, Any] | None = None) -> None:
         self.claim()
-        save_document(document, self.path)
+        save_document(document, self.path, review)
 
     def release(self) -> None:
         """Leave the copy for another day."""

@@ -31,6 +31,7 @@ _FRAME_SIDE = 768
 _ROOM = 1 / 8
 _LEAST_CANVAS = 544, 768  # height and width, without the room
 _MAX_STRETCH = 1.2  # of a model's shapes, before they no longer fill the canvas
+_MASK_FILE, _MAX_STORED_SOURCE = "mask_file", 16_000_000
 _STATE_ARRAYS = ("pixels", "hidden", "top")
 
 
@@ -65,6 +66,7 @@ class SourceMask:
     is_inverted: bool | None = None  # None leaves that to the reader's guess
     neighbours: tuple[str, ...] = ()  # the titles of all objects in its picture, its own too
     labels: Labels | None = None  # if it is a map of the model's parts
+    content: bytes | None = None  # its file as it was read, in case that moves or changes
 
     def is_map_of(self, parts: Sized) -> bool:
         """Whether it is a map of `parts`. To a model of fewer, a map is one silhouette."""
@@ -156,7 +158,9 @@ def _read_mask(stored: Any, archive: Archive) -> SourceMask | None:
     if "mask_labels.npy" in archive:
         labels = archive.read_array("mask_labels", np.uint8, dimensions=2)
         require(labels.shape == original.shape and labels.max() <= MAX_PARTS, "mask")
-    return SourceMask(original, path, title, stored["is_inverted"], tuple(neighbours), labels)
+    content = archive.read(_MASK_FILE) if _MASK_FILE in archive else None
+    is_inverted = stored["is_inverted"]
+    return SourceMask(original, path, title, is_inverted, tuple(neighbours), labels, content)
 
 
 def _write_mask(mask: SourceMask | None, archive: Archive) -> Any:
@@ -165,6 +169,8 @@ def _write_mask(mask: SourceMask | None, archive: Archive) -> Any:
     archive.write_array("mask", mask.original)
     if mask.labels is not None:
         archive.write_array("mask_labels", mask.labels)
+    if mask.content is not None and len(mask.content) <= _MAX_STORED_SOURCE:
+        archive.file.writestr(archive.folder + _MASK_FILE, mask.content, compresslevel=1)
     return {key: getattr(mask, key) for key in ("path", "title", "is_inverted", "neighbours")}
 
 

@@ -1,8 +1,7 @@
 """From a mask in a file to a document, and back."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 
@@ -18,17 +17,18 @@ from shapebm.masks.editable import (
     read_item_shape,
 )
 from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.editable.photos import photos_of
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.readers.tiff import TIFF_SUFFIXES
 from shapebm.masks.writers import write_mask_picture
 from shapebm.model import Model
-from shapebm.storage.files import write_atomically
+from shapebm.parts import numbered_parts
+from shapebm.storage.files import check_unchanged, content_digest, is_file, write_atomically
 from shapebm_app.document import photo
 from shapebm_app.document.document import Document
 from shapebm_app.document.drawing import Drawing
 from shapebm_app.document.layer import MAX_CANVAS_SIDE, OTHER, Layer, SourceMask
 from shapebm_app.document.rendering import drawn_shape
-
-_PHOTO_FOLDERS = ("images", "imgs", "img", "photos", "rgb", "JPEGImages")
 
 
 def mask_document(
@@ -42,7 +42,9 @@ def mask_document(
         original[others] = OTHER
     title, picture, _ = file.items[item]
     neighbours = tuple(each.title for each in file.items if each.picture == picture)
-    mask = SourceMask(original, str(file.path.absolute()), title, invert, neighbours, labels)
+    mask = SourceMask(
+        original, str(file.path.absolute()), title, invert, neighbours, labels, file.original
+    )
     frame, found = Frame(0, 0, *original.shape[::-1]), _photo_for(file, item)
     blank = Document.blank(model, source)
     drawing = Drawing(
@@ -64,11 +66,17 @@ def main_item(file: EditableFile, model: Model, picture: str | None = None) -> i
 
 def holds_many_masks(path: Path) -> bool:
     """Whether it is a folder, or a file of several pictures, and so a matter for a review."""
-    if path.is_dir() or path.suffix.lower() in IMAGE_FORMATS:
+    if path.is_dir() or is_one_picture(path):
         return path.is_dir()
     with suppress(ShapeBMError):  # opening it will say what is wrong
         return len(items_by_picture(open_editable(path))) > 1
     return False
+
+
+def is_one_picture(path: Path) -> bool:
+    """Whether its name alone says so. That spares opening each file of a folder."""
+    suffix = path.suffix.lower()
+    return suffix in (*IMAGE_FORMATS, ".txt") and suffix not in TIFF_SUFFIXES
 
 
 def item_titled(file: EditableFile, title: str) -> int | None:
@@ -76,7 +84,7 @@ def item_titled(file: EditableFile, title: str) -> int | None:
 
 
 def label_of(mask: SourceMask) -> str:
-    file = open_editable(Path(mask.path), mask.is_inverted)
+    file = open_editable(Path(mask.path), mask.is_inverted, content=mask.content)
     item = item_titled(file, mask.title)
     return ALL_LABELS if item is None else file.items[item].label or ALL_LABELS
 
@@ -96,29 +104,68 @@ def repaired_mask(layer: Layer) -> Labels:
     return fill_holes(clamps, [drawn_shape(layer)]).view(np.uint8)
 
 
-def save_mask(layer: Layer, shape: Labels, path: Path, onto: Path | None = None) -> None:
-    """Write the mask's file with its object made `shape`, or a plain picture if it has no file.
+def save_mask(layer: Layer, shape: Labels, path: Path, may_replace: bool = False) -> str | None:
+    """Write the mask's file with its object made `shape`; returns anything that is worth saying.
 
-    `onto` is a copy of that file which may hold other repairs already.
+    may_replace: whether `path` may be the source although that has changed since it was read.
     """
     mask = layer.mask
     assert mask
-    if not mask.path:
-        write_mask_picture(shape, path, layer.parts if _is_by_part(layer) else ())
-        return
-    file = open_editable(onto or Path(mask.path), mask.is_inverted)
+    source, notice = source_of(mask) if mask.path else (None, None)
+    if notice and not may_replace and path.resolve() == Path(mask.path).resolve():
+        check_unchanged(path, content_digest(mask.content or b""))
+    if source:
+        write_object(layer, shape, source, path)
+        return notice
+    if mask.path and path.suffix.lower() != ".png":
+        raise ShapeBMError(f"{mask.path} is gone, so the mask can only be saved as a .png picture")
+    write_mask_picture(shape, path, layer.parts if _is_by_part(layer) else ())
+    return notice
+
+
+def source_of(mask: SourceMask) -> tuple[EditableFile | None, str | None]:
+    """The file to write a repair into, and a notice if it is not the one on disk.
+
+    What others have done to the rest of that is kept, as long as this object is as it was read.
+    """
+    path = Path(mask.path)
+    with suppress(ShapeBMError):
+        file = open_editable(path, mask.is_inverted)
+        if file.original == mask.content or _holds_original(file, mask):
+            return file, None
+    fate = "has changed" if is_file(path) else "has been moved or deleted"
+    notice = f"{path.name} {fate} since it was opened. What you saved is what you see here."
+    with suppress(ShapeBMError):
+        if mask.content is not None:
+            return open_editable(path, mask.is_inverted, content=mask.content), notice
+    return None, notice
+
+
+def write_object(layer: Layer, shape: Labels, file: EditableFile, path: Path) -> None:
+    """Write `file` to `path`, with the layer's object made `shape` and the rest as it is."""
+    mask = layer.mask
+    assert mask
     item = item_titled(file, mask.title)
     if item is None or (before := read_item_shape(file, item)).shape != shape.shape:
-        raise ShapeBMError(f"{file.path} has changed, and no longer holds {mask.title}")
+        raise ShapeBMError(f"{path} has changed, and no longer holds {mask.title}")
     if path.suffix.lower() != file.suffix.lower():
         raise ShapeBMError(f"{path.name} should end in {file.suffix}")
-    # Outside a review, whatever another program has since changed in the file stays as it is.
-    where = layer.clamps != mask.clamps()
+    edited = layer.clamps != mask.clamps()
     if _is_by_part(layer) and (labels := file.part_map(item, layer.parts)) is not None:
-        file.change_parts(item, layer.parts, shape, where | (labels != shape) & bool(onto))
+        file.change_parts(item, layer.parts, shape, edited | (labels != shape))
     else:
-        file.change(item, shape != 0, where | (before != (shape != 0)) & bool(onto))
-    write_atomically(path, file.content())
+        file.change(item, shape != 0, edited | (before != (shape != 0)))
+    write_atomically(path, file.content(path))
+
+
+def _holds_original(file: EditableFile, mask: SourceMask) -> bool:
+    if (item := item_titled(file, mask.title)) is None:
+        return False
+    if mask.labels is not None:
+        labels = file.part_map(item, numbered_parts(int(mask.labels.max())))
+        if labels is not None and not np.array_equal(labels, mask.labels):
+            return False
+    return np.array_equal(read_item_shape(file, item), mask.original == 1)
 
 
 def _is_by_part(layer: Layer) -> bool:
@@ -126,25 +173,7 @@ def _is_by_part(layer: Layer) -> bool:
 
 
 def _photo_for(file: EditableFile, item: int) -> photo.ReferencePhoto | None:
-    for path in _photo_places(file, item):
-        with suppress(ShapeBMError, OSError, ValueError):
-            if (
-                path.suffix.lower() in photo.SUFFIXES
-                and path.is_file()
-                and not path.samefile(file.path)
-            ):
-                return photo.ReferencePhoto.read(path)
+    for found in photos_of(file, item):
+        with suppress(ShapeBMError):
+            return photo.ReferencePhoto.read(found)
     return None
-
-
-def _photo_places(file: EditableFile, item: int) -> Iterator[Path]:
-    """Paths to try: where the file says, then the mask's name beside it or in a folder nearby."""
-    here = file.path.absolute().parent
-    folders = [above / name for above in (here, here.parent) for name in _PHOTO_FOLDERS]
-    if named := PureWindowsPath(file.photo_name(item)).parts:
-        yield here.joinpath(*named)
-        yield from (folder / named[-1] for folder in [here, *folders])
-    for folder in [here, *folders]:
-        # A lossless picture beside a mask is more likely another mask.
-        for suffix in (".jpg", ".jpeg") if folder == here else photo.SUFFIXES:
-            yield from (folder / f"{file.path.stem}{each}" for each in (suffix, suffix.upper()))

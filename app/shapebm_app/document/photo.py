@@ -24,11 +24,14 @@ class ReferencePhoto:
     jpeg: bytes
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path | bytes) -> Self:
+        """Read a photo's file, or its bytes."""
         try:
-            image = _decode(path)
+            image = _decode(io.BytesIO(path) if isinstance(path, bytes) else path)
         except ShapeBMError as error:
-            raise ShapeBMError(f"cannot read {path}: {error}") from error
+            raise ShapeBMError(
+                f"cannot read {'it' if isinstance(path, bytes) else path}: {error}"
+            ) from error
         image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
         flat = Image.new("RGB", image.size, "white")
         flat.paste(image, mask=image)

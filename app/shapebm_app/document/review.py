@@ -1,9 +1,9 @@
 """Going through a folder of masks. The progress lies with the results; see docs/formats.md."""
 
 import json
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +13,26 @@ from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.masks.editable import editable_files, items_by_picture, open_editable, read_item_shape
 from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.entries import NoMasksError
-from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.polarity import FolderPolarity
+from shapebm.masks.readers import refuse_damage
 from shapebm.model import Model
-from shapebm.storage.files import check_format, write_atomically
+from shapebm.storage.files import (
+    ChangedOnDiskError,
+    check_format,
+    content_digest,
+    is_file,
+    write_atomically,
+)
 from shapebm_app.document.document import Document
-from shapebm_app.document.layer import Layer
-from shapebm_app.document.masks import item_titled, main_item, mask_document, save_mask
+from shapebm_app.document.layer import Layer, SourceMask
+from shapebm_app.document.masks import (
+    is_one_picture,
+    item_titled,
+    main_item,
+    mask_document,
+    source_of,
+    write_object,
+)
 
 FORMAT = "shapebm-review"
 VERSION = 1
@@ -53,15 +67,16 @@ class Review:
         )
         if self.folder.resolve() == self.output.resolve():
             raise ShapeBMError("the repaired masks need a folder of their own")
-        self.items = [
-            each for file in editable_files(source) for each in self._items_in(str(file.relative))
-        ]
+        self._files = {str(file.relative): file for file in editable_files(source)}
+        self._polarity = FolderPolarity(self._files.values())
+        self.items = [each for name in self._files for each in self._items_in(name)]
         if not self.items:
             raise ShapeBMError(f"{source} holds no masks")
         self.place = 0
         self._absent: list[ReviewItem] = []  # remembered, in case their files come back
-        with suppress(FileNotFoundError, NotADirectoryError):
-            self._restore((self.output / PROGRESS_FILE).read_bytes())
+        self._seen: str | None = None  # the digest of the open object, as it was last accepted
+        if stored := self._stored():
+            self._restore(*stored)
 
     @property
     def current(self) -> ReviewItem:
@@ -79,27 +94,51 @@ class Review:
         self, model: Model, source: str, title: str = "", invert: bool | None = None
     ) -> Document:
         """The document of the current item, as it was last accepted."""
+        if invert is None:
+            invert = self._polarity.invert_for(self._files[self.current.file])
         file = open_editable(self.folder / self.current.file, invert)
         item = item_titled(file, title or self.current.title)
         item = main_item(file, model, self.current.picture) if item is None else item
         document = mask_document(file, item, model, source, invert)
-        if (result := self._result(file)).exists():
-            copy = open_editable(result, invert)
-            same = item_titled(copy, file.items[item].title)
-            if (
-                same is not None
-                and (shape := read_item_shape(copy, same)).shape == document.layer.clamps.shape
-            ):
-                labels = copy.part_map(same, model.parts)
-                clamps = shape if labels is None else labels_to_paint(labels, len(model.parts))
-                return document.updated(clamps=clamps.astype(np.uint8))
-        return document
-
-    def accept(self, layer: Layer, shape: Labels) -> None:
+        layer = document.layer
         assert layer.mask
-        result = self._result(open_editable(Path(layer.mask.path), layer.mask.is_inverted))
-        save_mask(layer, shape, result, result if result.exists() else None)
+        accepted = self._accepted(layer, self._copy(layer.mask))
+        self._seen = _digest(accepted)
+        return document if accepted is None else document.updated(clamps=accepted)
+
+    def accept(self, layer: Layer, shape: Labels, may_replace: bool = False) -> str | None:
+        """Write the open mask among the results; returns anything that is worth saying.
+
+        may_replace: whether to do so even if another window has accepted this object meanwhile.
+        """
+        mask = layer.mask
+        assert mask
+        file, notice = self._copy(mask), None
+        if not may_replace and _digest(self._accepted(layer, file)) not in (None, self._seen):
+            raise ChangedOnDiskError(f"{self.current.name} has been repaired in another window")
+        if file is None:
+            file, notice = source_of(mask)
+        if file is None:
+            raise ShapeBMError(f"{mask.path} is gone; File > Save As keeps your work")
+        write_object(layer, shape, file, self._result(file.suffix))
+        self._seen = _digest(self._accepted(layer, file))
         self.judge(ACCEPTED)
+        return notice
+
+    def bookmark(self) -> dict[str, Any]:
+        """What an autosave must know to bring its work back into this review."""
+        places = {"source": str(self.source), "output": str(self.output)}
+        return places | {"item": self.current.name, "seen": self._seen}
+
+    @classmethod
+    def at_bookmark(cls, bookmark: Any) -> "Review":
+        try:
+            review = cls(Path(bookmark["source"]), Path(bookmark["output"]))
+            review.place = [each.name for each in review.items].index(bookmark["item"])
+            review._seen = bookmark["seen"]
+        except MALFORMED as error:
+            raise ShapeBMError("the folder that it was part of has changed or moved") from error
+        return review
 
     def judge(self, verdict: str) -> None:
         self.current.verdict = verdict
@@ -112,16 +151,48 @@ class Review:
         self.place = self.items.index(present)
 
     def save(self) -> None:
+        """Write the progress, with whatever another window on this folder has added to it."""
+        own = {each.name: each for each in self.items + self._absent}
+        for theirs in (self._stored() or [[]])[0]:
+            if not (item := own.get(theirs.name)):
+                self._absent.append(theirs)
+                continue
+            if theirs.verdict == ACCEPTED or not item.verdict:
+                item.verdict = theirs.verdict
+            if item.score is None:
+                item.score, item.title, item.region = theirs.score, theirs.title, theirs.region
         stops = [asdict(each) for each in self.items + self._absent]
         stored = {"format": FORMAT, "version": VERSION, "place": self.place, "stops": stops}
         write_atomically(self.output / PROGRESS_FILE, json.dumps(stored, indent=1).encode())
 
-    def _result(self, file: EditableFile) -> Path:
-        return (self.output / self.current.file).with_suffix(file.suffix)
+    def _result(self, suffix: str) -> Path:
+        return (self.output / self.current.file).with_suffix(suffix)
+
+    def _copy(self, mask: SourceMask) -> EditableFile | None:
+        """The result so far of the mask's file, which may hold other repairs already."""
+        path = Path(mask.path)
+        is_lossy = path.suffix.lower() in (".jpg", ".jpeg", ".webp")  # and so kept as PNG
+        for result in filter(is_file, map(self._result, [path.suffix, *[".png"] * is_lossy])):
+            with refuse_damage(path.suffix):
+                content = result.read_bytes()
+            # At the source's place, where a YOLO file finds its photo.
+            return open_editable(path.with_suffix(result.suffix), mask.is_inverted, None, content)
+        return None
+
+    def _accepted(self, layer: Layer, copy: EditableFile | None) -> Labels | None:
+        """The layer's object in `copy`, as paint; None unless that differs from the original."""
+        assert layer.mask
+        if copy is None or (item := item_titled(copy, layer.mask.title)) is None:
+            return None
+        labels = copy.part_map(item, layer.parts)
+        shape = read_item_shape(copy, item).astype(np.uint8)
+        paint = shape if labels is None else labels_to_paint(labels, len(layer.parts))
+        is_same = np.array_equal(paint, layer.mask.clamps())
+        return None if is_same or paint.shape != layer.clamps.shape else paint.astype(np.uint8)
 
     def _items_in(self, name: str) -> list[ReviewItem]:
         """A file that cannot be read still gets an item, which will say why."""
-        if Path(name).suffix.lower() not in IMAGE_FORMATS:
+        if not is_one_picture(Path(name)):
             try:
                 if len(pictures := items_by_picture(open_editable(self.folder / name))) > 1:
                     return [ReviewItem(name, picture) for picture in pictures]
@@ -131,22 +202,30 @@ class Review:
                 pass
         return [ReviewItem(name)]
 
-    def _restore(self, content: bytes) -> None:
-        path = self.output / PROGRESS_FILE
+    def _stored(self) -> tuple[list[ReviewItem], ReviewItem] | None:
+        """The items in the file of progress, and the one that was open."""
+        if not is_file(path := self.output / PROGRESS_FILE):
+            return None
         try:
-            stored = json.loads(content)
+            stored = json.loads(path.read_bytes())
             check_format(stored, FORMAT, VERSION)
             known = [_checked(ReviewItem(**each)) for each in stored["stops"]]
-            last = known[stored["place"]]
-        except ShapeBMError as error:
+            return known, known[stored["place"]]
+        except (ShapeBMError, OSError) as error:
             raise ShapeBMError(f"cannot open {path}: {error}") from error
         except MALFORMED as error:
             raise ShapeBMError(f"{path} is damaged; delete it to start the review again") from error
+
+    def _restore(self, known: list[ReviewItem], last: ReviewItem) -> None:
         present, seen = {each.name for each in self.items}, {each.name for each in known}
         self._absent = [each for each in known if each.name not in present]
         fresh = [each for each in self.items if each.name not in seen]
         self.items = [each for each in known if each.name in present] + fresh
         self.place = self.items.index(last) if last in self.items else 0
+
+
+def _digest(paint: Labels | None) -> str | None:
+    return None if paint is None else content_digest(paint.tobytes())
 
 
 def _checked(item: ReviewItem) -> ReviewItem:

@@ -156,6 +156,18 @@ def artwork_files(path: Path, with_index: bool = False) -> list[Path]:
     return files
 
 
+def check_artwork_size(like: Silhouette, count: int, suffix: str, style: Style) -> None:
+    """Refuse, before they are computed, `count` pictures such as `like` that will be too large."""
+    pixels = math.prod(style.arrange([like])[0].size)
+    if style.crop and not (style.width and style.height):
+        return  # their common box, and so their proportions, are not known yet
+    if suffix.lower() == ".gif":
+        check_export_pixels(pixels)
+        check_export_pixels(pixels * count, _MAX_GIF_PIXELS)
+    elif suffix.lower() == ".png":
+        check_export_pixels(pixels * count)
+
+
 def write_artwork(
     silhouettes: Sequence[Silhouette],
     path: Path,

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shapebm.arrays import Flags, Floats, Labels, checked_labels, likeliest
+from shapebm.arguments import as_count, as_generator
+from shapebm.arrays import Flags, Floats, Labels, as_stack, checked_labels, likeliest, marked_pixels
 from shapebm.completion.classes import class_evidence, class_mean_shapes, draw_classes
 from shapebm.completion.conditioning import (
     StickPredictor,
@@ -19,7 +20,7 @@ from shapebm.completion.conditioning import (
 from shapebm.completion.detail import check_detail, with_detail
 from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, burn_in_on_holes
 from shapebm.errors import ShapeBMError
-from shapebm.model import Model
+from shapebm.model import Model, check_model
 from shapebm.networks.detail import detail_size
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, reheat_chains, restart_chains
@@ -61,10 +62,12 @@ def sample(
     device: "auto", "cpu", "wgpu", "wgpu:N" or a torch device such as "cuda".
     progress: called with the number of shapes that are done, and their total.
     """
+    check_model(model)
+    n = as_count(n, "the number of samples")
     if detail:
         check_detail(model, raw)
     limit = _MAX_SAMPLE_PIXELS // math.prod(detail_size(model.size) if detail else model.size)
-    if not 1 <= n <= limit:
+    if n > limit:
         raise ShapeBMError(f"the number of samples must be from 1 to {limit:,}, not {n}")
     annealing = Annealing()
     if temperature is not None:
@@ -75,7 +78,7 @@ def sample(
     if evidence:
         evidence.check(model.geometry, n if reheat is None else 1)
 
-    rng = np.random.default_rng(seed)
+    rng = as_generator(seed)
     workload = (
         Workload(n, annealing.sweeps) if reheat is None else Workload(1, n * annealing.sweeps)
     )
@@ -118,12 +121,13 @@ def complete(
     mean: return the consensus of many chains, and not one sample.
     raw, detail, seed, device, progress: as in `sample`. A consensus cannot be raw.
     """
+    check_model(model)
     _check_mean_or_raw(mean, raw)
     known, holes = _known_pixels(shapes, free, model)
     n, evidence = len(known), Evidence(LayerEvidence.clamp(known, holes, model.geometry.labels))
     if detail:
         check_detail(model, raw)
-        rng = np.random.default_rng(seed)
+        rng = as_generator(seed)
         coarse = complete(model, known, holes, mean=mean, seed=rng, device=device)
         return with_detail(model, coarse, rng, progress, evidence.pixels.allowed)
     if not mean:
@@ -131,7 +135,7 @@ def complete(
             model, n, evidence=evidence, raw=raw, seed=seed, device=device, progress=progress
         )
 
-    rng = np.random.default_rng(seed)
+    rng = as_generator(seed)
     backend = default_backend(model, device, Workload(n * CHAINS, BURN_IN + SWEEPS))
     completed, mean_shape = np.empty_like(known), model.mean_shape
     for batch in backend.batches(n, CHAINS):
@@ -253,10 +257,13 @@ def _check_stack(name: str, stack: NDArray[Any], size: tuple[int, int]) -> None:
 
 
 def _known_pixels(shapes: ArrayLike, free: ArrayLike, model: Model) -> tuple[Labels, Flags]:
-    stack, holes = np.array(shapes, ndmin=3), np.array(free, ndmin=3) != 0
+    stack, holes = as_stack(shapes, "shapes"), marked_pixels(as_stack(free, "free"))
     _check_stack("shapes", stack, model.size)
     _check_stack("free", holes, model.size)
     if len(holes) not in (1, len(stack)):
         raise ShapeBMError(f"there are {len(holes)} free masks for {len(stack)} shapes")
     holes = np.broadcast_to(holes, stack.shape)
-    return checked_labels(np.where(holes, 0, stack), model.geometry.labels), holes
+    # What lies in a hole must not sway where soft values are cut.
+    least = np.where(holes, np.inf, stack).min(axis=(1, 2), keepdims=True)
+    filled = np.where(holes, np.where(np.isinf(least), 0, least), stack)
+    return checked_labels(filled, model.geometry.labels) * ~holes, holes

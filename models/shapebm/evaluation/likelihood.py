@@ -97,22 +97,23 @@ class _AnnealingPath:
     ) -> tuple[NDArray[np.float64], Tensor]:
         """The log weight of each run, and its last state."""
         machine, generator = self.machine, self._generator
-        weights = torch.zeros(len(hidden), dtype=torch.float64, device=hidden.device)
+        # Summed on the CPU, since Apple's GPUs have no float64.
+        weights = np.zeros(len(hidden), np.float64)
         for done, (before, beta) in enumerate(pairwise(betas), start=1):
             pixel_logits = with_background(machine.pixel_logits(hidden))
             top_logits = machine.top_logits(hidden)
             old, new = (self._base.lerp(pixel_logits, each) for each in (before, beta))
-            weights += (beta - before) * (hidden @ machine.hidden_bias)
-            weights += (new.logsumexp(dim=1) - old.logsumexp(dim=1)).sum(dim=(1, 2))
+            gain = (beta - before) * (hidden @ machine.hidden_bias)
+            gain += (new.logsumexp(dim=1) - old.logsumexp(dim=1)).sum(dim=(1, 2))
             tops = functional.softplus(beta * top_logits) - functional.softplus(before * top_logits)
-            weights += tops.sum(dim=1)
+            weights += (gain + tops.sum(dim=1)).numpy(force=True)
 
             pixels = draw_pixels(new.softmax(dim=1), generator)
             top = draw_binary(torch.sigmoid(beta * top_logits), generator)
             logits = beta * machine.hidden_logits(pixels, top)
             hidden = draw_binary(torch.sigmoid(logits), generator)
             report(done)
-        return weights.numpy(force=True), hidden
+        return weights, hidden
 
 
 def _log_mean(log_weights: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -8,6 +8,7 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 from numpy.typing import ArrayLike
 
+from shapebm.arguments import Paths, as_count, as_generator
 from shapebm.arrays import Flags, Labels, as_mask
 from shapebm.completion.api import estimate_stick_logits
 from shapebm.completion.holes import (
@@ -20,7 +21,8 @@ from shapebm.completion.holes import (
 )
 from shapebm.errors import ShapeBMError
 from shapebm.evaluation.baselines import ShapeIndex
-from shapebm.model import Model
+from shapebm.masks.given import given_masks
+from shapebm.model import Model, check_model
 from shapebm.progress import Progress, no_progress
 from shapebm.resampling import fit_to_size
 from shapebm.rigging.completion import complete_sticks
@@ -37,7 +39,7 @@ _ROUGH_DRAWS = 10
 
 def evaluate(
     model: Model,
-    masks: Iterable[ArrayLike],
+    masks: Iterable[ArrayLike] | Paths,
     *,
     chains: int = CHAINS,
     sweeps: int = SWEEPS,
@@ -49,7 +51,8 @@ def evaluate(
     """Free each ninth of each mask in turn, and measure how well the model predicts it.
 
     model: the model to measure.
-    masks: 2-D arrays. Those of another size are fitted to the model's, as in its training.
+    masks: 2-D arrays, or paths, of which any test split is read. Those of another size are fitted
+        to the model's, as in its training.
     chains: the chains for each ninth.
     sweeps: the sweeps of each chain after burn-in. Fewer samples score lower.
     damping: the score takes each label's probability p as damping + (1 - labels * damping) * p.
@@ -59,14 +62,16 @@ def evaluate(
 
     Returns the `imputation_score`, the `completion_error`, and how many `shapes` and `samples`.
     """
-    labels, pad = model.geometry.labels, model.card.is_padded
-    fitted = [fit_to_size(as_mask(mask, labels), model.size, pad) for mask in masks]
-    if not fitted or chains < 1 or sweeps < 1:
-        raise ShapeBMError("evaluation needs at least one mask, one chain and one sweep")
+    check_model(model)
+    chains, sweeps = as_count(chains, "chains"), as_count(sweeps, "sweeps")
+    labels, pad, given = model.geometry.labels, model.card.is_padded, given_masks(masks, "test")
+    fitted = [fit_to_size(as_mask(mask, labels), model.size, pad) for mask in given]
+    if not fitted:
+        raise ShapeBMError("evaluation needs at least one mask")
     if not 0 <= damping <= 1 / labels:
         raise ShapeBMError(f"the damping must be from 0 to {1 / labels:.3g}, not {damping}")
     job = Workload(len(fitted) * chains, len(imputation_cells(*model.size)) * (BURN_IN + sweeps))
-    backend, rng = default_backend(model, device, job), np.random.default_rng(seed)
+    backend, rng = default_backend(model, device, job), as_generator(seed)
     schedule = chains, BURN_IN, sweeps
     return impute_cells(
         backend, model.mean_shape, np.stack(fitted), *schedule, rng, progress, dampings=[damping]

@@ -6,9 +6,11 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shapebm.arguments import Paths
 from shapebm.arrays import Floats, Labels, as_mask
 from shapebm.errors import ShapeBMError
-from shapebm.model import Model
+from shapebm.masks.given import given_masks
+from shapebm.model import Model, check_model
 from shapebm.resampling import fit_to_size
 from shapebm.sampling.backends.devices import CPU
 
@@ -16,16 +18,21 @@ _BATCH = 512
 
 
 def features(
-    model: Model, masks: Iterable[ArrayLike], *, layer: int | None = None, device: str = "auto"
+    model: Model,
+    masks: Iterable[ArrayLike] | Paths,
+    *,
+    layer: int | None = None,
+    device: str = "auto",
 ) -> Floats:
     """The chance that each hidden unit is on, given each mask: float32 [n, units].
 
     model: any model of shapes. A BBP-RBM takes pi = 1, so no class is needed.
-    masks: each [height, width]; those of another size are fitted to the model's.
+    masks: each [height, width], or paths; those of another size are fitted to the model's.
     layer: 1 or 2 for the units of that layer alone; None gives h1 and then h2.
     device: "auto", "cpu", or a device of torch's.
     """
-    geometry = model.geometry
+    check_model(model)
+    geometry, masks = model.geometry, given_masks(masks, "all")
     layers = {None: slice(None), 1: slice(geometry.hidden_units)}
     if geometry.top_units:
         layers[2] = slice(geometry.hidden_units, None)

@@ -11,18 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.arrays import Flags, Labels, checked_labels
+from shapebm.arrays import Flags, Labels, checked_labels, marked_pixels
 from shapebm.errors import ShapeBMError
 from shapebm.masks.entries import Assumption, LabelMap, MaskEncoding, RawMask, RawValues
 from shapebm.masks.options import LabelGroups, ReadOptions, SourceLabel
 from shapebm.parts import Part
 from shapebm.resampling import bounding_box
 
-_MIN_WHITE = 64
+MIN_WHITE = 64
 """Nobody draws on a "white" darker than this: such values are labels, and 0 is the background."""
 
 _VOID = 255
 _MAX_VOID_SHARE = 0.3  # of a picture
+_MAX_NEGATIVE_LABELS = 2  # with more, the values are signed distances or logits
+_MAX_TRIMAP_LEAK = 0.1  # contacts of shape and ground, for each of ground and band
 _FEW_LEVELS, _FEW_COLOURS = 5, 12  # too few for soft edges, so that even a thin one is a part
 _MIN_PART = 0.005  # of a picture with soft edges; smaller areas are noise
 _MIN_STEP = 0.2  # of its range of greys, between the ground and a part
@@ -66,7 +68,7 @@ def nonzero_pixels(raw: RawMask) -> Labels:
     values = _apply_palette(raw)
     _check_finite(values)
     if values.ndim == 2:
-        return np.asarray(values != 0, np.uint8)
+        return marked_pixels(values).view(np.uint8)
     alpha, brightness = values[..., 3], values[..., :3].sum(axis=2) * (values[..., 3] != 0)
     differs = (values != values[0, 0]).any(axis=2)
     varied = (plane for plane in (alpha, brightness, differs) if plane.min() < plane.max())
@@ -98,6 +100,10 @@ def fills_border(pixels: Flags, known: Flags | None = None) -> bool:
     return bool(border.size and border.mean() >= _MIN_BORDER_SHARE)
 
 
+def touches_border(pixels: Flags) -> bool:
+    return bool(_border_values(pixels).any())
+
+
 class _Areas(NamedTuple):
     solid: RawValues  # the values that fill areas, the commonest first
     shares: RawValues  # of the picture, for each of those
@@ -111,11 +117,16 @@ class _Binariser:
         self._raw, self._known, self._threshold = raw, known, options.threshold
         self._is_array = raw.encoding in (MaskEncoding.ARRAY, MaskEncoding.LABELS)
         self._is_exact = raw.encoding is not MaskEncoding.LOSSY and options.threshold is None
-        self._invert = options.invert
+        self._invert = self._stated_invert = options.invert
         if self._invert is None and self._is_array:
             self._invert = Assumption.DARK in raw.assumptions
+        self._guess: bool | None = None
 
     def binarise(self) -> LabelMap:
+        result = self._interpret()
+        return replace(result, guessed_inverted=self._guess)
+
+    def _interpret(self) -> LabelMap:
         raw = self._raw
         if raw.palette is not None and self._is_exact:
             used = distinct_values(raw.values)
@@ -149,6 +160,7 @@ class _Binariser:
             ground = used[colours[:, :3].sum(axis=1).argmax()]
         elif self._invert is None and not len(clear):
             ground = self._border_majority(indices, used[used != _VOID], usual)
+            self._guess = bool(ground != usual)
         return _as_parts(indices, ground, used).assuming(Assumption.DARK, ground != usual)
 
     def _by_level(self, values: RawValues) -> LabelMap:
@@ -156,22 +168,28 @@ class _Binariser:
         low, high = float(used[0]), float(used[-1])
         keeps_number = self._raw.encoding is MaskEncoding.LABELS
         if self._threshold is None and len(used) == 1:
-            label = (low if keeps_number and low else 1) * ((low != 0) != bool(self._invert))
+            is_on = low > 0.5 if -1 <= low <= 1 else True
+            label = (low if keeps_number and low > 0 else 1) * (is_on != bool(self._invert))
+            if self._invert is None and low >= MIN_WHITE:
+                self._guess = False  # among drawings on white, it is a blank page
             return LabelMap(np.full(values.shape, label))
 
         is_whole = values.dtype.kind != "f" or np.array_equal(used, used.round())
-        is_signed = low < 0 < high and not (is_whole and 0 in used)
+        if self._is_exact and is_whole and (labels := self._by_label(values, used)):
+            return labels
+        is_signed = low < 0 < high
         is_literal = self._is_array and is_whole and not is_signed
         threshold = 0 if is_signed else (low + high) / 2
         threshold = threshold if self._threshold is None else self._threshold
         light = values > threshold
         # Void is a thin band of 255 among small labels; a white ground is far larger.
         has_void = _may_have_void(used) and light.mean() < _MAX_VOID_SHARE
-        are_small = is_whole and not is_signed and (high < _MIN_WHITE or has_void)
+        are_small = is_whole and not is_signed and (high < MIN_WHITE or has_void)
         invert = self._invert
         if invert is None:
             may_be_drawn = not are_small or (values.dtype.kind == "f" and high == 1)
             invert = may_be_drawn and fills_border(light, self._known)
+            self._guess = invert if may_be_drawn else None
         dark = Assumption.DARK, invert and not self._is_array
 
         if self._is_exact and (is_literal or len(used) > 2):
@@ -179,10 +197,34 @@ class _Binariser:
             if is_literal or (are_small and not _may_be_one_soft_shape(values, used)):
                 return _as_parts(values, ground, used, keeps_number).assuming(*dark)
             areas = _find_areas(values, used, self._known)
-            if areas.are_parts or (are_small and set(areas.solid) != {low, high}):
+            # Compression leaves flat blocks of almost black and almost white.
+            is_noise = not are_small and (abs(areas.solid - threshold) > 0.45 * (high - low)).all()
+            if (areas.are_parts and not is_noise) or (
+                are_small and set(areas.solid) != {low, high}
+            ):
                 return _as_parts(values, ground, used).assuming(*dark)
             light = values > _background_threshold(areas, low, high, invert, threshold)
         return self._thresholded(light != invert, values, is_soft=len(used) > 2).assuming(*dark)
+
+    def _by_label(self, values: RawValues, used: RawValues) -> LabelMap | None:
+        """Read whole numbers that mark void or that lack a 0. None for any others."""
+        if len(voids := _void_values(used)):
+            labels = np.where(np.isin(values, voids), 0, values)
+            if labels.any():
+                known = np.append(0, used[~np.isin(used, (0, *voids))])
+                labels = _as_parts(labels, 0, known, keeps_number=len(used) > 2).codes
+            result = LabelMap(labels).assuming(Assumption.PARTS, len(used) > 2)
+            return result.assuming(Assumption.NEGATIVE)
+        is_ordinary = used[0] <= 0 or used[-1] >= MIN_WHITE or len(used) > _FEW_COLOURS
+        if is_ordinary or self._raw.encoding is MaskEncoding.LABELS:
+            return None
+        if used.tolist() == [1, 2, 3] and _is_trimap(values):
+            return LabelMap((values == 1).view(np.uint8)).assuming(Assumption.TRIMAP)
+        ground = used[-1] if self._stated_invert else used[0]
+        if self._stated_invert is None:
+            ground = self._border_majority(values, used, ground)
+            self._guess = bool(ground != used[0])
+        return _as_parts(values, ground, used).assuming(Assumption.GROUND, self._guess is not None)
 
     def _by_colour(self, colours: RawValues) -> LabelMap:
         codes = _colour_codes(colours)
@@ -195,6 +237,7 @@ class _Binariser:
             ground = lightest if self._invert else darkest
             if self._invert is None:
                 ground = self._border_majority(codes, parts, ground)
+                self._guess = bool(ground != darkest)
             return _as_parts(codes, ground, parts).assuming(Assumption.DARK, ground != darkest)
 
         luma = colours[..., :3] @ _LUMA
@@ -202,7 +245,7 @@ class _Binariser:
             return self._by_level(luma)
         light, invert = luma > (luma.min() + luma.max()) / 2, self._invert
         if invert is None:
-            invert = fills_border(light, self._known)
+            invert = self._guess = fills_border(light, self._known)
         shape = _add_other_hues(light != invert, colours[..., :3])
         return self._thresholded(shape, luma, is_soft=True).assuming(Assumption.DARK, invert)
 
@@ -211,13 +254,14 @@ class _Binariser:
         if len(used) <= 2 or _are_few_and_varied(_code_channels(used)):
             return used
         areas = _find_areas(codes, used, self._known)
-        if areas.are_parts:
-            return used
         kept: list[int] = []
         for code in areas.solid[areas.shares >= _MIN_PART]:
             gaps = _code_channels(np.array(kept, np.uint32)) - _code_channels(code)
             if (np.abs(gaps).max(axis=1) > _MAX_NOISE).all():
                 kept.append(code)
+        is_noisy_pair = len(kept) == 2 and len(used) > _FEW_COLOURS
+        if areas.are_parts and not (is_noisy_pair and _all_near(used, kept)):
+            return used
         return np.array(sorted(kept)) if len(kept) > 2 and areas.shares.sum() > 0.7 else used[:0]
 
     def _border_majority(self, values: RawValues, candidates: RawValues, default: float) -> float:
@@ -275,8 +319,28 @@ def _as_parts(
     return result.assuming(Assumption.VOID, _may_have_void(used) and ground != _VOID)
 
 
+def _void_values(used: RawValues) -> RawValues:
+    """Those of the whole numbers `used` that mean "no label": -1, -100, or -1 stored unsigned."""
+    if used.dtype.kind == "u" and used.itemsize > 1 and len(used) > 2 and used[-2] < _VOID:
+        return np.asarray(used[used == np.iinfo(used.dtype).max])
+    negative = used[used < 0]
+    are_signs = len(used) == 2 and float(used[0]) == -float(used[1])
+    return negative[:0] if are_signs or len(negative) > _MAX_NEGATIVE_LABELS else negative
+
+
+def _is_trimap(values: RawValues) -> bool:
+    """Whether a band of 3 keeps the 1 apart from the 2, and is no body of its own."""
+    sums = [
+        one + other for one, other in ((values[1:], values[:-1]), (values.T[1:], values.T[:-1]))
+    ]
+    changes = [np.diff(values, axis=0) != 0, np.diff(values.T, axis=0) != 0]
+    contacts = np.concatenate([each[at] for each, at in zip(sums, changes, strict=True)])
+    direct, inner, outer = np.bincount(contacts.astype(int), minlength=6)[3:6]
+    return bool(direct <= _MAX_TRIMAP_LEAK * outer and outer / 3 <= inner <= 3 * outer)
+
+
 def _may_have_void(used: RawValues) -> bool:
-    return bool(len(used) > 2 and used[-1] == _VOID and used[-2] < _MIN_WHITE)
+    return bool(len(used) > 2 and used[-1] == _VOID and used[-2] < MIN_WHITE)
 
 
 def _may_be_one_soft_shape(values: RawValues, used: RawValues) -> bool:
@@ -291,6 +355,12 @@ def _are_few_and_varied(colours: RawValues) -> bool:
         return False
     spread = np.linalg.svd(colours - colours.mean(axis=0), compute_uv=False)
     return not spread[1] < 0.2 * spread[0]
+
+
+def _all_near(codes: RawValues, centres: list[int]) -> bool:
+    """Whether each colour differs from one of `centres` by no more than noise."""
+    gaps = _code_channels(codes)[:, None] - _code_channels(np.array(centres, np.uint32))
+    return bool((np.abs(gaps).max(axis=2).min(axis=1) <= _MAX_NOISE).all())
 
 
 def _background_threshold(

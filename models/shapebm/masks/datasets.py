@@ -3,24 +3,37 @@
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from shapebm.arguments import Paths, as_paths, as_size
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks import binarise, readers
-from shapebm.masks.binarise import interpret_mask
-from shapebm.masks.entries import Assumption, LabelMap, MaskEntry, NoMasksError, ReadReport
+from shapebm.masks.entries import (
+    Assumption,
+    CompanionFileError,
+    LabelMap,
+    MaskEntry,
+    NoMasksError,
+    ReadReport,
+)
 from shapebm.masks.options import ReadOptions, SourceLabel
-from shapebm.masks.selection import Selection, file_class, file_split, name_as_class
+from shapebm.masks.polarity import FolderPolarity
+from shapebm.masks.readers.foreign import note_other_file
+from shapebm.masks.selection import FilePlace, Selection, place_files, place_sources
 from shapebm.masks.sources import SourceFile, open_source
+from shapebm.masks.split_names import TRAIN
 from shapebm.progress import Progress, no_progress
 
-_CONTAINERS = (".mat", ".npz", ".json")
+_CONTAINERS = (".mat", ".npz", ".json", ".xml", ".txt")
 """Files whose masks can have classes and splits of their own."""
+
+_Listing = dict[SourceFile, FilePlace]
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +50,7 @@ class DatasetMask(NamedTuple):
 
 
 def read_masks(
-    *sources: str | PathLike[str],
+    *sources: Paths,
     split: str = "train",
     classes: Collection[str] = (),
     invert: bool | None = None,
@@ -47,14 +60,15 @@ def read_masks(
     ignore: Iterable[SourceLabel] = (),
     merge: str | PathLike[str] | Mapping[str, Iterable[SourceLabel]] | None = None,
     key: str | None = None,
-    row_size: tuple[int, int] | None = None,
+    row_size: int | tuple[int, int] | None = None,
+    stack_axis: Literal["first", "last"] | None = None,
 ) -> Iterator[Labels]:
     """Yield the masks in files, folders and archives, as uint8 [height, width] at full size.
 
     They hold 0 and 1, or with `merge` the numbers of its parts. A broken or empty mask among others
     is logged and skipped. A label is a number, a colour as "#rrggbb", or a category's name or id.
 
-    sources: the paths to read. Sub-folders are classes, but train, val and test are splits.
+    sources: paths, or lists of them. Sub-folders are classes, but train, val and test are splits.
     split: the one to read of a source that has splits, or "all".
     classes: the names of the classes to read; all if empty.
     invert: whether shapes are dark on light; None guesses.
@@ -65,13 +79,17 @@ def read_masks(
     merge: the labels of each part by its name, or a JSON file of that. Parts count from 1.
     key: the one array to read of an NPZ or MAT file.
     row_size: the height and width of the mask in each row of a flat array.
+    stack_axis: the axis along which an array of three holds its masks; None guesses.
     """
-    options = ReadOptions.of(invert, transpose, threshold, labels, ignore, merge, key, row_size)
+    rows = None if row_size is None else as_size(row_size, "row_size")
+    options = ReadOptions.of(
+        invert, transpose, threshold, labels, ignore, merge, key, rows, stack_axis
+    )
     return (mask for mask, _ in _read_labelled(sources, Selection([split], classes), options))
 
 
 def read_labelled(
-    *sources: str | PathLike[str],
+    *sources: Paths,
     split: str = "train",
     classes: Collection[str] = (),
     **options: Any,
@@ -85,9 +103,9 @@ def read_labelled(
 
 
 def _read_labelled(
-    sources: Sequence[str | PathLike[str]], selection: Selection, options: ReadOptions
+    sources: Sequence[Paths], selection: Selection, options: ReadOptions
 ) -> Iterator[tuple[Labels, str]]:
-    reader = MaskReader(sources, selection, options)
+    reader = MaskReader(as_paths(sources), selection, options)
     for mask in reader.masks():
         yield mask.labels if options.parts else np.sign(mask.labels), mask.class_name
     log_report(reader.report)
@@ -117,79 +135,102 @@ class MaskReader:
     def masks(self, progress: Progress = no_progress) -> Iterator[DatasetMask]:
         """Yield masks one at a time, so that memory stays flat. `progress` counts files."""
         with ExitStack() as stack:
-            listings = [self._list_files(source, stack) for source in self._sources]
-            # Among several sources, one that has no classes is a class itself.
-            own = [name_as_class(each) * (len(listings) > 1) for each in self._sources]
-            named = list(zip(listings, own, strict=True))
-            self._classes = {file_class(f) or name for listing, name in named for f in listing}
+            own = place_sources(self._sources)
+            listings = [
+                self._list_files(*pair, stack) for pair in zip(self._sources, own, strict=True)
+            ]
+            self._classes = {place.class_name for each in listings for place in each.values()}
             # Only a class that is no folder can be inside a file.
             look_inside = bool(self._selection.missing_classes(self._classes))
-            chosen = [self._select_files(listing, name, look_inside) for listing, name in named]
+            chosen = [self._select_files(listing, look_inside) for listing in listings]
             done, total = 0, sum(map(len, chosen))
-            for source, (listing, name), files in zip(self._sources, named, chosen, strict=True):
-                has_splits = any(map(file_split, listing))
-                splits = {file_split(file) or "train" for file in listing if has_splits}
+            for source, listing, files in zip(self._sources, listings, chosen, strict=True):
+                has_splits = _has_splits(listing)
+                splits = {place.split for place in listing.values() if place.split}
+                polarity = FolderPolarity(files, self._options)
                 for file in files:
-                    yield from self._read_file(file, file_class(file) or name, has_splits, splits)
+                    yield from self._read_file(file, listing[file], has_splits, splits, polarity)
                     progress(done := done + 1, total)
-                self._selection.check_splits(source, splits)
+                loose = (f for f, place in listing.items() if not place.split)
+                splits |= {TRAIN for file in loose if splits and file.suffix not in _CONTAINERS}
+                if not any(place.split for place in own):
+                    self._selection.check_splits(source, splits)
         # A class may only seem to be missing because its file is broken.
         if self.report.masks or any(self._classes) or not self.report.problems:
             self._selection.check_classes(self._classes)
         if not self.report.masks:
             raise ShapeBMError(self.report.explain_no_masks())
 
-    def _list_files(self, source: Path, stack: ExitStack) -> list[SourceFile]:
+    def _list_files(self, source: Path, own: FilePlace, stack: ExitStack) -> _Listing:
+        """The files of `source`. Where their paths give no split or class, they take its `own`."""
         refused: list[ShapeBMError] = []
-        files = stack.enter_context(open_source(source, readers.READABLE_SUFFIXES, refused.append))
+        pass_over = partial(note_other_file, self.report)
+        files = stack.enter_context(
+            open_source(source, readers.LISTED_SUFFIXES, refused.append, pass_over)
+        )
         if not files:
-            suffixes = ", ".join(readers.READABLE_SUFFIXES)
-            raise refused[0] if refused else ShapeBMError(f"{source} holds no masks ({suffixes})")
+            others = "".join(f", only {line}" for line in self.report.left_out_lines()[:1])
+            others = others or f" ({', '.join(readers.READABLE_SUFFIXES)})"
+            raise refused[0] if refused else ShapeBMError(f"{source} holds no masks{others}")
         self.report.problems += map(str, refused)
-        return files
+        places = place_files(files)
+        named = [file.relative.name for file, place in places.items() if place.is_by_file_name]
+        if named and not self._selection.takes_all:
+            self.report.notes.append(
+                f"took the splits from files' names, such as {named[0]}; --split chooses among them"
+            )
+        return {
+            file: FilePlace(place.split or own.split, place.class_name or own.class_name)
+            for file, place in places.items()
+        }
 
-    def _select_files(
-        self, files: list[SourceFile], own_class: str, look_inside: bool
-    ) -> list[SourceFile]:
+    def _select_files(self, listing: _Listing, look_inside: bool) -> list[SourceFile]:
         """Keep the files that their paths do not rule out, less the photos of annotations."""
-        has_splits, wanted = any(map(file_split, files)), self._selection
+        has_splits, wanted = _has_splits(listing), self._selection
         files = [
             file
-            for file in files
-            if wanted.has_split(file_split(file), has_splits)
-            if wanted.has_class(file_class(file) or own_class)
-            or (look_inside and file.suffix in _CONTAINERS)
+            for file, (split, class_name, _) in listing.items()
+            if wanted.has_split(split, has_splits) or (not split and file.suffix in _CONTAINERS)
+            if wanted.has_class(class_name) or (look_inside and file.suffix in _CONTAINERS)
         ]
-        if all(file.suffix in _CONTAINERS for file in files):
-            return files
         return readers.without_annotated_photos(files)
 
     def _read_file(
-        self, file: SourceFile, folder: str, has_splits: bool, splits: set[str]
+        self,
+        file: SourceFile,
+        place: FilePlace,
+        has_splits: bool,
+        splits: set[str],
+        polarity: FolderPolarity,
     ) -> Iterator[DatasetMask]:
         """Yield the selected masks of one file, and add the splits that it has to `splits`."""
-        wanted = self._selection
+        wanted, folder = self._selection, place.class_name
         try:
-            for entry in readers.list_entries(file, self._options):
-                split, class_name = file_split(file) or entry.split, entry.class_name or folder
+            for entry in readers.list_entries(file, self._options, self.report.leave_out):
+                split, class_name = place.split or entry.split, entry.class_name or folder
                 self._classes.add(class_name)
-                splits.update([split] if split else [])
-                if not wanted.has_split(split, has_splits):
+                splits.update([split or TRAIN] if split or has_splits else [])
+                if not (
+                    wanted.has_split(split, has_splits) and wanted.has_class(class_name, folder)
+                ):
                     continue
-                labels = self._load_labels(entry) if wanted.has_class(class_name, folder) else None
-                if labels is not None:
+                if (labels := self._load_labels(entry, file, polarity)) is not None:
                     is_stated = bool(entry.class_name or entry.split)
                     yield DatasetMask(entry.name, entry.stem, labels, class_name, split, is_stated)
+        except CompanionFileError as error:
+            self.report.companions.append(str(error))
         except NoMasksError as error:
             self.report.other_files.append(str(error))
         except ShapeBMError as error:
             self.report.problems.append(str(error))
 
-    def _load_labels(self, entry: MaskEntry) -> Labels | None:
+    def _load_labels(
+        self, entry: MaskEntry, file: SourceFile, polarity: FolderPolarity
+    ) -> Labels | None:
         try:
             raw = entry.load()
             with readers.name_errors(entry.name):
-                result = interpret_mask(raw, self._options)
+                result = polarity.interpret(file, raw)
         except ShapeBMError as error:
             self.report.problems.append(str(error))
             return None
@@ -223,3 +264,7 @@ class MaskReader:
         numbers = np.array([self._numbers.get(code, 255 if code else 0) for code in used.tolist()])
         renumbered = numbers.astype(np.uint8)[np.searchsorted(used, result.codes)]
         return LabelMap(renumbered, result.assumptions).assuming(Assumption.RENUMBERED)
+
+
+def _has_splits(listing: _Listing) -> bool:
+    return any(place.split for place in listing.values())

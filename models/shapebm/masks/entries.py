@@ -1,11 +1,11 @@
 """The stages of a mask that is being read (entry, raw values, labels), and the reading report."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,17 @@ class NoMasksError(ShapeBMError):
     """A sound file that holds something else, such as a list of class names."""
 
 
+class CompanionFileError(NoMasksError):
+    """A file that belongs beside masks, such as a README, and in a folder needs no remark."""
+
+
+class LeftOut(NamedTuple):
+    """Something that a source holds, and that is not read."""
+
+    kind: str  # in the plural, with the reason
+    name: str
+
+
 class MaskEncoding(Enum):
     """How raw values are stored, which decides what may be guessed about them."""
 
@@ -36,6 +47,15 @@ class Assumption(Enum):
     """A guess made in reading. `phrase` ends "took these masks"; `hint` names its option."""
 
     DARK = "as dark shapes on a light ground", "--no-invert overrides that"
+    AS_FOLDER = (
+        "to have the ground of the others in their folder",
+        "--invert or --no-invert sets it",
+    )
+    GROUND = "as labels without a 0, with the border's as the ground", "--label picks the shape's"
+    TRIMAP = "as trimaps: 1 is the shape, 2 the ground and 3 left out", "--label picks others"
+    NEGATIVE = "to mark void with a negative or the highest number", "--label takes it as shape"
+    CLASSES = "as class probabilities, and kept each pixel's likeliest", "--label picks some"
+    LAST_AXIS = "from the last axis of their array", "--stack-axis first overrides that"
     CUT = "as soft or noisy, and cut them midway", "--threshold moves the cut"
     PARTS = "as part maps: every label but 0 is the shape", "--label picks some"
     LEARNED_PARTS = "as part maps, with each label a part of its own", "--no-parts joins them"
@@ -82,6 +102,7 @@ class LabelMap:
     codes: RawValues  # [height, width]; 0 is background, and parts may have any other number
     assumptions: frozenset[Assumption] = frozenset()
     is_photo: bool = False
+    guessed_inverted: bool | None = None  # None if the file or the user settled it
 
     @property
     def silhouette(self) -> Labels:
@@ -102,12 +123,17 @@ class ReadReport:
     problems: list[str] = field(default_factory=list)  # one for each broken or empty mask
     photos: list[str] = field(default_factory=list)
     other_files: list[str] = field(default_factory=list)  # why each holds no masks
+    left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by kind
+    companions: list[str] = field(default_factory=list)  # mentioned only if nothing else is there
     absent_parts: list[str] = field(default_factory=list)  # probably through a misspelt label
     notes: list[str] = field(default_factory=list)  # on files that came with the masks
 
     def add_mask(self, assumptions: Iterable[Assumption]) -> None:
         self.masks += 1
         self.assumptions.update(assumptions)
+
+    def leave_out(self, thing: LeftOut) -> None:
+        self.left_out[thing.kind].append(thing.name)
 
     def describe_assumptions(self) -> dict[Assumption, str]:
         return {
@@ -121,9 +147,9 @@ class ReadReport:
         if more := len(self.other_files[_MAX_EXAMPLES:]):
             skipped.append(f"{more:,} more files that hold no masks")
         if self.photos:
-            names = ", ".join(self.photos[:_MAX_EXAMPLES])
-            names += ", \u2026" * (len(self.photos) > _MAX_EXAMPLES)
-            skipped.append(f"{len(self.photos):,} taken for photographs, not masks ({names})")
+            count, names = len(self.photos), examples(self.photos)
+            skipped.append(f"{count:,} taken for photographs, not masks ({names})")
+        skipped += self.left_out_lines()
         absent = [f"no mask has any label of the part {name}" for name in self.absent_parts]
         return self.notes + absent + [f"skipped: {line}" for line in skipped]
 
@@ -131,13 +157,22 @@ class ReadReport:
         """Say in one line why no mask was read."""
         hint = "looks like a photograph, not a mask; --threshold reads it anyway"
         photos = [f"{name} {hint}" for name in self.photos[:1]]
-        causes = *self.problems, *photos, *self.other_files
+        left_out = (f"no masks were found, only {line}" for line in self.left_out_lines())
+        causes = *self.problems, *photos, *self.other_files, *left_out, *self.companions
         return causes[0] if causes else "no masks were found, or none of those that were chosen"
 
     def lines(self) -> list[str]:
         """The remarks and then the assumptions, for a terminal or a log."""
         assumed = [f"{line}; {each.hint}" for each, line in self.describe_assumptions().items()]
         return self.remarks() + assumed
+
+    def left_out_lines(self) -> list[str]:
+        return [f"{kind}: {len(n):,} ({examples(n)})" for kind, n in self.left_out.items()]
+
+
+def examples(names: list[str]) -> str:
+    """The first few of `names`, for a message."""
+    return "; ".join(names[:_MAX_EXAMPLES]) + "; \u2026" * (len(names) > _MAX_EXAMPLES)
 
 
 def numbered_stem(stem: Path, row: int) -> Path:

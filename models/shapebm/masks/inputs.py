@@ -1,6 +1,7 @@
 """The inputs of commands that give one result for each mask: shapes, holes and sticks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
 from shapebm.masks.binarise import interpret_mask, nonzero_pixels, read_part_map
 from shapebm.masks.datasets import log_report
-from shapebm.masks.entries import Assumption, MaskEncoding, RawMask, ReadReport
+from shapebm.masks.entries import Assumption, LabelMap, MaskEncoding, RawMask, ReadReport
 from shapebm.masks.options import ReadOptions
+from shapebm.masks.polarity import FolderPolarity
+from shapebm.masks.readers.foreign import note_other_file
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.masks.sources import SourceFile, list_files
 from shapebm.parts import ONE_PART, Part
@@ -27,12 +30,16 @@ class NamedMask(NamedTuple):
     name: str
     stem: Path
     raw: RawMask
+    among_others: Callable[[RawMask, Flags | None], LabelMap]  # reads it as its folder suggests
 
     def shape(self, invert: bool | None, report: ReadReport, known: Flags | None = None) -> Labels:
         """Binarise it as 0 and 1. Pixels outside `known` have no influence."""
         with readers.name_errors(self.name):
-            result = interpret_mask(self.raw, ReadOptions(invert), known)
-        report.add_mask(result.assumptions & {Assumption.DARK})
+            if invert is None:
+                result = self.among_others(self.raw, known)
+            else:
+                result = interpret_mask(self.raw, ReadOptions(invert), known)
+        report.add_mask(result.assumptions & {Assumption.DARK, Assumption.AS_FOLDER})
         return result.silhouette
 
     def part_map(self, parts: Sequence[Part], known: Flags | None = None) -> Labels:
@@ -51,10 +58,17 @@ def list_mask_files(source: Path) -> list[SourceFile]:
 
 
 def read_input_masks(source: Path) -> Iterator[NamedMask]:
-    """Yield the masks of a file or a folder. Nothing is skipped: a bad one is refused."""
-    for file in list_mask_files(source):
-        for entry in readers.list_entries(file, ReadOptions()):
-            yield NamedMask(entry.name, entry.stem, entry.load())
+    """Yield the masks of a file or a folder. A bad one is refused, and other things are named."""
+    report = ReadReport()
+    files = list_files(source, _IN_FOLDERS, pass_over=partial(note_other_file, report))
+    polarity, count = FolderPolarity(files), 0
+    for file in files:
+        for entry in readers.list_entries(file, ReadOptions(), report.leave_out):
+            yield NamedMask(entry.name, entry.stem, entry.load(), partial(polarity.interpret, file))
+            count += 1
+    if not count:
+        raise ShapeBMError(f"cannot read {source}: {report.explain_no_masks()}")
+    log_report(report)
 
 
 def read_shapes_with_holes(

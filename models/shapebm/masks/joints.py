@@ -16,7 +16,7 @@ from shapebm.arrays import Labels, Points
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
 from shapebm.masks.sources import SourceFile
-from shapebm.masks.tables import table_lines
+from shapebm.masks.text import table_lines
 from shapebm.resampling import seen_box
 
 JOINTS_FILE, BONES_FILE = "joints.csv", "bones.csv"

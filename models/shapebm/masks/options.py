@@ -58,8 +58,11 @@ class ReadOptions:
     ignore: tuple[SourceLabel, ...] = ()
     key: str | None = None  # the one array to read of a MAT or NPZ file
     row_size: tuple[int, int] | None = None  # of the picture in each row of a flat array
+    stack_axis: str | None = None  # "first" or "last", of an array with three; None guesses
 
     def __post_init__(self) -> None:
+        if self.stack_axis not in (None, "first", "last"):
+            raise ShapeBMError(f"the stack's axis must be first or last, not {self.stack_axis!r}")
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise ShapeBMError(f"the threshold must be a number, not {self.threshold}")
         if self.parts and (self.threshold is not None or self.invert):
@@ -76,6 +79,7 @@ class ReadOptions:
         merge: str | PathLike[str] | Mapping[str, Iterable[SourceLabel]] | None = None,
         key: str | None = None,
         row_size: tuple[int, int] | None = None,
+        stack_axis: str | None = None,
     ) -> Self:
         """Parse the arguments that `read_masks` documents. `labels` are merged into one part."""
         picked = parse_labels(labels)
@@ -87,7 +91,8 @@ class ReadOptions:
             parts = LabelGroups.of(merge)
         else:
             parts = LabelGroups.of({"shape": picked}) if picked else None
-        return cls(invert, transpose, threshold, parts, parse_labels(ignore), key, row_size)
+        ignored = parse_labels(ignore)
+        return cls(invert, transpose, threshold, parts, ignored, key, row_size, stack_axis)
 
 
 def parse_labels(given: object) -> tuple[SourceLabel, ...]:

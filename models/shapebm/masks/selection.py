@@ -2,35 +2,59 @@
 
 import unicodedata
 from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import Self
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, Self
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks.readers.matlab import caltech_split
 from shapebm.masks.sources import SourceFile, archive_stem
+from shapebm.masks.split_names import (
+    SPLITS,
+    TEST,
+    TRAIN,
+    TRAIN_AND_VAL,
+    VAL,
+    parse_split_name,
+    split_files,
+    split_folders,
+    split_meant_by,
+)
 
-SPLITS = ("train", "val", "test")
 ALL_SPLITS = "all"
 
+_COLLECTIONS = (".json", ".xml", ".npy", ".npz", ".mat")
 _MAX_LISTED = 30  # classes, in a message
+
+
+class FolderClass(str):
+    """A class that is a path of folders. In any other, such as T-shirt/top, a slash is text."""
+
+
+class FilePlace(NamedTuple):
+    """The split and the class that a file's path gives it."""
+
+    split: str | None
+    class_name: str
+    is_by_file_name: bool = False
 
 
 class Selection:
     """The splits and classes to read; no `classes` means all. The first split must be present."""
 
-    def __init__(self, splits: Sequence[str] = ("train",), classes: Collection[str] = ()) -> None:
+    def __init__(self, splits: Sequence[str] = (TRAIN,), classes: Collection[str] = ()) -> None:
+        splits = [split_meant_by(str(split)) or split for split in splits]
         if unknown := [split for split in splits if split not in (*SPLITS, ALL_SPLITS)]:
             raise ShapeBMError(f"the split must be train, val, test or all, not {unknown[0]!r}")
-        self._splits = SPLITS if ALL_SPLITS in splits else splits
+        self._splits = (*SPLITS, TRAIN_AND_VAL) if ALL_SPLITS in splits else splits
         self._needed_split = None if ALL_SPLITS in splits else splits[0]
-        self._classes = [classes] if isinstance(classes, str) else list(classes)
+        self._classes = [classes] if isinstance(classes, str) else list(map(str, classes))
 
     @classmethod
     def for_training(cls, split: str, classes: Collection[str]) -> Self:
         """Select `split` and any val split. The test split is refused."""
-        if split in ("test", ALL_SPLITS):
+        if split == ALL_SPLITS or split_meant_by(split) == TEST:
             raise ShapeBMError("training never reads the test split")
-        return cls([split, "val"], classes)
+        return cls([split, VAL], classes)
 
     @property
     def takes_all(self) -> bool:
@@ -38,7 +62,7 @@ class Selection:
 
     def has_split(self, split: str | None, source_has_splits: bool) -> bool:
         # Loose files beside split folders are not held out, so they count as training data.
-        return (split or "train") in self._splits or not (split or source_has_splits)
+        return (split or TRAIN) in self._splits or not (split or source_has_splits)
 
     def has_class(self, *aliases: str) -> bool:
         wanted = self._classes
@@ -54,30 +78,66 @@ class Selection:
 
     def check_classes(self, present: Collection[str]) -> None:
         if missing := self.missing_classes(present):
-            names = sorted({name.rsplit("/", 1)[-1] for name in present} - {""}) or ["none"]
+            names = sorted(set(map(short_class_name, present)) - {""}) or ["none"]
             known = ", ".join(names[:_MAX_LISTED]) + ", \u2026" * (len(names) > _MAX_LISTED)
             raise ShapeBMError(f"there is no class {missing[0]!r}; the classes are: {known}")
 
 
-def file_split(file: SourceFile) -> str | None:
-    folders = (folder.lower() for folder in file.relative.parent.parts)
-    return next((folder for folder in folders if folder in SPLITS), None) or caltech_split(file)
+def place_files(files: Sequence[SourceFile]) -> dict[SourceFile, FilePlace]:
+    """The place of each of one source's `files`. Its class is its folders, less the splits."""
+    folders = {file.relative.parent for file in files}
+    splits, by_folder = split_folders(folders), {}
+    for folder in folders:
+        chain = [*reversed(folder.parents), folder][1:]
+        names = (splits[each].rest if each in splits else each.name for each in chain)
+        split = next((splits[each].split for each in chain if each in splits), None)
+        by_folder[folder] = FilePlace(split, FolderClass("/".join(filter(None, names))))
+    loose = [file.relative for file in files if not by_folder[file.relative.parent].split]
+    by_name = split_files(loose, _COLLECTIONS, {each.split for each in splits.values()})
+    has_val = VAL in {*by_name.values(), *(each.split for each in splits.values())}
+
+    def place(file: SourceFile) -> FilePlace:
+        split, class_name, _ = by_folder[file.relative.parent]
+        split = split or by_name.get(file.relative) or caltech_split(file)
+        if split == TRAIN_AND_VAL and not has_val:
+            split = TRAIN
+        return FilePlace(split, class_name, file.relative in by_name)
+
+    return {file: place(file) for file in files}
 
 
-def file_class(file: SourceFile) -> str:
-    """The folders that a file lies in, joined by slashes, less those that are splits."""
-    return "/".join(part for part in file.relative.parent.parts if part.lower() not in SPLITS)
+def place_sources(sources: Sequence[Path]) -> list[FilePlace]:
+    """What the names of several sources say, as in `data/*`. A lone one is read as it is."""
+    if len(sources) < 2:
+        return [FilePlace(None, "")] * len(sources)
+    names = [PurePosixPath(_own_name(source) or source.name) for source in sources]
+    splits = split_files(names, _COLLECTIONS, ())
+    if len(set(splits.values())) < 2:
+        splits = {}
+    places = []
+    for source, name in zip(sources, names, strict=True):
+        parsed = parse_split_name(name.name) if name in splits else None
+        is_mixed = parsed and parsed.rest and _own_name(source)
+        class_name = parsed.rest if parsed and is_mixed else name_as_class(source)
+        places.append(FilePlace(splits.get(name), class_name))
+    return places
 
 
 def name_as_class(source: Path) -> str:
     """The class that a folder or an archive stands for. A single file has none."""
-    source = source.absolute()
-    if not source.is_dir():
-        return archive_stem(source.name) or ""
-    return source.parent.name if source.name.lower() in SPLITS else source.name
+    name = _own_name(source)
+    return source.absolute().parent.name if split_meant_by(name) else name
+
+
+def short_class_name(name: str) -> str:
+    return name.rsplit("/", 1)[-1] if isinstance(name, FolderClass) else name
+
+
+def _own_name(source: Path) -> str:
+    return source.absolute().name if source.is_dir() else archive_stem(source.name) or ""
 
 
 def _matches_class(wanted: str, class_name: str) -> bool:
-    """Match a class by its whole path or its last folders, however its accents are encoded."""
-    wanted, class_name = (unicodedata.normalize("NFC", f"/{name}") for name in (wanted, class_name))
-    return class_name.endswith(wanted)
+    """Match a class by its name or its last folders, however its accents are encoded."""
+    end, path = (unicodedata.normalize("NFC", f"/{name}") for name in (wanted, class_name))
+    return path.endswith(end) if isinstance(class_name, FolderClass) else path == end

@@ -13,6 +13,7 @@ from shapebm.arrays import Flags, Floats, Labels, as_mask, likeliest
 from shapebm.errors import ShapeBMError
 from shapebm.masks.joints import Rig
 from shapebm.masks.limits import GB
+from shapebm.masks.selection import short_class_name
 from shapebm.model import Model
 from shapebm.networks.detail import detail_scale
 from shapebm.parts import ONE_PART, Part
@@ -147,10 +148,10 @@ class ShapeSet:
         """Assign a class to each shape, named by its last folder unless two classes share that."""
         if len(names) != len(self):
             raise ShapeBMError(f"there are {len(names):,} classes for {len(self):,} masks")
-        short = {name: name.rsplit("/", 1)[-1] for name in set(names)}
+        short = {name: short_class_name(name) for name in set(names)}
         if len(set(short.values())) == len(short):
             names = [short[name] for name in names]
-        names = [name or NO_CLASS for name in names]
+        names = [str(name) or NO_CLASS for name in names]
         numbers = {name: number for number, name in enumerate(sorted(set(names)))}
         classes = np.array([numbers[name] for name in names], np.int32)
         return replace(self, classes=classes, class_names=tuple(numbers))

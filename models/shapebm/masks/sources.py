@@ -3,35 +3,47 @@
 import io
 import lzma
 import os
+import posixpath
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Self
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
+from shapebm.storage.files import is_file
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 
 RUN_FILE = "shapebm-run.json"
 """The file that marks a training run's folder, which may lie among the masks but holds none."""
 
+_SETTINGS = (".yaml", ".yml")  # which hold no masks, but may describe them
 _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
 _ZIP64_END_BYTES = 98
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, NotImplementedError)
 
+_Passer = Callable[[PurePosixPath], object]
 _Placer = Callable[[str], PurePosixPath | None]
 _Listing = Iterator[tuple[PurePosixPath, Callable[[], IO[bytes]], int]]
 
 
-@dataclass(frozen=True)
+@dataclass
+class _Members:
+    """The files of one archive, for a reader that needs more than its own."""
+
+    by_path: dict[PurePosixPath, "SourceFile"] = field(default_factory=dict)
+    settings: list["SourceFile"] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
 class SourceFile:
     """One file of a source, on disk or inside an archive."""
 
@@ -40,6 +52,7 @@ class SourceFile:
     open: Callable[[], IO[bytes]]
     size: Callable[[], int]
     path: Path | None = None  # None inside an archive
+    archive: _Members = field(default_factory=_Members, repr=False)
 
     @classmethod
     def on_disk(cls, path: Path, relative: PurePosixPath | None = None) -> Self:
@@ -50,6 +63,12 @@ class SourceFile:
 
         relative = relative or PurePosixPath(path.name)
         return cls(str(path), relative, open_file, lambda: path.stat().st_size, path)
+
+    @classmethod
+    def in_memory(cls, path: Path, content: bytes) -> Self:
+        """The file at `path`, as it was when it held `content`."""
+        name = PurePosixPath(path.name)
+        return cls(str(path), name, partial(io.BytesIO, content), content.__len__, path)
 
     @property
     def suffix(self) -> str:
@@ -64,6 +83,28 @@ class SourceFile:
         with self.open() as stream:
             return stream.read()
 
+    def folders(self) -> tuple[str, ...]:
+        """The names of all that it lies in, also above the one that the user named."""
+        return (self.path.absolute() if self.path else self.relative).parent.parts
+
+    def neighbour(self, way: PurePosixPath) -> "SourceFile | None":
+        """The file that `way` leads to from this one's folder, if there is one."""
+        if self.path is None:
+            return self.archive.by_path.get(self._member_at(way))
+        path = Path(os.path.normpath(self.path.parent / way))
+        return SourceFile.on_disk(path) if is_file(path) else None
+
+    def settings_in(self, way: PurePosixPath) -> list["SourceFile"]:
+        """The YAML files in the folder that `way` leads to."""
+        if self.path is None:
+            folder = self._member_at(way)
+            return [each for each in self.archive.settings if each.relative.parent == folder]
+        paths = Path(os.path.normpath(self.path.parent / way)).glob("[!.]*.y*ml")
+        return [SourceFile.on_disk(path) for path in sorted(paths) if is_file(path)]
+
+    def _member_at(self, way: PurePosixPath) -> PurePosixPath:
+        return PurePosixPath(posixpath.normpath(self.relative.parent / way))
+
 
 def archive_stem(name: str) -> str | None:
     """The name less its suffixes, if it is that of an archive."""
@@ -75,41 +116,49 @@ def list_files(
     source: Path,
     suffixes: Collection[str],
     choose: Callable[[list[SourceFile]], list[SourceFile]] = list,
+    pass_over: _Passer = bool,
 ) -> list[SourceFile]:
-    """List a file itself, or those below a folder that have `suffixes` and that `choose` keeps."""
+    """List a file itself, or those below a folder that have `suffixes` and that `choose` keeps.
+
+    `pass_over` is given the path of each file of another type.
+    """
     if not source.exists():
         raise ShapeBMError(f"{source} does not exist")
     if not source.is_dir():
         return [SourceFile.on_disk(source)]
-    if not (files := choose(_files_below(source, suffixes))):
+    if not (files := choose(_files_below(source, suffixes, pass_over))):
         raise ShapeBMError(f"{source} holds no masks ({', '.join(suffixes)})")
     return files
 
 
 @contextmanager
 def open_source(
-    source: Path, suffixes: Collection[str], skip: Callable[[ShapeBMError], None]
+    source: Path,
+    suffixes: Collection[str],
+    skip: Callable[[ShapeBMError], None],
+    pass_over: _Passer = bool,
 ) -> Iterator[list[SourceFile]]:
     """List a file itself, or the files with `suffixes` in a folder or an archive, in order.
 
     They can be read within the block. An archive in a folder counts as a sub-folder, unless it has
-    been unpacked beside itself. `skip` is given the refusal for each thing that is left out.
+    been unpacked beside itself. `skip` is given the refusal for each thing that cannot be listed,
+    and `pass_over` the path of each file of another type.
     """
     with ExitStack() as stack:
         if source.is_dir():
             files = []
-            for file in _files_below(source, (*suffixes, *ARCHIVE_SUFFIXES)):
+            for file in _files_below(source, (*suffixes, *ARCHIVE_SUFFIXES), pass_over):
                 stem, path = archive_stem(file.relative.name), source / file.relative
                 if stem is None:
                     files.append(file)
                 elif not path.with_name(stem).is_dir():
                     folder = file.relative.with_name(stem)
                     try:
-                        files += _list_archive(path, folder, suffixes, stack, skip)
+                        files += _list_archive(path, folder, suffixes, stack, skip, pass_over)
                     except ShapeBMError as error:
                         skip(error)
         elif source.exists() and archive_stem(source.name) is not None:
-            files = _list_archive(source, PurePosixPath(), suffixes, stack, skip)
+            files = _list_archive(source, PurePosixPath(), suffixes, stack, skip, pass_over)
         else:
             files = list_files(source, suffixes)
         yield _sort_by_path(files)
@@ -130,7 +179,7 @@ def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
     return archive
 
 
-def _files_below(folder: Path, suffixes: Collection[str]) -> list[SourceFile]:
+def _files_below(folder: Path, suffixes: Collection[str], pass_over: _Passer) -> list[SourceFile]:
     """List files in the code-point order of their paths. Links are followed, but only once."""
     files, count, visited = [], 0, set()
     for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
@@ -146,10 +195,12 @@ def _files_below(folder: Path, suffixes: Collection[str]) -> list[SourceFile]:
         )
         with _name_archive_errors(folder):
             limits.check_files(count := count + len(names))
-        for name in names:
-            if not _is_hidden(name) and name.lower().endswith(tuple(suffixes)):
-                relative = PurePosixPath((here / name).relative_to(folder).as_posix())
+        for name in sorted(name for name in names if not _is_hidden(name)):
+            relative = PurePosixPath((here / name).relative_to(folder).as_posix())
+            if name.lower().endswith(tuple(suffixes)):
                 files.append(SourceFile.on_disk(here / name, relative))
+            else:
+                pass_over(relative)
     return _sort_by_path(files)
 
 
@@ -159,11 +210,14 @@ def _list_archive(
     suffixes: Collection[str],
     stack: ExitStack,
     skip: Callable[[ShapeBMError], None],
+    pass_over: _Passer,
 ) -> list[SourceFile]:
     def place(name: str) -> PurePosixPath | None:
         path = PurePosixPath(name.replace("\\", "/"))
         is_nested = archive_stem(name) is not None
-        if not is_nested and path.suffix.lower() not in suffixes:
+        if not is_nested and path.suffix.lower() not in (*suffixes, *_SETTINGS):
+            if not any(map(_is_hidden, path.parts)):
+                pass_over(folder / path)
             return None
         if ".." in path.parts or PureWindowsPath(name).anchor:
             skip(ShapeBMError(f"{archive} holds {name!r}, whose path leads outside it"))
@@ -182,10 +236,13 @@ def _list_archive(
     # An archive usually wraps its contents in a folder of its own name, which is no class.
     wrappers = {path.parts[0] if len(path.parts) > 1 else None for path, _, _ in found}
     depth = int(bool(folder.name) and wrappers == {folder.name})
-    return [
-        SourceFile(f"{archive}/{p}", folder.joinpath(*p.parts[depth:]), opener, partial(int, size))
-        for p, opener, size in found
-    ]
+    files, members = list[SourceFile](), _Members()
+    for path, opener, size in found:
+        relative = folder.joinpath(*path.parts[depth:])
+        file = SourceFile(f"{archive}/{path}", relative, opener, partial(int, size), None, members)
+        (members.settings if file.suffix in _SETTINGS else files).append(file)
+        members.by_path[relative] = file
+    return files
 
 
 def _list_zip(stream: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:

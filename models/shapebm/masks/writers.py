@@ -19,7 +19,9 @@ from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.parts import Part, numbered_parts, palette_of
 from shapebm.storage.files import atomic_file, check_writable
 
-_LOSSLESS = {suffix: name for suffix, name in IMAGE_FORMATS.items() if name != "JPEG"}
+_LOSSLESS = {
+    suffix: name for suffix, name in IMAGE_FORMATS.items() if name in ("PNG", "BMP", "GIF", "TIFF")
+}
 _SHEET_GAP = 2
 _ANY_PARTS = numbered_parts(255)
 _FORMULA_STARTS = ("=", "+", "-", "@")

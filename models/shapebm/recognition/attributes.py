@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from shapebm.arrays import Flags, Floats
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
-from shapebm.masks.selection import SPLITS
 from shapebm.masks.sources import SourceFile
-from shapebm.masks.tables import table_lines
+from shapebm.masks.split_names import SPLITS
+from shapebm.masks.text import table_lines
 from shapebm.recognition.photo_set import PhotoSet
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "": False}

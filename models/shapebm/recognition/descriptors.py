@@ -27,6 +27,7 @@ from shapebm.recognition.vocabulary import (
     Codebooks,
     scale_histograms,
 )
+from shapebm.threads import beside_torch
 
 LONGEST_SIDE = 192
 """Twice the largest square below; a photo need be no larger."""
@@ -85,7 +86,7 @@ def learn_codebooks(samples: Sequence[dict[str, Floats]]) -> Codebooks:
             words, init="random", max_iter=_PASSES, batch_size=_BATCH, random_state=0, n_init=1
         )
         # Few or plain photos have fewer distinct descriptors than there are words.
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), beside_torch():
             codebooks[name] = k_means.fit(vectors).cluster_centers_.astype(np.float32)
     return codebooks
 

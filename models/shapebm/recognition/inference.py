@@ -1,21 +1,20 @@
 """Applying a photo network. Pi is 1, as the class is unknown (Mittelman et al., 4.4)."""
 
 from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from shapebm.arguments import Paths, as_paths
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
 from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank
 from shapebm.masks.selection import Selection
 from shapebm.progress import Progress, no_progress
 from shapebm.recognition.extraction import read_photos
-from shapebm.recognition.network import BankWeights, PhotoNetwork
+from shapebm.recognition.network import BankWeights, PhotoNetwork, check_network
 from shapebm.recognition.vocabulary import Histograms, word_counts
 from shapebm.sampling.backends.torch_devices import resolve_device
 
@@ -37,7 +36,7 @@ class Recognition(NamedTuple):
 
 def recognise(
     network: PhotoNetwork,
-    *sources: str | PathLike[str],
+    *sources: Paths,
     split: str = "all",
     device: str = "auto",
     progress: Progress = no_progress,
@@ -50,8 +49,8 @@ def recognise(
     device: "auto", or a torch device.
     progress: called with the photos described and the photos in all.
     """
-    paths = [Path(source) for source in sources]
-    photos = read_photos(paths, Selection([split]), network.codebooks, progress)
+    check_network(network)
+    photos = read_photos(as_paths(sources), Selection([split]), network.codebooks, progress)
     features = photo_features(network, photos.histograms, device)
     return Recognition(photos.names.tolist(), network.classify(features).tolist(), features)
 

@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shapebm.arguments import as_path
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import PHOTO_NETWORK
 from shapebm.model import Card
 from shapebm.recognition.vocabulary import HOG, REGIONS, VOCABULARIES, Codebooks
+from shapebm.storage.files import is_file
 from shapebm.storage.model_file import NETWORK_FORMAT
-from shapebm.storage.tensor_file import TensorFile, is_file, open_tensors, write_tensors
+from shapebm.storage.tensor_file import TensorFile, open_tensors, write_tensors
 
 FORMAT = NETWORK_FORMAT
 VERSION = 1
@@ -161,7 +163,7 @@ def load_photo_network(path: str | PathLike[str]) -> PhotoNetwork:
 
     path: what `save_photo_network`, or `shapebm train --kind photo-network`, wrote.
     """
-    if not is_file(Path(path)):
+    if not is_file(as_path(path)):
         raise ShapeBMError(f"{path} is not the file of a photo network")
     with open_tensors(Path(path), FORMAT, VERSION, "photo network") as file:
         return network_from_tensors(file)
@@ -173,7 +175,15 @@ def save_photo_network(network: PhotoNetwork, path: str | PathLike[str]) -> None
     network: the network to write.
     path: the file; one that is already there is replaced in one step.
     """
-    write_tensors(Path(path), *network_tensors(network))
+    check_network(network)
+    write_tensors(as_path(path), *network_tensors(network))
+
+
+def check_network(given: object) -> None:
+    if not isinstance(given, PhotoNetwork):
+        raise ShapeBMError(
+            f"the network must be what load_photo_network returns, not {given!r:.60}"
+        )
 
 
 def network_tensors(network: PhotoNetwork) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

@@ -13,11 +13,11 @@ from PIL import Image, ImageOps
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits, readers
 from shapebm.masks.readers.pictures import IMAGE_FORMATS, open_picture
-from shapebm.masks.selection import SPLITS, Selection, name_as_class
+from shapebm.masks.selection import FolderClass, Selection, name_as_class
 from shapebm.masks.sources import SourceFile, archive_stem, open_source
+from shapebm.masks.split_names import TRAIN, TRAIN_AND_VAL, split_meant_by
 
-_FORMATS = {**IMAGE_FORMATS, ".webp": "WEBP"}
-PHOTO_SUFFIXES = tuple(_FORMATS)
+PHOTO_SUFFIXES = tuple(IMAGE_FORMATS)
 
 _log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def find_photos(
 
 def decode_photo(name: str, content: bytes, longest: int) -> Image.Image:
     """Decode a photo: upright, in RGB over white, and no longer than `longest` on either side."""
-    with _reading(name), open_picture(io.BytesIO(content), _FORMATS) as stored:
+    with _reading(name), open_picture(io.BytesIO(content)) as stored:
         limits.check_pixels(stored.height, stored.width)
         stored.draft(None, (longest, longest))
         picture = _to_rgb(ImageOps.exif_transpose(stored))
@@ -80,7 +80,7 @@ def _select_photos(
     selection.check_splits(source, splits)
     own_name = source.absolute().name if source.is_dir() else archive_stem(source.name) or ""
     own_name *= among_others
-    own_split = own_name.lower() if own_name.lower() in SPLITS else ""
+    own_split = _split_of(own_name)
     own_class = name_as_class(source) * among_others
     photos = [
         PhotoFile(member, class_name or own_class, split or own_split, own_name)
@@ -103,13 +103,18 @@ def _class_and_split(folder: PurePosixPath, folders: set[PurePosixPath]) -> tupl
     A train is also a thing: only the first such name is a split, and not among mere classes.
     """
     parts = list(folder.parts)
-    place = next((n for n, part in enumerate(parts) if part.lower() in SPLITS), None)
+    place = next((n for n, part in enumerate(parts) if _split_of(part)), None)
     if place == len(parts) - 1:
         beside = {f.parts[place].lower() for f in folders if folder.parent in f.parents}
-        if len(beside) > 1 and beside & set(SPLITS) == {"train"}:
+        if len(beside) > 1 and set(filter(_split_of, beside)) == {TRAIN}:
             place = None
-    split = "" if place is None else parts.pop(place).lower()
-    return "/".join(parts), split
+    split = "" if place is None else _split_of(parts.pop(place))
+    return FolderClass("/".join(parts)), split
+
+
+def _split_of(name: str) -> str:
+    split = split_meant_by(name) or ""
+    return TRAIN if split == TRAIN_AND_VAL else split
 
 
 @contextmanager

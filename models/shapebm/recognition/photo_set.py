@@ -13,8 +13,9 @@ from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
 from shapebm.masks.readers.numpy_files import arrays_in_npz
-from shapebm.masks.selection import SPLITS, Selection
+from shapebm.masks.selection import Selection
 from shapebm.masks.sources import SourceFile
+from shapebm.masks.split_names import SPLITS
 from shapebm.recognition.vocabulary import (
     HISTOGRAM_TOTAL,
     VOCABULARIES,

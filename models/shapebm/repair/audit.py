@@ -14,9 +14,9 @@ from shapebm.completion.holes import burn_in_chains
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import (
     editable_files,
+    folder_opener,
     items_by_picture,
     items_with_label,
-    open_editable,
     read_item_shape,
 )
 from shapebm.masks.editable.base import EditableFile
@@ -199,6 +199,7 @@ def audit_files(
     warn: is told of each unreadable file and empty object, which are skipped.
     """
     members, names, rows = editable_files(source), deque[tuple[str, str, str]](), []
+    open_file = folder_opener(members, invert, label)
 
     def shapes_in(file: EditableFile, member: SourceFile, done: int) -> Iterator[Labels]:
         pictures = items_by_picture(file)
@@ -216,7 +217,7 @@ def audit_files(
     def shapes() -> Iterator[Labels]:
         for done, member in enumerate(members):
             try:
-                yield from shapes_in(open_editable(member.path or source, invert), member, done)
+                yield from shapes_in(open_file(member), member, done)
             except NoMasksError:
                 pass
             except ShapeBMError as error:

@@ -15,6 +15,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import items_by_picture, items_with_label, read_item_shape
 from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.inputs import free_pixels, list_mask_files, read_input_masks
+from shapebm.masks.readers.annotated import photo_path
 from shapebm.masks.sources import SourceFile
 from shapebm.model import Model
 from shapebm.repair.inpaint import CHAINS_PER_HOLE, Hole, Inpainter, Inpainting
@@ -31,7 +32,7 @@ class HoleMasks:
         files = list_mask_files(source)
         self._by_name = {each.stem: each.path for each in files} if source.is_dir() else None
         self._stack = [] if source.is_dir() else _read_holes(source)
-        self._taken = 0
+        self._taken, self._used = 0, set[Path]()
 
     def __len__(self) -> int:
         return len(self._by_name or self._stack)
@@ -41,6 +42,7 @@ class HoleMasks:
         self._taken += 1
         if self._by_name is not None:
             path = next(filter(None, map(self._by_name.get, names)), None)
+            self._used.update([path] if path else [])
             return _read_holes(path)[0] if path else None
         if len(self._stack) > 1 and self._taken > len(self._stack):
             raise ShapeBMError(f"{self._source} holds only {len(self._stack)} masks")
@@ -51,6 +53,10 @@ class HoleMasks:
             raise ShapeBMError(
                 f"{self._source} holds {len(self._stack)} masks for {self._taken} shapes"
             )
+
+    def unused(self) -> list[str]:
+        """The files of a folder that no shape has been named like."""
+        return [str(path) for path in (self._by_name or {}).values() if path not in self._used]
 
     @property
     def is_in_order(self) -> bool:
@@ -125,12 +131,28 @@ def _pictures_with_holes(
 ) -> Iterator[tuple[list[int], Flags]]:
     has_any = False
     for picture, items in items_by_picture(file).items():
-        own = stem.with_name(picture), stem / picture, stem.with_name(f"{stem.name}_{picture:0>4}")
-        if (free := holes.next_for(*own, stem)) is not None:
+        if (free := holes.next_for(*_hole_names(file, stem, picture, items[0]))) is not None:
             has_any = True
             yield items, free
     if not has_any:
         raise ShapeBMError("no freed pixels are named like it")
+
+
+def _hole_names(file: EditableFile, stem: Path, picture: str, item: int) -> list[Path]:
+    """What the hole of a picture may be called, the most particular name first."""
+    if not file.has_objects:
+        return [
+            stem / picture,
+            stem.with_name(f"{stem.name}_{picture:0>4}"),
+            stem.parent / picture,
+            stem,
+        ]
+    photo = Path(photo_path(file.photo_name(item) or picture)).with_suffix("")
+    names = [photo, Path(picture), Path(picture.replace("/", "_"))]
+    # YOLO's labels/train/a is also train/a.
+    tails = [Path(*stem.parts[first:]) for first in range(len(stem.parts))]
+    inner = [folder / name for name in names for folder in (stem.parent, stem)]
+    return [*inner, *tails, *names]
 
 
 def _choose_object(file: EditableFile, items: list[int], free: Flags, label: str | None) -> int:

@@ -7,7 +7,8 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 from numpy.typing import ArrayLike
 
-from shapebm.arrays import Flags, Floats, Labels, Points, checked_labels
+from shapebm.arguments import as_generator
+from shapebm.arrays import Flags, Floats, Labels, Points, as_stack, checked_labels
 from shapebm.canvas.detail import beyond_canvas, detail_frame, known_from_paint
 from shapebm.canvas.frame import FREE, ON, Frame, fit_frame, frame_for
 from shapebm.canvas.upsampler import Upsampler
@@ -15,7 +16,7 @@ from shapebm.completion.api import StickOptions, complete_grid_sticks, draw_arou
 from shapebm.completion.build import check_build
 from shapebm.completion.detail import STICK_FREEDOM, check_detail, keep_whole, known_from_sticks
 from shapebm.errors import ShapeBMError
-from shapebm.model import Model
+from shapebm.model import Model, check_model
 from shapebm.networks.detail import DetailNetwork
 from shapebm.progress import Progress, no_progress
 from shapebm.resampling import bounding_box, resize_by_area
@@ -51,11 +52,12 @@ def complete_sticks(
     mean: return the consensus of many chains, and not one sample.
     raw, detail, seed, device, progress: as in `sample`. Only the grid has raw pixels.
     """
+    check_model(model)
     check_build(build)
-    drawn: Flags = checked_labels(np.array(sticks, ndmin=3), 2) != 0
+    drawn: Flags = checked_labels(as_stack(sticks, "sticks"), 2) != 0
     if drawn.ndim != 3 or not drawn.size:
         raise ShapeBMError(f"sticks has shape {drawn.shape}, and not (n, height, width)")
-    options, rng = StickOptions(clamp_only, build, mean), np.random.default_rng(seed)
+    options, rng = StickOptions(clamp_only, build, mean), as_generator(seed)
     if drawn.shape[1:] == model.size:
         return complete_grid_sticks(model, drawn, options, raw, detail, rng, device, progress)
     return np.array(

@@ -1,9 +1,11 @@
 """What all stored files share: atomic writes, the version check, and the cache folder."""
 
+import hashlib
 import os
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +16,12 @@ import platformdirs
 from shapebm.errors import ShapeBMError
 
 _TEMPORARY = ".shapebm-{}.tmp"
+_MAY_BE_HELD_OPEN = os.name == "nt"
+_PATIENCE_SECONDS, _PAUSE_SECONDS = 10, 0.05
+
+
+class ChangedOnDiskError(ShapeBMError):
+    """A file would be overwritten that someone else has changed since it was read."""
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -34,12 +42,49 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
         if target.is_file():
             shutil.copymode(target, temporary)
-        temporary.replace(target)
+        _replace(temporary, target)
     except OSError as error:
         raise _cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _replace(new: Path, old: Path) -> None:
+    """Rename `new` over `old`. Windows refuses while anyone reads that, so wait for them."""
+    for _ in range(round(_PATIENCE_SECONDS / _PAUSE_SECONDS) * _MAY_BE_HELD_OPEN):
+        with suppress(PermissionError):
+            new.replace(old)
+            return
+        time.sleep(_PAUSE_SECONDS)
+    new.replace(old)
+
+
+def is_file(path: Path) -> bool:
+    """`Path.is_file`, but False also for a path that is too long or that may not be searched."""
+    with suppress(OSError):
+        return path.is_file()
+    return False
+
+
+def content_digest(content: bytes) -> str:
+    """A hash of a file's bytes, by which a change shows however coarse its clock is."""
+    return hashlib.sha256(content).hexdigest()
+
+
+def file_digest(path: Path) -> str | None:
+    """The `content_digest` of a file; None if there is no such file."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+def check_unchanged(path: Path, digest: str | None) -> None:
+    """Refuse to overwrite `path` if it is there, and no longer has the `digest` that it had."""
+    if file_digest(path) not in (None, digest):
+        raise ChangedOnDiskError(f"{path} has been changed by another window or program")
 
 
 def remove_leftovers(folder: Path) -> None:

@@ -8,15 +8,17 @@ from typing import Any
 from numpy.typing import NDArray
 
 import shapebm_resources
+from shapebm.arguments import as_path
 from shapebm.errors import ShapeBMError
 from shapebm.machines.beta_bernoulli import ClassPriors
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, KINDS
-from shapebm.model import Card, Model
+from shapebm.model import Card, Model, check_model
 from shapebm.networks.detail import DetailWeights, detail_weight_shapes
 from shapebm.networks.weights import StickWeights, weight_shapes
 from shapebm.parts import Part
 from shapebm.storage import tensor_file
+from shapebm.storage.files import is_file
 
 FORMAT = "shapebm-model"
 VERSION = 4
@@ -36,8 +38,10 @@ def load_model(source: str | PathLike[str]) -> Model:
     source: the name of a bundled model, such as "horses", or the path of a model file.
     """
     bundled = bundled_models()
-    path = bundled.get(source, Path(source)) if isinstance(source, str) else Path(source)
-    if not tensor_file.is_file(path):
+    path = (
+        bundled.get(source, Path(source)) if isinstance(source, str) else as_path(source, "a model")
+    )
+    if not is_file(path):
         raise ShapeBMError(
             f"{source} is neither a model file nor a bundled model ({', '.join(bundled)})"
         )
@@ -58,7 +62,8 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
 
     model: the one to save; path: where to, replacing any file there in one step.
     """
-    tensor_file.write_tensors(Path(path), *model_tensors(model))
+    check_model(model)
+    tensor_file.write_tensors(as_path(path), *model_tensors(model))
 
 
 def model_tensors(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

@@ -12,7 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from shapebm.errors import MALFORMED, ShapeBMError
-from shapebm.storage.files import check_format, write_atomically
+from shapebm.storage.files import check_format, is_file, write_atomically
 
 _KEY = "shapebm"
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
@@ -31,13 +31,6 @@ def write_tensors(
     """Write a file atomically. `header` is JSON data, with its "format" and "version"."""
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     write_atomically(path, safetensors.numpy.save(contiguous, {_KEY: json.dumps(header)}))
-
-
-def is_file(path: Path) -> bool:
-    """`Path.is_file`, but False also for a path that is too long or that may not be searched."""
-    with suppress(OSError):
-        return path.is_file()
-    return False
 
 
 def stored_format(path: Path) -> object:

@@ -4,14 +4,13 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from itertools import pairwise
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from shapebm.arguments import Paths, as_paths, as_seed
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import PHOTO_NETWORK
 from shapebm.machines.rbms import BinaryBank, ReplicatedSoftmaxBank
@@ -311,7 +310,7 @@ class PhotoTrainer(Trainer[PhotoNetwork]):
 
 
 def train_photo_network(
-    *sources: str | PathLike[str],
+    *sources: Paths,
     classes: Collection[str] = (),
     preset: str = DEFAULT_PRESET,
     settings: Mapping[str, int | float | bool] | None = None,
@@ -333,7 +332,7 @@ def train_photo_network(
     device: "auto", or a torch device.
     progress: called with the steps done and in all, first of the photos and then of the updates.
     """
-    plan = Plan.of(preset, settings or {}, PHOTO_NETWORK)
+    plan, seed = Plan.of(preset, settings or {}, PHOTO_NETWORK), as_seed(seed)
     selection = Selection.for_training("train", classes)
-    photos = read_photos([Path(source) for source in sources], selection, None, progress)
+    photos = read_photos(as_paths(sources), selection, None, progress)
     return PhotoTrainer(photos, plan, Card(name, credit=credit, seed=seed), device).train(progress)

@@ -8,12 +8,14 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from shapebm.arguments import Paths, as_count, as_seed, as_size
 from shapebm.errors import ShapeBMError
 from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.machines.kinds import BBP_RBM, PHOTO_NETWORK, RBM, SHAPE_BM
 from shapebm.machines.shape_bm import ShapeBM
+from shapebm.masks.given import given_masks
 from shapebm.masks.shape_set import NO_DETAIL_IN_MASKS, ShapeSet
-from shapebm.model import PADDED, Card, Model
+from shapebm.model import PADDED, Card, Model, check_model
 from shapebm.parts import named_parts
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.backends.torch_devices import resolve_device
@@ -47,12 +49,12 @@ _log = logging.getLogger(__name__)
 
 
 def train(
-    masks: Iterable[ArrayLike],
+    masks: Iterable[ArrayLike] | Paths,
     *,
     kind: str = SHAPE_BM,
     classes: Iterable[object] | None = None,
     parts: Iterable[str] = (),
-    size: tuple[int, int] = (32, 32),
+    size: int | tuple[int, int] = (32, 32),
     preset: str = DEFAULT_PRESET,
     updates: int | None = None,
     settings: Mapping[str, int | float | bool] | None = None,
@@ -68,11 +70,12 @@ def train(
 ) -> Model:
     """Train a model on masks, and return it.
 
-    masks: 2-D arrays, non-zero on the shape. Those of another size are cropped and resized.
+    masks: 2-D arrays or tensors, positive on the shape, or paths to read as `read_masks` does.
+        Probabilities are cut midway, and masks of another size are cropped and resized.
     kind: "shapebm", "rbm", "sparse-rbm", "bbp-rbm" or "factor-analysis".
     classes: a name or number for each mask; a "bbp-rbm" learns a pi for each class.
     parts: the names of several parts, whose numbers, from 1, the masks then hold.
-    size: the model's height and width.
+    size: the model's height and width, or one number for both.
     preset: "quick", "best" or "paper".
     updates: overrides the preset's number of updates.
     settings: overrides any of the preset's settings, by the names that `shapebm presets` lists.
@@ -89,13 +92,15 @@ def train(
     """
     if kind == PHOTO_NETWORK:
         raise ShapeBMError("a photo network learns from photos, with train_photo_network")
-    changes = {"height": size[0], "width": size[1], "sticks": bool(sticks)}
+    (height, width), seed, masks = as_size(size), as_seed(seed), given_masks(masks)
+    changes = {"height": height, "width": width, "sticks": bool(sticks)}
     if updates is not None:
-        changes["updates"] = updates
+        changes["updates"] = as_count(updates, "updates", least=0)
     if detail is not None:
         changes["detail"] = detail
     learned = named_parts(parts)
-    if start:
+    if start is not None:
+        check_model(start)
         del changes["height"], changes["width"]
         plan = Plan.to_fine_tune(start, preset, {**changes, **(settings or {})})
         pad, learned, credit = start.card.is_padded, start.parts, start.card.credit_with(credit)
@@ -103,9 +108,14 @@ def train(
         plan = Plan.of(preset, {**changes, **(settings or {})}, kind)
     shapes = ShapeSet.from_masks(masks, plan.geometry.size, pad, learned, plan.learns_detail)
     if classes is not None:
-        shapes = shapes.with_classes([str(each) for each in classes])
+        shapes = shapes.with_classes([_class_name(each) for each in classes])
     model = train_model(shapes, plan, seed, device, progress, start)
     return replace(model, card=replace(model.card, name=name, credit=credit))
+
+
+def _class_name(given: object) -> str:
+    """Text is kept as the object that it is, since that may know itself for a path of folders."""
+    return given if isinstance(given, str) else str(getattr(given, "tolist", lambda: given)())
 
 
 def train_model(

@@ -18,6 +18,7 @@ from shapebm_app.document.document import Pin
 from shapebm_app.document.layer import Layer
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.renderer import Rendering
+from shapebm_app.ui.widgets.actions import native_keys
 from shapebm_app.ui.widgets.controls import STRETCH, hbox, plain_label, vbox
 from shapebm_app.ui.widgets.painting import draw_ink, draw_shape, grid_to_canvas
 from shapebm_app.ui.widgets.tiles import ShapeCard
@@ -59,7 +60,9 @@ class Thumbnail(DetailedCard):
         super().__init__(services, parent)
         self.chain = chain
         self.setAccessibleName(f"Alternative {chain}")
-        self.setToolTip(f"Adopt this alternative (Alt+{chain}), or right-click to pin it")
+        self.setToolTip(
+            native_keys(f"Adopt this alternative (Alt+{chain}), or right-click to pin it")
+        )
         self.clicked.connect(self._adopt)
 
     def state(self) -> object:

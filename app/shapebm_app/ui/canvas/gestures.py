@@ -192,7 +192,7 @@ class StickGesture(Gesture):
         super().__init__(pen.editor, Tool.STICKS, start)
         self._pen, self._pixel = pen, pixel
         self._figure = pen.figure
-        self._moves_all = bool(keys & _Key.ControlModifier and self._figure)
+        self._moves_all = bool(keys & (_Key.ControlModifier | _Key.MetaModifier) and self._figure)
         self._joint = None if keys & _Key.ShiftModifier else pen.hit(start, pixel).joint
         self._path = [pen.on_paper(start)]
         self._is_drag = False

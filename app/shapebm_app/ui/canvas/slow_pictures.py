@@ -1,7 +1,7 @@
 """What the canvas shows but cannot compute for each update: a mask's fill, and the uncertainty."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -41,9 +41,11 @@ class ExactFill(QObject):
         """The fill; None if the drawing or the shape has changed since it was made."""
         return self._made[1] if self._made and self._made[0] == self._state() else None
 
-    def now(self) -> Labels:
-        current = self.current
-        return repaired_mask(self._editor.layer) if current is None else current
+    def promise(self) -> Callable[[], Labels]:
+        """A function that gives the fill of the drawing as it is now, on any thread."""
+        if (current := self.current) is not None:
+            return lambda: current
+        return cache(partial(repaired_mask, self._editor.document.detached().layer))
 
     def _state(self) -> object:
         drawing, shape = self._editor.drawing, self._editor.layer.shape

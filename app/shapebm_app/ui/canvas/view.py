@@ -284,7 +284,9 @@ class Canvas(QAbstractScrollArea):
             return
         tool, start = self._toolbox.tool, self.to_canvas(event.position())
         is_eraser = event.pointerType() == QPointingDevice.PointerType.Eraser
-        if is_eraser or self._button == _Button.RightButton:
+        # On macOS, Control-click is a right click, and Qt calls that key Meta.
+        moves_figure = tool is Tool.STICKS and event.modifiers() & _Keys.MetaModifier
+        if is_eraser or (self._button == _Button.RightButton and not moves_figure):
             if tool is Tool.STICKS and (self.pen.lift() or self.pen.delete(start, self._pixel())):
                 self._button = _Button.NoButton
                 self._redraw()

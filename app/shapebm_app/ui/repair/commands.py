@@ -10,7 +10,9 @@ from PySide6.QtGui import QGuiApplication
 
 from shapebm.canvas.frame import Box, is_on
 from shapebm.masks.editable import EDITABLE_SUFFIXES, open_editable
+from shapebm.masks.readers.pictures import is_lossy_picture
 from shapebm.model import Model
+from shapebm.storage.files import file_digest
 from shapebm_app.document import edits
 from shapebm_app.document.document import Document
 from shapebm_app.document.masks import (
@@ -34,6 +36,7 @@ class RepairCommands:
         self._services, self._editor, self._dialogs = services, services.editor, services.dialogs
         self.session = RepairSession(services, canvas)
         self.review = ReviewCommands(services, self.session)
+        self._written: tuple[Path, str | None] | None = None  # the last save, and its digest
 
     def open(self, path: Path | None = None, title: str = "", invert: bool | None = None) -> None:
         if not (
@@ -95,16 +98,23 @@ class RepairCommands:
         if self.review.is_open:
             return self.review.accept()
         suffix = Path(mask.path).suffix
-        suffix = ".png" if suffix.lower() in ("", ".jpg", ".jpeg") else suffix
+        is_gone = mask.content is None and not Path(mask.path).is_file()
+        suffix = ".png" if is_gone or is_lossy_picture(mask.content or b"", suffix) else suffix
         name = f"{Path(mask.path).stem or 'pasted'}-repaired"
-        path = self._dialogs.file_to_save("Save the Mask", "Masks", suffix, name)
-        fill = self.session.canvas.fill
-        is_saved = path is not None and self._dialogs.attempt(
-            lambda: save_mask(layer, fill.now(), path)
-        )
-        if is_saved:
+        if not (path := self._dialogs.file_to_save("Save the Mask", "Masks", suffix, name)):
+            return False
+        fill, own = self.session.canvas.fill.promise(), (path, file_digest(path)) == self._written
+
+        def write(may_replace: bool) -> str | None:
+            notice = save_mask(layer, fill(), path, may_replace or own)
+            self._written = path, file_digest(path)
+            return None if own else notice
+
+        for notice in (results := self._dialogs.write("Saving the mask", write)):
             self._editor.mark_saved()
-        return is_saved
+            if notice:
+                self._services.notify(notice)
+        return bool(results)
 
     def find_damage(self) -> None:
         """In a review, rank the whole folder; otherwise, point at the open mask's worst region."""
@@ -141,4 +151,4 @@ def _pasted(png: bytes, model: Model, source: str) -> Document:
         document = mask_document(open_editable(path), 0, model, source)
     mask = document.layer.mask
     assert mask
-    return document.updated(mask=replace(mask, path="", neighbours=(mask.title,)))
+    return document.updated(mask=replace(mask, path="", neighbours=(mask.title,), content=None))

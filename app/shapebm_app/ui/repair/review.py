@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from shapebm.errors import ShapeBMError
 from shapebm.storage.files import check_writable
@@ -68,11 +68,30 @@ class ReviewCommands:
         if not (review and self.is_open):
             return False
         editor.hold()
-        fill = self._session.canvas.fill
-        if is_done := self._dialogs.attempt(lambda: review.accept(editor.layer, fill.now())):
+        layer, fill = editor.layer, self._session.canvas.fill.promise()
+        results = self._dialogs.write(
+            "Saving the mask", lambda may: review.accept(layer, fill(), may)
+        )
+        for notice in results:
             editor.mark_saved()
+            if notice:
+                self._services.notify(notice)
         self._session.changed.emit()
-        return is_done
+        return bool(results)
+
+    def bookmark(self) -> dict[str, Any] | None:
+        return self.state.bookmark() if self.state and self.is_open else None
+
+    def resume(self, bookmark: Any) -> None:
+        """Make the open document, which was recovered, part of its review again."""
+        try:
+            self.state = self._dialogs.wait_for(
+                "Listing the masks", partial(Review.at_bookmark, bookmark)
+            )
+            self._drawing = self._editor.drawing
+        except ShapeBMError as error:
+            self._services.notify(f"Your work is back, but not in its review: {error}.")
+        self._session.changed.emit()
 
     def accept_and_go_on(self) -> None:
         if self.accept():

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEventLoop, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from shapebm.errors import ShapeBMError
+from shapebm.storage.files import ChangedOnDiskError
+from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.services.settings import Settings
 
 Answer = QMessageBox.StandardButton
+_Result = TypeVar("_Result")
 
 
 class Dialogs:
     """The dialogs of one window. A chooser returns None if it is cancelled."""
 
-    def __init__(self, settings: Settings, owner: QWidget) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, tasks: Tasks, owner: QWidget) -> None:
+        self._settings, self._tasks = settings, tasks
         self.owner = owner
         """The parent for a feature's own dialogs."""
 
@@ -28,6 +32,45 @@ class Dialogs:
             self._show(QMessageBox.Icon.Warning, f"That did not work: {error}.", Answer.Ok)
             return False
         return True
+
+    def wait_for(self, title: str, work: Callable[[], _Result]) -> _Result:
+        """Do `work` in a task, and return its result. The window lives on, and input waits."""
+        loop, results, refusals = QEventLoop(), list[_Result](), list[ShapeBMError]()
+
+        def keep_outcome() -> None:
+            try:
+                results.append(work())
+            except ShapeBMError as error:
+                refusals.append(error)
+
+        task = Task(title, keep_outcome, on_failure=bool, on_end=loop.quit, runs_to_end=True)
+        self._tasks.start(task)
+        loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        task.join()  # the loop also ends when the program is told to
+        if not results:
+            raise refusals[0] if refusals else ShapeBMError(task.failure)
+        return results[0]
+
+    def write(self, title: str, work: Callable[[bool], _Result]) -> list[_Result]:
+        """Wait for `work`, which is told whether it may replace another's changes.
+
+        If it has to, the user is asked. The list holds its result, unless it did not come to one.
+        """
+        results: list[_Result] = []
+
+        def run() -> None:
+            try:
+                results.append(self.wait_for(title, lambda: work(False)))
+            except ChangedOnDiskError as error:
+                question = (
+                    f"{error} since you opened it here. Replace that version with yours?\n\n"
+                    "To keep both, answer No and choose File > Save As."
+                )
+                if self.ask(question, Answer.Yes | Answer.No) == Answer.Yes:
+                    results.append(self.wait_for(title, lambda: work(True)))
+
+        self.attempt(run)
+        return results
 
     def ask(self, question: str, answers: Answer) -> int:
         return self._show(QMessageBox.Icon.Question, question, answers)
@@ -58,7 +101,7 @@ class Dialogs:
     def _show(self, icon: QMessageBox.Icon, text: str, buttons: Answer) -> int:
         box = QMessageBox(icon, "ShapeBM", text, buttons, self.owner)
         box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setDefaultButton(Answer.Save)
+        box.setDefaultButton(Answer.No if buttons & Answer.No else Answer.Save)
         answer = box.exec()
         box.deleteLater()
         return answer

@@ -19,7 +19,7 @@ from shapebm_app.document import edits
 from shapebm_app.document.document import Document
 from shapebm_app.document.drawing import Changes, Drawing
 from shapebm_app.document.edits import Edit, Reaction
-from shapebm_app.document.files import OpenedDocument, save_document
+from shapebm_app.document.files import OpenedDocument
 from shapebm_app.document.layer import Layer
 from shapebm_app.document.tools import union
 from shapebm_app.tasks.sampler_link import SamplerLink, SamplerUpdate
@@ -169,16 +169,15 @@ class Editor(QObject):
 
     def open(self, opened: OpenedDocument) -> None:
         self.drawing, self.path = Drawing(opened.document), opened.path
+        self.digest = opened.digest  # of that file, as this window last read or wrote it
         self._undrawn = self.layer.box
         self._start_chains()
         self.document_replaced.emit()
         if opened.notice:
             self.noticed.emit(opened.notice)
 
-    def save(self, path: Path) -> None:
-        self.hold()
-        save_document(self.document, path)
-        self.path = path
+    def mark_saved_as(self, path: Path, digest: str) -> None:
+        self.path, self.digest = path, digest
         self.mark_saved()
 
     def mark_saved(self) -> None:

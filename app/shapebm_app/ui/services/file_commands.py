@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from shapebm.storage import model_file
+from shapebm.storage.files import check_unchanged
 from shapebm.storage.model_file import load_model
 from shapebm_app.document import edits, files, photo
 from shapebm_app.document.document import Document
@@ -54,12 +55,27 @@ class FileCommands:
         path = self._editor.path
         if self._editor.layer.mask and not path:
             return self.save_mask()
-        return self._dialogs.attempt(lambda: self._editor.save(path)) if path else self.save_as()
+        return self.save_to(path) if path else self.save_as()
 
     def save_as(self) -> bool:
         self._editor.hold()
         path = self._dialogs.file_to_save("Save As", *_DOCUMENTS, self._editor.name)
-        return path is not None and self._dialogs.attempt(lambda: self._editor.save(path))
+        return path is not None and self.save_to(path)
+
+    def save_to(self, path: Path) -> bool:
+        editor = self._editor
+        editor.hold()
+        document, digest = editor.document.detached(), editor.digest
+        is_own = editor.path is not None and path.resolve() == editor.path.resolve()
+
+        def write(may_replace: bool) -> str:
+            if is_own and not may_replace:
+                check_unchanged(path, digest)
+            return files.save_document(document, path)
+
+        for written in (results := self._dialogs.write("Saving", write)):
+            editor.mark_saved_as(path, written)
+        return bool(results)
 
     def may_discard(self) -> bool:
         """Offer to save unsaved work; returns False if the user would rather keep it open."""

@@ -41,8 +41,14 @@ class Settings:
             }
         )
 
+    def __post_init__(self) -> None:
+        self._as_read = asdict(self)
+
     def save(self) -> None:
-        stored = {"format": FORMAT, "version": VERSION, **_read(), **asdict(self)}
+        """Store what this window has changed. Another may have changed the rest meanwhile."""
+        own = asdict(self)
+        changed = {name: value for name, value in own.items() if value != self._as_read[name]}
+        stored = {"format": FORMAT, "version": VERSION, **own, **_read(), **changed}
         try:
             check_format(stored, FORMAT, VERSION)  # a later release's file is left as it is
             write_atomically(settings_path(), json.dumps(stored, indent=2).encode())

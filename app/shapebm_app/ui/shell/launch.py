@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapebm.errors import ShapeBMError
+from shapebm_app.signals import ending_signals
 from shapebm_app.system_libraries import explain_failed_start
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _GIL_SWITCH_SECONDS = 0.0005
 _LONGEST_START_MS = 10_000
+_HEARTBEAT_MS = 500
 
 
 @contextmanager
@@ -56,7 +58,13 @@ def run_editor(
 
     window = MainWindow(opened, device, seed)
     signal.signal(signal.SIGINT, lambda *_: window.request_close())
-    signal.signal(signal.SIGTERM, lambda *_: application.exit(0))
+    for ending in ending_signals():
+        signal.signal(ending, lambda *_: application.exit(0))
+    application.commitDataRequest.connect(window.recovery.write_now)  # the user is logging out
+    # Python handles a signal only when it next runs, and an idle window is all Qt.
+    heartbeat = QTimer(window, interval=_HEARTBEAT_MS)
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
     window.editor.update_arrived.connect(start_collecting)
     QTimer.singleShot(_LONGEST_START_MS, start_collecting)  # without a model, no update comes
     window.show()

@@ -7,8 +7,9 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 
 from shapebm.errors import ShapeBMError
-from shapebm_app.document.files import Autosave, newest_orphan, open_document
+from shapebm_app.document.files import Autosave, newest_orphan, open_document, review_of
 from shapebm_app.tasks.task import Task
+from shapebm_app.ui.repair.review import ReviewCommands
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.dialogs import Answer
 
@@ -16,10 +17,10 @@ DELAY_MS = 10_000
 
 
 class Recovery(QObject):
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, review: ReviewCommands) -> None:
         super().__init__(editor := services.editor)
         self._editor, self._dialogs, self._tasks = editor, services.dialogs, services.tasks
-        self._autosave = Autosave()
+        self._autosave, self._review = Autosave(), review
         self._timer = QTimer(self, interval=DELAY_MS, singleShot=True)
         self._timer.timeout.connect(self._write)
         editor.history_changed.connect(self._follow)
@@ -42,12 +43,16 @@ class Recovery(QObject):
             orphan.discard()
         orphan.release()
 
+    def write_now(self) -> None:
+        if self._is_needed:
+            with suppress(ShapeBMError):
+                self._autosave.write(self._editor.document, self._review.bookmark())
+
     def close(self, is_deliberate: bool) -> None:
         """Keep any work that nobody chose to drop. No task may still be running."""
         self._timer.stop()
         if self._is_needed and not is_deliberate:
-            with suppress(ShapeBMError):
-                self._autosave.write(self._editor.document)
+            self.write_now()
             self._autosave.release()
         else:
             self._autosave.discard()
@@ -56,6 +61,8 @@ class Recovery(QObject):
         self._editor.open(open_document(orphan.path)._replace(path=None))
         self._autosave = orphan
         self._editor.mark_modified()
+        if bookmark := review_of(orphan.path):
+            self._review.resume(bookmark)
 
     def _follow(self) -> None:
         if not self._is_needed:
@@ -67,7 +74,8 @@ class Recovery(QObject):
     def _write(self) -> None:
         if self._editor.drawing.in_stroke:
             self._timer.start()  # the rest of this stroke comes with no signal
-        write = partial(self._autosave.write, self._editor.document.detached())
+        document, bookmark = self._editor.document.detached(), self._review.bookmark()
+        write = partial(self._autosave.write, document, bookmark)
         self._tasks.start(
             Task("Autosaving", write, self._drop_if_overtaken, key=self, runs_to_end=True)
         )

@@ -18,6 +18,7 @@ from shapebm_app.ui.canvas.slow_pictures import UncertaintySource
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import BRUSH_SIZES, CanvasView, Toolbox
 from shapebm_app.ui.shell.menus import Actions
+from shapebm_app.ui.widgets.actions import native_keys
 from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, swatch
 
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
@@ -127,7 +128,7 @@ class ChoiceBar(QToolBar):
         self.addActions([actions.detail, actions.new_details])
         before = len(self.actions())
         self.build, self._build_text = _add_slider(self, "Build", -_BUILD_TICKS, _BUILD_TICKS)
-        self.build.setToolTip("From slim to heavy (Ctrl+[ and Ctrl+])")
+        self.build.setToolTip(native_keys("From slim to heavy (Ctrl+[ and Ctrl+])"))
         self.build.valueChanged.connect(self._set_build)
         self.build.sliderReleased.connect(editor.end_stroke)
         self._build_controls = self.actions()[before:]

@@ -85,9 +85,9 @@ class MainWindow(QMainWindow):
         device = device or self.settings.device
         self._has_opened = self._is_closed = False
         self.hint, self.notices = Banner("Got It", self), Banner("Dismiss", self)
-        self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self)
         self.editor = Editor(opened, device, seed, clock, self)
         self.tasks = TaskBridge(self.notices.add, self).tasks
+        self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self.tasks, self)
         self.renderer = Renderer(self.editor, self.tasks)
         self.files = FileCommands(self.editor, self.dialogs)
         self.services = services = Services(
@@ -112,7 +112,7 @@ class MainWindow(QMainWindow):
         self.training = TrainingCommands(services, device, self)
         self.inspecting = InspectorCommands(services, self.canvas, self.training)
         self.repair = RepairCommands(services, self.canvas)
-        self.recovery = Recovery(services)
+        self.recovery = Recovery(services, self.repair.review)
 
         features = Features(
             self.canvas,
@@ -143,6 +143,9 @@ class MainWindow(QMainWindow):
     def begin(self, to_show: Path | None) -> None:
         """Offer unsaved work back, and then show a photo network or a folder of masks."""
         self.recovery.offer()
+        review = self.repair.review.state
+        if review and to_show and review.source.resolve() == to_show.resolve():
+            return  # the work is back in the very review that was asked for
         if to_show and model_file.is_photo_network(str(to_show)):
             self.inspecting.show_network(to_show)
         elif to_show:

@@ -22,6 +22,7 @@ from shapebm.masks.entries import Assumption
 from shapebm.masks.importing import ImportedShapes
 from shapebm.masks.splits import MAX_HELD_OUT_SHARE, Facing
 from shapebm_app.ui.services.dialogs import Dialogs
+from shapebm_app.ui.widgets.actions import native_keys
 from shapebm_app.ui.widgets.controls import side_by_side
 
 _FACINGS = {
@@ -33,6 +34,7 @@ _FACINGS = {
 _SMALLEST_SIDE = 4
 _HELD_OUT_PERCENT = 10
 
+_AXES = {"Guess": None, "First axis": "first", "Last axis": "last"}
 _POLARITIES = {"Guess": None, "Light shapes on dark": False, "Dark shapes on light": True}
 _NO_PARTS = "Choose a File\u2026"
 
@@ -60,7 +62,7 @@ class ShapesForm(QWidget):
         self.held_out = QSpinBox(maximum=most, value=_HELD_OUT_PERCENT, suffix="%")
         self._form = QFormLayout(self)
         for title, control, tip in [
-            ("&Classes", self.classes, "Ctrl+click picks several"),
+            ("&Classes", self.classes, native_keys("Ctrl+click picks several")),
             ("Size", side_by_side(*self.sides), "The model's grid. Larger is finer, and slower."),
             (
                 "&Fit",
@@ -143,6 +145,8 @@ class ReadingForm(QWidget):
         self.keep_parts = QCheckBox("Learn each part")
         self.keep_parts.setChecked(True)
         self.row_size = [QSpinBox(maximum=MAX_SIDE) for _ in range(2)]
+        self.stack_axis = QComboBox()
+        self.stack_axis.addItems(list(_AXES))
         form = QFormLayout(self)
         for title, control, tip in [
             ("&Polarity", self.polarity, "Which of a picture's two tones is the shape"),
@@ -153,6 +157,7 @@ class ReadingForm(QWidget):
             ("M&erge", self.merge, 'A JSON file that groups labels, as in {"head": [1, 2]}'),
             ("", self.keep_parts, "Otherwise the parts of a part map make one silhouette"),
             ("&Array", self.key, "The name of the one array to read of MAT and NPZ files"),
+            ("Stac&k", self.stack_axis, "The axis along which an array holds its masks"),
             ("Flat rows", side_by_side(*self.row_size), "Height and width of the mask in each row"),
         ]:
             control.setToolTip(tip)
@@ -160,6 +165,7 @@ class ReadingForm(QWidget):
 
         for signal in (
             self.polarity.currentIndexChanged,
+            self.stack_axis.currentIndexChanged,
             self.transpose.toggled,
             self.keep_parts.toggled,
         ):
@@ -183,11 +189,18 @@ class ReadingForm(QWidget):
             "merge": str(self._parts_file) if self._parts_file else None,
             "key": self.key.text().strip() or None,
             "row_size": sides if all(sides) else None,
+            "stack_axis": _AXES[self.stack_axis.currentText()],
         }
 
     def control_for(self, assumption: Assumption) -> QWidget:
         return {
             Assumption.DARK: self.polarity,
+            Assumption.AS_FOLDER: self.polarity,
+            Assumption.GROUND: self.labels,
+            Assumption.TRIMAP: self.labels,
+            Assumption.NEGATIVE: self.labels,
+            Assumption.CLASSES: self.labels,
+            Assumption.LAST_AXIS: self.stack_axis,
             Assumption.CUT: self.threshold,
             Assumption.PARTS: self.labels,
             Assumption.LEARNED_PARTS: self.keep_parts,

@@ -1,5 +1,6 @@
 """Making menu entries, and taking files that are dropped on a widget."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,23 @@ from PySide6.QtGui import QAction, QActionGroup, QDropEvent, QKeySequence, QPixm
 from PySide6.QtWidgets import QMenu
 
 from shapebm_app.ui.services.theme import Theme
+
+_Standard = QKeySequence.StandardKey
+_STANDARD_KEYS = {
+    "Ctrl+N": _Standard.New,
+    "Ctrl+O": _Standard.Open,
+    "Ctrl+S": _Standard.Save,
+    "Ctrl+Shift+S": _Standard.SaveAs,
+    "Ctrl+Q": _Standard.Quit,
+    "Ctrl+Z": _Standard.Undo,
+    "Ctrl+Shift+Z": _Standard.Redo,
+    "Ctrl+C": _Standard.Copy,
+    "Ctrl+V": _Standard.Paste,
+    "Ctrl+=": _Standard.ZoomIn,
+    "Ctrl+-": _Standard.ZoomOut,
+    "F1": _Standard.HelpContents,
+}
+"""The commands for which each platform has keys of its own. Those work as well."""
 
 
 class ActionMaker:
@@ -32,7 +50,7 @@ class ActionMaker:
         action = QAction(text, self._owner)
         menu.addAction(action)
         if keys:
-            action.setShortcut(QKeySequence(keys))
+            action.setShortcuts(_key_sequences(keys))
             shown = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             action.setToolTip(f"{action.toolTip()} ({shown})")
         if command:
@@ -61,7 +79,23 @@ class ActionMaker:
 
 def list_gesture(menu: QMenu, what: str, how: str) -> None:
     """List a pointer gesture among the shortcuts."""
-    menu.addAction(f"{what}\t{how}").setEnabled(False)
+    menu.addAction(f"{what}\t{native_keys(how)}").setEnabled(False)
+
+
+def native_keys(text: str) -> str:
+    """`text` with its modifiers as this platform names them. On macOS, Qt's Ctrl is Command."""
+
+    def native(modifier: re.Match[str]) -> str:
+        sequence = QKeySequence(f"{modifier[0]}A")
+        return sequence.toString(QKeySequence.SequenceFormat.NativeText).removesuffix("A")
+
+    return re.sub(r"(Ctrl|Alt|Shift)\+", native, text)
+
+
+def _key_sequences(keys: str) -> list[QKeySequence]:
+    own = QKeySequence(keys)
+    standard = QKeySequence.keyBindings(_STANDARD_KEYS[keys]) if keys in _STANDARD_KEYS else []
+    return standard if own in standard else [*standard[:1], own, *standard[1:]]
 
 
 def take_paths(event: QDropEvent, target: QObject, then: Callable[[list[Path]], None]) -> None:

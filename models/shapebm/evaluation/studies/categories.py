@@ -13,6 +13,7 @@ from shapebm.inspection.features import features
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 from shapebm.recognition.svm import shuffled_by_class
+from shapebm.threads import beside_torch
 
 EXAMPLES_A_CLASS = (1, 2, 5, 10, 20)
 
@@ -54,7 +55,8 @@ def few_shot_accuracy(
     for _ in range(draws):
         drawn = np.stack([rows[: sizes.min()] for rows in shuffled_by_class(classes, rng)])
         fitted, tested = drawn[:, :examples].ravel(), drawn[:, examples:].ravel()
-        classifier = LogisticRegression(max_iter=1000).fit(rows[fitted], classes[fitted])
+        with beside_torch():
+            classifier = LogisticRegression(max_iter=1000).fit(rows[fitted], classes[fitted])
         right.append(classifier.score(rows[tested], classes[tested]))
     return float(np.mean(right))
 

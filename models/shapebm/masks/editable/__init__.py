@@ -1,46 +1,67 @@
 """Files that are opened to change some pixels of one object, and saved in their own encoding."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
-from shapebm.masks.editable.annotations import CocoFile, LabelMeFile
+from shapebm.masks.editable.annotations import CocoFile, LabelMeFile, YoloFile
 from shapebm.masks.editable.base import EditableFile
-from shapebm.masks.editable.pixels import ArrayFile, PictureFile
-from shapebm.masks.entries import NoMasksError
-from shapebm.masks.options import parse_label
-from shapebm.masks.readers import coco, labelme
+from shapebm.masks.editable.containers import ArrayFile, PictureFile, TiffArrayFile
+from shapebm.masks.entries import NoMasksError, ReadReport
+from shapebm.masks.options import ReadOptions, parse_label
+from shapebm.masks.polarity import FolderPolarity
+from shapebm.masks.readers import cityscapes, coco, label_studio, labelme, tiff, yolo
+from shapebm.masks.readers.foreign import note_other_file
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.masks.sources import SourceFile, list_files
+from shapebm.masks.text import decode_text, parse_json
 
-EDITABLE_SUFFIXES = (*IMAGE_FORMATS, ".npy", ".json")
+EDITABLE_SUFFIXES = (*IMAGE_FORMATS, ".npy", ".json", ".txt")
+
+_ONLY_READ = "files cannot be saved as they came; `shapebm import` converts them"
 
 ALL_LABELS = "all"
 
 
-def editable_files(source: Path) -> list[SourceFile]:
+def editable_files(source: Path, report: ReadReport | None = None) -> list[SourceFile]:
     """List a file itself, or the editable files below a folder, less their photographs."""
-    return list_files(source, EDITABLE_SUFFIXES, _without_photos)
+    pass_over = partial(note_other_file, report or ReadReport())
+    return list_files(source, EDITABLE_SUFFIXES, _only_masks, pass_over)
 
 
-def open_editable(path: Path, invert: bool | None = None) -> EditableFile:
-    """Open a mask file for editing. invert: whether shapes are dark on light; None guesses."""
-    with readers.name_errors(str(path)), readers.refuse_damage(path.suffix):
-        suffix = path.suffix.lower()
-        if suffix not in EDITABLE_SUFFIXES:
+def open_editable(
+    path: Path, invert: bool | None = None, label: str | None = None, content: bytes | None = None
+) -> EditableFile:
+    """Open a mask file for editing.
+
+    invert: whether shapes are dark on light; None guesses. label: the shape's value, in a file
+    that has no 0. content: the bytes to take in place of the file's.
+    """
+    with readers.name_errors(str(path)):
+        on_disk = SourceFile.on_disk(path)
+        if on_disk.suffix not in EDITABLE_SUFFIXES:
+            is_read = on_disk.suffix in readers.READABLE_SUFFIXES
             raise ShapeBMError(
-                f"only {', '.join(EDITABLE_SUFFIXES)} files can be saved as they came; "
-                "`shapebm import` converts others"
+                f"{on_disk.suffix} {_ONLY_READ}" if is_read else readers.unread_notice(on_disk)
             )
-        if path.exists() and not path.is_file():
-            raise ShapeBMError("it is not a regular file")
-        if suffix != ".json":
-            return ArrayFile(path, invert) if suffix == ".npy" else PictureFile(path, invert)
-        editable = _open_json(path)
+        with readers.refuse_damage(on_disk.suffix):
+            file = SourceFile.in_memory(path, on_disk.read() if content is None else content)
+        with readers.refuse_bad_content(file):
+            editable = _open(file, ReadOptions(invert), label)
         if not editable.items:
-            raise NoMasksError("none of its objects has an area")
+            raise NoMasksError("none of its objects has an outline")
         return editable
+
+
+def folder_opener(
+    files: list[SourceFile], invert: bool | None = None, label: str | None = None
+) -> Callable[[SourceFile], EditableFile]:
+    """A function that opens any of `files`, with the polarity of its folder."""
+    polarity = FolderPolarity(files, ReadOptions(invert))
+    return lambda file: open_editable(Path(file.name), polarity.invert_for(file), label)
 
 
 def items_by_picture(editable: EditableFile) -> dict[str, list[int]]:
@@ -69,20 +90,34 @@ def read_item_shape(editable: EditableFile, item: int, known: Flags | None = Non
         return editable.shape(item, known)
 
 
-def _without_photos(files: list[SourceFile]) -> list[SourceFile]:
-    """Drop the pictures that annotations name, and any JPEG beside a lossless file of its name."""
+def _only_masks(files: list[SourceFile]) -> list[SourceFile]:
+    """Drop mere text, annotated photos, and any JPEG beside a lossless file of its name."""
+    files = readers.without_annotated_photos(files)
+    files = [f for f in files if f.suffix != ".txt" or yolo.is_yolo(decode_text(f.read()))]
     jpegs = {file for file in files if IMAGE_FORMATS.get(file.suffix) == "JPEG"}
     lossless = {file.stem for file in files if file not in jpegs}
-    files = readers.without_annotated_photos(files)
     return [file for file in files if file not in jpegs or file.stem not in lossless]
 
 
-def _open_json(path: Path) -> EditableFile:
-    file = SourceFile.on_disk(path)
-    content, text = readers.read_json(file), file.read()
-    is_indented, is_list = b"\n" in text.strip(), text.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"["
-    if coco.is_coco(content):
-        return CocoFile(path, content["annotations"] if is_list else content, content, is_indented)
+def _open(file: SourceFile, options: ReadOptions, label: str | None) -> EditableFile:
+    if file.suffix == ".json":
+        return _open_json(file)
+    if file.suffix == ".txt":
+        return YoloFile(file)
+    if file.suffix == ".npy":
+        return ArrayFile(file, options, label)
+    is_numbers = file.suffix in tiff.TIFF_SUFFIXES and tiff.holds_numbers(file)
+    return (TiffArrayFile if is_numbers else PictureFile)(file, options, label)
+
+
+def _open_json(file: SourceFile) -> EditableFile:
+    content = parse_json(file.read())
+    if label_studio.is_label_studio(content):
+        raise ShapeBMError(f"Label Studio {_ONLY_READ}")
+    if cityscapes.is_cityscapes(content):
+        raise ShapeBMError(f"Cityscapes {_ONLY_READ}")
     if labelme.is_labelme(content):
-        return LabelMeFile(path, content, is_indented)
-    raise NoMasksError("it is neither a COCO nor a LabelMe file")
+        return LabelMeFile(file, content)
+    if coco.is_coco(content):
+        return CocoFile(file, content)
+    raise readers.unknown_json_error(content)

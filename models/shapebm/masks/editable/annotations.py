@@ -1,150 +1,247 @@
-"""Editing one object of a COCO or LabelMe file. Outlines read back as exactly their pixels."""
+"""Editing one object of a COCO, LabelMe or YOLO file. Polygons stay polygons."""
 
 import base64
 import io
 import json
+import os
+import re
 from abc import abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
-from typing import Any, cast
+from typing import Any, TypeVar
 
-import contourpy
 import numpy as np
 from PIL import Image
 
 from shapebm.arrays import Flags, Points
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable.base import EditableFile, EditableItem
-from shapebm.masks.options import ReadOptions
-from shapebm.masks.readers import coco, labelme, regions
+from shapebm.masks.editable.polygons import edit_polygons, join_polygons, trace_polygons
+from shapebm.masks.readers import annotated, coco, labelme, regions, yolo
 from shapebm.masks.sources import SourceFile
+from shapebm.masks.text import decode_text
 from shapebm.resampling import bounding_box
+from shapebm.storage.files import is_file
+
+_Record = dict[str, Any]
+_Spelling = TypeVar("_Spelling")
+_NOTHING_LEFT = "nothing would be left of the object"
 
 
-class _JsonFile(EditableFile):
-    def __init__(self, path: Path, stored: Any, is_indented: bool) -> None:
-        super().__init__(path)
-        self._stored, self._indent = stored, 2 if is_indented else None
+class _AnnotationFile(EditableFile):
+    has_objects = True
 
     def change(self, item: int, shape: Flags, where: Flags) -> None:
         before = self.shape(item)
         if not np.array_equal(after := np.where(where, shape, before), before):
-            self._store(item, after)
+            self._store(item, before, after, where)
 
     @abstractmethod
-    def _store(self, item: int, shape: Flags) -> None: ...
+    def _store(self, item: int, before: Flags, after: Flags, edited: Flags) -> None: ...
 
-    def content(self) -> bytes:
-        text = json.dumps(self._stored, indent=self._indent, ensure_ascii=False)
+
+class _JsonFile(_AnnotationFile):
+    def __init__(self, file: SourceFile, stored: Any) -> None:
+        super().__init__(file)
+        self._stored = stored
+
+    def content(self, destination: Path | None = None) -> bytes:
+        indent = re.match(rb"[^\n]*\n([ \t]*)\S", self.original)
+        spaces = indent[1].decode() if indent else None
+        text = json.dumps(self._as_at(destination), indent=spaces, ensure_ascii=False)
         return text.encode(errors="backslashreplace")
+
+    def _as_at(self, destination: Path | None) -> Any:
+        return self._stored
 
 
 class CocoFile(_JsonFile):
-    """A COCO file. Polygons stay polygons, unless a hole calls for run lengths."""
-
-    def __init__(self, path: Path, stored: Any, content: Any, is_indented: bool) -> None:
-        super().__init__(path, stored, is_indented)
-        entries = coco.read_entries(content, SourceFile.on_disk(path), ReadOptions())
-        pairs = zip(entries, content["annotations"], strict=True)
-        usable = [(e, r) for e, r in pairs if isinstance(r, dict) and r.get("segmentation")]
-        self._images = {str(image.get("id")): image for image in content.get("images", ())}
-        self._records = [record for _, record in usable]
-        for row, (entry, record) in enumerate(usable):
-            picture = PureWindowsPath(self.photo_name(row)).stem or str(record.get("image_id"))
-            title = f"{picture}, {entry.class_name} {row + 1}"
-            self.items.append(EditableItem(title, picture, entry.class_name))
+    def __init__(self, file: SourceFile, stored: Any) -> None:
+        super().__init__(file, stored)
+        self._index = index = coco.CocoIndex(stored)
+        self._records = [record for record in index.records if record.get("segmentation")]
+        photos = {
+            index.image_id(r): index.photo(r) or str(r.get("image_id")) for r in self._records
+        }
+        keys = dict(zip(photos, annotated.picture_keys(list(photos.values())), strict=True))
+        for number, record in enumerate(self._records, start=1):
+            image, label = index.image_id(record), index.class_name(record)
+            title = f"{annotated.photo_path(photos[image]).stem}, {label} {number}"
+            self.items.append(EditableItem(title, keys[image], label))
 
     def shape(self, item: int, known: Flags | None = None) -> Flags:
-        return coco.rasterise_segmentation(self._records[item]["segmentation"], self._image(item))
+        record = self._records[item]
+        return coco.rasterise_segmentation(record["segmentation"], self._index.image(record))
 
-    def _store(self, item: int, shape: Flags) -> None:
+    def photo_name(self, item: int) -> str:
+        return self._index.photo(self._records[item])
+
+    def _store(self, item: int, before: Flags, after: Flags, edited: Flags) -> None:
         old = (record := self._records[item])["segmentation"]
-        if isinstance(old, list) and (outlines := _trace_polygons(shape)):
-            record["segmentation"] = [outline.ravel().tolist() for outline in outlines]
+        if isinstance(old, list) and after.any():
+            outlines = coco.segmentation_outlines(old)
+            written = [np.array(each, object).reshape(-1, 2).tolist() for each in _listed(old)]
+            pairs = [pair for each in written for pair in each]
+            spell = _speller(np.array(pairs, float), pairs, list)
+            edits = edit_polygons(outlines, before & ~after, after & ~before, edited)
+            pieces = (spell(piece) for each in edits for piece in each)
+            record["segmentation"] = [[n for pair in piece for n in pair] for piece in pieces]
         else:
             is_plain = isinstance(old, dict) and not isinstance(old.get("counts"), str)
-            counts = coco.encode_run_lengths(shape, compressed=not is_plain)
-            record["segmentation"] = {"size": list(shape.shape), "counts": counts}
-        rows, columns = bounding_box(shape)
+            counts = coco.encode_run_lengths(after, compressed=not is_plain)
+            record["segmentation"] = {"size": list(after.shape), "counts": counts}
+        rows, columns = bounding_box(shape := self.shape(item))
         box = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
         measured = {"area": int(shape.sum()), "bbox": list(map(int, box))}
         record |= {key: value for key, value in measured.items() if key in record}
 
-    def photo_name(self, item: int) -> str:
-        return str((self._image(item) or {}).get("file_name", ""))
-
-    def _image(self, item: int) -> Any:
-        return self._images.get(str(self._records[item].get("image_id")))
-
 
 class LabelMeFile(_JsonFile):
-    """A LabelMe file. A shape with a hole becomes a bitmap, as background would cut others too."""
-
-    def __init__(self, path: Path, stored: Any, is_indented: bool) -> None:
-        super().__init__(path, stored, is_indented)
+    def __init__(self, file: SourceFile, stored: Any) -> None:
+        super().__init__(file, stored)
         self._objects = list(labelme.group_objects(stored["shapes"]).values())
         for number, records in enumerate(self._objects, start=1):
             label = str(records[0].get("label", ""))
-            self.items.append(EditableItem(f"{label} {number}", path.stem, label))
+            self.items.append(EditableItem(f"{label} {number}", self.path.stem, label))
 
     def shape(self, item: int, known: Flags | None = None) -> Flags:
         size = labelme.picture_size(self._stored)
         pieces = [labelme.shape_region(record, size) for record in self._objects[item]]
         return regions.paint_regions(pieces, size).values.astype(bool)
 
-    def _store(self, item: int, shape: Flags) -> None:
-        records = self._stored["shapes"]
-        if not shape.any():
-            raise ShapeBMError("nothing would be left of the object")
-        own = [record for record in self._objects[item] if not labelme.is_hole(record)]
-        holes = [record for record in self._objects[item] if labelme.is_hole(record)]
-        # Background cuts into whatever comes before it, so what covers it must come last. The
-        # rest stays in its place, by which the object is numbered.
-        cut = np.zeros_like(shape)
-        for hole in holes:
-            cut |= labelme.rasterise_shape(hole, shape.shape)
-        in_place, last = _labelme_records(shape), _labelme_records(shape & cut)
-        kept = {key: value for key, value in own[0].items() if key != "mask"}
-        if len(in_place + last) > 1 and kept.get("group_id") is None:
-            groups = [record.get("group_id") for record in records]
-            kept["group_id"] = 1 + max((g for g in groups if isinstance(g, int)), default=0)
-        in_place, last = ([kept | piece for piece in pieces] for pieces in (in_place, last))
-        is_own = [any(record is each for each in own) for record in records]
-        place = is_own.index(True)
-        others = [record for record, goes in zip(records, is_own, strict=True) if not goes]
-        records[:] = others[:place] + in_place + others[place:] + last
-        self._objects[item] = in_place + holes + last
-
     def photo_name(self, item: int) -> str:
         return str(self._stored.get("imagePath") or "")
 
+    def embedded_photo(self) -> bytes | None:
+        with suppress(ValueError, TypeError):
+            return base64.b64decode(self._stored.get("imageData")) or None
+        return None
 
-def _trace_polygons(shape: Flags) -> list[Points]:
-    """Outline `shape` along the edges of its pixels, x then y. Empty if it has a hole."""
-    rows, columns = bounding_box(shape)
+    def _as_at(self, destination: Path | None) -> Any:
+        """Its photo's path is relative to the file, and so has to follow a move."""
+        named = PureWindowsPath(self.photo_name(0))
+        photo = self.path.resolve().parent.joinpath(*named.parts)
+        folder = (destination or self.path).resolve().parent
+        if named.anchor or not is_file(photo) or folder == self.path.resolve().parent:
+            return self._stored
+        with suppress(ValueError):  # on another drive, it stays absolute
+            photo = Path(os.path.relpath(photo, folder))
+        return self._stored | {"imagePath": photo.as_posix()}
+
+    def _store(self, item: int, before: Flags, after: Flags, edited: Flags) -> None:
+        if not after.any():
+            raise ShapeBMError(_NOTHING_LEFT)
+        records, own = self._stored["shapes"], self._objects[item]
+        drawn = [record for record in own if not labelme.is_hole(record)]
+        # Background cuts into whatever comes before it, so what covers it again must come last.
+        cut = np.zeros_like(after)
+        for hole in filter(labelme.is_hole, own):
+            cut |= labelme.rasterise_shape(hole, after.shape)
+        added = after & ~before
+        successors = _edited_shapes(drawn, before & ~after, added & ~cut, edited)
+        last = [_as_polygon(drawn[0], each.tolist()) for each in trace_polygons(added & cut)]
+
+        pieces = [*(piece for each in successors for piece in each), *last]
+        if len(pieces) > 1 and drawn[0].get("group_id") is None:
+            groups = [record.get("group_id") for record in records]
+            group = 1 + max((each for each in groups if isinstance(each, int)), default=0)
+            for piece in pieces:
+                piece["group_id"] = group
+        by_id = dict(zip(map(id, drawn), successors, strict=True))
+        for listed in records, own:  # each stays in its place, by which objects are numbered
+            listed[:] = [new for old in listed for new in by_id.get(id(old), [old])] + last
+
+
+class YoloFile(_AnnotationFile):
+    """A file of YOLO labels. An object is one line, so slits join its pieces."""
+
+    def __init__(self, file: SourceFile) -> None:
+        super().__init__(file)
+        text = decode_text(self.original)
+        self._lines = text.splitlines(keepends=True)
+        self._objects = [line for line in yolo.parse_yolo(text, file) if line.has_outline]
+        self._size, self._photo = yolo.yolo_picture_size(file), yolo.yolo_photo(file)
+        for number, line in enumerate(self._objects, start=1):
+            title = f"{line.class_name} {number}"
+            self.items.append(EditableItem(title, self.path.stem, line.class_name))
+
+    def shape(self, item: int, known: Flags | None = None) -> Flags:
+        return regions.fill_polygons([self._outline(item)], self._size)
+
+    def photo_name(self, item: int) -> str:
+        return os.path.relpath(self._photo.name, self.path.parent) if self._photo else ""
+
+    def content(self, destination: Path | None = None) -> bytes:
+        return "".join(self._lines).encode()
+
+    def _outline(self, item: int) -> Points:
+        return np.asarray(self._objects[item].shares() * self._size[::-1])
+
+    def _store(self, item: int, before: Flags, after: Flags, edited: Flags) -> None:
+        line, outline, (height, width) = self._objects[item], self._outline(item), self._size
+        edits = edit_polygons([outline], before & ~after, after & ~before, edited)
+        if not (pieces := [piece for each in edits for piece in each]):
+            raise ShapeBMError(_NOTHING_LEFT)
+        number, *rest = line.words
+        pairs = [rest[2 * row : 2 * row + 2] for row in range(len(outline))]
+        spell = _speller(outline, pairs, lambda p: [f"{p[0] / width:.9f}", f"{p[1] / height:.9f}"])
+        points = [word for pair in spell(join_polygons(pieces)) for word in pair]
+        words = [number, *points, *rest[2 * len(outline) :]]
+        old = self._lines[line.row]
+        self._lines[line.row] = " ".join(words) + old[len(old.rstrip()) :]
+        self._objects[item] = line._replace(words=words)
+
+
+def _listed(segmentation: list[Any]) -> list[Any]:
+    outlines = segmentation if isinstance(segmentation[0], list) else [segmentation]
+    return [outline for outline in outlines if np.size(outline) % 2 == 0]
+
+
+def _speller(
+    points: Points, written: Iterable[_Spelling], spell_new: Callable[[list[float]], _Spelling]
+) -> Callable[[Points], list[_Spelling]]:
+    """A function that spells a polygon's points, those among `points` as they were `written`."""
+    known = dict(zip(map(tuple, points.tolist()), written, strict=True))
+    return lambda polygon: [known.get(tuple(each)) or spell_new(each) for each in polygon.tolist()]
+
+
+def _edited_shapes(
+    shapes: Sequence[_Record], removed: Flags, added: Flags, edited: Flags
+) -> list[list[_Record]]:
+    """The LabelMe shapes that take the place of each of an object's `shapes`."""
+    results, added = {}, added.copy()
+    for row, shape in enumerate(shapes):
+        if labelme.shape_type(shape) == "mask":
+            old = labelme.rasterise_shape(shape, added.shape)
+            new, added = old & ~removed | added, np.zeros_like(added)
+            results[row] = [shape] if np.array_equal(old, new) else _as_bitmap(shape, new)
+    rows = [row for row in range(len(shapes)) if row not in results]
+    outlines = [labelme.shape_outline(shapes[row]) for row in rows]
+    *edits, fresh = edit_polygons(outlines, removed, added, edited)
+    for row, outline, pieces in zip(rows, outlines, edits, strict=True):
+        shape, kind = shapes[row], labelme.shape_type(shapes[row])
+        if pieces and pieces[0] is outline:
+            results[row] = [shape]
+            continue
+        if kind == "circle":  # it has no vertices of its own to keep
+            pieces = trace_polygons(regions.fill_polygons(pieces, added.shape))
+        spell = _speller(outline, shape["points"] if kind == "polygon" else outline.tolist(), list)
+        results[row] = [_as_polygon(shape, spell(piece)) for piece in pieces]
+    results[0] += [_as_polygon(shapes[0], piece.tolist()) for piece in fresh]
+    return [results[row] for row in range(len(shapes))]
+
+
+def _as_polygon(like: _Record, points: list[Any]) -> _Record:
+    bitmap = {"mask": None} if "mask" in like else {}
+    return like | {"shape_type": "polygon", "points": points} | bitmap
+
+
+def _as_bitmap(like: _Record, shape: Flags) -> list[_Record]:
     if not shape.any():
         return []
-    padded = np.pad(shape[rows, columns], 1).astype(float)
-    tracer = contourpy.contour_generator(z=padded, line_type="Separate")
-    outlines = []
-    for line in cast("list[Points]", tracer.lines(0.5)):
-        # Each point is the middle of a pixel's edge; diagonal steps turn at the corner between.
-        starts, ends = line[:-1], line[1:]
-        corners = np.where(starts % 1 != 0, starts, ends)
-        is_corner = (corners % 1 != 0).all(axis=1, keepdims=True)
-        points = np.where(is_corner, corners, (starts + ends) / 2)
-        (ax, ay), (bx, by) = ((np.roll(points, way, axis=0) - points).T for way in (1, -1))
-        outlines.append(points[ax * by != ay * bx] + (columns.start - 0.5, rows.start - 0.5))
-    return outlines if np.array_equal(regions.fill_polygons(outlines, shape.shape), shape) else []
-
-
-def _labelme_records(shape: Flags) -> list[dict[str, Any]]:
-    """LabelMe shapes that cover exactly `shape`."""
-    if not shape.any():
-        return []
-    if outlines := _trace_polygons(shape):
-        return [{"shape_type": "polygon", "points": outline.tolist()} for outline in outlines]
     (rows, columns), file = bounding_box(shape), io.BytesIO()
     Image.fromarray(shape[rows, columns].astype(np.uint8)).save(file, "PNG")
     corners = [[columns.start, rows.start], [columns.stop - 1, rows.stop - 1]]
     points, bitmap = np.array(corners, float).tolist(), base64.b64encode(file.getvalue()).decode()
-    return [{"shape_type": "mask", "points": points, "mask": bitmap}]
+    return [like | {"points": points, "mask": bitmap}]

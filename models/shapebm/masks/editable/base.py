@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
+from shapebm.masks.entries import Assumption
+from shapebm.masks.sources import SourceFile
 from shapebm.parts import Part
 
 
@@ -21,10 +23,14 @@ class EditableItem(NamedTuple):
 class EditableFile(ABC):
     """A file whose objects change one at a time while the rest stays. `item` indexes `items`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.suffix = path.suffix  # of `content`; it differs if the format would change pixels
+    has_objects = False
+    """Whether it lists objects, which may overlap, rather than holding a value for each pixel."""
+
+    def __init__(self, file: SourceFile) -> None:
+        self.path, self.original = Path(file.name), file.read()
+        self.suffix = self.path.suffix  # of `content`; it differs if the format would change pixels
         self.items: list[EditableItem] = []
+        self.assumptions = frozenset[Assumption]()
 
     @abstractmethod
     def shape(self, item: int, known: Flags | None = None) -> Flags:
@@ -49,9 +55,13 @@ class EditableFile(ABC):
         raise ShapeBMError("it is no map of parts")
 
     @abstractmethod
-    def content(self) -> bytes:
-        """The whole file, with the changes."""
+    def content(self, destination: Path | None = None) -> bytes:
+        """The whole file with the changes, as it should be at `destination`."""
 
     def photo_name(self, item: int) -> str:
         """The path of the item's photograph as the file gives it, or else empty."""
         return ""
+
+    def embedded_photo(self) -> bytes | None:
+        """The photograph's file, if this one holds a copy."""
+        return None

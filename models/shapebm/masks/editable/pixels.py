@@ -1,53 +1,58 @@
 """Editing pictures and arrays in their own values."""
 
-import io
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy  # which loads its submodules on first use
-from PIL import ExifTags, Image, PngImagePlugin
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
-from shapebm.masks import limits
 from shapebm.masks.binarise import interpret_mask, read_part_map
 from shapebm.masks.editable.base import EditableFile, EditableItem
-from shapebm.masks.entries import Assumption, LabelMap, MaskEncoding, RawMask, RawValues
-from shapebm.masks.options import ReadOptions
-from shapebm.masks.readers import pictures
+from shapebm.masks.entries import Assumption, LabelMap, RawMask, RawValues
+from shapebm.masks.options import ReadOptions, parse_label
+from shapebm.masks.sources import SourceFile
 from shapebm.parts import Part
 
-_PNG_DEPTH = 24  # the place of the bit depth in a file
-_TURNS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, -1), 7: (1, -1), 8: (0, 1)}
-"""For each EXIF orientation: whether to mirror, and then the quarter turns to the left."""
+GUESSED_SHAPES = {Assumption.GROUND, Assumption.TRIMAP}
+"""The readings in which it is a guess which label is the shape."""
 
 
-class _PixelFile(EditableFile):
-    """A file of pixels. Each plane is an item, and a map of labels has one more for each label."""
+class PixelFile(EditableFile):
+    """A file of pixels. Each plane is an item, and a map of labels has one more for each label.
 
-    def __init__(self, path: Path, planes: list[RawValues], invert: bool | None) -> None:
-        super().__init__(path)
-        self._planes, self._options = planes, ReadOptions(invert)
+    planes: views that can be written to; label: the shape's, where it would be a guess.
+    """
+
+    def __init__(
+        self, file: SourceFile, planes: list[RawValues], options: ReadOptions, label: str | None
+    ) -> None:
+        super().__init__(file)
+        self._planes, self._options = planes, options
         self._places: list[tuple[int, float | None]] = []  # the plane and the code of each item
+        if label is not None and isinstance(number := parse_label(label), int):
+            assumed = self._interpret(0).assumptions
+            if assumed & GUESSED_SHAPES and Assumption.PARTS not in assumed:
+                self._options = ReadOptions.of(labels=[number])
         for row in range(len(planes)):
-            picture = str(row) if len(planes) > 1 else path.stem
+            picture = str(row) if len(planes) > 1 else self.path.stem
             prefix, labelled = f"row {row}, " * (len(planes) > 1), self._interpret(row)
             self.items.append(EditableItem(f"{prefix}the whole shape", picture, ""))
             self._places.append((row, None))
             if labelled.is_photo:
                 raise ShapeBMError("it looks like a photograph, and not a mask")
+            self.assumptions |= labelled.assumptions
             if Assumption.PARTS not in labelled.assumptions:
                 continue
+            is_argmax = Assumption.CLASSES in labelled.assumptions
+            named = self._raw(row).values if is_argmax else planes[row]
             codes, firsts = np.unique(labelled.codes, return_index=True)
             for code, first in zip(codes, firsts, strict=True):
                 if code:
-                    label = _label_name(planes[row][np.unravel_index(first, labelled.codes.shape)])
-                    self.items.append(EditableItem(f"{prefix}label {label}", picture, label))
+                    name = _label_name(named[np.unravel_index(first, labelled.codes.shape)])
+                    self.items.append(EditableItem(f"{prefix}label {name}", picture, name))
                     self._places.append((row, code))
 
     def shape(self, item: int, known: Flags | None = None) -> Flags:
@@ -80,7 +85,7 @@ class _PixelFile(EditableFile):
                 raise ShapeBMError("the mask is blank, so it has no value for the shape")
             plane[added] = _commonest_value(plane[own], plane)
         plane[where & ~shape] = ground
-        self._after_change()
+        self._after_change(row)
 
     def part_map(
         self, item: int, parts: Sequence[Part], known: Flags | None = None
@@ -102,9 +107,9 @@ class _PixelFile(EditableFile):
             colours = [[*part.rgb, 255][: plane.shape[2]] for part in parts]
             palette = np.array([_commonest_value(plane[ground], plane), *colours])
             plane[where] = palette[labels[where]]
-        self._after_change()
+        self._after_change(row)
 
-    def _after_change(self) -> None:
+    def _after_change(self, row: int) -> None:
         """Called when a plane has been written to."""
 
     def _interpret(self, row: int, known: Flags | None = None) -> LabelMap:
@@ -112,79 +117,6 @@ class _PixelFile(EditableFile):
 
     @abstractmethod
     def _raw(self, row: int) -> RawMask: ...
-
-
-class ArrayFile(_PixelFile):
-    def __init__(self, path: Path, invert: bool | None) -> None:
-        limits.check_whole(path.stat().st_size)
-        # Mapping checks the header's sizes against the file's before anything is allocated.
-        self._array = array = np.array(np.load(path, mmap_mode="r", allow_pickle=False), order="K")
-        if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
-            raise ShapeBMError("it must hold numbers, as [height, width] or [n, height, width]")
-        super().__init__(path, [array] if array.ndim == 2 else list(array), invert)
-
-    def content(self) -> bytes:
-        file = io.BytesIO()
-        np.save(file, self._array, allow_pickle=False)
-        return file.getvalue()
-
-    def _raw(self, row: int) -> RawMask:
-        plane = self._planes[row]
-        return RawMask(plane.view(np.uint8) if plane.dtype == bool else plane, MaskEncoding.ARRAY)
-
-
-class PictureFile(_PixelFile):
-    def __init__(self, path: Path, invert: bool | None) -> None:
-        stored = path.read_bytes()
-        with pictures.open_picture(io.BytesIO(stored)) as image:
-            self._decoded = pictures.decode_picture(image)
-            self._format, self._save_options = _save_options(image, stored, self._decoded.encoding)
-            self._image = image.copy()
-            mirror, turns = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0))
-        self._pixels = np.array(self._image)
-        super().__init__(path, [np.rot90(self._pixels[:, :: -1 if mirror else 1], turns)], invert)
-        if self._decoded.encoding is MaskEncoding.LOSSY:
-            self.suffix = ".png"
-
-    def _after_change(self) -> None:
-        pixels = np.packbits(self._pixels, axis=1) if self._pixels.dtype == bool else self._pixels
-        self._image.frombytes(pixels.tobytes())
-        with pictures.open_picture(io.BytesIO(self.content())) as image:
-            self._decoded = replace(pictures.decode_picture(image), encoding=self._decoded.encoding)
-            if not np.array_equal(np.asarray(image), self._pixels):
-                raise ShapeBMError(
-                    f"its pixels would not survive as {self._format}; convert it to PNG"
-                )
-
-    def content(self) -> bytes:
-        file = io.BytesIO()
-        self._image.save(file, self._format, **self._save_options)
-        return file.getvalue()
-
-    def _raw(self, row: int) -> RawMask:
-        return self._decoded
-
-
-def _save_options(
-    image: Image.Image, stored: bytes, encoding: MaskEncoding
-) -> tuple[str, dict[str, Any]]:
-    """The format and the options that write `image` back as it came."""
-    depth = stored[_PNG_DEPTH] if image.format == "PNG" else 8
-    depth = np.max(getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, depth))
-    if depth > 8 and len(image.getbands()) > 1:
-        raise ShapeBMError("its colours have 16 bits, which saving would lose")
-    if getattr(image, "n_frames", 1) > 1:
-        raise ShapeBMError("it has several pages; `shapebm import` splits it")
-    kept = ("dpi", "exif", "icc_profile", "transparency")
-    options: dict[str, Any] = {key: image.info[key] for key in kept if key in image.info}
-    if encoding is MaskEncoding.LOSSY:  # saving it as it was would change every pixel
-        return "PNG", options
-    if isinstance(image, PngImagePlugin.PngImageFile):
-        options["pnginfo"] = notes = PngImagePlugin.PngInfo()
-        for key, text in image.text.items():
-            notes.add_text(key, text)
-        options |= {"bits": int(depth)} if image.mode == "P" else {}
-    return str(image.format), options | {"optimize": False}
 
 
 def _label_name(value: RawValues) -> str:

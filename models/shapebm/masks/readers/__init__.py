@@ -2,65 +2,106 @@
 
 To add a format, write such a function in a module here and list it in `_READERS` by its lower-case
 suffix; folders, archives, commands and file dialogs follow. It yields a `MaskEntry` for each mask,
-`numbered` if there are several, with a class and a split if the file states them. Read only through
-`file.open` or `file.read`, as the file may lie in an archive, and check `limits` before allocating.
-Decode in the entry's `load`, which gives a `RawMask`; its `MaskEncoding` tells `binarise` what to
-guess. Raise `ShapeBMError("it ...")` for a bad file and `NoMasksError` for one that holds something
-else. The file's name is added here, and any other exception is reported as damage.
+`numbered` if there are several, with a class and a split if the file states them, and a `LeftOut`
+for whatever else the file draws. `annotated` does all that for pictures with labelled objects.
+
+Read only through `file.open` or `file.read`, as the file may lie in an archive, and check `limits`
+before allocating. Decode in the entry's `load`, which gives a `RawMask`; its `MaskEncoding` tells
+`binarise` what to guess. Raise `ShapeBMError("it ...")` for a bad file and `NoMasksError` for one
+that holds something else. The file's name is added here, and any other exception is reported as
+damage.
 """
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import PureWindowsPath
 from typing import Any
 
 from shapebm.errors import ShapeBMError
-from shapebm.masks.entries import MaskEntry, NoMasksError, RawMask
+from shapebm.masks.entries import CompanionFileError, LeftOut, MaskEntry, NoMasksError, RawMask
 from shapebm.masks.options import LabelGroups, ReadOptions
-from shapebm.masks.readers import coco, labelme
+from shapebm.masks.readers import cityscapes, coco, cvat, foreign, label_studio, labelme, yolo
+from shapebm.masks.readers.annotated import photo_path
 from shapebm.masks.readers.matlab import read_mat
 from shapebm.masks.readers.numpy_files import read_npy, read_npz
 from shapebm.masks.readers.pictures import IMAGE_FORMATS, read_picture
+from shapebm.masks.readers.svg import read_svg
+from shapebm.masks.readers.tiff import TIFF_SUFFIXES, read_tiff
 from shapebm.masks.sources import SourceFile
+from shapebm.masks.text import decode_text, parse_json, parse_xml
+
+_Entries = Iterator[MaskEntry | LeftOut]
 
 
-def _read_annotations(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
-    content = read_json(file)
-    if coco.is_coco(content):
-        return coco.read_entries(content, file, options)
+def _read_json(file: SourceFile, options: ReadOptions) -> _Entries:
+    content = parse_json(file.read())
+    if label_studio.is_label_studio(content):
+        return label_studio.read_label_studio(content, file, options)
     if labelme.is_labelme(content):
-        return labelme.read_entries(content, file, options)
-    try:
+        return labelme.read_labelme(content, file, options)
+    if cityscapes.is_cityscapes(content):
+        return cityscapes.read_cityscapes(content, file, options)
+    if coco.is_coco(content):
+        return coco.read_coco(content, file, options)
+    raise unknown_json_error(content)
+
+
+def unknown_json_error(content: Any) -> NoMasksError:
+    """Say what a JSON file holds instead of masks. A format that we do not read is refused."""
+    foreign.refuse_foreign_json(content)
+    if isinstance(content, dict) and "annotations" in content:
+        return NoMasksError("none of its annotations has a segmentation")
+    with suppress(ShapeBMError):
         LabelGroups.of(content)
-    except ShapeBMError:
-        raise NoMasksError("it is neither a COCO nor a LabelMe file") from None
-    return iter(())  # a list of parts belongs beside the masks, and needs no remark
+        return CompanionFileError("it is a list of parts")
+    return NoMasksError("it is not COCO, LabelMe, Label Studio or Cityscapes JSON")
 
 
-_READERS: dict[str, Callable[[SourceFile, ReadOptions], Iterator[MaskEntry]]] = {
+def _read_xml(file: SourceFile, options: ReadOptions) -> _Entries:
+    if not cvat.is_cvat(root := parse_xml(file.read())):
+        raise foreign.foreign_xml_error(root)
+    return cvat.read_cvat(root, file, options)
+
+
+def _refuse_table(file: SourceFile, options: ReadOptions) -> _Entries:
+    raise foreign.table_error(file)
+
+
+_READERS: dict[str, Callable[[SourceFile, ReadOptions], _Entries]] = {
     **dict.fromkeys(IMAGE_FORMATS, read_picture),
+    **dict.fromkeys(TIFF_SUFFIXES, read_tiff),
+    ".svg": read_svg,
     ".npy": read_npy,
     ".npz": read_npz,
     ".mat": read_mat,
-    ".json": _read_annotations,
+    ".json": _read_json,
+    ".xml": _read_xml,
+    ".txt": yolo.read_yolo,
+    ".csv": _refuse_table,
 }
-READABLE_SUFFIXES = tuple(_READERS)
+LISTED_SUFFIXES = tuple(_READERS)
+READABLE_SUFFIXES = tuple(suffix for suffix in _READERS if suffix != ".csv")
 
 
-def list_entries(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
+def list_entries(
+    file: SourceFile, options: ReadOptions, leave_out: Callable[[LeftOut], object] = bool
+) -> Iterator[MaskEntry]:
     """Yield a file's entries; load each before taking the next. Any failure names the file."""
-    with name_errors(file.name), refuse_damage(file.suffix):
+    with name_errors(file.name), refuse_bad_content(file):
         if file.suffix not in _READERS:
-            raise ShapeBMError(
-                f"masks are {', '.join(READABLE_SUFFIXES)} files, folders or archives"
-            )
-        if not file.size():
+            raise ShapeBMError(f"{unread_notice(file)}; it reads {', '.join(READABLE_SUFFIXES)}")
+        if not file.size() and file.suffix != ".txt":  # YOLO's photos without objects have such
             raise ShapeBMError("it is damaged: it has no bytes")
         for entry in _READERS[file.suffix](file, options):
-            yield replace(entry, load=partial(_load_entry, entry, file.suffix))
+            if isinstance(entry, LeftOut):
+                leave_out(entry)
+            else:
+                yield replace(entry, load=partial(_load_entry, entry, file.suffix))
+
+
+def unread_notice(file: SourceFile) -> str:
+    return f"ShapeBM does not read {foreign.unread_type(file.relative) or 'unnamed types of'} files"
 
 
 @contextmanager
@@ -69,7 +110,7 @@ def name_errors(name: str) -> Iterator[None]:
     try:
         yield
     except NoMasksError as error:
-        raise NoMasksError(f"{name} holds no masks: {error}") from error
+        raise type(error)(f"{name} holds no masks: {error}") from error
     except ShapeBMError as error:
         raise ShapeBMError(f"cannot read {name}: {error}") from error
     except MemoryError as error:
@@ -77,15 +118,30 @@ def name_errors(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def refuse_damage(suffix: str, what: str = "mask") -> Iterator[None]:
+def refuse_damage(
+    suffix: str, what: str = "mask", diagnose: Callable[[], str | None] = lambda: None
+) -> Iterator[None]:
     """Turn a decoder's exception into the refusal "it is damaged, or not a `suffix` `what`"."""
     try:
         yield
     except (ShapeBMError, MemoryError):
         raise
     except Exception as error:  # decoders meet damage with almost every type of exception
-        cause = getattr(error, "strerror", None) or f"it is damaged, or not a {suffix} {what}"
-        raise ShapeBMError(cause) from error
+        cause = getattr(error, "strerror", None) or diagnose()
+        raise ShapeBMError(cause or f"it is damaged, or not a {suffix} {what}") from error
+
+
+@contextmanager
+def refuse_bad_content(file: SourceFile) -> Iterator[None]:
+    """As `refuse_damage`, but a file that is sound and misnamed is called what it is."""
+
+    def diagnose() -> str | None:
+        with suppress(Exception):
+            return foreign.diagnose_content(file)
+        return None
+
+    with refuse_damage(file.suffix, diagnose=diagnose):
+        yield
 
 
 def _load_entry(entry: MaskEntry, suffix: str) -> RawMask:
@@ -94,26 +150,35 @@ def _load_entry(entry: MaskEntry, suffix: str) -> RawMask:
 
 
 def without_annotated_photos(files: list[SourceFile]) -> list[SourceFile]:
-    """Drop the photographs that the COCO and LabelMe files among `files` describe."""
-    photos: set[str] = set()
+    """Drop the photographs that the annotation files among `files` describe."""
+    if not any(file.suffix in IMAGE_FORMATS for file in files):
+        return files
+    names, paths, has_yolo = set[str](), set[str](), False
     for file in files:
-        if file.suffix == ".json":
-            with suppress(Exception):  # whatever is wrong is reported when its masks are read
-                content = read_json(file)
-                tool = coco if coco.is_coco(content) else labelme
-                photos |= {PureWindowsPath(name).name for name in tool.photo_names(content)}
-    return [file for file in files if file.relative.name not in photos]
+        with suppress(Exception):  # whatever is wrong is reported when its masks are read
+            names |= {photo_path(photo).name for photo in _photos_named_in(file)}
+            if file.suffix == ".txt" and (photo := yolo.yolo_photo(file)):
+                is_label = not file.size() or yolo.is_yolo(decode_text(file.read()))
+                paths |= {photo.name} if is_label else set()
+                has_yolo |= is_label
+
+    def is_photo(file: SourceFile) -> bool:
+        is_yolos = has_yolo and "images" in file.relative.parent.parts
+        return file.relative.name in names or file.name in paths or is_yolos
+
+    return [file for file in files if not (file.suffix in IMAGE_FORMATS and is_photo(file))]
 
 
-def read_json(file: SourceFile) -> Any:
-    """Parse a JSON file. A detector's bare list of results is given the form of a COCO file."""
-    try:
-        content = json.loads(file.read())  # which knows byte-order marks, and UTF-16
-    except json.JSONDecodeError as error:
-        raise ShapeBMError(f"it is not valid JSON at line {error.lineno}: {error.msg}") from error
-    except UnicodeDecodeError as error:
-        raise ShapeBMError("it is not Unicode text; save it as UTF-8") from error
-    is_results = isinstance(content, list) and any(
-        isinstance(item, dict) and "segmentation" in item for item in content
-    )
-    return {"annotations": content} if is_results else content
+def _photos_named_in(file: SourceFile) -> list[str]:
+    if file.suffix == ".xml":
+        return cvat.cvat_photos(parse_xml(file.read()))
+    if file.suffix != ".json":
+        return []
+    if label_studio.is_label_studio(content := parse_json(file.read())):
+        return label_studio.label_studio_photos(content)
+    if labelme.is_labelme(content):
+        return [str(content.get("imagePath", ""))]
+    if cityscapes.is_cityscapes(content):  # these are only renderings of it
+        start = file.relative.name.removesuffix("polygons.json")
+        return [f"{start}{kind}.png" for kind in ("color", "instanceIds", "labelIds")]
+    return coco.CocoIndex(content).photos

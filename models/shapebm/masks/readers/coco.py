@@ -1,18 +1,21 @@
 """COCO JSON: one shape for each annotation, or one map of parts for each picture."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from shapebm.arrays import Flags
+from shapebm.arrays import Flags, Points
 from shapebm.errors import ShapeBMError
-from shapebm.masks.entries import MaskEntry, RawMask, numbered_stem
-from shapebm.masks.options import LabelGroups, ReadOptions, SourceLabel, parse_label
+from shapebm.masks.entries import LeftOut, MaskEntry
+from shapebm.masks.options import ReadOptions, SourceLabel, parse_label
 from shapebm.masks.readers import regions
-from shapebm.masks.readers.regions import AnnotatedRegion
+from shapebm.masks.readers.annotated import (
+    AnnotatedObject,
+    AnnotatedPicture,
+    picture_entries,
+)
 from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
@@ -22,55 +25,83 @@ _BITS, _SIGN, _MORE = 5, 0x10, 0x20
 _MAX_NUMBER_BITS = 40  # bits
 
 
-class _Annotation(NamedTuple):
-    aliases: tuple[SourceLabel, ...]
-    segmentation: Any
-    image: _Record | None
-
-
 def is_coco(content: Any) -> bool:
-    return isinstance(content, dict) and isinstance(content.get("annotations"), list)
+    """Whether it is a COCO file with shapes, or a detector's bare list of results."""
+    records = content.get("annotations") if isinstance(content, dict) else content
+    return isinstance(records, list) and any(
+        isinstance(record, dict) and "segmentation" in record for record in records
+    )
 
 
-def photo_names(content: _Record) -> list[str]:
-    return [str(image.get("file_name", "")) for image in content.get("images", ())]
+class CocoIndex:
+    """The annotations of a file, with the picture and the category of each."""
+
+    def __init__(self, content: Any) -> None:
+        content = {"annotations": content} if isinstance(content, list) else content
+        self.records: list[_Record] = [
+            record if isinstance(record, dict) else {} for record in content["annotations"]
+        ]
+        self.images = _by_id(content.get("images", ()), "pictures", "file_name")
+        self._categories = _by_id(content.get("categories", ()), "categories", "name")
+        self._untitled = content.get("image") or {}  # as Segment Anything's files have it
+
+    @property
+    def photos(self) -> list[str]:
+        return [str(each.get("file_name", "")) for each in (*self.images.values(), self._untitled)]
+
+    def image_id(self, record: _Record) -> SourceLabel:
+        return _id(record, "image_id")
+
+    def image(self, record: _Record) -> _Record | None:
+        return self.images.get(self.image_id(record))
+
+    def photo(self, record: _Record) -> str:
+        """The path of a record's photo, or else empty."""
+        return str((self.image(record) or self._untitled).get("file_name") or "")
+
+    def class_name(self, record: _Record) -> str:
+        category = self._categories.get(_id(record, "category_id"), {})
+        return str(category.get("name") or record.get("category_id", ""))
 
 
-def read_entries(content: _Record, file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
-    images = {_id(image, "id"): image for image in content.get("images", ())}
-    names = {_id(each, "id"): each.get("name") for each in content.get("categories", ())}
-    by_image = defaultdict(list)
-    for row, record in enumerate(content["annotations"]):
-        record = record if isinstance(record, dict) else {}
-        image_id, category = _id(record, "image_id"), _id(record, "category_id")
-        class_name = str(names.get(category) or record.get("category_id", ""))
-        aliases = parse_label(class_name), category
-        annotation = _Annotation(aliases, record.get("segmentation"), images.get(image_id))
-        if set(aliases) & set(options.ignore):
-            continue
-        if options.parts is None:
-            name = f"{file.name}, annotation {record.get('id', row)}"
-            stem = numbered_stem(file.stem, row)
-            yield MaskEntry(name, stem, partial(_paint_annotations, [annotation], None), class_name)
-        elif options.parts.number(*aliases):
-            by_image[image_id].append(annotation)
+def read_coco(
+    content: Any, file: SourceFile, options: ReadOptions
+) -> Iterator[MaskEntry | LeftOut]:
+    index = CocoIndex(content)
+    pictures: dict[SourceLabel, AnnotatedPicture] = {}
+    for row, record in enumerate(index.records):
+        drawn, class_name = (
+            (record.get("segmentation"), index.image(record)),
+            index.class_name(record),
+        )
+        photo = index.photo(record) or f"{file.stem.name}_{index.image_id(record)}"
+        picture = AnnotatedPicture(photo, partial(_picture_size, *drawn))
+        aliases = parse_label(class_name), _id(record, "category_id")
+        region = regions.AnnotatedRegion(aliases, partial(rasterise_segmentation, *drawn))
+        name = f"annotation {record.get('id', row)}"
+        pictures.setdefault(index.image_id(record), picture).objects.append(
+            AnnotatedObject(name, class_name, [region], row, picture.size)
+        )
+    in_order = dict.fromkeys([*index.images, *pictures])
+    return picture_entries(file, [pictures[key] for key in in_order if key in pictures], options)
 
-    # A picture that shows none of the parts is of something else, and not a broken mask.
-    for row, image_id in enumerate(dict.fromkeys([*images, *by_image])):
-        if image_id in by_image:
-            name = f"{file.name}, picture {images.get(image_id, {}).get('file_name', image_id)}"
-            load = partial(_paint_annotations, by_image[image_id], options.parts)
-            yield MaskEntry(name, numbered_stem(file.stem, row), load)
+
+def _by_id(records: Sequence[_Record], what: str, name_key: str) -> dict[SourceLabel, _Record]:
+    """Index `records`. Files that were merged by hand repeat ids, and then mean nothing sure."""
+    found: dict[SourceLabel, _Record] = {}
+    for record in records:
+        first = found.setdefault(key := _id(record, "id"), record)
+        if any(first.get(each) != record.get(each) for each in (name_key, "height", "width")):
+            raise ShapeBMError(
+                f"two of its {what}, {first.get(name_key)} and {record.get(name_key)}, "
+                f"have the id {key}; give each its own"
+            )
+    return found
 
 
 def _id(record: _Record, key: str) -> SourceLabel:
     """Parse an id, which tools write as a number or as text, and not always alike."""
     return parse_label(str(record.get(key)))
-
-
-def _paint_annotations(annotations: list[_Annotation], parts: LabelGroups | None) -> RawMask:
-    found = [AnnotatedRegion(a, partial(rasterise_segmentation, *rest)) for a, *rest in annotations]
-    return regions.paint_regions(found, _picture_size(*annotations[0][1:]), parts)
 
 
 def _picture_size(segmentation: Any, image: _Record | None) -> regions.PictureSize:
@@ -90,10 +121,14 @@ def rasterise_segmentation(segmentation: Any, image: _Record | None) -> Flags:
     size = _picture_size(segmentation, image)
     if isinstance(segmentation, dict):
         return decode_run_lengths(segmentation.get("counts", ()), size)
+    return regions.fill_polygons(segmentation_outlines(segmentation), size)
+
+
+def segmentation_outlines(segmentation: list[Any]) -> list[Points]:
     outlines = segmentation if isinstance(segmentation[0], list) else [segmentation]
     # Tools leave slivers of one or two points beside the real outlines.
     outlines = [outline for outline in outlines if np.size(outline) >= 6] or outlines[:1]
-    return regions.fill_polygons(map(regions.checked_points, outlines), size)
+    return [regions.checked_points(outline) for outline in outlines]
 
 
 def decode_run_lengths(counts: str | Sequence[int], size: tuple[int, int]) -> Flags:

@@ -10,31 +10,35 @@ from typing import Any
 import numpy as np
 
 from shapebm.arrays import Flags, Points
-from shapebm.errors import ShapeBMError
 from shapebm.masks.binarise import nonzero_pixels
-from shapebm.masks.entries import MaskEntry, NoMasksError
+from shapebm.masks.entries import LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, SourceLabel, parse_label
 from shapebm.masks.readers import pictures, regions
+from shapebm.masks.readers.annotated import NO_AREA, unknown_kind
 from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
 _HOLE, _IGNORED = "_background_", "__ignore__"
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
-_CIRCLE_POINTS = 360
+_WITH_AREA = ("polygon", "rectangle", "oriented_rectangle", "circle", "mask")
 
 
 def is_labelme(content: Any) -> bool:
     return isinstance(content, dict) and isinstance(content.get("shapes"), list)
 
 
-def photo_names(content: _Record) -> list[str]:
-    return [str(content.get("imagePath", ""))]
-
-
-def read_entries(content: _Record, file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
+def read_labelme(
+    content: _Record, file: SourceFile, options: ReadOptions
+) -> Iterator[MaskEntry | LeftOut]:
     size, objects = picture_size(content), group_objects(content["shapes"], options.ignore)
+    for shape in content["shapes"]:
+        if (kind := shape_type(shape)) not in _WITH_AREA:
+            reason = NO_AREA if kind in _WITHOUT_AREA else unknown_kind(kind)
+            yield LeftOut(reason, f"the {kind} {shape.get('label', '')} in {file.name}")
     if not objects:
-        raise NoMasksError("none of its shapes has an area")
+        if not content["shapes"]:
+            yield LeftOut("LabelMe files without shapes", file.name)
+        return
 
     if options.parts:
         drawn = [shape_region(s, size) for s in content["shapes"] if _has_area(s, options.ignore)]
@@ -77,33 +81,28 @@ def picture_size(content: _Record) -> regions.PictureSize:
     return regions.checked_size(content.get("imageHeight"), content.get("imageWidth"))
 
 
-def rasterise_shape(shape: _Record, size: regions.PictureSize) -> Flags:
-    kind = shape.get("shape_type") or "polygon"
+def shape_type(shape: _Record) -> str:
+    return str(shape.get("shape_type") or "polygon")
+
+
+def shape_outline(shape: _Record) -> Points:
+    """The polygon of any shape with an area but a mask."""
+    kind = shape_type(shape)
     points = regions.checked_points(shape.get("points", ()), minimum=3 if kind == "polygon" else 2)
-    if kind == "mask":
-        return _paste_bitmap(shape["mask"], points.min(axis=0), size)
     if kind == "circle":
-        angles = np.linspace(0, 2 * np.pi, _CIRCLE_POINTS, endpoint=False)
-        radius = np.linalg.norm(points[1] - points[0])
-        points = points[0] + radius * np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    elif kind == "rectangle":
-        (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
-        points = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
-    elif kind not in ("polygon", "oriented_rectangle"):
-        raise ShapeBMError(f"it has a shape of the unknown type {kind!r}")
-    return regions.fill_polygons([points], size)
+        return regions.ellipse_points(points[0], np.linalg.norm(points[1] - points[0]))
+    return regions.rectangle_points(points) if kind == "rectangle" else points
+
+
+def rasterise_shape(shape: _Record, size: regions.PictureSize) -> Flags:
+    if shape_type(shape) != "mask":
+        return regions.fill_polygons([shape_outline(shape)], size)
+    left, top = regions.checked_points(shape.get("points", ()), minimum=2).min(axis=0)
+    with pictures.open_picture(io.BytesIO(base64.b64decode(shape["mask"]))) as image:
+        bitmap = nonzero_pixels(pictures.decode_picture(image)) != 0
+    return regions.paste_bitmap(bitmap, (round(left), round(top)), size)
 
 
 def _has_area(shape: _Record, ignore: tuple[SourceLabel, ...]) -> bool:
     label = parse_label(str(shape.get("label", "")))
-    return shape.get("shape_type") not in _WITHOUT_AREA and label not in (_IGNORED, *ignore)
-
-
-def _paste_bitmap(encoded: str, corner: Points, size: regions.PictureSize) -> Flags:
-    with pictures.open_picture(io.BytesIO(base64.b64decode(encoded))) as image:
-        rows, columns = np.nonzero(nonzero_pixels(pictures.decode_picture(image)))
-    rows, columns = rows + int(corner[1]), columns + int(corner[0])
-    within = (rows >= 0) & (rows < size[0]) & (columns >= 0) & (columns < size[1])
-    pixels = np.zeros(size, bool)
-    pixels[rows[within], columns[within]] = True
-    return pixels
+    return shape_type(shape) in _WITH_AREA and label not in (_IGNORED, *ignore)

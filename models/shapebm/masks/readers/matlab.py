@@ -31,6 +31,7 @@ from shapebm.masks.entries import (
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import regions, stacks
 from shapebm.masks.sources import SourceFile
+from shapebm.masks.split_names import split_named_in
 
 _CALTECH_NAME = re.compile(r"(?:^|[\\/])Annotations[\\/]([^\\/]+)[\\/]annotation_(\d+)\.mat$")
 
@@ -59,7 +60,7 @@ def read_mat(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
         name, stem = file.name, file.stem
         if len(keys) > 1:
             name, stem = f"{name}:{key}", numbered_stem(stem, number)
-        split = stacks.split_named_in(key)
+        split = split_named_in(key)
         stack = stacks.MaskStack(name, stem, MaskEncoding.PICTURE, assumptions, split)
         yield from _array_entries(key, arrays, shapes, stack, options)
 
@@ -126,7 +127,8 @@ def _array_entries(
         yield stack.entry(array)
         return
     elif array.ndim == 3:
-        masks = array if _is_stacked_first(array) else np.moveaxis(array, 2, 0)
+        is_first = options.stack_axis == "first" if options.stack_axis else _is_stacked_first(array)
+        masks = array if is_first else np.moveaxis(array, 2, 0)
     else:
         raise ShapeBMError(f"its array {key} has {array.ndim} axes, not two or three")
 

@@ -15,6 +15,9 @@ from shapebm.masks.entries import Assumption, MaskEncoding, MaskEntry, RawValues
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import stacks
 from shapebm.masks.sources import SourceFile, open_zip
+from shapebm.masks.split_names import split_named_in
+
+_FEW = 16  # slices, which may be channels
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class _LazyArray:
         shape = self.shape
         if len(shape) == 4 and shape[1] == 1:
             shape = shape[0], *shape[2:]
-        elif shape[-1:] == (1,) and (len(shape) == 4 or stacks.is_colour_picture((*shape[:-1], 3))):
+        elif shape[-1:] == (1,) and (len(shape) == 4 or stacks.has_channels(shape)):
             shape = shape[:-1]
         return replace(self, shape=shape)
 
@@ -92,18 +95,27 @@ def _list_arrays(archive: ZipFile) -> dict[str, _LazyArray]:
     return dict(zip((info.filename.removesuffix(".npy") for info in infos), arrays, strict=True))
 
 
-def read_npy(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
-    """Read an NPY file literally: a table is one mask, unless the size of its rows is stated."""
-    array = _LazyArray.in_file(file.open, file.size()).without_channel()
+def read_whole_npy(file: SourceFile) -> RawValues:
+    return _array_in_npy(file).read_whole()
+
+
+def _array_in_npy(file: SourceFile) -> _LazyArray:
+    array = _LazyArray.in_file(file.open, file.size())
     if array.dtype.hasobject:
         raise ShapeBMError("it is damaged, or holds pickled objects, which are never loaded")
+    return array
+
+
+def read_npy(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
+    """Read an NPY file literally: a table is one mask, unless the size of its rows is stated."""
+    array = _array_in_npy(file)
     stack = stacks.MaskStack(file.name, file.stem, MaskEncoding.ARRAY)
     return _array_entries(array, stack, options, may_guess=False)
 
 
 def read_npz(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     with file.open() as stream, open_zip(stream) as archive:
-        arrays = {name: array.without_channel() for name, array in _list_arrays(archive).items()}
+        arrays = _list_arrays(archive)
         pictures = {name: array.shape for name, array in arrays.items() if array.holds_numbers}
         vectors = {name: a.shape for name, a in arrays.items() if a.dtype.kind in "iufU"}
         texts = [a for name, a in arrays.items() if a.dtype.kind == "U" and "name" in name.lower()]
@@ -114,7 +126,7 @@ def read_npz(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
                 names = texts[0].read_whole().ravel().tolist() if texts else []
                 classes = stacks.name_classes(arrays[labels].read_whole(), names, first=0)
             stem = file.stem if len(keys) == 1 else numbered_stem(file.stem, number)
-            name, split = f"{file.name}:{key}", stacks.split_named_in(key)
+            name, split = f"{file.name}:{key}", split_named_in(key)
             stack = stacks.MaskStack(name, stem, MaskEncoding.ARRAY, assumptions, split, classes)
             yield from _array_entries(array, stack, options, may_guess=True)
 
@@ -122,17 +134,25 @@ def read_npz(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
 def _array_entries(
     array: _LazyArray, stack: stacks.MaskStack, options: ReadOptions, may_guess: bool
 ) -> Iterator[MaskEntry]:
-    shape = array.shape
-    are_colours = stacks.is_colour_picture(shape[-3:])
-    if not array.holds_numbers or len(shape) - are_colours not in (2, 3):
+    stack_axis = "first" if len(array.shape) == 4 else options.stack_axis
+    shape = (array := array.without_channel()).shape
+    if not array.holds_numbers or len(shape) - stacks.has_channels(shape[1:]) not in (2, 3):
         raise ShapeBMError(
             f"it holds {array.dtype} of shape {shape}, not numbers as [N, H, W] or [H, W]"
         )
-    if len(shape) - are_colours == 3:
+    if len(shape) == 3 and _needs_all(array, stack_axis):
+        planes, assumptions = stacks.split_array(array.read_whole(), stack_axis)
+        classes = stack.classes if len(stack.classes) == len(planes) else ()
+        stack = replace(stack, assumptions=stack.assumptions | assumptions, classes=classes)
+        stack = replace(stack, encoding=stacks.stack_encoding(planes))
+        is_one = len(planes) == 1 and planes[0].ndim == 3
+        yield from [stack.entry(planes[0])] if is_one else stack.entries(planes)
+        return
+    if len(shape) > 2:
         encoding = stacks.stack_encoding(array.read_rows())
         yield from replace(stack, encoding=encoding).entries(array.read_rows())
         return
-    may_be_flat = not are_colours and bool(may_guess or options.row_size)
+    may_be_flat = bool(may_guess or options.row_size)
     if not may_be_flat:
         limits.check_pixels(*shape[:2])
     values, has_classes = array.read_whole(), bool(stack.classes)
@@ -143,3 +163,11 @@ def _array_entries(
     masks = values.reshape(-1, *size)
     stack = replace(stack, assumptions=stack.assumptions | {Assumption.ROW_MAJOR})
     yield from replace(stack, encoding=stacks.stack_encoding(masks)).entries(masks)
+
+
+def _needs_all(array: _LazyArray, stack_axis: str | None) -> bool:
+    """Whether an array of three axes may be anything but a stack along the first."""
+    if stack_axis:
+        return stack_axis == "last"
+    is_short = min(array.shape[0], array.shape[2]) < _FEW
+    return is_short or stacks.is_stacked_last(array.shape, array.read_rows())

@@ -1,17 +1,17 @@
-"""PNG, BMP, GIF, TIFF and JPEG."""
+"""PNG, BMP, GIF, TIFF, JPEG, WebP and Netpbm, through Pillow."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, GifImagePlugin, Image, ImageOps
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
-from shapebm.masks.entries import MaskEncoding, MaskEntry, RawMask
+from shapebm.masks.entries import MaskEncoding, MaskEntry, RawMask, RawValues
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.sources import SourceFile
 
@@ -23,7 +23,16 @@ IMAGE_FORMATS = {
     ".tiff": "TIFF",
     ".jpg": "JPEG",
     ".jpeg": "JPEG",
+    ".webp": "WEBP",
+    **dict.fromkeys([".pbm", ".pgm", ".ppm"], "PPM"),
 }
+
+_TURNS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, -1), 7: (1, -1), 8: (0, 1)}
+"""For each EXIF orientation: whether to mirror, and then the quarter turns to the left."""
+_LOSSY_WEBP_CHUNK = b"VP8 "
+
+# Otherwise a label would be an index in a GIF's first frame, and a colour in the others.
+GifImagePlugin.LOADING_STRATEGY = GifImagePlugin.LoadingStrategy.RGB_AFTER_DIFFERENT_PALETTE_ONLY
 
 
 @contextmanager
@@ -34,28 +43,54 @@ def _ignore_warnings() -> Iterator[None]:
 
 
 def read_picture(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
-    """Yield one entry, or one for each page of a TIFF."""
+    """Yield one entry, or one for each page or frame."""
     with file.open() as stream, open_picture(stream) as image:
-        pages = _list_pages(image)
+        pages = list_pages(image)
         for row, page in enumerate(pages):
             entry = MaskEntry(file.name, file.stem, partial(decode_picture, image, page))
             yield entry if len(pages) == 1 else entry.numbered(row)
 
 
-def open_picture(stream: IO[bytes], formats: Mapping[str, str] = IMAGE_FORMATS) -> Image.Image:
-    """Open a picture without decoding it. formats: Pillow's name for each allowed suffix."""
+def open_picture(stream: IO[bytes]) -> Image.Image:
+    """Open a picture without decoding it."""
     with _ignore_warnings():
         try:
-            return Image.open(stream, formats=sorted(set(formats.values())))
+            image = Image.open(stream, formats=sorted(set(IMAGE_FORMATS.values())))
         except Image.DecompressionBombError as error:
             raise ShapeBMError(f"it has more than {limits.MAX_PIXELS:,} pixels") from error
+    if image.format == "WEBP":  # Pillow has read it whole, but does not tell which kind it is
+        stream.seek(0)
+        image.info["is_lossy"] = _LOSSY_WEBP_CHUNK in stream.read()
+    image.info["is_lossy"] = image.info.get("is_lossy") or image.format in ("JPEG", "MPO")
+    return image
+
+
+def is_lossy_picture(content: bytes, suffix: str) -> bool:
+    """Whether saving the file again in its own format would change every pixel."""
+    kind = IMAGE_FORMATS.get(suffix.lower())
+    return kind == "JPEG" or (kind == "WEBP" and _LOSSY_WEBP_CHUNK in content)
+
+
+def orientation_of(image: Image.Image) -> int:
+    return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    """Height and width as it is shown, without decoding it."""
+    is_turned = image.format != "TIFF" and _TURNS.get(orientation_of(image), (0, 0))[1] % 2
+    return image.size if is_turned else image.size[::-1]
+
+
+def upright_view(pixels: RawValues, orientation: int) -> RawValues:
+    mirror, turns = _TURNS.get(orientation, (0, 0))
+    return np.rot90(pixels[:, :: -1 if mirror else 1], turns)
 
 
 @_ignore_warnings()
 def decode_picture(image: Image.Image, page: int = 0) -> RawMask:
     image.seek(page)
     limits.check_pixels(image.height, image.width)
-    is_lossy = image.format in ("JPEG", "MPO") or image.info.get("compression") == "jpeg"
+    is_lossy = image.info.get("is_lossy") or image.info.get("compression") == "jpeg"
     encoding = MaskEncoding.LOSSY if is_lossy else MaskEncoding.PICTURE
     upright = ImageOps.exif_transpose(image)
     if upright.mode == "P":
@@ -70,10 +105,12 @@ def decode_picture(image: Image.Image, page: int = 0) -> RawMask:
 
 
 @_ignore_warnings()
-def _list_pages(image: Image.Image) -> list[int]:
+def list_pages(image: Image.Image) -> list[int]:
     """List the pages, less the thumbnails that some programs add."""
     if image.format != "TIFF":
-        return [0]
+        count = getattr(image, "n_frames", 1) if image.format != "MPO" else 1
+        limits.check_files(count)
+        return list(range(count))
     pages = []
     for page in range(getattr(image, "n_frames", 1)):
         limits.check_files(page)

@@ -18,6 +18,7 @@ PictureSize: TypeAlias = tuple[int, int]
 
 _MAX_COORDINATE = 1e9
 _MAX_CROSSINGS = 50_000_000
+_ELLIPSE_POINTS = 360
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,36 @@ def fill_polygons(polygons: Iterable[Points], size: PictureSize) -> Flags:
         right, bottom = np.ceil(points.max(axis=0)).clip(0, size[::-1]).astype(int)
         rows, columns = np.arange(top, bottom) + 0.5, np.arange(left, right) + 0.5
         pixels[top:bottom, left:right] |= inside_polygons([closed], rows, columns)
+    return pixels
+
+
+def fill_outline(points: ArrayLike, size: PictureSize) -> Flags:
+    """Check and fill one polygon as a file gives it."""
+    return fill_polygons([checked_points(points)], size)
+
+
+def rectangle_points(corners: Points) -> Points:
+    (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+
+
+def ellipse_points(centre: Points, radii: ArrayLike) -> Points:
+    angles = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)
+    return np.asarray(centre + np.stack([np.cos(angles), np.sin(angles)], axis=1) * radii)
+
+
+def turned_about(points: Points, centre: Points, degrees: float) -> Points:
+    """Turn `points` clockwise, as it looks with y pointing down."""
+    cosine, sine = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.asarray(centre + (points - centre) @ np.array([[cosine, sine], [-sine, cosine]]))
+
+
+def paste_bitmap(bitmap: Flags, corner: tuple[int, int], size: PictureSize) -> Flags:
+    """A picture of `size` with `bitmap` at `corner`, x then y. What lies outside is dropped."""
+    rows, columns = np.nonzero(bitmap) + np.array(corner[::-1])[:, None]
+    within = (rows >= 0) & (rows < size[0]) & (columns >= 0) & (columns < size[1])
+    pixels = np.zeros(size, bool)
+    pixels[rows[within], columns[within]] = True
     return pixels
 
 

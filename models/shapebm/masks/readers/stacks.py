@@ -19,13 +19,13 @@ from shapebm.masks.entries import (
     RawMask,
     RawValues,
 )
+from shapebm.masks.split_names import split_named_in
 
-_SPLIT_WORDS = {"train": "train", "val": "val", "test": "test"}
-_SPLIT_WORDS |= {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 _MASK_NAME = re.compile("mask|seg|truth|silhouette|shape", re.IGNORECASE)
 _CLASS_NAME = re.compile(r"label|class|target|(^|_)y($|_)", re.IGNORECASE)
 _MIN_SIDE = 3
 _MIN_GUESSED_SIDE = 16
+_SAMPLED_PAIRS = 64
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,74 @@ class MaskStack:
         return MaskEntry(self.name, self.stem, partial(self._load, values), class_name, self.split)
 
     def _load(self, values: RawValues) -> RawMask:
-        limits.check_pixels(*values.shape[:2])
-        if values.ndim == 2:
-            return RawMask(values, self.encoding, assumptions=self.assumptions)
-        colours = np.full((*values.shape[:2], 4), 255, np.uint8)
-        is_unit = values.dtype.kind == "f" and values.max() <= 1
-        colours[..., : values.shape[2]] = (255 * values if is_unit else values).clip(0, 255)
-        return RawMask(colours, MaskEncoding.PICTURE, assumptions=self.assumptions)
+        return raw_mask_of(values, self.encoding, self.assumptions)
+
+
+def raw_mask_of(
+    values: RawValues, encoding: MaskEncoding, assumptions: frozenset[Assumption] = frozenset()
+) -> RawMask:
+    """One mask from a table, or from [height, width, channels] of colours or of probabilities."""
+    limits.check_pixels(*values.shape[:2])
+    if values.ndim == 2:
+        return RawMask(
+            values.view(np.uint8) if values.dtype == bool else values, encoding, None, assumptions
+        )
+    if _are_probabilities(values):
+        labels = values.argmax(axis=2)
+        # Where the first class is not the ground, as in ilastik, classes count from 1.
+        labels += not binarise.fills_border(labels == 0)
+        return RawMask(labels, MaskEncoding.ARRAY, None, assumptions | {Assumption.CLASSES})
+    if not is_colour_picture(values.shape):
+        raise ShapeBMError(f"its {values.shape[2]} channels are neither colours nor probabilities")
+    colours, highest = np.full((*values.shape[:2], 4), 255, np.uint8), values.max()
+    scale = 255 if values.dtype.kind == "f" and highest <= 1 else 1 / 257 if highest > 255 else 1
+    colours[..., : values.shape[2]] = np.rint(scale * values).clip(0, 255)
+    return RawMask(colours, MaskEncoding.PICTURE, None, assumptions)
 
 
 def is_colour_picture(shape: Sequence[int]) -> bool:
-    return len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) >= _MIN_GUESSED_SIDE
+    return has_channels(shape) and shape[2] in (3, 4)
+
+
+def has_channels(shape: Sequence[int]) -> bool:
+    """Whether the last of three axes is too short to be a picture's width."""
+    return len(shape) == 3 and shape[2] < _MIN_GUESSED_SIDE <= min(shape[:2])
+
+
+def split_array(
+    array: RawValues, stack_axis: str | None
+) -> tuple[list[RawValues], frozenset[Assumption]]:
+    """The masks in an array of two or three axes, as views of it."""
+    if array.ndim == 2:
+        return [array], frozenset()
+    if stack_axis is None:
+        if has_channels(array.shape) and (_are_probabilities(array) or _are_colours(array)):
+            return [array], frozenset()
+        if _are_soft(array) and _are_probabilities(classes := np.moveaxis(array, 0, 2)):
+            return [classes], frozenset()
+        if is_stacked_last(array.shape, array):
+            return list(np.moveaxis(array, 2, 0)), frozenset({Assumption.LAST_AXIS})
+    return list(np.moveaxis(array, 2, 0) if stack_axis == "last" else array), frozenset()
+
+
+def is_stacked_last(shape: Sequence[int], rows: Iterable[RawValues]) -> bool:
+    """Whether the masks lie along the last of three axes. The first is usual, so this takes proof.
+
+    Neighbouring pixels differ about as much down a picture as across it, and neighbouring masks
+    differ more. `rows` are the slices along the first axis, which are looked at one by one.
+    """
+    if shape[1] == shape[2]:
+        return False
+    step, sums, last_row = max(shape[0] // _SAMPLED_PAIRS, 1), np.zeros(3), None
+    for number, row in enumerate(rows):
+        if last_row is not None and number % step == 0:
+            within = (neighbour_difference(row, axis) for axis in (0, 1))
+            sums += (_mean_difference(row, last_row), *within)
+        last_row = row
+    first, middle, last = sums
+    if has_channels(shape):
+        return bool(first and not (first > 3 * middle and first > last))
+    return bool(last > 2 * max(first, middle) and 0 < middle / 5 < first < 5 * middle)
 
 
 def stack_encoding(masks: Iterable[RawValues]) -> MaskEncoding:
@@ -65,18 +122,33 @@ def stack_encoding(masks: Iterable[RawValues]) -> MaskEncoding:
     labels: set[float] = set()
     for values in masks:
         used = binarise.distinct_values(values)
-        if not np.array_equal(used, used.round()):
+        if values.ndim > 2 or not np.array_equal(used, used.round()):
             return MaskEncoding.ARRAY
-        labels.update(used[used != 0].tolist())
-        if len(labels) > 1:
-            return MaskEncoding.LABELS if min(labels) > 0 else MaskEncoding.ARRAY
+        labels.update(used.tolist())
+        if len(labels - {0}) > 1:
+            return MaskEncoding.LABELS if 0 in labels else MaskEncoding.ARRAY
     return MaskEncoding.ARRAY
 
 
-def split_named_in(key: str) -> str | None:
-    """The split that an array's name states, as in train_data, x_test or valMasks."""
-    words = map(str.lower, re.findall("[A-Z]+(?![a-z])|[A-Za-z][a-z]*", key))
-    return next((_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS), None)
+def _are_probabilities(values: RawValues) -> bool:
+    """Whether the channels of each pixel sum to one, or two bytes to 255."""
+    if not 1 < values.shape[2] < _MIN_GUESSED_SIDE or values.min() < 0:
+        return False
+    full = 255 if values.dtype == np.uint8 and values.shape[2] == 2 and values.max() > 1 else 1
+    return bool(np.allclose(values.sum(axis=2, dtype=np.float32), full, rtol=0.02))
+
+
+def _are_soft(array: RawValues) -> bool:
+    is_short = array.dtype.kind == "f" and len(array) < _MIN_GUESSED_SIDE
+    return is_short and not np.array_equal(array, array.round())
+
+
+def _are_colours(array: RawValues) -> bool:
+    """Three or four channels of 0 and 1 are as many masks, unless they are all alike."""
+    if not is_colour_picture(array.shape):
+        return False
+    is_grey = bool((array[..., 1:3] == array[..., :1]).all())
+    return array.dtype != bool and (is_grey or not np.isin(array, (0, 1)).all())
 
 
 def find_mask_keys(

@@ -11,10 +11,10 @@ from contextlib import suppress
 
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import FACTOR_ANALYSIS
-from shapebm.model import Model
+from shapebm.model import Model, check_model
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.cpu.backend import CpuBackend, thread_budget
-from shapebm.sampling.backends.devices import AUTO, CPU, is_cpu
+from shapebm.sampling.backends.devices import AUTO, CPU, device_name, is_cpu
 from shapebm.sampling.backends.gpu.remote import GpuProcess, RemoteBackend
 from shapebm.sampling.backends.rates import BATCH, DeviceProfiler, Rates, Workload, fastest_device
 
@@ -27,6 +27,7 @@ _processes: dict[str, GpuProcess] = {}
 
 def default_backend(model: Model, device: str = AUTO, job: Workload = BATCH) -> Backend:
     """The back end that the library uses: on `device`, or the fastest for `job`."""
+    device = device_name(device)
     if model.kind == FACTOR_ANALYSIS:
         return _factor_backend(model, device)
     cpu = CpuBackend(model.numpy_machine(), thread_budget())
@@ -77,6 +78,7 @@ def devices(model: Model) -> list[Rates]:
     `device`, a `title`, `is_software`, and the `live` and `batch` rates in chain-sweeps a second;
     or else a `problem`.
     """
+    check_model(model)
     if model.kind == FACTOR_ANALYSIS:
         raise ShapeBMError("devices are timed by Gibbs sampling, and factor analysis has none")
     profiler = DeviceProfiler()

@@ -34,6 +34,13 @@ def canonical_name(name: str) -> str:
     return f"{name}:0" if name in (WGPU, "cuda") else name
 
 
+def device_name(given: object) -> str:
+    """A caller's device as text. It may be one of torch's own."""
+    if not (isinstance(given, str) or type(given).__name__ == "device") or not given:
+        raise ShapeBMError(f'the device must be a name such as "auto" or "cpu", not {given!r}')
+    return str(given)
+
+
 def is_cpu(name: str) -> bool:
     return re.fullmatch(rf"{CPU}(:[0-9]+)?", name) is not None
 

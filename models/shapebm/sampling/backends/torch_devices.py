@@ -6,7 +6,13 @@ from contextlib import contextmanager
 import torch
 
 from shapebm.errors import ShapeBMError, first_line
-from shapebm.sampling.backends.devices import AUTO, adapter_number, has_nvidia_card, is_wgpu
+from shapebm.sampling.backends.devices import (
+    AUTO,
+    adapter_number,
+    device_name,
+    has_nvidia_card,
+    is_wgpu,
+)
 
 
 def resolve_device(name: str) -> tuple[torch.device, list[str]]:
@@ -14,7 +20,7 @@ def resolve_device(name: str) -> tuple[torch.device, list[str]]:
 
     A wgpu adapter can only sample, so for torch's work its name means "auto".
     """
-    if is_wgpu(name):
+    if is_wgpu(name := device_name(name)):
         adapter_number(name)
     elif name != AUTO:
         if problem := _why_unusable(name):

@@ -1,0 +1,152 @@
+"""The files that hold pixels: NumPy arrays, TIFF files of numbers, and pictures."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import ExifTags, Image, PngImagePlugin
+
+from shapebm.errors import ShapeBMError
+from shapebm.masks.editable.pixels import PixelFile
+from shapebm.masks.entries import MaskEncoding, RawMask
+from shapebm.masks.options import ReadOptions
+from shapebm.masks.readers import pictures, stacks, tiff
+from shapebm.masks.readers.numpy_files import read_whole_npy
+from shapebm.masks.sources import SourceFile
+
+if TYPE_CHECKING:
+    from tifffile import TiffPage
+
+_PNG_DEPTH = 24  # the place of the bit depth in a file
+_DESCRIPTION, _SOFTWARE = 270, 305  # TIFF's tags
+
+
+class ArrayFile(PixelFile):
+    def __init__(self, file: SourceFile, options: ReadOptions, label: str | None) -> None:
+        self._array = array = np.array(read_whole_npy(file), order="K")
+        if array.ndim == 4 and 1 in array.shape[1::2]:
+            array = array[:, 0] if array.shape[1] == 1 else array[..., 0]
+        if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
+            raise ShapeBMError("it must hold numbers, as [height, width] or [n, height, width]")
+        axis = "first" if self._array.ndim == 4 else None
+        super().__init__(file, stacks.split_array(array, axis)[0], options, label)
+
+    def content(self, destination: Path | None = None) -> bytes:
+        file = io.BytesIO()
+        np.save(file, self._array, allow_pickle=False)
+        return file.getvalue()
+
+    def _raw(self, row: int) -> RawMask:
+        return stacks.raw_mask_of(self._planes[row], MaskEncoding.ARRAY)
+
+
+class TiffArrayFile(PixelFile):
+    """A TIFF file of numbers, which keeps its pages, types, compression and tags."""
+
+    def __init__(self, file: SourceFile, options: ReadOptions, label: str | None) -> None:
+        from tifffile import TiffFile
+
+        with file.open() as stream, TiffFile(stream, name=file.relative.name) as opened:
+            self._arrays = tiff.tiff_arrays(opened)
+            self._page_options = [_page_options(each.page) for each in self._arrays]
+            self._file_options = {"bigtiff": opened.is_bigtiff, "byteorder": opened.byteorder}
+        planes, _ = tiff.tiff_planes(self._arrays, None)
+        self._encoding = tiff.tiff_encoding(planes)
+        super().__init__(file, planes, options, label)
+
+    def content(self, destination: Path | None = None) -> bytes:
+        from tifffile import TiffWriter
+
+        file = io.BytesIO()
+        with TiffWriter(file, **self._file_options) as writer:  # type: ignore[arg-type]
+            for (values, page), options in zip(self._arrays, self._page_options, strict=True):
+                pages = values.reshape(-1, *page.shape)
+                writer.write(pages if len(pages) > 1 else pages[0], metadata=None, **options)
+        return file.getvalue()
+
+    def _raw(self, row: int) -> RawMask:
+        return stacks.raw_mask_of(self._planes[row], self._encoding)
+
+
+class PictureFile(PixelFile):
+    def __init__(self, file: SourceFile, options: ReadOptions, label: str | None) -> None:
+        stored = file.read()
+        with pictures.open_picture(io.BytesIO(stored)) as image:
+            pages = pictures.list_pages(image)
+            if len(pages) > 1 and image.format != "TIFF":
+                raise ShapeBMError("it is an animation; `shapebm import` splits it")
+            self._decoded, self._images, planes = [], [], []
+            for page in pages:
+                self._decoded.append(pictures.decode_picture(image, page))
+                self._images.append(image.copy())
+            encoding = self._decoded[0].encoding
+            self._format, self._save_options = _save_options(image, stored, encoding)
+            orientation = pictures.orientation_of(image)
+        self._pixels = [np.array(each) for each in self._images]
+        planes = [pictures.upright_view(each, orientation) for each in self._pixels]
+        super().__init__(file, planes, options, label)
+        if self._format == "PNG":
+            self.suffix = self.suffix if self.suffix.lower() == ".png" else ".png"
+
+    def content(self, destination: Path | None = None) -> bytes:
+        file, (first, *others) = io.BytesIO(), self._images
+        pages = {"save_all": True, "append_images": others} if others else {}
+        first.save(file, self._format, **self._save_options, **pages)
+        with pictures.open_picture(io.BytesIO(file.getvalue())) as image:
+            for page, pixels in enumerate(self._pixels):
+                image.seek(page)
+                if not np.array_equal(np.asarray(image), pixels):
+                    raise ShapeBMError(
+                        f"its pixels would not survive as {self._format}; convert it to PNG"
+                    )
+        return file.getvalue()
+
+    def _after_change(self, row: int) -> None:
+        pixels, image = self._pixels[row], self._images[row]
+        image.frombytes((np.packbits(pixels, axis=1) if pixels.dtype == bool else pixels).tobytes())
+        self._decoded[row] = pictures.decode_picture(image)
+
+    def _raw(self, row: int) -> RawMask:
+        return self._decoded[row]
+
+
+def _page_options(page: "TiffPage") -> dict[str, Any]:
+    """The arguments with which tifffile writes pages like `page`."""
+    from tifffile import TIFF
+
+    own = {*TIFF.TAG_FILTERED, _DESCRIPTION, _SOFTWARE, 282, 283, 296}  # the last give resolution
+    return {
+        "photometric": page.photometric,
+        "planarconfig": page.planarconfig if page.samplesperpixel > 1 else None,
+        "extrasamples": page.extrasamples or None,
+        "compression": page.compression,
+        "predictor": page.predictor,
+        "resolution": page.resolution,
+        "resolutionunit": page.resolutionunit,
+        "description": page.description.encode() or None,
+        "software": page.software.encode() or False,
+        "extratags": [(*tag.astuple()[:4], True) for tag in page.tags if tag.code not in own],
+    }
+
+
+def _save_options(
+    image: Image.Image, stored: bytes, encoding: MaskEncoding
+) -> tuple[str, dict[str, Any]]:
+    """The format and the options that write `image` back as it came."""
+    depth = stored[_PNG_DEPTH] if image.format == "PNG" else 8
+    depth = np.max(getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, depth))
+    if depth > 8 and len(image.getbands()) > 1:
+        raise ShapeBMError("its colours have 16 bits, which saving would lose")
+    kept = ("dpi", "exif", "icc_profile", "transparency")
+    options: dict[str, Any] = {key: image.info[key] for key in kept if key in image.info}
+    if encoding is MaskEncoding.LOSSY:  # saving it as it was would change every pixel
+        return "PNG", options
+    if isinstance(image, PngImagePlugin.PngImageFile):
+        options["pnginfo"] = notes = PngImagePlugin.PngInfo()
+        for key, text in image.text.items():
+            notes.add_text(key, text)
+        options |= {"bits": int(depth)} if image.mode == "P" else {}
+    if image.format == "WEBP":
+        options |= {"lossless": True, "exact": True}
+    return str(image.format), options | {"optimize": False}

@@ -1,0 +1,64 @@
+"""Finding the photograph that a mask belongs to, in the layouts of the usual data sets."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+
+from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.storage.files import is_file
+
+_FOLDERS = (
+    "images",
+    "Images",
+    "image",
+    "imgs",
+    "img",
+    "photos",
+    "rgb",
+    "JPEGImages",
+    "leftImg8bit",
+)
+_MASK_ENDING = re.compile(r"[-_.](masks?|seg|segmentation|gt|labels?|trimap|gtFine_\w+)$", re.I)
+_MAX_DEPTH = 4  # of folders above the mask
+
+
+def photos_of(file: EditableFile, item: int, folder: Path | None = None) -> Iterator[Path | bytes]:
+    """Yield what may be the item's photo, the likeliest first. folder: one that the user named."""
+    own = file.path.resolve()
+    paths = dict.fromkeys(_candidates(file, item, folder))
+    yield from (path for path in paths if is_file(path) and path.resolve() != own)
+    if embedded := file.embedded_photo():
+        yield embedded
+
+
+def _candidates(file: EditableFile, item: int, chosen: Path | None) -> Iterator[Path]:
+    here = file.path.absolute().parent
+    folders = list(_photo_folders(here, chosen))
+    if (named := PureWindowsPath(file.photo_name(item))).suffix.lower() in IMAGE_FORMATS:
+        # COCO's instances_val2017.json and CVAT's instances_default.json name a folder too.
+        subset = file.path.stem.rpartition("_")[2]
+        roots = [*filter(None, [chosen]), here, *folders, here.parent]
+        roots += [root / subset for root in roots]
+        yield Path(file.photo_name(item)) if named.anchor else roots[0].joinpath(*named.parts)
+        yield from (root.joinpath(*named.parts[bool(named.anchor) :]) for root in roots)
+        yield from (root / named.name for root in roots)
+    bare = _MASK_ENDING.sub("", file.path.stem)
+    stems = dict.fromkeys([file.path.stem, bare, f"{bare}_leftImg8bit"])
+    for folder in [*filter(None, [chosen]), here, *filter(Path.is_dir, folders)]:
+        for stem in stems:
+            # A lossless picture of the same name beside a mask is more likely another mask.
+            is_twin = folder == here != chosen and stem == file.path.stem
+            for suffix in (".jpg", ".jpeg") if is_twin else IMAGE_FORMATS:
+                yield from (folder / f"{stem}{each}" for each in (suffix, suffix.upper()))
+
+
+def _photo_folders(here: Path, chosen: Path | None) -> Iterator[Path]:
+    """Folders of photos near `here`, with as many of its own sub-folders as they may share."""
+    for depth, above in enumerate([here, *here.parents][: _MAX_DEPTH + 1]):
+        below = here.parts[len(here.parts) - depth + 1 :] if depth else ()
+        for root in [*filter(None, [chosen]), *(above / name for name in _FOLDERS)]:
+            if root.is_dir():
+                yield root.joinpath(*below)
+                # Further up, a photo of that name in no such sub-folder is of something else.
+                yield from [root] if depth <= 2 else []

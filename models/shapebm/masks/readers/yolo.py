@@ -1,0 +1,150 @@
+"""YOLO segmentation: a text file for each photo, with a line for each object.
+
+A line is a class's number and then an outline, in shares of the photo's width and height. So the
+size comes from the photo, and the classes' names from a YAML file or classes.txt.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache, partial
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Flags, Points
+from shapebm.errors import ShapeBMError, first_line
+from shapebm.masks.entries import CompanionFileError, LeftOut, MaskEntry
+from shapebm.masks.options import ReadOptions, parse_label
+from shapebm.masks.readers import pictures, regions
+from shapebm.masks.readers.annotated import AnnotatedObject, AnnotatedPicture, picture_entries
+from shapebm.masks.sources import SourceFile
+from shapebm.masks.text import decode_text
+
+_LABELS, _IMAGES, _DATA, _CLASSES = "labels", "images", "data.yaml", "classes.txt"
+_OBJECT_LINE = re.compile(r"^[^\S\n]*\d+([.,]0+)?([ \t,;]+-?\d*[.,]?\d+([eE][-+]?\d+)?){4}", re.M)
+_MAX_OVERSHOOT = 0.5  # of the picture; beyond that, the numbers must be pixels
+
+
+class YoloLine(NamedTuple):
+    """One object's line."""
+
+    row: int  # among the file's lines, from 0
+    words: list[str]
+    class_name: str
+
+    @property
+    def has_outline(self) -> bool:
+        """Otherwise it is a box, perhaps with a confidence."""
+        return len(self.words) >= 7
+
+    def shares(self) -> Points:
+        """Its outline. An odd last number is a detector's confidence."""
+        count = (len(self.words) - 1) // 2 * 2
+        points = regions.checked_points(self.words[1 : 1 + count])
+        if np.abs(points - 0.5).max() > 0.5 + _MAX_OVERSHOOT:
+            raise ShapeBMError("its points are not shares of the picture, from 0 to 1")
+        return points
+
+
+def is_yolo(text: str) -> bool:
+    return _OBJECT_LINE.search("\n".join(text.splitlines())) is not None
+
+
+def read_yolo(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry | LeftOut]:
+    lines = parse_yolo(decode_text(file.read()), file)
+    picture = AnnotatedPicture("", cache(partial(yolo_picture_size, file)))
+    for line in lines:
+        if not line.has_outline:
+            picture.left_out.append(("YOLO boxes, which have no outline", line.class_name))
+            continue
+        aliases = parse_label(line.class_name), int(float(line.words[0]))
+        region = regions.AnnotatedRegion(aliases, partial(_rasterise, line, picture))
+        picture.objects.append(AnnotatedObject(f"line {line.row + 1}", line.class_name, [region]))
+    return picture_entries(file, [picture], options)
+
+
+def parse_yolo(text: str, file: SourceFile) -> list[YoloLine]:
+    if not is_yolo(text):
+        raise CompanionFileError("it is not a file of YOLO labels")
+    settings = _settings_for(file)
+    if "kpt_shape" in settings:
+        raise ShapeBMError("it holds YOLO poses, which are joints and not outlines")
+    names = settings.get("names") or {}
+    names = names if isinstance(names, dict) else dict(enumerate(names))
+    lines = []
+    for row, line in enumerate(text.splitlines()):
+        if not (words := line.split()) or line.lstrip().startswith("#"):
+            continue
+        if not re.fullmatch(r"\d+(\.0+(e\+\d+)?)?", words[0]) or len(words) < 5 or "," in line:
+            raise ShapeBMError(
+                f"line {row + 1} is not a class's number and then numbers, with spaces between "
+                "them and points for decimals"
+            )
+        number = int(float(words[0]))
+        lines.append(YoloLine(row, words, str(names.get(number, names.get(str(number), number)))))
+    return lines
+
+
+def yolo_photo(file: SourceFile) -> SourceFile | None:
+    """The photo of a label file: at its place under `images`, or else beside it."""
+    places, folders = [PurePosixPath()], file.folders()
+    if depth := _depth_in_labels(file):
+        places.insert(0, _up(depth).joinpath(_IMAGES, *folders[len(folders) - depth + 1 :]))
+    suffixes = [each for suffix in pictures.IMAGE_FORMATS for each in (suffix, suffix.upper())]
+    paths = (place / f"{file.relative.stem}{suffix}" for place in places for suffix in suffixes)
+    return next(filter(None, map(file.neighbour, paths)), None)
+
+
+def yolo_picture_size(file: SourceFile) -> regions.PictureSize:
+    if not (photo := yolo_photo(file)):
+        raise ShapeBMError(
+            "YOLO labels do not hold their picture's size, and its photo is neither beside it "
+            f"nor in a folder {_IMAGES} beside {_LABELS}"
+        )
+    with photo.open() as stream, pictures.open_picture(stream) as image:
+        return regions.checked_size(*pictures.upright_size(image))
+
+
+def _rasterise(line: YoloLine, picture: AnnotatedPicture) -> Flags:
+    size = picture.size()
+    return regions.fill_polygons([line.shares() * size[::-1]], size)
+
+
+def _depth_in_labels(file: SourceFile) -> int:
+    """How many folders up the one that holds `labels` is; 0 if there is none."""
+    folders = file.folders()[::-1]
+    return folders.index(_LABELS) + 1 if _LABELS in folders else 0
+
+
+def _up(depth: int) -> PurePosixPath:
+    return PurePosixPath(*[".."] * depth)
+
+
+def _settings_for(file: SourceFile) -> dict[Any, Any]:
+    """The nearest settings that name classes. Roboflow's lie above its splits."""
+    root = _depth_in_labels(file)
+    for depth in range(root + 2):
+        # A folder of labels is too long to search again for each of them.
+        may_search = depth >= max(root, 1)
+        named = file.settings_in(_up(depth)) if may_search else [file.neighbour(_up(depth) / _DATA)]
+        for each in filter(None, named):
+            if "names" in (settings := _parse_settings(each.name, each.read())):
+                return settings
+        if listed := file.neighbour(_up(depth) / _CLASSES):
+            return {"names": [name.strip() for name in decode_text(listed.read()).splitlines()]}
+    return {}
+
+
+@lru_cache(maxsize=4)
+def _parse_settings(name: str, content: bytes) -> dict[Any, Any]:
+    import yaml
+
+    try:
+        # Every value stays text, so that a class called "no" does not become False.
+        settings = yaml.load(decode_text(content), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        if b"names" not in content:
+            return {}
+        raise ShapeBMError(f"{name} is not valid YAML: {first_line(error)}") from error
+    return settings if isinstance(settings, dict) else {}

@@ -1,0 +1,17 @@
+"""Keeping scikit-learn's threads from clashing with torch's."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+
+def beside_torch() -> AbstractContextManager[Any]:
+    """A block for scikit-learn's work.
+
+    On macOS each library brings its own OpenMP, and threads of both in one process can crash it.
+    """
+    if sys.platform != "darwin":
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, user_api="openmp")
