@@ -33,6 +33,8 @@ bench: system-libraries $(VENV)/.installed
 	$(BIN)/python -m tests.benchmarks.starting
 	$(BIN)/python -m tests.benchmarks.window
 	$(BIN)/python -m tests.benchmarks.window --joint
+	$(BIN)/python -m tests.benchmarks.window --joint --frozen
+	$(BIN)/python -m tests.benchmarks.window --play
 	$(BIN)/python -m tests.benchmarks.window --training
 	$(BIN)/python -m tests.benchmarks.window --inspector
 	$(BIN)/python -m tests.benchmarks.window --mask

@@ -1,5 +1,7 @@
 """Synthetic masks for tests that need data."""
 
+from dataclasses import asdict, replace
+
 import numpy as np
 
 from shapebm.live.snapshot import ChainSnapshot
@@ -34,6 +36,12 @@ def letter_f():
 def still_shape(mask, geometry=None):
     """`mask` as the shape on show, with its hidden units off."""
     return ChainSnapshot.of_shape(mask, geometry or Geometry())
+
+
+def contents(document):
+    """Its values, for a comparison with a copy."""
+    layers = tuple(replace(layer, identity=None) for layer in document.layers)
+    return asdict(replace(document, layers=layers))
 
 
 def overlap(a, b):

@@ -24,6 +24,8 @@ from shapebm.masks.shape_set import ShapeSet
 from shapebm.recognition.network import VERSION as NETWORK_VERSION
 from shapebm.recognition.photo_set import VERSION as PHOTOS_VERSION
 from shapebm.recognition.photo_set import PhotoSet, write_histograms
+from shapebm.rigging import motions
+from shapebm.rigging.poses import VERSION as POSES_VERSION
 from shapebm.sampling.backends.rates import VERSION as DEVICES_VERSION
 from shapebm.sampling.backends.rates import DeviceSurvey
 from shapebm.storage.files import cache_folder
@@ -34,8 +36,6 @@ from shapebm.training.runs.folder import PhotoRun, ShapeRun, open_run
 from shapebm_app.cli.main import main
 from shapebm_app.document.files import VERSION as DOCUMENT_VERSION
 from shapebm_app.document.files import load_document, new_document
-from shapebm_app.document.poses import VERSION as POSES_VERSION
-from shapebm_app.document.poses import starting_poses
 from shapebm_app.document.review import VERSION as REVIEW_VERSION
 from shapebm_app.document.review import Review
 from shapebm_app.ui.services.settings import VERSION as SETTINGS_VERSION
@@ -51,13 +51,14 @@ RELEASES = [tomllib.loads(path.read_text()) for path in sorted(TESTS.glob("relea
 # Each format's present version, and a stored file of every version that has been released.
 FORMATS = {
     "model": (MODEL_VERSION, {n: f"model-{n}.safetensors" for n in (1, 2, 3, 4)}),
-    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in (1, 2, 3, 4)}),
+    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in (1, 2, 3, 4, 5)}),
     "run": (ShapeRun.VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2, 3)}),
     "shapes": (SHAPES_VERSION, {n: f"run-{n}.run/shapes.safetensors" for n in (1, 2, 3)}),
     "checkpoint": (CHECKPOINT_VERSION, {1: "run-1.run/checkpoint.safetensors"}),
     "review": (REVIEW_VERSION, {1: "review-1.json"}),
     "settings": (SETTINGS_VERSION, {1: "settings-1.json"}),
     "poses": (POSES_VERSION, {1: "poses-1.json"}),
+    "motions": (motions.VERSION, {1: "motions-1.json"}),
     "photo-network": (NETWORK_VERSION, {1: "network-1.safetensors"}),
     "photo-run": (PhotoRun.VERSION, {1: "photo-run-1.run/shapebm-run.json"}),
     "photos": (PHOTOS_VERSION, {1: "photo-run-1.run/photos.safetensors"}),
@@ -251,9 +252,13 @@ def test_every_stored_file_opens_whole(path, tmp_path, monkeypatch):
         case ["poses"]:
             monkeypatch.setattr(shapebm_resources, "POSES", tmp_path)
             _copy(path, tmp_path / "horses.json")
-            assert list(starting_poses(new_document("horses").document.layer)) == list(
+            assert list(new_document("horses").document.layer.starting_poses()) == list(
                 content["poses"]
             )
+        case ["motions"]:
+            monkeypatch.setattr(shapebm_resources, "MOTIONS", path)
+            joints, _ = motions._captured.__wrapped__("walk")
+            assert list(joints) == content["joints"]
         case ["devices"]:  # which is kept only for its own computer, and only for a while
             _copy(path, cache_folder() / "devices.json")
             monkeypatch.setattr(platform, "node", lambda: content["computer"])

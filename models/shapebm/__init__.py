@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from shapebm.model import Model
     from shapebm.recognition.inference import recognise
     from shapebm.recognition.network import PhotoNetwork, load_photo_network, save_photo_network
+    from shapebm.rigging.api import animate
     from shapebm.rigging.completion import complete_sticks
     from shapebm.sampling.backends.choice import devices
     from shapebm.sampling.evidence import Evidence, LayerEvidence
@@ -30,6 +31,7 @@ __all__ = [
     "Model",
     "PhotoNetwork",
     "ShapeBMError",
+    "animate",
     "complete",
     "complete_sticks",
     "devices",
@@ -52,6 +54,7 @@ _HOMES = {
     "LayerEvidence": "sampling.evidence",
     "Model": "model",
     "ShapeBMError": "errors",
+    "animate": "rigging.api",
     "complete": "completion.api",
     "complete_sticks": "rigging.completion",
     "devices": "sampling.backends.choice",

@@ -31,6 +31,13 @@ def distance_map(segments: Points, size: tuple[int, int]) -> Floats:
     return np.asarray(np.sqrt(nearest).reshape(size), np.float32)
 
 
+def nearest_segments(segments: Points, size: tuple[int, int]) -> np.ndarray:
+    """The index of the segment that is nearest to each pixel's centre."""
+    return np.asarray(
+        squared_distances(segments, _pixel_centres(size)).argmin(axis=0).reshape(size)
+    )
+
+
 def pixel_distance_map(pixels: Flags) -> Floats:
     """The distance from each pixel to the nearest set one, of which there must be some."""
     return np.asarray(scipy.ndimage.distance_transform_edt(~pixels), np.float32)

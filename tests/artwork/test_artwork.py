@@ -10,9 +10,10 @@ from scipy import ndimage
 
 from shapebm import ShapeBMError
 from shapebm.artwork import writers
+from shapebm.artwork.beziers import fit_beziers, flatten_beziers
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
-from shapebm.artwork.writers import fit_beziers, flatten_beziers, write_artwork
+from shapebm.artwork.writers import write_artwork
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.rasterising import polygon_coverage

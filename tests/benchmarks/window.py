@@ -6,7 +6,8 @@
 It drags the brush, or with --joint a hoof of a stick figure. With --training, a worker trains the
 quick preset on synthetic figures meanwhile, and the panel shows it. With --inspector, the
 inspector is open and sorts its filters by activation. With --mask, the brush frees a 1920x1080
-mask that has a photo, and the time from opening it to its first completion is given too.
+mask that has a photo, and the time from opening it to its first completion is given too. With
+--frozen, the joint poses a frozen shape; --layers adds copies behind; --play times a gallop.
 
 Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
 that is too busy to take an event pays for it. A frame counts once it is flushed to the display.
@@ -111,7 +112,8 @@ class JointDrag(Drag):
     edit = "pose"
 
     def __init__(self, window, seconds):
-        window.commands.poses.menu().actions()[0].trigger()
+        if not window.editor.layer.figure:
+            window.commands.poses.menu().actions()[0].trigger()
         self._joint = max(window.editor.layer.figure.joints, key=lambda joint: joint[1])
         super().__init__(window, seconds)
 
@@ -208,6 +210,30 @@ def open_mask(window, folder):
     return {"first_completion_s": round(first, 2), "finished_fill_s": round(settled, 2)}
 
 
+def wait_for_rest(window):
+    editor = window.editor
+    wait_until(lambda: editor.last_update and editor.last_update.request == editor.newest_request)
+    wait_until(lambda: not editor.is_streaming and window.renderer.is_done)
+
+
+def play(window, seconds):
+    """The frames of a gallop that are drawn in a second, of its 20."""
+    from shapebm.rigging.motions import motion_named
+
+    layer, player, shown = window.editor.layer, window.player, []
+    began = time.perf_counter()
+    window.animation.apply_motion(motion_named("gallop", layer.model, layer.figure))
+    wait_until(lambda: player.is_finished)
+    ready = time.perf_counter() - began
+    window.canvas.painted.connect(lambda: shown.append(player.place))
+    QTimer.singleShot(round(1000 * seconds), lambda: QApplication.exit(0))
+    QApplication.exec()
+    return {
+        "finished_frames_s": round(ready, 2),
+        "frames_per_second": np.count_nonzero(np.diff(shown)) / seconds,
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=10)
@@ -217,6 +243,9 @@ def main():
     parser.add_argument("--training", action="store_true")
     parser.add_argument("--inspector", action="store_true")
     parser.add_argument("--mask", action="store_true")
+    parser.add_argument("--frozen", action="store_true")
+    parser.add_argument("--layers", type=int, default=1)
+    parser.add_argument("--play", action="store_true")
     arguments = parser.parse_args()
     application = start_application()
     with tempfile.TemporaryDirectory() as scratch:
@@ -229,6 +258,17 @@ def main():
         opening = open_mask(window, Path(scratch)) if arguments.mask else {}
         if arguments.inspector:
             open_inspector(window)
+        for _ in range(arguments.layers - 1):
+            window.layers.duplicate.trigger()
+            wait_for_rest(window)
+        if arguments.frozen or arguments.play:
+            window.commands.poses.menu().actions()[0].trigger()
+            wait_for_rest(window)
+            window.commands.freeze.trigger()
+        if arguments.play:
+            print(json.dumps(play(window, arguments.seconds), indent=2))
+            window.shut_down()
+            return
         job = start_training(window) if arguments.training else None
         updates_before = job.updates_done if job else 0
         drag = (JointDrag if arguments.joint else Drag)(window, arguments.seconds)

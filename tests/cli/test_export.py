@@ -55,7 +55,7 @@ def test_animations_move_and_repeat_with_their_seed(run, document):
     assert Path("one.gif").read_bytes() == Path("two.gif").read_bytes()
     assert Image.open("one.gif").n_frames == 5
     run("export work.shapebm --pins --animate move --frames 4 -o move.gif --width 99")
-    assert Image.open("move.gif").n_frames == 8
+    assert Image.open("move.gif").n_frames == 12
 
 
 def test_starting_poses_need_no_document(run):
@@ -77,3 +77,27 @@ def test_sample_writes_svg(run):
     assert [path[0].text for path in ElementTree.parse("out.svg").getroot()] == [
         f"sample_000{number}" for number in range(3)
     ]
+
+
+def test_a_motion_is_a_sheet_with_the_index_that_engines_read(run):
+    run("export -m horses --motion trot --frames 4 -o trot.png --height 48 --layout strip --seed 0")
+    index = json.loads(Path("trot.json").read_text())
+    (tag,), (marks,) = index["meta"]["frameTags"], index["meta"]["slices"]
+    assert (tag["name"], tag["from"], tag["to"]) == ("trot", 0, 3)
+    assert sum(frame["duration"] for frame in index["frames"]) == 750
+    assert {frame["sourceSize"]["h"] for frame in index["frames"]} == {48}
+    ground = np.flatnonzero(opaque("trot.png").any(axis=1))[-1] + 1
+    assert marks["keys"][0]["pivot"]["y"] == pytest.approx(ground, abs=1)
+
+
+@pytest.mark.parametrize("suffix", ["gif", "webp", "apng"])
+def test_a_documents_motion_has_exactly_its_frames(run, document, suffix):
+    run(f"export work.shapebm --motion gallop --frames 3 --fps 10 -o out.{suffix} --width 99")
+    with Image.open(f"out.{suffix}") as image:
+        opacities = np.unique(image.convert("RGBA").getchannel("A"))
+        assert (image.n_frames, image.info["duration"]) == (3, 100)
+    assert len(opacities) == 1 if suffix == "gif" else len(opacities) > 20
+
+
+def test_an_unknown_motion_is_refused_with_those_that_there_are(run):
+    assert "walk, run, jump, wave" in run("export -m figures --motion gallop -o a.gif", 2).err

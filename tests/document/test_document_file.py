@@ -2,7 +2,6 @@ import io
 import json
 import shutil
 import zipfile
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +12,13 @@ import shapebm
 from shapebm import ShapeBMError
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.rigging.figure import Figure
+from shapebm_app.document.base import FrozenBase
 from shapebm_app.document.document import Pin
 from shapebm_app.document.files import load_document, new_document, open_document, save_document
-from shapebm_app.document.layer import FrozenBase
 from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.timeline import timeline_frames
 from tests import exact
-from tests.figures import still_shape
+from tests.figures import contents, still_shape
 
 STORED = Path(__file__).parents[1] / "stored"
 DIAGONAL = np.eye(3, dtype=np.uint8)
@@ -53,6 +53,7 @@ def saved(tmp_path):
 def replace_member(path, name, change):
     with zipfile.ZipFile(path) as archive:
         members = {member: archive.read(member) for member in archive.namelist()}
+    name = name if name in members else f"layers/0/{name}"
     members[name] = change(members[name])
     with zipfile.ZipFile(path, "w") as archive:
         for member, content in members.items():
@@ -60,7 +61,11 @@ def replace_member(path, name, change):
 
 
 def header_with(**changes):
-    return "document.json", lambda content: json.dumps(json.loads(content) | changes)
+    def change(content):
+        header = json.loads(content)
+        return json.dumps(header | changes | {"layers": [header["layers"][0] | changes]})
+
+    return "document.json", change
 
 
 def array_of(name, array):
@@ -74,7 +79,7 @@ def test_a_document_survives_a_round_trip(saved):
     loaded, _, notice, _ = open_document(path)
     model = loaded.layer.model
     assert (model.geometry, notice) == (exact.TINY, None)
-    np.testing.assert_equal(asdict(loaded), asdict(document))
+    np.testing.assert_equal(contents(loaded), contents(document))
 
 
 def test_a_file_of_format_2_opens():
@@ -104,6 +109,20 @@ def test_a_file_of_format_3_opens_with_its_map_of_parts():
     assert document.layer.mask.labels[:, 0].tolist() == list(range(8))
     assert document.layer.clamps[:, 0].tolist() == [0, 2, 3, 4, 5, 6, 7, FREE]
     assert document.layer.mask.path == "map.png"
+
+
+def test_a_file_of_format_5_opens_with_its_layers_and_keys():
+    document = load_document(STORED / "document-5.shapebm")
+    back, front = document.layers
+    assert (back.is_visible, front.name, front.colour, document.active) == (
+        False,
+        "arm",
+        "#b4552d",
+        1,
+    )
+    assert (document.in_betweens, document.frame_rate, document.playback) == (1, 8, "once")
+    assert [key.figure.widths for key in front.keys] == [(), (2, 1)]
+    assert len({frame.corners.tobytes() for frame in timeline_frames(document, None)}) == 3
 
 
 def test_a_file_of_format_1_opens():
@@ -150,7 +169,7 @@ def test_without_its_model_it_opens_with_the_stored_shape_and_a_notice(saved, fa
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (header_with(version=5), "upgrade"),
+        (header_with(version=6), "upgrade"),
         (header_with(steering={"class_name": 1, "forced": [], "forced_in": ""}), "class"),
         (
             header_with(steering={"class_name": None, "forced": [[-1, True]], "forced_in": ""}),
@@ -164,6 +183,9 @@ def test_without_its_model_it_opens_with_the_stored_shape_and_a_notice(saved, fa
         (header_with(figure={"joints": [[0, 0], [1e9, 0]], "bones": [[0, 1]]}), "stick figure"),
         (header_with(figure={"joints": [], "bones": [[0, 1]]}), "stick figure"),
         (header_with(base_strength=7), "base"),
+        (header_with(active=1), "damaged"),
+        (header_with(frame_rate=0), "timeline"),
+        (header_with(colour="red"), "colour"),
         (header_with(pins=[{}] * 1000), "pins"),
         (array_of("pins/0/clamps", np.zeros((4, 4), np.uint8)), "pins"),
         (("photo.jpg", lambda content: content[:100]), "photo"),

@@ -44,7 +44,7 @@ def test_an_edit_returns_what_it_changed(drawing):
     assert (posed.fields, posed.painted) == ({"figure", "frame"}, None)
     pinned = drawing.apply(edits.pin(drawing.document, still_shape(np.eye(32, dtype=np.uint8))))
     assert (pinned.fields, pinned.conditions) == ({"pins"}, False)
-    assert not drawing.apply(edits.RELEASE_BASE)
+    assert not drawing.apply(edits.REMOVE_INK)
     assert drawing.history.undo_name == "Pin"
 
 
@@ -94,8 +94,8 @@ def test_edits_reach_the_active_layer_alone_and_undo_finds_theirs(horses):
 
 
 def test_every_field_is_declared():
-    assert [field.name for field in fields(Layer)] == list(declarations(Layer))
-    assert [field.name for field in fields(Document)] == ["layers", *declarations(Document)]
+    assert [field.name for field in fields(Layer)] == [*declarations(Layer), "identity"]
+    assert [field.name for field in fields(Document)] == list(declarations(Document))
 
 
 def test_undo_pins_and_files_pick_up_a_new_field(horses, tmp_path, monkeypatch):

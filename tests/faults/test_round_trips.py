@@ -1,7 +1,7 @@
 """Whatever is stored comes back as it was. Run lengths are with the annotations."""
 
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,18 +17,18 @@ from shapebm.model import Card
 from shapebm.parts import Part, numbered_parts
 from shapebm.rigging.figure import Figure
 from shapebm.storage.model_file import model_tensors
+from shapebm_app.document.base import FrozenBase
 from shapebm_app.document.constraints import HiddenConstraints
 from shapebm_app.document.document import Document, Pin
 from shapebm_app.document.files import load_document, save_document
 from shapebm_app.document.layer import (
     TEMPERATURE_RANGE,
-    FrozenBase,
     Layer,
     ModelReference,
     SourceMask,
 )
 from tests import exact
-from tests.figures import still_shape
+from tests.figures import contents, still_shape
 
 unhurried = settings(deadline=None, max_examples=50)
 
@@ -113,7 +113,7 @@ def models(draw):
 @given(documents())
 def test_documents(document):
     loaded = through_a_file("work", lambda path: save_document(document, path), load_document)
-    np.testing.assert_equal(asdict(loaded), asdict(document))
+    np.testing.assert_equal(contents(loaded), contents(document))
 
 
 @unhurried

@@ -9,15 +9,14 @@ from shapebm.sampling.backends.choice import default_backend
 from shapebm_app.document import edits
 from shapebm_app.document.document import Document
 from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.poses import starting_poses
 from shapebm_app.tasks.stream import MIN_SWEEPS
 
 
 class Session:
-    def __init__(self, model, seed=0):
-        rng = np.random.default_rng(seed)
-        self.drawing = Drawing(Document.blank(model, "horses"))
-        self.poses = starting_poses(self.layer)
+    def __init__(self, model, seed=0, source="horses"):
+        self.rng = rng = np.random.default_rng(seed)
+        self.drawing = Drawing(Document.blank(model, source))
+        self.poses = self.layer.starting_poses()
         sampler = default_backend(model, "cpu").make(1 + ALTERNATIVES, rng)
         self.chains = LiveChains(sampler, model.mean_shape, Evidence(), rng)
         self._reader = StickPredictor(model)
@@ -42,6 +41,10 @@ class Session:
     def draw(self, figure):
         self.drawing.apply(edits.drag_figure(self.drawing.layer, "Pose", figure))
         self.follow(may_turn=True)
+
+    def do(self, edit):
+        self.drawing.apply(edit)
+        self.follow()
 
     def follow(self, may_turn=False):
         """Let the chains follow whatever was done to the drawing."""

@@ -7,13 +7,13 @@ from scipy.spatial.distance import pdist
 
 from shapebm.canvas.detail import detail_frame
 from shapebm.live.variations import Likeness
+from shapebm.rigging.animator import Animator, Pose
 from shapebm.rigging.figure import Figure
-from shapebm.rigging.motion import Animator, Pose
 from shapebm.segments import pixel_indices, rasterise
 from shapebm.storage.model_file import bundled_models
-from shapebm_app.document import edits
+from shapebm_app.document import edits, posing
 from shapebm_app.document.files import new_document
-from shapebm_app.document.poses import starting_poses
+from shapebm_app.document.rendering import drawn_shape
 from shapebm_app.document.tools import CanvasPoint, Tool
 from tests.figures import overlap
 from tests.live.session import Session
@@ -46,7 +46,7 @@ def test_every_bundled_model_has_a_stick_field_and_poses(name):
     layer = new_document(name).document.layer
     model = layer.model
     assert model.sticks is not None
-    assert len(starting_poses(layer)) >= 3
+    assert len(layer.starting_poses()) >= 3
 
 
 def test_every_starting_pose_gives_one_piece_around_its_sticks(session):
@@ -162,25 +162,27 @@ def test_an_adopted_build_outlasts_the_next_edit(trotting):
     assert overlap(trotting.shapes[0], adopted) > overlap(trotting.shapes[0], usual)
 
 
+def on_canvas(session):
+    return drawn_shape(session.layer).silhouette(session.layer.box)
+
+
 def test_the_stronger_the_base_the_nearer_a_shuffle_stays(session):
-    base = session.shapes[0]
-    session.drawing.apply(edits.freeze(session.drawing.layer))
-    distances = []
-    for strength in 0, 0.3, 1:
-        session.drawing.apply(edits.adjust(base_strength=strength))
-        session.follow()
+    base, overlaps = on_canvas(session), []
+    session.drawing.apply(posing.freeze(session.drawing.layer))
+    for strength in 0, 0.15, 1:
+        session.do(edits.adjust(base_strength=strength))
         session.chains.shuffle()
         session.settle()
-        distances.append((session.shapes != base).sum(axis=(1, 2)).mean())
-    assert distances[0] > 1.5 * distances[1] > 10 * distances[2]
+        overlaps.append(overlap(on_canvas(session), base))
+    assert overlaps[0] < overlaps[1] < 0.99 < overlaps[2]
 
 
-def test_a_stick_on_a_base_adds_to_it_and_leaves_the_frame(session):
-    base, frame = session.shapes[0], session.layer.frame
-    session.drawing.apply(edits.freeze(session.drawing.layer))
+def test_a_stick_on_a_base_adds_to_it(session):
+    base = on_canvas(session)
+    session.drawing.apply(posing.freeze(session.drawing.layer))
     session.draw(Figure().with_path([(260, 330), (120, 480)]))
-    assert session.layer.frame == frame
-    assert overlap(session.shapes[0], base) > 0.85
+    assert (base[475, 125], on_canvas(session)[475, 125]) == (False, True)
+    assert overlap(on_canvas(session), base) > 0.85
 
 
 @pytest.mark.parametrize("with_sticks", [True, False])

@@ -8,7 +8,6 @@ from scipy import ndimage
 import shapebm
 from shapebm.resampling import bounding_box
 from shapebm_app.document.files import new_document
-from shapebm_app.document.poses import starting_poses
 from tests.figures import overlap
 
 SIZE = 300, 340
@@ -20,7 +19,7 @@ def figures():
 
 
 def drawn(name, pose, scale=0.35, width=1, ring=0):
-    figure = starting_poses(new_document(name).document.layer)[pose]
+    figure = new_document(name).document.layer.starting_poses()[pose]
     segments = scale * (figure.segments - figure.points.mean(axis=0)) + np.divide(SIZE[::-1], 2)
     picture = Image.new("1", SIZE[::-1])
     pen = ImageDraw.Draw(picture)

@@ -15,6 +15,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+import shapebm
+from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
 from shapebm.artwork.writers import encode_png
 from shapebm.sampling.backends.cpu.loading import LOADERS
@@ -154,6 +156,14 @@ SUBJECTS = {
     ),
 }
 
+LOOPS = [
+    ("horses", "walk"),
+    ("horses", "trot"),
+    ("horses", "gallop"),
+    ("figures", "run"),
+    ("birds", "flap"),
+]
+
 # Strokes of the default brush, between model pixels given as row and column.
 STROKES = [
     (LEFT, (20, 7), (24, 2)),  # a foreleg forward
@@ -230,6 +240,13 @@ def alternatives(user, button, start, end):
     return [exported(replace(layer, shape=card.shape), 160, 124) for card in cards]
 
 
+def loop_of(model, motion):
+    frames = shapebm.animate(shapebm.load_model(model), motion, 8, seed=1)
+    style = Style(130, 160, INK, "white")
+    shapes = (Silhouette.of_mask("", frame) for frame in frames)
+    return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]
+
+
 def save_gallery(user, path):
     def look(dialog):
         dialog.grab().save(str(path))
@@ -244,6 +261,7 @@ PICTURES = {
         3,
     ),
     "drawn-subjects": lambda user: ([subject(user, *each) for each in SUBJECTS.values()], 3),
+    "motions": lambda _: ([frame for each in LOOPS for frame in loop_of(*each)], 8),
     "alternatives": lambda user: ([card for s in STROKES for card in alternatives(user, *s)], 8),
 }
 

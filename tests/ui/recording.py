@@ -13,7 +13,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 from PySide6.QtCore import QEvent, QPointF
 
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.motions import motion_named
 from shapebm_app.document.files import new_document
+from shapebm_app.document.timeline import timeline_frames
 from shapebm_app.document.tools import Tool
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
@@ -46,6 +49,17 @@ class Recorder(Driver):
             self.frames.append(picture)
             self.times.append(time.monotonic())
 
+    def film(self, pictures, loops):
+        """Each frame of an animation, as grabbing the window while it plays would skip some."""
+        player, shots = self.window.player, []
+        for place in range(len(pictures)):
+            player.frames, player.place = pictures, place
+            player.changed.emit()
+            shots.append(Image.fromarray(rgb(self.window.grab().toImage())))
+        self.frames += shots * loops
+        step = 1 / self.editor.document.frame_rate
+        self.times += list(self.times[-1] + step * np.arange(1, 1 + len(shots) * loops))
+
     def glide(self, place, held=NO_BUTTON):
         steps = np.linalg.norm(place - self._place) / PIXELS_A_FRAME * (2 if held.value else 1)
         for step in np.linspace(self._place, place, 2 + round(steps))[1:]:
@@ -76,14 +90,17 @@ def perform(user):
             user.stroke(place)
         user.click(chain[-1] + CORNER, button=RIGHT)
     user.watch(8)
-    user.stroke(LEGS[0][2], (130, 470))
-    user.stroke(LEGS[0][1], (160, 360))
-    user.stroke(LEGS[3][2], (660, 510))
-    user.window.toolbox.set_tool(Tool.ON_BRUSH)
-    user.window.toolbox.set_size_step(user.window.toolbox.size_step - 2)
-    user.stroke((600, 205), (675, 215), (725, 300))
+    user.stroke(HIP)
+    user.stroke((610, 290))
+    user.stroke((630, 410))
+    user.click(np.add(CORNER, (630, 410)), button=RIGHT)
+    user.stroke(LEGS[0][2], (190, 510))
     user.glide((740, 570))
-    user.watch(20)
+    user.watch(14)
+    user.window.animation.apply_motion(motion_named("gallop", user.editor.model, Figure()))
+    wait_for(lambda: user.window.player.is_finished)
+    user.window.player.stop()
+    user.film(timeline_frames(user.editor.document, np.random.default_rng(0)), loops=6)
 
 
 def main(path):

@@ -105,13 +105,11 @@ def test_sheets_and_animations(user, tmp_path):
     for kind, sprites in (
         (ExportKind.PINS, 2),
         (ExportKind.ALTERNATIVES, 9),
-        (ExportKind.MOVE_SHEET, 17),
     ):
         export(user, kind, tmp_path / kind.name, width=64)
         assert len(json.loads((tmp_path / f"{kind.name}.json").read_text())["frames"]) == sprites
-    for kind in ExportKind.CHAIN, ExportKind.MOVE:
-        export(user, kind, tmp_path / kind.name)
-        assert Image.open(tmp_path / f"{kind.name}.gif").n_frames > 20
+    export(user, ExportKind.CHAIN, tmp_path / "chain", width=64)
+    assert Image.open(tmp_path / "chain.gif").n_frames == 48
 
 
 def test_what_needs_pins_is_not_offered_without_them(user):

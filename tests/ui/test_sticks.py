@@ -70,8 +70,10 @@ def test_a_joint_drags_the_shape_live_and_undoes_in_one_step(user):
     assert figure(user).joint_near(lifted, 1) == 7
 
 
-def test_a_joint_stops_at_the_edge_of_the_canvas(poser):
+def test_a_bone_stretches_only_with_alt_and_stops_at_the_edge_of_the_canvas(poser):
     poser.drag(*poser.on_canvas((280, 520), (280, 850)))
+    assert figure(poser).points[:, 1].max() < 521
+    poser.drag(*poser.on_canvas((290, 520), (280, 850)), keys=Qt.KeyboardModifier.AltModifier)
     assert figure(poser).points[:, 1].max() == 760
 
 
@@ -88,7 +90,7 @@ def test_shift_draws_from_a_joint_and_control_moves_the_figure(poser):
     poser.drag(*poser.on_canvas((580, 270), (700, 300)), keys=Qt.KeyboardModifier.ShiftModifier)
     before = figure(poser)
     assert len(before.bones_at(before.joint_near((580, 270), 1))) == 3
-    poser.drag(*poser.on_canvas((400, 400), (0, 420)), keys=Qt.KeyboardModifier.ControlModifier)
+    poser.drag(*poser.on_canvas((400, 400), (300, 420)), keys=Qt.KeyboardModifier.ControlModifier)
     np.testing.assert_allclose(
         figure(poser).points, before.points + np.array([-100, 20]), atol=1e-6
     )
@@ -107,10 +109,12 @@ def test_bones_and_joints_can_be_deleted(poser):
     assert len(figure(poser).bones) == 5
 
 
-def test_the_user_can_overrule_the_facing(poser):
-    assert not poser.editor.layer.frame.mirrored
+def test_facing_the_other_way_mirrors_the_figure_and_lasts(poser):
+    before = figure(poser).points
     poser.press("F")
-    poser.drag(*poser.on_canvas((280, 520), (250, 520)))
+    assert np.ptp(figure(poser).points[:, 0] + before[:, 0]) < 1e-6
+    x, y = figure(poser).joints[-1]
+    poser.drag(*poser.on_canvas((x, y), (x + 30, y)))
     assert poser.editor.layer.frame.mirrored
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 import shapebm
 from shapebm import ShapeBMError
 from shapebm.artwork import writers
-from shapebm.repair import audit, inpaint
+from shapebm.masks import editable, inpaint
 from shapebm_app import home
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.comparison import panel as comparison
@@ -47,7 +47,7 @@ def ranking(paused_user, tmp_path, monkeypatch, gate):
     user = paused_user
     user.window.repair.review.start(folder)
     user.finish_tasks()
-    calls = held_after_first_call(monkeypatch, audit, "open_editable", gate)
+    calls = held_after_first_call(monkeypatch, editable, "open_editable", gate)
     user.press("Shift+U")
     user.wait_until(lambda: len(calls) == 2 and user.window.status.progress.maximum() == 3)
     return user, calls
@@ -86,7 +86,7 @@ def test_an_export_shows_its_progress_and_once_cancelled_writes_nothing(
         dialog.accept()
 
     user, status = paused_user, paused_user.window.status
-    calls = held_after_first_call(monkeypatch, writers, "_render_for_gif", gate)
+    calls = held_after_first_call(monkeypatch, writers, "render_for_gif", gate)
     assert not status.cancel_button.isVisible()
     user.answering(user.window.commands.export.trigger, choose, tmp_path / "long")
     user.wait_until(lambda: len(calls) == 2 and status.progress.value() > 0)

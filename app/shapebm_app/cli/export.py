@@ -1,7 +1,9 @@
 """`shapebm export`."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, TypeAlias
 
 from typer import Argument, Option
 
@@ -13,7 +15,10 @@ from shapebm_app.cli.outputs import refuse_to_overwrite
 if TYPE_CHECKING:
     import numpy as np
 
+    from shapebm.arrays import Labels
     from shapebm.artwork.silhouette import Silhouette
+    from shapebm.artwork.style import Timing
+    from shapebm_app.document.document import Document
     from shapebm_app.document.files import OpenedDocument
     from shapebm_app.document.layer import Layer
 
@@ -23,12 +28,22 @@ class _Item(NamedTuple):
     silhouette: "Silhouette"
     layer: "Layer | None" = None  # None for a mask
     is_pin: bool = False
+    document: "Document | None" = None
+    mask: "Labels | None" = None
+
+
+_SizeCheck: TypeAlias = "Callable[[Silhouette, int], None]"
 
 
 def export(
     output: Annotated[
         Path,
-        Option("--output", "-o", metavar="OUT", help="A .png, .svg or .gif file, or a folder."),
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A .png, .svg, .gif, .webp or .apng file, or a folder.",
+        ),
     ],
     sources: Annotated[
         list[Path] | None,
@@ -44,12 +59,23 @@ def export(
     ] = None,
     pins: Annotated[bool, Option("--pins", help="Take a document's pins, not its shape.")] = False,
     animate: Annotated[
-        Literal["chain", "move"] | None,
-        Option(help="Let a document's chain wander, or move from each pose to the next."),
+        Literal["chain", "move", "timeline"] | None,
+        Option(help="Let a chain wander, move from pose to pose, or play a document's keys."),
+    ] = None,
+    motion: Annotated[
+        str | None,
+        Option(metavar="NAME", help="One loop of walk, run, jump, wave, trot, gallop or flap."),
     ] = None,
     frames: Annotated[
-        int | None, Option(min=2, max=1000, help="Of a chain, or from one pose to the next.")
+        int | None,
+        Option(min=2, max=1000, help="Of a motion or a chain, or from one pose to the next."),
     ] = None,
+    frame_rate: Annotated[
+        float | None, Option("--fps", min=0.1, max=50, help="Frames a second.")
+    ] = None,
+    layout: Annotated[
+        Literal["grid", "strip", "animated"], Option(help="Of several pictures in one PNG.")
+    ] = "grid",
     width: Annotated[int | None, Option(help="In pixels; of each sprite in a sheet.")] = None,
     height: Annotated[int | None, Option(help="With --width too, the shape is centred.")] = None,
     colour: Annotated[str, Option("--colour", "--color", help="A name or #rrggbb.")] = "black",
@@ -69,37 +95,57 @@ def export(
     """Turn documents and masks into smooth artwork. Several in one PNG make a sprite sheet."""
     import numpy as np
 
-    from shapebm.artwork.style import PartStyle, Style
-    from shapebm.artwork.writers import artwork_files, check_artwork_size, write_artwork
+    from shapebm.artwork.style import Layout, PartStyle, Style, Timing
+    from shapebm.artwork.writers import (
+        ANIMATION_SUFFIXES,
+        artwork_files,
+        check_artwork_size,
+        write_artwork,
+        write_artwork_folder,
+    )
     from shapebm.masks.writers import is_folder, paths_in_folder
-    from shapebm_app.document.exporting import animation_length
 
-    style = Style(height, width, colour, background, crop, remove_specks, PartStyle(parts))
-    if not (sources or poses):
-        raise ShapeBMError("give a document, masks or --pose to export")
+    style = Style(
+        height, width, colour, background, crop, remove_specks, PartStyle(parts), Layout(layout)
+    )
+    if not (sources or poses or motion):
+        raise ShapeBMError("give a document, masks, --pose or --motion to export")
+    if motion and (animate or pins):
+        raise ShapeBMError("--motion goes with neither --animate nor --pins")
     if not is_folder(output):
         artwork_files(output)
-    elif animate and crop:
+    elif animate in ("chain", "move") and crop:
         raise ShapeBMError("frames cropped one by one would not line up; write a .png sprite sheet")
     rng = np.random.default_rng(seed)
     inputs: list[Path] = []
     items = [item for path in sources or () for item in _read(path, model, pins, invert, inputs)]
     items += [item for name in poses or () for item in _pose(name, model, rng)]
-    if animate:
-        loops = output.suffix.lower() == ".gif"
-        count = animation_length(animate, frames, len(items), loops)
-        suffix, count = (f".{member_format}", 1) if is_folder(output) else (output.suffix, count)
-        check_artwork_size(items[0].silhouette, count, suffix, style)
-        items = _animated(items, animate, frames, loops, rng)
+    is_film = output.suffix.lower() in ANIMATION_SUFFIXES or style.layout is Layout.ANIMATED
+    if is_film and not (animate or motion) and len(items) == 1 and _has_keys(items[0]):
+        animate = "timeline"
+
+    def check_size(like: "Silhouette", count: int) -> None:
+        suffix = f".{member_format}" if is_folder(output) else output.suffix
+        check_artwork_size(like, 1 if is_folder(output) else count, suffix, style)
+
+    timing = None
+    if motion:
+        items, timing = _in_motion(items, motion, model, frames, rng, check_size)
+    elif animate == "timeline":
+        items, timing = _timeline(items, frames, rng, check_size)
+    elif animate:
+        items = _animated(items, animate, frames, is_film, rng, check_size)
+    if frame_rate:
+        timing = (timing or Timing())._replace(frame_rate=frame_rate)
+    style, pictures = replace(style, timing=timing), [item.silhouette for item in items]
 
     if is_folder(output):
         paths = paths_in_folder(output, [item.name for item in items], f".{member_format}")
         refuse_to_overwrite(paths, inputs)
-        for item, path in zip(items, paths, strict=True):
-            write_artwork([item.silhouette], path, style)
+        write_artwork_folder(pictures, paths, style)
     else:
         refuse_to_overwrite(artwork_files(output, len(items) > 1), inputs)
-        write_artwork([item.silhouette for item in items], output, style, len(items) > 1)
+        write_artwork(pictures, output, style, len(items) > 1)
 
 
 def _read(
@@ -127,7 +173,7 @@ def _read(
         drawn = (
             Silhouette.of_model(name, mask, loaded) if loaded else Silhouette.of_mask(name, mask)
         )
-        items.append(_Item(each.stem, drawn))
+        items.append(_Item(each.stem, drawn, mask=mask))
     log_report(report)
     return items
 
@@ -143,22 +189,87 @@ def _pose(name: str, source: str | None, rng: "np.random.Generator") -> list[_It
 
 
 def _items_of(opened: "OpenedDocument", name: Path, pins: bool) -> list[_Item]:
-    from shapebm_app.document.rendering import silhouette_of
+    from shapebm_app.document.rendering import scene_of, silhouette_of
 
     document = opened.document
     if pins and not document.pins:
         raise ShapeBMError(f"{opened.path} has no pins")
-    named = {name: document.layer}
-    if pins:
-        numbered = enumerate(document.pins, start=1)
-        named = {Path(f"{name} {n}"): pin.applied_to(document.layer) for n, pin in numbered}
-    return [
-        _Item(path, silhouette_of(layer, str(path)), layer, pins) for path, layer in named.items()
-    ]
+    if not pins:
+        return [_Item(name, scene_of(document, str(name)), document.layer, False, document)]
+    numbered = enumerate(document.pins, start=1)
+    named = {Path(f"{name} {n}"): pin.applied_to(document.layer) for n, pin in numbered}
+    return [_Item(path, silhouette_of(each, str(path)), each, True) for path, each in named.items()]
+
+
+def _has_keys(item: _Item) -> bool:
+    return item.document is not None and any(layer.keys for layer in item.document.layers)
+
+
+def _timeline(
+    items: list[_Item], frames: int | None, rng: "np.random.Generator", check_size: _SizeCheck
+) -> tuple[list[_Item], "Timing"]:
+    from shapebm_app.document import timeline
+
+    if len(items) != 1 or (document := items[0].document) is None:
+        raise ShapeBMError("--animate timeline takes one document")
+    if frames:
+        raise ShapeBMError("a timeline has its own number of frames, so leave out --frames")
+    check_size(items[0].silhouette, timeline.frame_count(document))
+    return _numbered(timeline.timeline_frames(document, rng)), timeline.timing_of(document)
+
+
+def _in_motion(
+    items: list[_Item],
+    name: str,
+    source: str | None,
+    frames: int | None,
+    rng: "np.random.Generator",
+    check_size: _SizeCheck,
+) -> tuple[list[_Item], "Timing"]:
+    """One loop of the shape in `items`, or if there is none of one that the model draws."""
+    from shapebm.artwork.silhouette import Silhouette
+    from shapebm.artwork.style import Timing
+    from shapebm.rigging import api
+    from shapebm.rigging.motions import motion_named
+    from shapebm_app.document import posing, timeline
+    from shapebm_app.document.document import Playback
+    from shapebm_app.document.drawing import Drawing
+    from shapebm_app.document.files import DEFAULT_MODEL
+
+    if len(items) > 1:
+        raise ShapeBMError(f"--motion moves one shape, and these are {len(items)}")
+    count = frames or posing.MOTION_KEYS
+    if items and (document := items[0].document):
+        check_size(items[0].silhouette, count)
+        motion = motion_named(name, document.layer.model, document.layer.figure)
+        (drawing := Drawing(document)).apply(posing.apply_motion(document, motion, count))
+        # Other layers' keys are spread over this loop.
+        moved = drawing.document.updated(in_betweens=0, playback=Playback.LOOP)
+        pictures = timeline.timeline_frames(moved, rng, total=count)
+    else:
+        model = shapebm.load_model(source or DEFAULT_MODEL)
+        mask = items[0].mask if items else None
+        skin, poses, mirrored = api.creature_in_motion(model, name, count, mask, rng)
+        motion, corners = motion_named(name, model, skin.figure), api.corners_of_all(skin, poses)
+        check_size(Silhouette("", (1, 1), ()).cropped(corners), count)
+        pictures = [
+            Silhouette.of_shape(f"frame {number}", shape, corners, model.parts)
+            for number, shape in enumerate(api.drawn_frames(model, skin, poses, mirrored, rng), 1)
+        ]
+    return _numbered(pictures), Timing(min(count / motion.seconds, 50), name=motion.name)
+
+
+def _numbered(pictures: list["Silhouette"]) -> list[_Item]:
+    return [_Item(Path(f"frame_{number:04}"), each) for number, each in enumerate(pictures)]
 
 
 def _animated(
-    items: list[_Item], kind: str, steps: int | None, loops: bool, rng: "np.random.Generator"
+    items: list[_Item],
+    kind: str,
+    steps: int | None,
+    loops: bool,
+    rng: "np.random.Generator",
+    check_size: _SizeCheck,
 ) -> list[_Item]:
     from shapebm_app.document import exporting
 
@@ -167,6 +278,7 @@ def _animated(
         raise ShapeBMError("--animate takes documents and poses, not masks")
     if (model := layers[0].model) is None:
         raise ShapeBMError(f"--animate needs the model {layers[0].model_reference.source}")
+    check_size(items[0].silhouette, exporting.animation_length(kind, steps, len(items), loops))
     if kind == "move":
         made = exporting.move_animation(layers, model, rng, steps or exporting.MOVE_STEPS)
         made = exporting.there_and_back(made) if loops else made
@@ -174,4 +286,4 @@ def _animated(
         made = exporting.chain_animation(layers[0], model, rng, steps or exporting.CHAIN_STEPS)
     else:
         raise ShapeBMError("--animate chain takes the shape of one document, or one pose")
-    return [_Item(Path(f"frame_{number:04}"), each) for number, each in enumerate(made)]
+    return _numbered(made)

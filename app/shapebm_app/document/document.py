@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -15,13 +16,22 @@ from shapebm_app.document.fields import (
     declarations,
     read_fields,
     require,
+    whole_number_codec,
     write_fields,
 )
 from shapebm_app.document.layer import Layer, ModelReference
 from shapebm_app.document.photo import ReferencePhoto
 
 MAX_PINS = 64
+MAX_LAYERS = 200
+MAX_IN_BETWEENS, MAX_FRAME_RATE = 60, 50  # a GIF's frames cannot be shorter
 _PHOTO_FILE = "photo.jpg"
+
+
+class Playback(StrEnum):
+    LOOP = "loop"
+    ONCE = "once"
+    BACK_AND_FORTH = "back and forth"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +61,7 @@ def _read_pins(stored: Any, archive: Archive) -> tuple[Pin, ...]:
     require(len(stored) <= MAX_PINS, "pins")
     pins = []
     for number, header in enumerate(stored):
-        values = read_fields(Layer, header, replace(archive, folder=f"pins/{number}/"))
+        values = read_fields(Layer, header, archive.below("pins", number))
         # As a layer, so that what an older file lacks gets its default. A pin has no model.
         layer = Layer(ModelReference("", ""), (1, 1), **values)
         require(layer.shape is not None, "pins")
@@ -61,9 +71,7 @@ def _read_pins(stored: Any, archive: Archive) -> tuple[Pin, ...]:
 
 def _write_pins(pins: tuple[Pin, ...], archive: Archive) -> Any:
     return [
-        write_fields(
-            Layer, {"clamps": pin.clamps, **pin.values}, replace(archive, folder=f"pins/{number}/")
-        )
+        write_fields(Layer, {"clamps": pin.clamps, **pin.values}, archive.below("pins", number))
         for number, pin in enumerate(pins)
     ]
 
@@ -82,16 +90,25 @@ def _write_photo(photo: ReferencePhoto | None, archive: Archive) -> None:
 
 
 _PINS, _PHOTO = Codec(_read_pins, _write_pins), Codec(_read_photo, _write_photo, has_json=False)
+_ACTIVE = whole_number_codec(0, MAX_LAYERS - 1, "layers")
+_IN_BETWEENS = whole_number_codec(0, MAX_IN_BETWEENS, "timeline")
+_FRAME_RATE = whole_number_codec(1, MAX_FRAME_RATE, "timeline")
+_PLAYBACK = Codec(lambda stored, _: Playback(stored))
 
 
 @dataclass(frozen=True, eq=False)
 class Document:
     """A canvas with ordered layers, of which only the active one is edited and sampled."""
 
-    layers: tuple[Layer, ...]
-    active: Annotated[int, Declaration(None)] = 0
+    layers: Annotated[tuple[Layer, ...], Declaration(None, conditions=False)]
+    """From back to front."""
+    active: Annotated[int, Declaration(_ACTIVE, conditions=False)] = 0
     pins: Annotated[tuple[Pin, ...], Declaration(_PINS, conditions=False)] = ()
     photo: Annotated[ReferencePhoto | None, Declaration(_PHOTO, conditions=False)] = None
+    in_betweens: Annotated[int, Declaration(_IN_BETWEENS, conditions=False)] = 3
+    """The frames between one key and the next."""
+    frame_rate: Annotated[int, Declaration(_FRAME_RATE, conditions=False)] = 12
+    playback: Annotated[Playback, Declaration(_PLAYBACK, conditions=False)] = Playback.LOOP
 
     @classmethod
     def blank(cls, model: Model, source: str) -> Self:
@@ -105,10 +122,16 @@ class Document:
     @property
     def is_blank(self) -> bool:
         drawn = (
-            each.mask or each.has_paint or each.figure or each.base or each.ink
+            each.mask
+            or each.has_paint
+            or each.figure
+            or each.base
+            or each.ink
+            or each.keys
+            or each.home
             for each in self.layers
         )
-        return not (self.pins or self.photo or any(drawn))
+        return not (self.pins or self.photo or any(drawn) or len(self.layers) > 1)
 
     def with_layer(self, layer: Layer) -> Self:
         """This document, with `layer` in the place of the active one."""
@@ -125,3 +148,7 @@ class Document:
         """A copy that later paint leaves alone, for work on another thread."""
         layers = (replace(layer, clamps=layer.clamps.copy()) for layer in self.layers)
         return replace(self, layers=tuple(layers))
+
+    def detached_layer(self) -> Layer:
+        """The active layer of `detached`, at no cost for the others."""
+        return replace(self.layer, clamps=self.layer.clamps.copy())

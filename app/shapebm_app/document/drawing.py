@@ -25,14 +25,17 @@ from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm.repair.placement import Placement, Placer
 from shapebm.resampling import bounding_box
+from shapebm.rigging.mending import frame_around_pieces
+from shapebm.rigging.skin import piece_corners
 from shapebm.sampling.evidence import Evidence
 from shapebm.segments import rasterise
 from shapebm_app.document import tools
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import Edit, Patch, Reaction, Refit
-from shapebm_app.document.fields import declarations, undoable_values
+from shapebm_app.document.fields import declarations
 from shapebm_app.document.history import History
-from shapebm_app.document.layer import Layer, usual_frame
+from shapebm_app.document.layer import Layer
+from shapebm_app.document.posed import opened_zones, posed_skin
 
 _STRONGEST_BASE = 12.0  # logits; more than a stick field can have
 _OVERHANG = 0.05  # of the frame: paint may stick out so far, as the detail network's ears do
@@ -42,7 +45,7 @@ _CONDITIONS = frozenset(name for name, declared in _DECLARED.items() if declared
 _SETTINGS = frozenset(name for name, declared in _DECLARED.items() if not declared.undoable)
 _PAINT = frozenset({"clamps"})
 _MOVING_CHAINS = Reaction.RESTART, Reaction.STEP  # which change the shape even by themselves
-_PLACING = frozenset({"active", "frame", "grid", "parts"})  # under which all the paint is measured
+_PLACING = frozenset({"clamps", "frame", "grid", "parts"})  # under which all the paint is measured
 
 
 class Changes(NamedTuple):
@@ -90,7 +93,9 @@ class Drawing:
     def surroundings(self) -> object:
         """A value that changes with all that a picture depends on, but the shape and the ink."""
         layer = self.layer
-        return self, self.paint_revision, layer.figure, layer.model, layer.detail, layer.detail_seed
+        frozen = layer.base and (layer.base, layer.base_strength)
+        drawn = layer.figure, frozen, layer.model, layer.detail, layer.detail_seed
+        return self, self.paint_revision, *drawn
 
     def apply(self, edit: Edit) -> Changes:
         """Make `edit`, and record it in the history."""
@@ -108,7 +113,8 @@ class Drawing:
             self._stroke = edit if in_stroke else None
         if is_setting := not _SETTINGS.isdisjoint(values):
             self.history.mark_modified()
-        fields, painted = self._set(values), None
+        fields = self._set(values)
+        painted = self.layer.box if "clamps" in fields else None
         if patch and repainted is not None:
             fields, painted = fields | _PAINT, self._paint(patch, repainted)
         if in_stroke:  # the frame and the chains react later, once for many pointer events
@@ -116,7 +122,8 @@ class Drawing:
             return Changes(fields, painted, Reaction.FOLLOW, is_new_step)
         if refit is not Refit.NO:
             fields |= self.refit(refit is Refit.MAY_TURN)
-        return Changes(fields, painted, self._resolved(reaction, fields), is_new_step or is_setting)
+        is_noted = is_new_step or is_setting or "active" in fields
+        return Changes(fields, painted, self._resolved(reaction, fields), is_noted)
 
     def show(self, shape: ChainSnapshot) -> None:
         """Take the sampler's newest shape, which belongs to the last step."""
@@ -178,11 +185,15 @@ class Drawing:
         self.document, self.layer = document, document.layer
 
     def _set(self, values: dict[str, Any]) -> set[str]:
+        """Set fields; returns those that changed, also by another layer's becoming active."""
+        fields, before = set(values), self.layer
         if values:
             self._take(self.document.updated(**values))
-            if not _PLACING.isdisjoint(values):
-                self._forget_coverage()
-        return set(values)
+        if not fields.isdisjoint({"layers", "active"}):
+            fields |= _differences(before, self.layer)
+        if not _PLACING.isdisjoint(fields):
+            self._forget_coverage()
+        return fields
 
     def _paint(self, patch: Patch, where: Flags) -> Box:
         np.copyto(self.layer.clamps[patch.box], np.asarray(patch.paint, np.uint8), where=where)
@@ -221,9 +232,9 @@ class Drawing:
         self._stroke = None
         if document is None:
             return _NO_CHANGES
-        values = vars(document.layer) | undoable_values(document)
-        del values["clamps"]  # which the history has changed in place
-        fields = {*self._new_among(values), "clamps"}
+        own = {name: getattr(document, name) for name in declarations(Document)}
+        # The history has changed the paint in place.
+        fields = {*self._new_among(own), *_differences(self.layer, document.layer), "clamps"}
         self._take(document)
         self._forget_coverage()
         return Changes(fields, self.layer.box, Reaction.HOLD, in_history=True)
@@ -232,6 +243,8 @@ class Drawing:
         layer = self.layer
         if layer.model is None:
             return layer.frame
+        if layer.mask is None and layer.base and layer.base.skin:
+            return _frame_of_skin(layer, layer.model)
         if layer.mask is None:
             return frame_for(layer.model, _fitting_frame(layer, layer.model, may_turn))
         if layer.frame_is_chosen or not is_on(layer.clamps).any():
@@ -248,6 +261,11 @@ class Drawing:
         return self.placement.frame
 
 
+def _differences(one: Layer, other: Layer) -> set[str]:
+    old, new = vars(one), vars(other)
+    return {k for k in old if old[k] is not new[k] and (k == "clamps" or old[k] != new[k])}
+
+
 def paint_coverage(layer: Layer) -> PaintCoverage:
     return PaintCoverage(layer.clamps, layer.frame, layer.grid, len(layer.parts) + 1)
 
@@ -257,20 +275,28 @@ def conditioning_of(layer: Layer, coverage: PaintCoverage) -> Conditioning:
     model, frame, grid, pixels = layer.model, layer.frame, layer.grid, coverage.evidence()
     hidden = layer.constraints.evidence(model) if model else Evidence()
     asked = Conditioning(replace(hidden, pixels=pixels), paint=coverage.shares())
+    posed = posed_skin(layer)
+    opened = opened_zones(layer, posed, coverage.shares()) if posed else None
     if layer.figure and pixels.allowed is not None:
         sticks = frame.to_grid(layer.figure.segments, grid)
         allowed = allowed_with_sticks(pixels.allowed, rasterise(sticks, grid)[None])
         evidence = replace(hidden, pixels=replace(pixels, allowed=allowed))
-        sticks_read = None if layer.clamp_only else sticks
-        asked = Conditioning(evidence, sticks_read, asked.paint, build=layer.build)
+        # A whole skin says more than the stick field could.
+        sticks_read = None if layer.clamp_only or (posed and opened is None) else sticks
+        asked = Conditioning(
+            evidence, sticks_read, asked.paint, None, layer.build, layer.figure.widths
+        )
     if model and (name := layer.constraints.class_in(model)) is not None:
         asked = replace(asked, mean_shape=class_mean_shapes(model, [name])[0])
-    if base := layer.base:
+    # Cubed, as most of the difference lies among the weak fields.
+    strength = _STRONGEST_BASE * layer.base_strength**3
+    if posed:
+        asked = asked.with_field(posed.field(0 if opened is None else opened, strength))
+    elif base := layer.base:
         planes = frame.resample(base.planes, base.frame, grid)
         if len(planes) != len(layer.parts):
             planes = planes.sum(axis=0, keepdims=True)
-        # Cubed, as most of the difference lies among the weak fields.
-        asked = asked.with_field_toward(planes, _STRONGEST_BASE * layer.base_strength**3)
+        asked = asked.with_field_toward(planes, strength)
     return asked
 
 
@@ -280,16 +306,31 @@ def _fitting_frame(layer: Layer, model: Model, may_turn: bool) -> Frame:
     It grows to hold whatever must be part of the shape.
     """
     canvas, mirrored, figure = layer.clamps.shape, layer.frame.mirrored, layer.figure
-    usual, border = usual_frame(canvas, layer.room, model), _BORDER if layer.room else 0
+    usual, border = layer.usual_frame, _BORDER if layer.room else 0
     painted: list[Points] = []
     if (figure or layer.base or (usual.height, usual.width) != canvas) and layer.has_paint:
         rows, columns = bounding_box(is_on(layer.clamps))
         corners = np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float)
         overhang = _OVERHANG * np.array([usual.width, usual.height]) * bool(layer.room)
-        middle = np.array(canvas[::-1]) / 2
+        middle = usual.corners.mean(axis=0)
         painted += [corners - (corners - middle).clip(-overhang, overhang)] if rows.stop else []
     if figure and not layer.base:
         may_turn = may_turn and not layer.facing_is_chosen
         return fit_frame(model.sticks, figure.segments, canvas, mirrored, may_turn, painted, border)
     least = layer.base.frame if layer.base else usual
+    if layer.home and not (layer.base or painted):
+        return replace(least, mirrored=mirrored)  # even if it lies partly off the canvas
     return frame_around([least.corners, figure.points, *painted], canvas, mirrored, border)
+
+
+def _frame_of_skin(layer: Layer, model: Model) -> Frame:
+    """The box of the posed skin, the figure and the paint that holds the shape."""
+    assert layer.base
+    assert layer.base.skin
+    points = [piece_corners(layer.base.skin.posed(layer.base.pose)), layer.figure.points]
+    if layer.has_paint:
+        rows, columns = bounding_box(is_on(layer.clamps))
+        points += [np.array([(columns.start, rows.start), (columns.stop, rows.stop)])] * bool(
+            rows.stop
+        )
+    return frame_around_pieces(model, np.vstack(points), layer.frame.mirrored)

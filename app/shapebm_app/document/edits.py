@@ -19,7 +19,8 @@ from shapebm.rigging.figure import Figure
 from shapebm_app.document import tools
 from shapebm_app.document.constraints import HiddenConstraints
 from shapebm_app.document.document import MAX_PINS, Document, Pin
-from shapebm_app.document.layer import FrozenBase, Layer
+from shapebm_app.document.freezing import keys_apart
+from shapebm_app.document.layer import Layer
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.rendering import drawn_shape
 from shapebm_app.document.tools import PIXELS, CanvasPoint, Snap, Tool
@@ -67,7 +68,6 @@ class Edit(NamedTuple):
 
 SHUFFLE = Edit("Shuffle", reaction=Reaction.RESTART)
 STEP = Edit("Step", reaction=Reaction.STEP)
-RELEASE_BASE = Edit("Release Base", {"base": None}, refit=Refit.YES)
 RELEASE_FRAME = Edit(
     "Place Frame", {"frame_is_chosen": False, "facing_is_chosen": False}, refit=Refit.YES
 )
@@ -137,7 +137,6 @@ def drag_frame(frame: Frame) -> Edit:
 
 def drag_figure(layer: Layer, name: str, figure: Figure) -> Edit:
     """Replace the stick figure within a stroke. The shape does not turn round under the pointer."""
-    figure = figure.within(*layer.clamps.shape[::-1])
     if figure == layer.figure:
         return _NOTHING
     values = {"figure": figure, "facing_is_chosen": layer.facing_is_chosen and bool(figure)}
@@ -161,7 +160,7 @@ def start_from_pose(layer: Layer, figure: Figure, name: str = "") -> Edit:
 
 
 def turn_around(layer: Layer) -> Edit:
-    """Let the shape face the other way, whatever the figure suggests."""
+    """Let the model take a mask as facing the other way."""
     frame = replace(layer.frame, mirrored=not layer.frame.mirrored)
     values = {"frame": frame, "facing_is_chosen": bool(layer.figure or layer.mask)}
     return Edit("Turn Around", values, refit=Refit.YES)
@@ -207,12 +206,9 @@ def adopt(shape: ChainSnapshot) -> Edit:
     return Edit("Adopt Alternative", {"shape": shape}, reaction=Reaction.HOLD)
 
 
-def freeze(layer: Layer) -> Edit:
-    """Make the shape on show the base that later edits keep near to."""
-    if layer.shape is None:
-        return _NOTHING
-    base = FrozenBase(layer.shape.planes, layer.frame)
-    return Edit("Freeze", {"base": base}, reaction=Reaction.HOLD)
+def replace_layer(document: Document, name: str, layer: Layer) -> Edit:
+    """Put `layer`, with its own array of paint, in the place of the active one."""
+    return Edit(name, {"layers": document.with_layer(layer).layers}, reaction=Reaction.HOLD)
 
 
 def pin(document: Document, shape: ChainSnapshot | None = None) -> Edit:
@@ -231,9 +227,12 @@ def unpin(document: Document, removed: Pin) -> Edit:
 
 
 def return_to_pin(layer: Layer, kept: Pin) -> Edit:
-    """Go back to a pin. A base would pull the shape away from it, so it is released."""
+    """Go back to a pin, with the base that it had."""
+    base = kept.values["base"]
+    is_same = base and layer.base and base.pose.bones == layer.base.pose.bones
+    keys = layer.keys if is_same else keys_apart(layer)
     patch = Patch(layer.box, kept.clamps)
-    return Edit("Return to Pin", {**kept.values, "base": None}, patch, reaction=Reaction.HOLD)
+    return Edit("Return to Pin", {**kept.values, "keys": keys}, patch, reaction=Reaction.HOLD)
 
 
 def set_photo(photo: ReferencePhoto | None) -> Edit:
@@ -242,11 +241,6 @@ def set_photo(photo: ReferencePhoto | None) -> Edit:
 
 def set_clamp_only(clamp_only: bool) -> Edit:
     return Edit("Stick Mode", {"clamp_only": clamp_only})
-
-
-def set_build(build: float) -> Edit:
-    """Set the build. A drag of its slider is one step, as a stroke is."""
-    return Edit("Build", {"build": build}, in_stroke=True)
 
 
 def set_detail(detail: bool) -> Edit:
@@ -276,4 +270,5 @@ def change_model(layer: Layer, model: Model, source: str) -> Edit:
 
 def _fresh_start(layer: Layer, figure: Figure) -> dict[str, Any]:
     frame = replace(layer.frame, mirrored=False)
-    return {"figure": figure, "facing_is_chosen": False, "base": None, "frame": frame}
+    values = {"figure": figure, "facing_is_chosen": False, "base": None, "frame": frame}
+    return values | {"keys": keys_apart(layer)}

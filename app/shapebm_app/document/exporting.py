@@ -7,18 +7,16 @@ import numpy as np
 
 from shapebm.arrays import Floats
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.canvas.frame import FREE, Frame
+from shapebm.canvas.frame import Frame
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
-from shapebm.rigging.figure import Figure
-from shapebm.rigging.motion import Animator, Pose
+from shapebm.rigging.animator import Animator, Pose
 from shapebm_app.document import edits
 from shapebm_app.document.document import Document
 from shapebm_app.document.drawing import Drawing, conditioning_of, paint_coverage
 from shapebm_app.document.layer import Layer
-from shapebm_app.document.poses import starting_poses
-from shapebm_app.document.rendering import shape_of_layer, silhouette_of
+from shapebm_app.document.rendering import bare, shape_of_layer, silhouette_of
 
 CHAIN_STEPS = 48
 MOVE_STEPS = 16
@@ -29,7 +27,7 @@ _RESTING_STEPS = 3  # at either end of a move
 def posed_document(model: Model, source: str, name: str, rng: np.random.Generator) -> Document:
     """A new document that shows one of the model's starting poses."""
     drawing = Drawing(Document.blank(model, source))
-    poses = starting_poses(drawing.layer)
+    poses = drawing.layer.starting_poses()
     if name not in poses:
         known = ", ".join(poses) or "none"
         raise ShapeBMError(f"{source} has no pose {name!r}; its poses are: {known}")
@@ -68,9 +66,8 @@ def move_animation(
     if first is None or len(poses) < 2:
         raise ShapeBMError("a move needs at least two poses")
     motion, total = Animator(model, rng).move(poses, steps), 1 + steps * (len(poses) - 1)
-    # The paint, sticks and ink of one stop would not fit the shapes on the way.
-    bare = replace(first, clamps=np.full((height, width), FREE, np.uint8), figure=Figure(), ink=())
-    return _animation(motion, bare, model, total, progress)
+    sheet = bare(replace(first, clamps=np.empty((height, width), np.uint8)))
+    return _animation(motion, sheet, model, total, progress)
 
 
 def animation_length(kind: str, steps: int | None, stops: int, loops: bool) -> int:

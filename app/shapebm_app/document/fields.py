@@ -8,7 +8,7 @@ import io
 import math
 import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple, get_type_hints
 
@@ -30,7 +30,11 @@ class Archive:
     folder: str = ""
 
     def __contains__(self, name: str) -> bool:
-        return self.folder + name in self.file.namelist()
+        return self.folder + name in self.file.NameToInfo
+
+    def below(self, name: str, number: int) -> "Archive":
+        """The folder of one of several things, such as pins/0."""
+        return replace(self, folder=f"{self.folder}{name}/{number}/")
 
     def write_array(self, name: str, array: NDArray[Any]) -> None:
         with self.file.open(f"{self.folder}{name}.npy", "w") as member:
@@ -74,6 +78,17 @@ class Declaration(NamedTuple):
 FLAG = Codec(lambda stored, _: bool(stored))
 
 
+TEXT = Codec(lambda stored, _: str(stored))
+
+
+def whole_number_codec(least: int, most: float, what: str) -> Codec:
+    def read(stored: Any, _: Archive) -> int:
+        require(type(stored) is int and least <= stored <= most, what)
+        return int(stored)
+
+    return Codec(read)
+
+
 def number_codec(least: float, most: float, what: str) -> Codec:
     def read(stored: Any, _: Archive) -> float:
         require(least <= float(stored) <= most, what)
@@ -87,11 +102,6 @@ def declarations(owner: type) -> dict[str, Declaration]:
     """The declared fields of the dataclass `owner`, by name."""
     hints = get_type_hints(owner, include_extras=True).items()
     return {name: hint.__metadata__[0] for name, hint in hints if hasattr(hint, "__metadata__")}
-
-
-def undoable_values(owner: Any) -> dict[str, Any]:
-    fields = declarations(owner.__class__).items()
-    return {name: getattr(owner, name) for name, declared in fields if declared.undoable}
 
 
 def write_fields(owner: type, values: Mapping[str, Any], archive: Archive) -> dict[str, Any]:

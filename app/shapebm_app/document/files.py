@@ -4,19 +4,20 @@ import io
 import json
 import secrets
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
-from functools import cached_property
+from dataclasses import asdict, replace
+from functools import cache, cached_property
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.masks.readers import refuse_damage
+from shapebm.model import Model
 from shapebm.storage.files import check_format, content_digest, file_digest, write_atomically
 from shapebm.storage.model_file import load_model
 from shapebm_app import home
-from shapebm_app.document.document import Document
+from shapebm_app.document.document import MAX_LAYERS, Document
 from shapebm_app.document.fields import Archive, read_fields, require, write_fields
 from shapebm_app.document.layer import Layer
 
@@ -24,8 +25,9 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 FORMAT = "shapebm-document"
-VERSION = 4
+VERSION = 5
 SUFFIX = ".shapebm"
+MEDIA_TYPE = "application/x-shapebm"  # on the clipboard
 DEFAULT_MODEL = "horses"
 _HEADER = "document.json"
 
@@ -45,15 +47,23 @@ def new_document(source: str = DEFAULT_MODEL) -> OpenedDocument:
 
 def save_document(document: Document, path: Path, review: Mapping[str, Any] | None = None) -> str:
     """Write a document, and return the file's digest. review: the one that an autosave is of."""
-    (layer,) = document.layers  # this version holds one, whose fields lie beside the document's
+    content = encode_document(document, review)
+    write_atomically(path, content)
+    return content_digest(content)
+
+
+def encode_document(document: Document, review: Mapping[str, Any] | None = None) -> bytes:
     content, header = io.BytesIO(), {"format": FORMAT, "version": VERSION}
     header |= {"review": dict(review)} if review else {}
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as file:
-        for owner in layer, document:
-            header |= write_fields(type(owner), vars(owner), Archive(file, VERSION))
-        file.writestr(_HEADER, json.dumps(header, indent=2, default=asdict))
-    write_atomically(path, content.getvalue())
-    return content_digest(content.getvalue())
+        archive = Archive(file, VERSION)
+        header |= write_fields(Document, vars(document), archive)
+        header["layers"] = [
+            write_fields(Layer, vars(layer), archive.below("layers", number))
+            for number, layer in enumerate(document.layers)
+        ]
+        file.writestr(_HEADER, json.dumps(header, default=asdict))
+    return content.getvalue()
 
 
 def review_of(path: Path) -> Any:
@@ -64,15 +74,23 @@ def review_of(path: Path) -> Any:
 
 
 def load_document(path: Path) -> Document:
-    """Read a document, without its model."""
+    """Read a document, without its models."""
     try:
         with refuse_damage("ShapeBM", "document"), zipfile.ZipFile(path) as file:
             header = json.loads(Archive(file, VERSION).read(_HEADER))
             check_format(header, FORMAT, VERSION)
             archive = Archive(file, header["version"])
-            layer = Layer(**read_fields(Layer, header, archive))
-            layer.check()
-            document = Document((layer,), **read_fields(Document, header, archive))
+            # Before version 5 there was one layer, whose fields lay beside the document's.
+            stored = [(header, archive)]
+            if archive.version >= 5:
+                require(0 < len(header["layers"]) <= MAX_LAYERS, "layers")
+                stored = [(h, archive.below("layers", n)) for n, h in enumerate(header["layers"])]
+            layers = tuple(Layer(**read_fields(Layer, *each)) for each in stored)
+            document = Document(layers, **read_fields(Document, header, archive))
+            layer = document.layer
+            for each in layers:
+                require(each.canvas == layer.canvas, "canvas")
+                each.check()
             for pin in document.pins:
                 require(pin.canvas == layer.clamps.shape, "pins")
                 pin.applied_to(layer).check()
@@ -85,28 +103,36 @@ def open_document(path: Path) -> OpenedDocument:
     """Open a document whole, even if its model has changed or gone."""
     digest = file_digest(path)  # first, so that a change while it is read is noticed too
     document = load_document(path)
-    wanted = document.layer.model_reference
+    load = cache(load_model)  # layers of one model share it
+    found = [_with_model(layer, path, load) for layer in document.layers]
+    notices = " ".join(dict.fromkeys(notice for _, notice in found if notice))
+    layers = tuple(layer for layer, _ in found)
+    return OpenedDocument(replace(document, layers=layers), path, notices or None, digest)
+
+
+def _with_model(layer: Layer, path: Path, load: Callable[[str], Model]) -> tuple[Layer, str | None]:
+    """`layer` with its model if that can be found, and what the user should know of that."""
+    wanted = layer.model_reference
     # A model that travelled with the document lies beside it. Windows paths take both separators.
     beside = str(path.parent / PureWindowsPath(wanted.source).name)
-    changed: list[OpenedDocument] = []
+    changed = []
     for source in wanted.source, beside:
         try:
-            model = load_model(source)
+            model = load(source)
         except ShapeBMError:
             continue
-        found = document.with_layer(document.layer.with_model(model, source))
         if model.fingerprint == wanted.fingerprint:
-            return OpenedDocument(found, path, None, digest)
+            return layer.with_model(model, source), None
         notice = (
             f"The model {source} has changed since this was saved. "
             "The stored shape stays until your next edit."
         )
-        changed.append(OpenedDocument(found, path, notice, digest))
+        changed.append((layer.with_model(model, source), notice))
     notice = (
         f"The model {wanted.source} cannot be opened, so this is the stored shape. "
         "Choose File > Open Model to go on sampling."
     )
-    return changed[0] if changed else OpenedDocument(document, path, notice, digest)
+    return changed[0] if changed else (layer, notice)
 
 
 class Autosave:

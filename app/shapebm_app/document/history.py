@@ -4,7 +4,7 @@ import itertools
 import zlib
 from collections import deque
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,23 +12,29 @@ from shapebm.arrays import Labels
 from shapebm.canvas.frame import Box
 from shapebm.resampling import bounding_box
 from shapebm_app.document.document import Document
-from shapebm_app.document.fields import undoable_values
+from shapebm_app.document.fields import declarations
 from shapebm_app.document.layer import Layer
 
 MAX_STEPS = 500
 MAX_BYTES = 128_000_000
-"""Of changes to the paint, over all steps. Beyond it the oldest go, though never the newest."""
+"""Of paint, over all steps. Beyond it the oldest go, though never the newest."""
+
+_SETTINGS = [
+    name
+    for name, declared in declarations(Layer).items()
+    if not declared.undoable and name != "clamps"
+]
 
 
 class _PaintChange(NamedTuple):
     """The exclusive or of a layer's paint before and after, which serves to undo and to redo."""
 
-    layer: int
+    clamps: Labels  # which it changes in place
     box: Box
     content: bytes
 
-    def apply(self, clamps: Labels) -> None:
-        region = clamps[self.box]
+    def apply(self) -> None:
+        region = self.clamps[self.box]
         region ^= np.frombuffer(zlib.decompress(self.content), np.uint8).reshape(region.shape)
 
 
@@ -36,15 +42,15 @@ class _Step(NamedTuple):
     name: str
     revision: int
     changes: list[_PaintChange]
-    values: dict[str, Any]  # of the document's undoable fields
-    layer_values: list[dict[str, Any]]
+    document: Document  # whose arrays of paint hold whatever was painted last
+    replaced: int = 0  # bytes of those that the next state no longer has
 
 
 class History:
     """The states of a document, with the shape that was on show, and its paint as differences."""
 
     def __init__(self, document: Document) -> None:
-        self._noted_paint = [layer.clamps.copy() for layer in document.layers]
+        self._watch(document)
         self._undo: deque[_Step] = deque(maxlen=MAX_STEPS)
         self._redo: deque[_Step] = deque()
         self._revisions = itertools.count(1)
@@ -53,8 +59,9 @@ class History:
 
     @property
     def bytes_of_paint(self) -> int:
+        """The differences, and the whole arrays that transforms have replaced."""
         steps = itertools.chain(self._undo, self._redo)
-        return sum(len(change.content) for step in steps for change in step.changes)
+        return sum(step.replaced + sum(len(c.content) for c in step.changes) for step in steps)
 
     @property
     def undo_name(self) -> str | None:
@@ -77,11 +84,16 @@ class History:
 
     def record(self, name: str, document: Document) -> None:
         """Note `document`, just before a change that the user will know as `name`."""
-        self._note_paint(document)
+        self._note_paint()
+        self._watch(document)
         self._redo.clear()
+        if self._undo:
+            kept = {id(layer.clamps) for layer in document.layers}
+            gone = (e.clamps for e in self._undo[-1].document.layers if id(e.clamps) not in kept)
+            self._undo[-1] = self._undo[-1]._replace(replaced=sum(each.nbytes for each in gone))
         while len(self._undo) > 1 and self.bytes_of_paint > MAX_BYTES:
             self._undo.popleft()
-        self._undo.append(self._step(name, [], document))
+        self._undo.append(_Step(name, self._revision, [], document))
         self._revision = next(self._revisions)
 
     def undo(self, document: Document) -> Document | None:
@@ -96,36 +108,33 @@ class History:
     ) -> Document | None:
         if not source:
             return None
-        self._note_paint(document)
+        self._note_paint()
         step = source.pop()
         # Taken now, because the shape went on settling after the change was made.
-        target.append(self._step(step.name, step.changes, document))
+        target.append(step._replace(revision=self._revision, document=document))
         for change in step.changes:
-            change.apply(document.layers[change.layer].clamps)
-            change.apply(self._noted_paint[change.layer])
+            change.apply()
         self._revision = step.revision
-        layers = tuple(
-            _restored(layer, values)
-            for layer, values in zip(document.layers, step.layer_values, strict=True)
-        )
-        return replace(document, layers=layers, **step.values)
+        present = {layer.identity: layer for layer in document.layers}
+        layers = tuple(_restored(old, present.get(old.identity)) for old in step.document.layers)
+        self._watch(restored := replace(step.document, layers=layers))
+        return restored
 
-    def _note_paint(self, document: Document) -> None:
-        """Whatever has been painted since the last call belongs to the newest step."""
-        for number, (layer, noted) in enumerate(
-            zip(document.layers, self._noted_paint, strict=True)
-        ):
-            box = bounding_box(layer.clamps != noted)
-            if self._undo and noted[box].size:
-                difference = zlib.compress((layer.clamps[box] ^ noted[box]).tobytes(), level=1)
-                self._undo[-1].changes.append(_PaintChange(number, box, difference))
-            noted[box] = layer.clamps[box]
+    def _watch(self, document: Document) -> None:
+        """Remember the active layer's paint. No other changes in place before the next step."""
+        self._watched, self._noted = document.layer.clamps, document.layer.clamps.copy()
 
-    def _step(self, name: str, changes: list[_PaintChange], document: Document) -> _Step:
-        layers = [undoable_values(layer) for layer in document.layers]
-        return _Step(name, self._revision, changes, undoable_values(document), layers)
+    def _note_paint(self) -> None:
+        """Whatever has been painted since `_watch` belongs to the newest step."""
+        box = bounding_box(self._watched != self._noted)
+        if self._undo and self._noted[box].size:
+            difference = zlib.compress((self._watched[box] ^ self._noted[box]).tobytes(), level=1)
+            self._undo[-1].changes.append(_PaintChange(self._watched, box, difference))
 
 
-def _restored(layer: Layer, values: dict[str, Any]) -> Layer:
-    """A step from before the sampler had started leaves the shape on show."""
-    return replace(replace(layer, **values), shape=values["shape"] or layer.shape)
+def _restored(old: Layer, present: Layer | None) -> Layer:
+    """`old`, with the settings that undo leaves alone, and the shape on show if it had none."""
+    if present is None or present is old:
+        return old
+    settings = {name: getattr(present, name) for name in _SETTINGS}
+    return replace(old, shape=old.shape or present.shape, **settings)

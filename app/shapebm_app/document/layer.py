@@ -1,5 +1,7 @@
 """One shape of a document: its model, frame, paint, sticks, ink and chain state."""
 
+import math
+import re
 from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +10,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from shapebm.arrays import Floats, Labels
+from shapebm.arrays import Labels
 from shapebm.canvas.frame import FREE, ON, Box, Frame
 from shapebm.canvas.ink import InkStroke
 from shapebm.completion.build import BUILD_RANGE
@@ -18,10 +20,28 @@ from shapebm.machines.geometry import MAX_SIDE
 from shapebm.model import Model
 from shapebm.parts import MAX_PARTS, ONE_PART, Part
 from shapebm.rigging.figure import Figure
+from shapebm.rigging.poses import bundled_poses
 from shapebm.sampling.chains import ChainState
 from shapebm.storage.model_file import bundled_models
+from shapebm_app.document.base import (
+    BASE,
+    KEYS,
+    MAX_COORDINATE,
+    FrozenBase,
+    Key,
+    read_probabilities,
+)
 from shapebm_app.document.constraints import HiddenConstraints
-from shapebm_app.document.fields import FLAG, Archive, Codec, Declaration, number_codec, require
+from shapebm_app.document.fields import (
+    FLAG,
+    TEXT,
+    Archive,
+    Codec,
+    Declaration,
+    number_codec,
+    require,
+    whole_number_codec,
+)
 
 TEMPERATURE_RANGE = (0.3, 1.5)
 MAX_CANVAS_SIDE = 32_000
@@ -29,6 +49,7 @@ OTHER = 2
 """In `SourceMask.original`, a pixel of another object, which this one cannot take."""
 _FRAME_SIDE = 768
 _ROOM = 1 / 8
+_POSE_SHARE = 0.8  # of the usual frame
 _LEAST_CANVAS = 544, 768  # height and width, without the room
 _MAX_STRETCH = 1.2  # of a model's shapes, before they no longer fill the canvas
 _MASK_FILE, _MAX_STORED_SOURCE = "mask_file", 16_000_000
@@ -46,14 +67,6 @@ class ModelReference:
     def to(cls, model: Model, source: str) -> Self:
         bundled = source in bundled_models()
         return cls(source if bundled else str(Path(source).resolve()), model.fingerprint)
-
-
-@dataclass(frozen=True, eq=False)
-class FrozenBase:
-    """A frozen shape that later edits keep near to."""
-
-    planes: Floats  # [parts, height, width]
-    frame: Frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +100,9 @@ def _read_grid(stored: Any, _: Archive) -> tuple[int, int]:
     return height, width
 
 
-def _read_seed(stored: Any, _: Archive) -> int:
-    require(type(stored) is int and stored >= 0, "seed")
-    return int(stored)
+def _read_colour(stored: Any, _: Archive) -> str:
+    require(re.fullmatch("(#[0-9a-fA-F]{6})?", stored) is not None, "colour")
+    return str(stored)
 
 
 def _read_parts(stored: Any, _: Archive) -> tuple[Part, ...]:
@@ -104,17 +117,10 @@ def _read_clamps(_: None, archive: Archive) -> Labels:
     return clamps
 
 
-def _read_probabilities(archive: Archive, name: str, dimensions: int) -> Floats:
-    probabilities = archive.read_array(name, np.float32, dimensions)
-    require(all(0 < side <= MAX_SIDE for side in probabilities.shape), "shape")
-    require(bool((np.abs(probabilities - 0.5) <= 0.501).all()), "shape")
-    return probabilities
-
-
 def _read_shape(_: None, archive: Archive) -> ChainSnapshot | None:
     if "probabilities.npy" not in archive:
         return None
-    probabilities = _read_probabilities(archive, "probabilities", dimensions=4)
+    probabilities = read_probabilities(archive, "probabilities", dimensions=4)
     chains, labels = probabilities.shape[:2]
     require(chains == 1 and 1 < labels <= MAX_PARTS + 1, "shape")
     arrays = [
@@ -132,21 +138,6 @@ def _write_shape(shape: ChainSnapshot | None, archive: Archive) -> None:
         archive.write_array("probabilities", shape.probabilities)
         for name, array in zip(_STATE_ARRAYS, shape.state.layers, strict=True):
             archive.write_array(name, array)
-
-
-def _read_base(stored: Any, archive: Archive) -> FrozenBase | None:
-    if stored is None:
-        return None
-    # Before version 3 it was one plane.
-    planes = _read_probabilities(archive, "base", dimensions=min(archive.version, 3))
-    return FrozenBase(planes.reshape(-1, *planes.shape[-2:]), Frame(**stored["frame"]))
-
-
-def _write_base(base: FrozenBase | None, archive: Archive) -> Any:
-    if base is None:
-        return None
-    archive.write_array("base", base.planes)
-    return {"frame": base.frame}
 
 
 def _read_mask(stored: Any, archive: Archive) -> SourceMask | None:
@@ -178,6 +169,7 @@ _REFERENCE = Codec(
     lambda stored, _: ModelReference(str(stored["source"]), str(stored["fingerprint"]))
 )
 _FRAME = Codec(lambda stored, _: Frame(**stored))
+_HOME = Codec(lambda stored, _: stored and Frame(**stored))
 _FIGURE = Codec(lambda stored, _: Figure.from_json(stored))
 _CONSTRAINTS = Codec(lambda stored, _: HiddenConstraints.from_json(stored))
 _CLAMPS = Codec(_read_clamps, lambda clamps, archive: archive.write_array("clamps", clamps), False)
@@ -186,7 +178,7 @@ _TEMPERATURE = number_codec(*TEMPERATURE_RANGE, "temperature")
 _STRENGTH = number_codec(0, 1, "base")
 _ROOM_CODEC = number_codec(0, 1, "room")
 _BUILD = number_codec(*BUILD_RANGE, "build")
-_SEED = Codec(_read_seed)
+_SEED = whole_number_codec(0, math.inf, "seed")
 _INK = Codec(lambda stored, _: tuple(map(InkStroke.from_json, stored)))
 
 
@@ -219,7 +211,7 @@ class Layer:
     """Whether sticks work as in the paper, with no learned field."""
     build: Annotated[float, Declaration(_BUILD, pinned=True)] = 0
     """Of the shape around the sticks, from -1 for slim to 1 for heavy."""
-    base: Annotated[FrozenBase | None, Declaration(Codec(_read_base, _write_base))] = None
+    base: Annotated[FrozenBase | None, Declaration(BASE, pinned=True)] = None
     base_strength: Annotated[float, Declaration(_STRENGTH, undoable=False)] = 0.4
     constraints: Annotated[
         HiddenConstraints, Declaration(_CONSTRAINTS, "steering", pinned=True)
@@ -233,16 +225,28 @@ class Layer:
     """Whether the model's detail network, if it has one, draws the shape."""
     detail_seed: Annotated[int, Declaration(_SEED, pinned=True, conditions=False)] = 0
     ink: Annotated[tuple[InkStroke, ...], Declaration(_INK, pinned=True, conditions=False)] = ()
+    home: Annotated[Frame | None, Declaration(_HOME, pinned=True, conditions=False)] = None
+    """Where it was moved to: its frame for as long as no sticks and no base say otherwise."""
+    keys: Annotated[tuple[Key, ...], Declaration(KEYS, conditions=False)] = ()
+    name: Annotated[str, Declaration(TEXT, conditions=False)] = ""
+    """Empty if it goes by its model's."""
+    colour: Annotated[str, Declaration(Codec(_read_colour), conditions=False)] = ""
+    """As #rrggbb; empty for the theme's, or the export's."""
+    is_visible: Annotated[bool, Declaration(FLAG, conditions=False)] = True
+    identity: object = field(default_factory=object)
+    """What all its versions share, wherever it is moved among the layers."""
 
     @classmethod
-    def blank(cls, model: Model, source: str) -> Self:
-        """A frame of the class's aspect ratio, with whole pixels to a cell, and room around it."""
+    def blank(
+        cls, model: Model, source: str, canvas: tuple[int, int] | None = None, room: float = _ROOM
+    ) -> Self:
+        """A frame of the class's aspect ratio, with room around it, by default on a new canvas."""
         aspect = model.card.aspect_ratio
         wanted = _FRAME_SIDE * min(1, 1 / aspect), _FRAME_SIDE * min(1, aspect)
         sides = np.array(model.size) * np.rint(np.divide(wanted, model.size)).clip(min=1)
         height, width = (round((1 + 2 * _ROOM) * side) for side in sides.clip(min=_LEAST_CANVAS))
-        clamps = np.full((height, width), FREE, np.uint8)
-        reference, frame = ModelReference.to(model, source), usual_frame(clamps.shape, _ROOM, model)
+        clamps = np.full(canvas or (height, width), FREE, np.uint8)
+        reference, frame = ModelReference.to(model, source), usual_frame(clamps.shape, room, model)
         return cls(
             reference,
             model.size,
@@ -251,9 +255,27 @@ class Layer:
             model,
             model.parts,
             constraints=HiddenConstraints.usual(model),
-            room=_ROOM,
+            room=room,
             detail=True,
         )
+
+    @property
+    def canvas(self) -> tuple[int, int]:
+        """Its height and width."""
+        return self.clamps.shape[0], self.clamps.shape[1]
+
+    @property
+    def title(self) -> str:
+        return self.name or (
+            self.model.card.name if self.model else Path(self.model_reference.source).stem
+        )
+
+    @property
+    def usual_frame(self) -> Frame:
+        """Its frame when nothing that is drawn says otherwise."""
+        if self.home or self.model is None:
+            return self.home or self.frame
+        return usual_frame(self.canvas, self.room, self.model)
 
     @property
     def box(self) -> Box:
@@ -264,6 +286,11 @@ class Layer:
     def cell(self) -> tuple[float, float]:
         """Width and height of a model pixel on the canvas."""
         return self.frame.width / self.grid[1], self.frame.height / self.grid[0]
+
+    @property
+    def is_part_map(self) -> bool:
+        """Whether it repairs a map of its model's parts."""
+        return self.mask is not None and self.mask.is_map_of(self.parts)
 
     @property
     def has_paint(self) -> bool:
@@ -280,6 +307,15 @@ class Layer:
             return False
         return shape.probabilities.shape[1:] == model.mean_shape.shape
 
+    def starting_poses(self) -> dict[str, Figure]:
+        """Those of its model by name, placed on its canvas."""
+        share = _POSE_SHARE / (1 + self.room)
+        return (
+            {}
+            if self.mask
+            else bundled_poses(self.model_reference.source, self.clamps.shape, share)
+        )
+
     def with_model(self, model: Model, source: str) -> Self:
         reference = ModelReference.to(model, source)
         return replace(
@@ -288,9 +324,13 @@ class Layer:
 
     def check(self) -> None:
         """Refuse a stored layer whose fields do not fit its canvas."""
-        canvas, points = self.clamps.shape, self.figure.points
-        require(bool(((points >= 0) & (points <= canvas[::-1])).all()), "stick figure")
-        require(self.mask is None or self.mask.original.shape == canvas, "mask")
+        figures = [self.figure, *(key.figure for key in self.keys)]
+        bases = [self.base, *(key.base for key in self.keys)]
+        figures += [each for b in bases if b and b.skin for each in (b.pose, b.skin.figure)]
+        require(
+            all((np.abs(each.points) < MAX_COORDINATE).all() for each in figures), "stick figure"
+        )
+        require(self.mask is None or self.mask.original.shape == self.canvas, "mask")
 
 
 def usual_frame(canvas: tuple[int, ...], room: float, model: Model) -> Frame:

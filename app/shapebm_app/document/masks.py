@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from shapebm.arrays import Labels
-from shapebm.canvas.filling import fill_holes, fill_parts
-from shapebm.canvas.frame import FREE, ON, Frame
+from shapebm.canvas.frame import Frame
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import (
     ALL_LABELS,
@@ -28,7 +27,6 @@ from shapebm_app.document import photo
 from shapebm_app.document.document import Document
 from shapebm_app.document.drawing import Drawing
 from shapebm_app.document.layer import MAX_CANVAS_SIDE, OTHER, Layer, SourceMask
-from shapebm_app.document.rendering import drawn_shape
 
 
 def mask_document(
@@ -89,21 +87,6 @@ def label_of(mask: SourceMask) -> str:
     return ALL_LABELS if item is None else file.items[item].label or ALL_LABELS
 
 
-def repaired_mask(layer: Layer) -> Labels:
-    """The mask at full size, with its freed pixels filled from the shape on show.
-
-    It holds 0 and 1, or for a map of parts their numbers.
-    """
-    clamps, shape = layer.clamps, layer.shape
-    if shape is None:
-        if (clamps == FREE).any():
-            raise ShapeBMError("the freed pixels have no completion yet")
-        return np.where(clamps > ON, clamps - ON, clamps) if _is_by_part(layer) else np.sign(clamps)
-    if _is_by_part(layer):
-        return fill_parts(clamps, [drawn_shape(layer)])
-    return fill_holes(clamps, [drawn_shape(layer)]).view(np.uint8)
-
-
 def save_mask(layer: Layer, shape: Labels, path: Path, may_replace: bool = False) -> str | None:
     """Write the mask's file with its object made `shape`; returns anything that is worth saying.
 
@@ -119,7 +102,7 @@ def save_mask(layer: Layer, shape: Labels, path: Path, may_replace: bool = False
         return notice
     if mask.path and path.suffix.lower() != ".png":
         raise ShapeBMError(f"{mask.path} is gone, so the mask can only be saved as a .png picture")
-    write_mask_picture(shape, path, layer.parts if _is_by_part(layer) else ())
+    write_mask_picture(shape, path, layer.parts if layer.is_part_map else ())
     return notice
 
 
@@ -151,7 +134,7 @@ def write_object(layer: Layer, shape: Labels, file: EditableFile, path: Path) ->
     if path.suffix.lower() != file.suffix.lower():
         raise ShapeBMError(f"{path.name} should end in {file.suffix}")
     edited = layer.clamps != mask.clamps()
-    if _is_by_part(layer) and (labels := file.part_map(item, layer.parts)) is not None:
+    if layer.is_part_map and (labels := file.part_map(item, layer.parts)) is not None:
         file.change_parts(item, layer.parts, shape, edited | (labels != shape))
     else:
         file.change(item, shape != 0, edited | (before != (shape != 0)))
@@ -166,10 +149,6 @@ def _holds_original(file: EditableFile, mask: SourceMask) -> bool:
         if labels is not None and not np.array_equal(labels, mask.labels):
             return False
     return np.array_equal(read_item_shape(file, item), mask.original == 1)
-
-
-def _is_by_part(layer: Layer) -> bool:
-    return layer.mask is not None and layer.mask.is_map_of(layer.parts)
 
 
 def _photo_for(file: EditableFile, item: int) -> photo.ReferencePhoto | None:

@@ -24,6 +24,7 @@ class Tool(Enum):
     FREE_RECTANGLE = auto()
     LOCK_RECTANGLE = auto()
     STICKS = auto()
+    MOVE = auto()
     FRAME = auto()
     INK_PEN = auto()
     INK_ERASER = auto()

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import Self
 
-import contourpy
 import numpy as np
-import scipy  # which loads its submodules on first use
 import skimage  # likewise
 
 from shapebm.arrays import Curve, Floats, Labels, Points, one_hot
 from shapebm.canvas.detail import detail_frame
 from shapebm.canvas.filling import lay_paint_over
-from shapebm.canvas.frame import FREE, ON, Box, Frame, labels_to_paint, widen_box
+from shapebm.canvas.frame import FREE, ON, Box, Frame, labels_to_paint
 from shapebm.canvas.ink import InkStroke, lay_ink_over
-from shapebm.canvas.upsampler import Upsampler
+from shapebm.canvas.upsampler import Upsampler, oriented, trace_coverage
 from shapebm.model import Model
 from shapebm.networks.detail import detail_size
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
@@ -23,8 +21,6 @@ from shapebm.resampling import bounding_box
 
 _FINENESS = 4
 _MAX_COARSE_SIDE = 128  # pixels on a side; a larger mask is traced as it is
-_EDGE_BLUR = 0.7  # pixels; enough to take the stair steps out of an edge
-_MIN_COVER = 0.01
 _PART_DETAIL = 8  # pixels for each of a coarse mask, on which its parts are traced
 _PART_SIDE = 1024  # unless that would make a side longer than this
 _PROBE_DEPTH = 0.1
@@ -39,6 +35,14 @@ class Silhouette:
     size: tuple[float, float]  # the sheet's width and height
     curves: tuple[Curve, ...]
     layers: tuple[tuple[Part, tuple[Curve, ...]], ...] = ()  # of a shape that has several parts
+    colour: str = ""  # its own, as #rrggbb; otherwise whoever draws it chooses
+    members: tuple["Silhouette", ...] = ()  # of a scene, from back to front
+
+    @classmethod
+    def scene(cls, name: str, members: Sequence["Silhouette"]) -> Self:
+        """Several shapes on one sheet. Its own `curves` are all of theirs, and may overlap."""
+        curves = tuple(curve for member in members for curve in member.curves)
+        return cls(name, members[0].size, curves, members=tuple(members))
 
     @classmethod
     def on_canvas(
@@ -58,7 +62,7 @@ class Silhouette:
         height, width = clamps if isinstance(clamps, tuple) else clamps.shape
         paint = None if isinstance(clamps, tuple) or clamps.min() == FREE else clamps
         shape = Upsampler(planes, frame)
-        curves = _orient(shape.outlines(_FINENESS))
+        curves = oriented(shape.outlines(_FINENESS))
         if paint is None and not ink and len(planes) == 1:
             return cls(name, (width, height), curves)
         covered = polygon_coverage(curves, (height, width))
@@ -68,7 +72,7 @@ class Silhouette:
         if ink:
             covered = lay_ink_over(covered, ink)
         if paint is not None or ink:
-            curves = _trace(covered)
+            curves = trace_coverage(covered)
         if len(planes) == 1:
             return cls(name, (width, height), curves)
         box = bounding_box(covered > 0)
@@ -78,6 +82,13 @@ class Silhouette:
             shares = np.where(named.any(axis=0), named, shares)
         layers = _trace_parts(shares, cell, covered, box, parts_or_numbered(parts, len(planes)))
         return cls(name, (width, height), curves, layers)
+
+    @classmethod
+    def of_shape(cls, name: str, shape: Upsampler, corners: Points, parts: Sequence[Part]) -> Self:
+        """What lies of `shape` between two corners, on a sheet of that size."""
+        (left, top), (width, height) = corners[0].tolist(), np.ceil(np.ptp(corners, axis=0))
+        frame = replace(shape.frame, left=shape.frame.left - left, top=shape.frame.top - top)
+        return cls.on_canvas(name, shape.planes, frame, (int(height), int(width)), parts)
 
     @classmethod
     def of_mask(
@@ -97,7 +108,7 @@ class Silhouette:
         coarse = is_coarse or max(height, width) <= _MAX_COARSE_SIDE
         if len(parts) == 1:
             shape = Upsampler.on_grid(plane)
-            curves = _orient(shape.grid_outlines(_FINENESS)) if coarse else _trace(plane)
+            curves = oriented(shape.grid_outlines(_FINENESS)) if coarse else trace_coverage(plane)
             drawn = cls(name, (width, height), curves)
         else:
             planes = one_hot(mask[None], len(parts) + 1)[0, 1:].astype(np.float32)
@@ -132,8 +143,15 @@ class Silhouette:
         width, height = (corners[1] - corners[0]).tolist()
         return self._map_curves((width, height), lambda curves: (c - corners[0] for c in curves))
 
+    def without_parts(self) -> Self:
+        return replace(
+            self, layers=(), members=tuple(each.without_parts() for each in self.members)
+        )
+
     def without_specks(self) -> Self:
         """Drop small loose pieces. Holes stay, unless their piece goes."""
+        if self.members:
+            return self.scene(self.name, [member.without_specks() for member in self.members])
         areas = [signed_area(curve) for curve in self.curves]
         limit = _SPECK_AREA * max(areas, default=0)
         specks = [c for c, area in zip(self.curves, areas, strict=True) if 0 <= area < limit]
@@ -152,7 +170,9 @@ class Silhouette:
         self, size: tuple[float, float], change: Callable[[Sequence[Curve]], Iterable[Curve]]
     ) -> Self:
         layers = tuple((part, tuple(change(curves))) for part, curves in self.layers)
-        return replace(self, size=size, curves=tuple(change(self.curves)), layers=layers)
+        curves = tuple(change(self.curves))
+        members = tuple(member._map_curves(size, change) for member in self.members)
+        return replace(self, size=size, curves=curves, layers=layers, members=members)
 
 
 def _trace_parts(
@@ -166,20 +186,5 @@ def _trace_parts(
         lead = 0.5 + cell / 2 * (share - np.where(share == first, second, first))
         plane = np.zeros_like(covered)
         plane[box] = np.minimum(lead.clip(min=0), covered[box])
-        layers.append((part, _trace(plane) if plane.max() > 0.5 else ()))
+        layers.append((part, trace_coverage(plane) if plane.max() > 0.5 else ()))
     return tuple(layers)
-
-
-def _trace(plane: Floats) -> tuple[Curve, ...]:
-    """Curves around the pixels of `plane` that are mostly covered."""
-    rows, columns = box = widen_box(bounding_box(plane > _MIN_COVER), 4, plane.shape)
-    smooth = np.pad(scipy.ndimage.gaussian_filter(plane[box], _EDGE_BLUR), 1)
-    tracer = contourpy.contour_generator(z=smooth, line_type="Separate")
-    origin = np.array([columns.start, rows.start]) - 0.5
-    return _orient([curve + origin for curve in cast("list[Curve]", tracer.lines(0.5))])
-
-
-def _orient(curves: list[Curve]) -> tuple[Curve, ...]:
-    """Turn the curves so that the shape's area is positive; mirroring makes them run backwards."""
-    backwards = sum(map(signed_area, curves)) < 0
-    return tuple(curve[::-1] if backwards else curve for curve in curves)

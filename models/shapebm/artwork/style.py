@@ -1,8 +1,9 @@
 """The choices that every kind of export shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ImageColor
@@ -26,6 +27,27 @@ class PartStyle(StrEnum):
     JOINED = "joined"  # one silhouette
 
 
+class Layout(StrEnum):
+    """How several pictures share a PNG."""
+
+    GRID = "grid"
+    STRIP = "strip"  # one row
+    ANIMATED = "animated"  # as an APNG
+
+
+class Timing(NamedTuple):
+    """How pictures play as an animation."""
+
+    frame_rate: float = 1000 / 60
+    loops: bool = True
+    name: str = "animation"  # for the tag in a sheet's index
+
+    def durations(self, count: int, step: int = 1) -> list[int]:
+        """Milliseconds in multiples of `step`, rounded so that errors do not add up."""
+        ends = np.rint(np.arange(count + 1) * 1000 / self.frame_rate / step).astype(int)
+        return [step * max(each, 1) for each in np.diff(ends).tolist()]
+
+
 @dataclass(frozen=True)
 class Style:
     """The size, colours and cropping of an exported picture."""
@@ -37,6 +59,8 @@ class Style:
     crop: bool = False
     remove_specks: bool = False
     parts: PartStyle = PartStyle.COLOURED
+    layout: Layout = Layout.GRID
+    timing: Timing | None = None  # None for pictures that are no animation
 
     def __post_init__(self) -> None:
         sides = self.height, self.width
@@ -48,7 +72,7 @@ class Style:
     def arrange(self, silhouettes: Sequence[Silhouette]) -> list[Silhouette]:
         """Put all on sheets of one size in whole pixels, cropped alike, so that they line up."""
         if self.parts is PartStyle.JOINED:
-            silhouettes = [replace(silhouette, layers=()) for silhouette in silhouettes]
+            silhouettes = [silhouette.without_parts() for silhouette in silhouettes]
         if self.remove_specks:
             silhouettes = [silhouette.without_specks() for silhouette in silhouettes]
         least, greatest = self._common_corners(silhouettes)

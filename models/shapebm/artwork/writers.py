@@ -1,45 +1,55 @@
-"""Rendering silhouettes as splines and pixels, for PNG, SVG and GIF files. See docs/formats.md."""
+"""Writing silhouettes as pictures, sprite sheets and animations. See docs/export.md."""
 
 import io
 import json
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
-import scipy  # which loads its submodules on first use
-from PIL import Image
+from PIL import GifImagePlugin, Image
 
-from shapebm.arrays import Curve, Floats, Labels, Points
-from shapebm.artwork.beziers import fit_beziers, flatten_beziers
+from shapebm.arrays import Curve, Points
+from shapebm.artwork.rendering import (
+    background_of,
+    fit_splines,
+    on_background,
+    render_coloured,
+    render_for_gif,
+    render_indexed,
+)
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.style import PartStyle, Style, check_export_pixels, parse_colour
+from shapebm.artwork.style import (
+    Layout,
+    PartStyle,
+    Style,
+    Timing,
+    check_export_pixels,
+    parse_colour,
+)
 from shapebm.errors import ShapeBMError
 from shapebm.parts import Part, palette_of
 from shapebm.progress import Progress, no_progress, reporting
-from shapebm.rasterising import polygon_coverage
 from shapebm.storage.files import check_writable, write_atomically
 
 _INDEX_FORMAT = "shapebm-sprites"
-_INDEX_VERSION = 1
+_INDEX_VERSION = 2
 
-_TOLERANCE = 1 / 600  # the most that a curve strays, as a share of the shape's longer side
-_MIN_COVER = 0.01  # of a pixel, for a part to count in it
 _GUTTER = 2  # pixels between sprites, so that texture filtering does not mix them
-_GIF_SHADES = 32
-_GIF_DELAY_MS = 60
-_MAX_GIF_PIXELS = 1_000_000_000
+_COLOUR_BYTES = 4  # for a pixel of an animation with transparency, where a GIF's has one
+_MAX_ANIMATION_PIXELS = 1_000_000_000
 _INKSCAPE = "http://www.inkscape.org/namespaces/inkscape"  # whose layers other editors also read
 _NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 ElementTree.register_namespace("inkscape", _INKSCAPE)
 
 
-class _Layout(NamedTuple):
-    """Sprites of one size, in reading order on a roughly square grid."""
+class _Sheet(NamedTuple):
+    """Sprites of one size, in reading order on a roughly square grid or in one row."""
 
     width: int
     height: int
@@ -49,9 +59,11 @@ class _Layout(NamedTuple):
 def encode_png(
     silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
 ) -> bytes:
-    """Encode a PNG file, which for several silhouettes is a sprite sheet."""
+    """Encode a PNG file, which for several silhouettes is a sprite sheet or an animation."""
+    if style.layout is Layout.ANIMATED:
+        return encode_apng(silhouettes, style, progress)
     sprites = style.arrange(silhouettes)
-    layout = _lay_out(sprites)
+    layout = _lay_out(sprites, style)
     check_export_pixels(layout.width * layout.height)
     size, ground = (layout.width, layout.height), parse_colour(style.background or style.colour)
     is_indexed = style.parts is PartStyle.INDEXED
@@ -59,48 +71,75 @@ def encode_png(
     image = Image.new("P", size) if is_indexed else Image.new("RGBA", size, (*ground, 0))
     for sprite, origin in zip(reporting(sprites, progress), layout.origins, strict=True):
         image.paste(
-            _render_indexed(sprite) if is_indexed else _render_coloured(sprite, style), origin
+            render_indexed(sprite) if is_indexed else render_coloured(sprite, style), origin
         )
     if is_indexed:
-        parts = max(([part for part, _ in sprite.layers] for sprite in sprites), key=len)
+        members = [Part(m.name, _hex(m.colour or style.colour)) for m in sprites[0].members]
+        parts = members or max(([part for part, _ in each.layers] for each in sprites), key=len)
         image.putpalette(
-            palette_of(parts or [Part("shape", _hex(style.colour))], _background(style))
+            palette_of(parts or [Part("shape", _hex(style.colour))], background_of(style))
         )
         image.info |= {} if style.background else {"transparency": 0}
     elif style.background:
-        image = _on_background(image, style)
+        image = on_background(image, style)
     content = io.BytesIO()
     image.save(content, "PNG", bits=8)
     return content.getvalue()
 
 
 def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_name: str) -> bytes:
-    """Encode the JSON file that says where each silhouette lies in their sprite sheet."""
-    sprites = style.arrange(silhouettes)
-    layout = _lay_out(sprites)
-    index = {
-        "format": _INDEX_FORMAT,
-        "version": _INDEX_VERSION,
-        "frames": [
-            {
-                "filename": sprite.name,
-                "frame": {"x": x, "y": y, "w": sprite.size[0], "h": sprite.size[1]},
-                "rotated": False,
-                "trimmed": False,
-            }
-            for sprite, (x, y) in zip(sprites, layout.origins, strict=True)
+    """Encode the JSON file, in Aseprite's array form, that says where each silhouette lies."""
+    sprites, timing = style.arrange(silhouettes), style.timing or Timing()
+    layout, (width, height) = _lay_out(sprites, style), map(round, sprites[0].size)
+    whole = {"x": 0, "y": 0, "w": width, "h": height}
+    places = zip(sprites, layout.origins, timing.durations(len(sprites)), strict=True)
+    frames = [
+        {
+            "filename": sprite.name,
+            "frame": whole | {"x": x, "y": y},
+            "rotated": False,
+            "trimmed": False,
+            "spriteSourceSize": whole,
+            "sourceSize": {"w": width, "h": height},
+            "duration": duration,
+        }
+        for sprite, (x, y), duration in places
+    ]
+    # The pivot is on the ground, under the middle of all that the frames cover.
+    corners = np.concatenate([sprite.corners for sprite in sprites])
+    pivot = {"x": round(corners[:, 0].mean()), "y": round(corners[:, 1].max())}
+    tag = {"name": timing.name, "from": 0, "to": len(sprites) - 1, "direction": "forward"}
+    tag |= {"color": "#000000ff"} | ({} if timing.loops else {"repeat": "1"})
+    slices = [
+        {
+            "name": "pivot",
+            "color": "#0000ffff",
+            "keys": [{"frame": 0, "bounds": whole, "pivot": pivot}],
+        }
+    ]
+    meta = {
+        "app": "ShapeBM",
+        "version": str(_INDEX_VERSION),
+        "image": image_name,
+        "format": "I8" if style.parts is PartStyle.INDEXED else "RGBA8888",
+        "size": {"w": layout.width, "h": layout.height},
+        "scale": "1" if style.timing else 1,  # Aseprite's is text, but version 1 had a number
+        "frameTags": [tag] if style.timing else [],
+        "layers": [
+            {"name": m.name, "opacity": 255, "blendMode": "normal"} for m in sprites[0].members
         ],
-        "meta": {"image": image_name, "size": {"w": layout.width, "h": layout.height}, "scale": 1},
+        "slices": slices,
     }
+    index = {"format": _INDEX_FORMAT, "version": _INDEX_VERSION, "frames": frames, "meta": meta}
     return json.dumps(index, indent=2).encode()
 
 
 def encode_svg(
     silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
 ) -> bytes:
-    """Encode an SVG file, with a titled path for each silhouette or a layer for each part."""
+    """Encode an SVG file: a titled path for each silhouette, or layers for its parts or members."""
     sprites = style.arrange(silhouettes)
-    width, height, origins = _lay_out(sprites)
+    width, height, origins = _lay_out(sprites, style)
     size = {"width": str(width), "height": str(height)}
     root = ElementTree.Element(
         "svg", size, xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}"
@@ -108,20 +147,8 @@ def encode_svg(
     if style.background:
         ElementTree.SubElement(root, "rect", size, fill=_hex(style.background))
     for sprite, origin in zip(reporting(sprites, progress), origins, strict=True):
-        if not sprite.layers:
-            _add_title(
-                _add_path(root, sprite, sprite.curves, origin, _hex(style.colour)), sprite.name
-            )
-            continue
-        group = root if len(sprites) == 1 else ElementTree.SubElement(root, "g")
-        _add_title(group, sprite.name)
-        for part, curves in (layer for layer in sprite.layers if layer[1]):
-            name = _NOT_IN_XML.sub("\ufffd", part.name)
-            marks = {f"{{{_INKSCAPE}}}groupmode": "layer", f"{{{_INKSCAPE}}}label": name}
-            _add_title(layer := ElementTree.SubElement(group, "g", marks), name)
-            # Without a stroke, the ground would show as a hairline between two parts.
-            path = _add_path(layer, sprite, curves, origin, part.colour)
-            path.attrib |= {"stroke": part.colour, "stroke-width": "0.7"}
+        is_grouped = len(sprites) > 1 and (sprite.layers or sprite.members)
+        _add_shape(ElementTree.SubElement(root, "g") if is_grouped else root, sprite, origin, style)
     ElementTree.indent(root)
     content: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
     return content
@@ -130,19 +157,67 @@ def encode_svg(
 def encode_gif(
     silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
 ) -> bytes:
-    """Encode a looping GIF file, on a solid ground since its transparency has no smooth edges."""
-    sprites = style.arrange(silhouettes)
-    check_export_pixels(math.prod(sprites[0].size))
-    check_export_pixels(math.prod(sprites[0].size) * len(sprites), _MAX_GIF_PIXELS)
-    images = [_render_for_gif(sprite, style) for sprite in reporting(sprites, progress)]
-    content = io.BytesIO()
-    images[0].save(
-        content, "GIF", save_all=True, append_images=images[1:], duration=_GIF_DELAY_MS, loop=0
-    )
+    """Encode a GIF file, on a solid ground since its transparency has no smooth edges."""
+    sprites, timing = _frames(silhouettes, style), style.timing or Timing()
+    content = bytearray()
+    # Frame by frame, since Pillow's own loop would merge those that are alike.
+    for sprite, duration in zip(
+        reporting(sprites, progress), timing.durations(len(sprites), 10), strict=True
+    ):
+        image = render_for_gif(sprite, style)
+        if not content:
+            info = {"duration": duration, "optimize": False} | ({"loop": 0} if timing.loops else {})
+            content += b"".join(GifImagePlugin.getheader(image.copy(), None, info)[0])
+        content += b"".join(
+            GifImagePlugin.getdata(image, duration=duration, include_color_table=True)
+        )
+    return bytes(content + b";")
+
+
+def encode_webp(
+    silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
+) -> bytes:
+    """Encode a lossless WebP file, which for several silhouettes is an animation."""
+    return _encode_animation(silhouettes, style, progress, "WEBP", lossless=True, quality=20)
+
+
+def encode_apng(
+    silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
+) -> bytes:
+    return _encode_animation(silhouettes, style, progress, "PNG")
+
+
+def _encode_animation(
+    silhouettes: Sequence[Silhouette],
+    style: Style,
+    progress: Progress,
+    kind: str,
+    **options: object,
+) -> bytes:
+    sprites, timing = _frames(silhouettes, style, _COLOUR_BYTES), style.timing or Timing()
+    images = [render_coloured(sprite, style) for sprite in reporting(sprites, progress)]
+    first, *others = [on_background(each, style) for each in images] if style.background else images
+    durations, content = timing.durations(len(sprites)), io.BytesIO()
+    options |= {"duration": durations if others else durations[0], "loop": int(not timing.loops)}
+    first.save(content, kind, save_all=True, append_images=others, **options)
     return content.getvalue()
 
 
-_ENCODERS = {".png": encode_png, ".svg": encode_svg, ".gif": encode_gif}
+def _frames(silhouettes: Sequence[Silhouette], style: Style, cost: int = 1) -> list[Silhouette]:
+    sprites = style.arrange(silhouettes)
+    check_export_pixels(math.prod(sprites[0].size))
+    check_export_pixels(math.prod(sprites[0].size) * len(sprites), _MAX_ANIMATION_PIXELS // cost)
+    return sprites
+
+
+_ENCODERS = {
+    ".png": encode_png,
+    ".svg": encode_svg,
+    ".gif": encode_gif,
+    ".webp": encode_webp,
+    ".apng": encode_apng,
+}
+ANIMATION_SUFFIXES = (".gif", ".webp", ".apng")
 
 
 def artwork_files(path: Path, with_index: bool = False) -> list[Path]:
@@ -161,10 +236,12 @@ def check_artwork_size(like: Silhouette, count: int, suffix: str, style: Style) 
     pixels = math.prod(style.arrange([like])[0].size)
     if style.crop and not (style.width and style.height):
         return  # their common box, and so their proportions, are not known yet
-    if suffix.lower() == ".gif":
+    suffix = suffix.lower()
+    if suffix in ANIMATION_SUFFIXES or (suffix == ".png" and style.layout is Layout.ANIMATED):
         check_export_pixels(pixels)
-        check_export_pixels(pixels * count, _MAX_GIF_PIXELS)
-    elif suffix.lower() == ".png":
+        cost = 1 if suffix == ".gif" else _COLOUR_BYTES
+        check_export_pixels(pixels * count, _MAX_ANIMATION_PIXELS // cost)
+    elif suffix == ".png":
         check_export_pixels(pixels * count)
 
 
@@ -176,95 +253,60 @@ def write_artwork(
     progress: Progress = no_progress,
 ) -> None:
     """Write one file. A PNG `with_index` is a sprite sheet, and gets a JSON file beside it."""
-    _, *indices = artwork_files(path, with_index)
+    _, *indices = artwork_files(path, with_index and style.layout is not Layout.ANIMATED)
     write_atomically(path, _ENCODERS[path.suffix.lower()](silhouettes, style, progress))
     for index in indices:
         write_atomically(index, encode_sprite_index(silhouettes, style, path.name))
 
 
-def _fit_splines(sprite: Silhouette, curves: Sequence[Curve]) -> list[Points]:
-    tolerance = _TOLERANCE * np.ptp(sprite.corners, axis=0).max()
-    return [fit_beziers(curve, tolerance) for curve in curves]
+def write_artwork_folder(
+    silhouettes: Sequence[Silhouette],
+    paths: Sequence[Path],
+    style: Style,
+    progress: Progress = no_progress,
+) -> None:
+    """Write a file for each silhouette. The frames of an animation are cropped alike."""
+    if style.timing:
+        silhouettes = style.arrange(silhouettes)
+        width, height = map(round, silhouettes[0].size)
+        style = replace(style, width=width, height=height, crop=False, layout=Layout.GRID)
+    encode = _ENCODERS[paths[0].suffix.lower()]
+    contents = [encode([each], style, no_progress) for each in reporting(silhouettes, progress)]
+    for path, content in zip(paths, contents, strict=True):
+        write_atomically(path, content)
 
 
-def _coverage(sprite: Silhouette, curves: Sequence[Curve]) -> Floats:
-    """The share of each pixel inside `curves`.
-
-    It comes from the same splines as an SVG, so that no size shows the corners of a polygon.
-    """
-    smooth = [flatten_beziers(segments) for segments in _fit_splines(sprite, curves)]
-    return polygon_coverage(smooth, (round(sprite.size[1]), round(sprite.size[0])))
-
-
-def _coverage_levels(sprite: Silhouette, full: int) -> Labels:
-    """The coverage of each pixel, from 0 to `full`."""
-    covered = _coverage(sprite, sprite.curves)
-    covered *= full
-    return covered.round(out=covered).astype(np.uint8)
-
-
-def _part_map(sprite: Silhouette) -> Labels:
-    """The part of each pixel. One that no part covers takes the nearest, so none is 0."""
-    most = np.zeros((round(sprite.size[1]), round(sprite.size[0])), np.float32)
-    labels = np.ones(most.shape, np.uint8)
-    for number, (_, curves) in enumerate(sprite.layers, start=1):
-        covered = _coverage(sprite, curves)
-        labels[covered > most] = number
-        np.maximum(most, covered, out=most)
-    if not (is_covered := most > _MIN_COVER).any():
-        return labels
-    nearest = scipy.ndimage.distance_transform_edt(
-        ~is_covered, return_distances=False, return_indices=True
-    )
-    return np.asarray(labels[nearest[0], nearest[1]])
-
-
-def _render_indexed(sprite: Silhouette) -> Image.Image:
-    indices = _coverage_levels(sprite, 1) * _part_map(sprite)
-    return Image.frombytes("P", indices.shape[::-1], indices.tobytes())
-
-
-def _render_coloured(sprite: Silhouette, style: Style) -> Image.Image:
-    opacity = Image.fromarray(_coverage_levels(sprite, 255))
-    image = Image.new("RGB", opacity.size, parse_colour(style.colour))
-    if sprite.layers:
-        image = Image.fromarray(_part_map(sprite))
-        image.putpalette(palette_of([part for part, _ in sprite.layers]))
-        image = image.convert("RGB")
-        for part, curves in sprite.layers:  # again, for smooth edges between them
-            covered = (255 * _coverage(sprite, curves)).round().astype(np.uint8)
-            image.paste(parse_colour(part.colour), mask=Image.fromarray(covered))
-    image.putalpha(opacity)
-    return image
-
-
-def _on_background(image: Image.Image, style: Style) -> Image.Image:
-    ground = Image.new("RGB", image.size, tuple(_background(style)))
-    ground.paste(image, mask=image)
-    return ground
-
-
-def _background(style: Style) -> bytes:
-    return bytes(parse_colour(style.background or "white"))
-
-
-def _lay_out(sprites: Sequence[Silhouette]) -> _Layout:
+def _lay_out(sprites: Sequence[Silhouette], style: Style) -> _Sheet:
     across, down = (round(side) + _GUTTER for side in sprites[0].size)
-    columns = math.ceil(math.sqrt(len(sprites)))
+    is_strip = style.layout is Layout.STRIP
+    columns = len(sprites) if is_strip else math.ceil(math.sqrt(len(sprites)))
     rows = math.ceil(len(sprites) / columns)
     origins = [(n % columns * across, n // columns * down) for n in range(len(sprites))]
-    return _Layout(columns * across - _GUTTER, rows * down - _GUTTER, origins)
+    return _Sheet(columns * across - _GUTTER, rows * down - _GUTTER, origins)
 
 
-def _render_for_gif(sprite: Silhouette, style: Style) -> Image.Image:
-    if sprite.layers:
-        return _on_background(_render_coloured(sprite, style), style).quantize(
-            dither=Image.Dither.NONE
-        )
-    shades = np.linspace(tuple(_background(style)), parse_colour(style.colour), _GIF_SHADES)
-    image = Image.fromarray(_coverage_levels(sprite, _GIF_SHADES - 1))
-    image.putpalette(shades.round().astype(np.uint8).tobytes())
-    return image
+def _add_shape(
+    parent: ElementTree.Element, sprite: Silhouette, origin: tuple[int, int], style: Style
+) -> None:
+    if not (sprite.layers or sprite.members):
+        colour = _hex(sprite.colour or style.colour)
+        _add_title(_add_path(parent, sprite, sprite.curves, origin, colour), sprite.name)
+        return
+    if parent.find("title") is None:
+        _add_title(parent, sprite.name)
+    for member in sprite.members:
+        _add_shape(_add_layer(parent, member.name), member, origin, style)
+    for part, curves in (layer for layer in sprite.layers if layer[1]):
+        # Without a stroke, the ground would show as a hairline between two parts.
+        path = _add_path(_add_layer(parent, part.name), sprite, curves, origin, part.colour)
+        path.attrib |= {"stroke": part.colour, "stroke-width": "0.7"}
+
+
+def _add_layer(parent: ElementTree.Element, name: str) -> ElementTree.Element:
+    label = _NOT_IN_XML.sub("\ufffd", name)
+    marks = {f"{{{_INKSCAPE}}}groupmode": "layer", f"{{{_INKSCAPE}}}label": label}
+    _add_title(layer := ElementTree.SubElement(parent, "g", marks), name)
+    return layer
 
 
 def _add_path(
@@ -274,7 +316,7 @@ def _add_path(
     origin: tuple[int, int],
     colour: str,
 ) -> ElementTree.Element:
-    steps = " ".join(_path_data(segments + origin) for segments in _fit_splines(sprite, curves))
+    steps = " ".join(_path_data(segments + origin) for segments in fit_splines(sprite, curves))
     return ElementTree.SubElement(parent, "path", {"fill": colour, "fill-rule": "evenodd"}, d=steps)
 
 

@@ -1,7 +1,7 @@
 """Ink: strokes that add to the finished shape, erase from it or smooth it, bypassing the model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
@@ -55,6 +55,12 @@ class InkStroke:
         point = round(x, 2), round(y, 2), round(max(radius, _MIN_RADIUS), 2)
         is_new = len(self.points) < MAX_POINTS and self.points[-1:] != (point,)
         return replace(self, points=(*self.points, point)) if is_new else self
+
+    def moved(self, move: Callable[[Points], Points], scale: float = 1) -> Self:
+        points = np.array(self.points)
+        radii = (scale * points[:, 2:]).clip(_MIN_RADIUS, _MAX_RADIUS)
+        moved = np.hstack([move(points[:, :2]), radii]).round(2).tolist()
+        return replace(self, points=tuple(map(tuple, moved)))
 
     @cached_property
     def discs(self) -> Points:

@@ -6,11 +6,13 @@ from typing import Any, Self, cast
 
 import contourpy
 import numpy as np
+import scipy  # which loads its submodules on first use
 from numpy.typing import NDArray
 
 from shapebm.arrays import Curve, Flags, Floats, Labels
-from shapebm.canvas.frame import Box, Frame
-from shapebm.rasterising import inside_polygons
+from shapebm.canvas.frame import Box, Frame, widen_box
+from shapebm.rasterising import inside_polygons, signed_area
+from shapebm.resampling import bounding_box
 
 _LEVEL = 0.46
 """Just under one half, where a diagonal leg one pixel wide would pinch into beads."""
@@ -27,6 +29,9 @@ _WOBBLE_WAVELENGTH, _WOBBLE_DEPTH = 20.0, 0.5
 are the tremor of the hands that traced the training masks; ears and hooves stand out further."""
 
 _MAX_TRACING_SIDE = 520  # samples; a fine grid needs fewer to each of its pixels
+_SHARP_SIDE = 600  # a finer grid is traced at its own pixels
+_EDGE_BLUR = 0.7  # pixels; enough to take the stair steps out of an edge
+_MIN_COVER = 0.01
 _NEIGHBOUR_WEIGHT = 0.02
 _NEGLIGIBLE = -40  # as an exponent; an exponential that underflows is many times slower
 
@@ -66,7 +71,8 @@ class Upsampler:
         fineness: the samples to a model pixel with which they are traced. At 1, which is for
         speed, a fine grid keeps its wobble.
         """
-        fineness = min(fineness, max(_MAX_TRACING_SIDE // max(self.grid), 2))
+        is_sharp = max(self.grid) > _SHARP_SIDE
+        fineness = 1 if is_sharp else min(fineness, max(_MAX_TRACING_SIDE // max(self.grid), 2))
         down, across, xs, ys = _tracing_grid(*self.grid, fineness)
         field = down @ self.planes.sum(axis=0) @ across
         # The class itself, since `contour_generator` takes as long over its checks as the tracing.
@@ -121,6 +127,21 @@ class Upsampler:
             )
         )
         return down @ values @ across.T
+
+
+def trace_coverage(plane: Floats) -> tuple[Curve, ...]:
+    """Curves around the pixels of `plane` that are mostly covered."""
+    rows, columns = box = widen_box(bounding_box(plane > _MIN_COVER), 4, plane.shape)
+    smooth = np.pad(scipy.ndimage.gaussian_filter(plane[box], _EDGE_BLUR), 1)
+    tracer = contourpy.contour_generator(z=smooth, line_type="Separate")
+    origin = np.array([columns.start, rows.start]) - 0.5
+    return oriented([curve + origin for curve in cast("list[Curve]", tracer.lines(0.5))])
+
+
+def oriented(curves: list[Curve]) -> tuple[Curve, ...]:
+    """Turn the curves so that the shape's area is positive; mirroring makes them run backwards."""
+    backwards = sum(map(signed_area, curves)) < 0
+    return tuple(curve[::-1] if backwards else curve for curve in curves)
 
 
 @lru_cache(maxsize=8)

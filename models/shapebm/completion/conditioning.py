@@ -11,7 +11,7 @@ from shapebm.completion.build import with_build
 from shapebm.model import Model
 from shapebm.networks.stick_field import StickField
 from shapebm.sampling.evidence import Evidence, LayerEvidence
-from shapebm.segments import distance_map
+from shapebm.segments import distance_map, nearest_segments
 
 _MIN_PAINT = 0.15  # share of a pixel
 _PAINT_REACH = 0.11  # of the grid's side
@@ -34,6 +34,7 @@ class Conditioning:
     paint: Floats | None = None  # [labels, height, width]: the share painted with each
     mean_shape: Floats | None = None  # of its class, to restart from; None for the model's
     build: float = 0  # of the shape around the sticks, from -1 for slim to 1 for heavy
+    widths: tuple[float, ...] = ()  # a further factor for each stick; empty if all are 1
 
     def restart_shape(self, model: Model) -> Floats:
         """The mean shape from which its chains restart."""
@@ -55,14 +56,16 @@ class StickPredictor:
         self._field = StickField(model.sticks) if model.sticks else None
         self._size = model.size
         self._prior_entropy = _mean_entropy(model.mean_shape[0])
-        self._last: tuple[Points, float, Floats | None] | None = None
+        self._last: tuple[Points, object, Floats | None] | None = None
 
     def has_new_sticks(self, conditioning: Conditioning) -> bool:
         """Whether `conditioning` has other sticks than the last, or another build."""
         sticks, last = conditioning.sticks, self._last
         if sticks is None or last is None:
             return sticks is not None
-        return conditioning.build != last[1] or not np.array_equal(sticks, last[0])
+        return (conditioning.build, conditioning.widths) != last[1] or not np.array_equal(
+            sticks, last[0]
+        )
 
     def logits(self, conditioning: Conditioning) -> Floats | None:
         """The estimate and the guesses, [1 + GUESSES, height, width]; None if no field applies."""
@@ -70,12 +73,16 @@ class StickPredictor:
         if sticks is None:
             return None
         if self._last is None or self.has_new_sticks(conditioning):
-            build = conditioning.build
-            self._last = sticks, build, self.predict(distance_map(sticks, self._size), build)
+            build, widths, size = conditioning.build, conditioning.widths, self._size
+            each = np.array(widths, np.float32)[nearest_segments(sticks, size)] if widths else None
+            logits = self.predict(distance_map(sticks, size), build, each)
+            self._last = sticks, (build, widths), logits
         logits, paint = self._last[2], conditioning.paint
         return logits if logits is None or paint is None else _fade_near_paint(logits, paint)
 
-    def predict(self, distances: Floats, build: float = 0) -> Floats | None:
+    def predict(
+        self, distances: Floats, build: float = 0, widths: Floats | None = None
+    ) -> Floats | None:
         """The network's logits for a map of distances to the sticks, weakened if they say little.
 
         From a line or two it can only predict a blur, which would talk the machine out of its legs.
@@ -85,7 +92,7 @@ class StickPredictor:
         logits = self._field(distances) + _BIAS
         explained = 1 - _mean_entropy(sigmoid(logits[0])) / self._prior_entropy
         trust = min(max(explained, 0) / _FIGURE_INFORMATION, 1) ** 2
-        logits = with_build(logits, distances, build)
+        logits = with_build(logits, distances, build, widths)
         return np.asarray(logits * max(trust, _MIN_TRUST), np.float32)
 
 

@@ -99,7 +99,7 @@ class SourceFile:
         if self.path is None:
             folder = self._member_at(way)
             return [each for each in self.archive.settings if each.relative.parent == folder]
-        paths = Path(os.path.normpath(self.path.parent / way)).glob("[!.]*.y*ml")
+        paths = Path(os.path.normpath(self.path.parent / way)).glob("[!.]*.[yY]*[mM][lL]")
         return [SourceFile.on_disk(path) for path in sorted(paths) if is_file(path)]
 
     def _member_at(self, way: PurePosixPath) -> PurePosixPath:

@@ -16,6 +16,7 @@ from shapebm.segments import squared_distances
 Place = tuple[float, float]  # x and y
 
 MAX_BONES = 2_000
+WIDTH_RANGE = (0.4, 2.5)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Figure:
 
     joints: tuple[Place, ...] = ()
     bones: tuple[tuple[int, int], ...] = ()  # pairs of indices into `joints`
+    widths: tuple[float, ...] = ()  # of each bone's flesh, as a factor; empty if all are 1
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
@@ -31,14 +33,17 @@ class Figure:
         joints = tuple((float(x), float(y)) for x, y in stored["joints"])
         bones = tuple((start, end) for start, end in stored["bones"])
         ends = [end for bone in bones for end in bone]
+        widths = tuple(map(float, stored.get("widths", ())))
         if (
-            len(bones) > MAX_BONES
+            len(widths) not in (0, len(bones))
+            or not all(WIDTH_RANGE[0] <= width <= WIDTH_RANGE[1] for width in widths)
+            or len(bones) > MAX_BONES
             or not all(type(end) is int for end in ends)
             or set(ends) != set(range(len(joints)))
             or not all(math.isfinite(x) and math.isfinite(y) for x, y in joints)
         ):
             raise ShapeBMError("it is damaged (stick figure)")
-        return cls(joints, bones)
+        return cls(joints, bones, widths)
 
     @classmethod
     def from_arrays(cls, joints: Points, bones: Sequence[tuple[int, int]]) -> Self:
@@ -56,6 +61,21 @@ class Figure:
         """The ends of each bone: [bones, 2, 2]."""
         return self.points[np.array(self.bones, np.intp).reshape(-1, 2)]
 
+    @cached_property
+    def bone_widths(self) -> Points:
+        return np.array(self.widths or [1] * len(self.bones), np.float64)
+
+    def with_widths(self, widths: Points) -> Self:
+        widths = widths.clip(*WIDTH_RANGE).round(6)
+        return replace(self, widths=tuple(widths.tolist()) if (widths != 1).any() else ())
+
+    def bone_between(self, one: int, other: int) -> int:
+        return next(row for row, bone in enumerate(self.bones) if {one, other} == set(bone))
+
+    def with_joint_between(self, one: int, other: int) -> Self:
+        """Split the bone between two joints in the middle."""
+        return self._split(self.bone_between(one, other), self.points[[one, other]].mean(axis=0))
+
     def joint_near(self, place: Place, reach: float) -> int | None:
         return _nearest(np.linalg.norm(self.points - place, axis=1), reach)
 
@@ -64,16 +84,10 @@ class Figure:
 
     def at(self, points: Points) -> Self:
         """The same bones, with the joints at `points`."""
-        return self.from_arrays(points, self.bones)
+        return replace(self, joints=tuple((x, y) for x, y in points.tolist()))
 
     def with_joint_at(self, joint: int, place: Place) -> Self:
         return replace(self, joints=(*self.joints[:joint], place, *self.joints[joint + 1 :]))
-
-    def within(self, width: float, height: float) -> Self:
-        """The same figure, with any joint that is off a sheet of this size moved to its edge."""
-        if all(0 <= x <= width and 0 <= y <= height for x, y in self.joints):
-            return self
-        return self.at(self.points.clip(0, (width, height)))
 
     def with_path(self, path: Sequence[Place], reach: float = 0) -> Self:
         """Add bones along `path`. An end within `reach` of a joint or a bone is attached there."""
@@ -89,7 +103,8 @@ class Figure:
         if not added or len(figure.bones) + len(added) > MAX_BONES:
             return self
         joints = (*figure.joints, *((float(x), float(y)) for x, y in path[1:-1]))
-        return replace(figure, joints=joints, bones=(*figure.bones, *added))
+        widths = np.r_[figure.bone_widths, np.ones(len(added))]
+        return replace(figure, joints=joints, bones=(*figure.bones, *added)).with_widths(widths)
 
     def without_bones(self, unwanted: Sequence[int]) -> Self:
         """Remove the `unwanted` bones, and the joints that are left with none."""
@@ -97,7 +112,8 @@ class Figure:
         kept = sorted({end for bone in bones for end in bone})
         renumbered = {joint: index for index, joint in enumerate(kept)}
         bones = [(renumbered[start], renumbered[end]) for start, end in bones]
-        return self.from_arrays(self.points[kept], bones)
+        widths = np.delete(self.bone_widths, list(unwanted))
+        return self.from_arrays(self.points[kept], bones).with_widths(widths)
 
     def bones_at(self, joint: int) -> list[int]:
         return [index for index, bone in enumerate(self.bones) if joint in bone]
@@ -106,13 +122,18 @@ class Figure:
         """The joint for `place`: a near one, one that splits a near bone, or a new one."""
         if (joint := self.joint_near(place, reach)) is not None:
             return self, joint
-        joint, bones = len(self.joints), list(self.bones)
         if reach and (bone := self.bone_near(place, reach)) is not None:
             start, end = self.segments[bone]
             span = end - start
-            place = start + span * np.dot(place - start, span) / np.dot(span, span)
-            bones[bone : bone + 1] = (bones[bone][0], joint), (joint, bones[bone][1])
-        return self.from_arrays(np.vstack([self.points, place]), bones), joint
+            foot = start + span * np.dot(place - start, span) / np.dot(span, span)
+            return self._split(bone, foot), len(self.joints)
+        return self.at(np.vstack([self.points, place])), len(self.joints)
+
+    def _split(self, bone: int, place: Points) -> Self:
+        joint, (start, end) = len(self.joints), self.bones[bone]
+        bones = *self.bones[:bone], (start, joint), (joint, end), *self.bones[bone + 1 :]
+        widths = np.insert(self.bone_widths, bone, self.bone_widths[bone])
+        return replace(self.at(np.vstack([self.points, place])), bones=bones).with_widths(widths)
 
 
 def simplify_path(path: Sequence[Place], tolerance: float) -> list[Place]:

@@ -28,11 +28,11 @@ _PER_BUSY_UPDATE = 1
 _PER_IDLE_UPDATE = 4
 _TURN_SECONDS = 1 / 30  # at least, while a stroke makes updates come faster than displays show them
 
-_WIDTH = 156
-
 
 class DetailedCard(ShapeCard):
     """A card that shows the machine's shape until the renderer has drawn its detail."""
+
+    wants_silhouette = False
 
     def __init__(self, services: Services, parent: QWidget) -> None:
         super().__init__(services.toolbox, parent)
@@ -71,7 +71,7 @@ class Thumbnail(DetailedCard):
         return self._editor.drawing.surroundings, self.shape.probabilities.tobytes()
 
     def layer(self) -> Layer:
-        return replace(self._editor.document.detached().layer, shape=self.shape)
+        return replace(self._editor.document.detached_layer(), shape=self.shape)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         editor, shape = self._editor, self.shape
@@ -173,7 +173,6 @@ class PinColumn(QScrollArea):
         self._content.setLayout(self._column)
         self.setWidget(self._content)
         self.setWidgetResizable(True)
-        self.setFixedWidth(_WIDTH)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -4,13 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-import numpy as np
 from PySide6.QtCore import Qt
 
 from shapebm.canvas.frame import Frame
 from shapebm.canvas.ink import InkStroke
 from shapebm.rigging.figure import Figure, simplify_path
-from shapebm_app.document import edits
+from shapebm.rigging.skeleton import pose_by_joint
+from shapebm_app.document import edits, posing
 from shapebm_app.document.tools import INK_KINDS, CanvasPoint, Tool
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
@@ -134,6 +134,8 @@ class StickPen:
 
     def __init__(self, editor: Editor) -> None:
         self.editor = editor
+        self.last_bones: list[int] = []
+        """Those that the pointer was last over."""
         self._open: tuple[CanvasPoint, Figure] | None = None
 
     @property
@@ -177,6 +179,18 @@ class StickPen:
             self._set_figure("Delete Bone", self.figure.without_bones(bones))
         return bool(bones)
 
+    def hover(self, point: CanvasPoint, pixel: float) -> Hit:
+        joint, bone = hit = self.hit(point, pixel)
+        if hit != Hit():
+            self.last_bones = self.figure.bones_at(joint) if joint is not None else [bone or 0]
+        return hit
+
+    def thicken(self, factor: float) -> None:
+        """Change the width of the bones that the pointer was last over, or else of all."""
+        every = range(len(self.figure.bones))
+        bones = [bone for bone in self.last_bones if bone in every] or list(every)
+        self.editor.attempt(lambda: posing.thicken(self.editor.layer, bones, factor))
+
     def on_paper(self, point: CanvasPoint) -> CanvasPoint:
         height, width = self.editor.layer.clamps.shape
         return CanvasPoint(min(max(point.x, 0), width), min(max(point.y, 0), height))
@@ -188,11 +202,13 @@ class StickPen:
 class StickGesture(Gesture):
     """A click, until the pointer has gone far enough to be a drag."""
 
-    def __init__(self, pen: StickPen, start: CanvasPoint, pixel: float, keys: _Key) -> None:
+    def __init__(
+        self, pen: StickPen, start: CanvasPoint, pixel: float, keys: _Key, keeps_lengths: bool
+    ) -> None:
         super().__init__(pen.editor, Tool.STICKS, start)
         self._pen, self._pixel = pen, pixel
         self._figure = pen.figure
-        self._moves_all = bool(keys & (_Key.ControlModifier | _Key.MetaModifier) and self._figure)
+        self._keeps_lengths = keeps_lengths != bool(keys & _Key.AltModifier)
         self._joint = None if keys & _Key.ShiftModifier else pen.hit(start, pixel).joint
         self._path = [pen.on_paper(start)]
         self._is_drag = False
@@ -205,14 +221,12 @@ class StickGesture(Gesture):
             return
         self._pen.lift()
         figure, shift = self._figure, CanvasPoint(to.x - self.start.x, to.y - self.start.y)
-        if self._moves_all:
-            room = np.array(self.editor.layer.clamps.shape[::-1]) - figure.points.max(axis=0)
-            moved = figure.at(figure.points + np.clip(shift, -figure.points.min(axis=0), room))
-            self._drag("Move Figure", moved)
-        elif self._joint is not None:
+        if self._joint is not None:
             x, y = figure.joints[self._joint]
-            moved = figure.with_joint_at(self._joint, (x + shift.x, y + shift.y))
-            self._drag("Move Joint", moved)
+            target = self._pen.on_paper(CanvasPoint(x + shift.x, y + shift.y))
+            move = pose_by_joint if self._keeps_lengths else Figure.with_joint_at
+            moved = move(figure, self._joint, (float(target.x), float(target.y)))
+            self.editor.attempt(lambda: posing.pose(self.editor.layer, "Move Joint", moved))
         elif math.dist(to, self._path[-1]) >= _FREEHAND_STEP * self._pixel:
             self._path.append(self._pen.on_paper(to))
             bones = simplify_path(self._path, _FREEHAND_TOLERANCE * self._pixel)

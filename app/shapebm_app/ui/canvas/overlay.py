@@ -8,6 +8,7 @@ from itertools import product
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QTransform
 
+from shapebm.arrays import Points
 from shapebm.canvas.frame import Frame
 from shapebm.rigging.figure import Figure
 from shapebm_app.document.tools import Tool
@@ -42,6 +43,15 @@ class Overlay:
             if (across, down) != (0.5, 0.5):
                 grip = QPointF(frame.left + across * frame.width, frame.top + down * frame.height)
                 self._joint(self._to_view.map(grip), is_hit=False)
+
+    def handles(self, points: Points) -> None:
+        """Draw a box through the first four `points`, and the last as a knob above it."""
+        *corners, knob = (self._to_view.map(QPointF(*point)) for point in points.tolist())
+        self._painter.setPen(QPen(QColor(self._theme.stick), 1))
+        self._painter.drawPolygon(corners)
+        self._painter.drawLine(knob, (corners[0] + corners[1]) / 2)
+        for each in *corners, knob:
+            self._joint(each, is_hit=False)
 
     def proposal(self, region: QRectF) -> None:
         self._painter.setPen(QPen(QColor(self._theme.on), 2, Qt.PenStyle.DashLine))

@@ -8,9 +8,10 @@ from functools import cache, lru_cache
 import numpy as np
 from PIL import Image
 from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
 
 from shapebm.arrays import Floats, Labels, likeliest, one_hot
+from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import FREE, ON, Frame
 from shapebm.canvas.ink import InkStroke
 from shapebm.canvas.upsampler import Upsampler
@@ -20,6 +21,7 @@ from shapebm.live.variations import MAIN
 from shapebm.parts import ONE_PART, Part, palette_of, parts_or_numbered
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.ui.canvas.mask_picture import MaskPicture, MaskView, held_colour, in_sight
+from shapebm_app.ui.canvas.other_layers import OtherLayers
 from shapebm_app.ui.canvas.paint_cache import PaintCache, PaintStyle, draw_paint
 from shapebm_app.ui.services.renderer import Rendering
 from shapebm_app.ui.services.theme import Theme
@@ -37,6 +39,7 @@ from shapebm_app.ui.widgets.painting import (
 )
 
 _INK_OVER_PHOTO = 0.5
+_HIDDEN_OPACITY = 0.12  # of a hidden layer while it is the active one
 _PHOTO_STRENGTH = 0.7
 _PHOTO_DETAIL = 1.5  # pixels for each pixel of the canvas
 _LONGEST_PHOTO = 2048
@@ -60,6 +63,12 @@ class CanvasPicture:
     ink: tuple[InkStroke, ...] = ()
     finished: Rendering | None = None  # of this shape and paint, though its ink may lag
     live_outline: Callable[[], Upsampler | None] = lambda: None  # to draw until that is ready
+    skin: Silhouette | None = None  # to draw instead of that, while a frozen shape is posed
+    colour: str = ""  # the layer's own
+    is_visible: bool = True
+    others: OtherLayers | None = None
+    preview: QTransform | None = None  # under which the layer is drawn while it is being moved
+    playing: Silhouette | None = None  # a frame of the animation, which stands for all layers
 
     @property
     def bounds(self) -> QRectF:
@@ -73,6 +82,22 @@ class CanvasPicture:
         if self.photo is not None:
             self._draw_photo(painter, self.photo)
             painter.setOpacity(_INK_OVER_PHOTO)
+        if self.playing:
+            draw_silhouette(painter, self.playing, self.theme.ink)
+        else:
+            if self.others:
+                self.others.draw_below(painter)
+            self._draw_layer(painter, paint_cache)
+            if self.others:
+                self.others.draw_above(painter)
+        painter.restore()
+
+    def _draw_layer(self, painter: QPainter, paint_cache: PaintCache | None) -> None:
+        painter.save()
+        if self.preview is not None:
+            painter.setTransform(self.preview, combine=True)
+        if not self.is_visible:
+            painter.setOpacity(_HIDDEN_OPACITY)
         is_shape = self.view is CanvasView.SHAPE
         if self.mask and (is_shape or self.mask.showing is MaskView.ORIGINAL):
             self._draw_mask(painter, self.mask)
@@ -96,19 +121,20 @@ class CanvasPicture:
     def _draw_shape(self, painter: QPainter, paint_cache: PaintCache | None) -> None:
         """Draw the finished silhouette, or else its ingredients, each over the last."""
         theme, finished, ink = self.theme, self.finished, self.ink
+        colour = self.colour or theme.ink
         if finished and finished.silhouette:
-            draw_silhouette(painter, finished.silhouette, theme.ink)
+            draw_silhouette(painter, finished.silhouette, colour)
             drawn = set(map(id, finished.ink))
             ink = tuple(stroke for stroke in ink if id(stroke) not in drawn)
+        elif self.skin:
+            draw_silhouette(painter, self.skin, colour)
         else:
             if self.shapes is not None:
                 planes, outline = self.shapes.planes, self.live_outline()
-                draw_shape(
-                    painter, planes, self.frame, theme.ink, self.parts, self.is_live, outline
-                )
+                draw_shape(painter, planes, self.frame, colour, self.parts, self.is_live, outline)
             if not self.show_paint:
                 self._draw_paint(painter, paint_cache)
-        draw_ink(painter, ink, theme.ink, theme.paper)
+        draw_ink(painter, ink, colour, theme.paper)
 
     def _draw_paint(self, painter: QPainter, paint_cache: PaintCache | None) -> None:
         """Paint is opaque and goes over the shape, so every update obeys even the newest stroke."""

@@ -13,7 +13,7 @@ from shapebm.completion.conditioning import Conditioning
 from shapebm.live.chains import ALTERNATIVES
 from shapebm.live.uncertainty import ENSEMBLE_CHAINS, Ensemble
 from shapebm.model import Model
-from shapebm_app.document.masks import repaired_mask
+from shapebm_app.document.rendering import repaired_mask
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
@@ -45,7 +45,7 @@ class ExactFill(QObject):
         """A function that gives the fill of the drawing as it is now, on any thread."""
         if (current := self.current) is not None:
             return lambda: current
-        return cache(partial(repaired_mask, self._editor.document.detached().layer))
+        return cache(partial(repaired_mask, self._editor.document.detached_layer()))
 
     def _state(self) -> object:
         drawing, shape = self._editor.drawing, self._editor.layer.shape
@@ -59,7 +59,7 @@ class ExactFill(QObject):
     def _start(self) -> None:
         layer = self._editor.layer
         if layer.mask and layer.shape and layer.clamps.max() == FREE:
-            work = partial(repaired_mask, self._editor.document.detached().layer)
+            work = partial(repaired_mask, self._editor.document.detached_layer())
             take = partial(self._take, self._state())
             self._tasks.start(Task("Joining the outlines", work, take, key=self))
 

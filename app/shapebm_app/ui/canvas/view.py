@@ -2,12 +2,23 @@
 
 from typing import Any
 
-from PySide6.QtCore import QCoreApplication, QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import (
+    QEvent,
+    QPoint,
+    QPointF,
+    QRect,
+    QRectF,
+    QSize,
+    Qt,
+    QTimer,
+    Signal,
+)
 from PySide6.QtGui import (
     QColor,
     QFocusEvent,
     QKeyEvent,
     QMouseEvent,
+    QMoveEvent,
     QPainter,
     QPaintEvent,
     QPointingDevice,
@@ -21,6 +32,8 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from shapebm.arrays import Labels
+from shapebm_app.document import arranging
+from shapebm_app.document.rendering import corners_of, quick_silhouette
 from shapebm_app.document.tools import CanvasPoint, Tool
 from shapebm_app.ui.canvas.gestures import (
     FrameDrag,
@@ -32,7 +45,10 @@ from shapebm_app.ui.canvas.gestures import (
     StickPen,
     Stroke,
 )
+from shapebm_app.ui.canvas.key_pointer import ARROWS, KeyPointer
 from shapebm_app.ui.canvas.mask_picture import MaskPicture, MaskView
+from shapebm_app.ui.canvas.moving import TransformDrag, handle_at, handles_of
+from shapebm_app.ui.canvas.other_layers import OtherLayers
 from shapebm_app.ui.canvas.overlay import Overlay
 from shapebm_app.ui.canvas.paint_cache import PaintCache
 from shapebm_app.ui.canvas.picture import CanvasPicture
@@ -42,6 +58,7 @@ from shapebm_app.ui.services.toolbox import CanvasView
 from shapebm_app.ui.widgets.painting import draw_grid_pixels, weight_colours
 
 ZOOM_STEP = 1.25
+WIDTH_STEP = 1.15  # of a bone
 _MARGIN = 0.035
 _ZOOM_RANGE = (0.05, 64.0)  # screen pixels for each canvas pixel
 _RESTLESS_VIEWS = (
@@ -53,14 +70,6 @@ _MOVES = _Event.MouseMove, _Event.TabletMove
 _PRESSES = _Event.MouseButtonPress, _Event.MouseButtonDblClick, _Event.TabletPress
 _RELEASES = _Event.MouseButtonRelease, _Event.TabletRelease
 
-ARROWS = {
-    Qt.Key.Key_Left: QPointF(-1, 0),
-    Qt.Key.Key_Right: QPointF(1, 0),
-    Qt.Key.Key_Up: QPointF(0, -1),
-    Qt.Key.Key_Down: QPointF(0, 1),
-}
-_STEP = 8  # pixels of the screen
-_LEFT, _NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 _Keys = Qt.KeyboardModifier
 
 
@@ -71,7 +80,10 @@ class Canvas(QAbstractScrollArea):
         super().__init__(parent)
         editor, toolbox = services.editor, services.toolbox
         self._editor, self._toolbox = editor, toolbox
-        self._renderer = services.renderer
+        self._renderer, self._player = services.renderer, services.player
+        self._others = OtherLayers(services)
+        self._fitted: tuple[object, ...] = ()  # the drawing and the canvas that were last fitted
+        self._place, self._host_size, self._may_refit = QPoint(), QSize(), True
         self._pointer: QPointF | None = None
         self._button = _Button.NoButton  # the one that began the gesture or the pan
         self._gesture: Gesture | None = None
@@ -102,12 +114,17 @@ class Canvas(QAbstractScrollArea):
         self.fill.ready.connect(self._redraw)
         self.uncertainty.changed.connect(self._redraw)
         toolbox.changed.connect(self._follow_toolbox)
-        self.fit()
+        editor.history_changed.connect(self._fit_if_new)
+        for signal in self._others.changed, self._player.stepped:
+            signal.connect(self._redraw)
+        self._fit_if_new()
 
     def picture(self) -> CanvasPicture:
         layer, toolbox = self._editor.layer, self._toolbox
         showing = MaskView.CHANGES if toolbox.show_changes else MaskView.WORK
         showing = MaskView.ORIGINAL if toolbox.show_original else showing
+        finished, base = self._renderer.on_show(), layer.base
+        is_posed = base and base.skin and base.pose == layer.figure and not layer.has_paint
         return CanvasPicture(
             self._editor.shapes,
             layer.clamps,
@@ -124,8 +141,14 @@ class Canvas(QAbstractScrollArea):
             self.uncertainty.mean,
             self._editor.drawing.in_stroke,
             layer.ink,
-            self._renderer.finished(),
+            finished,
             self._renderer.live_outline,
+            quick_silhouette(layer) if is_posed and not finished else None,
+            layer.colour,
+            layer.is_visible,
+            self._others,
+            self._gesture.preview if isinstance(self._gesture, TransformDrag) else None,
+            self._player.picture,
         )
 
     def canvas_to_view(self) -> QTransform:
@@ -147,6 +170,9 @@ class Canvas(QAbstractScrollArea):
         self._redraw()
 
     def fit(self) -> None:
+        # The bars around the canvas may be about to change too.
+        self._may_refit = True
+        QTimer.singleShot(0, self, self._stop_refitting)
         paper = self._paper()
         across, down = _MARGIN * paper.width(), _MARGIN * paper.height()
         self._look_at(paper.adjusted(-across, -down, across, down))
@@ -154,12 +180,41 @@ class Canvas(QAbstractScrollArea):
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         scale = self.canvas_to_view().m11()
         factor = min(max(scale * factor, _ZOOM_RANGE[0]), _ZOOM_RANGE[1]) / scale
-        box = self._in_view
+        box = self._seen()
         centre = box.center() if about is None else QPointF(*self.to_canvas(about))
         self._look_at(QRectF(centre + (box.topLeft() - centre) / factor, box.size() / factor))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._look_at(self._in_view)
+        self._follow_layout()
+
+    def moveEvent(self, event: QMoveEvent) -> None:
+        self._follow_layout()
+
+    def _follow_layout(self) -> None:
+        """Fit the picture to a new window, but hold it still under a bar that comes or goes."""
+        host = self.parentWidget()
+        assert host
+        before, self._place = self._place, self.pos()
+        if self._may_refit or host.size() != self._host_size:
+            self._host_size = host.size()
+            self._look_at(self._in_view)
+            return
+        shift = (before - self._place).toPointF()
+        self._to_view *= QTransform.fromTranslate(shift.x(), shift.y())
+        self._to_canvas = self._to_view.inverted()[0]
+        self._redraw()
+
+    def _stop_refitting(self) -> None:
+        self._may_refit = False
+
+    def _fit_if_new(self) -> None:
+        if (shown := (self._editor.drawing, self._editor.layer.canvas)) != self._fitted:
+            self._fitted = shown
+            self.fit()
+
+    def _seen(self) -> QRectF:
+        """What is in sight now, which a bar may have made more or less than `_in_view`."""
+        return self._to_canvas.mapRect(self.viewport().rect().toRectF())
 
     def _look_at(self, box: QRectF) -> None:
         """Show `box` of the canvas, in the middle and as large as fits."""
@@ -192,7 +247,7 @@ class Canvas(QAbstractScrollArea):
         self._was_moving = update is None or update.main_moved
         if not (was_moving or self._was_moving or self._toolbox.view in _RESTLESS_VIEWS):
             return
-        if isinstance(self._gesture, RectangleDrag | FrameDrag):
+        if isinstance(self._gesture, RectangleDrag | FrameDrag | TransformDrag):
             self._redraw()
         margin = self._toolbox.diameter / 2 + 9 * self._pixel()  # for the cursor and the joints
         paper = self._paper().adjusted(-margin, -margin, margin, margin)
@@ -201,7 +256,8 @@ class Canvas(QAbstractScrollArea):
     def _start_over(self) -> None:
         self._gesture, self._button = None, _Button.NoButton
         self.pen.lift()
-        self.fit()
+        self._fit_if_new()
+        self._redraw()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
@@ -223,7 +279,9 @@ class Canvas(QAbstractScrollArea):
         if picture.shapes is None and self._editor.model is not None and not picture.mask:
             painter.setPen(QColor(picture.theme.quiet_text))
             painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, "Starting…")
-        self._draw_overlay(Overlay(painter, transform, picture.theme))
+        if not picture.playing:
+            moved = transform if picture.preview is None else picture.preview * transform
+            self._draw_overlay(Overlay(painter, moved, picture.theme))
 
     def _draw_overlay(self, overlay: Overlay) -> None:
         layer, gesture = self._editor.layer, self._gesture
@@ -237,10 +295,16 @@ class Canvas(QAbstractScrollArea):
                 overlay.proposal(self.proposal)
             if tool is Tool.FRAME:
                 overlay.grips(layer.frame)
+        if tool is Tool.MOVE:
+            if self._toolbox.tool is Tool.MOVE:
+                overlay.handles(handles_of(corners_of(layer), self._pixel()))
+            else:
+                overlay.figure(layer.figure, None)
+            return
         if tool is Tool.STICKS:
-            if layer.figure:
+            if layer.figure and not layer.base:
                 overlay.frame(layer.frame)
-            hit = self.pen.hit(pointer, self._pixel()) if pointer and not gesture else Hit()
+            hit = self.pen.hover(pointer, self._pixel()) if pointer and not gesture else Hit()
             overlay.figure(layer.figure, hit)
             if end := self.pen.open_end:
                 overlay.open_end(QPointF(*end), QPointF(*pointer) if pointer else None)
@@ -279,14 +343,23 @@ class Canvas(QAbstractScrollArea):
             return
         self._release()
         self.setFocus()
+        self._player.stop()
         self._button, self._pointer = event.button(), event.position()
         if self._space_is_down or self._button not in (_Button.LeftButton, _Button.RightButton):
             return
         tool, start = self._toolbox.tool, self.to_canvas(event.position())
         is_eraser = event.pointerType() == QPointingDevice.PointerType.Eraser
         # On macOS, Control-click is a right click, and Qt calls that key Meta.
-        moves_figure = tool is Tool.STICKS and event.modifiers() & _Keys.MetaModifier
-        if is_eraser or (self._button == _Button.RightButton and not moves_figure):
+        keys, pixel = event.modifiers(), self._pixel()
+        is_left = self._button == _Button.LeftButton
+        held = _Keys.MetaModifier | _Keys.ControlModifier if is_left else _Keys.MetaModifier
+        if tool is Tool.STICKS and keys & held and not self._editor.layer.mask:
+            self._gesture = TransformDrag(self._editor, start, pixel, with_keys=False)
+            return
+        if tool is Tool.MOVE:
+            self._start_moving(start, bool(keys & _Keys.ShiftModifier))
+            return
+        if is_eraser or not is_left:
             if tool is Tool.STICKS and (self.pen.lift() or self.pen.delete(start, self._pixel())):
                 self._button = _Button.NoButton
                 self._redraw()
@@ -294,7 +367,7 @@ class Canvas(QAbstractScrollArea):
             eraser = Tool.INK_ERASER if tool.is_ink else Tool.FREE_BRUSH
             tool = eraser if is_eraser else tool.secondary
         if tool is Tool.STICKS:
-            self._gesture = StickGesture(self.pen, start, self._pixel(), event.modifiers())
+            self._gesture = StickGesture(self.pen, start, pixel, keys, self._toolbox.keeps_lengths)
         elif tool is Tool.FRAME:
             self._gesture = FrameDrag(self._editor, start, self._pixel())
         elif tool.is_ink:
@@ -303,6 +376,16 @@ class Canvas(QAbstractScrollArea):
             self._gesture = Stroke(self._editor, tool, start, self._toolbox)
         else:
             self._gesture = RectangleDrag(self._editor, tool, start)
+
+    def _start_moving(self, start: CanvasPoint, snaps: bool) -> None:
+        """Take a handle of the active layer, or else select the layer that lies at `start`."""
+        editor, pixel = self._editor, self._pixel()
+        handle = handle_at(editor, start, pixel)
+        if handle is None and (number := self._others.layer_at(start)) is not None:
+            button = self._button  # which another model's layer makes the canvas forget
+            editor.apply(arranging.select_layer(number))
+            self._button = button
+        self._gesture = TransformDrag(editor, start, pixel, handle, snaps)
 
     def _move(self, event: QMouseEvent) -> None:
         before, self._pointer = self._pointer, event.position()
@@ -327,10 +410,15 @@ class Canvas(QAbstractScrollArea):
             self._redraw()
 
     def _pan(self, shift: QPointF) -> None:
-        self._look_at(self._in_view.translated(-shift * self._pixel()))
+        self._look_at(self._seen().translated(-shift * self._pixel()))
 
     def _scroll(self, event: QWheelEvent) -> None:
-        self.zoom(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
+        turn = event.angleDelta()
+        if self._toolbox.tool is Tool.STICKS and event.modifiers() & _Keys.ShiftModifier:
+            # Some systems turn a wheel with Shift into a sideways one.
+            self.pen.thicken(WIDTH_STEP ** ((turn.y() or turn.x()) / 120))
+        else:
+            self.zoom(ZOOM_STEP ** (turn.y() / 120), event.position())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self._key_pointer.take(event, self._pointer):
@@ -338,7 +426,7 @@ class Canvas(QAbstractScrollArea):
         key = Qt.Key(event.key())
         if key == Qt.Key.Key_Space:
             self._set_space_down(True)
-        elif key == Qt.Key.Key_Escape and isinstance(self._gesture, RectangleDrag):
+        elif key == Qt.Key.Key_Escape and isinstance(self._gesture, RectangleDrag | TransformDrag):
             self._gesture, self._button = None, _Button.NoButton
             self._redraw()
         elif key in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.pen.lift():
@@ -376,41 +464,3 @@ class Canvas(QAbstractScrollArea):
 def _pressure(event: QSinglePointEvent) -> float:
     """From 0 to 1. A mouse always presses fully."""
     return event.pressure() if isinstance(event, QTabletEvent) else 1.0
-
-
-class KeyPointer:
-    """A pointer for the keyboard. With Shift, arrows move it, Ctrl drags and Return clicks."""
-
-    def __init__(self, surface: QWidget) -> None:
-        self._surface, self._position, self._is_down = surface, QPointF(), False
-
-    def take(self, event: QKeyEvent, position: QPointF | None) -> bool:
-        """Act on a key at the pointer's last `position`; returns whether it was one of these."""
-        key = Qt.Key(event.key())
-        is_click = key in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if not (event.modifiers() & _Keys.ShiftModifier and (is_click or key in ARROWS)):
-            return False
-        room = self._surface.rect().toRectF()
-        self._position = room.center() if position is None else position
-        self._set_down(is_click or bool(event.modifiers() & _Keys.ControlModifier))
-        if is_click:
-            self.lift()
-        elif room.contains(moved := self._position + ARROWS[key] * _STEP):
-            self._position = moved
-            self._send(QEvent.Type.MouseMove, _NO_BUTTON)
-        return True
-
-    def lift(self) -> None:
-        self._set_down(False)
-
-    def _set_down(self, down: bool) -> None:
-        if down != self._is_down:
-            self._is_down = down
-            kind = QEvent.Type.MouseButtonPress if down else QEvent.Type.MouseButtonRelease
-            self._send(kind, _LEFT)
-
-    def _send(self, kind: QEvent.Type, button: Qt.MouseButton) -> None:
-        where = self._position, self._surface.mapToGlobal(self._position)
-        held = _LEFT if self._is_down else _NO_BUTTON
-        event = QMouseEvent(kind, *where, button, held, _Keys.NoModifier)
-        QCoreApplication.sendEvent(self._surface, event)

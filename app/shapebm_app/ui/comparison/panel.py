@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtCore import QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
@@ -72,6 +72,8 @@ class _ResultView(QWidget):
 class ComparisonPanel(QWidget):
     """A baseline's shape and its difference from the completion, beside the canvas."""
 
+    toggled = Signal()
+
     def __init__(self, services: Services, parent: QWidget) -> None:
         super().__init__(parent)
         editor, toolbox = services.editor, services.toolbox
@@ -103,6 +105,7 @@ class ComparisonPanel(QWidget):
         self.baselines.currentIndexChanged.connect(self.refresh)
         self.close_button.clicked.connect(self.close_folder)
         self.hide()
+        self.toggled.emit()
 
     @property
     def baseline(self) -> Baseline:
@@ -123,6 +126,7 @@ class ComparisonPanel(QWidget):
         self.masks = self.result = None
         self._models = {}
         self.hide()
+        self.toggled.emit()
 
     def refresh(self) -> None:
         masks, before, self.result = self.masks, self.result, None
@@ -221,6 +225,7 @@ class ComparisonPanel(QWidget):
             if assumption is not Assumption.PARTS or masks.shapes.labels == 2:
                 self._services.notify(f"The comparison {line}.")
         self.show()
+        self.toggled.emit()
         self._follow_model()
 
     def _follow_model(self) -> None:

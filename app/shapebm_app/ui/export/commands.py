@@ -12,14 +12,24 @@ from shiboken6 import isValid
 
 from shapebm.artwork import writers
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.style import Style
-from shapebm.artwork.writers import artwork_files, write_artwork
+from shapebm.artwork.style import Layout, Style
+from shapebm.artwork.writers import (
+    artwork_files,
+    check_artwork_size,
+    write_artwork,
+    write_artwork_folder,
+)
 from shapebm.errors import ShapeBMError
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.masks.writers import paths_in_folder
 from shapebm.progress import reporting
 from shapebm.storage.files import write_atomically
-from shapebm_app.document import exporting
+from shapebm_app import home
+from shapebm_app.document import exporting, timeline
+from shapebm_app.document.document import Document
+from shapebm_app.document.files import MEDIA_TYPE, encode_document
 from shapebm_app.document.layer import Layer
-from shapebm_app.document.rendering import silhouette_of
+from shapebm_app.document.rendering import scene, scene_of, silhouette_of
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.canvas.view import Canvas
@@ -28,7 +38,7 @@ from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.dialogs import Answer
 from shapebm_app.ui.widgets.painting import png_of
 
-_SHEETS = ExportKind.PINS, ExportKind.ALTERNATIVES, ExportKind.MOVE_SHEET
+_SHEETS = ExportKind.PINS, ExportKind.ALTERNATIVES, ExportKind.GRID, ExportKind.STRIP
 
 
 class ExportCommands:
@@ -37,7 +47,8 @@ class ExportCommands:
     def __init__(self, services: Services, canvas: Canvas) -> None:
         self._editor, self._dialogs, self._tasks = services.editor, services.dialogs, services.tasks
         self._canvas, self._announce = canvas, services.announce
-        self._kind, self._style = ExportKind.PNG, Style()
+        self._kind: ExportKind | None = None
+        self._style = Style()
         self._copied: QMimeData | None = None
 
     def export(self) -> None:
@@ -60,48 +71,76 @@ class ExportCommands:
             QGuiApplication.clipboard().setImage(self._copied.imageData())
 
     def _copy(self) -> None:
-        """Copy the shape as a picture and as curves, in the style of the last export."""
-        shape = [silhouette_of(self._editor.layer, self._editor.name)]
+        """Copy the active layer, also as a picture and as curves in the last export's style."""
+        layer, name = self._editor.layer, self._editor.name
+        shape = [scene(name, [layer], [silhouette_of(layer, name)])]
         png, content = writers.encode_png(shape, self._style), QMimeData()
         content.setImageData(QImage.fromData(png))
         content.setData("image/png", png)
         content.setData("image/svg+xml", writers.encode_svg(shape, self._style))
+        if not layer.mask:
+            content.setData(MEDIA_TYPE, encode_document(Document((layer,))))
         QGuiApplication.clipboard().setMimeData(content)
         self._copied = content
         self._announce("Copied the shape")
 
     def _export(self) -> None:
-        shape = silhouette_of(self._editor.layer, self._editor.name)
-        makers = self._makers(shape)
+        chains = self._editor.shapes
         self._editor.hold()
-        dialog = ExportDialog(shape, makers, self._kind, self._style, self._dialogs.owner)
+        document, name = self._editor.document.detached(), self._editor.name
+        shape = self._dialogs.wait_for("Drawing the layers", partial(scene_of, document, name))
+        makers, frames = self._makers(document, shape, chains), timeline.frame_count(document)
+        sketches = timeline.timeline_frames(document, None) if frames else []
+        usual = self._kind or (ExportKind.GRID if frames > 1 else ExportKind.PNG)
+        dialog = ExportDialog(shape, makers, usual, self._style, self._dialogs.owner, sketches)
         accepted, kind, style = dialog.exec(), dialog.kind(), dialog.chosen_style()
         dialog.deleteLater()
-        if not accepted or not (path := self._choose("Export", kind.suffix)):
+        if not accepted:
             return
-        if path.suffix.lower() != kind.suffix:
-            raise ShapeBMError(f"{path.name} should end in {kind.suffix}")
-        is_sheet = kind in _SHEETS
-        if all(map(self._may_write, artwork_files(path, is_sheet)[1:])):
-            # A GIF needs a background, which says nothing of what the next export should have.
-            remembered = self._style.background if kind.suffix == ".gif" else style.background
-            self._kind, self._style = kind, replace(style, background=remembered)
+        # A GIF needs a background, which says nothing of what the next export should have.
+        background = self._style.background if kind.suffix == ".gif" else style.background
+        remembered = replace(style, background=background, layout=Layout.GRID)
+        style = replace(
+            style, timing=timeline.timing_of(document, name) if kind.is_timeline else None
+        )
+        count = frames if kind.is_timeline else exporting.CHAIN_STEPS * (kind is ExportKind.CHAIN)
+        check_artwork_size(shape, count if kind.suffix else 1, kind.suffix or ".png", style)
+        names = [f"{name}_{n:04}" for n in range(frames)]
+        if kind is ExportKind.LAYERS:
+            names = [f"{n} {each.name}" for n, each in enumerate(shape.members, start=1)]
+        if paths := self._choose_file(kind) if kind.suffix else self._choose_folder(names):
+            self._kind, self._style = kind, remembered
+            place = paths[0] if kind.suffix else paths[0].parent
             task = Task(
                 "Exporting",
-                partial(_write, makers[kind], path, style, is_sheet),
-                lambda _: self._announce(f"Exported {path.name}"),
+                partial(_write, makers[kind], kind, paths, style),
+                lambda _: self._announce(f"Exported {place.name}"),
                 runs_to_end=True,
                 offers_cancel=True,
             )
             self._tasks.start(task)
 
-    def _makers(self, shape: Silhouette) -> dict[ExportKind, SilhouetteMaker]:
+    def _choose_file(self, kind: ExportKind) -> list[Path]:
+        if not (path := self._choose("Export", kind.suffix)):
+            return []
+        if path.suffix.lower() != kind.suffix:
+            raise ShapeBMError(f"{path.name} should end in {kind.suffix}")
+        return [path] * all(map(self._may_write, artwork_files(path, kind in _SHEETS)[1:]))
+
+    def _choose_folder(self, names: list[str]) -> list[Path]:
+        if not (folder := self._dialogs.folder("Export into a Folder")):
+            return []
+        paths = paths_in_folder(folder, [Path(home.safe_name(name)) for name in names])
+        taken = sum(path.exists() for path in paths)
+        question = f"{folder.name} already has {taken} of these files. Replace them?"
+        is_allowed = not taken or self._dialogs.ask(question, Answer.Yes | Answer.No) == Answer.Yes
+        return paths * is_allowed
+
+    def _makers(
+        self, document: Document, shape: Silhouette, shapes: ChainSnapshot | None
+    ) -> dict[ExportKind, SilhouetteMaker]:
         """The function that makes the silhouettes of each export that can be had."""
-        document, shapes, rng = (
-            self._editor.document.detached(),
-            self._editor.shapes,
-            np.random.default_rng(),
-        )
+        rng = np.random.default_rng()
         layer, pins = document.layer, document.pins
 
         def pinned() -> Iterator[Layer]:
@@ -115,22 +154,22 @@ class ExportCommands:
         makers: dict[ExportKind, SilhouetteMaker] = {
             ExportKind.PNG: lambda: [shape],
             ExportKind.SVG: lambda: [shape],
-            ExportKind.PINS: lambda: numbered(pinned(), len(pins)),
         }
+        if pins:
+            makers[ExportKind.PINS] = lambda: numbered(pinned(), len(pins))
+        if shape.members:
+            makers[ExportKind.LAYERS] = lambda: shape.members
+        if timeline.frame_count(document):
+            frames = partial(timeline.timeline_frames, document, rng, _report_shapes)
+            makers |= {kind: frames for kind in ExportKind if kind.is_timeline}
         if shapes and (chains := len(shapes.probabilities)) > 1:
             others = [replace(layer, shape=shapes.select(chain)) for chain in range(chains)]
             makers[ExportKind.ALTERNATIVES] = partial(numbered, others, chains)
         if model := layer.model:
-
-            def move() -> list[Silhouette]:
-                return exporting.move_animation(pinned(), model, rng, progress=_report_shapes)
-
             makers[ExportKind.CHAIN] = partial(
                 exporting.chain_animation, layer, model, rng, progress=_report_shapes
             )
-            makers[ExportKind.MOVE] = lambda: exporting.there_and_back(move())
-            makers[ExportKind.MOVE_SHEET] = move
-        return {key: make for key, make in makers.items() if key.pins <= len(pins)}
+        return makers
 
     def _choose(self, title: str, suffix: str) -> Path | None:
         kind = f"{suffix[1:].upper()} pictures"
@@ -144,9 +183,12 @@ class ExportCommands:
         )
 
 
-def _write(make: SilhouetteMaker, path: Path, style: Style, is_sheet: bool) -> None:
+def _write(make: SilhouetteMaker, kind: ExportKind, paths: list[Path], style: Style) -> None:
     """The work of an export. It writes only once all is drawn, so cancelling leaves no file."""
-    write_artwork(make(), path, style, is_sheet, _report_encoding)
+    if kind.suffix:
+        write_artwork(make(), paths[0], style, kind in _SHEETS, _report_encoding)
+    else:
+        write_artwork_folder(make(), paths, style, _report_encoding)
 
 
 def _report_shapes(done: int, total: int) -> None:

@@ -23,11 +23,12 @@ from PySide6.QtWidgets import (
 
 from shapebm.artwork import writers
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.style import MAX_EXPORT_SIDE, PartStyle, Style
+from shapebm.artwork.style import MAX_EXPORT_SIDE, Layout, PartStyle, Style
 from shapebm_app.ui.widgets.controls import hbox, plain_label, vbox
 
 _PREVIEW = QSize(300, 240)
 _CHECKER = 8
+_MAX_PREVIEWED = 16
 _PART_STYLES = {
     PartStyle.COLOURED: "In their colours; in an SVG, as layers",
     PartStyle.INDEXED: "As the indices of a PNG",
@@ -36,19 +37,30 @@ _PART_STYLES = {
 
 
 class ExportKind(Enum):
-    """What can be exported. Each value is a title, the file's suffix, and the pins it needs."""
+    """What can be exported: a title, the file's suffix or none for a folder, and what it needs."""
 
-    PNG = "The shape, as a PNG", ".png", 0
-    SVG = "The shape, as an SVG", ".svg", 0
-    PINS = "The pins, as a sprite sheet with a JSON index", ".png", 1
-    ALTERNATIVES = "The shape and its alternatives, as a sprite sheet", ".png", 0
-    CHAIN = "The chain wandering, as a GIF", ".gif", 0
-    MOVE = "A move through the pins, as a GIF", ".gif", 2
-    MOVE_SHEET = "A move through the pins, as a sprite sheet", ".png", 2
+    PNG = "The picture, as a PNG", ".png", ""
+    SVG = "The picture, as an SVG", ".svg", ""
+    LAYERS = "Each layer, as a PNG in a folder", "", "layers"
+    GRID = "The animation, as a sprite sheet with Aseprite's JSON", ".png", "keys"
+    STRIP = "The animation, as a strip with Aseprite's JSON", ".png", "keys"
+    FRAMES = "The animation, as numbered PNGs in a folder", "", "keys"
+    GIF = "The animation, as a GIF", ".gif", "keys"
+    WEBP = "The animation, as a WebP", ".webp", "keys"
+    APNG = "The animation, as an animated PNG", ".png", "keys"
+    PINS = "The pins, as a sprite sheet with a JSON index", ".png", "a pin"
+    ALTERNATIVES = "The shape and its alternatives, as a sprite sheet", ".png", ""
+    CHAIN = "The chain wandering, as a GIF", ".gif", ""
 
-    def __init__(self, title: str, suffix: str, pins: int) -> None:
-        self.title, self.suffix, self.pins = title, suffix, pins
+    def __init__(self, title: str, suffix: str, needs: str) -> None:
+        self.title, self.suffix, self.needs = title, suffix, needs
 
+    @property
+    def is_timeline(self) -> bool:
+        return self.needs == "keys"
+
+
+_LAYOUTS = {ExportKind.STRIP: Layout.STRIP, ExportKind.APNG: Layout.ANIMATED}
 
 SilhouetteMaker = Callable[[], Sequence[Silhouette]]
 
@@ -86,14 +98,16 @@ class ExportDialog(QDialog):
         kind: ExportKind,
         style: Style,
         parent: QWidget,
+        sketches: Sequence[Silhouette] = (),
     ) -> None:
+        """sketches: of the timeline's frames, for the preview."""
         super().__init__(parent)
-        self._shape = shape
+        self._shape, self._sketches = shape, sketches
         self._sheets = {each: cache(available[each]) for each in _STILLS if each in available}
         self.setWindowTitle("Export")
         self.kinds = QComboBox()
         for row, each in enumerate(ExportKind):
-            needs = f" (needs {each.pins} pinned)" * (each not in available and each.pins > 0)
+            needs = f" (needs {each.needs})" * (each not in available and bool(each.needs))
             self.kinds.addItem(each.title + needs)
             if each not in available:
                 # A combo box keeps an item's flags in the role before the user's.
@@ -131,6 +145,7 @@ class ExportDialog(QDialog):
             crop=self.crop.isChecked(),
             remove_specks=self.remove_specks.isChecked(),
             parts=list(_PART_STYLES)[self.parts.currentIndex()],
+            layout=_LAYOUTS.get(self.kind(), Layout.GRID),
         )
 
     def _lay_out(self) -> None:
@@ -158,10 +173,15 @@ class ExportDialog(QDialog):
         self.colour.setEnabled(style.parts is PartStyle.JOINED or not self._shape.layers)
         self.background.setEnabled(style.background is not None)
         cells = self._sheets.get(self.kind(), lambda: [self._shape])()
+        cells = self._sketches if self.kind().is_timeline else cells
         size = QSize(*map(round, style.arrange(cells)[0].size))
         each = " each" * (self.kind() not in (ExportKind.PNG, ExportKind.SVG))
         self.dimensions.setText(f"{size.width():,} \u00d7 {size.height():,}{each}")
 
+        cells, style = (
+            cells[:: -(-len(cells) // _MAX_PREVIEWED)],
+            replace(style, layout=Layout.GRID),
+        )
         ratio = self.devicePixelRatio()
         room = _PREVIEW * ratio / math.ceil(math.sqrt(len(cells)))
         small = size.scaled(room, Qt.AspectRatioMode.KeepAspectRatio).width() - 2

@@ -30,7 +30,7 @@ class MaskActions:
             return action
 
         add(menu, "&Open a Mask\u2026", "Ctrl+M", repair.open)
-        add(menu, "&Paste a Mask", "Ctrl+V", repair.paste)
+        add(menu, "&Paste a Mask", "", repair.paste)
         add(menu, "&Review a Folder\u2026", "Ctrl+Shift+M", review.start)
         menu.addSeparator()
         self.save: QAction = entry(

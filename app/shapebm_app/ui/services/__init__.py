@@ -10,6 +10,7 @@ from shapebm_app.tasks.task import Tasks
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.file_commands import FileCommands
+from shapebm_app.ui.services.player import Player
 from shapebm_app.ui.services.renderer import Renderer
 from shapebm_app.ui.services.toolbox import Toolbox
 
@@ -57,6 +58,7 @@ class Services:
     toolbox: Toolbox
     tasks: Tasks
     renderer: Renderer
+    player: Player
     dialogs: Dialogs
     files: FileCommands
     docks: Docks

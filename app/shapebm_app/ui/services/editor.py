@@ -62,7 +62,7 @@ class Editor(QObject):
         self.conditioning = Conditioning()  # the last one that was sent
         self.last_update: SamplerUpdate | None = None  # that was taken for show
         self._seen: SamplerUpdate | None = None  # the last one, taken or dropped
-        self.paused = self._hidden = False
+        self.paused = self._hidden = self._playing = False
         self._has_unsent_edit = False
         self._undrawn: Box | None = None
         self._next_update_by = -math.inf  # until when one may be expected to redraw the canvas
@@ -114,7 +114,7 @@ class Editor(QObject):
 
     @property
     def _running(self) -> bool:
-        return not (self.paused or self._hidden)
+        return not (self.paused or self._hidden or self._playing)
 
     def apply(self, edit: Edit) -> Changes:
         """Change the document, and have the sampler and the widgets follow."""
@@ -127,6 +127,15 @@ class Editor(QObject):
                 self._send_soon()
             self._show(changes)
         return changes
+
+    def attempt(self, make: Callable[[], Edit]) -> bool:
+        """Apply the edit that `make` gives. If it is refused, say why and return False."""
+        try:
+            self.apply(make())
+        except ShapeBMError as error:
+            self.noticed.emit(f"That did not work: {error}.")
+            return False
+        return True
 
     def end_stroke(self, may_turn: bool = False) -> None:
         self._follow(self.drawing.end_stroke(may_turn))
@@ -211,6 +220,10 @@ class Editor(QObject):
         self._hidden = hidden
         self._update_running()
 
+    def set_playing(self, playing: bool) -> None:
+        self._playing = playing
+        self._update_running()
+
     def _update_running(self) -> None:
         self._next_update_by = -math.inf
         self.sampler.set_running(self._running)
@@ -218,6 +231,8 @@ class Editor(QObject):
     def _follow(self, changes: Changes) -> None:
         if not changes:
             return
+        if "identity" in changes.fields:
+            self.last_update = None  # its alternatives are another layer's
         if has_new_model := "model" in changes.fields:
             self._start_chains()
         if "temperature" in changes.fields:

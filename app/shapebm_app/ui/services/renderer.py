@@ -10,12 +10,15 @@ from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.detail import detail_frame, follow_machine
 from shapebm.canvas.ink import InkStroke
 from shapebm.canvas.upsampler import Upsampler
+from shapebm.networks.detail import detail_size
 from shapebm_app.document.layer import Layer
-from shapebm_app.document.rendering import drawn_shape, shape_of_layer, silhouette_of
+from shapebm_app.document.posed import posed_skin
+from shapebm_app.document.rendering import drawn_shape, finish, shape_of_layer
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.services.editor import Editor
 
 _REST_MS = 40
+_CARD_SIDE = 160
 _UNSEEN = 0.15  # a change of probability that moves an outline by a small part of a model pixel
 
 
@@ -23,16 +26,18 @@ class Rendering(NamedTuple):
     """A layer as it was drawn."""
 
     state: Any  # of its viewer, at the time
+    identity: object  # of the layer
     drawn_from: Floats  # the machine's silhouette, [height, width]
     shape: Upsampler  # in detail, if that was on
     ink: tuple[InkStroke, ...]
-    silhouette: Silhouette | None  # with the paint and the ink; only for the main shape
+    silhouette: Silhouette | None  # with the paint and the ink; not for cards
 
 
 class Viewer(Protocol):
-    """A widget that shows another shape than the main one."""
+    """Something that shows another shape than the main one."""
 
     rendering: Rendering | None
+    wants_silhouette: bool
 
     def state(self) -> object:
         """A value that changes with all that its detail depends on; None if it needs none."""
@@ -71,8 +76,8 @@ class Renderer(QObject):
         """Whether the main shape was drawn since the last edit, though it may still be settling."""
         return bool(self._main and self._main.state[0] == self._editor.drawing.surroundings)
 
-    def add_viewer(self, viewer: Viewer) -> None:
-        self._viewers.append(viewer)
+    def add_viewer(self, viewer: Viewer, first: bool = False) -> None:
+        self._viewers.insert(0 if first else len(self._viewers), viewer)
 
     def remove_viewer(self, viewer: Viewer) -> None:
         self._viewers.remove(viewer)
@@ -81,10 +86,21 @@ class Renderer(QObject):
         """The main shape's rendering, unless more than the ink has changed since it was made."""
         return self._main if self._main and self._main.state == self._main_state() else None
 
+    def on_show(self) -> Rendering | None:
+        """As `finished`. A skin hardly changes while the chains settle, so its last one stands."""
+        return self._main if self.is_current and posed_skin(self._editor.layer) else self.finished()
+
     def live_outline(self) -> Upsampler | None:
         """The last detail, made to follow the main shape as it is now."""
         layer, main = self._editor.layer, self._main
-        if not (main and layer.shape and layer.shows_detail) or main.shape.grid == layer.grid:
+        if (posed := posed_skin(layer)) and layer.shape and layer.shape.fits(posed.model.geometry):
+            fine = follow_machine(posed.fine, posed.coarse.sum(axis=0), layer.shape.inside)
+            return Upsampler(fine[None], detail_frame(layer.frame, layer.grid))
+        if main and (
+            main.identity is not layer.identity or main.shape.grid != detail_size(layer.grid)
+        ):
+            return None
+        if not (main and layer.shape and layer.shows_detail):
             return None
         coarse, frame, live = layer.shape.inside, detail_frame(layer.frame, layer.grid), self._live
         is_same = live and live[0] is main and live[2].frame == frame
@@ -103,7 +119,7 @@ class Renderer(QObject):
             return False
         if finished:
             return finished.ink is not layer.ink
-        return bool(layer.shows_detail or layer.ink or layer.has_paint)
+        return bool(layer.shows_detail or layer.ink or layer.has_paint or layer.base)
 
     def _next_viewer(self) -> Viewer | None:
         for viewer in self._viewers:
@@ -127,11 +143,13 @@ class Renderer(QObject):
         if self._has_failed or self._tasks.find(self):
             return
         if self._main_is_due():
-            work = partial(_render, self._main_state(), editor.document.detached().layer, True)
-        elif editor.is_streaming or editor.drawing.in_stroke:
+            work = partial(_render, self._main_state(), editor.document.detached_layer(), True)
+        elif editor.drawing.in_stroke:
             return
-        elif viewer := self._next_viewer():
-            work = partial(_render, viewer.state(), viewer.layer(), False)
+        elif (viewer := self._next_viewer()) and (
+            viewer.wants_silhouette or not editor.is_streaming
+        ):
+            work = partial(_render, viewer.state(), viewer.layer(), viewer.wants_silhouette)
         else:
             return
 
@@ -146,7 +164,7 @@ class Renderer(QObject):
         )
 
     def _take(self, model: object, viewer: Viewer | None, rendering: Rendering) -> None:
-        if model is not self._editor.model:
+        if model is not self._editor.model and not (viewer and viewer.wants_silhouette):
             return
         if viewer is None:
             self._main = rendering
@@ -157,5 +175,8 @@ class Renderer(QObject):
 
 
 def _render(state: object, layer: Layer, with_silhouette: bool) -> Rendering:
-    silhouette = silhouette_of(layer, "") if with_silhouette else None
-    return Rendering(state, shape_of_layer(layer).inside, drawn_shape(layer), layer.ink, silhouette)
+    shape = drawn_shape(layer) if with_silhouette else drawn_shape(layer, side=_CARD_SIDE)
+    silhouette = finish(layer, "", shape) if with_silhouette else None
+    return Rendering(
+        state, layer.identity, shape_of_layer(layer).inside, shape, layer.ink, silhouette
+    )

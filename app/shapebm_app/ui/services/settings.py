@@ -28,6 +28,8 @@ class Settings:
     geometry: str = ""  # Qt's record of the window's place, in Base64
     panels: str = ""  # the names of those that were open, with commas between
     arrangement: str = ""  # Qt's record of where they were
+    tool: str = ""
+    brush_sizes: str = ""  # of paint, ink and smoothing, with commas between
 
     @classmethod
     def load(cls) -> Self:

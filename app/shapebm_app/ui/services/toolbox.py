@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from shapebm.parts import ONE_PART, Part
 from shapebm_app.document.tools import Tool
+from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import LIGHT, Theme
 
 BRUSH_SIZES = (1, 2, 4, 6, 9, 12, 16, 21, 27, 34, 44, 56, 72, 92, 120, 156, 200, 260, 340, 440)
@@ -38,6 +39,7 @@ class Toolbox(QObject):
         super().__init__(parent)
         self.tool = Tool.ON_BRUSH
         self._size_steps = {tool: BRUSH_SIZES.index(size) for tool, size in _DEFAULT_SIZES.items()}
+        self.keeps_lengths = True  # whether bones do, when a joint is dragged
         self.tapers = True  # whether ink strokes end in points
         self.parts: tuple[Part, ...] = ONE_PART
         self.part = 0  # that the on brush paints, from 1; or 0 for whichever the model likes
@@ -60,6 +62,19 @@ class Toolbox(QObject):
     @property
     def diameter(self) -> int:
         return BRUSH_SIZES[self.size_step]
+
+    def remember(self, settings: Settings) -> None:
+        settings.tool = self.tool.name
+        settings.brush_sizes = ",".join(str(BRUSH_SIZES[n]) for n in self._size_steps.values())
+
+    def recall(self, settings: Settings) -> None:
+        self.tool = Tool.__members__.get(settings.tool, self.tool)
+        for tool, size in zip(_DEFAULT_SIZES, settings.brush_sizes.split(","), strict=False):
+            if size in (known := list(map(str, BRUSH_SIZES))):
+                self._size_steps[tool] = known.index(size)
+
+    def set_keeps_lengths(self, keeps: bool) -> None:
+        self.keeps_lengths = keeps
 
     def set_tool(self, tool: Tool) -> None:
         self.tool = tool

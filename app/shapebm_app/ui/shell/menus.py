@@ -5,23 +5,20 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
+from PySide6.QtWidgets import QMenu, QMenuBar
 
 from shapebm.completion.build import BUILD_RANGE
 from shapebm.completion.detail import no_detail_notice
 from shapebm.live.variations import Likeness
 from shapebm.rigging.figure import Figure
-from shapebm.sampling.backends.devices import AUTO, CPU_DEVICE, DeviceInfo, canonical_name
-from shapebm_app.document import edits
+from shapebm_app.document import arranging, edits, posing
 from shapebm_app.document.edits import Edit
-from shapebm_app.document.poses import starting_poses
 from shapebm_app.document.tools import INK_KINDS, Tool
-from shapebm_app.tasks.backends import Backends
-from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.alternatives.cards import AlternativesStrip
-from shapebm_app.ui.canvas.view import ZOOM_STEP, Canvas
+from shapebm_app.ui.canvas.view import WIDTH_STEP, ZOOM_STEP, Canvas
 from shapebm_app.ui.comparison.panel import ComparisonPanel
 from shapebm_app.ui.export.commands import ExportCommands
+from shapebm_app.ui.layers.commands import LayerCommands
 from shapebm_app.ui.library.dialog import show_library
 from shapebm_app.ui.repair.bar import MaskActions
 from shapebm_app.ui.repair.commands import RepairCommands
@@ -29,8 +26,10 @@ from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import THEME_CHOICES, Theme
 from shapebm_app.ui.services.toolbox import CanvasView
+from shapebm_app.ui.shell.device_menu import DeviceMenu
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.model_bars import ConstraintsBar
+from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.training.commands import TrainingCommands
 from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
 
@@ -41,6 +40,7 @@ _TOOLS = {
     Tool.FREE_RECTANGLE: ("Free Rectangle", "R", "selection-remove", "Erase the paint in a box"),
     Tool.LOCK_RECTANGLE: ("Lock Rectangle", "L", "lock-outline", "Keep a box just as it is shown"),
     Tool.STICKS: ("Sticks", "T", "vector-polyline", "Draw a stick figure for the shape to follow"),
+    Tool.MOVE: ("Move", "Y", "cursor-move", "Select, move, scale and rotate a layer"),
     Tool.FRAME: ("Frame", "Shift+F", "crop", "Drag the model's frame on a mask, or its sides"),
     Tool.INK_PEN: ("Ink Pen", "I", "fountain-pen-tip", "Draw on the finished shape, by hand"),
     Tool.INK_ERASER: ("Ink Eraser", "Shift+I", "eraser-variant", "Cut into the finished shape"),
@@ -49,7 +49,6 @@ _TOOLS = {
 
 _BUILD_STEP = 0.25
 _LONGEST_NAME = 12
-_ALWAYS = DeviceInfo(AUTO, "Automatic: the Fastest"), CPU_DEVICE
 
 
 class Features(NamedTuple):
@@ -63,6 +62,8 @@ class Features(NamedTuple):
     repair: RepairCommands
     training: TrainingCommands
     inspecting: InspectorCommands
+    layers: LayerCommands
+    timeline: TimelineCommands
 
 
 class ShellCommands(Protocol):
@@ -91,6 +92,9 @@ class Actions:
         self._add_edit_menu(bar.addMenu("&Edit"))
         self._add_tools_menu(bar.addMenu("&Tools"))
         self._add_figure_menu(bar.addMenu("Fi&gure"))
+        features.layers.fill_menu(bar.addMenu("&Layer"), self._maker)
+        features.timeline.fill_menu(bar.addMenu("&Animate"), self._maker)
+        self.timeline = features.timeline
         self._add_sampler_menu(bar.addMenu("&Sampler"))
         self.masks = MaskActions(
             menu := bar.addMenu("&Mask"), self._maker, services, features.repair
@@ -106,7 +110,8 @@ class Actions:
         self.subject.setIconText(_short_name(model.card.name) if model else "Subject")
         self.choose_class.setEnabled(bool(model and model.classes))
         self.tools[Tool.FRAME].setVisible(layer.mask is not None)
-        for tool in INK_KINDS:  # on a mask, the on and off brushes already change just their pixels
+        # On a mask, the on and off brushes already change just their pixels.
+        for tool in *INK_KINDS, Tool.MOVE:
             self.tools[tool].setVisible(layer.mask is None)
         if not self.tools[self._toolbox.tool].isVisible():
             self._toolbox.set_tool(Tool.ON_BRUSH)
@@ -126,7 +131,7 @@ class Actions:
 
     def show_poses(self) -> None:
         self._pose_menu.clear()
-        poses = starting_poses(self._editor.layer)
+        poses = self._editor.layer.starting_poses()
         for name, figure in poses.items():
             self._pose_menu.addAction(name.title(), partial(self._take_pose, name, figure))
         self.poses.setEnabled(bool(poses))
@@ -171,7 +176,8 @@ class Actions:
         self.undo = self._add(menu, "&Undo", "Ctrl+Z", editor.undo, "undo")
         self.redo = self._add(menu, "&Redo", "Ctrl+Shift+Z", editor.redo, "redo")
         menu.addSeparator()
-        self._add(menu, "C&opy Shape", "Ctrl+C", self._features.exports.copy)
+        self._add(menu, "C&opy", "Ctrl+C", self._features.exports.copy)
+        self._add(menu, "&Paste", "Ctrl+V", self._paste)
         clear = self._applying(edits.clear)
         self.clear = self._add(menu, "&Clear Paint, Sticks and Ink", "Del", clear, "broom")
         self.clear.setIconText("Clear")
@@ -224,7 +230,8 @@ class Actions:
         self.poses = self._pose_menu.menuAction()
         self.poses.setIconText("Poses")
         self._maker.set_icon(self.poses, "run")
-        self._add(menu, "&Face the Other Way", "F", self._applying(edits.turn_around))
+        self._add(menu, "&Face the Other Way", "F", self._mirror)
+        self._add(menu, "&Add a Skeleton", "Shift+T", self._applying(posing.add_skeleton))
         self._add(
             menu,
             "&Remove Sticks",
@@ -233,11 +240,20 @@ class Actions:
         )
         self._add(menu, "&Slimmer", "Ctrl+[", partial(self._step_build, -_BUILD_STEP))
         self._add(menu, "&Heavier", "Ctrl+]", partial(self._step_build, _BUILD_STEP))
+        pen = self._features.canvas.pen
+        self._add(menu, "&Thicker Bone", "}", partial(pen.thicken, WIDTH_STEP))
+        self._add(menu, "Th&inner Bone", "{", partial(pen.thicken, 1 / WIDTH_STEP))
+        keeps = self._add(menu, "Bones &Keep Their Length", "", None)
+        keeps.setCheckable(True)
+        keeps.setChecked(True)
+        keeps.toggled.connect(self._toolbox.set_keeps_lengths)
         self.clamp_only = self._add(menu, "&Clamp Only, as in the Paper", "", self._set_clamp_only)
         self.clamp_only.setCheckable(True)
         menu.addSeparator()
         list_gesture(menu, "End a Chain of Bones", "Double-click, Esc")
         list_gesture(menu, "Draw from a Joint", "Shift+drag")
+        list_gesture(menu, "Stretch a Bone", "Alt+drag")
+        list_gesture(menu, "Change a Bone's Width", "Shift+Wheel")
         list_gesture(menu, "Move the Figure", "Ctrl+drag")
         list_gesture(menu, "Delete a Bone or Joint", "Right-click, Backspace")
 
@@ -265,10 +281,10 @@ class Actions:
         self.different = self._add(menu, "&Different", "Shift+M", different, "not-equal-variant")
         self.pin = self._add(menu, "P&in", "K", editor.pin, "pin-outline")
         self.freeze = self._add(
-            menu, "&Freeze as Base", "Z", self._applying(edits.freeze), "snowflake"
+            menu, "&Freeze as Base", "Z", self._applying(posing.freeze), "snowflake"
         )
         self.freeze.setIconText("Freeze")
-        release = partial(editor.apply, edits.RELEASE_BASE)
+        release = self._applying(posing.release_base)
         self.release_base = self._add(menu, "&Release Base", "Shift+Z", release, "snowflake-off")
         self.release_base.setIconText("Release")
         menu.addSeparator()
@@ -331,13 +347,24 @@ class Actions:
         self._add(menu, "What to &Try", "F1", self._shell.show_hint)
         self._add(menu, "&About ShapeBM", "", self._shell.show_about)
 
+    def _paste(self) -> None:
+        if not self._features.layers.paste():
+            self._features.repair.paste()
+
+    def _mirror(self) -> None:
+        if self._editor.layer.mask:  # whose pixels stay, so only the model turns round
+            self._editor.apply(edits.turn_around(self._editor.layer))
+        else:
+            self._editor.apply(arranging.about_middle(self._editor.document, "Mirror", flips=True))
+
     def _take_pose(self, name: str, figure: Figure) -> None:
         self._editor.apply(edits.start_from_pose(self._editor.layer, figure, name))
         self._toolbox.set_tool(Tool.STICKS)
 
     def _step_build(self, step: float) -> None:
         build = min(max(self._editor.layer.build + step, BUILD_RANGE[0]), BUILD_RANGE[1])
-        self._editor.apply(edits.set_build(build)._replace(in_stroke=False))
+        self._applying(posing.set_build, build)()
+        self._editor.end_stroke()
 
     def _set_clamp_only(self) -> None:
         self._editor.apply(edits.set_clamp_only(self.clamp_only.isChecked()))
@@ -362,7 +389,7 @@ class Actions:
 
     def _applying(self, make: Callable[..., Edit], *arguments: object) -> Callable[[], object]:
         """A command that applies the edit which `make` gives for the layer as it then is."""
-        return lambda: self._editor.apply(make(self._editor.layer, *arguments))
+        return lambda: self._editor.attempt(lambda: make(self._editor.layer, *arguments))
 
 
 def _short_name(name: str) -> str:
@@ -370,47 +397,3 @@ def _short_name(name: str) -> str:
     return (name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…").replace(
         "&", "&&"
     )
-
-
-class DeviceMenu(QMenu):
-    """Sampler > Device. It looks for GPUs when first opened, and calls `choose` with a name."""
-
-    def __init__(
-        self,
-        backends: Backends,
-        tasks: Tasks,
-        choose: Callable[[str], object],
-        parent: QWidget,
-    ) -> None:
-        super().__init__("De&vice", parent)
-        self._backends, self._tasks = backends, tasks
-        self._gpus: list[DeviceInfo] | None = None
-        self._group = QActionGroup(self)
-        self._group.triggered.connect(lambda action: choose(action.data()))
-        self.aboutToShow.connect(self._open)
-        self._fill()
-
-    def _open(self) -> None:
-        if self._gpus is None and not self._tasks.find(self):
-            self._tasks.start(Task("Looking for GPUs", self._backends.gpus, self._take, key=self))
-        self._fill()
-
-    def _take(self, gpus: list[DeviceInfo]) -> None:
-        self._gpus = gpus
-        self._fill()
-
-    def _fill(self) -> None:
-        self.clear()
-        chosen = canonical_name(self._backends.device)
-        devices = [*_ALWAYS, *(self._gpus or ())]
-        if chosen not in (device.name for device in devices):
-            devices.append(DeviceInfo(chosen, chosen))
-        for device in devices:
-            action = self.addAction(device.title.replace("&", "&&"))
-            action.setData(device.name)
-            action.setCheckable(True)
-            action.setChecked(device.name == chosen)
-            self._group.addAction(action)
-        if not self._gpus:
-            note = "Looking for GPUs…" if self._gpus is None else "No GPU Was Found"
-            self.addAction(note).setEnabled(False)

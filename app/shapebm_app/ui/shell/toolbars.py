@@ -1,9 +1,12 @@
 """The bars around the canvas: tools, controls, parts, classes, and what to do with a shape."""
 
+from functools import partial
+
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QLabel,
+    QMenu,
     QSizePolicy,
     QSlider,
     QToolBar,
@@ -11,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapebm_app.document import edits
+from shapebm_app.document import edits, posing
 from shapebm_app.document.layer import TEMPERATURE_RANGE
 from shapebm_app.document.tools import Tool
 from shapebm_app.ui.canvas.slow_pictures import UncertaintySource
@@ -25,7 +28,8 @@ _TEMPERATURE_TICKS = 20  # for each unit of temperature
 _STRENGTH_TICKS = _BUILD_TICKS = 20
 _MASK_HELP = "Blue is freed, and filled by the model"
 _CHANGES_HELP = "Green is added, and red removed"
-_STICK_HELP = "Click or drag to draw. Drag a joint to move it; right-click deletes."
+_STICK_HELP = "Click or drag to draw. Drag a joint to pose it; right-click deletes."
+_MOVE_HELP = "Click a shape to select it. Drag it, a corner, or the knob."
 
 
 class ToolPalette(QToolBar):
@@ -36,11 +40,11 @@ class ToolPalette(QToolBar):
         self.setIconSize(QSize(20, 20))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         self.addActions(list(actions.tools.values()))
-        self.addAction(actions.poses)
+        self.addActions([actions.poses, actions.timeline.motion])
         self.addSeparator()
         self.addAction(actions.clear)
+        _open_menus_on_click(self)
         for button in self.findChildren(QToolButton):
-            button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
             button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
 
@@ -88,7 +92,7 @@ class ControlBar(QToolBar):
         self.addWidget(plain_label("View "))
         self.addWidget(self.view)
         self.addSeparator()
-        self.addAction(actions.export)
+        self.addActions([actions.timeline.show, actions.export])
 
         toolbox.changed.connect(self._refresh)
         editor.document_replaced.connect(self._refresh)
@@ -154,7 +158,7 @@ class ChoiceBar(QToolBar):
         editor.document_replaced.connect(self._refresh)
 
     def _set_build(self, ticks: int) -> None:
-        self._editor.apply(edits.set_build(ticks / _BUILD_TICKS))
+        self._editor.attempt(lambda: posing.set_build(self._editor.layer, ticks / _BUILD_TICKS))
         if not self.build.isSliderDown():
             self._editor.end_stroke()
         self._refresh()
@@ -186,7 +190,17 @@ class ChoiceBar(QToolBar):
         meaning = toolbox.view.meaning.format(chains=self._uncertainty.chains)
         if self._editor.layer.mask and toolbox.view is CanvasView.SHAPE:
             meaning = _CHANGES_HELP if toolbox.show_changes else _MASK_HELP
-        self._meaning.setText(_STICK_HELP if toolbox.tool is Tool.STICKS else meaning)
+        helps = {Tool.STICKS: _STICK_HELP, Tool.MOVE: _MOVE_HELP}
+        self._meaning.setText(helps.get(toolbox.tool, meaning))
+
+
+def _open_menus_on_click(bar: QToolBar) -> None:
+    for button in bar.findChildren(QToolButton):
+        button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        if isinstance(menu := button.defaultAction() and button.defaultAction().menu(), QMenu):
+            # The menu takes the event that tells the button that the pointer has left it.
+            leave = partial(button.setAttribute, Qt.WidgetAttribute.WA_UnderMouse, False)
+            menu.aboutToHide.connect(leave)
 
 
 def _add_slider(bar: QToolBar, name: str, least: int, most: int) -> tuple[QSlider, QLabel]:

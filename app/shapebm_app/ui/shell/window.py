@@ -13,7 +13,7 @@ from PySide6.QtGui import (
     QIcon,
     QShowEvent,
 )
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
 import shapebm
 import shapebm_resources
@@ -28,12 +28,15 @@ from shapebm_app.ui.alternatives.cards import AlternativesStrip, PinColumn
 from shapebm_app.ui.canvas.view import Canvas
 from shapebm_app.ui.comparison.panel import ComparisonPanel
 from shapebm_app.ui.export.commands import ExportCommands
+from shapebm_app.ui.layers.commands import LayerCommands
+from shapebm_app.ui.layers.panel import LayerPanel
 from shapebm_app.ui.repair.bar import MaskBar
 from shapebm_app.ui.repair.commands import RepairCommands
 from shapebm_app.ui.services import Docks, Services, TaskBridge
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.file_commands import FileCommands
+from shapebm_app.ui.services.player import Player
 from shapebm_app.ui.services.renderer import Renderer
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import apply_palette, resolve_theme, style_sheet
@@ -44,6 +47,8 @@ from shapebm_app.ui.shell.model_bars import ConstraintsBar, PartsBar
 from shapebm_app.ui.shell.recovery import Recovery
 from shapebm_app.ui.shell.status_bar import StatusBar
 from shapebm_app.ui.shell.toolbars import ChoiceBar, ControlBar, ToolPalette
+from shapebm_app.ui.timeline.commands import TimelineCommands
+from shapebm_app.ui.timeline.panel import TimelinePanel
 from shapebm_app.ui.training.commands import TrainingCommands
 from shapebm_app.ui.widgets.actions import take_paths
 from shapebm_app.ui.widgets.controls import Banner, hbox, vbox
@@ -58,6 +63,7 @@ MASK_HINT = (
     "to take another completion, and save. Hold O to see the original."
 )
 
+_SIDE_WIDTH = 156
 _USUAL_SIZE = QSize(1280, 800)
 _TITLE_BAR = QMargins(0, 32, 0, 8)  # a guess, as its height is unknown until the window shows
 
@@ -89,12 +95,15 @@ class MainWindow(QMainWindow):
         self.tasks = TaskBridge(self.notices.add, self).tasks
         self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self.tasks, self)
         self.renderer = Renderer(self.editor, self.tasks)
+        self.toolbox.recall(self.settings)
+        self.player = Player(self.editor, self.tasks)
         self.files = FileCommands(self.editor, self.dialogs)
         self.services = services = Services(
             self.editor,
             self.toolbox,
             self.tasks,
             self.renderer,
+            self.player,
             self.dialogs,
             self.files,
             Docks(self),
@@ -112,6 +121,7 @@ class MainWindow(QMainWindow):
         self.training = TrainingCommands(services, device, self)
         self.inspecting = InspectorCommands(services, self.canvas, self.training)
         self.repair = RepairCommands(services, self.canvas)
+        self.layers, self.animation = LayerCommands(services), TimelineCommands(services)
         self.recovery = Recovery(services, self.repair.review)
 
         features = Features(
@@ -123,12 +133,16 @@ class MainWindow(QMainWindow):
             self.repair,
             self.training,
             self.inspecting,
+            self.layers,
+            self.animation,
         )
         self.commands = commands = Actions(self.menuBar(), services, features, self)
         self.status: StatusBar = StatusBar(self.editor, self.tasks, commands.cancel_task, self)
         self.mask_bar = MaskBar(self.editor, self.repair, commands.masks, self)
         self.controls = ControlBar(commands, self.editor, self.toolbox, self)
         self.choices = ChoiceBar(commands, self.editor, self.toolbox, self.canvas.uncertainty, self)
+        self.layer_panel = LayerPanel(services, self.layers, self)
+        self.timeline = TimelinePanel(services, self.animation, self)
         self._lay_out()
         self._connect()
         self.set_theme(self.settings.theme)
@@ -208,6 +222,7 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """Let go of the clipboard, and wait for the threads and processes of this window."""
+        self.player.stop()
         self.training.close()
         self.exports.close()
         self.editor.sampler.backends.close()  # a task may be waiting for a GPU or the compiler
@@ -221,6 +236,7 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self._remember_layout()
+        self.toolbox.remember(self.settings)
         # The sampler may be in the middle of loading the kernel; nobody need watch it finish.
         self.hide()
         self._is_closed = True
@@ -250,8 +266,16 @@ class MainWindow(QMainWindow):
     def _lay_out(self) -> None:
         centre = QWidget(self)
         above = self.hint, self.notices, self.mask_bar, self.constraints, self.parts
-        middle = hbox((self.canvas, 1), self.comparison, self.pins)
-        below = self.choices, self.alternatives
+        side, strip = QWidget(self), QStackedWidget(self)
+        side.setFixedWidth(_SIDE_WIDTH)
+        side.setLayout(vbox((self.layer_panel, 2), (self.pins, 3), margins=(0, 0, 0, 0), spacing=0))
+        # The timeline takes the alternatives' place, so that the canvas keeps its size.
+        strip.addWidget(self.alternatives)
+        strip.addWidget(self.timeline)
+        strip.setFixedHeight(self.alternatives.sizeHint().height())
+        self.animation.show.toggled.connect(lambda shows: strip.setCurrentIndex(int(shows)))
+        middle = hbox((self.canvas, 1), self.comparison, side)
+        below = self.choices, strip
         centre.setLayout(vbox(*above, (middle, 1), *below, margins=(0, 0, 0, 0), spacing=0))
         self.setCentralWidget(centre)
         self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls)
@@ -274,6 +298,7 @@ class MainWindow(QMainWindow):
         self.editor.document_replaced.connect(self.repair.session.follow_document)
         self.editor.document_replaced.connect(self._keep_hint_apt)
         self.editor.noticed.connect(self.notices.add)
+        self.comparison.toggled.connect(self.canvas.fit)
         self.files.save_mask = self.repair.save
         self.training.progressed.connect(self.status.training.setText)
         self.training.inspection_requested.connect(self.inspecting.show_run)

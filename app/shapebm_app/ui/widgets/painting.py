@@ -98,10 +98,15 @@ def _live_curves(outline: Upsampler) -> list[Points]:
 
 
 def draw_silhouette(painter: QPainter, silhouette: Silhouette, ink: str) -> None:
-    """Fill finished curves in `ink`, or in their parts' colours."""
+    """Fill finished curves in `ink`, or in their own colours."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    if not silhouette.layers:
-        painter.fillPath(_path(silhouette.curves), QColor(ink))
+    ink = silhouette.colour or ink
+    for member in silhouette.members:
+        draw_silhouette(painter, member, ink)
+    if not (silhouette.layers or silhouette.members):
+        path = _path(silhouette.curves)
+        path.setFillRule(Qt.FillRule.WindingFill)  # a bent limb may overlap itself
+        painter.fillPath(path, QColor(ink))
     for part, curves in silhouette.layers:
         painter.fillPath(path := _path(curves), QColor(part.colour))
         if painter.opacity() == 1:  # or else the paper would show between two parts

@@ -85,6 +85,10 @@ def split_of_photo(photo: str) -> str | None:
     return split if split in SPLITS else None
 
 
+def label_text(given: object) -> str:
+    return "" if given is None else str(given).strip()
+
+
 def unknown_kind(kind: object) -> str:
     return f"shapes of the type {kind!r}, which ShapeBM does not read"
 

@@ -7,7 +7,12 @@ from typing import Any
 from shapebm.masks.entries import LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, parse_label
 from shapebm.masks.readers import regions
-from shapebm.masks.readers.annotated import AnnotatedObject, AnnotatedPicture, picture_entries
+from shapebm.masks.readers.annotated import (
+    AnnotatedObject,
+    AnnotatedPicture,
+    label_text,
+    picture_entries,
+)
 from shapebm.masks.sources import SourceFile
 
 
@@ -21,7 +26,7 @@ def read_cityscapes(
     size = regions.checked_size(content["imgHeight"], content["imgWidth"])
     picture = AnnotatedPicture("", lambda: size)
     for number, record in enumerate(content["objects"], start=1):
-        label = str(record.get("label", ""))
+        label = label_text(record.get("label"))
         if record.get("deleted"):
             continue
         if "polygon" not in record:

@@ -14,6 +14,7 @@ from shapebm.masks.readers import regions
 from shapebm.masks.readers.annotated import (
     AnnotatedObject,
     AnnotatedPicture,
+    label_text,
     picture_entries,
 )
 from shapebm.masks.sources import SourceFile
@@ -61,7 +62,7 @@ class CocoIndex:
 
     def class_name(self, record: _Record) -> str:
         category = self._categories.get(_id(record, "category_id"), {})
-        return str(category.get("name") or record.get("category_id", ""))
+        return label_text(category.get("name") or record.get("category_id"))
 
 
 def read_coco(
@@ -91,7 +92,9 @@ def _by_id(records: Sequence[_Record], what: str, name_key: str) -> dict[SourceL
     found: dict[SourceLabel, _Record] = {}
     for record in records:
         first = found.setdefault(key := _id(record, "id"), record)
-        if any(first.get(each) != record.get(each) for each in (name_key, "height", "width")):
+        if first is not record and any(
+            first.get(each) != record.get(each) for each in (name_key, "height", "width")
+        ):
             raise ShapeBMError(
                 f"two of its {what}, {first.get(name_key)} and {record.get(name_key)}, "
                 f"have the id {key}; give each its own"

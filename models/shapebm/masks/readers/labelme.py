@@ -14,7 +14,7 @@ from shapebm.masks.binarise import nonzero_pixels
 from shapebm.masks.entries import LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, SourceLabel, parse_label
 from shapebm.masks.readers import pictures, regions
-from shapebm.masks.readers.annotated import NO_AREA, unknown_kind
+from shapebm.masks.readers.annotated import NO_AREA, label_text, unknown_kind
 from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
@@ -59,7 +59,7 @@ def group_objects(
     for row, shape in enumerate(shapes):
         if _has_area(shape, ignore):
             group = shape.get("group_id")
-            key = str(shape.get("label", "")), str(group), row if group is None else None
+            key = label_text(shape.get("label")), str(group), row if group is None else None
             for owner in objects.values() if is_hole(shape) else [objects[key]]:
                 owner.append(shape)
     return objects
@@ -70,7 +70,7 @@ def is_hole(shape: _Record) -> bool:
 
 
 def shape_region(shape: _Record, size: regions.PictureSize) -> regions.AnnotatedRegion:
-    label = parse_label(str(shape.get("label", "")))
+    label = parse_label(label_text(shape.get("label")))
     return regions.AnnotatedRegion((label,), partial(rasterise_shape, shape, size), is_hole(shape))
 
 
@@ -82,7 +82,7 @@ def picture_size(content: _Record) -> regions.PictureSize:
 
 
 def shape_type(shape: _Record) -> str:
-    return str(shape.get("shape_type") or "polygon")
+    return str(shape.get("shape_type") or "polygon").strip().lower()
 
 
 def shape_outline(shape: _Record) -> Points:
@@ -104,5 +104,5 @@ def rasterise_shape(shape: _Record, size: regions.PictureSize) -> Flags:
 
 
 def _has_area(shape: _Record, ignore: tuple[SourceLabel, ...]) -> bool:
-    label = parse_label(str(shape.get("label", "")))
+    label = parse_label(label_text(shape.get("label")))
     return shape_type(shape) in _WITH_AREA and label not in (_IGNORED, *ignore)

@@ -1,24 +1,30 @@
-"""Shapes in time: a chain left to wander, and a move from pose to pose."""
+"""Shapes in time: a chain left to wander, a move from shape to shape, and a posed skin."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.arrays import Floats
+from shapebm.arrays import Floats, likeliest
+from shapebm.canvas.detail import detail_frame
 from shapebm.canvas.frame import Frame
+from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.conditioning import (
     Conditioning,
     StickPredictor,
     clamped_sticks,
     with_stick_field,
 )
+from shapebm.completion.detail import STICK_FREEDOM, keep_whole, known_from_sticks
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
+from shapebm.networks.detail import DetailNetwork
 from shapebm.rigging.figure import Figure
+from shapebm.rigging.mending import PosedSkin
 from shapebm.sampling.annealing import Annealing, restart_chains
 from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence
@@ -49,6 +55,7 @@ class Animator:
         self._model, self._rng = model, rng
         self._sticks = StickPredictor(model)
         self._sampler = cpu_backend(model).make(1, rng)
+        self._network = DetailNetwork(model.detail) if model.detail else None
 
     def sample_shape(self, conditioning: Conditioning) -> ChainSnapshot:
         """A fresh shape that follows `conditioning`."""
@@ -56,6 +63,28 @@ class Animator:
         start = conditioning.restart_shape(self._model)
         restart_chains(sampler, start, self._evidence(conditioning), annealing, self._rng)
         return ChainSnapshot(sampler.run(_SWEEPS_PER_STEP, annealing.cold), sampler.state())
+
+    def draw_around(self, figure: Figure, frame: Frame, build: float = 0) -> Upsampler:
+        """A fresh shape around `figure`, in detail if the model has that."""
+        planes = self.sample_shape(replace(self._condition_on(figure, frame), build=build)).planes
+        if self._network is None:
+            return Upsampler(planes, frame)
+        known = known_from_sticks(frame.to_grid(figure.segments, self._model.size), planes)
+        seed, mend = int(self._rng.integers(2**32)), partial(keep_whole, planes)
+        fine = self._network.draw(planes, known, seed, STICK_FREEDOM, mend)
+        return Upsampler(fine, detail_frame(frame, self._model.size))
+
+    def redraw(self, posed: PosedSkin, with_detail: bool = True) -> Upsampler:
+        """A posed skin, whose bent joints the machine and then the detail network draw anew."""
+        if not (self._network and with_detail and posed.broken.any()):
+            return posed.finished(posed.coarse, None)
+        asked = replace(self._condition_on(posed.pose, posed.frame), sticks=None)
+        labels = likeliest(np.concatenate([1 - posed.coarse.sum(axis=0)[None], posed.coarse]))
+        self._sampler.set_state(ChainSnapshot.of_shape(labels, self._model.geometry).state)
+        self._sampler.set_evidence(asked.with_field(posed.field()).evidence)
+        self._sampler.run(_SWEEPS_PER_STEP // 4, _MOVING_TEMPERATURE)
+        planes = self._sampler.run(_SWEEPS_PER_STEP // 2, _MOVING_TEMPERATURE)[0, 1:]
+        return posed.finished(planes, posed.mend_joints(self._network, planes))
 
     def wander(
         self, start: ChainSnapshot, conditioning: Conditioning, temperature: float, steps: int
@@ -80,10 +109,10 @@ class Animator:
         for start, end in pairwise(poses):
             self._sampler.set_state(start.shape.state)
             for step in range(1, steps):
-                yield self._between(start, end, (1 - math.cos(math.pi * step / steps)) / 2)
+                yield self.between(start, end, (1 - math.cos(math.pi * step / steps)) / 2)
             yield end.shape.planes, end.frame
 
-    def _between(self, start: Pose, end: Pose, share: float) -> tuple[Floats, Frame]:
+    def between(self, start: Pose, end: Pose, share: float) -> tuple[Floats, Frame]:
         """Figures with the same bones move joint by joint; other outlines melt into each other."""
         least, greatest = (1 - share) * start.frame.corners + share * end.frame.corners
         (left, top), (width, height) = least.tolist(), (greatest - least).tolist()

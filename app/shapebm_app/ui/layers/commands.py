@@ -1,0 +1,135 @@
+"""The Layer menu."""
+
+import cmath
+import math
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtGui import QColor, QGuiApplication
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QColorDialog,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QMenu,
+    QSpinBox,
+)
+
+from shapebm.errors import ShapeBMError
+from shapebm_app.document import arranging, files
+from shapebm_app.document.document import Document
+from shapebm_app.document.edits import Edit
+from shapebm_app.document.layer import MAX_CANVAS_SIDE
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
+
+_SCALE_STEP, _TURN_STEP = 1.1, math.radians(15)
+
+
+class LayerCommands:
+    def __init__(self, services: Services) -> None:
+        self._services, self._editor = services, services.editor
+        self.rename: Callable[[], object] = bool
+        """Set by whatever shows the names."""
+
+    def fill_menu(self, menu: QMenu, maker: ActionMaker) -> None:
+        add, edit = partial(maker.add, menu), self._editing
+        self.add = add("&New Layer", "Ctrl+Shift+N", self._add, "plus")
+        self.duplicate = add(
+            "&Duplicate", "Ctrl+Shift+D", edit(arranging.duplicate_layer), "content-copy"
+        )
+        self.delete = add("D&elete", "Ctrl+Del", edit(arranging.delete_layer), "trash-can-outline")
+        add("Rena&me", "F2", lambda: self.rename())
+        self.colour = add("&Colour\u2026", "", self._choose_colour, "palette-outline")
+        add("Show or &Hide", "Shift+H", self._toggle)
+        add(
+            "S&plit the Figures into Layers",
+            "",
+            edit(arranging.split_figures, np.random.default_rng()),
+        )
+        menu.addSeparator()
+        add("Select the One &Above", "PgUp", partial(self._step, 1))
+        add("Select the One &Below", "PgDown", partial(self._step, -1))
+        add("Bring &Forward", "Ctrl+PgUp", partial(self._shift, 1))
+        add("Send Bac&kward", "Ctrl+PgDown", partial(self._shift, -1))
+        menu.addSeparator()
+        for text, name, factor in [
+            ("&Larger", "Scale", _SCALE_STEP),
+            ("&Smaller", "Scale", 1 / _SCALE_STEP),
+            ("Rotate &Right", "Rotate", cmath.rect(1, _TURN_STEP)),
+            ("Rotate Lef&t", "Rotate", cmath.rect(1, -_TURN_STEP)),
+        ]:
+            add(text, "", edit(arranging.about_middle, name, factor))
+        add("Can&vas Size\u2026", "", self._resize_canvas)
+        menu.addSeparator()
+        list_gesture(menu, "Select a Layer", "Click it with the Move tool")
+
+    def paste(self) -> bool:
+        """Add the layer that is on the clipboard; returns whether there was one."""
+        content = QGuiApplication.clipboard().mimeData()
+        if not (content and content.hasFormat(files.MEDIA_TYPE)):
+            return False
+
+        def pasted() -> Edit:
+            with tempfile.TemporaryDirectory(prefix="shapebm-") as folder:
+                path = Path(folder) / "the clipboard"
+                path.write_bytes(content.data(files.MEDIA_TYPE).data())
+                layer = files.open_document(path).document.layer
+            return arranging.paste_layer(self._editor.document, layer)
+
+        self._editor.attempt(pasted)
+        return True
+
+    def _editing(self, make: Callable[..., Edit], *arguments: object) -> Callable[[], object]:
+        return lambda: self._editor.attempt(lambda: make(self._editor.document, *arguments))
+
+    def _add(self) -> None:
+        def added(document: Document) -> Edit:
+            if (model := document.layer.model) is None:
+                raise ShapeBMError("a new layer needs a model; choose a subject first")
+            return arranging.add_layer(document, model, document.layer.model_reference.source)
+
+        self._editing(added)()
+
+    def _step(self, way: int) -> None:
+        document = self._editor.document
+        self._editor.apply(arranging.select_layer((document.active + way) % len(document.layers)))
+
+    def _shift(self, way: int) -> None:
+        active = self._editor.document.active
+        self._editing(arranging.move_layer, active, active + way)()
+
+    def _toggle(self) -> None:
+        self._describe(is_visible=not self._editor.layer.is_visible)
+
+    def _choose_colour(self) -> None:
+        present = QColor(self._editor.layer.colour or self._services.toolbox.theme.ink)
+        if (colour := QColorDialog.getColor(present, self._services.dialogs.owner)).isValid():
+            self._describe(colour=colour.name())
+
+    def _describe(self, **values: str | bool) -> None:
+        document = self._editor.document
+        self._editor.apply(arranging.describe_layer(document, document.active, **values))
+
+    def _resize_canvas(self) -> None:
+        dialog = QDialog(self._services.dialogs.owner)
+        dialog.setWindowTitle("Canvas Size")
+        form, sides = QFormLayout(dialog), []
+        for title, side in zip(("&Width", "&Height"), self._editor.layer.canvas[::-1], strict=True):
+            sides.append(QSpinBox(minimum=arranging.MIN_CANVAS_SIDE, maximum=MAX_CANVAS_SIDE))
+            sides[-1].setSuffix(" pixels")
+            sides[-1].setValue(side)
+            form.addRow(title, sides[-1])
+        form.addRow(scales := QCheckBox("&Scale the shapes with it"))
+        answers = QDialogButtonBox.StandardButton
+        form.addRow(buttons := QDialogButtonBox(answers.Ok | answers.Cancel))
+        buttons.accepted.connect(dialog.accept)
+        buttons.rejected.connect(dialog.reject)
+        if dialog.exec():
+            canvas = sides[1].value(), sides[0].value()
+            self._editing(arranging.resize_canvas, canvas, scales.isChecked())()
+        dialog.deleteLater()

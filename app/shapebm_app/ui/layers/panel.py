@@ -1,0 +1,79 @@
+"""The list of layers, with the foremost at the top."""
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QListWidgetItem, QToolBar, QWidget
+
+from shapebm_app.document import arranging
+from shapebm_app.ui.layers.commands import LayerCommands
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.widgets.controls import plain_label, swatch, vbox
+from shapebm_app.ui.widgets.reorderable import ReorderableList
+
+
+class LayerPanel(QWidget):
+    def __init__(self, services: Services, commands: LayerCommands, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._editor, self._toolbox, self._shown = services.editor, services.toolbox, object()
+        self.list, buttons = ReorderableList("Layers", self), QToolBar(self)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setToolTip("Tick to show, double-click to rename, and drag to reorder")
+        self.list.setMinimumHeight(48)
+        buttons.setIconSize(QSize(16, 16))
+        buttons.setStyleSheet("QToolBar { padding: 0 }")
+        buttons.addActions([commands.add, commands.duplicate, commands.colour, commands.delete])
+        self.setLayout(
+            vbox(plain_label("Layers"), (self.list, 1), buttons, margins=(8, 6, 8, 0), spacing=4)
+        )
+
+        commands.rename = lambda: self.list.editItem(self.list.currentItem())
+        self.list.currentRowChanged.connect(self._select)
+        self.list.itemChanged.connect(self._describe)
+        self.list.reordered.connect(self._reorder)
+        for signal in (
+            self._editor.history_changed,
+            self._editor.document_replaced,
+            self._toolbox.changed,
+        ):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def _number(self, row: int) -> int:
+        return len(self._editor.document.layers) - 1 - row
+
+    def _select(self, row: int) -> None:
+        if row >= 0:
+            self._editor.apply(arranging.select_layer(self._number(row)))
+
+    def _describe(self, item: QListWidgetItem) -> None:
+        document, number = self._editor.document, self._number(self.list.row(item))
+        is_visible, name = item.checkState() == Qt.CheckState.Checked, item.text().strip()
+        if name != document.layers[number].title:
+            self._editor.apply(arranging.describe_layer(document, number, name=name))
+        else:
+            self._editor.apply(arranging.describe_layer(document, number, is_visible=is_visible))
+
+    def _reorder(self, row: int, place: int) -> None:
+        self._shown = object()
+        edit = arranging.move_layer(self._editor.document, self._number(row), self._number(place))
+        self._editor.apply(edit)
+
+    def _refresh(self) -> None:
+        document, ink = self._editor.document, self._toolbox.theme.ink
+        rows = [(e.title, e.colour or ink, e.is_visible) for e in reversed(document.layers)]
+        with QSignalBlocker(self.list):
+            if rows != self._shown:
+                self._shown = rows
+                self._fill(rows)
+            self.list.setCurrentRow(self._number(document.active))
+
+    def _fill(self, rows: list[tuple[str, str, bool]]) -> None:
+        """Items are reused, as this may be called while Qt reports a change to one of them."""
+        while self.list.count() > len(rows):
+            self.list.takeItem(len(rows))
+        for row, (title, colour, is_visible) in enumerate(rows):
+            item = self.list.item(row) or QListWidgetItem(self.list)
+            item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+            item.setText(title)
+            item.setIcon(QIcon(swatch(colour).pixmap()))
+            item.setCheckState(Qt.CheckState.Checked if is_visible else Qt.CheckState.Unchecked)

@@ -1,0 +1,84 @@
+"""Playing the timeline on the canvas."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QElapsedTimer, QObject, Qt, QTimer, Signal
+
+from shapebm.artwork.silhouette import Silhouette
+from shapebm_app.document.document import Playback
+from shapebm_app.document.timeline import timeline_frames
+from shapebm_app.tasks.reporting import report_progress
+from shapebm_app.tasks.task import Task, Tasks
+from shapebm_app.ui.services.editor import Editor
+
+
+class Player(QObject):
+    """Plays sketches of the frames at once, and the finished ones as soon as they are drawn."""
+
+    changed = Signal()  # whether it plays, the key in hand, or the onion skin
+    stepped = Signal()
+
+    def __init__(self, editor: Editor, tasks: Tasks) -> None:
+        super().__init__(editor)
+        self.frames: list[Silhouette] = []
+        """Empty unless it plays."""
+        self.place = 0
+        self.is_finished = self.shows_onion_skin = False
+        self._editor, self._tasks, self._key = editor, tasks, 0
+        self._clock = QElapsedTimer()
+        self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._step)
+        editor.history_changed.connect(self.stop)
+        editor.document_replaced.connect(self.stop)
+
+    @property
+    def picture(self) -> Silhouette | None:
+        return self.frames[self.place] if self.frames else None
+
+    @property
+    def key(self) -> int | None:
+        """The place of the active layer's key that is in hand; None if it has no keys."""
+        count = len(self._editor.layer.keys)
+        return min(self._key, count - 1) if count else None
+
+    def take_key(self, place: int) -> None:
+        self._key = place
+        self.changed.emit()
+
+    def set_onion_skin(self, shows: bool) -> None:
+        self.shows_onion_skin = shows
+        self.changed.emit()
+
+    def play(self) -> None:
+        document = self._editor.document.detached()
+        self.frames, self.place, self.is_finished = timeline_frames(document, None), 0, False
+        work = partial(timeline_frames, document, np.random.default_rng(0), report_progress)
+        self._tasks.start(Task("Drawing the frames", work, self._take_frames, key=self))
+        self._editor.set_playing(True)
+        self._clock.start()
+        self._step()
+        self.changed.emit()
+
+    def stop(self) -> None:
+        if self.frames:
+            self.frames = []
+            self._timer.stop()
+            self._tasks.cancel(self)
+            self._editor.set_playing(False)
+            self.changed.emit()
+
+    def _take_frames(self, frames: list[Silhouette]) -> None:
+        if self.frames:
+            self.frames, self.is_finished = frames, True
+
+    def _step(self) -> None:
+        """Frames are due by the clock, so that a late one does not put off the rest."""
+        document, elapsed = self._editor.document, self._clock.elapsed()
+        due = elapsed * document.frame_rate // 1000
+        if due >= len(self.frames) and document.playback is Playback.ONCE:
+            self.stop()
+            return
+        self.place = due % len(self.frames)
+        self._timer.start(-(-(due + 1) * 1000 // document.frame_rate) - elapsed)
+        self.stepped.emit()

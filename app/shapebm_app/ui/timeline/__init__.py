@@ -1,0 +1,1 @@
+"""The timeline, and the commands for keys and motions."""

@@ -1,0 +1,20 @@
+"""A list whose rows can be dragged into another order."""
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QFrame, QListWidget, QWidget
+
+
+class ReorderableList(QListWidget):
+    reordered = Signal(int, int)  # a row's old place, and its new one
+
+    def __init__(self, name: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAccessibleName(name)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        self.model().rowsMoved.connect(self._report)
+
+    def _report(self, _parent: object, start: int, _end: int, _to: object, row: int) -> None:
+        # Later, since whoever hears of it may fill the list anew in the middle of the drop.
+        QTimer.singleShot(0, self, lambda: self.reordered.emit(start, row - (row > start)))

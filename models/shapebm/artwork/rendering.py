@@ -1,0 +1,108 @@
+"""Rendering one silhouette as splines, and from those as pixels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+from PIL import Image
+
+from shapebm.arrays import Curve, Floats, Labels, Points
+from shapebm.artwork.beziers import fit_beziers, flatten_beziers
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.artwork.style import Style, parse_colour
+from shapebm.parts import palette_of
+from shapebm.rasterising import polygon_coverage
+
+_TOLERANCE = 1 / 600  # the most that a curve strays, as a share of the shape's longer side
+_MIN_COVER = 0.01  # of a pixel, for a part to count in it
+_GIF_SHADES = 32
+
+
+def fit_splines(sprite: Silhouette, curves: Sequence[Curve]) -> list[Points]:
+    tolerance = _TOLERANCE * np.ptp(sprite.corners, axis=0).max()
+    return [fit_beziers(curve, tolerance) for curve in curves]
+
+
+def _coverage(sprite: Silhouette, curves: Sequence[Curve]) -> Floats:
+    """The share of each pixel inside `curves`.
+
+    It comes from the same splines as an SVG, so that no size shows the corners of a polygon.
+    """
+    smooth = [flatten_beziers(segments) for segments in fit_splines(sprite, curves)]
+    return polygon_coverage(smooth, (round(sprite.size[1]), round(sprite.size[0])))
+
+
+def _coverage_levels(sprite: Silhouette, full: int) -> Labels:
+    """The coverage of each pixel, from 0 to `full`."""
+    covered = _coverage(sprite, sprite.curves)
+    covered *= full
+    return covered.round(out=covered).astype(np.uint8)
+
+
+def _part_map(sprite: Silhouette) -> Labels:
+    """The part of each pixel. One that no part covers takes the nearest, so none is 0."""
+    most = np.zeros((round(sprite.size[1]), round(sprite.size[0])), np.float32)
+    labels = np.ones(most.shape, np.uint8)
+    for number, (_, curves) in enumerate(sprite.layers, start=1):
+        covered = _coverage(sprite, curves)
+        labels[covered > most] = number
+        np.maximum(most, covered, out=most)
+    if not (is_covered := most > _MIN_COVER).any():
+        return labels
+    nearest = scipy.ndimage.distance_transform_edt(
+        ~is_covered, return_distances=False, return_indices=True
+    )
+    return np.asarray(labels[nearest[0], nearest[1]])
+
+
+def render_indexed(sprite: Silhouette) -> Image.Image:
+    """Each pixel as the number of its part, or in a scene of its foremost member."""
+    indices = np.zeros((round(sprite.size[1]), round(sprite.size[0])), np.uint8)
+    for number, member in enumerate(sprite.members, start=1):
+        indices[_coverage_levels(member, 1) != 0] = number
+    if not sprite.members:
+        indices = _coverage_levels(sprite, 1) * _part_map(sprite)
+    return Image.frombytes("P", indices.shape[::-1], indices.tobytes())
+
+
+def render_coloured(sprite: Silhouette, style: Style) -> Image.Image:
+    """An RGBA picture."""
+    if sprite.members:
+        image, *others = (render_coloured(member, style) for member in sprite.members)
+        for other in others:
+            image.alpha_composite(other)
+        return image
+    opacity = Image.fromarray(_coverage_levels(sprite, 255))
+    image = Image.new("RGB", opacity.size, parse_colour(sprite.colour or style.colour))
+    if sprite.layers:
+        image = Image.fromarray(_part_map(sprite))
+        image.putpalette(palette_of([part for part, _ in sprite.layers]))
+        image = image.convert("RGB")
+        for part, curves in sprite.layers:  # again, for smooth edges between them
+            covered = (255 * _coverage(sprite, curves)).round().astype(np.uint8)
+            image.paste(parse_colour(part.colour), mask=Image.fromarray(covered))
+    image.putalpha(opacity)
+    return image
+
+
+def on_background(image: Image.Image, style: Style) -> Image.Image:
+    ground = Image.new("RGB", image.size, tuple(background_of(style)))
+    ground.paste(image, mask=image)
+    return ground
+
+
+def background_of(style: Style) -> bytes:
+    return bytes(parse_colour(style.background or "white"))
+
+
+def render_for_gif(sprite: Silhouette, style: Style) -> Image.Image:
+    if sprite.layers or sprite.members:
+        return on_background(render_coloured(sprite, style), style).quantize(
+            dither=Image.Dither.NONE
+        )
+    shades = np.linspace(
+        tuple(background_of(style)), parse_colour(sprite.colour or style.colour), _GIF_SHADES
+    )
+    image = Image.fromarray(_coverage_levels(sprite, _GIF_SHADES - 1))
+    image.putpalette(shades.round().astype(np.uint8).tobytes())
+    return image

@@ -1,0 +1,192 @@
+"""Cutting a shape into the overlapping pieces of a `Skin`."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Curve, Flags, Floats, Points
+from shapebm.canvas.frame import Frame
+from shapebm.canvas.upsampler import trace_coverage
+from shapebm.errors import ShapeBMError
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.skeleton import Limb, limbs_of, to_complex, unit
+from shapebm.rigging.skin import Piece, Skin, piece_corners, piece_planes
+from shapebm.segments import pixel_indices
+
+_SIDE = 640  # pixels along the longer side of the picture in which outlines are traced
+_COARSER = 4  # that in which pixels are given to limbs
+_MARGIN = 12
+_POINT_STEP = 2  # of traced points, which lie about a pixel apart
+
+_CENTRING = 3  # coarse pixels, within which a stick may miss the middle of its limb
+_SLACK = 1.5  # coarse pixels by which a limb's flesh may pass its inscribed circles
+_WIDENING = 0.06  # of a limb's half-width, for each pixel that it runs on inside the body
+_SWELLING = 1.3  # times its usual half-width: where a limb is wider, that is the body's flesh
+_EDGE_LIMB = 0.6  # of the trunk's half-width: a limb no deeper than that lies at its edge
+_ROOTING = 1.5  # coarse pixels by which a limb reaches into the trunk, so that no crack opens
+_HIDDEN_WIDTH = 0.5  # of the body's, for a limb that never leaves it
+
+
+def bind_shape(shape: Sequence[Piece], figure: Figure, earlier: Sequence[Piece] = ()) -> Skin:
+    """Bind `shape`, whose limbs are not told apart, to `figure`.
+
+    earlier: the pieces of a like shape on the same bones, which know where crossed limbs lie.
+    """
+    shape = [piece._replace(limb=0) for piece in shape if piece.curves]
+    if not shape:
+        raise ShapeBMError("there is no shape to freeze")
+    parts = 1 + max(piece.part for piece in shape)
+    if not figure:
+        return Skin(figure, tuple(shape), ())
+    frame, grid = _picture_around(shape)
+    planes = piece_planes(shape, frame, grid, parts)
+    coarse = grid[0] // _COARSER, grid[1] // _COARSER
+    inside = piece_planes(shape, frame, coarse, 1)[0] > 0.3
+    limbs, joints = limbs_of(figure), frame.to_grid(figure.points, coarse)
+    claims, half_widths = _claims(inside, joints, limbs, len(figure.bones))
+    if earlier:
+        claims = _claims_as_before(earlier, frame, coarse, claims)
+
+    pieces = []
+    for number, claim in enumerate(claims):
+        enlarged = scipy.ndimage.zoom(claim, _COARSER, order=1, mode="nearest", grid_mode=True)
+        share = (0.5 + _COARSER * enlarged).clip(0, 1)
+        for part, plane in enumerate(planes):
+            if curves := trace_coverage(np.minimum(plane, share)):
+                on_canvas = (frame.to_canvas(_thinned(curve), grid) for curve in curves)
+                pieces.append(Piece(number, part, tuple(on_canvas)))
+    if not pieces:
+        raise ShapeBMError("there is no shape to freeze")
+    return Skin(figure, tuple(pieces), tuple((half_widths * frame.width / coarse[1]).tolist()))
+
+
+def _picture_around(shape: Sequence[Piece]) -> tuple[Frame, tuple[int, int]]:
+    least, greatest = piece_corners(shape)
+    pixel = max(float((greatest - least).max()), 1) / _SIDE
+    sides = _COARSER * np.ceil(((greatest - least) / pixel + 2 * _MARGIN) / _COARSER)
+    (left, top), (width, height) = (least - _MARGIN * pixel).tolist(), sides.astype(int).tolist()
+    return Frame(left, top, max(width * pixel, 1), max(height * pixel, 1)), (height, width)
+
+
+def _claims(
+    inside: Flags, joints: Points, limbs: Sequence[Limb], bones: int
+) -> tuple[list[Floats], Points]:
+    """How deep each pixel lies in each limb's piece, and the half-width at each bone's start."""
+    depth = scipy.ndimage.distance_transform_edt(inside)
+    paths = [_path_of(joints[list(limb.joints)]) for limb in limbs]
+    centred = [_centred(path, depth) for path, _ in paths]
+    trunks = [n for n, limb in enumerate(limbs) if not limb.is_leaf]
+    if trunks:
+        alongside = np.zeros_like(inside)
+        for n in (n for n, limb in enumerate(limbs) if limb.is_leaf):
+            alongside |= _alongside(paths[n][0], np.vstack([paths[t][0] for t in trunks]), depth)
+        own_depth = scipy.ndimage.distance_transform_edt(inside & ~alongside)
+        for n in trunks:
+            centred[n] = _centred(paths[n][0], own_depth)
+        body = np.max([_flesh(*centred[n], inside.shape) for n in trunks], axis=0)
+    else:  # limbs that all meet in one joint, or a single chain
+        body = _flesh(*_centred(joints[[limbs[0].joints[0]]], depth), inside.shape)
+
+    fleshes, half_widths = [], np.zeros(bones)
+    for limb, (path, starts), (centres, radii) in zip(limbs, paths, centred, strict=True):
+        is_hidden = body[pixel_indices(path, inside.shape)] > 0
+        leaves_at = int(is_hidden.argmin()) if not is_hidden.all() else len(path) // 2
+        if limb.is_leaf and limb.parent is not None:
+            centres = np.where(is_hidden[:, None], path, centres)
+            radii = _own_radii(radii, is_hidden)
+        flesh = _flesh(centres, radii, inside.shape)
+        if not limb.is_leaf:  # so that it stays round, and the limbs take the corners
+            flesh = np.minimum(flesh, 2.5 * flesh)
+        fleshes.append(np.maximum(flesh, body) if limb.parent is None and not trunks else flesh)
+        half_widths[list(limb.bones)] = radii[starts]
+        if limb.is_leaf:
+            at_root = float(body[pixel_indices(path[0], inside.shape)])
+            half_widths[limb.bones[0]] = max(min(leaves_at, at_root), 1)
+
+    # A piece is its limb's flesh, and what else lies nearer to that than to any other.
+    claims = []
+    for own, flesh in zip(limbs, fleshes, strict=True):
+        rivals = [
+            other - 2 * _ROOTING * (own.is_leaf and not limb.is_leaf)
+            for limb, other in zip(limbs, fleshes, strict=True)
+            if not np.array_equal(other, flesh)
+        ]
+        lead = (flesh - np.max(rivals, axis=0)) / 2 if rivals else np.ones_like(flesh)
+        claim = np.maximum(flesh + _SLACK, lead + 0.5)
+        claims.append(scipy.ndimage.gaussian_filter(claim, 1).astype(np.float32))
+    return claims, half_widths
+
+
+def _claims_as_before(
+    earlier: Sequence[Piece], frame: Frame, grid: tuple[int, int], fresh: list[Floats]
+) -> list[Floats]:
+    """Let each limb keep what it had, and give it what has been added nearest to that."""
+    depths = []
+    for number, claim in enumerate(fresh):
+        own = [piece for piece in earlier if piece.limb == number]
+        covered = piece_planes(own, frame, grid, 1)[0]
+        gaps = scipy.ndimage.distance_transform_edt(covered < 0.5)
+        depths.append(covered - 0.5 - (gaps - 1).clip(min=0) if covered.max() >= 0.5 else claim)
+    best = np.max(depths, axis=0)
+    return [np.maximum(own, np.where(best < 0.5, own - best + 0.7, -1)) for own in depths]
+
+
+def _path_of(joints: Points) -> tuple[Points, list[int]]:
+    """Points a pixel apart along a chain, and the place among them where each bone starts."""
+    travelled = np.r_[0, np.linalg.norm(np.diff(joints, axis=0), axis=1).cumsum()]
+    along = np.linspace(0, travelled[-1], math.ceil(min(travelled[-1], 4 * _SIDE)) + 1)
+    path = np.stack([np.interp(along, travelled, values) for values in joints.T], axis=1)
+    return path, np.searchsorted(along, travelled[:-1]).clip(max=len(path) - 1).tolist()
+
+
+def _centred(path: Points, depth: Points) -> tuple[Points, Points]:
+    """The largest inscribed circle near each point of `path`: its centre and its radius."""
+    steps = np.arange(-_CENTRING, _CENTRING + 1)
+    moves = np.array([(x, y) for x in steps for y in steps if math.hypot(x, y) <= _CENTRING])
+    near = path[:, None] + moves
+    depths = depth[pixel_indices(near, depth.shape)]
+    # A move has to gain more than half its length, or circles would slide along the limb.
+    best = (depths - 0.55 * np.hypot(*moves.T)).argmax(axis=1)
+    rows = np.arange(len(path))
+    centres = scipy.ndimage.gaussian_filter1d(near[rows, best] - path, 2, axis=0) + path
+    return centres, scipy.ndimage.gaussian_filter1d(depths[rows, best] - 0.5, 2).clip(min=0.5)
+
+
+def _alongside(path: Points, trunk: Points, depth: Points) -> Flags:
+    """The flesh of a limb where it runs beside the trunk and has fused with it, as an arm may."""
+    if min(len(path), len(trunk)) < 3:
+        return np.zeros(depth.shape, bool)
+    nearest = scipy.spatial.distance.cdist(path, trunk).argmin(axis=1)
+    own, trunks = (unit(to_complex(np.gradient(each, axis=0))) for each in (path, trunk))
+    radii, bulk = depth[pixel_indices(path, depth.shape)], depth[pixel_indices(trunk, depth.shape)]
+    is_beside = (np.abs((own / trunks[nearest]).real) > 0.6) & (radii < _EDGE_LIMB * bulk[nearest])
+    is_beside &= radii < _SWELLING * np.median(radii[len(radii) // 2 :])
+    is_beside &= (nearest > 0) & (nearest < len(trunk) - 1)
+    if not is_beside.any():
+        return np.zeros(depth.shape, bool)
+    return _flesh(path[is_beside], radii[is_beside].clip(min=2), depth.shape) > 0
+
+
+def _own_radii(radii: Points, is_hidden: Flags) -> Points:
+    """A limb's half-widths, guessed from its free stretches where the body hides it."""
+    if is_hidden.all():
+        return np.asarray(_HIDDEN_WIDTH * radii * np.linspace(1, 0.6, len(radii)))
+    rows = np.arange(len(radii))
+    free = radii[~is_hidden].clip(max=_SWELLING * np.median(radii[~is_hidden]))
+    limits = free + _WIDENING * np.abs(rows[:, None] - rows[~is_hidden])
+    return np.asarray(np.where(is_hidden, np.minimum(radii, limits.min(axis=1)), radii))
+
+
+def _flesh(centres: Points, radii: Points, size: tuple[int, ...]) -> Floats:
+    """How deep each pixel lies in the union of some circles; negative outside."""
+    step = max(len(centres) // 48, 1)
+    rows = np.unique(np.r_[np.arange(0, len(centres), step), len(centres) - 1])
+    xs, ys, reach = (each[rows, None, None].astype(np.float32) for each in (*centres.T, radii))
+    down, across = (np.arange(side, dtype=np.float32) + 0.5 for side in size)
+    return np.asarray((reach - np.sqrt((across - xs) ** 2 + (down[:, None] - ys) ** 2)).max(axis=0))
+
+
+def _thinned(curve: Curve) -> Curve:
+    return np.vstack([curve[:-1:_POINT_STEP], curve[:1]]) if len(curve) > 16 else curve

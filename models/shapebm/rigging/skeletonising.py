@@ -1,0 +1,127 @@
+"""Giving a shape a stick figure that is simple enough to pose."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Flags, Points
+from shapebm.canvas.frame import Frame
+from shapebm.errors import ShapeBMError
+from shapebm.rigging.figure import Figure, simplify_path
+from shapebm.rigging.skin import Piece, piece_corners, piece_planes
+from shapebm.rigging.tracing import skeleton_of
+
+_SIDE = 160
+_MAX_TIPS = 8
+_MIN_REACH = 0.075  # of the longer side, by which a limb must stand out from the rest
+_TOLERANCE = 0.035  # of the longer side, by which a bone may stray from the middle line
+_KNEE_FROM = 0.16  # of the longer side: a straight limb so long gets a joint
+_MERGING = 1.1  # of the flesh at a fork, within which another joins it
+
+
+def figure_inside(shape: list[Piece]) -> Figure:
+    """A tree of a few bones along the middle of the largest piece of `shape`."""
+    least, greatest = piece_corners(shape)
+    pixel = max(float((greatest - least).max()), 1) / _SIDE
+    width, height = (np.ceil((greatest - least) / pixel).astype(int) + 4).tolist()
+    left, top = (least - 2 * pixel).tolist()
+    frame = Frame(left, top, max(width * pixel, 1), max(height * pixel, 1))
+    covered = piece_planes(shape, frame, (height, width), 1)[0]
+    pieces, count = scipy.ndimage.label(scipy.ndimage.gaussian_filter(covered, 0.7) > 0.35)
+    if not count:
+        raise ShapeBMError("there is no shape to put a skeleton in")
+    inside = pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()
+    depth = scipy.ndimage.distance_transform_edt(inside)
+    paths = _branches(inside, depth)
+    figure = _as_figure(_cut_at_forks(paths), depth)
+    return figure.at(frame.to_canvas(figure.points, (height, width)))
+
+
+def _branches(inside: Flags, depth: Points) -> list[list[tuple[int, int]]]:
+    """Paths of pixels from the deepest one to the tips, those that stand out most first."""
+    from skimage.graph import MCP_Geometric
+
+    skeleton = skeleton_of(inside)
+    root = np.unravel_index(np.where(skeleton, depth, 0).argmax(), depth.shape)
+    # Leaving the skeleton is dear, but lets a path run on into a blunt end.
+    routes = MCP_Geometric(np.where(skeleton, 1, np.where(inside, 20, np.inf)))
+    routes.find_costs([root])
+    pixels = np.argwhere(skeleton)
+    paths, covered = list[list[tuple[int, int]]](), _circles([root], depth)
+    for _ in range(_MAX_TIPS):
+        gaps = MCP_Geometric(np.where(inside, 1, np.inf)).find_costs(np.argwhere(covered))[0]
+        beyond = np.nan_to_num(gaps[*pixels.T], posinf=0)
+        reach = np.where(beyond > 0, beyond + depth[*pixels.T] / 2, 0)
+        if reach.max() < _MIN_REACH * _SIDE and len(paths) > 1:
+            break
+        if not reach.any():
+            break
+        paths.append(routes.traceback(tuple(pixels[reach.argmax()])))
+        covered |= _circles(paths[-1], depth)
+    row, column = map(int, root)
+    return paths or [[(row, max(column - int(depth.max() / 2), 0)), (row, column + 1)]]
+
+
+def _circles(centres: list[tuple[int, int]] | list[tuple[np.intp, ...]], depth: Points) -> Flags:
+    rows, columns = np.indices(depth.shape)
+    covered = np.zeros(depth.shape, bool)
+    for row, column in centres[::-2]:
+        covered |= (rows - row) ** 2 + (columns - column) ** 2 <= depth[row, column] ** 2
+    return covered
+
+
+def _cut_at_forks(paths: list[list[tuple[int, int]]]) -> list[list[tuple[int, int]]]:
+    """The stretches of the tree that `paths` make, between its forks and tips."""
+    links: dict[tuple[int, int], set[tuple[int, int]]] = {}
+    for path in paths:
+        for one, other in pairwise(path):
+            links.setdefault(one, set()).add(other)
+            links.setdefault(other, set()).add(one)
+    stretches = []
+    for start in (pixel for pixel, others in links.items() if len(others) != 2):
+        for step in sorted(links[start]):
+            stretch = [start, step]
+            while len(links[stretch[-1]]) == 2:
+                stretch += links[stretch[-1]] - {stretch[-2]}
+            stretches += [stretch] if start < stretch[-1] else []
+    return stretches
+
+
+def _as_figure(stretches: list[list[tuple[int, int]]], depth: Points) -> Figure:
+    """Straight bones along `stretches`. Forks within one lump of flesh become one joint."""
+    ends = [end for stretch in stretches for end in (stretch[0], stretch[-1])]
+    groups = {end: [end] for end in ends}
+    kept = []
+    for stretch in sorted(stretches, key=len):
+        one, other = stretch[0], stretch[-1]
+        is_inner = ends.count(one) > 1 < ends.count(other)
+        group = groups[one] + groups[other]
+        if is_inner and np.ptp(group, axis=0).max() < _MERGING * max(depth[end] for end in group):
+            groups |= dict.fromkeys(group, group)
+        else:
+            kept.append(stretch)
+
+    def place(end: tuple[int, int]) -> tuple[float, float]:
+        row, column = np.average(
+            groups[end], axis=0, weights=[depth[e] ** 2 + 1 for e in groups[end]]
+        )
+        return float(column + 0.5), float(row + 0.5)
+
+    figure = Figure()
+    for stretch in kept:
+        first, last = stretch[0], stretch[-1]
+        # What lies within the flesh of a fork says nothing of where the limb goes.
+        inner = [
+            (column + 0.5, row + 0.5)
+            for row, column in stretch[1:-1]
+            if all(math.dist((row, column), end) > depth[end] for end in (first, last))
+        ]
+        path = simplify_path([place(first), *inner, place(last)], _TOLERANCE * _SIDE)
+        is_limb = 1 in (ends.count(first), ends.count(last))
+        if is_limb and len(path) == 2 and inner and len(stretch) > _KNEE_FROM * _SIDE:
+            middle = np.mean(path, axis=0)
+            path.insert(1, min(inner, key=lambda each: math.dist(each, middle)))
+        figure = figure.with_path(path)
+    return figure
