@@ -38,6 +38,7 @@ bench: system-libraries $(VENV)/.installed
 	$(BIN)/python -m tests.benchmarks.window --training
 	$(BIN)/python -m tests.benchmarks.window --inspector
 	$(BIN)/python -m tests.benchmarks.window --mask
+	$(BIN)/python -m tests.benchmarks.window --photo
 	$(BIN)/python -m tests.benchmarks.detail
 	$(BIN)/python -m tests.benchmarks.scrolling
 

@@ -80,7 +80,18 @@ def their_files(tmp_path, monkeypatch):
     shutil.copy(bundled_models()["horses"], "old.safetensors")
     shutil.copytree(write_photos(Path("photos")) / "test", "new-photos")
     shutil.copy("photos/train.csv", "attributes.csv")
-    striped("bars", size=(120, 20)).save("street.jpg")
+    street = striped("bars", size=(120, 20))
+    street.paste("purple", (24, 5, 86, 15))
+    street.save("street.jpg")
+    boxed = {
+        "images": [{"id": 1, "file_name": "street.jpg"}],
+        "annotations": [{"image_id": 1, "bbox": [20, 4, 70, 12]}],
+    }
+    Path("boxes.json").write_text(json.dumps(boxed))
+    for folder in "streets", "covers":
+        Path(folder).mkdir()
+    shutil.copy("street.jpg", "streets")
+    Image.new("1", (120, 20)).save("covers/street.png")
 
 
 @pytest.mark.slow

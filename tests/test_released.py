@@ -67,6 +67,7 @@ FORMATS = {
 # Without --device, the editor takes the device that it last used, which is "auto" until one is set.
 MOVED_DEFAULTS = {("edit", "--device"): "auto"}
 WRITTEN_ONLY = {"sprites"}
+BUNDLED_ONLY = {"outline-network", "damage-network"}  # which no user stores
 NEVER_OPENED = "curves.csv", "descriptors-1.npz"  # an export, and another test's expected values
 
 
@@ -206,7 +207,7 @@ def test_the_table_has_every_format():
     sources = [path for top in ("models", "app") for path in (TESTS.parent / top).rglob("*.py")]
     text = "\n".join(path.read_text("utf-8") for path in sources)
     named = set(re.findall(r'^ *\w*FORMAT\b.*"shapebm-([a-z-]+)"', text, re.MULTILINE))
-    assert named - WRITTEN_ONLY == set(FORMATS)
+    assert named - WRITTEN_ONLY - BUNDLED_ONLY == set(FORMATS)
 
 
 @pytest.mark.parametrize(

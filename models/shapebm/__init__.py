@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from shapebm.completion.api import complete, sample
     from shapebm.errors import ShapeBMError
     from shapebm.evaluation.measures import evaluate
+    from shapebm.inspection.classification import class_probabilities
     from shapebm.inspection.features import features
     from shapebm.masks.datasets import read_labelled, read_masks
     from shapebm.model import Model
     from shapebm.recognition.inference import recognise
     from shapebm.recognition.network import PhotoNetwork, load_photo_network, save_photo_network
+    from shapebm.repair.from_photos import segment
     from shapebm.rigging.api import animate
     from shapebm.rigging.completion import complete_sticks
     from shapebm.sampling.backends.choice import devices
@@ -32,6 +34,7 @@ __all__ = [
     "PhotoNetwork",
     "ShapeBMError",
     "animate",
+    "class_probabilities",
     "complete",
     "complete_sticks",
     "devices",
@@ -45,6 +48,7 @@ __all__ = [
     "sample",
     "save_model",
     "save_photo_network",
+    "segment",
     "train",
     "train_photo_network",
 ]
@@ -55,6 +59,7 @@ _HOMES = {
     "Model": "model",
     "ShapeBMError": "errors",
     "animate": "rigging.api",
+    "class_probabilities": "inspection.classification",
     "complete": "completion.api",
     "complete_sticks": "rigging.completion",
     "devices": "sampling.backends.choice",
@@ -65,6 +70,7 @@ _HOMES = {
     "read_masks": "masks.datasets",
     "sample": "completion.api",
     "save_model": "storage.model_file",
+    "segment": "repair.from_photos",
     "train": "training.shape_model",
     "PhotoNetwork": "recognition.network",
     "load_photo_network": "recognition.network",

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+AUDIT_CALIBRATIONS = Path(__file__).parent / "calibrations.json"
+DAMAGE_NETWORK = Path(__file__).parent / "damage.safetensors"
 MODELS = Path(__file__).parent / "models"
 MOTIONS = Path(__file__).parent / "motions.json"
+OUTLINE_NETWORK = Path(__file__).parent / "outlines.safetensors"
 POSES = Path(__file__).parent / "poses"
 PREVIEWS = Path(__file__).parent / "previews"
 ICON = Path(__file__).parent / "icon.png"

@@ -8,6 +8,7 @@ quick preset on synthetic figures meanwhile, and the panel shows it. With --insp
 inspector is open and sorts its filters by activation. With --mask, the brush frees a 1920x1080
 mask that has a photo, and the time from opening it to its first completion is given too. With
 --frozen, the joint poses a frozen shape; --layers adds copies behind; --play times a gallop.
+With --photo, the brush corrects a horse that was boxed in a two-megapixel photo.
 
 Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
 that is too busy to take an event pays for it. A frame counts once it is flushed to the display.
@@ -22,6 +23,7 @@ import os
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `shapebm` does
@@ -175,6 +177,7 @@ def open_inspector(window):
 
     window.inspecting.toggle()
     pane = window.inspecting.dock.panes[0]
+    pane.tabs.setCurrentWidget(pane.filters)
     wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
     measures = pane.filters.measures
     measures.setCurrentIndex(row := measures.findData(UnitMeasure.ACTIVATION))
@@ -210,6 +213,35 @@ def open_mask(window, folder):
     return {"first_completion_s": round(first, 2), "finished_fill_s": round(settled, 2)}
 
 
+def correct_photo(window, folder, seconds):
+    """The redraws that show more of the stroke, and the new cutouts, in a second."""
+    from shapebm_app.document import objects
+    from shapebm_app.document.tools import CanvasPoint, Tool
+    from tests.repair.making import horse
+    from tests.segmentation.photos import photo_of
+
+    editor, follower, shown = window.editor, window.repair.session.photo, []
+    Image.fromarray(photo_of(horse((1200, 1660), (250, 150, 1160, 900)))).save(folder / "a.jpg")
+    window.repair.open_photo(folder / "a.jpg")
+    began, corners = time.perf_counter(), (CanvasPoint(240, 140), CanvasPoint(1420, 1060))
+    editor.apply(objects.drag_box(editor.document, *corners, again=False))
+    wait_until(lambda: editor.layer.cutout and follower.is_done)
+    first = time.perf_counter() - began
+    wait_for_rest(window)
+    window.toolbox.set_tool(Tool.OFF_BRUSH)
+    window.canvas.painted.connect(
+        lambda: shown.append((editor.drawing.stroke_revision, editor.layer.cutout))
+    )
+    Drag(window, seconds)
+    QApplication.exec()
+    strokes, cutouts = (len(set(each)) / seconds for each in zip(*shown, strict=True))
+    return {
+        "first_mask_s": round(first, 2),
+        "frames_per_second": strokes,
+        "cutouts_per_second": cutouts,
+    }
+
+
 def wait_for_rest(window):
     editor = window.editor
     wait_until(lambda: editor.last_update and editor.last_update.request == editor.newest_request)
@@ -243,6 +275,7 @@ def main():
     parser.add_argument("--training", action="store_true")
     parser.add_argument("--inspector", action="store_true")
     parser.add_argument("--mask", action="store_true")
+    parser.add_argument("--photo", action="store_true")
     parser.add_argument("--frozen", action="store_true")
     parser.add_argument("--layers", type=int, default=1)
     parser.add_argument("--play", action="store_true")
@@ -265,8 +298,9 @@ def main():
             window.commands.poses.menu().actions()[0].trigger()
             wait_for_rest(window)
             window.commands.freeze.trigger()
-        if arguments.play:
-            print(json.dumps(play(window, arguments.seconds), indent=2))
+        if arguments.play or arguments.photo:
+            run = play if arguments.play else partial(correct_photo, folder=Path(scratch))
+            print(json.dumps(run(window, seconds=arguments.seconds), indent=2))
             window.shut_down()
             return
         job = start_training(window) if arguments.training else None

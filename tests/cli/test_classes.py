@@ -99,3 +99,16 @@ def test_the_study_of_features_gives_every_row(labelled):
 )
 def test_bad_input_is_refused(labelled, line, message):
     assert message in labelled(line, 2).err
+
+
+def test_classify_gives_the_librarys_numbers(run):
+    model = shapebm.load_model("silhouettes-bbp")
+    np.save("two.npy", shapes := shapebm.sample(model.given_class("umbrella"), 2, seed=0))
+    chances = shapebm.class_probabilities(model, shapes)
+    printed = json.loads(run("classify -m silhouettes-bbp two.npy --json").out)
+    np.testing.assert_allclose([list(row.values()) for row in printed["probabilities"]], chances)
+    assert printed["classes"] == [model.classes[row] for row in chances.argmax(axis=1)]
+    assert run("classify -m silhouettes-bbp two.npy").out.split("\t")[1] == printed["classes"][0]
+    run("classify -m silhouettes-bbp two.npy -o chances.npy")
+    np.testing.assert_array_equal(np.load("chances.npy"), chances)
+    assert "has no classes" in run("classify -m horses two.npy", status=2).err

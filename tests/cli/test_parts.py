@@ -118,3 +118,7 @@ def test_a_model_of_parts_also_repairs_and_audits_a_silhouette(run, person, monk
     for name in "person.png", "mended.png":
         Path(name).rename(Path("both", name))
     assert json.loads(run("audit -m people both --json").out)[0]["file"] == "person.png"
+    Image.fromarray(person).save("parts.png")
+    assert [row["title"] for row in json.loads(run("audit -m people parts.png --json").out)] == [
+        "the whole shape"
+    ]

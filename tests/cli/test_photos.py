@@ -62,7 +62,7 @@ def test_the_study_fills_every_table_from_imported_histograms(run, tmp_path):
         ("train masks --kind photo-network -o n.safetensors --size 8x8", "no setting 'height'"),
         ("train --kind photo-network -o n.safetensors", "give the DATA"),
         ("classify -m {network} shapes.npy", "not a photo"),
-        ("classify -m horses free.png", "not the file of a photo network"),
+        ("classify -m horses free.png", "has no classes"),
         ("locate free.png -m {network} --feature 110", "numbered up to 109"),
         ("sample -m {network} -o out.png", "photo network"),
         ("evaluate -m {network} masks", "has no class"),

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -135,11 +136,17 @@ def test_a_gpu_repairs_the_masks_of_many_files_together(herd, as_on_a_gpu):
         assert has_forelegs(np.array(Image.open(f"out/{number}.png"))[:, :: (-1) ** number])
 
 
-def test_a_gpu_audits_many_masks_together(herd, as_on_a_gpu):
-    headless = horse()
-    headless[:100, :110] = 0
-    Image.fromarray(headless).save("herd/headless.png")
-    rows = json.loads(herd("audit herd --json --device cpu").out)
-    assert as_on_a_gpu[-1] == 3 * 128
-    assert rows[-1]["file"] == "whole.png"
-    assert next(row for row in rows if row["file"] == "headless.png")["top"] < 100
+def test_sound_masks_calibrate_the_audit_of_a_users_model(herd, horses):
+    bias = horses.parameters["pixel_bias"] + np.float32(0.01)
+    shapebm.save_model(
+        replace(horses, parameters={**horses.parameters, "pixel_bias": bias}), "own.safetensors"
+    )
+    ended = herd("audit -m own.safetensors herd --json")
+    assert "--sound" in ended.err
+    assert not any(row["suspect"] for row in json.loads(ended.out))
+    np.save("sound.npy", [horse(box=(50, 40, 200 + 5 * n, 170)) for n in range(8)])
+    rows = json.loads(herd("audit -m own.safetensors herd --sound sound.npy --json").out)
+    assert {row["file"]: row["suspect"] for row in rows} == {
+        "young/lame.png": True,
+        "whole.png": False,
+    }

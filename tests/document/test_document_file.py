@@ -92,7 +92,7 @@ def test_a_file_of_format_2_opens():
     np.testing.assert_array_equal(document.layer.base.planes, [DIAGONAL])
     assert (document.layer.base.frame, document.layer.base_strength) == (Frame(1, 2, 3, 4), 0.75)
     assert (document.layer.clamp_only, document.layer.facing_is_chosen) == (True, True)
-    assert document.photo.pixels().size == (8, 4)
+    assert document.photo.rgb().size == (8, 4)
 
 
 def test_a_file_of_format_3_opens_with_its_class_and_forced_units():

@@ -14,7 +14,8 @@ from shapebm_app.document.document import Document, Pin
 from shapebm_app.document.drawing import Drawing
 from shapebm_app.document.edits import Edit, Reaction
 from shapebm_app.document.fields import FLAG, Declaration, declarations
-from shapebm_app.document.layer import Layer, SourceMask
+from shapebm_app.document.layer import Layer
+from shapebm_app.document.source_mask import SourceMask
 from shapebm_app.document.tools import CanvasPoint, Tool
 from tests.figures import still_shape
 from tests.repair.making import horse
@@ -29,7 +30,7 @@ def drawing(horses):
 
 @pytest.fixture
 def on_mask(horses):
-    mask = SourceMask(horse())
+    mask = SourceMask(horse(), title="horse")
     document = Document.blank(horses, "horses")
     return Drawing(document.updated(mask=mask, clamps=mask.clamps(), frame_is_chosen=True))
 

@@ -8,7 +8,7 @@ from shapebm_app.document.photo import ReferencePhoto
 
 def read(tmp_path, image, name, **options):
     image.save(tmp_path / name, **options)
-    return ReferencePhoto.read(tmp_path / name).pixels()
+    return ReferencePhoto.read(tmp_path / name).rgb()
 
 
 def test_a_large_photo_from_a_turned_camera_is_upright_and_smaller(tmp_path):
@@ -21,7 +21,12 @@ def test_a_large_photo_from_a_turned_camera_is_upright_and_smaller(tmp_path):
     ("image", "grey"),
     [
         (Image.new("RGBA", (8, 8), (0, 0, 0, 0)), 255),
-        (Image.fromarray(np.full((8, 8), 100 * 257, np.uint16)), 100),
+        (
+            Image.fromarray(
+                np.pad(np.full((16, 16), 100 * 257, "u2"), (0, 1), constant_values=65535)
+            ),
+            100,
+        ),
         (Image.new("L", (8, 8), 60).convert("P"), 60),
     ],
     ids=["transparent", "16 bits", "palette"],

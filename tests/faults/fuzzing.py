@@ -9,6 +9,8 @@ import argparse
 import collections
 import contextlib
 import faulthandler
+import functools
+import json
 import logging
 import os
 import random
@@ -19,6 +21,7 @@ import tarfile
 import tempfile
 import traceback
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,17 +30,26 @@ import torch
 from PIL import Image
 
 import shapebm
+from shapebm.machines.beta_bernoulli import ClassPriors, ClassReadout
+from shapebm.masks.boxes import bbox_sides, set_masks, with_coco_boxes
 from shapebm.masks.editable import open_editable, read_item_shape
+from shapebm.masks.photo_pixels import decode_photo
 from shapebm.masks.selection import Selection
 from shapebm.recognition.attributes import read_attributes
-from shapebm.recognition.photo_files import decode_photo
 from shapebm.recognition.photo_set import read_histograms, write_histograms
+from shapebm.repair.from_photos import checked_box
 from shapebm.training.runs.folder import open_run
 from shapebm.training.runs.runner import run_training
-from shapebm_app.document.files import open_document, save_document
+from shapebm_app.document.drawing import Drawing
+from shapebm_app.document.files import new_document, open_document, save_document
+from shapebm_app.document.mask_saving import FinishedObject, save_objects
+from shapebm_app.document.masks import picture_document
+from shapebm_app.document.objects import delete_object, hidden_part
 from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.rendering import repaired_mask
 from shapebm_app.document.review import PROGRESS_FILE, Review
 from shapebm_app.ui.services.settings import Settings
+from tests import exact
 from tests.faults.damage import damaged
 from tests.figures import blobs, letter_f
 from tests.masks.annotating import coco_file, corners, labelme_file, packed, plain, shape
@@ -63,13 +75,17 @@ def _use_editable(path):
 
 def _use_document(path):
     document = open_document(path).document
-    document.layer.frame.shares(document.layer.clamps, document.layer.grid)
+    for layer in document.layers:
+        layer.frame.shares(layer.held, layer.grid)
+        hidden_part(layer)
     save_document(document, path.with_name("copy"))
 
 
 def _use_model(path):
     model = shapebm.load_model(path)
     shapebm.features(model, np.ones((1, *model.size), np.uint8), device="cpu")
+    if model.classes:
+        shapebm.class_probabilities(model, np.ones((1, *model.size), np.uint8))
     shapebm.save_model(model, path.with_name("copy"))
 
 
@@ -87,8 +103,30 @@ def _use_run(path):
 
 def _use_photo(path):
     with contextlib.suppress(shapebm.ShapeBMError):
-        ReferencePhoto.read(path).pixels()
+        ReferencePhoto.read(path).rgb()
     decode_photo(path.name, path.read_bytes(), 64)
+
+
+def _use_boxes(path):
+    work = with_coco_boxes(path.with_name("photo.jpg"), path, None)
+    for photo in work.photos:
+        size = photo.read().size[::-1]
+        for record in photo.objects:
+            checked_box(bbox_sides(record), size)
+            set_masks(record, np.ones(size, bool), None)
+    work.coco_file()
+
+
+def _use_objects(path):
+    drawing = Drawing(picture_document(path, _blank_layer()))
+    drawing.apply(delete_object(drawing.document))
+    finished = [FinishedObject(each, repaired_mask(each)) for each in drawing.document.layers]
+    save_objects(finished, path.parents[1] / f"copy{path.suffix}")
+
+
+@functools.cache
+def _blank_layer():
+    return new_document().document.layer
 
 
 def _use_review(path):
@@ -107,7 +145,7 @@ def _sound_files(folder):
     coco_file(masks, *((1, 5, outline) for outline in outlines))
     labelme_file(masks, shape("body", polygon), shape("head", [[9, 9], [12, 9]], "circle"))
     for path in sorted(masks.iterdir()):
-        yield from [(path, _use_masks), (path, _use_editable)]
+        yield from [(path, _use_masks), (path, _use_editable), (path, _use_objects)]
 
     np.savez(folder / "stack.npz", train=blobs(3), train_labels=[0, 1, 0])
     scipy.io.savemat(folder / "plain.mat", {"masks": blobs(3), "notes": {"mask": letter_f()}})
@@ -133,6 +171,21 @@ def _sound_files(folder):
     for suffix in "jpg", "png", "webp":
         striped("bars").save(path := folder / f"photo.{suffix}")
         yield path, _use_photo
+    pictures, boxes = [{"id": 1, "file_name": "photo.jpg"}], [{"image_id": 1, "bbox": [2, 2, 9, 9]}]
+    (path := folder / "boxes.json").write_text(
+        json.dumps({"images": pictures, "annotations": boxes})
+    )
+    yield path, _use_boxes
+    priors = ClassPriors(
+        ("a", "b"),
+        (1, 1),
+        np.float32([[0.2] * 5, [0.7] * 5]),
+        np.full((2, 2, 2, 2), 0.5, "f4"),
+        ClassReadout((1, 1), (0, 0)),
+    )
+    model = replace(exact.random_model(exact.RBM), kind="bbp-rbm", priors=priors)
+    shapebm.save_model(model, path := folder / "classes.safetensors")
+    yield path, _use_model
     write_histograms(PHOTOS, path := folder / "histograms.npz")
     yield path, lambda path: read_histograms(path, Selection())
     (path := folder / "attributes.csv").write_text("photo,red,round\n0,1,0\n1,0,1\n2,1,1\n")

@@ -1,4 +1,4 @@
-"""Sort PhyloPic's silhouettes into the sets of `mammals`, `birds` and `fish`, all facing left.
+"""Sort PhyloPic's silhouettes into the sets of the bundled creatures, all facing left.
 
     python -m tests.recipes.phylopic <data>/phylopic OUTPUT
 

@@ -6,9 +6,11 @@ import shapebm
 from shapebm.canvas.filling import fill_holes
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.evaluation.studies.repair import repair_errors, repair_trials
+from shapebm.evaluation.studies.repair import audit_separation, repair_errors, repair_trials
 from shapebm.repair.audit import Auditor, audit_files
+from shapebm.repair.calibration import SUSPECT, bundled_calibration
 from shapebm.repair.inpaint import Inpainter
+from shapebm.storage.model_file import bundled_models
 from tests.figures import overlap
 from tests.repair.making import hole, horse, lame
 
@@ -62,13 +64,12 @@ def test_a_shape_of_another_kind_is_flagged_and_an_empty_one_refused(inpainter, 
 def test_the_audit_ranks_a_lame_horse_first_and_points_at_its_legs(inpainter):
     auditor = Auditor(inpainter)
     whole, damaged, mirrored = map(auditor.find_anomaly, (horse(), lame(), lame()[:, ::-1]))
-    assert min(damaged.score, mirrored.score) > whole.score + 1
+    assert min(damaged.score, mirrored.score) > SUSPECT > whole.score
     missing = horse() - lame()
     assert missing[damaged.region].sum() > 0.4 * missing.sum()
     assert missing[:, ::-1][mirrored.region].sum() > 0.4 * missing.sum()
 
 
-@pytest.mark.slow
 def test_the_audit_proposes_room_for_a_lost_head(inpainter):
     headless = horse() * ~hole(rows=(0, 130), columns=(0, 100))
     missing = horse() - headless
@@ -100,3 +101,18 @@ def test_an_audit_reports_progress_within_one_file_of_many_masks(inpainter, tmp_
         tmp_path / "herd.npy", Auditor(inpainter), None, None, print, lambda *at: reports.append(at)
     )
     assert reports == [(1, 3), (2, 3), (1, 1)]
+
+
+def test_a_shape_of_another_kind_is_suspect(inpainter):
+    ring = np.uint8(np.abs(np.hypot(*(np.indices((240, 320)).T - (120, 160)).T) - 90) < 12)
+    assert Auditor(inpainter).find_anomaly(ring).score > SUSPECT
+
+
+def test_every_bundled_model_is_calibrated():
+    assert all(bundled_calibration(shapebm.load_model(name)) for name in bundled_models())
+
+
+def test_the_audit_tells_damaged_test_horses_and_spares_the_rest(inpainter, data_folder):
+    masks = list(shapebm.read_masks(data_folder / "weizmann_horses", split="test"))
+    found = audit_separation(Auditor(inpainter), masks)
+    assert (found["roc_area"] >= 0.82, found["sound_marked"] <= 0.1) == (True, True)

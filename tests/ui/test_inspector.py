@@ -4,17 +4,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 
 import shapebm
+from shapebm.machines.beta_bernoulli import selection_field
 from shapebm_app.document.files import new_document, open_document
 from shapebm_app.ui.inspector import subject
+from shapebm_app.ui.inspector.machine import TURNED_OFF, TURNED_ON
 from shapebm_app.ui.widgets.painting import weight_colours
 from tests import exact
 from tests.figures import brackets, sides_of
 from tests.training.tiny_runs import tiny_run, train_run
-from tests.ui.driver import LEFT, NO_KEYS, rgb
+from tests.ui.driver import LEFT, NO_BUTTON, NO_KEYS, pause, rgb, send_mouse
 
 NAMES = {"left": "=left", "right": "<b>right"}
 
@@ -52,7 +55,9 @@ def loaded(user, pane):
 
 def inspect(user):
     user.press("Ctrl+I")
-    return loaded(user, user.window.inspecting.dock.panes[0])
+    pane = user.window.inspecting.dock.panes[0]
+    pane.tabs.setCurrentWidget(pane.filters)
+    return loaded(user, pane)
 
 
 def pick(box, text):
@@ -151,8 +156,16 @@ def test_units_light_up_with_the_librarys_numbers_as_the_user_paints(user):
     user.wait_until(lambda: np.array_equal(pane.inspection.live, expected))
     assert np.abs(expected - before).max() > 0.5
     pick(pane.filters.measures, "By activation")
-    best = expected[:2000].reshape(4, 500).max(axis=0)
-    assert (np.diff(best[pane.filters.grid.order]) <= 0).all()
+    best = (
+        np.where(pane.inspection.subject.is_dead, -1, expected)[:2000].reshape(4, 500).max(axis=0)
+    )
+    order = pane.filters.grid.order
+    assert (np.diff(best[order]) <= 0).all()
+    user.press("S")
+    user.wait_until(lambda: not np.array_equal(pane.inspection.live, expected))
+    np.testing.assert_array_equal(pane.filters.grid.order, order)
+    pane.filters.resort.click()
+    assert (pane.filters.grid.order != order).any()
 
 
 def test_a_shared_filter_shows_its_four_places_and_one_on_the_canvas(user):
@@ -199,8 +212,9 @@ def test_the_heat_map_and_the_comparison_choose_units_for_the_grid(teacher):
     assert pane.heat_map.image.image[1, 3] == pane.inspection.subject.model.pi[row, unit]
 
     pane.tabs.setCurrentWidget(pane.two_classes)
-    strip = pane.two_classes.strips[2]
-    QTest.mouseClick(strip, LEFT, NO_KEYS, strip.cells()[0].center().toPoint())
+    for grid, units in zip(pane.two_classes.grids, sharing.compare(row, 1 - row), strict=True):
+        np.testing.assert_array_equal(grid.order, units)
+    click_filter(pane.two_classes.grids[2], 0)
     unit = pane.inspection.unit
     assert sharing.values[row, unit] < 0.5 < sharing.values[1 - row, unit]
     assert pane.unit.classes.topLevelItem(0).text(0) == sharing.names[1 - row]
@@ -218,6 +232,7 @@ def test_a_click_on_the_map_loads_that_shape_of_the_open_data(teacher, tmp_path)
     teacher.wait_until(lambda: pane.loader.data_title == "10 shapes of own")
     teacher.drag(teacher.at(6, 6))
     pane.tabs.setCurrentWidget(pane.map)
+    assert {pane.map.legend.item(row).text() for row in (1, 2)} == set(NAMES.values())
     survey = pane.inspection.subject.survey
     QTest.mouseClick(pane.map.map, LEFT, NO_KEYS, QPointF(*pane.map.map.points()[0]).toPoint())
     teacher.wait_updates(3)
@@ -237,13 +252,15 @@ def test_every_view_exports_its_picture_and_its_numbers(teacher, tmp_path):
     pane.inspection.choose_unit(0)
     for tab in range(pane.tabs.count()):
         pane.tabs.setCurrentIndex(tab)
+        teacher.wait_until(pane.view.table)
         picture = Image.open(export(teacher, pane, "This View as", tmp_path / f"{tab}.png"))
         assert len(np.unique(picture)) > 20
         tables.append(
             read_csv(export(teacher, pane, "This View's Numbers as CSV", tmp_path / f"{tab}.csv"))
         )
     assert Image.open(export(teacher, pane, "This Unit", tmp_path / "unit.png")).width > 600
-    filters, heat_map, two, places = tables
+    energies, filters, guess, heat_map, two, places = tables
+    assert (energies[0], guess[0]) == (["sweep", "energy"], ["class", "probability"])
     assert (len(filters), filters[0][:2]) == (31, ["unit", "Norm"])
     assert [row[0] for row in heat_map] == ["class", "<b>right", "'=left"]
     np.testing.assert_array_equal(np.float32([row[1:] for row in heat_map[1:]]), subject.model.pi)
@@ -281,7 +298,8 @@ def test_a_run_is_followed_beside_the_editors_model_with_a_slider(user, tmp_path
     assert not first.inspection.subject.units.norms.any()
     for tab in range(first.tabs.count()):
         first.tabs.setCurrentIndex(tab)
-        assert first.view.table() is not None
+        if first.view is not first.naming:
+            assert first.view.table() is not None
 
 
 def test_a_model_that_cannot_be_opened_is_explained(user, tmp_path):
@@ -293,3 +311,88 @@ def test_a_model_that_cannot_be_opened_is_explained(user, tmp_path):
     assert (len(pane.filters.grid.order), pane.unit.isVisible()) == (0, False)
     pick(pane.source, "horses")
     user.wait_until(lambda: len(pane.filters.grid.order) == 500)
+
+
+def point(panel, unit):
+    send_mouse(panel, QEvent.Type.MouseMove, panel.centre_of(unit), NO_BUTTON, NO_BUTTON)
+
+
+def test_the_machine_steps_by_half_sweeps_and_explains_what_is_pointed_at(user):
+    pane = inspect(user)
+    pane.tabs.setCurrentWidget(view := pane.machine)
+    view.play.setChecked(False)
+    user.drag(user.at(4, 14), user.at(4, 28))
+    user.settle()
+    pause(250)
+    user.wait_until(lambda: view.chain.evidence is user.editor.conditioning.evidence)
+    chain, start = view.chain, view.chain.half_sweeps
+    view.noise.click()
+    for drawn in [1], [0, 2]:
+        before = chain.state
+        view.step.click()
+        for layer, panel in enumerate(view.panels):
+            changed = (before.layers[layer] != chain.state.layers[layer]).ravel()
+            assert changed.any() == (layer in drawn)
+            lit = np.isin(panel.colours, [QColor(each).rgba() for each in (TURNED_ON, TURNED_OFF)])
+            np.testing.assert_array_equal(lit, changed)
+    assert (start, chain.state.pixels[0, 4, 14:28].all()) == (0, True)
+    assert view.counter.text().startswith("Sweep 1.0")
+    assert view.trace.getData()[1].tolist() == list(chain.energies)
+
+    point(view.panels[1], 1700)
+    assert "h1_1700" in view.reading.text()
+    assert (view.filters.tiles[0, :14] == 255).all()  # its patch is the bottom right one
+    point(view.panels[0], 32 * 3 + 2)
+    assert "Pixel 2, 3" in view.reading.text()
+    assert (view.filters.tiles[:, 18:] == 255).all()  # only the top left patch reaches it
+
+    view.holds[2].click()
+    top, pixels = chain.state.top, chain.state.pixels
+    for _ in range(6):
+        view.step.click()
+    assert ((chain.state.top == top).all(), (chain.state.pixels == pixels).all()) == (True, False)
+    view.adopt.click()
+    np.testing.assert_array_equal(user.editor.layer.shape.state.top, top)
+
+
+def test_the_drawing_is_named_live_and_a_click_completes_it_so(teacher):
+    pane, bar = inspect(teacher), teacher.window.constraints
+    pane.tabs.setCurrentWidget(view := pane.naming)
+    for side, column in ("left", 0), ("right", 11):
+        pick(bar.classes, NAMES["right" if side == "left" else "left"])
+        teacher.press("Del")
+        corners = (0, 11 - column), (0, column), (11, column), (11, 11 - column)
+        teacher.drag(*(teacher.at(*each) for each in corners))
+        teacher.settle()
+        teacher.wait_until(lambda: view.guesser.is_done and bar.guesser.is_done)
+        guess, best = view.guesser.guess, view.classes.topLevelItem(0)
+        assert (guess.is_of_strokes, best.text(0)) == (True, NAMES[side])
+        assert bar.guesses[0].text().startswith(NAMES[side])
+        numbers = shapebm.class_probabilities(guess.model, [guess.shape])[0]
+        np.testing.assert_array_equal(guess.probabilities, numbers)
+        assert len(view.strips[0].tiles)
+        view.classes.itemClicked.emit(best, 0) if side == "left" else bar.guesses[0].click()
+        assert teacher.editor.layer.constraints.class_name == NAMES[side]
+
+
+def test_a_classs_units_are_forced_together_and_two_classes_blend(teacher, tmp_path):
+    pane, bar, model = inspect(teacher), teacher.window.constraints, teacher.editor.model
+    pane.tabs.setCurrentWidget(pane.heat_map)
+    pane.heat_map.force.menu().actions()[0].trigger()
+    used = np.flatnonzero(model.pi[pane.inspection.class_row] > 0.5)
+    teacher.wait_updates(2)
+    assert pane.inspection.forced == dict.fromkeys(used.tolist(), False)
+    assert not teacher.editor.shapes.state.hidden[:, used].any()
+    teacher.press("Ctrl+Z")
+
+    pick(bar.classes, NAMES["left"])
+    bar.blend.setValue(5)
+    left, right = (model.given_class(NAMES[side]).pi[0] for side in ("left", "right"))
+    field = teacher.editor.conditioning.evidence.hidden.field[0, 1] + selection_field(
+        model.priors.mean_pi
+    )
+    np.testing.assert_allclose(field, selection_field(0.75 * left + 0.25 * right), atol=1e-4)
+    bar.blend.setValue(20)
+    assert side_on_show(teacher) == "right"
+    teacher.window.files.save_to(tmp_path / "work.shapebm")
+    assert open_document(tmp_path / "work.shapebm").document.layer.constraints.blend == 1

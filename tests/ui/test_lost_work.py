@@ -105,7 +105,7 @@ def test_the_window_lives_while_a_mask_is_saved(user, masks, monkeypatch):
 
     user.window.repair.open(masks / "a.png")
     monkeypatch.setattr(user.window.dialogs, "file_to_save", lambda *_: masks / "out.png")
-    monkeypatch.setattr(commands, "save_mask", lambda *_: None if is_alive.wait(60) else 1 / 0)
+    monkeypatch.setattr(commands, "save_objects", lambda *_: None if is_alive.wait(60) else 1 / 0)
     QTimer.singleShot(20, is_alive.set)
     assert user.window.files.save()
 

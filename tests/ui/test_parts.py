@@ -113,7 +113,8 @@ def test_a_part_map_is_reviewed_by_part(tailor, person, people, tmp_path):
     np.testing.assert_array_equal(result[~free], np.where(painted, BAG, person)[~free])
     assert (result == person)[free].mean() > 0.6
     np.testing.assert_array_equal(
-        Review(folder).document(people, "people").layer.clamps, result + np.sign(result)
+        Review(folder).document(new_document("people").document.layer).layer.clamps,
+        result + np.sign(result),
     )
 
 

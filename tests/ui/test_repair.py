@@ -18,7 +18,6 @@ from shapebm_app.document.files import new_document, open_document
 from shapebm_app.document.review import Review
 from shapebm_app.document.tools import CanvasPoint
 from shapebm_app.ui.canvas.mask_picture import ADDED
-from shapebm_app.ui.repair import review
 from tests.repair.making import hole, horse, lame
 
 Answer = QMessageBox.StandardButton
@@ -112,8 +111,7 @@ def test_a_pasted_picture_of_something_else_gets_a_warning(user, herd, tmp_path)
 
 
 @pytest.mark.slow
-def test_a_review_finds_damage_and_survives_a_restart(open_window, herd, monkeypatch):
-    monkeypatch.setattr(review, "_SUSPECT", 0.5)  # so few samples calibrate scores roughly
+def test_a_review_finds_damage_and_survives_a_restart(open_window, herd):
     user = open_window()
     user.answering(lambda: user.press("Ctrl+Shift+M"), herd)
     user.wait_until(lambda: user.editor.name == "a")

@@ -9,7 +9,8 @@ from PIL import Image
 import shapebm
 from shapebm import ShapeBMError
 from shapebm.artwork import writers
-from shapebm.masks import editable, inpaint
+from shapebm.masks import editable
+from shapebm.repair import inpaint
 from shapebm_app import home
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.comparison import panel as comparison

@@ -1,6 +1,6 @@
 """Follows docs/tutorial.md in the real window, and saves its pictures in a folder:
 
-xvfb-run -s "-screen 0 1280x800x24" python -m tests.ui.tutorial_pictures docs/images
+xvfb-run -s "-screen 0 1366x768x24" python -m tests.ui.tutorial_pictures docs/images
 
 The seed fixes the first horse and the training. Other shapes also depend on timing, so look at
 the pictures before you commit them.
@@ -14,22 +14,22 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import Qt
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QEvent, Qt
 
 from shapebm_app.document.files import new_document
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
-from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause, rgb, wait_for
+from tests.repair.making import horse
+from tests.segmentation.photos import photo_of
+from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse, wait_for
 
-SEED, SIZE, COLOURS, UPDATES = 0, (1180, 740), 256, 1200
+SEED, SIZE, COLOURS = 0, (1366, 740), 256
 CORNER = 96, 76
-NOSE_TO_TAIL = [(60, 170), (140, 80), (250, 250), (560, 240), (660, 210), (720, 330)]
-LEGS = [
-    [(250, 250), (235, 410), (240, 570)],
-    [(290, 248), (305, 410), (315, 570)],
-    [(500, 242), (510, 410), (485, 570)],
-    [(560, 240), (605, 410), (610, 570)],
+STICK_MAN = [
+    [(0.5, 0.2), (0.5, 0.28), (0.5, 0.53), (0.455, 0.69), (0.44, 0.85)],
+    [(0.5, 0.53), (0.545, 0.69), (0.575, 0.85)],
+    [(0.5, 0.28), (0.42, 0.4), (0.37, 0.51)],
+    [(0.5, 0.28), (0.58, 0.4), (0.63, 0.51)],
 ]
 
 
@@ -67,53 +67,64 @@ def paint(user):
         user.settle()
 
 
-def pose(user):
-    user.press("Del", "T")
-    for chain in NOSE_TO_TAIL, *LEGS:
-        user.click(*chain)
+def run(user):
+    user.editor.mark_saved()
+    user.press("Ctrl+N")
+    user.window.files.use_model("figures")
+    user.press("T")
+    for line in STICK_MAN:
+        user.click(*(np.array(line) * user.clamps.shape[::-1] - CORNER))
         user.press("Esc")
-    user.settle()
-    user.press("K")
-    user.stroke(LEGS[0][2], (130, 470))
-    user.stroke(LEGS[0][1], (140, 350))
-    user.stroke(LEGS[3][2], (690, 540))
-    user.press("K")
+    user.finish_drawing()
+    (menu := user.window.animation.motion.menu()).aboutToShow.emit()
+    next(action for action in menu.actions() if "Run" in action.text()).trigger()
+    user.wait_until(lambda: user.window.player.is_finished)
+    user.window.player.stop()
     user.save_picture("sticks")
 
 
 def export(user, folder):
-    def as_png(dialog):
+    def look(dialog):
         user.save_picture("export", dialog)
         dialog.accept()
 
-    def as_gif(dialog):
-        dialog.kinds.setCurrentText("A move through the pins, as a GIF")
-        dialog.accept()
-
-    for choose, name in (as_png, "horse.png"), (as_gif, "step.gif"):
-        user.answering(partial(user.press, "Ctrl+E"), choose, folder / name)
-        user.finish_tasks()
-    user.answering(partial(user.press, "Ctrl+S"), folder / "horse.shapebm")
-
-
-def repair(user, folder):
-    user.answering(partial(user.press, "Ctrl+M"), folder / "horse.png")
+    user.answering(partial(user.press, "Ctrl+E"), look, folder / "runner.png")
     user.finish_tasks()
-    user.press("R")
-    user.stroke((90, 70), (320, 310))
+    assert (folder / "runner.json").is_file()
+    user.answering(partial(user.press, "Ctrl+S"), folder / "runner.shapebm")
+
+
+def cut_out(user, folder):
+    def found():
+        user.wait_until(lambda: user.window.repair.session.photo.is_done)
+        user.settle()
+
+    photo = photo_of(horse((720, 960), (150, 120, 660, 510)))
+    photo[430:670, 190:450] = np.where(
+        np.arange(260)[:, None] % 52 < 4, (110, 110, 115), (190, 190, 195)
+    )
+    Image.fromarray(photo).save(folder / "paddock.jpg")
+    user.press("Ctrl+N")
+    user.window.files.use_model("horses")
+    user.answering(partial(user.press, "Ctrl+Shift+R"), folder / "paddock.jpg")
+    user.drag(*user.on_canvas((140, 110), (820, 640)))
+    found()
+    user.press("Shift+C")
+    user.drag(*user.on_canvas(*((x, y) for y in range(455, 660, 48) for x in (215, 425))))
+    found()
     user.wait_until(lambda: user.canvas.fill.current is not None)
-    user.save_picture("repair")
-    user.answering(partial(user.press, "Ctrl+S"), folder / "horse-repaired.png")
+    user.save_picture("photo")
+    user.answering(partial(user.press, "Ctrl+S"), folder / "paddock.json")
 
 
 def start_training(user):
-    user.press("Ctrl+N", "B")
+    user.press("Ctrl+3", "Ctrl+N", "B")
     user.window.training.try_synthetic()
     preview = user.window.training.preview
     user.wait_until(preview.train.isEnabled)
-    preview.shapes.classes.setCurrentRow(1)
+    preview.plan.kind.setCurrentIndex(preview.plan.kind.findData("bbp-rbm"))
     preview.reading.keep_parts.click()
-    preview.plan.name.setText("birds")
+    preview.plan.name.setText("mine")
     preview.plan.seed.setValue(SEED)
     user.wait_until(preview.train.isEnabled)
     user.save_picture("preview", preview)
@@ -122,18 +133,23 @@ def start_training(user):
 
 
 def inspect(user):
-    user.press("Ctrl+I")
+    user.press("Ctrl+4")
     pane = user.window.inspecting.dock.panes[0]
     user.wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
-    grid = pane.filters.grid
-    QTest.mouseClick(grid.viewport(), LEFT, NO_KEYS, grid.box_of(2, grid.columns).center())
+    view, pixels = pane.machine, pane.machine.panels[0]
+    view.noise.click()
+    for _ in range(120):
+        view.step.click()
+    send_mouse(pixels, QEvent.Type.MouseMove, pixels.centre_of(24 * 32 + 9), NO_BUTTON, NO_BUTTON)
     user.save_picture("inspector")
 
 
 def use_the_model(user):
-    user.press("Ctrl+I")
+    user.press("Ctrl+3")
     training = user.window.training
-    user.wait_until(lambda: training.queue.jobs[0].updates_done > UPDATES)
+    user.wait_until(
+        lambda: training.queue.jobs[0].percent_done == 100 and not training.queue.jobs[0].is_running
+    )
     training.panel.use.click()
     user.finish_tasks()
     user.settle()
@@ -151,9 +167,9 @@ def main(pictures, folder):
         user.settle()
         user.wait_until(lambda: not window.editor.sampler.status.is_preparing)
         paint(user)
-        pose(user)
+        run(user)
         export(user, folder)
-        repair(user, folder)
+        cut_out(user, folder)
         start_training(user)
         inspect(user)
         use_the_model(user)

@@ -39,14 +39,24 @@ import shapebm
 from shapebm.parts import named_parts
 from shapebm.storage.model_file import bundled_models
 from shapebm_app.document.files import new_document
+from shapebm_app.document.tools import Tool
+from shapebm_app.ui.services.toolbox import Workspace
+from shapebm_app.ui.shell.command_search import CommandSearch
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
+from tests.document.test_objects import write_file
 from tests.figures import blobs
+from tests.repair.making import horse
+from tests.segmentation.photos import photo_of
 from tests.ui import audits
 from tests.ui.driver import LEFT, NO_KEYS, RIGHT, Driver, pause, wait_for
 
 _TINY = {"updates": 60, "filters": 8, "sticks": False}
-_NOT_AT_RANDOM = "&Quit", "Try &Synthetic Figures\u2026"  # the second writes a thousand files
+_NOT_AT_RANDOM = (
+    "&Quit",
+    "Try &Synthetic Figures\u2026",  # it writes a thousand files
+    "&Use SAM 2.1",  # it may download a model
+)
 _MAX_RUNS = 4
 
 
@@ -67,6 +77,9 @@ class Walk:
             self.train: 1,
             self.cancel_training: 1,
             self.open: 4,
+            self.annotate: 3,
+            self.inspect: 2,
+            self.animate: 1,
             self.save: 3,
             self.resize: 3,
             self.close: 0.03,  # seldom, as a new window would hide what an old one piles up
@@ -147,6 +160,31 @@ class Walk:
     def open(self):
         self.window.open_dropped([self._random.choice(self._files())])
 
+    def annotate(self):
+        """Open a photo, a folder of them or a file of objects; then box and cover something."""
+        repair, photos = self.window.repair, self._folder / "photos"
+        self._random.choice(
+            [
+                lambda: repair.open_photo(next(photos.iterdir())),
+                lambda: repair.review.start(photos),
+                lambda: repair.open(self._folder / "a.json"),
+            ]
+        )()
+        for tool in Tool.OBJECT_BOX, Tool.OBJECT_BOX, Tool.COVER:
+            self.window.commands.tools[tool].trigger()
+            self.paint()
+            pause(self._random.choice([0, 300]))
+
+    def inspect(self):
+        self.window.commands.workspaces[Workspace.INSPECT].trigger()
+        tabs = self.window.inspecting.dock.panes[0].tabs
+        tabs.setCurrentIndex(self._random.randrange(tabs.count()))
+
+    def animate(self):
+        (menu := self.window.animation.motion.menu()).aboutToShow.emit()
+        for action in self._random.sample(menu.actions(), min(len(menu.actions()), 1)):
+            action.trigger()
+
     def save(self):
         self.window.files.save_as()
 
@@ -195,6 +233,9 @@ class Walk:
             dialog.reject()  # only `train` makes runs, which it keeps small
         elif box := dialog.findChild(QDialogButtonBox):
             QTimer.singleShot(0, dialog, choice(box.buttons()).click)
+        elif isinstance(dialog, CommandSearch):
+            dialog.words.setText(choice(["zoom", "layer", "brush", "?"]))
+            dialog.accept()
 
     def _open_window(self):
         self.window = MainWindow(new_document(), "cpu", seed=self._random.getrandbits(32))
@@ -216,6 +257,15 @@ def _write_masks(folder):
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(255 * np.pad(mask, 8).repeat(3, 0).repeat(3, 1)).save(path)
     (path.parent / f"{name} broken.png").write_text("?")
+    (folder / "photos").mkdir()
+    for each in folder / "photos" / f"{name}.jpg", folder / "photos" / "b.png", folder / "a.jpg":
+        Image.fromarray(photo_of(horse())).save(each)
+    objects = write_file(folder, "labelme")
+    objects.write_text(
+        objects.read_text()
+        .replace('"1"', f'"{name}"')
+        .replace('"imageHeight": 40', '"imageHeight": 45')
+    )
     return path.parents[1]
 
 

@@ -11,11 +11,13 @@ from typer import Argument, Option
 
 from shapebm.errors import ShapeBMError
 from shapebm_app.cli import (
+    classify,
     data,
     measure,
     photos,
     recognition_studies,
     repair,
+    segment,
     shape_studies,
     shapes,
     train,
@@ -50,6 +52,7 @@ _COMMANDS: _Commands = {
     "sample": shapes.sample_command,
     "complete": shapes.complete_command,
     "repair": repair.repair_command,
+    "segment": segment.segment_command,
     "audit": repair.audit_command,
     "export": export,
     "import": data.import_command,
@@ -60,7 +63,7 @@ _COMMANDS: _Commands = {
     "evaluate": measure.evaluate_command,
     "bench": measure.bench_command,
     "devices": measure.devices_command,
-    "classify": photos.classify_command,
+    "classify": classify.classify_command,
     "attributes": photos.attributes_command,
     "locate": photos.locate_command,
     "histograms": photos.histograms_command,

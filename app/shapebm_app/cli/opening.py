@@ -23,12 +23,11 @@ def open_editor(
 
 def _edit(file: Path | None, model: str | None, seed: int | None, device: str | None) -> int:
     from shapebm.masks.editable import EDITABLE_SUFFIXES as MASK_SUFFIXES
-    from shapebm.masks.editable import open_editable
     from shapebm.sampling.backends.devices import AUTO, CPU, adapter_number, is_wgpu
     from shapebm.storage.model_file import SUFFIX as MODEL_SUFFIX
     from shapebm.storage.model_file import is_photo_network
     from shapebm_app.document.files import DEFAULT_MODEL, new_document, open_document
-    from shapebm_app.document.masks import holds_many_masks, main_item, mask_document
+    from shapebm_app.document.masks import holds_many_masks, picture_document
     from shapebm_app.ui.shell.launch import run_editor
 
     if file and not file.exists():
@@ -39,11 +38,7 @@ def _edit(file: Path | None, model: str | None, seed: int | None, device: str | 
     elif file is None or file.is_dir() or suffix in MASK_SUFFIXES:
         opened = new_document(model or DEFAULT_MODEL)
         if file and not holds_many_masks(file):
-            masks, loaded = open_editable(file), opened.document.layer.model
-            assert loaded
-            document = mask_document(
-                masks, main_item(masks, loaded), loaded, model or DEFAULT_MODEL
-            )
+            document = picture_document(file, opened.document.layer)
             opened = opened._replace(document=document)
         else:
             to_show = file

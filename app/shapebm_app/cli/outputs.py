@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from shapebm.arrays import Labels
     from shapebm.model import Model
 
+SOME_FAILED = 1
+"""The exit status of a command that went on past a bad file."""
+
 
 def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     kept = {path.resolve() for path in inputs}

@@ -28,15 +28,9 @@ TABLE_OPTION = Option("--table", metavar="CSV", help="Of attributes. Repeatable.
 _BOX_COLOUR = "#ffb000"
 
 
-def classify_command(
-    photos: Photos,
-    model: Network,
-    output: Annotated[Path | None, output_option("OUT.csv", "Instead of printing.")] = None,
-    split: Split = "all",
-    as_json: Json = False,
-    device: DeviceOption = "auto",
+def classify_photos(
+    model: Path, photos: list[Path], output: Path | None, split: str, as_json: bool, device: str
 ) -> None:
-    """Name the class of each photo, with a photo network."""
     from shapebm.masks.writers import csv_lines
 
     network = shapebm.load_photo_network(model)

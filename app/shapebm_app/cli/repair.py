@@ -18,7 +18,7 @@ from shapebm_app.cli.options import (
     open_model,
     output_option,
 )
-from shapebm_app.cli.outputs import check_output, progress_bar, refuse_to_overwrite
+from shapebm_app.cli.outputs import SOME_FAILED, check_output, progress_bar, refuse_to_overwrite
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
@@ -33,7 +33,6 @@ _ObjectLabel = Annotated[
     str | None,
     Option("--label", metavar="LABEL", help="The object's value, #colour or name; or all, as one."),
 ]
-_SOME_FAILED = 1
 _LISTED = 10
 
 _log = logging.getLogger(__name__)
@@ -55,6 +54,12 @@ def repair_command(
     detail: Annotated[
         bool, Option("--detail/--no-detail", help="Use the model's detail network, if it has one.")
     ] = True,
+    photos: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Of the masks' photos, if not a usual one.")
+    ] = None,
+    uses_photos: Annotated[
+        bool, Option("--photo/--no-photo", help="Let a mask's photo say what is in the hole.")
+    ] = True,
     overwrite: Annotated[bool, Option("--overwrite", help="Let OUT replace the MASKS.")] = False,
     invert: Invert = None,
     seed: Seed = None,
@@ -67,7 +72,7 @@ def repair_command(
     from shapebm.masks.editable import editable_files, folder_opener
     from shapebm.masks.editable.pixels import GUESSED_SHAPES
     from shapebm.masks.entries import NoMasksError, ReadReport, examples
-    from shapebm.repair.batch import HoleMasks, repair_files
+    from shapebm.repair.batch import HoleMasks, PhotoEvidence, repair_files
     from shapebm.repair.inpaint import Inpainter
 
     loaded, report = open_model(model, class_name), ReadReport()
@@ -77,7 +82,8 @@ def repair_command(
     inpainter = Inpainter.for_device(device, loaded, max(len(members), len(holes)))
     rng, failures = np.random.default_rng(seed), 0
     open_file = folder_opener(members, invert, label)
-    repairs = repair_files(members, open_file, holes, inpainter, label, rng, sample)
+    evidence = PhotoEvidence(loaded, photos) if uses_photos else None
+    repairs = repair_files(members, open_file, holes, inpainter, label, rng, sample, evidence)
     with progress_bar("Repairing") as progress:
         for done, (member, outcome) in enumerate(zip(members, repairs, strict=True), start=1):
             try:
@@ -101,11 +107,13 @@ def repair_command(
     holes.check_all_taken()
     writer.finish()
     log_report(report)
+    if evidence and photos and (missing := evidence.missing):
+        _log.warning("%d masks have no photo in %s (%s)", len(missing), photos, examples(missing))
     if (unused := holes.unused()) and not failures and masks.suffix.lower() == ".json":
         _log.warning("%d freed masks are named like no picture (%s)", len(unused), examples(unused))
     if failures:
         _log.warning("%d of %d files were not repaired", failures, len(members))
-        raise Exit(_SOME_FAILED)
+        raise Exit(SOME_FAILED)
 
 
 class _Writer:
@@ -167,18 +175,23 @@ def audit_command(
     class_name: ModelClass = None,
     label: _ObjectLabel = None,
     invert: Invert = None,
+    sound: Annotated[
+        Path | None,
+        Option(metavar="MASKS", help="Masks without damage, by which to judge the others."),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the whole ranking as JSON.")] = False,
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Rank masks by how unlike the model they are, each with its most suspect region."""
+    """Rank masks by how damaged they look, each with its most suspect region."""
     import json
 
     from shapebm.masks.datasets import log_report
     from shapebm.masks.editable import editable_files
     from shapebm.masks.entries import ReadReport
     from shapebm.masks.writers import csv_lines
-    from shapebm.repair.audit import Auditor, AuditRow, audit_files
+    from shapebm.repair.audit import Auditor, AuditRow, audit_files, calibrate_on_files
+    from shapebm.repair.calibration import MIN_MASKS, uncalibrated_notice
     from shapebm.repair.inpaint import Inpainter
 
     loaded, members = open_model(model, class_name), editable_files(masks, report := ReadReport())
@@ -186,13 +199,17 @@ def audit_command(
         check_output(output, [member.path for member in members if member.path], ".csv", ".json")
     problems: list[str] = []
     with progress_bar("Auditing") as progress:
-        auditor = Auditor(Inpainter.for_device(device, loaded, len(members)))
+        auditor = Auditor(Inpainter.for_device(device, loaded, 1))
+        if sound:
+            calibrate_on_files(sound, auditor, label, invert, problems.append, progress)
         rows = audit_files(masks, auditor, label, invert, problems.append, progress)
     if not rows:
         raise ShapeBMError(problems[0] if problems else f"{masks} has no such objects")
     log_report(report)
     for problem in problems:
         _log.warning("%s", problem)
+    if not auditor.calibration and len(rows) < MIN_MASKS:
+        _log.warning("%s; --sound names some", uncalibrated_notice(loaded))
     text = json.dumps([row._asdict() for row in rows], indent=2)
     if output:
         is_json = output.suffix.lower() == ".json"
@@ -202,4 +219,5 @@ def audit_command(
     else:
         for row in rows[: _LISTED if output else None]:
             region = f"{row.width}x{row.height} at {row.left},{row.top}"
-            print(f"{row.score:6.1f}  {row.file}, {row.title}: {region}")
+            print(f"{row.score:6.1f}  {row.file}, {row.title}" + f": {region}" * row.suspect)
+        print(f"{sum(row.suspect for row in rows):,} of {len(rows):,} look damaged")

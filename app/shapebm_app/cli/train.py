@@ -151,11 +151,16 @@ def train_command(
     )
     sources, chosen_classes = tuple(data or ()), tuple(classes or ())
     check_output(output, sources)
+    is_usual_size = not (size or start_from or sticks_for or detail_for or resume)
 
     def read(size: tuple[int, int], pad: bool, keep_parts: bool, keep_fine: bool) -> "ShapeSet":
         with progress_bar("Reading masks") as progress:
             imported = import_for_training(
                 sources, size, pad, split, chosen_classes, options, progress, keep_parts, keep_fine
+            )
+        if is_usual_size and (own := imported.own_size) and own != size:
+            imported.report.notes.append(
+                "the masks are {0}x{1}; --size {0}x{1} keeps them so".format(*own)
             )
         log_report(imported.report)
         shapes = SplitPlan.of(imported, Facing(face), hold_out).applied_to(imported.shapes)

@@ -23,14 +23,17 @@ _COLOURS = ("#b4552d", "#2f6f9f", "#4f8a4b", "#8a5a9e", "#b08a1e", "#2e8b86", "#
 _NUDGE = 0.04  # of the canvas, by which a copy is set aside
 
 
-def select_layer(number: int) -> Edit:
+def select_layer(document: Document, number: int) -> Edit:
+    """An object that has never been selected gets its frame, and its chains start."""
+    if (layer := document.layers[number]).mask and not layer.shape and layer is not document.layer:
+        return Edit("", {"active": number}, refit=Refit.YES, reaction=Reaction.RESTART)
     return Edit("", {"active": number}, reaction=Reaction.HOLD)
 
 
 def add_layer(document: Document, model: Model, source: str) -> Edit:
     """Put a new shape above the active one."""
     blank = Layer.blank(model, source, document.layer.canvas, document.layer.room)
-    edit = _insert(document, "Add Layer", replace(blank, colour=_unused_colour(document)))
+    edit = insert_layer(document, "Add Layer", replace(blank, colour=_unused_colour(document)))
     return edit._replace(reaction=Reaction.RESTART)
 
 
@@ -42,6 +45,8 @@ def paste_layer(document: Document, layer: Layer) -> Edit:
     """Add a copy of `layer`, which may come from a canvas of another size."""
     if layer.mask:
         raise ShapeBMError("a mask cannot be copied as a layer; give it a skeleton first")
+    if document.layer.mask:
+        raise ShapeBMError("a drawing cannot be added to a picture's masks")
     canvas = document.layer.canvas
     scale = min(1, *np.divide(canvas, layer.canvas))
     shift = complex(*(np.subtract(canvas, scale * np.array(layer.canvas))[::-1] / 2))
@@ -50,7 +55,7 @@ def paste_layer(document: Document, layer: Layer) -> Edit:
     step = next(n for n in steps if (layer.frame.left + n, layer.frame.top) not in taken)
     copy = transformed(layer, Similarity(scale, shift + step), canvas)
     colour = _unused_colour(document) if layer.colour in _used(document) else layer.colour
-    return _insert(document, "Paste Layer", replace(copy, identity=object(), colour=colour))
+    return insert_layer(document, "Paste Layer", replace(copy, identity=object(), colour=colour))
 
 
 def delete_layer(document: Document) -> Edit:
@@ -142,9 +147,10 @@ def on_new_canvas(document: Document, change: Similarity, canvas: tuple[int, int
     return replace(document, layers=layers, pins=tuple(map(Pin.of, pinned)))
 
 
-def _insert(document: Document, name: str, layer: Layer) -> Edit:
+def insert_layer(document: Document, name: str, layer: Layer, place: int | None = None) -> Edit:
+    """By default it goes just above the active layer."""
     _check_room(document, 1)
-    place = document.active + 1
+    place = document.active + 1 if place is None else place
     layers = *document.layers[:place], layer, *document.layers[place:]
     return Edit(name, {"layers": layers, "active": place}, reaction=Reaction.HOLD)
 

@@ -1,12 +1,12 @@
 """What a drawing asks of the hidden layers: a class, and units that are forced on or off."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from shapebm.completion.classes import class_evidence
+from shapebm.machines.beta_bernoulli import ClassPriors, selection_field
 from shapebm.model import Model
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm_app.document.fields import require
@@ -19,6 +19,8 @@ class HiddenConstraints:
     class_name: str | None = None
     forced: tuple[tuple[int, bool], ...] = ()  # units, h1 before h2, and their states
     forced_in: str = ""  # the fingerprint of the model whose units those are
+    second_class: str | None = None
+    blend: float = 0  # the share of the second class in pi
 
     @classmethod
     def usual(cls, model: Model) -> Self:
@@ -32,10 +34,19 @@ class HiddenConstraints:
         name, forced = stored["class_name"], tuple((unit, on) for unit, on in stored["forced"])
         require(name is None or type(name) is str, "class")
         require(all(type(u) is int and u >= 0 and type(on) is bool for u, on in forced), "units")
-        return cls(name, forced, str(stored["forced_in"]))
+        second, blend = stored.get("second_class"), float(stored.get("blend", 0))
+        require((second is None or type(second) is str) and 0 <= blend <= 1, "class")
+        return cls(name, forced, str(stored["forced_in"]), second, blend)
 
     def class_in(self, model: Model | None) -> str | None:
         return self.class_name if model and self.class_name in model.classes else None
+
+    def priors_in(self, model: Model) -> ClassPriors | None:
+        """Those of its class alone, or of its blend of two; None for no class in particular."""
+        if not model.priors or (name := self.class_in(model)) is None:
+            return None
+        second = self.second_class if self.second_class in model.classes else None
+        return model.priors.blend(name, second or name, self.blend if second else 0)
 
     def forced_units(self, model: Model | None) -> Mapping[int, bool]:
         if not (self.forced and model and model.fingerprint == self.forced_in):
@@ -43,15 +54,17 @@ class HiddenConstraints:
         units = model.geometry.hidden_units + model.geometry.top_units
         return {unit: on for unit, on in self.forced if unit < units}
 
-    def forcing(self, model: Model, unit: int, on: bool | None) -> Self:
-        """The same constraints with `unit` held on or off, or for None left free."""
-        states = {**self.forced_units(model), unit: on}
+    def forcing(self, model: Model, units: Iterable[int], on: bool | None) -> Self:
+        """The same constraints with `units` held on or off, or for None left free."""
+        states = {**self.forced_units(model), **dict.fromkeys(units, on)}
         forced = tuple(sorted((each, state) for each, state in states.items() if state is not None))
         return replace(self, forced=forced, forced_in=model.fingerprint if forced else "")
 
     def evidence(self, model: Model) -> Evidence:
-        name, forced = self.class_in(model), self.forced_units(model)
-        evidence = Evidence() if name is None else class_evidence(model, [name])
+        forced, evidence = self.forced_units(model), Evidence()
+        if model.priors and (own := self.priors_in(model)):
+            field = selection_field(own.pi) - selection_field(model.priors.mean_pi)
+            evidence = Evidence(hidden=LayerEvidence.favour(field))
         if not forced:
             return evidence
         hidden_units = model.geometry.hidden_units

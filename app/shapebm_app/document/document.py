@@ -80,7 +80,7 @@ def _read_photo(_: None, archive: Archive) -> ReferencePhoto | None:
     if _PHOTO_FILE not in archive:
         return None
     photo = ReferencePhoto(archive.read(_PHOTO_FILE))
-    photo.pixels()  # which refuses a damaged one
+    photo.rgb()  # which refuses a damaged one
     return photo
 
 
@@ -132,6 +132,11 @@ class Document:
             for each in self.layers
         )
         return not (self.pins or self.photo or any(drawn) or len(self.layers) > 1)
+
+    @property
+    def is_of_masks(self) -> bool:
+        """Whether all its layers are objects of a picture, so that they can be saved as such."""
+        return all(each.mask for each in self.layers)
 
     def with_layer(self, layer: Layer) -> Self:
         """This document, with `layer` in the place of the active one."""

@@ -19,7 +19,6 @@ from shapebm.canvas.frame import (
     frame_for,
     is_on,
 )
-from shapebm.completion.classes import class_mean_shapes
 from shapebm.completion.conditioning import Conditioning, allowed_with_sticks
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
@@ -30,6 +29,7 @@ from shapebm.rigging.skin import piece_corners
 from shapebm.sampling.evidence import Evidence
 from shapebm.segments import rasterise
 from shapebm_app.document import tools
+from shapebm_app.document.cutouts import KeptCutout
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import Edit, Patch, Reaction, Refit
 from shapebm_app.document.fields import declarations
@@ -45,7 +45,8 @@ _CONDITIONS = frozenset(name for name, declared in _DECLARED.items() if declared
 _SETTINGS = frozenset(name for name, declared in _DECLARED.items() if not declared.undoable)
 _PAINT = frozenset({"clamps"})
 _MOVING_CHAINS = Reaction.RESTART, Reaction.STEP  # which change the shape even by themselves
-_PLACING = frozenset({"clamps", "frame", "grid", "parts"})  # under which all the paint is measured
+_PLACING = frozenset({"clamps", "frame", "grid", "parts", "cutout", "object_box", "cover"})
+"""The fields under which all the paint is measured."""
 
 
 class Changes(NamedTuple):
@@ -55,6 +56,7 @@ class Changes(NamedTuple):
     painted: Box | None = None
     reaction: Reaction = Reaction.FOLLOW
     in_history: bool = False  # whether the undo steps changed, or the need to save
+    awaits_photo: bool = False  # whether the model only hears of it with the next cutout
 
     def __bool__(self) -> bool:
         return bool(self.fields) or self.reaction is not Reaction.FOLLOW
@@ -62,7 +64,7 @@ class Changes(NamedTuple):
     @property
     def conditions(self) -> bool:
         """Whether the model is now asked something else."""
-        return not _CONDITIONS.isdisjoint(self.fields)
+        return not (self.awaits_photo or _CONDITIONS.isdisjoint(self.fields))
 
 
 _NO_CHANGES = Changes()
@@ -77,6 +79,8 @@ class Drawing:
         self.history = History(document)
         self.paint_revision = 0
         """It rises with every change to the paint or the frame."""
+        self.stroke_revision = 0
+        """It rises with every change to the paint."""
         self.placement: Placement | None = None
         """How well the frame fits a mask."""
         self._placer: Placer | None = None
@@ -99,6 +103,14 @@ class Drawing:
 
     def apply(self, edit: Edit) -> Changes:
         """Make `edit`, and record it in the history."""
+        changes = self._apply(edit)
+        return (
+            changes._replace(awaits_photo=True)
+            if self.layer.is_found and edit.in_stroke
+            else changes
+        )
+
+    def _apply(self, edit: Edit) -> Changes:
         name, values, patch, refit, reaction, in_stroke = edit
         repainted = self._repainted_by(patch) if patch else None
         if in_stroke and self._stroke and patch and not values:  # hundreds of these a second
@@ -129,12 +141,16 @@ class Drawing:
         """Take the sampler's newest shape, which belongs to the last step."""
         self._take(self.document.with_layer(replace(self.layer, shape=shape)))
 
+    def show_cutout(self, kept: KeptCutout) -> None:
+        """Take a hurried cutout, of which the model need not hear."""
+        self._set({"cutout": kept})
+
     def end_stroke(self, may_turn: bool = False) -> Changes:
         """Close the step of the stroke in progress, if there is one, and fit the frame to it."""
         stroke, self._stroke = self._stroke, None
         if stroke is None:
             return _NO_CHANGES
-        fields = self.refit(may_turn)
+        fields = self.refit(may_turn) | (_PAINT if self.layer.is_found else set())
         return Changes(fields, reaction=self._resolved(stroke.reaction, fields))
 
     def undo(self) -> Changes:
@@ -164,7 +180,8 @@ class Drawing:
         """What the layer asks of its model. The frame and the coverage catch up here."""
         if self._frame_lags:
             self.refit()
-        if self._coverage is None:
+        is_held = self.layer.cutout or self.layer.is_found
+        if self._coverage is None or (is_held and self._unmeasured):
             self._coverage = paint_coverage(self.layer)
         elif self._unmeasured is not None:
             self._coverage.update(self.layer.clamps, self._unmeasured)
@@ -191,6 +208,7 @@ class Drawing:
             self._take(self.document.updated(**values))
         if not fields.isdisjoint({"layers", "active"}):
             fields |= _differences(before, self.layer)
+        self.stroke_revision += "clamps" in fields
         if not _PLACING.isdisjoint(fields):
             self._forget_coverage()
         return fields
@@ -198,6 +216,7 @@ class Drawing:
     def _paint(self, patch: Patch, where: Flags) -> Box:
         np.copyto(self.layer.clamps[patch.box], np.asarray(patch.paint, np.uint8), where=where)
         self.paint_revision += 1
+        self.stroke_revision += 1
         self._frame_lags |= self._stroke is not None and self._pulls_frame(patch)
         self._unmeasured = (
             tools.union(self._unmeasured, patch.box) if self._unmeasured else patch.box
@@ -236,6 +255,7 @@ class Drawing:
         # The history has changed the paint in place.
         fields = {*self._new_among(own), *_differences(self.layer, document.layer), "clamps"}
         self._take(document)
+        self.stroke_revision += 1
         self._forget_coverage()
         return Changes(fields, self.layer.box, Reaction.HOLD, in_history=True)
 
@@ -247,7 +267,8 @@ class Drawing:
             return _frame_of_skin(layer, layer.model)
         if layer.mask is None:
             return frame_for(layer.model, _fitting_frame(layer, layer.model, may_turn))
-        if layer.frame_is_chosen or not is_on(layer.clamps).any():
+        self.placement = None
+        if layer.frame_is_chosen or layer.object_box or not is_on(layer.clamps).any():
             return layer.frame
         if self._placer is None or self._placer.model is not layer.model:
             self._placer = Placer(
@@ -255,7 +276,7 @@ class Drawing:
             )  # until it has samples
         self.placement = next(
             placement
-            for placement in self._placer.placements(layer.clamps)
+            for placement in self._placer.placements(layer.held if layer.is_found else layer.clamps)
             if placement.frame.mirrored == layer.frame.mirrored or not layer.facing_is_chosen
         )
         return self.placement.frame
@@ -267,7 +288,7 @@ def _differences(one: Layer, other: Layer) -> set[str]:
 
 
 def paint_coverage(layer: Layer) -> PaintCoverage:
-    return PaintCoverage(layer.clamps, layer.frame, layer.grid, len(layer.parts) + 1)
+    return PaintCoverage(layer.held, layer.frame, layer.grid, len(layer.parts) + 1)
 
 
 def conditioning_of(layer: Layer, coverage: PaintCoverage) -> Conditioning:
@@ -286,8 +307,8 @@ def conditioning_of(layer: Layer, coverage: PaintCoverage) -> Conditioning:
         asked = Conditioning(
             evidence, sticks_read, asked.paint, None, layer.build, layer.figure.widths
         )
-    if model and (name := layer.constraints.class_in(model)) is not None:
-        asked = replace(asked, mean_shape=class_mean_shapes(model, [name])[0])
+    if model and (own := layer.constraints.priors_in(model)):
+        asked = replace(asked, mean_shape=own.mean_shapes[0])
     # Cubed, as most of the difference lies among the weak fields.
     strength = _STRONGEST_BASE * layer.base_strength**3
     if posed:

@@ -1,6 +1,6 @@
 """Every way to change a document, each as an `Edit` that `Drawing.apply` carries out."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from types import MappingProxyType
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapebm.arrays import Flags, Labels
-from shapebm.canvas.frame import FREE, OFF, ON, Box, Frame
+from shapebm.canvas.frame import FREE, OFF, ON, Box, Frame, labels_to_paint
 from shapebm.canvas.ink import InkKind, InkStroke
 from shapebm.errors import ShapeBMError
 from shapebm.live.snapshot import ChainSnapshot
@@ -22,7 +22,7 @@ from shapebm_app.document.document import MAX_PINS, Document, Pin
 from shapebm_app.document.freezing import keys_apart
 from shapebm_app.document.layer import Layer
 from shapebm_app.document.photo import ReferencePhoto
-from shapebm_app.document.rendering import drawn_shape
+from shapebm_app.document.rendering import drawn_shape, repaired_mask
 from shapebm_app.document.tools import PIXELS, CanvasPoint, Snap, Tool
 
 _STROKE_NAMES = {ON: "On Stroke", OFF: "Off Stroke", FREE: "Free Stroke"}
@@ -111,10 +111,13 @@ def lock_rectangle(layer: Layer, corner: CanvasPoint, opposite: CanvasPoint) -> 
     if layer.shape is None:
         return _NOTHING
     box = tools.rectangle(corner, opposite, layer.clamps.shape)
-    shape = drawn_shape(layer)
-    shown = shape.silhouette(box).astype(np.uint8)
-    if len(shape.planes) > 1:
-        shown *= ON + shape.likeliest_parts(box)
+    if layer.cutout or layer.is_found:
+        shown = labels_to_paint(repaired_mask(layer)[box], 1 + layer.is_part_map)
+    else:
+        shape = drawn_shape(layer)
+        shown = shape.silhouette(box).astype(np.uint8)
+        if len(shape.planes) > 1:
+            shown *= ON + shape.likeliest_parts(box)
     return Edit(
         "Lock Rectangle", patch=Patch(box, shown, layer.clamps[box] == FREE), refit=Refit.YES
     )
@@ -122,10 +125,12 @@ def lock_rectangle(layer: Layer, corner: CanvasPoint, opposite: CanvasPoint) -> 
 
 def clear(layer: Layer) -> Edit:
     """Remove all paint, sticks and ink. A mask goes back to how it came."""
-    if not (layer.has_paint or layer.figure or layer.ink):
+    if not (layer.has_paint or layer.figure or layer.ink or layer.cover):
         return _NOTHING
     patch = Patch(layer.box, layer.mask.clamps() if layer.mask else FREE)
-    values = {"figure": Figure(), "facing_is_chosen": False, "ink": ()}
+    values = {"figure": Figure(), "facing_is_chosen": False, "ink": (), "cover": ()}
+    if layer.mask and not layer.mask.is_new:
+        values |= {"object_box": None, "cutout": None}
     return Edit("Clear", values, patch, Refit.YES)
 
 
@@ -168,21 +173,28 @@ def turn_around(layer: Layer) -> Edit:
 
 def choose_class(layer: Layer, name: str | None) -> Edit:
     """Draw another class. Every chain starts again, since one would seldom leave its old class."""
-    if name == layer.constraints.class_name:
+    if name == layer.constraints.class_name and not layer.constraints.blend:
         return _NOTHING
-    values = {"constraints": replace(layer.constraints, class_name=name)}
+    values = {"constraints": replace(layer.constraints, class_name=name, blend=0)}
     return Edit("Choose Class", values, reaction=Reaction.RESTART)
 
 
-def force_unit(layer: Layer, unit: int, on: bool | None) -> Edit:
-    """Hold a hidden unit of the model on or off, or for None free it."""
+def blend_classes(layer: Layer, second: str | None, share: float) -> Edit:
+    """Move pi that `share` of the way to a `second` class's. Chains restart at the end."""
+    values = {"constraints": replace(layer.constraints, second_class=second, blend=share)}
+    return Edit("Blend Classes", values, reaction=Reaction.RESTART, in_stroke=True)
+
+
+def force_units(layer: Layer, units: Collection[int], on: bool | None) -> Edit:
+    """Hold hidden units of the model on or off, or for None free them."""
     if layer.model is None:
         return _NOTHING
-    return Edit("Force Unit", {"constraints": layer.constraints.forcing(layer.model, unit, on)})
+    values = {"constraints": layer.constraints.forcing(layer.model, units, on)}
+    return Edit("Force Unit" if len(units) == 1 else "Force Units", values)
 
 
 def free_units(layer: Layer) -> Edit:
-    return Edit("Free Units", {"constraints": HiddenConstraints(layer.constraints.class_name)})
+    return Edit("Free Units", {"constraints": replace(layer.constraints, forced=(), forced_in="")})
 
 
 def load_shape(layer: Layer, mask: Labels, class_name: str) -> Edit:

@@ -86,6 +86,7 @@ def load_document(path: Path) -> Document:
                 require(0 < len(header["layers"]) <= MAX_LAYERS, "layers")
                 stored = [(h, archive.below("layers", n)) for n, h in enumerate(header["layers"])]
             layers = tuple(Layer(**read_fields(Layer, *each)) for each in stored)
+            layers = _sharing_their_file(layers)
             document = Document(layers, **read_fields(Document, header, archive))
             layer = document.layer
             for each in layers:
@@ -97,6 +98,11 @@ def load_document(path: Path) -> Document:
             return document
     except ShapeBMError as error:
         raise ShapeBMError(f"cannot open {path}: {error}") from error
+
+
+def _sharing_their_file(layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
+    content = next((each.mask.content for each in layers if each.mask), None)
+    return tuple(replace(e, mask=e.mask and replace(e.mask, content=content)) for e in layers)
 
 
 def open_document(path: Path) -> OpenedDocument:

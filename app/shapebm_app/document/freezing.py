@@ -64,7 +64,8 @@ def settled(layer: Layer, figure: Figure | None = None) -> Layer:
         base = _bound(layer, figure, pieces_on_show(layer), marks)
     keys = tuple(_for_creature(key, layer.base, figure) for key in layer.keys)
     clamps = np.full_like(layer.clamps, FREE) if has_paint or layer.mask else layer.clamps
-    return replace(layer, base=base, figure=figure, keys=keys, clamps=clamps, ink=(), mask=None)
+    layer = replace(layer, mask=None, object_box=None, cutout=None, cover=())
+    return replace(layer, base=base, figure=figure, keys=keys, clamps=clamps, ink=())
 
 
 def released(layer: Layer) -> Layer:

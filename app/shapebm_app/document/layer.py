@@ -2,16 +2,14 @@
 
 import math
 import re
-from collections.abc import Sized
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 
-from shapebm.arrays import Labels
-from shapebm.canvas.frame import FREE, ON, Box, Frame
+from shapebm.arrays import Flags, Labels
+from shapebm.canvas.frame import FREE, OFF, ON, Box, Frame
 from shapebm.canvas.ink import InkStroke
 from shapebm.completion.build import BUILD_RANGE
 from shapebm.live.chains import DEFAULT_TEMPERATURE
@@ -22,6 +20,8 @@ from shapebm.parts import MAX_PARTS, ONE_PART, Part
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.poses import bundled_poses
 from shapebm.sampling.chains import ChainState
+from shapebm.segmentation.alternation import USUAL_SHAPE_WEIGHT
+from shapebm.segmentation.segmenter import paint_over
 from shapebm.storage.model_file import bundled_models
 from shapebm_app.document.base import (
     BASE,
@@ -32,6 +32,7 @@ from shapebm_app.document.base import (
     read_probabilities,
 )
 from shapebm_app.document.constraints import HiddenConstraints
+from shapebm_app.document.cutouts import CUTOUT, KeptCutout, covered_pixels
 from shapebm_app.document.fields import (
     FLAG,
     TEXT,
@@ -42,17 +43,15 @@ from shapebm_app.document.fields import (
     require,
     whole_number_codec,
 )
+from shapebm_app.document.source_mask import SOURCE_MASK, SourceMask
 
 TEMPERATURE_RANGE = (0.3, 1.5)
 MAX_CANVAS_SIDE = 32_000
-OTHER = 2
-"""In `SourceMask.original`, a pixel of another object, which this one cannot take."""
 _FRAME_SIDE = 768
 _ROOM = 1 / 8
 _POSE_SHARE = 0.8  # of the usual frame
 _LEAST_CANVAS = 544, 768  # height and width, without the room
 _MAX_STRETCH = 1.2  # of a model's shapes, before they no longer fill the canvas
-_MASK_FILE, _MAX_STORED_SOURCE = "mask_file", 16_000_000
 _STATE_ARRAYS = ("pixels", "hidden", "top")
 
 
@@ -67,31 +66,6 @@ class ModelReference:
     def to(cls, model: Model, source: str) -> Self:
         bundled = source in bundled_models()
         return cls(source if bundled else str(Path(source).resolve()), model.fingerprint)
-
-
-@dataclass(frozen=True, eq=False)
-class SourceMask:
-    """The mask that a layer repairs. Its clamps start as this, so only edits change it."""
-
-    original: Labels  # the size of the canvas: 0, 1 for the object, or OTHER
-    path: str = ""  # empty if it was pasted
-    title: str = ""  # of the object in that file
-    is_inverted: bool | None = None  # None leaves that to the reader's guess
-    neighbours: tuple[str, ...] = ()  # the titles of all objects in its picture, its own too
-    labels: Labels | None = None  # if it is a map of the model's parts
-    content: bytes | None = None  # its file as it was read, in case that moves or changes
-
-    def is_map_of(self, parts: Sized) -> bool:
-        """Whether it is a map of `parts`. To a model of fewer, a map is one silhouette."""
-        return self.labels is not None and self._highest_label <= len(parts)
-
-    @cached_property
-    def _highest_label(self) -> int:
-        return 0 if self.labels is None else int(self.labels.max())
-
-    def clamps(self) -> Labels:
-        on = np.asarray(self.original == 1, np.uint8)
-        return on if self.labels is None else on + self.labels
 
 
 def _read_grid(stored: Any, _: Archive) -> tuple[int, int]:
@@ -140,36 +114,11 @@ def _write_shape(shape: ChainSnapshot | None, archive: Archive) -> None:
             archive.write_array(name, array)
 
 
-def _read_mask(stored: Any, archive: Archive) -> SourceMask | None:
-    if not stored:
-        return None
-    original, labels = archive.read_array("mask", np.uint8, dimensions=2), None
-    require(original.max() <= OTHER and stored["is_inverted"] in (None, True, False), "mask")
-    path, title, *neighbours = map(str, [stored["path"], stored["title"], *stored["neighbours"]])
-    if "mask_labels.npy" in archive:
-        labels = archive.read_array("mask_labels", np.uint8, dimensions=2)
-        require(labels.shape == original.shape and labels.max() <= MAX_PARTS, "mask")
-    content = archive.read(_MASK_FILE) if _MASK_FILE in archive else None
-    is_inverted = stored["is_inverted"]
-    return SourceMask(original, path, title, is_inverted, tuple(neighbours), labels, content)
-
-
-def _write_mask(mask: SourceMask | None, archive: Archive) -> Any:
-    if mask is None:
-        return None
-    archive.write_array("mask", mask.original)
-    if mask.labels is not None:
-        archive.write_array("mask_labels", mask.labels)
-    if mask.content is not None and len(mask.content) <= _MAX_STORED_SOURCE:
-        archive.file.writestr(archive.folder + _MASK_FILE, mask.content, compresslevel=1)
-    return {key: getattr(mask, key) for key in ("path", "title", "is_inverted", "neighbours")}
-
-
 _REFERENCE = Codec(
     lambda stored, _: ModelReference(str(stored["source"]), str(stored["fingerprint"]))
 )
 _FRAME = Codec(lambda stored, _: Frame(**stored))
-_HOME = Codec(lambda stored, _: stored and Frame(**stored))
+_OPTIONAL_FRAME = Codec(lambda stored, _: stored and Frame(**stored))
 _FIGURE = Codec(lambda stored, _: Figure.from_json(stored))
 _CONSTRAINTS = Codec(lambda stored, _: HiddenConstraints.from_json(stored))
 _CLAMPS = Codec(_read_clamps, lambda clamps, archive: archive.write_array("clamps", clamps), False)
@@ -177,6 +126,7 @@ _SHAPE = Codec(_read_shape, _write_shape, has_json=False)
 _TEMPERATURE = number_codec(*TEMPERATURE_RANGE, "temperature")
 _STRENGTH = number_codec(0, 1, "base")
 _ROOM_CODEC = number_codec(0, 1, "room")
+_SHAPE_WEIGHT = number_codec(0, 1, "weight of the shape")
 _BUILD = number_codec(*BUILD_RANGE, "build")
 _SEED = whole_number_codec(0, math.inf, "seed")
 _INK = Codec(lambda stored, _: tuple(map(InkStroke.from_json, stored)))
@@ -216,7 +166,7 @@ class Layer:
     constraints: Annotated[
         HiddenConstraints, Declaration(_CONSTRAINTS, "steering", pinned=True)
     ] = field(default_factory=HiddenConstraints)
-    mask: Annotated[SourceMask | None, Declaration(Codec(_read_mask, _write_mask))] = None
+    mask: Annotated[SourceMask | None, Declaration(SOURCE_MASK)] = None
     frame_is_chosen: Annotated[bool, Declaration(FLAG)] = False
     """By the user, on a mask; otherwise it is searched for."""
     room: Annotated[float, Declaration(_ROOM_CODEC, conditions=False)] = 0
@@ -225,7 +175,9 @@ class Layer:
     """Whether the model's detail network, if it has one, draws the shape."""
     detail_seed: Annotated[int, Declaration(_SEED, pinned=True, conditions=False)] = 0
     ink: Annotated[tuple[InkStroke, ...], Declaration(_INK, pinned=True, conditions=False)] = ()
-    home: Annotated[Frame | None, Declaration(_HOME, pinned=True, conditions=False)] = None
+    home: Annotated[Frame | None, Declaration(_OPTIONAL_FRAME, pinned=True, conditions=False)] = (
+        None
+    )
     """Where it was moved to: its frame for as long as no sticks and no base say otherwise."""
     keys: Annotated[tuple[Key, ...], Declaration(KEYS, conditions=False)] = ()
     name: Annotated[str, Declaration(TEXT, conditions=False)] = ""
@@ -233,6 +185,16 @@ class Layer:
     colour: Annotated[str, Declaration(Codec(_read_colour), conditions=False)] = ""
     """As #rrggbb; empty for the theme's, or the export's."""
     is_visible: Annotated[bool, Declaration(FLAG, conditions=False)] = True
+    object_box: Annotated[Frame | None, Declaration(_OPTIONAL_FRAME)] = None
+    """Around the object that is found in the photo."""
+    shape_weight: Annotated[float, Declaration(_SHAPE_WEIGHT, conditions=False)] = (
+        USUAL_SHAPE_WEIGHT
+    )
+    """From 0, where the photo alone decides the free pixels, to 1, where the model does."""
+    cover: Annotated[tuple[InkStroke, ...], Declaration(_INK, pinned=True)] = ()
+    """The strokes over what hides the object, and of their eraser."""
+    cutout: Annotated[KeptCutout | None, Declaration(CUTOUT)] = None
+    """What the photo says of the free pixels."""
     identity: object = field(default_factory=object)
     """What all its versions share, wherever it is moved among the layers."""
 
@@ -289,8 +251,45 @@ class Layer:
 
     @property
     def is_part_map(self) -> bool:
-        """Whether it repairs a map of its model's parts."""
+        """Whether it repairs a map of its model's parts, or has found them in a photo."""
+        if self.object_box:
+            return len(self.parts) > 1 and bool(self.cutout and self.cutout.has_parts)
         return self.mask is not None and self.mask.is_map_of(self.parts)
+
+    @property
+    def is_found(self) -> bool:
+        """Whether it is an object of whose free pixels the model fills only the hidden ones."""
+        return bool(self.object_box or (self.mask and self.mask.is_new))
+
+    @property
+    def is_empty_object(self) -> bool:
+        return self.is_found and not (self.object_box or self.has_paint)
+
+    @property
+    def covered(self) -> Flags | None:
+        """Where its file, or the cover brush, says that something hides it."""
+        given = self.mask.hidden if self.mask else None
+        if not self.cover:
+            return given
+        marks = covered_pixels(self.cover, self.canvas)
+        return np.asarray(marks == 1 if given is None else (marks == 1) | (given & (marks == 0)))
+
+    @property
+    def held(self) -> Labels:
+        """The paint, and what the photo says where there is none. The model fills the rest."""
+        return self.held_in(self.box) if self.cutout or self.is_found else self.clamps
+
+    def held_in(self, box: Box) -> Labels:
+        clamps = self.clamps[box]
+        if kept := self.cutout:
+            parts = len(self.parts) if self.is_part_map else 1
+            found = kept.paint(self.canvas, kept.fits and self.shape_weight > 0, parts)
+            return paint_over(found[box], clamps)
+        if not self.is_found:
+            return clamps
+        covered = None if self.object_box else self.covered
+        is_ground = (clamps == FREE) if covered is None else (clamps == FREE) & ~covered[box]
+        return np.where(is_ground, np.uint8(OFF), clamps)
 
     @property
     def has_paint(self) -> bool:
@@ -331,6 +330,8 @@ class Layer:
             all((np.abs(each.points) < MAX_COORDINATE).all() for each in figures), "stick figure"
         )
         require(self.mask is None or self.mask.original.shape == self.canvas, "mask")
+        ends = [span.stop for span in self.cutout.region] if self.cutout else (0, 0)
+        require(bool(np.less_equal(ends, self.canvas).all()), "cutout")
 
 
 def usual_frame(canvas: tuple[int, ...], room: float, model: Model) -> Frame:

@@ -1,20 +1,17 @@
-"""A reference photo, to trace over."""
+"""A reference photo, to trace over or to find objects in."""
 
 import io
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
-from PIL import Image, ImageOps
+from PIL import Image
 
-from shapebm.errors import ShapeBMError
-from shapebm.masks.limits import MAX_PIXELS
+from shapebm.masks.photo_pixels import decode_photo, read_photo
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
-
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
 _LONGEST_SIDE = 2048
-_JPEG_QUALITY = 90
+_JPEG_QUALITY = 92
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,39 +21,21 @@ class ReferencePhoto:
     jpeg: bytes
 
     @classmethod
-    def read(cls, path: Path | bytes) -> Self:
-        """Read a photo's file, or its bytes."""
-        try:
-            image = _decode(io.BytesIO(path) if isinstance(path, bytes) else path)
-        except ShapeBMError as error:
-            raise ShapeBMError(
-                f"cannot read {'it' if isinstance(path, bytes) else path}: {error}"
-            ) from error
-        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-        flat = Image.new("RGB", image.size, "white")
-        flat.paste(image, mask=image)
-        content = io.BytesIO()
-        flat.save(content, "JPEG", quality=_JPEG_QUALITY)
+    def read(cls, path: Path) -> Self:
+        return cls.of(read_photo(path, _LONGEST_SIDE))
+
+    @classmethod
+    def of(cls, photo: Image.Image) -> Self:
+        photo, content = photo.copy(), io.BytesIO()
+        photo.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        photo.save(content, "JPEG", quality=_JPEG_QUALITY, subsampling=0)
         return cls(content.getvalue())
 
-    def pixels(self) -> Image.Image:
-        """The decoded photo, in mode RGBA."""
-        return _decode(io.BytesIO(self.jpeg))
+    def rgb(self) -> Image.Image:
+        """The decoded photo, which must not be changed."""
+        return _decoded(self)
 
 
-def _decode(source: Path | BinaryIO) -> Image.Image:
-    try:
-        with Image.open(source, formats=_FORMATS) as image:
-            # A JPEG from a large sensor can be decoded at a fraction of its size.
-            image.draft("RGB", (_LONGEST_SIDE, _LONGEST_SIDE))
-            if image.width * image.height > MAX_PIXELS:
-                raise ShapeBMError(f"the photo has more than {MAX_PIXELS:,} pixels")
-            upright = ImageOps.exif_transpose(image)
-            if upright.mode.startswith("I"):  # 16 bits, which `convert` would clip to white
-                upright = upright.convert("I").point(lambda level: level / 257)
-            return upright.convert("RGBA")
-    except ShapeBMError:
-        raise
-    except (OSError, ValueError, EOFError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = getattr(error, "strerror", None) or "the photo is damaged, or of an unknown kind"
-        raise ShapeBMError(cause) from error
+@lru_cache(maxsize=2)
+def _decoded(photo: ReferencePhoto) -> Image.Image:
+    return decode_photo("photo.jpg", photo.jpeg, _LONGEST_SIDE)

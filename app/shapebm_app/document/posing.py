@@ -21,7 +21,7 @@ from shapebm_app.document.layer import Layer
 from shapebm_app.document.transforms import Similarity
 
 MOTION_KEYS = 12
-_SETTLED = "base", "figure", "keys", "ink", "mask"
+_SETTLED = "base", "figure", "keys", "ink", "mask", "object_box", "cutout", "cover"
 _BUILD_WIDTH = 1.35  # of a frozen creature's flesh, for each unit of build
 
 

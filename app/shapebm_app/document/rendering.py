@@ -76,7 +76,7 @@ def _drawn_skin(layer: Layer, posed: PosedSkin, planes: Floats | None, side: int
 
 def _known(layer: Layer, model: Model, planes: Floats) -> Floats:
     """What the paint and the sticks fix of a detailed shape. Paint lies on top."""
-    known = known_from_paint(layer.clamps, layer.frame, model.size)
+    known = known_from_paint(layer.held, layer.frame, model.size)
     if not layer.figure:
         return known
     sticks = known_from_sticks(layer.frame.to_grid(layer.figure.segments, model.size), planes)
@@ -96,9 +96,7 @@ def silhouette_of(layer: Layer, name: str, planes: Floats | None = None) -> Silh
 
 def finish(layer: Layer, name: str, shape: Upsampler) -> Silhouette:
     """The curves of a `drawn_shape`, under the layer's paint and ink."""
-    return Silhouette.on_canvas(
-        name, shape.planes, shape.frame, layer.clamps, layer.parts, layer.ink
-    )
+    return Silhouette.on_canvas(name, shape.planes, shape.frame, layer.held, layer.parts, layer.ink)
 
 
 def repaired_mask(layer: Layer) -> Labels:
@@ -106,11 +104,13 @@ def repaired_mask(layer: Layer) -> Labels:
 
     It holds 0 and 1, or for a map of parts their numbers.
     """
-    clamps, shape = layer.clamps, layer.shape
-    if shape is None:
-        if (clamps == FREE).any():
-            raise ShapeBMError("the freed pixels have no completion yet")
-        return np.where(clamps > ON, clamps - ON, clamps) if layer.is_part_map else np.sign(clamps)
+    clamps = layer.held
+    if clamps.max() != FREE and not (layer.is_part_map and layer.shape and (clamps == ON).any()):
+        return (
+            np.asarray(clamps - (clamps > ON), np.uint8) if layer.is_part_map else np.sign(clamps)
+        )
+    if layer.shape is None:
+        raise ShapeBMError("the freed pixels have no completion yet")
     if layer.is_part_map:
         return fill_parts(clamps, [drawn_shape(layer)])
     return fill_holes(clamps, [drawn_shape(layer)]).view(np.uint8)

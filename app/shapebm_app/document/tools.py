@@ -29,6 +29,8 @@ class Tool(Enum):
     INK_PEN = auto()
     INK_ERASER = auto()
     SMOOTH = auto()
+    OBJECT_BOX = auto()
+    COVER = auto()
 
     @property
     def is_brush(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Self
+from typing import NamedTuple, Self
 from unicodedata import normalize
 
 import numpy as np
@@ -11,6 +11,13 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
+
+
+class ClassReadout(NamedTuple):
+    """For each class, what turns minus its free energy, less the classes' mean, into a logit."""
+
+    scales: tuple[float, ...]
+    offsets: tuple[float, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +28,7 @@ class ClassPriors:
     shapes: tuple[int, ...]  # that each class was learned from
     pi: Floats  # [classes, hidden_units]
     mean_shapes: Floats  # [classes, labels, height, width], where the chains of a class start
+    readout: ClassReadout | None = None
 
     def __post_init__(self) -> None:
         pi, names, means = self.pi, self.names, self.mean_shapes
@@ -32,6 +40,10 @@ class ClassPriors:
             raise ShapeBMError("the names of classes must be text, and differ")
         if not all(type(count) is int and count > 0 for count in self.shapes):
             raise ShapeBMError("each class must have been learned from some shapes")
+        if self.readout and not (
+            np.shape(self.readout) == (2, len(names)) and np.isfinite(self.readout).all()
+        ):
+            raise ShapeBMError("a readout needs a finite scale and offset for each class")
 
     @property
     def shares(self) -> NDArray[np.float64]:
@@ -59,6 +71,15 @@ class ClassPriors:
         row = self.row(name)
         pi, mean_shapes = self.pi[[row]], self.mean_shapes[[row]]
         return type(self)((self.names[row],), (self.shapes[row],), pi, mean_shapes)
+
+    def blend(self, first: str, second: str, share: float) -> Self:
+        """One class, whose pi and mean shape are that `share` of the way to the `second`'s."""
+        rows, weights = (
+            [self.row(first), self.row(second)],
+            np.array([[1 - share, share]], np.float32),
+        )
+        pi, means = (np.tensordot(weights, each[rows], 1) for each in (self.pi, self.mean_shapes))
+        return type(self)((first,), (1,), pi.clip(max=1), means)
 
     def field_offsets(self, names: Sequence[str]) -> Floats:
         """What each class adds to the field of `mean_pi`: [len(names), hidden_units].

@@ -26,6 +26,10 @@ class CompanionFileError(NoMasksError):
     """A file that belongs beside masks, such as a README, and in a folder needs no remark."""
 
 
+class PhotographError(ShapeBMError):
+    """A picture that was opened as a mask is a photograph."""
+
+
 class LeftOut(NamedTuple):
     """Something that a source holds, and that is not read."""
 

@@ -25,6 +25,7 @@ MAX_UNMERGED_PARTS = 16
 """Higher labels are more likely grey levels, instances or a long list of classes."""
 
 _MAX_CREDIT_BYTES = 1000
+_OWN_SIDES = range(16, 33)  # where the usual grid would only stretch them
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class ImportedShapes:
     names: list[str]
     classes: list[str]
     report: ReadReport
+    own_size: tuple[int, int] | None = None  # of all the masks, if they share one that suits a grid
 
 
 def import_for_training(
@@ -92,8 +94,11 @@ def import_shapes(
     """Read what `reader` selects, at `size`. The split named `held_out` is marked as such."""
     names, class_names, is_held_out, places = [], [], [], []
 
+    sizes: set[tuple[int, int]] = set()
+
     def masks() -> Iterator[Labels]:
         for mask in reader.masks(progress):
+            sizes.add(mask.labels.shape)
             names.append(mask.name)
             class_names.append(mask.class_name)
             is_held_out.append(mask.split == held_out)
@@ -110,7 +115,9 @@ def import_shapes(
         )
         if count:
             shapes = replace(shapes, joints=np.array(places, np.float32), rig=joints.rig)
-    return ImportedShapes(shapes.with_classes(class_names), names, class_names, reader.report)
+    own = sizes.pop() if len(sizes) == 1 else None
+    own = own if own and all(side in _OWN_SIDES for side in own) else None
+    return ImportedShapes(shapes.with_classes(class_names), names, class_names, reader.report, own)
 
 
 def read_credit(sources: Sequence[Path]) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from shapebm.arrays import Array, Floats
 from shapebm.networks.convolution import Convolutions, enlarge
+from shapebm.networks.u_net import run_u_net
 from shapebm.networks.weights import FIELD_WIDTHS, StickWeights
 
 
@@ -33,19 +34,9 @@ def u_net(
     inputs: Array,
     convolve: Callable[[str, Array, int, bool], Array],
     enlarge: Callable[[Array, Array], Array],
-    level: int = 0,
 ) -> Array:
-    """A small U-Net with residual layers. It gives 1 + GUESSES planes, the best estimate first.
-
-    `convolve` takes a layer's name, planes, a stride, and whether to rectify. `enlarge` repeats the
-    pixels of its first argument up to the size of its second.
-    """
-    planes = convolve(f"field.enter{level}", inputs, 2 if level else 1, True)
-    planes = planes + convolve(f"field.down{level}", planes, 1, True)
-    if level + 1 < len(FIELD_WIDTHS):
-        planes = planes + enlarge(u_net(planes, convolve, enlarge, level + 1), planes)
-    planes = planes + convolve(f"field.up{level}", planes, 1, True)
-    return convolve(f"field.leave{level}", planes, 1, False)
+    """The field's network, which gives 1 + GUESSES planes, the best estimate first."""
+    return run_u_net("field", len(FIELD_WIDTHS), inputs, convolve, enlarge)
 
 
 class StickField:

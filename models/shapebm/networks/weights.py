@@ -9,6 +9,7 @@ import numpy as np
 
 from shapebm.arrays import Floats
 from shapebm.errors import ShapeBMError
+from shapebm.networks.u_net import u_net_layers
 
 FIELD_INPUTS = 5
 FIELD_WIDTHS = (16, 32, 48, 64)
@@ -23,13 +24,7 @@ FRAMING_WIDTHS = (THUMBNAIL_SIDE**2 + 2, 192, 96, 5)
 
 def weight_shapes() -> dict[str, tuple[int, ...]]:
     """Every array by name. A layer has `<layer>.weight`, outputs first, and `<layer>.bias`."""
-    layers: dict[str, tuple[int, ...]] = {}
-    for level, (inputs, width) in enumerate(pairwise((FIELD_INPUTS, *FIELD_WIDTHS))):
-        layers[f"field.enter{level}"] = width, inputs, 3, 3
-        layers[f"field.down{level}"] = width, width, 3, 3
-        layers[f"field.up{level}"] = width, width, 3, 3
-        outputs, side = (inputs, 1) if level else (1 + GUESSES, 3)
-        layers[f"field.leave{level}"] = outputs, width, side, side
+    layers = u_net_layers("field", FIELD_INPUTS, FIELD_WIDTHS, 1 + GUESSES)
     for depth, (inputs, width) in enumerate(pairwise(FRAMING_WIDTHS)):
         layers[f"framing.{depth}"] = width, inputs
     return {

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from shapebm.errors import ShapeBMError
+from shapebm.masks.photo_pixels import decode_photo
 from shapebm.masks.selection import Selection
 from shapebm.progress import Progress, no_progress
 from shapebm.recognition import photo_set
@@ -27,7 +28,7 @@ from shapebm.recognition.descriptors import (
     learn_codebooks,
     sample_descriptors,
 )
-from shapebm.recognition.photo_files import PhotoFile, decode_photo, find_photos
+from shapebm.recognition.photo_files import PhotoFile, find_photos
 from shapebm.recognition.photo_set import PhotoSet
 from shapebm.recognition.vocabulary import REGIONS, VOCABULARIES, Codebooks, Histograms
 from shapebm.sampling.backends.torch_devices import torch_threads

@@ -1,23 +1,18 @@
 """Finding photos in folders and archives, and decoding them."""
 
-import io
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from shapebm.errors import ShapeBMError
-from shapebm.masks import limits, readers
-from shapebm.masks.readers.pictures import IMAGE_FORMATS, open_picture
+from shapebm.masks.photo_pixels import PHOTO_SUFFIXES, decode_photo, reading_photo
 from shapebm.masks.selection import FolderClass, Selection, name_as_class
 from shapebm.masks.sources import SourceFile, archive_stem, open_source
 from shapebm.masks.split_names import TRAIN, TRAIN_AND_VAL, split_meant_by
-
-PHOTO_SUFFIXES = tuple(IMAGE_FORMATS)
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +30,7 @@ class PhotoFile(NamedTuple):
         return (self.folder / self.member.relative).as_posix()
 
     def content(self) -> bytes:
-        with _reading(self.member.name):
+        with reading_photo(self.member.name):
             return self.member.read()
 
     def picture(self, longest: int) -> Image.Image:
@@ -59,16 +54,6 @@ def find_photos(
             photos += _select_photos(source, members, selection, among_others=len(sources) > 1)
         selection.check_classes({photo.class_name for photo in photos})
         yield [photo for photo in photos if selection.has_class(photo.class_name)]
-
-
-def decode_photo(name: str, content: bytes, longest: int) -> Image.Image:
-    """Decode a photo: upright, in RGB over white, and no longer than `longest` on either side."""
-    with _reading(name), open_picture(io.BytesIO(content)) as stored:
-        limits.check_pixels(stored.height, stored.width)
-        stored.draft(None, (longest, longest))
-        picture = _to_rgb(ImageOps.exif_transpose(stored))
-    picture.thumbnail((longest, longest))
-    return picture
 
 
 def _select_photos(
@@ -115,22 +100,3 @@ def _class_and_split(folder: PurePosixPath, folders: set[PurePosixPath]) -> tupl
 def _split_of(name: str) -> str:
     split = split_meant_by(name) or ""
     return TRAIN if split == TRAIN_AND_VAL else split
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    suffix = Path(name).suffix.lower()
-    with readers.name_errors(name), readers.refuse_damage(suffix, "photo"):
-        if suffix not in PHOTO_SUFFIXES:
-            raise ShapeBMError(f"it is not a photo ({', '.join(PHOTO_SUFFIXES)})")
-        yield
-
-
-def _to_rgb(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-        values = np.nan_to_num(np.asarray(picture, np.float64), posinf=0).clip(min=0)
-        picture = Image.fromarray(np.rint(values * 255 / (values.max() or 1)).astype(np.uint8))
-    if not picture.has_transparency_data:
-        return picture.convert("RGB")
-    paper = Image.new("RGBA", picture.size, "white")
-    return Image.alpha_composite(paper, picture.convert("RGBA")).convert("RGB")

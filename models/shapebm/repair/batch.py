@@ -4,6 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +12,19 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Labels
+from shapebm.canvas.frame import ON
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import items_by_picture, items_with_label, read_item_shape
 from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.editable.photos import read_photo_of
 from shapebm.masks.inputs import free_pixels, list_mask_files, read_input_masks
 from shapebm.masks.readers.annotated import photo_path
 from shapebm.masks.sources import SourceFile
 from shapebm.model import Model
 from shapebm.repair.inpaint import CHAINS_PER_HOLE, Hole, Inpainter, Inpainting
 from shapebm.repair.placement import unlike_notice
+from shapebm.sampling.backends.choice import default_backend
+from shapebm.segmentation.segmenter import Request, Segmenter
 
 _log = logging.getLogger(__name__)
 
@@ -64,6 +69,35 @@ class HoleMasks:
         return len(self._stack) > 1
 
 
+class PhotoEvidence:
+    """Lets the photo of a mask say what is in its hole. folder: of photos, if not a usual one."""
+
+    def __init__(self, model: Model, folder: Path | None) -> None:
+        if folder and not folder.is_dir():
+            raise ShapeBMError(f"{folder} is not a folder of photos")
+        self._model, self._folder = model, folder
+        self.missing: list[str] = []
+        """The pictures for which no photo was found."""
+
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter(self._model, default_backend(self._model, "cpu"))
+
+    def fill(
+        self, file: EditableFile, item: int, hole: Hole, rng: np.random.Generator
+    ) -> Labels | None:
+        """The mask with its hole filled; None without a photo whose colours tell anything."""
+        if (photo := read_photo_of(file, item, hole.shape.shape, self._folder)) is None:
+            self.missing.append(file.items[item].picture)
+            return None
+        request, segmenter = Request(photo, hole.clamps), self._segmenter
+        if not (hole.placements and segmenter.is_telling(request)):
+            return None
+        parts = len(self._model.parts) if hole.is_part_map else 1
+        paint = segmenter.cut(request, rng).clamps_with(hole.clamps, None, parts)
+        return np.asarray(paint - (paint > ON), np.uint8) if hole.is_part_map else np.sign(paint)
+
+
 @dataclass(eq=False)
 class FileRepair:
     """What became of one file: its changed contents and objects, or else an `error`."""
@@ -90,6 +124,7 @@ def repair_files(
     label: str | None,
     rng: np.random.Generator,
     sample: bool,
+    photos: PhotoEvidence | None = None,
 ) -> Iterator[FileRepair]:
     """Change one object in each picture that has a hole, and yield each file when it is done.
 
@@ -113,6 +148,8 @@ def repair_files(
             repair.file = open_file(member)
             for items, free in _pictures_with_holes(repair.file, member.stem, holes):
                 item, hole = _prepare(repair.file, items, free, inpainter, label)
+                if photos and (seen := photos.fill(repair.file, item, hole, rng)) is not None:
+                    hole = hole._replace(shape=seen, placements=[])  # nothing is left to sample
                 waiting.append(_PendingFill(repair, item, free, hole))
                 shapes = [picture.hole.shape for picture in waiting]
                 if inpainter.is_batch_full(shapes, 1 if sample else CHAINS_PER_HOLE):

@@ -50,13 +50,22 @@ class Hole(NamedTuple):
 
 
 class Inpainter:
-    """Fills holes with one model, whose samples it draws once for all masks."""
+    """Fills holes with one model, whose samples it draws once for all masks.
 
-    def __init__(self, model: Model, backend: Backend, progress: Progress = no_progress) -> None:
+    needs_samples: false if every hole will come with its frame.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        backend: Backend,
+        progress: Progress = no_progress,
+        needs_samples: bool = True,
+    ) -> None:
         self.model, self.backend = model, backend
         self._network = DetailNetwork(model.detail) if model.detail else None
-        batches = []
-        for batch in quick_samples(model, backend, _EXEMPLARS):
+        batches = [] if needs_samples else [1 - model.mean_shape[:1]]
+        for batch in quick_samples(model, backend, _EXEMPLARS * needs_samples):
             batches.append(1 - batch[:, 0])
             progress(sum(map(len, batches)), _EXEMPLARS)
         self.placer = Placer(model, np.concatenate(batches))
@@ -84,14 +93,21 @@ class Inpainter:
         """Fill the `free` pixels of one mask: `prepare_hole` and then `fill`."""
         return self.fill([self.prepare_hole(shape, free, is_part_map)], rng, sample)[0]
 
-    def prepare_hole(self, shape: Labels, free: Flags, is_part_map: bool = False) -> Hole:
-        """Place the model on a mask: non-zero on the object, or if `is_part_map` its labels."""
+    def prepare_hole(
+        self, shape: Labels, free: Flags, is_part_map: bool = False, frame: Frame | None = None
+    ) -> Hole:
+        """Place the model on a mask: non-zero on the object, or if `is_part_map` its labels.
+
+        frame: where its grid lies, if that is known.
+        """
         if shape.shape != free.shape:
             sizes = *shape.shape, *free.shape
             raise ShapeBMError("the mask is {}x{}, but its freed pixels are {}x{}".format(*sizes))
         shape = shape if is_part_map else np.sign(shape)
         paint = labels_to_paint(shape, self.model.geometry.parts if is_part_map else 1)
         clamps = np.where(free, np.uint8(FREE), paint)
+        if frame:
+            return Hole(shape, clamps, [Placement(frame, 0, 0)], is_part_map)
         placements = self.placer.placements(clamps) if free.any() else []
         return Hole(shape, clamps, placements, is_part_map)
 

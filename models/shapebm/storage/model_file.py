@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 import shapebm_resources
 from shapebm.arguments import as_path
 from shapebm.errors import ShapeBMError
-from shapebm.machines.beta_bernoulli import ClassPriors
+from shapebm.machines.beta_bernoulli import ClassPriors, ClassReadout
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, KINDS
 from shapebm.model import Card, Model, check_model
@@ -81,7 +81,11 @@ def model_tensors(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]
             header[key] = {"recipe": dict(weights.recipe)}
             arrays |= {f"{key}.{name}": array for name, array in weights.arrays.items()}
     if priors := model.priors:
-        header["classes"] = {"names": priors.names, "shapes": priors.shapes}
+        header["classes"] = {
+            "names": priors.names,
+            "shapes": priors.shapes,
+            "readout": priors.readout,
+        }
         arrays |= {"pi": priors.pi, "class_mean_shapes": priors.mean_shapes}
     return header, arrays
 
@@ -95,8 +99,14 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
     sticks = priors = detail = None
     if header["kind"] == BBP_RBM:
         classes = header["classes"]
+        stored = classes.get("readout")
+        readout = ClassReadout(*(tuple(map(float, each)) for each in stored)) if stored else None
         priors = ClassPriors(
-            tuple(classes["names"]), tuple(classes["shapes"]), read("pi"), read("class_mean_shapes")
+            tuple(classes["names"]),
+            tuple(classes["shapes"]),
+            read("pi"),
+            read("class_mean_shapes"),
+            readout,
         )
     if _STICKS in header:
         arrays = {name: read(f"{_STICKS}.{name}") for name in weight_shapes()}

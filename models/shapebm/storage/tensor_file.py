@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,6 +60,16 @@ def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[Tens
         raise ShapeBMError(f"cannot open {path}: {error}") from error
     except (safetensors.SafetensorError, *MALFORMED) as error:
         raise ShapeBMError(f"cannot open {path}: {_diagnose_damage(path, error, what)}") from error
+
+
+@cache
+def read_network(
+    path: Path, name: str, newest: int, layers: tuple[str, ...]
+) -> dict[str, NDArray[Any]]:
+    """The weights and biases, in float32, of a bundled network that belongs to no model."""
+    keys = (f"{layer}.{kind}" for layer in layers for kind in ("weight", "bias"))
+    with open_tensors(path, name, newest, "network") as file:
+        return {key: file.read(key).astype(np.float32) for key in keys}
 
 
 def _diagnose_damage(path: Path, error: Exception, what: str) -> str:

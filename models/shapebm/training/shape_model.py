@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from shapebm.arguments import Paths, as_count, as_seed, as_size
 from shapebm.errors import ShapeBMError
+from shapebm.inspection.classification import with_readout
 from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.machines.kinds import BBP_RBM, PHOTO_NETWORK, RBM, SHAPE_BM
 from shapebm.machines.shape_bm import ShapeBM
@@ -45,6 +46,7 @@ from shapebm.training.stage import (
 )
 from shapebm.training.sticks import StickTrainer
 
+_READOUT_SHAPES = 5_000
 _log = logging.getLogger(__name__)
 
 
@@ -218,7 +220,8 @@ class MachineTrainer(Trainer[Model]):
         start: Model | None = None,
     ) -> None:
         self._recipe = recipe = plan.recipe
-        self._kind, self.updates = plan.kind, recipe.updates
+        self._kind, self.updates, self._shapes = plan.kind, recipe.updates, shapes
+        self._finished: Model | None = None  # a BBP-RBM with its readout, which takes seconds
         self._rng = rng = np.random.default_rng(card.seed)
         self._untrained = untrained_model(shapes, plan, card)
         if start and start.geometry != self._untrained.geometry:
@@ -256,13 +259,20 @@ class MachineTrainer(Trainer[Model]):
         card = self._untrained.card
         recipe = {**card.recipe, **asdict(self._recipe), "updates_done": self.updates_done}
         parameters, first = collect_state(self._machine.parameters()), self._stage_of(0)[0]
-        return replace(
+        model = replace(
             self._untrained,
             parameters=parameters,
             card=replace(card, recipe=recipe),
             kind=self._kind,
             priors=first.priors() if isinstance(first, ContrastiveStage) else None,
         )
+        if not (model.classes and self.updates_done == self.updates):
+            return model
+        if self._finished is None:
+            shapes = self._shapes.subsample(max(_READOUT_SHAPES, 10 * len(model.classes)))
+            rows = np.array([model.classes.index(name) for name in shapes.class_names])
+            self._finished = with_readout(model, shapes.shapes, rows[shapes.classes])
+        return self._finished
 
     def restore(self, model: Model, state: StateDict) -> None:
         restore_state(self._machine.parameters(), dict(model.parameters))

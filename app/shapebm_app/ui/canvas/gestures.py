@@ -7,10 +7,10 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt
 
 from shapebm.canvas.frame import Frame
-from shapebm.canvas.ink import InkStroke
+from shapebm.canvas.ink import InkKind, InkStroke
 from shapebm.rigging.figure import Figure, simplify_path
 from shapebm.rigging.skeleton import pose_by_joint
-from shapebm_app.document import edits, posing
+from shapebm_app.document import arranging, edits, objects, posing
 from shapebm_app.document.tools import INK_KINDS, CanvasPoint, Tool
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
@@ -87,6 +87,26 @@ class Inking(Gesture):
         self.editor.end_stroke()
 
 
+class Covering(Gesture):
+    """Marks what hides the object, or with the other button takes such marks away."""
+
+    def __init__(self, editor: Editor, start: CanvasPoint, toolbox: Toolbox, erases: bool) -> None:
+        super().__init__(editor, Tool.COVER, start)
+        editor.end_stroke()
+        self._earlier, self._radius = editor.layer.cover, toolbox.diameter / 2
+        self._stroke = InkStroke(InkKind.ERASER if erases else InkKind.PEN, ())
+        self.move(start)
+
+    def move(self, to: CanvasPoint) -> None:
+        if not self.editor.drawing.in_stroke:
+            self._earlier = self.editor.layer.cover
+        self._stroke = self._stroke.extended(*to, self._radius)
+        self.editor.apply(objects.cover(self.editor.layer, self._earlier, self._stroke))
+
+    def finish(self) -> None:
+        self.editor.end_stroke()
+
+
 class RectangleDrag(Gesture):
     def move(self, to: CanvasPoint) -> None:
         self.last = to
@@ -97,6 +117,28 @@ class RectangleDrag(Gesture):
                 edits.lock_rectangle if self.tool is Tool.LOCK_RECTANGLE else edits.free_rectangle
             )
             self.editor.apply(edit(self.editor.layer, self.start, self.last))
+
+
+class BoxDrag(RectangleDrag):
+    """A drag boxes an object, and a click selects the one `under` it.
+
+    again: whether the box is for the active object.
+    """
+
+    def __init__(
+        self, editor: Editor, start: CanvasPoint, pixel: float, under: int | None, again: bool
+    ) -> None:
+        super().__init__(editor, Tool.OBJECT_BOX, start)
+        self._pixel, self._under, self._again = pixel, under, again
+
+    def finish(self) -> None:
+        document = self.editor.document
+        if math.dist(self.start, self.last) > _DRAG * self._pixel:
+            self.editor.attempt(
+                lambda: objects.drag_box(document, self.start, self.last, self._again)
+            )
+        elif self._under is not None:
+            self.editor.apply(arranging.select_layer(document, self._under))
 
 
 class FrameDrag(Gesture):

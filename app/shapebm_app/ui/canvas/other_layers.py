@@ -13,6 +13,7 @@ from shapebm_app.document.freezing import base_of_key
 from shapebm_app.document.layer import Layer
 from shapebm_app.document.rendering import quick_silhouette, skin_outline
 from shapebm_app.document.tools import CanvasPoint
+from shapebm_app.ui.canvas.mask_picture import ADDED, REMOVED, ObjectSheet, mask_style
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.renderer import Rendering
 from shapebm_app.ui.widgets.painting import draw_silhouette
@@ -98,6 +99,7 @@ class OtherLayers(QObject):
         super().__init__(editor := services.editor)
         self._services, self._views = services, dict[object, _LayerView]()
         self._below, self._above, self._onion = _Sheet(), _Sheet(), _Sheet(_ONION_OPACITY)
+        self._objects = ObjectSheet()
         self.changed.connect(self._gather)
         for signal in editor.history_changed, editor.document_replaced:
             signal.connect(self._follow)
@@ -109,11 +111,24 @@ class OtherLayers(QObject):
         self._below.draw(painter)
         self._onion.draw(painter)
 
+    def draw_objects(self, painter: QPainter) -> None:
+        """Draw the other masks of the picture. They all lie under the one that is being edited."""
+        self._objects.draw(painter, self._services.editor.layer.canvas)
+
     def draw_above(self, painter: QPainter) -> None:
         self._above.draw(painter)
 
     def layer_at(self, point: CanvasPoint) -> int | None:
         """The foremost visible layer whose shape covers `point`."""
+        editor = self._services.editor
+        if editor.layer.mask:  # the smallest, as objects often lie within each other
+            under = [
+                e
+                for e in editor.objects.beside(editor.document)
+                if e[0].is_visible and e[1].covers(point)
+            ]
+            smallest = min(under, key=lambda each: np.count_nonzero(each[1].labels), default=None)
+            return editor.document.layers.index(smallest[0]) if smallest else None
         rows, columns = np.array([point.y]), np.array([point.x])
         for number, layer in reversed(list(enumerate(self._services.editor.document.layers))):
             view = self._views[layer.identity]
@@ -132,7 +147,8 @@ class OtherLayers(QObject):
                 self._views[layer.identity] = _LayerView(layer, self)
                 renderer.add_viewer(self._views[layer.identity], first=True)
             view = self._views[layer.identity]
-            view.current, view.is_wanted = layer, layer.is_visible and layer is not document.layer
+            view.current = layer
+            view.is_wanted = layer.is_visible and not layer.mask and layer is not document.layer
             if layer is document.layer:  # whose paint may change in place
                 view.rendering = None
         self.changed.emit()
@@ -141,15 +157,20 @@ class OtherLayers(QObject):
         document, theme = self._services.editor.document, self._services.toolbox.theme
 
         def drawn(layers: Sequence[Layer]) -> list[_Drawn]:
-            shown = (layer for layer in layers if layer.is_visible)
+            shown = (layer for layer in layers if layer.is_visible and not layer.mask)
             return [(self._views[e.identity].silhouette(), e.colour or theme.ink) for e in shown]
 
         self._below.shapes = drawn(document.layers[: document.active])
         self._above.shapes = drawn(document.layers[document.active + 1 :])
+        self._objects.objects = [
+            (pixels, mask_style(self._services.toolbox, layer, document))
+            for layer, pixels in self._services.editor.objects.beside(document)
+            if layer.is_visible
+        ]
         self._onion.shapes = []
         layer, player = document.layer, self._services.player
         if player.shows_onion_skin and player.key is not None:
-            for step, colour in (-1, theme.on), (1, theme.accent):
+            for step, colour in (-1, REMOVED), (1, ADDED):
                 base = base_of_key(layer, layer.keys[(player.key + step) % len(layer.keys)])
                 if base and base.skin:
                     self._onion.shapes.append(

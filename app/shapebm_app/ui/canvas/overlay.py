@@ -53,6 +53,9 @@ class Overlay:
         for each in *corners, knob:
             self._joint(each, is_hit=False)
 
+    def object_box(self, box: Frame) -> None:
+        self.rectangle(Tool.OBJECT_BOX, QRectF(box.left, box.top, box.width, box.height), 0.6)
+
     def proposal(self, region: QRectF) -> None:
         self._painter.setPen(QPen(QColor(self._theme.on), 2, Qt.PenStyle.DashLine))
         self._painter.drawRect(self._to_view.mapRect(region))
@@ -89,8 +92,9 @@ class Overlay:
             self._painter.setPen(pen)
             self._painter.drawEllipse(self._to_view.map(centre), radius, radius)
 
-    def rectangle(self, tool: Tool, corners: QRectF) -> None:
+    def rectangle(self, tool: Tool, corners: QRectF, width: float = 1) -> None:
         for pen in _cursor_pens(self._theme, tool):
+            pen.setWidthF(width * pen.widthF())
             self._painter.setPen(pen)
             self._painter.drawRect(self._to_view.mapRect(corners.normalized()))
 

@@ -20,7 +20,7 @@ from shapebm.live.uncertainty import label_entropy
 from shapebm.live.variations import MAIN
 from shapebm.parts import ONE_PART, Part, palette_of, parts_or_numbered
 from shapebm_app.document.photo import ReferencePhoto
-from shapebm_app.ui.canvas.mask_picture import MaskPicture, MaskView, held_colour, in_sight
+from shapebm_app.ui.canvas.mask_picture import MaskPicture, MaskView, held_colour
 from shapebm_app.ui.canvas.other_layers import OtherLayers
 from shapebm_app.ui.canvas.paint_cache import PaintCache, PaintStyle, draw_paint
 from shapebm_app.ui.services.renderer import Rendering
@@ -35,7 +35,6 @@ from shapebm_app.ui.widgets.painting import (
     draw_shape,
     draw_silhouette,
     grid_to_canvas,
-    indexed_image,
 )
 
 _INK_OVER_PHOTO = 0.5
@@ -69,6 +68,7 @@ class CanvasPicture:
     others: OtherLayers | None = None
     preview: QTransform | None = None  # under which the layer is drawn while it is being moved
     playing: Silhouette | None = None  # a frame of the animation, which stands for all layers
+    show_masks: bool = True
 
     @property
     def bounds(self) -> QRectF:
@@ -81,11 +81,13 @@ class CanvasPicture:
         painter.fillRect(self.bounds, QColor(self.theme.paper))
         if self.photo is not None:
             self._draw_photo(painter, self.photo)
-            painter.setOpacity(_INK_OVER_PHOTO)
+            is_overlay = self.mask and self.view is CanvasView.SHAPE  # which has its own opacity
+            painter.setOpacity(1 if is_overlay else _INK_OVER_PHOTO)
         if self.playing:
             draw_silhouette(painter, self.playing, self.theme.ink)
-        else:
+        elif self.show_masks or not self.mask:
             if self.others:
+                self.others.draw_objects(painter)
                 self.others.draw_below(painter)
             self._draw_layer(painter, paint_cache)
             if self.others:
@@ -100,7 +102,9 @@ class CanvasPicture:
             painter.setOpacity(_HIDDEN_OPACITY)
         is_shape = self.view is CanvasView.SHAPE
         if self.mask and (is_shape or self.mask.showing is MaskView.ORIGINAL):
-            self._draw_mask(painter, self.mask)
+            self.mask.draw(
+                painter, self.shapes.planes if self.shapes else None, self.theme, self.show_paint
+            )
         elif is_shape:
             self._draw_shape(painter, paint_cache)
         elif self.shapes is not None:
@@ -144,16 +148,6 @@ class CanvasPicture:
         else:
             draw_paint(painter, self.clamps, style)
 
-    def _draw_mask(self, painter: QPainter, mask: MaskPicture) -> None:
-        box, place = in_sight(painter, self.clamps.shape)
-        if not place.isEmpty():
-            planes = None if self.shapes is None else self.shapes.planes
-            levels = mask.levels(self.clamps, box, planes, self.frame)
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-            painter.drawImage(
-                place, indexed_image(levels, mask.colours(self.theme, self.show_paint))
-            )
-
     def _draw_pixels(self, painter: QPainter, shapes: ChainSnapshot) -> None:
         if self.view is CanvasView.UNCERTAINTY:
             mean = self.ensemble_mean
@@ -174,7 +168,9 @@ class CanvasPicture:
 
     def _draw_photo(self, painter: QPainter, photo: ReferencePhoto) -> None:
         """Draw the photo in the middle, as large as fits."""
-        image = _faded(photo, self.clamps.shape, self.theme.paper)
+        image = _faded(
+            photo, self.clamps.shape, self.theme.paper, 1 if self.mask else _PHOTO_STRENGTH
+        )
         size = image.size().toSizeF().scaled(self.bounds.size(), Qt.AspectRatioMode.KeepAspectRatio)
         place = QRectF(0, 0, size.width(), size.height())
         place.moveCenter(self.bounds.center())
@@ -206,13 +202,13 @@ def _paint_style(
 
 
 @lru_cache(maxsize=1)
-def _faded(photo: ReferencePhoto, canvas: tuple[int, int], paper: str) -> QImage:
+def _faded(photo: ReferencePhoto, canvas: tuple[int, int], paper: str, strength: float) -> QImage:
     """Scaled and blended once, so that each redraw only has to copy it."""
-    pixels = photo.pixels()
+    pixels = photo.rgb().convert("RGBA")
     scale = _PHOTO_DETAIL * min(canvas[0] / pixels.height, canvas[1] / pixels.width)
     scale = min(scale, _LONGEST_PHOTO / max(pixels.size))
     pixels = pixels.resize((math.ceil(scale * pixels.width), math.ceil(scale * pixels.height)))
-    image = Image.blend(Image.new("RGBA", pixels.size, paper), pixels, _PHOTO_STRENGTH)
+    image = Image.blend(Image.new("RGBA", pixels.size, paper), pixels, strength)
     content = image.tobytes()
     wrapped = QImage(content, *image.size, QImage.Format.Format_RGBA8888)
     return wrapped.convertToFormat(QImage.Format.Format_RGB32)

@@ -49,7 +49,7 @@ class ExactFill(QObject):
 
     def _state(self) -> object:
         drawing, shape = self._editor.drawing, self._editor.layer.shape
-        return drawing.surroundings, shape and shape.probabilities.tobytes()
+        return drawing.surroundings, drawing.in_stroke, shape and shape.probabilities.tobytes()
 
     def _wait_for_rest(self) -> None:
         if self._editor.layer.mask and (state := self._state()) != self._seen:
@@ -58,7 +58,12 @@ class ExactFill(QObject):
 
     def _start(self) -> None:
         layer = self._editor.layer
-        if layer.mask and layer.shape and layer.clamps.max() == FREE:
+        if (
+            layer.mask
+            and layer.shape
+            and not self._editor.drawing.in_stroke
+            and layer.held.max() == FREE
+        ):
             work = partial(repaired_mask, self._editor.document.detached_layer())
             take = partial(self._take, self._state())
             self._tasks.start(Task("Joining the outlines", work, take, key=self))

@@ -36,6 +36,8 @@ from shapebm_app.document import arranging
 from shapebm_app.document.rendering import corners_of, quick_silhouette
 from shapebm_app.document.tools import CanvasPoint, Tool
 from shapebm_app.ui.canvas.gestures import (
+    BoxDrag,
+    Covering,
     FrameDrag,
     Gesture,
     Hit,
@@ -46,7 +48,7 @@ from shapebm_app.ui.canvas.gestures import (
     Stroke,
 )
 from shapebm_app.ui.canvas.key_pointer import ARROWS, KeyPointer
-from shapebm_app.ui.canvas.mask_picture import MaskPicture, MaskView
+from shapebm_app.ui.canvas.mask_picture import MaskPicture, MaskView, mask_style
 from shapebm_app.ui.canvas.moving import TransformDrag, handle_at, handles_of
 from shapebm_app.ui.canvas.other_layers import OtherLayers
 from shapebm_app.ui.canvas.overlay import Overlay
@@ -123,6 +125,7 @@ class Canvas(QAbstractScrollArea):
         layer, toolbox = self._editor.layer, self._toolbox
         showing = MaskView.CHANGES if toolbox.show_changes else MaskView.WORK
         showing = MaskView.ORIGINAL if toolbox.show_original else showing
+        style = mask_style(toolbox, layer, self._editor.document)
         finished, base = self._renderer.on_show(), layer.base
         is_posed = base and base.skin and base.pose == layer.figure and not layer.has_paint
         return CanvasPicture(
@@ -134,9 +137,7 @@ class Canvas(QAbstractScrollArea):
             toolbox.show_paint and not toolbox.tool.is_ink,
             toolbox.theme,
             self._editor.document.photo if toolbox.show_photo else None,
-            MaskPicture(mask, showing, self.fill.current, layer.parts)
-            if (mask := layer.mask)
-            else None,
+            MaskPicture(layer, showing, self.fill.current, style) if layer.mask else None,
             layer.parts,
             self.uncertainty.mean,
             self._editor.drawing.in_stroke,
@@ -149,6 +150,7 @@ class Canvas(QAbstractScrollArea):
             self._others,
             self._gesture.preview if isinstance(self._gesture, TransformDrag) else None,
             self._player.picture,
+            toolbox.show_masks,
         )
 
     def canvas_to_view(self) -> QTransform:
@@ -170,12 +172,15 @@ class Canvas(QAbstractScrollArea):
         self._redraw()
 
     def fit(self) -> None:
-        # The bars around the canvas may be about to change too.
-        self._may_refit = True
-        QTimer.singleShot(0, self, self._stop_refitting)
+        self.keep_in_view()  # the bars around the canvas may be about to change too
         paper = self._paper()
         across, down = _MARGIN * paper.width(), _MARGIN * paper.height()
         self._look_at(paper.adjusted(-across, -down, across, down))
+
+    def keep_in_view(self) -> None:
+        """Rescale, rather than hold still, under a change of the layout that is about to come."""
+        self._may_refit = True
+        QTimer.singleShot(0, self, self._stop_refitting)
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         scale = self.canvas_to_view().m11()
@@ -195,8 +200,10 @@ class Canvas(QAbstractScrollArea):
         host = self.parentWidget()
         assert host
         before, self._place = self._place, self.pos()
-        if self._may_refit or host.size() != self._host_size:
+        if host.size() != self._host_size:
             self._host_size = host.size()
+            self.keep_in_view()
+        if self._may_refit:
             self._look_at(self._in_view)
             return
         shift = (before - self._place).toPointF()
@@ -289,8 +296,11 @@ class Canvas(QAbstractScrollArea):
         pointer = (
             None if self._pointer is None or self._space_is_down else self.to_canvas(self._pointer)
         )
-        if layer.mask:
-            overlay.frame(layer.frame, strong=True)
+        if layer.mask and self._toolbox.show_masks:
+            if layer.object_box and tool is not Tool.FRAME:
+                overlay.object_box(layer.object_box)
+            elif tool is Tool.FRAME or not layer.is_found:
+                overlay.frame(layer.frame, strong=True)
             if self.proposal:
                 overlay.proposal(self.proposal)
             if tool is Tool.FRAME:
@@ -313,7 +323,7 @@ class Canvas(QAbstractScrollArea):
             overlay.figure(layer.figure, None)
         if isinstance(gesture, RectangleDrag):
             overlay.rectangle(tool, QRectF(QPointF(*gesture.start), QPointF(*gesture.last)))
-        elif pointer and (tool.is_brush or tool.is_ink):
+        elif pointer and (tool.is_brush or tool.is_ink or tool is Tool.COVER):
             overlay.brush(tool, QPointF(*pointer), self._toolbox.diameter)
 
     def viewportEvent(self, event: Any) -> bool:
@@ -359,6 +369,9 @@ class Canvas(QAbstractScrollArea):
         if tool is Tool.MOVE:
             self._start_moving(start, bool(keys & _Keys.ShiftModifier))
             return
+        if tool is Tool.COVER:
+            self._gesture = Covering(self._editor, start, self._toolbox, is_eraser or not is_left)
+            return
         if is_eraser or not is_left:
             if tool is Tool.STICKS and (self.pen.lift() or self.pen.delete(start, self._pixel())):
                 self._button = _Button.NoButton
@@ -368,6 +381,9 @@ class Canvas(QAbstractScrollArea):
             tool = eraser if is_eraser else tool.secondary
         if tool is Tool.STICKS:
             self._gesture = StickGesture(self.pen, start, pixel, keys, self._toolbox.keeps_lengths)
+        elif tool is Tool.OBJECT_BOX:
+            under, again = self._others.layer_at(start), bool(keys & _Keys.ShiftModifier)
+            self._gesture = BoxDrag(self._editor, start, pixel, under, again)
         elif tool is Tool.FRAME:
             self._gesture = FrameDrag(self._editor, start, self._pixel())
         elif tool.is_ink:
@@ -383,7 +399,7 @@ class Canvas(QAbstractScrollArea):
         handle = handle_at(editor, start, pixel)
         if handle is None and (number := self._others.layer_at(start)) is not None:
             button = self._button  # which another model's layer makes the canvas forget
-            editor.apply(arranging.select_layer(number))
+            editor.apply(arranging.select_layer(editor.document, number))
             self._button = button
         self._gesture = TransformDrag(editor, start, pixel, handle, snaps)
 

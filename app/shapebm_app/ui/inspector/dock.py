@@ -10,8 +10,8 @@ from shapebm_app.ui.inspector.pane import InspectorPane
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.widgets.controls import tool_button
 
-_PANE_WIDTH = 480
-_TWO_PANES_WIDTH = 800
+_PANE_WIDTH = 620
+_TWO_PANES_WIDTH = 860
 
 
 class InspectorDock(QDockWidget):

@@ -1,30 +1,29 @@
 """The view of all of a layer's filters in a scrolling grid, sorted and thinned by a measure."""
 
 import math
-from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QEvent, QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import (
-    QColor,
-    QHelpEvent,
     QImage,
-    QKeyEvent,
-    QMouseEvent,
     QPainter,
-    QPaintEvent,
-    QPen,
-    QResizeEvent,
 )
-from PySide6.QtWidgets import QAbstractScrollArea, QSlider, QToolTip
+from PySide6.QtWidgets import QSlider
 
-from shapebm.arrays import Flags, Floats
+from shapebm.arrays import Floats
 from shapebm.inspection.units import FilterSet
 from shapebm.masks.writers import Table
+from shapebm_app.ui.inspector.filter_grid import FilterGrid
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.subject import UnitMeasure, rank_filters
-from shapebm_app.ui.inspector.view import ColourBar, InspectorView, blank_picture, offer_classes
+from shapebm_app.ui.inspector.view import (
+    ColourBar,
+    InspectorView,
+    blank_picture,
+    force_button,
+    offer_classes,
+)
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import (
     ElidedLabel,
@@ -34,172 +33,10 @@ from shapebm_app.ui.widgets.controls import (
     plain_tool_tip,
     tool_button,
 )
-from shapebm_app.ui.widgets.painting import indexed_image, weight_colours, weight_levels
-
-_SIDE, _GAP, _LAMP = 54, 6, 5
+from shapebm_app.ui.widgets.painting import weight_colours
 
 _TICKS = 100
 _WHICH = ("All", "Living", "Dead")
-
-
-class FilterGrid(QAbstractScrollArea):
-    """A scrolling grid of filters, which draws only the rows in sight.
-
-    Under each filter is a lamp for each of its places, as long as that unit is active.
-    """
-
-    filter_chosen = Signal(int)
-
-    def __init__(self, toolbox: Toolbox, describe: Callable[[int], str]) -> None:
-        super().__init__()
-        self.order: NDArray[np.intp] = np.zeros(0, np.intp)
-        """The filter in each cell."""
-        self.chosen = -1
-        self._toolbox, self._describe = toolbox, describe
-        self._layer: FilterSet | None = None
-        self._images: dict[int, QImage] = {}
-        self._tile = QSize(_SIDE, _SIDE)
-        self._live: Floats = np.zeros(0, np.float32)
-        self._is_dead: Flags = np.zeros(0, bool)
-        self._forced: Mapping[int, bool] = {}
-        self._follows_chosen = False  # until the user scrolls
-        self.verticalScrollBar().actionTriggered.connect(self._stop_following)
-        self.setAccessibleName("Filters")
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-
-    @property
-    def cell(self) -> QSize:
-        return self._tile + QSize(_GAP, _GAP + _LAMP)
-
-    @property
-    def columns(self) -> int:
-        return max((self.viewport().width() - _GAP) // self.cell.width(), 1)
-
-    def show_filters(
-        self,
-        layer: FilterSet | None,
-        order: NDArray[np.intp],
-        live: Floats,
-        is_dead: Flags,
-        forced: Mapping[int, bool],
-    ) -> None:
-        """Show the filters of `layer` in `order`. The last three arguments are by unit."""
-        if layer is not self._layer and layer:
-            height, width = layer.pictures.shape[1:]
-            # Whole screen pixels to a weight, so that all look alike.
-            scale = round(_SIDE / max(height, width)) or _SIDE / max(height, width)
-            self._tile = QSize(math.ceil(scale * width), math.ceil(scale * height))
-            self._images = {}
-        self._layer, self.order = layer, order
-        self._live, self._is_dead, self._forced = live, is_dead, forced
-        self._fit_scroll_bar()
-        self.viewport().update()
-
-    def reveal(self, number: int) -> None:
-        """Mark a filter as chosen, and scroll to it."""
-        self.chosen, self._follows_chosen = number, True
-        for place in np.flatnonzero(self.order == number):
-            box, bar = self.box_of(int(place), self.columns), self.verticalScrollBar()
-            lowest = box.top() + self.cell.height() - self.viewport().height()
-            bar.setValue(min(max(bar.value(), lowest), box.top() - _GAP))
-        self.viewport().update()
-
-    def box_of(self, place: int, columns: int) -> QRect:
-        """Where the cell of that `place` lies, before scrolling."""
-        row, column = divmod(place, columns)
-        corner = QPoint(_GAP + column * self.cell.width(), _GAP + row * self.cell.height())
-        return QRect(corner, self._tile)
-
-    def extent(self, columns: int) -> QSize:
-        rows = math.ceil(len(self.order) / columns)
-        return QSize(_GAP + columns * self.cell.width(), _GAP + rows * self.cell.height())
-
-    def draw(self, painter: QPainter, places: range, columns: int) -> None:
-        if not (layer := self._layer):
-            return
-        theme = self._toolbox.theme
-        unlit, lit, held = QColor(theme.desk), QColor(theme.stick), QColor(theme.on)
-        for place in places:
-            number, box = int(self.order[place]), self.box_of(place, columns)
-            painter.drawImage(box, self._image(layer, number))
-            units = layer.units[number].tolist()
-            for slot, unit in enumerate(units):
-                left, right = (
-                    box.x() + (box.width() + 1) * n // len(units) for n in (slot, slot + 1)
-                )
-                lamp = QRect(left, box.bottom() + 2, right - left - 1, _LAMP - 1)
-                painter.fillRect(lamp, unlit)
-                lamp.setWidth(round(lamp.width() * float(self._live[unit])))
-                painter.fillRect(lamp, lit)
-                if unit in self._forced:
-                    self._stamp(painter, box, "on" if self._forced[unit] else "off", held)
-            if self._is_dead[units].all():
-                self._stamp(painter, box.translated(0, box.height() - 15), "dead", QColor("#555"))
-            if number == self.chosen:
-                painter.setPen(QPen(QColor(theme.accent), 2))
-                painter.drawRect(box.adjusted(-2, -2, 2, _LAMP + 2))
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        top, columns, down = self.verticalScrollBar().value(), self.columns, self.cell.height()
-        first, last = max(top // down - 1, 0), (top + self.viewport().height()) // down + 1
-        with QPainter(self.viewport()) as painter:
-            painter.translate(0, -top)
-            self.draw(painter, range(len(self.order))[first * columns : last * columns], columns)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_scroll_bar()
-        if self._follows_chosen:  # whose details may have just opened, and taken its room
-            self.reveal(self.chosen)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if (number := self._filter_at(event.position().toPoint())) is not None:
-            self.filter_chosen.emit(number)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, columns = Qt.Key, self.columns
-        steps = {key.Key_Left: -1, key.Key_Right: 1, key.Key_Up: -columns, key.Key_Down: columns}
-        if (step := steps.get(key(event.key()))) and len(self.order):
-            places = np.flatnonzero(self.order == self.chosen)
-            place = min(max(places[0] + step, 0), len(self.order) - 1) if len(places) else 0
-            self.filter_chosen.emit(int(self.order[place]))
-        else:
-            super().keyPressEvent(event)
-
-    def viewportEvent(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent):
-            number = self._filter_at(event.pos())
-            QToolTip.showText(event.globalPos(), "" if number is None else self._describe(number))
-            return True
-        return super().viewportEvent(event)
-
-    def _filter_at(self, point: QPoint) -> int | None:
-        row = (point.y() + self.verticalScrollBar().value() - _GAP // 2) // self.cell.height()
-        column = (point.x() - _GAP // 2) // self.cell.width()
-        place = row * self.columns + column
-        is_filter = 0 <= column < self.columns and 0 <= place < len(self.order)
-        return int(self.order[place]) if is_filter else None
-
-    def _image(self, layer: FilterSet, number: int) -> QImage:
-        if number not in self._images:
-            levels = weight_levels(layer.pictures[number], layer.reach)
-            self._images[number] = indexed_image(levels, weight_colours())
-        return self._images[number]
-
-    def _stamp(self, painter: QPainter, box: QRect, text: str, colour: QColor) -> None:
-        badge = QRect(box.topLeft(), QSize(painter.fontMetrics().horizontalAdvance(text) + 6, 15))
-        painter.fillRect(badge, colour)
-        painter.setPen(QColor("white"))
-        painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
-
-    def _stop_following(self) -> None:
-        self._follows_chosen = False
-
-    def _fit_scroll_bar(self) -> None:
-        bar, room = self.verticalScrollBar(), self.viewport().height()
-        bar.setRange(0, max(self.extent(self.columns).height() - room, 0))
-        bar.setPageStep(room)
-        bar.setSingleStep(self.cell.height() // 3)
 
 
 class FiltersView(InspectorView):
@@ -211,6 +48,9 @@ class FiltersView(InspectorView):
             for each in [("Layer", 6), ("Sort by", 9), ("Class", 6), ("Dead units", 3)]
         )
         self.reverse = tool_button("\u21c5", "Least first", checkable=True)
+        self.resort = tool_button("\u21bb", "Sort again, for the shape that is on the canvas now")
+        self.force = force_button(inspection, "Force all the units on show", self._units_on_show)
+        self._sorted_by = inspection.live  # held, so that the filters do not dance as one paints
         self.least = QSlider(Qt.Orientation.Horizontal)
         self.threshold, self.count = plain_label(quiet=True), ElidedLabel()
         self._lay_out()
@@ -221,6 +61,7 @@ class FiltersView(InspectorView):
             signal.connect(self._start_over)
         for signal in self.which.activated, self.least.valueChanged, inspection.live_changed:
             signal.connect(self._arrange)
+        self.resort.clicked.connect(self._sort_again)
         inspection.class_changed.connect(self.refresh)
         inspection.unit_changed.connect(self._reveal)
 
@@ -237,7 +78,7 @@ class FiltersView(InspectorView):
             self.layers.setVisible(len(subject.layers) > 1)
             names = subject.sharing.names if subject.sharing else ()
             offer_classes(self.classes, names, self.inspection.class_row)
-        self._arrange()
+        self._sort_again()
         self._reveal()
 
     def picture(self) -> QImage:
@@ -252,11 +93,11 @@ class FiltersView(InspectorView):
         return image
 
     def table(self) -> Table | None:
-        if not ((subject := self.subject) and (layer := self.layer)):
+        if not ((subject := self.subject) and self.layer):
             return None
         columns = {self._title(measure): values for measure, values in self._values().items()}
         columns["Dead"] = subject.is_dead.astype(np.float32)
-        units = layer.units[self.grid.order].ravel()
+        units = self._units_on_show()
         values = np.stack(list(columns.values()), axis=1)[units]
         return Table(values, list(columns), {"unit": [subject.names[unit] for unit in units]})
 
@@ -272,8 +113,15 @@ class FiltersView(InspectorView):
     def _start_over(self) -> None:
         self.least.setValue(0)
         self.grid.verticalScrollBar().setValue(0)
-        self._arrange()
+        self._sort_again()
         self._mark()
+
+    def _sort_again(self) -> None:
+        self._sorted_by = self.inspection.live
+        self._arrange()
+
+    def _units_on_show(self) -> NDArray[np.intp]:
+        return self.layer.units[self.grid.order].ravel() if self.layer else np.zeros(0, np.intp)
 
     def _arrange(self) -> None:
         subject, layer, live = self.subject, self.layer, self.inspection.live
@@ -282,7 +130,9 @@ class FiltersView(InspectorView):
             self.count.clear()
             return
         measure, is_dead = self.measures.currentData(), subject.is_dead
-        values = self._values().get(measure)
+        is_live = measure is UnitMeasure.ACTIVATION
+        values = self._sorted_by if is_live else self._values().get(measure)
+        self.resort.setVisible(is_live)
         self.classes.setVisible(measure is UnitMeasure.CLASS and values is not None)
         remark = "" if values is not None else "; unsorted, for want of classes or data"
         values = np.zeros_like(live) if values is None else values
@@ -291,11 +141,14 @@ class FiltersView(InspectorView):
         wholly_dead = np.zeros_like(is_dead)
         wholly_dead[layer.units] = is_dead[layer.units].all(axis=1, keepdims=True)
         is_wanted = [np.ones_like(is_dead), ~wholly_dead, wholly_dead][self.which.currentIndex()]
-        order = rank_filters(layer, values, least, is_wanted, not self.reverse.isChecked())
+        order = rank_filters(
+            layer, values, least, is_wanted, not self.reverse.isChecked(), is_dead & is_live
+        )
         self.grid.show_filters(layer, order, live, is_dead, self.inspection.forced)
         self.threshold.setText(f"\u2265 {least:.2f}")
         dead = wholly_dead[layer.units[:, 0]].sum()
-        self.count.setText(f"{len(order):,} of {len(layer.units):,}; {dead:,} dead{remark}")
+        counted = f"{dead:,} dead" if subject.survey else "counting the dead\u2026"
+        self.count.setText(f"{len(order):,} of {len(layer.units):,}; {counted}{remark}")
         reach = f"{layer.reach:.2g}"
         self.colour_bar.show_scale(weight_colours()[:-1], f"\u2212{reach}", "0", f"+{reach}")
 
@@ -343,5 +196,6 @@ class FiltersView(InspectorView):
         self.threshold.setMinimumWidth(self.fontMetrics().horizontalAdvance("\u2265 00.00"))
         self.colour_bar.setToolTip("Orange wants the shape, and blue the ground")
         choices = [(control, 2) for control in (self.layers, self.measures, self.classes)]
-        above = hbox(*choices, self.reverse, (self.least, 1), self.threshold)
-        self.set_rows(above, (self.grid, 1), hbox(self.colour_bar, self.count, self.which))
+        above = hbox(*choices, self.resort, self.reverse)
+        thinning = hbox(self.which, (self.least, 1), self.threshold, self.force)
+        self.set_rows(above, thinning, (self.grid, 1), hbox(self.colour_bar, self.count))

@@ -17,12 +17,15 @@ from shapebm.training.runs.folder import ShapeRun
 from shapebm_app import home, library
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.tasks.training import TrainingQueue
-from shapebm_app.ui.inspector.classes import HeatMapView, TwoClassesView
+from shapebm_app.ui.inspector.classes import HeatMapView
 from shapebm_app.ui.inspector.filters import FiltersView
 from shapebm_app.ui.inspector.loader import InspectorLoader
+from shapebm_app.ui.inspector.machine import MachineView
 from shapebm_app.ui.inspector.model import InspectorModel
+from shapebm_app.ui.inspector.naming import NamingView
 from shapebm_app.ui.inspector.shape_map import MapView
 from shapebm_app.ui.inspector.subject import updates_of, weights_table
+from shapebm_app.ui.inspector.two_classes import TwoClassesView
 from shapebm_app.ui.inspector.unit import UnitView
 from shapebm_app.ui.inspector.view import InspectorView
 from shapebm_app.ui.services import Services
@@ -103,6 +106,8 @@ class InspectorPane(QWidget):
             plain_label(quiet=True),
         )
         self.status, self.tabs, self.heading = ElidedLabel(), QTabWidget(), QHBoxLayout()
+        self.machine = MachineView(inspection, services.toolbox)
+        self.naming = NamingView(inspection, services)
         self.filters = FiltersView(inspection, services.toolbox)
         self.heat_map = HeatMapView(inspection, services.toolbox)
         self.two_classes = TwoClassesView(inspection, services.toolbox)
@@ -194,13 +199,16 @@ class InspectorPane(QWidget):
         self.checkpoints.setPageStep(1)
         self._updates.setMinimumWidth(self.fontMetrics().horizontalAdvance("00,000 updates"))
         views = {
+            "Machine": self.machine,
             "Filters": self.filters,
+            "Guess": self.naming,
             "Classes": self.heat_map,
             "Two Classes": self.two_classes,
             "Map": self.map,
         }
         for title, view in views.items():
             self.tabs.addTab(view, title)
+        self.tabs.setTabToolTip(self.tabs.indexOf(self.naming), "What am I drawing?")
         rows = self.heading, self.status, self._history, (self.tabs, 1), self.unit
         self.setLayout(vbox(*rows, margins=(4, 0, 6, 2), spacing=3))
         self._history.hide()

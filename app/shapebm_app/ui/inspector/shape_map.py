@@ -3,19 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QColor, QIcon, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.inspector.view import InspectorView
 from shapebm_app.ui.services.toolbox import Toolbox
-from shapebm_app.ui.widgets.controls import ElidedLabel
+from shapebm_app.ui.widgets.controls import ElidedLabel, hbox, plain_tool_tip, swatch
 from shapebm_app.ui.widgets.painting import draw_labels
 from shapebm_app.ui.widgets.tiles import centred_in
 
 _THUMBNAIL, _PREVIEW, _REACH = 38, 76, 30
+_LEGEND_WIDTH = 112
+_COLOURS = "#14a07a", "#8d4fd6", "#d6339c", "#9bbf1a", "#d22f2f", "#13b8c4", "#8a5a2b", "#777f8c"
+"""None is orange or blue, which are the shape and the ground."""
 _HELP = "The top layer's two principal components. A click loads a shape."
 
 
@@ -28,6 +31,7 @@ class ShapeMap(QWidget):
     def __init__(self, toolbox: Toolbox) -> None:
         super().__init__()
         self.row: int | None = None  # the shape under the pointer
+        self.only: int | None = None  # the class that is picked out
         self._toolbox = toolbox
         self._subject: InspectedModel | None = None
         self._ground = QImage()
@@ -35,7 +39,8 @@ class ShapeMap(QWidget):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
-    def show_subject(self, subject: InspectedModel | None) -> None:
+    def show_subject(self, subject: InspectedModel | None, only: int | None = None) -> None:
+        self.only = only
         self._subject, self.row, self._ground = subject, None, QImage()
         self.update()
 
@@ -59,7 +64,7 @@ class ShapeMap(QWidget):
             if self.row is not None:
                 limit = np.array([self.width(), self.height()]) - _PREVIEW / 2
                 card = _square(self.points()[self.row].clip(_PREVIEW / 2, limit), _PREVIEW)
-                painter.setPen(QPen(QColor(theme.accent), 2))
+                painter.setPen(QPen(QColor(theme.text), 2))
                 painter.setBrush(QColor(theme.paper))
                 painter.drawRoundedRect(card, 5, 5)
                 self._draw_shape(painter, self.row, card)
@@ -100,10 +105,11 @@ class ShapeMap(QWidget):
         points = self.points()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for number in range(len(survey.class_names)):
-            colour = QColor.fromHsvF((0.58 + 0.382 * number) % 1, 0.65, 0.9, 0.6)
+            colour = QColor(_class_colour(number))
+            colour.setAlphaF(0.75 if self.only in (None, number) else 0.1)
             painter.setPen(QPen(colour, 5, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
             painter.drawPoints([QPointF(*point) for point in points[survey.classes == number]])
-        is_free = np.ones(len(points), bool)
+        is_free = (survey.classes == self.only) | (self.only is None)
         for row in np.random.default_rng(0).permutation(len(points)).tolist():
             if is_free[row]:
                 is_free &= np.abs(points - points[row]).max(axis=1) > 1.15 * _THUMBNAIL
@@ -121,11 +127,27 @@ class MapView(InspectorView):
     def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
         self.map, self.reading = ShapeMap(toolbox), ElidedLabel()
-        self.set_rows((self.map, 1), self.reading)
+        self.legend = QListWidget()
+        self.legend.setAccessibleName("Legend")
+        self.legend.setToolTip("A click picks out a class")
+        self.legend.setFixedWidth(_LEGEND_WIDTH)
+        self.legend.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.legend.currentRowChanged.connect(
+            lambda row: self.map.show_subject(self.subject, row - 1 if row > 0 else None)
+        )
+        self.set_rows((hbox((self.map, 1), self.legend), 1), self.reading)
         self.map.chosen.connect(inspection.load_example)
         self.map.pointed.connect(self._read)
 
     def refresh(self) -> None:
+        names = self.subject.survey.class_names if self.subject and self.subject.survey else ()
+        self.legend.clear()
+        self.legend.addItem("Every class")
+        for number, name in enumerate(names):
+            QListWidgetItem(
+                QIcon(swatch(_class_colour(number)).pixmap()), name, self.legend
+            ).setToolTip(plain_tool_tip(name))
+        self.legend.setVisible(len(names) > 1)
         self.map.show_subject(self.subject)
         self._read()
 
@@ -142,6 +164,10 @@ class MapView(InspectorView):
             self.reading.setText(f"Shape {row:,}, {survey.class_names[survey.classes[row]]}")
         else:
             self.reading.setText(_HELP if survey else "")
+
+
+def _class_colour(number: int) -> str:
+    return _COLOURS[number % len(_COLOURS)]
 
 
 def _square(centre: NDArray[np.float64], side: float) -> QRectF:

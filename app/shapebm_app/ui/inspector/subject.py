@@ -54,7 +54,7 @@ class InspectedModel:
 
     model: Model
     units: HiddenUnits
-    layers: list[FilterSet]  # those of `units`, the top one again as the data see it, and parts
+    layers: list[FilterSet]  # those of `units`, the top one again in another way, and parts
     names: list[str]  # of the units
     encode: Encoder
     machine: Machine[Any]
@@ -70,14 +70,12 @@ class InspectedModel:
         top = last.units.ravel()
         if survey and len(last.corners) == 1:
             pictures = survey.contrasts(top)
-            layers.append(
-                replace(
-                    last,
-                    title="Shapes: on less off",
-                    pictures=pictures,
-                    reach=colour_limit(pictures),
-                )
-            )
+            by_data = replace(last, pictures=pictures, reach=colour_limit(pictures))
+            if model.geometry.top_units:  # whose projection through the filters looks like static
+                units.layers[-1] = layers[-1] = by_data
+                layers.append(replace(last, title="Top layer: through the filters"))
+            else:
+                layers.append(replace(by_data, title="Shapes: on less off"))
         return cls(
             model,
             units,
@@ -113,12 +111,21 @@ class InspectedModel:
 
 
 def rank_filters(
-    layer: FilterSet, values: Floats, least: float, is_wanted: Flags, descending: bool
+    layer: FilterSet,
+    values: Floats,
+    least: float,
+    is_wanted: Flags,
+    descending: bool,
+    is_last: Flags,
 ) -> NDArray[np.intp]:
-    """The layer's filters that reach `least`, in order. A shared one counts as its best place."""
+    """The layer's filters that reach `least`, in order. A shared one counts as its best place.
+
+    is_last: the units whose values do not count for the order.
+    """
     best = values[layer.units].max(axis=1)
     filters = np.flatnonzero((best >= least) & is_wanted[layer.units].any(axis=1))
-    return filters[np.argsort(-best[filters] if descending else best[filters], kind="stable")]
+    best = np.where(is_last, -np.inf, values)[layer.units[filters]].max(axis=1)
+    return filters[np.lexsort((-best if descending else best, np.isinf(best)))]
 
 
 def weights_table(layer: FilterSet) -> Table:

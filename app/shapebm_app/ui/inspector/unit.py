@@ -25,7 +25,7 @@ from shapebm_app.ui.widgets.controls import (
 )
 from shapebm_app.ui.widgets.tiles import ShapeTiles, WeightTiles
 
-_EXAMPLES, _BINS, _HEIGHT, _FILTER_WIDTH = 10, 25, 196, 124
+_EXAMPLES, _BINS, _HEIGHT, _FILTER_WIDTH = 10, 25, 196, 116
 _STATES = {"Off": False, "Free": None, "On": True}
 _ONLY_IN_EDITOR = "Only units of the editor's own model can be forced"
 
@@ -109,7 +109,7 @@ class UnitView(InspectorView):
         plot.set_theme(theme)
         plot.addItem(
             pg.BarGraphItem(
-                x0=edges[:-1], x1=edges[1:], height=counts, brush=theme.accent, pen=theme.paper
+                x0=edges[:-1], x1=edges[1:], height=counts, brush=theme.quiet_text, pen=theme.paper
             )
         )
         plot.setTitle(name, color=theme.quiet_text, size="9pt")
@@ -120,7 +120,7 @@ class UnitView(InspectorView):
     def _force(self, on: bool | None, *_: object) -> None:
         if self.inspection.unit is not None:
             editor = self.inspection.editor
-            editor.apply(edits.force_unit(editor.layer, self.inspection.unit, on))
+            editor.apply(edits.force_units(editor.layer, [self.inspection.unit], on))
 
     def _choose_place(self, place: int) -> None:
         if self.subject and self.inspection.unit is not None:
@@ -144,8 +144,8 @@ class UnitView(InspectorView):
         for plot in self.histograms.values():
             plot.hideAxis("left")
         pages: dict[str, QWidget] = {
-            "Examples": self.examples,
-            "Histograms": side_by_side(*self.histograms.values(), stretch=1),
+            "Shapes": self.examples,
+            "Spread": side_by_side(*self.histograms.values(), stretch=1),
             "Classes": self.classes,
             "Places": self.places,
             "Effect": side_by_side(self.effect, self.effect_size, stretch=1),

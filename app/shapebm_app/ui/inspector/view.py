@@ -1,20 +1,23 @@
 """What the inspector's views have in common."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QToolButton, QWidget
 
 from shapebm.canvas.frame import Frame
 from shapebm.masks.writers import Table
+from shapebm_app.document import edits
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.services.theme import Theme
 from shapebm_app.ui.services.toolbox import Toolbox
-from shapebm_app.ui.widgets.controls import LayoutItem, vbox
+from shapebm_app.ui.widgets.controls import LayoutItem, menu_button, vbox
 from shapebm_app.ui.widgets.painting import draw_grid_pixels
 
 _EXPORT_SCALE = 2
@@ -104,6 +107,23 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         for side in "left", "bottom":
             self.getAxis(side).setPen(theme.line)
             self.getAxis(side).setTextPen(theme.quiet_text)
+
+
+def force_button(
+    inspection: InspectorModel, tip: str, units: Callable[[], Iterable[int]]
+) -> QToolButton:
+    """A button with a menu that forces, or frees, a whole group of `units`."""
+    editor, menu = inspection.editor, QMenu()
+
+    def force(on: bool | None) -> None:
+        editor.apply(edits.force_units(editor.layer, list(map(int, units())), on))
+
+    for text, on in ("All O&ff", False), ("All O&n", True), ("F&ree Them", None):
+        menu.addAction(text, partial(force, on))
+    button = menu_button("Force", tip, menu)
+    menu.setParent(button, menu.windowFlags())
+    inspection.subject_changed.connect(lambda: button.setEnabled(inspection.is_of_the_editor))
+    return button
 
 
 def offer_classes(box: QComboBox, names: tuple[str, ...], chosen: int) -> None:

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.errors import ShapeBMError
-from shapebm_app.document import arranging, files
+from shapebm_app.document import arranging, files, objects
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import Edit
 from shapebm_app.document.layer import MAX_CANVAS_SIDE
@@ -42,7 +42,7 @@ class LayerCommands:
         self.duplicate = add(
             "&Duplicate", "Ctrl+Shift+D", edit(arranging.duplicate_layer), "content-copy"
         )
-        self.delete = add("D&elete", "Ctrl+Del", edit(arranging.delete_layer), "trash-can-outline")
+        self.delete = add("D&elete", "Ctrl+Del", edit(_delete), "trash-can-outline")
         add("Rena&me", "F2", lambda: self.rename())
         self.colour = add("&Colour\u2026", "", self._choose_colour, "palette-outline")
         add("Show or &Hide", "Shift+H", self._toggle)
@@ -89,6 +89,8 @@ class LayerCommands:
 
     def _add(self) -> None:
         def added(document: Document) -> Edit:
+            if document.layer.mask:
+                return objects.add_object(document)
             if (model := document.layer.model) is None:
                 raise ShapeBMError("a new layer needs a model; choose a subject first")
             return arranging.add_layer(document, model, document.layer.model_reference.source)
@@ -97,7 +99,9 @@ class LayerCommands:
 
     def _step(self, way: int) -> None:
         document = self._editor.document
-        self._editor.apply(arranging.select_layer((document.active + way) % len(document.layers)))
+        self._editor.apply(
+            arranging.select_layer(document, (document.active + way) % len(document.layers))
+        )
 
     def _shift(self, way: int) -> None:
         active = self._editor.document.active
@@ -107,7 +111,9 @@ class LayerCommands:
         self._describe(is_visible=not self._editor.layer.is_visible)
 
     def _choose_colour(self) -> None:
-        present = QColor(self._editor.layer.colour or self._services.toolbox.theme.ink)
+        present = QColor(
+            self._services.toolbox.colour_of(self._editor.layer, self._editor.document)
+        )
         if (colour := QColorDialog.getColor(present, self._services.dialogs.owner)).isValid():
             self._describe(colour=colour.name())
 
@@ -133,3 +139,7 @@ class LayerCommands:
             canvas = sides[1].value(), sides[0].value()
             self._editing(arranging.resize_canvas, canvas, scales.isChecked())()
         dialog.deleteLater()
+
+
+def _delete(document: Document) -> Edit:
+    return (objects.delete_object if document.layer.mask else arranging.delete_layer)(document)

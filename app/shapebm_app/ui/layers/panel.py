@@ -15,6 +15,7 @@ class LayerPanel(QWidget):
     def __init__(self, services: Services, commands: LayerCommands, parent: QWidget) -> None:
         super().__init__(parent)
         self._editor, self._toolbox, self._shown = services.editor, services.toolbox, object()
+        self._title = plain_label()
         self.list, buttons = ReorderableList("Layers", self), QToolBar(self)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setToolTip("Tick to show, double-click to rename, and drag to reorder")
@@ -22,9 +23,7 @@ class LayerPanel(QWidget):
         buttons.setIconSize(QSize(16, 16))
         buttons.setStyleSheet("QToolBar { padding: 0 }")
         buttons.addActions([commands.add, commands.duplicate, commands.colour, commands.delete])
-        self.setLayout(
-            vbox(plain_label("Layers"), (self.list, 1), buttons, margins=(8, 6, 8, 0), spacing=4)
-        )
+        self.setLayout(vbox(self._title, (self.list, 1), buttons, margins=(8, 6, 8, 0), spacing=4))
 
         commands.rename = lambda: self.list.editItem(self.list.currentItem())
         self.list.currentRowChanged.connect(self._select)
@@ -43,7 +42,7 @@ class LayerPanel(QWidget):
 
     def _select(self, row: int) -> None:
         if row >= 0:
-            self._editor.apply(arranging.select_layer(self._number(row)))
+            self._editor.apply(arranging.select_layer(self._editor.document, self._number(row)))
 
     def _describe(self, item: QListWidgetItem) -> None:
         document, number = self._editor.document, self._number(self.list.row(item))
@@ -59,8 +58,9 @@ class LayerPanel(QWidget):
         self._editor.apply(edit)
 
     def _refresh(self) -> None:
-        document, ink = self._editor.document, self._toolbox.theme.ink
-        rows = [(e.title, e.colour or ink, e.is_visible) for e in reversed(document.layers)]
+        document, colour = self._editor.document, self._toolbox.colour_of
+        self._title.setText("Objects" if document.is_of_masks else "Layers")
+        rows = [(e.title, colour(e, document), e.is_visible) for e in reversed(document.layers)]
         with QSignalBlocker(self.list):
             if rows != self._shown:
                 self._shown = rows

@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMenu, QTabWidget, QWidget
 
+from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
 from shapebm.masks.sources import ARCHIVE_SUFFIXES
-from shapebm.recognition import photo_files
 from shapebm.recognition.photo_set import SUFFIX as HISTOGRAMS
 from shapebm.storage import model_file
 from shapebm_app import library
@@ -74,7 +74,7 @@ class PhotoDock(QDockWidget):
         elif first.suffix.lower() in _TABLES:
             self.tabs.setCurrentWidget(self.attribute_list)
             model.want_tables(paths)
-        elif len(paths) == 1 and first.suffix.lower() in photo_files.PHOTO_SUFFIXES:
+        elif len(paths) == 1 and first.suffix.lower() in PHOTO_SUFFIXES:
             self.tabs.setCurrentWidget(self.scene)
             model.want_scene(first)
         else:
@@ -155,7 +155,7 @@ class PhotoDock(QDockWidget):
         data.addAction("Attribute &Tables\u2026", lambda: choose("Attributes", "Tables", *_TABLES))
         data.addAction(
             "A &Photo to Search\u2026",
-            lambda: choose("Search a Photo", "Photos", *photo_files.PHOTO_SUFFIXES),
+            lambda: choose("Search a Photo", "Photos", *PHOTO_SUFFIXES),
         )
         networks = menu_button("Network", "The network to inspect", self.networks)
         photos = menu_button("Data", "Photos, and their attributes", data)

@@ -1,27 +1,30 @@
-"""Opening, pasting and saving one mask."""
+"""Opening, pasting and saving the masks of one picture."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from numpy import array_equal
 from PySide6.QtGui import QGuiApplication
 
-from shapebm.canvas.frame import Box, is_on
-from shapebm.masks.editable import EDITABLE_SUFFIXES, open_editable
+from shapebm.canvas.frame import is_on
+from shapebm.masks.editable import EDITABLE_SUFFIXES, items_by_picture
+from shapebm.masks.editable.photos import read_photo_of
+from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
 from shapebm.masks.readers.pictures import is_lossy_picture
-from shapebm.model import Model
+from shapebm.repair.calibration import SUSPECT
 from shapebm.storage.files import file_digest
-from shapebm_app.document import edits
+from shapebm_app.document import arranging, edits
 from shapebm_app.document.document import Document
-from shapebm_app.document.masks import (
-    holds_many_masks,
-    item_titled,
-    main_item,
-    mask_document,
-    save_mask,
-)
+from shapebm_app.document.layer import Layer
+from shapebm_app.document.mask_saving import FinishedObject, file_as_read, save_objects
+from shapebm_app.document.masks import holds_many_masks, photo_document, picture_document
+from shapebm_app.document.objects import hidden_part
+from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.source_mask import SourceMask
 from shapebm_app.document.tools import CanvasPoint
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.canvas.view import Canvas
@@ -29,6 +32,9 @@ from shapebm_app.ui.repair.review import ReviewCommands
 from shapebm_app.ui.repair.session import RepairSession
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.widgets.painting import png_of
+
+if TYPE_CHECKING:
+    from shapebm.repair.audit import Anomaly
 
 
 class RepairCommands:
@@ -44,17 +50,33 @@ class RepairCommands:
         ):
             return
 
-        def read(model: Model, source: str) -> Document:
-            file = open_editable(path, invert)
-            item = item_titled(file, title)
-            return mask_document(
-                file, main_item(file, model) if item is None else item, model, source, invert
-            )
-
         if not title and invert is None and holds_many_masks(path):
             self.review.start(path)
         else:
-            self._services.files.replace(lambda: self.session.opened(read))
+            self._replace(
+                lambda like: picture_document(path, like, title, invert, self.session.photos)
+            )
+
+    def open_photo(self, path: Path | None = None) -> None:
+        if path := path or self._dialogs.file_to_open("Open a Photo", "Photos", *PHOTO_SUFFIXES):
+            self._replace(partial(photo_document, path))
+
+    def choose_photos(self) -> None:
+        """Look for the photos of masks in a folder that the user names, from now on."""
+        if not (folder := self._dialogs.folder("The Folder of the Photos")):
+            return
+        self.session.photos, mask = folder, self._editor.layer.mask
+        if self.review.state and self.review.is_open:
+            self.review.state.photos = folder
+        if mask and not mask.is_photo and (file := file_as_read(mask)):
+            item = items_by_picture(file).get(mask.picture, [0])[0]
+            if found := read_photo_of(file, item, mask.original.shape, folder):
+                self._editor.apply(edits.adjust(photo=ReferencePhoto.of(found)))
+            else:
+                self._services.notify(
+                    f"{folder} has no photo with this mask's name and proportions."
+                )
+        self.session.changed.emit()
 
     def paste(self) -> None:
         clipboard = QGuiApplication.clipboard()
@@ -65,16 +87,18 @@ class RepairCommands:
         elif (image := clipboard.image()).isNull():
             self._services.notify("The clipboard holds no picture.")
         else:
-            self._services.files.replace(
-                lambda: self.session.opened(partial(_pasted, png_of(image)))
-            )
+            self._replace(partial(_pasted, png_of(image)))
 
     def choose_object(self, title: str, invert: bool | None = None) -> None:
-        if mask := self._editor.layer.mask:
+        document = self._editor.document
+        titles = [each.mask and each.mask.title for each in document.layers]
+        if title and title in titles and invert is None:
+            self._editor.apply(arranging.select_layer(document, titles.index(title)))
+        elif mask := self._editor.layer.mask:
             invert = mask.is_inverted if invert is None else invert
             if self.review.is_open:
                 self.review.go(title=title, invert=invert)
-            elif mask.path:
+            elif mask.path and not mask.is_photo:
                 self.open(Path(mask.path), title, invert)
         self.session.changed.emit()
 
@@ -83,7 +107,7 @@ class RepairCommands:
         if mask := self._editor.layer.mask:
             # The guess that was made is not known here, so try each way until the mask differs.
             for invert in True, False:
-                if mask.path and invert != mask.is_inverted:
+                if mask.path and not mask.is_photo and invert != mask.is_inverted:
                     self.choose_object("", invert)
                     after = self._editor.layer.mask
                     if after is mask or (after and not array_equal(after.original, mask.original)):
@@ -91,22 +115,27 @@ class RepairCommands:
 
     def save(self) -> bool:
         """Save the mask under a new name, or in a review accept it."""
-        layer = self._editor.layer
-        if not (mask := layer.mask):
+        if not (mask := self._editor.layer.mask):
             return False
         self._editor.hold()
         if self.review.is_open:
             return self.review.accept()
-        suffix = Path(mask.path).suffix
-        is_gone = mask.content is None and not Path(mask.path).is_file()
-        suffix = ".png" if is_gone or is_lossy_picture(mask.content or b"", suffix) else suffix
-        name = f"{Path(mask.path).stem or 'pasted'}-repaired"
-        if not (path := self._dialogs.file_to_save("Save the Mask", "Masks", suffix, name)):
+        promises = list[Callable[[], list[FinishedObject]]]()
+        if not self._dialogs.attempt(lambda: promises.append(self.session.finished_objects())):
             return False
-        fill, own = self.session.canvas.fill.promise(), (path, file_digest(path)) == self._written
+        name = (
+            Path(mask.path).stem + "-mask"
+            if mask.is_photo
+            else f"{Path(mask.path).stem or 'pasted'}-repaired"
+        )
+        if not (
+            path := self._dialogs.file_to_save("Save the Mask", "Masks", self._suffix(mask), name)
+        ):
+            return False
+        own = (path, file_digest(path)) == self._written
 
         def write(may_replace: bool) -> str | None:
-            notice = save_mask(layer, fill(), path, may_replace or own)
+            notice = save_objects(promises[0](), path, may_replace or own)
             self._written = path, file_digest(path)
             return None if own else notice
 
@@ -120,17 +149,30 @@ class RepairCommands:
         """In a review, rank the whole folder; otherwise, point at the open mask's worst region."""
         drawing, model = self._editor.drawing, self._editor.model
 
-        def show(region: Box) -> None:
-            if self._editor.drawing is drawing:
-                top, left = (span.start for span in region)
-                self.session.propose(left, top, region[1].stop - left, region[0].stop - top)
+        identity = drawing.layer.identity
+
+        def show(found: tuple["Anomaly", bool]) -> None:
+            ((score, (rows, columns)), is_calibrated), notify = found, self._services.notify
+            if self._editor.layer.identity is not identity or not model:
+                return
+            if is_calibrated and score < SUSPECT:
+                notify(
+                    f"This mask looks sound: it scores {score:.1f}, and {SUSPECT:.0f} is suspect."
+                )
+                return
+            self.session.propose(
+                columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
+            )
+            if not is_calibrated:
+                notify("This is the likeliest place for damage, but the mask may well be sound.")
 
         if self.review.is_open:
             self.review.rank()
-        elif model and drawing.layer.mask and (shape := is_on(drawing.layer.clamps)).any():
+        elif model and drawing.layer.mask and (shape := is_on(drawing.layer.held)).any():
 
-            def find() -> Box:
-                return self.session.auditor_of(model).find_anomaly(shape.view("uint8")).region
+            def find() -> tuple["Anomaly", bool]:
+                auditor = self.session.auditor_of(model)
+                return auditor.find_anomaly(shape.view("uint8")), bool(auditor.calibration)
 
             self._services.tasks.start(Task("Looking for damage", find, show, key=self))
 
@@ -143,12 +185,23 @@ class RepairCommands:
             )
             self._editor.apply(edits.free_rectangle(self._editor.layer, *corners))
 
+    def _replace(self, read: Callable[[Layer], Document]) -> None:
+        self._services.files.replace(lambda: self.session.opened(read))
 
-def _pasted(png: bytes, model: Model, source: str) -> Document:
+    def _suffix(self, mask: SourceMask) -> str:
+        """That of the mask's own format, or for a photo of one that holds all its objects."""
+        layers, suffix = self._editor.document.layers, Path(mask.path).suffix
+        if mask.is_photo:
+            return ".png" if len(layers) == 1 and hidden_part(layers[0]) is None else ".json"
+        is_gone = mask.content is None and not Path(mask.path).is_file()
+        return ".png" if is_gone or is_lossy_picture(mask.content or b"", suffix) else suffix
+
+
+def _pasted(png: bytes, like: Layer) -> Document:
     with tempfile.TemporaryDirectory(prefix="shapebm-") as folder:
         path = Path(folder) / "the clipboard.png"
         path.write_bytes(png)
-        document = mask_document(open_editable(path), 0, model, source)
+        document = picture_document(path, like, "the whole shape")
     mask = document.layer.mask
     assert mask
-    return document.updated(mask=replace(mask, path="", neighbours=(mask.title,), content=None))
+    return document.updated(mask=replace(mask, path="", neighbours=mask.opened, content=None))

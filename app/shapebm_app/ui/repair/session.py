@@ -3,19 +3,25 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QRectF, Signal
 
+from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.repair.placement import unlike_notice
 from shapebm_app.document.document import Document
 from shapebm_app.document.files import OpenedDocument, new_document
+from shapebm_app.document.layer import Layer
+from shapebm_app.document.mask_saving import FinishedObject
 from shapebm_app.document.tools import Tool
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.canvas.view import Canvas
+from shapebm_app.ui.repair.photo import PhotoFollower
 from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.toolbox import Workspace
 from shapebm_app.ui.widgets.controls import sentence
 
 if TYPE_CHECKING:
@@ -31,17 +37,34 @@ class RepairSession(QObject):
     def __init__(self, services: Services, canvas: Canvas) -> None:
         super().__init__(services.editor)
         self.canvas, self._services, self._editor = canvas, services, services.editor
-        self._had_mask = False
+        self.photo = PhotoFollower(services)
+        self.photos: Path | None = None
+        """The folder of photos that the user has named."""
+        self._kind: bool | None = None  # of the last document: whether of a photo, if of masks
+        self._drawing: object = None
         self._lock = threading.Lock()
         self._inpainter: Inpainter | None = None
         self._auditor: tuple[Inpainter, Auditor] | None = None
 
-    def opened(self, read: Callable[[Model, str], Document]) -> OpenedDocument:
-        """The document that `read` makes for the present model, under the present class."""
-        layer = self._editor.layer if self._editor.model else new_document().document.layer
-        assert layer.model
-        document = read(layer.model, layer.model_reference.source)
-        return OpenedDocument(document.updated(constraints=layer.constraints))
+    def opened(self, read: Callable[[Layer], Document]) -> OpenedDocument:
+        """The document that `read` makes with the model and the class of the present layer."""
+        return OpenedDocument(
+            read(self._editor.layer if self._editor.model else new_document().document.layer)
+        )
+
+    def finished_objects(self) -> Callable[[], list[FinishedObject]]:
+        """A function that gives every object as it is on show, on any thread."""
+        editor = self._editor
+        if not editor.document.is_of_masks:
+            raise ShapeBMError("one of its objects has become a drawing; choose File > Save As")
+        self.photo.finish()
+        editor.hold()
+        document, fill = editor.document, self.canvas.fill.promise()
+        others = dict(editor.objects.beside(document))
+        return lambda: [
+            FinishedObject(each, others[each].on_canvas(each.canvas) if each in others else fill())
+            for each in document.layers
+        ]
 
     def propose(self, *region: int) -> None:
         """Mark a region that looks damaged: left, top, width and height; or with nothing, none."""
@@ -50,12 +73,14 @@ class RepairSession(QObject):
 
     def follow_document(self) -> None:
         mask, model, toolbox = self._editor.layer.mask, self._editor.model, self._services.toolbox
-        if mask and not self._had_mask:
-            toolbox.set_tool(Tool.FREE_BRUSH)
-        elif not mask and toolbox.tool is Tool.FRAME:
-            toolbox.set_tool(Tool.ON_BRUSH)
-        self._had_mask = mask is not None
+        kind, is_new = mask.is_photo if mask else None, self._drawing is not self._editor.drawing
+        if is_new and mask and (kind != self._kind or mask.is_new):
+            toolbox.set_tool(Tool.OBJECT_BOX if mask.is_photo else Tool.FREE_BRUSH)
+        if is_new and (mask or toolbox.workspace is Workspace.ANNOTATE):
+            toolbox.set_workspace(Workspace.ANNOTATE if mask else Workspace.DRAW)
+        self._kind, self._drawing = kind, self._editor.drawing
         self.propose()
+        mask = None if mask and mask.is_new else mask  # the photo gives such an object its frame
         if mask and self._inpainter and self._inpainter.model is model:
             self._place_with(self._inpainter)
         elif mask and model:
@@ -84,5 +109,11 @@ class RepairSession(QObject):
         editor = self._editor
         if editor.model is inpainter.model and editor.layer.mask:
             editor.use_placer(inpainter.placer)
-            if (placement := editor.drawing.placement) and placement.is_unlike_the_model:
+            # With a photo, or among several objects, a mask may well be of something else.
+            is_alone = len(editor.document.layers) == 1 and not editor.document.photo
+            if (
+                is_alone
+                and (placement := editor.drawing.placement)
+                and placement.is_unlike_the_model
+            ):
                 self._services.notify(sentence(unlike_notice("this mask", inpainter.model)))

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QDockWidget, QMainWindow
 
 from shapebm_app.tasks.task import Tasks
 from shapebm_app.ui.services.dialogs import Dialogs
+from shapebm_app.ui.services.docks import Docks
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.file_commands import FileCommands
 from shapebm_app.ui.services.player import Player
 from shapebm_app.ui.services.renderer import Renderer
+from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.toolbox import Toolbox
 
 
@@ -29,29 +30,6 @@ class TaskBridge(QObject):
         callback()
 
 
-class Docks:
-    """The place for panels, which share it as tabs so that the canvas keeps its room."""
-
-    def __init__(self, host: QMainWindow) -> None:
-        self._host = host
-
-    def add(self, dock: QDockWidget) -> None:
-        """Take `dock` in. It starts hidden."""
-        host = self._host
-        dock.setParent(host)
-        dock.hide()
-        if host.restoreDockWidget(dock):  # to the place that the remembered layout kept for it
-            dock.hide()
-            return
-        docked = [d for d in host.findChildren(QDockWidget) if d is not dock and not d.isFloating()]
-        host.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
-        for other in docked:
-            host.tabifyDockWidget(other, dock)
-
-    def set_width(self, dock: QDockWidget, width: int) -> None:
-        self._host.resizeDocks([dock], [width], Qt.Orientation.Horizontal)
-
-
 @dataclass(frozen=True)
 class Services:
     editor: Editor
@@ -62,5 +40,6 @@ class Services:
     dialogs: Dialogs
     files: FileCommands
     docks: Docks
+    settings: Settings
     notify: Callable[[str], object]  # with a notice that stays until it is dismissed
     announce: Callable[[str], object]  # with a passing message in the status bar

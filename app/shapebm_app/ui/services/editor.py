@@ -16,11 +16,13 @@ from shapebm.live.variations import MAIN, Likeness
 from shapebm.model import Model
 from shapebm.repair.placement import Placer
 from shapebm_app.document import edits
+from shapebm_app.document.cutouts import KeptCutout
 from shapebm_app.document.document import Document
 from shapebm_app.document.drawing import Changes, Drawing
 from shapebm_app.document.edits import Edit, Reaction
 from shapebm_app.document.files import OpenedDocument
 from shapebm_app.document.layer import Layer
+from shapebm_app.document.objects import FinishedObjects
 from shapebm_app.document.tools import union
 from shapebm_app.tasks.sampler_link import SamplerLink, SamplerUpdate
 from shapebm_app.tasks.stream import Clock
@@ -59,6 +61,7 @@ class Editor(QObject):
     ) -> None:
         super().__init__(parent)
         self.sampler = SamplerLink(device, seed, self._news.emit, clock)
+        self.objects = FinishedObjects()
         self.conditioning = Conditioning()  # the last one that was sent
         self.last_update: SamplerUpdate | None = None  # that was taken for show
         self._seen: SamplerUpdate | None = None  # the last one, taken or dropped
@@ -138,7 +141,10 @@ class Editor(QObject):
         return True
 
     def end_stroke(self, may_turn: bool = False) -> None:
-        self._follow(self.drawing.end_stroke(may_turn))
+        was_in_stroke = self.drawing.in_stroke
+        self._follow(changes := self.drawing.end_stroke(may_turn))
+        if was_in_stroke and not changes:
+            self.picture_changed.emit()  # for what waits for the hand to rest
 
     def undo(self) -> None:
         self._follow(self.drawing.undo())
@@ -148,6 +154,10 @@ class Editor(QObject):
 
     def use_placer(self, placer: Placer) -> None:
         self._follow(self.drawing.use_placer(placer))
+
+    def show_cutout(self, kept: KeptCutout) -> None:
+        self.drawing.show_cutout(kept)
+        self.picture_changed.emit()
 
     def pin(self, shape: ChainSnapshot | None = None) -> None:
         """Pin `shape`, or else the main one, or say why not."""

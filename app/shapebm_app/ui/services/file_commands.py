@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
 from shapebm.storage import model_file
 from shapebm.storage.files import check_unchanged
 from shapebm.storage.model_file import load_model
@@ -46,14 +47,14 @@ class FileCommands:
             self.replace(lambda: new_document(source))
 
     def open_photo(self) -> None:
-        if path := self._dialogs.file_to_open("Reference Photo", "Pictures", *photo.SUFFIXES):
+        if path := self._dialogs.file_to_open("Reference Photo", "Pictures", *PHOTO_SUFFIXES):
             self._dialogs.attempt(
                 lambda: self._editor.apply(edits.set_photo(photo.ReferencePhoto.read(path)))
             )
 
     def save(self) -> bool:
         path = self._editor.path
-        if self._editor.layer.mask and not path:
+        if self._editor.document.is_of_masks and not path:
             return self.save_mask()
         return self.save_to(path) if path else self.save_as()
 

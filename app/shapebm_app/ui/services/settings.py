@@ -30,6 +30,10 @@ class Settings:
     arrangement: str = ""  # Qt's record of where they were
     tool: str = ""
     brush_sizes: str = ""  # of paint, ink and smoothing, with commas between
+    overlay_colour: str = ""  # of a mask over a photo, as #rrggbb
+    overlay_opacity: int = 40  # per cent
+    overlay_outline: bool = True
+    sam: str = ""  # the name or the folder of the SAM in use
 
     @classmethod
     def load(cls) -> Self:

@@ -92,6 +92,8 @@ def style_sheet(theme: Theme) -> str:
         QToolBar#tools QToolButton {{ padding: 2px 5px; }}
         QToolBar QToolButton:hover {{ background: {theme.line}; }}
         QToolBar QToolButton:checked {{ background: {theme.highlight}; }}
+        QToolButton#workspace {{ font-weight: bold; padding: 5px 2px; }}
+        QToolButton#workspace:checked {{ background: {theme.accent}; color: {theme.paper}; }}
         QToolBar QToolButton#qt_toolbar_ext_button {{ padding: 0; }}
         QDockWidget QToolButton:checked {{
             background: {theme.highlight}; border: 1px solid {theme.accent}; border-radius: 3px;

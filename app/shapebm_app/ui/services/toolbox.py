@@ -1,10 +1,15 @@
 """The choices that shape what the pointer does and what the canvas shows."""
 
+import re
+from bisect import bisect
 from enum import Enum
 
 from PySide6.QtCore import QObject, Signal
 
 from shapebm.parts import ONE_PART, Part
+from shapebm_app.document.document import Document
+from shapebm_app.document.layer import Layer
+from shapebm_app.document.objects import OBJECT_COLOURS
 from shapebm_app.document.tools import Tool
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import LIGHT, Theme
@@ -13,6 +18,7 @@ BRUSH_SIZES = (1, 2, 4, 6, 9, 12, 16, 21, 27, 34, 44, 56, 72, 92, 120, 156, 200,
 """Diameters in canvas pixels."""
 
 _DEFAULT_SIZES = {Tool.ON_BRUSH: 44, Tool.INK_PEN: 12, Tool.SMOOTH: 56}
+_PHOTO_SIZES = {Tool.OBJECT_BOX: 0.012, Tool.COVER: 0.06}  # of its side: for hints, and for covers
 
 
 class CanvasView(Enum):
@@ -32,13 +38,28 @@ class CanvasView(Enum):
         self.meaning = meaning
 
 
+class Workspace(Enum):
+    """One kind of work, with its own tools. Each value is a name, and a line that says what for."""
+
+    DRAW = "Draw", "Paint, pose and animate silhouettes"
+    ANNOTATE = "Annotate", "Make masks from photos, and repair and review masks"
+    TRAIN = "Train", "Teach a model your own shapes"
+    INSPECT = "Inspect", "Watch the machine sample, and see what it has learned"
+
+    def __init__(self, title: str, meaning: str) -> None:
+        self.title = title
+        self.meaning = meaning
+
+
 class Toolbox(QObject):
     changed = Signal()
+    workspace_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.tool = Tool.ON_BRUSH
         self._size_steps = {tool: BRUSH_SIZES.index(size) for tool, size in _DEFAULT_SIZES.items()}
+        self._photo_side = 0
         self.keeps_lengths = True  # whether bones do, when a joint is dragged
         self.tapers = True  # whether ink strokes end in points
         self.parts: tuple[Part, ...] = ONE_PART
@@ -46,7 +67,11 @@ class Toolbox(QObject):
         self.view = CanvasView.SHAPE
         self.show_paint = self.show_photo = True
         self.show_changes = self.show_original = False  # of a mask
+        self.show_masks = self.overlay_outline = True
+        self.overlay_colour, self.overlay_opacity = OBJECT_COLOURS[0], 0.4  # over a photo
         self.theme = LIGHT
+        self.workspace = self.canvas_workspace = Workspace.DRAW
+        """The second is the last that had no panel."""
 
     @property
     def size_step(self) -> int:
@@ -57,6 +82,8 @@ class Toolbox(QObject):
     def _sized_tool(self) -> Tool:
         if self.tool is Tool.SMOOTH:
             return Tool.SMOOTH
+        if self._photo_side:
+            return Tool.COVER if self.tool is Tool.COVER else Tool.OBJECT_BOX
         return Tool.INK_PEN if self.tool.is_ink else Tool.ON_BRUSH
 
     @property
@@ -65,13 +92,57 @@ class Toolbox(QObject):
 
     def remember(self, settings: Settings) -> None:
         settings.tool = self.tool.name
-        settings.brush_sizes = ",".join(str(BRUSH_SIZES[n]) for n in self._size_steps.values())
+        settings.brush_sizes = ",".join(
+            str(BRUSH_SIZES[n]) for n in map(self._size_steps.__getitem__, _DEFAULT_SIZES)
+        )
+        settings.overlay_colour, settings.overlay_outline = (
+            self.overlay_colour,
+            self.overlay_outline,
+        )
+        settings.overlay_opacity = round(100 * self.overlay_opacity)
 
     def recall(self, settings: Settings) -> None:
         self.tool = Tool.__members__.get(settings.tool, self.tool)
         for tool, size in zip(_DEFAULT_SIZES, settings.brush_sizes.split(","), strict=False):
             if size in (known := list(map(str, BRUSH_SIZES))):
                 self._size_steps[tool] = known.index(size)
+        if re.fullmatch("#[0-9a-f]{6}", settings.overlay_colour):
+            self.overlay_colour = settings.overlay_colour
+        self.overlay_opacity = min(max(settings.overlay_opacity, 0), 100) / 100
+        self.overlay_outline = settings.overlay_outline
+
+    def colour_of(self, layer: Layer, document: Document) -> str:
+        is_overlay = layer.mask and document.photo and self.show_photo
+        return layer.colour or (self.overlay_colour if is_overlay else self.theme.ink)
+
+    def set_workspace(self, workspace: Workspace) -> None:
+        if workspace in (Workspace.DRAW, Workspace.ANNOTATE):
+            self.canvas_workspace = workspace
+        if workspace is not self.workspace:
+            self.workspace = workspace
+            self.workspace_changed.emit()
+
+    def set_overlay(self, colour: str, opacity: float, has_outline: bool) -> None:
+        self.overlay_colour, self.overlay_opacity, self.overlay_outline = (
+            colour,
+            opacity,
+            has_outline,
+        )
+        self.changed.emit()
+
+    def set_photo_side(self, side: int) -> None:
+        """Size the brushes for a photo with that longer side, or with 0 for other work."""
+        if side != self._photo_side:
+            for tool, share in _PHOTO_SIZES.items() if side else ():
+                self._size_steps[tool] = min(
+                    bisect(BRUSH_SIZES, share * side), len(BRUSH_SIZES) - 1
+                )
+            self._photo_side = side
+            self.changed.emit()
+
+    def set_show_masks(self, show: bool) -> None:
+        self.show_masks = show
+        self.changed.emit()
 
     def set_keeps_lengths(self, keeps: bool) -> None:
         self.keeps_lengths = keeps

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from shapebm_app.ui.canvas.view import Canvas
 from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.toolbox import Workspace
 from shapebm_app.ui.training.commands import TrainingCommands
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class InspectorCommands:
             self._dock = InspectorDock(self._services, self._training.queue)
             self._dock.network_chosen.connect(self.show_network)
             self._dock.spotlight_changed.connect(self._canvas.set_spotlight)
-            self._services.docks.add(self._dock)
+            self._services.docks.add(self._dock, Workspace.INSPECT)
         return self._dock
 
     @property
@@ -36,7 +37,7 @@ class InspectorCommands:
 
         if self._photo_dock is None:
             self._photo_dock = PhotoDock(self._services)
-            self._services.docks.add(self._photo_dock)
+            self._services.docks.add(self._photo_dock, Workspace.INSPECT)
         return self._photo_dock
 
     def toggle(self) -> None:

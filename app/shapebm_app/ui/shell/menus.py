@@ -25,7 +25,8 @@ from shapebm_app.ui.repair.commands import RepairCommands
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import THEME_CHOICES, Theme
-from shapebm_app.ui.services.toolbox import CanvasView
+from shapebm_app.ui.services.toolbox import CanvasView, Workspace
+from shapebm_app.ui.shell.command_search import CommandSearch
 from shapebm_app.ui.shell.device_menu import DeviceMenu
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.model_bars import ConstraintsBar
@@ -34,11 +35,18 @@ from shapebm_app.ui.training.commands import TrainingCommands
 from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
 
 _TOOLS = {
+    Tool.OBJECT_BOX: (
+        "Object Box",
+        "Shift+R",
+        "selection-search",
+        "Drag around an object; click to select one",
+    ),
     Tool.ON_BRUSH: ("On Brush", "B", "brush", "Paint what must be part of the shape"),
     Tool.OFF_BRUSH: ("Off Brush", "Shift+B", "brush-off", "Paint background; or right-drag"),
     Tool.FREE_BRUSH: ("Free Brush", "E", "eraser", "Erase paint, so that the model decides"),
     Tool.FREE_RECTANGLE: ("Free Rectangle", "R", "selection-remove", "Erase the paint in a box"),
     Tool.LOCK_RECTANGLE: ("Lock Rectangle", "L", "lock-outline", "Keep a box just as it is shown"),
+    Tool.COVER: ("Cover Brush", "Shift+C", "layers-outline", "Paint over what hides the object"),
     Tool.STICKS: ("Sticks", "T", "vector-polyline", "Draw a stick figure for the shape to follow"),
     Tool.MOVE: ("Move", "Y", "cursor-move", "Select, move, scale and rotate a layer"),
     Tool.FRAME: ("Frame", "Shift+F", "crop", "Drag the model's frame on a mask, or its sides"),
@@ -86,7 +94,7 @@ class Actions:
     ) -> None:
         self._services, self._features, self._shell = services, features, shell
         self._editor, self._toolbox = services.editor, services.toolbox
-        self._maker = ActionMaker(bar)
+        self._bar, self._maker = bar, ActionMaker(bar)
         self._add = self._maker.add
         self._add_file_menu(bar.addMenu("&File"))
         self._add_edit_menu(bar.addMenu("&Edit"))
@@ -109,7 +117,8 @@ class Actions:
         model = self._editor.model
         self.subject.setIconText(_short_name(model.card.name) if model else "Subject")
         self.choose_class.setEnabled(bool(model and model.classes))
-        self.tools[Tool.FRAME].setVisible(layer.mask is not None)
+        for tool in Tool.FRAME, Tool.OBJECT_BOX, Tool.COVER:
+            self.tools[tool].setVisible(layer.mask is not None)
         # On a mask, the on and off brushes already change just their pixels.
         for tool in *INK_KINDS, Tool.MOVE:
             self.tools[tool].setVisible(layer.mask is None)
@@ -140,6 +149,7 @@ class Actions:
         toolbox = self._toolbox
         self.tools[toolbox.tool].setChecked(True)
         self.views[toolbox.view].setChecked(True)
+        self.workspaces[toolbox.workspace].setChecked(True)
 
     def colour_icons(self, theme: Theme) -> None:
         tints = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent, Tool.STICKS: theme.stick}
@@ -203,7 +213,9 @@ class Actions:
         for tool, (name, keys, icon, tip) in _TOOLS.items():
             action = self._add(menu, name, keys, partial(toolbox.set_tool, tool), icon, group)
             action.setToolTip(f"{action.toolTip()}\n{tip}")
-            action.setIconText(name.replace("Rectangle", "Box").removesuffix(" Brush"))
+            action.setIconText(
+                name.replace("Rectangle", "Box").removesuffix(" Brush").removesuffix(" Pen")
+            )
             self.tools[tool] = action
         menu.addSeparator()
         self._add(menu, "&Swap On and Off", "X", toolbox.swap_brushes)
@@ -295,10 +307,39 @@ class Actions:
 
     def _add_train_menu(self, menu: QMenu) -> None:
         training = self._features.training
-        self._add(menu, "On a &Folder of Masks…", "Ctrl+T", training.choose_folder)
-        self._add(menu, "On F&iles or an Archive…", "", training.choose_files)
-        self._add(menu, "Try &Synthetic Figures…", "", training.try_synthetic)
-        self._add(menu, "&Again, with the Same Masks…", "Ctrl+Shift+T", training.train_again)
+        self.trainers = []
+        for text, short, keys, command, icon in [
+            (
+                "On a &Folder of Masks…",
+                "Folder of Masks",
+                "Ctrl+T",
+                training.choose_folder,
+                "folder-outline",
+            ),
+            (
+                "On F&iles or an Archive…",
+                "Files",
+                "",
+                training.choose_files,
+                "file-multiple-outline",
+            ),
+            (
+                "Try &Synthetic Figures…",
+                "Try an Example",
+                "",
+                training.try_synthetic,
+                "flask-outline",
+            ),
+            (
+                "&Again, with the Same Masks…",
+                "Again",
+                "Ctrl+Shift+T",
+                training.train_again,
+                "repeat",
+            ),
+        ]:
+            self.trainers.append(self._add(menu, text, keys, command, icon))
+            self.trainers[-1].setIconText(short)
         self._add(menu, "On a Folder of &Photos…", "", training.choose_photos)
         menu.addSeparator()
         self._add(menu, "Show or Hide &Runs", "Ctrl+J", training.toggle_panel)
@@ -312,6 +353,14 @@ class Actions:
             self._features.inspecting,
             QActionGroup(menu),
         )
+        self.workspaces, spaces = {}, QActionGroup(menu)
+        for key, workspace in enumerate(Workspace, start=1):
+            action = self._add(
+                menu, workspace.title, f"Ctrl+{key}", partial(self._enter, workspace), group=spaces
+            )
+            action.setToolTip(f"{action.toolTip()}\n{workspace.meaning}")
+            self.workspaces[workspace] = action
+        menu.addSeparator()
         self.views = {
             view: self._add(
                 menu, view.title, str(key), partial(self._toolbox.set_view, view), group=group
@@ -345,7 +394,17 @@ class Actions:
 
     def _add_help_menu(self, menu: QMenu) -> None:
         self._add(menu, "What to &Try", "F1", self._shell.show_hint)
+        self.search = self._add(
+            menu, "&Find a Command…", "Ctrl+F", lambda: CommandSearch(self._bar).run(), "magnify"
+        )
         self._add(menu, "&About ShapeBM", "", self._shell.show_about)
+
+    def _enter(self, workspace: Workspace) -> None:
+        if workspace is Workspace.TRAIN:
+            self._features.training.show_panel()
+        elif workspace is Workspace.INSPECT:
+            self._features.inspecting.dock.present()
+        self._toolbox.set_workspace(workspace)
 
     def _paste(self) -> None:
         if not self._features.layers.paste():

@@ -2,14 +2,15 @@
 
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QIcon
-from PySide6.QtWidgets import QPushButton, QToolBar, QWidget
+from PySide6.QtWidgets import QBoxLayout, QPushButton, QSizePolicy, QToolBar, QWidget
 
 from shapebm.parts import Part
 from shapebm_app.document import edits
 from shapebm_app.document.tools import Tool
-from shapebm_app.ui.services.editor import Editor
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.class_guess import ClassGuesser
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import (
     STRETCH,
@@ -17,12 +18,17 @@ from shapebm_app.ui.widgets.controls import (
     narrow_combo_box,
     plain_label,
     plain_tool_tip,
+    side_by_side,
+    slider,
     swatch,
+    tool_button,
 )
 
 _LONGEST_NAME = 24
 
-_NO_CLASS = "No class in particular"
+_NO_CLASS = "Any class"
+_LOOKS_LIKE = "  Looks like"
+_TICKS, _GUESSES, _SCROLL_BAR, _GAP = 20, 3, 24, 6
 
 
 class PartsBar(QToolBar):
@@ -70,24 +76,54 @@ class PartsBar(QToolBar):
 
 
 class ConstraintsBar(QWidget):
-    """The class that a BBP-RBM draws, and a reminder of forced units. It may be hidden."""
+    """A BBP-RBM's class, or blend of two, and its guesses; and a reminder of forced units."""
 
-    def __init__(self, editor: Editor, parent: QWidget) -> None:
+    def __init__(self, services: Services, parent: QWidget) -> None:
         super().__init__(parent)
-        self._editor = editor
+        self._editor = editor = services.editor
         self._names: list[str | None] = []
-        self.classes, self.forced = narrow_combo_box("Class", 18), plain_label()
-        self.free = QPushButton("Free All")
-        self._title = plain_label("Class")
+        self.guesser = ClassGuesser(editor, services.tasks, self)
+        self.classes, self.second = (
+            narrow_combo_box("Class", 8),
+            narrow_combo_box("Second class", 8),
+        )
+        self.blend, self.forced, self.free = (
+            slider("Blend", 0, _TICKS),
+            plain_label(),
+            QPushButton("Free All"),
+        )
+        self.guesses = [
+            tool_button("", "Complete the drawing as this class") for _ in range(_GUESSES)
+        ]
+        self._of_classes = plain_label("Class"), self.classes, self.blend, self.second
+        self._guessing = side_by_side(plain_label(_LOOKS_LIKE, quiet=True), *self.guesses)
+        self._guessing.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        layout = self._guessing.layout()
+        assert isinstance(layout, QBoxLayout)
+        layout.addStretch()
         self.classes.setToolTip("Completions use the hidden units that this class selects")
-        items = self._title, self.classes, STRETCH, self.forced, self.free
-        self.setLayout(hbox(*items, margins=(14, 4, 10, 4)))
-        for control in self.classes, self.free:
+        self.blend.setToolTip("Blend the first class's \u03c0 with the second's")
+        self.blend.setFixedWidth(80)
+        self.setLayout(
+            hbox(
+                *self._of_classes,
+                (self._guessing, 1),
+                STRETCH,
+                self.forced,
+                self.free,
+                margins=(14, 4, 10, 4),
+            )
+        )
+        for control in self.classes, self.second, self.free:
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
-        self.classes.activated.connect(
-            lambda row: editor.apply(edits.choose_class(editor.layer, self._names[row]))
-        )
+        self.classes.activated.connect(lambda row: self._choose(self._names[row]))
+        self.second.activated.connect(lambda: self._set_blend(self.blend.value() or _TICKS // 2))
+        self.blend.valueChanged.connect(self._set_blend)
+        self.blend.sliderReleased.connect(editor.end_stroke)
+        for place, button in enumerate(self.guesses):
+            button.clicked.connect(partial(self._take_guess, place))
+        self.guesser.changed.connect(self._show_guesses)
         self.free.clicked.connect(lambda: editor.apply(edits.free_units(editor.layer)))
         editor.history_changed.connect(self._refresh)
         editor.document_replaced.connect(self._refresh)
@@ -97,18 +133,57 @@ class ConstraintsBar(QWidget):
         if self.classes.isVisible():
             self.classes.showPopup()
 
+    def _choose(self, name: str | None) -> None:
+        self._editor.apply(edits.choose_class(self._editor.layer, name))
+
+    def _take_guess(self, place: int, *_: object) -> None:
+        if guess := self.guesser.guess:
+            self._choose(guess.model.classes[guess.ranked(_GUESSES)[place]])
+
+    def _set_blend(self, ticks: int) -> None:
+        editor = self._editor
+        editor.apply(edits.blend_classes(editor.layer, self.second.currentText(), ticks / _TICKS))
+        if not self.blend.isSliderDown():
+            editor.end_stroke()
+
+    def _show_guesses(self) -> None:
+        guess = self.guesser.guess
+        rows = guess.ranked(_GUESSES) if guess else []
+        room = self._guessing.width() - self.fontMetrics().horizontalAdvance(_LOOKS_LIKE)
+        for place, button in enumerate(self.guesses):
+            if guess and place < len(rows):
+                name = guess.model.classes[rows[place]][:_LONGEST_NAME].replace("&", "&&")
+                button.setText(f"{name} {guess.probabilities[rows[place]]:.0%}")
+            room -= button.sizeHint().width() + _GAP
+            button.setVisible(place < len(rows) and (room > 0 or not place))
+
     def _refresh(self) -> None:
         model, constraints = self._editor.model, self._editor.layer.constraints
-        classes = sorted(model.classes if model else (), key=str.casefold)
+        classes, name = (
+            sorted(model.classes if model else (), key=str.casefold),
+            constraints.class_in(model),
+        )
         if [None, *classes] != self._names:
             self._names = [None, *classes]
-            self.classes.clear()
-            self.classes.addItems([_NO_CLASS, *classes])
-        self.classes.setCurrentIndex(self._names.index(constraints.class_in(model)))
+            for box, names in (self.classes, [_NO_CLASS, *classes]), (self.second, classes):
+                box.clear()
+                box.addItems(names)
+                box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + _SCROLL_BAR)
+        self.classes.setCurrentIndex(self._names.index(name))
+        others = [each for each in classes if each != name]
+        is_blend = constraints.second_class in others
+        self.second.setCurrentText(
+            str(constraints.second_class) if is_blend else "".join(others[:1])
+        )
+        with QSignalBlocker(self.blend):
+            self.blend.setValue(round(constraints.blend * _TICKS) * is_blend)
         count = len(constraints.forced_units(model))
-        self.forced.setText(f"{count} hidden unit{'s are' if count > 1 else ' is'} forced")
-        self._title.setVisible(bool(classes))
-        self.classes.setVisible(bool(classes))
+        self.forced.setText(f"{count:,} hidden unit{'s are' if count > 1 else ' is'} forced")
+        for widget in *self._of_classes, self._guessing:
+            widget.setVisible(bool(classes))
+        for widget in self.blend, self.second:
+            widget.setEnabled(name is not None)
         self.forced.setVisible(bool(count))
         self.free.setVisible(bool(count))
         self.setVisible(bool(classes or count))
+        self.guesser.use(model)

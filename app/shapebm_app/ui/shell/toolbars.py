@@ -3,6 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QComboBox,
     QLabel,
@@ -19,10 +20,10 @@ from shapebm_app.document.layer import TEMPERATURE_RANGE
 from shapebm_app.document.tools import Tool
 from shapebm_app.ui.canvas.slow_pictures import UncertaintySource
 from shapebm_app.ui.services.editor import Editor
-from shapebm_app.ui.services.toolbox import BRUSH_SIZES, CanvasView, Toolbox
+from shapebm_app.ui.services.toolbox import BRUSH_SIZES, CanvasView, Toolbox, Workspace
 from shapebm_app.ui.shell.menus import Actions
 from shapebm_app.ui.widgets.actions import native_keys
-from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, swatch
+from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, slider, swatch
 
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
 _STRENGTH_TICKS = _BUILD_TICKS = 20
@@ -32,70 +33,109 @@ _STICK_HELP = "Click or drag to draw. Drag a joint to pose it; right-click delet
 _MOVE_HELP = "Click a shape to select it. Drag it, a corner, or the knob."
 
 
+_BRUSHES = Tool.ON_BRUSH, Tool.OFF_BRUSH, Tool.FREE_BRUSH
+_TOOLS: dict[Workspace, list[Tool]] = {
+    Workspace.DRAW: [t for t in Tool if t not in (Tool.OBJECT_BOX, Tool.COVER, Tool.FRAME)],
+    Workspace.ANNOTATE: [
+        Tool.OBJECT_BOX,
+        *_BRUSHES,
+        Tool.FREE_RECTANGLE,
+        Tool.LOCK_RECTANGLE,
+        Tool.COVER,
+        Tool.FRAME,
+    ],
+    Workspace.TRAIN: [*_BRUSHES, Tool.STICKS],  # enough to try a model
+    Workspace.INSPECT: [*_BRUSHES, Tool.STICKS],
+}
+
+
 class ToolPalette(QToolBar):
-    def __init__(self, actions: Actions, parent: QWidget) -> None:
+    """The tools of the present workspace. The menus and the keys always have them all."""
+
+    def __init__(self, actions: Actions, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__("Tools", parent)
+        self._actions, self._toolbox = actions, toolbox
         self.setObjectName("tools")
         self.setMovable(False)
         self.setIconSize(QSize(20, 20))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
-        self.addActions(list(actions.tools.values()))
-        self.addActions([actions.poses, actions.timeline.motion])
-        self.addSeparator()
-        self.addAction(actions.clear)
+        toolbox.workspace_changed.connect(self._fill)
+        self._fill()
+
+    def _fill(self) -> None:
+        actions, workspace = self._actions, self._toolbox.workspace
+        posing = [actions.poses, actions.timeline.motion] * (workspace is Workspace.DRAW)
+        _set_actions(
+            self, [*(actions.tools[tool] for tool in _TOOLS[workspace]), *posing, actions.clear]
+        )
         _open_menus_on_click(self)
         for button in self.findChildren(QToolButton):
             button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
 
 class ControlBar(QToolBar):
+    """The workspaces, and then the controls of the present one."""
+
     def __init__(self, actions: Actions, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__("Controls", parent)
         self.setObjectName("controls")
-        self._editor, self._toolbox = editor, toolbox
+        self._editor, self._toolbox, self._actions = editor, toolbox, actions
         self.setMovable(False)
         self.setIconSize(QSize(20, 20))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         # Their text names the last step, which would make the bar jump about.
         actions.undo.setIconText("Undo")
         actions.redo.setIconText("Redo")
-        self.addAction(actions.subject)
-        self.addSeparator()
-        self.addActions([actions.undo, actions.redo])
-        for action in actions.undo, actions.redo:
-            button = self.widgetForAction(action)
-            assert isinstance(button, QToolButton)
-            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
-        self.addSeparator()
-
         self.brush_size, self._size_text = _add_slider(self, "Brush", 0, len(BRUSH_SIZES) - 1)
         self.brush_size.setToolTip("The brush's diameter in canvas pixels ([ and ])")
         self.brush_size.valueChanged.connect(toolbox.set_size_step)
-        self.addSeparator()
-
-        self.addActions([actions.shuffle, actions.pause, actions.step])
+        brush = self.actions()
         coldest, hottest = (round(end * _TEMPERATURE_TICKS) for end in TEMPERATURE_RANGE)
         self.temperature, self._temperature_text = _add_slider(
             self, "Temperature", coldest, hottest
         )
         self.temperature.setToolTip("Lower is tidier, higher is looser; 1 is the model as trained")
         self.temperature.valueChanged.connect(self._set_temperature)
-
-        spacer = QWidget()
-        spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.addWidget(spacer)
+        heat = self.actions()[len(brush) :]
         self.view = QComboBox()
         self.view.setAccessibleName("View")
+        self.view.setToolTip("What the canvas shows (1 to 5)")
         self.view.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.view.addItems([view.title for view in CanvasView])
         self.view.activated.connect(self._set_view)
-        self.addWidget(plain_label("View "))
-        self.addWidget(self.view)
-        self.addSeparator()
-        self.addActions([actions.timeline.show, actions.export])
-
+        spacer = QWidget()
+        spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        gap, view, shuffle = self.addWidget(spacer), self.addWidget(self.view), actions.shuffle
+        opening, training = (
+            self.addWidget(plain_label(f"  {t} ", True)) for t in ("Open", "Train on")
+        )
+        own = {
+            Workspace.DRAW: [*brush, shuffle, *heat, gap, actions.timeline.show, actions.export],
+            Workspace.ANNOTATE: [*brush, gap, opening, *actions.masks.openers],
+            Workspace.TRAIN: [*brush, shuffle, gap, training, *actions.trainers],
+            Workspace.INSPECT: [*brush, shuffle, actions.pause, actions.step, *heat, gap, view],
+        }
+        start = (
+            *actions.workspaces.values(),
+            self.addSeparator(),
+            actions.subject,
+            actions.undo,
+            actions.redo,
+        )
+        self._rows = {key: [*start, *row, actions.search] for key, row in own.items()}
+        self._fill()
+        toolbox.workspace_changed.connect(self._fill)
         toolbox.changed.connect(self._refresh)
         editor.document_replaced.connect(self._refresh)
+
+    def _fill(self) -> None:
+        actions = self._actions
+        _set_actions(self, self._rows[self._toolbox.workspace])
+        for action in actions.undo, actions.redo, actions.search, actions.pause, actions.step:
+            if isinstance(button := self.widgetForAction(action), QToolButton):
+                button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+        for action in actions.workspaces.values():
+            self.widgetForAction(action).setObjectName("workspace")
 
     def _set_temperature(self, ticks: int) -> None:
         self._editor.apply(edits.adjust(temperature=ticks / _TEMPERATURE_TICKS))
@@ -194,6 +234,13 @@ class ChoiceBar(QToolBar):
         self._meaning.setText(helps.get(toolbox.tool, meaning))
 
 
+def _set_actions(bar: QToolBar, actions: list[QAction]) -> None:
+    """Hiding an action would also switch off its key, so those of other workspaces are removed."""
+    for action in bar.actions():
+        bar.removeAction(action)
+    bar.addActions(actions)
+
+
 def _open_menus_on_click(bar: QToolBar) -> None:
     for button in bar.findChildren(QToolButton):
         button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -204,12 +251,8 @@ def _open_menus_on_click(bar: QToolBar) -> None:
 
 
 def _add_slider(bar: QToolBar, name: str, least: int, most: int) -> tuple[QSlider, QLabel]:
-    slider, text = QSlider(Qt.Orientation.Horizontal), plain_label(quiet=True)
-    slider.setAccessibleName(name)
-    slider.setRange(least, most)
-    slider.setFixedWidth(100)
-    slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made, text = slider(name, least, most), plain_label(quiet=True)
     text.setMinimumWidth(text.fontMetrics().horizontalAdvance(" 0.000"))
-    for widget in plain_label(f"  {name} "), slider, text:
+    for widget in plain_label(f"  {name} "), made, text:
         bar.addWidget(widget)
-    return slider, text
+    return made, text

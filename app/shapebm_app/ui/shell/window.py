@@ -17,12 +17,14 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QStackedWid
 
 import shapebm
 import shapebm_resources
+from shapebm.canvas.frame import FREE
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import items_by_picture, open_editable
 from shapebm.masks.sources import RUN_FILE
 from shapebm.storage import model_file
 from shapebm_app.document import files
 from shapebm_app.document.files import OpenedDocument
+from shapebm_app.document.masks import is_photograph
 from shapebm_app.tasks.stream import Clock
 from shapebm_app.ui.alternatives.cards import AlternativesStrip, PinColumn
 from shapebm_app.ui.canvas.view import Canvas
@@ -32,15 +34,17 @@ from shapebm_app.ui.layers.commands import LayerCommands
 from shapebm_app.ui.layers.panel import LayerPanel
 from shapebm_app.ui.repair.bar import MaskBar
 from shapebm_app.ui.repair.commands import RepairCommands
-from shapebm_app.ui.services import Docks, Services, TaskBridge
+from shapebm_app.ui.repair.file_list import FileList
+from shapebm_app.ui.services import Services, TaskBridge
 from shapebm_app.ui.services.dialogs import Dialogs
+from shapebm_app.ui.services.docks import Docks
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.file_commands import FileCommands
 from shapebm_app.ui.services.player import Player
 from shapebm_app.ui.services.renderer import Renderer
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import apply_palette, resolve_theme, style_sheet
-from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
+from shapebm_app.ui.services.toolbox import CanvasView, Toolbox, Workspace
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.menus import Actions, Features
 from shapebm_app.ui.shell.model_bars import ConstraintsBar, PartsBar
@@ -50,20 +54,24 @@ from shapebm_app.ui.shell.toolbars import ChoiceBar, ControlBar, ToolPalette
 from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.timeline.panel import TimelinePanel
 from shapebm_app.ui.training.commands import TrainingCommands
-from shapebm_app.ui.widgets.actions import take_paths
-from shapebm_app.ui.widgets.controls import Banner, hbox, vbox
+from shapebm_app.ui.widgets.actions import native_keys, take_paths
+from shapebm_app.ui.widgets.controls import Banner, hbox, side_by_side, vbox
 
-HINT = (
-    "Choose a subject with the button at the top left. Then press T and draw a stick figure, or "
-    "drag just outside the shape to pull it out, and right-drag to push it in. Click a small shape "
-    "to adopt it."
-)
-MASK_HINT = (
-    "Brush over what is wrong to free it, with room for what is missing. Then click a small shape "
-    "to take another completion, and save. Hold O to see the original."
-)
+HINTS = {
+    Workspace.DRAW: "Choose a subject with the button at the top. Then press T and draw a stick "
+    "figure, or drag just outside the shape to pull it out, and right-drag to push it in. Click a "
+    "small shape to adopt it.",
+    Workspace.ANNOTATE: "Open a photo and drag a box around an object; then correct it with the on "
+    "and off brushes. Or open a mask, and brush over what is wrong to free it, with room for what "
+    "is missing.",
+    Workspace.TRAIN: "Drop a folder of masks on the window, or try the example. You can go on "
+    "drawing while it trains.",
+    Workspace.INSPECT: "Paint on the canvas, and watch the units answer. Point at a unit to see "
+    "its filter, and step through Gibbs sampling in the Machine view.",
+}
+_MORE = "Draw, Annotate, Train and Inspect each have their own tools, and Ctrl+F finds any command."
 
-_SIDE_WIDTH = 156
+_SIDE_WIDTH, _WIDE_SIDE = 156, 200
 _USUAL_SIZE = QSize(1280, 800)
 _TITLE_BAR = QMargins(0, 32, 0, 8)  # a guess, as its height is unknown until the window shows
 
@@ -106,14 +114,15 @@ class MainWindow(QMainWindow):
             self.player,
             self.dialogs,
             self.files,
-            Docks(self),
+            Docks(self, self.toolbox),
+            self.settings,
             self.notices.add,
             lambda message: self.status.announce(message),
         )
 
         self.canvas = Canvas(services, self)
         self.alternatives = AlternativesStrip(services, self)
-        self.constraints = ConstraintsBar(self.editor, self)
+        self.constraints = ConstraintsBar(services, self)
         self.parts = PartsBar(self.toolbox, self)
         self.pins = PinColumn(services, self)
         self.comparison = ComparisonPanel(services, self)
@@ -138,17 +147,22 @@ class MainWindow(QMainWindow):
         )
         self.commands = commands = Actions(self.menuBar(), services, features, self)
         self.status: StatusBar = StatusBar(self.editor, self.tasks, commands.cancel_task, self)
-        self.mask_bar = MaskBar(self.editor, self.repair, commands.masks, self)
+        self.mask_bar = MaskBar(services, self.repair, commands.masks, self)
         self.controls = ControlBar(commands, self.editor, self.toolbox, self)
         self.choices = ChoiceBar(commands, self.editor, self.toolbox, self.canvas.uncertainty, self)
         self.layer_panel = LayerPanel(services, self.layers, self)
         self.timeline = TimelinePanel(services, self.animation, self)
+        self.file_list = FileList(services, self.repair, self)
+        self._pinned = side_by_side(self.pins)  # which hides itself while it is empty
+        self._side, self._strip = QWidget(self), QStackedWidget(self)
         self._lay_out()
         self._connect()
         self.set_theme(self.settings.theme)
         self._show_history()
         commands.show_poses()
         self.repair.session.follow_document()
+        self.repair.session.photo.sam.follow()
+        self._show_workspace()
         if self.settings.show_hint:
             self.show_hint()
         if opened.notice:
@@ -176,7 +190,7 @@ class MainWindow(QMainWindow):
             self.files.use_model(str(first))
         elif (first / RUN_FILE).is_file():
             self.training.open_run(first)
-        elif len(paths) == 1 and _is_one_mask(first):
+        elif len(paths) == 1 and (_is_one_mask(first) or is_photograph(first)):
             self.repair.open(first)
         else:
             self.training.preview_masks(paths)
@@ -196,7 +210,7 @@ class MainWindow(QMainWindow):
 
     def show_hint(self) -> None:
         self.hint.label.clear()
-        self.hint.add(MASK_HINT if self.editor.layer.mask else HINT)
+        self.hint.add(native_keys(f"{HINTS[self.toolbox.workspace]} {_MORE}"))
 
     def show_about(self) -> None:
         model = self.editor.model
@@ -266,9 +280,16 @@ class MainWindow(QMainWindow):
     def _lay_out(self) -> None:
         centre = QWidget(self)
         above = self.hint, self.notices, self.mask_bar, self.constraints, self.parts
-        side, strip = QWidget(self), QStackedWidget(self)
-        side.setFixedWidth(_SIDE_WIDTH)
-        side.setLayout(vbox((self.layer_panel, 2), (self.pins, 3), margins=(0, 0, 0, 0), spacing=0))
+        side, strip = self._side, self._strip
+        side.setLayout(
+            vbox(
+                (self.layer_panel, 2),
+                (self._pinned, 3),
+                (self.file_list, 3),
+                margins=(0, 0, 0, 0),
+                spacing=0,
+            )
+        )
         # The timeline takes the alternatives' place, so that the canvas keeps its size.
         strip.addWidget(self.alternatives)
         strip.addWidget(self.timeline)
@@ -279,7 +300,9 @@ class MainWindow(QMainWindow):
         centre.setLayout(vbox(*above, (middle, 1), *below, margins=(0, 0, 0, 0), spacing=0))
         self.setCentralWidget(centre)
         self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls)
-        self.addToolBar(Qt.ToolBarArea.LeftToolBarArea, ToolPalette(self.commands, self))
+        self.addToolBar(
+            Qt.ToolBarArea.LeftToolBarArea, ToolPalette(self.commands, self.toolbox, self)
+        )
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setWindowIcon(QIcon(str(shapebm_resources.ICON)))
@@ -296,7 +319,18 @@ class MainWindow(QMainWindow):
         self.editor.document_replaced.connect(self.notices.dismiss)
         self.editor.document_replaced.connect(self.commands.show_poses)
         self.editor.document_replaced.connect(self.repair.session.follow_document)
-        self.editor.document_replaced.connect(self._keep_hint_apt)
+        self.toolbox.workspace_changed.connect(self._keep_hint_apt)
+        self.toolbox.workspace_changed.connect(self.commands.show_toolbox)
+        self.toolbox.workspace_changed.connect(self.canvas.fit)
+        session, timeline = self.repair.session, self.animation.show
+        timeline.toggled.connect(lambda: self.toolbox.set_workspace(Workspace.DRAW))
+        for signal in (
+            self.toolbox.workspace_changed,
+            session.changed,
+            session.photo.changed,
+            self.editor.history_changed,
+        ):
+            signal.connect(self._show_workspace)
         self.editor.noticed.connect(self.notices.add)
         self.comparison.toggled.connect(self.canvas.fit)
         self.files.save_mask = self.repair.save
@@ -341,6 +375,25 @@ class MainWindow(QMainWindow):
         self.commands.show_document()
         self.setWindowTitle(f"{self.editor.name}[*] \u2013 ShapeBM")
         self.setWindowModified(self.editor.drawing.history.modified)
+
+    def _show_workspace(self) -> None:
+        """Show what lies around the canvas, as far as the present work needs it."""
+        workspace, editor = self.toolbox.workspace, self.editor
+        is_drawing, is_annotating = workspace is Workspace.DRAW, workspace is Workspace.ANNOTATE
+        self._side.setVisible(is_drawing or is_annotating)
+        self._side.setFixedWidth(_WIDE_SIDE if is_annotating else _SIDE_WIDTH)
+        self._pinned.setVisible(is_drawing)
+        self.file_list.setVisible(is_annotating and self.repair.review.is_open)
+        if not editor.drawing.in_stroke:
+            # A photo needs the room, until the model has something to fill.
+            is_filling = editor.layer.mask and (
+                not editor.document.photo or editor.layer.held.max() == FREE
+            )
+            shows = is_drawing or bool(is_annotating and is_filling)
+            if shows == self._strip.isHidden():
+                self.canvas.keep_in_view()
+            for each in self.choices, self._strip:
+                each.setVisible(shows)
 
     def _keep_raw_view_moving(self) -> None:
         self.editor.sampler.set_may_rest(self.toolbox.view is not CanvasView.RAW)

@@ -17,6 +17,7 @@ from shapebm_app import home
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.dialogs import Answer
+from shapebm_app.ui.services.toolbox import Workspace
 from shapebm_app.ui.widgets.controls import sentence
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ class TrainingCommands(QObject):
         for problem in queue.add_earlier_runs():
             services.notify(sentence(problem))
         panel = TrainingPanel(queue, services.toolbox, services.tasks)
-        services.docks.add(panel)
+        services.docks.add(panel, Workspace.TRAIN)
         for button, command in [
             (panel.pause, self._pause_or_resume),
             (panel.cancel, queue.cancel),

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import pyqtgraph as pg
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QPointF, QSize, Qt
+from PySide6.QtWidgets import QToolTip
 
 from shapebm.training.runs.checkpoint import CurvePoint
 from shapebm_app.ui.services.theme import Theme
@@ -48,12 +49,36 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             plot.getAxis("left").setStyle(maxTickLevel=0, hideOverlappingLabels=False)
             is_last = plot is self.plots["reconstruction_error"]
             plot.getAxis("bottom").setStyle(maxTickLevel=0, showValues=is_last)
+        self._curves: Sequence[RunCurve] = ()
+        self.scene().sigMouseMoved.connect(self._show_values)
+
+    def values_at(self, position: QPointF) -> str:
+        """In words, each run's value at the point of its curve that is nearest to `position`."""
+        for measure, plot in self.plots.items():
+            if plot.scene() and plot.vb.sceneBoundingRect().contains(position):
+                (title, scale), updates = _MEASURES[measure], plot.vb.mapSceneToView(position).x()
+                lines = []
+                for curve in self._curves:
+                    if points := [p for p in curve.points if getattr(p, measure) is not None]:
+                        point = min(points, key=lambda each: abs(each.updates - updates))
+                        value = (
+                            f"{scale * getattr(point, measure):.2f} at {point.updates:,} updates"
+                        )
+                        lines.append(f"<span style='color: {curve.colour}'>\u25cf</span> {value}")
+                return "<br>".join([f"<nobr>{title}</nobr>", *lines]) if lines else ""
+        return ""
+
+    def _show_values(self, position: QPointF) -> None:
+        QToolTip.showText(
+            self.mapToGlobal(self.mapFromScene(position)), self.values_at(position), self
+        )
 
     def sizeHint(self) -> QSize:
         """The panel should open no wider than it must."""
         return QSize(1, self.minimumHeight())
 
     def show_curves(self, curves: Sequence[RunCurve], theme: Theme) -> None:
+        self._curves = curves
         self.setBackground(theme.paper)
         self._arrange([p for measure, p in self.plots.items() if not _is_absent(measure, curves)])
         for measure, plot in self.plots.items():

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.errors import ShapeBMError
+from shapebm.machines.geometry import Geometry
 from shapebm.masks.entries import Assumption
 from shapebm.masks.importing import ImportedShapes
 from shapebm.masks.splits import SplitPlan
@@ -43,6 +44,7 @@ class ImportDialog(QDialog):
         self._sources, self._dialogs, self._tasks = tuple(sources), services.dialogs, services.tasks
         self._imported: ImportedShapes | None = None
         self._assumptions: list[Assumption] = []
+        self._is_first = True  # reading, after which small masks may still choose their own grid
         self.sheet = ContactSheet(services.toolbox, self)
         self.shapes, self.plan, self.reading = ShapesForm(), plan, ReadingForm(services.dialogs)
         self.counts, self.progress = plain_label(), QProgressBar(textVisible=False)
@@ -124,6 +126,11 @@ class ImportDialog(QDialog):
         self.progress.setValue(progress.done)
 
     def _take_imported(self, imported: ImportedShapes) -> None:
+        is_usual, self._is_first = self._is_first and self.shapes.grid == Geometry().size, False
+        if is_usual and imported.own_size not in (None, self.shapes.grid) and not self.plan.start:
+            self.shapes.set_grid(imported.own_size or self.shapes.grid, pads=True)
+            self._read()
+            return
         self._imported = imported
         self.progress.hide()
         self.shapes.show_classes(imported)

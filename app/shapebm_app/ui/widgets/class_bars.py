@@ -1,4 +1,4 @@
-"""How much each class uses one unit."""
+"""A list of classes with bars, such as for how much each uses one unit."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 _SHARE = Qt.ItemDataRole.UserRole
-_BAR_WIDTH = 52
+_BAR_WIDTH = 60
 
 
 class ClassBars(QTreeWidget):
@@ -27,10 +27,10 @@ class ClassBars(QTreeWidget):
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.header().setMinimumSectionSize(30)
         self.setHeaderLabels(["Class"])
+        self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
 
     def show_columns(self, columns: Mapping[str, Mapping[str, float]]) -> None:
         """Show values by measure, and then by class. The first measure sorts the classes."""
-        self.clear()
         self.setColumnCount(1 + len(columns))
         self.setHeaderLabels(["Class", *columns])
         for place in range(1, 1 + len(columns)):  # the names get the rest
@@ -38,12 +38,14 @@ class ClassBars(QTreeWidget):
             self.setColumnWidth(place, _BAR_WIDTH)
         first = next(iter(columns.values()), {})
         names = dict.fromkeys(name for column in columns.values() for name in column)
-        for name in sorted(names, key=lambda name: -first.get(name, -1)):
-            item = QTreeWidgetItem(self, [name])
+        while self.topLevelItemCount() > len(names):  # the rest stay, as a click may be under way
+            self.takeTopLevelItem(len(names))
+        for row, name in enumerate(sorted(names, key=lambda name: -first.get(name, -1))):
+            item = self.topLevelItem(row) or QTreeWidgetItem(self)
+            item.setText(0, name)
             for place, column in enumerate(columns.values(), start=1):
-                if name in column:
-                    item.setText(place, f"{column[name]:.2f}")
-                    item.setData(place, _SHARE, column[name])
+                item.setText(place, f"{column[name]:.2f}" if name in column else "")
+                item.setData(place, _SHARE, column.get(name))
 
 
 class _Bar(QStyledItemDelegate):
@@ -53,8 +55,8 @@ class _Bar(QStyledItemDelegate):
         option: QStyleOptionViewItem,
         index: QModelIndex | QPersistentModelIndex,
     ) -> None:
-        bar, colour = option.rect.adjusted(0, 2, -4, -2), option.palette.highlight().color()
+        bar, colour = option.rect.adjusted(0, 2, -4, -2), option.palette.text().color()
         bar.setWidth(round(bar.width() * (index.data(_SHARE) or 0)))
-        colour.setAlphaF(0.3)
+        colour.setAlphaF(0.2)
         painter.fillRect(bar, colour)
         super().paint(painter, option, index)

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSizePolicy,
+    QSlider,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -32,6 +33,15 @@ def plain_label(text: str = "", quiet: bool = False) -> QLabel:
     label = QLabel(text)
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setProperty("quiet", quiet)
+    return label
+
+
+def wrapped_label() -> QLabel:
+    """Plain text on several lines, which asks for no width."""
+    label = plain_label()
+    label.setWordWrap(True)
+    label.setAlignment(Qt.AlignmentFlag.AlignTop)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return label
 
 
@@ -54,6 +64,16 @@ def narrow_combo_box(name: str, letters: int = 8) -> QComboBox:
     box.setMaxVisibleItems(24)
     box.setStyleSheet("combobox-popup: 0")  # a list that scrolls, not one the screen's height
     return box
+
+
+def slider(name: str, least: int, most: int) -> QSlider:
+    """A short slider. A click on it leaves the keyboard where it was."""
+    made = QSlider(Qt.Orientation.Horizontal)
+    made.setRange(least, most)
+    made.setAccessibleName(name)
+    made.setFixedWidth(100)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return made
 
 
 def tool_button(
@@ -112,10 +132,11 @@ def side_by_side(*widgets: QWidget, stretch: int = 0) -> QWidget:
 
 
 class ElidedLabel(QLabel):
-    """Quiet text on the right, which gives way when room is short."""
+    """Quiet text, by default on the right, which gives way when room is short."""
 
-    def __init__(self) -> None:
+    def __init__(self, side: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignRight) -> None:
         super().__init__()
+        self.setAlignment(side | Qt.AlignmentFlag.AlignVCenter)
         self.setProperty("quiet", True)
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
@@ -127,8 +148,7 @@ class ElidedLabel(QLabel):
     def paintEvent(self, event: QPaintEvent) -> None:
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
         with QPainter(self) as painter:
-            place = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-            painter.drawText(self.rect(), place, text)
+            painter.drawText(self.rect(), self.alignment(), text)
 
 
 def swatch(colour: str, label: QLabel | None = None) -> QLabel:

@@ -109,7 +109,7 @@ class Tiles(QWidget):
                 frame = centred_in(cell, self._aspect_ratio, padding=_TILE_PADDING)
                 self._draw(painter, self.tiles[number], frame)
                 if number == self.marked:
-                    painter.setPen(QPen(QColor(theme.accent), 2))
+                    painter.setPen(QPen(QColor(theme.text), 2))
                     painter.drawRect(box_of(frame).adjusted(-2, -2, 2, 2))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

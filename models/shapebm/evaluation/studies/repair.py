@@ -14,6 +14,7 @@ from shapebm.completion.holes import imputation_cells
 from shapebm.errors import ShapeBMError
 from shapebm.progress import Progress, no_progress
 from shapebm.repair.audit import Auditor
+from shapebm.repair.calibration import SUSPECT
 from shapebm.repair.inpaint import Inpainter
 from shapebm.repair.placement import Placer
 from shapebm.resampling import bounding_box, crop_to_shape, fit_to_size
@@ -64,7 +65,7 @@ def repair_errors(
             inpainter.inpaint(known, free, rng, sample=True).shape != 0
         ),
         "nearest_known_pixel": _nearest_known,
-        "biharmonic": _biharmonic,
+        "biharmonic": biharmonic_fill,
         "left_empty": lambda known, _: known != 0,
     }
     if training:
@@ -84,7 +85,11 @@ def repair_errors(
 def audit_separation(
     auditor: Auditor, masks: Sequence[Labels], progress: Progress = no_progress
 ) -> dict[str, float]:
-    """ROC areas with every other mask damaged: for all damage, and for each kind alone."""
+    """ROC areas with every other mask damaged: for all damage, and for each kind alone.
+
+    A calibrated `auditor` also gives the shares that it marks, of all the sound masks and of the
+    damaged ones.
+    """
     from sklearn.metrics import roc_auc_score
 
     if len(masks) < 4:
@@ -96,7 +101,10 @@ def audit_separation(
         )
         progress(number + 1, len(masks))
     among = {"roc_area": kinds >= 0, "roc_area_head": kinds != 3, "roc_area_leg": kinds != 1}
-    return {
+    marks = np.array(scores) >= SUSPECT
+    spared = [auditor.find_anomaly(mask).score >= SUSPECT for mask in masks[1::2]]
+    shares = {"sound_marked": np.mean([*marks[::2], *spared]), "damaged_marked": marks[1::2].mean()}
+    return {name: float(share) for name, share in shares.items() if auditor.calibration} | {
         name: float(roc_auc_score(kinds[rows] % 2, np.array(scores)[rows]))
         for name, rows in among.items()
     }
@@ -109,7 +117,7 @@ def _nearest_known(known: Labels, free: Flags) -> Flags:
     return np.asarray(known[nearest[0], nearest[1]] != 0)
 
 
-def _biharmonic(known: Labels, free: Flags) -> Flags:
+def biharmonic_fill(known: Labels, free: Flags) -> Flags:
     from skimage.restoration import inpaint_biharmonic
 
     step = max(max(known.shape) // _LONGEST_INPAINTED, 1)

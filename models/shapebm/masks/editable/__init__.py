@@ -33,12 +33,17 @@ def editable_files(source: Path, report: ReadReport | None = None) -> list[Sourc
 
 
 def open_editable(
-    path: Path, invert: bool | None = None, label: str | None = None, content: bytes | None = None
+    path: Path,
+    invert: bool | None = None,
+    label: str | None = None,
+    content: bytes | None = None,
+    may_be_empty: bool = False,
 ) -> EditableFile:
     """Open a mask file for editing.
 
     invert: whether shapes are dark on light; None guesses. label: the shape's value, in a file
-    that has no 0. content: the bytes to take in place of the file's.
+    that has no 0. content: the bytes to take in place of the file's. may_be_empty: whether it
+    may have no objects.
     """
     with readers.name_errors(str(path)):
         on_disk = SourceFile.on_disk(path)
@@ -51,7 +56,7 @@ def open_editable(
             file = SourceFile.in_memory(path, on_disk.read() if content is None else content)
         with readers.refuse_bad_content(file):
             editable = _open(file, ReadOptions(invert), label)
-        if not editable.items:
+        if not (editable.items or may_be_empty):
             raise NoMasksError("none of its objects has an outline")
         return editable
 
@@ -118,6 +123,6 @@ def _open_json(file: SourceFile) -> EditableFile:
         raise ShapeBMError(f"Cityscapes {_ONLY_READ}")
     if labelme.is_labelme(content):
         return LabelMeFile(file, content)
-    if coco.is_coco(content):
+    if coco.is_coco(content) or (isinstance(content, dict) and content.get("annotations") == []):
         return CocoFile(file, content)
     raise readers.unknown_json_error(content)

@@ -8,8 +8,9 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -57,14 +58,25 @@ class _JsonFile(_AnnotationFile):
 
 
 class CocoFile(_JsonFile):
+    keeps_visible = True
+
     def __init__(self, file: SourceFile, stored: Any) -> None:
         super().__init__(file, stored)
         self._index = index = coco.CocoIndex(stored)
+        self._all = stored["annotations"] if isinstance(stored, dict) else stored
         self._records = [record for record in index.records if record.get("segmentation")]
+        # With those that have no object, so that names stay when one gains or loses its last.
         photos = {
-            index.image_id(r): index.photo(r) or str(r.get("image_id")) for r in self._records
+            key: str(each.get("file_name") or each["id"]) for key, each in index.images.items()
         }
+        self._ids = {key: each["id"] for key, each in index.images.items()}
+        for record in self._records:
+            photos[key := index.image_id(record)] = index.photo(record) or str(
+                record.get("image_id")
+            )
+            self._ids[key] = record.get("image_id")
         keys = dict(zip(photos, annotated.picture_keys(list(photos.values())), strict=True))
+        self._images = {picture: key for key, picture in keys.items()}
         for number, record in enumerate(self._records, start=1):
             image, label = index.image_id(record), index.class_name(record)
             title = f"{annotated.photo_path(photos[image]).stem}, {label} {number}"
@@ -76,6 +88,52 @@ class CocoFile(_JsonFile):
 
     def photo_name(self, item: int) -> str:
         return self._index.photo(self._records[item])
+
+    @classmethod
+    def of_photo(cls, path: Path, photo: str, size: tuple[int, ...]) -> Self:
+        """A file at `path` that has one picture, and no objects yet."""
+        image = {"id": 1, "file_name": photo, "height": size[0], "width": size[1]}
+        stored = {"images": [image], "categories": [], "annotations": []}
+        return cls(SourceFile.in_memory(path, b""), stored)
+
+    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
+        if picture not in self._images:
+            raise ShapeBMError(f"{self.path.name} no longer has the picture {picture}")
+        record = {"id": _next_id(self._all), "image_id": self._ids[self._images[picture]]}
+        record |= {"category_id": self._category(label), "iscrowd": 0}
+        record |= coco.mask_record(shape, visible)
+        if any(isinstance(each["segmentation"], list) for each in self._records):
+            record["segmentation"] = [each.ravel().tolist() for each in _simple_polygons(shape)]
+        self._all.append(record)
+
+    def remove(self, item: int) -> None:
+        self._all[:] = [record for record in self._all if record is not self._records[item]]
+
+    def relabel(self, item: int, label: str) -> None:
+        self._records[item]["category_id"] = self._category(label)
+
+    def visible(self, item: int) -> Flags | None:
+        stored = (record := self._records[item]).get("visible_mask")
+        return coco.rasterise_segmentation(stored, self._index.image(record)) if stored else None
+
+    def set_visible(self, item: int, visible: Flags) -> None:
+        self._records[item]["visible_mask"] = coco.run_length_record(visible)
+
+    def _category(self, label: str) -> Any:
+        """The id of the category `label`, which is added if it is new."""
+        if not isinstance(self._stored, dict):  # a detector's results have only numbers
+            if not label.isdecimal():
+                raise ShapeBMError(f"{self.path.name} has no names, so a label must be a number")
+            return int(label)
+        listed = self._stored.setdefault("categories", [])
+        for each in listed:
+            if annotated.label_text(each.get("name") or each.get("id")) == label:
+                return each["id"]
+        unlisted = [{"id": record.get("category_id")} for record in self._index.records]
+        if not listed and label.isdecimal():
+            return int(label)
+        listed.append({"id": _next_id(listed + unlisted), "name": label})
+        return listed[-1]["id"]
 
     def _store(self, item: int, before: Flags, after: Flags, edited: Flags) -> None:
         old = (record := self._records[item])["segmentation"]
@@ -89,11 +147,9 @@ class CocoFile(_JsonFile):
             record["segmentation"] = [[n for pair in piece for n in pair] for piece in pieces]
         else:
             is_plain = isinstance(old, dict) and not isinstance(old.get("counts"), str)
-            counts = coco.encode_run_lengths(after, compressed=not is_plain)
-            record["segmentation"] = {"size": list(after.shape), "counts": counts}
-        rows, columns = bounding_box(shape := self.shape(item))
-        box = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
-        measured = {"area": int(shape.sum()), "bbox": list(map(int, box))}
+            record["segmentation"] = coco.run_length_record(after, compressed=not is_plain)
+        measured = coco.mask_record(self.shape(item))
+        del measured["segmentation"]
         record |= {key: value for key, value in measured.items() if key in record}
 
 
@@ -112,6 +168,20 @@ class LabelMeFile(_JsonFile):
 
     def photo_name(self, item: int) -> str:
         return str(self._stored.get("imagePath") or "")
+
+    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
+        pieces = _simple_polygons(shape)
+        group = _next_id(self._stored["shapes"], "group_id") if len(pieces) > 1 else None
+        like: _Record = {"label": label, "group_id": group, "flags": {}}
+        self._stored["shapes"] += [_as_polygon(like, piece.tolist()) for piece in pieces]
+
+    def remove(self, item: int) -> None:
+        own = {id(record) for record in self._objects[item] if not labelme.is_hole(record)}
+        self._stored["shapes"][:] = [each for each in self._stored["shapes"] if id(each) not in own]
+
+    def relabel(self, item: int, label: str) -> None:
+        for record in filterfalse(labelme.is_hole, self._objects[item]):
+            record["label"] = label
 
     def embedded_photo(self) -> bytes | None:
         with suppress(ValueError, TypeError):
@@ -144,8 +214,7 @@ class LabelMeFile(_JsonFile):
 
         pieces = [*(piece for each in successors for piece in each), *last]
         if len(pieces) > 1 and drawn[0].get("group_id") is None:
-            groups = [record.get("group_id") for record in records]
-            group = 1 + max((each for each in groups if isinstance(each, int)), default=0)
+            group = _next_id(records, "group_id")
             for piece in pieces:
                 piece["group_id"] = group
         by_id = dict(zip(map(id, drawn), successors, strict=True))
@@ -160,7 +229,8 @@ class YoloFile(_AnnotationFile):
         super().__init__(file)
         text = decode_text(self.original)
         self._lines = text.splitlines(keepends=True)
-        self._objects = [line for line in yolo.parse_yolo(text, file) if line.has_outline]
+        lines = yolo.parse_yolo(text, file) if text.strip() else []
+        self._objects, self._file = [line for line in lines if line.has_outline], file
         self._size, self._photo = yolo.yolo_picture_size(file), yolo.yolo_photo(file)
         for number, line in enumerate(self._objects, start=1):
             title = f"{line.class_name} {number}"
@@ -174,6 +244,27 @@ class YoloFile(_AnnotationFile):
 
     def content(self, destination: Path | None = None) -> bytes:
         return "".join(self._lines).encode()
+
+    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
+        shares = join_polygons(_simple_polygons(shape)) / self._size[::-1]
+        if not "".join(self._lines).endswith(("\n", "\r")) and any(self._lines):
+            self._lines.append("\n")
+        words = [self._number_of(label), *(f"{share:.9f}" for share in shares.ravel())]
+        self._lines.append(" ".join(words) + "\n")
+
+    def remove(self, item: int) -> None:
+        self._lines[self._objects[item].row] = ""
+
+    def relabel(self, item: int, label: str) -> None:
+        row = self._objects[item].row
+        self._lines[row] = re.sub(r"\S+", self._number_of(label), self._lines[row], count=1)
+
+    def _number_of(self, label: str) -> str:
+        numbers = {name: number for number, name in yolo.yolo_class_names(self._file).items()}
+        if label not in numbers and not label.isdecimal():
+            known = ", ".join(numbers) or "none is named, so give a number"
+            raise ShapeBMError(f"{label!r} is not among the classes of {self.path.name}: {known}")
+        return numbers.get(label, label)
 
     def _outline(self, item: int) -> Points:
         return np.asarray(self._objects[item].shares() * self._size[::-1])
@@ -191,6 +282,15 @@ class YoloFile(_AnnotationFile):
         old = self._lines[line.row]
         self._lines[line.row] = " ".join(words) + old[len(old.rstrip()) :]
         self._objects[item] = line._replace(words=words)
+
+
+def _next_id(records: Iterable[Any], key: str = "id") -> int:
+    ids = (str(record.get(key)) for record in records if isinstance(record, dict))
+    return 1 + max((int(each) for each in ids if each.isdecimal()), default=0)
+
+
+def _simple_polygons(shape: Flags) -> list[Points]:
+    return trace_polygons(shape, np.ones_like(shape))
 
 
 def _listed(segmentation: list[Any]) -> list[Any]:

@@ -26,6 +26,9 @@ class EditableFile(ABC):
     has_objects = False
     """Whether it lists objects, which may overlap, rather than holding a value for each pixel."""
 
+    keeps_visible = False
+    """Whether it can hold an object's visible mask beside the whole one."""
+
     def __init__(self, file: SourceFile) -> None:
         self.path, self.original = Path(file.name), file.read()
         self.suffix = self.path.suffix  # of `content`; it differs if the format would change pixels
@@ -43,6 +46,23 @@ class EditableFile(ABC):
     @abstractmethod
     def change(self, item: int, shape: Flags, where: Flags) -> None:
         """Make the object `shape` at the pixels of `where`."""
+
+    @abstractmethod
+    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
+        """Add an object. Like `remove` and `relabel`, this leaves `items` as they were read."""
+
+    @abstractmethod
+    def remove(self, item: int) -> None: ...
+
+    @abstractmethod
+    def relabel(self, item: int, label: str) -> None: ...
+
+    def visible(self, item: int) -> Flags | None:
+        """The part of the item that nothing hides, if the file tells that apart."""
+        return None
+
+    def set_visible(self, item: int, visible: Flags) -> None:  # noqa: B027
+        """Only a format that `keeps_visible` takes note."""
 
     def part_map(
         self, item: int, parts: Sequence[Part], known: Flags | None = None

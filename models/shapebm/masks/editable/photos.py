@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
+from PIL import Image
+
+from shapebm.errors import ShapeBMError
 from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.photo_pixels import decode_photo, read_photo
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.storage.files import is_file
 
@@ -20,6 +25,7 @@ _FOLDERS = (
     "leftImg8bit",
 )
 _MASK_ENDING = re.compile(r"[-_.](masks?|seg|segmentation|gt|labels?|trimap|gtFine_\w+)$", re.I)
+_MAX_STRETCH = 0.02
 _MAX_DEPTH = 4  # of folders above the mask
 
 
@@ -30,6 +36,22 @@ def photos_of(file: EditableFile, item: int, folder: Path | None = None) -> Iter
     yield from (path for path in paths if is_file(path) and path.resolve() != own)
     if embedded := file.embedded_photo():
         yield embedded
+
+
+def read_photo_of(
+    file: EditableFile, item: int, size: tuple[int, ...], folder: Path | None = None
+) -> Image.Image | None:
+    """The first of `photos_of` that can be read, and has the proportions of a mask of `size`."""
+    for found in photos_of(file, item, folder):
+        with suppress(ShapeBMError):
+            photo = read_photo(found) if isinstance(found, Path) else decode_photo("its.jpg", found)
+            if has_proportions(photo, size):
+                return photo
+    return None
+
+
+def has_proportions(photo: Image.Image, size: tuple[int, ...]) -> bool:
+    return abs(photo.width / photo.height * size[0] / size[1] - 1) < _MAX_STRETCH
 
 
 def _candidates(file: EditableFile, item: int, chosen: Path | None) -> Iterator[Path]:

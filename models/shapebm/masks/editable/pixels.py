@@ -1,8 +1,10 @@
 """Editing pictures and arrays in their own values."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -11,7 +13,7 @@ from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks.binarise import interpret_mask, read_part_map
 from shapebm.masks.editable.base import EditableFile, EditableItem
-from shapebm.masks.entries import Assumption, LabelMap, RawMask, RawValues
+from shapebm.masks.entries import Assumption, LabelMap, PhotographError, RawMask, RawValues
 from shapebm.masks.options import ReadOptions, parse_label
 from shapebm.masks.sources import SourceFile
 from shapebm.parts import Part
@@ -42,7 +44,7 @@ class PixelFile(EditableFile):
             self.items.append(EditableItem(f"{prefix}the whole shape", picture, ""))
             self._places.append((row, None))
             if labelled.is_photo:
-                raise ShapeBMError("it looks like a photograph, and not a mask")
+                raise PhotographError("it looks like a photograph, and not a mask")
             self.assumptions |= labelled.assumptions
             if Assumption.PARTS not in labelled.assumptions:
                 continue
@@ -87,6 +89,32 @@ class PixelFile(EditableFile):
         plane[where & ~shape] = ground
         self._after_change(row)
 
+    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
+        """In a map of labels it gets the value `label`, or a new one. A mask it just joins."""
+        whole, *labelled = (n for n, each in enumerate(self.items) if each.picture == picture)
+        row = self._places[whole][0]
+        plane, is_taken = self._planes[row], self._interpret(row).codes != 0
+        if (value := _value_named(label, plane)) is None and not labelled:
+            self.change(whole, shape, shape & ~is_taken)
+            return
+        if value is None and plane.ndim > 2:
+            raise ShapeBMError(f"its labels are colours, so name the object #rrggbb, not {label!r}")
+        if value is None:
+            value = next(n for n in count(1) if not (plane == n).any())
+        plane[shape & ~is_taken] = value
+        self._after_change(row)
+
+    def remove(self, item: int) -> None:
+        own = self.shape(item)
+        self.change(item, ~own, own)
+
+    def relabel(self, item: int, label: str) -> None:
+        row, _ = self._places[item]
+        if (value := _value_named(label, self._planes[row])) is None:
+            raise ShapeBMError(f"its labels are the values of its pixels, and {label!r} is not one")
+        self._planes[row][self.shape(item)] = value
+        self._after_change(row)
+
     def part_map(
         self, item: int, parts: Sequence[Part], known: Flags | None = None
     ) -> Labels | None:
@@ -117,6 +145,15 @@ class PixelFile(EditableFile):
 
     @abstractmethod
     def _raw(self, row: int) -> RawMask: ...
+
+
+def _value_named(label: str, plane: RawValues) -> int | list[int] | None:
+    """The pixel that `_label_name` calls `label`; None if `plane` can hold no such."""
+    if plane.ndim > 2 and re.fullmatch("#[0-9a-fA-F]{6}", label) and plane.shape[2] > 2:
+        return [*bytes.fromhex(label[1:]), 255][: plane.shape[2]]
+    is_number = plane.ndim == 2 and label.isdecimal() and plane.dtype != bool
+    most = np.iinfo(plane.dtype).max if plane.dtype.kind in "iu" else 2**16
+    return int(label) if is_number and 0 < int(label) <= most else None
 
 
 def _label_name(value: RawValues) -> str:

@@ -19,7 +19,14 @@ from functools import partial
 from typing import Any
 
 from shapebm.errors import ShapeBMError
-from shapebm.masks.entries import CompanionFileError, LeftOut, MaskEntry, NoMasksError, RawMask
+from shapebm.masks.entries import (
+    CompanionFileError,
+    LeftOut,
+    MaskEntry,
+    NoMasksError,
+    PhotographError,
+    RawMask,
+)
 from shapebm.masks.options import LabelGroups, ReadOptions
 from shapebm.masks.readers import cityscapes, coco, cvat, foreign, label_studio, labelme, yolo
 from shapebm.masks.readers.annotated import photo_path
@@ -112,7 +119,8 @@ def name_errors(name: str) -> Iterator[None]:
     except NoMasksError as error:
         raise type(error)(f"{name} holds no masks: {error}") from error
     except ShapeBMError as error:
-        raise ShapeBMError(f"cannot read {name}: {error}") from error
+        kind = PhotographError if isinstance(error, PhotographError) else ShapeBMError
+        raise kind(f"cannot read {name}: {error}") from error
     except MemoryError as error:
         raise ShapeBMError(f"cannot read {name}: there is not enough memory") from error
 

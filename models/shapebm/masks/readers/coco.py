@@ -18,6 +18,7 @@ from shapebm.masks.readers.annotated import (
     picture_entries,
 )
 from shapebm.masks.sources import SourceFile
+from shapebm.resampling import bounding_box
 
 _Record = dict[str, Any]
 
@@ -43,7 +44,7 @@ class CocoIndex:
             record if isinstance(record, dict) else {} for record in content["annotations"]
         ]
         self.images = _by_id(content.get("images", ()), "pictures", "file_name")
-        self._categories = _by_id(content.get("categories", ()), "categories", "name")
+        self.categories = _by_id(content.get("categories", ()), "categories", "name")
         self._untitled = content.get("image") or {}  # as Segment Anything's files have it
 
     @property
@@ -61,7 +62,7 @@ class CocoIndex:
         return str((self.image(record) or self._untitled).get("file_name") or "")
 
     def class_name(self, record: _Record) -> str:
-        category = self._categories.get(_id(record, "category_id"), {})
+        category = self.categories.get(_id(record, "category_id"), {})
         return label_text(category.get("name") or record.get("category_id"))
 
 
@@ -162,6 +163,19 @@ def encode_run_lengths(shape: Flags, compressed: bool) -> str | list[int]:
             more = number != (-1 if group & _SIGN else 0)
             characters.append(chr(_FIRST_CHARACTER + group + _MORE * more))
     return "".join(characters)
+
+
+def mask_record(shape: Flags, visible: Flags | None = None) -> _Record:
+    """What an annotation says of an object's pixels. `visible_mask` is as in amodal COCO."""
+    rows, columns = bounding_box(shape)
+    box = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
+    masks = {"segmentation": shape} | ({} if visible is None else {"visible_mask": visible})
+    runs = {key: run_length_record(each) for key, each in masks.items()}
+    return runs | {"area": int(shape.sum()), "bbox": list(map(int, box))}
+
+
+def run_length_record(shape: Flags, compressed: bool = True) -> _Record:
+    return {"size": list(shape.shape), "counts": encode_run_lengths(shape, compressed)}
 
 
 def _decompress_runs(text: str) -> list[int]:

@@ -67,11 +67,9 @@ def read_yolo(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry | Le
 def parse_yolo(text: str, file: SourceFile) -> list[YoloLine]:
     if not is_yolo(text):
         raise CompanionFileError("it is not a file of YOLO labels")
-    settings = _settings_for(file)
-    if "kpt_shape" in settings:
+    if "kpt_shape" in _settings_for(file):
         raise ShapeBMError("it holds YOLO poses, which are joints and not outlines")
-    names = settings.get("names") or {}
-    names = names if isinstance(names, dict) else dict(enumerate(names))
+    names = yolo_class_names(file)
     lines = []
     for row, line in enumerate(text.splitlines()):
         if not (words := line.split()) or line.lstrip().startswith("#"):
@@ -82,8 +80,15 @@ def parse_yolo(text: str, file: SourceFile) -> list[YoloLine]:
                 "them and points for decimals"
             )
         number = int(float(words[0]))
-        lines.append(YoloLine(row, words, str(names.get(number, names.get(str(number), number)))))
+        lines.append(YoloLine(row, words, names.get(str(number), str(number))))
     return lines
+
+
+def yolo_class_names(file: SourceFile) -> dict[str, str]:
+    """The name of each class, by its number as text."""
+    names = _settings_for(file).get("names") or {}
+    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    return {str(number): str(name) for number, name in pairs}
 
 
 def yolo_photo(file: SourceFile) -> SourceFile | None:

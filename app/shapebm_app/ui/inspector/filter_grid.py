@@ -1,0 +1,188 @@
+"""A scrolling grid of filters, each with lamps for its activation."""
+
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QEvent, QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QHelpEvent,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
+
+from shapebm.arrays import Flags, Floats
+from shapebm.inspection.units import FilterSet
+from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.widgets.painting import indexed_image, weight_colours, weight_levels
+
+_SIDE, _GAP, _LAMP = 54, 6, 5
+_FORCED = "#7a3fc4"
+
+
+class FilterGrid(QAbstractScrollArea):
+    """A scrolling grid of filters, which draws only the rows in sight.
+
+    Under each filter is a lamp for each of its places, as long as that unit is active.
+    """
+
+    filter_chosen = Signal(int)
+
+    def __init__(self, toolbox: Toolbox, describe: Callable[[int], str]) -> None:
+        super().__init__()
+        self.order: NDArray[np.intp] = np.zeros(0, np.intp)
+        """The filter in each cell."""
+        self.chosen = -1
+        self._toolbox, self._describe = toolbox, describe
+        self._layer: FilterSet | None = None
+        self._images: dict[int, QImage] = {}
+        self._tile = QSize(_SIDE, _SIDE)
+        self._live: Floats = np.zeros(0, np.float32)
+        self._is_dead: Flags = np.zeros(0, bool)
+        self._forced: Mapping[int, bool] = {}
+        self._follows_chosen = False  # until the user scrolls
+        self.verticalScrollBar().actionTriggered.connect(self._stop_following)
+        self.setAccessibleName("Filters")
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    @property
+    def cell(self) -> QSize:
+        return self._tile + QSize(_GAP, _GAP + _LAMP)
+
+    @property
+    def columns(self) -> int:
+        return max((self.viewport().width() - _GAP) // self.cell.width(), 1)
+
+    def show_filters(
+        self,
+        layer: FilterSet | None,
+        order: NDArray[np.intp],
+        live: Floats,
+        is_dead: Flags,
+        forced: Mapping[int, bool],
+    ) -> None:
+        """Show the filters of `layer` in `order`. The last three arguments are by unit."""
+        if layer is not self._layer and layer:
+            height, width = layer.pictures.shape[1:]
+            # Whole screen pixels to a weight, so that all look alike.
+            scale = round(_SIDE / max(height, width)) or _SIDE / max(height, width)
+            self._tile = QSize(math.ceil(scale * width), math.ceil(scale * height))
+            self._images = {}
+        self._layer, self.order = layer, order
+        self._live, self._is_dead, self._forced = live, is_dead, forced
+        self._fit_scroll_bar()
+        self.viewport().update()
+
+    def reveal(self, number: int) -> None:
+        """Mark a filter as chosen, and scroll to it."""
+        self.chosen, self._follows_chosen = number, True
+        for place in np.flatnonzero(self.order == number):
+            box, bar = self.box_of(int(place), self.columns), self.verticalScrollBar()
+            lowest = box.top() + self.cell.height() - self.viewport().height()
+            bar.setValue(min(max(bar.value(), lowest), box.top() - _GAP))
+        self.viewport().update()
+
+    def box_of(self, place: int, columns: int) -> QRect:
+        """Where the cell of that `place` lies, before scrolling."""
+        row, column = divmod(place, columns)
+        corner = QPoint(_GAP + column * self.cell.width(), _GAP + row * self.cell.height())
+        return QRect(corner, self._tile)
+
+    def extent(self, columns: int) -> QSize:
+        rows = math.ceil(len(self.order) / columns)
+        return QSize(_GAP + columns * self.cell.width(), _GAP + rows * self.cell.height())
+
+    def draw(self, painter: QPainter, places: range, columns: int) -> None:
+        if not (layer := self._layer):
+            return
+        theme = self._toolbox.theme
+        unlit, lit, held = QColor(theme.desk), QColor(theme.stick), QColor(_FORCED)
+        for place in places:
+            number, box = int(self.order[place]), self.box_of(place, columns)
+            painter.drawImage(box, self._image(layer, number))
+            units = layer.units[number].tolist()
+            for slot, unit in enumerate(units):
+                left, right = (
+                    box.x() + (box.width() + 1) * n // len(units) for n in (slot, slot + 1)
+                )
+                lamp = QRect(left, box.bottom() + 2, right - left - 1, _LAMP - 1)
+                painter.fillRect(lamp, unlit)
+                lamp.setWidth(round(lamp.width() * float(self._live[unit])))
+                painter.fillRect(lamp, lit)
+                if unit in self._forced:
+                    self._stamp(painter, box, "on" if self._forced[unit] else "off", held)
+            if self._is_dead[units].all():
+                self._stamp(painter, box.translated(0, box.height() - 15), "dead", QColor("#555"))
+            if number == self.chosen:
+                painter.setPen(QPen(QColor(theme.text), 2))
+                painter.drawRect(box.adjusted(-2, -2, 2, _LAMP + 2))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        top, columns, down = self.verticalScrollBar().value(), self.columns, self.cell.height()
+        first, last = max(top // down - 1, 0), (top + self.viewport().height()) // down + 1
+        with QPainter(self.viewport()) as painter:
+            painter.translate(0, -top)
+            self.draw(painter, range(len(self.order))[first * columns : last * columns], columns)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_scroll_bar()
+        if self._follows_chosen:  # whose details may have just opened, and taken its room
+            self.reveal(self.chosen)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if (number := self._filter_at(event.position().toPoint())) is not None:
+            self.filter_chosen.emit(number)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key, columns = Qt.Key, self.columns
+        steps = {key.Key_Left: -1, key.Key_Right: 1, key.Key_Up: -columns, key.Key_Down: columns}
+        if (step := steps.get(key(event.key()))) and len(self.order):
+            places = np.flatnonzero(self.order == self.chosen)
+            place = min(max(places[0] + step, 0), len(self.order) - 1) if len(places) else 0
+            self.filter_chosen.emit(int(self.order[place]))
+        else:
+            super().keyPressEvent(event)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            number = self._filter_at(event.pos())
+            QToolTip.showText(event.globalPos(), "" if number is None else self._describe(number))
+            return True
+        return super().viewportEvent(event)
+
+    def _filter_at(self, point: QPoint) -> int | None:
+        row = (point.y() + self.verticalScrollBar().value() - _GAP // 2) // self.cell.height()
+        column = (point.x() - _GAP // 2) // self.cell.width()
+        place = row * self.columns + column
+        is_filter = 0 <= column < self.columns and 0 <= place < len(self.order)
+        return int(self.order[place]) if is_filter else None
+
+    def _image(self, layer: FilterSet, number: int) -> QImage:
+        if number not in self._images:
+            levels = weight_levels(layer.pictures[number], layer.reach)
+            self._images[number] = indexed_image(levels, weight_colours())
+        return self._images[number]
+
+    def _stamp(self, painter: QPainter, box: QRect, text: str, colour: QColor) -> None:
+        badge = QRect(box.topLeft(), QSize(painter.fontMetrics().horizontalAdvance(text) + 6, 15))
+        painter.fillRect(badge, colour)
+        painter.setPen(QColor("white"))
+        painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
+
+    def _stop_following(self) -> None:
+        self._follows_chosen = False
+
+    def _fit_scroll_bar(self) -> None:
+        bar, room = self.verticalScrollBar(), self.viewport().height()
+        bar.setRange(0, max(self.extent(self.columns).height() - room, 0))
+        bar.setPageStep(room)
+        bar.setSingleStep(self.cell.height() // 3)

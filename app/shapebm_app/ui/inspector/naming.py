@@ -1,0 +1,118 @@
+"""The view of what a BBP-RBM takes the drawing for, and of the filters behind that."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QTreeWidgetItem
+
+from shapebm.masks.writers import Table
+from shapebm_app.document import edits
+from shapebm_app.ui.inspector.model import InspectorModel
+from shapebm_app.ui.inspector.view import InspectorView
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.class_guess import ClassGuesser
+from shapebm_app.ui.widgets.class_bars import ClassBars
+from shapebm_app.ui.widgets.controls import ElidedLabel, hbox, wrapped_label
+from shapebm_app.ui.widgets.tiles import ShapeTiles, WeightTiles
+
+_CLASSES, _FILTERS, _SHAPE_WIDTH = 8, 8, 130
+_NEEDS_BBP = "Only a BBP-RBM with classes can name a shape. Choose creatures-bbp as the subject."
+_OF_STROKES = "It sees your strokes, with any outline filled."
+_OF_SHAPE = "It sees the shape on the canvas. Draw with the on brush, and it names your strokes."
+
+
+class NamingView(InspectorView):
+    def __init__(self, inspection: InspectorModel, services: Services) -> None:
+        super().__init__(inspection, toolbox := services.toolbox)
+        self.guesser = ClassGuesser(services.editor, services.tasks, self)
+        self.seen, self.classes = ShapeTiles(toolbox, "What it sees"), ClassBars()
+        self.remark, self.titles = (
+            wrapped_label(),
+            [ElidedLabel(Qt.AlignmentFlag.AlignLeft) for _ in range(2)],
+        )
+        self.strips = [WeightTiles(toolbox, f"Filters {way}", True) for way in ("for", "against")]
+        self._units: list[NDArray[np.intp]] = []
+        self._explained: str | None = None  # the class that was last pointed at
+        self.seen.setFixedWidth(_SHAPE_WIDTH)
+        self.classes.setMouseTracking(True)
+        self.classes.setToolTip(
+            "Point at a class to see why. A click completes the drawing as that."
+        )
+        (pro, contra), (titled_pro, titled_contra) = self.strips, self.titles
+        above = hbox(self.seen, (self.classes, 1))
+        self.set_rows(self.remark, (above, 3), titled_pro, (pro, 2), titled_contra, (contra, 2))
+
+        self.guesser.changed.connect(self._show_guess)
+        self.classes.itemEntered.connect(self._explain)
+        for signal in self.classes.itemClicked, self.classes.itemActivated:
+            signal.connect(self._complete_as)
+        for place, strip in enumerate(self.strips):
+            strip.chosen.connect(
+                lambda n, at=place: inspection.choose_unit(int(self._units[at][n]))
+            )
+
+    def refresh(self) -> None:
+        self.guesser.use(self.subject.model if self.subject else None)
+        self._show_guess()
+
+    def table(self) -> Table | None:
+        if not (guess := self.guesser.guess):
+            return None
+        return Table(guess.probabilities[:, None], ["probability"], {"class": guess.model.classes})
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.guesser.use(None)
+
+    def _show_guess(self) -> None:
+        guess, can_name = self.guesser.guess, bool(self.subject and self.subject.model.classes)
+        for widget in self.seen, self.classes, *self.titles, *self.strips:
+            widget.setVisible(can_name)
+        self.remark.setText(
+            _NEEDS_BBP
+            if not can_name
+            else _OF_STROKES
+            if guess and guess.is_of_strokes
+            else _OF_SHAPE
+        )
+        if guess:
+            chances = {
+                guess.model.classes[n]: float(guess.probabilities[n])
+                for n in guess.ranked(_CLASSES)
+            }
+            self.seen.show_shapes(guess.shape[None], guess.model)
+            self.classes.show_columns({"Chance": chances})
+            is_pointed_at = self._explained in chances and self.classes.underMouse()
+            self._show_reasons(str(self._explained) if is_pointed_at else next(iter(chances)))
+
+    def _explain(self, item: QTreeWidgetItem) -> None:
+        self._explained = item.text(0)
+        self._show_reasons(item.text(0))
+
+    def _show_reasons(self, name: str) -> None:
+        if not ((guess := self.guesser.guess) and (subject := self.subject)):
+            return
+        support = guess.classifier.support(guess.shape, guess.model.classes.index(name))
+        ranks = (np.argsort(-sign * support)[:_FILTERS] for sign in (1, -1))
+        self._units = [
+            units[sign * support[units] > 0] for units, sign in zip(ranks, (1, -1), strict=True)
+        ]
+        texts = (
+            f"For {name}: it uses these active units, and its rivals do not",
+            f"Against {name}: it has no use for these",
+        )
+        for strip, title, units, text in zip(
+            self.strips, self.titles, self._units, texts, strict=True
+        ):
+            pictures = np.reshape(
+                [subject.units.picture_on_grid(n) for n in units], (-1, *guess.model.size)
+            )
+            strip.show_weights(pictures, subject.units.layers[0].reach)
+            title.setText(text)
+
+    def _complete_as(self, item: QTreeWidgetItem) -> None:
+        editor = self.inspection.editor
+        if self.inspection.is_of_the_editor:
+            editor.apply(edits.choose_class(editor.layer, item.text(0)))
+        else:
+            editor.noticed.emit("Only the editor's own model completes the drawing.")

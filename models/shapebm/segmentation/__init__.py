@@ -1,0 +1,1 @@
+"""Masks from photos. See docs/segmentation.md."""

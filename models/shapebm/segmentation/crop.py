@@ -1,0 +1,114 @@
+"""The surroundings of a box in a photo, at the size at which they are segmented."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+from numpy.typing import NDArray
+from PIL import Image
+
+from shapebm.arrays import Flags, Floats, Labels
+from shapebm.canvas.frame import Box, Frame
+from shapebm.segmentation.outline_network import SIDE
+
+_MARGIN = 0.14  # of the box, on each side: the ground whose colours are learned
+_OPPONENTS = np.array([(0.3, 0.59, 0.11), (1.5, -1.5, 0), (0.6, 0.6, -1.2)], np.float32)
+_BINS, _BLUR = 20, 0.8
+_LEAST_RANGE = 0.25  # of a channel, so that noise is not spread over all the bins
+_UNSEEN = 0.02  # the share of a histogram that is spread evenly
+_BAND, _NEIGHBOURHOOD = 2.5, 2.0  # logits about the outline; pixels of the crop
+_EDGE_WEIGHT, _LEAST_CONTRAST = 2.0, 25.0  # logits; levels of 255
+
+
+class Crop:
+    """A square copy of part of a photo, with the means to read its colours.
+
+    photo: in RGB. It may be smaller than the `canvas`, its height and width, in which `box` lies.
+    """
+
+    def __init__(self, photo: Image.Image, canvas: tuple[int, ...], box: Frame) -> None:
+        reach = _MARGIN * np.array([box.width, box.height])
+        least = np.floor(box.corners[0] - reach).clip(0, np.subtract(canvas[::-1], 1))
+        greatest = np.ceil(box.corners[1] + reach).clip(least + 1, canvas[::-1])
+        (left, top), (right, bottom) = least.astype(int).tolist(), greatest.astype(int).tolist()
+        self.region: Box = slice(top, bottom), slice(left, right)
+        self.frame = Frame(left, top, right - left, bottom - top)
+        self._photo = photo
+        scales = np.tile(np.divide(photo.size, canvas[::-1]), 2)
+        self._source = tuple(np.minimum([left, top, right, bottom] * scales, photo.size * 2))
+        self._pixels = self._resized((SIDE, SIDE)).astype(np.float32)
+        colours = np.moveaxis(np.sqrt(self._pixels / 255 + 0.02) @ _OPPONENTS.T, 2, 0)
+        low, high = np.percentile(colours[:, ::3, ::3], [0.3, 99.7], axis=(1, 2), keepdims=True)
+        shares = (colours - low) / np.maximum(high - low, _LEAST_RANGE)
+        self.colours: Floats = np.asarray(4 * (shares - shares.mean((1, 2), keepdims=True)), "f4")
+        """Lightness and two opponent colours, scaled to this crop: [3, SIDE, SIDE]."""
+        bins = (shares * _BINS).astype(int).clip(0, _BINS - 1)
+        self._bins = np.ravel_multi_index(tuple(bins), (_BINS,) * 3)
+
+    def inner(self, frame: Frame) -> Frame:
+        """A frame on the canvas, in this crop's pixels."""
+        (left, top), (right, bottom) = self.frame.to_grid(frame.corners, (SIDE, SIDE)).tolist()
+        return Frame(left, top, max(right - left, 1), max(bottom - top, 1), frame.mirrored)
+
+    def outer(self, frame: Frame) -> Frame:
+        (left, top), (right, bottom) = self.frame.to_canvas(frame.corners, (SIDE, SIDE)).tolist()
+        return Frame(left, top, max(right - left, 1), max(bottom - top, 1), frame.mirrored)
+
+    def sample(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        """Four pixels of a canvas for each of this crop's, at no cost for a large one."""
+        steps = (np.arange(2 * SIDE) + 0.5) / (2 * SIDE)
+        rows, columns = ((s.start + steps * (s.stop - s.start)).astype(int) for s in self.region)
+        return np.asarray(pixels.take(rows, axis=0).take(columns, axis=1))
+
+    def shares(self, flags: Flags) -> Floats:
+        """The share of each pixel that `flags`, which come from `sample`, cover."""
+        counts = flags.view(np.uint8)
+        counts = counts[::2] + counts[1::2]
+        return (counts[:, ::2] + counts[:, 1::2]) * np.float32(0.25)
+
+    def log_likelihood(self, weights: Floats) -> Floats:
+        """Of each pixel's colour, under a histogram to which the pixels add their `weights`."""
+        counts = np.bincount(self._bins.ravel(), weights.ravel(), _BINS**3).astype(np.float32)
+        smooth = scipy.ndimage.gaussian_filter(counts.reshape((_BINS,) * 3), _BLUR, truncate=2.5)
+        shares = smooth.ravel() / max(smooth.sum(), 1e-6) + _UNSEEN / _BINS**3
+        return np.asarray(np.log(shares)[self._bins], np.float32)
+
+    def enlarged(self, logits: Floats, follows_edges: bool) -> Flags:
+        """The pixels of `region` whose logits are positive.
+
+        follows_edges: near the outline, let each pixel's own colour say which side it is more like.
+        """
+        size = round(self.frame.width), round(self.frame.height)
+        large = np.array(Image.fromarray(logits).resize(size, Image.Resampling.BILINEAR))
+        zoom = math.sqrt(large.size) / SIDE
+        if follows_edges and zoom > 1:
+            rows, columns = np.nonzero(np.abs(large) < _BAND)
+            near = (rows + 0.5) * SIDE / size[1] - 0.5, (columns + 0.5) * SIDE / size[0] - 0.5
+            inside, outside = (self._local_colours(sign * logits > _BAND, near) for sign in (1, -1))
+            way, colours = inside - outside, self._resized(size)[rows, columns]
+            along = ((colours - (inside + outside) / 2) * way).sum(axis=1)
+            lean = 2 * along / (np.square(way).sum(axis=1) + _LEAST_CONTRAST**2)
+            votes = np.zeros_like(large)
+            votes[rows, columns] = _EDGE_WEIGHT * lean.clip(-1, 1)
+            large += scipy.ndimage.uniform_filter(votes, 1 + 2 * round(zoom / 6))
+        return np.asarray(large > 0)
+
+    def enlarged_labels(self, scores: Floats) -> Labels:
+        """For each pixel of `region`, the number from 1 of the plane with the highest score."""
+        planes = [np.asarray(Image.fromarray(each).resize((3 * SIDE, 3 * SIDE))) for each in scores]
+        labels = Image.fromarray((1 + np.argmax(planes, axis=0)).astype(np.uint8))
+        size = round(self.frame.width), round(self.frame.height)
+        return np.array(labels.resize(size, Image.Resampling.NEAREST))
+
+    def _local_colours(self, among: Flags, places: tuple[NDArray[Any], ...]) -> Floats:
+        """The mean colour of the pixels `among` that lie near each place: [places, 3]."""
+        weights = among + np.float32(1e-4)
+        sums = np.dstack([self._pixels * weights[..., None], weights])
+        sums = scipy.ndimage.gaussian_filter(sums, _NEIGHBOURHOOD, axes=(0, 1))
+        means = np.moveaxis(sums[..., :3] / sums[..., 3:], 2, 0)
+        read = scipy.ndimage.map_coordinates
+        return np.stack([read(each, places, order=1, mode="nearest") for each in means], axis=1)
+
+    def _resized(self, size: tuple[int, int]) -> Labels:
+        return np.asarray(self._photo.resize(size, Image.Resampling.BILINEAR, self._source))

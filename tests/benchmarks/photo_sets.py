@@ -1,0 +1,110 @@
+"""The public photos with their true masks, as the trials of docs/results.md."""
+
+import io
+import tarfile
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from PIL import Image, ImageDraw
+
+from shapebm.resampling import bounding_box
+
+JITTER = 0.05
+
+
+class Trial(NamedTuple):
+    name: str
+    photo: np.ndarray
+    truth: np.ndarray
+    box: tuple  # left, top, right, bottom
+    hidden: np.ndarray | None = None
+
+
+def photos_with_masks(data, subject, split):
+    """Yields the name, the photo and the mask of each."""
+    if subject in ("motorbikes", "animals"):
+        pattern = "motorbike_photos/*.jpg" if subject == "motorbikes" else "photos/*/*.jpg"
+        paths = sorted((data / "caltech101").glob(pattern))
+        yield from _outlined(
+            data, [p for p in paths if (int(p.stem[-4:]) % 8 == 0) == (split == "test")]
+        )
+        return
+    folder = {"horses": "horse_photos", "people": "clothing_photos"}[subject]
+    for path in sorted((data / folder / split).glob("*.jpg")):
+        if subject == "horses":
+            mask = np.array(Image.open(data / "weizmann_horses" / split / f"{path.stem}.png"))
+        else:
+            mask = scipy.io.loadmat(data / "clothing_parts" / split / f"{path.stem}.mat")[
+                "groundtruth"
+            ]
+        if mask.any():
+            yield path.stem, np.array(Image.open(path).convert("RGB")), mask > 0
+
+
+def is_held_out(subject, number, name):
+    """Whether a training photo is one of those on which choices are made, the split "val"."""
+    if subject == "animals":
+        return name.startswith(("panda", "dolphin"))
+    return number % (2 if subject == "motorbikes" else 5) == 0
+
+
+def trials(data, subject, split, covered=False):
+    """Every other photo is mirrored, and each side of its box moved by up to 5%.
+
+    covered: hide a ninth of the true box, each in turn, under a piece of the photo before.
+    """
+    rng, pairs = (
+        np.random.default_rng(0),
+        list(photos_with_masks(data, subject, split.replace("val", "train"))),
+    )
+    pairs = [p for n, p in enumerate(pairs) if split != "val" or is_held_out(subject, n, p[0])]
+    for number, (name, photo, truth) in enumerate(pairs):
+        if number % 2:
+            photo, truth = photo[:, ::-1], truth[:, ::-1]
+        photo, hidden = photo.copy(), None
+        if covered:
+            spans = zip(bounding_box(truth), divmod(number % 9, 3), strict=True)
+            ninth = tuple(
+                slice(*np.linspace(s.start, s.stop, 4).astype(int)[n : n + 2]) for s, n in spans
+            )
+            other = np.array(Image.fromarray(pairs[number - 1][1]).resize(truth.shape[::-1]))
+            hidden = np.zeros_like(truth)
+            hidden[ninth], photo[ninth] = (
+                True,
+                np.roll(other, rng.integers(9999, size=2), (0, 1))[ninth],
+            )
+        yield Trial(name, photo, truth, moved_box(truth, np.random.default_rng(number)), hidden)
+
+
+def moved_box(mask, rng, jitter=JITTER):
+    rows, columns = bounding_box(mask)
+    sides = np.array([columns.start, rows.start, columns.stop, rows.stop])
+    sides = sides + np.tile(sides[2:] - sides[:2], 2) * rng.uniform(-jitter, jitter, 4)
+    return tuple(np.rint(sides).clip(0, np.tile(mask.shape[::-1], 2)).astype(int).tolist())
+
+
+def worst_mistake(mask, truth):
+    """The row and the column at which a user would click: the middle of the thickest error."""
+    depths = [
+        scipy.ndimage.distance_transform_edt(np.pad(e, 1))[1:-1, 1:-1]
+        for e in (mask & ~truth, truth & ~mask)
+    ]
+    return np.unravel_index(np.maximum(*depths).argmax(), truth.shape)
+
+
+def _outlined(data, paths):
+    with tarfile.open(data / "caltech101" / "Annotations.tar.gz") as archive:
+        files = {m.name: archive.extractfile(m).read() for m in archive if m.isfile()}
+    for path in paths:
+        kind = path.parent.name.replace("motorbike_photos", "Motorbikes_16")
+        if content := files.get(f"Annotations/{kind}/annotation_{path.stem[-4:]}.mat"):
+            stored, photo = scipy.io.loadmat(io.BytesIO(content)), Image.open(path).convert("RGB")
+            top, _, left, _ = stored["box_coord"].ravel().astype(float)
+            outline, mask = (
+                stored["obj_contour"].T + np.array([left, top]) - 1,
+                Image.new("1", photo.size),
+            )
+            if len(outline) > 2:
+                ImageDraw.Draw(mask).polygon(outline.ravel().tolist(), 1)
+                yield f"{kind} {path.stem}", np.array(photo), np.array(mask) > 0

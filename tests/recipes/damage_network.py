@@ -1,0 +1,146 @@
+"""Trains the bundled damage network, in about a quarter of an hour on one core:
+
+python -m tests.recipes.damage_network <data> resources/shapebm_resources/damage.safetensors
+
+Half of its examples are real masks, and half are real masks that have been spoiled at random.
+"""
+
+import math
+import sys
+from pathlib import Path
+
+import numpy as np
+import scipy
+import torch
+from PIL import Image, ImageDraw
+from torch.nn import functional
+
+from shapebm.networks.u_net import run_u_net
+from shapebm.repair import damage_network as network
+from shapebm.training.convolution import convolutions, enlarge_batch
+from tests.recipes.sound_masks import sound_masks
+from tests.recipes.u_nets import train
+
+UPDATES, BATCH, RATE, LONGEST = 7000, 16, 0.004, 220
+SHARES = {
+    "horses": 5,
+    "people": 2,
+    "figures": 2,
+    "motorbikes": 1,
+    "mammals": 2,
+    "birds": 1,
+    "fish": 1,
+    "things": 3,
+    "life": 3,
+}
+CREDIT = (
+    "Trained on the masks of the bundled models, whose cards credit them, on PhyloPic silhouettes "
+    "under CC0 or in the public domain, and on Caltech-101 (Fei-Fei, Fergus and Perona; CC BY 4.0)."
+)
+
+
+def small(mask):
+    image = Image.fromarray((mask > 0) * np.uint8(255))
+    image.thumbnail((LONGEST, LONGEST))
+    return image
+
+
+def varied(image, rng):
+    """Stretched, sheared, perhaps mirrored, and at any of the sizes that masks come in."""
+    scale = np.exp(rng.normal(0, 0.07, 2)) * rng.choice([1, 1, rng.uniform(0.35, 1)])
+    to_source = (np.eye(2) + rng.normal(0, 0.05, (2, 2)) * (rng.random() < 0.7)) / scale
+    to_source[:, 0] *= rng.choice([-1, 1])
+    size = np.ceil(scale * (np.array(image.size) + 0.4 * max(image.size))).astype(int).tolist()
+    shift = np.array(image.size) / 2 - to_source @ size / 2
+    numbers = np.c_[to_source, shift].ravel()
+    return (
+        np.array(image.transform(size, Image.Transform.AFFINE, numbers, Image.Resampling.BILINEAR))
+        > 127
+    )
+
+
+def blot(mask, rng, centre, radius):
+    """A rectangle, upright or not, or a lumpy disc."""
+    angles, kind = np.linspace(0, 2 * np.pi, 24, endpoint=False), rng.random()
+    ring = np.exp(1j * angles) * (
+        1 + 0.15 * np.sin(rng.integers(2, 5) * angles + rng.uniform(0, 7))
+    )
+    ring = np.array([1 + 1j, 1j - 1, -1 - 1j, 1 - 1j]) if kind < 0.6 else ring
+    ring = radius * (
+        ring.real * np.exp(rng.normal(0, 0.35)) + 1j * ring.imag * np.exp(rng.normal(0, 0.35))
+    )
+    ring = ring * np.exp(1j * rng.uniform(0, 7) * (kind > 0.4)) + complex(*centre[::-1])
+    image = Image.new("1", mask.shape[::-1])
+    ImageDraw.Draw(image).polygon(np.c_[ring.real, ring.imag].ravel().tolist(), 1)
+    return np.array(image)
+
+
+def spoiled(mask, rng):
+    """`mask` with a piece cut off, a limb lost, a hole made, or a blot added."""
+    edge = np.argwhere(
+        mask
+        & ~(np.roll(mask, 2, 0) & np.roll(mask, -2, 0) & np.roll(mask, 2, 1) & np.roll(mask, -2, 1))
+    )
+    extent, kind = math.sqrt(np.ptp(edge, axis=0).prod() + 1), rng.random()
+    away = (
+        np.linalg.norm((edge - edge.mean(axis=0)) / (np.ptp(edge, axis=0) + 1), axis=1) ** 3 + 1e-9
+    )
+    end = edge[rng.choice(len(edge), p=away / away.sum())]
+    if kind < 0.35:
+        return mask & ~blot(mask, rng, end, extent * rng.uniform(0.1, 0.33))
+    if kind < 0.7:  # only the piece that holds that end
+        pieces = scipy.ndimage.label(mask & blot(mask, rng, end, extent * rng.uniform(0.18, 0.42)))[
+            0
+        ]
+        return mask & ~((pieces == pieces[*end]) & (pieces > 0))
+    if kind < 0.85:
+        inside = np.argwhere(mask[::3, ::3]) * 3 if mask[::3, ::3].any() else edge
+        return mask & ~blot(
+            mask, rng, inside[rng.integers(len(inside))], extent * rng.uniform(0.05, 0.17)
+        )
+    return mask | blot(mask, rng, edge[rng.integers(len(edge))], extent * rng.uniform(0.07, 0.2))
+
+
+def example(images, is_damaged, rng):
+    while True:
+        mask = varied(images[rng.integers(len(images))], rng)
+        shown = spoiled(mask, rng) if is_damaged and mask.sum() > 100 else mask
+        if mask.sum() > 100 and (
+            not is_damaged or 0.015 < (shown != mask).sum() / mask.sum() < 0.35
+        ):
+            around = network.surroundings(shown)
+            changed = network.stretched(shown != mask, around, network.SIDE // network.PATCH)
+            return (
+                network.damage_inputs(shown, around),
+                np.float32(changed > 0.1),
+                np.float32(is_damaged),
+            )
+
+
+def main(data, output):
+    images = {name: list(map(small, masks)) for name, (masks, _) in sound_masks(data).items()}
+    names = [name for name, share in SHARES.items() for _ in range(share)]
+
+    def loss_after(done):
+        rng = np.random.default_rng(done)
+
+        def loss_of(weights):
+            batch = [example(images[rng.choice(names)], n % 2, rng) for n in range(BATCH)]
+            inputs, changed, is_damaged = (
+                torch.tensor(np.array(each)) for each in zip(*batch, strict=True)
+            )
+            inputs = inputs.contiguous(memory_format=torch.channels_last)
+            planes = run_u_net(
+                "damage", len(network.WIDTHS), inputs, convolutions(weights), enlarge_batch
+            )
+            verdicts = planes[:, 0].flatten(1).logsumexp(dim=1) - math.log(changed[0].numel())
+            entropy = functional.binary_cross_entropy_with_logits
+            return entropy(verdicts, is_damaged) + 12 * entropy(planes[:, 1], changed)
+
+        return loss_of
+
+    train(network, loss_after, UPDATES, RATE, CREDIT, output)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,213 @@
+"""Masks from photos, in the window."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from pycocotools import mask as coco_masks
+from PySide6.QtWidgets import QMessageBox
+
+import shapebm
+from shapebm.canvas.frame import FREE
+from shapebm.repair import inpaint
+from shapebm_app.document.files import open_document
+from shapebm_app.document.rendering import repaired_mask
+from shapebm_app.ui.repair import sam
+from tests.document.test_objects import write_file
+from tests.figures import overlap
+from tests.repair.making import hole, horse, lame
+from tests.segmentation.photos import BOX, behind_a_fence, photo_of
+from tests.ui.driver import RIGHT, drop
+
+Answer = QMessageBox.StandardButton
+
+
+@pytest.fixture(autouse=True)
+def few_samples(monkeypatch):
+    monkeypatch.setattr(inpaint, "_EXEMPLARS", 32)
+
+
+def found(user):
+    user.wait_until(lambda: user.window.repair.session.photo.is_done)
+    user.settle()
+    return repaired_mask(user.editor.layer) > 0
+
+
+def box(user, sides=BOX):
+    user.press("Shift+R")
+    user.drag(*user.on_canvas(sides[:2], sides[2:]))
+    return found(user)
+
+
+def open_photo(user, folder, pixels):
+    Image.fromarray(pixels).save(folder / "yard.png")
+    user.answering(lambda: user.press("Ctrl+Shift+R"), folder / "yard.png")
+
+
+def test_from_a_dropped_photo_to_a_corrected_mask(open_window, tmp_path):
+    user = open_window(size=(1366, 740))
+    user.window.hint.dismiss()
+    Image.fromarray(photo_of(horse())).save(tmp_path / "yard.jpg", quality=95)
+    drop(user, tmp_path / "yard.jpg")
+    first = box(user)
+    assert overlap(first, horse() > 0) > 0.93
+    assert user.canvas.width() * user.canvas.height() > 0.6 * 1366 * 768
+
+    before = user.editor.layer.cutout
+    user.drag(*user.on_canvas((235, 120), (235, 140)), button=RIGHT, release=False)
+    user.wait_until(lambda: user.editor.layer.cutout is not before)  # while the button is down
+    user.drag(*user.on_canvas((235, 140), (235, 150)), button=RIGHT)
+    second = found(user)
+    assert not second[120:150, 235].any()
+    user.press("Ctrl+Z", "Ctrl+Z")
+    np.testing.assert_array_equal(found(user), first)
+    user.press("Ctrl+Shift+Z", "Ctrl+Shift+Z")
+    user.answering(lambda: user.press("Ctrl+S"), tmp_path / "mask.png")
+    np.testing.assert_array_equal(np.array(Image.open(tmp_path / "mask.png")) > 0, second)
+
+    user.window.files.save_to(tmp_path / "work.shapebm")
+    user.editor.open(open_document(tmp_path / "work.shapebm"))
+    np.testing.assert_array_equal(found(user), second)
+    assert not user.window.isWindowModified()
+
+
+def test_the_overlay_shows_the_photo_through_and_a_key_hides_it(user, tmp_path):
+    open_photo(user, tmp_path, photo_of(horse(), colour=(20, 20, 25)))
+    box(user)
+    (at,) = user.on_canvas((170, 110))
+    colours = []
+    for change in bool, lambda: user.window.mask_bar.opacity.setValue(20), lambda: user.press("`"):
+        change()
+        colours.append(user.screen()[int(at.y()), int(at.x())].astype(int))
+    usual, opaque, hidden = colours
+    assert "#" + bytes(opaque.tolist()).hex() == user.window.toolbox.overlay_colour
+    np.testing.assert_allclose(usual, 0.4 * opaque + 0.6 * hidden, atol=3)
+
+
+def test_a_covered_part_is_completed_with_alternatives_and_saved_apart(user, tmp_path):
+    photo, fence = behind_a_fence()
+    open_photo(user, tmp_path, photo)
+    box(user)
+    assert not user.window.alternatives.isVisible()
+    user.press("Shift+C", "]", "]", "]")
+    user.drag(*user.on_canvas((75, 155), (75, 210), (108, 210), (108, 155), (140, 155), (140, 210)))
+    assert found(user)[175:, :160].any()
+    assert user.window.alternatives.isVisible()
+    user.press("Alt+3")
+    whole, covered = found(user), user.editor.layer.covered
+    assert overlap(covered, fence) > 0.8
+    user.answering(lambda: user.press("Ctrl+S"), tmp_path / "yard.json")
+    content = json.loads((tmp_path / "yard.json").read_bytes())
+    assert content["images"][0]["file_name"] == "yard.png"
+    (record,) = content["annotations"]
+    np.testing.assert_array_equal(coco_masks.decode(record["segmentation"]), whole)
+    np.testing.assert_array_equal(coco_masks.decode(record["visible_mask"]), whole & ~covered)
+
+
+def test_a_layer_in_front_hides_and_a_click_selects(user, tmp_path):
+    photo, fence = behind_a_fence()
+    open_photo(user, tmp_path, photo)
+    box(user)
+    assert overlap(box(user, (53, 133, 162, 227)), fence) > 0.9
+    assert not user.editor.layer.cutout.fits
+    user.click((200, 110))
+    whole = found(user)
+    assert user.editor.document.active == 0
+    assert overlap(user.editor.layer.held == FREE, fence) > 0.85
+    assert 0.1 < whole[fence].mean() < 0.6
+
+
+def test_a_repair_uses_the_photo_until_the_slider_says_otherwise(user, tmp_path):
+    truth = lame()
+    truth[140:200, 100:150] = 1
+    Image.fromarray(255 * lame()).save(tmp_path / "a.png")
+    (tmp_path / "far").mkdir()
+    Image.fromarray(photo_of(truth)).save(tmp_path / "far" / "a.jpg", quality=95)
+    user.window.repair.open(tmp_path / "a.png")
+    missing = user.window.commands.masks.find_photos
+    assert missing.isVisible()
+    user.answering(missing.trigger, tmp_path / "far")
+    user.press("R")
+    user.drag(*user.on_canvas((60.5, 140.5), (159.5, 229.5)))
+    assert (found(user) != truth)[hole()].mean() < 0.04
+    user.window.mask_bar.weight.setValue(20)
+    assert (found(user) != truth)[hole()].mean() > 0.1
+
+
+def test_a_folder_of_photos_becomes_masks_to_train_on(user, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    for name, mirrored in ("a", False), ("b", True):
+        Image.fromarray(photo_of(horse(mirrored=mirrored))).save(folder / f"{name}.jpg", quality=95)
+    user.window.repair.review.start(folder)
+    user.wait_until(lambda: user.editor.name == "a")
+    user.window.layer_panel.list.item(0).setText("pony")
+    first = box(user)
+    user.press("W")
+    assert (user.editor.name, user.editor.layer.name) == ("b", "pony")
+    user.drag(*user.on_canvas(BOX[:2], BOX[2:]))
+    user.press("W")  # before its cutout has come
+    masks = list(shapebm.read_masks(tmp_path / "photos-masks", classes=["pony"]))
+    np.testing.assert_array_equal(masks[0], first)
+    assert overlap(masks[1] > 0, horse(mirrored=True) > 0) > 0.93
+    user.press("A")
+    np.testing.assert_array_equal(user.clamps, first)
+    assert user.editor.document.photo
+
+
+def test_a_review_lists_verdicts_and_keeps_to_a_class(user, tmp_path):
+    content = json.loads(write_file(tmp_path, "labelme").read_bytes())
+    (folder := tmp_path / "masks").mkdir()
+    for name, shapes in ("a", np.s_[:]), ("b", np.s_[:1]), ("c", np.s_[1:]):
+        (folder / f"{name}.json").write_text(
+            json.dumps(content | {"shapes": content["shapes"][shapes]})
+        )
+    user.window.repair.review.start(folder)
+    user.wait_until(lambda: user.editor.name == "a")
+    files = user.window.file_list
+    assert [each.name for each in user.editor.document.layers] == ["1", "2", "3"]
+    files.classes.activated.emit(files.classes.findText("3"))
+    user.press("W")
+    assert (user.editor.name, user.editor.layer.name) == ("c", "3")
+    rows = files.table.model()
+    cells = [
+        [rows.index(row, column).data() for column in (0, 1)] for row in range(rows.rowCount())
+    ]
+    assert cells == [["\u2713", "a.json"], ["", "c.json"]]
+    files.table.clicked.emit(rows.index(0, 1))
+    assert (user.editor.name, user.editor.layer.name) == ("a", "3")
+
+
+def test_sam_is_asked_for_encodes_once_and_may_fail(user, tmp_path, monkeypatch):
+    encoded = []
+
+    class Stranger:
+        """It proposes all of the crop."""
+
+        def __init__(self, source, progress):
+            self.source = source
+
+        def encode(self, photo, canvas):
+            if encoded:
+                raise shapebm.ShapeBMError("it broke")
+            encoded.append(canvas)
+            return lambda crop, hints: np.full((1, *hints.on.shape), 9, np.float32)
+
+    monkeypatch.setattr(sam, "Sam", Stranger)
+    monkeypatch.setattr(sam, "needs_download", lambda _: True)
+    open_photo(user, tmp_path, photo_of(horse()))
+    alone, switch = box(user), user.window.commands.masks.sam
+    assert "156 MB" in user.answering(switch.trigger, Answer.No)[0]
+    assert (switch.isChecked(), encoded) == (False, [])
+    user.answering(switch.trigger, Answer.Yes)
+    user.finish_tasks()
+    assert found(user).sum() > alone.sum()
+    box(user, (10, 10, 60, 60))
+    assert encoded == [(240, 320)]
+
+    user.editor.mark_saved()
+    open_photo(user, tmp_path, photo_of(horse()))
+    user.finish_tasks()
+    assert "without SAM: it broke" in user.window.notices.label.text()
+    assert not switch.isChecked()
+    assert overlap(box(user), horse() > 0) > 0.93
