@@ -1,4 +1,4 @@
-"""The figures of docs/animation.md: python -m tests.benchmarks.motions."""
+"""The figures of posing and motions in docs/results.md: python -m tests.benchmarks.motions."""
 
 import time
 

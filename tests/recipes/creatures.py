@@ -40,6 +40,10 @@ def gather(data, output):
         for name, paths in ("horse", horses), ("person", people):
             found["val", name] = paths[::12]
             found["train", name] = [path for path in paths if path not in paths[::12]]
+        found["test", "horse"] = sorted(data.glob("weizmann_horses/test/*.png"))
+        found["test", "person"] = sorted(data.glob("action_figures/test/*.png"))[::5]
+        for name in "mammal", "bird", "fish", "dinosaur":
+            found["test", name] = sorted(data.glob(f"phylopic/test/{name}/*.png"))
         for (split, name), paths in found.items():
             (place := output / split / name).mkdir(parents=True)
             for copy in range(max(LEAST // len(paths), 1) if split == "train" else 1):

@@ -1,4 +1,4 @@
-"""The measures of posing and of motions in docs/animation.md, through the editor's own edits."""
+"""The measures of posing and of motions in docs/results.md, through the editor's own edits."""
 
 from typing import NamedTuple
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTreeWidgetItem
 from shapebm.masks.writers import Table
 from shapebm_app.document import edits
 from shapebm_app.ui.inspector.model import InspectorModel
-from shapebm_app.ui.inspector.view import InspectorView
+from shapebm_app.ui.inspector.view import InspectorView, by_data_box
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.class_guess import ClassGuesser
 from shapebm_app.ui.widgets.class_bars import ClassBars
@@ -34,6 +34,8 @@ class NamingView(InspectorView):
         self.strips = [WeightTiles(toolbox, f"Filters {way}", True) for way in ("for", "against")]
         self._units: list[NDArray[np.intp]] = []
         self._explained: str | None = None  # the class that was last pointed at
+        self.by_data = by_data_box()
+        self.by_data.toggled.connect(self._show_guess)
         self.seen.setFixedWidth(_SHAPE_WIDTH)
         self.classes.setMouseTracking(True)
         self.classes.setToolTip(
@@ -41,7 +43,14 @@ class NamingView(InspectorView):
         )
         (pro, contra), (titled_pro, titled_contra) = self.strips, self.titles
         above = hbox(self.seen, (self.classes, 1))
-        self.set_rows(self.remark, (above, 3), titled_pro, (pro, 2), titled_contra, (contra, 2))
+        self.set_rows(
+            self.remark,
+            (above, 3),
+            hbox((titled_pro, 1), self.by_data),
+            (pro, 2),
+            titled_contra,
+            (contra, 2),
+        )
 
         self.guesser.changed.connect(self._show_guess)
         self.classes.itemEntered.connect(self._explain)
@@ -66,7 +75,7 @@ class NamingView(InspectorView):
 
     def _show_guess(self) -> None:
         guess, can_name = self.guesser.guess, bool(self.subject and self.subject.model.classes)
-        for widget in self.seen, self.classes, *self.titles, *self.strips:
+        for widget in self.seen, self.classes, self.by_data, *self.titles, *self.strips:
             widget.setVisible(can_name)
         self.remark.setText(
             _NEEDS_BBP
@@ -98,16 +107,14 @@ class NamingView(InspectorView):
             units[sign * support[units] > 0] for units, sign in zip(ranks, (1, -1), strict=True)
         ]
         texts = (
-            f"For {name}: it uses these active units, and its rivals do not",
-            f"Against {name}: it has no use for these",
+            f"For {name}: active, and used more by it",
+            f"Against {name}: active, and used more by its rivals",
         )
         for strip, title, units, text in zip(
             self.strips, self.titles, self._units, texts, strict=True
         ):
-            pictures = np.reshape(
-                [subject.units.picture_on_grid(n) for n in units], (-1, *guess.model.size)
-            )
-            strip.show_weights(pictures, subject.units.layers[0].reach)
+            layer = subject.first_layer(self.by_data.isChecked())
+            strip.show_weights(layer.pictures[units], layer.reach)
             title.setText(text)
 
     def _complete_as(self, item: QTreeWidgetItem) -> None:

@@ -28,6 +28,7 @@ from shapebm.training.runs.resume import run_folder_for
 from shapebm_app import home
 from shapebm_app.tasks.reporting import report_progress
 
+_BY_DATA = "Shapes: on less off"
 _SAMPLES, _SAMPLES_A_CLASS, _MAX_SAMPLES = 200, 3, 600
 
 
@@ -75,7 +76,7 @@ class InspectedModel:
                 units.layers[-1] = layers[-1] = by_data
                 layers.append(replace(last, title="Top layer: through the filters"))
             else:
-                layers.append(replace(by_data, title="Shapes: on less off"))
+                layers.append(replace(by_data, title=_BY_DATA))
         return cls(
             model,
             units,
@@ -91,6 +92,14 @@ class InspectedModel:
     @property
     def is_dead(self) -> Flags:
         return self.survey.is_dead if self.survey else np.zeros(len(self.units), bool)
+
+    def first_layer(self, by_data: bool) -> FilterSet:
+        """The filters of h1; or `by_data` an RBM's units as the data show them, once surveyed."""
+        return self.layers[1 if by_data and self.has_data_pictures else 0]
+
+    @property
+    def has_data_pictures(self) -> bool:
+        return len(self.layers) > 1 and self.layers[1].title == _BY_DATA
 
     def measures(self, live: Floats, class_row: int) -> dict[UnitMeasure, Floats]:
         """The measures that can be had, each for every unit."""

@@ -15,6 +15,7 @@ from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.view import (
     InspectorView,
     Plot,
+    by_data_box,
     force_button,
     offer_classes,
 )
@@ -36,7 +37,9 @@ class TwoClassesView(InspectorView):
             force_button(inspection, "Force all these units", partial(self._group, place))
             for place in range(3)
         ]
+        self.by_data = by_data_box()
         self._lay_out()
+        self.by_data.toggled.connect(self._show_grids)
         self.first.activated.connect(lambda: inspection.choose_class(self.first.currentData()))
         self.second.activated.connect(self.refresh)
         inspection.class_changed.connect(self.refresh)
@@ -60,6 +63,7 @@ class TwoClassesView(InspectorView):
         ]
         for widget in widgets:
             widget.setVisible(can_compare)
+        self.by_data.setVisible(bool(subject and can_compare and subject.has_data_pictures))
         self._units = []
         if not (subject and sharing and can_compare):
             self.titles[0].setText(NO_CLASSES)
@@ -106,7 +110,7 @@ class TwoClassesView(InspectorView):
                     dict.fromkeys(units[units < geometry.hidden_units] % geometry.filters)
                 )
                 grid.show_filters(
-                    subject.units.layers[0],
+                    subject.first_layer(self.by_data.isChecked()),
                     np.array(filters, np.intp),
                     inspection.live,
                     subject.is_dead,
@@ -146,4 +150,6 @@ class TwoClassesView(InspectorView):
         for title, grid, force in zip(self.titles, self.grids, self.forces, strict=True):
             title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
             groups.addLayout(vbox(title, (grid, 1), force, spacing=1), stretch=1)
-        self.set_rows(hbox(self.first, self.second), (self.plot, 1), (groups, 3))
+        self.set_rows(
+            hbox((self.first, 1), (self.second, 1), self.by_data), (self.plot, 1), (groups, 3)
+        )

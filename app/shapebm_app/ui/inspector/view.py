@@ -8,7 +8,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QMenu, QSizePolicy, QToolButton, QWidget
 
 from shapebm.canvas.frame import Frame
 from shapebm.masks.writers import Table
@@ -107,6 +107,14 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         for side in "left", "bottom":
             self.getAxis(side).setPen(theme.line)
             self.getAxis(side).setTextPen(theme.quiet_text)
+
+
+def by_data_box() -> QCheckBox:
+    """The choice between a unit's weights and its picture by the data, which is easier to read."""
+    box = QCheckBox("By the data")
+    box.setChecked(True)
+    box.setToolTip("The mean shape where a unit is on, less that where it is off; or its weights")
+    return box
 
 
 def force_button(
