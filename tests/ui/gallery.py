@@ -24,7 +24,7 @@ from shapebm_app.document.files import new_document
 from shapebm_app.document.rendering import silhouette_of
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
-from tests.ui.driver import LEFT, RIGHT, Driver, ManualClock
+from tests.ui.driver import LEFT, RIGHT, Driver, ManualClock, rgb
 
 INK = "#232936"
 
@@ -247,6 +247,38 @@ def loop_of(model, motion):
     return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]
 
 
+def creatures():
+    model, style = shapebm.load_model("creatures-bbp"), Style(80, 80, INK, "white")
+    samples = (
+        each
+        for name in model.classes
+        for each in shapebm.sample(model.given_class(name), 12, seed=0)
+    )
+    shapes = (Silhouette.of_model("", each, model) for each in samples)
+    return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]
+
+
+def save_guess(user, path):
+    """A fish's outline, drawn with the on brush."""
+    user.window.hint.dismiss()
+    user.window.files.use_model("creatures-bbp")
+    user.press("Ctrl+4", "[", "[")
+    pane = user.window.inspecting.dock.panes[0]
+    pane.tabs.setCurrentWidget(pane.naming)
+    user.wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
+    back = [(22, 2), (19, 7), (17, 16), (18, 26), (21, 35), (17, 42), (22, 39)]
+    user.drag(
+        *(user.at(row, column) for row, column in back + [(44 - r, c) for r, c in back[::-1]])
+    )
+    user.settle()
+    user.wait_until(lambda: pane.naming.guesser.is_done and user.window.constraints.guesser.is_done)
+    user.window.constraints.guesses[0].click()
+    user.finish_drawing()
+    user.wait_until(lambda: pane.naming.guesser.is_done)
+    picture = Image.fromarray(rgb(user.window.grab().toImage()))
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)
+
+
 def save_gallery(user, path):
     def look(dialog):
         dialog.grab().save(str(path))
@@ -261,9 +293,12 @@ PICTURES = {
         3,
     ),
     "drawn-subjects": lambda user: ([subject(user, *each) for each in SUBJECTS.values()], 3),
+    "creatures": lambda _: (creatures(), 12),
     "motions": lambda _: ([frame for each in LOOPS for frame in loop_of(*each)], 8),
     "alternatives": lambda user: ([card for s in STROKES for card in alternatives(user, *s)], 8),
 }
+
+WINDOWS = {"subjects": save_gallery, "inspector": save_guess}
 
 
 def main(folder, names):
@@ -271,10 +306,11 @@ def main(folder, names):
     LOADERS["int16"].load(may_compile=True)
     for name in names:
         window = MainWindow(new_document(), "cpu", seed=0, clock=ManualClock())
+        window.resize(1366, 740)
         window.show()
         try:
-            if name == "subjects":
-                save_gallery(Driver(window), folder / "subjects.png")
+            if name in WINDOWS:
+                WINDOWS[name](Driver(window), folder / f"{name}.png")
             else:
                 sheet(*PICTURES[name](Driver(window)), folder / f"{name}.png")
         finally:
@@ -284,4 +320,4 @@ def main(folder, names):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(SHAPEBM_CONFIG_DIR=scratch, SHAPEBM_DATA_DIR=scratch)
-        main(Path(sys.argv[1]), sys.argv[2:] or [*PICTURES, "subjects"])
+        main(Path(sys.argv[1]), sys.argv[2:] or [*PICTURES, *WINDOWS])

@@ -118,6 +118,17 @@ def test_a_layer_in_front_hides_and_a_click_selects(user, tmp_path):
     assert 0.1 < whole[fence].mean() < 0.6
 
 
+def test_an_object_that_is_left_at_once_is_still_found_and_saved(user, tmp_path):
+    herd = horse((240, 640)) | horse((240, 640), (370, 40, 220, 170))
+    open_photo(user, tmp_path, photo_of(herd))
+    for shift in 0, 320:
+        user.drag(*user.on_canvas((46 + shift, 37), (274 + shift, 213)))
+    user.answering(user.window.files.save, tmp_path / "herd.png")
+    labels = np.array(Image.open(tmp_path / "herd.png"))
+    assert overlap(labels > 0, herd > 0) > 0.93
+    assert (labels[:, :320].max(), labels[:, 320:].max()) == (1, 2)
+
+
 def test_a_repair_uses_the_photo_until_the_slider_says_otherwise(user, tmp_path):
     truth = lame()
     truth[140:200, 100:150] = 1

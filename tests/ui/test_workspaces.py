@@ -60,6 +60,9 @@ def test_the_workspace_follows_what_is_opened(user, tmp_path):
     assert all(each.title in user.window.hint.label.text() for each in Workspace)
     user.press("Ctrl+N")
     assert user.window.toolbox.workspace is Workspace.DRAW
+    user.press("Ctrl+2")
+    user.window.files.use_model("people")
+    assert user.window.toolbox.workspace is Workspace.ANNOTATE
 
 
 @pytest.mark.parametrize(

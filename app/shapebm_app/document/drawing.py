@@ -134,7 +134,7 @@ class Drawing:
             return Changes(fields, painted, Reaction.FOLLOW, is_new_step)
         if refit is not Refit.NO:
             fields |= self.refit(refit is Refit.MAY_TURN)
-        is_noted = is_new_step or is_setting or "active" in fields
+        is_noted = is_new_step or is_setting or not fields.isdisjoint({"active", "layers"})
         return Changes(fields, painted, self._resolved(reaction, fields), is_noted)
 
     def show(self, shape: ChainSnapshot) -> None:

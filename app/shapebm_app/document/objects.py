@@ -152,11 +152,23 @@ def set_shape_weight(weight: float) -> Edit:
     return Edit("Photo or Shape", {"shape_weight": weight}, in_stroke=True)
 
 
-def take_cutout(layer: Layer, kept: KeptCutout | None) -> Edit:
-    """Part of the step that called for it."""
-    moves = kept and layer.object_box and not layer.frame_is_chosen
-    values = {"cutout": kept, "frame": kept.frame if kept and moves else layer.frame}
-    return Edit("", values, reaction=Reaction.RESTART)
+def take_cutout(document: Document, number: int, kept: KeptCutout | None) -> Edit:
+    """Give any layer its cutout, as part of the last step."""
+    layers = list(document.layers)
+    layer = layers[number]
+    moves = layer.object_box and not layer.frame_is_chosen
+    layers[number] = replace(
+        layer, cutout=kept, frame=kept.frame if kept and moves else layer.frame
+    )
+    reaction = Reaction.RESTART if number == document.active else Reaction.FOLLOW
+    return Edit("", {"layers": tuple(layers)}, reaction=reaction)
+
+
+def awaits_cutout(layer: Layer) -> bool:
+    """Whether it has a box, and no cutout that has heard of all its strokes."""
+    if layer.object_box is None or layer.cutout is None:
+        return layer.object_box is not None
+    return layer.cutout.inputs != f"{layer.cutout.setting}{zlib.crc32(layer.clamps.data)}"
 
 
 def has_photo(document: Document) -> bool:

@@ -17,7 +17,9 @@ def bundled_poses(name: str, canvas: tuple[int, ...], share: float) -> dict[str,
     """The poses of the bundled model `name`, which take that `share` of the middle of a canvas."""
     if name not in bundled_models():
         return {}
-    stored = json.loads((shapebm_resources.POSES / f"{name}.json").read_bytes())
+    if not (path := shapebm_resources.POSES / f"{name}.json").is_file():
+        return {}
+    stored = json.loads(path.read_bytes())
     check_format(stored, FORMAT, VERSION)
     sides, sheet = np.array(canvas[::-1]), np.array(stored["size"])
     scale = share * (sides / sheet).min()

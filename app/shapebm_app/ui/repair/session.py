@@ -76,7 +76,9 @@ class RepairSession(QObject):
         kind, is_new = mask.is_photo if mask else None, self._drawing is not self._editor.drawing
         if is_new and mask and (kind != self._kind or mask.is_new):
             toolbox.set_tool(Tool.OBJECT_BOX if mask.is_photo else Tool.FREE_BRUSH)
-        if is_new and (mask or toolbox.workspace is Workspace.ANNOTATE):
+        # A blank document that only brings another subject leaves the workspace as it is.
+        is_drawing = self._kind is not None or not self._editor.document.is_blank
+        if is_new and (mask or (is_drawing and toolbox.workspace is Workspace.ANNOTATE)):
             toolbox.set_workspace(Workspace.ANNOTATE if mask else Workspace.DRAW)
         self._kind, self._drawing = kind, self._editor.drawing
         self.propose()

@@ -56,7 +56,7 @@ _TOOLS = {
 }
 
 _BUILD_STEP = 0.25
-_LONGEST_NAME = 12
+_LONGEST_NAME = 15
 
 
 class Features(NamedTuple):
