@@ -56,7 +56,7 @@ def test_a_model_without_a_field_clamps_and_says_so(horses, skeletons, caplog):
 
 
 @pytest.mark.parametrize(
-    "sticks", [np.ones((1, 1, 32, 32)), np.ones((0, 32, 32)), np.full((32, 32), np.nan)]
+    "sticks", [np.ones((1, 2, 32, 32)), np.ones((0, 32, 32)), np.full((32, 32), np.nan)]
 )
 def test_bad_sticks_are_refused(horses, sticks):
     with pytest.raises(ShapeBMError):

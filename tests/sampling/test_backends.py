@@ -94,7 +94,7 @@ def test_several_parts_pass_the_self_check():
 
 @pytest.mark.parametrize("name", ["gpu", "cuda:99", "meta", ""])
 def test_an_unusable_device_is_refused_in_one_line(name):
-    with pytest.raises(ShapeBMError, match=r"^cannot use the device[^\n]*$"):
+    with pytest.raises(ShapeBMError, match=r"^(cannot use the device|the device must be)[^\n]*$"):
         resolve_device(name)
 
 

@@ -54,8 +54,11 @@ def test_each_workspace_shows_its_own_tools_and_fits_a_small_screen(open_window)
 
 def test_the_workspace_follows_what_is_opened(user, tmp_path):
     Image.fromarray(255 * blobs(1)[0]).save(tmp_path / "mask.png")
+    user.press("Shift+A")
+    assert user.window.timeline.isVisible()
     user.window.repair.open(tmp_path / "mask.png")
     assert user.window.toolbox.workspace is Workspace.ANNOTATE
+    assert user.window.alternatives.isVisible()
     user.press("F1")
     assert all(each.title in user.window.hint.label.text() for each in Workspace)
     user.press("Ctrl+N")

@@ -59,7 +59,7 @@ class Reader(Driver):
 
 
 def paint(user):
-    user.stroke((190, 350), (120, 380), (90, 440))
+    user.stroke((210, 360), (140, 420), (80, 500))
     user.stroke((400, 120), (470, 135), (540, 120), button=RIGHT)
     user.save_picture("paint")
     for keys in "Alt+3", "M", "S", "Ctrl+Z":
@@ -80,11 +80,13 @@ def run(user):
     next(action for action in menu.actions() if "Run" in action.text()).trigger()
     user.wait_until(lambda: user.window.player.is_finished)
     user.window.player.stop()
+    user.press(">")
     user.save_picture("sticks")
 
 
 def export(user, folder):
     def look(dialog):
+        dialog.picture_width.setValue(256)
         user.save_picture("export", dialog)
         dialog.accept()
 
@@ -138,7 +140,7 @@ def inspect(user):
     user.wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
     view, pixels = pane.machine, pane.machine.panels[0]
     view.noise.click()
-    for _ in range(120):
+    for _ in range(600):
         view.step.click()
     send_mouse(pixels, QEvent.Type.MouseMove, pixels.centre_of(24 * 32 + 9), NO_BUTTON, NO_BUTTON)
     user.save_picture("inspector")

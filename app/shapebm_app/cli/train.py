@@ -158,12 +158,12 @@ def train_command(
             imported = import_for_training(
                 sources, size, pad, split, chosen_classes, options, progress, keep_parts, keep_fine
             )
+        shapes = SplitPlan.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
         if is_usual_size and (own := imported.own_size) and own != size:
             imported.report.notes.append(
                 "the masks are {0}x{1}; --size {0}x{1} keeps them so".format(*own)
             )
         log_report(imported.report)
-        shapes = SplitPlan.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
         chosen = dict(each.rpartition("=")[::2] for each in colours or ())
         return replace(shapes, parts=recolour_parts(shapes.parts, chosen))
 

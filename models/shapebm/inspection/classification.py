@@ -20,7 +20,8 @@ from shapebm.resampling import fit_to_size
 _BATCH = 256
 _MAX_INPUT = 60.0  # beyond which a unit is on for every class, and exp would soon overflow
 _PULL_TOGETHER, _PULL_TO_ZERO = 4e-3, 1e-4  # on the classes' scales; on all the numbers
-_LEVELS = np.linspace(-0.25, 0.25, 7)  # by which a mean shape is shrunk and grown
+_LEVELS = np.linspace(-0.35, 0.35, 9)  # by which a mean shape is shrunk and grown
+_DOUBT = 0.002  # the share of each label that is spread over all classes
 
 
 def class_probabilities(model: Model, masks: Iterable[ArrayLike] | Paths) -> Floats:
@@ -93,7 +94,7 @@ class Classifier:
             leaning = np.multiply.outer(2 * _LEVELS, np.arange(model.geometry.labels) == 0)
             means = np.concatenate([priors.mean_shapes + each[:, None, None] for each in leaning])
             classes = np.tile(np.arange(len(priors.names)), len(_LEVELS))
-            readout = _fitted(self._energies.relative(likeliest(means)), classes, doubt=0.02)
+            readout = _fitted(self._energies.relative(likeliest(means)), classes)
         self._scales, self._offsets = (np.array(each, np.float32) for each in readout)
 
     def probabilities(self, shapes: Labels) -> Floats:
@@ -109,19 +110,12 @@ class Classifier:
         return np.asarray(terms[row] - scipy.special.softmax(logits) @ terms, np.float32)
 
 
-def _fitted(
-    energies: Floats, classes: NDArray[np.integer[Any]], doubt: float = 0.002
-) -> ClassReadout:
-    """Logistic regression with a scale and an offset for each class, which stands for its -log Z.
-
-    doubt: the share of each label that is spread over all classes.
-    """
+def _fitted(energies: Floats, classes: NDArray[np.integer[Any]]) -> ClassReadout:
+    """Logistic regression with a scale and an offset for each class, standing for its -log Z."""
     mean, count = energies.mean(axis=0), energies.shape[1]
     spread = max(float((energies - mean).std()), 1e-3)
-    inputs, wanted = (
-        (energies - mean) / spread,
-        (1 - doubt) * np.eye(count)[classes] + doubt / count,
-    )
+    inputs = (energies - mean) / spread
+    wanted = (1 - _DOUBT) * np.eye(count)[classes] + _DOUBT / count
 
     def loss(numbers: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         scales, offsets = numbers.reshape(2, -1)

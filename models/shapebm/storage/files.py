@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 import shutil
+import stat
 import tempfile
 import time
 from collections.abc import Iterator
@@ -97,8 +98,9 @@ def remove_leftovers(folder: Path) -> None:
 def check_writable(path: Path) -> None:
     """Refuse an output file now, rather than after the work that it is meant to keep."""
     try:
-        if path.is_dir():
-            raise ShapeBMError(f"cannot write {path}: it is a folder")
+        with suppress(FileNotFoundError):  # unlike is_dir, stat reports a name that is too long
+            if stat.S_ISDIR(path.stat().st_mode):
+                raise ShapeBMError(f"cannot write {path}: it is a folder")
         nearest = next(folder for folder in path.resolve().parents if folder.exists())
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:

@@ -80,6 +80,7 @@ def _diagnose_damage(path: Path, error: Exception, what: str) -> str:
         return f"it is a pickle, not a ShapeBM {what}; pickles can run code, and are never loaded"
     if has_header and int.from_bytes(start[:8], "little") > path.stat().st_size - 8:
         return "it is damaged: it was cut short"
-    if has_header and "not fully covered" in str(error):
+    # Older releases of safetensors give the second wording.
+    if has_header and any(sign in str(error) for sign in ("not fully covered", "IncompleteBuffer")):
         return "it is damaged: it was cut short, or added to"
     return f"it is damaged, or not a ShapeBM {what}"

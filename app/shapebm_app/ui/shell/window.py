@@ -294,7 +294,6 @@ class MainWindow(QMainWindow):
         strip.addWidget(self.alternatives)
         strip.addWidget(self.timeline)
         strip.setFixedHeight(self.alternatives.sizeHint().height())
-        self.animation.show.toggled.connect(lambda shows: strip.setCurrentIndex(int(shows)))
         middle = hbox((self.canvas, 1), self.comparison, side)
         below = self.choices, strip
         centre.setLayout(vbox(*above, (middle, 1), *below, margins=(0, 0, 0, 0), spacing=0))
@@ -326,6 +325,7 @@ class MainWindow(QMainWindow):
         timeline.toggled.connect(lambda: self.toolbox.set_workspace(Workspace.DRAW))
         for signal in (
             self.toolbox.workspace_changed,
+            timeline.toggled,
             session.changed,
             session.photo.changed,
             self.editor.history_changed,
@@ -383,6 +383,7 @@ class MainWindow(QMainWindow):
         self._side.setVisible(is_drawing or is_annotating)
         self._side.setFixedWidth(_WIDE_SIDE if is_annotating else _SIDE_WIDTH)
         self._pinned.setVisible(is_drawing)
+        self._strip.setCurrentIndex(int(is_drawing and self.animation.show.isChecked()))
         self.file_list.setVisible(is_annotating and self.repair.review.is_open)
         if not editor.drawing.in_stroke:
             # A photo needs the room, until the model has something to fill.
