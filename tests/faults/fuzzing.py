@@ -121,7 +121,7 @@ def _use_objects(path):
     drawing = Drawing(picture_document(path, _blank_layer()))
     drawing.apply(delete_object(drawing.document))
     finished = [FinishedObject(each, repaired_mask(each)) for each in drawing.document.layers]
-    save_objects(finished, path.parents[1] / f"copy{path.suffix}")
+    save_objects(finished, path.parents[1] / f"copy{path.suffix}".replace(".jpg", ".png"))
 
 
 @functools.cache

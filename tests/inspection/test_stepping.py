@@ -59,3 +59,11 @@ def test_the_units_that_drive_a_pixel_add_up_to_its_logit(rng):
     np.testing.assert_allclose(
         sums + model.parameters["pixel_bias"][0], np.log(on / off), atol=1e-4
     )
+
+
+def test_a_horse_forms_from_noise(horses, rng):
+    chain, usual = WatchedChain(horses, rng), horses.mean_shape[1] > 0.5
+    chain.restart_from_noise()
+    *_, last = visited(chain, 60)
+    assert (last.pixels[0] == usual).mean() > 0.75
+    assert chain.energies[-1] < chain.energies[0]

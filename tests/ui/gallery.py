@@ -24,6 +24,7 @@ from shapebm_app.document.files import new_document
 from shapebm_app.document.rendering import silhouette_of
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
+from tests.repair.making import lame
 from tests.ui.driver import LEFT, RIGHT, Driver, ManualClock, rgb
 
 INK = "#232936"
@@ -260,7 +261,6 @@ def creatures():
 
 def save_guess(user, path):
     """A fish's outline, drawn with the on brush."""
-    user.window.hint.dismiss()
     user.window.files.use_model("creatures-bbp")
     user.press("Ctrl+4", "[", "[")
     pane = user.window.inspecting.dock.panes[0]
@@ -275,6 +275,36 @@ def save_guess(user, path):
     user.window.constraints.guesses[0].click()
     user.finish_drawing()
     user.wait_until(lambda: pane.naming.guesser.is_done)
+    save_window(user, path)
+
+
+def save_parts(user, path):
+    user.window.files.use_model("people")
+    user.window.commands.poses.menu().actions()[0].trigger()
+    user.settle()
+    user.press("B", "Shift+N")
+    user.drag(user.at(25, 3), user.at(28, 3))
+    save_window(user, path)
+
+
+def save_repair(user, path):
+    with tempfile.TemporaryDirectory() as folder:
+        (masks := Path(folder) / "horses").mkdir()
+        for number in range(5):
+            Image.fromarray(255 * lame().astype(np.uint8)).resize((1280, 960)).point(
+                lambda value: 255 * (value > 127)
+            ).save(masks / f"{number}.png")
+        user.window.repair.review.start(masks)
+        user.wait_until(lambda: user.editor.layer.mask)
+        user.press("E")
+        user.drag(*user.on_canvas(*((x, y) for y in range(550, 900, 36) for x in (290, 600))))
+        user.settle()
+        user.wait_until(lambda: user.canvas.fill.current is not None)
+        save_window(user, path)
+
+
+def save_window(user, path):
+    user.finish_drawing()
     picture = Image.fromarray(rgb(user.window.grab().toImage()))
     picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)
 
@@ -298,7 +328,12 @@ PICTURES = {
     "alternatives": lambda user: ([card for s in STROKES for card in alternatives(user, *s)], 8),
 }
 
-WINDOWS = {"subjects": save_gallery, "inspector": save_guess}
+WINDOWS = {
+    "subjects": save_gallery,
+    "inspector": save_guess,
+    "parts": save_parts,
+    "repair": save_repair,
+}
 
 
 def main(folder, names):
@@ -306,6 +341,7 @@ def main(folder, names):
     LOADERS["int16"].load(may_compile=True)
     for name in names:
         window = MainWindow(new_document(), "cpu", seed=0, clock=ManualClock())
+        window.hint.dismiss()
         window.resize(1366, 740)
         window.show()
         try:

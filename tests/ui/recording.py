@@ -1,6 +1,6 @@
 """Records the README's animation from the real window, under real pointer events:
 
-xvfb-run -s "-screen 0 1280x800x24" python -m tests.ui.recording docs/images/editor.gif
+xvfb-run -s "-screen 0 1366x768x24" python -m tests.ui.recording docs/images/editor.gif
 """
 
 import os
@@ -22,7 +22,7 @@ from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse, wait_for
 
-SIZE, FRAME_MS, PIXELS_A_FRAME, COLOURS = (1080, 680), 70, 45, 64
+SIZE, FRAME_MS, PIXELS_A_FRAME, COLOURS = (1280, 720), 70, 45, 64
 ARROW = np.array([(0, 0), (0, 17), (4, 13), (7, 19), (10, 18), (7, 12), (12, 12)])
 
 CORNER = np.array([96.0, 76])  # of a new document's frame, from which places are measured
@@ -100,6 +100,7 @@ def perform(user):
     user.window.animation.apply_motion(motion_named("gallop", user.editor.model, Figure()))
     wait_for(lambda: user.window.player.is_finished)
     user.window.player.stop()
+    pause(1000)  # for the status bar
     user.film(timeline_frames(user.editor.document, np.random.default_rng(0)), loops=6)
 
 

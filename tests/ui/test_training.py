@@ -32,7 +32,7 @@ def masks(tmp_path):
     for number, mask in enumerate(blobs(24)):
         path = tmp_path / "<b>shapes" / ("hook", "crook")[number % 2] / f"{number:02}.png"
         path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(255 * (1 - mask)).save(path)
+        Image.fromarray(255 * (1 - mask).repeat(3, 0).repeat(3, 1)).save(path)
     (path.parent / "broken.png").write_text("?")
     return path.parents[1]
 

@@ -140,9 +140,9 @@ def inspect(user):
     user.wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
     view, pixels = pane.machine, pane.machine.panels[0]
     view.noise.click()
-    for _ in range(600):
+    for _ in range(120):
         view.step.click()
-    send_mouse(pixels, QEvent.Type.MouseMove, pixels.centre_of(24 * 32 + 9), NO_BUTTON, NO_BUTTON)
+    send_mouse(pixels, QEvent.Type.MouseMove, pixels.centre_of(21 * 32 + 10), NO_BUTTON, NO_BUTTON)
     user.save_picture("inspector")
 
 

@@ -48,10 +48,12 @@ class WatchedChain:
         self.energies = deque([self.energy()], _TRACE)
 
     def restart_from_noise(self) -> None:
-        """Every pixel at random, though held layers stay."""
-        geometry = self.model.geometry
-        fresh = ChainState.zeros(geometry, 1)
-        noise = self._rng.integers(geometry.labels, size=fresh.pixels.shape, dtype=np.uint8)
+        """Each pixel drawn alone, at its rate in the data; held layers stay.
+
+        From even noise, a chain sticks for hundreds of sweeps in modes that are no shapes.
+        """
+        fresh = ChainState.zeros(self.model.geometry, 1)
+        noise = self._draw_pixels(self.model.mean_shape[None])
         self.restart(self._with([noise, fresh.hidden, fresh.top]))
 
     def step(self) -> None:
@@ -64,9 +66,7 @@ class WatchedChain:
             top = self._draw(
                 evidence.top.add_to_logits(machine.top_logits(machine.from_numpy(hidden)))
             )
-            bounds = self.pixel_probabilities().cumsum(axis=1)
-            uniform = bounds[:, -1:] * self._rng.random(pixels.shape)
-            pixels = (uniform >= bounds).sum(axis=1, dtype=np.uint8)
+            pixels = self._draw_pixels(self.pixel_probabilities())
         self.state, self.half_sweeps = self._with([pixels, hidden, top]), self.half_sweeps + 1
         self.flipped = [(a != b)[0] for a, b in zip(before.layers, self.state.layers, strict=True)]
         self.selected_before = self.selected
@@ -109,6 +109,11 @@ class WatchedChain:
         return np.asarray(
             self._rng.random(logits.shape) < sigmoid(logits / self.temperature), np.uint8
         )
+
+    def _draw_pixels(self, probabilities: Floats) -> Labels:
+        bounds = probabilities.cumsum(axis=1)
+        uniform = bounds[:, -1:] * self._rng.random(bounds[:, 0].shape)
+        return np.asarray((uniform >= bounds).sum(axis=1), np.uint8)
 
     def _class_field(self) -> Floats:
         field = self.evidence.hidden.field

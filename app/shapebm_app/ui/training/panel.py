@@ -32,7 +32,7 @@ _COLOURS = ("#2b7fd9", "#e07b00", "#12a37a", "#c8489b", "#8d6fe0", "#a38a00", "#
 
 _WIDTH = 370
 _FILTERS = 27
-_NO_RUNS = "Drop a folder of masks on the window, or choose Train > Try Synthetic Figures."
+_NO_RUNS = "Drop a folder of masks on the window, or click Try an Example."
 
 
 class RunList(QTreeWidget):
