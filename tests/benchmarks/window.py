@@ -7,7 +7,7 @@ It drags the brush, or with --joint a hoof of a stick figure. With --training, a
 quick preset on synthetic figures meanwhile, and the panel shows it. With --inspector, the
 inspector is open and sorts its filters by activation. With --mask, the brush frees a 1920x1080
 mask that has a photo, and the time from opening it to its first completion is given too. With
---frozen, the joint poses a frozen shape; --layers adds copies behind; --play times a gallop.
+--frozen, a hoof poses a frozen shape; --layers adds copies behind; --play times a gallop.
 With --photo, the brush corrects a horse that was boxed in a two-megapixel photo.
 
 Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
@@ -43,6 +43,8 @@ SWEEPS_NEEDED = 10
 class TimedWindow(MainWindow):
     """Notes each frame that reaches the display and differs from the one before."""
 
+    flushed = staticmethod(lambda: None)  # called after every redraw
+
     def __init__(self, model, device):
         self.painted, self._drawn, self._last = [], None, None
         super().__init__(new_document(model), device, seed=0)
@@ -55,6 +57,8 @@ class TimedWindow(MainWindow):
         is_repaint = event.type() == QEvent.Type.UpdateRequest
         handled = super().event(event)
         frame = self._drawn if is_repaint else None
+        if is_repaint:
+            self.flushed()
         if frame and not np.array_equal(frame.shapes.probabilities[0], self._last):
             # Without its shapes: keeping them all would cost each frame fresh pages of memory.
             self.painted.append((time.perf_counter(), replace(frame, shapes=None)))
@@ -91,7 +95,7 @@ class Drag:
     def _send_due_events(self):
         now = time.perf_counter()
         while (due := self.start + len(self.events) / EVENTS_PER_SECOND) <= now:
-            self._edited = False
+            self._edited = self.edit == "pose" and self._edited  # a later move may wait its turn
             self._send(len(self.events))
             self.events.append((due, bool(self._edited) and self._window.editor.newest_request))
             if len(self.events) == self._total:
@@ -149,8 +153,10 @@ def figures(window, drag):
     }
 
 
-def wait_until(condition):
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
     while not condition():
+        assert time.monotonic() < deadline, "the window never got there"
         QApplication.processEvents()
         time.sleep(0.01)
 
@@ -189,17 +195,20 @@ def open_mask(window, folder):
     """Of the horse on show. Its hind legs are freed at once, and their completion awaited."""
     from shapebm.canvas.frame import Frame
     from shapebm.canvas.upsampler import Upsampler
-    from shapebm_app.document import edits
+    from shapebm_app.document import edits, objects
     from shapebm_app.document.tools import CanvasPoint
+    from tests.segmentation.photos import photo_of
 
     editor, size = window.editor, (1080, 1920)
     wait_until(lambda: editor.layer.shape)
     frame, canvas = Frame(300, 60, 1250, 960), tuple(slice(0, side) for side in size)
     mask = Upsampler(editor.layer.shape.planes, frame).silhouette(canvas)
     Image.fromarray(255 * mask.astype(np.uint8)).save(folder / "mask.png")
-    Image.radial_gradient("L").resize(size[::-1]).convert("RGB").save(folder / "mask.jpg")
+    Image.fromarray(photo_of(mask)).save(folder / "mask.jpg")
     began = time.perf_counter()
     window.repair.open(folder / "mask.png")
+    editor.apply(objects.set_shape_weight(1.0))  # or else the photo would fill the hole
+    editor.end_stroke()
     editor.apply(
         edits.free_rectangle(editor.layer, CanvasPoint(1000, 700), CanvasPoint(1700, 1079))
     )
@@ -246,6 +255,27 @@ def wait_for_rest(window):
     editor = window.editor
     wait_until(lambda: editor.last_update and editor.last_update.request == editor.newest_request)
     wait_until(lambda: not editor.is_streaming and window.renderer.is_done)
+
+
+def pose_frozen(window, seconds):
+    """The canvas draws the posed skin itself, so a frame counts if it shows a new pose."""
+    wait_for_rest(window)
+    drawn, shown = [0], {}  # how many events each redraw follows, and when it was first flushed
+    drag = JointDrag(window, seconds)
+    window.canvas.painted.connect(lambda: drawn.append(len(drag.events)))
+    window.flushed = lambda: shown.setdefault(drawn[-1], time.perf_counter())
+    QApplication.exec()
+    counts = sorted(shown)
+    latencies = [
+        1000 * (shown[counts[bisect.bisect_right(counts, number)]] - due)
+        for number, (due, request) in enumerate(drag.events)
+        if request
+    ]
+    return {
+        "frames_per_second": len(shown) / seconds,
+        "latency_ms_median": round(np.median(latencies), 1),
+        "latency_ms_p95": round(np.percentile(latencies, 95), 1),
+    }
 
 
 def play(window, seconds):
@@ -298,8 +328,9 @@ def main():
             window.commands.poses.menu().actions()[0].trigger()
             wait_for_rest(window)
             window.commands.freeze.trigger()
-        if arguments.play or arguments.photo:
-            run = play if arguments.play else partial(correct_photo, folder=Path(scratch))
+        if arguments.play or arguments.photo or arguments.frozen:
+            run = play if arguments.play else pose_frozen
+            run = partial(correct_photo, folder=Path(scratch)) if arguments.photo else run
             print(json.dumps(run(window, seconds=arguments.seconds), indent=2))
             window.shut_down()
             return

@@ -1,12 +1,14 @@
 """Layers, the Move tool and the timeline, in the window."""
 
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt
 
+from shapebm_app.document import posing
 from shapebm_app.document.rendering import corners_of
 from shapebm_app.document.tools import Tool
 from shapebm_app.ui.export.dialog import ExportKind
@@ -62,6 +64,28 @@ def test_keys_are_added_posed_and_shown_as_onion_skins(user):
     assert (user.screen()[y, x] != without[y, x]).any()
     user.press("<")
     assert user.editor.layer.figure == first
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_a_held_joint_reaches_the_pointer_and_then_the_sampler(user, is_frozen):
+    take_pose(user, 1)
+    editor, hoof = user.editor, user.editor.layer.figure.joints[7]
+    if is_frozen:
+        user.window.commands.freeze.trigger()
+    user.drag(*user.on_canvas(hoof, (130, 450), (110, 400), (150, 420)), release=False)
+    user.wait_until(lambda: np.allclose(editor.layer.figure.joints[7], (150, 420), atol=1))
+    user.wait_until(lambda: editor.last_update.request == editor.newest_request)
+    assert editor.drawing.in_stroke
+
+
+def test_a_frozen_shape_is_settled_once_for_a_whole_drag(user, monkeypatch):
+    take_pose(user, 1)
+    user.window.commands.freeze.trigger()
+    first = user.editor.layer.figure
+    monkeypatch.setattr(posing, "settled", settled := Mock(wraps=posing.settled))
+    user.drag(*user.on_canvas(first.joints[7], (130, 450), (110, 400)))
+    assert settled.call_count == 1
+    assert user.editor.layer.base.pose == user.editor.layer.figure != first
 
 
 @pytest.mark.slow

@@ -38,11 +38,15 @@ def release_base(layer: Layer) -> Edit:
     return Edit("Release Base", values, Patch(layer.box, after.clamps), Refit.YES)
 
 
-def pose(layer: Layer, name: str, figure: Figure) -> Edit:
-    """Take another pose of the same bones, within a stroke. A frozen shape goes along."""
+def pose(layer: Layer, name: str, figure: Figure, is_settled: bool = False) -> Edit:
+    """Take another pose of the same bones, within a stroke. A frozen shape goes along.
+
+    is_settled: whether the stroke has posed it already, which spares a slow look at the skin.
+    """
     if layer.base is None or layer.mask or layer.model is None or figure == layer.figure:
         return edits.drag_figure(layer, name, figure)
-    return _taking(layer, _posed(settled(layer), figure), name)._replace(in_stroke=True)
+    after = _posed(layer if is_settled else settled(layer), figure)
+    return _taking(layer, after, name)._replace(in_stroke=True)
 
 
 def thicken(layer: Layer, bones: Sequence[int], factor: float) -> Edit:

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 
 from shapebm.canvas.frame import Frame
 from shapebm.canvas.ink import InkKind, InkStroke
@@ -254,6 +254,10 @@ class StickGesture(Gesture):
         self._joint = None if keys & _Key.ShiftModifier else pen.hit(start, pixel).joint
         self._path = [pen.on_paper(start)]
         self._is_drag = False
+        self._posed_at = start
+        # Of the pointer events that arrive together, only the first and the last are posed.
+        self._catching_up = QTimer(interval=0, singleShot=True)
+        self._catching_up.timeout.connect(self._pose)
         self.editor.end_stroke()
 
     def move(self, to: CanvasPoint) -> None:
@@ -262,23 +266,32 @@ class StickGesture(Gesture):
         if not self._is_drag:
             return
         self._pen.lift()
-        figure, shift = self._figure, CanvasPoint(to.x - self.start.x, to.y - self.start.y)
         if self._joint is not None:
-            x, y = figure.joints[self._joint]
-            target = self._pen.on_paper(CanvasPoint(x + shift.x, y + shift.y))
-            move = pose_by_joint if self._keeps_lengths else Figure.with_joint_at
-            moved = move(figure, self._joint, (float(target.x), float(target.y)))
-            self.editor.attempt(lambda: posing.pose(self.editor.layer, "Move Joint", moved))
+            if not self._catching_up.isActive():
+                self._catching_up.start()  # first, so that it fires before the editor sends
+                self._pose()
         elif math.dist(to, self._path[-1]) >= _FREEHAND_STEP * self._pixel:
             self._path.append(self._pen.on_paper(to))
             bones = simplify_path(self._path, _FREEHAND_TOLERANCE * self._pixel)
-            self._drag("Draw Stick", figure.with_path(bones, _SNAP * self._pixel))
+            self._drag("Draw Stick", self._figure.with_path(bones, _SNAP * self._pixel))
 
     def finish(self) -> None:
         if self._is_drag:
+            self._pose()
             self.editor.end_stroke(may_turn=True)
         else:
             self._pen.click(self.start, self._pixel)
+
+    def _pose(self) -> None:
+        if self._joint is None or self.last == self._posed_at:
+            return
+        self._posed_at, (x, y) = self.last, self._figure.joints[self._joint]
+        to = CanvasPoint(x + self.last.x - self.start.x, y + self.last.y - self.start.y)
+        target = self._pen.on_paper(to)
+        move = pose_by_joint if self._keeps_lengths else Figure.with_joint_at
+        moved = move(self._figure, self._joint, (float(target.x), float(target.y)))
+        layer, is_settled = self.editor.layer, self.editor.drawing.in_stroke
+        self.editor.attempt(lambda: posing.pose(layer, "Move Joint", moved, is_settled))
 
     def _drag(self, name: str, figure: Figure) -> None:
         self.editor.apply(edits.drag_figure(self.editor.layer, name, figure))

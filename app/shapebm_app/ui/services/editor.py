@@ -32,6 +32,8 @@ _OPENING_SECONDS = 2.0
 _ANSWER_SECONDS = 0.012
 """The window sleeps up to this long for the answer to a stroke. Awake, it would take the GIL from
 the sampler at each pointer event, and delay that answer."""
+_POSING_REST_MS = 60
+"""A frozen shape is drawn from its skin while it is posed, so the sampler waits for such a rest."""
 _STALLED_SECONDS = 0.03
 """After this long without an update, paint and cursor are drawn without waiting for one."""
 
@@ -73,6 +75,8 @@ class Editor(QObject):
         # It fires once the pointer events that are waiting have been dealt with.
         self._sending = QTimer(self, interval=0, singleShot=True)
         self._sending.timeout.connect(self._send_stroke)
+        self._posing = QTimer(self, interval=_POSING_REST_MS, singleShot=True)
+        self._posing.timeout.connect(self._send_soon)
         self._news.connect(self._take_news, Qt.ConnectionType.QueuedConnection)
         self.open(opened)
 
@@ -127,6 +131,8 @@ class Editor(QObject):
         elif changes.fields:
             if changes.conditions:  # the many small edits of a stroke go to the sampler together
                 self._has_unsent_edit = True
+                if "base" in changes.fields:
+                    self._posing.start()
                 self._send_soon()
             self._show(changes)
         return changes
@@ -142,6 +148,9 @@ class Editor(QObject):
 
     def end_stroke(self, may_turn: bool = False) -> None:
         was_in_stroke = self.drawing.in_stroke
+        if self._posing.isActive():
+            self._posing.stop()
+            self._send_soon()
         self._follow(changes := self.drawing.end_stroke(may_turn))
         if was_in_stroke and not changes:
             self.picture_changed.emit()  # for what waits for the hand to rest
@@ -216,6 +225,7 @@ class Editor(QObject):
 
     def close(self) -> None:
         self._sending.stop()
+        self._posing.stop()
         self.sampler.close()
 
     def set_device(self, name: str) -> None:
@@ -279,7 +289,7 @@ class Editor(QObject):
 
     def _send_soon(self) -> None:
         # Restarting a timer postpones it, which a stream of pointer events would do for ever.
-        if not self._sending.isActive():
+        if not (self._sending.isActive() or self._posing.isActive()):
             self._sending.start()
 
     def _send_stroke(self) -> None:

@@ -140,7 +140,9 @@ class Renderer(QObject):
 
     def _draw_next(self) -> None:
         editor, viewer = self._editor, None
-        if self._has_failed or self._tasks.find(self):
+        is_behind = editor.last_update and editor.last_update.request != editor.newest_request
+        # A hand that is ahead of the sampler is not at rest, however long an update takes.
+        if self._has_failed or self._tasks.find(self) or (editor.drawing.in_stroke and is_behind):
             return
         if self._main_is_due():
             work = partial(_render, self._main_state(), editor.document.detached_layer(), True)
