@@ -189,6 +189,7 @@ def open_inspector(window):
     measures.setCurrentIndex(row := measures.findData(UnitMeasure.ACTIVATION))
     measures.activated.emit(row)
     pane.inspection.choose_unit(0)
+    wait_for_rest(window)
 
 
 def open_mask(window, folder):
