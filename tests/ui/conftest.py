@@ -4,13 +4,17 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
+from shapebm.live import search
 from shapebm_app.document.files import OpenedDocument, new_document
 from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import Driver, ManualClock
 
 
 @pytest.fixture
-def open_window(qtbot, kernel):
+def open_window(qtbot, kernel, monkeypatch):
+    # Full searches for alternatives would take most of the time. `tests/live` checks those.
+    for rounds in "_EXEMPLAR_ROUNDS", "_ROUNDS", "_FEWER_ROUNDS":
+        monkeypatch.setattr(search, rounds, 3)
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     windows = []
 
