@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMessageBox
 import shapebm
 from shapebm.canvas.frame import FREE
 from shapebm.repair import inpaint
+from shapebm_app.document import objects
 from shapebm_app.document.files import open_document
 from shapebm_app.document.rendering import repaired_mask
 from shapebm_app.ui.repair import sam
@@ -103,6 +104,12 @@ def test_a_covered_part_is_completed_with_alternatives_and_saved_apart(user, tmp
     (record,) = content["annotations"]
     np.testing.assert_array_equal(coco_masks.decode(record["segmentation"]), whole)
     np.testing.assert_array_equal(coco_masks.decode(record["visible_mask"]), whole & ~covered)
+
+    # COCO's masks are decoded column by column.
+    document = user.editor.document
+    by_rows = objects.photo_request(document, [])
+    by_columns = by_rows._replace(hidden=np.asfortranarray(by_rows.hidden))
+    assert objects.digest_of(by_columns, document) == objects.digest_of(by_rows, document)
 
 
 def test_a_layer_in_front_hides_and_a_click_selects(user, tmp_path):

@@ -168,7 +168,7 @@ def awaits_cutout(layer: Layer) -> bool:
     """Whether it has a box, and no cutout that has heard of all its strokes."""
     if layer.object_box is None or layer.cutout is None:
         return layer.object_box is not None
-    return layer.cutout.inputs != f"{layer.cutout.setting}{zlib.crc32(layer.clamps.data)}"
+    return layer.cutout.inputs != f"{layer.cutout.setting}{zlib.crc32(layer.clamps.tobytes())}"
 
 
 def has_photo(document: Document) -> bool:
@@ -206,12 +206,12 @@ def photo_request(document: Document, front: list[ObjectPixels]) -> Request | No
 def digest_of(request: Request, document: Document) -> str:
     """The `inputs` of a `KeptCutout`."""
     assert document.photo
-    hidden = b"" if request.hidden is None else request.hidden.data
+    hidden = b"" if request.hidden is None else request.hidden.tobytes()
     sums = [zlib.crc32(each) for each in (hidden, document.photo.jpeg)]
     box = request.box and [float(side) for side in request.box.corners.ravel()]
     model = document.layer.model_reference.fingerprint[:16]
     setting = sums, box, float(request.shape_weight), request.faces_one_way, model
-    return f"{zlib.crc32(repr(setting).encode())}|{zlib.crc32(request.clamps.data)}"
+    return f"{zlib.crc32(repr(setting).encode())}|{zlib.crc32(request.clamps.tobytes())}"
 
 
 def hidden_part(layer: Layer) -> Flags | None:
