@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from shapebm.machines.beta_bernoulli import ClassPriors, selection_field
 from shapebm.model import Model
 from shapebm.sampling.evidence import Evidence, LayerEvidence
-from shapebm_app.document.fields import require
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,6 @@ class HiddenConstraints:
         if model.priors and model.classes:
             return cls(model.classes[int(model.priors.shares.argmax())])
         return cls()
-
-    @classmethod
-    def from_json(cls, stored: Any) -> Self:
-        name, forced = stored["class_name"], tuple((unit, on) for unit, on in stored["forced"])
-        require(name is None or type(name) is str, "class")
-        require(all(type(u) is int and u >= 0 and type(on) is bool for u, on in forced), "units")
-        second, blend = stored.get("second_class"), float(stored.get("blend", 0))
-        require((second is None or type(second) is str) and 0 <= blend <= 1, "class")
-        return cls(name, forced, str(stored["forced_in"]), second, blend)
 
     def class_in(self, model: Model | None) -> str | None:
         return self.class_name if model and self.class_name in model.classes else None

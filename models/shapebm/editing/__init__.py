@@ -1,0 +1,1 @@
+"""Editing a stored shape: requests to the model, its proposals, and the exact tools."""
