@@ -138,6 +138,7 @@ def test_the_index_finds_each_sprite(tmp_path):
     index = json.loads((tmp_path / "sheet.json").read_text())
     sheet = np.array(Image.open(tmp_path / index["meta"]["image"]))[..., 3] > 127
     assert sheet.shape == (index["meta"]["size"]["h"], index["meta"]["size"]["w"])
+    assert index["meta"]["scale"] == "1"
     assert len(index["frames"]) == 3
     for entry in index["frames"]:
         x, y, width, height = (entry["frame"][key] for key in "xywh")

@@ -123,7 +123,7 @@ def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_n
         "image": image_name,
         "format": "I8" if style.parts is PartStyle.INDEXED else "RGBA8888",
         "size": {"w": layout.width, "h": layout.height},
-        "scale": "1" if style.timing else 1,  # Aseprite's is text, but version 1 had a number
+        "scale": "1",  # text, as in Aseprite's own files
         "frameTags": [tag] if style.timing else [],
         "layers": [
             {"name": m.name, "opacity": 255, "blendMode": "normal"} for m in sprites[0].members

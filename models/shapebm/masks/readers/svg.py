@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Literal
 from xml.etree import ElementTree
 
 from shapebm.errors import ShapeBMError, first_line
@@ -21,18 +22,32 @@ def read_svg(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     yield MaskEntry(file.name, file.stem, partial(_render, file))
 
 
-def _render(file: SourceFile) -> RawMask:
-    import resvg_py
+def render_antialiased(file: SourceFile, width: int, height: int) -> RawMask:
+    """Render the drawing with smooth edges, as large as fits in `width` and `height`."""
+    return _render_tree(parse_xml(file.read()), width, height, "geometric_precision")
 
+
+def _render(file: SourceFile) -> RawMask:
     root = parse_xml(file.read())
     side = None if _has_usable_size(root) else _OTHER_SIDE
+    return _render_tree(root, side, side, "crisp_edges")
+
+
+def _render_tree(
+    root: ElementTree.Element,
+    width: int | None,
+    height: int | None,
+    edges: Literal["crisp_edges", "geometric_precision"],
+) -> RawMask:
+    import resvg_py
+
     try:
         png = resvg_py.svg_to_bytes(
             ElementTree.tostring(root, "unicode"),
-            width=side,
-            height=side,
+            width=width,
+            height=height,
             dpi=96,
-            shape_rendering="crisp_edges",
+            shape_rendering=edges,
             skip_system_fonts=root.find(".//{*}text") is None,
         )
     except ValueError as error:
