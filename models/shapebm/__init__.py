@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from shapebm.completion.api import complete, sample
+    from shapebm.editing.api import paint
     from shapebm.errors import ShapeBMError
     from shapebm.evaluation.measures import evaluate
     from shapebm.inspection.classification import class_probabilities
@@ -42,6 +43,7 @@ __all__ = [
     "features",
     "load_model",
     "load_photo_network",
+    "paint",
     "read_labelled",
     "read_masks",
     "recognise",
@@ -65,6 +67,7 @@ _HOMES = {
     "devices": "sampling.backends.choice",
     "evaluate": "evaluation.measures",
     "features": "inspection.features",
+    "paint": "editing.api",
     "read_labelled": "masks.datasets",
     "load_model": "storage.model_file",
     "read_masks": "masks.datasets",

@@ -74,3 +74,4 @@ class Proposal:
 
     patch: Patch | None  # None if the shape stays as it is
     frame: Frame  # where the model's grid lay
+    planes: Floats | None = None  # the machine's shape in that frame, [parts, height, width]

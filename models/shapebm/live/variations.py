@@ -1,13 +1,12 @@
 """What makes an editor's chains differ under one drawing, and which of them opens it."""
 
-from dataclasses import replace
 from enum import Enum
 
 import numpy as np
 
-from shapebm.arrays import Flags, Floats, Labels, one_hot
+from shapebm.arrays import Floats
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.completion.conditioning import with_shape_field, with_stick_field
+from shapebm.completion.conditioning import with_stick_field
 from shapebm.networks.weights import GUESSES
 from shapebm.rasterising import signed_area
 from shapebm.sampling.evidence import Evidence
@@ -15,12 +14,13 @@ from shapebm.sampling.evidence import Evidence
 MAIN = 0
 """The chain whose shape is being edited. The others are its alternatives."""
 
+MAIN_GAIN = 1.8
+"""The factor on the stick field for the main shape, which follows the sticks most closely."""
+
 _ALTERNATIVE_GAIN = 0.55
-_MAIN_GAIN = 1.8
 _EXAGGERATION = 2.1  # a guess is the mean of many shapes, and so tamer than any one of them
 _SPREAD = 0.3  # the share of the gap between two random guesses that is added to a chain's own
 _MAX_DEPARTURE = 5.0  # logits from the estimate, which must still rule where it is sure
-_PULL = 0.05  # logits toward the main shape, or away from it; more gives ugly shapes
 
 _OUTPUTS = np.eye(1 + GUESSES, dtype=np.float32)
 _ESTIMATE, _GUESSES = _OUTPUTS[0], _OUTPUTS[0] + _EXAGGERATION * (_OUTPUTS[1:] - _OUTPUTS[0])
@@ -33,7 +33,7 @@ _OUTLINE_STEP = -2
 
 
 class Likeness(Enum):
-    """How alternatives relate to the main chain: how far each goes from it to its own guess."""
+    """How alternatives relate to the chosen shape. The value scales their stick fields' spread."""
 
     ALIKE = 0.3
     ANY = 1.0
@@ -43,54 +43,23 @@ class Likeness(Enum):
 class Variations:
     """A blend of the stick field's guesses for each chain; under one field all would agree."""
 
-    def __init__(self, chains: int, rng: np.random.Generator) -> None:
-        self.blends = np.tile(_ESTIMATE, (chains, 1))
+    def __init__(
+        self, chains: int, rng: np.random.Generator, likeness: Likeness = Likeness.ANY
+    ) -> None:
         self._gains = np.full((chains, 1, 1), _ALTERNATIVE_GAIN, np.float32)
-        self._gains[MAIN] = _MAIN_GAIN
-        self._likeness = Likeness.ANY
-        self._top: Flags | None = None
-        self._pull: Floats | None = None
-        self.redraw(list(range(MAIN + 1, chains)), rng)
-
-    def redraw(self, chains: list[int], rng: np.random.Generator) -> None:
-        """Give each of `chains` a guess that no other chain leans on."""
-        main = self.blends[MAIN].copy()
-        self.blends[chains] = _ESTIMATE
-        for chain in chains:
-            use = (main + self.blends.sum(axis=0))[1:] + rng.random(GUESSES)
+        self._gains[MAIN] = MAIN_GAIN
+        self._blends = np.tile(_ESTIMATE, (chains, 1))
+        for chain in range(MAIN + 1, chains):  # each takes the guess that is least used so far
+            use = self._blends.sum(axis=0)[1:] + rng.random(GUESSES)
             one, other = rng.choice(_GUESSES, 2, replace=False)
             blend = _GUESSES[use.argmin()] + _SPREAD * (one - other)
-            self.blends[chain] = main + self._likeness.value * (blend - main)
-
-    def adopt(self, chain: int | None) -> None:
-        """Let the main chain keep the build of `chain` through later edits; None for the usual."""
-        self.blends[MAIN] = _ESTIMATE if chain is None else self.blends[chain]
-
-    def set_likeness(self, likeness: Likeness, shape: Floats, top: Labels) -> None:
-        """Relate the alternatives to the main chain, which has this `shape` and `top` layer."""
-        self.clear_likeness()
-        self._likeness = likeness
-        is_alternative = np.arange(len(self.blends)).reshape(-1, 1, 1) != MAIN
-        toward = np.float32(_PULL) * is_alternative * (2 * shape - 1)
-        if likeness is Likeness.ALIKE:
-            # The top layer holds the pose, and leaves the details free (Eslami et al., Fig. 14).
-            self._top, self._pull = one_hot(top[None], 2) | ~is_alternative, toward
-        elif likeness is Likeness.DIFFERENT:
-            self._pull = -toward
-
-    def clear_likeness(self) -> None:
-        self._likeness = Likeness.ANY
-        self._top = self._pull = None
+            self._blends[chain] = _ESTIMATE + likeness.value * (blend - _ESTIMATE)
 
     def chain_evidence(self, evidence: Evidence, stick_logits: Floats | None) -> Evidence:
         """The evidence for each chain. stick_logits: [1 + GUESSES, height, width]."""
-        if self._top is not None:
-            evidence = replace(evidence, top=evidence.top.before(self._top))
-        if self._pull is not None:
-            evidence = with_shape_field(evidence, self._pull)
         if stick_logits is None:
             return evidence
-        blended = np.tensordot(self.blends, stick_logits, axes=1)
+        blended = np.tensordot(self._blends, stick_logits, axes=1)
         estimate = stick_logits[0]
         blended = blended.clip(estimate - _MAX_DEPARTURE, estimate + _MAX_DEPARTURE)
         return with_stick_field(evidence, blended, self._gains)

@@ -1,0 +1,55 @@
+"""From the machine's answer to a smooth shape on the canvas, through the detail network."""
+
+from functools import partial
+
+import numpy as np
+
+from shapebm.arrays import Floats
+from shapebm.canvas.detail import beyond_canvas, detail_frame, follow_machine, known_from_paint
+from shapebm.canvas.upsampler import Upsampler
+from shapebm.completion.detail import STICK_FREEDOM, keep_whole, known_from_sticks
+from shapebm.editing.conditions import follows_sticks
+from shapebm.editing.request import Start
+from shapebm.editing.scene import Scene
+from shapebm.networks.detail import FREEDOM, DetailNetwork, detail_size
+
+_STROKE_FREEDOM = 0.6
+_LOCAL_DETAILS_FREEDOM = 0.4
+
+
+def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed: int) -> Upsampler:
+    """The machine's `planes`, [parts, height, width], in detail if there is a `network`."""
+    grid, request, size = scene.grid, scene.request, (planes.shape[1], planes.shape[2])
+    place = detail_frame(grid.frame, size)
+    if network is None:
+        if scene.zone is None or request.start is Start.NOISE:
+            return Upsampler(planes, grid.frame)
+        # The machine's outline is coarse, so the stored one stays where the machine has not moved.
+        fine = place.resample(scene.coverage, scene.view.frame, detail_size(size))
+        return Upsampler(follow_machine(fine, grid.inside, planes.sum(axis=0))[None], place)
+    known, freedom = _known_pixels(scene, planes), FREEDOM
+    if scene.is_stroke:
+        freedom = _STROKE_FREEDOM
+    elif follows_sticks(request):
+        freedom = STICK_FREEDOM
+    elif scene.zone is not None and request.start is not Start.NOISE:
+        freedom = _LOCAL_DETAILS_FREEDOM
+    return Upsampler(network.draw(planes, known, seed, freedom, partial(keep_whole, planes)), place)
+
+
+def _known_pixels(scene: Scene, planes: Floats) -> Floats:
+    """What is fixed of the detailed shape, from -1 for background to 1. Paint wins over sticks."""
+    request, frame, size = scene.request, scene.grid.frame, (planes.shape[1], planes.shape[2])
+    if scene.zone is None:
+        known = known_from_paint(request.paint.array, frame, size)
+    else:
+        layers = np.stack([scene.on - scene.off, scene.coverage, scene.zone.region])
+        place = detail_frame(frame, size)
+        known, coverage, region = place.resample(layers, scene.view.frame, detail_size(size))
+    if follows_sticks(request) and not scene.is_stroke:
+        sticks = known_from_sticks(frame.to_grid(request.figure.segments, size), planes)
+        known = np.where(known == 0, sticks, known)
+    if scene.zone is None:
+        known[beyond_canvas(request.coverage.size, frame, size) > 0] = -1
+        return known
+    return np.asarray(np.where(region > 0.01, known, 2 * coverage - 1).clip(-1, 1), np.float32)

@@ -1,0 +1,230 @@
+"""Answering requests: the machine decides the shape, and the detail network draws it.
+
+See docs/brush.md.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from shapebm.arrays import Flags, Floats
+from shapebm.canvas.upsampler import Upsampler
+from shapebm.completion.conditioning import Conditioning, StickPredictor, with_stick_field
+from shapebm.editing.candidates import consensus_costs, draw_candidates, silhouettes_of
+from shapebm.editing.conditions import grid_conditioning, present_labels, state_of_labels
+from shapebm.editing.detailing import draw_shape
+from shapebm.editing.merging import region_patch, stroke_patch, whole_patch
+from shapebm.editing.painting import plain_paint
+from shapebm.editing.patch import FULL
+from shapebm.editing.request import PLAIN_PAINT, Proposal, Request, Start
+from shapebm.editing.scene import Scene, measure_scene
+from shapebm.live.chains import ALTERNATIVES
+from shapebm.live.shortlist import Shortlist
+from shapebm.live.variations import MAIN_GAIN, Likeness, Variations
+from shapebm.model import Model
+from shapebm.networks.detail import DetailNetwork
+from shapebm.repair.placement import Placer
+from shapebm.sampling.annealing import QUICK_ANNEALING, Annealing, restart_chains
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.evidence import Evidence
+
+_EXEMPLARS = 160
+_FOLLOWING_CHAINS = 16  # for an answer that starts from the present shape
+_FRESH_CHAINS = 48  # and for one that starts from noise
+_ALTERNATIVE_CHAINS = 96
+_MANY_CONNECTIONS = 1_500_000  # beyond which a model gets half of the last two
+_FOLLOWING = Annealing(hot=1.2, cooling_sweeps=80, settling_sweeps=20)
+_FRESH = Annealing(cooling_sweeps=130, settling_sweeps=30)
+
+_CHANCE = 0.05  # noise on the costs, or each shuffle would end on the same safe pose
+_ALTERNATIVE_ANCHORING = 0.3  # of the usual fields toward the present shape
+_PULLS = {Likeness.ALIKE: 0.3, Likeness.ANY: 0.0, Likeness.DIFFERENT: -0.05}
+"""Logits toward the chosen shape. More repulsion gives ugly shapes."""
+_DISTANCE_COSTS = {Likeness.ALIKE: 0.5, Likeness.ANY: 0.0, Likeness.DIFFERENT: -0.5}
+_SPARE_ALTERNATIVES = 4  # that may be drawn in place of those that come out like an earlier one
+_LEAST_DIFFERENCE = 0.002  # of the shape's area
+
+_SHARPNESS = 2.0  # of the machine's probabilities, against shares of coverage
+
+
+class Proposer:
+    """Answers requests with one model. It is for one thread at a time."""
+
+    def __init__(self, model: Model, backend: Backend) -> None:
+        self._model, self._backend = model, backend
+        self._exemplars: tuple[object, Flags, Shortlist] | None = None  # of the last class
+
+    def propose(self, request: Request) -> Proposal:
+        """The best answer to `request`. The same request always gets the same answer."""
+        request = self._for_model(request)
+        if _is_plain_paint(request):
+            return Proposal(plain_paint(request), request.frame)
+        scene = measure_scene(self._model, request, partial(self._placer, request))
+        if scene is None:
+            return Proposal(None, request.frame)
+        rng = np.random.default_rng(request.seed)
+        if request.start is Start.DETAILS:
+            return self._finish(scene, self._unchanged_planes(scene), request.seed)
+        conditioning = grid_conditioning(self._model, request, scene.grid)
+        evidence = conditioning.evidence
+        if (logits := self._sticks.logits(conditioning)) is not None:
+            evidence = with_stick_field(evidence, logits[:1], MAIN_GAIN)
+        is_fresh = request.start is Start.NOISE or not request.coverage
+        count = self._affordable(_FRESH_CHAINS) if is_fresh else _FOLLOWING_CHAINS
+        candidates = self._sample(scene, conditioning, evidence, count, is_fresh, rng)
+        if scene.is_stroke:
+            return self._finish(scene, candidates.mean(axis=0)[1:], request.seed)
+        if scene.zone is None:
+            costs = self._shortlist(request).costs(silhouettes_of(candidates))
+            costs += _CHANCE * rng.standard_normal(count, np.float32)
+        else:
+            costs = consensus_costs(candidates)
+        return self._finish(scene, candidates[costs.argmin(), 1:], request.seed)
+
+    def alternatives(
+        self, request: Request, chosen: Proposal, likeness: Likeness = Likeness.ANY
+    ) -> Iterator[Proposal]:
+        """Other answers to `request`, which differ from `chosen` and from each other.
+
+        There are `ALTERNATIVES` of them, or none if the request leaves the model nothing to decide.
+        """
+        request = self._for_model(request)
+        if _is_plain_paint(request):
+            return
+        if request.start is not Start.DETAILS:
+            request = replace(request, seen=None)
+        scene = measure_scene(self._model, request, partial(self._placer, request))
+        if scene is None:
+            return
+        rng = np.random.default_rng([request.seed, 1 + list(Likeness).index(likeness)])
+        shown, spares = [_shape_in_view(scene, chosen)], _SPARE_ALTERNATIVES
+        for planes in self._other_planes(scene, chosen, likeness, rng):
+            is_free = likeness is not Likeness.ALIKE
+            proposal = self._finish(scene, planes, int(rng.integers(2**32)), is_free)
+            shape = _shape_in_view(scene, proposal)
+            difference = min(np.count_nonzero(shape != other) for other in shown)
+            if spares and difference <= _LEAST_DIFFERENCE * np.count_nonzero(shape):
+                spares -= 1
+                continue
+            yield proposal
+            shown.append(shape)
+            if len(shown) > ALTERNATIVES:
+                return
+
+    def _other_planes(
+        self, scene: Scene, chosen: Proposal, likeness: Likeness, rng: np.random.Generator
+    ) -> list[Floats]:
+        """The machine's shapes for the alternatives and their spares, best first."""
+        model, request, wanted = self._model, scene.request, ALTERNATIVES + _SPARE_ALTERNATIVES
+        if request.start is Start.DETAILS:
+            return [self._unchanged_planes(scene)] * wanted
+        own = self._unchanged_planes(scene)
+        if chosen.planes is not None and chosen.planes.shape == own.shape:
+            own = scene.grid.frame.resample(chosen.planes, chosen.frame, model.size)
+        conditioning = grid_conditioning(model, request, scene.grid, _ALTERNATIVE_ANCHORING)
+        conditioning = conditioning.with_field_toward(own, _PULLS[likeness])
+        count, evidence = self._affordable(_ALTERNATIVE_CHAINS), conditioning.evidence
+        if (logits := self._sticks.logits(conditioning)) is not None:
+            evidence = Variations(count, rng, likeness).chain_evidence(evidence, logits)
+        candidates = self._sample(scene, conditioning, evidence, count, True, rng)
+        shapes, beside = silhouettes_of(candidates), own.sum(axis=0, keepdims=True) > 0.5
+        shortlist = self._shortlist(request)
+        apart = shortlist.distances(shapes, beside)[:, 0]
+        apart = (apart / max(float(np.median(apart)), 1e-6)).clip(max=2)
+        costs = shortlist.costs(shapes) + _DISTANCE_COSTS[likeness] * apart
+        return [candidates[row, 1:] for row in shortlist.choose(shapes, costs, wanted, beside)]
+
+    def _sample(
+        self,
+        scene: Scene,
+        conditioning: Conditioning,
+        evidence: Evidence,
+        count: int,
+        is_fresh: bool,
+        rng: np.random.Generator,
+    ) -> Floats:
+        """Run `count` chains, from noise if `is_fresh` and otherwise from the present shape."""
+        model, cold = self._model, scene.request.temperature
+        if is_fresh:
+            mean_shape, annealing = conditioning.restart_shape(model), replace(_FRESH, cold=cold)
+            return draw_candidates(self._backend, evidence, mean_shape, count, annealing, rng)
+        state = state_of_labels(model, present_labels(model, scene.grid.present), conditioning)
+        annealing = replace(_FOLLOWING, cold=cold)
+        return draw_candidates(self._backend, evidence, state, count, annealing, rng)
+
+    def _finish(self, scene: Scene, planes: Floats, seed: int, is_free: bool = False) -> Proposal:
+        """Draw the machine's `planes`, and merge them into the stored shape."""
+        request, frame, zone = scene.request, scene.grid.frame, scene.grid.zone
+        if zone is not None:
+            # Clamps are all or nothing, so they have lost the thin limbs outside the region.
+            planes = np.where(zone.region, planes, self._with_parts(scene, planes))
+        drawn = draw_shape(self._network if request.detail else None, scene, planes, seed)
+        parts = drawn if len(drawn.planes) == len(planes) else Upsampler(planes, frame)
+        if zone is None:
+            return Proposal(whole_patch(request, drawn, len(planes) > 1), frame, planes)
+        known_parts = parts if request.parts is not None and len(planes) > 1 else None
+        if scene.is_stroke:
+            return Proposal(stroke_patch(scene, drawn, known_parts, is_free), frame, planes)
+        return Proposal(region_patch(scene, drawn, known_parts), frame, planes)
+
+    def _unchanged_planes(self, scene: Scene) -> Floats:
+        """The shape that New Details draws: the one that was seen, or else the present one."""
+        seen, model = scene.request.seen, self._model
+        if seen is not None and len(seen.planes) == model.geometry.parts:
+            return scene.grid.frame.resample(seen.planes, seen.frame, model.size).clip(0, 1)
+        return self._with_parts(scene, model.mean_shape[1:])
+
+    def _with_parts(self, scene: Scene, guess: Floats) -> Floats:
+        """The present shape as planes. If its parts are not known, they are those of `guess`."""
+        present = scene.grid.present
+        shares = (present if len(present) == len(guess) else guess) + 1e-6
+        inside = (0.5 + _SHARPNESS * (scene.grid.inside - 0.45)).clip(0, 1)
+        return np.asarray(inside * shares / shares.sum(axis=0), np.float32)
+
+    def _for_model(self, request: Request) -> Request:
+        """`request` without parts, if the model has none."""
+        return replace(request, parts=None) if self._model.geometry.parts == 1 else request
+
+    def _affordable(self, chains: int) -> int:
+        return chains // 2 if self._model.geometry.connections > _MANY_CONNECTIONS else chains
+
+    @cached_property
+    def _network(self) -> DetailNetwork | None:
+        return DetailNetwork(self._model.detail) if self._model.detail else None
+
+    @cached_property
+    def _sticks(self) -> StickPredictor:
+        return StickPredictor(self._model)
+
+    def _placer(self, request: Request) -> Placer:
+        return Placer(self._model, self._free_samples(request)[0].astype(np.float32))
+
+    def _shortlist(self, request: Request) -> Shortlist:
+        return self._free_samples(request)[1]
+
+    def _free_samples(self, request: Request) -> tuple[Flags, Shortlist]:
+        """The model's own shapes in the request's class, and a judge of others by them."""
+        model, constraints = self._model, replace(request.constraints, forced=(), forced_in="")
+        if self._exemplars is None or self._exemplars[0] != constraints:
+            rng = np.random.default_rng(0)  # fixed, so that no answer depends on earlier requests
+            priors, sampler = constraints.priors_in(model), self._backend.make(_EXEMPLARS, rng)
+            mean_shape = priors.mean_shapes[0] if priors else model.mean_shape
+            evidence = constraints.evidence(model)
+            drawn = restart_chains(sampler, mean_shape, evidence, QUICK_ANNEALING, rng)
+            self._exemplars = constraints, silhouettes_of(drawn), Shortlist(silhouettes_of(drawn))
+        return self._exemplars[1:]
+
+
+def _is_plain_paint(request: Request) -> bool:
+    is_brush = request.region is None and request.earlier_figure is None
+    return is_brush and request.reach <= PLAIN_PAINT
+
+
+def _shape_in_view(scene: Scene, proposal: Proposal) -> Flags:
+    """The shape that `proposal` leaves, at the resolution of the scene's view."""
+    labels = (scene.request.coverage.array > FULL // 2).astype(np.uint8)
+    if proposal.patch is not None:
+        labels = proposal.patch.applied_to(labels)
+    return labels[:: scene.view.step, :: scene.view.step] != 0

@@ -1,0 +1,74 @@
+"""The region that an edit may change: around new paint and sticks, or around a pasted part."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from shapebm.arrays import Flags, Floats
+from shapebm.canvas.frame import widen_box
+from shapebm.editing.morphology import Spacing, distance_to, grown, severed_pieces, signed_depth
+from shapebm.editing.raster import Raster
+from shapebm.editing.reduced import ReducedView, enclosing_box, longer_side
+
+_MAX_LOOSE_SHARE = 0.35  # of the body: a larger piece that is cut off stays as a shape of its own
+_LOOSE_MARGIN = 0.1  # of the reach, around a piece that was cut off
+_JOIN_RADIUS, _MAX_JOIN_GAP = 0.06, 0.2  # of the longer side of the body and the part together
+
+
+@dataclass(frozen=True, eq=False)
+class Zone:
+    """Where an edit acts, on some grid of pixels. All arrays are [height, width]."""
+
+    closeness: Floats  # 1 at the edit, and falling to 0 where the region ends
+    added: Flags  # what the edit adds to the shape
+    removed: Flags  # and what it takes away
+    loose: Flags  # the pieces that this cuts off
+
+    @classmethod
+    def of_region(cls, region: Flags) -> Self:
+        """A region that the user has chosen, in which nothing in particular is asked for."""
+        nothing = np.zeros_like(region)
+        return cls(region.astype(np.float32), nothing, nothing, nothing)
+
+    @classmethod
+    def of_edit(
+        cls, shape: Flags, added: Flags, removed: Flags, reach: float, spacing: Spacing
+    ) -> Self:
+        """All that is within `reach` of the edit, and the pieces of `shape` that it cuts off."""
+        closeness = (1 - distance_to(added | removed, spacing) / reach).clip(min=0)
+        loose = np.zeros_like(shape)
+        if removed.any():
+            loose = severed_pieces(shape, shape & ~removed, _MAX_LOOSE_SHARE)
+        if loose.any():
+            # The margin is for the piece's soft edge, and must not reach into the rest.
+            beside = distance_to(loose, spacing) <= max(_LOOSE_MARGIN * reach, *spacing)
+            closeness[(beside & ~grown(shape & ~loose, 2)) | loose] = 1
+        return cls(closeness, added, removed, loose)
+
+    @property
+    def region(self) -> Flags:
+        return self.closeness > 0
+
+
+def join_region(body: Raster, part: Raster) -> Raster:
+    """The region in which to mend the join of a pasted `part`. Both are rasters of coverage.
+
+    It lies where their outlines cross, or across a short gap. It is empty if they are far apart,
+    or if one lies deep inside the other.
+    """
+    if not (body and part):
+        return Raster(body.size)
+    side = longer_side(enclosing_box([body.box, part.box]))
+    box = widen_box(part.box, math.ceil((_JOIN_RADIUS + _MAX_JOIN_GAP) * side), body.size)
+    view = ReducedView.around(box, side)
+    in_body, in_part = (view.step * signed_depth(view.coverage(each)) for each in (body, part))
+    from_both = np.maximum(np.abs(in_body), np.abs(in_part))
+    half_gap, radius = float(from_both.min()), max(_JOIN_RADIUS * side, 1.5)
+    overlaps = bool((np.minimum(in_body, in_part) > 0).any())
+    if half_gap > (radius if overlaps else _MAX_JOIN_GAP * side) / 2:
+        return Raster(body.size)
+    region = np.zeros(body.size, bool)
+    region[box] = view.enlarge(from_both, box) < half_gap + radius
+    return Raster.of(region)
