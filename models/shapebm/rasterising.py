@@ -57,7 +57,9 @@ def polygon_coverage(curves: Sequence[Curve], size: tuple[int, int]) -> Floats:
         x = (xs[edge] + (line - ys[edge]) / rise * np.diff(xs)[edge]).clip(0, width)
         row, column = line // _SCAN_LINES_PER_ROW, x.astype(np.intp)
         step = np.sign(rise) / _SCAN_LINES_PER_ROW
-        np.add.at(steps, (row, column), step * (column + 1 - x))
-        np.add.at(steps, (row, column + 1), step * (x - column))
+        # With flat indices and values of the array's type, `add.at` is many times faster.
+        index = row * (width + 2) + column
+        np.add.at(steps.ravel(), index, (step * (column + 1 - x)).astype(np.float32))
+        np.add.at(steps.ravel(), index + 1, (step * (x - column)).astype(np.float32))
     covered = np.abs(steps.cumsum(axis=1, out=steps), out=steps)
     return covered.clip(max=1, out=covered)[:, :width]

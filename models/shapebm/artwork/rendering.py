@@ -14,22 +14,27 @@ from shapebm.parts import palette_of
 from shapebm.rasterising import polygon_coverage
 
 _TOLERANCE = 1 / 600  # the most that a curve strays, as a share of the shape's longer side
+_PIXEL_TOLERANCE = 0.2  # and in pixels of the sheet on which it was drawn
+_MAX_POLYGON_ZOOM = 1.01
 _MIN_COVER = 0.01  # of a pixel, for a part to count in it
 _GIF_SHADES = 32
 
 
 def fit_splines(sprite: Silhouette, curves: Sequence[Curve]) -> list[Points]:
-    tolerance = _TOLERANCE * np.ptp(sprite.corners, axis=0).max()
+    side = np.ptp(sprite.corners, axis=0).max()
+    tolerance = min(_TOLERANCE * side, _PIXEL_TOLERANCE * max(sprite.zoom, 1))
     return [fit_beziers(curve, tolerance) for curve in curves]
 
 
 def _coverage(sprite: Silhouette, curves: Sequence[Curve]) -> Floats:
     """The share of each pixel inside `curves`.
 
-    It comes from the same splines as an SVG, so that no size shows the corners of a polygon.
+    At its own size a shape has exactly the pixels that the editor gives it. Enlarged, it comes
+    from the same splines as an SVG, so that no size shows the corners of a polygon.
     """
-    smooth = [flatten_beziers(segments) for segments in fit_splines(sprite, curves)]
-    return polygon_coverage(smooth, (round(sprite.size[1]), round(sprite.size[0])))
+    if sprite.zoom > _MAX_POLYGON_ZOOM:
+        curves = [flatten_beziers(segments) for segments in fit_splines(sprite, curves)]
+    return polygon_coverage(curves, (round(sprite.size[1]), round(sprite.size[0])))
 
 
 def _coverage_levels(sprite: Silhouette, full: int) -> Labels:

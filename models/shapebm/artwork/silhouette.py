@@ -37,6 +37,7 @@ class Silhouette:
     layers: tuple[tuple[Part, tuple[Curve, ...]], ...] = ()  # of a shape that has several parts
     colour: str = ""  # its own, as #rrggbb; otherwise whoever draws it chooses
     members: tuple["Silhouette", ...] = ()  # of a scene, from back to front
+    zoom: float = 1  # how far `stretched` has enlarged the sheet on which it was drawn
 
     @classmethod
     def scene(cls, name: str, members: Sequence["Silhouette"]) -> Self:
@@ -136,7 +137,9 @@ class Silhouette:
 
     def stretched(self, width: float, height: float) -> Self:
         factors = width / self.size[0], height / self.size[1]
-        return self._map_curves((width, height), lambda curves: (c * factors for c in curves))
+        return self._map_curves(
+            (width, height), lambda curves: (c * factors for c in curves), zoom=max(factors)
+        )
 
     def cropped(self, corners: Points) -> Self:
         """The part of the sheet between two corners, which may also lie beyond it."""
@@ -167,12 +170,17 @@ class Silhouette:
         return self._map_curves(self.size, lambda curves: (c for c in curves if not is_gone(c)))
 
     def _map_curves(
-        self, size: tuple[float, float], change: Callable[[Sequence[Curve]], Iterable[Curve]]
+        self,
+        size: tuple[float, float],
+        change: Callable[[Sequence[Curve]], Iterable[Curve]],
+        zoom: float = 1,
     ) -> Self:
         layers = tuple((part, tuple(change(curves))) for part, curves in self.layers)
         curves = tuple(change(self.curves))
-        members = tuple(member._map_curves(size, change) for member in self.members)
-        return replace(self, size=size, curves=curves, layers=layers, members=members)
+        members = tuple(member._map_curves(size, change, zoom) for member in self.members)
+        return replace(
+            self, size=size, curves=curves, layers=layers, members=members, zoom=self.zoom * zoom
+        )
 
 
 def _trace_parts(

@@ -21,6 +21,7 @@ _SIDE_LENGTH = 4.5  # up to which the side gives its direction
 _MIN_CORNER = math.radians(30)
 _MAX_SIDE_BEND = 0.08  # pixels by which the middle of a side may stray from a straight line
 _MAX_TIP = 4.0  # pixels by which a restored corner may stick out
+_MAX_LOSS = 0.25  # by which restoring a corner may make any one pixel's coverage worse
 
 
 class _Corner(NamedTuple):
@@ -82,7 +83,8 @@ def _restore_corners(curves: list[Curve], coverage: Floats) -> list[Curve]:
 
     def is_better(corner: _Corner) -> bool:
         left, top = np.rint(corner.tip - 3).clip(min=0).astype(int)
-        return bool(gain[top : top + 6, left : left + 6].sum() > 0)
+        around = gain[top : top + 6, left : left + 6]
+        return bool(around.sum() > 0 and around.min() > -_MAX_LOSS)
 
     return [
         _with_corners(curve, list(filter(is_better, corners)))

@@ -1,5 +1,6 @@
 """Reading a picture or an SVG drawing as a piece of artwork."""
 
+import math
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import Box, widen_box
 from shapebm.editing.edge_tracing import edge_steps
 from shapebm.editing.mask_tracing import trace_pixels
-from shapebm.editing.polygons import curves_around
+from shapebm.editing.polygons import curves_around, simplify_curve
 from shapebm.editing.splicing import traced_area
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
@@ -25,8 +26,8 @@ from shapebm.resampling import bounding_box
 
 ARTWORK_SUFFIXES = (*IMAGE_FORMATS, ".svg")
 
-_SVG_SIDE = 3000  # pixels; a drawing is enlarged by a whole factor, up to this longer side
-_MAX_SVG_ZOOM = 16
+_SVG_PIXELS = 7_000_000  # a drawing is enlarged by a whole factor, up to so many
+_MAX_SVG_ZOOM = 12
 _EDGE_WINDOW = 5  # pixels across a soft edge
 _MIN_HARD_STEP = 0.8  # of the contrast; a JPEG whose edges mostly jump so far was a plain mask
 
@@ -42,13 +43,15 @@ def read_artwork(path: Path) -> Silhouette:
     height, width = raw.values.shape[:2]
     with readers.name_errors(file.name):
         if file.suffix == ".svg":
-            zoom = min(max(_SVG_SIDE // max(height, width), 1), _MAX_SVG_ZOOM)
+            zoom = min(max(math.isqrt(_SVG_PIXELS // (height * width)), 1), _MAX_SVG_ZOOM)
             raw = render_antialiased(file, zoom * width, zoom * height)
         curves = _trace_picture(raw)
         if not curves:
             raise ShapeBMError("it is blank")
-    traced = Silhouette(path.stem, (raw.values.shape[1], raw.values.shape[0]), curves)
-    return traced.stretched(width, height)
+    if file.suffix == ".svg":
+        scale = np.array([width, height]) / raw.values.shape[1::-1]
+        curves = tuple(simplify_curve(scale * curve) for curve in curves)
+    return Silhouette(path.stem, (width, height), tuple(c for c in curves if len(c) > 3))
 
 
 def _trace_picture(raw: RawMask) -> tuple[Curve, ...]:

@@ -24,7 +24,8 @@ from shapebm.resampling import bounding_box
 _FIRST_WEIGHT = 0.0001  # smooths away waves of up to about 30 pixels
 _FIXED_WEIGHT = 1e6
 _WEIGHT_GROWTH = 2.5
-_MAX_ROUNDS = 40
+_LOCAL_ROUNDS = 12  # after which ever longer stretches are held, so that the fit ends soon
+_MAX_ROUNDS = 80
 
 _MAX_ERROR = 0.49  # of a pixel's coverage; under one half, so that rounding cannot flip it
 _CORNER_SIDE = 4  # pixels; a corner between two straight sides so long stays sharp
@@ -83,7 +84,7 @@ def _fit_outlines(mask: Flags, pinned: Flags) -> list[Curve]:
     weights = np.where(is_corner, _FIXED_WEIGHT, _FIRST_WEIGHT)
     forces: Points = -np.asarray(bending @ steps)
 
-    for _ in range(_MAX_ROUNDS):
+    for attempt in range(_MAX_ROUNDS):
         system = (bending + scipy.sparse.diags_array(weights)).tocsc()
         shifts = scipy.sparse.linalg.splu(system, permc_spec="NATURAL").solve(forces)
         points = np.where(is_corner[:, None], steps, steps + shifts)
@@ -91,7 +92,11 @@ def _fit_outlines(mask: Flags, pinned: Flags) -> list[Curve]:
         is_wrong = np.abs(polygon_coverage(curves, (height, width)) - mask) > _MAX_ERROR
         if not is_wrong.any():
             return curves
-        weights[_touching(steps, is_wrong)] *= _WEIGHT_GROWTH
+        # The neighbours along the curve are held too, or the error would only move on to them.
+        held = _touching(steps, is_wrong)
+        for _ in range(max(1, attempt - _LOCAL_ROUNDS)):
+            held = held | held[preceding] | held[following]
+        weights[held] *= _WEIGHT_GROWTH
     return [simplify_curve(_closed(staircase)) for staircase in staircases]
 
 

@@ -34,9 +34,17 @@ class Patch:
         result = np.zeros_like(labels) if self.replaces_all else labels.copy()
         new = (self.coverage > 0.5).astype(np.uint8)
         if has_parts:
-            new *= nearest_parts(labels[self.box]) if self.parts is None else self.parts
+            new = np.where(new, self._parts_in(labels), 0).astype(np.uint8)
         np.copyto(result[self.box], new, where=self.changed)
         return result
+
+    def _parts_in(self, labels: Labels) -> Labels:
+        """The part of each pixel of the box: the patch's own, or else the nearest in `labels`."""
+        if self.parts is not None:
+            return self.parts
+        if labels[self.box].any():
+            return nearest_parts(labels[self.box])
+        return nearest_parts(labels)[self.box]
 
 
 def nearest_parts(labels: Labels) -> Labels:

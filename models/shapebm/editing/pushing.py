@@ -42,10 +42,14 @@ def _push_curve(curve: Curve, start: complex, end: complex, radius: float) -> Cu
     longest = float(np.clip(radius / _SIDES_PER_RADIUS, *_SIDE_LIMITS))
     count = math.ceil(abs(end - start) / (_MAX_STEP * radius))
     step = (end - start) / count
+    has_moved = False
     for centre in start + step * np.arange(count):
         stretch = _subdivide(stretch, centre, radius, longest)
         closeness = (1 - (np.abs(stretch - centre) / radius) ** 2).clip(min=0)
         stretch = _thin_out(stretch + step * closeness**2, closeness > 0, longest)
+        has_moved = has_moved or bool(closeness.any())
+    if not has_moved:
+        return curve
     return np.concatenate([points[:first], stretch, points[last:]]).view(np.float64).reshape(-1, 2)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import scipy  # which loads its submodules on first use
 import shapely
+from numpy.typing import NDArray
 from shapely import Geometry, MultiPolygon
 
 from shapebm.arrays import Curve, Flags, Floats, Labels, one_hot
@@ -22,7 +23,7 @@ from shapebm.rasterising import signed_area
 from shapebm.resampling import bounding_box
 
 _MIN_CHANGE = 1.5 / FULL  # of a pixel's coverage; less is rounding
-_MIN_HARD_SHARE = 0.9  # of an outline; with so much that is not antialiased, it is a mask's
+_MIN_HARD_SHARE = 0.25  # of a new outline; the rest may run beside the old, antialiased one
 _CONTEXT = 6  # pixels around a change that are traced with it
 _EXTENSION = 3  # pixels by which an array's border is repeated, so that outlines run out of it
 _PART_BLUR = 0.8  # pixels; takes the stair steps out of the border between two parts
@@ -56,13 +57,21 @@ def traced_area(coverage: Floats, box: Box, changed: Flags | None = None) -> Mul
     """The area that `coverage` shows in `box`. Only `changed` decides whether it is antialiased."""
     if not (coverage > 0.5).any():
         return MultiPolygon()
-    steps = edge_steps(coverage, changed)
-    is_mask = len(steps) > 0 and (steps == 1).mean() > _MIN_HARD_SHARE
+    is_mask = _has_hard_edges(coverage, changed)
     extended = np.pad(coverage, _EXTENSION, mode="edge")
     curves = trace_pixels(extended > 0.5) if is_mask else trace_edges(extended)
     origin = np.array([box[1].start, box[0].start]) - _EXTENSION
     area = area_inside([curve + origin for curve in curves])
     return polygons_in(area.intersection(rectangle_of(box)))
+
+
+def _has_hard_edges(coverage: Floats, changed: Flags | None) -> bool:
+    """Whether the changed pixels are only 0 and 1, and form an edge between the two."""
+    values = coverage if changed is None else coverage[changed]
+    if ((values > _MIN_CHANGE) & (values < 1 - _MIN_CHANGE)).any():
+        return False
+    steps = edge_steps(coverage, changed)
+    return bool(np.count_nonzero(steps > 1 - _MIN_CHANGE) > _MIN_HARD_SHARE * len(steps))
 
 
 def _patch_alone(silhouette: Silhouette, patch: Patch, parts: Sequence[Part]) -> Silhouette:
@@ -125,18 +134,30 @@ def _smooth_joins(curves: Sequence[Curve], old_area: Geometry, region: Geometry)
     left, top, right, bottom = shapely.bounds(region)
     result = []
     for curve in curves:
+        is_sliver = abs(signed_area(curve)) < _MIN_AREA
+        if is_sliver and shapely.dwithin(region, shapely.points(curve), _JOIN_LENGTH).all():
+            continue
         xs, ys = curve[:-1].T
         rows = np.flatnonzero((left <= xs) & (xs <= right) & (top <= ys) & (ys <= bottom))
-        points = shapely.points(curve[rows])
+        points = np.asarray(shapely.points(curve[rows]))
         at_border = shapely.dwithin(border, points, _JOIN_LENGTH)
-        rows, points = rows[at_border], np.asarray(points)[at_border]
+        rows, points = rows[at_border], points[at_border]
         is_old = shapely.dwithin(old_outline, points, _ON_LINE)
         is_step = ~is_old & shapely.dwithin(old_outline, points, _MAX_STEP)
-        kept = np.delete(curve[:-1], rows[is_step], axis=0)
-        smoothed = np.vstack([kept, kept[:1]])
-        if len(rows) == 0 or (len(kept) > 2 and abs(signed_area(smoothed)) > _MIN_AREA):
-            result.append(smoothed)
+        result.append(_without_steps(curve, rows[is_step]))
     return result
+
+
+def _without_steps(curve: Curve, steps: NDArray[np.intp]) -> Curve:
+    """Drop the vertices in rows `steps`, apart from those that turn out to be real corners."""
+    while 0 < len(steps) < len(curve) - 3:
+        line = shapely.linearrings(np.delete(curve[:-1], steps, axis=0))
+        distances = shapely.distance(line, shapely.points(curve[steps]))
+        if distances.max() <= _MAX_STEP:
+            # In a gap that is narrower than a step, the short cut could cross the other side.
+            return shapely.get_coordinates(line) if shapely.is_simple(line) else curve
+        steps = np.delete(steps, distances.argmax())
+    return curve
 
 
 def _part_shares(silhouette: Silhouette, planes: Floats, patch: Patch) -> Floats:
