@@ -18,10 +18,10 @@ show, needs_kernel = MainWindow.show, sys.argv.pop() == "kernel"
 
 def show_and_watch(window):
     def close_when_live():
-        status, shape = window.editor.sampler.status, window.editor.layer.shape
-        if shape is None or (needs_kernel and status.is_preparing):
+        status, shape = window.sampling.link.status, window.editor.layer.labels
+        if not (status and shape.any()) or (needs_kernel and status.is_preparing):
             return
-        area = (shape.probabilities[0, 1] > 0.5).mean()
+        area = shape.mean()
         is_fast = status.backend in ("Numba kernel", "wgpu kernel", "CUDA graphs")
         is_well = 0.1 < area < 0.8 and (is_fast or not needs_kernel)
         window.close()

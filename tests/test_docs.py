@@ -15,7 +15,7 @@ from shapebm.sampling.backends import rates
 from shapebm.storage.model_file import bundled_models
 from shapebm_app.cli import commands, main
 from shapebm_app.document.document import Pin
-from shapebm_app.document.files import new_document, save_document
+from shapebm_app.document.storage.files import new_document, save_document
 from shapebm_app.ui.shell import launch
 from tests.figures import blobs, letter_f, still_shape
 from tests.masks.annotating import coco_file, packed

@@ -34,10 +34,10 @@ from shapebm.training.runs.checkpoint import VERSION as CHECKPOINT_VERSION
 from shapebm.training.runs.checkpoint import load_checkpoint
 from shapebm.training.runs.folder import PhotoRun, ShapeRun, open_run
 from shapebm_app.cli.main import main
-from shapebm_app.document.files import VERSION as DOCUMENT_VERSION
-from shapebm_app.document.files import load_document, new_document
-from shapebm_app.document.review import VERSION as REVIEW_VERSION
-from shapebm_app.document.review import Review
+from shapebm_app.document.storage.files import VERSION as DOCUMENT_VERSION
+from shapebm_app.document.storage.files import load_document, new_document
+from shapebm_app.document.review.review import VERSION as REVIEW_VERSION
+from shapebm_app.document.review.review import Review
 from shapebm_app.ui.services.settings import VERSION as SETTINGS_VERSION
 from shapebm_app.ui.services.settings import Settings, settings_path
 from tests.figures import letter_f

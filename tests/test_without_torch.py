@@ -23,7 +23,7 @@ EDITOR = """
 import sys, time
 from pathlib import Path
 from PySide6.QtWidgets import QApplication
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.document import edits
 from shapebm_app.document.tools import CanvasPoint, Tool
 from shapebm_app.ui.shell.window import MainWindow

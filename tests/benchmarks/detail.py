@@ -14,7 +14,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `shapebm` does
 
 from PySide6.QtCore import QEvent
 
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import LEFT, NO_BUTTON, Driver, pause, send_mouse, wait_for

@@ -2,7 +2,7 @@
 
 try:
     from shapebm_app.document import edits
-    from shapebm_app.document.files import new_document
+    from shapebm_app.document.storage.files import new_document
     from shapebm_app.document.tools import CanvasPoint, Tool
     from shapebm_app.ui.shell.launch import start_application
     from shapebm_app.ui.shell.window import MainWindow

@@ -13,7 +13,7 @@ import numpy as np
 
 import shapebm
 from shapebm.machines.geometry import Geometry
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.benchmarks.window import open_inspector

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from shapebm_app.document import edits
-from shapebm_app.document.files import save_document
+from shapebm_app.document.storage.files import save_document
 from shapebm_app.document.rendering import drawn_shape
 from tests.figures import overlap
 from tests.live.session import Session

@@ -14,7 +14,7 @@ from shapebm.canvas.frame import FREE, Frame
 from shapebm.rigging.figure import Figure
 from shapebm_app.document.base import FrozenBase
 from shapebm_app.document.document import Pin
-from shapebm_app.document.files import load_document, new_document, open_document, save_document
+from shapebm_app.document.storage.files import load_document, new_document, open_document, save_document
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.timeline import timeline_frames
 from tests import exact

@@ -7,7 +7,7 @@ from scipy import ndimage
 from shapebm.canvas.frame import FREE, OFF, ON
 from shapebm_app.document import edits
 from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.document.tools import CanvasPoint, Snap, Tool, stroke
 from tests.figures import still_shape
 

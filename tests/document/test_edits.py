@@ -15,7 +15,7 @@ from shapebm_app.document.drawing import Drawing
 from shapebm_app.document.edits import Edit, Reaction
 from shapebm_app.document.fields import FLAG, Declaration, declarations
 from shapebm_app.document.layer import Layer
-from shapebm_app.document.source_mask import SourceMask
+from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.tools import CanvasPoint, Tool
 from tests.figures import still_shape
 from tests.repair.making import horse

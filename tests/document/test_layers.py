@@ -12,7 +12,7 @@ from shapebm.rigging.skeleton import pose_by_joint
 from shapebm_app.document import arranging, edits, posing, timeline
 from shapebm_app.document.document import Playback
 from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.files import encode_document, open_document, save_document
+from shapebm_app.document.storage.files import encode_document, open_document, save_document
 from shapebm_app.document.rendering import scene_of, silhouette_of
 from shapebm_app.document.tools import CanvasPoint, Tool
 from shapebm_app.document.transforms import Similarity

@@ -12,11 +12,11 @@ from shapebm.masks.editable import items_with_label, open_editable
 from shapebm_app.document import arranging, objects
 from shapebm_app.document.drawing import Drawing
 from shapebm_app.document.edits import Edit, Patch
-from shapebm_app.document.files import new_document, open_document, save_document
-from shapebm_app.document.mask_saving import FinishedObject, save_objects
-from shapebm_app.document.masks import picture_document
+from shapebm_app.document.storage.files import new_document, open_document, save_document
+from shapebm_app.document.review.saving import FinishedObject, save_objects
+from shapebm_app.document.review.opening import picture_document
 from shapebm_app.document.rendering import repaired_mask
-from shapebm_app.document.review import Review
+from shapebm_app.document.review.review import Review
 
 SIZE = 40, 60
 CORNERS = {"1": (2, 2), "2": (22, 2), "3": (42, 2)}

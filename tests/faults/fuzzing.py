@@ -41,13 +41,13 @@ from shapebm.repair.from_photos import checked_box
 from shapebm.training.runs.folder import open_run
 from shapebm.training.runs.runner import run_training
 from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.files import new_document, open_document, save_document
-from shapebm_app.document.mask_saving import FinishedObject, save_objects
-from shapebm_app.document.masks import picture_document
+from shapebm_app.document.storage.files import new_document, open_document, save_document
+from shapebm_app.document.review.saving import FinishedObject, save_objects
+from shapebm_app.document.review.opening import picture_document
 from shapebm_app.document.objects import delete_object, hidden_part
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.rendering import repaired_mask
-from shapebm_app.document.review import PROGRESS_FILE, Review
+from shapebm_app.document.review.review import PROGRESS_FILE, Review
 from shapebm_app.ui.services.settings import Settings
 from tests import exact
 from tests.faults.damage import damaged

@@ -17,7 +17,7 @@ import numpy as np
 import shapebm
 from shapebm.masks.writers import write_mask_picture
 from shapebm.training.runs import runner
-from shapebm_app.document.files import load_document, new_document, save_document
+from shapebm_app.document.storage.files import load_document, new_document, save_document
 from tests import exact
 from tests.training.tiny_runs import assert_same_weights, tiny_run, train_run
 

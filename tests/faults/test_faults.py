@@ -13,7 +13,7 @@ import pytest
 import shapebm
 from shapebm import ShapeBMError
 from shapebm.masks.writers import write_shapes
-from shapebm_app.document.files import new_document, save_document
+from shapebm_app.document.storage.files import new_document, save_document
 from tests import exact
 from tests.recognition.synthetic import topics, train_network
 from tests.training.tiny_runs import assert_same_weights, tiny_run, train_run

@@ -20,7 +20,7 @@ from shapebm.storage.model_file import model_tensors
 from shapebm_app.document.base import FrozenBase
 from shapebm_app.document.constraints import HiddenConstraints
 from shapebm_app.document.document import Document, Pin
-from shapebm_app.document.files import load_document, save_document
+from shapebm_app.document.storage.files import load_document, save_document
 from shapebm_app.document.layer import (
     TEMPERATURE_RANGE,
     Layer,

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from shapebm_app.document.files import OpenedDocument, new_document
+from shapebm_app.document.storage.files import OpenedDocument, new_document
 from shapebm_app.ui.services.toolbox import CanvasView
 from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import Driver

@@ -4,17 +4,13 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
-from shapebm.live import search
-from shapebm_app.document.files import OpenedDocument, new_document
+from shapebm_app.document.storage.files import OpenedDocument, new_document
 from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import Driver, ManualClock
 
 
 @pytest.fixture
-def open_window(qtbot, kernel, monkeypatch):
-    # Full searches for alternatives would take most of the time. `tests/live` checks those.
-    for rounds in "_EXEMPLAR_ROUNDS", "_ROUNDS", "_FEWER_ROUNDS":
-        monkeypatch.setattr(search, rounds, 3)
+def open_window(qtbot, kernel):
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     windows = []
 
@@ -28,6 +24,8 @@ def open_window(qtbot, kernel, monkeypatch):
             window.resize(*size)
         with qtbot.waitExposed(window):
             window.show()
+        window.services.alternatives.set_wanted(False)  # they would take most of the time
+        window.editor.finish()
         return Driver(window)
 
     yield open_window

@@ -83,19 +83,27 @@ def set_settings(user, preview, **values):
 class Driver:
     def __init__(self, window):
         self.window, self.editor, self.canvas = window, window.editor, window.canvas
+        self.sampling = window.sampling
 
     @property
-    def clamps(self):
-        return self.editor.layer.clamps
+    def paint(self):
+        return self.editor.layer.paint.array
 
     @property
     def shape(self):
-        return self.editor.shapes.probabilities[0, 1] > 0.5
+        """The stored shape on the canvas, once the last edit is complete."""
+        self.editor.finish()
+        return self.editor.layer.labels != 0
+
+    @property
+    def chain(self):
+        """The main chain's shape, on the model's grid."""
+        return self.sampling.chains.probabilities[0, 1:].sum(axis=0) > 0.5
 
     @property
     def clock(self):
         """None in a window that runs in real time, on the sampler's own thread."""
-        clock = self.editor.sampler.clock
+        clock = self.sampling.link.clock
         return clock if isinstance(clock, ManualClock) else None
 
     def wait_until(self, condition):
@@ -104,8 +112,8 @@ class Driver:
         def is_met():
             for _ in range(MAX_TICKS * bool(self.clock)):
                 if not (
-                    self._tick(BUSY_UPDATE_SECONDS * self.editor.is_streaming)
-                    or self.editor.is_streaming
+                    self._tick(BUSY_UPDATE_SECONDS * self.sampling.is_streaming)
+                    or self.sampling.is_streaming
                 ):
                     break
             return bool(condition())
@@ -123,7 +131,7 @@ class Driver:
     def _tick(self, seconds):
         QApplication.processEvents()
         self.clock.now += 1.001 * seconds
-        worked = self.editor.sampler.tick()
+        worked = self.sampling.link.tick()
         QApplication.processEvents()
         return worked
 
@@ -139,26 +147,33 @@ class Driver:
 
     def catch_up(self):
         """Wait for an update that follows everything done so far."""
-        editor = self.editor
+        sampling = self.sampling
         self._sample_until(
-            lambda: editor.last_update and editor.last_update.request == editor.newest_request, 0
+            lambda: (
+                sampling.last_update and sampling.last_update.request == sampling.newest_request
+            ),
+            0,
         )
 
     def settle(self):
+        """Wait for the last edit's result, and then for the chains to rest."""
+        if not self.editor.is_dragging:
+            self.editor.finish()
         self.catch_up()
-        self._sample_until(lambda: not self.editor.last_update.busy, BUSY_UPDATE_SECONDS)
+        self._sample_until(lambda: not self.sampling.last_update.busy, BUSY_UPDATE_SECONDS)
 
     def wait_updates(self, count):
         """Chains that would rest meanwhile are kept going."""
         self.catch_up()
-        serial = self.editor.last_update.serial + count
-        self.editor.sampler.set_may_rest(False)
-        self._sample_until(lambda: self.editor.last_update.serial >= serial, IDLE_UPDATE_SECONDS)
-        self.editor.sampler.set_may_rest(True)
+        serial = self.sampling.last_update.serial + count
+        self.sampling.link.set_may_rest(False)
+        self._sample_until(lambda: self.sampling.last_update.serial >= serial, IDLE_UPDATE_SECONDS)
+        self.sampling.link.set_may_rest(True)
 
     def at(self, row, column):
         """Where the centre of a model pixel is in the view."""
-        frame, (width, height) = self.editor.layer.frame, self.editor.layer.cell
+        frame, (rows, columns) = self.editor.layer.frame, self.editor.model.size
+        width, height = frame.width / columns, frame.height / rows
         return self.canvas.canvas_to_view().map(
             QPointF(frame.left + (column + 0.5) * width, frame.top + (row + 0.5) * height)
         )
@@ -175,9 +190,20 @@ class Driver:
         self.wait_until(lambda: not self.window.tasks.listed)
 
     def finish_drawing(self):
-        """Wait for the chains to settle, and then for every picture of their shapes."""
+        """Wait for the last edit, and for all that is derived from it."""
         self.settle()
-        self.wait_until(lambda: self.window.renderer.is_done)
+        self.wait_until(lambda: self.window.scheduler.is_idle)
+
+    def alternatives(self):
+        """The other answers to the last edit. The fixture keeps them switched off until now."""
+        self.window.services.alternatives.set_wanted(True)
+        self.finish_drawing()
+        return self.window.services.alternatives.layers
+
+    def stroke(self, *places, **options):
+        """Drag through places on the canvas, and wait for the result."""
+        self.drag(*self.on_canvas(*places), **options)
+        self.editor.finish()
 
     def drag(self, *positions, button=LEFT, release=True, keys=NO_KEYS):
         viewport = self.canvas.viewport()

@@ -20,7 +20,7 @@ from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
 from shapebm.artwork.writers import encode_png
 from shapebm.sampling.backends.cpu.loading import LOADERS
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.document.rendering import silhouette_of
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow

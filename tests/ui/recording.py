@@ -15,7 +15,7 @@ from PySide6.QtCore import QEvent, QPointF
 
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.motions import motion_named
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.document.timeline import timeline_frames
 from shapebm_app.document.tools import Tool
 from shapebm_app.ui.shell.launch import start_application

@@ -12,9 +12,9 @@ import shapebm
 from shapebm.canvas.frame import FREE
 from shapebm.repair import inpaint
 from shapebm_app.document import objects
-from shapebm_app.document.files import open_document
+from shapebm_app.document.storage.files import open_document
 from shapebm_app.document.rendering import repaired_mask
-from shapebm_app.ui.repair import sam
+from shapebm_app.ui.annotate import sam
 from tests.document.test_objects import write_file
 from tests.figures import overlap
 from tests.repair.making import hole, horse, lame

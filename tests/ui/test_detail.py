@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from shapebm.resampling import bounding_box
 from shapebm_app.document import edits
-from shapebm_app.document.files import OpenedDocument, load_document, new_document
+from shapebm_app.document.storage.files import OpenedDocument, load_document, new_document
 from shapebm_app.document.rendering import drawn_shape
 from shapebm_app.ui.export.dialog import ExportKind
 from tests.figures import overlap

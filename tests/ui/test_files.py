@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMessageBox
 
 import shapebm
 from shapebm.machines.geometry import Geometry
-from shapebm_app.document.files import load_document, new_document, open_document
+from shapebm_app.document.storage.files import load_document, new_document, open_document
 from shapebm_app.ui.services.theme import LIGHT
 from tests import exact
 from tests.ui.driver import rgb

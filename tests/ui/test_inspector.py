@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 
 import shapebm
 from shapebm.machines.beta_bernoulli import selection_field
-from shapebm_app.document.files import new_document, open_document
+from shapebm_app.document.storage.files import new_document, open_document
 from shapebm_app.ui.inspector import subject
 from shapebm_app.ui.inspector.machine import TURNED_OFF, TURNED_ON
 from shapebm_app.ui.widgets.painting import weight_colours

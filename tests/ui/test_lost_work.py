@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QMessageBox
 
 from shapebm.repair import inpaint
 from shapebm_app.document import edits
-from shapebm_app.document.files import load_document, open_document
-from shapebm_app.document.review import PROGRESS_FILE
+from shapebm_app.document.storage.files import load_document, open_document
+from shapebm_app.document.review.review import PROGRESS_FILE
 from shapebm_app.document.tools import CanvasPoint, Tool
-from shapebm_app.ui.repair import commands
+from shapebm_app.ui.annotate import commands
 from shapebm_app.ui.services.settings import Settings
 from tests.repair.making import horse
 

@@ -7,8 +7,8 @@ from PIL import Image, ImageColor
 from shapebm.arrays import likeliest
 from shapebm.canvas.frame import FREE, ON
 from shapebm_app.document import edits
-from shapebm_app.document.files import load_document, new_document
-from shapebm_app.document.review import Review
+from shapebm_app.document.storage.files import load_document, new_document
+from shapebm_app.document.review.review import Review
 from shapebm_app.ui.canvas.mask_picture import held_colour
 
 HAIR, BAG = 1, 7

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from shapebm_app import home, system_libraries
-from shapebm_app.document.files import load_document
+from shapebm_app.document.storage.files import load_document
 from shapebm_app.system_libraries import explain_failed_start
 
 ROOT = Path(__file__).parents[2]

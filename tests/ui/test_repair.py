@@ -14,8 +14,8 @@ from shapebm.repair import inpaint
 from shapebm_app import home
 from shapebm_app.document import edits, history
 from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.files import new_document, open_document
-from shapebm_app.document.review import Review
+from shapebm_app.document.storage.files import new_document, open_document
+from shapebm_app.document.review.review import Review
 from shapebm_app.document.tools import CanvasPoint
 from shapebm_app.ui.canvas.mask_picture import ADDED
 from tests.repair.making import hole, horse, lame

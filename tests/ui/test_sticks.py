@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor
 
 from shapebm.segments import pixel_indices
 from shapebm_app.document.document import Document
-from shapebm_app.document.files import OpenedDocument, new_document
+from shapebm_app.document.storage.files import OpenedDocument, new_document
 from shapebm_app.ui.services.theme import LIGHT
 from tests.ui.driver import RIGHT
 

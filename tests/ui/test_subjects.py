@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from shapebm.live.cohesion import largest_piece
 from shapebm.storage.model_file import bundled_models
 from shapebm_app import library
-from shapebm_app.document.files import OpenedDocument, load_document, new_document
+from shapebm_app.document.storage.files import OpenedDocument, load_document, new_document
 from tests.training.tiny_runs import tiny_run, train_run
 from tests.ui.driver import RIGHT, wait_for
 

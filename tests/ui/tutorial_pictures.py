@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 from PySide6.QtCore import QEvent, Qt
 
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.repair.making import horse

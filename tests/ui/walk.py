@@ -38,7 +38,7 @@ from PySide6.QtWidgets import (
 import shapebm
 from shapebm.parts import named_parts
 from shapebm.storage.model_file import bundled_models
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.document.tools import Tool
 from shapebm_app.ui.services.toolbox import Workspace
 from shapebm_app.ui.shell.command_search import CommandSearch

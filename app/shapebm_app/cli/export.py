@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from shapebm.artwork.silhouette import Silhouette
     from shapebm.artwork.style import Timing
     from shapebm_app.document.document import Document
-    from shapebm_app.document.files import OpenedDocument
-    from shapebm_app.document.layer import Layer
+    from shapebm_app.document.layers.layer import Layer
+    from shapebm_app.document.storage.files import OpenedDocument
 
 
 class _Item(NamedTuple):
@@ -157,7 +157,7 @@ def _read(
     from shapebm.masks.entries import ReadReport
     from shapebm.masks.inputs import list_mask_files, read_input_masks
     from shapebm.parts import ONE_PART
-    from shapebm_app.document.files import SUFFIX, open_document
+    from shapebm_app.document.storage.files import SUFFIX, open_document
 
     if source.suffix.lower() == SUFFIX:
         return _items_of(open_document(source), Path(source.stem), pins)
@@ -179,8 +179,8 @@ def _read(
 
 
 def _pose(name: str, source: str | None, rng: "np.random.Generator") -> list[_Item]:
-    from shapebm_app.document.exporting import posed_document
-    from shapebm_app.document.files import DEFAULT_MODEL, OpenedDocument
+    from shapebm_app.document.animations import posed_document
+    from shapebm_app.document.storage.files import DEFAULT_MODEL, OpenedDocument
 
     model = shapebm.load_model(source := source or DEFAULT_MODEL)
     return _items_of(
@@ -189,20 +189,20 @@ def _pose(name: str, source: str | None, rng: "np.random.Generator") -> list[_It
 
 
 def _items_of(opened: "OpenedDocument", name: Path, pins: bool) -> list[_Item]:
-    from shapebm_app.document.rendering import scene_of, silhouette_of
-
     document = opened.document
     if pins and not document.pins:
         raise ShapeBMError(f"{opened.path} has no pins")
     if not pins:
-        return [_Item(name, scene_of(document, str(name)), document.layer, False, document)]
-    numbered = enumerate(document.pins, start=1)
-    named = {Path(f"{name} {n}"): pin.applied_to(document.layer) for n, pin in numbered}
-    return [_Item(path, silhouette_of(each, str(path)), each, True) for path, each in named.items()]
+        return [_Item(name, document.scene(str(name)), document.layer, False, document)]
+    items = []
+    for number, pin in enumerate(document.pins, start=1):
+        title, layer = f"{name} {number}", replace(pin, model=document.layer.model)
+        items.append(_Item(Path(title), replace(pin.shape, name=title), layer, is_pin=True))
+    return items
 
 
 def _has_keys(item: _Item) -> bool:
-    return item.document is not None and any(layer.keys for layer in item.document.layers)
+    return item.document is not None and any(layer.keys for layer in item.document.artworks)
 
 
 def _timeline(
@@ -231,20 +231,20 @@ def _in_motion(
     from shapebm.artwork.style import Timing
     from shapebm.rigging import api
     from shapebm.rigging.motions import motion_named
-    from shapebm_app.document import posing, timeline
+    from shapebm_app.document import timeline
     from shapebm_app.document.document import Playback
-    from shapebm_app.document.drawing import Drawing
-    from shapebm_app.document.files import DEFAULT_MODEL
+    from shapebm_app.document.edits import keys
+    from shapebm_app.document.storage.files import DEFAULT_MODEL
 
     if len(items) > 1:
         raise ShapeBMError(f"--motion moves one shape, and these are {len(items)}")
-    count = frames or posing.MOTION_KEYS
+    count = frames or keys.MOTION_KEYS
     if items and (document := items[0].document):
         check_size(items[0].silhouette, count)
         motion = motion_named(name, document.layer.model, document.layer.figure)
-        (drawing := Drawing(document)).apply(posing.apply_motion(document, motion, count))
+        moved = keys.apply_motion(document, motion, count).document
         # Other layers' keys are spread over this loop.
-        moved = drawing.document.updated(in_betweens=0, playback=Playback.LOOP)
+        moved = replace(moved, in_betweens=0, playback=Playback.LOOP)
         pictures = timeline.timeline_frames(moved, rng, total=count)
     else:
         model = shapebm.load_model(source or DEFAULT_MODEL)
@@ -271,19 +271,18 @@ def _animated(
     rng: "np.random.Generator",
     check_size: _SizeCheck,
 ) -> list[_Item]:
-    from shapebm_app.document import exporting
+    from shapebm_app.document import animations, timeline
 
     layers = [item.layer for item in items if item.layer]
     if len(layers) < len(items):
         raise ShapeBMError("--animate takes documents and poses, not masks")
-    if (model := layers[0].model) is None:
+    if layers[0].model is None:
         raise ShapeBMError(f"--animate needs the model {layers[0].model_reference.source}")
-    check_size(items[0].silhouette, exporting.animation_length(kind, steps, len(items), loops))
     if kind == "move":
-        made = exporting.move_animation(layers, model, rng, steps or exporting.MOVE_STEPS)
-        made = exporting.there_and_back(made) if loops else made
-    elif len(items) == 1 and not items[0].is_pin:
-        made = exporting.chain_animation(layers[0], model, rng, steps or exporting.CHAIN_STEPS)
-    else:
+        move = animations.move_through(layers, steps or animations.MOVE_STEPS, goes_back=loops)
+        check_size(items[0].silhouette, timeline.frame_count(move))
+        return _numbered(timeline.timeline_frames(move, rng))
+    if len(items) > 1 or items[0].is_pin:
         raise ShapeBMError("--animate chain takes the shape of one document, or one pose")
-    return _numbered(made)
+    check_size(items[0].silhouette, steps := steps or animations.CHAIN_STEPS)
+    return _numbered(animations.chain_animation(layers[0], rng, steps))

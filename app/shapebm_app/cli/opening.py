@@ -26,8 +26,10 @@ def _edit(file: Path | None, model: str | None, seed: int | None, device: str | 
     from shapebm.sampling.backends.devices import AUTO, CPU, adapter_number, is_wgpu
     from shapebm.storage.model_file import SUFFIX as MODEL_SUFFIX
     from shapebm.storage.model_file import is_photo_network
-    from shapebm_app.document.files import DEFAULT_MODEL, new_document, open_document
-    from shapebm_app.document.masks import holds_many_masks, picture_document
+    from shapebm_app.document.document import Document
+    from shapebm_app.document.importing import import_artwork
+    from shapebm_app.document.review.opening import holds_many_masks, picture_document
+    from shapebm_app.document.storage.files import DEFAULT_MODEL, new_document, open_document
     from shapebm_app.ui.shell.launch import run_editor
 
     if file and not file.exists():
@@ -35,6 +37,10 @@ def _edit(file: Path | None, model: str | None, seed: int | None, device: str | 
     suffix, to_show = file.suffix.lower() if file else "", None
     if file and is_photo_network(str(file)):
         opened, to_show = new_document(model or DEFAULT_MODEL), file
+    elif file and suffix == ".svg":
+        opened = new_document(model or DEFAULT_MODEL)
+        artwork = import_artwork(file, opened.document.layer)
+        opened = opened._replace(document=Document((artwork,)))
     elif file is None or file.is_dir() or suffix in MASK_SUFFIXES:
         opened = new_document(model or DEFAULT_MODEL)
         if file and not holds_many_masks(file):

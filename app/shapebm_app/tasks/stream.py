@@ -9,7 +9,6 @@ import numpy as np
 from shapebm.completion.conditioning import Conditioning, StickPredictor
 from shapebm.live.chains import (
     ALTERNATIVES,
-    SEARCH_SWEEPS,
     SWEEPS_PER_UPDATE,
     LiveChains,
     PartialUpdate,
@@ -23,8 +22,6 @@ Clock: TypeAlias = Callable[[], float]
 """Gives the time in seconds."""
 MIN_SWEEPS = 10
 _SECONDS_FOR_SWEEPS = 0.006
-_SEARCH_CONNECTIONS = 1_000_000  # beyond which a search gets fewer sweeps in each update
-_TWIN_SPEED = 0.1  # about, against the kernel's
 _QUICK_CONNECTIONS = 20_000_000  # with which the kernel takes about 2 ms over one chain's update
 
 
@@ -94,9 +91,7 @@ class LiveStream:
     def advance(self) -> int:
         """Compute any other update, with the sweeps that the back end can afford; returns those."""
         start, was_busy, self._sticks_moved = self._clock(), self.chains.busy, False
-        share = min(_SEARCH_CONNECTIONS / self._model.geometry.connections, 1)
-        share *= _TWIN_SPEED if self.backend.name == TWIN else 1
-        sweeps = self.chains.advance(self._sweeps, max(round(share * SEARCH_SWEEPS), MIN_SWEEPS))
+        sweeps = self.chains.advance(self._sweeps)
         if was_busy:
             affordable = sweeps * _SECONDS_FOR_SWEEPS / max(self._clock() - start, 1e-6)
             wanted = round((sweeps + affordable) / 2)

@@ -1,11 +1,8 @@
-"""Shapes in time: a chain left to wander, a move from shape to shape, and a posed skin."""
+"""Shapes in time: a chain left to wander, one that melts into another, and a posed skin."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -37,15 +34,6 @@ _MOVING_TEMPERATURE = 0.5
 _MORPH_FIELD = 2.0  # logits for each pixel of depth
 _END_FIELD = 10.0  # logits toward a pose, on reaching it
 _END_REACH = 0.35  # the share of a move over which that field fades
-
-
-class Pose(NamedTuple):
-    """A shape that a move passes through."""
-
-    shape: ChainSnapshot
-    frame: Frame
-    figure: Figure  # on the canvas
-    hidden_evidence: Evidence = Evidence()  # such as its class
 
 
 class Animator:
@@ -99,41 +87,23 @@ class Animator:
             latest = self._sampler.run(_SWEEPS_PER_STEP, temperature)[0, 1:]
             shown = shown + np.float32(_WANDERING_BLEND) * (latest - shown)
 
-    def move(self, poses: Sequence[Pose], steps: int) -> Iterator[tuple[Floats, Frame]]:
-        """Each part's probability and the frame, at `steps` steps from each pose to the next.
-
-        The poses themselves are shown exactly.
-        """
-        poses = [pose._replace(shape=pose.shape.fitted_to(self._model.geometry)) for pose in poses]
-        yield poses[0].shape.planes, poses[0].frame
-        for start, end in pairwise(poses):
-            self._sampler.set_state(start.shape.state)
-            for step in range(1, steps):
-                yield self.between(start, end, (1 - math.cos(math.pi * step / steps)) / 2)
-            yield end.shape.planes, end.frame
-
-    def between(self, start: Pose, end: Pose, share: float) -> tuple[Floats, Frame]:
-        """Figures with the same bones move joint by joint; other outlines melt into each other."""
+    def between(self, start: PosedSkin, end: PosedSkin, share: float) -> tuple[Floats, Frame]:
+        """A shape that `share` of the way through the melting of one outline into another."""
         least, greatest = (1 - share) * start.frame.corners + share * end.frame.corners
         (left, top), (width, height) = least.tolist(), (greatest - least).tolist()
         nearer = start if share < 0.5 else end
         frame = Frame(left, top, width, height, nearer.frame.mirrored)
         first, last = (
-            pose.shape.planes[..., :: 1 if pose.frame.mirrored == frame.mirrored else -1]
-            for pose in (start, end)
+            each.coarse[..., :: 1 if each.frame.mirrored == frame.mirrored else -1]
+            for each in (start, end)
         )
-        if start.figure and start.figure.bones == end.figure.bones and self._model.sticks:
-            figure = start.figure.at((1 - share) * start.figure.points + share * end.figure.points)
-            conditioning = self._condition_on(figure, frame)
-        else:
-            depth = (1 - share) * _signed_depth(first) + share * _signed_depth(last)
-            field = (_MORPH_FIELD * depth).astype(np.float32)
-            conditioning = self._condition_on(Figure(), frame).with_field(field)
+        depth = (1 - share) * _signed_depth(first) + share * _signed_depth(last)
+        field = (_MORPH_FIELD * depth).astype(np.float32)
+        conditioning = self._condition_on(Figure(), frame).with_field(field)
         for shape, distance in (first, share), (last, 1 - share):
             pull = _END_FIELD * max(0, 1 - distance / _END_REACH) ** 2
             conditioning = conditioning.with_field_toward(shape, pull)
-        pixels = self._evidence(conditioning).pixels
-        self._sampler.set_evidence(replace(nearer.hidden_evidence, pixels=pixels))
+        self._sampler.set_evidence(conditioning.evidence)
         self._sampler.run(_SWEEPS_PER_STEP // 2, _MOVING_TEMPERATURE)
         return self._sampler.run(_SWEEPS_PER_STEP, _MOVING_TEMPERATURE)[0, 1:], frame
 

@@ -3,17 +3,17 @@
 import math
 
 import numpy as np
-from PySide6.QtGui import QTransform
+from PySide6.QtCore import Qt
 
 from shapebm.arrays import Points
-from shapebm_app.document import arranging
-from shapebm_app.document.rendering import corners_of
-from shapebm_app.document.tools import CanvasPoint, Tool
-from shapebm_app.document.transforms import Similarity
-from shapebm_app.ui.canvas.gestures import Gesture
-from shapebm_app.ui.services.editor import Editor
+from shapebm.editing import outlines
+from shapebm_app.document.edits import arranging
+from shapebm_app.document.layers.similarity import Similarity
+from shapebm_app.document.strokes import CanvasPoint
+from shapebm_app.ui.canvas.gestures import GRIP, Gesture, Hand, Press
+from shapebm_app.ui.services.toolbox import Tool
 
-_GRIP, _DRAG, _KNOB_HEIGHT = 10, 3, 24  # pixels of the screen
+_KNOB_HEIGHT = 24  # pixels of the screen
 _SCALE_RANGE = (0.05, 8)
 _SNAP = math.radians(15)
 
@@ -25,62 +25,51 @@ def handles_of(corners: Points, pixel: float) -> Points:
     return np.array([(left, top), (right, top), (right, bottom), (left, bottom), knob])
 
 
-def handle_at(editor: Editor, point: CanvasPoint, pixel: float) -> int | None:
-    gaps = np.abs(handles_of(corners_of(editor.layer), pixel) - point).max(axis=1)
-    return int(gaps.argmin()) if gaps.min() <= _GRIP * pixel else None
-
-
 class TransformDrag(Gesture):
-    """Scales by a corner, turns by the knob, and otherwise moves. It is a preview until it ends.
+    """Scales by a corner, rotates by the knob, and otherwise moves the layer under the pointer.
 
-    snaps: keep to steps of 15 degrees, or to one axis; with_keys: take the layer's keys along.
+    Shift keeps to steps of 15 degrees, or to one axis. With the stick tool it moves only the
+    present pose, and leaves the keys where they are.
     """
 
-    def __init__(
-        self,
-        editor: Editor,
-        start: CanvasPoint,
-        pixel: float,
-        handle: int | None = None,
-        snaps: bool = False,
-        with_keys: bool = True,
-    ) -> None:
-        super().__init__(editor, Tool.MOVE, start)
-        editor.end_stroke()
+    def __init__(self, hand: Hand, press: Press) -> None:
+        super().__init__(hand, press)
         self._change, self._name = Similarity(), "Move"
-        self._pixel, self._handle, self._snaps, self._with_keys = pixel, handle, snaps, with_keys
-        self._handles = handles_of(corners_of(editor.layer), pixel)
-
-    @property
-    def preview(self) -> QTransform:
-        factor, shift = complex(self._change.factor), complex(self._change.shift)
-        return QTransform(
-            factor.real, factor.imag, -factor.imag, factor.real, shift.real, shift.imag
-        )
+        self._snaps = bool(press.keys & Qt.KeyboardModifier.ShiftModifier)
+        self._handles = handles_of(self.editor.layer.corners, hand.pixel)
+        self._handle: int | None = None
+        if press.tool is Tool.MOVE:
+            gaps = np.abs(self._handles - self.start).max(axis=1)
+            if gaps.min() <= GRIP * hand.pixel:
+                self._handle = int(gaps.argmin())
+            else:
+                self.editor.apply(arranging.select_layer_at, self.start)
 
     def move(self, to: CanvasPoint) -> None:
-        if self._change == Similarity() and math.dist(self.start, to) < _DRAG * self._pixel:
-            return
-        if self._handle is None:
-            across, down = np.rint(np.subtract(to, self.start))
-            if self._snaps:
-                across, down = (across, 0) if abs(across) > abs(down) else (0, down)
-            self._change = Similarity(1, complex(across, down))
-            return
-        turns = self._handle == len(self._handles) - 1
-        centre = (
-            self._handles[:4].mean(axis=0)
-            if turns
-            else self._handles[self._handle - 2 + 4 * (self._handle < 2)]
-        )
-        ratio = complex(*(to - centre)) / (complex(*(self.start - centre)) or 1)
-        angle = _SNAP * round(np.angle(ratio) / _SNAP) if self._snaps else np.angle(ratio)
-        factor = np.exp(1j * angle) if turns else np.clip(ratio.real, *_SCALE_RANGE)
-        self._change, self._name = Similarity.about(centre, factor), "Rotate" if turns else "Scale"
+        self.last = to
+        if self.sketch or self.is_drag:
+            self._change = self._shift() if self._handle is None else self._by_handle(self._handle)
+            shape = self.editor.layer.silhouette
+            self.sketch = outlines.transform(shape, self._change.points, shape.size, False)
 
     def finish(self) -> None:
         if self._change != Similarity():
-            document, change = self.editor.document, self._change
-            self.editor.attempt(
-                lambda: arranging.transform_layer(document, self._name, change, self._with_keys)
-            )
+            with_keys = self.press.tool is Tool.MOVE
+            self.editor.apply(arranging.transform_layer, self._name, self._change, with_keys)
+
+    def _shift(self) -> Similarity:
+        across, down = np.rint(np.subtract(self.last, self.start))
+        if self._snaps:
+            across, down = (across, 0) if abs(across) > abs(down) else (0, down)
+        return Similarity(1, complex(across, down))
+
+    def _by_handle(self, handle: int) -> Similarity:
+        corners = self._handles[:4]
+        rotates = handle == len(corners)
+        centre = corners.mean(axis=0) if rotates else corners[(handle + 2) % 4]
+        ratio = complex(*(self.last - centre)) / (complex(*(self.start - centre)) or 1)
+        self._name = "Rotate" if rotates else "Scale"
+        if not rotates:
+            return Similarity.about(centre, np.clip(ratio.real, *_SCALE_RANGE))
+        angle = _SNAP * round(np.angle(ratio) / _SNAP) if self._snaps else np.angle(ratio)
+        return Similarity.about(centre, np.exp(1j * angle))

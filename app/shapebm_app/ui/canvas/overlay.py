@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QTransform
@@ -11,12 +12,20 @@ from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QTransform
 from shapebm.arrays import Points
 from shapebm.canvas.frame import Frame
 from shapebm.rigging.figure import Figure
-from shapebm_app.document.tools import Tool
-from shapebm_app.ui.canvas.gestures import Hit
+from shapebm_app.document.strokes import CanvasPoint
 from shapebm_app.ui.services.theme import Theme
+from shapebm_app.ui.services.toolbox import Tool
+from shapebm_app.ui.widgets.painting import polygon_of
 
-_JOINT_RADIUS = 4.5
+_JOINT_RADIUS, _HIT_RADIUS = 4.5, 6.5
 _LARGEST_STAMP = 100  # radius
+
+
+class Hit(NamedTuple):
+    """What is under the pointer. A joint hides its bones."""
+
+    joint: int | None = None
+    bone: int | None = None
 
 
 class Overlay:
@@ -26,19 +35,11 @@ class Overlay:
         self._painter, self._to_view, self._theme = painter, to_view, theme
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def frame(self, frame: Frame, strong: bool = False) -> None:
-        painter = self._painter
-        painter.save()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setPen(
-            QPen(QColor(self._theme.stick if strong else self._theme.line), 0, Qt.PenStyle.DashLine)
-        )
+    def frame(self, frame: Frame) -> None:
+        """Draw the frame, with handles at its corners and at the middles of its sides."""
+        self._painter.setPen(QPen(QColor(self._theme.stick), 0, Qt.PenStyle.DashLine))
         box = QRectF(frame.left, frame.top, frame.width, frame.height)
-        painter.drawRect(self._to_view.mapRect(box))
-        painter.restore()
-
-    def grips(self, frame: Frame) -> None:
-        """Draw handles at the corners of the frame, and at the middles of its sides."""
+        self._painter.drawRect(self._to_view.mapRect(box))
         for across, down in product((0, 0.5, 1), repeat=2):
             if (across, down) != (0.5, 0.5):
                 grip = QPointF(frame.left + across * frame.width, frame.top + down * frame.height)
@@ -54,7 +55,7 @@ class Overlay:
             self._joint(each, is_hit=False)
 
     def object_box(self, box: Frame) -> None:
-        self.rectangle(Tool.OBJECT_BOX, QRectF(box.left, box.top, box.width, box.height), 0.6)
+        self.rectangle(CanvasPoint(*box.corners[0]), CanvasPoint(*box.corners[1]), 0.6)
 
     def proposal(self, region: QRectF) -> None:
         self._painter.setPen(QPen(QColor(self._theme.on), 2, Qt.PenStyle.DashLine))
@@ -75,14 +76,30 @@ class Overlay:
         for index, joint in enumerate(joints):
             self._joint(joint, is_hit=index == hit.joint)
 
-    def open_end(self, end: QPointF, pointer: QPointF | None) -> None:
-        """The last joint of a chain, and the bone that a click would add."""
-        if pointer is not None:
-            self._painter.setPen(QPen(QColor(self._theme.stick), 1.5, Qt.PenStyle.DashLine))
-            self._painter.drawLine(self._to_view.map(QLineF(end, pointer)))
-        self._joint(self._to_view.map(end), is_hit=True)
+    def open_path(self, clicks: Sequence[CanvasPoint], pointer: CanvasPoint | None) -> None:
+        """The points that have been clicked, and the line that another click would add."""
+        places = [self._to_view.map(QPointF(*each)) for each in clicks]
+        ahead = [self._to_view.map(QPointF(*pointer))] if pointer else []
+        self._painter.setPen(QPen(QColor(self._theme.stick), 1.5, Qt.PenStyle.DashLine))
+        self._painter.drawPolyline([*places, *ahead])
+        for place in places:
+            self._joint(place, is_hit=place is places[-1])
 
-    def brush(self, tool: Tool, centre: QPointF, diameter: float) -> None:
+    def selection(self, outline: Points) -> None:
+        polygon = self._to_view.map(polygon_of(outline.astype(float)))
+        self._painter.setPen(QPen(QColor(self._theme.paper), 1))
+        self._painter.drawPolygon(polygon)
+        self._painter.setPen(QPen(QColor(self._theme.accent), 1, Qt.PenStyle.DashLine))
+        self._painter.drawPolygon(polygon)
+
+    def reach(self, centre: CanvasPoint, radius: float) -> None:
+        colour, radius = QColor(self._theme.accent), radius * self._to_view.m11()
+        colour.setAlphaF(0.4)
+        self._painter.setPen(QPen(colour, 0, Qt.PenStyle.DashLine))
+        self._painter.drawEllipse(self._to_view.map(QPointF(*centre)), radius, radius)
+
+    def brush(self, tool: Tool, pointer: CanvasPoint, diameter: float) -> None:
+        centre = QPointF(*pointer)
         radius = diameter / 2 * self._to_view.m11()
         if radius <= _LARGEST_STAMP:
             ratio = self._painter.device().devicePixelRatioF()
@@ -92,15 +109,16 @@ class Overlay:
             self._painter.setPen(pen)
             self._painter.drawEllipse(self._to_view.map(centre), radius, radius)
 
-    def rectangle(self, tool: Tool, corners: QRectF, width: float = 1) -> None:
-        for pen in _cursor_pens(self._theme, tool):
+    def rectangle(self, corner: CanvasPoint, opposite: CanvasPoint, width: float = 1) -> None:
+        corners = QRectF(QPointF(*corner), QPointF(*opposite))
+        for pen in _cursor_pens(self._theme, Tool.OBJECT_BOX):
             pen.setWidthF(width * pen.widthF())
             self._painter.setPen(pen)
             self._painter.drawRect(self._to_view.mapRect(corners.normalized()))
 
     def _joint(self, centre: QPointF, is_hit: bool) -> None:
         ratio = self._painter.device().devicePixelRatioF()
-        self._stamp(centre, _handle(self._theme, _JOINT_RADIUS + 2 * is_hit, ratio))
+        self._stamp(centre, _handle(self._theme, _HIT_RADIUS if is_hit else _JOINT_RADIUS, ratio))
 
     def _stamp(self, centre: QPointF, image: QImage) -> None:
         reach = image.width() / image.devicePixelRatio() / 2

@@ -1,119 +1,52 @@
-"""Drawing shapes and their paint. The canvas, the thumbnails and export all draw with this."""
+"""Drawing the document: its stored shapes, and in place of the active one any preview."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
-from PIL import Image
-from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QRegion
 
-from shapebm.arrays import Floats, Labels, likeliest, one_hot
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.canvas.frame import FREE, ON, Frame
-from shapebm.canvas.ink import InkStroke
+from shapebm.canvas.frame import Frame
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.live.snapshot import ChainSnapshot
-from shapebm.live.uncertainty import label_entropy
-from shapebm.live.variations import MAIN
-from shapebm.parts import ONE_PART, Part, palette_of, parts_or_numbered
-from shapebm_app.document.photo import ReferencePhoto
-from shapebm_app.ui.canvas.mask_picture import MaskPicture, MaskView, held_colour
-from shapebm_app.ui.canvas.other_layers import OtherLayers
-from shapebm_app.ui.canvas.paint_cache import PaintCache, PaintStyle, draw_paint
-from shapebm_app.ui.services.renderer import Rendering
-from shapebm_app.ui.services.theme import Theme
+from shapebm.editing.outlines import merge_pieces
+from shapebm.editing.raster import Raster
+from shapebm.editing.request import GridShape
+from shapebm.parts import ONE_PART
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.skin import Skin
+from shapebm_app.document.layers.layer import Layer
+from shapebm_app.ui.canvas.machine_picture import draw_machine
+from shapebm_app.ui.canvas.mask_picture import ADDED, REMOVED, MaskPicture
+from shapebm_app.ui.canvas.paint_picture import paint_colours
+from shapebm_app.ui.canvas.sheets import CurvePicture, Drawable, PaintPicture, Paper, Sheet
+from shapebm_app.ui.canvas.uncertainty import UncertaintySource
+from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.toolbox import CanvasView
-from shapebm_app.ui.widgets.painting import (
-    blended_image,
-    colour_table,
-    draw_grid_image,
-    draw_grid_pixels,
-    draw_ink,
-    draw_shape,
-    draw_silhouette,
-    grid_to_canvas,
-)
+from shapebm_app.ui.widgets.painting import draw_shape, draw_silhouette, grid_to_canvas, polygon_of
 
-_INK_OVER_PHOTO = 0.5
+_INK_OVER_PHOTO, _REFERENCE_PHOTO = 0.5, 0.7  # opacities
 _HIDDEN_OPACITY = 0.12  # of a hidden layer while it is the active one
-_PHOTO_STRENGTH = 0.7
-_PHOTO_DETAIL = 1.5  # pixels for each pixel of the canvas
-_LONGEST_PHOTO = 2048
+_INACTIVE = 0.4  # of the active object's opacity
+_ONION_OPACITY = 0.22
+_PAINT_OPACITY = 0.22  # of earlier strokes, so that the shape under them can be judged
+_REACH_OPACITY = 0.55
+_BEYOND_GRID = 4  # model pixels by which a region that touches the grid's edge runs on
 
 
-@dataclass(frozen=True, eq=False)
 class CanvasPicture:
-    """Everything that is on show. The first chain of `shapes` is the main one."""
+    """Draws in canvas coordinates. What is still is kept in sheets, between which the rest goes."""
 
-    shapes: ChainSnapshot | None
-    clamps: Labels
-    frame: Frame
-    view: CanvasView
-    show_paint: bool
-    theme: Theme
-    photo: ReferencePhoto | None = None
-    mask: MaskPicture | None = None
-    parts: tuple[Part, ...] = ONE_PART
-    ensemble_mean: Floats | None = None  # for the uncertainty, in place of the mean of `shapes`
-    is_live: bool = False  # under the hand, when speed counts for more than half a pixel
-    ink: tuple[InkStroke, ...] = ()
-    finished: Rendering | None = None  # of this shape and paint, though its ink may lag
-    live_outline: Callable[[], Upsampler | None] = lambda: None  # to draw until that is ready
-    skin: Silhouette | None = None  # to draw instead of that, while a frozen shape is posed
-    colour: str = ""  # the layer's own
-    is_visible: bool = True
-    others: OtherLayers | None = None
-    preview: QTransform | None = None  # under which the layer is drawn while it is being moved
-    playing: Silhouette | None = None  # a frame of the animation, which stands for all layers
-    show_masks: bool = True
+    def __init__(self, services: Services) -> None:
+        self._editor, self._toolbox = services.editor, services.toolbox
+        self._sampling, self._player = services.sampling, services.player
+        self.uncertainty = UncertaintySource(services)
+        self._below, self._active, self._above = Sheet(), Sheet(), Sheet()
 
     @property
     def bounds(self) -> QRectF:
-        return QRectF(0, 0, self.clamps.shape[1], self.clamps.shape[0])
-
-    def draw(self, painter: QPainter, paint_cache: PaintCache | None = None) -> None:
-        """Draw in canvas coordinates. A view that redraws often brings its `paint_cache`."""
-        painter.save()
-        painter.setClipRect(self.bounds, Qt.ClipOperation.IntersectClip)
-        painter.fillRect(self.bounds, QColor(self.theme.paper))
-        if self.photo is not None:
-            self._draw_photo(painter, self.photo)
-            is_overlay = self.mask and self.view is CanvasView.SHAPE  # which has its own opacity
-            painter.setOpacity(1 if is_overlay else _INK_OVER_PHOTO)
-        if self.playing:
-            draw_silhouette(painter, self.playing, self.theme.ink)
-        elif self.show_masks or not self.mask:
-            if self.others:
-                self.others.draw_objects(painter)
-                self.others.draw_below(painter)
-            self._draw_layer(painter, paint_cache)
-            if self.others:
-                self.others.draw_above(painter)
-        painter.restore()
-
-    def _draw_layer(self, painter: QPainter, paint_cache: PaintCache | None) -> None:
-        painter.save()
-        if self.preview is not None:
-            painter.setTransform(self.preview, combine=True)
-        if not self.is_visible:
-            painter.setOpacity(_HIDDEN_OPACITY)
-        is_shape = self.view is CanvasView.SHAPE
-        if self.mask and (is_shape or self.mask.showing is MaskView.ORIGINAL):
-            self.mask.draw(
-                painter, self.shapes.planes if self.shapes else None, self.theme, self.show_paint
-            )
-        elif is_shape:
-            self._draw_shape(painter, paint_cache)
-        elif self.shapes is not None:
-            self._draw_pixels(painter, self.shapes)
-        if self.show_paint and not self.mask:
-            self._draw_paint(painter, paint_cache)
-        if self.shapes is not None and self.view is CanvasView.GRID:
-            self._draw_grid(painter, self.shapes.probabilities.shape[2:])
-        painter.restore()
+        return QRectF(0, 0, *self._editor.layer.canvas[::-1])
 
     def image(self) -> QImage:
         """The picture at one pixel for each pixel of the canvas."""
@@ -122,100 +55,162 @@ class CanvasPicture:
             self.draw(painter)
         return image
 
-    def _draw_shape(self, painter: QPainter, paint_cache: PaintCache | None) -> None:
-        """Draw the finished silhouette, or else its ingredients, each over the last."""
-        theme, finished, ink = self.theme, self.finished, self.ink
-        colour = self.colour or theme.ink
-        if finished and finished.silhouette:
-            draw_silhouette(painter, finished.silhouette, colour)
-            drawn = set(map(id, finished.ink))
-            ink = tuple(stroke for stroke in ink if id(stroke) not in drawn)
-        elif self.skin:
-            draw_silhouette(painter, self.skin, colour)
+    def draw(self, painter: QPainter, sketch: Silhouette | None = None) -> None:
+        """sketch: what a gesture shows in place of the active layer's shape."""
+        toolbox, playing = self._toolbox, self._player.picture
+        document = self._editor.document
+        photo = document.photo if toolbox.show_photo else None
+        strength = 1 if document.active_object else _REFERENCE_PHOTO
+        paper = Paper(document.layer.canvas, toolbox.theme.paper, photo, strength)
+        painter.save()
+        painter.setClipRect(self.bounds, Qt.ClipOperation.IntersectClip)
+        if playing or (document.active_object and not toolbox.show_masks):
+            self._below.draw(painter, [paper], toolbox.theme.paper)
+            if playing:
+                painter.setOpacity(_INK_OVER_PHOTO if photo else 1)
+                draw_silhouette(painter, playing, toolbox.theme.ink)
         else:
-            if self.shapes is not None:
-                planes, outline = self.shapes.planes, self.live_outline()
-                draw_shape(painter, planes, self.frame, colour, self.parts, self.is_live, outline)
-            if not self.show_paint:
-                self._draw_paint(painter, paint_cache)
-        draw_ink(painter, ink, colour, theme.paper)
+            below, above = self._other_layers()
+            self._below.draw(painter, [paper, *below, *self._onion_skin()], toolbox.theme.paper)
+            self._draw_active(painter, sketch or self._editor.sketch)
+            self._above.draw(painter, [*above, *([] if sketch else self._paint())])
+        painter.restore()
 
-    def _draw_paint(self, painter: QPainter, paint_cache: PaintCache | None) -> None:
-        """Paint is opaque and goes over the shape, so every update obeys even the newest stroke."""
-        style = _paint_style(self.theme, self.parts, self.show_paint, self.view is CanvasView.SHAPE)
-        if paint_cache:
-            paint_cache.draw(painter, self.clamps, style)
+    def _draw_active(self, painter: QPainter, sketch: Silhouette | Raster | None) -> None:
+        layer, chains, streamed = self._editor.layer, self._sampling.chains, self._sampling.shape
+        painter.save()
+        if self._toolbox.view is not CanvasView.SHAPE and not self._toolbox.show_original:
+            if chains and streamed:
+                painter.setOpacity(_INK_OVER_PHOTO if self._shows_photo else 1)
+                draw_machine(painter, self._toolbox, chains, streamed.frame, self.uncertainty.mean)
+        elif sketch is not None:
+            self._picture_of(layer, sketch).draw(painter)
+        elif self._editor.is_streaming and streamed:
+            self._draw_streamed(painter, streamed)
         else:
-            draw_paint(painter, self.clamps, style)
+            self._active.draw(painter, [self._picture_of(layer, layer.shape)])
+        painter.restore()
 
-    def _draw_pixels(self, painter: QPainter, shapes: ChainSnapshot) -> None:
-        if self.view is CanvasView.UNCERTAINTY:
-            mean = self.ensemble_mean
-            mean = shapes.probabilities.mean(axis=0) if mean is None else mean
-            levels = np.rint(label_entropy(mean).clip(0, 1) * np.float32(255))
-            draw_grid_pixels(painter, levels.astype(np.uint8), _cividis(), self.frame)
-            return
-        weights = shapes.probabilities[MAIN]
-        if self.view is not CanvasView.PROBABILITY:
-            labels = (
-                shapes.state.pixels[MAIN] if self.view is CanvasView.RAW else likeliest(weights)
-            )
-            weights = one_hot(labels[None], len(weights))[0].astype(np.float32)
-        parts = parts_or_numbered(self.parts, len(weights) - 1)
-        parts = parts if len(parts) > 1 else (Part("", self.theme.ink),)
-        palette = palette_of(parts, bytes.fromhex(self.theme.paper[1:]))
-        draw_grid_image(painter, blended_image(weights, palette), self.frame)
+    def _draw_streamed(self, painter: QPainter, streamed: GridShape) -> None:
+        """Draw the main chain's shape within the reach, and the stored shape outside it."""
+        layer, preview = self._editor.layer, self._sampling.preview()
+        assert preview
+        to_view, border = painter.transform(), []
+        if preview.region is not None:
+            border = _border_of(preview.region.tobytes(), preview.region.shape, streamed.frame)
+            region = QRegion()
+            for polygon in border:
+                region = region.xored(QRegion(to_view.map(polygon).toPolygon()))
+            paper = QRegion(to_view.mapRect(self.bounds).toAlignedRect())
+            _clip_to(painter, paper.subtracted(region))
+            self._active.draw(painter, [self._picture_of(layer, layer.shape)])
+            _clip_to(painter, paper.intersected(region))
+        colour, opacity = self._style_of(layer)
+        planes = streamed.planes
+        if not layer.has_model_parts and preview.region is not None:
+            planes = planes.sum(axis=0, keepdims=True)
+        painter.setOpacity(opacity)
+        draw_shape(painter, planes, streamed.frame, colour, layer.parts, True, preview.outline)
+        painter.setClipRect(self.bounds)
+        painter.setOpacity(_REACH_OPACITY)
+        painter.setPen(QPen(QColor(self._toolbox.theme.accent), 0))
+        for polygon in border:
+            painter.drawPolygon(polygon)
 
-    def _draw_photo(self, painter: QPainter, photo: ReferencePhoto) -> None:
-        """Draw the photo in the middle, as large as fits."""
-        image = _faded(
-            photo, self.clamps.shape, self.theme.paper, 1 if self.mask else _PHOTO_STRENGTH
-        )
-        size = image.size().toSizeF().scaled(self.bounds.size(), Qt.AspectRatioMode.KeepAspectRatio)
-        place = QRectF(0, 0, size.width(), size.height())
-        place.moveCenter(self.bounds.center())
-        # Smoothing a large photo down in every redraw would halve their rate.
-        is_enlarged = painter.transform().m11() * place.width() > image.width() or not self.mask
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_enlarged)
-        painter.drawImage(place, image)
+    @property
+    def _shows_photo(self) -> bool:
+        return self._editor.document.photo is not None and self._toolbox.show_photo
 
-    def _draw_grid(self, painter: QPainter, grid: tuple[int, ...]) -> None:
-        height, width = grid
-        painter.setTransform(grid_to_canvas(self.frame, grid), combine=True)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setPen(QPen(QColor(128, 128, 128, 90), 0))
-        painter.drawLines([QLineF(x, 0, x, height) for x in range(width + 1)])
-        painter.drawLines([QLineF(0, y, width, y) for y in range(height + 1)])
+    def _style_of(self, layer: Layer) -> tuple[str, float]:
+        """The colour and the opacity. Over a photo, a shape lets what is behind it show."""
+        toolbox, document = self._toolbox, self._editor.document
+        if not layer.is_visible:
+            opacity = _HIDDEN_OPACITY
+        elif not document.active_object:
+            opacity = _INK_OVER_PHOTO if self._shows_photo else 1
+        else:
+            opacity = toolbox.overlay_opacity if self._shows_photo else 1
+            opacity *= 1 if layer is document.layer else _INACTIVE
+        return toolbox.colour_of(layer, document), opacity
+
+    def _picture_of(self, layer: Layer, shape: Silhouette | Raster) -> Drawable:
+        toolbox, document = self._toolbox, self._editor.document
+        colour, opacity = self._style_of(layer)
+        if isinstance(shape, Silhouette):
+            return CurvePicture(shape, colour, opacity)
+        active = document.active_object
+        has_outline = toolbox.overlay_outline if self._shows_photo else layer is not active
+        if layer is not active:
+            return MaskPicture(shape, colour, opacity, has_outline)
+        parts = active.parts if active.has_model_parts else ()
+        picture = MaskPicture(shape, colour, opacity, has_outline, parts, toolbox.theme.accent)
+        if toolbox.show_original:
+            return replace(picture, labels=active.source.pixels)
+        if toolbox.show_changes:
+            return replace(picture, compared_with=active.source.pixels)
+        if not toolbox.show_paint:
+            return picture
+        hiders = tuple(each.shape for each in active.hiders(document.surroundings().in_front))
+        return replace(picture, guessed=(active.freed, active.covered), hiders=hiders)
+
+    def _other_layers(self) -> tuple[list[Drawable], list[Drawable]]:
+        """Those below the active one, and those above. An object is edited over all others."""
+        document = self._editor.document
+        below, above = list[Drawable](), list[Drawable]()
+        for number, layer in enumerate(document.layers):
+            if layer.is_visible and number != document.active:
+                is_below = number < document.active or document.active_object
+                (below if is_below else above).append(self._picture_of(layer, layer.shape))
+        return below, above
+
+    def _paint(self) -> list[Drawable]:
+        layer, toolbox = self._editor.layer, self._toolbox
+        if (
+            not (layer.paint and toolbox.show_paint)
+            or toolbox.show_original
+            or toolbox.show_changes
+        ):
+            return []
+        return [
+            PaintPicture(layer.paint, paint_colours(toolbox.theme, layer.parts, _PAINT_OPACITY))
+        ]
+
+    def _onion_skin(self) -> list[Drawable]:
+        layer, player = self._editor.document.active_artwork, self._player
+        if not (layer and player.shows_onion_skin and player.key is not None):
+            return []
+        pictures: list[Drawable] = []
+        for step, colour in (-1, REMOVED), (1, ADDED):
+            if rig := layer.rig_of(layer.keys[(player.key + step) % len(layer.keys)]):
+                shape = _merged(rig.skin, rig.pose, layer.canvas)
+                pictures.append(CurvePicture(shape, colour, _ONION_OPACITY))
+        return pictures
 
 
-@lru_cache(maxsize=4)
-def _paint_style(
-    theme: Theme, parts: tuple[Part, ...], show_paint: bool, is_smooth: bool
-) -> PaintStyle:
-    on, off = (theme.on, theme.off) if show_paint else (theme.ink, theme.paper)
-    colours = [QColor(off).rgba(), *[QColor(on).rgba()] * (FREE - 1), 0]
-    if len(parts) > 1:
-        colours[ON] *= show_paint  # else the part that the model chose shows
-        for code, part in enumerate(parts, start=ON + 1):
-            colours[code] = held_colour(part, show_paint).rgba()
-    return PaintStyle(np.array(colours, np.uint32).tobytes(), is_smooth)
+def plain_picture(layer: Layer, colour: str) -> Drawable:
+    """Just the layer's shape."""
+    if isinstance(layer.shape, Silhouette):
+        return CurvePicture(layer.shape, colour)
+    return MaskPicture(layer.shape, colour, parts=layer.parts if layer.has_model_parts else ())
+
+
+def _clip_to(painter: QPainter, region: QRegion) -> None:
+    """region: in the pixels of the view."""
+    to_view = painter.transform()
+    painter.resetTransform()
+    painter.setClipRegion(region)
+    painter.setTransform(to_view)
+
+
+@lru_cache(maxsize=2)
+def _merged(skin: Skin, pose: Figure, canvas: tuple[int, int]) -> Silhouette:
+    return merge_pieces(skin.posed(pose), canvas[::-1], ONE_PART)
 
 
 @lru_cache(maxsize=1)
-def _faded(photo: ReferencePhoto, canvas: tuple[int, int], paper: str, strength: float) -> QImage:
-    """Scaled and blended once, so that each redraw only has to copy it."""
-    pixels = photo.rgb().convert("RGBA")
-    scale = _PHOTO_DETAIL * min(canvas[0] / pixels.height, canvas[1] / pixels.width)
-    scale = min(scale, _LONGEST_PHOTO / max(pixels.size))
-    pixels = pixels.resize((math.ceil(scale * pixels.width), math.ceil(scale * pixels.height)))
-    image = Image.blend(Image.new("RGBA", pixels.size, paper), pixels, strength)
-    content = image.tobytes()
-    wrapped = QImage(content, *image.size, QImage.Format.Format_RGBA8888)
-    return wrapped.convertToFormat(QImage.Format.Format_RGB32)
-
-
-@cache
-def _cividis() -> list[int]:
-    from pyqtgraph import colormap  # late, as it takes a while to import
-
-    return colour_table(colormap.get("cividis"))
+def _border_of(region: bytes, grid: tuple[int, ...], frame: Frame) -> list[QPolygonF]:
+    """The smooth outlines, on the canvas, of a region of the model's grid."""
+    pixels = np.pad(np.frombuffer(region, bool).reshape(grid), _BEYOND_GRID, "edge")
+    curves = Upsampler.on_grid(pixels.astype(np.float32)).grid_outlines(fineness=1)
+    to_canvas = grid_to_canvas(frame, grid)
+    return [to_canvas.map(polygon_of(curve[::2] - _BEYOND_GRID)) for curve in curves]

@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapebm.arrays import Flags, Labels, likeliest
+from shapebm.completion.conditioning import Conditioning
+from shapebm.editing.request import GridShape
 from shapebm.evaluation.baselines import ShapeIndex
 from shapebm.masks.datasets import MaskReader
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
+from shapebm.rigging.figure import Figure
 from shapebm.sampling.annealing import Annealing, restart_chains
 from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.segments import rasterise
-from shapebm_app.document.drawing import Drawing
 from shapebm_app.tasks.reporting import report_progress
 
 _ANNEALING = Annealing(cooling_sweeps=60, settling_sweeps=20)
@@ -58,19 +60,17 @@ class MaskCollection:
         self._index = ShapeIndex(self.shapes.shapes, self.shapes.labels)
         self._mean_shape = self.shapes.mean_shape()
 
-    def query(self, drawing: Drawing) -> BaselineQuery | None:
-        """What `drawing` asks of the baselines; None unless it shows a shape on this grid."""
-        layer, size = drawing.layer, self.grid.size
+    def query(self, shape: GridShape, asked: Conditioning, figure: Figure) -> BaselineQuery | None:
+        """What the drawing asks of the baselines; None unless its `shape` is on this grid."""
+        size, allowed = self.grid.size, asked.evidence.pixels.allowed
         wanted = (len(self.grid.parts) + 1, *size)
-        if layer.shape is None or layer.shape.probabilities.shape[1:] != wanted:
+        if allowed is None or allowed.shape[1:] != wanted or shape.planes.shape[1:] != size:
             return None
-        allowed = drawing.conditioning().evidence.pixels.allowed
-        if allowed is None or allowed.shape[1:] != wanted:
-            return None
-        allowed, completion = allowed[0], likeliest(layer.shape.probabilities[0])
+        background = 1 - shape.planes.sum(axis=0, keepdims=True)
+        allowed, completion = allowed[0], likeliest(np.concatenate([background, shape.planes]))
         if self.shapes.labels == 2:
             allowed, completion = np.stack([allowed[0], allowed[1:].any(0)]), np.sign(completion)
-        sticks = rasterise(layer.frame.to_grid(layer.figure.segments, size), size)
+        sticks = rasterise(shape.frame.to_grid(figure.segments, size), size)
         return BaselineQuery(allowed, sticks & ~allowed[0], completion)
 
     def nearest(self, query: BaselineQuery) -> int:

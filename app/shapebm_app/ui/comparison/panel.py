@@ -31,6 +31,7 @@ from shapebm_app.ui.widgets.painting import draw_grid_pixels, draw_labels
 from shapebm_app.ui.widgets.tiles import shrunk_into
 
 _WIDTH = 280
+_GRID_WITHOUT_MODEL = 32, 32
 _REFRESH_MS = 200
 _DIFFERENCES = {
     baselines.ONLY_FIRST: "Only in the completion",
@@ -98,7 +99,7 @@ class ComparisonPanel(QWidget):
         # On a timer, and not for each update, so that painting keeps its speed.
         self._timer = QTimer(self, interval=_REFRESH_MS, singleShot=True)
         self._timer.timeout.connect(self.refresh)
-        editor.update_arrived.connect(self._refresh_soon)
+        editor.sampling.update_arrived.connect(self._refresh_soon)
         editor.picture_changed.connect(self._refresh_soon)
         editor.document_replaced.connect(self._follow_model)
         toolbox.changed.connect(self.update)
@@ -131,11 +132,14 @@ class ComparisonPanel(QWidget):
     def refresh(self) -> None:
         masks, before, self.result = self.masks, self.result, None
         self._follow_training()
-        query = masks.query(self._editor.drawing) if masks else None
+        sampling, drawn = self._editor.sampling, self._editor.sampling.shape
+        query = None
+        if masks and drawn:
+            query = masks.query(drawn, sampling.conditioning, self._editor.layer.figure)
         shape = self._answer(masks, query) if masks and query else None
-        if query and shape is not None:
+        if query and drawn and shape is not None:
             difference = baselines.shape_difference(query.completion, shape)
-            self.result = BaselineResult(shape, difference, self._editor.layer.frame)
+            self.result = BaselineResult(shape, difference, drawn.frame)
             self.verdict.setText(
                 f"It breaks {query.broken_by(shape)} of the {query.held} held pixels"
                 if query.held
@@ -235,7 +239,9 @@ class ComparisonPanel(QWidget):
 
     def _grid(self) -> MaskGrid:
         model, layer = self._editor.model, self._editor.layer
-        return MaskGrid(layer.grid, model is not None and model.card.is_padded, layer.parts)
+        if model is None:
+            return MaskGrid(_GRID_WITHOUT_MODEL, False, layer.parts)
+        return MaskGrid(model.size, model.card.is_padded, layer.parts)
 
     def _refresh_soon(self) -> None:
         if self.masks and not self._timer.isActive():

@@ -1,16 +1,12 @@
-"""Artwork to a file or to the clipboard."""
+"""Exporting artwork to files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QMimeData
-from PySide6.QtGui import QGuiApplication, QImage
-from shiboken6 import isValid
 
-from shapebm.artwork import writers
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Layout, Style
 from shapebm.artwork.writers import (
@@ -20,16 +16,12 @@ from shapebm.artwork.writers import (
     write_artwork_folder,
 )
 from shapebm.errors import ShapeBMError
-from shapebm.live.snapshot import ChainSnapshot
 from shapebm.masks.writers import paths_in_folder
-from shapebm.progress import reporting
 from shapebm.storage.files import write_atomically
 from shapebm_app import home
-from shapebm_app.document import exporting, timeline
+from shapebm_app.document import animations, timeline
 from shapebm_app.document.document import Document
-from shapebm_app.document.files import MEDIA_TYPE, encode_document
-from shapebm_app.document.layer import Layer
-from shapebm_app.document.rendering import scene, scene_of, silhouette_of
+from shapebm_app.document.layers.layer import Layer
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.canvas.view import Canvas
@@ -42,74 +34,51 @@ _SHEETS = ExportKind.PINS, ExportKind.ALTERNATIVES, ExportKind.GRID, ExportKind.
 
 
 class ExportCommands:
-    """The export commands. Each takes what is on show at once, as updates go on behind a dialog."""
+    """The export commands, which remember the last export's kind and style."""
 
     def __init__(self, services: Services, canvas: Canvas) -> None:
         self._editor, self._dialogs, self._tasks = services.editor, services.dialogs, services.tasks
         self._canvas, self._announce = canvas, services.announce
         self._kind: ExportKind | None = None
-        self._style = Style()
-        self._copied: QMimeData | None = None
+        self.style = Style()
+        self._alternatives = services.alternatives
 
     def export(self) -> None:
         self._dialogs.attempt(self._export)
 
-    def copy(self) -> None:
-        self._dialogs.attempt(self._copy)
-
     def export_view(self) -> None:
-        png = png_of(self._canvas.picture().image())
-        self._editor.hold()
+        self._editor.finish()
+        png = png_of(self._canvas.picture.image())
         if path := self._choose("Export View", ".png"):
             self._dialogs.attempt(lambda: write_atomically(path, png))
 
-    def close(self) -> None:
-        """Leave only the picture on the clipboard. Qt outlives Python, and would crash on content
-        that was made here.
-        """
-        if self._copied is not None and isValid(self._copied):  # until something else is copied
-            QGuiApplication.clipboard().setImage(self._copied.imageData())
-
-    def _copy(self) -> None:
-        """Copy the active layer, also as a picture and as curves in the last export's style."""
-        layer, name = self._editor.layer, self._editor.name
-        shape = [scene(name, [layer], [silhouette_of(layer, name)])]
-        png, content = writers.encode_png(shape, self._style), QMimeData()
-        content.setImageData(QImage.fromData(png))
-        content.setData("image/png", png)
-        content.setData("image/svg+xml", writers.encode_svg(shape, self._style))
-        if not layer.mask:
-            content.setData(MEDIA_TYPE, encode_document(Document((layer,))))
-        QGuiApplication.clipboard().setMimeData(content)
-        self._copied = content
-        self._announce("Copied the shape")
-
     def _export(self) -> None:
-        chains = self._editor.shapes
-        self._editor.hold()
-        document, name = self._editor.document.detached(), self._editor.name
-        shape = self._dialogs.wait_for("Drawing the layers", partial(scene_of, document, name))
-        makers, frames = self._makers(document, shape, chains), timeline.frame_count(document)
+        self._editor.finish()
+        document, name = self._editor.document, self._editor.name
+        shape = document.scene(name)
+        makers, frames = self._makers(document, shape), timeline.frame_count(document)
         sketches = timeline.timeline_frames(document, None) if frames else []
         usual = self._kind or (ExportKind.GRID if frames > 1 else ExportKind.PNG)
-        dialog = ExportDialog(shape, makers, usual, self._style, self._dialogs.owner, sketches)
+        dialog = ExportDialog(shape, makers, usual, self.style, self._dialogs.owner, sketches)
         accepted, kind, style = dialog.exec(), dialog.kind(), dialog.chosen_style()
         dialog.deleteLater()
         if not accepted:
             return
         # A GIF needs a background, which says nothing of what the next export should have.
-        background = self._style.background if kind.suffix == ".gif" else style.background
+        background = self.style.background if kind.suffix == ".gif" else style.background
         remembered = replace(style, background=background, layout=Layout.GRID)
         style = replace(
             style, timing=timeline.timing_of(document, name) if kind.is_timeline else None
         )
-        count = frames if kind.is_timeline else exporting.CHAIN_STEPS * (kind is ExportKind.CHAIN)
+        count = frames if kind.is_timeline else 1
+        if kind is ExportKind.CHAIN:
+            count = animations.CHAIN_STEPS
         check_artwork_size(shape, count if kind.suffix else 1, kind.suffix or ".png", style)
         names = [f"{name}_{n:04}" for n in range(frames)]
         if kind is ExportKind.LAYERS:
             names = [f"{n} {each.name}" for n, each in enumerate(shape.members, start=1)]
         if paths := self._choose_file(kind) if kind.suffix else self._choose_folder(names):
-            self._kind, self._style = kind, remembered
+            self._kind, self.style = kind, remembered
             place = paths[0] if kind.suffix else paths[0].parent
             task = Task(
                 "Exporting",
@@ -125,7 +94,8 @@ class ExportCommands:
             return []
         if path.suffix.lower() != kind.suffix:
             raise ShapeBMError(f"{path.name} should end in {kind.suffix}")
-        return [path] * all(map(self._may_write, artwork_files(path, kind in _SHEETS)[1:]))
+        companions = artwork_files(path, kind in _SHEETS)[1:]
+        return [path] if all(map(self._may_write, companions)) else []
 
     def _choose_folder(self, names: list[str]) -> list[Path]:
         if not (folder := self._dialogs.folder("Export into a Folder")):
@@ -133,41 +103,34 @@ class ExportCommands:
         paths = paths_in_folder(folder, [Path(home.safe_name(name)) for name in names])
         taken = sum(path.exists() for path in paths)
         question = f"{folder.name} already has {taken} of these files. Replace them?"
-        is_allowed = not taken or self._dialogs.ask(question, Answer.Yes | Answer.No) == Answer.Yes
-        return paths * is_allowed
+        if taken and self._dialogs.ask(question, Answer.Yes | Answer.No) != Answer.Yes:
+            return []
+        return paths
 
-    def _makers(
-        self, document: Document, shape: Silhouette, shapes: ChainSnapshot | None
-    ) -> dict[ExportKind, SilhouetteMaker]:
+    def _makers(self, document: Document, shape: Silhouette) -> dict[ExportKind, SilhouetteMaker]:
         """The function that makes the silhouettes of each export that can be had."""
-        rng = np.random.default_rng()
-        layer, pins = document.layer, document.pins
+        rng, layer = np.random.default_rng(), document.layer
 
-        def pinned() -> Iterator[Layer]:
-            return (pin.applied_to(layer) for pin in pins)
-
-        def numbered(layers: Iterable[Layer], count: int) -> list[Silhouette]:
-            numbers = reporting(range(1, count + 1), _report_shapes)
-            pairs = zip(numbers, layers, strict=True)
-            return [silhouette_of(each, f"{shape.name} {n}") for n, each in pairs]
+        def numbered(layers: Sequence[Layer]) -> list[Silhouette]:
+            pairs = enumerate(layers, start=1)
+            return [replace(each.silhouette, name=f"{shape.name} {n}") for n, each in pairs]
 
         makers: dict[ExportKind, SilhouetteMaker] = {
             ExportKind.PNG: lambda: [shape],
             ExportKind.SVG: lambda: [shape],
         }
-        if pins:
-            makers[ExportKind.PINS] = lambda: numbered(pinned(), len(pins))
+        if document.pins:
+            makers[ExportKind.PINS] = partial(numbered, document.pins)
         if shape.members:
             makers[ExportKind.LAYERS] = lambda: shape.members
         if timeline.frame_count(document):
             frames = partial(timeline.timeline_frames, document, rng, _report_shapes)
             makers |= {kind: frames for kind in ExportKind if kind.is_timeline}
-        if shapes and (chains := len(shapes.probabilities)) > 1:
-            others = [replace(layer, shape=shapes.select(chain)) for chain in range(chains)]
-            makers[ExportKind.ALTERNATIVES] = partial(numbered, others, chains)
-        if model := layer.model:
+        if others := self._alternatives.layers:
+            makers[ExportKind.ALTERNATIVES] = partial(numbered, [layer, *others])
+        if layer.model:
             makers[ExportKind.CHAIN] = partial(
-                exporting.chain_animation, layer, model, rng, progress=_report_shapes
+                animations.chain_animation, layer, rng, progress=_report_shapes
             )
         return makers
 

@@ -49,7 +49,7 @@ class ExportKind(Enum):
     WEBP = "The animation, as a WebP", ".webp", "keys"
     APNG = "The animation, as an animated PNG", ".png", "keys"
     PINS = "The pins, as a sprite sheet with a JSON index", ".png", "a pin"
-    ALTERNATIVES = "The shape and its alternatives, as a sprite sheet", ".png", ""
+    ALTERNATIVES = "The shape and its alternatives, as a sprite sheet", ".png", "an edit"
     CHAIN = "The chain wandering, as a GIF", ".gif", ""
 
     def __init__(self, title: str, suffix: str, needs: str) -> None:
@@ -107,8 +107,8 @@ class ExportDialog(QDialog):
         self.setWindowTitle("Export")
         self.kinds = QComboBox()
         for row, each in enumerate(ExportKind):
-            needs = f" (needs {each.needs})" * (each not in available and bool(each.needs))
-            self.kinds.addItem(each.title + needs)
+            is_lacking = each not in available and each.needs
+            self.kinds.addItem(f"{each.title} (needs {each.needs})" if is_lacking else each.title)
             if each not in available:
                 # A combo box keeps an item's flags in the role before the user's.
                 self.kinds.setItemData(row, 0, Qt.ItemDataRole.UserRole - 1)
@@ -175,7 +175,7 @@ class ExportDialog(QDialog):
         cells = self._sheets.get(self.kind(), lambda: [self._shape])()
         cells = self._sketches if self.kind().is_timeline else cells
         size = QSize(*map(round, style.arrange(cells)[0].size))
-        each = " each" * (self.kind() not in (ExportKind.PNG, ExportKind.SVG))
+        each = "" if self.kind() in (ExportKind.PNG, ExportKind.SVG) else " each"
         self.dimensions.setText(f"{size.width():,} \u00d7 {size.height():,}{each}")
 
         cells, style = (

@@ -104,7 +104,7 @@ class InspectorLoader(QObject):
             self.problem = problem
             self.changed.emit()
 
-        backends, take = self._inspection.editor.sampler.backends, partial(self._take, origin)
+        backends, take = self._inspection.editor.sampling.link.backends, partial(self._take, origin)
         if not self.wanted.data:
             self._start(
                 "Sampling for the inspector",

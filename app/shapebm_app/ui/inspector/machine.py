@@ -14,11 +14,12 @@ from shapebm.completion.conditioning import StickPredictor, with_stick_field
 from shapebm.inspection.stepping import MachineLayer, WatchedChain
 from shapebm.inspection.units import colour_limit
 from shapebm.live.snapshot import ChainSnapshot, resize_probabilities
+from shapebm.live.variations import MAIN
 from shapebm.machines.kinds import FACTOR_ANALYSIS
 from shapebm.masks.writers import Table
 from shapebm.sampling.chains import ChainState
 from shapebm.sampling.evidence import Evidence
-from shapebm_app.document import edits
+from shapebm_app.document.edits import drawing
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.unit_panel import NO_UNIT, UnitPanel, unit_layout
 from shapebm_app.ui.inspector.view import InspectorView, Plot
@@ -85,7 +86,7 @@ class MachineView(InspectorView):
             self.panels[layer].pointed.connect(partial(self._point, layer))
             self.panels[layer].chosen.connect(partial(self._choose, layer))
         inspection.live_changed.connect(self._follow_canvas)
-        inspection.editor.update_arrived.connect(self._follow_soon)
+        inspection.editor.sampling.update_arrived.connect(self._follow_soon)
         self._follow = QTimer(self, interval=100, singleShot=True)
         self._follow.timeout.connect(self._follow_canvas)
 
@@ -130,15 +131,17 @@ class MachineView(InspectorView):
     def _follow_canvas(self) -> None:
         """Take the drawing's evidence, and while the canvas answers an edit its state too."""
         chain, editor = self.chain, self.inspection.editor
-        shown, asked = editor.layer.shape, (editor.conditioning, editor.newest_request)
+        sampling = editor.sampling
+        shown = sampling.chains and sampling.chains.select(MAIN)
+        asked = sampling.conditioning, sampling.newest_request
         if not (chain and shown and self._sticks and self.isVisible()) or asked == self._asked:
             return
         is_first, self._asked = self._asked is None, (editor.is_streaming or asked)
         chain.evidence, chain.temperature = Evidence(), editor.layer.temperature
         if self.inspection.is_of_the_editor and shown.fits(chain.model.geometry):
             evidence, logits = (
-                editor.conditioning.evidence,
-                self._sticks.logits(editor.conditioning),
+                sampling.conditioning.evidence,
+                self._sticks.logits(sampling.conditioning),
             )
             chain.evidence = evidence if logits is None else with_stick_field(evidence, logits[:1])
             state = shown.state
@@ -171,7 +174,7 @@ class MachineView(InspectorView):
     def _to_canvas(self) -> None:
         if chain := self.chain:
             self.inspection.editor.apply(
-                edits.adopt(ChainSnapshot(chain.pixel_probabilities(), chain.state))
+                drawing.show_chain, ChainSnapshot(chain.pixel_probabilities(), chain.state)
             )
 
     def _hold(self) -> None:
@@ -218,7 +221,7 @@ class MachineView(InspectorView):
             panel.show_units(self._cells[layer], colours[layer], marks[layer])
         self.trace.setData(self._sweeps(chain), np.array(chain.energies))
         self.adopt.setEnabled(
-            self.inspection.is_of_the_editor and not self.inspection.editor.layer.mask
+            self.inspection.is_of_the_editor and not self.inspection.editor.document.active_object
         )
         hidden, above = (
             "f and h" if chain.model.priors else "h\u00b9",

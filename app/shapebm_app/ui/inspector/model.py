@@ -7,7 +7,7 @@ from shapebm.arrays import Floats, Labels, likeliest
 from shapebm.inspection.units import colour_limit
 from shapebm.live.snapshot import resize_probabilities
 from shapebm.sampling.evidence import Evidence
-from shapebm_app.document import edits
+from shapebm_app.document.edits import drawing
 from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.widgets.painting import weight_levels
@@ -36,7 +36,7 @@ class InspectorModel(QObject):
         self._editor_class: str | None = None
         self._timer = QTimer(self, interval=_LIVE_MS, singleShot=True)
         self._timer.timeout.connect(self._follow_drawing)
-        for signal in editor.update_arrived, editor.picture_changed:
+        for signal in editor.sampling.update_arrived, editor.picture_changed:
             signal.connect(self._follow_soon)
         for signal in editor.history_changed, editor.document_replaced:
             signal.connect(self._follow_constraints)
@@ -79,12 +79,7 @@ class InspectorModel(QObject):
         """Put a surveyed shape on the canvas."""
         if self.subject and (survey := self.subject.survey):
             editor, name = self.editor, survey.class_names[survey.classes[row]]
-            if editor.layer.mask:
-                editor.noticed.emit(
-                    "That shape would replace the mask; start a new drawing to load it."
-                )
-            else:
-                editor.apply(edits.load_shape(editor.layer, survey.shapes[row], name))
+            editor.apply(drawing.load_shape, survey.shapes[row], name)
 
     def set_awake(self, awake: bool) -> None:
         self._is_awake = awake
@@ -102,7 +97,7 @@ class InspectorModel(QObject):
         subject, shape, unit = self.subject, self._shape, self.unit
         if self._effect is None and subject and shape is not None and unit is not None:
             evidence = (
-                self.editor.drawing.conditioning().evidence if self.is_of_the_editor else Evidence()
+                self.editor.sampling.conditioning.evidence if self.is_of_the_editor else Evidence()
             )
             self._effect = forcing_effect(subject.machine, shape, evidence, unit)
         return self._effect
@@ -132,10 +127,10 @@ class InspectorModel(QObject):
 
     def _read_drawing(self) -> bool:
         """Encode the shape on the canvas; returns whether it has changed."""
-        subject, shown = self.subject, self.editor.layer.shape
+        subject, shown = self.subject, self.editor.sampling.chains
         if subject is None or shown is None:
             return False
-        shape = likeliest(resize_probabilities(shown.probabilities, subject.model.geometry)[0])
+        shape = likeliest(resize_probabilities(shown.probabilities[:1], subject.model.geometry)[0])
         if self._shape is not None and np.array_equal(shape, self._shape):
             return False
         self._shape, self._effect, self.live = shape, None, subject.encode(shape[None])[0]

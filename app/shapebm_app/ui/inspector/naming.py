@@ -7,7 +7,7 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QTreeWidgetItem
 
 from shapebm.masks.writers import Table
-from shapebm_app.document import edits
+from shapebm_app.document.edits import drawing
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.view import InspectorView, by_data_box
 from shapebm_app.ui.services import Services
@@ -25,7 +25,7 @@ _OF_SHAPE = "It sees the shape on the canvas. Draw with the on brush, and it nam
 class NamingView(InspectorView):
     def __init__(self, inspection: InspectorModel, services: Services) -> None:
         super().__init__(inspection, toolbox := services.toolbox)
-        self.guesser = ClassGuesser(services.editor, services.tasks, self)
+        self.guesser = ClassGuesser(services.editor, services.scheduler, self)
         self.seen, self.classes = ShapeTiles(toolbox, "What it sees"), ClassBars()
         self.remark, self.titles = (
             wrapped_label(),
@@ -120,6 +120,6 @@ class NamingView(InspectorView):
     def _complete_as(self, item: QTreeWidgetItem) -> None:
         editor = self.inspection.editor
         if self.inspection.is_of_the_editor:
-            editor.apply(edits.choose_class(editor.layer, item.text(0)))
+            editor.apply(drawing.choose_class, item.text(0))
         else:
             editor.noticed.emit("Only the editor's own model completes the drawing.")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QButtonGroup, QCheckBox, QTabWidget, QWidget
 
 from shapebm.arrays import Floats
 from shapebm.inspection.units import colour_limit
-from shapebm_app.document import edits
+from shapebm_app.document.edits import drawing
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.inspector.view import InspectorView, Plot
@@ -119,8 +119,7 @@ class UnitView(InspectorView):
 
     def _force(self, on: bool | None, *_: object) -> None:
         if self.inspection.unit is not None:
-            editor = self.inspection.editor
-            editor.apply(edits.force_units(editor.layer, [self.inspection.unit], on))
+            self.inspection.editor.apply(drawing.force_units, [self.inspection.unit], on)
 
     def _choose_place(self, place: int) -> None:
         if self.subject and self.inspection.unit is not None:

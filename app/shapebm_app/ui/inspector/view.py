@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QMenu, QSizePolicy, QToolBut
 
 from shapebm.canvas.frame import Frame
 from shapebm.masks.writers import Table
-from shapebm_app.document import edits
+from shapebm_app.document.edits import drawing
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.services.theme import Theme
@@ -124,7 +124,7 @@ def force_button(
     editor, menu = inspection.editor, QMenu()
 
     def force(on: bool | None) -> None:
-        editor.apply(edits.force_units(editor.layer, list(map(int, units())), on))
+        editor.apply(drawing.force_units, list(map(int, units())), on)
 
     for text, on in ("All O&ff", False), ("All O&n", True), ("F&ree Them", None):
         menu.addAction(text, partial(force, on))

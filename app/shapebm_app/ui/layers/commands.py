@@ -2,13 +2,10 @@
 
 import cmath
 import math
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-import numpy as np
-from PySide6.QtGui import QColor, QGuiApplication
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QCheckBox,
     QColorDialog,
@@ -19,11 +16,8 @@ from PySide6.QtWidgets import (
     QSpinBox,
 )
 
-from shapebm.errors import ShapeBMError
-from shapebm_app.document import arranging, files, objects
-from shapebm_app.document.document import Document
-from shapebm_app.document.edits import Edit
-from shapebm_app.document.layer import MAX_CANVAS_SIDE
+from shapebm_app.document.edits import arranging, exact
+from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
 
@@ -37,20 +31,20 @@ class LayerCommands:
         """Set by whatever shows the names."""
 
     def fill_menu(self, menu: QMenu, maker: ActionMaker) -> None:
-        add, edit = partial(maker.add, menu), self._editing
-        self.add = add("&New Layer", "Ctrl+Shift+N", self._add, "plus")
+        add, edit = partial(maker.add, menu), self._editor.command
+        self.add = add("&New Layer", "Ctrl+Shift+N", edit(arranging.add_layer), "plus")
         self.duplicate = add(
             "&Duplicate", "Ctrl+Shift+D", edit(arranging.duplicate_layer), "content-copy"
         )
-        self.delete = add("D&elete", "Ctrl+Del", edit(_delete), "trash-can-outline")
+        self.delete = add("D&elete", "Ctrl+Del", edit(arranging.delete_layer), "trash-can-outline")
         add("Rena&me", "F2", lambda: self.rename())
         self.colour = add("&Colour\u2026", "", self._choose_colour, "palette-outline")
         add("Show or &Hide", "Shift+H", self._toggle)
-        add(
-            "S&plit the Figures into Layers",
-            "",
-            edit(arranging.split_figures, np.random.default_rng()),
+        add("S&plit the Figures into Layers", "", edit(arranging.split_figures))
+        self.join = add(
+            "&Join to the Layer Below", "Shift+J", edit(exact.join_to_layer_below), "merge"
         )
+        self.join.setIconText("Join")
         menu.addSeparator()
         add("Select the One &Above", "PgUp", partial(self._step, 1))
         add("Select the One &Below", "PgDown", partial(self._step, -1))
@@ -68,44 +62,13 @@ class LayerCommands:
         menu.addSeparator()
         list_gesture(menu, "Select a Layer", "Click it with the Move tool")
 
-    def paste(self) -> bool:
-        """Add the layer that is on the clipboard; returns whether there was one."""
-        content = QGuiApplication.clipboard().mimeData()
-        if not (content and content.hasFormat(files.MEDIA_TYPE)):
-            return False
-
-        def pasted() -> Edit:
-            with tempfile.TemporaryDirectory(prefix="shapebm-") as folder:
-                path = Path(folder) / "the clipboard"
-                path.write_bytes(content.data(files.MEDIA_TYPE).data())
-                layer = files.open_document(path).document.layer
-            return arranging.paste_layer(self._editor.document, layer)
-
-        self._editor.attempt(pasted)
-        return True
-
-    def _editing(self, make: Callable[..., Edit], *arguments: object) -> Callable[[], object]:
-        return lambda: self._editor.attempt(lambda: make(self._editor.document, *arguments))
-
-    def _add(self) -> None:
-        def added(document: Document) -> Edit:
-            if document.layer.mask:
-                return objects.add_object(document)
-            if (model := document.layer.model) is None:
-                raise ShapeBMError("a new layer needs a model; choose a subject first")
-            return arranging.add_layer(document, model, document.layer.model_reference.source)
-
-        self._editing(added)()
-
     def _step(self, way: int) -> None:
         document = self._editor.document
-        self._editor.apply(
-            arranging.select_layer(document, (document.active + way) % len(document.layers))
-        )
+        self._editor.apply(arranging.select_layer, (document.active + way) % len(document.layers))
 
     def _shift(self, way: int) -> None:
         active = self._editor.document.active
-        self._editing(arranging.move_layer, active, active + way)()
+        self._editor.apply(arranging.move_layer, active, active + way)
 
     def _toggle(self) -> None:
         self._describe(is_visible=not self._editor.layer.is_visible)
@@ -118,8 +81,7 @@ class LayerCommands:
             self._describe(colour=colour.name())
 
     def _describe(self, **values: str | bool) -> None:
-        document = self._editor.document
-        self._editor.apply(arranging.describe_layer(document, document.active, **values))
+        self._editor.apply(arranging.describe_layer, self._editor.document.active, **values)
 
     def _resize_canvas(self) -> None:
         dialog = QDialog(self._services.dialogs.owner)
@@ -137,9 +99,5 @@ class LayerCommands:
         buttons.rejected.connect(dialog.reject)
         if dialog.exec():
             canvas = sides[1].value(), sides[0].value()
-            self._editing(arranging.resize_canvas, canvas, scales.isChecked())()
+            self._editor.apply(arranging.resize_canvas, canvas, scales.isChecked())
         dialog.deleteLater()
-
-
-def _delete(document: Document) -> Edit:
-    return (objects.delete_object if document.layer.mask else arranging.delete_layer)(document)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QListWidgetItem, QToolBar, QWidget
 
-from shapebm_app.document import arranging
+from shapebm_app.document.edits import arranging
 from shapebm_app.ui.layers.commands import LayerCommands
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.widgets.controls import plain_label, swatch, vbox
@@ -29,11 +29,7 @@ class LayerPanel(QWidget):
         self.list.currentRowChanged.connect(self._select)
         self.list.itemChanged.connect(self._describe)
         self.list.reordered.connect(self._reorder)
-        for signal in (
-            self._editor.history_changed,
-            self._editor.document_replaced,
-            self._toolbox.changed,
-        ):
+        for signal in self._editor.history_changed, self._toolbox.changed:
             signal.connect(self._refresh)
         self._refresh()
 
@@ -42,20 +38,20 @@ class LayerPanel(QWidget):
 
     def _select(self, row: int) -> None:
         if row >= 0:
-            self._editor.apply(arranging.select_layer(self._editor.document, self._number(row)))
+            self._editor.apply(arranging.select_layer, self._number(row))
 
     def _describe(self, item: QListWidgetItem) -> None:
         document, number = self._editor.document, self._number(self.list.row(item))
         is_visible, name = item.checkState() == Qt.CheckState.Checked, item.text().strip()
         if name != document.layers[number].title:
-            self._editor.apply(arranging.describe_layer(document, number, name=name))
+            self._editor.apply(arranging.describe_layer, number, name=name)
         else:
-            self._editor.apply(arranging.describe_layer(document, number, is_visible=is_visible))
+            self._editor.apply(arranging.describe_layer, number, is_visible=is_visible)
 
     def _reorder(self, row: int, place: int) -> None:
         self._shown = object()
-        edit = arranging.move_layer(self._editor.document, self._number(row), self._number(place))
-        self._editor.apply(edit)
+        self._editor.apply(arranging.move_layer, self._number(row), self._number(place))
+        self._refresh()
 
     def _refresh(self) -> None:
         document, colour = self._editor.document, self._toolbox.colour_of

@@ -172,7 +172,10 @@ def show_library(services: Services) -> None:
         if source and source != services.editor.layer.model_reference.source:
             services.files.use_model(source)
 
-    services.tasks.start(Task("Opening the library", library_entries, choose))
+    def offer(models: list[LibraryEntry]) -> None:
+        services.dialogs.when_free(lambda: choose(models))
+
+    services.tasks.start(Task("Opening the library", library_entries, offer))
 
 
 def recipe_text(entry: LibraryEntry) -> str:

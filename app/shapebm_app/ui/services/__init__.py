@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Qt, Signal
 
 from shapebm_app.tasks.task import Tasks
+from shapebm_app.ui.services.alternatives import Alternatives
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.docks import Docks
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.file_commands import FileCommands
 from shapebm_app.ui.services.player import Player
-from shapebm_app.ui.services.renderer import Renderer
+from shapebm_app.ui.services.sampling import Sampling
+from shapebm_app.ui.services.scheduler import Scheduler
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.toolbox import Toolbox
 
@@ -35,7 +37,9 @@ class Services:
     editor: Editor
     toolbox: Toolbox
     tasks: Tasks
-    renderer: Renderer
+    scheduler: Scheduler
+    sampling: Sampling
+    alternatives: Alternatives
     player: Player
     dialogs: Dialogs
     files: FileCommands

@@ -1,23 +1,21 @@
 """What a BBP-RBM takes the drawing for."""
 
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy  # which loads its submodules on first use
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
-from shapebm.arrays import Floats, Labels, likeliest
+from shapebm.arrays import Floats, Labels
 from shapebm.canvas.frame import is_on
 from shapebm.inspection.classification import Classifier
-from shapebm.live.snapshot import resize_probabilities
 from shapebm.model import Model
 from shapebm.resampling import fit_to_size
-from shapebm_app.document.layer import Layer
-from shapebm_app.tasks.task import Task, Tasks
+from shapebm_app.document.layers.layer import Layer
 from shapebm_app.ui.services.editor import Editor
+from shapebm_app.ui.services.scheduler import Job, Scheduler
 
-_LIVE_MS = 120  # and not each update, so that painting keeps its speed
 _WORKING_SIDE = 400
 _LEAST_SPAN = 0.3  # of the frame; smaller strokes are hints to the model, and not a drawing
 
@@ -38,60 +36,40 @@ class ClassGuesser(QObject):
 
     changed = Signal()
 
-    def __init__(self, editor: Editor, tasks: Tasks, parent: QObject) -> None:
+    def __init__(self, editor: Editor, scheduler: Scheduler, parent: QObject) -> None:
         super().__init__(parent)
         self.guess: ClassGuess | None = None
-        self._editor, self._tasks, self._seen = editor, tasks, object()
+        self._editor, self._scheduler = editor, scheduler
         self._model: Model | None = None
-        self._timer = QTimer(self, interval=_LIVE_MS, singleShot=True)
-        self._timer.timeout.connect(self._start)
-        for signal in editor.update_arrived, editor.picture_changed:
-            signal.connect(self._follow_soon)
-
-    @property
-    def is_done(self) -> bool:
-        return not (self._timer.isActive() or self._tasks.find(self))
+        editor.history_changed.connect(self._follow)
 
     def use(self, model: Model | None) -> None:
         if (model := model if model and model.classes else None) is not self._model:
-            self._model, self._seen = model, object()
-            self._tasks.cancel(self)
+            self._model = model
+            self._scheduler.cancel(self)
             self._take(None)
-            self._follow_soon()
+            self._follow()
 
-    def _follow_soon(self) -> None:
-        if self._model and not self._timer.isActive():
-            self._timer.start()
-
-    def _start(self) -> None:
-        editor, shape = self._editor, self._editor.layer.shape
-        state = editor.drawing.surroundings, shape and likeliest(shape.probabilities).tobytes()
-        if self._tasks.find(self):
-            self._follow_soon()
-        elif self._model and shape and state != self._seen:
-            self._seen, work = state, partial(_guess, self._model, editor.document.detached_layer())
-            self._tasks.start(Task("Naming the shape", work, self._take, key=self, is_listed=False))
+    def _follow(self) -> None:
+        layer, classifier = self._editor.layer, self.guess.classifier if self.guess else None
+        if self._model and layer.coverage:
+            work = partial(_guess, self._model, classifier, layer)
+            question = layer.coverage, layer.paint
+            self._scheduler.submit(self, Job("Naming the shape", work, self._take, question))
 
     def _take(self, guess: ClassGuess | None) -> None:
         self.guess = guess
         self.changed.emit()
 
 
-def _guess(model: Model, layer: Layer) -> ClassGuess:
+def _guess(model: Model, classifier: Classifier | None, layer: Layer) -> ClassGuess:
     """Of the user's own strokes if they make a drawing, since a completion leans to its class."""
-    assert layer.shape
-    step = 1 if layer.mask else max(max(layer.canvas) // _WORKING_SIDE, 1)
-    drawn, frame = is_on(layer.held[::step, ::step]), layer.frame
+    step = max(max(layer.canvas) // _WORKING_SIDE, 1)
+    drawn, frame = is_on(layer.paint.array[::step, ::step]), layer.frame
     spans = step * np.array([drawn.any(axis=axis).sum() for axis in (0, 1)])
-    if is_of_strokes := bool((spans > _LEAST_SPAN * np.array([frame.width, frame.height])).any()):
-        filled = drawn if layer.mask else scipy.ndimage.binary_fill_holes(drawn)  # an outline
-        shape = fit_to_size(filled.astype(np.uint8), model.size, model.card.is_padded)
-    else:
-        shape = likeliest(resize_probabilities(layer.shape.probabilities, model.geometry)[0])
-    classifier = _classifier(model)
-    return ClassGuess(
-        model, classifier, shape, is_of_strokes, classifier.probabilities(shape[None])[0]
-    )
-
-
-_classifier = lru_cache(maxsize=3)(Classifier)
+    is_of_strokes = bool((spans > _LEAST_SPAN * np.array([frame.width, frame.height])).any())
+    mask = scipy.ndimage.binary_fill_holes(drawn) if is_of_strokes else layer.coverage.array > 0
+    shape = fit_to_size(mask.astype(np.uint8), model.size, model.card.is_padded)
+    classifier = classifier or Classifier(model)
+    probabilities = classifier.probabilities(shape[None])[0]
+    return ClassGuess(model, classifier, shape, is_of_strokes, probabilities)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QEventLoop, Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
 from shapebm.errors import ShapeBMError
 from shapebm.storage.files import ChangedOnDiskError
@@ -14,6 +14,7 @@ from shapebm_app.ui.services.settings import Settings
 
 Answer = QMessageBox.StandardButton
 _Result = TypeVar("_Result")
+_RETRY_MS = 50
 
 
 class Dialogs:
@@ -23,6 +24,18 @@ class Dialogs:
         self._settings, self._tasks = settings, tasks
         self.owner = owner
         """The parent for a feature's own dialogs."""
+        self._waits = 0
+
+    def when_free(self, command: Callable[[], object]) -> None:
+        """Run `command` as soon as no other is waiting for a dialog or a task.
+
+        A task's result must come this way if it asks a question or replaces the document.
+        Otherwise it would do so in the middle of another command, such as a save.
+        """
+        if self._waits or QApplication.activeModalWidget():
+            QTimer.singleShot(_RETRY_MS, self.owner, lambda: self.when_free(command))
+        else:
+            command()
 
     def attempt(self, command: Callable[[], object]) -> bool:
         """Run `command`; if it is refused, say why and return False."""
@@ -45,7 +58,9 @@ class Dialogs:
 
         task = Task(title, keep_outcome, on_failure=bool, on_end=loop.quit, runs_to_end=True)
         self._tasks.start(task)
+        self._waits += 1
         loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        self._waits -= 1
         task.join()  # the loop also ends when the program is told to
         if not results:
             raise refusals[0] if refusals else ShapeBMError(task.failure)

@@ -1,92 +1,93 @@
 """The editor: every edit goes through it, and the sampler and the widgets follow from there."""
 
-import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Concatenate, NamedTuple, ParamSpec
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+import numpy as np
+from PySide6.QtCore import QObject, Signal
 
-from shapebm.canvas.frame import Box
-from shapebm.completion.conditioning import Conditioning, no_field_notice
+from shapebm.arrays import Labels, Points
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.canvas.frame import FREE, Box
+from shapebm.editing.raster import Raster
+from shapebm.editing.request import WHOLE_SHAPE, GridShape, Start
 from shapebm.errors import ShapeBMError
-from shapebm.live.chains import LiveChains
-from shapebm.live.snapshot import ChainSnapshot
-from shapebm.live.variations import MAIN, Likeness
 from shapebm.model import Model
-from shapebm.repair.placement import Placer
-from shapebm_app.document import edits
-from shapebm_app.document.cutouts import KeptCutout
+from shapebm.segmentation.segmenter import Proposer
 from shapebm_app.document.document import Document
-from shapebm_app.document.drawing import Changes, Drawing
-from shapebm_app.document.edits import Edit, Reaction
-from shapebm_app.document.files import OpenedDocument
-from shapebm_app.document.layer import Layer
-from shapebm_app.document.objects import FinishedObjects
-from shapebm_app.document.tools import union
-from shapebm_app.tasks.sampler_link import SamplerLink, SamplerUpdate
-from shapebm_app.tasks.stream import Clock
+from shapebm_app.document.edits import drawing
+from shapebm_app.document.edits.edit import Edit
+from shapebm_app.document.history import History
+from shapebm_app.document.layers.layer import Layer
+from shapebm_app.document.layers.redraw import Answer, Redraw, Solver
+from shapebm_app.document.storage.files import OpenedDocument
+from shapebm_app.ui.services.sampling import Sampling
+from shapebm_app.ui.services.scheduler import Job, Scheduler
 
-_OPENING_SECONDS = 2.0
-"""The window waits up to this long to open with a shape."""
-_ANSWER_SECONDS = 0.012
-"""The window sleeps up to this long for the answer to a stroke. Awake, it would take the GIL from
-the sampler at each pointer event, and delay that answer."""
-_POSING_REST_MS = 60
-"""A frozen shape is drawn from its skin while it is posed, so the sampler waits for such a rest."""
-_STALLED_SECONDS = 0.03
-"""After this long without an update, paint and cursor are drawn without waiting for one."""
+_Arguments = ParamSpec("_Arguments")
+_REDRAW, _SKETCH = "redraw", "sketch"  # the scheduler's channels
+
+
+class Selection(NamedTuple):
+    outline: Points
+    area: Raster
+
+
+class Outcome(NamedTuple):
+    """A redraw that is done."""
+
+    before: Layer
+    answer: Answer
+    after: Layer
 
 
 class Editor(QObject):
-    """The open document, and its link to the sampler.
+    """The open document.
 
-    clock: for a sampler that is driven by hand, as `SamplerLink` describes.
+    An edit changes it at once, and its redraw completes the same undo step from the background.
+    Whatever comes next first waits for that, so a result always lands on the layer that asked.
     """
 
-    document_replaced = Signal()  # or its model
-    history_changed = Signal()
-    picture_changed = Signal()  # for any reason but an update
-    update_arrived = Signal()
-    redraw_due = Signal()  # right after that, so that one pass draws all that the update changed
-    device_changed = Signal()
+    document_replaced = Signal()  # or the model of its active layer
+    history_changed = Signal()  # after that too, and after any change but the middle of a drag
+    picture_changed = Signal()
+    selection_changed = Signal()
+    redrawn = Signal(Outcome)
     noticed = Signal(str)
-    _news = Signal()  # from the sampler's thread
 
     def __init__(
         self,
         opened: OpenedDocument,
-        device: str,
+        sampling: Sampling,
+        scheduler: Scheduler,
         seed: int | None,
-        clock: Clock | None,
         parent: QObject,
     ) -> None:
         super().__init__(parent)
-        self.sampler = SamplerLink(device, seed, self._news.emit, clock)
-        self.objects = FinishedObjects()
-        self.conditioning = Conditioning()  # the last one that was sent
-        self.last_update: SamplerUpdate | None = None  # that was taken for show
-        self._seen: SamplerUpdate | None = None  # the last one, taken or dropped
-        self.paused = self._hidden = self._playing = False
-        self._has_unsent_edit = False
-        self._undrawn: Box | None = None
-        self._next_update_by = -math.inf  # until when one may be expected to redraw the canvas
-        self._notices_given: set[str] = set()
-        # It fires once the pointer events that are waiting have been dealt with.
-        self._sending = QTimer(self, interval=0, singleShot=True)
-        self._sending.timeout.connect(self._send_stroke)
-        self._posing = QTimer(self, interval=_POSING_REST_MS, singleShot=True)
-        self._posing.timeout.connect(self._send_soon)
-        self._news.connect(self._take_news, Qt.ConnectionType.QueuedConnection)
+        self.sampling, self._scheduler = sampling, scheduler
+        self.solver = Solver(None)
+        self.sam: Proposer | None = None
+        """The photo as SAM sees it, while that is in use."""
+        self.selection: Selection | None = None
+        self.is_dragging = False
+        """Whether edits are being added to the newest undo step."""
+        self.is_streaming = False
+        """Whether the main chain stands in for a result that is still to come."""
+        self._redraw: Redraw | None = None  # of the drag, or else the one under way
+        self._hurried: Silhouette | Raster | None = None
+        self._rng, self._has_started = np.random.default_rng(seed), False
         self.open(opened)
 
     @property
     def document(self) -> Document:
-        return self.drawing.document
+        return self.history.document
 
     @property
     def layer(self) -> Layer:
-        return self.drawing.layer
+        return self.document.layer
 
     @property
     def model(self) -> Model | None:
@@ -94,248 +95,205 @@ class Editor(QObject):
 
     @property
     def name(self) -> str:
-        mask = self.layer.mask
-        return (self.path or Path(mask.path if mask else "")).stem or "Untitled"
+        return self.path.stem if self.path else self.layer.file_name or "Untitled"
 
     @property
-    def shapes(self) -> ChainSnapshot | None:
-        """The chains on show: the main one first, and then the alternatives if there are any."""
-        update = self.last_update
-        return update.shapes if update and self._is_current(update) else self.layer.shape
+    def selected_area(self) -> Raster | None:
+        return self.selection.area if self.selection else None
 
     @property
-    def is_streaming(self) -> bool:
-        """Whether the chains are still following an edit."""
-        update = self.last_update
-        return bool(update and update.busy and self._running and self.sampler.is_sampling)
+    def is_editing(self) -> bool:
+        """Whether a drag, or the redraw of an edit, is still going on."""
+        return self.is_dragging or self._redraw is not None
 
     @property
-    def update_is_imminent(self) -> bool:
-        """Whether an update is about to redraw the canvas, which a redraw now would only delay."""
-        return self.sampler.clock() < self._next_update_by
+    def sketch(self) -> Silhouette | Raster | None:
+        """What stands in for the active layer's shape during a redraw that does not stream."""
+        return self._hurried or (self._redraw.sketch() if self._redraw else None)
 
-    @property
-    def newest_request(self) -> int:
-        """The number of the request that covers everything done so far, sent yet or not."""
-        return self.sampler.last_request + self._has_unsent_edit
-
-    @property
-    def _running(self) -> bool:
-        return not (self.paused or self._hidden or self._playing)
-
-    def apply(self, edit: Edit) -> Changes:
-        """Change the document, and have the sampler and the widgets follow."""
-        changes = self.drawing.apply(edit)
-        if not edit.in_stroke:
-            self._follow(changes)
-        elif changes.fields:
-            if changes.conditions:  # the many small edits of a stroke go to the sampler together
-                self._has_unsent_edit = True
-                if "base" in changes.fields:
-                    self._posing.start()
-                self._send_soon()
-            self._show(changes)
-        return changes
-
-    def attempt(self, make: Callable[[], Edit]) -> bool:
-        """Apply the edit that `make` gives. If it is refused, say why and return False."""
+    def apply(
+        self,
+        make: Callable[Concatenate[Document, _Arguments], Edit],
+        /,
+        *arguments: _Arguments.args,
+        **keywords: _Arguments.kwargs,
+    ) -> bool:
+        """Carry out the edit that `make` gives for the document. If it is refused, say why."""
+        self._scheduler.wait(_REDRAW)
         try:
-            self.apply(make())
+            edit = make(self.document, *arguments, **keywords)
+            if self.is_dragging and not edit.in_stroke:
+                self.finish()
+                edit = make(self.document, *arguments, **keywords)
         except ShapeBMError as error:
             self.noticed.emit(f"That did not work: {error}.")
-            return False
-        return True
+            edit = None
+        if edit and (edit.redraw or edit.document != self.document):
+            self._carry_out(edit)
+        elif not self.is_dragging:
+            self._rest()
+        return edit is not None
 
-    def end_stroke(self, may_turn: bool = False) -> None:
-        was_in_stroke = self.drawing.in_stroke
-        if self._posing.isActive():
-            self._posing.stop()
-            self._send_soon()
-        self._follow(changes := self.drawing.end_stroke(may_turn))
-        if was_in_stroke and not changes:
-            self.picture_changed.emit()  # for what waits for the hand to rest
+    def command(
+        self,
+        make: Callable[Concatenate[Document, _Arguments], Edit],
+        /,
+        *arguments: _Arguments.args,
+        **keywords: _Arguments.kwargs,
+    ) -> Callable[[], bool]:
+        """A function that applies that edit, for a menu."""
+        return lambda: self.apply(make, *arguments, **keywords)
+
+    def begin_stroke(self, reach: float) -> None:
+        """Stream completions for a brush stroke, which is applied only when it ends."""
+        self.finish()
+        self._preview(self.layer.redraw(self.document.surroundings(), reach=reach))
+
+    def follow_stroke(self, paint: Labels, box: Box) -> None:
+        """Note that `paint`, which is the layer's with the stroke on it, has changed in `box`."""
+        if self._redraw is None or self._scheduler.is_busy(_REDRAW):
+            return
+        if self.is_streaming:
+            self.sampling.follow_paint(paint, box)
+        elif not self._scheduler.is_busy(_SKETCH) and (hurried := self._redraw.hurried()):
+            request = replace(hurried.request, paint=Raster.of(paint, FREE))
+            work = partial(_run, replace(hurried, request=request), self.layer, self.solver)
+            self._scheduler.submit(_SKETCH, Job(hurried.title, work, self._show_hurried))
+
+    def cancel_stroke(self) -> None:
+        self._scheduler.wait(_REDRAW)
+        self._rest()
+
+    def end_drag(self) -> None:
+        """Close the undo step of a drag, and start its redraw."""
+        if self.is_dragging:
+            self.is_dragging = False
+            self._conclude(self._redraw)
+
+    def finish(self) -> None:
+        """Wait until the document holds the result of everything that was done."""
+        self.end_drag()
+        self._scheduler.wait(_REDRAW)
 
     def undo(self) -> None:
-        self._follow(self.drawing.undo())
+        self.finish()
+        self.history.undo()
+        self._conclude(None)
 
     def redo(self) -> None:
-        self._follow(self.drawing.redo())
+        self.finish()
+        self.history.redo()
+        self._conclude(None)
 
-    def use_placer(self, placer: Placer) -> None:
-        self._follow(self.drawing.use_placer(placer))
-
-    def show_cutout(self, kept: KeptCutout) -> None:
-        self.drawing.show_cutout(kept)
-        self.picture_changed.emit()
-
-    def pin(self, shape: ChainSnapshot | None = None) -> None:
-        """Pin `shape`, or else the main one, or say why not."""
-        try:
-            self.apply(edits.pin(self.document, shape))
-        except ShapeBMError as error:
-            self.noticed.emit(f"Not pinned: {error}.")
-
-    def adopt(self, chain: int, shape: ChainSnapshot) -> None:
-        """Make `shape`, which the alternative `chain` was showing, the main shape."""
-        self.apply(edits.adopt(shape))
-        self._ask(partial(LiveChains.adopt, chain=chain, at_once=self.paused))
-
-    def suggest(self, likeness: Likeness) -> None:
-        self._ask(partial(LiveChains.suggest, likeness=likeness, at_once=self.paused))
-
-    def take_painted(self) -> Box | None:
-        """The box in which the paint has changed since the last call, for the canvas to redraw."""
-        box, self._undrawn = self._undrawn, None
-        return box
-
-    def hold(self) -> None:
-        """Keep the layer's shape on show, dropping any update that is already on its way."""
-        if self.layer.shape is not None:
-            self._ask(partial(LiveChains.hold, shape=self.layer.shape))
-        self._first_current_request = self.sampler.last_request
-        self.picture_changed.emit()
+    def select(self, selection: Selection | None) -> None:
+        self.selection = selection
+        self.selection_changed.emit()
 
     def open(self, opened: OpenedDocument) -> None:
-        self.drawing, self.path = Drawing(opened.document), opened.path
+        self._scheduler.cancel(_REDRAW)
+        self.history, self.path = History(opened.document), opened.path
         self.digest = opened.digest  # of that file, as this window last read or wrote it
-        self._undrawn = self.layer.box
-        self._start_chains()
-        self.document_replaced.emit()
+        self.is_dragging = False
+        self.select(None)
+        self._conclude(None, is_new=True)
         if opened.notice:
             self.noticed.emit(opened.notice)
+
+    def start(self) -> None:
+        """Start sampling. A new document opens with the first shape that the chains draw."""
+        if self._has_started:
+            return
+        self._has_started = True
+        self.sampling.start(waits=self._lacks_shape)
+        if self._lacks_shape:
+            seen = self.sampling.shape
+            self.is_streaming = seen is not None
+            self._conclude(drawing.whole_redraw(self.layer, seen))
 
     def mark_saved_as(self, path: Path, digest: str) -> None:
         self.path, self.digest = path, digest
         self.mark_saved()
 
     def mark_saved(self) -> None:
-        self.drawing.mark_saved()
+        self.history.mark_saved()
         self.history_changed.emit()
 
     def mark_modified(self) -> None:
-        self.drawing.history.mark_modified()
+        self.history.mark_modified()
         self.history_changed.emit()
 
-    def start(self) -> None:
-        """Start sampling, and wait briefly for a first shape if there is nothing else to show."""
-        self.sampler.start()
-        if self.model and not (self.layer.shape or self.layer.mask):
-            self.sampler.wait_for_answer(_OPENING_SECONDS)
-            self._take_news()
+    @property
+    def _lacks_shape(self) -> bool:
+        return bool(self.layer.is_draft and self.model and not self.layer.coverage)
 
-    def close(self) -> None:
-        self._sending.stop()
-        self._posing.stop()
-        self.sampler.close()
-
-    def set_device(self, name: str) -> None:
-        self.sampler.set_device(name)
-        self.device_changed.emit()
-
-    def set_paused(self, paused: bool) -> None:
-        self.paused = paused
-        self._update_running()
-
-    def set_hidden(self, hidden: bool) -> None:
-        self._hidden = hidden
-        self._update_running()
-
-    def set_playing(self, playing: bool) -> None:
-        self._playing = playing
-        self._update_running()
-
-    def _update_running(self) -> None:
-        self._next_update_by = -math.inf
-        self.sampler.set_running(self._running)
-
-    def _follow(self, changes: Changes) -> None:
-        if not changes:
+    def _carry_out(self, edit: Edit) -> None:
+        is_first = not self.is_dragging
+        if is_first and edit.name:
+            self.history.begin_step(edit.name)
+        self.history.change(edit.document)
+        if not edit.in_stroke:
+            self._conclude(edit.redraw)
             return
-        if "identity" in changes.fields:
-            self.last_update = None  # its alternatives are another layer's
-        if has_new_model := "model" in changes.fields:
-            self._start_chains()
-        if "temperature" in changes.fields:
-            self._send_temperature()
-        if changes.conditions:
-            self.sampler.edit(self._next_conditioning())
-        if changes.reaction is Reaction.HOLD:
-            self.hold()
-        elif changes.reaction is Reaction.RESTART:
-            self._ask(partial(LiveChains.shuffle, at_once=self.paused))
-        elif changes.reaction is Reaction.STEP:
-            self._ask(LiveChains.step)
-        self._show(changes)
-        if has_new_model:
-            self.document_replaced.emit()
-
-    def _show(self, changes: Changes) -> None:
-        if box := changes.painted:
-            self._undrawn = union(self._undrawn, box) if self._undrawn else box
-        if changes.in_history:
+        self.is_dragging = True
+        self._preview(edit.redraw)
+        if is_first:
             self.history_changed.emit()
-        if not self.update_is_imminent:
+        if not self.sampling.update_is_imminent:
             self.picture_changed.emit()
 
-    def _start_chains(self) -> None:
-        self.last_update, self._has_unsent_edit, self._next_update_by = None, False, -math.inf
-        self.conditioning = self.drawing.conditioning()
-        self.sampler.load(self.model, self.conditioning)
-        self._send_temperature()
-        self.hold()
+    def _preview(self, redraw: Redraw | None) -> None:
+        self._redraw = redraw
+        self.is_streaming = bool(redraw and redraw.streams and redraw.request.reach and self.model)
+        if redraw and self.is_streaming:
+            self.sampling.follow(redraw.request)
 
-    def _send_temperature(self) -> None:
-        self._ask(partial(LiveChains.set_temperature, temperature=self.layer.temperature))
+    def _conclude(self, redraw: Redraw | None, is_new: bool = False) -> None:
+        """Follow a change to the document, and start its `redraw`."""
+        if has_new_model := self.model is not self.solver.model:
+            backend = self.sampling.link.backends.cpu(self.model) if self.model else None
+            self.solver = Solver(self.model, backend)
+        if self.selection and self.selection.area.size != self.layer.canvas:
+            self.select(None)
+        if redraw is None and self._has_started and self._lacks_shape:
+            redraw = drawing.whole_redraw(self.layer)
+        if redraw is None or has_new_model:
+            self._rest()
+        if redraw:
+            self._submit(redraw)
+        if is_new or has_new_model:
+            self.document_replaced.emit()
+        self.history_changed.emit()
+        self.picture_changed.emit()
 
-    def _send_soon(self) -> None:
-        # Restarting a timer postpones it, which a stream of pointer events would do for ever.
-        if not (self._sending.isActive() or self._posing.isActive()):
-            self._sending.start()
+    def _submit(self, redraw: Redraw) -> None:
+        seen: GridShape | None = redraw.request.seen
+        if seen is None and self.is_streaming:
+            seen = self.sampling.shape
+        request = replace(redraw.request, seen=seen, seed=int(self._rng.integers(2**32)))
+        self._redraw = redraw = replace(redraw, request=request)
+        self._scheduler.cancel(_SKETCH)
+        work = partial(_run, redraw, self.layer, self.solver)
+        job = Job(redraw.title, work, self._commit, on_failure=self._rest, is_listed=True)
+        self._scheduler.submit(_REDRAW, job)
 
-    def _send_stroke(self) -> None:
-        """A stroke's evidence goes out once the last answer is drawn, so it never piles up."""
-        update = self.last_update
-        if self._has_unsent_edit and (not update or update.request == self.sampler.last_request):
-            self.sampler.answer(self._next_conditioning(), _ANSWER_SECONDS)
-            self._take_news()
+    def _commit(self, outcome: Outcome) -> None:
+        self.history.change(self.document.with_layer(outcome.after))
+        self._rest()
+        self.redrawn.emit(outcome)
+        self.history_changed.emit()
 
-    def _next_conditioning(self) -> Conditioning:
-        self._has_unsent_edit = False
-        self.conditioning = self.drawing.conditioning()
-        if self.conditioning.sticks is not None and self.model and not self.model.sticks:
-            self._notice_once(no_field_notice(self.model))
-        return self.conditioning
+    def _show_hurried(self, outcome: Outcome) -> None:
+        self._hurried = outcome.after.shape
+        self.picture_changed.emit()
 
-    def _ask(self, action: Callable[[LiveChains], object]) -> None:
-        if self._has_unsent_edit:
-            self.sampler.edit(self._next_conditioning())
-        self.sampler.call(action)
+    def _rest(self) -> None:
+        """End any preview, and let the chains hold the stored shape."""
+        self._redraw, self._hurried, self.is_streaming = None, None, False
+        self._scheduler.cancel(_SKETCH)
+        self.sampling.rest_on(self.model, self.layer.request(reach=WHOLE_SHAPE, start=Start.NOISE))
+        self.picture_changed.emit()
 
-    def _is_current(self, update: SamplerUpdate) -> bool:
-        return update.request >= self._first_current_request
 
-    def _take_news(self) -> None:
-        status = self.sampler.status
-        for notice in status.notices if status else ():
-            self._notice_once(notice)
-        self._show_newest_update()
-        if self._has_unsent_edit:
-            self._send_soon()
-        else:
-            self.sampler.acknowledge(self._seen)
-
-    def _show_newest_update(self) -> None:
-        update = self._seen = self.sampler.newest
-        if update is None or update is self.last_update or not self._is_current(update):
-            return
-        self.last_update = update
-        is_moving = update.main_moved and self.is_streaming
-        self._next_update_by = self.sampler.clock() + _STALLED_SECONDS if is_moving else -math.inf
-        self.drawing.show(update.shapes.select(MAIN))
-        self.update_arrived.emit()
-        self.redraw_due.emit()
-
-    def _notice_once(self, notice: str) -> None:
-        if notice not in self._notices_given:
-            self._notices_given.add(notice)
-            self.noticed.emit(notice)
+def _run(redraw: Redraw, layer: Layer, solver: Solver) -> Outcome:
+    answer = redraw.answer(solver)
+    return Outcome(layer, answer, layer.taking(answer))

@@ -3,13 +3,20 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from shapebm.editing.importing import ARTWORK_SUFFIXES
 from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
 from shapebm.storage import model_file
 from shapebm.storage.files import check_unchanged
 from shapebm.storage.model_file import load_model
-from shapebm_app.document import edits, files, photo
 from shapebm_app.document.document import Document
-from shapebm_app.document.files import OpenedDocument, new_document, open_document
+from shapebm_app.document.edits import arranging, drawing
+from shapebm_app.document.edits.edit import set_document_values
+from shapebm_app.document.importing import import_artwork
+from shapebm_app.document.layers.layer import Layer
+from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.review.opening import is_photograph, photo_document
+from shapebm_app.document.storage import files
+from shapebm_app.document.storage.files import OpenedDocument, new_document, open_document
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 from shapebm_app.ui.services.editor import Editor
 
@@ -32,15 +39,41 @@ class FileCommands:
         )
 
     def open(self, path: Path | None = None) -> None:
-        if path := path or self._dialogs.file_to_open("Open", *_DOCUMENTS):
+        """Open a document, a picture or an SVG as artwork, or a photo to annotate."""
+        kinds = "Documents and artwork", files.SUFFIX, *ARTWORK_SUFFIXES
+        if not (path := path or self._dialogs.file_to_open("Open", *kinds)):
+            return
+        if path.suffix.lower() not in ARTWORK_SUFFIXES:
             self.replace(lambda: open_document(path))
+        elif is_photograph(path):
+            self.replace(lambda: OpenedDocument(photo_document(path, self.layer_with_model())))
+        else:
+            self.replace(
+                lambda: OpenedDocument(Document((import_artwork(path, self.layer_with_model()),)))
+            )
+
+    def add_artwork(self, path: Path) -> None:
+        """Add a picture or an SVG to the drawing as a layer. An empty canvas gives way to it."""
+        document = self._editor.document
+        if document.is_blank or not document.active_artwork:
+            self.open(path)
+        else:
+            self._editor.apply(
+                lambda document: arranging.paste_layer(
+                    document, import_artwork(path, document.layer)
+                )
+            )
+
+    def layer_with_model(self) -> Layer:
+        """The layer whose model and class a newly opened shape takes."""
+        return self._editor.layer if self._editor.model else new_document().document.layer
 
     def open_model(self) -> None:
         if path := self._dialogs.file_to_open("Open Model", *_MODELS):
             self.use_model(str(path))
 
     def use_model(self, source: str) -> None:
-        """A drawing survives the change. An empty canvas takes the model's aspect ratio."""
+        """A shape that the user has worked on stays. An empty canvas is made anew."""
         if self._editor.path or not self._editor.document.is_blank:
             self._dialogs.attempt(lambda: self._change_model(source))
         else:
@@ -48,9 +81,10 @@ class FileCommands:
 
     def open_photo(self) -> None:
         if path := self._dialogs.file_to_open("Reference Photo", "Pictures", *PHOTO_SUFFIXES):
-            self._dialogs.attempt(
-                lambda: self._editor.apply(edits.set_photo(photo.ReferencePhoto.read(path)))
-            )
+            self._dialogs.attempt(lambda: self.set_photo(ReferencePhoto.read(path)))
+
+    def set_photo(self, photo: ReferencePhoto | None) -> None:
+        self._editor.apply(set_document_values, "Reference Photo", photo=photo)
 
     def save(self) -> bool:
         path = self._editor.path
@@ -59,14 +93,13 @@ class FileCommands:
         return self.save_to(path) if path else self.save_as()
 
     def save_as(self) -> bool:
-        self._editor.hold()
         path = self._dialogs.file_to_save("Save As", *_DOCUMENTS, self._editor.name)
         return path is not None and self.save_to(path)
 
     def save_to(self, path: Path) -> bool:
         editor = self._editor
-        editor.hold()
-        document, digest = editor.document.detached(), editor.digest
+        editor.finish()
+        document, digest = editor.document, editor.digest
         is_own = editor.path is not None and path.resolve() == editor.path.resolve()
 
         def write(may_replace: bool) -> str:
@@ -80,8 +113,9 @@ class FileCommands:
 
     def may_discard(self) -> bool:
         """Offer to save unsaved work; returns False if the user would rather keep it open."""
+        self._editor.finish()
         is_empty = self._editor.document.is_blank and not self._editor.path
-        if is_empty or not self._editor.drawing.history.modified:
+        if is_empty or not self._editor.history.modified:
             return True
         answer = self._dialogs.ask(
             f"Save the changes to {self._editor.name}?",
@@ -98,4 +132,4 @@ class FileCommands:
         self._dialogs.attempt(read_and_open)
 
     def _change_model(self, source: str) -> None:
-        self._editor.apply(edits.change_model(self._editor.layer, load_model(source), source))
+        self._editor.apply(drawing.change_model, load_model(source), source)

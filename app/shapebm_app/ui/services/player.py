@@ -39,7 +39,7 @@ class Player(QObject):
     @property
     def key(self) -> int | None:
         """The place of the active layer's key that is in hand; None if it has no keys."""
-        count = len(self._editor.layer.keys)
+        count = len(self._editor.document.keys)
         return min(self._key, count - 1) if count else None
 
     def take_key(self, place: int) -> None:
@@ -51,11 +51,12 @@ class Player(QObject):
         self.changed.emit()
 
     def play(self) -> None:
-        document = self._editor.document.detached()
+        self._editor.finish()
+        document = self._editor.document
         self.frames, self.place, self.is_finished = timeline_frames(document, None), 0, False
         work = partial(timeline_frames, document, np.random.default_rng(0), report_progress)
         self._tasks.start(Task("Drawing the frames", work, self._take_frames, key=self))
-        self._editor.set_playing(True)
+        self._editor.sampling.set_playing(True)
         self._clock.start()
         self._step()
         self.changed.emit()
@@ -65,7 +66,7 @@ class Player(QObject):
             self.frames = []
             self._timer.stop()
             self._tasks.cancel(self)
-            self._editor.set_playing(False)
+            self._editor.sampling.set_playing(False)
             self.changed.emit()
 
     def _take_frames(self, frames: list[Silhouette]) -> None:

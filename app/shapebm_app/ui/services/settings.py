@@ -29,7 +29,7 @@ class Settings:
     panels: str = ""  # the names of those that were open, with commas between
     arrangement: str = ""  # Qt's record of where they were
     tool: str = ""
-    brush_sizes: str = ""  # of paint, ink and smoothing, with commas between
+    brush_sizes: str = ""  # of paint, ink, smoothing and pushing, with commas between
     overlay_colour: str = ""  # of a mask over a photo, as #rrggbb
     overlay_opacity: int = 40  # per cent
     overlay_outline: bool = True

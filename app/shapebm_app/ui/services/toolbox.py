@@ -2,29 +2,61 @@
 
 import re
 from bisect import bisect
-from enum import Enum
+from enum import Enum, auto
 
 from PySide6.QtCore import QObject, Signal
 
+from shapebm.editing.request import DEFAULT_REACH, PLAIN_PAINT, WHOLE_SHAPE
 from shapebm.parts import ONE_PART, Part
 from shapebm_app.document.document import Document
-from shapebm_app.document.layer import Layer
-from shapebm_app.document.objects import OBJECT_COLOURS
-from shapebm_app.document.tools import Tool
+from shapebm_app.document.edits.arranging import OBJECT_COLOURS
+from shapebm_app.document.layers.layer import Layer
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import LIGHT, Theme
+
+
+class Tool(Enum):
+    """What the pointer does. `canvas.tool_table` describes each."""
+
+    OBJECT_BOX = auto()
+    ON_BRUSH = auto()
+    OFF_BRUSH = auto()
+    FREE_BRUSH = auto()
+    FREE_RECTANGLE = auto()
+    COVER = auto()
+    STICKS = auto()
+    MOVE = auto()
+    FRAME = auto()
+    LASSO = auto()
+    POLYGON = auto()
+    PUSH = auto()
+    INK_PEN = auto()
+    INK_ERASER = auto()
+    SMOOTH = auto()
+
 
 BRUSH_SIZES = (1, 2, 4, 6, 9, 12, 16, 21, 27, 34, 44, 56, 72, 92, 120, 156, 200, 260, 340, 440)
 """Diameters in canvas pixels."""
 
-_DEFAULT_SIZES = {Tool.ON_BRUSH: 44, Tool.INK_PEN: 12, Tool.SMOOTH: 56}
+_DEFAULT_SIZES = {Tool.ON_BRUSH: 44, Tool.INK_PEN: 12, Tool.SMOOTH: 56, Tool.PUSH: 120}
+_DEFAULT_REACHES = {
+    "drawing": DEFAULT_REACH,
+    "inspecting": WHOLE_SHAPE,  # as in the paper
+    "photo": DEFAULT_REACH,
+    "mask": PLAIN_PAINT,  # with no photo to go by, and a model that may not know its class
+}
+_SWAPS = {
+    Tool.ON_BRUSH: Tool.OFF_BRUSH,
+    Tool.INK_PEN: Tool.INK_ERASER,
+    Tool.INK_ERASER: Tool.INK_PEN,
+}
 _PHOTO_SIZES = {Tool.OBJECT_BOX: 0.012, Tool.COVER: 0.06}  # of its side: for hints, and for covers
 
 
 class CanvasView(Enum):
     """A way to show the shape. Each value is a name, and a line that says what it shows."""
 
-    SHAPE = "Shape", "The finished shape, as it is exported"
+    SHAPE = "Shape", "The stored shape, as it is exported"
     RAW = "Raw Sample", "The pixels that the chain drew in its last sweep"
     PROBABILITY = "Probability", "p(v | h¹) of the main chain, averaged over recent sweeps"
     UNCERTAINTY = (
@@ -60,6 +92,8 @@ class Toolbox(QObject):
         self.tool = Tool.ON_BRUSH
         self._size_steps = {tool: BRUSH_SIZES.index(size) for tool, size in _DEFAULT_SIZES.items()}
         self._photo_side = 0
+        self._reaches = dict(_DEFAULT_REACHES)
+        self._is_on_mask = False
         self.keeps_lengths = True  # whether bones do, when a joint is dragged
         self.tapers = True  # whether ink strokes end in points
         self.parts: tuple[Part, ...] = ONE_PART
@@ -75,20 +109,31 @@ class Toolbox(QObject):
 
     @property
     def size_step(self) -> int:
-        """The place in `BRUSH_SIZES`. Paint, ink and smoothing each keep their own."""
+        """The place in `BRUSH_SIZES`. Paint, ink, smoothing and pushing each keep their own."""
         return self._size_steps[self._sized_tool]
 
     @property
     def _sized_tool(self) -> Tool:
-        if self.tool is Tool.SMOOTH:
-            return Tool.SMOOTH
+        if self.tool in (Tool.SMOOTH, Tool.PUSH):
+            return self.tool
         if self._photo_side:
             return Tool.COVER if self.tool is Tool.COVER else Tool.OBJECT_BOX
-        return Tool.INK_PEN if self.tool.is_ink else Tool.ON_BRUSH
+        return Tool.INK_PEN if self.tool in (Tool.INK_PEN, Tool.INK_ERASER) else Tool.ON_BRUSH
 
     @property
     def diameter(self) -> int:
         return BRUSH_SIZES[self.size_step]
+
+    @property
+    def reach(self) -> float:
+        """How far an edit may change the shape. Each kind of work keeps its own."""
+        return self._reaches[self._kind_of_work]
+
+    @property
+    def _kind_of_work(self) -> str:
+        if self._is_on_mask:
+            return "photo" if self._photo_side else "mask"
+        return "inspecting" if self.workspace is Workspace.INSPECT else "drawing"
 
     def remember(self, settings: Settings) -> None:
         settings.tool = self.tool.name
@@ -112,7 +157,7 @@ class Toolbox(QObject):
         self.overlay_outline = settings.overlay_outline
 
     def colour_of(self, layer: Layer, document: Document) -> str:
-        is_overlay = layer.mask and document.photo and self.show_photo
+        is_overlay = layer in document.objects and document.photo and self.show_photo
         return layer.colour or (self.overlay_colour if is_overlay else self.theme.ink)
 
     def set_workspace(self, workspace: Workspace) -> None:
@@ -121,6 +166,7 @@ class Toolbox(QObject):
         if workspace is not self.workspace:
             self.workspace = workspace
             self.workspace_changed.emit()
+            self.changed.emit()
 
     def set_overlay(self, colour: str, opacity: float, has_outline: bool) -> None:
         self.overlay_colour, self.overlay_opacity, self.overlay_outline = (
@@ -130,14 +176,17 @@ class Toolbox(QObject):
         )
         self.changed.emit()
 
-    def set_photo_side(self, side: int) -> None:
-        """Size the brushes for a photo with that longer side, or with 0 for other work."""
-        if side != self._photo_side:
+    def suit(self, document: Document) -> None:
+        """Choose the parts, the reach and the brushes' sizes that suit the active layer."""
+        self.set_parts(document.layer.parts)
+        is_on_mask = document.active_object is not None
+        side = max(document.layer.canvas) if document.has_photo_of_objects else 0
+        if (side, is_on_mask) != (self._photo_side, self._is_on_mask):
             for tool, share in _PHOTO_SIZES.items() if side else ():
                 self._size_steps[tool] = min(
                     bisect(BRUSH_SIZES, share * side), len(BRUSH_SIZES) - 1
                 )
-            self._photo_side = side
+            self._photo_side, self._is_on_mask = side, is_on_mask
             self.changed.emit()
 
     def set_show_masks(self, show: bool) -> None:
@@ -163,8 +212,11 @@ class Toolbox(QObject):
             self.set_tool(Tool.ON_BRUSH)
 
     def swap_brushes(self) -> None:
-        swaps = self.tool.is_ink or self.tool is Tool.ON_BRUSH
-        self.set_tool(self.tool.secondary if swaps else Tool.ON_BRUSH)
+        self.set_tool(_SWAPS.get(self.tool, Tool.ON_BRUSH))
+
+    def set_reach(self, reach: float) -> None:
+        self._reaches[self._kind_of_work] = min(max(round(reach, 2), PLAIN_PAINT), WHOLE_SHAPE)
+        self.changed.emit()
 
     def set_tapers(self, tapers: bool) -> None:
         self.tapers = tapers

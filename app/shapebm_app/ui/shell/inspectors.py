@@ -11,7 +11,7 @@ from shapebm_app.ui.training.commands import TrainingCommands
 if TYPE_CHECKING:
     from shapebm.training.runs.folder import Run
     from shapebm_app.ui.inspector.dock import InspectorDock
-    from shapebm_app.ui.photos.dock import PhotoDock
+    from shapebm_app.ui.recognition.dock import PhotoDock
 
 
 class InspectorCommands:
@@ -33,7 +33,7 @@ class InspectorCommands:
 
     @property
     def photo_dock(self) -> "PhotoDock":
-        from shapebm_app.ui.photos.dock import PhotoDock
+        from shapebm_app.ui.recognition.dock import PhotoDock
 
         if self._photo_dock is None:
             self._photo_dock = PhotoDock(self._services)

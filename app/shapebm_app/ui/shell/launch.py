@@ -17,7 +17,7 @@ from shapebm_app.system_libraries import explain_failed_start
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
-    from shapebm_app.document.files import OpenedDocument
+    from shapebm_app.document.storage.files import OpenedDocument
 
 
 _GIL_SWITCH_SECONDS = 0.0005
@@ -65,7 +65,7 @@ def run_editor(
     heartbeat = QTimer(window, interval=_HEARTBEAT_MS)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
-    window.editor.update_arrived.connect(start_collecting)
+    window.sampling.update_arrived.connect(start_collecting)
     QTimer.singleShot(_LONGEST_START_MS, start_collecting)  # without a model, no update comes
     window.show()
     QTimer.singleShot(0, window, partial(window.begin, to_show))

@@ -9,23 +9,26 @@ from PySide6.QtWidgets import QMenu, QMenuBar
 
 from shapebm.completion.build import BUILD_RANGE
 from shapebm.completion.detail import no_detail_notice
+from shapebm.editing.request import PLAIN_PAINT
 from shapebm.live.variations import Likeness
 from shapebm.rigging.figure import Figure
-from shapebm_app.document import arranging, edits, posing
-from shapebm_app.document.edits import Edit
-from shapebm_app.document.tools import INK_KINDS, Tool
+from shapebm_app.document.edits import arranging, drawing, exact, objects, sticks
+from shapebm_app.document.edits.edit import Edit
 from shapebm_app.ui.alternatives.cards import AlternativesStrip
+from shapebm_app.ui.annotate.bar import MaskActions
+from shapebm_app.ui.annotate.commands import RepairCommands
+from shapebm_app.ui.canvas.stick_gestures import thicken
+from shapebm_app.ui.canvas.tool_table import TOOLS
 from shapebm_app.ui.canvas.view import WIDTH_STEP, ZOOM_STEP, Canvas
 from shapebm_app.ui.comparison.panel import ComparisonPanel
 from shapebm_app.ui.export.commands import ExportCommands
 from shapebm_app.ui.layers.commands import LayerCommands
 from shapebm_app.ui.library.dialog import show_library
-from shapebm_app.ui.repair.bar import MaskActions
-from shapebm_app.ui.repair.commands import RepairCommands
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import THEME_CHOICES, Theme
-from shapebm_app.ui.services.toolbox import CanvasView, Workspace
+from shapebm_app.ui.services.toolbox import CanvasView, Tool, Workspace
+from shapebm_app.ui.shell.clipboard import Clipboard
 from shapebm_app.ui.shell.command_search import CommandSearch
 from shapebm_app.ui.shell.device_menu import DeviceMenu
 from shapebm_app.ui.shell.inspectors import InspectorCommands
@@ -34,27 +37,7 @@ from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.training.commands import TrainingCommands
 from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
 
-_TOOLS = {
-    Tool.OBJECT_BOX: (
-        "Object Box",
-        "Shift+R",
-        "selection-search",
-        "Drag around an object; click to select one",
-    ),
-    Tool.ON_BRUSH: ("On Brush", "B", "brush", "Paint what must be part of the shape"),
-    Tool.OFF_BRUSH: ("Off Brush", "Shift+B", "brush-off", "Paint background; or right-drag"),
-    Tool.FREE_BRUSH: ("Free Brush", "E", "eraser", "Erase paint, so that the model decides"),
-    Tool.FREE_RECTANGLE: ("Free Rectangle", "R", "selection-remove", "Erase the paint in a box"),
-    Tool.LOCK_RECTANGLE: ("Lock Rectangle", "L", "lock-outline", "Keep a box just as it is shown"),
-    Tool.COVER: ("Cover Brush", "Shift+C", "layers-outline", "Paint over what hides the object"),
-    Tool.STICKS: ("Sticks", "T", "vector-polyline", "Draw a stick figure for the shape to follow"),
-    Tool.MOVE: ("Move", "Y", "cursor-move", "Select, move, scale and rotate a layer"),
-    Tool.FRAME: ("Frame", "Shift+F", "crop", "Drag the model's frame on a mask, or its sides"),
-    Tool.INK_PEN: ("Ink Pen", "I", "fountain-pen-tip", "Draw on the finished shape, by hand"),
-    Tool.INK_ERASER: ("Ink Eraser", "Shift+I", "eraser-variant", "Cut into the finished shape"),
-    Tool.SMOOTH: ("Smooth Brush", "J", "water-outline", "Smooth the finished outline"),
-}
-
+_REACH_STEP = 0.05
 _BUILD_STEP = 0.25
 _LONGEST_NAME = 15
 
@@ -67,6 +50,7 @@ class Features(NamedTuple):
     constraints: ConstraintsBar
     comparison: ComparisonPanel
     exports: ExportCommands
+    clipboard: Clipboard
     repair: RepairCommands
     training: TrainingCommands
     inspecting: InspectorCommands
@@ -102,7 +86,7 @@ class Actions:
         self._add_figure_menu(bar.addMenu("Fi&gure"))
         features.layers.fill_menu(bar.addMenu("&Layer"), self._maker)
         features.timeline.fill_menu(bar.addMenu("&Animate"), self._maker)
-        self.timeline = features.timeline
+        self.timeline, self.join = features.timeline, features.layers.join
         self._add_sampler_menu(bar.addMenu("&Sampler"))
         self.masks = MaskActions(
             menu := bar.addMenu("&Mask"), self._maker, services, features.repair
@@ -111,25 +95,22 @@ class Actions:
         self._add_train_menu(bar.addMenu("T&rain"))
         self._add_view_menu(bar.addMenu("&View"))
         self._add_help_menu(bar.addMenu("&Help"))
+        self._editor.selection_changed.connect(self.show_selection)
+        self.show_selection()
 
     def show_document(self) -> None:
-        layer, history = self._editor.layer, self._editor.drawing.history
+        layer, history = self._editor.layer, self._editor.history
         model = self._editor.model
         self.subject.setIconText(_short_name(model.card.name) if model else "Subject")
         self.choose_class.setEnabled(bool(model and model.classes))
-        for tool in Tool.FRAME, Tool.OBJECT_BOX, Tool.COVER:
-            self.tools[tool].setVisible(layer.mask is not None)
-        # On a mask, the on and off brushes already change just their pixels.
-        for tool in *INK_KINDS, Tool.MOVE:
-            self.tools[tool].setVisible(layer.mask is None)
+        for tool, spec in TOOLS.items():
+            self.tools[tool].setVisible(spec.suits(layer))
         if not self.tools[self._toolbox.tool].isVisible():
             self._toolbox.set_tool(Tool.ON_BRUSH)
         self.detail.setChecked(layer.detail and bool(model and model.detail))
-        self.remove_ink.setEnabled(bool(layer.ink))
         for action in self.part_steps:
             action.setEnabled(len(layer.parts) > 1)
         self.clamp_only.setChecked(layer.clamp_only)
-        self.release_base.setVisible(layer.base is not None)
         self.remove_photo.setEnabled(self._editor.document.photo is not None)
         for action, verb, name in [
             (self.undo, "&Undo", history.undo_name),
@@ -140,10 +121,15 @@ class Actions:
 
     def show_poses(self) -> None:
         self._pose_menu.clear()
-        poses = self._editor.layer.starting_poses()
+        artwork = self._editor.document.active_artwork
+        poses = artwork.starting_poses() if artwork else {}
         for name, figure in poses.items():
             self._pose_menu.addAction(name.title(), partial(self._take_pose, name, figure))
         self.poses.setEnabled(bool(poses))
+
+    def show_selection(self) -> None:
+        for action in self.cut, self.fill, self.deselect:
+            action.setEnabled(self._editor.selection is not None)
 
     def show_toolbox(self) -> None:
         toolbox = self._toolbox
@@ -165,9 +151,7 @@ class Actions:
         self._add(menu, "Open &Model…", "Ctrl+Shift+O", files.open_model)
         menu.addSeparator()
         self._add(menu, "&Reference Photo…", "Ctrl+R", files.open_photo)
-        self.remove_photo = self._add(
-            menu, "Remove &Photo", "", partial(self._editor.apply, edits.set_photo(None))
-        )
+        self.remove_photo = self._add(menu, "Remove &Photo", "", partial(files.set_photo, None))
         self._add(menu, "&Compare with Masks…", "Ctrl+K", features.comparison.choose_folder)
         menu.addSeparator()
         self._add(menu, "&Save", "Ctrl+S", files.save)
@@ -186,31 +170,43 @@ class Actions:
         self.undo = self._add(menu, "&Undo", "Ctrl+Z", editor.undo, "undo")
         self.redo = self._add(menu, "&Redo", "Ctrl+Shift+Z", editor.redo, "redo")
         menu.addSeparator()
-        self._add(menu, "C&opy", "Ctrl+C", self._features.exports.copy)
-        self._add(menu, "&Paste", "Ctrl+V", self._paste)
-        clear = self._applying(edits.clear)
-        self.clear = self._add(menu, "&Clear Paint, Sticks and Ink", "Del", clear, "broom")
-        self.clear.setIconText("Clear")
-        self.remove_ink = self._add(
-            menu, "Remove &Ink", "", partial(editor.apply, edits.REMOVE_INK)
+        clipboard = self._features.clipboard
+        self.cut = self._add(menu, "Cu&t", "Ctrl+X", clipboard.cut, "content-cut")
+        self._add(menu, "C&opy", "Ctrl+C", clipboard.copy)
+        self._add(menu, "&Paste", "Ctrl+V", clipboard.paste)
+        self.clear = self._add(
+            menu, "&Clear the Selection, or Paint and Sticks", "Del", self._clear, "broom"
         )
+        self.clear.setIconText("Clear")
+        menu.addSeparator()
+        self.fill = self._add(
+            menu,
+            "&Fill the Selection",
+            "Alt+Backspace",
+            self._on_selection(exact.fill),
+            "format-color-fill",
+        )
+        self.fill.setIconText("Fill")
+        self.deselect = self._add(menu, "D&eselect", "Ctrl+Shift+A", partial(editor.select, None))
+        self._add(menu, "Remove &Specks", "", self._on_selection(exact.remove_specks))
+        self._add(menu, "Fill &Holes", "", self._on_selection(exact.fill_holes))
         menu.addSeparator()
         self.detail = self._add(menu, "&Detail", "Ctrl+D", self._set_detail, "shimmer")
         self.detail.setCheckable(True)
         self.detail.setToolTip(
-            f"{self.detail.toolTip()}\nDraw the shape sharply, or only smooth it"
+            f"{self.detail.toolTip()}\nWhether edits draw sharply, or only smoothly"
         )
         self.new_details = self._add(
             menu, "&New Details", "Shift+D", self._new_details, "dice-5-outline"
         )
         menu.addSeparator()
-        self.cancel_task = self._add(menu, "Cancel &Task", "Ctrl+.", None)
+        self.cancel_task = self._add(menu, "Cancel Tas&k", "Ctrl+.", None)
         self.cancel_task.setIconText("Cancel")
 
     def _add_tools_menu(self, menu: QMenu) -> None:
         toolbox, group = self._toolbox, QActionGroup(menu)
         self.tools = {}
-        for tool, (name, keys, icon, tip) in _TOOLS.items():
+        for tool, (name, keys, icon, tip, *_) in TOOLS.items():
             action = self._add(menu, name, keys, partial(toolbox.set_tool, tool), icon, group)
             action.setToolTip(f"{action.toolTip()}\n{tip}")
             action.setIconText(
@@ -227,12 +223,16 @@ class Actions:
         ]
         self._add(menu, "S&maller Brush", "[", lambda: toolbox.set_size_step(toolbox.size_step - 1))
         self._add(menu, "&Larger Brush", "]", lambda: toolbox.set_size_step(toolbox.size_step + 1))
+        self._add(menu, "Less &Reach", "-", lambda: toolbox.set_reach(toolbox.reach - _REACH_STEP))
+        self._add(menu, "M&ore Reach", "=", lambda: toolbox.set_reach(toolbox.reach + _REACH_STEP))
         tapers = self._add(menu, "&Taper Ink Strokes", "", None)
         tapers.setCheckable(True)
         tapers.setChecked(toolbox.tapers)
         tapers.toggled.connect(toolbox.set_tapers)
         menu.addSeparator()
         list_gesture(menu, "Paint with the Other Brush", "Right-drag")
+        list_gesture(menu, "Fill with the Lasso", "Shift+drag")
+        list_gesture(menu, "Cut with the Lasso", "Right-drag")
         list_gesture(menu, "Move the Pointer", "Shift+Arrows")
         list_gesture(menu, "Drag", "Ctrl+Shift+Arrows")
         list_gesture(menu, "Click", "Shift+Return")
@@ -243,18 +243,15 @@ class Actions:
         self.poses.setIconText("Poses")
         self._maker.set_icon(self.poses, "run")
         self._add(menu, "&Face the Other Way", "F", self._mirror)
-        self._add(menu, "&Add a Skeleton", "Shift+T", self._applying(posing.add_skeleton))
-        self._add(
-            menu,
-            "&Remove Sticks",
-            "Shift+Del",
-            self._applying(edits.set_figure, "Remove Sticks", Figure()),
-        )
+        command = self._editor.command
+        self._add(menu, "&Add a Skeleton", "Shift+T", command(sticks.add_skeleton))
+        remove = command(sticks.draw, "Remove Sticks", Figure(), PLAIN_PAINT)
+        self._add(menu, "&Remove Sticks", "Shift+Del", remove)
         self._add(menu, "&Slimmer", "Ctrl+[", partial(self._step_build, -_BUILD_STEP))
         self._add(menu, "&Heavier", "Ctrl+]", partial(self._step_build, _BUILD_STEP))
-        pen = self._features.canvas.pen
-        self._add(menu, "&Thicker Bone", "}", partial(pen.thicken, WIDTH_STEP))
-        self._add(menu, "Th&inner Bone", "{", partial(pen.thicken, 1 / WIDTH_STEP))
+        hand = self._features.canvas.hand
+        self._add(menu, "&Thicker Bone", "}", partial(thicken, hand, WIDTH_STEP))
+        self._add(menu, "Th&inner Bone", "{", partial(thicken, hand, 1 / WIDTH_STEP))
         keeps = self._add(menu, "Bones &Keep Their Length", "", None)
         keeps.setCheckable(True)
         keeps.setChecked(True)
@@ -272,11 +269,11 @@ class Actions:
     def _add_sampler_menu(self, menu: QMenu) -> None:
         editor = self._editor
         self.shuffle = self._add(
-            menu, "&Shuffle", "S", partial(editor.apply, edits.SHUFFLE), "shuffle-variant"
+            menu, "&Shuffle", "S", self._on_selection(drawing.shuffle), "shuffle-variant"
         )
         self.pause = self._add(menu, "&Pause", "P", None, "pause")
         self.pause.setCheckable(True)
-        self.pause.toggled.connect(editor.set_paused)
+        self.pause.toggled.connect(editor.sampling.set_paused)
         self.step = self._add(menu, "Single S&tep", ".", self._pause_and_step, "step-forward")
         self.step.setIconText("Step")
         self.choose_class = self._add(
@@ -284,24 +281,17 @@ class Actions:
         )
         adopt = menu.addMenu("&Adopt Alternative")
         for thumbnail in self._features.alternatives.thumbnails:
-            self._add(adopt, f"&{thumbnail.chain}", f"Alt+{thumbnail.chain}", thumbnail.click)
+            key = thumbnail.number + 1
+            self._add(adopt, f"&{key}", f"Alt+{key}", thumbnail.click)
         menu.addSeparator()
-        alike, different = (
-            partial(editor.suggest, how) for how in (Likeness.ALIKE, Likeness.DIFFERENT)
-        )
+        suggest = self._services.alternatives.suggest
+        alike, different = partial(suggest, Likeness.ALIKE), partial(suggest, Likeness.DIFFERENT)
         self.alike = self._add(menu, "&More Like This", "M", alike, "approximately-equal")
         self.different = self._add(menu, "&Different", "Shift+M", different, "not-equal-variant")
-        self.pin = self._add(menu, "P&in", "K", editor.pin, "pin-outline")
-        self.freeze = self._add(
-            menu, "&Freeze as Base", "Z", self._applying(posing.freeze), "snowflake"
-        )
-        self.freeze.setIconText("Freeze")
-        release = self._applying(posing.release_base)
-        self.release_base = self._add(menu, "&Release Base", "Shift+Z", release, "snowflake-off")
-        self.release_base.setIconText("Release")
+        self.pin = self._add(menu, "P&in", "K", editor.command(drawing.pin), "pin-outline")
         menu.addSeparator()
         self.devices = DeviceMenu(
-            editor.sampler.backends, self._services.tasks, self._shell.set_device, menu
+            editor.sampling.link.backends, self._services.tasks, self._shell.set_device, menu
         )
         menu.addMenu(self.devices)
 
@@ -406,49 +396,54 @@ class Actions:
             self._features.inspecting.dock.present()
         self._toolbox.set_workspace(workspace)
 
-    def _paste(self) -> None:
-        if not self._features.layers.paste():
-            self._features.repair.paste()
+    def _clear(self) -> None:
+        if area := self._editor.selected_area:
+            self._editor.apply(exact.cut, area)
+        else:
+            self._editor.apply(drawing.clear)
 
     def _mirror(self) -> None:
-        if self._editor.layer.mask:  # whose pixels stay, so only the model turns round
-            self._editor.apply(edits.turn_around(self._editor.layer))
+        editor = self._editor
+        if editor.document.active_object:  # whose pixels stay, so only the model turns round
+            editor.apply(objects.turn_around, editor.sam)
         else:
-            self._editor.apply(arranging.about_middle(self._editor.document, "Mirror", flips=True))
+            editor.apply(arranging.about_middle, "Mirror", flips=True)
 
     def _take_pose(self, name: str, figure: Figure) -> None:
-        self._editor.apply(edits.start_from_pose(self._editor.layer, figure, name))
+        self._editor.apply(sticks.start_from_pose, figure, name)
         self._toolbox.set_tool(Tool.STICKS)
 
     def _step_build(self, step: float) -> None:
         build = min(max(self._editor.layer.build + step, BUILD_RANGE[0]), BUILD_RANGE[1])
-        self._applying(posing.set_build, build)()
-        self._editor.end_stroke()
+        self._editor.apply(sticks.set_build, build)
+        self._editor.end_drag()
 
     def _set_clamp_only(self) -> None:
-        self._editor.apply(edits.set_clamp_only(self.clamp_only.isChecked()))
+        self._editor.apply(sticks.set_clamp_only, self.clamp_only.isChecked())
 
     def _set_detail(self) -> None:
-        self._apply_with_detail(edits.set_detail(self.detail.isChecked()))
+        self._apply_with_detail(drawing.set_detail, self.detail.isChecked())
 
     def _new_details(self) -> None:
-        self._apply_with_detail(edits.new_details(self._editor.layer))
+        self._apply_with_detail(drawing.new_details, self._editor.selected_area)
 
-    def _apply_with_detail(self, edit: Edit) -> None:
+    def _apply_with_detail(self, make: Callable[..., Edit], argument: object) -> None:
         model = self._editor.model
         if model and model.detail:
-            self._editor.apply(edit)
+            self._editor.apply(make, argument)
         elif model:
             self._services.notify(f"No detail is drawn: {no_detail_notice(model)}.")
         self.show_document()
 
     def _pause_and_step(self) -> None:
         self.pause.setChecked(True)
-        self._editor.apply(edits.STEP)
+        if self._toolbox.view is CanvasView.SHAPE:  # which shows the layer, and not the chain
+            self._toolbox.set_view(CanvasView.PROBABILITY)
+        self._services.sampling.step()
 
-    def _applying(self, make: Callable[..., Edit], *arguments: object) -> Callable[[], object]:
-        """A command that applies the edit which `make` gives for the layer as it then is."""
-        return lambda: self._editor.attempt(lambda: make(self._editor.layer, *arguments))
+    def _on_selection(self, make: Callable[..., Edit]) -> Callable[[], object]:
+        """A command whose edit takes the selected area as it then is, or None."""
+        return lambda: self._editor.apply(make, self._editor.selected_area)
 
 
 def _short_name(name: str) -> str:

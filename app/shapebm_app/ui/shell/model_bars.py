@@ -7,11 +7,10 @@ from PySide6.QtGui import QAction, QActionGroup, QIcon
 from PySide6.QtWidgets import QBoxLayout, QPushButton, QSizePolicy, QToolBar, QWidget
 
 from shapebm.parts import Part
-from shapebm_app.document import edits
-from shapebm_app.document.tools import Tool
+from shapebm_app.document.edits import drawing
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.class_guess import ClassGuesser
-from shapebm_app.ui.services.toolbox import Toolbox
+from shapebm_app.ui.services.toolbox import Tool, Toolbox
 from shapebm_app.ui.widgets.controls import (
     STRETCH,
     hbox,
@@ -82,7 +81,7 @@ class ConstraintsBar(QWidget):
         super().__init__(parent)
         self._editor = editor = services.editor
         self._names: list[str | None] = []
-        self.guesser = ClassGuesser(editor, services.tasks, self)
+        self.guesser = ClassGuesser(editor, services.scheduler, self)
         self.classes, self.second = (
             narrow_combo_box("Class", 8),
             narrow_combo_box("Second class", 8),
@@ -120,13 +119,12 @@ class ConstraintsBar(QWidget):
         self.classes.activated.connect(lambda row: self._choose(self._names[row]))
         self.second.activated.connect(lambda: self._set_blend(self.blend.value() or _TICKS // 2))
         self.blend.valueChanged.connect(self._set_blend)
-        self.blend.sliderReleased.connect(editor.end_stroke)
+        self.blend.sliderReleased.connect(editor.end_drag)
         for place, button in enumerate(self.guesses):
             button.clicked.connect(partial(self._take_guess, place))
         self.guesser.changed.connect(self._show_guesses)
-        self.free.clicked.connect(lambda: editor.apply(edits.free_units(editor.layer)))
+        self.free.clicked.connect(lambda: editor.apply(drawing.free_units))
         editor.history_changed.connect(self._refresh)
-        editor.document_replaced.connect(self._refresh)
         self._refresh()
 
     def offer_classes(self) -> None:
@@ -134,7 +132,7 @@ class ConstraintsBar(QWidget):
             self.classes.showPopup()
 
     def _choose(self, name: str | None) -> None:
-        self._editor.apply(edits.choose_class(self._editor.layer, name))
+        self._editor.apply(drawing.choose_class, name, self._editor.selected_area)
 
     def _take_guess(self, place: int, *_: object) -> None:
         if guess := self.guesser.guess:
@@ -142,9 +140,10 @@ class ConstraintsBar(QWidget):
 
     def _set_blend(self, ticks: int) -> None:
         editor = self._editor
-        editor.apply(edits.blend_classes(editor.layer, self.second.currentText(), ticks / _TICKS))
+        second = self.second.currentText()
+        editor.apply(drawing.blend_classes, second, ticks / _TICKS, editor.selected_area)
         if not self.blend.isSliderDown():
-            editor.end_stroke()
+            editor.end_drag()
 
     def _show_guesses(self) -> None:
         guess = self.guesser.guess
@@ -176,7 +175,7 @@ class ConstraintsBar(QWidget):
             str(constraints.second_class) if is_blend else "".join(others[:1])
         )
         with QSignalBlocker(self.blend):
-            self.blend.setValue(round(constraints.blend * _TICKS) * is_blend)
+            self.blend.setValue(round(constraints.blend * _TICKS) if is_blend else 0)
         count = len(constraints.forced_units(model))
         self.forced.setText(f"{count:,} hidden unit{'s are' if count > 1 else ' is'} forced")
         for widget in *self._of_classes, self._guessing:

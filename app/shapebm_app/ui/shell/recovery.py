@@ -7,9 +7,10 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 
 from shapebm.errors import ShapeBMError
-from shapebm_app.document.files import Autosave, newest_orphan, open_document, review_of
+from shapebm_app.document.storage.autosave import Autosave, newest_orphan
+from shapebm_app.document.storage.files import open_document, review_of
 from shapebm_app.tasks.task import Task
-from shapebm_app.ui.repair.review import ReviewCommands
+from shapebm_app.ui.annotate.review import ReviewCommands
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.dialogs import Answer
 
@@ -24,11 +25,10 @@ class Recovery(QObject):
         self._timer = QTimer(self, interval=DELAY_MS, singleShot=True)
         self._timer.timeout.connect(self._write)
         editor.history_changed.connect(self._follow)
-        editor.document_replaced.connect(self._follow)
 
     @property
     def _is_needed(self) -> bool:
-        return self._editor.drawing.history.modified
+        return self._editor.history.modified
 
     def offer(self) -> None:
         """Offer the newest work that was left behind. Any others wait for later starts."""
@@ -44,6 +44,7 @@ class Recovery(QObject):
         orphan.release()
 
     def write_now(self) -> None:
+        self._editor.finish()
         if self._is_needed:
             with suppress(ShapeBMError):
                 self._autosave.write(self._editor.document, self._review.bookmark())
@@ -72,9 +73,7 @@ class Recovery(QObject):
             self._timer.start()
 
     def _write(self) -> None:
-        if self._editor.drawing.in_stroke:
-            self._timer.start()  # the rest of this stroke comes with no signal
-        document, bookmark = self._editor.document.detached(), self._review.bookmark()
+        document, bookmark = self._editor.document, self._review.bookmark()
         write = partial(self._autosave.write, document, bookmark)
         self._tasks.start(
             Task("Autosaving", write, self._drop_if_overtaken, key=self, runs_to_end=True)

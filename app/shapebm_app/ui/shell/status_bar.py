@@ -17,8 +17,9 @@ _MESSAGE_MS = 4000
 class StatusBar(QStatusBar):
     def __init__(self, editor: Editor, tasks: Tasks, cancel: QAction, parent: QWidget) -> None:
         super().__init__(parent)
-        self._editor, self._tasks, self._cancel = editor, tasks, cancel
-        self._since, self._sweeps_before = editor.sampler.clock(), 0
+        self._editor, self._sampling = editor, editor.sampling
+        self._tasks, self._cancel = tasks, cancel
+        self._since, self._sweeps_before = self._sampling.link.clock(), 0
         self._redraws = self._last_serial = 0
         self.setSizeGripEnabled(False)
         self.activity, self.training = plain_label(), plain_label(quiet=True)
@@ -51,18 +52,14 @@ class StatusBar(QStatusBar):
 
     def count_painted_update(self) -> None:
         """Count a redraw of the canvas, unless it only moved the cursor."""
-        update = self._editor.last_update
+        update = self._sampling.last_update
         if update and update.serial != self._last_serial:
             self._redraws += 1
             self._last_serial = update.serial
 
     def refresh(self) -> None:
-        editor = self._editor
-        now, sweeps, status = (
-            editor.sampler.clock(),
-            editor.sampler.chain_sweeps,
-            editor.sampler.status,
-        )
+        link = self._sampling.link
+        now, sweeps, status = link.clock(), link.chain_sweeps, link.status
         seconds = max(now - self._since, 1e-3)
         self.sweep_rate.setText(
             f"{round((sweeps - self._sweeps_before) / seconds, -1):,.0f} sweeps/s"
@@ -71,7 +68,7 @@ class StatusBar(QStatusBar):
         self._since, self._sweeps_before, self._redraws = now, sweeps, 0
 
         self.activity.setText(self._activity())
-        model = editor.model
+        model = self._editor.model
         self.model.setText(
             "{} {}\u00d7{}".format(model.card.name[:40], *model.size) if model else ""
         )
@@ -106,11 +103,11 @@ class StatusBar(QStatusBar):
             self._show_progress()
 
     def _activity(self) -> str:
-        editor = self._editor
+        sampling = self._sampling
         if tasks := self._tasks.listed:
             return f"{(self._long_task() or tasks[-1]).title}…"
-        if not editor.sampler.is_sampling:
-            return "Not sampling" if editor.sampler.status else "Starting"
-        if editor.paused:
+        if not sampling.link.is_sampling:
+            return "Not sampling" if sampling.link.status else "Starting"
+        if sampling.paused:
             return "Paused"
-        return "Sampling" if editor.is_streaming else "Holding the shape"
+        return "Sampling" if self._editor.is_streaming else "Holding the shape"

@@ -15,33 +15,42 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapebm_app.document import edits, posing
-from shapebm_app.document.layer import TEMPERATURE_RANGE
-from shapebm_app.document.tools import Tool
-from shapebm_app.ui.canvas.slow_pictures import UncertaintySource
+from shapebm.editing.request import PLAIN_PAINT, WHOLE_SHAPE
+from shapebm_app.document.edits import sticks
+from shapebm_app.document.edits.edit import set_values
+from shapebm_app.document.layers.layer import TEMPERATURE_RANGE
+from shapebm_app.ui.canvas.tool_table import TOOLS
+from shapebm_app.ui.canvas.uncertainty import UncertaintySource
 from shapebm_app.ui.services.editor import Editor
-from shapebm_app.ui.services.toolbox import BRUSH_SIZES, CanvasView, Toolbox, Workspace
+from shapebm_app.ui.services.toolbox import BRUSH_SIZES, CanvasView, Tool, Toolbox, Workspace
 from shapebm_app.ui.shell.menus import Actions
 from shapebm_app.ui.widgets.actions import native_keys
 from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, slider, swatch
 
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
-_STRENGTH_TICKS = _BUILD_TICKS = 20
-_MASK_HELP = "Blue is freed, and filled by the model"
+_REACH_TICKS = _BUILD_TICKS = 20
+_REACH_NAMES = {PLAIN_PAINT: "Paint", WHOLE_SHAPE: "All"}
 _CHANGES_HELP = "Green is added, and red removed"
-_STICK_HELP = "Click or drag to draw. Drag a joint to pose it; right-click deletes."
-_MOVE_HELP = "Click a shape to select it. Drag it, a corner, or the knob."
-
 
 _BRUSHES = Tool.ON_BRUSH, Tool.OFF_BRUSH, Tool.FREE_BRUSH
+_EXACT = Tool.LASSO, Tool.POLYGON, Tool.PUSH
 _TOOLS: dict[Workspace, list[Tool]] = {
-    Workspace.DRAW: [t for t in Tool if t not in (Tool.OBJECT_BOX, Tool.COVER, Tool.FRAME)],
+    Workspace.DRAW: [
+        *_BRUSHES,
+        Tool.STICKS,
+        Tool.MOVE,
+        *_EXACT,
+        Tool.INK_PEN,
+        Tool.INK_ERASER,
+        Tool.SMOOTH,
+    ],
     Workspace.ANNOTATE: [
         Tool.OBJECT_BOX,
         *_BRUSHES,
         Tool.FREE_RECTANGLE,
-        Tool.LOCK_RECTANGLE,
         Tool.COVER,
+        *_EXACT,
+        Tool.SMOOTH,
         Tool.FRAME,
     ],
     Workspace.TRAIN: [*_BRUSHES, Tool.STICKS],  # enough to try a model
@@ -64,7 +73,7 @@ class ToolPalette(QToolBar):
 
     def _fill(self) -> None:
         actions, workspace = self._actions, self._toolbox.workspace
-        posing = [actions.poses, actions.timeline.motion] * (workspace is Workspace.DRAW)
+        posing = [actions.poses, actions.timeline.motion] if workspace is Workspace.DRAW else []
         _set_actions(
             self, [*(actions.tools[tool] for tool in _TOOLS[workspace]), *posing, actions.clear]
         )
@@ -89,6 +98,12 @@ class ControlBar(QToolBar):
         self.brush_size, self._size_text = _add_slider(self, "Brush", 0, len(BRUSH_SIZES) - 1)
         self.brush_size.setToolTip("The brush's diameter in canvas pixels ([ and ])")
         self.brush_size.valueChanged.connect(toolbox.set_size_step)
+        self.reach, self._reach_text = _add_slider(self, "Reach", 0, _REACH_TICKS)
+        self.reach.setToolTip(
+            "How far from a stroke the shape may change, as a share of its size (- and =).\n"
+            "At the left end brushes only paint, and at the right the whole shape answers."
+        )
+        self.reach.valueChanged.connect(lambda ticks: toolbox.set_reach(ticks / _REACH_TICKS))
         brush = self.actions()
         coldest, hottest = (round(end * _TEMPERATURE_TICKS) for end in TEMPERATURE_RANGE)
         self.temperature, self._temperature_text = _add_slider(
@@ -110,7 +125,7 @@ class ControlBar(QToolBar):
             self.addWidget(plain_label(f"  {t} ", True)) for t in ("Open", "Train on")
         )
         own = {
-            Workspace.DRAW: [*brush, shuffle, *heat, gap, actions.timeline.show, actions.export],
+            Workspace.DRAW: [*brush, shuffle, gap, actions.timeline.show, actions.export],
             Workspace.ANNOTATE: [*brush, gap, opening, *actions.masks.openers],
             Workspace.TRAIN: [*brush, shuffle, gap, training, *actions.trainers],
             Workspace.INSPECT: [*brush, shuffle, actions.pause, actions.step, *heat, gap, view],
@@ -126,7 +141,7 @@ class ControlBar(QToolBar):
         self._fill()
         toolbox.workspace_changed.connect(self._fill)
         toolbox.changed.connect(self._refresh)
-        editor.document_replaced.connect(self._refresh)
+        editor.history_changed.connect(self._refresh)
 
     def _fill(self) -> None:
         actions = self._actions
@@ -138,7 +153,7 @@ class ControlBar(QToolBar):
             self.widgetForAction(action).setObjectName("workspace")
 
     def _set_temperature(self, ticks: int) -> None:
-        self._editor.apply(edits.adjust(temperature=ticks / _TEMPERATURE_TICKS))
+        self._editor.apply(set_values, "", temperature=ticks / _TEMPERATURE_TICKS)
         self._refresh()
 
     def _set_view(self, index: int) -> None:
@@ -146,10 +161,16 @@ class ControlBar(QToolBar):
 
     def _refresh(self) -> None:
         toolbox, temperature = self._toolbox, self._editor.layer.temperature
-        with QSignalBlocker(self.brush_size), QSignalBlocker(self.temperature):
+        with (
+            QSignalBlocker(self.brush_size),
+            QSignalBlocker(self.temperature),
+            QSignalBlocker(self.reach),
+        ):
+            self.reach.setValue(round(toolbox.reach * _REACH_TICKS))
             self.brush_size.setValue(toolbox.size_step)
             self.temperature.setValue(round(temperature * _TEMPERATURE_TICKS))
         self._size_text.setText(f" {toolbox.diameter}")
+        self._reach_text.setText(" " + _REACH_NAMES.get(toolbox.reach, f"{toolbox.reach:.0%}"))
         self._temperature_text.setText(f" {temperature:.2f}")
         self.view.setCurrentIndex(list(CanvasView).index(toolbox.view))
 
@@ -174,19 +195,14 @@ class ChoiceBar(QToolBar):
         self.build, self._build_text = _add_slider(self, "Build", -_BUILD_TICKS, _BUILD_TICKS)
         self.build.setToolTip(native_keys("From slim to heavy (Ctrl+[ and Ctrl+])"))
         self.build.valueChanged.connect(self._set_build)
-        self.build.sliderReleased.connect(editor.end_stroke)
+        self.build.sliderReleased.connect(editor.end_drag)
         self._build_controls = self.actions()[before:]
         self.addSeparator()
-        self.addActions([actions.alike, actions.different, actions.pin, actions.freeze])
-        before = len(self.actions())
-        self.strength, self._strength_text = _add_slider(self, "Keep", 0, _STRENGTH_TICKS)
-        self.strength.setToolTip("How strongly the shape keeps to the frozen base")
-        self.strength.valueChanged.connect(self._set_strength)
-        self.addAction(actions.release_base)
-        self._base_controls = self.actions()[before:-1]
+        self.addActions([actions.alike, actions.different, actions.pin])
+        self._actions = actions
 
         self._meaning = ElidedLabel()
-        self.addWidget(self._meaning)
+        self._caption = self.addWidget(self._meaning)
         self._swatches = QLabel(), QLabel()
         for square, name in zip(self._swatches, ("Held on", "Held off"), strict=True):
             square.setContentsMargins(10, 0, 2, 0)
@@ -195,30 +211,24 @@ class ChoiceBar(QToolBar):
         toolbox.changed.connect(self._refresh)
         uncertainty.changed.connect(self._show_meaning)
         editor.history_changed.connect(self._refresh)
-        editor.document_replaced.connect(self._refresh)
+        editor.selection_changed.connect(self._offer_commands)
 
     def _set_build(self, ticks: int) -> None:
-        self._editor.attempt(lambda: posing.set_build(self._editor.layer, ticks / _BUILD_TICKS))
+        self._editor.apply(sticks.set_build, ticks / _BUILD_TICKS)
         if not self.build.isSliderDown():
-            self._editor.end_stroke()
+            self._editor.end_drag()
         self._refresh()
-
-    def _set_strength(self, ticks: int) -> None:
-        self._editor.apply(edits.adjust(base_strength=ticks / _STRENGTH_TICKS))
 
     def _refresh(self) -> None:
         toolbox, layer = self._toolbox, self._editor.layer
-        for control in self._base_controls:
-            control.setVisible(layer.base is not None)
         for control in self._build_controls:
             control.setVisible(bool(layer.figure) and not layer.clamp_only)
         self._build_text.setText(
             " Heavy" if layer.build > 0 else " Slim" if layer.build else " Usual"
         )
-        with QSignalBlocker(self.strength), QSignalBlocker(self.build):
+        with QSignalBlocker(self.build):
             self.build.setValue(round(layer.build * _BUILD_TICKS))
-            self.strength.setValue(round(layer.base_strength * _STRENGTH_TICKS))
-        self._strength_text.setText(f" {layer.base_strength:.0%}")
+        self._offer_commands()
         self._show_meaning()
         for square, colour in zip(
             self._swatches, (toolbox.theme.on, toolbox.theme.off), strict=True
@@ -227,11 +237,27 @@ class ChoiceBar(QToolBar):
 
     def _show_meaning(self) -> None:
         toolbox = self._toolbox
-        meaning = toolbox.view.meaning.format(chains=self._uncertainty.chains)
-        if self._editor.layer.mask and toolbox.view is CanvasView.SHAPE:
-            meaning = _CHANGES_HELP if toolbox.show_changes else _MASK_HELP
-        helps = {Tool.STICKS: _STICK_HELP, Tool.MOVE: _MOVE_HELP}
-        self._meaning.setText(helps.get(toolbox.tool, meaning))
+        if toolbox.view is not CanvasView.SHAPE:
+            self._meaning.setText(toolbox.view.meaning.format(chains=self._uncertainty.chains))
+        elif toolbox.show_changes and self._editor.document.active_object:
+            self._meaning.setText(_CHANGES_HELP)
+        else:
+            self._meaning.setText(TOOLS[toolbox.tool].tip)
+
+    def _offer_commands(self) -> None:
+        """Add the buttons that only a selection, a layer to join or a hidden part needs."""
+        actions, document = self._actions, self._editor.document
+        has_selection = self._editor.selection is not None
+        for action, is_apt in [
+            (actions.fill, has_selection),
+            (actions.cut, has_selection),
+            (actions.join, self._toolbox.tool is Tool.MOVE and document.active > 0),
+            (actions.masks.complete, document.active_object is not None),
+        ]:
+            if not is_apt:
+                self.removeAction(action)  # hiding it would also switch off its key
+            elif action not in self.actions():
+                self.insertAction(self._caption, action)
 
 
 def _set_actions(bar: QToolBar, actions: list[QAction]) -> None:

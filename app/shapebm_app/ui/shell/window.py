@@ -17,34 +17,37 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QStackedWid
 
 import shapebm
 import shapebm_resources
-from shapebm.canvas.frame import FREE
+from shapebm.editing.importing import ARTWORK_SUFFIXES
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import items_by_picture, open_editable
 from shapebm.masks.sources import RUN_FILE
 from shapebm.storage import model_file
-from shapebm_app.document import files
-from shapebm_app.document.files import OpenedDocument
-from shapebm_app.document.masks import is_photograph
+from shapebm_app.document.review.opening import holds_many_masks, is_photograph
+from shapebm_app.document.storage import files
+from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.tasks.stream import Clock
 from shapebm_app.ui.alternatives.cards import AlternativesStrip, PinColumn
+from shapebm_app.ui.annotate.bar import MaskBar
+from shapebm_app.ui.annotate.commands import RepairCommands
+from shapebm_app.ui.annotate.file_list import FileList
 from shapebm_app.ui.canvas.view import Canvas
 from shapebm_app.ui.comparison.panel import ComparisonPanel
 from shapebm_app.ui.export.commands import ExportCommands
 from shapebm_app.ui.layers.commands import LayerCommands
 from shapebm_app.ui.layers.panel import LayerPanel
-from shapebm_app.ui.repair.bar import MaskBar
-from shapebm_app.ui.repair.commands import RepairCommands
-from shapebm_app.ui.repair.file_list import FileList
 from shapebm_app.ui.services import Services, TaskBridge
+from shapebm_app.ui.services.alternatives import Alternatives
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.docks import Docks
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.file_commands import FileCommands
 from shapebm_app.ui.services.player import Player
-from shapebm_app.ui.services.renderer import Renderer
+from shapebm_app.ui.services.sampling import Sampling
+from shapebm_app.ui.services.scheduler import Scheduler
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import apply_palette, resolve_theme, style_sheet
 from shapebm_app.ui.services.toolbox import CanvasView, Toolbox, Workspace
+from shapebm_app.ui.shell.clipboard import Clipboard
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.menus import Actions, Features
 from shapebm_app.ui.shell.model_bars import ConstraintsBar, PartsBar
@@ -59,8 +62,8 @@ from shapebm_app.ui.widgets.controls import Banner, hbox, side_by_side, vbox
 
 HINTS = {
     Workspace.DRAW: "Choose a subject with the button at the top. Then press T and draw a stick "
-    "figure, or drag just outside the shape to pull it out, and right-drag to push it in. Click a "
-    "small shape to adopt it.",
+    "figure, or drag just outside the shape to pull it out, and right-drag to push it in. Only "
+    "what lies within the Reach changes.",
     Workspace.ANNOTATE: "Open a photo and drag a box around an object; then correct it with the on "
     "and off brushes. Or open a mask, and brush over what is wrong to free it, with room for what "
     "is missing.",
@@ -99,25 +102,30 @@ class MainWindow(QMainWindow):
         device = device or self.settings.device
         self._has_opened = self._is_closed = False
         self.hint, self.notices = Banner("Got It", self), Banner("Dismiss", self)
-        self.editor = Editor(opened, device, seed, clock, self)
         self.tasks = TaskBridge(self.notices.add, self).tasks
+        self.scheduler, self.sampling = (
+            Scheduler(self.tasks, self),
+            Sampling(device, seed, clock, self),
+        )
+        self.editor = Editor(opened, self.sampling, self.scheduler, seed, self)
         self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self.tasks, self)
-        self.renderer = Renderer(self.editor, self.tasks)
         self.toolbox.recall(self.settings)
         self.player = Player(self.editor, self.tasks)
         self.files = FileCommands(self.editor, self.dialogs)
         self.services = services = Services(
-            self.editor,
-            self.toolbox,
-            self.tasks,
-            self.renderer,
-            self.player,
-            self.dialogs,
-            self.files,
-            Docks(self, self.toolbox),
-            self.settings,
-            self.notices.add,
-            lambda message: self.status.announce(message),
+            editor=self.editor,
+            toolbox=self.toolbox,
+            tasks=self.tasks,
+            scheduler=self.scheduler,
+            sampling=self.sampling,
+            alternatives=Alternatives(self.editor, self.scheduler),
+            player=self.player,
+            dialogs=self.dialogs,
+            files=self.files,
+            docks=Docks(self, self.toolbox),
+            settings=self.settings,
+            notify=self.notices.add,
+            announce=lambda message: self.status.announce(message),
         )
 
         self.canvas = Canvas(services, self)
@@ -130,6 +138,7 @@ class MainWindow(QMainWindow):
         self.training = TrainingCommands(services, device, self)
         self.inspecting = InspectorCommands(services, self.canvas, self.training)
         self.repair = RepairCommands(services, self.canvas)
+        self.clipboard = Clipboard(services, self.exports, self.repair, self.open_dropped)
         self.layers, self.animation = LayerCommands(services), TimelineCommands(services)
         self.recovery = Recovery(services, self.repair.review)
 
@@ -139,6 +148,7 @@ class MainWindow(QMainWindow):
             self.constraints,
             self.comparison,
             self.exports,
+            self.clipboard,
             self.repair,
             self.training,
             self.inspecting,
@@ -149,7 +159,9 @@ class MainWindow(QMainWindow):
         self.status: StatusBar = StatusBar(self.editor, self.tasks, commands.cancel_task, self)
         self.mask_bar = MaskBar(services, self.repair, commands.masks, self)
         self.controls = ControlBar(commands, self.editor, self.toolbox, self)
-        self.choices = ChoiceBar(commands, self.editor, self.toolbox, self.canvas.uncertainty, self)
+        self.choices = ChoiceBar(
+            commands, self.editor, self.toolbox, self.canvas.picture.uncertainty, self
+        )
         self.layer_panel = LayerPanel(services, self.layers, self)
         self.timeline = TimelinePanel(services, self.animation, self)
         self.file_list = FileList(services, self.repair, self)
@@ -161,7 +173,7 @@ class MainWindow(QMainWindow):
         self._show_history()
         commands.show_poses()
         self.repair.session.follow_document()
-        self.repair.session.photo.sam.follow()
+        self.repair.session.sam.follow()
         self._show_workspace()
         if self.settings.show_hint:
             self.show_hint()
@@ -180,7 +192,7 @@ class MainWindow(QMainWindow):
             self.repair.review.start(to_show)
 
     def open_dropped(self, paths: list[Path]) -> None:
-        """Open a document, a model, a run or a mask, or else train on the files."""
+        """Open a document, a model, a run, a photo, artwork or a mask, or else train on the files."""
         first = paths[0]
         if first.suffix.lower() == files.SUFFIX:
             self.files.open(first)
@@ -190,7 +202,13 @@ class MainWindow(QMainWindow):
             self.files.use_model(str(first))
         elif (first / RUN_FILE).is_file():
             self.training.open_run(first)
-        elif len(paths) == 1 and (_is_one_mask(first) or is_photograph(first)):
+        elif len(paths) > 1:
+            self.training.preview_masks(paths)
+        elif is_photograph(first):
+            self.repair.open(first)
+        elif _is_artwork(first, self.toolbox.workspace):
+            self.files.add_artwork(first)
+        elif _is_one_mask(first):
             self.repair.open(first)
         else:
             self.training.preview_masks(paths)
@@ -206,7 +224,7 @@ class MainWindow(QMainWindow):
 
     def set_device(self, name: str) -> None:
         self.settings.device = self.training.device = name
-        self.editor.set_device(name)
+        self.sampling.set_device(name)
 
     def show_hint(self) -> None:
         self.hint.label.clear()
@@ -237,13 +255,14 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         """Let go of the clipboard, and wait for the threads and processes of this window."""
         self.player.stop()
+        self.editor.finish()
         self.training.close()
-        self.exports.close()
-        self.editor.sampler.backends.close()  # a task may be waiting for a GPU or the compiler
+        self.clipboard.close()
+        self.sampling.link.backends.close()  # a task may be waiting for a GPU or the compiler
         self.tasks.close()  # runs stop at a checkpoint, and can be resumed another day
         self.inspecting.close()
         self.recovery.close(is_deliberate=self._is_closed)
-        self.editor.close()
+        self.sampling.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.files.may_discard():
@@ -265,16 +284,15 @@ class MainWindow(QMainWindow):
         take_paths(event, self, self.open_dropped)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.editor.set_hidden(self.isMinimized())
-        if not self._has_opened:
-            self.editor.start()
+        self.sampling.set_hidden(self.isMinimized())
+        self.editor.start()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.editor.set_hidden(True)
+        self.sampling.set_hidden(True)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.WindowStateChange:
-            self.editor.set_hidden(self.isMinimized())
+            self.sampling.set_hidden(self.isMinimized())
         super().changeEvent(event)
 
     def _lay_out(self) -> None:
@@ -314,7 +332,6 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         self.editor.history_changed.connect(self._show_history)
-        self.editor.document_replaced.connect(self._show_history)
         self.editor.document_replaced.connect(self.notices.dismiss)
         self.editor.document_replaced.connect(self.commands.show_poses)
         self.editor.document_replaced.connect(self.repair.session.follow_document)
@@ -327,11 +344,11 @@ class MainWindow(QMainWindow):
             self.toolbox.workspace_changed,
             timeline.toggled,
             session.changed,
-            session.photo.changed,
             self.editor.history_changed,
         ):
             signal.connect(self._show_workspace)
         self.editor.noticed.connect(self.notices.add)
+        self.sampling.noticed.connect(self.notices.add)
         self.comparison.toggled.connect(self.canvas.fit)
         self.files.save_mask = self.repair.save
         self.training.progressed.connect(self.status.training.setText)
@@ -351,7 +368,7 @@ class MainWindow(QMainWindow):
             self._has_opened = True
             self.commands.colour_icons(self.toolbox.theme)
             self._reopen_panels()
-            self.editor.sampler.backends.allow_preparing()
+            self.sampling.link.backends.allow_preparing()
 
     def _reopen_panels(self) -> None:
         openers: dict[str, Callable[[], object]] = {
@@ -371,10 +388,10 @@ class MainWindow(QMainWindow):
         settings.arrangement = _encoded(self.saveState())
 
     def _show_history(self) -> None:
-        self.toolbox.set_parts(self.editor.layer.parts)
+        self.toolbox.suit(self.editor.document)
         self.commands.show_document()
         self.setWindowTitle(f"{self.editor.name}[*] \u2013 ShapeBM")
-        self.setWindowModified(self.editor.drawing.history.modified)
+        self.setWindowModified(self.editor.history.modified)
 
     def _show_workspace(self) -> None:
         """Show what lies around the canvas, as far as the present work needs it."""
@@ -385,19 +402,18 @@ class MainWindow(QMainWindow):
         self._pinned.setVisible(is_drawing)
         self._strip.setCurrentIndex(int(is_drawing and self.animation.show.isChecked()))
         self.file_list.setVisible(is_annotating and self.repair.review.is_open)
-        if not editor.drawing.in_stroke:
+        if not editor.is_editing:
             # A photo needs the room, until the model has something to fill.
-            is_filling = editor.layer.mask and (
-                not editor.document.photo or editor.layer.held.max() == FREE
-            )
+            mask = editor.document.active_object
+            is_filling = mask and (not editor.document.photo or mask.freed or mask.covered)
             shows = is_drawing or bool(is_annotating and is_filling)
             if shows == self._strip.isHidden():
                 self.canvas.keep_in_view()
-            for each in self.choices, self._strip:
-                each.setVisible(shows)
+            self._strip.setVisible(shows)
+            self.choices.setVisible(is_drawing or bool(is_annotating and mask))
 
     def _keep_raw_view_moving(self) -> None:
-        self.editor.sampler.set_may_rest(self.toolbox.view is not CanvasView.RAW)
+        self.sampling.link.set_may_rest(self.toolbox.view is not CanvasView.RAW)
 
     def _keep_hint_apt(self) -> None:
         if self.hint.isVisible():
@@ -408,6 +424,15 @@ class MainWindow(QMainWindow):
 
     def _follow_system_theme(self) -> None:
         self.set_theme(self.settings.theme)
+
+
+def _is_artwork(path: Path, workspace: Workspace) -> bool:
+    """A picture is a mask while one annotates, and otherwise artwork."""
+    suffix = path.suffix.lower()
+    if suffix == ".svg":
+        return True
+    is_picture = suffix in ARTWORK_SUFFIXES and not holds_many_masks(path)
+    return is_picture and workspace is not Workspace.ANNOTATE
 
 
 def _is_one_mask(path: Path) -> bool:

@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QMenu
 
 from shapebm.rigging.motions import Motion, motions_for
-from shapebm_app.document import posing
-from shapebm_app.document.edits import Edit
+from shapebm_app.document.edits import keys
+from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.timeline import frame_count
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.widgets.actions import ActionMaker
@@ -34,11 +34,9 @@ class TimelineCommands:
         menu.addSeparator()
         self.add_key = add("&Add Key", "Shift+K", self._add_key, "key-plus")
         self.update_key = add(
-            "&Update Key", "Ctrl+Shift+K", self._on_key(posing.update_key), "refresh"
+            "&Update Key", "Ctrl+Shift+K", self._on_key(keys.update_key), "refresh"
         )
-        self.delete_key = add(
-            "&Delete Key", "", self._on_key(posing.delete_key), "trash-can-outline"
-        )
+        self.delete_key = add("&Delete Key", "", self._on_key(keys.delete_key), "trash-can-outline")
         self._from_pins = add("&Keys from the Pins", "", self._add_pins)
         menu.addSeparator()
         self._of_keys = [
@@ -49,8 +47,7 @@ class TimelineCommands:
             add("Move the Key &Earlier", "", partial(self._shift, -1)),
             add("Move the Key &Later", "", partial(self._shift, 1)),
         ]
-        editor = self._editor
-        for signal in editor.history_changed, editor.document_replaced, self._player.changed:
+        for signal in self._editor.history_changed, self._player.changed:
             signal.connect(self._refresh)
         self._refresh()
 
@@ -60,41 +57,40 @@ class TimelineCommands:
             self.motion_menu.addAction(motion.name.title(), partial(self.apply_motion, motion))
 
     def apply_motion(self, motion: Motion) -> None:
-        if self._change(lambda: posing.apply_motion(self._editor.document, motion), 0):
+        if self._change(0, keys.apply_motion, motion):
             self._toggle_playing()
 
     def go_to(self, place: int) -> None:
         self._player.stop()
-        self._change(lambda: posing.go_to_key(self._editor.layer, place), place)
+        self._change(place, keys.go_to_key, place)
 
     def reorder(self, number: int, place: int) -> None:
-        self._change(lambda: posing.move_key(self._editor.layer, number, place), place)
+        self._change(place, keys.move_key, number, place)
 
-    def _change(self, make: Callable[[], Edit], key: int) -> bool:
+    def _change(self, key: int, make: Callable[..., Edit], *arguments: object) -> bool:
         """Make an edit, and then take the `key` in hand."""
-        if is_done := self._editor.attempt(make):
+        if is_done := self._editor.apply(make, *arguments):
             self.show.setChecked(True)
             self._player.take_key(max(key, 0))
         return is_done
 
     def _add_key(self) -> None:
         place = 0 if self._player.key is None else self._player.key + 1
-        self._change(lambda: posing.add_key(self._editor.layer, place), place)
+        self._change(place, keys.add_key, place)
 
     def _add_pins(self) -> None:
-        first = len(self._editor.layer.keys)
-        self._change(lambda: posing.keys_from_pins(self._editor.document), first)
+        self._change(len(self._editor.document.keys), keys.keys_from_pins)
 
     def _on_key(self, make: Callable[..., Edit]) -> Callable[[], object]:
         def command() -> None:
             if (key := self._player.key) is not None:
-                self._change(lambda: make(self._editor.layer, key), key)
+                self._change(key, make, key)
 
         return command
 
     def _step(self, way: int) -> None:
         if (key := self._player.key) is not None:
-            self.go_to((key + way) % len(self._editor.layer.keys))
+            self.go_to((key + way) % len(self._editor.document.keys))
 
     def _shift(self, way: int) -> None:
         if (key := self._player.key) is not None:
@@ -110,7 +106,7 @@ class TimelineCommands:
     def _refresh(self) -> None:
         document = self._editor.document
         for action in self._of_keys:
-            action.setEnabled(bool(document.layer.keys))
+            action.setEnabled(bool(document.keys))
         self.play.setEnabled(frame_count(document) > 1)
         self.play.setChecked(bool(self._player.frames))
         self._from_pins.setEnabled(bool(document.pins))

@@ -6,9 +6,8 @@ from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QComboBox, QListWidgetItem, QSpinBox, QToolBar, QWidget
 
 from shapebm_app.document.document import MAX_FRAME_RATE, MAX_IN_BETWEENS, Playback
-from shapebm_app.document.edits import Edit
-from shapebm_app.document.freezing import base_of_key
-from shapebm_app.document.rendering import skin_outline
+from shapebm_app.document.edits.edit import set_document_values
+from shapebm_app.document.layers.rig import Rig
 from shapebm_app.document.timeline import frame_count
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.timeline.commands import TimelineCommands
@@ -73,7 +72,6 @@ class TimelinePanel(QWidget):
         editor, player = self._editor, self._player
         for signal in (
             editor.history_changed,
-            editor.document_replaced,
             player.changed,
             self._toolbox.changed,
         ):
@@ -83,7 +81,7 @@ class TimelinePanel(QWidget):
 
     def _set(self, name: str, **values: object) -> None:
         was_playing = bool(self._player.frames)
-        self._editor.apply(Edit(name, values))
+        self._editor.apply(set_document_values, name, **values)
         if was_playing:
             self._player.play()
 
@@ -94,10 +92,12 @@ class TimelinePanel(QWidget):
             self.frame_rate.setValue(document.frame_rate)
         self.playback.setCurrentIndex(list(Playback).index(document.playback))
         colour = layer.colour or self._toolbox.theme.ink
+        artwork = document.active_artwork
+        rigs = [artwork.rig_of(key) for key in artwork.keys] if artwork else []
         with QSignalBlocker(self.keys):
-            if (shown := (layer.keys, layer.base and layer.base.skin, colour)) != self._shown:
+            if (shown := ([rig and (rig.skin, rig.pose) for rig in rigs], colour)) != self._shown:
                 self._shown = shown
-                self._fill(colour)
+                self._fill(rigs, colour)
             self.keys.setCurrentRow(-1 if self._player.key is None else self._player.key)
         self._show_status()
 
@@ -106,12 +106,9 @@ class TimelinePanel(QWidget):
         text = f"Frame {player.place + 1} of {count}" if player.frames else f"{count} frames"
         self.status.setText(text if count > 1 else _EMPTY)
 
-    def _fill(self, colour: str) -> None:
+    def _fill(self, rigs: list[Rig | None], colour: str) -> None:
         layer, ratio = self._editor.layer, self.devicePixelRatioF()
-        bases = [base_of_key(layer, key) for key in layer.keys]
-        shapes = [
-            skin_outline(layer, b.skin.posed(b.pose)) if b and b.skin else None for b in bases
-        ]
+        shapes = [rig.sketch(layer.canvas, layer.parts) if rig else None for rig in rigs]
         corners = np.vstack([layer.frame.corners[:0], *(s.corners for s in shapes if s)])
         while self.keys.count() > len(shapes):
             self.keys.takeItem(len(shapes))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from shiboken6 import VoidPtr
 from shapebm.arrays import Floats, Labels, Points, one_hot
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import Frame
-from shapebm.canvas.ink import InkKind, InkStroke
+from shapebm.canvas.ink import InkStroke
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.parts import Part, palette_of, parts_or_numbered
 
@@ -77,10 +77,12 @@ def draw_shape(
         shape, to_canvas = outline, grid_to_canvas(outline.frame, outline.grid)
         cell = math.sqrt(abs((to_canvas * painter.deviceTransform()).determinant()))
     path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2 if cell > _TINY_CELL else 1
-    for curve in _live_curves(outline) if outline and is_live else shape.grid_outlines(fineness):
+    if outline and is_live and max(outline.grid) > max(planes.shape[1:]):
+        fineness = 1
+    for curve in shape.grid_outlines(fineness):
         # Qt's time grows with the points, of which a curve has at least four to a model pixel.
         step = 1 if len(curve) < _FEW_POINTS else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
-        path.addPolygon(to_canvas.map(_polygon(curve[::step])))
+        path.addPolygon(to_canvas.map(polygon_of(curve[::step])))
         path.closeSubpath()
     # A hard fill with a soft hairline around it takes half the time of a soft fill. In see-through
     # ink, their overlap would show.
@@ -90,11 +92,6 @@ def draw_shape(
     if has_hairline:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.strokePath(path, QPen(fill, 0))
-
-
-@lru_cache(maxsize=1)
-def _live_curves(outline: Upsampler) -> list[Points]:
-    return outline.grid_outlines(fineness=1)
 
 
 def draw_silhouette(painter: QPainter, silhouette: Silhouette, ink: str) -> None:
@@ -113,19 +110,8 @@ def draw_silhouette(painter: QPainter, silhouette: Silhouette, ink: str) -> None
             painter.strokePath(path, QPen(QColor(part.colour), 0))
 
 
-def draw_ink(painter: QPainter, strokes: Sequence[InkStroke], ink: str, paper: str) -> None:
-    """A quick likeness of ink strokes, with the eraser as paper and without any smoothing."""
-    for stroke in strokes:
-        if stroke.kind is not InkKind.SMOOTH:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.fillPath(
-                _ink_path(stroke), QColor(ink if stroke.kind is InkKind.PEN else paper)
-            )
-
-
-@lru_cache(maxsize=512)
-def _ink_path(stroke: InkStroke) -> QPainterPath:
-    """A band along the stroke, with a disc at each end."""
+def draw_ink(painter: QPainter, stroke: InkStroke, colour: QColor) -> None:
+    """A quick likeness of an ink stroke: a band along it, with a disc at each end."""
     centres, radii = stroke.discs[:, :2], stroke.discs[:, 2:]
     along = np.gradient(centres, axis=0)
     aside = radii * along[:, ::-1] * (1, -1) / np.hypot(*along.T)[:, None].clip(min=1e-9)
@@ -133,13 +119,14 @@ def _ink_path(stroke: InkStroke) -> QPainterPath:
     path.setFillRule(Qt.FillRule.WindingFill)
     for x, y, radius in stroke.discs[[0, -1]].tolist():
         path.addEllipse(QPointF(x, y), radius, radius)
-    return path
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.fillPath(path, colour)
 
 
 def _path(curves: Sequence[Points]) -> QPainterPath:
     path = QPainterPath()
     for curve in curves:
-        path.addPolygon(_polygon(curve))
+        path.addPolygon(polygon_of(curve))
         path.closeSubpath()
     return path
 
@@ -168,7 +155,7 @@ def blended_image(weights: Floats, palette: bytes) -> QImage:
     return QImage(pixels.data, width, height, QImage.Format.Format_RGB32).copy()
 
 
-def _polygon(points: Points) -> QPolygonF:
+def polygon_of(points: Points) -> QPolygonF:
     """Written straight into Qt's memory, since a QPointF for each point is many times slower."""
     polygon = QPolygonF()
     polygon.resize(len(points))

@@ -10,14 +10,12 @@ from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
 
 from shapebm.arrays import Floats, Labels
 from shapebm.canvas.frame import Frame
-from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.painting import (
     draw_grid_pixels,
     draw_labels,
-    draw_shape,
     weight_colours,
     weight_levels,
 )
@@ -27,41 +25,38 @@ _CARD_PADDING = 8
 _TILE_PADDING = 3
 
 
-class ShapeCard(QAbstractButton):
-    """A small picture of a shape that can be clicked."""
+class Card(QAbstractButton):
+    """A small picture that can be clicked. Subclasses draw it."""
 
     def __init__(self, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__(parent)
-        self.shape: ChainSnapshot | None = None
-        self.frame = Frame(0, 0, 1, 1)
         self._toolbox = toolbox
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def show_shape(self, shape: ChainSnapshot | None, frame: Frame) -> None:
-        self.shape, self.frame = shape, frame
-        self.update()
+    @property
+    @abstractmethod
+    def is_empty(self) -> bool: ...
 
     def sizeHint(self) -> QSize:
         return QSize(130, 104)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme = self._toolbox.theme
-        active = self.shape is not None and (self.underMouse() or self.hasFocus())
+        active = not self.is_empty and (self.underMouse() or self.hasFocus())
         card = QRectF(self.rect()).adjusted(1, 1, -1, -1)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(QColor(theme.accent), 2) if active else QPen(QColor(theme.line)))
             painter.setBrush(QColor(theme.paper))
             painter.drawRoundedRect(card, 7, 7)
-            if self.shape is not None:
-                self._draw(painter, self.shape, shrunk_into(card, self.frame))
+            if not self.is_empty:
+                self._draw(painter, card)
 
-    def _draw(self, painter: QPainter, shape: ChainSnapshot, frame: Frame) -> None:
-        """Draw `shape` in `frame`, which is its own frame shrunk into the card."""
-        draw_shape(painter, shape.planes, frame, self._toolbox.theme.ink, self._toolbox.parts)
+    @abstractmethod
+    def _draw(self, painter: QPainter, card: QRectF) -> None: ...
 
 
 def shrunk_into(card: QRectF, frame: Frame) -> Frame:

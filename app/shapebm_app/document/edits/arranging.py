@@ -1,0 +1,176 @@
+"""The edits of whole layers: adding, ordering, naming and transforming them, and the canvas."""
+
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from shapebm.canvas.frame import FREE, fit_frame
+from shapebm.editing.raster import Raster
+from shapebm.errors import ShapeBMError
+from shapebm.masks.limits import check_pixels
+from shapebm.rigging.skeleton import separate_figures
+from shapebm_app.document.document import MAX_LAYERS, Document
+from shapebm_app.document.edits.drawing import whole_redraw
+from shapebm_app.document.edits.edit import Edit, completed
+from shapebm_app.document.layers.artwork import Artwork, needed_artwork
+from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
+from shapebm_app.document.layers.redraw import Solver
+from shapebm_app.document.layers.similarity import Similarity
+from shapebm_app.document.strokes import CanvasPoint
+
+MIN_CANVAS_SIDE = 32
+_COLOURS = ("#b4552d", "#2f6f9f", "#4f8a4b", "#8a5a9e", "#b08a1e", "#2e8b86", "#a8436a")
+OBJECT_COLOURS = (
+    "#ff3d9a",
+    "#19d3f3",
+    "#ffd21f",
+    "#7cf03d",
+    "#b57bff",
+    "#ff7a2f",
+    "#2ff0c0",
+    "#ff5252",
+    "#6f9bff",
+    "#f5a8ff",
+)
+"""They are bright, so that they show on a photo."""
+_NUDGE = 0.04  # of the canvas, by which a copy is set aside
+
+
+def select_layer(document: Document, number: int) -> Edit:
+    return Edit("", replace(document, active=number))
+
+
+def select_layer_at(document: Document, point: CanvasPoint) -> Edit:
+    """Select the foremost shape at `point`; of objects, which often nest, the smallest."""
+    under = [each for each in document.layers[::-1] if each.is_visible and each.covers(point)]
+    if document.is_of_masks:
+        others = [each for each in under if each is not document.layer]
+        under = sorted(others, key=lambda each: np.count_nonzero(each.coverage.cropped))
+    return select_layer(document, document.layers.index(under[0]) if under else document.active)
+
+
+def add_layer(document: Document) -> Edit:
+    """Put a new shape above the active one, or a new object in front of all."""
+    layer = replace(document.layer.successor(document.layers), colour=_unused_colour(document))
+    place = len(document.layers) if document.is_of_masks else document.active + 1
+    return Edit("Add Layer", _inserted(document, layer, place))
+
+
+def duplicate_layer(document: Document) -> Edit:
+    return paste_layer(document, needed_artwork(document.layer))._replace(name="Duplicate Layer")
+
+
+def paste_layer(document: Document, layer: Artwork) -> Edit:
+    """Add a copy of `layer`, which may come from a canvas of another size."""
+    canvas = needed_artwork(document.layer).canvas
+    copy = fitted_to_canvas(layer, canvas)
+    taken = {(each.frame.left, each.frame.top) for each in document.layers}
+    steps = (round(n * _NUDGE * canvas[1]) for n in count())
+    if step := next(n for n in steps if (copy.frame.left + n, copy.frame.top) not in taken):
+        copy = copy.transformed(Similarity(shift=step))
+    is_used = any(each.colour == layer.colour for each in document.layers)
+    colour = _unused_colour(document) if is_used else layer.colour
+    copy = replace(copy, identity=object(), colour=colour)
+    return Edit("Paste Layer", _inserted(document, copy, document.active + 1))
+
+
+def fitted_to_canvas(layer: Artwork, canvas: tuple[int, int]) -> Artwork:
+    """`layer` in the middle of another canvas, and shrunk if its own was larger."""
+    if layer.canvas == canvas:
+        return layer
+    scale = min(1, *np.divide(canvas, layer.canvas))
+    down, across = np.rint((canvas - scale * np.array(layer.canvas)) / 2)
+    return layer.transformed(Similarity(scale, complex(across, down)), canvas)
+
+
+def delete_layer(document: Document) -> Edit:
+    """A picture's last object leaves an empty one, which still knows its file."""
+    layers = tuple(each for each in document.layers if each is not document.layer)
+    if not layers and not document.is_of_masks:
+        raise ShapeBMError("a document needs at least one layer")
+    layers = layers or (document.layer.successor(()),)
+    return Edit(
+        "Delete Layer", replace(document, layers=layers, active=max(document.active - 1, 0))
+    )
+
+
+def move_layer(document: Document, number: int, place: int) -> Edit:
+    """Put a layer at another `place`, counting from the back."""
+    layers = list(document.layers)
+    layers.insert(min(max(place, 0), len(layers) - 1), layers.pop(number))
+    active = layers.index(document.layer)
+    return Edit("Reorder Layers", replace(document, layers=tuple(layers), active=active))
+
+
+def describe_layer(document: Document, /, number: int, **values: str | bool) -> Edit:
+    """Set the `name`, the `colour` or `is_visible` of any layer."""
+    names = {"name": "Rename Layer", "colour": "Layer Colour", "is_visible": "Show or Hide Layer"}
+    described = replace(document, active=number).updated(**values)
+    return Edit(names[next(iter(values))], replace(described, active=document.active))
+
+
+def split_figures(document: Document) -> Edit:
+    """Give each separate stick figure of the active layer a layer, and a new shape, of its own."""
+    layer = needed_artwork(document.layer)
+    model, figures = layer.needed_model(), separate_figures(layer.figure)
+    if len(figures) < 2:
+        raise ShapeBMError("this layer does not have several separate stick figures")
+    solver = Solver(model)
+    for number, figure in enumerate(figures):
+        # Paint goes with each figure in whose frame it lies.
+        frame = fit_frame(model.sticks, figure.segments, layer.canvas)
+        left, top, right, bottom = frame.corners.clip(min=0).astype(int).ravel()
+        paint = np.full(layer.canvas, FREE, np.uint8)
+        paint[top:bottom, left:right] = layer.paint.array[top:bottom, left:right]
+        own = replace(layer, figure=figure, paint=Raster.of(paint, FREE), rig=None, keys=())
+        if number:
+            own = replace(own, identity=object(), colour=_unused_colour(document), name="")
+            document = _inserted(document, own, document.active + 1)
+        document = completed(Edit("", document.with_layer(own), whole_redraw(own)), solver, number)
+    return Edit("Split Figures", document)
+
+
+def transform_layer(
+    document: Document, name: str, change: Similarity, with_keys: bool = True
+) -> Edit:
+    layer = needed_artwork(document.layer).transformed(change, with_keys=with_keys)
+    return Edit(name, document.with_layer(layer))
+
+
+def about_middle(document: Document, name: str, factor: complex = 1, flips: bool = False) -> Edit:
+    """Scale, rotate or mirror the active layer where it stands."""
+    middle = np.rint(document.layer.corners.mean(axis=0))
+    return transform_layer(document, name, Similarity.about(middle, factor, flips))
+
+
+def resize_canvas(document: Document, canvas: tuple[int, int], scales: bool = False) -> Edit:
+    """Set the canvas's height and width about its middle. If it `scales`, so do the shapes."""
+    if not all(MIN_CANVAS_SIDE <= side <= MAX_CANVAS_SIDE for side in canvas):
+        raise ShapeBMError(f"a side must be from {MIN_CANVAS_SIDE} to {MAX_CANVAS_SIDE:,} pixels")
+    check_pixels(*canvas)
+    old = np.array(document.layer.canvas)
+    scale = float(min(canvas / old)) if scales else 1
+    down, across = np.rint((canvas - scale * old) / 2)
+    change = Similarity(scale, complex(across, down))
+    return Edit("Canvas Size", on_new_canvas(document, change, canvas))
+
+
+def on_new_canvas(document: Document, change: Similarity, canvas: tuple[int, int]) -> Document:
+    layers = tuple(needed_artwork(each).transformed(change, canvas) for each in document.layers)
+    pins = tuple(pin.transformed(change, canvas) for pin in document.pins)
+    return replace(document, layers=layers, pins=pins)
+
+
+def _inserted(document: Document, layer: Layer, place: int) -> Document:
+    if len(document.layers) == MAX_LAYERS:
+        raise ShapeBMError(f"a document holds up to {MAX_LAYERS} layers")
+    layers = *document.layers[:place], layer, *document.layers[place:]
+    return replace(document, layers=layers, active=place)
+
+
+def _unused_colour(document: Document) -> str:
+    if not document.is_of_masks:
+        return min(_COLOURS, key=[layer.colour for layer in document.layers].count)
+    used = [layer.colour or OBJECT_COLOURS[0] for layer in document.layers]
+    return min(OBJECT_COLOURS, key=used.count)

@@ -1,0 +1,107 @@
+"""The edits of the timeline: keys, and ready-made motions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shapebm.errors import ShapeBMError
+from shapebm.rigging.api import corners_of_all, figure_for
+from shapebm.rigging.motions import Motion, motion_poses
+from shapebm_app.document.document import Document, Playback
+from shapebm_app.document.edits.arranging import on_new_canvas
+from shapebm_app.document.edits.edit import Edit
+from shapebm_app.document.edits.sticks import with_skeleton
+from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
+from shapebm_app.document.layers.rig import MAX_KEYS, Key
+from shapebm_app.document.layers.similarity import Similarity
+
+MOTION_KEYS = 12
+
+
+def add_key(document: Document, place: int) -> Edit:
+    """Put the pose on show at `place` among the keys."""
+    layer = _rigged(document)
+    keys = [*layer.keys[:place], _key_of(layer), *layer.keys[place:]]
+    return _with_keys(document, "Add Key", layer, keys)
+
+
+def update_key(document: Document, place: int) -> Edit:
+    layer = _rigged(document)
+    keys = [*layer.keys[:place], _key_of(layer), *layer.keys[place + 1 :]]
+    return _with_keys(document, "Update Key", layer, keys)
+
+
+def delete_key(document: Document, place: int) -> Edit:
+    keys = document.keys[:place] + document.keys[place + 1 :]
+    return _with_keys(document, "Delete Key", needed_artwork(document.layer), keys)
+
+
+def move_key(document: Document, number: int, place: int) -> Edit:
+    keys = list(document.keys)
+    keys.insert(min(max(place, 0), len(keys) - 1), keys.pop(number))
+    return Edit("Reorder Keys", document.updated(keys=tuple(keys)))
+
+
+def go_to_key(document: Document, place: int) -> Edit:
+    """Show a key. What was drawn on the shape since it was last posed goes along."""
+    layer = needed_artwork(document.layer)
+    layer = layer.rigged() if layer.shape.curves else layer
+    if layer.keys[place].rig:
+        layer = layer.with_independent_keys()
+    if (rig := layer.rig_of(layer.keys[place])) is None:
+        raise ShapeBMError("this key has lost its shape; update it, or delete it")
+    if layer.rig and layer.rig.skin is rig.skin and layer.figure == rig.pose:
+        return Edit("", document)
+    layer, redraw = layer.in_pose(rig)
+    return Edit("Go to Key", document.with_layer(layer), redraw)
+
+
+def keys_from_pins(document: Document) -> Edit:
+    layer = _rigged(document)
+    keys = [*layer.keys, *keys_for(layer, document.pins)]
+    return _with_keys(document, "Keys from Pins", layer, keys)
+
+
+def keys_for(layer: Artwork, shapes: Sequence[Artwork]) -> list[Key]:
+    """A key for each of `shapes`. Those with the bones of `layer` become poses of its shape."""
+    return [
+        Key(each.figure)
+        if layer.figure and each.figure.bones == layer.figure.bones
+        else Key(each.figure, each.rigged().rig)
+        for each in shapes
+    ]
+
+
+def apply_motion(document: Document, motion: Motion, count: int = MOTION_KEYS) -> Edit:
+    """Replace the active layer's keys by a loop of `motion`. The canvas grows if it has to."""
+    layer = replace(to_artwork(document.layer), keys=())
+    layer = replace(layer, is_draft=False) if layer.figure else with_skeleton(layer)
+    mirrored = layer.frame.mirrored
+    layer = layer.rigged(figure_for(motion, layer.figure, mirrored))
+    assert layer.rig
+    poses = motion_poses(motion, layer.rig.skin, mirrored, count, layer.figure)
+    least, greatest = corners_of_all(layer.rig.skin, poses)
+    document = document.with_layer(replace(layer, keys=tuple(map(Key, poses))))
+    before, beyond = np.ceil([-least, greatest - layer.canvas[::-1]]).clip(min=0)
+    if (before.any() or beyond.any()) and len(document.layers) == 1:
+        width, height = (layer.canvas[::-1] + before + beyond).astype(int).tolist()
+        document = on_new_canvas(document, Similarity(1, complex(*before)), (height, width))
+    if not any(each.keys for each in document.artworks if each is not document.layer):
+        rate = max(round(count / motion.seconds), 1)
+        document = replace(document, in_betweens=0, frame_rate=rate, playback=Playback.LOOP)
+    return Edit(motion.name.title(), document)
+
+
+def _rigged(document: Document) -> Artwork:
+    return replace(needed_artwork(document.layer).rigged(), is_draft=False)
+
+
+def _key_of(layer: Artwork) -> Key:
+    return Key(layer.figure, None if layer.figure else layer.rig)
+
+
+def _with_keys(document: Document, name: str, layer: Artwork, keys: Sequence[Key]) -> Edit:
+    if len(keys) > MAX_KEYS:
+        raise ShapeBMError(f"a layer holds up to {MAX_KEYS} keys")
+    return Edit(name, document.with_layer(replace(layer, keys=tuple(keys))))

@@ -1,0 +1,122 @@
+"""The edits that only the objects of a picture have: boxes, covers and the model's frame."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from shapebm.canvas.frame import FREE, Frame
+from shapebm.editing.raster import Raster
+from shapebm.editing.request import Start
+from shapebm.errors import ShapeBMError
+from shapebm.repair.from_photos import checked_box
+from shapebm.segmentation.segmenter import Proposer
+from shapebm_app.document.document import Document
+from shapebm_app.document.edits import arranging
+from shapebm_app.document.edits.edit import Edit
+from shapebm_app.document.layers.mask_object import connected_area, needed_mask
+from shapebm_app.document.layers.redraw import Redraw
+from shapebm_app.document.strokes import CanvasPoint
+
+
+def box_object(
+    document: Document,
+    corner: CanvasPoint,
+    opposite: CanvasPoint,
+    again: bool = False,
+    sam: Proposer | None = None,
+) -> Edit:
+    """Find a new object in a box of the photo; or, `again`, the active one."""
+    if not document.has_photo_of_objects:
+        raise ShapeBMError("a box finds an object in a photo, and this mask has none")
+    layer = needed_mask(document.layer)
+    box = checked_box(np.sort([corner, opposite], axis=0).ravel().tolist(), layer.canvas)
+    is_empty = layer.source.is_new and not (layer.shape or layer.paint)
+    if not (again or is_empty):
+        document = arranging.add_layer(document).document
+    values = {"box": box, "frame": box, "freed": Raster(layer.canvas), "frame_is_chosen": False}
+    return _redrawn(document, "Box", sam, **values)
+
+
+def cut_again(document: Document, sam: Proposer | None = None) -> Edit:
+    """Find the active object anew, as SAM or the layers in front may have changed."""
+    layer = needed_mask(document.layer)
+    corners = layer.box.corners if layer.box else layer.corners
+    return box_object(document, CanvasPoint(*corners[0]), CanvasPoint(*corners[1]), True, sam)
+
+
+def cover(document: Document, area: Raster) -> Edit:
+    """Mark what hides the object, and let the model complete the shape behind it."""
+    layer = needed_mask(document.layer)
+    if not area:
+        return Edit("", document)
+    paint = np.where(area.array, np.uint8(FREE), layer.paint.array)
+    covered = Raster.of(layer.covered.array | area.array)
+    document = document.updated(covered=covered, paint=Raster.of(paint, FREE))
+    return Edit("Cover", document, _completion(document, connected_area(covered, area)))
+
+
+def uncover(document: Document, area: Raster) -> Edit:
+    """Take cover marks away. The photo, if there is one, then decides those pixels."""
+    layer = needed_mask(document.layer)
+    if not (shown := Raster.of(layer.covered.array & area.array)):
+        return Edit("", document)
+    layer = replace(layer, covered=Raster.of(layer.covered.array ^ shown.array))
+    document = document.with_layer(layer)
+    if not document.has_photo_of_objects:
+        return Edit("Uncover", document)
+    redraw = layer.redraw(document.surroundings(), region=shown, start=Start.NOISE)
+    return Edit("Uncover", document, redraw)
+
+
+def complete_hidden_part(document: Document) -> Edit:
+    """Let the model draw the active object behind its covers and the layers in front."""
+    layer = needed_mask(document.layer)
+    layer.needed_model()
+    if not (hidden := layer.hidden_area(document.surroundings().in_front)):
+        raise ShapeBMError("nothing hides this object; cover it, or box what is in front")
+    redraw = Redraw(layer.request(region=hidden, start=Start.NOISE))
+    return Edit("Complete Hidden Part", document, redraw)
+
+
+def set_shape_weight(document: Document, weight: float, sam: Proposer | None = None) -> Edit:
+    return _redrawn(document, "Photo or Shape", sam, shape_weight=weight)._replace(in_stroke=True)
+
+
+def drag_frame(document: Document, frame: Frame) -> Edit:
+    """Put the model's frame on a mask by hand."""
+    edit = _refilled(document, "Move Frame", frame=frame, frame_is_chosen=True)
+    return edit._replace(in_stroke=True)
+
+
+def release_frame(document: Document) -> Edit:
+    return _refilled(document, "Place Frame", frame_is_chosen=False, facing_is_chosen=False)
+
+
+def turn_around(document: Document, sam: Proposer | None = None) -> Edit:
+    """Let the model take a mask as facing the other way."""
+    frame = replace(document.layer.frame, mirrored=not document.layer.frame.mirrored)
+    return _redrawn(document, "Turn Around", sam, frame=frame, facing_is_chosen=True)
+
+
+def _completion(document: Document, region: Raster) -> Redraw | None:
+    """None if the model does not know the object, whose pixels are then the better guess."""
+    layer = needed_mask(document.layer)
+    if not (region and layer.model and layer.shape and layer.fits and layer.shape_weight):
+        return None
+    return Redraw(layer.request(region=region, start=Start.NOISE))
+
+
+def _refilled(document: Document, name: str, **values: Any) -> Edit:
+    """Set fields of the active object, and fill its freed and covered pixels again."""
+    needed_mask(document.layer)
+    layer = needed_mask((document := document.updated(**values)).layer)
+    region = Raster.of(layer.freed.array | layer.covered.array)
+    return Edit(name, document, _completion(document, region))
+
+
+def _redrawn(document: Document, name: str, sam: Proposer | None, **values: Any) -> Edit:
+    """Set fields of the active object, and find it in its box, or else fill it, again."""
+    needed_mask(document.layer)
+    layer = needed_mask((document := document.updated(**values)).layer)
+    return Edit(name, document, layer.redraw_for_settings(document.surroundings(sam)))

@@ -1,0 +1,105 @@
+"""The edits of a stick figure: drawing it, posing it, and its flesh."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shapebm.editing.request import WHOLE_SHAPE
+from shapebm.rigging.api import faces_right
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.skeletonising import figure_inside
+from shapebm_app.document.document import Document
+from shapebm_app.document.edits.drawing import whole_redraw
+from shapebm_app.document.edits.edit import Edit
+from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
+from shapebm_app.document.layers.layer import Layer
+from shapebm_app.document.layers.redraw import Redraw
+
+_BUILD_WIDTH = 1.35  # of a posed shape's flesh, for each unit of build
+
+
+def draw(
+    document: Document, name: str, figure: Figure, reach: float, earlier: Figure | None = None
+) -> Edit:
+    """Replace the figure. A draft is built around it anew, and any other shape changes near it.
+
+    earlier: the figure before the stroke began, if this is part of one.
+    """
+    layer = document.layer
+    if figure == layer.figure:
+        return Edit("", document, in_stroke=earlier is not None)
+    after = replace(layer, figure=figure, facing_is_chosen=layer.facing_is_chosen and bool(figure))
+    if not (figure and layer.model):
+        redraw = None
+    elif layer.is_draft or reach >= WHOLE_SHAPE:
+        redraw = whole_redraw(after)
+    else:
+        before = layer.figure if earlier is None else earlier
+        redraw = Redraw(after.request(reach=reach, earlier_figure=before))
+    return Edit(name, document.with_layer(after), redraw, in_stroke=earlier is not None)
+
+
+def pose(document: Document, name: str, figure: Figure, reach: float, earlier: Figure) -> Edit:
+    """Bend the shape to another pose of its bones, within a stroke.
+
+    At the greatest reach, or if the shape does not bend, the model draws it around the pose.
+    """
+    if figure == document.layer.figure or reach >= WHOLE_SHAPE:
+        return draw(document, name, figure, reach, earlier)
+    if (posed := document.layer.posed(figure)) is None:
+        return draw(document, name, figure, reach, earlier)
+    layer, redraw = posed
+    return Edit(name, document.with_layer(layer), redraw, in_stroke=True)
+
+
+def thicken(document: Document, bones: Sequence[int], factor: float, reach: float) -> Edit:
+    figure = document.layer.figure
+    widths = figure.bone_widths.copy()
+    widths[list(bones)] *= factor
+    edit = pose(document, "Bone Width", figure.with_widths(widths), reach, figure)
+    return edit._replace(in_stroke=False)
+
+
+def set_build(document: Document, build: float) -> Edit:
+    """Make the shape slimmer or heavier. A drag of the slider is one step, as a stroke is."""
+    layer = document.layer
+    if build == layer.build or not layer.figure:
+        return Edit("Build", document.updated(build=build), in_stroke=True)
+    document = document.updated(build=build)
+    if layer.is_draft and layer.model:
+        return Edit("Build", document, whole_redraw(document.layer), in_stroke=True)
+    widths = layer.figure.bone_widths * _BUILD_WIDTH ** (build - layer.build)
+    edit = pose(document, "Build", layer.figure.with_widths(widths), 0, layer.figure)
+    return edit._replace(name="Build")
+
+
+def set_clamp_only(document: Document, clamp_only: bool) -> Edit:
+    layer = (document := document.updated(clamp_only=clamp_only)).layer
+    redraw = whole_redraw(layer) if layer.is_draft and layer.figure and layer.model else None
+    return Edit("Stick Mode", document, redraw)
+
+
+def start_from_pose(document: Document, figure: Figure, name: str = "") -> Edit:
+    """Draw a new shape in a ready-made pose, which faces the model's own way.
+
+    A pose that has the `name` of one of the model's classes brings that class along.
+    """
+    layer = needed_artwork(document.layer).with_independent_keys().cleared()
+    layer = replace(
+        layer, figure=figure, frame=replace(layer.frame, mirrored=False), rig=None, is_draft=False
+    )
+    if name in layer.needed_model().classes:
+        layer = replace(layer, constraints=replace(layer.constraints, class_name=name))
+    return Edit("Starting Pose", document.with_layer(layer), whole_redraw(layer))
+
+
+def add_skeleton(document: Document) -> Edit:
+    """Put a new stick figure inside the shape. A mask becomes artwork."""
+    return Edit("Add Skeleton", document.with_layer(with_skeleton(document.layer)))
+
+
+def with_skeleton(layer: Layer) -> Artwork:
+    artwork = replace(to_artwork(layer), is_draft=False)
+    if artwork.model and not (layer.is_draft or layer.figure or layer.facing_is_chosen):
+        mirrored = faces_right(artwork.model, artwork.pieces)
+        artwork = replace(artwork, frame=replace(artwork.frame, mirrored=mirrored))
+    return artwork.rigged(figure_inside(artwork.pieces))

@@ -1,0 +1,1 @@
+"""The two kinds of layer, artwork and mask objects, and the work that redraws them."""

@@ -1,0 +1,245 @@
+"""A layer of artwork: curves that can be transformed, posed and animated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from shapebm.arrays import Labels, Points
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.canvas.frame import FREE, Frame
+from shapebm.editing import outlines
+from shapebm.editing.constraints import HiddenConstraints
+from shapebm.editing.patch import Patch
+from shapebm.editing.raster import Raster
+from shapebm.errors import ShapeBMError
+from shapebm.model import Model
+from shapebm.parts import ONE_PART, Part
+from shapebm.rasterising import inside_polygons
+from shapebm.rigging.binding import bind_shape
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.poses import bundled_poses
+from shapebm.rigging.skeleton import carry_figure
+from shapebm.rigging.skin import Piece
+from shapebm_app.document.layers.layer import SETTINGS, Layer, ModelReference, Surroundings
+from shapebm_app.document.layers.redraw import Redraw, Repose
+from shapebm_app.document.layers.rig import Key, Rig
+from shapebm_app.document.layers.similarity import Similarity
+
+_FRAME_SIDE = 768
+_ROOM = 1 / 8  # of the usual frame, on each side of it
+_POSE_SHARE = 0.8 / (1 + _ROOM)  # of the canvas
+_LEAST_CANVAS = 544, 768  # height and width, without the room
+_MAX_STRETCH = 1.2  # of a model's shapes, before they no longer fill the canvas
+
+# Many versions of a layer share one shape, such as during the drag of a joint.
+_coverage_of = lru_cache(maxsize=8)(outlines.coverage_of)
+_labels_of = lru_cache(maxsize=2)(outlines.labels_of)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Artwork(Layer):
+    kind = "artwork"
+
+    shape: Silhouette
+    rig: Rig | None = None  # None until it is first posed
+    keys: tuple[Key, ...] = ()
+
+    @classmethod
+    def blank(cls, model: Model, source: str, canvas: tuple[int, int] | None = None) -> Self:
+        """A draft with no shape yet, by default on a canvas that suits the model."""
+        canvas = canvas or _usual_canvas(model)
+        return cls(
+            shape=Silhouette("", canvas[::-1], ()),
+            paint=Raster(canvas, FREE),
+            frame=usual_frame(canvas, model),
+            model_reference=ModelReference.to(model, source),
+            model=model,
+            parts=model.parts,
+            constraints=HiddenConstraints.usual(model),
+            is_draft=True,
+        )
+
+    @classmethod
+    def of_shape(cls, shape: Silhouette, like: Layer, name: str = "") -> Self:
+        """A layer of `shape`, on a canvas of its size, with the model and the class of `like`."""
+        (left, top), (width, height) = shape.corners[0], np.ptp(shape.corners, axis=0).clip(min=1)
+        return cls(
+            shape=shape,
+            paint=Raster((round(shape.size[1]), round(shape.size[0])), FREE),
+            frame=Frame(float(left), float(top), float(width), float(height)),
+            constraints=like.constraints,
+            name=name,
+            **{setting: getattr(like, setting) for setting in SETTINGS},
+        )
+
+    @property
+    def coverage(self) -> Raster:
+        return _coverage_of(self.shape)
+
+    @property
+    def labels(self) -> Labels:
+        return _labels_of(self.shape)
+
+    @property
+    def has_model_parts(self) -> bool:
+        return 1 < len(self.shape.layers) == len(self.parts)
+
+    @property
+    def silhouette(self) -> Silhouette:
+        return self.shape
+
+    @property
+    def corners(self) -> Points:
+        return self.shape.corners if self.shape.curves else self.frame.corners
+
+    @property
+    def file_name(self) -> str:
+        return self.name
+
+    @property
+    def pieces(self) -> list[Piece]:
+        """The shape's outlines, by part."""
+        by_part = [curves for _, curves in self.shape.layers] or [self.shape.curves]
+        if not any(by_part):
+            raise ShapeBMError("there is no shape")
+        return [Piece(0, part, curves) for part, curves in enumerate(by_part) if curves]
+
+    def covers(self, point: tuple[float, float]) -> bool:
+        return bool(inside_polygons(self.shape.curves, np.array([point[1]]), np.array([point[0]])))
+
+    def patched(self, patch: Patch) -> Self:
+        shape = outlines.splice(self.shape, patch, self.parts)
+        return self._with_shape(shape, self.is_draft and patch.replaces_all)
+
+    def with_shape_of(self, other: Layer) -> Self:
+        return self._with_shape(other.silhouette, other.is_draft)
+
+    def cleared(self) -> Self:
+        return replace(
+            self, paint=Raster(self.canvas, FREE), figure=Figure(), facing_is_chosen=False
+        )
+
+    def area_to_redraw(self, around: Surroundings) -> None:
+        return None
+
+    def successor(self, others: Sequence[Layer]) -> Self:
+        return self.blank(self.needed_model(), self.model_reference.source, self.canvas)
+
+    def posed(self, figure: Figure) -> tuple[Self, Redraw]:
+        layer = self.rigged()
+        assert layer.rig
+        return layer.in_pose(replace(layer.rig, pose=figure))
+
+    def in_pose(self, rig: Rig) -> tuple[Self, Redraw]:
+        """This layer with the sticks of `rig`, and the work that gives it that rig's shape."""
+        layer = replace(self, rig=rig, figure=rig.pose)
+        return layer, Repose(layer.request(), rig, self.parts_of(rig), self.is_draft)
+
+    def parts_of(self, rig: Rig) -> tuple[Part, ...]:
+        """The parts of the shape in `rig`, which need not be the model's."""
+        if not any(piece.part for piece in rig.skin.pieces):
+            return ONE_PART
+        return tuple(part for part, _ in self.shape.layers) or self.parts
+
+    def rigged(self, figure: Figure | None = None) -> Self:
+        """This layer with its present shape bound to its sticks, or to `figure` in their place."""
+        figure, old = self.figure if figure is None else figure, self.rig
+        has_same_pose = old is not None and old.pose == figure
+        if old and has_same_pose and not old.is_stale:
+            return self if figure == self.figure else replace(self, figure=figure)
+        # The old skin knows which limb is which where they cross.
+        earlier = old.pieces if old and has_same_pose and figure else ()
+        rig = Rig(bind_shape(self.pieces, figure, earlier), figure, self.frame.mirrored)
+        keys = tuple(_key_for_bones(key, old, figure) for key in self.keys)
+        return replace(self, rig=rig, figure=figure, keys=keys)
+
+    def rig_of(self, key: Key) -> Rig | None:
+        """The shape that `key` shows; None if it has lost it."""
+        if key.rig is None and self.rig and self.rig.pose.bones == key.figure.bones:
+            return replace(self.rig, pose=key.figure)
+        return key.rig
+
+    def with_independent_keys(self) -> Self:
+        """Give each key a shape of its own, so that it outlasts this layer's."""
+        layer = self.rigged() if self.keys and self.shape.curves else self
+        return replace(layer, keys=tuple(Key(key.figure, layer.rig_of(key)) for key in layer.keys))
+
+    def transformed(
+        self, change: Similarity, canvas: tuple[int, int] | None = None, with_keys: bool = True
+    ) -> Self:
+        """This layer and all that belongs to it under `change`, perhaps on a new canvas."""
+        canvas = canvas or self.canvas
+        layer = replace(
+            self,
+            shape=outlines.transform(self.shape, change.points, canvas[::-1], change.flips),
+            paint=change.raster(self.paint, canvas),
+            frame=change.frame(self.frame),
+            figure=change.figure(self.figure),
+            facing_is_chosen=self.facing_is_chosen or (change.flips and bool(self.figure)),
+            rig=self.rig and self.rig.transformed(change),
+            keys=tuple(key.transformed(change) for key in self.keys) if with_keys else self.keys,
+        )
+        return layer.without_broken_paint()  # resampling moves its edges by up to a pixel
+
+    def starting_poses(self) -> dict[str, Figure]:
+        """Those of its model by name, placed on its canvas."""
+        return bundled_poses(self.model_reference.source, self.canvas, _POSE_SHARE)
+
+    def _with_shape(self, shape: Silhouette, is_draft: bool) -> Self:
+        rig = self.rig and replace(self.rig, is_stale=True)
+        return replace(self, shape=shape, rig=rig, is_draft=is_draft)
+
+
+def artworks_among(layers: Sequence[Layer]) -> list[Artwork]:
+    return [layer for layer in layers if isinstance(layer, Artwork)]
+
+
+def needed_artwork(layer: Layer) -> Artwork:
+    """`layer`, for an edit that only artwork allows."""
+    if not isinstance(layer, Artwork):
+        raise ShapeBMError("a mask keeps its place in its picture; give it a skeleton first")
+    return layer
+
+
+def to_artwork(layer: Layer) -> Artwork:
+    """`layer`, or for a mask its outline as artwork."""
+    if isinstance(layer, Artwork):
+        return layer
+    kept = "paint", "frame", "figure", "facing_is_chosen", "colour", "is_visible", "identity"
+    artwork = Artwork.of_shape(layer.silhouette, layer, layer.name)
+    return replace(artwork, **{name: getattr(layer, name) for name in kept})
+
+
+def usual_frame(canvas: tuple[int, int], model: Model) -> Frame:
+    """The frame in the middle of `canvas` that leaves room on each side.
+
+    It leaves more on two of them, where it would otherwise stretch the shapes of `model`.
+    """
+    height, width = (round(side / (1 + 2 * _ROOM), 6) for side in canvas)
+    aspect = model.card.aspect_ratio
+    most = 1.02 if model.card.is_padded else _MAX_STRETCH
+    if not 1 / most < width / height / aspect < most:
+        height, width = min(height, width / aspect), min(width, height * aspect)
+    return Frame((canvas[1] - width) / 2, (canvas[0] - height) / 2, max(width, 1), max(height, 1))
+
+
+def _usual_canvas(model: Model) -> tuple[int, int]:
+    aspect = model.card.aspect_ratio
+    wanted = _FRAME_SIDE * min(1, 1 / aspect), _FRAME_SIDE * min(1, aspect)
+    sides = np.array(model.size) * np.rint(np.divide(wanted, model.size)).clip(min=1)
+    height, width = (round((1 + 2 * _ROOM) * side) for side in sides.clip(min=_LEAST_CANVAS))
+    return height, width
+
+
+def _key_for_bones(key: Key, old: Rig | None, figure: Figure) -> Key:
+    """`key` for a layer whose rig was `old`, and now has the bones of `figure`."""
+    if figure and key.figure.bones == figure.bones:
+        return Key(key.figure)
+    if key.rig or not (old and old.pose and old.pose.bones == key.figure.bones):
+        return key
+    if not figure:
+        return Key(key.figure, replace(old, pose=key.figure))
+    return Key(carry_figure(figure, old.pose, key.figure))

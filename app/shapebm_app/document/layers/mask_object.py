@@ -1,0 +1,261 @@
+"""A layer that is one object of a picture: exact pixels, their source, and a hidden part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Labels, Points
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.canvas.frame import FREE, OFF, Frame, frame_for, is_on, widen_box
+from shapebm.editing import outlines
+from shapebm.editing.patch import FULL, Patch
+from shapebm.editing.raster import Raster
+from shapebm.editing.request import WHOLE_SHAPE, Request, Start
+from shapebm.errors import ShapeBMError
+from shapebm.masks.editable.photos import has_proportions
+from shapebm.parts import ONE_PART
+from shapebm.rigging.figure import Figure
+from shapebm.segmentation.alternation import USUAL_SHAPE_WEIGHT
+from shapebm_app.document.layers.layer import SETTINGS, Layer, Surroundings
+from shapebm_app.document.layers.photo_cut import PhotoCut
+from shapebm_app.document.layers.redraw import Redraw
+from shapebm_app.document.layers.source_mask import OTHER, SourceMask
+from shapebm_app.document.photo import ReferencePhoto
+
+USUAL_LABEL = "object"
+_HIDDEN_REACH = 0.3  # of an object's size: how far behind others it may go on
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MaskObject(Layer):
+    kind = "mask"
+
+    shape: Raster  # the whole object, hidden part included: 0, and 1 or the number of a part
+    source: SourceMask
+    covered: Raster  # where its file or the cover brush says that something hides it
+    freed: Raster  # what the user has handed to the model, or to the photo, to fill
+    box: Frame | None = None  # in which it was found in the photo
+    shape_weight: float = USUAL_SHAPE_WEIGHT  # from 0, for the photo alone, to 1, for the model
+    fits: bool = True  # whether the object that was found is like the model's shapes
+    frame_is_chosen: bool = False  # by the user
+
+    @classmethod
+    def of_source(cls, source: SourceMask, like: Layer, **values: Any) -> Self:
+        """The object as it was read, with the model and the class of `like`."""
+        canvas, (rows, columns) = source.pixels.size, source.pixels.box
+        frame = Frame(0, 0, *canvas[::-1])
+        if source.pixels:
+            frame = Frame(columns.start, rows.start, *source.pixels.cropped.shape[::-1])
+        return cls(
+            shape=source.pixels,
+            source=source,
+            covered=Raster(canvas) if source.hidden is None else Raster.of(source.hidden),
+            freed=Raster(canvas),
+            paint=Raster(canvas, FREE),
+            frame=frame_for(like.model, frame) if like.model else frame,
+            constraints=like.constraints,
+            **{setting: getattr(like, setting) for setting in SETTINGS},
+            **values,
+        )
+
+    @cached_property
+    def coverage(self) -> Raster:
+        return Raster.of(np.sign(self.shape.array) * np.uint8(FULL))
+
+    @property
+    def labels(self) -> Labels:
+        return self.shape.array if self.has_model_parts else np.sign(self.shape.array)
+
+    @cached_property
+    def has_model_parts(self) -> bool:
+        if self.source.is_new or self.box:
+            return 1 < self._highest_label <= len(self.parts)
+        return self.source.is_map_of(self.parts)
+
+    @cached_property
+    def silhouette(self) -> Silhouette:
+        return outlines.trace_labels(self.labels, self.parts if self.has_model_parts else ONE_PART)
+
+    @property
+    def corners(self) -> Points:
+        rows, columns = self.shape.box
+        return np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float)
+
+    @property
+    def file_name(self) -> str:
+        return Path(self.source.path).stem
+
+    @property
+    def _highest_label(self) -> int:
+        return int(self.shape.cropped.max(initial=0))
+
+    def covers(self, point: tuple[float, float]) -> bool:
+        (x, y), (top, bottom, left, right) = point, self.shape.bounds
+        is_near = left <= x < right and top <= y < bottom
+        return is_near and bool(self.shape.cropped[int(y) - top, int(x) - left])
+
+    def patched(self, patch: Patch) -> Self:
+        labels = patch.applied_to(self.shape.array, has_parts=self._highest_label > 1)
+        return replace(self, shape=Raster.of(labels))
+
+    def with_shape_of(self, other: Layer) -> Self:
+        return replace(self, shape=Raster.of(other.labels))
+
+    def cleared(self) -> Self:
+        """An object from a file also goes back to how it came."""
+        fresh = self.of_source(self.source, self)
+        layer = replace(
+            self, paint=fresh.paint, freed=fresh.freed, covered=fresh.covered, figure=Figure()
+        )
+        return layer if self.source.is_new else replace(layer, shape=fresh.shape, box=None)
+
+    def area_to_redraw(self, around: Surroundings) -> Raster:
+        """What was freed or is hidden, since the rest of a mask is data, and not a guess."""
+        area = Raster.of(self.freed.array | self.hidden_area(around.in_front).array)
+        if not area:
+            raise ShapeBMError("select or free the part of the mask to redraw first")
+        return area
+
+    def successor(self, others: Sequence[Layer]) -> Self:
+        taken = np.zeros(self.canvas, np.uint8)
+        for other in masks_among(others):
+            if other.source.original.max() == OTHER:  # a pixel has one label in such a file
+                taken[other.shape.array != 0] = OTHER
+        source = replace(self.source, original=taken, title="", label="", labels=None, hidden=None)
+        return self.of_source(
+            replace(source, not_hidden_by=()),
+            self,
+            name=self.name or USUAL_LABEL,
+            detail=self.detail,
+            shape_weight=self.shape_weight if self.box else USUAL_SHAPE_WEIGHT,
+        )
+
+    def freeing(self, area: Raster) -> tuple[Self, Raster]:
+        """Freed areas that touch are filled as one, so that a hole can take several strokes."""
+        layer, _ = super().freeing(area)
+        freed = Raster.of(self.freed.array | np.sign(area.array))
+        return replace(layer, freed=freed), connected_area(freed, area)
+
+    def painted(self, stroke: Raster) -> Self:
+        freed = Raster.of(self.freed.array & (stroke.array == FREE)) if self.freed else self.freed
+        return replace(super().painted(stroke), freed=freed)
+
+    def request(self, **values: Any) -> Request:
+        # An object that was found in a box has its frame from there.
+        is_placed = self.frame_is_chosen or (self.box is not None and "region" in values)
+        return super().request(**{"frame_is_chosen": is_placed, **values})
+
+    def redraw(self, around: Surroundings, **values: Any) -> Redraw:
+        """The photo decides what it shows, and the model the rest."""
+        request, photo = self.request(**values), self.photo_in(around)
+        if photo is None or not request.reach:
+            return Redraw(request)
+        hidden = self.hidden_area(around.in_front)
+        if request.region is None:
+            paint, inside = self.paint.array, self.shape.array != 0
+            edited = np.where(inside, paint == OFF, is_on(paint))
+        else:
+            edited = request.region.array != 0
+        is_hidden = 2 * np.count_nonzero(hidden.array[edited]) > np.count_nonzero(edited)
+        if is_hidden or self.shape_weight == 1:
+            return Redraw(request)
+        return PhotoCut(request, photo, self.shape, hidden, None, self.shape_weight, around.sam)
+
+    def redraw_for_settings(self, around: Surroundings) -> Redraw | None:
+        """Find the object in its box again, or else fill again what was freed or covered."""
+        if self.box and (photo := self.photo_in(around)):
+            request, hidden = self.request(reach=WHOLE_SHAPE), self.hidden_area(around.in_front)
+            return PhotoCut(
+                request, photo, self.shape, hidden, self.box, self.shape_weight, around.sam
+            )
+        if area := self.freed or self.covered:
+            return self.redraw(around, region=area, start=Start.NOISE)
+        return None
+
+    def photo_in(self, around: Surroundings) -> ReferencePhoto | None:
+        """The document's photo, if that is the picture of this mask."""
+        photo = around.photo
+        return photo if photo and has_proportions(photo.rgb(), self.canvas) else None
+
+    def hiders(self, in_front: Sequence[Layer]) -> list["MaskObject"]:
+        """Those of the layers `in_front` that hide this one where they overlap it."""
+        others = masks_among(in_front)
+        return [each for each in others if each.source.title not in self.source.not_hidden_by]
+
+    def hidden_area(self, in_front: Sequence[Layer]) -> Raster:
+        """Where the object cannot be seen: under its covers, and near it behind other objects."""
+        hiders = self.hiders(in_front)
+        if not hiders or not (self.shape or self.box):
+            return self.covered
+        corners = self.box.corners if self.box else self.corners
+        if self.shape:
+            corners = np.vstack([corners, self.corners])
+        (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
+        margin = round(_HIDDEN_REACH * max(right - left, bottom - top))
+        box = slice(int(top), int(bottom)), slice(int(left), int(right))
+        near, behind = widen_box(box, margin, self.canvas), np.zeros(self.canvas, bool)
+        for each in hiders:
+            behind[each.shape.box] |= each.shape.cropped != 0
+        hidden = self.covered.array.copy()
+        hidden[near] |= behind[near]
+        return Raster.of(hidden)
+
+
+def masks_among(layers: Sequence[Layer]) -> list[MaskObject]:
+    return [layer for layer in layers if isinstance(layer, MaskObject)]
+
+
+def needed_mask(layer: Layer) -> MaskObject:
+    """`layer`, for an edit that only a mask allows."""
+    if not isinstance(layer, MaskObject):
+        raise ShapeBMError("this is for masks; open a photo or a mask first")
+    return layer
+
+
+def with_overlaps_explained(objects: Sequence[MaskObject]) -> list[MaskObject]:
+    """Work out which objects of a file hide which, since its order need not be that of depth.
+
+    A later object hides an earlier one only if the file marks their overlap as hidden. That part
+    then follows the later object when it is edited, reordered or deleted.
+    """
+    result = []
+    for number, layer in enumerate(objects):
+        source, own_box = layer.source, layer.source.pixels.box
+        own, unrelated = source.pixels.cropped != 0, []
+        covered = layer.covered.array.copy() if layer.covered else None
+        for later in objects[number + 1 :]:
+            if not _boxes_overlap(source.pixels, later.source.pixels):
+                continue
+            overlap = own & (later.source.pixels.array[own_box] != 0)
+            if source.hidden is not None and source.hidden[own_box][overlap].all():
+                if covered is not None:
+                    covered[own_box][overlap] = 0
+            elif overlap.any():
+                unrelated.append(later.source.title)
+        result.append(
+            replace(
+                layer,
+                source=replace(source, not_hidden_by=tuple(unrelated)),
+                covered=layer.covered if covered is None else Raster.of(covered),
+            )
+        )
+    return result
+
+
+def connected_area(area: Raster, seed: Raster) -> Raster:
+    """The connected pieces of `area` that overlap `seed`."""
+    pieces = scipy.ndimage.label(area.cropped)[0]
+    touched = np.unique(pieces[seed.array[area.box] != 0])
+    pixels = np.zeros(area.size, bool)
+    pixels[area.box] = np.isin(pieces, touched[touched > 0])
+    return Raster.of(pixels)
+
+
+def _boxes_overlap(one: Raster, other: Raster) -> bool:
+    spans = zip(one.box, other.box, strict=True)
+    return all(a.start < b.stop and b.start < a.stop for a, b in spans)

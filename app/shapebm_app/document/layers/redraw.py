@@ -1,0 +1,134 @@
+"""The part of an edit that takes time, and so runs in the background."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.canvas.upsampler import Upsampler
+from shapebm.editing import exact, outlines
+from shapebm.editing.painting import plain_paint
+from shapebm.editing.proposer import Proposer
+from shapebm.editing.request import Proposal, Request, Start
+from shapebm.live.variations import Likeness
+from shapebm.model import Model
+from shapebm.parts import Part
+from shapebm.rigging.animator import Animator
+from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.choice import cpu_backend
+from shapebm.segmentation import segmenter
+from shapebm_app.document.layers.rig import Rig
+
+_UNMOVED = 1.0  # pixels; where a pose moves the outline less, the stored one is kept
+
+
+class Solver:
+    """The samplers and networks of one model. They serve one thread at a time: hold `lock`."""
+
+    def __init__(self, model: Model | None, backend: Backend | None = None) -> None:
+        self.model, self.lock = model, threading.RLock()
+        self._backend = backend or (cpu_backend(model) if model else None)
+        self._proposer = Proposer(model, self._backend) if model and self._backend else None
+
+    @cached_property
+    def segmenter(self) -> segmenter.Segmenter:
+        return segmenter.Segmenter(self.model, self._backend)
+
+    def propose(self, request: Request) -> Proposal:
+        """Without a model, paint is all that can be done."""
+        if self._proposer is None:
+            return Proposal(plain_paint(request), request.frame)
+        with self.lock:
+            return self._proposer.propose(request)
+
+    def alternatives(
+        self, request: Request, chosen: Proposal, likeness: Likeness
+    ) -> Iterator[Proposal]:
+        """Other answers to `request`, each worked out when it is asked for."""
+        if self._proposer is None:
+            return
+        proposals = self._proposer.alternatives(request, chosen, likeness)
+        while True:
+            with self.lock:
+                proposal = next(proposals, None)
+            if proposal is None:
+                return
+            yield proposal
+
+
+class Answer(NamedTuple):
+    """The result of a `Redraw`."""
+
+    proposal: Proposal
+    request: Request | None = None  # if the model has alternatives to offer for it
+    values: Mapping[str, Any] = MappingProxyType({})  # for other fields of the layer
+
+
+@dataclass(frozen=True)
+class Redraw:
+    """Asks the model for a region of the shape. Subclasses get it from elsewhere."""
+
+    request: Request
+
+    title: ClassVar[str] = "Drawing the shape"
+    streams: ClassVar[bool] = True
+    """Whether the live chains show it while the pointer is down."""
+
+    def answer(self, solver: Solver) -> Answer:
+        request = self.request
+        proposal = solver.propose(request)
+        if request.start is Start.DETAILS and request.seen:  # a chain's shape is one among many
+            request = replace(request, start=Start.NOISE, seen=None)
+        return Answer(proposal, request)
+
+    def sketch(self) -> Silhouette | None:
+        """A likeness of the result that can be had at once, if there is one."""
+        return None
+
+    def hurried(self) -> "Redraw | None":
+        """A rougher form to show during a stroke, if it does not stream."""
+        return None
+
+
+@dataclass(frozen=True)
+class Repose(Redraw):
+    """Gives the shape the pose of `rig`. The model redraws only the joints that bend."""
+
+    rig: Rig
+    parts: tuple[Part, ...]
+    is_draft: bool  # of the layer, which posing leaves as it is
+
+    streams = False
+
+    def sketch(self) -> Silhouette:
+        return self.rig.sketch(self.request.coverage.size, self.parts)
+
+    def answer(self, solver: Solver) -> Answer:
+        request, canvas = self.request, self.request.coverage.size
+        if solver.model is None:
+            posed, frame = outlines.merge_pieces(self.rig.pieces, canvas[::-1], self.parts), None
+        else:
+            skin = self.rig.seen_by(solver.model)
+            drawn = Animator(solver.model, np.random.default_rng(0)).redraw(skin, request.detail)
+            posed, frame = mended(drawn, canvas, self.parts), skin.frame
+        labels = outlines.labels_of(posed) if posed.layers else None
+        patch = exact.difference(request.coverage, outlines.coverage_of(posed), _UNMOVED, labels)
+        values: dict[str, Any] = {"rig": self.rig, "is_draft": self.is_draft}
+        least, greatest = posed.corners
+        if (least < 0).any() or (greatest > posed.size).any():
+            values["shape"] = posed  # a patch ends at the edge of the canvas
+        proposal = Proposal(patch, frame or replace(request.frame, mirrored=self.rig.mirrored))
+        return Answer(proposal, values=values)
+
+
+def mended(drawn: Upsampler, canvas: tuple[int, int], parts: tuple[Part, ...]) -> Silhouette:
+    """The curves of a posed shape that a model has drawn, in `parts` if the model has as many."""
+    planes = drawn.planes
+    if len(planes) != len(parts):
+        planes = planes.sum(axis=0, keepdims=True)
+    return Silhouette.on_canvas("", planes, drawn.frame, canvas, parts)

@@ -1,0 +1,154 @@
+"""From a mask in a file, or from a photo that has none yet, to a document."""
+
+from contextlib import suppress
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+
+from shapebm.errors import ShapeBMError
+from shapebm.masks.editable import (
+    items_by_picture,
+    items_with_label,
+    open_editable,
+    read_item_shape,
+)
+from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.editable.photos import read_photo_of
+from shapebm.masks.entries import PhotographError
+from shapebm.masks.photo_pixels import read_photo
+from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.readers.tiff import TIFF_SUFFIXES
+from shapebm_app.document.document import MAX_LAYERS, Document
+from shapebm_app.document.edits.arranging import OBJECT_COLOURS
+from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
+from shapebm_app.document.layers.mask_object import (
+    USUAL_LABEL,
+    MaskObject,
+    with_overlaps_explained,
+)
+from shapebm_app.document.layers.source_mask import OTHER, SourceMask
+from shapebm_app.document.photo import ReferencePhoto
+
+_MAX_LAYER_PIXELS = 300_000_000  # over all layers; further objects are opened when they are chosen
+
+
+def picture_document(
+    path: Path,
+    like: Layer,
+    title: str = "",
+    invert: bool | None = None,
+    photos: Path | None = None,
+) -> Document:
+    """The first picture of a mask file, or a photo to find objects in, with the model of `like`."""
+    try:
+        file = open_editable(path, invert)
+    except PhotographError:
+        return photo_document(path, like)
+    item = item_titled(file, title)
+    return mask_document(
+        file, main_item(file, like) if item is None else item, like, invert, photos
+    )
+
+
+def mask_document(
+    file: EditableFile,
+    item: int,
+    like: Layer,
+    invert: bool | None = None,
+    photos: Path | None = None,
+) -> Document:
+    """A layer for each object in the picture of `item`, which is the active one.
+
+    photos: a folder in which to look for its photo first.
+    """
+    picture, size = file.items[item].picture, read_item_shape(file, item).shape
+    _check_sides(file.path, size)
+    around = items_by_picture(file)[picture]
+    items = items_with_label(file, around, None)
+    room = min(MAX_LAYERS, max(_MAX_LAYER_PIXELS // (size[0] * size[1]), 1))
+    items = (
+        sorted([item, *[n for n in items if n != item][: room - 1]]) if item in items else [item]
+    )
+    neighbours, opened = (tuple(file.items[n].title for n in each) for each in (around, items))
+    layers = []
+    for number, colour in zip(items, cycle(OBJECT_COLOURS if len(items) > 1 else [""])):
+        labels, shape = file.part_map(number, like.parts), read_item_shape(file, number)
+        original = shape.astype(np.uint8) if labels is None else np.sign(labels)
+        if (others := file.taken_pixels(number)) is not None:
+            original[others] = OTHER
+        title, _, label = file.items[number]
+        visible = file.visible(number)
+        hidden = None if visible is None or visible.shape != size else shape & ~visible
+        source = SourceMask(
+            original=original,
+            path=str(file.path.absolute()),
+            title=title,
+            is_inverted=invert,
+            neighbours=neighbours,
+            labels=labels,
+            content=file.original,
+            opened=opened,
+            picture=picture,
+            label=label,
+            hidden=hidden,
+        )
+        layers.append(MaskObject.of_source(source, like, name=label, colour=colour))
+    found = read_photo_of(file, item, size, photos)
+    photo = ReferencePhoto.of(found) if found else None
+    return Document(tuple(with_overlaps_explained(layers)), items.index(item), photo=photo)
+
+
+def photo_document(path: Path, like: Layer, label: str = "") -> Document:
+    """A photo with one empty layer, for the first object that is boxed."""
+    photo = read_photo(path)
+    _check_sides(path, size := (photo.height, photo.width))
+    place = str(path.absolute())
+    mask = SourceMask(np.zeros(size, np.uint8), place, picture=path.stem, is_photo=True)
+    layer = MaskObject.of_source(mask, like, name=label or USUAL_LABEL)
+    return Document((layer,), photo=ReferencePhoto.of(photo))
+
+
+def main_item(file: EditableFile, like: Layer, picture: str = "", label: str | None = None) -> int:
+    """The item to select in `picture`, or in the first: a whole part map, or its largest object.
+
+    label: the class to prefer.
+    """
+    pictures = items_by_picture(file)
+    items = pictures.get(picture) or next(iter(pictures.values()))
+    if file.part_map(items[0], like.parts) is not None:
+        return items[0]
+    items = items_with_label(file, items, label) or items_with_label(file, items, None)
+    return items[0] if len(items) == 1 else max(items, key=lambda i: read_item_shape(file, i).sum())
+
+
+def holds_many_masks(path: Path) -> bool:
+    """Whether it is a folder, or a file of several pictures, and so a matter for a review."""
+    if path.is_dir() or is_one_picture(path):
+        return path.is_dir()
+    with suppress(ShapeBMError):  # opening it will say what is wrong
+        return len(items_by_picture(open_editable(path))) > 1
+    return False
+
+
+def is_one_picture(path: Path) -> bool:
+    """Whether its name alone says so. That spares opening each file of a folder."""
+    suffix = path.suffix.lower()
+    return suffix in (*IMAGE_FORMATS, ".txt") and suffix not in TIFF_SUFFIXES
+
+
+def is_photograph(path: Path) -> bool:
+    try:
+        open_editable(path)
+    except ShapeBMError as error:
+        return isinstance(error, PhotographError)
+    return False
+
+
+def item_titled(file: EditableFile, title: str) -> int | None:
+    return next((n for n, item in enumerate(file.items) if item.title == title), None)
+
+
+def _check_sides(path: Path, size: tuple[int, ...]) -> None:
+    if max(size) > MAX_CANVAS_SIDE:
+        raise ShapeBMError(f"{path} has a side of more than {MAX_CANVAS_SIDE:,} pixels")

@@ -1,0 +1,1 @@
+"""Document files: writing, reading, and converting those of earlier versions."""

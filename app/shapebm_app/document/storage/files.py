@@ -1,0 +1,183 @@
+"""Saving and opening document files. See docs/formats.md."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple, TypeVar
+
+from shapebm.errors import MALFORMED, ShapeBMError
+from shapebm.masks.limits import check_pixels
+from shapebm.masks.readers import refuse_damage
+from shapebm.storage.files import check_format, content_digest, file_digest, write_atomically
+from shapebm.storage.model_file import load_model
+from shapebm_app.document.document import MAX_LAYERS, MAX_PINS, Document
+from shapebm_app.document.layers.artwork import Artwork, to_artwork
+from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
+from shapebm_app.document.layers.mask_object import masks_among, with_overlaps_explained
+from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.storage.archive import Archive, read_fields, require, write_fields
+from shapebm_app.document.storage.codecs import DOCUMENT_FIELDS, KINDS
+
+_Layer = TypeVar("_Layer", bound=Layer)
+_Contents = tuple[list[Layer], list[Artwork]]  # the layers and the pins
+
+FORMAT = "shapebm-document"
+VERSION = 6
+SUFFIX = ".shapebm"
+MEDIA_TYPE = "application/x-shapebm"  # on the clipboard
+DEFAULT_MODEL = "horses"
+_HEADER, _PHOTO = "document.json", "photo.jpg"
+
+
+class OpenedDocument(NamedTuple):
+    """A document, with its file if it has one, and what the user should know of its model."""
+
+    document: Document
+    path: Path | None = None
+    notice: str | None = None
+    digest: str | None = None  # of the file as it was read
+
+
+def new_document(source: str = DEFAULT_MODEL) -> OpenedDocument:
+    return OpenedDocument(Document.blank(load_model(source), source))
+
+
+def save_document(document: Document, path: Path, review: Mapping[str, Any] | None = None) -> str:
+    """Write a document, and return the file's digest. review: the one that an autosave is of."""
+    content = encode_document(document, review)
+    write_atomically(path, content)
+    return content_digest(content)
+
+
+def encode_document(document: Document, review: Mapping[str, Any] | None = None) -> bytes:
+    content, header = io.BytesIO(), {"format": FORMAT, "version": VERSION}
+    header |= {"review": dict(review)} if review else {}
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as file:
+        archive = Archive(file, VERSION)
+        header |= write_fields(DOCUMENT_FIELDS, document, archive)
+        header["canvas"] = document.layer.canvas
+        header["layers"] = _write_layers(document.layers, archive, "layers")
+        header["pins"] = _write_layers(document.pins, archive, "pins")
+        if document.photo:
+            file.writestr(_PHOTO, document.photo.jpeg)
+        file.writestr(_HEADER, json.dumps(header, default=asdict))
+    return content.getvalue()
+
+
+def review_of(path: Path) -> Any:
+    """What `save_document` was told of a review, or None."""
+    with suppress(OSError, zipfile.BadZipFile, *MALFORMED), zipfile.ZipFile(path) as file:
+        return json.loads(Archive(file, VERSION).read(_HEADER))["review"]
+    return None
+
+
+def open_document(path: Path) -> OpenedDocument:
+    """Open a document whole, even if its model has changed or gone."""
+    digest = file_digest(path)  # first, so that a change while it is read is noticed too
+    models = _ModelFinder(path.parent)
+    try:
+        with refuse_damage("ShapeBM", "document"), zipfile.ZipFile(path) as file:
+            header = json.loads(Archive(file, VERSION).read(_HEADER))
+            check_format(header, FORMAT, VERSION)
+            document = _read_document(header, Archive(file, header["version"]), models)
+    except ShapeBMError as error:
+        raise ShapeBMError(f"cannot open {path}: {error}") from error
+    return OpenedDocument(document, path, " ".join(dict.fromkeys(models.notices)) or None, digest)
+
+
+class _ModelFinder:
+    """Loads each model of a document once, and notes what the user should know of them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.notices: list[str] = []
+        self._folder, self._load = folder, cache(load_model)
+
+    def attach(self, layer: _Layer) -> _Layer:
+        """`layer` with its model, if that can be found."""
+        wanted = layer.model_reference
+        # A model that travelled with the document lies beside it. Windows paths take both slashes.
+        beside = str(self._folder / PureWindowsPath(wanted.source).name)
+        changed = []
+        for source in wanted.source, beside:
+            with suppress(ShapeBMError):
+                model = self._load(source)
+                if model.fingerprint == wanted.fingerprint:
+                    return layer.with_model(model, source)
+                changed.append(layer.with_model(model, source))
+        if changed:
+            source = changed[0].model_reference.source
+            self.notices.append(f"The model {source} has changed since this was saved.")
+            return changed[0]
+        self.notices.append(
+            f"The model {wanted.source} cannot be opened, so brushes only paint. "
+            "Choose File > Open Model to go on sampling."
+        )
+        return layer
+
+
+def _write_layers(layers: Sequence[Layer], archive: Archive, folder: str) -> list[Any]:
+    return [
+        {"kind": layer.kind, **write_fields(KINDS[layer.kind][1], layer, archive.below(folder, n))}
+        for n, layer in enumerate(layers)
+    ]
+
+
+def _read_layers(header: Any, archive: Archive, folder: str) -> list[Layer]:
+    layers = []
+    for number, stored in enumerate(header[folder]):
+        kind, codecs = KINDS[stored["kind"]]
+        layers.append(kind(**read_fields(codecs, stored, archive.below(folder, number))))
+    return layers
+
+
+def _read_document(header: Any, archive: Archive, models: _ModelFinder) -> Document:
+    require(0 < len(header["layers"] if archive.version >= 5 else [header]) <= MAX_LAYERS, "layers")
+    require(len(header.get("pins", ())) <= MAX_PINS, "pins")
+    values = read_fields(DOCUMENT_FIELDS, header, archive)
+    if archive.version < 6:
+        layers, pins = _read_old_contents(header, archive, models, values.get("active", 0))
+    else:
+        layers, pins = _read_contents(header, archive, models)
+    # Only the first object stores the file that they all came from.
+    for layer in (objects := masks_among(layers))[1:]:
+        source = replace(layer.source, content=objects[0].source.content)
+        layers[layers.index(layer)] = replace(layer, source=source)
+    photo = ReferencePhoto(archive.read(_PHOTO)) if _PHOTO in archive else None
+    if photo:
+        photo.rgb()  # which refuses a damaged one
+    document = Document(tuple(layers), pins=tuple(pins), photo=photo, **values)
+    require(all(each.canvas == document.layer.canvas for each in layers), "canvas")
+    return document
+
+
+def _read_contents(header: Any, archive: Archive, models: _ModelFinder) -> _Contents:
+    height, width = header["canvas"]
+    require(all(type(n) is int and 0 < n <= MAX_CANVAS_SIDE for n in (height, width)), "canvas")
+    check_pixels(height, width)
+    archive = replace(archive, canvas=(height, width))
+    layers = list(map(models.attach, _read_layers(header, archive, "layers")))
+    return layers, list(map(to_artwork, _read_layers(header, archive, "pins")))
+
+
+def _read_old_contents(
+    header: Any, archive: Archive, models: _ModelFinder, active: int
+) -> _Contents:
+    from shapebm_app.document.storage.migration import read_old_layer
+
+    stored = [(header, archive)]  # before version 5, there was one layer
+    if archive.version == 5:
+        stored = [(each, archive.below("layers", n)) for n, each in enumerate(header["layers"])]
+    old = [read_old_layer(*each) for each in stored]
+    old = [replace(each, layer=models.attach(each.layer)) for each in old]
+    pins = enumerate(header.get("pins", ()))
+    layers = [each.converted() for each in old]
+    for layer, explained in zip(
+        objects := masks_among(layers), with_overlaps_explained(objects), strict=True
+    ):
+        layers[layers.index(layer)] = explained
+    return layers, [old[active].pin(each, archive.below("pins", n)) for n, each in pins]

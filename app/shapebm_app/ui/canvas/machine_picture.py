@@ -1,0 +1,66 @@
+"""The views of the machine's own pixels."""
+
+from functools import cache
+
+import numpy as np
+from PySide6.QtCore import QLineF
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from shapebm.arrays import Floats, likeliest, one_hot
+from shapebm.canvas.frame import Frame
+from shapebm.live.snapshot import ChainSnapshot
+from shapebm.live.uncertainty import label_entropy
+from shapebm.live.variations import MAIN
+from shapebm.parts import Part, palette_of, parts_or_numbered
+from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
+from shapebm_app.ui.widgets.painting import (
+    blended_image,
+    colour_table,
+    draw_grid_image,
+    draw_grid_pixels,
+    grid_to_canvas,
+)
+
+
+def draw_machine(
+    painter: QPainter,
+    toolbox: Toolbox,
+    chains: ChainSnapshot,
+    frame: Frame,
+    ensemble_mean: Floats | None,
+) -> None:
+    """Draw the toolbox's view of `chains`. ensemble_mean: a better source of the uncertainty."""
+    view, theme = toolbox.view, toolbox.theme
+    if view is CanvasView.UNCERTAINTY:
+        mean = chains.probabilities.mean(axis=0) if ensemble_mean is None else ensemble_mean
+        levels = np.rint(label_entropy(mean).clip(0, 1) * np.float32(255))
+        draw_grid_pixels(painter, levels.astype(np.uint8), _cividis(), frame)
+        return
+    weights = chains.probabilities[MAIN]
+    if view is not CanvasView.PROBABILITY:
+        labels = chains.state.pixels[MAIN] if view is CanvasView.RAW else likeliest(weights)
+        weights = one_hot(labels[None], len(weights))[0].astype(np.float32)
+    parts = parts_or_numbered(toolbox.parts, len(weights) - 1)
+    parts = parts if len(parts) > 1 else (Part("", theme.ink),)
+    palette = palette_of(parts, bytes.fromhex(theme.paper[1:]))
+    draw_grid_image(painter, blended_image(weights, palette), frame)
+    if view is CanvasView.GRID:
+        _draw_grid_lines(painter, frame, weights.shape[1:])
+
+
+def _draw_grid_lines(painter: QPainter, frame: Frame, grid: tuple[int, ...]) -> None:
+    height, width = grid
+    painter.save()
+    painter.setTransform(grid_to_canvas(frame, grid), combine=True)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.setPen(QPen(QColor(128, 128, 128, 90), 0))
+    painter.drawLines([QLineF(x, 0, x, height) for x in range(width + 1)])
+    painter.drawLines([QLineF(0, y, width, y) for y in range(height + 1)])
+    painter.restore()
+
+
+@cache
+def _cividis() -> list[int]:
+    from pyqtgraph import colormap  # late, as it takes a while to import
+
+    return colour_table(colormap.get("cividis"))

@@ -1,0 +1,81 @@
+"""The uncertainty view's ensemble of chains, which is too slow to sample for each update."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from shapebm.arrays import Floats
+from shapebm.live.chains import ALTERNATIVES
+from shapebm.live.uncertainty import ENSEMBLE_CHAINS, Ensemble
+from shapebm.model import Model
+from shapebm_app.tasks.backends import Backends
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.scheduler import Job
+from shapebm_app.ui.services.toolbox import CanvasView
+
+
+class UncertaintySource(QObject):
+    """Samples an `Ensemble` while that view is open.
+
+    Without a GPU `mean` stays None, and the view is made from the live chains.
+    """
+
+    changed = Signal()
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(editor := services.editor)
+        self.mean: Floats | None = None
+        """The ensemble's p(v | h1), [labels, height, width]."""
+        self._services = services
+        self._ensemble: Ensemble | None = None
+        sampling = services.sampling
+        for signal in sampling.update_arrived, services.toolbox.changed:
+            signal.connect(self._follow)
+        for signal in editor.document_replaced, sampling.device_changed:
+            signal.connect(self._start_over)
+
+    @property
+    def chains(self) -> int:
+        """How many the view is made from."""
+        return 1 + ALTERNATIVES if self.mean is None else ENSEMBLE_CHAINS
+
+    def _start_over(self) -> None:
+        self._services.scheduler.cancel(self)
+        self._drop_ensemble()
+        self._follow()
+
+    def _follow(self) -> None:
+        services, model = self._services, self._services.editor.model
+        if services.toolbox.view is not CanvasView.UNCERTAINTY or model is None:
+            services.scheduler.cancel(self)
+            self._show(None)
+        elif self._ensemble is None:
+            make = partial(_ensemble_on_gpu, model, services.sampling.link.backends)
+            job = Job("Choosing a device", make, self._take_ensemble, model, is_listed=True)
+            services.scheduler.submit(self, job)
+        else:
+            asked, temperature = services.sampling.conditioning, services.editor.layer.temperature
+            work = partial(self._ensemble.mean, asked, temperature)
+            title = f"Sampling {ENSEMBLE_CHAINS} chains"
+            services.scheduler.submit(
+                self, Job(title, work, self._show, asked, self._drop_ensemble, is_listed=True)
+            )
+
+    def _take_ensemble(self, ensemble: Ensemble | None) -> None:
+        self._ensemble = ensemble
+        self._follow()
+
+    def _drop_ensemble(self) -> None:
+        self._ensemble = None
+        self._show(None)
+
+    def _show(self, mean: Floats | None) -> None:
+        if mean is not self.mean:
+            self.mean = mean
+            self.changed.emit()
+
+
+def _ensemble_on_gpu(model: Model, backends: Backends) -> Ensemble | None:
+    backend = backends.batch(model)
+    return Ensemble(model, backend, np.random.default_rng(0)) if backend.gpu else None

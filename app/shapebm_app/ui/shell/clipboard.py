@@ -1,0 +1,112 @@
+"""Copying and pasting layers, parts of them, and pictures."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QGuiApplication, QImage
+from shiboken6 import isValid
+
+from shapebm.artwork import writers
+from shapebm_app.document.document import Document
+from shapebm_app.document.edits import arranging, exact
+from shapebm_app.document.edits.edit import Edit
+from shapebm_app.document.layers.artwork import to_artwork
+from shapebm_app.document.storage.files import MEDIA_TYPE, encode_document, open_document
+from shapebm_app.ui.annotate.commands import RepairCommands
+from shapebm_app.ui.export.commands import ExportCommands
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.toolbox import Tool, Workspace
+from shapebm_app.ui.widgets.painting import png_of
+
+_PART_TYPE = f"{MEDIA_TYPE}-part"  # present if the layer is a selected part
+
+
+class Clipboard:
+    """open_files: what a drop of files would do."""
+
+    def __init__(
+        self,
+        services: Services,
+        exports: ExportCommands,
+        repair: RepairCommands,
+        open_files: Callable[[list[Path]], None],
+    ) -> None:
+        self._services, self._editor = services, services.editor
+        self._exports, self._repair, self._open_files = exports, repair, open_files
+        self._copied: QMimeData | None = None
+
+    def copy(self) -> bool:
+        """Copy the selection or the layer, also as a picture and as SVG in the export's style."""
+        return self._services.dialogs.attempt(self._copy)
+
+    def cut(self) -> None:
+        if (area := self._editor.selected_area) and self.copy():
+            self._editor.apply(exact.cut, area)
+
+    def paste(self) -> None:
+        clipboard = QGuiApplication.clipboard()
+        content = clipboard.mimeData() or QMimeData()  # None if it is empty
+        paths = [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]
+        if content.hasFormat(MEDIA_TYPE):
+            self._paste_layer(bytes(content.data(MEDIA_TYPE).data()), content.hasFormat(_PART_TYPE))
+        elif paths:
+            self._open_files(paths[:1])
+        elif (image := clipboard.image()).isNull():
+            self._services.notify("The clipboard holds no picture.")
+        else:
+            is_annotating = self._services.toolbox.workspace is Workspace.ANNOTATE
+            with _temporary_file("the clipboard.png", png_of(image)) as path:
+                if is_annotating:
+                    self._repair.open_picture(path)
+                else:
+                    self._services.files.add_artwork(path)
+
+    def close(self) -> None:
+        """Leave only the picture there. Qt outlives Python, and would crash on our own content."""
+        if self._copied is not None and isValid(self._copied):  # until something else is copied
+            QGuiApplication.clipboard().setImage(self._copied.imageData())
+
+    def _copy(self) -> None:
+        editor, style = self._editor, self._exports.style
+        editor.finish()
+        area = editor.selected_area
+        layer = exact.copy_of_part(editor.document, area) if area else to_artwork(editor.layer)
+        document, content = Document((layer,)), QMimeData()
+        shape = [document.updated(is_visible=True).scene(editor.name)]
+        content.setImageData(QImage.fromData(png := writers.encode_png(shape, style)))
+        content.setData("image/png", png)
+        content.setData("image/svg+xml", writers.encode_svg(shape, style))
+        content.setData(MEDIA_TYPE, encode_document(document))
+        if area:
+            content.setData(_PART_TYPE, b"1")
+        QGuiApplication.clipboard().setMimeData(content)
+        self._copied = content
+        self._services.announce("Copied the selection" if area else "Copied the shape")
+
+    def _paste_layer(self, content: bytes, is_part: bool) -> None:
+        """A mask takes it in at once. In a drawing it is a new layer, to be placed and joined."""
+
+        def pasted(document: Document) -> Edit:
+            with _temporary_file("the clipboard", content) as path:
+                layer = to_artwork(open_document(path).document.layer)
+            if document.is_of_masks:
+                return exact.join(
+                    document, arranging.fitted_to_canvas(layer, document.layer.canvas)
+                )
+            return arranging.paste_layer(document, layer)
+
+        if self._editor.apply(pasted) and is_part:
+            self._editor.select(None)
+            if not self._editor.document.is_of_masks:
+                self._services.toolbox.set_tool(Tool.MOVE)
+                self._services.announce("Drag the part into place, and then press Join")
+
+
+@contextmanager
+def _temporary_file(name: str, content: bytes) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="shapebm-") as folder:
+        (path := Path(folder) / name).write_bytes(content)
+        yield path
