@@ -33,13 +33,13 @@ bench: system-libraries $(VENV)/.installed
 	$(BIN)/python -m tests.benchmarks.starting
 	$(BIN)/python -m tests.benchmarks.window
 	$(BIN)/python -m tests.benchmarks.window --joint
-	$(BIN)/python -m tests.benchmarks.window --joint --frozen
+	$(BIN)/python -m tests.benchmarks.window --pose
 	$(BIN)/python -m tests.benchmarks.window --play
 	$(BIN)/python -m tests.benchmarks.window --training
 	$(BIN)/python -m tests.benchmarks.window --inspector
 	$(BIN)/python -m tests.benchmarks.window --mask
 	$(BIN)/python -m tests.benchmarks.window --photo
-	$(BIN)/python -m tests.benchmarks.detail
+	$(BIN)/python -m tests.benchmarks.finishing
 	$(BIN)/python -m tests.benchmarks.scrolling
 
 # Installs the Debian packages named in $(1), after saying so.

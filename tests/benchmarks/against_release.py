@@ -30,9 +30,7 @@ class Checkout:
         roots = [*(root / name for name in ("app", "models", "resources")), HERE]
         self.environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, roots))}
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # as after `pip install`
-        is_old = (root / "models/shapebm/sampling/kernel_build.py").exists()
-        self.compiler = "shapebm.sampling.kernel_build" if is_old else LOADING
-        self.python("-m", self.compiler)
+        self.python("-m", LOADING)
         launch(self.environment)
 
     def python(self, *arguments, **variables):
@@ -57,13 +55,20 @@ def painting(checkout, model):
     }
 
 
+def finishing(checkout):
+    figures = json.loads(checkout.python("-P", Path(__file__).with_name("finishing.py")))
+    return {
+        "from lifting to the final shape (s)": figures["final_shape_s"],
+        "from lifting to the alternatives (s)": figures["alternatives_s"],
+    }
+
+
 def compiling(checkout):
-    """An earlier commit compiles for both types of weight, whatever it is asked for."""
     figures = {}
     for name, types in ("as a first launch does", ["int16"]), ("for both types", []):
         with tempfile.TemporaryDirectory() as empty:
             began = time.perf_counter()
-            checkout.python("-m", checkout.compiler, *types, NUMBA_CACHE_DIR=empty)
+            checkout.python("-m", LOADING, *types, NUMBA_CACHE_DIR=empty)
             figures[f"compiling {name} (s)"] = time.perf_counter() - began
     return figures
 
@@ -86,6 +91,7 @@ def sweeping(checkout, model):
 MEASURES = {
     "starting": [starting],
     "painting": [partial(painting, model=model) for model in MODELS],
+    "finishing": [finishing],
     "compiling": [compiling],
     "resting": [resting],
     "sweeping": [partial(sweeping, model=model) for model in MODELS],
@@ -94,7 +100,7 @@ MEASURES = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--commit", default="644a160")
+    parser.add_argument("--commit", default="6331af5")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
     options = parser.parse_args()

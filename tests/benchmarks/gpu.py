@@ -28,7 +28,7 @@ from shapebm.sampling.backends.torch_devices import torch_threads
 CHAINS = (1, 9, 64, 1024)
 FOLDERS = [
     Path(__file__).parents[1] / name
-    for name in ("sampling", "machines", "training", "runs", "evaluation", "recognition")
+    for name in ("sampling", "machines", "training", "evaluation", "recognition")
 ]
 
 

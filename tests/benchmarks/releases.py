@@ -1,32 +1,52 @@
-"""The editor under today's names, on this commit and on those that `against_release` runs."""
+"""The editor under one set of names, on this commit and on the last release, 6331af5."""
+
+from shapebm_app.ui.shell.launch import start_application
+from shapebm_app.ui.shell.window import MainWindow
 
 try:
-    from shapebm_app.document import edits
     from shapebm_app.document.storage.files import new_document
-    from shapebm_app.document.tools import CanvasPoint, Tool
-    from shapebm_app.ui.shell.launch import start_application
-    from shapebm_app.ui.shell.window import MainWindow
-except ImportError:  # before documents had layers
-    from shapebm_app.editing.opening import new_document
-    from shapebm_app.editing.tools import Point as CanvasPoint
-    from shapebm_app.editing.tools import Tool
-    from shapebm_app.ui.editor import Editor
-    from shapebm_app.ui.launch import start_application
-    from shapebm_app.ui.window import MainWindow
 
-    edits = None
-    Editor.layer = Editor.document
-    Editor.last_update = property(lambda editor: editor.frame)
+    STORES_SHAPES = True
+except ImportError:
+    from shapebm_app.document.files import new_document
 
-__all__ = ["MainWindow", "editing_method", "new_document", "paint_a_stroke", "start_application"]
+    STORES_SHAPES = False
 
-
-def editing_method(earlier_name):
-    """The name of the `Drawing` method through which a gesture edits."""
-    return "apply" if edits else earlier_name
+__all__ = [
+    "MainWindow",
+    "is_at_rest",
+    "link_of",
+    "new_document",
+    "sampling_of",
+    "shape_is_final",
+    "start_application",
+]
 
 
-def paint_a_stroke(editor):
-    stroke = Tool.ON_BRUSH, CanvasPoint(300, 100), CanvasPoint(400, 100), 40, False
-    editor.apply(edits.paint(editor.layer, *stroke)) if edits else editor.paint(*stroke)
-    editor.end_stroke()
+def sampling_of(window):
+    """What has `last_update` and `newest_request`."""
+    return window.sampling if STORES_SHAPES else window.editor
+
+
+def link_of(window):
+    return window.sampling.link if STORES_SHAPES else window.editor.sampler
+
+
+def _chains_rest(window):
+    sampling = sampling_of(window)
+    update = sampling.last_update
+    return update and update.request == sampling.newest_request and not update.busy
+
+
+def shape_is_final(window):
+    """Whether the canvas shows the last edit's result, which will not change again."""
+    if STORES_SHAPES:
+        return not window.editor.is_editing
+    return _chains_rest(window) and window.renderer.finished()
+
+
+def is_at_rest(window):
+    """Whether the alternatives are ready too."""
+    return _chains_rest(window) and (
+        window.scheduler.is_idle if STORES_SHAPES else window.renderer.is_done
+    )

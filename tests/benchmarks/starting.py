@@ -26,11 +26,11 @@ def watch(window):
     from PySide6.QtCore import QTimer
     def painted():
         figures.setdefault("window", time.time() - began)
-        if window.editor.last_update and "live_shape" not in figures:
+        if sampling_of(window).last_update and "live_shape" not in figures:
             figures["live_shape"] = time.time() - began
             QTimer.singleShot(*((4000, stroke) if stays else (0, finish)))
     def stroke():
-        paint_a_stroke(window.editor)
+        drag(window, [(0.3, 0.15), (0.4, 0.15)])
         rest("first_15_s_percent", 15, lambda: rest("later_percent", 5, finish))
     def rest(name, seconds, then):
         used, since = time.process_time(), time.perf_counter()
@@ -47,7 +47,8 @@ def watch(window):
 # The window is imported as the program does it: without the garbage collector or BLAS threads.
 gc.disable()
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-from tests.benchmarks.releases import MainWindow, paint_a_stroke
+from tests.benchmarks.pointer import drag
+from tests.benchmarks.releases import MainWindow, sampling_of
 show = MainWindow.show
 MainWindow.show = lambda window: (watch(window), show(window))
 main(sys.argv[3:])

@@ -3,11 +3,10 @@
     python -m tests.benchmarks.window            # on a desktop
     xvfb-run -s "-screen 0 1280x800x24" python -m tests.benchmarks.window
 
-It drags the brush, or with --joint a hoof of a stick figure. With --training, a worker trains the
+It drags the brush, or with --joint a hoof of a stick figure at the greatest reach. With --training, a worker trains the
 quick preset on synthetic figures meanwhile, and the panel shows it. With --inspector, the
-inspector is open and sorts its filters by activation. With --mask, the brush frees a 1920x1080
-mask that has a photo, and the time from opening it to its first completion is given too. With
---frozen, a hoof poses a frozen shape; --layers adds copies behind; --play times a gallop.
+inspector is open and sorts its filters by activation. With --mask, the hind legs of a 1920x1080
+mask are freed, and their fill is timed. With --pose, a hoof poses the shape; --layers adds copies behind; --play times a gallop.
 With --photo, the brush corrects a horse that was boxed in a two-megapixel photo.
 
 Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
@@ -31,10 +30,17 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `shapebm` does
 import numpy as np
 from PIL import Image
 from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
-from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
-from tests.benchmarks.releases import MainWindow, editing_method, new_document, start_application
+from tests.benchmarks.pointer import MOVE, PRESS, send, wait_until
+from tests.benchmarks.releases import (
+    MainWindow,
+    is_at_rest,
+    link_of,
+    new_document,
+    sampling_of,
+    start_application,
+)
 
 EVENTS_PER_SECOND = 500
 SWEEPS_NEEDED = 10
@@ -51,7 +57,7 @@ class TimedWindow(MainWindow):
         self.canvas.painted.connect(self._note_drawn)
 
     def _note_drawn(self):
-        self._drawn = self.editor.last_update
+        self._drawn = sampling_of(self).last_update
 
     def event(self, event):
         is_repaint = event.type() == QEvent.Type.UpdateRequest
@@ -69,13 +75,8 @@ class TimedWindow(MainWindow):
 class Drag:
     """One stroke that snakes down the canvas, so that it keeps meeting fresh pixels."""
 
-    edit = "paint"
-
     def __init__(self, window, seconds):
-        self.events = []  # when each was due, and the request that covers it if it edited
-        self._edited = False
-        self._edit = getattr(window.editor.drawing, editing_method(self.edit))
-        setattr(window.editor.drawing, editing_method(self.edit), self._note_edit)
+        self.events = []  # when each was due, and the request that covers it
         self._window, self._total = window, round(seconds * EVENTS_PER_SECOND)
         self.start = time.perf_counter()
         self._timer = QTimer(window)
@@ -84,42 +85,25 @@ class Drag:
         self._timer.start(1)
 
     def place(self, number):
-        height, width = self._window.editor.layer.clamps.shape
+        height, width = self._window.editor.layer.canvas
         x = 0.5 + 0.35 * math.sin(2 * math.pi * number / EVENTS_PER_SECOND)
         return QPointF(x * width, (0.15 + 0.6 * number / self._total) * height)
-
-    def _note_edit(self, *arguments):
-        self._edited = self._edit(*arguments)
-        return self._edited
 
     def _send_due_events(self):
         now = time.perf_counter()
         while (due := self.start + len(self.events) / EVENTS_PER_SECOND) <= now:
-            self._edited = self.edit == "pose" and self._edited  # a later move may wait its turn
-            self._send(len(self.events))
-            self.events.append((due, bool(self._edited) and self._window.editor.newest_request))
+            send(self._window, MOVE if self.events else PRESS, self.place(len(self.events)))
+            self.events.append((due, sampling_of(self._window).newest_request))
             if len(self.events) == self._total:
                 self._timer.stop()
                 QTimer.singleShot(300, lambda: QApplication.exit(0))
                 return
 
-    def _send(self, number):
-        canvas, left = self._window.canvas, Qt.MouseButton.LeftButton
-        position = canvas.canvas_to_view().map(self.place(number))
-        kind = QEvent.Type.MouseMove if number else QEvent.Type.MouseButtonPress
-        button = Qt.MouseButton.NoButton if number else left
-        event = QMouseEvent(kind, position, position, button, left, Qt.KeyboardModifier.NoModifier)
-        QApplication.sendEvent(canvas.viewport(), event)
-
 
 class JointDrag(Drag):
     """The lowest joint of a starting pose, taken round a circle once a second."""
 
-    edit = "pose"
-
     def __init__(self, window, seconds):
-        if not window.editor.layer.figure:
-            window.commands.poses.menu().actions()[0].trigger()
         self._joint = max(window.editor.layer.figure.joints, key=lambda joint: joint[1])
         super().__init__(window, seconds)
 
@@ -135,37 +119,21 @@ def figures(window, drag):
     times, requests = zip(*sampled, strict=True)
     latencies = []
     for due, request in drag.events:
+        first = bisect.bisect_left(requests, request)
         # An event that changed nothing asks for nothing, and so has no latency.
-        if request:
-            first = bisect.bisect_left(requests, request)
+        if first == len(times) or times[first] > due:
             latencies.append(1000 * (times[first] - due) if first < len(times) else math.inf)
     return {
         "platform": QApplication.platformName(),
         "window": [window.width(), window.height()],
-        "backend": window.editor.sampler.status.backend,
+        "backend": link_of(window).status.backend,
         "events": len(drag.events),
-        "events_that_edited": len(latencies),
         "frames_per_second": round(len(during) / (end - drag.start), 1),
         "median_sweeps_per_frame": np.median([frame.sweeps for frame in during]),
         "latency_ms_median": round(np.median(latencies), 1),
         "latency_ms_p95": round(np.percentile(latencies, 95), 1),
         "latency_ms_max": round(max(latencies), 1),
     }
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "the window never got there"
-        QApplication.processEvents()
-        time.sleep(0.01)
-
-
-def has_its_backend(status):
-    """Also for an earlier release, on which `against_release` runs this file."""
-    return status and not any(
-        getattr(status, name, False) for name in ("is_preparing", "compiling")
-    )
 
 
 def start_training(window):
@@ -192,57 +160,43 @@ def open_inspector(window):
     wait_for_rest(window)
 
 
-def open_mask(window, folder):
-    """Of the horse on show. Its hind legs are freed at once, and their completion awaited."""
-    from shapebm.canvas.frame import Frame
-    from shapebm.canvas.upsampler import Upsampler
-    from shapebm_app.document import edits, objects
-    from shapebm_app.document.tools import CanvasPoint
-    from tests.segmentation.photos import photo_of
+def repair_mask(window, folder):
+    from shapebm_app.document.edits import drawing
+    from shapebm_app.document.strokes import CanvasPoint, rectangle_area
+    from tests.repair.making import horse
 
     editor, size = window.editor, (1080, 1920)
-    wait_until(lambda: editor.layer.shape)
-    frame, canvas = Frame(300, 60, 1250, 960), tuple(slice(0, side) for side in size)
-    mask = Upsampler(editor.layer.shape.planes, frame).silhouette(canvas)
+    mask = horse(size, (300, 60, 1250, 960))
     Image.fromarray(255 * mask.astype(np.uint8)).save(folder / "mask.png")
-    Image.fromarray(photo_of(mask)).save(folder / "mask.jpg")
-    began = time.perf_counter()
     window.repair.open(folder / "mask.png")
-    editor.apply(objects.set_shape_weight(1.0))  # or else the photo would fill the hole
-    editor.end_stroke()
+    wait_for_rest(window)
+    began = time.perf_counter()
     editor.apply(
-        edits.free_rectangle(editor.layer, CanvasPoint(1000, 700), CanvasPoint(1700, 1079))
+        drawing.free, rectangle_area(CanvasPoint(1000, 700), CanvasPoint(1700, 1079), size)
     )
-    asked = editor.newest_request
-    wait_until(lambda: any(frame.request >= asked for _, frame in window.painted[-1:]))
-    first = time.perf_counter() - began
-    wait_until(lambda: window.canvas.fill.current is not None)
-    settled = time.perf_counter() - began
-    wait_until(lambda: not window.tasks.listed)
-    window.painted.clear()
-    return {"first_completion_s": round(first, 2), "finished_fill_s": round(settled, 2)}
+    wait_until(lambda: not editor.is_editing)
+    return {"finished_fill_s": round(time.perf_counter() - began, 2)}
 
 
 def correct_photo(window, folder, seconds):
     """The redraws that show more of the stroke, and the new cutouts, in a second."""
-    from shapebm_app.document import objects
-    from shapebm_app.document.tools import CanvasPoint, Tool
+    from shapebm_app.document.edits import objects
+    from shapebm_app.document.strokes import CanvasPoint
+    from shapebm_app.ui.services.toolbox import Tool
     from tests.repair.making import horse
     from tests.segmentation.photos import photo_of
 
-    editor, follower, shown = window.editor, window.repair.session.photo, []
+    editor, shown = window.editor, []
     Image.fromarray(photo_of(horse((1200, 1660), (250, 150, 1160, 900)))).save(folder / "a.jpg")
     window.repair.open_photo(folder / "a.jpg")
-    began, corners = time.perf_counter(), (CanvasPoint(240, 140), CanvasPoint(1420, 1060))
-    editor.apply(objects.drag_box(editor.document, *corners, again=False))
-    wait_until(lambda: editor.layer.cutout and follower.is_done)
+    began = time.perf_counter()
+    editor.apply(objects.box_object, CanvasPoint(240, 140), CanvasPoint(1420, 1060))
+    wait_until(lambda: not editor.is_editing)
     first = time.perf_counter() - began
     wait_for_rest(window)
     window.toolbox.set_tool(Tool.OFF_BRUSH)
-    window.canvas.painted.connect(
-        lambda: shown.append((editor.drawing.stroke_revision, editor.layer.cutout))
-    )
-    Drag(window, seconds)
+    drag = Drag(window, seconds)
+    window.canvas.painted.connect(lambda: shown.append((len(drag.events), editor.sketch)))
     QApplication.exec()
     strokes, cutouts = (len(set(each)) / seconds for each in zip(*shown, strict=True))
     return {
@@ -253,12 +207,10 @@ def correct_photo(window, folder, seconds):
 
 
 def wait_for_rest(window):
-    editor = window.editor
-    wait_until(lambda: editor.last_update and editor.last_update.request == editor.newest_request)
-    wait_until(lambda: not editor.is_streaming and window.renderer.is_done)
+    wait_until(lambda: is_at_rest(window))
 
 
-def pose_frozen(window, seconds):
+def pose(window, seconds):
     """The canvas draws the posed skin itself, so a frame counts if it shows a new pose."""
     wait_for_rest(window)
     drawn, shown = [0], {}  # how many events each redraw follows, and when it was first flushed
@@ -269,8 +221,8 @@ def pose_frozen(window, seconds):
     counts = sorted(shown)
     latencies = [
         1000 * (shown[counts[bisect.bisect_right(counts, number)]] - due)
-        for number, (due, request) in enumerate(drag.events)
-        if request
+        for number, (due, _) in enumerate(drag.events)
+        if number < counts[-1]
     ]
     return {
         "frames_per_second": len(shown) / seconds,
@@ -307,7 +259,7 @@ def main():
     parser.add_argument("--inspector", action="store_true")
     parser.add_argument("--mask", action="store_true")
     parser.add_argument("--photo", action="store_true")
-    parser.add_argument("--frozen", action="store_true")
+    parser.add_argument("--pose", action="store_true")
     parser.add_argument("--layers", type=int, default=1)
     parser.add_argument("--play", action="store_true")
     arguments = parser.parse_args()
@@ -317,20 +269,25 @@ def main():
         window = TimedWindow(arguments.model, arguments.device)
         window.resize(1280, 800)
         window.show()
-        wait_until(lambda: has_its_backend(window.editor.sampler.status))
+        wait_until(lambda: link_of(window).status and not link_of(window).status.is_preparing)
+        wait_for_rest(window)
         gc.freeze()  # as `shapebm` does
-        opening = open_mask(window, Path(scratch)) if arguments.mask else {}
+        if arguments.mask:
+            print(json.dumps(repair_mask(window, Path(scratch))))
+            window.shut_down()
+            return
         if arguments.inspector:
             open_inspector(window)
         for _ in range(arguments.layers - 1):
             window.layers.duplicate.trigger()
             wait_for_rest(window)
-        if arguments.frozen or arguments.play:
+        if arguments.pose or arguments.play or arguments.joint:
             window.commands.poses.menu().actions()[0].trigger()
             wait_for_rest(window)
-            window.commands.freeze.trigger()
-        if arguments.play or arguments.photo or arguments.frozen:
-            run = play if arguments.play else pose_frozen
+        if arguments.joint:
+            window.toolbox.set_reach(1)
+        if arguments.play or arguments.photo or arguments.pose:
+            run = play if arguments.play else pose
             run = partial(correct_photo, folder=Path(scratch)) if arguments.photo else run
             print(json.dumps(run(window, seconds=arguments.seconds), indent=2))
             window.shut_down()
@@ -341,7 +298,7 @@ def main():
         application.exec()
         trained = {"training_updates": job.updates_done - updates_before} if job else {}
         window.shut_down()
-    print(json.dumps(figures(window, drag) | trained | opening, indent=2))
+    print(json.dumps(figures(window, drag) | trained, indent=2))
 
 
 if __name__ == "__main__":
