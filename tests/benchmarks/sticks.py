@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.sticks <data>/weizmann_horses
 
-Each figure goes through the editor's own document, frame, field and chains, without the window.
+Each figure goes through the editor's own edit, detail included, without the window.
 Its shape is then averaged over the grid of the true box, and compared with the true shape there.
 """
 
@@ -12,16 +12,18 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy.spatial.distance import pdist
 
 import shapebm
 from shapebm.canvas.frame import Frame
-from shapebm.canvas.upsampler import Upsampler
+from shapebm.editing.request import DEFAULT_REACH
 from shapebm.evaluation.measures import intersection_over_union, rough_figures
 from shapebm.resampling import fit_to_size
 from shapebm.rigging.tracing import exact_figure, skeleton_of
-from shapebm_app.document import edits
-from tests.live.session import Session
+from shapebm.sampling.backends.choice import default_backend
+from shapebm_app.document.document import Document
+from shapebm_app.document.edits import sticks
+from shapebm_app.document.edits.edit import completed
+from shapebm_app.document.layers.redraw import Solver
 
 
 def boxes(canvas, rng):
@@ -38,31 +40,29 @@ def boxes(canvas, rng):
 def measure(model, shapes, figures, seed=0):
     """`figures` go round `shapes` once or more. Returns mean figures for each kind of box."""
     rng, rows = np.random.default_rng(seed), {}
-    session = Session(model, seed)
-    canvas = session.layer.clamps.shape
+    blank, solver = (
+        Document.blank(model, model.card.name),
+        Solver(model, default_backend(model, "cpu")),
+    )
+    canvas = blank.layer.canvas
     for number, figure in enumerate(figures):
         for name, box in boxes(canvas, rng).items():
-            session.drawing.apply(edits.clear(session.drawing.layer))
-            session.drawing.apply(edits.adjust(frame=Frame(0, 0, *canvas[::-1])))
-            session.chains.edit(session.drawing.conditioning().evidence)
-            session.chains.shuffle(at_once=True)
-            session.draw(figure.at(box.to_canvas(figure.points, model.size)))
-            frame, everything = session.layer.frame, tuple(slice(0, side) for side in canvas)
+            placed = figure.at(box.to_canvas(figure.points, model.size))
+            edit = sticks.draw(blank, "", placed, DEFAULT_REACH)
+            layer = completed(edit, solver, seed=number).layer
+            frame, shown = layer.frame, layer.labels != 0
             down, across = box.weights(model.size, canvas)
-            shown = Upsampler(session.probabilities[:1], frame).silhouette(everything)
             # Whatever spills out of the true box counts against the shape too.
             covered = down @ shown @ across.T
             spilled = shown.sum() * covered.size / (box.width * box.height) - covered.sum()
             truth = shapes[number % len(shapes)]
             union = (truth | (covered > 0.5)).sum()
-            alternatives = session.probabilities[1:].reshape(-1, truth.size) > 0.5
             rows.setdefault(name, []).append(
                 {
                     "iou": intersection_over_union(covered > 0.5, truth)
                     * union
                     / (union + spilled),
                     "faces_the_right_way": frame.mirrored == box.mirrored,
-                    "distance_between_alternatives": pdist(alternatives, "cityblock").mean(),
                 }
             )
     return {

@@ -3,11 +3,15 @@
     python -m tests.benchmarks.window            # on a desktop
     xvfb-run -s "-screen 0 1280x800x24" python -m tests.benchmarks.window
 
-It drags the brush, or with --joint a hoof of a stick figure at the greatest reach. With --training, a worker trains the
-quick preset on synthetic figures meanwhile, and the panel shows it. With --inspector, the
-inspector is open and sorts its filters by activation. With --mask, the hind legs of a 1920x1080
-mask are freed, and their fill is timed. With --pose, a hoof poses the shape; --layers adds copies behind; --play times a gallop.
-With --photo, the brush corrects a horse that was boxed in a two-megapixel photo.
+It drags the brush. The options change that:
+
+--joint       drags a hoof of a stick figure at the greatest reach; --pose poses the shape by it
+--training    a worker trains the quick preset on synthetic figures meanwhile
+--inspector   the inspector is open, and sorts its filters by activation
+--layers      adds copies behind
+--play        times a gallop
+--mask        times the fill of the hind legs of a 1920x1080 mask
+--photo       corrects a horse that was boxed in a two-megapixel photo
 
 Pointer events fall due on a fixed schedule, and latency counts from when each was due, so a window
 that is too busy to take an event pays for it. A frame counts once it is flushed to the display.
