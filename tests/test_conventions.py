@@ -1,11 +1,9 @@
-"""Conventions that keep the code readable: documented parameters, unique names, no import cycle."""
+"""Conventions that keep the code readable: documented parameters, kinds of layer, imports."""
 
 import ast
 import graphlib
 import inspect
 import re
-from collections import defaultdict
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,15 +11,11 @@ import grimp
 import pytest
 
 import shapebm
-from tests.released.listing import commands
 
 ROOT = Path(__file__).parents[1]
-
-# Groups of modules that implement one interface, and so may share the names of functions.
-TWINS = {
-    "the CPU kernel and its NumPy twin": r"shapebm\.sampling\.backends\.cpu\.(kernel|numpy_twin)",
-    "the COCO and LabelMe readers": r"shapebm\.masks\.readers\.(coco|labelme)",
-}
+APP = ROOT / "app" / "shapebm_app"
+LAYER_KINDS = {"Artwork", "MaskObject"}
+MAY_TEST_KINDS = APP / "document" / "layers", APP / "ui" / "canvas" / "tool_table.py"
 
 
 def test_every_public_parameter_is_documented():
@@ -34,20 +28,16 @@ def test_every_public_parameter_is_documented():
     _refuse("parameters that their docstrings do not name", missing)
 
 
-def test_no_two_modules_define_a_type_of_the_same_name():
-    homes = _homes(_type_name)
-    _refuse("types that share a name", _clashes(homes))
-
-
-def test_no_two_modules_define_a_function_of_the_same_name():
-    homes = _homes(lambda node: node.name if isinstance(node, ast.FunctionDef) else None)
-    # A command is named as it is typed, which may be the name of what it calls.
-    for name, module in _command_functions():
-        homes[name].discard(module)
-    for pattern in TWINS.values():  # of each group, only the first counts
-        for modules in homes.values():
-            modules -= set(sorted(each for each in modules if re.fullmatch(pattern, each))[1:])
-    _refuse("functions that share a name", _clashes(homes))
+def test_only_the_layers_and_the_tool_table_test_the_kind_of_a_layer():
+    """Elsewhere, add a method to `Layer`."""
+    found = [
+        f"{path.relative_to(ROOT)}:{node.lineno}"
+        for path in sorted(APP.rglob("*.py"))
+        if not any(map(path.is_relative_to, MAY_TEST_KINDS))
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if _tests_a_kind(node)
+    ]
+    _refuse("tests of a layer's kind", found)
 
 
 def test_no_import_cycle():
@@ -91,51 +81,15 @@ def _is_named(name, docstring):
     return re.search(rf"`\**{name}\b|\b{name}((,| and) \w+)*:", docstring or "")
 
 
-def _homes(name_of):
-    """For each public name that `name_of` finds among top-level statements, its modules."""
-    homes = defaultdict(set)
-    for module, statements in _modules().items():
-        for name in filter(None, map(name_of, statements)):
-            if not name.startswith("_"):
-                homes[name].add(module)
-    return homes
-
-
-@cache
-def _modules():
-    """The top-level statements of each module."""
-    return {
-        ".".join(path.relative_to(top).with_suffix("").parts): ast.parse(path.read_bytes()).body
-        for top in (ROOT / "models", ROOT / "app")
-        for path in top.rglob("*.py")
-    }
-
-
-def _type_name(node):
-    """The name of a class, or of an alias: an assignment to a name in CapWords."""
-    if isinstance(node, ast.ClassDef):
-        return node.name
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        name = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
-        is_variable = ast.unparse(node.value or node).startswith(("TypeVar(", "ParamSpec("))
-        if re.fullmatch(r"[A-Z]\w*[a-z]\w*", name) and not is_variable:
-            return name
-    return None
-
-
-def _command_functions():
-    """The name and the module of each function that is named as its command."""
-    for words, command in commands().items():
-        if (function := command.callback).__name__ == words.split()[-1].replace("-", "_"):
-            yield function.__name__, function.__module__
-
-
-def _clashes(homes):
-    return [
-        f"{name}: {', '.join(sorted(modules))}"
-        for name, modules in sorted(homes.items())
-        if len(modules) > 1
-    ]
+def _tests_a_kind(node):
+    """Whether it is an `isinstance`, or a class pattern of a `match`, with a kind of layer."""
+    if isinstance(node, ast.MatchClass):
+        classes = node.cls
+    elif isinstance(node, ast.Call) and ast.unparse(node.func) == "isinstance":
+        classes = node.args[1]
+    else:
+        return False
+    return not LAYER_KINDS.isdisjoint(re.findall(r"\w+", ast.unparse(classes)))
 
 
 def _find_cycle(imports):

@@ -34,10 +34,10 @@ from shapebm.training.runs.checkpoint import VERSION as CHECKPOINT_VERSION
 from shapebm.training.runs.checkpoint import load_checkpoint
 from shapebm.training.runs.folder import PhotoRun, ShapeRun, open_run
 from shapebm_app.cli.main import main
-from shapebm_app.document.storage.files import VERSION as DOCUMENT_VERSION
-from shapebm_app.document.storage.files import load_document, new_document
 from shapebm_app.document.review.review import VERSION as REVIEW_VERSION
 from shapebm_app.document.review.review import Review
+from shapebm_app.document.storage.files import VERSION as DOCUMENT_VERSION
+from shapebm_app.document.storage.files import new_document, open_document
 from shapebm_app.ui.services.settings import VERSION as SETTINGS_VERSION
 from shapebm_app.ui.services.settings import Settings, settings_path
 from tests.figures import letter_f
@@ -51,7 +51,7 @@ RELEASES = [tomllib.loads(path.read_text()) for path in sorted(TESTS.glob("relea
 # Each format's present version, and a stored file of every version that has been released.
 FORMATS = {
     "model": (MODEL_VERSION, {n: f"model-{n}.safetensors" for n in (1, 2, 3, 4)}),
-    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in (1, 2, 3, 4, 5)}),
+    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in range(1, 7)}),
     "run": (ShapeRun.VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2, 3)}),
     "shapes": (SHAPES_VERSION, {n: f"run-{n}.run/shapes.safetensors" for n in (1, 2, 3)}),
     "checkpoint": (CHECKPOINT_VERSION, {1: "run-1.run/checkpoint.safetensors"}),
@@ -237,7 +237,7 @@ def test_every_stored_file_opens_whole(path, tmp_path, monkeypatch):
         case ["run"] | ["photo-run"]:
             assert open_run(path.parent).name == content["name"]
         case ["document"]:
-            assert load_document(path)
+            assert any(layer.coverage for layer in open_document(path).document.layers)
         case ["review"]:
             _copy(path, tmp_path / "repaired" / "shapebm-review.json")
             (masks := tmp_path / "masks").mkdir()

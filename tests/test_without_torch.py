@@ -24,8 +24,11 @@ import sys, time
 from pathlib import Path
 from PySide6.QtWidgets import QApplication
 from shapebm_app.document.storage.files import new_document
-from shapebm_app.document import edits
-from shapebm_app.document.tools import CanvasPoint, Tool
+import numpy as np
+from shapebm.canvas.frame import FREE, ON
+from shapebm.editing.raster import Raster
+from shapebm_app.document.edits import drawing
+from shapebm_app.document.strokes import CanvasPoint, rectangle_area
 from shapebm_app.ui.shell.window import MainWindow
 
 def wait_until(condition):
@@ -38,22 +41,25 @@ def wait_until(condition):
 application = QApplication([])
 window = MainWindow(new_document(), seed=0)
 editor, first = window.editor, []
-window.canvas.painted.connect(lambda: first.append(editor.shapes))
+window.canvas.painted.connect(lambda: first.append(window.sampling.chains))
 window.show()
-is_done = lambda: editor.last_update and editor.last_update.request == editor.newest_request
-wait_until(lambda: first and is_done())
+wait_until(lambda: first and editor.layer.coverage and not editor.is_editing)
 assert first[0].inside.mean() > 0.2, "the window must open with a shape"
 assert not {"pyqtgraph", "typer"} & set(sys.modules)
 
-stroke = Tool.ON_BRUSH, CanvasPoint(300, 100), CanvasPoint(400, 100), 40
-editor.apply(edits.paint(editor.layer, *stroke))
+stroke = np.full(editor.layer.canvas, FREE, np.uint8)
+stroke[80:120, 300:400] = ON
+assert editor.apply(drawing.paint, Raster.of(stroke, FREE), window.toolbox.reach)
 window.commands.poses.menu().actions()[0].trigger()
-wait_until(is_done)
+editor.finish()
+assert editor.layer.figure
 window.exports.copy()
 editor.mark_saved()
 window.repair.open(Path("mask.png"))
-editor.apply(edits.free_rectangle(editor.layer, CanvasPoint(60, 140), CanvasPoint(160, 230)))
-wait_until(lambda: window.canvas.fill.current is not None and not window.tasks.listed)
+hole = rectangle_area(CanvasPoint(60, 140), CanvasPoint(160, 230), editor.layer.canvas)
+assert editor.apply(drawing.free, hole)
+editor.finish()
+assert editor.layer.labels[hole.box].any()
 window.inspecting.toggle()
 wait_until(lambda: window.inspecting.dock.panes[0].loader.data_title)
 assert not window.notices.label.text(), window.notices.label.text()

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -6,22 +7,25 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shapebm_app.document import edits
+from shapebm_app.document.edits import drawing, keys, sticks
+from shapebm_app.document.layers.layer import ModelReference
 from shapebm_app.document.storage.files import save_document
-from shapebm_app.document.rendering import drawn_shape
 from tests.figures import overlap
-from tests.live.session import Session
+from tests.rigging.measures import done, drawn, shown
+
+
+@pytest.fixture(scope="module")
+def two_pins():
+    document = drawing.pin(drawn("horses", "grazing", 0).updated(detail=False)).document
+    rearing = document.layer.starting_poses()["rearing"]
+    return drawing.pin(done(sticks.start_from_pose(document, rearing))).document
 
 
 @pytest.fixture
-def document(run, horses):
+def document(run, two_pins):
     """Saved as work.shapebm, with two poses pinned."""
-    session = Session(horses)
-    for name in "grazing", "rearing":
-        session.draw(session.poses[name])
-        session.drawing.apply(edits.pin(session.document))
-    save_document(session.document, Path("work.shapebm"))
-    return session.document
+    save_document(two_pins, Path("work.shapebm"))
+    return two_pins
 
 
 def opaque(path):
@@ -30,8 +34,7 @@ def opaque(path):
 
 def test_a_document_is_exported_as_it_was_shown(run, document):
     run("export work.shapebm -o out.png")
-    shown = drawn_shape(document.layer).silhouette(document.layer.box)
-    assert overlap(opaque("out.png"), shown) > 0.985
+    assert overlap(opaque("out.png"), shown(document)) > 0.995
     assert not Path("out.json").exists()
     run("export work.shapebm -o big.png --width 1500 --crop --colour red")
     assert Image.open("big.png").width == 1500
@@ -55,7 +58,7 @@ def test_animations_move_and_repeat_with_their_seed(run, document):
     assert Path("one.gif").read_bytes() == Path("two.gif").read_bytes()
     assert Image.open("one.gif").n_frames == 5
     run("export work.shapebm --pins --animate move --frames 4 -o move.gif --width 99")
-    assert Image.open("move.gif").n_frames == 12
+    assert Image.open("move.gif").n_frames == 8, "there and back"
 
 
 def test_starting_poses_need_no_document(run):
@@ -63,6 +66,23 @@ def test_starting_poses_need_no_document(run):
     first, *_, last = paths = sorted(Path("frames").iterdir())
     assert len(paths) == 4
     assert 0.2 < overlap(opaque(first), opaque(last)) < 0.8
+
+
+def test_a_timeline_is_played_as_the_document_has_it(run, document):
+    keyed = replace(keys.keys_from_pins(document).document, in_betweens=1, frame_rate=5)
+    save_document(keyed, Path("keys.shapebm"))
+    run("export keys.shapebm -o keys.gif --width 99")
+    with Image.open("keys.gif") as image:
+        assert (image.n_frames, image.info["duration"]) == (4, 200)
+    assert "no keys" in run("export work.shapebm --animate timeline -o a.gif", 2).err
+
+
+def test_a_document_is_exported_without_its_model(run, document):
+    gone = ModelReference("gone.safetensors", "")
+    save_document(document.updated(model_reference=gone), Path("gone.shapebm"))
+    run("export gone.shapebm -o out.png")
+    assert overlap(opaque("out.png"), shown(document)) > 0.995
+    assert "gone.safetensors" in run("export gone.shapebm --animate chain -o a.gif", 2).err
 
 
 def test_masks_of_a_models_size_take_its_aspect_ratio(run, horses):

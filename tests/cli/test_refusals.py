@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from shapebm_app.cli import commands
-from shapebm_app.document import exporting
+from shapebm_app.document import animations
 
 MAIN = [sys.executable, str(Path(__file__).parents[2] / "main.py")]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
@@ -53,7 +53,7 @@ def test_an_early_interrupt_is_silent(run, monkeypatch):
 
 @pytest.mark.parametrize("output", ["a.gif", "a.png"])
 def test_too_large_an_animation_is_refused_before_it_is_computed(run, monkeypatch, output):
-    monkeypatch.delattr(exporting, "chain_animation")
+    monkeypatch.delattr(animations, "chain_animation")
     line = f"export --pose standing --animate chain --frames 1000 --width 4000 -o {output}"
     assert "choose a smaller size" in run(line, status=2).err
 

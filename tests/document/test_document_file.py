@@ -1,7 +1,10 @@
+"""Saving and opening documents of the present version."""
+
 import io
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,50 +13,37 @@ from PIL import Image
 
 import shapebm
 from shapebm import ShapeBMError
-from shapebm.canvas.frame import FREE, Frame
-from shapebm.rigging.figure import Figure
-from shapebm_app.document.base import FrozenBase
-from shapebm_app.document.document import Pin
-from shapebm_app.document.storage.files import load_document, new_document, open_document, save_document
+from shapebm.canvas.frame import Frame
 from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.storage.files import VERSION, new_document, open_document, save_document
 from shapebm_app.document.timeline import timeline_frames
 from tests import exact
-from tests.figures import contents, still_shape
+from tests.document.comparing import assert_same_documents
 
 STORED = Path(__file__).parents[1] / "stored"
-DIAGONAL = np.eye(3, dtype=np.uint8)
+ARTWORK, OBJECTS = "document-6.shapebm", "document-6-photo.shapebm"
 
 
 @pytest.fixture
 def saved(tmp_path):
-    model = tmp_path / "tiny.safetensors"
-    shapebm.save_model(exact.random_model(exact.TINY), model)
-    document = new_document(str(model)).document.updated(
-        frame=Frame(1.5, 2, 700, 600, mirrored=True),
-        shape=still_shape(DIAGONAL, exact.TINY),
-        temperature=1.25,
-        figure=Figure().with_path([(0, 0), (10.25, 20), (768, 768)]),
-    )
-    clamps = document.layer.clamps
-    clamps[:5], clamps[-5:] = 1, 0
+    """The stored artwork, saved again with a photo and with a model file of its own."""
+    path = tmp_path / "tiny.safetensors"
+    shapebm.save_model(model := exact.random_model(exact.TINY, seed=7), path)
     Image.new("RGB", (8, 4), "red").save(tmp_path / "photo.png")
-    document = document.updated(
-        pins=(Pin.of(document.layer),),
-        base=FrozenBase(DIAGONAL[None] / np.float32(2), Frame(1, 2, 3, 4)),
-        base_strength=0.75,
-        clamp_only=True,
-        facing_is_chosen=True,
+    document = open_document(STORED / ARTWORK).document
+    document = replace(
+        document,
+        layers=tuple(layer.with_model(model, str(path)) for layer in document.layers),
         photo=ReferencePhoto.read(tmp_path / "photo.png"),
     )
-    clamps[9] = 1
     save_document(document, tmp_path / "work.shapebm")
-    return document, tmp_path / "work.shapebm", model
+    return document, tmp_path / "work.shapebm", path
 
 
 def replace_member(path, name, change):
     with zipfile.ZipFile(path) as archive:
         members = {member: archive.read(member) for member in archive.namelist()}
-    name = name if name in members else f"layers/0/{name}"
+    name = name if name in members else f"layers/1/{name}"
     members[name] = change(members[name])
     with zipfile.ZipFile(path, "w") as archive:
         for member, content in members.items():
@@ -63,7 +53,8 @@ def replace_member(path, name, change):
 def header_with(**changes):
     def change(content):
         header = json.loads(content)
-        return json.dumps(header | changes | {"layers": [header["layers"][0] | changes]})
+        layers = [layer | changes for layer in header["layers"]]
+        return json.dumps(header | {"layers": layers} | changes)
 
     return "document.json", change
 
@@ -79,68 +70,44 @@ def test_a_document_survives_a_round_trip(saved):
     loaded, _, notice, _ = open_document(path)
     model = loaded.layer.model
     assert (model.geometry, notice) == (exact.TINY, None)
-    np.testing.assert_equal(contents(loaded), contents(document))
+    assert_same_documents(loaded, document)
 
 
-def test_a_file_of_format_2_opens():
-    document = load_document(STORED / "document-2.shapebm")
-    (pin,) = (pin.applied_to(document.layer) for pin in document.pins)
-    assert document.layer.figure.segments.tolist() == [[[1, 1], [4.5, 2]], [[4.5, 2], [8, 8]]]
-    assert (pin.figure.joints, pin.frame) == (((1, 1), (2, 2)), Frame(1.5, 2, 9, 6, mirrored=True))
-    assert pin.clamps[:, 0].tolist() == [1, 1, FREE, FREE, FREE, FREE, FREE, FREE, 0]
-    np.testing.assert_array_equal(pin.shape.probabilities[0, 1], DIAGONAL)
-    np.testing.assert_array_equal(document.layer.base.planes, [DIAGONAL])
-    assert (document.layer.base.frame, document.layer.base_strength) == (Frame(1, 2, 3, 4), 0.75)
-    assert (document.layer.clamp_only, document.layer.facing_is_chosen) == (True, True)
-    assert document.photo.rgb().size == (8, 4)
-
-
-def test_a_file_of_format_3_opens_with_its_class_and_forced_units():
-    document, _, notice, _ = open_document(STORED / "document-3.shapebm")
-    model = document.layer.model
-    assert (notice, document.layer.constraints.class_in(model)) == (None, "b")
-    assert document.layer.constraints.forced_units(model) == {0: False, 2: True}
-    assert document.pins[0].values["constraints"].class_name == "a"
-
-
-def test_a_file_of_format_3_opens_with_its_map_of_parts():
-    document = load_document(STORED / "document-3-parts.shapebm")
-    assert [part.name for part in document.layer.parts][::6] == ["hair", "bag"]
-    assert document.layer.mask.labels[:, 0].tolist() == list(range(8))
-    assert document.layer.clamps[:, 0].tolist() == [0, 2, 3, 4, 5, 6, 7, FREE]
-    assert document.layer.mask.path == "map.png"
-
-
-def test_a_file_of_format_5_opens_with_its_layers_and_keys():
-    document = load_document(STORED / "document-5.shapebm")
+def test_stored_artwork_opens_with_its_layers_rig_keys_and_pin():
+    document, _, notice, _ = open_document(STORED / ARTWORK)
     back, front = document.layers
-    assert (back.is_visible, front.name, front.colour, document.active) == (
-        False,
-        "arm",
-        "#b4552d",
-        1,
-    )
-    assert (document.in_betweens, document.frame_rate, document.playback) == (1, 8, "once")
-    assert [key.figure.widths for key in front.keys] == [(), (2, 1)]
+    assert (notice, document.active, front.canvas) == (None, 1, (48, 64))
+    assert (back.is_visible, front.name, front.colour) == (False, "arm", "#b4552d")
+    assert [part.name for part, _ in back.shape.layers] == ["part 1", "part 2", "part 3"]
+    assert np.unique(back.labels).tolist() == [0, 1, 2, 3]
+    assert (front.covers((32, 23)), front.covers((5, 5))) == (True, False)
+    assert (front.paint.bounds, front.rig.pose) == ((22, 25, 30, 34), front.figure)
+    assert [(key.figure.widths, bool(key.rig)) for key in front.keys] == [
+        ((), False),
+        ((2, 1), True),
+    ]
     assert len({frame.corners.tobytes() for frame in timeline_frames(document, None)}) == 3
+    np.testing.assert_array_equal(document.pins[0].labels, front.labels)
 
 
-def test_a_file_of_format_1_opens():
-    document, _, notice, _ = open_document(STORED / "document-1.shapebm")
-    model = document.layer.model
-    assert (model.geometry, notice) == (exact.TINY, None)
-    assert (document.layer.frame, document.layer.temperature) == (
-        Frame(1.5, 2, 9, 6, mirrored=True),
-        1.25,
-    )
-    assert document.layer.clamps[:, 0].tolist() == [1, 1, FREE, FREE, FREE, FREE, FREE, FREE, 0]
-    np.testing.assert_array_equal(document.layer.shape.probabilities[0, 1], DIAGONAL)
-    assert not any([document.layer.figure, document.pins, document.layer.base, document.photo])
+def test_stored_objects_open_with_their_photo_source_and_hidden_parts():
+    document = open_document(STORED / OBJECTS).document
+    back, front = document.objects
+    assert (document.photo.rgb().size, back.source.path) == (back.canvas[::-1], "yard.json")
+    assert back.source.content == front.source.content
+    assert json.loads(front.source.content)["annotations"]
+    assert (back.source.pixels.bounds, back.shape.bounds) == ((4, 20, 4, 30), (4, 22, 4, 30))
+    assert (back.covered.bounds, back.freed.bounds) == ((4, 8, 4, 10), (18, 22, 10, 16))
+    assert (front.box, front.shape_weight, front.fits) == (Frame(20, 10, 18, 18), 0.25, False)
 
 
-def test_a_document_saved_before_any_shape_opens(tmp_path):
+def test_a_new_document_has_a_canvas_for_its_class_and_opens_before_it_has_a_shape(
+    tmp_path, horses
+):
     save_document(new_document().document, tmp_path / "early.shapebm")
-    assert load_document(tmp_path / "early.shapebm").layer.shape is None
+    layer = open_document(tmp_path / "early.shapebm").document.layer
+    assert (layer.shape.curves, layer.is_draft) == ((), True)
+    assert layer.canvas[1] / layer.canvas[0] == pytest.approx(horses.card.aspect_ratio, rel=0.03)
 
 
 def test_a_model_that_moved_with_the_document_is_found(saved, tmp_path):
@@ -160,52 +127,67 @@ def test_without_its_model_it_opens_with_the_stored_shape_and_a_notice(saved, fa
         shapebm.save_model(exact.random_model(exact.RBM), model)
     opened = open_document(path)
     assert fate in opened.notice
-    np.testing.assert_array_equal(
-        opened.document.layer.shape.probabilities, document.layer.shape.probabilities
-    )
-    np.testing.assert_array_equal(opened.document.layer.clamps, document.layer.clamps)
+    np.testing.assert_equal(opened.document.layer.shape.curves, document.layer.shape.curves)
+    assert opened.document.layer.paint == document.layer.paint
 
 
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (header_with(version=6), "upgrade"),
-        (header_with(steering={"class_name": 1, "forced": [], "forced_in": ""}), "class"),
-        (
-            header_with(steering={"class_name": None, "forced": [[-1, True]], "forced_in": ""}),
-            "units",
-        ),
+NO_CLASS = {"class_name": None, "forced": [], "forced_in": ""}
+DAMAGE = {
+    ARTWORK: [
+        (header_with(version=VERSION + 1), "upgrade"),
         (header_with(format="other"), "not a"),
-        (header_with(grid=[0, 3]), "damaged"),
-        (header_with(temperature=-1), "damaged"),
+        (header_with(kind="text"), "damaged"),
+        (header_with(layers=[]), "layers"),
+        (header_with(canvas=[0, 3]), "canvas"),
+        (header_with(canvas=[30_000, 30_000]), "pixels"),
+        (header_with(constraints=NO_CLASS | {"class_name": 1}), "class"),
+        (header_with(constraints=NO_CLASS | {"forced": [[-1, True]]}), "units"),
+        (header_with(temperature=-1), "temperature"),
         (header_with(frame={"left": 0}), "damaged"),
         (header_with(frame={"left": 0, "top": 0, "width": 0, "height": 5}), "frame"),
+        (header_with(frame={"left": 1e300, "top": 0, "width": 5, "height": 5}), "frame"),
         (header_with(figure={"joints": [[0, 0], [1e9, 0]], "bones": [[0, 1]]}), "stick figure"),
         (header_with(figure={"joints": [], "bones": [[0, 1]]}), "stick figure"),
-        (header_with(base_strength=7), "base"),
-        (header_with(active=1), "damaged"),
+        (header_with(active=2), "damaged"),
         (header_with(frame_rate=0), "timeline"),
         (header_with(colour="red"), "colour"),
         (header_with(pins=[{}] * 1000), "pins"),
-        (array_of("pins/0/clamps", np.zeros((4, 4), np.uint8)), "pins"),
-        (("photo.jpg", lambda content: content[:100]), "photo"),
+        (header_with(keys=[{}] * 1000), "keys"),
         (("document.json", lambda _: "{"), "damaged"),
-        (("clamps.npy", lambda content: content[:-1]), "damaged"),
-        (array_of("clamps", np.full((4, 4), 7, np.uint8)), "damaged"),
-        (array_of("clamps", np.full((4, 4), None)), "damaged"),
-        (array_of("probabilities", np.full((1, 2, 3, 3), np.nan, np.float32)), "damaged"),
-        (array_of("pixels", np.ones((1, 9, 9), np.uint8)), "damaged"),
+        (("paint.npy", lambda content: content[:-1]), "paint"),
+        (array_of("paint", np.full((4, 4), 77, np.uint8)), "paint"),
+        (array_of("paint", np.full((4, 4), None)), "paint"),
+        (array_of("paint", np.ones((99, 99), np.uint8)), "damaged"),
+        (array_of("pins/0/outline", np.zeros((4, 2))), "outline"),
+        (array_of("skin", np.zeros((4, 2))), "skin"),
     ],
+    OBJECTS: [
+        (("photo.jpg", lambda content: content[:100]), "photo"),
+        (header_with(shape_weight=2), "weight"),
+        (array_of("shape", np.full((4, 4), 77, np.uint8)), "shape"),
+        (array_of("mask", np.zeros((4, 4), np.uint8)), "mask"),
+    ],
+    "document-5.shapebm": [
+        (header_with(grid=[0, 3]), "grid"),
+        (header_with(base_strength=7), "base"),
+        (header_with(steering=NO_CLASS | {"class_name": 1}), "class"),
+        (array_of("clamps", np.full((4, 4), 77, np.uint8)), "paint"),
+        (array_of("probabilities", np.full((1, 2, 3, 3), np.nan, np.float32)), "shape"),
+    ],
+    "document-2.shapebm": [(array_of("pins/0/clamps", np.zeros((4, 4), np.uint8)), "pins")],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"), [(name, *case) for name in DAMAGE for case in DAMAGE[name]]
 )
-def test_damage_is_refused_clearly(saved, damage, message):
-    _, path, _ = saved
-    replace_member(path, *damage)
-    with pytest.raises(ShapeBMError, match=f"work.shapebm.*{message}"):
-        load_document(path)
+def test_damage_is_refused_clearly(tmp_path, name, damage, message):
+    replace_member(path := shutil.copy(STORED / name, tmp_path / "work.shapebm"), *damage)
+    with pytest.raises(ShapeBMError, match=f"work.shapebm: .*{message}"):
+        open_document(path)
 
 
-def test_a_truncated_file_is_refused(saved):
-    _, path, _ = saved
-    path.write_bytes(path.read_bytes()[:200])
+def test_a_truncated_file_is_refused(tmp_path):
+    (path := tmp_path / "work.shapebm").write_bytes((STORED / ARTWORK).read_bytes()[:200])
     with pytest.raises(ShapeBMError, match="damaged"):
-        load_document(path)
+        open_document(path)

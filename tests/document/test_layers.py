@@ -5,170 +5,162 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from shapebm.canvas.frame import FREE, OFF, ON
 from shapebm.canvas.ink import InkKind, InkStroke
+from shapebm.editing.raster import Raster
+from shapebm.editing.request import DEFAULT_REACH, PLAIN_PAINT
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.motions import motion_named
 from shapebm.rigging.skeleton import pose_by_joint
-from shapebm_app.document import arranging, edits, posing, timeline
+from shapebm_app.document import timeline
 from shapebm_app.document.document import Playback
-from shapebm_app.document.drawing import Drawing
+from shapebm_app.document.edits import arranging, drawing, exact, keys, sticks
+from shapebm_app.document.history import History
+from shapebm_app.document.layers.similarity import Similarity
 from shapebm_app.document.storage.files import encode_document, open_document, save_document
-from shapebm_app.document.rendering import scene_of, silhouette_of
-from shapebm_app.document.tools import CanvasPoint, Tool
-from shapebm_app.document.transforms import Similarity
+from tests.document.comparing import assert_same_documents
 from tests.figures import overlap
-from tests.rigging.measures import NEAR_HOOF, count_pieces, drawn, pixels_of
+from tests.rigging.measures import NEAR_HOOF, count_pieces, done, drawn, pixels_of, posed, shown
 
-HOLE, INK = CanvasPoint(520, 340), (700.0, 700.0)
+HOLE, INK = (520, 340), (700.0, 700.0)
+
+
+def dab(document, code, radius):
+    rows, columns = np.indices(document.layer.canvas)
+    inside = np.hypot(columns - HOLE[0], rows - HOLE[1]) < radius
+    return drawing.paint(document, Raster.of(np.where(inside, code, FREE), FREE), PLAIN_PAINT)
 
 
 @pytest.fixture(scope="module")
 def marked():
     """A trotting horse, with a painted hole and a dot of ink."""
-    session = drawn("horses", "trotting", 0)
-    session.do(edits.paint(session.layer, Tool.OFF_BRUSH, HOLE, HOLE, 20))
-    session.do(edits.ink((), InkStroke(InkKind.PEN, ((*INK, 12.0),), False)))
-    return session.document
+    document = done(dab(drawn("horses", "trotting", 0).updated(detail=False), OFF, 10))
+    return done(exact.ink(document, InkStroke(InkKind.PEN, ((*INK, 12.0),))))
 
 
-@pytest.fixture
-def drawing(marked):
-    return Drawing(marked.detached())
+@pytest.fixture(scope="module")
+def lifted(marked):
+    figure = marked.layer.figure
+    return posed(
+        marked, pose_by_joint(figure, NEAR_HOOF, tuple(figure.points[NEAR_HOOF] - (60, 80)))
+    )
 
 
-def shown(drawing):
-    return pixels_of(silhouette_of(drawing.layer, ""))
+@pytest.fixture(scope="module")
+def keyed(lifted):
+    """With a key for the lifted hoof, and one for the pose before."""
+    document = done(keys.add_key(lifted, 0))
+    return done(keys.add_key(posed(document, lifted.layer.rig.skin.figure), 1))
 
 
-def lifted(drawing):
-    figure = drawing.layer.figure
-    pose = pose_by_joint(figure, NEAR_HOOF, tuple(figure.points[NEAR_HOOF] - (60, 80)))
-    drawing.apply(posing.pose(drawing.layer, "Lift", pose))
-    drawing.end_stroke()
+def transformed(document, change):
+    return done(arranging.transform_layer(document, "Transform", change))
 
 
-def transform(drawing, change):
-    drawing.apply(arranging.transform_layer(drawing.document, "Transform", change))
+def frames_of(document, rng=None):
+    return [pixels_of(frame) for frame in timeline.timeline_frames(document, rng)]
 
 
-@pytest.mark.parametrize("is_frozen", [False, True])
-def test_a_move_and_a_mirror_take_everything_along(drawing, is_frozen):
-    if is_frozen:
-        drawing.apply(posing.freeze(drawing.layer))
-    before = shown(drawing)
-    transform(drawing, Similarity(1, -30 + 20j))
-    moved = np.roll(before, (20, -30), axis=(0, 1))
-    assert overlap(shown(drawing), moved) > 0.995
-    transform(drawing, Similarity.about(np.array([480, 0]), flips=True))
-    after = shown(drawing)[:, ::-1]
-    assert overlap(after, moved) > 0.99
-    assert (after[360, 490], after[720, 670]) == (False, True), "the hole and the dot"
+def test_a_move_and_a_mirror_take_everything_along(lifted):
+    moved = transformed(lifted, Similarity(1, -30 + 20j))
+    expected = np.roll(shown(lifted), (20, -30), axis=(0, 1))
+    assert overlap(shown(moved), expected) > 0.999
+    mirrored = transformed(moved, Similarity.about(np.array([480, 0]), flips=True))
+    assert overlap(shown(mirrored)[:, ::-1], expected) > 0.999
+    assert mirrored.layer.paint.array[:, ::-1][360, 490] == OFF, "the hole"
+    posed_again = posed(mirrored, mirrored.layer.figure.at(mirrored.layer.figure.points + 0.1))
+    assert overlap(shown(posed_again), shown(mirrored)) > 0.98, "the rig"
 
 
-def test_scaling_and_turning_keep_the_shape(drawing):
-    before, middle = shown(drawing), np.array([480, 380])
-    transform(drawing, Similarity.about(middle, 0.5j))
-    assert shown(drawing).sum() == pytest.approx(before.sum() / 4, rel=0.03)
-    transform(drawing, Similarity.about(middle, -2j))
-    assert overlap(shown(drawing), before) > 0.97
+def test_scaling_and_turning_keep_the_shape(marked):
+    middle = np.array([480, 380])
+    small = transformed(marked, Similarity.about(middle, 0.5j))
+    assert shown(small).sum() == pytest.approx(shown(marked).sum() / 4, rel=0.01)
+    assert overlap(shown(transformed(small, Similarity.about(middle, -2j))), shown(marked)) > 0.999
 
 
-def test_a_new_canvas_keeps_the_shapes_and_the_pins_in_its_middle(drawing):
-    before = shown(drawing)
-    drawing.apply(edits.pin(drawing.document))
-    drawing.apply(arranging.resize_canvas(drawing.document, (800, 1200)))
-    assert overlap(shown(drawing), np.pad(before, [(20, 20), (120, 120)])) > 0.99
-    assert drawing.document.pins[0].canvas == (800, 1200)
+def test_a_new_canvas_keeps_the_shapes_and_the_pins_in_its_middle(marked):
+    larger = done(arranging.resize_canvas(done(drawing.pin(marked)), (800, 1200)))
+    expected = np.pad(shown(marked), [(20, 20), (120, 120)])
+    for layer in larger.layer, larger.pins[0]:
+        assert overlap(pixels_of(layer.shape), expected) > 0.999
     with pytest.raises(ShapeBMError, match="from 32"):
-        arranging.resize_canvas(drawing.document, (3, 100))
+        arranging.resize_canvas(marked, (3, 100))
 
 
-def test_a_pose_keeps_paint_and_ink_and_a_release_gives_them_back(drawing):
-    drawing.apply(posing.freeze(drawing.layer))
-    lifted(drawing)
-    assert not shown(drawing)[340, 520]
-    assert not drawing.layer.has_paint
-    drawing.apply(posing.release_base(drawing.layer))
-    assert (drawing.layer.clamps[340, 520], len(drawing.layer.ink)) == (0, 1)
+def test_a_pose_keeps_what_was_painted(marked, lifted):
+    assert overlap(shown(lifted), shown(marked)) < 0.98
+    assert (shown(lifted)[340, 520], lifted.layer.paint.array[340, 520]) == (False, OFF)
 
 
-def test_a_pin_keeps_its_base(drawing):
-    drawing.apply(posing.freeze(drawing.layer))
-    lifted(drawing)
-    before = shown(drawing)
-    drawing.apply(edits.pin(drawing.document))
-    drawing.apply(posing.release_base(drawing.layer))
-    drawing.apply(edits.return_to_pin(drawing.layer, drawing.document.pins[0]))
-    np.testing.assert_array_equal(shown(drawing), before)
+def test_a_pin_brings_back_its_shape_its_paint_and_its_pose(marked, lifted):
+    (pin,) = done(drawing.pin(lifted)).pins
+    returned = done(drawing.return_to_pin(done(drawing.clear(marked)), pin))
+    np.testing.assert_array_equal(shown(returned), shown(lifted))
+    assert (returned.layer.paint, returned.layer.figure) == (pin.paint, lifted.layer.figure)
 
 
-def test_three_figures_become_three_creatures(drawing, rng):
-    drawing.apply(edits.clear(drawing.layer))
-    small = drawing.layer.starting_poses()["standing"]
+def test_three_figures_become_three_creatures(marked):
+    document = done(drawing.clear(marked)).updated(detail=True)
+    small = document.layer.starting_poses()["standing"]
     small, count = small.at(0.3 * small.points), len(small.joints)
     herd = small.from_arrays(
         np.vstack([small.points + np.array([300 * n, 100 * n]) for n in range(3)]),
         [(a + count * n, b + count * n) for n in range(3) for a, b in small.bones],
     )
-    drawing.apply(edits.set_figure(drawing.layer, "Draw", herd))
-    drawing.apply(arranging.split_figures(drawing.document, rng))
-    members = scene_of(drawing.document, "herd").members
+    members = done(arranging.split_figures(document.updated(figure=herd))).scene("herd").members
     assert [count_pieces(pixels_of(each)) for each in members] == [1] * 3
     assert len({each.colour for each in members}) == 3
 
 
-def test_paint_on_a_copy_leaves_the_original_and_hidden_layers_are_not_drawn(drawing):
-    first = drawing.layer.clamps.copy()
-    drawing.apply(arranging.duplicate_layer(drawing.document))
-    drawing.apply(edits.paint(drawing.layer, Tool.ON_BRUSH, HOLE, HOLE, 90))
-    np.testing.assert_array_equal(drawing.document.layers[0].clamps, first)
-    drawing.apply(arranging.describe_layer(drawing.document, 0, is_visible=False))
-    assert not scene_of(drawing.document, "").members
+def test_paint_on_a_copy_leaves_the_original_and_hidden_layers_are_not_drawn(marked):
+    document = done(dab(done(arranging.duplicate_layer(marked)), ON, 45))
+    assert document.layers[0] is marked.layer
+    assert len(document.scene("").members) == 2
+    scene = done(arranging.describe_layer(document, 0, is_visible=False)).scene("")
+    np.testing.assert_array_equal(pixels_of(scene), shown(document))
 
 
-def everything(drawing, people):
-    """Makes one edit of each kind, and yields after each."""
+def test_every_edit_is_undone_redone_and_saved(marked, tmp_path, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: 1e9)  # which a zip file records
+    history = History(done(arranging.resize_canvas(marked, (380, 600), scales=True)))
+    states = [encode_document(history.document)]
     for make in [
-        lambda d: posing.add_key(d.layer, 0),
-        lambda d: posing.thicken(d.layer, [0], 1.5),
-        lambda d: posing.add_key(d.layer, 1),
-        lambda d: posing.move_key(d.layer, 0, 1),
-        lambda d: posing.go_to_key(d.layer, 1),
-        lambda d: posing.thicken(d.layer, [1], 0.7),
-        lambda d: posing.update_key(d.layer, 0),
-        edits.pin,
-        posing.keys_from_pins,
-        lambda d: posing.delete_key(d.layer, 0),
+        lambda d: keys.add_key(d, 0),
+        lambda d: sticks.thicken(d, [0], 1.5, DEFAULT_REACH),
+        lambda d: keys.add_key(d, 1),
+        lambda d: keys.move_key(d, 0, 1),
+        lambda d: keys.go_to_key(d, 1),
+        lambda d: sticks.thicken(d, [1], 0.7, DEFAULT_REACH),
+        lambda d: keys.update_key(d, 0),
+        drawing.pin,
+        keys.keys_from_pins,
+        lambda d: keys.delete_key(d, 0),
         arranging.duplicate_layer,
         lambda d: arranging.about_middle(d, "Turn", 0.8 + 0.2j, flips=True),
         lambda d: arranging.describe_layer(d, 1, name="<b>foal"),
-        lambda d: arranging.add_layer(d, people, "people"),
-        lambda d: edits.paint(d.layer, Tool.ON_BRUSH, HOLE, HOLE, 30),
+        arranging.add_layer,
+        lambda d: dab(d, ON, 15),
         lambda d: arranging.move_layer(d, 2, 0),
-        lambda d: arranging.resize_canvas(d, (500, 640), scales=True),
+        lambda d: arranging.resize_canvas(d, (300, 400), scales=True),
         arranging.delete_layer,
-        lambda d: posing.apply_motion(d, motion_named("trot", d.layer.model, d.layer.figure), 4),
+        lambda d: keys.apply_motion(d, motion_named("trot", d.layer.model, d.layer.figure), 4),
     ]:
-        drawing.apply(make(drawing.document))
-        drawing.end_stroke()
-        yield
-
-
-def test_every_edit_is_undone_redone_and_saved(drawing, people, tmp_path, monkeypatch):
-    monkeypatch.setattr("time.time", lambda: 1e9)  # which a zip file records
-    states = [encode_document(drawing.document)]
-    states += [encode_document(drawing.document) for _ in everything(drawing, people)]
+        edit = make(history.document)
+        history.begin_step(edit.name)
+        history.change(done(edit))
+        states.append(encode_document(history.document))
     assert len(set(states)) == len(states)
     for state in states[-2::-1]:
-        drawing.undo()
-        assert encode_document(drawing.document) == state
+        history.undo()
+        assert encode_document(history.document) == state
     for state in states[1:]:
-        drawing.redo()
-        assert encode_document(drawing.document) == state
-    save_document(drawing.document, tmp_path / "work")
+        history.redo()
+        assert encode_document(history.document) == state
+    save_document(history.document, tmp_path / "work")
     opened = open_document(tmp_path / "work").document
-    frames = [timeline.timeline_frames(each, None) for each in (opened, drawing.document)]
-    np.testing.assert_equal(*([frame.curves for frame in each] for each in frames))
+    assert_same_documents(opened, history.document)
+    np.testing.assert_array_equal(frames_of(opened), frames_of(history.document))
 
 
 @pytest.mark.parametrize(
@@ -180,19 +172,28 @@ def test_every_edit_is_undone_redone_and_saved(drawing, people, tmp_path, monkey
         (Playback.BACK_AND_FORTH, 0, [0, 1, 2, 1]),
     ],
 )
-def test_the_frames_of_three_keys(drawing, playback, in_betweens, times):
-    drawing.apply(posing.add_key(drawing.layer, 0))
-    document = drawing.document.with_layer(replace(drawing.layer, keys=drawing.layer.keys * 3))
-    document = document.updated(playback=playback, in_betweens=in_betweens)
+def test_the_frames_of_three_keys(keyed, playback, in_betweens, times):
+    document = keyed.updated(keys=keyed.keys[:1] * 3)
+    document = replace(document, playback=playback, in_betweens=in_betweens)
     moments = timeline.moments(document, 3, timeline.frame_count(document))
     assert [each.start + each.share for each in moments] == times
 
 
-def test_a_shape_without_sticks_gets_a_skeleton_inside_it(drawing):
-    drawing.apply(edits.clear(drawing.layer)._replace(refit=edits.Refit.NO))
-    before = shown(drawing)
-    drawing.apply(posing.add_skeleton(drawing.layer))
-    figure = drawing.layer.figure
-    assert before[*figure.points.astype(int).T[::-1]].all()
+def test_paint_after_the_last_key_is_in_every_frame(keyed, rng):
+    document = replace(done(dab(keyed, OFF, 30)), in_betweens=0)
+    assert [frame[360, 520] for frame in frames_of(replace(keyed, in_betweens=0))] == [True] * 2
+    assert [frame[360, 520] for frame in frames_of(document, rng)] == [False] * 2
+
+
+def test_keys_keep_their_shape_when_another_starting_pose_is_taken(keyed):
+    other = done(sticks.start_from_pose(keyed, keyed.layer.starting_poses()["rearing"]))
+    np.testing.assert_array_equal(frames_of(other), frames_of(keyed))
+
+
+def test_a_shape_without_sticks_gets_a_skeleton_inside_it():
+    before = done(drawing.clear(drawn("horses", "trotting", 0)))
+    after = done(sticks.add_skeleton(before))
+    figure = after.layer.figure
+    assert shown(before)[*figure.points.astype(int).T[::-1]].all()
     assert 6 <= sum(len(figure.bones_at(joint)) == 1 for joint in range(len(figure.joints))) <= 8
-    assert overlap(shown(drawing), before) > 0.985
+    assert after.layer.shape is before.layer.shape

@@ -40,14 +40,13 @@ from shapebm.recognition.photo_set import read_histograms, write_histograms
 from shapebm.repair.from_photos import checked_box
 from shapebm.training.runs.folder import open_run
 from shapebm.training.runs.runner import run_training
-from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.storage.files import new_document, open_document, save_document
-from shapebm_app.document.review.saving import FinishedObject, save_objects
-from shapebm_app.document.review.opening import picture_document
-from shapebm_app.document.objects import delete_object, hidden_part
+from shapebm_app.document.edits.arranging import delete_layer
 from shapebm_app.document.photo import ReferencePhoto
-from shapebm_app.document.rendering import repaired_mask
+from shapebm_app.document.review.opening import picture_document
 from shapebm_app.document.review.review import PROGRESS_FILE, Review
+from shapebm_app.document.review.saving import finished_objects, save_objects
+from shapebm_app.document.storage.files import new_document, open_document, save_document
+from shapebm_app.document.timeline import frame_count, timeline_frames
 from shapebm_app.ui.services.settings import Settings
 from tests import exact
 from tests.faults.damage import damaged
@@ -56,6 +55,7 @@ from tests.masks.annotating import coco_file, corners, labelme_file, packed, pla
 from tests.recognition.synthetic import striped, topics
 
 STORED = Path(__file__).parents[1] / "stored"
+OLD_DOCUMENTS = STORED.with_name("released") / "documents"
 PHOTOS = topics(6)
 
 _MORE_MEMORY = 2**30  # beyond what the imports and the sound files took
@@ -75,10 +75,17 @@ def _use_editable(path):
 
 def _use_document(path):
     document = open_document(path).document
-    for layer in document.layers:
-        layer.frame.shares(layer.held, layer.grid)
-        hidden_part(layer)
-    save_document(document, path.with_name("copy"))
+    for layer in *document.layers, *document.pins:
+        layer.request()
+    if document.is_of_masks:
+        finished_objects(document)
+    if frame_count(document):
+        timeline_frames(document, None, total=2)
+    save_document(document, copy := path.with_name("copy"))
+    try:
+        open_document(copy)
+    except shapebm.ShapeBMError as error:
+        raise AssertionError(f"its copy is refused: {str(error)[-40:]}") from error
 
 
 def _use_model(path):
@@ -118,9 +125,7 @@ def _use_boxes(path):
 
 
 def _use_objects(path):
-    drawing = Drawing(picture_document(path, _blank_layer()))
-    drawing.apply(delete_object(drawing.document))
-    finished = [FinishedObject(each, repaired_mask(each)) for each in drawing.document.layers]
+    finished = finished_objects(delete_layer(picture_document(path, _blank_layer())).document)
     save_objects(finished, path.parents[1] / f"copy{path.suffix}".replace(".jpg", ".png"))
 
 
@@ -164,6 +169,9 @@ def _sound_files(folder):
         "*.run/*.safetensors": _use_run,
     }.items():
         yield from [(path, use) for path in sorted(stored.glob(pattern))]
+
+    for path in sorted(shutil.copytree(OLD_DOCUMENTS, folder / "old").glob("*.shapebm")):
+        yield path, _use_document
 
     (folder / "review").mkdir()
     yield shutil.copy(stored / "review-1.json", folder / "review" / PROGRESS_FILE), _use_review

@@ -15,13 +15,17 @@ from pathlib import Path
 import numpy as np
 
 import shapebm
+from shapebm.canvas.frame import FREE
+from shapebm.editing.raster import Raster
 from shapebm.masks.writers import write_mask_picture
 from shapebm.training.runs import runner
-from shapebm_app.document.storage.files import load_document, new_document, save_document
+from shapebm_app.document.document import Document
+from shapebm_app.document.layers.artwork import Artwork
+from shapebm_app.document.storage.files import open_document, save_document
 from tests import exact
 from tests.training.tiny_runs import assert_same_weights, tiny_run, train_run
 
-DOCUMENT = new_document().document
+DOCUMENT = Document((Artwork.blank(shapebm.load_model("horses"), "horses", (200, 200)),))
 
 
 def noise(number):
@@ -32,7 +36,7 @@ def noise(number):
 
 
 def save_everything(folder, number):
-    save_document(DOCUMENT.updated(clamps=noise(number)), folder / "work.shapebm")
+    save_document(DOCUMENT.updated(paint=Raster.of(noise(number), FREE)), folder / "work.shapebm")
     shapebm.save_model(exact.random_model(exact.TINY, number), folder / "model.safetensors")
     write_mask_picture(noise(number), folder / "mask.png")
 
@@ -42,7 +46,7 @@ def check_everything(folder, run, told):
     numbers = told, told + 1
     assert run.progress().updates_done in numbers
     (mask,) = shapebm.read_masks(folder / "mask.png", invert=False)
-    for pixels in mask, load_document(folder / "work.shapebm").layer.clamps:
+    for pixels in mask, open_document(folder / "work.shapebm").document.layer.paint.array:
         assert any(np.array_equal(pixels, noise(number)) for number in numbers)
     fingerprints = [exact.random_model(exact.TINY, number).fingerprint for number in numbers]
     assert shapebm.load_model(folder / "model.safetensors").fingerprint in fingerprints

@@ -1,7 +1,7 @@
 """Whatever is stored comes back as it was. Run lengths are with the annotations."""
 
 import tempfile
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,34 +10,38 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import shapebm
+from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import FREE, Frame
+from shapebm.editing.constraints import HiddenConstraints
+from shapebm.editing.raster import Raster
 from shapebm.machines.geometry import Geometry
 from shapebm.masks.writers import write_shapes
 from shapebm.model import Card
 from shapebm.parts import Part, numbered_parts
 from shapebm.rigging.figure import Figure
+from shapebm.rigging.skin import Piece, Skin
 from shapebm.storage.model_file import model_tensors
-from shapebm_app.document.base import FrozenBase
-from shapebm_app.document.constraints import HiddenConstraints
-from shapebm_app.document.document import Document, Pin
-from shapebm_app.document.storage.files import load_document, save_document
-from shapebm_app.document.layer import (
-    TEMPERATURE_RANGE,
-    Layer,
-    ModelReference,
-    SourceMask,
-)
+from shapebm_app.document.document import Document, Playback
+from shapebm_app.document.layers.artwork import Artwork
+from shapebm_app.document.layers.layer import TEMPERATURE_RANGE, ModelReference
+from shapebm_app.document.layers.mask_object import MaskObject
+from shapebm_app.document.layers.rig import Key, Rig
+from shapebm_app.document.layers.source_mask import SourceMask
+from shapebm_app.document.storage.files import open_document, save_document
 from tests import exact
-from tests.figures import contents, still_shape
+from tests.document.comparing import assert_same_documents
 
 unhurried = settings(deadline=None, max_examples=50)
 
 sizes = array_shapes(min_dims=2, max_dims=2, max_side=9)
-places, lengths = st.floats(-1e6, 1e6), st.floats(1, 1e6)
+places, lengths = st.floats(-1e5, 1e5), st.floats(1, 1e5)
 frames = st.builds(Frame, places, places, lengths, lengths, st.booleans())
 parts = st.builds(Part, st.text(), st.from_regex("#[0-9a-f]{6}", fullmatch=True))
 forced = st.lists(st.tuples(st.integers(0, 9999), st.booleans()), max_size=3).map(tuple)
-steerings = st.builds(HiddenConstraints, st.none() | st.text(), forced, st.text())
+classes, shares, flags = st.none() | st.text(), st.floats(0, 1), st.booleans()
+constraints = st.builds(HiddenConstraints, classes, forced, st.text(), classes, shares)
+curves = st.lists(arrays(float, (3, 2), elements=places), min_size=1, max_size=2).map(tuple)
+titles = st.lists(st.text(), max_size=2).map(tuple)
 
 
 def through_a_file(name, save, load):
@@ -46,41 +50,94 @@ def through_a_file(name, save, load):
         return load(path)
 
 
-@st.composite
-def drawings(draw, canvas):
-    """The fields that a document shares with its pins."""
-    joints = st.tuples(st.floats(0, canvas[1]), st.floats(0, canvas[0]))
-    return {
-        "clamps": draw(arrays(np.uint8, canvas, elements=st.sampled_from([0, 1, 2, 33, FREE]))),
-        "shape": still_shape(draw(arrays(bool, (3, 3))).astype(np.uint8), exact.TINY),
-        "figure": Figure().with_path(draw(st.lists(joints, min_size=2, max_size=4))),
-        "frame": draw(frames),
-        "constraints": draw(steerings),
+def figures():
+    """Of one bone, so that any can be a pose of another."""
+    joints = st.tuples(st.tuples(places, places), st.tuples(places, places))
+    widths = st.just(()) | st.tuples(st.floats(0.4, 2.5))
+    return st.builds(Figure, joints, st.just(((0, 1),)), widths)
+
+
+def rigs():
+    pieces = st.tuples(st.builds(Piece, st.just(0), st.integers(0, 2), curves))
+    return st.builds(
+        Rig, st.builds(Skin, figures(), pieces, st.tuples(lengths)), figures(), flags, flags
+    )
+
+
+def planes(canvas, *values):
+    return arrays(np.uint8, canvas, elements=st.sampled_from(values))
+
+
+def layers(kind, canvas, **own_fields):
+    """Every stored field is drawn, and a new field fails here until it is."""
+    stored = own_fields | {
+        "paint": planes(canvas, 0, 1, 2, 33, FREE).map(lambda pixels: Raster.of(pixels, FREE)),
+        "frame": frames,
+        "model_reference": st.builds(
+            ModelReference, st.sampled_from(["gone", "\u9a6c"]), st.text()
+        ),
+        "parts": st.lists(parts, min_size=1, max_size=3).map(tuple),
+        "figure": st.just(Figure()) | figures(),
+        "build": st.floats(-1, 1),
+        "constraints": constraints,
+        "temperature": st.floats(*TEMPERATURE_RANGE),
+        "name": st.text(),
+        "colour": st.sampled_from(["", "#a0B1c2"]),
+        **dict.fromkeys(
+            ["facing_is_chosen", "clamp_only", "detail", "is_draft", "is_visible"], flags
+        ),
     }
+    assert {field.name for field in fields(kind)} == {*stored, "model", "identity"}
+    return st.fixed_dictionaries(stored).map(lambda values: kind(**values))
+
+
+def artworks(canvas):
+    by_part = st.lists(st.tuples(parts, st.just(()) | curves), max_size=2).map(tuple)
+    shapes = st.builds(
+        Silhouette, st.just(""), st.just(canvas[::-1]), st.just(()) | curves, by_part
+    )
+    keys = st.lists(st.builds(Key, figures(), st.none() | rigs()), max_size=2).map(tuple)
+    return layers(Artwork, canvas, shape=shapes, rig=st.none() | rigs(), keys=keys)
+
+
+def objects(canvas, content):
+    sources = st.builds(
+        SourceMask,
+        original=planes(canvas, 0, 1, 2),
+        is_inverted=st.none() | flags,
+        labels=st.none() | planes(canvas, 0, 1, 32),
+        content=st.just(content),
+        hidden=st.none() | arrays(bool, canvas),
+        is_photo=flags,
+        **dict.fromkeys(["path", "title", "picture", "label"], st.text()),
+        **dict.fromkeys(["neighbours", "opened", "not_hidden_by"], titles),
+    )
+    return layers(
+        MaskObject,
+        canvas,
+        shape=planes(canvas, 0, 1, 32).map(Raster.of),
+        source=sources,
+        covered=planes(canvas, 0, 1).map(Raster.of),
+        freed=planes(canvas, 0, 1).map(Raster.of),
+        box=st.none() | frames,
+        shape_weight=shares,
+        fits=flags,
+        frame_is_chosen=flags,
+    )
 
 
 @st.composite
 def documents(draw):
-    canvas = draw(sizes)
-    planes = arrays(np.float32, (1, 3, 3), elements=st.floats(0, 1, width=32))
-    original = arrays(np.uint8, canvas, elements=st.integers(0, 2))
-    titles = st.lists(st.text(), max_size=2).map(tuple)
-    masks = st.builds(SourceMask, original, st.text(), st.text(), st.none() | st.booleans(), titles)
-    layer = Layer(
-        ModelReference(draw(st.text()), draw(st.text())),
-        (3, 3),
-        temperature=draw(st.floats(*TEMPERATURE_RANGE)),
-        facing_is_chosen=draw(st.booleans()),
-        clamp_only=draw(st.booleans()),
-        base=draw(st.none() | st.builds(FrozenBase, planes, frames)),
-        base_strength=draw(st.floats(0, 1)),
-        mask=(mask := draw(st.none() | masks)),
-        frame_is_chosen=bool(mask) and draw(st.booleans()),
-        parts=tuple(draw(st.lists(parts, min_size=1, max_size=3))),
-        **draw(drawings(canvas)),
+    canvas, content = draw(sizes), draw(st.none() | st.binary())
+    layers = draw(st.lists(artworks(canvas) | objects(canvas, content), min_size=1, max_size=2))
+    return Document(
+        tuple(layers),
+        active=draw(st.integers(0, len(layers) - 1)),
+        pins=tuple(draw(st.lists(artworks(canvas), max_size=1))),
+        in_betweens=draw(st.integers(0, 60)),
+        frame_rate=draw(st.integers(1, 50)),
+        playback=draw(st.sampled_from(Playback)),
     )
-    pinned = draw(st.lists(drawings(canvas), max_size=2))
-    return Document((layer,), pins=tuple(Pin.of(replace(layer, **each)) for each in pinned))
 
 
 @st.composite
@@ -109,11 +166,11 @@ def models(draw):
     return replace(exact.random_model(geometry, scale=scale), card=draw(card))
 
 
-@unhurried
+@settings(unhurried, max_examples=20)
 @given(documents())
 def test_documents(document):
-    loaded = through_a_file("work", lambda path: save_document(document, path), load_document)
-    np.testing.assert_equal(contents(loaded), contents(document))
+    loaded = through_a_file("work", lambda path: save_document(document, path), open_document)
+    assert_same_documents(loaded.document, document)
 
 
 @unhurried

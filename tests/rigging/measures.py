@@ -1,20 +1,23 @@
 """The measures of posing and of motions in docs/results.md, through the editor's own edits."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from shapebm import load_model
+from shapebm.editing.request import DEFAULT_REACH
 from shapebm.rasterising import polygon_coverage
 from shapebm.rigging.anatomy import BodyPlan, anatomy_of
 from shapebm.rigging.motions import motion_named
 from shapebm.rigging.skeleton import pose_by_joint
 from shapebm.segments import distance_map
-from shapebm_app.document import edits, posing
-from shapebm_app.document.rendering import silhouette_of
+from shapebm_app.document.animations import posed_document
+from shapebm_app.document.edits import keys, sticks
+from shapebm_app.document.edits.edit import completed
+from shapebm_app.document.layers.redraw import Solver
 from shapebm_app.document.timeline import timeline_frames
-from tests.live.session import Session
 
 NEAR_KNEE, NEAR_HOOF, SHOULDER = 6, 7, 2
 LEG_REACH = 0.2  # of the leg's length, around its bones before and after
@@ -31,10 +34,24 @@ def count_pieces(pixels):
     return scipy.ndimage.label(pixels, np.ones((3, 3)))[1]
 
 
+@cache
 def drawn(source, pose, seed):
-    session = Session(load_model(source), seed, source)
-    session.do(edits.start_from_pose(session.layer, session.poses[pose], pose))
-    return session
+    """A document with a shape in one of the model's starting poses."""
+    return posed_document(load_model(source), source, pose, np.random.default_rng(seed))
+
+
+def done(edit):
+    """The document after `edit` and its redraw."""
+    return completed(edit, Solver(edit.document.layer.model)) if edit.redraw else edit.document
+
+
+def posed(document, figure):
+    return done(sticks.pose(document, "Pose", figure, DEFAULT_REACH, document.layer.figure))
+
+
+def shown(document):
+    """The pixels of the active layer."""
+    return pixels_of(document.layer.silhouette)
 
 
 class HoofMove(NamedTuple):
@@ -44,20 +61,16 @@ class HoofMove(NamedTuple):
     has_followed: bool
 
 
-def move_a_hoof(seed, keep=0.4, pose="standing"):
-    session = drawn("horses", pose, seed)
-    drawing = session.drawing
-    before, old = pixels_of(silhouette_of(drawing.layer, "")), drawing.layer.figure
-    drawing.apply(posing.freeze(drawing.layer))
-    drawing.apply(edits.adjust(base_strength=keep))
+def move_a_hoof(seed, pose="standing"):
+    document = drawn("horses", pose, seed)
+    before, old = shown(document), document.layer.figure
     length = np.linalg.norm(
         np.diff(old.points[[SHOULDER, NEAR_KNEE, NEAR_HOOF]], axis=0), axis=1
     ).sum()
     new = pose_by_joint(
         old, NEAR_HOOF, tuple(old.points[NEAR_HOOF] - length * np.array([0.4, 0.3]))
     )
-    session.do(posing.pose(drawing.layer, "Move", new))
-    after = pixels_of(silhouette_of(drawing.layer, ""))
+    after = shown(posed(document, new))
     leg = [old.bone_between(SHOULDER, NEAR_KNEE), old.bone_between(NEAR_KNEE, NEAR_HOOF)]
     outside = distance_map(np.vstack([old.segments[leg], new.segments[leg]]), after.shape)
     outside = outside > LEG_REACH * length
@@ -80,17 +93,16 @@ class Loop(NamedTuple):
     soles: np.ndarray  # [frames, legs]: the height of each above the ground, as that share
 
 
-def measure_loop(session, name):
-    drawing = session.drawing
-    motion = motion_named(name, drawing.layer.model, drawing.layer.figure)
-    drawing.apply(posing.apply_motion(drawing.document, motion))
-    frames = np.array([pixels_of(f) for f in timeline_frames(drawing.document, session.rng)])
+def measure_loop(document, name):
+    motion = motion_named(name, document.layer.model, document.layer.figure)
+    document = done(keys.apply_motion(document, motion))
+    frames = np.array([pixels_of(f) for f in timeline_frames(document, np.random.default_rng(0))])
     areas, steps = frames.sum(axis=(1, 2)), (frames != np.roll(frames, 1, axis=0)).sum(axis=(1, 2))
     rows = [np.flatnonzero(frame.any(axis=1)) for frame in frames]
     ground, height = max(each[-1] for each in rows) + 1, np.mean([np.ptp(each) for each in rows])
 
-    layer, error = drawing.layer, 0.0
-    skin, mirror = layer.base.skin, (-1 if layer.frame.mirrored else 1, 1)
+    layer, error = document.layer, 0.0
+    skin, mirror = layer.rig.skin, (-1 if layer.frame.mirrored else 1, 1)
     anatomy = anatomy_of(skin.figure.at(skin.figure.points * mirror), motion.plan)
     legs = anatomy.hind + anatomy.fore * (motion.plan is BodyPlan.QUADRUPED)
 

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import shapebm
 from shapebm.resampling import bounding_box
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from tests.figures import overlap
 
 SIZE = 300, 340

@@ -1,66 +1,73 @@
-"""A frozen creature keeps itself through poses and motions."""
+"""A shape keeps its look through poses and motions."""
+
+from functools import cache
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import shapebm
+from shapebm.editing.request import DEFAULT_REACH
 from shapebm.rigging.skeleton import pose_by_joint
-from shapebm_app.document import posing
-from shapebm_app.document.rendering import silhouette_of
+from shapebm_app.document.edits import sticks
 from tests.benchmarks.motions import CASES
 from tests.figures import overlap
 from tests.rigging.measures import (
     NEAR_HOOF,
     count_pieces,
+    done,
     drawn,
     measure_loop,
     move_a_hoof,
-    pixels_of,
+    posed,
+    shown,
 )
 
 FAR_HOOF = 9
 LOOPS = [
-    pytest.param(model, poses[0], name, marks=[pytest.mark.slow] * (name != "gallop"))
+    pytest.param(
+        model,
+        "trotting" if model == "horses" else poses[0],
+        name,
+        marks=() if name == "gallop" else pytest.mark.slow,
+    )
     for model, (poses, names) in CASES.items()
     for name in names
 ]
 
 
-@pytest.mark.parametrize("keep", [0.4, 1])
-def test_a_moved_hoof_leaves_the_rest_alone(keep):
-    move = move_a_hoof(0, keep)
+@cache
+def loop_of(model, pose, name):
+    return measure_loop(drawn(model, pose, 0), name)
+
+
+def test_a_moved_hoof_leaves_the_rest_alone():
+    move = move_a_hoof(0)
     assert (move.pieces, move.has_followed) == (1, True)
     assert move.overlap > 0.97
     assert move.added < 0.005
 
 
 def test_limbs_that_cross_come_apart_again():
-    session = drawn("horses", "trotting", 0)
-    session.do(posing.freeze(session.layer))
-    start, before = session.layer.figure, pixels_of(silhouette_of(session.layer, ""))
-    crossed = pose_by_joint(start, NEAR_HOOF, start.joints[FAR_HOOF])
-    session.do(posing.pose(session.layer, "Cross", crossed))
-    assert overlap(pixels_of(silhouette_of(session.layer, "")), before) < 0.95
-    session.do(posing.pose(session.layer, "Back", start))
-    assert overlap(pixels_of(silhouette_of(session.layer, "")), before) > 0.985
+    document = drawn("horses", "trotting", 0)
+    start, before = document.layer.figure, shown(document)
+    crossed = posed(document, pose_by_joint(start, NEAR_HOOF, start.joints[FAR_HOOF]))
+    assert overlap(shown(crossed), before) < 0.95
+    assert overlap(shown(posed(crossed, start)), before) > 0.985
 
 
 def test_a_thicker_bone_swells_only_its_own_flesh():
-    session = drawn("horses", "trotting", 0)
-    session.do(posing.freeze(session.layer))
-    figure, before = session.layer.figure, pixels_of(silhouette_of(session.layer, ""))
-    session.do(posing.thicken(session.layer, figure.bones_at(NEAR_HOOF), 2))
-    added = np.argwhere(
-        ndimage.binary_opening(pixels_of(silhouette_of(session.layer, "")) & ~before, iterations=2)
-    )
+    document = drawn("horses", "trotting", 0)
+    figure = document.layer.figure
+    thicker = done(sticks.thicken(document, figure.bones_at(NEAR_HOOF), 2, DEFAULT_REACH))
+    added = np.argwhere(ndimage.binary_opening(shown(thicker) & ~shown(document), iterations=2))
     assert len(added) > 1000
     assert np.abs(added[:, ::-1] - figure.points[NEAR_HOOF]).max() < 200
 
 
 @pytest.mark.parametrize(("model", "pose", "name"), LOOPS)
 def test_a_loop_is_whole_steady_grounded_and_closed(model, pose, name):
-    loop = measure_loop(drawn(model, pose, 0), name)
+    loop = loop_of(model, pose, name)
     assert (len(loop.frames), loop.pieces) == (12, 1)
     assert loop.area < 0.12
     assert loop.ground < 0.02
@@ -71,7 +78,7 @@ def test_a_loop_is_whole_steady_grounded_and_closed(model, pose, name):
 def test_gaits_have_their_footfalls():
     def landings(name):
         """For hind, hind, fore and fore, the frame at which it lands, from the first one's."""
-        is_down = measure_loop(drawn("horses", "trotting", 0), name).soles < 0.015
+        is_down = loop_of("horses", "trotting", name).soles < 0.015
         lands = (is_down & ~np.roll(is_down, 1, axis=0)).argmax(axis=0)
         return ((lands - lands[0]) % 12).tolist(), is_down.sum(axis=1)
 

@@ -91,7 +91,7 @@ def _layer_frames(
     layer: Artwork, times: list[Moment], rng: np.random.Generator | None
 ) -> Iterator[Silhouette]:
     # What has been drawn on the shape since it was last posed belongs in every frame.
-    layer = layer.rigged() if layer.shape.curves else layer
+    layer = layer.rigged() if layer.rig and layer.shape.curves else layer
     animator = Animator(layer.model, rng) if layer.model and rng is not None else None
     rigs = [layer.rig_of(key) for key in layer.keys]
     made: dict[Moment, Silhouette] = {}

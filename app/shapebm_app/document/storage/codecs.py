@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,14 @@ def number_codec(least: float, most: float, what: str) -> Codec:
         return float(stored)
 
     return Codec(read)
+
+
+def _optional(codec: Codec) -> Codec:
+    """A codec that also takes None, which is stored as null."""
+    return Codec(
+        lambda stored, archive: None if stored is None else codec.read(stored, archive),
+        lambda value, archive: None if value is None else codec.write(value, archive),
+    )
 
 
 def _raster_codec(name: str, most: int, background: int = 0) -> Codec:
@@ -92,16 +101,20 @@ def _write_outline(shape: Silhouette, archive: Archive) -> Any:
     return {"curves": _write_curves(groups, archive, "outline"), "parts": parts}
 
 
-def _read_figure(stored: Any, _: Archive) -> Figure:
+def read_frame(stored: Any, _: Archive) -> Frame:
+    frame = Frame(**stored)
+    require(bool((np.abs(frame.corners) < MAX_COORDINATE).all()), "frame")
+    return replace(frame, mirrored=bool(frame.mirrored))
+
+
+def read_figure(stored: Any, _: Archive) -> Figure:
     figure = Figure.from_json(stored)
     require(bool((np.abs(figure.points) < MAX_COORDINATE).all()), "stick figure")
     return figure
 
 
-def read_rig(stored: Any, archive: Archive) -> Rig | None:
-    if stored is None:
-        return None
-    figure, pose = _read_figure(stored["figure"], archive), _read_figure(stored["pose"], archive)
+def read_rig(stored: Any, archive: Archive) -> Rig:
+    figure, pose = read_figure(stored["figure"], archive), read_figure(stored["pose"], archive)
     curves, widths = read_curves(stored["curves"], archive, "skin"), stored["half_widths"]
     pairs = zip(stored["pieces"], curves, strict=True)
     pieces = tuple(Piece(int(limb), int(part), own) for (limb, part), own in pairs)
@@ -113,9 +126,7 @@ def read_rig(stored: Any, archive: Archive) -> Rig | None:
     return Rig(skin, pose, bool(stored.get("mirrored")), bool(stored.get("is_stale")))
 
 
-def _write_rig(rig: Rig | None, archive: Archive) -> Any:
-    if rig is None:
-        return None
+def _write_rig(rig: Rig, archive: Archive) -> Any:
     return {
         "figure": rig.skin.figure,
         "pose": rig.pose,
@@ -130,14 +141,14 @@ def _write_rig(rig: Rig | None, archive: Archive) -> Any:
 def _read_keys(stored: Any, archive: Archive) -> tuple[Key, ...]:
     require(len(stored) <= MAX_KEYS, "keys")
     return tuple(
-        Key(_read_figure(each["figure"], archive), read_rig(each["rig"], archive.below("keys", n)))
+        Key(read_figure(each["figure"], archive), _RIG.read(each["rig"], archive.below("keys", n)))
         for n, each in enumerate(stored)
     )
 
 
 def _write_keys(keys: tuple[Key, ...], archive: Archive) -> Any:
     return [
-        {"figure": key.figure, "rig": _write_rig(key.rig, archive.below("keys", number))}
+        {"figure": key.figure, "rig": _RIG.write(key.rig, archive.below("keys", number))}
         for number, key in enumerate(keys)
     ]
 
@@ -161,7 +172,7 @@ def _read_constraints(stored: Any, _: Archive) -> HiddenConstraints:
     return HiddenConstraints(name, forced, str(stored["forced_in"]), second, blend)
 
 
-def _read_source(stored: Any, archive: Archive) -> SourceMask:
+def read_source(stored: Any, archive: Archive) -> SourceMask:
     original = archive.read_array("mask", np.uint8, dimensions=2)
     require(original.shape == archive.canvas and original.max() <= OTHER, "mask")
     require(stored["is_inverted"] in (None, True, False), "mask")
@@ -205,6 +216,8 @@ def _write_source(source: SourceMask, archive: Archive) -> Any:
 
 
 _FLAG = Codec(lambda stored, _: bool(stored))
+_PAINT = _raster_codec("paint", ON + MAX_PARTS, FREE)
+_RIG = _optional(Codec(read_rig, _write_rig))
 
 DOCUMENT_FIELDS = {
     "active": whole_number_codec(0, MAX_LAYERS - 1, "layers"),
@@ -212,15 +225,15 @@ DOCUMENT_FIELDS = {
     "frame_rate": whole_number_codec(1, MAX_FRAME_RATE, "timeline"),
     "playback": Codec(lambda stored, _: Playback(stored)),
 }
-LAYER_FIELDS = {
+# Those of any layer, which earlier versions stored in the same form.
+COMMON_FIELDS = {
     "model_reference": Codec(
         lambda stored, _: ModelReference(str(stored["source"]), str(stored["fingerprint"]))
     ),
     "parts": Codec(_read_parts),
-    "paint": _raster_codec("paint", ON + MAX_PARTS, FREE),
-    "frame": Codec(lambda stored, _: Frame(**stored)),
+    "frame": Codec(read_frame),
     "facing_is_chosen": _FLAG,
-    "figure": Codec(_read_figure),
+    "figure": Codec(read_figure),
     "build": number_codec(*BUILD_RANGE, "build"),
     "clamp_only": _FLAG,
     "constraints": Codec(_read_constraints),
@@ -231,17 +244,19 @@ LAYER_FIELDS = {
     "colour": Codec(_read_colour),
     "is_visible": _FLAG,
 }
-ARTWORK_FIELDS = LAYER_FIELDS | {
+ARTWORK_FIELDS = COMMON_FIELDS | {
     "shape": Codec(_read_outline, _write_outline),
-    "rig": Codec(read_rig, _write_rig),
+    "paint": _PAINT,
+    "rig": _RIG,
     "keys": Codec(_read_keys, _write_keys),
 }
-MASK_FIELDS = LAYER_FIELDS | {
+MASK_FIELDS = COMMON_FIELDS | {
     "shape": _raster_codec("shape", MAX_PARTS),
-    "source": Codec(_read_source, _write_source),
+    "paint": _PAINT,
+    "source": Codec(read_source, _write_source),
     "covered": _raster_codec("covered", 1),
     "freed": _raster_codec("freed", 1),
-    "box": Codec(lambda stored, _: None if stored is None else Frame(**stored)),
+    "box": _optional(Codec(read_frame)),
     "shape_weight": number_codec(0, 1, "weight of the shape"),
     "fits": _FLAG,
     "frame_is_chosen": _FLAG,

@@ -18,13 +18,12 @@ from shapebm.storage.model_file import load_model
 from shapebm_app.document.document import MAX_LAYERS, MAX_PINS, Document
 from shapebm_app.document.layers.artwork import Artwork, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
-from shapebm_app.document.layers.mask_object import masks_among, with_overlaps_explained
+from shapebm_app.document.layers.mask_object import masks_among
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.storage.archive import Archive, read_fields, require, write_fields
 from shapebm_app.document.storage.codecs import DOCUMENT_FIELDS, KINDS
 
 _Layer = TypeVar("_Layer", bound=Layer)
-_Contents = tuple[list[Layer], list[Artwork]]  # the layers and the pins
 
 FORMAT = "shapebm-document"
 VERSION = 6
@@ -136,26 +135,28 @@ def _read_layers(header: Any, archive: Archive, folder: str) -> list[Layer]:
 
 
 def _read_document(header: Any, archive: Archive, models: _ModelFinder) -> Document:
-    require(0 < len(header["layers"] if archive.version >= 5 else [header]) <= MAX_LAYERS, "layers")
+    if archive.version >= 5:
+        require(0 < len(header["layers"]) <= MAX_LAYERS, "layers")
     require(len(header.get("pins", ())) <= MAX_PINS, "pins")
     values = read_fields(DOCUMENT_FIELDS, header, archive)
-    if archive.version < 6:
-        layers, pins = _read_old_contents(header, archive, models, values.get("active", 0))
-    else:
+    if archive.version >= 6:
         layers, pins = _read_contents(header, archive, models)
-    # Only the first object stores the file that they all came from.
-    for layer in (objects := masks_among(layers))[1:]:
-        source = replace(layer.source, content=objects[0].source.content)
-        layers[layers.index(layer)] = replace(layer, source=source)
+    else:
+        from shapebm_app.document.storage.migration import read_old_contents
+
+        layers, pins = read_old_contents(header, archive, models.attach)
     photo = ReferencePhoto(archive.read(_PHOTO)) if _PHOTO in archive else None
     if photo:
         photo.rgb()  # which refuses a damaged one
-    document = Document(tuple(layers), pins=tuple(pins), photo=photo, **values)
+    document = Document(_sharing_source_file(layers), pins=tuple(pins), photo=photo, **values)
     require(all(each.canvas == document.layer.canvas for each in layers), "canvas")
     return document
 
 
-def _read_contents(header: Any, archive: Archive, models: _ModelFinder) -> _Contents:
+def _read_contents(
+    header: Any, archive: Archive, models: _ModelFinder
+) -> tuple[list[Layer], list[Artwork]]:
+    """The layers and the pins."""
     height, width = header["canvas"]
     require(all(type(n) is int and 0 < n <= MAX_CANVAS_SIDE for n in (height, width)), "canvas")
     check_pixels(height, width)
@@ -164,20 +165,11 @@ def _read_contents(header: Any, archive: Archive, models: _ModelFinder) -> _Cont
     return layers, list(map(to_artwork, _read_layers(header, archive, "pins")))
 
 
-def _read_old_contents(
-    header: Any, archive: Archive, models: _ModelFinder, active: int
-) -> _Contents:
-    from shapebm_app.document.storage.migration import read_old_layer
-
-    stored = [(header, archive)]  # before version 5, there was one layer
-    if archive.version == 5:
-        stored = [(each, archive.below("layers", n)) for n, each in enumerate(header["layers"])]
-    old = [read_old_layer(*each) for each in stored]
-    old = [replace(each, layer=models.attach(each.layer)) for each in old]
-    pins = enumerate(header.get("pins", ()))
-    layers = [each.converted() for each in old]
-    for layer, explained in zip(
-        objects := masks_among(layers), with_overlaps_explained(objects), strict=True
-    ):
-        layers[layers.index(layer)] = explained
-    return layers, [old[active].pin(each, archive.below("pins", n)) for n, each in pins]
+def _sharing_source_file(layers: list[Layer]) -> tuple[Layer, ...]:
+    """Give every object the content of their common file, which only the first one stores."""
+    objects = masks_among(layers)
+    shared: dict[Layer, Layer] = {
+        each: replace(each, source=replace(each.source, content=objects[0].source.content))
+        for each in objects[1:]
+    }
+    return tuple(shared.get(layer, layer) for layer in layers)

@@ -1,22 +1,24 @@
-"""Converting the layers of documents of versions 1 to 5, which did not store their shapes.
+"""Converting documents of versions 1 to 5, which did not store their shapes.
 
-Such a layer holds the machine's coarse shape and what was laid over it. Its finished shape is
-drawn here once, just as those releases drew it.
+Their layers hold the machine's coarse shape, and the paint, ink, skin or cutout that was laid over
+it. This module reads those, and draws the finished shape once, exactly as those releases did. So
+its constants must never change. docs/formats.md describes the old keys.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from shapebm.arrays import Flags, Floats, Labels
+from shapebm.arrays import Curve, Flags, Floats, Labels
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.detail import beyond_canvas, detail_frame, known_from_paint
 from shapebm.canvas.filling import fill_holes, fill_parts
-from shapebm.canvas.frame import FREE, OFF, ON, Frame, is_on, labels_to_paint
+from shapebm.canvas.frame import FREE, OFF, ON, is_on, labels_to_paint
 from shapebm.canvas.ink import InkKind, InkStroke, lay_ink_over
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.detail import STICK_FREEDOM, keep_whole, known_from_sticks
@@ -32,270 +34,344 @@ from shapebm.segmentation.segmenter import Cutout, paint_over
 from shapebm.segments import distance_map, pixel_distance_map, rasterise
 from shapebm_app.document.layers.artwork import Artwork, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
-from shapebm_app.document.layers.mask_object import MaskObject
+from shapebm_app.document.layers.mask_object import MaskObject, masks_among, with_overlaps_explained
 from shapebm_app.document.layers.rig import MAX_KEYS, Key, Rig
 from shapebm_app.document.storage import codecs
 from shapebm_app.document.storage.archive import Archive, read_fields, require
 
 _RENAMED = {"model": "model_reference", "steering": "constraints", "object_box": "box"}
-_PINNED = "frame", "figure", "build", "base", "steering", "detail_seed", "ink", "home", "cover"
+_SHARED_WITH_PINS = "model", "grid", "parts", "detail", "base_strength", "name", "colour"
+_MASK_SETTINGS = "box", "shape_weight", "frame_is_chosen"
 _HIDDEN = 0x80  # added to a cutout's labels
+
+_SEED = codecs.whole_number_codec(0, math.inf, "seed")
+_GRID_SIDE = codecs.whole_number_codec(1, MAX_SIDE, "grid")
+_KEEP = codecs.number_codec(0, 1, "base")
 
 _CONTRADICTION = 0.15  # the share of a model pixel by which paint had to differ from a skin
 _LEAST_REACH, _REACH = 0.05, 0.08  # of the grid's side: that of an edit at a Keep of 1, and of 1/2
-_LOOSE_KEEP = 0.25  # below it, the whole shape began to open
-_GONE = 1.5  # model pixels from any bone
+_LOOSE_KEEP = 0.25  # below it, the whole shape was partly redrawn
+_DELETED_BONE = 1.5  # model pixels; an earlier bone that is further from all present ones is gone
+
+_Strokes = tuple[InkStroke, ...]
 
 
-def read_old_layer(header: Any, archive: Archive) -> "OldLayer":
-    """The layer in `archive`, as yet without its shape and its model."""
-    clamps = archive.read_array("clamps", np.uint8, dimensions=2)
-    require(all(0 < side <= MAX_CANVAS_SIDE for side in clamps.shape), "canvas")
-    require(bool((clamps[clamps != FREE] <= ON + MAX_PARTS).all()), "paint")
-    archive = replace(archive, canvas=(clamps.shape[0], clamps.shape[1]))
-    header = {"detail": False} | {_RENAMED.get(key, key): value for key, value in header.items()}
-    layer = Artwork(
-        shape=Silhouette("", archive.canvas[::-1], ()),
-        paint=Raster.of(clamps, FREE),
-        **read_fields(codecs.LAYER_FIELDS, header, archive),
-    )
-    planes = None
-    if "probabilities.npy" in archive:
-        stored = archive.read_array("probabilities", np.float32, dimensions=4)
-        require(all(0 < side <= MAX_SIDE for side in stored.shape), "shape")
-        require(len(stored) == 1 and 1 < stored.shape[1] <= MAX_PARTS + 1, "shape")
-        require(bool((np.abs(stored - 0.5) <= 0.501).all()), "shape")
-        planes = stored[0, 1:]
-    return OldLayer(layer, planes, header, archive, archive)
+class _Base(NamedTuple):
+    """A frozen shape, with the paint and ink that freezing had made part of its skin."""
+
+    rig: Rig
+    paint: list[tuple[int, tuple[Curve, ...]]]  # the outlines of each code
+    ink: _Strokes
+
+
+class _Object(NamedTuple):
+    """What a layer had if it was an object of a picture."""
+
+    as_read: MaskObject  # with its box and its settings, and none of its edits
+    cutout: Cutout | None  # what the photo had said of it
+    hidden: Flags | None  # the pixels that were hidden for that cutout
 
 
 @dataclass(frozen=True, eq=False)
-class OldLayer:
-    """A layer as it was stored."""
+class _OldLayer:
+    """A layer or a pin as it was stored."""
 
-    layer: Artwork  # with the fields that have not changed
+    layer: Artwork  # with the fields that version 6 still has, and no shape
     planes: Floats | None  # the machine's shape, [parts, height, width]
-    header: dict[str, Any]
-    archive: Archive
-    mask_archive: Archive  # for a pin, that of the layer whose mask it is of
-
-    def pin(self, header: Any, archive: Archive) -> Artwork:
-        """A pin, which was shown with the model and the other settings of this layer."""
-        pinned = {_RENAMED.get(key, key) for key in _PINNED} | {"keys"}
-        shared = {key: value for key, value in self.header.items() if key not in pinned}
-        old = read_old_layer(shared | header, archive)
-        require(old.planes is not None and old.layer.canvas == self.layer.canvas, "pins")
-        layer = replace(old.layer, model=self.layer.model, parts=self.layer.parts)
-        old = replace(old, layer=layer, mask_archive=self.mask_archive)
-        return replace(to_artwork(old.converted()), model=None)
-
-    def converted(self) -> Layer:
-        return self._as_mask() if self.header.get("mask") else self._as_artwork()
-
-    def _as_artwork(self) -> Artwork:
-        layer, base = self.layer, self.header.get("base")
-        rig, keys = _read_base(base, self.archive), self._keys()
-        if self.planes is None and rig is None:
-            return replace(layer, keys=keys, is_draft=True)
-        ink, opened = _read_strokes(self.header.get("ink", ())), None
-        if rig and layer.model:
-            drawn, opened = self._drawn_skin(
-                PosedSkin(layer.model, rig.skin, rig.pose, layer.frame)
-            )
-        elif rig:
-            grid = codecs.whole_number_codec(1, MAX_SIDE, "grid")
-            height, width = (grid.read(side, self.archive) for side in self.header["grid"])
-            frame, size = detail_frame(layer.frame, (height, width)), (FULL_SIDE, FULL_SIDE)
-            drawn = Upsampler(piece_planes(rig.pieces, frame, size, len(layer.parts)), frame)
-        else:
-            drawn = self._drawn(layer.paint.array, ends_on_canvas=not self.header.get("home"))
-        shape = Silhouette.on_canvas(
-            "", drawn.planes, drawn.frame, layer.paint.array, layer.parts, ink
-        )
-        paint = layer.paint.array.copy()
-        if rig:
-            is_edited = bool(layer.paint or ink) or opened is not None or layer.figure != rig.pose
-            rig = replace(rig, is_stale=is_edited, mirrored=layer.frame.mirrored)
-            ink = (*self._take_marks(rig, paint), *ink)
-        _add_ink(paint, ink)
-        is_draft = not (base or keys or (paint != FREE).any() or layer.figure)
-        converted = replace(
-            layer, shape=shape, paint=Raster.of(paint, FREE), rig=rig, keys=keys, is_draft=is_draft
-        )
-        return converted.without_broken_paint()
-
-    def _keys(self) -> tuple[Key, ...]:
-        stored, figure = self.header.get("keys", ()), codecs.LAYER_FIELDS["figure"]
-        require(len(stored) <= MAX_KEYS, "keys")
-        archives = (self.archive.below("keys", number) for number in range(len(stored)))
-        return tuple(
-            Key(figure.read(each["figure"], archive), _read_base(each["base"], archive))
-            for each, archive in zip(stored, archives, strict=True)
-        )
-
-    def _take_marks(self, rig: Rig, paint: Labels) -> list[InkStroke]:
-        """Add to `paint` what freezing had made part of the skin, and return such ink."""
-        base, carry = self.header["base"], partial(rig.skin.carry, pose=rig.pose)
-        outlines = codecs.read_curves(base["paint_curves"], self.archive, "skin_paint")
-        for code, curves in zip(base["paint"], outlines, strict=True):
-            require(code in range(ON + MAX_PARTS + 1), "paint")
-            inside = polygon_coverage(list(map(carry, curves)), self.layer.canvas) > 0.5
-            paint[inside & (self.layer.paint.array == FREE)] = code
-        return [stroke.moved(carry) for stroke in _read_strokes(base["ink"])]
-
-    def _as_mask(self) -> MaskObject:
-        header, archive, clamps = self.header, self.mask_archive, self.layer.paint.array
-        source = codecs.MASK_FIELDS["source"].read(header["mask"], archive)
-        names = "box", "shape_weight", "frame_is_chosen"
-        values = read_fields({name: codecs.MASK_FIELDS[name] for name in names}, header, archive)
-        kept = {name: getattr(self.layer, name) for name in (*codecs.LAYER_FIELDS, "model")}
-        layer = replace(MaskObject.of_source(source, self.layer), **kept, **values)
-        marks = _cover_marks(_read_strokes(header.get("cover", ())), layer.canvas)
-        covered = (marks == 1) | ((layer.covered.array != 0) & (marks == 0))
-
-        is_found = bool(layer.box or source.is_new)
-        cutout, hidden = self._cutout()
-        is_map = source.is_map_of(layer.parts)
-        if layer.box:
-            is_map = len(layer.parts) > 1 and cutout is not None and cutout.labels.max() > 1
-        if cutout:
-            freed = hidden if cutout.fits and layer.shape_weight > 0 else None
-            found = cutout.as_paint(layer.canvas, freed, len(layer.parts) if is_map else 1)
-            held = paint_over(found, clamps)
-        elif is_found:
-            is_ground = (clamps == FREE) if layer.box else (clamps == FREE) & ~covered
-            held = np.where(is_ground, np.uint8(OFF), clamps)
-        else:
-            held = clamps
-
-        # The file's own pixels were stored as paint too.
-        as_read = labels_to_paint(source.pixels.array, 1 if source.labels is None else MAX_PARTS)
-        paint = clamps if is_found else np.where(clamps == as_read, np.uint8(FREE), clamps)
-        return replace(
-            layer,
-            shape=Raster.of(self._filled(held, is_map)),
-            paint=Raster.of(paint, FREE),
-            covered=Raster.of(covered),
-            freed=Raster(layer.canvas) if is_found else Raster.of((clamps == FREE) & ~covered),
-            fits=cutout is None or cutout.fits,
-        )
-
-    def _cutout(self) -> tuple[Cutout | None, Flags | None]:
-        """What the photo had said of the object, and the pixels that were hidden then."""
-        if not (stored := self.header.get("cutout")):
-            return None, None
-        codes, (left, top) = self.mask_archive.read_array("cutout", np.uint8, 2), stored["corner"]
-        labels, region = (
-            codes % _HIDDEN,
-            np.s_[top : top + len(codes), left : left + codes.shape[1]],
-        )
-        require(min(left, top) >= 0 and labels.max() <= MAX_PARTS, "cutout")
-        hidden = np.zeros(self.layer.canvas, bool)
-        hidden[region] = codes >= _HIDDEN
-        return Cutout(region, labels, Frame(**stored["frame"]), bool(stored["fits"])), hidden
-
-    def _filled(self, held: Labels, is_map: bool) -> Labels:
-        """The mask, with its free pixels filled from the machine's shape."""
-        has_unnamed_parts = is_map and (held == ON).any()
-        if self.planes is None or not (held.max() == FREE or has_unnamed_parts):
-            return np.where(is_on(held), held - (held > ON), 0).astype(np.uint8)
-        drawn = [self._drawn(held, ends_on_canvas=False)]
-        return fill_parts(held, drawn) if is_map else fill_holes(held, drawn).view(np.uint8)
-
-    def _detail_network(self) -> DetailNetwork | None:
-        model, planes = self.layer.model, self.planes
-        if not (self.layer.detail and model and model.detail and planes is not None):
-            return None
-        return DetailNetwork(model.detail) if planes.shape == model.mean_shape[1:].shape else None
-
-    def _drawn(self, held: Labels, ends_on_canvas: bool) -> Upsampler:
-        """The machine's shape, in detail if that was on."""
-        layer, planes, network = self.layer, self.planes, self._detail_network()
-        assert planes is not None
-        if not (network and layer.model):
-            return Upsampler(planes, layer.frame)
-        known = self._known(layer.model, held, planes)
-        if ends_on_canvas:
-            known[beyond_canvas(layer.canvas, layer.frame, layer.model.size) > 0] = -1
-        fine = self._in_detail(network, planes, known)
-        return Upsampler(fine, detail_frame(layer.frame, layer.model.size))
-
-    def _drawn_skin(self, posed: PosedSkin) -> tuple[Upsampler, Floats | None]:
-        """A frozen shape, and the zones in which edits had let the model redraw it."""
-        planes, network, redrawn = self.planes, self._detail_network(), None
-        if planes is None or planes.shape != posed.coarse.shape:
-            planes = posed.coarse
-        opened = self._opened_zones(posed)
-        if network and opened is not None:
-            drawn, kept = (
-                self._known(posed.model, self.layer.paint.array, planes),
-                posed.known(opened),
-            )
-            redrawn = self._in_detail(network, planes, np.where(kept == 0, drawn, kept)).sum(axis=0)
-        elif network and posed.broken.any():
-            redrawn = posed.mend_joints(network, planes)
-        return posed.finished(planes, redrawn, opened), opened
-
-    def _opened_zones(self, posed: PosedSkin) -> Floats | None:
-        layer, inside, grid = self.layer, posed.coarse.sum(axis=0), posed.model.size
-        keep = codecs.number_codec(0, 1, "base").read(self.header["base_strength"], self.archive)
-        off, on = layer.frame.shares(layer.paint.array, grid)
-        edited = (on > inside + _CONTRADICTION) | (off > 1 - inside + _CONTRADICTION)
-        if layer.figure and layer.figure != posed.pose:
-            sticks = layer.frame.to_grid(layer.figure.segments, grid)
-            edited |= rasterise(sticks, grid) & (inside < _CONTRADICTION)
-            if posed.pose:
-                earlier = rasterise(layer.frame.to_grid(posed.pose.segments, grid), grid)
-                edited |= earlier & (distance_map(sticks, grid) > _GONE)
-        everywhere = max(1 - keep / _LOOSE_KEEP, 0)
-        if not edited.any():
-            return np.full(grid, everywhere, np.float32) if everywhere else None
-        reach = max(grid) * (_LEAST_REACH + _REACH * (1 - keep) / max(keep, 1e-3))
-        zones = (2 - pixel_distance_map(edited) / reach * 1.2).clip(everywhere, 1)
-        return np.asarray(zones, np.float32)
-
-    def _known(self, model: Model, held: Labels, planes: Floats) -> Floats:
-        """What the paint and the sticks fixed of a detailed shape."""
-        layer = self.layer
-        known = known_from_paint(held, layer.frame, model.size)
-        if not layer.figure:
-            return known
-        sticks = known_from_sticks(layer.frame.to_grid(layer.figure.segments, model.size), planes)
-        return np.where(known == 0, sticks, known)
-
-    def _in_detail(self, network: DetailNetwork, planes: Floats, known: Floats) -> Floats:
-        seeds = codecs.whole_number_codec(0, math.inf, "seed")
-        seed = seeds.read(self.header.get("detail_seed", 0), self.archive)
-        freedom = STICK_FREEDOM if self.layer.figure else FREEDOM
-        return network.draw(planes, known, seed, freedom, partial(keep_whole, planes))
+    grid: tuple[int, ...]  # the model's height and width
+    detail_seed: int
+    ink: _Strokes
+    cover: _Strokes
+    base: _Base | None
+    keep: float  # how firmly the base was held, from 0 to 1
+    was_moved: bool
+    object: _Object | None
 
 
-def _read_base(stored: Any, archive: Archive) -> Rig | None:
-    """Before version 5, a base had no skin, and was only a field on the machine."""
-    if stored is None or "pieces" not in stored:
+def read_old_contents(
+    header: Any, archive: Archive, with_model: Callable[[Artwork], Artwork]
+) -> tuple[list[Layer], list[Artwork]]:
+    """The layers and the pins of a document. with_model: gives a layer the model that it names."""
+    stored = [(header, archive)]  # before version 5, there was one layer
+    if archive.version == 5:
+        stored = [(each, archive.below("layers", n)) for n, each in enumerate(header["layers"])]
+    old_layers = [_read_layer(*each, with_model) for each in stored]
+    layers = list(map(_convert, old_layers))
+    objects = masks_among(layers)
+    explained: dict[Layer, Layer] = dict(
+        zip(objects, with_overlaps_explained(objects), strict=True)
+    )
+
+    # A pin was drawn with the model, the settings and the source of the active layer.
+    active, pins = header.get("active", 0), []
+    shared = {key: value for key, value in stored[active][0].items() if key in _SHARED_WITH_PINS}
+    for number, pin_header in enumerate(header.get("pins", ())):
+        pin = _read_layer(shared | pin_header, archive.below("pins", number), with_model)
+        require(pin.planes is not None and pin.layer.canvas == layers[active].canvas, "pins")
+        converted = _convert(replace(pin, object=old_layers[active].object))
+        pins.append(replace(to_artwork(converted), model=None))
+    return [explained.get(layer, layer) for layer in layers], pins
+
+
+# Reading
+
+
+def _read_layer(
+    header: Any, archive: Archive, with_model: Callable[[Artwork], Artwork]
+) -> _OldLayer:
+    paint = archive.read_array("clamps", np.uint8, dimensions=2)
+    require(all(0 < side <= MAX_CANVAS_SIDE for side in paint.shape), "canvas")
+    require(bool((paint[paint != FREE] <= ON + MAX_PARTS).all()), "paint")
+    archive = replace(archive, canvas=(paint.shape[0], paint.shape[1]))
+    header = {"detail": False} | {_RENAMED.get(key, key): value for key, value in header.items()}
+    layer = Artwork(
+        shape=Silhouette("", archive.canvas[::-1], ()),
+        paint=Raster.of(paint, FREE),
+        keys=_read_keys(header.get("keys", ()), archive),
+        **read_fields(codecs.COMMON_FIELDS, header, archive),
+    )
+    layer = with_model(layer)
+    return _OldLayer(
+        layer=layer,
+        planes=_read_planes(archive),
+        grid=tuple(_GRID_SIDE.read(side, archive) for side in header["grid"]),
+        detail_seed=_SEED.read(header.get("detail_seed", 0), archive),
+        ink=_read_strokes(header.get("ink", ())),
+        cover=_read_strokes(header.get("cover", ())),
+        base=_read_base(header.get("base"), archive),
+        keep=_KEEP.read(header.get("base_strength", 0.4), archive),
+        was_moved=bool(header.get("home")),
+        object=_read_object(header, archive, layer) if header.get("mask") else None,
+    )
+
+
+def _read_planes(archive: Archive) -> Floats | None:
+    if "probabilities.npy" not in archive:
         return None
-    return codecs.read_rig(stored | {"mirrored": Frame(**stored["frame"]).mirrored}, archive)
+    stored = archive.read_array("probabilities", np.float32, dimensions=4)
+    require(all(0 < side <= MAX_SIDE for side in stored.shape), "shape")
+    require(len(stored) == 1 and 1 < stored.shape[1] <= MAX_PARTS + 1, "shape")
+    require(bool((np.abs(stored - 0.5) <= 0.501).all()), "shape")
+    return np.asarray(stored[0, 1:])
 
 
-def _read_strokes(stored: Any) -> tuple[InkStroke, ...]:
+def _read_strokes(stored: Any) -> _Strokes:
     return tuple(map(InkStroke.from_json, stored))
 
 
-def _add_ink(paint: Labels, strokes: tuple[InkStroke, ...]) -> None:
-    """Hold what the pen and the eraser drew as paint, so that later edits keep it."""
-    if strokes := tuple(each for each in strokes if each.kind is not InkKind.SMOOTH):
+def _read_base(stored: Any, archive: Archive) -> _Base | None:
+    """Before version 5, a base had no skin, and only biased the machine. Such a one is dropped."""
+    if stored is None or "pieces" not in stored:
+        return None
+    mirrored = codecs.read_frame(stored["frame"], archive).mirrored
+    outlines = codecs.read_curves(stored["paint_curves"], archive, "skin_paint")
+    require(all(code in range(ON + MAX_PARTS + 1) for code in stored["paint"]), "paint")
+    return _Base(
+        rig=replace(codecs.read_rig(stored, archive), mirrored=mirrored),
+        paint=list(zip(stored["paint"], outlines, strict=True)),
+        ink=_read_strokes(stored["ink"]),
+    )
+
+
+def _read_keys(stored: Any, archive: Archive) -> tuple[Key, ...]:
+    require(len(stored) <= MAX_KEYS, "keys")
+    keys = []
+    for number, each in enumerate(stored):
+        base = _read_base(each["base"], archive.below("keys", number))
+        keys.append(Key(codecs.read_figure(each["figure"], archive), base.rig if base else None))
+    return tuple(keys)
+
+
+def _read_object(header: Any, archive: Archive, like: Layer) -> _Object:
+    settings = {name: codecs.MASK_FIELDS[name] for name in _MASK_SETTINGS}
+    source = codecs.read_source(header["mask"], archive)
+    as_read = MaskObject.of_source(source, like, **read_fields(settings, header, archive))
+    if not (stored := header.get("cutout")):
+        return _Object(as_read, None, None)
+    codes, (left, top) = archive.read_array("cutout", np.uint8, dimensions=2), stored["corner"]
+    labels, (height, width) = codes % _HIDDEN, codes.shape
+    require(min(left, top) >= 0 and labels.max() <= MAX_PARTS, "cutout")
+    region = slice(top, top + height), slice(left, left + width)
+    hidden = np.zeros(like.canvas, bool)
+    hidden[region] = codes >= _HIDDEN
+    frame = codecs.read_frame(stored["frame"], archive)
+    return _Object(as_read, Cutout(region, labels, frame, bool(stored["fits"])), hidden)
+
+
+# Artwork
+
+
+def _convert(old: _OldLayer) -> Layer:
+    return _to_mask(old, old.object) if old.object else _to_artwork(old)
+
+
+def _to_artwork(old: _OldLayer) -> Artwork:
+    layer, rig = old.layer, None
+    if old.base:
+        drawn, was_redrawn = _draw_frozen_shape(old, old.base.rig)
+        is_edited = bool(was_redrawn or layer.paint or old.ink) or layer.figure != old.base.rig.pose
+        rig = replace(old.base.rig, is_stale=is_edited, mirrored=layer.frame.mirrored)
+    elif old.planes is not None:
+        drawn = _draw_shape(old, old.planes, layer.paint.array, fits_canvas=not old.was_moved)
+    else:  # it was saved before its first sample
+        return replace(layer, is_draft=True)
+    shape = Silhouette.on_canvas(
+        "", drawn.planes, drawn.frame, layer.paint.array, layer.parts, old.ink
+    )
+    paint = _all_paint(old)
+    is_draft = not (rig or layer.keys or paint or layer.figure or old.ink)
+    layer = replace(layer, shape=shape, paint=paint, rig=rig, is_draft=is_draft)
+    return layer.without_broken_paint()
+
+
+def _all_paint(old: _OldLayer) -> Raster:
+    """The layer's paint with that of its skin, and its ink as paint so that later edits keep it."""
+    own = old.layer.paint.array
+    paint, ink = own.copy(), old.ink
+    if old.base:
+        to_pose = partial(old.base.rig.skin.carry, pose=old.base.rig.pose)
+        for code, curves in old.base.paint:
+            inside = polygon_coverage(list(map(to_pose, curves)), old.layer.canvas) > 0.5
+            paint[inside & (own == FREE)] = code
+        ink = (*(stroke.moved(to_pose) for stroke in old.base.ink), *ink)
+    if strokes := [stroke for stroke in ink if stroke.kind is not InkKind.SMOOTH]:
         inked = lay_ink_over(np.full(paint.shape, 0.5, np.float32), strokes)
         paint[inked > 0.5], paint[inked < 0.5] = ON, OFF
+    return Raster.of(paint, FREE)
 
 
-def _cover_marks(strokes: tuple[InkStroke, ...], canvas: tuple[int, int]) -> Labels:
-    """1 where the last of `strokes` to pass was the cover brush, 2 for its eraser, and else 0."""
-    image = Image.new("L", canvas[::-1])
+def _draw_shape(old: _OldLayer, planes: Floats, paint: Labels, fits_canvas: bool) -> Upsampler:
+    """The machine's shape, in detail if that was on. fits_canvas: keep the detail off its edge."""
+    layer, model, network = old.layer, old.layer.model, _detail_network(old)
+    if not (model and network):
+        return Upsampler(planes, layer.frame)
+    known = _known_pixels(layer, model, planes, paint)
+    if fits_canvas:
+        known[beyond_canvas(layer.canvas, layer.frame, model.size) > 0] = -1
+    return Upsampler(
+        _draw_detail(old, network, planes, known), detail_frame(layer.frame, model.size)
+    )
+
+
+def _draw_frozen_shape(old: _OldLayer, rig: Rig) -> tuple[Upsampler, bool]:
+    """The posed skin, and whether later edits had let the model redraw some of it."""
+    layer, model, network = old.layer, old.layer.model, _detail_network(old)
+    if model is None:
+        height, width = old.grid
+        frame, size = detail_frame(layer.frame, (height, width)), (FULL_SIDE, FULL_SIDE)
+        return Upsampler(piece_planes(rig.pieces, frame, size, len(layer.parts)), frame), False
+    posed, planes, redrawn = PosedSkin(model, rig.skin, rig.pose, layer.frame), old.planes, None
+    if planes is None or planes.shape != posed.coarse.shape:
+        planes = posed.coarse
+    opened = _opened_zones(layer, posed, old.keep)
+    if network and opened is not None:
+        from_skin = posed.known(opened)
+        from_edits = _known_pixels(layer, model, planes, layer.paint.array)
+        known = np.where(from_skin == 0, from_edits, from_skin)
+        redrawn = _draw_detail(old, network, planes, known).sum(axis=0)
+    elif network and posed.broken.any():
+        redrawn = posed.mend_joints(network, planes)
+    return posed.finished(planes, redrawn, opened), opened is not None
+
+
+def _opened_zones(layer: Layer, posed: PosedSkin, keep: float) -> Floats | None:
+    """How free each model pixel was to leave the skin, from 0 to 1; None if none was.
+
+    It was free near paint that contradicted the skin, and near bones that were added or deleted.
+    """
+    inside, grid = posed.coarse.sum(axis=0), posed.model.size
+    off, on = layer.frame.shares(layer.paint.array, grid)
+    edited = (on > inside + _CONTRADICTION) | (off > 1 - inside + _CONTRADICTION)
+    if layer.figure and layer.figure != posed.pose:
+        sticks = layer.frame.to_grid(layer.figure.segments, grid)
+        edited |= rasterise(sticks, grid) & (inside < _CONTRADICTION)
+        if posed.pose:
+            earlier = rasterise(layer.frame.to_grid(posed.pose.segments, grid), grid)
+            edited |= earlier & (distance_map(sticks, grid) > _DELETED_BONE)
+    everywhere = max(1 - keep / _LOOSE_KEEP, 0)
+    if not edited.any():
+        return np.full(grid, everywhere, np.float32) if everywhere else None
+    reach = max(grid) * (_LEAST_REACH + _REACH * (1 - keep) / max(keep, 1e-3))
+    zones = (2 - pixel_distance_map(edited) / reach * 1.2).clip(everywhere, 1)
+    return np.asarray(zones, np.float32)
+
+
+def _detail_network(old: _OldLayer) -> DetailNetwork | None:
+    """None if detail was off, or the model has no network for the stored shape."""
+    model, planes = old.layer.model, old.planes
+    if not (old.layer.detail and model and model.detail) or planes is None:
+        return None
+    return DetailNetwork(model.detail) if planes.shape == model.mean_shape[1:].shape else None
+
+
+def _known_pixels(layer: Layer, model: Model, planes: Floats, paint: Labels) -> Floats:
+    """What the paint and the sticks fixed of a detailed shape: 1 on, -1 off, and 0 free."""
+    known = known_from_paint(paint, layer.frame, model.size)
+    if not layer.figure:
+        return known
+    sticks = known_from_sticks(layer.frame.to_grid(layer.figure.segments, model.size), planes)
+    return np.where(known == 0, sticks, known)
+
+
+def _draw_detail(old: _OldLayer, network: DetailNetwork, planes: Floats, known: Floats) -> Floats:
+    freedom = STICK_FREEDOM if old.layer.figure else FREEDOM
+    return network.draw(planes, known, old.detail_seed, freedom, partial(keep_whole, planes))
+
+
+# Masks
+
+
+def _to_mask(old: _OldLayer, stored: _Object) -> MaskObject:
+    layer, cutout, paint = stored.as_read, stored.cutout, old.layer.paint.array
+    source, covered = layer.source, _covered_pixels(old.cover, layer.covered.array)
+    is_free, is_from_file = paint == FREE, not (layer.box or source.is_new)
+    if layer.box:
+        is_map = len(layer.parts) > 1 and cutout is not None and cutout.labels.max() > 1
+    else:
+        is_map = source.is_map_of(layer.parts)
+
+    # `decided` is the paint and what the photo said. The model filled whatever that leaves free.
+    if cutout:
+        left_free = stored.hidden if cutout.fits and layer.shape_weight > 0 else None
+        found = cutout.as_paint(layer.canvas, left_free, len(layer.parts) if is_map else 1)
+        decided = paint_over(found, paint)
+    elif is_from_file:
+        decided = paint
+    else:
+        decided = np.where(is_free if layer.box else is_free & ~covered, np.uint8(OFF), paint)
+
+    if is_from_file:  # the file's own pixels were stored as paint too
+        as_read = labels_to_paint(source.pixels.array, 1 if source.labels is None else MAX_PARTS)
+        paint = np.where(paint == as_read, np.uint8(FREE), paint)
+        layer = replace(layer, freed=Raster.of(is_free & ~covered))
+    return replace(
+        layer,
+        **{name: getattr(old.layer, name) for name in codecs.COMMON_FIELDS},
+        shape=Raster.of(_fill_mask(old, decided, is_map)),
+        paint=Raster.of(paint, FREE),
+        covered=Raster.of(covered),
+        fits=cutout is None or cutout.fits,
+    )
+
+
+def _fill_mask(old: _OldLayer, decided: Labels, is_map: bool) -> Labels:
+    """The labels of `decided`, with its free pixels and unnamed parts from the machine's shape."""
+    needs_model = decided.max() == FREE or (is_map and (decided == ON).any())
+    if old.planes is None or not needs_model:
+        labels = np.where(decided > ON, decided - ON, decided)
+        return np.where(is_on(decided), labels, 0).astype(np.uint8)
+    drawn = [_draw_shape(old, old.planes, decided, fits_canvas=False)]
+    return fill_parts(decided, drawn) if is_map else fill_holes(decided, drawn).view(np.uint8)
+
+
+def _covered_pixels(strokes: _Strokes, in_file: Labels) -> Flags:
+    """What the file marked as hidden, after the strokes of the cover brush and of its eraser."""
+    image = Image.fromarray(in_file).copy()
     draw = ImageDraw.Draw(image)
     for stroke in strokes:
         path, radius = [point[:2] for point in stroke.points], stroke.points[0][2]
-        code = 2 if stroke.kind is InkKind.ERASER else 1
-        draw.line(path, code, round(2 * radius))
+        value = 0 if stroke.kind is InkKind.ERASER else 1
+        draw.line(path, value, round(2 * radius))
         for point in path:
-            draw.circle(point, radius, code)
-    return np.asarray(image)
+            draw.circle(point, radius, value)
+    return np.asarray(image).astype(bool)
