@@ -68,6 +68,7 @@ class Layer(ABC):
     model: Model | None = None  # None if it cannot be opened
     parts: tuple[Part, ...] = ONE_PART  # of the model
     facing_is_chosen: bool = False  # whether the user has decided `frame.mirrored`
+    facing_is_known: bool = False  # whether the model drew the shape, and so need not guess that
     figure: Figure = field(default_factory=Figure)
     build: float = 0  # of the shape around the sticks, from -1 for slim to 1 for heavy
     clamp_only: bool = False  # whether sticks work as in the paper, with no learned field
@@ -191,14 +192,21 @@ class Layer(ABC):
             temperature=self.temperature,
             detail=self.detail,
         )
-        return replace(request, **values)
+        request = replace(request, **values)
+        may_turn = request.is_whole and bool(request.figure)  # to face the way that its sticks do
+        if (self.facing_is_known or self.is_draft) and not may_turn:
+            return replace(request, facing_is_chosen=True)
+        return request
 
     def taking(self, answer: Answer) -> Self:
         """This layer with the result of a `Redraw`."""
         patch = answer.proposal.patch
         layer = self.patched(patch) if patch else self
         layer = replace(layer, frame=answer.proposal.frame, **answer.values)
-        return layer if answer.request else layer.without_broken_paint()
+        if answer.request is None:
+            return layer.without_broken_paint()
+        is_whole = patch is not None and patch.replaces_all
+        return replace(layer, facing_is_known=True) if is_whole else layer
 
     def edited(self, patch: Patch | None) -> Self:
         """This layer after an exact tool."""
