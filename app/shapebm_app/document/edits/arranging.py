@@ -1,7 +1,6 @@
 """The edits of whole layers: adding, ordering, naming and transforming them, and the canvas."""
 
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
@@ -62,13 +61,14 @@ def duplicate_layer(document: Document) -> Edit:
 
 
 def paste_layer(document: Document, layer: Artwork) -> Edit:
-    """Add a copy of `layer`, which may come from a canvas of another size."""
+    """Add a copy of `layer`, which may come from a canvas of another size.
+
+    It is set aside if it would lie exactly on another layer.
+    """
     canvas = needed_artwork(document.layer).canvas
     copy = fitted_to_canvas(layer, canvas)
-    taken = {(each.frame.left, each.frame.top) for each in document.layers}
-    steps = (round(n * _NUDGE * canvas[1]) for n in count())
-    if step := next(n for n in steps if (copy.frame.left + n, copy.frame.top) not in taken):
-        copy = copy.transformed(Similarity(shift=step))
+    while any(np.allclose(copy.corners, each.corners, atol=1) for each in document.layers):
+        copy = copy.transformed(Similarity(shift=max(round(_NUDGE * canvas[1]), 2)))
     is_used = any(each.colour == layer.colour for each in document.layers)
     colour = _unused_colour(document) if is_used else layer.colour
     copy = replace(copy, identity=object(), colour=colour)

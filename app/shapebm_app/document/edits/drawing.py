@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from shapebm.arrays import Labels
-from shapebm.canvas.frame import OFF, frame_for
+from shapebm.canvas.frame import OFF
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import WHOLE_SHAPE, GridShape, Start
@@ -17,7 +17,13 @@ from shapebm.resampling import fit_to_size
 from shapebm.segmentation.segmenter import Proposer
 from shapebm_app.document.document import MAX_PINS, Document
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork, usual_frame
+from shapebm_app.document.layers.artwork import (
+    Artwork,
+    frame_within,
+    needed_artwork,
+    to_artwork,
+    usual_frame,
+)
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.redraw import Redraw
 
@@ -141,8 +147,10 @@ def change_model(document: Document, model: Model, source: str) -> Edit:
         layer = replace(layer, constraints=replace(layer.constraints, class_name=usual))
     if not layer.is_draft:
         return Edit("", document.with_layer(layer))
-    frame = layer.frame if len(document.layers) > 1 else usual_frame(layer.canvas, model)
-    layer = replace(layer, frame=frame_for(model, frame))
+    if len(document.layers) > 1:  # it keeps its place in the scene
+        layer = replace(layer, frame=frame_within(layer.frame, model))
+    else:
+        layer = replace(layer, frame=usual_frame(layer.canvas, model))
     return Edit("Change Subject", document.with_layer(layer), whole_redraw(layer))
 
 

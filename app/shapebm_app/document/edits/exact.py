@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.canvas.frame import FREE, OFF, ON
+from shapebm.canvas.frame import FREE, OFF, ON, widen_box
 from shapebm.canvas.ink import InkKind, InkStroke
 from shapebm.editing import exact, outlines
-from shapebm.editing.patch import Patch
+from shapebm.editing.coverage import box_around_curves
+from shapebm.editing.painting import PATCH_MARGIN
+from shapebm.editing.patch import Patch, nearest_parts
 from shapebm.editing.raster import Raster
 from shapebm.editing.regions import join_region
+from shapebm.editing.reshaping import patch_toward
 from shapebm.errors import ShapeBMError
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits.edit import Edit
@@ -55,10 +58,10 @@ def ink(document: Document, stroke: InkStroke) -> Edit:
 
 def push(document: Document, pushed: Silhouette) -> Edit:
     """Take the layer's outline as the push brush has left it."""
-    before = outlines.coverage_of(document.layer.silhouette)
-    parts = outlines.labels_of(pushed) if pushed.layers else None
-    patch = exact.difference(before, outlines.coverage_of(pushed), parts=parts)
-    return _patch(document, "Push", patch)
+    before, canvas = document.layer.silhouette, document.layer.canvas
+    box = widen_box(box_around_curves(before.curves + pushed.curves, canvas), PATCH_MARGIN, canvas)
+    patch = patch_toward(before, pushed, box)
+    return _patch(document, "Push", patch if patch.changed.any() else None)
 
 
 def copy_of_part(document: Document, selection: Raster) -> Artwork:
@@ -73,7 +76,10 @@ def copy_of_part(document: Document, selection: Raster) -> Artwork:
 def join(document: Document, part: Artwork) -> Edit:
     """Add `part` to the active layer's shape, and let the model mend where they meet."""
     body = document.layer
-    layer = body.edited(exact.fill_area(body.coverage, part.coverage))
+    patch = exact.fill_area(body.coverage, part.coverage)
+    if patch and body.has_model_parts and part.has_model_parts and part.parts == body.parts:
+        patch = replace(patch, parts=nearest_parts(part.labels[patch.box]))
+    layer = body.edited(patch)
     seam = join_region(body.coverage, part.coverage)
     redraw = Redraw(layer.request(region=seam)) if seam and layer.model else None
     return Edit("Join", document.with_layer(layer), redraw)

@@ -45,15 +45,14 @@ def move_key(document: Document, number: int, place: int) -> Edit:
 
 def go_to_key(document: Document, place: int) -> Edit:
     """Show a key. What was drawn on the shape since it was last posed goes along."""
-    layer = needed_artwork(document.layer)
-    layer = layer.rigged() if layer.shape.curves else layer
+    layer = needed_artwork(document.layer).with_current_rig()
     if layer.keys[place].rig:
         layer = layer.with_independent_keys()
     if (rig := layer.rig_of(layer.keys[place])) is None:
         raise ShapeBMError("this key has lost its shape; update it, or delete it")
-    if layer.rig and layer.rig.skin is rig.skin and layer.figure == rig.pose:
-        return Edit("", document)
     layer, redraw = layer.in_pose(rig)
+    if redraw.rig.stored_pose == rig.pose:
+        return Edit("", document)
     return Edit("Go to Key", document.with_layer(layer), redraw)
 
 

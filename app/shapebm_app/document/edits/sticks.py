@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shapebm.editing.request import WHOLE_SHAPE
+from shapebm.editing.request import PLAIN_PAINT, WHOLE_SHAPE
 from shapebm.rigging.api import faces_right
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.skeletonising import figure_inside
@@ -32,6 +32,8 @@ def draw(
         redraw = None
     elif layer.is_draft or reach >= WHOLE_SHAPE:
         redraw = whole_redraw(after)
+    elif reach <= PLAIN_PAINT and len(figure.bones) < len(layer.figure.bones) and earlier is None:
+        redraw = None  # so that a skeleton can be corrected without losing a limb
     else:
         before = layer.figure if earlier is None else earlier
         redraw = Redraw(after.request(reach=reach, earlier_figure=before))

@@ -33,6 +33,7 @@ _ROOM = 1 / 8  # of the usual frame, on each side of it
 _POSE_SHARE = 0.8 / (1 + _ROOM)  # of the canvas
 _LEAST_CANVAS = 544, 768  # height and width, without the room
 _MAX_STRETCH = 1.2  # of a model's shapes, before they no longer fill the canvas
+_MAX_PADDED_STRETCH = 1.02
 
 # Many versions of a layer share one shape, such as during the drag of a joint.
 _coverage_of = lru_cache(maxsize=8)(outlines.coverage_of)
@@ -128,15 +129,22 @@ class Artwork(Layer):
     def successor(self, others: Sequence[Layer]) -> Self:
         return self.blank(self.needed_model(), self.model_reference.source, self.canvas)
 
-    def posed(self, figure: Figure) -> tuple[Self, Redraw]:
+    def posed(self, figure: Figure) -> tuple[Self, Redraw] | None:
+        if not self.shape.curves:
+            return None
         layer = self.rigged()
         assert layer.rig
         return layer.in_pose(replace(layer.rig, pose=figure))
 
-    def in_pose(self, rig: Rig) -> tuple[Self, Redraw]:
+    def in_pose(self, rig: Rig) -> tuple[Self, Repose]:
         """This layer with the sticks of `rig`, and the work that gives it that rig's shape."""
+        if self.rig and self.rig.skin is rig.skin and not self.rig.is_stale:
+            rig = replace(rig, stored_pose=self.rig.stored_pose or self.rig.pose)
         layer = replace(self, rig=rig, figure=rig.pose)
-        return layer, Repose(layer.request(), rig, self.parts_of(rig), self.is_draft)
+        return layer, Repose(layer.request(), self.shape, rig, self.parts_of(rig))
+
+    def sketch_of(self, rig: Rig) -> Silhouette:
+        return rig.sketch(self.canvas, self.parts_of(rig))
 
     def parts_of(self, rig: Rig) -> tuple[Part, ...]:
         """The parts of the shape in `rig`, which need not be the model's."""
@@ -156,6 +164,10 @@ class Artwork(Layer):
         keys = tuple(_key_for_bones(key, old, figure) for key in self.keys)
         return replace(self, rig=rig, figure=figure, keys=keys)
 
+    def with_current_rig(self) -> Self:
+        """If it has a rig, bring that up to date with the edits since it was last posed."""
+        return self.rigged() if self.rig and self.shape.curves else self
+
     def rig_of(self, key: Key) -> Rig | None:
         """The shape that `key` shows; None if it has lost it."""
         if key.rig is None and self.rig and self.rig.pose.bones == key.figure.bones:
@@ -164,7 +176,7 @@ class Artwork(Layer):
 
     def with_independent_keys(self) -> Self:
         """Give each key a shape of its own, so that it outlasts this layer's."""
-        layer = self.rigged() if self.keys and self.shape.curves else self
+        layer = self.with_current_rig() if self.keys else self
         return replace(layer, keys=tuple(Key(key.figure, layer.rig_of(key)) for key in layer.keys))
 
     def transformed(
@@ -214,16 +226,20 @@ def to_artwork(layer: Layer) -> Artwork:
 
 
 def usual_frame(canvas: tuple[int, int], model: Model) -> Frame:
-    """The frame in the middle of `canvas` that leaves room on each side.
-
-    It leaves more on two of them, where it would otherwise stretch the shapes of `model`.
-    """
+    """The frame in the middle of `canvas` that leaves room on each side."""
     height, width = (round(side / (1 + 2 * _ROOM), 6) for side in canvas)
-    aspect = model.card.aspect_ratio
-    most = 1.02 if model.card.is_padded else _MAX_STRETCH
+    box = Frame((canvas[1] - width) / 2, (canvas[0] - height) / 2, width, height)
+    return frame_within(box, model)
+
+
+def frame_within(box: Frame, model: Model) -> Frame:
+    """`box`, narrowed about its middle if it would stretch the shapes of `model`."""
+    aspect, height, width = model.card.aspect_ratio, box.height, box.width
+    most = _MAX_PADDED_STRETCH if model.card.is_padded else _MAX_STRETCH
     if not 1 / most < width / height / aspect < most:
         height, width = min(height, width / aspect), min(width, height * aspect)
-    return Frame((canvas[1] - width) / 2, (canvas[0] - height) / 2, max(width, 1), max(height, 1))
+    left, top = box.left + (box.width - width) / 2, box.top + (box.height - height) / 2
+    return Frame(left, top, max(width, 1), max(height, 1), box.mirrored)
 
 
 def _usual_canvas(model: Model) -> tuple[int, int]:

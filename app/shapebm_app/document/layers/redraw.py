@@ -11,10 +11,11 @@ import numpy as np
 
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.editing import exact, outlines
+from shapebm.editing import outlines
 from shapebm.editing.painting import plain_paint
 from shapebm.editing.proposer import Proposer
 from shapebm.editing.request import Proposal, Request, Start
+from shapebm.editing.reshaping import repose
 from shapebm.live.variations import Likeness
 from shapebm.model import Model
 from shapebm.parts import Part
@@ -23,8 +24,6 @@ from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.segmentation import segmenter
 from shapebm_app.document.layers.rig import Rig
-
-_UNMOVED = 1.0  # pixels; where a pose moves the outline less, the stored one is kept
 
 
 class Solver:
@@ -99,9 +98,9 @@ class Redraw:
 class Repose(Redraw):
     """Gives the shape the pose of `rig`. The model redraws only the joints that bend."""
 
+    shape: Silhouette  # the stored one
     rig: Rig
     parts: tuple[Part, ...]
-    is_draft: bool  # of the layer, which posing leaves as it is
 
     streams = False
 
@@ -109,21 +108,24 @@ class Repose(Redraw):
         return self.rig.sketch(self.request.coverage.size, self.parts)
 
     def answer(self, solver: Solver) -> Answer:
-        request, canvas = self.request, self.request.coverage.size
-        if solver.model is None:
-            posed, frame = outlines.merge_pieces(self.rig.pieces, canvas[::-1], self.parts), None
+        animator = Animator(solver.model, np.random.default_rng(0)) if solver.model else None
+        shape, rig = self.posed_shape(solver.model, animator), self.rig
+        frame = replace(self.request.frame, mirrored=rig.mirrored)
+        if solver.model:
+            frame = rig.seen_by(solver.model).frame
+        values = {"shape": shape, "rig": replace(rig, is_stale=False, stored_pose=None)}
+        return Answer(Proposal(None, frame), values=values)
+
+    def posed_shape(self, model: Model | None, animator: Animator | None) -> Silhouette:
+        rig, canvas = self.rig, self.request.coverage.size
+        if model and animator and rig.pose != rig.skin.figure:
+            drawn = animator.redraw(rig.seen_by(model), self.request.detail)
+            posed = mended(drawn, canvas, self.parts)
         else:
-            skin = self.rig.seen_by(solver.model)
-            drawn = Animator(solver.model, np.random.default_rng(0)).redraw(skin, request.detail)
-            posed, frame = mended(drawn, canvas, self.parts), skin.frame
-        labels = outlines.labels_of(posed) if posed.layers else None
-        patch = exact.difference(request.coverage, outlines.coverage_of(posed), _UNMOVED, labels)
-        values: dict[str, Any] = {"rig": self.rig, "is_draft": self.is_draft}
-        least, greatest = posed.corners
-        if (least < 0).any() or (greatest > posed.size).any():
-            values["shape"] = posed  # a patch ends at the edge of the canvas
-        proposal = Proposal(patch, frame or replace(request.frame, mirrored=self.rig.mirrored))
-        return Answer(proposal, values=values)
+            posed = outlines.merge_pieces(rig.pieces, canvas[::-1], self.parts)
+        if rig.stored_pose is None:
+            return posed
+        return repose(self.shape, posed, rig.skin.posed(rig.stored_pose), rig.pieces)
 
 
 def mended(drawn: Upsampler, canvas: tuple[int, int], parts: tuple[Part, ...]) -> Silhouette:

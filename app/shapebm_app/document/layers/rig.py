@@ -25,6 +25,8 @@ class Rig:
     pose: Figure
     mirrored: bool = False  # whether the shape faces the other way than its model's
     is_stale: bool = False  # whether the layer's shape has been edited since it was bound
+    stored_pose: Figure | None = None
+    """The pose that the layer's shape still has, while it waits to be bent to `pose`."""
 
     @property
     def pieces(self) -> tuple[Piece, ...]:

@@ -1,4 +1,4 @@
-"""Other answers to the last edit, which are worked out one by one while the hand rests."""
+"""Other answers to the last edit, which are worked out one by one while the user is not editing."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from shapebm.arrays import Points
+from shapebm.editing.reduced import enclosing_box
 from shapebm.editing.request import Proposal
 from shapebm.live.variations import Likeness
 from shapebm_app.document.edits import drawing
@@ -29,7 +30,7 @@ class Alternatives(QObject):
         self.is_wanted = True
         """Whether any are worked out. There is no point while they are out of sight."""
         self._editor, self._scheduler = editor, scheduler
-        self._answers: list[Outcome] = []  # the first is the one that they were asked beside
+        self._answers: list[Outcome] = []  # the edit's own result comes first
         self._coming: Iterator[Proposal] | None = None
         editor.redrawn.connect(self._start)
         editor.history_changed.connect(self._follow)
@@ -37,7 +38,7 @@ class Alternatives(QObject):
 
     @property
     def layers(self) -> list[Layer]:
-        """The active layer with each other answer. One that is adopted gives the first its place."""
+        """The active layer with each other answer. An adopted one swaps places with the first."""
         if (chosen := self._chosen) is None:
             return []
         first, *others = self._answers
@@ -48,14 +49,14 @@ class Alternatives(QObject):
         """Those of the part of the canvas in which the answers differ, with some surroundings."""
         points = np.vstack([each.corners for each in (self._editor.layer, *self.layers)])
         whole = np.array([points.min(axis=0), points.max(axis=0)])
-        patches = (each.answer.proposal.patch for each in self._answers)
-        ends = [
-            (columns.start, rows.start, columns.stop, rows.stop)
-            for rows, columns in (patch.box for patch in patches if patch)
-        ]
-        changed = np.reshape(ends or whole, (-1, 2))
+        patches = [each.answer.proposal.patch for each in self._answers]
+        if not (boxes := [patch.box for patch in patches if patch]):
+            return whole
+        rows, columns = enclosing_box(boxes)
         margin = _SURROUNDINGS * np.ptp(whole, axis=0).max()
-        return np.array([changed.min(axis=0) - margin, changed.max(axis=0) + margin]).clip(*whole)
+        least = columns.start - margin, rows.start - margin
+        greatest = columns.stop + margin, rows.stop + margin
+        return np.asarray(np.clip([least, greatest], whole[0], whole[1]))
 
     @property
     def _chosen(self) -> Outcome | None:

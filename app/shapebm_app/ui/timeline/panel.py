@@ -5,9 +5,9 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QComboBox, QListWidgetItem, QSpinBox, QToolBar, QWidget
 
+from shapebm.artwork.silhouette import Silhouette
 from shapebm_app.document.document import MAX_FRAME_RATE, MAX_IN_BETWEENS, Playback
 from shapebm_app.document.edits.edit import set_document_values
-from shapebm_app.document.layers.rig import Rig
 from shapebm_app.document.timeline import frame_count
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.timeline.commands import TimelineCommands
@@ -97,7 +97,9 @@ class TimelinePanel(QWidget):
         with QSignalBlocker(self.keys):
             if (shown := ([rig and (rig.skin, rig.pose) for rig in rigs], colour)) != self._shown:
                 self._shown = shown
-                self._fill(rigs, colour)
+                self._fill(
+                    [artwork.sketch_of(rig) if artwork and rig else None for rig in rigs], colour
+                )
             self.keys.setCurrentRow(-1 if self._player.key is None else self._player.key)
         self._show_status()
 
@@ -106,10 +108,9 @@ class TimelinePanel(QWidget):
         text = f"Frame {player.place + 1} of {count}" if player.frames else f"{count} frames"
         self.status.setText(text if count > 1 else _EMPTY)
 
-    def _fill(self, rigs: list[Rig | None], colour: str) -> None:
-        layer, ratio = self._editor.layer, self.devicePixelRatioF()
-        shapes = [rig.sketch(layer.canvas, layer.parts) if rig else None for rig in rigs]
-        corners = np.vstack([layer.frame.corners[:0], *(s.corners for s in shapes if s)])
+    def _fill(self, shapes: list[Silhouette | None], colour: str) -> None:
+        ratio = self.devicePixelRatioF()
+        corners = np.reshape([shape.corners for shape in shapes if shape], (-1, 2))
         while self.keys.count() > len(shapes):
             self.keys.takeItem(len(shapes))
         for row, shape in enumerate(shapes):
