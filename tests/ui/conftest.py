@@ -4,8 +4,11 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
+from shapebm_app.document.document import Document
+from shapebm_app.document.importing import import_artwork
 from shapebm_app.document.storage.files import OpenedDocument, new_document
 from shapebm_app.ui.shell.window import MainWindow
+from tests.ui.artwork import write_animal
 from tests.ui.driver import Driver, ManualClock
 
 
@@ -43,6 +46,19 @@ def user(open_window):
     driver = open_window()
     driver.settle()
     return driver
+
+
+@pytest.fixture(scope="session")
+def animal(tmp_path_factory):
+    """A document of imported artwork, whose shape depends on no model."""
+    path = write_animal(tmp_path_factory.mktemp("artwork") / "animal.png")
+    return Document((import_artwork(path, new_document().document.layer),)).updated(detail=False)
+
+
+@pytest.fixture
+def illustrator(open_window, animal):
+    """A window that is showing the `animal`."""
+    return open_window(OpenedDocument(animal))
 
 
 @pytest.fixture

@@ -8,11 +8,15 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt
 
-from shapebm_app.document import posing
-from shapebm_app.document.rendering import corners_of
-from shapebm_app.document.tools import Tool
+from shapebm.editing.outlines import labels_of
+from shapebm_app.document.layers import redraw
+from shapebm_app.document.storage.files import OpenedDocument
+from shapebm_app.document.timeline import timeline_frames
 from shapebm_app.ui.export.dialog import ExportKind
-from tests.ui.test_export import export, take_pose
+from shapebm_app.ui.services.toolbox import Tool
+from tests.figures import overlap
+from tests.ui.artwork import BACK, menu_command, take_pose
+from tests.ui.test_export import export
 
 
 def choose_motion(user, name):
@@ -66,26 +70,58 @@ def test_keys_are_added_posed_and_shown_as_onion_skins(user):
     assert user.editor.layer.figure == first
 
 
-@pytest.mark.parametrize("is_frozen", [False, True])
-def test_a_held_joint_reaches_the_pointer_and_then_the_sampler(user, is_frozen):
+def test_a_held_joint_reaches_the_pointer_and_is_mended_once_it_is_let_go(user, monkeypatch):
     take_pose(user, 1)
-    editor, hoof = user.editor, user.editor.layer.figure.joints[7]
-    if is_frozen:
-        user.window.commands.freeze.trigger()
-    user.drag(*user.on_canvas(hoof, (130, 450), (110, 400), (150, 420)), release=False)
+    editor, first = user.editor, user.editor.layer.figure
+    monkeypatch.setattr(redraw, "mended", mended := Mock(wraps=redraw.mended))
+    user.drag(*user.on_canvas(first.joints[7], (130, 450), (110, 400), (150, 420)), release=False)
     user.wait_until(lambda: np.allclose(editor.layer.figure.joints[7], (150, 420), atol=1))
-    user.wait_until(lambda: editor.last_update.request == editor.newest_request)
-    assert editor.drawing.in_stroke
+    assert (editor.is_dragging, mended.call_count) == (True, 0)
+    editor.finish()
+    assert mended.call_count == 1
+    assert editor.layer.rig.pose == editor.layer.figure != first
 
 
-def test_a_frozen_shape_is_settled_once_for_a_whole_drag(user, monkeypatch):
+def test_paint_and_transforms_after_the_keys_are_in_every_frame(illustrator):
+    def frames():
+        user.editor.finish()
+        return [labels_of(each) for each in timeline_frames(user.editor.document, None)]
+
+    user = illustrator
+    choose_motion(user, "Walk")
+    user.press("Shift+P", ">")
+    user.stroke(BACK, (370, 90))
+    painted = frames()
+    assert all(each[70:130, 340:400].any() for each in painted)
+    user.press(">", ">")
+    assert user.shape[70:130, 340:400].any()
+    assert overlap(user.shape, painted[3]) > 0.95
+    user.press("Y")
+    user.stroke((350, 230), (350, 200), (350, 190))
+    assert overlap(frames()[7][:-40], painted[7][40:]) > 0.99
+
+
+def test_keys_keep_their_creature_when_another_pose_is_started(user):
     take_pose(user, 1)
-    user.window.commands.freeze.trigger()
-    first = user.editor.layer.figure
-    monkeypatch.setattr(posing, "settled", settled := Mock(wraps=posing.settled))
-    user.drag(*user.on_canvas(first.joints[7], (130, 450), (110, 400)))
-    assert settled.call_count == 1
-    assert user.editor.layer.base.pose == user.editor.layer.figure != first
+    first = user.shape
+    user.press("Shift+K")
+    take_pose(user, 2)
+    assert overlap(user.shape, first) < 0.9
+    user.press(">")
+    assert overlap(user.shape, first) > 0.99
+
+
+def test_pins_of_different_shapes_become_keys_that_keep_them(user):
+    shapes = []
+    for _ in range(2):
+        user.press("S")
+        shapes.append(user.shape)
+        user.press("K")
+    user.press("S")
+    menu_command(user, "Keys from the Pins")
+    for shape in shapes[::-1]:
+        user.press(">")
+        assert overlap(user.shape, shape) > 0.995
 
 
 @pytest.mark.slow
@@ -101,29 +137,30 @@ def test_every_export_has_exactly_the_frames_of_the_timeline(galloping, tmp_path
     assert len(list(folder.iterdir())) == 12
 
 
-def test_a_click_selects_a_layer_and_a_drag_moves_only_that(user):
-    take_pose(user, 1)
+def test_a_click_selects_a_layer_and_a_drag_moves_only_that(illustrator):
+    user = illustrator
     user.press("Ctrl+Shift+D", "Y")
-    before = [corners_of(layer) for layer in user.editor.document.layers]
-    user.drag(*user.on_canvas((520, 370), (520, 500), (620, 570)))
-    user.click((480, 330))
+    before = [layer.corners for layer in user.editor.document.layers]
+    user.stroke((350, 230), (350, 300), (380, 350))
+    user.click((350, 200))
     assert user.editor.document.active == 0
-    after = [corners_of(layer) for layer in user.editor.document.layers]
-    np.testing.assert_allclose(np.subtract(after, before)[:, 0], [(0, 0), (100, 200)], atol=12)
-    user.drag(*user.on_canvas(after[0][1], after[0].mean(axis=0)))
+    after = [layer.corners for layer in user.editor.document.layers]
+    np.testing.assert_allclose(np.subtract(after, before)[:, 0], [(0, 0), (30, 120)], atol=1e-6)
+    user.stroke(after[0][1], after[0].mean(axis=0))
     np.testing.assert_allclose(
-        np.ptp(corners_of(user.editor.layer), axis=0), np.ptp(after[0], axis=0) / 2, atol=8
+        np.ptp(user.editor.layer.corners, axis=0), np.ptp(after[0], axis=0) / 2, atol=0.1
     )
 
 
-def test_layers_are_renamed_hidden_reordered_and_pasted(user):
+def test_layers_are_renamed_hidden_reordered_and_pasted(illustrator):
+    user = illustrator
     rows = user.window.layer_panel.list
     user.press("Ctrl+C", "Ctrl+V")
     rows.item(0).setText("<b>foal")
     rows.item(1).setCheckState(Qt.CheckState.Unchecked)
     user.press("Ctrl+PgDown")
     described = [(layer.title, layer.is_visible) for layer in user.editor.document.layers]
-    assert described == [("<b>foal", True), ("horses", False)]
+    assert described == [("<b>foal", True), ("animal", False)]
     user.press("Ctrl+Del", "Ctrl+Del")
     assert "at least one layer" in user.window.notices.label.text()
 
@@ -140,7 +177,7 @@ def test_the_canvas_holds_still_under_the_pen(user):
     for change in [
         lambda: user.press("K"),
         lambda: user.window.notices.add("Something happened."),
-        lambda: user.press("Z"),
+        lambda: user.press("Shift+T"),
         lambda: user.press("Shift+A"),
     ]:
         change()
@@ -148,10 +185,10 @@ def test_the_canvas_holds_still_under_the_pen(user):
         assert (corner() - before).manhattanLength() < 0.01
 
 
-def test_the_tool_and_the_brush_size_are_remembered(open_window):
-    first = open_window()
+def test_the_tool_and_the_brush_size_are_remembered(open_window, animal):
+    first = open_window(OpenedDocument(animal))
     first.press("]", "]", "T")
     diameter = first.window.toolbox.diameter
     first.window.close()
-    toolbox = open_window().window.toolbox
+    toolbox = open_window(OpenedDocument(animal)).window.toolbox
     assert (toolbox.tool, toolbox.diameter) == (Tool.STICKS, diameter) != (Tool.STICKS, 44)

@@ -1,4 +1,4 @@
-"""Pins, bases, alternatives, the comparison view and the reference photo."""
+"""Pins, alternatives, the comparison view and the reference photo."""
 
 import numpy as np
 import pytest
@@ -8,26 +8,27 @@ from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 import shapebm
 from shapebm.evaluation import baselines
-from shapebm_app.document import edits
+from shapebm_app.document.edits import drawing
 from tests.figures import overlap
+from tests.ui.artwork import take_pose
 from tests.ui.driver import rgb
 
 
 def test_a_pin_brings_back_its_shape_paint_and_sticks(user):
-    user.window.commands.poses.menu().actions()[0].trigger()
+    def state():
+        editor.finish()
+        return editor.layer.shape, editor.layer.paint, editor.layer.figure, editor.layer.frame
+
+    editor, pins = user.editor, user.window.pins
+    take_pose(user, 0)
     user.press("B")
     user.click((400, 200))
-    user.settle()
-    editor, pins = user.editor, user.window.pins
-    kept = user.shape, user.clamps.copy(), editor.layer.figure, editor.layer.frame
+    kept = state()
     assert not pins.isVisible()
     user.press("K", "Del", "S")
-    user.settle()
+    assert all(now != then for now, then in zip(state()[:3], kept, strict=False))
     pins.cards[0].click()
-    user.wait_updates(3)
-    np.testing.assert_equal(
-        (user.shape, user.clamps, editor.layer.figure, editor.layer.frame), kept
-    )
+    assert state() == kept
 
     pins.cards[0].remove.click()
     assert not pins.isVisible()
@@ -36,7 +37,8 @@ def test_a_pin_brings_back_its_shape_paint_and_sticks(user):
 
 
 def test_an_alternative_can_be_pinned_without_adopting_it(user, monkeypatch):
-    monkeypatch.setattr(edits, "MAX_PINS", 1)
+    monkeypatch.setattr(drawing, "MAX_PINS", 1)
+    user.alternatives()
     main, thumbnail = user.shape, user.window.alternatives.thumbnails[2]
     place = thumbnail.rect().center()
     QApplication.sendEvent(
@@ -45,35 +47,23 @@ def test_an_alternative_can_be_pinned_without_adopting_it(user, monkeypatch):
     menu = thumbnail.findChild(QMenu)
     menu.actions()[1].trigger()
     menu.hide()
-    assert user.editor.document.pins[0].values["shape"] is thumbnail.shape
+    assert user.editor.document.pins[0].shape is thumbnail.layer.shape
     np.testing.assert_array_equal(user.shape, main)
     user.press("K")
     assert "remove one first" in user.window.notices.label.text()
 
 
-@pytest.mark.parametrize("paused", [False, True])
-def test_more_like_this_and_different_change_only_the_alternatives(user, paused):
-    user.window.commands.pause.setChecked(paused)
-    main, distances = user.shape, []
+def test_more_like_this_and_different_change_only_the_alternatives(paused_user):
+    user, distances = paused_user, []
+    main = user.editor.layer
+    user.window.services.alternatives.set_wanted(True)
     for key in "M", "Shift+M":
         user.press(key)
-        user.settle()
-        np.testing.assert_array_equal(user.shape, main)
-        distances.append(((user.editor.shapes.probabilities[1:, 1] > 0.5) != main).sum())
+        user.wait_until(lambda: user.window.scheduler.is_idle)
+        assert user.editor.layer is main
+        others = user.window.services.alternatives.layers
+        distances.append(np.mean([(each.labels != main.labels).sum() for each in others]))
     assert 0 < distances[0] < distances[1]
-
-
-def test_a_frozen_base_holds_as_strongly_as_the_slider_says(user):
-    base, slider = user.shape, user.window.choices.strength
-    assert not slider.isVisible()
-    user.press("Z")
-    user.wait_until(slider.isVisible)
-    slider.setValue(slider.maximum())
-    user.press("S")
-    user.settle()
-    assert overlap(user.shape, base) > 0.97
-    user.press("Shift+Z")
-    assert user.editor.layer.base is None
 
 
 ONLY_COMPLETION, ONLY_TRAINING, _ = baselines.DIFFERENCE_COLOURS.values()
@@ -86,7 +76,7 @@ def count(view, colour):
 def test_the_nearest_mask_stands_beside_the_completion(user, horses, tmp_path):
     folder, panel = tmp_path / "masks", user.window.comparison
     folder.mkdir()
-    twin = user.shape.copy()
+    twin = user.chain.copy()
     twin[14:16, 14:19] = False
     tall = shapebm.sample(horses, 1, seed=1)[0]
     tall[:12, 22:28] = 1

@@ -11,14 +11,10 @@ from scipy import ndimage
 
 from shapebm_app.ui.export.dialog import ExportKind
 from tests.figures import overlap
+from tests.ui.artwork import on_show, take_pose
 from tests.ui.driver import RIGHT, rgb
 
 Answer = QMessageBox.StandardButton
-
-
-def take_pose(user, number):
-    user.window.commands.poses.menu().actions()[number].trigger()
-    user.settle()
 
 
 def export(user, kind, path, *answers, width=None):
@@ -30,12 +26,6 @@ def export(user, kind, path, *answers, width=None):
     messages = user.answering(user.window.commands.export.trigger, choose, path, *answers)
     user.finish_tasks()
     return messages
-
-
-def on_show(user):
-    user.window.toolbox.set_show_paint(False)
-    user.finish_drawing()
-    return rgb(user.canvas.picture().image())[..., 0] < 145
 
 
 def rendered(svg):
@@ -53,7 +43,7 @@ def test_an_svg_rendered_again_is_the_shape_on_show(user, tmp_path):
     user.press("F", "F", "B")
     user.click((520, 236))
     user.click((510, 336), button=RIGHT)
-    user.editor.hold()
+    user.editor.finish()
     shown = on_show(user)
     export(user, ExportKind.SVG, tmp_path / "horse")
     again = rendered(str(tmp_path / "horse.svg"))
@@ -83,9 +73,7 @@ def test_a_sprite_sheet_is_previewed_whole(user):
 
     bodies = []
     for _ in range(3):
-        user.press("S")
-        user.settle()
-        user.press("K")
+        user.press("S", "K")
     user.answering(user.window.commands.export.trigger, look)
     assert bodies[0] < 3 <= bodies[1]
 
@@ -102,6 +90,7 @@ def test_sheets_and_animations(user, tmp_path):
     for pose in 2, 3:
         take_pose(user, pose)
         user.press("K")
+    user.alternatives()
     for kind, sprites in (
         (ExportKind.PINS, 2),
         (ExportKind.ALTERNATIVES, 9),
@@ -112,7 +101,9 @@ def test_sheets_and_animations(user, tmp_path):
     assert Image.open(tmp_path / "chain.gif").n_frames == 48
 
 
-def test_what_needs_pins_is_not_offered_without_them(user):
+def test_what_needs_pins_or_an_edit_is_not_offered_without_them(illustrator):
+    user = illustrator
+
     def look(dialog):
         rows = dialog.kinds.model()
         offered.extend(p for row, p in enumerate(ExportKind) if rows.item(row).isEnabled())
@@ -120,19 +111,25 @@ def test_what_needs_pins_is_not_offered_without_them(user):
 
     offered = []
     user.answering(user.window.exports.export, look)
-    assert offered == [ExportKind.PNG, ExportKind.SVG, ExportKind.ALTERNATIVES, ExportKind.CHAIN]
+    assert offered == [ExportKind.PNG, ExportKind.SVG, ExportKind.CHAIN]
 
 
 @pytest.mark.parametrize("answer", [Answer.No, Answer.Yes])
-def test_an_index_replaces_a_file_only_on_request(user, tmp_path, answer):
+def test_an_index_replaces_a_file_only_on_request(illustrator, tmp_path, answer):
+    illustrator.press("K")
     (tmp_path / "sheet.json").write_text("mine")
-    export(user, ExportKind.ALTERNATIVES, tmp_path / "sheet", answer, width=32)
+    export(illustrator, ExportKind.PINS, tmp_path / "sheet", answer, width=32)
     assert ((tmp_path / "sheet.json").read_text() == "mine") == (answer == Answer.No)
     assert (tmp_path / "sheet.png").exists() == (answer == Answer.Yes)
 
 
 def test_an_export_that_fails_says_why(user, tmp_path):
     assert ".svg" in export(user, ExportKind.SVG, tmp_path / "horse.jpg", Answer.Ok)[0]
-    export(user, ExportKind.PNG, tmp_path / "vast", width=16_000)
-    assert "choose a smaller size" in user.window.notices.label.text()
+
+    def choose(dialog):
+        dialog.picture_width.setValue(16_000)
+        dialog.accept()
+
+    messages = user.answering(user.window.commands.export.trigger, choose, Answer.Ok)
+    assert "choose a smaller size" in messages[0]
     assert not list(tmp_path.glob("*.*"))

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMessageBox
 
 import shapebm
 from shapebm.machines.geometry import Geometry
-from shapebm_app.document.storage.files import load_document, new_document, open_document
+from shapebm_app.document.storage.files import new_document, open_document
 from shapebm_app.ui.services.theme import LIGHT
 from tests import exact
 from tests.ui.driver import rgb
@@ -15,11 +15,10 @@ Answer = QMessageBox.StandardButton
 
 
 @pytest.fixture
-def artist(user):
+def artist(illustrator):
     """A window with unsaved work."""
-    user.drag(user.at(5, 15), user.at(5, 20))
-    user.finish_drawing()
-    return user
+    illustrator.stroke((340, 150), (400, 150))
+    return illustrator
 
 
 @pytest.fixture
@@ -30,11 +29,7 @@ def other_model(tmp_path):
 
 
 def test_a_saved_document_opens_as_it_was_left(artist, tmp_path):
-    files, clamps, picture = (
-        artist.window.files,
-        artist.clamps.copy(),
-        artist.canvas.picture().image(),
-    )
+    files, paint, picture = artist.window.files, artist.paint, artist.canvas.picture.image()
     assert artist.window.isWindowModified()
     artist.answering(lambda: artist.press("Ctrl+S"), tmp_path / "horse")
     assert not artist.window.isWindowModified()
@@ -42,31 +37,32 @@ def test_a_saved_document_opens_as_it_was_left(artist, tmp_path):
 
     assert artist.answering(files.new) == []
     artist.settle()
-    assert not artist.editor.layer.has_paint
+    assert not artist.editor.layer.paint
     artist.answering(files.open, tmp_path / "horse.shapebm")
     for _ in "at first", "and while frames stream":
         artist.finish_drawing()
-        np.testing.assert_array_equal(artist.clamps, clamps)
-        np.testing.assert_allclose(rgb(artist.canvas.picture().image()), rgb(picture), atol=1)
+        np.testing.assert_array_equal(artist.paint, paint)
+        np.testing.assert_allclose(rgb(artist.canvas.picture.image()), rgb(picture), atol=1)
         artist.wait_updates(5)
 
 
 @pytest.mark.parametrize("view", "1245")
-def test_the_exported_view_is_exactly_what_is_shown(artist, tmp_path, view):
-    artist.press(view)
-    artist.drag(artist.at(25, 5))
-    artist.wait_updates(2)
+def test_the_exported_view_is_exactly_what_is_shown(user, tmp_path, view):
+    user.press(view)
+    user.drag(user.at(25, 5))
+    user.editor.finish()
+    user.wait_updates(2)
     shown = []
 
     def export():
-        shown.append(artist.screen())
-        artist.window.commands.export_view.trigger()
+        shown.append(user.screen())
+        user.window.commands.export_view.trigger()
 
-    artist.answering(export, tmp_path / "out")
+    user.answering(export, tmp_path / "out")
     exported = np.array(Image.open(tmp_path / "out.png"))
-    assert exported.shape[:2] == artist.clamps.shape
+    assert exported.shape[:2] == user.editor.layer.canvas
     ys, xs = np.mgrid[5 : exported.shape[0] : 19, 5 : exported.shape[1] : 24]
-    to_view = artist.canvas.canvas_to_view()
+    to_view = user.canvas.canvas_to_view()
     rows = (to_view.m22() * (ys + 0.5) + to_view.dy()).astype(int)
     columns = (to_view.m11() * (xs + 0.5) + to_view.dx()).astype(int)
     assert (exported[ys, xs] != shown[0][rows, columns]).any(axis=2).mean() < 0.04
@@ -90,7 +86,7 @@ def test_unsaved_work_is_lost_only_on_request(artist, tmp_path, command):
 
     window.editor.path = tmp_path / "kept.shapebm"
     artist.answering(leave, Answer.Save)
-    assert load_document(tmp_path / "kept.shapebm").layer.has_paint
+    assert open_document(tmp_path / "kept.shapebm").document.layer.paint
     assert not window.isVisible() or artist.editor.document is not document
 
 
@@ -100,19 +96,20 @@ def test_opening_a_bad_file_keeps_the_work(artist, tmp_path):
         artist.window.files.open, tmp_path / "bad.shapebm", Answer.Discard, Answer.Ok
     )
     assert "bad.shapebm" in messages[1]
-    assert artist.editor.layer.has_paint
+    assert artist.editor.layer.paint
     artist.wait_updates(2)
 
 
 def test_a_drawing_survives_a_change_of_model(artist, other_model):
-    clamps = artist.clamps.copy()
+    paint, shape = artist.paint, artist.shape
     artist.answering(artist.window.files.open_model, other_model)
     artist.settle()
-    assert artist.shape.shape == (16, 12)
-    np.testing.assert_array_equal(artist.clamps, clamps)
+    assert artist.chain.shape == (16, 12)
+    np.testing.assert_array_equal(artist.shape, shape)
+    np.testing.assert_array_equal(artist.paint, paint)
     artist.press("Ctrl+Z")
     artist.settle()
-    assert not artist.editor.layer.has_paint
+    assert not artist.editor.layer.paint
 
 
 def test_a_document_whose_model_has_gone_shows_its_shape_and_can_take_another(
@@ -128,8 +125,9 @@ def test_a_document_whose_model_has_gone_shows_its_shape_and_can_take_another(
     assert "<b>other" in user.window.notices.label.text()
     np.testing.assert_array_equal(user.shape, first.shape)
     assert (user.screen() == QColor(LIGHT.ink).getRgb()[:3]).all(axis=2).any()
-    user.drag(user.at(3, 3))
+    user.stroke((100, 100))
+    assert user.shape[100, 100]
     user.window.files.use_model("horses")
     user.settle()
-    assert user.shape.shape == (32, 32)
+    assert user.chain.shape == (32, 32)
     assert not user.window.notices.isVisible()

@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QInputDevice, QPainter, QPointingDevice, QTabletEvent, QWheelEvent
+from PySide6.QtGui import QColor, QInputDevice, QPainter, QPointingDevice, QTabletEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from scipy import ndimage
@@ -11,47 +11,49 @@ from scipy import ndimage
 from shapebm.canvas.frame import FREE, OFF, ON
 from shapebm_app.tasks.sampler_link import BUSY_UPDATE_SECONDS
 from shapebm_app.ui.widgets.painting import draw_shape
-from tests.figures import overlap
-from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, pause, rgb, send_mouse
+from tests.ui.artwork import on_show, top_of_back
+from tests.ui.driver import LEFT, MIDDLE, NO_BUTTON, NO_KEYS, RIGHT, pause, rgb, send_mouse
 
-BACK = 17
-NO_KEYS = Qt.KeyboardModifier.NoModifier
+
+@pytest.fixture
+def painter(illustrator):
+    """A window whose brushes only paint, which is quicker."""
+    illustrator.window.toolbox.set_reach(0)
+    return illustrator
 
 
 def paint_under(user, position):
     x, y = user.canvas.to_canvas(position)
-    return user.clamps[int(y), int(x)]
+    return user.paint[int(y), int(x)]
 
 
 def test_pulling_the_back_up_and_pushing_it_down(user):
     start = user.shape
-    back = start[:, BACK].argmax()
+    x, back = top_of_back(start)
     # Through the window system, so that the event finds the canvas by itself.
-    dab = user.canvas.viewport().mapTo(user.window, user.at(back - 3, BACK).toPoint())
+    dab = user.canvas.viewport().mapTo(user.window, user.on_canvas((x, back - 35))[0].toPoint())
     QTest.mouseClick(user.window.windowHandle(), LEFT, pos=dab)
-    user.wait_updates(30)
-    assert user.shape[back - 3 : back + 2, BACK].all()
-    free = user.editor.drawing.conditioning().evidence.pixels.allowed[0].all(axis=0)
-    assert (user.shape != start)[free].sum() >= 5
+    assert user.shape[back - 50 : back + 30, x].all()
+    assert (user.shape != start)[user.paint == FREE].sum() > 500
 
-    user.press("Del")
-    user.drag(user.at(back, BACK - 3), user.at(back, BACK + 3), button=RIGHT)
-    user.settle()
-    assert not user.shape[back : back + 2, BACK].any()
-    assert user.shape[back + 2 :, BACK].any()
+    user.press("Ctrl+Z")
+    user.stroke((x - 70, back), (x + 70, back), button=RIGHT)
+    assert not user.shape[: back + 20, x].any()
+    assert user.shape[back + 20 :, x].any()
 
 
-def test_every_streamed_update_obeys_the_paint_while_the_button_is_still_down(user):
-    theme, seen = user.window.toolbox.theme, set()
-    user.press("C")
-    user.drag(user.at(1, 28), user.at(3, 30), release=False)
-    request = user.editor.newest_request
+def test_every_streamed_update_obeys_the_paint_while_the_button_is_still_down(illustrator):
+    user, sampling, seen = illustrator, illustrator.sampling, set()
+    user.drag(*user.on_canvas((370, 160), (370, 100)), release=False)
+    request = sampling.newest_request
+    user.catch_up()
+    column, row = sampling.shape.frame.to_grid(np.array([370.0, 110]), (32, 32)).astype(int)
     for _ in range(12):
-        assert user.colour_at(2, 29) == theme.ink
-        update = user.editor.last_update
-        if update.request >= request:
-            assert update.shapes.state.pixels[:, 2, 29].all()
-            seen.add(update.serial)
+        assert on_show(user)[110, 370]
+        update = sampling.last_update
+        assert update.request >= request
+        assert update.shapes.state.pixels[0, row, column]
+        seen.add(update.serial)
         user.let_pass(BUSY_UPDATE_SECONDS)
     assert len(seen) >= 10
 
@@ -61,7 +63,7 @@ def test_paint_is_drawn_even_while_the_sampler_is_stalled(live_user):
     user.drag(user.at(2, 2), release=False)
     user.catch_up()
     release, redraws = threading.Event(), []
-    user.editor.sampler.call(lambda chains: release.wait(60))
+    user.sampling.link.call(lambda chains: release.wait(60))
     try:
         pause(200)
         user.canvas.painted.connect(lambda: redraws.append(user.editor.is_streaming))
@@ -72,94 +74,83 @@ def test_paint_is_drawn_even_while_the_sampler_is_stalled(live_user):
         release.set()
 
 
-@pytest.mark.parametrize(
-    ("keys", "button", "paint"),
-    [
+def test_keys_and_buttons_choose_the_brush(painter):
+    user, colours = painter, {}
+    for keys, button, paint in [
         (["E", "B"], LEFT, ON),
         ([], RIGHT, OFF),
         (["Shift+B"], LEFT, OFF),
         (["X"], LEFT, OFF),
         (["X"], RIGHT, ON),
         (["X", "X"], LEFT, ON),
-    ],
-)
-def test_keys_and_buttons_choose_the_brush(user, keys, button, paint):
-    user.press(*keys)
-    user.drag(user.at(5, 5), button=button)
-    assert paint_under(user, user.at(5, 5)) == paint
-    theme = user.window.toolbox.theme
-    assert user.colour_at(5, 5) == (theme.on if paint == ON else theme.off)
+    ]:
+        user.press("B", *keys)
+        user.drag(user.at(2, 25), button=button)
+        user.editor.finish()
+        assert paint_under(user, user.at(2, 25)) == paint
+        colours[paint] = QColor(user.colour_at(2, 25))
+        user.press("Ctrl+Z")
+    # Paint only tints the shape and the paper.
+    assert colours[ON].red() > colours[ON].blue() < 100
+    assert 200 < colours[OFF].red() < colours[OFF].blue()
+    user.drag(user.at(2, 25))
     user.press("E")
-    user.drag(user.at(5, 5))
-    assert not user.editor.layer.has_paint
+    user.drag(user.at(2, 25))
+    assert not user.editor.layer.paint
 
 
-def test_a_fast_stroke_leaves_no_gap(user):
-    user.press(*"[" * 20)
-    user.drag(user.at(1, 1), user.at(30, 20), user.at(-5, 25))
-    pieces = ndimage.label(user.clamps == ON, np.ones((3, 3)))
-    assert pieces[1] == 1
-    assert 1000 < (user.clamps == ON).sum() < 2000
+def test_a_fast_stroke_leaves_no_gap(painter):
+    painter.press(*"[" * 20)
+    painter.stroke((20, 20), (400, 450), (500, -100))
+    assert ndimage.label(painter.paint == ON, np.ones((3, 3)))[1] == 1
+    assert 880 < (painter.paint == ON).sum() < 1300
 
 
-def test_the_cursor_shows_the_brushes_true_size(user):
-    user.press("P", "]", "]", "Ctrl+=")
-    user.catch_up()
+def test_the_cursor_shows_the_brushes_true_size(painter):
+    user = painter
+    user.press("]", "]", "Ctrl+=")
     plain, centre = user.screen(), user.at(16, 16)
     send_mouse(user.canvas.viewport(), QEvent.Type.MouseMove, centre, NO_BUTTON, NO_BUTTON)
     ring = np.argwhere((user.screen() != plain).any(axis=2))
     user.drag(centre)
     scale = user.canvas.canvas_to_view().m11()
-    dab = scale * np.ptp(np.argwhere(user.clamps == ON), axis=0)
+    dab = scale * np.ptp(np.argwhere(user.paint == ON), axis=0)
     assert np.ptp(ring, axis=0) == pytest.approx(dab, abs=4)
     assert dab == pytest.approx([72 * scale] * 2, abs=2)
 
 
-def test_a_locked_region_stays_through_a_shuffle_until_it_is_freed(user):
-    before = user.shape
-    user.press("L")
-    user.drag(user.at(-1, -1), user.at(32, 15.4))
-    user.catch_up()
-    locked = user.shape[:, :16]
-    assert overlap(locked, before[:, :16]) > 0.9
-    # Half a horse says much about the other half, so a shuffle may well find the same one again.
-    for _ in range(10):
-        user.press("S")
-        user.settle()
-        np.testing.assert_array_equal(user.shape[:, :16], locked)
-        if changed := (user.shape != before)[:, 16:].sum() > 10:
-            break
-    assert changed
+def test_escape_cancels_a_rectangle(illustrator):
+    user = illustrator
     user.press("R")
-    user.drag(user.at(32, 20), user.at(-1, -1))
-    assert not user.editor.layer.has_paint
-
-
-def test_escape_cancels_a_rectangle(user):
-    user.press("L")
     user.drag(user.at(2, 2), user.at(9, 9), release=False)
     QTest.keyClick(user.canvas, Qt.Key.Key_Escape)
     send_mouse(
         user.canvas.viewport(), QEvent.Type.MouseButtonRelease, user.at(9, 9), LEFT, NO_BUTTON
     )
-    assert not user.editor.layer.has_paint
+    assert user.editor.history.undo_name is None
 
 
-def test_a_stroke_ends_if_its_release_was_lost(user):
+def test_a_stroke_ends_if_its_release_was_lost(painter):
+    user = painter
     user.drag(user.at(2, 2), release=False)
     send_mouse(user.canvas.viewport(), QEvent.Type.MouseMove, user.at(20, 20), NO_BUTTON, NO_BUTTON)
-    assert paint_under(user, user.at(20, 20)) == FREE
+    assert [paint_under(user, user.at(n, n)) for n in (2, 20)] == [ON, FREE]
 
 
-def test_the_pixel_grid_paints_whole_model_pixels(user):
-    user.press("5", *"[" * 20)
-    user.drag(user.at(3.4, 27.6))
-    assert np.argwhere(
-        ~user.editor.drawing.conditioning().evidence.pixels.allowed[0, OFF]
-    ).tolist() == [[3, 28]]
+def test_the_pixel_grid_paints_whole_model_pixels(painter):
+    painter.press("5", *"[" * 20)
+    frame = painter.sampling.shape.frame
+    x, y = frame.to_canvas(np.array([28.1, 3.9]), (32, 32))
+    painter.stroke((x, y))
+    rows, columns = painter.editor.layer.paint.box
+    corners = np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float)
+    on_grid = np.sort(frame.to_grid(corners, (32, 32)), axis=0)
+    np.testing.assert_allclose(on_grid, [(28, 3), (29, 4)], atol=0.1)
 
 
-def test_a_pen_paints_and_its_eraser_frees(user):
+def test_a_pen_paints_and_its_eraser_frees(painter):
+    user = painter
+
     def draw_with(end):
         pen = QPointingDevice(
             "pen", 1, QInputDevice.DeviceType.Stylus, end, QInputDevice.Capability.Position, 1, 3
@@ -178,10 +169,11 @@ def test_a_pen_paints_and_its_eraser_frees(user):
     draw_with(QPointingDevice.PointerType.Pen)
     assert paint_under(user, user.at(3, 8)) == ON
     draw_with(QPointingDevice.PointerType.Eraser)
-    assert not user.editor.layer.has_paint
+    assert not user.editor.layer.paint
 
 
-def test_zooming_keeps_the_point_under_the_pointer_and_panning_follows_it(user):
+def test_zooming_keeps_the_point_under_the_pointer_and_panning_follows_it(painter):
+    user = painter
     fitted, point = user.at(0, 0), user.at(8, 8)
     wheel = QWheelEvent(
         point,
@@ -203,37 +195,39 @@ def test_zooming_keeps_the_point_under_the_pointer_and_panning_follows_it(user):
     user.drag(point, point + shift)
     QTest.keyRelease(user.canvas, Qt.Key.Key_Space)
     assert (user.at(8, 8) - point - 2 * shift).manhattanLength() < 0.5
-    assert not user.editor.layer.has_paint
+    assert not user.editor.layer.paint
 
     user.drag(user.at(8, 8))
-    assert user.colour_at(8, 8) == user.window.toolbox.theme.on
+    assert paint_under(user, user.at(8, 8)) == ON
     user.press("Ctrl+0")
     assert (user.at(0, 0) - fitted).manhattanLength() < 0.5
 
 
 @pytest.mark.parametrize("zoom", [0.4, 1, 3])
-def test_paint_that_was_drawn_piece_by_piece_looks_as_if_drawn_whole(paused_user, zoom):
-    user = paused_user
+def test_a_stroke_that_was_shown_piece_by_piece_looks_as_if_drawn_whole(painter, zoom):
+    user, screens = painter, []
     user.canvas.zoom(zoom)
-    for keys, row in ("B", 14), ("Shift+B", 16), ("E", 17), ("Ctrl+Z", 18):
-        user.press(keys)
-        for column in range(12, 20, 2):
-            user.drag(user.at(row, column), user.at(row + 1, column + 1))
-            user.screen()
-    user.catch_up()
-    piecewise = user.screen()
-    user.canvas._paint_cache.invalidate(None)
-    assert np.abs(piecewise.astype(int) - user.screen()).max() <= 8
-    assert user.colour_at(14, 12) == user.window.toolbox.theme.on
+    plain, path = user.screen(), [user.at(14 + n % 2, 12 + n) for n in range(8)]
+    for looks_at_each_step in True, False:
+        user.drag(path[0], release=False)
+        for position in path[1:]:
+            send_mouse(user.canvas.viewport(), QEvent.Type.MouseMove, position, NO_BUTTON, LEFT)
+            if looks_at_each_step:
+                user.screen()
+        screens.append(user.screen().astype(int))
+        QTest.keyClick(user.canvas, Qt.Key.Key_Escape)
+    assert np.abs(screens[0] - screens[1]).max() <= 8
+    x, y = path[2].toPoint().toTuple()
+    assert (screens[0][y, x] != plain[y, x]).any()
 
 
-def test_the_live_outline_is_the_exact_one_to_half_a_pixel(paused_user):
-    picture, images = paused_user.canvas.picture(), []
+def test_the_live_outline_is_the_exact_one_to_half_a_pixel(painter):
+    shape, images = painter.sampling.shape, []
     for is_live in False, True:
-        image = picture.image()
+        image = painter.canvas.picture.image()
         image.fill(Qt.GlobalColor.white)
-        with QPainter(image) as painter:
-            draw_shape(painter, picture.shapes.planes, picture.frame, "#000000", (), is_live)
+        with QPainter(image) as own:
+            draw_shape(own, shape.planes, shape.frame, "#000000", (), is_live)
         images.append(rgb(image)[..., 0] < 128)
     exact, live = images
     assert (ndimage.binary_erosion(exact) <= live).all()

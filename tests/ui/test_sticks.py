@@ -1,26 +1,38 @@
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
-from shapebm.segments import pixel_indices
+from shapebm.editing.request import DEFAULT_REACH
+from shapebm.rigging.figure import Figure
 from shapebm_app.document.document import Document
-from shapebm_app.document.storage.files import OpenedDocument, new_document
+from shapebm_app.document.edits import sticks
+from shapebm_app.document.edits.edit import completed
+from shapebm_app.document.layers.redraw import Solver
+from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.ui.services.theme import LIGHT
+from tests.ui.artwork import SHIFT, on_show, take_pose, vertices
 from tests.ui.driver import RIGHT
 
 SPINE = [(100, 220), (170, 130), (300, 270), (580, 270)]
 LEGS = [(300, 270), (280, 520)], [(580, 270), (610, 520)]
+FIGURE = reduce(lambda made, chain: made.with_path(chain, 1), [SPINE, *LEGS], Figure())
+
+
+@pytest.fixture(scope="module")
+def built(horses):
+    """A document with a horse that was built on five lines."""
+    blank = Document.blank(horses, "horses").updated(detail=False)
+    return completed(sticks.draw(blank, "", FIGURE, DEFAULT_REACH), Solver(horses))
 
 
 @pytest.fixture
-def poser(user):
-    """A window in which a horse of five lines has been clicked out."""
+def poser(open_window, built):
+    user = open_window(OpenedDocument(built))
     user.press("T")
-    for chain in SPINE, *LEGS:
-        user.click(*chain, chain[-1])
     return user
 
 
@@ -29,45 +41,92 @@ def figure(user):
 
 
 def covers(user, place):
-    on_grid = user.editor.layer.frame.to_grid(np.array(place, float), (32, 32))
-    return user.shape[pixel_indices(on_grid, (32, 32))]
+    return user.shape[int(place[1]), int(place[0])]
 
 
-def test_clicks_make_connected_bones_and_the_shape_follows(poser):
-    assert (len(figure(poser).joints), len(figure(poser).bones)) == (6, 5)
-    assert poser.canvas.pen.open_end is None
-    poser.settle()
-    assert all(covers(poser, joint) for joint in figure(poser).joints)
-    assert not covers(poser, (440, 480))
-    assert not poser.editor.layer.has_paint
-    assert (poser.screen() == QColor(LIGHT.stick).getRgb()[:3]).all(axis=2).any()
-
-
-@pytest.mark.parametrize("ending", ["Esc", "Return", "right-click", "B", "Ctrl+Z"])
-def test_a_chain_can_be_ended(user, ending):
+def test_clicks_make_connected_bones_and_the_shape_follows(user):
     user.press("T")
-    user.click((100, 100), (200, 100), (300, 200))
-    user.click((500, 500), button=RIGHT) if ending == "right-click" else user.press(ending)
-    before = figure(user)
-    user.press("T")
-    user.click((400, 400))
-    assert figure(user) == before
-    assert not user.editor.layer.has_paint
+    for chain in SPINE, *LEGS:
+        user.click(*chain, chain[-1])
+    assert (len(figure(user).joints), len(figure(user).bones)) == (6, 5)
+    assert not user.canvas.hand.clicks
+    assert all(covers(user, joint) for joint in figure(user).joints)
+    assert not covers(user, (440, 480))
+    assert not user.editor.layer.paint
+    assert (user.screen() == QColor(LIGHT.stick).getRgb()[:3]).all(axis=2).any()
 
 
-def test_a_joint_drags_the_shape_live_and_undoes_in_one_step(user):
-    user.window.commands.poses.menu().actions()[1].trigger()
-    user.settle()
-    before, frame, shape = figure(user), user.editor.layer.frame, user.shape
-    hoof, lifted = before.joints[7], (110, 400)
-    user.drag(*user.on_canvas(hoof, (130, 450), lifted), release=False)
+def test_a_chain_can_be_ended(illustrator):
+    user = illustrator
+    for ending in "Esc", "Return", "right-click", "B", "Ctrl+Z":
+        user.press("T")
+        user.click((220, 220), (320, 220), (420, 240))
+        assert len(figure(user).bones) == 2
+        user.click((600, 400), button=RIGHT) if ending == "right-click" else user.press(ending)
+        before = figure(user)
+        user.press("T")
+        user.click((450, 260))
+        assert figure(user) == before
+        assert not user.editor.layer.paint
+        user.press("Esc", "Shift+Del")
+
+
+@pytest.mark.parametrize("reach", [DEFAULT_REACH, 1])
+def test_a_joint_drags_the_shape_live_and_undoes_in_one_step(user, reach):
+    take_pose(user, 1)
+    user.window.toolbox.set_reach(reach)
+    before = user.editor.layer
+    (x, y), lifted = before.figure.joints[7], (110, 400)
+    user.drag(*user.on_canvas((x, y), (130, 450), lifted), release=False)
+    user.wait_until(lambda: figure(user).joint_near(lifted, 1) == 7)
     user.wait_updates(8)
-    assert (covers(user, hoof), covers(user, lifted)) == (False, True)
+    assert on_show(user)[[int(y), 400], [int(x), 112]].tolist() == [False, True]
     user.press("Ctrl+Z")
-    assert (figure(user), user.editor.layer.frame) == (before, frame)
-    np.testing.assert_array_equal(user.shape, shape)
+    assert user.editor.layer is before
     user.press("Ctrl+Shift+Z")
     assert figure(user).joint_near(lifted, 1) == 7
+    assert (covers(user, (x, y)), covers(user, (112, 400))) == (False, True)
+    hind = np.indices(before.canvas)[1] > 600
+    is_kept = vertices(user.editor.layer, hind) == vertices(before, hind)
+    assert is_kept == (reach < 1)
+
+
+def test_sticks_rebuild_a_draft_but_change_any_other_shape_only_near_them(poser):
+    front, draft = np.indices(poser.editor.layer.canvas)[1] < 330, poser.editor.layer
+    poser.stroke((580, 270), (740, 330), (760, 420), keys=SHIFT)
+    assert vertices(poser.editor.layer, front) != vertices(draft, front)
+    poser.press("Ctrl+Z", "I")
+    poser.stroke((170, 130), (160, 40))
+    inked = poser.editor.layer
+    poser.press("T")
+    poser.stroke((580, 270), (740, 330), (760, 420), keys=SHIFT)
+    assert covers(poser, (755, 400))
+    assert vertices(poser.editor.layer, front) == vertices(inked, front)
+
+
+def test_a_deleted_bone_takes_its_limb_along_unless_the_reach_is_plain_paint(illustrator):
+    user, shape = illustrator, illustrator.editor.layer.shape
+    user.press("T")
+    for chain in [(230, 230), (450, 230)], [(230, 230), (175, 405)]:
+        user.click(*chain, chain[-1])
+    user.click((190, 357), button=RIGHT)
+    assert (covers(user, (176, 400)), covers(user, (277, 400))) == (False, True)
+    user.press("Ctrl+Z")
+    user.window.toolbox.set_reach(0)
+    user.click((190, 357), button=RIGHT)
+    user.editor.finish()
+    assert (len(figure(user).bones), user.editor.layer.shape) == (1, shape)
+
+
+def test_a_limb_that_was_posed_off_the_canvas_comes_back_whole(poser):
+    before = poser.editor.layer
+    poser.press("Y")
+    poser.stroke((400, 270), (600, 270))
+    poser.press("T")
+    poser.stroke((810, 520), (960, 440))
+    assert poser.editor.layer.corners[1, 0] > 960
+    poser.stroke(figure(poser).joints[-1], (810, 520))
+    np.testing.assert_allclose(poser.editor.layer.corners - (200, 0), before.corners, atol=6)
 
 
 def test_a_bone_stretches_only_with_alt_and_stops_at_the_edge_of_the_canvas(poser):
@@ -87,7 +146,7 @@ def test_a_freehand_line_becomes_a_few_bones_joined_to_the_figure(poser):
 
 
 def test_shift_draws_from_a_joint_and_control_moves_the_figure(poser):
-    poser.drag(*poser.on_canvas((580, 270), (700, 300)), keys=Qt.KeyboardModifier.ShiftModifier)
+    poser.drag(*poser.on_canvas((580, 270), (700, 300)), keys=SHIFT)
     before = figure(poser)
     assert len(before.bones_at(before.joint_near((580, 270), 1))) == 3
     poser.drag(*poser.on_canvas((400, 400), (300, 420)), keys=Qt.KeyboardModifier.ControlModifier)
@@ -102,9 +161,10 @@ def test_bones_and_joints_can_be_deleted(poser):
     poser.click((170, 130))
     poser.press("Backspace")
     assert len(figure(poser).bones) == 2
+    shape = poser.shape
     poser.press("Shift+Del")
     assert not figure(poser)
-    assert poser.editor.layer.frame == new_document().document.layer.frame
+    np.testing.assert_array_equal(poser.shape, shape)
     poser.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     assert len(figure(poser).bones) == 5
 
@@ -115,6 +175,8 @@ def test_facing_the_other_way_mirrors_the_figure_and_lasts(poser):
     assert np.ptp(figure(poser).points[:, 0] + before[:, 0]) < 1e-6
     x, y = figure(poser).joints[-1]
     poser.drag(*poser.on_canvas((x, y), (x + 30, y)))
+    poser.press("S")
+    poser.editor.finish()
     assert poser.editor.layer.frame.mirrored
 
 
@@ -123,28 +185,28 @@ def test_a_starting_pose_and_the_papers_mode_are_undoable(user):
     commands.poses.menu().actions()[1].trigger()
     assert commands.tools[user.window.toolbox.tool].text() == "Sticks"
     commands.clamp_only.trigger()
-    assert user.editor.drawing.conditioning().sticks is None
+    user.settle()
+    assert user.sampling.conditioning.sticks is None
     user.press("Ctrl+Z")
     assert not commands.clamp_only.isChecked()
-    assert user.editor.drawing.conditioning().sticks is not None
+    assert user.sampling.conditioning.sticks is not None
     user.press("Ctrl+Z")
     assert not figure(user)
 
 
 def test_sticks_are_saved_and_still_guide_the_shape(poser, tmp_path):
-    poser.settle()
     before = figure(poser)
     poser.window.files.save_to(tmp_path / "pose.shapebm")
     poser.window.files.new()
     poser.answering(poser.window.files.open, tmp_path / "pose.shapebm")
     poser.press("S")
-    poser.settle()
     assert figure(poser) == before
     assert all(covers(poser, joint) for joint in before.joints)
 
 
 def test_a_model_without_a_field_says_so_and_clamps(open_window, horses):
-    user = open_window(OpenedDocument(Document.blank(replace(horses, sticks=None), "horses")))
+    blank = Document.blank(replace(horses, sticks=None), "horses")
+    user = open_window(OpenedDocument(blank.updated(detail=False)))
     user.press("T")
     user.click((100, 100), (300, 400))
     user.settle()

@@ -8,8 +8,9 @@ from PySide6.QtTest import QTest
 from shapebm.live.cohesion import largest_piece
 from shapebm.storage.model_file import bundled_models
 from shapebm_app import library
-from shapebm_app.document.storage.files import OpenedDocument, load_document, new_document
+from shapebm_app.document.storage.files import OpenedDocument, new_document, open_document
 from tests.training.tiny_runs import tiny_run, train_run
+from tests.ui.artwork import longer_side, take_pose
 from tests.ui.driver import RIGHT, wait_for
 
 NEW_SUBJECTS = "figures", "mammals", "birds", "fish"
@@ -27,7 +28,7 @@ def choose(user, name):
         dialog.use.click()
 
     browse(user, pick)
-    user.settle()
+    user.editor.finish()
 
 
 def test_the_gallery_opens_on_the_current_subject_with_its_recipe_folded(user):
@@ -68,20 +69,31 @@ def test_an_empty_drawing_gives_way_without_a_question(user):
     assert user.editor.model.card.name == "figures"
 
 
+def test_another_subject_leaves_a_shape_that_was_worked_on(illustrator):
+    user = illustrator
+    user.stroke((370, 160), (370, 120))
+    before = user.editor.layer
+    choose(user, "people")
+    assert (user.editor.layer.shape, user.editor.layer.paint) == (before.shape, before.paint)
+    user.stroke((340, 280), (340, 320))
+    assert (user.editor.model.card.name, user.shape[320, 340]) == ("people", True)
+
+
 @pytest.mark.parametrize("name", ["people", "fish"])
-def test_another_model_keeps_its_proportions_around_the_same_paint(user, name):
-    user.drag(user.at(14, 15), user.at(15, 16))
-    paint = user.clamps.copy()
+def test_a_new_layer_of_another_subject_has_its_proportions(illustrator, name):
+    user, first = illustrator, illustrator.editor.layer
+    user.press("Ctrl+Shift+N", "Ctrl+D")
     choose(user, name)
     frame = user.editor.layer.frame
     assert frame.width / frame.height == pytest.approx(user.editor.model.card.aspect_ratio, 0.02)
-    np.testing.assert_array_equal(user.clamps, paint)
+    assert user.shape.any()
+    assert user.editor.document.layers[0] is first
 
 
 @pytest.mark.parametrize("name", bundled_models())
 def test_no_canvas_is_a_sliver_and_no_frame_is_stretched(name):
     layer = new_document(name).document.layer
-    assert min(layer.clamps.shape) > 0.65 * max(layer.clamps.shape)
+    assert min(layer.canvas) > 0.65 * max(layer.canvas)
     aspect_ratio = layer.frame.width / layer.frame.height
     assert aspect_ratio == pytest.approx(layer.model.card.aspect_ratio, 0.05)
 
@@ -89,32 +101,28 @@ def test_no_canvas_is_a_sliver_and_no_frame_is_stretched(name):
 @pytest.mark.parametrize("name", NEW_SUBJECTS)
 def test_brushes_alone_pull_and_push_every_subject(open_window, name):
     user = open_window(OpenedDocument(new_document(name).document.updated(detail=False)))
-    user.settle()
     rows, columns = np.nonzero(user.shape)
-    row = int(np.median(rows))
+    row, step = int(np.median(rows)), longer_side(user.shape) // 16
     right, left = columns[rows == row].max(), columns[rows == row].min()
-    outside = min(right + 3, user.shape.shape[1] - 2)
-    user.drag(user.at(row, right), user.at(row, outside))
-    user.drag(user.at(row - 1, left), user.at(row + 1, left), button=RIGHT)
-    user.settle()
+    outside = min(right + step, user.shape.shape[1] - 2)
+    user.stroke((right, row), (outside, row))
+    user.stroke((left, row - 10), (left, row + 10), button=RIGHT)
     body = largest_piece(user.shape)
     assert (body[row, outside], body[row, left]) == (True, False)
     assert body.sum() > 0.9 * user.shape.sum() > 0.4 * len(rows)
 
 
 def test_the_build_slider_comes_with_sticks_and_is_undone_and_saved(open_window, tmp_path):
-    user = open_window(new_document("figures"))
+    user = open_window(OpenedDocument(new_document("figures").document.updated(detail=False)))
     slider = user.window.choices.build
     assert not slider.isVisible()
-    user.window.commands.poses.menu().actions()[0].trigger()
-    user.settle()
+    take_pose(user, 0)
     usual = user.shape.sum()
-    assert slider.isVisible()
+    user.wait_until(slider.isVisible)
     QTest.keyClick(slider, Qt.Key.Key_End)
-    user.settle()
     assert user.shape.sum() > 1.1 * usual
     user.window.files.save_to(tmp_path / "heavy.shapebm")
-    assert load_document(tmp_path / "heavy.shapebm").layer.build == 1
+    assert open_document(tmp_path / "heavy.shapebm").document.layer.build == 1
     user.press("Ctrl+Z")
     assert (slider.value(), user.shape.sum()) == (0, usual)
     user.press("Ctrl+[")

@@ -34,15 +34,15 @@ def test_the_audits_find_markup_and_a_button_beyond_the_keyboard(user):
 
 def test_the_keyboard_paints_a_stroke_that_one_undo_takes_back(user):
     user.press("B", "Shift+Up")
-    assert not user.editor.layer.has_paint
+    assert not user.editor.layer.paint
     held = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
     for _ in range(12):
         QTest.keyPress(user.canvas, Qt.Key.Key_Right, held)
-    rows, columns = np.nonzero(user.clamps == ON)
-    assert np.ptp(columns) > 2 * np.ptp(rows)
     QTest.keyRelease(user.canvas, Qt.Key.Key_Control)
+    rows, columns = np.nonzero(user.paint == ON)
+    assert np.ptp(columns) > 2 * np.ptp(rows)
     user.press("Ctrl+Z")
-    assert not user.editor.layer.has_paint
+    assert not user.editor.layer.paint
 
 
 def test_the_layout_is_remembered(open_window):
