@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from PySide6.QtTest import QTest
 
-from shapebm.canvas.frame import ON
+from shapebm.canvas.frame import OFF, ON
+from shapebm.editing.request import WHOLE_SHAPE
 from shapebm.live import uncertainty
-from shapebm_app.ui.canvas import slow_pictures as uncertainty_view
+from shapebm_app.ui.canvas import uncertainty as uncertainty_view
 from shapebm_app.ui.services.settings import Settings
 from tests.figures import overlap
 from tests.ui.driver import LEFT, RIGHT
@@ -20,8 +21,8 @@ BACK = 17
 def ready(user):
     """Wait until the chosen device has taken over, or failed; returns the status."""
     user.catch_up()
-    user.wait_until(lambda: not user.editor.sampler.status.is_preparing)
-    return user.editor.sampler.status
+    user.wait_until(lambda: not user.sampling.link.status.is_preparing)
+    return user.sampling.link.status
 
 
 def device_actions(user):
@@ -32,7 +33,7 @@ def device_actions(user):
 
 
 def kill_the_driver(user):
-    user.editor.sampler._stream.backend.process._child.send_signal(signal.SIGSEGV)
+    user.sampling.link._stream.backend.process._child.send_signal(signal.SIGSEGV)
 
 
 @pytest.fixture
@@ -45,12 +46,12 @@ def on_gpu(open_window, gpu_adapter):
 
 @pytest.mark.wgpu
 def test_a_horse_is_painted_through_the_gpu_kernel(on_gpu, kernel, monkeypatch):
-    user, frames = on_gpu, []
-    monkeypatch.setattr(kernel, "run", None)  # so that no frame can come from the CPU
+    user, frames, run = on_gpu, [], kernel.run
     user.settle()
-    start = user.shape
-    back = start[:, BACK].argmax()
-    user.editor.update_arrived.connect(lambda: frames.append(user.editor.last_update))
+    user.window.toolbox.set_reach(WHOLE_SHAPE)
+    monkeypatch.setattr(kernel, "run", None)  # so that no frame can come from the CPU
+    start, back = user.shape, user.chain[:, BACK].argmax()
+    user.sampling.update_arrived.connect(lambda: frames.append(user.sampling.last_update))
 
     # Through the window system, so that the events find the canvas by themselves.
     window, viewport = user.window.windowHandle(), user.canvas.viewport()
@@ -58,39 +59,40 @@ def test_a_horse_is_painted_through_the_gpu_kernel(on_gpu, kernel, monkeypatch):
     QTest.mousePress(window, LEFT, pos=path[0])
     for place in path[1:]:
         QTest.mouseMove(window, place)
-    request = user.editor.newest_request
+    request = user.sampling.newest_request
     user.wait_updates(10)
-    assert user.colour_at(back - 2, BACK - 1) == user.window.toolbox.theme.on
+    streamed = [frame for frame in frames if frame.request >= request]
+    monkeypatch.setattr(kernel, "run", run)  # the final shape is drawn on the CPU
     QTest.mouseRelease(window, LEFT, pos=path[-1])
     user.settle()
 
-    streamed = [frame for frame in frames if frame.request >= request]
     assert len({frame.shapes.probabilities[0].tobytes() for frame in streamed}) >= 10
     for frame in streamed:
         assert frame.shapes.state.pixels[:, back - 2, BACK - 1 : BACK + 2].all()
         assert len(frame.shapes.probabilities) == 9
         assert frame.sweeps >= 10 or not frame.busy
-    assert user.shape[back - 2 : back + 2, BACK].all()
+    assert user.shape[user.paint == ON].mean() > 0.95
     assert overlap(user.shape, start) > 0.6
-    assert user.editor.sampler.status.backend == "wgpu kernel"
+    assert user.sampling.link.status.backend == "wgpu kernel"
 
 
 @pytest.mark.wgpu
 @pytest.mark.skipif(sys.platform != "linux", reason="is about Linux")
 def test_a_crashing_driver_leaves_a_notice_the_cpu_and_the_drawing(on_gpu):
     user = on_gpu
-    user.drag(user.at(2, 28))
+    user.drag(user.at(8, 20))
     user.catch_up()
     before = user.shape
     kill_the_driver(user)
     user.drag(user.at(14, 16), button=RIGHT)
     user.settle()
     assert "its driver crashed" in user.window.notices.label.text()
-    assert user.editor.sampler.status.device == "CPU"
-    assert (user.shape[2, 28], user.shape[14, 16]) == (True, False)
+    assert user.sampling.link.status.device == "CPU"
+    assert user.shape[user.paint == ON].mean() > 0.95
+    assert user.shape[user.paint == OFF].mean() < 0.05
     assert overlap(user.shape, before) > 0.6
     user.press("Ctrl+Z")
-    assert (user.clamps == ON).any()
+    assert (user.paint == ON).any()
 
 
 @pytest.mark.wgpu
@@ -132,7 +134,7 @@ def test_on_a_gpu_the_uncertainty_comes_from_chains_of_its_own(on_gpu, monkeypat
     assert uncertainty.ENSEMBLE_CHAINS >= 200
     for module in uncertainty, uncertainty_view:  # a software driver would take its time
         monkeypatch.setattr(module, "ENSEMBLE_CHAINS", 24)
-    user, source = on_gpu, on_gpu.canvas.uncertainty
+    user, source = on_gpu, on_gpu.canvas.picture.uncertainty
     user.press("P", "4")
     user.wait_until(lambda: source.mean is not None)
     assert "over 24 chains" in user.window.choices._meaning.text()
@@ -140,14 +142,20 @@ def test_on_a_gpu_the_uncertainty_comes_from_chains_of_its_own(on_gpu, monkeypat
     row, column = np.unravel_index(doubt.argmax(), doubt.shape)
     assert user.colour_at(row, column).startswith("#f")  # yellow
 
+    before = source.mean
     user.drag(user.at(row, column))
-    user.wait_until(lambda: uncertainty.label_entropy(source.mean)[row, column] < 0.01)
+    user.editor.finish()
+    user.catch_up()
+    user.wait_until(lambda: user.window.scheduler.is_idle)
+    held_on = ~user.sampling.conditioning.evidence.pixels.allowed[0, 0]
+    assert uncertainty.label_entropy(before)[held_on].max() > 0.5
+    assert uncertainty.label_entropy(source.mean)[held_on].max() < 0.01
     user.press("1")
     assert source.mean is None
 
 
 def test_on_the_cpu_the_uncertainty_comes_from_the_live_chains(user):
     user.press("4")
-    user.finish_tasks()
-    assert user.canvas.uncertainty.mean is None
+    user.finish_drawing()
+    assert user.canvas.picture.uncertainty.mean is None
     assert "over 9 chains" in user.window.choices._meaning.text()

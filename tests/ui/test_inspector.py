@@ -15,9 +15,9 @@ from shapebm_app.ui.inspector import subject
 from shapebm_app.ui.inspector.machine import TURNED_OFF, TURNED_ON
 from shapebm_app.ui.widgets.painting import weight_colours
 from tests import exact
-from tests.figures import brackets, sides_of
+from tests.figures import brackets, overlap, sides_of
 from tests.training.tiny_runs import tiny_run, train_run
-from tests.ui.driver import LEFT, NO_BUTTON, NO_KEYS, pause, rgb, send_mouse
+from tests.ui.driver import LEFT, NO_BUTTON, NO_KEYS, rgb, send_mouse
 
 NAMES = {"left": "=left", "right": "<b>right"}
 
@@ -84,7 +84,8 @@ def read_csv(path):
 
 def side_on_show(user):
     user.settle()
-    return "left" if user.shape[6, 0] and not user.shape[6, -1] else "right"
+    row = user.shape[len(user.shape) // 2]
+    return "left" if np.flatnonzero(row).mean() < len(row) / 2 else "right"
 
 
 def test_choosing_a_class_steers_the_shape_and_is_undone_and_saved(teacher, tmp_path):
@@ -152,7 +153,7 @@ def test_units_light_up_with_the_librarys_numbers_as_the_user_paints(user):
     before = pane.inspection.live
     user.drag(user.at(4, 14), user.at(4, 28))
     user.settle()
-    expected = shapebm.features(user.editor.model, [user.shape])[0]
+    expected = shapebm.features(user.editor.model, [user.chain])[0]
     user.wait_until(lambda: np.array_equal(pane.inspection.live, expected))
     assert np.abs(expected - before).max() > 0.5
     pick(pane.filters.measures, "By activation")
@@ -188,9 +189,9 @@ def test_forcing_a_unit_holds_it_in_every_chain_until_undone(user, unit, layer, 
     pane.inspection.choose_unit(unit)
     for on in True, False:
         pane.unit.force[on].click()
-        user.press("M")
+        user.editor.finish()
         user.wait_updates(2)
-        assert (getattr(user.editor.shapes.state, layer)[:, place] == on).all()
+        assert (getattr(user.sampling.chains.state, layer)[:, place] == on).all()
     pane.unit.tabs.setCurrentIndex(pane.unit.tabs.count() - 1)
     assert "pixels" in pane.unit.effect_size.text()
     assert user.window.constraints.forced.text() == "1 hidden unit is forced"
@@ -235,11 +236,11 @@ def test_a_click_on_the_map_loads_that_shape_of_the_open_data(teacher, tmp_path)
     assert {pane.map.legend.item(row).text() for row in (1, 2)} == set(NAMES.values())
     survey = pane.inspection.subject.survey
     QTest.mouseClick(pane.map.map, LEFT, NO_KEYS, QPointF(*pane.map.map.points()[0]).toPoint())
-    teacher.wait_updates(3)
-    np.testing.assert_array_equal(teacher.shape, survey.shapes[0])
+    teacher.settle()
+    np.testing.assert_array_equal(teacher.chain, survey.shapes[0])
     assert teacher.window.constraints.classes.currentText() == survey.class_names[survey.classes[0]]
     teacher.press("Ctrl+Z")
-    assert teacher.editor.layer.has_paint
+    assert teacher.editor.layer.paint
 
     (tmp_path / "empty").mkdir()
     teacher.answering(pane.open_folder, tmp_path / "empty")
@@ -323,8 +324,7 @@ def test_the_machine_steps_by_half_sweeps_and_explains_what_is_pointed_at(user):
     view.play.setChecked(False)
     user.drag(user.at(4, 14), user.at(4, 28))
     user.settle()
-    pause(250)
-    user.wait_until(lambda: view.chain.evidence is user.editor.conditioning.evidence)
+    user.wait_until(lambda: view.chain.evidence is user.sampling.conditioning.evidence)
     chain, start = view.chain, view.chain.half_sweeps
     view.noise.click()
     for drawn in [1], [0, 2]:
@@ -335,7 +335,8 @@ def test_the_machine_steps_by_half_sweeps_and_explains_what_is_pointed_at(user):
             assert changed.any() == (layer in drawn)
             lit = np.isin(panel.colours, [QColor(each).rgba() for each in (TURNED_ON, TURNED_OFF)])
             np.testing.assert_array_equal(lit, changed)
-    assert (start, chain.state.pixels[0, 4, 14:28].all()) == (0, True)
+    held_on = ~chain.evidence.pixels.allowed[0, 0]
+    assert (start, held_on.sum() > 10, chain.state.pixels[0, held_on].all()) == (0, True, True)
     assert view.counter.text().startswith("Sweep 1.0")
     assert view.trace.getData()[1].tolist() == list(chain.energies)
 
@@ -351,8 +352,11 @@ def test_the_machine_steps_by_half_sweeps_and_explains_what_is_pointed_at(user):
     for _ in range(6):
         view.step.click()
     assert ((chain.state.top == top).all(), (chain.state.pixels == pixels).all()) == (True, False)
+    watched = chain.pixel_probabilities()[0, 1] > 0.5
+    assert overlap(user.chain, watched) < 0.8
     view.adopt.click()
-    np.testing.assert_array_equal(user.editor.layer.shape.state.top, top)
+    user.settle()
+    assert overlap(user.chain, watched) > 0.85
 
 
 def test_the_drawing_is_named_live_and_a_click_completes_it_so(teacher):
@@ -363,8 +367,7 @@ def test_the_drawing_is_named_live_and_a_click_completes_it_so(teacher):
         teacher.press("Del")
         corners = (0, 11 - column), (0, column), (11, column), (11, 11 - column)
         teacher.drag(*(teacher.at(*each) for each in corners))
-        teacher.settle()
-        teacher.wait_until(lambda: view.guesser.is_done and bar.guesser.is_done)
+        teacher.finish_drawing()
         guess, best = view.guesser.guess, view.classes.topLevelItem(0)
         assert (guess.is_of_strokes, best.text(0)) == (True, NAMES[side])
         assert bar.guesses[0].text().startswith(NAMES[side])
@@ -380,15 +383,17 @@ def test_a_classs_units_are_forced_together_and_two_classes_blend(teacher, tmp_p
     pane.tabs.setCurrentWidget(pane.heat_map)
     pane.heat_map.force.menu().actions()[0].trigger()
     used = np.flatnonzero(model.pi[pane.inspection.class_row] > 0.5)
+    teacher.editor.finish()
     teacher.wait_updates(2)
     assert pane.inspection.forced == dict.fromkeys(used.tolist(), False)
-    assert not teacher.editor.shapes.state.hidden[:, used].any()
+    assert not teacher.sampling.chains.state.hidden[:, used].any()
     teacher.press("Ctrl+Z")
 
     pick(bar.classes, NAMES["left"])
     bar.blend.setValue(5)
+    teacher.settle()
     left, right = (model.given_class(NAMES[side]).pi[0] for side in ("left", "right"))
-    field = teacher.editor.conditioning.evidence.hidden.field[0, 1] + selection_field(
+    field = teacher.sampling.conditioning.evidence.hidden.field[0, 1] + selection_field(
         model.priors.mean_pi
     )
     np.testing.assert_allclose(field, selection_field(0.75 * left + 0.25 * right), atol=1e-4)

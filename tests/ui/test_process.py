@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from shapebm_app import home, system_libraries
-from shapebm_app.document.storage.files import load_document
+from shapebm_app.document.storage.files import open_document
 from shapebm_app.system_libraries import explain_failed_start
 
 ROOT = Path(__file__).parents[2]
@@ -18,22 +18,28 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="is about Linux"
 
 CLOSE_WHEN = """
 import sys
+from itertools import cycle
+import numpy as np
 from PySide6.QtCore import QTimer
+from shapebm.canvas.frame import FREE, OFF, ON
+from shapebm.editing.raster import Raster
 from shapebm_app.cli.main import main
-from shapebm_app.document import edits
-from shapebm_app.document.tools import CanvasPoint, Tool
+from shapebm_app.document.edits import drawing
 from shapebm_app.ui.shell.window import MainWindow
 assert not {{"torch", "numba", "wgpu"}} & set(sys.modules), "the window must not wait for these"
 assert not {{"shapebm.recognition", "shapebm.training", "sklearn", "qtawesome"}} & set(sys.modules)
 
 def show(window, show=MainWindow.show):
     assert "pydantic" not in sys.modules, "nor for the parsing of no arguments"
+    codes = cycle([ON, OFF])
     def tick():
-        editor = window.editor
-        stroke = Tool.ON_BRUSH, CanvasPoint(300, 100), CanvasPoint(400, 100), 40
-        editor.apply(edits.paint(editor.layer, *stroke))
+        editor, sampling = window.editor, window.sampling
+        if not (editor.is_editing and editor.layer.paint):
+            stroke = np.full(editor.layer.canvas, FREE, np.uint8)
+            stroke[80:120, 300:400] = next(codes)
+            editor.apply(drawing.paint, Raster.of(stroke, FREE), 0.3)
         if {moment}:
-            editor.drawing.history.mark_saved()
+            editor.history.mark_saved()
             window.close()
     timer = QTimer(window)
     timer.timeout.connect(tick)
@@ -74,9 +80,9 @@ def test_the_pixel_under_the_cursor_is_the_one_painted(scale):
     [
         ("True", True),
         ("'numba' in sys.modules", False),
-        ("'compiling' in editor.sampler.status.waiting_for", True),
-        ("(window.set_device('wgpu'), editor.sampler.status.waiting_for)[1]", False),
-        ("editor.last_update and not editor.sampler.status.is_preparing", False),
+        ("'compiling' in sampling.link.status.waiting_for", True),
+        ("(window.set_device('wgpu'), sampling.link.status.waiting_for)[1]", False),
+        ("sampling.last_update and not sampling.link.status.is_preparing", False),
     ],
     ids=[
         "at once",
@@ -105,7 +111,7 @@ def test_a_signal_to_end_leaves_an_autosave(name):
     process = start("-c", CLOSE_WHEN.format(moment=moment))
     assert (process.communicate(timeout=180) and process.returncode) == 0
     [autosave] = home.autosaves().glob("*.shapebm")
-    assert load_document(autosave).layer.has_paint
+    assert open_document(autosave).document.layer.paint
 
 
 @linux_only

@@ -117,5 +117,8 @@ def test_the_comparison_goes_on_after_a_failure(user, horses, tmp_path, monkeypa
     user.finish_tasks()
     assert (panel.result, "the chain broke" in user.window.notices.label.text()) == (None, True)
     user.drag(user.at(1, 24), user.at(1, 26))
-    user.wait_until(lambda: panel.result)
-    assert panel.result.shape[1, 25] == 1
+    user.settle()
+    user.wait_until(lambda: panel.result and not user.window.tasks.listed)
+    held_on = ~user.sampling.conditioning.evidence.pixels.allowed[0, 0]
+    assert held_on.any()
+    user.wait_until(lambda: panel.result.shape[held_on].all())

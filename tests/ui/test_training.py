@@ -55,8 +55,8 @@ def warnings(preview):
 
 @pytest.mark.slow
 def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path):
-    user.drag(user.at(10, 10), user.at(10, 20))
-    drawing = user.clamps.copy()
+    user.drag(user.at(5, 14), user.at(5, 20))
+    shape, drawing = user.shape, user.paint.copy()
     preview = previewed(user, masks)
     assert (
         preview.counts.text()
@@ -98,8 +98,9 @@ def test_from_a_dropped_folder_to_painting_with_the_model(user, masks, tmp_path)
     panel.use.click()
     user.finish_tasks()
     user.catch_up()
-    assert (user.editor.model.card.name, user.shape.shape) == ("_b_shapes", (12, 12))
-    np.testing.assert_array_equal(user.clamps, drawing)
+    assert (user.editor.model.card.name, user.chain.shape) == ("_b_shapes", (12, 12))
+    np.testing.assert_array_equal(user.paint, drawing)
+    np.testing.assert_array_equal(user.shape, shape)
     user.answering(panel.export.click, tmp_path / "curves.csv")
     with (tmp_path / "curves.csv").open() as file:
         errors = [100 * float(row["completion_error"]) for row in csv.DictReader(file)]

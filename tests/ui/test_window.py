@@ -3,14 +3,16 @@ from itertools import cycle
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QEvent
 from PySide6.QtGui import QAction, QColor
 from PySide6.QtTest import QTest
 
+from shapebm.canvas.frame import ON
 from shapebm_app.ui.services.settings import Settings, settings_path
 from shapebm_app.ui.services.theme import DARK, LIGHT
 from shapebm_app.ui.services.toolbox import CanvasView
 from tests.figures import overlap
-from tests.ui.driver import LEFT, RIGHT, pause, rgb
+from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, pause, rgb, send_mouse
 
 BOTH_CLOCKS = pytest.mark.parametrize("whose", ["user", "live_user"])
 
@@ -20,14 +22,14 @@ def test_the_seed_decides_what_a_window_on_a_manual_clock_shows(open_window):
         user = open_window()
         user.settle()
         user.drag(user.at(4, 14), user.at(4, 20))
-        user.wait_updates(5)
+        user.settle()
         pause(dawdle)
         user.press("S", "T")
         user.click((200, 200), (500, 300))
-        user.wait_updates(60)
-        return user.editor.shapes.probabilities
+        user.settle()
+        return user.shape, user.sampling.chains.probabilities
 
-    np.testing.assert_array_equal(shown(dawdle=0), shown(dawdle=200))
+    np.testing.assert_equal(shown(dawdle=0), shown(dawdle=200))
 
 
 def test_it_opens_on_a_large_horse_with_eight_different_alternatives(user):
@@ -35,13 +37,14 @@ def test_it_opens_on_a_large_horse_with_eight_different_alternatives(user):
     height, width = np.ptp(ink, axis=0)
     assert height > 0.65 * user.canvas.height()
     assert width / height == pytest.approx(user.editor.model.card.aspect_ratio, rel=0.15)
+    user.alternatives()
     thumbnails = user.window.alternatives.thumbnails
     assert len({rgb(thumbnail.grab().toImage()).tobytes() for thumbnail in thumbnails}) == 8
 
 
 def test_undo_and_redo_restore_the_paint_and_the_shape_on_show(user):
     def on_show():
-        return user.clamps.copy(), user.editor.shapes.probabilities[0]
+        return user.paint, user.shape, user.chain
 
     steps = [on_show()]
     for row, button in (4, LEFT), (12, RIGHT):
@@ -51,31 +54,30 @@ def test_undo_and_redo_restore_the_paint_and_the_shape_on_show(user):
     for keys, step in ("Ctrl+Z", 1), ("Ctrl+Z", 0), ("Ctrl+Shift+Z", 1), ("Ctrl+Shift+Z", 2):
         user.press(keys)
         for _ in "at once", "and while frames stream":
-            np.testing.assert_array_equal(on_show()[0], steps[step][0])
-            np.testing.assert_allclose(on_show()[1], steps[step][1], atol=1e-5)
+            np.testing.assert_equal(on_show(), steps[step])
             user.wait_updates(5)
     assert not user.window.commands.redo.isEnabled()
 
 
 def test_undo_in_the_middle_of_a_burst_drops_the_updates_on_their_way(live_user):
     user = live_user
-    before, shown = user.shape, []
-    user.drag(user.at(2, 5), user.at(2, 28))
+    before, shown, path = user.chain, [], [user.at(2, 5), user.at(2, 28)]
+    user.drag(*path, release=False)
     user.wait_updates(3)
+    assert (user.chain != before).any()
+    send_mouse(user.canvas.viewport(), QEvent.Type.MouseButtonRelease, path[-1], LEFT, NO_BUTTON)
     user.editor.undo()
-    user.editor.update_arrived.connect(lambda: shown.append(user.shape))
+    user.sampling.update_arrived.connect(lambda: shown.append(user.chain))
     user.settle()
     assert {(shape == before).all() for shape in shown} == {True}
 
 
 def test_clicking_an_alternative_adopts_it(user):
-    before, thumbnail = user.shape, user.window.alternatives.thumbnails[5]
-    offered = thumbnail.shape.probabilities[0, 1] > 0.5
+    before, offered = user.shape, user.alternatives()[5].labels != 0
+    thumbnail = user.window.alternatives.thumbnails[5]
     QTest.mouseClick(thumbnail, LEFT)
-    user.settle()
-    user.wait_updates(8)
     np.testing.assert_array_equal(user.shape, offered)
-    assert overlap(thumbnail.shape.probabilities[0, 1] > 0.5, offered) < 0.95
+    assert overlap(thumbnail.layer.labels != 0, offered) < 0.95
     user.press("Ctrl+Z")
     np.testing.assert_array_equal(user.shape, before)
 
@@ -84,62 +86,66 @@ def test_clicking_an_alternative_adopts_it(user):
 def test_shuffle_gives_another_shape_under_the_same_paint(user, keys):
     user.drag(user.at(12, 15))
     user.settle()
-    before, clamps = user.shape, user.clamps.copy()
+    before, paint = user.shape, user.paint.copy()
     user.press(*keys)
-    user.settle()
     assert overlap(user.shape, before) < 0.9
-    np.testing.assert_array_equal(user.clamps, clamps)
+    np.testing.assert_array_equal(user.paint, paint)
 
 
 @BOTH_CLOCKS
 def test_pause_stops_the_stream_and_a_step_advances_it(request, whose):
     user = request.getfixturevalue(whose)
     user.press("P")
-    user.drag(user.at(1, 30))
+    user.drag(user.at(8, 20))
+    shape = user.shape
     user.catch_up()
-    update = user.editor.last_update
+    update = user.sampling.last_update
     user.let_pass(0.3)
-    assert user.editor.last_update is update
-    assert user.shape[1, 30]
+    assert user.sampling.last_update is update
+    assert shape[user.paint == ON].mean() > 0.95
     user.press(".")
     user.catch_up()
-    assert user.editor.last_update.serial == update.serial + 1
-    assert (user.editor.last_update.shapes.state.hidden != update.shapes.state.hidden).any()
+    assert user.sampling.last_update.serial == update.serial + 1
+    assert (user.sampling.last_update.shapes.state.hidden != update.shapes.state.hidden).any()
+    assert user.window.toolbox.view is CanvasView.PROBABILITY
     user.press("P")
     user.wait_updates(3)
+    np.testing.assert_array_equal(user.shape, shape)
 
 
 @BOTH_CLOCKS
 def test_a_hidden_window_does_not_sample(request, whose):
     user = request.getfixturevalue(whose)
-    user.editor.sampler.set_may_rest(False)  # or resting chains would pass this too
+    user.sampling.link.set_may_rest(False)  # or resting chains would pass this too
     user.window.hide()
-    user.editor.hold()
+    user.sampling.step()
     user.catch_up()
-    sweeps = user.editor.sampler.chain_sweeps
+    sweeps = user.sampling.link.chain_sweeps
     user.let_pass(0.3)
-    assert user.editor.sampler.chain_sweeps == sweeps
+    assert user.sampling.link.chain_sweeps == sweeps
     user.window.show()
     user.wait_updates(2)
 
 
 def test_each_view_shows_what_it_is_named_for(user):
+    held = user.chain
     user.press(".")
     user.catch_up()
-    shapes, pictures = user.editor.shapes, {}
-    width, height = map(int, user.editor.layer.cell)
+    shapes, frame, pictures = user.sampling.chains, user.sampling.shape.frame, {}
+    centres = (np.arange(32) + 0.5) / 32
+    rows, columns = frame.top + frame.height * centres, frame.left + frame.width * centres
+    places = np.ix_(rows.astype(int), columns[:: -1 if frame.mirrored else 1].astype(int))
     for key, view in enumerate(CanvasView, start=1):
         user.press(str(key))
         assert user.window.controls.view.currentText() == view.title
-        red = rgb(user.canvas.picture().image())[height // 2 :: height, width // 2 :: width, 0]
-        red = red[4:-4, 4:-4]  # without the room around the frame
+        red = rgb(user.canvas.picture.image())[..., 0][places]
         pictures[view] = (255 - red) / (255 - QColor(LIGHT.ink).red())
 
     probability, mean = shapes.probabilities[0, 1], shapes.probabilities[:, 1].mean(axis=0)
     np.testing.assert_array_equal(pictures[CanvasView.RAW], shapes.state.pixels[0])
     np.testing.assert_array_equal(pictures[CanvasView.GRID], probability > 0.5)
     np.testing.assert_allclose(pictures[CanvasView.PROBABILITY], probability, atol=0.01)
-    assert overlap(pictures[CanvasView.SHAPE] > 0.5, probability > 0.5) > 0.93
+    assert overlap(pictures[CanvasView.SHAPE] > 0.5, held) > 0.93
     assert (
         np.corrcoef(pictures[CanvasView.UNCERTAINTY].ravel(), (mean * (1 - mean)).ravel())[0, 1]
         < -0.9
@@ -154,7 +160,7 @@ def test_a_higher_temperature_loosens_the_chains(user):
     ):
         user.window.controls.temperature.setValue(ticks)
         user.settle()
-        probabilities = user.editor.shapes.probabilities
+        probabilities = user.sampling.chains.probabilities[1:]  # the first is held
         doubt.append(probabilities.min(axis=1).mean())
     assert doubt[1] > 2 * doubt[0]
 
@@ -163,7 +169,8 @@ def test_the_status_bar_names_the_back_end_and_counts(live_user):
     user, status = live_user, live_user.window.status
 
     def counts_while_painting():
-        user.drag(user.at(10, 10), user.at(10, 20), button=next(buttons))
+        user.drag(user.at(10, 10), user.at(10, 20), button=next(buttons), release=False)
+        user.wait_updates(3)
         return not status.frame_rate.text().startswith("0")
 
     buttons = cycle([LEFT, RIGHT])

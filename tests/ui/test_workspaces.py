@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -6,9 +8,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDockWidget, QToolBar, QToolButton
 
 from shapebm.training.runs.checkpoint import CurvePoint
-from shapebm_app.document.tools import Tool
 from shapebm_app.ui.services.theme import LIGHT
-from shapebm_app.ui.services.toolbox import Workspace
+from shapebm_app.ui.services.toolbox import Tool, Workspace
 from shapebm_app.ui.training.curves import CurvePlots, RunCurve
 from tests.figures import blobs
 from tests.ui.driver import pause
@@ -22,22 +23,24 @@ def on_show(window):
     return {each.text() for each in buttons} | {dock.windowTitle() for dock in docks}
 
 
-def test_each_workspace_shows_its_own_tools_and_fits_a_small_screen(open_window):
-    user = open_window(size=(1366, 730))
+def test_each_workspace_shows_all_its_own_tools_on_a_small_screen(user):
     own = {
         "1": {"Ink", "Export"},
         "2": {"Folder of Photos"},
         "3": {"Training", "Again"},
         "4": {"Inspector", "Step"},
     }
-    for key in "234321":
+    for size, key in product([(860, 690), (1100, 690), (1366, 690)], "234321"):
+        user.window.resize(*size)
         user.press(f"Ctrl+{key}")
         pause(20)
         shown = on_show(user.window)
         assert shown & set.union(*own.values()) == own[key]
         assert {each.title for each in Workspace} <= shown
-        assert (user.window.width(), user.window.height()) == (1366, 730)
-        assert not user.window.controls.findChild(QToolButton, "qt_toolbar_ext_button").isVisible()
+        assert user.window.size().toTuple() == size
+        assert user.window.controls.reach.isVisible()
+        overflows = user.window.findChildren(QToolButton, "qt_toolbar_ext_button")
+        assert not any(button.isVisible() for button in overflows)
     user.press("Ctrl+4")
     user.window.inspecting.dock.side_by_side.click()
     pause(20)

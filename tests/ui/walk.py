@@ -9,6 +9,7 @@ import argparse
 import collections
 import contextlib
 import gc
+import json
 import logging
 import os
 import random
@@ -16,6 +17,7 @@ import sys
 import tempfile
 import threading
 import time
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,12 +41,10 @@ import shapebm
 from shapebm.parts import named_parts
 from shapebm.storage.model_file import bundled_models
 from shapebm_app.document.storage.files import new_document
-from shapebm_app.document.tools import Tool
-from shapebm_app.ui.services.toolbox import Workspace
+from shapebm_app.ui.services.toolbox import Tool, Workspace
 from shapebm_app.ui.shell.command_search import CommandSearch
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
-from tests.document.test_objects import write_file
 from tests.figures import blobs
 from tests.repair.making import horse
 from tests.segmentation.photos import photo_of
@@ -55,8 +55,10 @@ _TINY = {"updates": 60, "filters": 8, "sticks": False}
 _NOT_AT_RANDOM = (
     "&Quit",
     "Try &Synthetic Figures\u2026",  # it writes a thousand files
-    "&Use SAM 2.1",  # it may download a model
 )
+_SAM = "SAM"  # in the text of every command and button that may download a model
+_SVG = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 80">
+<path d="M10 70 C10 10 50 0 60 30 L90 20 L80 70 Z"/><circle cx="15" cy="12" r="6"/></svg>"""
 _MAX_RUNS = 4
 
 
@@ -66,10 +68,16 @@ class Walk:
         self._folder, self._random = folder, random.Random(seed)
         self._answers = random.Random(seed)  # apart, as the number of dialogs depends on timing
         self._masks, self._models = _write_masks(folder), [*bundled_models(), *_rename(folder)]
+        self._shapes = weakref.WeakKeyDictionary()  # by history, and then by its revision
         self._answerer = QTimer(interval=15)
         self._answerer.timeout.connect(self._answer)
         self._steps = {
             self.paint: 25,
+            self.use_a_tool: 20,
+            self.set_reach: 5,
+            self.select: 6,
+            self.copy_and_join: 2,
+            self.import_artwork: 3,
             self.undo: 6,
             self.command: 30,
             self.poke_a_panel: 20,
@@ -100,13 +108,46 @@ class Walk:
                 self._answerer.stop()
 
     def paint(self):
-        size, uniform = self.window.canvas.viewport().size(), self._random.uniform
-        places = [
-            QPointF(uniform(-0.1, 1.1) * size.width(), uniform(-0.1, 1.1) * size.height())
-            for _ in range(self._random.randint(1, 5))
-        ]
-        button, is_left_down = self._random.choice([LEFT, LEFT, RIGHT]), uniform(0, 1) < 0.1
-        Driver(self.window).drag(*places, button=button, release=not is_left_down)
+        """A drag with the present tool, which now and then lasts into the next step."""
+        choice, is_left_down = self._random.choice, self._random.random() < 0.1
+        Driver(self.window).drag(
+            *self._places(self._random.randint(1, 5)),
+            button=choice([LEFT, LEFT, RIGHT]),
+            release=not is_left_down,
+            keys=choice([NO_KEYS, NO_KEYS, NO_KEYS, Qt.KeyboardModifier.ShiftModifier]),
+        )
+
+    def use_a_tool(self):
+        tools = [action for action in self.window.commands.tools.values() if action.isVisible()]
+        self._random.choice(tools).trigger()
+        for _ in range(self._random.randint(1, 4)):
+            self.paint()
+        keys = Qt.Key.Key_Return, Qt.Key.Key_Escape, Qt.Key.Key_Backspace
+        QTest.keyClick(self.window.canvas, self._random.choice(keys))
+
+    def set_reach(self):
+        slider = self.window.controls.reach
+        slider.setValue(self._random.choice([0, 1, 6, 12, slider.maximum()]))
+
+    def select(self):
+        """Lasso something, and give a command that acts on the selection."""
+        commands = self.window.commands
+        commands.tools[Tool.LASSO].trigger()
+        Driver(self.window).drag(*self._places(4))
+        on_selection = commands.fill, commands.cut, commands.shuffle, commands.new_details
+        self._random.choice([*on_selection, commands.clear]).trigger()
+
+    def copy_and_join(self):
+        self.window.commands.tools[Tool.LASSO].trigger()
+        Driver(self.window).drag(*self._places(4))
+        self.window.clipboard.copy()
+        self.window.clipboard.paste()
+        self.paint()
+        self.window.commands.join.trigger()
+
+    def import_artwork(self):
+        path = self._folder / self._random.choice(["art.svg", "art.png"])
+        self._random.choice([self.window.files.open, self.window.files.add_artwork])(path)
 
     def undo(self):
         for _ in range(self._random.randint(1, 4)):
@@ -117,7 +158,8 @@ class Walk:
             action
             for menu in self.window.menuBar().findChildren(QMenu)
             for action in menu.actions()
-            if action.isVisible() and not action.menu() and action.text() not in _NOT_AT_RANDOM
+            if action.isVisible() and not action.menu()
+            if action.text() not in _NOT_AT_RANDOM and _SAM not in action.text()
         ]
         self._random.choice(actions).trigger()
 
@@ -130,7 +172,8 @@ class Walk:
             widget.setCurrentIndex(row := self._random.randrange(widget.count()))
             widget.activated.emit(row)
         elif isinstance(widget, QAbstractButton):
-            widget.click()
+            if _SAM not in widget.text():
+                widget.click()
         elif self._random.random() < 0.3:
             QTest.keyClick(widget, self._random.choice([Qt.Key.Key_Right, Qt.Key.Key_Down]))
         else:
@@ -196,12 +239,36 @@ class Walk:
         self._open_window()
 
     def _take(self, step):
-        step()
+        try:
+            step()
+        except Exception:  # noted like those of slots, so that the walk goes on
+            sys.excepthook(*sys.exc_info())
         self.taken[step.__name__] += 1
         pause(self._random.choice([0, 0, 10, 40, 120]))
         wait_for(lambda: not QApplication.activeModalWidget())
+        self._check_shapes()
         if step == self.open or self.taken.total() % 10 == 0:
             self.problems += audits.read_as_markup() + audits.beyond_the_keyboard(self.window)
+
+    def _check_shapes(self):
+        """Once an undo step is complete, the shapes are the same whenever it is the present one."""
+        editor = self.window.editor
+        if editor.is_editing:
+            return
+        shapes = {layer.identity: layer.coverage for layer in editor.document.layers}
+        revisions = self._shapes.setdefault(editor.history, {})
+        if revisions.setdefault(revision := editor.history._revision, shapes) != shapes:
+            revisions[revision] = shapes
+            last = editor.history.undo_name
+            self.problems.append(f"a shape changed with no undo step, after the step {last}")
+
+    def _places(self, count):
+        """Places in the view, a few of them beyond its edges."""
+        size, uniform = self.window.canvas.viewport().size(), self._random.uniform
+        return [
+            QPointF(uniform(-0.1, 1.1) * size.width(), uniform(-0.1, 1.1) * size.height())
+            for _ in range(count)
+        ]
 
     def _files(self):
         made = sorted(path for path in self._folder.iterdir() if path.is_file())
@@ -214,6 +281,9 @@ class Walk:
             popup.close()
         elif dialog is None:
             return
+        elif isinstance(dialog, QMessageBox) and "download" in dialog.text().lower():
+            self.problems.append(f"a download was offered: {dialog.text()}")
+            dialog.button(QMessageBox.StandardButton.No).click()
         elif self._answers.random() < 0.15:
             dialog.reject()
         elif isinstance(dialog, QMessageBox):
@@ -240,6 +310,7 @@ class Walk:
     def _open_window(self):
         self.window = MainWindow(new_document(), "cpu", seed=self._random.getrandbits(32))
         self.window.show()
+        self.window.editor.history_changed.connect(self._check_shapes)
         QTest.qWaitForWindowExposed(self.window)
 
     def _close_window(self):
@@ -260,12 +331,15 @@ def _write_masks(folder):
     (folder / "photos").mkdir()
     for each in folder / "photos" / f"{name}.jpg", folder / "photos" / "b.png", folder / "a.jpg":
         Image.fromarray(photo_of(horse())).save(each)
-    objects = write_file(folder, "labelme")
-    objects.write_text(
-        objects.read_text()
-        .replace('"1"', f'"{name}"')
-        .replace('"imageHeight": 40', '"imageHeight": 45')
-    )
+    Image.fromarray(255 - 255 * horse()).save(folder / "art.png")
+    (folder / "art.svg").write_text(_SVG)
+    square = np.array([(0, 0), (90, 0), (90, 90), (0, 90)])
+    shapes = [
+        {"label": label, "shape_type": "polygon", "points": (square + corner).tolist()}
+        for label, corner in [(name, 40), ("box", 100)]
+    ]
+    objects = {"imagePath": "a.jpg", "imageHeight": 240, "imageWidth": 320, "shapes": shapes}
+    (folder / "a.json").write_text(json.dumps(objects))
     return path.parents[1]
 
 

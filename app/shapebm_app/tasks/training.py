@@ -130,8 +130,10 @@ class TrainingJob:
     def _closing_notice(self, failure: str | None) -> str | None:
         if failure:
             self.state, self.problem = JobState.FAILED, failure
-            kept = f" Its checkpoint at update {self.updates_done:,} is safe." * bool(self.progress)
-            return f"Training {self.run.name} failed: {self.problem}.{kept}"
+            kept = f" Its checkpoint at update {self.updates_done:,} is safe."
+            return (
+                f"Training {self.run.name} failed: {self.problem}.{kept if self.progress else ''}"
+            )
         if self.state is not JobState.FINISHED:
             return None
         if isinstance(self.run, PhotoRun):

@@ -54,7 +54,9 @@ class InspectorDock(QDockWidget):
 
     def _fit_panes(self) -> None:
         self._is_sized = True
-        width = _TWO_PANES_WIDTH if self.side_by_side.isChecked() else _PANE_WIDTH
+        width = min(_PANE_WIDTH, self._services.dialogs.owner.width() // 2)
+        if self.side_by_side.isChecked():
+            width = _TWO_PANES_WIDTH
         if self.isFloating():
             self.resize(width, self.height())
         else:

@@ -28,7 +28,7 @@ class LoadRequest:
 
 
 class InspectorLoader(QObject):
-    """Loads what is wanted. One task runs at a time, and the next takes up the newest wish."""
+    """Loads what is wanted. One task runs at a time, and the next takes the newest request."""
 
     changed = Signal()
 
@@ -67,6 +67,8 @@ class InspectorLoader(QObject):
 
     def _want(self, wanted: LoadRequest) -> None:
         self.wanted = wanted
+        if not self._is_awake:  # which may last, and must keep no replaced model alive
+            self._show_nothing()
         self._go_on()
 
     def _go_on(self) -> None:
@@ -81,7 +83,7 @@ class InspectorLoader(QObject):
 
     def _start(self, title: str, work: Callable[[], Any], take: Callable[[Any], None]) -> None:
         self._tasks.start(
-            Task(title, work, take, on_failure=self._fail, on_end=self._go_on, key=self)
+            Task(title, work, take, on_failure=self._show_nothing, on_end=self._go_on, key=self)
         )
 
     def _show(
@@ -131,7 +133,7 @@ class InspectorLoader(QObject):
         self._shapes = origin, shapes
         self.reload()
 
-    def _fail(self, problem: str) -> None:
+    def _show_nothing(self, problem: str = "") -> None:
         self.history, self.data_title, self.problem = None, "", problem
         self._inspection.set_subject(None)
 

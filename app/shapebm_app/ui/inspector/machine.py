@@ -58,7 +58,7 @@ class MachineView(InspectorView):
         self.play = tool_button("Play", "Sample slowly", checkable=True, flat=False)
         self.step = tool_button("Half-Sweep", "Draw h\u00b9, or else the other layers", flat=False)
         self.noise = tool_button("Noise", "Start again from random pixels", flat=False)
-        self.adopt = tool_button("To Canvas", "Show this chain's shape on the canvas", flat=False)
+        self.adopt = tool_button("To Canvas", "Make this chain's shape the layer's", flat=False)
         self.speed, self.counter = (
             slider("Speed", 0, len(_PAUSES_MS) - 1),
             ElidedLabel(Qt.AlignmentFlag.AlignLeft),
@@ -70,7 +70,7 @@ class MachineView(InspectorView):
         self.plot, self.trace = Plot("Energy"), pg.PlotCurveItem()
         self._body, self._cells = QWidget(), [unit_layout(0)] * 3
         self._pointed: tuple[MachineLayer, int] | None = None
-        self._asked: object = None  # the editor's request that the chain last followed
+        self._followed: int | None = None  # the number of the last request that it followed
         self._sticks: StickPredictor | None = None
         self._timer = QTimer(self)
         self._lay_out()
@@ -93,13 +93,11 @@ class MachineView(InspectorView):
     def refresh(self) -> None:
         model = self.subject.model if self.subject else None
         if model is None or model.kind == FACTOR_ANALYSIS:
-            self.chain = None
+            self.chain = self._sticks = None
         elif not (self.chain and self.chain.model is model):
-            geometry, self._pointed, self._asked = model.geometry, None, None
-            self.chain, self._sticks = (
-                WatchedChain(model, np.random.default_rng(0)),
-                StickPredictor(model),
-            )
+            geometry, self._pointed, self._followed = model.geometry, None, None
+            self.chain = WatchedChain(model, np.random.default_rng(0))
+            self._sticks = StickPredictor(model)
             hidden = unit_layout(geometry.hidden_units, geometry.patch_rows, geometry.patch_columns)
             third = hidden if model.priors else unit_layout(geometry.top_units)
             self._cells = [np.arange(geometry.area).reshape(geometry.size), hidden, third]
@@ -132,17 +130,16 @@ class MachineView(InspectorView):
         """Take the drawing's evidence, and while the canvas answers an edit its state too."""
         chain, editor = self.chain, self.inspection.editor
         sampling = editor.sampling
-        shown = sampling.chains and sampling.chains.select(MAIN)
-        asked = sampling.conditioning, sampling.newest_request
-        if not (chain and shown and self._sticks and self.isVisible()) or asked == self._asked:
+        if not (chain and sampling.chains and self._sticks and self.isVisible()):
             return
-        is_first, self._asked = self._asked is None, (editor.is_streaming or asked)
+        if self._followed == sampling.newest_request and not editor.is_streaming:
+            return
+        is_first, self._followed = self._followed is None, sampling.newest_request
+        shown = sampling.chains.select(MAIN)
         chain.evidence, chain.temperature = Evidence(), editor.layer.temperature
         if self.inspection.is_of_the_editor and shown.fits(chain.model.geometry):
-            evidence, logits = (
-                sampling.conditioning.evidence,
-                self._sticks.logits(sampling.conditioning),
-            )
+            evidence = sampling.conditioning.evidence
+            logits = self._sticks.logits(sampling.conditioning)
             chain.evidence = evidence if logits is None else with_stick_field(evidence, logits[:1])
             state = shown.state
         else:
@@ -172,9 +169,13 @@ class MachineView(InspectorView):
             self._show()
 
     def _to_canvas(self) -> None:
-        if chain := self.chain:
-            self.inspection.editor.apply(
-                drawing.show_chain, ChainSnapshot(chain.pixel_probabilities(), chain.state)
+        editor = self.inspection.editor
+        editor.finish()
+        if (chain := self.chain) and (shown := editor.sampling.shape):
+            snapshot = ChainSnapshot(chain.pixel_probabilities(), chain.state)
+            # The chain's grid may face the other way from that of the layer's last edit.
+            editor.apply(
+                lambda document: drawing.show_chain(document.updated(frame=shown.frame), snapshot)
             )
 
     def _hold(self) -> None:
@@ -189,8 +190,7 @@ class MachineView(InspectorView):
 
     def _choose(self, layer: MachineLayer, unit: int) -> None:
         if self.chain and layer is not MachineLayer.PIXELS:
-            is_top = self._meant(layer) is MachineLayer.TOP
-            self.inspection.choose_unit(unit + is_top * self.chain.model.geometry.hidden_units)
+            self.inspection.choose_unit(_overall_number(self.chain, self._meant(layer), unit))
 
     def _meant(self, layer: MachineLayer) -> MachineLayer:
         """In a BBP-RBM, the third panel shows the switches of h1."""
@@ -260,7 +260,8 @@ class MachineView(InspectorView):
             )
         elif self._pointed:
             layer, number = self._pointed
-            shown = np.array([unit := number + (layer is MachineLayer.TOP) * geometry.hidden_units])
+            unit = _overall_number(chain, layer, number)
+            shown = np.array([unit])
             picture = units.picture_on_grid(unit).ravel()
             colours[0] = _tinted(picture, units.locate(unit)[0].reach, _faded(colours[0]))
             marks[0], marks[layer] = np.flatnonzero(~np.isnan(picture)), np.array([number])
@@ -298,7 +299,8 @@ class MachineView(InspectorView):
         for widget in self.titles[2], self.panels[2]:
             widget.setVisible(is_bbp or geometry.top_units > 0)
         self.holds[2].setVisible(geometry.top_units > 0)
-        for column, stretch in enumerate((5, 5, 5 if is_bbp else 2 * (geometry.top_units > 0))):
+        top_stretch = 2 if geometry.top_units else 0
+        for column, stretch in enumerate((5, 5, 5 if is_bbp else top_stretch)):
             self._grid.setColumnStretch(column, stretch)
 
     def _lay_out(self) -> None:
@@ -308,6 +310,7 @@ class MachineView(InspectorView):
         self.speed.setToolTip("The speed of playing")
         self.plot.addItem(self.trace)
         self.plot.setLabels(left="Energy")
+        self.plot.setLimits(xMin=0)
         self.plot.setMinimumHeight(50)
         self.reading.setFixedHeight(3 * self.fontMetrics().height())
         self._grid = QGridLayout()
@@ -328,6 +331,11 @@ class MachineView(InspectorView):
         rows = controls, hbox((self.counter, 1), *key, spacing=4), (self._grid, 5), (self.plot, 2)
         self._body.setLayout(vbox(*rows, margins=(0, 0, 0, 0), spacing=4))
         self.set_rows((self._body, 7), self.reading, (self.filters, 1))
+
+
+def _overall_number(chain: WatchedChain, layer: MachineLayer, unit: int) -> int:
+    """The inspector numbers the units of the top layer after those of the first."""
+    return unit + chain.model.geometry.hidden_units if layer is MachineLayer.TOP else unit
 
 
 def _state_colours(states: Labels, flipped: Flags, inks: list[str], off: str) -> NDArray[np.uint32]:

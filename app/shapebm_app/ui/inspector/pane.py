@@ -61,7 +61,8 @@ class SourceBox(QComboBox):
     def show_source(self, source: str | ShapeRun | None) -> None:
         runs = [job.run for job in reversed(self._queue.jobs) if isinstance(job.run, ShapeRun)]
         self._sources = [None, *runs, *bundled_models(), *map(str, library.own_models())]
-        self._sources += [source] * (source not in self._sources)
+        if source not in self._sources:
+            self._sources.append(source)
         self._source = source
         self.clear()
         self.addItems([*map(_title, self._sources), "A model file\u2026"])

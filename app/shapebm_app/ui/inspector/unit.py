@@ -66,7 +66,8 @@ class UnitView(InspectorView):
         if subject is None or unit is None:
             return
         (layer, number, place), survey = subject.units.locate(unit), subject.survey
-        self.title.setText(subject.names[unit] + ", dead" * bool(subject.is_dead[unit]))
+        name = subject.names[unit]
+        self.title.setText(f"{name}, dead" if subject.is_dead[unit] else name)
         self.filter.show_weights(layer.pictures[[number]], layer.reach)
         places = np.stack([subject.units.picture_on_grid(each) for each in layer.units[number]])
         self.places.show_weights(places, layer.reach, place)

@@ -64,6 +64,9 @@ class InspectorView(QWidget):
         if self.isVisible() and wanted != self._drawn:
             self._drawn = wanted
             self.refresh()
+        elif self._drawn and self._drawn[0] is not self.inspection.subject:
+            self._drawn = None
+            self.refresh()  # with no subject, so that a hidden view keeps no replaced model alive
 
 
 class ColourBar(QWidget):

@@ -183,7 +183,7 @@ def recipe_text(entry: LibraryEntry) -> str:
     if not (model := entry.model):
         return ""
     card, geometry, recipe = model.card, model.geometry, model.card.recipe
-    classes = f" of {len(model.classes):,} classes" * bool(model.classes)
+    classes = f" of {len(model.classes):,} classes" if model.classes else ""
     facts = [
         f"{KINDS[model.kind]}, learned from {card.training_shapes:,} shapes{classes}",
         f"{geometry.height}\u00d7{geometry.width} pixels",
@@ -191,14 +191,14 @@ def recipe_text(entry: LibraryEntry) -> str:
         f"{geometry.top_units:,} top units"
         if model.kind == SHAPE_BM
         else f"{geometry.hidden_units:,} hidden units",
-        *[f"Parts: {', '.join(part.name for part in model.parts)}"] * (geometry.parts > 1),
+        f"Parts: {', '.join(part.name for part in model.parts)}" if geometry.parts > 1 else "",
         "Completes stick figures" if model.sticks else "Has no stick field",
         "Draws detail" if model.detail else "Has no detail network",
     ]
     settings = [f"{name}: {value}" for name, value in {"seed": card.seed, **recipe}.items()]
     paragraphs = [
         f"{card.name} ({'bundled' if entry.path is None else entry.path})",
-        "\n".join(facts),
+        "\n".join(filter(None, facts)),
         "\n".join(settings),
         card.credit,
     ]

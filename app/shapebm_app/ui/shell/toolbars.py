@@ -29,6 +29,7 @@ from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, slider, sw
 
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
 _REACH_TICKS = _BUILD_TICKS = 20
+_SLIDER_WIDTH = 80
 _REACH_NAMES = {PLAIN_PAINT: "Paint", WHOLE_SHAPE: "All"}
 _CHANGES_HELP = "Green is added, and red removed"
 
@@ -67,7 +68,7 @@ class ToolPalette(QToolBar):
         self.setObjectName("tools")
         self.setMovable(False)
         self.setIconSize(QSize(20, 20))
-        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         toolbox.workspace_changed.connect(self._fill)
         self._fill()
 
@@ -78,20 +79,30 @@ class ToolPalette(QToolBar):
             self, [*(actions.tools[tool] for tool in _TOOLS[workspace]), *posing, actions.clear]
         )
         _open_menus_on_click(self)
-        for button in self.findChildren(QToolButton):
-            button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        layout = self.layout()
+        assert layout
+        for action in self.actions():
+            layout.setAlignment(self.widgetForAction(action), Qt.AlignmentFlag.AlignLeft)
 
 
 class ControlBar(QToolBar):
-    """The workspaces, and then the controls of the present one."""
+    """The workspaces and the brush, and in `workspace_bar` the present workspace's own controls."""
 
     def __init__(self, actions: Actions, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__("Controls", parent)
-        self.setObjectName("controls")
         self._editor, self._toolbox, self._actions = editor, toolbox, actions
-        self.setMovable(False)
-        self.setIconSize(QSize(20, 20))
-        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.workspace_bar = own = QToolBar("Workspace controls", parent)
+        for bar, name in (self, "controls"), (own, "workspace controls"):
+            bar.setObjectName(name)
+            bar.setMovable(False)
+            bar.setIconSize(QSize(20, 20))
+            bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        for action in actions.workspaces.values():
+            self.addAction(action)
+            self.widgetForAction(action).setObjectName("workspace")
+        self.addSeparator()
+        self.addActions([actions.subject, actions.undo, actions.redo])
+        _hide_texts(self, actions.undo, actions.redo)
         # Their text names the last step, which would make the bar jump about.
         actions.undo.setIconText("Undo")
         actions.redo.setIconText("Redo")
@@ -104,14 +115,11 @@ class ControlBar(QToolBar):
             "At the left end brushes only paint, and at the right the whole shape answers."
         )
         self.reach.valueChanged.connect(lambda ticks: toolbox.set_reach(ticks / _REACH_TICKS))
-        brush = self.actions()
         coldest, hottest = (round(end * _TEMPERATURE_TICKS) for end in TEMPERATURE_RANGE)
-        self.temperature, self._temperature_text = _add_slider(
-            self, "Temperature", coldest, hottest
-        )
+        self.temperature, self._temperature_text = _add_slider(own, "Temperature", coldest, hottest)
         self.temperature.setToolTip("Lower is tidier, higher is looser; 1 is the model as trained")
         self.temperature.valueChanged.connect(self._set_temperature)
-        heat = self.actions()[len(brush) :]
+        heat = own.actions()
         self.view = QComboBox()
         self.view.setAccessibleName("View")
         self.view.setToolTip("What the canvas shows (1 to 5)")
@@ -120,37 +128,28 @@ class ControlBar(QToolBar):
         self.view.activated.connect(self._set_view)
         spacer = QWidget()
         spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        gap, view, shuffle = self.addWidget(spacer), self.addWidget(self.view), actions.shuffle
-        opening, training = (
-            self.addWidget(plain_label(f"  {t} ", True)) for t in ("Open", "Train on")
-        )
-        own = {
-            Workspace.DRAW: [*brush, shuffle, gap, actions.timeline.show, actions.export],
-            Workspace.ANNOTATE: [*brush, gap, opening, *actions.masks.openers],
-            Workspace.TRAIN: [*brush, shuffle, gap, training, *actions.trainers],
-            Workspace.INSPECT: [*brush, shuffle, actions.pause, actions.step, *heat, gap, view],
+        gap, view, shuffle = own.addWidget(spacer), own.addWidget(self.view), actions.shuffle
+        opening = own.addWidget(plain_label("  Open ", quiet=True))
+        self._rows = {
+            Workspace.DRAW: [shuffle, gap, actions.timeline.show, actions.export],
+            Workspace.ANNOTATE: [gap, opening, *actions.masks.openers],
+            Workspace.TRAIN: [shuffle, gap, *actions.trainers],
+            Workspace.INSPECT: [shuffle, actions.pause, actions.step, *heat, gap, view],
         }
-        start = (
-            *actions.workspaces.values(),
-            self.addSeparator(),
-            actions.subject,
-            actions.undo,
-            actions.redo,
-        )
-        self._rows = {key: [*start, *row, actions.search] for key, row in own.items()}
         self._fill()
         toolbox.workspace_changed.connect(self._fill)
         toolbox.changed.connect(self._refresh)
         editor.history_changed.connect(self._refresh)
 
+    @property
+    def row_width(self) -> int:
+        """The width that both bars need to lie side by side."""
+        return self.sizeHint().width() + self.workspace_bar.sizeHint().width()
+
     def _fill(self) -> None:
-        actions = self._actions
-        _set_actions(self, self._rows[self._toolbox.workspace])
-        for action in actions.undo, actions.redo, actions.search, actions.pause, actions.step:
-            if isinstance(button := self.widgetForAction(action), QToolButton):
-                button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
-        for action in actions.workspaces.values():
-            self.widgetForAction(action).setObjectName("workspace")
+        actions, bar = self._actions, self.workspace_bar
+        _set_actions(bar, [*self._rows[self._toolbox.workspace], actions.search])
+        _hide_texts(bar, actions.search, actions.pause, actions.step)
 
     def _set_temperature(self, ticks: int) -> None:
         self._editor.apply(set_values, "", temperature=ticks / _TEMPERATURE_TICKS)
@@ -267,6 +266,12 @@ def _set_actions(bar: QToolBar, actions: list[QAction]) -> None:
     bar.addActions(actions)
 
 
+def _hide_texts(bar: QToolBar, *actions: QAction) -> None:
+    for action in actions:
+        if isinstance(button := bar.widgetForAction(action), QToolButton):
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+
+
 def _open_menus_on_click(bar: QToolBar) -> None:
     for button in bar.findChildren(QToolButton):
         button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -278,7 +283,8 @@ def _open_menus_on_click(bar: QToolBar) -> None:
 
 def _add_slider(bar: QToolBar, name: str, least: int, most: int) -> tuple[QSlider, QLabel]:
     made, text = slider(name, least, most), plain_label(quiet=True)
-    text.setMinimumWidth(text.fontMetrics().horizontalAdvance(" 0.000"))
+    made.setFixedWidth(_SLIDER_WIDTH)
+    text.setMinimumWidth(text.fontMetrics().horizontalAdvance(" Paint "))
     for widget in plain_label(f"  {name} "), made, text:
         bar.addWidget(widget)
     return made, text

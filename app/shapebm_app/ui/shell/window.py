@@ -11,6 +11,7 @@ from PySide6.QtGui import (
     QGuiApplication,
     QHideEvent,
     QIcon,
+    QResizeEvent,
     QShowEvent,
 )
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QStackedWidget, QWidget
@@ -103,10 +104,8 @@ class MainWindow(QMainWindow):
         self._has_opened = self._is_closed = False
         self.hint, self.notices = Banner("Got It", self), Banner("Dismiss", self)
         self.tasks = TaskBridge(self.notices.add, self).tasks
-        self.scheduler, self.sampling = (
-            Scheduler(self.tasks, self),
-            Sampling(device, seed, clock, self),
-        )
+        self.scheduler = Scheduler(self.tasks, self)
+        self.sampling = Sampling(device, seed, clock, self)
         self.editor = Editor(opened, self.sampling, self.scheduler, seed, self)
         self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self.tasks, self)
         self.toolbox.recall(self.settings)
@@ -290,6 +289,9 @@ class MainWindow(QMainWindow):
     def hideEvent(self, event: QHideEvent) -> None:
         self.sampling.set_hidden(True)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._wrap_controls()
+
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.WindowStateChange:
             self.sampling.set_hidden(self.isMinimized())
@@ -317,6 +319,7 @@ class MainWindow(QMainWindow):
         centre.setLayout(vbox(*above, (middle, 1), *below, margins=(0, 0, 0, 0), spacing=0))
         self.setCentralWidget(centre)
         self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls)
+        self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls.workspace_bar)
         self.addToolBar(
             Qt.ToolBarArea.LeftToolBarArea, ToolPalette(self.commands, self.toolbox, self)
         )
@@ -380,6 +383,7 @@ class MainWindow(QMainWindow):
             for name in names:
                 openers[name]()
             self.restoreState(_decoded(self.settings.arrangement))
+            self._wrap_controls()
 
     def _remember_layout(self) -> None:
         settings, docks = self.settings, self.findChildren(QDockWidget)
@@ -395,6 +399,7 @@ class MainWindow(QMainWindow):
 
     def _show_workspace(self) -> None:
         """Show what lies around the canvas, as far as the present work needs it."""
+        self._wrap_controls()
         workspace, editor = self.toolbox.workspace, self.editor
         is_drawing, is_annotating = workspace is Workspace.DRAW, workspace is Workspace.ANNOTATE
         self._side.setVisible(is_drawing or is_annotating)
@@ -411,6 +416,14 @@ class MainWindow(QMainWindow):
                 self.canvas.keep_in_view()
             self._strip.setVisible(shows)
             self.choices.setVisible(is_drawing or bool(is_annotating and mask))
+
+    def _wrap_controls(self) -> None:
+        """In a narrow window the workspace's controls get a second row, so that none is hidden."""
+        bar = self.controls.workspace_bar
+        if self.controls.row_width <= self.width():
+            self.removeToolBarBreak(bar)
+        elif not self.toolBarBreak(bar):
+            self.insertToolBarBreak(bar)
 
     def _keep_raw_view_moving(self) -> None:
         self.sampling.link.set_may_rest(self.toolbox.view is not CanvasView.RAW)

@@ -173,9 +173,9 @@ class ImportDialog(QDialog):
             "left out": len(self.sheet.rows) - included,
             "unreadable or empty": len(imported.report.problems),
         }
-        copies = ", each both ways" * arranged.adds_mirrored_copies
+        copies = ", each both ways" if arranged.adds_mirrored_copies else ""
         others = "".join(f"  \u00b7  {count:,} {what}" for what, count in counts.items() if count)
-        parts = f", in {len(imported.shapes.parts)} parts" * (imported.shapes.labels > 2)
+        parts = f", in {len(imported.shapes.parts)} parts" if imported.shapes.labels > 2 else ""
         self.counts.setText(f"{learned:,} to learn from{parts}{copies}{others}")
 
     def _show_warnings(self, assumed: dict[Assumption, str], remarks: list[str]) -> None:

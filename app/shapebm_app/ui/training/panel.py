@@ -49,7 +49,7 @@ class RunList(QTreeWidget):
         self.setHeaderLabels(["Run (tick to compare)", "State", "Error"])
         self.headerItem().setToolTip(2, "The newest completion error on held-out shapes")
         self.setRootIsDecorated(False)
-        self.setFixedHeight(104)
+        self.setFixedHeight(88)
         header = self.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -81,8 +81,8 @@ class RunList(QTreeWidget):
                 self.takeTopLevelItem(self.indexOfTopLevelItem(self._items.pop(job)))
             for job in jobs:
                 item = self._items.get(job) or self._add(job)
-                share = f" {job.percent_done}%"
-                item.setText(1, job.state.value + share * (job.state is not JobState.FINISHED))
+                share = "" if job.state is JobState.FINISHED else f" {job.percent_done}%"
+                item.setText(1, job.state.value + share)
                 error = job.progress.points[-1].completion_error if job.progress else None
                 item.setText(2, "" if error is None else f"{error:.1%}")
             if jobs and not self.currentItem():
@@ -218,7 +218,7 @@ class TrainingPanel(QDockWidget):
         self.inspect.setToolTip("This run's filters and checkpoints, in the inspector")
         self.filters.setToolTip("The strongest: orange wants the shape, and blue the ground")
         tabs = self._previews
-        tabs.setMinimumHeight(130)
+        tabs.setMinimumHeight(100)
         tabs.addTab(self.samples, "Samples")
         tabs.addTab(self.filters, "Filters")
         body = QWidget()

@@ -69,7 +69,8 @@ class PhotoDialog(QDialog):
         chosen = self._chosen()
         photos, loose = sum(self._counts[name] for name in chosen), self._counts[""]
         text = f"{photos:,} photos of {len(chosen)} classes to learn from"
-        text += f"; {loose:,} in no class are left out" * bool(loose)
+        if loose:
+            text += f"; {loose:,} in no class are left out"
         self.summary.setText(text if len(chosen) > 1 else _TOO_FEW)
         self.train.setEnabled(len(chosen) > 1)
 

@@ -158,7 +158,7 @@ class PlanForm(QWidget):
         dialog.deleteLater()
 
     def _count_changes(self) -> None:
-        count = f" ({len(self.changes)} changed)" * bool(self.changes)
+        count = f" ({len(self.changes)} changed)" if self.changes else ""
         self.all_settings.setText(_ALL_SETTINGS + count)
 
 

@@ -16,5 +16,6 @@ class ReorderableList(QListWidget):
         self.model().rowsMoved.connect(self._report)
 
     def _report(self, _parent: object, start: int, _end: int, _to: object, row: int) -> None:
+        place = row - 1 if row > start else row  # Qt counts the row that is being moved
         # Later, since whoever hears of it may fill the list anew in the middle of the drop.
-        QTimer.singleShot(0, self, lambda: self.reordered.emit(start, row - (row > start)))
+        QTimer.singleShot(0, self, lambda: self.reordered.emit(start, place))
