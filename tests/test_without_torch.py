@@ -53,7 +53,7 @@ assert editor.apply(drawing.paint, Raster.of(stroke, FREE), window.toolbox.reach
 window.commands.poses.menu().actions()[0].trigger()
 editor.finish()
 assert editor.layer.figure
-window.exports.copy()
+window.clipboard.copy()
 editor.mark_saved()
 window.repair.open(Path("mask.png"))
 hole = rectangle_area(CanvasPoint(60, 140), CanvasPoint(160, 230), editor.layer.canvas)

@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from shapebm.editing.outlines import trace_labels
+from shapebm_app.document.document import Document
 from shapebm_app.document.edits import drawing, keys, sticks
+from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import ModelReference
 from shapebm_app.document.storage.files import save_document
 from tests.figures import overlap
@@ -66,6 +69,21 @@ def test_starting_poses_need_no_document(run):
     first, *_, last = paths = sorted(Path("frames").iterdir())
     assert len(paths) == 4
     assert 0.2 < overlap(opaque(first), opaque(last)) < 0.8
+
+
+def test_a_move_between_shapes_with_parts_invents_no_others(run, people, person):
+    for name, labels in ("one", person), ("two", np.roll(person, 15, axis=1)):
+        layer = Artwork.of_shape(
+            trace_labels(labels, people.parts), Artwork.blank(people, "people")
+        )
+        save_document(Document((replace(layer, detail=False),)), Path(f"{name}.shapebm"))
+    run("export one.shapebm two.shapebm --animate move --frames 2 -o out --parts indexed --seed 0")
+    first, middle, _ = (np.array(Image.open(path)) for path in sorted(Path("out").iterdir()))
+    shares = [
+        np.bincount(each[each != 0], minlength=8) / np.count_nonzero(each)
+        for each in (first, middle)
+    ]
+    np.testing.assert_allclose(*shares, atol=0.05)
 
 
 def test_a_timeline_is_played_as_the_document_has_it(run, document):

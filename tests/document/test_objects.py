@@ -6,17 +6,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from pycocotools import mask as coco_masks
 
-from shapebm.canvas.frame import FREE, OFF, ON
+from shapebm.canvas.frame import FREE, ON
+from shapebm.editing.raster import Raster
+from shapebm.editing.request import PLAIN_PAINT
 from shapebm.masks.editable import items_with_label, open_editable
-from shapebm_app.document import arranging, objects
-from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.edits import Edit, Patch
-from shapebm_app.document.storage.files import new_document, open_document, save_document
-from shapebm_app.document.review.saving import FinishedObject, save_objects
+from shapebm.masks.readers.coco import run_length_record
+from shapebm_app.document.edits import arranging, drawing, objects
+from shapebm_app.document.edits.edit import completed
+from shapebm_app.document.layers.redraw import Solver
 from shapebm_app.document.review.opening import picture_document
-from shapebm_app.document.rendering import repaired_mask
 from shapebm_app.document.review.review import Review
+from shapebm_app.document.review.saving import finished_objects, save_objects
+from shapebm_app.document.storage.files import new_document, open_document, save_document
 
 SIZE = 40, 60
 CORNERS = {"1": (2, 2), "2": (22, 2), "3": (42, 2)}
@@ -73,34 +76,46 @@ def objects_in(path, place):
     return {file.items[n].label: file.shape(n) for n in items_with_label(file, items, None)}
 
 
-def finished(drawing):
-    return [FinishedObject(each, repaired_mask(each)) for each in drawing.document.layers]
+@pytest.fixture(scope="module")
+def like():
+    return new_document().document.updated(detail=False).layer
 
 
-def select(drawing, name):
-    names = [each.name for each in drawing.document.layers]
-    drawing.apply(arranging.select_layer(drawing.document, names.index(name)))
+def select(document, name):
+    names = [each.name for each in document.layers]
+    return arranging.select_layer(document, names.index(name)).document
 
 
-def paint(drawing, shape):
-    drawing.apply(Edit("Paint", patch=Patch(drawing.layer.box, ON, shape)))
+def paint(document, shape):
+    stroke = Raster.of(np.where(shape, ON, FREE), FREE)
+    return completed(drawing.paint(document, stroke, PLAIN_PAINT), Solver(None))
 
 
-def rename(drawing, name):
-    drawing.apply(arranging.describe_layer(drawing.document, drawing.document.active, name=name))
+def rename(document, name):
+    return arranging.describe_layer(document, document.active, name=name).document
 
 
-def change_everything(drawing):
-    select(drawing, "1")
-    drawing.apply(objects.delete_object(drawing.document))
-    select(drawing, "2")
-    paint(drawing, square(24, 10, 6))
-    select(drawing, "3")
-    rename(drawing, "7")
-    drawing.apply(objects.add_object(drawing.document))
-    paint(drawing, square(4, 4, 14))  # where the deleted one was
-    rename(drawing, "9")
-    return {each.layer.name: each.labels > 0 for each in finished(drawing)}
+def delete(document, name):
+    return arranging.delete_layer(select(document, name)).document
+
+
+def change_everything(document):
+    document = paint(select(delete(document, "1"), "2"), square(24, 10, 6))
+    document = arranging.add_layer(rename(select(document, "3"), "7")).document
+    return rename(paint(document, square(4, 4, 14)), "9")  # where the deleted one was
+
+
+def shapes_of(document):
+    return {each.name: each.labels > 0 for each in document.layers}
+
+
+def save(document, path):
+    return save_objects(finished_objects(document), path)
+
+
+def reopened(document, folder):
+    save_document(document, folder / "work.shapebm")
+    return open_document(folder / "work.shapebm").document
 
 
 def assert_same(found, wanted):
@@ -113,80 +128,157 @@ KINDS = pytest.mark.parametrize("kind", ["coco", "labelme", "yolo", "labels"])
 
 
 @KINDS
-def test_objects_are_changed_deleted_relabelled_and_added_in_one_save(tmp_path, kind):
+def test_objects_are_changed_deleted_relabelled_and_added_in_one_save(tmp_path, like, kind):
     path = write_file(tmp_path, kind)
-    drawing = Drawing(picture_document(path, new_document().document.layer))
-    wanted, output = change_everything(drawing), path.with_stem("out")
-    assert list(wanted) == ["2", "7", "9"]
-    save_document(drawing.document, tmp_path / "work.shapebm")
-    save_objects(finished(Drawing(open_document(tmp_path / "work.shapebm").document)), output)
+    document, output = picture_document(path, like), path.with_stem("out")
+    changed = change_everything(document)
+    assert list(wanted := shapes_of(changed)) == ["2", "7", "9"]
+    save(reopened(changed, tmp_path), output)
     assert_same(objects_in(output, path), wanted)
 
-    while drawing.undo():
-        pass
-    save_objects(finished(drawing), output)
+    save(document, output)
     assert_same(objects_in(output, path), objects_in(path, path))
 
 
 @KINDS
-def test_a_review_can_be_accepted_again_and_again(tmp_path, kind):
-    path, like = write_file(tmp_path / "masks", kind), new_document().document.layer
+def test_a_review_can_be_accepted_again_and_again(tmp_path, like, kind):
+    path = write_file(tmp_path / "masks", kind)
     review = Review(path.parent)
-    drawing, output = Drawing(review.document(like)), review.output / path.name
-    wanted = change_everything(drawing)
+    document, output = change_everything(review.document(like)), review.output / path.name
+    wanted = shapes_of(document)
     for _ in range(2):
-        review.accept(finished(drawing))
+        review.accept(finished_objects(document))
         assert_same(objects_in(output, path), wanted)
 
-    drawing = Drawing((review := Review(path.parent)).document(like))
-    assert sorted(each.name for each in drawing.document.layers) == ["2", "7", "9"]
-    select(drawing, "9")
-    drawing.apply(objects.delete_object(drawing.document))
-    review.accept(finished(drawing))
+    document = (review := Review(path.parent)).document(like)
+    assert sorted(shapes_of(document)) == ["2", "7", "9"]
+    review.accept(finished_objects(delete(document, "9")))
     assert_same(objects_in(output, path), {name: wanted[name] for name in "27"})
-    drawing.undo()
-    review.accept(finished(drawing))
+    review.accept(finished_objects(document))
     assert_same(objects_in(output, path), wanted)
 
 
-def test_a_coco_file_keeps_its_other_pictures_and_the_ids_of_its_objects(tmp_path):
+def test_a_coco_file_keeps_its_other_pictures_and_the_ids_of_its_objects(tmp_path, like):
     path = write_file(tmp_path, "coco")
-    drawing = Drawing(picture_document(path, new_document().document.layer))
-    change_everything(drawing)
-    save_objects(finished(drawing), tmp_path / "out.json")
-    before, after = (
-        json.loads(Path(p).read_bytes())["annotations"] for p in (path, tmp_path / "out.json")
-    )
+    save(change_everything(picture_document(path, like)), tmp_path / "out.json")
+    before, after = map(records_in, (path, tmp_path / "out.json"))
     assert [each["id"] for each in after] == [2, 3, 11, 12, 13, 14]
     assert after[2:5] == before[3:]
 
 
-def test_what_another_program_did_to_an_untouched_object_is_kept(tmp_path):
+def test_what_another_program_did_to_an_untouched_object_is_kept(tmp_path, like):
     path = write_file(tmp_path, "labelme")
-    drawing = Drawing(picture_document(path, new_document().document.layer))
-    select(drawing, "2")
-    paint(drawing, square(24, 10, 6))
+    document = paint(select(picture_document(path, like), "2"), square(24, 10, 6))
     content = json.loads(path.read_bytes())
     del content["shapes"][0]
     path.write_text(json.dumps(content))
-    assert save_objects(finished(drawing), path) is None
-    assert_same(objects_in(path, path), {e.layer.name: e.labels > 0 for e in finished(drawing)[1:]})
+    assert save(document, path) is None
+    assert_same(objects_in(path, path), shapes_of(delete(document, "1")))
 
 
-def test_the_last_object_can_be_deleted(tmp_path):
+def test_the_last_object_can_be_deleted(tmp_path, like):
     path = write_file(tmp_path / "masks", "labelme")
-    review, like = Review(path.parent), new_document().document.layer
-    drawing = Drawing(review.document(like))
-    for _ in range(3):
-        drawing.apply(objects.delete_object(drawing.document))
-    review.accept(finished(drawing))
+    review = Review(path.parent)
+    document = review.document(like)
+    for name in CORNERS:
+        document = delete(document, name)
+    review.accept(finished_objects(document))
     assert json.loads((review.output / "a.json").read_bytes())["shapes"] == []
-    assert Review(path.parent).document(like).layer.is_empty_object
+    (empty,) = Review(path.parent).document(like).layers
+    assert (empty.source.is_new, bool(empty.shape)) == (True, False)
 
 
 def test_a_stored_document_of_a_photo_opens_whole():
     document = open_document(Path(__file__).parents[1] / "stored/document-5-photo.shapebm").document
     found, empty = document.layers
-    assert (found.object_box.width, found.mask.is_photo, empty.is_empty_object) == (68, True, True)
-    assert (found.held[35, 50], found.held[5, 5], found.held[55, 30]) == (ON, OFF, FREE)
+    assert (found.box.width, found.source.is_photo, bool(empty.shape)) == (68, True, False)
+    assert (found.labels[35, 50], found.labels[5, 5], found.covered.array[55, 30]) == (1, 0, 1)
     assert document.photo.rgb().size == (96, 72)
+
+
+BACK, FRONT = square(10, 10, 20), square(22, 16, 20)
+
+
+def write_overlapping(folder, back_shows=None):
+    """A COCO file of two objects. back_shows: the `visible_mask` of the first, if it has one."""
+    records = [
+        {"id": n, "image_id": 0, "category_id": n, "segmentation": run_length_record(shape)}
+        for n, shape in enumerate([BACK, FRONT])
+    ]
+    if back_shows is not None:
+        records[0]["visible_mask"] = run_length_record(back_shows)
+    content = {
+        "images": [{"id": 0, "file_name": "a.jpg", "height": 40, "width": 60}],
+        "categories": [{"id": 0, "name": "back"}, {"id": 1, "name": "front"}],
+        "annotations": records,
+    }
+    folder.mkdir(exist_ok=True)
+    (path := folder / "a.json").write_text(json.dumps(content))
+    return path
+
+
+def records_in(path):
+    return json.loads(path.read_bytes())["annotations"]
+
+
+def visible_in(path):
+    """What shows of each record of a COCO file."""
+    masks = (each.get("visible_mask", each["segmentation"]) for each in records_in(path))
+    return [coco_masks.decode(each) > 0 for each in masks]
+
+
+def swapped(document):
+    return arranging.move_layer(document, 0, 1).document
+
+
+def test_objects_that_merely_overlap_are_saved_unchanged(tmp_path, like):
+    path = write_overlapping(tmp_path / "masks")
+    review = Review(path.parent)
+    document = select(swapped(swapped(review.document(like))), "front")
+    for version in document, reopened(document, tmp_path):
+        save(version, tmp_path / "out.json")
+        assert records_in(tmp_path / "out.json") == records_in(path)
+    for _ in range(2):
+        review.accept(finished_objects(review.document(like)))
+        assert records_in(review.output / "a.json") == records_in(path)
+
+
+@pytest.mark.parametrize("opened_as", ["file", "document", "review"])
+def test_what_is_visible_follows_the_layers_after_reopening(tmp_path, like, opened_as):
+    path = write_overlapping(tmp_path / "masks", BACK & ~FRONT)
+    review = Review(path.parent)
+    output = review.output / "a.json" if opened_as == "review" else tmp_path / "out.json"
+
+    def saved_and_reopened(document):
+        if opened_as == "review":
+            review.accept(finished_objects(document))
+            return review.document(like)
+        save(document, output)
+        if opened_as == "file":
+            return picture_document(output, like)
+        return reopened(document, tmp_path)
+
+    document = saved_and_reopened(review.document(like))
+    np.testing.assert_array_equal(visible_in(output), [BACK & ~FRONT, FRONT])
+    document = saved_and_reopened(paint(select(document, "front"), extra := square(14, 20, 9)))
+    np.testing.assert_array_equal(visible_in(output), [BACK & ~FRONT & ~extra, FRONT | extra])
+
+    document = saved_and_reopened(swapped(document))  # the records keep their order
+    np.testing.assert_array_equal(visible_in(output), [BACK, FRONT & ~BACK])
+    assert list(shapes_of(document)) == ["front", "back"]
+    document = saved_and_reopened(delete(document, "back"))
+    np.testing.assert_array_equal(visible_in(output), [FRONT | extra])
+
+
+def test_what_something_unlisted_hides_stays_hidden(tmp_path, like):
+    post = square(8, 8, 6)
+    path = write_overlapping(tmp_path, BACK & ~FRONT & ~post)
+    save(delete(picture_document(path, like), "front"), tmp_path / "out.json")
+    np.testing.assert_array_equal(visible_in(tmp_path / "out.json"), [BACK & ~post])
+
+
+def test_completing_an_object_declares_it_to_be_behind_those_in_front(tmp_path, like):
+    document = select(picture_document(write_overlapping(tmp_path), like), "back")
+    document = completed(objects.complete_hidden_part(document), Solver(like.model))
+    save(document, tmp_path / "out.json")
+    np.testing.assert_array_equal(visible_in(tmp_path / "out.json"), [BACK & ~FRONT, FRONT])

@@ -17,7 +17,7 @@ from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.reference import ReferenceSampler
 from shapebm_app.document import edits
 from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.document.tools import CanvasPoint, Tool
 from shapebm_app.tasks.sampler_link import BUSY_UPDATE_SECONDS
 from shapebm_app.tasks.stream import MIN_SWEEPS

@@ -12,7 +12,7 @@ from shapebm.rigging.figure import Figure
 from shapebm.segments import pixel_indices, rasterise
 from shapebm.storage.model_file import bundled_models
 from shapebm_app.document import edits, posing
-from shapebm_app.document.files import new_document
+from shapebm_app.document.storage.files import new_document
 from shapebm_app.document.rendering import drawn_shape
 from shapebm_app.document.tools import CanvasPoint, Tool
 from tests.figures import overlap

@@ -118,11 +118,9 @@ def test_it_finds_held_out_horses(horses, data_folder):
 @pytest.mark.slow
 def test_the_real_sam_joins_in(horses):
     pytest.importorskip("transformers")
-    try:
-        model = sam.Sam()
-    except shapebm.ShapeBMError as error:
-        pytest.skip(f"it cannot be downloaded here: {error}")
-    assert not sam.needs_download(sam.SAM_NAME)
+    if sam.needs_download(sam.SAM_NAME):
+        pytest.skip("SAM is not on this computer, and tests download nothing")
+    model = sam.Sam()
     finder, truth = ObjectFinder(horses, model), horse() > 0
     request = finder.request_for(Image.fromarray(photo_of(truth)), None, 0.5)
     none = np.empty((0, 2))

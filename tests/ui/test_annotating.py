@@ -6,22 +6,22 @@ import numpy as np
 import pytest
 from PIL import Image
 from pycocotools import mask as coco_masks
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
 import shapebm
-from shapebm.canvas.frame import FREE
 from shapebm.repair import inpaint
-from shapebm_app.document import objects
 from shapebm_app.document.storage.files import open_document
-from shapebm_app.document.rendering import repaired_mask
 from shapebm_app.ui.annotate import sam
-from tests.document.test_objects import write_file
+from tests.document.test_objects import records_in, visible_in, write_file
 from tests.figures import overlap
 from tests.repair.making import hole, horse, lame
 from tests.segmentation.photos import BOX, behind_a_fence, photo_of
 from tests.ui.driver import RIGHT, drop
 
 Answer = QMessageBox.StandardButton
+SHIFT = Qt.KeyboardModifier.ShiftModifier
+FENCE_BOX = 53, 133, 162, 227
 
 
 @pytest.fixture(autouse=True)
@@ -29,16 +29,16 @@ def few_samples(monkeypatch):
     monkeypatch.setattr(inpaint, "_EXEMPLARS", 32)
 
 
-def found(user):
-    user.wait_until(lambda: user.window.repair.session.photo.is_done)
-    user.settle()
-    return repaired_mask(user.editor.layer) > 0
+@pytest.fixture
+def user(open_window):
+    """Nothing here waits for the chains."""
+    return open_window()
 
 
 def box(user, sides=BOX):
     user.press("Shift+R")
-    user.drag(*user.on_canvas(sides[:2], sides[2:]))
-    return found(user)
+    user.stroke(sides[:2], sides[2:])
+    return user.shape
 
 
 def open_photo(user, folder, pixels):
@@ -55,21 +55,21 @@ def test_from_a_dropped_photo_to_a_corrected_mask(open_window, tmp_path):
     assert overlap(first, horse() > 0) > 0.93
     assert user.canvas.width() * user.canvas.height() > 0.6 * 1366 * 768
 
-    before = user.editor.layer.cutout
     user.drag(*user.on_canvas((235, 120), (235, 140)), button=RIGHT, release=False)
-    user.wait_until(lambda: user.editor.layer.cutout is not before)  # while the button is down
+    user.wait_until(lambda: user.editor.sketch)  # while the button is down
+    assert not user.editor.sketch.array[120, 235]
     user.drag(*user.on_canvas((235, 140), (235, 150)), button=RIGHT)
-    second = found(user)
+    second = user.shape
     assert not second[120:150, 235].any()
     user.press("Ctrl+Z", "Ctrl+Z")
-    np.testing.assert_array_equal(found(user), first)
+    np.testing.assert_array_equal(user.shape, first)
     user.press("Ctrl+Shift+Z", "Ctrl+Shift+Z")
     user.answering(lambda: user.press("Ctrl+S"), tmp_path / "mask.png")
     np.testing.assert_array_equal(np.array(Image.open(tmp_path / "mask.png")) > 0, second)
 
     user.window.files.save_to(tmp_path / "work.shapebm")
     user.editor.open(open_document(tmp_path / "work.shapebm"))
-    np.testing.assert_array_equal(found(user), second)
+    np.testing.assert_array_equal(user.shape, second)
     assert not user.window.isWindowModified()
 
 
@@ -93,10 +93,13 @@ def test_a_covered_part_is_completed_with_alternatives_and_saved_apart(user, tmp
     assert not user.window.alternatives.isVisible()
     user.press("Shift+C", "]", "]", "]")
     user.drag(*user.on_canvas((75, 155), (75, 210), (108, 210), (108, 155), (140, 155), (140, 210)))
-    assert found(user)[175:, :160].any()
+    assert (first := user.shape)[175:, :160].any()
     assert user.window.alternatives.isVisible()
+    assert len(user.alternatives()) >= 3
     user.press("Alt+3")
-    whole, covered = found(user), user.editor.layer.covered
+    whole, covered = user.shape, user.editor.layer.covered.array > 0
+    assert (whole != first).any()
+    np.testing.assert_array_equal(whole[~covered], first[~covered])
     assert overlap(covered, fence) > 0.8
     user.answering(lambda: user.press("Ctrl+S"), tmp_path / "yard.json")
     content = json.loads((tmp_path / "yard.json").read_bytes())
@@ -105,24 +108,77 @@ def test_a_covered_part_is_completed_with_alternatives_and_saved_apart(user, tmp
     np.testing.assert_array_equal(coco_masks.decode(record["segmentation"]), whole)
     np.testing.assert_array_equal(coco_masks.decode(record["visible_mask"]), whole & ~covered)
 
-    # COCO's masks are decoded column by column.
-    document = user.editor.document
-    by_rows = objects.photo_request(document, [])
-    by_columns = by_rows._replace(hidden=np.asfortranarray(by_rows.hidden))
-    assert objects.digest_of(by_columns, document) == objects.digest_of(by_rows, document)
 
-
-def test_a_layer_in_front_hides_and_a_click_selects(user, tmp_path):
-    photo, fence = behind_a_fence()
+def test_a_mask_changes_only_by_its_own_edits_and_a_save_follows_the_layers(user, tmp_path):
+    photo, _ = behind_a_fence()
     open_photo(user, tmp_path, photo)
     box(user)
-    assert overlap(box(user, (53, 133, 162, 227)), fence) > 0.9
-    assert not user.editor.layer.cutout.fits
+    user.press("Shift+L")
+    user.click((60, 140), (100, 140), (100, 170), (60, 170))
+    user.stroke((60, 140), keys=SHIFT)  # so that the horse surely goes on behind the fence
+    behind, stored = user.shape, user.editor.layer.shape
+    fence = box(user, FENCE_BOX)
+    assert overlap(fence, behind_a_fence()[1]) > 0.9
+    assert not user.editor.layer.fits
+
+    def visible():
+        (path := tmp_path / "yard.json").unlink(missing_ok=True)
+        user.answering(user.window.files.save, path)
+        return visible_in(path)
+
+    np.testing.assert_array_equal(visible(), [behind & ~fence, fence])
     user.click((200, 110))
-    whole = found(user)
-    assert user.editor.document.active == 0
-    assert overlap(user.editor.layer.held == FREE, fence) > 0.85
+    assert (user.editor.document.active, user.editor.history.modified) == (0, False)
+    user.press("Ctrl+PgUp")
+    np.testing.assert_array_equal(visible(), [fence & ~behind, behind])
+    user.press("Ctrl+PgDown", "Ctrl+Shift+N", "Ctrl+Del", "Ctrl+Del")
+    user.finish_drawing()
+    assert [each.shape for each in user.editor.document.layers] == [stored]
+
+    user.press("Ctrl+Z", "PgDown", "Shift+S")
+    whole = user.shape
+    np.testing.assert_array_equal(whole[~fence], behind[~fence])
     assert 0.1 < whole[fence].mean() < 0.6
+    assert whole[185:, :160].any()
+    np.testing.assert_array_equal(visible(), [behind & ~fence, fence])
+    saved = coco_masks.decode(records_in(tmp_path / "yard.json")[0]["segmentation"])
+    np.testing.assert_array_equal(saved, whole)
+
+
+def test_a_stroke_is_local_and_does_the_same_after_reopening(user, tmp_path):
+    """A rug on the horse's back is cut out of the mask, and so is its muzzle."""
+    photo, rug, muzzle = photo_of(horse()), hole(rows=(0, 120), columns=(150, 190)), np.s_[:, :66]
+    photo[rug & (horse() > 0)] = 30, 40, 190
+    (folder := tmp_path / "photos").mkdir()
+    Image.fromarray(photo).save(folder / "a.png")
+    review = user.window.repair.review
+    review.start(folder)
+    user.wait_until(lambda: user.editor.name == "a")
+    box(user)
+    user.press("L")
+    for left, right in (149, 191), (0, 66):
+        user.stroke((left, 0), (right, 0), (right, 121), (left, 121), button=RIGHT)
+    before = user.shape
+
+    def corrected():
+        np.testing.assert_array_equal(user.shape, before)
+        user.press("B")
+        user.stroke((160.5, 105.5), (180.5, 105.5))
+        return user.shape
+
+    after = corrected()
+    assert after[rug & (horse() > 0)].mean() > 0.9
+    assert not after[muzzle].any()
+    assert not (after != before)[~hole(rows=(70, 130), columns=(140, 200))].any()
+
+    user.press("Ctrl+Z", "W")
+    review.go()
+    assert not user.editor.layer.source.is_new
+    np.testing.assert_array_equal(corrected(), after)
+    user.press("Ctrl+Z")
+    user.window.files.save_to(tmp_path / "work.shapebm")
+    user.editor.open(open_document(tmp_path / "work.shapebm"))
+    np.testing.assert_array_equal(corrected(), after)
 
 
 def test_an_object_that_is_left_at_once_is_still_found_and_saved(user, tmp_path):
@@ -148,9 +204,9 @@ def test_a_repair_uses_the_photo_until_the_slider_says_otherwise(user, tmp_path)
     user.answering(missing.trigger, tmp_path / "far")
     user.press("R")
     user.drag(*user.on_canvas((60.5, 140.5), (159.5, 229.5)))
-    assert (found(user) != truth)[hole()].mean() < 0.04
+    assert (user.shape != truth)[hole()].mean() < 0.04
     user.window.mask_bar.weight.setValue(20)
-    assert (found(user) != truth)[hole()].mean() > 0.1
+    assert (user.shape != truth)[hole()].mean() > 0.1
 
 
 def test_a_folder_of_photos_becomes_masks_to_train_on(user, tmp_path):
@@ -164,12 +220,12 @@ def test_a_folder_of_photos_becomes_masks_to_train_on(user, tmp_path):
     user.press("W")
     assert (user.editor.name, user.editor.layer.name) == ("b", "pony")
     user.drag(*user.on_canvas(BOX[:2], BOX[2:]))
-    user.press("W")  # before its cutout has come
+    user.press("W")  # before the object has been found
     masks = list(shapebm.read_masks(tmp_path / "photos-masks", classes=["pony"]))
     np.testing.assert_array_equal(masks[0], first)
     assert overlap(masks[1] > 0, horse(mirrored=True) > 0) > 0.93
     user.press("A")
-    np.testing.assert_array_equal(user.clamps, first)
+    np.testing.assert_array_equal(user.shape, first)
     assert user.editor.document.photo
 
 
@@ -219,7 +275,9 @@ def test_sam_is_asked_for_encodes_once_and_may_fail(user, tmp_path, monkeypatch)
     assert (switch.isChecked(), encoded) == (False, [])
     user.answering(switch.trigger, Answer.Yes)
     user.finish_tasks()
-    assert found(user).sum() > alone.sum()
+    np.testing.assert_array_equal(user.shape, alone)
+    user.window.commands.masks.cut_again.trigger()
+    assert user.shape.sum() > alone.sum()
     box(user, (10, 10, 60, 60))
     assert encoded == [(240, 320)]
 

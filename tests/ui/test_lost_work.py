@@ -10,12 +10,11 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMessageBox
 
 from shapebm.repair import inpaint
-from shapebm_app.document import edits
-from shapebm_app.document.storage.files import load_document, open_document
 from shapebm_app.document.review.review import PROGRESS_FILE
-from shapebm_app.document.tools import CanvasPoint, Tool
+from shapebm_app.document.storage.files import open_document
 from shapebm_app.ui.annotate import commands
 from shapebm_app.ui.services.settings import Settings
+from shapebm_app.ui.services.toolbox import Tool
 from tests.repair.making import horse
 
 Answer = QMessageBox.StandardButton
@@ -31,9 +30,13 @@ def masks(tmp_path, monkeypatch):
 
 
 def dab(user, x):
-    point = CanvasPoint(x, 10)
-    user.editor.apply(edits.paint(user.editor.layer, Tool.ON_BRUSH, point, point, 8))
-    user.editor.end_stroke()
+    user.window.toolbox.set_tool(Tool.ON_BRUSH)
+    user.window.toolbox.set_reach(0)
+    user.stroke((x, 10))
+
+
+def shape_in(path):
+    return open_document(path).document.layer.labels != 0
 
 
 def reviewing(open_window, masks):
@@ -44,18 +47,19 @@ def reviewing(open_window, masks):
 
 
 def test_a_document_that_another_window_has_saved_is_replaced_only_on_request(
-    user, open_window, tmp_path
+    open_window, tmp_path
 ):
+    user = open_window()
     user.window.files.save_to(path := tmp_path / "a.shapebm")
     other = open_window(open_document(path))
     dab(user, 10)
     assert user.answering(user.window.files.save) == []
     dab(other, 30)
     assert "another window" in other.answering(other.window.files.save, Answer.No)[0]
-    np.testing.assert_array_equal(load_document(path).layer.clamps, user.clamps)
+    np.testing.assert_array_equal(shape_in(path), user.shape)
     assert other.window.isWindowModified()
     other.answering(other.window.files.save, Answer.Yes)
-    np.testing.assert_array_equal(load_document(path).layer.clamps, other.clamps)
+    np.testing.assert_array_equal(shape_in(path), other.shape)
 
 
 def test_two_windows_on_one_review_keep_each_others_work(open_window, masks):
@@ -83,8 +87,8 @@ def test_a_mask_is_saved_as_shown_whatever_became_of_its_file(open_window, masks
     if fate == "changed":
         Image.fromarray(horse(mirrored=True)).save(masks / "a.png")
     result = masks.with_name("masks-repaired") / "a.png" if in_review else masks / "out.png"
-    user.answering(user.window.files.save, *[result] * (not in_review))
-    np.testing.assert_array_equal(Image.open(result), 255 * user.clamps)
+    user.answering(user.window.files.save, *([] if in_review else [result]))
+    np.testing.assert_array_equal(Image.open(result), 255 * user.shape)
     assert fate in user.window.notices.label.text()
 
 
@@ -100,14 +104,39 @@ def test_recovered_work_is_back_in_its_review(open_window, masks):
     assert second.editor.name == "c"
 
 
-def test_the_window_lives_while_a_mask_is_saved(user, masks, monkeypatch):
-    is_alive = threading.Event()
-
+def test_the_window_lives_while_a_mask_is_saved(open_window, masks, monkeypatch):
+    user, is_alive = open_window(), threading.Event()
     user.window.repair.open(masks / "a.png")
     monkeypatch.setattr(user.window.dialogs, "file_to_save", lambda *_: masks / "out.png")
     monkeypatch.setattr(commands, "save_objects", lambda *_: None if is_alive.wait(60) else 1 / 0)
     QTimer.singleShot(20, is_alive.set)
     assert user.window.files.save()
+
+
+def test_a_listing_that_ends_during_a_save_waits_for_it(open_window, masks, monkeypatch):
+    user, real_save = open_window(), commands.save_objects
+    user.window.repair.open(masks / "b.png")
+    dab(user, 10)
+    shape, is_listed = user.shape, threading.Event()
+
+    def slow_save(*arguments):
+        assert is_listed.wait(60)
+        return real_save(*arguments)
+
+    def watch():
+        if "Listing the masks" not in [task.title for task in user.window.tasks.listed]:
+            is_listed.set()
+
+    monkeypatch.setattr(commands, "save_objects", slow_save)
+    monkeypatch.setattr(user.window.dialogs, "file_to_save", lambda *_: masks.parent / "out.png")
+    timer = QTimer(user.window, interval=10)
+    timer.timeout.connect(watch)
+    timer.start()
+    user.window.repair.review.start(masks)
+    assert user.answering(user.window.files.save) == []
+    np.testing.assert_array_equal(Image.open(masks.parent / "out.png"), 255 * shape)
+    user.wait_until(lambda: user.editor.name == "a")
+    assert user.window.repair.review.is_open
 
 
 def test_settings_keep_what_another_window_has_chosen():

@@ -9,18 +9,16 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
-from shapebm.canvas.frame import FREE
 from shapebm.repair import inpaint
 from shapebm_app import home
-from shapebm_app.document import edits, history
-from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.storage.files import new_document, open_document
 from shapebm_app.document.review.review import Review
-from shapebm_app.document.tools import CanvasPoint
+from shapebm_app.document.storage.files import open_document
 from shapebm_app.ui.canvas.mask_picture import ADDED
 from tests.repair.making import hole, horse, lame
+from tests.ui.driver import RIGHT
 
 Answer = QMessageBox.StandardButton
+SHIFT = Qt.KeyboardModifier.ShiftModifier
 STORED = Path(__file__).parents[1] / "stored"
 
 
@@ -38,11 +36,15 @@ def herd(tmp_path, monkeypatch):
     return tmp_path / "masks"
 
 
+@pytest.fixture
+def user(open_window):
+    """Nothing here waits for the chains."""
+    return open_window()
+
+
 def free_forelegs(user):
     user.press("R")
-    user.drag(*user.on_canvas((60.5, 140.5), (159.5, 229.5)))
-    user.settle()
-    user.wait_until(lambda: user.canvas.fill.current is not None)
+    user.stroke((60.5, 140.5), (159.5, 229.5))
 
 
 def colour_on_canvas(user, row, column):
@@ -57,9 +59,9 @@ def test_from_opening_a_mask_to_saving_what_is_on_show(user, herd, tmp_path):
     assert user.editor.document.photo is not None
     assert user.window.mask_bar.objects.currentText() == "label 4"
     free_forelegs(user)
-    np.testing.assert_array_equal(user.clamps == FREE, hole())
+    np.testing.assert_array_equal(user.editor.layer.freed.array, hole())
 
-    shown = user.canvas.fill.current
+    shown = user.shape
     row, column = 185, int(np.median(np.flatnonzero(shown[185, :160])[:5]))
     user.press("H", "V")
     assert colour_on_canvas(user, row, column) == ADDED
@@ -76,17 +78,18 @@ def test_from_opening_a_mask_to_saving_what_is_on_show(user, herd, tmp_path):
 
     user.window.files.save_to(tmp_path / "work.shapebm")
     again = open_document(tmp_path / "work.shapebm").document.layer
-    assert (again.mask.title, again.mask.neighbours) == (
+    assert (again.source.title, again.source.neighbours) == (
         "label 4",
-        user.editor.layer.mask.neighbours,
+        user.editor.layer.source.neighbours,
     )
-    np.testing.assert_array_equal(again.mask.original == 2, original == 9)
+    np.testing.assert_array_equal(again.source.original == 2, original == 9)
 
 
-def test_the_frame_follows_the_hole_until_it_is_dragged(user, herd):
+def test_the_frame_is_fitted_to_each_repair_until_it_is_dragged(user, herd):
     user.window.repair.open(herd / "d.png")
-    user.finish_tasks()
-    frame = user.editor.layer.frame
+    user.press("R")
+    user.stroke((160, 140), (260, 230))
+    frame, repaired = user.editor.layer.frame, user.shape
     assert frame.mirrored
     user.press("Shift+F")
     user.drag(*user.on_canvas((frame.left, 120), (frame.left - 30, 125)))
@@ -95,16 +98,17 @@ def test_the_frame_follows_the_hole_until_it_is_dragged(user, herd):
     free_forelegs(user)
     assert user.editor.layer.frame == dragged
     user.press("Ctrl+Z", "Ctrl+Z")
-    assert (user.editor.layer.frame, user.editor.layer.has_paint) == (frame, False)
+    assert user.editor.layer.frame == frame
+    np.testing.assert_array_equal(user.shape, repaired)
 
 
 def test_a_pasted_picture_of_something_else_gets_a_warning(user, herd, tmp_path):
     ring = np.abs(np.hypot(*(np.indices((240, 320)).T - (120, 160)).T) - 90) < 12
     Image.fromarray(ring).save(tmp_path / "ring.png")
     QGuiApplication.clipboard().setImage(QImage(str(tmp_path / "ring.png")))
-    user.press("Ctrl+V")
+    user.press("Ctrl+2", "Ctrl+V")
     user.wait_until(lambda: "does not look like" in user.window.notices.label.text())
-    np.testing.assert_array_equal(user.clamps, ring)
+    np.testing.assert_array_equal(user.shape, ring)
     user.answering(lambda: user.press("Ctrl+S"), tmp_path / "copy.png")
     np.testing.assert_array_equal(np.array(Image.open(tmp_path / "copy.png")) > 0, ring)
     QGuiApplication.clipboard().clear()
@@ -134,7 +138,7 @@ def test_a_review_finds_damage_and_survives_a_restart(open_window, herd):
     later.wait_until(lambda: later.editor.name == "d")
     assert "1 accepted, 1 skipped" in later.window.mask_bar.progress.text()
     later.window.repair.review.go(0, title="label 4")
-    np.testing.assert_array_equal(later.clamps, result == 4)
+    np.testing.assert_array_equal(later.shape, result == 4)
 
 
 def test_stored_progress_of_version_1_opens(herd):
@@ -158,31 +162,74 @@ def test_unsaved_work_is_offered_back_only_after_a_crash(open_window, herd):
     first.window.recovery._autosave.release()  # as the death of its process would
     (question,) = second.answering(second.window.recovery.offer, Answer.Open)
     assert "did not close properly" in question
-    np.testing.assert_array_equal(second.clamps, first.clamps)
+    np.testing.assert_array_equal(second.shape, first.shape)
     assert (second.window.isWindowModified(), second.editor.name) == (True, "a")
     second.answering(second.window.close, Answer.Discard)
     assert not list(home.autosaves().glob("*.shapebm"))
 
 
-def test_undo_on_a_4k_canvas_stores_differences_under_a_cap(monkeypatch, rng):
-    clamps = rng.integers(2, size=(2160, 3840), dtype=np.uint8)
-    before, drawing = clamps.copy(), Drawing(new_document().document.updated(clamps=clamps))
-    for step in range(10):
-        drawing.apply(
-            edits.free_rectangle(
-                drawing.layer, CanvasPoint(100 * step, 50), CanvasPoint(100 * step + 99, 149)
-            )
-        )
-    after = clamps.copy()
-    assert drawing.history.bytes_of_paint < 50_000
-    assert [bool(drawing.undo()) for _ in range(11)] == [True] * 10 + [False]
-    np.testing.assert_array_equal(clamps, before)
-    assert [bool(drawing.redo()) for _ in range(11)] == [True] * 10 + [False]
-    np.testing.assert_array_equal(clamps, after)
+def test_the_exact_tools_change_only_what_they_touch(user, tmp_path):
+    labels = horse()
+    labels[5:35, 270:310], labels[220:222, 20:22], labels[110:113, 170:173] = 2, 1, 0
+    Image.fromarray(labels).save(tmp_path / "a.png")
+    user.window.repair.open(tmp_path / "a.png")
+    expected, other = labels == 1, user.editor.document.layers[1].shape
+    edit_menu = user.window.commands.fill.associatedObjects()
+    entries = {each.text(): each for menu in edit_menu for each in menu.actions()}
 
-    monkeypatch.setattr(history, "MAX_BYTES", drawing.history.bytes_of_paint // 2)
-    drawing.apply(edits.free_rectangle(drawing.layer, CanvasPoint(0, 500), CanvasPoint(9, 509)))
-    assert 4 <= sum(bool(drawing.undo()) for _ in range(20)) <= 6
+    def check(box, value):
+        expected[box] = value
+        np.testing.assert_array_equal(user.shape, expected)
+
+    def check_near(box):
+        changed = user.shape != expected
+        assert changed.sum() == changed[box].sum() > 0
+        expected[box] = user.shape[box]
+
+    entries["Remove &Specks"].trigger()
+    check(np.s_[220:222, 20:22], False)
+    entries["Fill &Holes"].trigger()
+    check(np.s_[110:113, 170:173], True)
+    user.press("L")
+    user.stroke((150, 70), (180, 70), (180, 100), (150, 100), keys=SHIFT)
+    check(np.s_[70:100, 150:180], True)
+    user.stroke((200, 60), (220, 60), (220, 110), (200, 110), button=RIGHT)
+    check(np.s_[60:110, 200:220], False)
+    user.press("Shift+L")
+    user.click((10, 10), (40, 10), (40, 40), (10, 40))
+    user.stroke((10, 10), keys=SHIFT)
+    check(np.s_[10:40, 10:40], True)
+    user.click((20, 0), (60, 0), (60, 30), (20, 30))
+    user.click((20, 0), button=RIGHT)
+    check(np.s_[0:30, 20:60], False)
+    user.press("J")
+    user.stroke((150, 70), (152, 72))
+    check_near(np.s_[40:102, 120:182])
+    user.press("Z", "[", "[", "[", "[")
+    user.stroke((165, 134), (165, 140), (165, 146))
+    assert user.shape[140, 165]
+    check_near(np.s_[110:170, 140:190])
+    assert user.editor.document.layers[1].shape == other
+
+    user.press("L")
+    user.stroke((200, 150), (250, 150), (250, 230), (200, 230))
+    user.press("Ctrl+C", "PgUp", "Ctrl+V")
+    legs = expected & hole(rows=(150, 230), columns=(200, 250))
+    np.testing.assert_array_equal(user.shape, legs | (labels == 2))
+    np.testing.assert_array_equal(user.editor.document.layers[0].labels, expected)
+
+
+def test_an_edit_of_a_4k_mask_keeps_little_for_undo(user, tmp_path):
+    Image.fromarray(255 * horse().repeat(9, axis=0).repeat(12, axis=1)).save(tmp_path / "a.png")
+    user.window.repair.open(tmp_path / "a.png")
+    before = user.editor.layer
+    user.press("B")
+    user.stroke((1000, 300), (2000, 300))
+    after = user.editor.layer
+    assert after.source is before.source
+    assert len(after.shape.content) + len(after.paint.content) < 100_000
+    user.press("Ctrl+Z")
+    assert user.editor.layer.shape == before.shape != after.shape
 
 
 def test_swapping_dark_and_light_takes_the_file_as_it_now_is(user, herd):
@@ -191,4 +238,4 @@ def test_swapping_dark_and_light_takes_the_file_as_it_now_is(user, herd):
     smaller = horse()[::2, ::2]
     Image.fromarray(255 * smaller).save(herd / "a.png")
     user.window.repair.invert()
-    np.testing.assert_array_equal(user.editor.layer.mask.original, smaller == 0)
+    np.testing.assert_array_equal(user.editor.layer.source.original, smaller == 0)

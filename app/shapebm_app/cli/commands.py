@@ -30,7 +30,7 @@ from shapebm_app.cli.options import DEVICE_HELP, Seed
 def edit(
     file: Annotated[
         Path | None,
-        Argument(metavar="[FILE]", help="A document, a model, a mask, or a folder to review."),
+        Argument(metavar="[FILE]", help="A document, an SVG, a model, a mask, or a folder."),
     ] = None,
     model: Annotated[
         str | None, Option("--model", "-m", metavar="MODEL", help="The model for a new document.")

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class _Item(NamedTuple):
+    """A picture to write, and what it came from."""
+
     name: Path
     silhouette: "Silhouette"
     layer: "Layer | None" = None  # None for a mask
@@ -196,7 +198,8 @@ def _items_of(opened: "OpenedDocument", name: Path, pins: bool) -> list[_Item]:
         return [_Item(name, document.scene(str(name)), document.layer, False, document)]
     items = []
     for number, pin in enumerate(document.pins, start=1):
-        title, layer = f"{name} {number}", replace(pin, model=document.layer.model)
+        title = f"{name} {number}"
+        layer = replace(pin, model=document.layer.model, parts=document.layer.parts)
         items.append(_Item(Path(title), replace(pin.shape, name=title), layer, is_pin=True))
     return items
 
@@ -284,5 +287,6 @@ def _animated(
         return _numbered(timeline.timeline_frames(move, rng))
     if len(items) > 1 or items[0].is_pin:
         raise ShapeBMError("--animate chain takes the shape of one document, or one pose")
-    check_size(items[0].silhouette, steps := steps or animations.CHAIN_STEPS)
+    steps = steps or animations.CHAIN_STEPS
+    check_size(items[0].silhouette, steps)
     return _numbered(animations.chain_animation(layers[0], rng, steps))

@@ -157,7 +157,8 @@ def bench_command(
         "chain_sweeps_per_second": report.rates,
     }
     for chains in report.rates:
-        figures[f"speedup_{chains}_chain{'s' * (chains > 1)}"] = report.speedup(chains)
+        noun = "chain" if chains == 1 else "chains"
+        figures[f"speedup_{chains}_{noun}"] = report.speedup(chains)
     if as_json:
         print(json.dumps(figures))
         return

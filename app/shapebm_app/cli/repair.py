@@ -218,6 +218,6 @@ def audit_command(
         print(text)
     else:
         for row in rows[: _LISTED if output else None]:
-            region = f"{row.width}x{row.height} at {row.left},{row.top}"
-            print(f"{row.score:6.1f}  {row.file}, {row.title}" + f": {region}" * row.suspect)
+            region = f": {row.width}x{row.height} at {row.left},{row.top}" if row.suspect else ""
+            print(f"{row.score:6.1f}  {row.file}, {row.title}{region}")
         print(f"{sum(row.suspect for row in rows):,} of {len(rows):,} look damaged")

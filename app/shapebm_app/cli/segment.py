@@ -90,9 +90,11 @@ def segment_command(
                 frame = checked_box(bbox_sides(record), request.clamps.shape)
                 found = finder.find(request._replace(box=frame), rng)
                 writer.add(photo, number, found)
-                misfits.extend([] if found.fits or not loaded else [photo.name])
+                if loaded and not found.fits:
+                    misfits.append(photo.name)
             except ShapeBMError as error:
-                fail(photo.name + f", box {number + 1}" * (len(photo.objects) > 1), error)
+                box = f", box {number + 1}" if len(photo.objects) > 1 else ""
+                fail(photo.name + box, error)
 
     try:
         with progress_bar("Segmenting") as progress:
@@ -143,7 +145,8 @@ class _MaskWriter:
         if self._is_folder and (twice := [p for p, n in Counter(paths).items() if n > 1]):
             raise ShapeBMError(f"two masks would be named {twice[0]}; write a .json instead")
         inputs = [*kept, *(Path(photo.name) for photo in present)]
-        refuse_to_overwrite([*paths, *map(self._visible, paths * has_covers)], inputs)
+        visible = [self._visible(path) for path in paths] if has_covers else []
+        refuse_to_overwrite([*paths, *visible], inputs)
         check_writable(paths[0])
 
     def add(self, photo: "BoxedPhoto", number: int, found: "Segmentation") -> None:

@@ -14,13 +14,13 @@ from shapebm.progress import Progress, no_progress
 from shapebm.rigging.animator import Animator
 from shapebm_app.document.document import Document, Playback
 from shapebm_app.document.edits import sticks
+from shapebm_app.document.edits.arranging import fitted_to_canvas
 from shapebm_app.document.edits.drawing import whole_redraw
 from shapebm_app.document.edits.edit import completed
 from shapebm_app.document.edits.keys import keys_for
 from shapebm_app.document.layers.artwork import Artwork, to_artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.redraw import Solver
-from shapebm_app.document.layers.similarity import Similarity
 
 CHAIN_STEPS = 48
 MOVE_STEPS = 16
@@ -63,7 +63,7 @@ def move_through(stops: Sequence[Layer], steps: int, goes_back: bool) -> Documen
     if len(stops) < 2:
         raise ShapeBMError("a move needs at least two poses")
     canvas = max(stop.canvas[0] for stop in stops), max(stop.canvas[1] for stop in stops)
-    shapes = [to_artwork(stop).transformed(Similarity(), canvas) for stop in stops]
+    shapes = [fitted_to_canvas(to_artwork(stop), canvas) for stop in stops]
     first = replace(shapes[0], keys=(), is_visible=True).rigged()
     return Document(
         (replace(first, keys=tuple(keys_for(first, shapes))),),

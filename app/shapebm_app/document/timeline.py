@@ -22,7 +22,7 @@ from shapebm_app.document.layers.rig import Rig
 
 
 class Moment(NamedTuple):
-    """A time between two keys of a layer."""
+    """A time between two keys of a layer: their numbers, and how far along it is, from 0 to 1."""
 
     start: int
     end: int
@@ -107,7 +107,7 @@ def _layer_frames(
 def _between(
     layer: Artwork, start: Rig, end: Rig, share: float, animator: Animator | None
 ) -> Silhouette:
-    """Shapes of the same bones swing from pose to pose. Others melt into each other."""
+    """Interpolate the pose if both have the same bones, and otherwise morph the outline."""
     model, is_pose = layer.model, bool(start.pose) and start.pose.bones == end.pose.bones
     if share and not is_pose and animator and model:
         planes, frame = animator.between(start.seen_by(model), end.seen_by(model), share)

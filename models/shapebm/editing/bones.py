@@ -1,4 +1,4 @@
-"""What an edit of the sticks asks of a stored shape: flesh on new bones, and none on deleted ones."""
+"""What edited sticks ask of a stored shape: flesh on new bones, and none on deleted ones."""
 
 import numpy as np
 import scipy  # which loads its submodules on first use

@@ -17,13 +17,14 @@ from shapebm.sampling.evidence import LayerEvidence
 from shapebm.segments import rasterise
 
 # Fields toward the present shape, in logits for each pixel.
-_NEAR_ANCHOR, _FAR_ANCHOR = 0.3, 2.5  # at a stroke, and what is added by the end of its reach
-_OPPOSITE_ANCHOR = 2.0  # against taking away under an on stroke, or adding under an off stroke
+_NEAR_ANCHOR, _FAR_ANCHOR = 0.8, 1.5  # at a stroke, and what is added by the end of its reach
+_OPPOSITE_ANCHOR = 0.5  # against taking away under an on stroke, or adding under an off stroke
+_UNDER_ANCHOR = -0.5  # negative, so that the outline rises to a stroke beside it
 _REGION_ANCHOR = 1.0
 _WHOLE_ANCHOR = 0.25
 _SEEN_ANCHOR = 0.5
 
-_EDIT_FIELD = 6.0  # for the flesh of new bones, and against that of deleted ones
+_EDIT_FIELD = 6.0  # for a bridge and the flesh of new bones, and against that of deleted ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ def grid_conditioning(
         allowed = allowed_with_sticks(allowed, rasterise(sticks, model.size)[None])
     if zone is not None:
         allowed = np.where(zone.region, allowed, _clamps_of(grid.present, model))
-        if request.earlier_figure is not None:
+        if request.earlier_figure is not None or request.region is not None:
             field[0, 0] += np.where(zone.removed, _EDIT_FIELD, 0)
             field[0, 1:] += np.where(zone.added, _EDIT_FIELD, 0)
     if request.start is not Start.NOISE:
@@ -128,4 +129,5 @@ def _anchor_strength(request: Request, grid: GridState) -> Floats | float:
     if not zone.added.any():
         strength[grid.inside <= 0.5] += _OPPOSITE_ANCHOR
     strength[zone.loose] = 0
+    strength[zone.under & (grid.inside <= 0.5)] = _UNDER_ANCHOR
     return np.asarray(strength, np.float32)

@@ -1,7 +1,5 @@
 """Where the model's grid lies for a request, and which way it faces."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from shapebm.arrays import Floats, Points, likeliest
@@ -53,11 +51,9 @@ def local_frame(model: Model, request: Request, shape_box: Box, painted: Box) ->
     return frame_for(model, frame_around(points, request.coverage.size, request.frame.mirrored))
 
 
-def faces_mirrored(
-    model: Model, request: Request, coverage: Floats, place: Frame, shape_box: Box
-) -> bool:
+def faces_mirrored(model: Model, request: Request, coverage: Floats, place: Frame) -> bool:
     """Whether the shape faces away from the model's shapes. Its `coverage` fills `place`."""
-    guess = request.frame.mirrored
+    guess, shape_box = request.frame.mirrored, request.coverage.box
     if request.facing_is_chosen or is_empty_box(shape_box):
         return guess
     frame = frame_for(model, frame_around([_corners(shape_box)], request.coverage.size, guess))
@@ -70,10 +66,6 @@ def faces_mirrored(
         labels = np.where(both, 1 + likeliest(model.mean_shape[1:]), 0).astype(np.uint8)
         as_guessed, turned = model.numpy_machine().free_energy(labels)
     return not guess if turned < as_guessed - _NATS_TO_TURN else guess
-
-
-def facing(frame: Frame, mirrored: bool) -> Frame:
-    return replace(frame, mirrored=mirrored)
 
 
 def _corners(box: Box) -> Points:

@@ -6,7 +6,7 @@ Shapes are merged as signed distances to their outlines ("depths"), in the scene
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Flags, Floats, Labels
+from shapebm.arrays import Curve, Flags, Floats, Labels
 from shapebm.canvas.frame import FREE, ON, Box, is_on, widen_box
 from shapebm.canvas.upsampler import Upsampler, oriented
 from shapebm.editing.morphology import (
@@ -22,7 +22,7 @@ from shapebm.editing.painting import PATCH_MARGIN, local_patch, obeying_paint, w
 from shapebm.editing.patch import FULL, Patch
 from shapebm.editing.reduced import box_of_frame, enclosing_box, is_empty_box
 from shapebm.editing.regions import Zone
-from shapebm.editing.request import Request
+from shapebm.editing.request import Request, Start
 from shapebm.editing.scene import Scene
 from shapebm.rasterising import polygon_coverage
 from shapebm.resampling import bounding_box
@@ -30,7 +30,8 @@ from shapebm.resampling import bounding_box
 # Lengths are in 1/256 of the shape's longer side.
 _LEAST_MOVE = 2.0  # an outline that moves less does not carry a change further along
 _RUN_OUT = 4.0  # over which the new outline runs out into the old one
-_SMOOTHING = 1.0
+_BESIDE = 10.0  # from the stroke's own change, within which the outline may move either way
+_SMOOTHING, _JOIN_SMOOTHING = 0.6, 2.2  # of the new outline, and of where it meets the old one
 _MAX_RIM_GAP, _RIM_FADING = 6.0, 8.0  # of the correction that makes outlines meet at a rim
 
 _RIM_CLOSENESS = 0.2  # within this share of the reach from its end, change tapers off
@@ -64,7 +65,7 @@ def region_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Pat
     request, view, unit = scene.request, scene.view, scene.unit
     assert scene.zone is not None
     assert request.region is not None
-    region, depth = scene.zone.region, _depth_of(_coverage_in_view(scene, drawn))
+    region, depth = scene.zone.region, _depth_of(_coverage_in_view(scene, drawn.outlines()))
     if not region.all():
         inward, (rows, columns) = scipy.ndimage.distance_transform_edt(region, return_indices=True)
         # What the region holds now is no guide, so the shape outside is continued inward.
@@ -75,6 +76,12 @@ def region_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Pat
         gap += (smooth_gap - gap) * (inward / (3 * unit + 1)).clip(max=1)
         depth += gap * np.exp(-np.square(inward / (_RIM_FADING * unit)))
         depth = np.where(region, depth, outer)
+    before = scene.coverage > 0.5
+    if (
+        request.start is not Start.NOISE
+        and severed_pieces(before | scene.zone.added, depth > 0).any()
+    ):
+        depth = np.maximum(depth, _depth_of(scene.coverage))  # what was attached stays so
     depth = _without_debris(scene, _under_paint(scene, depth), region)
     box = widen_box(request.region.box, PATCH_MARGIN, request.region.size)
     coverage = (0.5 + view.step * view.enlarge(depth, box, cubic=True)).clip(0, 1)
@@ -87,20 +94,21 @@ def stroke_patch(
 ) -> Patch | None:
     """The patch that takes from `drawn` only the change that touches the stroke.
 
-    is_free: whether an on stroke may also take away beside itself, and an off stroke add.
+    is_free: whether to take all of each change that begins beside it, such as a limb that moves.
     """
     zone = scene.zone
     assert zone is not None
     old = _depth_of(scene.coverage)
-    new = _under_paint(scene, _depth_of(_coverage_in_view(scene, drawn)))
+    # Without the filter for shallow waves, which would blunt the outline a little with each stroke.
+    new = _under_paint(scene, _depth_of(_coverage_in_view(scene, drawn.outlines(fineness=1))))
     is_moved = zone.region & (np.abs(new - old) > _LEAST_MOVE * scene.unit)
     gained, lost = is_moved & (new > 0) & (old <= 0), is_moved & (new <= 0) & (old > 0)
     gain = pieces_touching(gained | zone.added, zone.added)
     cut = zone.removed | (zone.loose & (new <= 0))
     loss = pieces_touching(lost | cut, cut)
-    if is_free:
-        beside = distance_to(gain | loss) <= 12 * scene.unit
-        gain, loss = gain | pieces_touching(gained, beside), loss | pieces_touching(lost, beside)
+    beside = distance_to(gain | loss) <= _BESIDE * scene.unit
+    gain |= pieces_touching(gained, beside) if is_free else gained & beside
+    loss |= pieces_touching(lost, beside) if is_free else lost & beside
     # If the model's removal would cut off a limb that the stroke left attached, less is taken.
     for closeness in 0, 0.85, 1:
         depth = _with_changes(scene, zone, old, new, gain, loss & (zone.closeness >= closeness))
@@ -129,9 +137,19 @@ def _with_changes(
     if loss.any():
         depth = np.minimum(depth, new + handicap(loss))
     is_moved = np.abs(depth.clip(-1, 1) - old.clip(-1, 1)) > 0.1
-    weight = (3 * scipy.ndimage.gaussian_filter(is_moved.astype(np.float32), 2 * unit)).clip(max=1)
-    smooth = scipy.ndimage.gaussian_filter(depth, _SMOOTHING * unit)
-    return np.where(zone.region, depth + weight * (smooth - depth), old)
+    # Where a part of the outline that has moved meets one that has not, the two cross at an angle.
+    outline = np.abs(depth) < 1
+    joins = outline & ~is_moved & grown(outline & (np.abs(depth - old) > unit), 3)
+    depth = _smoothed_around(depth, is_moved, _SMOOTHING * unit, 2 * unit)
+    depth = _smoothed_around(depth, joins, _JOIN_SMOOTHING * unit, 2.5 * unit)
+    return np.where(zone.region, depth, old)
+
+
+def _smoothed_around(depth: Floats, pixels: Flags, blur: float, spread: float) -> Floats:
+    """`depth`, blurred within about `spread` of `pixels`."""
+    weight = 5 * scipy.ndimage.gaussian_filter(pixels.astype(np.float32), spread)
+    smooth = scipy.ndimage.gaussian_filter(depth, blur)
+    return np.asarray(depth + weight.clip(max=1) * (smooth - depth), np.float32)
 
 
 def _cuts_off_a_limb(scene: Scene, zone: Zone, shape: Flags) -> bool:
@@ -187,7 +205,7 @@ def _patch_of_change(
     box = view.canvas_box(widen_box(inner, 2 + PATCH_MARGIN, view.size))
     weight = view.enlarge(weight, box)
     stored = request.coverage.array[box] / np.float32(FULL)
-    # The stored outline has detail that the view lacks, so the fade is between depths on the canvas.
+    # The stored outline has detail that the view lacks, so the depths are faded on the canvas.
     width = view.step | 1
     before = width * (scipy.ndimage.uniform_filter(stored, width, mode="nearest") - 0.5)
     after = (view.step * view.enlarge(depth, box, cubic=True)).clip(-width / 2, width / 2)
@@ -211,9 +229,9 @@ def _stroke_parts(scene: Scene, box: Box, parts: Upsampler, was_inside: Flags) -
     return np.where(is_new, labels, np.uint8(0))
 
 
-def _coverage_in_view(scene: Scene, drawn: Upsampler) -> Floats:
+def _coverage_in_view(scene: Scene, outlines: list[Curve]) -> Floats:
     view = scene.view
-    curves = [view.frame.to_grid(curve, view.size) for curve in oriented(drawn.outlines())]
+    curves = [view.frame.to_grid(curve, view.size) for curve in oriented(outlines)]
     return polygon_coverage(curves, view.size)
 
 

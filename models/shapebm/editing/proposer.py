@@ -227,4 +227,4 @@ def _shape_in_view(scene: Scene, proposal: Proposal) -> Flags:
     labels = (scene.request.coverage.array > FULL // 2).astype(np.uint8)
     if proposal.patch is not None:
         labels = proposal.patch.applied_to(labels)
-    return labels[:: scene.view.step, :: scene.view.step] != 0
+    return labels[:: scene.view.step, :: scene.view.step].astype(bool)

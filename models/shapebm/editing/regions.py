@@ -8,12 +8,24 @@ import numpy as np
 
 from shapebm.arrays import Flags, Floats
 from shapebm.canvas.frame import widen_box
-from shapebm.editing.morphology import Spacing, distance_to, grown, severed_pieces, signed_depth
+from shapebm.editing.morphology import (
+    Spacing,
+    distance_to,
+    grown,
+    label_pieces,
+    pieces_touching,
+    severed_pieces,
+    signed_depth,
+)
 from shapebm.editing.raster import Raster
 from shapebm.editing.reduced import ReducedView, enclosing_box, longer_side
+from shapebm.resampling import bounding_box
 
 _MAX_LOOSE_SHARE = 0.35  # of the body: a larger piece that is cut off stays as a shape of its own
 _LOOSE_MARGIN = 0.1  # of the reach, around a piece that was cut off
+_STEEPNESS_RANGE = (0.25, 0.6)  # height gained for each length of a stroke: from flat to a limb
+_LIMB_REACH = 1.3  # in widths of the stroke
+_UNDER_SLOPE = 0.8  # of the flanks with which the outline is expected to rise to a stroke
 _JOIN_RADIUS, _MAX_JOIN_GAP = 0.06, 0.2  # of the longer side of the body and the part together
 
 
@@ -25,19 +37,28 @@ class Zone:
     added: Flags  # what the edit adds to the shape
     removed: Flags  # and what it takes away
     loose: Flags  # the pieces that this cuts off
+    under: Flags  # the background between the shape and a stroke that runs along it
 
     @classmethod
-    def of_region(cls, region: Flags) -> Self:
-        """A region that the user has chosen, in which nothing in particular is asked for."""
+    def of_region(cls, region: Flags, added: Flags | None = None) -> Self:
+        """A region that the user has chosen."""
         nothing = np.zeros_like(region)
-        return cls(region.astype(np.float32), nothing, nothing, nothing)
+        added = nothing if added is None else added
+        return cls(region.astype(np.float32), added, nothing, nothing, nothing)
 
     @classmethod
     def of_edit(
         cls, shape: Flags, added: Flags, removed: Flags, reach: float, spacing: Spacing
     ) -> Self:
         """All that is within `reach` of the edit, and the pieces of `shape` that it cuts off."""
-        closeness = (1 - distance_to(added | removed, spacing) / reach).clip(min=0)
+        distance, under = distance_to(added | removed, spacing), np.zeros_like(shape)
+        if added.any() and shape.any() and not removed.any():
+            heights = distance_to(shape, spacing)
+            limited = _reach_of_addition(added, heights[added], reach, spacing)
+            if limited == reach:
+                under = ~shape & (heights + _UNDER_SLOPE * distance < heights[added].max())
+            reach = limited
+        closeness = (1 - distance / reach).clip(min=0)
         loose = np.zeros_like(shape)
         if removed.any():
             loose = severed_pieces(shape, shape & ~removed, _MAX_LOOSE_SHARE)
@@ -45,11 +66,25 @@ class Zone:
             # The margin is for the piece's soft edge, and must not reach into the rest.
             beside = distance_to(loose, spacing) <= max(_LOOSE_MARGIN * reach, *spacing)
             closeness[(beside & ~grown(shape & ~loose, 2)) | loose] = 1
-        return cls(closeness, added, removed, loose)
+        return cls(closeness, added, removed, loose, under)
 
     @property
     def region(self) -> Flags:
         return self.closeness > 0
+
+
+def _reach_of_addition(added: Flags, heights: Floats, reach: float, spacing: Spacing) -> float:
+    """`reach` for a stroke along the outline, and less for one that points away from the shape.
+
+    Such a stroke draws a limb or a horn. With its full reach, the model would web it to the body.
+    heights: the distance from the shape to each pixel of `added`.
+    """
+    stroke = np.pad(added[bounding_box(added)], 1)
+    width = 2 * float(distance_to(~stroke, spacing).max()) - min(spacing)
+    length = np.count_nonzero(stroke) * math.prod(spacing) / width
+    steepness = (float(np.ptp(heights)) - width) / max(length - width, width)
+    narrow = float(heights.min()) + _LIMB_REACH * width + max(spacing)
+    return float(np.interp(steepness, _STEEPNESS_RANGE, (reach, min(narrow, reach))))
 
 
 def join_region(body: Raster, part: Raster) -> Raster:
@@ -72,3 +107,13 @@ def join_region(body: Raster, part: Raster) -> Raster:
     region = np.zeros(body.size, bool)
     region[box] = view.enlarge(from_both, box) < half_gap + radius
     return Raster.of(region)
+
+
+def bridge_across(shape: Flags, region: Flags) -> Flags:
+    """The pixels of `region` across the narrowest gap between the pieces of `shape` that enter it."""
+    numbers, areas = label_pieces(pieces_touching(shape, region))
+    if len(areas) <= 2:
+        return np.zeros_like(shape)
+    body = numbers == areas.argmax()
+    path = distance_to(body) + distance_to((numbers > 0) & ~body)
+    return grown(region & (path <= path[region].min() + 1)) & region

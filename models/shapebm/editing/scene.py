@@ -10,7 +10,7 @@ from shapebm.arrays import Flags, Floats
 from shapebm.canvas.frame import FREE, OFF, ON, Box, Frame, PaintCoverage, is_on, widen_box
 from shapebm.editing.bones import bone_changes
 from shapebm.editing.conditions import GridState, reduced_planes
-from shapebm.editing.frames import faces_mirrored, facing, local_frame, on_paint_box, whole_frame
+from shapebm.editing.frames import faces_mirrored, local_frame, on_paint_box, whole_frame
 from shapebm.editing.painting import PATCH_MARGIN, new_paint
 from shapebm.editing.raster import Raster
 from shapebm.editing.reduced import (
@@ -20,7 +20,7 @@ from shapebm.editing.reduced import (
     enclosing_box,
     longer_side,
 )
-from shapebm.editing.regions import Zone
+from shapebm.editing.regions import Zone, bridge_across
 from shapebm.editing.request import Request, Start
 from shapebm.model import Model
 from shapebm.repair.placement import Placer
@@ -58,8 +58,7 @@ def measure_scene(model: Model, request: Request, placer: Callable[[], Placer]) 
     """Measure `request`; None if it leaves nothing to change. `placer` is called only if needed."""
     if request.region is not None and not request.region:
         return None
-    disobeyed, painted = new_paint(request), on_paint_box(request.paint)
-    is_stroke = request.region is None and not request.is_whole
+    disobeyed, is_stroke = new_paint(request), request.region is None and not request.is_whole
     if is_stroke and not disobeyed and request.earlier_figure is None:
         return None
     side = longer_side(request.coverage.box) or max(request.frame.width, request.frame.height)
@@ -67,11 +66,15 @@ def measure_scene(model: Model, request: Request, placer: Callable[[], Placer]) 
     planes, paint = reduced_planes(model, request, view), request.paint.array[view.box]
     coverage, on, off = planes.sum(axis=0), view.reduce(is_on(paint)), view.reduce(paint == OFF)
 
-    zone = None
+    zone, shape = None, coverage > 0.5
     if request.region is not None:
-        zone = Zone.of_region(view.reduce(request.region.array[view.box] != 0) > 0)
+        region = view.reduce(request.region.array[view.box] != 0) > 0
+        zone = Zone.of_region(region)
+        if request.start is Start.SHAPE:
+            zone = Zone.of_region(region, bridge_across(shape, region) & (off == 0))
+            on = np.maximum(on, zone.added)
     elif is_stroke:
-        shape, codes = coverage > 0.5, disobeyed.array[view.box]
+        codes = disobeyed.array[view.box]
         added, removed = view.reduce(is_on(codes)) > 0, view.reduce(codes == OFF) > 0
         if request.earlier_figure is not None:
             figures = request.earlier_figure, request.figure
@@ -85,27 +88,9 @@ def measure_scene(model: Model, request: Request, placer: Callable[[], Placer]) 
     if zone is not None and not zone.region.any():
         return None
 
-    shape_box = request.coverage.box
-    if zone is None:
-        frame = whole_frame(model, request, painted)
-        if request.start is Start.DETAILS and request.seen is not None:
-            frame = request.seen.frame
-        elif request.start is Start.DETAILS:
-            frame = local_frame(model, request, shape_box, painted)
-    else:
-        remains = (coverage > 0.5) & ~zone.removed & ~zone.loose
-        if is_stroke and remains.any():
-            shape_box = view.canvas_box(bounding_box(remains | zone.added))
-        frame = local_frame(model, request, shape_box, painted)
-    is_turned_already = zone is None and (
-        bool(request.figure) or (request.start is Start.DETAILS and request.seen is not None)
-    )
-    if not is_turned_already:
-        mirrored = faces_mirrored(model, request, coverage, view.frame, request.coverage.box)
-        frame = facing(frame, mirrored)
+    frame = _fitted_frame(model, request, view, coverage, zone)
     if zone is not None and request.start is Start.NOISE and not request.frame_is_chosen:
-        frame = _placed_frame(placer(), request, view, coverage, zone.region, on, frame)
-
+        frame = _placed_frame(placer(), request, view, coverage, zone.region, on) or frame
     grid = GridState(
         frame,
         frame.resample(planes, view.frame, model.size),
@@ -113,6 +98,26 @@ def measure_scene(model: Model, request: Request, placer: Callable[[], Placer]) 
         None if zone is None else _zone_on_grid(zone, view.frame, frame, model.size),
     )
     return Scene(request, view, side, coverage, on, off, disobeyed, zone, grid)
+
+
+def _fitted_frame(
+    model: Model, request: Request, view: ReducedView, coverage: Floats, zone: Zone | None
+) -> Frame:
+    """The frame around the shape as the evidence leaves it, facing as the shape does."""
+    shape_box, painted = request.coverage.box, on_paint_box(request.paint)
+    if zone is None and request.start is not Start.DETAILS:
+        frame = whole_frame(model, request, painted)
+        if request.figure:  # which has decided the facing
+            return frame
+    elif zone is None and request.seen is not None:
+        return request.seen.frame
+    else:
+        if zone is not None and request.region is None:
+            remains = (coverage > 0.5) & ~zone.removed & ~zone.loose
+            if remains.any():
+                shape_box = view.canvas_box(bounding_box(remains | zone.added))
+        frame = local_frame(model, request, shape_box, painted)
+    return replace(frame, mirrored=faces_mirrored(model, request, coverage, view.frame))
 
 
 def _box_to_view(request: Request, disobeyed: Raster, side: float) -> Box:
@@ -142,13 +147,15 @@ def _placed_frame(
     coverage: Floats,
     region: Flags,
     on: Floats,
-    fitted: Frame,
-) -> Frame:
-    """The frame of a shape whose `region` is unknown, which may reach beyond the known rest."""
+) -> Frame | None:
+    """The frame of a shape whose `region` is unknown, which may reach beyond the known rest.
+
+    None if nothing of the shape is known.
+    """
     clamps = np.where(region, FREE, np.where(coverage > 0.5, ON, OFF)).astype(np.uint8)
     clamps[region & (on > 0.5)] = ON
     if not (clamps == ON).any():
-        return fitted
+        return None
     frames = (placement.frame for placement in placer.placements(clamps))
     if request.facing_is_chosen:
         frames = (frame for frame in frames if frame.mirrored == request.frame.mirrored)
@@ -158,7 +165,9 @@ def _placed_frame(
 
 
 def _zone_on_grid(zone: Zone, place: Frame, frame: Frame, size: tuple[int, int]) -> Zone:
-    planes = np.stack([zone.closeness, zone.region, zone.added, zone.removed, zone.loose])
-    closeness, region, added, removed, loose = frame.resample(planes, place, size)
+    planes = np.stack(
+        [zone.closeness, zone.region, zone.added, zone.removed, zone.loose, zone.under]
+    )
+    closeness, region, added, removed, loose, under = frame.resample(planes, place, size)
     is_free = (region > 0.5) | (added > 0) | (removed > 0)
-    return Zone(np.where(is_free, closeness, 0), added > 0, removed > 0, loose > 0.25)
+    return Zone(np.where(is_free, closeness, 0), added > 0, removed > 0, loose > 0.25, under > 0.5)

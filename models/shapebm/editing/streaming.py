@@ -1,6 +1,7 @@
 """The cheap view of a request while the pointer is down. It works on the model's grid alone."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from shapebm.editing.conditions import (
     reduced_planes,
     state_of_labels,
 )
-from shapebm.editing.frames import faces_mirrored, facing, local_frame, on_paint_box, whole_frame
+from shapebm.editing.frames import faces_mirrored, local_frame, on_paint_box, whole_frame
 from shapebm.editing.morphology import pieces_touching
 from shapebm.editing.painting import disobeyed_paint
 from shapebm.editing.reduced import (
@@ -56,9 +57,7 @@ class _StoredShape:
         view = ReducedView.around(box, 2 * longer_side(box))
         self._place, self._planes = view.frame, reduced_planes(model, request, view)
         self._coverage = self._planes.sum(axis=0)
-        self.mirrored = faces_mirrored(
-            model, request, self._coverage, self._place, request.coverage.box
-        )
+        self.mirrored = faces_mirrored(model, request, self._coverage, self._place)
         self._coarse: tuple[Frame, Floats] | None = None
         self._fine: tuple[Frame, Floats] | None = None
 
@@ -177,7 +176,7 @@ class Stream:
         else:
             frame = local_frame(model, request, request.coverage.box, self._on_box)
         if not (request.is_whole and request.figure):
-            frame = facing(frame, self._shape.mirrored)
+            frame = replace(frame, mirrored=self._shape.mirrored)
         present = self._shape.coarse(frame)
         zone = None if request.is_whole else self._zone(frame, present.sum(axis=0))
         self.frame, self._grid = frame, GridState(frame, present, self._paint.coverage(frame), zone)

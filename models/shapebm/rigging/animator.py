@@ -1,4 +1,4 @@
-"""Shapes in time: a chain left to wander, one that melts into another, and a posed skin."""
+"""Shapes in time: a chain left to wander, a morph into another shape, and a posed skin."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -32,6 +32,7 @@ _WANDERING_GAIN = 0.12  # of the stick field; at full strength nothing would mov
 _WANDERING_BLEND = 0.5  # the weight of a new step
 _MOVING_TEMPERATURE = 0.5
 _MORPH_FIELD = 2.0  # logits for each pixel of depth
+_PART_FIELD = 10.0  # logits against a part that neither shape has at a pixel
 _END_FIELD = 10.0  # logits toward a pose, on reaching it
 _END_REACH = 0.35  # the share of a move over which that field fades
 
@@ -88,17 +89,21 @@ class Animator:
             shown = shown + np.float32(_WANDERING_BLEND) * (latest - shown)
 
     def between(self, start: PosedSkin, end: PosedSkin, share: float) -> tuple[Floats, Frame]:
-        """A shape that `share` of the way through the melting of one outline into another."""
+        """The planes and the frame of a shape that is `share` of the way from one to the other."""
         least, greatest = (1 - share) * start.frame.corners + share * end.frame.corners
         (left, top), (width, height) = least.tolist(), (greatest - least).tolist()
         nearer = start if share < 0.5 else end
         frame = Frame(left, top, width, height, nearer.frame.mirrored)
         first, last = (
-            each.coarse[..., :: 1 if each.frame.mirrored == frame.mirrored else -1]
+            each.coarse if each.frame.mirrored == frame.mirrored else each.coarse[..., ::-1]
             for each in (start, end)
         )
         depth = (1 - share) * _signed_depth(first) + share * _signed_depth(last)
-        field = (_MORPH_FIELD * depth).astype(np.float32)
+        # Where the two shapes have parts, favour those, or the chain would invent others.
+        mixed = (1 - share) * first + share * last
+        field = (_MORPH_FIELD * depth + _PART_FIELD * (mixed - mixed.max(axis=0))).astype(
+            np.float32
+        )
         conditioning = self._condition_on(Figure(), frame).with_field(field)
         for shape, distance in (first, share), (last, 1 - share):
             pull = _END_FIELD * max(0, 1 - distance / _END_REACH) ** 2

@@ -73,10 +73,11 @@ def complete_hidden_part(document: Document) -> Edit:
     """Let the model draw the active object behind its covers and the layers in front."""
     layer = needed_mask(document.layer)
     layer.needed_model()
+    layer = replace(layer, source=replace(layer.source, not_hidden_by=()))
     if not (hidden := layer.hidden_area(document.surroundings().in_front)):
         raise ShapeBMError("nothing hides this object; cover it, or box what is in front")
     redraw = Redraw(layer.request(region=hidden, start=Start.NOISE))
-    return Edit("Complete Hidden Part", document, redraw)
+    return Edit("Complete Hidden Part", document.with_layer(layer), redraw)
 
 
 def set_shape_weight(document: Document, weight: float, sam: Proposer | None = None) -> Edit:
@@ -109,14 +110,14 @@ def _completion(document: Document, region: Raster) -> Redraw | None:
 
 def _refilled(document: Document, name: str, **values: Any) -> Edit:
     """Set fields of the active object, and fill its freed and covered pixels again."""
-    needed_mask(document.layer)
-    layer = needed_mask((document := document.updated(**values)).layer)
-    region = Raster.of(layer.freed.array | layer.covered.array)
+    layer = replace(needed_mask(document.layer), **values)
+    document, region = document.updated(**values), Raster.of(layer.freed.array | layer.covered.array)
     return Edit(name, document, _completion(document, region))
 
 
 def _redrawn(document: Document, name: str, sam: Proposer | None, **values: Any) -> Edit:
     """Set fields of the active object, and find it in its box, or else fill it, again."""
-    needed_mask(document.layer)
-    layer = needed_mask((document := document.updated(**values)).layer)
-    return Edit(name, document, layer.redraw_for_settings(document.surroundings(sam)))
+    redraw = replace(needed_mask(document.layer), **values).redraw_for_settings(
+        document.surroundings(sam)
+    )
+    return Edit(name, document.updated(**values), redraw)

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Labels, Points
+from shapebm.arrays import Flags, Labels, Points
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.canvas.frame import FREE, OFF, Frame, frame_for, is_on, widen_box
+from shapebm.canvas.frame import FREE, Box, Frame, frame_for, widen_box
 from shapebm.editing import outlines
+from shapebm.editing.morphology import pieces_touching
 from shapebm.editing.patch import FULL, Patch
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import WHOLE_SHAPE, Request, Start
@@ -22,7 +22,7 @@ from shapebm.parts import ONE_PART
 from shapebm.rigging.figure import Figure
 from shapebm.segmentation.alternation import USUAL_SHAPE_WEIGHT
 from shapebm_app.document.layers.layer import SETTINGS, Layer, Surroundings
-from shapebm_app.document.layers.photo_cut import PhotoCut
+from shapebm_app.document.layers.photo_cut import PhotoCorrection, PhotoCut, frame_of_box
 from shapebm_app.document.layers.redraw import Redraw
 from shapebm_app.document.layers.source_mask import OTHER, SourceMask
 from shapebm_app.document.photo import ReferencePhoto
@@ -47,10 +47,8 @@ class MaskObject(Layer):
     @classmethod
     def of_source(cls, source: SourceMask, like: Layer, **values: Any) -> Self:
         """The object as it was read, with the model and the class of `like`."""
-        canvas, (rows, columns) = source.pixels.size, source.pixels.box
-        frame = Frame(0, 0, *canvas[::-1])
-        if source.pixels:
-            frame = Frame(columns.start, rows.start, *source.pixels.cropped.shape[::-1])
+        canvas = source.pixels.size
+        frame = frame_of_box(source.pixels.box) if source.pixels else Frame(0, 0, *canvas[::-1])
         return cls(
             shape=source.pixels,
             source=source,
@@ -153,18 +151,14 @@ class MaskObject(Layer):
     def redraw(self, around: Surroundings, **values: Any) -> Redraw:
         """The photo decides what it shows, and the model the rest."""
         request, photo = self.request(**values), self.photo_in(around)
-        if photo is None or not request.reach:
+        if photo is None or not request.reach or self.shape_weight == 1:
             return Redraw(request)
         hidden = self.hidden_area(around.in_front)
         if request.region is None:
-            paint, inside = self.paint.array, self.shape.array != 0
-            edited = np.where(inside, paint == OFF, is_on(paint))
-        else:
-            edited = request.region.array != 0
-        is_hidden = 2 * np.count_nonzero(hidden.array[edited]) > np.count_nonzero(edited)
-        if is_hidden or self.shape_weight == 1:
+            return PhotoCorrection(request, photo, self.shape, hidden, around.sam)
+        if hidden.array[request.region.array != 0].mean() > 0.5:
             return Redraw(request)
-        return PhotoCut(request, photo, self.shape, hidden, None, self.shape_weight, around.sam)
+        return PhotoCut(request, photo, self.shape, hidden, None, self.shape_weight)
 
     def redraw_for_settings(self, around: Surroundings) -> Redraw | None:
         """Find the object in its box again, or else fill again what was freed or covered."""
@@ -189,8 +183,7 @@ class MaskObject(Layer):
 
     def hidden_area(self, in_front: Sequence[Layer]) -> Raster:
         """Where the object cannot be seen: under its covers, and near it behind other objects."""
-        hiders = self.hiders(in_front)
-        if not hiders or not (self.shape or self.box):
+        if not (self.shape or self.box):
             return self.covered
         corners = self.box.corners if self.box else self.corners
         if self.shape:
@@ -198,10 +191,13 @@ class MaskObject(Layer):
         (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
         margin = round(_HIDDEN_REACH * max(right - left, bottom - top))
         box = slice(int(top), int(bottom)), slice(int(left), int(right))
-        near, behind = widen_box(box, margin, self.canvas), np.zeros(self.canvas, bool)
+        near = widen_box(box, margin, self.canvas)
+        hiders = [each for each in self.hiders(in_front) if _boxes_overlap(near, each.shape.box)]
+        if not hiders:
+            return self.covered
+        behind, hidden = np.zeros(self.canvas, np.uint8), self.covered.array.copy()
         for each in hiders:
             behind[each.shape.box] |= each.shape.cropped != 0
-        hidden = self.covered.array.copy()
         hidden[near] |= behind[near]
         return Raster.of(hidden)
 
@@ -217,45 +213,59 @@ def needed_mask(layer: Layer) -> MaskObject:
     return layer
 
 
-def with_overlaps_explained(objects: Sequence[MaskObject]) -> list[MaskObject]:
-    """Work out which objects of a file hide which, since its order need not be that of depth.
+def in_order_of_depth(objects: Sequence[MaskObject]) -> list[MaskObject]:
+    """The objects of a file from back to front, which need not be the order of its records."""
+    behind = {
+        one: {other for other in objects if _hides(one, other) and not _hides(other, one)}
+        for one in objects
+    }
+    rest, result = list(objects), []
+    while rest:
+        result.append(next((each for each in rest if behind[each].isdisjoint(rest)), rest[0]))
+        rest.remove(result[-1])
+    return result
 
-    A later object hides an earlier one only if the file marks their overlap as hidden. That part
-    then follows the later object when it is edited, reordered or deleted.
+
+def with_overlaps_explained(objects: Sequence[MaskObject]) -> list[MaskObject]:
+    """Let a later object hide an earlier one only if their file marks the overlap as hidden.
+
+    That part then follows the later object when it is edited, reordered or deleted.
     """
     result = []
     for number, layer in enumerate(objects):
-        source, own_box = layer.source, layer.source.pixels.box
-        own, unrelated = source.pixels.cropped != 0, []
-        covered = layer.covered.array.copy() if layer.covered else None
+        covered, unrelated = layer.covered, []
         for later in objects[number + 1 :]:
-            if not _boxes_overlap(source.pixels, later.source.pixels):
-                continue
-            overlap = own & (later.source.pixels.array[own_box] != 0)
-            if source.hidden is not None and source.hidden[own_box][overlap].all():
-                if covered is not None:
-                    covered[own_box][overlap] = 0
-            elif overlap.any():
+            if _hides(later, layer):
+                covered = Raster.of((covered.array != 0) & (later.source.original != 1))
+            elif _overlap(layer, later).any():
                 unrelated.append(later.source.title)
-        result.append(
-            replace(
-                layer,
-                source=replace(source, not_hidden_by=tuple(unrelated)),
-                covered=layer.covered if covered is None else Raster.of(covered),
-            )
-        )
+        source = replace(layer.source, not_hidden_by=tuple(unrelated))
+        result.append(replace(layer, source=source, covered=covered))
     return result
+
+
+def _hides(front: MaskObject, back: MaskObject) -> bool:
+    """Whether the two overlap in their file, and it marks all of that as hidden of `back`."""
+    hidden = back.source.hidden
+    if hidden is None or not (overlap := _overlap(back, front)).any():
+        return False
+    return bool(hidden[back.source.pixels.box][overlap].all())
+
+
+def _overlap(one: MaskObject, other: MaskObject) -> Flags:
+    """The pixels in the box of `one` that both have in their file; empty if they are far apart."""
+    box = one.source.pixels.box
+    if not _boxes_overlap(box, other.source.pixels.box):
+        return np.zeros(0, bool)
+    return np.asarray((one.source.original[box] == 1) & (other.source.original[box] == 1))
 
 
 def connected_area(area: Raster, seed: Raster) -> Raster:
     """The connected pieces of `area` that overlap `seed`."""
-    pieces = scipy.ndimage.label(area.cropped)[0]
-    touched = np.unique(pieces[seed.array[area.box] != 0])
     pixels = np.zeros(area.size, bool)
-    pixels[area.box] = np.isin(pieces, touched[touched > 0])
+    pixels[area.box] = pieces_touching(area.cropped != 0, seed.array[area.box] != 0)
     return Raster.of(pixels)
 
 
-def _boxes_overlap(one: Raster, other: Raster) -> bool:
-    spans = zip(one.box, other.box, strict=True)
-    return all(a.start < b.stop and b.start < a.stop for a, b in spans)
+def _boxes_overlap(one: Box, other: Box) -> bool:
+    return all(a.start < b.stop and b.start < a.stop for a, b in zip(one, other, strict=True))

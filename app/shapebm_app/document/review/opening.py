@@ -25,6 +25,7 @@ from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 from shapebm_app.document.layers.mask_object import (
     USUAL_LABEL,
     MaskObject,
+    in_order_of_depth,
     with_overlaps_explained,
 )
 from shapebm_app.document.layers.source_mask import OTHER, SourceMask
@@ -96,7 +97,9 @@ def mask_document(
         layers.append(MaskObject.of_source(source, like, name=label, colour=colour))
     found = read_photo_of(file, item, size, photos)
     photo = ReferencePhoto.of(found) if found else None
-    return Document(tuple(with_overlaps_explained(layers)), items.index(item), photo=photo)
+    layers = with_overlaps_explained(in_order_of_depth(layers))
+    active = [each.source.title for each in layers].index(file.items[item].title)
+    return Document(tuple(layers), active, photo=photo)
 
 
 def photo_document(path: Path, like: Layer, label: str = "") -> Document:

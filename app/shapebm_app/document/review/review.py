@@ -25,7 +25,7 @@ from shapebm.storage.files import (
 )
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.layers.mask_object import masks_among, needed_mask
+from shapebm_app.document.layers.mask_object import MaskObject, masks_among, needed_mask
 from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.review.opening import (
     is_one_picture,
@@ -294,26 +294,31 @@ def _as_accepted(document: Document, copy: EditableFile) -> Document:
     is_whole = not (source.is_new or source.label)
     item = items[0] if is_whole else main_item(copy, layer, source.picture, layer.name)
     accepted = mask_document(copy, item, layer, source.is_inverted)
-    old, new = (
-        [(each.source.label, each.canvas) for each in version.objects]
-        for version in (document, accepted)
-    )
-    if source.is_new or old != new:
-        layers = (
+    if source.is_new or not (originals := _same_objects(accepted, document)):
+        layers = [
             replace(each, source=replace(each.source, path=source.path, is_photo=source.is_photo))
             for each in accepted.objects
-        )
+        ]
         return replace(accepted, layers=tuple(layers), photo=document.photo)
-    layers = (
-        replace(
-            was,
-            shape=now.shape,
-            covered=now.covered,
-            source=replace(was.source, not_hidden_by=now.source.not_hidden_by),
-        )
-        for was, now in zip(document.objects, accepted.objects, strict=True)
+    layers = []
+    for now in accepted.objects:
+        was = originals[now.source.title]
+        unrelated = tuple(originals[title].source.title for title in now.source.not_hidden_by)
+        own = replace(was.source, not_hidden_by=unrelated)
+        layers.append(replace(was, shape=now.shape, covered=now.covered, source=own))
+    active = [each.identity for each in layers].index(layer.identity)
+    return replace(document, layers=tuple(layers), active=active)
+
+
+def _same_objects(accepted: Document, document: Document) -> dict[str, MaskObject]:
+    """The object of `document` for each title in `accepted`; none unless their classes agree."""
+    new, old = (
+        sorted(version.objects, key=lambda each: each.source.opened.index(each.source.title))
+        for version in (accepted, document)
     )
-    return replace(document, layers=tuple(layers))
+    if [(e.source.label, e.canvas) for e in new] != [(e.source.label, e.canvas) for e in old]:
+        return {}
+    return {now.source.title: was for now, was in zip(new, old, strict=True)}
 
 
 def _checked(item: ReviewItem) -> ReviewItem:

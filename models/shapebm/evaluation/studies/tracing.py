@@ -70,7 +70,7 @@ def trace_targets(
     starts = sample(model, len(targets), detail=model.detail is not None, seed=rng, device="cpu")
 
     def with_model(shape: Flags, on: Flags, off: Flags) -> Flags:
-        return paint(model, shape, on=on, off=off, reach=reach, seed=rng) != 0
+        return paint(model, shape, on=on, off=off, reach=reach, seed=rng).astype(bool)
 
     modelled, plain = [], []
     for start, target in zip(starts, targets, strict=True):
@@ -124,7 +124,7 @@ def trace(start: Flags, target: Flags, brush: Brush) -> Trace:
 
 
 def next_stroke(shape: Flags, target: Flags) -> SimulatedStroke | None:
-    """The stroke along the longest path in the skeleton of the largest error; None if none is left."""
+    """The stroke along the longest path in the largest error's skeleton; None if none is left."""
     square, errors = np.ones((_LEAST_THICKNESS, _LEAST_THICKNESS), bool), []
     for is_on, wrong in (True, target & ~shape), (False, shape & ~target):
         numbers, areas = label_pieces(scipy.ndimage.binary_opening(wrong, square))
