@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.tracing <data>/weizmann_horses [--model horses] [--picture out.png]
 
-The look distance needs `transformers`, and masks to compare with: by default the training split.
+Tune with `--split train`. The look distance needs `transformers`.
 """
 
 import argparse
@@ -15,9 +15,8 @@ from PIL import Image
 
 import shapebm
 from shapebm.editing.request import DEFAULT_REACH
-from shapebm.evaluation.studies.detail import look_distance, look_features
+from shapebm.evaluation.studies.detail import look_features, real_features, squared_mmd
 from shapebm.evaluation.studies.tracing import trace_targets, tracing_figures
-from shapebm.sampling.backends.cpu.loading import load_kernel
 
 PICTURED_CASES, PICTURED_STROKES = 6, (0, 1, 3, 10)
 
@@ -44,17 +43,17 @@ def main():
     parser.add_argument("--picture", type=Path)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    load_kernel()
     model, rng = shapebm.load_model(arguments.model), np.random.default_rng(arguments.seed)
     masks = list(shapebm.read_masks(arguments.data, split=arguments.split))
     targets = masks[:: max(len(masks) // arguments.cases, 1)][: arguments.cases]
     modelled, plain = trace_targets(model, targets, rng, arguments.reach)
     figures = {"model": tracing_figures(modelled), "plain": tracing_figures(plain)}
     if arguments.look:
-        training, features = list(shapebm.read_masks(arguments.data, split="train")), look_features()
+        features = look_features()
+        real = real_features(list(shapebm.read_masks(arguments.data, split="train")), features)
         for name, traces in ("model", modelled), ("plain", plain):
             results = [trace.shapes[-1].view(np.uint8) for trace in traces]
-            figures[name]["look"] = look_distance(results, training, features)
+            figures[name]["look"] = squared_mmd(features(results), real)
     if arguments.picture:
         picture(modelled[:PICTURED_CASES], plain[:PICTURED_CASES]).save(arguments.picture)
     print(json.dumps({"cases": len(targets), **figures}, indent=2))

@@ -1,27 +1,20 @@
 """From the machine's answer to a smooth shape on the canvas, through the detail network."""
 
-import math
 from functools import partial
 
 import numpy as np
 
-from shapebm.arrays import Floats, sigmoid
+from shapebm.arrays import Floats
 from shapebm.canvas.detail import beyond_canvas, detail_frame, follow_machine, known_from_paint
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.detail import STICK_FREEDOM, keep_whole, known_from_sticks
 from shapebm.editing.conditions import follows_sticks
 from shapebm.editing.request import Start
 from shapebm.editing.scene import Scene
-from shapebm.networks.detail import FREEDOM, DetailNetwork, conditions, detail_size, signal_at
-from shapebm.resampling import resize_by_area
+from shapebm.networks.detail import FREEDOM, DetailNetwork, detail_size
 
 _STROKE_FREEDOM = 0.35
 _REGION_FREEDOM = 0.4  # for new details in a region, and for a join
-_STROKE_TIMES = np.linspace(0.4, 1, 6, dtype=np.float32)  # of the passes after the mean
-_NOISE, _CHURN = (
-    1.3,
-    0.8,
-)  # the deviation of the noise, and the share of it that is new in each pass
 
 
 def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed: int) -> Upsampler:
@@ -36,7 +29,7 @@ def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed
         return Upsampler(follow_machine(fine, grid.inside, planes.sum(axis=0))[None], place)
     known, freedom = _known_pixels(scene, planes), FREEDOM
     if scene.is_stroke:
-        return Upsampler(_draw_near_mean(network, planes, known, seed), place)
+        return Upsampler(network.draw(planes, known, seed, _STROKE_FREEDOM), place)
     if follows_sticks(request):
         freedom = STICK_FREEDOM
     elif scene.zone is not None and request.start is not Start.NOISE:
@@ -60,27 +53,3 @@ def _known_pixels(scene: Scene, planes: Floats) -> Floats:
         known[beyond_canvas(request.coverage.size, frame, size) > 0] = -1
         return known
     return np.asarray(np.where(region > 0.01, known, 2 * coverage - 1).clip(-1, 1), np.float32)
-
-
-def _draw_near_mean(network: DetailNetwork, planes: Floats, known: Floats, seed: int) -> Floats:
-    """Like `DetailNetwork.draw`, but from the network's mean, part of the way through its passes.
-
-    The passes that this skips would pick limbs at random, and a stroke asks for the likeliest.
-    """
-    rng, half = np.random.default_rng(seed), (known.shape[0] // 2, known.shape[1] // 2)
-    fixed, drawn = (
-        conditions(planes[None], known[None]),
-        network.mean(planes, known, _STROKE_FREEDOM),
-    )
-    shape, noisy, earlier_signal = drawn.sum(axis=0), np.zeros(half, np.float32), 0.0
-    for number, time in enumerate(_STROKE_TIMES):
-        estimate, signal = 2 * resize_by_area(shape, half) - 1, float(signal_at(time))
-        noise = _NOISE * rng.standard_normal(half, np.float32)
-        if number:  # a step of DDIM, in which some of the noise is drawn afresh
-            kept = noisy - earlier_signal * estimate
-            noise = _CHURN * noise + math.sqrt(1 - _CHURN**2) * kept
-        noisy, earlier_signal = signal * estimate + noise, signal
-        logits = network.estimate(fixed, noisy, time, _STROKE_FREEDOM)
-        shape = sigmoid(logits[0]).clip(known.clip(min=0), 1 + known.clip(max=0))
-    shares = drawn + 1e-6  # the parts are those of the mean
-    return np.asarray(shape * shares / shares.sum(axis=0), np.float32)

@@ -31,7 +31,7 @@ from shapebm.resampling import bounding_box
 _LEAST_MOVE = 2.0  # an outline that moves less does not carry a change further along
 _RUN_OUT = 4.0  # over which the new outline runs out into the old one
 _BESIDE = 10.0  # from the stroke's own change, within which the outline may move either way
-_SMOOTHING, _JOIN_SMOOTHING = 0.6, 2.2  # of the new outline, and of where it meets the old one
+_SMOOTHING, _JOIN_SMOOTHING = 0.3, 1.8  # of the new outline, and of where it meets the old one
 _MAX_RIM_GAP, _RIM_FADING = 6.0, 8.0  # of the correction that makes outlines meet at a rim
 
 _RIM_CLOSENESS = 0.2  # within this share of the reach from its end, change tapers off
@@ -106,9 +106,9 @@ def stroke_patch(
     gain = pieces_touching(gained | zone.added, zone.added)
     cut = zone.removed | (zone.loose & (new <= 0))
     loss = pieces_touching(lost | cut, cut)
-    beside = distance_to(gain | loss) <= _BESIDE * scene.unit
-    gain |= pieces_touching(gained, beside) if is_free else gained & beside
-    loss |= pieces_touching(lost, beside) if is_free else lost & beside
+    if is_free:
+        beside = distance_to(gain | loss) <= _BESIDE * scene.unit
+        gain, loss = gain | pieces_touching(gained, beside), loss | pieces_touching(lost, beside)
     # If the model's removal would cut off a limb that the stroke left attached, less is taken.
     for closeness in 0, 0.85, 1:
         depth = _with_changes(scene, zone, old, new, gain, loss & (zone.closeness >= closeness))

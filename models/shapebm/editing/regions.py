@@ -24,6 +24,8 @@ from shapebm.resampling import bounding_box
 _MAX_LOOSE_SHARE = 0.35  # of the body: a larger piece that is cut off stays as a shape of its own
 _LOOSE_MARGIN = 0.1  # of the reach, around a piece that was cut off
 _STEEPNESS_RANGE = (0.25, 0.6)  # height gained for each length of a stroke: from flat to a limb
+_BROAD = 0.2
+_TOL = 0.08
 _LIMB_REACH = 1.3  # in widths of the stroke
 _UNDER_SLOPE = 0.8  # of the flanks with which the outline is expected to rise to a stroke
 _JOIN_RADIUS, _MAX_JOIN_GAP = 0.06, 0.2  # of the longer side of the body and the part together
@@ -52,6 +54,7 @@ class Zone:
     ) -> Self:
         """All that is within `reach` of the edit, and the pieces of `shape` that it cuts off."""
         distance, under = distance_to(added | removed, spacing), np.zeros_like(shape)
+        full_reach = reach
         if added.any() and shape.any() and not removed.any():
             heights = distance_to(shape, spacing)
             limited = _reach_of_addition(added, heights[added], reach, spacing)
@@ -59,6 +62,9 @@ class Zone:
                 under = ~shape & (heights + _UNDER_SLOPE * distance < heights[added].max())
             reach = limited
         closeness = (1 - distance / reach).clip(min=0)
+        if added.any() and shape.any() and not removed.any() and (others := _other_limbs(shape, added, distance, full_reach, spacing)).any():
+            to_others, to_own = distance_to(others, spacing), distance_to(added | (shape & ~others), spacing)
+            closeness = np.minimum(closeness, ((to_others - to_own) / (to_others + to_own + 1e-6)).clip(min=0))
         loose = np.zeros_like(shape)
         if removed.any():
             loose = severed_pieces(shape, shape & ~removed, _MAX_LOOSE_SHARE)
@@ -83,8 +89,18 @@ def _reach_of_addition(added: Flags, heights: Floats, reach: float, spacing: Spa
     width = 2 * float(distance_to(~stroke, spacing).max()) - min(spacing)
     length = np.count_nonzero(stroke) * math.prod(spacing) / width
     steepness = (float(np.ptp(heights)) - width) / max(length - width, width)
-    narrow = float(heights.min()) + _LIMB_REACH * width + max(spacing)
+    narrow = float(heights.min()) + _LIMB_REACH * width * min(width / (_BROAD * reach), 1) + max(spacing)
     return float(np.interp(steepness, _STEEPNESS_RANGE, (reach, min(narrow, reach))))
+
+
+def _other_limbs(shape, added, distance, reach, spacing):
+    nearest = float(distance[shape].min())
+    contact = shape & (distance <= 1.5 * nearest + _TOL * reach + max(spacing))
+    others = np.zeros_like(shape)
+    for share in 0.25, 0.4, 0.65, 1:
+        near = shape & (distance <= nearest + share * reach)
+        others |= near & ~pieces_touching(near, contact)
+    return others
 
 
 def join_region(body: Raster, part: Raster) -> Raster:

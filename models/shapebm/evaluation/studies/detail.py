@@ -1,5 +1,6 @@
 """How like real silhouettes a model's samples look, with and without its detail network."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -48,7 +49,7 @@ def detail_figures(
     planes = (coarse[:, None] != 0).astype(np.float32)
     smoothed = [Upsampler(each, frame).silhouette(box) for each in planes]
     outlined = [Upsampler.on_grid((each != 0).astype(np.float32)).silhouette(box) for each in fine]
-    real, known = features(training[:: -(-len(training) // _MAX_REAL)]), _boxed(training)
+    real, known = real_features(training, features), _boxed(training)
 
     def measures(masks: Sequence[Labels]) -> dict[str, float]:
         masks = [mask for mask in masks if mask.any()]
@@ -66,6 +67,11 @@ def detail_figures(
         "outlined": measures([each.view(np.uint8) for each in outlined]),
         "real": measures(unseen),
     }
+
+
+def real_features(training: Sequence[Labels], features: Embedding) -> NDArray[np.float64]:
+    """The features of the training masks from which the look distance is measured."""
+    return features(training[:: math.ceil(len(training) / _MAX_REAL)])
 
 
 def squared_mmd(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:
