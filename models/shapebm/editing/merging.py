@@ -30,12 +30,13 @@ from shapebm.resampling import bounding_box
 # Lengths are in 1/256 of the shape's longer side.
 _LEAST_MOVE = 2.0  # an outline that moves less does not carry a change further along
 _RUN_OUT = 4.0  # over which the new outline runs out into the old one
-_BESIDE = 10.0  # from the stroke's own change, within which the outline may move either way
 _SMOOTHING, _JOIN_SMOOTHING = 0.3, 1.8  # of the new outline, and of where it meets the old one
+_ROOT_LENGTHS = 10.0, 25.0, 256.0  # of the old shape that are kept around a limb, tried in turn
 _MAX_RIM_GAP, _RIM_FADING = 6.0, 8.0  # of the correction that makes outlines meet at a rim
 
 _RIM_CLOSENESS = 0.2  # within this share of the reach from its end, change tapers off
 _SPECK_SHARE = 0.03  # of the shape's area
+_HOOF_SHARE = 0.002  # likewise; a smaller piece that comes off is not missed
 _MAX_DEPTH = 64.0  # pixels of the view
 
 
@@ -89,33 +90,35 @@ def region_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Pat
     return local_patch(request, box, coverage, request.region.array[box] != 0, labels)
 
 
-def stroke_patch(
-    scene: Scene, drawn: Upsampler, parts: Upsampler | None, is_free: bool = False
-) -> Patch | None:
+def stroke_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Patch | None:
     """The patch that takes from `drawn` only the change that touches the stroke.
 
-    is_free: whether to take all of each change that begins beside it, such as a limb that moves.
+    So an on stroke only adds to the shape, and an off stroke only takes away.
     """
     zone = scene.zone
     assert zone is not None
     old = _depth_of(scene.coverage)
     # Without the filter for shallow waves, which would blunt the outline a little with each stroke.
     new = _under_paint(scene, _depth_of(_coverage_in_view(scene, drawn.outlines(fineness=1))))
+    depth = _following(scene, zone, old, new)
+    # If the model would cut off a limb that the stroke left attached, more of its root is kept.
+    for root in _ROOT_LENGTHS:
+        if not (limbs := _severed_limbs(scene, zone, depth > 0)).any():
+            break
+        kept = np.minimum(old, root * scene.unit - distance_to(limbs))
+        new = _under_paint(scene, np.maximum(new, kept))
+        depth = _following(scene, zone, old, new)
+    depth = _without_debris(scene, depth, zone.region)
+    return _patch_of_change(scene, zone, old, depth, parts)
+
+
+def _following(scene: Scene, zone: Zone, old: Floats, new: Floats) -> Floats:
+    """The depth `old`, with those differences of `new` that touch the stroke."""
     is_moved = zone.region & (np.abs(new - old) > _LEAST_MOVE * scene.unit)
     gained, lost = is_moved & (new > 0) & (old <= 0), is_moved & (new <= 0) & (old > 0)
     gain = pieces_touching(gained | zone.added, zone.added)
     cut = zone.removed | (zone.loose & (new <= 0))
-    loss = pieces_touching(lost | cut, cut)
-    if is_free:
-        beside = distance_to(gain | loss) <= _BESIDE * scene.unit
-        gain, loss = gain | pieces_touching(gained, beside), loss | pieces_touching(lost, beside)
-    # If the model's removal would cut off a limb that the stroke left attached, less is taken.
-    for closeness in 0, 0.85, 1:
-        depth = _with_changes(scene, zone, old, new, gain, loss & (zone.closeness >= closeness))
-        if not _cuts_off_a_limb(scene, zone, depth > 0):
-            break
-    depth = _without_debris(scene, depth, zone.region)
-    return _patch_of_change(scene, zone, old, depth, parts)
+    return _with_changes(scene, zone, old, new, gain, pieces_touching(lost | cut, cut))
 
 
 def _with_changes(
@@ -136,6 +139,10 @@ def _with_changes(
         depth = np.maximum(depth, new - handicap(gain))
     if loss.any():
         depth = np.minimum(depth, new + handicap(loss))
+    # The run-out can reach across a thin limb, and must not change what lies behind it.
+    flipped, wanted = (depth > 0) != (old > 0), gain | loss
+    attached = pieces_touching(flipped | wanted, wanted)
+    depth = np.where(grown(flipped & ~attached, 2) & ~grown(attached, 2), old, depth)
     is_moved = np.abs(depth.clip(-1, 1) - old.clip(-1, 1)) > 0.1
     # Where a part of the outline that has moved meets one that has not, the two cross at an angle.
     outline = np.abs(depth) < 1
@@ -152,11 +159,13 @@ def _smoothed_around(depth: Floats, pixels: Flags, blur: float, spread: float) -
     return np.asarray(depth + weight.clip(max=1) * (smooth - depth), np.float32)
 
 
-def _cuts_off_a_limb(scene: Scene, zone: Zone, shape: Flags) -> bool:
+def _severed_limbs(scene: Scene, zone: Zone, shape: Flags) -> Flags:
+    """The pieces of `shape` that have come off, although the stroke left them attached."""
     before = scene.coverage > 0.5
     severed = severed_pieces(before & ~zone.removed & ~zone.loose, shape)
-    is_large = np.count_nonzero(severed) > 0.2 * _SPECK_SHARE * np.count_nonzero(before)
-    return bool(is_large or (severed & (~zone.region | (scene.on > 0.5))).any())
+    if np.count_nonzero(severed) > _HOOF_SHARE * np.count_nonzero(before):
+        return severed
+    return pieces_touching(severed, ~zone.region | (scene.on > 0.5))
 
 
 def _under_paint(scene: Scene, depth: Floats) -> Floats:

@@ -101,8 +101,7 @@ class Proposer:
         rng = np.random.default_rng([request.seed, 1 + list(Likeness).index(likeness)])
         shown, spares = [_shape_in_view(scene, chosen)], _SPARE_ALTERNATIVES
         for planes in self._other_planes(scene, chosen, likeness, rng):
-            is_free = likeness is not Likeness.ALIKE
-            proposal = self._finish(scene, planes, int(rng.integers(2**32)), is_free)
+            proposal = self._finish(scene, planes, int(rng.integers(2**32)))
             shape = _shape_in_view(scene, proposal)
             difference = min(np.count_nonzero(shape != other) for other in shown)
             if spares and difference <= _LEAST_DIFFERENCE * np.count_nonzero(shape):
@@ -154,7 +153,7 @@ class Proposer:
         annealing = replace(_FOLLOWING, cold=cold)
         return draw_candidates(self._backend, evidence, state, count, annealing, rng)
 
-    def _finish(self, scene: Scene, planes: Floats, seed: int, is_free: bool = False) -> Proposal:
+    def _finish(self, scene: Scene, planes: Floats, seed: int) -> Proposal:
         """Draw the machine's `planes`, and merge them into the stored shape."""
         request, frame, zone = scene.request, scene.grid.frame, scene.grid.zone
         if zone is not None:
@@ -166,7 +165,7 @@ class Proposer:
             return Proposal(whole_patch(request, drawn, len(planes) > 1), frame, planes)
         known_parts = parts if request.parts is not None and len(planes) > 1 else None
         if scene.is_stroke:
-            return Proposal(stroke_patch(scene, drawn, known_parts, is_free), frame, planes)
+            return Proposal(stroke_patch(scene, drawn, known_parts), frame, planes)
         return Proposal(region_patch(scene, drawn, known_parts), frame, planes)
 
     def _unchanged_planes(self, scene: Scene) -> Floats:

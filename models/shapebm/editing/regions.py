@@ -21,12 +21,15 @@ from shapebm.editing.raster import Raster
 from shapebm.editing.reduced import ReducedView, enclosing_box, longer_side
 from shapebm.resampling import bounding_box
 
+OFFTOO = True
 _MAX_LOOSE_SHARE = 0.35  # of the body: a larger piece that is cut off stays as a shape of its own
 _LOOSE_MARGIN = 0.1  # of the reach, around a piece that was cut off
 _STEEPNESS_RANGE = (0.25, 0.6)  # height gained for each length of a stroke: from flat to a limb
-_BROAD = 0.2
-_TOL = 0.08
 _LIMB_REACH = 1.3  # in widths of the stroke
+_BROAD_STROKE = 0.2  # of the reach: a narrower stroke that draws a limb reaches even less
+_CONTACT = 0.08  # of the reach, by which a part of the shape may be further than the nearest
+_RINGS = 0.25, 0.4, 0.65, 1.0  # of the reach, within which limbs are told apart
+_BRIDGE_WIDTH = 0.8  # of the stroke's
 _UNDER_SLOPE = 0.8  # of the flanks with which the outline is expected to rise to a stroke
 _JOIN_RADIUS, _MAX_JOIN_GAP = 0.06, 0.2  # of the longer side of the body and the part together
 
@@ -54,17 +57,16 @@ class Zone:
     ) -> Self:
         """All that is within `reach` of the edit, and the pieces of `shape` that it cuts off."""
         distance, under = distance_to(added | removed, spacing), np.zeros_like(shape)
-        full_reach = reach
+        closeness = (1 - distance / reach).clip(min=0)
         if added.any() and shape.any() and not removed.any():
             heights = distance_to(shape, spacing)
             limited = _reach_of_addition(added, heights[added], reach, spacing)
             if limited == reach:
                 under = ~shape & (heights + _UNDER_SLOPE * distance < heights[added].max())
-            reach = limited
-        closeness = (1 - distance / reach).clip(min=0)
-        if added.any() and shape.any() and not removed.any() and (others := _other_limbs(shape, added, distance, full_reach, spacing)).any():
-            to_others, to_own = distance_to(others, spacing), distance_to(added | (shape & ~others), spacing)
-            closeness = np.minimum(closeness, ((to_others - to_own) / (to_others + to_own + 1e-6)).clip(min=0))
+            closeness = (1 - distance / limited).clip(min=0)
+        if shape.any() and added.any() != removed.any() and (added.any() or OFFTOO):
+            clearance = _clearance_of_other_limbs(shape, added | removed, distance, reach, spacing)
+            closeness = np.minimum(closeness, clearance)
         loose = np.zeros_like(shape)
         if removed.any():
             loose = severed_pieces(shape, shape & ~removed, _MAX_LOOSE_SHARE)
@@ -85,22 +87,56 @@ def _reach_of_addition(added: Flags, heights: Floats, reach: float, spacing: Spa
     Such a stroke draws a limb or a horn. With its full reach, the model would web it to the body.
     heights: the distance from the shape to each pixel of `added`.
     """
-    stroke = np.pad(added[bounding_box(added)], 1)
-    width = 2 * float(distance_to(~stroke, spacing).max()) - min(spacing)
-    length = np.count_nonzero(stroke) * math.prod(spacing) / width
+    width = _width_of(added, spacing)
+    length = np.count_nonzero(added) * math.prod(spacing) / width
     steepness = (float(np.ptp(heights)) - width) / max(length - width, width)
-    narrow = float(heights.min()) + _LIMB_REACH * width * min(width / (_BROAD * reach), 1) + max(spacing)
+    growth = _LIMB_REACH * width * min(width / (_BROAD_STROKE * reach), 1)
+    narrow = float(heights.min()) + growth + max(spacing)
     return float(np.interp(steepness, _STEEPNESS_RANGE, (reach, min(narrow, reach))))
 
 
-def _other_limbs(shape, added, distance, reach, spacing):
+def _clearance_of_other_limbs(
+    shape: Flags, edit: Flags, distance: Floats, reach: float, spacing: Spacing
+) -> Floats:
+    """1 on the `edit` and the limb that it acts on, and 0 from half way to any other limb.
+
+    Another limb is a part of the shape near the edit that joins the edit's own limb only further
+    away. Without this, the model would web two legs together, or drop the one beside the stroke.
+    distance: from each pixel to the edit.
+    """
     nearest = float(distance[shape].min())
-    contact = shape & (distance <= 1.5 * nearest + _TOL * reach + max(spacing))
+    contact = shape & (distance <= 1.5 * nearest + _CONTACT * reach + max(spacing))
     others = np.zeros_like(shape)
-    for share in 0.25, 0.4, 0.65, 1:
+    for share in _RINGS:
         near = shape & (distance <= nearest + share * reach)
         others |= near & ~pieces_touching(near, contact)
-    return others
+    if not others.any():
+        return np.ones(shape.shape, np.float32)
+    to_others, to_own = distance_to(others, spacing), distance_to(edit | (shape & ~others), spacing)
+    return np.asarray(((to_others - to_own) / (to_others + to_own)).clip(min=0))
+
+
+def bridges_to_strokes(shape: Flags, added: Flags, max_gap: float) -> Flags:
+    """The shortest link to `shape` from each piece of `added` that misses it by up to `max_gap`."""
+    bridges = np.zeros_like(shape)
+    numbers, areas = label_pieces(added & ~pieces_touching(shape | added, shape))
+    if len(areas) == 1:
+        return bridges
+    to_shape = distance_to(shape)
+    for number in range(1, len(areas)):
+        stroke = numbers == number
+        gap = float(to_shape[stroke].min())
+        if gap <= max_gap:
+            end = np.zeros_like(shape)
+            end.flat[np.where(stroke, to_shape, np.inf).argmin()] = True
+            line = distance_to(end) + to_shape <= gap + 0.1
+            bridges |= distance_to(line) <= _BRIDGE_WIDTH * _width_of(stroke, (1, 1)) / 2
+    return bridges & ~shape
+
+
+def _width_of(stroke: Flags, spacing: Spacing) -> float:
+    inner = np.pad(stroke[bounding_box(stroke)], 1)
+    return 2 * float(distance_to(~inner, spacing).max()) - min(spacing)
 
 
 def join_region(body: Raster, part: Raster) -> Raster:

@@ -20,13 +20,14 @@ from shapebm.editing.reduced import (
     enclosing_box,
     longer_side,
 )
-from shapebm.editing.regions import Zone, bridge_across
+from shapebm.editing.regions import Zone, bridge_across, bridges_to_strokes
 from shapebm.editing.request import Request, Start
 from shapebm.model import Model
 from shapebm.repair.placement import Placer
 from shapebm.resampling import bounding_box
 
 _DETAIL_OVERHANG = 0.08  # of the shape's longer side, by which detail may leave the shape's box
+_MAX_BRIDGE = 0.5  # of the reach: an on stroke that misses the shape by less is joined to it
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,9 @@ def measure_scene(model: Model, request: Request, placer: Callable[[], Placer]) 
             on, off = np.maximum(on, flesh), np.maximum(off, limb)
         # Enlarging the result spreads it by a pixel of the view, which must be within reach too.
         reach = max(request.reach * side - 2 * (view.step - 1), view.step)
+        bridges = bridges_to_strokes(shape & ~removed, added, _MAX_BRIDGE * reach / view.step)
+        bridges &= off == 0
+        added, on = added | bridges, np.maximum(on, bridges)
         zone = Zone.of_edit(shape, added, removed, reach, (view.step, view.step))
     if zone is not None and not zone.region.any():
         return None
