@@ -83,9 +83,8 @@ def layers(kind, canvas, **own_fields):
         "temperature": st.floats(*TEMPERATURE_RANGE),
         "name": st.text(),
         "colour": st.sampled_from(["", "#a0B1c2"]),
-        **dict.fromkeys(
-            ["facing_is_chosen", "clamp_only", "detail", "is_draft", "is_visible"], flags
-        ),
+        **dict.fromkeys(["facing_is_chosen", "facing_is_known"], flags),
+        **dict.fromkeys(["clamp_only", "detail", "is_draft", "is_visible"], flags),
     }
     assert {field.name for field in fields(kind)} == {*stored, "model", "identity"}
     return st.fixed_dictionaries(stored).map(lambda values: kind(**values))

@@ -216,7 +216,6 @@ def _write_source(source: SourceMask, archive: Archive) -> Any:
 
 
 _FLAG = Codec(lambda stored, _: bool(stored))
-_PAINT = _raster_codec("paint", ON + MAX_PARTS, FREE)
 _RIG = _optional(Codec(read_rig, _write_rig))
 
 DOCUMENT_FIELDS = {
@@ -244,15 +243,17 @@ COMMON_FIELDS = {
     "colour": Codec(_read_colour),
     "is_visible": _FLAG,
 }
-ARTWORK_FIELDS = COMMON_FIELDS | {
+_LAYER_FIELDS = COMMON_FIELDS | {
+    "paint": _raster_codec("paint", ON + MAX_PARTS, FREE),
+    "facing_is_known": _FLAG,
+}
+ARTWORK_FIELDS = _LAYER_FIELDS | {
     "shape": Codec(_read_outline, _write_outline),
-    "paint": _PAINT,
     "rig": _RIG,
     "keys": Codec(_read_keys, _write_keys),
 }
-MASK_FIELDS = COMMON_FIELDS | {
+MASK_FIELDS = _LAYER_FIELDS | {
     "shape": _raster_codec("shape", MAX_PARTS),
-    "paint": _PAINT,
     "source": Codec(read_source, _write_source),
     "covered": _raster_codec("covered", 1),
     "freed": _raster_codec("freed", 1),

@@ -221,7 +221,7 @@ def _to_artwork(old: _OldLayer) -> Artwork:
     paint = _all_paint(old)
     is_draft = not (rig or layer.keys or paint or layer.figure or old.ink)
     layer = replace(layer, shape=shape, paint=paint, rig=rig, is_draft=is_draft)
-    return layer.without_broken_paint()
+    return replace(layer, facing_is_known=True).without_broken_paint()
 
 
 def _all_paint(old: _OldLayer) -> Raster:
