@@ -41,7 +41,7 @@ def wait_until(condition):
 application = QApplication([])
 window = MainWindow(new_document(), seed=0)
 editor, first = window.editor, []
-window.canvas.painted.connect(lambda: first.append(window.sampling.chains))
+window.canvas.painted.connect(lambda: first.append(window.sampling.chain))
 window.show()
 wait_until(lambda: first and editor.layer.coverage and not editor.is_editing)
 assert first[0].inside.mean() > 0.2, "the window must open with a shape"

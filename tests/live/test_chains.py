@@ -1,25 +1,20 @@
-"""How the live chains behave, counted in updates."""
+"""How the live chain behaves, counted in updates."""
 
 import numpy as np
 import pytest
 from scipy import ndimage
-from scipy.spatial.distance import pdist
 
 import shapebm
 from shapebm import Evidence, LayerEvidence
+from shapebm.completion.conditioning import Conditioning
 from shapebm.evaluation.measures import is_one_piece
-from shapebm.live.chains import ALTERNATIVES, BURST_UPDATES, LiveChains
+from shapebm.live.chains import BURST_UPDATES, OPENING_CHAINS, LiveChain, opening_shape
 from shapebm.live.cohesion import cohesion_field
 from shapebm.live.shortlist import Shortlist
-from shapebm.live.uncertainty import label_entropy
-from shapebm.live.variations import MAIN, rank_chains
+from shapebm.live.uncertainty import Ensemble, label_entropy
+from shapebm.live.variations import rank_chains
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.reference import ReferenceSampler
-from shapebm_app.document import edits
-from shapebm_app.document.drawing import Drawing
-from shapebm_app.document.storage.files import new_document
-from shapebm_app.document.tools import CanvasPoint, Tool
-from shapebm_app.tasks.sampler_link import BUSY_UPDATE_SECONDS
 from shapebm_app.tasks.stream import MIN_SWEEPS
 from tests.figures import overlap, still_shape
 
@@ -31,46 +26,50 @@ BACK = 17
 def start(horses):
     backend = default_backend(horses, "cpu")
 
-    def start(seed, quick_start=False):
+    def start(seed):
         rng = np.random.default_rng(seed)
-        sampler = backend.make(1 + ALTERNATIVES, rng)
-        return LiveChains(sampler, horses.mean_shape, Evidence(), rng, quick_start)
+        first = opening_shape(backend.make(OPENING_CHAINS, rng), horses.mean_shape, Evidence(), rng)
+        return LiveChain(backend.make(1, rng), first, Evidence())
 
     return start
 
 
-def shown(chains, chain=MAIN):
-    return chains.snapshot().probabilities[chain, 1] > 0.5
+def shown(chain):
+    return chain.snapshot().inside > 0.5
 
 
-def advance(chains, updates):
+def advance(chain, updates):
     """With as few sweeps as an update ever gets, on a slow machine."""
     for _ in range(updates):
-        chains.advance(MIN_SWEEPS)
+        chain.advance(MIN_SWEEPS)
 
 
-def paint(chains, tool, start, end, diameter):
-    """Paint between two model pixels, given as row and column; returns the pixels left free."""
-    drawing = Drawing(new_document().document)
-    centres = np.array([start, end])[:, ::-1] + 0.5
-    ends = map(CanvasPoint._make, drawing.layer.frame.to_canvas(centres, drawing.layer.grid))
-    drawing.apply(edits.paint(drawing.layer, tool, *ends, diameter))
-    chains.edit(drawing.conditioning().evidence)
-    return drawing.conditioning().evidence.pixels.allowed[0].all(axis=0)
+def clamps(label, rows, columns):
+    """The evidence that holds those pixels at `label`, and the pixels that it leaves free."""
+    free = np.ones((32, 32), bool)
+    free[rows, columns] = False
+    values = np.full((1, 32, 32), label, np.uint8)
+    return Evidence(LayerEvidence.clamp(values, free=free[None])), free
 
 
-@pytest.mark.parametrize("diameter", [21, 44], ids=["one model pixel", "default brush"])
-def test_a_dab_above_the_back_is_joined_to_the_body(start, diameter):
+def paint(chain, label, rows, columns):
+    evidence, free = clamps(label, rows, columns)
+    chain.edit(evidence)
+    return free
+
+
+@pytest.mark.parametrize("side", [1, 2], ids=["one model pixel", "default brush"])
+def test_a_dab_above_the_back_is_joined_to_the_body(start, side):
     joined = 0
     for seed in range(10):
-        chains = start(seed)
-        before = shown(chains)
-        dab = max(before[:, BACK].argmax() - 3, 0), BACK
-        free = paint(chains, Tool.ON_BRUSH, dab, dab, diameter)
-        advance(chains, 30)
-        after = shown(chains)
+        chain = start(seed)
+        before = shown(chain)
+        row = max(before[:, BACK].argmax() - 2 - side, 0)
+        free = paint(chain, 1, slice(row, row + side), slice(BACK, BACK + side))
+        advance(chain, 30)
+        after = shown(chain)
         pieces = ndimage.label(after)[0]
-        joined += pieces[dab] == np.bincount(pieces.ravel())[1:].argmax() + 1
+        joined += pieces[row, BACK] == np.bincount(pieces.ravel())[1:].argmax() + 1
         assert (after != before)[free].sum() >= 5
         assert overlap(after, before) > 0.6
     assert joined >= 9
@@ -80,85 +79,65 @@ def test_a_dab_above_the_back_is_joined_to_the_body(start, diameter):
 def test_an_off_stroke_along_the_back_lowers_it(start, depth):
     whole = 0
     for seed in range(10):
-        chains = start(seed)
-        before = shown(chains)
+        chain = start(seed)
+        before = shown(chain)
         back = before[:, BACK].argmax() + depth
-        free = paint(chains, Tool.OFF_BRUSH, (back, BACK - 3), (back, BACK + 3), 44)
-        advance(chains, 30)
-        after = shown(chains)
+        free = paint(chain, 0, slice(back - 1, back + 2), slice(BACK - 3, BACK + 4))
+        advance(chain, 30)
+        after = shown(chain)
         assert back + 2 <= after[:, BACK].argmax() <= back + 6
         assert (after != before)[free].sum() >= 5
         whole += is_one_piece(after)
     assert whole >= 9
 
 
-def test_left_alone_every_shape_stays_while_the_chains_live(start):
-    chains = start(0)
-    paint(chains, Tool.ON_BRUSH, (8, BACK), (8, BACK), 44)
-    advance(chains, BURST_UPDATES)
-    assert not chains.busy
-    first, alternative, raw_samples = shown(chains), shown(chains, 1), set()
-    for _ in range(round(30 / BUSY_UPDATE_SECONDS)):
-        chains.advance()
-        raw = chains.snapshot().state.pixels[MAIN]
+def test_left_alone_the_shape_stays_while_the_chain_lives(start):
+    chain = start(0)
+    paint(chain, 1, 8, BACK)
+    advance(chain, BURST_UPDATES)
+    assert not chain.busy
+    first, raw_samples = shown(chain), set()
+    for _ in range(1800):
+        chain.advance()
+        raw = chain.snapshot().state.pixels[0]
         raw_samples.add(raw.tobytes())
-        assert overlap(shown(chains), first) >= 0.95
         assert overlap(raw, first) > 0.85
     assert len(raw_samples) > 1000
-    np.testing.assert_array_equal(shown(chains, 1), alternative)
+    np.testing.assert_array_equal(shown(chain), first)
 
 
 def test_a_burst_does_not_flicker(start):
-    chains = start(0)
-    chains.edit(Evidence())
+    chain = start(0)
+    chain.edit(Evidence())
     for _ in range(BURST_UPDATES):
-        before = shown(chains)
-        chains.advance()
-        assert overlap(shown(chains), before) > 0.93
+        before = shown(chain)
+        chain.advance()
+        assert overlap(shown(chain), before) > 0.93
 
 
-def test_every_update_of_every_chain_obeys_the_clamps(start):
-    chains = start(1)
-    for tool, label in (Tool.ON_BRUSH, 1), (Tool.OFF_BRUSH, 0):
-        clamped = ~paint(chains, tool, (2, 2), (29, 29), 44)
-        for act in (
-            lambda: None,
-            chains.step,
-            lambda: chains.restart([0, 3]),
-            *[chains.advance] * 15,
-        ):
+def test_every_update_obeys_the_clamps(start):
+    chain = start(1)
+    for label in 1, 0:
+        clamped = ~paint(chain, label, range(2, 30), range(2, 30))
+        for act in lambda: None, chain.step, *[chain.advance] * 15:
             act()
-            shapes = chains.snapshot()
-            assert (shapes.state.pixels[:, clamped] == label).all()
-            np.testing.assert_allclose(shapes.probabilities[:, 1, clamped], label, atol=1e-5)
-
-
-@pytest.mark.parametrize("at_once", [False, True])
-def test_a_restart_changes_the_chosen_chains_and_leaves_the_main_shape(start, at_once):
-    chains = start(2)
-    before = [shown(chains, chain) for chain in range(5)]
-    chains.restart([1, 2, 3, 4], at_once)
-    for _ in range(BURST_UPDATES):
-        if chains.busy:
-            chains.advance()
-    assert not chains.busy
-    overlaps = [overlap(shown(chains, chain), shape) for chain, shape in enumerate(before)]
-    assert overlaps[MAIN] == 1
-    assert np.mean(overlaps[1:]) < 0.8
+            shape = chain.snapshot()
+            assert (shape.state.pixels[0, clamped] == label).all()
+            np.testing.assert_allclose(shape.inside[clamped], label, atol=1e-5)
 
 
 def test_a_shape_from_another_model_can_be_held(start):
-    chains, small = start(0), np.tri(16, dtype=np.uint8)
-    chains.hold(still_shape(small))
-    advance(chains, 3)
-    np.testing.assert_array_equal(shown(chains), small.repeat(2, 0).repeat(2, 1))
+    chain, small = start(0), np.tri(16, dtype=np.uint8)
+    chain.hold(still_shape(small))
+    advance(chain, 3)
+    np.testing.assert_array_equal(shown(chain), small.repeat(2, 0).repeat(2, 1))
 
 
-def test_the_chains_continue_across_a_change_of_back_end(start, horses, rng):
-    chains = start(0)
-    before = chains.snapshot().state
-    chains.use_sampler(ReferenceSampler(horses.machine(), 1 + ALTERNATIVES, rng))
-    np.testing.assert_equal(chains.snapshot().state.layers, before.layers)
+def test_the_chain_continues_across_a_change_of_back_end(start, horses, rng):
+    chain = start(0)
+    before = chain.snapshot().state
+    chain.use_sampler(ReferenceSampler(horses.machine(), 1, rng))
+    np.testing.assert_equal(chain.snapshot().state.layers, before.layers)
 
 
 def test_cohesion_bridges_short_gaps_to_wanted_pixels_and_discourages_other_specks():
@@ -197,41 +176,6 @@ def test_cohesion_opens_a_painted_hole_only_if_it_is_near_the_edge():
     assert not field[:, 10:].any()
 
 
-def test_after_a_stroke_the_alternatives_are_whole_horses_that_differ(start, horses):
-    judge, costs = Shortlist(shapebm.sample(horses, 100, seed=1) != 0), []
-    for seed in range(4):
-        chains = start(seed)
-        paint(chains, Tool.OFF_BRUSH, (24, 4), (24, 14), 44)
-        advance(chains, BURST_UPDATES)
-        shapes = chains.snapshot().probabilities[MAIN + 1 :, 1] > 0.5
-        assert all(map(is_one_piece, shapes))
-        assert pdist(shapes.reshape(ALTERNATIVES, -1), "cityblock").min() > 40
-        costs.append(judge.costs(shapes))
-    free = paint(start(0), Tool.OFF_BRUSH, (24, 4), (24, 14), 44)
-    unchosen = shapebm.complete(horses, np.zeros((32, 32, 32)), free, seed=0) != 0
-    assert np.max(costs) < np.median(judge.costs(unchosen))
-
-
-def test_a_wrecked_main_shape_is_replaced_after_an_edit_but_not_while_it_is_held(start):
-    chains, snake = start(0), np.eye(32, dtype=np.uint8)
-    chains.hold(still_shape(snake))
-    advance(chains, BURST_UPDATES)
-    np.testing.assert_array_equal(shown(chains), snake)
-    chains.edit(Evidence())
-    advance(chains, BURST_UPDATES)
-    assert shown(chains).sum() > 250
-
-
-def test_an_edit_in_the_middle_of_a_search_is_obeyed_by_what_it_finds(start):
-    chains = start(0)
-    advance(chains, 12)
-    assert chains.is_searching
-    clamped = ~paint(chains, Tool.ON_BRUSH, (2, 20), (2, 28), 44)
-    advance(chains, BURST_UPDATES)
-    assert not chains.busy
-    assert (chains.snapshot().probabilities[:, 1, clamped] > 0.99).all()
-
-
 def test_the_shortlist_passes_over_monsters_and_twins(horses):
     judge = Shortlist(shapebm.sample(horses, 100, seed=1) != 0)
     samples = shapebm.sample(horses, 20, seed=2) != 0
@@ -254,23 +198,17 @@ def test_a_whole_shape_with_legs_is_ranked_first():
     assert rank_chains(np.stack([1 - on, on], axis=1), np.stack([1 - plain, plain]))[0] == 3
 
 
-def test_an_update_in_two_steps_is_the_same_update(start):
-    shown = []
-    for is_split in False, True:
-        chains = start(0, quick_start=True)
-        for row in range(4, 10):
-            values = np.zeros((1, 32, 32), np.uint8)
-            values[:, row, 10:20] = 1
-            chains.edit(Evidence(LayerEvidence.clamp(values, free=values == 0)))
-            chains.advance_main(10).finish() if is_split else chains.advance(10)
-        shown.append(chains.snapshot().probabilities)
-    np.testing.assert_array_equal(*shown)
-
-
-def test_a_quick_start_shows_a_whole_horse(start):
-    starts = (start(seed, quick_start=True) for seed in range(20))
-    shapes = (chains.snapshot().inside > 0.5 for chains in starts)
+def test_the_opening_shape_is_a_whole_horse(start):
+    shapes = (shown(start(seed)) for seed in range(20))
     assert sum(ndimage.label(shape, np.ones((3, 3)))[1] == 1 for shape in shapes) >= 19
+
+
+def test_an_ensemble_is_sure_of_paint_and_of_the_trunk_but_not_of_the_legs(horses, rng):
+    evidence, free = clamps(1, slice(2, 4), slice(20, 28))
+    ensemble = Ensemble(horses, default_backend(horses, "cpu"), rng)
+    doubt = label_entropy(ensemble.mean(Conditioning(evidence), temperature=0.8))
+    assert doubt[~free].max() < 0.01
+    assert doubt[12:15, 14:20].mean() < 0.25 < 0.5 < doubt[22:28, 8:28].mean()
 
 
 def test_uncertainty_is_highest_where_chains_disagree():

@@ -1,5 +1,4 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
 import numpy as np
@@ -46,17 +45,6 @@ def test_its_twin_gives_the_very_same_numbers(name):
     for ours, *others in zip(*results, strict=True):
         for theirs in others:
             np.testing.assert_array_equal(ours, theirs)
-
-
-@pytest.mark.parametrize("has_helper", [False, True])
-def test_a_run_in_two_steps_is_the_same_run(horses, has_helper):
-    whole, split = (kernel_sampler(horses.machine(), 4, np.random.default_rng(0)) for _ in range(2))
-    with ThreadPoolExecutor(1) as helper:
-        first, finish = split.run_first(5, 0.9, helper if has_helper else None)
-    assert split.state().hidden[0].any()
-    assert not split.state().hidden[1:].any()
-    np.testing.assert_array_equal(np.concatenate([first, finish()]), whole.run(5, 0.9))
-    np.testing.assert_array_equal(split.state().hidden, whole.state().hidden)
 
 
 def test_sums_do_not_drift(horses, rng):

@@ -6,7 +6,7 @@ import pytest
 
 from shapebm import Evidence, LayerEvidence
 from shapebm.completion.conditioning import Conditioning
-from shapebm.live.chains import BURST_UPDATES, LiveChains
+from shapebm.live.chains import BURST_UPDATES, LiveChain
 from shapebm.sampling.backends.cpu.loading import LOADERS, KernelLoader
 from shapebm_app.tasks import backends
 from shapebm_app.tasks.sampler_link import IDLE_UPDATES, SamplerLink
@@ -72,7 +72,7 @@ def test_it_streams_before_the_kernel_is_built_and_then_moves_to_it(thread, buil
     build.done.set()
     wait_for(lambda: not thread.status.is_preparing)
     assert (thread.status.backend, thread.status.notices) == ("Numba kernel", ())
-    update = update_after(thread, thread.call(lambda chains: None))
+    update = update_after(thread, thread.call(lambda chain: None))
     np.testing.assert_array_equal(update.shapes.probabilities[0], before)
 
 
@@ -85,8 +85,8 @@ def test_a_failed_build_is_reported_and_sampling_goes_on(thread, build):
 
 
 @pytest.mark.parametrize("has_kernel", [False, True])
-def test_every_chain_gets_its_sweeps_in_an_update_that_answers_a_stroke(thread, build, has_kernel):
-    if has_kernel:  # the main shape is then made on this thread
+def test_the_update_that_answers_a_stroke_has_swept_under_it(thread, build, has_kernel):
+    if has_kernel:  # the update is then made on this thread
         build.done.set()
         wait_for(lambda: not thread.status.is_preparing)
     before, made = thread.newest, thread.chain_sweeps
@@ -94,21 +94,20 @@ def test_every_chain_gets_its_sweeps_in_an_update_that_answers_a_stroke(thread, 
         thread.answer(row_on(row), seconds=60)
         assert (thread.newest.request, thread.newest.sweeps) == (thread.last_request, MIN_SWEEPS)
         assert thread.newest.shapes.state.pixels[:, row].all()
-        moved = (thread.newest.shapes.state.hidden != before.shapes.state.hidden).any(axis=1)
-        assert moved.all() or (row == 0 and moved[0])  # the alternatives show a update later
+        assert (thread.newest.shapes.state.hidden != before.shapes.state.hidden).any()
         before = thread.newest
-    assert thread.chain_sweeps - made == 5 * 9 * MIN_SWEEPS
+    assert thread.chain_sweeps - made == 5 * MIN_SWEEPS
 
 
 def test_a_failure_in_answering_a_stroke_is_reported_and_not_raised(thread, build, monkeypatch):
     build.done.set()
     wait_for(lambda: not thread.status.is_preparing)
-    monkeypatch.setattr(LiveChains, "edit", lambda *_: 1 / 0)
+    monkeypatch.setattr(LiveChain, "edit", lambda *_: 1 / 0)
     thread.answer(row_on(0), seconds=60)
     assert "division by zero" in thread.status.notices[0]
 
 
-def test_left_alone_the_chains_drift_briefly_and_then_rest(thread, build):
+def test_left_alone_the_chain_drifts_briefly_and_then_rests(thread, build):
     build.done.set()
     idle, update = 0, thread.newest
     for _ in range(BURST_UPDATES + IDLE_UPDATES):
@@ -126,9 +125,9 @@ def test_left_alone_the_chains_drift_briefly_and_then_rest(thread, build):
 
 
 def test_a_backlog_of_edits_costs_one_update(thread, monkeypatch):
-    applied, edit, gate = [], LiveChains.edit, threading.Barrier(2, timeout=60)
-    monkeypatch.setattr(LiveChains, "edit", lambda *given: (applied.append(given), edit(*given)))
-    thread.call(lambda chains: (gate.wait(), gate.wait()))
+    applied, edit, gate = [], LiveChain.edit, threading.Barrier(2, timeout=60)
+    monkeypatch.setattr(LiveChain, "edit", lambda *given: (applied.append(given), edit(*given)))
+    thread.call(lambda chain: (gate.wait(), gate.wait()))
     gate.wait()
     requests = [thread.edit(row_on(row)) for row in range(32)]
     gate.wait()
@@ -160,7 +159,7 @@ def test_it_does_not_run_ahead_of_the_window(thread):
 
 
 def test_a_crash_is_reported_and_another_model_can_be_loaded(thread, horses):
-    thread.call(lambda chains: 1 / 0)
+    thread.call(lambda chain: 1 / 0)
     wait_for(lambda: thread.status.notices)
     assert "division by zero" in thread.status.notices[0]
     assert not thread.is_sampling

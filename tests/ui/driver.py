@@ -97,8 +97,8 @@ class Driver:
 
     @property
     def chain(self):
-        """The main chain's shape, on the model's grid."""
-        return self.sampling.chains.probabilities[0, 1:].sum(axis=0) > 0.5
+        """The live chain's shape, on the model's grid."""
+        return self.sampling.chain.probabilities[0, 1:].sum(axis=0) > 0.5
 
     @property
     def clock(self):
@@ -107,7 +107,7 @@ class Driver:
         return clock if isinstance(clock, ManualClock) else None
 
     def wait_until(self, condition):
-        """Meanwhile the chains follow what was done, though on a manual clock they do not idle."""
+        """Meanwhile the chain follows what was done, though on a manual clock it does not idle."""
 
         def is_met():
             for _ in range(MAX_TICKS * bool(self.clock)):
@@ -156,14 +156,14 @@ class Driver:
         )
 
     def settle(self):
-        """Wait for the last edit's result, and then for the chains to rest."""
+        """Wait for the last edit's result, and then for the chain to rest."""
         if not self.editor.is_dragging:
             self.editor.finish()
         self.catch_up()
         self._sample_until(lambda: not self.sampling.last_update.busy, BUSY_UPDATE_SECONDS)
 
     def wait_updates(self, count):
-        """Chains that would rest meanwhile are kept going."""
+        """A chain that would rest meanwhile is kept going."""
         self.catch_up()
         serial = self.sampling.last_update.serial + count
         self.sampling.link.set_may_rest(False)

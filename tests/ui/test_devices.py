@@ -10,7 +10,6 @@ from PySide6.QtTest import QTest
 from shapebm.canvas.frame import OFF, ON
 from shapebm.editing.request import WHOLE_SHAPE
 from shapebm.live import uncertainty
-from shapebm_app.ui.canvas import uncertainty as uncertainty_view
 from shapebm_app.ui.services.settings import Settings
 from tests.figures import overlap
 from tests.ui.driver import LEFT, RIGHT
@@ -130,14 +129,21 @@ def test_auto_leaves_a_software_adapter_alone(open_window, gpu_adapter):
 
 
 @pytest.mark.wgpu
-def test_on_a_gpu_the_uncertainty_comes_from_chains_of_its_own(on_gpu, monkeypatch):
-    assert uncertainty.ENSEMBLE_CHAINS >= 200
-    for module in uncertainty, uncertainty_view:  # a software driver would take its time
-        monkeypatch.setattr(module, "ENSEMBLE_CHAINS", 24)
-    user, source = on_gpu, on_gpu.canvas.picture.uncertainty
+def test_on_a_gpu_the_uncertainty_comes_from_a_batch_of_its_size(on_gpu, monkeypatch):
+    monkeypatch.setattr(uncertainty, "GPU_CHAINS", 24)  # a software driver would take its time
+    check_uncertainty(on_gpu, chains=24)
+
+
+def test_on_the_cpu_the_uncertainty_comes_from_fewer_chains(user):
+    check_uncertainty(user, uncertainty.CPU_CHAINS)
+
+
+def check_uncertainty(user, chains):
+    """The view is yellow where the chains disagree, and paint there ends the doubt."""
+    source = user.canvas.picture.uncertainty
     user.press("P", "4")
     user.wait_until(lambda: source.mean is not None)
-    assert "over 24 chains" in user.window.choices._meaning.text()
+    assert f"over {chains} chains" in user.window.choices._meaning.text()
     doubt = uncertainty.label_entropy(source.mean)
     row, column = np.unravel_index(doubt.argmax(), doubt.shape)
     assert user.colour_at(row, column).startswith("#f")  # yellow
@@ -152,10 +158,3 @@ def test_on_a_gpu_the_uncertainty_comes_from_chains_of_its_own(on_gpu, monkeypat
     assert uncertainty.label_entropy(source.mean)[held_on].max() < 0.01
     user.press("1")
     assert source.mean is None
-
-
-def test_on_the_cpu_the_uncertainty_comes_from_the_live_chains(user):
-    user.press("4")
-    user.finish_drawing()
-    assert user.canvas.picture.uncertainty.mean is None
-    assert "over 9 chains" in user.window.choices._meaning.text()

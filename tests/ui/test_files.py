@@ -52,6 +52,7 @@ def test_the_exported_view_is_exactly_what_is_shown(user, tmp_path, view):
     user.drag(user.at(25, 5))
     user.editor.finish()
     user.wait_updates(2)
+    user.finish_drawing()
     shown = []
 
     def export():
@@ -61,11 +62,14 @@ def test_the_exported_view_is_exactly_what_is_shown(user, tmp_path, view):
     user.answering(export, tmp_path / "out")
     exported = np.array(Image.open(tmp_path / "out.png"))
     assert exported.shape[:2] == user.editor.layer.canvas
-    ys, xs = np.mgrid[5 : exported.shape[0] : 19, 5 : exported.shape[1] : 24]
+    # The middles of the model's pixels, since the grid's lines are one pixel wide at any zoom.
+    middles = np.mgrid[:32, :32].reshape(2, -1).T + 0.5
+    xs, ys = user.sampling.shape.frame.to_canvas(middles, (32, 32)).astype(int).T
     to_view = user.canvas.canvas_to_view()
     rows = (to_view.m22() * (ys + 0.5) + to_view.dy()).astype(int)
     columns = (to_view.m11() * (xs + 0.5) + to_view.dx()).astype(int)
-    assert (exported[ys, xs] != shown[0][rows, columns]).any(axis=2).mean() < 0.04
+    assert len(np.unique(exported[ys, xs], axis=0)) > 1
+    assert (exported[ys, xs] != shown[0][rows, columns]).any(axis=1).mean() < 0.03
 
 
 @pytest.mark.parametrize("command", ["close", "new"])

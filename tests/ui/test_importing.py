@@ -50,7 +50,8 @@ def test_a_drop_on_a_drawing_adds_a_layer_that_fits(illustrator, tmp_path):
     user, first = illustrator, illustrator.editor.layer
     drop(user, write_animal(tmp_path / "large.svg", (1920, 1440)))
     assert [each.title for each in user.editor.document.layers] == ["animal", "large"]
-    np.testing.assert_allclose(user.editor.layer.corners, first.corners, atol=2)
+    aside = (0.04 * SIZE[0], 0)  # or it would hide the first layer exactly
+    np.testing.assert_allclose(user.editor.layer.corners, first.corners + aside, atol=2)
     user.press("Ctrl+Z")
     assert user.editor.document.layers == (first,)
 

@@ -191,7 +191,7 @@ def test_forcing_a_unit_holds_it_in_every_chain_until_undone(user, unit, layer, 
         pane.unit.force[on].click()
         user.editor.finish()
         user.wait_updates(2)
-        assert (getattr(user.sampling.chains.state, layer)[:, place] == on).all()
+        assert (getattr(user.sampling.chain.state, layer)[:, place] == on).all()
     pane.unit.tabs.setCurrentIndex(pane.unit.tabs.count() - 1)
     assert "pixels" in pane.unit.effect_size.text()
     assert user.window.constraints.forced.text() == "1 hidden unit is forced"
@@ -386,7 +386,7 @@ def test_a_classs_units_are_forced_together_and_two_classes_blend(teacher, tmp_p
     teacher.editor.finish()
     teacher.wait_updates(2)
     assert pane.inspection.forced == dict.fromkeys(used.tolist(), False)
-    assert not teacher.sampling.chains.state.hidden[:, used].any()
+    assert not teacher.sampling.chain.state.hidden[:, used].any()
     teacher.press("Ctrl+Z")
 
     pick(bar.classes, NAMES["left"])

@@ -20,7 +20,7 @@ def tailor(open_window):
 
 
 def chain_labels(user):
-    return likeliest(user.sampling.chains.probabilities)
+    return likeliest(user.sampling.chain.probabilities)
 
 
 def part_at(user, row, column):
@@ -63,7 +63,7 @@ def test_each_part_has_a_brush_that_the_shape_and_every_chain_obey(tailor, peopl
 def test_uncertain_pixels_blend_the_colours_of_their_parts(tailor, people):
     tailor.press("P", "3")
     tailor.catch_up()
-    tailor.sampling.chains.probabilities[0, :, 20, 12] = np.eye(8)[[3, 4]].mean(axis=0)
+    tailor.sampling.chain.probabilities[0, :, 20, 12] = np.eye(8)[[3, 4]].mean(axis=0)
     expected = np.mean([ImageColor.getrgb(part.colour) for part in people.parts[2:4]], axis=0)
     np.testing.assert_allclose(ImageColor.getrgb(tailor.colour_at(20, 12)), expected, atol=1)
 

@@ -27,7 +27,7 @@ def test_the_seed_decides_what_a_window_on_a_manual_clock_shows(open_window):
         user.press("S", "T")
         user.click((200, 200), (500, 300))
         user.settle()
-        return user.shape, user.sampling.chains.probabilities
+        return user.shape, user.sampling.chain.probabilities
 
     np.testing.assert_equal(shown(dawdle=0), shown(dawdle=200))
 
@@ -131,17 +131,20 @@ def test_each_view_shows_what_it_is_named_for(user):
     held = user.chain
     user.press(".")
     user.catch_up()
-    shapes, frame, pictures = user.sampling.chains, user.sampling.shape.frame, {}
+    shapes, frame, pictures = user.sampling.chain, user.sampling.shape.frame, {}
     centres = (np.arange(32) + 0.5) / 32
     rows, columns = frame.top + frame.height * centres, frame.left + frame.width * centres
     places = np.ix_(rows.astype(int), columns[:: -1 if frame.mirrored else 1].astype(int))
     for key, view in enumerate(CanvasView, start=1):
         user.press(str(key))
         assert user.window.controls.view.currentText() == view.title
+        user.wait_until(lambda: user.window.scheduler.is_idle)
+        if view is CanvasView.UNCERTAINTY:
+            mean = user.canvas.picture.uncertainty.mean[1]
         red = rgb(user.canvas.picture.image())[..., 0][places]
         pictures[view] = (255 - red) / (255 - QColor(LIGHT.ink).red())
 
-    probability, mean = shapes.probabilities[0, 1], shapes.probabilities[:, 1].mean(axis=0)
+    probability = shapes.probabilities[0, 1]
     np.testing.assert_array_equal(pictures[CanvasView.RAW], shapes.state.pixels[0])
     np.testing.assert_array_equal(pictures[CanvasView.GRID], probability > 0.5)
     np.testing.assert_allclose(pictures[CanvasView.PROBABILITY], probability, atol=0.01)
@@ -152,7 +155,7 @@ def test_each_view_shows_what_it_is_named_for(user):
     )
 
 
-def test_a_higher_temperature_loosens_the_chains(user):
+def test_a_higher_temperature_loosens_the_chain(user):
     doubt = []
     for ticks in (
         user.window.controls.temperature.minimum(),
@@ -160,8 +163,9 @@ def test_a_higher_temperature_loosens_the_chains(user):
     ):
         user.window.controls.temperature.setValue(ticks)
         user.settle()
-        probabilities = user.sampling.chains.probabilities[1:]  # the first is held
-        doubt.append(probabilities.min(axis=1).mean())
+        user.press(".")
+        user.catch_up()
+        doubt.append(user.sampling.chain.probabilities.min(axis=1).mean())
     assert doubt[1] > 2 * doubt[0]
 
 

@@ -188,7 +188,7 @@ def devices_command(model: ModelOption = "horses", as_json: Json = False) -> Non
         return
     width = max(len(each.title) for each in rates) + 2
     print(f"Chain-sweeps a second of {loaded.card.name}")
-    print(f"{'Device':<9}{'':<{width}}{'9 live chains':>14}{'In a batch':>14}")
+    print(f"{'Device':<9}{'':<{width}}{'9 chains':>14}{'In a batch':>14}")
     for each in rates:
         figures = each.problem or f"{each.live:>14,.0f}{each.batch:>14,.0f}"
         print(f"{each.name:<9}{each.title:<{width}}{figures}")

@@ -67,7 +67,7 @@ class Backends:
         return backend
 
     def live(self, model: Model, cpu: Backend) -> Future[Backend]:
-        """The back end for the live chains; `cpu` if nothing is faster, or nothing else works."""
+        """The back end for the live chain; `cpu` if nothing is faster, or nothing else works."""
         with self._lock:
             if self._is_closed:
                 return Future()

@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -13,7 +12,7 @@ import numpy as np
 
 from shapebm.completion.conditioning import Conditioning
 from shapebm.errors import first_line
-from shapebm.live.chains import ALTERNATIVES, LiveChains, PartialUpdate
+from shapebm.live.chains import LiveChain
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm_app.tasks.backends import Backends
@@ -23,22 +22,21 @@ BUSY_UPDATE_SECONDS = 1 / 60
 IDLE_UPDATE_SECONDS = 1 / 15
 
 IDLE_UPDATES = 8
-"""Idle updates after which the chains rest, so that an editor left alone costs nothing."""
+"""Idle updates after which the chain rests, so that an editor left alone costs nothing."""
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class SamplerUpdate:
-    """The shapes after one turn of the sampler."""
+    """The chain after one turn of the sampler."""
 
     serial: int
     request: int  # the number of the last request that it follows
     sweeps: int  # made for this update, all of them after that request
     shapes: ChainSnapshot
     busy: bool
-    main_only: bool  # whether the alternatives sat this update out
-    main_moved: bool  # whether the main shape may differ from the last update's
+    has_moved: bool  # whether the shape may differ from the last update's
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class _Device(NamedTuple):
     name: str
 
 
-_Request: TypeAlias = _Load | _Device | Conditioning | Callable[[LiveChains], object]
+_Request: TypeAlias = _Load | _Device | Conditioning | Callable[[LiveChain], object]
 _Work: TypeAlias = tuple[list[_Request], int, bool]
 """Requests, the number of the last one, and whether to sweep."""
 
@@ -71,8 +69,7 @@ class SamplerLink:
 
     A request starts an update at once, and of the edits that arrive meanwhile only the last is
     applied. Unasked, it goes on only when the newest update has been acknowledged. So sampling and
-    drawing take turns: at the same time they fight over the GIL, and both take twice as long. Only
-    the alternatives' sweeps, which need no GIL, go on in a helper thread while an answer is drawn.
+    drawing take turns: at the same time they fight over the GIL, and both take twice as long.
 
     `on_news` is called, on this thread, after each update and each change of `status`.
 
@@ -101,8 +98,6 @@ class SamplerLink:
         self._acknowledged: SamplerUpdate | None = None
         self._running = self._may_rest = True
         self._stopping = self._backends_changed = self._is_working = False
-        self._partial: PartialUpdate | None = None  # the newest update, until the next begins
-        self._helper = ThreadPoolExecutor(1, thread_name_prefix="alternatives")
         self._sleeps_until_woken = False
         self._idle_updates, self._update_began = 0, -float("inf")
         self._stream: LiveStream | None = None
@@ -115,20 +110,20 @@ class SamplerLink:
 
     @property
     def is_sampling(self) -> bool:
-        """Whether there are chains, so that requests are answered with updates."""
+        """Whether there is a chain, so that requests are answered with updates."""
         return self._stream is not None
 
     @property
     def is_resting(self) -> bool:
-        """Whether the chains have idled enough, and now wait for a request."""
+        """Whether the chain has idled enough, and now waits for a request."""
         return self._may_rest and self._idle_updates >= IDLE_UPDATES
 
     def load(self, model: Model | None, conditioning: Conditioning) -> int:
-        """Start new chains on `model`, or with None stop sampling. Returns the request's number."""
+        """Start a new chain on `model`, or for None stop. Returns the request's number."""
         return self._submit(_Load(model, conditioning))
 
     def set_device(self, name: str) -> int:
-        """Move the chains to that device, once it is ready."""
+        """Move the chain to that device, once it is ready."""
         self.backends.set_device(name)
         return self._submit(_Device(name))
 
@@ -138,7 +133,7 @@ class SamplerLink:
     def answer(self, conditioning: Conditioning, seconds: float) -> None:
         """Send an edit, and wait up to `seconds` for its update.
 
-        Where the main shape takes less time than two threads take to wake each other, it is made on
+        Where the update takes less time than two threads take to wake each other, it is made on
         the caller's thread.
         """
         with self._changed:
@@ -147,7 +142,7 @@ class SamplerLink:
             if is_direct and self._changed.wait_for(self._is_free, seconds):
                 self.last_request += 1
                 with self._surviving():
-                    self._begin_update([conditioning], self.last_request, sweep=True)
+                    self._make_update([conditioning], self.last_request, sweep=True)
                 if self._stream is None:
                     self._changed.notify_all()
                 return
@@ -155,8 +150,8 @@ class SamplerLink:
         if stream and not is_direct:
             self.wait_for_answer(seconds)
 
-    def call(self, action: Callable[[LiveChains], object]) -> int:
-        """Have `action` done to the chains before the next update."""
+    def call(self, action: Callable[[LiveChain], object]) -> int:
+        """Have `action` done to the chain before the next update."""
         return self._submit(action)
 
     def wait_for_answer(self, seconds: float) -> None:
@@ -187,13 +182,13 @@ class SamplerLink:
                     self._changed.notify_all()
 
     def set_running(self, running: bool) -> None:
-        """Start or pause the chains. While paused, requests are answered without sweeps."""
+        """Start or pause the chain. While paused, requests are answered without sweeps."""
         with self._changed:
             self._running, self._idle_updates = running, 0
             self._changed.notify_all()
 
     def set_may_rest(self, may_rest: bool) -> None:
-        """Say whether idle chains may rest. Those that are being watched at work must not."""
+        """Say whether an idle chain may rest. One that is being watched at work must not."""
         with self._changed:
             self._may_rest = may_rest
             self._changed.notify_all()
@@ -205,7 +200,6 @@ class SamplerLink:
         self.backends.close()  # first, as an update may be waiting for a GPU
         if self._thread.is_alive():
             self._thread.join()
-        self._helper.shutdown()
 
     def _submit(self, request: _Request) -> int:
         with self._changed:
@@ -238,7 +232,7 @@ class SamplerLink:
 
     def _work(self, work: _Work) -> None:
         with self._surviving():
-            self._begin_update(*work, may_wait=True)
+            self._make_update(*work, may_wait=True)
         self._on_news()
         with self._changed:
             self._is_working = False
@@ -254,7 +248,6 @@ class SamplerLink:
                 _log.exception("sampling stopped")
             notice = f"Sampling stopped: {first_line(error)}. You can still save your work."
             self._stream, self.status = None, BackendStatus("", "stopped", notices=(notice,))
-            self._partial = None
             self._backends_changed = True  # so that the window hears of it
 
     def _wait_for_work(self) -> _Work | None:
@@ -281,17 +274,15 @@ class SamplerLink:
             return 0.0
         stream = self._stream
         if stream and self._running and self._acknowledged is self.newest and not self.is_resting:
-            period = BUSY_UPDATE_SECONDS if stream.chains.busy else IDLE_UPDATE_SECONDS
+            period = BUSY_UPDATE_SECONDS if stream.chain.busy else IDLE_UPDATE_SECONDS
             return self._update_began + period - self.clock()
         return None
 
-    def _begin_update(
+    def _make_update(
         self, requests: list[_Request], number: int, sweep: bool, may_wait: bool = False
     ) -> None:
-        """Apply `requests`, and make the update `newest` as soon as it can be drawn."""
-        began, partial, self._partial = self.clock(), self._partial, None
-        if partial:
-            partial.finish()
+        """Apply `requests`, and make the next update `newest`."""
+        began = self.clock()
         for request in requests:
             self._apply(request)
         stream = self._stream
@@ -299,21 +290,18 @@ class SamplerLink:
             return
         if may_wait:  # for a GPU, as the window must not
             stream.take_backend_if_ready()
-        sweeps, main_only, main_moves = 0, False, bool(requests) or not stream.chains.holds_main
-        if sweep and requests:
-            self._partial = stream.answer(self._helper)
-            sweeps, main_only = self._partial.sweeps, self._partial.main_only
-        elif sweep:
-            sweeps = stream.advance()
+        sweeps, has_moved = 0, bool(requests) or stream.chain.busy
+        if sweep:
+            sweeps = stream.answer() if requests else stream.advance()
         self.status = self._status_of(stream)
         if not (sweep or requests):
             return
-        shapes, busy = stream.chains.snapshot(), stream.chains.busy
-        self.chain_sweeps += sweeps * (1 if main_only else 1 + ALTERNATIVES)
+        shapes, busy = stream.chain.snapshot(), stream.chain.busy
+        self.chain_sweeps += sweeps
         self._update_began = began
         self._idle_updates = 0 if requests or busy else self._idle_updates + 1
         serial = self.newest.serial + 1 if self.newest else 1
-        update = SamplerUpdate(serial, number, sweeps, shapes, busy, main_only, main_moves)
+        update = SamplerUpdate(serial, number, sweeps, shapes, busy, has_moved)
         with self._made_update:
             self.newest = update
             self._made_update.notify_all()
@@ -341,4 +329,4 @@ class SamplerLink:
         elif isinstance(request, Conditioning):
             self._stream.edit(request)
         else:
-            request(self._stream.chains)
+            request(self._stream.chain)

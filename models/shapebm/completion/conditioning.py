@@ -58,7 +58,7 @@ class StickPredictor:
         self._prior_entropy = _mean_entropy(model.mean_shape[0])
         self._last: tuple[Points, object, Floats | None] | None = None
 
-    def has_new_sticks(self, conditioning: Conditioning) -> bool:
+    def _has_new_sticks(self, conditioning: Conditioning) -> bool:
         """Whether `conditioning` has other sticks than the last, or another build."""
         sticks, last = conditioning.sticks, self._last
         if sticks is None or last is None:
@@ -72,7 +72,7 @@ class StickPredictor:
         sticks = conditioning.sticks
         if sticks is None:
             return None
-        if self._last is None or self.has_new_sticks(conditioning):
+        if self._last is None or self._has_new_sticks(conditioning):
             build, widths, size = conditioning.build, conditioning.widths, self._size
             each = np.array(widths, np.float32)[nearest_segments(sticks, size)] if widths else None
             logits = self.predict(distance_map(sticks, size), build, each)

@@ -1,6 +1,5 @@
 """Shapes as an editor shows and stores them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -24,13 +23,6 @@ class ChainSnapshot:
         """The snapshot of one given shape, [height, width], with its hidden units off."""
         state = replace(ChainState.zeros(geometry, 1), pixels=shape[None])
         return cls(one_hot(shape[None], geometry.labels).astype(np.float32), state)
-
-    @classmethod
-    def joined(cls, snapshots: Sequence[Self]) -> Self:
-        """One snapshot of the chains of all."""
-        layers = zip(*(each.state.layers for each in snapshots), strict=True)
-        probabilities = np.concatenate([each.probabilities for each in snapshots])
-        return cls(probabilities, ChainState(*map(np.concatenate, layers)))
 
     @property
     def planes(self) -> Floats:

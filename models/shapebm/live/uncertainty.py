@@ -11,7 +11,7 @@ from shapebm.model import Model
 from shapebm.sampling.annealing import QUICK_ANNEALING, restart_chains
 from shapebm.sampling.backends.base import Backend
 
-ENSEMBLE_CHAINS = 256
+CPU_CHAINS, GPU_CHAINS = 32, 256
 
 
 class Ensemble:
@@ -19,9 +19,10 @@ class Ensemble:
 
     def __init__(self, model: Model, backend: Backend, rng: np.random.Generator) -> None:
         self._model, self._rng = model, rng
-        self._sampler = backend.make(ENSEMBLE_CHAINS, rng)
+        self.chains = GPU_CHAINS if backend.gpu else CPU_CHAINS
+        self._sampler = backend.make(self.chains, rng)
         self._sticks = StickPredictor(model)
-        self._variations = Variations(ENSEMBLE_CHAINS, rng)
+        self._variations = Variations(self.chains, rng)
 
     def mean(self, conditioning: Conditioning, temperature: float) -> Floats:
         """p(v | h1) over the chains, once cooled to `temperature`: [labels, height, width]."""

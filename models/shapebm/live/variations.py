@@ -1,4 +1,4 @@
-"""What makes an editor's chains differ under one drawing, and which of them opens it."""
+"""What makes chains differ under one stick figure, and which chain opens a new drawing."""
 
 from enum import Enum
 
@@ -10,9 +10,6 @@ from shapebm.completion.conditioning import with_stick_field
 from shapebm.networks.weights import GUESSES
 from shapebm.rasterising import signed_area
 from shapebm.sampling.evidence import Evidence
-
-MAIN = 0
-"""The chain whose shape is being edited. The others are its alternatives."""
 
 MAIN_GAIN = 1.8
 """The factor on the stick field for the main shape, which follows the sticks most closely."""
@@ -41,15 +38,18 @@ class Likeness(Enum):
 
 
 class Variations:
-    """A blend of the stick field's guesses for each chain; under one field all would agree."""
+    """A blend of the stick field's guesses for each chain; under one field all would agree.
+
+    The first chain gets the field of the main shape.
+    """
 
     def __init__(
         self, chains: int, rng: np.random.Generator, likeness: Likeness = Likeness.ANY
     ) -> None:
         self._gains = np.full((chains, 1, 1), _ALTERNATIVE_GAIN, np.float32)
-        self._gains[MAIN] = MAIN_GAIN
+        self._gains[0] = MAIN_GAIN
         self._blends = np.tile(_ESTIMATE, (chains, 1))
-        for chain in range(MAIN + 1, chains):  # each takes the guess that is least used so far
+        for chain in range(1, chains):  # each takes the guess that is least used so far
             use = self._blends.sum(axis=0)[1:] + rng.random(GUESSES)
             one, other = rng.choice(_GUESSES, 2, replace=False)
             blend = _GUESSES[use.argmin()] + _SPREAD * (one - other)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -103,17 +102,6 @@ class Sampler(ABC):
         included. Returns [chains, labels, height, width], with the evidence applied.
         """
         return self._run(self._betas(sweeps, temperature))
-
-    def run_first(
-        self, sweeps: int, temperature: ArrayLike = 1.0, helper: Executor | None = None
-    ) -> tuple[Floats, Callable[[], Floats]]:
-        """`run` in two steps: returns the first chain's result, and a function for the others'.
-
-        With a `helper`, which may sweep the others meanwhile, that function must be called before
-        anything but `state`. Without one it may be dropped, and they may or may not have advanced.
-        """
-        result = self.run(sweeps, temperature)
-        return result[:1], lambda: result[1:]
 
     def run_scored(
         self, sweeps: int, box: tuple[slice, slice], targets: Labels, dampings: Sequence[float]

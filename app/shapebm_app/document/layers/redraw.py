@@ -76,7 +76,7 @@ class Redraw:
 
     title: ClassVar[str] = "Drawing the shape"
     streams: ClassVar[bool] = True
-    """Whether the live chains show it while the pointer is down."""
+    """Whether the live chain shows it while the pointer is down."""
 
     def answer(self, solver: Solver) -> Answer:
         request = self.request

@@ -10,7 +10,6 @@ from shapebm.arrays import Floats, likeliest, one_hot
 from shapebm.canvas.frame import Frame
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.live.uncertainty import label_entropy
-from shapebm.live.variations import MAIN
 from shapebm.parts import Part, palette_of, parts_or_numbered
 from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
 from shapebm_app.ui.widgets.painting import (
@@ -22,23 +21,17 @@ from shapebm_app.ui.widgets.painting import (
 )
 
 
-def draw_machine(
-    painter: QPainter,
-    toolbox: Toolbox,
-    chains: ChainSnapshot,
-    frame: Frame,
-    ensemble_mean: Floats | None,
-) -> None:
-    """Draw the toolbox's view of `chains`. ensemble_mean: a better source of the uncertainty."""
-    view, theme = toolbox.view, toolbox.theme
-    if view is CanvasView.UNCERTAINTY:
-        mean = chains.probabilities.mean(axis=0) if ensemble_mean is None else ensemble_mean
-        levels = np.rint(label_entropy(mean).clip(0, 1) * np.float32(255))
-        draw_grid_pixels(painter, levels.astype(np.uint8), _cividis(), frame)
-        return
-    weights = chains.probabilities[MAIN]
+def draw_uncertainty(painter: QPainter, mean: Floats, frame: Frame) -> None:
+    """mean: the probabilities of an ensemble of chains, [labels, height, width]."""
+    levels = np.rint(label_entropy(mean).clip(0, 1) * np.float32(255))
+    draw_grid_pixels(painter, levels.astype(np.uint8), _cividis(), frame)
+
+
+def draw_chain(painter: QPainter, toolbox: Toolbox, chain: ChainSnapshot, frame: Frame) -> None:
+    """Draw `chain` in the toolbox's view."""
+    view, theme, weights = toolbox.view, toolbox.theme, chain.probabilities[0]
     if view is not CanvasView.PROBABILITY:
-        labels = chains.state.pixels[MAIN] if view is CanvasView.RAW else likeliest(weights)
+        labels = chain.state.pixels[0] if view is CanvasView.RAW else likeliest(weights)
         weights = one_hot(labels[None], len(weights))[0].astype(np.float32)
     parts = parts_or_numbered(toolbox.parts, len(weights) - 1)
     parts = parts if len(parts) > 1 else (Part("", theme.ink),)

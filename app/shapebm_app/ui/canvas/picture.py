@@ -17,7 +17,7 @@ from shapebm.parts import ONE_PART
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.skin import Skin
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.ui.canvas.machine_picture import draw_machine
+from shapebm_app.ui.canvas.machine_picture import draw_chain, draw_uncertainty
 from shapebm_app.ui.canvas.mask_picture import ADDED, REMOVED, MaskPicture
 from shapebm_app.ui.canvas.paint_picture import paint_colours
 from shapebm_app.ui.canvas.sheets import CurvePicture, Drawable, PaintPicture, Paper, Sheet
@@ -77,12 +77,10 @@ class CanvasPicture:
         painter.restore()
 
     def _draw_active(self, painter: QPainter, sketch: Silhouette | Raster | None) -> None:
-        layer, chains, streamed = self._editor.layer, self._sampling.chains, self._sampling.shape
+        layer, streamed = self._editor.layer, self._sampling.shape
         painter.save()
         if self._toolbox.view is not CanvasView.SHAPE and not self._toolbox.show_original:
-            if chains and streamed:
-                painter.setOpacity(_INK_OVER_PHOTO if self._shows_photo else 1)
-                draw_machine(painter, self._toolbox, chains, streamed.frame, self.uncertainty.mean)
+            self._draw_machine(painter)
         elif sketch is not None:
             self._picture_of(layer, sketch).draw(painter)
         elif self._editor.is_streaming and streamed:
@@ -91,8 +89,18 @@ class CanvasPicture:
             self._active.draw(painter, [self._picture_of(layer, layer.shape)])
         painter.restore()
 
+    def _draw_machine(self, painter: QPainter) -> None:
+        chain, streamed = self._sampling.chain, self._sampling.shape
+        if not (chain and streamed):
+            return
+        painter.setOpacity(_INK_OVER_PHOTO if self._shows_photo else 1)
+        if self._toolbox.view is not CanvasView.UNCERTAINTY:
+            draw_chain(painter, self._toolbox, chain, streamed.frame)
+        elif self.uncertainty.mean is not None:
+            draw_uncertainty(painter, self.uncertainty.mean, streamed.frame)
+
     def _draw_streamed(self, painter: QPainter, streamed: GridShape) -> None:
-        """Draw the main chain's shape within the reach, and the stored shape outside it."""
+        """Draw the live chain's shape within the reach, and the stored shape outside it."""
         layer, preview = self._editor.layer, self._sampling.preview()
         assert preview
         to_view, border = painter.transform(), []

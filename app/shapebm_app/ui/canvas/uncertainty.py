@@ -6,8 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from shapebm.arrays import Floats
-from shapebm.live.chains import ALTERNATIVES
-from shapebm.live.uncertainty import ENSEMBLE_CHAINS, Ensemble
+from shapebm.live.uncertainty import CPU_CHAINS, Ensemble
 from shapebm.model import Model
 from shapebm_app.tasks.backends import Backends
 from shapebm_app.ui.services import Services
@@ -16,10 +15,7 @@ from shapebm_app.ui.services.toolbox import CanvasView
 
 
 class UncertaintySource(QObject):
-    """Samples an `Ensemble` while that view is open.
-
-    Without a GPU `mean` stays None, and the view is made from the live chains.
-    """
+    """Samples an `Ensemble` while that view is open. `mean` is None until the first result."""
 
     changed = Signal()
 
@@ -38,7 +34,7 @@ class UncertaintySource(QObject):
     @property
     def chains(self) -> int:
         """How many the view is made from."""
-        return 1 + ALTERNATIVES if self.mean is None else ENSEMBLE_CHAINS
+        return self._ensemble.chains if self._ensemble else CPU_CHAINS
 
     def _start_over(self) -> None:
         self._services.scheduler.cancel(self)
@@ -51,18 +47,18 @@ class UncertaintySource(QObject):
             services.scheduler.cancel(self)
             self._show(None)
         elif self._ensemble is None:
-            make = partial(_ensemble_on_gpu, model, services.sampling.link.backends)
+            make = partial(_make_ensemble, model, services.sampling.link.backends)
             job = Job("Choosing a device", make, self._take_ensemble, model, is_listed=True)
             services.scheduler.submit(self, job)
         else:
             asked, temperature = services.sampling.conditioning, services.editor.layer.temperature
             work = partial(self._ensemble.mean, asked, temperature)
-            title = f"Sampling {ENSEMBLE_CHAINS} chains"
+            title = f"Sampling {self.chains} chains"
             services.scheduler.submit(
                 self, Job(title, work, self._show, asked, self._drop_ensemble, is_listed=True)
             )
 
-    def _take_ensemble(self, ensemble: Ensemble | None) -> None:
+    def _take_ensemble(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
         self._follow()
 
@@ -76,6 +72,5 @@ class UncertaintySource(QObject):
             self.changed.emit()
 
 
-def _ensemble_on_gpu(model: Model, backends: Backends) -> Ensemble | None:
-    backend = backends.batch(model)
-    return Ensemble(model, backend, np.random.default_rng(0)) if backend.gpu else None
+def _make_ensemble(model: Model, backends: Backends) -> Ensemble:
+    return Ensemble(model, backends.batch(model), np.random.default_rng(0))

@@ -14,7 +14,6 @@ from shapebm.completion.conditioning import StickPredictor, with_stick_field
 from shapebm.inspection.stepping import MachineLayer, WatchedChain
 from shapebm.inspection.units import colour_limit
 from shapebm.live.snapshot import ChainSnapshot, resize_probabilities
-from shapebm.live.variations import MAIN
 from shapebm.machines.kinds import FACTOR_ANALYSIS
 from shapebm.masks.writers import Table
 from shapebm.sampling.chains import ChainState
@@ -129,13 +128,12 @@ class MachineView(InspectorView):
     def _follow_canvas(self) -> None:
         """Take the drawing's evidence, and while the canvas answers an edit its state too."""
         chain, editor = self.chain, self.inspection.editor
-        sampling = editor.sampling
-        if not (chain and sampling.chains and self._sticks and self.isVisible()):
+        sampling, shown = editor.sampling, editor.sampling.chain
+        if not (chain and shown and self._sticks and self.isVisible()):
             return
         if self._followed == sampling.newest_request and not editor.is_streaming:
             return
         is_first, self._followed = self._followed is None, sampling.newest_request
-        shown = sampling.chains.select(MAIN)
         chain.evidence, chain.temperature = Evidence(), editor.layer.temperature
         if self.inspection.is_of_the_editor and shown.fits(chain.model.geometry):
             evidence = sampling.conditioning.evidence

@@ -127,10 +127,10 @@ class InspectorModel(QObject):
 
     def _read_drawing(self) -> bool:
         """Encode the shape on the canvas; returns whether it has changed."""
-        subject, shown = self.subject, self.editor.sampling.chains
+        subject, shown = self.subject, self.editor.sampling.chain
         if subject is None or shown is None:
             return False
-        shape = likeliest(resize_probabilities(shown.probabilities[:1], subject.model.geometry)[0])
+        shape = likeliest(resize_probabilities(shown.probabilities, subject.model.geometry)[0])
         if self._shape is not None and np.array_equal(shape, self._shape):
             return False
         self._shape, self._effect, self.live = shape, None, subject.encode(shape[None])[0]

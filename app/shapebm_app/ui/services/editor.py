@@ -75,7 +75,7 @@ class Editor(QObject):
         self.is_dragging = False
         """Whether edits are being added to the newest undo step."""
         self.is_streaming = False
-        """Whether the main chain stands in for a result that is still to come."""
+        """Whether the live chain stands in for a result that is still to come."""
         self._redraw: Redraw | None = None  # of the drag, or else the one under way
         self._hurried: Silhouette | Raster | None = None
         self._rng, self._has_started = np.random.default_rng(seed), False
@@ -200,7 +200,7 @@ class Editor(QObject):
             self.noticed.emit(opened.notice)
 
     def start(self) -> None:
-        """Start sampling. A new document opens with the first shape that the chains draw."""
+        """Start sampling. A new document opens with the first shape that the chain draws."""
         if self._has_started:
             return
         self._has_started = True
@@ -287,7 +287,7 @@ class Editor(QObject):
         self.picture_changed.emit()
 
     def _rest(self) -> None:
-        """End any preview, and let the chains hold the stored shape."""
+        """End any preview, and let the chain hold the stored shape."""
         self._redraw, self._hurried, self.is_streaming = None, None, False
         self._scheduler.cancel(_SKETCH)
         self.sampling.rest_on(self.model, self.layer.request(reach=WHOLE_SHAPE, start=Start.NOISE))

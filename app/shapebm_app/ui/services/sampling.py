@@ -1,4 +1,4 @@
-"""The live Gibbs chains, which stream completions under the pointer. They never change a layer."""
+"""The live Gibbs chain, which streams completions under the pointer. It never changes a layer."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from shapebm.canvas.frame import Box
 from shapebm.completion.conditioning import Conditioning, no_field_notice
 from shapebm.editing.request import GridShape, Request
 from shapebm.editing.streaming import Preview, Stream
-from shapebm.live.chains import LiveChains
+from shapebm.live.chains import LiveChain
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm_app.tasks.sampler_link import SamplerLink, SamplerUpdate
@@ -59,20 +59,20 @@ class Sampling(QObject):
         self._news.connect(self._take_news, Qt.ConnectionType.QueuedConnection)
 
     @property
-    def chains(self) -> ChainSnapshot | None:
-        """The chains on show, the main one first."""
+    def chain(self) -> ChainSnapshot | None:
+        """The chain on show."""
         update = self.last_update
         return update.shapes if update and self._is_current(update) else self._held
 
     @property
     def shape(self) -> GridShape | None:
-        """The main chain's shape, and where its grid lies."""
-        chains = self.chains
-        return GridShape(chains.planes, self._stream.frame) if chains and self._stream else None
+        """The chain's shape, and where its grid lies."""
+        chain = self.chain
+        return GridShape(chain.planes, self._stream.frame) if chain and self._stream else None
 
     @property
     def is_streaming(self) -> bool:
-        """Whether the chains are still following an edit."""
+        """Whether the chain is still following an edit."""
         update = self.last_update
         return bool(update and update.busy and self._running and self.link.is_sampling)
 
@@ -91,7 +91,7 @@ class Sampling(QObject):
         return not (self.paused or self._hidden or self._playing)
 
     def rest_on(self, model: Model | None, request: Request) -> None:
-        """Hold the request's shape in the main chain, and let the others sample its evidence."""
+        """Let the chain hold the request's shape, under its evidence."""
         is_new_model = model is not self._model or self._stream is None
         if not is_new_model and request == self._resting_on:
             return
@@ -107,11 +107,10 @@ class Sampling(QObject):
             self.link.load(model, self._next_conditioning())
         else:
             self.link.edit(self._next_conditioning())
-            self.link.call(LiveChains.restart_others)
-        self.link.call(partial(LiveChains.set_temperature, temperature=request.temperature))
+        self.link.call(partial(LiveChain.set_temperature, temperature=request.temperature))
         self._held = self._stream.present() if request.coverage else None
         if self._held:
-            self.link.call(partial(LiveChains.hold, shape=self._held))
+            self.link.call(partial(LiveChain.hold, shape=self._held))
         self._first_current_request = self.link.last_request
 
     def follow(self, request: Request) -> None:
@@ -130,12 +129,12 @@ class Sampling(QObject):
             self._send_soon()
 
     def preview(self) -> Preview | None:
-        """What the main chain makes of the request."""
-        chains = self.chains
-        return self._stream.preview(chains.planes) if chains and self._stream else None
+        """What the chain makes of the request."""
+        chain = self.chain
+        return self._stream.preview(chain.planes) if chain and self._stream else None
 
     def step(self) -> None:
-        self._ask(LiveChains.step)
+        self._ask(LiveChain.step)
 
     def start(self, waits: bool) -> None:
         """Start the sampler's thread. If it `waits`, that is for a first shape."""
@@ -173,7 +172,7 @@ class Sampling(QObject):
         assert self._stream
         self._held = self._stream.present()
         self.link.edit(self._next_conditioning())
-        self._first_current_request = self.link.call(partial(LiveChains.hold, shape=self._held))
+        self._first_current_request = self.link.call(partial(LiveChain.hold, shape=self._held))
 
     def _send_soon(self) -> None:
         self._has_unsent_edit = True
@@ -195,7 +194,7 @@ class Sampling(QObject):
             self._notice_once(no_field_notice(self._model))
         return self.conditioning
 
-    def _ask(self, action: Callable[[LiveChains], object]) -> None:
+    def _ask(self, action: Callable[[LiveChain], object]) -> None:
         if self._has_unsent_edit:
             self.link.edit(self._next_conditioning())
         self.link.call(action)
@@ -218,7 +217,7 @@ class Sampling(QObject):
         if update is None or update is self.last_update or not self._is_current(update):
             return
         self.last_update = update
-        is_moving = update.main_moved and self.is_streaming and self._resting_on is None
+        is_moving = update.has_moved and self.is_streaming and self._resting_on is None
         self._next_update_by = self.link.clock() + _STALLED_SECONDS if is_moving else -math.inf
         self.update_arrived.emit()
         self.redraw_due.emit()

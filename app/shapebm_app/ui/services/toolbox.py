@@ -58,7 +58,7 @@ class CanvasView(Enum):
 
     SHAPE = "Shape", "The stored shape, as it is exported"
     RAW = "Raw Sample", "The pixels that the chain drew in its last sweep"
-    PROBABILITY = "Probability", "p(v | h¹) of the main chain, averaged over recent sweeps"
+    PROBABILITY = "Probability", "p(v | h¹) of the chain, averaged over recent sweeps"
     UNCERTAINTY = (
         "Uncertainty",
         "Entropy of each pixel over {chains} chains: dark is 0, yellow is 1 bit",

@@ -26,7 +26,7 @@ class StatusBar(QStatusBar):
         self.model, self.device, self.backend, self.sweep_rate, self.frame_rate = labels = [
             plain_label(quiet=True) for _ in range(5)
         ]
-        self.sweep_rate.setToolTip("Gibbs sweeps made, over all chains. The editor paces them.")
+        self.sweep_rate.setToolTip("Gibbs sweeps of the live chain. The editor paces them.")
         self.addWidget(self.activity)
         self.addWidget(self.training)
         self.progress, self.cancel_button = (

@@ -27,7 +27,7 @@ from shapebm.storage.files import cache_folder, check_format, write_atomically
 FORMAT = "shapebm-devices"
 VERSION = 1
 
-LIVE_CHAINS, _LIVE_SWEEPS = 9, 10
+_FEW_CHAINS, _LIVE_SWEEPS = 9, 10
 
 _MAX_AGE_SECONDS = 7 * 24 * 3600  # so that a new card or driver is noticed
 _LIVE_UPDATES = 12
@@ -45,7 +45,7 @@ class Workload(NamedTuple):
     sweeps: int = 10**6  # of each; by default so many that starting a GPU does not count
 
 
-LIVE, BATCH = Workload(LIVE_CHAINS), Workload(10**4)
+LIVE, BATCH = Workload(1), Workload(10**4)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Rates:
     name: str  # as `device` takes it
     title: str
     is_software: bool
-    live: float = 0.0  # of an editor's nine chains, in updates of ten sweeps
+    live: float = 0.0  # of nine chains, in updates of ten sweeps as in an editor
     batch: float = 0.0  # of `batch_chains` at once
     batch_chains: int = 0
     start_seconds: float = 0.0
@@ -63,7 +63,7 @@ class Rates:
 
     def seconds_for(self, job: Workload) -> float:
         """Predict the time of `job`, taking a sweep's to be linear between the measured sizes."""
-        sizes = LIVE_CHAINS, max(self.batch_chains, LIVE_CHAINS + 1)
+        sizes = _FEW_CHAINS, max(self.batch_chains, _FEW_CHAINS + 1)
         sweep = np.interp(job.chains, sizes, (sizes[0] / self.live, sizes[1] / self.batch))
         # Fewer chains take the CPU less time, but not a GPU; and more take more batches.
         scale = job.chains / np.clip(job.chains, sizes[0] if self.name == CPU else 0, sizes[1])
@@ -179,7 +179,7 @@ class DeviceProfiler:
     def _time_devices(self, model: Model, cpu: CpuBackend, gpus: list[DeviceInfo]) -> list[Rates]:
         cpu.load_kernel()
         # Few units flip in a settled chain, and the flips are what takes time.
-        sampler = cpu.make(LIVE_CHAINS, rng := np.random.default_rng(0))
+        sampler = cpu.make(_FEW_CHAINS, rng := np.random.default_rng(0))
         restart_chains(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
         settled = sampler.state()
         one_thread = CpuBackend(cpu.machine, may_load=False)  # as an editor samples
@@ -203,8 +203,8 @@ def _measure_rates(
 ) -> tuple[float, float, int]:
     """The live rate, the batch rate and the chains in a batch, each at its best."""
     rng, geometry = np.random.default_rng(0), backend.machine.geometry
-    field = np.zeros((LIVE_CHAINS, geometry.labels, *geometry.size), np.float32)
-    live = for_live.make(LIVE_CHAINS, rng)
+    field = np.zeros((_FEW_CHAINS, geometry.labels, *geometry.size), np.float32)
+    live = for_live.make(_FEW_CHAINS, rng)
     live.set_state(settled)
 
     def update() -> None:
@@ -212,10 +212,10 @@ def _measure_rates(
         live.run(_LIVE_SWEEPS)
         live.state()
 
-    live_rate = LIVE_CHAINS * _LIVE_SWEEPS / min(_time_call(update) for _ in range(_LIVE_UPDATES))
+    live_rate = _FEW_CHAINS * _LIVE_SWEEPS / min(_time_call(update) for _ in range(_LIVE_UPDATES))
 
     batch, sweeps = backend.make(backend.batch_chains, rng), 1
-    batch.set_state(settled.select([n % LIVE_CHAINS for n in range(batch.chains)]))
+    batch.set_state(settled.select([n % _FEW_CHAINS for n in range(batch.chains)]))
     batch.run(sweeps)
     # A run has a fixed cost, which one sweep shows, and which the long runs of a batch outweigh.
     enough = max(_BATCH_SECONDS, min(8 * (seconds := _time_call(batch.run, sweeps)), 1))

@@ -4,13 +4,12 @@ import logging
 import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from shapebm.arrays import Floats, Labels, labels_from_planes, one_hot
 from shapebm.machines.machine import Machine
@@ -59,7 +58,7 @@ class CpuSampler(Sampler):
         self._engine_for, self._threads = engine_for, threads
         self._evidence = Evidence()
         self._shapes = layer_shapes(self.geometry, chains)
-        self._states: list[Labels] = []  # what `state` reads: views of the arrays, or copies
+        self._states: list[Labels] = []  # what `state` reads: views of the arrays
         self._load(weights or kernel_weights(machine))
 
     def reload(self) -> None:
@@ -79,25 +78,6 @@ class CpuSampler(Sampler):
         hidden = hidden.copy().reshape(self.chains, -1)
         return ChainState(labels_from_planes(planes), hidden, top.copy())
 
-    def run_first(
-        self, sweeps: int, temperature: ArrayLike = 1.0, helper: Executor | None = None
-    ) -> tuple[Floats, Callable[[], Floats]]:
-        run = self._prepare_run(self._betas(sweeps, temperature))
-        if helper is None:
-            return run(0, 1), partial(run, 1, self.chains)
-        # `state` must not see the others in the middle of a sweep.
-        live, self._states = self._states, [layer.copy() for layer in self._states]
-        others = helper.submit(run, 1, self.chains)
-        first = run(0, 1)
-        for kept, layer in zip(self._states, live, strict=True):
-            kept[0] = layer[0]
-
-        def finish() -> Floats:
-            self._states = live
-            return run(1, self.chains) if others.cancel() else others.result()
-
-        return first, finish
-
     def _set_state(self, state: ChainState) -> None:
         layers = one_hot(state.pixels, self.geometry.labels)[:, 1:], state.hidden, state.top
         states = (
@@ -113,10 +93,6 @@ class CpuSampler(Sampler):
         return [layer[..., : shape[-1]] for layer, shape in zip(layers, self._shapes, strict=True)]
 
     def _run(self, betas: Floats) -> Floats:
-        return self._prepare_run(betas)(0, self.chains)
-
-    def _prepare_run(self, betas: Floats) -> Callable[[int, int], Floats]:
-        """Draw the seeds, and return a function that runs the chains from `first` to `stop`."""
         engine, geometry = self._engine_for(self._weights, self.chains, len(betas)), self.geometry
         seeds = self._rng.bit_generator.random_raw(self.chains)
         sums = np.zeros((self.chains, geometry.labels, geometry.area), np.float32)
@@ -124,22 +100,18 @@ class CpuSampler(Sampler):
         def run_share(share: tuple[int, int]) -> None:
             engine.run(self._weights, self._arrays, range(*share), betas, seeds, sums)
 
-        def run(first: int, stop: int) -> Floats:
-            threads = min(self._threads if engine.GAINS_FROM_THREADS else 1, stop - first)
-            if threads > 1:
-                ends = (first + (stop - first) * i // threads for i in range(threads + 1))
-                own, *others = pairwise(ends)
-                with ThreadPoolExecutor(len(others)) as pool:
-                    running = [pool.submit(run_share, share) for share in others]
-                    run_share(own)
-                    for share in running:
-                        share.result()
-            elif threads:
-                run_share((first, stop))
-            sums[first:stop] /= len(betas)
-            return sums[first:stop].reshape(-1, geometry.labels, *geometry.size)
-
-        return run
+        threads = min(self._threads if engine.GAINS_FROM_THREADS else 1, self.chains)
+        if threads > 1:
+            own, *others = pairwise(self.chains * i // threads for i in range(threads + 1))
+            with ThreadPoolExecutor(len(others)) as pool:
+                running = [pool.submit(run_share, share) for share in others]
+                run_share(own)
+                for share in running:
+                    share.result()
+        elif threads:
+            run_share((0, self.chains))
+        sums /= len(betas)
+        return sums.reshape(-1, geometry.labels, *geometry.size)
 
     def _load(self, weights: Weights) -> None:
         """Start afresh with `weights`, and every unit off."""
