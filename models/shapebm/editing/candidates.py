@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shapebm.arrays import Flags, Floats
-from shapebm.editing.morphology import enclosed_holes, label_pieces
+from shapebm.editing.morphology import enclosed_holes, grown, label_pieces
 from shapebm.live.cohesion import cohesion_field
 from shapebm.sampling.annealing import Annealing, restart_state
 from shapebm.sampling.backends.base import Backend
@@ -53,6 +53,12 @@ def consensus_costs(candidates: Floats) -> Floats:
     holes = np.array([len(label_pieces(enclosed_holes(shape))[1]) for shape in shapes])
     costs = apart / max(float(apart.mean()), 1e-6) + _PIECE_COST * pieces + _HOLE_COST * holes
     return np.asarray(costs, np.float32)
+
+
+def lost_outline(shapes: Flags, present: Flags, region: Flags) -> Floats:
+    """The share of the `present` outline in `region` that each shape lacks, as when a leg is lost."""
+    lengths = np.array([(grown(each) & ~each & region).sum() for each in (present, *shapes)])
+    return np.asarray((1 - lengths[1:] / max(lengths[0], 1)).clip(min=0), np.float32)
 
 
 def _with_cohesion(evidence: Evidence, probabilities: Floats) -> Evidence:

@@ -21,8 +21,8 @@ _NEAR_ANCHOR, _FAR_ANCHOR = 0.8, 1.5  # at a stroke, and what is added by the en
 _OPPOSITE_ANCHOR = 0.5  # against taking away under an on stroke, or adding under an off stroke
 _UNDER_ANCHOR = -0.5  # negative, so that the outline rises to a stroke beside it
 _REGION_ANCHOR = 1.0
-_WHOLE_ANCHOR = 0.25
-_SEEN_ANCHOR = 0.5
+_WHOLE_ANCHOR = 0.07  # with more, the belly no longer follows the back
+_SEEN_ANCHOR = 0.5  # toward what streamed under the pointer
 
 _EDIT_FIELD = 6.0  # for a bridge and the flesh of new bones, and against that of deleted ones
 
@@ -86,7 +86,8 @@ def grid_conditioning(
     if request.seen is None or len(request.seen.planes) != model.geometry.parts:
         return conditioning
     seen = grid.frame.resample(request.seen.planes, request.seen.frame, model.size)
-    return conditioning.with_field_toward(seen, anchoring * _SEEN_ANCHOR)
+    pull = _WHOLE_ANCHOR / 2 if zone is None and not request.figure else _SEEN_ANCHOR
+    return conditioning.with_field_toward(seen, anchoring * pull)
 
 
 def follows_sticks(request: Request) -> bool:

@@ -12,7 +12,12 @@ import numpy as np
 from shapebm.arrays import Flags, Floats
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.conditioning import Conditioning, StickPredictor, with_stick_field
-from shapebm.editing.candidates import consensus_costs, draw_candidates, silhouettes_of
+from shapebm.editing.candidates import (
+    consensus_costs,
+    draw_candidates,
+    lost_outline,
+    silhouettes_of,
+)
 from shapebm.editing.conditions import grid_conditioning, present_labels, state_of_labels
 from shapebm.editing.detailing import draw_shape
 from shapebm.editing.merging import region_patch, stroke_patch, whole_patch
@@ -36,9 +41,11 @@ _FRESH_CHAINS = 48  # and for one that starts from noise
 _ALTERNATIVE_CHAINS = 96
 _MANY_CONNECTIONS = 1_500_000  # beyond which a model gets half of the last two
 _FOLLOWING = Annealing(hot=1.2, cooling_sweeps=80, settling_sweeps=20)
+_WHOLE_STROKE = Annealing(cooling_sweeps=600, settling_sweeps=30)  # far parts are slow to follow
 _FRESH = Annealing(cooling_sweeps=130, settling_sweeps=30)
 
 _CHANCE = 0.05  # noise on the costs, or each shuffle would end on the same safe pose
+_LOST_OUTLINE_COST = 4.0
 _ALTERNATIVE_ANCHORING = 0.3  # of the usual fields toward the present shape
 _PULLS = {Likeness.ALIKE: 0.3, Likeness.ANY: 0.0, Likeness.DIFFERENT: -0.05}
 """Logits toward the chosen shape. More repulsion gives ugly shapes."""
@@ -76,8 +83,8 @@ class Proposer:
         candidates = self._sample(scene, conditioning, evidence, count, is_fresh, rng)
         if scene.is_stroke:
             return self._finish(scene, candidates.mean(axis=0)[1:], request.seed)
-        if scene.zone is None:
-            costs = self._shortlist(request).costs(silhouettes_of(candidates))
+        if scene.zone is None or request.keeps_size:
+            costs = self._costs(scene, silhouettes_of(candidates))
             costs += _CHANCE * rng.standard_normal(count, np.float32)
         else:
             costs = consensus_costs(candidates)
@@ -132,8 +139,15 @@ class Proposer:
         shortlist = self._shortlist(request)
         apart = shortlist.distances(shapes, beside)[:, 0]
         apart = (apart / max(float(np.median(apart)), 1e-6)).clip(max=2)
-        costs = shortlist.costs(shapes) + _DISTANCE_COSTS[likeness] * apart
+        costs = self._costs(scene, shapes) + _DISTANCE_COSTS[likeness] * apart
         return [candidates[row, 1:] for row in shortlist.choose(shapes, costs, wanted, beside)]
+
+    def _costs(self, scene: Scene, shapes: Flags) -> Floats:
+        """How poor an answer each of the machine's `shapes` is."""
+        costs, grid = self._shortlist(scene.request).costs(shapes), scene.grid
+        if grid.zone is not None and scene.request.keeps_size:
+            costs += _LOST_OUTLINE_COST * lost_outline(shapes, grid.inside > 0.5, grid.zone.region)
+        return costs
 
     def _sample(
         self,
@@ -150,7 +164,8 @@ class Proposer:
             mean_shape, annealing = conditioning.restart_shape(model), replace(_FRESH, cold=cold)
             return draw_candidates(self._backend, evidence, mean_shape, count, annealing, rng)
         state = state_of_labels(model, present_labels(model, scene.grid.present), conditioning)
-        annealing = replace(_FOLLOWING, cold=cold)
+        is_whole_stroke = scene.zone is None and scene.disobeyed and not scene.request.figure
+        annealing = replace(_WHOLE_STROKE if is_whole_stroke else _FOLLOWING, cold=cold)
         return draw_candidates(self._backend, evidence, state, count, annealing, rng)
 
     def _finish(self, scene: Scene, planes: Floats, seed: int) -> Proposal:

@@ -94,7 +94,9 @@ def measure_scene(model: Model, request: Request, placer: Callable[[], Placer]) 
 
     frame = _fitted_frame(model, request, view, coverage, zone)
     if zone is not None and request.start is Start.NOISE and not request.frame_is_chosen:
-        frame = _placed_frame(placer(), request, view, coverage, zone.region, on) or frame
+        holds_an_end = bounding_box(shape & ~zone.region) != bounding_box(shape)
+        if not (request.keeps_size and holds_an_end):
+            frame = _placed_frame(placer(), request, view, coverage, zone.region, on) or frame
     grid = GridState(
         frame,
         frame.resample(planes, view.frame, model.size),

@@ -189,7 +189,7 @@ def _redraw_of(document: Document, selection: Raster | None, start: Start) -> Re
     region = selection or layer.area_to_redraw(document.surroundings())
     if region is None:
         return Redraw(layer.request(reach=WHOLE_SHAPE, start=start))
-    return Redraw(layer.request(region=region, start=start))
+    return Redraw(layer.request(region=region, start=start, keeps_size=bool(selection)))
 
 
 def _steer(
