@@ -28,7 +28,7 @@ import numpy as np
 from shapebm.canvas.frame import FREE, ON
 from shapebm.editing.raster import Raster
 from shapebm_app.document.edits import drawing
-from shapebm_app.document.strokes import CanvasPoint, rectangle_area
+from shapebm.editing.strokes import CanvasPoint, rectangle_area
 from shapebm_app.ui.shell.window import MainWindow
 
 def wait_until(condition):

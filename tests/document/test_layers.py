@@ -9,6 +9,7 @@ from shapebm.canvas.frame import FREE, OFF, ON
 from shapebm.canvas.ink import InkKind, InkStroke
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import DEFAULT_REACH, PLAIN_PAINT
+from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.motions import motion_named
 from shapebm.rigging.skeleton import pose_by_joint
@@ -16,7 +17,6 @@ from shapebm_app.document import timeline
 from shapebm_app.document.document import Playback
 from shapebm_app.document.edits import arranging, drawing, exact, keys, sticks
 from shapebm_app.document.history import History
-from shapebm_app.document.layers.similarity import Similarity
 from shapebm_app.document.storage.files import encode_document, open_document, save_document
 from tests.document.comparing import assert_same_documents
 from tests.figures import overlap

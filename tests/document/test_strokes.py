@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from shapebm_app.document.strokes import CanvasPoint, Snap, stroke
+from shapebm.editing.strokes import CanvasPoint, Snap, stroke
 
 points = st.builds(CanvasPoint, st.floats(0, 59.99), st.floats(0, 39.99))
 

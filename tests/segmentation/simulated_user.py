@@ -15,9 +15,10 @@ from PIL import Image
 
 import shapebm
 from shapebm.canvas.frame import FREE, OFF, ON
+from shapebm.editing import strokes
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import DEFAULT_REACH, PLAIN_PAINT
-from shapebm_app.document import strokes
+from shapebm.editing.strokes import PIXELS, CanvasPoint
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import drawing, objects
 from shapebm_app.document.edits.edit import completed
@@ -26,7 +27,6 @@ from shapebm_app.document.layers.mask_object import MaskObject
 from shapebm_app.document.layers.redraw import Solver
 from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.photo import ReferencePhoto
-from shapebm_app.document.strokes import PIXELS, CanvasPoint
 from shapebm_app.ui.services.toolbox import BRUSH_SIZES
 from tests.benchmarks.photo_sets import Trial, moved_box, trials, worst_mistake
 from tests.figures import overlap

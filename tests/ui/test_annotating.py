@@ -17,7 +17,7 @@ from tests.document.test_objects import records_in, visible_in, write_file
 from tests.figures import overlap
 from tests.repair.making import hole, horse, lame
 from tests.segmentation.photos import BOX, behind_a_fence, photo_of
-from tests.ui.driver import RIGHT, drop
+from tests.ui.driver import RIGHT, drop, pause
 
 Answer = QMessageBox.StandardButton
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -53,6 +53,7 @@ def test_from_a_dropped_photo_to_a_corrected_mask(open_window, tmp_path):
     drop(user, tmp_path / "yard.jpg")
     first = box(user)
     assert overlap(first, horse() > 0) > 0.93
+    pause(50)  # for the window to lay itself out
     assert user.canvas.width() * user.canvas.height() > 0.6 * 1366 * 768
 
     user.drag(*user.on_canvas((235, 120), (235, 140)), button=RIGHT, release=False)
@@ -93,7 +94,9 @@ def test_a_covered_part_is_completed_with_alternatives_and_saved_apart(user, tmp
     assert not user.window.alternatives.isVisible()
     user.press("Shift+C", "]", "]", "]")
     user.drag(*user.on_canvas((75, 155), (75, 210), (108, 210), (108, 155), (140, 155), (140, 210)))
-    assert (first := user.shape)[175:, :160].any()
+    first = user.shape
+    assert 0.1 < first[fence].mean() < 0.6
+    assert first[175:, :160].any()
     assert user.window.alternatives.isVisible()
     assert len(user.alternatives()) >= 3
     user.press("Alt+3")
@@ -137,6 +140,7 @@ def test_a_mask_changes_only_by_its_own_edits_and_a_save_follows_the_layers(user
 
     user.press("Ctrl+Z", "PgDown", "Shift+S")
     whole = user.shape
+    assert user.window.alternatives.isVisible()
     np.testing.assert_array_equal(whole[~fence], behind[~fence])
     assert 0.1 < whole[fence].mean() < 0.6
     assert whole[185:, :160].any()

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from shapebm.editing.importing import read_artwork
+from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
-from shapebm_app.document.layers.similarity import Similarity
 
 _TIGHT, _MARGIN = 0.02, 0.125  # shares of the picture's longer side
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from shapebm.canvas.frame import FREE, fit_frame
 from shapebm.editing.raster import Raster
+from shapebm.editing.similarity import Similarity
+from shapebm.editing.strokes import CanvasPoint
 from shapebm.errors import ShapeBMError
 from shapebm.masks.limits import check_pixels
 from shapebm.rigging.skeleton import separate_figures
@@ -15,8 +17,6 @@ from shapebm_app.document.edits.edit import Edit, completed
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 from shapebm_app.document.layers.redraw import Solver
-from shapebm_app.document.layers.similarity import Similarity
-from shapebm_app.document.strokes import CanvasPoint
 
 MIN_CANVAS_SIDE = 32
 _COLOURS = ("#b4552d", "#2f6f9f", "#4f8a4b", "#8a5a9e", "#b08a1e", "#2e8b86", "#a8436a")

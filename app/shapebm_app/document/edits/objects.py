@@ -8,6 +8,7 @@ import numpy as np
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import Start
+from shapebm.editing.strokes import CanvasPoint
 from shapebm.errors import ShapeBMError
 from shapebm.repair.from_photos import checked_box
 from shapebm.segmentation.segmenter import Proposer
@@ -16,7 +17,6 @@ from shapebm_app.document.edits import arranging
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.layers.mask_object import connected_area, needed_mask
 from shapebm_app.document.layers.redraw import Redraw
-from shapebm_app.document.strokes import CanvasPoint
 
 
 def box_object(
@@ -52,8 +52,9 @@ def cover(document: Document, area: Raster) -> Edit:
         return Edit("", document)
     paint = np.where(area.array, np.uint8(FREE), layer.paint.array)
     covered = Raster.of(layer.covered.array | area.array)
-    document = document.updated(covered=covered, paint=Raster.of(paint, FREE))
-    return Edit("Cover", document, _completion(document, connected_area(covered, area)))
+    layer = replace(layer, covered=covered, paint=Raster.of(paint, FREE))
+    redraw = layer.completion(document.surroundings(), connected_area(covered, area))
+    return Edit("Cover", document.with_layer(layer), redraw)
 
 
 def uncover(document: Document, area: Raster) -> Edit:
@@ -100,19 +101,11 @@ def turn_around(document: Document, sam: Proposer | None = None) -> Edit:
     return _redrawn(document, "Turn Around", sam, frame=frame, facing_is_chosen=True)
 
 
-def _completion(document: Document, region: Raster) -> Redraw | None:
-    """None if the model does not know the object, whose pixels are then the better guess."""
-    layer = needed_mask(document.layer)
-    if not (region and layer.model and layer.shape and layer.fits and layer.shape_weight):
-        return None
-    return Redraw(layer.request(region=region, start=Start.NOISE))
-
-
 def _refilled(document: Document, name: str, **values: Any) -> Edit:
     """Set fields of the active object, and fill its freed and covered pixels again."""
     layer = replace(needed_mask(document.layer), **values)
-    document, region = document.updated(**values), Raster.of(layer.freed.array | layer.covered.array)
-    return Edit(name, document, _completion(document, region))
+    region = Raster.of(layer.freed.array | layer.covered.array)
+    return Edit(name, document.updated(**values), layer.completion(document.surroundings(), region))
 
 
 def _redrawn(document: Document, name: str, sam: Proposer | None, **values: Any) -> Edit:

@@ -14,6 +14,7 @@ from shapebm.editing import outlines
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.patch import Patch
 from shapebm.editing.raster import Raster
+from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
@@ -26,7 +27,6 @@ from shapebm.rigging.skin import Piece
 from shapebm_app.document.layers.layer import SETTINGS, Layer, ModelReference, Surroundings
 from shapebm_app.document.layers.redraw import Redraw, Repose
 from shapebm_app.document.layers.rig import Key, Rig
-from shapebm_app.document.layers.similarity import Similarity
 
 _FRAME_SIDE = 768
 _ROOM = 1 / 8  # of the usual frame, on each side of it

@@ -12,6 +12,7 @@ from shapebm.arrays import Flags, Labels, Points
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import FREE, Box, Frame, frame_for, widen_box
 from shapebm.editing import outlines
+from shapebm.editing.correcting import frame_of_box
 from shapebm.editing.morphology import pieces_touching
 from shapebm.editing.patch import FULL, Patch
 from shapebm.editing.raster import Raster
@@ -22,7 +23,7 @@ from shapebm.parts import ONE_PART
 from shapebm.rigging.figure import Figure
 from shapebm.segmentation.alternation import USUAL_SHAPE_WEIGHT
 from shapebm_app.document.layers.layer import SETTINGS, Layer, Surroundings
-from shapebm_app.document.layers.photo_cut import PhotoCorrection, PhotoCut, frame_of_box
+from shapebm_app.document.layers.photo_cut import CoveredCut, PhotoCorrection, PhotoCut
 from shapebm_app.document.layers.redraw import Redraw
 from shapebm_app.document.layers.source_mask import OTHER, SourceMask
 from shapebm_app.document.photo import ReferencePhoto
@@ -159,6 +160,18 @@ class MaskObject(Layer):
         if hidden.array[request.region.array != 0].mean() > 0.5:
             return Redraw(request)
         return PhotoCut(request, photo, self.shape, hidden, None, self.shape_weight)
+
+    def completion(self, around: Surroundings, region: Raster) -> Redraw | None:
+        """How to fill a hidden `region`. None if the present pixels are the better guess."""
+        if not (region and self.model and self.shape and self.shape_weight):
+            return None
+        request = self.request(region=region, start=Start.NOISE)
+        if self.fits:
+            return Redraw(request)
+        if not (self.box and (photo := self.photo_in(around))):
+            return None
+        hidden = self.hidden_area(around.in_front)
+        return CoveredCut(request, photo, self.shape, hidden, self.box, self.shape_weight)
 
     def redraw_for_settings(self, around: Surroundings) -> Redraw | None:
         """Find the object in its box again, or else fill again what was freed or covered."""

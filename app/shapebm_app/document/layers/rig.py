@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from shapebm.artwork.silhouette import Silhouette
+from shapebm.editing.similarity import Similarity
 from shapebm.model import Model
 from shapebm.parts import Part
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.mending import PosedSkin
 from shapebm.rigging.skin import Piece, Skin
-from shapebm_app.document.layers.similarity import Similarity
 
 MAX_KEYS = 240
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from numpy import array_equal, sign
 
+from shapebm.editing.strokes import CanvasPoint, rectangle_area
 from shapebm.masks.editable import EDITABLE_SUFFIXES, items_by_picture
 from shapebm.masks.editable.photos import read_photo_of
 from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
@@ -23,7 +24,6 @@ from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.review.opening import holds_many_masks, photo_document, picture_document
 from shapebm_app.document.review.saving import FinishedObject, file_as_read, save_objects
-from shapebm_app.document.strokes import CanvasPoint, rectangle_area
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.annotate.review import ReviewCommands
 from shapebm_app.ui.annotate.session import RepairSession

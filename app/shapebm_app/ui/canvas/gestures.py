@@ -13,11 +13,10 @@ from shapebm.arrays import Flags
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import FREE, OFF, ON, Box, Frame
 from shapebm.canvas.ink import InkKind, InkStroke
-from shapebm.editing import outlines
+from shapebm.editing import outlines, strokes
 from shapebm.editing.raster import Raster
-from shapebm_app.document import strokes
+from shapebm.editing.strokes import PIXELS, CanvasPoint, Snap
 from shapebm_app.document.edits import arranging, drawing, exact, objects
-from shapebm_app.document.strokes import PIXELS, CanvasPoint, Snap
 from shapebm_app.ui.canvas.overlay import Overlay
 from shapebm_app.ui.canvas.paint_picture import MARKED, StrokePicture, paint_colours
 from shapebm_app.ui.services.editor import Editor

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 
 from shapebm.arrays import Points
 from shapebm.editing import outlines
+from shapebm.editing.similarity import Similarity
+from shapebm.editing.strokes import CanvasPoint
 from shapebm_app.document.edits import arranging
-from shapebm_app.document.layers.similarity import Similarity
-from shapebm_app.document.strokes import CanvasPoint
 from shapebm_app.ui.canvas.gestures import GRIP, Gesture, Hand, Press
 from shapebm_app.ui.services.toolbox import Tool
 

@@ -11,8 +11,8 @@ from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QTransform
 
 from shapebm.arrays import Points
 from shapebm.canvas.frame import Frame
+from shapebm.editing.strokes import CanvasPoint
 from shapebm.rigging.figure import Figure
-from shapebm_app.document.strokes import CanvasPoint
 from shapebm_app.ui.services.theme import Theme
 from shapebm_app.ui.services.toolbox import Tool
 from shapebm_app.ui.widgets.painting import polygon_of

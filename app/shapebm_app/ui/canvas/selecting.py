@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 from shapebm.editing.exact import polygon_area
+from shapebm.editing.strokes import CanvasPoint
 from shapebm_app.document.edits import exact
-from shapebm_app.document.strokes import CanvasPoint
 from shapebm_app.ui.canvas.gestures import DRAG, GRIP, Gesture, Hand, Press
 from shapebm_app.ui.canvas.overlay import Overlay
 from shapebm_app.ui.services.editor import Selection

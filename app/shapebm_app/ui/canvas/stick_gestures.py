@@ -4,10 +4,10 @@ import math
 
 from PySide6.QtCore import Qt, QTimer
 
+from shapebm.editing.strokes import CanvasPoint
 from shapebm.rigging.figure import Figure, simplify_path
 from shapebm.rigging.skeleton import pose_by_joint
 from shapebm_app.document.edits import sticks
-from shapebm_app.document.strokes import CanvasPoint
 from shapebm_app.ui.canvas.gestures import Gesture, Hand, Press
 from shapebm_app.ui.canvas.overlay import Hit
 

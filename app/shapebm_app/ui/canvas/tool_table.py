@@ -7,10 +7,10 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 from shapebm.editing.request import WHOLE_SHAPE
+from shapebm.editing.strokes import CanvasPoint
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.mask_object import MaskObject
-from shapebm_app.document.strokes import CanvasPoint
 from shapebm_app.ui.canvas.gestures import (
     AreaStroke,
     BoxDrag,

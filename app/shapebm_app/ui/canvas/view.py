@@ -32,7 +32,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from shapebm.arrays import Labels
-from shapebm_app.document.strokes import CanvasPoint
+from shapebm.editing.strokes import CanvasPoint
 from shapebm_app.ui.canvas.gestures import Gesture, Hand, Press
 from shapebm_app.ui.canvas.key_pointer import ARROWS, KeyPointer
 from shapebm_app.ui.canvas.overlay import Overlay

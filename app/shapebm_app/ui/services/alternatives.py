@@ -37,6 +37,11 @@ class Alternatives(QObject):
         editor.document_replaced.connect(partial(self._start, None))
 
     @property
+    def are_on_offer(self) -> bool:
+        """Whether there are any, or would be if they were wanted."""
+        return self._chosen is not None
+
+    @property
     def layers(self) -> list[Layer]:
         """The active layer with each other answer. An adopted one swaps places with the first."""
         if (chosen := self._chosen) is None:
@@ -93,7 +98,7 @@ class Alternatives(QObject):
 
     def _follow(self) -> None:
         self.changed.emit()
-        is_due = self.is_wanted and not self._editor.is_editing and self._chosen
+        is_due = self.is_wanted and not self._editor.is_editing and self.are_on_offer
         if self._coming and is_due:
             work = partial(_next_answer, self._answers[0], self._coming)
             question = self._coming, len(self._answers)

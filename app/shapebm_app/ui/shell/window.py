@@ -191,7 +191,7 @@ class MainWindow(QMainWindow):
             self.repair.review.start(to_show)
 
     def open_dropped(self, paths: list[Path]) -> None:
-        """Open a document, a model, a run, a photo, artwork or a mask, or else train on the files."""
+        """Open a document, a model, a run, a photo, artwork or a mask; or train on the files."""
         first = paths[0]
         if first.suffix.lower() == files.SUFFIX:
             self.files.open(first)
@@ -348,6 +348,7 @@ class MainWindow(QMainWindow):
             timeline.toggled,
             session.changed,
             self.editor.history_changed,
+            self.editor.selection_changed,
         ):
             signal.connect(self._show_workspace)
         self.editor.noticed.connect(self.notices.add)
@@ -407,15 +408,18 @@ class MainWindow(QMainWindow):
         self._pinned.setVisible(is_drawing)
         self._strip.setCurrentIndex(int(is_drawing and self.animation.show.isChecked()))
         self.file_list.setVisible(is_annotating and self.repair.review.is_open)
-        if not editor.is_editing:
+        if editor.is_editing:
+            return
+        has_strip = has_choices = is_drawing
+        if is_annotating and (mask := editor.document.active_object):
             # A photo needs the room, until the model has something to fill.
-            mask = editor.document.active_object
-            is_filling = mask and (not editor.document.photo or mask.freed or mask.covered)
-            shows = is_drawing or bool(is_annotating and is_filling)
-            if shows == self._strip.isHidden():
-                self.canvas.keep_in_view()
-            self._strip.setVisible(shows)
-            self.choices.setVisible(is_drawing or bool(is_annotating and mask))
+            is_filling = mask.freed or mask.covered or self.services.alternatives.are_on_offer
+            has_strip = bool(is_filling or not editor.document.photo)
+            has_choices = has_strip or bool(editor.selection) or len(editor.document.layers) > 1
+        if has_strip == self._strip.isHidden():
+            self.canvas.keep_in_view()
+        self._strip.setVisible(has_strip)
+        self.choices.setVisible(has_choices)
 
     def _wrap_controls(self) -> None:
         """In a narrow window the workspace's controls get a second row, so that none is hidden."""
