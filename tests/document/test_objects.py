@@ -1,6 +1,8 @@
 """The objects of a picture as layers, through each format that they are saved in."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +18,12 @@ from shapebm.masks.readers.coco import run_length_record
 from shapebm_app.document.edits import arranging, drawing, objects
 from shapebm_app.document.edits.edit import completed
 from shapebm_app.document.layers.redraw import Solver
-from shapebm_app.document.review.opening import picture_document
+from shapebm_app.document.review.opening import photo_document, picture_document
 from shapebm_app.document.review.review import Review
 from shapebm_app.document.review.saving import finished_objects, save_objects
 from shapebm_app.document.storage.files import new_document, open_document, save_document
+from tests.repair.making import hole, horse
+from tests.segmentation.photos import photo_of
 
 SIZE = 40, 60
 CORNERS = {"1": (2, 2), "2": (22, 2), "3": (42, 2)}
@@ -132,7 +136,8 @@ def test_objects_are_changed_deleted_relabelled_and_added_in_one_save(tmp_path, 
     path = write_file(tmp_path, kind)
     document, output = picture_document(path, like), path.with_stem("out")
     changed = change_everything(document)
-    assert list(wanted := shapes_of(changed)) == ["2", "7", "9"]
+    wanted = shapes_of(changed)
+    assert list(wanted) == ["2", "7", "9"]
     save(reopened(changed, tmp_path), output)
     assert_same(objects_in(output, path), wanted)
 
@@ -282,3 +287,20 @@ def test_completing_an_object_declares_it_to_be_behind_those_in_front(tmp_path, 
     document = completed(objects.complete_hidden_part(document), Solver(like.model))
     save(document, tmp_path / "out.json")
     np.testing.assert_array_equal(visible_in(tmp_path / "out.json"), [BACK & ~FRONT, FRONT])
+
+
+def test_a_correction_is_the_same_while_its_preview_is_still_running(like, tmp_path):
+    Image.fromarray(photo_of(horse())).save(tmp_path / "yard.png")
+    document = photo_document(tmp_path / "yard.png", like)
+    document = document.updated(shape=Raster.of(horse() * ~hole()))
+    stroke = np.full(document.layer.canvas, FREE, np.uint8)
+    stroke[141:150, 112:118] = ON
+    edit, solver = drawing.paint(document, Raster.of(stroke, FREE), 0.3), Solver(None)
+    preview = edit.redraw.hurried()
+    preview = replace(preview, labels=Raster.of(horse(mirrored=True)))
+    alone = completed(edit, solver).layer.shape
+    with ThreadPoolExecutor(1) as other_thread:
+        for _ in range(10):
+            running = other_thread.submit(preview.answer, solver)
+            assert completed(edit, solver).layer.shape == alone
+            running.result()

@@ -14,6 +14,7 @@ from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.raster import Raster
+from shapebm.editing.rig import Key, Rig
 from shapebm.machines.geometry import Geometry
 from shapebm.masks.writers import write_shapes
 from shapebm.model import Card
@@ -25,7 +26,6 @@ from shapebm_app.document.document import Document, Playback
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import TEMPERATURE_RANGE, ModelReference
 from shapebm_app.document.layers.mask_object import MaskObject
-from shapebm_app.document.layers.rig import Key, Rig
 from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.storage.files import open_document, save_document
 from tests import exact

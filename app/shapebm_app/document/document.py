@@ -5,13 +5,13 @@ from enum import StrEnum
 from typing import Any, Self
 
 from shapebm.artwork.silhouette import Silhouette
+from shapebm.editing.rig import Key
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.segmentation.segmenter import Proposer
 from shapebm_app.document.layers.artwork import Artwork, artworks_among
 from shapebm_app.document.layers.layer import Layer, Surroundings
 from shapebm_app.document.layers.mask_object import MaskObject, masks_among
-from shapebm_app.document.layers.rig import Key
 from shapebm_app.document.photo import ReferencePhoto
 
 MAX_PINS = 64

@@ -9,6 +9,7 @@ import numpy as np
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Timing
 from shapebm.editing.request import GridShape
+from shapebm.editing.rig import Rig
 from shapebm.errors import ShapeBMError
 from shapebm.progress import Progress, no_progress
 from shapebm.rigging.animator import Animator
@@ -18,7 +19,6 @@ from shapebm_app.document.edits.drawing import whole_redraw
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.redraw import Solver, mended
-from shapebm_app.document.layers.rig import Rig
 
 
 class Moment(NamedTuple):
@@ -91,7 +91,7 @@ def _layer_frames(
     layer: Artwork, times: list[Moment], rng: np.random.Generator | None
 ) -> Iterator[Silhouette]:
     # What has been drawn on the shape since it was last posed belongs in every frame.
-    layer = layer.rigged() if layer.rig and layer.shape.curves else layer
+    layer = layer.with_current_rig()
     animator = Animator(layer.model, rng) if layer.model and rng is not None else None
     rigs = [layer.rig_of(key) for key in layer.keys]
     made: dict[Moment, Silhouette] = {}

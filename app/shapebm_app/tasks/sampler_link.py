@@ -35,8 +35,7 @@ class SamplerUpdate:
     request: int  # the number of the last request that it follows
     sweeps: int  # made for this update, all of them after that request
     shapes: ChainSnapshot
-    busy: bool
-    has_moved: bool  # whether the shape may differ from the last update's
+    busy: bool  # whether the shape is still following an edit
 
 
 @dataclass(frozen=True)
@@ -290,7 +289,7 @@ class SamplerLink:
             return
         if may_wait:  # for a GPU, as the window must not
             stream.take_backend_if_ready()
-        sweeps, has_moved = 0, bool(requests) or stream.chain.busy
+        sweeps = 0
         if sweep:
             sweeps = stream.answer() if requests else stream.advance()
         self.status = self._status_of(stream)
@@ -301,7 +300,7 @@ class SamplerLink:
         self._update_began = began
         self._idle_updates = 0 if requests or busy else self._idle_updates + 1
         serial = self.newest.serial + 1 if self.newest else 1
-        update = SamplerUpdate(serial, number, sweeps, shapes, busy, has_moved)
+        update = SamplerUpdate(serial, number, sweeps, shapes, busy)
         with self._made_update:
             self.newest = update
             self._made_update.notify_all()

@@ -6,7 +6,6 @@ stroke does the same after the mask is saved and reopened.
 """
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -27,13 +26,13 @@ _FADE = 4.0  # further logits that it needs at the reach, so that a change ends 
 _SAM_WEIGHT = 2.0  # against half of the outline network's logits, as for a box
 _LEAST_LIKENESS, _COLOUR_WEIGHT = 2.0, 4.0  # for pixels that clearly have the stroke's own colour
 _SPECK = 0.003  # of the object's area
-_network = cache(OutlineNetwork)
 
 
 @dataclass(frozen=True, eq=False)
 class Correction:
     """A mask, and paint that it does not yet obey. The arrays have one size."""
 
+    network: OutlineNetwork  # which no other thread may use meanwhile
     photo: Image.Image  # in RGB, with the mask's proportions
     inside: Flags
     paint: Labels  # all paint so far, in the codes of `canvas.frame`
@@ -45,7 +44,7 @@ class Correction:
     def corrected(self) -> Flags:
         """The mask that obeys the paint."""
         added, removed = is_on(self.paint) & ~self.inside, (self.paint == OFF) & self.inside
-        after = (self.inside | added) & ~removed
+        after: Flags = (self.inside | added) & ~removed
         for stroke, adds in (added, True), (removed, False):
             if stroke.any() and self.inside.any():
                 region, change = self._change_around(stroke, adds)
@@ -82,7 +81,7 @@ class Correction:
         on, off = (painted, np.zeros_like(painted)) if adds else (np.zeros_like(painted), painted)
         hints = Hints(crop.inner(box), on, off, hidden)
         turns = Alternation(crop, hints, None, None, np.random.default_rng(0))
-        logits = _network()(turns.inputs_after(Guess(6 * inside - 3, hints.box))[0])
+        logits = self.network(turns.inputs_after(Guess(6 * inside - 3, hints.box))[0])
         if self.sam:
             masks = self.sam(crop, hints)
             nearest = masks[np.abs((masks > 0) - inside).sum(axis=(1, 2)).argmin()]

@@ -149,7 +149,7 @@ class LiveChain:
     def _renew_cohesion(self) -> None:
         allowed = self._evidence.pixels.allowed
         forbidden = np.zeros(self._shown.shape[1:], bool) if allowed is None else ~allowed[0]
-        wanted, unwanted = forbidden[0], forbidden[1:].all(axis=0)
+        wanted, unwanted = forbidden[0], np.asarray(forbidden[1:].all(axis=0))
         # What was one piece stays one, where pushing the back down might cut it in two.
         if self._body_before_edit is None:
             self._body_before_edit = largest_piece(self._before_edit[0, 0] < 0.5)

@@ -81,7 +81,7 @@ class Segmenter:
     """Finds objects with one model, or with none. It serves one thread at a time."""
 
     def __init__(self, model: Model | None, backend: Backend | None) -> None:
-        self.model, self._backend, self._network = model, backend, OutlineNetwork()
+        self.model, self._backend, self.network = model, backend, OutlineNetwork()
         self._last: tuple[Image.Image, object, Crop] | None = None
 
     def cut(
@@ -104,7 +104,7 @@ class Segmenter:
             turns = self._turns(request, box, rng, earlier.fits or not request.shape_weight)
             guess = _guess_from(earlier, turns, request)
         for _ in range(1 if is_live else _TURNS):
-            guess = turns.advance(guess, self._network)
+            guess = turns.advance(guess, self.network)
         if request.proposer:
             guess = _with_proposal(turns, guess, request.proposer(turns.crop, turns.hints))
         crop = turns.crop
@@ -133,7 +133,7 @@ class Segmenter:
         def tried(turns: Alternation, mirrored: bool) -> Guess:
             guess = turns.first_guess(mirrored)
             for _ in range(_TRIAL_TURNS):
-                guess = turns.advance(guess, self._network)
+                guess = turns.advance(guess, self.network)
             return guess
 
         alone, turns = (self._turns(request, box, rng, each) for each in (False, True))
@@ -154,7 +154,7 @@ class Segmenter:
         turns = self._turns(request, _around(request.clamps != OFF), rng, False)
         guess = turns.first_guess(False)
         for _ in range(_TRIAL_TURNS):
-            guess = turns.advance(guess, self._network)
+            guess = turns.advance(guess, self.network)
         found = (_tidied(guess.logits, turns.hints) > 0) | (turns.hints.hidden > turns.hints.off)
         return turns.crop.outer(_around(found) if found.any() else turns.hints.box)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from shapebm.arrays import Labels
 from shapebm.canvas.frame import OFF
+from shapebm.canvas.usual import frame_within, usual_frame
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import WHOLE_SHAPE, GridShape, Start
@@ -17,13 +18,7 @@ from shapebm.resampling import fit_to_size
 from shapebm.segmentation.segmenter import Proposer
 from shapebm_app.document.document import MAX_PINS, Document
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.layers.artwork import (
-    Artwork,
-    frame_within,
-    needed_artwork,
-    to_artwork,
-    usual_frame,
-)
+from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.redraw import Redraw
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shapebm.editing.rig import MAX_KEYS, Key
 from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.api import corners_of_all, figure_for
@@ -14,7 +15,6 @@ from shapebm_app.document.edits.arranging import on_new_canvas
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.edits.sticks import with_skeleton
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
-from shapebm_app.document.layers.rig import MAX_KEYS, Key
 
 MOTION_KEYS = 12
 

@@ -10,10 +10,12 @@ import numpy as np
 from shapebm.arrays import Labels, Points
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import FREE, Frame
+from shapebm.canvas.usual import POSE_SHARE, usual_canvas, usual_frame
 from shapebm.editing import outlines
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.patch import Patch
 from shapebm.editing.raster import Raster
+from shapebm.editing.rig import Key, Rig
 from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
@@ -26,14 +28,6 @@ from shapebm.rigging.skeleton import carry_figure
 from shapebm.rigging.skin import Piece
 from shapebm_app.document.layers.layer import SETTINGS, Layer, ModelReference, Surroundings
 from shapebm_app.document.layers.redraw import Redraw, Repose
-from shapebm_app.document.layers.rig import Key, Rig
-
-_FRAME_SIDE = 768
-_ROOM = 1 / 8  # of the usual frame, on each side of it
-_POSE_SHARE = 0.8 / (1 + _ROOM)  # of the canvas
-_LEAST_CANVAS = 544, 768  # height and width, without the room
-_MAX_STRETCH = 1.2  # of a model's shapes, before they no longer fill the canvas
-_MAX_PADDED_STRETCH = 1.02
 
 # Many versions of a layer share one shape, such as during the drag of a joint.
 _coverage_of = lru_cache(maxsize=8)(outlines.coverage_of)
@@ -51,7 +45,7 @@ class Artwork(Layer):
     @classmethod
     def blank(cls, model: Model, source: str, canvas: tuple[int, int] | None = None) -> Self:
         """A draft with no shape yet, by default on a canvas that suits the model."""
-        canvas = canvas or _usual_canvas(model)
+        canvas = canvas or usual_canvas(model)
         return cls(
             shape=Silhouette("", canvas[::-1], ()),
             paint=Raster(canvas, FREE),
@@ -198,7 +192,7 @@ class Artwork(Layer):
 
     def starting_poses(self) -> dict[str, Figure]:
         """Those of its model by name, placed on its canvas."""
-        return bundled_poses(self.model_reference.source, self.canvas, _POSE_SHARE)
+        return bundled_poses(self.model_reference.source, self.canvas, POSE_SHARE)
 
     def _with_shape(self, shape: Silhouette, is_draft: bool) -> Self:
         rig = self.rig and replace(self.rig, is_stale=True)
@@ -223,31 +217,6 @@ def to_artwork(layer: Layer) -> Artwork:
     kept = "paint", "frame", "figure", "facing_is_chosen", "colour", "is_visible", "identity"
     artwork = Artwork.of_shape(layer.silhouette, layer, layer.name)
     return replace(artwork, **{name: getattr(layer, name) for name in kept})
-
-
-def usual_frame(canvas: tuple[int, int], model: Model) -> Frame:
-    """The frame in the middle of `canvas` that leaves room on each side."""
-    height, width = (round(side / (1 + 2 * _ROOM), 6) for side in canvas)
-    box = Frame((canvas[1] - width) / 2, (canvas[0] - height) / 2, width, height)
-    return frame_within(box, model)
-
-
-def frame_within(box: Frame, model: Model) -> Frame:
-    """`box`, narrowed about its middle if it would stretch the shapes of `model`."""
-    aspect, height, width = model.card.aspect_ratio, box.height, box.width
-    most = _MAX_PADDED_STRETCH if model.card.is_padded else _MAX_STRETCH
-    if not 1 / most < width / height / aspect < most:
-        height, width = min(height, width / aspect), min(width, height * aspect)
-    left, top = box.left + (box.width - width) / 2, box.top + (box.height - height) / 2
-    return Frame(left, top, max(width, 1), max(height, 1), box.mirrored)
-
-
-def _usual_canvas(model: Model) -> tuple[int, int]:
-    aspect = model.card.aspect_ratio
-    wanted = _FRAME_SIDE * min(1, 1 / aspect), _FRAME_SIDE * min(1, aspect)
-    sides = np.array(model.size) * np.rint(np.divide(wanted, model.size)).clip(min=1)
-    height, width = (round((1 + 2 * _ROOM) * side) for side in sides.clip(min=_LEAST_CANVAS))
-    return height, width
 
 
 def _key_for_bones(key: Key, old: Rig | None, figure: Figure) -> Key:

@@ -125,15 +125,17 @@ class PhotoCorrection(Redraw):
 
     def answer(self, solver: Solver) -> Answer:
         paint, labels = self.request.paint.array, self.labels.array
-        after = Correction(
-            photo=self.photo.rgb(),
-            inside=labels != 0,
-            paint=paint,
-            hidden=self.hidden.array != 0,
-            reach=self.request.reach,
-            sam=self.sam,
-            is_hurried=self.is_hurried,
-        ).corrected()
+        with solver.lock:  # a preview of the same stroke may still be running
+            after = Correction(
+                network=solver.segmenter.network,
+                photo=self.photo.rgb(),
+                inside=labels != 0,
+                paint=paint,
+                hidden=self.hidden.array != 0,
+                reach=self.request.reach,
+                sam=self.sam,
+                is_hurried=self.is_hurried,
+            ).corrected()
         parts = None
         if self.request.parts is not None:
             parts = np.where(is_on(paint) & (paint > ON), paint - ON, labels).astype(np.uint8)

@@ -16,6 +16,7 @@ from shapebm.editing.painting import plain_paint
 from shapebm.editing.proposer import Proposer
 from shapebm.editing.request import Proposal, Request, Start
 from shapebm.editing.reshaping import repose
+from shapebm.editing.rig import Rig
 from shapebm.live.variations import Likeness
 from shapebm.model import Model
 from shapebm.parts import Part
@@ -23,7 +24,6 @@ from shapebm.rigging.animator import Animator
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.segmentation import segmenter
-from shapebm_app.document.layers.rig import Rig
 
 
 class Solver:

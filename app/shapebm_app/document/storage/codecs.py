@@ -13,6 +13,7 @@ from shapebm.canvas.frame import FREE, ON, Frame
 from shapebm.completion.build import BUILD_RANGE
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.raster import Raster
+from shapebm.editing.rig import MAX_KEYS, Key, Rig
 from shapebm.parts import MAX_PARTS, ONE_PART, Part
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.skeleton import limbs_of
@@ -21,7 +22,6 @@ from shapebm_app.document.document import MAX_FRAME_RATE, MAX_IN_BETWEENS, MAX_L
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import TEMPERATURE_RANGE, Layer, ModelReference
 from shapebm_app.document.layers.mask_object import MaskObject
-from shapebm_app.document.layers.rig import MAX_KEYS, Key, Rig
 from shapebm_app.document.layers.source_mask import OTHER, SourceMask
 from shapebm_app.document.storage.archive import Archive, Codec, require
 

@@ -23,6 +23,7 @@ from shapebm.canvas.ink import InkKind, InkStroke, lay_ink_over
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.detail import STICK_FREEDOM, keep_whole, known_from_sticks
 from shapebm.editing.raster import Raster
+from shapebm.editing.rig import MAX_KEYS, Key, Rig
 from shapebm.machines.geometry import MAX_SIDE
 from shapebm.model import Model
 from shapebm.networks.detail import FREEDOM, DetailNetwork
@@ -35,7 +36,6 @@ from shapebm.segments import distance_map, pixel_distance_map, rasterise
 from shapebm_app.document.layers.artwork import Artwork, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 from shapebm_app.document.layers.mask_object import MaskObject, masks_among, with_overlaps_explained
-from shapebm_app.document.layers.rig import MAX_KEYS, Key, Rig
 from shapebm_app.document.storage import codecs
 from shapebm_app.document.storage.archive import Archive, read_fields, require
 

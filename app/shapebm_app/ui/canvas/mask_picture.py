@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from shapebm.arrays import Flags, Labels
 from shapebm.canvas.frame import Box
 from shapebm.editing.raster import Raster
+from shapebm.editing.reduced import enclosing_box
 from shapebm.parts import Part
 
 ADDED, REMOVED = "#12a150", "#e0312f"
@@ -33,7 +34,7 @@ class MaskPicture:
 
     def draw(self, painter: QPainter) -> None:
         extra = [*self.guessed, *filter(None, [self.compared_with])]
-        box, place = in_sight(painter, _enclosing_box([self.labels, *extra]))
+        box, place = in_sight(painter, enclosing_box([each.box for each in (self.labels, *extra)]))
         if place.isEmpty():
             return
         labels = _sample(self.labels, box)
@@ -75,12 +76,6 @@ def in_sight(painter: QPainter, within: Box) -> tuple[Box, QRectF]:
     )
     width, height = (len(range(s.start, s.stop, step)) * step for s in (columns, rows))
     return (rows, columns), QRectF(columns.start, rows.start, width, height)
-
-
-def _enclosing_box(rasters: list[Raster]) -> Box:
-    bounds = np.array([each.bounds for each in rasters if each] or [(0, 0, 0, 0)])
-    least, greatest = bounds.min(axis=0).tolist(), bounds.max(axis=0).tolist()
-    return slice(least[0], greatest[1]), slice(least[2], greatest[3])
 
 
 def _sample(raster: Raster, box: Box) -> Labels:

@@ -88,7 +88,7 @@ class Canvas(QAbstractScrollArea):
         self.viewport().setCursor(Qt.CursorShape.CrossCursor)
 
         # At once: a queued redraw would wait behind a stream of pointer events.
-        self._sampling.redraw_due.connect(self._draw_now)
+        self._sampling.update_arrived.connect(self._draw_now)
         editor.history_changed.connect(self._follow_document)
         toolbox.changed.connect(self._follow_toolbox)
         for signal in (
@@ -196,7 +196,7 @@ class Canvas(QAbstractScrollArea):
     def _draw_now(self) -> None:
         # One update more than moved is drawn, since the cursor may be waiting for it.
         update, was_moving = self._sampling.last_update, self._was_moving
-        self._was_moving = self._editor.is_streaming and (update is None or update.has_moved)
+        self._was_moving = self._editor.is_streaming and (update is None or update.busy)
         if was_moving or self._was_moving or self._toolbox.view is not CanvasView.SHAPE:
             margin = self._toolbox.diameter / 2 + 9 * self.hand.pixel  # for the cursor and joints
             paper = self.picture.bounds.adjusted(-margin, -margin, margin, margin)

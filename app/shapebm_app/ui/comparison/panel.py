@@ -13,10 +13,7 @@ from shapebm.arrays import Labels
 from shapebm.canvas.frame import Frame
 from shapebm.evaluation import baselines
 from shapebm.evaluation.baselines import DIFFERENCE_COLOURS, Baseline
-from shapebm.masks.entries import Assumption
-from shapebm.model import Model
-from shapebm_app.tasks.task import Task
-from shapebm_app.ui.comparison.baselines import (
+from shapebm.evaluation.comparison import (
     MAX_BASELINE_SHAPES,
     BaselineQuery,
     MaskCollection,
@@ -24,7 +21,12 @@ from shapebm_app.ui.comparison.baselines import (
     complete_with,
     train_baseline,
 )
+from shapebm.masks.entries import Assumption
+from shapebm.model import Model
+from shapebm_app.tasks.reporting import report_progress
+from shapebm_app.tasks.task import Task
 from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.scheduler import Job
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import hbox, narrow_combo_box, plain_label, swatch, vbox
 from shapebm_app.ui.widgets.painting import draw_grid_pixels, draw_labels
@@ -83,7 +85,7 @@ class ComparisonPanel(QWidget):
         self._editor, self._tasks, self._services = editor, services.tasks, services
         self._models: dict[str, Model] = {}  # trained on the masks, by kind
         self._training: tuple[str, Task[Model]] | None = None  # with the kind
-        self._completed: tuple[Model, BaselineQuery, Labels | None] | None = None
+        self._completions: dict[str, Labels] = {}  # the last by each of those models
         self.baselines = narrow_combo_box("Baseline")
         self.title, self.verdict = plain_label(), plain_label(quiet=True)
         self.close_button = QToolButton(self)
@@ -117,7 +119,7 @@ class ComparisonPanel(QWidget):
             self.open_folder(folder)
 
     def open_folder(self, folder: Path) -> None:
-        read = partial(MaskCollection, folder, self._grid())
+        read = partial(MaskCollection, folder, self._grid(), report_progress)
         self._tasks.start(
             Task("Reading masks", read, self._show_masks, key=(self, "read"), offers_cancel=True)
         )
@@ -125,7 +127,8 @@ class ComparisonPanel(QWidget):
     def close_folder(self) -> None:
         self._stop_training()
         self.masks = self.result = None
-        self._models = {}
+        self._models, self._completions = {}, {}
+        self._services.scheduler.cancel(self)
         self.hide()
         self.toggled.emit()
 
@@ -167,25 +170,15 @@ class ComparisonPanel(QWidget):
             done, total, _ = self._training[1].progress
             self.title.setText(f"Learning from {count:,} masks: {done / max(total, 1):.0%}")
             self.verdict.clear()
-        return self._completion(self._models[kind], query) if kind in self._models else None
+        if model := self._models.get(kind):
+            work, question = partial(complete_with, model, query), (kind, query.allowed.tobytes())
+            job = Job("Comparing", work, partial(self._take, kind), question, is_listed=True)
+            self._services.scheduler.submit(self, job)
+        return self._completions.get(kind)
 
-    def _completion(self, model: Model, query: BaselineQuery) -> Labels | None:
-        """The last completion by `model`, while a newer one is worked out."""
-
-        def take(shape: Labels | None) -> None:
-            self._completed = model, query, shape
-
-        def end() -> None:
-            if task.failure:  # so that it is tried again after the next edit, and not at once
-                take(None)
-            self.refresh()
-
-        last = self._completed if self._completed and self._completed[0] is model else None
-        is_current = last and np.array_equal(last[1].allowed, query.allowed)
-        if not (is_current or self._tasks.find(key := (self, "complete"))):
-            work = partial(complete_with, model, query)
-            task = self._tasks.start(Task("Comparing", work, take, on_end=end, key=key))
-        return last[2] if last else None
+    def _take(self, kind: str, completion: Labels) -> None:
+        self._completions[kind] = completion
+        self.refresh()
 
     def _follow_training(self) -> None:
         kind = self.baseline.kind
@@ -205,7 +198,9 @@ class ComparisonPanel(QWidget):
         shapes = self.masks.shapes.subsample(MAX_BASELINE_SHAPES)
         task = Task(
             "Training a baseline",
-            partial(train_baseline, shapes, kind, baselines.BASELINE_SETTINGS[kind]),
+            partial(
+                train_baseline, shapes, kind, baselines.BASELINE_SETTINGS[kind], report_progress
+            ),
             take,
             on_failure=fail,
             on_progress=lambda _: self._refresh_soon(),

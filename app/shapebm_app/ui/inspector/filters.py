@@ -12,11 +12,11 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QSlider
 
 from shapebm.arrays import Floats
+from shapebm.inspection.inspected import UnitMeasure, rank_filters
 from shapebm.inspection.units import FilterSet
 from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.filter_grid import FilterGrid
 from shapebm_app.ui.inspector.model import InspectorModel
-from shapebm_app.ui.inspector.subject import UnitMeasure, rank_filters
 from shapebm_app.ui.inspector.view import (
     ColourBar,
     InspectorView,

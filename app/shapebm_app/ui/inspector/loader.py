@@ -8,13 +8,14 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from shapebm.inspection.inspected import InspectedModel
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 from shapebm.training.runs.folder import ShapeRun
 from shapebm_app.tasks.importing import ImportRequest
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.inspector.model import InspectorModel
-from shapebm_app.ui.inspector.subject import InspectedModel, ModelHistory, own_samples
+from shapebm_app.ui.inspector.subject import ModelHistory, own_samples
 
 
 @dataclass(frozen=True)

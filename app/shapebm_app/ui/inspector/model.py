@@ -4,11 +4,11 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from shapebm.arrays import Floats, Labels, likeliest
+from shapebm.inspection.inspected import InspectedModel
 from shapebm.inspection.units import colour_limit
 from shapebm.live.snapshot import resize_probabilities
 from shapebm.sampling.evidence import Evidence
 from shapebm_app.document.edits import drawing
-from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.widgets.painting import weight_levels
 

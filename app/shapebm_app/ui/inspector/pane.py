@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QSlider, QTabWidget, QWidget
 
+from shapebm.inspection.inspected import weights_table
 from shapebm.machines.kinds import KINDS
 from shapebm.masks import readers
 from shapebm.masks.sources import ARCHIVE_SUFFIXES
@@ -24,7 +25,7 @@ from shapebm_app.ui.inspector.machine import MachineView
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.naming import NamingView
 from shapebm_app.ui.inspector.shape_map import MapView
-from shapebm_app.ui.inspector.subject import updates_of, weights_table
+from shapebm_app.ui.inspector.subject import updates_of
 from shapebm_app.ui.inspector.two_classes import TwoClassesView
 from shapebm_app.ui.inspector.unit import UnitView
 from shapebm_app.ui.inspector.view import InspectorView

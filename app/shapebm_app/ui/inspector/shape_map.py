@@ -6,9 +6,9 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
+from shapebm.inspection.inspected import InspectedModel
 from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.model import InspectorModel
-from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.inspector.view import InspectorView
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import ElidedLabel, hbox, plain_tool_tip, swatch

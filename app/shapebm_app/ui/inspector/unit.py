@@ -8,10 +8,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QTabWidget, QWidget
 
 from shapebm.arrays import Floats
+from shapebm.inspection.inspected import InspectedModel
 from shapebm.inspection.units import colour_limit
 from shapebm_app.document.edits import drawing
 from shapebm_app.ui.inspector.model import InspectorModel
-from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.inspector.view import InspectorView, Plot
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.class_bars import ClassBars

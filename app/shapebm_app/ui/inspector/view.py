@@ -11,10 +11,10 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QMenu, QSizePolicy, QToolButton, QWidget
 
 from shapebm.canvas.frame import Frame
+from shapebm.inspection.inspected import InspectedModel
 from shapebm.masks.writers import Table
 from shapebm_app.document.edits import drawing
 from shapebm_app.ui.inspector.model import InspectorModel
-from shapebm_app.ui.inspector.subject import InspectedModel
 from shapebm_app.ui.services.theme import Theme
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import LayoutItem, menu_button, vbox

@@ -33,7 +33,6 @@ class Sampling(QObject):
     """
 
     update_arrived = Signal()
-    redraw_due = Signal()  # right after that, so that one pass draws all that the update changed
     device_changed = Signal()
     noticed = Signal(str)
     _news = Signal()  # from the sampler's thread
@@ -217,10 +216,9 @@ class Sampling(QObject):
         if update is None or update is self.last_update or not self._is_current(update):
             return
         self.last_update = update
-        is_moving = update.has_moved and self.is_streaming and self._resting_on is None
+        is_moving = self.is_streaming and self._resting_on is None
         self._next_update_by = self.link.clock() + _STALLED_SECONDS if is_moving else -math.inf
         self.update_arrived.emit()
-        self.redraw_due.emit()
 
     def _notice_once(self, notice: str) -> None:
         if notice not in self._notices_given:

@@ -14,12 +14,12 @@ from shapebm.masks.datasets import MaskReader
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
+from shapebm.progress import Progress
 from shapebm.rigging.figure import Figure
 from shapebm.sampling.annealing import Annealing, restart_chains
 from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.segments import rasterise
-from shapebm_app.tasks.reporting import report_progress
 
 _ANNEALING = Annealing(cooling_sweeps=60, settling_sweeps=20)
 
@@ -52,11 +52,11 @@ class BaselineQuery(NamedTuple):
 class MaskCollection:
     """The training masks of a folder. Unless they hold the model's parts, they are silhouettes."""
 
-    def __init__(self, folder: Path, grid: MaskGrid) -> None:
+    def __init__(self, folder: Path, grid: MaskGrid, progress: Progress) -> None:
         self.folder, self.grid = folder, grid
-        self.shapes = self._read(ONE_PART)
+        self.shapes = self._read(ONE_PART, progress)
         if 1 < self.report.highest_label <= len(grid.parts):
-            self.shapes = self._read(grid.parts)
+            self.shapes = self._read(grid.parts, progress)
         self._index = ShapeIndex(self.shapes.shapes, self.shapes.labels)
         self._mean_shape = self.shapes.mean_shape()
 
@@ -79,7 +79,7 @@ class MaskCollection:
     def mean(self, query: BaselineQuery) -> Labels:
         return likeliest(LayerEvidence(query.allowed[None]).restrict(self._mean_shape[None])[0])
 
-    def _read(self, parts: tuple[Part, ...]) -> ShapeSet:
+    def _read(self, parts: tuple[Part, ...], progress: Progress) -> ShapeSet:
         reader = MaskReader([self.folder])
         self.report, self.names = reader.report, list[str]()
 
@@ -87,7 +87,7 @@ class MaskCollection:
             for mask in reader.masks():
                 self.names.append(mask.stem.as_posix())
                 yield mask.labels
-                report_progress(len(self.names), 0)
+                progress(len(self.names), 0)
 
         return ShapeSet.from_masks(masks(), self.grid.size, self.grid.pad, parts)
 
@@ -99,9 +99,11 @@ def complete_with(model: Model, query: BaselineQuery) -> Labels:
     return likeliest(restart_chains(sampler, model.mean_shape, evidence, _ANNEALING, rng)[0])
 
 
-def train_baseline(shapes: ShapeSet, kind: str, settings: dict[str, Any]) -> Model:
-    """The work of a task in a process. It leaves no run and no file behind."""
+def train_baseline(
+    shapes: ShapeSet, kind: str, settings: dict[str, Any], progress: Progress
+) -> Model:
+    """Train a baseline of that `kind` with the quick preset. It leaves no run and no file."""
     from shapebm.training.plan import Plan
     from shapebm.training.shape_model import train_model
 
-    return train_model(shapes, Plan.of("quick", settings, kind), 0, "cpu", report_progress)
+    return train_model(shapes, Plan.of("quick", settings, kind), 0, "cpu", progress)
