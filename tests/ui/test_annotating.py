@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from pycocotools import mask as coco_masks
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMessageBox
 
 import shapebm
@@ -17,7 +17,7 @@ from tests.document.test_objects import records_in, visible_in, write_file
 from tests.figures import overlap
 from tests.repair.making import hole, horse, lame
 from tests.segmentation.photos import BOX, behind_a_fence, photo_of
-from tests.ui.driver import RIGHT, drop, pause
+from tests.ui.driver import RIGHT, drop, pause, rgb
 
 Answer = QMessageBox.StandardButton
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -99,6 +99,10 @@ def test_a_covered_part_is_completed_with_alternatives_and_saved_apart(user, tmp
     assert first[175:, :160].any()
     assert user.window.alternatives.isVisible()
     assert len(user.alternatives()) >= 3
+    cards = user.window.alternatives
+    place = cards.rect().translated(cards.mapTo(user.window, QPoint()))
+    picture = rgb(user.window.grab(place).toImage())
+    assert (picture.max(axis=2) < 100).mean() > 0.03, "the cards show their masks"
     user.press("Alt+3")
     whole, covered = user.shape, user.editor.layer.covered.array > 0
     assert (whole != first).any()
@@ -291,3 +295,16 @@ def test_sam_is_asked_for_encodes_once_and_may_fail(user, tmp_path, monkeypatch)
     assert "without SAM: it broke" in user.window.notices.label.text()
     assert not switch.isChecked()
     assert overlap(box(user), horse() > 0) > 0.93
+
+
+def test_a_hidden_part_is_completed_where_what_hides_it_was_erased(user, tmp_path):
+    photo, rug = photo_of(horse()), hole(rows=(70, 130), columns=(150, 190))
+    photo[rug] = 30, 40, 190
+    open_photo(user, tmp_path, photo)
+    box(user)
+    user.stroke((170, 100), (170, 125), button=RIGHT)
+    assert not user.shape[105:125, 170].any()
+    assert overlap(box(user, (146, 66, 194, 134)), rug) > 0.9
+    user.press("PgDown", "Shift+S")
+    assert user.shape[105:125, 170].all()
+    assert not user.editor.layer.paint

@@ -77,7 +77,8 @@ class Correction:
     def _logits(self, crop: Crop, box: Frame, painted: Floats, adds: bool) -> Floats:
         """For each pixel of the crop, how sure it is to be on the side of the stroke."""
         inside = crop.shares(crop.sample(self.inside))
-        hidden = crop.shares(crop.sample(self.hidden))
+        # A mask file keeps the order only of objects that overlap, so others must not count.
+        hidden = crop.shares(pieces_touching(crop.sample(self.hidden), crop.sample(self.inside)))
         on, off = (painted, np.zeros_like(painted)) if adds else (np.zeros_like(painted), painted)
         hints = Hints(crop.inner(box), on, off, hidden)
         turns = Alternation(crop, hints, None, None, np.random.default_rng(0))

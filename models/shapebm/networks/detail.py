@@ -197,6 +197,7 @@ class DetailNetwork:
         seed: int,
         freedom: float = FREEDOM,
         mend: Callable[[Floats, Floats], Floats] | None = None,
+        passes: int = _PASSES,
     ) -> Floats:
         """Draw one detailed shape: each part's probability, [parts, *detail_size].
 
@@ -206,7 +207,7 @@ class DetailNetwork:
         """
         rng, half = np.random.default_rng(seed), (known.shape[0] // 2, known.shape[1] // 2)
         fixed, noise = conditions(coarse[None], known[None]), rng.standard_normal(half, np.float32)
-        noisy, times = _NOISE * noise, np.linspace(0, 1, _PASSES, dtype=np.float32)
+        noisy, times = _NOISE * noise, np.linspace(0, 1, passes, dtype=np.float32)
         signals = signal_at(times)
         for time, signal, following in zip(times, signals, np.roll(signals, -1), strict=True):
             logits = self.estimate(fixed, noisy, time, freedom)

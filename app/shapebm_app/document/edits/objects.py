@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shapebm.canvas.frame import FREE, Frame
+from shapebm.canvas.frame import FREE, OFF, Frame
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import Start
 from shapebm.editing.strokes import CanvasPoint
@@ -71,12 +71,18 @@ def uncover(document: Document, area: Raster) -> Edit:
 
 
 def complete_hidden_part(document: Document) -> Edit:
-    """Let the model draw the active object behind its covers and the layers in front."""
+    """Let the model draw the active object behind its covers and the layers in front.
+
+    Off paint there is dropped, since it was most likely meant to erase what hides the object.
+    """
     layer = needed_mask(document.layer)
     layer.needed_model()
     layer = replace(layer, source=replace(layer.source, not_hidden_by=()))
     if not (hidden := layer.hidden_area(document.surroundings().in_front)):
         raise ShapeBMError("nothing hides this object; cover it, or box what is in front")
+    is_dropped = (hidden.array != 0) & (layer.paint.array == OFF)
+    paint = np.where(is_dropped, np.uint8(FREE), layer.paint.array)
+    layer = replace(layer, paint=Raster.of(paint, FREE))
     redraw = Redraw(layer.request(region=hidden, start=Start.NOISE))
     return Edit("Complete Hidden Part", document.with_layer(layer), redraw)
 

@@ -65,9 +65,9 @@ class MaskPicture:
 
 def in_sight(painter: QPainter, within: Box) -> tuple[Box, QRectF]:
     """The canvas pixels of `within` to draw, as a box that has a step, and where they go."""
-    to_canvas, device = painter.deviceTransform().inverted()[0], painter.device()
+    to_canvas, device = painter.transform().inverted()[0], painter.device()
     seen = to_canvas.mapRect(QRectF(0, 0, device.width(), device.height()))
-    step = max(round(to_canvas.m11()), 1)
+    step = max(round(to_canvas.m11() / device.devicePixelRatioF()), 1)
     ends = (seen.top(), seen.bottom()), (seen.left(), seen.right())
     # Starting on a multiple of the step keeps edges from shimmering in a pan.
     rows, columns = (
