@@ -1,6 +1,6 @@
 """Draws the manual's shapes with the pointer, and saves their exports in a folder:
 
-python -m tests.ui.gallery docs/images [PICTURE...]
+python -m docs.pictures.gallery docs/images [PICTURE...]
 
 The sampler has a manual clock, so the seed decides every shape.
 """
@@ -9,7 +9,6 @@ import io
 import os
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,6 @@ from shapebm.artwork.style import Style
 from shapebm.artwork.writers import encode_png
 from shapebm.sampling.backends.cpu.loading import LOADERS
 from shapebm_app.document.storage.files import new_document
-from shapebm_app.document.rendering import silhouette_of
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.repair.making import lame
@@ -182,7 +180,7 @@ STROKES = [
 
 def exported(layer, width, height):
     style = Style(height, width, INK, "white", crop=True)
-    return Image.open(io.BytesIO(encode_png([silhouette_of(layer, "")], style))).convert("RGB")
+    return Image.open(io.BytesIO(encode_png([layer.silhouette], style))).convert("RGB")
 
 
 def sheet(pictures, columns, path, gap=8):
@@ -214,7 +212,7 @@ def subject(user, model, lines):
     """The export of what the lines give, with a small copy of them on its left."""
     user.editor.open(new_document(model))
     user.settle()
-    points, canvas = np.concatenate(lines), np.array(user.clamps.shape[::-1])
+    points, canvas = np.concatenate(lines), np.array(user.editor.layer.canvas[::-1])
     middle, sides = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
     scale = 0.72 * (canvas / sides).min()
     click_lines(user, [(canvas / 2 + scale * (line - middle)).tolist() for line in lines])
@@ -236,9 +234,7 @@ def alternatives(user, button, start, end):
     user.settle()
     user.press("B")
     user.drag(*(user.at(*place) for place in np.linspace(start, end, 12)), button=button)
-    user.settle()
-    cards, layer = user.window.alternatives.thumbnails, user.editor.layer
-    return [exported(replace(layer, shape=card.shape), 160, 124) for card in cards]
+    return [exported(layer, 160, 124) for layer in user.alternatives()]
 
 
 def loop_of(model, motion):
@@ -270,11 +266,8 @@ def save_guess(user, path):
     user.drag(
         *(user.at(row, column) for row, column in back + [(44 - r, c) for r, c in back[::-1]])
     )
-    user.settle()
-    user.wait_until(lambda: pane.naming.guesser.is_done and user.window.constraints.guesser.is_done)
-    user.window.constraints.guesses[0].click()
     user.finish_drawing()
-    user.wait_until(lambda: pane.naming.guesser.is_done)
+    user.window.constraints.guesses[0].click()
     save_window(user, path)
 
 
@@ -295,11 +288,9 @@ def save_repair(user, path):
                 lambda value: 255 * (value > 127)
             ).save(masks / f"{number}.png")
         user.window.repair.review.start(masks)
-        user.wait_until(lambda: user.editor.layer.mask)
+        user.wait_until(lambda: user.editor.document.active_object)
         user.press("E")
         user.drag(*user.on_canvas(*((x, y) for y in range(550, 900, 36) for x in (290, 600))))
-        user.settle()
-        user.wait_until(lambda: user.canvas.fill.current is not None)
         save_window(user, path)
 
 

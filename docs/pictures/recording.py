@@ -1,6 +1,6 @@
 """Records the README's animation from the real window, under real pointer events:
 
-xvfb-run -s "-screen 0 1366x768x24" python -m tests.ui.recording docs/images/editor.gif
+xvfb-run -s "-screen 0 1366x768x24" python -m docs.pictures.recording docs/images/editor.gif
 """
 
 import os

@@ -1,6 +1,6 @@
 """Follows docs/tutorial.md in the real window, and saves its pictures in a folder:
 
-xvfb-run -s "-screen 0 1366x768x24" python -m tests.ui.tutorial_pictures docs/images
+xvfb-run -s "-screen 0 1366x768x24" python -m docs.pictures.tutorial_pictures docs/images
 
 The seed fixes the first horse and the training. Other shapes also depend on timing, so look at
 the pictures before you commit them.
@@ -21,7 +21,7 @@ from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.repair.making import horse
 from tests.segmentation.photos import photo_of
-from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse, wait_for
+from tests.ui.driver import NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse, wait_for
 
 SEED, SIZE, COLOURS = 0, (1366, 740), 256
 CORNER = 96, 76
@@ -43,12 +43,8 @@ class Reader(Driver):
 
     def on_canvas(self, *places):
         """The places here are measured from the corner of a new document's frame."""
-        corner = np.zeros(2) if self.editor.layer.mask else np.array(CORNER)
+        corner = np.zeros(2) if self.editor.document.active_object else np.array(CORNER)
         return super().on_canvas(*(corner + place for place in places))
-
-    def stroke(self, *places, button=LEFT):
-        self.drag(*self.on_canvas(*places), button=button)
-        self.settle()
 
     def save_picture(self, name, widget=None):
         self.finish_drawing()
@@ -73,7 +69,7 @@ def run(user):
     user.window.files.use_model("figures")
     user.press("T")
     for line in STICK_MAN:
-        user.click(*(np.array(line) * user.clamps.shape[::-1] - CORNER))
+        user.click(*(np.array(line) * user.editor.layer.canvas[::-1] - CORNER))
         user.press("Esc")
     user.finish_drawing()
     (menu := user.window.animation.motion.menu()).aboutToShow.emit()
@@ -97,10 +93,6 @@ def export(user, folder):
 
 
 def cut_out(user, folder):
-    def found():
-        user.wait_until(lambda: user.window.repair.session.photo.is_done)
-        user.settle()
-
     photo = photo_of(horse((720, 960), (150, 120, 660, 510)))
     photo[430:670, 190:450] = np.where(
         np.arange(260)[:, None] % 52 < 4, (110, 110, 115), (190, 190, 195)
@@ -110,11 +102,10 @@ def cut_out(user, folder):
     user.window.files.use_model("horses")
     user.answering(partial(user.press, "Ctrl+Shift+R"), folder / "paddock.jpg")
     user.drag(*user.on_canvas((140, 110), (820, 640)))
-    found()
+    user.finish_drawing()
     user.press("Shift+C")
     user.drag(*user.on_canvas(*((x, y) for y in range(455, 660, 48) for x in (215, 425))))
-    found()
-    user.wait_until(lambda: user.canvas.fill.current is not None)
+    user.finish_drawing()
     user.save_picture("photo")
     user.answering(partial(user.press, "Ctrl+S"), folder / "paddock.json")
 
