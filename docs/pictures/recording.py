@@ -110,7 +110,7 @@ def main(path):
     window.hint.dismiss()
     window.resize(*SIZE)
     window.show()
-    wait_for(lambda: window.editor.last_update and not window.editor.sampler.status.is_preparing)
+    wait_for(lambda: window.sampling.last_update and not window.sampling.link.status.is_preparing)
     perform(user := Recorder(window))
     window.shut_down()
     palette = user.frames[-1].quantize(COLOURS, Image.Quantize.FASTOCTREE)

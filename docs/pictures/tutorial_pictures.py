@@ -26,10 +26,10 @@ from tests.ui.driver import NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse, wa
 SEED, SIZE, COLOURS = 0, (1366, 740), 256
 CORNER = 96, 76
 STICK_MAN = [
-    [(0.5, 0.2), (0.5, 0.28), (0.5, 0.53), (0.455, 0.69), (0.44, 0.85)],
-    [(0.5, 0.53), (0.545, 0.69), (0.575, 0.85)],
-    [(0.5, 0.28), (0.42, 0.4), (0.37, 0.51)],
-    [(0.5, 0.28), (0.58, 0.4), (0.63, 0.51)],
+    [(0.5, 0.2), (0.5, 0.28), (0.5, 0.53), (0.44, 0.69), (0.41, 0.85)],
+    [(0.5, 0.53), (0.56, 0.69), (0.6, 0.85)],
+    [(0.5, 0.28), (0.37, 0.36), (0.27, 0.45)],
+    [(0.5, 0.28), (0.63, 0.36), (0.73, 0.45)],
 ]
 
 
@@ -55,12 +55,12 @@ class Reader(Driver):
 
 
 def paint(user):
-    user.stroke((210, 360), (140, 420), (80, 500))
+    user.stroke((395, 380), (435, 378), (465, 365))
     user.stroke((400, 120), (470, 135), (540, 120), button=RIGHT)
     user.save_picture("paint")
-    for keys in "Alt+3", "M", "S", "Ctrl+Z":
+    for keys in "Alt+3", "M", "Shift+D", "S", "Ctrl+Z":
         user.press(keys)
-        user.settle()
+        user.finish_drawing()
 
 
 def run(user):
@@ -158,7 +158,7 @@ def main(pictures, folder):
     user = Reader(window, pictures)
     try:
         user.settle()
-        user.wait_until(lambda: not window.editor.sampler.status.is_preparing)
+        user.wait_until(lambda: not window.sampling.link.status.is_preparing)
         paint(user)
         run(user)
         export(user, folder)
