@@ -1,6 +1,8 @@
-"""Draws the manual's shapes with the pointer, and saves their exports in a folder:
+"""Draws the manual's sheets of shapes, and its pictures of the window outside the tutorial.
 
-python -m docs.pictures.gallery docs/images [PICTURE...]
+Run it in the project's folder, with the names of the pictures, or none for all:
+
+xvfb-run -s "-screen 0 1366x768x24" python -m docs.pictures.gallery docs/images [PICTURE...]
 
 The sampler has a manual clock, so the seed decides every shape.
 """

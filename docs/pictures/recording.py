@@ -1,4 +1,6 @@
-"""Records the README's animation from the real window, under real pointer events:
+"""Records the README's animation from the real window, under real pointer events.
+
+Run it in the project's folder:
 
 xvfb-run -s "-screen 0 1366x768x24" python -m docs.pictures.recording docs/images/editor.gif
 """
@@ -17,7 +19,7 @@ from shapebm.rigging.figure import Figure
 from shapebm.rigging.motions import motion_named
 from shapebm_app.document.storage.files import new_document
 from shapebm_app.document.timeline import timeline_frames
-from shapebm_app.document.tools import Tool
+from shapebm_app.ui.services.toolbox import Tool
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse, wait_for
@@ -50,7 +52,7 @@ class Recorder(Driver):
             self.times.append(time.monotonic())
 
     def film(self, pictures, loops):
-        """Each frame of an animation, as grabbing the window while it plays would skip some."""
+        """Grab each frame of an animation in turn; grabbing while it plays would skip some."""
         player, shots = self.window.player, []
         for place in range(len(pictures)):
             player.frames, player.place = pictures, place
@@ -95,8 +97,12 @@ def perform(user):
     user.stroke((630, 410))
     user.click(np.add(CORNER, (630, 410)), button=RIGHT)
     user.stroke(LEGS[0][2], (190, 510))
+    user.watch(4)
+    user.window.toolbox.set_tool(Tool.ON_BRUSH)
+    user.stroke((620, 430), (645, 480), (650, 510))  # a longer tail
     user.glide((740, 570))
     user.watch(14)
+    user.window.toolbox.set_tool(Tool.STICKS)
     user.window.animation.apply_motion(motion_named("gallop", user.editor.model, Figure()))
     wait_for(lambda: user.window.player.is_finished)
     user.window.player.stop()

@@ -1,4 +1,6 @@
-"""Follows docs/tutorial.md in the real window, and saves its pictures in a folder:
+"""Follows docs/tutorial.md in the real window, and saves its pictures in a folder.
+
+Run it in the project's folder. It trains a model, which takes some minutes:
 
 xvfb-run -s "-screen 0 1366x768x24" python -m docs.pictures.tutorial_pictures docs/images
 
