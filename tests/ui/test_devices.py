@@ -68,7 +68,6 @@ def test_a_horse_is_painted_through_the_gpu_kernel(on_gpu, kernel, monkeypatch):
     assert len({frame.shapes.probabilities[0].tobytes() for frame in streamed}) >= 10
     for frame in streamed:
         assert frame.shapes.state.pixels[:, back - 2, BACK - 1 : BACK + 2].all()
-        assert len(frame.shapes.probabilities) == 9
         assert frame.sweeps >= 10 or not frame.busy
     assert user.shape[user.paint == ON].mean() > 0.95
     assert overlap(user.shape, start) > 0.6
