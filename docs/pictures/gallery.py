@@ -53,7 +53,6 @@ POSES = {
         [(690, 265), (715, 400), (755, 500), (755, 640)],
     ],
 }
-NEW_DETAILS = {"jumping": 2, "rearing": 3, "grazing": 5}  # presses, until it looked its best
 
 
 def ring(x, y, radius):
@@ -201,11 +200,11 @@ def click_lines(user, lines):
     user.settle()
 
 
-def posed(user, lines, new_details):
+def posed(user, lines):
     user.editor.open(new_document())
     user.settle()
     click_lines(user, lines)
-    user.press("Ctrl+[", "Ctrl+[", *["Shift+D"] * new_details)
+    user.press("Ctrl+[", "Ctrl+[")
     user.settle()
     return exported(user.editor.layer, 420, 340)
 
@@ -311,10 +310,7 @@ def save_gallery(user, path):
 
 
 PICTURES = {
-    "drawn-horses": lambda user: (
-        [posed(user, POSES[name], NEW_DETAILS[name]) for name in POSES],
-        3,
-    ),
+    "drawn-horses": lambda user: ([posed(user, lines) for lines in POSES.values()], 3),
     "drawn-subjects": lambda user: ([subject(user, *each) for each in SUBJECTS.values()], 3),
     "creatures": lambda _: (creatures(), 12),
     "motions": lambda _: ([frame for each in LOOPS for frame in loop_of(*each)], 8),

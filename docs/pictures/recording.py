@@ -17,6 +17,7 @@ from PySide6.QtCore import QEvent, QPointF
 
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.motions import motion_named
+from shapebm.sampling.backends.cpu.loading import LOADERS
 from shapebm_app.document.storage.files import new_document
 from shapebm_app.document.timeline import timeline_frames
 from shapebm_app.ui.services.toolbox import Tool
@@ -96,10 +97,11 @@ def perform(user):
     user.stroke((610, 290))
     user.stroke((630, 410))
     user.click(np.add(CORNER, (630, 410)), button=RIGHT)
+    user.watch(20)
     user.stroke(LEGS[0][2], (190, 510))
     user.watch(4)
     user.window.toolbox.set_tool(Tool.ON_BRUSH)
-    user.stroke((620, 430), (645, 480), (650, 510))  # a longer tail
+    user.stroke((215, 115), (255, 140), (295, 180))  # a higher crest
     user.glide((740, 570))
     user.watch(14)
     user.window.toolbox.set_tool(Tool.STICKS)
@@ -112,14 +114,17 @@ def perform(user):
 
 def main(path):
     start_application()
+    LOADERS["int16"].load(may_compile=True)
     window = MainWindow(new_document(), "cpu", seed=0)
     window.hint.dismiss()
     window.resize(*SIZE)
     window.show()
     wait_for(lambda: window.sampling.last_update and not window.sampling.link.status.is_preparing)
+    Driver(window).finish_drawing()
     perform(user := Recorder(window))
     window.shut_down()
-    palette = user.frames[-1].quantize(COLOURS, Image.Quantize.FASTOCTREE)
+    samples = Image.fromarray(np.vstack(user.frames[::10]))
+    palette = samples.quantize(COLOURS, Image.Quantize.FASTOCTREE)
     first, *rest = (f.quantize(palette=palette, dither=Image.Dither.NONE) for f in user.frames)
     durations = (1000 * np.diff(user.times)).round(-1).tolist()  # so that it plays in real time
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0)
