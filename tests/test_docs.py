@@ -14,10 +14,12 @@ from shapebm.repair import inpaint
 from shapebm.sampling.backends import rates
 from shapebm.storage.model_file import bundled_models
 from shapebm_app.cli import commands, main
-from shapebm_app.document.document import Pin
+from shapebm_app.document.edits import drawing
+from shapebm_app.document.edits.edit import completed
+from shapebm_app.document.layers.redraw import Solver
 from shapebm_app.document.storage.files import new_document, save_document
 from shapebm_app.ui.shell import launch
-from tests.figures import blobs, letter_f, still_shape
+from tests.figures import blobs, letter_f
 from tests.masks.annotating import coco_file, packed
 from tests.recognition.synthetic import TINY_FLAGS, striped, write_photos
 
@@ -101,12 +103,10 @@ def test_the_command_examples_run(page, monkeypatch):
     monkeypatch.setattr(launch, "run_editor", lambda *_: 0)
     monkeypatch.setattr(rates, "_measure_rates", lambda *_: (1.0, 1.0, 1))
     monkeypatch.setattr(inpaint, "_EXEMPLARS", 16)
-    document = new_document("people" if page.stem == "parts" else "horses").document
-    model = document.layer.model
-    document = document.updated(
-        shape=still_shape(shapebm.sample(model, 1, seed=0)[0], model.geometry)
-    )
-    save_document(document.updated(pins=(Pin.of(document.layer),)), Path("work.shapebm"))
+    source = "people" if page.stem == "parts" else "horses"
+    document = new_document(source).document
+    document = completed(drawing.shuffle(document), Solver(document.layer.model))
+    save_document(drawing.pin(document).document, Path("work.shapebm"))
     for words in examples_in(page):
         more = next((more for word, more in SHORTENED.items() if word in words), "")
         assert main.main(words + more.split()) == 0, words

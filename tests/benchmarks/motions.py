@@ -16,20 +16,19 @@ CASES = {
 
 
 def main():
-    for keep in 0.4, 1:
-        overlap, added, pieces, followed = np.transpose([move_a_hoof(seed, keep) for seed in SEEDS])
-        print(
-            f"A hoof moved, Keep {keep}: IoU from {overlap.min():.3f}, largest addition "
-            f"{added.max():.2%}, {pieces.max():.0f} piece, followed {followed.sum():.0f} times"
-        )
+    overlap, added, pieces, followed = np.transpose([move_a_hoof(seed) for seed in SEEDS])
+    print(
+        f"A hoof moved: IoU from {overlap.min():.3f}, largest addition "
+        f"{added.max():.2%}, {pieces.max():.0f} piece, followed {followed.sum():.0f} times"
+    )
     print("The worst of ten seeds: pieces, area, ground, closing step; median seconds")
     for model, (poses, names) in CASES.items():
         for name in names:
             rows = []
             for seed in SEEDS:
-                session = drawn(model, poses[seed % len(poses)], seed)
+                document = drawn(model, poses[seed % len(poses)], seed)
                 start = time.perf_counter()
-                rows.append([*measure_loop(session, name)[:4], time.perf_counter() - start])
+                rows.append([*measure_loop(document, name)[:4], time.perf_counter() - start])
             pieces, area, ground, closing, _ = np.max(rows, axis=0)
             seconds = np.median(rows, axis=0)[-1]
             print(

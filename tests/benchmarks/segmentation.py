@@ -13,10 +13,16 @@ from PIL import Image
 
 import shapebm
 from shapebm.canvas.frame import FREE
+from shapebm.editing.raster import Raster
+from shapebm.editing.request import DEFAULT_REACH
 from shapebm.evaluation.studies.repair import biharmonic_fill
 from shapebm.repair.from_photos import ObjectFinder, checked_box
 from shapebm.segmentation.sam import EncodedPhoto, Sam
 from shapebm.segmentation.segmenter import Request
+from shapebm_app.document.edits import drawing
+from shapebm_app.document.edits.edit import completed
+from shapebm_app.document.layers.redraw import Solver
+from tests.benchmarks.corrections import boxed
 from tests.benchmarks.photo_sets import trials, worst_mistake
 from tests.figures import overlap
 
@@ -37,12 +43,17 @@ def encoded(sam, trial, path):
 
 def ours(finder, proposer, trial):
     """Each method yields a mask, and is sent the paint and the clicks so far."""
-    clamps, rng, cutout = np.full(trial.truth.shape, FREE, np.uint8), np.random.default_rng(0), None
+    clamps, rng = np.full(trial.truth.shape, FREE, np.uint8), np.random.default_rng(0)
     photo, box = Image.fromarray(trial.photo), checked_box(trial.box, clamps.shape)
+    request = Request(photo, clamps, box, trial.hidden, proposer=proposer)
+    mask = finder.completed(request, finder.segmenter.cut(request, rng), rng).whole > 0
+    clamps, _ = yield mask
+    solver = Solver(finder.segmenter.model)
+    document = boxed(trial, solver).updated(shape=Raster.of(mask.view(np.uint8)))
     while True:
-        request = Request(photo, clamps, box, trial.hidden, proposer=proposer)
-        cutout = finder.segmenter.cut(request, rng, cutout)
-        clamps, _ = yield finder.completed(request, cutout, rng).whole > 0
+        edit = drawing.paint(document, Raster.of(clamps.copy(), FREE), DEFAULT_REACH, proposer)
+        document = completed(edit, solver)
+        clamps, _ = yield document.layer.labels != 0
 
 
 def grabcut(trial):

@@ -151,7 +151,7 @@ def start_training(window):
 
 
 def open_inspector(window):
-    from shapebm_app.ui.inspector.subject import UnitMeasure
+    from shapebm.inspection.inspected import UnitMeasure
 
     window.inspecting.toggle()
     pane = window.inspecting.dock.panes[0]
@@ -165,8 +165,8 @@ def open_inspector(window):
 
 
 def repair_mask(window, folder):
+    from shapebm.editing.strokes import CanvasPoint, rectangle_area
     from shapebm_app.document.edits import drawing
-    from shapebm_app.document.strokes import CanvasPoint, rectangle_area
     from tests.repair.making import horse
 
     editor, size = window.editor, (1080, 1920)
@@ -184,8 +184,8 @@ def repair_mask(window, folder):
 
 def correct_photo(window, folder, seconds):
     """The redraws that show more of the stroke, and the new cutouts, in a second."""
+    from shapebm.editing.strokes import CanvasPoint
     from shapebm_app.document.edits import objects
-    from shapebm_app.document.strokes import CanvasPoint
     from shapebm_app.ui.services.toolbox import Tool
     from tests.repair.making import horse
     from tests.segmentation.photos import photo_of

@@ -10,11 +10,12 @@ from scipy.spatial.distance import pdist
 import shapebm
 from shapebm.canvas.frame import FREE, OFF, ON
 from shapebm.completion.conditioning import StickPredictor
+from shapebm.editing.proposer import ALTERNATIVES
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import WHOLE_SHAPE
 from shapebm.editing.streaming import Stream
 from shapebm.evaluation.measures import is_one_piece
-from shapebm.live.chains import ALTERNATIVES, BURST_UPDATES, LiveChain
+from shapebm.live.chains import BURST_UPDATES, LiveChain
 from shapebm.live.shortlist import Shortlist
 from shapebm.live.variations import Likeness
 from shapebm.sampling.backends.choice import default_backend

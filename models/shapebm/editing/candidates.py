@@ -56,7 +56,7 @@ def consensus_costs(candidates: Floats) -> Floats:
 
 
 def lost_outline(shapes: Flags, present: Flags, region: Flags) -> Floats:
-    """The share of the `present` outline in `region` that each shape lacks, as when a leg is lost."""
+    """The share of the `present` outline in `region` that each shape lacks, as for a lost leg."""
     lengths = np.array([(grown(each) & ~each & region).sum() for each in (present, *shapes)])
     return np.asarray((1 - lengths[1:] / max(lengths[0], 1)).clip(min=0), np.float32)
 

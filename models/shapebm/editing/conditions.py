@@ -17,8 +17,8 @@ from shapebm.sampling.evidence import LayerEvidence
 from shapebm.segments import rasterise
 
 # Fields toward the present shape, in logits for each pixel.
-_NEAR_ANCHOR, _FAR_ANCHOR = 0.8, 1.5  # at a stroke, and what is added by the end of its reach
-_OPPOSITE_ANCHOR = 0.5  # against taking away under an on stroke, or adding under an off stroke
+_NEAR_ANCHOR, _FAR_ANCHOR = 0.25, 2.0  # at a stroke, and what is added by the end of its reach
+_OPPOSITE_ANCHOR = 0.2  # against taking away under an on stroke, or adding under an off stroke
 _UNDER_ANCHOR = -0.5  # negative, so that the outline rises to a stroke beside it
 _REGION_ANCHOR = 1.0
 _WHOLE_ANCHOR = 0.07  # with more, the belly no longer follows the back

@@ -13,7 +13,8 @@ from shapebm.editing.request import Start
 from shapebm.editing.scene import Scene
 from shapebm.networks.detail import FREEDOM, DetailNetwork, detail_size
 
-_STROKE_FREEDOM = 0.35
+_STROKE_FREEDOM = 0.4
+_STROKE_PASSES = 20  # with fewer, each stroke leaves the outline a little blunter
 _REGION_FREEDOM = 0.4  # for new details in a region, and for a join
 
 
@@ -29,7 +30,8 @@ def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed
         return Upsampler(follow_machine(fine, grid.inside, planes.sum(axis=0))[None], place)
     known, freedom = _known_pixels(scene, planes), FREEDOM
     if scene.is_stroke:
-        return Upsampler(network.draw(planes, known, seed, _STROKE_FREEDOM), place)
+        drawn = network.draw(planes, known, seed, _STROKE_FREEDOM, passes=_STROKE_PASSES)
+        return Upsampler(drawn, place)
     if follows_sticks(request):
         freedom = STICK_FREEDOM
     elif scene.zone is not None and request.start is not Start.NOISE:

@@ -29,8 +29,14 @@ from shapebm.resampling import bounding_box
 
 # Lengths are in 1/256 of the shape's longer side.
 _LEAST_MOVE = 2.0  # an outline that moves less does not carry a change further along
-_RUN_OUT = 4.0  # over which the new outline runs out into the old one
-_SMOOTHING, _JOIN_SMOOTHING = 0.3, 1.8  # of the new outline, and of where it meets the old one
+_RUN_OUT = 8.0  # over which the new outline runs out into the old one
+_BESIDE = 30.0  # from the stroke, within which the outline may move either way
+_MAX_SIDE_EFFECT = 16.0  # by which it may move there
+_LIMB_RADIUS, _EAR_LENGTH = (
+    8.0,
+    12.0,
+)  # a limb is thinner than the one, and longer than the other
+_SMOOTHING, _JOIN_SMOOTHING = 0.4, 1.4  # of the new outline, and of where it meets the old one
 _ROOT_LENGTHS = 10.0, 25.0, 256.0  # of the old shape that are kept around a limb, tried in turn
 _MAX_RIM_GAP, _RIM_FADING = 6.0, 8.0  # of the correction that makes outlines meet at a rim
 
@@ -91,15 +97,15 @@ def region_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Pat
 
 
 def stroke_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Patch | None:
-    """The patch that takes from `drawn` only the change that touches the stroke.
-
-    So an on stroke only adds to the shape, and an off stroke only takes away.
-    """
+    """The patch that takes from `drawn` the change that touches the stroke, and small ones near."""
     zone = scene.zone
     assert zone is not None
     old = _depth_of(scene.coverage)
     # Without the filter for shallow waves, which would blunt the outline a little with each stroke.
-    new = _under_paint(scene, _depth_of(_coverage_in_view(scene, drawn.outlines(fineness=1))))
+    new = _depth_of(_coverage_in_view(scene, drawn.outlines(fineness=1)))
+    if not (scene.on[zone.loose] > 0.5).any():  # a piece that paint holds must be joined again
+        new = np.minimum(new, distance_to(zone.loose) - 1.5)
+    new = _under_paint(scene, new)
     depth = _following(scene, zone, old, new)
     # If the model would cut off a limb that the stroke left attached, more of its root is kept.
     for root in _ROOT_LENGTHS:
@@ -113,12 +119,27 @@ def stroke_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Pat
 
 
 def _following(scene: Scene, zone: Zone, old: Floats, new: Floats) -> Floats:
-    """The depth `old`, with those differences of `new` that touch the stroke."""
+    """The depth `old`, with those differences of `new` that belong to the stroke."""
     is_moved = zone.region & (np.abs(new - old) > _LEAST_MOVE * scene.unit)
     gained, lost = is_moved & (new > 0) & (old <= 0), is_moved & (new <= 0) & (old > 0)
     gain = pieces_touching(gained | zone.added, zone.added)
     cut = zone.removed | (zone.loose & (new <= 0))
-    return _with_changes(scene, zone, old, new, gain, pieces_touching(lost | cut, cut))
+    loss = pieces_touching(lost | cut, cut)
+    # Without this, a head could only ever swell or be cut down, and would lose its form.
+    stroke, moves = zone.added | zone.removed, np.abs(new - old) / scene.unit
+    beside = distance_to(stroke) <= _BESIDE * scene.unit
+    limbs = _limbs_of(old, scene.unit) & ~zone.loose
+    other_limbs = limbs & ~pieces_touching(limbs, grown(stroke, 2))
+    is_barred = grown(other_limbs, 2) | (moves > _MAX_SIDE_EFFECT)
+    gain |= pieces_touching(gained, beside) & ~pieces_touching(gained, is_barred)
+    loss |= pieces_touching(lost, beside) & ~pieces_touching(lost, is_barred)
+    return _with_changes(scene, zone, old, new, gain, loss)
+
+
+def _limbs_of(depth: Floats, unit: float) -> Flags:
+    """The thin parts of a shape that are longer than an ear."""
+    beyond_trunk = distance_to(depth >= _LIMB_RADIUS * unit) - _LIMB_RADIUS * unit
+    return np.asarray((depth > 0) & (beyond_trunk > _EAR_LENGTH * unit))
 
 
 def _with_changes(

@@ -25,7 +25,6 @@ from shapebm.editing.painting import plain_paint
 from shapebm.editing.patch import FULL
 from shapebm.editing.request import PLAIN_PAINT, Proposal, Request, Start
 from shapebm.editing.scene import Scene, measure_scene
-from shapebm.live.chains import ALTERNATIVES
 from shapebm.live.shortlist import Shortlist
 from shapebm.live.variations import MAIN_GAIN, Likeness, Variations
 from shapebm.model import Model
@@ -34,6 +33,8 @@ from shapebm.repair.placement import Placer
 from shapebm.sampling.annealing import QUICK_ANNEALING, Annealing, restart_chains
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.evidence import Evidence
+
+ALTERNATIVES = 8
 
 _EXEMPLARS = 160
 _FOLLOWING_CHAINS = 16  # for an answer that starts from the present shape

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from shapebm.arrays import Flags, Floats
-from shapebm.canvas.frame import widen_box
+from shapebm.canvas.frame import FREE, OFF, is_on, widen_box
 from shapebm.editing.morphology import (
     Spacing,
     distance_to,
@@ -17,11 +17,11 @@ from shapebm.editing.morphology import (
     severed_pieces,
     signed_depth,
 )
+from shapebm.editing.patch import FULL
 from shapebm.editing.raster import Raster
 from shapebm.editing.reduced import ReducedView, enclosing_box, longer_side
 from shapebm.resampling import bounding_box
 
-OFFTOO = True
 _MAX_LOOSE_SHARE = 0.35  # of the body: a larger piece that is cut off stays as a shape of its own
 _LOOSE_MARGIN = 0.1  # of the reach, around a piece that was cut off
 _STEEPNESS_RANGE = (0.25, 0.6)  # height gained for each length of a stroke: from flat to a limb
@@ -31,6 +31,7 @@ _CONTACT = 0.08  # of the reach, by which a part of the shape may be further tha
 _RINGS = 0.25, 0.4, 0.65, 1.0  # of the reach, within which limbs are told apart
 _BRIDGE_WIDTH = 0.8  # of the stroke's
 _UNDER_SLOPE = 0.8  # of the flanks with which the outline is expected to rise to a stroke
+_FLESH_RADIUS = 0.04  # of the shape's longer side
 _JOIN_RADIUS, _MAX_JOIN_GAP = 0.06, 0.2  # of the longer side of the body and the part together
 
 
@@ -64,7 +65,7 @@ class Zone:
             if limited == reach:
                 under = ~shape & (heights + _UNDER_SLOPE * distance < heights[added].max())
             closeness = (1 - distance / limited).clip(min=0)
-        if shape.any() and added.any() != removed.any() and (added.any() or OFFTOO):
+        if shape.any() and added.any() != removed.any():
             clearance = _clearance_of_other_limbs(shape, added | removed, distance, reach, spacing)
             closeness = np.minimum(closeness, clearance)
         loose = np.zeros_like(shape)
@@ -139,6 +140,29 @@ def _width_of(stroke: Flags, spacing: Spacing) -> float:
     return 2 * float(distance_to(~inner, spacing).max()) - min(spacing)
 
 
+def without_cut_off_paint(paint: Raster, stroke: Raster, coverage: Raster) -> Raster:
+    """`paint`, less any that would keep a piece afloat which the off `stroke` cuts from a shape."""
+    box = coverage.box
+    shape, cut = coverage.cropped > FULL // 2, stroke.array[box] == OFF
+    if not (paint and cut.any()):
+        return paint
+    loose = grown(severed_pieces(shape, shape & ~cut, _MAX_LOOSE_SHARE))
+    codes = paint.array.copy()
+    codes[box][loose & is_on(codes[box])] = FREE
+    return Raster.of(codes, FREE)
+
+
+def with_flesh_of_paint(area: Raster, paint: Raster, coverage: Raster) -> Raster:
+    """`area`, and what the model will have drawn around the paint in it.
+
+    Freeing just the path of a stroke would leave that as a hollow ring.
+    """
+    radius = math.ceil(_FLESH_RADIUS * longer_side(coverage.box))
+    box, region = widen_box(area.box, radius, area.size), area.array != 0
+    region[box] |= distance_to(region[box] & (paint.array[box] != FREE)) <= radius
+    return Raster.of(region)
+
+
 def join_region(body: Raster, part: Raster) -> Raster:
     """The region in which to mend the join of a pasted `part`. Both are rasters of coverage.
 
@@ -162,7 +186,7 @@ def join_region(body: Raster, part: Raster) -> Raster:
 
 
 def bridge_across(shape: Flags, region: Flags) -> Flags:
-    """The pixels of `region` across the narrowest gap between the pieces of `shape` that enter it."""
+    """The pixels of `region` across the narrowest gap between the pieces of `shape` in it."""
     numbers, areas = label_pieces(pieces_touching(shape, region))
     if len(areas) <= 2:
         return np.zeros_like(shape)

@@ -16,7 +16,6 @@ from shapebm.sampling.annealing import QUICK_ANNEALING, restart_chains
 from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
-ALTERNATIVES = 8
 """How many other answers an editor offers for an edit."""
 SWEEPS_PER_UPDATE = 32
 DEFAULT_TEMPERATURE = 0.8

@@ -1,7 +1,6 @@
 """Cutting the visible part of an object out of a photo."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -84,31 +83,18 @@ class Segmenter:
         self.model, self._backend, self.network = model, backend, OutlineNetwork()
         self._last: tuple[Image.Image, object, Crop] | None = None
 
-    def cut(
-        self,
-        request: Request,
-        rng: np.random.Generator,
-        earlier: Cutout | None = None,
-        is_live: bool = False,
-    ) -> Cutout:
-        """Find the object. With an `earlier` cutout, go on from that, so that it changes little.
-
-        is_live: take one turn, and leave the outline as coarse as the crop.
-        """
+    def cut(self, request: Request, rng: np.random.Generator) -> Cutout:
+        """Find the object."""
         box = (
             _with_paint(request.box, request.clamps) if request.box else self._box_of(request, rng)
         )
-        if earlier is None:
-            turns, guess = self._start(request, box, rng)
-        else:
-            turns = self._turns(request, box, rng, earlier.fits or not request.shape_weight)
-            guess = _guess_from(earlier, turns, request)
-        for _ in range(1 if is_live else _TURNS):
+        turns, guess = self._start(request, box, rng)
+        for _ in range(_TURNS):
             guess = turns.advance(guess, self.network)
         if request.proposer:
             guess = _with_proposal(turns, guess, request.proposer(turns.crop, turns.hints))
         crop = turns.crop
-        inside = crop.enlarged(_tidied(guess.logits, turns.hints), follows_edges=not is_live)
+        inside = crop.enlarged(_tidied(guess.logits, turns.hints), follows_edges=True)
         painted = request.clamps[crop.region]
         labels = ((inside & (painted == FREE)) | is_on(painted)).view(np.uint8)
         if turns.model and len(turns.model.parts) > 1:
@@ -191,16 +177,6 @@ def _with_paint(box: Frame, clamps: Labels) -> Frame:
     beyond = (way * (_around(on).corners - box.corners) // step).clip(min=0)
     (left, top), (right, bottom) = (box.corners + way * beyond * step).tolist()
     return Frame(left, top, right - left, bottom - top)
-
-
-def _guess_from(earlier: Cutout, turns: Alternation, request: Request) -> Guess:
-    pixels = np.zeros(request.clamps.shape, bool)
-    pixels[earlier.region] = earlier.labels
-    mirrored = earlier.frame.mirrored if request.faces_one_way is None else request.faces_one_way
-    shares = turns.crop.shares(turns.crop.sample(pixels))
-    return turns.concluded(
-        Guess(shares, replace(turns.hints.box, mirrored=mirrored)), 6 * shares - 3
-    )
 
 
 def _fit(turns: Alternation, guess: Guess, plain: Guess) -> float:

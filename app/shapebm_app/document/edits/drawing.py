@@ -10,7 +10,8 @@ from shapebm.canvas.frame import OFF
 from shapebm.canvas.usual import frame_within, usual_frame
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.raster import Raster
-from shapebm.editing.request import WHOLE_SHAPE, GridShape, Start
+from shapebm.editing.regions import without_cut_off_paint
+from shapebm.editing.request import PLAIN_PAINT, WHOLE_SHAPE, GridShape, Start
 from shapebm.errors import ShapeBMError
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
@@ -27,7 +28,10 @@ def paint(document: Document, stroke: Raster, reach: float, sam: Proposer | None
     """A stroke of the on or the off brush, on a background of `FREE`."""
     if not stroke:
         return Edit("", document)
-    layer = document.layer.painted(stroke)
+    layer = document.layer
+    if reach > PLAIN_PAINT:
+        layer = replace(layer, paint=without_cut_off_paint(layer.paint, stroke, layer.coverage))
+    layer = layer.painted(stroke)
     name = "Off Stroke" if (stroke.cropped == OFF).any() else "On Stroke"
     redraw = layer.redraw(document.surroundings(sam), reach=reach)
     return Edit(name, document.with_layer(layer), redraw)
@@ -62,8 +66,15 @@ def shuffle(document: Document, selection: Raster | None = None) -> Edit:
     return Edit("Shuffle", document, redraw)
 
 
-def new_details(document: Document, selection: Raster | None = None) -> Edit:
-    """Let the detail network draw the same shape from other noise."""
+def new_details(
+    document: Document, selection: Raster | None = None, original: Layer | None = None
+) -> Edit:
+    """Let the detail network draw the same shape from other noise.
+
+    original: the layer before the last New Details. A copy of a copy would drift from it.
+    """
+    if original:
+        document = document.with_layer(document.layer.with_shape_of(original))
     document = document.updated(detail=True)
     return Edit("New Details", document, _redraw_of(document, selection, Start.DETAILS))
 

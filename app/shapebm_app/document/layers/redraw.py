@@ -113,7 +113,8 @@ class Repose(Redraw):
         frame = replace(self.request.frame, mirrored=rig.mirrored)
         if solver.model:
             frame = rig.seen_by(solver.model).frame
-        values = {"shape": shape, "rig": replace(rig, is_stale=False, stored_pose=None)}
+        rig = replace(rig, is_stale=False, stored_pose=None)
+        values = {"shape": shape, "rig": rig, "is_draft": False}
         return Answer(Proposal(None, frame), values=values)
 
     def posed_shape(self, model: Model | None, animator: Animator | None) -> Silhouette:

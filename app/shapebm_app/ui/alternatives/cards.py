@@ -2,11 +2,11 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QContextMenuEvent, QHideEvent, QPainter, QShowEvent
+from PySide6.QtGui import QContextMenuEvent, QHideEvent, QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QMenu, QScrollArea, QToolButton, QVBoxLayout, QWidget
 
 from shapebm.arrays import Points
-from shapebm.live.chains import ALTERNATIVES
+from shapebm.editing.proposer import ALTERNATIVES
 from shapebm.live.variations import Likeness
 from shapebm_app.document.edits import drawing
 from shapebm_app.document.layers.artwork import Artwork
@@ -84,8 +84,14 @@ class AlternativesStrip(QWidget):
         self.thumbnails = [Thumbnail(number, services, self) for number in range(ALTERNATIVES)]
         cards = [(thumbnail, 1) for thumbnail in self.thumbnails]
         self.setLayout(hbox(*cards, margins=(10, 0, 10, 8), spacing=6))
+        self.hint = plain_label("Other answers appear here after a stroke or a shuffle.")
+        self.hint.setParent(self)
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._alternatives.changed.connect(self._refresh)
         services.toolbox.changed.connect(self.update)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.hint.setGeometry(self.rect())
 
     def showEvent(self, event: QShowEvent) -> None:
         self._alternatives.set_wanted(True)
@@ -95,6 +101,7 @@ class AlternativesStrip(QWidget):
 
     def _refresh(self) -> None:
         """All cards show the same part of the canvas, so that only what differs moves."""
+        self.hint.setVisible(not self._alternatives.are_on_offer)
         layers, corners = self._alternatives.layers, self._alternatives.corners
         for number, thumbnail in enumerate(self.thumbnails):
             thumbnail.show_layer(layers[number] if number < len(layers) else None, corners)

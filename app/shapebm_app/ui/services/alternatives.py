@@ -7,8 +7,9 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from shapebm.arrays import Points
+from shapebm.editing.raster import Raster
 from shapebm.editing.reduced import enclosing_box
-from shapebm.editing.request import Proposal
+from shapebm.editing.request import Proposal, Start
 from shapebm.live.variations import Likeness
 from shapebm_app.document.edits import drawing
 from shapebm_app.document.layers.layer import Layer
@@ -68,6 +69,14 @@ class Alternatives(QObject):
         layer = self._editor.layer
         own = (each for each in self._answers if each.after.identity is layer.identity)
         return next((each for each in own if each.after.shape == layer.shape), None)
+
+    def before_details(self, area: Raster | None) -> Layer | None:
+        """The layer before the last edit, if that gave new details to `area`."""
+        chosen = self._chosen
+        request = chosen and chosen.answer.request
+        if chosen and request and request.start is Start.DETAILS and request.region == area:
+            return chosen.before
+        return None
 
     def adopt(self, number: int) -> None:
         self._editor.finish()

@@ -425,12 +425,15 @@ class Actions:
         self._apply_with_detail(drawing.set_detail, self.detail.isChecked())
 
     def _new_details(self) -> None:
-        self._apply_with_detail(drawing.new_details, self._editor.selected_area)
+        self._editor.finish()
+        area = self._editor.selected_area
+        original = self._services.alternatives.before_details(area)
+        self._apply_with_detail(drawing.new_details, area, original)
 
-    def _apply_with_detail(self, make: Callable[..., Edit], argument: object) -> None:
+    def _apply_with_detail(self, make: Callable[..., Edit], *arguments: object) -> None:
         model = self._editor.model
         if model and model.detail:
-            self._editor.apply(make, argument)
+            self._editor.apply(make, *arguments)
         elif model:
             self._services.notify(f"No detail is drawn: {no_detail_notice(model)}.")
         self.show_document()

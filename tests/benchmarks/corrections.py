@@ -1,6 +1,6 @@
 """Correcting strokes on photos by a simulated user, with the usual reach and as plain paint.
 
-python -m tests.segmentation.simulated_user <data> [--split val]
+python -m tests.benchmarks.corrections <data> [--split val]
 """
 
 import argparse
@@ -45,9 +45,9 @@ def everyday_trials(data, split):
         yield Trial(path.stem, np.array(Image.open(path).convert("RGB")), truth, box)
 
 
-def boxed(trial, subject, solver):
+def boxed(trial, solver):
     source = SourceMask(np.zeros(trial.truth.shape, np.uint8), is_photo=True)
-    layer = MaskObject.of_source(source, Artwork.blank(solver.model, subject))
+    layer = MaskObject.of_source(source, Artwork.blank(solver.model, solver.model.card.name))
     document = Document((layer,), photo=ReferencePhoto.of(Image.fromarray(trial.photo)))
     corners = CanvasPoint(*trial.box[:2]), CanvasPoint(*trial.box[2:])
     return completed(objects.box_object(document, *corners), solver)
@@ -118,7 +118,7 @@ def main():
         ("everyday", "horses", everyday_trials(options.data, options.split)),
     ):
         solver = Solver(shapebm.load_model(subject))
-        cases = [(boxed(each, subject, solver), each.truth) for each in islice(found, 50)]
+        cases = [(boxed(each, solver), each.truth) for each in islice(found, 50)]
         for reach in PLAIN_PAINT, DEFAULT_REACH:
             print(f"{len(cases)} {name}, reach {reach}: {report(cases, solver, reach)}", flush=True)
 
