@@ -20,11 +20,12 @@ from shapebm.editing.candidates import (
 )
 from shapebm.editing.conditions import grid_conditioning, present_labels, state_of_labels
 from shapebm.editing.detailing import draw_shape
-from shapebm.editing.merging import region_patch, stroke_patch, whole_patch
+from shapebm.editing.merging import region_patch, whole_patch
 from shapebm.editing.painting import plain_paint
 from shapebm.editing.patch import FULL
 from shapebm.editing.request import PLAIN_PAINT, Proposal, Request, Start
 from shapebm.editing.scene import Scene, measure_scene
+from shapebm.editing.stroke_merging import stroke_patch
 from shapebm.live.shortlist import Shortlist
 from shapebm.live.variations import MAIN_GAIN, Likeness, Variations
 from shapebm.model import Model

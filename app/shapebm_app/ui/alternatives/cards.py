@@ -86,6 +86,7 @@ class AlternativesStrip(QWidget):
         self.setLayout(hbox(*cards, margins=(10, 0, 10, 8), spacing=6))
         self.hint = plain_label("Other answers appear here after a stroke or a shuffle.")
         self.hint.setParent(self)
+        self.hint.setAutoFillBackground(True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._alternatives.changed.connect(self._refresh)
         services.toolbox.changed.connect(self.update)

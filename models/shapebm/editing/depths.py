@@ -1,0 +1,63 @@
+"""Shapes as *depths* in a scene's view: signed distances to the outline, positive inside.
+
+The maximum of two depths is their union, and blending them moves the outline smoothly.
+"""
+
+import numpy as np
+
+from shapebm.arrays import Curve, Flags, Floats
+from shapebm.canvas.upsampler import oriented
+from shapebm.editing.morphology import (
+    enclosed_holes,
+    grown,
+    label_pieces,
+    pieces_touching,
+    signed_depth,
+)
+from shapebm.editing.scene import Scene
+from shapebm.rasterising import polygon_coverage
+
+SPECK_SHARE = 0.03  # of the shape's area
+MAX_DEPTH = 64.0  # pixels of the view
+
+
+def coverage_in_view(scene: Scene, outlines: list[Curve]) -> Floats:
+    view = scene.view
+    curves = [view.frame.to_grid(curve, view.size) for curve in oriented(outlines)]
+    return polygon_coverage(curves, view.size)
+
+
+def depth_of(coverage: Floats) -> Floats:
+    return signed_depth(coverage).clip(-MAX_DEPTH, MAX_DEPTH)
+
+
+def under_paint(scene: Scene, depth: Floats, clearance: float = 0) -> Floats:
+    """`depth`, made to obey the paint with a `clearance` in the scene's units."""
+    if scene.on.any():
+        depth = np.maximum(depth, depth_of(scene.on) + clearance * scene.unit)
+    if scene.off.any():
+        depth = np.minimum(depth, -depth_of(scene.off) - clearance * scene.unit)
+    return depth
+
+
+def without_debris(scene: Scene, depth: Floats, region: Flags) -> Floats:
+    """`depth` without the specks and pinholes that are new, unpainted and wholly in `region`."""
+    shape, before = depth > 0, scene.coverage > 0.5
+    numbers, areas = label_pieces(shape)
+    is_debris = areas < SPECK_SHARE * areas.sum()
+    is_kept = ~region | (scene.on > 0.25)
+    if scene.is_stroke:
+        assert scene.zone is not None
+        is_debris[numbers[scene.zone.loose]] = True
+        is_kept |= before & ~pieces_touching(before, scene.zone.removed)
+    is_debris[0] = is_debris[areas.argmax()] = is_debris[numbers[is_kept]] = False
+    specks = is_debris[numbers]
+    depth = np.where(grown(specks) & ~grown(shape & ~specks), np.minimum(depth, -1), depth)
+
+    numbers, areas = label_pieces(enclosed_holes(shape))
+    is_debris = areas < 0.2 * SPECK_SHARE * np.count_nonzero(shape)
+    is_kept = ~region | (scene.off > 0.25)
+    if scene.is_stroke:
+        is_kept |= enclosed_holes(before)
+    is_debris[0] = is_debris[numbers[is_kept]] = False
+    return np.where(grown(is_debris[numbers]), np.maximum(depth, 1), depth)
