@@ -13,7 +13,7 @@ from shapebm.editing.request import Start
 from shapebm.editing.scene import Scene
 from shapebm.networks.detail import FREEDOM, DetailNetwork, detail_size
 
-_STROKE_FREEDOM = 0.4
+_STROKE_FREEDOM = 0.6
 _STROKE_PASSES = 20  # with fewer, each stroke leaves the outline a little blunter
 _REGION_FREEDOM = 0.4  # for new details in a region, and for a join
 

@@ -38,7 +38,7 @@ _MAX_SIDE_EFFECT = 16.0  # by which it may move there
 _LIMB_RADIUS = 10.0  # a limb is thinner than this
 _EAR_LENGTH = 12.0  # and longer than this
 _ROOT_LENGTHS = 10.0, 25.0, 256.0  # of the old shape that are kept around a limb, tried in turn
-_RIPPLE = 1.8  # the blur that evens out the network's edge, and that of a shaky stroke
+_RIPPLE = 1.4  # the blur that evens out the network's edge, and that of a shaky stroke
 _PAINT_CLEARANCE = 0.6  # so that the smoothed outline still passes outside the paint
 _JOIN_SMOOTHING = 1.4  # where the new outline meets the old one
 
