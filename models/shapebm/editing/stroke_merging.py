@@ -24,7 +24,7 @@ from shapebm.editing.morphology import (
 )
 from shapebm.editing.painting import PATCH_MARGIN, local_patch
 from shapebm.editing.patch import FULL, Patch
-from shapebm.editing.reduced import is_empty_box
+from shapebm.editing.reduced import SHAPE_SIDE, is_empty_box
 from shapebm.editing.regions import Zone
 from shapebm.editing.scene import Scene
 from shapebm.resampling import bounding_box
@@ -37,7 +37,7 @@ _BESIDE = 30.0  # from the stroke, within which the outline may move either way
 _MAX_SIDE_EFFECT = 16.0  # by which it may move there
 _LIMB_RADIUS = 10.0  # a limb is thinner than this
 _EAR_LENGTH = 12.0  # and longer than this
-_ROOT_LENGTHS = 10.0, 25.0, 256.0  # of the old shape that are kept around a limb, tried in turn
+_ROOT_LENGTHS = 4.0, 12.0, 256.0  # run-outs of the old shape around a limb, tried in turn
 _RIPPLE = 1.4  # the blur that evens out the network's edge, and that of a shaky stroke
 _PAINT_CLEARANCE = 0.6  # so that the smoothed outline still passes outside the paint
 _JOIN_SMOOTHING = 1.4  # where the new outline meets the old one
@@ -53,7 +53,7 @@ def stroke_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Pat
     limbs = _limbs_of(old, unit) & ~zone.loose
     other_limbs = limbs & ~pieces_touching(limbs, grown(zone.added | zone.removed, 2))
     new = depth_of(coverage_in_view(scene, drawn.outlines(fineness=1)))
-    new = _keeping(new, old, other_limbs, _ROOT_LENGTHS[0] * unit)
+    new = _keeping(new, old, other_limbs, _RUN_OUT, unit)
     if zone.under.any() or not zone.added.any():  # the stroke does not draw a limb
         new = _without_new_limbs(new, old, unit)
     new = _meeting_at_rim(new, old, zone.region, unit)
@@ -65,7 +65,7 @@ def stroke_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Pat
     for root in _ROOT_LENGTHS:
         if not (severed := _severed_limbs(scene, zone, depth > 0)).any():
             break
-        new = _keeping(new, old, severed, root * unit)
+        new = _keeping(new, old, severed, root, unit)
         depth = _following(zone, old, under_paint(scene, new), other_limbs, unit)
     return _patch_of_change(scene, zone, old, without_debris(scene, depth, zone.region), parts)
 
@@ -76,9 +76,10 @@ def _limbs_of(depth: Floats, unit: float) -> Flags:
     return np.asarray((depth > 0) & (beyond_trunk > _EAR_LENGTH * unit))
 
 
-def _keeping(new: Floats, old: Floats, pixels: Flags, radius: float) -> Floats:
-    """`new`, and all of `old` that is within `radius` of `pixels`."""
-    return np.maximum(new, np.minimum(old, radius - distance_to(pixels)))
+def _keeping(new: Floats, old: Floats, pixels: Flags, run_out: float, unit: float) -> Floats:
+    """`new`, and `old` at `pixels`, from which it tapers off."""
+    beyond = distance_to(pixels).clip(max=4 * SHAPE_SIDE) / (run_out * unit)
+    return np.asarray(np.maximum(new, old - unit * beyond**2), np.float32)
 
 
 def _without_new_limbs(new: Floats, old: Floats, unit: float) -> Floats:
