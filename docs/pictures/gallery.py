@@ -25,7 +25,7 @@ from shapebm_app.document.storage.files import new_document
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.repair.making import lame
-from tests.ui.driver import LEFT, RIGHT, Driver, ManualClock, rgb
+from tests.ui.driver import Driver, ManualClock, rgb
 
 INK = "#232936"
 
@@ -164,20 +164,6 @@ LOOPS = [
     ("birds", "flap"),
 ]
 
-# Strokes of the default brush, between model pixels given as row and column.
-STROKES = [
-    (LEFT, (20, 7), (24, 2)),  # a foreleg forward
-    (LEFT, (10, 26), (7, 31)),  # the tail up
-    (LEFT, (9, 15), (8, 21)),  # the back up
-    (RIGHT, (1, 2), (1, 8)),  # the head down
-    (RIGHT, (29, 3), (29, 12)),  # the forehooves off the ground
-    (LEFT, (17, 3), (27, 2)),  # the nose to the ground
-    (LEFT, (22, 26), (29, 30)),  # a hind leg back
-    (RIGHT, (9, 15), (9, 21)),  # the back down
-    (LEFT, (2, 8), (5, 12)),  # the neck up
-    (RIGHT, (16, 31), (24, 31)),  # the tail short
-]
-
 
 def exported(layer, width, height):
     style = Style(height, width, INK, "white", crop=True)
@@ -228,14 +214,6 @@ def subject(user, model, lines):
     both.paste(sticks.reduce(4))
     both.paste(exported(user.editor.layer, 310, 260), (115, 0))
     return both
-
-
-def alternatives(user, button, start, end):
-    user.editor.open(new_document())
-    user.settle()
-    user.press("B")
-    user.drag(*(user.at(*place) for place in np.linspace(start, end, 12)), button=button)
-    return [exported(layer, 160, 124) for layer in user.alternatives()]
 
 
 def loop_of(model, motion):
@@ -314,7 +292,6 @@ PICTURES = {
     "drawn-subjects": lambda user: ([subject(user, *each) for each in SUBJECTS.values()], 3),
     "creatures": lambda _: (creatures(), 12),
     "motions": lambda _: ([frame for each in LOOPS for frame in loop_of(*each)], 8),
-    "alternatives": lambda user: ([card for s in STROKES for card in alternatives(user, *s)], 8),
 }
 
 WINDOWS = {

@@ -207,3 +207,23 @@ def test_without_a_model_brushes_paint_plainly_and_limbs_still_bend(open_window,
     assert (user.shape[400, 176], user.window.notices.label.text()) == (False, "")
     user.press("S")
     assert "needs the model" in user.window.notices.label.text()
+
+
+def test_each_new_details_starts_from_the_same_shape(illustrator):
+    user, requests = illustrator, []
+    first = user.editor.layer.coverage
+    user.editor.redrawn.connect(lambda outcome: requests.append(outcome.answer.request))
+    user.press("Shift+D")
+    once = user.shape
+    user.press("Shift+D")
+    assert not np.array_equal(user.shape, once)
+    assert [request.coverage for request in requests] == [first, first]
+    user.editor.undo()
+    assert np.array_equal(user.shape, once)
+
+
+def test_posing_a_draft_makes_it_the_users_own(user):
+    build_on_sticks(user)
+    assert user.editor.layer.is_draft
+    user.stroke((340, 620), (300, 600), (260, 560))
+    assert not user.editor.layer.is_draft
