@@ -96,7 +96,7 @@ def test_paint_on_a_piece_that_is_cut_off_is_dropped():
 
 
 def test_freeing_paint_frees_what_was_drawn_around_it():
-    stroke = line(BELLY, 8)
+    stroke = line([*BELLY, (200, 180)], 8)
     area = Raster.of(stroke)
     assert with_flesh_of_paint(area, paint_of(stroke, ON), COVERAGE).array[line(BELLY, 20)].all()
     assert with_flesh_of_paint(area, Raster(SIZE, FREE), COVERAGE) == area

@@ -55,7 +55,7 @@ def plain_paint(request: Request) -> Patch | None:
     if not wrong:
         return None
     box = widen_box(wrong.box, 2 + PATCH_MARGIN, wrong.size)
-    coverage = request.coverage.array[box] / np.float32(FULL)
+    coverage = np.divide(request.coverage.array[box], FULL, dtype=np.float32)
     return local_patch(request, box, coverage, grown(wrong.array[box] != FREE, 2))
 
 

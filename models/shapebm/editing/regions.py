@@ -32,7 +32,6 @@ _RINGS = 0.25, 0.4, 0.65, 1.0  # of the reach, within which limbs are told apart
 _BRIDGE_WIDTH = 0.8  # of the stroke's
 _UNDER_SLOPE = 0.8  # of the flanks with which the outline is expected to rise to a stroke
 _FLESH_RADIUS = 0.04  # of the shape's longer side
-_RETRACED_SHARE = 0.9  # of a freed area, that lies within that radius of its paint
 _JOIN_RADIUS, _MAX_JOIN_GAP = 0.06, 0.2  # of the longer side of the body and the part together
 
 
@@ -154,15 +153,15 @@ def without_cut_off_paint(paint: Raster, stroke: Raster, coverage: Raster) -> Ra
 
 
 def with_flesh_of_paint(area: Raster, paint: Raster, coverage: Raster) -> Raster:
-    """`area`, and if it only retraces a stroke, what the model will have drawn around that.
+    """`area`, and what the model will have drawn around the paint in it. A rectangle is exact.
 
-    Otherwise that would be left as a hollow ring.
+    Freeing just the path of a stroke would leave a hollow ring.
     """
+    if area.cropped.all():
+        return area
     radius = math.ceil(_FLESH_RADIUS * longer_side(coverage.box))
     box, region = widen_box(area.box, radius, area.size), area.array != 0
-    flesh = distance_to(region[box] & (paint.array[box] != FREE)) <= radius
-    if flesh[region[box]].mean() > _RETRACED_SHARE:
-        region[box] |= flesh
+    region[box] |= distance_to(region[box] & (paint.array[box] != FREE)) <= radius
     return Raster.of(region)
 
 

@@ -84,7 +84,8 @@ def _keeping(new: Floats, old: Floats, pixels: Flags, run_out: float, unit: floa
 
 def _without_new_limbs(new: Floats, old: Floats, unit: float) -> Floats:
     sprouts = _limbs_of(new, unit) & (old < -_LIMB_RADIUS * unit / 2)
-    return np.minimum(new, np.maximum(old, distance_to(sprouts) - _EAR_LENGTH * unit))
+    clear_of_sprouts = distance_to(sprouts) - _EAR_LENGTH * unit
+    return np.asarray(np.minimum(new, np.maximum(old, clear_of_sprouts)), np.float32)
 
 
 def _meeting_at_rim(new: Floats, old: Floats, region: Flags, unit: float) -> Floats:
