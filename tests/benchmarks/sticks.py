@@ -26,12 +26,12 @@ from shapebm_app.document.edits.edit import completed
 from shapebm_app.document.layers.redraw import Solver
 
 
-def boxes(canvas, rng):
-    """Where the true shape lies: filling the canvas, or half as large and anywhere on it."""
-    height, width = canvas
+def boxes(layer, rng):
+    """Where the true shape lies: in the usual frame, or half as large as the canvas, anywhere."""
+    height, width = layer.canvas
     half = Frame(rng.random() * width / 2, rng.random() * height / 2, width / 2, height / 2)
     return {
-        "full": Frame(0, 0, width, height),
+        "full": layer.frame,
         "half": half,
         "half_mirrored": replace(half, mirrored=True),
     }
@@ -46,7 +46,7 @@ def measure(model, shapes, figures, seed=0):
     )
     canvas = blank.layer.canvas
     for number, figure in enumerate(figures):
-        for name, box in boxes(canvas, rng).items():
+        for name, box in boxes(blank.layer, rng).items():
             placed = figure.at(box.to_canvas(figure.points, model.size))
             edit = sticks.draw(blank, "", placed, DEFAULT_REACH)
             layer = completed(edit, solver, seed=number).layer

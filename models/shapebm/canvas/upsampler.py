@@ -80,6 +80,14 @@ class Upsampler:
         curves, is_fine = cast("list[Curve]", tracer.lines(_LEVEL)), max(self.grid) > _FINE_SIDE
         return [_smooth_curve(curve, is_fine, is_fine and fineness > 1) for curve in curves]
 
+    def quick_outlines(self) -> list[Curve]:
+        """`grid_outlines` without interpolation or smoothing, for a fine grid with soft edges."""
+        xs, ys = _padded_centres(*self.grid)
+        field = np.zeros(xs.shape)
+        field[1:-1, 1:-1] = self.planes.sum(axis=0)
+        tracer = contourpy.SerialContourGenerator(xs, ys, field, **_TRACING)
+        return cast("list[Curve]", tracer.lines(_LEVEL))
+
     def outlines(self, fineness: int = 3) -> list[Curve]:
         """The curves of `grid_outlines` in canvas pixels."""
         return [self.frame.to_canvas(curve, self.grid) for curve in self.grid_outlines(fineness)]
@@ -194,6 +202,12 @@ def _tracing_grid(height: int, width: int, fineness: int) -> tuple[Floats, Float
     ys, xs = (np.linspace(-1.5, side + 1.5, fineness * (side + 3) + 1) for side in (height, width))
     x_grid, y_grid = np.meshgrid(xs, ys)
     return _cubic_weights(ys, height), _cubic_weights(xs, width).T, x_grid, y_grid
+
+
+@lru_cache(maxsize=4)
+def _padded_centres(height: int, width: int) -> tuple[Curve, Curve]:
+    xs, ys = np.meshgrid(np.arange(width + 2) - 0.5, np.arange(height + 2) - 0.5)
+    return xs, ys
 
 
 def _cubic_weights(positions: NDArray[np.float64], side: int) -> Floats:

@@ -111,6 +111,8 @@ class Stream:
         self._on_box: Box = _NO_BOX
         self._changes: list[Box] = []
         self._grid: GridState | None = None
+        self._weight: tuple[Zone, Floats] | None = None  # of the chain's shape in the preview
+        self._last_zone: tuple[object, Zone] | None = None
 
     def follow(self, request: Request) -> None:
         """Take a new request. What it shares with the last one is not measured again."""
@@ -151,7 +153,9 @@ class Stream:
             moved = pieces_touching(moved | edited, edited)
         drawn = follow_machine(fine, before, np.where(moved, after, before))
         # The weight is 0 at the region's rim, so that the outline meets the stored one there.
-        weight = (1 - 2 * enlarged((~zone.region).astype(np.float32))).clip(min=0)
+        if self._weight is None or self._weight[0] is not zone:
+            self._weight = zone, (1 - 2 * enlarged((~zone.region).astype(np.float32))).clip(min=0)
+        weight = self._weight[1]
         return Preview(zone.region, Upsampler((fine + weight * (drawn - fine))[None], place))
 
     def present(self) -> ChainSnapshot:
@@ -209,7 +213,11 @@ class Stream:
             flesh, limb = bone_changes(request.earlier_figure, request.figure, shape, frame, side)
             added, removed = added | flesh, removed | limb
         reach = max(request.reach * side, math.hypot(*spacing) / 2)
-        return Zone.of_edit(shape, added, removed, reach, spacing)
+        # Many pointer events paint no further pixel of the grid.
+        key = np.stack([shape, added, removed]).tobytes(), reach, spacing
+        if self._last_zone is None or self._last_zone[0] != key:
+            self._last_zone = key, Zone.of_edit(shape, added, removed, reach, spacing)
+        return self._last_zone[1]
 
 
 def _shape_key(request: Request) -> tuple[object, ...]:

@@ -105,10 +105,10 @@ class CanvasPicture:
         assert preview
         to_view, border = painter.transform(), []
         if preview.region is not None:
-            border = _border_of(preview.region.tobytes(), preview.region.shape, streamed.frame)
-            region = QRegion()
-            for polygon in border:
-                region = region.xored(QRegion(to_view.map(polygon).toPolygon()))
+            border, cells = _reach_of(
+                preview.region.tobytes(), preview.region.shape, streamed.frame
+            )
+            region = to_view.map(cells)
             paper = QRegion(to_view.mapRect(self.bounds).toAlignedRect())
             _clip_to(painter, paper.subtracted(region))
             self._active.draw(painter, [self._picture_of(layer, layer.shape)])
@@ -216,9 +216,18 @@ def _merged(skin: Skin, pose: Figure, canvas: tuple[int, int]) -> Silhouette:
 
 
 @lru_cache(maxsize=1)
-def _border_of(region: bytes, grid: tuple[int, ...], frame: Frame) -> list[QPolygonF]:
-    """The smooth outlines, on the canvas, of a region of the model's grid."""
-    pixels = np.pad(np.frombuffer(region, bool).reshape(grid), _BEYOND_GRID, "edge")
-    curves = Upsampler.on_grid(pixels.astype(np.float32)).grid_outlines(fineness=1)
-    to_canvas = grid_to_canvas(frame, grid)
-    return [to_canvas.map(polygon_of(curve[::2] - _BEYOND_GRID)) for curve in curves]
+def _reach_of(
+    region: bytes, grid: tuple[int, ...], frame: Frame
+) -> tuple[list[QPolygonF], QRegion]:
+    """A region of the model's grid on the canvas: its smooth outlines, and its square pixels.
+
+    The squares are for clipping, which is slow along a curve.
+    """
+    pixels, to_canvas = np.frombuffer(region, bool).reshape(grid), grid_to_canvas(frame, grid)
+    curves = Upsampler.on_grid(np.pad(pixels, 1, "edge").astype(np.float32)).grid_outlines(1)
+    rows, ends = np.nonzero(np.diff(np.pad(pixels, _BEYOND_GRID, "edge"), prepend=0, append=0))
+    cells = QRegion()
+    for row, (start, stop) in zip(rows[::2].tolist(), ends.reshape(-1, 2).tolist(), strict=True):
+        run = QRectF(start - _BEYOND_GRID, row - _BEYOND_GRID, stop - start, 1)
+        cells = cells.united(to_canvas.mapRect(run).toAlignedRect())
+    return [to_canvas.map(polygon_of(curve[::2] - 1)) for curve in curves], cells

@@ -269,6 +269,7 @@ class Editor(QObject):
         seen: GridShape | None = redraw.request.seen
         if seen is None and self.is_streaming:
             seen = self.sampling.shape
+            self.sampling.end_stroke()
         request = replace(redraw.request, seen=seen, seed=int(self._rng.integers(2**32)))
         self._redraw = redraw = replace(redraw, request=request)
         self._scheduler.cancel(_SKETCH)

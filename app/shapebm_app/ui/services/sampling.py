@@ -127,6 +127,12 @@ class Sampling(QObject):
             self._stream.follow_paint(paint, box)
             self._send_soon()
 
+    def end_stroke(self) -> None:
+        """Stop at the shape on show. Redrawing it would take time from the stroke's result."""
+        if self._resting_on is None and (chain := self.chain):
+            self._has_unsent_edit, self._held = False, chain
+            self._first_current_request = self.link.call(partial(LiveChain.hold, shape=chain))
+
     def preview(self) -> Preview | None:
         """What the chain makes of the request."""
         chain = self.chain

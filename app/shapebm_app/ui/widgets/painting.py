@@ -77,11 +77,11 @@ def draw_shape(
         shape, to_canvas = outline, grid_to_canvas(outline.frame, outline.grid)
         cell = math.sqrt(abs((to_canvas * painter.deviceTransform()).determinant()))
     path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2 if cell > _TINY_CELL else 1
-    if outline and is_live and max(outline.grid) > max(planes.shape[1:]):
-        fineness = 1
-    for curve in shape.grid_outlines(fineness):
-        # Qt's time grows with the points, of which a curve has at least four to a model pixel.
-        step = 1 if len(curve) < _FEW_POINTS else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
+    is_quick = is_live and max(shape.grid) > max(planes.shape[1:])
+    for curve in shape.quick_outlines() if is_quick else shape.grid_outlines(fineness):
+        # Qt's time grows with the points, of which a smooth curve has at least four to a pixel.
+        step = 2 if is_quick else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
+        step = 1 if len(curve) < _FEW_POINTS else step
         path.addPolygon(to_canvas.map(polygon_of(curve[::step])))
         path.closeSubpath()
     # A hard fill with a soft hairline around it takes half the time of a soft fill. In see-through
