@@ -103,7 +103,7 @@ class CanvasPicture:
         """Draw the live chain's shape within the reach, and the stored shape outside it."""
         layer, preview = self._editor.layer, self._sampling.preview()
         assert preview
-        to_view, border = painter.transform(), []
+        to_view, border = painter.transform(), list[QPolygonF]()
         if preview.region is not None:
             border, cells = _reach_of(
                 preview.region.tobytes(), preview.region.shape, streamed.frame
