@@ -11,7 +11,7 @@ from shapebm.editing.morphology import distance_to
 from shapebm.editing.patch import FULL
 from shapebm.editing.proposer import ALTERNATIVES, Proposer
 from shapebm.editing.raster import Raster
-from shapebm.editing.regions import with_flesh_of_paint, without_cut_off_paint
+from shapebm.editing.regions import widened_around_paint, without_cut_off_paint
 from shapebm.editing.request import Request, Start
 from shapebm.editing.streaming import Stream
 from shapebm.resampling import bounding_box
@@ -98,5 +98,5 @@ def test_paint_on_a_piece_that_is_cut_off_is_dropped():
 def test_freeing_paint_frees_what_was_drawn_around_it():
     stroke = line([*BELLY, (200, 180)], 8)
     area = Raster.of(stroke)
-    assert with_flesh_of_paint(area, paint_of(stroke, ON), COVERAGE).array[line(BELLY, 20)].all()
-    assert with_flesh_of_paint(area, Raster(SIZE, FREE), COVERAGE) == area
+    assert widened_around_paint(area, paint_of(stroke, ON), COVERAGE).array[line(BELLY, 20)].all()
+    assert widened_around_paint(area, Raster(SIZE, FREE), COVERAGE) == area

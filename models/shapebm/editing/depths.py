@@ -22,6 +22,7 @@ MAX_DEPTH = 64.0  # pixels of the view
 
 
 def coverage_in_view(scene: Scene, outlines: list[Curve]) -> Floats:
+    """The share of each pixel of the scene's view that lies inside the canvas `outlines`."""
     view = scene.view
     curves = [view.frame.to_grid(curve, view.size) for curve in oriented(outlines)]
     return polygon_coverage(curves, view.size)

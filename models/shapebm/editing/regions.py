@@ -31,7 +31,7 @@ _CONTACT = 0.08  # of the reach, by which a part of the shape may be further tha
 _RINGS = 0.25, 0.4, 0.65, 1.0  # of the reach, within which limbs are told apart
 _BRIDGE_WIDTH = 0.8  # of the stroke's
 _UNDER_SLOPE = 0.8  # of the flanks with which the outline is expected to rise to a stroke
-_FLESH_RADIUS = 0.04  # of the shape's longer side
+_FREED_MARGIN = 0.04  # of the shape's longer side
 _JOIN_RADIUS, _MAX_JOIN_GAP = 0.06, 0.2  # of the longer side of the body and the part together
 
 
@@ -58,13 +58,13 @@ class Zone:
     ) -> Self:
         """All that is within `reach` of the edit, and the pieces of `shape` that it cuts off."""
         distance, under = distance_to(added | removed, spacing), np.zeros_like(shape)
-        closeness = (1 - distance / reach).clip(min=0)
+        limited = reach
         if added.any() and shape.any() and not removed.any():
             heights = distance_to(shape, spacing)
             limited = _reach_of_addition(added, heights[added], reach, spacing)
             if limited == reach:
                 under = ~shape & (heights + _UNDER_SLOPE * distance < heights[added].max())
-            closeness = (1 - distance / limited).clip(min=0)
+        closeness = (1 - distance / limited).clip(min=0)
         if shape.any() and added.any() != removed.any():
             clearance = _clearance_of_other_limbs(shape, added | removed, distance, reach, spacing)
             closeness = np.minimum(closeness, clearance)
@@ -141,7 +141,7 @@ def _width_of(stroke: Flags, spacing: Spacing) -> float:
 
 
 def without_cut_off_paint(paint: Raster, stroke: Raster, coverage: Raster) -> Raster:
-    """`paint`, less any that would keep a piece afloat which the off `stroke` cuts from a shape."""
+    """`paint` without the on paint of any piece that the off `stroke` cuts from the shape."""
     box = coverage.box
     shape, cut = coverage.cropped > FULL // 2, stroke.array[box] == OFF
     if not (paint and cut.any()):
@@ -152,14 +152,14 @@ def without_cut_off_paint(paint: Raster, stroke: Raster, coverage: Raster) -> Ra
     return Raster.of(codes, FREE)
 
 
-def with_flesh_of_paint(area: Raster, paint: Raster, coverage: Raster) -> Raster:
+def widened_around_paint(area: Raster, paint: Raster, coverage: Raster) -> Raster:
     """`area`, and what the model will have drawn around the paint in it. A rectangle is exact.
 
     Freeing just the path of a stroke would leave a hollow ring.
     """
     if area.cropped.all():
         return area
-    radius = math.ceil(_FLESH_RADIUS * longer_side(coverage.box))
+    radius = math.ceil(_FREED_MARGIN * longer_side(coverage.box))
     box, region = widen_box(area.box, radius, area.size), area.array != 0
     region[box] |= distance_to(region[box] & (paint.array[box] != FREE)) <= radius
     return Raster.of(region)

@@ -53,20 +53,20 @@ def stroke_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Pat
     limbs = _limbs_of(old, unit) & ~zone.loose
     other_limbs = limbs & ~pieces_touching(limbs, grown(zone.added | zone.removed, 2))
     new = depth_of(coverage_in_view(scene, drawn.outlines(fineness=1)))
-    new = _keeping(new, old, other_limbs, _RUN_OUT, unit)
+    new = _restored_near(new, old, other_limbs, _RUN_OUT, unit)
     if zone.under.any() or not zone.added.any():  # the stroke does not draw a limb
         new = _without_new_limbs(new, old, unit)
     new = _meeting_at_rim(new, old, zone.region, unit)
     new = _without_ripples(under_paint(scene, new, _PAINT_CLEARANCE), _RIPPLE * unit)
     if not (scene.on[zone.loose] > 0.5).any():  # a piece that paint holds must be joined again
         new = np.minimum(new, distance_to(zone.loose) - 1.5)
-    depth = _following(zone, old, under_paint(scene, new), other_limbs, unit)
+    depth = _stroke_result(zone, old, under_paint(scene, new), other_limbs, unit)
     # If that cuts off a limb which the stroke left attached, more of its root is kept.
     for root in _ROOT_LENGTHS:
         if not (severed := _severed_limbs(scene, zone, depth > 0)).any():
             break
-        new = _keeping(new, old, severed, root, unit)
-        depth = _following(zone, old, under_paint(scene, new), other_limbs, unit)
+        new = _restored_near(new, old, severed, root, unit)
+        depth = _stroke_result(zone, old, under_paint(scene, new), other_limbs, unit)
     return _patch_of_change(scene, zone, old, without_debris(scene, depth, zone.region), parts)
 
 
@@ -76,16 +76,22 @@ def _limbs_of(depth: Floats, unit: float) -> Flags:
     return np.asarray((depth > 0) & (beyond_trunk > _EAR_LENGTH * unit))
 
 
-def _keeping(new: Floats, old: Floats, pixels: Flags, run_out: float, unit: float) -> Floats:
-    """`new`, and `old` at `pixels`, from which it tapers off."""
-    beyond = distance_to(pixels).clip(max=4 * SHAPE_SIDE) / (run_out * unit)
-    return np.asarray(np.maximum(new, old - unit * beyond**2), np.float32)
+def _setback(distance: Floats, run_out: float, unit: float) -> Floats:
+    """How far to push an outline back at `distance`, so that it runs out smoothly into another."""
+    return np.asarray(unit * (distance / (run_out * unit)) ** 2, np.float32)
+
+
+def _restored_near(new: Floats, old: Floats, pixels: Flags, run_out: float, unit: float) -> Floats:
+    """`new`, with the shape `old` put back at `pixels` and tapering off around them."""
+    distance = distance_to(pixels).clip(max=4 * SHAPE_SIDE)
+    return np.asarray(np.maximum(new, old - _setback(distance, run_out, unit)), np.float32)
 
 
 def _without_new_limbs(new: Floats, old: Floats, unit: float) -> Floats:
-    sprouts = _limbs_of(new, unit) & (old < -_LIMB_RADIUS * unit / 2)
-    clear_of_sprouts = distance_to(sprouts) - _EAR_LENGTH * unit
-    return np.asarray(np.minimum(new, np.maximum(old, clear_of_sprouts)), np.float32)
+    """`new` without the limbs that `old` does not have."""
+    new_limbs = _limbs_of(new, unit) & (old < -_LIMB_RADIUS * unit / 2)
+    clear_of_limbs = distance_to(new_limbs) - _EAR_LENGTH * unit
+    return np.asarray(np.minimum(new, np.maximum(old, clear_of_limbs)), np.float32)
 
 
 def _meeting_at_rim(new: Floats, old: Floats, region: Flags, unit: float) -> Floats:
@@ -101,7 +107,7 @@ def _without_ripples(depth: Floats, blur: float) -> Floats:
     return np.asarray(smooth + scipy.ndimage.gaussian_filter(depth - smooth, blur), np.float32)
 
 
-def _following(zone: Zone, old: Floats, new: Floats, other_limbs: Flags, unit: float) -> Floats:
+def _stroke_result(zone: Zone, old: Floats, new: Floats, other_limbs: Flags, unit: float) -> Floats:
     """The depth `old`, with those differences of `new` that belong to the stroke."""
     moves = np.where(zone.region, np.abs(new - old) / unit, 0)
     gained = (moves > _LEAST_MOVE) & (new > 0) & (old <= 0)
@@ -120,9 +126,7 @@ def _with_changes(old: Floats, new: Floats, gain: Flags, loss: Flags, unit: floa
     """The depth `old`, with the outline of `new` around `gain` and `loss`."""
 
     def setback(change: Flags) -> Floats:
-        """How far the new outline is pushed back, so that it ends inside the old one."""
-        beyond = (distance_to(change) - 1.5).clip(0, MAX_DEPTH) / (_RUN_OUT * unit)
-        return np.asarray(unit * beyond**2, np.float32)
+        return _setback((distance_to(change) - 1.5).clip(0, MAX_DEPTH), _RUN_OUT, unit)
 
     depth = old
     if gain.any():

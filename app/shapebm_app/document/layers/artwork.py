@@ -15,7 +15,7 @@ from shapebm.editing import outlines
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.patch import Patch
 from shapebm.editing.raster import Raster
-from shapebm.editing.regions import with_flesh_of_paint
+from shapebm.editing.regions import widened_around_paint
 from shapebm.editing.rig import Key, Rig
 from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
@@ -120,7 +120,7 @@ class Artwork(Layer):
 
     def freeing(self, area: Raster) -> tuple[Self, Raster]:
         layer, region = super().freeing(area)
-        return layer, with_flesh_of_paint(region, self.paint, self.coverage)
+        return layer, widened_around_paint(region, self.paint, self.coverage)
 
     def area_to_redraw(self, around: Surroundings) -> None:
         return None
