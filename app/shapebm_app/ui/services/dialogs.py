@@ -8,7 +8,9 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
 from shapebm.errors import ShapeBMError
+from shapebm.masks.entries import examples
 from shapebm.storage.files import ChangedOnDiskError
+from shapebm.storage.outputs import ForeignFilesError
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.services.settings import Settings
 
@@ -86,6 +88,15 @@ class Dialogs:
 
         self.attempt(run)
         return results
+
+    def confirm_replacing(self, error: ForeignFilesError) -> bool:
+        """Ask about files that an output would replace although the user has not named them."""
+        names = examples([path.name for path in error.paths])
+        question = (
+            f"This would also replace {names} in {error.paths[0].parent}. ShapeBM did not write "
+            "what is there, or you have changed it since. Replace it?"
+        )
+        return self.ask(question, Answer.Yes | Answer.No) == Answer.Yes
 
     def ask(self, question: str, answers: Answer) -> int:
         return self._show(QMessageBox.Icon.Question, question, answers)

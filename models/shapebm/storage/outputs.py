@@ -1,0 +1,118 @@
+"""Which files a command or the window may replace. See docs/command-line.md.
+
+- An input is never replaced.
+- A *named* file, whose name the user gave, is replaced.
+- A *derived* file, whose name ShapeBM chose, is replaced only if it is as ShapeBM last wrote it.
+"""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from shapebm.errors import ShapeBMError
+from shapebm.storage import output_record
+from shapebm.storage.files import check_writable, is_file, write_atomically
+
+_log = logging.getLogger(__name__)
+
+
+class ForeignFilesError(ShapeBMError):
+    """Derived files would replace files that are not ShapeBM's unchanged output."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = list(paths)
+        others = f" and {len(paths) - 1:,} more files" if len(paths) > 1 else ""
+        super().__init__(
+            f"the output would replace {paths[0]}{others}, which ShapeBM did not write there, "
+            "or which you have changed since; move what is there, or choose another output"
+        )
+
+
+class OutputFiles:
+    """The files of one command: add them before the work, write them, then call `finish`.
+
+    inputs: every file that the command reads.
+    may_replace: whether the user has agreed to replace files after a `ForeignFilesError`.
+    """
+
+    def __init__(self, inputs: Iterable[Path] = (), may_replace: bool = False) -> None:
+        self._inputs = {_identity(path) for path in inputs} - {None}
+        self._may_replace = may_replace
+        self._named: set[Path] = set()
+        self._series: dict[Path, Path] = {}  # of each derived file
+        self._written: dict[object, Path] = {}  # by identity
+
+    def add_named(self, path: Path) -> None:
+        """Refuse now, not after the work, a file that is an input or cannot be written."""
+        self._refuse_inputs([path])
+        check_writable(path)
+        self._named.add(path)
+
+    def add_derived(
+        self,
+        paths: Sequence[Path],
+        series: Callable[[Path], Path] | Path | None = None,
+    ) -> None:
+        """Refuse now any of `paths` that may not be replaced or cannot be written.
+
+        series: a path that stands for files that are replaced together, such as the frames of an
+        animation; or a function that gives it for each file. The series of a file that accompanies
+        a named one, as an index does a sheet, is that named file.
+        """
+        self._refuse_inputs(paths)
+        self._refuse_foreign(paths)
+        one_in_each_folder = {path.parent: path for path in paths}
+        for path in [*one_in_each_folder.values(), *filter(Path.exists, paths)]:
+            check_writable(path)
+        for path in paths:
+            self._series[path] = series(path) if callable(series) else series or path
+
+    def write(self, path: Path, content: bytes) -> None:
+        """Write a file that has been added."""
+        if (twin := self._written.get(_identity(path), path)) != path:
+            raise ShapeBMError(f"{twin} and {path} are the same file on this disk")
+        if path in self._named:
+            write_atomically(path, content)
+        else:
+            self._refuse_foreign([path])  # it may have appeared during the work
+            with output_record.recording(path, content, self._series[path]):
+                write_atomically(path, content)
+        self._written[_identity(path)] = path
+
+    def finish(self) -> None:
+        """Delete what an earlier, longer output left of each series that was written."""
+        renewed = {self._series.get(path, path) for path in self._written.values()}
+        for path in output_record.files_in_series(renewed):
+            if _identity(path) in self._written or _identity(path) in self._inputs:
+                continue
+            if output_record.is_unchanged(path):
+                try:
+                    path.unlink()
+                except OSError as error:
+                    _log.warning("cannot delete the earlier output %s: %s", path, error.strerror)
+                    continue
+            elif is_file(path):
+                _log.warning("%s is from an earlier output; it stays because you changed it", path)
+            output_record.forget(path)
+
+    def _refuse_inputs(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            if _identity(path) in self._inputs:
+                raise ShapeBMError(f"the output would overwrite the input {path}; choose another")
+
+    def _refuse_foreign(self, paths: Iterable[Path]) -> None:
+        if self._may_replace:
+            return
+        foreign = [path for path in paths if is_file(path) and not output_record.is_unchanged(path)]
+        if foreign:
+            raise ForeignFilesError(foreign)
+
+
+def _identity(path: Path) -> object:
+    """The same for all names of one file, through links or in another case; None without one."""
+    with suppress(OSError):
+        status = path.stat()
+        # Some network drives give every file the number zero.
+        return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+    return None
