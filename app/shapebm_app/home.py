@@ -1,7 +1,6 @@
 """Where ShapeBM keeps what users make without naming a place for it."""
 
 import os
-import re
 from pathlib import Path
 
 import platformdirs
@@ -35,7 +34,10 @@ def synthetic_figures() -> Path:
 
 def safe_name(name: str) -> str:
     """`name` as every platform allows a file to be called. It may come out empty."""
-    return re.sub(r'[\x00-\x1f\ud800-\udfff<>:"/\\|?*]', "_", name)[:_LONGEST_NAME].strip(". ")
+    from pathvalidate import sanitize_filename
+
+    text = name.encode(errors="replace").decode()  # a name from the disk need not be Unicode
+    return sanitize_filename(text[:_LONGEST_NAME].strip(". "), "_")
 
 
 def _root() -> Path:

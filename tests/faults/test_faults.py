@@ -26,8 +26,8 @@ SAVES = {
     "work.shapebm": lambda path: save_document(new_document().document, path),
     "model.safetensors": lambda path: shapebm.save_model(exact.random_model(exact.TINY), path),
     "network.safetensors": lambda path: shapebm.save_photo_network(train_network(topics()), path),
-    "shapes.npy": lambda path: write_shapes(SHAPES, path, []),
-    "sheet.png": lambda path: write_shapes(SHAPES, path, []),
+    "shapes.npy": lambda path: write_shapes(SHAPES, path),
+    "sheet.png": lambda path: write_shapes(SHAPES, path),
 }
 
 

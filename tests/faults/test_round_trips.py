@@ -188,7 +188,7 @@ def test_masks(data, suffix, count):
     merge = {str(number): [number] for number in range(1, count + 1)} if count > 1 else None
     (loaded,) = through_a_file(
         f"mask.{suffix}",
-        lambda path: write_shapes(mask[None], path, [], numbered_parts(count)),
+        lambda path: write_shapes(mask[None], path, numbered_parts(count)),
         lambda path: list(shapebm.read_masks(path, invert=False, merge=merge)),
     )
     np.testing.assert_array_equal(loaded, mask)

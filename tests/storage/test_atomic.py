@@ -49,7 +49,7 @@ def test_a_file_that_a_reader_holds_is_replaced_once_it_lets_go(tmp_path, monkey
             raise refusals.pop()
         return replace(new, old)
 
-    monkeypatch.setattr(files, "_MAY_BE_HELD_OPEN", True)
+    monkeypatch.setattr(files, "_IS_WINDOWS", True)
     monkeypatch.setattr(Path, "replace", replace_unless_held)
     files.write_atomically(tmp_path / "a", b"new")
     assert (tmp_path / "a").read_bytes() == b"new"

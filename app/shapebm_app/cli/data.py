@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 from typer import Argument, Option
 
 from shapebm.errors import ShapeBMError
+from shapebm.storage.files import allowed_name
+from shapebm.storage.outputs import OutputFiles
 from shapebm_app import home
 from shapebm_app.cli.options import (
     Classes,
@@ -19,7 +21,7 @@ from shapebm_app.cli.options import (
     parse_size,
     with_read_options,
 )
-from shapebm_app.cli.outputs import progress_bar
+from shapebm_app.cli.outputs import check_output, input_files, progress_bar, series_of
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
@@ -94,36 +96,37 @@ def synthetic_command(
 
     folder = output or home.synthetic_figures()
     with progress_bar("Drawing") as progress:
-        write_figures(folder, count, seed, progress)
+        write_figures(folder, count, seed, progress, may_replace=output is None)
     print(folder)
 
 
 def _write_folder(masks: Iterable["DatasetMask"], folder: Path, sources: list[Path]) -> None:
-    from shapebm.masks.writers import write_mask_picture
+    from shapebm.masks.writers import encode_mask_picture
 
-    written: set[Path] = set()
+    files, written = OutputFiles(input_files(sources)), set[Path]()
     for mask in masks:
         # Only the file that a mask came from knew its class and split, and now its folders must.
         inner = [name for name in (mask.split, mask.class_name) if name]
         parent = Path(*map(_as_folder_name, inner)) if mask.is_self_described else mask.stem.parent
-        path = first = folder / parent / f"{mask.stem.name}.png"
+        path = first = folder / allowed_name(parent / f"{mask.stem.name}.png")
         for number in range(2, len(written) + 2):
             if path not in written:
                 break
             path = first.with_stem(f"{first.stem}-{number}")
-        _refuse_to_replace(path, sources)
-        write_mask_picture(mask.labels, path)
+        files.add_derived([path], series_of(first, mask.stem.name in mask.name))
+        files.write(path, encode_mask_picture(mask.labels, path.suffix))
         written.add(path)
+    files.finish()
 
 
 def _write_file(masks: Iterable["DatasetMask"], path: Path, sources: list[Path]) -> None:
     import numpy as np
 
     from shapebm.masks.limits import MAX_PIXELS
-    from shapebm.masks.writers import output_files, write_shapes, write_stack
+    from shapebm.masks.writers import check_shapes_file, write_shapes, write_stack
 
-    output_files(path, [])
-    _refuse_to_replace(path, sources)
+    check_shapes_file(path)
+    check_output(path, sources)
     if path.suffix.lower() == ".npy":
         write_stack(_of_one_size(masks), path)
         return
@@ -132,7 +135,7 @@ def _write_file(masks: Iterable["DatasetMask"], path: Path, sources: list[Path])
         shapes.append(shape)
         if len(shapes) * shape.size > MAX_PIXELS:
             raise ShapeBMError("that sheet would be too large; give a --size, or write a .npy file")
-    write_shapes(np.stack(shapes), path, [])
+    write_shapes(np.stack(shapes), path)
 
 
 def _of_one_size(masks: Iterable["DatasetMask"]) -> Iterator["Labels"]:
@@ -146,11 +149,6 @@ def _of_one_size(masks: Iterable["DatasetMask"]) -> Iterator["Labels"]:
                 )
             )
         yield mask.labels
-
-
-def _refuse_to_replace(path: Path, sources: list[Path]) -> None:
-    if path.exists() and any(path.resolve().is_relative_to(each.resolve()) for each in sources):
-        raise ShapeBMError(f"the output would overwrite the input {path}; choose another")
 
 
 def _as_folder_name(name: str) -> str:

@@ -23,7 +23,7 @@ from shapebm_app.cli.options import (
     refuse_for_photos,
     with_read_options,
 )
-from shapebm_app.cli.outputs import activity_line, progress_bar, refuse_to_overwrite
+from shapebm_app.cli.outputs import activity_line, check_output, progress_bar
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
@@ -215,8 +215,8 @@ def features_command(
     from shapebm.masks.writers import Table, check_table_output
     from shapebm.storage.model_file import is_photo_network
 
-    refuse_to_overwrite([output], data)
     check_table_output(output)
+    check_output(output, [*data, Path(model)])
     selection = Selection([split], classes or ())
     if is_photo_network(model):
         refuse_for_photos(options)

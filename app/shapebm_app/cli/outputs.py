@@ -1,15 +1,18 @@
 """What commands put out: files, progress on standard error, and figures on standard output."""
 
+import io
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from shapebm.errors import ShapeBMError
 from shapebm.progress import Progress, no_progress
-from shapebm.storage.files import atomic_file, check_writable
+from shapebm.storage.files import is_file, write_atomically
+from shapebm.storage.outputs import OutputFiles
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -20,59 +23,123 @@ if TYPE_CHECKING:
 SOME_FAILED = 1
 """The exit status of a command that went on past a bad file."""
 
+_SIDE_FILE_ENDINGS = ("joints.csv", ".yaml", ".yml")
+_NUMBER = re.compile(r"(?<=.)_\d{4,}$")  # of a sample, a page or an object
+
 
 def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    kept = {path.resolve() for path in inputs}
+    files = OutputFiles(inputs)
     for path in outputs:
-        if path.resolve() in kept:
-            raise ShapeBMError(f"the output would overwrite the input {path}; choose another")
+        files.add_named(path)
+
+
+def input_files(sources: Iterable[Path]) -> list[Path]:
+    """Each of `sources`, and whatever ShapeBM could read below those that are folders."""
+    from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
+    from shapebm.masks.readers import READABLE_SUFFIXES
+    from shapebm.masks.sources import ARCHIVE_SUFFIXES, list_files
+
+    endings = (*READABLE_SUFFIXES, *PHOTO_SUFFIXES, *ARCHIVE_SUFFIXES, *_SIDE_FILE_ENDINGS)
+    files = []
+    for source in sources:
+        files.append(source)
+        with suppress(ShapeBMError):  # reading the folder will say what is wrong with it
+            files += [Path(each.name) for each in list_files(source, endings)]
+    return files
+
+
+def check_output(path: Path, inputs: Iterable[Path], *suffixes: str) -> None:
+    """Refuse a file that has none of any `suffixes`, is among `inputs`, or cannot be written.
+
+    inputs: files, and folders of files.
+    """
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise ShapeBMError(f"cannot write {path}: use {' or '.join(suffixes)}")
+    # A new file replaces no input, and listing a large folder takes time.
+    OutputFiles(input_files(inputs) if is_file(path) else ()).add_named(path)
 
 
 def check_shapes_output(
     output: Path, names: Sequence[Path], sources: Sequence[Path] = (), sizes_differ: bool = False
 ) -> None:
-    """Refuse now what `write_shapes_output` could not write, or would write over `sources`."""
-    from shapebm.artwork.writers import artwork_files
-    from shapebm.masks.inputs import list_mask_files
-    from shapebm.masks.writers import is_folder, output_files
-
-    if sizes_differ and not (is_folder(output) or _is_svg(output)):
-        raise ShapeBMError(f"the pictures differ in size, so {output} must be a folder or an SVG")
-    outputs = artwork_files(output) if _is_svg(output) else output_files(output, names)
-    inputs = [file.path for source in sources for file in list_mask_files(source) if file.path]
-    refuse_to_overwrite(outputs, inputs)
+    ShapesWriter(output, names, sources, sizes_differ)
 
 
-def write_shapes_output(
-    shapes: "Labels | Sequence[Labels]", output: Path, names: Sequence[Path], model: "Model"
-) -> None:
-    """Write masks, or for an SVG smooth curves at the class's natural aspect ratio."""
-    from shapebm.artwork.silhouette import Silhouette
-    from shapebm.artwork.style import Style
-    from shapebm.artwork.writers import write_artwork
-    from shapebm.masks.writers import write_shapes
-
-    if not _is_svg(output):
-        write_shapes(shapes, output, names, model.parts)
-        return
-    silhouettes = [
-        Silhouette.of_model(name.as_posix(), shape, model)
-        for name, shape in zip(names, shapes, strict=True)
-    ]
-    write_artwork(silhouettes, output, Style())
+def write_shapes_output(shapes: Any, output: Path, names: Sequence[Path], model: "Model") -> None:
+    ShapesWriter(output, names).write(shapes, model)
 
 
-def check_output(path: Path, inputs: Iterable[Path], *suffixes: str) -> None:
-    """Refuse a file that has none of any `suffixes`, is among `inputs`, or cannot be written."""
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise ShapeBMError(f"cannot write {path}: use {' or '.join(suffixes)}")
-    refuse_to_overwrite([path], inputs)
-    check_writable(path)
+class ShapesWriter:
+    """The output of `sample` or `complete`. Making one refuses what could not be written.
+
+    names: one for each shape. sources: the files and folders that the command reads.
+    """
+
+    def __init__(
+        self,
+        output: Path,
+        names: Sequence[Path],
+        sources: Sequence[Path] = (),
+        sizes_differ: bool = False,
+    ) -> None:
+        from shapebm.artwork.writers import artwork_files
+        from shapebm.masks.writers import check_shapes_file, is_folder, paths_in_folder
+
+        self._output, self._names, self._paths = output, names, list[Path]()
+        inputs = input_files(sources)
+        self._files = OutputFiles(inputs)
+        if is_folder(output):
+            self._paths = paths_in_folder(output, names)
+            stems = {path.stem for path in inputs}
+            self._files.add_derived(self._paths, lambda path: series_of(path, path.stem in stems))
+            return
+        if _is_svg(output):
+            artwork_files(output)
+        elif sizes_differ:
+            raise ShapeBMError(
+                f"the pictures differ in size, so {output} must be a folder or an SVG"
+            )
+        else:
+            check_shapes_file(output)
+        self._files.add_named(output)
+
+    def write(self, shapes: "Labels | Sequence[Labels]", model: "Model") -> None:
+        """Write masks, or for an SVG smooth curves at the class's natural aspect ratio."""
+        from shapebm.artwork.silhouette import Silhouette
+        from shapebm.artwork.style import Style
+        from shapebm.artwork.writers import write_artwork
+        from shapebm.masks.writers import encode_mask_picture, write_shapes
+
+        if self._paths:
+            for shape, path in zip(shapes, self._paths, strict=True):
+                self._files.write(path, encode_mask_picture(shape, path.suffix, model.parts))
+            self._files.finish()
+        elif _is_svg(self._output):
+            silhouettes = [
+                Silhouette.of_model(name.as_posix(), shape, model)
+                for name, shape in zip(self._names, shapes, strict=True)
+            ]
+            write_artwork(silhouettes, self._output, Style())
+        else:
+            write_shapes(shapes, self._output, model.parts)
+
+
+def series_of(path: Path, is_named_after_input: bool) -> Path:
+    """The series of a file in an output folder: stack_0000.png and stack_0001.png share one.
+
+    A number that an input has in its own name makes no series, since that file stands alone.
+    """
+    return path.with_name(path.stem if is_named_after_input else _NUMBER.sub("", path.stem))
+
+
+def encode_png(picture: "Image.Image") -> bytes:
+    content = io.BytesIO()
+    picture.save(content, "PNG", optimize=True)
+    return content.getvalue()
 
 
 def write_png(picture: "Image.Image", path: Path) -> None:
-    with atomic_file(path) as file:
-        picture.save(file, "PNG", optimize=True)
+    write_atomically(path, encode_png(picture))
 
 
 @contextmanager

@@ -123,7 +123,7 @@ class _Writer:
         self, output: Path, members: list["SourceFile"], free: Path, overwrite: bool
     ) -> None:
         from shapebm.masks.inputs import list_mask_files
-        from shapebm.masks.writers import is_folder, output_files
+        from shapebm.masks.writers import check_shapes_file, is_folder
 
         self._output, self.is_one_file = output, not is_folder(output)
         self._converts = self.is_one_file and [m.suffix for m in members] != [output.suffix.lower()]
@@ -131,7 +131,7 @@ class _Writer:
         kept = [*list_mask_files(free), *([] if overwrite else members)]
         self._kept = [member.path for member in kept if member.path]
         if self._converts:
-            output_files(output, [])
+            check_shapes_file(output)
         outputs = [self._place(member, member.suffix) for member in members]
         refuse_to_overwrite(outputs, self._kept)
         check_writable(outputs[0])
@@ -155,7 +155,7 @@ class _Writer:
         if len({shape.shape for shape in self._shapes}) > 1:
             raise ShapeBMError(f"the masks differ in size, so {self._output} must be a folder")
         if self._converts:
-            write_shapes(np.array(self._shapes, np.uint8), self._output, [])
+            write_shapes(np.array(self._shapes, np.uint8), self._output)
 
     def _place(self, member: "SourceFile", suffix: str) -> Path:
         if self.is_one_file:

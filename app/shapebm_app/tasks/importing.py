@@ -28,7 +28,7 @@ class ImportRequest:
         """The synthetic set is written on first use."""
         synthetic = home.synthetic_figures()
         if self.sources == (synthetic,) and not has_all_figures(synthetic, self.figures):
-            write_figures(synthetic, self.figures, progress=report_progress)
+            write_figures(synthetic, self.figures, progress=report_progress, may_replace=True)
         return import_for_training(
             self.sources,
             self.size,

@@ -9,9 +9,9 @@ import numpy as np
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks.importing import CREDIT_FILE
-from shapebm.masks.writers import write_mask_picture
+from shapebm.masks.writers import encode_mask_picture
 from shapebm.progress import Progress, no_progress
-from shapebm.storage.files import write_atomically
+from shapebm.storage.outputs import OutputFiles
 
 CREDIT = "Synthetic figures that ShapeBM generated; they show nothing real."
 PARTS = ("body", "head", "forelimbs", "legs", "tail")
@@ -108,21 +108,33 @@ def draw_figure(class_name: str, rng: np.random.Generator) -> Labels:
 
 
 def write_figures(
-    folder: Path, count: int, seed: int | None = 0, progress: Progress = no_progress
+    folder: Path,
+    count: int,
+    seed: int | None = 0,
+    progress: Progress = no_progress,
+    may_replace: bool = False,
 ) -> None:
-    """Write `count` part maps of each class, in a sub-folder for each."""
-    credit = folder / CREDIT_FILE
+    """Write `count` part maps of each class, in a sub-folder for each.
+
+    may_replace: whether the folder is ShapeBM's own, so that no file in it is the user's.
+    """
+    credit, legend = folder / CREDIT_FILE, folder / "parts.json"
     is_ours = credit.is_file() and credit.read_bytes() == CREDIT.encode()
     if folder.is_dir() and any(folder.iterdir()) and not is_ours:
         raise ShapeBMError(f"{folder} already holds other files; choose an empty or new folder")
-    write_atomically(credit, CREDIT.encode())
+    figures = [_figure_path(folder, name, number) for number in range(count) for name in CLASSES]
+    files = OutputFiles(may_replace=may_replace)
+    files.add_derived([credit, legend, *figures], credit)
+    files.write(credit, CREDIT.encode())
     parts = {name: [number] for number, name in enumerate(PARTS, start=1)}
-    write_atomically(folder / "parts.json", json.dumps(parts, indent=2).encode())
+    files.write(legend, json.dumps(parts, indent=2).encode())
     rng = np.random.default_rng(seed)
     for number in range(count):
         for name in CLASSES:
-            write_mask_picture(draw_figure(name, rng), _figure_path(folder, name, number))
+            picture = encode_mask_picture(draw_figure(name, rng), ".png")
+            files.write(_figure_path(folder, name, number), picture)
         progress(number + 1, count)
+    files.finish()
 
 
 def has_all_figures(folder: Path, count: int) -> bool:

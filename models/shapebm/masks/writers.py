@@ -11,13 +11,13 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.parts import Part, numbered_parts, palette_of
-from shapebm.storage.files import atomic_file, check_writable
+from shapebm.storage.files import allowed_name, atomic_file, check_writable, write_atomically
 
 _LOSSLESS = {
     suffix: name for suffix, name in IMAGE_FORMATS.items() if name in ("PNG", "BMP", "GIF", "TIFF")
@@ -29,28 +29,20 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 TABLE_SUFFIXES = (".npy", ".csv")
 
 
-def output_files(path: Path, names: Sequence[Path]) -> list[Path]:
-    """The files that `write_shapes` would write. Refuses a `path` that it could not."""
-    if is_folder(path):
-        return paths_in_folder(path, names)
+def check_shapes_file(path: Path) -> None:
+    """Refuse a `path` that `write_shapes` could not write."""
     if path.suffix.lower() not in (".npy", *_LOSSLESS):
         raise ShapeBMError(
             f"cannot write {path}: use .npy, .svg, {', '.join(_LOSSLESS)}, "
             "or no extension for a folder"
         )
     check_writable(path)
-    return [path]
 
 
-def write_shapes(
-    shapes: Labels | Sequence[Labels], path: Path, names: Sequence[Path], parts: Sequence[Part] = ()
-) -> None:
+def write_shapes(shapes: Labels | Sequence[Labels], path: Path, parts: Sequence[Part] = ()) -> None:
     """Write shapes, [n, height, width], in the format that the extension of `path` picks."""
-    files = output_files(path, names)
-    if is_folder(path):
-        for shape, file in zip(shapes, files, strict=True):
-            write_mask_picture(shape, file, parts)
-    elif path.suffix.lower() == ".npy":
+    check_shapes_file(path)
+    if path.suffix.lower() == ".npy":
         write_stack(shapes, path)
     else:
         write_mask_picture(
@@ -75,7 +67,7 @@ def is_folder(path: Path) -> bool:
 
 def paths_in_folder(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[Path]:
     """Name a file in `folder` for each of `names`. Refuses clashes, and an unwritable folder."""
-    paths = [folder / name.with_name(name.name + suffix) for name in names]
+    paths = [folder / allowed_name(name.with_name(name.name + suffix)) for name in names]
     path, count = Counter(paths).most_common(1)[0]
     if count > 1:
         raise ShapeBMError(f"{count} inputs would all be written to {path}")
@@ -84,14 +76,26 @@ def paths_in_folder(folder: Path, names: Sequence[Path], suffix: str = ".png") -
 
 
 def write_mask_picture(shape: Labels, path: Path, parts: Sequence[Part] = ()) -> None:
-    """Write a shape white on black, or a map of parts as the indices of a palette."""
+    write_atomically(path, encode_mask_picture(shape, path.suffix, parts))
+
+
+def encode_mask_picture(
+    shape: Labels, suffix: str, parts: Sequence[Part] = (), text: Mapping[str, str] | None = None
+) -> bytes:
+    """Encode a shape white on black, or a map of parts as the indices of a palette.
+
+    text: the text chunks of a PNG file, by their keywords.
+    """
     if len(parts) > 1 or shape.max() > 1:
         picture = Image.fromarray(shape)
         picture.putpalette(palette_of([*parts, *_ANY_PARTS[len(parts) :]]))
     else:
         picture = Image.fromarray(np.where(shape != 0, 255, 0).astype(np.uint8))
-    with atomic_file(path) as file:
-        picture.save(file, _LOSSLESS[path.suffix.lower()], optimize=False)
+    chunks, content = PngImagePlugin.PngInfo(), io.BytesIO()
+    for keyword, value in (text or {}).items():
+        chunks.add_text(keyword, value)
+    picture.save(content, _LOSSLESS[suffix.lower()], optimize=False, pnginfo=chunks)
+    return content.getvalue()
 
 
 def write_stack(shapes: Iterable[Labels], path: Path) -> None:

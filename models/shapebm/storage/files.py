@@ -5,11 +5,10 @@ import os
 import secrets
 import shutil
 import stat
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO
 
 import platformdirs
@@ -17,7 +16,8 @@ import platformdirs
 from shapebm.errors import ShapeBMError
 
 _TEMPORARY = ".shapebm-{}.tmp"
-_MAY_BE_HELD_OPEN = os.name == "nt"
+_IS_WINDOWS = os.name == "nt"
+_WRITE_PERMISSIONS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _PATIENCE_SECONDS, _PAUSE_SECONDS = 10, 0.05
 
 
@@ -33,8 +33,9 @@ def write_atomically(path: Path, content: bytes) -> None:
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """Write beside `path`, then rename. A link is followed, and permissions are kept."""
+    check_replaceable(path)
     target = path.resolve()
-    temporary = target.with_name(_TEMPORARY.format(secrets.token_hex(6)))
+    temporary = _temporary_in(target.parent)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("xb") as file:
@@ -53,7 +54,8 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
 
 def _replace(new: Path, old: Path) -> None:
     """Rename `new` over `old`. Windows refuses while anyone reads that, so wait for them."""
-    for _ in range(round(_PATIENCE_SECONDS / _PAUSE_SECONDS) * _MAY_BE_HELD_OPEN):
+    retries = round(_PATIENCE_SECONDS / _PAUSE_SECONDS) if _IS_WINDOWS else 0
+    for _ in range(retries):
         with suppress(PermissionError):
             new.replace(old)
             return
@@ -97,14 +99,51 @@ def remove_leftovers(folder: Path) -> None:
 
 def check_writable(path: Path) -> None:
     """Refuse an output file now, rather than after the work that it is meant to keep."""
+    check_replaceable(path)
     try:
-        with suppress(FileNotFoundError):  # unlike is_dir, stat reports a name that is too long
-            if stat.S_ISDIR(path.stat().st_mode):
-                raise ShapeBMError(f"cannot write {path}: it is a folder")
-        nearest = next(folder for folder in path.resolve().parents if folder.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        nearest = next((folder for folder in path.resolve().parents if folder.exists()), None)
+        if nearest is None:
+            raise ShapeBMError(f"cannot write {path}: there is no drive {path.resolve().drive}")
+        # Not `tempfile`, which on Windows tries other names without end in such a folder.
+        probe = _temporary_in(nearest)
+        probe.open("xb").close()
+        probe.unlink()
     except OSError as error:
         raise _cannot_write(path, error) from error
+
+
+def allowed_name(relative: PurePath) -> Path:
+    """A path from an archive or an annotation file, with names that this system allows."""
+    return Path(*map(_allowed_part, relative.parts))
+
+
+def _allowed_part(name: str) -> str:
+    if not _IS_WINDOWS or name == "..":
+        return name
+    from pathvalidate import sanitize_filename
+
+    return sanitize_filename(name, "_", platform="windows") or "_"
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse a name that the system forbids, a folder, and a file that is marked read-only."""
+    for name in path.parts[1:] if path.anchor else path.parts:
+        if _allowed_part(name) != name:
+            raise ShapeBMError(f"cannot write {path}: Windows does not allow the name {name!r}")
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+    if stat.S_ISDIR(mode):
+        raise ShapeBMError(f"cannot write {path}: it is a folder")
+    if not mode & _WRITE_PERMISSIONS:
+        raise ShapeBMError(f"cannot write {path}: it is read-only")
+
+
+def _temporary_in(folder: Path) -> Path:
+    return folder / _TEMPORARY.format(secrets.token_hex(6))
 
 
 def _cannot_write(path: Path, error: OSError) -> ShapeBMError:

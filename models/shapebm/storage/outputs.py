@@ -12,7 +12,7 @@ from pathlib import Path
 
 from shapebm.errors import ShapeBMError
 from shapebm.storage import output_record
-from shapebm.storage.files import check_writable, is_file, write_atomically
+from shapebm.storage.files import check_replaceable, check_writable, is_file, write_atomically
 
 _log = logging.getLogger(__name__)
 
@@ -39,6 +39,7 @@ class OutputFiles:
     def __init__(self, inputs: Iterable[Path] = (), may_replace: bool = False) -> None:
         self._inputs = {_identity(path) for path in inputs} - {None}
         self._may_replace = may_replace
+        self._writable_folders: set[Path] = set()
         self._named: set[Path] = set()
         self._series: dict[Path, Path] = {}  # of each derived file
         self._written: dict[object, Path] = {}  # by identity
@@ -62,23 +63,25 @@ class OutputFiles:
         """
         self._refuse_inputs(paths)
         self._refuse_foreign(paths)
-        one_in_each_folder = {path.parent: path for path in paths}
-        for path in [*one_in_each_folder.values(), *filter(Path.exists, paths)]:
-            check_writable(path)
         for path in paths:
+            if path.parent in self._writable_folders:
+                check_replaceable(path)
+            else:
+                check_writable(path)
+                self._writable_folders.add(path.parent)
             self._series[path] = series(path) if callable(series) else series or path
 
     def write(self, path: Path, content: bytes) -> None:
         """Write a file that has been added."""
-        if (twin := self._written.get(_identity(path), path)) != path:
-            raise ShapeBMError(f"{twin} and {path} are the same file on this disk")
+        if earlier := self._written.get(_identity(path)):
+            raise ShapeBMError(f"two results would both be written to {earlier}")
         if path in self._named:
             write_atomically(path, content)
         else:
             self._refuse_foreign([path])  # it may have appeared during the work
             with output_record.recording(path, content, self._series[path]):
                 write_atomically(path, content)
-        self._written[_identity(path)] = path
+        self._written[_identity(path) or path] = path
 
     def finish(self) -> None:
         """Delete what an earlier, longer output left of each series that was written."""
