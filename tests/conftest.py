@@ -16,6 +16,7 @@ import torch
 import shapebm
 from shapebm.sampling.backends.cpu.loading import LOADERS
 from shapebm.sampling.backends.gpu.remote import GpuError, GpuProcess
+from tests.no_downloads import refusing_downloads
 from tests.recognition.synthetic import TINY, write_photos
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -62,6 +63,21 @@ def _own_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("SHAPEBM_CONFIG_DIR", str(tmp_path / "settings"))
     monkeypatch.setenv("SHAPEBM_DATA_DIR", str(tmp_path / "home"))
     monkeypatch.setenv("SHAPEBM_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def refused_downloads():
+    with refusing_downloads() as attempts:
+        yield attempts
+
+
+@pytest.fixture(autouse=True)
+def _no_download_tried(refused_downloads):
+    """The product goes on after a failed download, so a test might not notice one."""
+    yield
+    attempts = refused_downloads.copy()
+    refused_downloads.clear()
+    assert not attempts, "a test must download only from a server of its own"
 
 
 @pytest.fixture(autouse=True)

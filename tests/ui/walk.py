@@ -46,6 +46,7 @@ from shapebm_app.ui.shell.command_search import CommandSearch
 from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.figures import blobs
+from tests.no_downloads import refusing_downloads
 from tests.repair.making import horse
 from tests.segmentation.photos import photo_of
 from tests.ui import audits
@@ -404,12 +405,13 @@ def main():
             steps = walk.taken.total()
             print(f"Minute {minute}: {steps} steps, {min(memory)} to {max(memory)} MB", flush=True)
 
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, refusing_downloads() as attempts:
         for name in "CONFIG", "DATA", "CACHE":
             os.environ[f"SHAPEBM_{name}_DIR"] = f"{folder}/{name}"
         start_application().setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
         walk = Walk(Path(folder), options.seed)
         walk.take(rounds())
+    walk.problems += [f"a download was tried: {attempt}" for attempt in attempts]
     leaked = threads_and_children() - before
     print(dict(walk.taken), f"Problems: {set(walk.problems)}", f"Leaked: {leaked}", sep="\n")
     sys.exit(bool(walk.problems or leaked))

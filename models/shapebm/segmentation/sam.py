@@ -14,6 +14,7 @@ from shapebm.errors import ShapeBMError, first_line
 from shapebm.progress import Progress, no_progress
 from shapebm.segmentation.alternation import Hints
 from shapebm.segmentation.crop import Crop
+from shapebm.segmentation.hub_download import download_files
 from shapebm.segmentation.outline_network import SIDE
 
 SAM_NAME, _MEGABYTES = "facebook/sam2.1-hiera-tiny", 156
@@ -38,7 +39,7 @@ def needs_download(source: str) -> bool:
 
 
 def download_question(source: str) -> str:
-    size = f" It takes {_MEGABYTES} MB." * (source == SAM_NAME)
+    size = f" It takes {_MEGABYTES} MB." if source == SAM_NAME else ""
     return f"Download {source} from huggingface.co?{size} Your photos stay on this computer."
 
 
@@ -46,17 +47,18 @@ class Sam:
     """The model in a folder, or of a name on Hugging Face, from where it is downloaded once."""
 
     def __init__(self, source: str = SAM_NAME, progress: Progress = no_progress) -> None:
-        is_remote = needs_download(source)
+        if needs_download(source):
+            download_files(source, _FILES, progress)
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
         import transformers
+        from safetensors import SafetensorError
 
         transformers.logging.disable_progress_bar()
         try:
-            folder = _downloaded(source, progress) if is_remote else source
             self._model, report = transformers.Sam2Model.from_pretrained(
-                folder, local_files_only=True, use_safetensors=True, output_loading_info=True
+                source, local_files_only=True, use_safetensors=True, output_loading_info=True
             )
-        except (OSError, ValueError, RuntimeError) as error:
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise ShapeBMError(f"cannot load SAM from {source}: {first_line(error)}") from error
         if report["missing_keys"]:
             raise ShapeBMError(f"{source} holds another model than SAM 2")
@@ -112,24 +114,6 @@ def _points_in(paint: Floats) -> Points:
         is_near = np.hypot(rows - row, columns - column) < _POINT_SPACING + depth[row, column]
         depth[is_near & (pieces == pieces[row, column])] = 0
     return np.array(points).reshape(-1, 2)
-
-
-def _downloaded(name: str, progress: Progress) -> Path:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils.tqdm import tqdm
-
-    class Reporting(tqdm):
-        done = 0
-
-        def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
-
-        def update(self, n: float | None = 1) -> None:
-            self.done += int(n or 0)
-            progress(self.done >> 10, int(self.total or self.done) >> 10)
-
-    paths = [hf_hub_download(name, file, tqdm_class=Reporting) for file in _FILES]
-    return Path(paths[0]).parent
 
 
 def _check_installed() -> None:

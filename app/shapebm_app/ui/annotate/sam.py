@@ -22,7 +22,8 @@ class SamSource(QObject):
         super().__init__(services.editor)
         self._services, self._editor, self._settings = services, services.editor, services.settings
         self._sam: Sam | None = None
-        self._wanted: tuple[str, ReferencePhoto] | None = None
+        self._loading = ""  # the source that a task is loading
+        self._wanted: tuple[Sam, ReferencePhoto] | None = None  # what is encoded, or will be
         self._may_download = False
         self._editor.history_changed.connect(self.follow)
 
@@ -42,32 +43,64 @@ class SamSource(QObject):
             self.switch(True, str(folder))
 
     def follow(self) -> None:
+        """Load SAM and encode the photo, as far as the settings and the document call for it."""
         document, source = self._editor.document, self._settings.sam
-        wanted = (
-            (source, document.photo)
-            if source and document.photo and document.has_photo_of_objects
-            else None
+        photo = document.photo if document.has_photo_of_objects else None
+        # Loading outlasts a change of photo, which would otherwise restart a download.
+        if self._loading and self._loading != source:
+            self._loading = ""
+            self._services.tasks.cancel((self, "load"))
+        sam = self._sam if self._sam and self._sam.source == source else None
+        if source and photo and not sam and not self._loading:
+            self._start_loading(source)
+        wanted = (sam, photo) if sam and photo else None
+        if wanted != self._wanted:
+            self._wanted, self._editor.sam = wanted, None
+            self._services.tasks.cancel((self, "encode"))
+            if wanted:
+                self._start_encoding(wanted, document.layer.canvas)
+
+    def _start_loading(self, source: str) -> None:
+        def take(sam: Sam) -> None:
+            self._sam, self._loading, self._may_download = sam, "", False
+            self.follow()
+
+        def end() -> None:
+            is_replaced = self._services.tasks.find(task.key) is not None
+            if task.is_cancelled and self._loading and not is_replaced:  # by the status bar
+                self.switch(False)
+
+        self._loading = source
+        task = Task(
+            "Downloading SAM" if self._may_download else "Loading SAM",
+            partial(_load, source, self._may_download),
+            take,
+            on_failure=self._give_up,
+            on_end=end,
+            key=(self, "load"),
+            offers_cancel=True,
         )
-        if wanted == self._wanted:
-            return
-        self._wanted, self._editor.sam = wanted, None
-        self._services.tasks.cancel(self)
-        if wanted:
-            is_loaded = self._sam and self._sam.source == source
-            task = Task(
-                "SAM is looking at the photo" if is_loaded else "Loading SAM",
-                partial(self._encode, *wanted, document.layer.canvas),
-                self._take,
-                on_failure=self._give_up,
-                on_end=lambda: (
-                    self.switch(False) if task.is_cancelled and wanted is self._wanted else None
-                ),
-                key=self,
-                offers_cancel=True,
-            )
-            self._services.tasks.start(task)
+        self._services.tasks.start(task)
+
+    def _start_encoding(self, wanted: tuple[Sam, ReferencePhoto], canvas: tuple[int, int]) -> None:
+        def end() -> None:
+            if task.is_cancelled and wanted is self._wanted:  # by the status bar
+                self.switch(False)
+
+        sam, photo = wanted
+        task = Task(
+            "SAM is looking at the photo",
+            lambda: sam.encode(photo.rgb(), canvas),
+            self._take,
+            on_failure=self._give_up,
+            on_end=end,
+            key=(self, "encode"),
+            offers_cancel=True,
+        )
+        self._services.tasks.start(task)
 
     def _is_agreed(self, source: str) -> bool:
+        self._may_download = False
         try:
             if needs_download(source):
                 answer = self._services.dialogs.ask(
@@ -80,14 +113,6 @@ class SamSource(QObject):
             return False
         return True
 
-    def _encode(self, source: str, photo: ReferencePhoto, canvas: tuple[int, int]) -> EncodedPhoto:
-        if not (self._sam and self._sam.source == source):
-            if not self._may_download and needs_download(source):
-                raise ShapeBMError(f"{source} is no longer on this computer")
-            self._sam = Sam(source, report_progress)
-        report_progress(0, 0)
-        return self._sam.encode(photo.rgb(), canvas)
-
     def _take(self, encoded: EncodedPhoto) -> None:
         self._editor.sam = encoded
         self._services.announce(
@@ -98,3 +123,9 @@ class SamSource(QObject):
     def _give_up(self, cause: str) -> None:
         self._services.notify(f"Going on without SAM: {cause}.")
         self.switch(False)
+
+
+def _load(source: str, may_download: bool) -> Sam:
+    if not may_download and needs_download(source):
+        raise ShapeBMError(f"{source} is not on this computer; press SAM to download it")
+    return Sam(source, report_progress)
