@@ -10,9 +10,11 @@ from PIL import Image, ImageOps
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits, readers
-from shapebm.masks.readers.pictures import IMAGE_FORMATS, open_picture
-
-PHOTO_SUFFIXES = tuple(IMAGE_FORMATS)
+from shapebm.masks.photo_range import to_eight_bits
+from shapebm.masks.picture_types import PHOTO_SUFFIXES as PHOTO_SUFFIXES
+from shapebm.masks.picture_types import unread_picture_type
+from shapebm.masks.readers.deep_pictures import DeepPicture, read_deep_picture
+from shapebm.masks.readers.pictures import open_picture
 
 
 def read_photo(path: Path, longest: int | None = None) -> Image.Image:
@@ -23,13 +25,33 @@ def read_photo(path: Path, longest: int | None = None) -> Image.Image:
 
 def decode_photo(name: str, content: bytes, longest: int | None = None) -> Image.Image:
     """Decode a photo: upright, in RGB over white, and no longer than `longest` on either side."""
-    with reading_photo(name), open_picture(io.BytesIO(content)) as stored:
-        limits.check_pixels(stored.height, stored.width)
-        stored.draft(None, (longest, longest) if longest else None)
-        picture = _to_rgb(ImageOps.exif_transpose(stored))
+    picture = over_white(decode_upright(name, content, longest))
     if longest:
         picture.thumbnail((longest, longest))
     return picture
+
+
+def decode_upright(name: str, content: bytes, enough: int | None = None) -> Image.Image:
+    """Decode a photo as RGB or RGBA. enough: a length down to which a JPEG may be reduced."""
+    with reading_photo(name):
+        if deep := read_deep_picture(content):
+            picture = _reduce_depth(deep)
+        else:
+            with open_picture(io.BytesIO(content)) as stored:
+                limits.check_pixels(stored.height, stored.width)
+                stored.draft(None, (enough, enough) if enough else None)
+                picture = ImageOps.exif_transpose(stored)
+        if picture.mode.startswith(("I", "F")):  # a deep PGM, which Pillow would clip at 255
+            picture = _reduce_depth(DeepPicture(np.atleast_3d(np.asarray(picture))))
+        return picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+
+
+def over_white(picture: Image.Image) -> Image.Image:
+    """An RGB or RGBA picture as RGB."""
+    if picture.mode == "RGB":
+        return picture
+    paper = Image.new("RGBA", picture.size, "white")
+    return Image.alpha_composite(paper, picture).convert("RGB")
 
 
 @contextmanager
@@ -37,16 +59,21 @@ def reading_photo(name: str) -> Iterator[None]:
     """Turns any failure into a refusal that names the photo."""
     suffix = Path(name).suffix.lower()
     with readers.name_errors(name), readers.refuse_damage(suffix, "photo"):
+        if kind := unread_picture_type(Path(name)):
+            raise ShapeBMError(f"ShapeBM does not read {kind} files; convert it to JPEG or TIFF")
         if suffix not in PHOTO_SUFFIXES:
             raise ShapeBMError(f"it is not a photo ({', '.join(PHOTO_SUFFIXES)})")
         yield
 
 
-def _to_rgb(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-        values = np.nan_to_num(np.asarray(picture, np.float64), posinf=0).clip(min=0)
-        picture = Image.fromarray(np.rint(values * 255 / (values.max() or 1)).astype(np.uint8))
-    if not picture.has_transparency_data:
-        return picture.convert("RGB")
-    paper = Image.new("RGBA", picture.size, "white")
-    return Image.alpha_composite(paper, picture.convert("RGBA")).convert("RGB")
+def _reduce_depth(deep: DeepPicture) -> Image.Image:
+    levels = to_eight_bits(deep.colours)
+    if deep.is_negative:
+        levels = 255 - levels
+    picture = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
+    if deep.alpha is not None:
+        opacity = np.nan_to_num(deep.alpha.astype(np.float32), posinf=0).clip(min=0)
+        # A 12-bit photo in a 16-bit file is opaque at 4,095.
+        opacity /= opacity.max() or 1
+        picture.putalpha(Image.fromarray(np.rint(255 * opacity).astype(np.uint8)))
+    return picture

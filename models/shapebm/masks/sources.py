@@ -1,6 +1,7 @@
 """The files in a folder or an archive. Nothing is ever unpacked under an archive's own names."""
 
 import io
+import logging
 import lzma
 import os
 import posixpath
@@ -17,6 +18,8 @@ from typing import IO, Self
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
+from shapebm.masks.entries import ReadReport
+from shapebm.masks.picture_types import PHOTO_SUFFIXES, note_unread_picture
 from shapebm.storage.files import is_file
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
@@ -33,6 +36,8 @@ _DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, NotImpleme
 _Passer = Callable[[PurePosixPath], object]
 _Placer = Callable[[str], PurePosixPath | None]
 _Listing = Iterator[tuple[PurePosixPath, Callable[[], IO[bytes]], int]]
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -116,18 +121,30 @@ def list_files(
     source: Path,
     suffixes: Collection[str],
     choose: Callable[[list[SourceFile]], list[SourceFile]] = list,
-    pass_over: _Passer = bool,
+    pass_over: _Passer | None = None,
 ) -> list[SourceFile]:
     """List a file itself, or those below a folder that have `suffixes` and that `choose` keeps.
 
-    `pass_over` is given the path of each file of another type.
+    `pass_over` is given the path of each file of another type. Without it, pictures that cannot
+    be read are named in the log.
     """
     if not source.exists():
         raise ShapeBMError(f"{source} does not exist")
     if not source.is_dir():
         return [SourceFile.on_disk(source)]
-    if not (files := choose(_files_below(source, suffixes, pass_over))):
-        raise ShapeBMError(f"{source} holds no masks ({', '.join(suffixes)})")
+    report = ReadReport()
+
+    def note(path: PurePosixPath) -> None:
+        note_unread_picture(report, path)
+        if pass_over:
+            pass_over(path)
+
+    if not (files := choose(_files_below(source, suffixes, note))):
+        wanted = "photos" if suffixes == PHOTO_SUFFIXES else "masks"
+        only = "".join(f", only {line}" for line in report.left_out_lines()[:1])
+        raise ShapeBMError(f"{source} holds no {wanted} ({', '.join(suffixes)}){only}")
+    if pass_over is None:
+        _log_left_out(report)
     return files
 
 
@@ -136,14 +153,16 @@ def open_source(
     source: Path,
     suffixes: Collection[str],
     skip: Callable[[ShapeBMError], None],
-    pass_over: _Passer = bool,
+    pass_over: _Passer | None = None,
 ) -> Iterator[list[SourceFile]]:
     """List a file itself, or the files with `suffixes` in a folder or an archive, in order.
 
     They can be read within the block. An archive in a folder counts as a sub-folder, unless it has
     been unpacked beside itself. `skip` is given the refusal for each thing that cannot be listed,
-    and `pass_over` the path of each file of another type.
+    and `pass_over` is as for `list_files`.
     """
+    report = ReadReport()
+    pass_over = pass_over or partial(note_unread_picture, report)
     with ExitStack() as stack:
         if source.is_dir():
             files = []
@@ -161,6 +180,7 @@ def open_source(
             files = _list_archive(source, PurePosixPath(), suffixes, stack, skip, pass_over)
         else:
             files = list_files(source, suffixes)
+        _log_left_out(report)
         yield _sort_by_path(files)
 
 
@@ -177,6 +197,11 @@ def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
     if any(member.flag_bits & _ENCRYPTED for member in members):
         raise ShapeBMError("it is locked with a password")
     return archive
+
+
+def _log_left_out(report: ReadReport) -> None:
+    for line in report.left_out_lines():
+        _log.warning("left out %s", line)
 
 
 def _files_below(folder: Path, suffixes: Collection[str], pass_over: _Passer) -> list[SourceFile]:

@@ -12,10 +12,10 @@ from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.editable.containers import ArrayFile, PictureFile, TiffArrayFile
 from shapebm.masks.entries import NoMasksError, ReadReport
 from shapebm.masks.options import ReadOptions, parse_label
+from shapebm.masks.picture_types import IMAGE_FORMATS, LOSSY_SUFFIXES
 from shapebm.masks.polarity import FolderPolarity
 from shapebm.masks.readers import cityscapes, coco, label_studio, labelme, tiff, yolo
 from shapebm.masks.readers.foreign import note_other_file
-from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.masks.sources import SourceFile, list_files
 from shapebm.masks.text import decode_text, parse_json
 
@@ -96,12 +96,11 @@ def read_item_shape(editable: EditableFile, item: int, known: Flags | None = Non
 
 
 def _only_masks(files: list[SourceFile]) -> list[SourceFile]:
-    """Drop mere text, annotated photos, and any JPEG beside a lossless file of its name."""
+    """Drop mere text, annotated photos, and any lossy picture beside a lossless file of its name."""
     files = readers.without_annotated_photos(files)
     files = [f for f in files if f.suffix != ".txt" or yolo.is_yolo(decode_text(f.read()))]
-    jpegs = {file for file in files if IMAGE_FORMATS.get(file.suffix) == "JPEG"}
-    lossless = {file.stem for file in files if file not in jpegs}
-    return [file for file in files if file not in jpegs or file.stem not in lossless]
+    lossless = {file.stem for file in files if file.suffix not in LOSSY_SUFFIXES}
+    return [f for f in files if f.suffix not in LOSSY_SUFFIXES or f.stem not in lossless]
 
 
 def _open(file: SourceFile, options: ReadOptions, label: str | None) -> EditableFile:

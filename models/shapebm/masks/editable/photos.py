@@ -10,7 +10,7 @@ from PIL import Image
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.photo_pixels import decode_photo, read_photo
-from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.picture_types import IMAGE_FORMATS, LOSSY_SUFFIXES
 from shapebm.storage.files import is_file
 
 _FOLDERS = (
@@ -71,7 +71,7 @@ def _candidates(file: EditableFile, item: int, chosen: Path | None) -> Iterator[
         for stem in stems:
             # A lossless picture of the same name beside a mask is more likely another mask.
             is_twin = folder == here != chosen and stem == file.path.stem
-            for suffix in (".jpg", ".jpeg") if is_twin else IMAGE_FORMATS:
+            for suffix in LOSSY_SUFFIXES if is_twin else IMAGE_FORMATS:
                 yield from (folder / f"{stem}{each}" for each in (suffix, suffix.upper()))
 
 

@@ -1,9 +1,9 @@
-"""PNG, BMP, GIF, TIFF, JPEG, WebP and Netpbm, through Pillow."""
+"""PNG, BMP, GIF, TIFF, JPEG, WebP, AVIF, HEIC and Netpbm, through Pillow."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import IO
 
 import numpy as np
@@ -13,19 +13,9 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import limits
 from shapebm.masks.entries import MaskEncoding, MaskEntry, RawMask, RawValues
 from shapebm.masks.options import ReadOptions
+from shapebm.masks.picture_types import IMAGE_FORMATS as IMAGE_FORMATS
+from shapebm.masks.picture_types import LOSSY_FORMATS
 from shapebm.masks.sources import SourceFile
-
-IMAGE_FORMATS = {
-    ".png": "PNG",
-    ".bmp": "BMP",
-    ".gif": "GIF",
-    ".tif": "TIFF",
-    ".tiff": "TIFF",
-    ".jpg": "JPEG",
-    ".jpeg": "JPEG",
-    ".webp": "WEBP",
-    **dict.fromkeys([".pbm", ".pgm", ".ppm"], "PPM"),
-}
 
 _TURNS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, -1), 7: (1, -1), 8: (0, 1)}
 """For each EXIF orientation: whether to mirror, and then the quarter turns to the left."""
@@ -42,6 +32,13 @@ def _ignore_warnings() -> Iterator[None]:
         yield
 
 
+@cache
+def _register_heif() -> None:
+    from pillow_heif import register_heif_opener  # late, as it would hold up the window
+
+    register_heif_opener()
+
+
 def read_picture(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     """Yield one entry, or one for each page or frame."""
     with file.open() as stream, open_picture(stream) as image:
@@ -53,6 +50,7 @@ def read_picture(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
 
 def open_picture(stream: IO[bytes]) -> Image.Image:
     """Open a picture without decoding it."""
+    _register_heif()
     with _ignore_warnings():
         try:
             image = Image.open(stream, formats=sorted(set(IMAGE_FORMATS.values())))
@@ -61,14 +59,14 @@ def open_picture(stream: IO[bytes]) -> Image.Image:
     if image.format == "WEBP":  # Pillow has read it whole, but does not tell which kind it is
         stream.seek(0)
         image.info["is_lossy"] = _LOSSY_WEBP_CHUNK in stream.read()
-    image.info["is_lossy"] = image.info.get("is_lossy") or image.format in ("JPEG", "MPO")
+    image.info["is_lossy"] = image.info.get("is_lossy") or image.format in LOSSY_FORMATS
     return image
 
 
 def is_lossy_picture(content: bytes, suffix: str) -> bool:
     """Whether saving the file again in its own format would change every pixel."""
     kind = IMAGE_FORMATS.get(suffix.lower())
-    return kind == "JPEG" or (kind == "WEBP" and _LOSSY_WEBP_CHUNK in content)
+    return kind in LOSSY_FORMATS or (kind == "WEBP" and _LOSSY_WEBP_CHUNK in content)
 
 
 def orientation_of(image: Image.Image) -> int:
@@ -107,8 +105,10 @@ def decode_picture(image: Image.Image, page: int = 0) -> RawMask:
 @_ignore_warnings()
 def list_pages(image: Image.Image) -> list[int]:
     """List the pages, less the thumbnails that some programs add."""
+    if image.format in ("MPO", "HEIF"):  # which open at their main picture
+        return [image.tell()]
     if image.format != "TIFF":
-        count = getattr(image, "n_frames", 1) if image.format != "MPO" else 1
+        count = getattr(image, "n_frames", 1)
         limits.check_files(count)
         return list(range(count))
     pages = []

@@ -16,7 +16,8 @@ from shapebm.arrays import Flags, Points
 from shapebm.errors import ShapeBMError, first_line
 from shapebm.masks.entries import CompanionFileError, LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, parse_label
-from shapebm.masks.readers import pictures, regions
+from shapebm.masks.picture_types import PHOTO_SUFFIXES
+from shapebm.masks.readers import deep_pictures, regions
 from shapebm.masks.readers.annotated import AnnotatedObject, AnnotatedPicture, picture_entries
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.text import decode_text
@@ -96,7 +97,7 @@ def yolo_photo(file: SourceFile) -> SourceFile | None:
     places, folders = [PurePosixPath()], file.folders()
     if depth := _depth_in_labels(file):
         places.insert(0, _up(depth).joinpath(_IMAGES, *folders[len(folders) - depth + 1 :]))
-    suffixes = [each for suffix in pictures.IMAGE_FORMATS for each in (suffix, suffix.upper())]
+    suffixes = [each for suffix in PHOTO_SUFFIXES for each in (suffix, suffix.upper())]
     paths = (place / f"{file.relative.stem}{suffix}" for place in places for suffix in suffixes)
     return next(filter(None, map(file.neighbour, paths)), None)
 
@@ -105,10 +106,10 @@ def yolo_picture_size(file: SourceFile) -> regions.PictureSize:
     if not (photo := yolo_photo(file)):
         raise ShapeBMError(
             "YOLO labels do not hold their picture's size, and its photo is neither beside it "
-            f"nor in a folder {_IMAGES} beside {_LABELS}"
+            f"nor in a folder {_IMAGES} beside {_LABELS}, in a format that ShapeBM reads"
         )
-    with photo.open() as stream, pictures.open_picture(stream) as image:
-        return regions.checked_size(*pictures.upright_size(image))
+    with photo.open() as stream:
+        return regions.checked_size(*deep_pictures.picture_size(stream))
 
 
 def _rasterise(line: YoloLine, picture: AnnotatedPicture) -> Flags:
