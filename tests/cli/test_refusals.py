@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from shapebm_app.cli import commands
+from shapebm_app.cli import commands, wildcards
 from shapebm_app.document import animations
 
 MAIN = [sys.executable, str(Path(__file__).parents[2] / "main.py")]
@@ -59,7 +59,7 @@ def test_too_large_an_animation_is_refused_before_it_is_computed(run, monkeypatc
 
 
 def test_wildcards_are_expanded_for_shells_that_do_not(run):
-    expanded = commands.expand_wildcards(
+    expanded = wildcards.expand_wildcards(
         ["import", "masks/test/*.png", "no*.png", "-o", "a[1].npy"]
     )
     assert [Path(each).name for each in expanded[1:]] == [

@@ -53,3 +53,31 @@ def test_a_file_that_a_reader_holds_is_replaced_once_it_lets_go(tmp_path, monkey
     monkeypatch.setattr(Path, "replace", replace_unless_held)
     files.write_atomically(tmp_path / "a", b"new")
     assert (tmp_path / "a").read_bytes() == b"new"
+
+
+def test_a_read_only_file_is_kept_and_no_temporary_one_is_left(tmp_path):
+    (path := tmp_path / "file").write_bytes(b"old")
+    path.chmod(0o444)
+    with pytest.raises(ShapeBMError, match="read-only"):
+        write_atomically(path, b"new")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_missing_drive_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "exists", lambda path: False)
+    with pytest.raises(ShapeBMError, match="no drive"):
+        check_writable(tmp_path / "file")
+
+
+def test_a_folder_that_refuses_files_is_tried_only_once(tmp_path, monkeypatch):
+    """Python's own temporary files try two billion names in such a folder on Windows."""
+    tried = []
+
+    def refuse(path, mode):
+        tried.append(path)
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    monkeypatch.setattr(Path, "open", refuse)
+    with pytest.raises(ShapeBMError, match="Access is denied"):
+        check_writable(tmp_path / "file")
+    assert len(tried) == 1

@@ -1,6 +1,5 @@
 """The sub-commands of `shapebm`, and their parser."""
 
-import glob
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -25,6 +24,7 @@ from shapebm_app.cli import (
 from shapebm_app.cli.export import export
 from shapebm_app.cli.opening import open_editor
 from shapebm_app.cli.options import DEVICE_HELP, Seed
+from shapebm_app.cli.wildcards import expand_wildcards
 
 
 def edit(
@@ -103,17 +103,6 @@ def run_command(arguments: list[str]) -> int:
         raise KeyboardInterrupt from error
     except typer.TyperException as error:
         raise ShapeBMError(error.format_message()) from error
-
-
-def expand_wildcards(arguments: list[str]) -> list[str]:
-    """Do what other systems' shells do for masks/*.png. A pattern that matches nothing stays."""
-
-    def matches(argument: str) -> list[str]:
-        if argument.startswith("-") or not {"*", "?"} & set(argument):
-            return []
-        return sorted(glob.glob(argument.replace("[", "[[]")))  # noqa: PTH207
-
-    return [path for argument in arguments for path in matches(argument) or [argument]]
 
 
 def _application() -> typer.Typer:

@@ -113,7 +113,7 @@ def _write_folder(masks: Iterable["DatasetMask"], folder: Path, sources: list[Pa
             if path not in written:
                 break
             path = first.with_stem(f"{first.stem}-{number}")
-        files.add_derived([path], series_of(first, mask.stem.name in mask.name))
+        files.add_derived([path], series_of(first, is_page=mask.stem.name not in mask.name))
         files.write(path, encode_mask_picture(mask.labels, path.suffix))
         written.add(path)
     files.finish()

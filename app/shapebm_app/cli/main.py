@@ -8,6 +8,7 @@ import shapebm
 from shapebm.errors import ShapeBMError
 
 _BAD_INPUT, _INTERRUPTED, _READER_LEFT = 2, 130, 141  # the last two as shells have them
+_IS_WINDOWS = os.name == "nt"
 
 
 def main(arguments: "list[str] | tuple[str, ...] | None" = None) -> int:
@@ -56,11 +57,13 @@ def _refuse_for(error: OSError) -> int:
     """Explain a failure of the system that no command foresaw, such as a name that is too long."""
     if error.filename is not None:
         return _refuse(f"cannot use {error.filename}: {error.strerror}")
-    if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EBADF):
+    # Windows reports a write to a closed pipe as an invalid argument.
+    is_closed_pipe = error.errno == errno.EPIPE or (_IS_WINDOWS and error.errno == errno.EINVAL)
+    if not is_closed_pipe and error.errno not in (errno.ENOSPC, errno.EBADF):
         return _refuse(str(error.strerror or error))
     # Otherwise Python would try the same output again as it exits.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if error.errno == errno.EPIPE:
+    if is_closed_pipe:
         return _READER_LEFT
     return _refuse(f"cannot write the output: {error.strerror}")
 

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 SOME_FAILED = 1
 """The exit status of a command that went on past a bad file."""
+
+SAMPLE = "sample"
+"""What the names of samples begin with."""
 
 _SIDE_FILE_ENDINGS = ("joints.csv", ".yaml", ".yml")
 _NUMBER = re.compile(r"(?<=.)_\d{4,}$")  # of a sample, a page or an object
@@ -90,8 +94,8 @@ class ShapesWriter:
         self._files = OutputFiles(inputs)
         if is_folder(output):
             self._paths = paths_in_folder(output, names)
-            stems = {path.stem for path in inputs}
-            self._files.add_derived(self._paths, lambda path: series_of(path, path.stem in stems))
+            stems = {SAMPLE, *(path.stem for path in inputs)}
+            self._files.add_derived(self._paths, partial(_series_among, stems))
             return
         if _is_svg(output):
             artwork_files(output)
@@ -124,12 +128,17 @@ class ShapesWriter:
             write_shapes(shapes, self._output, model.parts)
 
 
-def series_of(path: Path, is_named_after_input: bool) -> Path:
+def _series_among(stems: set[str], path: Path) -> Path:
+    is_page = path.stem not in stems and _NUMBER.sub("", path.stem) in stems
+    return series_of(path, is_page)
+
+
+def series_of(path: Path, is_page: bool) -> Path:
     """The series of a file in an output folder: stack_0000.png and stack_0001.png share one.
 
-    A number that an input has in its own name makes no series, since that file stands alone.
+    is_page: whether ShapeBM added the number. A file whose input has it in its name stands alone.
     """
-    return path.with_name(path.stem if is_named_after_input else _NUMBER.sub("", path.stem))
+    return path.with_name(_NUMBER.sub("", path.stem) if is_page else path.stem)
 
 
 def encode_png(picture: "Image.Image") -> bytes:

@@ -2,13 +2,15 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from shapebm.errors import ShapeBMError
-from shapebm.storage.files import check_unchanged, check_writable, content_digest, write_atomically
+from shapebm.storage.files import check_unchanged, content_digest, write_atomically
+from shapebm.storage.outputs import OutputFiles
 from shapebm_app.cli.options import (
     DeviceOption,
     Invert,
@@ -18,7 +20,8 @@ from shapebm_app.cli.options import (
     open_model,
     output_option,
 )
-from shapebm_app.cli.outputs import SOME_FAILED, check_output, progress_bar, refuse_to_overwrite
+from shapebm_app.cli.outputs import SOME_FAILED, check_output, input_files, progress_bar
+from shapebm_app.cli.wildcards import files_of, refuse_wildcard_after
 
 if TYPE_CHECKING:
     from shapebm.arrays import Labels
@@ -26,8 +29,8 @@ if TYPE_CHECKING:
     from shapebm.masks.sources import SourceFile
 
 _Masks = Annotated[
-    Path,
-    Argument(metavar="MASKS", help="A picture, .npy, COCO, LabelMe or YOLO file, or a folder."),
+    list[Path],
+    Argument(metavar="MASKS...", help="Pictures, .npy, COCO, LabelMe or YOLO files, or folders."),
 ]
 _ObjectLabel = Annotated[
     str | None,
@@ -76,8 +79,9 @@ def repair_command(
     from shapebm.repair.inpaint import Inpainter
 
     loaded, report = open_model(model, class_name), ReadReport()
-    members, holes = editable_files(masks, report), HoleMasks(free)
-    writer = _Writer(output, members, free, overwrite)
+    refuse_wildcard_after("--free", free, masks)
+    members, holes = files_of(masks, partial(editable_files, report=report)), HoleMasks(free)
+    writer = _Writer(output, members, input_files(filter(None, [free, photos])), overwrite)
     loaded = loaded if detail else replace(loaded, detail=None)
     inpainter = Inpainter.for_device(device, loaded, max(len(members), len(holes)))
     rng, failures = np.random.default_rng(seed), 0
@@ -109,7 +113,7 @@ def repair_command(
     log_report(report)
     if evidence and photos and (missing := evidence.missing):
         _log.warning("%d masks have no photo in %s (%s)", len(missing), photos, examples(missing))
-    if (unused := holes.unused()) and not failures and masks.suffix.lower() == ".json":
+    if (unused := holes.unused()) and not failures and masks[0].suffix.lower() == ".json":
         _log.warning("%d freed masks are named like no picture (%s)", len(unused), examples(unused))
     if failures:
         _log.warning("%d of %d files were not repaired", failures, len(members))
@@ -117,35 +121,51 @@ def repair_command(
 
 
 class _Writer:
-    """Writes each repaired file in its own encoding, unless the output asks for another."""
+    """Writes each repaired file in its own encoding, unless the output asks for another.
+
+    inputs: what the command reads apart from the `members`, which only `overwrite` may replace.
+    """
 
     def __init__(
-        self, output: Path, members: list["SourceFile"], free: Path, overwrite: bool
+        self, output: Path, members: list["SourceFile"], inputs: list[Path], overwrite: bool
     ) -> None:
-        from shapebm.masks.inputs import list_mask_files
         from shapebm.masks.writers import check_shapes_file, is_folder
 
         self._output, self.is_one_file = output, not is_folder(output)
         self._converts = self.is_one_file and [m.suffix for m in members] != [output.suffix.lower()]
         self._shapes: list[Labels] = []
-        kept = [*list_mask_files(free), *([] if overwrite else members)]
-        self._kept = [member.path for member in kept if member.path]
+        self._overwrite = overwrite
+        self._files = OutputFiles(inputs if overwrite else inputs + [Path(m.name) for m in members])
         if self._converts:
             check_shapes_file(output)
-        outputs = [self._place(member, member.suffix) for member in members]
-        refuse_to_overwrite(outputs, self._kept)
-        check_writable(outputs[0])
+        self._add_outputs([(member, self._place(member, member.suffix)) for member in members])
 
     def add(self, member: "SourceFile", file: "EditableFile", shapes: list["Labels"]) -> None:
+        from shapebm.masks.editable.photos import photos_of
+
+        path = self._place(member, file.suffix)
+        if self.is_one_file and path.exists():  # its photo is an input that only the file names
+            photos = (each for item in range(len(file.items)) for each in photos_of(file, item))
+            OutputFiles(each for each in photos if isinstance(each, Path)).add_named(path)
         if self._converts:
             self._shapes += shapes
             return
-        path = self._place(member, file.suffix)
         if path.suffix.lower() != file.suffix.lower():
             raise ShapeBMError(f"saving it as {path.suffix} would change every pixel; use .png")
         if path.resolve() == file.path.resolve():
             check_unchanged(path, content_digest(file.original))
-        write_atomically(path, file.content(path))
+        self._add_outputs([(member, path)])  # a lossy file has only now got its suffix
+        self._files.write(path, file.content(path))
+
+    def _add_outputs(self, places: list[tuple["SourceFile", Path]]) -> None:
+        derived = []
+        for member, path in places:
+            is_in_place = self._overwrite and path.resolve() == Path(member.name).resolve()
+            if self.is_one_file or is_in_place:
+                self._files.add_named(path)
+            else:
+                derived.append(path)
+        self._files.add_derived(derived)
 
     def finish(self) -> None:
         import numpy as np
@@ -194,17 +214,19 @@ def audit_command(
     from shapebm.repair.calibration import MIN_MASKS, uncalibrated_notice
     from shapebm.repair.inpaint import Inpainter
 
-    loaded, members = open_model(model, class_name), editable_files(masks, report := ReadReport())
+    refuse_wildcard_after("--sound", sound, masks)
+    loaded, report = open_model(model, class_name), ReadReport()
+    members = files_of(masks, partial(editable_files, report=report))
     if output:
-        check_output(output, [member.path for member in members if member.path], ".csv", ".json")
+        check_output(output, [*masks, *filter(None, [sound])], ".csv", ".json")
     problems: list[str] = []
     with progress_bar("Auditing") as progress:
         auditor = Auditor(Inpainter.for_device(device, loaded, 1))
         if sound:
             calibrate_on_files(sound, auditor, label, invert, problems.append, progress)
-        rows = audit_files(masks, auditor, label, invert, problems.append, progress)
+        rows = audit_files(members, auditor, label, invert, problems.append, progress)
     if not rows:
-        raise ShapeBMError(problems[0] if problems else f"{masks} has no such objects")
+        raise ShapeBMError(problems[0] if problems else "the masks have no such objects")
     log_report(report)
     for problem in problems:
         _log.warning("%s", problem)

@@ -9,6 +9,7 @@ from typer import Option
 import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.parts import ONE_PART, Part
+from shapebm.storage.outputs import OutputFiles
 from shapebm_app.cli.options import (
     Assignments,
     Classes,
@@ -28,6 +29,8 @@ from shapebm_app.cli.options import (
 from shapebm_app.cli.outputs import (
     activity_line,
     check_output,
+    encode_png,
+    input_files,
     print_figures,
     print_tables,
     progress_bar,
@@ -131,13 +134,14 @@ def study_ablations(
     from shapebm.evaluation.studies import imputation as study
     from shapebm.evaluation.studies.figures import shapes_picture
 
-    check_output(output / f"{study.WHOLE}.png", data)
+    files, paths = OutputFiles(input_files(data)), {n: output / f"{n}.png" for n in study.ABLATIONS}
+    files.add_derived(list(paths.values()))
     training, test = _read_train_and_test(data, classes, parse_size(size))
     changes, table = parse_assignments(assignments), {}
     with activity_line() as report:
         for each in study.run_ablations(training, test, preset, changes, seed, device, report):
             shown = each.samples if each.name == study.FROZEN_TOP else each.samples[:_SHOWN_SAMPLES]
-            write_png(shapes_picture(each.model, shown), output / f"{each.name}.png")
+            files.write(paths[each.name], encode_png(shapes_picture(each.model, shown)))
             table[each.name] = each.figures
     table["test shapes"] = {"seam": study.seam_ratio(test.shapes)}
     print_tables({"Model": table}, as_json)

@@ -82,14 +82,14 @@ class AuditRow(NamedTuple):
 
 
 def audit_files(
-    source: Path,
+    source: Path | list[SourceFile],
     auditor: Auditor,
     label: str | None,
     invert: bool | None,
     warn: Callable[[str], object],
     progress: Progress = no_progress,
 ) -> list[AuditRow]:
-    """Score every object in the file or folder `source`, and return them with the worst first.
+    """Score every object in a file, a folder or a list of files; the worst comes first.
 
     label: which objects to take; invert: whether shapes are dark on light, or None to guess;
     warn: is told of each unreadable file and empty object, which are skipped.
@@ -117,14 +117,14 @@ def calibrate_on_files(
 
 
 def _scored_rows(
-    source: Path,
+    source: Path | list[SourceFile],
     auditor: Auditor,
     label: str | None,
     invert: bool | None,
     warn: Callable[[str], object],
     progress: Progress,
 ) -> list[AuditRow]:
-    members = editable_files(source)
+    members = editable_files(source) if isinstance(source, Path) else source
     open_file = folder_opener(members, invert, label)
 
     def rows_of(file: EditableFile, member: SourceFile, done: int) -> Iterator[AuditRow]:

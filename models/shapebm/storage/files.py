@@ -118,7 +118,7 @@ def allowed_name(relative: PurePath) -> Path:
 
 
 def _allowed_part(name: str) -> str:
-    if not _IS_WINDOWS or name == "..":
+    if not _IS_WINDOWS or name in ("", ".."):
         return name
     from pathvalidate import sanitize_filename
 
@@ -127,9 +127,8 @@ def _allowed_part(name: str) -> str:
 
 def check_replaceable(path: Path) -> None:
     """Refuse a name that the system forbids, a folder, and a file that is marked read-only."""
-    for name in path.parts[1:] if path.anchor else path.parts:
-        if _allowed_part(name) != name:
-            raise ShapeBMError(f"cannot write {path}: Windows does not allow the name {name!r}")
+    if _allowed_part(path.name) != path.name:
+        raise ShapeBMError(f"cannot write {path}: Windows does not allow that name")
     try:
         mode = path.stat().st_mode
     except FileNotFoundError:

@@ -83,9 +83,12 @@ class OutputFiles:
                 write_atomically(path, content)
         self._written[_identity(path) or path] = path
 
-    def finish(self) -> None:
-        """Delete what an earlier, longer output left of each series that was written."""
-        renewed = {self._series.get(path, path) for path in self._written.values()}
+    def finish(self, also: Iterable[Path] = ()) -> None:
+        """Delete what an earlier, longer output left of each series that was written.
+
+        also: series that have no files any more.
+        """
+        renewed = {*also, *(self._series.get(path, path) for path in self._written.values())}
         for path in output_record.files_in_series(renewed):
             if _identity(path) in self._written or _identity(path) in self._inputs:
                 continue

@@ -35,6 +35,7 @@ _VARIANTS: dict[str, dict[str, object]] = {
     "no-overlap": {"overlap": 0},
     "finer-grid": {"patch_rows": 4, "patch_columns": 4, "filters": 125},
 }
+ABLATIONS = (*_VARIANTS, FROZEN_TOP)
 
 _SAMPLES = 400
 _FROZEN_POSES, _FOR_EACH_POSE = 4, 12

@@ -1,0 +1,99 @@
+"""Where `shapebm segment` writes its masks."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from shapebm.arrays import Labels
+from shapebm.errors import ShapeBMError
+from shapebm.masks.boxes.coco_output import CocoOutput
+from shapebm.masks.boxes.photos import BoxedPhoto, BoxedPhotos
+from shapebm.masks.readers.coco import mask_record
+from shapebm.masks.writers import encode_mask_picture, is_folder
+from shapebm.parts import Part
+from shapebm.repair.from_photos import Segmentation
+from shapebm.storage.outputs import OutputFiles
+
+
+class MaskWriter:
+    """Writes each mask as a picture when it is found, or all of them as COCO at the end.
+
+    has_covers: whether objects may be partly hidden, so that each also gets its visible mask.
+    """
+
+    def __init__(
+        self,
+        output: Path,
+        work: BoxedPhotos,
+        parts: Sequence[Part],
+        inputs: Sequence[Path],
+        has_covers: bool,
+    ) -> None:
+        self._output, self._work, self._parts, self._has_covers = output, work, parts, has_covers
+        self._files, self._is_folder = OutputFiles(inputs), is_folder(output)
+        self._coco: CocoOutput | None = None
+        self.count, self.written = sum(len(photo.boxes) for photo in work.photos), 0
+        suffix = output.suffix.lower()
+        if self._is_folder:
+            self._add_folder()
+        elif suffix == ".json":
+            self._coco = CocoOutput(work.header)
+            self._files.add_named(output)
+        elif suffix == ".png" and self.count == 1:
+            self._files.add_named(output)
+            self._files.add_derived([self._visible(output)] if has_covers else [], output)
+        else:
+            raise ShapeBMError(f"cannot write {output}: use a folder, .json, or for one mask .png")
+
+    def add(self, photo: BoxedPhoto, number: int, found: Segmentation) -> None:
+        if not found.whole.any():
+            raise ShapeBMError("nothing stands out in its box")
+        if self._coco:
+            visible = found.visible != 0 if self._has_covers else None
+            mask = mask_record(found.whole, visible, self._parts)
+            self._coco.add(photo, found.whole.shape, photo.boxes[number], mask)
+        else:
+            path = self._path(photo, number) if self._is_folder else self._output
+            self._write_picture(found.whole, path)
+            if self._has_covers:
+                self._write_picture(found.visible, self._visible(path))
+        self.written += 1
+
+    def finish(self) -> None:
+        if self._coco and self.written:
+            self._files.write(self._output, self._coco.content())
+        emptied = self._work.without_objects if self._is_folder and self.written else []
+        self._files.finish(also=[self._output / file.stem for file in emptied])
+
+    def _add_folder(self) -> None:
+        series_of_path, paths = {}, []
+        for photo in self._work.photos:
+            if photo.file is None:
+                continue
+            for number in range(len(photo.boxes)):
+                paths.append(path := self._path(photo, number))
+                series_of_path[path] = self._output / photo.file.stem
+                if self._has_covers:
+                    series_of_path[self._visible(path)] = series_of_path[path]
+        if twice := [path for path, count in Counter(paths).items() if count > 1]:
+            raise ShapeBMError(f"two masks would be named {twice[0]}; write a .json instead")
+        self._files.add_derived(list(series_of_path), series_of_path.__getitem__)
+
+    def _write_picture(self, labels: Labels, path: Path) -> None:
+        self._files.write(path, encode_mask_picture(labels, path.suffix, self._parts))
+
+    def _path(self, photo: BoxedPhoto, number: int) -> Path:
+        assert photo.file
+        ending = f"_{number + 1}.png" if number else ".png"
+        return self._output / f"{photo.file.stem}{ending}"
+
+    def _visible(self, path: Path) -> Path:
+        """Beside the output and not in it, so that the output alone trains a model."""
+        if self._is_folder:
+            return visible_folder(self._output) / path.relative_to(self._output)
+        return path.with_stem(f"{path.stem}-visible")
+
+
+def visible_folder(output: Path) -> Path:
+    folder = output.resolve() if output.name in ("", "..") else output
+    return folder.parent / f"{folder.name}-visible"

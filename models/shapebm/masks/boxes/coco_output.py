@@ -1,0 +1,58 @@
+"""The COCO file of the masks that were found in boxed photos."""
+
+import json
+
+from shapebm.masks.boxes.box import Box, Record
+from shapebm.masks.boxes.photos import BoxedPhoto
+
+_UNLABELLED = "object"
+_OF_THE_OLD_SHAPE = ("segmentation", "visible_mask", "bbox_mode")
+
+
+class CocoOutput:
+    """header: that of the one COCO file that held the boxes; its ids and fields are then kept."""
+
+    def __init__(self, header: Record | None) -> None:
+        self._header = header
+        self._images: dict[int, Record] = {}  # by the identity of the photo
+        self._categories: dict[str, Record] = {}  # by name
+        self._records: list[Record] = []
+
+    def add(self, photo: BoxedPhoto, size: tuple[int, ...], box: Box, mask: Record) -> None:
+        """size: the photo's height and width. mask: the fields that describe the pixels."""
+        if id(photo) not in self._images:
+            self._images[id(photo)] = self._image(photo, size)
+        record = {"iscrowd": 0} | {
+            k: v for k, v in box.record.items() if k not in _OF_THE_OLD_SHAPE
+        }
+        if self._header is None:
+            record.pop("id", None)
+        record["image_id"] = self._images[id(photo)]["id"]
+        record["category_id"] = self._category_id(box)
+        if box.score is not None:
+            record["score"] = box.score
+        self._records.append(record | mask)
+
+    def content(self) -> bytes:
+        header, images = self._header or {}, list(self._images.values())
+        taken = {str(record["id"]) for record in self._records if "id" in record}
+        free = (n for n in range(1, 2 * len(self._records) + 1) if str(n) not in taken)
+        records = [each if "id" in each else {"id": next(free)} | each for each in self._records]
+        categories = header.get("categories") or list(self._categories.values())
+        content = header | {"categories": categories, "images": images, "annotations": records}
+        return json.dumps(content, ensure_ascii=False).encode(errors="backslashreplace")
+
+    def _image(self, photo: BoxedPhoto, size: tuple[int, ...]) -> Record:
+        assert photo.file
+        image = {"id": len(self._images) + 1, "file_name": photo.file.relative.as_posix()}
+        if self._header is not None:
+            image |= photo.picture.image
+        return image | {"width": size[1], "height": size[0]}
+
+    def _category_id(self, box: Box) -> object:
+        name = box.label or _UNLABELLED
+        if self._header is not None and "category_id" in box.record:
+            self._categories[name] = {"id": box.record["category_id"], "name": name}
+        elif name not in self._categories:
+            self._categories[name] = {"id": len(self._categories) + 1, "name": name}
+        return self._categories[name]["id"]
