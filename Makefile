@@ -24,8 +24,18 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-gpu: $(VENV)/.installed-dev
-	$(BIN)/python -m tests.benchmarks.gpu $(ARGS)
+HAS_GPU_PACKAGES := import importlib.util, sys; \
+	sys.exit(not all(map(importlib.util.find_spec, ["torch", "numba", "pytest"])))
+
+# A computer with a GPU may have no network, so this installs only if no Python here will do.
+gpu:
+	@python=$(BIN)/python; \
+	if [ ! -e $(VENV)/.installed-dev ]; then \
+		if $(PYTHON) -c '$(HAS_GPU_PACKAGES)'; then python=$(PYTHON); \
+		else $(MAKE) $(VENV)/.installed-dev || exit; fi; \
+	fi; \
+	PYTHONPATH="$(CURDIR)/models:$(CURDIR)/resources$${PYTHONPATH:+:$$PYTHONPATH}" \
+		$$python -m tests.benchmarks.gpu $(ARGS)
 
 bench: system-libraries $(VENV)/.installed
 	$(BIN)/python -m tests.benchmarks.kernel

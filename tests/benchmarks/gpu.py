@@ -1,104 +1,156 @@
 """All the checks of a GPU: its tests, its samplers beside the CPU kernel, and training.
 
-    python -m tests.benchmarks.gpu
+    make gpu
 
-It needs pytest, but neither Qt nor data. It times wgpu on any adapter, and CUDA graphs, eager torch
-and training on an NVIDIA card. Without one, eager torch is timed on the CPU.
+It needs pytest, but no Qt, network or data. It checks wgpu if there is an adapter, and CUDA if
+there is an NVIDIA card. The exit status is 1 if the GPU fails, and 2 if the check itself does.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
-import time
+import tempfile
+import traceback
+from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
 
-import numpy as np
-import torch
+# Other packages are imported late, so that a missing one is reported as a fault of the set-up.
 
-import shapebm
-from shapebm.evaluation import speed
-from shapebm.masks.synthetic import draw_figure
-from shapebm.sampling.backends.choice import default_backend
-from shapebm.sampling.backends.cpu.backend import KERNEL, CpuBackend
-from shapebm.sampling.backends.torch_backend import EAGER, TorchBackend
-from shapebm.sampling.backends.torch_devices import torch_threads
+GPU_FAILED, CHECK_FAILED = 1, 2
 
-CHAINS = (1, 9, 64, 1024)
-FOLDERS = [
-    Path(__file__).parents[1] / name
-    for name in ("sampling", "machines", "training", "evaluation", "recognition")
-]
+_TESTS = Path(__file__).parents[1]
+_NEED_THE_APP = {"ui", "cli"}
+_MARK = re.compile(r"pytest\.mark\.w?gpu\b")
+_SIGN_OF_GPU = re.compile(r"assert |AssertionError|[\w.]*(GpuError|GPU\w*Error)|\S+Error: .*CUDA")
+_SOME_TESTS_FAILED = 1  # pytest's status; higher ones mean that it could not run them
+_QUICK_TESTS = "test_it_draws_what_the_cpu_kernel_draws or test_a_seed_repeats_the_samples_on_a_gpu"
 
 
-def updates_a_second(masks, device, updates):
-    """Of the preset `quick`, from the end of the first update on."""
-    times = []
-    shapebm.train(
-        masks,
-        preset="quick",
-        updates=updates,
-        sticks=False,
-        seed=0,
-        device=device,
-        progress=lambda *_: times.append(time.perf_counter()),
-    )
-    return (len(times) - 1) / (times[-1] - times[0])
+class GpuFailedError(Exception):
+    """Code ran on the GPU, and crashed or gave a wrong result."""
 
 
-def sampling(model, adapter, torch_device, seconds):
-    rng, machine = np.random.default_rng(0), model.machine(torch_device)
-    cpu, wgpu = CpuBackend(model.numpy_machine()), default_backend(model, adapter)
-    cpu.load_kernel()
-    backends = [cpu, wgpu, *[TorchBackend(machine)] * (torch_device != "cpu")]
-    rates = {}
-    for chains in CHAINS:
-        state = speed.settled_state(model, chains, rng)
-        contenders = speed.torch_contenders(machine, state)
-        for backend in backends:
-            contenders |= speed.backend_contender(backend, state, rng)
-        rates[chains] = speed.time_in_turns(contenders, chains, seconds)
-    if notices := [notice for backend in backends for notice in backend.notices]:
-        sys.exit(" ".join(notices))
-    eager = max(rates[64][EAGER], rates[64][speed.BASELINE])
-    return {
-        "wgpu_on": wgpu.gpu,
-        "torch_on": backends[-1].gpu if torch_device != "cpu" else "one core of the CPU",
-        "chain_sweeps_a_second": {
-            chains: {name: round(rate) for name, rate in each.items()}
-            for chains, each in rates.items()
-        },
-        "wgpu_over_eager_torch_at_64": round(rates[64][wgpu.name] / eager, 3),
-        "wgpu_over_one_core_at_1024": round(rates[1024][wgpu.name] / rates[1024][KERNEL], 3),
-    }
+class CheckFailedError(Exception):
+    """The check could not be made, which says nothing of the GPU."""
 
 
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--adapter", default="wgpu", help="to time; the tests take the first")
     parser.add_argument("--model", default="horses")
-    parser.add_argument("--seconds", type=float, default=2.0, help="for each rate of sweeps")
-    parser.add_argument("--updates", type=int, default=300)
+    parser.add_argument("--seconds", type=float, help="for each rate of sweeps")
+    parser.add_argument("--updates", type=int, help="of training")
     parser.add_argument("--no-tests", action="store_true")
-    options = parser.parse_args()
-    tests = [sys.executable, "-m", "pytest", "-q", "-m", "gpu or wgpu", *FOLDERS]
-    if not options.no_tests and subprocess.call(tests, env=os.environ | {"SHAPEBM_TEST_WGPU": "1"}):
-        sys.exit("The GPU fails its tests, so its speed is not measured")
+    parser.add_argument("--quick", action="store_true", help="every step, but each in brief")
+    options = parser.parse_args(arguments)
+    try:
+        check(options)
+    except GpuFailedError as error:
+        return _report_gpu(error)
+    except CheckFailedError as error:
+        return _report_check(error)
+    except Exception as error:
+        traceback.print_exc()
+        cause = f"{type(error).__name__}: {error}"
+        return _report_gpu(cause) if _SIGN_OF_GPU.match(cause) else _report_check(cause)
+    return 0
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    with torch_threads(1):
-        model = shapebm.load_model(options.model)
-        figures = sampling(model, options.adapter, device, options.seconds)
-    if device != "cpu":
-        rng = np.random.default_rng(0)
-        masks = [draw_figure("quadruped", rng) > 0 for _ in range(100)]
-        figures["updates_a_second"] = {
-            each: round(updates_a_second(masks, each, options.updates), 1)
-            for each in (device, "cpu")
-        }
-    print(json.dumps({"torch": torch.__version__, **figures}, indent=2))
+
+def check(options):
+    import torch
+
+    from tests.benchmarks.gpu_speed import measure
+
+    has_cuda, without_wgpu = torch.cuda.is_available(), why_no_wgpu(options.adapter)
+    if without_wgpu and not has_cuda:
+        raise CheckFailedError(f"torch sees no NVIDIA card, and {without_wgpu}")
+    if not options.no_tests:
+        marks = "gpu" if without_wgpu else "gpu or wgpu"
+        run_tests(marked_files(), marks, _QUICK_TESTS if options.quick else "")
+    chains, seconds, updates = ((1, 9), 0.1, 20) if options.quick else ((1, 9, 64, 1024), 2, 300)
+    figures = measure(
+        options.model,
+        None if without_wgpu else options.adapter,
+        has_cuda,
+        chains,
+        options.seconds or seconds,
+        options.updates or updates,
+    )
+    print(json.dumps(figures, indent=2))
+    if without_wgpu:
+        print(f"wgpu was not checked: {without_wgpu}.")
+    if not has_cuda:
+        print("CUDA was not checked: torch sees no NVIDIA card.")
+
+
+def why_no_wgpu(adapter):
+    """None if there is an adapter to check."""
+    from shapebm.sampling.backends.devices import adapter_number, device_name, is_wgpu
+    from shapebm.sampling.backends.gpu.remote import GpuError, GpuProcess
+
+    try:
+        with closing(GpuProcess()) as process:
+            adapters = process.call("adapters")
+    except GpuError as error:
+        return f"wgpu does not start ({error})"
+    if not adapters:
+        return "wgpu finds no adapter; on Linux it needs the Vulkan loader and a driver"
+    if not is_wgpu(name := device_name(adapter)) or adapter_number(name) >= len(adapters):
+        raise CheckFailedError(f"--adapter takes {', '.join(each.name for each in adapters)}")
+    return None
+
+
+def marked_files():
+    """The library's test files that use a GPU. Others may import what this computer lacks."""
+    return [
+        path
+        for path in sorted(_TESTS.glob("*/test_*.py"))
+        if path.parent.name not in _NEED_THE_APP and _MARK.search(path.read_text(encoding="utf-8"))
+    ]
+
+
+def run_tests(files, marks, names=""):
+    """Run pytest in a process of its own, which a driver may crash, and raise unless all pass."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder) / "report.xml"
+        # pytest-qt, where it is installed, refuses to start without Qt's system libraries.
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:pytest-qt", "--junitxml", report]
+        status = subprocess.call(
+            [*command, "-m", marks, "-k", names, *files],
+            env=os.environ | {"SHAPEBM_TEST_WGPU": "1"},
+        )
+        if status < 0:
+            raise GpuFailedError(f"its tests crashed with signal {-status}")
+        if status > _SOME_TESTS_FAILED or not report.exists():
+            raise CheckFailedError(f"pytest could not run the tests, and ended with {status}")
+        cases = list(ElementTree.parse(report).iter("testcase"))
+    of_gpu, of_check = [], []
+    for case in cases:
+        for outcome in *case.iter("failure"), *case.iter("error"):
+            message = outcome.get("message", "").partition("\n")[0]
+            causes = of_gpu if _SIGN_OF_GPU.match(message) else of_check
+            causes.append(f"{case.get('name')}: {message}")
+    if of_gpu:
+        raise GpuFailedError(f"{len(of_gpu)} of its tests failed, such as {of_gpu[0]}")
+    if of_check:
+        raise CheckFailedError(f"{len(of_check)} of the tests broke, such as {of_check[0]}")
+    if all(case.find("skipped") is not None for case in cases):
+        raise CheckFailedError("every test was skipped")
+
+
+def _report_gpu(cause):
+    print(f"The card, its driver or ShapeBM's code for them failed: {cause}", file=sys.stderr)
+    return GPU_FAILED
+
+
+def _report_check(cause):
+    print(f"This script or its set-up failed, not the card: {cause}", file=sys.stderr)
+    return CHECK_FAILED
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
