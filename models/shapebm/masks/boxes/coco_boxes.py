@@ -76,7 +76,8 @@ def _as_coco(content: Any) -> Record:
 def _picture(record: Record, index: CocoIndex, own_names: list[str]) -> BoxedPicture:
     image_id = record.get("image_id")
     image = dict(index.image(record) or ({} if image_id is None else {"id": image_id}))
-    size = (image["width"], image["height"]) if {"width", "height"} <= set(image) else None
+    stated = image.get("width"), image.get("height")
+    size = stated if all(stated) else None
     if name := index.photo(record) or record.get("file_name"):
         return BoxedPicture([str(name)], [], True, size, image)
     if image_id is not None:

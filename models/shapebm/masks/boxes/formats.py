@@ -130,7 +130,7 @@ def _read_labelme(content: Record, file: SourceFile) -> BoxFile:
     picture = BoxedPicture(names, [], bool(stated), size if all(size) else None)
     found = BoxFile(file.name, [picture])
     for shape in content["shapes"]:
-        label, kind = label_text(shape.get("label")), shape.get("shape_type") or "polygon"
+        label, kind = label_text(shape.get("label")), labelme.shape_type(shape)
         if kind not in ("rectangle", "oriented_rectangle", "rotation"):
             found.left_out.append(("shapes that are no rectangles", f"{label} in {file.name}"))
             continue
