@@ -14,7 +14,7 @@ from shapebm.canvas.frame import FREE, ON
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import PLAIN_PAINT
 from shapebm.masks.editable import items_with_label, open_editable
-from shapebm.masks.readers.coco import run_length_record
+from shapebm.masks.readers.coco_masks import run_length_record
 from shapebm_app.document.edits import arranging, drawing, objects
 from shapebm_app.document.edits.edit import completed
 from shapebm_app.document.layers.redraw import Solver

@@ -13,7 +13,7 @@ from pycocotools import mask as coco_tools
 from skimage.measure import points_in_poly
 
 from shapebm import ShapeBMError
-from shapebm.masks.readers import coco, regions
+from shapebm.masks.readers import coco_masks, regions
 from tests.figures import letter_f, overlap
 from tests.masks.annotating import coco_file, corners, labelme_file, packed, plain, shape
 from tests.masks.reading import read, read_described
@@ -38,7 +38,9 @@ def png_text(mask):
 )
 def test_run_lengths_decode_as_cocos_own_tools_wrote_them(mask):
     for form in packed(mask), plain(mask):
-        np.testing.assert_array_equal(coco.decode_run_lengths(form["counts"], mask.shape), mask)
+        np.testing.assert_array_equal(
+            coco_masks.decode_run_lengths(form["counts"], mask.shape), mask
+        )
 
 
 def test_a_polygon_holds_the_pixels_whose_centres_are_inside(rng):

@@ -14,7 +14,7 @@ from scipy.ndimage import maximum_filter, minimum_filter
 import shapebm
 from shapebm.masks.editable import open_editable
 from shapebm.masks.editable.polygons import trace_polygons
-from shapebm.masks.readers import coco, regions
+from shapebm.masks.readers import coco_masks, regions
 from tests.figures import letter_f, overlap
 from tests.masks.annotating import labelme_file
 
@@ -109,9 +109,9 @@ def test_one_row_of_a_stack_changes_in_its_own_type(tmp_path):
 @given(arrays(bool, (7, 6)))
 def test_run_lengths_are_exact_for_pycocotools_and_traced_polygons_for_us(shape):
     expected = coco_mask.encode(np.asfortranarray(shape, np.uint8))["counts"].decode()
-    assert coco.encode_run_lengths(shape, compressed=True) == expected
-    counts = coco.encode_run_lengths(shape, compressed=False)
-    np.testing.assert_array_equal(coco.decode_run_lengths(counts, (7, 6)), shape)
+    assert coco_masks.encode_run_lengths(shape, compressed=True) == expected
+    counts = coco_masks.encode_run_lengths(shape, compressed=False)
+    np.testing.assert_array_equal(coco_masks.decode_run_lengths(counts, (7, 6)), shape)
     np.testing.assert_array_equal(regions.fill_polygons(trace_polygons(shape), (7, 6)), shape)
 
 

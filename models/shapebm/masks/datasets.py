@@ -25,6 +25,7 @@ from shapebm.masks.entries import (
 from shapebm.masks.options import ReadOptions, SourceLabel
 from shapebm.masks.polarity import FolderPolarity
 from shapebm.masks.readers.foreign import note_other_file
+from shapebm.masks.readers.object_pictures import read_objects
 from shapebm.masks.selection import FilePlace, Selection, place_files, place_sources
 from shapebm.masks.sources import SourceFile, open_source
 from shapebm.masks.split_names import TRAIN
@@ -32,6 +33,7 @@ from shapebm.progress import Progress, no_progress
 
 _CONTAINERS = (".mat", ".npz", ".json", ".xml", ".txt")
 """Files whose masks can have classes and splits of their own."""
+_MAY_HAVE_CLASSES = (*_CONTAINERS, ".png")
 
 _Listing = dict[SourceFile, FilePlace]
 
@@ -191,7 +193,7 @@ class MaskReader:
             file
             for file, (split, class_name, _) in listing.items()
             if wanted.has_split(split, has_splits) or (not split and file.suffix in _CONTAINERS)
-            if wanted.has_class(class_name) or (look_inside and file.suffix in _CONTAINERS)
+            if wanted.has_class(class_name) or (look_inside and file.suffix in _MAY_HAVE_CLASSES)
         ]
         return readers.without_annotated_photos(files)
 
@@ -206,7 +208,7 @@ class MaskReader:
         """Yield the selected masks of one file, and add the splits that it has to `splits`."""
         wanted, folder = self._selection, place.class_name
         try:
-            for entry in readers.list_entries(file, self._options, self.report.leave_out):
+            for entry in self._entries(file):
                 split, class_name = place.split or entry.split, entry.class_name or folder
                 self._classes.add(class_name)
                 splits.update([split or TRAIN] if split or has_splits else [])
@@ -223,6 +225,14 @@ class MaskReader:
             self.report.other_files.append(str(error))
         except ShapeBMError as error:
             self.report.problems.append(str(error))
+
+    def _entries(self, file: SourceFile) -> Iterable[MaskEntry]:
+        """A picture that lists its objects gives each of them, as an annotation file does."""
+        with readers.name_errors(file.name):
+            objects = read_objects(file, self._options)
+        if objects is None:
+            return readers.list_entries(file, self._options, self.report.leave_out)
+        return objects
 
     def _load_labels(
         self, entry: MaskEntry, file: SourceFile, polarity: FolderPolarity

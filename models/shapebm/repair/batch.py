@@ -15,7 +15,7 @@ from shapebm.arrays import Flags, Labels
 from shapebm.canvas.frame import ON
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import items_by_picture, items_with_label, read_item_shape
-from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.editable.base import EditableFile, crowds_notice
 from shapebm.masks.editable.photos import read_photo_of
 from shapebm.masks.inputs import free_pixels, list_mask_files, read_input_masks
 from shapebm.masks.readers.annotated import photo_path
@@ -146,6 +146,8 @@ def repair_files(
         started.append(repair := FileRepair())
         try:
             repair.file = open_file(member)
+            if repair.file.crowds:
+                _log.warning("in %s, %s", member.name, crowds_notice(repair.file.crowds))
             for items, free in _pictures_with_holes(repair.file, member.stem, holes):
                 item, hole = _prepare(repair.file, items, free, inpainter, label)
                 if photos and (seen := photos.fill(repair.file, item, hole, rng)) is not None:
@@ -220,8 +222,12 @@ def _prepare(
     size, parts = read_item_shape(file, items[0]).shape, inpainter.model.parts
     if size != free.shape:
         raise ShapeBMError("it is {}x{}, but its freed pixels are {}x{}".format(*size, *free.shape))
-    labels = file.part_map(items[0], parts, ~free) if label is None else None
-    item = items[0] if labels is not None else _choose_object(file, items, free, label)
+    if file.has_objects:  # each of which may have parts
+        item = _choose_object(file, items, free, label)
+        labels = file.part_map(item, parts, ~free)
+    else:
+        labels = file.part_map(items[0], parts, ~free) if label is None else None
+        item = items[0] if labels is not None else _choose_object(file, items, free, label)
     known = read_item_shape(file, item, ~free).view(np.uint8) if labels is None else labels
     return item, inpainter.prepare_hole(known, free, is_part_map=labels is not None)
 

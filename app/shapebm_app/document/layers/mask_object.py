@@ -19,6 +19,7 @@ from shapebm.editing.raster import Raster
 from shapebm.editing.request import WHOLE_SHAPE, Request, Start
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable.photos import has_proportions
+from shapebm.masks.readers.object_pictures import UNNAMED
 from shapebm.parts import ONE_PART
 from shapebm.rigging.figure import Figure
 from shapebm.segmentation.alternation import USUAL_SHAPE_WEIGHT
@@ -28,7 +29,7 @@ from shapebm_app.document.layers.redraw import Redraw
 from shapebm_app.document.layers.source_mask import OTHER, SourceMask
 from shapebm_app.document.photo import ReferencePhoto
 
-USUAL_LABEL = "object"
+USUAL_LABEL = UNNAMED
 _HIDDEN_REACH = 0.3  # of an object's size: how far behind others it may go on
 
 
@@ -72,7 +73,7 @@ class MaskObject(Layer):
 
     @cached_property
     def has_model_parts(self) -> bool:
-        if self.source.is_new or self.box:
+        if self.source.labels is None or self.box:
             return 1 < self._highest_label <= len(self.parts)
         return self.source.is_map_of(self.parts)
 

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.arrays import Flags, Labels
+from shapebm.arrays import Flags
 from shapebm.editing.raster import Raster
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import (
@@ -19,40 +19,17 @@ from shapebm.masks.editable import (
 )
 from shapebm.masks.editable.annotations import CocoFile
 from shapebm.masks.editable.base import EditableFile
-from shapebm.masks.writers import write_mask_picture
+from shapebm.masks.editable.containers import PictureFile
+from shapebm.masks.editable.object_pictures import NamedObject, ObjectPictureFile
+from shapebm.masks.editable.photos import photos_of
 from shapebm.parts import numbered_parts
-from shapebm.storage.files import check_unchanged, content_digest, is_file, write_atomically
+from shapebm.storage.files import allowed_name, check_unchanged, content_digest, is_file
+from shapebm.storage.outputs import OutputFiles
 from shapebm_app.document.document import Document
-from shapebm_app.document.layers.mask_object import USUAL_LABEL, MaskObject
+from shapebm_app.document.layers.mask_object import USUAL_LABEL
 from shapebm_app.document.layers.source_mask import SourceMask
-from shapebm_app.document.review.opening import item_titled
-
-
-class FinishedObject(NamedTuple):
-    """An object as it is to be saved."""
-
-    layer: MaskObject
-    hidden: Raster  # the part of it that its covers and the layers in front hide
-
-    @property
-    def mask(self) -> SourceMask:
-        return self.layer.source
-
-    @property
-    def labels(self) -> Labels:
-        return self.layer.labels
-
-    @property
-    def is_as_read(self) -> bool:
-        layer, source = self.layer, self.mask
-        hidden = Raster(layer.canvas) if source.hidden is None else Raster.of(source.hidden)
-        is_same = layer.shape == source.pixels and self.hidden == hidden
-        return is_same and layer.name == source.label and not source.is_new
-
-    @property
-    def visible(self) -> Flags | None:
-        """None if all of it is."""
-        return (self.labels != 0) & (self.hidden.array == 0) if self.hidden else None
+from shapebm_app.document.review.changes import FilePicture, apply_changes
+from shapebm_app.document.review.finished import FinishedObject
 
 
 def finished_objects(document: Document) -> list[FinishedObject]:
@@ -69,30 +46,74 @@ def finished_objects(document: Document) -> list[FinishedObject]:
 
 
 def save_objects(
-    objects: Sequence[FinishedObject], path: Path, may_replace: bool = False
+    objects: Sequence[FinishedObject],
+    path: Path,
+    may_replace: bool = False,
+    may_replace_others: bool = False,
+    photos: Path | None = None,
 ) -> str | None:
     """Write the objects' file with their changes; returns anything that is worth saying.
 
     may_replace: whether `path` may be the source although that has changed since it was read.
+    may_replace_others: whether the user has agreed after a `ForeignFilesError`.
+    photos: the folder of photos that the user has named.
     """
     mask = objects[0].mask
-    is_source = bool(mask.path) and path.resolve() == Path(mask.path).resolve()
+    is_source = bool(mask.path) and _is_same_file(path, Path(mask.path))
     if mask.is_photo and is_source:
         raise ShapeBMError(f"{path.name} is the photo itself; choose another name")
-    if mask.is_photo and path.suffix.lower() == ".json":
-        return write_objects(objects, file_for_photo(mask, path), path)
     source, notice = source_of(objects) if mask.path and not mask.is_photo else (None, None)
+    inputs = _photos(source, mask, photos)
+    if mask.path and not is_source:
+        inputs.append(Path(mask.path))
+    outputs = OutputFiles(inputs, may_replace_others)
+    outputs.add_named(path)
+    if mask.is_photo and path.suffix.lower() == ".json":
+        source = file_for_photo(mask, path)
+    file = _changed_file(objects, source, path) if source else _new_picture(objects, path)
+
+    others: dict[Path, bytes] = {}
+    if isinstance(file, ObjectPictureFile) and (visible := file.visible_content()):
+        others[path.with_stem(f"{path.stem}-visible")] = visible
+    remarks = [notice, _hidden_parts_remark(objects, file, path)]
+    complete_path = _complete_copy_path(mask, file, path)
+    if _is_lacking(file, objects):
+        others[complete_path] = _complete_copy(objects, file, complete_path, keeps_old=is_source)
+        remarks.append(_complete_copy_remark(path, complete_path))
+    for other in others:
+        outputs.add_derived([other], series=other if other == complete_path else path)
     if notice and is_source and not may_replace:
         check_unchanged(path, content_digest(mask.content or b""))
-    if source:
-        return " ".join(filter(None, [notice, write_objects(objects, source, path)])) or None
-    if mask.path and path.suffix.lower() != ".png":
-        gone = f"{mask.path} is gone, so the mask can only be saved as a .png picture"
-        raise ShapeBMError(
-            "masks from a photo are saved as .png or .json" if mask.is_photo else gone
-        )
-    _write_picture(objects, path)
-    return notice
+    for each, content in (others | {path: file.content(path)}).items():
+        outputs.write(each, content)
+    # What lies beside a file that is saved in place may hold what the editor never saw.
+    if not is_source or (source and source.keeps_visible):
+        outputs.finish(also=[] if is_source else [complete_path])
+    return " ".join(filter(None, remarks)) or None
+
+
+def write_objects(
+    objects: Sequence[FinishedObject],
+    file: EditableFile,
+    path: Path,
+    is_own: bool = False,
+    copies: Path | None = None,
+) -> str | None:
+    """Write `file` to a review's `path` with the changes of `objects`; returns any remark.
+
+    is_own: whether the picture is as these layers last wrote it, and may be made just like them.
+    copies: the folder for objects that the format cannot hold in full; by default that of `path`.
+    """
+    outputs, file = OutputFiles(), _changed_file(objects, file, path, is_own)
+    outputs.add_named(path)
+    remarks = [_hidden_parts_remark(objects, file, path)]
+    if _is_lacking(file, objects):
+        place = (copies or path.parent) / _complete_copy_path(objects[0].mask, file, path).name
+        outputs.add_derived([place])
+        outputs.write(place, _complete_copy(objects, file, place, keeps_old=is_own))
+        remarks.append(_complete_copy_remark(path, place))
+    outputs.write(path, file.content(path))
+    return " ".join(filter(None, remarks)) or None
 
 
 def file_for_photo(mask: SourceMask, path: Path) -> EditableFile:
@@ -120,163 +141,104 @@ def source_of(objects: Sequence[FinishedObject]) -> tuple[EditableFile | None, s
     return as_read, notice
 
 
-def write_objects(
-    objects: Sequence[FinishedObject], file: EditableFile, path: Path, is_own: bool = False
-) -> str | None:
-    """Write `file` to `path` with the changes of `objects`; returns anything worth saying.
-
-    is_own: whether the picture is as these layers last wrote it, and may be made just like them.
-    """
-    mask = objects[0].mask
-    if path.suffix.lower() != file.suffix.lower():
-        raise ShapeBMError(f"{path.name} should end in {file.suffix}")
-    picture = _Picture(file, mask)
-    for shape in _deleted_shapes(objects, file_as_read(mask)):
-        if not any(np.array_equal(shape, each.labels != 0) for each in objects):
-            picture.remove(picture.find(shape))
-    kept = [each for each in objects if each.labels.any() or not each.mask.is_new]
-    kept = [each for each in kept if is_own or each.mask.is_photo or not each.is_as_read]
-    places = picture.match(kept, is_own)
-    holds_all = mask.is_photo or len(mask.opened) >= len(mask.neighbours) - (not file.has_objects)
-    for item in picture.separate() if is_own and holds_all else ():
-        if item not in places and not (kept and not file.items[item].label):
-            picture.remove(item)
-    # Where a pixel has one label, those that one object gives up may go to another.
-    for each, place in zip(kept, places, strict=True):
-        if place is not None and len(kept) > 1 and not file.has_objects:
-            picture.change(place, each, only_shrinks=True)
-    for each, place in zip(kept, places, strict=True):
-        if place is not None:
-            picture.change(place, each)
-    for each, place in zip(kept, places, strict=True):
-        if place is None:
-            picture.add(each)
-    write_atomically(path, picture.file.content(path))
-    if not file.keeps_visible and any(each.visible is not None for each in kept):
-        return f"{path.name} holds the whole shapes; only COCO keeps their visible parts too."
-    return None
-
-
-class _Picture:
-    """One picture of a file under change. Its items keep their numbers meanwhile."""
-
-    def __init__(self, file: EditableFile, mask: SourceMask) -> None:
-        self.file, self._mask, self._items = file, mask, list(file.items)
-        pictures, titled = items_by_picture(file), item_titled(file, mask.title)
-        self._name = mask.picture or ("" if titled is None else file.items[titled].picture)
-        if self._name not in pictures and len(pictures) == 1 and not file.has_objects:
-            (self._name,) = pictures
-        self._shapes = {n: read_item_shape(file, n) for n in pictures.get(self._name, [])}
-        self._separate = items_with_label(file, list(self._shapes), None)
-        self._is_stale = False
-
-    def separate(self) -> list[int]:
-        return [item for item in self._separate if item in self._shapes]
-
-    def find(self, shape: Flags, but: Sequence[int | None] = ()) -> int | None:
-        among = (n for n in [*self.separate(), *self._shapes] if n not in but)
-        return next((n for n in among if np.array_equal(self._shapes[n], shape)), None)
-
-    def match(self, objects: Sequence[FinishedObject], is_own: bool) -> list[int | None]:
-        """The item of each object, or None for a new one. Titles shift, so shapes decide."""
-        places: list[int | None] = [None] * len(objects)
-        for row, each in enumerate(objects):
-            if not each.mask.is_new:
-                titled = [n for n in self._shapes if self._items[n].title != each.mask.title]
-                places[row] = self.find(each.mask.original == 1, [*places, *titled])
-        for row, each in enumerate(objects):
-            if places[row] is None and not each.mask.is_new:
-                places[row] = self.find(each.mask.original == 1, places)
-        for row, each in enumerate(objects):
-            if places[row] is None and is_own:
-                places[row] = self._most_like(each, places)
-            elif places[row] is None and not (each.mask.is_new or each.mask.is_photo):
-                places[row] = self._titled(each.mask)
-        return places
-
-    def change(self, item: int, each: FinishedObject, only_shrinks: bool = False) -> None:
-        layer, before, shape = each.layer, self._shapes[item], each.labels != 0
-        shape = shape & before if only_shrinks and (shape & before).any() else shape
-        edited = before != shape
-        if not each.mask.is_new:
-            edited |= (layer.freed.array != 0) | (shape != (each.mask.original == 1))
-        is_map = layer.has_model_parts and not only_shrinks
-        if is_map and (labels := self.file.part_map(item, layer.parts)) is not None:
-            self.file.change_parts(item, layer.parts, each.labels, edited | (labels != each.labels))
-        elif (before != shape).any():
-            now = self._now(item)
-            taken = self.file.taken_pixels(now)
-            self.file.change(now, shape, edited)
-            self._note(item, shape if taken is None else shape & ~taken)
-        if only_shrinks:
-            return
-        if self._items[item].label not in ("", layer.name) and layer.name:
-            now = self._now(item)
-            self.file.relabel(now, layer.name)
-            self._note(item, self._shapes[item])
-        if (visible := each.visible) is not None or self.file.visible(item) is not None:
-            visible, stored = shape if visible is None else visible, self.file.visible(item)
-            if stored is None or not np.array_equal(stored, visible):
-                self.file.set_visible(item, visible)
-
-    def add(self, each: FinishedObject) -> None:
-        self._refresh()
-        self.file.add(self._name, each.layer.name or USUAL_LABEL, each.labels != 0, each.visible)
-        self._is_stale = not self.file.has_objects
-
-    def remove(self, item: int | None) -> None:
-        if item is not None:
-            now = self._now(item)
-            self.file.remove(now)
-            self._note(item, None)
-
-    def _most_like(self, each: FinishedObject, taken: list[int | None]) -> int | None:
-        is_whole = not each.mask.is_new and len(each.mask.opened) == 1 and not each.layer.name
-        among = list(self._shapes)[:1] if is_whole else self.separate()
-        shape, among = each.labels != 0, [n for n in among if n not in taken]
-        likeness = {
-            n: (self._shapes[n] & shape).sum() / max((self._shapes[n] | shape).sum(), 1)
-            for n in among
-        }
-        best = max(among, key=likeness.__getitem__, default=None)
-        return best if best is not None and (likeness[best] or is_whole) else None
-
-    def _titled(self, mask: SourceMask) -> int:
-        item = item_titled(self.file, mask.title)
-        if item not in self._shapes or self._shapes[item].shape != mask.original.shape:
-            raise ShapeBMError(f"{self.file.path} has changed, and no longer holds {mask.title}")
-        return item
-
-    def _note(self, item: int, shape: Flags | None) -> None:
-        self._is_stale = not self.file.has_objects
-        if shape is None:
-            del self._shapes[item]
-        else:
-            self._shapes[item] = shape
-
-    def _now(self, item: int) -> int:
-        """The item's number in `file`, whose labels a change of its pixels may have shifted."""
-        self._refresh()
-        if self.file.items == self._items:
-            return item
-        shapes = ((n, read_item_shape(self.file, n)) for n in range(len(self.file.items))[::-1])
-        for number, shape in shapes:
-            if np.array_equal(shape, self._shapes[item]):
-                return number
-        raise ShapeBMError(f"after these changes, {self.file.path.name} would read differently")
-
-    def _refresh(self) -> None:
-        if self._is_stale:
-            path, self._is_stale = self.file.path.with_suffix(self.file.suffix), False
-            self.file = open_editable(path, self._mask.is_inverted, content=self.file.content())
-
-
 def file_as_read(mask: SourceMask) -> EditableFile | None:
     with suppress(ShapeBMError):
         if mask.content is not None:
             path = Path(mask.path).with_suffix(".json") if mask.is_photo else Path(mask.path)
             return open_editable(path, mask.is_inverted, None, mask.content, may_be_empty=True)
     return None
+
+
+def _changed_file(
+    objects: Sequence[FinishedObject], file: EditableFile, path: Path, is_own: bool = False
+) -> EditableFile:
+    """`file` with the changes. A PNG file gets a list of its objects if its pixels do not do."""
+    if path.suffix.lower() != file.suffix.lower():
+        raise ShapeBMError(f"{path.name} should end in {file.suffix}")
+    if isinstance(file, PictureFile) and _is_lacking(file, objects):
+        whole = [each for each in objects if not (each.mask.is_new or each.mask.label)]
+        items = [0] if whole else items_with_label(file, list(range(len(file.items))), None)
+        file = ObjectPictureFile.of_pixels(file, items, whole[0].parts if whole else ()) or file
+    deleted = _deleted_shapes(objects, file_as_read(objects[0].mask))
+    return apply_changes(objects, file, deleted, is_own)
+
+
+def _new_picture(objects: Sequence[FinishedObject], path: Path) -> EditableFile:
+    mask = objects[0].mask
+    if path.suffix.lower() != ".png":
+        if mask.is_photo:
+            raise ShapeBMError("masks from a photo are saved as .png or .json")
+        cause = f"{mask.path} is gone" if mask.path else "it has no file"
+        raise ShapeBMError(f"{cause}, so the mask can only be saved as a .png picture")
+    drawn = [each for each in objects if each.labels.any()] or objects[:1]
+    named = [NamedObject(each.layer.name, each.labels, each.visible, each.parts) for each in drawn]
+    return ObjectPictureFile.of_objects(path, named)
+
+
+def _is_lacking(file: EditableFile, objects: Sequence[FinishedObject]) -> bool:
+    """Whether the objects have parts or labels for which the format of `file` has no place."""
+    for each in (each for each in objects if each.labels.any()):
+        mask, name = each.mask, each.layer.name
+        is_whole = not (mask.is_new or mask.label or file.has_objects)
+        is_map_of_parts = is_whole and mask.labels is not None
+        if each.parts and not (file.keeps_parts or is_map_of_parts):
+            return True
+        is_named = name not in ("", mask.label or USUAL_LABEL)
+        if is_named and (is_whole or not file.holds_label(name)):
+            return True
+    return False
+
+
+def _complete_copy_path(mask: SourceMask, file: EditableFile, path: Path) -> Path:
+    picture = f"-{mask.picture}" if len(items_by_picture(file)) > 1 else ""
+    return path.parent / allowed_name(Path(f"{path.stem}{picture}-objects.json"))
+
+
+def _complete_copy(
+    objects: Sequence[FinishedObject], file: EditableFile, path: Path, keeps_old: bool
+) -> bytes:
+    """A COCO file of the objects, for `path`.
+
+    keeps_old: whether objects without parts keep those that they have in the file at `path`.
+    """
+    mask = objects[0].mask
+    photo = next(iter(_photos(file, mask, None)), path.with_name(path.stem))
+    copy = file_for_photo(replace(mask, path=str(photo)), path)
+    if keeps_old and is_file(path):
+        with suppress(ShapeBMError):  # then it is not ours, and the user is asked
+            copy = open_editable(path)
+    picture = copy.items[0].picture if copy.items else photo.stem
+    as_new = SourceMask(np.zeros_like(mask.original), picture=picture, is_photo=True)
+    drawn = [each for each in objects if each.labels.any()]
+    layers = [replace(each.layer, source=as_new, shape=Raster.of(each.labels)) for each in drawn]
+    fresh = [each._replace(layer=layer) for each, layer in zip(drawn, layers, strict=True)]
+    return apply_changes(fresh, copy, is_own=True).content(path)
+
+
+def _complete_copy_remark(path: Path, copy: Path) -> str:
+    where = copy.name if copy.parent == path.parent else copy
+    return f"{path.name} has no place for some parts or labels, so they are in {where}."
+
+
+def _hidden_parts_remark(
+    objects: Sequence[FinishedObject], file: EditableFile, path: Path
+) -> str | None:
+    if file.keeps_visible or all(each.visible is None or each.is_as_read for each in objects):
+        return None
+    return f"{path.name} holds the whole shapes; only COCO keeps their visible parts too."
+
+
+def _photos(file: EditableFile | None, mask: SourceMask, folder: Path | None) -> list[Path]:
+    """The files that may be the photo of the mask's picture."""
+    items = items_by_picture(file).get(mask.picture) if file else None
+    found = photos_of(file, items[0], folder) if file and items else ()
+    return [each for each in found if isinstance(each, Path)]
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return one.samefile(other)
+    return one.resolve() == other.resolve()
 
 
 def _deleted_shapes(
@@ -292,7 +254,12 @@ def _deleted_shapes(
 def _is_untouched_by_others(
     file: EditableFile, objects: Sequence[FinishedObject], as_read: EditableFile | None
 ) -> bool:
-    picture = _Picture(file, objects[0].mask)
+    picture = FilePicture(file, objects[0].mask)
+    # An object that it has gained may be one of the new ones, from an earlier save.
+    earlier = FilePicture(as_read, objects[0].mask) if as_read else picture
+    has_gained = len(picture.separate()) > len(earlier.separate())
+    if has_gained and any(each.mask.is_new for each in objects):
+        return False
     for each in objects:
         mask = each.mask
         if mask.is_new or (each.is_as_read and len(objects) > 1):
@@ -304,21 +271,3 @@ def _is_untouched_by_others(
             if labels is not None and not np.array_equal(labels, mask.labels):
                 return False
     return all(picture.find(shape) is not None for shape in _deleted_shapes(objects, as_read))
-
-
-def _write_picture(objects: Sequence[FinishedObject], path: Path) -> None:
-    """One object as a mask, or several numbered from the back; and beside it what is visible."""
-    objects = [each for each in objects if each.labels.any()] or objects[:1]
-    layer, whole = objects[0].layer, objects[0].labels
-    parts, visible = layer.parts if layer.has_model_parts else (), np.zeros_like(whole)
-    if len(objects) > 1:
-        parts, whole = numbered_parts(len(objects)), np.zeros_like(whole)
-        for number, each in enumerate(objects, start=1):
-            whole[each.labels != 0] = number
-    write_mask_picture(whole, path, parts)
-    if any(each.visible is not None for each in objects):
-        for each in objects:
-            np.copyto(
-                visible, whole, where=each.labels != 0 if each.visible is None else each.visible
-            )
-        write_mask_picture(visible, path.with_stem(f"{path.stem}-visible"), parts)

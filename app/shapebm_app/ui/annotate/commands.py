@@ -11,19 +11,21 @@ from numpy import array_equal, sign
 from shapebm.editing.strokes import CanvasPoint, rectangle_area
 from shapebm.masks.editable import EDITABLE_SUFFIXES, items_by_picture
 from shapebm.masks.editable.photos import read_photo_of
+from shapebm.masks.editable.pixels import WHOLE_SHAPE
 from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
 from shapebm.masks.readers.pictures import is_lossy_picture
 from shapebm.repair.calibration import SUSPECT
 from shapebm.storage.files import file_digest
+from shapebm.storage.outputs import ForeignFilesError
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import arranging, drawing
 from shapebm_app.document.edits.edit import set_document_values
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.layers.mask_object import needed_mask
 from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.review.finished import FinishedObject
 from shapebm_app.document.review.opening import holds_many_masks, photo_document, picture_document
-from shapebm_app.document.review.saving import FinishedObject, file_as_read, save_objects
+from shapebm_app.document.review.saving import file_as_read, save_objects
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.annotate.review import ReviewCommands
 from shapebm_app.ui.annotate.session import RepairSession
@@ -124,17 +126,29 @@ class RepairCommands:
             path := self._dialogs.file_to_save("Save the Mask", "Masks", _suffix(objects), name)
         ):
             return False
+        return self._write(objects, path)
+
+    def _write(
+        self, objects: list[FinishedObject], path: Path, may_replace_others: bool = False
+    ) -> bool:
         own = (path, file_digest(path)) == self._written
 
-        def write(may_replace: bool) -> str | None:
-            notice = save_objects(objects, path, may_replace or own)
+        def write(may_replace: bool) -> str | ForeignFilesError | None:
+            try:
+                notice = save_objects(
+                    objects, path, may_replace or own, may_replace_others, self.session.photos
+                )
+            except ForeignFilesError as error:
+                return error
             self._written = path, file_digest(path)
             return None if own else notice
 
-        for notice in (results := self._dialogs.write("Saving the mask", write)):
+        for result in (results := self._dialogs.write("Saving the mask", write)):
+            if isinstance(result, ForeignFilesError):
+                return self._dialogs.confirm_replacing(result) and self._write(objects, path, True)
             self._editor.mark_saved()
-            if notice:
-                self._services.notify(notice)
+            if result:
+                self._services.notify(result)
         return bool(results)
 
     def find_damage(self) -> None:
@@ -189,6 +203,11 @@ def _suffix(objects: list[FinishedObject]) -> str:
 
 
 def _pasted(path: Path, like: Layer) -> Document:
-    document = picture_document(path, like, "the whole shape")
-    source = needed_mask(document.layer).source
-    return document.updated(source=replace(source, path="", neighbours=source.opened, content=None))
+    document = picture_document(path, like, WHOLE_SHAPE)
+    layers = [
+        replace(
+            each, source=replace(each.source, path="", neighbours=each.source.opened, content=None)
+        )
+        for each in document.objects
+    ]
+    return replace(document, layers=tuple(layers))

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QObject, QRectF, Signal
 
+from shapebm.masks.editable.base import EditableItem, crowds_notice
 from shapebm.model import Model
 from shapebm.repair.placement import unlike_notice
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.review.saving import FinishedObject, finished_objects
+from shapebm_app.document.review.finished import FinishedObject
+from shapebm_app.document.review.saving import file_as_read, finished_objects
 from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.ui.annotate.sam import SamSource
@@ -40,13 +42,15 @@ class RepairSession(QObject):
         """The folder of photos that the user has named."""
         self._kind: bool | None = None  # of the last document: whether of a photo, if of masks
         self._history: object = None  # of that document
+        self._crowds: tuple[bytes, list[EditableItem]] = b"", []  # the last file, and its crowds
         self._lock = threading.Lock()
         self._inpainter: Inpainter | None = None
         self._auditor: tuple[Inpainter, Auditor] | None = None
 
     def opened(self, read: Callable[[Layer], Document]) -> OpenedDocument:
         """The document that `read` makes with the model and the class of the present layer."""
-        return OpenedDocument(read(self._services.files.layer_with_model()))
+        document = read(self._services.files.layer_with_model())
+        return OpenedDocument(document, notice=self._crowds_notice(document))
 
     def objects_to_save(self) -> list[FinishedObject] | None:
         """Every object as it is on show; or if they cannot be saved, None after saying why."""
@@ -89,6 +93,17 @@ class RepairSession(QObject):
         if not (made and made[0] is inpainter):
             made = self._auditor = inpainter, Auditor(inpainter)
         return made[1]
+
+    def _crowds_notice(self, document: Document) -> str | None:
+        """Name the crowds of the document's picture, for which it has no layers."""
+        mask = document.objects[0].source if document.objects else None
+        if not (mask and mask.content and mask.path.lower().endswith(".json")):
+            return None
+        if mask.content != self._crowds[0]:  # a review opens one large file again and again
+            file = file_as_read(mask)
+            self._crowds = mask.content, file.crowds if file else []
+        crowds = [each for each in self._crowds[1] if each.picture == mask.picture]
+        return sentence(crowds_notice(crowds)) if crowds else None
 
     def _inpainter_of(self, model: Model) -> "Inpainter":
         from shapebm.repair.inpaint import Inpainter

@@ -1,32 +1,47 @@
 """Editing one object of a COCO, LabelMe or YOLO file. Polygons stay polygons."""
 
 import base64
-import io
 import json
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import filterfalse
 from pathlib import Path, PureWindowsPath
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
-from PIL import Image
 
-from shapebm.arrays import Flags, Points
+from shapebm.arrays import Flags, Labels, Points
 from shapebm.errors import ShapeBMError
+from shapebm.masks.editable import coco_layout, cocoa
 from shapebm.masks.editable.base import EditableFile, EditableItem
-from shapebm.masks.editable.polygons import edit_polygons, join_polygons, trace_polygons
-from shapebm.masks.readers import annotated, coco, labelme, regions, yolo
+from shapebm.masks.editable.labelme_shapes import as_polygon, edited_shapes
+from shapebm.masks.editable.polygons import (
+    edit_polygons,
+    join_polygons,
+    point_speller,
+    trace_polygons,
+)
+from shapebm.masks.readers import (
+    amodal,
+    annotated,
+    coco,
+    coco_masks,
+    labelme,
+    regions,
+    stored_parts,
+    yolo,
+)
+from shapebm.masks.readers.stored_parts import StoredParts, fitted_labels
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.text import decode_text
-from shapebm.resampling import bounding_box
+from shapebm.parts import Part
 from shapebm.storage.files import is_file
 
 _Record = dict[str, Any]
-_Spelling = TypeVar("_Spelling")
 _NOTHING_LEFT = "nothing would be left of the object"
 
 
@@ -43,9 +58,35 @@ class _AnnotationFile(EditableFile):
 
 
 class _JsonFile(_AnnotationFile):
+    keeps_parts = True
+
     def __init__(self, file: SourceFile, stored: Any) -> None:
         super().__init__(file)
         self._stored = stored
+
+    def change(self, item: int, shape: Flags, where: Flags) -> None:
+        """Pixels that an object gains go to its nearest part."""
+        before, stored = self.shape(item), self._stored_parts(item)
+        super().change(item, shape, where)
+        if stored and not np.array_equal(before, self.shape(item)):
+            self._write_parts(item, stored.labels(before), stored.parts)
+
+    def part_map(
+        self, item: int, parts: Sequence[Part], known: Flags | None = None
+    ) -> Labels | None:
+        if len(parts) < 2 or (stored := self._stored_parts(item)) is None:
+            return None
+        labels = stored.labels(self.shape(item))
+        if labels.max() > len(parts):
+            return None
+        return labels if known is None else np.where(known, labels, 0)
+
+    def change_parts(self, item: int, parts: Sequence[Part], labels: Labels, where: Flags) -> None:
+        shape, stored = self.shape(item), self._stored_parts(item)
+        before = stored.labels(shape) if stored else shape.astype(np.uint8)
+        if not np.array_equal(after := np.where(where, labels, before), before):
+            super().change(item, after != 0, where)
+            self._write_parts(item, after, parts)
 
     def content(self, destination: Path | None = None) -> bytes:
         indent = re.match(rb"[^\n]*\n([ \t]*)\S", self.original)
@@ -53,8 +94,21 @@ class _JsonFile(_AnnotationFile):
         text = json.dumps(self._as_at(destination), indent=spaces, ensure_ascii=False)
         return text.encode(errors="backslashreplace")
 
+    def _stored_parts(self, item: int) -> StoredParts | None:
+        return next(filter(None, map(stored_parts.parts_in, self._records_of(item))), None)
+
+    def _write_parts(self, item: int, labels: Labels, parts: Sequence[Part]) -> None:
+        records = self._records_of(item)
+        for record in records:
+            record.pop(stored_parts.KEY, None)
+        records[0] |= stored_parts.parts_record(fitted_labels(labels, self.shape(item)), parts)
+
+    @abstractmethod
+    def _records_of(self, item: int) -> list[_Record]: ...
+
+    @abstractmethod
     def _as_at(self, destination: Path | None) -> Any:
-        return self._stored
+        """What to write as JSON at `destination`."""
 
 
 class CocoFile(_JsonFile):
@@ -64,27 +118,30 @@ class CocoFile(_JsonFile):
         super().__init__(file, stored)
         self._index = index = coco.CocoIndex(stored)
         self._all = stored["annotations"] if isinstance(stored, dict) else stored
-        self._records = [record for record in index.records if record.get("segmentation")]
+        drawn = list(filter(amodal.has_mask, index.records))
         # With those that have no object, so that names stay when one gains or loses its last.
         photos = {
             key: str(each.get("file_name") or each["id"]) for key, each in index.images.items()
         }
         self._ids = {key: each["id"] for key, each in index.images.items()}
-        for record in self._records:
-            photos[key := index.image_id(record)] = index.photo(record) or str(
-                record.get("image_id")
-            )
-            self._ids[key] = record.get("image_id")
+        for record in drawn:
+            key, given = index.image_id(record), index.annotation(record).get("image_id")
+            photos[key], self._ids[key] = index.photo(record) or str(given), given
         keys = dict(zip(photos, annotated.picture_keys(list(photos.values())), strict=True))
         self._images = {picture: key for key, picture in keys.items()}
-        for number, record in enumerate(self._records, start=1):
+        self._records: list[_Record] = []
+        for number, record in enumerate(drawn, start=1):
             image, label = index.image_id(record), index.class_name(record)
             title = f"{annotated.photo_path(photos[image]).stem}, {label} {number}"
-            self.items.append(EditableItem(title, keys[image], label))
+            if coco.is_crowd(record):
+                self.crowds.append(EditableItem(title, keys[image], label))
+            else:
+                self.items.append(EditableItem(title, keys[image], label))
+                self._records.append(record)
 
     def shape(self, item: int, known: Flags | None = None) -> Flags:
         record = self._records[item]
-        return coco.rasterise_segmentation(record["segmentation"], self._index.image(record))
+        return amodal.whole_pixels(record, self._index.image(record))
 
     def photo_name(self, item: int) -> str:
         return self._index.photo(self._records[item])
@@ -96,28 +153,70 @@ class CocoFile(_JsonFile):
         stored = {"images": [image], "categories": [], "annotations": []}
         return cls(SourceFile.in_memory(path, b""), stored)
 
-    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
+    def add(
+        self,
+        picture: str,
+        label: str,
+        shape: Labels | Flags,
+        visible: Flags | None = None,
+        parts: Sequence[Part] = (),
+    ) -> None:
         if picture not in self._images:
             raise ShapeBMError(f"{self.path.name} no longer has the picture {picture}")
-        record = {"id": _next_id(self._all), "image_id": self._ids[self._images[picture]]}
-        record |= {"category_id": self._category(label), "iscrowd": 0}
-        record |= coco.mask_record(shape, visible)
-        if any(isinstance(each["segmentation"], list) for each in self._records):
-            record["segmentation"] = [each.ravel().tolist() for each in _simple_polygons(shape)]
-        self._all.append(record)
+        masks = self._layout.start_record(shape != 0)
+        record = self._insert(self._ids[self._images[picture]], label)
+        with self._layout.changing(record):
+            record |= masks
+            key = amodal.whole_key(record, image := self._index.image(record))
+            whole = amodal.whole_pixels(record, image)
+            self._layout.update(record, key, whole, _fitted_visible(shape != 0, visible, whole))
+        if len(parts) > 1:
+            record |= stored_parts.parts_record(fitted_labels(shape.astype(np.uint8), whole), parts)
 
     def remove(self, item: int) -> None:
-        self._all[:] = [record for record in self._all if record is not self._records[item]]
+        with self._layout.changing(record := self._records[item]):
+            if (annotation := self._index.annotation(record)) is not record:
+                cocoa.remove_region(annotation, record)
+            for listed in self._all, self._index.records:
+                listed[:] = [each for each in listed if each is not record]
 
     def relabel(self, item: int, label: str) -> None:
-        self._records[item]["category_id"] = self._category(label)
+        record = self._records[item]
+        if "name" in record and record.get("category_id") is None:
+            record["name"] = label
+        else:
+            record["category_id"] = self._category(label)
 
     def visible(self, item: int) -> Flags | None:
-        stored = (record := self._records[item]).get("visible_mask")
-        return coco.rasterise_segmentation(stored, self._index.image(record)) if stored else None
+        record = self._records[item]
+        return amodal.visible_pixels(record, self._index.image(record))
 
-    def set_visible(self, item: int, visible: Flags) -> None:
-        self._records[item]["visible_mask"] = coco.run_length_record(visible)
+    def set_visible(self, item: int, shape: Flags, visible: Flags) -> None:
+        record, whole, stored = self._records[item], self.shape(item), self.visible(item)
+        fitted = _fitted_visible(shape, visible, whole)
+        if fitted is None or np.array_equal(fitted, whole if stored is None else stored & whole):
+            return
+        with self._layout.changing(record):
+            key = amodal.whole_key(record, self._index.image(record))
+            self._layout.update(record, key, whole, fitted, is_whole_changed=False)
+
+    @cached_property
+    def _layout(self) -> coco_layout.CocoLayout:
+        return coco_layout.CocoLayout(self._index, self._records)
+
+    def _insert(self, image_id: Any, label: str) -> _Record:
+        """Add a record that has no mask yet."""
+        annotation = {"id": _next_id(self._all), "image_id": image_id}
+        if nested := list(filter(coco.has_regions, self._all)):
+            same = (each for each in nested if each.get("image_id") == image_id)
+            if (owner := next(same, None)) is None:
+                self._all.append(owner := annotation | {"depth_constraint": "", "regions": []})
+            cocoa.add_region(owner, record := {"name": label})
+        else:
+            owner = record = annotation | {"category_id": self._category(label), "iscrowd": 0}
+            self._all.append(record)
+        self._index.add(record, owner)
+        return record
 
     def _category(self, label: str) -> Any:
         """The id of the category `label`, which is added if it is new."""
@@ -136,21 +235,19 @@ class CocoFile(_JsonFile):
         return listed[-1]["id"]
 
     def _store(self, item: int, before: Flags, after: Flags, edited: Flags) -> None:
-        old = (record := self._records[item])["segmentation"]
-        if isinstance(old, list) and after.any():
-            outlines = coco.segmentation_outlines(old)
-            written = [np.array(each, object).reshape(-1, 2).tolist() for each in _listed(old)]
-            pairs = [pair for each in written for pair in each]
-            spell = _speller(np.array(pairs, float), pairs, list)
-            edits = edit_polygons(outlines, before & ~after, after & ~before, edited)
-            pieces = (spell(piece) for each in edits for piece in each)
-            record["segmentation"] = [[n for pair in piece for n in pair] for piece in pieces]
-        else:
-            is_plain = isinstance(old, dict) and not isinstance(old.get("counts"), str)
-            record["segmentation"] = coco.run_length_record(after, compressed=not is_plain)
-        measured = coco.mask_record(self.shape(item))
-        del measured["segmentation"]
-        record |= {key: value for key, value in measured.items() if key in record}
+        record, visible = self._records[item], self.visible(item)
+        with self._layout.changing(record):
+            key = amodal.whole_key(record, image := self._index.image(record))
+            record[key] = coco_layout.edited_mask(record[key], before, after, edited)
+            whole = coco_masks.rasterise_segmentation(record[key], image)
+            self._layout.update(record, key, whole, _fitted_visible(before, visible, whole))
+
+    def _records_of(self, item: int) -> list[_Record]:
+        return [self._records[item]]
+
+    def _as_at(self, destination: Path | None) -> Any:
+        coco_layout.complete_visible_masks(self._index)
+        return self._stored
 
 
 class LabelMeFile(_JsonFile):
@@ -169,11 +266,24 @@ class LabelMeFile(_JsonFile):
     def photo_name(self, item: int) -> str:
         return str(self._stored.get("imagePath") or "")
 
-    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
-        pieces = _simple_polygons(shape)
+    def add(
+        self,
+        picture: str,
+        label: str,
+        shape: Labels | Flags,
+        visible: Flags | None = None,
+        parts: Sequence[Part] = (),
+    ) -> None:
+        pieces = _simple_polygons(shape != 0)
         group = _next_id(self._stored["shapes"], "group_id") if len(pieces) > 1 else None
         like: _Record = {"label": label, "group_id": group, "flags": {}}
-        self._stored["shapes"] += [_as_polygon(like, piece.tolist()) for piece in pieces]
+        records = [as_polygon(like, piece.tolist()) for piece in pieces]
+        if len(parts) > 1:
+            labels = fitted_labels(
+                shape.astype(np.uint8), regions.fill_polygons(pieces, shape.shape)
+            )
+            records[0] |= stored_parts.parts_record(labels, parts)
+        self._stored["shapes"] += records
 
     def remove(self, item: int) -> None:
         own = {id(record) for record in self._objects[item] if not labelme.is_hole(record)}
@@ -187,6 +297,9 @@ class LabelMeFile(_JsonFile):
         with suppress(ValueError, TypeError):
             return base64.b64decode(self._stored.get("imageData")) or None
         return None
+
+    def _records_of(self, item: int) -> list[_Record]:
+        return list(filterfalse(labelme.is_hole, self._objects[item]))
 
     def _as_at(self, destination: Path | None) -> Any:
         """Its photo's path is relative to the file, and so has to follow a move."""
@@ -209,8 +322,8 @@ class LabelMeFile(_JsonFile):
         for hole in filter(labelme.is_hole, own):
             cut |= labelme.rasterise_shape(hole, after.shape)
         added = after & ~before
-        successors = _edited_shapes(drawn, before & ~after, added & ~cut, edited)
-        last = [_as_polygon(drawn[0], each.tolist()) for each in trace_polygons(added & cut)]
+        successors = edited_shapes(drawn, before & ~after, added & ~cut, edited)
+        last = [as_polygon(drawn[0], each.tolist()) for each in trace_polygons(added & cut)]
 
         pieces = [*(piece for each in successors for piece in each), *last]
         if len(pieces) > 1 and drawn[0].get("group_id") is None:
@@ -245,8 +358,15 @@ class YoloFile(_AnnotationFile):
     def content(self, destination: Path | None = None) -> bytes:
         return "".join(self._lines).encode()
 
-    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
-        shares = join_polygons(_simple_polygons(shape)) / self._size[::-1]
+    def add(
+        self,
+        picture: str,
+        label: str,
+        shape: Labels | Flags,
+        visible: Flags | None = None,
+        parts: Sequence[Part] = (),
+    ) -> None:
+        shares = join_polygons(_simple_polygons(shape != 0)) / self._size[::-1]
         if not "".join(self._lines).endswith(("\n", "\r")) and any(self._lines):
             self._lines.append("\n")
         words = [self._number_of(label), *(f"{share:.9f}" for share in shares.ravel())]
@@ -276,7 +396,9 @@ class YoloFile(_AnnotationFile):
             raise ShapeBMError(_NOTHING_LEFT)
         number, *rest = line.words
         pairs = [rest[2 * row : 2 * row + 2] for row in range(len(outline))]
-        spell = _speller(outline, pairs, lambda p: [f"{p[0] / width:.9f}", f"{p[1] / height:.9f}"])
+        spell = point_speller(
+            outline, pairs, lambda p: [f"{p[0] / width:.9f}", f"{p[1] / height:.9f}"]
+        )
         points = [word for pair in spell(join_polygons(pieces)) for word in pair]
         words = [number, *points, *rest[2 * len(outline) :]]
         old = self._lines[line.row]
@@ -289,59 +411,14 @@ def _next_id(records: Iterable[Any], key: str = "id") -> int:
     return 1 + max((int(each) for each in ids if each.isdecimal()), default=0)
 
 
+def _fitted_visible(shape: Flags, visible: Flags | None, whole: Flags) -> Flags | None:
+    """What shows of `whole`, if `visible` shows of `shape`. New pixels are like the nearest."""
+    if visible is None:
+        return None
+    shown, hidden = 1, 2
+    labels = np.where(shape, np.where(visible, shown, hidden), 0).astype(np.uint8)
+    return np.asarray(fitted_labels(labels, whole) == shown)
+
+
 def _simple_polygons(shape: Flags) -> list[Points]:
     return trace_polygons(shape, np.ones_like(shape))
-
-
-def _listed(segmentation: list[Any]) -> list[Any]:
-    outlines = segmentation if isinstance(segmentation[0], list) else [segmentation]
-    return [outline for outline in outlines if np.size(outline) % 2 == 0]
-
-
-def _speller(
-    points: Points, written: Iterable[_Spelling], spell_new: Callable[[list[float]], _Spelling]
-) -> Callable[[Points], list[_Spelling]]:
-    """A function that spells a polygon's points, those among `points` as they were `written`."""
-    known = dict(zip(map(tuple, points.tolist()), written, strict=True))
-    return lambda polygon: [known.get(tuple(each)) or spell_new(each) for each in polygon.tolist()]
-
-
-def _edited_shapes(
-    shapes: Sequence[_Record], removed: Flags, added: Flags, edited: Flags
-) -> list[list[_Record]]:
-    """The LabelMe shapes that take the place of each of an object's `shapes`."""
-    results, added = {}, added.copy()
-    for row, shape in enumerate(shapes):
-        if labelme.shape_type(shape) == "mask":
-            old = labelme.rasterise_shape(shape, added.shape)
-            new, added = old & ~removed | added, np.zeros_like(added)
-            results[row] = [shape] if np.array_equal(old, new) else _as_bitmap(shape, new)
-    rows = [row for row in range(len(shapes)) if row not in results]
-    outlines = [labelme.shape_outline(shapes[row]) for row in rows]
-    *edits, fresh = edit_polygons(outlines, removed, added, edited)
-    for row, outline, pieces in zip(rows, outlines, edits, strict=True):
-        shape, kind = shapes[row], labelme.shape_type(shapes[row])
-        if pieces and pieces[0] is outline:
-            results[row] = [shape]
-            continue
-        if kind == "circle":  # it has no vertices of its own to keep
-            pieces = trace_polygons(regions.fill_polygons(pieces, added.shape))
-        spell = _speller(outline, shape["points"] if kind == "polygon" else outline.tolist(), list)
-        results[row] = [_as_polygon(shape, spell(piece)) for piece in pieces]
-    results[0] += [_as_polygon(shapes[0], piece.tolist()) for piece in fresh]
-    return [results[row] for row in range(len(shapes))]
-
-
-def _as_polygon(like: _Record, points: list[Any]) -> _Record:
-    bitmap = {"mask": None} if "mask" in like else {}
-    return like | {"shape_type": "polygon", "points": points} | bitmap
-
-
-def _as_bitmap(like: _Record, shape: Flags) -> list[_Record]:
-    if not shape.any():
-        return []
-    (rows, columns), file = bounding_box(shape), io.BytesIO()
-    Image.fromarray(shape[rows, columns].astype(np.uint8)).save(file, "PNG")
-    corners = [[columns.start, rows.start], [columns.stop - 1, rows.stop - 1]]
-    points, bitmap = np.array(corners, float).tolist(), base64.b64encode(file.getvalue()).decode()
-    return [like | {"points": points, "mask": bitmap}]

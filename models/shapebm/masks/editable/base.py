@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
-from shapebm.masks.entries import Assumption
+from shapebm.masks.entries import Assumption, examples
 from shapebm.masks.sources import SourceFile
 from shapebm.parts import Part
 
@@ -20,6 +20,11 @@ class EditableItem(NamedTuple):
     label: str  # its label, colour or category; empty for everything but the background
 
 
+def crowds_notice(crowds: Sequence[EditableItem]) -> str:
+    names = examples([each.title for each in crowds])
+    return f"crowds are not single objects, and stay as they are: {len(crowds):,} ({names})"
+
+
 class EditableFile(ABC):
     """A file whose objects change one at a time while the rest stays. `item` indexes `items`."""
 
@@ -29,10 +34,14 @@ class EditableFile(ABC):
     keeps_visible = False
     """Whether it can hold an object's visible mask beside the whole one."""
 
+    keeps_parts = False
+    """Whether each object can have parts of its own."""
+
     def __init__(self, file: SourceFile) -> None:
         self.path, self.original = Path(file.name), file.read()
         self.suffix = self.path.suffix  # of `content`; it differs if the format would change pixels
         self.items: list[EditableItem] = []
+        self.crowds: list[EditableItem] = []  # regions of many objects, which cannot be edited
         self.assumptions = frozenset[Assumption]()
 
     @abstractmethod
@@ -48,8 +57,18 @@ class EditableFile(ABC):
         """Make the object `shape` at the pixels of `where`."""
 
     @abstractmethod
-    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
-        """Add an object. Like `remove` and `relabel`, this leaves `items` as they were read."""
+    def add(
+        self,
+        picture: str,
+        label: str,
+        shape: Labels | Flags,
+        visible: Flags | None = None,
+        parts: Sequence[Part] = (),
+    ) -> None:
+        """Add an object. Like `remove` and `relabel`, this leaves `items` as they were read.
+
+        parts: those whose numbers `shape` holds. Only a format that `keeps_parts` takes note.
+        """
 
     @abstractmethod
     def remove(self, item: int) -> None: ...
@@ -61,17 +80,17 @@ class EditableFile(ABC):
         """The part of the item that nothing hides, if the file tells that apart."""
         return None
 
-    def set_visible(self, item: int, visible: Flags) -> None:  # noqa: B027
-        """Only a format that `keeps_visible` takes note."""
+    def set_visible(self, item: int, shape: Flags, visible: Flags) -> None:  # noqa: B027
+        """Of the item's `shape` only `visible` shows. Only if it `keeps_visible` is that noted."""
 
     def part_map(
         self, item: int, parts: Sequence[Part], known: Flags | None = None
     ) -> Labels | None:
-        """The item's labels, if it is a whole picture in the numbers or colours of `parts`."""
+        """The item's labels, if its file holds them in the numbers or colours of `parts`."""
         return None
 
     def change_parts(self, item: int, parts: Sequence[Part], labels: Labels, where: Flags) -> None:
-        """Write `labels` at the pixels of `where`, for an item that has a `part_map`."""
+        """Write `labels` at the pixels of `where`, if it has a `part_map` or `keeps_parts`."""
         raise ShapeBMError("it is no map of parts")
 
     @abstractmethod
@@ -81,6 +100,10 @@ class EditableFile(ABC):
     def photo_name(self, item: int) -> str:
         """The path of the item's photograph as the file gives it, or else empty."""
         return ""
+
+    def holds_label(self, label: str) -> bool:
+        """False if the format has no place for `label`, as a pixel's value has none for a name."""
+        return True
 
     def embedded_photo(self) -> bytes | None:
         """The photograph's file, if this one holds a copy."""

@@ -69,46 +69,78 @@ class TiffArrayFile(PixelFile):
         return stacks.raw_mask_of(self._planes[row], self._encoding)
 
 
-class PictureFile(PixelFile):
-    def __init__(self, file: SourceFile, options: ReadOptions, label: str | None) -> None:
+class StoredPicture:
+    """The pixels and the text of a picture, which can be changed and encoded as they came."""
+
+    def __init__(self, file: SourceFile) -> None:
         stored = file.read()
         with pictures.open_picture(io.BytesIO(stored)) as image:
             pages = pictures.list_pages(image)
             if len(pages) > 1 and image.format != "TIFF":
                 raise ShapeBMError("it is an animation; `shapebm import` splits it")
-            self._decoded, self._images, planes = [], [], []
+            self.decoded, self._images = [], []
             for page in pages:
-                self._decoded.append(pictures.decode_picture(image, page))
+                self.decoded.append(pictures.decode_picture(image, page))
                 self._images.append(image.copy())
-            encoding = self._decoded[0].encoding
-            self._format, self._save_options = _save_options(image, stored, encoding)
+            self.format, self._save_options = _save_options(image, stored, self.decoded[0].encoding)
+            self.text: dict[str, str] = dict(getattr(image, "text", {}))  # a PNG file's chunks
             orientation = pictures.orientation_of(image)
         self._pixels = [np.array(each) for each in self._images]
-        planes = [pictures.upright_view(each, orientation) for each in self._pixels]
-        super().__init__(file, planes, options, label)
-        if self._format == "PNG":
-            self.suffix = self.suffix if self.suffix.lower() == ".png" else ".png"
+        self.planes = [pictures.upright_view(each, orientation) for each in self._pixels]
+        """Each page, upright, as a view that can be written to."""
 
-    def content(self, destination: Path | None = None) -> bytes:
-        file, (first, *others) = io.BytesIO(), self._images
-        pages = {"save_all": True, "append_images": others} if others else {}
-        first.save(file, self._format, **self._save_options, **pages)
+    def decode_again(self, page: int) -> None:
+        """Make `decoded` agree with a plane that has been written to."""
+        self.decoded[page] = pictures.decode_picture(self._image(page))
+
+    def encode(self) -> bytes:
+        file, (first, *others) = io.BytesIO(), map(self._image, range(len(self._images)))
+        options = self._save_options | (
+            {"save_all": True, "append_images": others} if others else {}
+        )
+        if self.format == "PNG":
+            options["pnginfo"] = chunks = PngImagePlugin.PngInfo()
+            for keyword, text in self.text.items():
+                chunks.add_text(keyword, text)
+        first.save(file, self.format, **options)
         with pictures.open_picture(io.BytesIO(file.getvalue())) as image:
             for page, pixels in enumerate(self._pixels):
                 image.seek(page)
                 if not np.array_equal(np.asarray(image), pixels):
                     raise ShapeBMError(
-                        f"its pixels would not survive as {self._format}; convert it to PNG"
+                        f"its pixels would not survive as {self.format}; convert it to PNG"
                     )
         return file.getvalue()
 
-    def _after_change(self, row: int) -> None:
-        pixels, image = self._pixels[row], self._images[row]
+    def _image(self, page: int) -> Image.Image:
+        pixels, image = self._pixels[page], self._images[page]
         image.frombytes((np.packbits(pixels, axis=1) if pixels.dtype == bool else pixels).tobytes())
-        self._decoded[row] = pictures.decode_picture(image)
+        return image
+
+
+class PictureFile(PixelFile):
+    """picture: `file`, if it has been decoded already."""
+
+    def __init__(
+        self,
+        file: SourceFile,
+        options: ReadOptions,
+        label: str | None,
+        picture: StoredPicture | None = None,
+    ) -> None:
+        self.picture = picture or StoredPicture(file)
+        super().__init__(file, self.picture.planes, options, label)
+        if self.picture.format == "PNG":
+            self.suffix = self.suffix if self.suffix.lower() == ".png" else ".png"
+
+    def content(self, destination: Path | None = None) -> bytes:
+        return self.picture.encode()
+
+    def _after_change(self, row: int) -> None:
+        self.picture.decode_again(row)
 
     def _raw(self, row: int) -> RawMask:
-        return self._decoded[row]
+        return self.picture.decoded[row]
 
 
 def _page_options(page: "TiffPage") -> dict[str, Any]:
@@ -142,11 +174,8 @@ def _save_options(
     options: dict[str, Any] = {key: image.info[key] for key in kept if key in image.info}
     if encoding is MaskEncoding.LOSSY:  # saving it as it was would change every pixel
         return "PNG", options
-    if isinstance(image, PngImagePlugin.PngImageFile):
-        options["pnginfo"] = notes = PngImagePlugin.PngInfo()
-        for key, text in image.text.items():
-            notes.add_text(key, text)
-        options |= {"bits": int(depth)} if image.mode == "P" else {}
+    if image.format == "PNG" and image.mode == "P":
+        options["bits"] = int(depth)
     if image.format == "WEBP":
         options |= {"lossless": True, "exact": True}
     return str(image.format), options | {"optimize": False}

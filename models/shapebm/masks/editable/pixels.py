@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
+from typing import Any
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -17,6 +18,9 @@ from shapebm.masks.entries import Assumption, LabelMap, PhotographError, RawMask
 from shapebm.masks.options import ReadOptions, parse_label
 from shapebm.masks.sources import SourceFile
 from shapebm.parts import Part
+
+WHOLE_SHAPE = "the whole shape"
+"""The title of the item that is all of a picture but its background."""
 
 GUESSED_SHAPES = {Assumption.GROUND, Assumption.TRIMAP}
 """The readings in which it is a guess which label is the shape."""
@@ -41,7 +45,7 @@ class PixelFile(EditableFile):
         for row in range(len(planes)):
             picture = str(row) if len(planes) > 1 else self.path.stem
             prefix, labelled = f"row {row}, " * (len(planes) > 1), self._interpret(row)
-            self.items.append(EditableItem(f"{prefix}the whole shape", picture, ""))
+            self.items.append(EditableItem(prefix + WHOLE_SHAPE, picture, ""))
             self._places.append((row, None))
             if labelled.is_photo:
                 raise PhotographError("it looks like a photograph, and not a mask")
@@ -75,7 +79,7 @@ class PixelFile(EditableFile):
         own = known & (labelled.codes != 0 if code is None else labelled.codes == code)
         if (others := self.taken_pixels(item)) is not None:
             where = where & ~others
-        added, ground = where & shape, _commonest_value(plane[known & (labelled.codes == 0)], plane)
+        added, ground = where & shape, commonest_value(plane[known & (labelled.codes == 0)], plane)
         if code is None and Assumption.PARTS in labelled.assumptions:
             added &= self._interpret(row).codes == 0  # parts that are still there keep their labels
             nearest = scipy.ndimage.distance_transform_edt(~own, return_indices=True)[1]
@@ -85,16 +89,24 @@ class PixelFile(EditableFile):
                 own = self.shape(item)
             if not own.any():
                 raise ShapeBMError("the mask is blank, so it has no value for the shape")
-            plane[added] = _commonest_value(plane[own], plane)
+            plane[added] = commonest_value(plane[own], plane)
         plane[where & ~shape] = ground
         self._after_change(row)
 
-    def add(self, picture: str, label: str, shape: Flags, visible: Flags | None = None) -> None:
+    def add(
+        self,
+        picture: str,
+        label: str,
+        shape: Labels | Flags,
+        visible: Flags | None = None,
+        parts: Sequence[Part] = (),
+    ) -> None:
         """In a map of labels it gets the value `label`, or a new one. A mask it just joins."""
+        shape = shape != 0
         whole, *labelled = (n for n, each in enumerate(self.items) if each.picture == picture)
         row = self._places[whole][0]
         plane, is_taken = self._planes[row], self._interpret(row).codes != 0
-        if (value := _value_named(label, plane)) is None and not labelled:
+        if (value := value_named(label, plane)) is None and not labelled:
             self.change(whole, shape, shape & ~is_taken)
             return
         if value is None and plane.ndim > 2:
@@ -110,10 +122,13 @@ class PixelFile(EditableFile):
 
     def relabel(self, item: int, label: str) -> None:
         row, _ = self._places[item]
-        if (value := _value_named(label, self._planes[row])) is None:
+        if (value := value_named(label, self._planes[row])) is None:
             raise ShapeBMError(f"its labels are the values of its pixels, and {label!r} is not one")
         self._planes[row][self.shape(item)] = value
         self._after_change(row)
+
+    def holds_label(self, label: str) -> bool:
+        return value_named(label, self._planes[0]) is not None
 
     def part_map(
         self, item: int, parts: Sequence[Part], known: Flags | None = None
@@ -132,8 +147,7 @@ class PixelFile(EditableFile):
             plane[where] = labels[where]
         else:
             ground = ~where & (read_part_map(self._raw(row), parts, ~where) == 0)
-            colours = [[*part.rgb, 255][: plane.shape[2]] for part in parts]
-            palette = np.array([_commonest_value(plane[ground], plane), *colours])
+            palette = np.array([commonest_value(plane[ground], plane), *part_values(parts, plane)])
             plane[where] = palette[labels[where]]
         self._after_change(row)
 
@@ -147,7 +161,14 @@ class PixelFile(EditableFile):
     def _raw(self, row: int) -> RawMask: ...
 
 
-def _value_named(label: str, plane: RawValues) -> int | list[int] | None:
+def part_values(parts: Sequence[Part], plane: RawValues) -> list[Any]:
+    """The pixel of each part in a map like `plane`: its number, or its colour."""
+    if plane.ndim == 2:
+        return list(range(1, len(parts) + 1))
+    return [[*part.rgb, 255][: plane.shape[2]] for part in parts]
+
+
+def value_named(label: str, plane: RawValues) -> int | list[int] | None:
     """The pixel that `_label_name` calls `label`; None if `plane` can hold no such."""
     if plane.ndim > 2 and re.fullmatch("#[0-9a-fA-F]{6}", label) and plane.shape[2] > 2:
         return [*bytes.fromhex(label[1:]), 255][: plane.shape[2]]
@@ -160,7 +181,7 @@ def _label_name(value: RawValues) -> str:
     return f"#{bytes(value[:3]).hex()}" if value.size >= 3 else f"{value.ravel()[0]:g}"
 
 
-def _commonest_value(values: RawValues, plane: RawValues) -> RawValues:
+def commonest_value(values: RawValues, plane: RawValues) -> RawValues:
     """The commonest of `values`, which are pixels of `plane`; zero if there are none."""
     if not len(values):
         return np.zeros(plane.shape[2:], plane.dtype)

@@ -4,9 +4,9 @@ Tools disagree on which pixels along an edge a polygon covers. So tracing the ne
 change pixels all round it for most of them, and only the old vertices themselves are safe.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
-from typing import cast
+from typing import TypeVar, cast
 
 import contourpy
 import numpy as np
@@ -16,6 +16,8 @@ from shapebm.arrays import Flags, Points
 from shapebm.masks.readers.regions import fill_polygons
 from shapebm.rasterising import inside_polygons, signed_area
 from shapebm.resampling import bounding_box
+
+_Spelling = TypeVar("_Spelling")
 
 _TOLERANCE = 0.9  # pixels, by which a new edge may stray among the edited ones
 _SAMPLES_PER_PIXEL, _MAX_SAMPLES_LOG = 4, 17  # along an old edge
@@ -58,6 +60,14 @@ def join_polygons(polygons: Sequence[Points]) -> Points:
     for other in others:
         joined = _splice(joined, other, None)
     return joined
+
+
+def point_speller(
+    points: Points, written: Iterable[_Spelling], spell_new: Callable[[list[float]], _Spelling]
+) -> Callable[[Points], list[_Spelling]]:
+    """A function that spells a polygon's points, those among `points` as they were `written`."""
+    known = dict(zip(map(tuple, points.tolist()), written, strict=True))
+    return lambda polygon: [known.get(tuple(each)) or spell_new(each) for each in polygon.tolist()]
 
 
 def _reshape(polygon: Points, before: Flags, after: Flags, loose: Flags) -> list[Points]:

@@ -1,14 +1,18 @@
 """What the formats of annotation tools share: pictures with labelled objects, as mask entries."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath, PureWindowsPath
 
+import numpy as np
+
+from shapebm.arrays import Flags
 from shapebm.masks.entries import LeftOut, MaskEntry, RawMask, numbered_stem
-from shapebm.masks.options import LabelGroups, ReadOptions
+from shapebm.masks.options import LabelGroups, ReadOptions, parse_label
 from shapebm.masks.readers.regions import AnnotatedRegion, PictureSize, paint_regions
+from shapebm.masks.readers.stored_parts import StoredParts
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.split_names import SPLITS, split_meant_by
 
@@ -24,6 +28,21 @@ class AnnotatedObject:
     regions: list[AnnotatedRegion]
     row: int = 0  # its place in a file that does not list objects picture by picture
     size: Callable[[], PictureSize] | None = None  # if it states the picture's for itself
+    parts: StoredParts | None = None
+
+    def mask(self, size: PictureSize) -> RawMask:
+        """Its silhouette, or its map of parts if it has one."""
+        drawn = paint_regions(self.regions, size)
+        return self.parts.part_map(drawn.values != 0) if self.parts else drawn
+
+    def part_regions(self, size: Callable[[], PictureSize]) -> list[AnnotatedRegion]:
+        """A region for each of its parts, so that those can be picked and merged by name."""
+
+        def pixels(number: int) -> Flags:
+            return np.asarray(self.mask(size()).values == number)
+
+        parts = enumerate(self.parts.parts if self.parts else (), start=1)
+        return [AnnotatedRegion((parse_label(p.name),), partial(pixels, n)) for n, p in parts]
 
 
 @dataclass(frozen=True)
@@ -49,15 +68,17 @@ def picture_entries(
         yield from (LeftOut(kind, f"{label} in {where}") for kind, label in picture.left_out)
         objects = [each for each in picture.objects if not _is_ignored(each, options)]
         if parts := options.parts:
-            regions = [region for each in objects for region in each.regions]
+            regions = []
+            for each in objects:
+                regions += [*each.regions, *each.part_regions(picture.size)]
             # A picture that shows none of the parts is of something else, and not a broken mask.
             if any(parts.number(*region.aliases) for region in regions):
-                load = partial(_paint, regions, picture.size, parts)
+                load = partial(_paint_merged, regions, picture.size, parts)
                 yield MaskEntry(where, stem, load, "", split)
             continue
         for row, each in enumerate(objects):
             own = stem if len(objects) == 1 else numbered_stem(stem, row)
-            load = partial(_paint, each.regions, each.size or picture.size, None)
+            load = partial(_paint_object, each, each.size or picture.size)
             name = f"{file.name}, {each.name}" + f" of {picture.photo}" * bool(picture.photo)
             entries.append((each.row, MaskEntry(name, own, load, each.class_name, split)))
     yield from (entry for _, entry in sorted(entries, key=lambda pair: pair[0]))
@@ -97,7 +118,11 @@ def _is_ignored(each: AnnotatedObject, options: ReadOptions) -> bool:
     return bool(set(each.regions[0].aliases) & set(options.ignore))
 
 
-def _paint(
-    regions: Iterable[AnnotatedRegion], size: Callable[[], PictureSize], parts: LabelGroups | None
+def _paint_object(each: AnnotatedObject, size: Callable[[], PictureSize]) -> RawMask:
+    return each.mask(size())
+
+
+def _paint_merged(
+    regions: list[AnnotatedRegion], size: Callable[[], PictureSize], parts: LabelGroups
 ) -> RawMask:
     return paint_regions(regions, size(), parts)

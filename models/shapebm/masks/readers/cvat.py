@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -11,7 +12,7 @@ from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
 from shapebm.masks.entries import LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, parse_label
-from shapebm.masks.readers import annotated, coco, regions
+from shapebm.masks.readers import annotated, coco_masks, regions
 from shapebm.masks.readers.annotated import AnnotatedObject, AnnotatedPicture
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.split_names import split_meant_by
@@ -34,23 +35,77 @@ def read_cvat(
     return annotated.picture_entries(file, _pictures(root), options)
 
 
+class _Task(NamedTuple):
+    """A video or a set of images. A project has several."""
+
+    id: str
+    subset: str
+    size: dict[str, str]  # a video's height and width
+    frames: range  # its frames' numbers in this file
+
+
 def _pictures(root: Element) -> list[AnnotatedPicture]:
-    pictures = [
-        _picture(image.get("name", ""), image.attrib, list(image))
-        for image in root.iterfind("image")
-    ]
+    tasks, pictures = _tasks(root), []
+    subsets = {task.id: task.subset for task in tasks}
+    for image in root.iterfind("image"):
+        task_id = tasks[0].id if len(tasks) == 1 else image.get("task_id", "")
+        subset = image.get("subset") or subsets.get(task_id, "")
+        pictures.append(_picture(image.get("name", ""), image.attrib, subset, list(image)))
     frames = defaultdict(list)
     for track in root.iterfind("track"):
         for shape in (each for each in track if each.get("outside") != "1"):
             shape.attrib = track.attrib | shape.attrib
-            frames[int(shape.attrib["frame"])].append(shape)
-    size = {side: root.findtext(f".//original_size/{side}", "") for side in ("height", "width")}
-    return pictures + [_picture(f"frame_{n:06}.png", size, frames[n]) for n in sorted(frames)]
+            frames[_task_number(shape, tasks), int(shape.attrib["frame"])].append(shape)
+    for (number, frame), shapes in sorted(frames.items()):
+        task, photo = tasks[number], f"frame_{frame:06}.png"
+        subset = shapes[0].get("subset") or task.subset
+        if subset and len(tasks) > 1:  # as CVAT lays out a project's frames
+            photo = f"{subset}/{photo}"
+        pictures.append(_picture(photo, task.size, subset, shapes))
+    return pictures
 
 
-def _picture(photo: str, stated: dict[str, str], shapes: list[Element]) -> AnnotatedPicture:
+def _tasks(root: Element) -> list[_Task]:
+    """The tasks of a project, or else the one task or job that the file describes."""
+    listed = root.findall("meta/project/tasks/task")
+    if not listed:
+        subset = root.findtext("meta/task/subset") or root.findtext("meta/job/subset") or ""
+        return [_Task("", subset.strip(), _video_size(root), range(0))]
+    # A task's frames are numbered on from those of the last task in the same subset.
+    tasks, offsets = [], defaultdict[str, int](int)
+    for task in listed:
+        subset = task.findtext("subset", "").strip()
+        step = task.findtext("frame_filter", "").partition("step=")[2].strip() or 1
+        length = int(task.findtext("start_frame") or 0) + int(step) * int(
+            task.findtext("size") or 0
+        )
+        frames = range(offsets[subset], offsets[subset] + length)
+        offsets[subset] = frames.stop
+        tasks.append(_Task(task.findtext("id", "").strip(), subset, _video_size(task), frames))
+    return tasks
+
+
+def _video_size(element: Element) -> dict[str, str]:
+    return {side: element.findtext(f".//original_size/{side}", "") for side in ("height", "width")}
+
+
+def _task_number(shape: Element, tasks: list[_Task]) -> int:
+    """The place among `tasks` of the video that a track's shape lies in."""
+    frame = int(shape.attrib["frame"])
+    by_id = [n for n, task in enumerate(tasks) if task.id == shape.get("task_id")]
+    by_subset = [n for n, task in enumerate(tasks) if shape.get("subset") in (None, task.subset)]
+    by_frame = [n for n in by_subset if frame in tasks[n].frames]
+    for numbers in by_id, by_subset, by_frame, range(len(tasks)):
+        if len(numbers) == 1:
+            return numbers[0]
+    raise ShapeBMError(f"its track {shape.get('id')} has no task_id that names one of its tasks")
+
+
+def _picture(
+    photo: str, stated: dict[str, str], subset: str, shapes: list[Element]
+) -> AnnotatedPicture:
     size = partial(regions.checked_size, stated.get("height"), stated.get("width"))
-    picture = AnnotatedPicture(photo, size, split=split_meant_by(stated.get("subset", "")))
+    picture = AnnotatedPicture(photo, size, split=split_meant_by(subset))
     objects: dict[object, AnnotatedObject] = {}
     numbered = enumerate(shapes, start=1)
     for number, shape in sorted(numbered, key=lambda pair: int(pair[1].get("z_order") or 0)):
@@ -83,7 +138,7 @@ def _rasterise(shape: Element, picture: AnnotatedPicture) -> Flags:
         left, top, width, height = map(round, numbers("left", "top", "width", "height"))
         runs = [int(run) for run in shape.get("rle", "").split(",")]
         # The runs go along rows, where COCO's go down columns.
-        bitmap = coco.decode_run_lengths(runs, regions.checked_size(width, height)).T
+        bitmap = coco_masks.decode_run_lengths(runs, regions.checked_size(width, height)).T
         return regions.paste_bitmap(bitmap, (left, top), size)
     if shape.tag == "box":
         corners = np.reshape(numbers("xtl", "ytl", "xbr", "ybr"), (2, 2))

@@ -1,5 +1,8 @@
-"""Label Studio's JSON and JSON-MIN: polygons, brushes, rectangles and ellipses."""
+"""Label Studio's JSON and JSON-MIN: polygons, brushes, bitmasks, rectangles and ellipses."""
 
+import base64
+import io
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -9,16 +12,19 @@ import numpy as np
 
 from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
+from shapebm.masks.binarise import nonzero_pixels
 from shapebm.masks.entries import LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, parse_label
 from shapebm.masks.readers import annotated, regions
 from shapebm.masks.readers.annotated import AnnotatedObject, AnnotatedPicture
-from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.readers.pictures import IMAGE_FORMATS, decode_picture, open_picture
 from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
 
-_GEOMETRY = ("points", "rle", "radiusX", "height")
+_GEOMETRY = ("points", "rle", "imageDataURL", "radiusX", "height")
+# JSON-MIN lacks the first two, so there only their sizes tell a task's images apart.
+_IMAGE_KEYS = ("to_name", "item_index", "original_height", "original_width")
 _CHANNELS = 4  # of a brush's picture, whose last says what is painted
 
 
@@ -27,13 +33,15 @@ def is_label_studio(content: Any) -> bool:
 
 
 def label_studio_photos(content: Any) -> list[str]:
-    return [_photo(task) for task in _tasks(content)]
+    fields = (paths for task in _tasks(content) for paths in _photo_fields(task).values())
+    return [path for paths in fields for path in paths if path]
 
 
 def read_label_studio(
     content: Any, file: SourceFile, options: ReadOptions
 ) -> Iterator[MaskEntry | LeftOut]:
-    return annotated.picture_entries(file, list(map(_picture, _tasks(content))), options)
+    pictures = [picture for task in _tasks(content) for picture in _pictures(task)]
+    return annotated.picture_entries(file, pictures, options)
 
 
 def _tasks(content: Any) -> list[_Record]:
@@ -43,12 +51,35 @@ def _tasks(content: Any) -> list[_Record]:
     return [task for task in content if isinstance(task, dict)] if is_list else []
 
 
-def _photo(task: _Record) -> str:
-    """Its photo's path. The project chooses the field's name, and it may hold a URL."""
-    texts = (value for value in task.get("data", task).values() if isinstance(value, str))
-    paths = (path for text in texts for path in unquote(text).replace("?d=", "?").split("?"))
-    found = (path for path in paths if path.lower().endswith(tuple(IMAGE_FORMATS)))
-    return next(found, f"task_{task.get('id', '')}")
+def _photo_fields(task: _Record) -> dict[str, list[str]]:
+    """The photos' paths in each field that has any. The project chooses the fields' names."""
+    fields = {}
+    for name, value in task.get("data", task).items():
+        paths = [_photo_in(each) for each in (value if isinstance(value, list) else [value])]
+        if any(paths):
+            fields[name] = paths
+    return fields
+
+
+def _photo_in(value: Any) -> str:
+    """The path in a value that may be a photo's URL, or else empty."""
+    paths = unquote(value).replace("?d=", "?").split("?") if isinstance(value, str) else []
+    return next((path for path in paths if path.lower().endswith(tuple(IMAGE_FORMATS))), "")
+
+
+def _photo_of(result: _Record, task: _Record, is_only_picture: bool) -> str:
+    """The path of the photo that a region was drawn on, or else a name made of the task's id."""
+    fields = _photo_fields(task)
+    names = str(result.get("source", "")).removeprefix("$"), result.get("to_name")
+    paths = next((fields[name] for name in names if name in fields), [])
+    if not paths and (len(fields) == 1 or is_only_picture):
+        paths = next(iter(fields.values()), [])
+    place = result.get("item_index")
+    if place is None and len(paths) == 1:
+        place = 0
+    if place in range(len(paths)) and paths[place]:
+        return paths[place]
+    return f"task_{task.get('id', '')}"
 
 
 def _flat_results(task: _Record) -> list[_Record]:
@@ -58,19 +89,29 @@ def _flat_results(task: _Record) -> list[_Record]:
     return [item | {"value": item} for item in items if "original_width" in item]
 
 
-def _picture(task: _Record) -> AnnotatedPicture:
+def _pictures(task: _Record) -> list[AnnotatedPicture]:
+    """One for each image of the task that has regions."""
     done = task.get("annotations") or task.get("completions") or []
     done = [each for each in done if not each.get("was_cancelled")]
     predicted = [each for each in task.get("predictions") or () if isinstance(each, dict)]
     versions = [each.get("result") or [] for each in done or predicted]
     results = versions[-1] if versions else _flat_results(task)
-    drawn = [each for each in results if "original_width" in each]
+    by_image = defaultdict(list)
+    for result in (each for each in results if "original_width" in each):
+        by_image[tuple(result.get(key) for key in _IMAGE_KEYS)].append(result)
+    pictures = [
+        _picture(_photo_of(drawn[0], task, len(by_image) == 1), drawn)
+        for drawn in by_image.values()
+    ] or [_picture(_photo_of({}, task, True), [])]
+    pictures[0].left_out.extend(("annotations before a task's last", "one") for _ in versions[1:])
+    return pictures
 
+
+def _picture(photo: str, drawn: list[_Record]) -> AnnotatedPicture:
     def size() -> regions.PictureSize:
         return regions.checked_size(drawn[0].get("original_height"), drawn[0]["original_width"])
 
-    picture = AnnotatedPicture(_photo(task), size)
-    picture.left_out.extend(("annotations before a task's last", "one") for _ in versions[1:])
+    picture = AnnotatedPicture(photo, size)
     # A region and its label may be two results, which share an id and the geometry.
     values: dict[object, _Record] = {}
     for row, result in enumerate(drawn):
@@ -91,6 +132,8 @@ def _rasterise(value: _Record, picture: AnnotatedPicture) -> Flags:
     size = picture.size()
     if "rle" in value:
         return _decode_brush(bytes(value["rle"]), size)
+    if "imageDataURL" in value:
+        return _decode_bitmask(value["imageDataURL"], size)
     scale = np.array(size[::-1]) / 100  # all lengths are percentages
     if "points" in value:
         return regions.fill_outline(regions.checked_points(value["points"]) * scale, size)
@@ -103,6 +146,16 @@ def _rasterise(value: _Record, picture: AnnotatedPicture) -> Flags:
     return regions.fill_outline(
         regions.turned_about(points, anchor, value.get("rotation", 0)), size
     )
+
+
+def _decode_bitmask(url: str, size: regions.PictureSize) -> Flags:
+    """Decode a picture in a data URL. Label Studio paints the region on a transparent ground."""
+    with open_picture(io.BytesIO(base64.b64decode(url.rpartition(",")[2]))) as image:
+        if (image.height, image.width) != size:
+            raise ShapeBMError("its bitmask has another size than its picture")
+        if image.has_transparency_data:
+            return np.asarray(image.convert("RGBA").getchannel("A")) > 127
+        return nonzero_pixels(decode_picture(image)) != 0
 
 
 def _decode_brush(packed: bytes, size: regions.PictureSize) -> Flags:

@@ -13,8 +13,8 @@ from shapebm.arrays import Flags, Points
 from shapebm.masks.binarise import nonzero_pixels
 from shapebm.masks.entries import LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, SourceLabel, parse_label
-from shapebm.masks.readers import pictures, regions
-from shapebm.masks.readers.annotated import NO_AREA, label_text, unknown_kind
+from shapebm.masks.readers import pictures, regions, stored_parts
+from shapebm.masks.readers.annotated import NO_AREA, AnnotatedObject, label_text, unknown_kind
 from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
@@ -40,14 +40,15 @@ def read_labelme(
             yield LeftOut("LabelMe files without shapes", file.name)
         return
 
+    drawn = [_object(shapes, size) for shapes in objects.values()]
     if options.parts:
-        drawn = [shape_region(s, size) for s in content["shapes"] if _has_area(s, options.ignore)]
-        load = partial(regions.paint_regions, drawn, size, options.parts)
+        merged = [shape_region(s, size) for s in content["shapes"] if _has_area(s, options.ignore)]
+        merged += [region for each in drawn for region in each.part_regions(lambda: size)]
+        load = partial(regions.paint_regions, merged, size, options.parts)
         yield MaskEntry(file.name, file.stem, load)
         return
-    for row, ((class_name, *_), shapes) in enumerate(objects.items()):
-        load = partial(regions.paint_regions, [shape_region(shape, size) for shape in shapes], size)
-        entry = MaskEntry(file.name, file.stem, load, class_name)
+    for row, each in enumerate(drawn):
+        entry = MaskEntry(file.name, file.stem, partial(each.mask, size), each.class_name)
         yield entry if len(objects) == 1 else entry.numbered(row)
 
 
@@ -63,6 +64,11 @@ def group_objects(
             for owner in objects.values() if is_hole(shape) else [objects[key]]:
                 owner.append(shape)
     return objects
+
+
+def object_parts(shapes: list[_Record]) -> stored_parts.StoredParts | None:
+    """The parts of an object, which any one of its shapes may hold."""
+    return next(filter(None, map(stored_parts.parts_in, shapes)), None)
 
 
 def is_hole(shape: _Record) -> bool:
@@ -101,6 +107,11 @@ def rasterise_shape(shape: _Record, size: regions.PictureSize) -> Flags:
     with pictures.open_picture(io.BytesIO(base64.b64decode(shape["mask"]))) as image:
         bitmap = nonzero_pixels(pictures.decode_picture(image)) != 0
     return regions.paste_bitmap(bitmap, (round(left), round(top)), size)
+
+
+def _object(shapes: list[_Record], size: regions.PictureSize) -> AnnotatedObject:
+    label, pieces = label_text(shapes[0].get("label")), [shape_region(s, size) for s in shapes]
+    return AnnotatedObject(label, label, pieces, parts=object_parts(shapes))
 
 
 def _has_area(shape: _Record, ignore: tuple[SourceLabel, ...]) -> bool:

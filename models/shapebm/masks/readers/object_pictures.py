@@ -1,0 +1,149 @@
+"""PNG files that list their objects in a text chunk, with all that pixels cannot hold.
+
+That is their labels, their parts, and where they overlap or are hidden. See docs/formats.md.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shapebm.arrays import Flags
+from shapebm.errors import MALFORMED, ShapeBMError
+from shapebm.masks import limits
+from shapebm.masks.entries import MaskEntry, RawValues
+from shapebm.masks.options import ReadOptions, SourceLabel, parse_label
+from shapebm.masks.readers import amodal, coco_masks, pictures, stored_parts
+from shapebm.masks.readers.annotated import AnnotatedObject, AnnotatedPicture, picture_entries
+from shapebm.masks.readers.regions import AnnotatedRegion
+from shapebm.masks.sources import SourceFile
+from shapebm.storage.files import content_digest
+
+_Record = dict[str, Any]
+
+KEYWORD = "shapebm-objects"
+VERSION = 1
+UNNAMED = "object"
+"""The label of an object that has been given none."""
+
+
+@dataclass(frozen=True)
+class ObjectList:
+    """The objects of a picture, as COCO records with a `name` and their pixels' `values`.
+
+    An object has one value, or one for each of its parts. A value is a number, or for a picture
+    of several channels a list.
+    """
+
+    records: list[_Record]
+    ground: Any  # the value of all other pixels
+    is_label_map: bool = False  # whether the picture was one map of labels before it got this list
+
+    def as_text(self, pixels: RawValues) -> str:
+        stored = {"version": VERSION, "digest": _digest(pixels), "ground": self.ground}
+        return json.dumps(stored | {"is_label_map": self.is_label_map, "objects": self.records})
+
+
+def parse_objects(text: str | None, pixels: RawValues) -> ObjectList | None:
+    """The objects that a text chunk lists, unless they no longer describe `pixels`."""
+    if text is None:
+        return None
+    try:
+        if (stored := json.loads(text))["version"] <= VERSION:
+            listed = ObjectList(stored["objects"], stored["ground"], bool(stored["is_label_map"]))
+            if stored["digest"] != _digest(pixels):
+                return _found_by_values(listed, pixels)
+            for record in listed.records:
+                _check_record(record, pixels)
+            return listed
+    except MALFORMED as error:
+        raise ShapeBMError(f"the list of objects in its text {KEYWORD} is damaged") from error
+    raise ShapeBMError("its objects were written by a newer ShapeBM; upgrade to read them")
+
+
+def read_objects(file: SourceFile, options: ReadOptions) -> list[MaskEntry] | None:
+    """An entry for each listed object. None if the file is to be read by its pixels."""
+    if file.suffix != ".png" or (found := _text_and_pixels(file)) is None:
+        return None
+    if (listed := parse_objects(*found)) is None:
+        return None
+    size = found[1].shape[:2]
+    objects = [_annotated(record, row) for row, record in enumerate(listed.records)]
+    names = {parse_label(record["name"]) for record in listed.records if not _is_number(record)}
+    names |= {parse_label(p.name) for each in objects if each.parts for p in each.parts.parts}
+    chosen = set(options.ignore).union(*options.parts.labels if options.parts else ())
+    if not names & chosen and (options.parts or listed.is_label_map):
+        return None
+    entries = picture_entries(file, [AnnotatedPicture("", lambda: size, objects)], options)
+    masks = [entry for entry in entries if isinstance(entry, MaskEntry)]
+    return [replace(masks[0], name=file.name)] if len(objects) == 1 and masks else masks
+
+
+def _text_and_pixels(file: SourceFile) -> tuple[str, RawValues] | None:
+    # Whatever is wrong with the picture is reported when it is read by its pixels.
+    with suppress(Exception), file.open() as stream, pictures.open_picture(stream) as image:
+        if KEYWORD in image.info:
+            limits.check_pixels(image.height, image.width)
+            pixels = pictures.upright_view(np.asarray(image), pictures.orientation_of(image))
+            return image.info[KEYWORD], pixels
+    return None
+
+
+def _annotated(record: _Record, row: int) -> AnnotatedObject:
+    aliases: list[SourceLabel] = [parse_label(record["name"])]
+    if len(record["values"]) == 1:
+        value = record["values"][0]
+        aliases.append(f"#{bytes(value[:3]).hex()}" if isinstance(value, list) else int(value))
+    region = AnnotatedRegion(tuple(aliases), partial(amodal.whole_pixels, record, None))
+    class_name = "" if record["name"] == UNNAMED else record["name"]  # its folder may say more
+    parts = stored_parts.parts_in(record)
+    return AnnotatedObject(f"object {row + 1}", class_name, [region], row, parts=parts)
+
+
+def _is_number(record: _Record) -> bool:
+    """Whether its label only repeats the value of its pixels."""
+    return [parse_label(record["name"])] == record["values"]
+
+
+def _check_record(record: _Record, pixels: RawValues) -> None:
+    shape, values = amodal.whole_pixels(record, None), np.array(record["values"], pixels.dtype)
+    is_sound = isinstance(record["name"], str) and shape.shape == pixels.shape[:2]
+    if not (is_sound and len(values) and values.shape[1:] == pixels.shape[2:]):
+        raise ShapeBMError("an object does not fit its picture")
+    if parts := stored_parts.parts_in(record):
+        parts.labels(shape)
+
+
+def _found_by_values(listed: ObjectList, pixels: RawValues) -> ObjectList | None:
+    """The objects of a picture that another program has changed, if their values tell them."""
+    values = [listed.ground, *(value for record in listed.records for value in record["values"])]
+    if len(set(map(str, values))) < len(values) or np.shape(values)[1:] != pixels.shape[2:]:
+        return None
+    records, is_explained = [], _has_value(pixels, listed.ground)
+    for record in listed.records:
+        labels = np.zeros(pixels.shape[:2], np.uint8)
+        for number, value in enumerate(record["values"], start=1):
+            labels[_has_value(pixels, value)] = number
+        if not (shape := labels != 0).any():
+            continue
+        is_explained |= shape
+        found = {"name": str(record["name"]), "values": record["values"]}
+        found["segmentation"] = coco_masks.run_length_record(shape)
+        parts = stored_parts.parts_in(record)
+        if parts and len(record["values"]) > 1:
+            found |= stored_parts.parts_record(labels, parts.parts)
+        elif parts and record["segmentation"]["size"] == list(shape.shape):
+            found |= stored_parts.parts_record(parts.labels(shape), parts.parts)
+        records.append(found)
+    return replace(listed, records=records) if records and is_explained.all() else None
+
+
+def _has_value(pixels: RawValues, value: Any) -> Flags:
+    return np.asarray(np.atleast_3d(pixels == value).all(axis=2))
+
+
+def _digest(pixels: RawValues) -> str:
+    return content_digest(str(pixels.shape).encode() + pixels.astype("<i4").tobytes())
