@@ -19,6 +19,7 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QMoveEvent,
+    QNativeGestureEvent,
     QPainter,
     QPaintEvent,
     QPointingDevice,
@@ -256,6 +257,8 @@ class Canvas(QAbstractScrollArea):
                 self._release()
         elif kind == _Event.Wheel:
             self._scroll(event)
+        elif kind == _Event.NativeGesture:
+            self._pinch(event)
         elif kind == _Event.Leave:
             self._pointer = None
             self._redraw()
@@ -314,11 +317,20 @@ class Canvas(QAbstractScrollArea):
 
     def _scroll(self, event: QWheelEvent) -> None:
         turn = event.angleDelta()
+        # Only a touch surface has phases. On macOS, a mouse's wheel reports pixels too.
+        is_touch = event.phase() != Qt.ScrollPhase.NoScrollPhase
         if self._toolbox.tool is Tool.STICKS and event.modifiers() & _Keys.ShiftModifier:
             # Some systems turn a wheel with Shift into a sideways one.
             thicken(self.hand, WIDTH_STEP ** ((turn.y() or turn.x()) / 120))
+        elif is_touch and not event.modifiers() & _Keys.ControlModifier:
+            self._pan(event.pixelDelta().toPointF())
         else:
             self.zoom(ZOOM_STEP ** (turn.y() / 120), event.position())
+
+    def _pinch(self, event: QNativeGestureEvent) -> None:
+        if event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
+            # Qt does not map such an event's own position to the widget that gets it.
+            self.zoom(1 + event.value(), self.viewport().mapFromGlobal(event.globalPosition()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self._key_pointer.take(event, self._pointer):

@@ -373,8 +373,8 @@ class Actions:
         self._add(menu, "Zoom &In", "Ctrl+=", partial(canvas.zoom, ZOOM_STEP))
         self._add(menu, "Zoom &Out", "Ctrl+-", partial(canvas.zoom, 1 / ZOOM_STEP))
         self._add(menu, "&Fit to Window", "Ctrl+0", canvas.fit)
-        list_gesture(menu, "Zoom at the Pointer", "Wheel")
-        list_gesture(menu, "Pan", "Space+drag, Middle-drag, Arrows")
+        list_gesture(menu, "Zoom at the Pointer", "Wheel, Pinch")
+        list_gesture(menu, "Pan", "Space+drag, Middle-drag, Two Fingers, Arrows")
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(menu)
         for choice in THEME_CHOICES:

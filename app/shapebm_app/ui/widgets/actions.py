@@ -1,6 +1,7 @@
 """Making menu entries, and taking files that are dropped on a widget."""
 
 import re
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,11 @@ _STANDARD_KEYS = {
     "F1": _Standard.HelpContents,
 }
 """The commands for which each platform has keys of its own. Those work as well."""
+
+_ON_MACOS = {"Ctrl+M": "Ctrl+Alt+O"}
+"""Replacements for the keys that macOS keeps for itself. There, Qt's Ctrl is Command."""
+
+_FILL_KEYS = "Alt+Backspace"  # which Qt would also give to Undo on Windows, so that neither works
 
 
 class ActionMaker:
@@ -93,8 +99,9 @@ def native_keys(text: str) -> str:
 
 
 def _key_sequences(keys: str) -> list[QKeySequence]:
-    own = QKeySequence(keys)
+    own = QKeySequence(_ON_MACOS.get(keys, keys) if sys.platform == "darwin" else keys)
     standard = QKeySequence.keyBindings(_STANDARD_KEYS[keys]) if keys in _STANDARD_KEYS else []
+    standard = [each for each in standard if each.toString() != _FILL_KEYS]
     return standard if own in standard else [*standard[:1], own, *standard[1:]]
 
 
