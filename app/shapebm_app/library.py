@@ -89,7 +89,8 @@ def unused_path(folder: Path, name: str, suffix: str, is_free: Callable[[Path], 
 
 
 def _files_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob(f"*{SUFFIX}"), key=lambda path: path.name.casefold())
+    paths = (path for path in folder.glob("*") if path.suffix.lower() == SUFFIX)
+    return sorted(paths, key=lambda path: path.name.casefold())
 
 
 def _entry(name: str, path: Path | None) -> LibraryEntry:

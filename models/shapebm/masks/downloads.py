@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from shapebm.errors import ShapeBMError, first_line
 from shapebm.masks.importing import CREDIT_FILE
+from shapebm.masks.side_files import file_in
 from shapebm.progress import Progress, no_progress
 from shapebm.storage.files import check_writable, write_atomically
 
@@ -53,7 +54,7 @@ def fetch_dataset(
         archive = _fetch_and_verify(download, mirror or download.address, Path(scratch), progress)
         with zipfile.ZipFile(archive) as members:
             content = members.read(download.member)
-    if not (folder / CREDIT_FILE).exists():
+    if not file_in(folder, CREDIT_FILE):
         write_atomically(folder / CREDIT_FILE, download.credit.encode())
     write_atomically(target, content)
     return target

@@ -11,10 +11,11 @@ from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks.datasets import MaskReader
 from shapebm.masks.entries import Assumption, ReadReport
-from shapebm.masks.joints import JOINTS_FILE, JointTable, read_joints
+from shapebm.masks.joints import BONES_FILE, JOINTS_FILE, JointTable, read_joints
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.selection import Selection
 from shapebm.masks.shape_set import ShapeSet
+from shapebm.masks.side_files import file_in, side_files
 from shapebm.parts import ONE_PART, Part, named_parts, numbered_parts
 from shapebm.progress import Progress, no_progress
 
@@ -123,10 +124,15 @@ def import_shapes(
 def read_credit(sources: Sequence[Path]) -> str:
     """Join the texts of the `CREDIT_FILE` in, or else beside, each source."""
     credits = []
-    for source in sources:
-        for folder in source, source.parent:
-            with suppress(OSError), (folder / CREDIT_FILE).open("rb") as file:
-                text = file.read(_MAX_CREDIT_BYTES).decode("utf-8-sig", "replace")
-                credits.append(" ".join(text.split()))
-                break
+    for path in side_files(sources, CREDIT_FILE):
+        with suppress(OSError), path.open("rb") as file:
+            text = file.read(_MAX_CREDIT_BYTES).decode("utf-8-sig", "replace")
+            credits.append(" ".join(text.split()))
     return " ".join(dict.fromkeys(credits))
+
+
+def training_side_files(sources: Sequence[Path]) -> list[Path]:
+    """The joints, bones and credits that training reads with `sources`."""
+    joints = side_files(sources, JOINTS_FILE)
+    bones = [file_in(path.parent, BONES_FILE) for path in joints]
+    return [*joints, *filter(None, bones), *side_files(sources, CREDIT_FILE)]

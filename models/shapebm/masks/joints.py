@@ -15,6 +15,7 @@ import numpy as np
 from shapebm.arrays import Labels, Points
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
+from shapebm.masks.side_files import file_in, side_files
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.text import table_lines
 from shapebm.resampling import seen_box
@@ -59,11 +60,7 @@ class JointTable:
 
 def read_joints(sources: Sequence[Path]) -> JointTable | None:
     """Read the `JOINTS_FILE` in, or else beside, each source. None if there is none."""
-    found = (
-        next((f for f in (s / JOINTS_FILE, s.parent / JOINTS_FILE) if f.is_file()), None)
-        for s in map(Path.absolute, sources)
-    )
-    tables = [_read_table(path) for path in dict.fromkeys(found) if path]
+    tables = [_read_table(path) for path in side_files(sources, JOINTS_FILE)]
     if len({table.rig for table in tables}) > 1:
         raise ShapeBMError(f"the files {JOINTS_FILE} do not all have the same joints and bones")
     places = {name: points for table in tables for name, points in table.places.items()}
@@ -87,10 +84,11 @@ def _read_table(path: Path) -> JointTable:
         if file in places:
             raise ShapeBMError(f"line {number} of {path} repeats the file {'/'.join(file)}")
         places[file] = np.reshape(values, (-1, 2))
-    return JointTable(_read_rig(path.with_name(BONES_FILE), names), places)
+    return JointTable(_read_rig(path.parent, names), places)
 
 
-def _read_rig(path: Path, names: list[str]) -> Rig:
+def _read_rig(folder: Path, names: list[str]) -> Rig:
+    path = file_in(folder, BONES_FILE) or folder / BONES_FILE
     chains: Sequence[Sequence[str]] = STICK_MAN
     if path.is_file():
         chains = [[cell.casefold() for cell in cells if cell] for _, cells in _lines_of(path)]
