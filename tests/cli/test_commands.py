@@ -51,12 +51,12 @@ def test_complete_pairs_folders_by_name_and_keeps_the_names(run):
 
 
 @pytest.mark.parametrize("clamp_only", [False, True])
-def test_complete_takes_sticks_literally(run, horses, clamp_only):
+def test_complete_takes_an_array_of_sticks_literally(run, horses, clamp_only):
     sticks = np.zeros((32, 32), np.uint8)
     sticks[[0, -1]] = sticks[:, [0, -1]] = 255  # a light border would tempt a guess at polarity
     sticks[12, 5:25] = 3
     Path("in").mkdir()
-    Image.fromarray(sticks).save("in/pose.png")
+    np.save("in/pose.npy", sticks)
     run("complete --sticks in -o out --seed 1" + " --clamp-only" * clamp_only)
     expected = shapebm.complete_sticks(horses, sticks, clamp_only=clamp_only, seed=1)
     np.testing.assert_array_equal(Image.open("out/pose.png"), 255 * expected[0])
@@ -187,7 +187,7 @@ def test_bench_reports_ratios_of_its_own_rates(run):
         ("complete shapes.npy --free free.png -o out.npy --build 1", "--sticks"),
         ("train masks -o out.safetensors --from people", "fewer parts"),
         ("train masks -o out.safetensors --from horses --kind rbm", "--kind"),
-        ("complete --sticks free.png -o out.npy --invert", "--invert"),
+        ("complete --sticks shapes.npy -o out.npy --invert", "--invert"),
         ("complete --sticks shapes.npy -o shapes.npy", "overwrite"),
         ("complete shapes.npy --free free.png -o out.npy --clamp-only", "--sticks"),
         ("export -o out.png", "give a document"),
@@ -202,7 +202,7 @@ def test_bench_reports_ratios_of_its_own_rates(run):
         ("export --pose rearing -o out.gif --animate move", "two poses"),
         ("train masks -o out.safetensors --sticks-for horses --no-sticks", "not both"),
         ("train absent -o out.safetensors", "absent does not exist"),
-        ("train masks -o masks", "overwrite"),
+        ("train masks -o masks", "folder"),
         ("train masks -o out.safetensors --size 32", "--size"),
         ("train masks -o out.safetensors --size 9999x9999", "512"),
         ("train masks -o out.safetensors --split test", "never"),

@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
+from shapebm_app.cli.outputs import refuse_to_overwrite
 
 if TYPE_CHECKING:
     from shapebm.masks.options import ReadOptions
@@ -78,6 +79,13 @@ def open_model(source: str, class_name: str | None) -> "shapebm.Model":
     return model if class_name is None else model.given_class(class_name)
 
 
+def model_path(source: str) -> Path:
+    """The file of a model that is given by a bundled name or a path."""
+    from shapebm.storage.model_file import bundled_models
+
+    return bundled_models().get(source, Path(source))
+
+
 def parse_assignments(assignments: list[str] | None) -> dict[str, object]:
     """The settings that `--set NAME=VALUE` gave, as texts by name."""
     changes: dict[str, object] = {}
@@ -110,6 +118,8 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
+        if given["merge"] and given.get("output"):  # the command itself never sees that file
+            refuse_to_overwrite([given["output"]], [given["merge"]])
         options = _read_options(**{name: given.pop(name) for name in flags})
         command(**given, options=options)
 

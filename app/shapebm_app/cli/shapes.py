@@ -17,9 +17,10 @@ from shapebm_app.cli.options import (
     Raw,
     Seed,
     ShapesOutput,
+    model_path,
     open_model,
 )
-from shapebm_app.cli.outputs import check_shapes_output, progress_bar, write_shapes_output
+from shapebm_app.cli.outputs import ShapesWriter, progress_bar
 
 _Detail = Annotated[
     bool, Option("--detail", help="Draw the shapes large and sharp, with the detail network.")
@@ -50,7 +51,7 @@ def sample_command(
     loaded = open_model(model, class_name)
     digits = max(len(str(count - 1)), 4)
     names = [Path(f"sample_{number:0{digits}}") for number in range(count)]
-    check_shapes_output(output, names)
+    writer = ShapesWriter(output, names, [model_path(model)])
     with progress_bar("Sampling") as progress:
         shapes = shapebm.sample(
             loaded,
@@ -63,7 +64,7 @@ def sample_command(
             device=device,
             progress=progress,
         )
-    write_shapes_output(shapes, output, names, loaded)
+    writer.write(shapes, loaded)
 
 
 def complete_command(
@@ -100,14 +101,15 @@ def complete_command(
 
     from shapebm.completion.api import StickOptions
     from shapebm.completion.build import check_build
-    from shapebm.masks.inputs import read_shapes_with_holes, read_sticks
+    from shapebm.masks.inputs import read_shapes_with_holes
+    from shapebm.masks.stick_figures import read_stick_figures
     from shapebm.rigging.completion import complete_pictures
 
     check_build(build)
     loaded, rng, sizes = open_model(model, class_name), np.random.default_rng(seed), set()
     work: Callable[..., Any]
     if sticks and not (shapes or free):
-        names, figures = read_sticks(sticks, loaded.size, invert)
+        names, figures = read_stick_figures(sticks, loaded.size, invert)
         options, sizes = StickOptions(clamp_only, build, mean), {each.shape for each in figures}
         if len(sizes) > 1:
             work = partial(complete_pictures, loaded, figures, options, rng=rng)
@@ -122,8 +124,8 @@ def complete_command(
         work = partial(shapebm.complete, loaded, known, holes, mean=mean, seed=rng)
     else:
         raise ShapeBMError("give either SHAPES with --free, or --sticks")
-    sources = [source for source in (shapes, free, sticks) if source]
-    check_shapes_output(output, names, sources, sizes_differ=len(sizes) > 1)
+    sources = [source for source in (shapes, free, sticks, model_path(model)) if source]
+    writer = ShapesWriter(output, names, sources, sizes_differ=len(sizes) > 1)
     with progress_bar("Completing") as progress:
         completed = work(raw=raw, detail=detail, device=device, progress=progress)
-    write_shapes_output(completed, output, names, loaded)
+    writer.write(completed, loaded)

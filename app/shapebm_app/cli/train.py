@@ -3,6 +3,7 @@
 import secrets
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import ALL_KINDS, PHOTO_NETWORK, SHAPE_BM
 from shapebm.sampling.backends.devices import MAX_THREADS
+from shapebm.storage.outputs import OutputFiles
 from shapebm.training.presets import DEFAULT_PRESET, FINE_TUNING_PRESET, PRESETS
 from shapebm_app.cli.options import (
     DATA_HELP,
@@ -24,6 +26,7 @@ from shapebm_app.cli.options import (
     Pad,
     Seed,
     Split,
+    model_path,
     output_option,
     parse_assignments,
     parse_size,
@@ -34,6 +37,7 @@ from shapebm_app.cli.outputs import check_output, progress_bar
 from shapebm_app.signals import ending_signals
 
 if TYPE_CHECKING:
+    from shapebm.masks.importing import ImportedShapes
     from shapebm.masks.options import ReadOptions
     from shapebm.masks.shape_set import ShapeSet
     from shapebm.recognition.photo_set import PhotoSet
@@ -66,7 +70,8 @@ def train_command(
     ] = False,
     updates: Annotated[int | None, Option(help="Overrides the preset's number of updates.")] = None,
     size: Annotated[
-        str | None, Option(metavar="HxW", help="The model's height and width; 32x32 by default.")
+        str | None,
+        Option(metavar="HxW", help="The model's height and width; 32x32, or that of small masks."),
     ] = None,
     overlap: Annotated[int | None, Option(help="Pixels that neighbouring patches share.")] = None,
     filters: Annotated[
@@ -123,7 +128,7 @@ def train_command(
     import torch
 
     from shapebm.masks.datasets import log_report
-    from shapebm.masks.importing import import_for_training, read_credit
+    from shapebm.masks.importing import import_for_training, read_credit, training_side_files
     from shapebm.masks.shape_set import NO_DETAIL_IN_MASKS
     from shapebm.masks.splits import Facing, SplitPlan
     from shapebm.parts import recolour_parts
@@ -150,19 +155,20 @@ def train_command(
         multi_task=False if single_task else None,
     )
     sources, chosen_classes = tuple(data or ()), tuple(classes or ())
-    check_output(output, sources)
-    is_usual_size = not (size or start_from or sticks_for or detail_for or resume)
+    models = [model_path(each) for each in (start_from, sticks_for, detail_for) if each]
+    inputs = [*sources, *training_side_files(sources), *models]
+    check_output(output, inputs)
 
-    def read(size: tuple[int, int], pad: bool, keep_parts: bool, keep_fine: bool) -> "ShapeSet":
+    def read(
+        size: tuple[int, int], pad: bool, keep_parts: bool, keep_fine: bool
+    ) -> "ImportedShapes":
         with progress_bar("Reading masks") as progress:
-            imported = import_for_training(
+            return import_for_training(
                 sources, size, pad, split, chosen_classes, options, progress, keep_parts, keep_fine
             )
+
+    def prepare(imported: "ImportedShapes") -> "ShapeSet":
         shapes = SplitPlan.of(imported, Facing(face), hold_out).applied_to(imported.shapes)
-        if is_usual_size and (own := imported.own_size) and own != size:
-            imported.report.notes.append(
-                "the masks are {0}x{1}; --size {0}x{1} keeps them so".format(*own)
-            )
         log_report(imported.report)
         chosen = dict(each.rpartition("=")[::2] for each in colours or ())
         return replace(shapes, parts=recolour_parts(shapes.parts, chosen))
@@ -191,6 +197,7 @@ def train_command(
         folder, seed = run_folder_for(output), secrets.randbits(32) if seed is None else seed
         credit = read_credit(data) if credit is None else credit
         credit = start.card.credit_with(credit) if start else credit
+        _refuse_inputs_in(folder, models)
         shared = folder, output.stem, plan, seed, credit, device, threads or torch.get_num_threads()
         # The data are read first, so that data which will not do leave an earlier run alone.
         if kind == PHOTO_NETWORK:
@@ -200,7 +207,14 @@ def train_command(
             run.create(photos)
         else:
             run = ShapeRun(*shared, bool(sticks_for), bool(detail_for), bool(start))
-            shapes = read(plan.geometry.size, pad, parts, plan.learns_detail)
+            imported = read(plan.geometry.size, pad, parts, plan.learns_detail)
+            is_size_chosen = start or given or "height" in changes or "width" in changes
+            if not is_size_chosen and (own := imported.own_size) and own != plan.geometry.size:
+                geometry = replace(plan.geometry, height=own[0], width=own[1])
+                run = replace(run, plan=replace(plan, geometry=geometry))
+                # As in the window: such masks keep their margins, so the model counts as padded.
+                imported = read(own, True, parts, plan.learns_detail)
+            shapes = prepare(imported)
             if given and shapes.labels > given.geometry.labels:
                 raise ShapeBMError(f"the masks have more parts than {source}")
             for other in filter(None, [given if detail_for else None, start]):
@@ -218,10 +232,10 @@ def train_command(
         again = read(
             stored.size, pad or stored.is_padded, stored.labels > 2, stored.fine is not None
         )
-        check_same_shapes(run, stored, again)
+        check_same_shapes(run, stored, prepare(again))
     credit = run.credit if credit is None else credit
     run = replace(run, credit=credit, device=device, threads=threads or run.threads)
-    _train_and_save(run, output)
+    _train_and_save(run, output, inputs)
 
 
 def presets_command(kind: Annotated[str, Option(metavar="|".join(ALL_KINDS))] = SHAPE_BM) -> None:
@@ -258,6 +272,14 @@ def _helper_plan(plan: "Plan", changes: dict[str, object], sticks: bool, detail:
     return replace(plan, learns_sticks=sticks, learns_detail=detail)
 
 
+def _refuse_inputs_in(run_folder: Path, models: list[Path]) -> None:
+    for path in models:
+        if path.resolve().is_relative_to(run_folder.resolve()):
+            raise ShapeBMError(
+                f"the new run would overwrite the input {path}; choose another output"
+            )
+
+
 def _describe_sources(run: "PhotoRun") -> "PhotoSet":
     from shapebm.sampling.backends.torch_devices import torch_threads
 
@@ -265,27 +287,53 @@ def _describe_sources(run: "PhotoRun") -> "PhotoSet":
         return run.describe_sources(progress)
 
 
-def _train_and_save(run: "Run", output: Path) -> None:
+def _train_and_save(run: "Run", output: Path, inputs: list[Path]) -> None:
     from shapebm.training.runs.runner import run_training
 
     with progress_bar("Training") as progress, _catching_interrupts() as stop:
         result, reached = run_training(
             run, lambda status: progress(status.updates_done, run.updates), stop.is_set
         )
-    is_finished = reached.updates_done == run.updates
+    if reached.updates_done == run.updates:
+        _save(result, output)
+        return
     # A finished model that is already at the output is worth more than an unfinished one.
-    path = output if is_finished else output.with_stem(f"{output.stem}-unfinished")
+    path = _save_unfinished(result, output, inputs)
+    print(
+        f"shapebm: stopped after {reached.updates_done} updates; saved {path}; "
+        "--resume goes on from there",
+        file=sys.stderr,
+    )
+    raise Exit(_INTERRUPTED)
+
+
+def _save(result: "shapebm.Model | shapebm.PhotoNetwork", path: Path) -> None:
     if isinstance(result, shapebm.Model):
         shapebm.save_model(result, path)
     else:
         shapebm.save_photo_network(result, path)
-    if not is_finished:
-        print(
-            f"shapebm: stopped after {reached.updates_done} updates; saved {path}; "
-            "--resume goes on from there",
-            file=sys.stderr,
-        )
-        raise Exit(_INTERRUPTED)
+
+
+def _save_unfinished(
+    result: "shapebm.Model | shapebm.PhotoNetwork", output: Path, inputs: list[Path]
+) -> Path:
+    """Save beside `output`, with a number in the name if that is an input or the user's file."""
+    with tempfile.TemporaryDirectory() as folder:
+        _save(result, scratch := Path(folder) / "model")
+        content = scratch.read_bytes()
+    files, number = OutputFiles(inputs), 1
+    path = output.with_stem(f"{output.stem}-unfinished")
+    while True:
+        try:
+            files.add_derived([path])
+        except ShapeBMError:
+            if not path.exists():
+                raise
+            number += 1
+            path = output.with_stem(f"{output.stem}-unfinished-{number}")
+        else:
+            files.write(path, content)
+            return path
 
 
 @contextmanager
