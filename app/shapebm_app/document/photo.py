@@ -27,6 +27,7 @@ class ReferencePhoto:
     @classmethod
     def of(cls, photo: Image.Image) -> Self:
         photo, content = photo.copy(), io.BytesIO()
+        photo.info.clear()  # Pillow would carry over a comment, which may hold a path
         photo.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
         photo.save(content, "JPEG", quality=_JPEG_QUALITY, subsampling=0)
         return cls(content.getvalue())

@@ -5,6 +5,7 @@ import math
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class Archive:
     version: int  # of the format
     folder: str = ""
     canvas: tuple[int, int] = (0, 0)  # the height and width of its rasters
+    location: Path | None = None  # the folder of the document, from which its links start
 
     def __contains__(self, name: str) -> bool:
         return self.folder + name in self.file.NameToInfo

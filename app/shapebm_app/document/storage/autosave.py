@@ -7,12 +7,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from shapebm.masks.readers import refuse_damage
 from shapebm_app import home
-from shapebm_app.document.document import Document
-from shapebm_app.document.storage.files import SUFFIX, save_document
+from shapebm_app.document.storage.files import (
+    SUFFIX,
+    OpenedDocument,
+    open_document,
+    read_header,
+    save_document,
+)
+from shapebm_app.document.storage.links import follow_link, link_to
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
+
+_REVIEW_FOLDERS = "source", "output"
 
 
 class Autosave:
@@ -36,9 +45,28 @@ class Autosave:
             return False
         return True
 
-    def write(self, document: Document, review: Mapping[str, Any] | None = None) -> None:
+    def write(self, work: OpenedDocument, review: Mapping[str, Any] | None = None) -> None:
+        """Keep a document, with the name and the digest of its own file. review: its bookmark."""
         self.claim()
-        save_document(document, self.path, review)
+        folder, notes = self.path.parent, dict[str, Any]()
+        if work.path:
+            notes["origin"] = {"file": link_to(work.path, folder), "digest": work.digest}
+        if review:
+            links = {key: link_to(review[key], folder) for key in _REVIEW_FOLDERS}
+            notes["review"] = {**review, **links}
+        save_document(work.document, self.path, notes)
+
+    def read(self) -> tuple[OpenedDocument, dict[str, Any] | None]:
+        """What `write` was given."""
+        work = open_document(self.path)._replace(path=None, digest=None)
+        folder, header = self.path.parent, read_header(self.path)
+        with refuse_damage("ShapeBM", "document"):
+            if origin := header.get("origin"):
+                path = Path(follow_link(origin["file"], folder))
+                work = work._replace(path=path, digest=origin["digest"])
+            if review := header.get("review"):
+                review |= {key: follow_link(review[key], folder) for key in _REVIEW_FOLDERS}
+        return work, review
 
     def release(self) -> None:
         """Leave the copy for another day."""

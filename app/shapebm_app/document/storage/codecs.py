@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from shapebm_app.document.layers.layer import TEMPERATURE_RANGE, Layer, ModelRef
 from shapebm_app.document.layers.mask_object import MaskObject
 from shapebm_app.document.layers.source_mask import OTHER, SourceMask
 from shapebm_app.document.storage.archive import Archive, Codec, require
+from shapebm_app.document.storage.links import follow_link, link_to
 
 MAX_COORDINATE = 1e6
 _MASK_FILE, _MAX_STORED_SOURCE = "mask_file", 16_000_000
@@ -172,6 +174,24 @@ def _read_constraints(stored: Any, _: Archive) -> HiddenConstraints:
     return HiddenConstraints(name, forced, str(stored["forced_in"]), second, blend)
 
 
+def _read_link(stored: Any, archive: Archive) -> str:
+    return follow_link(stored, archive.location or Path())
+
+
+def _write_link(path: str, archive: Archive) -> Any:
+    """A bare name, such as a bundled model's, needs no link."""
+    return path if PureWindowsPath(path).name == path else link_to(path, archive.location)
+
+
+def _read_model_reference(stored: Any, archive: Archive) -> ModelReference:
+    return ModelReference(_read_link(stored["source"], archive), str(stored["fingerprint"]))
+
+
+def _write_model_reference(reference: ModelReference, archive: Archive) -> Any:
+    source = _write_link(reference.source, archive)
+    return {"source": source, "fingerprint": reference.fingerprint}
+
+
 def read_source(stored: Any, archive: Archive) -> SourceMask:
     original = archive.read_array("mask", np.uint8, dimensions=2)
     require(original.shape == archive.canvas and original.max() <= OTHER, "mask")
@@ -187,7 +207,7 @@ def read_source(stored: Any, archive: Archive) -> SourceMask:
     hidden = optional_plane("mask_hidden", 1)
     return SourceMask(
         original=original,
-        path=str(stored["path"]),
+        path=_read_link(stored["path"], archive),
         title=str(stored["title"]),
         is_inverted=stored["is_inverted"],
         neighbours=tuple(map(str, stored["neighbours"])),
@@ -211,8 +231,9 @@ def _write_source(source: SourceMask, archive: Archive) -> Any:
     is_first = not any(name.endswith(_MASK_FILE) for name in archive.file.namelist())
     if is_first and source.content is not None and len(source.content) <= _MAX_STORED_SOURCE:
         archive.file.writestr(archive.folder + _MASK_FILE, source.content, compresslevel=1)
-    keys = "path", "title", "is_inverted", "neighbours", "opened", "picture", "label", "is_photo"
-    return {key: getattr(source, key) for key in (*keys, "not_hidden_by")}
+    path = _write_link(source.path, archive)
+    keys = "title", "is_inverted", "neighbours", "opened", "picture", "label", "is_photo"
+    return {"path": path} | {key: getattr(source, key) for key in (*keys, "not_hidden_by")}
 
 
 _FLAG = Codec(lambda stored, _: bool(stored))
@@ -226,9 +247,7 @@ DOCUMENT_FIELDS = {
 }
 # Those of any layer, which earlier versions stored in the same form.
 COMMON_FIELDS = {
-    "model_reference": Codec(
-        lambda stored, _: ModelReference(str(stored["source"]), str(stored["fingerprint"]))
-    ),
+    "model_reference": Codec(_read_model_reference, _write_model_reference),
     "parts": Codec(_read_parts),
     "frame": Codec(read_frame),
     "facing_is_chosen": _FLAG,

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple, TypeVar
 
-from shapebm.errors import MALFORMED, ShapeBMError
+from shapebm.errors import ShapeBMError
 from shapebm.masks.limits import check_pixels
 from shapebm.masks.readers import refuse_damage
 from shapebm.storage.files import check_format, content_digest, file_digest, write_atomically
@@ -22,11 +22,16 @@ from shapebm_app.document.layers.mask_object import masks_among
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.storage.archive import Archive, read_fields, require, write_fields
 from shapebm_app.document.storage.codecs import DOCUMENT_FIELDS, KINDS
+from shapebm_app.document.storage.source_copy import (
+    with_source_file,
+    with_true_file,
+    without_private_paths,
+)
 
 _Layer = TypeVar("_Layer", bound=Layer)
 
 FORMAT = "shapebm-document"
-VERSION = 6
+VERSION = 7
 SUFFIX = ".shapebm"
 MEDIA_TYPE = "application/x-shapebm"  # on the clipboard
 DEFAULT_MODEL = "horses"
@@ -46,21 +51,24 @@ def new_document(source: str = DEFAULT_MODEL) -> OpenedDocument:
     return OpenedDocument(Document.blank(load_model(source), source))
 
 
-def save_document(document: Document, path: Path, review: Mapping[str, Any] | None = None) -> str:
-    """Write a document, and return the file's digest. review: the one that an autosave is of."""
-    content = encode_document(document, review)
+def save_document(document: Document, path: Path, notes: Mapping[str, Any] | None = None) -> str:
+    """Write a document, and return the file's digest. notes: an autosave's keys for the header."""
+    content = encode_document(document, path.resolve().parent, notes)
     write_atomically(path, content)
     return content_digest(content)
 
 
-def encode_document(document: Document, review: Mapping[str, Any] | None = None) -> bytes:
-    content, header = io.BytesIO(), {"format": FORMAT, "version": VERSION}
-    header |= {"review": dict(review)} if review else {}
+def encode_document(
+    document: Document, folder: Path | None = None, notes: Mapping[str, Any] | None = None
+) -> bytes:
+    """The content of a document's file. folder: where it will lie, unless on the clipboard."""
+    content, header = io.BytesIO(), {"format": FORMAT, "version": VERSION, **(notes or {})}
+    layers, header["source_digest"] = without_private_paths(document.layers)
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as file:
-        archive = Archive(file, VERSION)
+        archive = Archive(file, VERSION, location=folder)
         header |= write_fields(DOCUMENT_FIELDS, document, archive)
         header["canvas"] = document.layer.canvas
-        header["layers"] = _write_layers(document.layers, archive, "layers")
+        header["layers"] = _write_layers(layers, archive, "layers")
         header["pins"] = _write_layers(document.pins, archive, "pins")
         if document.photo:
             file.writestr(_PHOTO, document.photo.jpeg)
@@ -68,11 +76,10 @@ def encode_document(document: Document, review: Mapping[str, Any] | None = None)
     return content.getvalue()
 
 
-def review_of(path: Path) -> Any:
-    """What `save_document` was told of a review, or None."""
-    with suppress(OSError, zipfile.BadZipFile, *MALFORMED), zipfile.ZipFile(path) as file:
-        return json.loads(Archive(file, VERSION).read(_HEADER))["review"]
-    return None
+def read_header(path: Path) -> Any:
+    """The header of a document that is known to open."""
+    with refuse_damage("ShapeBM", "document"), zipfile.ZipFile(path) as file:
+        return json.loads(Archive(file, VERSION).read(_HEADER))
 
 
 def open_document(path: Path) -> OpenedDocument:
@@ -83,7 +90,8 @@ def open_document(path: Path) -> OpenedDocument:
         with refuse_damage("ShapeBM", "document"), zipfile.ZipFile(path) as file:
             header = json.loads(Archive(file, VERSION).read(_HEADER))
             check_format(header, FORMAT, VERSION)
-            document = _read_document(header, Archive(file, header["version"]), models)
+            archive = Archive(file, header["version"], location=path.resolve().parent)
+            document = _read_document(header, archive, models)
     except ShapeBMError as error:
         raise ShapeBMError(f"cannot open {path}: {error}") from error
     return OpenedDocument(document, path, " ".join(dict.fromkeys(models.notices)) or None, digest)
@@ -148,7 +156,8 @@ def _read_document(header: Any, archive: Archive, models: _ModelFinder) -> Docum
     photo = ReferencePhoto(archive.read(_PHOTO)) if _PHOTO in archive else None
     if photo:
         photo.rgb()  # which refuses a damaged one
-    document = Document(_sharing_source_file(layers), pins=tuple(pins), photo=photo, **values)
+    shared = _sharing_source_file(layers, header.get("source_digest"))
+    document = Document(tuple(shared), pins=tuple(pins), photo=photo, **values)
     require(all(each.canvas == document.layer.canvas for each in layers), "canvas")
     return document
 
@@ -165,11 +174,9 @@ def _read_contents(
     return layers, list(map(to_artwork, _read_layers(header, archive, "pins")))
 
 
-def _sharing_source_file(layers: list[Layer]) -> tuple[Layer, ...]:
+def _sharing_source_file(layers: list[Layer], digest: str | None) -> Sequence[Layer]:
     """Give every object the content of their common file, which only the first one stores."""
-    objects = masks_among(layers)
-    shared: dict[Layer, Layer] = {
-        each: replace(each, source=replace(each.source, content=objects[0].source.content))
-        for each in objects[1:]
-    }
-    return tuple(shared.get(layer, layer) for layer in layers)
+    if not (objects := masks_among(layers)):
+        return layers
+    shared = with_source_file(layers, objects[0].source.content, {})
+    return with_true_file(shared, digest) if digest else shared

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer
 
 from shapebm.errors import ShapeBMError
 from shapebm_app.document.storage.autosave import Autosave, newest_orphan
-from shapebm_app.document.storage.files import open_document, review_of
+from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.annotate.review import ReviewCommands
 from shapebm_app.ui.services import Services
@@ -30,6 +30,11 @@ class Recovery(QObject):
     def _is_needed(self) -> bool:
         return self._editor.history.modified
 
+    @property
+    def _work(self) -> OpenedDocument:
+        editor = self._editor
+        return OpenedDocument(editor.document, editor.path, digest=editor.digest)
+
     def offer(self) -> None:
         """Offer the newest work that was left behind. Any others wait for later starts."""
         if not (orphan := newest_orphan()):
@@ -47,7 +52,7 @@ class Recovery(QObject):
         self._editor.finish()
         if self._is_needed:
             with suppress(ShapeBMError):
-                self._autosave.write(self._editor.document, self._review.bookmark())
+                self._autosave.write(self._work, self._review.bookmark())
 
     def close(self, is_deliberate: bool) -> None:
         """Keep any work that nobody chose to drop. No task may still be running."""
@@ -59,10 +64,11 @@ class Recovery(QObject):
             self._autosave.discard()
 
     def _recover(self, orphan: Autosave) -> None:
-        self._editor.open(open_document(orphan.path)._replace(path=None))
+        work, bookmark = orphan.read()
+        self._editor.open(work)
         self._autosave = orphan
         self._editor.mark_modified()
-        if bookmark := review_of(orphan.path):
+        if bookmark:
             self._review.resume(bookmark)
 
     def _follow(self) -> None:
@@ -73,8 +79,7 @@ class Recovery(QObject):
             self._timer.start()
 
     def _write(self) -> None:
-        document, bookmark = self._editor.document, self._review.bookmark()
-        write = partial(self._autosave.write, document, bookmark)
+        write = partial(self._autosave.write, self._work, self._review.bookmark())
         self._tasks.start(
             Task("Autosaving", write, self._drop_if_overtaken, key=self, runs_to_end=True)
         )
