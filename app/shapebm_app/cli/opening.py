@@ -23,12 +23,18 @@ def open_editor(
 
 def _edit(file: Path | None, model: str | None, seed: int | None, device: str | None) -> int:
     from shapebm.masks.editable import EDITABLE_SUFFIXES as MASK_SUFFIXES
+    from shapebm.masks.editable.picture_kind import PictureKind, picture_kind
+    from shapebm.masks.picture_types import unread_picture_type
     from shapebm.sampling.backends.devices import AUTO, CPU, adapter_number, is_wgpu
     from shapebm.storage.model_file import SUFFIX as MODEL_SUFFIX
     from shapebm.storage.model_file import is_photo_network
     from shapebm_app.document.document import Document
     from shapebm_app.document.importing import import_artwork
-    from shapebm_app.document.review.opening import holds_many_masks, picture_document
+    from shapebm_app.document.review.opening import (
+        holds_many_masks,
+        photo_document,
+        picture_document,
+    )
     from shapebm_app.document.storage.files import DEFAULT_MODEL, new_document, open_document
     from shapebm_app.ui.shell.launch import run_editor
 
@@ -41,13 +47,15 @@ def _edit(file: Path | None, model: str | None, seed: int | None, device: str | 
         opened = new_document(model or DEFAULT_MODEL)
         artwork = import_artwork(file, opened.document.layer)
         opened = opened._replace(document=Document((artwork,)))
-    elif file is None or file.is_dir() or suffix in MASK_SUFFIXES:
+    elif file is None or file.is_dir() or suffix in MASK_SUFFIXES or unread_picture_type(file):
         opened = new_document(model or DEFAULT_MODEL)
-        if file and not holds_many_masks(file):
-            document = picture_document(file, opened.document.layer)
-            opened = opened._replace(document=document)
+        kind = picture_kind(file) if file else None
+        if file and (kind is PictureKind.PHOTO or unread_picture_type(file)) and not file.is_dir():
+            opened = opened._replace(document=photo_document(file, opened.document.layer))
+        elif file and kind is PictureKind.MASK and not holds_many_masks(file):
+            opened = opened._replace(document=picture_document(file, opened.document.layer))
         else:
-            to_show = file
+            to_show = file  # the window lists it, or asks what it is
     elif model is not None:
         raise ShapeBMError("give a file or --model, not both")
     else:

@@ -15,9 +15,10 @@ from shapebm.masks.editable import (
 )
 from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.editable.photos import read_photo_of
+from shapebm.masks.editable.picture_kind import PictureKind, picture_kind
 from shapebm.masks.entries import PhotographError
 from shapebm.masks.photo_pixels import read_photo
-from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.picture_types import IMAGE_FORMATS
 from shapebm.masks.readers.tiff import TIFF_SUFFIXES
 from shapebm_app.document.document import MAX_LAYERS, Document
 from shapebm_app.document.edits.arranging import OBJECT_COLOURS
@@ -41,7 +42,12 @@ def picture_document(
     invert: bool | None = None,
     photos: Path | None = None,
 ) -> Document:
-    """The first picture of a mask file, or a photo to find objects in, with the model of `like`."""
+    """The first picture of a mask file, or a photo to find objects in, with the model of `like`.
+
+    A picture that could be either is taken for a mask.
+    """
+    if invert is None and picture_kind(path) is PictureKind.PHOTO:
+        return photo_document(path, like)
     try:
         file = open_editable(path, invert)
     except PhotographError:
@@ -138,14 +144,6 @@ def is_one_picture(path: Path) -> bool:
     """Whether its name alone says so. That spares opening each file of a folder."""
     suffix = path.suffix.lower()
     return suffix in (*IMAGE_FORMATS, ".txt") and suffix not in TIFF_SUFFIXES
-
-
-def is_photograph(path: Path) -> bool:
-    try:
-        open_editable(path)
-    except ShapeBMError as error:
-        return isinstance(error, PhotographError)
-    return False
 
 
 def item_titled(file: EditableFile, title: str) -> int | None:

@@ -1,8 +1,8 @@
 """Going through a folder of masks. The progress lies with the results; see docs/formats.md."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,65 +11,51 @@ import numpy as np
 from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.masks.editable import editable_files, items_by_picture, open_editable, read_item_shape
 from shapebm.masks.editable.base import EditableFile
-from shapebm.masks.entries import NoMasksError
-from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
+from shapebm.masks.editable.picture_kind import PictureKind, picture_kind
+from shapebm.masks.entries import NoMasksError, PhotographError, ReadReport
+from shapebm.masks.picture_types import PHOTO_SUFFIXES, note_unread_picture
 from shapebm.masks.polarity import FolderPolarity
 from shapebm.masks.readers import refuse_damage
 from shapebm.masks.sources import list_files
-from shapebm.storage.files import (
-    ChangedOnDiskError,
-    check_format,
-    content_digest,
-    is_file,
-    write_atomically,
-)
+from shapebm.storage.files import ChangedOnDiskError, content_digest
+from shapebm.storage.outputs import OutputFiles
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.mask_object import MaskObject, masks_among, needed_mask
 from shapebm_app.document.layers.source_mask import SourceMask
+from shapebm_app.document.review.finished import FinishedObject
+from shapebm_app.document.review.folder_kind import holds_photos, usual_output
 from shapebm_app.document.review.opening import (
     is_one_picture,
-    is_photograph,
     item_titled,
     main_item,
     mask_document,
     photo_document,
 )
+from shapebm_app.document.review.progress import ACCEPTED as ACCEPTED
+from shapebm_app.document.review.progress import PROGRESS_FILE as PROGRESS_FILE
+from shapebm_app.document.review.progress import SKIPPED as SKIPPED
+from shapebm_app.document.review.progress import VERSION as VERSION
+from shapebm_app.document.review.progress import (
+    ReviewItem,
+    ReviewProgress,
+    read_progress,
+    write_progress,
+)
+from shapebm_app.document.review.results import Results
 from shapebm_app.document.review.saving import (
-    FinishedObject,
     file_as_read,
     file_for_photo,
     source_of,
     write_objects,
 )
 
-FORMAT = "shapebm-review"
-VERSION = 1
-PROGRESS_FILE = "shapebm-review.json"
-ACCEPTED, SKIPPED = "accepted", "skipped"
-_TRIED = 3  # files, to tell photos from masks
-
-
-@dataclass
-class ReviewItem:
-    """One picture to look at."""
-
-    file: str  # below the folder
-    picture: str = ""  # within a file that has several
-    verdict: str = ""
-    score: float | None = None  # this and the next two come from an audit
-    title: str = ""  # of the most suspect object
-    region: list[int] | None = None  # left, top, width and height
-
-    @property
-    def name(self) -> str:
-        return f"{self.file}, {self.picture}" if self.picture else self.file
-
 
 class Review:
     """A pass through a folder. Accepted masks go to `output`, and no original is written.
 
-    of_photos: whether it holds photos that have no masks yet; by default its first file decides.
+    of_photos: whether it holds photos that have no masks yet; by default as a stored review of
+    it says, or else as its pictures look.
     """
 
     def __init__(
@@ -77,12 +63,17 @@ class Review:
     ) -> None:
         self.source = source = source.absolute()
         self.folder = source if source.is_dir() else source.parent
-        files = list_files(source, PHOTO_SUFFIXES) if of_photos else editable_files(source)
         if of_photos is None:
-            are_pictures = all(file.suffix in PHOTO_SUFFIXES for file in files)
-            of_photos = are_pictures and all(is_photograph(Path(f.name)) for f in files[:_TRIED])
-        name, self.of_photos = source.stem if source.is_file() else source.name, of_photos
-        self.output = output or source.with_name(name + ("-masks" if of_photos else "-repaired"))
+            of_photos = holds_photos(source, output)
+        self.of_photos = of_photos
+        self.left_out = ReadReport()
+        """The files that it cannot read."""
+        if of_photos:
+            note = partial(note_unread_picture, self.left_out)
+            files = list_files(source, PHOTO_SUFFIXES, pass_over=note)
+        else:
+            files = editable_files(source, self.left_out)
+        self.output = output or usual_output(source, of_photos)
         if self.folder.resolve() == self.output.resolve():
             raise ShapeBMError("the repaired masks need a folder of their own")
         self.label: str | None = None
@@ -91,7 +82,10 @@ class Review:
         """The folder of photos that the user has named."""
         self.labels: dict[str, set[str]] = {}
         """The classes in each item, by its name, as far as they are known."""
-        self._files = {str(file.relative): file for file in files}
+        stored = read_progress(self.output)
+        # The output may be a folder within the source.
+        results = {self.output / name for name in stored.results.values()} if stored else set()
+        self._files = {str(file.relative): file for file in files if file.path not in results}
         self._polarity = FolderPolarity([] if of_photos else files)
         self.items = [each for name in self._files for each in self._items_in(name)]
         if not self.items:
@@ -99,8 +93,9 @@ class Review:
         self.place = 0
         self._absent: list[ReviewItem] = []  # remembered, in case their files come back
         self.seen: str | None = None  # the digest of the open picture, as it was last accepted
-        if stored := self._stored():
-            self._restore(*stored)
+        self._results = Results(self.output, of_photos)
+        if stored:
+            self._restore(stored)
 
     @property
     def current(self) -> ReviewItem:
@@ -129,6 +124,8 @@ class Review:
         if self.of_photos:
             document = photo_document(path, like, label or "")
         else:
+            if not item.verdict and picture_kind(path) is PictureKind.PHOTO:
+                raise PhotographError(f"{path} looks like a photograph, and not a mask")
             invert = self._polarity.invert_for(self._files[item.file]) if invert is None else invert
             file = open_editable(path, invert)
             number = item_titled(file, title or item.title)
@@ -140,10 +137,16 @@ class Review:
         self.seen = _picture_digest(copy := self._copy(mask), mask)
         return document if copy is None else _as_accepted(document, copy)
 
-    def accept(self, objects: Sequence[FinishedObject], may_replace: bool = False) -> str | None:
+    def accept(
+        self,
+        objects: Sequence[FinishedObject],
+        may_replace: bool = False,
+        may_replace_foreign: bool = False,
+    ) -> str | None:
         """Write the open picture among the results; returns anything that is worth saying.
 
         may_replace: whether to do so even if another window has accepted this picture meanwhile.
+        may_replace_foreign: whether the user has agreed after a `ForeignFilesError`.
         """
         mask = objects[0].mask
         file, notice = self._copy(mask), None
@@ -151,12 +154,18 @@ class Review:
             raise ChangedOnDiskError(f"{self.current.name} has been repaired in another window")
         is_own = file is not None
         if file is None and mask.is_photo:
-            file = file_for_photo(mask, self._result(".json"))
+            file = file_for_photo(mask, self.output / self._result_name(".json"))
         elif file is None:
             file, notice = source_of(objects)
         if file is None:
             raise ShapeBMError(f"{mask.path} is gone; File > Save As keeps your work")
-        remark = write_objects(objects, file, self._result(file.suffix), is_own)
+        name = self._result_name(file.suffix)
+        result = self.output / name
+        is_own_file = result == self._results.path_of(self.current.file)
+        inputs = [Path(each.name) for each in self._files.values()]
+        OutputFiles(inputs, may_replace=is_own_file or may_replace_foreign).add_derived([result])
+        remark = write_objects(objects, file, result, is_own)
+        self._results.add(self.current.file, name)
         self.seen = _picture_digest(self._copy(mask), mask)
         self.judge(ACCEPTED)
         return notice or remark
@@ -191,7 +200,8 @@ class Review:
     def save(self) -> None:
         """Write the progress, with whatever another window on this folder has added to it."""
         own = {each.name: each for each in self.items + self._absent}
-        for theirs in (self._stored() or [[]])[0]:
+        stored = read_progress(self.output)
+        for theirs in stored.items if stored else []:
             if not (item := own.get(theirs.name)):
                 self._absent.append(theirs)
                 continue
@@ -199,31 +209,33 @@ class Review:
                 item.verdict = theirs.verdict
             if item.score is None:
                 item.score, item.title, item.region = theirs.score, theirs.title, theirs.region
-        stops = [asdict(each) for each in self.items + self._absent]
-        stored = {"format": FORMAT, "version": VERSION, "place": self.place, "stops": stops}
-        stored |= {"label": self.label, "photos": self.photos and str(self.photos)}
-        write_atomically(self.output / PROGRESS_FILE, json.dumps(stored, indent=1).encode())
+        if stored:
+            self._results.names = stored.results | self._results.names
+        progress = ReviewProgress(
+            items=self.items + self._absent,
+            place=self.place,
+            label=self.label,
+            photos=self.photos,
+            results=self._results.names,
+            of_photos=self.of_photos,
+        )
+        write_progress(progress, self.output)
 
-    def _result(self, suffix: str) -> Path:
-        result = self.output / self.current.file
-        twins = (name for name in self._files if Path(name).stem == result.stem)
-        if self.of_photos and len(list(twins)) > 1:  # such as a.jpg and a.png
-            return result.with_name(result.name + suffix)
-        return result.with_suffix(suffix)
+    def _result_name(self, suffix: str) -> str:
+        name = self._results.name_for(self.current.file, suffix, self._files)
+        return name + suffix if name == PROGRESS_FILE else name
 
     def _copy(self, mask: SourceMask) -> EditableFile | None:
         """The result so far of the mask's file, which may hold other repairs already."""
-        path = Path(mask.path)
-        is_lossy = path.suffix.lower() in (".jpg", ".jpeg", ".webp")  # and so kept as PNG
-        suffixes = [path.suffix, ".png"] if is_lossy else [path.suffix]
-        suffixes = [".json"] if mask.is_photo else suffixes
-        for result in filter(is_file, map(self._result, suffixes)):
-            with refuse_damage(path.suffix):
-                content = result.read_bytes()
-            # At the source's place, where a YOLO file finds its photo.
-            place = path.with_suffix(result.suffix)
-            return open_editable(place, mask.is_inverted, None, content, may_be_empty=True)
-        return None
+        if self.current.file not in self._results.names and (stored := read_progress(self.output)):
+            self._results.names |= stored.results  # another window may have written it
+        if not (result := self._results.path_of(self.current.file)):
+            return None
+        with refuse_damage(result.suffix):
+            content = result.read_bytes()
+        # At the source's place, where a YOLO file finds its photo.
+        place = Path(mask.path).with_suffix(result.suffix)
+        return open_editable(place, mask.is_inverted, None, content, may_be_empty=True)
 
     def _items_in(self, name: str) -> list[ReviewItem]:
         """A file that cannot be read still gets an item, which will say why."""
@@ -245,23 +257,11 @@ class Review:
     def _note_labels(self, item: ReviewItem, file: EditableFile, picture: str) -> None:
         self.labels[item.name] = {e.label for e in file.items if e.picture == picture} - {""}
 
-    def _stored(self) -> tuple[list[ReviewItem], ReviewItem, str, str] | None:
-        """The items in the file of progress, the one that was open, the class and the photos."""
-        if not is_file(path := self.output / PROGRESS_FILE):
-            return None
-        try:
-            stored = json.loads(path.read_bytes())
-            check_format(stored, FORMAT, VERSION)
-            known = [_checked(ReviewItem(**each)) for each in stored["stops"]]
-            label, photos = (str(stored.get(key) or "") for key in ("label", "photos"))
-            return known, known[stored["place"]], label, photos
-        except (ShapeBMError, OSError) as error:
-            raise ShapeBMError(f"cannot open {path}: {error}") from error
-        except MALFORMED as error:
-            raise ShapeBMError(f"{path} is damaged; delete it to start the review again") from error
-
-    def _restore(self, known: list[ReviewItem], last: ReviewItem, label: str, photos: str) -> None:
-        self.label, self.photos = label or None, Path(photos) if photos else None
+    def _restore(self, stored: ReviewProgress) -> None:
+        self.label, self.photos = stored.label, stored.photos
+        known, last = stored.items, stored.items[stored.place]
+        self._results.names = dict(stored.results)
+        self._results.adopt(each.file for each in known if each.verdict == ACCEPTED)
         present, seen = {each.name for each in self.items}, {each.name for each in known}
         self._absent = [each for each in known if each.name not in present]
         fresh = [each for each in self.items if each.name not in seen]
@@ -319,12 +319,3 @@ def _same_objects(accepted: Document, document: Document) -> dict[str, MaskObjec
     if [(e.source.label, e.canvas) for e in new] != [(e.source.label, e.canvas) for e in old]:
         return {}
     return {now.source.title: was for now, was in zip(new, old, strict=True)}
-
-
-def _checked(item: ReviewItem) -> ReviewItem:
-    left, top, width, height = map(int, item.region or [0] * 4)
-    score = None if item.score is None else float(item.score)
-    region = [left, top, width, height] if item.region else None
-    return ReviewItem(
-        str(item.file), str(item.picture), str(item.verdict), score, str(item.title), region
-    )

@@ -1,20 +1,27 @@
 """Stepping through a folder of masks in the window."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import ALL_LABELS
+from shapebm.masks.editable.picture_kind import PictureKind
 from shapebm.repair.calibration import SUSPECT
 from shapebm.storage.files import check_writable
+from shapebm.storage.outputs import ForeignFilesError
 from shapebm_app.document.edits import arranging
 from shapebm_app.document.history import History
-from shapebm_app.document.review.review import ACCEPTED, PROGRESS_FILE, SKIPPED, Review
+from shapebm_app.document.review.finished import FinishedObject
+from shapebm_app.document.review.folder_kind import UnclearKindError
+from shapebm_app.document.review.progress import ACCEPTED, PROGRESS_FILE, SKIPPED
+from shapebm_app.document.review.review import Review
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.annotate.session import RepairSession
 from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.picture_question import ask_for_kind
 
 if TYPE_CHECKING:
     from shapebm.repair.audit import AuditRow
@@ -90,7 +97,7 @@ class ReviewCommands:
             return False
         if (objects := self._session.objects_to_save()) is None:
             return False
-        results = self._dialogs.write("Saving the mask", lambda may: review.accept(objects, may))
+        results = self._write(review, objects)
         for notice in results:
             editor.mark_saved()
             if notice:
@@ -147,13 +154,40 @@ class ReviewCommands:
 
         self._tasks.start(Task("Looking for damage", work, take, key=self, offers_cancel=True))
 
+    def _write(self, review: Review, objects: list[FinishedObject]) -> list[str | None]:
+        """As `Dialogs.write`, but also asks about a file in the way that is not the review's."""
+
+        def write(may_replace: bool) -> str | ForeignFilesError | None:
+            try:
+                return review.accept(objects, may_replace)
+            except ForeignFilesError as error:
+                return error
+
+        match self._dialogs.write("Saving the mask", write):
+            case [ForeignFilesError() as error]:
+                if not self._dialogs.confirm_replacing(error):
+                    return []
+                replace = partial(review.accept, objects, may_replace_foreign=True)
+                return self._dialogs.write("Saving the mask", replace)
+            case [str() | None as notice]:
+                return [notice]
+        return []
+
     def _list(
         self, source: Path, output: Path | None = None, of_photos: bool | None = None
     ) -> None:
-        def begin(review: Review) -> None:
-            self._dialogs.when_free(partial(self._begin, review))
+        def work() -> Review | None:
+            with suppress(UnclearKindError):
+                return Review(source, output, of_photos)
+            return None
 
-        work = partial(Review, source, output, of_photos)
+        def ask() -> None:
+            if kind := ask_for_kind(self._dialogs, source):
+                self._list(source, output, kind is PictureKind.PHOTO)
+
+        def begin(review: Review | None) -> None:
+            self._dialogs.when_free(partial(self._begin, review) if review else ask)
+
         self._tasks.start(Task("Listing the masks", work, begin))
 
     def _begin(self, review: Review) -> None:
@@ -169,6 +203,8 @@ class ReviewCommands:
             self.state, self._history = review, None
             review.photos = review.photos or self._session.photos
             self.go()
+            for line in review.left_out.left_out_lines()[:_MAX_NOTICES]:
+                self._services.notify(f"Left out {line}.")
 
     def _show(self, review: Review, title: str, invert: bool | None, is_choosy: bool) -> bool:
         """Returns False if it `is_choosy`, and the current picture lacks the class."""

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from shapebm.editing.importing import ARTWORK_SUFFIXES
-from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
+from shapebm.masks.editable.picture_kind import PictureKind
+from shapebm.masks.photo_pixels import PHOTO_SUFFIXES, read_photo
+from shapebm.masks.picture_types import unread_picture_type
 from shapebm.storage import model_file
 from shapebm.storage.files import check_unchanged
 from shapebm.storage.model_file import load_model
@@ -14,11 +16,12 @@ from shapebm_app.document.edits.edit import set_document_values
 from shapebm_app.document.importing import import_artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.photo import ReferencePhoto
-from shapebm_app.document.review.opening import is_photograph, photo_document
+from shapebm_app.document.review.opening import photo_document
 from shapebm_app.document.storage import files
 from shapebm_app.document.storage.files import OpenedDocument, new_document, open_document
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 from shapebm_app.ui.services.editor import Editor
+from shapebm_app.ui.services.picture_question import settled_kind
 
 _DOCUMENTS = "ShapeBM documents", files.SUFFIX
 _MODELS = "ShapeBM models", model_file.SUFFIX
@@ -40,23 +43,23 @@ class FileCommands:
 
     def open(self, path: Path | None = None) -> None:
         """Open a document, a picture or an SVG as artwork, or a photo to annotate."""
-        kinds = "Documents and artwork", files.SUFFIX, *ARTWORK_SUFFIXES
+        kinds = "Documents, artwork and photos", files.SUFFIX, *ARTWORK_SUFFIXES
         if not (path := path or self._dialogs.file_to_open("Open", *kinds)):
             return
-        if path.suffix.lower() not in ARTWORK_SUFFIXES:
+        if unread_picture_type(path):
+            self._dialogs.attempt(lambda: read_photo(path))  # which says what it is
+        elif path.suffix.lower() not in ARTWORK_SUFFIXES:
             self.replace(lambda: open_document(path))
-        elif is_photograph(path):
+        elif (kind := settled_kind(self._dialogs, path)) is PictureKind.PHOTO:
             self.replace(lambda: OpenedDocument(photo_document(path, self.layer_with_model())))
-        else:
-            self.replace(
-                lambda: OpenedDocument(Document((import_artwork(path, self.layer_with_model()),)))
-            )
+        elif kind is PictureKind.MASK:
+            self._open_artwork(path)
 
     def add_artwork(self, path: Path) -> None:
         """Add a picture or an SVG to the drawing as a layer. An empty canvas gives way to it."""
         document = self._editor.document
         if document.is_blank or not document.active_artwork:
-            self.open(path)
+            self._open_artwork(path)
         else:
             self._editor.apply(
                 lambda document: arranging.paste_layer(
@@ -130,6 +133,11 @@ class FileCommands:
                 self._editor.open(read())
 
         self._dialogs.attempt(read_and_open)
+
+    def _open_artwork(self, path: Path) -> None:
+        self.replace(
+            lambda: OpenedDocument(Document((import_artwork(path, self.layer_with_model()),)))
+        )
 
     def _change_model(self, source: str) -> None:
         self._editor.apply(drawing.change_model, load_model(source), source)

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData
@@ -10,14 +11,24 @@ from PySide6.QtGui import QGuiApplication, QImage
 from shiboken6 import isValid
 
 from shapebm.artwork import writers
+from shapebm.masks.editable.picture_kind import PictureKind
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import arranging, exact
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.layers.artwork import to_artwork
-from shapebm_app.document.storage.files import MEDIA_TYPE, encode_document, open_document
+from shapebm_app.document.layers.layer import Layer
+from shapebm_app.document.layers.mask_object import needed_mask
+from shapebm_app.document.review.opening import photo_document
+from shapebm_app.document.storage.files import (
+    MEDIA_TYPE,
+    OpenedDocument,
+    encode_document,
+    open_document,
+)
 from shapebm_app.ui.annotate.commands import RepairCommands
 from shapebm_app.ui.export.commands import ExportCommands
 from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.picture_question import settled_kind
 from shapebm_app.ui.services.toolbox import Tool, Workspace
 from shapebm_app.ui.widgets.painting import png_of
 
@@ -57,12 +68,8 @@ class Clipboard:
         elif (image := clipboard.image()).isNull():
             self._services.notify("The clipboard holds no picture.")
         else:
-            is_annotating = self._services.toolbox.workspace is Workspace.ANNOTATE
             with _temporary_file("the clipboard.png", png_of(image)) as path:
-                if is_annotating:
-                    self._repair.open_picture(path)
-                else:
-                    self._services.files.add_artwork(path)
+                self._paste_picture(path)
 
     def close(self) -> None:
         """Leave only the picture there. Qt outlives Python, and would crash on our own content."""
@@ -86,6 +93,15 @@ class Clipboard:
         self._copied = content
         self._services.announce("Copied the selection" if area else "Copied the shape")
 
+    def _paste_picture(self, path: Path) -> None:
+        files = self._services.files
+        if (kind := settled_kind(self._services.dialogs, path)) is PictureKind.PHOTO:
+            files.replace(lambda: OpenedDocument(_pasted_photo(path, files.layer_with_model())))
+        elif kind and self._services.toolbox.workspace is Workspace.ANNOTATE:
+            self._repair.open_picture(path)
+        elif kind:
+            files.add_artwork(path)
+
     def _paste_layer(self, content: bytes, is_part: bool) -> None:
         """A mask takes it in at once. In a drawing it is a new layer, to be placed and joined."""
 
@@ -103,6 +119,12 @@ class Clipboard:
             if not self._editor.document.is_of_masks:
                 self._services.toolbox.set_tool(Tool.MOVE)
                 self._services.announce("Drag the part into place, and then press Join")
+
+
+def _pasted_photo(path: Path, like: Layer) -> Document:
+    """A photo that has no file to go back to."""
+    document = photo_document(path, like)
+    return document.updated(source=replace(needed_mask(document.layer).source, path=""))
 
 
 @contextmanager

@@ -50,7 +50,7 @@ def start_collecting() -> None:
 def run_editor(
     opened: "OpenedDocument", device: str | None, seed: int | None, to_show: Path | None = None
 ) -> int:
-    """Show a window until it closes. to_show: a photo network to inspect, or masks to review."""
+    """Show a window until it closes. to_show: see `MainWindow.begin`."""
     application = start_application()
     from PySide6.QtCore import QTimer
 

@@ -21,9 +21,11 @@ import shapebm_resources
 from shapebm.editing.importing import ARTWORK_SUFFIXES
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import items_by_picture, open_editable
+from shapebm.masks.editable.picture_kind import PictureKind
+from shapebm.masks.picture_types import unread_picture_type
 from shapebm.masks.sources import RUN_FILE
 from shapebm.storage import model_file
-from shapebm_app.document.review.opening import holds_many_masks, is_photograph
+from shapebm_app.document.review.opening import holds_many_masks
 from shapebm_app.document.storage import files
 from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.tasks.stream import Clock
@@ -42,6 +44,7 @@ from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.docks import Docks
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.file_commands import FileCommands
+from shapebm_app.ui.services.picture_question import settled_kind
 from shapebm_app.ui.services.player import Player
 from shapebm_app.ui.services.sampling import Sampling
 from shapebm_app.ui.services.scheduler import Scheduler
@@ -180,15 +183,17 @@ class MainWindow(QMainWindow):
             self.notices.add(opened.notice)
 
     def begin(self, to_show: Path | None) -> None:
-        """Offer unsaved work back, and then show a photo network or a folder of masks."""
+        """Offer unsaved work back, and then show a photo network, a folder, or a picture."""
         self.recovery.offer()
         review = self.repair.review.state
         if review and to_show and review.source.resolve() == to_show.resolve():
             return  # the work is back in the very review that was asked for
         if to_show and model_file.is_photo_network(str(to_show)):
             self.inspecting.show_network(to_show)
-        elif to_show:
+        elif to_show and holds_many_masks(to_show):
             self.repair.review.start(to_show)
+        elif to_show and (kind := settled_kind(self.dialogs, to_show)):
+            (self.repair.open_photo if kind is PictureKind.PHOTO else self.repair.open)(to_show)
 
     def open_dropped(self, paths: list[Path]) -> None:
         """Open a document, a model, a run, a photo, artwork or a mask; or train on the files."""
@@ -203,8 +208,10 @@ class MainWindow(QMainWindow):
             self.training.open_run(first)
         elif len(paths) > 1:
             self.training.preview_masks(paths)
-        elif is_photograph(first):
-            self.repair.open(first)
+        elif (kind := settled_kind(self.dialogs, first)) is None:
+            return
+        elif kind is PictureKind.PHOTO or unread_picture_type(first):
+            self.repair.open_photo(first)
         elif _is_artwork(first, self.toolbox.workspace):
             self.files.add_artwork(first)
         elif _is_one_mask(first):

@@ -96,7 +96,7 @@ def read_item_shape(editable: EditableFile, item: int, known: Flags | None = Non
 
 
 def _only_masks(files: list[SourceFile]) -> list[SourceFile]:
-    """Drop mere text, annotated photos, and any lossy picture beside a lossless file of its name."""
+    """Drop mere text, annotated photos, and a lossy picture beside a lossless file of its name."""
     files = readers.without_annotated_photos(files)
     files = [f for f in files if f.suffix != ".txt" or yolo.is_yolo(decode_text(f.read()))]
     lossless = {file.stem for file in files if file.suffix not in LOSSY_SUFFIXES}

@@ -1,0 +1,59 @@
+"""Whether a review is to find objects in photos, or to repair masks."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from shapebm.errors import ShapeBMError
+from shapebm.masks.editable import editable_files, open_editable
+from shapebm.masks.editable.picture_kind import PictureKind, folder_kind
+from shapebm.masks.entries import NoMasksError
+from shapebm.masks.picture_types import PHOTO_SUFFIXES
+from shapebm.masks.sources import list_files
+from shapebm.storage.files import is_file
+from shapebm_app.document.review.progress import PROGRESS_FILE, read_progress
+
+
+class UnclearKindError(ShapeBMError):
+    """The user must say whether a folder holds photos or masks."""
+
+
+def usual_output(source: Path, of_photos: bool) -> Path:
+    name = source.stem if source.is_file() else source.name
+    return source.with_name(name + ("-masks" if of_photos else "-repaired"))
+
+
+def holds_photos(source: Path, output: Path | None) -> bool:
+    """As the last review of `source` says, or else as its pictures look."""
+    if (remembered := _remembered(source, output)) is not None:
+        return remembered
+    paths = [Path(file.name) for file in editable_files(source)]
+    pictures = [path for path in paths if path.suffix.lower() in PHOTO_SUFFIXES]
+    if any(_has_masks(path) for path in paths if path.suffix.lower() not in PHOTO_SUFFIXES):
+        return False
+    if not pictures:  # a file of boxes may name them all, so that they were not listed
+        with suppress(ShapeBMError):
+            pictures = [Path(f.name) for f in list_files(source, PHOTO_SUFFIXES, pass_over=bool)]
+    if pictures and (kind := folder_kind(pictures)) is not PictureKind.MASK:
+        if kind is PictureKind.UNCLEAR:
+            raise UnclearKindError(f"it is unclear whether {source} holds photos or masks")
+        return True
+    return False
+
+
+def _remembered(source: Path, output: Path | None) -> bool | None:
+    if output:
+        stored = read_progress(output)
+        return stored.of_photos if stored else None
+    # The name of the usual output tells, also for progress of version 1.
+    files = {kind: usual_output(source, kind) / PROGRESS_FILE for kind in (True, False)}
+    kinds = [kind for kind, file in files.items() if source.is_dir() and is_file(file)]
+    return max(kinds, key=lambda kind: files[kind].stat().st_mtime, default=None)
+
+
+def _has_masks(path: Path) -> bool:
+    """Not so for a file of boxes or of notes, such as may lie among photos."""
+    try:
+        open_editable(path)
+    except ShapeBMError as error:
+        return not isinstance(error, NoMasksError)
+    return True

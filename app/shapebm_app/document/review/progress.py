@@ -1,0 +1,93 @@
+"""The file in which a review keeps its progress, among its results. See docs/formats.md."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from shapebm.errors import MALFORMED, ShapeBMError
+from shapebm.storage.files import check_format, is_file, write_atomically
+from shapebm_app.document.storage.links import follow_link, link_to
+
+FORMAT = "shapebm-review"
+VERSION = 2
+PROGRESS_FILE = "shapebm-review.json"
+ACCEPTED, SKIPPED = "accepted", "skipped"
+
+
+@dataclass
+class ReviewItem:
+    """One picture to look at."""
+
+    file: str  # below the folder
+    picture: str = ""  # within a file that has several
+    verdict: str = ""
+    score: float | None = None  # this and the next two come from an audit
+    title: str = ""  # of the most suspect object
+    region: list[int] | None = None  # left, top, width and height
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}, {self.picture}" if self.picture else self.file
+
+
+class ReviewProgress(NamedTuple):
+    items: list[ReviewItem]
+    place: int  # of the item that was open
+    label: str | None  # the class that the review keeps to
+    photos: Path | None  # the folder of photos that the user has named
+    results: dict[str, str]  # the name of each file's result
+    of_photos: bool | None  # None in version 1
+
+
+def read_progress(output: Path) -> ReviewProgress | None:
+    """None if the folder has none."""
+    if not is_file(path := output / PROGRESS_FILE):
+        return None
+    try:
+        stored = json.loads(path.read_bytes())
+        check_format(stored, FORMAT, VERSION)
+        items = [_checked(ReviewItem(**each)) for each in stored["stops"]]
+        photos, of_photos = stored.get("photos"), stored.get("of_photos")
+        return ReviewProgress(
+            items=items,
+            place=range(len(items))[stored["place"]],
+            label=str(stored.get("label") or "") or None,
+            photos=Path(follow_link(photos, output)) if photos else None,
+            results={file: _below(name) for file, name in stored.get("results", {}).items()},
+            of_photos=None if of_photos is None else bool(of_photos),
+        )
+    except (ShapeBMError, OSError) as error:
+        raise ShapeBMError(f"cannot open {path}: {error}") from error
+    except MALFORMED as error:
+        raise ShapeBMError(f"{path} is damaged; delete it to start the review again") from error
+
+
+def write_progress(progress: ReviewProgress, output: Path) -> None:
+    stored = {
+        "format": FORMAT,
+        "version": VERSION,
+        "of_photos": progress.of_photos,
+        "place": progress.place,
+        "stops": [asdict(each) for each in progress.items],
+        "results": progress.results,
+        "label": progress.label,
+        "photos": link_to(progress.photos, output) if progress.photos else None,
+    }
+    write_atomically(output / PROGRESS_FILE, json.dumps(stored, indent=1).encode())
+
+
+def _checked(item: ReviewItem) -> ReviewItem:
+    left, top, width, height = map(int, item.region or [0] * 4)
+    score = None if item.score is None else float(item.score)
+    region = [left, top, width, height] if item.region else None
+    return ReviewItem(
+        str(item.file), str(item.picture), str(item.verdict), score, str(item.title), region
+    )
+
+
+def _below(name: str) -> str:
+    """Refuse a result's name that leads out of the output folder."""
+    if Path(name).anchor or ".." in PureWindowsPath(name).parts:
+        raise ValueError(name)
+    return name

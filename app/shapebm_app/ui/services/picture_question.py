@@ -1,0 +1,34 @@
+"""Asking whether a picture is a photo or a mask."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
+
+from shapebm.masks.editable.picture_kind import PictureKind, picture_kind
+from shapebm_app.ui.services.dialogs import Answer, Dialogs
+
+
+def settled_kind(dialogs: Dialogs, path: Path) -> PictureKind | None:
+    """What a file holds, with a question only if that is unclear. None if the user cancels."""
+    kind = picture_kind(path)
+    return ask_for_kind(dialogs, path) if kind is PictureKind.UNCLEAR else kind
+
+
+def ask_for_kind(dialogs: Dialogs, path: Path) -> PictureKind | None:
+    """Ask about a file or a folder. None if the user cancels."""
+    if path.is_dir():
+        question = f"Does {path.name} hold photos to find objects in, or masks to repair?"
+        labels = "&Photos", "&Masks"
+    else:
+        question = f"Is {path.name} a photo to find objects in, or a mask or shape to edit?"
+        labels = "&Photo", "&Mask or Shape"
+    buttons = Answer.Yes | Answer.No | Answer.Cancel
+    box = QMessageBox(QMessageBox.Icon.Question, "ShapeBM", question, buttons, dialogs.owner)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    for button, label in zip((Answer.Yes, Answer.No), labels, strict=True):
+        box.button(button).setText(label)
+    kinds: dict[int, PictureKind] = {Answer.Yes: PictureKind.PHOTO, Answer.No: PictureKind.MASK}
+    answer = box.exec()
+    box.deleteLater()
+    return kinds.get(answer)
