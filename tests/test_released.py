@@ -19,6 +19,8 @@ from PIL import Image
 
 import shapebm
 import shapebm_resources
+from shapebm.artwork.sheets import INDEX_VERSION as SPRITES_VERSION
+from shapebm.artwork.sheets import has_own_index
 from shapebm.masks.shape_set import VERSION as SHAPES_VERSION
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.recognition.network import VERSION as NETWORK_VERSION
@@ -62,11 +64,11 @@ FORMATS = {
     "photo-network": (NETWORK_VERSION, {1: "network-1.safetensors"}),
     "photo-run": (PhotoRun.VERSION, {1: "photo-run-1.run/shapebm-run.json"}),
     "photos": (PHOTOS_VERSION, {1: "photo-run-1.run/photos.safetensors"}),
+    "sprites": (SPRITES_VERSION, {n: f"sprites-{n}.json" for n in (1, 2, 3)}),
     "devices": (DEVICES_VERSION, {1: "devices-1.json"}),
 }
 # Without --device, the editor takes the device that it last used, which is "auto" until one is set.
 MOVED_DEFAULTS = {("edit", "--device"): "auto"}
-WRITTEN_ONLY = {"sprites"}
 BUNDLED_ONLY = {"outline-network", "damage-network"}  # which no user stores
 NEVER_OPENED = "curves.csv", "descriptors-1.npz"  # an export, and another test's expected values
 
@@ -207,7 +209,7 @@ def test_the_table_has_every_format():
     sources = [path for top in ("models", "app") for path in (TESTS.parent / top).rglob("*.py")]
     text = "\n".join(path.read_text("utf-8") for path in sources)
     named = set(re.findall(r'^ *\w*FORMAT\b.*"shapebm-([a-z-]+)"', text, re.MULTILINE))
-    assert named - WRITTEN_ONLY - BUNDLED_ONLY == set(FORMATS)
+    assert named - BUNDLED_ONLY == set(FORMATS)
 
 
 @pytest.mark.parametrize(
@@ -260,6 +262,9 @@ def test_every_stored_file_opens_whole(path, tmp_path, monkeypatch):
             monkeypatch.setattr(shapebm_resources, "MOTIONS", path)
             joints, _ = motions._captured.__wrapped__("walk")
             assert list(joints) == content["joints"]
+        case ["sprites"]:  # which is read only to tell that it may be replaced
+            _copy(path, tmp_path / "horse.json")
+            assert has_own_index(tmp_path / "horse.png")
         case ["devices"]:  # which is kept only for its own computer, and only for a while
             _copy(path, cache_folder() / "devices.json")
             monkeypatch.setattr(platform, "node", lambda: content["computer"])

@@ -11,9 +11,10 @@ from scipy import ndimage
 from shapebm import ShapeBMError
 from shapebm.artwork import writers
 from shapebm.artwork.beziers import fit_beziers, flatten_beziers
+from shapebm.artwork.plan import Content, ExportPlan, frame_members
+from shapebm.artwork.sheets import encode_sprite_index
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
-from shapebm.artwork.writers import write_artwork
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.rasterising import polygon_coverage
@@ -127,14 +128,15 @@ def test_names_stay_text():
         f"{SVG}{t}" for t in ("svg", "path", "title")
     }
     assert root.find(f"{SVG}path/{SVG}title").text == name[:-2] + "\ufffd\ufffd"
-    index = json.loads(writers.encode_sprite_index(hostile, OWN_SIZE, name))
+    index = json.loads(encode_sprite_index(hostile, OWN_SIZE, name))
     assert index["frames"][1]["filename"] == name
 
 
 def test_the_index_finds_each_sprite(tmp_path):
     masks = [letter_f(), letter_f()[::-1], letter_f()[:, ::-1]]
     sprites = [Silhouette.of_mask(str(number), mask) for number, mask in enumerate(masks)]
-    write_artwork(sprites, tmp_path / "sheet.png", OWN_SIZE, with_index=True)
+    content = Content.of_pictures(sprites, frame_members("letter", 3))
+    ExportPlan(content, OWN_SIZE, tmp_path / "sheet.png").write()
     index = json.loads((tmp_path / "sheet.json").read_text())
     sheet = np.array(Image.open(tmp_path / index["meta"]["image"]))[..., 3] > 127
     assert sheet.shape == (index["meta"]["size"]["h"], index["meta"]["size"]["w"])

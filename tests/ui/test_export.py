@@ -65,6 +65,7 @@ def test_a_sprite_sheet_is_previewed_whole(user):
     def look(dialog):
         for kind in ExportKind.PNG, ExportKind.PINS:
             dialog.kinds.setCurrentIndex(list(ExportKind).index(kind))
+            user.wait_until(lambda: user.window.scheduler.is_idle)
             is_dark = rgb(dialog.preview.pixmap().toImage())[..., 0] < 128
             pieces = ndimage.label(ndimage.binary_erosion(is_dark, iterations=4))[0]
             areas = np.bincount(pieces.ravel())[1:]

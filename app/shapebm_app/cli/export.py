@@ -1,40 +1,16 @@
 """`shapebm export`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-import shapebm
 from shapebm.errors import ShapeBMError
 from shapebm_app.cli.options import Invert, Seed
-from shapebm_app.cli.outputs import refuse_to_overwrite
+from shapebm_app.cli.outputs import progress_bar
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from shapebm.arrays import Labels
-    from shapebm.artwork.silhouette import Silhouette
-    from shapebm.artwork.style import Timing
-    from shapebm_app.document.document import Document
-    from shapebm_app.document.layers.layer import Layer
-    from shapebm_app.document.storage.files import OpenedDocument
-
-
-class _Item(NamedTuple):
-    """A picture to write, and what it came from."""
-
-    name: Path
-    silhouette: "Silhouette"
-    layer: "Layer | None" = None  # None for a mask
-    is_pin: bool = False
-    document: "Document | None" = None
-    mask: "Labels | None" = None
-
-
-_SizeCheck: TypeAlias = "Callable[[Silhouette, int], None]"
+_MAX_FRAME_RATE = 1000  # files count in milliseconds
 
 
 def export(
@@ -73,15 +49,24 @@ def export(
         Option(min=2, max=1000, help="Of a motion or a chain, or from one pose to the next."),
     ] = None,
     frame_rate: Annotated[
-        float | None, Option("--fps", min=0.1, max=50, help="Frames a second.")
+        float | None,
+        Option("--fps", min=0.1, max=_MAX_FRAME_RATE, help="Frames a second; in a GIF up to 50."),
     ] = None,
     layout: Annotated[
         Literal["grid", "strip", "animated"], Option(help="Of several pictures in one PNG.")
     ] = "grid",
-    width: Annotated[int | None, Option(help="In pixels; of each sprite in a sheet.")] = None,
-    height: Annotated[int | None, Option(help="With --width too, the shape is centred.")] = None,
+    width: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="Of each shape: pixels, or for an SVG also 100mm or 4in."),
+    ] = None,
+    height: Annotated[
+        str | None, Option(metavar="SIZE", help="With --width too, the shape is centred.")
+    ] = None,
     colour: Annotated[str, Option("--colour", "--color", help="A name or #rrggbb.")] = "black",
-    background: Annotated[str | None, Option(help="Transparent by default; GIF: white.")] = None,
+    background: Annotated[
+        str | None,
+        Option(help="A colour, or transparent. That is the default; in a GIF, white is."),
+    ] = None,
     crop: Annotated[bool, Option("--crop", help="Trim the canvas to the shape.")] = False,
     remove_specks: Annotated[bool, Option("--remove-specks", help="Drop loose bits.")] = False,
     parts: Annotated[
@@ -97,196 +82,63 @@ def export(
     """Turn documents and masks into smooth artwork. Several in one PNG make a sprite sheet."""
     import numpy as np
 
-    from shapebm.artwork.style import Layout, PartStyle, Style, Timing
-    from shapebm.artwork.writers import (
-        ANIMATION_SUFFIXES,
-        artwork_files,
-        check_artwork_size,
-        write_artwork,
-        write_artwork_folder,
-    )
-    from shapebm.masks.writers import is_folder, paths_in_folder
+    from shapebm.artwork.plan import ExportPlan, check_style
+    from shapebm.artwork.style import Layout, PartStyle, Style, parse_background, parse_size
+    from shapebm.artwork.timing import MAX_BROWSER_FRAME_RATE, MAX_GIF_FRAME_RATE, Timing
+    from shapebm.artwork.writers import ANIMATION_SUFFIXES, artwork_files
+    from shapebm.masks.writers import is_folder
+    from shapebm_app.cli import export_content
+    from shapebm_app.document.exporting import model_file
 
+    in_folder = is_folder(output)
+    suffix = f".{member_format}" if in_folder else output.suffix.lower()
+    size = parse_size(width, height)
     style = Style(
-        height, width, colour, background, crop, remove_specks, PartStyle(parts), Layout(layout)
+        width=size.width,
+        height=size.height,
+        unit=size.unit,
+        colour=colour,
+        background=parse_background(background or ("white" if suffix == ".gif" else "transparent")),
+        crop=crop,
+        remove_specks=remove_specks,
+        parts=PartStyle(parts),
+        layout=Layout(layout),
     )
     if not (sources or poses or motion):
         raise ShapeBMError("give a document, masks, --pose or --motion to export")
     if motion and (animate or pins):
         raise ShapeBMError("--motion goes with neither --animate nor --pins")
-    if not is_folder(output):
+    if not in_folder:
         artwork_files(output)
-    elif animate in ("chain", "move") and crop:
-        raise ShapeBMError("frames cropped one by one would not line up; write a .png sprite sheet")
+    check_style(style, suffix)
+
     rng = np.random.default_rng(seed)
-    inputs: list[Path] = []
-    items = [item for path in sources or () for item in _read(path, model, pins, invert, inputs)]
-    items += [item for name in poses or () for item in _pose(name, model, rng)]
-    is_film = output.suffix.lower() in ANIMATION_SUFFIXES or style.layout is Layout.ANIMATED
-    if is_film and not (animate or motion) and len(items) == 1 and _has_keys(items[0]):
+    inputs = [model_file(model)] if model else []
+    items = []
+    for source in sources or ():
+        found, files = export_content.read_items(source, output, model, pins, invert)
+        items += found
+        inputs += files
+    items += [export_content.pose_item(name, model, rng) for name in poses or ()]
+    is_animated = suffix in ANIMATION_SUFFIXES or style.layout is Layout.ANIMATED
+    if is_animated and not (animate or motion) and len(items) == 1 and items[0].has_keys:
         animate = "timeline"
 
-    def check_size(like: "Silhouette", count: int) -> None:
-        suffix = f".{member_format}" if is_folder(output) else output.suffix
-        check_artwork_size(like, 1 if is_folder(output) else count, suffix, style)
-
-    timing = None
     if motion:
-        items, timing = _in_motion(items, motion, model, frames, rng, check_size)
+        fastest = MAX_BROWSER_FRAME_RATE if is_animated else _MAX_FRAME_RATE
+        fastest = MAX_GIF_FRAME_RATE if suffix == ".gif" else fastest
+        content = export_content.of_motion(items, motion, model, frames, fastest, rng)
     elif animate == "timeline":
-        items, timing = _timeline(items, frames, rng, check_size)
-    elif animate:
-        items = _animated(items, animate, frames, is_film, rng, check_size)
+        content = export_content.of_timeline(items, frames, rng)
+    elif animate == "chain":
+        content = export_content.of_chain(items, frames, rng)
+    elif animate == "move":
+        content = export_content.of_move(items, frames, is_animated, rng)
+    else:
+        content = export_content.as_read(items, is_animated, in_folder)
     if frame_rate:
-        timing = (timing or Timing())._replace(frame_rate=frame_rate)
-    style, pictures = replace(style, timing=timing), [item.silhouette for item in items]
+        content = replace(content, timing=(content.timing or Timing()).at_rate(frame_rate))
 
-    if is_folder(output):
-        paths = paths_in_folder(output, [item.name for item in items], f".{member_format}")
-        refuse_to_overwrite(paths, inputs)
-        write_artwork_folder(pictures, paths, style)
-    else:
-        refuse_to_overwrite(artwork_files(output, len(items) > 1), inputs)
-        write_artwork(pictures, output, style, len(items) > 1)
-
-
-def _read(
-    source: Path, model: str | None, pins: bool, invert: bool | None, inputs: list[Path]
-) -> list[_Item]:
-    """The shapes in `source`. Adds the files that it reads to `inputs`."""
-    from shapebm.artwork.silhouette import Silhouette
-    from shapebm.masks.datasets import log_report
-    from shapebm.masks.entries import ReadReport
-    from shapebm.masks.inputs import list_mask_files, read_input_masks
-    from shapebm.parts import ONE_PART
-    from shapebm_app.document.storage.files import SUFFIX, open_document
-
-    if source.suffix.lower() == SUFFIX:
-        return _items_of(open_document(source), Path(source.stem), pins)
-    if pins:
-        raise ShapeBMError(f"{source} is no document, so it has no pins")
-    loaded = shapebm.load_model(model) if model else None
-    inputs.extend(file.path for file in list_mask_files(source) if file.path)
-    items, report = [], ReadReport()
-    for each in read_input_masks(source):
-        parts = loaded.parts if loaded else ONE_PART
-        mask = each.part_map(parts) if len(parts) > 1 else each.shape(invert, report)
-        name = each.stem.as_posix()
-        drawn = (
-            Silhouette.of_model(name, mask, loaded) if loaded else Silhouette.of_mask(name, mask)
-        )
-        items.append(_Item(each.stem, drawn, mask=mask))
-    log_report(report)
-    return items
-
-
-def _pose(name: str, source: str | None, rng: "np.random.Generator") -> list[_Item]:
-    from shapebm_app.document.animations import posed_document
-    from shapebm_app.document.storage.files import DEFAULT_MODEL, OpenedDocument
-
-    model = shapebm.load_model(source := source or DEFAULT_MODEL)
-    return _items_of(
-        OpenedDocument(posed_document(model, source, name, rng)), Path(name), pins=False
-    )
-
-
-def _items_of(opened: "OpenedDocument", name: Path, pins: bool) -> list[_Item]:
-    document = opened.document
-    if pins and not document.pins:
-        raise ShapeBMError(f"{opened.path} has no pins")
-    if not pins:
-        return [_Item(name, document.scene(str(name)), document.layer, False, document)]
-    items = []
-    for number, pin in enumerate(document.pins, start=1):
-        title = f"{name} {number}"
-        layer = replace(pin, model=document.layer.model, parts=document.layer.parts)
-        items.append(_Item(Path(title), replace(pin.shape, name=title), layer, is_pin=True))
-    return items
-
-
-def _has_keys(item: _Item) -> bool:
-    return item.document is not None and any(layer.keys for layer in item.document.artworks)
-
-
-def _timeline(
-    items: list[_Item], frames: int | None, rng: "np.random.Generator", check_size: _SizeCheck
-) -> tuple[list[_Item], "Timing"]:
-    from shapebm_app.document import timeline
-
-    if len(items) != 1 or (document := items[0].document) is None:
-        raise ShapeBMError("--animate timeline takes one document")
-    if frames:
-        raise ShapeBMError("a timeline has its own number of frames, so leave out --frames")
-    check_size(items[0].silhouette, timeline.frame_count(document))
-    return _numbered(timeline.timeline_frames(document, rng)), timeline.timing_of(document)
-
-
-def _in_motion(
-    items: list[_Item],
-    name: str,
-    source: str | None,
-    frames: int | None,
-    rng: "np.random.Generator",
-    check_size: _SizeCheck,
-) -> tuple[list[_Item], "Timing"]:
-    """One loop of the shape in `items`, or if there is none of one that the model draws."""
-    from shapebm.artwork.silhouette import Silhouette
-    from shapebm.artwork.style import Timing
-    from shapebm.rigging import api
-    from shapebm.rigging.motions import motion_named
-    from shapebm_app.document import timeline
-    from shapebm_app.document.document import Playback
-    from shapebm_app.document.edits import keys
-    from shapebm_app.document.storage.files import DEFAULT_MODEL
-
-    if len(items) > 1:
-        raise ShapeBMError(f"--motion moves one shape, and these are {len(items)}")
-    count = frames or keys.MOTION_KEYS
-    if items and (document := items[0].document):
-        check_size(items[0].silhouette, count)
-        motion = motion_named(name, document.layer.model, document.layer.figure)
-        moved = keys.apply_motion(document, motion, count).document
-        # Other layers' keys are spread over this loop.
-        moved = replace(moved, in_betweens=0, playback=Playback.LOOP)
-        pictures = timeline.timeline_frames(moved, rng, total=count)
-    else:
-        model = shapebm.load_model(source or DEFAULT_MODEL)
-        mask = items[0].mask if items else None
-        skin, poses, mirrored = api.creature_in_motion(model, name, count, mask, rng)
-        motion, corners = motion_named(name, model, skin.figure), api.corners_of_all(skin, poses)
-        check_size(Silhouette("", (1, 1), ()).cropped(corners), count)
-        pictures = [
-            Silhouette.of_shape(f"frame {number}", shape, corners, model.parts)
-            for number, shape in enumerate(api.drawn_frames(model, skin, poses, mirrored, rng), 1)
-        ]
-    return _numbered(pictures), Timing(min(count / motion.seconds, 50), name=motion.name)
-
-
-def _numbered(pictures: list["Silhouette"]) -> list[_Item]:
-    return [_Item(Path(f"frame_{number:04}"), each) for number, each in enumerate(pictures)]
-
-
-def _animated(
-    items: list[_Item],
-    kind: str,
-    steps: int | None,
-    loops: bool,
-    rng: "np.random.Generator",
-    check_size: _SizeCheck,
-) -> list[_Item]:
-    from shapebm_app.document import animations, timeline
-
-    layers = [item.layer for item in items if item.layer]
-    if len(layers) < len(items):
-        raise ShapeBMError("--animate takes documents and poses, not masks")
-    if layers[0].model is None:
-        raise ShapeBMError(f"--animate needs the model {layers[0].model_reference.source}")
-    if kind == "move":
-        move = animations.move_through(layers, steps or animations.MOVE_STEPS, goes_back=loops)
-        check_size(items[0].silhouette, timeline.frame_count(move))
-        return _numbered(timeline.timeline_frames(move, rng))
-    if len(items) > 1 or items[0].is_pin:
-        raise ShapeBMError("--animate chain takes the shape of one document, or one pose")
-    steps = steps or animations.CHAIN_STEPS
-    check_size(items[0].silhouette, steps)
-    return _numbered(animations.chain_animation(layers[0], rng, steps))
+    plan = ExportPlan(content, style, output, inputs, member_suffix=suffix)
+    with progress_bar("Exporting") as progress:
+        plan.write(progress)

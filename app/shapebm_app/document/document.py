@@ -16,7 +16,7 @@ from shapebm_app.document.photo import ReferencePhoto
 
 MAX_PINS = 64
 MAX_LAYERS = 200
-MAX_IN_BETWEENS, MAX_FRAME_RATE = 60, 50  # a GIF's frames cannot be shorter
+MAX_IN_BETWEENS, MAX_FRAME_RATE = 60, 60
 
 
 class Playback(StrEnum):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.style import Timing
+from shapebm.artwork.timing import FOR_EVER, Timing
 from shapebm.editing.request import GridShape
 from shapebm.editing.rig import Rig
 from shapebm.errors import ShapeBMError
@@ -16,6 +16,7 @@ from shapebm.rigging.animator import Animator
 from shapebm.rigging.skeleton import pose_between
 from shapebm_app.document.document import Document, Playback, scene_of
 from shapebm_app.document.edits.drawing import whole_redraw
+from shapebm_app.document.growing import with_room_for_poses
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.redraw import Solver, mended
@@ -41,8 +42,14 @@ def frame_count(document: Document) -> int:
     return spans + 1 if document.playback is Playback.ONCE else 2 * spans
 
 
+def needed_frame_count(document: Document) -> int:
+    if not (count := frame_count(document)):
+        raise ShapeBMError("the timeline has no keys")
+    return count
+
+
 def timing_of(document: Document, name: str = "animation") -> Timing:
-    return Timing(document.frame_rate, document.playback is not Playback.ONCE, name)
+    return Timing(document.frame_rate, 1 if document.playback is Playback.ONCE else FOR_EVER, name)
 
 
 def moments(document: Document, keys: int, total: int) -> list[Moment]:
@@ -69,12 +76,13 @@ def timeline_frames(
 ) -> list[Silhouette]:
     """Every frame, with all visible layers. Without `rng`, they are sketched and not finished.
 
-    Each layer's keys are spread over the same `total` of frames, by default `frame_count`.
+    Each layer's keys are spread over the same `total` of frames, by default `frame_count`. The
+    frames are larger than the canvas if a pose needs more room.
     """
-    if not (total := total or frame_count(document)):
-        raise ShapeBMError("the timeline has no keys")
+    total = total or needed_frame_count(document)
+    document = with_room_for_frames(_with_current_rigs(document), total)
     layers = [layer for layer in document.layers if layer.is_visible]
-    animated = [layer for layer in document.artworks if layer.is_visible and layer.keys]
+    animated = _animated_layers(document)
     frames: dict[Layer, list[Silhouette]] = {each: [each.silhouette] * total for each in layers}
     for row, layer in enumerate(animated):
         times = moments(document, len(layer.keys), total)
@@ -87,11 +95,37 @@ def timeline_frames(
     ]
 
 
+def with_room_for_frames(document: Document, total: int) -> Document:
+    """`document`, on a canvas that holds the poses in each of `total` frames."""
+    poses = (
+        rig
+        for layer in _animated_layers(_with_current_rigs(document))
+        for rig in _posed_rigs(layer, set(moments(document, len(layer.keys), total)))
+    )
+    return with_room_for_poses(document, poses)
+
+
+def _animated_layers(document: Document) -> list[Artwork]:
+    return [layer for layer in document.artworks if layer.is_visible and layer.keys]
+
+
+def _with_current_rigs(document: Document) -> Document:
+    """What has been drawn on a shape since it was last posed belongs in every frame."""
+    for layer in _animated_layers(document):
+        document = document.with_layer(layer.with_current_rig(), document.layers.index(layer))
+    return document
+
+
+def _posed_rigs(layer: Artwork, times: set[Moment]) -> Iterator[Rig]:
+    rigs = [layer.rig_of(key) for key in layer.keys]
+    for moment in times:
+        if (start := rigs[moment.start]) and (end := rigs[moment.end]):
+            yield _rig_between(start, end, moment.share)
+
+
 def _layer_frames(
     layer: Artwork, times: list[Moment], rng: np.random.Generator | None
 ) -> Iterator[Silhouette]:
-    # What has been drawn on the shape since it was last posed belongs in every frame.
-    layer = layer.with_current_rig()
     animator = Animator(layer.model, rng) if layer.model and rng is not None else None
     rigs = [layer.rig_of(key) for key in layer.keys]
     made: dict[Moment, Silhouette] = {}
@@ -108,16 +142,25 @@ def _between(
     layer: Artwork, start: Rig, end: Rig, share: float, animator: Animator | None
 ) -> Silhouette:
     """Interpolate the pose if both have the same bones, and otherwise morph the outline."""
-    model, is_pose = layer.model, bool(start.pose) and start.pose.bones == end.pose.bones
-    if share and not is_pose and animator and model:
+    model = layer.model
+    if share and not _have_same_bones(start, end) and animator and model:
         planes, frame = animator.between(start.seen_by(model), end.seen_by(model), share)
         bare = replace(layer.cleared(), frame=frame)
         answer = whole_redraw(bare, GridShape(planes, frame)).answer(Solver(model))
         return bare.taking(answer).shape
-    rig = start if is_pose or share < 0.5 else end
-    if share and is_pose:
-        rig = replace(rig, pose=pose_between(start.pose, end.pose, share))
+    rig = _rig_between(start, end, share)
     parts = layer.parts_of(rig)
     if not (animator and model):
         return rig.sketch(layer.canvas, parts)
     return mended(animator.redraw(rig.seen_by(model), layer.detail), layer.canvas, parts)
+
+
+def _rig_between(start: Rig, end: Rig, share: float) -> Rig:
+    """The pose between two of the same bones, and otherwise the nearer rig."""
+    if not _have_same_bones(start, end):
+        return start if share < 0.5 else end
+    return replace(start, pose=pose_between(start.pose, end.pose, share)) if share else start
+
+
+def _have_same_bones(one: Rig, other: Rig) -> bool:
+    return bool(one.pose) and one.pose.bones == other.pose.bones

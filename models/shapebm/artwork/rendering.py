@@ -18,6 +18,7 @@ _PIXEL_TOLERANCE = 0.2  # and in pixels of the sheet on which it was drawn
 _MAX_POLYGON_ZOOM = 1.01
 _MIN_COVER = 0.01  # of a pixel, for a part to count in it
 _GIF_SHADES = 32
+GIF_CLEAR_INDEX = 0
 
 
 def fit_splines(sprite: Silhouette, curves: Sequence[Curve]) -> list[Points]:
@@ -101,6 +102,9 @@ def background_of(style: Style) -> bytes:
 
 
 def render_for_gif(sprite: Silhouette, style: Style) -> Image.Image:
+    """A picture with a palette. Without a background, `GIF_CLEAR_INDEX` stands for that."""
+    if not style.background:
+        return _with_hard_edges(render_coloured(sprite, style), style)
     if sprite.layers or sprite.members:
         return on_background(render_coloured(sprite, style), style).quantize(
             dither=Image.Dither.NONE
@@ -111,3 +115,13 @@ def render_for_gif(sprite: Silhouette, style: Style) -> Image.Image:
     image = Image.fromarray(_coverage_levels(sprite, _GIF_SHADES - 1))
     image.putpalette(shades.round().astype(np.uint8).tobytes())
     return image
+
+
+def _with_hard_edges(image: Image.Image, style: Style) -> Image.Image:
+    """A GIF's pixel is clear or solid, so it is solid if the shape covers half of it."""
+    colours = image.convert("RGB").quantize(255, dither=Image.Dither.NONE)
+    is_solid = np.asarray(image.getchannel("A")) > 127
+    indices = np.where(is_solid, np.asarray(colours) + 1, GIF_CLEAR_INDEX).astype(np.uint8)
+    result = Image.fromarray(indices)
+    result.putpalette(background_of(style) + bytes(colours.getpalette() or ())[: 3 * 255])
+    return result

@@ -183,6 +183,13 @@ class Silhouette:
         )
 
 
+def corners_of_shapes(silhouettes: Sequence[Silhouette]) -> Points:
+    """The least and the greatest corner of all shapes; of the sheets, if all are empty."""
+    drawn = [each for each in silhouettes if each.curves] or silhouettes
+    corners = np.concatenate([each.corners for each in drawn])
+    return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+
 def _trace_parts(
     shares: Floats, cell: float, covered: Floats, box: Box, parts: Sequence[Part]
 ) -> tuple[tuple[Part, tuple[Curve, ...]], ...]:

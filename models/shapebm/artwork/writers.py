@@ -1,13 +1,10 @@
-"""Writing silhouettes as pictures, sprite sheets and animations. See docs/export.md."""
+"""Encoding silhouettes as pictures, sprite sheets and animations. See docs/export.md."""
 
 import io
-import json
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,6 +12,7 @@ from PIL import GifImagePlugin, Image
 
 from shapebm.arrays import Curve, Points
 from shapebm.artwork.rendering import (
+    GIF_CLEAR_INDEX,
     background_of,
     fit_splines,
     on_background,
@@ -22,24 +20,24 @@ from shapebm.artwork.rendering import (
     render_for_gif,
     render_indexed,
 )
+from shapebm.artwork.sheets import Sheet
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import (
     Layout,
     PartStyle,
     Style,
-    Timing,
+    Unit,
     check_export_pixels,
     parse_colour,
 )
+from shapebm.artwork.timing import FOR_EVER, Timing
 from shapebm.errors import ShapeBMError
 from shapebm.parts import Part, palette_of
 from shapebm.progress import Progress, no_progress, reporting
 from shapebm.storage.files import check_writable, write_atomically
 
-_INDEX_FORMAT = "shapebm-sprites"
-_INDEX_VERSION = 2
-
-_GUTTER = 2  # pixels between sprites, so that texture filtering does not mix them
+_RESTORE_BACKGROUND = 2  # a GIF frame's disposal, without which it shows through the next
+_MAX_APNG_FINE_MS = 0xFFFF  # a longer duration cannot be given to the millisecond
 _COLOUR_BYTES = 4  # for a pixel of an animation with transparency, where a GIF's has one
 _MAX_ANIMATION_PIXELS = 1_000_000_000
 _INKSCAPE = "http://www.inkscape.org/namespaces/inkscape"  # whose layers other editors also read
@@ -48,31 +46,23 @@ _NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 ElementTree.register_namespace("inkscape", _INKSCAPE)
 
 
-class _Sheet(NamedTuple):
-    """Sprites of one size, in reading order on a roughly square grid or in one row."""
-
-    width: int
-    height: int
-    origins: list[tuple[int, int]]
-
-
 def encode_png(
     silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
 ) -> bytes:
     """Encode a PNG file, which for several silhouettes is a sprite sheet or an animation."""
     if style.layout is Layout.ANIMATED:
         return encode_apng(silhouettes, style, progress)
-    sprites = style.arrange(silhouettes)
-    layout = _lay_out(sprites, style)
-    check_export_pixels(layout.width * layout.height)
-    size, ground = (layout.width, layout.height), parse_colour(style.background or style.colour)
+    sprites = style.in_pixels().arrange(silhouettes)
+    sheet = Sheet.of(sprites[0].size, len(sprites), style.layout)
+    size = round(sheet.width), round(sheet.height)
+    check_export_pixels(math.prod(size))
+    ground = parse_colour(style.background or style.colour)
     is_indexed = style.parts is PartStyle.INDEXED
     # Clear pixels have the shape's colour too, so that scaling leaves no dark fringe.
     image = Image.new("P", size) if is_indexed else Image.new("RGBA", size, (*ground, 0))
-    for sprite, origin in zip(reporting(sprites, progress), layout.origins, strict=True):
-        image.paste(
-            render_indexed(sprite) if is_indexed else render_coloured(sprite, style), origin
-        )
+    for sprite, (x, y) in zip(reporting(sprites, progress), sheet.origins, strict=True):
+        picture = render_indexed(sprite) if is_indexed else render_coloured(sprite, style)
+        image.paste(picture, (round(x), round(y)))
     if is_indexed:
         members = [Part(m.name, _hex(m.colour or style.colour)) for m in sprites[0].members]
         parts = members or max(([part for part, _ in each.layers] for each in sprites), key=len)
@@ -87,62 +77,19 @@ def encode_png(
     return content.getvalue()
 
 
-def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_name: str) -> bytes:
-    """Encode the JSON file, in Aseprite's array form, that says where each silhouette lies."""
-    sprites, timing = style.arrange(silhouettes), style.timing or Timing()
-    layout, (width, height) = _lay_out(sprites, style), map(round, sprites[0].size)
-    whole = {"x": 0, "y": 0, "w": width, "h": height}
-    places = zip(sprites, layout.origins, timing.durations(len(sprites)), strict=True)
-    frames = [
-        {
-            "filename": sprite.name,
-            "frame": whole | {"x": x, "y": y},
-            "rotated": False,
-            "trimmed": False,
-            "spriteSourceSize": whole,
-            "sourceSize": {"w": width, "h": height},
-            "duration": duration,
-        }
-        for sprite, (x, y), duration in places
-    ]
-    # The pivot is on the ground, under the middle of all that the frames cover.
-    corners = np.concatenate([sprite.corners for sprite in sprites])
-    pivot = {"x": round(corners[:, 0].mean()), "y": round(corners[:, 1].max())}
-    tag = {"name": timing.name, "from": 0, "to": len(sprites) - 1, "direction": "forward"}
-    tag |= {"color": "#000000ff"} | ({} if timing.loops else {"repeat": "1"})
-    slices = [
-        {
-            "name": "pivot",
-            "color": "#0000ffff",
-            "keys": [{"frame": 0, "bounds": whole, "pivot": pivot}],
-        }
-    ]
-    meta = {
-        "app": "ShapeBM",
-        "version": str(_INDEX_VERSION),
-        "image": image_name,
-        "format": "I8" if style.parts is PartStyle.INDEXED else "RGBA8888",
-        "size": {"w": layout.width, "h": layout.height},
-        "scale": "1",  # text, as in Aseprite's own files
-        "frameTags": [tag] if style.timing else [],
-        "layers": [
-            {"name": m.name, "opacity": 255, "blendMode": "normal"} for m in sprites[0].members
-        ],
-        "slices": slices,
-    }
-    index = {"format": _INDEX_FORMAT, "version": _INDEX_VERSION, "frames": frames, "meta": meta}
-    return json.dumps(index, indent=2).encode()
-
-
 def encode_svg(
     silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
 ) -> bytes:
     """Encode an SVG file: a titled path for each silhouette, or layers for its parts or members."""
     sprites = style.arrange(silhouettes)
-    width, height, origins = _lay_out(sprites, style)
-    size = {"width": str(width), "height": str(height)}
+    width, height, origins = Sheet.of(sprites[0].size, len(sprites), style.layout)
+    size = {"width": _number(width), "height": _number(height)}
     root = ElementTree.Element(
-        "svg", size, xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}"
+        "svg",
+        width=_length(width, style.unit),
+        height=_length(height, style.unit),
+        xmlns="http://www.w3.org/2000/svg",
+        viewBox=f"0 0 {size['width']} {size['height']}",
     )
     if style.background:
         ElementTree.SubElement(root, "rect", size, fill=_hex(style.background))
@@ -157,20 +104,23 @@ def encode_svg(
 def encode_gif(
     silhouettes: Sequence[Silhouette], style: Style, progress: Progress = no_progress
 ) -> bytes:
-    """Encode a GIF file, on a solid ground since its transparency has no smooth edges."""
+    """Encode a GIF file. Without a background its edges are hard."""
     sprites, timing = _frames(silhouettes, style), style.timing or Timing()
+    durations = timing.gif_durations(len(sprites))
+    header: dict[str, object] = {"duration": durations[0], "optimize": False}
+    if timing.plays != 1:
+        # A GIF counts only the repeats, and plays once if it gives no count.
+        header["loop"] = 0 if timing.plays == FOR_EVER else timing.plays - 1
+    options: dict[str, object] = {"include_color_table": True}
+    if not style.background:
+        options |= {"transparency": GIF_CLEAR_INDEX, "disposal": _RESTORE_BACKGROUND}
     content = bytearray()
     # Frame by frame, since Pillow's own loop would merge those that are alike.
-    for sprite, duration in zip(
-        reporting(sprites, progress), timing.durations(len(sprites), 10), strict=True
-    ):
+    for sprite, duration in zip(reporting(sprites, progress), durations, strict=True):
         image = render_for_gif(sprite, style)
         if not content:
-            info = {"duration": duration, "optimize": False} | ({"loop": 0} if timing.loops else {})
-            content += b"".join(GifImagePlugin.getheader(image.copy(), None, info)[0])
-        content += b"".join(
-            GifImagePlugin.getdata(image, duration=duration, include_color_table=True)
-        )
+            content += b"".join(GifImagePlugin.getheader(image.copy(), None, header)[0])
+        content += b"".join(GifImagePlugin.getdata(image, (0, 0), duration=duration, **options))
     return bytes(content + b";")
 
 
@@ -197,14 +147,15 @@ def _encode_animation(
     sprites, timing = _frames(silhouettes, style, _COLOUR_BYTES), style.timing or Timing()
     images = [render_coloured(sprite, style) for sprite in reporting(sprites, progress)]
     first, *others = [on_background(each, style) for each in images] if style.background else images
-    durations, content = timing.durations(len(sprites)), io.BytesIO()
-    options |= {"duration": durations if others else durations[0], "loop": int(not timing.loops)}
+    step = 10 if max(timing.frame_ms, default=0) > _MAX_APNG_FINE_MS else 1
+    durations, content = timing.durations(len(sprites), step), io.BytesIO()
+    options |= {"duration": durations if others else durations[0], "loop": timing.plays}
     first.save(content, kind, save_all=True, append_images=others, **options)
     return content.getvalue()
 
 
 def _frames(silhouettes: Sequence[Silhouette], style: Style, cost: int = 1) -> list[Silhouette]:
-    sprites = style.arrange(silhouettes)
+    sprites = style.in_pixels().arrange(silhouettes)
     check_export_pixels(math.prod(sprites[0].size))
     check_export_pixels(math.prod(sprites[0].size) * len(sprites), _MAX_ANIMATION_PIXELS // cost)
     return sprites
@@ -220,15 +171,18 @@ _ENCODERS = {
 ANIMATION_SUFFIXES = (".gif", ".webp", ".apng")
 
 
-def artwork_files(path: Path, with_index: bool = False) -> list[Path]:
+def encode_artwork(
+    silhouettes: Sequence[Silhouette], suffix: str, style: Style, progress: Progress = no_progress
+) -> bytes:
+    return _ENCODERS[suffix.lower()](silhouettes, style, progress)
+
+
+def artwork_files(path: Path) -> list[Path]:
     """The files that `write_artwork` would write. Refuses a `path` that it could not."""
-    suffix = path.suffix.lower()
-    if suffix not in _ENCODERS:
+    if path.suffix.lower() not in _ENCODERS:
         raise ShapeBMError(f"cannot write {path}: use {', '.join(_ENCODERS)}")
-    files = [path, path.with_suffix(".json")] if with_index and suffix == ".png" else [path]
-    for file in files:
-        check_writable(file)
-    return files
+    check_writable(path)
+    return [path]
 
 
 def check_artwork_size(like: Silhouette, count: int, suffix: str, style: Style) -> None:
@@ -245,48 +199,22 @@ def check_artwork_size(like: Silhouette, count: int, suffix: str, style: Style) 
         check_export_pixels(pixels * count)
 
 
-def write_artwork(
-    silhouettes: Sequence[Silhouette],
-    path: Path,
-    style: Style,
-    with_index: bool = False,
-    progress: Progress = no_progress,
-) -> None:
-    """Write one file. A PNG `with_index` is a sprite sheet, and gets a JSON file beside it."""
-    _, *indices = artwork_files(path, with_index and style.layout is not Layout.ANIMATED)
-    write_atomically(path, _ENCODERS[path.suffix.lower()](silhouettes, style, progress))
-    for index in indices:
-        write_atomically(index, encode_sprite_index(silhouettes, style, path.name))
+def write_artwork(silhouettes: Sequence[Silhouette], path: Path, style: Style) -> None:
+    """Write one file. An `ExportPlan` also writes folders, and the index of a sheet."""
+    artwork_files(path)
+    write_atomically(path, encode_artwork(silhouettes, path.suffix, style))
 
 
-def write_artwork_folder(
-    silhouettes: Sequence[Silhouette],
-    paths: Sequence[Path],
-    style: Style,
-    progress: Progress = no_progress,
-) -> None:
-    """Write a file for each silhouette. The frames of an animation are cropped alike."""
-    if style.timing:
-        silhouettes = style.arrange(silhouettes)
-        width, height = map(round, silhouettes[0].size)
-        style = replace(style, width=width, height=height, crop=False, layout=Layout.GRID)
-    encode = _ENCODERS[paths[0].suffix.lower()]
-    contents = [encode([each], style, no_progress) for each in reporting(silhouettes, progress)]
-    for path, content in zip(paths, contents, strict=True):
-        write_atomically(path, content)
+def _length(pixels: float, unit: Unit) -> str:
+    return _number(pixels) if unit is Unit.PIXEL else f"{_number(pixels / unit.pixels)}{unit}"
 
 
-def _lay_out(sprites: Sequence[Silhouette], style: Style) -> _Sheet:
-    across, down = (round(side) + _GUTTER for side in sprites[0].size)
-    is_strip = style.layout is Layout.STRIP
-    columns = len(sprites) if is_strip else math.ceil(math.sqrt(len(sprites)))
-    rows = math.ceil(len(sprites) / columns)
-    origins = [(n % columns * across, n // columns * down) for n in range(len(sprites))]
-    return _Sheet(columns * across - _GUTTER, rows * down - _GUTTER, origins)
+def _number(value: float) -> str:
+    return np.format_float_positional(float(value), precision=4, trim="-")
 
 
 def _add_shape(
-    parent: ElementTree.Element, sprite: Silhouette, origin: tuple[int, int], style: Style
+    parent: ElementTree.Element, sprite: Silhouette, origin: tuple[float, float], style: Style
 ) -> None:
     if not (sprite.layers or sprite.members):
         colour = _hex(sprite.colour or style.colour)
@@ -313,7 +241,7 @@ def _add_path(
     parent: ElementTree.Element,
     sprite: Silhouette,
     curves: Sequence[Curve],
-    origin: tuple[int, int],
+    origin: tuple[float, float],
     colour: str,
 ) -> ElementTree.Element:
     steps = " ".join(_path_data(segments + origin) for segments in fit_splines(sprite, curves))

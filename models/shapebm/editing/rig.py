@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
+from shapebm.arrays import Points
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.editing.similarity import Similarity
 from shapebm.model import Model
@@ -12,6 +15,7 @@ from shapebm.rigging.mending import PosedSkin
 from shapebm.rigging.skin import Piece, Skin
 
 MAX_KEYS = 240
+_LEAST_MOVE = 0.5  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,14 @@ class Rig:
     def pieces(self) -> tuple[Piece, ...]:
         return self.skin.posed(self.pose)
 
+    def moved_points(self) -> Points:
+        """The points of its outlines that `pose` has moved, from the stored or the bound pose."""
+        before, after = (
+            np.vstack([curve for piece in pieces for curve in piece.curves])
+            for pieces in (self.skin.posed(self.stored_pose or self.skin.figure), self.pieces)
+        )
+        return np.asarray(after[np.hypot(*(after - before).T) > _LEAST_MOVE])
+
     def seen_by(self, model: Model) -> PosedSkin:
         return PosedSkin.framed(model, self.skin, self.pose, self.mirrored)
 
@@ -49,6 +61,7 @@ class Rig:
             self,
             skin=self.skin.transformed(change.points, abs(change.factor), change.flips),
             pose=change.figure(self.pose),
+            stored_pose=self.stored_pose and change.figure(self.stored_pose),
             mirrored=self.mirrored != change.flips,
         )
 

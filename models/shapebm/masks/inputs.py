@@ -31,6 +31,7 @@ class NamedMask(NamedTuple):
     stem: Path
     raw: RawMask
     among_others: Callable[[RawMask, Flags | None], LabelMap]  # reads it as its folder suggests
+    file: SourceFile
 
     def shape(self, invert: bool | None, report: ReadReport, known: Flags | None = None) -> Labels:
         """Binarise it as 0 and 1. Pixels outside `known` have no influence."""
@@ -64,7 +65,8 @@ def read_input_masks(source: Path) -> Iterator[NamedMask]:
     polarity, count = FolderPolarity(files), 0
     for file in files:
         for entry in readers.list_entries(file, ReadOptions(), report.leave_out):
-            yield NamedMask(entry.name, entry.stem, entry.load(), partial(polarity.interpret, file))
+            among_others = partial(polarity.interpret, file)
+            yield NamedMask(entry.name, entry.stem, entry.load(), among_others, file)
             count += 1
     if not count:
         raise ShapeBMError(f"cannot read {source}: {report.explain_no_masks()}")

@@ -14,6 +14,7 @@ from shapebm.rigging.skeleton import separate_figures
 from shapebm_app.document.document import MAX_LAYERS, Document
 from shapebm_app.document.edits.drawing import whole_redraw
 from shapebm_app.document.edits.edit import Edit, completed
+from shapebm_app.document.growing import on_new_canvas
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 from shapebm_app.document.layers.redraw import Solver
@@ -154,12 +155,6 @@ def resize_canvas(document: Document, canvas: tuple[int, int], scales: bool = Fa
     down, across = np.rint((canvas - scale * old) / 2)
     change = Similarity(scale, complex(across, down))
     return Edit("Canvas Size", on_new_canvas(document, change, canvas))
-
-
-def on_new_canvas(document: Document, change: Similarity, canvas: tuple[int, int]) -> Document:
-    layers = tuple(needed_artwork(each).transformed(change, canvas) for each in document.layers)
-    pins = tuple(pin.transformed(change, canvas) for pin in document.pins)
-    return replace(document, layers=layers, pins=pins)
 
 
 def _inserted(document: Document, layer: Layer, place: int) -> Document:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from shapebm_app.document.document import Document
+from shapebm_app.document.growing import with_room_for_redraw
 from shapebm_app.document.layers.redraw import Redraw, Solver
 
 
@@ -27,7 +28,8 @@ def set_document_values(document: Document, /, name: str, **values: Any) -> Edit
 
 def completed(edit: Edit, solver: Solver, seed: int = 0) -> Document:
     """The document after `edit` and its redraw, for callers that can wait."""
-    if edit.redraw is None:
-        return edit.document
-    redraw = replace(edit.redraw, request=replace(edit.redraw.request, seed=seed))
-    return edit.document.with_layer(edit.document.layer.taking(redraw.answer(solver)))
+    document, redraw = with_room_for_redraw(edit.document, edit.redraw)
+    if redraw is None:
+        return document
+    redraw = replace(redraw, request=replace(redraw.request, seed=seed))
+    return document.with_layer(document.layer.taking(redraw.answer(solver)))

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
+from typing import Any
 
 from shapebm.editing.rig import MAX_KEYS, Key
-from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.api import corners_of_all, figure_for
 from shapebm.rigging.motions import Motion, motion_poses
-from shapebm_app.document.document import Document, Playback
-from shapebm_app.document.edits.arranging import on_new_canvas
+from shapebm_app.document.document import MAX_FRAME_RATE, Document, Playback
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.edits.sticks import with_skeleton
+from shapebm_app.document.growing import with_room_for
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
+from shapebm_app.document.timeline import frame_count, with_room_for_frames
 
 MOTION_KEYS = 12
+_MAX_CHECKED_FRAMES = 120  # after an edit, to keep it quick; playing and exporting check all
 
 
 def add_key(document: Document, place: int) -> Edit:
@@ -40,7 +40,7 @@ def delete_key(document: Document, place: int) -> Edit:
 def move_key(document: Document, number: int, place: int) -> Edit:
     keys = list(document.keys)
     keys.insert(min(max(place, 0), len(keys) - 1), keys.pop(number))
-    return Edit("Reorder Keys", document.updated(keys=tuple(keys)))
+    return _timeline_edit("Reorder Keys", document.updated(keys=tuple(keys)))
 
 
 def go_to_key(document: Document, place: int) -> Edit:
@@ -80,16 +80,27 @@ def apply_motion(document: Document, motion: Motion, count: int = MOTION_KEYS) -
     layer = layer.rigged(figure_for(motion, layer.figure, mirrored))
     assert layer.rig
     poses = motion_poses(motion, layer.rig.skin, mirrored, count, layer.figure)
-    least, greatest = corners_of_all(layer.rig.skin, poses)
     document = document.with_layer(replace(layer, keys=tuple(map(Key, poses))))
-    before, beyond = np.ceil([-least, greatest - layer.canvas[::-1]]).clip(min=0)
-    if (before.any() or beyond.any()) and len(document.layers) == 1:
-        width, height = (layer.canvas[::-1] + before + beyond).astype(int).tolist()
-        document = on_new_canvas(document, Similarity(1, complex(*before)), (height, width))
+    document = with_room_for(document, corners_of_all(layer.rig.skin, poses))
     if not any(each.keys for each in document.artworks if each is not document.layer):
-        rate = max(round(count / motion.seconds), 1)
+        rate = min(max(round(count / motion.seconds), 1), MAX_FRAME_RATE)
         document = replace(document, in_betweens=0, frame_rate=rate, playback=Playback.LOOP)
-    return Edit(motion.name.title(), document)
+    return _timeline_edit(motion.name.title(), document)
+
+
+def set_timeline_values(document: Document, /, name: str, **values: Any) -> Edit:
+    """Set the `in_betweens`, the `frame_rate` or the `playback`."""
+    return _timeline_edit(name, replace(document, **values))
+
+
+def make_room_to_play(document: Document) -> Edit:
+    """Grow the canvas if a frame needs that, as it may after the shape was moved or enlarged."""
+    return Edit("Grow Canvas", with_room_for_frames(document, frame_count(document)))
+
+
+def _timeline_edit(name: str, document: Document) -> Edit:
+    count = min(frame_count(document), _MAX_CHECKED_FRAMES)
+    return Edit(name, with_room_for_frames(document, count))
 
 
 def _rigged(document: Document) -> Artwork:
@@ -103,4 +114,4 @@ def _key_of(layer: Artwork) -> Key:
 def _with_keys(document: Document, name: str, layer: Artwork, keys: Sequence[Key]) -> Edit:
     if len(keys) > MAX_KEYS:
         raise ShapeBMError(f"a layer holds up to {MAX_KEYS} keys")
-    return Edit(name, document.with_layer(replace(layer, keys=tuple(keys))))
+    return _timeline_edit(name, document.with_layer(replace(layer, keys=tuple(keys))))

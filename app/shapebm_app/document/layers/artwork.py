@@ -140,7 +140,12 @@ class Artwork(Layer):
         if self.rig and self.rig.skin is rig.skin and not self.rig.is_stale:
             rig = replace(rig, stored_pose=self.rig.stored_pose or self.rig.pose)
         layer = replace(self, rig=rig, figure=rig.pose)
-        return layer, Repose(layer.request(), self.shape, rig, self.parts_of(rig))
+        return layer, layer.reposing()
+
+    def reposing(self) -> Repose:
+        """The work that bends the shape to the pose of its rig."""
+        assert self.rig
+        return Repose(self.request(), self.shape, self.rig, self.parts_of(self.rig))
 
     def sketch_of(self, rig: Rig) -> Silhouette:
         return rig.sketch(self.canvas, self.parts_of(rig))

@@ -72,7 +72,11 @@ class CanvasPicture:
         else:
             below, above = self._other_layers()
             self._below.draw(painter, [paper, *below, *self._onion_skin()], toolbox.theme.paper)
-            self._draw_active(painter, sketch or self._editor.sketch)
+            preview = self._editor.sketch
+            is_posing = isinstance(preview, Silhouette)
+            painter.setClipping(not is_posing)  # the canvas will grow to hold the pose
+            self._draw_active(painter, sketch or preview)
+            painter.setClipping(True)
             self._above.draw(painter, [*above, *([] if sketch else self._paint())])
         painter.restore()
 

@@ -4,6 +4,7 @@ import math
 
 from PySide6.QtCore import Qt, QTimer
 
+from shapebm.editing.request import WHOLE_SHAPE
 from shapebm.editing.strokes import CanvasPoint
 from shapebm.rigging.figure import Figure, simplify_path
 from shapebm.rigging.skeleton import pose_by_joint
@@ -16,6 +17,8 @@ _GRAB = 9
 _SNAP = 14
 _FREEHAND_STEP = 2
 _FREEHAND_TOLERANCE = 6
+
+_MAX_GROWTH = 1  # canvases, by which one drag may take a joint past the edge
 
 _Key = Qt.KeyboardModifier
 
@@ -54,7 +57,7 @@ class StickGesture(Gesture):
 
     def __init__(self, hand: Hand, press: Press) -> None:
         super().__init__(hand, press)
-        self._figure = self.editor.layer.figure
+        self._figure, self._canvas = self.editor.layer.figure, self.editor.layer.canvas
         self._keeps_lengths = self.toolbox.keeps_lengths != bool(press.keys & _Key.AltModifier)
         self._joint = None if press.keys & _Key.ShiftModifier else hit_at(hand, self.start).joint
         self._path = [self._on_paper(self.start)]
@@ -103,16 +106,22 @@ class StickGesture(Gesture):
     def _pose(self) -> None:
         if self._joint is None or self.last == self._posed_at:
             return
+        if self.editor.layer.canvas != self._canvas:
+            return  # a command ended the drag and the canvas grew, so the joints have moved
         self._posed_at, (x, y) = self.last, self._figure.joints[self._joint]
         to = CanvasPoint(x + self.last.x - self.start.x, y + self.last.y - self.start.y)
-        target = self._on_paper(to)
+        bends = self.editor.document.active_artwork and self.toolbox.reach < WHOLE_SHAPE
+        target = self._on_paper(to, _MAX_GROWTH if bends else 0)
         move = pose_by_joint if self._keeps_lengths else Figure.with_joint_at
         moved = move(self._figure, self._joint, (float(target.x), float(target.y)))
         self.editor.apply(sticks.pose, "Move Joint", moved, self.toolbox.reach, self._figure)
 
-    def _on_paper(self, point: CanvasPoint) -> CanvasPoint:
-        height, width = self.editor.layer.canvas
-        return CanvasPoint(min(max(point.x, 0), width), min(max(point.y, 0), height))
+    def _on_paper(self, point: CanvasPoint, margin: float = 0) -> CanvasPoint:
+        """The nearest point on the canvas, or within `margin` times its size around it."""
+        height, width = self._canvas
+        x = min(max(point.x, -margin * width), (1 + margin) * width)
+        y = min(max(point.y, -margin * height), (1 + margin) * height)
+        return CanvasPoint(x, y)
 
 
 def _set_figure(hand: Hand, name: str, figure: Figure) -> None:

@@ -1,33 +1,25 @@
 """Exporting artwork to files."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from shapebm.artwork.silhouette import Silhouette
+from shapebm.artwork.plan import Content, ExportPlan, check_export
 from shapebm.artwork.style import Layout, Style
-from shapebm.artwork.writers import (
-    artwork_files,
-    check_artwork_size,
-    write_artwork,
-    write_artwork_folder,
-)
 from shapebm.errors import ShapeBMError
-from shapebm.masks.writers import paths_in_folder
-from shapebm.storage.files import write_atomically
+from shapebm.masks.entries import examples
+from shapebm.storage.outputs import ForeignFilesError, OutputFiles
 from shapebm_app import home
-from shapebm_app.document import animations, timeline
+from shapebm_app.document import exporting, timeline
 from shapebm_app.document.document import Document
-from shapebm_app.document.layers.layer import Layer
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.canvas.view import Canvas
-from shapebm_app.ui.export.dialog import ExportDialog, ExportKind, SilhouetteMaker
+from shapebm_app.ui.export.dialog import ExportDialog, ExportKind
+from shapebm_app.ui.export.preview import Previews
 from shapebm_app.ui.services import Services
-from shapebm_app.ui.services.dialogs import Answer
 from shapebm_app.ui.widgets.painting import png_of
 
 _SHEETS = ExportKind.PINS, ExportKind.ALTERNATIVES, ExportKind.GRID, ExportKind.STRIP
@@ -38,125 +30,120 @@ class ExportCommands:
 
     def __init__(self, services: Services, canvas: Canvas) -> None:
         self._editor, self._dialogs, self._tasks = services.editor, services.dialogs, services.tasks
-        self._canvas, self._announce = canvas, services.announce
+        self._services, self._canvas = services, canvas
         self._kind: ExportKind | None = None
         self.style = Style()
-        self._alternatives = services.alternatives
+        self._gif_is_clear = False
 
     def export(self) -> None:
         self._dialogs.attempt(self._export)
 
     def export_view(self) -> None:
+        self._dialogs.attempt(self._export_view)
+
+    def _export_view(self) -> None:
         self._editor.finish()
         png = png_of(self._canvas.picture.image())
         if path := self._choose("Export View", ".png"):
-            self._dialogs.attempt(lambda: write_atomically(path, png))
+            files = OutputFiles(self._inputs(path))
+            files.add_named(path)
+            files.write(path, png)
+            files.finish()
 
     def _export(self) -> None:
         self._editor.finish()
-        document, name = self._editor.document, self._editor.name
-        shape = document.scene(name)
-        makers, frames = self._makers(document, shape), timeline.frame_count(document)
-        sketches = timeline.timeline_frames(document, None) if frames else []
-        usual = self._kind or (ExportKind.GRID if frames > 1 else ExportKind.PNG)
-        dialog = ExportDialog(shape, makers, usual, self.style, self._dialogs.owner, sketches)
+        document = self._editor.document
+        contents = self._contents(document, self._editor.name)
+        usual = ExportKind.GRID if timeline.frame_count(document) > 1 else ExportKind.PNG
+        previews = Previews(document, self._services.scheduler)
+        dialog = ExportDialog(
+            contents,
+            self._kind or usual,
+            self.style,
+            self._gif_is_clear,
+            previews,
+            self._dialogs.owner,
+        )
         accepted, kind, style = dialog.exec(), dialog.kind(), dialog.chosen_style()
+        previews.cancel()
         dialog.deleteLater()
         if not accepted:
             return
-        # A GIF needs a background, which says nothing of what the next export should have.
-        background = self.style.background if kind.suffix == ".gif" else style.background
-        remembered = replace(style, background=background, layout=Layout.GRID)
-        style = replace(
-            style, timing=timeline.timing_of(document, name) if kind.is_timeline else None
+        check_export(contents[kind], style, kind.suffix or ".png", in_folder=not kind.suffix)
+        output = self._choose_output(kind)
+        if not (output and (plan := self._plan(kind, contents[kind], style, output))):
+            return
+        self._remember(kind, style)
+        task = Task(
+            "Exporting",
+            partial(_write, plan),
+            partial(self._report, output),
+            runs_to_end=True,
+            offers_cancel=True,
         )
-        count = frames if kind.is_timeline else 1
-        if kind is ExportKind.CHAIN:
-            count = animations.CHAIN_STEPS
-        check_artwork_size(shape, count if kind.suffix else 1, kind.suffix or ".png", style)
-        names = [f"{name}_{n:04}" for n in range(frames)]
-        if kind is ExportKind.LAYERS:
-            names = [f"{n} {each.name}" for n, each in enumerate(shape.members, start=1)]
-        if paths := self._choose_file(kind) if kind.suffix else self._choose_folder(names):
-            self._kind, self.style = kind, remembered
-            place = paths[0] if kind.suffix else paths[0].parent
-            task = Task(
-                "Exporting",
-                partial(_write, makers[kind], kind, paths, style),
-                lambda _: self._announce(f"Exported {place.name}"),
-                runs_to_end=True,
-                offers_cancel=True,
-            )
-            self._tasks.start(task)
+        self._tasks.start(task)
 
-    def _choose_file(self, kind: ExportKind) -> list[Path]:
-        if not (path := self._choose("Export", kind.suffix)):
-            return []
-        if path.suffix.lower() != kind.suffix:
-            raise ShapeBMError(f"{path.name} should end in {kind.suffix}")
-        companions = artwork_files(path, kind in _SHEETS)[1:]
-        return [path] if all(map(self._may_write, companions)) else []
-
-    def _choose_folder(self, names: list[str]) -> list[Path]:
-        if not (folder := self._dialogs.folder("Export into a Folder")):
-            return []
-        paths = paths_in_folder(folder, [Path(home.safe_name(name)) for name in names])
-        taken = sum(path.exists() for path in paths)
-        question = f"{folder.name} already has {taken} of these files. Replace them?"
-        if taken and self._dialogs.ask(question, Answer.Yes | Answer.No) != Answer.Yes:
-            return []
-        return paths
-
-    def _makers(self, document: Document, shape: Silhouette) -> dict[ExportKind, SilhouetteMaker]:
-        """The function that makes the silhouettes of each export that can be had."""
+    def _contents(self, document: Document, name: str) -> dict[ExportKind, Content]:
+        """That of each export that can be had."""
         rng, layer = np.random.default_rng(), document.layer
-
-        def numbered(layers: Sequence[Layer]) -> list[Silhouette]:
-            pairs = enumerate(layers, start=1)
-            return [replace(each.silhouette, name=f"{shape.name} {n}") for n, each in pairs]
-
-        makers: dict[ExportKind, SilhouetteMaker] = {
-            ExportKind.PNG: lambda: [shape],
-            ExportKind.SVG: lambda: [shape],
-        }
+        # Unless the document has a file, it goes by the name of a layer, which may be any text.
+        stem = name if self._editor.path else home.safe_name(name)
+        picture = exporting.picture_content(document, name)
+        contents = {ExportKind.PNG: picture, ExportKind.SVG: picture}
         if document.pins:
-            makers[ExportKind.PINS] = partial(numbered, document.pins)
-        if shape.members:
-            makers[ExportKind.LAYERS] = lambda: shape.members
+            contents[ExportKind.PINS] = exporting.numbered_content(document.pins, name)
+        if picture.like.members:
+            contents[ExportKind.LAYERS] = exporting.layers_content(picture.like, stem)
         if timeline.frame_count(document):
-            frames = partial(timeline.timeline_frames, document, rng, _report_shapes)
-            makers |= {kind: frames for kind in ExportKind if kind.is_timeline}
-        if others := self._alternatives.layers:
-            makers[ExportKind.ALTERNATIVES] = partial(numbered, [layer, *others])
+            timing = timeline.timing_of(document, name)
+            frames = exporting.timeline_content(document, stem, timing, rng)
+            contents |= {kind: frames for kind in ExportKind if kind.is_timeline}
+        if others := self._services.alternatives.layers:
+            contents[ExportKind.ALTERNATIVES] = exporting.numbered_content([layer, *others], name)
         if layer.model:
-            makers[ExportKind.CHAIN] = partial(
-                animations.chain_animation, layer, rng, progress=_report_shapes
-            )
-        return makers
+            contents[ExportKind.CHAIN] = exporting.chain_content(layer, stem, rng)
+        return contents
+
+    def _choose_output(self, kind: ExportKind) -> Path | None:
+        if not kind.suffix:
+            return self._dialogs.folder("Export into a Folder")
+        path = self._choose("Export", kind.suffix)
+        if path and path.suffix.lower() != kind.suffix:
+            raise ShapeBMError(f"{path.name} should end in {kind.suffix}")
+        return path
 
     def _choose(self, title: str, suffix: str) -> Path | None:
         kind = f"{suffix[1:].upper()} pictures"
         return self._dialogs.file_to_save(title, kind, suffix, self._editor.name)
 
-    def _may_write(self, index: Path) -> bool:
-        """The file chooser asks only about the file that it names."""
-        question = f"{index.name} already exists. Replace it with the sprite sheet's index?"
-        return (
-            not index.exists() or self._dialogs.ask(question, Answer.Yes | Answer.No) == Answer.Yes
+    def _plan(
+        self, kind: ExportKind, content: Content, style: Style, output: Path
+    ) -> ExportPlan | None:
+        """None if it would replace files that the user wants to keep."""
+        make = partial(
+            ExportPlan, content, style, output, self._inputs(output), is_sheet=kind in _SHEETS
         )
+        try:
+            return make()
+        except ForeignFilesError as error:
+            return make(may_replace=True) if self._dialogs.confirm_replacing(error) else None
+
+    def _inputs(self, output: Path) -> list[Path]:
+        return exporting.document_inputs(self._editor.document, self._editor.path, output)
+
+    def _remember(self, kind: ExportKind, style: Style) -> None:
+        if kind.suffix == ".gif":  # whose background says nothing of other formats
+            self._gif_is_clear = style.background is None
+            style = replace(style, background=self.style.background)
+        self._kind, self.style = kind, replace(style, layout=Layout.GRID)
+
+    def _report(self, output: Path, strays: list[Path]) -> None:
+        self._services.announce(f"Exported {output.name}")
+        if strays:
+            names = examples([path.name for path in strays])
+            self._services.notify(f"{output.name} also holds frames from before: {names}")
 
 
-def _write(make: SilhouetteMaker, kind: ExportKind, paths: list[Path], style: Style) -> None:
-    """The work of an export. It writes only once all is drawn, so cancelling leaves no file."""
-    if kind.suffix:
-        write_artwork(make(), paths[0], style, kind in _SHEETS, _report_encoding)
-    else:
-        write_artwork_folder(make(), paths, style, _report_encoding)
-
-
-def _report_shapes(done: int, total: int) -> None:
-    report_progress(done, 2 * total)
-
-
-def _report_encoding(done: int, total: int) -> None:
-    report_progress(total + done, 2 * total)
+def _write(plan: ExportPlan) -> list[Path]:
+    plan.write(report_progress)
+    return plan.strays()

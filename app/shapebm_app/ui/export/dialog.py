@@ -1,12 +1,10 @@
 """Choosing what to export, and how it should look."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from enum import Enum
-from functools import cache
+from functools import partial
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QBrush, QColor, QIcon, QImage, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -14,21 +12,28 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QDialogButtonBox,
+    QDoubleSpinBox,
     QFormLayout,
     QLabel,
     QPushButton,
-    QSpinBox,
     QWidget,
 )
 
-from shapebm.artwork import writers
-from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.style import MAX_EXPORT_SIDE, Layout, PartStyle, Style
+from shapebm.artwork.plan import Content
+from shapebm.artwork.style import MAX_EXPORT_SIDE, Layout, PartStyle, Style, Unit
+from shapebm.progress import no_progress
+from shapebm_app.ui.export.preview import PictureSource, Preview, Previews
 from shapebm_app.ui.widgets.controls import hbox, plain_label, vbox
 
 _PREVIEW = QSize(300, 240)
 _CHECKER = 8
-_MAX_PREVIEWED = 16
+_MIN_WIDTH = 8  # pixels
+_UNITS = {
+    Unit.PIXEL: "pixels",
+    Unit.MILLIMETRE: "mm",
+    Unit.CENTIMETRE: "cm",
+    Unit.INCH: "inches",
+}
 _PART_STYLES = {
     PartStyle.COLOURED: "In their colours; in an SVG, as layers",
     PartStyle.INDEXED: "As the indices of a PNG",
@@ -62,13 +67,6 @@ class ExportKind(Enum):
 
 _LAYOUTS = {ExportKind.STRIP: Layout.STRIP, ExportKind.APNG: Layout.ANIMATED}
 
-SilhouetteMaker = Callable[[], Sequence[Silhouette]]
-
-_STILLS = (
-    ExportKind.PINS,
-    ExportKind.ALTERNATIVES,
-)  # sheets that need no sampling, and so have a preview
-
 
 class _ColourButton(QPushButton):
     def __init__(self, colour: str, changed: Callable[[], None]) -> None:
@@ -93,17 +91,18 @@ class _ColourButton(QPushButton):
 class ExportDialog(QDialog):
     def __init__(
         self,
-        shape: Silhouette,
-        available: Mapping[ExportKind, SilhouetteMaker],
+        available: Mapping[ExportKind, Content],
         kind: ExportKind,
         style: Style,
+        gif_is_clear: bool,
+        previews: Previews,
         parent: QWidget,
-        sketches: Sequence[Silhouette] = (),
     ) -> None:
-        """sketches: of the timeline's frames, for the preview."""
         super().__init__(parent)
-        self._shape, self._sketches = shape, sketches
-        self._sheets = {each: cache(available[each]) for each in _STILLS if each in available}
+        self._contents, self._previews = available, previews
+        self._shape = shape = available[ExportKind.PNG].like
+        # A clear GIF has hard edges, so that is chosen apart from the other formats' transparency.
+        self._gif_is_clear, self._others_are_clear = gif_is_clear, style.background is None
         self.setWindowTitle("Export")
         self.kinds = QComboBox()
         for row, each in enumerate(ExportKind):
@@ -113,8 +112,11 @@ class ExportDialog(QDialog):
                 # A combo box keeps an item's flags in the role before the user's.
                 self.kinds.setItemData(row, 0, Qt.ItemDataRole.UserRole - 1)
         self.kinds.setCurrentIndex(list(ExportKind).index(kind) if kind in available else 0)
-        self.picture_width = QSpinBox(minimum=8, maximum=MAX_EXPORT_SIDE, suffix=" pixels")
-        self.picture_width.setValue(style.picture_size(*shape.size)[0])
+        self.picture_width, self.units = QDoubleSpinBox(), QComboBox()
+        self.units.addItems(list(_UNITS.values()))
+        self.units.setAccessibleName("Unit")
+        self.units.setToolTip("An SVG can have a size on paper")
+        self._set_width(style.picture_size(*shape.size)[0], style.unit)
         self.colour = _ColourButton(style.colour, self._refresh)
         self.background = _ColourButton(style.background or "#ffffff", self._refresh)
         self.transparent = _check_box("&Transparent", style.background is None)
@@ -126,22 +128,24 @@ class ExportDialog(QDialog):
         self.preview, self.dimensions = QLabel(), plain_label(quiet=True)
         self._lay_out()
 
-        self.kinds.currentIndexChanged.connect(self._refresh)
+        self.kinds.currentIndexChanged.connect(self._follow_kind)
+        self.units.currentIndexChanged.connect(lambda row: self._convert_width(list(_UNITS)[row]))
+        self.transparent.toggled.connect(self._set_clear)
         self.parts.currentIndexChanged.connect(self._refresh)
         self.picture_width.valueChanged.connect(self._refresh)
-        for box in self.transparent, self.crop, self.remove_specks:
+        for box in self.crop, self.remove_specks:
             box.toggled.connect(self._refresh)
-        self._refresh()
+        self._follow_kind()
 
     def kind(self) -> ExportKind:
         return list(ExportKind)[self.kinds.currentIndex()]
 
     def chosen_style(self) -> Style:
-        is_clear = self.transparent.isChecked() and self.transparent.isEnabled()
         return Style(
             width=self.picture_width.value(),
+            unit=self._unit,
             colour=self.colour.text(),
-            background=None if is_clear else self.background.text(),
+            background=None if self.transparent.isChecked() else self.background.text(),
             crop=self.crop.isChecked(),
             remove_specks=self.remove_specks.isChecked(),
             parts=list(_PART_STYLES)[self.parts.currentIndex()],
@@ -151,7 +155,9 @@ class ExportDialog(QDialog):
     def _lay_out(self) -> None:
         form = QFormLayout()
         form.addRow("&What", self.kinds)
-        form.addRow("W&idth", self.picture_width)
+        width_label = plain_label("W&idth")
+        width_label.setBuddy(self.picture_width)
+        form.addRow(width_label, hbox((self.picture_width, 1), self.units))
         form.addRow("", self.dimensions)
         form.addRow("&Parts", self.parts)
         form.setRowVisible(self.parts, bool(self._shape.layers))
@@ -167,30 +173,58 @@ class ExportDialog(QDialog):
         buttons.rejected.connect(self.reject)
         self.setLayout(vbox(hbox(self.preview, 12, form), buttons))
 
+    def _set_width(self, pixels: float, unit: Unit) -> None:
+        self._unit = unit
+        with QSignalBlocker(self.picture_width), QSignalBlocker(self.units):
+            self.units.setCurrentText(_UNITS[unit])
+            self.picture_width.setDecimals(0 if unit is Unit.PIXEL else 2)
+            self.picture_width.setRange(_MIN_WIDTH / unit.pixels, MAX_EXPORT_SIDE // unit.pixels)
+            self.picture_width.setValue(pixels / unit.pixels)
+
+    def _convert_width(self, unit: Unit) -> None:
+        self._set_width(self.picture_width.value() * self._unit.pixels, unit)
+        self._refresh()
+
+    def _follow_kind(self) -> None:
+        is_gif, is_svg = self.kind().suffix == ".gif", self.kind() is ExportKind.SVG
+        with QSignalBlocker(self.transparent):
+            self.transparent.setChecked(self._gif_is_clear if is_gif else self._others_are_clear)
+        self.transparent.setToolTip("A transparent GIF has hard edges" if is_gif else "")
+        self.units.setEnabled(is_svg)
+        self._convert_width(self._unit if is_svg else Unit.PIXEL)
+
+    def _set_clear(self, is_clear: bool) -> None:
+        if self.kind().suffix == ".gif":
+            self._gif_is_clear = is_clear
+        else:
+            self._others_are_clear = is_clear
+        self._refresh()
+
     def _refresh(self) -> None:
-        self.transparent.setEnabled(self.kind().suffix != ".gif")
-        style = self.chosen_style()
+        style, kind = self.chosen_style(), self.kind()
         self.colour.setEnabled(style.parts is PartStyle.JOINED or not self._shape.layers)
         self.background.setEnabled(style.background is not None)
-        cells = self._sheets.get(self.kind(), lambda: [self._shape])()
-        cells = self._sketches if self.kind().is_timeline else cells
-        size = QSize(*map(round, style.arrange(cells)[0].size))
-        each = "" if self.kind() in (ExportKind.PNG, ExportKind.SVG) else " each"
-        self.dimensions.setText(f"{size.width():,} \u00d7 {size.height():,}{each}")
+        room = _PREVIEW * self.devicePixelRatio()
+        show = partial(self._show_preview, kind, style.unit)
+        self._previews.request(self._previewed(kind), style, (room.width(), room.height()), show)
 
-        cells, style = (
-            cells[:: -(-len(cells) // _MAX_PREVIEWED)],
-            replace(style, layout=Layout.GRID),
-        )
-        ratio = self.devicePixelRatio()
-        room = _PREVIEW * ratio / math.ceil(math.sqrt(len(cells)))
-        small = size.scaled(room, Qt.AspectRatioMode.KeepAspectRatio).width() - 2
-        image = QImage.fromData(writers.encode_png(cells, replace(style, width=max(small, 1))))
+    def _previewed(self, kind: ExportKind) -> PictureSource:
+        if kind.is_timeline:
+            return self._previews.sketches
+        # A chain would take as long to preview as to export.
+        content = self._contents[ExportKind.PNG if kind is ExportKind.CHAIN else kind]
+        return partial(content.draw, no_progress)
+
+    def _show_preview(self, kind: ExportKind, unit: Unit, preview: Preview) -> None:
+        width, height = (round(side / unit.pixels, 2) for side in preview.size)
+        each = "" if kind in (ExportKind.PNG, ExportKind.SVG) else " each"
+        self.dimensions.setText(f"{width:,g} \u00d7 {height:,g} {_UNITS[unit]}{each}")
+        image = QImage.fromData(preview.png)
         pixmap = QPixmap(image.size())
         with QPainter(pixmap) as painter:
             painter.fillRect(pixmap.rect(), _checkerboard())
             painter.drawImage(0, 0, image)
-        pixmap.setDevicePixelRatio(ratio)
+        pixmap.setDevicePixelRatio(self.devicePixelRatio())
         self.preview.setPixmap(pixmap)
 
 

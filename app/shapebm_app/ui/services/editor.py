@@ -20,6 +20,7 @@ from shapebm.segmentation.segmenter import Proposer
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import drawing
 from shapebm_app.document.edits.edit import Edit
+from shapebm_app.document.growing import with_room_for_redraw
 from shapebm_app.document.history import History
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.redraw import Answer, Redraw, Solver
@@ -249,6 +250,7 @@ class Editor(QObject):
 
     def _conclude(self, redraw: Redraw | None, is_new: bool = False) -> None:
         """Follow a change to the document, and start its `redraw`."""
+        redraw = self._make_room(redraw)
         if has_new_model := self.model is not self.solver.model:
             backend = self.sampling.link.backends.cpu(self.model) if self.model else None
             self.solver = Solver(self.model, backend)
@@ -264,6 +266,16 @@ class Editor(QObject):
             self.document_replaced.emit()
         self.history_changed.emit()
         self.picture_changed.emit()
+
+    def _make_room(self, redraw: Redraw | None) -> Redraw | None:
+        """Grow the canvas for a pose. During a drag, that would move it under the pointer."""
+        try:
+            document, redraw = with_room_for_redraw(self.document, redraw)
+        except ShapeBMError as error:
+            self.noticed.emit(f"The canvas cannot grow: {error}.")
+        else:
+            self.history.change(document)
+        return redraw
 
     def _submit(self, redraw: Redraw) -> None:
         seen: GridShape | None = redraw.request.seen

@@ -7,6 +7,7 @@ from PySide6.QtCore import QElapsedTimer, QObject, Qt, QTimer, Signal
 
 from shapebm.artwork.silhouette import Silhouette
 from shapebm_app.document.document import Playback
+from shapebm_app.document.edits.keys import make_room_to_play
 from shapebm_app.document.timeline import timeline_frames
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task, Tasks
@@ -52,6 +53,8 @@ class Player(QObject):
 
     def play(self) -> None:
         self._editor.finish()
+        if not self._editor.apply(make_room_to_play):
+            return
         document = self._editor.document
         self.frames, self.place, self.is_finished = timeline_frames(document, None), 0, False
         work = partial(timeline_frames, document, np.random.default_rng(0), report_progress)

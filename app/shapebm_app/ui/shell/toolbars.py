@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QMetaObject, QObject, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QComboBox,
@@ -278,7 +278,13 @@ def _open_menus_on_click(bar: QToolBar) -> None:
         if isinstance(menu := button.defaultAction() and button.defaultAction().menu(), QMenu):
             # The menu takes the event that tells the button that the pointer has left it.
             leave = partial(button.setAttribute, Qt.WidgetAttribute.WA_UnderMouse, False)
-            menu.aboutToHide.connect(leave)
+            # A menu outlives its buttons, which each change of workspace replaces.
+            connection = menu.aboutToHide.connect(leave)
+            button.destroyed.connect(partial(_disconnect, connection))
+
+
+def _disconnect(connection: QMetaObject.Connection) -> None:
+    QObject.disconnect(connection)
 
 
 def _add_slider(bar: QToolBar, name: str, least: int, most: int) -> tuple[QSlider, QLabel]:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QListWidgetItem, QSpinBox, QToolBar, QW
 
 from shapebm.artwork.silhouette import Silhouette
 from shapebm_app.document.document import MAX_FRAME_RATE, MAX_IN_BETWEENS, Playback
-from shapebm_app.document.edits.edit import set_document_values
+from shapebm_app.document.edits.keys import set_timeline_values
 from shapebm_app.document.timeline import frame_count
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.timeline.commands import TimelineCommands
@@ -81,7 +81,7 @@ class TimelinePanel(QWidget):
 
     def _set(self, name: str, **values: object) -> None:
         was_playing = bool(self._player.frames)
-        self._editor.apply(set_document_values, name, **values)
+        self._editor.apply(set_timeline_values, name, **values)
         if was_playing:
             self._player.play()
 

@@ -1,0 +1,83 @@
+"""What can be exported of a document, for the window and the command line alike."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from shapebm.artwork.plan import Content, Member, frame_members, shortened
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.artwork.timing import Timing
+from shapebm.errors import ShapeBMError
+from shapebm.storage.files import is_file
+from shapebm.storage.model_file import bundled_models
+from shapebm_app import home
+from shapebm_app.document import animations, timeline
+from shapebm_app.document.document import Document
+from shapebm_app.document.layers.layer import Layer
+from shapebm_app.document.photo import ReferencePhoto
+
+
+def picture_content(document: Document, name: str) -> Content:
+    return Content.of_pictures([document.scene(name)], [Member(Path(name))])
+
+
+def layers_content(scene: Silhouette, name: str) -> Content:
+    """Each layer of a `scene` that has several."""
+    members = [
+        Member(Path(home.safe_name(f"{number} {each.name}")), f"layers of {name}")
+        for number, each in enumerate(scene.members, start=1)
+    ]
+    return Content.of_pictures(scene.members, members)
+
+
+def numbered_content(layers: Sequence[Layer], name: str) -> Content:
+    """The shapes of pins or of alternatives, as "`name` 1" and so on."""
+    name = shortened(name)
+    pictures = [
+        replace(layer.silhouette, name=f"{name} {number}")
+        for number, layer in enumerate(layers, start=1)
+    ]
+    members = [Member(Path(each.name), f"pins of {name}") for each in pictures]
+    return Content.of_pictures(pictures, members)
+
+
+def timeline_content(
+    document: Document, frame_name: str, timing: Timing, rng: np.random.Generator, total: int = 0
+) -> Content:
+    """The frames of the timeline; if there is a `total`, exactly so many."""
+    total = total or timeline.needed_frame_count(document)
+    draw = partial(timeline.timeline_frames, document, rng, total=total)
+    return Content(frame_members(frame_name, total), document.layer.silhouette, draw, timing)
+
+
+def chain_content(
+    layer: Layer, frame_name: str, rng: np.random.Generator, steps: int = animations.CHAIN_STEPS
+) -> Content:
+    draw = partial(animations.chain_animation, layer, rng, steps)
+    return Content(frame_members(frame_name, steps), layer.silhouette, draw, Timing())
+
+
+def document_inputs(document: Document, path: Path | None, output: Path) -> list[Path]:
+    """The files that exporting `document` to `output` must not replace. path: its own, if any."""
+    files = [model_file(layer.model_reference.source) for layer in document.layers]
+    files += [Path(each.source.path) for each in document.objects if each.source.path]
+    if path:
+        files.append(path)
+    if document.photo and _is_file_of(document.photo, output):
+        files.append(output)
+    return files
+
+
+def _is_file_of(photo: ReferencePhoto, path: Path) -> bool:
+    """A document keeps a copy of its photo and not its path, so the file is told by its pixels."""
+    try:
+        return is_file(path) and ReferencePhoto.read(path).jpeg == photo.jpeg
+    except ShapeBMError:
+        return False
+
+
+def model_file(source: str) -> Path:
+    return bundled_models().get(source, Path(source))
