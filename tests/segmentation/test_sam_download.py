@@ -102,7 +102,11 @@ def test_ending_the_command_ends_its_download(hub, tmp_path, ending):
     hub.fault = "stall"
     Image.effect_noise((64, 64), 50).convert("RGB").save(photo := tmp_path / "a.jpg")
     line = ["segment", photo, "--box", "8,8,40,40", "--sam", "-o", tmp_path / "mask.png"]
-    with start_module("main", list(map(str, line)), stderr=subprocess.PIPE) as command:
+    # A suite that runs in the background ignores Ctrl+C, and its children would inherit that.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    command = start_module("main", list(map(str, line)), stderr=subprocess.PIPE)
+    signal.signal(signal.SIGINT, usual)
+    with command:
         try:
             assert hub.is_stalled.wait(PATIENCE_SECONDS)
             assert hub.partial_files()
