@@ -5,7 +5,7 @@ from pathlib import PurePath
 from shapebm.masks.entries import LeftOut, ReadReport
 
 IMAGE_FORMATS = {
-    ".png": "PNG",
+    **dict.fromkeys([".png", ".apng"], "PNG"),
     ".bmp": "BMP",
     ".gif": "GIF",
     **dict.fromkeys([".tif", ".tiff"], "TIFF"),
@@ -37,7 +37,7 @@ _UNREAD = {
     "FITS": ".fits .fit .fts",
     "microscope": ".czi .lif .lsm .nd2 .ndpi .svs",
 }
-_RARE = ".apng .bpg .dds .dib .ico .jfi .jif .jps .mpo .pam .pcx .pfm .pjp .pjpeg .pnm .qoi .sgi"
+_RARE = ".bpg .dds .dib .ico .jfi .jif .jps .mpo .pam .pcx .pfm .pjp .pjpeg .pnm .qoi .sgi"
 _UNREAD_BY_SUFFIX = {suffix: name for name, listed in _UNREAD.items() for suffix in listed.split()}
 _UNREAD_BY_SUFFIX |= {suffix: suffix for suffix in _RARE.split()}
 
