@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from shapebm.errors import ShapeBMError
 from shapebm.progress import Progress, no_progress
@@ -61,16 +61,6 @@ def check_output(path: Path, inputs: Iterable[Path], *suffixes: str) -> None:
         raise ShapeBMError(f"cannot write {path}: use {' or '.join(suffixes)}")
     # A new file replaces no input, and listing a large folder takes time.
     OutputFiles(input_files(inputs) if is_file(path) else ()).add_named(path)
-
-
-def check_shapes_output(
-    output: Path, names: Sequence[Path], sources: Sequence[Path] = (), sizes_differ: bool = False
-) -> None:
-    ShapesWriter(output, names, sources, sizes_differ)
-
-
-def write_shapes_output(shapes: Any, output: Path, names: Sequence[Path], model: "Model") -> None:
-    ShapesWriter(output, names).write(shapes, model)
 
 
 class ShapesWriter:

@@ -11,8 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import IO
 
-import platformdirs
-
 from shapebm.errors import ShapeBMError
 
 _TEMPORARY = ".shapebm-{}.tmp"
@@ -164,5 +162,8 @@ def check_format(header: object, name: str, newest: int) -> None:
 
 
 def cache_folder() -> Path:
-    chosen = os.environ.get("SHAPEBM_CACHE_DIR")
-    return Path(chosen or platformdirs.user_cache_dir("shapebm", False))
+    if chosen := os.environ.get("SHAPEBM_CACHE_DIR"):
+        return Path(chosen)
+    import platformdirs  # late, so that `make gpu` runs on a machine that lacks it
+
+    return Path(platformdirs.user_cache_dir("shapebm", False))
