@@ -68,6 +68,7 @@ def save_objects(
         inputs.append(Path(mask.path))
     outputs = OutputFiles(inputs, may_replace_others)
     outputs.add_named(path)
+    had_hidden_parts = isinstance(source, ObjectPictureFile) and bool(source.visible_content())
     if mask.is_photo and path.suffix.lower() == ".json":
         source = file_for_photo(mask, path)
     file = _changed_file(objects, source, path) if source else _new_picture(objects, path)
@@ -86,9 +87,10 @@ def save_objects(
         check_unchanged(path, content_digest(mask.content or b""))
     for each, content in (others | {path: file.content(path)}).items():
         outputs.write(each, content)
-    # What lies beside a file that is saved in place may hold what the editor never saw.
-    if not is_source or (source and source.keeps_visible):
-        outputs.finish(also=[] if is_source else [complete_path])
+    if not is_source:
+        outputs.finish(also=[complete_path])
+    elif had_hidden_parts:  # otherwise what lies beside it holds what the editor never saw
+        outputs.finish()
     return " ".join(filter(None, remarks)) or None
 
 
@@ -98,13 +100,16 @@ def write_objects(
     path: Path,
     is_own: bool = False,
     copies: Path | None = None,
+    may_replace_others: bool = False,
 ) -> str | None:
     """Write `file` to a review's `path` with the changes of `objects`; returns any remark.
 
     is_own: whether the picture is as these layers last wrote it, and may be made just like them.
     copies: the folder for objects that the format cannot hold in full; by default that of `path`.
+    may_replace_others: whether the user has agreed after a `ForeignFilesError`.
     """
-    outputs, file = OutputFiles(), _changed_file(objects, file, path, is_own)
+    file = _changed_file(objects, file, path, is_own)
+    outputs = OutputFiles(may_replace=may_replace_others)
     outputs.add_named(path)
     remarks = [_hidden_parts_remark(objects, file, path)]
     if _is_lacking(file, objects):
@@ -191,7 +196,7 @@ def _is_lacking(file: EditableFile, objects: Sequence[FinishedObject]) -> bool:
 
 def _complete_copy_path(mask: SourceMask, file: EditableFile, path: Path) -> Path:
     picture = f"-{mask.picture}" if len(items_by_picture(file)) > 1 else ""
-    return path.parent / allowed_name(Path(f"{path.stem}{picture}-objects.json"))
+    return path.parent / allowed_name(Path(f"{path.name}{picture}-objects.json"))
 
 
 def _complete_copy(
@@ -202,7 +207,7 @@ def _complete_copy(
     keeps_old: whether objects without parts keep those that they have in the file at `path`.
     """
     mask = objects[0].mask
-    photo = next(iter(_photos(file, mask, None)), path.with_name(path.stem))
+    photo = next(iter(_photos(file, mask, None)), path.with_name(mask.picture or path.stem))
     copy = file_for_photo(replace(mask, path=str(photo)), path)
     if keeps_old and is_file(path):
         with suppress(ShapeBMError):  # then it is not ours, and the user is asked

@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from shapebm.arrays import Flags, Labels, Points
-from shapebm.errors import ShapeBMError
+from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.masks.editable import coco_layout, cocoa
 from shapebm.masks.editable.base import EditableFile, EditableItem
 from shapebm.masks.editable.labelme_shapes import as_polygon, edited_shapes
@@ -189,7 +189,11 @@ class CocoFile(_JsonFile):
 
     def visible(self, item: int) -> Flags | None:
         record = self._records[item]
-        return amodal.visible_pixels(record, self._index.image(record))
+        try:
+            return amodal.visible_pixels(record, self._index.image(record))
+        except MALFORMED as error:
+            where = f"{self.items[item].title} in {self.path}"
+            raise ShapeBMError(f"cannot read the visible part of {where}") from error
 
     def set_visible(self, item: int, shape: Flags, visible: Flags) -> None:
         record, whole, stored = self._records[item], self.shape(item), self.visible(item)
@@ -206,6 +210,7 @@ class CocoFile(_JsonFile):
 
     def _insert(self, image_id: Any, label: str) -> _Record:
         """Add a record that has no mask yet."""
+        record: _Record
         annotation = {"id": _next_id(self._all), "image_id": image_id}
         if nested := list(filter(coco.has_regions, self._all)):
             same = (each for each in nested if each.get("image_id") == image_id)

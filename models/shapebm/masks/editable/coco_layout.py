@@ -123,8 +123,7 @@ class CocoLayout:
     ) -> Any:
         """`pixels` in the form that `key` has, with as much of its old value as still holds."""
         like = (old := record.get(key)) or self._examples.get(key)
-        is_alike = coco_masks.is_polygons(like) == coco_masks.is_polygons(stored_whole)
-        if is_alike and np.array_equal(pixels, whole):
+        if _form(like) == _form(stored_whole) and np.array_equal(pixels, whole):
             return deepcopy(stored_whole)
         if not old:
             return _encoded(pixels, like)
@@ -192,6 +191,11 @@ def edited_mask(old: Any, before: Flags, after: Flags, edited: Flags) -> Any:
 def _showing(record: _Record, image: _Record | None) -> Flags:
     visible = amodal.visible_pixels(record, image)
     return amodal.whole_pixels(record, image) if visible is None else visible
+
+
+def _form(mask: Any) -> tuple[type, ...]:
+    """Tells run lengths, a list of those, one bare polygon and a list of polygons apart."""
+    return (list, type(mask[0])) if mask and isinstance(mask, list) else (type(mask),)
 
 
 def _encoded(pixels: Flags, like: Any, loose: Flags | None = None) -> Any:

@@ -127,8 +127,15 @@ def mask_record(
 
 
 def without_masks(record: _Record) -> _Record:
-    """A copy of `record` for a new mask: it has its `bbox`, but nothing else of the old one."""
-    stale = {*amodal.QUANTITIES, "segmentation", "area", stored_parts.KEY, *amodal.NEIGHBOUR_KEYS}
+    """A copy of `record` without what describes its pixels, to which `mask_record` is added."""
+    stale = {
+        *amodal.QUANTITIES,
+        "segmentation",
+        "area",
+        "bbox_mode",
+        stored_parts.KEY,
+        *amodal.NEIGHBOUR_KEYS,
+    }
     return {key: value for key, value in record.items() if key not in stale}
 
 

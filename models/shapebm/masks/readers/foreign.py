@@ -13,8 +13,6 @@ _SUFFIXES = {
     "Photoshop": ".psd .psb",
     "GIMP": ".xcf",
     "Krita": ".kra",
-    "HEIF": ".heic .heif",
-    "AVIF": ".avif",
     "JPEG 2000": ".jp2 .j2k",
     "JPEG XL": ".jxl",
     "OpenEXR": ".exr",

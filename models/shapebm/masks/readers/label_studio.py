@@ -74,10 +74,8 @@ def _photo_of(result: _Record, task: _Record, is_only_picture: bool) -> str:
     paths = next((fields[name] for name in names if name in fields), [])
     if not paths and (len(fields) == 1 or is_only_picture):
         paths = next(iter(fields.values()), [])
-    place = result.get("item_index")
-    if place is None and len(paths) == 1:
-        place = 0
-    if place in range(len(paths)) and paths[place]:
+    place = 0 if len(paths) == 1 else parse_label(str(result.get("item_index")))
+    if isinstance(place, int) and 0 <= place < len(paths) and paths[place]:
         return paths[place]
     return f"task_{task.get('id', '')}"
 
@@ -98,7 +96,7 @@ def _pictures(task: _Record) -> list[AnnotatedPicture]:
     results = versions[-1] if versions else _flat_results(task)
     by_image = defaultdict(list)
     for result in (each for each in results if "original_width" in each):
-        by_image[tuple(result.get(key) for key in _IMAGE_KEYS)].append(result)
+        by_image[tuple(parse_label(str(result.get(key))) for key in _IMAGE_KEYS)].append(result)
     pictures = [
         _picture(_photo_of(drawn[0], task, len(by_image) == 1), drawn)
         for drawn in by_image.values()
@@ -154,8 +152,9 @@ def _decode_bitmask(url: str, size: regions.PictureSize) -> Flags:
         if (image.height, image.width) != size:
             raise ShapeBMError("its bitmask has another size than its picture")
         if image.has_transparency_data:
-            return np.asarray(image.convert("RGBA").getchannel("A")) > 127
-        return nonzero_pixels(decode_picture(image)) != 0
+            opacity = np.asarray(image.convert("RGBA").getchannel("A"))
+            return np.asarray(opacity > 127)
+        return nonzero_pixels(decode_picture(image)).astype(bool)
 
 
 def _decode_brush(packed: bytes, size: regions.PictureSize) -> Flags:

@@ -57,7 +57,7 @@ def parse_objects(text: str | None, pixels: RawValues) -> ObjectList | None:
             if stored["digest"] != _digest(pixels):
                 return _found_by_values(listed, pixels)
             for record in listed.records:
-                _check_record(record, pixels)
+                _check_record(record, listed.ground, pixels)
             return listed
     except MALFORMED as error:
         raise ShapeBMError(f"the list of objects in its text {KEYWORD} is damaged") from error
@@ -105,13 +105,14 @@ def _annotated(record: _Record, row: int) -> AnnotatedObject:
 
 def _is_number(record: _Record) -> bool:
     """Whether its label only repeats the value of its pixels."""
-    return [parse_label(record["name"])] == record["values"]
+    return bool([parse_label(record["name"])] == record["values"])
 
 
-def _check_record(record: _Record, pixels: RawValues) -> None:
-    shape, values = amodal.whole_pixels(record, None), np.array(record["values"], pixels.dtype)
+def _check_record(record: _Record, ground: Any, pixels: RawValues) -> None:
+    shape = amodal.whole_pixels(record, None)
+    values = np.array([ground, *record["values"]], pixels.dtype)
     is_sound = isinstance(record["name"], str) and shape.shape == pixels.shape[:2]
-    if not (is_sound and len(values) and values.shape[1:] == pixels.shape[2:]):
+    if not (is_sound and len(values) > 1 and values.shape[1:] == pixels.shape[2:]):
         raise ShapeBMError("an object does not fit its picture")
     if parts := stored_parts.parts_in(record):
         parts.labels(shape)

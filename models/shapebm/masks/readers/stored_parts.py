@@ -39,11 +39,11 @@ class StoredParts:
         """The part at each pixel of `shape`, which another program may have edited since."""
         labels = np.zeros(shape.shape, np.uint8)
         for number, mask in enumerate(self.masks, start=1):
-            if mask:
-                pixels = coco_masks.rasterise_segmentation(mask, None)
-                if pixels.shape != shape.shape:
-                    raise ShapeBMError(f"its {KEY} are for another size than its picture's")
-                labels[pixels] = number
+            try:
+                if mask:
+                    labels[coco_masks.rasterise_segmentation(mask, None)] = number
+            except MALFORMED as error:
+                raise ShapeBMError(f"its {KEY} are damaged, or for another picture") from error
         return fitted_labels(labels, shape)
 
     def part_map(self, shape: Flags) -> PartMap:
@@ -55,7 +55,7 @@ def parts_in(record: _Record) -> StoredParts | None:
     if not (stored := record.get(KEY)):
         return None
     try:
-        if stored["version"] <= VERSION:
+        if int(stored["version"]) <= VERSION:
             parts = tuple(Part(each["name"], each["colour"]) for each in stored["parts"])
             return StoredParts(parts, [each["mask"] for each in stored["parts"]])
     except MALFORMED as error:
