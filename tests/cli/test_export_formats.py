@@ -24,7 +24,7 @@ def index_of(name):
 
 
 @pytest.mark.parametrize("target", ["gif", "webp", "apng"])
-@pytest.mark.parametrize("source", ["gif", "webp", "png"])
+@pytest.mark.parametrize("source", ["gif", "webp", "png", "apng"])
 def test_an_animation_keeps_its_durations_and_how_often_it_plays(run, source, target):
     """It plays three times, which a GIF states as two repeats."""
     write_animation(Path(f"in.{source}"), loop=2 if source == "gif" else 3)

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from shapebm.editing.outlines import trace_labels
+from shapebm.editing.request import WHOLE_SHAPE
 from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm.parts import ONE_PART
@@ -96,6 +97,15 @@ def test_a_pose_grows_only_the_sides_that_it_passes(arm):
     assert is_whole(shape)
     assert shape.corners[1, 1] == pytest.approx(height, abs=0.1), "the post is still on the edge"
     assert pixels_of(shape).sum() == pytest.approx(pixels_of(arm.layer.silhouette).sum(), rel=0.1)
+
+
+def test_a_shape_that_is_drawn_around_a_pose_gets_room(tight):
+    figure = tight.layer.figure
+    shifted = figure.at(figure.points - (80, 0))
+    after = done(sticks.pose(tight, "Pose", shifted, WHOLE_SHAPE, figure)).layer
+    assert after.figure.points.min() > 0
+    assert after.corners[0, 0] > 1
+    assert np.ptp(after.corners[:, 0]) == pytest.approx(np.ptp(tight.layer.corners[:, 0]), rel=0.1)
 
 
 def test_a_pose_that_fits_leaves_the_canvas_alone(arm):

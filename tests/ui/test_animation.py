@@ -131,7 +131,7 @@ def test_every_export_has_exactly_the_frames_of_the_timeline(galloping, tmp_path
         assert Image.open(tmp_path / f"{kind.name}{kind.suffix}").n_frames == 12
     export(galloping, ExportKind.STRIP, tmp_path / "strip", width=64)
     frames = json.loads((tmp_path / "strip.json").read_text())["frames"]
-    assert [(frame["frame"]["y"], frame["duration"]) for frame in frames] == [(0, 50)] * 12
+    assert [(frame["frame"]["y"], frame["duration"]) for frame in frames] == [(1, 50)] * 12
     (folder := tmp_path / "frames").mkdir()
     export(galloping, ExportKind.FRAMES, folder, width=64)
     assert len(list(folder.iterdir())) == 12

@@ -129,11 +129,11 @@ def test_a_limb_that_was_posed_off_the_canvas_comes_back_whole(poser):
     np.testing.assert_allclose(poser.editor.layer.corners - (200, 0), before.corners, atol=6)
 
 
-def test_a_bone_stretches_only_with_alt_and_stops_at_the_edge_of_the_canvas(poser):
+def test_a_bone_stretches_only_with_alt_and_the_canvas_grows_to_hold_it(poser):
     poser.drag(*poser.on_canvas((280, 520), (280, 850)))
     assert figure(poser).points[:, 1].max() < 521
     poser.drag(*poser.on_canvas((290, 520), (280, 850)), keys=Qt.KeyboardModifier.AltModifier)
-    assert figure(poser).points[:, 1].max() == 760
+    assert 840 < figure(poser).points[:, 1].max() < poser.editor.layer.canvas[0]
 
 
 def test_a_freehand_line_becomes_a_few_bones_joined_to_the_figure(poser):

@@ -11,6 +11,7 @@ from shapebm.artwork.plan import Content, Member, frame_members, shortened
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.timing import Timing
 from shapebm.errors import ShapeBMError
+from shapebm.progress import Progress
 from shapebm.storage.files import is_file
 from shapebm.storage.model_file import bundled_models
 from shapebm_app import home
@@ -56,7 +57,9 @@ def timeline_content(
 def chain_content(
     layer: Layer, frame_name: str, rng: np.random.Generator, steps: int = animations.CHAIN_STEPS
 ) -> Content:
-    draw = partial(animations.chain_animation, layer, rng, steps)
+    def draw(progress: Progress) -> list[Silhouette]:
+        return animations.chain_animation(layer, rng, steps, progress)
+
     return Content(frame_members(frame_name, steps), layer.silhouette, draw, Timing())
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from shapebm.arrays import Points
+from shapebm.editing.request import WHOLE_SHAPE, Start
 from shapebm.editing.rig import Rig
 from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
@@ -15,12 +16,13 @@ from shapebm.rigging.skin import piece_corners
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.artwork import needed_artwork, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE
-from shapebm_app.document.layers.redraw import Redraw, Repose
+from shapebm_app.document.layers.redraw import Redraw, Repose, WholePose
 from shapebm_app.document.photo import ReferencePhoto
 
 # Shares of the shape's longer side.
 _LEAST_ROOM = 0.01  # by which redrawing a joint may move its outline
 _NEW_ROOM = 0.03  # more, so that the canvas does not grow again with the next small change
+_LEAST_FLESH, _NEW_FLESH = 0.03, 0.12  # likewise around joints, where the shape is still to come
 _MAX_PHOTO_SIDE = 4096
 
 
@@ -34,12 +36,16 @@ def with_room_for_redraw(
     document: Document, redraw: Redraw | None
 ) -> tuple[Document, Redraw | None]:
     """Both, on a larger canvas if `redraw` poses the active layer beyond the present one."""
-    if not isinstance(redraw, Repose):
-        return document, redraw
-    grown = with_room_for_poses(document, [redraw.rig])
-    if grown is document:
-        return document, redraw
-    return grown, needed_artwork(grown.layer).reposing()
+    if isinstance(redraw, Repose):
+        grown = with_room_for_poses(document, [redraw.rig])
+        if grown is not document:
+            return grown, needed_artwork(grown.layer).reposing()
+    elif isinstance(redraw, WholePose):
+        joints = document.layer.figure.points
+        grown = _with_room_around(document, [(joints, joints)], _LEAST_FLESH, _NEW_FLESH)
+        if grown is not document:
+            return grown, WholePose(grown.layer.request(reach=WHOLE_SHAPE, start=Start.NOISE))
+    return document, redraw
 
 
 def with_room_for_poses(document: Document, rigs: Iterable[Rig]) -> Document:
@@ -47,13 +53,24 @@ def with_room_for_poses(document: Document, rigs: Iterable[Rig]) -> Document:
 
     What stays still does not count: a bust may end at the canvas's edge on purpose.
     """
+    shapes = ((rig.moved_points(), piece_corners(rig.pieces)) for rig in rigs)
+    return _with_room_around(document, shapes, _LEAST_ROOM, _NEW_ROOM)
+
+
+def _with_room_around(
+    document: Document, shapes: Iterable[tuple[Points, Points]], least: float, new: float
+) -> Document:
+    """Give `new` room on each side of the canvas that has less than the `least`.
+
+    shapes: of each, the points that need room, and those whose extent the room is a share of.
+    """
     needed, wanted = [], []
-    for rig in rigs:
-        if len(moved := rig.moved_points()):
-            corners = np.array([moved.min(axis=0), moved.max(axis=0)])
-            outward = np.array([[-1], [1]]) * np.ptp(piece_corners(rig.pieces), axis=0).max()
-            needed.append(corners + _LEAST_ROOM * outward)
-            wanted.append(corners + _NEW_ROOM * outward)
+    for points, whole in shapes:
+        if len(points):
+            corners = np.array([points.min(axis=0), points.max(axis=0)])
+            outward = np.array([[-1], [1]]) * np.ptp(whole, axis=0).max()
+            needed.append(corners + least * outward)
+            wanted.append(corners + new * outward)
     if not needed:
         return document
     is_short = _overhang(document, np.vstack(needed)) > 0

@@ -1,6 +1,7 @@
 """Rendering one silhouette as splines, and from those as pixels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -74,6 +75,7 @@ def render_indexed(sprite: Silhouette) -> Image.Image:
 def render_coloured(sprite: Silhouette, style: Style) -> Image.Image:
     """An RGBA picture."""
     if sprite.members:
+        style = replace(style, colour=sprite.colour or style.colour)
         image, *others = (render_coloured(member, style) for member in sprite.members)
         for other in others:
             image.alpha_composite(other)

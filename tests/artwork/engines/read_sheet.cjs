@@ -2,6 +2,7 @@
 // Usage: NODE_PATH=<folder>/node_modules node read_sheet.cjs sheet.json
 const fs = require("node:fs");
 const path = require("node:path");
+const { pathToFileURL } = require("node:url");
 
 const readIndex = () => JSON.parse(fs.readFileSync(process.argv[2], "utf8"));
 
@@ -56,7 +57,9 @@ function readWithPhaser(index) {
 
 async function readWithPixi(index) {
   globalThis.navigator ??= { userAgent: "" }; // which Node has only since version 21
-  const { Spritesheet, Texture, TextureSource } = require("pixi.js");
+  // Its CommonJS build does not load under Node 18, and `import` ignores NODE_PATH.
+  const entry = pathToFileURL(path.join(process.env.NODE_PATH, "pixi.js", "lib", "index.mjs"));
+  const { Spritesheet, Texture, TextureSource } = await import(entry.href);
   const source = new TextureSource({ width: index.meta.size.w, height: index.meta.size.h });
   const sheet = new Spritesheet(new Texture({ source }), index);
   await sheet.parse();

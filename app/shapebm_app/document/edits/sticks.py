@@ -12,7 +12,7 @@ from shapebm_app.document.edits.drawing import whole_redraw
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.layers.redraw import Redraw
+from shapebm_app.document.layers.redraw import Redraw, WholePose
 
 _BUILD_WIDTH = 1.35  # of a posed shape's flesh, for each unit of build
 
@@ -46,7 +46,10 @@ def pose(document: Document, name: str, figure: Figure, reach: float, earlier: F
     At the greatest reach, or if the shape does not bend, the model draws it around the pose.
     """
     if figure == document.layer.figure or reach >= WHOLE_SHAPE:
-        return draw(document, name, figure, reach, earlier)
+        edit = draw(document, name, figure, reach, earlier)
+        if edit.redraw and document.active_artwork:
+            return edit._replace(redraw=WholePose(edit.redraw.request))
+        return edit
     if (posed := document.layer.posed(figure)) is None:
         return draw(document, name, figure, reach, earlier)
     layer, redraw = posed

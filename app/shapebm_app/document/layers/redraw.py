@@ -95,6 +95,11 @@ class Redraw:
 
 
 @dataclass(frozen=True)
+class WholePose(Redraw):
+    """Asks the model for a whole new shape, around sticks that have been posed."""
+
+
+@dataclass(frozen=True)
 class Repose(Redraw):
     """Gives the shape the pose of `rig`. The model redraws only the joints that bend."""
 

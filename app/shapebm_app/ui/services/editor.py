@@ -273,8 +273,10 @@ class Editor(QObject):
             document, redraw = with_room_for_redraw(self.document, redraw)
         except ShapeBMError as error:
             self.noticed.emit(f"The canvas cannot grow: {error}.")
-        else:
+            return redraw
+        if document is not self.document:
             self.history.change(document)
+            self._rest()  # what the chain has streamed lies on the old canvas
         return redraw
 
     def _submit(self, redraw: Redraw) -> None:
