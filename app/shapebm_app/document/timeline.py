@@ -8,18 +8,17 @@ import numpy as np
 
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.timing import FOR_EVER, Timing
-from shapebm.editing.request import GridShape
+from shapebm.editing.request import WHOLE_SHAPE, GridShape, Start
 from shapebm.editing.rig import Rig
 from shapebm.errors import ShapeBMError
 from shapebm.progress import Progress, no_progress
 from shapebm.rigging.animator import Animator
 from shapebm.rigging.skeleton import pose_between
 from shapebm_app.document.document import Document, Playback, scene_of
-from shapebm_app.document.edits.drawing import whole_redraw
 from shapebm_app.document.growing import with_room_for_poses
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.layers.redraw import Solver, mended
+from shapebm_app.document.layers.redraw import Redraw, Solver, mended
 
 
 class Moment(NamedTuple):
@@ -146,8 +145,10 @@ def _between(
     if share and not _have_same_bones(start, end) and animator and model:
         planes, frame = animator.between(start.seen_by(model), end.seen_by(model), share)
         bare = replace(layer.cleared(), frame=frame)
-        answer = whole_redraw(bare, GridShape(planes, frame)).answer(Solver(model))
-        return bare.taking(answer).shape
+        details = bare.request(
+            reach=WHOLE_SHAPE, start=Start.DETAILS, seen=GridShape(planes, frame)
+        )
+        return bare.taking(Redraw(details).answer(Solver(model))).shape
     rig = _rig_between(start, end, share)
     parts = layer.parts_of(rig)
     if not (animator and model):
