@@ -36,7 +36,7 @@ from shapebm.training.runs.checkpoint import VERSION as CHECKPOINT_VERSION
 from shapebm.training.runs.checkpoint import load_checkpoint
 from shapebm.training.runs.folder import PhotoRun, ShapeRun, open_run
 from shapebm_app.cli.main import main
-from shapebm_app.document.review.review import VERSION as REVIEW_VERSION
+from shapebm_app.document.review.progress import VERSION as REVIEW_VERSION
 from shapebm_app.document.review.review import Review
 from shapebm_app.document.storage.files import VERSION as DOCUMENT_VERSION
 from shapebm_app.document.storage.files import new_document, open_document
@@ -53,11 +53,11 @@ RELEASES = [tomllib.loads(path.read_text()) for path in sorted(TESTS.glob("relea
 # Each format's present version, and a stored file of every version that has been released.
 FORMATS = {
     "model": (MODEL_VERSION, {n: f"model-{n}.safetensors" for n in (1, 2, 3, 4)}),
-    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in range(1, 7)}),
+    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in range(1, 8)}),
     "run": (ShapeRun.VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2, 3)}),
     "shapes": (SHAPES_VERSION, {n: f"run-{n}.run/shapes.safetensors" for n in (1, 2, 3)}),
     "checkpoint": (CHECKPOINT_VERSION, {1: "run-1.run/checkpoint.safetensors"}),
-    "review": (REVIEW_VERSION, {1: "review-1.json"}),
+    "review": (REVIEW_VERSION, {n: f"review-{n}.json" for n in (1, 2)}),
     "settings": (SETTINGS_VERSION, {1: "settings-1.json"}),
     "poses": (POSES_VERSION, {1: "poses-1.json"}),
     "motions": (motions.VERSION, {1: "motions-1.json"}),

@@ -35,7 +35,6 @@ from shapebm_app.document.review.opening import (
 from shapebm_app.document.review.progress import ACCEPTED as ACCEPTED
 from shapebm_app.document.review.progress import PROGRESS_FILE as PROGRESS_FILE
 from shapebm_app.document.review.progress import SKIPPED as SKIPPED
-from shapebm_app.document.review.progress import VERSION as VERSION
 from shapebm_app.document.review.progress import (
     ReviewItem,
     ReviewProgress,
@@ -164,7 +163,9 @@ class Review:
         is_own_file = result == self._results.path_of(self.current.file)
         inputs = [Path(each.name) for each in self._files.values()]
         OutputFiles(inputs, may_replace=is_own_file or may_replace_foreign).add_derived([result])
-        remark = write_objects(objects, file, result, is_own)
+        # Among the results, a copy of the objects would be read as more masks.
+        copies = Path(f"{self.output}-objects") / Path(name).parent
+        remark = write_objects(objects, file, result, is_own, copies)
         self._results.add(self.current.file, name)
         self.seen = _picture_digest(self._copy(mask), mask)
         self.judge(ACCEPTED)
