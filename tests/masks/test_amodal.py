@@ -239,6 +239,22 @@ def test_a_crowd_is_named_left_out_and_saved_as_it_was(tmp_path, flag):
     assert saved(file)[0] == {"id": 1, "image_id": 1} | crowd
 
 
+def test_a_crowd_stays_one_when_the_last_object_is_deleted(tmp_path):
+    crowd = {"iscrowd": 1, "segmentation": runs(HIDDEN)}
+    file = open_editable(path := write(tmp_path, crowd, {"segmentation": runs(WHOLE)}))
+    file.remove(0)
+    again = open_editable(path, content=file.content(), may_be_empty=True)
+    assert (len(again.crowds), again.items) == (1, [])
+
+
+def test_a_flag_on_every_object_means_only_run_lengths(tmp_path):
+    file = open_editable(path := write(tmp_path, {"iscrowd": 1, "segmentation": runs(WHOLE)}))
+    file.add("a", "car", pixels(*HIDDEN))
+    path.write_bytes(file.content())
+    assert [mask.labels.sum() for mask in MaskReader([path]).masks()] == [2400, 800]
+
+
 def test_an_object_that_was_painted_in_cvat_is_no_crowd(tmp_path):
     painted = {"iscrowd": 1, "segmentation": runs(WHOLE), "attributes": {"occluded": False}}
-    assert len(list(MaskReader([write(tmp_path, painted)]).masks())) == 1
+    path = write(tmp_path, painted, {"iscrowd": 0, "segmentation": [ring(*HIDDEN)]})
+    assert len(list(MaskReader([path]).masks())) == 2

@@ -133,7 +133,7 @@ class CocoFile(_JsonFile):
         for number, record in enumerate(drawn, start=1):
             image, label = index.image_id(record), index.class_name(record)
             title = f"{annotated.photo_path(photos[image]).stem}, {label} {number}"
-            if coco.is_crowd(record):
+            if index.is_crowd(record):
                 self.crowds.append(EditableItem(title, keys[image], label))
             else:
                 self.items.append(EditableItem(title, keys[image], label))
@@ -218,7 +218,8 @@ class CocoFile(_JsonFile):
                 self._all.append(owner := annotation | {"depth_constraint": "", "regions": []})
             cocoa.add_region(owner, record := {"name": label})
         else:
-            owner = record = annotation | {"category_id": self._category(label), "iscrowd": 0}
+            flag = int(self._index.flags_every_object)  # a 0 would turn the others into crowds
+            owner = record = annotation | {"category_id": self._category(label), "iscrowd": flag}
             self._all.append(record)
         self._index.add(record, owner)
         return record
@@ -252,6 +253,9 @@ class CocoFile(_JsonFile):
 
     def _as_at(self, destination: Path | None) -> Any:
         coco_layout.complete_visible_masks(self._index)
+        has_only_crowds = self.crowds and all(map(self._index.is_crowd, self._index.records))
+        if has_only_crowds and isinstance(self._stored, dict):
+            return self._stored | {coco.HAS_CROWDS: True}
         return self._stored
 
 

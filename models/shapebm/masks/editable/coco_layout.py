@@ -110,7 +110,7 @@ class CocoLayout:
         """Each object in the picture of `record`, and what shows of the others within its box."""
         index, image = self._index, self._index.image(record)
         records = [each for each in index.records if index.image_id(each) == index.image_id(record)]
-        records = [each for each in records if amodal.has_mask(each) and not coco.is_crowd(each)]
+        records = [each for each in records if amodal.has_mask(each) and not index.is_crowd(each)]
         visibles = [_showing(each, image) for each in records]
         counts = np.sum(visibles, axis=0)
         for each, visible in zip(records, visibles, strict=True):

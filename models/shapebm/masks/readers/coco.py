@@ -23,6 +23,8 @@ from shapebm.parts import Part
 _Record = dict[str, Any]
 
 CROWDS = "crowds, which cover many objects at once"
+HAS_CROWDS = "shapebm_has_crowds"
+"""The key that marks a file whose other objects were deleted here, so that crowds remain."""
 
 
 def is_coco(content: Any) -> bool:
@@ -32,14 +34,6 @@ def is_coco(content: Any) -> bool:
         return False
     records = (record for annotation in listed for record in _records_in(annotation))
     return any(key in record for record in records for key in amodal.SHAPE_KEYS)
-
-
-def is_crowd(record: _Record) -> bool:
-    """Whether it is a region of many objects, and so not the shape of one."""
-    # CVAT sets the flag on every object that was painted with a brush, to mean "run lengths".
-    attributes = record.get("attributes")
-    is_from_cvat = isinstance(attributes, dict) and "occluded" in attributes
-    return str(record.get("iscrowd")).lower() in ("1", "1.0", "true") and not is_from_cvat
 
 
 class CocoIndex:
@@ -58,6 +52,10 @@ class CocoIndex:
         self.images = _by_id(content.get("images", ()), "pictures", "file_name")
         self.categories = _by_id(content.get("categories", ()), "categories", "name")
         self._untitled = content.get("image") or {}  # as Segment Anything's files have it
+        self.flags_every_object = (
+            bool(self.records) and all(map(_is_flagged, self.records)) and HAS_CROWDS not in content
+        )
+        """Whether its writer meant only "run lengths" by `iscrowd`, as many converters do."""
 
     @property
     def photos(self) -> list[str]:
@@ -82,6 +80,13 @@ class CocoIndex:
         """The path of a record's photo, or else empty."""
         return str((self.image(record) or self._untitled).get("file_name") or "")
 
+    def is_crowd(self, record: _Record) -> bool:
+        """Whether it is a region of many objects, and so not the shape of one."""
+        # CVAT sets the flag on every object that was painted with a brush.
+        attributes = record.get("attributes")
+        is_from_cvat = isinstance(attributes, dict) and "occluded" in attributes
+        return _is_flagged(record) and not (self.flags_every_object or is_from_cvat)
+
     def class_name(self, record: _Record) -> str:
         if record.get("category_id") is None:
             return label_text(record.get("name"))
@@ -100,7 +105,7 @@ def read_coco(
         photo = index.photo(record) or f"{file.stem.name}_{index.image_id(record)}"
         picture = pictures.setdefault(index.image_id(record), AnnotatedPicture(photo, size))
         name, class_name = f"annotation {record.get('id', row)}", index.class_name(record)
-        if is_crowd(record):
+        if index.is_crowd(record):
             picture.left_out.append((CROWDS, f"{class_name} {name}".strip()))
             continue
         aliases = parse_label(class_name), _id(record, "category_id")
@@ -143,6 +148,10 @@ def has_regions(annotation: Any) -> bool:
     """Whether it holds all objects of a picture, as in COCOA."""
     is_nested = isinstance(annotation, dict) and isinstance(annotation.get("regions"), list)
     return is_nested and "segmentation" not in annotation
+
+
+def _is_flagged(record: _Record) -> bool:
+    return str(record.get("iscrowd")).lower() in ("1", "1.0", "true")
 
 
 def _records_in(annotation: Any) -> list[_Record]:
