@@ -183,3 +183,10 @@ def test_a_stored_review_remembers_its_kind(tmp_path, of_photos):
         Review(folder)
     Review(folder, of_photos=of_photos).judge("skipped")
     assert Review(folder).of_photos is of_photos
+
+
+def test_a_clear_photo_among_masks_is_not_opened_as_one(tmp_path, like):
+    masks = fill(tmp_path / "masks", plain_mask(), "a.png", "b.png")
+    fill(masks, product_photo(), "c.png")
+    with pytest.raises(ShapeBMError, match=r"c\.png looks like a photograph"):
+        opened(masks, "c.png", like)

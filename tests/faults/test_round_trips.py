@@ -108,7 +108,9 @@ def objects(canvas, content):
         content=st.just(content),
         hidden=st.none() | arrays(bool, canvas),
         is_photo=flags,
-        **dict.fromkeys(["path", "title", "picture", "label"], st.text()),
+        path=st.just("")
+        | st.text("a\u9a6c #%", min_size=1).map(lambda n: str(Path.cwd() / f"{n}.png")),
+        **dict.fromkeys(["title", "picture", "label"], st.text()),
         **dict.fromkeys(["neighbours", "opened", "not_hidden_by"], titles),
     )
     return layers(

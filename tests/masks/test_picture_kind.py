@@ -32,6 +32,8 @@ def cut_out():
         (product_photo(), "a.avif", PHOTO),
         (product_photo(ground=0), "a.png", PHOTO),
         (product_photo(ground=[0, 180, 60]), "a.tif", PHOTO),
+        (ImageOps.expand(product_photo(ground=0), 30, "white"), "a.png", PHOTO),
+        (product_photo().convert("L"), "a.png", UNCLEAR),
         (shaded_shape(), "a.png", UNCLEAR),
         (cut_out(), "a.png", UNCLEAR),
         (plain_mask(), "a.png", MASK),

@@ -8,6 +8,7 @@ from shapebm.masks.entries import RawValues
 _SAMPLED_SIDE = 512
 _TAIL_PERCENT = 0.5
 _MIN_USED_SHARE = 1 / 3  # of its type's range, for a photo to keep its look
+_NOISE_ROOM = 16  # times the typical noise
 _LARGEST = 1e30  # beyond this, a float marks missing data
 
 
@@ -23,7 +24,7 @@ def to_eight_bits(colours: RawValues) -> Labels:
 
 def _black_and_white(colours: RawValues) -> tuple[float, float]:
     usual_white = 1.0 if colours.dtype.kind == "f" else float(np.iinfo(colours.dtype).max)
-    samples = _without_hot_pixels(colours)
+    samples, noise = _without_hot_pixels(colours)
     if not samples.size:
         return 0, usual_white
     low, high = float(samples.min()), float(samples.max())
@@ -31,23 +32,24 @@ def _black_and_white(colours: RawValues) -> tuple[float, float]:
     between = samples[(samples > low) & (samples < high)]
     if between.size:
         dark, light = np.percentile(between, [_TAIL_PERCENT, 100 - _TAIL_PERCENT])
-        if span := light - dark:
-            # The room beyond the tails lets a small warm object stand out from its ground.
-            low, high = max(low, dark - span), min(high, light + span)
+        # The room beyond the tails lets a small warm object stand out from a noisy ground.
+        if room := max(light - dark, _NOISE_ROOM * noise):
+            low, high = max(low, dark - room), min(high, light + room)
     fills_its_type = high - low >= _MIN_USED_SHARE * usual_white
     if low == high or (fills_its_type and low >= 0 and high <= usual_white):
         return 0, usual_white
     return low, high
 
 
-def _without_hot_pixels(colours: RawValues) -> RawValues:
-    """A sample of the valid values, in one line, after a median filter."""
+def _without_hot_pixels(colours: RawValues) -> tuple[RawValues, float]:
+    """A line of valid values after a median filter, and the filter's typical change to one."""
     from scipy import ndimage
 
     step = max(min(colours.shape[:2]) // _SAMPLED_SIDE, 1)
     samples = colours[::step, ::step].astype(np.float64)
     is_valid = np.abs(samples) < _LARGEST
-    if is_valid.any():
-        samples[~is_valid] = np.median(samples[is_valid])
-        samples = ndimage.median_filter(samples, (3, 3, 1), mode="mirror")
-    return np.asarray(samples[is_valid])
+    if not is_valid.any():
+        return np.empty(0), 0
+    samples[~is_valid] = np.median(samples[is_valid])
+    filtered = ndimage.median_filter(samples, (3, 3, 1), mode="mirror")[is_valid]
+    return filtered, float(np.median(np.abs(filtered - samples[is_valid])))

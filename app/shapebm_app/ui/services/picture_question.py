@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QMessageBox
 
 from shapebm.masks.editable.picture_kind import PictureKind, picture_kind
@@ -28,6 +29,7 @@ def ask_for_kind(dialogs: Dialogs, path: Path) -> PictureKind | None:
     box.setTextFormat(Qt.TextFormat.PlainText)
     for button, label in zip((Answer.Yes, Answer.No), labels, strict=True):
         box.button(button).setText(label)
+        box.button(button).setIcon(QIcon())  # some styles mark Yes and No green and red
     kinds: dict[int, PictureKind] = {Answer.Yes: PictureKind.PHOTO, Answer.No: PictureKind.MASK}
     answer = box.exec()
     box.deleteLater()
