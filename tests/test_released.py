@@ -70,6 +70,7 @@ FORMATS = {
 # Without --device, the editor takes the device that it last used, which is "auto" until one is set.
 MOVED_DEFAULTS = {("edit", "--device"): "auto"}
 BUNDLED_ONLY = {"outline-network", "damage-network"}  # which no user stores
+OPENED_ELSEWHERE = "objects-1.png", "parts-1.json"  # by document/test_keeping.py
 NEVER_OPENED = "curves.csv", "descriptors-1.npz"  # an export, and another test's expected values
 
 
@@ -217,7 +218,7 @@ def test_the_table_has_every_format():
     [
         path
         for path in sorted(STORED.rglob("*"))
-        if path.is_file() and path.name not in NEVER_OPENED
+        if path.is_file() and path.name not in (*NEVER_OPENED, *OPENED_ELSEWHERE)
     ],
     ids=lambda path: path.relative_to(STORED).as_posix(),
 )

@@ -8,6 +8,7 @@ from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks.boxes.coco_output import CocoOutput
 from shapebm.masks.boxes.photos import BoxedPhoto, BoxedPhotos
+from shapebm.masks.editable.object_pictures import NamedObject, ObjectPictureFile
 from shapebm.masks.readers.coco import mask_record
 from shapebm.masks.writers import encode_mask_picture, is_folder
 from shapebm.parts import Part
@@ -54,7 +55,9 @@ class MaskWriter:
             self._coco.add(photo, found.whole.shape, photo.boxes[number], mask)
         else:
             path = self._path(photo, number) if self._is_folder else self._output
-            self._write_picture(found.whole, path)
+            visible = found.visible != 0 if self._has_covers else None
+            named = NamedObject(photo.boxes[number].label or "", found.whole, visible, self._parts)
+            self._files.write(path, ObjectPictureFile.of_objects(path, [named]).content())
             if self._has_covers:
                 self._write_picture(found.visible, self._visible(path))
         self.written += 1

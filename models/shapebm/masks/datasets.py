@@ -26,6 +26,7 @@ from shapebm.masks.options import ReadOptions, SourceLabel
 from shapebm.masks.polarity import FolderPolarity
 from shapebm.masks.readers.foreign import note_other_file
 from shapebm.masks.readers.object_pictures import read_objects
+from shapebm.masks.readers.stored_parts import PartMap
 from shapebm.masks.selection import FilePlace, Selection, place_files, place_sources
 from shapebm.masks.sources import SourceFile, open_source
 from shapebm.masks.split_names import TRAIN
@@ -252,6 +253,8 @@ class MaskReader:
         else:
             result = self._renumber_as_bytes(result)
             self.report.add_mask(result.assumptions)
+            if isinstance(raw, PartMap):
+                self.report.named_parts.add(raw.parts)
             self.report.highest_label = max(self.report.highest_label, int(result.codes.max()))
             if (parts := self._options.parts) and (absent := self.report.absent_parts):
                 seen = {

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
+from shapebm.parts import Part
 
 RawValues: TypeAlias = NDArray[Any]
 
@@ -123,6 +124,7 @@ class ReadReport:
 
     masks: int = 0
     highest_label: int = 0
+    named_parts: set[tuple[Part, ...]] = field(default_factory=set)  # as files list them
     assumptions: Counter[Assumption] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)  # one for each broken or empty mask
     photos: list[str] = field(default_factory=list)

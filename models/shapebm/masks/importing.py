@@ -16,7 +16,7 @@ from shapebm.masks.options import ReadOptions
 from shapebm.masks.selection import Selection
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.masks.side_files import file_in, side_files
-from shapebm.parts import ONE_PART, Part, named_parts, numbered_parts
+from shapebm.parts import MAX_PARTS, ONE_PART, Part, named_parts, numbered_parts
 from shapebm.progress import Progress, no_progress
 
 CREDIT_FILE = "credit.txt"
@@ -74,9 +74,11 @@ def import_for_training(
     imported = read(ONE_PART)
     report = imported.report
     are_part_maps = 2 * report.assumptions[Assumption.PARTS] > report.masks
-    if keep_parts and are_part_maps and report.highest_label <= MAX_UNMERGED_PARTS:
+    named = next(iter(report.named_parts)) if len(report.named_parts) == 1 else ()
+    are_named = report.highest_label <= len(named) <= MAX_PARTS
+    if keep_parts and are_part_maps and (are_named or report.highest_label <= MAX_UNMERGED_PARTS):
         # Only now is their number known, and no mask was kept at full size.
-        imported = read(numbered_parts(report.highest_label))
+        imported = read(named if are_named else numbered_parts(report.highest_label))
         assumed = imported.report.assumptions
         assumed[Assumption.LEARNED_PARTS] = assumed.pop(Assumption.PARTS)
     return imported

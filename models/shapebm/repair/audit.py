@@ -17,7 +17,7 @@ from shapebm.masks.editable import (
     items_with_label,
     read_item_shape,
 )
-from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.editable.base import EditableFile, crowds_notice
 from shapebm.masks.entries import NoMasksError
 from shapebm.masks.sources import SourceFile
 from shapebm.progress import Progress, no_progress
@@ -54,7 +54,7 @@ class Auditor:
         """Without one, scores only rank masks."""
 
     def is_part_map(self, file: EditableFile, item: int) -> bool:
-        return file.part_map(item, self._model.parts) is not None
+        return not file.has_objects and file.part_map(item, self._model.parts) is not None
 
     def find_anomaly(self, mask: Labels) -> Anomaly:
         """Score one mask, which may face either way."""
@@ -128,6 +128,8 @@ def _scored_rows(
     open_file = folder_opener(members, invert, label)
 
     def rows_of(file: EditableFile, member: SourceFile, done: int) -> Iterator[AuditRow]:
+        if file.crowds:
+            warn(f"in {member.name}, {crowds_notice(file.crowds)}")
         pictures = items_by_picture(file)
         for number, (picture, items) in enumerate(pictures.items()):
             if number:  # one annotation file may hold a whole data set

@@ -125,7 +125,7 @@ def main_item(file: EditableFile, like: Layer, picture: str = "", label: str | N
     """
     pictures = items_by_picture(file)
     items = pictures.get(picture) or next(iter(pictures.values()))
-    if file.part_map(items[0], like.parts) is not None:
+    if not file.has_objects and file.part_map(items[0], like.parts) is not None:
         return items[0]
     items = items_with_label(file, items, label) or items_with_label(file, items, None)
     return items[0] if len(items) == 1 else max(items, key=lambda i: read_item_shape(file, i).sum())

@@ -165,7 +165,7 @@ class Review:
         OutputFiles(inputs, may_replace=is_own_file or may_replace_foreign).add_derived([result])
         # Among the results, a copy of the objects would be read as more masks.
         copies = Path(f"{self.output}-objects") / Path(name).parent
-        remark = write_objects(objects, file, result, is_own, copies)
+        remark = write_objects(objects, file, result, is_own, copies, may_replace_foreign)
         self._results.add(self.current.file, name)
         self.seen = _picture_digest(self._copy(mask), mask)
         self.judge(ACCEPTED)

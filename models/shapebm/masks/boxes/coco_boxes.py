@@ -38,7 +38,7 @@ def read_coco_boxes(content: Any, name: str, own_names: list[str]) -> BoxFile:
     header = {key: value for key, value in content.items() if key not in ("images", "annotations")}
     file = BoxFile(name, [], header)
     for record in index.records:
-        if parse_label(str(record.get("iscrowd"))) in (1, "True"):
+        if index.is_crowd(record):
             file.left_out.append((_CROWDS, f"annotation {record.get('id', '')} in {name}"))
             continue
         key = index.image_id(record), record.get("file_name")

@@ -4,9 +4,9 @@ import json
 
 from shapebm.masks.boxes.box import Box, Record
 from shapebm.masks.boxes.photos import BoxedPhoto
+from shapebm.masks.readers.coco import without_masks
 
 _UNLABELLED = "object"
-_OF_THE_OLD_SHAPE = ("segmentation", "visible_mask", "bbox_mode")
 
 
 class CocoOutput:
@@ -22,9 +22,7 @@ class CocoOutput:
         """size: the photo's height and width. mask: the fields that describe the pixels."""
         if id(photo) not in self._images:
             self._images[id(photo)] = self._image(photo, size)
-        record = {"iscrowd": 0} | {
-            k: v for k, v in box.record.items() if k not in _OF_THE_OLD_SHAPE
-        }
+        record = {"iscrowd": 0} | without_masks(box.record)
         if self._header is None:
             record.pop("id", None)
         record["image_id"] = self._images[id(photo)]["id"]

@@ -9,7 +9,8 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
 from shapebm.masks.editable.annotations import CocoFile, LabelMeFile, YoloFile
 from shapebm.masks.editable.base import EditableFile
-from shapebm.masks.editable.containers import ArrayFile, PictureFile, TiffArrayFile
+from shapebm.masks.editable.containers import ArrayFile, TiffArrayFile
+from shapebm.masks.editable.object_pictures import open_picture_file
 from shapebm.masks.entries import NoMasksError, ReadReport
 from shapebm.masks.options import ReadOptions, parse_label
 from shapebm.masks.picture_types import IMAGE_FORMATS, LOSSY_SUFFIXES
@@ -57,6 +58,8 @@ def open_editable(
         with readers.refuse_bad_content(file):
             editable = _open(file, ReadOptions(invert), label)
         if not (editable.items or may_be_empty):
+            if editable.crowds:
+                raise NoMasksError(f"it has only {coco.CROWDS}")
             raise NoMasksError("none of its objects has an outline")
         return editable
 
@@ -111,7 +114,7 @@ def _open(file: SourceFile, options: ReadOptions, label: str | None) -> Editable
     if file.suffix == ".npy":
         return ArrayFile(file, options, label)
     is_numbers = file.suffix in tiff.TIFF_SUFFIXES and tiff.holds_numbers(file)
-    return (TiffArrayFile if is_numbers else PictureFile)(file, options, label)
+    return (TiffArrayFile if is_numbers else open_picture_file)(file, options, label)
 
 
 def _open_json(file: SourceFile) -> EditableFile:

@@ -1,5 +1,6 @@
 """Finding the photograph that a mask belongs to, in the layouts of the usual data sets."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,6 +12,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.photo_pixels import decode_photo, read_photo
 from shapebm.masks.picture_types import IMAGE_FORMATS, LOSSY_SUFFIXES
+from shapebm.masks.readers.pictures import open_picture, orientation_of
 from shapebm.storage.files import is_file
 
 _FOLDERS = (
@@ -26,6 +28,13 @@ _FOLDERS = (
 )
 _MASK_ENDING = re.compile(r"[-_.](masks?|seg|segmentation|gt|labels?|trimap|gtFine_\w+)$", re.I)
 _MAX_STRETCH = 0.02
+_TURNS_BACK = {
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
+"""What undoes each EXIF orientation that swaps a photo's sides."""
 _MAX_DEPTH = 4  # of folders above the mask
 
 
@@ -45,6 +54,9 @@ def read_photo_of(
     for found in photos_of(file, item, folder):
         with suppress(ShapeBMError):
             photo = read_photo(found) if isinstance(found, Path) else decode_photo("its.jpg", found)
+            # Many labelling tools ignore EXIF, and draw on the pixels as they are stored.
+            if (photo.width - photo.height) * (size[1] - size[0]) < 0:
+                photo = _as_stored(photo, found)
             if has_proportions(photo, size):
                 return photo
     return None
@@ -52,6 +64,16 @@ def read_photo_of(
 
 def has_proportions(photo: Image.Image, size: tuple[int, ...]) -> bool:
     return abs(photo.width / photo.height * size[0] / size[1] - 1) < _MAX_STRETCH
+
+
+def _as_stored(upright: Image.Image, file: Path | bytes) -> Image.Image:
+    with suppress(OSError, ValueError):
+        with open_picture(
+            io.BytesIO(file.read_bytes() if isinstance(file, Path) else file)
+        ) as stored:
+            turn = _TURNS_BACK.get(orientation_of(stored))
+        return upright if turn is None else upright.transpose(turn)
+    return upright
 
 
 def _candidates(file: EditableFile, item: int, chosen: Path | None) -> Iterator[Path]:
