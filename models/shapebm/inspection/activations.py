@@ -139,8 +139,10 @@ def _cluster_order(values: Floats) -> NDArray[np.intp]:
     """The leaves of a hierarchical clustering of the rows."""
     if len(values) < 3:
         return np.arange(len(values))
+    # Before scipy.cluster, whose import of it fails if another thread is loading scipy.spatial.
+    distances = scipy.spatial.distance.pdist(values)
     hierarchy, exact = scipy.cluster.hierarchy, len(values) <= _MAX_ORDERED_EXACTLY
-    tree = hierarchy.linkage(scipy.spatial.distance.pdist(values), "ward", optimal_ordering=exact)
+    tree = hierarchy.linkage(distances, "ward", optimal_ordering=exact)
     return np.asarray(hierarchy.leaves_list(tree), np.intp)
 
 
