@@ -24,6 +24,10 @@ def autosaves() -> Path:
     return _root() / "autosaves"
 
 
+def links() -> Path:
+    return _root() / "links"
+
+
 def datasets() -> Path:
     return _root() / "datasets"
 

@@ -8,9 +8,11 @@ import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 
+import shapebm
 from shapebm import ShapeBMError
 from shapebm.masks.boxes import matching
 from shapebm.masks.boxes.photos import with_boxes_from
+from shapebm.masks.datasets import MaskReader
 from shapebm.masks.sources import SourceFile, list_files
 from tests.figures import overlap
 
@@ -209,3 +211,17 @@ def test_matching_photos_of_one_name_takes_linear_work(monkeypatch):
     assert [finder.find(f"D:\\data\\{name}").file for name in names] == files
     assert finder.find("0001.jpg") is None
     assert len(calls) == 2 * len(names) + 1
+
+
+def test_a_yolo_set_is_read_in_any_usual_letter_case():
+    write_photo("set/Images/a.Jpg")
+    write("set/Labels/a.TXT", "0 0.1 0.1 0.9 0.1 0.9 0.9")
+    write("set/classes.TXT", "toy")
+    assert len(list(shapebm.read_masks("set", classes=["toy"]))) == 1
+    assert [box.label for box in read("set/Labels", "set/Images").photos[0].boxes] == ["toy"]
+
+
+def test_masks_of_one_box_keep_the_classes_of_their_folders(run, kernel):
+    write_photo("photos/ball/a.jpg")
+    run("segment -m horses photos --box 50,35,140,125 -o out")
+    assert [mask.class_name for mask in MaskReader([Path("out")]).masks()] == ["ball"]

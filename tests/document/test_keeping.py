@@ -311,3 +311,13 @@ def test_stored_objects_open_whole(name, people):
     assert_objects(document, ("person", STRIPES * BACK), ("Hänger", FRONT))
     hidden = finished_objects(document)[0].hidden
     np.testing.assert_array_equal(hidden.array, BACK & FRONT)
+
+
+@pytest.mark.parametrize("kind", ["yolo", "labelme", "labels"])
+def test_hidden_pixels_are_kept_whatever_the_format(tmp_path, horses, kind):
+    path = write_file(tmp_path / "masks", kind)
+    cover = square(2, 2, 5)
+    save(select(picture_document(path, horses), "1").updated(covered=Raster.of(cover)), path)
+    kept = path if kind == "labels" else path.with_name(f"{path.name}-objects.json")
+    reopened = select(picture_document(kept, horses), "1")
+    np.testing.assert_array_equal(reopened.layer.covered.array, cover)

@@ -31,10 +31,13 @@ from PIL import Image
 
 import shapebm
 from shapebm.machines.beta_bernoulli import ClassPriors, ClassReadout
-from shapebm.masks.boxes import bbox_sides, set_masks, with_coco_boxes
+from shapebm.masks.boxes.coco_output import CocoOutput
+from shapebm.masks.boxes.photos import with_boxes_from
 from shapebm.masks.editable import open_editable, read_item_shape
 from shapebm.masks.photo_pixels import decode_photo
+from shapebm.masks.readers.coco import mask_record
 from shapebm.masks.selection import Selection
+from shapebm.masks.sources import SourceFile
 from shapebm.recognition.attributes import read_attributes
 from shapebm.recognition.photo_set import read_histograms, write_histograms
 from shapebm.repair.from_photos import checked_box
@@ -115,13 +118,15 @@ def _use_photo(path):
 
 
 def _use_boxes(path):
-    work = with_coco_boxes(path.with_name("photo.jpg"), path, None)
+    photos = [SourceFile.on_disk(path.with_name("photo.jpg"))]
+    work = with_boxes_from(path, photos, None, 0.25, are_all=False)
+    output = CocoOutput(work.header, "object")
     for photo in work.photos:
-        size = photo.read().size[::-1]
-        for record in photo.objects:
-            checked_box(bbox_sides(record), size)
-            set_masks(record, np.ones(size, bool), None)
-    work.coco_file()
+        width, height = photo.read().size
+        for box in photo.boxes:
+            checked_box(box.pixels(width, height), (height, width))
+            output.add(photo, (height, width), box, mask_record(np.ones((height, width), bool)))
+    output.content()
 
 
 def _use_objects(path):
@@ -184,6 +189,14 @@ def _sound_files(folder):
         json.dumps({"images": pictures, "annotations": boxes})
     )
     yield path, _use_boxes
+    sides = "<xmin>2</xmin><ymin>2</ymin><xmax>9</xmax><ymax>9</ymax>"
+    for name, text in {
+        "boxes.txt": "0 0.5 0.5 0.2 0.2 0.9",
+        "boxes.xml": f"<annotation><object><bndbox>{sides}</bndbox></object></annotation>",
+        "found.json": '[{"name": "a", "box": {"x1": 2, "y1": 2, "x2": 9, "y2": 9}}]',
+    }.items():
+        (path := folder / name).write_text(text)
+        yield path, _use_boxes
     priors = ClassPriors(
         ("a", "b"),
         (1, 1),

@@ -8,7 +8,10 @@ import tifffile
 from PIL import Image, ImageFilter, ImageOps
 from scipy import ndimage
 
-from shapebm.masks.editable.picture_kind import PictureKind, folder_kind, picture_kind
+import shapebm
+from shapebm.masks.editable import open_editable
+from shapebm.masks.editable.picture_kind import folder_kind, picture_kind
+from shapebm.masks.picture_look import PictureKind
 from tests.pictures import OBJECT, plain_mask, product_photo, shaded_shape
 
 PHOTO, MASK, UNCLEAR = PictureKind.PHOTO, PictureKind.MASK, PictureKind.UNCLEAR
@@ -78,3 +81,21 @@ def test_one_file_does_not_decide_for_its_folder(tmp_path, files, kind):
 def test_real_masks_get_no_question(data_folder):
     paths = sorted((data_folder / "weizmann_horses" / "test").glob("*.png"))
     assert Counter(map(picture_kind, paths)) == {MASK: 40}
+
+
+def test_a_photo_on_a_plain_ground_is_not_read_as_a_mask_to_train_on(tmp_path):
+    product_photo().save(tmp_path / "photo.jpg")
+    plain_mask().save(tmp_path / "mask.jpg")
+    assert len(list(shapebm.read_masks(tmp_path))) == 1
+    assert len(list(shapebm.read_masks(tmp_path, threshold=200))) == 2
+
+
+@pytest.mark.parametrize("quality", [50, 75, 95])
+def test_the_noise_of_a_jpeg_mask_does_not_become_objects_when_it_is_saved(tmp_path, quality):
+    plain_mask().save(tmp_path / "a.jpg", quality=quality)
+    file = open_editable(tmp_path / "a.jpg")
+    square = np.zeros_like(before := file.shape(0))
+    square[2:12, 2:12] = True
+    file.change(0, square, square != before)
+    (tmp_path / "a.png").write_bytes(file.content())
+    np.testing.assert_array_equal(open_editable(tmp_path / "a.png").shape(0), square)

@@ -23,7 +23,8 @@ def open_editor(
 
 def _edit(file: Path | None, model: str | None, seed: int | None, device: str | None) -> int:
     from shapebm.masks.editable import EDITABLE_SUFFIXES as MASK_SUFFIXES
-    from shapebm.masks.editable.picture_kind import PictureKind, picture_kind
+    from shapebm.masks.editable.picture_kind import picture_kind
+    from shapebm.masks.picture_look import PictureKind
     from shapebm.masks.picture_types import unread_picture_type
     from shapebm.sampling.backends.devices import AUTO, CPU, adapter_number, is_wgpu
     from shapebm.storage.model_file import SUFFIX as MODEL_SUFFIX

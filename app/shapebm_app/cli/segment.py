@@ -83,11 +83,10 @@ def segment_command(
     if boxes:
         work = with_boxes_from(boxes, files, label, min_score, all(map(Path.is_dir, photos)))
     else:
-        name = label or (loaded.card.name if loaded else "object")
-        work = with_one_box(files, _parse_box(str(box)), name)
+        work = with_one_box(files, _parse_box(str(box)), label or "")
     inputs = [Path(file.name) for file in files] + work.box_files
     inputs += input_files([hidden] if hidden else [])
-    writer = MaskWriter(output, work, loaded.parts if loaded else (), inputs, bool(hidden))
+    writer = MaskWriter(output, work, loaded, inputs, bool(hidden))
     for notice in work.failures + work.notices:
         _log.warning("%s", notice)
     finder = ObjectFinder(loaded, _load_sam(sam_model) if sam or sam_model else None)

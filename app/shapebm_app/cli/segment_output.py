@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
 from shapebm.masks.boxes.coco_output import CocoOutput
 from shapebm.masks.boxes.photos import BoxedPhoto, BoxedPhotos
 from shapebm.masks.editable.object_pictures import NamedObject, ObjectPictureFile
 from shapebm.masks.readers.coco import mask_record
+from shapebm.masks.readers.object_pictures import UNNAMED
 from shapebm.masks.writers import encode_mask_picture, is_folder
-from shapebm.parts import Part
+from shapebm.model import Model
 from shapebm.repair.from_photos import Segmentation
 from shapebm.storage.outputs import OutputFiles
 
@@ -26,11 +26,12 @@ class MaskWriter:
         self,
         output: Path,
         work: BoxedPhotos,
-        parts: Sequence[Part],
+        model: Model | None,
         inputs: Sequence[Path],
         has_covers: bool,
     ) -> None:
-        self._output, self._work, self._parts, self._has_covers = output, work, parts, has_covers
+        self._output, self._work, self._has_covers = output, work, has_covers
+        self._parts = model.parts if model else ()
         self._files, self._is_folder = OutputFiles(inputs), is_folder(output)
         self._coco: CocoOutput | None = None
         self.count, self.written = sum(len(photo.boxes) for photo in work.photos), 0
@@ -38,7 +39,7 @@ class MaskWriter:
         if self._is_folder:
             self._add_folder()
         elif suffix == ".json":
-            self._coco = CocoOutput(work.header)
+            self._coco = CocoOutput(work.header, model.card.name if model else UNNAMED)
             self._files.add_named(output)
         elif suffix == ".png" and self.count == 1:
             self._files.add_named(output)
@@ -49,17 +50,17 @@ class MaskWriter:
     def add(self, photo: BoxedPhoto, number: int, found: Segmentation) -> None:
         if not found.whole.any():
             raise ShapeBMError("nothing stands out in its box")
+        box, visible = photo.boxes[number], found.visible != 0 if self._has_covers else None
         if self._coco:
-            visible = found.visible != 0 if self._has_covers else None
             mask = mask_record(found.whole, visible, self._parts)
-            self._coco.add(photo, found.whole.shape, photo.boxes[number], mask)
+            self._coco.add(photo, found.whole.shape, box, mask)
         else:
             path = self._path(photo, number) if self._is_folder else self._output
-            visible = found.visible != 0 if self._has_covers else None
-            named = NamedObject(photo.boxes[number].label or "", found.whole, visible, self._parts)
+            named = NamedObject(box.label, found.whole, visible, self._parts)
             self._files.write(path, ObjectPictureFile.of_objects(path, [named]).content())
             if self._has_covers:
-                self._write_picture(found.visible, self._visible(path))
+                picture = encode_mask_picture(found.visible, path.suffix, self._parts)
+                self._files.write(self._visible(path), picture)
         self.written += 1
 
     def finish(self) -> None:
@@ -81,9 +82,6 @@ class MaskWriter:
         if twice := [path for path, count in Counter(paths).items() if count > 1]:
             raise ShapeBMError(f"two masks would be named {twice[0]}; write a .json instead")
         self._files.add_derived(list(series_of_path), series_of_path.__getitem__)
-
-    def _write_picture(self, labels: Labels, path: Path) -> None:
-        self._files.write(path, encode_mask_picture(labels, path.suffix, self._parts))
 
     def _path(self, photo: BoxedPhoto, number: int) -> Path:
         assert photo.file

@@ -23,6 +23,7 @@ from shapebm.masks.entries import (
     ReadReport,
 )
 from shapebm.masks.options import ReadOptions, SourceLabel
+from shapebm.masks.picture_look import is_surely_a_photo
 from shapebm.masks.polarity import FolderPolarity
 from shapebm.masks.readers.foreign import note_other_file
 from shapebm.masks.readers.object_pictures import read_objects
@@ -245,7 +246,8 @@ class MaskReader:
         except ShapeBMError as error:
             self.report.problems.append(str(error))
             return None
-        if result.is_photo:
+        is_guess = Assumption.CUT in result.assumptions
+        if result.is_photo or (is_guess and is_surely_a_photo(raw)):
             self.report.photos.append(entry.name)
         elif not result.codes.any():
             cause = "has none of the chosen labels" if self._options.parts else "is empty"

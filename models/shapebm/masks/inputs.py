@@ -108,26 +108,6 @@ def read_shapes_with_holes(
     return [shape.stem for shape in raw_shapes], np.stack(known), holes
 
 
-def read_sticks(
-    source: Path, size: tuple[int, int], invert: bool | None = None
-) -> tuple[list[Path], list[Flags]]:
-    """Read stems and stick figures.
-
-    At the model's `size`, any pixel that is not zero is drawn. At any other a figure may be a scan,
-    and so dark on light, or soft.
-    """
-    figures, report = list(read_input_masks(source)), ReadReport()
-    if all(each.raw.values.shape[:2] == size for each in figures):
-        if invert is not None:
-            raise ShapeBMError(
-                "--invert does not apply to sticks of the model's size: what is not zero is drawn"
-            )
-        drawn = [each.nonzero_pixels() for each in figures]
-    else:
-        drawn = [each.shape(invert, report) for each in figures]
-    return [each.stem for each in figures], [each != 0 for each in drawn]
-
-
 def free_pixels(hole: NamedMask) -> Flags:
     """The pixels that `hole` frees. A picture may have soft edges; an array is taken literally."""
     is_picture = hole.raw.encoding is MaskEncoding.PICTURE

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import editable_files, open_editable
-from shapebm.masks.editable.picture_kind import PictureKind, folder_kind
+from shapebm.masks.editable.picture_kind import folder_kind
 from shapebm.masks.entries import NoMasksError
+from shapebm.masks.picture_look import PictureKind
 from shapebm.masks.picture_types import PHOTO_SUFFIXES
 from shapebm.masks.sources import list_files
 from shapebm.storage.files import is_file

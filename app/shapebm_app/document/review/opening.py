@@ -15,9 +15,10 @@ from shapebm.masks.editable import (
 )
 from shapebm.masks.editable.base import EditableFile
 from shapebm.masks.editable.photos import read_photo_of
-from shapebm.masks.editable.picture_kind import PictureKind, picture_kind
+from shapebm.masks.editable.picture_kind import picture_kind
 from shapebm.masks.entries import PhotographError
 from shapebm.masks.photo_pixels import read_photo
+from shapebm.masks.picture_look import PictureKind
 from shapebm.masks.picture_types import IMAGE_FORMATS
 from shapebm.masks.readers.tiff import TIFF_SUFFIXES
 from shapebm_app.document.document import MAX_LAYERS, Document

@@ -11,8 +11,9 @@ import numpy as np
 from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.masks.editable import editable_files, items_by_picture, open_editable, read_item_shape
 from shapebm.masks.editable.base import EditableFile
-from shapebm.masks.editable.picture_kind import PictureKind, picture_kind
+from shapebm.masks.editable.picture_kind import picture_kind
 from shapebm.masks.entries import NoMasksError, PhotographError, ReadReport
+from shapebm.masks.picture_look import PictureKind
 from shapebm.masks.picture_types import PHOTO_SUFFIXES, note_unread_picture
 from shapebm.masks.polarity import FolderPolarity
 from shapebm.masks.readers import refuse_damage

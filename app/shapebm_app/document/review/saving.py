@@ -76,7 +76,7 @@ def save_objects(
     others: dict[Path, bytes] = {}
     if isinstance(file, ObjectPictureFile) and (visible := file.visible_content()):
         others[path.with_stem(f"{path.stem}-visible")] = visible
-    remarks = [notice, _hidden_parts_remark(objects, file, path)]
+    remarks = [notice]
     complete_path = _complete_copy_path(mask, file, path)
     if _is_lacking(file, objects):
         others[complete_path] = _complete_copy(objects, file, complete_path, keeps_old=is_source)
@@ -111,14 +111,14 @@ def write_objects(
     file = _changed_file(objects, file, path, is_own)
     outputs = OutputFiles(may_replace=may_replace_others)
     outputs.add_named(path)
-    remarks = [_hidden_parts_remark(objects, file, path)]
+    remark = None
     if _is_lacking(file, objects):
         place = (copies or path.parent) / _complete_copy_path(objects[0].mask, file, path).name
         outputs.add_derived([place])
         outputs.write(place, _complete_copy(objects, file, place, keeps_old=is_own))
-        remarks.append(_complete_copy_remark(path, place))
+        remark = _complete_copy_remark(path, place)
     outputs.write(path, file.content(path))
-    return " ".join(filter(None, remarks)) or None
+    return remark
 
 
 def file_for_photo(mask: SourceMask, path: Path) -> EditableFile:
@@ -181,12 +181,14 @@ def _new_picture(objects: Sequence[FinishedObject], path: Path) -> EditableFile:
 
 
 def _is_lacking(file: EditableFile, objects: Sequence[FinishedObject]) -> bool:
-    """Whether the objects have parts or labels for which the format of `file` has no place."""
+    """Whether the objects have parts, labels or hidden pixels for which `file` has no place."""
     for each in (each for each in objects if each.labels.any()):
         mask, name = each.mask, each.layer.name
         is_whole = not (mask.is_new or mask.label or file.has_objects)
         is_map_of_parts = is_whole and mask.labels is not None
         if each.parts and not (file.keeps_parts or is_map_of_parts):
+            return True
+        if each.visible is not None and not (file.keeps_visible or each.is_as_read):
             return True
         is_named = name not in ("", mask.label or USUAL_LABEL)
         if is_named and (is_whole or not file.holds_label(name)):
@@ -222,15 +224,7 @@ def _complete_copy(
 
 def _complete_copy_remark(path: Path, copy: Path) -> str:
     where = copy.name if copy.parent == path.parent else copy
-    return f"{path.name} has no place for some parts or labels, so they are in {where}."
-
-
-def _hidden_parts_remark(
-    objects: Sequence[FinishedObject], file: EditableFile, path: Path
-) -> str | None:
-    if file.keeps_visible or all(each.visible is None or each.is_as_read for each in objects):
-        return None
-    return f"{path.name} holds the whole shapes; only COCO keeps their visible parts too."
+    return f"{path.name} has no place for some parts, labels or hidden pixels; they are in {where}."
 
 
 def _photos(file: EditableFile | None, mask: SourceMask, folder: Path | None) -> list[Path]:

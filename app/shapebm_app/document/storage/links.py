@@ -82,13 +82,13 @@ def _follow_absolute(stored: str, folder: Path) -> str:
 def _record(target: Path) -> str:
     """Note `target` on this computer, and return its key; empty if it cannot be noted."""
     with suppress(OSError, ShapeBMError):
-        if not is_file(secret := _record_folder() / _SECRET_FILE):
+        if not is_file(secret := home.links() / _SECRET_FILE):
             write_atomically(secret, secrets.token_bytes(_KEY_LENGTH))
         # Without the secret, a guess at the path could be checked against the key.
         digest = hmac.digest(secret.read_bytes(), os.fsencode(target), "sha256")
         key = digest.hex()[:_KEY_LENGTH]
-        if not is_file(_record_folder() / key):
-            write_atomically(_record_folder() / key, os.fsencode(target))
+        if not is_file(home.links() / key):
+            write_atomically(home.links() / key, os.fsencode(target))
         return key
     return ""
 
@@ -96,9 +96,5 @@ def _record(target: Path) -> str:
 def _recorded(key: str) -> str | None:
     if re.fullmatch(f"[0-9a-f]{{{_KEY_LENGTH}}}", key):
         with suppress(OSError):
-            return os.fsdecode((_record_folder() / key).read_bytes())
+            return os.fsdecode((home.links() / key).read_bytes())
     return None
-
-
-def _record_folder() -> Path:
-    return home.autosaves().with_name("links")

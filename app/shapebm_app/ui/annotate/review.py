@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import ALL_LABELS
-from shapebm.masks.editable.picture_kind import PictureKind
+from shapebm.masks.picture_look import PictureKind
 from shapebm.repair.calibration import SUSPECT
 from shapebm.storage.files import check_writable
 from shapebm.storage.outputs import ForeignFilesError

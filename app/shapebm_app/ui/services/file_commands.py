@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from shapebm.editing.importing import ARTWORK_SUFFIXES
-from shapebm.masks.editable.picture_kind import PictureKind
 from shapebm.masks.photo_pixels import PHOTO_SUFFIXES, read_photo
+from shapebm.masks.picture_look import PictureKind
 from shapebm.masks.picture_types import unread_picture_type
 from shapebm.storage import model_file
 from shapebm.storage.files import check_unchanged

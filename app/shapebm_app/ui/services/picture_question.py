@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QMessageBox
 
-from shapebm.masks.editable.picture_kind import PictureKind, picture_kind
+from shapebm.masks.editable.picture_kind import picture_kind
+from shapebm.masks.picture_look import PictureKind
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 
 

@@ -11,7 +11,7 @@ from PySide6.QtGui import QGuiApplication, QImage
 from shiboken6 import isValid
 
 from shapebm.artwork import writers
-from shapebm.masks.editable.picture_kind import PictureKind
+from shapebm.masks.picture_look import PictureKind
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import arranging, exact
 from shapebm_app.document.edits.edit import Edit

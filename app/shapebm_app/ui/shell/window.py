@@ -21,7 +21,7 @@ import shapebm_resources
 from shapebm.editing.importing import ARTWORK_SUFFIXES
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable import items_by_picture, open_editable
-from shapebm.masks.editable.picture_kind import PictureKind
+from shapebm.masks.picture_look import PictureKind
 from shapebm.masks.picture_types import unread_picture_type
 from shapebm.masks.sources import RUN_FILE
 from shapebm.storage import model_file

@@ -6,14 +6,16 @@ from shapebm.masks.boxes.box import Box, Record
 from shapebm.masks.boxes.photos import BoxedPhoto
 from shapebm.masks.readers.coco import without_masks
 
-_UNLABELLED = "object"
-
 
 class CocoOutput:
-    """header: that of the one COCO file that held the boxes; its ids and fields are then kept."""
+    """Collects the masks of a run.
 
-    def __init__(self, header: Record | None) -> None:
-        self._header = header
+    header: that of the one COCO file that held the boxes; its ids and fields are then kept.
+    usual_label: the category of a box that has no label.
+    """
+
+    def __init__(self, header: Record | None, usual_label: str) -> None:
+        self._header, self._usual_label = header, usual_label
         self._images: dict[int, Record] = {}  # by the identity of the photo
         self._categories: dict[str, Record] = {}  # by name
         self._records: list[Record] = []
@@ -48,7 +50,7 @@ class CocoOutput:
         return image | {"width": size[1], "height": size[0]}
 
     def _category_id(self, box: Box) -> object:
-        name = box.label or _UNLABELLED
+        name = box.label or self._usual_label
         if self._header is not None and "category_id" in box.record:
             self._categories[name] = {"id": box.record["category_id"], "name": name}
         elif name not in self._categories:

@@ -24,7 +24,11 @@ from shapebm.masks.text import decode_text, parse_json, parse_xml
 
 BOX_SUFFIXES = (".json", ".txt", ".xml")
 _FORMATS = "COCO, Ultralytics or LabelMe JSON, YOLO text and Pascal VOC XML"
-_PHOTO_FOLDERS = {"labels": "images", "Annotations": "JPEGImages"}  # in YOLO's layout and VOC's
+_PHOTO_FOLDERS = {
+    "labels": "images",
+    "Labels": "Images",
+    "Annotations": "JPEGImages",
+}  # in YOLO's layout and VOC's
 _MAX_SHARE = 1.5  # a box may reach past the edge; beyond this, the numbers must be pixels
 
 

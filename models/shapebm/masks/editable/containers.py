@@ -1,15 +1,18 @@
 """The files that hold pixels: NumPy arrays, TIFF files of numbers, and pictures."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin
 
+from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
-from shapebm.masks.editable.pixels import PixelFile
-from shapebm.masks.entries import MaskEncoding, RawMask
+from shapebm.masks.binarise import interpret_mask
+from shapebm.masks.editable.pixels import PixelFile, commonest_value
+from shapebm.masks.entries import Assumption, MaskEncoding, RawMask
 from shapebm.masks.options import ReadOptions
 from shapebm.masks.readers import pictures, stacks, tiff
 from shapebm.masks.readers.numpy_files import read_whole_npy
@@ -129,9 +132,24 @@ class PictureFile(PixelFile):
         picture: StoredPicture | None = None,
     ) -> None:
         self.picture = picture or StoredPicture(file)
+        self._is_lossy = self.picture.decoded[0].encoding is MaskEncoding.LOSSY
         super().__init__(file, self.picture.planes, options, label)
         if self.picture.format == "PNG":
             self.suffix = self.suffix if self.suffix.lower() == ".png" else ".png"
+
+    def change(self, item: int, shape: Flags, where: Flags) -> None:
+        """A JPEG is saved as PNG, with its noise, unless that would then be read as objects."""
+        if not self._is_lossy or Assumption.PARTS in self.assumptions:
+            super().change(item, shape, where)
+            return
+        plane, before = self._planes[0], self.shape(item)
+        ground, ink = commonest_value(plane[~before], plane), commonest_value(plane[before], plane)
+        wanted = np.where(where, shape, before)
+        super().change(item, shape, where)
+        as_png = interpret_mask(replace(self._raw(0), encoding=MaskEncoding.PICTURE), self._options)
+        if before.any() and not np.array_equal(as_png.codes, wanted):
+            plane[~wanted], plane[wanted] = ground, ink
+            self._after_change(0)
 
     def content(self, destination: Path | None = None) -> bytes:
         return self.picture.encode()

@@ -171,7 +171,7 @@ def without_annotated_photos(files: list[SourceFile]) -> list[SourceFile]:
                 has_yolo |= is_label
 
     def is_photo(file: SourceFile) -> bool:
-        is_yolos = has_yolo and "images" in file.relative.parent.parts
+        is_yolos = has_yolo and "images" in map(str.lower, file.relative.parent.parts)
         return file.relative.name in names or file.name in paths or is_yolos
 
     return [file for file in files if not (file.suffix in IMAGE_FORMATS and is_photo(file))]

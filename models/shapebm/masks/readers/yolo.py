@@ -22,7 +22,8 @@ from shapebm.masks.readers.annotated import AnnotatedObject, AnnotatedPicture, p
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.text import decode_text
 
-_LABELS, _IMAGES, _DATA, _CLASSES = "labels", "images", "data.yaml", "classes.txt"
+_LABELS, _IMAGES, _DATA = "labels", "images", "data.yaml"
+_CLASSES = "classes.txt", "classes.TXT", "Classes.txt", "CLASSES.TXT"
 _OBJECT_LINE = re.compile(r"^[^\S\n]*\d+([.,]0+)?([ \t,;]+-?\d*[.,]?\d+([eE][-+]?\d+)?){4}", re.M)
 _MAX_OVERSHOOT = 0.5  # of the picture; beyond that, the numbers must be pixels
 
@@ -96,8 +97,9 @@ def yolo_photo(file: SourceFile) -> SourceFile | None:
     """The photo of a label file: at its place under `images`, or else beside it."""
     places, folders = [PurePosixPath()], file.folders()
     if depth := _depth_in_labels(file):
-        places.insert(0, _up(depth).joinpath(_IMAGES, *folders[len(folders) - depth + 1 :]))
-    suffixes = [each for suffix in PHOTO_SUFFIXES for each in (suffix, suffix.upper())]
+        below = folders[len(folders) - depth + 1 :]
+        places[:0] = [_up(depth).joinpath(name, *below) for name in _spellings(_IMAGES)]
+    suffixes = [each for suffix in PHOTO_SUFFIXES for each in _spellings(suffix)]
     paths = (place / f"{file.relative.stem}{suffix}" for place in places for suffix in suffixes)
     return next(filter(None, map(file.neighbour, paths)), None)
 
@@ -119,8 +121,13 @@ def _rasterise(line: YoloLine, picture: AnnotatedPicture) -> Flags:
 
 def _depth_in_labels(file: SourceFile) -> int:
     """How many folders up the one that holds `labels` is; 0 if there is none."""
-    folders = file.folders()[::-1]
+    folders = [name.lower() for name in file.folders()[::-1]]
     return folders.index(_LABELS) + 1 if _LABELS in folders else 0
+
+
+def _spellings(name: str) -> tuple[str, str, str]:
+    """The usual ones. Listing the folder for each label file would take too long."""
+    return name, name.upper(), name.title()
 
 
 def _up(depth: int) -> PurePosixPath:
@@ -137,7 +144,7 @@ def _settings_for(file: SourceFile) -> dict[Any, Any]:
         for each in filter(None, named):
             if "names" in (settings := _parse_settings(each.name, each.read())):
                 return settings
-        if listed := file.neighbour(_up(depth) / _CLASSES):
+        if listed := next(filter(None, (file.neighbour(_up(depth) / n) for n in _CLASSES)), None):
             return {"names": [name.strip() for name in decode_text(listed.read()).splitlines()]}
     return {}
 
