@@ -1,12 +1,15 @@
 """Keeps tests, and the processes that they start, from downloading anything."""
 
 import os
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from unittest import mock
 
 _PROXY_VARIABLES = "http_proxy", "https_proxy", "all_proxy"
+_UNGUARDED_ENVIRONMENT = dict(os.environ)
 
 
 class _Refusal(BaseHTTPRequestHandler):
@@ -41,3 +44,10 @@ def refusing_downloads():
         finally:
             server.shutdown()
             thread.join()
+
+
+def fetch_on_purpose(model):
+    """Put a model that a test asks for by name in Hugging Face's cache, if the hub is in reach."""
+    script = f"import transformers; transformers.AutoModel.from_pretrained({model!r})"
+    command = [sys.executable, "-c", script]
+    subprocess.run(command, env=_UNGUARDED_ENVIRONMENT, capture_output=True, check=False)

@@ -12,9 +12,9 @@ from PIL import Image
 import shapebm
 from shapebm.masks.importing import read_credit
 from shapebm.masks.joints import read_joints
+from shapebm.storage.model_file import model_path
 from shapebm.training.runs.folder import open_run
 from shapebm_app.cli import train
-from shapebm_app.cli.options import model_path
 from tests.figures import brackets
 
 BRIEF = "--updates 2 --filters 4 --no-sticks --seed 0"

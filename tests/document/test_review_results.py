@@ -13,6 +13,7 @@ from shapebm import ShapeBMError
 from shapebm.editing.raster import Raster
 from shapebm.storage import output_record
 from shapebm.storage.outputs import ForeignFilesError
+from shapebm_app.cli.main import main
 from shapebm_app.document.review.folder_kind import UnclearKindError
 from shapebm_app.document.review.progress import PROGRESS_FILE
 from shapebm_app.document.review.review import Review
@@ -63,6 +64,15 @@ def as_version_1(output):
     del stored["results"], stored["of_photos"]
     (output / PROGRESS_FILE).write_text(json.dumps(stored | {"version": 1}))
     output_record.record_path().unlink()
+
+
+def test_a_command_does_not_replace_what_was_accepted(tmp_path, like, capsys):
+    masks = fill(tmp_path / "masks", plain_mask(), "a.png")
+    result = accept(masks, "a.png", like, 10) / "a.png"
+    accepted = result.read_bytes()
+    assert main(["import", str(masks), "-o", str(result.parent)]) == 2
+    assert "would replace" in capsys.readouterr().err
+    assert result.read_bytes() == accepted
 
 
 @pytest.mark.parametrize("twin", ["tuesday/IMG_1.jpg", "monday/IMG_1.png"])

@@ -5,8 +5,9 @@ import pytest
 
 import shapebm
 from shapebm.evaluation.measures import MEASURED_SAMPLES, measure_samples, measure_sticks
-from shapebm.evaluation.studies.detail import detail_figures, look_features
+from shapebm.evaluation.studies.detail import LOOK_MODEL, detail_figures, look_features
 from shapebm.resampling import fit_to_size
+from tests.no_downloads import fetch_on_purpose
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +47,9 @@ def test_it_completes_the_stick_figures_of_held_out_horses(horses, data_folder):
     assert found.sticks_inside == 1
 
 
-def test_its_detail_looks_like_real_horses_and_copies_none(horses, data_folder, rng):
+def test_its_detail_looks_like_real_horses_and_copies_none(horses, data_folder, rng, monkeypatch):
+    fetch_on_purpose(LOOK_MODEL)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     try:
         features = look_features()
     except shapebm.ShapeBMError as error:

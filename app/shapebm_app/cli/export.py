@@ -87,8 +87,8 @@ def export(
     from shapebm.artwork.timing import MAX_BROWSER_FRAME_RATE, MAX_GIF_FRAME_RATE, Timing
     from shapebm.artwork.writers import ANIMATION_SUFFIXES, artwork_files
     from shapebm.masks.writers import is_folder
+    from shapebm.storage.model_file import model_path
     from shapebm_app.cli import export_content
-    from shapebm_app.document.exporting import model_file
 
     in_folder = is_folder(output)
     suffix = f".{member_format}" if in_folder else output.suffix.lower()
@@ -113,7 +113,7 @@ def export(
     check_style(style, suffix)
 
     rng = np.random.default_rng(seed)
-    inputs = [model_file(model)] if model else []
+    inputs = [model_path(model)] if model else []
     items = []
     for source in sources or ():
         found, files = export_content.read_items(source, output, model, pins, invert)

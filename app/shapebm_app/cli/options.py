@@ -79,13 +79,6 @@ def open_model(source: str, class_name: str | None) -> "shapebm.Model":
     return model if class_name is None else model.given_class(class_name)
 
 
-def model_path(source: str) -> Path:
-    """The file of a model that is given by a bundled name or a path."""
-    from shapebm.storage.model_file import bundled_models
-
-    return bundled_models().get(source, Path(source))
-
-
 def parse_assignments(assignments: list[str] | None) -> dict[str, object]:
     """The settings that `--set NAME=VALUE` gave, as texts by name."""
     changes: dict[str, object] = {}

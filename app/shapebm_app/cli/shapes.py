@@ -17,10 +17,9 @@ from shapebm_app.cli.options import (
     Raw,
     Seed,
     ShapesOutput,
-    model_path,
     open_model,
 )
-from shapebm_app.cli.outputs import ShapesWriter, progress_bar
+from shapebm_app.cli.outputs import SAMPLE, ShapesWriter, progress_bar
 
 _Detail = Annotated[
     bool, Option("--detail", help="Draw the shapes large and sharp, with the detail network.")
@@ -48,9 +47,11 @@ def sample_command(
     device: DeviceOption = "auto",
 ) -> None:
     """Draw independent shapes, or a chain of them."""
+    from shapebm.storage.model_file import model_path
+
     loaded = open_model(model, class_name)
     digits = max(len(str(count - 1)), 4)
-    names = [Path(f"sample_{number:0{digits}}") for number in range(count)]
+    names = [Path(f"{SAMPLE}_{number:0{digits}}") for number in range(count)]
     writer = ShapesWriter(output, names, [model_path(model)])
     with progress_bar("Sampling") as progress:
         shapes = shapebm.sample(
@@ -104,6 +105,7 @@ def complete_command(
     from shapebm.masks.inputs import read_shapes_with_holes
     from shapebm.masks.stick_figures import read_stick_figures
     from shapebm.rigging.completion import complete_pictures
+    from shapebm.storage.model_file import model_path
 
     check_build(build)
     loaded, rng, sizes = open_model(model, class_name), np.random.default_rng(seed), set()

@@ -26,7 +26,6 @@ from shapebm_app.cli.options import (
     Pad,
     Seed,
     Split,
-    model_path,
     output_option,
     parse_assignments,
     parse_size,
@@ -133,6 +132,7 @@ def train_command(
     from shapebm.masks.splits import Facing, SplitPlan
     from shapebm.parts import recolour_parts
     from shapebm.sampling.backends.torch_devices import resolve_device
+    from shapebm.storage.model_file import model_path
     from shapebm.training.plan import Plan
     from shapebm.training.runs.folder import PhotoRun, ShapeRun
     from shapebm.training.runs.resume import (

@@ -13,7 +13,7 @@ from shapebm.artwork.timing import Timing
 from shapebm.errors import ShapeBMError
 from shapebm.progress import Progress
 from shapebm.storage.files import is_file
-from shapebm.storage.model_file import bundled_models
+from shapebm.storage.model_file import model_path
 from shapebm_app import home
 from shapebm_app.document import animations, timeline
 from shapebm_app.document.document import Document
@@ -65,7 +65,7 @@ def chain_content(
 
 def document_inputs(document: Document, path: Path | None, output: Path) -> list[Path]:
     """The files that exporting `document` to `output` must not replace. path: its own, if any."""
-    files = [model_file(layer.model_reference.source) for layer in document.layers]
+    files = [model_path(layer.model_reference.source) for layer in document.layers]
     files += [Path(each.source.path) for each in document.objects if each.source.path]
     if path:
         files.append(path)
@@ -80,7 +80,3 @@ def _is_file_of(photo: ReferencePhoto, path: Path) -> bool:
         return is_file(path) and ReferencePhoto.read(path).jpeg == photo.jpeg
     except ShapeBMError:
         return False
-
-
-def model_file(source: str) -> Path:
-    return bundled_models().get(source, Path(source))

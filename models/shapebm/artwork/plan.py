@@ -135,8 +135,7 @@ class ExportPlan:
         # The record lacks one from an earlier release or a moved folder. If it has this one, it
         # also knows whether the user has changed it.
         if is_own and index.resolve() not in output_record.files_in_series([sheet]):
-            with output_record.recording(index, index.read_bytes(), sheet):
-                pass
+            output_record.adopt(index, sheet)
         if self._index:
             self._files.add_derived([index], sheet)
 

@@ -32,6 +32,11 @@ def bundled_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shapebm_resources.MODELS.glob(f"*{SUFFIX}"))}
 
 
+def model_path(source: str) -> Path:
+    """The file of a model that is given by a bundled name or a path."""
+    return bundled_models().get(source, Path(source))
+
+
 def load_model(source: str | PathLike[str]) -> Model:
     """Read a model, and return it.
 

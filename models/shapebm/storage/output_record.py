@@ -33,10 +33,26 @@ def recording(path: Path, content: bytes, series: Path) -> Iterator[None]:
     _execute("DELETE FROM outputs WHERE path = ? AND digest != ?", key, digest)
 
 
+def adopt(path: Path, series: Path) -> None:
+    """Record a file that is known by its content to be an earlier output."""
+    digest = file_digest(path) or ""
+    _execute("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?)", _key(path), digest, _key(series))
+
+
 def is_unchanged(path: Path) -> bool:
-    """Whether the file is exactly as ShapeBM wrote it at that place."""
-    rows = _execute("SELECT digest FROM outputs WHERE path = ?", _key(path))
-    return bool(rows) and (file_digest(path),) in rows
+    """Whether the file is exactly as a command or an export wrote it at that place."""
+    return _has_digest(path, "SELECT digest FROM outputs WHERE path = ? AND series IS NOT NULL")
+
+
+def note_saved_work(path: Path) -> None:
+    """Record a file that holds the user's own work, which no other output may replace."""
+    forget(path)
+    _execute("INSERT INTO outputs VALUES (?, ?, NULL)", _key(path), file_digest(path) or "")
+
+
+def is_known(path: Path) -> bool:
+    """Whether the file is as ShapeBM left it, be it an output or the user's saved work."""
+    return _has_digest(path, "SELECT digest FROM outputs WHERE path = ?")
 
 
 def files_in_series(series: Iterable[Path]) -> list[Path]:
@@ -46,6 +62,11 @@ def files_in_series(series: Iterable[Path]) -> list[Path]:
 
 def forget(path: Path) -> None:
     _execute("DELETE FROM outputs WHERE path = ?", _key(path))
+
+
+def _has_digest(path: Path, query: str) -> bool:
+    rows = _execute(query, _key(path))
+    return bool(rows) and (file_digest(path),) in rows
 
 
 def _key(path: Path) -> bytes:

@@ -32,9 +32,8 @@ class Results:
 
     def add(self, source: str, name: str) -> None:
         """Take note of a result that has just been written."""
-        self.names[source], path = name, self._output / name
-        with suppress(OSError), output_record.recording(path, path.read_bytes(), path):
-            pass
+        self.names[source] = name
+        output_record.note_saved_work(self._output / name)
 
     def adopt(self, accepted: Iterable[str]) -> None:
         """Find the results of sources that were accepted before names were recorded."""
@@ -62,7 +61,7 @@ class Results:
         if self._of_photos:
             names = [name for name in names if _describes(self._output / name, source)]
         if not is_accepted:
-            names = [name for name in names if output_record.is_unchanged(self._output / name)]
+            names = [name for name in names if output_record.is_known(self._output / name)]
         if names := [name for name in names if name not in taken]:
             # Earlier releases could leave a photo with results under both names.
             self.names[source] = max(names, key=lambda name: (self._output / name).stat().st_mtime)

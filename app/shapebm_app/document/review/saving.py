@@ -17,8 +17,8 @@ from shapebm.masks.editable import (
     open_editable,
     read_item_shape,
 )
-from shapebm.masks.editable.annotations import CocoFile
 from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.editable.coco_file import CocoFile
 from shapebm.masks.editable.containers import PictureFile
 from shapebm.masks.editable.object_pictures import NamedObject, ObjectPictureFile
 from shapebm.masks.editable.photos import photos_of

@@ -7,10 +7,12 @@ from pathlib import Path
 from shapebm.arrays import Flags
 from shapebm.errors import ShapeBMError
 from shapebm.masks import readers
-from shapebm.masks.editable.annotations import CocoFile, LabelMeFile, YoloFile
 from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.editable.coco_file import CocoFile
 from shapebm.masks.editable.containers import ArrayFile, TiffArrayFile
+from shapebm.masks.editable.labelme_file import LabelMeFile
 from shapebm.masks.editable.object_pictures import open_picture_file
+from shapebm.masks.editable.yolo_file import YoloFile
 from shapebm.masks.entries import NoMasksError, ReadReport
 from shapebm.masks.options import ReadOptions, parse_label
 from shapebm.masks.picture_types import IMAGE_FORMATS, LOSSY_SUFFIXES

@@ -10,8 +10,8 @@ import numpy as np
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
-from shapebm.masks.editable.annotations import CocoFile
 from shapebm.masks.editable.base import EditableFile
+from shapebm.masks.editable.coco_file import CocoFile
 from shapebm.masks.editable.containers import PictureFile, StoredPicture
 from shapebm.masks.editable.pixels import commonest_value, part_values, value_named
 from shapebm.masks.entries import RawValues
