@@ -70,7 +70,7 @@ def check_export(content: Content, style: Style, suffix: str, in_folder: bool = 
 
 def check_style(style: Style, suffix: str) -> None:
     if style.unit is not Unit.PIXEL and suffix != ".svg":
-        raise ShapeBMError(f"only an SVG has a size in {style.unit}; give this one in pixels")
+        raise ShapeBMError("only an SVG has a size in mm, cm or inches; give this one in pixels")
 
 
 class ExportPlan:
