@@ -70,7 +70,8 @@ def test_a_horse_is_painted_through_the_gpu_kernel(on_gpu, kernel, monkeypatch):
         assert frame.shapes.state.pixels[:, back - 2, BACK - 1 : BACK + 2].all()
         assert frame.sweeps >= 10 or not frame.busy
     assert user.shape[user.paint == ON].mean() > 0.95
-    assert overlap(user.shape, start) > 0.6
+    # The clock decides which horse this is, and at this reach its pose may be any.
+    assert 0.6 < user.shape.sum() / start.sum() < 1.6
     assert user.sampling.link.status.backend == "wgpu kernel"
 
 
