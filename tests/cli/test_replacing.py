@@ -163,3 +163,15 @@ def test_names_that_windows_forbids_are_changed_there(run, monkeypatch):
     run("import odd.zip -o out")
     assert names("out") == ["aux_.png", "con_/a.png", "what_-2.png", "what_.png"]
     assert "Windows does not allow that name" in run("sample -o aux.png", status=2).err
+
+
+def test_merged_parts_go_into_a_folder_that_is_there(run):
+    write("parts.json", {"body": [255]})
+    Path("out").mkdir()
+    run("import free.png --merge parts.json -o out")
+    assert names("out") == ["free.png"]
+
+
+def test_a_picture_that_is_not_read_is_named_once(run):
+    Path("masks/test/shot.cr2").write_bytes(b"raw")
+    assert run("import masks/test -o out").err.count("shot.cr2") == 1

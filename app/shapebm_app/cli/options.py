@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import shapebm
 from shapebm.errors import ShapeBMError
-from shapebm_app.cli.outputs import refuse_to_overwrite
+from shapebm.storage.outputs import OutputFiles
 
 if TYPE_CHECKING:
     from shapebm.masks.options import ReadOptions
@@ -112,7 +112,7 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**given: Any) -> None:
         if given["merge"] and given.get("output"):  # the command itself never sees that file
-            refuse_to_overwrite([given["output"]], [given["merge"]])
+            OutputFiles([given["merge"]]).refuse_inputs([given["output"]])
         options = _read_options(**{name: given.pop(name) for name in flags})
         command(**given, options=options)
 

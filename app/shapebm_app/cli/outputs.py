@@ -31,12 +31,6 @@ _SIDE_FILE_ENDINGS = ("joints.csv", ".yaml", ".yml")
 _NUMBER = re.compile(r"(?<=.)_\d{4,}$")  # of a sample, a page or an object
 
 
-def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    files = OutputFiles(inputs)
-    for path in outputs:
-        files.add_named(path)
-
-
 def input_files(sources: Iterable[Path]) -> list[Path]:
     """Each of `sources`, and whatever ShapeBM could read below those that are folders."""
     from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
@@ -47,8 +41,8 @@ def input_files(sources: Iterable[Path]) -> list[Path]:
     files = []
     for source in sources:
         files.append(source)
-        with suppress(ShapeBMError):  # reading the folder will say what is wrong with it
-            files += [Path(each.name) for each in list_files(source, endings)]
+        with suppress(ShapeBMError):  # reading the folder names any faults and other files
+            files += [Path(each.name) for each in list_files(source, endings, pass_over=bool)]
     return files
 
 

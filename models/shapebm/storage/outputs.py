@@ -46,7 +46,7 @@ class OutputFiles:
 
     def add_named(self, path: Path) -> None:
         """Refuse now, not after the work, a file that is an input or cannot be written."""
-        self._refuse_inputs([path])
+        self.refuse_inputs([path])
         check_writable(path)
         self._named.add(path)
 
@@ -61,7 +61,7 @@ class OutputFiles:
         animation; or a function that gives it for each file. The series of a file that accompanies
         a named one, as an index does a sheet, is that named file.
         """
-        self._refuse_inputs(paths)
+        self.refuse_inputs(paths)
         self._refuse_foreign(paths)
         for path in paths:
             if path.parent in self._writable_folders:
@@ -102,7 +102,8 @@ class OutputFiles:
                 _log.warning("%s is from an earlier output; it stays because you changed it", path)
             output_record.forget(path)
 
-    def _refuse_inputs(self, paths: Iterable[Path]) -> None:
+    def refuse_inputs(self, paths: Iterable[Path]) -> None:
+        """Refuse any of `paths` that is an input, whether or not it could be written."""
         for path in paths:
             if _identity(path) in self._inputs:
                 raise ShapeBMError(f"the output would overwrite the input {path}; choose another")
