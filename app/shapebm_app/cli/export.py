@@ -85,7 +85,7 @@ def export(
     from shapebm.artwork.plan import ExportPlan, check_style
     from shapebm.artwork.style import Layout, PartStyle, Style, parse_background, parse_size
     from shapebm.artwork.timing import MAX_BROWSER_FRAME_RATE, MAX_GIF_FRAME_RATE, Timing
-    from shapebm.artwork.writers import ANIMATION_SUFFIXES, artwork_files
+    from shapebm.artwork.writers import ANIMATION_SUFFIXES, check_artwork_file
     from shapebm.masks.writers import is_folder
     from shapebm.storage.model_file import model_path
     from shapebm_app.cli import export_content
@@ -109,7 +109,7 @@ def export(
     if motion and (animate or pins):
         raise ShapeBMError("--motion goes with neither --animate nor --pins")
     if not in_folder:
-        artwork_files(output)
+        check_artwork_file(output)
     check_style(style, suffix)
 
     rng = np.random.default_rng(seed)

@@ -70,7 +70,7 @@ class ShapesWriter:
         sources: Sequence[Path] = (),
         sizes_differ: bool = False,
     ) -> None:
-        from shapebm.artwork.writers import artwork_files
+        from shapebm.artwork.writers import check_artwork_file
         from shapebm.masks.writers import check_shapes_file, is_folder, paths_in_folder
 
         self._output, self._names, self._paths = output, names, list[Path]()
@@ -82,7 +82,7 @@ class ShapesWriter:
             self._files.add_derived(self._paths, partial(_series_among, stems))
             return
         if _is_svg(output):
-            artwork_files(output)
+            check_artwork_file(output)
         elif sizes_differ:
             raise ShapeBMError(
                 f"the pictures differ in size, so {output} must be a folder or an SVG"

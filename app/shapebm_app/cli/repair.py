@@ -154,7 +154,8 @@ class _Writer:
             raise ShapeBMError(f"saving it as {path.suffix} would change every pixel; use .png")
         if path.resolve() == file.path.resolve():
             check_unchanged(path, content_digest(file.original))
-        self._add_outputs([(member, path)])  # a lossy file has only now got its suffix
+        if path != self._place(member, member.suffix):  # a lossy file has become a PNG
+            self._add_outputs([(member, path)])
         self._files.write(path, file.content(path))
 
     def _add_outputs(self, places: list[tuple["SourceFile", Path]]) -> None:

@@ -101,7 +101,7 @@ class ExportPlan:
             check_export(content, style, member_suffix, in_folder=True)
             self._plan_folder(member_suffix)
         else:
-            writers.artwork_files(output)
+            writers.check_artwork_file(output)
             check_export(content, style, output.suffix.lower())
             self._plan_file(is_sheet or len(content.members) > 1)
 

@@ -177,12 +177,11 @@ def encode_artwork(
     return _ENCODERS[suffix.lower()](silhouettes, style, progress)
 
 
-def artwork_files(path: Path) -> list[Path]:
-    """The files that `write_artwork` would write. Refuses a `path` that it could not."""
+def check_artwork_file(path: Path) -> None:
+    """Refuse a `path` that `write_artwork` could not write."""
     if path.suffix.lower() not in _ENCODERS:
         raise ShapeBMError(f"cannot write {path}: use {', '.join(_ENCODERS)}")
     check_writable(path)
-    return [path]
 
 
 def check_artwork_size(like: Silhouette, count: int, suffix: str, style: Style) -> None:
@@ -201,7 +200,7 @@ def check_artwork_size(like: Silhouette, count: int, suffix: str, style: Style) 
 
 def write_artwork(silhouettes: Sequence[Silhouette], path: Path, style: Style) -> None:
     """Write one file. An `ExportPlan` also writes folders, and the index of a sheet."""
-    artwork_files(path)
+    check_artwork_file(path)
     write_atomically(path, encode_artwork(silhouettes, path.suffix, style))
 
 

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
@@ -79,22 +79,15 @@ def write_mask_picture(shape: Labels, path: Path, parts: Sequence[Part] = ()) ->
     write_atomically(path, encode_mask_picture(shape, path.suffix, parts))
 
 
-def encode_mask_picture(
-    shape: Labels, suffix: str, parts: Sequence[Part] = (), text: Mapping[str, str] | None = None
-) -> bytes:
-    """Encode a shape white on black, or a map of parts as the indices of a palette.
-
-    text: the text chunks of a PNG file, by their keywords.
-    """
+def encode_mask_picture(shape: Labels, suffix: str, parts: Sequence[Part] = ()) -> bytes:
+    """Encode a shape white on black, or a map of parts as the indices of a palette."""
     if len(parts) > 1 or shape.max() > 1:
         picture = Image.fromarray(shape)
         picture.putpalette(palette_of([*parts, *_ANY_PARTS[len(parts) :]]))
     else:
         picture = Image.fromarray(np.where(shape != 0, 255, 0).astype(np.uint8))
-    chunks, content = PngImagePlugin.PngInfo(), io.BytesIO()
-    for keyword, value in (text or {}).items():
-        chunks.add_text(keyword, value)
-    picture.save(content, _LOSSLESS[suffix.lower()], optimize=False, pnginfo=chunks)
+    content = io.BytesIO()
+    picture.save(content, _LOSSLESS[suffix.lower()], optimize=False)
     return content.getvalue()
 
 

@@ -1,4 +1,4 @@
-"""An object of a document as it is to be saved."""
+"""An object's layer, together with what hides it in the present order of the layers."""
 
 from typing import NamedTuple
 

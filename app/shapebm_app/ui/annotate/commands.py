@@ -16,7 +16,6 @@ from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
 from shapebm.masks.readers.pictures import is_lossy_picture
 from shapebm.repair.calibration import SUSPECT
 from shapebm.storage.files import file_digest
-from shapebm.storage.outputs import ForeignFilesError
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import arranging, drawing
 from shapebm_app.document.edits.edit import set_document_values
@@ -126,29 +125,19 @@ class RepairCommands:
             path := self._dialogs.file_to_save("Save the Mask", "Masks", _suffix(objects), name)
         ):
             return False
-        return self._write(objects, path)
-
-    def _write(
-        self, objects: list[FinishedObject], path: Path, may_replace_others: bool = False
-    ) -> bool:
         own = (path, file_digest(path)) == self._written
 
-        def write(may_replace: bool) -> str | ForeignFilesError | None:
-            try:
-                notice = save_objects(
-                    objects, path, may_replace or own, may_replace_others, self.session.photos
-                )
-            except ForeignFilesError as error:
-                return error
+        def write(may_replace: bool, may_replace_others: bool) -> str | None:
+            notice = save_objects(
+                objects, path, may_replace or own, may_replace_others, self.session.photos
+            )
             self._written = path, file_digest(path)
             return None if own else notice
 
-        for result in (results := self._dialogs.write("Saving the mask", write)):
-            if isinstance(result, ForeignFilesError):
-                return self._dialogs.confirm_replacing(result) and self._write(objects, path, True)
+        for notice in (results := self._dialogs.write("Saving the mask", write)):
             self._editor.mark_saved()
-            if result:
-                self._services.notify(result)
+            if notice:
+                self._services.notify(notice)
         return bool(results)
 
     def find_damage(self) -> None:

@@ -10,10 +10,8 @@ from shapebm.masks.editable import ALL_LABELS
 from shapebm.masks.picture_look import PictureKind
 from shapebm.repair.calibration import SUSPECT
 from shapebm.storage.files import check_writable
-from shapebm.storage.outputs import ForeignFilesError
 from shapebm_app.document.edits import arranging
 from shapebm_app.document.history import History
-from shapebm_app.document.review.finished import FinishedObject
 from shapebm_app.document.review.folder_kind import UnclearKindError
 from shapebm_app.document.review.progress import ACCEPTED, PROGRESS_FILE, SKIPPED
 from shapebm_app.document.review.review import Review
@@ -97,7 +95,7 @@ class ReviewCommands:
             return False
         if (objects := self._session.objects_to_save()) is None:
             return False
-        results = self._write(review, objects)
+        results = self._dialogs.write("Saving the mask", partial(review.accept, objects))
         for notice in results:
             editor.mark_saved()
             if notice:
@@ -153,25 +151,6 @@ class ReviewCommands:
             self._dialogs.when_free(partial(self._take_ranking, review, rows))
 
         self._tasks.start(Task("Looking for damage", work, take, key=self, offers_cancel=True))
-
-    def _write(self, review: Review, objects: list[FinishedObject]) -> list[str | None]:
-        """As `Dialogs.write`, but also asks about a file in the way that is not the review's."""
-
-        def write(may_replace: bool) -> str | ForeignFilesError | None:
-            try:
-                return review.accept(objects, may_replace)
-            except ForeignFilesError as error:
-                return error
-
-        match self._dialogs.write("Saving the mask", write):
-            case [ForeignFilesError() as error]:
-                if not self._dialogs.confirm_replacing(error):
-                    return []
-                replace = partial(review.accept, objects, may_replace_foreign=True)
-                return self._dialogs.write("Saving the mask", replace)
-            case [str() | None as notice]:
-                return [notice]
-        return []
 
     def _list(
         self, source: Path, output: Path | None = None, of_photos: bool | None = None

@@ -68,25 +68,33 @@ class Dialogs:
             raise refusals[0] if refusals else ShapeBMError(task.failure)
         return results[0]
 
-    def write(self, title: str, work: Callable[[bool], _Result]) -> list[_Result]:
-        """Wait for `work`, which is told whether it may replace another's changes.
+    def write(self, title: str, work: Callable[[bool, bool], _Result]) -> list[_Result]:
+        """Wait for `work`. The list holds its result, unless it did not come to one.
 
-        If it has to, the user is asked. The list holds its result, unless it did not come to one.
+        `work` is told whether it may replace another's changes to its file, and whether it may
+        replace other files that are in its way. If it has to do either, the user is asked.
         """
         results: list[_Result] = []
 
-        def run() -> None:
+        def run(may_replace: bool, may_replace_others: bool) -> None:
             try:
-                results.append(self.wait_for(title, lambda: work(False)))
+                results.append(self.wait_for(title, lambda: work(may_replace, may_replace_others)))
             except ChangedOnDiskError as error:
+                if may_replace:
+                    raise
                 question = (
                     f"{error} since you opened it here. Replace that version with yours?\n\n"
                     "To keep both, answer No and choose File > Save As."
                 )
                 if self.ask(question, Answer.Yes | Answer.No) == Answer.Yes:
-                    results.append(self.wait_for(title, lambda: work(True)))
+                    run(True, may_replace_others)
+            except ForeignFilesError as error:
+                if may_replace_others:
+                    raise
+                if self.confirm_replacing(error):
+                    run(may_replace, True)
 
-        self.attempt(run)
+        self.attempt(lambda: run(False, False))
         return results
 
     def confirm_replacing(self, error: ForeignFilesError) -> bool:

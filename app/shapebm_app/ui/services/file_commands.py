@@ -105,7 +105,7 @@ class FileCommands:
         document, digest = editor.document, editor.digest
         is_own = editor.path is not None and path.resolve() == editor.path.resolve()
 
-        def write(may_replace: bool) -> str:
+        def write(may_replace: bool, _: bool) -> str:
             if is_own and not may_replace:
                 check_unchanged(path, digest)
             return files.save_document(document, path)

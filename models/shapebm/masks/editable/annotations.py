@@ -75,7 +75,7 @@ class JsonFile(AnnotationFile):
         return text.encode(errors="backslashreplace")
 
     def _stored_parts(self, item: int) -> StoredParts | None:
-        return next(filter(None, map(stored_parts.parts_in, self._records_of(item))), None)
+        return stored_parts.parts_among(self._records_of(item))
 
     def _write_parts(self, item: int, labels: Labels, parts: Sequence[Part]) -> None:
         records = self._records_of(item)

@@ -66,11 +66,6 @@ def group_objects(
     return objects
 
 
-def object_parts(shapes: list[_Record]) -> stored_parts.StoredParts | None:
-    """The parts of an object, which any one of its shapes may hold."""
-    return next(filter(None, map(stored_parts.parts_in, shapes)), None)
-
-
 def is_hole(shape: _Record) -> bool:
     return shape.get("label") == _HOLE
 
@@ -111,7 +106,7 @@ def rasterise_shape(shape: _Record, size: regions.PictureSize) -> Flags:
 
 def _object(shapes: list[_Record], size: regions.PictureSize) -> AnnotatedObject:
     label, pieces = label_text(shapes[0].get("label")), [shape_region(s, size) for s in shapes]
-    return AnnotatedObject(label, label, pieces, parts=object_parts(shapes))
+    return AnnotatedObject(label, label, pieces, parts=stored_parts.parts_among(shapes))
 
 
 def _has_area(shape: _Record, ignore: tuple[SourceLabel, ...]) -> bool:

@@ -63,6 +63,11 @@ def parts_in(record: _Record) -> StoredParts | None:
     raise ShapeBMError("its parts were written by a newer ShapeBM; upgrade to read them")
 
 
+def parts_among(records: Sequence[_Record]) -> StoredParts | None:
+    """The parts of an object of several records, any one of which may hold them."""
+    return next(filter(None, map(parts_in, records)), None)
+
+
 def parts_record(labels: Labels | Flags, parts: Sequence[Part]) -> _Record:
     """The key and the value that hold the parts of `labels`. Empty for a mere silhouette."""
     highest = int(labels.max(initial=0))
