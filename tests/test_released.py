@@ -62,7 +62,7 @@ FORMATS = {
     ),
     "review": (REVIEW_VERSION, {n: f"review-{n}.json" for n in (1, 2)}),
     "settings": (SETTINGS_VERSION, {1: "settings-1.json"}),
-    "poses": (POSES_VERSION, {1: "poses-1.json"}),
+    "poses": (POSES_VERSION, {n: f"poses-{n}.json" for n in (1, 2)}),
     "motions": (motions.VERSION, {1: "motions-1.json"}),
     "photo-network": (NETWORK_VERSION, {1: "network-1.safetensors"}),
     "photo-run": (PhotoRun.VERSION, {1: "photo-run-1.run/shapebm-run.json"}),
@@ -77,7 +77,7 @@ CHANGED_DEFAULTS = {
     (command, flag): "anything" for command in ("repair", "audit") for flag in ("-m", "--model")
 }
 BUNDLED_ONLY = {  # which no user stores
-    *(f"{name}-network" for name in ("outline", "damage", "fill", "contour")),
+    *(f"{name}-network" for name in ("outline", "damage", "fill", "contour", "retired")),
     "recipe-state",
 }
 OPENED_ELSEWHERE = "objects-1.png", "parts-1.json"  # by document/test_keeping.py

@@ -20,6 +20,8 @@ import shapebm
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
 from shapebm.artwork.writers import encode_png
+from shapebm.completion.detail import with_detail
+from shapebm.networks.detail import FINENESS
 from shapebm.sampling.backends.cpu.loading import LOADERS
 from shapebm_app.document.storage.files import new_document
 from shapebm_app.ui.shell.launch import start_application
@@ -234,6 +236,18 @@ def creatures():
     return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]
 
 
+def samples(name):
+    """The first fifty, with no selection or clean-up."""
+    model, style, rng = (
+        shapebm.load_model(name),
+        Style(150, 150, INK, "white", crop=True),
+        np.random.default_rng(0),
+    )
+    drawn = with_detail(model, shapebm.sample(model, 50, seed=rng), rng, fineness=FINENESS)
+    shapes = (Silhouette.of_model("", each, model) for each in drawn)
+    return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]
+
+
 def save_guess(user, path):
     """A fish's outline, drawn with the on brush."""
     user.window.files.use_model("creatures-bbp")
@@ -290,6 +304,10 @@ def save_gallery(user, path):
 PICTURES = {
     "drawn-horses": lambda user: ([posed(user, lines) for lines in POSES.values()], 3),
     "drawn-subjects": lambda user: ([subject(user, *each) for each in SUBJECTS.values()], 3),
+    **{
+        f"detail-{name}": lambda _, name=name: (samples(name), 10)
+        for name in ("horses", "figures", "mammals", "birds", "fish")
+    },
     "creatures": lambda _: (creatures(), 12),
     "motions": lambda _: ([frame for each in LOOPS for frame in loop_of(*each)], 8),
 }

@@ -116,3 +116,15 @@ def as_mask(values: ArrayLike, count: int) -> Labels:
     if mask.ndim != 2:
         raise ShapeBMError(f"a mask must be [height, width], not {list(mask.shape)}")
     return mask
+
+
+def grown(pixels: Flags, steps: int = 1) -> Flags:
+    """`pixels` and all within `steps` rows and columns of them. SciPy's dilation is slower."""
+    for _ in range(steps):
+        rows = pixels.copy()
+        rows[1:] |= pixels[:-1]
+        rows[:-1] |= pixels[1:]
+        pixels = rows.copy()
+        pixels[:, 1:] |= rows[:, :-1]
+        pixels[:, :-1] |= rows[:, 1:]
+    return pixels

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from shapebm.arrays import Floats
+from shapebm.clusters import Clusters
 from shapebm.errors import ShapeBMError
 from shapebm.machines.beta_bernoulli import ClassPriors, selection_field
 from shapebm.machines.geometry import Geometry
@@ -81,6 +82,7 @@ class Model:
     kind: "shapebm", "rbm", "sparse-rbm", "bbp-rbm" or "factor-analysis".
     priors: a BBP-RBM's classes and their pi; None for other kinds.
     detail: the weights of its detail network; without them, shapes are only smoothed.
+    clusters: the means of groups of its training shapes; without them, chains start from the mean.
     """
 
     geometry: Geometry
@@ -91,6 +93,7 @@ class Model:
     kind: str = SHAPE_BM
     priors: ClassPriors | None = field(default=None, repr=False)
     detail: ContourWeights | RasterWeights | None = None
+    clusters: Clusters | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         geometry = self.geometry
@@ -101,7 +104,8 @@ class Model:
         for name, array in arrays.items():
             if array.dtype != np.float32 or not np.isfinite(array).all():
                 raise ShapeBMError(f"the model's {name} must be finite float32 numbers")
-        for mean in self.mean_shape, *(self.priors.mean_shapes if self.priors else ()):
+        of_classes = self.priors.mean_shapes if self.priors else ()
+        for mean in self.mean_shape, *of_classes, *(self.clusters.means if self.clusters else ()):
             fits = mean.shape == needed["mean_shape"] and mean.dtype == np.float32
             if not (fits and mean.min() >= 0 and np.abs(mean.sum(axis=0) - 1).max() <= 1e-3):
                 raise ShapeBMError("the model's mean shape must hold probabilities")

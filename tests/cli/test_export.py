@@ -71,6 +71,13 @@ def test_starting_poses_need_no_document(run):
     assert 0.2 < overlap(opaque(first), opaque(last)) < 0.8
 
 
+def test_a_pose_has_its_own_shape_unless_a_seed_asks_for_a_new_one(run):
+    for name, seed in ("a", ""), ("b", ""), ("c", "--seed 1"):
+        run(f"export -m mammals --pose wolf -o {name}.svg {seed}")
+    first, again, new = (Path(f"{name}.svg").read_text() for name in "abc")
+    assert first == again != new
+
+
 def test_a_move_between_shapes_with_parts_invents_no_others(run, people, person):
     for name, labels in ("one", person), ("two", np.roll(person, 15, axis=1)):
         layer = Artwork.of_shape(

@@ -164,3 +164,16 @@ def test_alike_is_nearer_than_any_and_different_is_further(blank, trotting, solv
         distances[likeness] = (others != chosen).sum(axis=(1, 2)).mean()
     assert 0 < distances[Likeness.ALIKE] < 0.75 * distances[Likeness.ANY]
     assert distances[Likeness.ANY] < distances[Likeness.DIFFERENT]
+
+
+@pytest.mark.parametrize("name", ["horses", "figures", "mammals", "birds", "fish", "motorbikes"])
+def test_a_named_pose_brings_its_own_shape_which_holds_its_sticks(name):
+    document = new_document(name).document
+    for pose, figure in document.layer.starting_poses().items():
+        edit = sticks.start_from_pose(document, figure, pose)
+        shape = edit.document.layer.labels != 0
+        assert edit.redraw is None
+        assert ndimage.label(shape)[1] == 1, pose
+        assert shape[rasterise(figure.segments, shape.shape)].mean() > 0.95, pose
+        assert shape.sum() == shape[1:-1, 1:-1].sum(), pose
+    assert sticks.start_from_pose(document, figure, pose, is_new=True).redraw

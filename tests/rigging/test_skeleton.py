@@ -12,7 +12,7 @@ from tests.rigging.measures import NEAR_HOOF, NEAR_KNEE, SHOULDER
 
 
 def poses_of(name):
-    return bundled_poses(name, (600, 800), 0.8)
+    return {pose: each.figure for pose, each in bundled_poses(name, (600, 800), 0.8).items()}
 
 
 HORSE = poses_of("horses")["standing"]

@@ -11,15 +11,24 @@ import shapebm
 from shapebm import ShapeBMError
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.networks.contours import inputs
-from shapebm.networks.contours.drawing import ContourNetwork, filled
+from shapebm.networks.contours.drawing import ContourNetwork
+from shapebm.networks.contours.filling import filled
 from shapebm.networks.contours.guide import POINTS, RUN, trace_guide
 from shapebm.networks.contours.layers import SUBJECT
-from shapebm.networks.contours.paths import path_area
+from shapebm.networks.contours.paths import evenly_spaced, path_area
 from shapebm.networks.detail import detail_size, enlarged
 from shapebm.networks.raster import RasterWeights
 from shapebm.storage.contour_file import SHARED, bundled_contour_network
 from shapebm.training.contour_examples import Subject, make_examples
-from shapebm.training.contours import ContourTrainer, contour_corrections, lesson_for
+from shapebm.training.contours import (
+    ContourTrainer,
+    Guidance,
+    contour_corrections,
+    denoising_loss,
+    guidance_for,
+    lesson_for,
+    noisy_batch,
+)
 from shapebm.training.linear import fast_linear
 from shapebm.training.plan import Plan
 from shapebm.training.presets import DetailRecipe
@@ -85,6 +94,17 @@ def test_known_pixels_are_obeyed_at_any_fineness(ring, fineness):
     assert ((at_centres > 0.5) == (known > 0))[known != 0].all()
 
 
+@pytest.mark.parametrize("fineness", [1, 3])
+def test_a_leg_whose_sides_cross_keeps_its_foot(fineness):
+    corners = [20 + 20j, 80 + 20j, 80 + 50j, 52 + 50j, 49.8 + 70j, 49.8 + 90j, 60 + 110j]
+    corners += [40 + 110j, 50 + 90j, 50 + 70j, 48 + 50j, 20 + 50j]
+    path = evenly_spaced(np.array(corners, np.complex64), 2 * POINTS)
+    drawn = filled([path], NOTHING_KNOWN, fineness)[0] > 0.5
+    assert ndimage.label(drawn)[1] == 1
+    assert drawn[80 * fineness].sum() <= 2 * fineness
+    assert drawn[35 * fineness].sum() == 60 * fineness, "the body is not widened"
+
+
 def test_a_shape_of_very_many_pieces_keeps_them_all():
     coarse = np.zeros((1, 32, 32), np.float32)
     coarse[0] = (np.indices((32, 32)) % 5 > 1).all(axis=0)
@@ -128,7 +148,7 @@ def test_with_an_exact_denoiser_the_sampler_draws_each_shape_as_often_as_it_shou
             return small + (large - small) / (1 + 3 * np.exp(-gain.clip(-50, 50)))
 
     network, usual = Exact(shared()), path_area(contours_of(guide)[0])
-    drawn = (network.outline(guide, np.random.default_rng(seed), 1, 40) for seed in range(200))
+    drawn = (network.outline(guide, seed, 1, 40) for seed in range(200))
     shares = (np.array([path_area(each[0]) for each in drawn]) / usual - 1) / (1.02**2 - 1)
     assert (np.minimum(abs(shares), abs(1 - shares)) < 0.05).all()
     assert (shares > 0.5).mean() == pytest.approx(0.25, abs=0.09)
@@ -140,6 +160,22 @@ def test_an_example_s_outline_lies_along_its_guide_and_less_so_with_more_freedom
     errors = np.array([np.abs(each.outline - each.guide.points).mean() for each in examples])
     freedoms = np.array([each.freedom for each in examples])
     assert np.median(errors[freedoms < 0.4]) < min(0.04, np.median(errors[freedoms > 0.7]))
+
+
+def test_the_guided_loss_is_least_for_the_guided_estimate(rng, monkeypatch):
+    shapes = ShapeSet.from_masks([np.kron(letter_f(), np.ones((3, 3)))], (32, 32), keep_fine=True)
+    batch = noisy_batch(make_examples(Subject.of_shapes(shapes, DetailRecipe()), 8, rng), rng)
+    are_guided = [number > 0 for number in range(len(batch.wanted))]
+    classless, shares = guidance_for(batch, are_guided, torch.device("cpu"))
+    assert shares[0] == 0 < shares.max() < 1
+
+    def loss_of(corrections):
+        monkeypatch.setattr("shapebm.training.contours.contour_corrections", lambda *_: corrections)
+        return denoising_loss({}, torch.zeros(1), batch, Guidance(classless, shares)).item()
+
+    true = torch.tensor(batch.wanted)
+    assert loss_of(true + shares / (1 - shares) * (true - classless)) == pytest.approx(0, abs=1e-5)
+    assert loss_of(true) > 0.01
 
 
 def test_a_user_s_shapes_start_as_the_subject_that_they_are_most_like():

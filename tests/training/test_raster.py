@@ -12,6 +12,7 @@ from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Card
 from shapebm.networks import detail, raster
 from shapebm.parts import named_parts
+from shapebm.storage.retired import retired_network
 from shapebm.training.muon import Muon
 from shapebm.training.plan import Plan
 from shapebm.training.presets import DetailRecipe
@@ -32,6 +33,7 @@ def fine_shapes(size=(12, 12)):
 @pytest.mark.parametrize("name", ["horses", "people", "motorbikes"])
 def test_numpy_computes_what_torch_was_trained_to(name, rng):
     model = shapebm.load_model(name)
+    model = replace(model, detail=retired_network(name) or model.detail)
     height, width = detail.detail_size(model.size)
     assert height * width > 128**2
     known = rng.integers(-1, 2, (1, height, width)).astype(np.float32)
@@ -55,7 +57,7 @@ def test_with_an_exact_denoiser_the_sampler_draws_each_shape_as_often_as_it_shou
             evidence = 2 * raster.signal_at(time) * noisy[square[::2, ::2]].sum()
             return np.where(square, np.log(1 / 3) + evidence, -30).astype(np.float32)[None]
 
-    network, free = Exact(horses.detail), np.zeros((144, 144), np.float32)
+    network, free = Exact(retired_network("horses")), np.zeros((144, 144), np.float32)
     drawn = np.array([network.draw(horses.mean_shape[1:], free, n)[0, 44, 44] for n in range(300)])
     assert (np.minimum(drawn, 1 - drawn) < 0.01).mean() > 0.97
     assert (drawn > 0.5).mean() == pytest.approx(0.25, abs=0.08)

@@ -194,6 +194,14 @@ def test_a_starting_pose_and_the_papers_mode_are_undoable(user):
     assert not figure(user)
 
 
+def test_the_poses_have_thumbnails_that_differ(user):
+    menu = user.window.commands.poses.menu()
+    menu.aboutToShow.emit()
+    pictures = [action.icon().pixmap(56).toImage() for action in menu.actions()]
+    assert len({bytes(each.constBits()) for each in pictures}) == len(pictures) == 5
+    assert menu.actionGeometry(menu.actions()[0]).height() >= 56
+
+
 def test_sticks_are_saved_and_still_guide_the_shape(poser, tmp_path):
     before = figure(poser)
     poser.window.files.save_to(tmp_path / "pose.shapebm")

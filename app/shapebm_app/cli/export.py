@@ -119,7 +119,7 @@ def export(
         found, files = export_content.read_items(source, output, model, pins, invert)
         items += found
         inputs += files
-    items += [export_content.pose_item(name, model, rng) for name in poses or ()]
+    items += [export_content.pose_item(name, model, rng, seed is not None) for name in poses or ()]
     is_animated = suffix in ANIMATION_SUFFIXES or style.layout is Layout.ANIMATED
     if is_animated and not (animate or motion) and len(items) == 1 and items[0].has_keys:
         animate = "timeline"

@@ -69,9 +69,10 @@ def read_items(
     return items, inputs
 
 
-def pose_item(name: str, source: str | None, rng: np.random.Generator) -> Item:
+def pose_item(name: str, source: str | None, rng: np.random.Generator, is_new: bool) -> Item:
     source = source or DEFAULT_MODEL
-    return _document_item(animations.posed_document(load_model(source), source, name, rng), name)
+    document = animations.posed_document(load_model(source), source, name, rng, is_new)
+    return _document_item(document, name)
 
 
 def _mask_item(

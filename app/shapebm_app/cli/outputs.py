@@ -91,6 +91,10 @@ class ShapesWriter:
             check_shapes_file(output)
         self._files.add_named(output)
 
+    @property
+    def writes_curves(self) -> bool:
+        return not self._paths and _is_svg(self._output)
+
     def write(self, shapes: "Labels | Sequence[Labels]", model: "Model") -> None:
         """Write masks, or for an SVG smooth curves at the class's natural aspect ratio."""
         from shapebm.artwork.silhouette import Silhouette
@@ -102,7 +106,7 @@ class ShapesWriter:
             for shape, path in zip(shapes, self._paths, strict=True):
                 self._files.write(path, encode_mask_picture(shape, path.suffix, model.parts))
             self._files.finish()
-        elif _is_svg(self._output):
+        elif self.writes_curves:
             silhouettes = [
                 Silhouette.of_model(name.as_posix(), shape, model)
                 for name, shape in zip(self._names, shapes, strict=True)

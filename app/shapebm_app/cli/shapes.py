@@ -24,6 +24,7 @@ from shapebm_app.cli.outputs import SAMPLE, ShapesWriter, progress_bar
 _Detail = Annotated[
     bool, Option("--detail", help="Draw the shapes large and sharp, with the detail network.")
 ]
+_MAX_FINE = 5000  # shapes, whose finer pictures take a gigabyte
 
 
 def sample_command(
@@ -47,12 +48,19 @@ def sample_command(
     device: DeviceOption = "auto",
 ) -> None:
     """Draw independent shapes, or a chain of them."""
+    from shapebm.arguments import as_generator
+    from shapebm.completion.detail import check_detail, with_detail
+    from shapebm.networks.detail import FINENESS
     from shapebm.storage.model_file import model_path
 
     loaded = open_model(model, class_name)
     digits = max(len(str(count - 1)), 4)
     names = [Path(f"{SAMPLE}_{number:0{digits}}") for number in range(count)]
     writer = ShapesWriter(output, names, [model_path(model)])
+    # Curves keep their ears and hooves only if they are traced from a finer picture.
+    rng, is_fine = as_generator(seed), detail and writer.writes_curves and count <= _MAX_FINE
+    if is_fine:
+        check_detail(loaded, raw)
     with progress_bar("Sampling") as progress:
         shapes = shapebm.sample(
             loaded,
@@ -60,11 +68,13 @@ def sample_command(
             temperature=temperature,
             reheat=reheat,
             raw=raw,
-            detail=detail,
-            seed=seed,
+            detail=detail and not is_fine,
+            seed=rng,
             device=device,
             progress=progress,
         )
+        if is_fine:
+            shapes = with_detail(loaded, shapes, rng, progress, fineness=FINENESS)
     writer.write(shapes, loaded)
 
 

@@ -26,14 +26,16 @@ CHAIN_STEPS = 48
 MOVE_STEPS = 16
 
 
-def posed_document(model: Model, source: str, name: str, rng: np.random.Generator) -> Document:
-    """A new document that shows one of the model's starting poses."""
+def posed_document(
+    model: Model, source: str, name: str, rng: np.random.Generator, is_new: bool = True
+) -> Document:
+    """A new document in a starting pose of the model. is_new: as for `start_from_pose`."""
     layer = Artwork.blank(model, source)
     poses = layer.starting_poses()
     if name not in poses:
         known = ", ".join(poses) or "none"
         raise ShapeBMError(f"{source} has no pose {name!r}; its poses are: {known}")
-    edit = sticks.start_from_pose(Document((layer,)), poses[name], name)
+    edit = sticks.start_from_pose(Document((layer,)), poses[name], name, is_new)
     return completed(edit, Solver(model), seed=int(rng.integers(2**32)))
 
 

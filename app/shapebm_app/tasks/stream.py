@@ -35,8 +35,11 @@ class LiveStream:
         self.backend = self._cpu = backends.cpu(model)
         self._coming: Future[Backend] | None = None
         self._sweeps = MIN_SWEEPS
-        mean_shape, evidence = conditioning.restart_shape(model), conditioning.evidence
-        first = opening_shape(self.backend.make(OPENING_CHAINS, rng), mean_shape, evidence, rng)
+        starts, evidence = (
+            conditioning.restart_shapes(model, OPENING_CHAINS, rng),
+            conditioning.evidence,
+        )
+        first = opening_shape(self.backend.make(OPENING_CHAINS, rng), starts, evidence, rng)
         self.chain = LiveChain(self.backend.make(1, rng), first, evidence)
         self._sticks = StickPredictor(model)
         if conditioning.sticks is not None:

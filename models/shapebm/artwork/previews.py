@@ -10,6 +10,7 @@ from shapebm.completion.api import sample
 from shapebm.completion.detail import with_detail
 from shapebm.live.shortlist import Shortlist
 from shapebm.model import Model
+from shapebm.networks.detail import FINENESS
 from shapebm.resampling import bounding_box
 
 PREVIEW_SIZE = (220, 600)
@@ -27,7 +28,7 @@ def preview_strip(model: Model) -> Labels:
     count = int(np.clip(round(width / height / model.card.aspect_ratio), _SHOWN, _MAX_SHOWN))
     shapes = pool[shortlist.choose(pool != 0, shortlist.costs(pool != 0), count, pool[:0] != 0)]
     if model.detail:
-        shapes = with_detail(model, shapes, rng, stays_whole=True)
+        shapes = with_detail(model, shapes, rng, stays_whole=True, fineness=FINENESS)
     planes = one_hot(shapes, model.geometry.labels)[:, 1:].astype(np.float32)
     return np.hstack([_tile(model, each, height, width // count) for each in planes])
 

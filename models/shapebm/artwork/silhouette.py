@@ -14,7 +14,7 @@ from shapebm.canvas.frame import FREE, ON, Box, Frame, labels_to_paint
 from shapebm.canvas.ink import InkStroke, lay_ink_over
 from shapebm.canvas.upsampler import Upsampler, oriented, trace_coverage
 from shapebm.model import Model
-from shapebm.networks.detail import detail_size
+from shapebm.networks.detail import FINENESS, detail_size
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
 from shapebm.rasterising import polygon_coverage, signed_area
 from shapebm.resampling import bounding_box
@@ -123,7 +123,8 @@ class Silhouette:
     def of_model(cls, name: str, mask: Labels, model: Model) -> Self:
         """Like `of_mask`, but a shape that `model` drew gets the proportions of its class."""
         frame = Frame(0, 0, _PART_SIDE * model.card.aspect_ratio, _PART_SIDE)
-        if model.detail and mask.shape == detail_size(model.size):
+        height, width = detail_size(model.size)
+        if model.detail and mask.shape in ((height, width), (FINENESS * height, FINENESS * width)):
             frame = detail_frame(frame, model.size)
         elif mask.shape != model.size:
             return cls.of_mask(name, mask, parts=model.parts)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Flags, Floats, Labels
+from shapebm.arrays import Flags, Floats, Labels, grown
 from shapebm.canvas.frame import FREE, OFF, ON, is_on, widen_box
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.resampling import bounding_box
@@ -62,7 +62,7 @@ def lay_paint_over(covered: Floats, clamps: Labels, cell: float) -> Floats:
     """
     free, on = clamps == FREE, is_on(clamps)
     painted = np.where(free, covered, on)
-    ends = _dilated(on) & _dilated(clamps == OFF) & _dilated(free)
+    ends = grown(on) & grown(clamps == OFF) & grown(free)
     if not ends.any():
         return painted
     reach = math.ceil(_JOIN_REACH * cell)
@@ -78,13 +78,6 @@ def lay_paint_over(covered: Floats, clamps: Labels, cell: float) -> Floats:
     joined = (0.5 + depth).clip(0, 1)
     np.copyto(painted[box], joined, where=free[box] & (near > 0), casting="same_kind")
     return painted
-
-
-def _dilated(pixels: Flags) -> Flags:
-    """`pixels` and their eight neighbours. SciPy's dilation takes ten times as long."""
-    padded = np.pad(pixels, 1)
-    rows = padded[:-2] | padded[1:-1] | padded[2:]
-    return rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
 
 
 def _meet_known_outline(drawn: Flags, known: Flags, hole: Flags, cell: float) -> Flags:

@@ -92,6 +92,8 @@ def sample(
             sampler = backend.make(batch.stop - batch.start, rng)
             classes = [] if evidence else draw_classes(model, sampler.chains, rng)
             starts = class_mean_shapes(model, classes)
+            if model.clusters and not evidence and reheat is None:
+                starts = model.clusters.draw(sampler.chains, rng)
             given = evidence.select(batch) if evidence else class_evidence(model, classes)
             probabilities = restart_chains(sampler, starts, given, annealing, rng)
         shapes[batch] = sampler.state().pixels if raw else likeliest(probabilities)

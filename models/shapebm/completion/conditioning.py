@@ -40,6 +40,13 @@ class Conditioning:
         """The mean shape from which its chains restart."""
         return model.mean_shape if self.mean_shape is None else self.mean_shape
 
+    def restart_shapes(self, model: Model, count: int, rng: np.random.Generator) -> Floats:
+        """That, or one for each of `count` chains if they are free to choose their pose."""
+        if model.clusters is None or self.sticks is not None:
+            return self.restart_shape(model)
+        allowed = self.evidence.pixels.allowed
+        return model.clusters.draw(count, rng, None if allowed is None else allowed[0])
+
     def with_field(self, logits: Floats) -> Self:
         """Add logits for the shape, [height, width], or for each part, [parts, height, width]."""
         return replace(self, evidence=with_shape_field(self.evidence, logits[None]))

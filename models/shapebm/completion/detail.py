@@ -8,11 +8,11 @@ import scipy  # which loads its submodules on first use
 from shapebm.arrays import Flags, Floats, Labels, Points, one_hot
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
+from shapebm.networks.contours.layers import ContourWeights
 from shapebm.networks.detail import FREEDOM, detail_size, enlarged, to_detail_pixels
 from shapebm.progress import Progress, no_progress
 from shapebm.segments import links_between, rasterise
 
-STICK_FREEDOM = 0.4  # a figure leaves the machine less room to go wrong
 _CLAMPED_FREEDOM = 0.3  # among clamped pixels there is little to mend
 _SURELY_CLAMPED = 0.9  # interpolated; the steps of the grid's edge lie below it
 
@@ -47,15 +47,18 @@ def with_detail(
     allowed: Flags | None = None,
     sticks: Flags | None = None,
     stays_whole: bool = False,
+    fineness: int = 1,
 ) -> Labels:
     """Draw `shapes`, [n, height, width], at the detail network's size.
 
     allowed: the pixel evidence under which they were drawn; sticks: their figures, as pictures;
-    stays_whole: whether to apply `keep_whole`, as the editor does.
+    stays_whole: whether to apply `keep_whole`, as the editor does;
+    fineness: as for `DetailNetwork.draw`.
     """
     network, size = model.detail_network(), detail_size(model.size)
     assert network
-    drawn = np.empty((len(shapes), *size), np.uint8)
+    fineness = fineness if isinstance(model.detail, ContourWeights) else 1
+    drawn = np.empty((len(shapes), fineness * size[0], fineness * size[1]), np.uint8)
     for row, shape in enumerate(shapes):
         coarse = one_hot(shape[None], model.geometry.labels)[0, 1:].astype(np.float32)
         known, freedom = np.zeros(size, np.float32), FREEDOM
@@ -66,9 +69,10 @@ def with_detail(
             known = on.astype(np.float32) - off
             freedom += (_CLAMPED_FREEDOM - FREEDOM) * float(clamped.sum(axis=0).mean())
         if sticks is not None:
-            known, freedom = known_from_sticks(links_between(sticks[row]), coarse), STICK_FREEDOM
+            known = known_from_sticks(links_between(sticks[row]), coarse)
+            freedom = network.close_freedom
         mend = partial(keep_whole, coarse) if stays_whole else None
-        planes = network.draw(coarse, known, int(rng.integers(2**32)), freedom, mend)
+        planes = network.draw(coarse, known, int(rng.integers(2**32)), freedom, mend, fineness)
         drawn[row] = (planes.sum(axis=0) > 0.5) * (1 + planes.argmax(axis=0))
         progress(row + 1, len(shapes))
     return drawn

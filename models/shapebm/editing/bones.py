@@ -3,9 +3,9 @@
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Flags, Floats, Points
+from shapebm.arrays import Flags, Floats, Points, grown
 from shapebm.canvas.frame import Frame
-from shapebm.editing.morphology import Spacing, distance_to, grown, pieces_touching
+from shapebm.editing.morphology import Spacing, distance_to, pieces_touching
 from shapebm.rigging.figure import Figure
 from shapebm.segments import rasterise
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapebm.arrays import Flags, Floats
-from shapebm.editing.morphology import enclosed_holes, grown, label_pieces
+from shapebm.arrays import Flags, Floats, grown
+from shapebm.editing.morphology import enclosed_holes, label_pieces
 from shapebm.live.cohesion import cohesion_field
 from shapebm.sampling.annealing import Annealing, restart_state
 from shapebm.sampling.backends.base import Backend
@@ -27,7 +27,7 @@ def draw_candidates(
 ) -> Floats:
     """Anneal `count` chains, and join each to the paint. Returns [count, labels, height, width].
 
-    start: one chain that all begin as, or a mean shape from which each draws its own start.
+    start: one chain that all begin as, or the mean shape or shapes from which they draw theirs.
     """
     sampler = backend.make(count, rng)
     sampler.set_evidence(evidence)

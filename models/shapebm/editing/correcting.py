@@ -11,9 +11,9 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 from PIL import Image
 
-from shapebm.arrays import Flags, Floats, Labels
+from shapebm.arrays import Flags, Floats, Labels, grown
 from shapebm.canvas.frame import FREE, OFF, Box, Frame, is_on, widen_box
-from shapebm.editing.morphology import distance_to, grown, label_pieces, pieces_touching
+from shapebm.editing.morphology import distance_to, label_pieces, pieces_touching
 from shapebm.editing.patch import Patch, nearest_parts
 from shapebm.resampling import bounding_box
 from shapebm.segmentation.alternation import Alternation, Guess, Hints

@@ -7,11 +7,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from shapebm.arrays import Curve, Flags, Floats
+from shapebm.arrays import Curve, Flags, Floats, grown
 from shapebm.canvas.upsampler import oriented
 from shapebm.editing.morphology import (
     enclosed_holes,
-    grown,
     label_pieces,
     pieces_touching,
     signed_depth,

@@ -4,18 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from shapebm.arrays import Floats
+from shapebm.arrays import Floats, grown
 from shapebm.canvas.detail import beyond_canvas, detail_frame, follow_machine, known_from_paint
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.completion.detail import STICK_FREEDOM, keep_whole, known_from_sticks
+from shapebm.completion.detail import keep_whole, known_from_sticks
 from shapebm.editing.conditions import follows_sticks
 from shapebm.editing.request import Start
 from shapebm.editing.scene import Scene
-from shapebm.networks.detail import FINENESS, FREEDOM, DetailNetwork, detail_size
-
-_STROKE_FREEDOM = 0.6
-_STROKE_FINENESS = 2  # which is about that of the view in which strokes are merged
-_REGION_FREEDOM = 0.4  # for new details in a region, and for a join
+from shapebm.networks.detail import FINENESS, FREEDOM, DetailNetwork, detail_size, enlarged
+from shapebm.rigging.tracing import skeleton_of
 
 
 def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed: int) -> Upsampler:
@@ -30,13 +27,14 @@ def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed
         return Upsampler(follow_machine(fine, grid.inside, planes.sum(axis=0))[None], place)
     known, freedom = _known_pixels(scene, planes), FREEDOM
     if scene.is_stroke:
-        passes = network.stroke_passes
-        drawn = network.draw(planes, known, seed, _STROKE_FREEDOM, None, _STROKE_FINENESS, passes)
-        return Upsampler(drawn, place)
-    if follows_sticks(request):
-        freedom = STICK_FREEDOM
-    elif scene.zone is not None and request.start is not Start.NOISE:
-        freedom = _REGION_FREEDOM
+        return Upsampler(network.draw_stroke(planes, known, seed), place)
+    keeps_pose = request.start is Start.DETAILS and request.seen is None
+    is_local = scene.zone is not None and request.start is not Start.NOISE
+    if follows_sticks(request) or keeps_pose or is_local:
+        freedom = network.close_freedom
+    if keeps_pose:  # or each press would move the legs a little
+        shape = enlarged(planes.sum(axis=0)) > 0.5
+        known[skeleton_of(shape) & ~grown(~shape, 2) & (known == 0)] = 1
     mend = partial(keep_whole, planes)
     return Upsampler(network.draw(planes, known, seed, freedom, mend, FINENESS), place)
 

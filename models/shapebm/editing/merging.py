@@ -3,6 +3,7 @@
 import numpy as np
 import scipy  # which loads its submodules on first use
 
+from shapebm.arrays import grown
 from shapebm.canvas.frame import FREE, ON, is_on, widen_box
 from shapebm.canvas.upsampler import Upsampler, oriented
 from shapebm.editing.depths import (
@@ -13,7 +14,6 @@ from shapebm.editing.depths import (
     without_debris,
 )
 from shapebm.editing.morphology import (
-    grown,
     label_pieces,
     severed_pieces,
 )

@@ -1,10 +1,14 @@
 """Distances and connected pieces in binary images, as local edits need them."""
 
+import math
+
 import numpy as np
 import scipy  # which loads its submodules on first use
 from numpy.typing import NDArray
 
-from shapebm.arrays import Flags, Floats
+from shapebm.arrays import Flags, Floats, grown
+from shapebm.canvas.frame import widen_box
+from shapebm.resampling import bounding_box
 
 Spacing = tuple[float, float]  # the height and the width of a pixel
 
@@ -17,6 +21,15 @@ def distance_to(pixels: Flags, spacing: Spacing = (1, 1)) -> Floats:
     if not pixels.any():
         return np.full(pixels.shape, _FAR, np.float32)
     return np.asarray(scipy.ndimage.distance_transform_edt(~pixels, spacing), np.float32)
+
+
+def distance_within(pixels: Flags, limit: float) -> Floats:
+    """`distance_to`, up to `limit`. It is quicker, since it looks only around the pixels."""
+    distance = np.full(pixels.shape, limit, np.float32)
+    if pixels.any():
+        box = widen_box(bounding_box(pixels), math.ceil(limit), pixels.shape)
+        distance[box] = distance_to(pixels[box]).clip(max=limit)
+    return distance
 
 
 def signed_depth(coverage: Floats) -> Floats:
@@ -33,18 +46,6 @@ def signed_depth(coverage: Floats) -> Floats:
     at_edge = at_edge.clip(least, greatest)
     distance, (rows, columns) = scipy.ndimage.distance_transform_edt(~edge, return_indices=True)
     return np.asarray(at_edge[rows, columns] + np.where(inside, distance, -distance), np.float32)
-
-
-def grown(pixels: Flags, steps: int = 1) -> Flags:
-    """`pixels` and all within `steps` rows and columns of them. SciPy's dilation is slower."""
-    for _ in range(steps):
-        rows = pixels.copy()
-        rows[1:] |= pixels[:-1]
-        rows[:-1] |= pixels[1:]
-        pixels = rows.copy()
-        pixels[:, 1:] |= rows[:, :-1]
-        pixels[:, :-1] |= rows[:, 1:]
-    return pixels
 
 
 def label_pieces(pixels: Flags) -> tuple[NDArray[np.int32], NDArray[np.intp]]:

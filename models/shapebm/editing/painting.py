@@ -3,9 +3,8 @@
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Flags, Floats, Labels
+from shapebm.arrays import Flags, Floats, Labels, grown
 from shapebm.canvas.frame import FREE, OFF, ON, Box, is_on, widen_box
-from shapebm.editing.morphology import grown
 from shapebm.editing.patch import FULL, Patch, nearest_parts
 from shapebm.editing.raster import Raster
 from shapebm.editing.reduced import box_in_canvas, box_within, is_empty_box

@@ -43,7 +43,7 @@ _EXEMPLARS = 160
 _FOLLOWING_CHAINS = 16  # for an answer that starts from the present shape
 _FRESH_CHAINS = 48  # and for one that starts from noise
 _ALTERNATIVE_CHAINS = 96
-_STROKE_CHAINS = 40  # for the alternatives to a stroke, which leaves few to find
+_STROKE_CHAINS = 32  # for the alternatives to a stroke, which leaves few to find
 _MANY_CONNECTIONS = 1_500_000  # beyond which a model gets half of the last three
 _FOLLOWING = Annealing(hot=1.2, cooling_sweeps=80, settling_sweeps=20)
 _WHOLE_STROKE = Annealing(cooling_sweeps=600, settling_sweeps=30)  # far parts are slow to follow
@@ -182,8 +182,10 @@ class Proposer:
         """Run `count` chains, from noise if `is_fresh` and otherwise from the present shape."""
         model, cold = self._model, scene.request.temperature
         if is_fresh:
-            mean_shape, annealing = conditioning.restart_shape(model), replace(_FRESH, cold=cold)
-            return draw_candidates(self._backend, evidence, mean_shape, count, annealing, rng)
+            starts, annealing = conditioning.restart_shape(model), replace(_FRESH, cold=cold)
+            if scene.zone is None:
+                starts = conditioning.restart_shapes(model, count, rng)
+            return draw_candidates(self._backend, evidence, starts, count, annealing, rng)
         state = state_of_labels(model, present_labels(model, scene.grid.present), conditioning)
         is_whole_stroke = scene.zone is None and scene.disobeyed and not scene.request.figure
         annealing = replace(_WHOLE_STROKE if is_whole_stroke else _FOLLOWING, cold=cold)
@@ -250,8 +252,9 @@ class Proposer:
             rng = np.random.default_rng(0)  # fixed, so that no answer depends on earlier requests
             priors, sampler = constraints.priors_in(model), self._backend.make(_EXEMPLARS, rng)
             mean_shape = priors.mean_shapes[0] if priors else model.mean_shape
+            starts = model.clusters.draw(_EXEMPLARS, rng) if model.clusters else mean_shape
             evidence = constraints.evidence(model)
-            drawn = restart_chains(sampler, mean_shape, evidence, QUICK_ANNEALING, rng)
+            drawn = restart_chains(sampler, starts, evidence, QUICK_ANNEALING, rng)
             self._exemplars = constraints, silhouettes_of(drawn), Shortlist(silhouettes_of(drawn))
         return self._exemplars[1:]
 

@@ -6,12 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from shapebm.arrays import Flags, Floats
+from shapebm.arrays import Flags, Floats, grown
 from shapebm.canvas.frame import FREE, OFF, is_on, widen_box
 from shapebm.editing.morphology import (
     Spacing,
     distance_to,
-    grown,
     label_pieces,
     pieces_touching,
     severed_pieces,

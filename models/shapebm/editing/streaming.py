@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.arrays import Flags, Floats, Labels, one_hot
+from shapebm.arrays import Flags, Floats, Labels, grown, one_hot
 from shapebm.canvas.detail import detail_frame, follow_machine
 from shapebm.canvas.frame import FREE, Box, Frame, PaintCoverage, is_on, widen_box
 from shapebm.canvas.upsampler import Upsampler
@@ -20,7 +20,7 @@ from shapebm.editing.conditions import (
     state_of_labels,
 )
 from shapebm.editing.frames import faces_mirrored, local_frame, on_paint_box, whole_frame
-from shapebm.editing.morphology import grown, pieces_touching
+from shapebm.editing.morphology import pieces_touching
 from shapebm.editing.painting import disobeyed_paint
 from shapebm.editing.reduced import (
     ReducedView,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Flags, Floats, Labels
+from shapebm.arrays import Flags, Floats, Labels, grown
 from shapebm.canvas.frame import FREE, ON, Box, widen_box
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.editing.depths import (
@@ -21,7 +21,7 @@ from shapebm.editing.depths import (
 )
 from shapebm.editing.morphology import (
     distance_to,
-    grown,
+    distance_within,
     pieces_touching,
     severed_pieces,
 )
@@ -150,7 +150,9 @@ def _with_changes(old: Floats, new: Floats, gain: Flags, loss: Flags, unit: floa
     """The depth `old`, with the outline of `new` around `gain` and `loss`."""
 
     def setback(change: Flags) -> Floats:
-        return _setback((distance_to(change) - 1.5).clip(0, MAX_DEPTH), _RUN_OUT, unit)
+        return _setback(
+            (distance_within(change, MAX_DEPTH + 1.5) - 1.5).clip(min=0), _RUN_OUT, unit
+        )
 
     depth = old
     if gain.any():

@@ -16,7 +16,6 @@ from shapebm.sampling.annealing import QUICK_ANNEALING, restart_chains
 from shapebm.sampling.chains import Sampler
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
-"""How many other answers an editor offers for an edit."""
 SWEEPS_PER_UPDATE = 32
 DEFAULT_TEMPERATURE = 0.8
 OPENING_CHAINS = 9
@@ -38,16 +37,18 @@ _COHESION_PERIOD = 2  # updates between renewals, which take longer than the swe
 
 
 def opening_shape(
-    sampler: Sampler, mean_shape: Floats, evidence: Evidence, rng: np.random.Generator
+    sampler: Sampler, starts: Floats, evidence: Evidence, rng: np.random.Generator
 ) -> ChainSnapshot:
     """Quickly anneal the sampler's chains from noise, and return the best one.
 
+    starts: the mean shape that the noise follows, or one for each chain.
     It does not import SciPy, which would delay the opening of a window.
     """
-    shown = restart_chains(sampler, mean_shape, evidence, QUICK_ANNEALING, rng)
+    shown = restart_chains(sampler, starts, evidence, QUICK_ANNEALING, rng)
     for strength in np.linspace(0, _SETTLED_ANCHOR, _OPENING_UPDATES, dtype=np.float32):
         sampler.set_evidence(_with_pixel_field(evidence, strength * shown))
         shown = shown + 2 * _BLEND * (sampler.run(_IDLE_SWEEPS, DEFAULT_TEMPERATURE) - shown)
+    mean_shape = starts if starts.ndim == 3 else starts.mean(axis=0)
     return ChainSnapshot(shown, sampler.state()).select(rank_chains(shown, mean_shape)[0])
 
 

@@ -30,8 +30,8 @@ _MIN_PIXELS = 128**2  # within the frame
 class DetailNetwork(Protocol):
     """Draws the machine's coarse shape sharply. Each thread needs its own."""
 
-    stroke_passes: int
-    """Those for a brush stroke. With fewer, each stroke would blunt the outline a little."""
+    close_freedom: float
+    """The freedom for a shape whose pose is settled, by sticks or by the user's own shape."""
 
     def draw(
         self,
@@ -41,7 +41,6 @@ class DetailNetwork(Protocol):
         freedom: float = FREEDOM,
         mend: Mend | None = None,
         fineness: int = 1,
-        passes: int = ...,
     ) -> Floats:
         """Draw one detailed shape: each part's probability, [parts, *detail_size].
 
@@ -50,8 +49,10 @@ class DetailNetwork(Protocol):
         seed: decides the noise alone, so a small change of input changes little.
         mend: is asked what to fix, if the shape may have come apart.
         fineness: a network that can returns so many times the pixels along each side.
-        passes: of the network, from noise to the shape.
         """
+
+    def draw_stroke(self, coarse: Floats, known: Floats, seed: int) -> Floats:
+        """Like `draw`, in the way that suits the answer to a brush stroke."""
 
     def mean(self, coarse: Floats, known: Floats, freedom: float = FREEDOM) -> Floats:
         """A shape amid all that `draw` might give, which takes no noise and little time."""

@@ -142,7 +142,7 @@ def network_inputs(fixed: Floats, noisy: Floats, time: Floats) -> Floats:
 class RasterNetwork:
     """The network in NumPy, and the sampler that draws with it. Each thread needs its own."""
 
-    stroke_passes = 2 * _PASSES
+    close_freedom = 0.4
 
     def __init__(self, weights: RasterWeights) -> None:
         self._arrays = {name: array.astype(np.float32) for name, array in weights.arrays.items()}
@@ -174,6 +174,10 @@ class RasterNetwork:
             noise += _CHURN * _NOISE * rng.standard_normal(half, np.float32)
             noisy = following * estimate + noise
         return _part_planes(logits, known)
+
+    def draw_stroke(self, coarse: Floats, known: Floats, seed: int) -> Floats:
+        """With the usual passes, each stroke would blunt the outline a little."""
+        return self.draw(coarse, known, seed, passes=2 * _PASSES)
 
     def mean(self, coarse: Floats, known: Floats, freedom: float = FREEDOM) -> Floats:
         """The mean of all that `draw` might give, which takes one pass."""

@@ -16,7 +16,7 @@ from shapebm.completion.conditioning import (
     clamped_sticks,
     with_stick_field,
 )
-from shapebm.completion.detail import STICK_FREEDOM, keep_whole, known_from_sticks
+from shapebm.completion.detail import keep_whole, known_from_sticks
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.model import Model
 from shapebm.networks.detail import FINENESS
@@ -60,7 +60,7 @@ class Animator:
             return Upsampler(planes, frame)
         known = known_from_sticks(frame.to_grid(figure.segments, self._model.size), planes)
         seed, mend = int(self._rng.integers(2**32)), partial(keep_whole, planes)
-        fine = self._network.draw(planes, known, seed, STICK_FREEDOM, mend, FINENESS)
+        fine = self._network.draw(planes, known, seed, self._network.close_freedom, mend, FINENESS)
         return Upsampler(fine, detail_frame(frame, self._model.size))
 
     def redraw(self, posed: PosedSkin, with_detail: bool = True) -> Upsampler:

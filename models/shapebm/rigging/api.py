@@ -141,4 +141,4 @@ def _starting_figure(model: Model, motion: Motion) -> Figure:
     poses = next(filter(None, (bundled_poses(name, _CANVAS, _SHARE) for name in names)), {})
     if not poses:
         raise ShapeBMError(f"{model.card.name} has no starting poses, so give it a shape to move")
-    return poses.get(motion.starting_pose) or next(iter(poses.values()))
+    return (poses.get(motion.starting_pose) or next(iter(poses.values()))).figure

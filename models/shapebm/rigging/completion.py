@@ -14,7 +14,7 @@ from shapebm.canvas.frame import FREE, ON, Frame, fit_frame, frame_for
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.api import StickOptions, complete_grid_sticks, draw_around_sticks
 from shapebm.completion.build import check_build
-from shapebm.completion.detail import STICK_FREEDOM, check_detail, keep_whole, known_from_sticks
+from shapebm.completion.detail import check_detail, keep_whole, known_from_sticks
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model, check_model
 from shapebm.networks.detail import FINENESS, DetailNetwork
@@ -131,7 +131,9 @@ def _in_detail(
     inked: Floats = known_from_paint(np.where(strokes, ON, FREE).astype(np.uint8), frame, grid)
     known = np.where(inked > 0.5, np.float32(1), known_from_sticks(figure, planes))
     known[(known == 0) & (beyond_canvas(strokes.shape, frame, grid) > 0)] = -1
-    fine = network.draw(planes, known, seed, STICK_FREEDOM, partial(keep_whole, planes), FINENESS)
+    fine = network.draw(
+        planes, known, seed, network.close_freedom, partial(keep_whole, planes), FINENESS
+    )
     return Upsampler(fine, detail_frame(frame, grid))
 
 

@@ -1,19 +1,26 @@
 """The starting poses that come with bundled models. See docs/formats.md."""
 
 import json
+from typing import NamedTuple
 
 import numpy as np
 
 import shapebm_resources
+from shapebm.arrays import Curve, Points
 from shapebm.rigging.figure import Figure
 from shapebm.storage.files import check_format
 from shapebm.storage.model_file import bundled_models
 
 FORMAT = "shapebm-poses"
-VERSION = 1
+VERSION = 2
 
 
-def bundled_poses(name: str, canvas: tuple[int, ...], share: float) -> dict[str, Figure]:
+class StartingPose(NamedTuple):
+    figure: Figure
+    curves: tuple[Curve, ...]  # of a shape that was chosen for it; empty if one must be drawn
+
+
+def bundled_poses(name: str, canvas: tuple[int, ...], share: float) -> dict[str, StartingPose]:
     """The poses of the bundled model `name`, which take that `share` of the middle of a canvas."""
     if name not in bundled_models():
         return {}
@@ -23,11 +30,14 @@ def bundled_poses(name: str, canvas: tuple[int, ...], share: float) -> dict[str,
     check_format(stored, FORMAT, VERSION)
     sides, sheet = np.array(canvas[::-1]), np.array(stored["size"])
     scale = share * (sides / sheet).min()
-    figures = {
-        pose: Figure.from_json({"joints": joints, "bones": stored["bones"]})
-        for pose, joints in stored["poses"].items()
-    }
-    return {
-        pose: figure.at(sides / 2 + scale * (figure.points - sheet / 2))
-        for pose, figure in figures.items()
-    }
+
+    def placed(points: Points) -> Points:
+        return np.asarray(sides / 2 + scale * (points - sheet / 2))
+
+    poses = {}
+    for pose, joints in stored["poses"].items():
+        figure = Figure.from_json({"joints": joints, "bones": stored["bones"]})
+        outlines = stored.get("outlines", {}).get(pose, ())
+        curves = tuple(placed(np.reshape(each, (-1, 2))) for each in outlines)
+        poses[pose] = StartingPose(figure.at(placed(figure.points)), curves)
+    return poses

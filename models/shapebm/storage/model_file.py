@@ -5,10 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 import shapebm_resources
 from shapebm.arguments import as_path
+from shapebm.clusters import Clusters
 from shapebm.errors import ShapeBMError
 from shapebm.machines.beta_bernoulli import ClassPriors, ClassReadout
 from shapebm.machines.geometry import Geometry
@@ -100,6 +102,9 @@ def model_tensors(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]
             arrays |= {f"{key}.{name}": array for name, array in weights.arrays.items()}
     if isinstance(model.detail, ContourWeights):
         header[_DETAIL] |= {"kind": _CONTOURS, "stretch": model.detail.stretch}
+    if clusters := model.clusters:
+        header["clusters"] = clusters.shares.tolist()
+        arrays["cluster_means"] = clusters.means
     if priors := model.priors:
         header["classes"] = {
             "names": priors.names,
@@ -116,7 +121,7 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
         raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")
     geometry = Geometry(**header["geometry"])
     parts = tuple(Part(**part) for part in header["card"]["parts"])
-    sticks = priors = detail = None
+    sticks = priors = detail = clusters = None
     if header["kind"] == BBP_RBM:
         classes = header["classes"]
         stored = classes.get("readout")
@@ -133,6 +138,8 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
         sticks = StickWeights(arrays, header[_STICKS]["recipe"])
     if _DETAIL in header:
         detail = _read_detail(file, geometry.parts)
+    if "clusters" in header:
+        clusters = Clusters(np.array(header["clusters"], np.float32), read("cluster_means"))
     return Model(
         geometry,
         {name: read(name) for name in geometry.parameter_shapes},
@@ -142,6 +149,7 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
         header["kind"],
         priors,
         detail,
+        clusters,
     )
 
 

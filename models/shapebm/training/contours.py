@@ -1,8 +1,13 @@
-"""Fitting the contour network, to one subject or to several at once."""
+"""Fitting the contour network, to one subject or to several at once.
+
+Classifier-free guidance draws better anatomy, by moving each estimate away from that of a network
+that knows no class. It would double the passes, so the network learns to give the guided estimate.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +25,7 @@ from shapebm.networks.contours.layers import (
     contour_u_net,
     contour_weight_shapes,
 )
+from shapebm.networks.detail import FREEDOM
 from shapebm.storage.contour_file import SHARED, bundled_contour_network
 from shapebm.training.contour_examples import Example, Subject, make_examples
 from shapebm.training.linear import fast_linear
@@ -35,6 +41,12 @@ _POOL_UPDATES, _USES = 16, 4
 _EXAMPLES_AT_ONCE = 8
 _TRIALS = 24  # examples, on which the subject to start from is chosen
 
+_CLASSLESS = "anything"  # the subject from which guidance leads away
+
+# That subject's share of the true estimate, which is w / (1 + w) for a guidance weight w, at two
+# levels of noise. With much noise, guidance would swell the whole shape.
+_GUIDANCE, _GUIDED_NOISES = (0.6, 0.0), (0.15, 0.9)
+
 
 class Lesson(NamedTuple):
     """A subject, how often the network meets it, and the embedding that it starts with."""
@@ -42,12 +54,21 @@ class Lesson(NamedTuple):
     subject: Subject
     share: float = 1
     start: ContourWeights | None = None
+    is_guided: bool = False
 
 
 class NoisyBatch(NamedTuple):
     described: list[inputs.Description]
     settings: Floats
     wanted: Floats  # the corrections, [n, points, 2]
+    guidance: Floats  # each example's share of it, if its lesson is guided
+
+
+class Guidance(NamedTuple):
+    """What a batch's guided corrections are blended with, to give the true ones."""
+
+    corrections: Tensor  # the classless subject's, [n, points, 2]
+    shares: Tensor  # [n, 1, 1]
 
 
 class ContourTrainer(NetworkTrainer[ContourWeights]):
@@ -97,8 +118,10 @@ class ContourTrainer(NetworkTrainer[ContourWeights]):
 
     def loss(self) -> Tensor:
         lessons, batch = self.next_batch()
+        are_guided = [self._lessons[each].is_guided for each in lessons]
         with self.autocast():
-            return denoising_loss(self.weights, self.weights[SUBJECT][lessons], batch)
+            guidance = guidance_for(batch, are_guided, self.device) if any(are_guided) else None
+            return denoising_loss(self.weights, self.weights[SUBJECT][lessons], batch, guidance)
 
     def next_batch(self) -> tuple[list[int], NoisyBatch]:
         """The number of each example's lesson, and the examples."""
@@ -134,20 +157,22 @@ def lesson_for(
     """
     subject = Subject.of_shapes(shapes, recipe)
     starts = [start] if start else list(bundled_contour_network(SHARED).values())
-    weights = {name: torch.tensor(each).float() for name, each in starts[0].arrays.items()}
+    cpu = torch.device("cpu")
     losses = {}
     for stretch in subject.stretch, -subject.stretch:
         rng = np.random.default_rng(0)  # the same examples, in a mirror
         if not (examples := make_examples(replace(subject, stretch=stretch), _TRIALS, rng)):
             continue
         batch = noisy_batch(examples, rng)
+        guidance = guidance_for(batch, [True] * len(examples), cpu)
         for number, each in enumerate(starts):
-            embeddings = torch.tensor(each.arrays[SUBJECT]).float().expand(len(examples), -1)
-            losses[stretch, number] = denoising_loss(weights, embeddings, batch).item()
+            weights = _tensors(each, cpu)
+            embeddings = weights[SUBJECT].expand(len(examples), -1)
+            losses[stretch, number] = denoising_loss(weights, embeddings, batch, guidance).item()
     if not losses:
         return None
     stretch, number = min(losses, key=losses.__getitem__)
-    return Lesson(replace(subject, stretch=stretch), start=starts[number])
+    return Lesson(replace(subject, stretch=stretch), start=starts[number], is_guided=True)
 
 
 def noisy_batch(examples: Sequence[Example], rng: np.random.Generator) -> NoisyBatch:
@@ -161,16 +186,40 @@ def noisy_batch(examples: Sequence[Example], rng: np.random.Generator) -> NoisyB
         settings.append(inputs.setting_features(noise, freedom))
         missed = (outline - described[-1].estimate) / inputs.correction_scale(noise)
         wanted.append(missed.view(np.float32).reshape(-1, 2))
-    return NoisyBatch(described, np.array(settings), np.array(wanted))
+    freedoms = np.array([each.freedom for each in examples], np.float32)
+    # With little freedom the shape must stay close to the guide.
+    guidance = np.interp(noises, _GUIDED_NOISES, _GUIDANCE) * (freedoms / FREEDOM).clip(max=1)
+    return NoisyBatch(described, np.array(settings), np.array(wanted), guidance.astype(np.float32))
 
 
-def denoising_loss(weights: Mapping[str, Tensor], embeddings: Tensor, batch: NoisyBatch) -> Tensor:
+def guidance_for(batch: NoisyBatch, are_guided: Sequence[bool], device: torch.device) -> Guidance:
+    weights = _tensors(bundled_contour_network(SHARED)[_CLASSLESS], device)
+    embeddings = weights[SUBJECT].expand(len(are_guided), -1)
+    settings = torch.tensor(batch.settings).to(device)
+    corrections = contour_corrections(weights, embeddings, batch.described, settings)
+    shares = batch.guidance * np.array(are_guided)
+    return Guidance(corrections.float(), torch.tensor(shares).to(device)[:, None, None])
+
+
+@lru_cache(maxsize=2)
+def _tensors(weights: ContourWeights, device: torch.device) -> dict[str, Tensor]:
+    return {name: torch.tensor(a).to(device, torch.float32) for name, a in weights.arrays.items()}
+
+
+def denoising_loss(
+    weights: Mapping[str, Tensor],
+    embeddings: Tensor,
+    batch: NoisyBatch,
+    guidance: Guidance | None = None,
+) -> Tensor:
     """The error of the outlines that the network makes of noisy copies."""
     settings, wanted = (
         torch.tensor(x).to(embeddings.device) for x in (batch.settings, batch.wanted)
     )
-    corrections = contour_corrections(weights, embeddings, batch.described, settings)
-    errors = (corrections.float() - wanted).square()
+    corrections = contour_corrections(weights, embeddings, batch.described, settings).float()
+    if guidance:
+        corrections = corrections.lerp(guidance.corrections, guidance.shares)
+    errors = (corrections - wanted).square()
     # The logarithm keeps a few intricate shapes from deciding the whole update.
     return errors.mean(dim=(1, 2)).add(0.5).log().mean() + math.log(2)
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from shapebm.arrays import Floats
+from shapebm.clusters import Clusters
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.sampling.annealing import Annealing, restart_chains
 from shapebm.sampling.backends.torch_backend import backend_for_machine
@@ -39,9 +40,10 @@ class JointStage(Stage):
         recipe: ShapeBmRecipe,
         rng: np.random.Generator,
         is_trained: bool = False,
+        clusters: Clusters | None = None,
     ) -> None:
         """A machine that `is_trained` keeps its weights, as if all its layers were pre-trained."""
-        self._is_trained = is_trained
+        self._is_trained, self._clusters = is_trained, clusters
         self._machine, backend = machine, backend_for_machine(machine)
         self._mean_shape, self._batches, self._recipe, self._rng = mean_shape, batches, recipe, rng
         self._chains = backend.make(recipe.chains, rng)
@@ -119,6 +121,9 @@ class JointStage(Stage):
         recipe, fresh = self._recipe, self._fresh_chains
         fresh.reload()
         annealing = Annealing(recipe.restart_temperature, recipe.restart_sweeps, settling_sweeps=0)
-        restart_chains(fresh, self._mean_shape, Evidence(), annealing, self._rng)
+        starts = (
+            self._clusters.draw(fresh.chains, self._rng) if self._clusters else self._mean_shape
+        )
+        restart_chains(fresh, starts, Evidence(), annealing, self._rng)
         oldest = [(restarts_done * fresh.chains + i) % recipe.chains for i in range(fresh.chains)]
         self._chains.set_state(self._chains.state().with_chains(oldest, fresh.state()))

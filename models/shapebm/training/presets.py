@@ -209,6 +209,7 @@ class Preset:
     sticks: StickRecipe = field(default_factory=StickRecipe)
     geometry: Mapping[str, int] = field(default_factory=dict)  # where it is not the default
     detail: DetailRecipe = field(default_factory=lambda: DetailRecipe(500))
+    clusters: int = 0  # the most that the model keeps, for its chains to start from
 
 
 _BRIEF_STICKS, _LONGER_STICKS = StickRecipe(600), StickRecipe(4_000)
@@ -267,9 +268,12 @@ def _rbm_presets(recipe: type[RbmRecipe]) -> dict[str, Preset]:
 
 _SHAPE_BM = {
     "quick": Preset(
-        "a few minutes", ShapeBmRecipe(updates=3_000, learning_rate=2e-3, sweeps=5), _BRIEF_STICKS
+        "a few minutes",
+        ShapeBmRecipe(updates=3_000, learning_rate=2e-3, sweeps=5),
+        _BRIEF_STICKS,
+        clusters=64,
     ),
-    "best": Preset("about 20 times as long", ShapeBmRecipe(), detail=DetailRecipe()),
+    "best": Preset("about 20 times as long", ShapeBmRecipe(), detail=DetailRecipe(), clusters=64),
     "paper": Preset(
         "the published procedure",
         ShapeBmRecipe(

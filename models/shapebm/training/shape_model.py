@@ -10,6 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from shapebm.arguments import Paths, as_count, as_seed, as_size
+from shapebm.clusters import Clusters, cluster_shapes
 from shapebm.errors import ShapeBMError
 from shapebm.inspection.classification import with_readout
 from shapebm.machines.factor_analyser import FactorAnalyser
@@ -32,6 +33,7 @@ from shapebm.training.plan import Plan
 from shapebm.training.presets import (
     DEFAULT_PRESET,
     MIN_DETAIL_UPDATES,
+    PRESETS,
     MachineRecipe,
     RbmRecipe,
     ShapeBmRecipe,
@@ -250,13 +252,18 @@ class MachineTrainer(Trainer[Model]):
             start = None
         if start:
             self._untrained = replace(self._untrained, parameters=start.parameters)
+        if most := PRESETS[plan.kind][plan.preset].clusters:
+            clusters = cluster_shapes(shapes.shapes, shapes.labels, most)
+            self._untrained = replace(self._untrained, clusters=clusters)
         self._stages: dict[str, tuple[Stage, int]]
         resolved, notices = resolve_device(device)
         for notice in notices:
             _log.warning("%s", notice)
         self._machine = machine = self._untrained.machine(resolved)
         if isinstance(recipe, ShapeBmRecipe):
-            self._stages = _shape_bm_stages(machine, shapes, recipe, rng, bool(start))
+            # From scratch, restarts from clusters gave worse samples than those from the mean.
+            clusters = self._untrained.clusters if start else None
+            self._stages = _shape_bm_stages(machine, shapes, recipe, rng, bool(start), clusters)
         elif isinstance(recipe, RbmRecipe):
             stage = ContrastiveStage(machine, shapes, recipe, rng)
             self._stages = {"contrastive": (stage, recipe.updates)}
@@ -347,6 +354,7 @@ def _shape_bm_stages(
     recipe: ShapeBmRecipe,
     rng: np.random.Generator,
     is_trained: bool,
+    clusters: Clusters | None,
 ) -> dict[str, tuple[Stage, int]]:
     """The stages of a ShapeBM that have any updates, with their counts."""
     batches = Batches(shapes, machine, recipe, rng)
@@ -354,7 +362,9 @@ def _shape_bm_stages(
     stages: dict[str, Stage] = {
         "first_layer": first,
         "second_layer": SecondLayerStage(first, batches, recipe, rng),
-        "joint": JointStage(machine, shapes.mean_shape(), batches, recipe, rng, is_trained),
+        "joint": JointStage(
+            machine, shapes.mean_shape(), batches, recipe, rng, is_trained, clusters
+        ),
     }
     counts = dict(zip(stages, recipe.stage_updates, strict=True))
     return {name: (stage, counts[name]) for name, stage in stages.items() if counts[name]}

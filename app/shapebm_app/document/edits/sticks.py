@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from shapebm.canvas.frame import frame_around, frame_for
 from shapebm.editing.request import PLAIN_PAINT, WHOLE_SHAPE
 from shapebm.rigging.api import faces_right
 from shapebm.rigging.figure import Figure
@@ -83,15 +84,22 @@ def set_clamp_only(document: Document, clamp_only: bool) -> Edit:
     return Edit("Stick Mode", document, redraw)
 
 
-def start_from_pose(document: Document, figure: Figure, name: str = "") -> Edit:
-    """Draw a new shape in a ready-made pose, which faces the model's own way.
+def start_from_pose(
+    document: Document, figure: Figure, name: str = "", is_new: bool = False
+) -> Edit:
+    """Begin again with a ready-made pose, which faces the model's own way.
 
-    A pose that has the `name` of one of the model's classes brings that class along.
+    name: brings along the shape that was chosen for that pose, or the model's class of that name.
+    is_new: whether the model draws a new shape all the same.
     """
     layer = needed_artwork(document.layer).with_independent_keys().cleared()
     layer = replace(
         layer, figure=figure, frame=replace(layer.frame, mirrored=False), rig=None, is_draft=False
     )
+    if not is_new and (shape := layer.starting_shape(name)):
+        frame = frame_for(layer.needed_model(), frame_around([shape.corners], layer.canvas, False))
+        layer = replace(layer, shape=shape, frame=frame, facing_is_known=True)
+        return Edit("Starting Pose", document.with_layer(layer))
     if name in layer.needed_model().classes:
         layer = replace(layer, constraints=replace(layer.constraints, class_name=name))
     return Edit("Starting Pose", document.with_layer(layer), whole_redraw(layer))

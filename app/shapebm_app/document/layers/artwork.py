@@ -24,7 +24,7 @@ from shapebm.parts import ONE_PART, Part
 from shapebm.rasterising import inside_polygons
 from shapebm.rigging.binding import bind_shape
 from shapebm.rigging.figure import Figure
-from shapebm.rigging.poses import bundled_poses
+from shapebm.rigging.poses import StartingPose, bundled_poses
 from shapebm.rigging.skeleton import carry_figure
 from shapebm.rigging.skin import Piece
 from shapebm_app.document.layers.layer import SETTINGS, Layer, ModelReference, Surroundings
@@ -202,6 +202,14 @@ class Artwork(Layer):
 
     def starting_poses(self) -> dict[str, Figure]:
         """Those of its model by name, placed on its canvas."""
+        return {name: pose.figure for name, pose in self._bundled_poses().items()}
+
+    def starting_shape(self, name: str) -> Silhouette | None:
+        """The shape that was chosen for a starting pose, if it has one."""
+        pose = self._bundled_poses().get(name)
+        return Silhouette("", self.canvas[::-1], pose.curves) if pose and pose.curves else None
+
+    def _bundled_poses(self) -> dict[str, StartingPose]:
         return bundled_poses(self.model_reference.source, self.canvas, POSE_SHARE)
 
     def _with_shape(self, shape: Silhouette, is_draft: bool) -> Self:

@@ -21,18 +21,20 @@ from shapebm.canvas.filling import fill_holes, fill_parts
 from shapebm.canvas.frame import FREE, OFF, ON, is_on, labels_to_paint
 from shapebm.canvas.ink import InkKind, InkStroke, lay_ink_over
 from shapebm.canvas.upsampler import Upsampler
-from shapebm.completion.detail import STICK_FREEDOM, keep_whole, known_from_sticks
+from shapebm.completion.detail import keep_whole, known_from_sticks
 from shapebm.editing.raster import Raster
 from shapebm.editing.rig import MAX_KEYS, Key, Rig
 from shapebm.machines.geometry import MAX_SIDE
 from shapebm.model import Model
 from shapebm.networks.detail import FREEDOM, DetailNetwork
+from shapebm.networks.raster import RasterNetwork
 from shapebm.parts import MAX_PARTS
 from shapebm.rasterising import polygon_coverage
 from shapebm.rigging.mending import FULL_SIDE, PosedSkin
 from shapebm.rigging.skin import piece_planes
 from shapebm.segmentation.segmenter import Cutout, paint_over
 from shapebm.segments import distance_map, pixel_distance_map, rasterise
+from shapebm.storage.retired import retired_network
 from shapebm_app.document.layers.artwork import Artwork, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 from shapebm_app.document.layers.mask_object import MaskObject, masks_among, with_overlaps_explained
@@ -301,7 +303,10 @@ def _detail_network(old: _OldLayer) -> DetailNetwork | None:
     model, planes = old.layer.model, old.planes
     if not (old.layer.detail and model and model.detail) or planes is None:
         return None
-    return model.detail_network() if planes.shape == model.mean_shape[1:].shape else None
+    if planes.shape != model.mean_shape[1:].shape:
+        return None
+    retired = retired_network(old.layer.model_reference.source)
+    return RasterNetwork(retired) if retired else model.detail_network()
 
 
 def _known_pixels(layer: Layer, model: Model, planes: Floats, paint: Labels) -> Floats:
@@ -314,7 +319,7 @@ def _known_pixels(layer: Layer, model: Model, planes: Floats, paint: Labels) -> 
 
 
 def _draw_detail(old: _OldLayer, network: DetailNetwork, planes: Floats, known: Floats) -> Floats:
-    freedom = STICK_FREEDOM if old.layer.figure else FREEDOM
+    freedom = network.close_freedom if old.layer.figure else FREEDOM
     return network.draw(planes, known, old.detail_seed, freedom, partial(keep_whole, planes))
 
 

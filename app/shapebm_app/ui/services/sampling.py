@@ -188,7 +188,9 @@ class Sampling(QObject):
     def _send_stroke(self) -> None:
         """A stroke's evidence goes out once the last answer is drawn, so it never piles up."""
         update = self.last_update
-        if self._has_unsent_edit and (not update or update.request == self.link.last_request):
+        if not self._has_unsent_edit:
+            self.link.acknowledge(self._seen)
+        elif not update or update.request == self.link.last_request:
             self.link.answer(self._next_conditioning(), _ANSWER_SECONDS)
             self._take_news()
 
@@ -212,10 +214,11 @@ class Sampling(QObject):
         for notice in status.notices if status else ():
             self._notice_once(notice)
         self._show_newest_update()
-        if self._has_unsent_edit:
-            self._send_soon()
-        else:
+        if self._resting_on is not None and not self._has_unsent_edit:
             self.link.acknowledge(self._seen)
+        elif not self._sending.isActive():
+            # Pointer events may have come meanwhile, which an unasked update would delay.
+            self._sending.start()
 
     def _show_newest_update(self) -> None:
         update = self._seen = self.link.newest

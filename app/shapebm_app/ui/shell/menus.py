@@ -33,6 +33,7 @@ from shapebm_app.ui.shell.command_search import CommandSearch
 from shapebm_app.ui.shell.device_menu import DeviceMenu
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.model_bars import ConstraintsBar
+from shapebm_app.ui.shell.pose_menu import PoseMenu
 from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.training.commands import TrainingCommands
 from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
@@ -118,14 +119,6 @@ class Actions:
         ]:
             action.setEnabled(name is not None)
             action.setText(f"{verb} {name}" if name else verb)
-
-    def show_poses(self) -> None:
-        self._pose_menu.clear()
-        artwork = self._editor.document.active_artwork
-        poses = artwork.starting_poses() if artwork else {}
-        for name, figure in poses.items():
-            self._pose_menu.addAction(name.title(), partial(self._take_pose, name, figure))
-        self.poses.setEnabled(bool(poses))
 
     def show_selection(self) -> None:
         for action in self.cut, self.fill, self.deselect:
@@ -238,8 +231,8 @@ class Actions:
         list_gesture(menu, "Click", "Shift+Return")
 
     def _add_figure_menu(self, menu: QMenu) -> None:
-        self._pose_menu = menu.addMenu("Starting &Pose")
-        self.poses = self._pose_menu.menuAction()
+        self.pose_menu = PoseMenu(self._editor, self._toolbox, menu)
+        self.poses = menu.addMenu(self.pose_menu)
         self.poses.setIconText("Poses")
         self._maker.set_icon(self.poses, "run")
         self._add(menu, "&Face the Other Way", "F", self._mirror)
@@ -408,10 +401,6 @@ class Actions:
             editor.apply(objects.turn_around, editor.sam)
         else:
             editor.apply(arranging.about_middle, "Mirror", flips=True)
-
-    def _take_pose(self, name: str, figure: Figure) -> None:
-        self._editor.apply(sticks.start_from_pose, figure, name)
-        self._toolbox.set_tool(Tool.STICKS)
 
     def _step_build(self, step: float) -> None:
         build = min(max(self._editor.layer.build + step, BUILD_RANGE[0]), BUILD_RANGE[1])

@@ -173,7 +173,7 @@ class MainWindow(QMainWindow):
         self._connect()
         self.set_theme(self.settings.theme)
         self._show_history()
-        commands.show_poses()
+        commands.pose_menu.refresh()
         self.repair.session.follow_document()
         self.repair.session.sam.follow()
         self._show_workspace()
@@ -343,7 +343,7 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         self.editor.history_changed.connect(self._show_history)
         self.editor.document_replaced.connect(self.notices.dismiss)
-        self.editor.document_replaced.connect(self.commands.show_poses)
+        self.editor.document_replaced.connect(self.commands.pose_menu.refresh)
         self.editor.document_replaced.connect(self.repair.session.follow_document)
         self.toolbox.workspace_changed.connect(self._keep_hint_apt)
         self.toolbox.workspace_changed.connect(self.commands.show_toolbox)

@@ -7,23 +7,27 @@ import numpy as np
 
 from shapebm.arrays import Floats, sigmoid
 from shapebm.networks.contours import inputs
-from shapebm.networks.contours.guide import POINTS, Guide, obeying, trace_guide
+from shapebm.networks.contours.filling import filled
+from shapebm.networks.contours.guide import POINTS, Guide, trace_guide
 from shapebm.networks.contours.layers import SUBJECT, ContourWeights, Operations, contour_u_net
-from shapebm.networks.contours.paths import Contour, as_curve, path_area
+from shapebm.networks.contours.paths import Contour, path_area
 from shapebm.networks.detail import FREEDOM, Mend
-from shapebm.rasterising import polygon_coverage
 
 _PASSES, _MEAN_PASSES = 12, 4
-_SKETCH_NOISES = 0.3, 0.025
+_TEMPERATURES = 0.6, 1  # at the close and the usual freedom; less noise keeps limbs in place
+_STROKE_PASSES, _STROKE_TEMPERATURE = 4, 0.4
+_STROKE_FINENESS = 2  # which is about that of the view in which strokes are merged
+_SKETCH_NOISE = 0.1  # that the guide is taken to have
 _CHURN = 0.7  # the share of each step's noise that is drawn afresh, with which errors are mended
 _MIN_AREA = 6.0  # fine pixels; a smaller piece or hole is one that the network has closed
+_SQUEEZED = 7  # fine pixels along the edges, which lie within the margin
 _FRAYING = 130  # cycles along 768 points, above which an outline is only noise
 
 
 class ContourNetwork:
     """Draws silhouettes. Any number of threads may share one."""
 
-    stroke_passes = _PASSES
+    close_freedom = 0.2
 
     def __init__(self, weights: ContourWeights) -> None:
         arrays = {name: array.astype(np.float32) for name, array in weights.arrays.items()}
@@ -38,43 +42,51 @@ class ContourNetwork:
         freedom: float = FREEDOM,
         mend: Mend | None = None,
         fineness: int = 1,
-        passes: int = _PASSES,
     ) -> Floats:
         """As `DetailNetwork.draw`."""
         guide = self.guide(coarse, known)
-        paths = self.outline(guide, np.random.default_rng(seed), freedom, passes) if guide else []
+        temperature = float(np.interp(freedom, (self.close_freedom, FREEDOM), _TEMPERATURES))
+        paths = self.outline(guide, seed, freedom, _PASSES, temperature) if guide else []
+        if not ((known[[0, -1]] > 0).any() or (known[:, [0, -1]] > 0).any()):
+            paths = [_within_picture(path, known.shape) for path in paths]
         if mend and sum(path_area(path) > 0 for path in paths) > 1:
             mended = mend(filled(paths, known, 1)[0], known)
-            return self.draw(coarse, mended, seed, freedom, None, fineness, passes)
+            return self.draw(coarse, mended, seed, freedom, None, fineness)
         return filled(paths, known, fineness)
+
+    def draw_stroke(self, coarse: Floats, known: Floats, seed: int) -> Floats:
+        """With less noise, or the outline would stray from what the stroke meant."""
+        guide = self.guide(coarse, known)
+        paths = (
+            self.outline(guide, seed, FREEDOM, _STROKE_PASSES, _STROKE_TEMPERATURE) if guide else []
+        )
+        return filled(paths, known, _STROKE_FINENESS)
 
     def mean(self, coarse: Floats, known: Floats, freedom: float = FREEDOM) -> Floats:
         """As `DetailNetwork.mean`."""
         guide = self.guide(coarse, known)
-        return filled(self.outline(guide, None, freedom, _MEAN_PASSES) if guide else [], known, 1)
+        freedom = min(freedom, self.close_freedom)  # or guidance would pull it off the mean
+        paths = self.outline(guide, 0, freedom, _MEAN_PASSES, temperature=0) if guide else []
+        return filled(paths, known, 1)
 
     def sketch(self, coarse: Floats, known: Floats, freedom: float) -> Floats:
-        """Like `mean`, in the two passes for which there is time under the pointer."""
+        """Like `mean`, in the one pass for which there is time under the pointer."""
         if (guide := self.guide(coarse, known)) is None:
             return filled([], known, 1)
-        estimate = guide.points
-        for noise in _SKETCH_NOISES:
-            estimate = self.denoised(guide, estimate, noise, freedom)
+        estimate = self.denoised(guide, guide.points, _SKETCH_NOISE, freedom)
         return filled(_contours_of(guide, estimate), known, 1)
 
     def guide(self, coarse: Floats, known: Floats) -> Guide | None:
         return trace_guide(coarse[0], known, self._stretch)
 
     def outline(
-        self, guide: Guide, rng: np.random.Generator | None, freedom: float, passes: int = _PASSES
+        self, guide: Guide, seed: int, freedom: float, passes: int = _PASSES, temperature: float = 1
     ) -> list[Contour]:
-        """Draw contours near `guide`, in fine pixels. Without `rng` there is no noise."""
-        count = len(guide.points)
+        """Draw contours near `guide`, in fine pixels. The `temperature` scales the noise."""
+        count, rng = len(guide.points), np.random.default_rng(seed)
 
         def white_noise() -> Contour:
-            if rng is None:
-                return np.zeros(count, np.complex64)
-            return rng.standard_normal(2 * count, np.float32).view(np.complex64)
+            return temperature * rng.standard_normal(2 * count, np.float32).view(np.complex64)
 
         estimate, white = guide.points, white_noise()
         for noise in inputs.noise_levels(np.linspace(1, 0, passes)):
@@ -115,28 +127,19 @@ def contour_network(weights: ContourWeights) -> ContourNetwork:
     return ContourNetwork(weights)
 
 
-def filled(paths: list[Contour], known: Floats, fineness: int) -> Floats:
-    """The share of each pixel inside `paths`, within what `known` allows: [1, height, width].
-
-    fineness: its pixels to one of `known`, along each side.
-    """
-    height, width = known.shape
-    curves = [fineness * as_curve(path) for path in paths]
-    coverage = polygon_coverage(curves, (fineness * height, fineness * width))
-    if not known.any():
-        return coverage[None]
-    if fineness == 1:
-        return obeying(coverage, known)[None]
-    down, across = _interpolating(height, fineness), _interpolating(width, fineness)
-    bounds = (obeying(np.full_like(known, level), known) for level in (0, 1))
-    least, most = ((0.5 + fineness * (down @ each @ across.T - 0.5)).clip(0, 1) for each in bounds)
-    return np.asarray(coverage.clip(least, most)[None], np.float32)
-
-
 def _contours_of(guide: Guide, points: Contour) -> list[Contour]:
     """The finished contours, in fine pixels."""
     paths = (guide.to_pixels(_smoothed(points[span])) for span in guide.chain.spans)
     return [path for path in paths if abs(path_area(path)) >= _MIN_AREA]
+
+
+def _within_picture(path: Contour, size: tuple[int, ...]) -> Contour:
+    """`path`, squeezed near the picture's edges, which would cut a long tail or antler off flat."""
+    squeezed = []
+    for places, side in (path.real, size[1]), (path.imag, size[0]):
+        inner = places.clip(_SQUEEZED, side - _SQUEEZED)
+        squeezed.append(inner + _SQUEEZED * np.tanh((places - inner) / _SQUEEZED))
+    return np.asarray(squeezed[0] + 1j * squeezed[1], np.complex64)
 
 
 def _smoothed(path: Contour) -> Contour:
@@ -145,13 +148,6 @@ def _smoothed(path: Contour) -> Contour:
     spectrum = np.fft.fft(path) / (1 + (np.fft.fftfreq(count, 1 / POINTS) / _FRAYING) ** 6)
     padded = np.concatenate([spectrum[: count // 2], np.zeros(count), spectrum[count // 2 :]])
     return np.asarray(2 * np.fft.ifft(padded), np.complex64)
-
-
-@lru_cache(maxsize=16)
-def _interpolating(side: int, fineness: int) -> Floats:
-    """The matrix that enlarges `side` pixels linearly."""
-    positions = ((np.arange(side * fineness) + 0.5) / fineness - 0.5).clip(0, side - 1)
-    return np.asarray((1 - np.abs(positions[:, None] - np.arange(side))).clip(min=0), np.float32)
 
 
 def _silu(values: Floats) -> Floats:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from shapebm.arrays import Floats
+from shapebm.arrays import Floats, grown
 from shapebm.networks.contours.paths import (
     Contour,
     corners_of,
@@ -83,7 +83,7 @@ def obeying(plane: Floats, known: Floats) -> Floats:
     """`plane`, within what `known` allows. Where known pixels hold an edge, that edge is kept."""
     if not known.any():
         return plane
-    is_edge = _is_near(known > 0) & _is_near(known < 0) & (known != 0)
+    is_edge = grown(known > 0) & grown(known < 0) & (known != 0)
     allowed = plane.clip(known.clip(min=0), 1 + known.clip(max=0))
     return np.where(is_edge, (known + 1) / 2, allowed)
 
@@ -142,13 +142,6 @@ def _stretched(path: Contour, factor: float) -> Contour:
 def _stretched_contour(path: Contour, factor: float) -> Contour:
     """A mirror image is run through backwards, so that the shape stays on its right."""
     return _stretched(path if factor > 0 else path[::-1], factor)
-
-
-def _is_near(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Whether each pixel or one of its eight neighbours is set."""
-    padded = np.pad(flags, 1)
-    rows = padded[:-2] | padded[1:-1] | padded[2:]
-    return np.asarray(rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:])
 
 
 def _from_the_top(path: Contour) -> Contour:

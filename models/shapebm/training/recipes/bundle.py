@@ -1,6 +1,7 @@
 """Put a trained model among the bundled ones, with a subject of a bundled detail network.
 
-    python -m shapebm.training.recipes.bundle MODEL NAME [--network NETWORK] [--general]
+    python -m shapebm.training.recipes.bundle MODEL NAME [--network NETWORK] [--general] \\
+        [--clusters COUNT MASKS] [--without NUMBER...]
 
 Then draw its preview and calibrate its audit, with the recipes of those names.
 """
@@ -8,7 +9,12 @@ Then draw its preview and calibrate its audit, with the recipes of those names.
 import argparse
 from dataclasses import replace
 
+import numpy as np
+
 import shapebm_resources
+from shapebm.clusters import Clusters, cluster_shapes
+from shapebm.masks.datasets import read_masks
+from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import GENERAL
 from shapebm.storage.contour_file import SHARED
 from shapebm.storage.model_file import SUFFIX, load_model, save_bundled_model
@@ -21,8 +27,23 @@ def main() -> None:
     parser.add_argument("--network", default=SHARED)
     parser.add_argument("--general", action="store_true", help="its shapes have no class")
     parser.add_argument("--credit")
+    parser.add_argument(
+        "--clusters", nargs=2, metavar=("COUNT", "MASKS"), help="to replace its own"
+    )
+    parser.add_argument("--without", nargs="+", type=int, help="clusters that give poor samples")
     options = parser.parse_args()
     model = load_model(options.model)
+    if options.clusters:
+        count, path = options.clusters
+        masks = read_masks(path, split="train")
+        shapes = ShapeSet.from_masks(masks, model.size, model.card.is_padded)
+        model = replace(model, clusters=cluster_shapes(shapes.shapes, shapes.labels, int(count)))
+    if options.without and model.clusters:
+        shares, means = (
+            np.delete(each, options.without, axis=0)
+            for each in (model.clusters.shares, model.clusters.means)
+        )
+        model = replace(model, clusters=Clusters(shares / shares.sum(), means))
     recipe = {**model.card.recipe, **({GENERAL: True} if options.general else {})}
     credit = options.credit or model.card.credit
     card = replace(model.card, name=options.name, recipe=recipe, credit=credit)

@@ -2,7 +2,7 @@
 
     python -m shapebm.training.recipes.shared_detail <data> SETS OUTPUT --updates N
     python -m shapebm.training.recipes.shared_detail <data> SETS OUTPUT --updates N --horses \\
-        --start SHARED
+        --start SHARED --guided
 
 SETS is what `recipes.sets` writes. Stopped, the same command goes on where it was.
 """
@@ -39,15 +39,15 @@ class Source(NamedTuple):
 
 # Every source here allows commercial use. One that does not must go to a copy, as the horses do.
 OPEN_SOURCES = {
-    "mammals": Source(0.28, "{sets}/mammals-posed"),
-    "figures": Source(0.23, "{data}/action_figures", 0.015, 0.003),
-    "birds": Source(0.21, "{sets}/birds-posed"),
-    "fish": Source(0.12, "{sets}/fish-posed"),
+    "mammals": Source(0.27, "{sets}/mammals-posed"),
+    "figures": Source(0.29, "{data}/action_figures", 0.015, 0.003),
+    "birds": Source(0.19, "{sets}/birds-posed"),
+    "fish": Source(0.10, "{sets}/fish-posed"),
     "motorbikes": Source(
-        0.03, "{data}/caltech101/Annotations.tar.gz", 0.02, classes=("Motorbikes_16",)
+        0.04, "{data}/caltech101/Annotations.tar.gz", 0.02, classes=("Motorbikes_16",)
     ),
-    "anything": Source(0.10, "{sets}/anything", 0.08, 0.01, has_machine=False),
-    "things": Source(0.03, "{sets}/things", 0.05, 0.01, has_machine=False),
+    "anything": Source(0.09, "{sets}/anything", 0.08, 0.01, has_machine=False),
+    "things": Source(0.02, "{sets}/things", 0.05, 0.01, has_machine=False),
 }
 HORSES = {"horses": Source(1, "{data}/weizmann_horses", 0.045, 0.015)}
 
@@ -80,6 +80,7 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=0.003)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--horses", action="store_true")
+    parser.add_argument("--guided", action="store_true", help="as `training.contours` describes")
     parser.add_argument("--start", type=Path, help="a network to go on from")
     parser.add_argument("--machines", type=Path, help="a folder of models to use for the bundled")
     options = parser.parse_args()
@@ -91,6 +92,7 @@ def main() -> None:
             read_subject(name, source, options.data, options.sets, options.machines),
             source.share,
             starts.get(name, starts.get("mammals")),
+            is_guided=options.guided and source.has_machine,
         )
         for name, source in sources.items()
     ]
