@@ -16,6 +16,7 @@ from shapebm.resampling import resize_by_area
 _USUAL_MEMBERS = 4
 _MIN_MEMBERS = 2  # so that no mean is a training shape
 _MAX_SHAPES = 4000  # that are grouped, at even steps
+_MAX_VALUES = 1_000_000  # of all the means, or they would swell the file of a large model
 _COMPARED_SIZE = 16, 16  # at which a limb that has moved a little still overlaps
 _SMOOTHING = 0.004  # keeps every label possible at every pixel
 
@@ -48,6 +49,7 @@ def cluster_shapes(shapes: Labels, labels: int, most: int) -> Clusters | None:
     """Group `shapes` into at most `most` clusters by k-means. None if they make fewer than two."""
     shapes = shapes[:: -(-len(shapes) // _MAX_SHAPES)]
     rows = resize_by_area(shapes != 0, _COMPARED_SIZE).reshape(len(shapes), -1).astype(np.float64)
+    most = min(most, _MAX_VALUES // (labels * shapes[0].size))
     count = min(most, len(np.unique(rows, axis=0)) // _USUAL_MEMBERS)
     if count < 2:
         return None

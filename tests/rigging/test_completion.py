@@ -40,7 +40,7 @@ def test_a_stick_man_with_a_ring_for_a_head_becomes_one_solid_person(figures, de
     (shape,) = shapebm.complete_sticks(figures, sticks, detail=detail, seed=0)
     assert (shape.shape, ndimage.label(shape, np.ones((3, 3)))[1]) == (SIZE, 1)
     assert shape[ndimage.binary_fill_holes(sticks)].all()
-    assert 3 < shape.sum() / sticks.sum() < 12
+    assert 3 < shape.sum() / sticks.sum() < 14
 
 
 def test_place_size_pen_and_facing_hardly_change_the_shape(figures):

@@ -91,6 +91,7 @@ def test_sheets_and_animations(user, tmp_path):
     for pose in 2, 3:
         take_pose(user, pose)
         user.press("K")
+    user.press("S")  # a ready-made shape has no alternatives
     user.alternatives()
     for kind, sprites in (
         (ExportKind.PINS, 2),
