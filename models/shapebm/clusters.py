@@ -3,6 +3,7 @@
 One mean of herons and sparrows is a blur, and chains that start from it cool into lumps.
 """
 
+import math
 import warnings
 from dataclasses import dataclass, field
 
@@ -47,7 +48,7 @@ class Clusters:
 
 def cluster_shapes(shapes: Labels, labels: int, most: int) -> Clusters | None:
     """Group `shapes` into at most `most` clusters by k-means. None if they make fewer than two."""
-    shapes = shapes[:: -(-len(shapes) // _MAX_SHAPES)]
+    shapes = shapes[:: math.ceil(len(shapes) / _MAX_SHAPES)]
     rows = resize_by_area(shapes != 0, _COMPARED_SIZE).reshape(len(shapes), -1).astype(np.float64)
     most = min(most, _MAX_VALUES // (labels * shapes[0].size))
     count = min(most, len(np.unique(rows, axis=0)) // _USUAL_MEMBERS)

@@ -41,7 +41,7 @@ class Conditioning:
         return model.mean_shape if self.mean_shape is None else self.mean_shape
 
     def restart_shapes(self, model: Model, count: int, rng: np.random.Generator) -> Floats:
-        """That, or one for each of `count` chains if they are free to choose their pose."""
+        """A cluster's mean for each chain, or with sticks or no clusters the `restart_shape`."""
         if model.clusters is None or self.sticks is not None:
             return self.restart_shape(model)
         allowed = self.evidence.pixels.allowed

@@ -17,6 +17,7 @@ from shapebm.arrays import Array, Floats, sigmoid
 from shapebm.errors import ShapeBMError
 from shapebm.networks.convolution import Convolutions, enlarge, to_patches
 from shapebm.networks.detail import FREEDOM, MARGIN, PATCH, Mend, detail_scale
+from shapebm.networks.weights import array_shapes
 from shapebm.resampling import resize_by_area
 
 _PASSES = 10
@@ -42,11 +43,7 @@ def raster_weight_shapes(parts: int) -> dict[str, tuple[int, ...]]:
             layers[f"{block}.shift"] = width, _EMBEDDING
         layers[f"leave{level}"] = outputs, width, 1, 1
         inputs = outputs = width
-    return {
-        f"{layer}.{kind}": shape if kind == "weight" else shape[:1]
-        for layer, shape in layers.items()
-        for kind in ("weight", "bias")
-    }
+    return array_shapes(layers)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,16 +22,21 @@ THUMBNAIL_SIDE = 16
 FRAMING_WIDTHS = (THUMBNAIL_SIDE**2 + 2, 192, 96, 5)
 
 
-def weight_shapes() -> dict[str, tuple[int, ...]]:
-    """Every array by name. A layer has `<layer>.weight`, outputs first, and `<layer>.bias`."""
-    layers = u_net_layers("field", FIELD_INPUTS, FIELD_WIDTHS, 1 + GUESSES)
-    for depth, (inputs, width) in enumerate(pairwise(FRAMING_WIDTHS)):
-        layers[f"framing.{depth}"] = width, inputs
+def array_shapes(layers: Mapping[str, tuple[int, ...]]) -> dict[str, tuple[int, ...]]:
+    """The shapes of each layer's weight and bias, from that of its weight, outputs first."""
     return {
         f"{layer}.{kind}": shape if kind == "weight" else shape[:1]
         for layer, shape in layers.items()
         for kind in ("weight", "bias")
     }
+
+
+def weight_shapes() -> dict[str, tuple[int, ...]]:
+    """Every array by name. A layer has `<layer>.weight`, outputs first, and `<layer>.bias`."""
+    layers = u_net_layers("field", FIELD_INPUTS, FIELD_WIDTHS, 1 + GUESSES)
+    for depth, (inputs, width) in enumerate(pairwise(FRAMING_WIDTHS)):
+        layers[f"framing.{depth}"] = width, inputs
+    return array_shapes(layers)
 
 
 @dataclass(frozen=True, eq=False)

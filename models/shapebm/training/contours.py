@@ -27,6 +27,7 @@ from shapebm.networks.contours.layers import (
 )
 from shapebm.networks.detail import FREEDOM
 from shapebm.storage.contour_file import SHARED, bundled_contour_network
+from shapebm.storage.model_file import GENERAL_MODEL
 from shapebm.training.contour_examples import Example, Subject, make_examples
 from shapebm.training.linear import fast_linear
 from shapebm.training.network_trainer import NetworkTrainer, random_arrays
@@ -41,10 +42,8 @@ _POOL_UPDATES, _USES = 16, 4
 _EXAMPLES_AT_ONCE = 8
 _TRIALS = 24  # examples, on which the subject to start from is chosen
 
-_CLASSLESS = "anything"  # the subject from which guidance leads away
-
-# That subject's share of the true estimate, which is w / (1 + w) for a guidance weight w, at two
-# levels of noise. With much noise, guidance would swell the whole shape.
+# The general subject's share of the true estimate, which is w / (1 + w) for a guidance weight w,
+# at two levels of noise. With much noise, guidance would swell the whole shape.
 _GUIDANCE, _GUIDED_NOISES = (0.6, 0.0), (0.15, 0.9)
 
 
@@ -67,7 +66,7 @@ class NoisyBatch(NamedTuple):
 class Guidance(NamedTuple):
     """What a batch's guided corrections are blended with, to give the true ones."""
 
-    corrections: Tensor  # the classless subject's, [n, points, 2]
+    corrections: Tensor  # the general subject's, [n, points, 2]
     shares: Tensor  # [n, 1, 1]
 
 
@@ -193,7 +192,7 @@ def noisy_batch(examples: Sequence[Example], rng: np.random.Generator) -> NoisyB
 
 
 def guidance_for(batch: NoisyBatch, are_guided: Sequence[bool], device: torch.device) -> Guidance:
-    weights = _tensors(bundled_contour_network(SHARED)[_CLASSLESS], device)
+    weights = _tensors(bundled_contour_network(SHARED)[GENERAL_MODEL], device)
     embeddings = weights[SUBJECT].expand(len(are_guided), -1)
     settings = torch.tensor(batch.settings).to(device)
     corrections = contour_corrections(weights, embeddings, batch.described, settings)

@@ -10,7 +10,7 @@ import scipy  # which loads its submodules on first use
 from numpy.typing import NDArray
 
 from shapebm.arrays import Floats
-from shapebm.networks.contours.paths import Contour, evenly_spaced
+from shapebm.networks.contours.paths import Contour, directions_along, evenly_spaced
 
 _STEP = 4  # only every so many points are matched
 _FINENESS = 4  # of the real contour, among whose points the result is interpolated
@@ -27,7 +27,7 @@ def corresponding_points(real: Contour, guide: Contour) -> Contour:
     fine = np.roll(fine, -stride * int(correlations.argmax()))
     other = fine[::stride]
     costs = np.abs(own[:, None] - other)
-    costs += _TURNING_COST * np.abs(_directions(own)[:, None] - _directions(other))
+    costs += _TURNING_COST * np.abs(directions_along(own)[:, None] - directions_along(other))
 
     # Both contours are closed, so they are cut open at a pair of points that surely match.
     numbers = np.arange(count)
@@ -41,11 +41,6 @@ def corresponding_points(real: Contour, guide: Contour) -> Contour:
     places += np.interp(places, numbers, leads, period=count)
     points = np.interp(stride * places, np.arange(len(fine)), fine, period=len(fine))
     return np.asarray(points, np.complex64)
-
-
-def _directions(points: Contour) -> Contour:
-    tangents = np.roll(points, -1) - np.roll(points, 1)
-    return np.asarray(tangents / (np.abs(tangents) + 1e-9))
 
 
 @numba.njit()

@@ -6,7 +6,7 @@ import numpy as np
 
 from shapebm.arrays import Floats
 from shapebm.networks.contours.guide import obeying
-from shapebm.networks.contours.paths import Contour, as_curve
+from shapebm.networks.contours.paths import Contour, as_curve, directions_along
 from shapebm.rasterising import polygon_coverage
 
 # In fine pixels:
@@ -48,8 +48,7 @@ def _band_where_thin(path: Contour, coverage: Floats) -> list[Contour]:
 
     The sides of a thin leg may touch or cross, and the foot would then come off.
     """
-    tangents = np.roll(path, -1) - np.roll(path, 1)
-    normals = 1j * tangents / (np.abs(tangents) + 1e-9)
+    normals = 1j * directions_along(path)
     probes = path[:, None] + normals[:, None] * _PROBES
     rows = probes.imag.clip(0, coverage.shape[0] - 1).astype(np.intp)
     columns = probes.real.clip(0, coverage.shape[1] - 1).astype(np.intp)

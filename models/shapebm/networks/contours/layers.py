@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from shapebm.arrays import Array
 from shapebm.errors import ShapeBMError
 from shapebm.networks.contours.inputs import FEATURES, SETTINGS, TOKEN
+from shapebm.networks.weights import array_shapes
 
 SUBJECT = "subject"
 """The name of the array that tells the network what it draws."""
@@ -47,12 +48,7 @@ def contour_weight_shapes() -> dict[str, tuple[int, ...]]:
         layers[f"{block}.ask"], layers[f"{block}.answer"] = (3 * width, width), (width, width)
         layers[f"{block}.first"], layers[f"{block}.second"] = (2 * inner, width), (width, inner)
         layers[f"{block}.modulate"] = 2 * width, EMBEDDING
-    shapes = {
-        f"{layer}.{kind}": shape if kind == "weight" else shape[:1]
-        for layer, shape in layers.items()
-        for kind in ("weight", "bias")
-    }
-    return shapes | {SUBJECT: (EMBEDDING,)}
+    return array_shapes(layers) | {SUBJECT: (EMBEDDING,)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,6 +54,12 @@ def evenly_spaced(path: Contour, count: int) -> Contour:
     return np.asarray(np.interp(wanted, travelled, closed), np.complex64)
 
 
+def directions_along(path: Contour) -> Contour:
+    """The direction of `path` at each point, with a length of one."""
+    tangents = np.roll(path, -1) - np.roll(path, 1)
+    return np.asarray(tangents / (np.abs(tangents) + 1e-9))
+
+
 def corners_of(path: Contour) -> tuple[complex, complex]:
     """The top left and the bottom right corner of its box."""
     xs, ys = path.real, path.imag
