@@ -19,7 +19,16 @@ from shapebm.networks.contours.paths import evenly_spaced, path_area
 from shapebm.networks.detail import detail_size, enlarged
 from shapebm.networks.raster import RasterWeights
 from shapebm.storage.contour_file import SHARED, bundled_contour_network
+from shapebm.training.contour_batches import (
+    Examples,
+    Lesson,
+    NoisyBatch,
+    Supply,
+    noisy_batch,
+    pooled_examples,
+)
 from shapebm.training.contour_examples import Subject, make_examples
+from shapebm.training.contour_inputs import Guides, describe
 from shapebm.training.contours import (
     ContourTrainer,
     Guidance,
@@ -27,7 +36,6 @@ from shapebm.training.contours import (
     denoising_loss,
     guidance_for,
     lesson_for,
-    noisy_batch,
 )
 from shapebm.training.linear import fast_linear
 from shapebm.training.plan import Plan
@@ -115,19 +123,23 @@ def test_a_shape_of_very_many_pieces_keeps_them_all():
 
 
 def test_numpy_computes_what_torch_was_trained_to(ring, rng):
-    guide, weights = trace_guide(ring, NOTHING_KNOWN, 1), shared()
-    noisy = guide.points + 0.1 * rng.standard_normal(2 * POINTS, np.float32).view(np.complex64)
-    described, settings = inputs.describe(guide, noisy, 0.1), inputs.setting_features(0.1, 0.7)
+    disc = np.ones_like(ring)
+    guides = [trace_guide(each, NOTHING_KNOWN, 1, POINTS) for each in (ring, disc, ring)]
+    noises, weights = [0.1, 0.02, 0.6], shared()
+    white = rng.standard_normal((3, 2 * POINTS), np.float32).view(np.complex64)
+    noisy = np.array([each.points for each in guides]) + np.float32(noises)[:, None] * white
+    batched = describe(Guides.of(guides), torch.tensor(noisy), torch.tensor(noises))
+    settings = inputs.setting_features(noises, [0.7] * 3)
+    batch = NoisyBatch(batched, torch.tensor(settings), wanted=None, guidance=None)
     tensors = {name: torch.tensor(array).float() for name, array in weights.arrays.items()}
-    trained = contour_corrections(
-        tensors,
-        tensors[SUBJECT].expand(2, -1),
-        2 * [described],
-        torch.tensor(np.array(2 * [settings])),
-    )
-    drawn = ContourNetwork(weights).correction(described, settings)
-    assert drawn.std() > 0.1
-    np.testing.assert_allclose(trained, [drawn, drawn], atol=0.001)
+    trained = contour_corrections(tensors, tensors[SUBJECT].expand(3, -1), batch)
+    for row, (guide, noise) in enumerate(zip(guides, noises, strict=True)):
+        described = inputs.describe(guide, noisy[row], noise)
+        np.testing.assert_allclose(batched.estimates[row], described.estimate, atol=1e-5)
+        np.testing.assert_allclose(batched.features[row], described.features, atol=0.002)
+        drawn = ContourNetwork(weights).correction(described, inputs.setting_features(noise, 0.7))
+        assert drawn.std() > 0.1
+        np.testing.assert_allclose(trained[row], drawn, atol=0.002)
 
 
 def test_the_fast_linear_layer_has_the_right_gradients():
@@ -164,18 +176,39 @@ def test_an_example_s_outline_lies_along_its_guide_and_less_so_with_more_freedom
 
 def test_the_guided_loss_is_least_for_the_guided_estimate(rng, monkeypatch):
     shapes = ShapeSet.from_masks([np.kron(letter_f(), np.ones((3, 3)))], (32, 32), keep_fine=True)
-    batch = noisy_batch(make_examples(Subject.of_shapes(shapes, DetailRecipe()), 8, rng), rng)
-    are_guided = [number > 0 for number in range(len(batch.wanted))]
-    classless, shares = guidance_for(batch, are_guided, torch.device("cpu"))
+    examples = make_examples(Subject.of_shapes(shapes, DetailRecipe()), 8, rng)
+    batch = noisy_batch(Examples.of(examples, [0] * len(examples)), rng)
+    are_guided = torch.arange(len(examples)) > 0
+    classless, shares = guidance_for(batch, are_guided)
     assert shares[0] == 0 < shares.max() < 1
 
     def loss_of(corrections):
         monkeypatch.setattr("shapebm.training.contours.contour_corrections", lambda *_: corrections)
         return denoising_loss({}, torch.zeros(1), batch, Guidance(classless, shares)).item()
 
-    true = torch.tensor(batch.wanted)
+    true = batch.wanted
     assert loss_of(true + shares / (1 - shares) * (true - classless)) == pytest.approx(0, abs=1e-5)
     assert loss_of(true) > 0.01
+
+
+def test_a_batch_is_the_same_wherever_the_run_began_and_the_pool_is_renewed():
+    shapes = ShapeSet.from_masks([letter_f()], (12, 12), keep_fine=True)
+    lessons = [Lesson(Subject.of_shapes(shapes, DetailRecipe()))]
+    supply, cpu = Supply(uses=2, chunk=2, chunks=3), torch.device("cpu")
+    whole, late = (list(pooled_examples(lessons, range(n, 6), 4, supply, 3, cpu)) for n in (0, 5))
+    assert all(map(torch.equal, whole[5].columns(), late[0].columns()))
+    assert not set(whole[0].freedoms.tolist()) & set(whole[5].freedoms.tolist())
+
+
+@pytest.mark.gpu
+def test_a_gpu_with_workers_lowers_the_loss():
+    shapes = ShapeSet.from_masks([np.kron(letter_f(), np.ones((3, 3)))], (12, 12), keep_fine=True)
+    recipe = DetailRecipe(updates=100, batch=16)
+    trainer = ContourTrainer(
+        [lesson_for(shapes, recipe, None)], recipe, 0, "cuda", Supply(workers=2)
+    )
+    losses = [trainer.last_loss for _ in trainer.run()]
+    assert np.mean(losses[-20:]) < 0.8 * np.mean(losses[:5])
 
 
 def test_a_user_s_shapes_start_as_the_subject_that_they_are_most_like():

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from shapebm.arrays import Floats
 from shapebm.networks.contours.guide import ATTRIBUTES, POINTS, Guide
@@ -30,9 +30,10 @@ _TRUSTED_FREQUENCY = 48.0  # up to which the true outline follows the guide
 _PEAK_POWER = 0.2  # of their difference
 _KNEES, _FALLS = (5.0, 36.0), (2.2, 2.5)  # from which that power falls, and the exponents
 
-_TURNING_COST = 0.05  # the distance that counts as much as a direction that differs by a radian
-_ACROSS_RANGE = 0.25  # beyond which the other side of a limb or a gap is not looked for
-_POSITION_FREQUENCIES = np.array([3, 6, 12], np.float32)
+TURNING_COST = 0.05  # the distance that counts as much as a direction that differs by a radian
+ACROSS_RANGE = 0.25  # beyond which the other side of a limb or a gap is not looked for
+OPPOSITE_COSINE = -0.3  # of two directions, below which they run opposite ways
+POSITION_FREQUENCIES = np.array([3, 6, 12], np.float32)
 _SETTING_FREQUENCIES = np.array([0.25, 0.5, 1, 2], np.float32), np.array([1.5, 3, 6], np.float32)
 
 
@@ -53,7 +54,7 @@ def describe(guide: Guide, noisy: Contour, noise: float) -> Description:
     offsets = normals * ((guide.points[nearest] - estimate[::2]) * normals.conjugate()).real
     across, thickness, gap = _opposite_sides(estimate[2::4], directions[2::4])
     middles = estimate[TOKEN // 2 :: TOKEN]
-    angles = _channels(middles)[:, :, None] * _POSITION_FREQUENCIES
+    angles = _channels(middles)[:, :, None] * POSITION_FREQUENCIES
 
     rows = [
         _channels(whitened),
@@ -87,24 +88,26 @@ def noise_levels(shares: NDArray[np.float64]) -> list[float]:
     return list(map(math.exp, np.interp(shares, _NOISE_SHARES, np.log(_NOISES))))
 
 
-def setting_features(noise: float, freedom: float) -> Floats:
+def setting_features(noise: ArrayLike, freedom: ArrayLike) -> Floats:
     """Sines and cosines of the two numbers that tell the network what it is given."""
     of_noise, of_freedom = _SETTING_FREQUENCIES
-    angles = np.concatenate([of_noise * np.log(noise), of_freedom * freedom])
-    return np.concatenate([np.sin(angles), np.cos(angles)], dtype=np.float32)
+    angles = np.concatenate(
+        [np.multiply.outer(np.log(noise), of_noise), np.multiply.outer(freedom, of_freedom)], -1
+    )
+    return np.concatenate([np.sin(angles), np.cos(angles)], -1, dtype=np.float32)
 
 
-def correction_scale(noise: float) -> float:
+def correction_scale(noise: ArrayLike) -> Floats:
     """The deviation of the linear filter's error, which is the unit of the network's answer."""
-    power = _spectra(POINTS)[1]
-    return float(np.sqrt(np.mean(power * noise**2 / (power + noise**2))))
+    power, variance = spectra(POINTS)[1], np.square(noise, dtype=np.float32)[..., None]
+    return np.asarray(np.sqrt(np.mean(power * variance / (power + variance), axis=-1)))
 
 
 def _filtered(guide: Guide, noisy: Contour, noise: float) -> tuple[Contour, Contour]:
     """The linear estimate, and the noisy points' departure from the guide at unit variance."""
     estimate, whitened = np.empty_like(noisy), np.empty_like(noisy)
     for span, count in zip(guide.chain.spans, guide.chain.counts, strict=True):
-        trust, power = _spectra(count)
+        trust, power = spectra(count)
         expected = trust * np.fft.fft(guide.points[span])
         departure, variance = np.fft.fft(noisy[span]) - expected, power + noise**2
         estimate[span] = np.fft.ifft(expected + departure * power / variance)
@@ -113,7 +116,7 @@ def _filtered(guide: Guide, noisy: Contour, noise: float) -> tuple[Contour, Cont
 
 
 @lru_cache(maxsize=128)
-def _spectra(count: int) -> tuple[Floats, Floats]:
+def spectra(count: int) -> tuple[Floats, Floats]:
     """For each frequency, the share of the guide that the outline has, and the rest's power."""
     frequencies = np.abs(np.fft.fftfreq(count, 1 / POINTS)).astype(np.float32)
     trust = 1 / (1 + (frequencies / _TRUSTED_FREQUENCY) ** 2.5)
@@ -123,8 +126,8 @@ def _spectra(count: int) -> tuple[Floats, Floats]:
 
 def _nearest_on_guide(guide: Guide, points: Contour, directions: Contour) -> NDArray[np.intp]:
     """The nearest point of the guide that runs the same way, and so is on that side of a limb."""
-    own = _channels(points, _TURNING_COST * directions)
-    others = _channels(guide.points, _TURNING_COST * guide.directions)
+    own = _channels(points, TURNING_COST * directions)
+    others = _channels(guide.points, TURNING_COST * guide.directions)
     scores = own @ others.T
     scores -= np.square(others).sum(axis=1) / 2
     return np.asarray(scores.argmax(axis=1))
@@ -141,14 +144,14 @@ def _opposite_sides(
     places, ways, own = _channels(points), _channels(directions), np.arange(len(points))
     squares = np.square(places).sum(axis=1)
     distances = squares[:, None] + squares - 2 * places @ places.T
-    distances[ways @ ways.T > -0.3] = np.inf
+    distances[ways @ ways.T > OPPOSITE_COSINE] = np.inf
     normals = _channels(1j * directions)
     is_inward = normals @ places.T > (normals * places).sum(axis=1, keepdims=True)
     found = []
     for is_on_side in is_inward, ~is_inward:
         on_side = np.where(is_on_side, distances, np.float32(np.inf))
         nearest = on_side.argmin(axis=1)
-        found.append(np.where(on_side[own, nearest] < _ACROSS_RANGE**2, nearest, own))
+        found.append(np.where(on_side[own, nearest] < ACROSS_RANGE**2, nearest, own))
     return found[0], points[found[0]] - points, points[found[1]] - points
 
 

@@ -19,13 +19,16 @@ from shapebm.resampling import crop_to_shape
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.storage.contour_file import load_contour_network, save_contour_network
 from shapebm.storage.model_file import load_model
+from shapebm.training.contour_batches import Lesson, Supply
 from shapebm.training.contour_examples import Subject, main_contours, natural_stretch, softened
-from shapebm.training.contours import ContourTrainer, Lesson
+from shapebm.training.contours import ContourTrainer
 from shapebm.training.presets import DetailRecipe
 from shapebm.training.recipes.resuming import train_resumably
 
 _GRID = 48, 48  # for a subject that has no machine
-_BATCH = 32
+
+# For a card with 16 GB or more, beside 16 cores. They make examples far more slowly than it learns.
+GPU_SUPPLY = Supply(uses=24, chunk=64, chunks=3000, workers=14)
 
 
 class Source(NamedTuple):
@@ -78,6 +81,8 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--updates", type=int, required=True)
     parser.add_argument("--rate", type=float, default=0.003)
+    parser.add_argument("--batch", type=int, default=32)
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--horses", action="store_true")
     parser.add_argument("--guided", action="store_true", help="as `training.contours` describes")
@@ -96,8 +101,9 @@ def main() -> None:
         )
         for name, source in sources.items()
     ]
-    recipe = DetailRecipe(options.updates, options.rate, batch=_BATCH)
-    trainer = ContourTrainer(lessons, recipe, options.seed, "cpu")
+    recipe = DetailRecipe(options.updates, options.rate, batch=options.batch)
+    supply = Supply() if options.device == "cpu" else GPU_SUPPLY
+    trainer = ContourTrainer(lessons, recipe, options.seed, options.device, supply)
 
     def save() -> None:
         save_contour_network(dict(zip(sources, trainer.results(), strict=True)), options.output)
