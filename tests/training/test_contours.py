@@ -1,6 +1,7 @@
 """The contour network: its guide, its two implementations, its sampler and its training."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,9 +24,8 @@ from shapebm.training.contour_batches import (
     Examples,
     Lesson,
     NoisyBatch,
-    Supply,
+    mixed_examples,
     noisy_batch,
-    pooled_examples,
 )
 from shapebm.training.contour_examples import Subject, make_examples
 from shapebm.training.contour_inputs import Guides, describe
@@ -39,6 +39,7 @@ from shapebm.training.contours import (
 )
 from shapebm.training.linear import fast_linear
 from shapebm.training.plan import Plan
+from shapebm.training.pools import Supply, pooled_batches
 from shapebm.training.presets import DetailRecipe
 from shapebm.training.runs.folder import ShapeRun
 from tests.figures import letter_f, overlap
@@ -193,11 +194,12 @@ def test_the_guided_loss_is_least_for_the_guided_estimate(rng, monkeypatch):
 
 def test_a_batch_is_the_same_wherever_the_run_began_and_the_pool_is_renewed():
     shapes = ShapeSet.from_masks([letter_f()], (12, 12), keep_fine=True)
-    lessons = [Lesson(Subject.of_shapes(shapes, DetailRecipe()))]
+    make = partial(mixed_examples, [Lesson(Subject.of_shapes(shapes, DetailRecipe()))])
     supply, cpu = Supply(uses=2, chunk=2, chunks=3), torch.device("cpu")
-    whole, late = (list(pooled_examples(lessons, range(n, 6), 4, supply, 3, cpu)) for n in (0, 5))
-    assert all(map(torch.equal, whole[5].columns(), late[0].columns()))
-    assert not set(whole[0].freedoms.tolist()) & set(whole[5].freedoms.tolist())
+    whole, late = (list(pooled_batches(make, range(n, 6), 4, supply, 3, cpu)) for n in (0, 5))
+    assert all(map(torch.equal, whole[5], late[0]))
+    first, last = (set(Examples.from_columns(whole[n]).freedoms.tolist()) for n in (0, 5))
+    assert not first & last
 
 
 @pytest.mark.gpu

@@ -7,40 +7,38 @@ that knows no class. It would double the passes, so the network learns to give t
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.networks.contours.layers import (
     SUBJECT,
     ContourWeights,
-    Operations,
     contour_u_net,
     contour_weight_shapes,
 )
 from shapebm.storage.contour_file import SHARED, bundled_contour_network
 from shapebm.storage.model_file import GENERAL_MODEL
+from shapebm.training.blocks import IDENTITY_GAINS, torch_operations
 from shapebm.training.contour_batches import (
     Examples,
     Lesson,
     NoisyBatch,
-    Supply,
+    mixed_examples,
     noisy_batch,
-    pooled_examples,
 )
 from shapebm.training.contour_examples import Subject, make_examples
-from shapebm.training.linear import fast_linear
 from shapebm.training.network_trainer import NetworkTrainer, random_arrays
+from shapebm.training.pools import Supply, pooled_batches
 from shapebm.training.presets import DetailRecipe
 from shapebm.training.stage import Component, StateDict
 
-# Each block starts as the identity, and the whole network as the linear filter.
-_GAINS = {".second": 0.0, ".answer": 0.0, ".modulate": 0.0, "leave0": 0.0, "leave": 0.3}
+# The network starts as the linear filter.
+_GAINS = IDENTITY_GAINS | {"leave0": 0.0, "leave": 0.3}
 
 _USUAL_SUPPLY = Supply()
 _TRIALS = 24  # examples, on which the subject to start from is chosen
@@ -79,7 +77,7 @@ class ContourTrainer(NetworkTrainer[ContourWeights]):
         # Examples are made from this, so that a checkpoint need not hold any.
         self._pool_seed = torch.tensor([self.rng.integers(2**62)])
         self._supply = supply
-        self._examples: Iterator[Examples] | None = None
+        self._examples: Iterator[list[Tensor]] | None = None
 
     def is_inner(self, name: str, weight: Tensor) -> bool:
         return weight.ndim == 2 and not name.startswith(("embed.", "leave0", SUBJECT))
@@ -102,15 +100,15 @@ class ContourTrainer(NetworkTrainer[ContourWeights]):
 
     def loss(self) -> Tensor:
         if self._examples is None:
-            self._examples = pooled_examples(
-                self._lessons,
+            self._examples = pooled_batches(
+                partial(mixed_examples, self._lessons),
                 range(self.updates_done, self.updates),
                 self._recipe.batch,
                 self._supply,
                 int(self._pool_seed.item()),
                 self.device,
             )
-        examples = next(self._examples)
+        examples = Examples.from_columns(next(self._examples))
         batch, lessons = noisy_batch(examples, self.rng), examples.lessons
         are_guided = torch.tensor([each.is_guided for each in self._lessons], device=self.device)
         with self.autocast():
@@ -180,20 +178,11 @@ def contour_corrections(
 ) -> Tensor:
     """Compute in torch what `ContourNetwork.correction` computes, for a batch."""
 
-    def linear(name: str, tokens: Tensor) -> Tensor:
-        return fast_linear(tokens, weights[f"{name}.weight"], weights[f"{name}.bias"])
-
     def gather(tokens: Tensor, level: int, count: int) -> Tensor:
         rows = tokens.flatten(0, 1).index_select(
             0, batch.described.neighbours[level][..., :count].flatten()
         )
         return rows.view(*tokens.shape[:2], -1)
 
-    def normalise(tokens: Tensor) -> Tensor:
-        return tokens * (tokens.square().mean(dim=-1, keepdim=True) + 1e-4).rsqrt()
-
-    attend = functional.scaled_dot_product_attention
-    operations = Operations(linear, gather, functional.silu, normalise, attend)
-    return contour_u_net(
-        batch.described.features, batch.settings[:, None], embeddings[:, None], operations
-    )
+    features, settings = batch.described.features, batch.settings[:, None]
+    return contour_u_net(features, settings, embeddings[:, None], torch_operations(weights), gather)

@@ -5,11 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from shapebm.arrays import Floats, sigmoid
+from shapebm.arrays import Floats
+from shapebm.networks.blocks import numpy_operations
 from shapebm.networks.contours import inputs
 from shapebm.networks.contours.filling import filled
 from shapebm.networks.contours.guide import POINTS, Guide, trace_guide
-from shapebm.networks.contours.layers import SUBJECT, ContourWeights, Operations, contour_u_net
+from shapebm.networks.contours.layers import SUBJECT, ContourWeights, contour_u_net
 from shapebm.networks.contours.paths import Contour, path_area
 from shapebm.networks.detail import FREEDOM, Mend
 
@@ -30,9 +31,8 @@ class ContourNetwork:
     close_freedom = 0.2
 
     def __init__(self, weights: ContourWeights) -> None:
-        arrays = {name: array.astype(np.float32) for name, array in weights.arrays.items()}
-        self._subject, self._stretch = arrays.pop(SUBJECT)[None, None], weights.stretch
-        self._arrays = {name: np.ascontiguousarray(array.T) for name, array in arrays.items()}
+        self._subject = weights.arrays[SUBJECT].astype(np.float32)[None, None]
+        self._operations, self._stretch = numpy_operations(weights.arrays), weights.stretch
 
     def draw(
         self,
@@ -110,16 +110,10 @@ class ContourNetwork:
             rows: Floats = tokens[0].take(described.neighbours[level][:, :count], axis=0)
             return rows.reshape(1, len(rows), -1)
 
-        operations = Operations(self._linear, gather, _silu, _normalise, _attend)
-        features = described.features[None]
+        features, settings = described.features[None], settings[None, None]
         return np.asarray(
-            contour_u_net(features, settings[None, None], self._subject, operations)[0]
+            contour_u_net(features, settings, self._subject, self._operations, gather)[0]
         )
-
-    def _linear(self, name: str, tokens: Floats) -> Floats:
-        outputs: Floats = tokens[0] @ self._arrays[f"{name}.weight"]
-        outputs += self._arrays[f"{name}.bias"]
-        return outputs[None]
 
 
 @lru_cache(maxsize=4)
@@ -148,18 +142,3 @@ def _smoothed(path: Contour) -> Contour:
     spectrum = np.fft.fft(path) / (1 + (np.fft.fftfreq(count, 1 / POINTS) / _FRAYING) ** 6)
     padded = np.concatenate([spectrum[: count // 2], np.zeros(count), spectrum[count // 2 :]])
     return np.asarray(2 * np.fft.ifft(padded), np.complex64)
-
-
-def _silu(values: Floats) -> Floats:
-    return values * sigmoid(values)
-
-
-def _normalise(tokens: Floats) -> Floats:
-    squares = np.vecdot(tokens, tokens)[..., None] / tokens.shape[-1]
-    return np.asarray(tokens / np.sqrt(squares + 1e-4))
-
-
-def _attend(queries: Floats, keys: Floats, values: Floats) -> Floats:
-    scores = queries @ keys.swapaxes(-1, -2) / math.sqrt(queries.shape[-1])
-    shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(shares @ values / shares.sum(axis=-1, keepdims=True))

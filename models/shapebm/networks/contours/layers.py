@@ -5,13 +5,14 @@ It is laid out once, and run in torch for training and in NumPy for use.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.arrays import Array
 from shapebm.errors import ShapeBMError
+from shapebm.networks.blocks import Operations, attention_block, attention_layers, gated, modulated
 from shapebm.networks.contours.inputs import FEATURES, SETTINGS, TOKEN
 from shapebm.networks.weights import array_shapes
 
@@ -27,7 +28,6 @@ _BLOCKS = (
     (("down2",), ()),
 )
 _ATTENTION_BLOCKS = ("attend0", "attend1", "attend2")
-_HEAD = 32  # channels
 
 
 def contour_weight_shapes() -> dict[str, tuple[int, ...]]:
@@ -42,12 +42,8 @@ def contour_weight_shapes() -> dict[str, tuple[int, ...]]:
             layers[f"{block}.second"] = width, 3 * inner
             layers[f"{block}.modulate"] = 2 * width, EMBEDDING
         inputs = outputs = 2 * width
-    width = _WIDTHS[-1]
-    inner = 3 * width // 2
     for block in _ATTENTION_BLOCKS:
-        layers[f"{block}.ask"], layers[f"{block}.answer"] = (3 * width, width), (width, width)
-        layers[f"{block}.first"], layers[f"{block}.second"] = (2 * inner, width), (width, inner)
-        layers[f"{block}.modulate"] = 2 * width, EMBEDDING
+        layers |= attention_layers(block, _WIDTHS[-1], EMBEDDING)
     return array_shapes(layers) | {SUBJECT: (EMBEDDING,)}
 
 
@@ -73,74 +69,40 @@ class ContourWeights:
             raise ShapeBMError("the model's detail network must be finite float16 numbers")
 
 
-class Operations(NamedTuple, Generic[Array]):
-    """What `contour_u_net` needs of NumPy or of torch. Tokens are [n, tokens, channels]."""
-
-    linear: Callable[[str, Array], Array]  # applies the named layer to the last axis
-    gather: Callable[[Array, int, int], Array]  # joins so many of a level's neighbours' channels
-    silu: Callable[[Array], Array]  # each value times its sigmoid
-    normalise: Callable[[Array], Array]  # each token, to a root mean square of 1
-    attend: Callable[[Array, Array, Array], Array]  # queries, keys and values, by head
-
-
 def contour_u_net(
-    features: Array, settings: Array, subjects: Array, operations: Operations[Array]
+    features: Array,
+    settings: Array,
+    subjects: Array,
+    operations: Operations[Array],
+    gather: Callable[[Array, int, int], Array],
 ) -> Array:
     """The correction of each point, as x and y: [n, points, 2].
 
     features: [n, tokens, FEATURES]; settings: [n, 1, SETTINGS]; subjects: [n, 1, EMBEDDING].
+    `gather` takes tokens, their level and a count, and joins so many neighbours' channels.
     """
-    embedding = operations.silu(operations.linear("embed", settings) + subjects)
-    embedding = operations.normalise(operations.linear("embed_again", embedding) + embedding)
-    return _level(features, embedding, operations, 0).reshape(len(features), -1, 2)
+    linear = operations.linear
+    embedding = operations.silu(linear("embed", settings) + subjects)
+    embedding = operations.normalise(linear("embed_again", embedding) + embedding)
 
+    def convolution_block(name: str, tokens: Array, level: int) -> Array:
+        """Two convolutions along the outline. The first also reads the limb's other side."""
+        inner = gather(modulated(name, tokens, embedding, operations), level, 4)
+        inner = gated(linear(f"{name}.first", inner), operations)
+        return tokens + linear(f"{name}.second", gather(inner, level, 3))
 
-def _level(inputs: Array, embedding: Array, operations: Operations[Array], level: int) -> Array:
-    linear, (down, up) = operations.linear, _BLOCKS[level]
-    tokens = linear(f"enter{level}", inputs)
-    for block in down:
-        tokens = tokens + _convolution_block(block, tokens, embedding, operations, level)
-    if level + 1 < len(_WIDTHS):
-        pairs = tokens.reshape(len(tokens), -1, 2 * _WIDTHS[level])
-        tokens = tokens + _level(pairs, embedding, operations, level + 1).reshape(tokens.shape)
-    else:
-        for block in _ATTENTION_BLOCKS:
-            tokens = _attention_block(block, tokens, embedding, operations)
-    for block in up:
-        tokens = tokens + _convolution_block(block, tokens, embedding, operations, level)
-    return linear(f"leave{level}", tokens)
+    def run_level(inputs: Array, level: int) -> Array:
+        tokens, (down, up) = linear(f"enter{level}", inputs), _BLOCKS[level]
+        for block in down:
+            tokens = convolution_block(block, tokens, level)
+        if level + 1 < len(_WIDTHS):
+            pairs = tokens.reshape(len(tokens), -1, 2 * _WIDTHS[level])
+            tokens = tokens + run_level(pairs, level + 1).reshape(tokens.shape)
+        else:
+            for block in _ATTENTION_BLOCKS:
+                tokens = attention_block(block, tokens, embedding, operations)
+        for block in up:
+            tokens = convolution_block(block, tokens, level)
+        return linear(f"leave{level}", tokens)
 
-
-def _convolution_block(
-    name: str, tokens: Array, embedding: Array, operations: Operations[Array], level: int
-) -> Array:
-    """Two convolutions along the outline. The first also reads the limb's other side."""
-    linear, gather = operations.linear, operations.gather
-    inner = gather(_modulated(name, tokens, embedding, operations), level, 4)
-    inner = _gated(linear(f"{name}.first", inner), operations)
-    return linear(f"{name}.second", gather(inner, level, 3))
-
-
-def _attention_block(
-    name: str, tokens: Array, embedding: Array, operations: Operations[Array]
-) -> Array:
-    linear, normalise = operations.linear, operations.normalise
-    n, count, width = tokens.shape
-    asked = linear(f"{name}.ask", normalise(tokens)).reshape(n, count, 3, width // _HEAD, _HEAD)
-    queries, keys, values = asked.swapaxes(1, 3).swapaxes(0, 2).swapaxes(1, 2)
-    answers = operations.attend(queries, keys, values).swapaxes(1, 2).reshape(n, count, width)
-    tokens = tokens + linear(f"{name}.answer", answers)
-    inner = linear(f"{name}.first", _modulated(name, tokens, embedding, operations))
-    return tokens + linear(f"{name}.second", _gated(inner, operations))
-
-
-def _modulated(name: str, tokens: Array, embedding: Array, operations: Operations[Array]) -> Array:
-    """The tokens at unit size, scaled and shifted as the subject and the settings ask."""
-    modulation, width = operations.linear(f"{name}.modulate", embedding), tokens.shape[-1]
-    return operations.normalise(tokens) * (1 + modulation[..., :width]) + modulation[..., width:]
-
-
-def _gated(inner: Array, operations: Operations[Array]) -> Array:
-    """One half of the channels times the other. Most plain rectifiers would die in training."""
-    half = inner.shape[-1] // 2
-    return operations.silu(inner[..., :half]) * inner[..., half:]
+    return run_level(features, 0).reshape(len(features), -1, 2)

@@ -19,9 +19,10 @@ from shapebm.resampling import crop_to_shape
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.storage.contour_file import load_contour_network, save_contour_network
 from shapebm.storage.model_file import load_model
-from shapebm.training.contour_batches import Lesson, Supply
+from shapebm.training.contour_batches import Lesson
 from shapebm.training.contour_examples import Subject, main_contours, natural_stretch, softened
 from shapebm.training.contours import ContourTrainer
+from shapebm.training.pools import Supply
 from shapebm.training.presets import DetailRecipe
 from shapebm.training.recipes.resuming import train_resumably
 
