@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Flags, Points
+from shapebm.arrays import Flags, Points, grown
 from shapebm.canvas.frame import Frame
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.figure import Figure, simplify_path
@@ -51,8 +51,9 @@ def _branches(inside: Flags, depth: Points) -> list[list[tuple[int, int]]]:
     pixels = np.argwhere(skeleton)
     paths, covered = list[list[tuple[int, int]]](), _circles([root], depth)
     for _ in range(_MAX_TIPS):
-        gaps = MCP_Geometric(np.where(inside, 1, np.inf)).find_costs(np.argwhere(covered))[0]
-        beyond = np.nan_to_num(gaps[*pixels.T], posinf=0)
+        rim = np.argwhere(covered & grown(~covered))  # the search is slow to take in each start
+        gaps = MCP_Geometric(np.where(inside, 1, np.inf)).find_costs(rim)[0]
+        beyond = np.where(covered[*pixels.T], 0, np.nan_to_num(gaps[*pixels.T], posinf=0))
         reach = np.where(beyond > 0, beyond + depth[*pixels.T] / 2, 0)
         if reach.max() < _MIN_REACH * _SIDE and len(paths) > 1:
             break
