@@ -78,6 +78,7 @@ CHANGED_DEFAULTS = {
 }
 BUNDLED_ONLY = {  # which no user stores
     *(f"{name}-network" for name in ("outline", "damage", "fill", "contour", "retired")),
+    "sketch-reader",
     "recipe-state",
 }
 OPENED_ELSEWHERE = "objects-1.png", "parts-1.json"  # by document/test_keeping.py

@@ -17,6 +17,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import shapebm
+from docs.pictures.scribbles import SKETCHES, scribble
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
 from shapebm.artwork.writers import encode_png
@@ -197,6 +198,22 @@ def posed(user, lines):
     return exported(user.editor.layer, 420, 340)
 
 
+def sketched(user, sketch, seed=0):
+    """A scribble on the first screen, and the export of what it gave."""
+    user.editor.open(new_document())
+    user.settle()
+    drawn = scribble(user, sketch, np.random.default_rng(seed))
+    points, lines = np.concatenate(drawn), Image.new("RGB", (640, 840), "white")
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    for line in drawn:
+        places = (320, 420) + 580 / np.ptp(points, axis=0).max() * (line - middle)
+        ImageDraw.Draw(lines).line(places.ravel().tolist(), "#1f9d6b", 8, "curve")
+    both = Image.new("RGB", (380, 210), "white")
+    both.paste(lines.reduce(4))
+    both.paste(exported(user.editor.layer, 210, 210), (165, 0))
+    return both
+
+
 def subject(user, model, lines):
     """The export of what the lines give, with a small copy of them on its left."""
     user.editor.open(new_document(model))
@@ -251,7 +268,7 @@ def samples(name):
 def save_guess(user, path):
     """A fish's outline, drawn with the on brush."""
     user.window.files.use_model("creatures-bbp")
-    user.press("Ctrl+4", "[", "[")
+    user.press("Ctrl+4", "B", "[", "[")
     pane = user.window.inspecting.dock.panes[0]
     pane.tabs.setCurrentWidget(pane.naming)
     user.wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
@@ -302,6 +319,7 @@ def save_gallery(user, path):
 
 
 PICTURES = {
+    "sketches": lambda user: ([sketched(user, each) for each in SKETCHES.values()], 4),
     "drawn-horses": lambda user: ([posed(user, lines) for lines in POSES.values()], 3),
     "drawn-subjects": lambda user: ([subject(user, *each) for each in SUBJECTS.values()], 3),
     **{

@@ -98,6 +98,7 @@ def perform(user):
     user.stroke((630, 410))
     user.click(np.add(CORNER, (630, 410)), button=RIGHT)
     user.watch(20)
+    user.window.toolbox.set_tool(Tool.POSE)
     user.stroke(LEGS[0][2], (190, 510))
     user.watch(4)
     user.window.toolbox.set_tool(Tool.ON_BRUSH)

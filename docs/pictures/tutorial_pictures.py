@@ -23,16 +23,11 @@ from shapebm_app.ui.shell.launch import start_application
 from shapebm_app.ui.shell.window import MainWindow
 from tests.repair.making import horse
 from tests.segmentation.photos import photo_of
+from tests.sketching.drawings import placed, stick_man
 from tests.ui.driver import NO_BUTTON, RIGHT, Driver, pause, rgb, send_mouse, wait_for
 
 SEED, SIZE, COLOURS = 0, (1366, 740), 256
 CORNER = 96, 76
-STICK_MAN = [
-    [(0.5, 0.2), (0.5, 0.28), (0.5, 0.53), (0.44, 0.69), (0.41, 0.85)],
-    [(0.5, 0.53), (0.56, 0.69), (0.6, 0.85)],
-    [(0.5, 0.28), (0.37, 0.36), (0.27, 0.45)],
-    [(0.5, 0.28), (0.63, 0.36), (0.73, 0.45)],
-]
 
 
 class Reader(Driver):
@@ -57,6 +52,7 @@ class Reader(Driver):
 
 
 def paint(user):
+    user.press("B")
     user.stroke((395, 380), (435, 378), (465, 365))
     user.stroke((400, 120), (470, 135), (540, 120), button=RIGHT)
     user.save_picture("paint")
@@ -68,11 +64,9 @@ def paint(user):
 def run(user):
     user.editor.mark_saved()
     user.press("Ctrl+N")
-    user.window.files.use_model("figures")
     user.press("T")
-    for line in STICK_MAN:
-        user.click(*(np.array(line) * user.editor.layer.canvas[::-1] - CORNER))
-        user.press("Esc")
+    for line in placed(stick_man(), 520, (130, 50)):
+        user.stroke(*line)
     user.finish_drawing()
     (menu := user.window.animation.motion.menu()).aboutToShow.emit()
     next(action for action in menu.actions() if "Run" in action.text()).trigger()

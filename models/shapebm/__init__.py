@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from shapebm.recognition.network import PhotoNetwork, load_photo_network, save_photo_network
     from shapebm.repair.from_photos import segment
     from shapebm.rigging.api import animate
-    from shapebm.rigging.completion import complete_sticks
     from shapebm.sampling.backends.choice import devices
     from shapebm.sampling.evidence import Evidence, LayerEvidence
+    from shapebm.sketching.completion import complete_sticks
     from shapebm.storage.model_file import load_model, save_model
     from shapebm.training.photo_network import train_photo_network
     from shapebm.training.shape_model import train
@@ -63,7 +63,7 @@ _HOMES = {
     "animate": "rigging.api",
     "class_probabilities": "inspection.classification",
     "complete": "completion.api",
-    "complete_sticks": "rigging.completion",
+    "complete_sticks": "sketching.completion",
     "devices": "sampling.backends.choice",
     "evaluate": "evaluation.measures",
     "features": "inspection.features",

@@ -13,7 +13,7 @@ import time
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `shapebm` does
 
 from tests.benchmarks import releases
-from tests.benchmarks.pointer import drag, wait_until
+from tests.benchmarks.pointer import drag, take_brush, wait_until
 
 
 def time_stroke(window, number):
@@ -39,6 +39,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SHAPEBM_CONFIG_DIR"] = os.environ["SHAPEBM_DATA_DIR"] = scratch
         window = releases.MainWindow(releases.new_document(arguments.model), "cpu", seed=0)
+        take_brush(window)
         window.resize(1280, 800)
         window.show()
         wait_until(lambda: releases.is_at_rest(window))

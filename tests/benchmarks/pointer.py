@@ -44,3 +44,8 @@ def wait_until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "the window never got there"
         pause(5)
+
+
+def take_brush(window):
+    """The on brush, of whichever release the window is."""
+    window.toolbox.set_tool(type(window.toolbox.tool).ON_BRUSH)

@@ -36,7 +36,7 @@ from PIL import Image
 from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from tests.benchmarks.pointer import MOVE, PRESS, send, wait_until
+from tests.benchmarks.pointer import MOVE, PRESS, send, take_brush, wait_until
 from tests.benchmarks.releases import (
     MainWindow,
     is_at_rest,
@@ -271,6 +271,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SHAPEBM_CONFIG_DIR"] = os.environ["SHAPEBM_DATA_DIR"] = scratch
         window = TimedWindow(arguments.model, arguments.device)
+        take_brush(window)
         window.resize(1280, 800)
         window.show()
         wait_until(lambda: link_of(window).status and not link_of(window).status.is_preparing)

@@ -86,7 +86,8 @@ def layers(kind, canvas, **own_fields):
         **dict.fromkeys(["facing_is_chosen", "facing_is_known"], flags),
         **dict.fromkeys(["clamp_only", "detail", "is_draft", "is_visible"], flags),
     }
-    assert {field.name for field in fields(kind)} == {*stored, "model", "identity"}
+    only_for_artwork = {"sketch", "naturalness"}
+    assert {each.name for each in fields(kind)} == {*stored, "model", "identity", *only_for_artwork}
     return st.fixed_dictionaries(stored).map(lambda values: kind(**values))
 
 
@@ -96,7 +97,8 @@ def artworks(canvas):
         Silhouette, st.just(""), st.just(canvas[::-1]), st.just(()) | curves, by_part
     )
     keys = st.lists(st.builds(Key, figures(), st.none() | rigs()), max_size=2).map(tuple)
-    return layers(Artwork, canvas, shape=shapes, rig=st.none() | rigs(), keys=keys)
+    sketch = {"sketch": st.just(Figure()) | figures(), "naturalness": shares}
+    return layers(Artwork, canvas, shape=shapes, rig=st.none() | rigs(), keys=keys, **sketch)
 
 
 def objects(canvas, content):

@@ -20,6 +20,7 @@ window.resize(900, 600)
 window.show()
 QTest.qWaitForWindowExposed(window)
 user, scale = Driver(window), window.devicePixelRatioF()
+window.toolbox.swap_brushes()
 window.toolbox.set_size_step(0)
 window.toolbox.set_view(CanvasView.RAW)  # which shows only the paint, as there is no model
 window.canvas.zoom(8)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 from shapebm_app.document.document import Document
 from shapebm_app.document.importing import import_artwork
 from shapebm_app.document.storage.files import OpenedDocument, new_document
+from shapebm_app.ui.services.toolbox import Tool
 from shapebm_app.ui.shell.window import MainWindow
 from tests.ui.artwork import write_animal
 from tests.ui.driver import Driver, ManualClock
@@ -17,12 +18,14 @@ def open_window(qtbot, kernel):
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     windows = []
 
-    def open_window(opened=None, size=(1280, 800), device="cpu", real_time=False):
+    def open_window(opened=None, size=(1280, 800), device="cpu", real_time=False, brush=True):
         clock = None if real_time or device != "cpu" else ManualClock()
         # Drawing detail in the background would slow the many tests that are about something else.
         opened = opened or OpenedDocument(new_document().document.updated(detail=False))
         window = MainWindow(opened, device, seed=0, clock=clock)
         windows.append(window)
+        if brush and not window.settings.tool:  # most tests paint
+            window.toolbox.set_tool(Tool.ON_BRUSH)
         if size:
             window.resize(*size)
         with qtbot.waitExposed(window):

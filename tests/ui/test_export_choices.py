@@ -144,7 +144,7 @@ def test_a_joint_dragged_off_the_canvas_grows_it_in_one_step(open_window, animal
     rigged = sticks.add_skeleton(arranging.duplicate_layer(animal).document).document
     user = open_window(OpenedDocument(rigged))
     user.window.toolbox.keeps_lengths = False
-    user.press("T")
+    user.press("Shift+Y")
     figure = rigged.layer.figure
     user.stroke(figure.joints[tail_tip(figure)], (620, 60), (600, -50))
     after = user.editor.document

@@ -71,7 +71,7 @@ def test_a_cropped_picture_gets_room_and_a_blank_one_is_refused(illustrator, tmp
 def test_posing_keeps_the_exact_outline_of_the_limbs_that_stay(illustrator, tmp_path, scale):
     user = illustrator
     user.window.files.open(write_animal(tmp_path / "animal.png", (640 * scale, 480 * scale)))
-    user.press("Shift+T", "T")
+    user.press("Shift+T", "Shift+Y")
     layer, figure = user.editor.layer, user.editor.layer.figure
     hoof = figure.joints[figure.joint_near(scale * np.array([170, 410]), 30 * scale)]
     user.stroke(hoof, (130 * scale, 370 * scale), (110 * scale, 350 * scale))

@@ -201,7 +201,7 @@ def test_without_a_model_brushes_paint_plainly_and_limbs_still_bend(open_window,
     user.stroke((340, 280), (340, 260), button=RIGHT)
     expected = (before | (user.paint == ON)) & (user.paint != OFF)
     assert (user.shape != expected).sum() < 40 < (user.shape != before).sum()
-    user.press("Shift+T", "T")
+    user.press("Shift+T", "Shift+Y")
     figure = user.editor.layer.figure
     user.stroke(figure.joints[figure.joint_near((170, 410), 30)], (120, 350), (100, 330))
     assert (user.shape[400, 176], user.window.notices.label.text()) == (False, "")
@@ -225,5 +225,7 @@ def test_each_new_details_starts_from_the_same_shape(illustrator):
 def test_posing_a_draft_makes_it_the_users_own(user):
     build_on_sticks(user)
     assert user.editor.layer.is_draft
-    user.stroke((340, 620), (300, 600), (260, 560))
+    user.press("Shift+Y")
+    x, y = max(user.editor.layer.figure.joints, key=lambda joint: joint[1])
+    user.stroke((x, y), (x - 40, y - 20), (x - 80, y - 60))
     assert not user.editor.layer.is_draft

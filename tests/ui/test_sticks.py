@@ -10,11 +10,11 @@ from shapebm.editing.request import DEFAULT_REACH
 from shapebm.rigging.figure import Figure
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import sticks
-from shapebm_app.document.edits.edit import completed
+from shapebm_app.document.edits.edit import completed, set_values
 from shapebm_app.document.layers.redraw import Solver
 from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.ui.services.theme import LIGHT
-from tests.ui.artwork import SHIFT, on_show, take_pose, vertices
+from tests.ui.artwork import on_show, take_pose, vertices
 from tests.ui.driver import RIGHT
 
 SPINE = [(100, 220), (170, 130), (300, 270), (580, 270)]
@@ -32,7 +32,7 @@ def built(horses):
 @pytest.fixture
 def poser(open_window, built):
     user = open_window(OpenedDocument(built))
-    user.press("T")
+    user.press("Shift+Y")
     return user
 
 
@@ -93,13 +93,15 @@ def test_a_joint_drags_the_shape_live_and_undoes_in_one_step(user, reach):
 
 def test_sticks_rebuild_a_draft_but_change_any_other_shape_only_near_them(poser):
     front, draft = np.indices(poser.editor.layer.canvas)[1] < 330, poser.editor.layer
-    poser.stroke((580, 270), (740, 330), (760, 420), keys=SHIFT)
+    poser.press("T")
+    poser.click((580, 270), (740, 330), (740, 330))
+    poser.editor.finish()
     assert vertices(poser.editor.layer, front) != vertices(draft, front)
     poser.press("Ctrl+Z", "I")
     poser.stroke((170, 130), (160, 40))
     inked = poser.editor.layer
     poser.press("T")
-    poser.stroke((580, 270), (740, 330), (760, 420), keys=SHIFT)
+    poser.stroke((580, 270), (740, 330), (760, 420))
     assert covers(poser, (755, 400))
     assert vertices(poser.editor.layer, front) == vertices(inked, front)
 
@@ -122,7 +124,7 @@ def test_a_limb_that_was_posed_off_the_canvas_comes_back_whole(poser):
     before = poser.editor.layer
     poser.press("Y")
     poser.stroke((400, 270), (600, 270))
-    poser.press("T")
+    poser.press("Shift+Y")
     poser.stroke((810, 520), (960, 440))
     assert poser.editor.layer.corners[1, 0] > 960
     poser.stroke(figure(poser).joints[-1], (810, 520))
@@ -137,6 +139,8 @@ def test_a_bone_stretches_only_with_alt_and_the_canvas_grows_to_hold_it(poser):
 
 
 def test_a_freehand_line_becomes_a_few_bones_joined_to_the_figure(poser):
+    poser.editor.apply(set_values, "", is_draft=False)
+    poser.press("T")
     bent = [(450 + min(y - 270, 470 - y), y) for y in range(274, 470, 4)]
     poser.drag(*poser.on_canvas(*bent))
     assert len(figure(poser).bones) == 5 + 1 + 2
@@ -145,8 +149,10 @@ def test_a_freehand_line_becomes_a_few_bones_joined_to_the_figure(poser):
     assert len(figure(poser).bones) == 5
 
 
-def test_shift_draws_from_a_joint_and_control_moves_the_figure(poser):
-    poser.drag(*poser.on_canvas((580, 270), (700, 300)), keys=SHIFT)
+def test_a_stroke_from_a_joint_draws_and_control_moves_the_figure(poser):
+    poser.editor.apply(set_values, "", is_draft=False)
+    poser.press("T")
+    poser.drag(*poser.on_canvas((580, 270), (700, 300)))
     before = figure(poser)
     assert len(before.bones_at(before.joint_near((580, 270), 1))) == 3
     poser.drag(*poser.on_canvas((400, 400), (300, 420)), keys=Qt.KeyboardModifier.ControlModifier)
@@ -183,7 +189,7 @@ def test_facing_the_other_way_mirrors_the_figure_and_lasts(poser):
 def test_a_starting_pose_and_the_papers_mode_are_undoable(user):
     commands = user.window.commands
     commands.poses.menu().actions()[1].trigger()
-    assert commands.tools[user.window.toolbox.tool].text() == "Sticks"
+    assert commands.tools[user.window.toolbox.tool].text() == "Pose"
     commands.clamp_only.trigger()
     user.settle()
     assert user.sampling.conditioning.sticks is None

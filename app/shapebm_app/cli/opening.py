@@ -32,7 +32,7 @@ def _edit(file: Path | None, model: str | None, seed: int | None, device: str | 
     from shapebm.storage.model_file import GENERAL_MODEL, is_photo_network
     from shapebm.storage.model_file import SUFFIX as MODEL_SUFFIX
     from shapebm_app.document.document import Document
-    from shapebm_app.document.importing import import_artwork
+    from shapebm_app.document.importing import drawn_lines, import_artwork
     from shapebm_app.document.layers.layer import Layer
     from shapebm_app.document.review.opening import (
         holds_many_masks,
@@ -56,6 +56,8 @@ def _edit(file: Path | None, model: str | None, seed: int | None, device: str | 
         opened = opened_with(lambda like: Document((import_artwork(file, like),)))
     elif file is None or file.is_dir() or suffix in MASK_SUFFIXES or unread_picture_type(file):
         kind = picture_kind(file) if file else None
+        if file and kind is PictureKind.PHOTO and drawn_lines(file):
+            kind = None  # the window reads a photo of a sketch
         if file and (kind is PictureKind.PHOTO or unread_picture_type(file)) and not file.is_dir():
             opened = opened_with(partial(photo_document, file))
         elif file and kind is PictureKind.MASK and not holds_many_masks(file):

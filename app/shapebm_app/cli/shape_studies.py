@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -234,6 +234,10 @@ def study_detail(
 def study_sticks(
     data: Data,
     model: ModelOption = "horses",
+    hand: Annotated[
+        Literal["clean", "scribbled", "lying"],
+        Option(help="Stick men may be scribbled, and also lie on their side."),
+    ] = "clean",
     classes: Classes = None,
     split: Split = "test",
     as_json: Json = False,
@@ -243,14 +247,18 @@ def study_sticks(
     """Draw each mask again from a picture of its joints' sticks, or else of its skeleton."""
     import numpy as np
 
-    from shapebm.evaluation.studies.sticks import stick_cases, stick_scores
+    from shapebm.evaluation.studies.sticks import scribbled_cases, stick_cases, stick_scores
     from shapebm.masks.datasets import MaskReader
     from shapebm.masks.joints import read_joints
     from shapebm.masks.selection import Selection
 
     loaded, rng = shapebm.load_model(model), np.random.default_rng(seed)
-    masks = MaskReader(data, Selection([split], classes or ())).masks()
-    cases = stick_cases(masks, read_joints(data))
+    masks = list(MaskReader(data, Selection([split], classes or ())).masks())
+    joints = read_joints(data)
+    if hand == "clean":
+        cases = stick_cases(masks, joints)
+    else:
+        cases = scribbled_cases(masks, joints, hand == "lying", rng)
     with progress_bar("Drawing") as progress:
         print_tables({"Method": stick_scores(loaded, cases, rng, device, progress)}, as_json)
 

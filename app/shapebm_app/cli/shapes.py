@@ -90,7 +90,7 @@ def complete_command(
     ] = None,
     sticks: Annotated[
         Path | None,
-        Option("--sticks", metavar="STICKS", help="Stick figures of any size; in place of SHAPES."),
+        Option("--sticks", metavar="STICKS", help="Sketches, also on paper; in place of SHAPES."),
     ] = None,
     clamp_only: Annotated[
         bool, Option("--clamp-only", help="Only clamp the sticks, as the paper does.")
@@ -98,6 +98,10 @@ def complete_command(
     build: Annotated[
         float, Option(min=-1, max=1, help="Around sticks: from -1 for slim to 1 for heavy.")
     ] = 0,
+    naturalness: Annotated[
+        float | None,
+        Option(min=0, max=1, help="Of a sketch: from 0 for its own proportions to 1; usually 0.7."),
+    ] = None,
     model: ModelOption = "horses",
     class_name: ModelClass = None,
     mean: Annotated[bool, Option("--mean", help="Write the consensus of many chains.")] = False,
@@ -107,14 +111,15 @@ def complete_command(
     seed: Seed = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Fill the freed pixels of shapes, or turn stick figures into silhouettes."""
+    """Fill the freed pixels of shapes, or turn sketches into silhouettes."""
     import numpy as np
 
     from shapebm.completion.api import StickOptions
     from shapebm.completion.build import check_build
     from shapebm.masks.inputs import read_shapes_with_holes
     from shapebm.masks.stick_figures import read_stick_figures
-    from shapebm.rigging.completion import complete_pictures
+    from shapebm.sketching.completion import complete_pictures
+    from shapebm.sketching.reading import NATURALNESS
     from shapebm.storage.model_file import model_path
 
     check_build(build)
@@ -122,14 +127,17 @@ def complete_command(
     work: Callable[..., Any]
     if sticks and not (shapes or free):
         names, figures = read_stick_figures(sticks, loaded.size, invert)
-        options, sizes = StickOptions(clamp_only, build, mean), {each.shape for each in figures}
+        naturalness = NATURALNESS if naturalness is None else naturalness
+        options = StickOptions(clamp_only, build, mean, naturalness)
+        sizes = {each.shape for each in figures}
         if len(sizes) > 1:
             work = partial(complete_pictures, loaded, figures, options, rng=rng)
         else:
             work = partial(shapebm.complete_sticks, loaded, figures, **options._asdict(), seed=rng)
     elif shapes and free and not sticks:
-        if clamp_only or build:
-            raise ShapeBMError(f"--{'build' if build else 'clamp-only'} applies only to --sticks")
+        given = {"build": build, "clamp-only": clamp_only, "naturalness": naturalness is not None}
+        if flag := next(filter(given.get, given), None):
+            raise ShapeBMError(f"--{flag} applies only to --sticks")
         names, known, holes = read_shapes_with_holes(
             shapes, free, loaded.size, invert, loaded.parts
         )

@@ -77,7 +77,9 @@ class Document:
     def is_blank(self) -> bool:
         """Whether it holds nothing that the user has made."""
         layer = self.layer
-        is_untouched = layer.is_draft and not (layer.paint or layer.figure or self.keys)
+        is_untouched = layer.is_draft and not (
+            layer.paint or layer.figure or layer.sketch or self.keys
+        )
         return is_untouched and len(self.layers) == 1 and not (self.pins or self.photo)
 
     @property

@@ -168,6 +168,14 @@ def fit_frame(
     to take in. It stays `mirrored` or not, unless it `may_turn` and clearly faces the other way.
     `border` is as in `frame_around`.
     """
+    corners, mirrored = likely_box(weights, segments, mirrored, may_turn)
+    return frame_around([corners, *also_around], canvas, mirrored, border)
+
+
+def likely_box(
+    weights: StickWeights | None, segments: Points, mirrored: bool, may_turn: bool
+) -> tuple[Points, bool]:
+    """The corners of that frame before it is cut to a canvas, and whether it is mirrored."""
     margins, mirrored_logit = predict_box(weights, segments)
     if may_turn and abs(mirrored_logit) > _MIN_LOGIT_TO_TURN:
         mirrored = mirrored_logit > 0
@@ -175,7 +183,7 @@ def fit_frame(
     before, after = length * margins[int(mirrored)].reshape(2, 2)
     least, greatest = least - before, greatest + after
     room = FRAME_ROOM * (greatest - least)
-    return frame_around([least - room, greatest + room, *also_around], canvas, mirrored, border)
+    return np.array([least - room, greatest + room]), mirrored
 
 
 def frame_for(model: Model, box: Frame) -> Frame:

@@ -153,6 +153,7 @@ class StickOptions(NamedTuple):
     clamp_only: bool = False
     build: float = 0
     mean: bool = False
+    naturalness: float = 0
 
 
 def complete_grid_sticks(
@@ -169,9 +170,8 @@ def complete_grid_sticks(
     _check_mean_or_raw(options.mean, raw)
     if detail:
         check_detail(model, raw)
-    distances = _distances_to(sticks)
+    evidence = _stick_evidence(model, sticks, _distances_to(sticks), options)
     if raw:
-        evidence = _stick_evidence(model, sticks, distances, options)
         return sample(
             model,
             len(sticks),
@@ -182,25 +182,21 @@ def complete_grid_sticks(
             progress=progress,
         )
     drawing = no_progress if detail else progress
-    shapes = likeliest(draw_around_sticks(model, sticks, distances, options, rng, device, drawing))
+    shapes = likeliest(draw_under(model, evidence, len(sticks), options.mean, rng, device, drawing))
     return with_detail(model, shapes, rng, progress, sticks=sticks) if detail else shapes
 
 
-def draw_around_sticks(
+def draw_under(
     model: Model,
-    sticks: Flags,
-    distances: Sequence[Floats | None],
-    options: StickOptions,
+    evidence: Evidence,
+    n: int,
+    mean: bool,
     rng: np.random.Generator,
     device: str,
     progress: Progress = no_progress,
 ) -> Floats:
-    """Each label's probability, [n, labels, height, width], given `sticks` to clamp.
-
-    distances: from each pixel to each figure, which may be finer than `sticks`; None for a blank.
-    """
-    evidence, annealing = _stick_evidence(model, sticks, distances, options), Annealing()
-    n, chains = len(sticks), CHAINS if options.mean else 1
+    """Each label's probability, [n, labels, height, width], under `evidence` for `n` shapes."""
+    annealing, chains = Annealing(), CHAINS if mean else 1
     backend = default_backend(model, device, Workload(n * chains, annealing.sweeps))
     drawn = np.empty((n, *model.mean_shape.shape), np.float32)
     for batch in backend.batches(n, chains):

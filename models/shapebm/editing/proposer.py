@@ -6,6 +6,7 @@ See docs/brush.md.
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from shapebm.editing.painting import plain_paint
 from shapebm.editing.patch import FULL
 from shapebm.editing.request import PLAIN_PAINT, Proposal, Request, Start
 from shapebm.editing.scene import Scene, measure_scene
+from shapebm.editing.sketched import sketched_proposals
 from shapebm.editing.stroke_merging import stroke_patch
 from shapebm.live.shortlist import Shortlist
 from shapebm.live.variations import MAIN_GAIN, Likeness, Variations
@@ -55,6 +57,7 @@ _ALTERNATIVE_ANCHORING = 0.3  # of the usual fields toward the present shape
 _PULLS = {Likeness.ALIKE: 0.3, Likeness.ANY: 0.0, Likeness.DIFFERENT: -0.05}
 """Logits toward the chosen shape. More repulsion gives ugly shapes."""
 _DISTANCE_COSTS = {Likeness.ALIKE: 0.5, Likeness.ANY: 0.0, Likeness.DIFFERENT: -0.5}
+_LOOSENESS = {Likeness.ALIKE: 0.2, Likeness.ANY: 0.7, Likeness.DIFFERENT: 1.0}
 _SPARE_ALTERNATIVES = 4  # that may be drawn in place of those that come out like an earlier one
 _LEAST_DIFFERENCE = 0.002  # of the shape's area
 
@@ -73,6 +76,8 @@ class Proposer:
         request = self._for_model(request)
         if _is_plain_paint(request):
             return Proposal(plain_paint(request), request.frame)
+        if request.reads_sketch:
+            return next(sketched_proposals(self._model, self._backend, request))
         scene = measure_scene(self._model, request, partial(self._placer, request))
         if scene is None:
             return Proposal(None, request.frame)
@@ -106,6 +111,10 @@ class Proposer:
         """
         request = self._for_model(request)
         if _is_plain_paint(request):
+            return
+        if request.reads_sketch:
+            others = sketched_proposals(self._model, self._backend, request, _LOOSENESS[likeness])
+            yield from islice(others, ALTERNATIVES)
             return
         if request.start is not Start.DETAILS:
             request = replace(request, seen=None)

@@ -10,6 +10,7 @@ from shapebm.editing.patch import Patch
 from shapebm.editing.raster import Raster
 from shapebm.live.chains import DEFAULT_TEMPERATURE
 from shapebm.rigging.figure import Figure
+from shapebm.sketching.reading import NATURALNESS
 
 PLAIN_PAINT, DEFAULT_REACH, WHOLE_SHAPE = 0.0, 0.3, 1.0
 """Values of the reach, which is a share of the longer side of the shape's box."""
@@ -51,6 +52,8 @@ class Request:
     facing_is_chosen: bool = False  # if not, `frame.mirrored` is only a first guess
     figure: Figure = field(default_factory=Figure)
     earlier_figure: Figure | None = None  # if the sticks are what was edited
+    sketch: Figure = field(default_factory=Figure)  # lines from which a whole new shape is read
+    naturalness: float = NATURALNESS
     build: float = 0  # of the shape around the sticks, from -1 for slim to 1 for heavy
     clamp_only: bool = False  # whether sticks work as in the paper, with no learned field
     constraints: HiddenConstraints = field(default_factory=HiddenConstraints)
@@ -68,6 +71,10 @@ class Request:
         """Whether the whole shape may change."""
         return self.region is None and self.reach >= WHOLE_SHAPE
 
+    @property
+    def reads_sketch(self) -> bool:
+        return bool(self.sketch) and self.is_whole and self.start is Start.NOISE
+
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
@@ -76,3 +83,4 @@ class Proposal:
     patch: Patch | None  # None if the shape stays as it is
     frame: Frame  # where the model's grid lay
     planes: Floats | None = None  # the machine's shape in that frame, [parts, height, width]
+    figure: Figure | None = None  # the skeleton of a shape that was read from a sketch

@@ -25,12 +25,12 @@ from shapebm.masks.given import given_masks
 from shapebm.model import Model, check_model
 from shapebm.progress import Progress, no_progress
 from shapebm.resampling import fit_to_size
-from shapebm.rigging.completion import complete_sticks
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.tracing import jitter_joints, skeleton_of, straight_figure
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.rates import Workload
 from shapebm.segments import rasterise
+from shapebm.sketching.completion import complete_sticks
 
 MEASURED_SAMPLES = 1000
 

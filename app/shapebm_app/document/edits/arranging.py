@@ -11,6 +11,7 @@ from shapebm.editing.strokes import CanvasPoint
 from shapebm.errors import ShapeBMError
 from shapebm.masks.limits import check_pixels
 from shapebm.rigging.skeleton import separate_figures
+from shapebm.sketching.lines import separate_sketches
 from shapebm_app.document.document import MAX_LAYERS, Document
 from shapebm_app.document.edits.drawing import whole_redraw
 from shapebm_app.document.edits.edit import Edit, completed
@@ -114,7 +115,8 @@ def describe_layer(document: Document, /, number: int, **values: str | bool) -> 
 def split_figures(document: Document) -> Edit:
     """Give each separate stick figure of the active layer a layer, and a new shape, of its own."""
     layer = needed_artwork(document.layer)
-    model, figures = layer.needed_model(), separate_figures(layer.figure)
+    model, sketch = layer.needed_model(), layer.live_sketch
+    figures = separate_sketches(sketch) if sketch else separate_figures(layer.figure)
     if len(figures) < 2:
         raise ShapeBMError("this layer does not have several separate stick figures")
     solver = Solver(model)
@@ -125,6 +127,7 @@ def split_figures(document: Document) -> Edit:
         paint = np.full(layer.canvas, FREE, np.uint8)
         paint[top:bottom, left:right] = layer.paint.array[top:bottom, left:right]
         own = replace(layer, figure=figure, paint=Raster.of(paint, FREE), rig=None, keys=())
+        own = replace(own, sketch=figure) if sketch else own
         if number:
             own = replace(own, identity=object(), colour=_unused_colour(document), name="")
             document = _inserted(document, own, document.active + 1)

@@ -141,7 +141,7 @@ def adopt(document: Document, alternative: Layer) -> Edit:
     """A shape that was chosen for a stick figure is the user's, and no longer a draft."""
     layer = document.layer.with_shape_of(alternative)
     is_draft = layer.is_draft and not layer.figure
-    layer = replace(layer, frame=alternative.frame, is_draft=is_draft)
+    layer = replace(layer, frame=alternative.frame, figure=alternative.figure, is_draft=is_draft)
     return Edit("Adopt Alternative", document.with_layer(layer))
 
 
@@ -183,6 +183,8 @@ def return_to_pin(document: Document, pinned: Artwork) -> Edit:
         paint=pinned.paint,
         frame=pinned.frame,
         figure=pinned.figure,
+        sketch=pinned.sketch,
+        naturalness=pinned.naturalness,
         build=pinned.build,
         constraints=pinned.constraints,
     )

@@ -28,7 +28,12 @@ def draw(
     layer = document.layer
     if figure == layer.figure:
         return Edit("", document, in_stroke=earlier is not None)
-    after = replace(layer, figure=figure, facing_is_chosen=layer.facing_is_chosen and bool(figure))
+    after = replace(
+        layer,
+        figure=figure,
+        sketch=Figure(),
+        facing_is_chosen=layer.facing_is_chosen and bool(figure),
+    )
     if not (figure and layer.model):
         redraw = None
     elif layer.is_draft or reach >= WHOLE_SHAPE:

@@ -115,7 +115,11 @@ class Artwork(Layer):
 
     def cleared(self) -> Self:
         return replace(
-            self, paint=Raster(self.canvas, FREE), figure=Figure(), facing_is_chosen=False
+            self,
+            paint=Raster(self.canvas, FREE),
+            figure=Figure(),
+            sketch=Figure(),
+            facing_is_chosen=False,
         )
 
     def freeing(self, area: Raster) -> tuple[Self, Raster]:
@@ -194,6 +198,7 @@ class Artwork(Layer):
             paint=change.raster(self.paint, canvas),
             frame=change.frame(self.frame),
             figure=change.figure(self.figure),
+            sketch=change.figure(self.sketch),
             facing_is_chosen=self.facing_is_chosen or (change.flips and bool(self.figure)),
             rig=self.rig and self.rig.transformed(change),
             keys=tuple(key.transformed(change) for key in self.keys) if with_keys else self.keys,

@@ -21,6 +21,7 @@ from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
 from shapebm.rigging.figure import Figure
 from shapebm.segmentation.segmenter import Proposer
+from shapebm.sketching.reading import NATURALNESS
 from shapebm.storage.model_file import bundled_models
 from shapebm_app.document.layers.redraw import Answer, Redraw
 from shapebm_app.document.photo import ReferencePhoto
@@ -70,6 +71,8 @@ class Layer(ABC):
     facing_is_chosen: bool = False  # whether the user has decided `frame.mirrored`
     facing_is_known: bool = False  # whether the model drew the shape, and so need not guess that
     figure: Figure = field(default_factory=Figure)
+    sketch: Figure = field(default_factory=Figure)  # the lines from which a draft is read
+    naturalness: float = NATURALNESS
     build: float = 0  # of the shape around the sticks, from -1 for slim to 1 for heavy
     clamp_only: bool = False  # whether sticks work as in the paper, with no learned field
     constraints: HiddenConstraints = field(default_factory=HiddenConstraints)
@@ -163,6 +166,11 @@ class Layer(ABC):
         return self.paint.size
 
     @property
+    def live_sketch(self) -> Figure:
+        """The sketch, for as long as the shape is only a reading of it."""
+        return self.sketch if self.is_draft and not self.clamp_only else Figure()
+
+    @property
     def title(self) -> str:
         if self.name:
             return self.name
@@ -186,6 +194,8 @@ class Layer(ABC):
             parts=Raster.of(self.labels) if self.has_model_parts else None,
             facing_is_chosen=self.facing_is_chosen,
             figure=self.figure,
+            sketch=self.live_sketch,
+            naturalness=self.naturalness,
             build=self.build,
             clamp_only=self.clamp_only,
             constraints=self.constraints,
@@ -193,7 +203,7 @@ class Layer(ABC):
             detail=self.detail,
         )
         request = replace(request, **values)
-        may_turn = request.is_whole and bool(request.figure)  # to face the way that its sticks do
+        may_turn = request.is_whole and bool(request.figure or request.sketch)  # to face as they do
         if (self.facing_is_known or self.is_draft) and not may_turn:
             return replace(request, facing_is_chosen=True)
         return request
@@ -203,6 +213,8 @@ class Layer(ABC):
         patch = answer.proposal.patch
         layer = self.patched(patch) if patch else self
         layer = replace(layer, frame=answer.proposal.frame, **answer.values)
+        if answer.proposal.figure is not None:
+            layer = replace(layer, figure=answer.proposal.figure)
         if answer.request is None:
             return layer.without_broken_paint()
         is_whole = patch is not None and patch.replaces_all

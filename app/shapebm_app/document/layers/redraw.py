@@ -17,6 +17,7 @@ from shapebm.editing.proposer import Proposer
 from shapebm.editing.request import Proposal, Request, Start
 from shapebm.editing.reshaping import repose
 from shapebm.editing.rig import Rig
+from shapebm.editing.sketched import quick_proposal
 from shapebm.live.variations import Likeness
 from shapebm.model import Model
 from shapebm.parts import Part
@@ -97,6 +98,24 @@ class Redraw:
 @dataclass(frozen=True)
 class WholePose(Redraw):
     """Asks the model for a whole new shape, around sticks that have been posed."""
+
+
+@dataclass(frozen=True)
+class SketchRedraw(Redraw):
+    """Asks the model for a whole new shape, from a sketch that is being drawn."""
+
+    subject: str | None  # as the reader has it; None if it is to guess
+
+    streams = False
+
+    def hurried(self) -> Redraw:
+        return _SketchPreview(self.request, self.subject)
+
+
+@dataclass(frozen=True)
+class _SketchPreview(SketchRedraw):
+    def answer(self, solver: Solver) -> Answer:
+        return Answer(quick_proposal(self.request, self.subject))
 
 
 @dataclass(frozen=True)

@@ -268,6 +268,8 @@ _LAYER_FIELDS = COMMON_FIELDS | {
 }
 ARTWORK_FIELDS = _LAYER_FIELDS | {
     "shape": Codec(_read_outline, _write_outline),
+    "sketch": Codec(read_figure),
+    "naturalness": number_codec(0, 1, "proportions"),
     "rig": _RIG,
     "keys": Codec(_read_keys, _write_keys),
 }

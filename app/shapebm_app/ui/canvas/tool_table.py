@@ -26,7 +26,7 @@ from shapebm_app.ui.canvas.gestures import (
 from shapebm_app.ui.canvas.moving import TransformDrag, handles_of
 from shapebm_app.ui.canvas.overlay import Hit, Overlay
 from shapebm_app.ui.canvas.selecting import Lasso, PolygonClick
-from shapebm_app.ui.canvas.stick_gestures import StickGesture, bones_of, delete_bones_at, hit_at
+from shapebm_app.ui.canvas.stick_gestures import PoseDrag, Sketching, bones_of, delete_at, hit_at
 from shapebm_app.ui.services.toolbox import Tool
 
 _Keys = Qt.KeyboardModifier
@@ -55,6 +55,11 @@ def _joints(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
     hit = hit_at(hand, pointer) if pointer and not hand.editor.is_dragging else Hit()
     hand.last_bones = bones_of(hand, hit) or hand.last_bones
     overlay.figure(hand.editor.layer.figure, hit)
+
+
+def _lines(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
+    layer = hand.editor.layer
+    overlay.figure(layer.live_sketch or layer.figure, None)
     overlay.open_path(hand.clicks, pointer)
 
 
@@ -76,8 +81,8 @@ def _use_sticks(hand: Hand, press: Press) -> Gesture | None:
     if press.keys & held and TOOLS[Tool.MOVE].suits(hand.editor.layer):
         return TransformDrag(hand, press)
     if not press.is_secondary:
-        return StickGesture(hand, press)
-    if hand.clicks or delete_bones_at(hand, press.point):
+        return (PoseDrag if press.tool is Tool.POSE else Sketching)(hand, press)
+    if hand.clicks or delete_at(hand, press.point):
         hand.clicks.clear()
         return None
     return PaintStroke(hand, press._replace(tool=Tool.OFF_BRUSH))
@@ -130,8 +135,13 @@ TOOLS = {
         AreaStroke, _ring, kinds=(MaskObject,),
     ),
     Tool.STICKS: ToolSpec(
-        "Sticks", "T", "vector-polyline",
-        "Click or drag to draw. Drag a joint to pose; right-click deletes.",
+        "Sketch", "T", "draw",
+        "Draw a stick figure or an outline. Right-click deletes a line.",
+        _use_sticks, _lines,
+    ),
+    Tool.POSE: ToolSpec(
+        "Pose", "Shift+Y", "vector-polyline",
+        "Drag a joint. Right-click deletes a bone.",
         _use_sticks, _joints,
     ),
     Tool.MOVE: ToolSpec(

@@ -39,7 +39,7 @@ from shapebm_app.ui.canvas.key_pointer import ARROWS, KeyPointer
 from shapebm_app.ui.canvas.overlay import Overlay
 from shapebm_app.ui.canvas.picture import CanvasPicture
 from shapebm_app.ui.canvas.selecting import close_polygon
-from shapebm_app.ui.canvas.stick_gestures import delete_bones_at, thicken
+from shapebm_app.ui.canvas.stick_gestures import delete_at, thicken
 from shapebm_app.ui.canvas.tool_table import TOOLS, start_gesture
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.toolbox import CanvasView, Tool
@@ -237,8 +237,8 @@ class Canvas(QAbstractScrollArea):
             gesture.draw_overlay(overlay)
         is_pointing = self._pointer is not None and not self._space_is_down
         pointer = self.to_canvas(self._pointer) if self._pointer and is_pointing else None
-        if not (gesture and gesture.sketch and toolbox.tool in (Tool.MOVE, Tool.STICKS)):
-            if toolbox.show_paint:
+        if not (gesture and gesture.sketch and toolbox.tool in (Tool.MOVE, Tool.STICKS, Tool.POSE)):
+            if toolbox.show_paint and toolbox.tool is not Tool.STICKS:
                 overlay.figure(self._editor.layer.figure, None)
             TOOLS[gesture.press.tool if gesture else toolbox.tool].overlay(
                 overlay, self.hand, pointer
@@ -319,7 +319,7 @@ class Canvas(QAbstractScrollArea):
         turn = event.angleDelta()
         # Only a touch surface has phases. On macOS, a mouse's wheel reports pixels too.
         is_touch = event.phase() != Qt.ScrollPhase.NoScrollPhase
-        if self._toolbox.tool is Tool.STICKS and event.modifiers() & _Keys.ShiftModifier:
+        if self._toolbox.tool is Tool.POSE and event.modifiers() & _Keys.ShiftModifier:
             # Some systems turn a wheel with Shift into a sideways one.
             thicken(self.hand, WIDTH_STEP ** ((turn.y() or turn.x()) / 120))
         elif is_touch and not event.modifiers() & _Keys.ControlModifier:
@@ -349,7 +349,7 @@ class Canvas(QAbstractScrollArea):
             del self.hand.clicks[-1:]
             self._redraw()
         elif key == Qt.Key.Key_Backspace and self._pointer is not None and not self._gesture:
-            delete_bones_at(self.hand, self.to_canvas(self._pointer))
+            delete_at(self.hand, self.to_canvas(self._pointer))
         elif key == Qt.Key.Key_O and not event.modifiers():
             self._toolbox.set_show_original(True)
         elif key in ARROWS:

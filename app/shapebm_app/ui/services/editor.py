@@ -160,8 +160,7 @@ class Editor(QObject):
             self.sampling.follow_paint(paint, box)
         elif not self._scheduler.is_busy(_SKETCH) and (hurried := self._redraw.hurried()):
             request = replace(hurried.request, paint=Raster.of(paint, FREE))
-            work = partial(_run, replace(hurried, request=request), self.layer, self.solver)
-            self._scheduler.submit(_SKETCH, Job(hurried.title, work, self._show_hurried))
+            self._hurry(replace(hurried, request=request))
 
     def cancel_stroke(self) -> None:
         self._scheduler.wait(_REDRAW)
@@ -209,7 +208,9 @@ class Editor(QObject):
             return
         self._has_started = True
         self.sampling.start(waits=self._lacks_shape)
-        if self._lacks_shape:
+        if self._lacks_shape and self.layer.sketch:
+            self._conclude(None)
+        elif self._lacks_shape:
             seen = self.sampling.shape
             self.is_streaming = seen is not None
             self._conclude(drawing.whole_redraw(self.layer, seen))
@@ -240,6 +241,9 @@ class Editor(QObject):
             return
         self.is_dragging = True
         self._preview(edit.redraw)
+        hurried = edit.redraw.hurried() if edit.redraw else None
+        if hurried and not self._scheduler.is_busy(_SKETCH):
+            self._hurry(hurried)
         if is_first:
             self.history_changed.emit()
         if not self.sampling.update_is_imminent:
@@ -299,6 +303,10 @@ class Editor(QObject):
         self._rest()
         self.redrawn.emit(outcome)
         self.history_changed.emit()
+
+    def _hurry(self, hurried: Redraw) -> None:
+        work = partial(_run, hurried, self.layer, self.solver)
+        self._scheduler.submit(_SKETCH, Job(hurried.title, work, self._show_hurried))
 
     def _show_hurried(self, outcome: Outcome) -> None:
         self._hurried = outcome.after.shape

@@ -11,9 +11,9 @@ from shapebm.storage import model_file
 from shapebm.storage.files import check_unchanged
 from shapebm.storage.model_file import load_model
 from shapebm_app.document.document import Document
-from shapebm_app.document.edits import arranging, drawing
+from shapebm_app.document.edits import arranging, drawing, sketching
 from shapebm_app.document.edits.edit import set_document_values
-from shapebm_app.document.importing import import_artwork
+from shapebm_app.document.importing import drawn_lines, import_artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.review.opening import photo_document
@@ -43,7 +43,7 @@ class FileCommands:
             self.replace(new_document)
 
     def open(self, path: Path | None = None) -> None:
-        """Open a document, a picture or an SVG as artwork, or a photo to annotate."""
+        """Open a document, a sketch, a picture or an SVG as artwork, or a photo to annotate."""
         kinds = "Documents, artwork and photos", files.SUFFIX, *ARTWORK_SUFFIXES
         if not (path := path or self._dialogs.file_to_open("Open", *kinds)):
             return
@@ -51,10 +51,26 @@ class FileCommands:
             self._dialogs.attempt(lambda: read_photo(path))  # which says what it is
         elif path.suffix.lower() not in ARTWORK_SUFFIXES:
             self.replace(lambda: open_document(path))
+        elif self.take_sketch(path, adds_layer=False):
+            return
         elif (kind := settled_kind(self._dialogs, path)) is PictureKind.PHOTO:
             self.replace(lambda: OpenedDocument(photo_document(path, self.layer_with_model())))
         elif kind is PictureKind.MASK:
             self._open_artwork(path)
+
+    def take_sketch(self, path: Path, adds_layer: bool = True) -> bool:
+        """If the picture shows a drawing in lines, have it read. Returns whether it does."""
+        if not (lines := drawn_lines(path)):
+            return False
+        editor, like = self._editor, self.layer_with_model()
+        guesses = not (editor.model and editor.subject_is_chosen)
+        if adds_layer and editor.document.active_artwork and not editor.document.is_blank:
+            layer = sketching.layer_of_drawing(lines, like, guesses, editor.layer.canvas)
+            editor.apply(arranging.paste_layer, layer)
+        else:
+            layer = sketching.layer_of_drawing(lines, like, guesses)
+            self.replace(lambda: OpenedDocument(Document((layer,))))
+        return True
 
     def add_artwork(self, path: Path) -> None:
         """Add a picture or an SVG to the drawing as a layer. An empty canvas gives way to it."""

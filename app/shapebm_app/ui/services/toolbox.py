@@ -25,6 +25,7 @@ class Tool(Enum):
     FREE_RECTANGLE = auto()
     COVER = auto()
     STICKS = auto()
+    POSE = auto()
     MOVE = auto()
     FRAME = auto()
     LASSO = auto()
@@ -89,7 +90,7 @@ class Toolbox(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.tool = Tool.ON_BRUSH
+        self.tool = Tool.STICKS
         self._size_steps = {tool: BRUSH_SIZES.index(size) for tool, size in _DEFAULT_SIZES.items()}
         self._photo_side = 0
         self._reaches = dict(_DEFAULT_REACHES)

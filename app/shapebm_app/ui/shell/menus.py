@@ -131,7 +131,12 @@ class Actions:
         self.workspaces[toolbox.workspace].setChecked(True)
 
     def colour_icons(self, theme: Theme) -> None:
-        tints = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent, Tool.STICKS: theme.stick}
+        tints = {
+            Tool.ON_BRUSH: theme.on,
+            Tool.OFF_BRUSH: theme.accent,
+            Tool.STICKS: theme.stick,
+            Tool.POSE: theme.stick,
+        }
         self._maker.colour_icons(theme, {self.tools[tool]: tint for tool, tint in tints.items()})
 
     def _add_file_menu(self, menu: QMenu) -> None:
@@ -253,7 +258,6 @@ class Actions:
         self.clamp_only.setCheckable(True)
         menu.addSeparator()
         list_gesture(menu, "End a Chain of Bones", "Double-click, Esc")
-        list_gesture(menu, "Draw from a Joint", "Shift+drag")
         list_gesture(menu, "Stretch a Bone", "Alt+drag")
         list_gesture(menu, "Change a Bone's Width", "Shift+Wheel")
         list_gesture(menu, "Move the Figure", "Ctrl+drag")

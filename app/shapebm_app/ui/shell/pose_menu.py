@@ -59,7 +59,7 @@ class PoseMenu(QMenu):
 
     def _take(self, name: str, figure: Figure) -> None:
         self._editor.apply(sticks.start_from_pose, figure, name)
-        self._toolbox.set_tool(Tool.STICKS)
+        self._toolbox.set_tool(Tool.POSE)
 
 
 def _thumbnail(pose: StartingPose, ink: str) -> QIcon:

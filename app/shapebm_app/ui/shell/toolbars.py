@@ -37,8 +37,9 @@ _BRUSHES = Tool.ON_BRUSH, Tool.OFF_BRUSH, Tool.FREE_BRUSH
 _EXACT = Tool.LASSO, Tool.POLYGON, Tool.PUSH
 _TOOLS: dict[Workspace, list[Tool]] = {
     Workspace.DRAW: [
-        *_BRUSHES,
         Tool.STICKS,
+        Tool.POSE,
+        *_BRUSHES,
         Tool.MOVE,
         *_EXACT,
         Tool.INK_PEN,
@@ -54,8 +55,8 @@ _TOOLS: dict[Workspace, list[Tool]] = {
         Tool.SMOOTH,
         Tool.FRAME,
     ],
-    Workspace.TRAIN: [*_BRUSHES, Tool.STICKS],  # enough to try a model
-    Workspace.INSPECT: [*_BRUSHES, Tool.STICKS],
+    Workspace.TRAIN: [*_BRUSHES, Tool.STICKS, Tool.POSE],  # enough to try a model
+    Workspace.INSPECT: [*_BRUSHES, Tool.STICKS, Tool.POSE],
 }
 
 

@@ -56,6 +56,7 @@ from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.menus import Actions, Features
 from shapebm_app.ui.shell.model_bars import ConstraintsBar, PartsBar
 from shapebm_app.ui.shell.recovery import Recovery
+from shapebm_app.ui.shell.sketch_controls import SketchControls
 from shapebm_app.ui.shell.status_bar import StatusBar
 from shapebm_app.ui.shell.toolbars import ChoiceBar, ControlBar, ToolPalette
 from shapebm_app.ui.timeline.commands import TimelineCommands
@@ -65,9 +66,8 @@ from shapebm_app.ui.widgets.actions import native_keys, take_paths
 from shapebm_app.ui.widgets.controls import Banner, hbox, side_by_side, vbox
 
 HINTS = {
-    Workspace.DRAW: "Choose a subject with the button at the top. Then press T and draw a stick "
-    "figure, or drag just outside the shape to pull it out, and right-drag to push it in. Only "
-    "what lies within the Reach changes.",
+    Workspace.DRAW: "Draw a stick man, or any animal, right over this shape. Then drag its joints "
+    "with Pose, or pull at its outline with the brushes.",
     Workspace.ANNOTATE: "Open a photo and drag a box around an object; then correct it with the on "
     "and off brushes. Or open a mask, and brush over what is wrong to free it, with room for what "
     "is missing.",
@@ -164,6 +164,7 @@ class MainWindow(QMainWindow):
         self.choices = ChoiceBar(
             commands, self.editor, self.toolbox, self.canvas.picture.uncertainty, self
         )
+        self.sketch_controls = SketchControls(services, self.choices, commands.alike)
         self.layer_panel = LayerPanel(services, self.layers, self)
         self.timeline = TimelinePanel(services, self.animation, self)
         self.file_list = FileList(services, self.repair, self)
@@ -192,6 +193,8 @@ class MainWindow(QMainWindow):
             self.inspecting.show_network(to_show)
         elif to_show and holds_many_masks(to_show):
             self.repair.review.start(to_show)
+        elif to_show and self._takes_sketch(to_show):
+            return
         elif to_show and (kind := settled_kind(self.dialogs, to_show)):
             (self.repair.open_photo if kind is PictureKind.PHOTO else self.repair.open)(to_show)
 
@@ -208,7 +211,7 @@ class MainWindow(QMainWindow):
             self.training.open_run(first)
         elif len(paths) > 1:
             self.training.preview_masks(paths)
-        elif (kind := settled_kind(self.dialogs, first)) is None:
+        elif self._takes_sketch(first) or (kind := settled_kind(self.dialogs, first)) is None:
             return
         elif kind is PictureKind.PHOTO or unread_picture_type(first):
             self.repair.open_photo(first)
@@ -303,6 +306,9 @@ class MainWindow(QMainWindow):
         if event.type() == QEvent.Type.WindowStateChange:
             self.sampling.set_hidden(self.isMinimized())
         super().changeEvent(event)
+
+    def _takes_sketch(self, path: Path) -> bool:
+        return self.toolbox.workspace is Workspace.DRAW and self.files.take_sketch(path)
 
     def _lay_out(self) -> None:
         centre = QWidget(self)

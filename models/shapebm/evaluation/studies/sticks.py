@@ -4,19 +4,24 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Flags, Labels
+from shapebm.arrays import Flags, Labels, Points, grown
+from shapebm.errors import ShapeBMError
 from shapebm.evaluation.measures import intersection_over_union, is_one_piece
 from shapebm.masks.datasets import DatasetMask
-from shapebm.masks.joints import JointTable
+from shapebm.masks.joints import STICK_MAN, JointTable
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.resampling import fit_to_size
-from shapebm.rigging.completion import complete_sticks
 from shapebm.rigging.tracing import skeleton_of
 from shapebm.segments import links_between, pixel_distance_map, rasterise
+from shapebm.sketching.completion import complete_sticks
+from shapebm.sketching.lines import evenly_divided, figure_of_lines
 
 _SIDE, _SKELETON_SIDE, _MARGIN = 256, 64, 16
+_RING_MARGIN = 48
+_WOBBLE, _RING_RADII = 0.02, (0.2, 0.36)  # in lengths of the trunk
 _PEN_RADII = np.arange(1, 40)
 
 
@@ -41,6 +46,46 @@ def stick_cases(masks: Iterable[DatasetMask], joints: JointTable | None) -> Stic
         pair = np.pad(pair, ((0, 0), (_MARGIN, _MARGIN), (_MARGIN, _MARGIN)))
         pairs.append(pair[..., ::-1] if number % 2 else pair)
     return StickCases(*np.swapaxes(pairs, 0, 1))
+
+
+def scribbled_cases(
+    masks: Iterable[DatasetMask], joints: JointTable | None, lying: bool, rng: np.random.Generator
+) -> StickCases:
+    """Stick men as a careless hand draws them, upright or else `lying` on either side.
+
+    This hand is not the one on whose sketches the reader was trained.
+    """
+    if not (joints and {name for chain in STICK_MAN for name in chain} <= set(joints.rig.joints)):
+        raise ShapeBMError("only masks that have a stick man's joints can be scribbled")
+    size, pairs = (_SIDE, _SIDE), []
+    for number, mask in enumerate(masks):
+        labels: Labels = np.pad(np.sign(mask.labels), ((0, 1), (0, 0)))
+        places = _SIDE * joints.framed(mask.name, labels, size, True) + _RING_MARGIN
+        if np.isnan(places).any():
+            continue
+        lines = _scribbled(dict(zip(joints.rig.joints, places, strict=True)), rng)
+        shape = np.pad(fit_to_size(labels, size, pad=True) != 0, _RING_MARGIN)
+        sticks = rasterise(figure_of_lines(lines).segments, (len(shape), len(shape)))
+        pair = np.array([shape, grown(sticks)])
+        pair = np.rot90(pair, rng.choice([-1, 1]), (1, 2)) if lying else pair
+        pairs.append(pair[..., ::-1] if number % 2 else pair)
+    return StickCases(*np.swapaxes(pairs, 0, 1))
+
+
+def _scribbled(joints: dict[str, Points], rng: np.random.Generator) -> list[Points]:
+    trunk = float(np.hypot(*(joints["neck"] - joints["pelvis"])))
+    radius = trunk * rng.uniform(*_RING_RADII)
+    angles = rng.uniform(0, 2 * np.pi) + np.linspace(0, 2 * np.pi * rng.uniform(0.95, 1.15), 40)
+    lines = [joints["head"] + radius * np.column_stack([np.cos(angles), np.sin(angles)])]
+    for chain in STICK_MAN:
+        corners = np.array([joints[name] for name in chain])
+        line = evenly_divided(corners + rng.normal(0, _WOBBLE * trunk, (3, 2)), 3)
+        is_seen = np.hypot(*(line - joints["head"]).T) > radius
+        lines.append(line[is_seen] if "head" in chain else line)
+    for line in lines:
+        noise = scipy.ndimage.gaussian_filter1d(rng.normal(size=line.shape), 4, axis=0)
+        line += _WOBBLE * trunk * noise / np.sqrt(np.mean(noise**2))
+    return [line for line in lines if len(line) > 1]
 
 
 def stick_scores(

@@ -7,7 +7,6 @@
 SETS is what `recipes.sets` writes. Stopped, the same command goes on where it was.
 """
 
-import argparse
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +23,7 @@ from shapebm.training.contour_examples import Subject, main_contours, natural_st
 from shapebm.training.contours import ContourTrainer
 from shapebm.training.pools import Supply
 from shapebm.training.presets import DetailRecipe
+from shapebm.training.recipes.options import training_parser
 from shapebm.training.recipes.resuming import train_resumably
 
 _GRID = 48, 48  # for a subject that has no machine
@@ -77,17 +77,9 @@ def _outlines(masks: Iterable[Labels]) -> list[list[Contour]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name in "data", "sets", "output":
-        parser.add_argument(name, type=Path)
-    parser.add_argument("--updates", type=int, required=True)
-    parser.add_argument("--rate", type=float, default=0.003)
-    parser.add_argument("--batch", type=int, default=32)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--seed", type=int, default=0)
+    parser = training_parser(__doc__, batch=32)
     parser.add_argument("--horses", action="store_true")
     parser.add_argument("--guided", action="store_true", help="as `training.contours` describes")
-    parser.add_argument("--start", type=Path, help="a network to go on from")
     parser.add_argument("--machines", type=Path, help="a folder of models to use for the bundled")
     options = parser.parse_args()
 

@@ -39,7 +39,9 @@ def test_a_stick_man_with_a_ring_for_a_head_becomes_one_solid_person(figures, de
     sticks = drawn("figures", "running", width=2, ring=14)
     (shape,) = shapebm.complete_sticks(figures, sticks, detail=detail, seed=0)
     assert (shape.shape, ndimage.label(shape, np.ones((3, 3)))[1]) == (SIZE, 1)
-    assert shape[ndimage.binary_fill_holes(sticks)].all()
+    assert (
+        ndimage.binary_fill_holes(shape) & ndimage.binary_fill_holes(sticks)
+    ).sum() > sticks.sum()
     assert 3 < shape.sum() / sticks.sum() < 14
 
 
@@ -85,12 +87,14 @@ def test_dust_is_ignored_and_a_blank_stays_blank(figures):
     assert not shapes[2].any()
 
 
-@pytest.mark.parametrize(
-    "sticks", [np.ones((1, 1)), np.ones((2, 500)), np.eye(90), np.ones((70, 70))]
-)
+@pytest.mark.parametrize("sticks", [np.ones((1, 1)), np.ones((2, 500)), np.eye(90)])
 def test_odd_pictures_are_covered(people, sticks):
     (shape,) = shapebm.complete_sticks(people, sticks, detail=True, seed=0)
     assert shape[sticks != 0].all()
+
+
+def test_a_picture_that_is_all_ink_is_not_given_back(people):
+    assert shapebm.complete_sticks(people, np.ones((70, 70)), seed=0).mean() < 0.5
 
 
 @pytest.mark.parametrize("options", [{"raw": True}, {"build": 2}, {"build": np.nan}])

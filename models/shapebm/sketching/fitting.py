@@ -1,0 +1,165 @@
+"""Fitting a person's skeleton to the lines of a stick man.
+
+The reader says where each joint may be, but not surely which wrist goes with which elbow. Of its
+suggestions, those are taken whose bones lie on the lines and leave the least of them unexplained.
+"""
+
+from itertools import product
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Flags, Floats, Points
+from shapebm.networks.reader import MEMBERS, PATCH
+from shapebm.segments import squared_distances
+
+_HEAD, _NECK, _PELVIS = range(3)
+_LIMBS = MEMBERS[2:]
+_TWINS = 0, 1, 2, 5, 6, 3, 4, 9, 10, 7, 8  # of each joint, on the other side
+_SUGGESTIONS = 5  # for each joint
+_LEAST_SUGGESTION = -7.0  # the log probability of a cell
+
+# Lengths are in pixels of the reader's picture.
+_TOLERANCE = 3.5  # from which a line and a bone have nothing to do with each other
+_SHOULDERS = np.array([0, 0.15, 0.3, 0.45])  # of the trunk, where people join the arms to it
+_ALONG = np.linspace(0.08, 1, 8)[:, None]
+_BARE_BONE_COST, _STRAY_INK_COST = 0.3, 0.3  # nats for each pixel of their length
+_STIFFNESS = 1.5  # with which a joint stays at the reader's place, in points of ink
+_ROUNDS = 2
+_LEAST_RING = 12  # points of ink
+_LONGEST_NECK = 0.26  # of the trunk, up to the middle of the head
+
+
+def fitted_joints(logits: Floats, is_drawn: Flags, ink: Points, doubtful: Points) -> Points:
+    """The joints, in pixels of the reader's picture.
+
+    logits: of their places, [joints, rows, columns]; is_drawn: for each member;
+    ink: points of the body's lines, one for each pixel of their length;
+    doubtful: those of what seem to be props, on which a bone may lie but need not.
+    """
+    maps = scipy.special.log_softmax(logits, axis=(1, 2))
+    joints = np.array([peaks_of(each)[0][0] for each in maps])
+    if not is_drawn[1]:
+        return joints
+    either = np.logaddexp(maps, maps[list(_TWINS)])
+    fit = _Fit(
+        joints,
+        [limb for limb, drawn in zip(_LIMBS, is_drawn[2:], strict=True) if drawn],
+        ink,
+        doubtful,
+    )
+    choices = {limb: _choices(either[limb[0]], either[limb[1]]) for limb in fit.limbs}
+    for _ in range(_ROUNDS):
+        for limb in fit.limbs:
+            fit.choose(limb, *choices[limb])
+    joints = fit.refined()
+    if is_drawn[0] and (centre := _ring_centre(fit.stray_ink(), joints)) is not None:
+        way, trunk = centre - joints[_NECK], np.hypot(*(joints[_PELVIS] - joints[_NECK]))
+        joints[_HEAD] = joints[_NECK] + way * min(1, _LONGEST_NECK * trunk / np.hypot(*way))
+    return joints
+
+
+def _ring_centre(ink: Points, joints: Points) -> Points | None:
+    """The middle of the circle that `ink` makes around the head, if it makes one."""
+    neck, trunk = joints[_NECK], joints[_PELVIS] - joints[_NECK]
+    ink = ink[(ink - neck) @ trunk < 0.3 * trunk @ trunk]
+    for _ in range(_ROUNDS + 1):
+        if len(ink) < _LEAST_RING:
+            return None
+        centre = np.linalg.lstsq(np.c_[2 * ink, np.ones(len(ink))], (ink**2).sum(axis=1))[0][:2]
+        radii = np.hypot(*(ink - centre).T)
+        misses = np.abs(radii - np.median(radii))
+        ink = ink[misses <= 2.5 * np.median(misses)]  # which drops a face and hair
+    is_ring = np.median(misses) < 0.15 * np.median(radii) < 0.15 * np.hypot(*trunk)
+    return centre if is_ring and np.hypot(*(centre - joints[_HEAD])) < np.median(radii) else None
+
+
+def peaks_of(log_probabilities: Floats) -> tuple[Points, Floats]:
+    """The x and y of a map's few highest peaks, and their log probabilities."""
+    plane = np.pad(log_probabilities, 1, constant_values=-np.inf)
+    is_peak = plane == scipy.ndimage.maximum_filter(plane, 3)
+    is_peak &= plane >= min(_LEAST_SUGGESTION, plane.max())
+    cells = np.argwhere(is_peak)[np.argsort(-plane[is_peak])[:_SUGGESTIONS]]
+    places, masses, steps = [], [], np.arange(-1, 2)
+    for row, column in cells:
+        weights = np.exp(plane[row - 1 : row + 2, column - 1 : column + 2])
+        shift = np.array([weights.sum(axis=0) @ steps, weights.sum(axis=1) @ steps]) / weights.sum()
+        places.append(PATCH * (shift + np.array([column, row]) - 0.5))
+        masses.append(weights.sum())
+    return np.array(places), np.log(np.array(masses, np.float32))
+
+
+def _choices(middle: Floats, end: Floats) -> tuple[Points, Floats]:
+    """Each pair of peaks for a limb's two joints, [n, 2, 2], and its cost."""
+    (middles, of_middles), (ends, of_ends) = peaks_of(middle), peaks_of(end)
+    return np.array(list(product(middles, ends))), -(of_middles[:, None] + of_ends).ravel()
+
+
+class _Fit:
+    def __init__(
+        self, joints: Points, limbs: list[tuple[int, ...]], ink: Points, doubtful: Points
+    ) -> None:
+        self.joints, self.limbs, self._ink = joints, limbs, ink
+        self._tree = scipy.spatial.KDTree(np.concatenate([ink, doubtful]))
+        self._roots = {limb: self._possible_roots(limb)[0] for limb in limbs}
+
+    def choose(self, limb: tuple[int, ...], places: Points, costs: Floats) -> None:
+        """Give `limb` the best of `places`, beside the other limbs as they are."""
+        others = [self._bones(each) for each in self.limbs if each != limb]
+        spine = self.joints[[[_HEAD, _NECK], [_NECK, _PELVIS]]]
+        left = squared_distances(np.concatenate([spine, *others]), self._ink).min(axis=0)
+        roots = self._possible_roots(limb)
+        chains = np.array([[root, *pair] for root in roots @ self.joints for pair in places])
+        bones = np.stack([chains[:, :-1], chains[:, 1:]], axis=2)  # [n, bones, ends, 2]
+        own = squared_distances(bones, self._ink).reshape(len(chains), 2, -1).min(axis=1)
+        stray = (np.minimum(own, left) / _TOLERANCE**2).clip(max=1).sum(axis=1)
+
+        spans = bones[:, :, 1:] - bones[:, :, :1]
+        gaps = self._tree.query(bones[:, :, :1] + _ALONG * spans)[0]
+        shares = np.square(gaps / _TOLERANCE).clip(max=1).mean(axis=2)
+        bare = (shares * np.linalg.norm(spans[:, :, 0], axis=2)).sum(axis=1)
+        totals = np.tile(costs, len(roots)) + _STRAY_INK_COST * stray + _BARE_BONE_COST * bare
+        root, pair = divmod(int(totals.argmin()), len(places))
+        self._roots[limb], self.joints[list(limb)] = roots[root], places[pair]
+
+    def refined(self) -> Points:
+        """The joints, moved by least squares until each bone lies on the ink that is nearest it."""
+        own = np.eye(len(self.joints))  # each end of a bone is a weighted sum of joints
+        ends = [own[[_NECK, _PELVIS]]]
+        for limb in self.limbs:
+            ends += [np.array([self._roots[limb], own[limb[0]]]), own[list(limb)]]
+        weights, shifts = np.array(ends), np.zeros_like(self.joints)
+        for _ in range(_ROUNDS):
+            bones = weights @ (self.joints + shifts)
+            squares = squared_distances(bones, self._ink)
+            is_near = squares.min(axis=0) < _TOLERANCE**2
+            owners = squares.argmin(axis=0)[is_near]
+            spans, offsets = (
+                bones[owners, 1] - bones[owners, 0],
+                self._ink[is_near] - bones[owners, 0],
+            )
+            lengths = np.linalg.norm(spans, axis=1, keepdims=True).clip(min=1)
+            along = (offsets * spans).sum(axis=1, keepdims=True) / lengths**2
+            normals = spans[:, ::-1] * (-1, 1) / lengths
+            pulls = (1 - along) * weights[owners, 0] + along * weights[owners, 1]
+            pulls *= (along > 0) & (along < 1)  # ink beyond an end is a foot, or the head
+            rows = (pulls[:, :, None] * normals[:, None]).reshape(-1, shifts.size)
+            misses = (offsets * normals).sum(axis=1) + rows @ shifts.ravel()
+            stiffness = _STIFFNESS * np.eye(shifts.size)
+            shifts = np.linalg.solve(rows.T @ rows + stiffness, rows.T @ misses).reshape(-1, 2)
+        return self.joints + shifts
+
+    def stray_ink(self) -> Points:
+        """The ink that lies on no limb and not on the trunk."""
+        bones = np.concatenate([self.joints[None, [_NECK, _PELVIS]], *map(self._bones, self.limbs)])
+        return self._ink[squared_distances(bones, self._ink).min(axis=0) > _TOLERANCE**2]
+
+    def _bones(self, limb: tuple[int, ...]) -> Points:
+        middle, end = self.joints[list(limb)]
+        return np.array([(self._roots[limb] @ self.joints, middle), (middle, end)])
+
+    def _possible_roots(self, limb: tuple[int, ...]) -> Points:
+        """Each as the weights of a sum of the joints."""
+        neck, pelvis = np.eye(len(self.joints))[[_NECK, _PELVIS]]
+        is_arm = limb in _LIMBS[:2]
+        return np.asarray(neck + _SHOULDERS[:, None] * (pelvis - neck) if is_arm else pelvis[None])

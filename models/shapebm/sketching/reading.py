@@ -1,0 +1,191 @@
+"""What a sketch shows: its subject, which lines are the body, which way is up, and the shape."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, pairwise
+from typing import NamedTuple
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Floats, Points
+from shapebm.canvas.frame import Frame
+from shapebm.networks import reader
+from shapebm.networks.reader import BODY, PROP, SIDE, SUBJECTS, Outputs
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.skeleton import to_complex, to_points
+from shapebm.segments import pixel_indices
+from shapebm.sketching import people
+from shapebm.sketching.fitting import fitted_joints
+from shapebm.sketching.lines import evenly_divided, figure_of_lines, has_ring
+from shapebm.sketching.network import run_reader, run_reader_both_ways
+
+NATURALNESS = 0.7
+"""From 0, at which a shape has the sketch's proportions, to 1 for its subject's own."""
+
+PERSON, GENERAL = "figures", "anything"
+
+_LEAST_TURN = math.radians(35)  # the models know shapes that lean less
+_SURE_TURN = 0.4  # the length of the mean turn, which is short if any way might be up
+_LABEL_STEP = 2  # pixels of the reader's picture, at which a line's kind is looked up
+_SWITCHING_COST = 6.0  # nats, for a line to change its kind on the way
+_SURELY_MISSING = -1.0  # the logit of a member; a limb may also hide behind its twin
+_UNMOVED = 4  # pixels of the picture, by which natural proportions move no joint
+_LEAST_BODY = 0.3  # of the length of all lines; with less, the reading is not believed
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Except for `props`, all is upright: multiply by `turn` to get to the sketch's own places."""
+
+    subject: str
+    turn: complex
+    logits: Floats | None  # of the shape, in `view`; None if the lines are only to be clamped
+    view: Frame
+    mirrored: bool  # whether it faces right
+    sticks: Figure | None  # what it comes down to, unless it is drawn in outline
+    bones: Figure | None  # of a person
+    props: list[Points]  # lines that stay thin
+    lines: Sequence[Points] = ()  # of the body
+
+
+class _Look(NamedTuple):
+    """One pass of the network. Its outputs lack their first axis."""
+
+    outputs: Outputs[Floats]
+    corner: Points
+    pixel: float
+
+    @property
+    def view(self) -> Frame:
+        side = max(SIDE * self.pixel, 1)
+        left, top = self.corner.tolist()
+        return Frame(left, top, side, side)
+
+    def reading(self, subject: str, turn: complex, sticks: Figure | None) -> Reading:
+        mirrored = bool(self.outputs.mirrored > 0)
+        return Reading(subject, turn, self.outputs.shape, self.view, mirrored, sticks, None, [])
+
+    def plain_sticks(self, lines: list[Points]) -> Figure | None:
+        """`lines`, unless they are an outline or have a ring."""
+        return None if self.outputs.is_outline > 0 or has_ring(lines) else figure_of_lines(lines)
+
+    def ink(self, lines: list[Points]) -> Points:
+        """A point for each pixel's length of `lines`."""
+        divided = (evenly_divided(line, self.pixel) for line in lines)
+        return np.concatenate([np.zeros((0, 2)), *divided])
+
+    def person(self, body: list[Points], props: list[Points]) -> Points:
+        """The joints of a stick man, with any that are missing added."""
+        ink, doubtful = self.ink(body), self.ink(props)
+        is_drawn = self.outputs.members > _SURELY_MISSING
+        seen = ((each - self.corner) / self.pixel for each in (ink, doubtful))
+        places = fitted_joints(self.outputs.joints, is_drawn, *seen)
+        return people.completed(self.corner + self.pixel * places, is_drawn, ink)
+
+
+def subject_probabilities(lines: list[Points], is_careful: bool = True) -> dict[str, float]:
+    """How likely each of the reader's subjects is."""
+    logits = _look(lines, None, 0, is_careful).outputs.subjects
+    return dict(zip(SUBJECTS, scipy.special.softmax(logits).tolist(), strict=True))
+
+
+def likeliest_subject(lines: list[Points], is_careful: bool = True) -> str:
+    probabilities = subject_probabilities(lines, is_careful)
+    return max(probabilities, key=probabilities.__getitem__)
+
+
+def read_sketch(
+    lines: list[Points], subject: str | None, naturalness: float, is_careful: bool = True
+) -> Reading:
+    """Read `lines`, of which there must be some. Without a `subject`, it takes the likeliest.
+
+    is_careful: whether to take twice the time, for a steadier answer.
+    """
+    subject = subject or likeliest_subject(lines, is_careful)
+    first = _look(lines, subject, 0, is_careful)
+    body, props = _sorted_lines(lines, first)
+    mean_turn = complex(*first.outputs.turn.tolist())
+    is_turned = abs(cmath.phase(mean_turn)) > _LEAST_TURN and abs(mean_turn) > _SURE_TURN
+    turn = mean_turn / abs(mean_turn) if is_turned and subject != GENERAL else 1
+
+    body, props = ([turned(line, 1 / turn) for line in lines] for lines in (body, props))
+    if subject == PERSON:
+        return _read_person(body, props, turn, naturalness, is_careful)
+    body += props  # only people have those
+    look = _look(body, subject, naturalness, is_careful)
+    return replace(look.reading(subject, turn, look.plain_sticks(body)), lines=body)
+
+
+def _read_person(
+    body: list[Points], props: list[Points], turn: complex, naturalness: float, is_careful: bool
+) -> Reading:
+    """The lines are upright."""
+    look = _look(body + props, PERSON, 0, is_careful)
+    drawn = look.person(body, props)
+    is_limb = [people.lies_on_bones(line, drawn) for line in props]
+    body += compress(props, is_limb)
+    props = [line for line, own in zip(props, is_limb, strict=True) if not own]
+
+    joints = people.in_proportion(drawn, naturalness)
+    bones, sticks = Figure.from_arrays(joints, reader.BONES), look.plain_sticks(body)
+    is_whole = (look.outputs.members > _SURELY_MISSING).all()
+    is_unmoved = np.abs(joints - drawn).max() < _UNMOVED * look.pixel
+    if not (sticks and is_whole and is_unmoved) or people.has_drawn_head(look.ink(body), drawn):
+        sticks, look = bones, _look(list(bones.segments), PERSON, 0)
+    props = [turned(line, turn) for line in people.carried_props(props, drawn, joints)]
+    return replace(look.reading(PERSON, turn, sticks), bones=bones, props=props)
+
+
+def taken_literally(lines: list[Points]) -> Reading:
+    """`lines` as sticks, with no guess at what they mean."""
+    view = Frame(0, 0, 1, 1)
+    return Reading(GENERAL, 1, None, view, False, figure_of_lines(lines), None, [])
+
+
+def turned(points: Points, turn: complex) -> Points:
+    return to_points(to_complex(points) * turn)
+
+
+def _look(
+    lines: list[Points], subject: str | None, naturalness: float, is_careful: bool = False
+) -> _Look:
+    """is_careful: whether to look in a mirror too, and take the mean."""
+    corner, pixel = reader.view_of(np.concatenate(lines))
+    ink = reader.line_picture([(line - corner) / pixel for line in lines])
+    picture = np.divide(ink, 255, dtype=np.float32)
+    run = run_reader_both_ways if is_careful else run_reader
+    return _Look(run(picture, reader.setting_features(subject, naturalness)), corner, pixel)
+
+
+def _sorted_lines(lines: list[Points], look: _Look) -> tuple[list[Points], list[Points]]:
+    """The lines of the body, and those of props. The ground is left out."""
+    costs = -scipy.special.log_softmax(look.outputs.kinds, axis=0)
+    found: list[list[Points]] = [[] for _ in costs]
+    for line in lines:
+        points = evenly_divided(line, _LABEL_STEP * look.pixel)
+        places = (points - look.corner) / look.pixel * costs.shape[1] / SIDE
+        kinds = _cheapest_kinds(costs[:, *pixel_indices(places, costs.shape[1:])].T)
+        cuts = [0, *(1 + np.flatnonzero(np.diff(kinds))).tolist(), len(points)]
+        for start, stop in pairwise(cuts):
+            found[kinds[start]].append(line if len(cuts) == 2 else points[max(start - 1, 0) : stop])
+    lengths = [sum(np.abs(np.diff(to_complex(line))).sum() for line in each) for each in found]
+    if lengths[BODY] <= _LEAST_BODY * sum(lengths):
+        return lines, []
+    return found[BODY], found[PROP]
+
+
+def _cheapest_kinds(costs: Floats) -> list[int]:
+    """A kind for each point of a line, by the Viterbi algorithm. costs: [points, kinds]."""
+    switching = _SWITCHING_COST * (1 - np.eye(costs.shape[1]))
+    totals, choices = costs[0].clip(max=3), []
+    for row in costs[1:].clip(max=3):  # where lines cross, the network speaks of the other
+        ways = totals + switching
+        choices.append(ways.argmin(axis=1))
+        totals = ways.min(axis=1) + row
+    kinds = [int(totals.argmin())]
+    for choice in reversed(choices):
+        kinds.append(int(choice[kinds[-1]]))
+    return kinds[::-1]

@@ -1,0 +1,292 @@
+"""Animals and things as people draw them: as sticks, as outlines, or built from simple parts."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from numpy.random import Generator
+from shapely.geometry.base import BaseGeometry
+
+from shapebm.rigging.skeleton import Complex, to_complex, to_points, unit
+from shapebm.training.doodles import shapes
+from shapebm.training.doodles.pen import Doodle, ellipse, resampled, ring, scatter, scribble
+
+_THICKEST_STICK = 0.12
+_LEGGED = "mammals", "birds"
+
+
+class Animal(NamedTuple):
+    """A silhouette that is 1 across, and faces left."""
+
+    subject: str
+    outlines: list[Complex]  # the outer one first
+    limbs: list[Complex]  # of a simple skeleton, each from its root
+    tips: list[int]  # the limbs that end freely
+    skeleton: list[Complex]  # the exact one
+    depth: float  # the radius of the largest circle inside
+
+    @property
+    def weight(self) -> float:
+        """How often it is drawn. Else a doodle with stubs for legs would be read as a hamster."""
+        area = shapes.as_area(self.outlines[0])
+        solidity = area.area / area.convex_hull.area
+        least = {"mammals": 0.1, "birds": 0.3}.get(self.subject, 1)
+        return float(np.interp(solidity, (0.62, 0.8), (1, least)))
+
+
+def animal_doodle(animal: Animal, naturalness: float, rng: Generator) -> Doodle:
+    """naturalness: of the shape that it stands for, from 0 for the drawn proportions to 1."""
+    area, kind = shapes.as_area(animal.outlines[0]).simplify(0.006), rng.random()
+    head = _head_of(animal, area, rng)
+    if animal.subject == "anything" and animal.depth > _THICKEST_STICK:
+        kind = 1  # nobody draws a ball as a stick
+    doodle = Doodle([], [], is_outline=kind > 0.33, is_tidy=kind < 0.15)
+    if kind < 0.09:
+        doodle.body = animal.skeleton
+    elif kind < 0.33:
+        doodle.body = _sticks(animal, head, doodle.is_tidy, rng)
+    elif kind > 0.8 and animal.subject == "fish":
+        doodle.body = _crossed_fish(animal, rng)
+    else:
+        draw = _traced if kind < 0.62 or animal.subject == "anything" else _built
+        doodle.body, flesh = draw(animal, area, head, rng)
+        doodle.body += _markings(animal, flesh, head, rng)
+
+    # The first warp makes other animals, and the second is the artist's mistake.
+    other = _warp(area, head, 0.5, rng)
+    mistake = _warp(area, head, 0 if doodle.is_tidy else rng.uniform(0.3, 1.3), rng)
+    dense = [line if doodle.is_tidy else resampled(line) for line in doodle.body]
+    places = np.concatenate(dense)
+    moved = places + other(places) + mistake(places)
+    doodle.body = np.split(moved, np.cumsum([len(line) for line in dense[:-1]], dtype=int))
+    doodle.shape = [
+        each + other(each) + (1 - naturalness) * mistake(each) for each in animal.outlines
+    ]
+    return doodle
+
+
+class _Head(NamedTuple):
+    centre: complex
+    radius: float  # as it is drawn
+    limb: int
+
+
+def _head_of(animal: Animal, area: BaseGeometry, rng: Generator) -> _Head | None:
+    """It is the thick place near the tip that lies furthest forward and up."""
+    if animal.subject not in _LEGGED or not animal.tips:
+        return None
+    found = []
+    for tip in animal.tips:
+        line = resampled(animal.limbs[tip])[-9:]
+        depths = np.asarray(shapely.distance(area.boundary, shapely.points(to_points(line))))
+        best = int((depths.clip(max=0.05) + 0.004 * np.arange(len(line))).argmax())
+        score = 5 * min(depths[best], 0.04) - line[best].real - 0.35 * line[best].imag
+        found.append((score, line[best], tip))
+    _, centre, tip = max(found, key=lambda each: each[0])
+    return _Head(centre, rng.uniform(0.055, 0.14), tip)
+
+
+def _sticks(animal: Animal, head: _Head | None, is_tidy: bool, rng: Generator) -> list[Complex]:
+    lines = [_simplified(limb, rng.choice([0, 0.05, 0.1])) for limb in animal.limbs]
+    if animal.subject == "mammals" and not is_tidy:
+        lines = _with_plain_legs(animal, lines, rng)
+    if rng.random() < 0.2 and len(animal.tips) > 3:
+        del lines[rng.choice(animal.tips)]
+    if head and rng.random() < (0.2 if is_tidy else 0.6):
+        disc = shapes.as_area(ellipse(head.centre, head.radius))
+        lines = [part for line in lines for part in shapes.outside(line, disc)]
+        lines += [ring(head.centre, head.radius, rng), *_features(animal, head, rng)]
+    return lines
+
+
+def _traced(
+    animal: Animal, area: BaseGeometry, head: _Head | None, rng: Generator
+) -> tuple[list[Complex], BaseGeometry]:
+    """One outline, blunt and simplified. Thin limbs are fattened, or else are sticks."""
+    thin, flesh, sticks = min(rng.uniform(0.005, 0.035), 0.6 * animal.depth), area, []
+    if rng.random() < 0.8:
+        flesh = shapes.largest(shapes.swollen(shapes.swollen(area, -thin), thin))
+        limbs = [_simplified(limb, rng.uniform(0, 0.08)) for limb in animal.limbs]
+        if animal.subject in _LEGGED:
+            limbs = _with_plain_legs(animal, limbs, rng)
+        if rng.random() < (0.7 if animal.subject == "birds" else 0.25):
+            sticks = limbs
+        else:
+            radius, is_round = rng.uniform(0.012, 0.05), rng.random() < 0.5
+            tubes = [shapes.tube(limb, radius, is_round) for limb in limbs if rng.random() < 0.93]
+            flesh = shapely.union_all([flesh, *tubes])
+    if head and rng.random() < 0.3:
+        flesh = flesh.union(_head_area(head, rng))
+    blunt = rng.uniform(0.002, 0.05)
+    flesh = shapes.swollen(shapes.swollen(flesh, blunt), -blunt * rng.uniform(0.4, 1))
+    flesh = flesh.simplify(rng.choice([0.004, 0.012, 0.025, 0.045]))
+    lines = [line for line in shapes.lines_of(flesh) if np.abs(line - line[0]).max() > 0.08]
+    return lines + [part for stick in sticks for part in shapes.outside(stick, flesh)], flesh
+
+
+def _built(
+    animal: Animal, area: BaseGeometry, head: _Head | None, rng: Generator
+) -> tuple[list[Complex], BaseGeometry]:
+    """A body, a head and limbs, each a simple figure of its own."""
+    radius = animal.depth * rng.uniform(0.5, 0.85)
+    core = shapes.swollen(shapes.largest(shapes.swollen(area, -radius)), radius)
+    body = _plain_body(core, animal.subject, rng)
+    parts, sticks = [body, *([_head_area(head, rng)] if head and rng.random() < 0.8 else [])], []
+    limbs = [_simplified(limb, rng.choice([0.03, 0.1])) for limb in animal.limbs]
+    if animal.subject in _LEGGED:
+        limbs = _with_plain_legs(animal, limbs, rng)
+    if rng.random() < {"fish": 1, "birds": 0.5}.get(animal.subject, 0):  # fins and wings as wedges
+        for piece in shapely.get_parts(area.difference(shapes.swollen(core, 0.02))):
+            is_broad = piece.area > 0.45 * piece.convex_hull.area or animal.subject == "fish"
+            if piece.area > rng.uniform(0.002, 0.012) and is_broad:
+                parts.append(shapes.swollen(piece.convex_hull, 0.02).simplify(0.04))
+        limbs = [] if animal.subject == "fish" else limbs
+    are_sticks, width = rng.random() < 0.55, rng.uniform(0.013, 0.045)
+    is_round, covered = rng.random() < 0.5, shapely.union_all(parts)
+    for number, limb in enumerate(limbs):
+        is_neck = head is not None and number == head.limb
+        if not shapes.outside(limb, shapes.swollen(covered, 0.01)):
+            continue
+        if rng.random() < (0.3 if is_neck else 0.93 if are_sticks else 0.1):
+            sticks.append(limb)
+        else:
+            parts.append(shapes.tube(limb, width * (1.4 if is_neck else 1), is_round))
+    flesh, joining = shapely.union_all(parts), rng.random()
+    lines = shapes.lines_of(flesh)
+    if joining > 0.35:
+        lines = []
+        front: BaseGeometry = shapely.Polygon()
+        for part in parts:
+            hidden = front if joining < 0.85 else shapes.swollen(front, -0.03)
+            lines += [
+                seen for line in shapes.lines_of(part) for seen in shapes.outside(line, hidden)
+            ]
+            front = front.union(part)
+    lines += [part for stick in sticks for part in shapes.outside(stick, flesh)]
+    return lines + (_features(animal, head, rng) if head else []), body
+
+
+def _crossed_fish(animal: Animal, rng: Generator) -> list[Complex]:
+    """Two arcs from the nose, which cross to make the tail."""
+    outline = animal.outlines[0]
+    nose, rear = outline[outline.real.argmin()], outline[outline.real > outline.real.max() - 0.1]
+    along, crossing = np.linspace(0, 1, 20), rng.uniform(0.68, 0.86)
+    heights = np.where(
+        along < crossing,
+        animal.depth * rng.uniform(0.9, 1.9) * np.abs(np.sin(np.pi * along / crossing)) ** 0.75,
+        -rng.uniform(0.08, 0.25) * (along - crossing) / (1 - crossing),
+    )
+    one, other = (nose + (rear.mean() - nose) * (along + side * heights) for side in (1j, -1j))
+    return [np.r_[one[::-1], other], np.array([one[-1], other[-1]])][: rng.choice([1, 2, 2, 2])]
+
+
+def _plain_body(core: BaseGeometry, subject: str, rng: Generator) -> BaseGeometry:
+    """`core` itself, or an oval, a box or a fleece of its size."""
+    if rng.random() < 0.3:
+        return shapes.swollen(core, rng.uniform(-0.005, 0.03))
+    corners = to_complex(shapely.get_coordinates(shapely.oriented_envelope(core)))
+    short, long = sorted(np.diff(corners)[:2] / 2, key=abs)
+    ratio = abs(short / long) * rng.lognormal(0.08, 0.2)
+    power = rng.choice([1, 1, 0.7, 0.3] if subject == "mammals" else [1])
+    outline = ellipse(corners[:4].mean(), long * rng.lognormal(0.03, 0.08), ratio, power)
+    body = shapes.as_area(outline)
+    if subject == "mammals" and rng.random() < 0.15:
+        curl = rng.uniform(0.03, 0.07)
+        curls = [shapes.as_area(ellipse(each, curl)) for each in resampled(outline, 1.7 * curl)]
+        return shapely.union_all([body, *curls])
+    return body
+
+
+def _head_area(head: _Head, rng: Generator) -> BaseGeometry:
+    axis = head.radius * np.exp(1j * rng.normal(-0.3, 0.4))
+    return shapes.as_area(ellipse(head.centre, axis, rng.uniform(0.5, 1), rng.choice([1, 1, 0.6])))
+
+
+def _with_plain_legs(animal: Animal, limbs: list[Complex], rng: Generator) -> list[Complex]:
+    """`limbs`, perhaps with straight legs, and with those that were hidden."""
+    ground = animal.outlines[0].imag.max()
+    legs = [tip for tip in animal.tips if limbs[tip][-1].imag > ground - 0.07]
+    if rng.random() < 0.3 or not legs:
+        return limbs
+    count = rng.choice([2, 4, 4]) if animal.subject == "mammals" else 2
+    if animal.subject == "birds":  # whose tail may reach the ground too
+        legs = [leg for leg in legs if abs((limbs[leg][-1] - limbs[leg][0]).real) < 0.2]
+    limbs, twins, upright = list(limbs), list[Complex](), rng.uniform(0.3, 1)
+    for leg in legs:
+        root, foot = limbs[leg][0], limbs[leg][-1]
+        top = complex(root.real + upright * (foot - root).real, root.imag)
+        limbs[leg] = np.array([root, top, foot + 0.015 * scatter(rng, 1)[0]])
+        if len(legs) + len(twins) < count and rng.random() < 0.75:
+            inward = np.sign(animal.outlines[0].real.mean() - foot.real) * rng.uniform(0.05, 0.14)
+            twins.append(np.r_[root, limbs[leg][1:] + inward + 0.012 * scatter(rng, 2)])
+    return limbs + twins
+
+
+def _features(animal: Animal, head: _Head, rng: Generator) -> list[Complex]:
+    """Ears or a beak."""
+    if rng.random() < 0.45:
+        return []
+    ways = -np.exp(1j * rng.normal([1.5, 2.3], 0.25))
+    if animal.subject == "birds":
+        ways = -np.exp(1j * rng.normal([0], 0.3))
+    wedge = np.array([0.85 + 0.3j, rng.uniform(1.3, 2), 0.85 - 0.3j])
+    return [head.centre + head.radius * way * wedge for way in ways]
+
+
+def _markings(
+    animal: Animal, flesh: BaseGeometry, head: _Head | None, rng: Generator
+) -> list[Complex]:
+    """What people draw on and in an animal: an eye, stripes, spots, a wing, a mane or a tail."""
+    marks: list[Complex] = []
+    outline, middle, kind = animal.outlines[0], shapes.middle_of(flesh), rng.random()
+    if rng.random() < 0.45:
+        eye = head.centre if head else 0.25 * middle + 0.75 * outline[outline.real.argmin()]
+        marks.append(ring(eye + 0.012 * scatter(rng, 1)[0], rng.uniform(0.004, 0.022), rng))
+    if kind < 0.14:
+        slant = 0.3j * np.exp(1j * rng.normal(0, 0.25))
+        for place in middle + rng.uniform(-0.3, 0.3, rng.integers(1, 9)):
+            stripe = shapes.as_line(place + slant * np.array([-1, rng.uniform(0, 1)]))
+            marks += shapes.lines_of(stripe.intersection(flesh))
+    elif kind < 0.22:
+        for spot in scatter(rng, int(rng.integers(1, 6))):
+            place = middle + animal.depth * complex(0.9 * spot.real, 0.35 * spot.imag)
+            marks.append(ring(place, animal.depth * rng.uniform(0.1, 0.35), rng))
+    elif kind < (0.5 if animal.subject == "birds" else 0.3):
+        axis = animal.depth * rng.uniform(0.6, 1.2) * np.exp(1j * rng.normal(0.2, 0.4))
+        marks.append(ellipse(middle, axis, rng.uniform(0.3, 0.6))[: rng.integers(12, 26)])
+    if animal.subject == "mammals" and head and rng.random() < 0.15:
+        withers = (head.centre + middle) / 2 - 0.7j * animal.depth
+        marks += scribble(head.centre - 0.05j, withers, 0.05, rng)
+    if animal.subject == "mammals" and rng.random() < 0.35:
+        rump = max(shapes.lines_of(flesh)[0], key=lambda point: point.real - 0.8 * point.imag)
+        tip = rump + rng.uniform(0.06, 0.25) * unit(1 + 1j * rng.normal(0.4, 1))
+        marks += scribble(rump, tip, 0.04, rng) if rng.random() < 0.5 else [np.array([rump, tip])]
+    return marks
+
+
+def _simplified(line: Complex, tolerance: float) -> Complex:
+    return shapes.lines_of(shapes.as_line(line).simplify(tolerance))[0]
+
+
+def _warp(
+    area: BaseGeometry, head: _Head | None, strength: float, rng: Generator
+) -> Callable[[Complex], Complex]:
+    """A random displacement: a stretch, other lengths of leg, a larger head, and long waves."""
+    middle, (_, _, _, ground) = shapes.middle_of(area), area.bounds
+    belly = 0.7 * middle.imag + 0.3 * ground
+    stretch, shear = rng.normal((-0.03, 0), (0.13, 0.08))
+    legs, bulge = rng.lognormal(-0.25, 0.36) - 1, rng.uniform(-0.1, 0.55)
+    heights, ways, phases = 0.016 * scatter(rng, 4), 4 * scatter(rng, 4), rng.uniform(0, 7, 4)
+
+    def displacement(points: Complex) -> Complex:
+        offsets = points - middle
+        shift = stretch * offsets.conjugate() + shear * offsets.imag
+        shift += 1j * legs * (points.imag - belly).clip(min=0)
+        shift += heights @ np.sin((ways[:, None].conjugate() * points).real + phases[:, None])
+        if head:
+            from_head = points - head.centre
+            shift += bulge * from_head * np.exp(-((np.abs(from_head) / 0.2) ** 2))
+        return np.asarray(strength * shift)
+
+    return displacement

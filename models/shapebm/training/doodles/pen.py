@@ -1,0 +1,107 @@
+"""An unsteady hand, and the marks that all doodles share.
+
+A line is an array of complex numbers, x + iy, with y pointing down. A doodle is about 1 across.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from numpy.random import Generator
+
+from shapebm.rigging.skeleton import Complex
+
+_STEP = 0.02  # between the points of a line, as it is drawn
+
+
+@dataclass
+class Doodle:
+    """A sketch, and what it stands for."""
+
+    body: list[Complex]
+    shape: list[Complex]  # closed outlines; empty if it is not known
+    is_outline: bool = False
+    props: list[Complex] = field(default_factory=list)
+    joints: Complex | None = None  # of a person
+    members: Sequence[bool] = ()  # whether each of a person's is drawn
+    is_tidy: bool = False  # whether it was clicked or computed, and not drawn by hand
+
+
+def resampled(line: Complex, step: float = _STEP) -> Complex:
+    travelled = np.append(0, np.abs(np.diff(line)).cumsum())
+    places = np.linspace(0, travelled[-1], 2 + int(travelled[-1] / step))
+    return np.asarray(np.interp(places, travelled, line))
+
+
+def scatter(rng: Generator, count: int) -> Complex:
+    """Points with a deviation of 1 in x and in y."""
+    return rng.standard_normal(2 * count).view(np.complex128)
+
+
+def ellipse(centre: complex, axis: complex, ratio: float = 1, power: float = 1) -> Complex:
+    """axis: from the centre to one end; ratio: of the other axis; a lower power is more boxy."""
+    angles = np.linspace(0, 2 * np.pi, 25)
+    x, y = (np.sign(each) * np.abs(each) ** power for each in (np.cos(angles), np.sin(angles)))
+    return np.asarray(centre + axis * (x + 1j * ratio * y))
+
+
+def ring(centre: complex, radius: float, rng: Generator) -> Complex:
+    """A circle by hand: lopsided, and left open or overshot."""
+    turns = rng.uniform(0.88, 1.25) if rng.random() < 0.93 else rng.uniform(1.3, 2.3)
+    along = np.linspace(0, turns, int(rng.choice([10, 24, 24, 24]) * turns))
+    radii = 1 + rng.normal(0, 0.08) * (along - turns / 2)
+    radii += rng.normal(0, 0.1) * np.cos(4 * np.pi * along + rng.uniform(0, 7))
+    return np.asarray(centre + radius * radii * np.exp(2j * np.pi * (along + rng.random())))
+
+
+def scribble(start: complex, end: complex, width: float, rng: Generator) -> list[Complex]:
+    """Hair, grass or shading: a zigzag or a few strokes, along the way from `start` to `end`."""
+    count = int(rng.integers(3, 9))
+    ends = np.resize([start, end], count) + width * scatter(rng, count) / 2
+    if rng.random() < 0.5:
+        return [ends]
+    return [np.array([one, other]) for one, other in pairwise(ends)]
+
+
+def by_hand(lines: Sequence[Complex], rng: Generator) -> list[Complex]:
+    """`lines` with wobble, gaps, overshoot and retracing, by one hand that is more or less sure."""
+    wobble, miss = 0.012 * rng.random() ** 1.5, 0.018 * rng.random() ** 1.5
+    breaks, retraces = rng.choice([0, 0.7, 2]), rng.choice([0, 0.1, 0.5], p=[0.65, 0.27, 0.08])
+    drawn = []
+    for line in map(resampled, lines):
+        cuts = np.sort(rng.integers(len(line), size=rng.poisson(breaks * _STEP * len(line))))
+        for first, last in pairwise([0, *cuts, len(line) - 1]):
+            has_gap = first > 0 and len(line) > 40 and rng.random() < 0.4
+            piece = line[first + has_gap * rng.integers(1, 6) : last + 1]
+            if len(piece) > 1:
+                drawn.append(_unsteady(piece, wobble, miss, rng))
+                if rng.random() < retraces:
+                    drawn.append(_unsteady(piece, wobble + 0.004, miss + 0.006, rng))
+    return drawn
+
+
+def ground_under(points: Complex, rng: Generator) -> list[Complex]:
+    """A line, a mat or some grass, on which the lowest of `points` stands."""
+    left, right = points.real.min(), points.real.max()
+    left, right = left - rng.uniform(-0.05, 0.55), right + rng.uniform(-0.05, 0.55)
+    level = points.imag.max() + rng.normal(0.008, 0.018)
+    xs = np.linspace(left, right, 24)
+    line = xs + 1j * (level + rng.normal(0, 0.05) * (xs - points[points.imag.argmax()].real))
+    kind = rng.random()
+    if kind < 0.15:
+        depth = complex(rng.normal(0, 0.08), rng.uniform(0.03, 0.14))
+        return [np.r_[line, line[::-1] + depth, line[0]] - rng.uniform(0, 0.7) * depth]
+    if kind < 0.27:
+        return [line + 1j * rng.uniform(0.005, 0.025) * np.resize([1, -1], len(line))]
+    return [line + 1j * rng.normal(0, 0.012) * np.sin(rng.uniform(2, 9) * xs)]
+
+
+def _unsteady(line: Complex, wobble: float, miss: float, rng: Generator) -> Complex:
+    knots = 3 + len(line) // int(rng.integers(2, 9))
+    along, short = np.linspace(0, 1, len(line)), min(len(line) / 8, 1)
+    shift = wobble * np.interp(along, np.linspace(0, 1, knots), scatter(rng, knots))
+    line = line + short * (shift + miss * np.interp(along, (0, 1), scatter(rng, 2)))
+    ends = line[[0, -1]]
+    overshoot = (ends - line[[1, -2]]) * (short * miss / _STEP * rng.normal(0, 1.5, 2)).clip(min=0)
+    return np.asarray(np.r_[ends[0] + overshoot[0], line, ends[1] + overshoot[1]])
