@@ -2,21 +2,24 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from PySide6.QtGui import QGuiApplication, QImage
 
 from shapebm.sketching.lines import lines_of
 from shapebm_app.document.edits import arranging
 from shapebm_app.document.storage.files import new_document, open_document
+from shapebm_app.ui.services.dialogs import Answer
 from shapebm_app.ui.services.toolbox import Tool
+from tests.figures import overlap
 from tests.paper import photographed
-from tests.sketching.drawings import CHILDS_HORSE, FISH, placed, stick_man
+from tests.sketching.drawings import CHILDS_HORSE, FISH, lines, picture_of, placed, stick_man
 from tests.ui.driver import RIGHT, drop
 
 MAN = placed(stick_man(), 500, (220, 90))
 
 
-def draw(user, lines):
-    for line in lines:
+def draw(user, sketch):
+    for line in sketch:
         user.stroke(*line)
 
 
@@ -46,7 +49,7 @@ def test_a_stick_man_on_the_first_screen_becomes_a_person_who_can_be_posed(sketc
 def test_the_shape_follows_while_a_line_is_drawn(sketcher):
     before = sketcher.editor.layer.shape
     sketcher.drag(*sketcher.on_canvas(MAN[3][-1], (700, 200), (720, 100)), release=False)
-    sketcher.wait_until(lambda: sketcher.editor.sketch is not None)
+    sketcher.wait_until(lambda: sketcher.editor.sketch and sketcher.window.scheduler.is_idle)
     assert sketcher.editor.sketch.curves
     assert sketcher.editor.layer.shape is before
 
@@ -105,3 +108,11 @@ def test_a_photo_of_paper_becomes_a_person_with_sticks(stranger, way, tmp_path, 
     layer = stranger.editor.layer
     assert (layer.title, stranger.window.toolbox.tool) == ("figures", Tool.STICKS)
     assert 0.03 < np.mean(stranger.shape) < 0.25
+
+
+def test_thin_artwork_stays_as_it_is_unless_it_is_said_to_be_a_sketch(stranger, tmp_path):
+    twig = lines([(0.5, 1), (0.45, 0)], [(0.48, 0.5), (0.7, 0.2)], [(0.6, 0.33), (0.62, 0.1)])
+    Image.fromarray(~picture_of(twig)).save(path := tmp_path / "twig.png")
+    (question,) = stranger.answering(lambda: stranger.window.files.open(path), Answer.No)
+    assert "a sketch" in question
+    assert overlap(stranger.shape, picture_of(twig)) > 0.7

@@ -43,7 +43,7 @@ def sketched_proposals(
     reading = reading_for(model, lines_of(request.sketch), request.naturalness)
     drawer, rng = SketchDrawer(model), np.random.default_rng([request.seed, bool(looseness)])
     mirrored = request.frame.mirrored if request.facing_is_chosen else None
-    posed = drawer.posed(reading, request.build, mirrored, looseness)
+    posed = drawer.posed(reading, request.coverage.size, request.build, mirrored, looseness)
     evidence = replace(request.constraints.evidence(model), pixels=posed.pixels)
     annealing = replace(_ANNEALING, cold=request.temperature)
     while True:

@@ -187,7 +187,7 @@ def _with_neighbours(figure: Flags, ink: Flags, weights: Floats) -> Flags:
 
 
 def _size_of(figure: Flags) -> int:
-    return max(span.stop - span.start for span in bounding_box(figure))
+    return int(max(span.stop - span.start for span in bounding_box(figure)))
 
 
 def _is_made_of_lines(figure: Flags, widest: float) -> bool:

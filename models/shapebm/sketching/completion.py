@@ -91,7 +91,10 @@ def complete_pictures(
             readings.append(taken_literally(lines))
         else:
             readings.append(reading_for(model, lines, options.naturalness))
-    posed = [drawer.posed(each, options.build) for each in readings]
+    posed = [
+        drawer.posed(each, ink.shape, options.build)
+        for each, ink in zip(readings, inks.values(), strict=True)
+    ]
     evidence = Evidence(
         LayerEvidence(
             np.concatenate([each.pixels.allowed for each in posed]),

@@ -78,12 +78,17 @@ class SketchDrawer:
         self._model = model
 
     def posed(
-        self, reading: Reading, build: float = 0, mirrored: bool | None = None, looseness: float = 0
+        self,
+        reading: Reading,
+        canvas: tuple[int, ...],
+        build: float = 0,
+        mirrored: bool | None = None,
+        looseness: float = 0,
     ) -> Posed:
         """mirrored: which way it faces, if the user has said; looseness: of the field, up to 1."""
         model, gain = self._model, 1 - (1 - _LOOSEST) * looseness
         if reading.sticks and (model.sticks or reading.logits is None):
-            frame, sticks, logits = self._from_sticks(reading, reading.sticks, mirrored)
+            frame, sticks, logits = self._from_sticks(reading, reading.sticks, canvas, mirrored)
             gain *= _STICK_GAIN
         else:
             frame, sticks, logits = self._from_estimate(reading, mirrored)
@@ -106,13 +111,15 @@ class SketchDrawer:
         return shape
 
     def _from_sticks(
-        self, reading: Reading, figure: Figure, mirrored: bool | None
+        self, reading: Reading, figure: Figure, canvas: tuple[int, ...], mirrored: bool | None
     ) -> tuple[Frame, Points, Floats]:
         """With the model's own stick field, which knows its class better than the reader does."""
         model = self._model
         corners, mirrored = likely_box(
             model.sticks, figure.segments, bool(mirrored), mirrored is None
         )
+        if reading.turn == 1 and figure is not reading.bones:
+            corners = corners.clip(0, canvas[::-1])  # which curbs a wild guess from few sticks
         frame = self._frame(corners, mirrored)
         sticks = frame.to_grid(figure.segments, model.size)
         logits = self._predictor.predict(distance_map(sticks, model.size))
@@ -141,7 +148,6 @@ class SketchDrawer:
         return frame, sticks, self._on_grid(reading, frame) + _BIAS
 
     def _frame(self, corners: Points, mirrored: bool) -> Frame:
-        """Upright places are not on the canvas, so this is not cut to one."""
         sides = np.ptp(corners, axis=0)
         sides = sides.clip(min=max(_NARROWEST * sides.max(), 1))
         (left, top), (width, height) = (corners.mean(axis=0) - sides / 2).tolist(), sides.tolist()

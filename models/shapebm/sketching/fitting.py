@@ -152,7 +152,8 @@ class _Fit:
     def stray_ink(self) -> Points:
         """The ink that lies on no limb and not on the trunk."""
         bones = np.concatenate([self.joints[None, [_NECK, _PELVIS]], *map(self._bones, self.limbs)])
-        return self._ink[squared_distances(bones, self._ink).min(axis=0) > _TOLERANCE**2]
+        is_stray = squared_distances(bones, self._ink).min(axis=0) > _TOLERANCE**2
+        return np.asarray(self._ink[is_stray])
 
     def _bones(self, limb: tuple[int, ...]) -> Points:
         middle, end = self.joints[list(limb)]

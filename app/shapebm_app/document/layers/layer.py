@@ -168,7 +168,7 @@ class Layer(ABC):
     @property
     def live_sketch(self) -> Figure:
         """The sketch, for as long as the shape is only a reading of it."""
-        return self.sketch if self.is_draft and not self.clamp_only else Figure()
+        return self.sketch if self.is_draft and not (self.clamp_only or self.paint) else Figure()
 
     @property
     def title(self) -> str:

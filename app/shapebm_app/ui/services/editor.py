@@ -241,8 +241,7 @@ class Editor(QObject):
             return
         self.is_dragging = True
         self._preview(edit.redraw)
-        hurried = edit.redraw.hurried() if edit.redraw else None
-        if hurried and not self._scheduler.is_busy(_SKETCH):
+        if edit.redraw and (hurried := edit.redraw.hurried()):
             self._hurry(hurried)
         if is_first:
             self.history_changed.emit()

@@ -21,7 +21,7 @@ from shapebm_app.document.storage import files
 from shapebm_app.document.storage.files import OpenedDocument, new_document, open_document
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 from shapebm_app.ui.services.editor import Editor
-from shapebm_app.ui.services.picture_question import settled_kind
+from shapebm_app.ui.services.picture_question import is_sketch, settled_kind
 
 _DOCUMENTS = "ShapeBM documents", files.SUFFIX
 _MODELS = "ShapeBM models", model_file.SUFFIX
@@ -60,7 +60,7 @@ class FileCommands:
 
     def take_sketch(self, path: Path, adds_layer: bool = True) -> bool:
         """If the picture shows a drawing in lines, have it read. Returns whether it does."""
-        if not (lines := drawn_lines(path)):
+        if not (lines := drawn_lines(path)) or not is_sketch(self._dialogs, path, lines):
             return False
         editor, like = self._editor, self.layer_with_model()
         guesses = not (editor.model and editor.subject_is_chosen)
