@@ -23,6 +23,7 @@ SUBJECTS = "figures", "mammals", "birds", "fish", "anything"
 
 JOINTS = "head", "neck", "pelvis", *2 * ("elbow", "wrist"), *2 * ("knee", "ankle")
 """Of a person. The two arms come in either order, and so do the legs."""
+HEAD, NECK, PELVIS = range(3)
 BONES = (1, 0), (1, 2), (1, 3), (3, 4), (1, 5), (5, 6), (2, 7), (7, 8), (2, 9), (9, 10)
 MEMBERS = (0,), (1, 2), (3, 4), (5, 6), (7, 8), (9, 10)
 """The joints of the head, the trunk, each arm and each leg."""

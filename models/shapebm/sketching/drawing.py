@@ -17,19 +17,19 @@ from shapebm.completion.detail import keep_whole, known_from_sticks
 from shapebm.machines.kinds import FACTOR_ANALYSIS
 from shapebm.model import Model
 from shapebm.networks.detail import FINENESS, FREEDOM, DetailNetwork
-from shapebm.networks.reader import line_picture
+from shapebm.networks.reader import SUBJECTS, line_picture
 from shapebm.resampling import bounding_box
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.tracing import skeleton_of
 from shapebm.sampling.evidence import LayerEvidence
 from shapebm.segments import distance_map, links_between, rasterise
 from shapebm.sketching.lines import figure_of_lines
-from shapebm.sketching.reading import GENERAL, Reading, read_sketch, subject_probabilities
-from shapebm.storage.model_file import load_model
+from shapebm.sketching.reading import Reading, read_sketch, subject_probabilities
+from shapebm.storage.model_file import GENERAL_MODEL, load_model
 
 # What the reader takes the sketches for, with each bundled model. All of these face left.
 _SUBJECTS = {
-    **{name: name for name in ("figures", "mammals", "birds", "fish", "anything")},
+    **{name: name for name in SUBJECTS},
     "horses": "mammals",
     "people": "figures",
 }
@@ -64,7 +64,7 @@ def reading_for(model: Model, lines: list[Points], naturalness: float) -> Readin
     if subject := subject_of(model):
         return read_sketch(lines, subject, naturalness)
     probabilities = subject_probabilities(lines)
-    subject = next((name for name, p in probabilities.items() if p > _SURE_SUBJECT), GENERAL)
+    subject = next((name for name, p in probabilities.items() if p > _SURE_SUBJECT), GENERAL_MODEL)
     reading = read_sketch(lines, subject, naturalness)
     if reading.bones or not reading.sticks:
         return reading

@@ -10,10 +10,9 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Floats, Points
-from shapebm.networks.reader import MEMBERS, PATCH
+from shapebm.networks.reader import HEAD, MEMBERS, NECK, PATCH, PELVIS
 from shapebm.segments import squared_distances
 
-_HEAD, _NECK, _PELVIS = range(3)
 _LIMBS = MEMBERS[2:]
 _TWINS = 0, 1, 2, 5, 6, 3, 4, 9, 10, 7, 8  # of each joint, on the other side
 _SUGGESTIONS = 5  # for each joint
@@ -54,14 +53,14 @@ def fitted_joints(logits: Floats, is_drawn: Flags, ink: Points, doubtful: Points
             fit.choose(limb, *choices[limb])
     joints = fit.refined()
     if is_drawn[0] and (centre := _ring_centre(fit.stray_ink(), joints)) is not None:
-        way, trunk = centre - joints[_NECK], np.hypot(*(joints[_PELVIS] - joints[_NECK]))
-        joints[_HEAD] = joints[_NECK] + way * min(1, _LONGEST_NECK * trunk / np.hypot(*way))
+        way, trunk = centre - joints[NECK], np.hypot(*(joints[PELVIS] - joints[NECK]))
+        joints[HEAD] = joints[NECK] + way * min(1, _LONGEST_NECK * trunk / np.hypot(*way))
     return joints
 
 
 def _ring_centre(ink: Points, joints: Points) -> Points | None:
     """The middle of the circle that `ink` makes around the head, if it makes one."""
-    neck, trunk = joints[_NECK], joints[_PELVIS] - joints[_NECK]
+    neck, trunk = joints[NECK], joints[PELVIS] - joints[NECK]
     ink = ink[(ink - neck) @ trunk < 0.3 * trunk @ trunk]
     for _ in range(_ROUNDS + 1):
         if len(ink) < _LEAST_RING:
@@ -71,7 +70,7 @@ def _ring_centre(ink: Points, joints: Points) -> Points | None:
         misses = np.abs(radii - np.median(radii))
         ink = ink[misses <= 2.5 * np.median(misses)]  # which drops a face and hair
     is_ring = np.median(misses) < 0.15 * np.median(radii) < 0.15 * np.hypot(*trunk)
-    return centre if is_ring and np.hypot(*(centre - joints[_HEAD])) < np.median(radii) else None
+    return centre if is_ring and np.hypot(*(centre - joints[HEAD])) < np.median(radii) else None
 
 
 def peaks_of(log_probabilities: Floats) -> tuple[Points, Floats]:
@@ -106,7 +105,7 @@ class _Fit:
     def choose(self, limb: tuple[int, ...], places: Points, costs: Floats) -> None:
         """Give `limb` the best of `places`, beside the other limbs as they are."""
         others = [self._bones(each) for each in self.limbs if each != limb]
-        spine = self.joints[[[_HEAD, _NECK], [_NECK, _PELVIS]]]
+        spine = self.joints[[[HEAD, NECK], [NECK, PELVIS]]]
         left = squared_distances(np.concatenate([spine, *others]), self._ink).min(axis=0)
         roots = self._possible_roots(limb)
         chains = np.array([[root, *pair] for root in roots @ self.joints for pair in places])
@@ -125,7 +124,7 @@ class _Fit:
     def refined(self) -> Points:
         """The joints, moved by least squares until each bone lies on the ink that is nearest it."""
         own = np.eye(len(self.joints))  # each end of a bone is a weighted sum of joints
-        ends = [own[[_NECK, _PELVIS]]]
+        ends = [own[[NECK, PELVIS]]]
         for limb in self.limbs:
             ends += [np.array([self._roots[limb], own[limb[0]]]), own[list(limb)]]
         weights, shifts = np.array(ends), np.zeros_like(self.joints)
@@ -151,7 +150,7 @@ class _Fit:
 
     def stray_ink(self) -> Points:
         """The ink that lies on no limb and not on the trunk."""
-        bones = np.concatenate([self.joints[None, [_NECK, _PELVIS]], *map(self._bones, self.limbs)])
+        bones = np.concatenate([self.joints[None, [NECK, PELVIS]], *map(self._bones, self.limbs)])
         is_stray = squared_distances(bones, self._ink).min(axis=0) > _TOLERANCE**2
         return np.asarray(self._ink[is_stray])
 
@@ -161,6 +160,6 @@ class _Fit:
 
     def _possible_roots(self, limb: tuple[int, ...]) -> Points:
         """Each as the weights of a sum of the joints."""
-        neck, pelvis = np.eye(len(self.joints))[[_NECK, _PELVIS]]
+        neck, pelvis = np.eye(len(self.joints))[[NECK, PELVIS]]
         is_arm = limb in _LIMBS[:2]
         return np.asarray(neck + _SHOULDERS[:, None] * (pelvis - neck) if is_arm else pelvis[None])

@@ -3,12 +3,11 @@
 import numpy as np
 
 from shapebm.arrays import Flags, Points
-from shapebm.networks.reader import BONES, MEMBERS
+from shapebm.networks.reader import BONES, HEAD, MEMBERS, NECK, PELVIS
 from shapebm.rigging.skeleton import to_complex, to_points, unit
 from shapebm.segments import squared_distances
 from shapebm.sketching.lines import evenly_divided, figure_of_lines, touching_groups
 
-_HEAD, _NECK, _PELVIS = range(3)
 _ENDS = [4, 6, 8, 10]  # the wrists and the ankles
 
 # In lengths of the trunk. Along it is 1, and to its left on the screen is i.
@@ -26,14 +25,14 @@ def completed(joints: Points, is_drawn: Flags, ink: Points) -> Points:
     """`joints`, with each member that is not drawn at rest. ink: the points of the sketch."""
     places, is_drawn = to_complex(joints), is_drawn.copy()
     size = float(np.ptp(ink, axis=0).max())
-    if not is_drawn[1] or abs(places[_PELVIS] - places[_NECK]) < 0.05 * size:
-        places[_NECK] = complex(ink[:, 0].mean(), ink[:, 1].max())
-        places[_PELVIS] = places[_NECK] + 1j * _HEADS_IN_TRUNK * size
+    if not is_drawn[1] or abs(places[PELVIS] - places[NECK]) < 0.05 * size:
+        places[NECK] = complex(ink[:, 0].mean(), ink[:, 1].max())
+        places[PELVIS] = places[NECK] + 1j * _HEADS_IN_TRUNK * size
         is_drawn[:] = False
-    trunk = places[_PELVIS] - places[_NECK]
+    trunk = places[PELVIS] - places[NECK]
     if not is_drawn[0]:
-        places[_HEAD] = places[_NECK] + _HEAD_PLACE * trunk
-    for one, other, root, rest in (2, 3, _NECK, _RESTING_ARM), (4, 5, _PELVIS, _RESTING_LEG):
+        places[HEAD] = places[NECK] + _HEAD_PLACE * trunk
+    for one, other, root, rest in (2, 3, NECK, _RESTING_ARM), (4, 5, PELVIS, _RESTING_LEG):
         for missing, twin in (one, other), (other, one):
             if not is_drawn[missing]:
                 twin_is_left = ((places[MEMBERS[twin][-1]] - places[root]) / unit(trunk)).imag > 0
@@ -46,8 +45,8 @@ def completed(joints: Points, is_drawn: Flags, ink: Points) -> Points:
 def in_proportion(joints: Points, naturalness: float) -> Points:
     """`joints`, with limbs that are too short or too long brought toward natural lengths."""
     places = to_complex(joints)
-    trunk = abs(places[_PELVIS] - places[_NECK])
-    for pair, root, natural in (MEMBERS[2:4], _NECK, _ARM), (MEMBERS[4:], _PELVIS, _LEG):
+    trunk = abs(places[PELVIS] - places[NECK])
+    for pair, root, natural in (MEMBERS[2:4], NECK, _ARM), (MEMBERS[4:], PELVIS, _LEG):
         limbs = places[np.array(pair)] - places[root]
         # The shorter of a pair may only point at the viewer.
         length = max(np.abs(np.diff(limbs, prepend=0)).sum(axis=1).max() / trunk, 0.3)
@@ -57,16 +56,16 @@ def in_proportion(joints: Points, naturalness: float) -> Points:
 
 
 def lies_on_bones(line: Points, joints: Points) -> bool:
-    trunk = float(np.hypot(*(joints[_PELVIS] - joints[_NECK])))
+    trunk = float(np.hypot(*(joints[PELVIS] - joints[NECK])))
     squares = squared_distances(joints[np.array(BONES)], evenly_divided(line, trunk / 20))
     return bool(np.mean(squares.min(axis=0) < (_TOUCHING * trunk) ** 2) > 0.8)
 
 
 def has_drawn_head(ink: Points, joints: Points) -> bool:
     """Whether more than a stick lies around the head. ink: evenly spaced points of the lines."""
-    trunk = float(np.hypot(*(joints[_PELVIS] - joints[_NECK])))
+    trunk = float(np.hypot(*(joints[PELVIS] - joints[NECK])))
     is_stray = squared_distances(joints[np.array(BONES)], ink).min(axis=0) > (0.08 * trunk) ** 2
-    offsets = to_complex(ink[is_stray] - joints[_HEAD])
+    offsets = to_complex(ink[is_stray] - joints[HEAD])
     sectors = np.floor(np.angle(offsets[np.abs(offsets) < trunk]) / (2 * np.pi) * _SECTORS)
     return len(set(sectors.tolist())) > 0.55 * _SECTORS
 
@@ -75,7 +74,7 @@ def carried_props(props: list[Points], drawn: Points, joints: Points) -> list[Po
     """Move each prop with the hand or foot that it touches, from where that was `drawn`."""
     if not props:
         return []
-    trunk, moved = float(np.hypot(*(drawn[_PELVIS] - drawn[_NECK]))), []
+    trunk, moved = float(np.hypot(*(drawn[PELVIS] - drawn[NECK]))), []
     for lines in touching_groups(props, _TOUCHING * trunk):
         gaps = np.sqrt(squared_distances(figure_of_lines(lines).segments, drawn[_ENDS]).min(axis=0))
         shift = np.zeros(2)

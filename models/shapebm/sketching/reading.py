@@ -21,11 +21,12 @@ from shapebm.sketching import people
 from shapebm.sketching.fitting import fitted_joints
 from shapebm.sketching.lines import evenly_divided, figure_of_lines, has_ring
 from shapebm.sketching.network import run_reader, run_reader_both_ways
+from shapebm.storage.model_file import GENERAL_MODEL
 
 NATURALNESS = 0.7
 """From 0, at which a shape has the sketch's proportions, to 1 for its subject's own."""
 
-PERSON, GENERAL = "figures", "anything"
+PERSON = "figures"
 
 _LEAST_TURN = math.radians(35)  # the models know shapes that lean less
 _SURE_TURN = 0.4  # the length of the mean turn, which is short if any way might be up
@@ -109,7 +110,7 @@ def read_sketch(
     body, props = _sorted_lines(lines, first)
     mean_turn = complex(*first.outputs.turn.tolist())
     is_turned = abs(cmath.phase(mean_turn)) > _LEAST_TURN and abs(mean_turn) > _SURE_TURN
-    turn = mean_turn / abs(mean_turn) if is_turned and subject != GENERAL else 1
+    turn = mean_turn / abs(mean_turn) if is_turned and subject != GENERAL_MODEL else 1
 
     body, props = ([turned(line, 1 / turn) for line in lines] for lines in (body, props))
     if subject == PERSON:
@@ -142,7 +143,7 @@ def _read_person(
 def taken_literally(lines: list[Points]) -> Reading:
     """`lines` as sticks, with no guess at what they mean."""
     view = Frame(0, 0, 1, 1)
-    return Reading(GENERAL, 1, None, view, False, figure_of_lines(lines), None, [])
+    return Reading(GENERAL_MODEL, 1, None, view, False, figure_of_lines(lines), None, [])
 
 
 def turned(points: Points, turn: complex) -> Points:

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QMessageBox
 from shapebm.arrays import Points
 from shapebm.masks.editable.picture_kind import picture_kind
 from shapebm.masks.picture_look import PictureKind
-from shapebm.sketching.reading import GENERAL, subject_probabilities
+from shapebm.sketching.reading import subject_probabilities
+from shapebm.storage.model_file import GENERAL_MODEL
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 
 _SURE_FIGURE = 0.97
@@ -18,7 +19,7 @@ _SURE_FIGURE = 0.97
 def is_sketch(dialogs: Dialogs, path: Path, lines: list[Points]) -> bool:
     """Whether a picture of `lines` is a sketch. The silhouette of a twig looks like one."""
     probabilities = subject_probabilities(lines)
-    is_figure = any(p > _SURE_FIGURE for name, p in probabilities.items() if name != GENERAL)
+    is_figure = any(p > _SURE_FIGURE for name, p in probabilities.items() if name != GENERAL_MODEL)
     if is_figure or picture_kind(path) is PictureKind.PHOTO:
         return True
     question = f"Is {path.name} a sketch to make a shape from? If not, it opens as it is."

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QToolBar
 
 from shapebm.sketching.drawing import subject_of
 from shapebm.sketching.lines import lines_of
-from shapebm.sketching.reading import GENERAL, subject_probabilities
+from shapebm.sketching.reading import subject_probabilities
+from shapebm.storage.model_file import GENERAL_MODEL
 from shapebm_app.document.edits import sketching
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.scheduler import Job
@@ -60,7 +61,7 @@ class SketchControls(QObject):
 
     def _show_offer(self, probabilities: dict[str, float]) -> None:
         likeliest, model = max(probabilities, key=probabilities.__getitem__), self._editor.model
-        is_other = model is not None and likeliest not in (GENERAL, subject_of(model))
+        is_other = model is not None and likeliest not in (GENERAL_MODEL, subject_of(model))
         self.offer.setVisible(is_other and probabilities[likeliest] >= _SURE)
         self.offer.setText(_OFFERS.get(likeliest, ""))
         self.offer.setData(likeliest)

@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from shapebm.rigging.skeleton import Complex
+from shapebm.rigging.skeleton import Complex, to_complex, to_points
+from shapebm.sketching.lines import evenly_divided
 
 _STEP = 0.02  # between the points of a line, as it is drawn
 
@@ -29,9 +30,7 @@ class Doodle:
 
 
 def resampled(line: Complex, step: float = _STEP) -> Complex:
-    travelled = np.append(0, np.abs(np.diff(line)).cumsum())
-    places = np.linspace(0, travelled[-1], 2 + int(travelled[-1] / step))
-    return np.asarray(np.interp(places, travelled, line))
+    return to_complex(evenly_divided(to_points(line), step))
 
 
 def scatter(rng: Generator, count: int) -> Complex:

@@ -7,14 +7,13 @@ import shapely
 from numpy.random import Generator
 
 from shapebm.arrays import Flags
-from shapebm.networks.reader import BONES, MEMBERS
+from shapebm.networks.reader import BONES, HEAD, MEMBERS, NECK, PELVIS
 from shapebm.rigging.skeleton import Complex, to_points, unit
 from shapebm.segments import squared_distances
 from shapebm.training.doodles.pen import Doodle, ellipse, ring, scatter, scribble
 from shapebm.training.doodles.shapes import as_area, lines_of, outside, tube
 
 _STARTS, _ENDS = np.array(BONES).T
-_HEAD, _NECK, _PELVIS = range(3)
 _ARMS, _LEGS = slice(2, 6), slice(6, 10)  # among the bones
 _LOWER = np.array([0, 1])  # of the two bones of a limb
 _CLEARANCE = 0.32  # of the trunk, between the limbs of a body that can be posed anew
@@ -34,7 +33,7 @@ class Person(NamedTuple):
         segments = to_points(self.joints[np.array(BONES)])
         distances = np.sqrt(squared_distances(segments, to_points(self.joints[3:])))
         is_own = (np.array(BONES)[:, 1:] - 3) // 2 == np.arange(8) // 2
-        trunk = abs(self.joints[_NECK] - self.joints[_PELVIS])
+        trunk = abs(self.joints[NECK] - self.joints[PELVIS])
         return bool((distances[~is_own] > _CLEARANCE * trunk).all())
 
 
@@ -53,17 +52,17 @@ def person_doodle(person: Person, naturalness: float, rng: Generator) -> Doodle:
     if is_known and members.all():
         doodle.shape = [_skinned(each, person.joints, joints) for each in person.outlines]
 
-    head_way = unit(drawn[_HEAD] - drawn[_NECK])
-    trunk = abs(drawn[_PELVIS] - drawn[_NECK])
-    turn = unit(drawn[_PELVIS] - drawn[_NECK]) / unit(person.joints[_PELVIS] - person.joints[_NECK])
-    roots = np.repeat(drawn[[_NECK, _PELVIS]], 2)
+    head_way = unit(drawn[HEAD] - drawn[NECK])
+    trunk = abs(drawn[PELVIS] - drawn[NECK])
+    turn = unit(drawn[PELVIS] - drawn[NECK]) / unit(person.joints[PELVIS] - person.joints[NECK])
+    roots = np.repeat(drawn[[NECK, PELVIS]], 2)
     if rng.random() < (0.3 if is_tidy else 0.8):
         roots[:2] += (rng.uniform(0, 0.4) + rng.normal(0, 0.04, 2)).clip(0) * (roots[2] - roots[0])
     limbs = [np.r_[root, drawn[list(own)]] for root, own in zip(roots, MEMBERS[2:], strict=True)]
     has_girdles = rng.random(2) < (0.15, 0.08)
     for number, root in enumerate([*person.shoulders, *person.hips]):
         if has_girdles[number // 2]:
-            own = _NECK if number < 2 else _PELVIS
+            own = NECK if number < 2 else PELVIS
             girdle = drawn[own] + turn * (root - person.joints[own])
             limbs[number] = np.r_[drawn[own], girdle, limbs[number][1:]]
     limbs = [limb for limb, is_drawn in zip(limbs, members[2:], strict=True) if is_drawn]
@@ -73,16 +72,16 @@ def person_doodle(person: Person, naturalness: float, rng: Generator) -> Doodle:
         limbs = [_looped(limb, rng) for limb in limbs]
     lines = limbs + _extremities(limbs, trunk, rng) * (not is_tidy)
     if members[1]:
-        spine = drawn[[_HEAD if members[0] else _NECK, _NECK, _PELVIS]]
+        spine = drawn[[HEAD if members[0] else NECK, NECK, PELVIS]]
         bow = 0 if is_tidy else 1j * rng.normal(0, 0.04) * (spine[2] - spine[1])
         lines.append(np.insert(spine, 2, spine[1:].mean() + bow))
         if not is_tidy and rng.random() < 0.17:
             lines, doodle.is_outline = _fleshed(lines, limbs, spine[1:], rng), True
     if members[0] and (not members[1] or rng.random() < (0.3 if is_tidy else 0.94)):
         radius = trunk * (rng.uniform(0.17, 0.38) if rng.random() < 0.65 else rng.uniform(0.3, 0.8))
-        centre = drawn[_NECK] + head_way * (radius + trunk * rng.uniform(-0.03, 0.15))
+        centre = drawn[NECK] + head_way * (radius + trunk * rng.uniform(-0.03, 0.15))
         if radius < 0.37 * trunk and rng.random() < 0.4:
-            centre = drawn[_HEAD]
+            centre = drawn[HEAD]
         head = as_area(ellipse(centre, radius * rng.uniform(0.7, 1.08)))
         if members[1] and not doodle.is_outline:
             lines[-1][0] = centre
@@ -231,7 +230,7 @@ def _face(centre: complex, up: complex, rng: Generator) -> list[Complex]:
 def _props(joints: Complex, trunk: float, rng: Generator) -> list[Complex]:
     """Something in a hand, at a foot, or to sit on."""
     elbow, hand = joints[[(3, 4), (5, 6)][rng.integers(2)],]
-    outward = unit(hand - joints[_NECK]) + unit(hand - elbow) / 2 - 0.5j
+    outward = unit(hand - joints[NECK]) + unit(hand - elbow) / 2 - 0.5j
     way = trunk * unit(outward + 0.7 * scatter(rng, 1)[0])
     length, kind = rng.uniform(0.7, 1.9), rng.random()
     if kind < 0.3:  # a sword
@@ -258,12 +257,12 @@ def _props(joints: Complex, trunk: float, rng: Generator) -> list[Complex]:
         return [hand + way * np.array([rng.uniform(-0.25, 0), length]), hand + way * end]
     if kind < 0.9:  # a ball, a bag, or anything else
         size, place = trunk * rng.uniform(0.15, 0.45), joints[rng.choice([4, 6, 8, 10])]
-        centre = place + size * rng.uniform(0.9, 2.2) * unit(place - joints[_PELVIS] + way / 2)
+        centre = place + size * rng.uniform(0.9, 2.2) * unit(place - joints[PELVIS] + way / 2)
         box = ellipse(centre, size, rng.uniform(0.6, 1.2), 0.15)
         return [[ring(centre, size, rng)], [box], scribble(place, centre, size, rng)][
             rng.choice(3, p=[0.55, 0.3, 0.15])
         ]
-    seat = joints[_PELVIS] + trunk * complex(rng.uniform(0.1, 0.3), rng.uniform(0.05, 0.2))
+    seat = joints[PELVIS] + trunk * complex(rng.uniform(0.1, 0.3), rng.uniform(0.05, 0.2))
     if joints[[7, 9]].imag.max() > seat.imag + 0.2 * trunk:  # he is not sitting
         return []
     width, height = trunk * rng.uniform(0.6, 0.9, 2)
