@@ -31,7 +31,7 @@ class Animal(NamedTuple):
         """How often it is drawn. Else a doodle with stubs for legs would be read as a hamster."""
         area = shapes.as_area(self.outlines[0])
         solidity = area.area / area.convex_hull.area
-        least = {"mammals": 0.1, "birds": 0.3}.get(self.subject, 1)
+        least = {"mammals": 0.1, "birds": 0.45}.get(self.subject, 1)
         return float(np.interp(solidity, (0.62, 0.8), (1, least)))
 
 
@@ -84,7 +84,8 @@ def _head_of(animal: Animal, area: BaseGeometry, rng: Generator) -> _Head | None
         score = 5 * min(depths[best], 0.04) - line[best].real - 0.35 * line[best].imag
         found.append((score, line[best], tip))
     _, centre, tip = max(found, key=lambda each: each[0])
-    return _Head(centre, rng.uniform(0.055, 0.14), tip)
+    largest = 0.14 if rng.random() < 0.75 else 0.21
+    return _Head(centre, rng.uniform(0.055, largest), tip)
 
 
 def _sticks(animal: Animal, head: _Head | None, is_tidy: bool, rng: Generator) -> list[Complex]:
@@ -243,6 +244,10 @@ def _markings(
     if rng.random() < 0.45:
         eye = head.centre if head else 0.25 * middle + 0.75 * outline[outline.real.argmin()]
         marks.append(ring(eye + 0.012 * scatter(rng, 1)[0], rng.uniform(0.004, 0.022), rng))
+    elif head and rng.random() < 0.3:
+        marks += _face(head, rng)
+    if animal.subject == "birds" and rng.random() < 0.35:
+        marks += _toes(animal, rng)
     if kind < 0.14:
         slant = 0.3j * np.exp(1j * rng.normal(0, 0.25))
         for place in middle + rng.uniform(-0.3, 0.3, rng.integers(1, 9)):
@@ -253,7 +258,9 @@ def _markings(
             place = middle + animal.depth * complex(0.9 * spot.real, 0.35 * spot.imag)
             marks.append(ring(place, animal.depth * rng.uniform(0.1, 0.35), rng))
     elif kind < (0.5 if animal.subject == "birds" else 0.3):
-        axis = animal.depth * rng.uniform(0.6, 1.2) * np.exp(1j * rng.normal(0.2, 0.4))
+        is_upright = np.ptp(outline.imag) > np.ptp(outline.real) and rng.random() < 0.6
+        way = np.exp(1j * rng.normal(1.4 if is_upright else 0.2, 0.4))
+        axis = animal.depth * rng.uniform(0.6, 1.2) * way
         marks.append(ellipse(middle, axis, rng.uniform(0.3, 0.6))[: rng.integers(12, 26)])
     if animal.subject == "mammals" and head and rng.random() < 0.15:
         withers = (head.centre + middle) / 2 - 0.7j * animal.depth
@@ -263,6 +270,23 @@ def _markings(
         tip = rump + rng.uniform(0.06, 0.25) * unit(1 + 1j * rng.normal(0.4, 1))
         marks += scribble(rump, tip, 0.04, rng) if rng.random() < 0.5 else [np.array([rump, tip])]
     return marks
+
+
+def _face(head: _Head, rng: Generator) -> list[Complex]:
+    """Two eyes and a nose or a beak, as if the head were turned toward the viewer."""
+    eye = head.radius * rng.uniform(0.06, 0.3)
+    eyes = [ring(head.centre + head.radius * (side - 0.2j), eye, rng) for side in (-0.4, 0.4)]
+    nose = np.array([-0.2 + 0.2j, 0.2 + 0.2j, 0.6j, -0.2 + 0.2j])
+    return [*eyes, head.centre + head.radius * nose]
+
+
+def _toes(animal: Animal, rng: Generator) -> list[Complex]:
+    """One or three strokes at each of a bird's feet."""
+    ground, length = animal.outlines[0].imag.max(), rng.uniform(0.04, 0.12)
+    tips = [animal.limbs[tip][-1] for tip in animal.tips]
+    feet = [tip for tip in tips if tip.imag > ground - 0.04]
+    angles = [np.pi] if rng.random() < 0.5 else [2.7, 1.7, 0.6]
+    return [foot + length * np.array([0, np.exp(1j * angle)]) for foot in feet for angle in angles]
 
 
 def _simplified(line: Complex, tolerance: float) -> Complex:

@@ -18,7 +18,7 @@ from shapebm.training.doodles.animals import Animal, animal_doodle
 from shapebm.training.doodles.pen import Doodle, by_hand, ground_under
 from shapebm.training.doodles.people import Person, person_doodle
 
-_SHARES = {"figures": 0.5, "mammals": 0.24, "birds": 0.15, "fish": 0.05, "anything": 0.06}
+_SHARES = {"figures": 0.46, "mammals": 0.25, "birds": 0.2, "fish": 0.04, "anything": 0.05}
 _TILTS = {"figures": 0.06, "mammals": 0.1, "birds": 0.12, "fish": 0.15, "anything": 0.1}  # radians
 _TURNED_SHARES = {"figures": 0.3, "mammals": 0.02, "fish": 0.12}  # that lie any way round
 _GROUND_SHARE = 0.2

@@ -11,11 +11,10 @@ from shapebm.networks.reader import BONES, HEAD, MEMBERS, NECK, PELVIS
 from shapebm.rigging.skeleton import Complex, to_points, unit
 from shapebm.segments import squared_distances
 from shapebm.training.doodles.pen import Doodle, ellipse, ring, scatter, scribble
+from shapebm.training.doodles.poses import ARMS, LEGS, invented_pose
 from shapebm.training.doodles.shapes import as_area, lines_of, outside, tube
 
 _STARTS, _ENDS = np.array(BONES).T
-_ARMS, _LEGS = slice(2, 6), slice(6, 10)  # among the bones
-_LOWER = np.array([0, 1])  # of the two bones of a limb
 _CLEARANCE = 0.32  # of the trunk, between the limbs of a body that can be posed anew
 
 
@@ -41,8 +40,8 @@ def person_doodle(person: Person, naturalness: float, rng: Generator) -> Doodle:
     """naturalness: of the shape that it stands for, from 0 for the drawn proportions to 1."""
     bones = person.joints[_ENDS] - person.joints[_STARTS]
     is_tidy, is_known = rng.random() < 0.2, True
-    if rng.random() < (0.75 if person.is_spread else 0.3):
-        bones, is_known = _invented_pose(bones, rng), person.is_spread
+    if rng.random() < (0.8 if person.is_spread else 0.42):
+        bones, is_known = invented_pose(bones, rng), person.is_spread
     drawn = _joints_of(bones if is_tidy or rng.random() < 0.3 else _distorted(bones, rng))
     joints = drawn + naturalness * (_joints_of(bones) - drawn)
     members = np.ones(len(MEMBERS), bool)
@@ -57,7 +56,7 @@ def person_doodle(person: Person, naturalness: float, rng: Generator) -> Doodle:
     turn = unit(drawn[PELVIS] - drawn[NECK]) / unit(person.joints[PELVIS] - person.joints[NECK])
     roots = np.repeat(drawn[[NECK, PELVIS]], 2)
     if rng.random() < (0.3 if is_tidy else 0.8):
-        roots[:2] += (rng.uniform(0, 0.4) + rng.normal(0, 0.04, 2)).clip(0) * (roots[2] - roots[0])
+        roots[:2] += (rng.uniform(0, 0.5) + rng.normal(0, 0.04, 2)).clip(0) * (roots[2] - roots[0])
     limbs = [np.r_[root, drawn[list(own)]] for root, own in zip(roots, MEMBERS[2:], strict=True)]
     has_girdles = rng.random(2) < (0.15, 0.08)
     for number, root in enumerate([*person.shoulders, *person.hips]):
@@ -66,11 +65,12 @@ def person_doodle(person: Person, naturalness: float, rng: Generator) -> Doodle:
             girdle = drawn[own] + turn * (root - person.joints[own])
             limbs[number] = np.r_[drawn[own], girdle, limbs[number][1:]]
     limbs = [limb for limb, is_drawn in zip(limbs, members[2:], strict=True) if is_drawn]
-    if not is_tidy and rng.random() < 0.35:
+    if not is_tidy and rng.random() < 0.4:
+        width = rng.uniform(0.3, 0.9)
+        limbs = [_looped(limb, width) for limb in limbs]
+    elif not is_tidy and rng.random() < 0.55:
         limbs = [_rounded(limb) for limb in limbs]
-    elif not is_tidy and rng.random() < 0.5:
-        limbs = [_looped(limb, rng) for limb in limbs]
-    lines = limbs + _extremities(limbs, trunk, rng) * (not is_tidy)
+    lines = list(limbs) if is_tidy else limbs + _extremities(limbs, trunk, rng)
     if members[1]:
         spine = drawn[[HEAD if members[0] else NECK, NECK, PELVIS]]
         bow = 0 if is_tidy else 1j * rng.normal(0, 0.04) * (spine[2] - spine[1])
@@ -86,7 +86,9 @@ def person_doodle(person: Person, naturalness: float, rng: Generator) -> Doodle:
         if members[1] and not doodle.is_outline:
             lines[-1][0] = centre
             lines += outside(lines.pop(), head)
-        lines += [ring(centre, radius, rng), *_face(centre, radius * head_way, rng) * (not is_tidy)]
+        lines.append(_oval(ring(centre, radius, rng), centre, head_way, rng))
+        if not is_tidy:
+            lines += _face(centre, radius * head_way, rng)
     doodle.body = lines
     if members.all() and rng.random() < (0.1 if is_tidy else 0.42):
         doodle.props = _props(drawn, trunk, rng)
@@ -101,44 +103,11 @@ def _joints_of(bones: Complex) -> Complex:
     return np.asarray(joints - bones[1] / 2)
 
 
-def _invented_pose(bones: Complex, rng: Generator) -> Complex:
-    """A pose that motion capture lacks: symmetric from the front, seated, or at random."""
-    trunk, kind = abs(bones[1]), rng.random()
-    lengths = np.maximum(np.abs(bones), trunk * np.array([0.2, 1, *4 * [0.45], *4 * [0.65]]))
-    if kind < 0.3:
-        return np.asarray(bones * np.exp(1j * rng.normal(0, [0.2, 0.1, *8 * [0.55]])))
-    # Angles are clockwise from straight down, and so positive toward the left.
-    arms = rng.uniform(0.3, 2.7, (2, 1)) + _LOWER * rng.normal(0, rng.choice([0, 0.9]), (2, 1))
-    if kind < 0.7:
-        legs = rng.uniform(0.1, 0.75, (2, 1)) + _LOWER * rng.normal(0, 0.2, (2, 1))
-        if rng.random() < 0.22:  # a squat, or a foot at the other knee
-            legs[0] = rng.uniform(0.9, 1.6), rng.uniform(-1.7, 0.3)
-        elif rng.random() < 0.17:  # crossed legs
-            legs[:] = rng.normal((1.4, -1.25), 0.12)
-        for pair in arms, legs:
-            if rng.random() < 0.65:
-                pair[1] = pair[0] + rng.normal(0, 0.1, 2)
-            pair[1] *= -1
-    else:
-        thigh = rng.uniform(1.3, 2.1)
-        shin = rng.choice([rng.normal(0, 0.3), rng.uniform(0.3, 1.6)])
-        legs = np.array([thigh, shin]) + rng.normal(0, 0.14, (2, 2))
-        arms = rng.uniform(0.1, 1.1, (2, 1)) + _LOWER * rng.uniform(0, 1.2, (2, 1))
-    lean = rng.normal(0, 0.08)
-    angles = np.r_[np.pi + lean + rng.normal(0, 0.1), lean, arms.ravel(), legs.ravel()]
-    posed: Complex = 1j * lengths * np.exp(1j * angles)
-    if kind < 0.7:  # each limb stays on its own side
-        for limbs in _ARMS, _LEGS:
-            if (bones[limbs][0] - bones[limbs][2]).real > 0:
-                posed[limbs] = np.roll(posed[limbs], 2)
-    return posed
-
-
 def _distorted(bones: Complex, rng: Generator) -> Complex:
     """People draw limbs too short or too long, and often without a bend."""
     bones = bones * rng.lognormal(0, 0.07, len(bones))
-    bones[_ARMS] *= rng.lognormal(-0.15, 0.27)
-    bones[_LEGS] *= rng.lognormal(-0.25, 0.27)
+    bones[ARMS] *= rng.lognormal(-0.15, 0.27)
+    bones[LEGS] *= rng.lognormal(-0.25, 0.27)
     pairs = bones[2:].reshape(4, 2)
     is_straight = np.abs(np.angle(pairs[:, 1] / pairs[:, 0])) < rng.uniform(0, 0.7)
     pairs[is_straight] = pairs[is_straight].mean(axis=1, keepdims=True)
@@ -149,6 +118,8 @@ def _begun_members(rng: Generator) -> Flags:
     """The members of a figure that is still being drawn, or that lacks a limb."""
     members = np.zeros(len(MEMBERS), bool)
     order = np.r_[0, 1, 2 + rng.permutation(4)]
+    if rng.random() < 0.4:  # the legs come first
+        order[2:] = 4, 5, 2, 3
     if rng.random() < 0.15:
         order = np.roll(order, -1)
     members[order[: rng.choice([1, 2, 3, 4, 5], p=[0.07, 0.1, 0.15, 0.28, 0.4])]] = True
@@ -174,13 +145,13 @@ def _rounded(line: Complex) -> Complex:
     return np.asarray(np.r_[line[0], inner.ravel(), line[-1]])
 
 
-def _looped(limb: Complex, rng: Generator) -> Complex:
-    """`limb`, or a loop if it is folded flat, as crossed legs are drawn."""
+def _looped(limb: Complex, width: float) -> Complex:
+    """`limb`, or a loop if it is folded flat, as crossed legs are drawn. width: of its length."""
     root, knee, tip = limb[-3:]
     if abs(tip - root) > 0.7 * abs(knee - root):
         return limb
     start = (root + tip) / 2
-    return ellipse((start + knee) / 2, (start - knee) / 2, rng.uniform(0.35, 0.7))
+    return ellipse((start + knee) / 2, (start - knee) / 2, width)
 
 
 def _extremities(limbs: list[Complex], trunk: float, rng: Generator) -> list[Complex]:
@@ -212,6 +183,12 @@ def _fleshed(
         radius = abs(half) * rng.uniform(0.1, 0.28)
         return lines_of(shapely.union_all([flesh, *(tube(limb, radius) for limb in limbs)]))
     return [*lines_of(flesh), *(part for line in lines for part in outside(line, flesh))]
+
+
+def _oval(head: Complex, centre: complex, up: complex, rng: Generator) -> Complex:
+    """`head`, made narrower or wider. up: of length one."""
+    upright = (head - centre) / up
+    return np.asarray(centre + up * (upright.real + 1j * rng.lognormal(-0.05, 0.16) * upright.imag))
 
 
 def _face(centre: complex, up: complex, rng: Generator) -> list[Complex]:

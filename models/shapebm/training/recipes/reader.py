@@ -29,12 +29,12 @@ _CREDIT = (
 )
 HEADER = {"format": reader.FORMAT, "version": reader.VERSION, "credit": _CREDIT}
 
-# The folder in SETS, and how many of its shapes are taken.
+# The folders in SETS, and how many shapes are taken of each.
 _ANIMALS = {
-    "mammals": ("mammals-posed", 1400),
-    "birds": ("birds-posed", 1100),
-    "fish": ("fish-posed", 450),
-    "anything": ("anything", 1200),
+    "mammals": {"mammals-posed": 1000, "mammals-familiar": 240},
+    "birds": {"birds-posed": 550, "birds-familiar": 250},
+    "fish": {"fish-posed": 300},
+    "anything": {"anything": 800},
 }
 _CPU_SUPPLY = Supply(uses=3, chunk=64, chunks=200)
 _GPU_SUPPLY = Supply(uses=10, chunk=64, chunks=5000, workers=14)  # it takes 12 GB of the card
@@ -51,9 +51,10 @@ def _people(folder: Path) -> list[Person]:
 
 
 def _animals(subject: str, sets: Path, rng: np.random.Generator) -> list[Animal]:
-    folder, count = _ANIMALS[subject]
-    masks = list(read_masks(sets / folder, split="train"))
-    made = (animal_of(subject, masks[row], rng) for row in rng.permutation(len(masks))[:count])
+    made: list[Animal | None] = []
+    for folder, count in _ANIMALS[subject].items():
+        masks = list(read_masks(sets / folder, split="train"))
+        made += [animal_of(subject, masks[row], rng) for row in rng.permutation(len(masks))[:count]]
     return [each for each in made if each]
 
 

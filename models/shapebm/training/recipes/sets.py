@@ -7,6 +7,7 @@ licences oblige us to credit. The names are:
 
 mammals, birds, fish: the clear PhyloPic silhouettes of each, facing left.
 mammals-posed, and so on: those, with more poses that the rig makes of them.
+mammals-familiar, birds-familiar: the shapes that `familiar` names, with more poses.
 birds-bold: the posed birds with thicker legs, for their machine.
 anything: all of PhyloPic, the emoji and the game icons.
 slender: those of them that a stick figure describes, for the stick field.
@@ -26,6 +27,7 @@ from shapebm.arrays import Labels
 from shapebm.masks.datasets import read_labelled
 from shapebm.resampling import crop_to_shape
 from shapebm.rigging.tracing import skeleton_of
+from shapebm.training.recipes.familiar import FAMILIAR
 from shapebm.training.recipes.phylopic import (
     Picture,
     facing_left,
@@ -75,9 +77,20 @@ def gather(data: Path, output: Path) -> None:
             write(f"{choice.subject}-posed", split, picture, clean, pose)
             if choice.subject == "birds" and clean.sum() >= _MIN_BIRD_AREA * max(clean.shape) ** 2:
                 write("birds-bold", split, picture, with_bold_legs(clean), pose)
+    by_key = {picture.key: picture for picture in pictures}
+    for subject, keys in FAMILIAR.items():
+        for key in keys:
+            for pose, posed in enumerate(familiar_poses(by_key[key].mask, subject, rng)):
+                write(f"{subject}-familiar", "train", by_key[key], posed, pose)
     _gather_things(data, output / "things")
     lines = [f"{name}: {'; '.join(sorted(names))}\n" for name, names in authors.items()]
     (output / "credits.txt").write_text("".join(lines), "utf-8")
+
+
+def familiar_poses(mask: Labels, subject: str, rng: np.random.Generator) -> list[Labels]:
+    mask = _without_flaws(mask)
+    poses = other_poses(mask, _POSES, _BENDING_DEGREES[subject], rng)
+    return [mask, *map(_without_flaws, poses)]
 
 
 def _gather_things(data: Path, folder: Path) -> None:

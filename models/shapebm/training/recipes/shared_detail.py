@@ -34,7 +34,7 @@ GPU_SUPPLY = Supply(uses=24, chunk=64, chunks=3000, workers=14)
 
 class Source(NamedTuple):
     share: float  # of the examples
-    path: str  # within <data> or SETS
+    paths: str  # within <data> or SETS, with spaces between them
     affine_warp: float = 0.03
     elastic_warp: float = 0.008
     has_machine: bool = True  # the bundled model of the subject's name
@@ -43,9 +43,9 @@ class Source(NamedTuple):
 
 # Every source here allows commercial use. One that does not must go to a copy, as the horses do.
 OPEN_SOURCES = {
-    "mammals": Source(0.27, "{sets}/mammals-posed"),
+    "mammals": Source(0.27, "{sets}/mammals-posed {sets}/mammals-familiar"),
     "figures": Source(0.29, "{data}/action_figures", 0.015, 0.003),
-    "birds": Source(0.19, "{sets}/birds-posed"),
+    "birds": Source(0.19, "{sets}/birds-posed {sets}/birds-familiar"),
     "fish": Source(0.10, "{sets}/fish-posed"),
     "motorbikes": Source(
         0.04, "{data}/caltech101/Annotations.tar.gz", 0.02, classes=("Motorbikes_16",)
@@ -59,8 +59,8 @@ HORSES = {"horses": Source(1, "{data}/weizmann_horses", 0.045, 0.015)}
 def read_subject(
     name: str, source: Source, data: Path, sets: Path, machines: Path | None
 ) -> Subject:
-    path = source.path.format(data=data, sets=sets)
-    masks = read_masks(path, split="train", classes=source.classes)
+    paths = [each.format(data=data, sets=sets) for each in source.paths.split()]
+    masks = read_masks(paths, split="train", classes=source.classes)
     warps = source.affine_warp, source.elastic_warp
     if not source.has_machine:
         return Subject(_outlines(masks), _GRID, True, 1, *warps, is_mirrored_too=True)
