@@ -48,6 +48,13 @@ def test_no_mean_is_a_training_shape():
     assert np.abs(means[:, None] - shapes).max(axis=(2, 3)).min() > 0.1
 
 
+def test_a_pose_that_comes_only_once_is_kept():
+    shapes = np.concatenate([bars(11, True), bars(1, False)])
+    clusters = cluster_shapes(shapes, 2, most=64)
+    has_top_bar = clusters.means[:, 1, 0, -1] > 0.4
+    assert clusters.shares[has_top_bar].sum() == pytest.approx(1 / 12)
+
+
 @pytest.mark.parametrize("shapes", [bars(7, True), bars(1, True).repeat(50, axis=0)])
 def test_few_different_shapes_make_no_clusters(shapes):
     assert cluster_shapes(shapes, 2, most=64) is None

@@ -20,6 +20,7 @@ from shapebm.networks.contours.paths import evenly_spaced, path_area
 from shapebm.networks.detail import detail_size, enlarged
 from shapebm.networks.raster import RasterWeights
 from shapebm.storage.contour_file import SHARED, bundled_contour_network
+from shapebm.training import contour_examples
 from shapebm.training.contour_batches import (
     Examples,
     Lesson,
@@ -238,6 +239,19 @@ def test_it_learns_teeth_that_are_too_small_for_the_grid():
     coarse, known = np.ones((1, 4, 4), np.float32), np.zeros(detail_size((4, 4)), np.float32)
     drawn = ContourNetwork(weights).draw(coarse, known, 0)[0] > 0.5
     assert max(ndimage.label(row)[1] for row in drawn[:20]) >= 6
+
+
+def test_a_user_s_network_learns_on_what_the_machine_of_the_moment_draws(monkeypatch):
+    weights, drifted = [], contour_examples._drifted
+
+    def watched(coarse, freedoms, machine, rng):
+        weights.append(float(np.abs(machine.in_numpy().filters).sum()))
+        return drifted(coarse, freedoms, machine, rng)
+
+    monkeypatch.setattr(contour_examples, "_drifted", watched)
+    settings = {"sticks": False, "detail": True, "detail.updates": 8, "detail.batch": 2}
+    shapebm.train([letter_f()], updates=8, settings=TINY | settings, seed=0, device="cpu")
+    assert len(set(weights)) > 1
 
 
 def test_a_resumed_run_ends_with_the_same_network(tmp_path):

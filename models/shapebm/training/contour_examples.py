@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from shapebm.arrays import Floats, Labels
+from shapebm.machines.machine import Machine
 from shapebm.masks.shape_set import FULL_COVERAGE, ShapeSet
 from shapebm.networks.contours.guide import POINTS, Guide, trace_guide
 from shapebm.networks.contours.paths import (
@@ -23,7 +24,7 @@ from shapebm.networks.contours.paths import (
 from shapebm.networks.detail import MARGIN, detail_scale, detail_size
 from shapebm.rasterising import polygon_coverage
 from shapebm.sampling.annealing import Annealing
-from shapebm.sampling.backends.base import Backend
+from shapebm.sampling.backends.cpu.backend import CpuBackend
 from shapebm.sampling.chains import ChainState
 from shapebm.training.correspondence import corresponding_points
 from shapebm.training.presets import DetailRecipe
@@ -52,7 +53,7 @@ class Subject:
     affine_warp: float
     elastic_warp: float
     is_mirrored_too: bool = False
-    machine: Backend | None = None  # a trained one, whose own faults some guides then have
+    machine: Machine[Any] | None = None  # whose own faults some guides then have
 
     @classmethod
     def of_shapes(cls, shapes: ShapeSet, recipe: DetailRecipe) -> Self:
@@ -110,11 +111,12 @@ def make_examples(subject: Subject, count: int, rng: np.random.Generator) -> lis
 
 
 def _drifted(
-    coarse: Tensor, freedoms: Tensor, machine: Backend, rng: np.random.Generator
+    coarse: Tensor, freedoms: Tensor, machine: Machine[Any], rng: np.random.Generator
 ) -> Floats:
     """Where the machine's chains get to from `coarse`. More freedom makes them hotter."""
-    sampler, pixels = machine.make(len(coarse), rng), (coarse[:, 0] > 0.5).numpy().view(np.uint8)
-    start = ChainState.zeros(machine.machine.geometry, len(coarse))
+    sampler = CpuBackend(machine).make(len(coarse), rng)
+    pixels = (coarse[:, 0] > 0.5).numpy().view(np.uint8)
+    start = ChainState.zeros(machine.geometry, len(coarse))
     sampler.set_state(replace(start, pixels=pixels))
     sampler.run(_DRIFT_SWEEPS, _COOLEST + _HEATING * freedoms.numpy().reshape(1, -1))
     planes = sampler.run(_DRIFT_SWEEPS // 4, Annealing.cold)[:, 1:]

@@ -8,12 +8,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from shapebm.machines.machine import Machine
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.networks.contours.layers import (
     SUBJECT,
@@ -120,12 +121,17 @@ class ContourTrainer(NetworkTrainer[ContourWeights]):
 
 
 def lesson_for(
-    shapes: ShapeSet, recipe: DetailRecipe, start: ContourWeights | None
+    shapes: ShapeSet,
+    recipe: DetailRecipe,
+    start: ContourWeights | None,
+    machine: Machine[Any] | None = None,
 ) -> Lesson | None:
     """A user's shapes, to be learned from `start` or else from the shared network.
 
     It begins as the subject, facing either way, that draws these shapes best. None if the shapes
     are so thin that the machine's grid shows no outline of them.
+
+    machine: the one whose faults it learns to mend.
     """
     subject = Subject.of_shapes(shapes, recipe)
     starts = [start] if start else list(bundled_contour_network(SHARED).values())
@@ -144,7 +150,8 @@ def lesson_for(
     if not losses:
         return None
     stretch, number = min(losses, key=losses.__getitem__)
-    return Lesson(replace(subject, stretch=stretch), start=starts[number], is_guided=True)
+    subject = replace(subject, stretch=stretch, machine=machine)
+    return Lesson(subject, start=starts[number], is_guided=True)
 
 
 def guidance_for(batch: NoisyBatch, are_guided: Tensor) -> Guidance:

@@ -22,6 +22,11 @@ class Supply(NamedTuple):
     chunks: int = 32  # that the pool holds
     workers: int = 0  # processes that make them; with none, the trainer's does
 
+    @classmethod
+    def fresh(cls, batch: int) -> "Supply":
+        """Each batch is made when it is needed, and so may come from something that changes."""
+        return cls(uses=1, chunk=batch, chunks=1)
+
 
 class _Chunks(Dataset[list[Tensor]]):
     """Each chunk follows from a seed and its number, so that a checkpoint need not hold any."""
@@ -59,5 +64,6 @@ def pooled_batches(
                 kept.narrow(0, made * supply.chunk % size, supply.chunk).copy_(new)
             made += 1
         rng = np.random.default_rng([seed, update, 1])
-        rows = torch.tensor(rng.integers(min(made * supply.chunk, size), size=batch), device=device)
+        held = min(made * supply.chunk, size)
+        rows = torch.tensor(rng.choice(held, batch, replace=held < batch), device=device)
         yield [kept[rows] for kept in pool]

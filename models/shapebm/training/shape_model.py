@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.inspection.classification import with_readout
 from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.machines.kinds import BBP_RBM, PHOTO_NETWORK, RBM, SHAPE_BM
+from shapebm.machines.machine import Machine
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.masks.given import given_masks
 from shapebm.masks.shape_set import NO_DETAIL_IN_MASKS, ShapeSet
@@ -30,6 +32,7 @@ from shapebm.training.factors import FactorStage
 from shapebm.training.joint import JointStage
 from shapebm.training.layerwise import FirstLayerStage, SecondLayerStage
 from shapebm.training.plan import Plan
+from shapebm.training.pools import Supply
 from shapebm.training.presets import (
     DEFAULT_PRESET,
     MIN_DETAIL_UPDATES,
@@ -175,12 +178,23 @@ class ModelTrainer(Trainer[Model]):
             raster = detail if isinstance(detail, RasterWeights) else None
             contours = detail if isinstance(detail, ContourWeights) else None
             has_outline = len(shapes.parts) == 1 and raster is None
-            if has_outline and (lesson := lesson_for(shapes, plan.detail_recipe, contours)):
-                self._detail = ContourTrainer([lesson], plan.detail_recipe, card.seed, device)
+            recipe, machine = plan.detail_recipe, self._gibbs_machine()
+            if has_outline and (lesson := lesson_for(shapes, recipe, contours, machine)):
+                # A pool would hold guides of the machine as it was, which no checkpoint keeps.
+                supply = Supply.fresh(recipe.batch)
+                self._detail = ContourTrainer([lesson], recipe, card.seed, device, supply)
             else:
                 self._detail = self._raster_trainer(raster)
                 self._min_detail_updates = 0 if raster else MIN_DETAIL_UPDATES
         self._line_up_trainers()
+
+    def _gibbs_machine(self) -> Machine[Any] | None:
+        """The ShapeBM that is given, or the one that is learning. None for any other kind."""
+        if self._machine.kind != SHAPE_BM:
+            return None
+        if isinstance(self._machine, Model):
+            return self._machine.numpy_machine()
+        return self._machine.machine
 
     def _line_up_trainers(self) -> None:
         named = {"machine": self._machine, "sticks": self._sticks, "detail": self._detail}
@@ -241,7 +255,7 @@ class MachineTrainer(Trainer[Model]):
         start: Model | None = None,
     ) -> None:
         self._recipe = recipe = plan.recipe
-        self._kind, self.updates, self._shapes = plan.kind, recipe.updates, shapes
+        self.kind, self.updates, self._shapes = plan.kind, recipe.updates, shapes
         self._finished: Model | None = None  # a BBP-RBM with its readout, which takes seconds
         self._rng = rng = np.random.default_rng(card.seed)
         self._untrained = untrained_model(shapes, plan, card)
@@ -259,7 +273,7 @@ class MachineTrainer(Trainer[Model]):
         resolved, notices = resolve_device(device)
         for notice in notices:
             _log.warning("%s", notice)
-        self._machine = machine = self._untrained.machine(resolved)
+        self.machine = machine = self._untrained.machine(resolved)
         if isinstance(recipe, ShapeBmRecipe):
             # From scratch, restarts from clusters gave worse samples than those from the mean.
             clusters = self._untrained.clusters if start else None
@@ -284,12 +298,12 @@ class MachineTrainer(Trainer[Model]):
     def result(self) -> Model:
         card = self._untrained.card
         recipe = {**card.recipe, **asdict(self._recipe), "updates_done": self.updates_done}
-        parameters, first = collect_state(self._machine.parameters()), self._stage_of(0)[0]
+        parameters, first = collect_state(self.machine.parameters()), self._stage_of(0)[0]
         model = replace(
             self._untrained,
             parameters=parameters,
             card=replace(card, recipe=recipe),
-            kind=self._kind,
+            kind=self.kind,
             priors=first.priors() if isinstance(first, ContrastiveStage) else None,
         )
         if not (model.classes and self.updates_done == self.updates):
@@ -301,7 +315,7 @@ class MachineTrainer(Trainer[Model]):
         return self._finished
 
     def restore(self, model: Model, state: StateDict) -> None:
-        restore_state(self._machine.parameters(), dict(model.parameters))
+        restore_state(self.machine.parameters(), dict(model.parameters))
         restore_state(self._components(), state)
         self.updates_done = model.card.recipe["updates_done"]
 
@@ -317,7 +331,7 @@ class MachineTrainer(Trainer[Model]):
         raise IndexError(update)
 
     def _check_weights(self) -> None:
-        machine = self._machine
+        machine = self.machine
         weights = [each for each in (machine.filters, machine.top_weights) if each.numel()]
         largest = torch.stack([end.abs() for each in weights for end in each.aminmax()]).max()
         biases = machine.pixel_bias.sum() + machine.hidden_bias.sum() + machine.top_bias.sum()

@@ -15,7 +15,6 @@ from shapebm.arrays import Labels
 from shapebm.masks.datasets import read_masks
 from shapebm.networks.contours.paths import Contour
 from shapebm.resampling import crop_to_shape
-from shapebm.sampling.backends.choice import default_backend
 from shapebm.storage.contour_file import load_contour_network, save_contour_network
 from shapebm.storage.model_file import load_model
 from shapebm.training.contour_batches import Lesson
@@ -66,7 +65,7 @@ def read_subject(
         return Subject(_outlines(masks), _GRID, True, 1, *warps, is_mirrored_too=True)
     own = machines and machines / f"{name}.safetensors"
     model = load_model(own if own and own.exists() else name)
-    is_padded, machine = model.card.is_padded, default_backend(model, "cpu")
+    is_padded, machine = model.card.is_padded, model.numpy_machine()
     stretch = natural_stretch(model.size, is_padded, model.card.aspect_ratio)
     return Subject(_outlines(masks), model.size, is_padded, stretch, *warps, machine=machine)
 
