@@ -64,6 +64,22 @@ def test_each_line_is_one_step_and_can_be_deleted(sketcher):
     assert len(lines_of(sketcher.editor.layer.sketch)) == 3
 
 
+def test_undo_takes_back_a_guessed_subject(stranger):
+    first = stranger.editor.layer.title
+    draw(stranger, placed(FISH, 500, (150, 100)))
+    assert stranger.editor.layer.title == "fish" != first
+    stranger.press("Ctrl+Z")
+    assert stranger.editor.layer.title == first
+
+
+def test_on_a_finished_shape_a_limb_that_is_drawn_to_and_fro_is_one_bone(sketcher):
+    sketcher.press("Shift+T")
+    figure = sketcher.editor.layer.figure
+    hand = np.array(max(figure.joints))
+    sketcher.stroke(hand, *(hand + np.array([(90, -150), (3, 0), (92, -148)])))
+    assert len(sketcher.editor.layer.figure.bones) == len(figure.bones) + 1
+
+
 def test_the_sketch_and_its_proportions_are_saved_and_give_alternatives(sketcher, tmp_path):
     before = sketcher.editor.layer.shape
     sketcher.window.sketch_controls.proportions.setValue(0)

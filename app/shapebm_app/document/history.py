@@ -53,13 +53,13 @@ class History:
         self._undo.append(_Step(name, self._revision, self.document))
         self._revision = next(self._revisions)
 
-    def change(self, document: Document) -> None:
+    def change(self, document: Document, undoes_settings: bool = False) -> None:
         """Make `document` the present one, within the newest step."""
         before, layer = self.document.layer, document.layer
         self.document = document
-        if layer.identity is before.identity and any(
-            getattr(layer, name) != getattr(before, name) for name in SETTINGS
-        ):
+        if undoes_settings or layer.identity is not before.identity:
+            return
+        if any(getattr(layer, name) != getattr(before, name) for name in SETTINGS):
             self._spread_settings(layer)
 
     def undo(self) -> None:

@@ -15,6 +15,7 @@ class Edit(NamedTuple):
     document: Document
     redraw: Redraw | None = None  # whose result completes the active layer
     in_stroke: bool = False  # whether it shares its step with the others of the same drag
+    guesses_model: bool = False  # undo takes back a guess, though not a model that the user chose
 
 
 def set_values(document: Document, /, name: str, **values: Any) -> Edit:

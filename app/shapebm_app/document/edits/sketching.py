@@ -45,7 +45,8 @@ def draw(
     if guesses_subject and not is_unfinished:
         layer = _with_likeliest_model(layer)
     subject = None if guesses_subject else subject_of(layer.needed_model())
-    return Edit("Sketch", document.with_layer(layer), _redraw(layer, subject), in_stroke=True)
+    document, redraw = document.with_layer(layer), _redraw(layer, subject)
+    return Edit("Sketch", document, redraw, in_stroke=True, guesses_model=guesses_subject)
 
 
 def set_naturalness(document: Document, naturalness: float) -> Edit:

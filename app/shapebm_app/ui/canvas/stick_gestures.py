@@ -13,6 +13,7 @@ from shapebm.editing.strokes import CanvasPoint
 from shapebm.rigging.figure import Figure, simplify_path
 from shapebm.rigging.skeleton import pose_by_joint
 from shapebm.sketching.lines import lines_of
+from shapebm.sketching.retracing import new_stretches
 from shapebm_app.document.edits import sketching, sticks
 from shapebm_app.ui.canvas.gestures import Gesture, Hand, Press
 from shapebm_app.ui.canvas.overlay import Hit
@@ -21,6 +22,7 @@ from shapebm_app.ui.services.toolbox import Tool
 # In pixels of the screen.
 _GRAB = 9
 _SNAP = 14
+_SAME_LINE = 7
 _FREEHAND_STEP = 2
 _LINE_TOLERANCE, _BONE_TOLERANCE = 1, 6
 
@@ -86,8 +88,7 @@ class Sketching(Gesture):
         self.hand.clicks.clear()
         self._path.append(_on_paper(to, self._canvas))
         if self._lines is None:
-            bones = simplify_path(self._path, _BONE_TOLERANCE * pixel)
-            figure = self._figure.with_path(bones, _SNAP * pixel)
+            figure = self._with_new_bones()
             self.editor.apply(sticks.draw, "Draw Stick", figure, self.toolbox.reach, self._figure)
         else:
             guesses = not self.editor.subject_is_chosen
@@ -100,6 +101,13 @@ class Sketching(Gesture):
             self.editor.end_drag()
         else:
             _set_sketch(self.hand, self._all_lines())
+
+    def _with_new_bones(self) -> Figure:
+        figure, pixel = self._figure, self.hand.pixel
+        for line in new_stretches(np.array(self._path), figure.segments, _SAME_LINE * pixel):
+            bones = simplify_path([(x, y) for x, y in line.tolist()], _BONE_TOLERANCE * pixel)
+            figure = figure.with_path(bones, _SNAP * pixel)
+        return figure
 
     def _all_lines(self) -> list[Points]:
         line = simplify_path(self._path, _LINE_TOLERANCE * self.hand.pixel)

@@ -235,7 +235,7 @@ class Editor(QObject):
         is_first = not self.is_dragging
         if is_first and edit.name:
             self.history.begin_step(edit.name)
-        self.history.change(edit.document)
+        self.history.change(edit.document, undoes_settings=edit.guesses_model)
         if not edit.in_stroke:
             self._conclude(edit.redraw)
             return

@@ -95,7 +95,7 @@ class Clipboard:
 
     def _paste_picture(self, path: Path) -> None:
         files = self._services.files
-        if self._services.toolbox.workspace is not Workspace.ANNOTATE and files.take_sketch(path):
+        if self._services.toolbox.workspace is Workspace.DRAW and files.take_sketch(path):
             return
         if (kind := settled_kind(self._services.dialogs, path)) is PictureKind.PHOTO:
             files.replace(lambda: OpenedDocument(_pasted_photo(path, files.layer_with_model())))
