@@ -39,9 +39,9 @@ def test_a_stick_man_with_a_ring_for_a_head_becomes_one_solid_person(figures, de
     sticks = drawn("figures", "running", width=2, ring=14)
     (shape,) = shapebm.complete_sticks(figures, sticks, detail=detail, seed=0)
     assert (shape.shape, ndimage.label(shape, np.ones((3, 3)))[1]) == (SIZE, 1)
-    assert (
-        ndimage.binary_fill_holes(shape) & ndimage.binary_fill_holes(sticks)
-    ).sum() > sticks.sum()
+    within_ring = ndimage.binary_fill_holes(sticks) & ~sticks
+    assert shape[within_ring].mean() > 0.5
+    assert not (ndimage.binary_fill_holes(shape) & (shape == 0))[within_ring].any()
     assert 3 < shape.sum() / sticks.sum() < 14
 
 

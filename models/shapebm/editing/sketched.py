@@ -43,19 +43,19 @@ def sketched_proposals(
     reading = reading_for(model, lines_of(request.sketch), request.naturalness)
     drawer, rng = SketchDrawer(model), np.random.default_rng([request.seed, bool(looseness)])
     mirrored = request.frame.mirrored if request.facing_is_chosen else None
-    posed = drawer.posed(reading, request.coverage.size, request.build, mirrored, looseness)
-    evidence = replace(request.constraints.evidence(model), pixels=posed.pixels)
+    on_grid = drawer.on_grid(reading, request.coverage.size, request.build, mirrored, looseness)
+    evidence = replace(request.constraints.evidence(model), pixels=on_grid.pixels)
     annealing = replace(_ANNEALING, cold=request.temperature)
     while True:
         candidates = draw_candidates(backend, evidence, model.mean_shape, _CHAINS, annealing, rng)
         for row in np.argsort(consensus_costs(candidates))[: _CHAINS // 2]:
             planes, seed = candidates[row, 1:], int(rng.integers(2**32))
-            shape = drawer.upright(reading, posed, planes, seed, request.detail)
+            shape = drawer.draw(reading, on_grid, planes, seed, request.detail)
             drawn = placed(shape, reading)
             inward = _onto_canvas(drawn, request.coverage.size)
             drawn = replace(drawn, frame=inward.frame(drawn.frame))
             patch = whole_patch(request, drawn, len(planes) > 1)
-            frame = _frame_on_canvas(model, request, reading, posed.frame)
+            frame = _frame_on_canvas(model, request, reading, on_grid.frame)
             yield Proposal(
                 patch, inward.frame(frame), figure=inward.figure(_skeleton(reading, shape))
             )

@@ -91,20 +91,20 @@ def complete_pictures(
             readings.append(taken_literally(lines))
         else:
             readings.append(reading_for(model, lines, options.naturalness))
-    posed = [
-        drawer.posed(each, ink.shape, options.build)
+    on_grid = [
+        drawer.on_grid(each, ink.shape, options.build)
         for each, ink in zip(readings, inks.values(), strict=True)
     ]
     evidence = Evidence(
         LayerEvidence(
-            np.concatenate([each.pixels.allowed for each in posed]),
-            np.concatenate([each.pixels.field for each in posed]),
+            np.concatenate([each.pixels.allowed for each in on_grid]),
+            np.concatenate([each.pixels.field for each in on_grid]),
         )
     )
-    coarse = draw_under(model, evidence, len(posed), options.mean, rng, device)[:, 1:]
+    coarse = draw_under(model, evidence, len(on_grid), options.mean, rng, device)[:, 1:]
     for number, (row, ink) in enumerate(inks.items()):
         seed = int(rng.integers(2**32))
-        shape = drawer.upright(readings[number], posed[number], coarse[number], seed, detail)
+        shape = drawer.draw(readings[number], on_grid[number], coarse[number], seed, detail)
         shapes[row] = _labels_of(placed(shape, readings[number]), readings[number], ink)
         progress(number + 1, len(inks))
     return shapes

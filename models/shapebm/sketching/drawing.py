@@ -40,10 +40,11 @@ _LOOSEST = 0.27  # of those gains
 _FAINT, _RIDGE = 0.22, 0.06  # probabilities: of a thin limb, and by which it stands out
 _CORNERS = np.ones((3, 3), bool)
 _UNLIKELY = 0.05  # a stroke that is nowhere likelier is no limb
+_REACH = 7  # pixels of the estimate, by which a stroke must leave it to be a limb
 _SURE_SUBJECT = 0.85
 
 
-class Posed(NamedTuple):
+class GridReading(NamedTuple):
     """A reading on a model's grid."""
 
     frame: Frame  # upright, as the reading is
@@ -77,14 +78,14 @@ class SketchDrawer:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def posed(
+    def on_grid(
         self,
         reading: Reading,
         canvas: tuple[int, ...],
         build: float = 0,
         mirrored: bool | None = None,
         looseness: float = 0,
-    ) -> Posed:
+    ) -> GridReading:
         """mirrored: which way it faces, if the user has said; looseness: of the field, up to 1."""
         model, gain = self._model, 1 - (1 - _LOOSEST) * looseness
         if reading.sticks and (model.sticks or reading.logits is None):
@@ -96,18 +97,18 @@ class SketchDrawer:
         if build and len(sticks):
             logits = with_build(logits, distance_map(sticks, model.size), build)
         clamps = clamped_sticks(rasterise(sticks, model.size)[None], model.geometry.labels)
-        return Posed(frame, with_stick_field(clamps, logits, gain).pixels, sticks)
+        return GridReading(frame, with_stick_field(clamps, logits, gain).pixels, sticks)
 
-    def upright(
-        self, reading: Reading, posed: Posed, planes: Floats, seed: int, detail: bool
+    def draw(
+        self, reading: Reading, on_grid: GridReading, planes: Floats, seed: int, detail: bool
     ) -> Upsampler:
         """The machine's `planes` as a smooth shape, which `placing` takes back to the sketch."""
-        shape, size = Upsampler(planes, posed.frame), self._model.size
+        shape, size = Upsampler(planes, on_grid.frame), self._model.size
         if detail and (network := self._network):
-            known = known_from_sticks(posed.sticks, planes)
+            known = known_from_sticks(on_grid.sticks, planes)
             freedom = network.close_freedom if reading.sticks else FREEDOM
             fine = network.draw(planes, known, seed, freedom, partial(keep_whole, planes), FINENESS)
-            shape = Upsampler(fine, detail_frame(posed.frame, size))
+            shape = Upsampler(fine, detail_frame(on_grid.frame, size))
         return shape
 
     def _from_sticks(
@@ -132,9 +133,7 @@ class SketchDrawer:
     ) -> tuple[Frame, Points, Floats]:
         assert reading.logits is not None
         shape, view = sigmoid(reading.logits), reading.view
-        # A bird's legs are so thin that the estimate leaves them out.
-        lines = reading.lines if reading.subject == "birds" else ()
-        ink = line_picture([view.to_grid(line, shape.shape) for line in lines]) > 100
+        ink = line_picture([view.to_grid(line, shape.shape) for line in reading.lines]) > 100
         middle = _middle_lines(shape, ink)
         rows, columns = bounding_box(middle | (shape >= min(_PRESENT, shape.max())))
         box = np.array([(columns.start, rows.start), (columns.stop, rows.stop)], float)
@@ -142,10 +141,10 @@ class SketchDrawer:
         if mirrored is None and subject_of(self._model):
             mirrored = reading.mirrored
         elif mirrored is None:
-            mirrored = self._faces_away(self._on_grid(reading, frame)[0] > 0)
+            mirrored = self._faces_away(self._logits_in(reading, frame)[0] > 0)
         frame = replace(frame, mirrored=mirrored)
         sticks = frame.to_grid(view.to_canvas(links_between(middle), shape.shape), self._model.size)
-        return frame, sticks, self._on_grid(reading, frame) + _BIAS
+        return frame, sticks, self._logits_in(reading, frame) + _BIAS
 
     def _frame(self, corners: Points, mirrored: bool) -> Frame:
         sides = np.ptp(corners, axis=0)
@@ -153,7 +152,7 @@ class SketchDrawer:
         (left, top), (width, height) = (corners.mean(axis=0) - sides / 2).tolist(), sides.tolist()
         return frame_for(self._model, Frame(left, top, width, height, mirrored))
 
-    def _on_grid(self, reading: Reading, frame: Frame) -> Floats:
+    def _logits_in(self, reading: Reading, frame: Frame) -> Floats:
         """The reader's logits: [1, height, width]."""
         assert reading.logits is not None
         shares = frame.resample(sigmoid(reading.logits), reading.view, self._model.size)
@@ -179,13 +178,17 @@ class SketchDrawer:
 def _middle_lines(shape: Floats, ink: Flags) -> Flags:
     """The skeleton of the reader's estimate, with the legs and the tail of which it is unsure.
 
-    ink: lines of which those that stand out alone are limbs.
+    ink: the sketch. Its lines that stand out alone are stick legs and tails.
     """
     shape = scipy.ndimage.gaussian_filter(shape, 0.8)
     is_ridge = (shape - scipy.ndimage.uniform_filter(shape, 9) > _RIDGE) & (shape > _FAINT)
     filled = scipy.ndimage.binary_fill_holes(grown(ink))
     enclosed = grown(scipy.ndimage.binary_erosion(filled, iterations=5), 6)
     strokes = ink & ~enclosed & ~grown(shape > 0.5, 2)
+    # The edge of an outline may lie outside the estimate too, but it stays near it.
+    strokes = scipy.ndimage.binary_propagation(
+        strokes & ~grown(shape > 0.5, _REACH), _CORNERS, strokes
+    )
     strokes = scipy.ndimage.binary_propagation(strokes & (shape > _UNLIKELY), _CORNERS, strokes)
     limbs = (is_ridge & ~grown(strokes, 4)) | (ink & grown(strokes, 6))
     pieces = scipy.ndimage.label((shape > 0.5) | limbs, _CORNERS)[0]

@@ -23,6 +23,8 @@ _TOLERANCE = 3.5  # from which a line and a bone have nothing to do with each ot
 _SHOULDERS = np.array([0, 0.15, 0.3, 0.45])  # of the trunk, where people join the arms to it
 _ALONG = np.linspace(0.08, 1, 8)[:, None]
 _BARE_BONE_COST, _STRAY_INK_COST = 0.3, 0.3  # nats for each pixel of their length
+_SHORTEST_TRUNK = 8
+_ABSURD_COST = 20.0  # nats, for a shorter trunk, or for a head at its wrong end
 _STIFFNESS = 1.5  # with which a joint stays at the reader's place, in points of ink
 _ROUNDS = 2
 _LEAST_RING = 12  # points of ink
@@ -40,6 +42,7 @@ def fitted_joints(logits: Floats, is_drawn: Flags, ink: Points, doubtful: Points
     joints = np.array([peaks_of(each)[0][0] for each in maps])
     if not is_drawn[1]:
         return joints
+    joints[[NECK, PELVIS]] = _trunk(maps, joints[HEAD] if is_drawn[0] else None, ink)
     either = np.logaddexp(maps, maps[list(_TWINS)])
     fit = _Fit(
         joints,
@@ -56,6 +59,25 @@ def fitted_joints(logits: Floats, is_drawn: Flags, ink: Points, doubtful: Points
         way, trunk = centre - joints[NECK], np.hypot(*(joints[PELVIS] - joints[NECK]))
         joints[HEAD] = joints[NECK] + way * min(1, _LONGEST_NECK * trunk / np.hypot(*way))
     return joints
+
+
+def _trunk(maps: Floats, head: Points | None, ink: Points) -> Points:
+    """The neck and the pelvis. If the reader doubts which way is up, both peak in one place."""
+    pairs, of_peaks = _choices(maps[NECK], maps[PELVIS])
+    costs = of_peaks + _BARE_BONE_COST * _bare_lengths(pairs, scipy.spatial.KDTree(ink))
+    costs += _ABSURD_COST * (np.linalg.norm(pairs[:, 1] - pairs[:, 0], axis=1) < _SHORTEST_TRUNK)
+    if head is not None:
+        to_neck, to_pelvis = np.linalg.norm(pairs - head, axis=2).T
+        costs += _ABSURD_COST * (to_pelvis < to_neck)
+    return np.asarray(pairs[costs.argmin()])
+
+
+def _bare_lengths(bones: Points, ink: "scipy.spatial.KDTree") -> Points:
+    """The length of each of `bones`, [..., ends, 2], that lies on no ink."""
+    starts, spans = bones[..., :1, :], np.diff(bones, axis=-2)
+    gaps = ink.query(starts + _ALONG * spans)[0]
+    shares = np.square(gaps / _TOLERANCE).clip(max=1).mean(axis=-1)
+    return np.asarray(shares * np.linalg.norm(spans[..., 0, :], axis=-1))
 
 
 def _ring_centre(ink: Points, joints: Points) -> Points | None:
@@ -89,7 +111,7 @@ def peaks_of(log_probabilities: Floats) -> tuple[Points, Floats]:
 
 
 def _choices(middle: Floats, end: Floats) -> tuple[Points, Floats]:
-    """Each pair of peaks for a limb's two joints, [n, 2, 2], and its cost."""
+    """Each pair of peaks for two joints, [n, 2, 2], and its cost."""
     (middles, of_middles), (ends, of_ends) = peaks_of(middle), peaks_of(end)
     return np.array(list(product(middles, ends))), -(of_middles[:, None] + of_ends).ravel()
 
@@ -113,10 +135,7 @@ class _Fit:
         own = squared_distances(bones, self._ink).reshape(len(chains), 2, -1).min(axis=1)
         stray = (np.minimum(own, left) / _TOLERANCE**2).clip(max=1).sum(axis=1)
 
-        spans = bones[:, :, 1:] - bones[:, :, :1]
-        gaps = self._tree.query(bones[:, :, :1] + _ALONG * spans)[0]
-        shares = np.square(gaps / _TOLERANCE).clip(max=1).mean(axis=2)
-        bare = (shares * np.linalg.norm(spans[:, :, 0], axis=2)).sum(axis=1)
+        bare = _bare_lengths(bones, self._tree).sum(axis=1)
         totals = np.tile(costs, len(roots)) + _STRAY_INK_COST * stray + _BARE_BONE_COST * bare
         root, pair = divmod(int(totals.argmin()), len(places))
         self._roots[limb], self.joints[list(limb)] = roots[root], places[pair]

@@ -52,7 +52,7 @@ class Reading:
     lines: Sequence[Points] = ()  # of the body
 
 
-class _Look(NamedTuple):
+class _Answer(NamedTuple):
     """One pass of the network. Its outputs lack their first axis."""
 
     outputs: Outputs[Floats]
@@ -89,7 +89,7 @@ class _Look(NamedTuple):
 
 def subject_probabilities(lines: list[Points], is_careful: bool = True) -> dict[str, float]:
     """How likely each of the reader's subjects is."""
-    logits = _look(lines, None, 0, is_careful).outputs.subjects
+    logits = _ask(lines, None, 0, is_careful).outputs.subjects
     return dict(zip(SUBJECTS, scipy.special.softmax(logits).tolist(), strict=True))
 
 
@@ -106,7 +106,7 @@ def read_sketch(
     is_careful: whether to take twice the time, for a steadier answer.
     """
     subject = subject or likeliest_subject(lines, is_careful)
-    first = _look(lines, subject, 0, is_careful)
+    first = _ask(lines, subject, 0, is_careful)
     body, props = _sorted_lines(lines, first)
     mean_turn = complex(*first.outputs.turn.tolist())
     is_turned = abs(cmath.phase(mean_turn)) > _LEAST_TURN and abs(mean_turn) > _SURE_TURN
@@ -116,28 +116,28 @@ def read_sketch(
     if subject == PERSON:
         return _read_person(body, props, turn, naturalness, is_careful)
     body += props  # only people have those
-    look = _look(body, subject, naturalness, is_careful)
-    return replace(look.reading(subject, turn, look.plain_sticks(body)), lines=body)
+    answer = _ask(body, subject, naturalness, is_careful)
+    return replace(answer.reading(subject, turn, answer.plain_sticks(body)), lines=body)
 
 
 def _read_person(
     body: list[Points], props: list[Points], turn: complex, naturalness: float, is_careful: bool
 ) -> Reading:
     """The lines are upright."""
-    look = _look(body + props, PERSON, 0, is_careful)
-    drawn = look.person(body, props)
+    answer = _ask(body + props, PERSON, 0, is_careful)
+    drawn = answer.person(body, props)
     is_limb = [people.lies_on_bones(line, drawn) for line in props]
     body += compress(props, is_limb)
     props = [line for line, own in zip(props, is_limb, strict=True) if not own]
 
     joints = people.in_proportion(drawn, naturalness)
-    bones, sticks = Figure.from_arrays(joints, reader.BONES), look.plain_sticks(body)
-    is_whole = (look.outputs.members > _SURELY_MISSING).all()
-    is_unmoved = np.abs(joints - drawn).max() < _UNMOVED * look.pixel
-    if not (sticks and is_whole and is_unmoved) or people.has_drawn_head(look.ink(body), drawn):
-        sticks, look = bones, _look(list(bones.segments), PERSON, 0)
+    bones, sticks = Figure.from_arrays(joints, reader.BONES), answer.plain_sticks(body)
+    is_whole = (answer.outputs.members > _SURELY_MISSING).all()
+    is_unmoved = np.abs(joints - drawn).max() < _UNMOVED * answer.pixel
+    if not (sticks and is_whole and is_unmoved) or people.has_drawn_head(answer.ink(body), drawn):
+        sticks, answer = bones, _ask(list(bones.segments), PERSON, 0)
     props = [turned(line, turn) for line in people.carried_props(props, drawn, joints)]
-    return replace(look.reading(PERSON, turn, sticks), bones=bones, props=props)
+    return replace(answer.reading(PERSON, turn, sticks), bones=bones, props=props)
 
 
 def taken_literally(lines: list[Points]) -> Reading:
@@ -150,24 +150,24 @@ def turned(points: Points, turn: complex) -> Points:
     return to_points(to_complex(points) * turn)
 
 
-def _look(
+def _ask(
     lines: list[Points], subject: str | None, naturalness: float, is_careful: bool = False
-) -> _Look:
+) -> _Answer:
     """is_careful: whether to look in a mirror too, and take the mean."""
     corner, pixel = reader.view_of(np.concatenate(lines))
     ink = reader.line_picture([(line - corner) / pixel for line in lines])
     picture = np.divide(ink, 255, dtype=np.float32)
     run = run_reader_both_ways if is_careful else run_reader
-    return _Look(run(picture, reader.setting_features(subject, naturalness)), corner, pixel)
+    return _Answer(run(picture, reader.setting_features(subject, naturalness)), corner, pixel)
 
 
-def _sorted_lines(lines: list[Points], look: _Look) -> tuple[list[Points], list[Points]]:
+def _sorted_lines(lines: list[Points], answer: _Answer) -> tuple[list[Points], list[Points]]:
     """The lines of the body, and those of props. The ground is left out."""
-    costs = -scipy.special.log_softmax(look.outputs.kinds, axis=0)
+    costs = -scipy.special.log_softmax(answer.outputs.kinds, axis=0)
     found: list[list[Points]] = [[] for _ in costs]
     for line in lines:
-        points = evenly_divided(line, _LABEL_STEP * look.pixel)
-        places = (points - look.corner) / look.pixel * costs.shape[1] / SIDE
+        points = evenly_divided(line, _LABEL_STEP * answer.pixel)
+        places = (points - answer.corner) / answer.pixel * costs.shape[1] / SIDE
         kinds = _cheapest_kinds(costs[:, *pixel_indices(places, costs.shape[1:])].T)
         cuts = [0, *(1 + np.flatnonzero(np.diff(kinds))).tolist(), len(points)]
         for start, stop in pairwise(cuts):

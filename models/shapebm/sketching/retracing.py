@@ -24,7 +24,8 @@ def new_stretches(stroke: Points, segments: Points, width: float) -> list[Points
     has_turned_back = (later - earlier) * _STEP * width > 3 * gaps
     is_old[later[has_turned_back]] = True
 
-    is_retraced = scipy.ndimage.binary_opening(is_old, np.ones(round(_SHORTEST_RETRACING / _STEP)))
+    shortest = np.ones(round(_SHORTEST_RETRACING / _STEP), bool)
+    is_retraced = scipy.ndimage.binary_opening(is_old, shortest)
     if not is_retraced.any():
         return [stroke]
     runs = scipy.ndimage.find_objects(scipy.ndimage.label(~is_retraced)[0])

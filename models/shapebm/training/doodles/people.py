@@ -86,7 +86,7 @@ def person_doodle(person: Person, naturalness: float, rng: Generator) -> Doodle:
         if members[1] and not doodle.is_outline:
             lines[-1][0] = centre
             lines += outside(lines.pop(), head)
-        lines.append(_oval(ring(centre, radius, rng), centre, head_way, rng))
+        lines.append(_oval(ring(centre, radius, rng), centre, complex(head_way), rng))
         if not is_tidy:
             lines += _face(centre, radius * head_way, rng)
     doodle.body = lines
