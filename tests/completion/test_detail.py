@@ -25,7 +25,7 @@ def test_detail_draws_the_same_shapes_larger_and_with_a_margin(name):
     model = shapebm.load_model(name)
     coarse, fine = (shapebm.sample(model, 4, seed=0, detail=each) for each in (False, True))
     assert (fine.shape, fine.dtype) == ((4, *detail_size(model.size)), np.uint8)
-    assert overlap(on_grid(fine, model), coarse) > 0.7
+    assert overlap(on_grid(fine, model), coarse) > 0.75
     assert (on_grid(fine, model) == coarse).mean() > 0.8
     assert fine.sum() == fine[:, 1:-1, 1:-1].sum()
 

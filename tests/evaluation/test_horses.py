@@ -62,5 +62,5 @@ def test_its_detail_looks_like_real_horses_and_copies_none(horses, data_folder, 
     detail, real = figures["detail"], figures["real"]
     assert real["look"] < detail["look"] < 15 < figures["machine"]["look"]
     assert detail["one_piece"] >= 0.96
-    assert detail["overlap"] >= 0.7
+    assert detail["overlap"] >= 0.78
     assert detail["nearest"] > 0.9 * real["nearest"]

@@ -12,7 +12,7 @@ import shapebm
 from shapebm import ShapeBMError
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.networks.contours import inputs
-from shapebm.networks.contours.drawing import ContourNetwork
+from shapebm.networks.contours.drawing import ContourNetwork, Noise
 from shapebm.networks.contours.filling import filled
 from shapebm.networks.contours.guide import POINTS, RUN, trace_guide
 from shapebm.networks.contours.layers import SUBJECT
@@ -162,7 +162,7 @@ def test_with_an_exact_denoiser_the_sampler_draws_each_shape_as_often_as_it_shou
             return small + (large - small) / (1 + 3 * np.exp(-gain.clip(-50, 50)))
 
     network, usual = Exact(shared()), path_area(contours_of(guide)[0])
-    drawn = (network.outline(guide, seed, 1, 40) for seed in range(200))
+    drawn = (network.outline(guide, seed, 1, 40, Noise()) for seed in range(200))
     shares = (np.array([path_area(each[0]) for each in drawn]) / usual - 1) / (1.02**2 - 1)
     assert (np.minimum(abs(shares), abs(1 - shares)) < 0.05).all()
     assert (shares > 0.5).mean() == pytest.approx(0.25, abs=0.09)

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,18 @@ from shapebm.networks.contours.layers import SUBJECT, ContourWeights, contour_u_
 from shapebm.networks.contours.paths import Contour, path_area
 from shapebm.networks.detail import FREEDOM, Mend
 
-_PASSES, _MEAN_PASSES = 12, 4
-_TEMPERATURES = 0.6, 1  # at the close and the usual freedom; less noise keeps limbs in place
-_STROKE_PASSES, _STROKE_TEMPERATURE = 4, 0.4
+
+class Noise(NamedTuple):
+    """Factors on the sampler's noise. Both are 1 for the distribution that the network learned."""
+
+    long_waves: float = 1  # which move and swell whole limbs
+    short_waves: float = 1  # of which ears, fingers and feathers are made
+
+
+_USUAL_NOISE, _CLOSE_NOISE = Noise(0.6, 1), Noise(0.4, 0.9)  # for the usual and the close freedom
+_STROKE_NOISE, _NO_NOISE = Noise(0.4, 0.4), Noise(0, 0)
+_LONG_WAVES = 12  # cycles along 768 points, up to which a wave is long
+_PASSES, _STROKE_PASSES, _MEAN_PASSES = 12, 4, 4
 _STROKE_FINENESS = 2  # which is about that of the view in which strokes are merged
 _SKETCH_NOISE = 0.1  # that the guide is taken to have
 _CHURN = 0.7  # the share of each step's noise that is drawn afresh, with which errors are mended
@@ -45,8 +55,8 @@ class ContourNetwork:
     ) -> Floats:
         """As `DetailNetwork.draw`."""
         guide = self.guide(coarse, known)
-        temperature = float(np.interp(freedom, (self.close_freedom, FREEDOM), _TEMPERATURES))
-        paths = self.outline(guide, seed, freedom, _PASSES, temperature) if guide else []
+        noise = _USUAL_NOISE if freedom >= FREEDOM else _CLOSE_NOISE
+        paths = self.outline(guide, seed, freedom, _PASSES, noise) if guide else []
         if not ((known[[0, -1]] > 0).any() or (known[:, [0, -1]] > 0).any()):
             paths = [_within_picture(path, known.shape) for path in paths]
         if mend and sum(path_area(path) > 0 for path in paths) > 1:
@@ -57,16 +67,14 @@ class ContourNetwork:
     def draw_stroke(self, coarse: Floats, known: Floats, seed: int) -> Floats:
         """With less noise, or the outline would stray from what the stroke meant."""
         guide = self.guide(coarse, known)
-        paths = (
-            self.outline(guide, seed, FREEDOM, _STROKE_PASSES, _STROKE_TEMPERATURE) if guide else []
-        )
+        paths = self.outline(guide, seed, FREEDOM, _STROKE_PASSES, _STROKE_NOISE) if guide else []
         return filled(paths, known, _STROKE_FINENESS)
 
     def mean(self, coarse: Floats, known: Floats, freedom: float = FREEDOM) -> Floats:
         """As `DetailNetwork.mean`."""
         guide = self.guide(coarse, known)
         freedom = min(freedom, self.close_freedom)  # or guidance would pull it off the mean
-        paths = self.outline(guide, 0, freedom, _MEAN_PASSES, temperature=0) if guide else []
+        paths = self.outline(guide, 0, freedom, _MEAN_PASSES, _NO_NOISE) if guide else []
         return filled(paths, known, 1)
 
     def sketch(self, coarse: Floats, known: Floats, freedom: float) -> Floats:
@@ -80,20 +88,21 @@ class ContourNetwork:
         return trace_guide(coarse[0], known, self._stretch)
 
     def outline(
-        self, guide: Guide, seed: int, freedom: float, passes: int = _PASSES, temperature: float = 1
+        self, guide: Guide, seed: int, freedom: float, passes: int, noise: Noise
     ) -> list[Contour]:
-        """Draw contours near `guide`, in fine pixels. The `temperature` scales the noise."""
+        """Draw contours near `guide`, in fine pixels."""
         count, rng = len(guide.points), np.random.default_rng(seed)
 
-        def white_noise() -> Contour:
-            return temperature * rng.standard_normal(2 * count, np.float32).view(np.complex64)
+        def fresh_noise() -> Contour:
+            white = rng.standard_normal(2 * count, np.float32).view(np.complex64)
+            return np.concatenate([_shaped(white[span], noise) for span in guide.chain.spans])
 
-        estimate, white = guide.points, white_noise()
-        for noise in inputs.noise_levels(np.linspace(1, 0, passes)):
+        estimate, added = guide.points, fresh_noise()
+        for level in inputs.noise_levels(np.linspace(1, 0, passes)):
             # A step of DDIM, in which some of the noise is drawn afresh.
-            noisy = estimate + noise * white
-            estimate = self.denoised(guide, noisy, noise, freedom)
-            white = math.sqrt(1 - _CHURN**2) * (noisy - estimate) / noise + _CHURN * white_noise()
+            noisy = estimate + level * added
+            estimate = self.denoised(guide, noisy, level, freedom)
+            added = math.sqrt(1 - _CHURN**2) * (noisy - estimate) / level + _CHURN * fresh_noise()
         return _contours_of(guide, estimate)
 
     def denoised(self, guide: Guide, noisy: Contour, noise: float, freedom: float) -> Contour:
@@ -119,6 +128,13 @@ class ContourNetwork:
 @lru_cache(maxsize=4)
 def contour_network(weights: ContourWeights) -> ContourNetwork:
     return ContourNetwork(weights)
+
+
+def _shaped(white: Contour, noise: Noise) -> Contour:
+    """The `white` noise of one contour, with its long and its short waves scaled."""
+    long_shares = 1 / (1 + (np.fft.fftfreq(len(white), 1 / POINTS) / _LONG_WAVES) ** 4)
+    factors = noise.short_waves + long_shares * (noise.long_waves - noise.short_waves)
+    return np.asarray(np.fft.ifft(factors * np.fft.fft(white)), np.complex64)
 
 
 def _contours_of(guide: Guide, points: Contour) -> list[Contour]:
