@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from shapebm.animation.api import animate
     from shapebm.completion.api import complete, sample
     from shapebm.editing.api import paint
     from shapebm.errors import ShapeBMError
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from shapebm.recognition.inference import recognise
     from shapebm.recognition.network import PhotoNetwork, load_photo_network, save_photo_network
     from shapebm.repair.from_photos import segment
-    from shapebm.rigging.api import animate
     from shapebm.sampling.backends.choice import devices
     from shapebm.sampling.evidence import Evidence, LayerEvidence
     from shapebm.sketching.completion import complete_sticks
@@ -60,7 +60,7 @@ _HOMES = {
     "LayerEvidence": "sampling.evidence",
     "Model": "model",
     "ShapeBMError": "errors",
-    "animate": "rigging.api",
+    "animate": "animation.api",
     "class_probabilities": "inspection.classification",
     "complete": "completion.api",
     "complete_sticks": "sketching.completion",

@@ -1,5 +1,6 @@
 """`shapebm export`."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,6 +12,8 @@ from shapebm_app.cli.options import Invert, Seed
 from shapebm_app.cli.outputs import progress_bar
 
 _MAX_FRAME_RATE = 1000  # files count in milliseconds
+
+_log = logging.getLogger(__name__)
 
 
 def export(
@@ -38,12 +41,25 @@ def export(
     pins: Annotated[bool, Option("--pins", help="Take a document's pins, not its shape.")] = False,
     animate: Annotated[
         Literal["chain", "move", "timeline"] | None,
-        Option(help="Let a chain wander, move from pose to pose, or play a document's keys."),
+        Option(help="Let a chain wander, move from pose to pose, or play a document's clips."),
     ] = None,
     motion: Annotated[
-        str | None,
-        Option(metavar="NAME", help="One loop of walk, run, jump, wave, trot, gallop or flap."),
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A motion, such as idle, walk or flap, or a document's clip. Repeatable.",
+        ),
     ] = None,
+    speed: Annotated[
+        float | None, Option(min=0.25, max=4, help="Of a motion, as a factor.")
+    ] = None,
+    exaggeration: Annotated[
+        float | None, Option(min=0.25, max=2, help="Of a motion, as a factor.")
+    ] = None,
+    travel: Annotated[bool, Option("--travel", help="Let a gait move across its frames.")] = False,
+    pale_far_limbs: Annotated[
+        bool, Option("--pale-far-limbs", help="Draw a motion's far limbs in a paler tone.")
+    ] = False,
     frames: Annotated[
         int | None,
         Option(min=2, max=1000, help="Of a motion or a chain, or from one pose to the next."),
@@ -108,6 +124,8 @@ def export(
         raise ShapeBMError("give a document, masks, --pose or --motion to export")
     if motion and (animate or pins):
         raise ShapeBMError("--motion goes with neither --animate nor --pins")
+    if not motion and (speed or exaggeration or travel or pale_far_limbs):
+        raise ShapeBMError("--speed, --exaggeration, --travel and --pale-far-limbs need --motion")
     if not in_folder:
         check_artwork_file(output)
     check_style(style, suffix)
@@ -127,13 +145,21 @@ def export(
     if motion:
         fastest = MAX_BROWSER_FRAME_RATE if is_animated else _MAX_FRAME_RATE
         fastest = MAX_GIF_FRAME_RATE if suffix == ".gif" else fastest
-        content = export_content.of_motion(items, motion, model, frames, fastest, rng)
+        choices = export_content.MotionChoices(
+            frames=frames,
+            speed=speed,
+            exaggeration=exaggeration,
+            travels=travel,
+            pales_far_limbs=pale_far_limbs,
+            max_frame_rate=fastest,
+        )
+        content = export_content.of_motions(items, motion, model, choices, rng)
     elif animate == "timeline":
-        content = export_content.of_timeline(items, frames, rng)
+        content = export_content.of_timeline(items, frames)
     elif animate == "chain":
         content = export_content.of_chain(items, frames, rng)
     elif animate == "move":
-        content = export_content.of_move(items, frames, is_animated, rng)
+        content = export_content.of_move(items, frames, is_animated)
     else:
         content = export_content.as_read(items, is_animated, in_folder)
     if frame_rate:
@@ -142,3 +168,5 @@ def export(
     plan = ExportPlan(content, style, output, inputs, member_suffix=suffix)
     with progress_bar("Exporting") as progress:
         plan.write(progress)
+    if plan.kept:
+        _log.warning("%s is not ShapeBM's own, so it was left as it is", plan.kept)

@@ -1,14 +1,20 @@
 """What `shapebm export` exports: the shapes that it reads, and their animations."""
 
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from shapebm.animation import api
+from shapebm.animation.clips import Clip, Recipe
+from shapebm.animation.motions import USUAL_FRAMES, motions_named
+from shapebm.animation.skeletons import plain_skeleton
 from shapebm.arrays import Labels
-from shapebm.artwork.plan import Content, Member, frame_members, pages_series
+from shapebm.artwork.plan import Content, Member, pages_series
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.timing import FOR_EVER, USUAL_FRAME_MS, Timing, read_animation
 from shapebm.errors import ShapeBMError
@@ -17,13 +23,13 @@ from shapebm.masks.entries import ReadReport
 from shapebm.masks.inputs import NamedMask, read_input_masks
 from shapebm.model import Model
 from shapebm.parts import ONE_PART
-from shapebm.progress import Progress, no_progress
-from shapebm.rigging import api
-from shapebm.rigging.motions import Motion, motion_named
+from shapebm.progress import no_progress
+from shapebm.rigging.skin import piece_corners
 from shapebm.storage.model_file import load_model
 from shapebm_app.document import animations, exporting, timeline
-from shapebm_app.document.document import Document, Playback
-from shapebm_app.document.edits import keys
+from shapebm_app.document.document import Document
+from shapebm_app.document.edits.skeletons import ready_for
+from shapebm_app.document.layers.artwork import to_artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.storage.files import DEFAULT_MODEL, SUFFIX, open_document
 
@@ -43,7 +49,7 @@ class Item(NamedTuple):
 
     @property
     def has_keys(self) -> bool:
-        return self.document is not None and timeline.frame_count(self.document) > 0
+        return self.document is not None and bool(timeline.takes_of(self.document))
 
 
 def read_items(
@@ -118,12 +124,12 @@ def as_read(items: list[Item], is_animated_file: bool, in_folder: bool) -> Conte
     return content
 
 
-def of_timeline(items: list[Item], frames: int | None, rng: np.random.Generator) -> Content:
+def of_timeline(items: list[Item], frames: int | None) -> Content:
     if len(items) != 1 or (document := items[0].document) is None:
         raise ShapeBMError("--animate timeline takes one document")
     if frames:
         raise ShapeBMError("a timeline has its own number of frames, so leave out --frames")
-    return exporting.timeline_content(document, _FRAME_NAME, timeline.timing_of(document), rng)
+    return exporting.clips_content(document, _FRAME_NAME, timeline.needed_takes(document))
 
 
 def of_chain(items: list[Item], frames: int | None, rng: np.random.Generator) -> Content:
@@ -133,13 +139,11 @@ def of_chain(items: list[Item], frames: int | None, rng: np.random.Generator) ->
     return exporting.chain_content(layers[0], _FRAME_NAME, rng, frames or animations.CHAIN_STEPS)
 
 
-def of_move(
-    items: list[Item], frames: int | None, goes_back: bool, rng: np.random.Generator
-) -> Content:
+def of_move(items: list[Item], frames: int | None, goes_back: bool) -> Content:
     steps = frames or animations.MOVE_STEPS
     move = animations.move_through(_layers_with_model(items), steps, goes_back)
-    timing = Timing(plays=FOR_EVER if goes_back else 1)
-    return exporting.timeline_content(move, _FRAME_NAME, timing, rng)
+    content = exporting.clips_content(move, _FRAME_NAME, timeline.takes_of(move))
+    return replace(content, timing=Timing(plays=FOR_EVER if goes_back else 1))
 
 
 def _layers_with_model(items: list[Item]) -> list[Layer]:
@@ -151,41 +155,81 @@ def _layers_with_model(items: list[Item]) -> list[Layer]:
     return layers
 
 
-def of_motion(
+class MotionChoices(NamedTuple):
+    """What the flags ask of every motion. None leaves a document's own clip as it is."""
+
+    frames: int | None
+    speed: float | None
+    exaggeration: float | None
+    travels: bool
+    pales_far_limbs: bool
+    max_frame_rate: float
+
+    def recipe(self, usual: Recipe) -> Recipe:
+        given = {name: getattr(self, name) for name in ("frames", "speed", "exaggeration")}
+        return usual._replace(**{name: value for name, value in given.items() if value})
+
+    def applied_to(self, clip: Clip) -> Clip:
+        rate = min(clip.frame_rate, self.max_frame_rate)
+        return replace(clip, frame_rate=rate, travels=clip.travels or self.travels)
+
+
+def of_motions(
     items: list[Item],
-    name: str,
+    names: list[str],
     source: str | None,
-    frames: int | None,
-    max_frame_rate: float,
+    choices: MotionChoices,
     rng: np.random.Generator,
 ) -> Content:
-    """One loop of the shape in `items`, or if there is none of one that the model draws."""
+    """A clip for each of `names`: of the shape in `items`, or else of one that the model draws."""
     if len(items) > 1:
         raise ShapeBMError(f"--motion moves one shape, and these are {len(items)}")
-    count = frames or keys.MOTION_KEYS
-
-    def timing_of(motion: Motion) -> Timing:
-        return Timing(min(count / motion.seconds, max_frame_rate), name=motion.name)
-
     if items and (document := items[0].document):
-        motion = motion_named(name, document.layer.model, document.layer.figure)
-        moved = keys.apply_motion(document, motion, count).document
-        # Other layers' keys are spread over this loop.
-        moved = replace(moved, in_betweens=0, playback=Playback.LOOP)
-        return exporting.timeline_content(moved, _FRAME_NAME, timing_of(motion), rng, count)
+        return _motions_of_document(document, names, choices)
 
     model = load_model(source or DEFAULT_MODEL)
-    mask = items[0].mask if items else None
-    skin, poses, mirrored = api.creature_in_motion(model, name, count, mask, rng)
-    corners = api.corners_of_all(skin, poses)
+    rig, motions = api.creature_for(model, names, items[0].mask if items else None, rng)
+    _refuse_repeats([motion.name for motion in motions])
+    recipes = [choices.recipe(Recipe(motion, USUAL_FRAMES)) for motion in motions]
+    made = [choices.applied_to(Clip.of_motion(recipe, rig, rig.pose)) for recipe in recipes]
+    timing = timeline.timing_of([timeline.Take(clip, clip.frame_count) for clip in made])
+    corners = [piece_corners(rig.in_pose(key.figure).pieces) for clip in made for key in clip.keys]
+    like = Silhouette("", (1, 1), ()).cropped(np.percentile(np.vstack(corners), [0, 100], axis=0))
+    draw = partial(api.frames_of, model, rig, made, choices.pales_far_limbs)
+    return Content(exporting.clip_members(_FRAME_NAME, timing), like, draw, timing)
 
-    def draw(progress: Progress) -> list[Silhouette]:
-        shapes = api.drawn_frames(model, skin, poses, mirrored, rng, progress)
-        return [
-            Silhouette.of_shape(f"frame {number}", shape, corners, model.parts)
-            for number, shape in enumerate(shapes, start=1)
-        ]
 
-    like = Silhouette("", (1, 1), ()).cropped(corners)
-    timing = timing_of(motion_named(name, model, skin.figure))
-    return Content(frame_members(_FRAME_NAME, count), like, draw, timing)
+def _motions_of_document(document: Document, names: list[str], choices: MotionChoices) -> Content:
+    """A name means the active layer's clip of that name if it has one, and otherwise a motion."""
+    own = {clip.name: clip for clip in document.clips if clip.keys}
+    new = [name for name in names if name not in own]
+    layer = to_artwork(document.layer)
+    figure = layer.figure or plain_skeleton(layer.body_and_props()[0])
+    motions = dict(zip(new, motions_named(new, layer.model, figure), strict=True))
+    wanted = [motions[name].name if name in motions else name for name in names]
+    _refuse_repeats(wanted)
+    for name, title in zip(names, wanted, strict=True):
+        recipe = Recipe(motions[name], USUAL_FRAMES) if name in motions else own[name].recipe
+        if recipe is None and (choices.frames or choices.speed or choices.exaggeration):
+            raise ShapeBMError(
+                f"the clip {name!r} has keys of its own, so leave out --frames, --speed and "
+                "--exaggeration"
+            )
+        if recipe and (name in motions or choices.recipe(recipe) != recipe):
+            layer = ready_for(layer, recipe.motion.plan)
+            assert layer.rig
+            make = own[name].made_from if name in own else Clip.of_motion
+            clip = make(choices.recipe(recipe), layer.rig, layer.rest)
+            layer = replace(layer, clips=(*(c for c in layer.clips if c.name != title), clip))
+    by_name = {clip.name: clip for clip in layer.clips}
+    clips = tuple(choices.applied_to(by_name[title]) for title in wanted)
+    pales = layer.pales_far_limbs or choices.pales_far_limbs
+    layer = replace(layer, clips=clips, active_clip=0, pales_far_limbs=pales)
+    # Other layers' keys are spread over these frames.
+    takes = [timeline.Take(clip, clip.frame_count) for clip in clips]
+    return exporting.clips_content(document.with_layer(layer), _FRAME_NAME, takes)
+
+
+def _refuse_repeats(names: list[str]) -> None:
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise ShapeBMError(f"--motion {repeated[0]} is given twice")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shapebm.animation.clips import Clip, Playback
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.editing.request import GridShape
 from shapebm.editing.streaming import Stream
@@ -12,7 +13,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.progress import Progress, no_progress
 from shapebm.rigging.animator import Animator
-from shapebm_app.document.document import Document, Playback
+from shapebm_app.document.document import Document
 from shapebm_app.document.edits import sticks
 from shapebm_app.document.edits.arranging import fitted_to_canvas
 from shapebm_app.document.edits.drawing import whole_redraw
@@ -66,9 +67,7 @@ def move_through(stops: Sequence[Layer], steps: int, goes_back: bool) -> Documen
         raise ShapeBMError("a move needs at least two poses")
     canvas = max(stop.canvas[0] for stop in stops), max(stop.canvas[1] for stop in stops)
     shapes = [fitted_to_canvas(to_artwork(stop), canvas) for stop in stops]
-    first = replace(shapes[0], keys=(), is_visible=True).rigged()
-    return Document(
-        (replace(first, keys=tuple(keys_for(first, shapes))),),
-        in_betweens=steps - 1,
-        playback=Playback.BACK_AND_FORTH if goes_back else Playback.ONCE,
-    )
+    first = replace(shapes[0].without_clips(), is_visible=True).rigged()
+    playback = Playback.BACK_AND_FORTH if goes_back else Playback.ONCE
+    clip = Clip(keys=tuple(keys_for(first, shapes)), in_betweens=steps - 1, playback=playback)
+    return Document((first.with_clip(clip),))

@@ -1,11 +1,10 @@
 """What the user has made: a canvas with layers, pins and a reference photo."""
 
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from typing import Any, Self
 
+from shapebm.animation.clips import Clip, Key
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.editing.rig import Key
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.segmentation.segmenter import Proposer
@@ -16,13 +15,6 @@ from shapebm_app.document.photo import ReferencePhoto
 
 MAX_PINS = 64
 MAX_LAYERS = 200
-MAX_IN_BETWEENS, MAX_FRAME_RATE = 60, 60
-
-
-class Playback(StrEnum):
-    LOOP = "loop"
-    ONCE = "once"
-    BACK_AND_FORTH = "back and forth"
 
 
 @dataclass(frozen=True)
@@ -33,9 +25,6 @@ class Document:
     active: int = 0
     pins: tuple[Artwork, ...] = ()  # layers as they were at one moment, without their models
     photo: ReferencePhoto | None = None
-    in_betweens: int = 3  # the frames between one key and the next
-    frame_rate: int = 12
-    playback: Playback = Playback.LOOP
 
     @classmethod
     def blank(cls, model: Model, source: str) -> Self:
@@ -64,8 +53,18 @@ class Document:
 
     @property
     def keys(self) -> tuple[Key, ...]:
+        """Those of the active layer's clip."""
+        return self.clip.keys
+
+    @property
+    def clips(self) -> tuple[Clip, ...]:
         """Those of the active layer."""
-        return artwork.keys if (artwork := self.active_artwork) else ()
+        return artwork.clips if (artwork := self.active_artwork) else ()
+
+    @property
+    def clip(self) -> Clip:
+        """The one that is being edited; an empty one if the active layer has none."""
+        return artwork.clip if (artwork := self.active_artwork) else Clip()
 
     @property
     def has_photo_of_objects(self) -> bool:
@@ -78,7 +77,7 @@ class Document:
         """Whether it holds nothing that the user has made."""
         layer = self.layer
         is_untouched = layer.is_draft and not (
-            layer.paint or layer.figure or layer.sketch or self.keys
+            layer.paint or layer.figure or layer.sketch or self.clips
         )
         return is_untouched and len(self.layers) == 1 and not (self.pins or self.photo)
 

@@ -45,13 +45,23 @@ def numbered_content(layers: Sequence[Layer], name: str) -> Content:
     return Content.of_pictures(pictures, members)
 
 
-def timeline_content(
-    document: Document, frame_name: str, timing: Timing, rng: np.random.Generator, total: int = 0
-) -> Content:
-    """The frames of the timeline; if there is a `total`, exactly so many."""
-    total = total or timeline.needed_frame_count(document)
-    draw = partial(timeline.timeline_frames, document, rng, total=total)
-    return Content(frame_members(frame_name, total), document.layer.silhouette, draw, timing)
+def clips_content(document: Document, frame_name: str, clips: Sequence[timeline.Take]) -> Content:
+    """The frames of `clips` in turn."""
+    timing = timeline.timing_of(clips)
+    draw = partial(timeline.timeline_frames, document, clips)
+    return Content(clip_members(frame_name, timing), document.layer.silhouette, draw, timing)
+
+
+def clip_members(frame_name: str, timing: Timing) -> list[Member]:
+    """The frames of several clips are numbered after each clip, and are replaced together."""
+    if len(timing.tags) == 1:
+        return frame_members(frame_name, timing.tags[0].frames)
+    series = frame_members(frame_name, 1)[0].series
+    return [
+        member._replace(series=series)
+        for tag in timing.tags
+        for member in frame_members(home.safe_name(f"{frame_name}_{tag.name}"), tag.frames)
+    ]
 
 
 def chain_content(

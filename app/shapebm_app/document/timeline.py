@@ -1,111 +1,108 @@
-"""The frames of a document's animation, from the keys of its layers."""
+"""The frames of a document's animation, from the clips of its layers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from shapebm.animation.clips import Clip, Moment
+from shapebm.animation.frames import drawn, in_motion, standing_place
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.artwork.timing import FOR_EVER, Timing
+from shapebm.artwork.timing import Timing
 from shapebm.editing.request import WHOLE_SHAPE, GridShape, Start
 from shapebm.editing.rig import Rig
 from shapebm.errors import ShapeBMError
 from shapebm.progress import Progress, no_progress
 from shapebm.rigging.animator import Animator
 from shapebm.rigging.skeleton import pose_between
-from shapebm_app.document.document import Document, Playback, scene_of
+from shapebm_app.document.document import Document, scene_of
 from shapebm_app.document.growing import with_room_for_poses
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.layers.redraw import Redraw, Solver, mended
+from shapebm_app.document.layers.redraw import Redraw, Solver
 
 
-class Moment(NamedTuple):
-    """A time between two keys of a layer: their numbers, and how far along it is, from 0 to 1."""
+class Take(NamedTuple):
+    """A clip of the whole document. Each layer plays its own of that name, or else its first."""
 
-    start: int
-    end: int
-    share: float
-
-
-def frame_count(document: Document) -> int:
-    """The length of the longest visible layer's animation; 0 if none has keys."""
-    steps = document.in_betweens + 1
-    keys = max((len(layer.keys) for layer in document.artworks if layer.is_visible), default=0)
-    if keys < 2:
-        return keys
-    if document.playback is Playback.LOOP:
-        return keys * steps
-    spans = (keys - 1) * steps
-    return spans + 1 if document.playback is Playback.ONCE else 2 * spans
+    clip: Clip  # which has the name and the timing
+    frames: int
 
 
-def needed_frame_count(document: Document) -> int:
-    if not (count := frame_count(document)):
+def takes_of(document: Document) -> list[Take]:
+    """One for each clip of the visible layer that has the most, or among those the longest."""
+    layers = [[clip for clip in layer.clips if clip.keys] for layer in _animated_layers(document)]
+    clips = max(layers, key=lambda own: (len(own), sum(c.frame_count for c in own)), default=[])
+    return [take_of(document, clip) for clip in clips]
+
+
+def needed_takes(document: Document) -> list[Take]:
+    if not (takes := takes_of(document)):
         raise ShapeBMError("the timeline has no keys")
-    return count
+    return takes
 
 
-def timing_of(document: Document, name: str = "animation") -> Timing:
-    return Timing(document.frame_rate, 1 if document.playback is Playback.ONCE else FOR_EVER, name)
+def present_take(document: Document) -> Take | None:
+    """That of the clip that is being edited, or if that cannot play the document's first."""
+    if document.clip.keys and document.layer.is_visible:
+        return take_of(document, document.clip)
+    return next(iter(takes_of(document)), None)
 
 
-def moments(document: Document, keys: int, total: int) -> list[Moment]:
-    """Where each of `total` frames falls among so many `keys`."""
-    frames = np.arange(total)
-    if document.playback is Playback.LOOP:
-        times = frames * keys / total
-    elif document.playback is Playback.ONCE:
-        times = frames * (keys - 1) / max(total - 1, 1)
-    else:
-        times = np.minimum(frames, total - frames) * (keys - 1) / max(total // 2, 1)
-    starts = np.floor(times + 1e-9).astype(int)
-    shares = (times - starts).round(9).tolist()
-    return [
-        Moment(n, (n + 1) % keys, share) for n, share in zip(starts.tolist(), shares, strict=True)
-    ]
+def take_of(document: Document, clip: Clip) -> Take:
+    """It has as many frames as the longest visible clip of its name."""
+    alike = (own for layer in _animated_layers(document) for own in layer.clips)
+    counts = [own.frame_count for own in alike if own.name == clip.name]
+    return Take(clip, max([clip.frame_count, *counts]))
+
+
+def timing_of(takes: Sequence[Take]) -> Timing:
+    tags = [take.clip.tag(take.frames) for take in takes]
+    return Timing.of_clips(tags, [take.clip.frame_rate for take in takes])
 
 
 def timeline_frames(
     document: Document,
-    rng: np.random.Generator | None,
+    takes: Sequence[Take],
     progress: Progress = no_progress,
-    total: int = 0,
+    is_sketch: bool = False,
 ) -> list[Silhouette]:
-    """Every frame, with all visible layers. Without `rng`, they are sketched and not finished.
+    """The frames of `takes` in turn, with all visible layers. A sketch leaves limbs unjoined.
 
-    Each layer's keys are spread over the same `total` of frames, by default `frame_count`. The
-    frames are larger than the canvas if a pose needs more room.
+    They are larger than the canvas if a pose needs more room.
     """
-    total = total or needed_frame_count(document)
-    document = with_room_for_frames(_with_current_rigs(document), total)
-    layers = [layer for layer in document.layers if layer.is_visible]
+    document = with_room_for_frames(_with_current_rigs(document), takes)
+    layers, total = (
+        [each for each in document.layers if each.is_visible],
+        sum(t.frames for t in takes),
+    )
     animated = _animated_layers(document)
     frames: dict[Layer, list[Silhouette]] = {each: [each.silhouette] * total for each in layers}
     for row, layer in enumerate(animated):
-        times = moments(document, len(layer.keys), total)
-        for number, picture in enumerate(_layer_frames(layer, times, rng)):
+        pictures = (each for take in takes for each in _layer_frames(layer, take, is_sketch))
+        for number, picture in enumerate(pictures):
             frames[layer][number] = picture
             progress(row * total + number + 1, len(animated) * total)
+    pivot = _pivot_of(animated)
     return [
-        scene_of(f"frame {number + 1}", [(layer, frames[layer][number]) for layer in layers])
-        for number in range(total)
+        replace(
+            scene_of(f"frame {n + 1}", [(each, frames[each][n]) for each in layers]), pivot=pivot
+        )
+        for n in range(total)
     ]
 
 
-def with_room_for_frames(document: Document, total: int) -> Document:
-    """`document`, on a canvas that holds the poses in each of `total` frames."""
-    poses = (
-        rig
-        for layer in _animated_layers(_with_current_rigs(document))
-        for rig in _posed_rigs(layer, set(moments(document, len(layer.keys), total)))
-    )
-    return with_room_for_poses(document, poses)
+def with_room_for_frames(document: Document, takes: Sequence[Take]) -> Document:
+    """`document`, on a canvas that holds the poses in each frame of `takes`."""
+    layers = _animated_layers(_with_current_rigs(document))
+    rigs = (rig for layer in layers for take in takes for rig in _posed_rigs(layer, take))
+    return with_room_for_poses(document, rigs)
 
 
 def _animated_layers(document: Document) -> list[Artwork]:
-    return [layer for layer in document.artworks if layer.is_visible and layer.keys]
+    visible = (layer for layer in document.artworks if layer.is_visible)
+    return [layer for layer in visible if any(clip.keys for clip in layer.clips)]
 
 
 def _with_current_rigs(document: Document) -> Document:
@@ -115,52 +112,63 @@ def _with_current_rigs(document: Document) -> Document:
     return document
 
 
-def _posed_rigs(layer: Artwork, times: set[Moment]) -> Iterator[Rig]:
-    rigs = [layer.rig_of(key) for key in layer.keys]
-    for moment in times:
-        if (start := rigs[moment.start]) and (end := rigs[moment.end]):
-            yield _rig_between(start, end, moment.share)
+def _pivot_of(layers: Sequence[Artwork]) -> tuple[float, float] | None:
+    """Where the lowest creature stands, as a horse does under its rider."""
+    places = (standing_place(each.rig, each.rest) for each in layers if each.rig and each.rest)
+    return max(filter(None, places), key=lambda place: place[1], default=None)
 
 
-def _layer_frames(
-    layer: Artwork, times: list[Moment], rng: np.random.Generator | None
-) -> Iterator[Silhouette]:
-    animator = Animator(layer.model, rng) if layer.model and rng is not None else None
-    rigs = [layer.rig_of(key) for key in layer.keys]
-    made: dict[Moment, Silhouette] = {}
-    for moment in times:
-        start, end = rigs[moment.start], rigs[moment.end]
-        if not (start and end):
-            raise ShapeBMError("a key has lost its shape; update it, or delete it")
-        if moment not in made:
-            made[moment] = _between(layer, start, end, moment.share, animator)
-        yield made[moment]
+def _own_clip(layer: Artwork, take: Take) -> Clip:
+    playable = [clip for clip in layer.clips if clip.keys]
+    return next((clip for clip in playable if clip.name == take.clip.name), playable[0])
 
 
-def _between(
-    layer: Artwork, start: Rig, end: Rig, share: float, animator: Animator | None
-) -> Silhouette:
-    """Interpolate the pose if both have the same bones, and otherwise morph the outline."""
-    model = layer.model
-    if share and not _have_same_bones(start, end) and animator and model:
-        planes, frame = animator.between(start.seen_by(model), end.seen_by(model), share)
-        bare = replace(layer.cleared(), frame=frame)
-        details = bare.request(
-            reach=WHOLE_SHAPE, start=Start.DETAILS, seen=GridShape(planes, frame)
-        )
-        return bare.taking(Redraw(details).answer(Solver(model))).shape
-    rig = _rig_between(start, end, share)
-    parts = layer.parts_of(rig)
-    if not (animator and model):
-        return rig.sketch(layer.canvas, parts)
-    return mended(animator.redraw(rig.seen_by(model), layer.detail), layer.canvas, parts)
+def _ends_of(layer: Artwork, take: Take) -> list[tuple[Rig, Rig, Moment]]:
+    """For each frame, the keys that it lies between. It is empty if a key has lost its shape."""
+    clip = _own_clip(layer, take)
+    rigs = list(filter(None, map(layer.rig_of, clip.keys)))
+    if len(rigs) < len(clip.keys):
+        return []
+    return [(rigs[each.start], rigs[each.end], each) for each in clip.moments(take.frames)]
+
+
+def _posed_rigs(layer: Artwork, take: Take) -> list[Rig]:
+    rigs = [_rig_between(start, end, moment.share) for start, end, moment in _ends_of(layer, take)]
+    seconds = take.frames / take.clip.frame_rate
+    return in_motion(rigs, _own_clip(layer, take), seconds, layer.rest) if rigs else []
+
+
+def _layer_frames(layer: Artwork, take: Take, is_sketch: bool) -> Iterator[Silhouette]:
+    """Poses of the same bones are interpolated. Otherwise the model morphs the outline."""
+    if not (ends := _ends_of(layer, take)):
+        raise ShapeBMError("a key has lost its shape; update it, or delete it")
+    morphs: dict[Moment, Silhouette] = {}
+    animator = None
+    for (start, end, moment), rig in zip(ends, _posed_rigs(layer, take), strict=True):
+        if is_sketch:
+            yield layer.sketch_of(rig)
+        elif moment.share and layer.model and not _have_same_bones(start, end):
+            animator = animator or Animator(layer.model, np.random.default_rng(0))
+            if moment not in morphs:
+                morphs[moment] = _morph(layer, start, end, moment.share, animator)
+            yield morphs[moment]
+        else:
+            yield drawn(rig, layer.canvas, layer.parts_of(rig), layer.pales_far_limbs)
+
+
+def _morph(layer: Artwork, start: Rig, end: Rig, share: float, animator: Animator) -> Silhouette:
+    model = layer.needed_model()
+    planes, frame = animator.between(start.seen_by(model), end.seen_by(model), share)
+    bare = replace(layer.cleared(), frame=frame)
+    details = bare.request(reach=WHOLE_SHAPE, start=Start.DETAILS, seen=GridShape(planes, frame))
+    return bare.taking(Redraw(details).answer(Solver(model))).shape
 
 
 def _rig_between(start: Rig, end: Rig, share: float) -> Rig:
     """The pose between two of the same bones, and otherwise the nearer rig."""
     if not _have_same_bones(start, end):
         return start if share < 0.5 else end
-    return replace(start, pose=pose_between(start.pose, end.pose, share)) if share else start
+    return start.in_pose(pose_between(start.pose, end.pose, share)) if share else start
 
 
 def _have_same_bones(one: Rig, other: Rig) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from shapebm.artwork import sheets, writers
+from shapebm.artwork import godot, sheets, writers
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Layout, Style, Unit
 from shapebm.artwork.timing import Timing
@@ -19,6 +19,7 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks.writers import is_folder, paths_in_folder
 from shapebm.progress import Progress, no_progress, reporting
 from shapebm.storage import output_record
+from shapebm.storage.files import is_file
 from shapebm.storage.outputs import OutputFiles
 
 _MAX_STEM_BYTES = 240  # which leaves room for a number and a suffix in the 255 of a file's name
@@ -97,6 +98,9 @@ class ExportPlan:
         self._files = OutputFiles(inputs, may_replace)
         self._members: list[Path] = []
         self._index: Path | None = None
+        self._resource: Path | None = None
+        self.kept: Path | None = None
+        """A Godot resource of the user's own, which is in the way of ours and stays."""
         if is_folder(output):
             check_export(content, style, member_suffix, in_folder=True)
             self._plan_folder(member_suffix)
@@ -138,6 +142,16 @@ class ExportPlan:
             output_record.adopt(index, sheet)
         if self._index:
             self._files.add_derived([index], sheet)
+        if self._index and self._content.timing:
+            self._plan_resource(godot.resource_path(sheet))
+
+    def _plan_resource(self, path: Path) -> None:
+        """Godot rewrites a resource that is edited there, which must not stop the export."""
+        if is_file(path) and not output_record.is_unchanged(path):
+            self.kept = path
+            return
+        self._files.add_derived([path], self.output)
+        self._resource = path
 
     def _plan_folder(self, suffix: str) -> None:
         members = self._content.members
@@ -154,6 +168,8 @@ class ExportPlan:
         if self._index:
             named = _with_distinct_names(pictures)
             encoded[self._index] = sheets.encode_sprite_index(named, style, path.name)
+        if self._resource:
+            encoded[self._resource] = godot.encode_sprite_frames(pictures, style, path.name)
         return encoded
 
     def _encode_members(

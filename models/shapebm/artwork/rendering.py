@@ -81,7 +81,7 @@ def render_coloured(sprite: Silhouette, style: Style) -> Image.Image:
             image.alpha_composite(other)
         return image
     opacity = Image.fromarray(_coverage_levels(sprite, 255))
-    image = Image.new("RGB", opacity.size, parse_colour(sprite.colour or style.colour))
+    image = Image.new("RGB", opacity.size, parse_colour(sprite.ink(style.colour)))
     if sprite.layers:
         image = Image.fromarray(_part_map(sprite))
         image.putpalette(palette_of([part for part, _ in sprite.layers]))

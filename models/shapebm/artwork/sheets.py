@@ -10,7 +10,7 @@ from PIL import Image
 
 from shapebm.artwork.silhouette import Silhouette, corners_of_shapes
 from shapebm.artwork.style import Layout, PartStyle, Style
-from shapebm.artwork.timing import FOR_EVER, Timing
+from shapebm.artwork.timing import FOR_EVER, Tag, Timing
 from shapebm.storage.files import is_file
 
 INDEX_FORMAT = "shapebm-sprites"
@@ -46,16 +46,17 @@ def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_n
     sheet = Sheet.of((width, height), len(sprites), style.layout)
     # Both engines find the frames of an animation by their numbers.
     numbers = [str(number) for number in range(len(sprites))]
+    spans, durations = timing.spans(len(sprites)), timing.durations(len(sprites))
     if style.timing:
-        names, animations = numbers, {timing.name: numbers}
+        names, animations = numbers, {tag.name: list(map(str, own)) for tag, own in spans}
     else:
         names = [sprite.name for sprite in sprites]
         animations = {name: [number] for name, number in zip(names, numbers, strict=True)}
-    # The pivot is on the ground, under the middle of all that the frames cover.
-    (left, _), (right, bottom) = corners_of_shapes(sprites).tolist()
-    pivot = {"x": round((left + right) / 2), "y": round(bottom)}
+    pivot = dict(zip("xy", pivot_of(sprites), strict=True))
+    scale = sprites[0].zoom / silhouettes[0].zoom
+    tags = [_frame_tag(tag, own, scale, durations) for tag, own in spans]
     whole = {"x": 0, "y": 0, "w": width, "h": height}
-    places = zip(names, sheet.origins, timing.durations(len(sprites)), strict=True)
+    places = zip(names, sheet.origins, durations, strict=True)
     frames = [
         {
             "filename": name,
@@ -77,7 +78,7 @@ def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_n
         "format": "I8" if style.parts is PartStyle.INDEXED else "RGBA8888",
         "size": {"w": sheet.width, "h": sheet.height},
         "scale": "1",  # text, as in Aseprite's own files
-        "frameTags": [_frame_tag(timing, len(sprites))] if style.timing else [],
+        "frameTags": tags if style.timing else [],
         "layers": [
             {"name": m.name, "opacity": 255, "blendMode": "normal"} for m in sprites[0].members
         ],
@@ -88,15 +89,27 @@ def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_n
     return json.dumps(index, indent=2).encode()
 
 
-def _frame_tag(timing: Timing, count: int) -> dict[str, object]:
-    tag = {
-        "name": timing.name,
-        "from": 0,
-        "to": count - 1,
+def pivot_of(sprites: Sequence[Silhouette]) -> tuple[int, int]:
+    """The sprites' own, or else the ground under the middle of all that they cover."""
+    (left, _), (right, bottom) = corners_of_shapes(sprites).tolist()
+    x, y = sprites[0].pivot or ((left + right) / 2, bottom)
+    return round(x), round(y)
+
+
+def _frame_tag(tag: Tag, frames: range, scale: float, durations: list[int]) -> dict[str, object]:
+    stored: dict[str, object] = {
+        "name": tag.name,
+        "from": frames[0],
+        "to": frames[-1],
         "direction": "forward",
         "color": "#000000ff",
     }
-    return tag if timing.plays == FOR_EVER else tag | {"repeat": str(timing.plays)}
+    if tag.plays != FOR_EVER:
+        stored["repeat"] = str(tag.plays)
+    if tag.advance:
+        velocity = 1000 * scale * tag.advance / sum(durations[number] for number in frames)
+        stored["velocity"] = {"x": round(velocity.real, 2), "y": round(velocity.imag, 2)}
+    return stored
 
 
 def index_path(sheet: Path) -> Path:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import skimage  # likewise
+import skimage  # which loads its submodules on first use
+from PIL import ImageColor
 
 from shapebm.arrays import Curve, Floats, Labels, Points, one_hot
 from shapebm.canvas.detail import detail_frame
@@ -24,6 +25,7 @@ _MAX_COARSE_SIDE = 128  # pixels on a side; a larger mask is traced as it is
 _PART_DETAIL = 8  # pixels for each of a coarse mask, on which its parts are traced
 _PART_SIDE = 1024  # unless that would make a side longer than this
 _PROBE_DEPTH = 0.1
+_HAZE, _FAR_FADING = 176, 0.52  # a grey, and how far toward it a far shape fades
 _SPECK_AREA = 0.05  # of the largest piece
 
 
@@ -38,6 +40,8 @@ class Silhouette:
     colour: str = ""  # its own, as #rrggbb; otherwise whoever draws it chooses
     members: tuple["Silhouette", ...] = ()  # of a scene, from back to front
     zoom: float = 1  # how far `stretched` has enlarged the sheet on which it was drawn
+    is_far: bool = False  # whether it is drawn in a paler tone, as a creature's far limbs may be
+    pivot: tuple[float, float] | None = None  # the place on the ground that a sprite stands on
 
     @classmethod
     def scene(cls, name: str, members: Sequence["Silhouette"]) -> Self:
@@ -136,16 +140,28 @@ class Silhouette:
         points = np.concatenate(self.curves or [np.array([(0, 0), self.size], np.float64)])
         return np.array([points.min(axis=0), points.max(axis=0)])
 
+    def ink(self, usual: str) -> str:
+        """Its colour, where a shape with none of its own has the `usual` one."""
+        colour = self.colour or usual
+        if not self.is_far:
+            return colour
+        own = np.array(ImageColor.getrgb(colour)[:3])
+        return "#" + bytes(np.rint(own + _FAR_FADING * (_HAZE - own)).astype(np.uint8)).hex()
+
     def stretched(self, width: float, height: float) -> Self:
         factors = width / self.size[0], height / self.size[1]
-        return self._map_curves(
+        stretched = self._map_curves(
             (width, height), lambda curves: (c * factors for c in curves), zoom=max(factors)
         )
+        pivot = self.pivot and (self.pivot[0] * factors[0], self.pivot[1] * factors[1])
+        return replace(stretched, pivot=pivot)
 
     def cropped(self, corners: Points) -> Self:
         """The part of the sheet between two corners, which may also lie beyond it."""
         width, height = (corners[1] - corners[0]).tolist()
-        return self._map_curves((width, height), lambda curves: (c - corners[0] for c in curves))
+        cropped = self._map_curves((width, height), lambda curves: (c - corners[0] for c in curves))
+        left, top = corners[0].tolist()
+        return replace(cropped, pivot=self.pivot and (self.pivot[0] - left, self.pivot[1] - top))
 
     def without_parts(self) -> Self:
         return replace(
@@ -155,7 +171,8 @@ class Silhouette:
     def without_specks(self) -> Self:
         """Drop small loose pieces. Holes stay, unless their piece goes."""
         if self.members:
-            return self.scene(self.name, [member.without_specks() for member in self.members])
+            kept = [member if member.is_far else member.without_specks() for member in self.members]
+            return replace(self, curves=self.scene("", kept).curves, members=tuple(kept))
         areas = [signed_area(curve) for curve in self.curves]
         limit = _SPECK_AREA * max(areas, default=0)
         specks = [c for c, area in zip(self.curves, areas, strict=True) if 0 <= area < limit]

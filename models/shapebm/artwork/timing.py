@@ -1,6 +1,8 @@
 """How pictures play as an animation, and how an animated file says that its frames do."""
 
 import logging
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,15 @@ _MAX_FIELD = 0xFFFF  # a GIF keeps its durations and its repeats in two bytes
 _log = logging.getLogger(__name__)
 
 
+class Tag(NamedTuple):
+    """A run of frames that is one clip."""
+
+    name: str
+    frames: int
+    plays: int = FOR_EVER
+    advance: complex = 0  # x + iy, by which its creature gets on, in pixels of the frames' sheet
+
+
 class Timing(NamedTuple):
     """How pictures play as an animation."""
 
@@ -29,6 +40,21 @@ class Timing(NamedTuple):
     plays: int = FOR_EVER  # how often it runs, the first time included
     name: str = "animation"  # for the tag in a sheet's index
     frame_ms: tuple[float, ...] = ()  # each frame's own duration, in place of the rate
+    tags: tuple[Tag, ...] = ()  # of clips, in place of the name
+
+    @classmethod
+    def of_clips(cls, tags: Sequence[Tag], rates: Sequence[float]) -> "Timing":
+        """Clips in turn, each at its own rate."""
+        if len(tags) == 1:
+            return cls(rates[0], tags[0].plays, tags=tuple(tags))
+        frame_ms = np.repeat(1000 / np.array(rates), [tag.frames for tag in tags])
+        return cls(max(rates), frame_ms=tuple(frame_ms.tolist()), tags=tuple(tags))
+
+    def spans(self, count: int) -> list[tuple[Tag, range]]:
+        """Each clip among `count` frames, with the numbers of its own."""
+        tags = self.tags or (Tag(self.name, count, self.plays),)
+        ends = accumulate(tag.frames for tag in tags)
+        return [(tag, range(end - tag.frames, end)) for tag, end in zip(tags, ends, strict=True)]
 
     def at_rate(self, frame_rate: float) -> "Timing":
         return self._replace(frame_rate=frame_rate, frame_ms=())

@@ -4,6 +4,7 @@ import io
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -64,7 +65,9 @@ def encode_png(
         picture = render_indexed(sprite) if is_indexed else render_coloured(sprite, style)
         image.paste(picture, (round(x), round(y)))
     if is_indexed:
-        members = [Part(m.name, _hex(m.colour or style.colour)) for m in sprites[0].members]
+        members = [
+            Part(m.name, _hex(m.ink(sprites[0].ink(style.colour)))) for m in sprites[0].members
+        ]
         parts = members or max(([part for part, _ in each.layers] for each in sprites), key=len)
         image.putpalette(
             palette_of(parts or [Part("shape", _hex(style.colour))], background_of(style))
@@ -216,11 +219,12 @@ def _add_shape(
     parent: ElementTree.Element, sprite: Silhouette, origin: tuple[float, float], style: Style
 ) -> None:
     if not (sprite.layers or sprite.members):
-        colour = _hex(sprite.colour or style.colour)
+        colour = _hex(sprite.ink(style.colour))
         _add_title(_add_path(parent, sprite, sprite.curves, origin, colour), sprite.name)
         return
     if parent.find("title") is None:
         _add_title(parent, sprite.name)
+    style = replace(style, colour=sprite.colour or style.colour)
     for member in sprite.members:
         _add_shape(_add_layer(parent, member.name), member, origin, style)
     for part, curves in (layer for layer in sprite.layers if layer[1]):

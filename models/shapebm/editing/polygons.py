@@ -7,7 +7,7 @@ import shapely
 from numpy.typing import NDArray
 from shapely import Geometry, MultiPolygon, Polygon
 
-from shapebm.arrays import Curve, Points
+from shapebm.arrays import Curve, Flags, Points
 from shapebm.canvas.frame import Box
 
 _MAX_DEVIATION = 0.015  # pixels by which dropping a vertex may move an outline
@@ -37,6 +37,10 @@ def curves_around(area: Geometry) -> tuple[Curve, ...]:
     """The outlines of `area`, with a positive `signed_area`, and its holes, with a negative one."""
     polygons = shapely.get_parts(shapely.orient_polygons(polygons_in(area)))
     return tuple(shapely.get_coordinates(ring) for ring in shapely.get_rings(polygons))
+
+
+def points_inside(area: Geometry, points: Points) -> Flags:
+    return np.asarray(shapely.contains_xy(area, points[:, 0], points[:, 1]))
 
 
 def rectangle_of(box: Box) -> Polygon:

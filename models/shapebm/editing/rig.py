@@ -1,21 +1,33 @@
-"""What lets artwork be posed: its rig, and its keys on the timeline. See docs/animation.md."""
+"""What lets artwork be posed: its rig. See docs/animation.md."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from shapebm.arrays import Points
 from shapebm.artwork.silhouette import Silhouette
+from shapebm.editing import outlines
+from shapebm.editing.hidden_limbs import with_hidden_limbs
+from shapebm.editing.posing import joined
+from shapebm.editing.props import with_props
 from shapebm.editing.similarity import Similarity
 from shapebm.model import Model
 from shapebm.parts import Part
+from shapebm.rigging.binding import bind_shape
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.mending import PosedSkin
-from shapebm.rigging.skin import Piece, Skin
+from shapebm.rigging.skin import Piece, Prop, Skin
 
-MAX_KEYS = 240
 _LEAST_MOVE = 0.5  # pixels
+
+
+class Original(NamedTuple):
+    """The shape exactly as it was when it was bound, and its pose then."""
+
+    shape: Silhouette
+    pose: Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +39,57 @@ class Rig:
 
     skin: Skin
     pose: Figure
-    mirrored: bool = False  # whether the shape faces the other way than its model's
+    mirrored: bool = False  # whether the shape faces the other way than its model's: to the right
     is_stale: bool = False  # whether the layer's shape has been edited since it was bound
     stored_pose: Figure | None = None
     """The pose that the layer's shape still has, while it waits to be bent to `pose`."""
+    original: Original | None = None
+    trailed: tuple[Prop, ...] | None = None
+    """In a frame of an animation, the props as they follow through."""
+
+    @classmethod
+    def bound(
+        cls,
+        body: Sequence[Piece],
+        props: Sequence[Prop],
+        figure: Figure,
+        mirrored: bool,
+        earlier: "Rig | None" = None,
+    ) -> Self:
+        """earlier: a rig in the same pose, which knows which limb is which where they cross."""
+        skin = bind_shape(body, figure, earlier.skin.posed(earlier.pose) if earlier else ())
+        skin = with_hidden_limbs(skin, mirrored, earlier.skin if earlier else None)
+        return cls(with_props(skin, figure, props), figure, mirrored)
+
+    @property
+    def props(self) -> Sequence[Prop]:
+        return self.skin.posed_props(self.pose) if self.trailed is None else self.trailed
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
-        return self.skin.posed(self.pose)
+        """Those of the limbs, and then one for each prop."""
+        return (*self.skin.posed(self.pose), *self.pieces_of(self.props))
+
+    def pieces_of(self, props: Sequence[Prop]) -> list[Piece]:
+        numbered = enumerate(props, start=len(self.skin.limbs) + 1)
+        return [Piece(number, prop.part, prop.curves) for number, prop in numbered]
+
+    def in_pose(self, pose: Figure) -> Self:
+        return replace(self, pose=pose, trailed=None)
 
     def moved_points(self) -> Points:
         """The points of its outlines that `pose` has moved, from the stored or the bound pose."""
+        bound = self.original.pose if self.original else self.skin.figure
         before, after = (
-            np.vstack([curve for piece in pieces for curve in piece.curves])
-            for pieces in (self.skin.posed(self.stored_pose or self.skin.figure), self.pieces)
+            np.vstack([curve for piece in rig.pieces for curve in piece.curves])
+            for rig in (self.in_pose(self.stored_pose or bound), self)
         )
         return np.asarray(after[np.hypot(*(after - before).T) > _LEAST_MOVE])
 
     def seen_by(self, model: Model) -> PosedSkin:
         return PosedSkin.framed(model, self.skin, self.pose, self.mirrored)
 
-    def sketch(self, canvas: tuple[int, int], parts: tuple[Part, ...]) -> Silhouette:
+    def sketch(self, canvas: tuple[int, int], parts: Sequence[Part]) -> Silhouette:
         """The overlapping pieces as they are, which is quick enough for each pointer event."""
         colours = [part.colour for part in parts] if len(parts) > 1 else [""]
         members = [
@@ -56,22 +98,23 @@ class Rig:
         ]
         return Silhouette.scene("", members)
 
-    def transformed(self, change: Similarity) -> Self:
+    def finished(self, canvas: tuple[int, int], parts: Sequence[Part]) -> Silhouette:
+        """The shape in this pose, as one outline."""
+        is_rigid = not any(prop.trails for prop in self.trailed or ())
+        if self.original and self.original.pose == self.pose and is_rigid:
+            return self.original.shape
+        return joined(self.skin, self.pose, canvas[::-1], parts, self.pieces_of(self.props))
+
+    def transformed(self, change: Similarity, canvas: tuple[int, int]) -> Self:
+        original = self.original and Original(
+            outlines.transform(self.original.shape, change.points, canvas[::-1], change.flips),
+            change.figure(self.original.pose),
+        )
         return replace(
             self,
             skin=self.skin.transformed(change.points, abs(change.factor), change.flips),
             pose=change.figure(self.pose),
             stored_pose=self.stored_pose and change.figure(self.stored_pose),
             mirrored=self.mirrored != change.flips,
+            original=original,
         )
-
-
-@dataclass(frozen=True)
-class Key:
-    """A pose on the timeline."""
-
-    figure: Figure
-    rig: Rig | None = None  # a shape of its own; without one, the layer's shape takes the pose
-
-    def transformed(self, change: Similarity) -> "Key":
-        return Key(change.figure(self.figure), self.rig and self.rig.transformed(change))

@@ -1,4 +1,4 @@
-"""Shapes in time: a chain left to wander, a morph into another shape, and a posed skin."""
+"""Shapes in time: a chain left to wander, and a morph into another shape."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from shapebm.arrays import Floats, likeliest
+from shapebm.arrays import Floats
 from shapebm.canvas.detail import detail_frame
 from shapebm.canvas.frame import Frame
 from shapebm.canvas.upsampler import Upsampler
@@ -62,18 +62,6 @@ class Animator:
         seed, mend = int(self._rng.integers(2**32)), partial(keep_whole, planes)
         fine = self._network.draw(planes, known, seed, self._network.close_freedom, mend, FINENESS)
         return Upsampler(fine, detail_frame(frame, self._model.size))
-
-    def redraw(self, posed: PosedSkin, with_detail: bool = True) -> Upsampler:
-        """A posed skin, whose bent joints the machine and then the detail network draw anew."""
-        if not (self._network and with_detail and posed.broken.any()):
-            return posed.finished(posed.coarse, None)
-        asked = replace(self._condition_on(posed.pose, posed.frame), sticks=None)
-        labels = likeliest(np.concatenate([1 - posed.coarse.sum(axis=0)[None], posed.coarse]))
-        self._sampler.set_state(ChainSnapshot.of_shape(labels, self._model.geometry).state)
-        self._sampler.set_evidence(asked.with_field(posed.field()).evidence)
-        self._sampler.run(_SWEEPS_PER_STEP // 4, _MOVING_TEMPERATURE)
-        planes = self._sampler.run(_SWEEPS_PER_STEP // 2, _MOVING_TEMPERATURE)[0, 1:]
-        return posed.finished(planes, posed.mend_joints(self._network, planes))
 
     def wander(
         self, start: ChainSnapshot, conditioning: Conditioning, temperature: float, steps: int

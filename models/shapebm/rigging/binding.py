@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 import scipy  # which loads its submodules on first use
+import skimage  # likewise
 
-from shapebm.arrays import Curve, Flags, Floats, Points
+from shapebm.arrays import Curve, Flags, Floats, Points, grown
 from shapebm.canvas.frame import Frame
 from shapebm.canvas.upsampler import trace_coverage
 from shapebm.errors import ShapeBMError
-from shapebm.rigging.figure import Figure
-from shapebm.rigging.skeleton import Limb, limbs_of, to_complex, unit
-from shapebm.rigging.skin import Piece, Skin, piece_corners, piece_planes
+from shapebm.rigging.figure import Figure, Role
+from shapebm.rigging.skeleton import to_complex, unit
+from shapebm.rigging.skin import Piece, Skin, fleshed_limbs, piece_corners, piece_planes
 from shapebm.segments import pixel_indices
 
 _SIDE = 640  # pixels along the longer side of the picture in which outlines are traced
@@ -26,6 +27,9 @@ _WIDENING = 0.06  # of a limb's half-width, for each pixel that it runs on insid
 _SWELLING = 1.3  # times its usual half-width: where a limb is wider, that is the body's flesh
 _EDGE_LIMB = 0.6  # of the trunk's half-width: a limb no deeper than that lies at its edge
 _ROOTING = 1.5  # coarse pixels by which a limb reaches into the trunk, so that no crack opens
+_SHOULDER_WIDTH = 1.35  # of an arm's usual half-width
+_ARMPIT = 0.8  # of the upper arm, around the shoulder
+_ISLAND = 0.1  # of the flesh in a limb's largest piece
 _HIDDEN_WIDTH = 0.5  # of the body's, for a limb that never leaves it
 
 
@@ -44,8 +48,7 @@ def bind_shape(shape: Sequence[Piece], figure: Figure, earlier: Sequence[Piece] 
     planes = piece_planes(shape, frame, grid, parts)
     coarse = grid[0] // _COARSER, grid[1] // _COARSER
     inside = piece_planes(shape, frame, coarse, 1)[0] > 0.3
-    limbs, joints = limbs_of(figure), frame.to_grid(figure.points, coarse)
-    claims, half_widths = _claims(inside, joints, limbs, len(figure.bones))
+    claims, half_widths = _claims(inside, figure.at(frame.to_grid(figure.points, coarse)))
     if earlier:
         claims = _claims_as_before(earlier, frame, coarse, claims)
 
@@ -70,10 +73,10 @@ def _picture_around(shape: Sequence[Piece]) -> tuple[Frame, tuple[int, int]]:
     return Frame(left, top, max(width * pixel, 1), max(height * pixel, 1)), (height, width)
 
 
-def _claims(
-    inside: Flags, joints: Points, limbs: Sequence[Limb], bones: int
-) -> tuple[list[Floats], Points]:
+def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
     """How deep each pixel lies in each limb's piece, and the half-width at each bone's start."""
+    limbs, joints = fleshed_limbs(figure), figure.points
+    is_arm = [figure.bone_roles[limb.bones[0]] is Role.ARM for limb in limbs]
     depth = scipy.ndimage.distance_transform_edt(inside)
     paths = [_path_of(joints[list(limb.joints)]) for limb in limbs]
     centred = [_centred(path, depth) for path, _ in paths]
@@ -89,13 +92,16 @@ def _claims(
     else:  # limbs that all meet in one joint, or a single chain
         body = _flesh(*_centred(joints[[limbs[0].joints[0]]], depth), inside.shape)
 
-    fleshes, half_widths = [], np.zeros(bones)
-    for limb, (path, starts), (centres, radii) in zip(limbs, paths, centred, strict=True):
+    fleshes, half_widths = [], np.zeros(len(figure.bones))
+    for number, limb in enumerate(limbs):
+        (path, starts), (centres, radii) = paths[number], centred[number]
         is_hidden = body[pixel_indices(path, inside.shape)] > 0
         leaves_at = int(is_hidden.argmin()) if not is_hidden.all() else len(path) // 2
         if limb.is_leaf and limb.parent is not None:
             centres = np.where(is_hidden[:, None], path, centres)
             radii = _own_radii(radii, is_hidden)
+        if is_arm[number]:
+            radii = radii.clip(max=_SHOULDER_WIDTH * np.median(radii[len(radii) // 4 : -1]))
         flesh = _flesh(centres, radii, inside.shape)
         if not limb.is_leaf:  # so that it stays round, and the limbs take the corners
             flesh = np.minimum(flesh, 2.5 * flesh)
@@ -107,7 +113,7 @@ def _claims(
 
     # A piece is its limb's flesh, and what else lies nearer to that than to any other.
     claims = []
-    for own, flesh in zip(limbs, fleshes, strict=True):
+    for number, (own, flesh) in enumerate(zip(limbs, fleshes, strict=True)):
         rivals = [
             other - 2 * _ROOTING * (own.is_leaf and not limb.is_leaf)
             for limb, other in zip(limbs, fleshes, strict=True)
@@ -115,8 +121,33 @@ def _claims(
         ]
         lead = (flesh - np.max(rivals, axis=0)) / 2 if rivals else np.ones_like(flesh)
         claim = np.maximum(flesh + _SLACK, lead + 0.5)
+        for arm in np.flatnonzero(is_arm):
+            # What joins an arm to the body would be a lump on either, once the arm has swung.
+            shoulder, elbow = joints[list(limbs[arm].joints[:2])]
+            share = _ARMPIT if arm == number or not own.is_leaf else _ARMPIT / 2
+            radius = np.array([share * math.dist(shoulder, elbow)])
+            near = _flesh(shoulder[None], radius, inside.shape)
+            claim = np.minimum(claim, np.maximum(flesh + _SLACK / 2, -near))
         claims.append(scipy.ndimage.gaussian_filter(claim, 1).astype(np.float32))
-    return claims, half_widths
+    return _without_islands(claims, fleshes, inside), half_widths
+
+
+def _without_islands(claims: list[Floats], fleshes: list[Floats], inside: Flags) -> list[Floats]:
+    """A limb may be nearest to flesh across a gap. Give that to the limb that it hangs on."""
+    islands, owners = [], np.zeros(inside.shape, int)
+    for number, (claim, flesh) in enumerate(zip(claims, fleshes, strict=True), start=1):
+        pieces, count = scipy.ndimage.label((claim > 0) & inside, np.ones((3, 3)))
+        weights = scipy.ndimage.sum_labels(flesh.clip(min=0), pieces, np.arange(count + 1))
+        is_held = weights >= _ISLAND * weights[1:].max(initial=0)
+        islands.append((pieces > 0) & ~is_held[pieces])
+        owners[(pieces > 0) & is_held[pieces]] = number
+    orphans = np.any(islands, axis=0) & (owners == 0)
+    heirs = skimage.segmentation.watershed(np.zeros(inside.shape), owners, 2, mask=inside)
+    mended = []
+    for number, (claim, own) in enumerate(zip(claims, islands, strict=True), start=1):
+        claim = np.where(grown(own & (heirs > 0)), np.float32(-1), claim)
+        mended.append(np.where(grown(orphans & (heirs == number), 2), np.float32(1), claim))
+    return mended
 
 
 def _claims_as_before(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -19,6 +20,21 @@ MAX_BONES = 2_000
 WIDTH_RANGE = (0.4, 2.5)
 
 
+class Role(StrEnum):
+    """What a bone is to a motion. Such bones point away from the trunk, and its own to the back."""
+
+    NONE = ""  # it only follows the bone that carries it
+    TRUNK = "trunk"
+    HEAD = "head"
+    TAIL = "tail"
+    COLLAR = "collar"  # from the trunk to a shoulder; it has no flesh of its own
+    ARM = "arm"
+    WING = "wing"
+    FORELEG = "foreleg"
+    LEG = "leg"
+    FOOT = "foot"  # from the ankle forward, parallel to the sole
+
+
 @dataclass(frozen=True)
 class Figure:
     """A stick figure. Every edit returns a new one, and one without bones is false."""
@@ -26,6 +42,7 @@ class Figure:
     joints: tuple[Place, ...] = ()
     bones: tuple[tuple[int, int], ...] = ()  # pairs of indices into `joints`
     widths: tuple[float, ...] = ()  # of each bone's flesh, as a factor; empty if all are 1
+    roles: tuple[Role, ...] = ()  # of each bone; empty if none has one
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
@@ -34,8 +51,10 @@ class Figure:
         bones = tuple((start, end) for start, end in stored["bones"])
         ends = [end for bone in bones for end in bone]
         widths = tuple(map(float, stored.get("widths", ())))
+        roles = tuple(map(Role, stored.get("roles", ())))
         if (
             len(widths) not in (0, len(bones))
+            or len(roles) not in (0, len(bones))
             or not all(WIDTH_RANGE[0] <= width <= WIDTH_RANGE[1] for width in widths)
             or len(bones) > MAX_BONES
             or not all(type(end) is int for end in ends)
@@ -43,7 +62,7 @@ class Figure:
             or not all(math.isfinite(x) and math.isfinite(y) for x, y in joints)
         ):
             raise ShapeBMError("it is damaged (stick figure)")
-        return cls(joints, bones, widths)
+        return cls(joints, bones, widths, roles)
 
     @classmethod
     def from_arrays(cls, joints: Points, bones: Sequence[tuple[int, int]]) -> Self:
@@ -69,12 +88,35 @@ class Figure:
         widths = widths.clip(*WIDTH_RANGE).round(6)
         return replace(self, widths=tuple(widths.tolist()) if (widths != 1).any() else ())
 
+    @property
+    def bone_roles(self) -> tuple[Role, ...]:
+        return self.roles or (Role.NONE,) * len(self.bones)
+
+    def with_roles(self, roles: Sequence[Role]) -> Self:
+        return replace(self, roles=tuple(roles) if any(roles) else ())
+
+    def with_chain_as(self, chain: Sequence[int], role: Role) -> Self:
+        """Give `role` to the bones along a `chain` of joints, and make them point that way."""
+        bones, roles = list(self.bones), list(self.bone_roles)
+        for ends in pairwise(chain):
+            row = self.bone_between(*ends)
+            bones[row], roles[row] = ends, role
+        return replace(self, bones=tuple(bones)).with_roles(roles)
+
+    def with_chain(self, joint: int, points: Points, role: Role) -> Self:
+        """Add bones of one `role` from `joint` through `points`, which become the last joints."""
+        added = range(len(self.joints), len(self.joints) + len(points))
+        bones = (*self.bones, *pairwise([joint, *added]))
+        figure = replace(self.at(np.vstack([self.points, points])), bones=bones)
+        figure = figure.with_widths(np.r_[self.bone_widths, np.ones(len(points))])
+        return figure.with_roles([*self.bone_roles, *[role] * len(points)])
+
     def bone_between(self, one: int, other: int) -> int:
         return next(row for row, bone in enumerate(self.bones) if {one, other} == set(bone))
 
     def with_joint_between(self, one: int, other: int) -> Self:
         """Split the bone between two joints in the middle."""
-        return self._split(self.bone_between(one, other), self.points[[one, other]].mean(axis=0))
+        return self.split(self.bone_between(one, other), self.points[[one, other]].mean(axis=0))
 
     def joint_near(self, place: Place, reach: float) -> int | None:
         return _nearest(np.linalg.norm(self.points - place, axis=1), reach)
@@ -104,7 +146,9 @@ class Figure:
             return self
         joints = (*figure.joints, *((float(x), float(y)) for x, y in path[1:-1]))
         widths = np.r_[figure.bone_widths, np.ones(len(added))]
-        return replace(figure, joints=joints, bones=(*figure.bones, *added)).with_widths(widths)
+        roles = [*figure.bone_roles, *[Role.NONE] * len(added)]
+        figure = replace(figure, joints=joints, bones=(*figure.bones, *added))
+        return figure.with_widths(widths).with_roles(roles)
 
     def without_bones(self, unwanted: Sequence[int]) -> Self:
         """Remove the `unwanted` bones, and the joints that are left with none."""
@@ -113,7 +157,20 @@ class Figure:
         renumbered = {joint: index for index, joint in enumerate(kept)}
         bones = [(renumbered[start], renumbered[end]) for start, end in bones]
         widths = np.delete(self.bone_widths, list(unwanted))
-        return self.from_arrays(self.points[kept], bones).with_widths(widths)
+        roles = [role for index, role in enumerate(self.bone_roles) if index not in unwanted]
+        return self.from_arrays(self.points[kept], bones).with_widths(widths).with_roles(roles)
+
+    def without_joint(self, joint: int) -> Self:
+        """Join its two bones into one. A tip or a fork goes with its bones."""
+        if len(own := self.bones_at(joint)) != 2:
+            return self.without_bones(own)
+        kept, dropped = sorted(own, key=lambda bone: self.bones[bone][0] == joint)
+        beyond = sum(self.bones[dropped]) - joint
+        merged = tuple(beyond if end == joint else end for end in self.bones[kept])
+        if any({*merged} == {*bone} for bone in self.bones):
+            return self.without_bones(own)
+        bones = (*self.bones[:kept], (merged[0], merged[1]), *self.bones[kept + 1 :])
+        return replace(self, bones=bones).without_bones([dropped])
 
     def bones_at(self, joint: int) -> list[int]:
         return [index for index, bone in enumerate(self.bones) if joint in bone]
@@ -126,14 +183,17 @@ class Figure:
             start, end = self.segments[bone]
             span = end - start
             foot = start + span * np.dot(place - start, span) / np.dot(span, span)
-            return self._split(bone, foot), len(self.joints)
+            return self.split(bone, foot), len(self.joints)
         return self.at(np.vstack([self.points, place])), len(self.joints)
 
-    def _split(self, bone: int, place: Points) -> Self:
+    def split(self, bone: int, place: Points) -> Self:
+        """Divide a bone at a new last joint, which lies at `place`."""
         joint, (start, end) = len(self.joints), self.bones[bone]
         bones = *self.bones[:bone], (start, joint), (joint, end), *self.bones[bone + 1 :]
         widths = np.insert(self.bone_widths, bone, self.bone_widths[bone])
-        return replace(self.at(np.vstack([self.points, place])), bones=bones).with_widths(widths)
+        roles = [*self.bone_roles[: bone + 1], *self.bone_roles[bone:]]
+        figure = replace(self.at(np.vstack([self.points, place])), bones=bones)
+        return figure.with_widths(widths).with_roles(roles)
 
 
 def simplify_path(path: Sequence[Place], tolerance: float) -> list[Place]:

@@ -5,7 +5,6 @@ Directions and turns are complex numbers, x + iy. With y pointing down, angles r
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapebm.arrays import Points
-from shapebm.rigging.figure import Figure, Place
+from shapebm.rigging.figure import MAX_BONES, Figure, Place, Role
 from shapebm.segments import squared_distances
 
 Complex: TypeAlias = NDArray[np.complex128]
@@ -54,7 +53,7 @@ def bone_vectors(figure: Figure) -> Complex:
 @lru_cache(maxsize=64)
 def limbs_of(figure: Figure, root: int | None = None) -> tuple[Limb, ...]:
     """The limbs, each after its parent. By default they grow from the fork with the most on it."""
-    links, lengths = _links(figure), np.abs(bone_vectors(figure))
+    links, lengths = _links(figure), _ranking_lengths(figure)
     limbs: list[Limb] = []
     seen: set[int] = set()
     for start in [*([] if root is None else [root]), *_likely_roots(figure)]:
@@ -95,11 +94,19 @@ def pose_by_joint(figure: Figure, joint: int, target: Place) -> Figure:
         hinge = max(limb.ring - 1, 0)
         turn_about(points, limb.joints[hinge], limb.joints[hinge + 1 :], joint, goal)
         return figure.at(to_points(points))
-    chain, beyond = list(limb.joints[: place + 1]), [*limb.joints[place + 1 :]]
+    roles = [figure.bone_roles[bone] for bone in limb.bones]
+    first = 0
+    if roles[place - 1] is Role.FOOT:  # a toe only turns its foot
+        first = place - 1
+    elif roles[0] is Role.COLLAR and place > 1:
+        first = 1
+    chain, beyond = list(limb.joints[first : place + 1]), [*limb.joints[place + 1 :]]
     beyond += joints_below(limbs, number)
     before = points[chain]
     points[chain] = after = reach_for(before, goal)
     turn = unit(after[-1] - after[-2]) / unit(before[-1] - before[-2])
+    if roles[place:] == [Role.FOOT]:  # which stays flat when its ankle moves
+        turn = unit(1)
     points[beyond] = after[-1] + turn * (points[beyond] - before[-1])
     return figure.at(to_points(points))
 
@@ -152,7 +159,10 @@ def knee_between(hip: complex, foot: complex, upper: float, lower: float, side: 
 
 
 def pose_between(start: Figure, end: Figure, share: float) -> Figure:
-    """The pose `share` of the way from one to another of the same bones, which swing in arcs."""
+    """The pose `share` of the way from one to another of the same bones, which swing in arcs.
+
+    A wing beats toward the viewer, so its joints go straight.
+    """
     first, last = to_complex(start.points), to_complex(end.points)
     points, turns = (1 - share) * first + share * last, dict[int, float]()
     for limb in limbs_of(start):
@@ -164,17 +174,41 @@ def pose_between(start: Figure, end: Figure, share: float) -> Figure:
             turns[bone] = carried = carried + float(own)
             length = (1 - share) * abs(was) + share * abs(will)
             points[far] = points[near] + length * unit(was) * np.exp(1j * share * carried)
+            if start.bone_roles[bone] is Role.WING:
+                points[far] = points[near] + (1 - share) * was + share * will
     widths = (1 - share) * start.bone_widths + share * end.bone_widths
     return start.at(to_points(points)).with_widths(widths)
 
 
 def carry_figure(figure: Figure, source: Figure, target: Figure) -> Figure:
-    """Move each joint of `figure` as the nearest bone of `source` moves to become `target`."""
+    """`figure`, which lies over `source`, in the pose that `target` is of that."""
+    if figure.bones == source.bones:
+        return _with_same_turns(figure, source, target)
     bones = squared_distances(source.segments, figure.points).argmin(axis=0)
     starts = (to_complex(each.segments[bones, 0]) for each in (source, target))
     old, new = bone_vectors(source)[bones], bone_vectors(target)[bones]
     offsets = (to_complex(figure.points) - next(starts)) / np.where(old == 0, 1, old)
-    return figure.at(to_points(next(starts) + offsets * new))
+    points = to_points(next(starts) + offsets * new)
+    # A limb may lie on its twin, so the nearest bone is not always a joint's own.
+    for joint, (place, earlier) in enumerate(zip(figure.joints, source.joints, strict=False)):
+        if place == earlier:
+            points[joint] = target.points[joint]
+    return figure.at(points)
+
+
+def _with_same_turns(figure: Figure, source: Figure, target: Figure) -> Figure:
+    """Turn and stretch each bone of `figure` as that of `source` does to become `target`."""
+    old, new = bone_vectors(source), bone_vectors(target)
+    changes = np.divide(new, old, out=np.ones_like(old), where=old != 0)
+    own, points = to_complex(figure.points), to_complex(target.points)
+    for limb in limbs_of(source):
+        if limb.parent is None:
+            root = limb.joints[0]
+            points[root] += (own[root] - complex(*source.joints[root])) * changes[limb.anchor]
+        for bone, near, far in zip(limb.bones, limb.joints, limb.joints[1:], strict=False):
+            points[far] = points[near] + (own[far] - own[near]) * changes[bone]
+    widths = figure.bone_widths * target.bone_widths / source.bone_widths
+    return figure.at(to_points(points)).with_widths(widths)
 
 
 def separate_figures(figure: Figure) -> list[Figure]:
@@ -188,13 +222,20 @@ def separate_figures(figure: Figure) -> list[Figure]:
     return pieces
 
 
-def with_twin(figure: Figure, limb: Limb) -> Figure:
-    """Add a copy of `limb` in the same place."""
-    added = range(len(figure.joints), len(figure.joints) + len(limb.bones))
-    joints = (*figure.joints, *(figure.joints[joint] for joint in limb.joints[1:]))
-    bones = (*figure.bones, *zip([limb.joints[0], *added], added, strict=False))
-    widths = np.r_[figure.bone_widths, figure.bone_widths[list(limb.bones)]]
-    return replace(figure, joints=joints, bones=bones).with_widths(widths)
+def path_between(figure: Figure, start: int, end: int) -> list[int]:
+    """The joints from `start` to `end`; only the first if no bones join them."""
+    subtrees = subtrees_of(figure, start)
+    return [joint for joint in reversed(subtrees) if joint == start or end in subtrees[joint]]
+
+
+def subtrees_of(figure: Figure, root: int) -> dict[int, list[int]]:
+    """For each joint that hangs from `root`: itself, and all that hang from it."""
+    children = _spanning_tree(_links(figure), root, set())
+    subtrees: dict[int, list[int]] = {}
+    for joint in reversed(children):
+        below = (each for child, _ in children[joint] for each in subtrees[child])
+        subtrees[joint] = [joint, *below]
+    return subtrees
 
 
 _Links: TypeAlias = dict[int, list[tuple[int, int]]]  # for each joint, others and the bones to them
@@ -236,9 +277,16 @@ def _follow(
     return tuple(joints), tuple(bones)
 
 
+def _ranking_lengths(figure: Figure) -> Points:
+    """The bones' lengths. A motion stretches bones that have roles, so those go by role alone."""
+    if not figure.roles:
+        return np.abs(bone_vectors(figure))
+    return np.where(np.array(figure.roles) == Role.TRUNK, float(MAX_BONES), 1)
+
+
 def _likely_roots(figure: Figure) -> list[int]:
     """The joints, those with most length of bone around them first. Posing never changes that."""
-    links, lengths = _links(figure), np.abs(bone_vectors(figure))
+    links, lengths = _links(figure), _ranking_lengths(figure)
 
     def weight(joint: int) -> tuple[int, float]:
         if len(links[joint]) < 3:

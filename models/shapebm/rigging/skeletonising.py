@@ -1,16 +1,15 @@
 """Giving a shape a stick figure that is simple enough to pose."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Points, grown
-from shapebm.canvas.frame import Frame
-from shapebm.errors import ShapeBMError
 from shapebm.rigging.figure import Figure, simplify_path
-from shapebm.rigging.skin import Piece, piece_corners, piece_planes
+from shapebm.rigging.flesh import Flesh
+from shapebm.rigging.skin import Piece
 from shapebm.rigging.tracing import skeleton_of
 
 _SIDE = 160
@@ -21,28 +20,22 @@ _KNEE_FROM = 0.16  # of the longer side: a straight limb so long gets a joint
 _MERGING = 1.1  # of the flesh at a fork, within which another joins it
 
 
-def figure_inside(shape: list[Piece]) -> Figure:
+def figure_inside(shape: Sequence[Piece], tips: int = _MAX_TIPS) -> Figure:
     """A tree of a few bones along the middle of the largest piece of `shape`."""
-    least, greatest = piece_corners(shape)
-    pixel = max(float((greatest - least).max()), 1) / _SIDE
-    width, height = (np.ceil((greatest - least) / pixel).astype(int) + 4).tolist()
-    left, top = (least - 2 * pixel).tolist()
-    frame = Frame(left, top, max(width * pixel, 1), max(height * pixel, 1))
-    covered = piece_planes(shape, frame, (height, width), 1)[0]
-    pieces, count = scipy.ndimage.label(scipy.ndimage.gaussian_filter(covered, 0.7) > 0.35)
-    if not count:
-        raise ShapeBMError("there is no shape to put a skeleton in")
-    inside = pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()
-    depth = scipy.ndimage.distance_transform_edt(inside)
-    paths = _branches(inside, depth)
-    figure = _as_figure(_cut_at_forks(paths), depth)
-    return figure.at(frame.to_canvas(figure.points, (height, width)))
+    flesh = Flesh.of(shape, _SIDE)
+    paths = branches(flesh, tips, _MIN_REACH)
+    figure = _as_figure(_cut_at_forks(paths), flesh.depth)
+    return figure.at(flesh.frame.to_canvas(figure.points, flesh.size))
 
 
-def _branches(inside: Flags, depth: Points) -> list[list[tuple[int, int]]]:
-    """Paths of pixels from the deepest one to the tips, those that stand out most first."""
+def branches(flesh: Flesh, tips: int, min_reach: float) -> list[list[tuple[int, int]]]:
+    """Paths of pixels from the deepest one to at most so many `tips`, the most prominent first.
+
+    min_reach: the share of the longer side by which a tip must stand out from the rest.
+    """
     from skimage.graph import MCP_Geometric
 
+    inside, depth = flesh.inside, flesh.depth
     skeleton = skeleton_of(inside)
     root = np.unravel_index(np.where(skeleton, depth, 0).argmax(), depth.shape)
     # Leaving the skeleton is dear, but lets a path run on into a blunt end.
@@ -50,12 +43,12 @@ def _branches(inside: Flags, depth: Points) -> list[list[tuple[int, int]]]:
     routes.find_costs([root])
     pixels = np.argwhere(skeleton)
     paths, covered = list[list[tuple[int, int]]](), _circles([root], depth)
-    for _ in range(_MAX_TIPS):
+    for _ in range(tips):
         rim = np.argwhere(covered & grown(~covered))  # the search is slow to take in each start
         gaps = MCP_Geometric(np.where(inside, 1, np.inf)).find_costs(rim)[0]
         beyond = np.where(covered[*pixels.T], 0, np.nan_to_num(gaps[*pixels.T], posinf=0))
         reach = np.where(beyond > 0, beyond + depth[*pixels.T] / 2, 0)
-        if reach.max() < _MIN_REACH * _SIDE and len(paths) > 1:
+        if reach.max() < min_reach * flesh.side and len(paths) > 1:
             break
         if not reach.any():
             break

@@ -7,7 +7,7 @@ is whole, and bends along its own bones alone. That is why crossed limbs come ap
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,8 +15,8 @@ import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Curve, Flags, Floats, Points
 from shapebm.canvas.frame import Frame
-from shapebm.rasterising import polygon_coverage
-from shapebm.rigging.figure import Figure
+from shapebm.rasterising import polygon_coverage, signed_area
+from shapebm.rigging.figure import Figure, Place, Role
 from shapebm.rigging.skeleton import (
     Complex,
     Limb,
@@ -33,6 +33,9 @@ _MAX_BEND_LENGTH = 0.48  # of the shorter bone
 _CORE, _FLARE = 0.28, 0.75  # slopes from a limb's axis, between which flesh stops turning with it
 _WIDE_TURN, _SHRINKAGE = np.radians(75), 0.65
 _SEAM_GRID = 160
+_ANKLE_RISE = 0.7  # of the length over which an ankle bends: by so much it does that higher up
+_WRIST_BLEND = 0.12  # of a wing's span, over which it folds
+_LEAST_SPREAD = 0.15  # of a wing's bone, by which it must lead away from the trunk's line
 _ROOT_START, _ROOT_END = 0.25, 1.25  # of the way out of the body, between which a limb turns
 
 
@@ -42,6 +45,21 @@ class Piece(NamedTuple):
     limb: int
     part: int  # from 0
     curves: tuple[Curve, ...]
+
+
+class Prop(NamedTuple):
+    """Something that a bone carries whole, such as a sword or a cape."""
+
+    curves: tuple[Curve, ...]
+    bone: int  # 0 while there are no bones
+    anchor: Place  # where it is held
+    trails: bool = False  # whether it follows through in an animation, or stays rigid
+    part: int = 0
+
+    def moved(self, move: Callable[[Points], Points], flips: bool = False) -> "Prop":
+        curves = tuple(move(curve)[:: -1 if flips else 1] for curve in self.curves)
+        x, y = move(np.array([self.anchor]))[0].tolist()
+        return self._replace(curves=curves, anchor=(x, y))
 
 
 class _Binding(NamedTuple):
@@ -63,10 +81,11 @@ class Skin:
     pieces: tuple[Piece, ...]
     half_widths: tuple[float, ...]
     """For each bone, the flesh at its inner joint; for a limb's first, the way out of the body."""
+    props: tuple[Prop, ...] = ()
 
-    @property
+    @cached_property
     def limbs(self) -> tuple[Limb, ...]:
-        return limbs_of(self.figure)
+        return fleshed_limbs(self.figure)
 
     def posed(self, pose: Figure) -> tuple[Piece, ...]:
         """The pieces in `pose`, which has the same bones."""
@@ -74,7 +93,34 @@ class Skin:
 
     def posed_limb(self, number: int, pose: Figure) -> Points:
         """The points of one limb's outlines in `pose`."""
-        return self._move(number, self._bindings[number], pose)
+        skin = self._mirror_image if self.is_turned_round(number, pose) else self
+        return skin._move(number, skin._bindings[number], pose)
+
+    def is_turned_round(self, number: int, pose: Figure) -> bool:
+        """Whether a person's foot points the other way in `pose`, so that its leg is mirrored."""
+        bones, roles = self.limbs[number].bones, self.figure.bone_roles
+        if len(bones) < 2 or roles[bones[-1]] is not Role.FOOT or Role.ARM not in roles:
+            return False
+        shins_and_feet = (bone_vectors(each)[list(bones[-2:])] for each in (self.figure, pose))
+        bound, posed = ((foot * shin.conjugate()).imag for shin, foot in shins_and_feet)
+        return bool(bound * posed < 0)
+
+    def posed_props(self, pose: Figure) -> list[Prop]:
+        """Each keeps its anchor in the flesh, and turns as its bone does."""
+        if pose == self.figure:
+            return list(self.props)
+        turns, posed = unit(bone_vectors(pose)) / unit(bone_vectors(self.figure)), []
+        for prop, (limb, binding) in zip(self.props, self._anchors, strict=True):
+            held_at = complex(*self._move(limb, binding, pose)[0])
+            shift = held_at - turns[prop.bone] * complex(*prop.anchor)
+            posed.append(prop.moved(partial(_rigidly, turns[prop.bone], shift)))
+        return posed
+
+    def limb_of(self, bone: int) -> int:
+        """The limb that a bone belongs to, or for a collar or a loop the first that it touches."""
+        holds = [bone in limb.bones for limb in self.limbs]
+        touches = [bool({*limb.joints} & {*self.figure.bones[bone]}) for limb in self.limbs]
+        return int(np.argmax(holds if any(holds) else touches))
 
     def carry(self, points: Points, pose: Figure, limb: int | None = None) -> Points:
         """Where `points` go in `pose`, each with the nearest limb unless one is given."""
@@ -95,6 +141,10 @@ class Skin:
         ]
         owners = np.repeat(np.arange(len(samples)), list(map(len, samples)))
         return np.asarray(owners[scipy.spatial.KDTree(np.vstack(samples)).query(points)[1]])
+
+    def limbs_in(self, joints: Sequence[int]) -> list[int]:
+        """The limbs that end in one of `joints`."""
+        return [number for number, limb in enumerate(self.limbs) if limb.joints[-1] in joints]
 
     def bends(self, pose: Figure) -> list[tuple[Points, float, float]]:
         """The place, the size and the angle of each bend that `pose` makes."""
@@ -125,7 +175,19 @@ class Skin:
             figure=self.figure.at(move(self.figure.points)),
             pieces=tuple(pieces),
             half_widths=tuple(scale * each for each in self.half_widths),
+            props=tuple(prop.moved(move, flips) for prop in self.props),
         )
+
+    @cached_property
+    def _mirror_image(self) -> Self:
+        """Its points keep their order."""
+        return self.transformed(lambda points: points * (-1, 1), 1, flips=False)
+
+    @cached_property
+    def _anchors(self) -> list[tuple[int, _Binding]]:
+        limbs = [self.limb_of(prop.bone) for prop in self.props]
+        pairs = zip(limbs, self.props, strict=True)
+        return [(limb, self._bind(limb, np.array([prop.anchor]))) for limb, prop in pairs]
 
     @cached_property
     def _is_seam(self) -> Flags:
@@ -156,7 +218,19 @@ class Skin:
         # A point is past a joint by its distance from the line that halves the joint's angle.
         past = (offsets / unit(ways + np.r_[ways[0], ways[:-1]])[:, None]).real
         shorter = np.minimum(lengths, np.r_[lengths[0], lengths[:-1]])
+        has_foot = len(ways) > 1 and self.figure.bone_roles[limb.bones[-1]] is Role.FOOT
+        if has_foot:
+            shorter[-1] = lengths[-2]
         spans = np.minimum(_BEND_LENGTH * widths, _MAX_BEND_LENGTH * shorter).clip(min=1e-6)
+        if has_foot:
+            # The heel is the foot's too, so that the whole sole stays flat.
+            normal = 1j * ways[-1] * np.sign((ways[-2] / ways[-1]).imag)
+            below = (offsets[-1] / unit(normal + ways[-2] / 2)).real
+            ahead = np.where(nearest == len(ways) - 1, (offsets[-1] / ways[-1]).real, 0)
+            past[-1] = below + ahead.clip(min=0) / 2 + _ANKLE_RISE * spans[-1]
+        if len(ways) > 1 and self.figure.bone_roles[limb.bones[-1]] is Role.HEAD:
+            # Ears and antlers are the head's, however far back they reach.
+            past[-1] = np.maximum(past[-1], 2 * (offsets[-1] / ways[-2]).real)
         turning = _eased(0.5 + past / (2 * spans[:, None]))
         turning = np.where(rows < nearest, 1, np.where(rows > nearest + 1, 0, turning))
         along = offsets / ways[:, None]
@@ -179,6 +253,10 @@ class Skin:
             places, turning, sliding * (rows <= nearest + 1), shares * aside, flare, inward
         )
 
+    def _axis(self, limb: Limb) -> complex:
+        """The direction of the bone that carries a limb."""
+        return complex(unit(bone_vectors(self.figure)[limb.anchor]))
+
     def _turns(self, limb: Limb, pose: Figure) -> tuple[complex, Points]:
         """How a limb's anchor has turned, and the further angle at each of its joints."""
         bones = [limb.anchor, *limb.bones]
@@ -190,6 +268,10 @@ class Skin:
         joints, bones = list(limb.joints), list(limb.bones)
         rest, posed = to_complex(self.figure.points[joints]), to_complex(pose.points[joints])
         carried, angles = self._turns(limb, pose)
+        if self.figure.bone_roles[bones[0]] is Role.WING and _is_spread(rest, self._axis(limb)):
+            own = (binding.points - rest[0]) * carried
+            axis, bound = self._axis(limb) * carried, (rest - rest[0]) * carried
+            return to_points(posed[0] + _beaten(own, axis, bound, posed - posed[0]))
         growth = unit(np.diff(rest)) * (np.abs(np.diff(posed)) - np.abs(np.diff(rest)))
         swelling = pose.bone_widths[bones] / self.figure.bone_widths[bones] - 1
         points = binding.points + swelling @ binding.swelling + growth @ binding.sliding
@@ -204,6 +286,40 @@ class Skin:
         return to_points(posed[0] + carried * (points - rest[0]))
 
 
+def fleshed_limbs(figure: Figure) -> tuple[Limb, ...]:
+    """The limbs without their collars. An arm turns whole about its shoulder."""
+    limbs = []
+    for limb in limbs_of(figure):
+        if len(limb.bones) > 1 and figure.bone_roles[limb.bones[0]] is Role.COLLAR:
+            limb = limb._replace(joints=limb.joints[1:], bones=limb.bones[1:], anchor=limb.bones[1])
+        limbs.append(limb)
+    return tuple(limbs)
+
+
+def _rigidly(turn: complex, shift: complex, points: Points) -> Points:
+    return to_points(turn * to_complex(points) + shift)
+
+
+def _is_spread(wing: Complex, axis: complex) -> bool:
+    """Whether all bones of a wing lead away from the `axis` of the trunk, to one side."""
+    rises = (unit(np.diff(wing)) / axis).imag
+    return bool((rises > _LEAST_SPREAD).all() or (rises < -_LEAST_SPREAD).all())
+
+
+def _beaten(points: Complex, axis: complex, bound: Complex, posed: Complex) -> Complex:
+    """The `points` of a wing whose joints go from `bound` to `posed`. All start from its root.
+
+    A wing turns about the `axis` of the trunk. So its chord keeps that direction and its length,
+    while its span shortens, and is mirrored below the body.
+    """
+    heights = (bound / axis).imag
+    spans, joints = (points / axis).imag / heights[-1], heights / heights[-1]
+    beyond = _WRIST_BLEND * np.logaddexp(0, (spans - joints[1:-1, None]) / _WRIST_BLEND)
+    beyond = np.vstack([spans, beyond, np.zeros_like(spans)])
+    shares = -np.diff(beyond, axis=0) / np.diff(joints)[:, None]
+    return np.asarray(points + (np.diff(posed) - np.diff(bound)) @ shares)
+
+
 @lru_cache(maxsize=64)
 def _posed(skin: Skin, pose: Figure) -> tuple[Piece, ...]:
     moved = [skin.posed_limb(number, pose) for number in range(len(skin.limbs))]
@@ -211,7 +327,11 @@ def _posed(skin: Skin, pose: Figure) -> tuple[Piece, ...]:
     for piece in skin.pieces:
         ends = used[piece.limb] + np.cumsum([0, *map(len, piece.curves)])
         used[piece.limb] = int(ends[-1])
-        pieces.append(piece._replace(curves=tuple(np.split(moved[piece.limb], ends)[1:-1])))
+        # Rounding may move a curve's last point off its first.
+        curves = [np.vstack([c[:-1], c[:1]]) for c in np.split(moved[piece.limb], ends)[1:-1]]
+        if sum(map(signed_area, curves)) < 0:  # a leg or a wing that is mirrored
+            curves = [curve[::-1] for curve in curves]
+        pieces.append(piece._replace(curves=tuple(curves)))
     return tuple(pieces)
 
 

@@ -126,7 +126,7 @@ def split_figures(document: Document) -> Edit:
         left, top, right, bottom = frame.corners.clip(min=0).astype(int).ravel()
         paint = np.full(layer.canvas, FREE, np.uint8)
         paint[top:bottom, left:right] = layer.paint.array[top:bottom, left:right]
-        own = replace(layer, figure=figure, paint=Raster.of(paint, FREE), rig=None, keys=())
+        own = replace(layer.without_clips(), figure=figure, paint=Raster.of(paint, FREE), rig=None)
         own = replace(own, sketch=figure) if sketch else own
         if number:
             own = replace(own, identity=object(), colour=_unused_colour(document), name="")

@@ -61,7 +61,7 @@ def whole_redraw(layer: Layer, seen: GridShape | None = None) -> Redraw:
 def shuffle(document: Document, selection: Raster | None = None) -> Edit:
     """Draw the selection afresh, or else everything."""
     redraw = _redraw_of(document, selection, Start.NOISE)
-    if redraw.request.is_whole and not (document.layer.figure or document.keys):
+    if redraw.request.is_whole and not (document.layer.figure or document.clips):
         document = document.updated(is_draft=True)
     return Edit("Shuffle", document, redraw)
 
@@ -164,7 +164,7 @@ def pin(document: Document, layer: Layer | None = None) -> Edit:
     """Keep the active layer, or an alternative of it, to come back to."""
     if len(document.pins) == MAX_PINS:
         raise ShapeBMError(f"a document holds up to {MAX_PINS} pins; remove one first")
-    pinned = replace(to_artwork(layer or document.layer), model=None, keys=())
+    pinned = replace(to_artwork(layer or document.layer).without_clips(), model=None)
     return Edit("Pin", replace(document, pins=(*document.pins, pinned)))
 
 

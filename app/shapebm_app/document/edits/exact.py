@@ -17,6 +17,7 @@ from shapebm.editing.reshaping import patch_toward
 from shapebm.errors import ShapeBMError
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits.edit import Edit
+from shapebm_app.document.edits.props import with_stroke_held
 from shapebm_app.document.layers.artwork import Artwork, needed_artwork
 from shapebm_app.document.layers.redraw import Redraw
 
@@ -53,7 +54,10 @@ def ink(document: Document, stroke: InkStroke) -> Edit:
         changed = (before.labels != 0) != (layer.labels != 0)
         code = ON if stroke.kind is InkKind.PEN else OFF
         layer = layer.painted(Raster.of(np.where(changed, code, FREE), FREE))
-    return Edit(_INK_NAMES[stroke.kind], document.with_layer(layer.without_broken_paint()))
+    layer = layer.without_broken_paint()
+    if stroke.kind is InkKind.PEN and document.active_artwork:
+        layer = with_stroke_held(needed_artwork(layer), document.active_artwork, stroke)
+    return Edit(_INK_NAMES[stroke.kind], document.with_layer(layer))
 
 
 def push(document: Document, pushed: Silhouette) -> Edit:

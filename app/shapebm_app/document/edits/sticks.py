@@ -5,14 +5,11 @@ from dataclasses import replace
 
 from shapebm.canvas.frame import frame_around, frame_for
 from shapebm.editing.request import PLAIN_PAINT, WHOLE_SHAPE
-from shapebm.rigging.api import faces_right
 from shapebm.rigging.figure import Figure
-from shapebm.rigging.skeletonising import figure_inside
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits.drawing import whole_redraw
 from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.layers.artwork import Artwork, needed_artwork, to_artwork
-from shapebm_app.document.layers.layer import Layer
+from shapebm_app.document.layers.artwork import needed_artwork
 from shapebm_app.document.layers.redraw import Redraw, WholePose
 
 _BUILD_WIDTH = 1.35  # of a posed shape's flesh, for each unit of build
@@ -108,16 +105,3 @@ def start_from_pose(
     if name in layer.needed_model().classes:
         layer = replace(layer, constraints=replace(layer.constraints, class_name=name))
     return Edit("Starting Pose", document.with_layer(layer), whole_redraw(layer))
-
-
-def add_skeleton(document: Document) -> Edit:
-    """Put a new stick figure inside the shape. A mask becomes artwork."""
-    return Edit("Add Skeleton", document.with_layer(with_skeleton(document.layer)))
-
-
-def with_skeleton(layer: Layer) -> Artwork:
-    artwork = replace(to_artwork(layer), is_draft=False)
-    if artwork.model and not (layer.is_draft or layer.figure or layer.facing_is_chosen):
-        mirrored = faces_right(artwork.model, artwork.pieces)
-        artwork = replace(artwork, frame=replace(artwork.frame, mirrored=mirrored))
-    return artwork.rigged(figure_inside(artwork.pieces))

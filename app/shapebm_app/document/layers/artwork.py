@@ -1,12 +1,13 @@
 """A layer of artwork: curves that can be transformed, posed and animated."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
+from shapebm.animation.clips import Clip, Key
 from shapebm.arrays import Labels, Points
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import FREE, Frame
@@ -14,19 +15,19 @@ from shapebm.canvas.usual import POSE_SHARE, usual_canvas, usual_frame
 from shapebm.editing import outlines
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.patch import Patch
+from shapebm.editing.props import area_of, on_bones, split_off_props, without_flesh
 from shapebm.editing.raster import Raster
 from shapebm.editing.regions import widened_around_paint
-from shapebm.editing.rig import Key, Rig
+from shapebm.editing.rig import Original, Rig
 from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
 from shapebm.rasterising import inside_polygons
-from shapebm.rigging.binding import bind_shape
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.poses import StartingPose, bundled_poses
 from shapebm.rigging.skeleton import carry_figure
-from shapebm.rigging.skin import Piece
+from shapebm.rigging.skin import Piece, Prop
 from shapebm_app.document.layers.layer import SETTINGS, Layer, ModelReference, Surroundings
 from shapebm_app.document.layers.redraw import Redraw, Repose
 
@@ -41,7 +42,11 @@ class Artwork(Layer):
 
     shape: Silhouette
     rig: Rig | None = None  # None until it is first posed
-    keys: tuple[Key, ...] = ()
+    clips: tuple[Clip, ...] = ()
+    active_clip: int = 0
+    rest: Figure = field(default_factory=Figure)
+    """The pose that its motions start from, and whose ground they share."""
+    pales_far_limbs: bool = False  # in the frames of its clips
 
     @classmethod
     def blank(cls, model: Model, source: str, canvas: tuple[int, int] | None = None) -> Self:
@@ -96,6 +101,11 @@ class Artwork(Layer):
         return self.name
 
     @property
+    def clip(self) -> Clip:
+        """The one that is being edited; an empty one if it has none."""
+        return self.clips[self.active_clip] if self.clips else Clip()
+
+    @property
     def pieces(self) -> list[Piece]:
         """The shape's outlines, by part."""
         by_part = [curves for _, curves in self.shape.layers] or [self.shape.curves]
@@ -137,7 +147,7 @@ class Artwork(Layer):
             return None
         layer = self.rigged()
         assert layer.rig
-        return layer.in_pose(replace(layer.rig, pose=figure))
+        return layer.in_pose(layer.rig.in_pose(figure))
 
     def in_pose(self, rig: Rig) -> tuple[Self, Repose]:
         """This layer with the sticks of `rig`, and the work that gives it that rig's shape."""
@@ -166,11 +176,33 @@ class Artwork(Layer):
         has_same_pose = old is not None and old.pose == figure
         if old and has_same_pose and not old.is_stale:
             return self if figure == self.figure else replace(self, figure=figure)
-        # The old skin knows which limb is which where they cross.
-        earlier = old.pieces if old and has_same_pose and figure else ()
-        rig = Rig(bind_shape(self.pieces, figure, earlier), figure, self.frame.mirrored)
-        keys = tuple(_key_for_bones(key, old, figure) for key in self.keys)
-        return replace(self, rig=rig, figure=figure, keys=keys)
+        return self.bound_to(figure, *self.body_and_props())
+
+    def body_and_props(self) -> tuple[list[Piece], list[Prop]]:
+        """The present shape, divided as its rig was."""
+        if not self.rig:
+            return self.pieces, []
+        rig = self.rig.in_pose(self.rig.stored_pose or self.rig.pose)
+        return split_off_props(self.pieces, rig.props, rig.skin.posed(rig.pose))
+
+    def bound_to(self, figure: Figure, body: Sequence[Piece], props: Sequence[Prop]) -> Self:
+        """This layer with a new rig of its present shape, which `body` and `props` make up."""
+        old, kept = self.rig, without_flesh(props, figure, area_of(body)) if props else []
+        if len(kept) < len(props):
+            body, kept = split_off_props(self.pieces, kept, body)
+        if not (old and old.pose.bones == figure.bones):
+            kept = on_bones(kept, figure)
+        # Away from rest limbs may cross, and the old skin knows which is which.
+        earlier = old if old and figure and old.pose == figure != self.rest else None
+        rig = Rig.bound(body, kept, figure, self.frame.mirrored, earlier)
+        layer = replace(
+            self, rig=replace(rig, original=Original(self.shape, figure)), figure=figure
+        )
+        layer = layer.with_each_key(lambda key: _key_for_bones(key, old, figure))
+        if old and self.rest == old.pose and self.rest.bones != figure.bones:
+            return replace(layer, rest=figure)
+        rest = _key_for_bones(Key(self.rest), old, figure).figure
+        return replace(layer, rest=rest if rest.bones == figure.bones else Figure())
 
     def with_current_rig(self) -> Self:
         """If it has a rig, bring that up to date with the edits since it was last posed."""
@@ -179,13 +211,23 @@ class Artwork(Layer):
     def rig_of(self, key: Key) -> Rig | None:
         """The shape that `key` shows; None if it has lost it."""
         if key.rig is None and self.rig and self.rig.pose.bones == key.figure.bones:
-            return replace(self.rig, pose=key.figure)
+            return self.rig.in_pose(key.figure)
         return key.rig
 
     def with_independent_keys(self) -> Self:
         """Give each key a shape of its own, so that it outlasts this layer's."""
-        layer = self.with_current_rig() if self.keys else self
-        return replace(layer, keys=tuple(Key(key.figure, layer.rig_of(key)) for key in layer.keys))
+        layer = self.with_current_rig() if self.clips else self
+        layer = layer.with_each_key(lambda key: Key(key.figure, layer.rig_of(key)))
+        clips = tuple(replace(clip, recipe=None) for clip in layer.clips)
+        return replace(layer, clips=clips, rest=Figure())
+
+    def with_clip(self, clip: Clip) -> Self:
+        """This layer with `clip` in the place of the one that is being edited."""
+        clips = *self.clips[: self.active_clip], clip, *self.clips[self.active_clip + 1 :]
+        return replace(self, clips=clips)
+
+    def without_clips(self) -> Self:
+        return replace(self, clips=(), active_clip=0, rest=Figure())
 
     def transformed(
         self, change: Similarity, canvas: tuple[int, int] | None = None, with_keys: bool = True
@@ -200,9 +242,11 @@ class Artwork(Layer):
             figure=change.figure(self.figure),
             sketch=change.figure(self.sketch),
             facing_is_chosen=self.facing_is_chosen or (change.flips and bool(self.figure)),
-            rig=self.rig and self.rig.transformed(change),
-            keys=tuple(key.transformed(change) for key in self.keys) if with_keys else self.keys,
+            rig=self.rig and self.rig.transformed(change, canvas),
         )
+        if with_keys:
+            clips = tuple(clip.transformed(change, canvas) for clip in self.clips)
+            layer = replace(layer, clips=clips, rest=change.figure(self.rest))
         return layer.without_broken_paint()  # resampling moves its edges by up to a pixel
 
     def starting_poses(self) -> dict[str, Figure]:
@@ -216,6 +260,10 @@ class Artwork(Layer):
 
     def _bundled_poses(self) -> dict[str, StartingPose]:
         return bundled_poses(self.model_reference.source, self.canvas, POSE_SHARE)
+
+    def with_each_key(self, change: Callable[[Key], Key]) -> Self:
+        clips = (replace(clip, keys=tuple(map(change, clip.keys))) for clip in self.clips)
+        return replace(self, clips=tuple(clips))
 
     def _with_shape(self, shape: Silhouette, is_draft: bool) -> Self:
         rig = self.rig and replace(self.rig, is_stale=True)
@@ -245,9 +293,9 @@ def to_artwork(layer: Layer) -> Artwork:
 def _key_for_bones(key: Key, old: Rig | None, figure: Figure) -> Key:
     """`key` for a layer whose rig was `old`, and now has the bones of `figure`."""
     if figure and key.figure.bones == figure.bones:
-        return Key(key.figure)
+        return Key(key.figure.with_roles(figure.roles))
     if key.rig or not (old and old.pose and old.pose.bones == key.figure.bones):
         return key
     if not figure:
-        return Key(key.figure, replace(old, pose=key.figure))
+        return Key(key.figure, old.in_pose(key.figure))
     return Key(carry_figure(figure, old.pose, key.figure))

@@ -7,11 +7,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from shapebm.artwork.silhouette import Silhouette
-from shapebm.canvas.upsampler import Upsampler
-from shapebm.editing import outlines
 from shapebm.editing.painting import plain_paint
 from shapebm.editing.proposer import Proposer
 from shapebm.editing.request import Proposal, Request, Start
@@ -21,7 +17,6 @@ from shapebm.editing.sketched import quick_proposal
 from shapebm.live.variations import Likeness
 from shapebm.model import Model
 from shapebm.parts import Part
-from shapebm.rigging.animator import Animator
 from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.segmentation import segmenter
@@ -120,7 +115,7 @@ class _SketchPreview(SketchRedraw):
 
 @dataclass(frozen=True)
 class Repose(Redraw):
-    """Gives the shape the pose of `rig`. The model redraws only the joints that bend."""
+    """Gives the shape the pose of `rig`."""
 
     shape: Silhouette  # the stored one
     rig: Rig
@@ -132,8 +127,7 @@ class Repose(Redraw):
         return self.rig.sketch(self.request.coverage.size, self.parts)
 
     def answer(self, solver: Solver) -> Answer:
-        animator = Animator(solver.model, np.random.default_rng(0)) if solver.model else None
-        shape, rig = self.posed_shape(solver.model, animator), self.rig
+        shape, rig = self.posed_shape(), self.rig
         frame = replace(self.request.frame, mirrored=rig.mirrored)
         if solver.model:
             frame = rig.seen_by(solver.model).frame
@@ -141,21 +135,9 @@ class Repose(Redraw):
         values = {"shape": shape, "rig": rig, "is_draft": False}
         return Answer(Proposal(None, frame), values=values)
 
-    def posed_shape(self, model: Model | None, animator: Animator | None) -> Silhouette:
-        rig, canvas = self.rig, self.request.coverage.size
-        if model and animator and rig.pose != rig.skin.figure:
-            drawn = animator.redraw(rig.seen_by(model), self.request.detail)
-            posed = mended(drawn, canvas, self.parts)
-        else:
-            posed = outlines.merge_pieces(rig.pieces, canvas[::-1], self.parts)
-        if rig.stored_pose is None:
+    def posed_shape(self) -> Silhouette:
+        rig = self.rig
+        posed = rig.finished(self.request.coverage.size, self.parts)
+        if rig.stored_pose is None or (rig.original and posed is rig.original.shape):
             return posed
-        return repose(self.shape, posed, rig.skin.posed(rig.stored_pose), rig.pieces)
-
-
-def mended(drawn: Upsampler, canvas: tuple[int, int], parts: tuple[Part, ...]) -> Silhouette:
-    """The curves of a posed shape that a model has drawn, in `parts` if the model has as many."""
-    planes = drawn.planes
-    if len(planes) != len(parts):
-        planes = planes.sum(axis=0, keepdims=True)
-    return Silhouette.on_canvas("", planes, drawn.frame, canvas, parts)
+        return repose(self.shape, posed, rig.in_pose(rig.stored_pose).pieces, rig.pieces)

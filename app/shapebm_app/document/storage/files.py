@@ -16,12 +16,13 @@ from shapebm.masks.readers import refuse_damage
 from shapebm.storage.files import check_format, content_digest, file_digest, write_atomically
 from shapebm.storage.model_file import load_model
 from shapebm_app.document.document import MAX_LAYERS, MAX_PINS, Document
-from shapebm_app.document.layers.artwork import Artwork, to_artwork
+from shapebm_app.document.layers.artwork import Artwork, artworks_among, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 from shapebm_app.document.layers.mask_object import masks_among
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.storage.archive import Archive, read_fields, require, write_fields
 from shapebm_app.document.storage.codecs import DOCUMENT_FIELDS, KINDS
+from shapebm_app.document.storage.rigs import with_old_timelines
 from shapebm_app.document.storage.source_copy import (
     with_source_file,
     with_true_file,
@@ -31,7 +32,7 @@ from shapebm_app.document.storage.source_copy import (
 _Layer = TypeVar("_Layer", bound=Layer)
 
 FORMAT = "shapebm-document"
-VERSION = 7
+VERSION = 8
 SUFFIX = ".shapebm"
 MEDIA_TYPE = "application/x-shapebm"  # on the clipboard
 DEFAULT_MODEL = "horses"
@@ -155,6 +156,11 @@ def _read_document(header: Any, archive: Archive, models: _ModelFinder) -> Docum
         from shapebm_app.document.storage.migration import read_old_contents
 
         layers, pins = read_old_contents(header, archive, models.attach)
+    if archive.version < 8:
+        layers = with_old_timelines(layers, header, archive)
+    require(
+        all(each.active_clip < max(len(each.clips), 1) for each in artworks_among(layers)), "clips"
+    )
     photo = ReferencePhoto(archive.read(_PHOTO)) if _PHOTO in archive else None
     if photo:
         photo.rgb()  # which refuses a damaged one

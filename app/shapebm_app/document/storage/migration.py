@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from shapebm.animation.clips import MAX_KEYS, Clip, Key
 from shapebm.arrays import Curve, Flags, Floats, Labels
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.detail import beyond_canvas, detail_frame, known_from_paint
@@ -23,7 +24,7 @@ from shapebm.canvas.ink import InkKind, InkStroke, lay_ink_over
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.detail import keep_whole, known_from_sticks
 from shapebm.editing.raster import Raster
-from shapebm.editing.rig import MAX_KEYS, Key, Rig
+from shapebm.editing.rig import Rig
 from shapebm.machines.geometry import MAX_SIDE
 from shapebm.model import Model
 from shapebm.networks.detail import FREEDOM, DetailNetwork
@@ -38,7 +39,7 @@ from shapebm.storage.retired import retired_network
 from shapebm_app.document.layers.artwork import Artwork, to_artwork
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE, Layer
 from shapebm_app.document.layers.mask_object import MaskObject, masks_among, with_overlaps_explained
-from shapebm_app.document.storage import codecs
+from shapebm_app.document.storage import codecs, rigs, values
 from shapebm_app.document.storage.archive import Archive, read_fields, require
 
 _RENAMED = {"model": "model_reference", "steering": "constraints", "object_box": "box"}
@@ -46,9 +47,9 @@ _SHARED_WITH_PINS = "model", "grid", "parts", "detail", "base_strength", "name",
 _MASK_SETTINGS = "box", "shape_weight", "frame_is_chosen"
 _HIDDEN = 0x80  # added to a cutout's labels
 
-_SEED = codecs.whole_number_codec(0, math.inf, "seed")
-_GRID_SIDE = codecs.whole_number_codec(1, MAX_SIDE, "grid")
-_KEEP = codecs.number_codec(0, 1, "base")
+_SEED = values.whole_number_codec(0, math.inf, "seed")
+_GRID_SIDE = values.whole_number_codec(1, MAX_SIDE, "grid")
+_KEEP = values.number_codec(0, 1, "base")
 
 _CONTRADICTION = 0.15  # the share of a model pixel by which paint had to differ from a skin
 _LEAST_REACH, _REACH = 0.05, 0.08  # of the grid's side: that of an edit at a Keep of 1, and of 1/2
@@ -129,7 +130,7 @@ def _read_layer(
     layer = Artwork(
         shape=Silhouette("", archive.canvas[::-1], ()),
         paint=Raster.of(paint, FREE),
-        keys=_read_keys(header.get("keys", ()), archive),
+        clips=_read_clips(header.get("keys", ()), archive),
         **read_fields(codecs.COMMON_FIELDS, header, archive),
     )
     layer = with_model(layer)
@@ -166,22 +167,22 @@ def _read_base(stored: Any, archive: Archive) -> _Base | None:
     if stored is None or "pieces" not in stored:
         return None
     mirrored = codecs.read_frame(stored["frame"], archive).mirrored
-    outlines = codecs.read_curves(stored["paint_curves"], archive, "skin_paint")
+    outlines = values.read_curves(stored["paint_curves"], archive, "skin_paint")
     require(all(code in range(ON + MAX_PARTS + 1) for code in stored["paint"]), "paint")
     return _Base(
-        rig=replace(codecs.read_rig(stored, archive), mirrored=mirrored),
+        rig=replace(rigs.read_rig(stored, archive), mirrored=mirrored),
         paint=list(zip(stored["paint"], outlines, strict=True)),
         ink=_read_strokes(stored["ink"]),
     )
 
 
-def _read_keys(stored: Any, archive: Archive) -> tuple[Key, ...]:
+def _read_clips(stored: Any, archive: Archive) -> tuple[Clip, ...]:
     require(len(stored) <= MAX_KEYS, "keys")
     keys = []
     for number, each in enumerate(stored):
         base = _read_base(each["base"], archive.below("keys", number))
-        keys.append(Key(codecs.read_figure(each["figure"], archive), base.rig if base else None))
-    return tuple(keys)
+        keys.append(Key(values.read_figure(each["figure"], archive), base.rig if base else None))
+    return (Clip(keys=tuple(keys)),) if keys else ()
 
 
 def _read_object(header: Any, archive: Archive, like: Layer) -> _Object:
@@ -221,7 +222,7 @@ def _to_artwork(old: _OldLayer) -> Artwork:
         "", drawn.planes, drawn.frame, layer.paint.array, layer.parts, old.ink
     )
     paint = _all_paint(old)
-    is_draft = not (rig or layer.keys or paint or layer.figure or old.ink)
+    is_draft = not (rig or layer.clips or paint or layer.figure or old.ink)
     layer = replace(layer, shape=shape, paint=paint, rig=rig, is_draft=is_draft)
     return replace(layer, facing_is_known=True).without_broken_paint()
 

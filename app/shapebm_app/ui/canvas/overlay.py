@@ -13,6 +13,7 @@ from shapebm.arrays import Points
 from shapebm.canvas.frame import Frame
 from shapebm.editing.strokes import CanvasPoint
 from shapebm.rigging.figure import Figure
+from shapebm.rigging.skin import Prop
 from shapebm_app.ui.services.theme import Theme
 from shapebm_app.ui.services.toolbox import Tool
 from shapebm_app.ui.widgets.painting import polygon_of
@@ -75,6 +76,17 @@ class Overlay:
             painter.drawLine(bones[hit.bone])
         for index, joint in enumerate(joints):
             self._joint(joint, is_hit=index == hit.joint)
+
+    def prop(self, prop: Prop) -> None:
+        """Outline a prop, dashed if it trails, and mark where it is held."""
+        painter, colour = self._painter, QColor(self._theme.on)
+        painter.setPen(
+            QPen(colour, 1.5, Qt.PenStyle.DashLine if prop.trails else Qt.PenStyle.SolidLine)
+        )
+        for curve in prop.curves:
+            painter.drawPolygon(self._to_view.map(polygon_of(curve)))
+        corner = self._to_view.map(QPointF(*prop.anchor)) - QPointF(_HIT_RADIUS, _HIT_RADIUS) * 0.7
+        painter.fillRect(QRectF(corner, corner + QPointF(_HIT_RADIUS, _HIT_RADIUS) * 1.4), colour)
 
     def open_path(self, clicks: Sequence[CanvasPoint], pointer: CanvasPoint | None) -> None:
         """The points that have been clicked, and the line that another click would add."""

@@ -13,6 +13,7 @@ from shapebm.canvas.upsampler import Upsampler
 from shapebm.editing.outlines import merge_pieces
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import GridShape
+from shapebm.editing.rig import Rig
 from shapebm.parts import ONE_PART
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.skin import Skin
@@ -193,7 +194,8 @@ class CanvasPicture:
             return []
         pictures: list[Drawable] = []
         for step, colour in (-1, REMOVED), (1, ADDED):
-            if rig := layer.rig_of(layer.keys[(player.key + step) % len(layer.keys)]):
+            keys = layer.clip.keys
+            if rig := layer.rig_of(keys[(player.key + step) % len(keys)]):
                 shape = _merged(rig.skin, rig.pose, layer.canvas)
                 pictures.append(CurvePicture(shape, colour, _ONION_OPACITY))
         return pictures
@@ -216,7 +218,7 @@ def _clip_to(painter: QPainter, region: QRegion) -> None:
 
 @lru_cache(maxsize=2)
 def _merged(skin: Skin, pose: Figure, canvas: tuple[int, int]) -> Silhouette:
-    return merge_pieces(skin.posed(pose), canvas[::-1], ONE_PART)
+    return merge_pieces(Rig(skin, pose).pieces, canvas[::-1], ONE_PART)
 
 
 @lru_cache(maxsize=1)

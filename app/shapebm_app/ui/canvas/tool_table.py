@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 
 from shapebm.editing.request import WHOLE_SHAPE
 from shapebm.editing.strokes import CanvasPoint
+from shapebm_app.document.edits.props import props_of
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.layers.mask_object import MaskObject
@@ -25,6 +26,7 @@ from shapebm_app.ui.canvas.gestures import (
 )
 from shapebm_app.ui.canvas.moving import TransformDrag, handles_of
 from shapebm_app.ui.canvas.overlay import Hit, Overlay
+from shapebm_app.ui.canvas.rig_gesture import RigDrag
 from shapebm_app.ui.canvas.selecting import Lasso, PolygonClick
 from shapebm_app.ui.canvas.stick_gestures import PoseDrag, Sketching, bones_of, delete_at, hit_at
 from shapebm_app.ui.services.toolbox import Tool
@@ -55,6 +57,13 @@ def _joints(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
     hit = hit_at(hand, pointer) if pointer and not hand.editor.is_dragging else Hit()
     hand.last_bones = bones_of(hand, hit) or hand.last_bones
     overlay.figure(hand.editor.layer.figure, hit)
+
+
+def _rig(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
+    _joints(overlay, hand, pointer)
+    if layer := hand.editor.document.active_artwork:
+        for prop in props_of(layer):
+            overlay.prop(prop)
 
 
 def _lines(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
@@ -143,6 +152,11 @@ TOOLS = {
         "Pose", "Shift+Y", "vector-polyline",
         "Drag a joint. Right-click deletes a bone.",
         _use_sticks, _joints,
+    ),
+    Tool.RIG: ToolSpec(
+        "Rig", "Shift+G", "bone",
+        "Drag a joint; the shape stays. Click a bone to add a joint, or a prop to let it trail.",
+        RigDrag, _rig, kinds=(Artwork,),
     ),
     Tool.MOVE: ToolSpec(
         "Move", "Y", "cursor-move",

@@ -1,5 +1,6 @@
 """Exporting artwork to files."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -53,11 +54,13 @@ class ExportCommands:
     def _export(self) -> None:
         self._editor.finish()
         document = self._editor.document
-        contents = self._contents(document, self._editor.name)
-        usual = ExportKind.GRID if timeline.frame_count(document) > 1 else ExportKind.PNG
+        takes = tuple(timeline.takes_of(document))
+        contents = self._contents(document, self._editor.name, takes)
+        usual = ExportKind.GRID if sum(take.frames for take in takes) > 1 else ExportKind.PNG
         previews = Previews(document, self._services.scheduler)
         dialog = ExportDialog(
             contents,
+            takes,
             self._kind or usual,
             self.style,
             self._gif_is_clear,
@@ -65,6 +68,8 @@ class ExportCommands:
             self._dialogs.owner,
         )
         accepted, kind, style = dialog.exec(), dialog.kind(), dialog.chosen_style()
+        if dialog.takes() != takes:
+            contents = self._contents(document, self._editor.name, dialog.takes())
         previews.cancel()
         dialog.deleteLater()
         if not accepted:
@@ -77,13 +82,15 @@ class ExportCommands:
         task = Task(
             "Exporting",
             partial(_write, plan),
-            partial(self._report, output),
+            partial(self._report, plan),
             runs_to_end=True,
             offers_cancel=True,
         )
         self._tasks.start(task)
 
-    def _contents(self, document: Document, name: str) -> dict[ExportKind, Content]:
+    def _contents(
+        self, document: Document, name: str, takes: Sequence[timeline.Take]
+    ) -> dict[ExportKind, Content]:
         """That of each export that can be had."""
         rng, layer = np.random.default_rng(), document.layer
         # Unless the document has a file, it goes by the name of a layer, which may be any text.
@@ -94,9 +101,8 @@ class ExportCommands:
             contents[ExportKind.PINS] = exporting.numbered_content(document.pins, name)
         if picture.like.members:
             contents[ExportKind.LAYERS] = exporting.layers_content(picture.like, stem)
-        if timeline.frame_count(document):
-            timing = timeline.timing_of(document, name)
-            frames = exporting.timeline_content(document, stem, timing, rng)
+        if takes:
+            frames = exporting.clips_content(document, stem, takes)
             contents |= {kind: frames for kind in ExportKind if kind.is_timeline}
         if others := self._services.alternatives.layers:
             contents[ExportKind.ALTERNATIVES] = exporting.numbered_content([layer, *others], name)
@@ -137,7 +143,10 @@ class ExportCommands:
             style = replace(style, background=self.style.background)
         self._kind, self.style = kind, replace(style, layout=Layout.GRID)
 
-    def _report(self, output: Path, strays: list[Path]) -> None:
+    def _report(self, plan: ExportPlan, strays: list[Path]) -> None:
+        output = plan.output
+        if plan.kept:
+            self._services.notify(f"{plan.kept.name} is not ShapeBM's own, so it was left as it is")
         self._services.announce(f"Exported {output.name}")
         if strays:
             names = examples([path.name for path in strays])

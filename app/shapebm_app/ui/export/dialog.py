@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 from shapebm.artwork.plan import Content
 from shapebm.artwork.style import MAX_EXPORT_SIDE, Layout, PartStyle, Style, Unit
 from shapebm.progress import no_progress
+from shapebm_app.document.timeline import Take
 from shapebm_app.ui.export.preview import PictureSource, Preview, Previews
 from shapebm_app.ui.widgets.controls import hbox, plain_label, vbox
 
@@ -47,8 +48,8 @@ class ExportKind(Enum):
     PNG = "The picture, as a PNG", ".png", ""
     SVG = "The picture, as an SVG", ".svg", ""
     LAYERS = "Each layer, as a PNG in a folder", "", "layers"
-    GRID = "The animation, as a sprite sheet with Aseprite's JSON", ".png", "keys"
-    STRIP = "The animation, as a strip with Aseprite's JSON", ".png", "keys"
+    GRID = "The animation, as a sprite sheet for game engines", ".png", "keys"
+    STRIP = "The animation, as a strip for game engines", ".png", "keys"
     FRAMES = "The animation, as numbered PNGs in a folder", "", "keys"
     GIF = "The animation, as a GIF", ".gif", "keys"
     WEBP = "The animation, as a WebP", ".webp", "keys"
@@ -92,6 +93,7 @@ class ExportDialog(QDialog):
     def __init__(
         self,
         available: Mapping[ExportKind, Content],
+        takes: tuple[Take, ...],
         kind: ExportKind,
         style: Style,
         gif_is_clear: bool,
@@ -99,7 +101,7 @@ class ExportDialog(QDialog):
         parent: QWidget,
     ) -> None:
         super().__init__(parent)
-        self._contents, self._previews = available, previews
+        self._contents, self._takes, self._previews = available, takes, previews
         self._shape = shape = available[ExportKind.PNG].like
         # A clear GIF has hard edges, so that is chosen apart from the other formats' transparency.
         self._gif_is_clear, self._others_are_clear = gif_is_clear, style.background is None
@@ -112,6 +114,8 @@ class ExportDialog(QDialog):
                 # A combo box keeps an item's flags in the role before the user's.
                 self.kinds.setItemData(row, 0, Qt.ItemDataRole.UserRole - 1)
         self.kinds.setCurrentIndex(list(ExportKind).index(kind) if kind in available else 0)
+        self.clips = QComboBox()
+        self.clips.addItems([f"All {len(takes)}", *(take.clip.name for take in takes)])
         self.picture_width, self.units = QDoubleSpinBox(), QComboBox()
         self.units.addItems(list(_UNITS.values()))
         self.units.setAccessibleName("Unit")
@@ -131,7 +135,8 @@ class ExportDialog(QDialog):
         self.kinds.currentIndexChanged.connect(self._follow_kind)
         self.units.currentIndexChanged.connect(lambda row: self._convert_width(list(_UNITS)[row]))
         self.transparent.toggled.connect(self._set_clear)
-        self.parts.currentIndexChanged.connect(self._refresh)
+        for choice in self.parts, self.clips:
+            choice.currentIndexChanged.connect(self._refresh)
         self.picture_width.valueChanged.connect(self._refresh)
         for box in self.crop, self.remove_specks:
             box.toggled.connect(self._refresh)
@@ -139,6 +144,11 @@ class ExportDialog(QDialog):
 
     def kind(self) -> ExportKind:
         return list(ExportKind)[self.kinds.currentIndex()]
+
+    def takes(self) -> tuple[Take, ...]:
+        """The chosen clips."""
+        row = self.clips.currentIndex()
+        return (self._takes[row - 1],) if row else self._takes
 
     def chosen_style(self) -> Style:
         return Style(
@@ -153,8 +163,9 @@ class ExportDialog(QDialog):
         )
 
     def _lay_out(self) -> None:
-        form = QFormLayout()
+        self._form = form = QFormLayout()
         form.addRow("&What", self.kinds)
+        form.addRow("C&lips", self.clips)
         width_label = plain_label("W&idth")
         width_label.setBuddy(self.picture_width)
         form.addRow(width_label, hbox((self.picture_width, 1), self.units))
@@ -191,6 +202,7 @@ class ExportDialog(QDialog):
             self.transparent.setChecked(self._gif_is_clear if is_gif else self._others_are_clear)
         self.transparent.setToolTip("A transparent GIF has hard edges" if is_gif else "")
         self.units.setEnabled(is_svg)
+        self._form.setRowVisible(self.clips, self.kind().is_timeline and len(self._takes) > 1)
         self._convert_width(self._unit if is_svg else Unit.PIXEL)
 
     def _set_clear(self, is_clear: bool) -> None:
@@ -210,7 +222,7 @@ class ExportDialog(QDialog):
 
     def _previewed(self, kind: ExportKind) -> PictureSource:
         if kind.is_timeline:
-            return self._previews.sketches
+            return self._previews.sketches(self.takes())
         # A chain would take as long to preview as to export.
         content = self._contents[ExportKind.PNG if kind is ExportKind.CHAIN else kind]
         return partial(content.draw, no_progress)

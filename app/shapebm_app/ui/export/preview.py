@@ -10,7 +10,7 @@ from shapebm.artwork import writers
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Layout, Style
 from shapebm_app.document.document import Document
-from shapebm_app.document.timeline import timeline_frames
+from shapebm_app.document.timeline import Take, timeline_frames
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.ui.services.scheduler import Job, Scheduler
 
@@ -31,10 +31,11 @@ class Previews:
 
     def __init__(self, document: Document, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
-        self.sketches: PictureSource = cache(
-            partial(timeline_frames, document, None, report_progress)
-        )
-        """The timeline's frames, without the slow redrawing of their joints."""
+        self._sketch = cache(partial(timeline_frames, document, is_sketch=True))
+
+    def sketches(self, takes: tuple[Take, ...]) -> PictureSource:
+        """The frames of clips, without the slow joining of their limbs."""
+        return partial(self._sketch, takes, report_progress)
 
     def request(
         self,

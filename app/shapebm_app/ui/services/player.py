@@ -1,14 +1,14 @@
 """Playing the timeline on the canvas."""
 
+import math
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import QElapsedTimer, QObject, Qt, QTimer, Signal
 
+from shapebm.animation.clips import Clip, Playback
 from shapebm.artwork.silhouette import Silhouette
-from shapebm_app.document.document import Playback
-from shapebm_app.document.edits.keys import make_room_to_play
-from shapebm_app.document.timeline import timeline_frames
+from shapebm_app.document.edits.clips import make_room_to_play
+from shapebm_app.document.timeline import present_take, timeline_frames
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.ui.services.editor import Editor
@@ -27,6 +27,7 @@ class Player(QObject):
         self.place = 0
         self.is_finished = self.shows_onion_skin = False
         self._editor, self._tasks, self._key = editor, tasks, 0
+        self._clip = Clip()  # that plays
         self._clock = QElapsedTimer()
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._step)
@@ -39,7 +40,7 @@ class Player(QObject):
 
     @property
     def key(self) -> int | None:
-        """The place of the active layer's key that is in hand; None if it has no keys."""
+        """The place of the clip's key that is in hand; None if it has no keys."""
         count = len(self._editor.document.keys)
         return min(self._key, count - 1) if count else None
 
@@ -56,8 +57,11 @@ class Player(QObject):
         if not self._editor.apply(make_room_to_play):
             return
         document = self._editor.document
-        self.frames, self.place, self.is_finished = timeline_frames(document, None), 0, False
-        work = partial(timeline_frames, document, np.random.default_rng(0), report_progress)
+        if (take := present_take(document)) is None:
+            return
+        self.frames = timeline_frames(document, [take], is_sketch=True)
+        self._clip, self.place, self.is_finished = take.clip, 0, False
+        work = partial(timeline_frames, document, [take], report_progress)
         self._tasks.start(Task("Drawing the frames", work, self._take_frames, key=self))
         self._editor.sampling.set_playing(True)
         self._clock.start()
@@ -78,11 +82,11 @@ class Player(QObject):
 
     def _step(self) -> None:
         """Frames are due by the clock, so that a late one does not put off the rest."""
-        document, elapsed = self._editor.document, self._clock.elapsed()
-        due = elapsed * document.frame_rate // 1000
-        if due >= len(self.frames) and document.playback is Playback.ONCE:
+        rate, elapsed = self._clip.frame_rate, self._clock.elapsed()
+        due = math.floor(elapsed * rate / 1000)
+        if due >= len(self.frames) and self._clip.playback is Playback.ONCE:
             self.stop()
             return
         self.place = due % len(self.frames)
-        self._timer.start(-(-(due + 1) * 1000 // document.frame_rate) - elapsed)
+        self._timer.start(math.ceil((due + 1) * 1000 / rate) - elapsed)
         self.stepped.emit()

@@ -26,6 +26,7 @@ class Tool(Enum):
     COVER = auto()
     STICKS = auto()
     POSE = auto()
+    RIG = auto()
     MOVE = auto()
     FRAME = auto()
     LASSO = auto()

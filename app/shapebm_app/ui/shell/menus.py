@@ -12,7 +12,7 @@ from shapebm.completion.detail import no_detail_notice
 from shapebm.editing.request import PLAIN_PAINT
 from shapebm.live.variations import Likeness
 from shapebm.rigging.figure import Figure
-from shapebm_app.document.edits import arranging, drawing, exact, objects, sticks
+from shapebm_app.document.edits import arranging, drawing, exact, objects, skeletons, sticks
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.ui.alternatives.cards import AlternativesStrip
 from shapebm_app.ui.annotate.bar import MaskActions
@@ -112,6 +112,7 @@ class Actions:
         for action in self.part_steps:
             action.setEnabled(len(layer.parts) > 1)
         self.clamp_only.setChecked(layer.clamp_only)
+        self._offer_clamp_only()
         self.remove_photo.setEnabled(self._editor.document.photo is not None)
         for action, verb, name in [
             (self.undo, "&Undo", history.undo_name),
@@ -129,6 +130,7 @@ class Actions:
         self.tools[toolbox.tool].setChecked(True)
         self.views[toolbox.view].setChecked(True)
         self.workspaces[toolbox.workspace].setChecked(True)
+        self._offer_clamp_only()
 
     def colour_icons(self, theme: Theme) -> None:
         tints = {
@@ -136,6 +138,7 @@ class Actions:
             Tool.OFF_BRUSH: theme.accent,
             Tool.STICKS: theme.stick,
             Tool.POSE: theme.stick,
+            Tool.RIG: theme.stick,
         }
         self._maker.colour_icons(theme, {self.tools[tool]: tint for tool, tint in tints.items()})
 
@@ -242,7 +245,7 @@ class Actions:
         self._maker.set_icon(self.poses, "run")
         self._add(menu, "&Face the Other Way", "F", self._mirror)
         command = self._editor.command
-        self._add(menu, "&Add a Skeleton", "Shift+T", command(sticks.add_skeleton))
+        self._add(menu, "&Add a Skeleton", "Shift+T", command(skeletons.add_skeleton))
         remove = command(sticks.draw, "Remove Sticks", Figure(), PLAIN_PAINT)
         self._add(menu, "&Remove Sticks", "Shift+Del", remove)
         self._add(menu, "&Slimmer", "Ctrl+[", partial(self._step_build, -_BUILD_STEP))
@@ -254,8 +257,7 @@ class Actions:
         keeps.setCheckable(True)
         keeps.setChecked(True)
         keeps.toggled.connect(self._toolbox.set_keeps_lengths)
-        self.clamp_only = self._add(menu, "&Clamp Only, as in the Paper", "", self._set_clamp_only)
-        self.clamp_only.setCheckable(True)
+        self._add(menu, "S&wap Head and Tail", "", command(skeletons.swap_head_and_tail))
         menu.addSeparator()
         list_gesture(menu, "End a Chain of Bones", "Double-click, Esc")
         list_gesture(menu, "Stretch a Bone", "Alt+drag")
@@ -273,6 +275,8 @@ class Actions:
         self.pause.toggled.connect(editor.sampling.set_paused)
         self.step = self._add(menu, "Single S&tep", ".", self._pause_and_step, "step-forward")
         self.step.setIconText("Step")
+        self.clamp_only = self._add(menu, "Clamp &Only, as in the Paper", "", self._set_clamp_only)
+        self.clamp_only.setCheckable(True)
         self.choose_class = self._add(
             menu, "Choose &Class\u2026", "G", self._features.constraints.offer_classes
         )
@@ -410,6 +414,10 @@ class Actions:
         build = min(max(self._editor.layer.build + step, BUILD_RANGE[0]), BUILD_RANGE[1])
         self._editor.apply(sticks.set_build, build)
         self._editor.end_drag()
+
+    def _offer_clamp_only(self) -> None:
+        is_inspecting = self._toolbox.workspace is Workspace.INSPECT
+        self.clamp_only.setVisible(is_inspecting or self._editor.layer.clamp_only)
 
     def _set_clamp_only(self) -> None:
         self._editor.apply(sticks.set_clamp_only, self.clamp_only.isChecked())

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
-from PySide6.QtWidgets import QMenu, QProxyStyle, QStyle, QStyleOption, QWidget
+from PySide6.QtWidgets import QMenu
 
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.rigging.figure import Figure
@@ -13,32 +13,17 @@ from shapebm_app.document.edits import sticks
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import Tool, Toolbox
 from shapebm_app.ui.widgets.painting import draw_silhouette, polygon_of
+from shapebm_app.ui.widgets.picture_menu import PICTURE_SIDE, PictureMenu
 
-_SIDE = 56  # of a thumbnail on the screen
-_DRAWN_SIDE = 3 * _SIDE  # for dense screens
+_DRAWN_SIDE = 3 * PICTURE_SIDE  # for dense screens
 _STICK_WIDTH = 7
 
 
-class _LargeIcons(QProxyStyle):
-    def pixelMetric(
-        self,
-        metric: QStyle.PixelMetric,
-        option: QStyleOption | None = None,
-        widget: QWidget | None = None,
-    ) -> int:
-        if metric == QStyle.PixelMetric.PM_SmallIconSize:
-            return _SIDE
-        return super().pixelMetric(metric, option, widget)
-
-
-class PoseMenu(QMenu):
+class PoseMenu(PictureMenu):
     def __init__(self, editor: Editor, toolbox: Toolbox, parent: QMenu) -> None:
         super().__init__("Starting &Pose", parent)
         self._editor, self._toolbox = editor, toolbox
         self._source = ""  # of the model whose poses are listed
-        self._style = _LargeIcons("Fusion")
-        self._style.setParent(self)
-        self.setStyle(self._style)
         self.aboutToShow.connect(self._draw_thumbnails)
 
     def refresh(self) -> None:

@@ -50,6 +50,11 @@ class StatusBar(QStatusBar):
         timer.start(_REFRESH_MS)
         self.refresh()
 
+    def show_sampler(self, shows: bool) -> None:
+        """Show or hide the grid, the device, the back end and the rates."""
+        for label in self.model, self.device, self.backend, self.sweep_rate, self.frame_rate:
+            label.setVisible(shows)
+
     def count_painted_update(self) -> None:
         """Count a redraw of the canvas, unless it only moved the cursor."""
         update = self._sampling.last_update

@@ -39,6 +39,7 @@ _TOOLS: dict[Workspace, list[Tool]] = {
     Workspace.DRAW: [
         Tool.STICKS,
         Tool.POSE,
+        Tool.RIG,
         *_BRUSHES,
         Tool.MOVE,
         *_EXACT,
@@ -245,13 +246,17 @@ class ChoiceBar(QToolBar):
             self._meaning.setText(TOOLS[toolbox.tool].tip)
 
     def _offer_commands(self) -> None:
-        """Add the buttons that only a selection, a layer to join or a hidden part needs."""
+        """Add the buttons that only a selection, a layer to join, a prop or a hidden part needs."""
         actions, document = self._actions, self._editor.document
         has_selection = self._editor.selection is not None
+        is_placing = self._toolbox.tool is Tool.MOVE and document.active > 0
+        can_attach = is_placing or (has_selection and document.active_artwork is not None)
         for action, is_apt in [
             (actions.fill, has_selection),
             (actions.cut, has_selection),
-            (actions.join, self._toolbox.tool is Tool.MOVE and document.active > 0),
+            (actions.join, is_placing),
+            (actions.timeline.attach, can_attach),
+            (actions.timeline.trail, can_attach),
             (actions.masks.complete, document.active_object is not None),
         ]:
             if not is_apt:

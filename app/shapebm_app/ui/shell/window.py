@@ -419,6 +419,7 @@ class MainWindow(QMainWindow):
         self._side.setVisible(is_drawing or is_annotating)
         self._side.setFixedWidth(_WIDE_SIDE if is_annotating else _SIDE_WIDTH)
         self._pinned.setVisible(is_drawing)
+        self.status.show_sampler(workspace is Workspace.INSPECT)
         self._strip.setCurrentIndex(int(is_drawing and self.animation.show.isChecked()))
         self.file_list.setVisible(is_annotating and self.repair.review.is_open)
         if editor.is_editing:

@@ -5,32 +5,58 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from shapebm.rigging.motions import Motion, motions_for
-from shapebm_app.document.edits import keys
-from shapebm_app.document.edits.edit import Edit
-from shapebm_app.document.timeline import frame_count
+from shapebm.animation.clips import Recipe
+from shapebm.animation.motions import USUAL_FRAMES, Motion
+from shapebm_app.document.edits import clips, keys, props
+from shapebm_app.document.edits.edit import Edit, set_values
+from shapebm_app.document.timeline import present_take
 from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.toolbox import Tool
+from shapebm_app.ui.timeline.motion_menu import MotionMenu
 from shapebm_app.ui.widgets.actions import ActionMaker
 
 
 class TimelineCommands:
     def __init__(self, services: Services) -> None:
         self._editor, self._player = services.editor, services.player
-        self._dialogs = services.dialogs
+        self._services, self._dialogs = services, services.dialogs
+        self._tool = services.toolbox.tool
+        self.rename: Callable[[], object] = bool
+        """Set by whatever shows the names of the clips."""
 
     def fill_menu(self, menu: QMenu, maker: ActionMaker) -> None:
         add = partial(maker.add, menu)
         self.show = add("&Timeline", "Shift+A", None, "filmstrip")
-        self.motion_menu = menu.addMenu("&Motion")
-        self.motion_menu.aboutToShow.connect(self.offer_motions)
-        self.motion = self.motion_menu.menuAction()
-        self.motion.setToolTip("Make the creature walk, run or fly")
+        self.motion_menu = MotionMenu("&Motion", self._services, self.add_motion, menu)
+        self.motion = menu.addMenu(self.motion_menu)
+        self.motion.setToolTip("Add a clip in which the creature walks, jumps or flies")
         maker.set_icon(self.motion, "run-fast")
         self.play = add("&Play", "Shift+P", self._toggle_playing, "play")
         self.onion_skin = add("&Onion Skin", "Shift+O", None, "layers-triple-outline")
-        for action in self.show, self.play, self.onion_skin:
+        self.pale = add("Pale &Far Limbs", "", self._set_pale, "circle-half-full")
+        for action in self.show, self.play, self.onion_skin, self.pale:
             action.setCheckable(True)
         self.onion_skin.toggled.connect(self._player.set_onion_skin)
+        self.rest = add("&Rest Pose", "", self._editor.command(keys.go_to_rest), "human")
+        menu.addSeparator()
+        self.new_clip = add("New &Clip", "", partial(self._change, 0, clips.add_clip), "plus")
+        self.delete_clip = add(
+            "De&lete Clip", "", partial(self._change, 0, clips.delete_clip), "minus"
+        )
+        self._of_clips = [
+            self.delete_clip,
+            add("Dupl&icate Clip", "", partial(self._change, 0, clips.duplicate_clip)),
+            add("Rename Clip", "", self._rename),
+        ]
+        menu.addSeparator()
+        self.attach = add("Attach to a &Bone", "", partial(self._attach, False), "sword")
+        self.trail = add("Attac&h and Trail", "", partial(self._attach, True), "weather-windy")
+        for action, name, tip in [
+            (self.attach, "Attach", "as a rigid prop"),
+            (self.trail, "Trail", "so that it trails, as a cape does"),
+        ]:
+            action.setIconText(name)
+            action.setToolTip(f"Let a bone hold the selection, or this layer, {tip}")
         menu.addSeparator()
         self.add_key = add("&Add Key", "Shift+K", self._add_key, "key-plus")
         self.update_key = add(
@@ -45,19 +71,23 @@ class TimelineCommands:
             add("Pre&vious Key", "<", partial(self._step, -1)),
             add("&Next Key", ">", partial(self._step, 1)),
             add("Move the Key &Earlier", "", partial(self._shift, -1)),
-            add("Move the Key &Later", "", partial(self._shift, 1)),
+            add("Move the Ke&y Later", "", partial(self._shift, 1)),
         ]
         for signal in self._editor.history_changed, self._player.changed:
             signal.connect(self._refresh)
+        self._services.toolbox.changed.connect(self._follow_tool)
         self._refresh()
 
-    def offer_motions(self) -> None:
-        self.motion_menu.clear()
-        for motion in motions_for(self._editor.model, self._editor.layer.figure):
-            self.motion_menu.addAction(motion.name.title(), partial(self.apply_motion, motion))
+    def add_motion(self, motion: Motion) -> None:
+        if self._change(0, clips.add_motion, Recipe(motion, USUAL_FRAMES)):
+            self._toggle_playing()
 
-    def apply_motion(self, motion: Motion) -> None:
-        if self._change(0, keys.apply_motion, motion):
+    def keep_playing(self, make: Callable[..., Edit], *arguments: object, **values: object) -> None:
+        """Make an edit, and if a clip was playing, play on with its result."""
+        was_playing = bool(self._player.frames)
+        self._editor.apply(make, *arguments, **values)
+        if was_playing:
+            self._player.stop()
             self._toggle_playing()
 
     def go_to(self, place: int) -> None:
@@ -73,6 +103,31 @@ class TimelineCommands:
             self.show.setChecked(True)
             self._player.take_key(max(key, 0))
         return is_done
+
+    def _set_pale(self) -> None:
+        self.keep_playing(set_values, "Pale Far Limbs", pales_far_limbs=self.pale.isChecked())
+
+    def _rename(self) -> None:
+        self.show.setChecked(True)
+        self.rename()
+
+    def _attach(self, trails: bool) -> None:
+        editor = self._editor
+        if area := editor.selected_area:
+            is_done = editor.apply(props.attach_selection, area, trails)
+        else:
+            is_done = editor.apply(props.attach_to_layer_below, trails)
+        if is_done:
+            editor.select(None)
+            self._services.toolbox.set_tool(Tool.RIG)  # which shows where it is held
+
+    def _follow_tool(self) -> None:
+        """A rig is set up in the rest pose, where the limbs stand apart."""
+        before, self._tool = self._tool, self._services.toolbox.tool
+        if self._tool is Tool.RIG and before is not Tool.RIG:
+            self._player.stop()
+            if self.rest.isEnabled():
+                self.rest.trigger()
 
     def _add_key(self) -> None:
         place = 0 if self._player.key is None else self._player.key + 1
@@ -107,6 +162,12 @@ class TimelineCommands:
         document = self._editor.document
         for action in self._of_keys:
             action.setEnabled(bool(document.keys))
-        self.play.setEnabled(frame_count(document) > 1)
+        for action in self._of_clips:
+            action.setEnabled(bool(document.clips))
+        take, artwork = present_take(document), document.active_artwork
+        self.rest.setEnabled(bool(artwork and artwork.rest))
+        self.pale.setEnabled(artwork is not None)
+        self.pale.setChecked(bool(artwork and artwork.pales_far_limbs))
+        self.play.setEnabled(take is not None and take.frames > 1)
         self.play.setChecked(bool(self._player.frames))
         self._from_pins.setEnabled(bool(document.pins))

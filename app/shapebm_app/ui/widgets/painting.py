@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QBuffer, QPointF, Qt
+from PySide6.QtCore import QBuffer, QPointF, QSize, Qt
 from PySide6.QtGui import (
     QBrush,
     QColor,
@@ -15,13 +15,14 @@ from PySide6.QtGui import (
     QPainter,
     QPainterPath,
     QPen,
+    QPixmap,
     QPolygonF,
     QTransform,
 )
 from shiboken6 import VoidPtr
 
 from shapebm.arrays import Floats, Labels, Points, one_hot
-from shapebm.artwork.silhouette import Silhouette
+from shapebm.artwork.silhouette import Silhouette, corners_of_shapes
 from shapebm.canvas.frame import Frame
 from shapebm.canvas.ink import InkStroke
 from shapebm.canvas.upsampler import Upsampler
@@ -97,7 +98,7 @@ def draw_shape(
 def draw_silhouette(painter: QPainter, silhouette: Silhouette, ink: str) -> None:
     """Fill finished curves in `ink`, or in their own colours."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    ink = silhouette.colour or ink
+    ink = silhouette.ink(ink)
     for member in silhouette.members:
         draw_silhouette(painter, member, ink)
     if not (silhouette.layers or silhouette.members):
@@ -108,6 +109,21 @@ def draw_silhouette(painter: QPainter, silhouette: Silhouette, ink: str) -> None
         painter.fillPath(path := _path(curves), QColor(part.colour))
         if painter.opacity() == 1:  # or else the paper would show between two parts
             painter.strokePath(path, QPen(QColor(part.colour), 0))
+
+
+def thumbnails(shapes: Sequence[Silhouette], size: QSize, ink: str) -> list[QPixmap]:
+    """Clear pictures of `shapes`, all at the one scale and place at which they fit."""
+    corners, pictures = corners_of_shapes(shapes), []
+    scale = 0.92 * min((size.width(), size.height()) / np.ptp(corners, axis=0).clip(min=1))
+    for shape in shapes:
+        pictures.append(QPixmap(size))
+        pictures[-1].fill(Qt.GlobalColor.transparent)
+        with QPainter(pictures[-1]) as painter:
+            painter.translate(size.width() / 2, size.height() / 2)
+            painter.scale(scale, scale)
+            painter.translate(*-corners.mean(axis=0))
+            draw_silhouette(painter, shape, ink)
+    return pictures
 
 
 def draw_ink(painter: QPainter, stroke: InkStroke, colour: QColor) -> None:

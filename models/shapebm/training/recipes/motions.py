@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 import shapebm_resources
-from shapebm.rigging.motions import FORMAT, VERSION
+from shapebm.animation.people import FORMAT, VERSION
 
 SIDED = "elbow", "wrist", "knee", "ankle"
 COLUMNS = {name: name for name in ("head", "neck", "pelvis")}

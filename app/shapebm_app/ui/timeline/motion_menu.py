@@ -1,0 +1,121 @@
+"""The menu of motions. Each has a moving picture of the user's own creature."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QElapsedTimer, QSize, QTimer
+from PySide6.QtGui import QAction, QIcon, QPixmap
+from PySide6.QtWidgets import QMenu
+
+from shapebm.animation.clips import Clip, Recipe
+from shapebm.animation.motions import Motion, motions_of, plans_for
+from shapebm.animation.skeletons import plain_skeleton
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.errors import ShapeBMError
+from shapebm.rigging.anatomy import BodyPlan
+from shapebm_app.document.document import Document
+from shapebm_app.document.edits.skeletons import ready_for
+from shapebm_app.document.layers.artwork import to_artwork
+from shapebm_app.document.layers.layer import Layer
+from shapebm_app.document.timeline import Take, timeline_frames
+from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.scheduler import Job
+from shapebm_app.ui.widgets.painting import thumbnails
+from shapebm_app.ui.widgets.picture_menu import PICTURE_SIDE, PictureMenu
+
+_FRAMES, _TICK_MS = 10, 50
+_TITLES = {
+    BodyPlan.PERSON: "As a Person",
+    BodyPlan.QUADRUPED: "On Four Legs",
+    BodyPlan.BIRD: "As a Bird",
+    BodyPlan.FISH: "As a Fish",
+    BodyPlan.CRAWLER: "On Six Legs or More",
+}
+
+
+class MotionMenu(PictureMenu):
+    """The motions of one `plan`; without one, of the likeliest, with the others in submenus."""
+
+    def __init__(
+        self,
+        title: str,
+        services: Services,
+        choose: Callable[[Motion], None],
+        parent: QMenu,
+        plan: BodyPlan | None = None,
+    ) -> None:
+        super().__init__(title, parent)
+        self._services, self._choose, self._plan = services, choose, plan
+        self._entries: dict[Motion, QAction] = {}
+        self._others: dict[BodyPlan, MotionMenu] = {}
+        self._pictures: dict[Motion, list[QPixmap]] = {}
+        self._question: object = None  # that those answer
+        self._clock, self._timer = QElapsedTimer(), QTimer(self, interval=_TICK_MS)
+        self._timer.timeout.connect(self._show_frames)
+        self.aboutToShow.connect(self.refresh)
+        self.aboutToShow.connect(self._play)
+        self.aboutToHide.connect(self._timer.stop)
+
+    def refresh(self) -> None:
+        """List the motions for the active layer."""
+        plan, *others = [self._plan] if self._plan else _plans_of(self._services.editor.layer)
+        self.clear()
+        blank = QPixmap(PICTURE_SIDE, PICTURE_SIDE)
+        blank.fill("transparent")
+        self._entries = {}
+        for motion in motions_of(plan):
+            action = self.addAction(
+                QIcon(blank), motion.name.title(), partial(self._choose, motion)
+            )
+            action.setIconVisibleInMenu(True)
+            self._entries[motion] = action
+        for other in others:
+            if other not in self._others:
+                menu = MotionMenu(_TITLES[other], self._services, self._choose, self, other)
+                self._others[other] = menu
+            self.addMenu(self._others[other])
+
+    def _play(self) -> None:
+        layer, motions = self._services.editor.layer, tuple(self._entries)
+        question = layer.shape, layer.figure, motions, self._services.toolbox.theme
+        if question != self._question:
+            self._pictures, self._question = {}, question
+            job = Job("Drawing the motions", partial(_sketches, layer, motions), self._take)
+            self._services.scheduler.submit(self, job)
+        self._clock.start()
+        self._timer.start()
+        self._show_frames()
+
+    def _take(self, sketches: dict[Motion, list[Silhouette]]) -> None:
+        size = QSize(PICTURE_SIDE, PICTURE_SIDE) * self.devicePixelRatioF()
+        ink = self._services.toolbox.theme.text
+        self._pictures = {motion: thumbnails(own, size, ink) for motion, own in sketches.items()}
+
+    def _show_frames(self) -> None:
+        for motion, pictures in self._pictures.items():
+            if action := self._entries.get(motion):
+                loops = self._clock.elapsed() / 1000 / motion.seconds
+                action.setIcon(QIcon(pictures[int(loops * len(pictures)) % len(pictures)]))
+
+
+def _plans_of(layer: Layer) -> list[BodyPlan]:
+    figure = layer.figure
+    if not figure and layer.coverage:
+        figure = plain_skeleton(to_artwork(layer).body_and_props()[0])
+    return plans_for(layer.model, figure)
+
+
+def _sketches(layer: Layer, motions: tuple[Motion, ...]) -> dict[Motion, list[Silhouette]]:
+    """Empty if the shape cannot move like that. Choosing a motion then says why."""
+    try:
+        artwork, sketches = ready_for(layer, motions[0].plan), {}
+        assert artwork.rig
+        for motion in motions:
+            clip = Clip.of_motion(Recipe(motion, _FRAMES), artwork.rig, artwork.rest)
+            alone = Document((artwork,)).updated(
+                clips=(clip,), active_clip=0, is_visible=True, colour=""
+            )
+            sketches[motion] = timeline_frames(alone, [Take(clip, _FRAMES)], is_sketch=True)
+    except ShapeBMError:
+        return {}
+    return sketches

@@ -1,0 +1,215 @@
+"""The motions of a four-legged animal. Lengths are shares of a leg, and angles are degrees."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.animation.body import (
+    PHASES,
+    Body,
+    Movement,
+    Step,
+    angle_of,
+    foot_path,
+    smooth_floor,
+    track,
+    wave,
+)
+from shapebm.arrays import Points
+from shapebm.rigging.skeleton import Complex, unit
+
+_HIND, _FORE = 0, 1
+_KNEE_SIDES = -1, 1  # a hock points back, and a foreleg's knee forward
+_MIDDLES = 0.05, -0.03  # of the feet's paths, behind the hip and the shoulder
+_STANCE = (0.17, -0.09), (0.08, -0.09)  # of the far and the near feet when it stands
+_LEAST_STRETCH = 0.9  # of a leg that stands
+_FREE_LEG = 0.52  # of a leg, which usually shows below the body
+_CURLS = 42, 70  # of a hind paw and a forepaw in the air
+
+
+class _Gait(NamedTuple):
+    footfalls: tuple[float, float, float, float]  # one hind, the other, and the fore of those sides
+    duty: float  # the share of a loop for which a foot is down
+    stride: float  # that it travels meanwhile
+    lifts: tuple[float, float]  # of a hind foot and a fore foot
+    overswing: float
+    neck: tuple[float, float, int]  # its lowering, its swing, and the swings to a stride
+    tail: tuple[float, float]  # how far it goes toward streaming behind, and its swing
+
+
+_GAITS = {
+    "walk": _Gait((0, 0.5, 0.25, 0.75), 0.62, 0.56, (0.07, 0.1), 0.5, (4, 3, 2), (0, 4)),
+    "trot": _Gait((0, 0.5, 0.5, 0), 0.42, 0.6, (0.15, 0.22), 0.6, (0, 2, 2), (0.35, 6)),
+    "gallop": _Gait((0, 0.12, 0.3, 0.44), 0.25, 0.72, (0.23, 0.3), 1, (10, 7, 1), (0.8, 12)),
+}
+
+# Each row has a time, and then changes from standing: the body's way back, the rise of the hip and
+# of the shoulder, the hind feet's way back and their lift, the same of the forefeet, the rise of
+# the neck, that of the head against it, and how far the tail streams.
+_ACTIONS = {
+    "jump": (
+        (0.00, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0),
+        (0.14, 0.1, -0.2, -0.12, 0, 0, 0, 0, -10, 6, 0.1),
+        (0.27, -0.16, -0.02, 0.46, 0, 0, -0.3, 0.7, -16, 4, 0.3),
+        (0.40, -0.25, 0.42, 0.68, 0.3, 0.55, -0.55, 1.02, -14, 6, 0.7),
+        (0.52, -0.25, 0.64, 0.58, 0.3, 0.92, -0.68, 0.82, -6, 4, 0.9),
+        (0.66, -0.16, 0.46, 0.08, 0.12, 0.68, -0.14, 0.1, 12, 0, 0.8),
+        (0.74, -0.12, 0.2, -0.08, 0, 0.34, 0, 0, 12, 0, 0.6),
+        (0.85, -0.05, -0.13, -0.13, 0, 0, 0, 0, -6, 4, 0.3),
+        (1.00, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0),
+    ),
+    "attack": (
+        (0.00, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0),
+        (0.28, 0.22, -0.1, -0.2, 0, 0, 0, 0, -18, 14, 0.4),
+        (0.36, 0.2, -0.14, -0.18, 0, 0, 0, 0, -16, 14, 0.5),
+        (0.50, -0.32, -0.07, 0.24, 0, 0, -0.8, 0.52, -14, 16, 0.9),
+        (0.62, -0.42, -0.1, -0.06, 0, 0, -0.66, 0.1, -26, -8, 0.8),
+        (0.72, -0.34, -0.07, -0.04, 0, 0, -0.42, 0.14, -20, -4, 0.6),
+        (0.88, -0.06, -0.02, -0.02, 0, 0, 0, 0, -4, 0, 0.2),
+        (1.00, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0),
+    ),
+}
+
+
+class Quadruped:
+    def __init__(self, body: Body, exaggeration: float) -> None:
+        self._body, self._gain = body, exaggeration
+        self._girdles = body.anatomy.hind, body.anatomy.fore
+        self._ground = body.ground_under(body.anatomy.hind + body.anatomy.fore)
+        self._standing = []
+        for legs in self._girdles:
+            body.even_out(legs)
+            drawn = self._ground - body.rest[legs[0].joints[0]].imag
+            straight = body.length(legs[0]) + min(map(body.sole, legs))
+            self._standing.append(float(np.clip(drawn, _LEAST_STRETCH * straight, straight)))
+        self._roots = np.array(
+            [np.mean([body.rest[leg.joints[0]] for leg in legs]) for legs in self._girdles]
+        )
+        # Short legs under a deep body make short steps.
+        shortest = min(body.length(legs[0]) for legs in self._girdles)
+        belly = body.skin.posed_limb(0, body.figure)[:, 1].max(initial=-np.inf)
+        self._unit = shortest * float(
+            np.clip((self._ground - belly) / shortest / _FREE_LEG, 0.6, 1)
+        )
+
+    def movement(self, name: str) -> Movement:
+        if name in _GAITS:
+            return self._gait(_GAITS[name])
+        if name == "idle":
+            return Movement(self._idle)
+        changes = track(_ACTIONS[name])
+        return Movement(lambda phase: self._acting(changes(phase) * self._gain**0.6, phase))
+
+    def _gait(self, gait: _Gait) -> Movement:
+        body, size, gain = self._body, self._unit, self._gain
+        stride = size * gait.stride * gain**0.5
+
+        def foot(end: int, side: int, phase: Points) -> tuple[Points, Points, Points]:
+            since = (phase - gait.footfalls[2 * end + side]) % 1
+            across, height, swing = foot_path(since, gait.duty, gait.overswing)
+            curl = (
+                _CURLS[end]
+                * np.sin(np.pi * (swing / 0.85).clip(max=1))
+                * min(gait.lifts[end] / 0.14, 1)
+            )
+            return (
+                stride * across + size * _MIDDLES[end],
+                size * gain * gait.lifts[end] * height,
+                -curl,
+            )
+
+        # Each end of the trunk rides as high as its legs allow.
+        heights = []
+        for end, legs in enumerate(self._girdles):
+            limits = [body.highest(leg, *foot(end, n, PHASES)[:2]) for n, leg in enumerate(legs)]
+            heights.append(
+                smooth_floor(np.min(limits, axis=0).clip(max=1.02 * self._standing[end]))
+            )
+
+        def pose(phase: float) -> Complex:
+            steps = [
+                [Step(*map(float, foot(end, side, np.array(phase)))) for side in range(2)]
+                for end in (_HIND, _FORE)
+            ]
+            points = self._posed(0, [np.interp(phase, PHASES, h, period=1) for h in heights], steps)
+            lowering, swing, swings = gait.neck
+            nod = gain * swing * wave(swings * (phase - gait.footfalls[3] - gait.duty / 2) + 0.25)
+            change = self._neck_change(points, lowering) - nod
+            self._carry_head(points, change, -0.6 * change)
+            self._carry_tail(points, gait.tail[0], gain * gait.tail[1], swings * phase)
+            return points
+
+        return Movement(pose, -stride / gait.duty)
+
+    def _idle(self, phase: float) -> Complex:
+        breath = self._gain * (0.5 - 0.5 * np.cos(2 * np.pi * phase))
+        nod = self._gain * wave(phase - 0.1)
+        changes = [0.015 * nod, -0.012 * breath, -0.02 * breath, 0, 0, 0, 0, 2.5 * nod, -2 * nod, 0]
+        return self._acting(np.array(changes), phase)
+
+    def _acting(self, changes: Points, phase: float) -> Complex:
+        """Standing, with the `changes` of a row in `_ACTIONS`."""
+        size, (neck, head, streaming) = self._unit, changes[-3:]
+        heights = np.add(self._standing, size * (changes[1:3] - 0.012))
+        steps = []
+        for end, (back, lift) in enumerate(changes[3:7].reshape(2, 2).tolist()):
+            pitch = -_CURLS[end] * min(2.5 * lift, 0.9)
+            steps.append([Step(size * (x + back), size * lift, pitch) for x in _STANCE[end]])
+        points = self._posed(size * changes[0], heights.tolist(), steps)
+        self._carry_head(points, neck, head)
+        self._carry_tail(points, min(streaming, 1), 6 * self._gain, phase)
+        return points
+
+    def _posed(
+        self, back: float, heights: Sequence[float], steps: Sequence[Sequence[Step]]
+    ) -> Complex:
+        """heights: of the hip and the shoulder; steps: from where those are at rest."""
+        body, (hip, shoulder) = self._body, self._roots
+        places, heights = self._roots.real, list(heights)
+        for _ in range(2):  # tilting the trunk moves its ends, and so what the legs can reach
+            rise = np.clip((heights[_FORE] - heights[_HIND]) / abs(shoulder - hip), -0.8, 0.8)
+            turn = -np.exp(1j * np.arcsin(rise)) / unit(shoulder - hip)
+            middle = complex(places.mean() + back, self._ground - np.mean(heights))
+            points = middle + turn * (body.rest - self._roots.mean())
+            for end, legs in enumerate(self._girdles):
+                for leg, step in zip(legs, steps[end], strict=True):
+                    across = np.array(places[end] + step.x - points[leg.joints[0]].real)
+                    over = (
+                        self._ground
+                        - points[leg.joints[0]].imag
+                        - body.highest(leg, across, np.array(0))
+                    )
+                    if step.lift < 1e-6 and over > 0:
+                        heights[end] -= float(over)
+        for end, legs in enumerate(self._girdles):
+            for leg, step in zip(legs, steps[end], strict=True):
+                step = step._replace(x=places[end] + step.x)
+                body.plant(points, leg, step, self._ground, _KNEE_SIDES[end])
+        return np.asarray(points)
+
+    def _neck_change(self, points: Complex, lowering: float) -> float:
+        """A neck is lowered only as far as it is high, and a grazing one comes up."""
+        if not (head := self._body.anatomy.head):
+            return 0
+        raised = angle_of(-self._body.heading(points, head))
+        return max(raised - lowering, min(raised + 35, -5), min(raised, 20)) - raised
+
+    def _carry_head(self, points: Complex, neck: float, head: float) -> None:
+        if member := self._body.anatomy.head:
+            self._body.bend(points, member, 0, neck)
+            if len(member.joints) > 2:
+                self._body.bend(points, member, member.knee, head)
+
+    def _carry_tail(self, points: Complex, streaming: float, swing: float, phase: float) -> None:
+        """A wave runs along the tail, so that its tip follows through."""
+        if not (tail := self._body.anatomy.tail):
+            return
+        bones = len(tail.joints) - 1
+        for place in range(bones):
+            way = points[tail.joints[place + 1]] - points[tail.joints[place]]
+            share, sway = (0.25, 0.4) if place == 0 else (0.8, 1.3)
+            angle = sway * swing * wave(phase - 0.4 * place / bones) - share * streaming * angle_of(
+                way
+            )
+            self._body.bend(points, tail, place, angle)

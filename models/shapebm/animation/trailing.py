@@ -1,0 +1,87 @@
+"""Follow-through: how a cape, a tail or hair lags behind the bone that holds it."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+
+from shapebm.arrays import Points
+from shapebm.rigging.skeleton import Complex, to_complex, to_points, unit
+from shapebm.rigging.skin import Prop
+
+_LINKS = 12
+_LAG = 0.16  # seconds by which the tip is behind the root
+_DRAG = 0.75  # of the air, for each length of the body in a second, against a stiffness of 1
+_MAX_DRAG = 2.6
+_WEIGHT = 0.6  # the share of its bone's turn that the tip does not make, since it hangs
+_FLUTTER = 0.1, 0.42  # radians at the tip, in still air and in a gale
+_FLUTTER_RATE = 2.6  # a second, in a gale
+_LYING = 0.05  # of its length
+_RIPPLES = 0.9  # along its length
+
+
+def followed_through(
+    props: Sequence[Prop],
+    seconds: float,
+    loops: bool,
+    velocity: complex,
+    size: float,
+    ground: float | None,
+) -> list[Prop]:
+    """One prop in each frame of a clip, from where it would be if it were rigid.
+
+    Its bend depends only on the recent past, which in a loop goes round, so it loops too.
+    seconds: of the clip; velocity: of the body, in a second; size: of the body; ground: its y.
+    """
+    count, anchors = len(props), np.array([complex(*prop.anchor) for prop in props])
+    offsets = [
+        to_complex(np.vstack(prop.curves)) - at for prop, at in zip(props, anchors, strict=True)
+    ]
+    tip = np.abs(offsets[0]).argmax()
+    length, ways = abs(offsets[0][tip]), unit(np.array([each[tip] for each in offsets]))
+    if length < 1e-6 or count < 2:
+        return list(props)
+    mode: Literal["wrap", "nearest"] = "wrap" if loops else "nearest"
+    speeds = scipy.ndimage.correlate1d(anchors, [-0.5, 0, 0.5], mode=mode) * count / seconds
+    air = -_DRAG * (speeds + velocity) / size
+    air = scipy.ndimage.gaussian_filter1d(air, 0.05 * count / seconds, mode=mode)
+    air = unit(air) * np.abs(air).clip(max=_MAX_DRAG)
+    usual = unit(ways.mean()) if loops else ways[0]
+
+    shares, frames = (np.arange(_LINKS) + 0.5) / _LINKS, np.arange(count)
+    gale = np.abs(air).mean() / _MAX_DRAG
+    beats = max(round(_FLUTTER_RATE * seconds * np.sqrt(gale)), 1)
+    flutter = _FLUTTER[0] + (_FLUTTER[1] - _FLUTTER[0]) * np.sqrt(gale)
+    turns = np.empty((count, _LINKS), complex)
+    for link, share in enumerate(shares):
+        earlier = frames - share * _LAG * count / seconds
+        way, wind = (
+            np.interp(earlier, frames, v, period=count if loops else None) for v in (ways, air)
+        )
+        way = unit(way + _WEIGHT * np.sqrt(share) * (usual - way))
+        ripple = flutter * share * np.sin(2 * np.pi * (beats * frames / count - _RIPPLES * share))
+        turns[:, link] = unit(way + (0.35 + 0.65 * share) * wind) * np.exp(1j * ripple) / ways
+    return [
+        prop.moved(partial(_bent, anchor, length, own, ground))
+        for prop, anchor, own in zip(props, anchors, turns, strict=True)
+    ]
+
+
+def _bent(
+    anchor: complex, length: float, turns: Complex, ground: float | None, points: Points
+) -> Points:
+    """Turn each stretch of `points`, outward from the anchor, by one of `turns`."""
+    offsets = to_complex(points) - anchor
+    if not np.abs(offsets).any():
+        return points
+    means = turns.cumsum() / np.arange(1, len(turns) + 1)
+    ends = length * np.arange(1, len(turns) + 1) / len(turns)
+    bent = anchor + offsets * scipy.interpolate.CubicSpline(ends, means)(np.abs(offsets))
+    if ground is None:
+        return to_points(bent)
+    # What would go below the ground lies along it, and keeps a little thickness.
+    heights, thickness = ground - bent.imag, _LYING * length
+    pressed = thickness / (2 - np.minimum(heights, thickness) / thickness)
+    return to_points(bent.real + 1j * (ground - np.where(heights < thickness, pressed, heights)))

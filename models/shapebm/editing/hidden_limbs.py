@@ -1,0 +1,175 @@
+"""Flesh for the limbs that a shape hides, folds or curls in the pose in which it is bound."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+import shapely
+
+from shapebm.editing.polygons import area_inside
+from shapebm.rigging.anatomy import Anatomy, BodyPlan, Member, anatomy_of
+from shapebm.rigging.flesh import along
+from shapebm.rigging.skeleton import Complex, to_complex, to_points, unit
+from shapebm.rigging.skin import Piece, Skin
+
+_HIDDEN = 0.75  # of the outer half of an arm, within the other pieces
+_FOLDED = 0.22  # of the body's length: a wing that stands off less is folded, or seen edge-on
+_USUAL_BEND, _CURLED = np.radians([35, 30])
+_SPAN = 0.74  # of the body's length, for a new wing
+
+# A spread wing with a span of 1. Each point is x + iy: toward the tail, and away from the body.
+_WING_JOINTS = np.array([0, -0.03 + 0.45j, 0.1 + 1j])
+_LEADING_EDGE = np.array([-0.07, -0.11 + 0.2j, -0.16 + 0.43j, -0.12 + 0.66j, -0.03 + 0.86j])
+_FEATHER_TIPS = np.array([0.08 + 1j, 0.17 + 1.02j, 0.25 + 0.97j, 0.31 + 0.89j, 0.35 + 0.79j])
+_TRAILING_EDGE = np.array([0.35 + 0.68j, 0.35 + 0.5j, 0.37 + 0.3j, 0.34 + 0.12j, 0.27])
+_FEATHER_ROOT, _NOTCH = 0.55j, 0.27  # the notches reach so far toward where the feathers meet
+_FEATHER_WIDTH = 0.024
+
+
+def with_hidden_limbs(skin: Skin, faces_right: bool, earlier: Skin | None = None) -> Skin:
+    """`skin`, in which such a limb has its twin's flesh, or is a spread wing, and is bound as that.
+
+    earlier: a skin on the same bones, whose wings are better than new ones.
+    """
+    anatomy = anatomy_of(skin.figure)
+    if anatomy and anatomy.plan is BodyPlan.QUADRUPED:
+        return _with_standing_legs(skin, anatomy, faces_right)
+    if anatomy is None or anatomy.plan not in (BodyPlan.PERSON, BodyPlan.BIRD):
+        return skin
+    is_hidden = _is_folded if anatomy.plan is BodyPlan.BIRD else _is_covered
+    hidden = [limb for limb in anatomy.fore if is_hidden(skin, anatomy, limb)]
+    shown = [limb for limb in anatomy.fore if limb not in hidden]
+    if anatomy.plan is BodyPlan.BIRD:  # what a folded wing was given is the body's
+        folded = skin.limbs_in([wing.joints[-1] for wing in hidden])
+        pieces = [each._replace(limb=0) if each.limb in folded else each for each in skin.pieces]
+        skin = replace(skin, pieces=tuple(pieces))
+    for limb in hidden:
+        if anatomy.plan is BodyPlan.BIRD and earlier and not _is_folded(earlier, anatomy, limb):
+            skin = _with_copy(skin, limb, earlier, limb, anatomy)
+        elif shown:
+            skin = _with_copy(skin, limb, skin, shown[0], anatomy)
+        elif anatomy.plan is BodyPlan.BIRD:
+            skin = _with_new_wing(skin, anatomy, limb, faces_right)
+    return skin
+
+
+def body_length(points: Complex, anatomy: Anatomy) -> float:
+    """From a bird's beak to its tail, as if both were stretched out."""
+    ends = [member.joints for member in (anatomy.head, anatomy.tail) if member]
+    chains = [(anatomy.front, anatomy.back), *ends]
+    return float(sum(abs(points[chain[-1]] - points[chain[0]]) for chain in chains))
+
+
+def _with_standing_legs(skin: Skin, anatomy: Anatomy, faces_right: bool) -> Skin:
+    """A leg that is drawn curled up would be crooked when straightened."""
+    points = to_complex(skin.figure.points)
+
+    def curl(leg: Member) -> float:
+        """In radians: the tilt of its sole, and how much it is bent beyond the usual."""
+        root, knee, ankle = points[[leg.joints[place] for place in (0, leg.knee, -1)]]
+        sole = 1 if leg.toe is None else (points[leg.toe] - ankle) * (1 if faces_right else -1)
+        bend = abs(np.angle(unit(ankle - knee) / unit(knee - root)))
+        return float(abs(np.angle(sole)) + max(bend - _USUAL_BEND, 0))
+
+    for pair in anatomy.fore, anatomy.hind:
+        standing, curled = sorted(pair, key=curl)
+        if curl(curled) > curl(standing) + _CURLED:
+            skin = _with_copy(skin, curled, skin, standing, anatomy)
+    return skin
+
+
+def _trunk(skin: Skin, anatomy: Anatomy) -> complex:
+    front, back = to_complex(skin.figure.points[[anatomy.front, anatomy.back]])
+    return complex(unit(back - front))
+
+
+def _is_folded(skin: Skin, anatomy: Anatomy, wing: Member) -> bool:
+    points = to_complex(skin.figure.points)
+    span = (points[wing.joints[-1]] - points[wing.joints[0]]) / _trunk(skin, anatomy)
+    return bool(abs(span.imag) < _FOLDED * body_length(points, anatomy))
+
+
+def _is_covered(skin: Skin, anatomy: Anatomy, arm: Member) -> bool:
+    arms = skin.limbs_in([each.joints[-1] for each in anatomy.fore])
+    body = [curve for piece in skin.pieces if piece.limb not in arms for curve in piece.curves]
+    path = along(to_complex(skin.figure.points[list(arm.joints)]), np.linspace(0.5, 1, 12))
+    return bool(shapely.contains_xy(area_inside(body), path.real, path.imag).mean() > _HIDDEN)
+
+
+def _with_copy(skin: Skin, limb: Member, source: Skin, original: Member, anatomy: Anatomy) -> Skin:
+    """Give `limb` the flesh that `original` has in `source`."""
+    theirs = to_complex(source.figure.points[list(original.joints)])
+    root = complex(*skin.figure.joints[limb.joints[0]])
+    turn = _trunk(skin, anatomy) / _trunk(source, anatomy)
+    numbers = source.limbs_in(_chain(original)[-1:])
+    outlines = [
+        (piece.part, [root + turn * (to_complex(curve) - theirs[0]) for curve in piece.curves])
+        for piece in source.pieces
+        if piece.limb in numbers
+    ]
+    joints = theirs
+    if (len(theirs), original.knee) != (len(limb.joints), limb.knee):
+        upper = along(theirs[: original.knee + 1], np.linspace(0, 1, limb.knee + 1))
+        lower = along(theirs[original.knee :], np.linspace(0, 1, len(limb.joints) - limb.knee))
+        joints = np.r_[upper, lower[1:]]
+    if limb.toe is not None and original.toe is not None:
+        joints = np.r_[joints, complex(*source.figure.joints[original.toe])]
+    if len(joints) != len(_chain(limb)):
+        return skin
+    widths = np.array(skin.half_widths)
+    own, other = (_bones_of(skin, each) for each in (limb, original))
+    widths[own[0]], widths[own[1:]] = source.half_widths[other[0]], source.half_widths[other[-1]]
+    if len(own) == len(other):
+        widths[own] = np.take(source.half_widths, other)
+    skin = replace(skin, half_widths=tuple(widths.tolist()))
+    return _with_flesh(skin, limb, root + turn * (joints - theirs[0]), outlines)
+
+
+def _chain(limb: Member) -> list[int]:
+    return [*limb.joints] if limb.toe is None else [*limb.joints, limb.toe]
+
+
+def _bones_of(skin: Skin, limb: Member) -> list[int]:
+    ends = _chain(limb)[1:]
+    return [next(n for n, bone in enumerate(skin.figure.bones) if bone[1] == end) for end in ends]
+
+
+def _with_new_wing(skin: Skin, anatomy: Anatomy, wing: Member, faces_right: bool) -> Skin:
+    points = to_complex(skin.figure.points)
+    span = _SPAN * body_length(points, anatomy) * _trunk(skin, anatomy)
+
+    def placed(shape: Complex) -> Complex:
+        return np.asarray(points[wing.joints[0]] + span * (shape if faces_right else shape.conj()))
+
+    outline = placed(_wing_outline())
+    joints = placed(along(_WING_JOINTS, np.linspace(0, 1, len(wing.joints))))
+    return _with_flesh(skin, wing, joints, [(0, [outline])])
+
+
+def _wing_outline() -> Complex:
+    points = list(_LEADING_EDGE)
+    for tip, following in zip(_FEATHER_TIPS, [*_FEATHER_TIPS[1:], None], strict=True):
+        outward = complex(unit(tip - _FEATHER_ROOT))
+        points += [tip + _FEATHER_WIDTH * outward * side for side in (1j - 1.5, 0, -1j - 1.5)]
+        if following is not None:
+            between = (tip + following) / 2
+            points.append(between + _NOTCH * (_FEATHER_ROOT - between))
+    closed = np.array([*points, *_TRAILING_EDGE, points[0]])
+    travelled = np.r_[0, np.sqrt(np.abs(np.diff(closed))).cumsum()]
+    spline = scipy.interpolate.CubicSpline(travelled, to_points(closed), bc_type="periodic")
+    outline = to_complex(spline(np.linspace(0, travelled[-1], 400)))
+    return np.asarray(np.r_[outline[:-1], outline[0]])
+
+
+def _with_flesh(
+    skin: Skin, limb: Member, joints: Complex, outlines: list[tuple[int, list[Complex]]]
+) -> Skin:
+    """Bind `limb` at `joints`, with new `outlines` for each part."""
+    if not (outlines and (numbers := skin.limbs_in(_chain(limb)[-1:]))):
+        return skin
+    points = skin.figure.points.copy()
+    points[_chain(limb)] = to_points(joints)
+    kept = [piece for piece in skin.pieces if piece.limb != numbers[0]]
+    new = [Piece(numbers[0], part, tuple(map(to_points, curves))) for part, curves in outlines]
+    pieces = tuple(sorted(kept + new, key=lambda piece: piece.limb))
+    return replace(skin, figure=skin.figure.at(points), pieces=pieces)

@@ -1,0 +1,92 @@
+"""The outline of a posed skin: its pieces as one shape, with no trace of where they were cut."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import scipy  # which loads its submodules on first use
+import shapely
+from shapely import Geometry, MultiPolygon, Polygon
+
+from shapebm.arrays import Curve
+from shapebm.artwork.silhouette import Silhouette
+from shapebm.editing.outlines import merge_pieces
+from shapebm.editing.polygons import area_inside, curves_around, polygons_in, simplify_curve
+from shapebm.parts import ONE_PART, Part
+from shapebm.rigging.figure import Figure
+from shapebm.rigging.skeleton import to_complex, to_points
+from shapebm.rigging.skin import Piece, Skin
+
+# Shares of the square root of the shape's area.
+_ON_OUTLINE = 0.02  # a cut so near to the outline has come to light
+_SMOOTHING = 0.06  # the blur along the outline there
+_STEP = 0.005
+_CRUMB = 0.06  # the side of a loose piece, or of a hole, that only posing has made
+
+
+def joined(
+    skin: Skin,
+    pose: Figure,
+    size: tuple[float, float],
+    parts: Sequence[Part] = ONE_PART,
+    props: Sequence[Piece] = (),
+    left_out: Sequence[int] = (),
+) -> Silhouette:
+    """`skin` in `pose`, on a sheet of this width and height. `props` are added as they are.
+
+    left_out: the numbers of limbs that are not drawn.
+    """
+    pieces = [piece for piece in skin.posed(pose) if piece.limb not in left_out]
+    if not skin.figure:
+        return merge_pieces([*pieces, *props], size, parts)
+    merged = merge_pieces(pieces, size, parts)
+    area = area_inside(merged.curves)
+    scale = float(np.sqrt(area.area))
+    seams = scipy.spatial.KDTree(skin.seams(pose))
+    curves = [_smoothed_at_seams(curve, seams, scale) for curve in merged.curves]
+    area = _without_crumbs(area_inside(curves), seams, scale)
+    area = polygons_in(shapely.union_all([area, *(area_inside(prop.curves) for prop in props)]))
+    if props and merged.layers:
+        merged = merge_pieces([*pieces, *props], size, parts)
+    layers = tuple(
+        (part, curves_around(area_inside(own).intersection(area))) for part, own in merged.layers
+    )
+    return replace(merged, curves=curves_around(area), layers=layers)
+
+
+def _smoothed_at_seams(curve: Curve, seams: "scipy.spatial.KDTree", scale: float) -> Curve:
+    step = _STEP * scale
+    points = to_complex(
+        shapely.get_coordinates(shapely.segmentize(shapely.linestrings(curve), step))
+    )
+    travelled = np.r_[0, np.abs(np.diff(points)).cumsum()]
+    even = np.linspace(0, travelled[-1], max(round(travelled[-1] / step), 8), endpoint=False)
+    samples = np.interp(even, travelled, points)
+    gaps = seams.query(to_points(samples), distance_upper_bound=_ON_OUTLINE * scale)[0]
+    if np.isinf(gaps).all():
+        return curve
+    sigma = _SMOOTHING / _STEP
+    near = scipy.ndimage.maximum_filter1d(
+        np.isfinite(gaps).astype(float), int(2 * sigma), mode="wrap"
+    )
+    weights = scipy.ndimage.gaussian_filter1d(near, sigma / 2, mode="wrap", truncate=2.5)
+    smooth = scipy.ndimage.gaussian_filter1d(samples, min(sigma, len(even) / 16), mode="wrap")
+    weights = np.interp(travelled, even, weights, period=travelled[-1])
+    points = points + weights * (np.interp(travelled, even, smooth, period=travelled[-1]) - points)
+    return simplify_curve(to_points(np.r_[points[:-1], points[0]]))
+
+
+def _without_crumbs(area: Geometry, seams: "scipy.spatial.KDTree", scale: float) -> MultiPolygon:
+    def is_crumb(ring: shapely.LinearRing) -> bool:
+        gaps = seams.query(shapely.get_coordinates(ring))[0]
+        return bool(
+            Polygon(ring).area < (_CRUMB * scale) ** 2 and np.min(gaps) < _ON_OUTLINE * scale
+        )
+
+    return MultiPolygon(
+        [
+            Polygon(each.exterior, [hole for hole in each.interiors if not is_crumb(hole)])
+            for each in polygons_in(area).geoms
+            if not is_crumb(each.exterior)
+        ]
+    )

@@ -1,0 +1,176 @@
+"""Telling a shape's props from its body, and choosing the bones that hold them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from shapely import Point
+from shapely.geometry.base import BaseGeometry
+
+from shapebm.arrays import Points
+from shapebm.editing.polygons import area_inside, curves_around, points_inside, polygons_in
+from shapebm.errors import ShapeBMError
+from shapebm.rigging.figure import Figure, Place, Role
+from shapebm.rigging.skeleton import bone_vectors, limbs_of, to_complex, to_points, unit
+from shapebm.rigging.skin import Piece, Prop, Skin
+from shapebm.segments import squared_distances
+
+MAX_PROPS = 200
+
+_SLACK = 1.0  # pixels by which a prop and the traced shape may differ
+_LEAST_AREA = 4.0
+_LEAST_LEFT = 0.15  # of a prop that an edit has cut into
+_OVERLAP = 3.0  # pixels by which a part that is cut out runs on into the body
+_LIMB_HANDICAP = 0.35  # of a limb's first bone, near whose root the trunk holds a prop
+
+
+def area_of(pieces: Sequence[Piece] | Sequence[Prop]) -> BaseGeometry:
+    return shapely.union_all([area_inside(each.curves) for each in pieces])
+
+
+def split_off_props(
+    shape: Sequence[Piece], props: Sequence[Prop], body_before: Sequence[Piece]
+) -> tuple[list[Piece], list[Prop]]:
+    """The body and the props of a `shape` that may have been edited since it had `props`."""
+    if not props:
+        return list(shape), []
+    whole, under = area_of(shape), area_of(body_before)
+    reach, areas = whole.buffer(_SLACK), []
+    for prop in props:
+        own = area_inside(prop.curves)
+        left = own if reach.contains(own) else polygons_in(own.intersection(whole))
+        areas.append(left if left.area > max(_LEAST_LEFT * own.area, _LEAST_AREA) else None)
+    taken = shapely.union_all([area.buffer(_SLACK) for area in areas if area is not None])
+    taken = taken.difference(under)
+    # What has been added to a prop, and not to the body, belongs to that prop.
+    for added in polygons_in(whole.difference(taken)).geoms:
+        gaps = [np.inf if area is None else area.distance(added) for area in areas]
+        if min(gaps) < 2 * _SLACK and added.intersection(under).area < _LEAST_AREA:
+            row, grown = int(np.argmin(gaps)), added.buffer(2 * _SLACK).intersection(whole)
+            areas[row], taken = (
+                polygons_in(shapely.union_all([grown, areas[row]])),
+                taken.union(grown),
+            )
+    if not (body := _without(shape, taken)):
+        return list(shape), []
+    pairs = zip(props, areas, strict=True)
+    return body, [p._replace(curves=curves_around(area)) for p, area in pairs if area is not None]
+
+
+def cut_out(shape: Sequence[Piece], selection: BaseGeometry) -> tuple[list[Piece], Prop]:
+    """The rest of `shape`, and what `selection` holds of it as a prop that has no bone yet."""
+    part, body = area_of(shape).intersection(selection), _without(shape, selection)
+    if part.area < _LEAST_AREA or not body:
+        raise ShapeBMError("select a part of the shape, and leave the body outside the selection")
+    part = polygons_in(part.buffer(_OVERLAP).intersection(area_of(shape)))
+    return body, Prop(curves_around(part), 0, contact_of(part, area_of(body)))
+
+
+def contact_of(part: BaseGeometry, body: BaseGeometry) -> Place:
+    """Where `body` holds `part`: amid their overlap, or at its top if that is long, as a cape's."""
+    shared = polygons_in(part.intersection(body))
+    if shared.is_empty:
+        x, y = shapely.shortest_line(body, part).coords[0]
+        return x, y
+    points = shapely.get_coordinates(shared)
+    is_long = (
+        np.ptp(points[:, 1]) > (part.bounds[3] - part.bounds[1]) / 2 > 0.15 * np.sqrt(body.area)
+    )
+    aim = points[points[:, 1].argmin()] if is_long else shapely.get_coordinates(shared.centroid)[0]
+    inner = shared.buffer(-_SLACK)
+    x, y = shapely.shortest_line(shared if inner.is_empty else inner, Point(aim)).coords[0]
+    return x, y
+
+
+def with_added(
+    props: Sequence[Prop], area: BaseGeometry, path: Points, body: BaseGeometry, figure: Figure
+) -> list[Prop]:
+    """`props`, with the `area` of a stroke along `path` held where that first touches anything."""
+    on_body = points_inside(body, path)
+    areas = [area_inside(prop.curves) for prop in props]
+    first = int(on_body.argmax()) if on_body.any() else len(path)
+    before_body = area if first == len(path) else shapely.multipoints(path[:first])
+    row = next(
+        (n for n, own in reversed(list(enumerate(areas))) if own.intersects(before_body)), None
+    )
+    if row is None:
+        x, y = (
+            _holding_place(path[first:], on_body[first:], body)
+            if on_body.any()
+            else contact_of(area, body)
+        )
+        bone = holding_bone(figure, (x, y))
+        alike = (n for n, prop in enumerate(props) if prop.bone == bone and figure)
+        outside = area.difference(body)
+        row = next((n for n in alike if areas[n].intersects(outside)), None)
+    if row is not None:
+        grown = props[row]._replace(curves=curves_around(areas[row].union(area)))
+        return [*props[:row], grown, *props[row + 1 :]]
+    return [*props, Prop(curves_around(area), bone, (x, y))]
+
+
+def _holding_place(path: Points, on_body: np.ndarray, body: BaseGeometry) -> Place:
+    """The deepest point among the first that lie on the body."""
+    stretch = path[: min(int(np.r_[on_body, False].argmin()), 4)]
+    x, y = stretch[shapely.distance(body.boundary, shapely.points(stretch)).argmax()].tolist()
+    return x, y
+
+
+def holding_bone(figure: Figure, place: Place) -> int:
+    """The nearest bone. Beside a shoulder or a hip that is the trunk, and not the limb."""
+    if not figure:
+        return 0
+    segments, roles = figure.segments.copy(), np.array(figure.bone_roles)
+    is_collar = roles == Role.COLLAR
+    for limb in limbs_of(figure):
+        place_in_limb = int(is_collar[limb.bones[0]] and len(limb.bones) > 1)
+        if limb.is_leaf and limb.parent is not None:
+            root, end = figure.points[list(limb.joints[place_in_limb : place_in_limb + 2])]
+            segments[limb.bones[place_in_limb]] = root + _LIMB_HANDICAP * (end - root), end
+    distances = np.sqrt(squared_distances(segments, np.array([place]))[:, 0])
+    # An upper arm lies on the trunk in a side view, and seldom holds anything.
+    is_upper_arm = np.isin(
+        [start for start, _ in figure.bones],
+        [e for (_, e), c in zip(figure.bones, is_collar, strict=True) if c],
+    )
+    distances = np.where(
+        is_upper_arm, 2 * distances + 0.1 * np.abs(bone_vectors(figure)), distances
+    )
+    return int(np.where(is_collar, np.inf, distances).argmin())
+
+
+def without_flesh(props: Sequence[Prop], figure: Figure, body: BaseGeometry) -> list[Prop]:
+    """A prop that has been given joints of its own is a limb."""
+    outside = figure.points[
+        shapely.distance(body, shapely.points(figure.points)) > 0.05 * np.sqrt(body.area)
+    ]
+    return [p for p in props if not points_inside(area_inside(p.curves), outside).any()]
+
+
+def on_bones(props: Sequence[Prop], figure: Figure) -> list[Prop]:
+    return [prop._replace(bone=holding_bone(figure, prop.anchor)) for prop in props]
+
+
+def with_props(skin: Skin, pose: Figure, props: Sequence[Prop]) -> Skin:
+    """`skin` with `props` in place of its own. They lie as they do in `pose`."""
+    if len(props) > MAX_PROPS:
+        raise ShapeBMError(f"a layer holds up to {MAX_PROPS} props")
+    if pose == skin.figure:
+        return replace(skin, props=tuple(props))
+    # The same skin bound in `pose` takes them back, to within the bending of the flesh.
+    posed = replace(skin, figure=pose, pieces=skin.posed(pose), props=tuple(props))
+    back = replace(skin, props=tuple(posed.posed_props(skin.figure)))
+    turns, exact = unit(bone_vectors(skin.figure)) / unit(bone_vectors(pose)), []
+    for prop, bound, again in zip(props, back.props, back.posed_props(pose), strict=True):
+        error = to_points(turns[prop.bone] * to_complex(np.subtract(prop.anchor, again.anchor)))
+        exact.append(bound._replace(curves=tuple(curve + error for curve in bound.curves)))
+    return replace(skin, props=tuple(exact))
+
+
+def _without(shape: Sequence[Piece], area: BaseGeometry) -> list[Piece]:
+    left = [
+        each._replace(curves=curves_around(area_inside(each.curves).difference(area)))
+        for each in shape
+    ]
+    return [piece for piece in left if piece.curves]

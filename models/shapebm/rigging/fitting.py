@@ -1,0 +1,230 @@
+"""Setting up a skeleton for motions: roles, knees, feet, shoulders, and the limbs that are hidden.
+
+Apart from `skeleton_for`, everything here faces left.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from shapebm.errors import ShapeBMError
+from shapebm.rigging.anatomy import MANY_LEGS, Anatomy, BodyPlan, Member, anatomy_of, chains_of
+from shapebm.rigging.birds import traced_bird
+from shapebm.rigging.feet import foot_of
+from shapebm.rigging.figure import Figure, Role
+from shapebm.rigging.flesh import Flesh, along, length_of
+from shapebm.rigging.guessing import guess_anatomy, long_members_of, many_legs_of
+from shapebm.rigging.quadrupeds import traced_quadruped
+from shapebm.rigging.skeleton import Complex, path_between, to_complex, to_points, unit
+from shapebm.rigging.skeletonising import figure_inside
+from shapebm.rigging.skin import Piece
+
+MANY_TIPS = 14
+"""Enough for the legs, the jaws and the feelers of a spider or a crab."""
+
+_SIDE = 220
+_NECK = 0.72  # of the way from the hips to the top of a person who has no arms to mark it
+_SHOULDER_DROP = 0.17  # of the trunk, below the neck
+_ARM = 1.12  # of the trunk: the length of an arm that the shape does not show
+_SPINE_BONES = 5  # of a fish
+
+
+def skeleton_for(
+    shape: Sequence[Piece], sticks: Figure, plan: BodyPlan, faces_right: bool
+) -> Figure:
+    """A figure that the motions of `plan` can move. It is made from `sticks`, if there are any."""
+    if (anatomy := anatomy_of(sticks)) and anatomy.plan is plan:
+        return sticks
+    mirror = np.array([-1 if faces_right else 1, 1])
+    shape = [piece._replace(curves=tuple(c * mirror for c in piece.curves)) for piece in shape]
+    sticks = sticks.at(sticks.points * mirror).with_roles(())
+    figure = _FITTERS[plan](shape, sticks)
+    if not (anatomy := anatomy_of(figure)) or anatomy.plan is not plan:
+        raise ShapeBMError("the bones of this figure make loops; delete one with the Rig tool")
+    return figure.at(figure.points * mirror)
+
+
+def _quadruped(shape: Sequence[Piece], sticks: Figure) -> Figure:
+    flesh = Flesh.of(shape, _SIDE)
+    guess = guess_anatomy(sticks, BodyPlan.QUADRUPED) if sticks else None
+    if not (guess and _is_tidy(sticks, guess)) and (traced := traced_quadruped(flesh)):
+        return _with_twins(traced)
+    if not (guess and guess.fore and guess.hind and guess.front != guess.back):
+        raise ShapeBMError("this motion needs legs at both ends; draw them, or their sticks, first")
+    figure = _with_roles(sticks, guess, Role.FORELEG)
+    for leg in guess.fore + guess.hind:
+        figure = _with_foot(figure, leg, flesh, curls=True)
+    return _with_twins(_with_knees(figure))
+
+
+def _is_tidy(sticks: Figure, guess: Anatomy) -> bool:
+    """Whether four legs hang from the two ends of the trunk, and bend about halfway if at all."""
+    roots = [leg.joints[0] for leg in guess.fore + guess.hind]
+    if roots != [guess.front] * 2 + [guess.back] * 2 or guess.front == guess.back:
+        return False
+    paths = [to_complex(sticks.points[list(leg.joints)]) for leg in guess.fore + guess.hind]
+    return all(
+        len(path) == 2 or (len(path) == 3 and 0.4 < length_of(path[:2]) / length_of(path) < 0.75)
+        for path in paths
+    )
+
+
+def _person(shape: Sequence[Piece], sticks: Figure) -> Figure:
+    flesh, sticks = Flesh.of(shape, _SIDE), sticks or figure_inside(shape)
+    guess = guess_anatomy(sticks, BodyPlan.PERSON)
+    if guess.front == guess.back and guess.head:
+        sticks, guess = _with_neck(sticks, guess)
+    if not guess.hind or guess.front == guess.back:
+        raise ShapeBMError(
+            "this motion needs a figure with legs; draw them, or their sticks, first"
+        )
+    figure = _with_roles(sticks, guess, Role.ARM)
+    for leg in guess.hind:
+        figure = _with_foot(figure, leg, flesh, curls=False)
+    neck, hips = to_complex(figure.points[[guess.front, guess.back]])
+    for arm in guess.fore:
+        figure = _with_shoulder(figure, arm, hips - neck, flesh)
+    if not guess.fore:
+        arm_joints = neck + (hips - neck) * (_SHOULDER_DROP + _ARM * np.array([0, 0.5, 1]))
+        figure = figure.with_chain(guess.front, to_points(arm_joints[:1]), Role.COLLAR)
+        figure = figure.with_chain(len(figure.joints) - 1, to_points(arm_joints[1:]), Role.ARM)
+    return _with_twins(_with_knees(figure))
+
+
+def _bird(shape: Sequence[Piece], sticks: Figure) -> Figure:
+    flesh = Flesh.of(shape, _SIDE)
+    guess = guess_anatomy(sticks, BodyPlan.BIRD) if sticks else None
+    if guess and guess.head and len(guess.fore) == 2 and guess.front != guess.back:
+        return _with_twins(_with_knees(_with_roles(sticks, guess, Role.WING)))
+    return _with_twins(traced_bird(flesh))
+
+
+def _fish(shape: Sequence[Piece], sticks: Figure) -> Figure:
+    """Its spine runs from the foremost joint to the hindmost, in short bones."""
+    figure = sticks or figure_inside(shape)
+    points = to_complex(figure.points)
+    nose = int(points.real.argmin())
+    spine = path_between(figure, nose, int(points.real.argmax()))
+    if len(spine) < 2:
+        raise ShapeBMError("this motion needs a fish that lies from left to right")
+    figure, longest = (
+        figure.with_chain_as(spine, Role.TRUNK),
+        length_of(points[spine]) / _SPINE_BONES,
+    )
+    for start, end in pairwise(spine):
+        cuts = round(abs(points[end] - points[start]) / longest)
+        for place in np.linspace(points[start], points[end], cuts + 1)[-2:0:-1]:
+            row = next(
+                row
+                for row, bone in enumerate(figure.bones)
+                if bone[0] == start and figure.roles[row] is Role.TRUNK
+            )
+            figure = figure.split(row, to_points(np.array(place)))
+    return figure
+
+
+def _crawler(shape: Sequence[Piece], sticks: Figure) -> Figure:
+    figure = sticks or figure_inside(shape, MANY_TIPS)
+    if len(legs := many_legs_of(figure) or long_members_of(figure)) < MANY_LEGS:
+        raise ShapeBMError("this motion needs six legs or more; draw them, or their sticks, first")
+    for leg in legs:
+        figure = figure.with_chain_as(leg.joints, Role.LEG)
+    return _with_knees(figure)
+
+
+_FITTERS = {
+    BodyPlan.PERSON: _person,
+    BodyPlan.QUADRUPED: _quadruped,
+    BodyPlan.BIRD: _bird,
+    BodyPlan.FISH: _fish,
+    BodyPlan.CRAWLER: _crawler,
+}
+
+
+def _with_roles(figure: Figure, guess: Anatomy, fore_role: Role) -> Figure:
+    figure = figure.with_chain_as(path_between(figure, guess.front, guess.back), Role.TRUNK)
+    members = [(guess.head, Role.HEAD), (guess.tail, Role.TAIL)]
+    members += [(each, fore_role) for each in guess.fore]
+    members += [(each, Role.LEG) for each in guess.hind]
+    for member, role in members:
+        if member:
+            figure = figure.with_chain_as(member.joints, role)
+    return figure
+
+
+def _with_neck(figure: Figure, guess: Anatomy) -> tuple[Figure, Anatomy]:
+    """Divide the one stick that is a person's trunk and head."""
+    assert guess.head
+    joints, points = guess.head.joints, to_complex(figure.points)
+    neck = along(points[list(joints)], [_NECK])
+    below = max(int((points[list(joints)].imag > neck.imag[0]).sum()) - 1, 0)
+    below = min(below, len(joints) - 2)
+    figure = figure.split(figure.bone_between(*joints[below : below + 2]), to_points(neck)[0])
+    added = len(figure.joints) - 1
+    head = Member((added, *joints[below + 1 :]), 1)
+    return figure, guess._replace(front=added, head=head, fore=[])
+
+
+def _with_foot(figure: Figure, leg: Member, flesh: Flesh, curls: bool) -> Figure:
+    """End `leg` in an ankle and a toe. A short last bone is taken for a foot that was drawn."""
+    joints, points = list(leg.joints), to_complex(figure.points)
+    own = [figure.bone_between(*ends) for ends in pairwise(joints)]
+    path = points[joints]
+    foot = foot_of(path, np.delete(figure.segments, own, axis=0), flesh, curls)
+    if len(joints) > 2 and abs(path[-1] - path[-2]) < 0.25 * length_of(path):
+        points[joints[-2:]] = foot
+        return figure.at(to_points(points)).with_chain_as(joints[-2:], Role.FOOT)
+    points[joints[-1]] = foot.ankle
+    figure = figure.at(to_points(points))
+    return figure.with_chain(joints[-1], to_points(np.array([foot.toe])), Role.FOOT)
+
+
+def _with_shoulder(figure: Figure, arm: Member, trunk: complex, flesh: Flesh) -> Figure:
+    """An arm turns about its shoulder, and not about the neck from which its stick was drawn."""
+    points = to_complex(figure.points)
+    root, next_joint = points[list(arm.joints[:2])]
+    shoulder = _shoulder_between(root, next_joint, abs(trunk), flesh)
+    row = figure.bone_between(*arm.joints[:2])
+    figure = figure.split(row, to_points(np.array(shoulder)))
+    return figure.with_chain_as(figure.bones[row], Role.COLLAR)
+
+
+def _shoulder_between(neck: complex, elbow: complex, trunk: float, flesh: Flesh) -> complex:
+    """The place near the neck from which a bone to the `elbow` stays deepest in the flesh."""
+    way = complex(unit(elbow - neck))
+    distance = min(1.2 * _SHOULDER_DROP * trunk, 0.45 * abs(elbow - neck))
+    angles = np.radians(np.arange(-40, 41, 5))
+    candidates: Complex = neck + distance * way * np.exp(1j * angles)
+    outer = candidates[:, None] + np.linspace(0.45, 0.9, 8) * (elbow - candidates[:, None])
+    depths = flesh.depth_at(outer.ravel()).reshape(outer.shape)
+    radius = float(flesh.depth_at(np.array([elbow]))[0])
+    is_roomy = flesh.depth_at(candidates) >= radius
+    scores = depths.clip(max=1.2 * radius).mean(axis=1) * (1 - 0.1 * angles**2) * (1 + is_roomy)
+    return complex(candidates[scores.argmax()] if scores.any() else neck + distance * way)
+
+
+def _with_knees(figure: Figure) -> Figure:
+    """Put a joint in the middle of each limb that is a single bone."""
+    for role in Role.ARM, Role.WING, Role.FORELEG, Role.LEG:
+        for chain in chains_of(figure, role):
+            if len(chain) == 2:
+                figure = figure.with_joint_between(*chain)
+    return figure
+
+
+def _with_twins(figure: Figure) -> Figure:
+    """Copy each limb that has no twin, with its collar and its foot, onto the same place."""
+    for role in Role.ARM, Role.WING, Role.FORELEG, Role.LEG:
+        if len(chains := chains_of(figure, role)) != 1:
+            continue
+        chain, root = chains[0], chains[0][0]
+        collars = [each for each in chains_of(figure, Role.COLLAR) if each[-1] == root]
+        feet = [each for each in chains_of(figure, Role.FOOT) if each[0] == chain[-1]]
+        stretches = [(each, Role.COLLAR) for each in collars] + [(chain, role)]
+        stretches += [(each, Role.FOOT) for each in feet]
+        joint = stretches[0][0][0]
+        for joints, own_role in stretches:
+            figure = figure.with_chain(joint, figure.points[joints[1:]], own_role)
+            joint = len(figure.joints) - 1
+    return figure
