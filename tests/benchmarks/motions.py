@@ -1,41 +1,75 @@
-"""The figures of posing and motions in docs/results.md: python -m tests.benchmarks.motions."""
+"""The figures of posing and motions in docs/results.md.
 
-import time
+python -m tests.benchmarks.motions [<data>]
+
+With the folder of the data, it also takes imported mammals from PhyloPic's test split.
+"""
+
+import sys
+from pathlib import Path
 
 import numpy as np
 
-from tests.rigging.measures import drawn, measure_loop, move_a_hoof
+from tests.rigging.measures import (
+    GAITS,
+    drawn,
+    imported,
+    measure_footing,
+    measure_loop,
+    move_a_hoof,
+    moving,
+    prop_overlap,
+    with_sword,
+)
 
 SEEDS = range(10)
+ANIMAL_MOTIONS = ["idle", "walk", "trot", "gallop", "jump", "attack"]
+SIDE_VIEWS = 1, 2, 3, 8, 9, 10, 14, 15, 17, 22  # model-labelled
 CASES = {
-    "horses": (["standing", "trotting"], ["walk", "trot", "gallop"]),
-    "mammals": (["dog", "deer"], ["walk"]),
-    "figures": (["walking", "striding"], ["walk", "run", "jump", "wave"]),
-    "birds": (["flying", "soaring"], ["flap"]),
+    "horses": (["standing", "trotting"], ANIMAL_MOTIONS),
+    "mammals": (["dog", "deer"], ANIMAL_MOTIONS),
+    "figures": (
+        ["walking", "striding"],
+        ["idle", "walk", "run", "jump", "fall", "attack", "hit", "die", "wave"],
+    ),
+    "birds": (["flying", "crow"], ["flap", "glide"]),
+    "fish": (["shark", "perch"], ["swim"]),
 }
 
 
-def main():
+def report(subject, documents, names):
+    for name in names:
+        rows = []
+        for document in documents:
+            footing = measure_footing(document, name) if name in (*GAITS, "idle") else (0, 0)
+            overlap = prop_overlap(moving(with_sword(moving(document, name)), name))
+            rows.append([*measure_loop(document, name)[:4], *footing, 1 - overlap])
+        pieces, area, ground, closing, slide, backward, unlike = np.max(rows, axis=0)
+        print(
+            f"{subject:9}{name:7}{pieces:3.0f}{area:7.1%}{ground:7.1%}{closing:6.2f}"
+            f"{slide:7.1%}{backward:7.1%}{1 - unlike:7.3f}",
+            flush=True,
+        )
+
+
+def side_views(data):
+    """The first ten mammals of the test split that stand on their legs, in side view."""
+    files = sorted((data / "phylopic" / "test" / "mammal").iterdir())
+    return [files[number] for number in SIDE_VIEWS]
+
+
+def main(data):
     overlap, added, pieces, followed = np.transpose([move_a_hoof(seed) for seed in SEEDS])
     print(
         f"A hoof moved: IoU from {overlap.min():.3f}, largest addition "
         f"{added.max():.2%}, {pieces.max():.0f} piece, followed {followed.sum():.0f} times"
     )
-    print("The worst of ten seeds: pieces, area, ground, closing step; median seconds")
+    print("The worst of ten: pieces, area, ground, closing step, slide, backward, prop's IoU")
     for model, (poses, names) in CASES.items():
-        for name in names:
-            rows = []
-            for seed in SEEDS:
-                document = drawn(model, poses[seed % len(poses)], seed)
-                start = time.perf_counter()
-                rows.append([*measure_loop(document, name)[:4], time.perf_counter() - start])
-            pieces, area, ground, closing, _ = np.max(rows, axis=0)
-            seconds = np.median(rows, axis=0)[-1]
-            print(
-                f"{model:8}{name:7}{pieces:3.0f}{area:7.1%}{ground:7.1%}{closing:6.2f}{seconds:6.1f}",
-                flush=True,
-            )
+        report(model, [drawn(model, poses[seed % len(poses)], seed) for seed in SEEDS], names)
+    if data:
+        report("imported", list(map(imported, side_views(data))), ANIMAL_MOTIONS)
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else None)

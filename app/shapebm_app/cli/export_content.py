@@ -12,7 +12,6 @@ import numpy as np
 from shapebm.animation import api
 from shapebm.animation.clips import Clip, Recipe
 from shapebm.animation.motions import USUAL_FRAMES, motions_named
-from shapebm.animation.skeletons import plain_skeleton
 from shapebm.arrays import Labels
 from shapebm.artwork.plan import Content, Member, pages_series
 from shapebm.artwork.silhouette import Silhouette
@@ -28,7 +27,7 @@ from shapebm.rigging.skin import piece_corners
 from shapebm.storage.model_file import load_model
 from shapebm_app.document import animations, exporting, timeline
 from shapebm_app.document.document import Document
-from shapebm_app.document.edits.skeletons import ready_for
+from shapebm_app.document.edits.skeletons import plans_of, ready_for
 from shapebm_app.document.layers.artwork import to_artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.storage.files import DEFAULT_MODEL, SUFFIX, open_document
@@ -204,8 +203,7 @@ def _motions_of_document(document: Document, names: list[str], choices: MotionCh
     own = {clip.name: clip for clip in document.clips if clip.keys}
     new = [name for name in names if name not in own]
     layer = to_artwork(document.layer)
-    figure = layer.figure or plain_skeleton(layer.body_and_props()[0])
-    motions = dict(zip(new, motions_named(new, layer.model, figure), strict=True))
+    motions = dict(zip(new, motions_named(new, plans_of(layer)), strict=True))
     wanted = [motions[name].name if name in motions else name for name in names]
     _refuse_repeats(wanted)
     for name, title in zip(names, wanted, strict=True):

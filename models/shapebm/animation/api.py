@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from shapebm.animation.clips import Clip, Recipe
 from shapebm.animation.frames import drawn, in_motion, standing_place
 from shapebm.animation.motions import Motion, motions_named
-from shapebm.animation.skeletons import faces_right, plain_skeleton
+from shapebm.animation.skeletons import faces_right, plans_for
 from shapebm.arguments import as_count, as_generator
 from shapebm.arrays import Labels, as_mask, one_hot
 from shapebm.artwork.silhouette import Silhouette, corners_of_shapes
@@ -74,7 +74,7 @@ def creature_for(
 ) -> tuple[Rig, list[Motion]]:
     """A rig of `mask` or of a new shape, and the motions of these `names` for it."""
     if mask is None:
-        motions, mirrored = motions_named(names, model, Figure()), False
+        motions, mirrored = motions_named(names, plans_for(model, (), Figure())), False
         plan = motions[0].plan
         sticks = _starting_figure(model, _STARTING_POSES.get(plan, ""))
         frame = frame_for(model, fit_frame(model.sticks, sticks.segments, _CANVAS, may_turn=False))
@@ -85,8 +85,8 @@ def creature_for(
         shape = [Piece(0, part, trace_coverage(plane)) for part, plane in enumerate(planes)]
         if not (shape := [piece for piece in shape if piece.curves]):
             raise ShapeBMError("the mask is empty")
-        motions, sticks = motions_named(names, model, plain_skeleton(shape)), Figure()
-        mirrored = faces_right(model, shape, motions[0].plan)
+        motions, sticks = motions_named(names, plans_for(model, shape, Figure())), Figure()
+        mirrored = faces_right(shape, motions[0].plan)
     figure = skeleton_for(shape, sticks, motions[0].plan, mirrored)
     return Rig.bound(shape, (), figure, mirrored), motions
 

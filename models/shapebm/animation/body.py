@@ -21,6 +21,7 @@ PHASES = np.arange(96) / 96
 """The times in a loop at which the height of a body is worked out."""
 
 _PLANTING_PASSES = 3
+_RAISING_STEP, _MAX_RAISE = 2, 60  # degrees
 _STRAIGHT = 0.995  # of a leg's length, which is as far as it reaches
 
 
@@ -46,6 +47,7 @@ class Body:
         self.skin, self.figure, self.anatomy = skin, rest, anatomy
         self.rest = to_complex(rest.points)
         self._subtrees = subtrees_of(rest, anatomy.back)
+        self._soles: dict[Member, float] = {}
 
     def ground_under(self, legs: Sequence[Member]) -> float:
         return max(self.lowest(self.rest, leg) for leg in legs)
@@ -64,6 +66,11 @@ class Body:
 
     def length(self, member: Member) -> float:
         return sum(self.spans(self.rest, member))
+
+    def half_width(self, member: Member) -> float:
+        """That of its flesh at the knee."""
+        bone = self.figure.bone_between(*member.joints[member.knee : member.knee + 2])
+        return self.skin.half_widths[bone]
 
     def even_out(self, pair: Sequence[Member]) -> None:
         """Give two limbs the skin's bones, at equal lengths: a far one is often drawn shorter."""
@@ -113,20 +120,29 @@ class Body:
 
     def sole(self, leg: Member) -> float:
         """The height of the ankle above the ground, when the leg stands straight."""
-        points = self.rest.copy()
-        self.aim(points, leg, DOWN, DOWN)
-        self.pitch_foot(points, leg, 0)
-        return float(self.lowest(points, leg) - points[leg.joints[-1]].imag)
+        if leg not in self._soles:
+            points = self.rest.copy()
+            self.aim(points, leg, DOWN, DOWN)
+            self.pitch_foot(points, leg, 0)
+            self._soles[leg] = float(self.lowest(points, leg) - points[leg.joints[-1]].imag)
+        return self._soles[leg]
+
+    def keep_above(self, points: Complex, member: Member, ground: float, way: int) -> None:
+        """Raise a head, with a `way` of 1, or a tail, with -1, until it is clear of the ground."""
+        for _ in range(_MAX_RAISE // _RAISING_STEP):
+            if self.lowest(points, member) <= ground:
+                return
+            self.bend(points, member, 0, way * _RAISING_STEP)
 
     def plant(self, points: Complex, leg: Member, step: Step, ground: float, side: int) -> None:
         """Bend a leg to make `step`. A `side` of 1 puts its knee in front, and -1 behind."""
         root, sole = points[leg.joints[0]], ground - step.lift
-        ankle = complex(step.x, sole)
+        ankle = complex(step.x, sole - self.sole(leg))
         for _ in range(_PLANTING_PASSES):  # the flesh below the ankle depends on the pose
             knee = knee_between(root, ankle, *self.spans(points, leg), side)
             self.aim(points, leg, knee - root, ankle - knee)
             self.pitch_foot(points, leg, step.pitch)
-            ankle += 1j * (sole - self.lowest(points, leg))
+            ankle = complex(step.x, points[leg.joints[-1]].imag + sole - self.lowest(points, leg))
 
     def highest(self, leg: Member, across: Points, lifts: Points) -> Points:
         """How high a leg's root can be, with its ankle so far `across` and its foot so lifted."""
@@ -139,18 +155,26 @@ class Body:
 
 
 def anatomy_for(skin: Skin) -> Anatomy | None:
-    """That of its figure. A person's near arm is the one that holds more."""
+    """That of its figure. A person's near limbs are those in front, or the arm that holds more."""
     anatomy = anatomy_of(skin.figure)
     if anatomy is None or anatomy.plan is not BodyPlan.PERSON:
         return anatomy
-    return anatomy._replace(fore=sorted(anatomy.fore, key=lambda arm: load_of(skin, arm)))
+    xs = skin.figure.points[:, 0]
+    facing = np.sign(sum(xs[leg.toe or 0] - xs[leg.joints[-1]] for leg in anatomy.hind)) or -1
+
+    def nearness(limb: Member) -> tuple[float, float]:
+        return round(abs(blade_of(skin, limb)), 3), round(facing * xs[limb.joints[limb.knee]], 3)
+
+    fore, hind = (sorted(pair, key=nearness) for pair in (anatomy.fore, anatomy.hind))
+    return anatomy._replace(fore=fore, hind=hind)
 
 
-def load_of(skin: Skin, arm: Member) -> float:
-    """The length of the largest rigid prop in a hand."""
-    forearm = arm.joints[arm.knee + 1 :]
-    held = [p for p in skin.props if skin.figure.bones[p.bone][1] in forearm and not p.trails]
-    return max((float(np.hypot(*np.ptp(np.vstack(p.curves), axis=0))) for p in held), default=0)
+def blade_of(skin: Skin, arm: Member) -> complex:
+    """From the grip to the tip of the longest rigid prop on a forearm or its hand; 0 if none."""
+    joints = [*arm.joints[arm.knee + 1 :], arm.toe]
+    held = [p for p in skin.props if skin.figure.bones[p.bone][1] in joints and not p.trails]
+    offsets = np.concatenate([[0], *(to_complex(np.vstack(p.curves) - p.anchor) for p in held)])
+    return complex(offsets[np.abs(offsets).argmax()])
 
 
 def turned(degrees: float) -> complex:
@@ -184,7 +208,7 @@ def foot_path(since: Points, duty: float, overswing: float) -> tuple[Points, Poi
     # A cubic, which leaves the ground and meets it again while it still moves backward.
     forward = 0.5 - swing**2 * (3 - 2 * swing) + speed * swing * (1 - swing) * (1 - 2 * swing)
     across = np.where(since < duty, since / duty - 0.5, forward)
-    return across, np.sin(np.pi * swing**0.8).clip(min=0) ** 0.85, swing
+    return across, np.sin(np.pi * swing**0.8).clip(min=0) ** 0.75, swing
 
 
 def smooth_floor(limits: Points) -> Points:

@@ -15,10 +15,8 @@ from shapebm.animation.quadrupeds import Quadruped
 from shapebm.arrays import Floats
 from shapebm.canvas.frame import Frame
 from shapebm.errors import ShapeBMError
-from shapebm.model import Model
-from shapebm.rigging.anatomy import BodyPlan, anatomy_of
+from shapebm.rigging.anatomy import BodyPlan
 from shapebm.rigging.figure import Figure, Role
-from shapebm.rigging.guessing import likely_body_plan, many_legs_of
 from shapebm.rigging.skeleton import to_points
 from shapebm.rigging.skin import Skin, piece_corners, piece_planes
 
@@ -61,14 +59,6 @@ MOTIONS = (
     Motion("walk", BodyPlan.CRAWLER, 0.6, is_cycle=True),
 )
 _ALIASES = {"wingbeat": "flap", "fly": "flap"}
-_PLANS = {
-    "figures": BodyPlan.PERSON,
-    "people": BodyPlan.PERSON,
-    "horses": BodyPlan.QUADRUPED,
-    "mammals": BodyPlan.QUADRUPED,
-    "birds": BodyPlan.BIRD,
-    "fish": BodyPlan.FISH,
-}
 
 
 class _Creature(Protocol):
@@ -89,37 +79,15 @@ class FittedMotion(NamedTuple):
     advance: complex  # x + iy, by which the creature would get on in their time
 
 
-def plan_of_model(model: Model | None) -> BodyPlan | None:
-    """That of a bundled model's subject, or of the one that it was fine-tuned from."""
-    names = (model.card.name, model.card.recipe.get("from")) if model else ()
-    return next((_PLANS[name] for name in map(str, names) if name in _PLANS), None)
-
-
-def plans_for(model: Model | None, figure: Figure) -> list[BodyPlan]:
-    """The body plans that a shape with this model and these sticks may have, likeliest first."""
-    own, anatomy = plan_of_model(model), anatomy_of(figure)
-    if anatomy and (own is None or anatomy.plan in (own, BodyPlan.CRAWLER)):
-        first = anatomy.plan
-    elif figure and many_legs_of(figure):
-        first = BodyPlan.CRAWLER
-    else:
-        first = own or (likely_body_plan(figure) if figure else BodyPlan.QUADRUPED)
-    return list(dict.fromkeys([first, *([own] if own else BodyPlan)]))
-
-
 def motions_of(plan: BodyPlan) -> list[Motion]:
     return [motion for motion in MOTIONS if motion.plan is plan]
 
 
-def motion_named(name: str, model: Model | None, figure: Figure) -> Motion:
-    return motions_named([name], model, figure)[0]
-
-
-def motions_named(names: Sequence[str], model: Model | None, figure: Figure) -> list[Motion]:
-    """Those of the likeliest body plan that has them all."""
+def motions_named(names: Sequence[str], plans: Sequence[BodyPlan]) -> list[Motion]:
+    """Those of the first of `plans` that has them all."""
     plain = ["".join(filter(str.isalpha, str(name).lower())) for name in names]
     wanted = [_ALIASES.get(name, name) for name in plain]
-    offers = [{each.name: each for each in motions_of(plan)} for plan in plans_for(model, figure)]
+    offers = [{each.name: each for each in motions_of(plan)} for plan in plans]
     for offered in offers:
         if set(wanted) <= set(offered):
             return [offered[name] for name in wanted]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,15 @@ from shapebm.animation.body import (
     Movement,
     Step,
     angle_of,
+    blade_of,
     foot_path,
-    load_of,
     smooth_floor,
     track,
     turned,
     wave,
 )
 from shapebm.arrays import Points
+from shapebm.rigging.anatomy import Member
 from shapebm.rigging.skeleton import Complex, to_complex, unit
 from shapebm.storage.files import check_format
 
@@ -30,8 +31,8 @@ FORMAT, VERSION = "shapebm-motions", 1
 
 _SHOULDER_DROP = 0.16  # of the trunk, below the neck
 _SHOULDER_SWAY = 0.05  # of the trunk, by which a shoulder follows its arm
-_FEET = 0.2, -0.19  # of the far and the near foot, behind the hips at rest
-_LARGE_PROP, _CARRYING = 0.35, (14, 66)  # and the arm that carries one, which swings less
+_FEET = 0.25, -0.2  # of the far and the near foot, behind the hips at rest
+_LARGE_PROP, _CARRYING = 0.35, (12, 62)  # and the arm that carries one, which swings less
 _MAX_ANKLE = 62  # by which a foot may point away from square to its shin
 
 
@@ -43,6 +44,7 @@ class _Pose(NamedTuple):
     nod: float  # of the head against the trunk, forward
     arms: Sequence[Sequence[float]]
     steps: Sequence[Step]  # with x from the hips' place at rest
+    thrust: float = 0  # from 0 to 1: how far the near hand turns what it holds into the arm's line
 
 
 class _Gait(NamedTuple):
@@ -54,11 +56,12 @@ class _Gait(NamedTuple):
     lean: float
     bounce: float
     arm_swing: float  # times the captured one, most of which the trunk would hide
+    arms_ahead: tuple[float, float]  # added to the captured angles
 
 
 _GAITS = {
-    "walk": _Gait(0.58, 0.68, 0.07, 0.035, 0.8, 3, 0, 1.35),
-    "run": _Gait(0.3, 0.7, 0.2, 0.27, 1.3, 12, 0.04, 2.0),
+    "walk": _Gait(0.58, 0.68, 0.07, 0.035, 0.8, 3, 0, 1.35, (0, -8)),
+    "run": _Gait(0.3, 0.7, 0.2, 0.27, 1.3, 12, 0.04, 2.3, (14, 0)),
 }
 
 # Each row has a time, and then changes from the ready stance: the hips' way back and their drop,
@@ -101,8 +104,13 @@ _DYING = (
     (0.55, 0.42, 0.66, -42, 24, 10, 10, 55, 40, 0.1),
     (0.72, 0.5, 0.95, -92, -4, 120, 135, 110, 100, 0.5),
     (0.84, 0.52, 0.92, -88, 10, 108, 95, 80, 50, 0.55),
-    (1.00, 0.52, 0.95, -93, -8, 106, 86, 66, 28, 0.55),
+    (1.00, 0.52, 0.95, -93, -8, 106, 86, 60, 32, 0.55),
 )
+_THRUSTS = {
+    "attack": ((0, 0), (0.3, 0), (0.42, 0.1), (0.56, 0.72), (0.72, 0.6), (1, 0)),
+    "die": ((0, 0), (0.5, 0.15), (0.75, 0.6), (1, 1)),
+}
+_MAX_WRIST = 90
 _READY_LEAN, _READY_DROP = 3, 0.035
 
 
@@ -120,8 +128,7 @@ class Person:
         if name in _GAITS:
             return self._gait(name)
         if name in _ACTIONS:
-            changes = track(_ACTIONS[name])
-            return Movement(lambda phase: self._posed(self._acting(changes(phase))))
+            return Movement(partial(self._action, name))
         poses = {"idle": self._idle, "fall": self._fall, "wave": self._wave, "die": self._die}
         return Movement(poses[name])
 
@@ -148,23 +155,29 @@ class Person:
         else:
             heights = smooth_floor(highest)
         swing = _captured_arm(name, gait.arm_swing * gain)
-        carries = [load_of(body.skin, arm) > _LARGE_PROP * self._unit for arm in self._anatomy.fore]
+        carries = [
+            abs(blade_of(body.skin, arm)) > _LARGE_PROP * self._unit for arm in self._anatomy.fore
+        ]
 
         def pose(phase: float) -> Complex:
             times = np.array([phase, phase + 0.5])
             steps = [Step(*each) for each in zip(*foot(times), strict=True)]
             height = np.interp(phase, PHASES, heights, period=1)
             # An arm is furthest forward just before the other side's foot lands.
-            arms = [swing(time + 0.55).tolist() for time in times]
+            arms = [(swing(time + 0.55) + gait.arms_ahead).tolist() for time in times]
             for side in np.flatnonzero(carries):
                 arms[side] = [
-                    _CARRYING[0] + 0.45 * arms[side][0],
+                    _CARRYING[0] + 0.4 * arms[side][0],
                     _CARRYING[1] + 0.4 * arms[side][0],
                 ]
             lean = gait.lean * gain + 1.2 * wave(2 * phase)
             return self._posed(_Pose(-1j * height, lean, -0.6 * lean, arms, steps))
 
         return Movement(pose, -self._unit * stride / gait.duty)
+
+    def _action(self, name: str, phase: float) -> Complex:
+        thrust = float(track(_THRUSTS[name])(phase)[0]) if name in _THRUSTS else 0
+        return self._posed(self._acting(track(_ACTIONS[name])(phase))._replace(thrust=thrust))
 
     def _acting(self, changes: Points) -> _Pose:
         """The ready stance with the `changes` of a row in `_ACTIONS`."""
@@ -208,6 +221,7 @@ class Person:
         steps = Step(_FEET[0] - 0.75 * slide), Step(_FEET[1] - 0.5 * slide, 0, toes_up)
         arms = (np.reshape(arms, (2, 2)) + _READY_ARMS).tolist()
         pose = _Pose(hips, _READY_LEAN + stagger * lean, stagger * nod, arms, steps)
+        pose = pose._replace(thrust=float(track(_THRUSTS["die"])(phase)[0]))
         # How thick the body is decides how low it can lie.
         sunk = max(self._body.lowest(self._posed(pose)) - self._ground, 0)
         return self._posed(pose._replace(hips=hips - 1j * sunk / self._unit))
@@ -232,6 +246,7 @@ class Person:
                 sway = 1j * _SHOULDER_SWAY * np.sin(np.radians(upper))
                 body.shift(points, arm.joints[0], neck + down * (_SHOULDER_DROP + sway))
             body.aim(points, arm, DOWN * turned(upper), DOWN * turned(lower))
+        self._turn_wrist(points, anatomy.fore[1], pose.thrust)
         for leg, step in zip(self._legs, steps, strict=True):
             body.plant(points, leg, step, self._ground, side=1)
             square = angle_of(body.heading(points, leg, lower=True) / DOWN)
@@ -239,6 +254,14 @@ class Person:
             if pitch != step.pitch:
                 body.plant(points, leg, step._replace(pitch=pitch), self._ground, side=1)
         return points
+
+    def _turn_wrist(self, points: Complex, arm: Member, thrust: float) -> None:
+        body = self._body
+        if arm.toe is None or not (blade := blade_of(body.skin, arm)):
+            return
+        forearm = body.heading(to_complex(body.skin.figure.points), arm, lower=True)
+        angle = np.clip(thrust * angle_of(forearm / blade), -_MAX_WRIST, _MAX_WRIST)
+        body.turn(points, arm.joints[-1], arm.toe, float(angle))
 
 
 def _captured_arm(name: str, gain: float) -> Callable[[float], Points]:

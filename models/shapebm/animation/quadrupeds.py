@@ -25,6 +25,8 @@ _MIDDLES = 0.05, -0.03  # of the feet's paths, behind the hip and the shoulder
 _STANCE = (0.17, -0.09), (0.08, -0.09)  # of the far and the near feet when it stands
 _LEAST_STRETCH = 0.9  # of a leg that stands
 _FREE_LEG = 0.52  # of a leg, which usually shows below the body
+_SLENDER = 0.055  # of a leg: its half-width at the knee
+_LEAST_LIFT = 0.055
 _CURLS = 42, 70  # of a hind paw and a forepaw in the air
 
 
@@ -77,12 +79,16 @@ class Quadruped:
         self._body, self._gain = body, exaggeration
         self._girdles = body.anatomy.hind, body.anatomy.fore
         self._ground = body.ground_under(body.anatomy.hind + body.anatomy.fore)
-        self._standing = []
+        self._standing, self._folding = [], []
         for legs in self._girdles:
             body.even_out(legs)
             drawn = self._ground - body.rest[legs[0].joints[0]].imag
             straight = body.length(legs[0]) + min(map(body.sole, legs))
-            self._standing.append(float(np.clip(drawn, _LEAST_STRETCH * straight, straight)))
+            # A thick leg that folds far becomes a lump, so it keeps straighter and lifts less.
+            width = np.mean([body.half_width(leg) for leg in legs]) / body.length(legs[0])
+            self._folding.append(float(np.clip(_SLENDER / max(width, 1e-3), 0.3, 1)) ** 1.3)
+            least = 1 - (1 - _LEAST_STRETCH) * self._folding[-1]
+            self._standing.append(float(np.clip(drawn, least * straight, straight)))
         self._roots = np.array(
             [np.mean([body.rest[leg.joints[0]] for leg in legs]) for legs in self._girdles]
         )
@@ -108,16 +114,9 @@ class Quadruped:
         def foot(end: int, side: int, phase: Points) -> tuple[Points, Points, Points]:
             since = (phase - gait.footfalls[2 * end + side]) % 1
             across, height, swing = foot_path(since, gait.duty, gait.overswing)
-            curl = (
-                _CURLS[end]
-                * np.sin(np.pi * (swing / 0.85).clip(max=1))
-                * min(gait.lifts[end] / 0.14, 1)
-            )
-            return (
-                stride * across + size * _MIDDLES[end],
-                size * gain * gait.lifts[end] * height,
-                -curl,
-            )
+            lift = max(gait.lifts[end] * self._folding[end], _LEAST_LIFT)
+            curl = _CURLS[end] * np.sin(np.pi * (swing / 0.85).clip(max=1)) * min(lift / 0.14, 1)
+            return stride * across + size * _MIDDLES[end], size * gain * lift * height, -curl
 
         # Each end of the trunk rides as high as its legs allow.
         heights = []
@@ -200,6 +199,7 @@ class Quadruped:
             self._body.bend(points, member, 0, neck)
             if len(member.joints) > 2:
                 self._body.bend(points, member, member.knee, head)
+            self._body.keep_above(points, member, self._ground, 1)
 
     def _carry_tail(self, points: Complex, streaming: float, swing: float, phase: float) -> None:
         """A wave runs along the tail, so that its tip follows through."""
@@ -213,3 +213,4 @@ class Quadruped:
                 way
             )
             self._body.bend(points, tail, place, angle)
+        self._body.keep_above(points, tail, self._ground, -1)

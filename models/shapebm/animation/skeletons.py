@@ -1,23 +1,59 @@
-"""Choosing a skeleton for a shape, and the way that it faces."""
+"""Guessing what kind of creature a shape is and which way it faces, and choosing its skeleton."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from shapebm.animation.motions import plan_of_model, plans_for
+from shapebm.arrays import Points
+from shapebm.editing.polygons import curves_around
+from shapebm.editing.props import area_of
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
+from shapebm.rasterising import signed_area
 from shapebm.rigging.anatomy import BodyPlan, anatomy_of
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.fitting import MANY_TIPS, skeleton_for
-from shapebm.rigging.guessing import many_legs_of
-from shapebm.rigging.mending import PosedSkin
+from shapebm.rigging.guessing import likely_body_plan, many_legs_of
 from shapebm.rigging.skeletonising import figure_inside
-from shapebm.rigging.skin import Piece, Skin
-from shapebm.storage.model_file import load_model
+from shapebm.rigging.skin import Piece
+from shapebm.sketching.lines import evenly_divided
+from shapebm.sketching.reading import seems_mirrored, subject_probabilities
 
-_LIKE_MODELS = {BodyPlan.BIRD: "birds", BodyPlan.FISH: "fish", BodyPlan.PERSON: "figures"}
+_SUBJECTS = {
+    BodyPlan.PERSON: "figures",
+    BodyPlan.QUADRUPED: "mammals",
+    BodyPlan.BIRD: "birds",
+    BodyPlan.FISH: "fish",
+}
+_PLANS = {name: plan for plan, name in _SUBJECTS.items()}
+_PLANS |= {"people": BodyPlan.PERSON, "horses": BodyPlan.QUADRUPED}
+_SURE = 0.7  # the sketch reader's probability of a bird or a fish, which sticks cannot tell
+_OUTLINE_STEPS = 60  # along a shape's longer side
+
+
+def plan_of_model(model: Model | None) -> BodyPlan | None:
+    """That of a bundled model's subject, or of the one that it was fine-tuned from."""
+    names = (model.card.name, model.card.recipe.get("from")) if model else ()
+    return next((_PLANS[name] for name in map(str, names) if name in _PLANS), None)
+
+
+def plans_for(model: Model | None, shape: Sequence[Piece], sticks: Figure) -> list[BodyPlan]:
+    """The body plans that a creature may have, likeliest first. Shape and sticks may be empty."""
+    own, anatomy = plan_of_model(model), anatomy_of(sticks)
+    if anatomy:
+        first = anatomy.plan
+    elif sticks and many_legs_of(sticks):
+        first = BodyPlan.CRAWLER
+    elif own or not shape:
+        first = own or BodyPlan.QUADRUPED
+    else:
+        first = likely_body_plan(sticks or plain_skeleton(shape))
+        probabilities = subject_probabilities(_outline_of(shape))
+        for plan in BodyPlan.BIRD, BodyPlan.FISH:
+            if first is not BodyPlan.CRAWLER and probabilities[_SUBJECTS[plan]] > _SURE:
+                first = plan
+    return list(dict.fromkeys([first, *([own] if own else BodyPlan)]))
 
 
 def plain_skeleton(shape: Sequence[Piece]) -> Figure:
@@ -26,26 +62,28 @@ def plain_skeleton(shape: Sequence[Piece]) -> Figure:
     return fuller if many_legs_of(fuller) else figure_inside(shape)
 
 
-def likely_skeleton(model: Model | None, shape: Sequence[Piece], is_mirrored: bool) -> Figure:
+def likely_skeleton(
+    model: Model | None, shape: Sequence[Piece], plan: BodyPlan, is_mirrored: bool
+) -> Figure:
     """One that is ready for motions if the shape is clearly a creature, or else a plain one."""
-    plain = plain_skeleton(shape)
-    plan = plans_for(model, plain)[0]
     with suppress(ShapeBMError):
         figure = skeleton_for(shape, Figure(), plan, is_mirrored)
         if plan is plan_of_model(model) or _limbs_apart(figure) >= 3 + (plan is BodyPlan.PERSON):
             return figure
-    return plain
+    return plain_skeleton(shape)
 
 
-def faces_right(model: Model, shape: Sequence[Piece], plan: BodyPlan | None = None) -> bool:
-    """Whether a person's feet point right, or else the usual shape fits better in a mirror."""
-    if (plan or plan_of_model(model)) is BodyPlan.PERSON and (toes := _toes_of(shape)):
+def faces_right(shape: Sequence[Piece], plan: BodyPlan) -> bool:
+    """As a person's toes say, or else the sketch reader. It does not know crawlers."""
+    if plan is BodyPlan.PERSON and (toes := _toes_of(shape)):
         return toes > 0
-    if model.card.is_general:  # its mean faces both ways, and most shapes that move are animals
-        model = load_model(_LIKE_MODELS.get(plan or BodyPlan.QUADRUPED, "horses"))
-    posed = PosedSkin.framed(model, Skin(Figure(), tuple(shape), ()), Figure(), mirrored=False)
-    seen, usual = posed.coarse.sum(axis=0), 1 - model.mean_shape[0]
-    return bool((seen[:, ::-1] * usual).sum() > (seen * usual).sum())
+    return plan in _SUBJECTS and seems_mirrored(_outline_of(shape), _SUBJECTS[plan])
+
+
+def _outline_of(shape: Sequence[Piece]) -> list[Points]:
+    """Its largest outline, as a sketch."""
+    curve = max(curves_around(area_of(shape)), key=signed_area, default=shape[0].curves[0])
+    return [evenly_divided(curve, max(np.ptp(curve, axis=0).max(), 1) / _OUTLINE_STEPS)]
 
 
 def _toes_of(shape: Sequence[Piece]) -> int:

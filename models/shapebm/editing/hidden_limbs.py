@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 import scipy  # which loads its submodules on first use
-import shapely
 
-from shapebm.editing.polygons import area_inside
+from shapebm.editing.polygons import area_inside, points_inside
 from shapebm.rigging.anatomy import Anatomy, BodyPlan, Member, anatomy_of
 from shapebm.rigging.flesh import along
 from shapebm.rigging.skeleton import Complex, to_complex, to_points, unit
 from shapebm.rigging.skin import Piece, Skin
 
-_HIDDEN = 0.75  # of the outer half of an arm, within the other pieces
+_FUSED = 0.2  # of its outline, by which less of an arm shows than of its twin
 _FOLDED = 0.22  # of the body's length: a wing that stands off less is folded, or seen edge-on
 _USUAL_BEND, _CURLED = np.radians([35, 30])
+_FOOT_HEIGHT, _TOE_BEHIND = 0.06, 10  # of a leg; and radians for each leg's length
 _SPAN = 0.74  # of the body's length, for a new wing
 
 # A spread wing with a span of 1. Each point is x + iy: toward the tail, and away from the body.
@@ -36,8 +36,11 @@ def with_hidden_limbs(skin: Skin, faces_right: bool, earlier: Skin | None = None
         return _with_standing_legs(skin, anatomy, faces_right)
     if anatomy is None or anatomy.plan not in (BodyPlan.PERSON, BodyPlan.BIRD):
         return skin
-    is_hidden = _is_folded if anatomy.plan is BodyPlan.BIRD else _is_covered
-    hidden = [limb for limb in anatomy.fore if is_hidden(skin, anatomy, limb)]
+    if anatomy.plan is BodyPlan.BIRD:
+        hidden = [wing for wing in anatomy.fore if _is_folded(skin, anatomy, wing)]
+    else:
+        shares = [_share_in_view(skin, arm) for arm in anatomy.fore]
+        hidden = [anatomy.fore[int(np.argmin(shares))]] if np.ptp(shares) > _FUSED else []
     shown = [limb for limb in anatomy.fore if limb not in hidden]
     if anatomy.plan is BodyPlan.BIRD:  # what a folded wing was given is the body's
         folded = skin.limbs_in([wing.joints[-1] for wing in hidden])
@@ -65,11 +68,18 @@ def _with_standing_legs(skin: Skin, anatomy: Anatomy, faces_right: bool) -> Skin
     points = to_complex(skin.figure.points)
 
     def curl(leg: Member) -> float:
-        """In radians: the tilt of its sole, and how much it is bent beyond the usual."""
+        """In radians: its sole's tilt, its bend beyond the usual, and any toe behind it."""
         root, knee, ankle = points[[leg.joints[place] for place in (0, leg.knee, -1)]]
         sole = 1 if leg.toe is None else (points[leg.toe] - ankle) * (1 if faces_right else -1)
         bend = abs(np.angle(unit(ankle - knee) / unit(knee - root)))
-        return float(abs(np.angle(sole)) + max(bend - _USUAL_BEND, 0))
+        limbs = skin.limbs_in(_chain(leg)[-1:])
+        flesh = np.vstack([np.empty((0, 2)), *(skin.posed_limb(n, skin.figure) for n in limbs)])
+        foot = (to_complex(flesh) - ankle) * (1 if faces_right else -1) / unit(sole)
+        ahead = foot.real[np.abs(foot.imag) < _FOOT_HEIGHT * abs(ankle - root)]
+        behind = -(ahead.min(initial=0) + ahead.max(initial=0)) / max(abs(ankle - root), 1e-6)
+        return float(
+            abs(np.angle(sole)) + _TOE_BEHIND * max(behind, 0) + max(bend - _USUAL_BEND, 0)
+        )
 
     for pair in anatomy.fore, anatomy.hind:
         standing, curled = sorted(pair, key=curl)
@@ -89,11 +99,17 @@ def _is_folded(skin: Skin, anatomy: Anatomy, wing: Member) -> bool:
     return bool(abs(span.imag) < _FOLDED * body_length(points, anatomy))
 
 
-def _is_covered(skin: Skin, anatomy: Anatomy, arm: Member) -> bool:
-    arms = skin.limbs_in([each.joints[-1] for each in anatomy.fore])
-    body = [curve for piece in skin.pieces if piece.limb not in arms for curve in piece.curves]
-    path = along(to_complex(skin.figure.points[list(arm.joints)]), np.linspace(0.5, 1, 12))
-    return bool(shapely.contains_xy(area_inside(body), path.real, path.imag).mean() > _HIDDEN)
+def _share_in_view(skin: Skin, arm: Member) -> float:
+    """The share of its outline, from near the elbow on, that lies on no other limb."""
+    numbers = skin.limbs_in(_chain(arm)[-1:])
+    own = [curve for piece in skin.pieces if piece.limb in numbers for curve in piece.curves]
+    others = [curve for piece in skin.pieces if piece.limb not in numbers for curve in piece.curves]
+    if not own:
+        return 0
+    shoulder, elbow = skin.figure.points[[arm.joints[0], arm.joints[arm.knee]]]
+    points = np.vstack(own)
+    points = points[np.hypot(*(points - shoulder).T) > 0.85 * np.hypot(*(elbow - shoulder))]
+    return 1 - float(points_inside(area_inside(others), points).sum() / max(len(points), 1))
 
 
 def _with_copy(skin: Skin, limb: Member, source: Skin, original: Member, anatomy: Anatomy) -> Skin:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -20,8 +21,9 @@ from shapebm.rigging.skin import Piece, Skin
 # Shares of the square root of the shape's area.
 _ON_OUTLINE = 0.02  # a cut so near to the outline has come to light
 _SMOOTHING = 0.06  # the blur along the outline there
+_DUST = 0.02  # the side of a speck
 _STEP = 0.005
-_CRUMB = 0.06  # the side of a loose piece, or of a hole, that only posing has made
+_CRUMB, _PINHOLE = 0.2, 0.06  # the side of a loose piece, or of a hole, that only posing has made
 
 
 def joined(
@@ -42,9 +44,10 @@ def joined(
     merged = merge_pieces(pieces, size, parts)
     area = area_inside(merged.curves)
     scale = float(np.sqrt(area.area))
-    seams = scipy.spatial.KDTree(skin.seams(pose))
+    seams = scipy.spatial.KDTree(np.vstack([skin.seams(pose), skin.creases(pose)]))
     curves = [_smoothed_at_seams(curve, seams, scale) for curve in merged.curves]
-    area = _without_crumbs(area_inside(curves), seams, scale)
+    kept = _without_crumbs(area_inside(curves), _count_pieces(skin), scale)
+    area = MultiPolygon([_without_pinholes(each, seams, scale) for each in kept.geoms])
     area = polygons_in(shapely.union_all([area, *(area_inside(prop.curves) for prop in props)]))
     if props and merged.layers:
         merged = merge_pieces([*pieces, *props], size, parts)
@@ -76,17 +79,26 @@ def _smoothed_at_seams(curve: Curve, seams: "scipy.spatial.KDTree", scale: float
     return simplify_curve(to_points(np.r_[points[:-1], points[0]]))
 
 
-def _without_crumbs(area: Geometry, seams: "scipy.spatial.KDTree", scale: float) -> MultiPolygon:
-    def is_crumb(ring: shapely.LinearRing) -> bool:
-        gaps = seams.query(shapely.get_coordinates(ring))[0]
-        return bool(
-            Polygon(ring).area < (_CRUMB * scale) ** 2 and np.min(gaps) < _ON_OUTLINE * scale
-        )
+def _without_crumbs(area: Geometry, pieces: int, scale: float) -> MultiPolygon:
+    """Drop the small pieces beyond so many, which posing has broken off."""
+    largest = sorted(polygons_in(area).geoms, key=lambda polygon: -polygon.area)
+    large = [each for each in largest[pieces:] if each.area > (_CRUMB * scale) ** 2]
+    return MultiPolygon(largest[:pieces] + large)
 
-    return MultiPolygon(
-        [
-            Polygon(each.exterior, [hole for hole in each.interiors if not is_crumb(hole)])
-            for each in polygons_in(area).geoms
-            if not is_crumb(each.exterior)
-        ]
-    )
+
+def _without_pinholes(polygon: Polygon, seams: "scipy.spatial.KDTree", scale: float) -> Polygon:
+    """A small hole that the shape was drawn with, such as an eye, lies on no cut."""
+
+    def is_pinhole(ring: shapely.LinearRing) -> bool:
+        if Polygon(ring).area > (_PINHOLE * scale) ** 2:
+            return False
+        return bool(np.min(seams.query(shapely.get_coordinates(ring))[0]) < _ON_OUTLINE * scale)
+
+    return Polygon(polygon.exterior, [hole for hole in polygon.interiors if not is_pinhole(hole)])
+
+
+@lru_cache(maxsize=8)
+def _count_pieces(skin: Skin) -> int:
+    """Those of the shape as it was bound, apart from dust."""
+    area = polygons_in(shapely.union_all([area_inside(piece.curves) for piece in skin.pieces]))
+    return sum(polygon.area > _DUST**2 * area.area for polygon in area.geoms)

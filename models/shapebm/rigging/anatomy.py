@@ -25,9 +25,9 @@ class BodyPlan(StrEnum):
 class Member(NamedTuple):
     """A head, a tail or a limb."""
 
-    joints: tuple[int, ...]  # from its root to its tip, or to the ankle if it has a foot
+    joints: tuple[int, ...]  # from its root to its tip, or to its ankle or wrist if it has one
     knee: int  # the place in `joints` at which it bends
-    toe: int | None = None
+    toe: int | None = None  # the end of its foot or its hand
     collar: int | None = None  # the joint of the trunk that its root is held by
 
     @classmethod
@@ -62,7 +62,7 @@ def anatomy_of(figure: Figure) -> Anatomy | None:
     """None unless its bones have the roles that some body plan needs."""
     chains = {role: chains_of(figure, role) for role in Role if role}
     points = to_complex(figure.points)
-    toes = {chain[0]: chain[-1] for chain in chains[Role.FOOT]}
+    toes = {chain[0]: chain[-1] for chain in chains[Role.FOOT] + chains[Role.HAND]}
     collars = {chain[-1]: chain[0] for chain in chains[Role.COLLAR]}
 
     def members(role: Role) -> list[Member]:

@@ -27,8 +27,10 @@ _WIDENING = 0.06  # of a limb's half-width, for each pixel that it runs on insid
 _SWELLING = 1.3  # times its usual half-width: where a limb is wider, that is the body's flesh
 _EDGE_LIMB = 0.6  # of the trunk's half-width: a limb no deeper than that lies at its edge
 _ROOTING = 1.5  # coarse pixels by which a limb reaches into the trunk, so that no crack opens
-_SHOULDER_WIDTH = 1.35  # of an arm's usual half-width
-_ARMPIT = 0.8  # of the upper arm, around the shoulder
+_SHOULDER_WIDTH = 1.25  # of an arm's usual half-width
+_HIP_WIDTH = 1.08  # of a trunk's
+_WEBBING = 0.8  # of an upper arm or a thigh, around its root
+_THORN = 3  # coarse pixels: the radius of a disc that does not fit in one
 _ISLAND = 0.1  # of the flesh in a limb's largest piece
 _HIDDEN_WIDTH = 0.5  # of the body's, for a limb that never leaves it
 
@@ -76,7 +78,11 @@ def _picture_around(shape: Sequence[Piece]) -> tuple[Frame, tuple[int, int]]:
 def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
     """How deep each pixel lies in each limb's piece, and the half-width at each bone's start."""
     limbs, joints = fleshed_limbs(figure), figure.points
-    is_arm = [figure.bone_roles[limb.bones[0]] is Role.ARM for limb in limbs]
+    roles, is_person = (
+        [figure.bone_roles[limb.bones[0]] for limb in limbs],
+        Role.ARM in figure.roles,
+    )
+    swinging = [n for n, role in enumerate(roles) if is_person and role in (Role.ARM, Role.LEG)]
     depth = scipy.ndimage.distance_transform_edt(inside)
     paths = [_path_of(joints[list(limb.joints)]) for limb in limbs]
     centred = [_centred(path, depth) for path, _ in paths]
@@ -100,9 +106,14 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
         if limb.is_leaf and limb.parent is not None:
             centres = np.where(is_hidden[:, None], path, centres)
             radii = _own_radii(radii, is_hidden)
-        if is_arm[number]:
+        if is_person and roles[number] is Role.TRUNK:  # which would take in a hand on its hip
+            radii = radii.clip(max=_HIP_WIDTH * np.median(radii))
+        if roles[number] is Role.ARM:
             radii = radii.clip(max=_SHOULDER_WIDTH * np.median(radii[len(radii) // 4 : -1]))
         flesh = _flesh(centres, radii, inside.shape)
+        if Role.FORELEG in figure.roles and roles[number] in (Role.LEG, Role.FORELEG):
+            above = (path[0, 1] - np.arange(inside.shape[0], dtype=np.float32)[:, None]).clip(min=0)
+            flesh = flesh - 2 * above  # the back is the trunk's
         if not limb.is_leaf:  # so that it stays round, and the limbs take the corners
             flesh = np.minimum(flesh, 2.5 * flesh)
         fleshes.append(np.maximum(flesh, body) if limb.parent is None and not trunks else flesh)
@@ -121,15 +132,35 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
         ]
         lead = (flesh - np.max(rivals, axis=0)) / 2 if rivals else np.ones_like(flesh)
         claim = np.maximum(flesh + _SLACK, lead + 0.5)
-        for arm in np.flatnonzero(is_arm):
-            # What joins an arm to the body would be a lump on either, once the arm has swung.
-            shoulder, elbow = joints[list(limbs[arm].joints[:2])]
-            share = _ARMPIT if arm == number or not own.is_leaf else _ARMPIT / 2
-            radius = np.array([share * math.dist(shoulder, elbow)])
-            near = _flesh(shoulder[None], radius, inside.shape)
+        for other in swinging:
+            # What joins a person's limb to the body would be a lump on either, once it has swung.
+            root, knee = joints[list(limbs[other].joints[:2])]
+            share = _WEBBING if other == number or not own.is_leaf else _WEBBING / 2
+            near = _flesh(root[None], np.array([share * math.dist(root, knee)]), inside.shape)
             claim = np.minimum(claim, np.maximum(flesh + _SLACK / 2, -near))
         claims.append(scipy.ndimage.gaussian_filter(claim, 1).astype(np.float32))
-    return _without_islands(claims, fleshes, inside), half_widths
+    claims = _without_islands(claims, fleshes, inside)
+    if figure.roles:  # a motion swings limbs far enough to lay all their cuts bare
+        claims = [_without_thorns(*each, inside) for each in zip(claims, fleshes, strict=True)]
+    return claims, half_widths
+
+
+def _without_thorns(claim: Floats, flesh: Floats, inside: Flags) -> Floats:
+    """Drop the slivers that are left where a cut runs beside the outline."""
+    own = (claim > 0) & inside
+    thick = scipy.ndimage.binary_opening(own, skimage.morphology.disk(_THORN))
+    thin = own & ~thick & (flesh < 0)
+    slivers = scipy.ndimage.label(thin, np.ones((3, 3)))[0]
+    thorns = np.isin(slivers, slivers[thin & grown(inside & ~own, 2)])
+    kept = own & ~thorns
+    pieces = scipy.ndimage.label(kept, np.ones((3, 3)))[0]
+    if pieces.max() > scipy.ndimage.label(own, np.ones((3, 3)))[1]:
+        return claim  # one of them joins two parts
+    dropped = grown(thorns, 2) & ~(grown(kept) & ~thorns)
+    return np.asarray(
+        np.minimum(claim, scipy.ndimage.gaussian_filter(np.where(dropped, -1.0, 2), 0.8)),
+        np.float32,
+    )
 
 
 def _without_islands(claims: list[Floats], fleshes: list[Floats], inside: Flags) -> list[Floats]:

@@ -29,6 +29,7 @@ class Role(StrEnum):
     TAIL = "tail"
     COLLAR = "collar"  # from the trunk to a shoulder; it has no flesh of its own
     ARM = "arm"
+    HAND = "hand"
     WING = "wing"
     FORELEG = "foreleg"
     LEG = "leg"

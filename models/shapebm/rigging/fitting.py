@@ -27,6 +27,7 @@ _SIDE = 220
 _NECK = 0.72  # of the way from the hips to the top of a person who has no arms to mark it
 _SHOULDER_DROP = 0.17  # of the trunk, below the neck
 _ARM = 1.12  # of the trunk: the length of an arm that the shape does not show
+_HAND = 0.2  # of the forearm
 _SPINE_BONES = 5  # of a fish
 
 
@@ -89,7 +90,12 @@ def _person(shape: Sequence[Piece], sticks: Figure) -> Figure:
         arm_joints = neck + (hips - neck) * (_SHOULDER_DROP + _ARM * np.array([0, 0.5, 1]))
         figure = figure.with_chain(guess.front, to_points(arm_joints[:1]), Role.COLLAR)
         figure = figure.with_chain(len(figure.joints) - 1, to_points(arm_joints[1:]), Role.ARM)
-    return _with_twins(_with_knees(figure))
+    figure = _with_knees(figure)
+    for chain in chains_of(figure, Role.ARM):
+        elbow, tip = figure.points[chain[-2:]]
+        figure = figure.split(figure.bone_between(*chain[-2:]), tip + _HAND * (elbow - tip))
+        figure = figure.with_chain_as([len(figure.joints) - 1, chain[-1]], Role.HAND)
+    return _with_twins(figure)
 
 
 def _bird(shape: Sequence[Piece], sticks: Figure) -> Figure:
@@ -214,15 +220,15 @@ def _with_knees(figure: Figure) -> Figure:
 
 
 def _with_twins(figure: Figure) -> Figure:
-    """Copy each limb that has no twin, with its collar and its foot, onto the same place."""
+    """Copy each limb that has no twin, with its collar and its foot or hand, onto the same place."""
     for role in Role.ARM, Role.WING, Role.FORELEG, Role.LEG:
         if len(chains := chains_of(figure, role)) != 1:
             continue
         chain, root = chains[0], chains[0][0]
         collars = [each for each in chains_of(figure, Role.COLLAR) if each[-1] == root]
-        feet = [each for each in chains_of(figure, Role.FOOT) if each[0] == chain[-1]]
         stretches = [(each, Role.COLLAR) for each in collars] + [(chain, role)]
-        stretches += [(each, Role.FOOT) for each in feet]
+        for end in Role.FOOT, Role.HAND:
+            stretches += [(each, end) for each in chains_of(figure, end) if each[0] == chain[-1]]
         joint = stretches[0][0][0]
         for joints, own_role in stretches:
             figure = figure.with_chain(joint, figure.points[joints[1:]], own_role)

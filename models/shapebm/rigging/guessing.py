@@ -11,6 +11,7 @@ from shapebm.rigging.skeleton import joints_below, limbs_of, to_complex, unit
 
 _STUB = 0.22  # of the longest limb; a shorter one is an ear, a finger or a foot
 _MIN_LEG_DIP = np.radians(38)  # below the line of the trunk, for a limb behind to be no tail
+_ON_AXIS = 0.17  # of a leg, to the side of a line
 _SHORT_LEG = 0.55  # of the median limb, among many legs; a shorter one is a jaw or a feeler
 
 
@@ -92,12 +93,14 @@ def many_legs_of(figure: Figure) -> list[Member]:
     stands = tips.imag > middle.imag + 0.45 * (ground - middle.imag)
     if stands.sum() >= MANY_LEGS:
         return [leg for leg, is_down in zip(legs, stands, strict=True) if is_down]
-    for across in 1, 1j:  # from above, half of its legs lie on each side
+    for across in 1, 1j:  # from above, its legs start on one line, and half lie on each side
         outward = (unit(tips - roots) / across).real
-        sides = np.where(np.abs(outward) < 0.18, 0, np.sign(outward))
-        if min((sides < 0).sum(), (sides > 0).sum()) >= MANY_LEGS // 2 and _is_symmetric(
-            (tips[sides != 0] - middle) / across
-        ):
+        sides = np.where(np.abs(outward) < _ON_AXIS, 0, np.sign(outward))
+        if min((sides < 0).sum(), (sides > 0).sum()) < MANY_LEGS // 2:
+            continue
+        offsets, starts = ((each[sides != 0] - middle) / across for each in (tips, roots))
+        is_in_line = np.abs(starts.real).mean() < _ON_AXIS * np.abs(offsets).mean()
+        if is_in_line and _is_symmetric(offsets):
             return [leg for leg, side in zip(legs, sides, strict=True) if side]
     return []
 

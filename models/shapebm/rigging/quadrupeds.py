@@ -1,5 +1,6 @@
 """Tracing the skeleton of a four-legged animal in side view, which faces left."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,11 @@ from shapebm.rigging.skeleton import Complex, to_points, unit
 from shapebm.rigging.skeletonising import branches
 
 _TIPS, _MIN_REACH = 12, 0.04
-_TRUNK_DEPTH = 0.6  # of the greatest depth; what is thinner is a limb, the head or the tail
+_TRUNK_DEPTH = 0.52  # of the greatest depth; what is thinner is a limb, the head or the tail
+_WAIST = 0.62  # of that depth
 _LOW, _GROUNDED = 0.38, 0.85  # of the way from the belly to the ground, which a leg must reach
+_LONGEST_LEG = 1.8  # of the height that it drops; a tail runs on
+_LEAST_SLOPE = 0.6  # of a leg; an elephant's trunk or a jaw lies flatter
 _SHARED = 0.62  # of a branch outside the trunk: with more on another, it is a toe or a tuft
 _OFF_CENTRE = 0.9  # of the half-width of a leg
 _MIN_TAIL = 0.09  # of the longer side
@@ -43,9 +47,15 @@ def traced_quadruped(flesh: Flesh) -> Figure | None:
     radius = _TRUNK_DEPTH * flesh.depth.max()
     core = flesh.depth >= radius
     trunk = scipy.ndimage.distance_transform_edt(~core) <= radius
+    paths = branches(flesh, _TIPS, _MIN_REACH)
+    # A slim waist is trunk too. The paths to a hind leg and to the tail both run through it.
+    uses = Counter(pixel for path in paths for pixel in path)
+    lowest = np.argwhere(core)[:, 0].mean() + radius
+    for (row, column), count in uses.items():
+        if count > 1 and row < lowest and flesh.depth[row, column] > radius * _WAIST:
+            core[row, column] = trunk[row, column] = True
     found = []
-    for pixels in branches(flesh, _TIPS, _MIN_REACH):
-        path = flesh.path_of(pixels)
+    for path in map(flesh.path_of, paths):
         found.append(_Branch(path, int(np.flatnonzero(trunk[flesh.pixels_at(path)])[-1])))
     head = _head(found, flesh.places_of(trunk))
     fore, hind = _legs([each for each in found if each is not head], flesh.places_of(trunk))
@@ -94,6 +104,9 @@ def _legs(found: list[_Branch], trunk: Complex) -> tuple[list[_Branch], list[_Br
         # What starts high up is a tail, unless it ends right on the ground.
         needed = _LOW if branch.exit.imag > trunk.imag.mean() else _GROUNDED
         hangs = branch.tip.imag >= belly + needed * (ground - belly)
+        drop = branch.tip.imag - branch.exit.imag
+        hangs &= length_of(branch.outer) < _LONGEST_LEG * max(drop, ground - belly)
+        hangs &= drop > _LEAST_SLOPE * abs(branch.tip.real - branch.exit.real)
         if hangs and not is_toe and len(branch.outer) > 2:
             low.append(branch)
     if len(low) < 2:
@@ -103,10 +116,15 @@ def _legs(found: list[_Branch], trunk: Complex) -> tuple[list[_Branch], list[_Br
     exits = np.array([each.exit.real for each in low])
     middles = (exits[1:] + exits[:-1]) / 2
     split = 1 + int((np.diff(exits) - 0.7 * np.abs(middles - exits[[0, -1]].mean())).argmax())
+    if len(low) == 4 and all(each.tip.imag > belly + 0.7 * (ground - belly) for each in low):
+        split = 2
 
     def pair(group: list[_Branch]) -> list[_Branch]:
         """A tail or a trunk that hangs as low as a leg starts higher up."""
-        lowest = sorted(group, key=lambda each: -each.tip.imag - 0.7 * each.exit.imag)[:2]
+        lowest = sorted(
+            group,
+            key=lambda each: 0.3 * length_of(each.outer) - each.tip.imag - 0.4 * each.exit.imag,
+        )[:2]
         return sorted(lowest, key=lambda each: each.tip.real)
 
     return pair(low[:split]), pair(low[split:])

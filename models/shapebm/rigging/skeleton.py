@@ -96,7 +96,7 @@ def pose_by_joint(figure: Figure, joint: int, target: Place) -> Figure:
         return figure.at(to_points(points))
     roles = [figure.bone_roles[bone] for bone in limb.bones]
     first = 0
-    if roles[place - 1] is Role.FOOT:  # a toe only turns its foot
+    if roles[place - 1] in (Role.FOOT, Role.HAND):  # these turn alone
         first = place - 1
     elif roles[0] is Role.COLLAR and place > 1:
         first = 1

@@ -32,8 +32,9 @@ _BEND_LENGTH = 1.15  # half-widths to each side of a joint, over which a limb be
 _MAX_BEND_LENGTH = 0.48  # of the shorter bone
 _CORE, _FLARE = 0.28, 0.75  # slopes from a limb's axis, between which flesh stops turning with it
 _WIDE_TURN, _SHRINKAGE = np.radians(75), 0.65
+_CREASING = np.radians(40)
 _SEAM_GRID = 160
-_ANKLE_RISE = 0.7  # of the length over which an ankle bends: by so much it does that higher up
+_ANKLE_RISE = 0.85  # of the length over which an ankle bends: by so much it does that higher up
 _WRIST_BLEND = 0.12  # of a wing's span, over which it folds
 _LEAST_SPREAD = 0.15  # of a wing's bone, by which it must lead away from the trunk's line
 _ROOT_START, _ROOT_END = 0.25, 1.25  # of the way out of the body, between which a limb turns
@@ -164,6 +165,23 @@ class Skin:
         posed = (curve for piece in self.posed(pose) for curve in piece.curves)
         return np.asarray(np.vstack(list(posed))[self._is_seam])
 
+    def creases(self, pose: Figure) -> Points:
+        """Points around the knees and elbows that were bound bent, and that `pose` straightens."""
+        found = [np.empty((0, 2))]
+        for number, limb in enumerate(self.limbs):
+            for place, bone in enumerate(limb.bones[1:], start=1):
+                if self.figure.bone_roles[bone] not in (Role.ARM, Role.LEG, Role.FORELEG):
+                    continue
+                joints = list(limb.joints[place - 1 : place + 2])
+                bound, posed = (np.diff(to_complex(f.points[joints])) for f in (self.figure, pose))
+                was, now = (np.angle(lower * upper.conjugate()) for upper, lower in (bound, posed))
+                if abs(was) > _CREASING and (was - now) * np.sign(was) > _CREASING:
+                    gaps = np.abs(
+                        self._bindings[number].points - complex(*self.figure.joints[joints[1]])
+                    )
+                    found.append(self.posed_limb(number, pose)[gaps < 2 * self.half_widths[bone]])
+        return np.vstack(found)
+
     def transformed(self, move: Callable[[Points], Points], scale: float, flips: bool) -> Self:
         """This skin under a similarity, which `move` applies."""
         pieces = (
@@ -225,7 +243,8 @@ class Skin:
         if has_foot:
             # The heel is the foot's too, so that the whole sole stays flat.
             normal = 1j * ways[-1] * np.sign((ways[-2] / ways[-1]).imag)
-            below = (offsets[-1] / unit(normal + ways[-2] / 2)).real
+            is_upright = (normal / ways[-2]).real > 0.5
+            below = (offsets[-1] / (normal if is_upright else unit(normal + ways[-2]))).real
             ahead = np.where(nearest == len(ways) - 1, (offsets[-1] / ways[-1]).real, 0)
             past[-1] = below + ahead.clip(min=0) / 2 + _ANKLE_RISE * spans[-1]
         if len(ways) > 1 and self.figure.bone_roles[limb.bones[-1]] is Role.HEAD:

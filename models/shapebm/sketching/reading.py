@@ -98,6 +98,11 @@ def likeliest_subject(lines: list[Points], is_careful: bool = True) -> str:
     return max(probabilities, key=probabilities.__getitem__)
 
 
+def seems_mirrored(lines: list[Points], subject: str) -> bool:
+    """Whether what `lines` show faces right."""
+    return bool(_ask(lines, subject, 0, is_careful=True).outputs.mirrored > 0)
+
+
 def read_sketch(
     lines: list[Points], subject: str | None, naturalness: float, is_careful: bool = True
 ) -> Reading:

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from shapebm.animation.clips import Key
-from shapebm.animation.motions import plan_of_model
-from shapebm.animation.skeletons import faces_right, likely_skeleton
+from shapebm.animation.skeletons import faces_right, likely_skeleton, plan_of_model, plans_for
 from shapebm.editing.props import area_of
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.anatomy import BodyPlan, anatomy_of
@@ -24,10 +23,10 @@ def add_skeleton(document: Document) -> Edit:
     """Put a new stick figure inside the shape. A mask becomes artwork."""
     layer = replace(to_artwork(document.layer), is_draft=False)
     body, props = _divided(layer)
-    if not (document.layer.is_draft or layer.figure):
-        layer = _facing(layer, body, plan_of_model(layer.model))
-    figure = likely_skeleton(layer.model, body, layer.frame.mirrored)
-    return Edit("Add Skeleton", document.with_layer(_set_up(layer, figure, body, props)))
+    plan = plans_for(layer.model, body, Figure())[0]
+    to_right = _faces_right(document.layer, body, plan)
+    figure = likely_skeleton(layer.model, body, plan, to_right)
+    return Edit("Add Skeleton", document.with_layer(_set_up(layer, figure, body, props, to_right)))
 
 
 def set_skeleton(document: Document, name: str, figure: Figure) -> Edit:
@@ -35,7 +34,10 @@ def set_skeleton(document: Document, name: str, figure: Figure) -> Edit:
     layer = needed_artwork(document.layer)
     if figure == layer.figure:
         return Edit("", document)
-    return Edit(name, document.with_layer(_set_up(layer, figure, *layer.body_and_props())))
+    return Edit(
+        name,
+        document.with_layer(_set_up(layer, figure, *layer.body_and_props(), layer.faces_right)),
+    )
 
 
 def swap_head_and_tail(document: Document) -> Edit:
@@ -43,10 +45,18 @@ def swap_head_and_tail(document: Document) -> Edit:
     layer = needed_artwork(document.layer)
     if (anatomy := anatomy_of(layer.figure)) is None:
         raise ShapeBMError("choose a motion first, which finds the head and the tail")
-    frame, (body, props) = replace(layer.frame, mirrored=not layer.frame.mirrored), _divided(layer)
-    figure = skeleton_for(body, Figure(), anatomy.plan, frame.mirrored)
-    layer = _set_up(replace(layer, frame=frame), figure, body, props)
+    to_right, (body, props) = not layer.faces_right, _divided(layer)
+    figure = skeleton_for(body, Figure(), anatomy.plan, to_right)
+    layer = _set_up(layer, figure, body, props, to_right)
     return Edit("Swap Head and Tail", document.with_layer(layer))
+
+
+def plans_of(layer: Layer) -> list[BodyPlan]:
+    """The body plans whose motions it is offered, likeliest first."""
+    needs_shape = layer.coverage and not (layer.figure.roles or plan_of_model(layer.model))
+    return plans_for(
+        layer.model, _divided(to_artwork(layer))[0] if needs_shape else (), layer.figure
+    )
 
 
 def ready_for(layer: Layer, plan: BodyPlan) -> Artwork:
@@ -57,11 +67,10 @@ def ready_for(layer: Layer, plan: BodyPlan) -> Artwork:
         artwork = artwork.rigged()
     else:
         body, props = _divided(artwork)
-        if not (layer.is_draft or (artwork.figure and plan_of_model(artwork.model))):
-            artwork = _facing(artwork, body, plan)
+        to_right = _faces_right(layer, body, plan)
         sticks = Figure() if anatomy else artwork.figure  # another creature's bones are no guide
-        figure = skeleton_for(body, sticks, plan, artwork.frame.mirrored)
-        artwork = _set_up(artwork, figure, body, props)
+        figure = skeleton_for(body, sticks, plan, to_right)
+        artwork = _set_up(artwork, figure, body, props, to_right)
     has_motions = artwork.rest and any(clip.recipe for clip in artwork.clips)
     return artwork if has_motions else replace(artwork, rest=artwork.figure)
 
@@ -91,17 +100,19 @@ def _divided(layer: Artwork) -> tuple[list[Piece], list[Prop]]:
     return (layer.pieces, []) if is_ink else (body, props)
 
 
-def _facing(layer: Artwork, body: list[Piece], plan: BodyPlan | None) -> Artwork:
-    """Guess which way it faces, unless that is settled. A general model never knows."""
-    model = layer.model
-    if model is None or layer.facing_is_chosen:
-        return layer
-    if layer.facing_is_known and not model.card.is_general:
-        return layer
-    return replace(layer, frame=replace(layer.frame, mirrored=faces_right(model, body, plan)))
+def _faces_right(layer: Layer, body: list[Piece], plan: BodyPlan) -> bool:
+    """A model of such creatures knows that of a shape that it drew. Otherwise it is a guess."""
+    anatomy = anatomy_of(layer.figure)
+    if anatomy and anatomy.plan is plan:
+        return to_artwork(layer).faces_right
+    if plan_of_model(layer.model) and (layer.facing_is_known or layer.is_draft):
+        return layer.frame.mirrored
+    return faces_right(body, plan)
 
 
-def _set_up(layer: Artwork, figure: Figure, body: list[Piece], props: list[Prop]) -> Artwork:
+def _set_up(
+    layer: Artwork, figure: Figure, body: list[Piece], props: list[Prop], to_right: bool
+) -> Artwork:
     old = layer.figure
     if layer.clips and not (layer.rig and layer.rig.pose == old):
         layer = layer.rigged()  # so that its keys have the bones of its present sticks
@@ -118,7 +129,5 @@ def _set_up(layer: Artwork, figure: Figure, body: list[Piece], props: list[Prop]
 
     if figure.bones == old.bones:  # which binding alone would take for another pose
         layer = replace(layer.with_each_key(carried_key), rest=carried(layer.rest))
-    layer = replace(layer, is_draft=False, sketch=Figure()).bound_to(figure, body, props)
-    # Later edits must not guess the facing anew, since the bones' roles depend on it.
-    layer = replace(layer, facing_is_chosen=layer.facing_is_chosen or bool(figure.roles))
+    layer = replace(layer, is_draft=False, sketch=Figure()).bound_to(figure, body, props, to_right)
     return with_motions_refitted(layer)

@@ -106,6 +106,11 @@ class Artwork(Layer):
         return self.clips[self.active_clip] if self.clips else Clip()
 
     @property
+    def faces_right(self) -> bool:
+        """Once its bones have roles, their rig knows that better than the last edit's frame."""
+        return self.rig.mirrored if self.rig and self.rig.pose.roles else self.frame.mirrored
+
+    @property
     def pieces(self) -> list[Piece]:
         """The shape's outlines, by part."""
         by_part = [curves for _, curves in self.shape.layers] or [self.shape.curves]
@@ -185,7 +190,13 @@ class Artwork(Layer):
         rig = self.rig.in_pose(self.rig.stored_pose or self.rig.pose)
         return split_off_props(self.pieces, rig.props, rig.skin.posed(rig.pose))
 
-    def bound_to(self, figure: Figure, body: Sequence[Piece], props: Sequence[Prop]) -> Self:
+    def bound_to(
+        self,
+        figure: Figure,
+        body: Sequence[Piece],
+        props: Sequence[Prop],
+        faces_right: bool | None = None,
+    ) -> Self:
         """This layer with a new rig of its present shape, which `body` and `props` make up."""
         old, kept = self.rig, without_flesh(props, figure, area_of(body)) if props else []
         if len(kept) < len(props):
@@ -194,7 +205,9 @@ class Artwork(Layer):
             kept = on_bones(kept, figure)
         # Away from rest limbs may cross, and the old skin knows which is which.
         earlier = old if old and figure and old.pose == figure != self.rest else None
-        rig = Rig.bound(body, kept, figure, self.frame.mirrored, earlier)
+        rig = Rig.bound(
+            body, kept, figure, self.faces_right if faces_right is None else faces_right, earlier
+        )
         layer = replace(
             self, rig=replace(rig, original=Original(self.shape, figure)), figure=figure
         )

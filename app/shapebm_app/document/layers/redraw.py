@@ -131,6 +131,8 @@ class Repose(Redraw):
         frame = replace(self.request.frame, mirrored=rig.mirrored)
         if solver.model:
             frame = rig.seen_by(solver.model).frame
+        if rig.pose.roles:  # then the rig says how the creature faces, and not how the model does
+            frame = replace(frame, mirrored=self.request.frame.mirrored)
         rig = replace(rig, is_stale=False, stored_pose=None)
         values = {"shape": shape, "rig": rig, "is_draft": False}
         return Answer(Proposal(None, frame), values=values)

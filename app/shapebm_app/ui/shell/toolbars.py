@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QMetaObject, QObject, QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QEvent, QMetaObject, QObject, QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QComboBox,
@@ -30,6 +30,7 @@ from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, slider, sw
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
 _REACH_TICKS = _BUILD_TICKS = 20
 _SLIDER_WIDTH = 80
+_SPACING, _BUTTON, _LEGEND = 4, 52, 200  # widths of a gap, a bare button and the legend
 _REACH_NAMES = {PLAIN_PAINT: "Paint", WHOLE_SHAPE: "All"}
 _CHANGES_HELP = "Green is added, and red removed"
 
@@ -204,15 +205,45 @@ class ChoiceBar(QToolBar):
 
         self._meaning = ElidedLabel()
         self._caption = self.addWidget(self._meaning)
-        self._swatches = QLabel(), QLabel()
+        self._swatches, self._legend = (QLabel(), QLabel()), list[QAction]()
         for square, name in zip(self._swatches, ("Held on", "Held off"), strict=True):
             square.setContentsMargins(10, 0, 2, 0)
-            self.addWidget(square)
-            self.addWidget(plain_label(name, quiet=True))
+            self._legend += self.addWidget(square), self.addWidget(plain_label(name, quiet=True))
         toolbox.changed.connect(self._refresh)
         uncertainty.changed.connect(self._show_meaning)
         editor.history_changed.connect(self._refresh)
         editor.selection_changed.connect(self._offer_commands)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.ActionAdded, QEvent.Type.ActionChanged):
+            QTimer.singleShot(0, self, self._fit)
+        return super().event(event)
+
+    def _fit(self) -> None:
+        """When room is short, the legend goes first, and then the labels of the usual buttons."""
+        actions = self._actions
+        usual = actions.detail, actions.new_details, actions.alike, actions.different, actions.pin
+        buttons = [
+            each for each in map(self.widgetForAction, usual) if isinstance(each, QToolButton)
+        ]
+        others = [
+            each
+            for each in self.actions()
+            if each.isVisible() and each not in (*usual, *self._legend)
+        ]
+        needed = sum(self.widgetForAction(each).sizeHint().width() + _SPACING for each in others)
+        needed += sum(
+            self.fontMetrics().horizontalAdvance(each.iconText()) + _BUTTON for each in usual
+        )
+        styles = Qt.ToolButtonStyle
+        for button in buttons:
+            button.setToolButtonStyle(
+                styles.ToolButtonTextBesideIcon
+                if needed < self.width()
+                else styles.ToolButtonIconOnly
+            )
+        for each in self._legend:
+            each.setVisible(needed + _LEGEND < self.width())
 
     def _set_build(self, ticks: int) -> None:
         self._editor.apply(sticks.set_build, ticks / _BUILD_TICKS)

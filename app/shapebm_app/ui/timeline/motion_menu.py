@@ -8,14 +8,12 @@ from PySide6.QtGui import QAction, QIcon, QPixmap
 from PySide6.QtWidgets import QMenu
 
 from shapebm.animation.clips import Clip, Recipe
-from shapebm.animation.motions import Motion, motions_of, plans_for
-from shapebm.animation.skeletons import plain_skeleton
+from shapebm.animation.motions import Motion, motions_of
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.anatomy import BodyPlan
 from shapebm_app.document.document import Document
-from shapebm_app.document.edits.skeletons import ready_for
-from shapebm_app.document.layers.artwork import to_artwork
+from shapebm_app.document.edits.skeletons import plans_of, ready_for
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.timeline import Take, timeline_frames
 from shapebm_app.ui.services import Services
@@ -58,7 +56,7 @@ class MotionMenu(PictureMenu):
 
     def refresh(self) -> None:
         """List the motions for the active layer."""
-        plan, *others = [self._plan] if self._plan else _plans_of(self._services.editor.layer)
+        plan, *others = [self._plan] if self._plan else plans_of(self._services.editor.layer)
         self.clear()
         blank = QPixmap(PICTURE_SIDE, PICTURE_SIDE)
         blank.fill("transparent")
@@ -96,13 +94,6 @@ class MotionMenu(PictureMenu):
             if action := self._entries.get(motion):
                 loops = self._clock.elapsed() / 1000 / motion.seconds
                 action.setIcon(QIcon(pictures[int(loops * len(pictures)) % len(pictures)]))
-
-
-def _plans_of(layer: Layer) -> list[BodyPlan]:
-    figure = layer.figure
-    if not figure and layer.coverage:
-        figure = plain_skeleton(to_artwork(layer).body_and_props()[0])
-    return plans_for(layer.model, figure)
 
 
 def _sketches(layer: Layer, motions: tuple[Motion, ...]) -> dict[Motion, list[Silhouette]]:

@@ -46,9 +46,7 @@ class TimelinePanel(QWidget):
         bar.addSeparator()
         bar.addActions([commands.play, commands.add_key, commands.update_key, commands.delete_key])
         bar.addActions([commands.rest, commands.onion_skin, commands.pale])
-        for action in commands.play, commands.add_key:
-            if isinstance(button := bar.widgetForAction(action), QToolButton):
-                button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._labelled = commands.play, commands.add_key
         self.settings, self.status = ClipSettings(bar, commands.keep_playing), ElidedLabel()
         bar.addWidget(self.status)
         right = vbox(bar, (keys, 1), spacing=2)
@@ -79,6 +77,13 @@ class TimelinePanel(QWidget):
     def _refresh(self) -> None:
         document, artwork = self._editor.document, self._editor.document.active_artwork
         self.settings.show(document.clip)
+        styles = Qt.ToolButtonStyle  # a gait's settings need the room of the labels
+        style = (
+            styles.ToolButtonIconOnly if document.clip.advance else styles.ToolButtonTextBesideIcon
+        )
+        for action in self._labelled:
+            if isinstance(button := self.bar.widgetForAction(action), QToolButton):
+                button.setToolButtonStyle(style)
         with QSignalBlocker(self.clips):
             for item, clip in zip(
                 _items(self.clips, len(document.clips)), document.clips, strict=True
