@@ -19,6 +19,7 @@ from PIL import Image
 
 import shapebm
 import shapebm_resources
+from shapebm.animation import people
 from shapebm.artwork.sheets import INDEX_VERSION as SPRITES_VERSION
 from shapebm.artwork.sheets import has_own_index
 from shapebm.masks.shape_set import VERSION as SHAPES_VERSION
@@ -26,7 +27,6 @@ from shapebm.masks.shape_set import ShapeSet
 from shapebm.recognition.network import VERSION as NETWORK_VERSION
 from shapebm.recognition.photo_set import VERSION as PHOTOS_VERSION
 from shapebm.recognition.photo_set import PhotoSet, write_histograms
-from shapebm.rigging import motions
 from shapebm.rigging.poses import VERSION as POSES_VERSION
 from shapebm.sampling.backends.rates import VERSION as DEVICES_VERSION
 from shapebm.sampling.backends.rates import DeviceSurvey
@@ -53,7 +53,7 @@ RELEASES = [tomllib.loads(path.read_text()) for path in sorted(TESTS.glob("relea
 # Each format's present version, and a stored file of every version that has been released.
 FORMATS = {
     "model": (MODEL_VERSION, {n: f"model-{n}.safetensors" for n in range(1, 6)}),
-    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in range(1, 8)}),
+    "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in range(1, 9)}),
     "run": (ShapeRun.VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2, 3)}),
     "shapes": (SHAPES_VERSION, {n: f"run-{n}.run/shapes.safetensors" for n in (1, 2, 3)}),
     "checkpoint": (
@@ -63,7 +63,7 @@ FORMATS = {
     "review": (REVIEW_VERSION, {n: f"review-{n}.json" for n in (1, 2)}),
     "settings": (SETTINGS_VERSION, {1: "settings-1.json"}),
     "poses": (POSES_VERSION, {n: f"poses-{n}.json" for n in (1, 2)}),
-    "motions": (motions.VERSION, {1: "motions-1.json"}),
+    "motions": (people.VERSION, {1: "motions-1.json"}),
     "photo-network": (NETWORK_VERSION, {1: "network-1.safetensors"}),
     "photo-run": (PhotoRun.VERSION, {1: "photo-run-1.run/shapebm-run.json"}),
     "photos": (PHOTOS_VERSION, {1: "photo-run-1.run/photos.safetensors"}),
@@ -274,7 +274,7 @@ def test_every_stored_file_opens_whole(path, tmp_path, monkeypatch):
             )
         case ["motions"]:
             monkeypatch.setattr(shapebm_resources, "MOTIONS", path)
-            joints, _ = motions._captured.__wrapped__("walk")
+            joints = people._captured_joints.__wrapped__("walk")
             assert list(joints) == content["joints"]
         case ["sprites"]:  # which is read only to tell that it may be replaced
             _copy(path, tmp_path / "horse.json")

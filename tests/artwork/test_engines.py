@@ -61,3 +61,16 @@ def test_pictures_that_are_no_animation_are_found_by_name(tmp_path):
     for number, name in enumerate(names):
         for frame in phaser["frames"][number], *pixi["animations"][name]:
             assert (cut_out(sheet, frame) != box_mask(number)).sum() <= 4
+
+
+def test_both_engines_find_each_clip_of_a_sheet_at_its_own_rate(tmp_path):
+    sheet = tmp_path / "sheet.png"
+    flags = ["--motion", "idle", "--motion", "run", "--frames", "4", "--height", "64"]
+    assert main(["export", "-m", "figures", "--pose", "striding", *flags, "-o", str(sheet)]) == 0
+    phaser, pixi = read_by_engines(sheet)
+    lengths = {name: sum(f["duration"] for f in own) for name, own in phaser["animations"].items()}
+    assert lengths == {"idle": 1500, "run": 667}
+    for animations in phaser["animations"], pixi["animations"]:
+        frames = animations["idle"] + animations["run"]
+        assert len({tuple(frame["box"]) for frame in frames}) == 8
+        assert len({tuple(frame["anchor"]) for frame in frames}) == 1

@@ -2,7 +2,8 @@
 
 python -m tests.benchmarks.motions [<data>]
 
-With the folder of the data, it also takes imported mammals from PhyloPic's test split.
+With the folder of the data, it also takes imported mammals from PhyloPic's test split, and gives
+look distances, which need `transformers`.
 """
 
 import sys
@@ -10,6 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from shapebm import read_masks
+from shapebm.evaluation.studies.detail import look_features, real_features, squared_mmd
+from shapebm.sampling.backends.cpu.loading import LOADERS
 from tests.rigging.measures import (
     GAITS,
     drawn,
@@ -19,6 +23,7 @@ from tests.rigging.measures import (
     move_a_hoof,
     moving,
     prop_overlap,
+    shown,
     with_sword,
 )
 
@@ -32,22 +37,42 @@ CASES = {
         ["walking", "striding"],
         ["idle", "walk", "run", "jump", "fall", "attack", "hit", "die", "wave"],
     ),
-    "birds": (["flying", "crow"], ["flap", "glide"]),
+    "birds": (["flying", "crow", "soaring"], ["flap", "glide"]),
     "fish": (["shark", "perch"], ["swim"]),
 }
 
 
-def report(subject, documents, names):
+TRAINING = {
+    "horses": "weizmann_horses/train",
+    "mammals": "phylopic/train/mammal",
+    "figures": "action_figures/train",
+    "birds": "phylopic/train/bird",
+    "fish": "phylopic/train/fish",
+}
+
+
+def look_distance_from(folder):
+    features = look_features()
+    real = real_features(list(read_masks(folder)), features)
+    return lambda masks: squared_mmd(features([each.view(np.uint8) for each in masks]), real)
+
+
+def report(subject, documents, names, look_distance):
+    still = look_distance(list(map(shown, documents))) if look_distance else np.nan
+    print(f"{subject}: the stills have a look distance of {still:.0f}")
     for name in names:
-        rows = []
-        for document in documents:
+        rows, frames = [], []
+        for number, document in enumerate(documents):
             footing = measure_footing(document, name) if name in (*GAITS, "idle") else (0, 0)
             overlap = prop_overlap(moving(with_sword(moving(document, name)), name))
-            rows.append([*measure_loop(document, name)[:4], *footing, 1 - overlap])
+            loop = measure_loop(document, name)
+            rows.append([*loop[:4], *footing, 1 - overlap])
+            frames += list(loop.frames[number % 4 :: 4])
+        look = look_distance(frames) / still if look_distance else np.nan
         pieces, area, ground, closing, slide, backward, unlike = np.max(rows, axis=0)
         print(
             f"{subject:9}{name:7}{pieces:3.0f}{area:7.1%}{ground:7.1%}{closing:6.2f}"
-            f"{slide:7.1%}{backward:7.1%}{1 - unlike:7.3f}",
+            f"{slide:7.1%}{backward:7.1%}{1 - unlike:7.3f}{look:6.2f}",
             flush=True,
         )
 
@@ -59,16 +84,21 @@ def side_views(data):
 
 
 def main(data):
+    LOADERS["int16"].load(may_compile=True)
     overlap, added, pieces, followed = np.transpose([move_a_hoof(seed) for seed in SEEDS])
     print(
         f"A hoof moved: IoU from {overlap.min():.3f}, largest addition "
         f"{added.max():.2%}, {pieces.max():.0f} piece, followed {followed.sum():.0f} times"
     )
-    print("The worst of ten: pieces, area, ground, closing step, slide, backward, prop's IoU")
+    print("The worst of ten: pieces, area, ground, closing step, slide, backward, prop's IoU, look")
     for model, (poses, names) in CASES.items():
-        report(model, [drawn(model, poses[seed % len(poses)], seed) for seed in SEEDS], names)
+        documents = [drawn(model, poses[seed % len(poses)], seed) for seed in SEEDS]
+        report(model, documents, names, data and look_distance_from(data / TRAINING[model]))
     if data:
-        report("imported", list(map(imported, side_views(data))), ANIMAL_MOTIONS)
+        documents = list(map(imported, side_views(data)))
+        report(
+            "imported", documents, ANIMAL_MOTIONS, look_distance_from(data / TRAINING["mammals"])
+        )
 
 
 if __name__ == "__main__":

@@ -237,11 +237,12 @@ def pose(window, seconds):
 
 def play(window, seconds):
     """The frames of a gallop that are drawn in a second, of its 20."""
-    from shapebm.rigging.motions import motion_named
+    from shapebm.animation.motions import motions_named
+    from shapebm_app.document.edits.skeletons import plans_of
 
     layer, player, shown = window.editor.layer, window.player, []
     began = time.perf_counter()
-    window.animation.apply_motion(motion_named("gallop", layer.model, layer.figure))
+    window.animation.add_motion(*motions_named(["gallop"], plans_of(layer)))
     wait_until(lambda: player.is_finished)
     ready = time.perf_counter() - began
     window.canvas.painted.connect(lambda: shown.append(player.place))

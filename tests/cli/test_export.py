@@ -14,7 +14,7 @@ from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import ModelReference
 from shapebm_app.document.storage.files import save_document
 from tests.figures import overlap
-from tests.rigging.measures import done, drawn, shown
+from tests.rigging.measures import done, drawn, shown, with_timing
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,7 @@ def test_a_move_between_shapes_with_parts_invents_no_others(run, people, person)
 
 
 def test_a_timeline_is_played_as_the_document_has_it(run, document):
-    keyed = replace(keys.keys_from_pins(document).document, in_betweens=1, frame_rate=5)
+    keyed = with_timing(keys.keys_from_pins(document).document, in_betweens=1, frame_rate=5)
     save_document(keyed, Path("keys.shapebm"))
     run("export keys.shapebm -o keys.gif --width 99")
     with Image.open("keys.gif") as image:
@@ -145,4 +145,4 @@ def test_a_documents_motion_has_exactly_its_frames(run, document, suffix):
 
 
 def test_an_unknown_motion_is_refused_with_those_that_there_are(run):
-    assert "walk, run, jump, wave" in run("export -m figures --motion gallop -o a.gif", 2).err
+    assert "idle, walk, run, jump" in run("export -m figures --motion gallop -o a.gif", 2).err

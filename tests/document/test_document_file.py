@@ -16,9 +16,9 @@ from shapebm import ShapeBMError
 from shapebm.canvas.frame import Frame
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.storage.files import VERSION, new_document, open_document, save_document
-from shapebm_app.document.timeline import timeline_frames
 from tests import exact
 from tests.document.comparing import assert_same_documents
+from tests.rigging.measures import all_frames
 
 STORED = Path(__file__).parents[1] / "stored"
 ARTWORK, OBJECTS = "document-6.shapebm", "document-6-photo.shapebm"
@@ -82,11 +82,11 @@ def test_stored_artwork_opens_with_its_layers_rig_keys_and_pin():
     assert np.unique(back.labels).tolist() == [0, 1, 2, 3]
     assert (front.covers((32, 23)), front.covers((5, 5))) == (True, False)
     assert (front.paint.bounds, front.rig.pose) == ((22, 25, 30, 34), front.figure)
-    assert [(key.figure.widths, bool(key.rig)) for key in front.keys] == [
+    assert [(key.figure.widths, bool(key.rig)) for key in front.clip.keys] == [
         ((), False),
         ((2, 1), True),
     ]
-    assert len({frame.corners.tobytes() for frame in timeline_frames(document, None)}) == 3
+    assert len({frame.corners.tobytes() for frame in all_frames(document, is_sketch=True)}) == 3
     np.testing.assert_array_equal(document.pins[0].labels, front.labels)
 
 

@@ -6,22 +6,21 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from shapebm.animation.clips import Playback
 from shapebm.editing.outlines import trace_labels
 from shapebm.editing.request import WHOLE_SHAPE
 from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
 from shapebm.parts import ONE_PART
 from shapebm.rigging.figure import Figure
-from shapebm.rigging.motions import motion_named
-from shapebm_app.document.document import Document, Playback
-from shapebm_app.document.edits import arranging, drawing, keys, sticks
+from shapebm_app.document.document import Document
+from shapebm_app.document.edits import arranging, clips, drawing, keys, sticks
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.mask_object import MaskObject
 from shapebm_app.document.layers.source_mask import SourceMask
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.storage.files import new_document
-from shapebm_app.document.timeline import timeline_frames
-from tests.rigging.measures import done, drawn, pixels_of, posed
+from tests.rigging.measures import all_frames, done, drawn, moving, pixels_of, posed, with_timing
 
 
 def cropped_to_shape(document):
@@ -56,20 +55,15 @@ def is_whole(silhouette):
     return bool((least >= -0.01).all() and (greatest <= np.add(silhouette.size, 0.01)).all())
 
 
-def with_motion(document, name):
-    motion = motion_named(name, document.layer.model, document.layer.figure)
-    return keys.apply_motion(document, motion, 4).document
-
-
 def test_a_motion_grows_the_canvas_under_all_layers_and_pins(tight):
     before = drawing.pin(arranging.duplicate_layer(tight).document).document
-    after = with_motion(before, "gallop")
+    after = moving(before, "gallop", 4)
     assert after.layer.canvas[1] > before.layer.canvas[1]
     shift = after.layer.corners - before.layer.corners
     for old, new in (before.layers[0], after.layers[0]), (before.pins[0], after.pins[0]):
         assert new.canvas == after.layer.canvas
         np.testing.assert_allclose(new.corners - old.corners, shift, atol=1e-6)
-    for frame in timeline_frames(after, np.random.default_rng(0)):
+    for frame in all_frames(after):
         assert frame.size == after.layer.canvas[::-1]
         assert is_whole(frame.members[1])
 
@@ -80,7 +74,7 @@ def test_a_motion_of_one_object_takes_the_others_of_its_picture_along(tight):
     masks = stone, tight.layer.labels
     layers = [MaskObject.of_source(SourceMask(each, title="x"), tight.layer) for each in masks]
     before = Document(tuple(layers), active=1)
-    after = with_motion(before, "gallop")
+    after = moving(before, "gallop", 4)
     assert after.layers[0].canvas == after.layer.canvas != before.layer.canvas
     np.testing.assert_allclose(
         after.layers[0].corners - before.layers[0].corners,
@@ -137,15 +131,15 @@ def test_a_traced_photo_stays_under_the_shape(arm):
 
 
 def test_in_betweens_that_swing_beyond_the_keys_get_room(arm):
-    keyed = keys.add_key(replace(arm, in_betweens=0, playback=Playback.ONCE), 0).document
+    keyed = keys.add_key(with_timing(arm, in_betweens=0, playback=Playback.ONCE), 0).document
     keyed = keys.add_key(posed(keyed, with_hand_at(keyed, 254, 25)), 1).document
     assert keyed.layer.canvas == (200, 300)
     # As in a stored document, which no edit has given room.
-    frames = timeline_frames(replace(keyed, in_betweens=3), np.random.default_rng(0))
+    frames = all_frames(with_timing(keyed, in_betweens=3))
     assert all(is_whole(frame) and frame.size == frames[0].size for frame in frames)
-    edited = keys.set_timeline_values(keyed, "In-betweens", in_betweens=3).document
+    edited = clips.set_clip_values(keyed, "In-betweens", in_betweens=3).document
     assert edited.layer.canvas[::-1] == frames[0].size != (300, 200)
-    assert keys.make_room_to_play(edited).document == edited
+    assert clips.make_room_to_play(edited).document == edited
 
 
 def test_a_pose_that_no_canvas_holds_is_refused(arm):

@@ -1,26 +1,34 @@
 """Layers, transforms and keys: each edit can be undone, and is saved."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
+from shapebm.animation.clips import Clip, Playback, Recipe
+from shapebm.animation.motions import motions_named
 from shapebm.canvas.frame import FREE, OFF, ON
 from shapebm.canvas.ink import InkKind, InkStroke
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import DEFAULT_REACH, PLAIN_PAINT
 from shapebm.editing.similarity import Similarity
 from shapebm.errors import ShapeBMError
-from shapebm.rigging.motions import motion_named
+from shapebm.rigging.anatomy import BodyPlan
 from shapebm.rigging.skeleton import pose_by_joint
-from shapebm_app.document import timeline
-from shapebm_app.document.document import Playback
-from shapebm_app.document.edits import arranging, drawing, exact, keys, sticks
+from shapebm_app.document.edits import arranging, clips, drawing, exact, keys, skeletons, sticks
 from shapebm_app.document.history import History
 from shapebm_app.document.storage.files import encode_document, open_document, save_document
 from tests.document.comparing import assert_same_documents
 from tests.figures import overlap
-from tests.rigging.measures import NEAR_HOOF, count_pieces, done, drawn, pixels_of, posed, shown
+from tests.rigging.measures import (
+    NEAR_HOOF,
+    all_frames,
+    count_pieces,
+    done,
+    drawn,
+    pixels_of,
+    posed,
+    shown,
+    with_timing,
+)
 
 HOLE, INK = (520, 340), (700.0, 700.0)
 
@@ -57,8 +65,8 @@ def transformed(document, change):
     return done(arranging.transform_layer(document, "Transform", change))
 
 
-def frames_of(document, rng=None):
-    return [pixels_of(frame) for frame in timeline.timeline_frames(document, rng)]
+def frames_of(document, is_sketch=True):
+    return [pixels_of(frame) for frame in all_frames(document, is_sketch)]
 
 
 def test_a_move_and_a_mirror_take_everything_along(lifted):
@@ -144,7 +152,7 @@ def test_every_edit_is_undone_redone_and_saved(marked, tmp_path, monkeypatch):
         lambda d: arranging.move_layer(d, 2, 0),
         lambda d: arranging.resize_canvas(d, (300, 400), scales=True),
         arranging.delete_layer,
-        lambda d: keys.apply_motion(d, motion_named("trot", d.layer.model, d.layer.figure), 4),
+        lambda d: clips.add_motion(d, Recipe(*motions_named(["trot"], [BodyPlan.QUADRUPED]), 4)),
     ]:
         edit = make(history.document)
         history.begin_step(edit.name)
@@ -173,16 +181,15 @@ def test_every_edit_is_undone_redone_and_saved(marked, tmp_path, monkeypatch):
     ],
 )
 def test_the_frames_of_three_keys(keyed, playback, in_betweens, times):
-    document = keyed.updated(keys=keyed.keys[:1] * 3)
-    document = replace(document, playback=playback, in_betweens=in_betweens)
-    moments = timeline.moments(document, 3, timeline.frame_count(document))
+    clip = Clip(keys=keyed.keys[:1] * 3, playback=playback, in_betweens=in_betweens)
+    moments = clip.moments(clip.frame_count)
     assert [each.start + each.share for each in moments] == times
 
 
-def test_paint_after_the_last_key_is_in_every_frame(keyed, rng):
-    document = replace(done(dab(keyed, OFF, 30)), in_betweens=0)
-    assert [frame[360, 520] for frame in frames_of(replace(keyed, in_betweens=0))] == [True] * 2
-    assert [frame[360, 520] for frame in frames_of(document, rng)] == [False] * 2
+def test_paint_after_the_last_key_is_in_every_frame(keyed):
+    document = with_timing(done(dab(keyed, OFF, 30)), in_betweens=0)
+    assert [frame[360, 520] for frame in frames_of(with_timing(keyed, in_betweens=0))] == [True] * 2
+    assert [frame[360, 520] for frame in frames_of(document, False)] == [False] * 2
 
 
 def test_keys_keep_their_shape_when_another_starting_pose_is_taken(keyed):
@@ -192,8 +199,12 @@ def test_keys_keep_their_shape_when_another_starting_pose_is_taken(keyed):
 
 def test_a_shape_without_sticks_gets_a_skeleton_inside_it():
     before = done(drawing.clear(drawn("horses", "trotting", 0)))
-    after = done(sticks.add_skeleton(before))
+    after = done(skeletons.add_skeleton(before))
     figure = after.layer.figure
-    assert shown(before)[*figure.points.astype(int).T[::-1]].all()
+    toes = [
+        end for (_, end), role in zip(figure.bones, figure.roles, strict=True) if role == "foot"
+    ]
+    assert len(toes) == 4
+    assert shown(before)[*np.delete(figure.points, toes, axis=0).astype(int).T[::-1]].all()
     assert 6 <= sum(len(figure.bones_at(joint)) == 1 for joint in range(len(figure.joints))) <= 8
     assert after.layer.shape is before.layer.shape

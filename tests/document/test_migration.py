@@ -16,10 +16,10 @@ from shapebm.canvas.frame import FREE, OFF, ON, Frame, is_on
 from shapebm.editing.outlines import labels_of
 from shapebm_app.document.review.saving import finished_objects
 from shapebm_app.document.storage.files import open_document, save_document
-from shapebm_app.document.timeline import frame_count, timeline_frames
 from tests import exact
 from tests.document.comparing import assert_same_documents
 from tests.figures import overlap
+from tests.rigging.measures import all_frames
 
 STORED = Path(__file__).parents[1] / "stored"
 RELEASED = STORED.with_name("released") / "documents"
@@ -31,15 +31,17 @@ def released(name):
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in RELEASED.glob("*.shapebm")))
-def test_every_shape_is_as_its_release_drew_it(name, rng, tmp_path):
+def test_every_shape_is_as_its_release_drew_it(name, tmp_path):
     document = released(name)
     shapes = [layer.labels for layer in (*document.layers, *document.pins)]
-    if frame_count(document):
-        shapes += map(labels_of, timeline_frames(document, rng))
+    bounds = [0.99] * len(shapes)
+    shapes += map(labels_of, all_frames(document))
     picture = np.array(Image.open(RELEASED / f"{name}.png"))
     assert len(picture) == len(shapes) * document.layer.canvas[0]
-    for now, then in zip(shapes, np.split(picture, len(shapes)), strict=True):
-        assert overlap(now, then) > 0.99
+    # Frames are not stored. Those releases had the model redraw their joints.
+    bounds += [0.98] * (len(shapes) - len(bounds))
+    for now, then, bound in zip(shapes, np.split(picture, len(shapes)), bounds, strict=True):
+        assert overlap(now, then) > bound
         assert (now == then)[then != 0].mean() > 0.95, "the parts, whose borders are rounded"
     save_document(document, tmp_path / "converted")
     assert_same_documents(open_document(tmp_path / "converted").document, document)
@@ -58,7 +60,7 @@ def test_paint_and_ink_are_held_as_paint_that_the_shape_obeys():
 def test_a_frozen_shape_becomes_a_rig_and_gives_back_its_marks():
     layer = released("posed").layer
     assert (layer.rig.pose, layer.rig.is_stale) == (layer.figure, True)
-    assert [(key.figure == layer.figure, key.rig) for key in layer.keys] == [
+    assert [(key.figure == layer.figure, key.rig) for key in layer.clip.keys] == [
         (False, None),
         (True, None),
     ]
@@ -128,6 +130,7 @@ def test_version_5_has_layers_and_keys():
     document = open_document(STORED / "document-5.shapebm").document
     back, front = document.layers
     assert (back.is_visible, front.name, front.colour) == (False, "arm", "#b4552d")
-    assert (document.in_betweens, document.frame_rate, document.playback) == (1, 8, "once")
-    assert (document.active, [key.figure.widths for key in front.keys]) == (1, [(), (2, 1)])
-    assert len({frame.corners.tobytes() for frame in timeline_frames(document, None)}) == 3
+    (clip,) = front.clips
+    assert (clip.in_betweens, clip.frame_rate, clip.playback) == (1, 8, "once")
+    assert (document.active, [key.figure.widths for key in front.clip.keys]) == (1, [(), (2, 1)])
+    assert len({frame.corners.tobytes() for frame in all_frames(document, is_sketch=True)}) == 3

@@ -49,7 +49,7 @@ from shapebm_app.document.review.opening import picture_document
 from shapebm_app.document.review.review import PROGRESS_FILE, Review
 from shapebm_app.document.review.saving import finished_objects, save_objects
 from shapebm_app.document.storage.files import new_document, open_document, save_document
-from shapebm_app.document.timeline import frame_count, timeline_frames
+from shapebm_app.document.timeline import takes_of, timeline_frames
 from shapebm_app.ui.services.settings import Settings
 from tests import exact
 from tests.faults.damage import damaged
@@ -82,8 +82,8 @@ def _use_document(path):
         layer.request()
     if document.is_of_masks:
         finished_objects(document)
-    if frame_count(document):
-        timeline_frames(document, None, total=2)
+    takes = [take._replace(frames=2) for take in takes_of(document)]
+    timeline_frames(document, takes, is_sketch=True)
     save_document(document, copy := path.with_name("copy"))
     try:
         open_document(copy)

@@ -10,19 +10,21 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import shapebm
+from shapebm.animation.clips import Clip, Key, Playback, Recipe
+from shapebm.animation.motions import MOTIONS
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.canvas.frame import FREE, Frame
 from shapebm.editing.constraints import HiddenConstraints
 from shapebm.editing.raster import Raster
-from shapebm.editing.rig import Key, Rig
+from shapebm.editing.rig import Rig
 from shapebm.machines.geometry import Geometry
 from shapebm.masks.writers import write_shapes
 from shapebm.model import Card
 from shapebm.parts import Part, numbered_parts
-from shapebm.rigging.figure import Figure
-from shapebm.rigging.skin import Piece, Skin
+from shapebm.rigging.figure import Figure, Role
+from shapebm.rigging.skin import Piece, Prop, Skin
 from shapebm.storage.model_file import model_tensors
-from shapebm_app.document.document import Document, Playback
+from shapebm_app.document.document import Document
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import TEMPERATURE_RANGE, ModelReference
 from shapebm_app.document.layers.mask_object import MaskObject
@@ -54,13 +56,31 @@ def figures():
     """Of one bone, so that any can be a pose of another."""
     joints = st.tuples(st.tuples(places, places), st.tuples(places, places))
     widths = st.just(()) | st.tuples(st.floats(0.4, 2.5))
-    return st.builds(Figure, joints, st.just(((0, 1),)), widths)
+    roles = st.sampled_from([(), (Role.TRUNK,), (Role.FOOT,)])
+    return st.builds(Figure, joints, st.just(((0, 1),)), widths, roles)
 
 
 def rigs():
     pieces = st.tuples(st.builds(Piece, st.just(0), st.integers(0, 2), curves))
+    prop = st.builds(Prop, curves, st.just(0), st.tuples(places, places), flags, st.integers(0, 2))
+    props = st.lists(prop, max_size=2).map(tuple)
+    skins = st.builds(Skin, figures(), pieces, st.tuples(lengths), props)
+    return st.builds(Rig, skins, figures(), flags, flags)
+
+
+def clips():
+    factors = st.floats(0.25, 2)
+    recipes = st.builds(Recipe, st.sampled_from(MOTIONS), st.integers(2, 60), factors, factors)
     return st.builds(
-        Rig, st.builds(Skin, figures(), pieces, st.tuples(lengths)), figures(), flags, flags
+        Clip,
+        name=st.text(),
+        keys=st.lists(st.builds(Key, figures(), st.none() | rigs()), max_size=2).map(tuple),
+        in_betweens=st.integers(0, 60),
+        frame_rate=st.floats(1, 60),
+        playback=st.sampled_from(Playback),
+        recipe=st.none() | recipes,
+        advance=st.builds(complex, places, places),
+        travels=flags,
     )
 
 
@@ -96,9 +116,18 @@ def artworks(canvas):
     shapes = st.builds(
         Silhouette, st.just(""), st.just(canvas[::-1]), st.just(()) | curves, by_part
     )
-    keys = st.lists(st.builds(Key, figures(), st.none() | rigs()), max_size=2).map(tuple)
-    sketch = {"sketch": st.just(Figure()) | figures(), "naturalness": shares}
-    return layers(Artwork, canvas, shape=shapes, rig=st.none() | rigs(), keys=keys, **sketch)
+    return layers(
+        Artwork,
+        canvas,
+        shape=shapes,
+        rig=st.none() | rigs(),
+        clips=st.lists(clips(), min_size=2, max_size=2).map(tuple),
+        active_clip=st.integers(0, 1),
+        rest=st.just(Figure()) | figures(),
+        pales_far_limbs=flags,
+        sketch=st.just(Figure()) | figures(),
+        naturalness=shares,
+    )
 
 
 def objects(canvas, content):
@@ -137,9 +166,6 @@ def documents(draw):
         tuple(layers),
         active=draw(st.integers(0, len(layers) - 1)),
         pins=tuple(draw(st.lists(artworks(canvas), max_size=1))),
-        in_betweens=draw(st.integers(0, 60)),
-        frame_rate=draw(st.integers(1, 50)),
-        playback=draw(st.sampled_from(Playback)),
     )
 
 

@@ -1,5 +1,6 @@
 """The measures of posing and of motions in docs/results.md, through the editor's own edits."""
 
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from shapebm_app.document.edits.skeletons import plans_of
 from shapebm_app.document.importing import import_artwork
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.redraw import Solver
-from shapebm_app.document.timeline import present_take, timeline_frames
+from shapebm_app.document.timeline import present_take, takes_of, timeline_frames
 
 NEAR_KNEE, NEAR_HOOF, SHOULDER = 6, 7, 2
 LEG_REACH = 0.2  # of the leg's length, around its bones before and after
@@ -117,6 +118,15 @@ def frames_of(document):
     return timeline_frames(document, [present_take(document)])
 
 
+def all_frames(document, is_sketch=False):
+    return timeline_frames(document, takes_of(document), is_sketch=is_sketch)
+
+
+def with_timing(document, **values):
+    """Set fields of the clip, without the room that an edit would make."""
+    return document.with_layer(document.layer.with_clip(replace(document.clip, **values)))
+
+
 def inked(document, *places, radius=6):
     stroke = InkStroke(InkKind.PEN, tuple((float(x), float(y), radius) for x, y in places))
     return exact.ink(document, stroke).document
@@ -202,7 +212,7 @@ def with_sword(document):
     points = document.layer.figure.points
     upper = points[points[:, 1] < np.percentile(points[:, 1], 65)]
     hand = upper[upper[:, 0].argmin()]
-    return inked(document, hand, hand + (-30, -60), hand + (-50, -130))
+    return inked(document, hand, hand - (30, 60), hand - (50, 130))
 
 
 def prop_overlap(document):

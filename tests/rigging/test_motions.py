@@ -13,10 +13,12 @@ from shapebm_app.document.edits import sticks
 from tests.benchmarks.motions import CASES
 from tests.figures import overlap
 from tests.rigging.measures import (
+    GAITS,
     NEAR_HOOF,
     count_pieces,
     done,
     drawn,
+    measure_footing,
     measure_loop,
     move_a_hoof,
     posed,
@@ -69,9 +71,18 @@ def test_a_thicker_bone_swells_only_its_own_flesh():
 def test_a_loop_is_whole_steady_grounded_and_closed(model, pose, name):
     loop = loop_of(model, pose, name)
     assert (len(loop.frames), loop.pieces) == (12, 1)
-    assert loop.area < 0.12
     assert loop.ground < 0.02
-    assert 0 < loop.closing <= 1
+    if name in GAITS:
+        assert loop.area < 0.1
+        assert 0 < loop.closing <= 1
+
+
+@pytest.mark.parametrize(("model", "pose"), [("figures", "striding"), ("mammals", "dog")])
+@pytest.mark.parametrize("name", ["walk", "idle"])
+def test_a_planted_foot_stays_where_it_is_and_points_forward(model, pose, name):
+    footing = measure_footing(drawn(model, pose, 0), name)
+    assert footing.slide < 0.01
+    assert footing.backward < 0.01
 
 
 @pytest.mark.slow
@@ -108,7 +119,7 @@ def test_a_mask_is_given_a_skeleton_and_walks_either_way(horses):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"motion": "swim"}, "only walk, trot, gallop"),
+        ({"motion": "swim"}, "only idle, walk, trot"),
         ({"motion": "walk", "frames": 1}, "number of frames"),
         ({"motion": "walk", "shape": np.zeros((9, 9))}, "empty"),
     ],

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from shapebm.errors import ShapeBMError
-from shapebm.rigging.anatomy import BodyPlan, anatomy_of, completed_for, likely_body_plan
+from shapebm.rigging.anatomy import BodyPlan
 from shapebm.rigging.figure import Figure
+from shapebm.rigging.guessing import guess_anatomy, likely_body_plan
 from shapebm.rigging.poses import bundled_poses
 from shapebm.rigging.skeleton import bone_vectors, pose_between, pose_by_joint, separate_figures
 from tests.rigging.measures import NEAR_HOOF, NEAR_KNEE, SHOULDER
@@ -69,7 +69,7 @@ def test_in_betweens_swing_in_arcs():
 def test_widths_stay_with_their_bones():
     wide = HORSE.with_widths(np.linspace(0.5, 2, len(HORSE.bones)))
     assert wide.without_bones([0]).widths == wide.widths[1:]
-    assert wide.with_joint_between(*wide.bones[0]).widths == (0.5, *wide.widths)
+    assert wide.split(0, wide.segments[0].mean(axis=0)).widths == (0.5, *wide.widths)
 
 
 def test_separate_figures_are_told_apart():
@@ -80,18 +80,7 @@ def test_separate_figures_are_told_apart():
 @pytest.mark.parametrize("model", ["horses", "mammals"])
 def test_an_animal_has_a_head_a_tail_and_two_pairs_of_legs(model):
     for name, figure in poses_of(model).items():
-        anatomy = anatomy_of(figure, BodyPlan.QUADRUPED)
+        anatomy = guess_anatomy(figure, BodyPlan.QUADRUPED)
+        assert likely_body_plan(figure) is not BodyPlan.CRAWLER, name
         assert (len(anatomy.fore), len(anatomy.hind)) == (2, 2), name
         assert figure.points[anatomy.head.joints[-1], 0] < figure.points[anatomy.tail.joints[-1], 0]
-
-
-def test_a_stick_man_gets_the_knees_that_he_was_drawn_without():
-    assert likely_body_plan(MAN) is BodyPlan.PERSON
-    anatomy = anatomy_of(completed := completed_for(MAN, BodyPlan.PERSON), BodyPlan.PERSON)
-    assert [len(limb.joints) for limb in anatomy.fore + anatomy.hind] == [3] * 4
-    assert completed.joints[anatomy.head.joints[-1]] == (50, 0)
-
-
-def test_a_line_cannot_walk():
-    with pytest.raises(ShapeBMError, match="legs"):
-        completed_for(Figure().with_path([(0, 0), (90, 0)]), BodyPlan.QUADRUPED)

@@ -8,13 +8,13 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt
 
+from shapebm.editing import rig
 from shapebm.editing.outlines import labels_of
-from shapebm_app.document.layers import redraw
 from shapebm_app.document.storage.files import OpenedDocument
-from shapebm_app.document.timeline import timeline_frames
 from shapebm_app.ui.export.dialog import ExportKind
 from shapebm_app.ui.services.toolbox import Tool
 from tests.figures import overlap
+from tests.rigging.measures import all_frames
 from tests.ui.artwork import BACK, menu_command, take_pose
 from tests.ui.test_export import export
 
@@ -48,7 +48,7 @@ def test_a_motion_plays_until_the_canvas_is_touched(galloping):
 
 def test_a_sampled_shape_without_sticks_walks(user):
     choose_motion(user, "Walk")
-    assert (len(user.editor.layer.keys), user.window.notices.label.text()) == (12, "")
+    assert (len(user.editor.document.keys), user.window.notices.label.text()) == (12, "")
 
 
 def test_keys_are_added_posed_and_shown_as_onion_skins(user):
@@ -58,8 +58,8 @@ def test_keys_are_added_posed_and_shown_as_onion_skins(user):
     user.drag(*user.on_canvas(first.joints[7], (130, 450), (110, 400)))
     user.press("Shift+K")
     second = user.editor.layer.figure
-    assert [key.figure for key in user.editor.layer.keys] == [first, second] != [first, first]
-    user.window.timeline.in_betweens.setValue(0)
+    assert [key.figure for key in user.editor.document.keys] == [first, second] != [first, first]
+    user.window.timeline.settings.in_betweens.setValue(0)
     assert user.window.timeline.status.text() == "2 frames"
     user.finish_drawing()
     without = user.screen()
@@ -70,22 +70,22 @@ def test_keys_are_added_posed_and_shown_as_onion_skins(user):
     assert user.editor.layer.figure == first
 
 
-def test_a_held_joint_reaches_the_pointer_and_is_mended_once_it_is_let_go(user, monkeypatch):
+def test_a_held_joint_reaches_the_pointer_and_is_joined_once_it_is_let_go(user, monkeypatch):
     take_pose(user, 1)
     editor, first = user.editor, user.editor.layer.figure
-    monkeypatch.setattr(redraw, "mended", mended := Mock(wraps=redraw.mended))
+    monkeypatch.setattr(rig, "joined", joined := Mock(wraps=rig.joined))
     user.drag(*user.on_canvas(first.joints[7], (130, 450), (110, 400), (150, 420)), release=False)
     user.wait_until(lambda: np.allclose(editor.layer.figure.joints[7], (150, 420), atol=1))
-    assert (editor.is_dragging, mended.call_count) == (True, 0)
+    assert (editor.is_dragging, joined.call_count) == (True, 0)
     editor.finish()
-    assert mended.call_count == 1
+    assert joined.call_count == 1
     assert editor.layer.rig.pose == editor.layer.figure != first
 
 
 def test_paint_and_transforms_after_the_keys_are_in_every_frame(illustrator):
     def frames():
         user.editor.finish()
-        return [labels_of(each) for each in timeline_frames(user.editor.document, None)]
+        return [labels_of(each) for each in all_frames(user.editor.document, is_sketch=True)]
 
     user = illustrator
     choose_motion(user, "Walk")

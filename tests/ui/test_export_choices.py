@@ -2,7 +2,6 @@
 
 import json
 import threading
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,13 +13,13 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from shapebm.artwork import writers
 from shapebm.editing.similarity import Similarity
-from shapebm_app.document.edits import arranging, keys, sticks
+from shapebm_app.document.edits import arranging, clips, keys, skeletons
 from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.ui.export.dialog import ExportKind
 from shapebm_app.ui.services.toolbox import Workspace
 from shapebm_app.ui.timeline.panel import TimelinePanel
 from tests.artwork.animated import frames_of
-from tests.rigging.measures import posed
+from tests.rigging.measures import posed, with_timing
 from tests.ui.artwork import write_animal
 from tests.ui.driver import drop
 from tests.ui.test_export import export
@@ -35,10 +34,10 @@ def tail_tip(figure):
 @pytest.fixture(scope="module")
 def wagging(animal):
     """Two keys, and so four frames."""
-    document = keys.add_key(sticks.add_skeleton(animal).document, 0).document
+    document = keys.add_key(skeletons.add_skeleton(animal).document, 0).document
     figure = document.layer.figure
     document = posed(document, figure.with_joint_at(tail_tip(figure), (590, 150)))
-    return replace(keys.add_key(document, 1).document, in_betweens=1)
+    return with_timing(keys.add_key(document, 1).document, in_betweens=1)
 
 
 def export_with(user, kind, change, *answers):
@@ -105,7 +104,7 @@ def test_a_gif_is_clear_only_on_request(open_window, wagging, tmp_path):
 
 def test_60_frames_a_second_go_into_a_sheet_but_no_gif(open_window, wagging, tmp_path):
     user = open_window(OpenedDocument(wagging))
-    user.window.findChild(TimelinePanel).frame_rate.setValue(60)
+    user.window.findChild(TimelinePanel).settings.frame_rate.setValue(60)
     export(user, ExportKind.STRIP, tmp_path / "a", width=32)
     frames = json.loads((tmp_path / "a.json").read_text())["frames"]
     assert {each["filename"]: each["duration"] for each in frames} == {
@@ -123,7 +122,7 @@ def test_frames_of_a_long_name_replace_the_earlier_ones(open_window, wagging, tm
     (folder := tmp_path / "frames").mkdir()
     export(user, ExportKind.FRAMES, folder, width=32)
     assert len(list(folder.iterdir())) == 4
-    user.editor.apply(keys.set_timeline_values, "In-betweens", in_betweens=0)
+    user.editor.apply(clips.set_clip_values, "In-betweens", in_betweens=0)
     export(user, ExportKind.FRAMES, folder, width=32)
     assert sorted(path.stem for path in folder.iterdir()) == [f"{name}_0000", f"{name}_0001"]
 
@@ -141,7 +140,7 @@ def test_the_mask_that_is_open_is_not_exported_over(user, tmp_path, monkeypatch)
 
 
 def test_a_joint_dragged_off_the_canvas_grows_it_in_one_step(open_window, animal):
-    rigged = sticks.add_skeleton(arranging.duplicate_layer(animal).document).document
+    rigged = skeletons.add_skeleton(arranging.duplicate_layer(animal).document).document
     user = open_window(OpenedDocument(rigged))
     user.window.toolbox.keeps_lengths = False
     user.press("Shift+Y")

@@ -1,6 +1,5 @@
 """`shapebm export`."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,8 +11,6 @@ from shapebm_app.cli.options import Invert, Seed
 from shapebm_app.cli.outputs import progress_bar
 
 _MAX_FRAME_RATE = 1000  # files count in milliseconds
-
-_log = logging.getLogger(__name__)
 
 
 def export(
@@ -168,5 +165,3 @@ def export(
     plan = ExportPlan(content, style, output, inputs, member_suffix=suffix)
     with progress_bar("Exporting") as progress:
         plan.write(progress)
-    if plan.kept:
-        _log.warning("%s is not ShapeBM's own, so it was left as it is", plan.kept)

@@ -34,7 +34,7 @@ _MARGIN = 0.03  # of the longer side, around all the frames
 _STARTING_POSES = {
     BodyPlan.PERSON: "striding",
     BodyPlan.QUADRUPED: "trotting",
-    BodyPlan.BIRD: "crow",
+    BodyPlan.BIRD: "perched",
 }
 """In these the limbs stand apart, or as a bird's wings are made anew."""
 

@@ -1,5 +1,7 @@
 """The flight of a bird. Angles are degrees."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from shapebm.animation.body import Body, Movement, angle_of, turned, wave
@@ -8,12 +10,20 @@ from shapebm.rigging.anatomy import Member
 from shapebm.rigging.skeleton import Complex, to_complex, unit
 
 _CLIMB = 6  # of the trunk
-_TILT = 17  # by which we look down on it, so that level wings show above and below the body
+_TILT = 24  # by which we look down on it, so that level wings show above and below the body
+_BANKING = 52  # likewise in a glide
 _BEAT = 58  # of a wing, above and below level
 _STAGGER = -0.16, 0.06  # of the span, by which the far and the near wing lie back
 _LEVEL_FROM_BELOW = np.radians(17)  # the rise that a view from below shows as level
-_TUCKED = 0.6  # of a leg's length
+_TUCKED = 0.7  # of a leg's length
 _SPEEDS = {"flap": 1.5, "glide": 3}  # lengths of the body in a loop
+
+
+class _Wings(NamedTuple):
+    inner: float  # how far each half of a wing is raised
+    outer: float
+    folding: float  # from 0 to about 1
+    tilt: float  # of the view
 
 
 class Bird:
@@ -37,17 +47,18 @@ class Bird:
         beat = min(_BEAT * self._gain**0.6, 80)
         inner, outer = 8 + beat * wave(phase + 0.25), 4 + 1.1 * beat * wave(phase + 0.16)
         folding = max(-wave(phase - 0.03), 0) ** 1.5 * min(self._gain, 1.3)
-        return self._posed(inner, outer, folding, 0.035 * self._gain * wave(phase + 0.1), phase)
+        wings = _Wings(inner, outer, folding, _TILT)
+        return self._posed(wings, 0.035 * self._gain * wave(phase + 0.1), phase)
 
     def _glide(self, phase: float) -> Complex:
         rocking = self._gain * wave(phase)
-        outer = 20 + 7 * self._gain * wave(phase - 0.12)
-        return self._posed(22 + 4 * rocking, outer, 0, 0.015 * rocking, phase)
+        wings = _Wings(
+            12 + 3 * rocking, 12 + 6 * self._gain * wave(phase - 0.12), 0, _BANKING + 4 * rocking
+        )
+        return self._posed(wings, 0.015 * rocking, phase)
 
-    def _posed(
-        self, inner: float, outer: float, folding: float, sink: float, phase: float
-    ) -> Complex:
-        """inner and outer: how far the two halves of each wing are raised."""
+    def _posed(self, wings: _Wings, sink: float, phase: float) -> Complex:
+        inner, outer, folding, tilt = wings
         body, anatomy = self._body, self._body.anatomy
         points = body.rest.copy() if self._is_from_below else self._level()
         axis = complex(unit(points[anatomy.back] - points[anatomy.front]))
@@ -63,7 +74,7 @@ class Bird:
                 # A drawing staggers its wings to show both, so half of that is taken out.
                 own = (bones.real + np.mean([each.real.mean() for each in self._wings])) / 2
                 back = own + sweep + _STAGGER[side] * spans
-                down = -spans * np.sin(raised + np.radians(-_TILT if side else _TILT))
+                down = -spans * np.sin(raised + np.radians(-tilt if side else tilt))
             self._lay_out(points, wing, np.asarray(axis * (back + 1j * down), complex))
         if anatomy.tail:
             body.bend(
@@ -82,12 +93,11 @@ class Bird:
                 beak = angle_of(-body.heading(points, head, lower=True))
                 body.bend(points, head, head.knee, float(np.clip(-8 - beak, -60, 60)))
         if tail := anatomy.tail:
-            body.bend(
-                points, tail, 0, float(np.clip(4 - angle_of(body.heading(points, tail)), -30, 30))
-            )
+            droop = angle_of(body.heading(points, tail))
+            body.bend(points, tail, 0, float(np.clip(4 - droop, -15, 15)))
         for leg in anatomy.hind:
             if angle_of(points[leg.joints[-1]] - points[leg.joints[0]]) > 35:
-                body.aim(points, leg, turned(24), turned(8))
+                body.aim(points, leg, turned(20), turned(6))
                 self._lay_out(points, leg, _TUCKED * np.diff(points[list(leg.joints)]))
         return points
 

@@ -218,7 +218,7 @@ class Person:
         stagger = 1 + (self._gain - 1) * np.sin(np.pi * min(phase / 0.55, 1)) / 2
         hips = complex(back, drop + _READY_DROP - self._standing)
         toes_up = 110 * max(slide - 0.1, 0)
-        steps = Step(_FEET[0] - 0.75 * slide), Step(_FEET[1] - 0.5 * slide, 0, toes_up)
+        steps = Step(_FEET[0] - 0.75 * slide), Step(_FEET[1] - 0.3 * slide, 0, toes_up)
         arms = (np.reshape(arms, (2, 2)) + _READY_ARMS).tolist()
         pose = _Pose(hips, _READY_LEAN + stagger * lean, stagger * nod, arms, steps)
         pose = pose._replace(thrust=float(track(_THRUSTS["die"])(phase)[0]))

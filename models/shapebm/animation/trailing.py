@@ -14,6 +14,7 @@ from shapebm.rigging.skin import Prop
 _LINKS = 12
 _LAG = 0.16  # seconds by which the tip is behind the root
 _DRAG = 0.75  # of the air, for each length of the body in a second, against a stiffness of 1
+_JOLT = 0.55  # the share of that for the moves of its bone, which are too brief for all of it
 _MAX_DRAG = 2.6
 _WEIGHT = 0.6  # the share of its bone's turn that the tip does not make, since it hangs
 _FLUTTER = 0.1, 0.42  # radians at the tip, in still air and in a gale
@@ -45,7 +46,7 @@ def followed_through(
         return list(props)
     mode: Literal["wrap", "nearest"] = "wrap" if loops else "nearest"
     speeds = scipy.ndimage.correlate1d(anchors, [-0.5, 0, 0.5], mode=mode) * count / seconds
-    air = -_DRAG * (speeds + velocity) / size
+    air = -_DRAG * (_JOLT * speeds + velocity) / size
     air = scipy.ndimage.gaussian_filter1d(air, 0.05 * count / seconds, mode=mode)
     air = unit(air) * np.abs(air).clip(max=_MAX_DRAG)
     usual = unit(ways.mean()) if loops else ways[0]
@@ -64,21 +65,21 @@ def followed_through(
         ripple = flutter * share * np.sin(2 * np.pi * (beats * frames / count - _RIPPLES * share))
         turns[:, link] = unit(way + (0.35 + 0.65 * share) * wind) * np.exp(1j * ripple) / ways
     return [
-        prop.moved(partial(_bent, anchor, length, own, ground))
-        for prop, anchor, own in zip(props, anchors, turns, strict=True)
+        prop.moved(partial(_bent, anchor, length * way, own, ground))
+        for prop, anchor, way, own in zip(props, anchors, ways, turns, strict=True)
     ]
 
 
 def _bent(
-    anchor: complex, length: float, turns: Complex, ground: float | None, points: Points
+    anchor: complex, axis: complex, turns: Complex, ground: float | None, points: Points
 ) -> Points:
-    """Turn each stretch of `points`, outward from the anchor, by one of `turns`."""
-    offsets = to_complex(points) - anchor
+    """Turn each stretch of `points` along `axis`, which starts at the anchor, by one of `turns`."""
+    offsets, length = (to_complex(points) - anchor) / axis, abs(axis)
     if not np.abs(offsets).any():
         return points
-    means = turns.cumsum() / np.arange(1, len(turns) + 1)
-    ends = length * np.arange(1, len(turns) + 1) / len(turns)
-    bent = anchor + offsets * scipy.interpolate.CubicSpline(ends, means)(np.abs(offsets))
+    shares, ends = offsets.real.clip(0, 1), np.linspace(0, 1, len(turns) + 1)
+    spine = scipy.interpolate.CubicSpline(ends, np.r_[0, turns.cumsum()] / len(turns))
+    bent = anchor + axis * (spine(shares) + unit(spine(shares, 1)) * (offsets - shares))
     if ground is None:
         return to_points(bent)
     # What would go below the ground lies along it, and keeps a little thickness.

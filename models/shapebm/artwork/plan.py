@@ -3,6 +3,7 @@
 See docs/export.md.
 """
 
+import logging
 import os
 import re
 from collections import Counter
@@ -24,6 +25,8 @@ from shapebm.storage.outputs import OutputFiles
 
 _MAX_STEM_BYTES = 240  # which leaves room for a number and a suffix in the 255 of a file's name
 _NUMBER = re.compile(r"[_ ]\d+$")
+
+_log = logging.getLogger(__name__)
 
 
 class Member(NamedTuple):
@@ -149,6 +152,9 @@ class ExportPlan:
         """Godot rewrites a resource that is edited there, which must not stop the export."""
         if is_file(path) and not output_record.is_unchanged(path):
             self.kept = path
+            # Of an earlier output, `OutputFiles.finish` says the same.
+            if path.resolve() not in output_record.files_in_series([self.output]):
+                _log.warning("%s was not written by ShapeBM, so it stays as it is", path)
             return
         self._files.add_derived([path], self.output)
         self._resource = path

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import scipy  # which loads its submodules on first use
+import shapely
 
-from shapebm.editing.polygons import area_inside, points_inside
+from shapebm.editing.polygons import area_inside, curves_around, points_inside
 from shapebm.rigging.anatomy import Anatomy, BodyPlan, Member, anatomy_of
-from shapebm.rigging.flesh import along
+from shapebm.rigging.flesh import along, length_of
 from shapebm.rigging.skeleton import Complex, to_complex, to_points, unit
 from shapebm.rigging.skin import Piece, Skin
 
@@ -15,6 +16,7 @@ _FUSED = 0.2  # of its outline, by which less of an arm shows than of its twin
 _FOLDED = 0.22  # of the body's length: a wing that stands off less is folded, or seen edge-on
 _USUAL_BEND, _CURLED = np.radians([35, 30])
 _FOOT_HEIGHT, _TOE_BEHIND = 0.06, 10  # of a leg; and radians for each leg's length
+_FOOT, _STUMP = 0.16, 0.68  # of a person's leg, ahead of the ankle; and of that
 _SPAN = 0.74  # of the body's length, for a new wing
 
 # A spread wing with a span of 1. Each point is x + iy: toward the tail, and away from the body.
@@ -39,6 +41,8 @@ def with_hidden_limbs(skin: Skin, faces_right: bool, earlier: Skin | None = None
     if anatomy.plan is BodyPlan.BIRD:
         hidden = [wing for wing in anatomy.fore if _is_folded(skin, anatomy, wing)]
     else:
+        for leg in anatomy.hind:
+            skin = _with_toes(skin, leg)
         shares = [_share_in_view(skin, arm) for arm in anatomy.fore]
         hidden = [anatomy.fore[int(np.argmin(shares))]] if np.ptp(shares) > _FUSED else []
     shown = [limb for limb in anatomy.fore if limb not in hidden]
@@ -46,6 +50,8 @@ def with_hidden_limbs(skin: Skin, faces_right: bool, earlier: Skin | None = None
         folded = skin.limbs_in([wing.joints[-1] for wing in hidden])
         pieces = [each._replace(limb=0) if each.limb in folded else each for each in skin.pieces]
         skin = replace(skin, pieces=tuple(pieces))
+        if len(shown) == 2:
+            return _with_equal_wings(skin, anatomy)
     for limb in hidden:
         if anatomy.plan is BodyPlan.BIRD and earlier and not _is_folded(earlier, anatomy, limb):
             skin = _with_copy(skin, limb, earlier, limb, anatomy)
@@ -61,6 +67,50 @@ def body_length(points: Complex, anatomy: Anatomy) -> float:
     ends = [member.joints for member in (anatomy.head, anatomy.tail) if member]
     chains = [(anatomy.front, anatomy.back), *ends]
     return float(sum(abs(points[chain[-1]] - points[chain[0]]) for chain in chains))
+
+
+def _with_toes(skin: Skin, leg: Member) -> Skin:
+    """A foot that is drawn from the front hides its length, and would walk as a stump."""
+    numbers = skin.limbs_in(_chain(leg)[-1:])
+    own = [piece for piece in skin.pieces if piece.limb in numbers]
+    if leg.toe is None or not own:
+        return skin
+    points = to_complex(skin.figure.points)
+    ankle, length = points[leg.joints[-1]], length_of(points[list(leg.joints)])
+    forward = complex(unit(points[leg.toe] - ankle))
+    down = 1j * forward * np.sign(((ankle - points[leg.joints[-2]]) / forward).imag)
+    lowest = min(own, key=lambda p: np.abs(to_complex(np.vstack(p.curves)) - ankle).min())
+    near = to_complex(np.vstack(lowest.curves)) - ankle
+    near = near[(np.abs(near) < 2 * _FOOT * length) & ((near / down).real > 0)]
+    if not len(near):
+        return skin
+    toe, heel, sole = (
+        (near / forward).real.max(),
+        (near / forward).real.min(),
+        (near / down).real.max(),
+    )
+    if toe > _STUMP * _FOOT * length or -heel > _STUMP * _FOOT * length:
+        return skin
+    centres = ankle + forward * np.array([heel / 2, 0, _FOOT * length])
+    radii = np.array([-heel / 2, (toe - heel) / 2.2, 0.2 * _FOOT * length]).clip(min=0.01 * length)
+    centres += down * (sole - radii * [1, 1.7, 1])
+    discs = shapely.buffer(shapely.points(to_points(centres)), radii)
+    stump = shapely.multipoints(to_points(ankle + near))
+    foot = shapely.union_all(discs).union(stump).convex_hull
+    grown = area_inside(lowest.curves).union(shapely.segmentize(foot, 0.01 * length))
+    pieces = (p._replace(curves=curves_around(grown)) if p is lowest else p for p in skin.pieces)
+    return replace(skin, pieces=tuple(pieces))
+
+
+def _with_equal_wings(skin: Skin, anatomy: Anatomy) -> Skin:
+    """Of two wings on one side of the body, the shorter is foreshortened and half hidden."""
+    points = to_complex(skin.figure.points)
+    spans = [points[wing.joints[-1]] - points[wing.joints[0]] for wing in anatomy.fore]
+    one, other = ((span / _trunk(skin, anatomy)).imag for span in spans)
+    if one * other < 0:
+        return skin
+    shorter, longer = anatomy.fore if abs(spans[0]) < abs(spans[1]) else anatomy.fore[::-1]
+    return _with_copy(skin, shorter, skin, longer, anatomy)
 
 
 def _with_standing_legs(skin: Skin, anatomy: Anatomy, faces_right: bool) -> Skin:

@@ -1,5 +1,6 @@
 """The outline of a posed skin: its pieces as one shape, with no trace of where they were cut."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -9,12 +10,12 @@ import scipy  # which loads its submodules on first use
 import shapely
 from shapely import Geometry, MultiPolygon, Polygon
 
-from shapebm.arrays import Curve
+from shapebm.arrays import Curve, Points
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.editing.outlines import merge_pieces
 from shapebm.editing.polygons import area_inside, curves_around, polygons_in, simplify_curve
 from shapebm.parts import ONE_PART, Part
-from shapebm.rigging.figure import Figure
+from shapebm.rigging.figure import Figure, Role
 from shapebm.rigging.skeleton import to_complex, to_points
 from shapebm.rigging.skin import Piece, Skin
 
@@ -44,7 +45,9 @@ def joined(
     merged = merge_pieces(pieces, size, parts)
     area = area_inside(merged.curves)
     scale = float(np.sqrt(area.area))
-    seams = scipy.spatial.KDTree(np.vstack([skin.seams(pose), skin.creases(pose)]))
+    seams = scipy.spatial.KDTree(
+        np.vstack([skin.seams(pose), skin.creases(pose), _shoulders(skin, pose)])
+    )
     curves = [_smoothed_at_seams(curve, seams, scale) for curve in merged.curves]
     kept = _without_crumbs(area_inside(curves), _count_pieces(skin), scale)
     area = MultiPolygon([_without_pinholes(each, seams, scale) for each in kept.geoms])
@@ -55,6 +58,20 @@ def joined(
         (part, curves_around(area_inside(own).intersection(area))) for part, own in merged.layers
     )
     return replace(merged, curves=curves_around(area), layers=layers)
+
+
+def _shoulders(skin: Skin, pose: Figure) -> Points:
+    """The points of a person's neck and trunk from which the arms have been cut away."""
+    found = [np.empty((0, 2))]
+    for bone, role in zip(skin.figure.bones, skin.figure.bone_roles, strict=True):
+        if role is not Role.COLLAR:
+            continue
+        neck, shoulder = skin.figure.points[list(bone)]
+        for number, limb in enumerate(skin.limbs):
+            if bone[0] in limb.joints:
+                gaps = np.hypot(*(skin.posed_limb(number, skin.figure) - shoulder).T)
+                found.append(skin.posed_limb(number, pose)[gaps < math.dist(neck, shoulder)])
+    return np.vstack(found)
 
 
 def _smoothed_at_seams(curve: Curve, seams: "scipy.spatial.KDTree", scale: float) -> Curve:

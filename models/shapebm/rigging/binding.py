@@ -31,6 +31,7 @@ _SHOULDER_WIDTH = 1.25  # of an arm's usual half-width
 _HIP_WIDTH = 1.08  # of a trunk's
 _WEBBING = 0.8  # of an upper arm or a thigh, around its root
 _THORN = 3  # coarse pixels: the radius of a disc that does not fit in one
+_BULKY = 3.4  # coarse pixels: the half-width of what is no mere webbing
 _ISLAND = 0.1  # of the flesh in a limb's largest piece
 _HIDDEN_WIDTH = 0.5  # of the body's, for a limb that never leaves it
 
@@ -82,7 +83,6 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
         [figure.bone_roles[limb.bones[0]] for limb in limbs],
         Role.ARM in figure.roles,
     )
-    swinging = [n for n, role in enumerate(roles) if is_person and role in (Role.ARM, Role.LEG)]
     depth = scipy.ndimage.distance_transform_edt(inside)
     paths = [_path_of(joints[list(limb.joints)]) for limb in limbs]
     centred = [_centred(path, depth) for path, _ in paths]
@@ -124,7 +124,7 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
 
     # A piece is its limb's flesh, and what else lies nearer to that than to any other.
     claims = []
-    for number, (own, flesh) in enumerate(zip(limbs, fleshes, strict=True)):
+    for own, flesh in zip(limbs, fleshes, strict=True):
         rivals = [
             other - 2 * _ROOTING * (own.is_leaf and not limb.is_leaf)
             for limb, other in zip(limbs, fleshes, strict=True)
@@ -132,17 +132,46 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
         ]
         lead = (flesh - np.max(rivals, axis=0)) / 2 if rivals else np.ones_like(flesh)
         claim = np.maximum(flesh + _SLACK, lead + 0.5)
-        for other in swinging:
-            # What joins a person's limb to the body would be a lump on either, once it has swung.
-            root, knee = joints[list(limbs[other].joints[:2])]
-            share = _WEBBING if other == number or not own.is_leaf else _WEBBING / 2
-            near = _flesh(root[None], np.array([share * math.dist(root, knee)]), inside.shape)
-            claim = np.minimum(claim, np.maximum(flesh + _SLACK / 2, -near))
         claims.append(scipy.ndimage.gaussian_filter(claim, 1).astype(np.float32))
+    if is_person:
+        inscribed = np.max([_flesh(*each, inside.shape) for each in centred], axis=0)
+        claims = _without_webbing(claims, fleshes, inside & (inscribed < -_SLACK), figure)
     claims = _without_islands(claims, fleshes, inside)
     if figure.roles:  # a motion swings limbs far enough to lay all their cuts bare
         claims = [_without_thorns(*each, inside) for each in zip(claims, fleshes, strict=True)]
     return claims, half_widths
+
+
+def _without_webbing(
+    claims: list[Floats], fleshes: list[Floats], loose: Flags, figure: Figure
+) -> list[Floats]:
+    """What joins a person's limb to the body would be a lump on either, once the limb has swung.
+
+    Anything bulkier there, such as a pack or a skirt, stays on the trunk.
+    loose: the pixels of the shape that lie in no circle inscribed along a bone.
+    """
+    limbs = fleshed_limbs(figure)
+    pieces = scipy.ndimage.label(loose)[0]
+    is_bulky = np.isin(pieces, pieces[scipy.ndimage.distance_transform_edt(loose) > _BULKY]) & loose
+    bulk = scipy.ndimage.gaussian_filter(np.where(grown(is_bulky, 4), 2, -2).astype(np.float32), 1)
+    trimmed = list(claims)
+    for other, swinging in enumerate(limbs):
+        if figure.bone_roles[swinging.bones[0]] not in (Role.ARM, Role.LEG):
+            continue
+        root, knee = figure.points[list(swinging.joints[:2])]
+        for number, own in enumerate(limbs):
+            share = _WEBBING if other == number or not own.is_leaf else _WEBBING / 2
+            near = _flesh(root[None], np.array([share * math.dist(root, knee)]), loose.shape)
+            kept = np.maximum(fleshes[number] + _SLACK / 2, -near)
+            if figure.bone_roles[own.bones[0]] is Role.HEAD:
+                kept = np.maximum(kept, bulk)
+            trimmed[number] = np.minimum(trimmed[number], kept)
+    # What the limbs have let go of goes to the trunk.
+    unclaimed = grown(is_bulky & (np.max(trimmed, axis=0) < 0.5), 4)
+    given = np.minimum(
+        bulk, scipy.ndimage.gaussian_filter(np.where(unclaimed, 2, -2).astype(np.float32), 1)
+    )
+    return [np.maximum(trimmed[0], given), *trimmed[1:]]
 
 
 def _without_thorns(claim: Floats, flesh: Floats, inside: Flags) -> Floats:

@@ -11,7 +11,7 @@ from shapebm.rigging.skeletonising import branches
 _TIPS, _MIN_REACH = 8, 0.06
 _THIN = 0.3  # of the greatest depth: legs are thinner than this, and wings are not
 _SHOULDER, _HIP = 0.36, 0.62  # of the way from the beak to the tail
-_WING_SPAN = 0.3  # of that length, by which a spread wing stands off from the body
+WING_SPAN = 0.3  # of that length, by which a spread wing stands off from the body
 
 
 def traced_bird(flesh: Flesh) -> Figure:
@@ -61,7 +61,7 @@ def traced_bird(flesh: Flesh) -> Figure:
 
 def _spread_wings(paths: list[Complex], beak: complex, tail: complex) -> list[Complex]:
     """The one or two longest paths that end far from the line of the body."""
-    spread = [p for p in paths if abs(((p[-1] - beak) / (tail - beak)).imag) > _WING_SPAN]
+    spread = [p for p in paths if abs(((p[-1] - beak) / (tail - beak)).imag) > WING_SPAN]
     return _without_toes(sorted(spread, key=length_of, reverse=True))
 
 

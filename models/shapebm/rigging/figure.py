@@ -115,10 +115,6 @@ class Figure:
     def bone_between(self, one: int, other: int) -> int:
         return next(row for row, bone in enumerate(self.bones) if {one, other} == set(bone))
 
-    def with_joint_between(self, one: int, other: int) -> Self:
-        """Split the bone between two joints in the middle."""
-        return self.split(self.bone_between(one, other), self.points[[one, other]].mean(axis=0))
-
     def joint_near(self, place: Place, reach: float) -> int | None:
         return _nearest(np.linalg.norm(self.points - place, axis=1), reach)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.anatomy import MANY_LEGS, Anatomy, BodyPlan, Member, anatomy_of, chains_of
-from shapebm.rigging.birds import traced_bird
+from shapebm.rigging.birds import WING_SPAN, traced_bird
 from shapebm.rigging.feet import foot_of
 from shapebm.rigging.figure import Figure, Role
 from shapebm.rigging.flesh import Flesh, along, length_of
@@ -27,6 +27,7 @@ _SIDE = 220
 _NECK = 0.72  # of the way from the hips to the top of a person who has no arms to mark it
 _SHOULDER_DROP = 0.17  # of the trunk, below the neck
 _ARM = 1.12  # of the trunk: the length of an arm that the shape does not show
+_WIDEST_LIMB = 0.17  # of its length; what is wider is two limbs, or the body
 _HAND = 0.2  # of the forearm
 _SPINE_BONES = 5  # of a fish
 
@@ -53,7 +54,7 @@ def _quadruped(shape: Sequence[Piece], sticks: Figure) -> Figure:
         return _with_twins(traced)
     if not (guess and guess.fore and guess.hind and guess.front != guess.back):
         raise ShapeBMError("this motion needs legs at both ends; draw them, or their sticks, first")
-    figure = _with_roles(sticks, guess, Role.FORELEG)
+    figure = _centred(_with_roles(sticks, guess, Role.FORELEG), guess.fore + guess.hind, flesh)
     for leg in guess.fore + guess.hind:
         figure = _with_foot(figure, leg, flesh, curls=True)
     return _with_twins(_with_knees(figure))
@@ -80,7 +81,7 @@ def _person(shape: Sequence[Piece], sticks: Figure) -> Figure:
         raise ShapeBMError(
             "this motion needs a figure with legs; draw them, or their sticks, first"
         )
-    figure = _with_roles(sticks, guess, Role.ARM)
+    figure = _centred(_with_roles(sticks, guess, Role.ARM), guess.fore + guess.hind, flesh)
     for leg in guess.hind:
         figure = _with_foot(figure, leg, flesh, curls=False)
     neck, hips = to_complex(figure.points[[guess.front, guess.back]])
@@ -101,9 +102,21 @@ def _person(shape: Sequence[Piece], sticks: Figure) -> Figure:
 def _bird(shape: Sequence[Piece], sticks: Figure) -> Figure:
     flesh = Flesh.of(shape, _SIDE)
     guess = guess_anatomy(sticks, BodyPlan.BIRD) if sticks else None
-    if guess and guess.head and len(guess.fore) == 2 and guess.front != guess.back:
+    if guess and guess.front != guess.back and _has_spread_wings(sticks, guess):
         return _with_twins(_with_knees(_with_roles(sticks, guess, Role.WING)))
     return _with_twins(traced_bird(flesh))
+
+
+def _has_spread_wings(sticks: Figure, guess: Anatomy) -> bool:
+    """Whether two sticks end far from the line from its beak to its tail."""
+    if not guess.head or len(guess.fore) != 2:
+        return False
+    points = to_complex(sticks.points)
+    beak, end = points[[guess.head.joints[-1], guess.tail.joints[-1] if guess.tail else guess.back]]
+    tips = points[[wing.joints[-1] for wing in guess.fore]]
+    return bool(
+        (np.abs(((tips - beak) / unit(end - beak)).imag) > WING_SPAN * abs(end - beak)).all()
+    )
 
 
 def _fish(shape: Sequence[Piece], sticks: Figure) -> Figure:
@@ -159,6 +172,22 @@ def _with_roles(figure: Figure, guess: Anatomy, fore_role: Role) -> Figure:
     return figure
 
 
+def _centred(figure: Figure, limbs: Sequence[Member], flesh: Flesh) -> Figure:
+    """Move each joint of `limbs` across to the middle of the flesh, where that stands free."""
+    points, steps = to_complex(figure.points), np.linspace(-1, 1, 61)
+    middle = len(steps) // 2
+    for limb in limbs:
+        path = points[list(limb.joints)]
+        sideways = 1j * unit(np.gradient(path)) * _WIDEST_LIMB * length_of(path)
+        for joint, place, across in list(zip(limb.joints, path, sideways, strict=True))[1:]:
+            is_outside = flesh.depth_at(place + across * steps) == 0
+            before, after = is_outside[middle::-1], is_outside[middle:]
+            if before.any() and after.any():
+                ends = steps[middle - before.argmax()], steps[middle + after.argmax()]
+                points[joint] = place + across * sum(ends) / 2
+    return figure.at(to_points(points))
+
+
 def _with_neck(figure: Figure, guess: Anatomy) -> tuple[Figure, Anatomy]:
     """Divide the one stick that is a person's trunk and head."""
     assert guess.head
@@ -197,7 +226,7 @@ def _with_shoulder(figure: Figure, arm: Member, trunk: complex, flesh: Flesh) ->
 
 
 def _shoulder_between(neck: complex, elbow: complex, trunk: float, flesh: Flesh) -> complex:
-    """The place near the neck from which a bone to the `elbow` stays deepest in the flesh."""
+    """The place near the neck from which a bone to the `elbow` stays deepest in flesh."""
     way = complex(unit(elbow - neck))
     distance = min(1.2 * _SHOULDER_DROP * trunk, 0.45 * abs(elbow - neck))
     angles = np.radians(np.arange(-40, 41, 5))
@@ -211,11 +240,15 @@ def _shoulder_between(neck: complex, elbow: complex, trunk: float, flesh: Flesh)
 
 
 def _with_knees(figure: Figure) -> Figure:
-    """Put a joint in the middle of each limb that is a single bone."""
+    """Put a joint in the middle of each limb that has none near there."""
     for role in Role.ARM, Role.WING, Role.FORELEG, Role.LEG:
         for chain in chains_of(figure, role):
-            if len(chain) == 2:
-                figure = figure.with_joint_between(*chain)
+            path = to_complex(figure.points[chain])
+            shares = np.abs(np.diff(path)).cumsum() / max(length_of(path), 1e-9)
+            if not ((shares > 0.35) & (shares < 0.8)).any():
+                row = min(int(np.searchsorted(shares, 0.5)), len(chain) - 2)
+                bone = figure.bone_between(*chain[row : row + 2])
+                figure = figure.split(bone, to_points(along(path, [0.5]))[0])
     return figure
 
 

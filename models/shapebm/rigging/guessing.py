@@ -88,6 +88,8 @@ def many_legs_of(figure: Figure) -> list[Member]:
     if len(legs) < MANY_LEGS:
         return []
     roots, tips = (points[[leg.joints[place] for leg in legs]] for place in (0, -1))
+    if len(legs) == MANY_LEGS and len(set(roots)) == 2:
+        return []  # a head and two legs at one end, and a tail and two at the other
     middle = roots.mean()
     ground = tips.imag.max()
     stands = tips.imag > middle.imag + 0.45 * (ground - middle.imag)

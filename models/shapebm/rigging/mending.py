@@ -1,4 +1,7 @@
-"""Letting the model redraw a posed skin where a move has broken it, and nowhere else."""
+"""A posed skin as a model sees it, and redrawn where a move has broken it.
+
+Documents of version 5 did not store their shapes, so opening one redraws its joints in this way.
+"""
 
 import math
 from dataclasses import dataclass
@@ -20,7 +23,6 @@ from shapebm.segments import pixel_indices
 FULL_SIDE = 768
 """Pixels along the longer side of the picture in which a posed skin is finished."""
 
-_HOLD, _AT_JOINTS = 12.0, 4.0  # logits toward the skin; the first outweighs any stick field
 _LEAST_BEND, _FULL_BEND = np.radians([8, 35])
 _ZONE = 1.6  # of the flesh at a joint, within which it is wholly redrawn
 _LEAST_ZONE = 0.03  # of the frame
@@ -99,12 +101,6 @@ class PosedSkin:
         exposed[seams] = scipy.ndimage.minimum_filter(self.fine, 3)[seams] < 0.3
         near = scipy.ndimage.gaussian_filter(scipy.ndimage.maximum_filter(exposed, 7), 1.5)
         return np.asarray(np.maximum(enlarged(self.bent), (1.5 * near - 0.1).clip(0, 1)))
-
-    def field(self, opened: Floats | float = 0, within: float = 0) -> Floats:
-        """Logits toward the skin, for each part. They are only `within` where it is `opened`."""
-        strength = _HOLD + self.bent * (_AT_JOINTS - _HOLD)
-        strength = strength + opened * (within - strength)
-        return np.asarray(strength * (self.coarse + self.coarse.sum(axis=0) - 1), np.float32)
 
     def known(self, opened: Floats | None = None) -> Floats:
         """What the detail network must keep: all but the edges that broke, and what is opened."""

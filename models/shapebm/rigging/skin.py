@@ -263,6 +263,8 @@ class Skin:
         inward = (
             -1j * ways[0] * along[0].imag * (1 - _CORE / aside.clip(min=_CORE)) * (nearest == 0)
         )
+        if self.figure.bone_roles[limb.bones[0]] is Role.HEAD:  # the brim of a hat is no webbing
+            flare, inward = flare * (1 - turning[0]), inward * (1 - turning[0])
 
         sliding = np.where(rows < nearest, 1, (along.real / lengths[:, None]).clip(0, 1))
         shares = np.vstack([np.ones_like(past[:1]), turning[1:]])

@@ -146,7 +146,7 @@ class ExportCommands:
     def _report(self, plan: ExportPlan, strays: list[Path]) -> None:
         output = plan.output
         if plan.kept:
-            self._services.notify(f"{plan.kept.name} is not ShapeBM's own, so it was left as it is")
+            self._services.notify(f"{plan.kept.name} has changes of yours, so it stays as it is")
         self._services.announce(f"Exported {output.name}")
         if strays:
             names = examples([path.name for path in strays])

@@ -77,9 +77,9 @@ class TimelinePanel(QWidget):
     def _refresh(self) -> None:
         document, artwork = self._editor.document, self._editor.document.active_artwork
         self.settings.show(document.clip)
-        styles = Qt.ToolButtonStyle  # a gait's settings need the room of the labels
+        styles = Qt.ToolButtonStyle  # a motion's settings need the room of the labels
         style = (
-            styles.ToolButtonIconOnly if document.clip.advance else styles.ToolButtonTextBesideIcon
+            styles.ToolButtonIconOnly if document.clip.recipe else styles.ToolButtonTextBesideIcon
         )
         for action in self._labelled:
             if isinstance(button := self.bar.widgetForAction(action), QToolButton):
