@@ -253,7 +253,7 @@ def _with_knees(figure: Figure) -> Figure:
 
 
 def _with_twins(figure: Figure) -> Figure:
-    """Copy each limb that has no twin, with its collar and its foot or hand, onto the same place."""
+    """Copy each limb that has no twin, with its collar and its foot or hand, in place."""
     for role in Role.ARM, Role.WING, Role.FORELEG, Role.LEG:
         if len(chains := chains_of(figure, role)) != 1:
             continue
