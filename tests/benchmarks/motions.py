@@ -67,8 +67,10 @@ def report(subject, documents, names, look_distance):
             overlap = prop_overlap(moving(with_sword(moving(document, name)), name))
             loop = measure_loop(document, name)
             rows.append([*loop[:4], *footing, 1 - overlap])
-            frames += list(loop.frames[number % 4 :: 4])
-        look = look_distance(frames) / still if look_distance else np.nan
+            frames.append(loop.frames[number % 4 :: 4])
+        # Each set has one frame of each creature, as the stills do: near copies raise the distance.
+        sets = zip(*frames, strict=True)
+        look = np.mean(list(map(look_distance, sets))) / still if look_distance else np.nan
         pieces, area, ground, closing, slide, backward, unlike = np.max(rows, axis=0)
         print(
             f"{subject:9}{name:7}{pieces:3.0f}{area:7.1%}{ground:7.1%}{closing:6.2f}"

@@ -12,8 +12,10 @@ from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.rasterising import signed_area
 from shapebm.rigging.anatomy import BodyPlan, anatomy_of
+from shapebm.rigging.birds import flies_right
 from shapebm.rigging.figure import Figure
-from shapebm.rigging.fitting import MANY_TIPS, skeleton_for
+from shapebm.rigging.fitting import MANY_TIPS, TRACING_SIDE, skeleton_for
+from shapebm.rigging.flesh import Flesh
 from shapebm.rigging.guessing import likely_body_plan, many_legs_of
 from shapebm.rigging.skeletonising import figure_inside
 from shapebm.rigging.skin import Piece
@@ -29,6 +31,7 @@ _SUBJECTS = {
 _PLANS = {name: plan for plan, name in _SUBJECTS.items()}
 _PLANS |= {"people": BodyPlan.PERSON, "horses": BodyPlan.QUADRUPED}
 _SURE = 0.7  # the sketch reader's probability of a bird or a fish, which sticks cannot tell
+_RULED_OUT = 0.01  # few real shapes get so low a probability of their own subject
 _OUTLINE_STEPS = 60  # along a shape's longer side
 
 
@@ -36,6 +39,16 @@ def plan_of_model(model: Model | None) -> BodyPlan | None:
     """That of a bundled model's subject, or of the one that it was fine-tuned from."""
     names = (model.card.name, model.card.recipe.get("from")) if model else ()
     return next((_PLANS[name] for name in map(str, names) if name in _PLANS), None)
+
+
+def is_other_creature(shape: Sequence[Piece], model: Model | None) -> bool:
+    """Whether the sketch reader is sure that `shape` is not what `model` draws."""
+    plan = plan_of_model(model)
+    if plan is None or not shape:
+        return False
+    probabilities = subject_probabilities(_outline_of(shape))
+    own = [value for name, value in probabilities.items() if _PLANS.get(name) is plan]
+    return sum(own) < _RULED_OUT
 
 
 def plans_for(model: Model | None, shape: Sequence[Piece], sticks: Figure) -> list[BodyPlan]:
@@ -74,9 +87,11 @@ def likely_skeleton(
 
 
 def faces_right(shape: Sequence[Piece], plan: BodyPlan) -> bool:
-    """As a person's toes say, or else the sketch reader. It does not know crawlers."""
+    """As a person's toes or spread wings say, or else the reader, which knows no crawlers."""
     if plan is BodyPlan.PERSON and (toes := _toes_of(shape)):
         return toes > 0
+    if plan is BodyPlan.BIRD and (flies := flies_right(Flesh.of(shape, TRACING_SIDE))) is not None:
+        return flies
     return plan in _SUBJECTS and seems_mirrored(_outline_of(shape), _SUBJECTS[plan])
 
 

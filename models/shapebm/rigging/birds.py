@@ -1,6 +1,10 @@
-"""Tracing the skeleton of a bird in side view, which faces left."""
+"""Tracing the skeleton of a bird that faces left, or that is seen from below with its head up."""
+
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads its submodules on first use
 
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.figure import Figure, Role
@@ -8,67 +12,167 @@ from shapebm.rigging.flesh import Flesh, along, length_of
 from shapebm.rigging.skeleton import Complex, to_points, unit
 from shapebm.rigging.skeletonising import branches
 
-_TIPS, _MIN_REACH = 8, 0.06
-_THIN = 0.3  # of the greatest depth: legs are thinner than this, and wings are not
-_SHOULDER, _HIP = 0.36, 0.62  # of the way from the beak to the tail
-WING_SPAN = 0.3  # of that length, by which a spread wing stands off from the body
+WING_SPAN = 0.3
+"""Of the length from the beak to the tail, by which a spread wing stands off from the body."""
+
+_TIPS, _MIN_REACH = 16, 0.05
+_HEAD, _SHOULDER, _HIP = 0.16, 0.36, 0.62  # of the way from the beak to the tail
+_SHARED = 0.55  # of a path: with more on another, it is a toe or a feather
+_THIN = 0.3  # of the greatest depth: legs are thinner than this
+_FOOT_AREA = 0.05  # of the shape: the most that the last third of a leg has
+_WING_AREA, _FAR_WING_AREA = 0.13, 0.07  # the least, likewise
+_SYMMETRIC = 0.85  # the IoU with its mirror image, of a bird that is seen from below
+_STRAIGHT = 0.82  # the line from a flying bird's beak to its tail, over the length of its spine
+_OFF_CENTRE = 0.3  # of that line, by which it may pass the middle of the shape
+
+
+class _Branch(NamedTuple):
+    """A path from the deepest place to a tip."""
+
+    path: Complex
+    area: float  # the share of the shape that is nearest to it, outside the deepest circle
+    is_leg: bool
+
+    @property
+    def tip(self) -> complex:
+        return complex(self.path[-1])
+
+
+class _Flight(NamedTuple):
+    """The parts of a bird whose wings are spread."""
+
+    spine: Complex  # from the beak to the tail
+    wings: list[_Branch]
 
 
 def traced_bird(flesh: Flesh) -> Figure:
     """A figure with roles, and one or two wings. A wing that is folded lies along the trunk."""
-    paths = [flesh.path_of(pixels) for pixels in branches(flesh, _TIPS, _MIN_REACH)]
-    middle, deepest = paths[0][0], flesh.pixel * flesh.depth.max()
+    found = _branches_of(flesh)
+    legs = [each for each in found if each.is_leg]
+    others = [each for each in found if not each.is_leg]
+    if flight := _from_below(others, flesh) or _in_side_view(others, flesh):
+        return _flying(flight)
+    return _perched(others, legs, flesh)
 
-    def is_leg(path: Complex) -> bool:
+
+def flies_right(flesh: Flesh) -> bool | None:
+    """Whether a flying bird's beak is on the right. None if its wings are not spread."""
+    others = [each for each in _branches_of(flesh) if not each.is_leg]
+    if _from_below(others, flesh):
+        return False
+    if not (flight := _in_side_view(others, flesh)):
+        return None
+    # Wings join the front half of the body, and their tips sweep back.
+    places = np.array([along(wing.path, [0.55, 1]) for wing in flight.wings])
+    left, right = flight.spine[[0, -1]]
+    middle, tip = ((places - left) / (right - left)).real.mean(axis=0)
+    return bool((middle - 0.5) + (middle - tip) > 0)
+
+
+def _branches_of(flesh: Flesh) -> list[_Branch]:
+    """The most prominent first. The flesh of toes and feathers counts toward their limb."""
+    paths: list[Complex] = []
+    for path in map(flesh.path_of, branches(flesh, _TIPS, _MIN_REACH)):
+        if all(np.isin(path, other).mean() < _SHARED for other in paths):
+            paths.append(path)
+    owners = np.full(flesh.size, -1)
+    for number, path in enumerate(paths):
+        pixels = flesh.pixels_at(path)
+        owners[pixels] = np.where(owners[pixels] == -1, number, len(paths))  # shared is the trunk
+    nearest = scipy.ndimage.distance_transform_edt(owners == -1, return_indices=True)[1]
+    owner_of = owners[*nearest][flesh.inside]
+    places, deepest = flesh.places_of(flesh.inside), flesh.pixel * flesh.depth.max()
+    is_outer = np.abs(places - paths[0][0]) > deepest
+    found = []
+    for number, path in enumerate(paths):
+        is_own, way = owner_of == number, path[-1] - path[0]
         is_thin = (
             np.median(flesh.depth_at(along(path, np.linspace(0.6, 0.95, 8)))) < _THIN * deepest
         )
-        return bool(is_thin and unit(path[-1] - middle).imag > 0.72)
+        # Long feathers are as thin as a leg, but there are many of them.
+        end_area = np.mean(is_own & (np.abs(places - path[-1]) < 0.35 * abs(way)))
+        is_leg = is_thin and unit(way).imag > 0.72 and end_area < _FOOT_AREA
+        found.append(_Branch(path, float(np.mean(is_own & is_outer)), bool(is_leg)))
+    return found
 
-    legs = [path for path in paths if is_leg(path)]
-    others = [path for path in paths if not is_leg(path)]
-    if len(others) < 2:
-        raise ShapeBMError("this motion needs a bird with a head and a tail")
-    beak = min(others, key=lambda path: path[-1].real)
-    others = [path for path in others if path is not beak]
-    tail = max(
-        others, key=lambda path: unit(path[-1] - middle).real + 0.5 * unit(path[-1] - middle).imag
-    )
-    wings = _spread_wings([path for path in others if path is not tail], beak[-1], tail[-1])
-    # With its wings spread, the deepest place may lie in one, and so off the spine.
-    if wings:
-        head, shoulder, hip = along(np.array([beak[-1], tail[-1]]), [0.16, _SHOULDER, _HIP])
-    else:
-        shoulder = middle + 0.7 * deepest * unit(along(beak, [0.3])[0] - middle)
-        hip = middle + 0.9 * deepest * unit(along(tail, [0.4])[0] - middle)
-        head = along(beak, [0.72])[0]
 
-    figure = Figure.from_arrays(to_points(np.array([shoulder, hip])), [(0, 1)])
-    figure = figure.with_roles([Role.TRUNK])
-    figure = figure.with_chain(0, to_points(np.array([head, beak[-1]])), Role.HEAD)
-    figure = figure.with_chain(1, to_points(tail[-1:]), Role.TAIL)
-    for leg in _without_toes(legs):
-        figure = figure.with_chain(1, to_points(along(leg, [0.62, 1])), Role.LEG)
-    for wing in wings:
-        figure = figure.with_chain(
-            0, to_points(along(np.r_[shoulder, wing[len(wing) // 3 :]], [0.5, 1])), Role.WING
-        )
-    if not wings:
-        folded = shoulder + (hip - shoulder) * np.array([0.4, 0.8])
-        figure = figure.with_chain(0, to_points(folded), Role.WING)
+def _from_below(found: list[_Branch], flesh: Flesh) -> _Flight | None:
+    """A bird that is its own mirror image, with a wing on either side."""
+    mirrored = flesh.inside[:, ::-1]
+    overlap = (flesh.inside & mirrored).sum() / (flesh.inside | mirrored).sum()
+    height, width = flesh.size
+    spine = [(row, width // 2) for row in np.flatnonzero(flesh.inside[:, width // 2]).tolist()]
+    if overlap < _SYMMETRIC or width < height or len(found) < 2 or len(spine) < 2:
+        return None
+    found = sorted(found, key=lambda each: each.tip.real)
+    return _Flight(flesh.path_of(spine), [found[0], found[-1]])
+
+
+def _in_side_view(found: list[_Branch], flesh: Flesh) -> _Flight | None:
+    """The beak and the tail are two small branches in line, beside which a large one stands."""
+    best, best_score, centre = None, -np.inf, flesh.places_of(flesh.inside).mean()
+    for beak, tail in combinations(sorted(found, key=lambda each: each.tip.real), 2):
+        line, spine = tail.tip - beak.tip, _path_between(beak, tail)
+        wings = [
+            each
+            for each in sorted(found, key=lambda each: -each.area)
+            if abs(((each.tip - beak.tip) / line).imag) > WING_SPAN and each.area > _FAR_WING_AREA
+        ][:2]
+        if not wings or wings[0].area < max(_WING_AREA, beak.area, tail.area):
+            continue
+        straightness = abs(line) / length_of(along(spine, np.linspace(0, 1, 7)))
+        if straightness < _STRAIGHT or abs(((centre - beak.tip) / line).imag) > _OFF_CENTRE:
+            continue
+        # Large wings on a straight and level body make the likeliest bird.
+        score = sum(each.area for each in wings) + straightness + 0.6 * unit(line).real
+        if score > best_score:
+            best, best_score = _Flight(spine, wings), score
+    return best
+
+
+def _path_between(one: _Branch, other: _Branch) -> Complex:
+    """From the tip of `one` to where the two part, and on to the tip of the `other`."""
+    fork = max(np.count_nonzero(np.isin(one.path, other.path)) - 1, 0)
+    return np.asarray(np.r_[one.path[:fork:-1], other.path[fork:]])
+
+
+def _flying(flight: _Flight) -> Figure:
+    """Its legs get no bones, and stay as they were drawn."""
+    # A wing pulls the middle line of the flesh toward itself, so the spine is straightened.
+    shares = [0, _HEAD, _SHOULDER, _HIP, 1]
+    spine = (along(flight.spine, shares) + along(flight.spine[[0, -1]], shares)) / 2
+    figure, shoulder = _body(spine), spine[2]
+    for wing in flight.wings:
+        outer = wing.path[np.abs(wing.path - shoulder).argmin() :]
+        path = np.r_[shoulder, outer[len(outer) // 3 :]]
+        figure = figure.with_chain(0, to_points(along(path, [0.5, 1])), Role.WING)
     return figure
 
 
-def _spread_wings(paths: list[Complex], beak: complex, tail: complex) -> list[Complex]:
-    """The one or two longest paths that end far from the line of the body."""
-    spread = [p for p in paths if abs(((p[-1] - beak) / (tail - beak)).imag) > WING_SPAN]
-    return _without_toes(sorted(spread, key=length_of, reverse=True))
+def _perched(found: list[_Branch], legs: list[_Branch], flesh: Flesh) -> Figure:
+    if len(found) == 1 and legs:  # a tail that hangs straight down
+        hindmost = max(legs, key=lambda each: each.tip.real)
+        found, legs = [*found, hindmost], [each for each in legs if each is not hindmost]
+    if len(found) < 2:
+        raise ShapeBMError("this motion needs a bird with a head and a tail")
+    middle, deepest = found[0].path[0], flesh.pixel * flesh.depth.max()
+
+    def backward(branch: _Branch) -> float:
+        way = branch.tip - middle
+        return float(way.real + 0.5 * way.imag)
+
+    beak, tail = min(found, key=backward).path, max(found, key=backward).path
+    shoulder = middle + 0.7 * deepest * unit(along(beak, [0.3])[0] - middle)
+    hip = middle + 0.9 * deepest * unit(along(tail, [0.4])[0] - middle)
+    figure = _body(np.r_[along(beak, [1, 0.72]), shoulder, hip, tail[-1]])
+    for leg in legs[:2]:
+        figure = figure.with_chain(1, to_points(along(leg.path, [0.62, 1])), Role.LEG)
+    folded = shoulder + (hip - shoulder) * np.array([0.4, 0.8])
+    return figure.with_chain(0, to_points(folded), Role.WING)
 
 
-def _without_toes(paths: list[Complex]) -> list[Complex]:
-    """Up to two of `paths`, without those that run mostly along an earlier one."""
-    kept: list[Complex] = []
-    for path in paths:
-        if all(np.isin(path, other).mean() < 0.7 for other in kept):
-            kept.append(path)
-    return kept[:2]
+def _body(spine: Complex) -> Figure:
+    """spine: the beak, the head, the shoulder, the hip and the tail. Joints 0 and 1 are the trunk's."""
+    figure = Figure.from_arrays(to_points(spine[[2, 3]]), [(0, 1)]).with_roles([Role.TRUNK])
+    figure = figure.with_chain(0, to_points(spine[[1, 0]]), Role.HEAD)
+    return figure.with_chain(1, to_points(spine[[4]]), Role.TAIL)

@@ -22,8 +22,9 @@ from shapebm.rigging.skin import Piece
 
 MANY_TIPS = 14
 """Enough for the legs, the jaws and the feelers of a spider or a crab."""
+TRACING_SIDE = 220
+"""The pixels along a shape's longer side, in the picture where its skeleton is traced."""
 
-_SIDE = 220
 _NECK = 0.72  # of the way from the hips to the top of a person who has no arms to mark it
 _SHOULDER_DROP = 0.17  # of the trunk, below the neck
 _ARM = 1.12  # of the trunk: the length of an arm that the shape does not show
@@ -48,7 +49,7 @@ def skeleton_for(
 
 
 def _quadruped(shape: Sequence[Piece], sticks: Figure) -> Figure:
-    flesh = Flesh.of(shape, _SIDE)
+    flesh = Flesh.of(shape, TRACING_SIDE)
     guess = guess_anatomy(sticks, BodyPlan.QUADRUPED) if sticks else None
     if not (guess and _is_tidy(sticks, guess)) and (traced := traced_quadruped(flesh)):
         return _with_twins(traced)
@@ -73,7 +74,7 @@ def _is_tidy(sticks: Figure, guess: Anatomy) -> bool:
 
 
 def _person(shape: Sequence[Piece], sticks: Figure) -> Figure:
-    flesh, sticks = Flesh.of(shape, _SIDE), sticks or figure_inside(shape)
+    flesh, sticks = Flesh.of(shape, TRACING_SIDE), sticks or figure_inside(shape)
     guess = guess_anatomy(sticks, BodyPlan.PERSON)
     if guess.front == guess.back and guess.head:
         sticks, guess = _with_neck(sticks, guess)
@@ -100,7 +101,7 @@ def _person(shape: Sequence[Piece], sticks: Figure) -> Figure:
 
 
 def _bird(shape: Sequence[Piece], sticks: Figure) -> Figure:
-    flesh = Flesh.of(shape, _SIDE)
+    flesh = Flesh.of(shape, TRACING_SIDE)
     guess = guess_anatomy(sticks, BodyPlan.BIRD) if sticks else None
     if guess and guess.front != guess.back and _has_spread_wings(sticks, guess):
         return _with_twins(_with_knees(_with_roles(sticks, guess, Role.WING)))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from shapebm.animation.skeletons import is_other_creature
 from shapebm.editing.importing import ARTWORK_SUFFIXES
 from shapebm.masks.photo_pixels import PHOTO_SUFFIXES, read_photo
 from shapebm.masks.picture_look import PictureKind
@@ -79,9 +80,7 @@ class FileCommands:
             self._open_artwork(path)
         else:
             self._editor.apply(
-                lambda document: arranging.paste_layer(
-                    document, import_artwork(path, self.layer_with_model())
-                )
+                lambda document: arranging.paste_layer(document, self._imported(path))
             )
 
     def layer_with_model(self) -> Layer:
@@ -155,9 +154,14 @@ class FileCommands:
         self._dialogs.attempt(read_and_open)
 
     def _open_artwork(self, path: Path) -> None:
-        self.replace(
-            lambda: OpenedDocument(Document((import_artwork(path, self.layer_with_model()),)))
-        )
+        self.replace(lambda: OpenedDocument(Document((self._imported(path),))))
+
+    def _imported(self, path: Path) -> Layer:
+        """A wolf that is dropped beside a person must not get a person's flesh and motions."""
+        layer = import_artwork(path, self.layer_with_model())
+        if is_other_creature(layer.pieces, layer.model):
+            return import_artwork(path, new_document(model_file.GENERAL_MODEL).document.layer)
+        return layer
 
     def _change_model(self, source: str) -> None:
         self._editor.apply(drawing.change_model, load_model(source), source)
