@@ -32,31 +32,6 @@ from tests.ui.driver import Driver, ManualClock, rgb
 
 INK = "#232936"
 
-# Lines of clicks with the stick tool, in canvas pixels.
-POSES = {
-    "jumping": [
-        [(105, 255), (175, 165), (330, 315), (610, 345), (700, 305), (800, 330)],
-        [(330, 315), (270, 395), (140, 385), (135, 490)],
-        [(365, 319), (350, 430), (255, 500), (310, 575)],
-        [(570, 341), (600, 455), (695, 520), (750, 630)],
-        [(610, 345), (670, 430), (775, 470), (855, 560)],
-    ],
-    "rearing": [
-        [(190, 185), (295, 105), (415, 285), (610, 405), (700, 400), (770, 520)],
-        [(415, 285), (335, 315), (215, 290), (160, 375)],
-        [(440, 300), (380, 385), (270, 420), (275, 510)],
-        [(575, 383), (535, 500), (565, 580), (510, 680)],
-        [(610, 405), (630, 510), (680, 585), (660, 680)],
-    ],
-    "grazing": [
-        [(165, 620), (135, 480), (250, 320), (380, 280), (690, 265), (790, 260), (840, 460)],
-        [(380, 280), (350, 460), (320, 640)],
-        [(420, 278), (425, 460), (445, 640)],
-        [(650, 267), (640, 400), (655, 500), (610, 640)],
-        [(690, 265), (715, 400), (755, 500), (755, 640)],
-    ],
-}
-
 
 def ring(x, y, radius):
     """The clicks of a head, from its bottom round to there."""
@@ -189,15 +164,6 @@ def click_lines(user, lines):
     user.settle()
 
 
-def posed(user, lines):
-    user.editor.open(new_document())
-    user.settle()
-    click_lines(user, lines)
-    user.press("Ctrl+[", "Ctrl+[")
-    user.settle()
-    return exported(user.editor.layer, 420, 340)
-
-
 def sketched(user, sketch, seed=0):
     """A scribble on the first screen, and the export of what it gave."""
     user.editor.open(new_document())
@@ -320,7 +286,6 @@ def save_gallery(user, path):
 
 PICTURES = {
     "sketches": lambda user: ([sketched(user, each) for each in SKETCHES.values()], 4),
-    "drawn-horses": lambda user: ([posed(user, lines) for lines in POSES.values()], 3),
     "drawn-subjects": lambda user: ([subject(user, *each) for each in SUBJECTS.values()], 3),
     **{
         f"detail-{name}": lambda _, name=name: (samples(name), 10)

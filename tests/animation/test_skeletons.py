@@ -79,6 +79,28 @@ def test_a_perched_bird_beats_wings_above_and_below_and_folds_them_on_the_way_up
     assert tips[rises, 0].mean() > tips[~rises, 0].mean() + 0.1 * height
 
 
+def ends_of_bird(lines, mirrored=False):
+    """Those of its head, its tail and its wings."""
+    figure = skeletons.ready_for(of_lines(lines, mirrored=mirrored).layer, BodyPlan.BIRD).figure
+    anatomy = anatomy_of(figure)
+    return figure.points[[m.joints[-1] for m in (anatomy.head, anatomy.tail, *anatomy.fore)]]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_an_imported_bird_in_flight_keeps_its_own_wings(mirrored):
+    lines = [([(200, 300), (450, 300)], 16), ([(270, 300), (340, 300)], 34)]
+    lines += [([(290, 300), (270, 300 + way), (350, 300 + 2 * way)], 26) for way in (-120, 110)]
+    ends = ends_of_bird(lines, mirrored)
+    ends[:, 0] = 700 - ends[:, 0] if mirrored else ends[:, 0]
+    np.testing.assert_allclose(ends[:2], [(200, 300), (450, 300)], atol=20)
+    np.testing.assert_allclose(ends[2:][ends[2:, 1].argsort()], [(350, 60), (350, 520)], atol=30)
+
+
+def test_the_wings_of_a_bird_from_below_are_not_its_head_and_tail():
+    ends = ends_of_bird([([(350, 220), (350, 420)], 18), ([(80, 290), (620, 290)], 32)])
+    np.testing.assert_allclose(ends, [(350, 202), (350, 438), (80, 290), (620, 290)], atol=30)
+
+
 def test_the_rest_pose_gives_back_the_very_shape():
     before = moving(hero(), "run")
     posed = done(keys.go_to_key(before, 3))

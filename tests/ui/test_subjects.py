@@ -10,7 +10,9 @@ from shapebm.live.cohesion import largest_piece
 from shapebm.storage.model_file import bundled_models
 from shapebm_app import library
 from shapebm_app.document.storage.files import OpenedDocument, new_document, open_document
+from tests.animation.creatures import starting
 from tests.figures import letter_f
+from tests.rigging.measures import shown
 from tests.training.tiny_runs import tiny_run, train_run
 from tests.ui.artwork import longer_side, take_pose
 from tests.ui.driver import RIGHT, wait_for
@@ -73,6 +75,14 @@ def test_a_picture_is_of_no_known_class_until_a_subject_is_chosen(open_window, t
     choose(user, "horses")
     user.window.files.open(path)
     assert user.editor.model.card.name == "horses"
+
+
+@pytest.mark.parametrize(("chosen", "taken"), [("mammals", "mammals"), ("figures", "anything")])
+def test_an_imported_wolf_does_not_take_a_persons_model(open_window, tmp_path, chosen, taken):
+    user, path = open_window(new_document(chosen)), tmp_path / "wolf.png"
+    Image.fromarray(shown(starting("mammals", "wolf"))).save(path)
+    user.window.files.add_artwork(path)
+    assert user.editor.model.card.name == taken
 
 
 def test_every_bundled_model_comes_with_samples_and_its_terms():
