@@ -22,8 +22,9 @@ from shapebm.rigging.skeleton import Complex, unit
 _HIND, _FORE = 0, 1
 _KNEE_SIDES = -1, 1  # a hock points back, and a foreleg's knee forward
 _MIDDLES = 0.05, -0.03  # of the feet's paths, behind the hip and the shoulder
-_STANCE = (0.17, -0.09), (0.08, -0.09)  # of the far and the near feet when it stands
-_LEAST_STRETCH = 0.9  # of a leg that stands
+_LEAST_SPREAD, _MOST_SPREAD = 0.2, 0.5  # between the two feet at one end, when it stands
+_SPREAD = 4  # half-widths of a leg between those feet, so that both legs show
+_LEAST_STRETCHES = 0.9, 0.97  # of a hind leg and a foreleg that stand
 _FREE_LEG = 0.52  # of a leg, which usually shows below the body
 _SLENDER = 0.055  # of a leg: its half-width at the knee
 _LEAST_LIFT = 0.055
@@ -79,15 +80,17 @@ class Quadruped:
         self._body, self._gain = body, exaggeration
         self._girdles = body.anatomy.hind, body.anatomy.fore
         self._ground = body.ground_under(body.anatomy.hind + body.anatomy.fore)
-        self._standing, self._folding = [], []
-        for legs in self._girdles:
+        self._standing, self._folding, self._spreads = [], [], []
+        for legs, stretch in zip(self._girdles, _LEAST_STRETCHES, strict=True):
             body.even_out(legs)
             drawn = self._ground - body.rest[legs[0].joints[0]].imag
             straight = body.length(legs[0]) + min(map(body.sole, legs))
             # A thick leg that folds far becomes a lump, so it keeps straighter and lifts less.
             width = np.mean([body.half_width(leg) for leg in legs]) / body.length(legs[0])
             self._folding.append(float(np.clip(_SLENDER / max(width, 1e-3), 0.3, 1)) ** 1.3)
-            least = 1 - (1 - _LEAST_STRETCH) * self._folding[-1]
+            spread = np.clip(_SPREAD * width, _LEAST_SPREAD, _MOST_SPREAD)
+            self._spreads.append(float(spread) * body.length(legs[0]))
+            least = 1 - (1 - stretch) * self._folding[-1]
             self._standing.append(float(np.clip(drawn, least * straight, straight)))
         self._roots = np.array(
             [np.mean([body.rest[leg.joints[0]] for leg in legs]) for legs in self._girdles]
@@ -144,17 +147,18 @@ class Quadruped:
     def _idle(self, phase: float) -> Complex:
         breath = self._gain * (0.5 - 0.5 * np.cos(2 * np.pi * phase))
         nod = self._gain * wave(phase - 0.1)
-        changes = [0.015 * nod, -0.012 * breath, -0.02 * breath, 0, 0, 0, 0, 2.5 * nod, -2 * nod, 0]
+        changes = [0.015 * nod, -0.012 * breath, -0.008 * breath, 0, 0, 0, 0, 2.5 * nod, -2 * nod, 0]
         return self._acting(np.array(changes), phase)
 
     def _acting(self, changes: Points, phase: float) -> Complex:
         """Standing, with the `changes` of a row in `_ACTIONS`."""
         size, (neck, head, streaming) = self._unit, changes[-3:]
-        heights = np.add(self._standing, size * (changes[1:3] - 0.012))
+        heights = np.add(self._standing, size * changes[1:3])
         steps = []
         for end, (back, lift) in enumerate(changes[3:7].reshape(2, 2).tolist()):
             pitch = -_CURLS[end] * min(2.5 * lift, 0.9)
-            steps.append([Step(size * (x + back), size * lift, pitch) for x in _STANCE[end]])
+            middle, aside = size * (_MIDDLES[end] + back), self._spreads[end] / 2
+            steps.append([Step(x, size * lift, pitch) for x in (middle + aside, middle - aside)])
         points = self._posed(size * changes[0], heights.tolist(), steps)
         self._carry_head(points, neck, head)
         self._carry_tail(points, min(streaming, 1), 6 * self._gain, phase)
