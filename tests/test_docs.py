@@ -22,6 +22,7 @@ from shapebm_app.ui.shell import launch
 from tests.figures import blobs, letter_f
 from tests.masks.annotating import coco_file, packed
 from tests.recognition.synthetic import TINY_FLAGS, striped, write_photos
+from tests.rigging.measures import drawn, moving
 
 ROOT = Path(__file__).parents[1]
 LIBRARY = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
@@ -107,6 +108,8 @@ def test_the_command_examples_run(page, monkeypatch):
     document = new_document(source).document
     document = completed(drawing.shuffle(document), Solver(document.layer.model))
     save_document(drawing.pin(document).document, Path("work.shapebm"))
+    if page.stem == "engines":
+        save_document(moving(drawn("figures", "walking", 0), "run"), Path("hero.shapebm"))
     for words in examples_in(page):
         more = next((more for word, more in SHORTENED.items() if word in words), "")
         assert main.main(words + more.split()) == 0, words

@@ -7,7 +7,7 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QApplication
 
 from shapebm_app.cli.opening import open_editor
-from shapebm_app.document.edits.edit import set_document_values
+from shapebm_app.document.edits.edit import set_values
 from shapebm_app.document.storage.files import open_document
 from shapebm_app.ui.services.dialogs import Answer
 from shapebm_app.ui.services.toolbox import Workspace
@@ -100,7 +100,7 @@ def test_accepting_asks_before_it_replaces_a_file_of_the_user(open_window, tmp_p
 def test_recovered_work_has_its_file(illustrator, open_window, tmp_path, has_changed):
     first, path = illustrator, tmp_path / "fox.shapebm"
     first.window.files.save_to(path)
-    first.editor.apply(set_document_values, "Rate", frame_rate=7)
+    first.editor.apply(set_values, "Rename", name="Fox")
     first.window.recovery.write_now()
     first.window.recovery._autosave.release()  # as the death of its process would
     header = zipfile.Path(first.window.recovery._autosave.path, "document.json").read_bytes()
@@ -115,4 +115,4 @@ def test_recovered_work_has_its_file(illustrator, open_window, tmp_path, has_cha
         assert ("has been changed" in question, path.read_bytes()) == (True, b"newer")
     else:
         assert second.answering(second.window.files.save) == []
-        assert open_document(path).document.frame_rate == 7
+        assert open_document(path).document.layer.name == "Fox"

@@ -147,8 +147,10 @@ class Quadruped:
     def _idle(self, phase: float) -> Complex:
         breath = self._gain * (0.5 - 0.5 * np.cos(2 * np.pi * phase))
         nod = self._gain * wave(phase - 0.1)
-        changes = [0.015 * nod, -0.012 * breath, -0.008 * breath, 0, 0, 0, 0, 2.5 * nod, -2 * nod, 0]
-        return self._acting(np.array(changes), phase)
+        trunk = [0.015 * nod, -0.012 * breath, -0.008 * breath]
+        feet = [0, 0, 0, 0]
+        head_and_tail = [2.5 * nod, -2 * nod, 0]
+        return self._acting(np.array([*trunk, *feet, *head_and_tail]), phase)
 
     def _acting(self, changes: Points, phase: float) -> Complex:
         """Standing, with the `changes` of a row in `_ACTIONS`."""

@@ -172,7 +172,7 @@ def _perched(found: list[_Branch], legs: list[_Branch], flesh: Flesh) -> Figure:
 
 
 def _body(spine: Complex) -> Figure:
-    """spine: the beak, the head, the shoulder, the hip and the tail. Joints 0 and 1 are the trunk's."""
+    """spine: the beak, head, shoulder, hip and tail. Joints 0 and 1 are the trunk's."""
     figure = Figure.from_arrays(to_points(spine[[2, 3]]), [(0, 1)]).with_roles([Role.TRUNK])
     figure = figure.with_chain(0, to_points(spine[[1, 0]]), Role.HEAD)
     return figure.with_chain(1, to_points(spine[[4]]), Role.TAIL)
