@@ -38,6 +38,7 @@ SHORTENED = {
     "evaluate": "--chains 1 --sweeps 1",
     "synthetic": "-n 1 -o new-figures",
     "bench": "--seconds 0.01",
+    "timeline": "",
     "--animate": "--frames 2",
 }
 

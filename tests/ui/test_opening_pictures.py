@@ -100,7 +100,7 @@ def test_accepting_asks_before_it_replaces_a_file_of_the_user(open_window, tmp_p
 def test_recovered_work_has_its_file(illustrator, open_window, tmp_path, has_changed):
     first, path = illustrator, tmp_path / "fox.shapebm"
     first.window.files.save_to(path)
-    first.editor.apply(set_values, "Rename", name="Fox")
+    first.editor.apply(set_values, "Colour", colour="#aa5500")
     first.window.recovery.write_now()
     first.window.recovery._autosave.release()  # as the death of its process would
     header = zipfile.Path(first.window.recovery._autosave.path, "document.json").read_bytes()
@@ -115,4 +115,4 @@ def test_recovered_work_has_its_file(illustrator, open_window, tmp_path, has_cha
         assert ("has been changed" in question, path.read_bytes()) == (True, b"newer")
     else:
         assert second.answering(second.window.files.save) == []
-        assert open_document(path).document.layer.name == "Fox"
+        assert open_document(path).document.layer.colour == "#aa5500"

@@ -95,7 +95,7 @@ def _with_toes(skin: Skin, leg: Member) -> Skin:
     radii = np.array([-heel / 2, (toe - heel) / 2.2, 0.2 * _FOOT * length]).clip(min=0.01 * length)
     centres += down * (sole - radii * [1, 1.7, 1])
     discs = shapely.buffer(shapely.points(to_points(centres)), radii)
-    stump = shapely.multipoints(to_points(ankle + near))
+    stump = shapely.MultiPoint(to_points(ankle + near))
     foot = shapely.union_all(discs).union(stump).convex_hull
     grown = area_inside(lowest.curves).union(shapely.segmentize(foot, 0.01 * length))
     pieces = (p._replace(curves=curves_around(grown)) if p is lowest else p for p in skin.pieces)

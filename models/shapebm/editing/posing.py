@@ -24,6 +24,7 @@ _ON_OUTLINE = 0.02  # a cut so near to the outline has come to light
 _SMOOTHING = 0.06  # the blur along the outline there
 _DUST = 0.02  # the side of a speck
 _STEP = 0.005
+_THREAD = 0.004  # the width of a strip that is too thin to be drawn
 _CRUMB, _PINHOLE = 0.2, 0.06  # the side of a loose piece, or of a hole, that only posing has made
 
 
@@ -49,7 +50,8 @@ def joined(
         np.vstack([skin.seams(pose), skin.creases(pose), _shoulders(skin, pose)])
     )
     curves = [_smoothed_at_seams(curve, seams, scale) for curve in merged.curves]
-    kept = _without_crumbs(area_inside(curves), _count_pieces(skin), scale)
+    area = _without_hanging_crumbs(area_inside(curves), skin, scale)
+    kept = _without_crumbs(area, _count_pieces(skin), scale)
     area = MultiPolygon([_without_pinholes(each, seams, scale) for each in kept.geoms])
     area = polygons_in(shapely.union_all([area, *(area_inside(prop.curves) for prop in props)]))
     if props and merged.layers:
@@ -103,6 +105,18 @@ def _without_crumbs(area: Geometry, pieces: int, scale: float) -> MultiPolygon:
     return MultiPolygon(largest[:pieces] + large)
 
 
+def _without_hanging_crumbs(area: MultiPolygon, skin: Skin, scale: float) -> MultiPolygon:
+    """A limb that folds over itself can leave a crumb on a thread, which is drawn as loose."""
+    radius = _THREAD * scale / 2
+    cores = polygons_in(area.buffer(-radius, quad_segs=1))
+    kept = _without_crumbs(cores, _count_pieces(skin, _THREAD), scale)
+    if len(kept.geoms) == len(cores.geoms):
+        return area
+    rest = polygons_in(area.difference(kept.buffer(2 * radius)))
+    hanging = MultiPolygon([each for each in rest.geoms if each.intersects(cores)])
+    return polygons_in(area.difference(hanging.buffer(radius / 4)))
+
+
 def _without_pinholes(polygon: Polygon, seams: "scipy.spatial.KDTree", scale: float) -> Polygon:
     """A small hole that the shape was drawn with, such as an eye, lies on no cut."""
 
@@ -115,7 +129,8 @@ def _without_pinholes(polygon: Polygon, seams: "scipy.spatial.KDTree", scale: fl
 
 
 @lru_cache(maxsize=8)
-def _count_pieces(skin: Skin) -> int:
-    """Those of the shape as it was bound, apart from dust."""
-    area = polygons_in(shapely.union_all([area_inside(piece.curves) for piece in skin.pieces]))
+def _count_pieces(skin: Skin, thread: float = 0) -> int:
+    """Those of the shape as it was bound, apart from dust, if strips so thin join nothing."""
+    whole = shapely.union_all([area_inside(piece.curves) for piece in skin.pieces])
+    area = polygons_in(whole.buffer(-thread * math.sqrt(whole.area) / 2))
     return sum(polygon.area > _DUST**2 * area.area for polygon in area.geoms)

@@ -124,7 +124,7 @@ def _in_side_view(found: list[_Branch], flesh: Flesh) -> _Flight | None:
         if straightness < _STRAIGHT or abs(((centre - beak.tip) / line).imag) > _OFF_CENTRE:
             continue
         # Large wings on a straight and level body make the likeliest bird.
-        score = sum(each.area for each in wings) + straightness + 0.6 * unit(line).real
+        score = sum(each.area for each in wings) + straightness + 0.6 * float(unit(line).real)
         if score > best_score:
             best, best_score = _Flight(spine, wings), score
     return best

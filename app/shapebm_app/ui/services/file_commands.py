@@ -15,6 +15,7 @@ from shapebm_app.document.document import Document
 from shapebm_app.document.edits import arranging, drawing, sketching
 from shapebm_app.document.edits.edit import set_document_values
 from shapebm_app.document.importing import drawn_lines, import_artwork
+from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.review.opening import photo_document
@@ -156,7 +157,7 @@ class FileCommands:
     def _open_artwork(self, path: Path) -> None:
         self.replace(lambda: OpenedDocument(Document((self._imported(path),))))
 
-    def _imported(self, path: Path) -> Layer:
+    def _imported(self, path: Path) -> Artwork:
         """A wolf that is dropped beside a person must not get a person's flesh and motions."""
         layer = import_artwork(path, self.layer_with_model())
         if is_other_creature(layer.pieces, layer.model):
