@@ -30,6 +30,7 @@ from shapebm.storage.files import check_format
 FORMAT, VERSION = "shapebm-motions", 1
 
 _SHOULDER_DROP = 0.16  # of the trunk, below the neck
+_FURTHEST_BACK = -90  # degrees of an upper arm, however much a gait is exaggerated
 _SHOULDER_SWAY = 0.05  # of the trunk, by which a shoulder follows its arm
 _FEET = 0.25, -0.2  # of the far and the near foot, behind the hips at rest
 _LARGE_PROP, _CARRYING = 0.35, (12, 62)  # and the arm that carries one, which swings less
@@ -57,11 +58,12 @@ class _Gait(NamedTuple):
     bounce: float
     arm_swing: float  # times the captured one, most of which the trunk would hide
     arms_ahead: tuple[float, float]  # added to the captured angles
+    opening: float  # of the elbow, for each degree that it swings back, or it reads as a hump
 
 
 _GAITS = {
-    "walk": _Gait(0.58, 0.68, 0.07, 0.035, 0.8, 3, 0, 1.35, (0, -8)),
-    "run": _Gait(0.3, 0.7, 0.2, 0.27, 1.3, 12, 0.04, 2.3, (14, 0)),
+    "walk": _Gait(0.58, 0.68, 0.07, 0.035, 0.8, 3, 0, 1.35, (0, -8), 0),
+    "run": _Gait(0.3, 0.7, 0.2, 0.27, 1.3, 12, 0.04, 2.7, (8, 0), 0.5),
 }
 
 # Each row has a time, and then changes from the ready stance: the hips' way back and their drop,
@@ -159,12 +161,17 @@ class Person:
             abs(blade_of(body.skin, arm)) > _LARGE_PROP * self._unit for arm in self._anatomy.fore
         ]
 
+        def arm(time: float) -> list[float]:
+            upper, lower = (swing(time) + gait.arms_ahead).tolist()
+            upper = max(upper, _FURTHEST_BACK)
+            return [upper, lower + gait.opening * min(upper, 0)]
+
         def pose(phase: float) -> Complex:
             times = np.array([phase, phase + 0.5])
             steps = [Step(*each) for each in zip(*foot(times), strict=True)]
             height = np.interp(phase, PHASES, heights, period=1)
             # An arm is furthest forward just before the other side's foot lands.
-            arms = [(swing(time + 0.55) + gait.arms_ahead).tolist() for time in times]
+            arms = [arm(time + 0.55) for time in times]
             for side in np.flatnonzero(carries):
                 arms[side] = [
                     _CARRYING[0] + 0.4 * arms[side][0],
