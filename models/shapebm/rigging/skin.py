@@ -16,9 +16,9 @@ import scipy  # which loads its submodules on first use
 from shapebm.arrays import Curve, Flags, Floats, Points
 from shapebm.canvas.frame import Frame
 from shapebm.rasterising import polygon_coverage, signed_area
+from shapebm.rigging.bending import Binding, bind_points, limb_turns, moved_points
 from shapebm.rigging.figure import Figure, Place, Role
 from shapebm.rigging.skeleton import (
-    Complex,
     Limb,
     bone_vectors,
     limbs_of,
@@ -26,18 +26,10 @@ from shapebm.rigging.skeleton import (
     to_points,
     unit,
 )
-from shapebm.segments import pixel_indices, squared_distances
+from shapebm.segments import pixel_indices
 
-_BEND_LENGTH = 1.15  # half-widths to each side of a joint, over which a limb bends
-_MAX_BEND_LENGTH = 0.48  # of the shorter bone
-_CORE, _FLARE = 0.28, 0.75  # slopes from a limb's axis, between which flesh stops turning with it
-_WIDE_TURN, _SHRINKAGE = np.radians(75), 0.65
 _CREASING = np.radians(40)
 _SEAM_GRID = 160
-_ANKLE_RISE = 0.85  # of the length over which an ankle bends: by so much it does that higher up
-_WRIST_BLEND = 0.12  # of a wing's span, over which it folds
-_LEAST_SPREAD = 0.15  # of a wing's bone, by which it must lead away from the trunk's line
-_ROOT_START, _ROOT_END = 0.25, 1.25  # of the way out of the body, between which a limb turns
 
 
 class Piece(NamedTuple):
@@ -61,17 +53,6 @@ class Prop(NamedTuple):
         curves = tuple(move(curve)[:: -1 if flips else 1] for curve in self.curves)
         x, y = move(np.array([self.anchor]))[0].tolist()
         return self._replace(curves=curves, anchor=(x, y))
-
-
-class _Binding(NamedTuple):
-    """How some points follow one limb. Its shares are [bones, points]."""
-
-    points: Complex
-    turning: Points  # the share of each joint's turn that a point takes
-    sliding: Points  # of each bone's growth in length
-    swelling: Complex  # its offset from each bone, as far as that bone carries it
-    flare: Points  # [points]: how much it is webbing between the limb and the body
-    inward: Complex  # [points]: the way from there to the limb proper
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +132,7 @@ class Skin:
         """The place, the size and the angle of each bend that `pose` makes."""
         found: list[tuple[Points, float, float]] = []
         for limb in self.limbs:
-            angles, points = self._turns(limb, pose)[1], pose.points[list(limb.joints)]
+            angles, points = limb_turns(self.figure, limb, pose)[1], pose.points[list(limb.joints)]
             sizes = [self.half_widths[bone] for bone in limb.bones]
             # A limb's root is hidden, so its bend shows where it leaves the body.
             way = points[1] - points[0]
@@ -202,7 +183,7 @@ class Skin:
         return self.transformed(lambda points: points * (-1, 1), 1, flips=False)
 
     @cached_property
-    def _anchors(self) -> list[tuple[int, _Binding]]:
+    def _anchors(self) -> list[tuple[int, Binding]]:
         limbs = [self.limb_of(prop.bone) for prop in self.props]
         pairs = zip(limbs, self.props, strict=True)
         return [(limb, self._bind(limb, np.array([prop.anchor]))) for limb, prop in pairs]
@@ -218,93 +199,18 @@ class Skin:
         return np.asarray(inner[pixel_indices(frame.to_grid(points, grid), grid)] > 0.9)
 
     @cached_property
-    def _bindings(self) -> list[_Binding]:
+    def _bindings(self) -> list[Binding]:
         def points(number: int) -> Points:
             own = (c for piece in self.pieces if piece.limb == number for c in piece.curves)
             return np.vstack([np.empty((0, 2)), *own])
 
         return [self._bind(number, points(number)) for number in range(len(self.limbs))]
 
-    def _bind(self, number: int, points: Points) -> _Binding:
-        limb, places = self.limbs[number], to_complex(points)
-        joints = to_complex(self.figure.points[list(limb.joints)])
-        ways, lengths = unit(np.diff(joints)), np.abs(np.diff(joints)).clip(min=1e-6)
-        widths = np.array([self.half_widths[bone] for bone in limb.bones])
-        nearest = squared_distances(self.figure.segments[list(limb.bones)], points).argmin(axis=0)
-        offsets, rows = places - joints[:-1, None], np.arange(len(ways))[:, None]
+    def _bind(self, number: int, points: Points) -> Binding:
+        return bind_points(self.figure, self.limbs[number], self.half_widths, points)
 
-        # A point is past a joint by its distance from the line that halves the joint's angle.
-        past = (offsets / unit(ways + np.r_[ways[0], ways[:-1]])[:, None]).real
-        shorter = np.minimum(lengths, np.r_[lengths[0], lengths[:-1]])
-        has_foot = len(ways) > 1 and self.figure.bone_roles[limb.bones[-1]] is Role.FOOT
-        if has_foot:
-            shorter[-1] = lengths[-2]
-        spans = np.minimum(_BEND_LENGTH * widths, _MAX_BEND_LENGTH * shorter).clip(min=1e-6)
-        if has_foot:
-            # The heel is the foot's too, so that the whole sole stays flat.
-            normal = 1j * ways[-1] * np.sign((ways[-2] / ways[-1]).imag)
-            is_upright = (normal / ways[-2]).real > 0.5
-            below = (offsets[-1] / (normal if is_upright else unit(normal + ways[-2]))).real
-            ahead = np.where(nearest == len(ways) - 1, (offsets[-1] / ways[-1]).real, 0)
-            past[-1] = below + ahead.clip(min=0) / 2 + _ANKLE_RISE * spans[-1]
-        if len(ways) > 1 and self.figure.bone_roles[limb.bones[-1]] is Role.HEAD:
-            # Ears and antlers are the head's, however far back they reach.
-            past[-1] = np.maximum(past[-1], 2 * (offsets[-1] / ways[-2]).real)
-        turning = _eased(0.5 + past / (2 * spans[:, None]))
-        turning = np.where(rows < nearest, 1, np.where(rows > nearest + 1, 0, turning))
-        along = offsets / ways[:, None]
-        # At its root it twists about the joint, so that its base stays with the body.
-        out = min(widths[0], lengths.sum() / 2 / _ROOT_END) + 1e-6
-        outward = np.where(nearest == 0, along[0].real, np.abs(offsets[0])) / out
-        turning[0] = _eased((outward - _ROOT_START) / (_ROOT_END - _ROOT_START))
-        # Flesh that flares out to the side there is as much the body's.
-        aside = np.abs(along[0].imag) / (along[0].real.clip(min=0) + out)
-        flare = np.where(nearest == 0, _eased((aside - _CORE) / (_FLARE - _CORE)), 0)
-        inward = (
-            -1j * ways[0] * along[0].imag * (1 - _CORE / aside.clip(min=_CORE)) * (nearest == 0)
-        )
-        if self.figure.bone_roles[limb.bones[0]] is Role.HEAD:  # the brim of a hat is no webbing
-            flare, inward = flare * (1 - turning[0]), inward * (1 - turning[0])
-
-        sliding = np.where(rows < nearest, 1, (along.real / lengths[:, None]).clip(0, 1))
-        shares = np.vstack([np.ones_like(past[:1]), turning[1:]])
-        shares[:-1] -= turning[1:]
-        aside = (along - along.real.clip(0, lengths[:, None])) * ways[:, None]
-        return _Binding(
-            places, turning, sliding * (rows <= nearest + 1), shares * aside, flare, inward
-        )
-
-    def _axis(self, limb: Limb) -> complex:
-        """The direction of the bone that carries a limb."""
-        return complex(unit(bone_vectors(self.figure)[limb.anchor]))
-
-    def _turns(self, limb: Limb, pose: Figure) -> tuple[complex, Points]:
-        """How a limb's anchor has turned, and the further angle at each of its joints."""
-        bones = [limb.anchor, *limb.bones]
-        turns = unit(bone_vectors(pose)[bones]) / unit(bone_vectors(self.figure)[bones])
-        return turns[0], np.angle(turns[1:] / turns[:-1])
-
-    def _move(self, number: int, binding: _Binding, pose: Figure) -> Points:
-        limb = self.limbs[number]
-        joints, bones = list(limb.joints), list(limb.bones)
-        rest, posed = to_complex(self.figure.points[joints]), to_complex(pose.points[joints])
-        carried, angles = self._turns(limb, pose)
-        if self.figure.bone_roles[bones[0]] is Role.WING and _is_spread(rest, self._axis(limb)):
-            own = (binding.points - rest[0]) * carried
-            axis, bound = self._axis(limb) * carried, (rest - rest[0]) * carried
-            return to_points(posed[0] + _beaten(own, axis, bound, posed - posed[0]))
-        growth = unit(np.diff(rest)) * (np.abs(np.diff(posed)) - np.abs(np.diff(rest)))
-        swelling = pose.bone_widths[bones] / self.figure.bone_widths[bones] - 1
-        points = binding.points + swelling @ binding.swelling + growth @ binding.sliding
-        # Webbing stays behind in a small turn. In a large one it would bulge, so it shrinks away.
-        shrinking = _eased(np.abs(angles[:1]) / _WIDE_TURN)
-        points, turning = points + _SHRINKAGE * shrinking * binding.inward, binding.turning.copy()
-        turning[0] *= 1 - binding.flare * (1 - shrinking)
-        hinges = rest[:-1] + growth.cumsum() - growth
-        for row in np.flatnonzero(np.abs(angles) > 1e-6)[::-1]:
-            turn = np.exp(1j * angles[row] * turning[row])
-            points = hinges[row] + turn * (points - hinges[row])
-        return to_points(posed[0] + carried * (points - rest[0]))
+    def _move(self, number: int, binding: Binding, pose: Figure) -> Points:
+        return moved_points(self.figure, self.limbs[number], binding, pose)
 
 
 def fleshed_limbs(figure: Figure) -> tuple[Limb, ...]:
@@ -319,26 +225,6 @@ def fleshed_limbs(figure: Figure) -> tuple[Limb, ...]:
 
 def _rigidly(turn: complex, shift: complex, points: Points) -> Points:
     return to_points(turn * to_complex(points) + shift)
-
-
-def _is_spread(wing: Complex, axis: complex) -> bool:
-    """Whether all bones of a wing lead away from the `axis` of the trunk, to one side."""
-    rises = (unit(np.diff(wing)) / axis).imag
-    return bool((rises > _LEAST_SPREAD).all() or (rises < -_LEAST_SPREAD).all())
-
-
-def _beaten(points: Complex, axis: complex, bound: Complex, posed: Complex) -> Complex:
-    """The `points` of a wing whose joints go from `bound` to `posed`. All start from its root.
-
-    A wing turns about the `axis` of the trunk. So its chord keeps that direction and its length,
-    while its span shortens, and is mirrored below the body.
-    """
-    heights = (bound / axis).imag
-    spans, joints = (points / axis).imag / heights[-1], heights / heights[-1]
-    beyond = _WRIST_BLEND * np.logaddexp(0, (spans - joints[1:-1, None]) / _WRIST_BLEND)
-    beyond = np.vstack([spans, beyond, np.zeros_like(spans)])
-    shares = -np.diff(beyond, axis=0) / np.diff(joints)[:, None]
-    return np.asarray(points + (np.diff(posed) - np.diff(bound)) @ shares)
 
 
 @lru_cache(maxsize=64)
@@ -379,8 +265,3 @@ def piece_planes(
         planes *= (before - covered).clip(min=0) / before.clip(min=1e-6)
         planes += own * (covered / own.sum(axis=0).clip(min=1e-6))
     return planes
-
-
-def _eased(shares: Points) -> Points:
-    shares = shares.clip(0, 1)
-    return np.asarray(shares * shares * (3 - 2 * shares))

@@ -1,0 +1,140 @@
+"""How the points of one limb's outline follow its bones into another pose."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from shapebm.arrays import Points
+from shapebm.rigging.figure import Figure, Role
+from shapebm.rigging.skeleton import Complex, Limb, bone_vectors, to_complex, to_points, unit
+from shapebm.segments import squared_distances
+
+_BEND_LENGTH = 1.15  # half-widths to each side of a joint, over which a limb bends
+_MAX_BEND_LENGTH = 0.48  # of the shorter bone
+_CORE, _FLARE = 0.28, 0.75  # slopes from a limb's axis, between which flesh stops turning with it
+_WIDE_TURN, _SHRINKAGE = np.radians(75), 0.65
+_ANKLE_RISE = 0.85  # of the length over which an ankle bends: by so much it does that higher up
+_WRIST_BLEND = 0.12  # of a wing's span, over which it folds
+_LEAST_SPREAD = 0.15  # of a wing's bone, by which it must lead away from the trunk's line
+_ROOT_START, _ROOT_END = 0.25, 1.25  # of the way out of the body, between which a limb turns
+
+
+class Binding(NamedTuple):
+    """How some points follow one limb. Its shares are [bones, points]."""
+
+    points: Complex
+    turning: Points  # the share of each joint's turn that a point takes
+    sliding: Points  # of each bone's growth in length
+    swelling: Complex  # its offset from each bone, as far as that bone carries it
+    flare: Points  # [points]: how much it is webbing between the limb and the body
+    inward: Complex  # [points]: the way from there to the limb proper
+
+
+def bind_points(
+    figure: Figure, limb: Limb, half_widths: Sequence[float], points: Points
+) -> Binding:
+    """How `points` follow a `limb` of `figure`. `half_widths` are as a `Skin` has them."""
+    places = to_complex(points)
+    joints = to_complex(figure.points[list(limb.joints)])
+    ways, lengths = unit(np.diff(joints)), np.abs(np.diff(joints)).clip(min=1e-6)
+    widths = np.array([half_widths[bone] for bone in limb.bones])
+    nearest = squared_distances(figure.segments[list(limb.bones)], points).argmin(axis=0)
+    offsets, rows = places - joints[:-1, None], np.arange(len(ways))[:, None]
+
+    # A point is past a joint by its distance from the line that halves the joint's angle.
+    past = (offsets / unit(ways + np.r_[ways[0], ways[:-1]])[:, None]).real
+    shorter = np.minimum(lengths, np.r_[lengths[0], lengths[:-1]])
+    has_foot = len(ways) > 1 and figure.bone_roles[limb.bones[-1]] is Role.FOOT
+    if has_foot:
+        shorter[-1] = lengths[-2]
+    spans = np.minimum(_BEND_LENGTH * widths, _MAX_BEND_LENGTH * shorter).clip(min=1e-6)
+    if has_foot:
+        # The heel is the foot's too, so that the whole sole stays flat.
+        normal = 1j * ways[-1] * np.sign((ways[-2] / ways[-1]).imag)
+        is_upright = (normal / ways[-2]).real > 0.5
+        below = (offsets[-1] / (normal if is_upright else unit(normal + ways[-2]))).real
+        ahead = np.where(nearest == len(ways) - 1, (offsets[-1] / ways[-1]).real, 0)
+        past[-1] = below + ahead.clip(min=0) / 2 + _ANKLE_RISE * spans[-1]
+    if len(ways) > 1 and figure.bone_roles[limb.bones[-1]] is Role.HEAD:
+        # Ears and antlers are the head's, however far back they reach.
+        past[-1] = np.maximum(past[-1], 2 * (offsets[-1] / ways[-2]).real)
+    turning = _eased(0.5 + past / (2 * spans[:, None]))
+    turning = np.where(rows < nearest, 1, np.where(rows > nearest + 1, 0, turning))
+    along = offsets / ways[:, None]
+    # At its root it twists about the joint, so that its base stays with the body.
+    out = min(widths[0], lengths.sum() / 2 / _ROOT_END) + 1e-6
+    outward = np.where(nearest == 0, along[0].real, np.abs(offsets[0])) / out
+    turning[0] = _eased((outward - _ROOT_START) / (_ROOT_END - _ROOT_START))
+    # Flesh that flares out to the side there is as much the body's.
+    aside = np.abs(along[0].imag) / (along[0].real.clip(min=0) + out)
+    flare = np.where(nearest == 0, _eased((aside - _CORE) / (_FLARE - _CORE)), 0)
+    inward = -1j * ways[0] * along[0].imag * (1 - _CORE / aside.clip(min=_CORE)) * (nearest == 0)
+    if figure.bone_roles[limb.bones[0]] is Role.HEAD:  # the brim of a hat is no webbing
+        flare, inward = flare * (1 - turning[0]), inward * (1 - turning[0])
+
+    sliding = np.where(rows < nearest, 1, (along.real / lengths[:, None]).clip(0, 1))
+    shares = np.vstack([np.ones_like(past[:1]), turning[1:]])
+    shares[:-1] -= turning[1:]
+    aside = (along - along.real.clip(0, lengths[:, None])) * ways[:, None]
+    return Binding(places, turning, sliding * (rows <= nearest + 1), shares * aside, flare, inward)
+
+
+def _axis(figure: Figure, limb: Limb) -> complex:
+    """The direction of the bone that carries a limb."""
+    return complex(unit(bone_vectors(figure)[limb.anchor]))
+
+
+def limb_turns(figure: Figure, limb: Limb, pose: Figure) -> tuple[complex, Points]:
+    """How a limb's anchor has turned, and the further angle at each of its joints."""
+    bones = [limb.anchor, *limb.bones]
+    turns = unit(bone_vectors(pose)[bones]) / unit(bone_vectors(figure)[bones])
+    return turns[0], np.angle(turns[1:] / turns[:-1])
+
+
+def moved_points(figure: Figure, limb: Limb, binding: Binding, pose: Figure) -> Points:
+    """Where the points that are bound to a `limb` of `figure` go in `pose`."""
+    joints, bones = list(limb.joints), list(limb.bones)
+    rest, posed = to_complex(figure.points[joints]), to_complex(pose.points[joints])
+    carried, angles = limb_turns(figure, limb, pose)
+    if figure.bone_roles[bones[0]] is Role.WING and _is_spread(rest, _axis(figure, limb)):
+        own = (binding.points - rest[0]) * carried
+        axis, bound = _axis(figure, limb) * carried, (rest - rest[0]) * carried
+        return to_points(posed[0] + _beaten(own, axis, bound, posed - posed[0]))
+    growth = unit(np.diff(rest)) * (np.abs(np.diff(posed)) - np.abs(np.diff(rest)))
+    swelling = pose.bone_widths[bones] / figure.bone_widths[bones] - 1
+    points = binding.points + swelling @ binding.swelling + growth @ binding.sliding
+    # Webbing stays behind in a small turn. In a large one it would bulge, so it shrinks away.
+    shrinking = _eased(np.abs(angles[:1]) / _WIDE_TURN)
+    points, turning = points + _SHRINKAGE * shrinking * binding.inward, binding.turning.copy()
+    turning[0] *= 1 - binding.flare * (1 - shrinking)
+    hinges = rest[:-1] + growth.cumsum() - growth
+    for row in np.flatnonzero(np.abs(angles) > 1e-6)[::-1]:
+        turn = np.exp(1j * angles[row] * turning[row])
+        points = hinges[row] + turn * (points - hinges[row])
+    return to_points(posed[0] + carried * (points - rest[0]))
+
+
+def _is_spread(wing: Complex, axis: complex) -> bool:
+    """Whether all bones of a wing lead away from the `axis` of the trunk, to one side."""
+    rises = (unit(np.diff(wing)) / axis).imag
+    return bool((rises > _LEAST_SPREAD).all() or (rises < -_LEAST_SPREAD).all())
+
+
+def _beaten(points: Complex, axis: complex, bound: Complex, posed: Complex) -> Complex:
+    """The `points` of a wing whose joints go from `bound` to `posed`. All start from its root.
+
+    A wing turns about the `axis` of the trunk. So its chord keeps that direction and its length,
+    while its span shortens, and is mirrored below the body.
+    """
+    heights = (bound / axis).imag
+    spans, joints = (points / axis).imag / heights[-1], heights / heights[-1]
+    beyond = _WRIST_BLEND * np.logaddexp(0, (spans - joints[1:-1, None]) / _WRIST_BLEND)
+    beyond = np.vstack([spans, beyond, np.zeros_like(spans)])
+    shares = -np.diff(beyond, axis=0) / np.diff(joints)[:, None]
+    return np.asarray(points + (np.diff(posed) - np.diff(bound)) @ shares)
+
+
+def _eased(shares: Points) -> Points:
+    shares = shares.clip(0, 1)
+    return np.asarray(shares * shares * (3 - 2 * shares))
