@@ -38,6 +38,11 @@ def sigmoid(logits: Floats) -> Floats:
         return np.asarray(1 / (1 + np.exp(-logits)), np.float32)
 
 
+def smoothstep(shares: NDArray[Any]) -> NDArray[Any]:
+    """For `shares` from 0 to 1, a curve from 0 to 1 that is level at both ends."""
+    return np.asarray(shares * shares * (3 - 2 * shares))
+
+
 def entropy(on: Floats) -> Floats:
     """The entropy, in nats, of each binary unit that has the probability `on`."""
     both = np.stack([on, 1 - on]).clip(min=1e-30)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Points
+from shapebm.arrays import Points, smoothstep
 from shapebm.rigging.anatomy import Anatomy, BodyPlan, Member, anatomy_of
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.skeleton import Complex, knee_between, subtrees_of, to_complex, to_points, unit
@@ -206,7 +206,7 @@ def foot_path(since: Points, duty: float, overswing: float) -> tuple[Points, Poi
     swing = ((since - duty) / (1 - duty)).clip(0, 1)
     speed = overswing * (1 - duty) / duty
     # A cubic, which leaves the ground and meets it again while it still moves backward.
-    forward = 0.5 - swing**2 * (3 - 2 * swing) + speed * swing * (1 - swing) * (1 - 2 * swing)
+    forward = 0.5 - smoothstep(swing) + speed * swing * (1 - swing) * (1 - 2 * swing)
     across = np.where(since < duty, since / duty - 0.5, forward)
     return across, np.sin(np.pi * swing**0.8).clip(min=0) ** 0.75, swing
 

@@ -58,7 +58,9 @@ class _Gait(NamedTuple):
     bounce: float
     arm_swing: float  # times the captured one, most of which the trunk would hide
     arms_ahead: tuple[float, float]  # added to the captured angles
-    opening: float  # of the elbow, for each degree that it swings back, or it reads as a hump
+    # Degrees that the elbow straightens for each degree that the arm swings back. A bent elbow
+    # behind the trunk looks like a hump.
+    opening: float
 
 
 _GAITS = {

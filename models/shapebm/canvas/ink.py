@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import scipy  # which loads its submodules on first use
 
-from shapebm.arrays import Floats, Points
+from shapebm.arrays import Floats, Points, smoothstep
 from shapebm.canvas.frame import Box
 from shapebm.errors import ShapeBMError
 
@@ -110,8 +110,7 @@ def _smooth(region: Floats, weight: Floats, blur: float) -> None:
         math.sqrt(2 * math.pi) * sigma * (scipy.ndimage.gaussian_filter(region, sigma) - 0.5)
         for sigma in (max(blur / 3, 0.5), max(blur, 0.5))
     )
-    eased = weight * weight * (3 - 2 * weight)
-    moved = (0.5 + rough + eased * (smooth - rough)).clip(0, 1)
+    moved = (0.5 + rough + smoothstep(weight) * (smooth - rough)).clip(0, 1)
     region += (8 * weight).clip(max=1) * (moved - region)
 
 

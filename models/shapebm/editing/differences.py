@@ -4,7 +4,7 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 import shapely
 
-from shapebm.arrays import Flags, Floats, Labels
+from shapebm.arrays import Flags, Floats, Labels, smoothstep
 from shapebm.canvas.frame import widen_box
 from shapebm.editing.coverage import to_levels, to_shares
 from shapebm.editing.edge_tracing import half_level_curves
@@ -57,7 +57,7 @@ def _keep_unmoved(old: Floats, new: Floats, tolerance: float) -> Floats:
 
     distances = scipy.ndimage.distance_transform_edt(~has_moved)[differs]
     share = (1 - (distances - limit) / (_BLEND_LENGTH * max(tolerance, 1))).clip(0, 1)
-    share = share * share * (3 - 2 * share)
+    share = smoothstep(share)
     # Blending depths moves the edge, where blending coverage would blur it.
     blended = (0.5 + old_depth + share * (new_depth - old_depth)).clip(0, 1)
     result = old.copy()

@@ -130,7 +130,10 @@ def _without_pinholes(polygon: Polygon, seams: "scipy.spatial.KDTree", scale: fl
 
 @lru_cache(maxsize=8)
 def _count_pieces(skin: Skin, thread: float = 0) -> int:
-    """Those of the shape as it was bound, apart from dust, if strips so thin join nothing."""
+    """The number of separate pieces in the shape as it was bound, apart from dust.
+
+    thread: a strip narrower than this share of the square root of the area joins nothing.
+    """
     whole = shapely.union_all([area_inside(piece.curves) for piece in skin.pieces])
     area = polygons_in(whole.buffer(-thread * math.sqrt(whole.area) / 2))
     return sum(polygon.area > _DUST**2 * area.area for polygon in area.geoms)

@@ -1,11 +1,16 @@
-"""How the points of one limb's outline follow its bones into another pose."""
+"""How the points of one limb's outline follow its bones into another pose.
+
+`bind_points` works out once how much each bone moves each point, and `moved_points` applies that
+to a pose. Places and directions are complex numbers, x + iy, so a product is a rotation.
+Webbing is the flesh that widens where a limb meets the body.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.arrays import Points
+from shapebm.arrays import Points, smoothstep
 from shapebm.rigging.figure import Figure, Role
 from shapebm.rigging.skeleton import Complex, Limb, bone_vectors, to_complex, to_points, unit
 from shapebm.segments import squared_distances
@@ -34,7 +39,11 @@ class Binding(NamedTuple):
 def bind_points(
     figure: Figure, limb: Limb, half_widths: Sequence[float], points: Points
 ) -> Binding:
-    """How `points` follow a `limb` of `figure`. `half_widths` are as a `Skin` has them."""
+    """How `points` follow a `limb` of `figure`.
+
+    half_widths: for each bone, half the limb's width at its inner joint. For a limb's first bone,
+        the distance from its root to where it leaves the body.
+    """
     places = to_complex(points)
     joints = to_complex(figure.points[list(limb.joints)])
     ways, lengths = unit(np.diff(joints)), np.abs(np.diff(joints)).clip(min=1e-6)
@@ -136,5 +145,4 @@ def _beaten(points: Complex, axis: complex, bound: Complex, posed: Complex) -> C
 
 
 def _eased(shares: Points) -> Points:
-    shares = shares.clip(0, 1)
-    return np.asarray(shares * shares * (3 - 2 * shares))
+    return smoothstep(shares.clip(0, 1))
