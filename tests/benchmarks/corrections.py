@@ -19,7 +19,7 @@ from shapebm.editing import strokes
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import DEFAULT_REACH, PLAIN_PAINT
 from shapebm.editing.strokes import PIXELS, CanvasPoint
-from shapebm.training.recipes.photo_sets import Trial, moved_box, trials, worst_mistake
+from shapebm.training.recipes.photo_sets import everyday_trials, moved_box, trials, worst_mistake
 from shapebm_app.document.document import Document
 from shapebm_app.document.edits import drawing, objects
 from shapebm_app.document.edits.edit import completed
@@ -35,22 +35,22 @@ STROKES = 5
 HARM = 0.002  # of IoU, lost by one stroke
 
 
-def everyday_trials(data, split):
-    """The GrabCut set is for testing, and the first photos of DUTS for making choices."""
-    folder = data / "everyday_photos" / ("grabcut" if split == "test" else "duts")
-    for number, path in enumerate(sorted((folder / "photos").iterdir())[:50]):
-        (mask,) = (folder / "masks").glob(f"{path.stem}.*")
-        truth = np.array(Image.open(mask).convert("L")) > 128
-        box = moved_box(truth, np.random.default_rng(number))
-        yield Trial(path.stem, np.array(Image.open(path).convert("RGB")), truth, box)
+def loosely_boxed(data, split):
+    """The GrabCut set is for testing, and DUTS for making choices."""
+    found = everyday_trials(data, "grabcut" if split == "test" else "duts", split)
+    for number, trial in enumerate(found):
+        yield trial._replace(box=moved_box(trial.truth, np.random.default_rng(number)))
+
+
+def document_of(trial, solver):
+    source = SourceMask(np.zeros(trial.truth.shape, np.uint8), is_photo=True)
+    layer = MaskObject.of_source(source, Artwork.blank(solver.model, solver.model.card.name))
+    return Document((layer,), photo=ReferencePhoto.of(Image.fromarray(trial.photo)))
 
 
 def boxed(trial, solver):
-    source = SourceMask(np.zeros(trial.truth.shape, np.uint8), is_photo=True)
-    layer = MaskObject.of_source(source, Artwork.blank(solver.model, solver.model.card.name))
-    document = Document((layer,), photo=ReferencePhoto.of(Image.fromarray(trial.photo)))
     corners = CanvasPoint(*trial.box[:2]), CanvasPoint(*trial.box[2:])
-    return completed(objects.box_object(document, *corners), solver)
+    return completed(objects.box_object(document_of(trial, solver), *corners), solver)
 
 
 def next_stroke(mask, truth, rng):
@@ -115,7 +115,7 @@ def main():
     for name, subject, found in (
         ("horses", "horses", trials(options.data, "horses", options.split)),
         ("people", "people", trials(options.data, "people", options.split)),
-        ("everyday", "horses", everyday_trials(options.data, options.split)),
+        ("everyday", "anything", loosely_boxed(options.data, options.split)),
     ):
         solver = Solver(shapebm.load_model(subject))
         cases = [(boxed(each, solver), each.truth) for each in islice(found, 50)]

@@ -78,14 +78,14 @@ def test_the_hidden_part_is_completed_and_kept_apart(horses):
 
 
 def test_people_gives_its_parts(people):
-    planes = np.eye(8, dtype=np.float32)[shapebm.sample(people, seed=1)[0]].transpose(2, 0, 1)
+    planes = np.eye(8, dtype=np.float32)[shapebm.sample(people, seed=4)[0]].transpose(2, 0, 1)
     drawn, canvas = Upsampler(planes[1:], Frame(60, 20, 100, 280)), np.s_[0:320, 0:220]
     truth = drawn.silhouette(canvas) * drawn.likeliest_parts(canvas)
     palette = np.array([GRASS, *(list(part.rgb) for part in people.parts)], np.uint8)
     found = shapebm.segment(people, palette[truth], (58, 18, 162, 302), seed=0).whole
     assert overlap(found > 0, truth > 0) > 0.9
     assert len(np.unique(found)) > 3
-    assert (found == truth)[truth > 0].mean() > 0.5
+    assert (found == truth)[truth > 0].mean() > 0.85
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_the_real_sam_joins_in(horses):
     finder, truth = ObjectFinder(horses, model), horse() > 0
     request = finder.request_for(Image.fromarray(photo_of(truth)), None, 0.5)
     none = np.empty((0, 2))
-    alone = request.proposer.logits(np.reshape(BOX, (2, 2)), none, none, several=False)[0]
+    alone = request.proposer.logits(np.reshape(BOX, (2, 2)), none, none)
     assert overlap(np.array(Image.fromarray(alone).resize((320, 240))) > 0, truth) > 0.85
     request.clamps[100:104, 150:170] = 1
     found = finder.find(request._replace(box=Frame(46, 37, 228, 176)), np.random.default_rng(0))

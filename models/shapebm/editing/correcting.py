@@ -8,7 +8,6 @@ stroke does the same after the mask is saved and reopened.
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # which loads its submodules on first use
 from PIL import Image
 
 from shapebm.arrays import Flags, Floats, Labels, grown
@@ -16,15 +15,15 @@ from shapebm.canvas.frame import FREE, OFF, Box, Frame, is_on, widen_box
 from shapebm.editing.morphology import distance_to, label_pieces, pieces_touching
 from shapebm.editing.patch import Patch, nearest_parts
 from shapebm.resampling import bounding_box
-from shapebm.segmentation.alternation import Alternation, Guess, Hints
+from shapebm.segmentation.alternation import Alternation, Hints
 from shapebm.segmentation.crop import Crop
 from shapebm.segmentation.outline_network import SIDE, OutlineNetwork
 from shapebm.segmentation.segmenter import Proposer
 
-_LEAST_CERTAINTY = 0.8  # logits that a pixel needs to change sides
-_FADE = 4.0  # further logits that it needs at the reach, so that a change ends at a photo's edge
+_LEAST_CERTAINTY = 1.6  # logits that a pixel needs to change sides
+_FADE = 10.0  # further logits that it needs at the reach, so that a change ends at a photo's edge
 _SAM_WEIGHT = 2.0  # against half of the outline network's logits, as for a box
-_LEAST_LIKENESS, _COLOUR_WEIGHT = 2.0, 4.0  # for pixels that clearly have the stroke's own colour
+_ROOM = 0.08  # of the mask's longer side, around a stroke that adds
 _SPECK = 0.003  # of the object's area
 
 
@@ -54,7 +53,8 @@ class Correction:
     def _change_around(self, stroke: Flags, adds: bool) -> tuple[Box, Flags]:
         """A region of the canvas, and the pixels of it that go over to the stroke's side."""
         inside = self.inside
-        box = frame_of_box(bounding_box(inside | stroke))
+        mask_box, stroke_box = (frame_of_box(bounding_box(each)) for each in (inside, stroke))
+        box = box_to_correct(mask_box, stroke_box, adds)
         crop = Crop(self.photo, stroke.shape, box)
         painted, region = crop.shares(crop.sample(stroke)), crop.region
         cell = crop.frame.height / SIDE, crop.frame.width / SIDE
@@ -76,21 +76,24 @@ class Correction:
 
     def _logits(self, crop: Crop, box: Frame, painted: Floats, adds: bool) -> Floats:
         """For each pixel of the crop, how sure it is to be on the side of the stroke."""
-        inside = crop.shares(crop.sample(self.inside))
+        inside = crop.shares(crop.sample(self.inside) & ~crop.sample(self.hidden))
         # A mask file keeps the order only of objects that overlap, so others must not count.
-        hidden = crop.shares(pieces_touching(crop.sample(self.hidden), crop.sample(self.inside)))
+        taken = crop.shares(pieces_touching(crop.sample(self.hidden), crop.sample(self.inside)))
         on, off = (painted, np.zeros_like(painted)) if adds else (np.zeros_like(painted), painted)
-        hints = Hints(crop.inner(box), on, off, hidden)
+        hints = Hints(crop.inner(box), on, off, np.zeros_like(taken), taken)
         turns = Alternation(crop, hints, None, None, np.random.default_rng(0))
-        logits = self.network(turns.inputs_after(Guess(6 * inside - 3, hints.box))[0])
+        logits = self.network(turns.correction_inputs(inside))
         if self.sam:
-            masks = self.sam(crop, hints)
-            nearest = masks[np.abs((masks > 0) - inside).sum(axis=(1, 2)).argmin()]
-            logits = logits / 2 + _SAM_WEIGHT * nearest.clip(-3, 3)
-        logits, other_side = (logits, 1 - inside) if adds else (-logits, inside)
-        likeness = crop.log_likelihood(painted) - crop.log_likelihood(other_side)
-        likeness = scipy.ndimage.gaussian_filter(likeness.clip(-3, 3), 1)
-        return np.asarray(logits + _COLOUR_WEIGHT * (likeness - _LEAST_LIKENESS).clip(min=0))
+            logits = logits / 2 + _SAM_WEIGHT * self.sam(crop, hints).clip(-3, 3)
+        return logits if adds else -logits
+
+
+def box_to_correct(mask: Frame, stroke: Frame, adds: bool) -> Frame:
+    """The box to look at, from those of a mask and a stroke. It leaves the mask room to grow."""
+    room = _ROOM * max(mask.width, mask.height) if adds else 0
+    left, top = np.minimum(mask.corners[0], stroke.corners[0] - room).tolist()
+    right, bottom = np.maximum(mask.corners[1], stroke.corners[1] + room).tolist()
+    return Frame(left, top, right - left, bottom - top)
 
 
 def frame_of_box(box: Box) -> Frame:

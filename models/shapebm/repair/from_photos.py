@@ -18,7 +18,7 @@ from shapebm.model import Model, check_model
 from shapebm.repair.inpaint import Inpainter
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.segmentation.alternation import USUAL_SHAPE_WEIGHT
-from shapebm.segmentation.sam import SAM_NAME, Sam
+from shapebm.segmentation.sam import SAM_NAME, EncodedPhoto, Sam
 from shapebm.segmentation.segmenter import Cutout, Request, Segmenter
 
 
@@ -82,7 +82,7 @@ class ObjectFinder:
         if hidden is not None and hidden.shape != size:
             sizes = *size, *hidden.shape
             raise ShapeBMError("it is {}x{}, but its hidden mask is {}x{}".format(*sizes))
-        proposer = self._sam.encode(photo, size) if self._sam else None
+        proposer = EncodedPhoto.of(self._sam, photo, size) if self._sam else None
         return Request(photo, np.full(size, FREE, np.uint8), None, hidden, weight, None, proposer)
 
     def find(self, request: Request, rng: np.random.Generator) -> Segmentation:

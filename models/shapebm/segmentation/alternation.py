@@ -27,7 +27,7 @@ _SURE = 4.0  # logits: the limit of what one source may say of a pixel
 _COLOUR_FIELD, _GUESS_FIELD, _PAINT_FIELD = 0.6, 0.35, 12.0
 _CHAINS, _SWEEPS = 6, 10
 _TAUGHT, _LEAST_TAUGHT = 4.0, 0.3  # a painted pixel's extra count; all paint's least share of it
-_SPREAD, _SPREAD_REACH, _LEAST_LIKENESS = 6.0, 15.0, 0.5  # logits; pixels; logits
+_STROKE_REACH = 20.0  # pixels of the crop, over which a stroke's nearness falls to 1/e
 _MAX_STROKES = 0.1  # of the crop; more paint is a mask under repair, and no stroke
 _LEAST_FIELD = 0.2  # of the photo's field on the machine, when all the weight is on the shape
 WHOLE_CROP = (slice(0, SIDE), slice(0, SIDE))
@@ -40,6 +40,7 @@ class Hints(NamedTuple):
     on: Floats
     off: Floats
     hidden: Floats  # where something covers the object, so that the photo says nothing of it
+    taken: Floats  # where another object shows, so that this one does not
 
 
 class Guess(NamedTuple):
@@ -75,7 +76,8 @@ class Alternation:
         self._beyond = (1 - _covered(box.corners + np.outer([-1, 1], self._slack))) * (
             hints.on == 0
         )
-        self._off = np.maximum(hints.off, self._beyond)
+        self._excluded = np.maximum(self._beyond, hints.taken * (hints.on == 0))
+        self._off = np.maximum(hints.off, self._excluded)
         self._excess = max(shape_weight / USUAL_SHAPE_WEIGHT - 1, 0)
 
     def first_guess(self, mirrored: bool) -> Guess:
@@ -92,8 +94,6 @@ class Alternation:
         logits = network(inputs)
         if self.model and self._excess:
             logits += self._excess * (shape - logits)
-        inside = sigmoid(logits)
-        logits += self._spread(self.hints.on, 1 - inside) - self._spread(self.hints.off, inside)
         return self.concluded(guess, logits)
 
     def colour_ratio(self, guess: Guess) -> Floats:
@@ -105,13 +105,19 @@ class Alternation:
         )
         return np.asarray((on - off).clip(-_SURE, _SURE) * (1 - self.hints.hidden))
 
-    def _spread(self, painted: Floats, rival: Floats) -> Floats | int:
-        """Logits for the pixels near a stroke whose colour is more its own than the `rival`'s."""
-        if not 0 < painted.mean() < _MAX_STROKES:
-            return 0
-        likeness = self.crop.log_likelihood(painted) - self.crop.log_likelihood(rival)
-        nearness = np.exp(scipy.ndimage.distance_transform_edt(painted == 0) / -_SPREAD_REACH)
-        return np.asarray(_SPREAD * (likeness - _LEAST_LIKENESS).clip(0, 2) * nearness, np.float32)
+    def _near_strokes(self, inside: Floats) -> tuple[Floats, Floats]:
+        """How near each pixel is to a stroke, and how like it in colour. Off counts negatively."""
+        nearness, likeness = np.zeros((2, SIDE, SIDE), np.float32)
+        for painted, other_side, sign in (
+            (self.hints.on, 1 - inside, 1),
+            (self.hints.off, inside, -1),
+        ):
+            if 0 < painted.mean() < _MAX_STROKES:
+                near = np.exp(scipy.ndimage.distance_transform_edt(painted == 0) / -_STROKE_REACH)
+                ratio = self.crop.log_likelihood(painted) - self.crop.log_likelihood(other_side)
+                nearness += sign * near
+                likeness += sign * near * ratio.clip(-2, _SURE)
+        return nearness, likeness
 
     def _likelihood(self, guessed: Floats, painted: Floats) -> Floats:
         extra = max(_TAUGHT, _LEAST_TAUGHT * guessed.sum() / max(painted.sum(), 30))
@@ -120,21 +126,43 @@ class Alternation:
     def inputs_after(self, guess: Guess) -> tuple[Floats, Floats, Guess]:
         """The network's inputs, the machine's logits, and `guess` with the machine's answer."""
         hints, ratio = self.hints, self.colour_ratio(guess)
-        shape, trust = np.zeros_like(ratio), 0.0
+        before, shape, trust = sigmoid(guess.logits), np.zeros_like(ratio), 0.0
         if self.model:
             field = _COLOUR_FIELD * ratio + _GUESS_FIELD * guess.logits.clip(-_SURE, _SURE)
-            field *= (1 - hints.hidden) * (1 - (1 - _LEAST_FIELD) * self._excess)
+            field *= (1 - hints.hidden) * (1 - hints.taken)
+            field *= 1 - (1 - _LEAST_FIELD) * self._excess
             field += _PAINT_FIELD * (hints.on - hints.off)
             guess = self.sampled(guess, field - _SURE * self._beyond)
             assert guess.planes is not None
             drawn = Upsampler(guess.planes[1:], self.frame_of(guess.box))
             shape = _logits(drawn.probability(WHOLE_CROP))
             trust = min(self._weight / USUAL_SHAPE_WEIGHT, 1)
-        fine = [*self.crop.colours * (1 - hints.hidden), ratio / 2, trust * shape / 2]
-        fine.append(2 * (hints.on - hints.off))
-        coarse = [self._in_box, self._beyond, hints.hidden, hints.on + hints.off]
-        coarse.append(np.full_like(ratio, trust))
-        return outline_inputs(np.array(fine), np.array(coarse)), shape, guess
+        inputs = self._inputs(before, ratio, trust * shape, trust, self._in_box, self._excluded)
+        return inputs, shape, guess
+
+    def correction_inputs(self, inside: Floats) -> Floats:
+        """The network's inputs for a mask that a stroke corrects. No box confines that."""
+        ratio = self.colour_ratio(Guess(6 * inside - 3, self.hints.box))
+        nothing = np.zeros_like(ratio)
+        return self._inputs(inside, ratio, nothing, 0, nothing, self.hints.taken)
+
+    def _inputs(
+        self,
+        inside: Floats,
+        colour_ratio: Floats,
+        shape: Floats,
+        trust: float,
+        in_box: Floats,
+        excluded: Floats,
+    ) -> Floats:
+        """inside: the last guess. shape, trust: the machine's logits, and their weight."""
+        hints = self.hints
+        nearness, likeness = self._near_strokes(inside)
+        colours, paint = self.crop.colours * (1 - hints.hidden), hints.on - hints.off
+        fine = [*colours, colour_ratio / 2, shape / 2, 2 * paint, 2 * inside - 1, likeness]
+        coarse = [in_box, excluded, hints.hidden, hints.on + hints.off, 2 * nearness]
+        coarse.append(np.full_like(inside, trust))
+        return outline_inputs(np.array(fine), np.array(coarse))
 
     def sampled(self, guess: Guess, field: Floats) -> Guess:
         """`guess` with the machine's answer to a `field` on the crop, or to one for each part."""

@@ -18,6 +18,7 @@ _BINS, _BLUR = 20, 0.8
 _LEAST_RANGE = 0.25  # of a channel, so that noise is not spread over all the bins
 _UNSEEN = 0.02  # the share of a histogram that is spread evenly
 _BAND, _NEIGHBOURHOOD = 2.5, 2.0  # logits about the outline; pixels of the crop
+_LEAST_ZOOM = 3  # below that, the network places the outline better than single pixels do
 _EDGE_WEIGHT, _LEAST_CONTRAST = 2.0, 25.0  # logits; levels of 255
 
 
@@ -82,7 +83,7 @@ class Crop:
         size = round(self.frame.width), round(self.frame.height)
         large = np.array(Image.fromarray(logits).resize(size, Image.Resampling.BILINEAR))
         zoom = math.sqrt(large.size) / SIDE
-        if follows_edges and zoom > 1:
+        if follows_edges and zoom > _LEAST_ZOOM:
             rows, columns = np.nonzero(np.abs(large) < _BAND)
             near = (rows + 0.5) * SIDE / size[1] - 0.5, (columns + 0.5) * SIDE / size[0] - 0.5
             inside, outside = (self._local_colours(sign * logits > _BAND, near) for sign in (1, -1))

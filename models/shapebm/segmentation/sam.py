@@ -1,15 +1,15 @@
-"""SAM 2.1 (Ravi et al., 2024) as a stronger source of masks. It needs the extra `sam`."""
+"""SAM 2.1 (Ravi et al., 2024) as a stronger source of masks."""
 
-import importlib.util
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import scipy  # which loads its submodules on first use
 from PIL import Image
 
-from shapebm.arrays import Floats, Points
+from shapebm.arrays import Floats, Labels, Points
 from shapebm.errors import ShapeBMError, first_line
 from shapebm.progress import Progress, no_progress
 from shapebm.segmentation.alternation import Hints
@@ -17,7 +17,7 @@ from shapebm.segmentation.crop import Crop
 from shapebm.segmentation.hub_download import download_files
 from shapebm.segmentation.outline_network import SIDE
 
-SAM_NAME, _MEGABYTES = "facebook/sam2.1-hiera-tiny", 156
+SAM_NAME, MEGABYTES = "facebook/sam2.1-hiera-tiny", 156
 
 _FILES = "config.json", "model.safetensors"
 _INPUT_SIDE = 1024
@@ -27,7 +27,6 @@ _MAX_POINTS, _POINT_SPACING = 8, 20  # of each kind; pixels of the crop
 
 def needs_download(source: str) -> bool:
     """Whether `source` is neither a folder nor a model that has been downloaded."""
-    _check_installed()
     from huggingface_hub import try_to_load_from_cache
 
     if Path(source).is_dir():
@@ -38,9 +37,29 @@ def needs_download(source: str) -> bool:
         raise ShapeBMError(f"{source} is neither a folder nor the name of a model") from error
 
 
+def download(source: str, progress: Progress) -> None:
+    download_files(source, _FILES, progress)
+
+
 def download_question(source: str) -> str:
-    size = f" It takes {_MEGABYTES} MB." if source == SAM_NAME else ""
+    size = f" It takes {MEGABYTES} MB." if source == SAM_NAME else ""
     return f"Download {source} from huggingface.co?{size} Your photos stay on this computer."
+
+
+class Segmenting(Protocol):
+    """SAM's two steps, in this process or in another."""
+
+    def embed(self, pixels: Labels) -> list[Floats]: ...
+
+    def decode(self, embeddings: list[Floats], prompt: "Prompt") -> Floats: ...
+
+
+class Prompt(NamedTuple):
+    """A box and points, as x and y in shares of the photo."""
+
+    corners: Points
+    on: Points
+    off: Points
 
 
 class Sam:
@@ -48,7 +67,7 @@ class Sam:
 
     def __init__(self, source: str = SAM_NAME, progress: Progress = no_progress) -> None:
         if needs_download(source):
-            download_files(source, _FILES, progress)
+            download(source, progress)
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
         import transformers
         from safetensors import SafetensorError
@@ -62,45 +81,61 @@ class Sam:
             raise ShapeBMError(f"cannot load SAM from {source}: {first_line(error)}") from error
         if report["missing_keys"]:
             raise ShapeBMError(f"{source} holds another model than SAM 2")
-        self.source = source
 
-    def encode(self, photo: Image.Image, canvas: tuple[int, ...]) -> "EncodedPhoto":
-        """The slow step, which serves every object of a photo."""
+    def embed(self, pixels: Labels) -> list[Floats]:
+        """The slow step, which serves every object of a photo. pixels: a square, in RGB."""
         import torch
 
-        pixels = np.asarray(photo.resize((_INPUT_SIDE,) * 2, Image.Resampling.BILINEAR)) / 255
-        inputs = torch.tensor((pixels - _MEAN) / _DEVIATION, dtype=torch.float32).permute(2, 0, 1)
-        return EncodedPhoto(self._model, self._model.get_image_embeddings(inputs[None]), canvas)
+        inputs = torch.tensor((pixels / 255 - _MEAN) / _DEVIATION, dtype=torch.float32)
+        # SAM was made for bfloat16, which is much faster where the processor has it.
+        is_native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_native):
+            embeddings = self._model.get_image_embeddings(inputs.permute(2, 0, 1)[None])
+        return [each.float().numpy(force=True) for each in embeddings]
 
-
-class EncodedPhoto:
-    """A photo as SAM sees it. It is a `Proposer`."""
-
-    def __init__(self, model: Any, embeddings: Any, canvas: tuple[int, ...]) -> None:
-        self._model, self.embeddings, self._sides = model, embeddings, np.array(canvas[::-1])
-
-    def __call__(self, crop: Crop, hints: Hints) -> Floats:
-        on, off = (crop.frame.to_canvas(_points_in(each), (SIDE, SIDE)) for each in hints[1:3])
-        masks = self.logits(crop.outer(hints.box).corners, on, off, several=True)
-        place = tuple((crop.frame.corners / self._sides * masks.shape[-1]).ravel())
-        return np.array([Image.fromarray(m).resize((SIDE, SIDE), box=place) for m in masks])
-
-    def logits(self, corners: Points, on: Points, off: Points, several: bool) -> Floats:
-        """Masks of the whole photo, [n, 256, 256], for a box and points in and off the object."""
+    def decode(self, embeddings: list[Floats], prompt: Prompt) -> Floats:
+        """Logits over the whole photo, [256, 256]."""
         import torch
 
         def scaled(points: Points) -> Any:
-            return torch.tensor(points / self._sides * _INPUT_SIDE, dtype=torch.float32)
+            return torch.tensor(points * _INPUT_SIDE, dtype=torch.float32)
 
-        prompt = {"input_boxes": scaled(corners).reshape(1, 1, 4)}
+        corners, on, off = prompt
+        inputs = {"input_boxes": scaled(corners).reshape(1, 1, 4)}
+        inputs["image_embeddings"] = [torch.tensor(each).float() for each in embeddings]
         if len(on) + len(off):
-            prompt["input_points"] = scaled(np.vstack([on, off]))[None, None]
-            prompt["input_labels"] = torch.tensor([[[1] * len(on) + [0] * len(off)]])
+            inputs["input_points"] = scaled(np.vstack([on, off]))[None, None]
+            inputs["input_labels"] = torch.tensor([[[1] * len(on) + [0] * len(off)]])
         with torch.inference_mode():
-            found = self._model(
-                image_embeddings=self.embeddings, multimask_output=several, **prompt
-            )
-        return np.asarray(found.pred_masks[0, 0])
+            found = self._model(**inputs, multimask_output=False)
+        return np.asarray(found.pred_masks[0, 0, 0])
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedPhoto:
+    """A photo as SAM sees it. It is a `Proposer`."""
+
+    sam: Segmenting
+    embeddings: list[Floats]
+    canvas: tuple[int, ...]  # the height and the width of its masks
+
+    @classmethod
+    def of(cls, sam: Segmenting, photo: Image.Image, canvas: tuple[int, ...]) -> Self:
+        square = photo.resize((_INPUT_SIDE, _INPUT_SIDE), Image.Resampling.BILINEAR)
+        return cls(sam, sam.embed(np.asarray(square)), canvas)
+
+    def __call__(self, crop: Crop, hints: Hints) -> Floats:
+        on, off = (crop.frame.to_canvas(_points_in(p), (SIDE, SIDE)) for p in (hints.on, hints.off))
+        logits = self.logits(crop.outer(hints.box).corners, on, off)
+        corners = crop.frame.corners / self.canvas[::-1] * len(logits)
+        (left, top), (right, bottom) = corners.tolist()
+        place = left, top, right, bottom
+        return np.array(Image.fromarray(logits).resize((SIDE, SIDE), box=place))
+
+    def logits(self, corners: Points, on: Points, off: Points) -> Floats:
+        """As `Sam.decode`, for a box and for points on and off the object, in pixels."""
+        shares = (points / self.canvas[::-1] for points in (corners, on, off))
+        return self.sam.decode(self.embeddings, Prompt(*shares))
 
 
 def _points_in(paint: Floats) -> Points:
@@ -114,8 +149,3 @@ def _points_in(paint: Floats) -> Points:
         is_near = np.hypot(rows - row, columns - column) < _POINT_SPACING + depth[row, column]
         depth[is_near & (pieces == pieces[row, column])] = 0
     return np.array(points).reshape(-1, 2)
-
-
-def _check_installed() -> None:
-    if not importlib.util.find_spec("transformers"):
-        raise ShapeBMError('SAM needs the extra `sam`: in ShapeBM\'s folder, pip install ".[sam]"')

@@ -26,13 +26,14 @@ from shapebm.segmentation.crop import Crop
 from shapebm.segmentation.outline_network import OutlineNetwork
 
 Proposer = Callable[[Crop, Hints], Floats]
-"""A stronger source, which gives logits for several masks that may be meant: [n, *crop]."""
+"""A stronger source, which gives its own logits for the crop."""
 
-_TRIAL_TURNS, _TURNS = 2, 2  # facing each way, and then facing the better one
+_TRIAL_TURNS, _TURNS = 2, 1  # facing each way, and then facing the better one
 _LEAST_FIT = 0.8  # the overlap of the machine's shape with what the photo alone gives
 _MAX_AREA_GAP = 0.27  # of the frame, between the machine's shape and its mean shape
-_PROPOSAL_WEIGHT = 4.0
-_SPECK = 0.02  # of the largest piece
+_PROPOSAL_WEIGHT, _PROPOSAL_BIAS = 4.0, 2.0  # SAM tends to stop just inside the outline
+_SPECK, _PINHOLE = 0.02, 0.002  # of the mask's area
+_CRUMB = 0.004  # of that area, for what comes off a mask at its full size
 _LEAST_TELLING = 0.62  # the share of known pixels that their colours put on the right side
 _PART_TURNS, _PART_COLOURS, _PART_BLUR = 3, 0.7, 1.5
 
@@ -47,6 +48,7 @@ class Request(NamedTuple):
     shape_weight: float = USUAL_SHAPE_WEIGHT
     faces_one_way: bool | None = None  # whether it is mirrored, if the user has said so
     proposer: Proposer | None = None
+    taken: Flags | None = None  # the pixels of other objects, which this one keeps out of
 
 
 class Cutout(NamedTuple):
@@ -97,8 +99,7 @@ class Segmenter:
             guess = _with_proposal(turns, guess, request.proposer(turns.crop, turns.hints))
         crop = turns.crop
         inside = crop.enlarged(_tidied(guess.logits, turns.hints), follows_edges=True)
-        painted = request.clamps[crop.region]
-        labels = ((inside & (painted == FREE)) | is_on(painted)).view(np.uint8)
+        labels = _obeying(inside, request, crop.region).view(np.uint8)
         if turns.model and len(turns.model.parts) > 1:
             labels = labels * crop.enlarged_labels(_part_scores(turns, guess, request.clamps))
         fits = turns.model is not None or not request.shape_weight or self._is_general
@@ -154,10 +155,12 @@ class Segmenter:
             self._last = photo, key, Crop(photo, clamps.shape, box)
         crop = self._last[2]
         paint = crop.sample(clamps)
-        covered = (
-            np.zeros(paint.shape, bool) if request.hidden is None else crop.sample(request.hidden)
+        covered, taken = (
+            np.zeros(paint.shape, bool) if each is None else crop.sample(each)
+            for each in (request.hidden, request.taken)
         )
-        hints = Hints(crop.inner(box), *map(crop.shares, (is_on(paint), paint == OFF, covered)))
+        planes = is_on(paint), paint == OFF, covered, taken
+        hints = Hints(crop.inner(box), *map(crop.shares, planes))
         model = self.model if with_model and not self._is_general else None
         rng = rng or np.random.default_rng(0)
         return Alternation(crop, hints, model, self._backend, rng, request.shape_weight)
@@ -196,26 +199,42 @@ def _fit(turns: Alternation, guess: Guess, plain: Guess) -> float:
     return float((weights * (drawn & seen)).sum() / max((weights * (drawn | seen)).sum(), 1))
 
 
-def _with_proposal(turns: Alternation, guess: Guess, proposals: Floats) -> Guess:
-    """Add the proposal that agrees best with the guess. Under a cover it has nothing to say."""
-    seen, own, theirs = 1 - turns.hints.hidden, sigmoid(guess.logits), sigmoid(proposals)
-    both, either = (
-        (seen * each(own, theirs)).sum(axis=(1, 2)) for each in (np.minimum, np.maximum)
-    )
-    best = proposals[(both / either.clip(min=1)).argmax()]
-    added = _PROPOSAL_WEIGHT * seen * best.clip(-3, 3)
+def _with_proposal(turns: Alternation, guess: Guess, proposal: Floats) -> Guess:
+    """Add a stronger source's logits. Under a cover it has nothing to say."""
+    seen = 1 - turns.hints.hidden
+    added = seen * (_PROPOSAL_WEIGHT * proposal.clip(-3, 3) + _PROPOSAL_BIAS)
     return turns.concluded(guess, (guess.logits + added) / (1 + seen))
 
 
 def _tidied(logits: Floats, hints: Hints) -> Floats:
     """Without specks and pinholes, but for those that the user has painted."""
     logits, area = logits.copy(), np.count_nonzero(logits > 0)
-    for sign, paint, least in (1, hints.on, _SPECK), (-1, hints.off, _SPECK / 20):
+    for sign, paint, least in (1, hints.on, _SPECK), (-1, hints.off, _PINHOLE):
         pieces = scipy.ndimage.label((sign * logits > 0) | (hints.hidden > 0), np.ones((3, 3)))[0]
         is_small = np.bincount(pieces.ravel()) < least * area
         is_small[0] = is_small[pieces[(paint + hints.hidden) > 0]] = False
         logits[is_small[pieces]] = -4 * sign
     return logits
+
+
+def _obeying(inside: Flags, request: Request, region: Box) -> Flags:
+    """A full-size mask as the paint and the other objects allow it, and without specks."""
+    paint = request.clamps[region]
+    on, is_open = is_on(paint), paint == FREE
+    if request.taken is not None:
+        is_open &= ~request.taken[region]
+    inside = (inside & is_open) | on
+    area = np.count_nonzero(inside)
+    inside &= ~_small_pieces(inside, on, _CRUMB * area)
+    return np.asarray(inside | _small_pieces(~inside, ~is_open, _PINHOLE * area))
+
+
+def _small_pieces(pixels: Flags, kept: Flags, least: float) -> Flags:
+    """The pieces of `pixels` whose area is less than `least`, and that hold none of `kept`."""
+    pieces = scipy.ndimage.label(pixels)[0]
+    is_small = np.bincount(pieces.ravel()) < least
+    is_small[0] = is_small[pieces[kept]] = False
+    return np.asarray(is_small[pieces])
 
 
 def _part_scores(turns: Alternation, guess: Guess, clamps: Labels) -> Floats:

@@ -1,6 +1,7 @@
 """The public photos with their true masks, as the trials of docs/results.md."""
 
 import io
+import json
 import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,9 +13,12 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from shapebm.arrays import Flags
+from shapebm.masks.readers.coco_masks import rasterise_segmentation
 from shapebm.resampling import bounding_box
 
 JITTER = 0.05
+_LEAST_TRIAL_AREA = 32**2  # pixels; COCO calls the objects below it small
+_IGNORED = 128  # in the masks of the GrabCut set
 
 Photo: TypeAlias = NDArray[np.uint8]
 
@@ -25,6 +29,7 @@ class Trial(NamedTuple):
     truth: Flags
     box: tuple[int, ...]  # left, top, right, bottom
     hidden: Flags | None = None
+    ignored: Flags | None = None  # pixels that do not count
 
 
 def photos_with_masks(data: Path, subject: str, split: str) -> Iterator[tuple[str, Photo, Flags]]:
@@ -83,9 +88,60 @@ def trials(data: Path, subject: str, split: str, covered: bool = False) -> Itera
         yield Trial(name, photo, truth, moved_box(truth, np.random.default_rng(number)), hidden)
 
 
-def moved_box(mask: Flags, rng: np.random.Generator, jitter: float = JITTER) -> tuple[int, ...]:
+def everyday_scenes(
+    data: Path, source: str, split: str
+) -> Iterator[tuple[str, Photo, list[Flags]]]:
+    """Yields the name, the photo and the objects' masks of each scene of "coco" or "duts".
+
+    Of each ten COCO scenes one is for "test" and one for "val". DUTS has only "val" beside "train".
+    """
+    folder = data / "everyday_photos" / source
+    if source == "duts":
+        for number, path in enumerate(sorted((folder / "photos").iterdir())):
+            if split == ("val" if number % 15 == 0 else "train"):
+                yield path.stem, _read(path, "RGB"), [_mask_beside(path) > 127]
+        return
+    content = json.loads((folder / "instances.json").read_bytes())
+    for number, image in enumerate(content["images"]):
+        if split == {0: "test", 5: "val"}.get(number % 10, "train"):
+            masks = [
+                rasterise_segmentation(each["segmentation"], image)
+                for each in content["annotations"]
+                if each["image_id"] == image["id"] and not each["iscrowd"]
+            ]
+            yield str(image["id"]), _read(folder / image["file_name"], "RGB"), masks
+
+
+def everyday_trials(data: Path, source: str, split: str) -> Iterator[Trial]:
+    """The objects of "coco", "duts" or "grabcut", with their true boxes. The last is for tests."""
+    if source == "grabcut":
+        for path in sorted((data / "everyday_photos" / source / "photos").iterdir()):
+            levels = _mask_beside(path)
+            truth, ignored = levels > _IGNORED, levels == _IGNORED
+            yield Trial(path.stem, _read(path, "RGB"), truth, true_box(truth), None, ignored)
+        return
+    for name, photo, masks in everyday_scenes(data, source, split):
+        for number, mask in enumerate(masks):
+            if mask.sum() >= _LEAST_TRIAL_AREA:
+                yield Trial(f"{name} {number}", photo, mask, true_box(mask))
+
+
+def _read(path: Path, mode: str) -> Photo:
+    return np.array(Image.open(path).convert(mode))
+
+
+def _mask_beside(photo: Path) -> Photo:
+    (path,) = (photo.parent.parent / "masks").glob(f"{photo.stem}.*")
+    return _read(path, "L")
+
+
+def true_box(mask: Flags) -> tuple[int, ...]:
     rows, columns = bounding_box(mask)
-    sides = np.array([columns.start, rows.start, columns.stop, rows.stop])
+    return int(columns.start), int(rows.start), int(columns.stop), int(rows.stop)
+
+
+def moved_box(mask: Flags, rng: np.random.Generator, jitter: float = JITTER) -> tuple[int, ...]:
+    sides = np.array(true_box(mask))
     sides = sides + np.tile(sides[2:] - sides[:2], 2) * rng.uniform(-jitter, jitter, 4)
     return tuple(np.rint(sides).clip(0, np.tile(mask.shape[::-1], 2)).astype(int).tolist())
 
