@@ -96,8 +96,9 @@ def cut_out(user, folder):
     )
     Image.fromarray(photo).save(folder / "paddock.jpg")
     user.press("Ctrl+N")
-    user.window.files.use_model("horses")
     user.answering(partial(user.press, "Ctrl+Shift+R"), folder / "paddock.jpg")
+    user.window.repair.session.sam.offer.button.click()
+    user.window.files.use_model("horses")
     user.drag(*user.on_canvas((140, 110), (820, 640)))
     user.finish_drawing()
     user.press("Shift+C")
@@ -105,6 +106,31 @@ def cut_out(user, folder):
     user.finish_drawing()
     user.save_picture("photo")
     user.answering(partial(user.press, "Ctrl+S"), folder / "paddock.json")
+
+
+def label_folder(user, folder):
+    (photos := folder / "paddocks").mkdir()
+    boxes = (60, 250, 440, 340), (430, 130, 460, 355)
+    front, back = (horse((720, 960), box) for box in boxes)
+    rows, columns = np.indices(front.shape)
+    ball = np.hypot(rows - 600, columns - 760) < 62
+    for number in range(1, 7):
+        photo = photo_of(back, (60, 45, 40), seed=number)
+        for shape, colour in (front, (170, 100, 50)), (ball, (220, 60, 60)):
+            photo = np.where(shape[..., None], photo_of(shape, colour), photo)
+        Image.fromarray(photo).save(photos / f"paddock-{number}.jpg", quality=95)
+    user.window.repair.review.start(photos)
+    user.wait_until(lambda: user.window.repair.review.is_open)
+    user.window.classes.list.add_all(["horse", "ball"])
+    user.window.classes.show_changes()
+    for is_last in False, False, True:
+        for (left, top, width, height), key in zip(
+            [(692, 532, 136, 136), *boxes], "211", strict=True
+        ):
+            user.stroke((left - 8, top - 8), (left + width + 8, top + height + 8))
+            user.press(key)
+        user.press("Ctrl+S" if is_last else "W")
+    user.save_picture("labelling")
 
 
 def start_training(user):
@@ -160,6 +186,7 @@ def main(pictures, folder):
         run(user)
         export(user, folder)
         cut_out(user, folder)
+        label_folder(user, folder)
         start_training(user)
         inspect(user)
         use_the_model(user)

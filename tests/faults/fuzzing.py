@@ -46,7 +46,8 @@ from shapebm.training.runs.runner import run_training
 from shapebm_app.document.edits.arranging import delete_layer
 from shapebm_app.document.photo import ReferencePhoto
 from shapebm_app.document.review.opening import picture_document
-from shapebm_app.document.review.review import PROGRESS_FILE, Review
+from shapebm_app.document.review.progress import PROGRESS_FILE
+from shapebm_app.document.review.review import Review
 from shapebm_app.document.review.saving import finished_objects, save_objects
 from shapebm_app.document.storage.files import new_document, open_document, save_document
 from shapebm_app.document.timeline import takes_of, timeline_frames

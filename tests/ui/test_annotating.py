@@ -7,12 +7,12 @@ import pytest
 from PIL import Image
 from pycocotools import mask as coco_masks
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 import shapebm
 from shapebm.repair import inpaint
 from shapebm_app.document.storage.files import open_document
-from shapebm_app.ui.annotate import sam
 from tests.document.test_objects import records_in, visible_in, write_file
 from tests.figures import overlap
 from tests.repair.making import hole, horse, lame
@@ -46,11 +46,24 @@ def open_photo(user, folder, pixels):
     user.answering(lambda: user.press("Ctrl+Shift+R"), folder / "yard.png")
 
 
+def type_class(user, text, *answers):
+    """Returns the questions that it was asked."""
+
+    def enter():
+        QTest.keyClicks(field := user.window.class_panel.field, text)
+        field.completer().popup().hide()
+        QTest.keyClick(field, Qt.Key.Key_Return)
+        pause(20)
+
+    return user.answering(enter, *answers)
+
+
 def test_from_a_dropped_photo_to_a_corrected_mask(open_window, tmp_path):
     user = open_window(size=(1366, 740))
     user.window.hint.dismiss()
     Image.fromarray(photo_of(horse())).save(tmp_path / "yard.jpg", quality=95)
     drop(user, tmp_path / "yard.jpg")
+    user.window.repair.session.sam.offer.button.click()
     first = box(user)
     assert overlap(first, horse() > 0) > 0.93
     pause(50)  # for the window to lay itself out
@@ -124,7 +137,9 @@ def test_a_mask_changes_only_by_its_own_edits_and_a_save_follows_the_layers(user
     user.click((60, 140), (100, 140), (100, 170), (60, 170))
     user.stroke((60, 140), keys=SHIFT)  # so that the horse surely goes on behind the fence
     behind, stored = user.shape, user.editor.layer.shape
-    fence = box(user, FENCE_BOX)
+    assert not (box(user, FENCE_BOX) & behind).any()
+    user.press("Shift+PgUp")
+    fence = user.shape
     assert overlap(fence, behind_a_fence()[1]) > 0.9
     assert not user.editor.layer.fits
 
@@ -197,7 +212,7 @@ def test_an_object_that_is_left_at_once_is_still_found_and_saved(user, tmp_path)
     user.answering(user.window.files.save, tmp_path / "herd.png")
     labels = np.array(Image.open(tmp_path / "herd.png"))
     assert overlap(labels > 0, herd > 0) > 0.93
-    assert (labels[:, :320].max(), labels[:, 320:].max()) == (1, 2)
+    assert (labels[:, :320].max(), labels[:, 320:].max()) == (2, 1)  # counted from the back
 
 
 def test_a_repair_uses_the_photo_until_the_slider_says_otherwise(user, tmp_path):
@@ -223,7 +238,7 @@ def test_a_folder_of_photos_becomes_masks_to_train_on(user, tmp_path):
         Image.fromarray(photo_of(horse(mirrored=mirrored))).save(folder / f"{name}.jpg", quality=95)
     user.window.repair.review.start(folder)
     user.wait_until(lambda: user.editor.name == "a")
-    user.window.layer_panel.list.item(0).setText("pony")
+    type_class(user, "pony", Answer.Yes)
     first = box(user)
     user.press("W")
     assert (user.editor.name, user.editor.layer.name) == ("b", "pony")
@@ -260,43 +275,6 @@ def test_a_review_lists_verdicts_and_keeps_to_a_class(user, tmp_path):
     assert (user.editor.name, user.editor.layer.name) == ("a", "3")
 
 
-def test_sam_is_asked_for_encodes_once_and_may_fail(user, tmp_path, monkeypatch):
-    encoded = []
-
-    class Stranger:
-        """It proposes all of the crop."""
-
-        def __init__(self, source, progress):
-            self.source = source
-
-        def encode(self, photo, canvas):
-            if encoded:
-                raise shapebm.ShapeBMError("it broke")
-            encoded.append(canvas)
-            return lambda crop, hints: np.full((1, *hints.on.shape), 9, np.float32)
-
-    monkeypatch.setattr(sam, "Sam", Stranger)
-    monkeypatch.setattr(sam, "needs_download", lambda _: True)
-    open_photo(user, tmp_path, photo_of(horse()))
-    alone, switch = box(user), user.window.commands.masks.sam
-    assert "156 MB" in user.answering(switch.trigger, Answer.No)[0]
-    assert (switch.isChecked(), encoded) == (False, [])
-    user.answering(switch.trigger, Answer.Yes)
-    user.finish_tasks()
-    np.testing.assert_array_equal(user.shape, alone)
-    user.window.commands.masks.cut_again.trigger()
-    assert user.shape.sum() > alone.sum()
-    box(user, (10, 10, 60, 60))
-    assert encoded == [(240, 320)]
-
-    user.editor.mark_saved()
-    open_photo(user, tmp_path, photo_of(horse()))
-    user.finish_tasks()
-    assert "without SAM: it broke" in user.window.notices.label.text()
-    assert not switch.isChecked()
-    assert overlap(box(user), horse() > 0) > 0.93
-
-
 def test_a_hidden_part_is_completed_where_what_hides_it_was_erased(user, tmp_path):
     photo, rug = photo_of(horse()), hole(rows=(70, 130), columns=(150, 190))
     photo[rug] = 30, 40, 190
@@ -305,6 +283,7 @@ def test_a_hidden_part_is_completed_where_what_hides_it_was_erased(user, tmp_pat
     user.stroke((170, 100), (170, 125), button=RIGHT)
     assert not user.shape[105:125, 170].any()
     assert overlap(box(user, (146, 66, 194, 134)), rug) > 0.9
-    user.press("PgDown", "Shift+S")
+    user.click((110, 100))
+    user.press("Shift+S")
     assert user.shape[105:125, 170].all()
     assert not user.editor.layer.paint

@@ -10,7 +10,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMessageBox
 
 from shapebm.repair import inpaint
-from shapebm_app.document.review.review import PROGRESS_FILE
+from shapebm_app.document.review.progress import PROGRESS_FILE
 from shapebm_app.document.storage.files import open_document
 from shapebm_app.ui.annotate import commands
 from shapebm_app.ui.services.settings import Settings
@@ -87,7 +87,8 @@ def test_a_mask_is_saved_as_shown_whatever_became_of_its_file(open_window, masks
     if fate == "changed":
         Image.fromarray(horse(mirrored=True)).save(masks / "a.png")
     result = masks.with_name("masks-repaired") / "a.png" if in_review else masks / "out.png"
-    user.answering(user.window.files.save, *([] if in_review else [result]))
+    save = user.window.repair.review.accept if in_review else user.window.files.save
+    user.answering(save, *([] if in_review else [result]))
     np.testing.assert_array_equal(Image.open(result), 255 * user.shape)
     assert fate in user.window.notices.label.text()
 

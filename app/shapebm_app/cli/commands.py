@@ -21,6 +21,7 @@ from shapebm_app.cli import (
     shapes,
     train,
 )
+from shapebm_app.cli.convert import convert_command
 from shapebm_app.cli.export import export
 from shapebm_app.cli.opening import open_editor
 from shapebm_app.cli.options import DEVICE_HELP, Seed
@@ -56,6 +57,7 @@ _COMMANDS: _Commands = {
     "audit": repair.audit_command,
     "export": export,
     "import": data.import_command,
+    "convert": convert_command,
     "train": train.train_command,
     "presets": train.presets_command,
     "classes": measure.classes_command,

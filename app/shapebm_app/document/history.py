@@ -40,6 +40,10 @@ class History:
     def modified(self) -> bool:
         return self._revision != self._saved_revision
 
+    def began_on(self, layer: Layer) -> bool:
+        """Whether the newest step made or changed `layer`, rather than another."""
+        return bool(self._undo) and layer not in self._undo[-1].document.layers
+
     def mark_saved(self) -> None:
         self._saved_revision = self._revision
 

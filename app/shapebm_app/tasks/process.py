@@ -39,7 +39,7 @@ class WorkerProcess:
     """The parent's end. `run` waits, on the task's thread; any other thread may end the child."""
 
     def __init__(self, threads: int) -> None:
-        budget, pipe = dict.fromkeys(_THREAD_VARIABLES, str(threads)), subprocess.PIPE
+        budget, pipe = thread_budget(threads), subprocess.PIPE
         try:
             self._errors = tempfile.TemporaryFile()  # noqa: SIM115
             self._child = start_module(__name__, (), pipe, pipe, self._errors, budget)
@@ -88,6 +88,11 @@ class WorkerProcess:
         self._errors.seek(max(self._errors.seek(0, 2) - 2000, 0))
         lines = self._errors.read().decode(errors="replace").strip().splitlines()
         return f"the worker crashed ({lines[-1] if lines else f'status {status}'})"
+
+
+def thread_budget(threads: int) -> dict[str, str]:
+    """The environment that keeps a child's numerical libraries to so many threads."""
+    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 
 def spare_cores() -> int:

@@ -56,6 +56,7 @@ class TrainingJob:
         self.updates_done = 0
         self.activity = self.problem = ""
         self.task: Task[None] | None = None  # until its process has gone
+        self.when_trained: Callable[[], object] | None = None  # in place of the usual notice
         self._pace: deque[tuple[float, int]] = deque(maxlen=_PACE_REPORTS)
         self.state = JobState.STOPPED
         self._read_checkpoint()
@@ -93,7 +94,9 @@ class TrainingJob:
         def end() -> None:
             self.task = None
             self._read_checkpoint()
-            if notice := self._closing_notice(task.failure):
+            if self.state is JobState.FINISHED and self.when_trained and not task.failure:
+                self.when_trained()
+            elif notice := self._closing_notice(task.failure):
                 notify(notice)
             changed()
 

@@ -51,6 +51,7 @@ _FOLLOWING = Annealing(hot=1.2, cooling_sweeps=80, settling_sweeps=20)
 _WHOLE_STROKE = Annealing(cooling_sweeps=600, settling_sweeps=30)  # far parts are slow to follow
 _FRESH = Annealing(cooling_sweeps=130, settling_sweeps=30)
 
+_OUTLINE_SHARE = 0.4  # of a hidden part; under half, so that a limb which the machine adds stays
 _CHANCE = 0.05  # noise on the costs, or each shuffle would end on the same safe pose
 _LOST_OUTLINE_COST = 4.0
 _ALTERNATIVE_ANCHORING = 0.3  # of the usual fields toward the present shape
@@ -85,7 +86,7 @@ class Proposer:
         if request.start is Start.DETAILS:
             return self._finish(scene, self._unchanged_planes(scene), request.seed)
         if self._model.card.is_general and (continued := self._continued(scene)):
-            return continued
+            return Proposal(region_patch(scene, continued, None), scene.grid.frame)
         conditioning = grid_conditioning(self._model, request, scene.grid)
         evidence = conditioning.evidence
         if (logits := self._sticks.logits(conditioning)) is not None:
@@ -100,7 +101,11 @@ class Proposer:
             costs += _CHANCE * rng.standard_normal(count, np.float32)
         else:
             costs = consensus_costs(candidates)
-        return self._finish(scene, candidates[costs.argmin(), 1:], request.seed)
+        planes = candidates[costs.argmin(), 1:]
+        if request.is_hidden and len(planes) == 1 and (continued := self._continued(scene)):
+            outline = scene.grid.frame.resample(continued.planes, continued.frame, self._model.size)
+            planes = planes + _OUTLINE_SHARE * (outline - planes)
+        return self._finish(scene, planes, request.seed)
 
     def alternatives(
         self, request: Request, chosen: Proposal, likeness: Likeness = Likeness.ANY
@@ -135,8 +140,8 @@ class Proposer:
             if len(shown) > ALTERNATIVES:
                 return
 
-    def _continued(self, scene: Scene) -> Proposal | None:
-        """The answer that continues the outline through a hole, if the request is for one."""
+    def _continued(self, scene: Scene) -> Upsampler | None:
+        """The known outline, continued through a hole, if the request is for one."""
         request, zone = scene.request, scene.zone
         if zone is None or scene.is_stroke or request.keeps_size or request.figure:
             return None
@@ -146,7 +151,7 @@ class Proposer:
             return None
         corners = scene.view.frame.to_canvas(drawn.frame.corners, scene.view.size)
         place = Frame(*corners[0].tolist(), *(corners[1] - corners[0]).tolist())
-        return Proposal(region_patch(scene, replace(drawn, frame=place), None), scene.grid.frame)
+        return replace(drawn, frame=place)
 
     def _other_planes(
         self, scene: Scene, chosen: Proposal, likeness: Likeness, rng: np.random.Generator

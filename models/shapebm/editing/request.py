@@ -49,6 +49,7 @@ class Request:
     start: Start = Start.SHAPE
     frame_is_chosen: bool = False  # if not, the frame is fitted to the shape and the evidence
     keeps_size: bool = False  # whether a limb that is drawn afresh reaches as far as it did
+    is_hidden: bool = False  # whether the region hides a real shape, which is to be guessed
     facing_is_chosen: bool = False  # if not, `frame.mirrored` is only a first guess
     figure: Figure = field(default_factory=Figure)
     earlier_figure: Figure | None = None  # if the sticks are what was edited

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -16,10 +16,8 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks import binarise, readers
 from shapebm.masks.entries import (
     Assumption,
-    CompanionFileError,
     LabelMap,
     MaskEntry,
-    NoMasksError,
     ReadReport,
 )
 from shapebm.masks.options import ReadOptions, SourceLabel
@@ -51,6 +49,17 @@ class DatasetMask(NamedTuple):
     class_name: str
     split: str | None
     is_self_described: bool  # whether its file gave the class or split, rather than its folders
+    assumptions: frozenset[Assumption] = frozenset()
+
+
+class OpenSource(NamedTuple):
+    """A file, a folder or an archive that has been listed."""
+
+    path: Path
+    listing: _Listing
+    files: list[SourceFile]  # those that may hold selected masks
+    polarity: FolderPolarity
+    has_splits: bool
 
 
 def read_masks(
@@ -138,32 +147,38 @@ class MaskReader:
 
     def masks(self, progress: Progress = no_progress) -> Iterator[DatasetMask]:
         """Yield masks one at a time, so that memory stays flat. `progress` counts files."""
-        with ExitStack() as stack:
-            own = place_sources(self._sources)
-            listings = [
-                self._list_files(*pair, stack) for pair in zip(self._sources, own, strict=True)
-            ]
-            self._classes = {place.class_name for each in listings for place in each.values()}
-            # Only a class that is no folder can be inside a file.
-            look_inside = bool(self._selection.missing_classes(self._classes))
-            chosen = [self._select_files(listing, look_inside) for listing in listings]
-            done, total = 0, sum(map(len, chosen))
-            for source, listing, files in zip(self._sources, listings, chosen, strict=True):
-                has_splits = _has_splits(listing)
-                splits = {place.split for place in listing.values() if place.split}
-                polarity = FolderPolarity(files, self._options)
-                for file in files:
-                    yield from self._read_file(file, listing[file], has_splits, splits, polarity)
+        with self.opened() as sources:
+            done, total = 0, sum(len(source.files) for source in sources)
+            for source in sources:
+                splits = {place.split for place in source.listing.values() if place.split}
+                for file in source.files:
+                    yield from self.read_file(file, source, splits)
                     progress(done := done + 1, total)
-                loose = (f for f, place in listing.items() if not place.split)
+                loose = (file for file, place in source.listing.items() if not place.split)
                 splits |= {TRAIN for file in loose if splits and file.suffix not in _CONTAINERS}
-                if not any(place.split for place in own):
-                    self._selection.check_splits(source, splits)
+                if not any(place.split for place in place_sources(self._sources)):
+                    self._selection.check_splits(source.path, splits)
         # A class may only seem to be missing because its file is broken.
         if self.report.masks or any(self._classes) or not self.report.problems:
             self._selection.check_classes(self._classes)
         if not self.report.masks:
             raise ShapeBMError(self.report.explain_no_masks())
+
+    @contextmanager
+    def opened(self) -> Iterator[list[OpenSource]]:
+        """List the sources. The files of archives can be read only within the block."""
+        with ExitStack() as stack:
+            places = zip(self._sources, place_sources(self._sources), strict=True)
+            listings = [self._list_files(source, place, stack) for source, place in places]
+            self._classes = {place.class_name for each in listings for place in each.values()}
+            # Only a class that is no folder can be inside a file.
+            look_inside = bool(self._selection.missing_classes(self._classes))
+            sources = []
+            for path, listing in zip(self._sources, listings, strict=True):
+                files = self._select_files(listing, look_inside)
+                polarity = FolderPolarity(files, self._options)
+                sources.append(OpenSource(path, listing, files, polarity, _has_splits(listing)))
+            yield sources
 
     def _list_files(self, source: Path, own: FilePlace, stack: ExitStack) -> _Listing:
         """The files of `source`. Where their paths give no split or class, they take its `own`."""
@@ -199,17 +214,13 @@ class MaskReader:
         ]
         return readers.without_annotated_photos(files)
 
-    def _read_file(
-        self,
-        file: SourceFile,
-        place: FilePlace,
-        has_splits: bool,
-        splits: set[str],
-        polarity: FolderPolarity,
+    def read_file(
+        self, file: SourceFile, source: OpenSource, splits: set[str]
     ) -> Iterator[DatasetMask]:
         """Yield the selected masks of one file, and add the splits that it has to `splits`."""
+        place, has_splits = source.listing[file], source.has_splits
         wanted, folder = self._selection, place.class_name
-        try:
+        with self.report.noting_refusals():
             for entry in self._entries(file):
                 split, class_name = place.split or entry.split, entry.class_name or folder
                 self._classes.add(class_name)
@@ -218,15 +229,16 @@ class MaskReader:
                     wanted.has_split(split, has_splits) and wanted.has_class(class_name, folder)
                 ):
                     continue
-                if (labels := self._load_labels(entry, file, polarity)) is not None:
-                    is_stated = bool(entry.class_name or entry.split)
-                    yield DatasetMask(entry.name, entry.stem, labels, class_name, split, is_stated)
-        except CompanionFileError as error:
-            self.report.companions.append(str(error))
-        except NoMasksError as error:
-            self.report.other_files.append(str(error))
-        except ShapeBMError as error:
-            self.report.problems.append(str(error))
+                if read := self._load_labels(entry, file, source.polarity):
+                    yield DatasetMask(
+                        name=entry.name,
+                        stem=entry.stem,
+                        labels=np.ascontiguousarray(read.codes, np.uint8),
+                        class_name=class_name,
+                        split=split,
+                        is_self_described=bool(entry.class_name or entry.split),
+                        assumptions=read.assumptions,
+                    )
 
     def _entries(self, file: SourceFile) -> Iterable[MaskEntry]:
         """A picture that lists its objects gives each of them, as an annotation file does."""
@@ -238,7 +250,7 @@ class MaskReader:
 
     def _load_labels(
         self, entry: MaskEntry, file: SourceFile, polarity: FolderPolarity
-    ) -> Labels | None:
+    ) -> LabelMap | None:
         try:
             raw = entry.load()
             with readers.name_errors(entry.name):
@@ -263,7 +275,7 @@ class MaskReader:
                     parts.names[code - 1] for code in binarise.distinct_values(result.codes) if code
                 }
                 self.report.absent_parts = [name for name in absent if name not in seen]
-            return np.ascontiguousarray(result.codes, np.uint8)
+            return result
         return None
 
     def _renumber_as_bytes(self, result: LabelMap) -> LabelMap:

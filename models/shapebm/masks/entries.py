@@ -1,7 +1,8 @@
 """The stages of a mask that is being read (entry, raw values, labels), and the reading report."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
@@ -140,6 +141,18 @@ class ReadReport:
 
     def leave_out(self, thing: LeftOut) -> None:
         self.left_out[thing.kind].append(thing.name)
+
+    @contextmanager
+    def noting_refusals(self) -> Iterator[None]:
+        """Note why a file that is read in the block gives no masks, and go on."""
+        try:
+            yield
+        except CompanionFileError as error:
+            self.companions.append(str(error))
+        except NoMasksError as error:
+            self.other_files.append(str(error))
+        except ShapeBMError as error:
+            self.problems.append(str(error))
 
     def describe_assumptions(self) -> dict[Assumption, str]:
         return {

@@ -13,6 +13,9 @@ from shapebm.errors import ShapeBMError, first_line
 SourceLabel: TypeAlias = int | str
 """A pixel's value or palette index, a colour as "#rrggbb", or a category's name or id."""
 
+PICKED = "shape"
+"""The name of the one part that labels make if they are picked, and not merged."""
+
 _MAX_GROUPS = 254
 
 
@@ -90,7 +93,7 @@ class ReadOptions:
         elif merge is not None:
             parts = LabelGroups.of(merge)
         else:
-            parts = LabelGroups.of({"shape": picked}) if picked else None
+            parts = LabelGroups.of({PICKED: picked}) if picked else None
         ignored = parse_labels(ignore)
         return cls(invert, transpose, threshold, parts, ignored, key, row_size, stack_axis)
 

@@ -45,6 +45,7 @@ class _Members:
     """The files of one archive, for a reader that needs more than its own."""
 
     by_path: dict[PurePosixPath, "SourceFile"] = field(default_factory=dict)
+    by_stem: dict[str, list["SourceFile"]] = field(default_factory=dict)
     settings: list["SourceFile"] = field(default_factory=list)
 
 
@@ -267,6 +268,7 @@ def _list_archive(
         file = SourceFile(f"{archive}/{path}", relative, opener, partial(int, size), None, members)
         (members.settings if file.suffix in _SETTINGS else files).append(file)
         members.by_path[relative] = file
+        members.by_stem.setdefault(relative.stem, []).append(file)
     return files
 
 

@@ -68,6 +68,10 @@ def push(document: Document, pushed: Silhouette) -> Edit:
     return _patch(document, "Push", patch if patch.changed.any() else None)
 
 
+def move_vertex(document: Document, patch: Patch | None) -> Edit:
+    return _patch(document, "Move Vertex", patch)
+
+
 def copy_of_part(document: Document, selection: Raster) -> Artwork:
     """The selected part of the active layer, as a layer of its own."""
     layer = document.layer

@@ -10,6 +10,7 @@ from shapebm.editing.raster import Raster
 from shapebm.editing.request import Start
 from shapebm.editing.strokes import CanvasPoint
 from shapebm.errors import ShapeBMError
+from shapebm.model import Model
 from shapebm.repair.from_photos import checked_box
 from shapebm.segmentation.segmenter import Proposer
 from shapebm_app.document.document import Document
@@ -17,6 +18,8 @@ from shapebm_app.document.edits import arranging
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.layers.mask_object import connected_area, needed_mask
 from shapebm_app.document.layers.redraw import Redraw
+
+_LEAST_COVERED, _MOST_OF_OTHER = 0.7, 0.5  # of a box, and of the object that it lies on
 
 
 def box_object(
@@ -26,7 +29,10 @@ def box_object(
     again: bool = False,
     sam: Proposer | None = None,
 ) -> Edit:
-    """Find a new object in a box of the photo; or, `again`, the active one."""
+    """Find a new object in a box of the photo; or, `again`, the active one.
+
+    A new object goes behind the others, and so keeps out of them.
+    """
     if not document.has_photo_of_objects:
         raise ShapeBMError("a box finds an object in a photo, and this mask has none")
     layer = needed_mask(document.layer)
@@ -34,6 +40,10 @@ def box_object(
     is_empty = layer.source.is_new and not (layer.shape or layer.paint)
     if not (again or is_empty):
         document = arranging.add_layer(document).document
+    if not again:
+        document = arranging.move_layer(
+            document, document.active, _depth_for(box, document)
+        ).document
     values = {"box": box, "frame": box, "freed": Raster(layer.canvas), "frame_is_chosen": False}
     return _redrawn(document, "Box", sam, **values)
 
@@ -43,6 +53,49 @@ def cut_again(document: Document, sam: Proposer | None = None) -> Edit:
     layer = needed_mask(document.layer)
     corners = layer.box.corners if layer.box else layer.corners
     return box_object(document, CanvasPoint(*corners[0]), CanvasPoint(*corners[1]), True, sam)
+
+
+def put_in_front(document: Document, sam: Proposer | None = None) -> Edit:
+    """Bring the active object before all others, and give it what the photo shows of it there."""
+    layer, around = needed_mask(document.layer), document.surroundings(sam)
+    moved = arranging.move_layer(document, document.active, len(document.layers)).document
+    contested = layer.behind(around.in_front)
+    return Edit("Put in Front", moved, layer.claim(moved.surroundings(sam), contested))
+
+
+def put_behind(document: Document) -> Edit:
+    return arranging.move_layer(document, document.active, 0)._replace(name="Put Behind")
+
+
+def set_class(
+    document: Document,
+    number: int,
+    name: str,
+    model: Model,
+    source: str,
+    cuts_again: bool = False,
+    sam: Proposer | None = None,
+) -> Edit:
+    """Give an object a class, and the model of that class.
+
+    cuts_again: whether it is just as its box gave it, so that another model is to find it anew.
+    """
+    before = needed_mask(document.layers[number])
+    layer = replace(before.with_model(model, source), name=name)
+    has_new_model = layer.model_reference != before.model_reference
+    if name == before.name and not has_new_model:
+        return Edit("", document)
+    document, redraw = document.with_layer(layer, number), None
+    if cuts_again and has_new_model and number == document.active:
+        redraw = layer.redraw_for_settings(document.surroundings(sam))
+    return Edit("Class", document, redraw, guesses_model=True)
+
+
+def rename_class(document: Document, old: str, new: str) -> Edit:
+    for number, layer in enumerate(document.layers):
+        if layer.name == old:
+            document = document.with_layer(replace(layer, name=new), number)
+    return Edit("Rename Class", document)
 
 
 def cover(document: Document, area: Raster) -> Edit:
@@ -73,17 +126,20 @@ def uncover(document: Document, area: Raster) -> Edit:
 def complete_hidden_part(document: Document) -> Edit:
     """Let the model draw the active object behind its covers and the layers in front.
 
+    If there are none, it goes behind the others, since the user says that something hides it.
     Off paint there is dropped, since it was most likely meant to erase what hides the object.
     """
     layer = needed_mask(document.layer)
     layer.needed_model()
     layer = replace(layer, source=replace(layer.source, not_hidden_by=()))
+    if not layer.hidden_area(document.surroundings().in_front):
+        document = put_behind(document).document
     if not (hidden := layer.hidden_area(document.surroundings().in_front)):
         raise ShapeBMError("nothing hides this object; cover it, or box what is in front")
     is_dropped = (hidden.array != 0) & (layer.paint.array == OFF)
     paint = np.where(is_dropped, np.uint8(FREE), layer.paint.array)
     layer = replace(layer, paint=Raster.of(paint, FREE))
-    redraw = Redraw(layer.request(region=hidden, start=Start.NOISE))
+    redraw = Redraw(layer.request(region=hidden, start=Start.NOISE, is_hidden=True))
     return Edit("Complete Hidden Part", document.with_layer(layer), redraw)
 
 
@@ -105,6 +161,22 @@ def turn_around(document: Document, sam: Proposer | None = None) -> Edit:
     """Let the model take a mask as facing the other way."""
     frame = replace(document.layer.frame, mirrored=not document.layer.frame.mirrored)
     return _redrawn(document, "Turn Around", sam, frame=frame, facing_is_chosen=True)
+
+
+def _depth_for(box: Frame, document: Document) -> int:
+    """The place of a new object: at the back, unless its box lies on a much larger object.
+
+    A cup on a table is in front of that, although the table was labelled first.
+    """
+    (left, top), (right, bottom) = box.corners.round().astype(int)
+    others = [each for each in document.objects if each is not document.layer]
+    place = 0
+    for number, other in enumerate(others, start=1):
+        within = other.shape.array[top:bottom, left:right]
+        shared, area = np.count_nonzero(within), np.count_nonzero(other.shape.cropped)
+        if shared >= _LEAST_COVERED * within.size and shared <= _MOST_OF_OTHER * area:
+            place = number
+    return place
 
 
 def _refilled(document: Document, name: str, **values: Any) -> Edit:

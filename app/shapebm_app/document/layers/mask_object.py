@@ -24,7 +24,7 @@ from shapebm.parts import ONE_PART
 from shapebm.rigging.figure import Figure
 from shapebm.segmentation.alternation import USUAL_SHAPE_WEIGHT
 from shapebm_app.document.layers.layer import SETTINGS, Layer, Surroundings
-from shapebm_app.document.layers.photo_cut import CoveredCut, PhotoCorrection, PhotoCut
+from shapebm_app.document.layers.photo_cut import Claim, CoveredCut, PhotoCorrection, PhotoCut
 from shapebm_app.document.layers.redraw import Redraw
 from shapebm_app.document.layers.source_mask import OTHER, SourceMask
 from shapebm_app.document.photo import ReferencePhoto
@@ -166,7 +166,7 @@ class MaskObject(Layer):
         """How to fill a hidden `region`. None if the present pixels are the better guess."""
         if not (region and self.model and self.shape and self.shape_weight):
             return None
-        request = self.request(region=region, start=Start.NOISE)
+        request = self.request(region=region, start=Start.NOISE, is_hidden=True)
         if self.fits:
             return Redraw(request)
         if not (self.box and (photo := self.photo_in(around))):
@@ -177,18 +177,32 @@ class MaskObject(Layer):
     def redraw_for_settings(self, around: Surroundings) -> Redraw | None:
         """Find the object in its box again, or else fill again what was freed or covered."""
         if self.box and (photo := self.photo_in(around)):
-            request, hidden = self.request(reach=WHOLE_SHAPE), self.hidden_area(around.in_front)
+            hidden, taken = self.covered, self.behind(around.in_front)
+            if (taken.array[self.shape.box] & np.sign(self.shape.cropped)).any():
+                hidden = self.hidden_area(
+                    around.in_front
+                )  # it goes on behind them, and shall again
+            request = self.request(reach=WHOLE_SHAPE)
             return PhotoCut(
-                request, photo, self.shape, hidden, self.box, self.shape_weight, around.sam
+                request, photo, self.shape, hidden, self.box, self.shape_weight, around.sam, taken
             )
         if area := self.freed or self.covered:
             return self.redraw(around, region=area, start=Start.NOISE)
         return None
 
+    def claim(self, around: Surroundings, area: Raster) -> Redraw | None:
+        """How to let the photo decide an `area` that other objects have hidden until now."""
+        if not (area and self.box and (photo := self.photo_in(around))):
+            return None
+        request = self.request(reach=WHOLE_SHAPE)
+        return Claim(
+            request, photo, self.shape, self.covered, self.box, self.shape_weight, around.sam, area
+        )
+
     def photo_in(self, around: Surroundings) -> ReferencePhoto | None:
         """The document's photo, if that is the picture of this mask."""
         photo = around.photo
-        return photo if photo and has_proportions(photo.rgb(), self.canvas) else None
+        return photo if photo and has_proportions(photo.rgb().size[::-1], self.canvas) else None
 
     def hiders(self, in_front: Sequence[Layer]) -> list["MaskObject"]:
         """Those of the layers `in_front` that hide this one where they overlap it."""
@@ -197,8 +211,13 @@ class MaskObject(Layer):
 
     def hidden_area(self, in_front: Sequence[Layer]) -> Raster:
         """Where the object cannot be seen: under its covers, and near it behind other objects."""
+        behind = self.behind(in_front)
+        return Raster.of(self.covered.array | behind.array) if behind else self.covered
+
+    def behind(self, in_front: Sequence[Layer]) -> Raster:
+        """The pixels near the object of those layers `in_front` that hide it."""
         if not (self.shape or self.box):
-            return self.covered
+            return Raster(self.canvas)
         corners = self.box.corners if self.box else self.corners
         if self.shape:
             corners = np.vstack([corners, self.corners])
@@ -208,11 +227,11 @@ class MaskObject(Layer):
         near = widen_box(box, margin, self.canvas)
         hiders = [each for each in self.hiders(in_front) if _boxes_overlap(near, each.shape.box)]
         if not hiders:
-            return self.covered
-        behind, hidden = np.zeros(self.canvas, np.uint8), self.covered.array.copy()
+            return Raster(self.canvas)
+        behind, hidden = np.zeros((2, *self.canvas), np.uint8)
         for each in hiders:
             behind[each.shape.box] |= each.shape.cropped != 0
-        hidden[near] |= behind[near]
+        hidden[near] = behind[near]
         return Raster.of(hidden)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from shapebm.arrays import Flags, Labels
 from shapebm.canvas.frame import ON, Frame, is_on, labels_to_paint
 from shapebm.editing.correcting import Correction, patch_between
+from shapebm.editing.morphology import pieces_touching
 from shapebm.editing.patch import FULL
 from shapebm.editing.raster import Raster
 from shapebm.editing.request import Proposal, Start
@@ -25,6 +26,7 @@ class PhotoCut(Redraw):
     box: Frame | None
     shape_weight: float
     sam: segmenter.Proposer | None = None
+    taken: Raster | None = None  # the pixels of objects in front, which it keeps out of
 
     title = "Reading the photo"
     streams = False
@@ -45,6 +47,7 @@ class PhotoCut(Redraw):
             shape_weight=self.shape_weight,
             faces_one_way=request.frame.mirrored if request.facing_is_chosen else None,
             proposer=self.sam,
+            taken=self.taken.array > self.hidden.array if self.taken else None,
         )
 
     def _cut_in_box(self, solver: Solver) -> segmenter.Cutout:
@@ -65,6 +68,7 @@ class PhotoCut(Redraw):
                 parts=Raster.of(labels) if has_parts else None,
                 region=Raster.of(hidden),
                 start=Start.NOISE,
+                is_hidden=True,
                 frame=cutout.frame,
                 frame_is_chosen=True,
                 facing_is_chosen=True,
@@ -105,6 +109,27 @@ class CoveredCut(PhotoCut):
             return Answer(Proposal(None, self.request.frame))
         request = replace(self.request, frame=cutout.frame, facing_is_chosen=True)
         return Redraw(request).answer(solver)._replace(values={"fits": True})
+
+
+@dataclass(frozen=True)
+class Claim(PhotoCut):
+    """Decides the `taken` pixels of an object that has come to the front. The rest stays."""
+
+    def answer(self, solver: Solver) -> Answer:
+        assert self.taken
+        with solver.lock:
+            cutout = replace(self, taken=None)._cut_in_box(solver)
+        before, found = self.labels.array, np.zeros(self.labels.size, np.uint8)
+        found[cutout.region] = cutout.labels
+        is_open = (self.taken.array != 0) & (self.hidden.array == 0)
+        after = np.where(is_open, found, before)
+        inside = (
+            pieces_touching(after != 0, (before != 0) & ~is_open)
+            if before[~is_open].any()
+            else after != 0
+        )
+        patch = patch_between(before, inside, after if found.max() > 1 else None)
+        return Answer(Proposal(patch, self.request.frame))
 
 
 @dataclass(frozen=True)

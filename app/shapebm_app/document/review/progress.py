@@ -3,16 +3,18 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.storage.files import check_format, is_file, write_atomically
+from shapebm.storage.model_file import bundled_models
+from shapebm_app.document.review.classes import ObjectClass
 from shapebm_app.document.storage.links import follow_link, link_to
 
 FORMAT = "shapebm-review"
 VERSION = 2
 PROGRESS_FILE = "shapebm-review.json"
-ACCEPTED, SKIPPED = "accepted", "skipped"
+ACCEPTED, SKIPPED, IN_PROGRESS = "accepted", "skipped", "in progress"
 
 
 @dataclass
@@ -25,6 +27,7 @@ class ReviewItem:
     score: float | None = None  # this and the next two come from an audit
     title: str = ""  # of the most suspect object
     region: list[int] | None = None  # left, top, width and height
+    classes: list[str] | None = None  # of each object as it was accepted; None if that is unknown
 
     @property
     def name(self) -> str:
@@ -38,6 +41,7 @@ class ReviewProgress(NamedTuple):
     photos: Path | None  # the folder of photos that the user has named
     results: dict[str, str]  # the name of each file's result
     of_photos: bool | None  # None in version 1
+    classes: list[ObjectClass]
 
 
 def read_progress(output: Path) -> ReviewProgress | None:
@@ -56,6 +60,7 @@ def read_progress(output: Path) -> ReviewProgress | None:
             photos=Path(follow_link(photos, output)) if photos else None,
             results={file: _below(name) for file, name in stored.get("results", {}).items()},
             of_photos=None if of_photos is None else bool(of_photos),
+            classes=[_read_class(each, output) for each in stored.get("classes", ())],
         )
     except (ShapeBMError, OSError) as error:
         raise ShapeBMError(f"cannot open {path}: {error}") from error
@@ -73,6 +78,7 @@ def write_progress(progress: ReviewProgress, output: Path) -> None:
         "results": progress.results,
         "label": progress.label,
         "photos": link_to(progress.photos, output) if progress.photos else None,
+        "classes": [_class_record(each, output) for each in progress.classes],
     }
     write_atomically(output / PROGRESS_FILE, json.dumps(stored, indent=1).encode())
 
@@ -81,8 +87,29 @@ def _checked(item: ReviewItem) -> ReviewItem:
     left, top, width, height = map(int, item.region or [0] * 4)
     score = None if item.score is None else float(item.score)
     region = [left, top, width, height] if item.region else None
+    classes = None if item.classes is None else list(map(str, item.classes))
     return ReviewItem(
-        str(item.file), str(item.picture), str(item.verdict), score, str(item.title), region
+        str(item.file),
+        str(item.picture),
+        str(item.verdict),
+        score,
+        str(item.title),
+        region,
+        classes,
+    )
+
+
+def _class_record(each: ObjectClass, output: Path) -> dict[str, Any]:
+    is_file_of_user = bool(each.model) and each.model not in bundled_models()
+    return asdict(each) | {"model": link_to(each.model, output) if is_file_of_user else each.model}
+
+
+def _read_class(record: Any, output: Path) -> ObjectClass:
+    return ObjectClass(
+        name=str(record["name"]),
+        colour=str(record["colour"]),
+        model=follow_link(record["model"], output),
+        was_offered_training=bool(record["was_offered_training"]),
     )
 
 

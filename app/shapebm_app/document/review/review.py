@@ -1,13 +1,12 @@
 """Going through a folder of masks. The progress lies with the results; see docs/formats.md."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-import numpy as np
-
+from shapebm.arrays import Flags
 from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.masks.editable import editable_files, items_by_picture, open_editable, read_item_shape
 from shapebm.masks.editable.base import EditableFile
@@ -16,14 +15,16 @@ from shapebm.masks.entries import NoMasksError, PhotographError, ReadReport
 from shapebm.masks.picture_look import PictureKind
 from shapebm.masks.picture_types import PHOTO_SUFFIXES, note_unread_picture
 from shapebm.masks.polarity import FolderPolarity
-from shapebm.masks.readers import refuse_damage
-from shapebm.masks.sources import list_files
-from shapebm.storage.files import ChangedOnDiskError, content_digest
+from shapebm.masks.sources import SourceFile, list_files
+from shapebm.storage.files import ChangedOnDiskError, content_digest, is_file
 from shapebm.storage.outputs import OutputFiles
+from shapebm_app import home
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.layers.mask_object import MaskObject, masks_among, needed_mask
+from shapebm_app.document.layers.mask_object import masks_among, needed_mask
 from shapebm_app.document.layers.source_mask import SourceMask
+from shapebm_app.document.review.accepted import as_accepted, open_result, picture_digest
+from shapebm_app.document.review.classes import ClassList
 from shapebm_app.document.review.finished import FinishedObject
 from shapebm_app.document.review.folder_kind import holds_photos, usual_output
 from shapebm_app.document.review.opening import (
@@ -33,10 +34,11 @@ from shapebm_app.document.review.opening import (
     mask_document,
     photo_document,
 )
-from shapebm_app.document.review.progress import ACCEPTED as ACCEPTED
-from shapebm_app.document.review.progress import PROGRESS_FILE as PROGRESS_FILE
-from shapebm_app.document.review.progress import SKIPPED as SKIPPED
 from shapebm_app.document.review.progress import (
+    ACCEPTED,
+    IN_PROGRESS,
+    PROGRESS_FILE,
+    SKIPPED,
     ReviewItem,
     ReviewProgress,
     read_progress,
@@ -44,15 +46,20 @@ from shapebm_app.document.review.progress import (
 )
 from shapebm_app.document.review.results import Results
 from shapebm_app.document.review.saving import (
-    file_as_read,
     file_for_photo,
     source_of,
     write_objects,
 )
+from shapebm_app.document.storage.files import SUFFIX, open_document, save_document
+
+_DRAFTS = "in-progress"
+_LEAST_SEEN = 0.85  # of a mask from which a model may learn
 
 
 class Review:
     """A pass through a folder. Accepted masks go to `output`, and no original is written.
+
+    Work that is saved but not accepted is a draft: a document, which no reader takes for a mask.
 
     of_photos: whether it holds photos that have no masks yet; by default as a stored review of
     it says, or else as its pictures look.
@@ -94,8 +101,12 @@ class Review:
         self._absent: list[ReviewItem] = []  # remembered, in case their files come back
         self.seen: str | None = None  # the digest of the open picture, as it was last accepted
         self._results = Results(self.output, of_photos)
+        self.classes = ClassList(stored.classes if stored else ())
+        self._stored_classes = set(self.classes.names)  # as this window last read or wrote them
         if stored:
             self._restore(stored)
+        in_use = set[str]().union(*self.labels.values(), *(e.classes or () for e in self.items))
+        self.classes.add_all(sorted(in_use, key=str.casefold))
 
     @property
     def current(self) -> ReviewItem:
@@ -104,6 +115,28 @@ class Review:
     def count(self, verdict: str) -> int:
         return sum(each.verdict == verdict for each in self.items)
 
+    def accepted_count(self, class_name: str) -> int:
+        """The number of accepted objects of a class."""
+        return sum((each.classes or []).count(class_name) for each in self.items)
+
+    def has_class(self, name: str) -> bool:
+        """Whether any file or result is known to have an object of that class."""
+        return bool(self.accepted_count(name)) or any(name in each for each in self.labels.values())
+
+    def accepted_masks(self, class_name: str) -> Iterator[Flags]:
+        """Those of a class, less any that are largely hidden, and so a guess."""
+        pictures: dict[str, set[str]] = {}
+        for item in self.items:
+            if class_name in (item.classes or ()):
+                pictures.setdefault(item.file, set()).add(item.picture)
+        for source, accepted in pictures.items():
+            file = self.latest_file(source)
+            for number, (_, picture, label) in enumerate(file.items):
+                if label == class_name and accepted & {"", picture}:
+                    whole, visible = read_item_shape(file, number), file.visible(number)
+                    if whole.any() and (visible is None or visible[whole].mean() > _LEAST_SEEN):
+                        yield whole
+
     def is_wanted(self, item: ReviewItem) -> bool:
         """Whether it has, or may have, an object of the class that the review keeps to."""
         return not (
@@ -111,15 +144,22 @@ class Review:
         )
 
     def next_open(self) -> int | None:
-        """The next wanted place without a verdict, going round."""
-        places = [*range(self.place + 1, len(self.items)), *range(self.place)]
-        return next(
-            (n for n in places if not self.items[n].verdict and self.is_wanted(self.items[n])), None
-        )
+        """The next wanted place that is neither accepted nor skipped, going round."""
+        places: list[int] = [*range(self.place + 1, len(self.items)), *range(self.place)]
+        for place in places:
+            item = self.items[place]
+            if item.verdict not in (ACCEPTED, SKIPPED) and self.is_wanted(item):
+                return place
+        return None
 
     def document(self, like: Layer, title: str = "", invert: bool | None = None) -> Document:
-        """The current item as it was last accepted, with the model and the class of `like`."""
+        """The current item as it was last saved, with the model and the class of `like`."""
         item, path = self.current, self.folder / self.current.file
+        if not title and invert is None and is_file(draft := self._draft_of(item)):
+            document = open_document(draft).document
+            mask = needed_mask(document.layer).source
+            self.seen = picture_digest(self._copy(mask), mask)
+            return document
         label = self.label or (like.name if masks_among([like]) else None)
         if self.of_photos:
             document = photo_document(path, like, label or "")
@@ -134,8 +174,8 @@ class Review:
             document = mask_document(file, number, like, invert, self.photos)
             self._note_labels(item, file, file.items[number].picture)
         mask = needed_mask(document.layer).source
-        self.seen = _picture_digest(copy := self._copy(mask), mask)
-        return document if copy is None else _as_accepted(document, copy)
+        self.seen = picture_digest(copy := self._copy(mask), mask)
+        return document if copy is None else as_accepted(document, copy)
 
     def accept(
         self,
@@ -150,27 +190,91 @@ class Review:
         """
         mask = objects[0].mask
         file, notice = self._copy(mask), None
-        if not may_replace and _picture_digest(file, mask) not in (None, self.seen):
+        if not may_replace and picture_digest(file, mask) not in (None, self.seen):
             raise ChangedOnDiskError(f"{self.current.name} has been repaired in another window")
         is_own = file is not None
         if file is None and mask.is_photo:
-            file = file_for_photo(mask, self.output / self._result_name(".json"))
+            file = file_for_photo(mask, self.output / self._result_name(self.current.file, ".json"))
         elif file is None:
             file, notice = source_of(objects)
         if file is None:
             raise ShapeBMError(f"{mask.path} is gone; File > Save As keeps your work")
-        name = self._result_name(file.suffix)
+        name = self._result_name(self.current.file, file.suffix)
         result = self.output / name
         is_own_file = result == self._results.path_of(self.current.file)
-        inputs = [Path(each.name) for each in self._files.values()]
-        OutputFiles(inputs, may_replace=is_own_file or may_replace_foreign).add_derived([result])
+        OutputFiles(self._inputs(), is_own_file or may_replace_foreign).add_derived([result])
         # Among the results, a copy of the objects would be read as more masks.
         copies = Path(f"{self.output}-objects") / Path(name).parent
         remark = write_objects(objects, file, result, is_own, copies, may_replace_foreign)
         self._results.add(self.current.file, name)
-        self.seen = _picture_digest(self._copy(mask), mask)
+        self.seen = picture_digest(self._copy(mask), mask)
+        self.current.classes = [each.layer.name for each in objects if each.layer.shape]
         self.judge(ACCEPTED)
+        with suppress(OSError):
+            (draft := self._draft_of(self.current)).unlink()
+            draft.parent.rmdir()  # if that was its last
         return notice or remark
+
+    def save_draft(self, document: Document) -> None:
+        """Keep the open picture as it is, to go on with it later."""
+        save_document(document, self._draft_of(self.current))
+        self.judge(IN_PROGRESS)
+
+    def drafts(self) -> list[Path]:
+        return sorted((self.output / _DRAFTS).glob(f"*{SUFFIX}"))
+
+    def results(self) -> dict[str, Path]:
+        """The result of each file that has one."""
+        paths = {name: self._results.path_of(name) for name in list(self._results.names)}
+        return {name: path for name, path in paths.items() if path}
+
+    def to_audit(self) -> Path | list[SourceFile]:
+        """The masks to rank. Those of a photo go by its name."""
+        if not self.of_photos:
+            return self.source
+        results = self.results().items()
+        return [SourceFile.on_disk(path, PurePosixPath(photo)) for photo, path in results]
+
+    def files_with_class(self, name: str) -> list[str]:
+        """Those that may have an object of that class, themselves or in their results."""
+        if self.of_photos:
+            return list(self.results())
+        known = {*self.results()}
+        for item in self.items:
+            if name in self.labels.get(item.name, {name}):
+                known.add(item.file)
+        return sorted(known)
+
+    def latest_file(self, source: str) -> EditableFile:
+        """The result of a file of masks, or else that file; or the result of a photo."""
+        path = self.folder / source
+        if result := self._results.path_of(source):
+            return open_result(result, result if self.of_photos else path)
+        return open_editable(path, may_be_empty=True)
+
+    def place_for_result(self, source: str, suffix: str) -> Path:
+        """Where the result of a file is or would be. Another program's file there is refused."""
+        path = self.output / self._result_name(source, suffix)
+        is_own = path == self._results.path_of(source)
+        OutputFiles(self._inputs(), may_replace=is_own).add_derived([path])
+        return path
+
+    def note_result(self, source: str, path: Path) -> None:
+        self._results.add(source, path.relative_to(self.output).as_posix())
+
+    def note_renamed(self, old: str, new: str) -> None:
+        """Follow a class that has got another name in the files."""
+        self._take_stored()
+        for item in self.items + self._absent:
+            if item.classes:
+                item.classes = [new if name == old else name for name in item.classes]
+        for names in self.labels.values():
+            if old in names:
+                names.remove(old)
+                names.add(new)
+        self.label = new if self.label == old else self.label
+        self.classes.rename(old, new)
+        self._write()
 
     def bookmark(self) -> dict[str, Any]:
         """What an autosave must know to bring its work back into this review."""
@@ -190,8 +294,14 @@ class Review:
         return review
 
     def judge(self, verdict: str) -> None:
-        self.current.verdict = verdict
-        self.save()
+        """Skipping leaves an accepted picture accepted, even if another window did that."""
+        item, classes = self.current, self.current.classes
+        self._take_stored()
+        if verdict == ACCEPTED:
+            item.classes = classes
+        if verdict != SKIPPED or item.verdict != ACCEPTED:
+            item.verdict = verdict
+        self._write()
 
     def rank(self) -> None:
         """The most suspect first, staying with the current item."""
@@ -200,19 +310,26 @@ class Review:
         self.place = self.items.index(present)
 
     def save(self) -> None:
-        """Write the progress, with whatever another window on this folder has added to it."""
+        self._take_stored()
+        self._write()
+
+    def _take_stored(self) -> None:
+        """Take whatever another window on this folder has added to the progress."""
+        if not (stored := read_progress(self.output)):
+            return
         own = {each.name: each for each in self.items + self._absent}
-        stored = read_progress(self.output)
-        for theirs in stored.items if stored else []:
+        for theirs in stored.items:
             if not (item := own.get(theirs.name)):
                 self._absent.append(theirs)
                 continue
-            if theirs.verdict == ACCEPTED or not item.verdict:
-                item.verdict = theirs.verdict
+            item.verdict = theirs.verdict or item.verdict  # each is written as it is given
+            item.classes = item.classes if theirs.classes is None else theirs.classes
             if item.score is None:
                 item.score, item.title, item.region = theirs.score, theirs.title, theirs.region
-        if stored:
-            self._results.names = stored.results | self._results.names
+        self._results.names = stored.results | self._results.names
+        self.classes.add_all(e.name for e in stored.classes if e.name not in self._stored_classes)
+
+    def _write(self) -> None:
         progress = ReviewProgress(
             items=self.items + self._absent,
             place=self.place,
@@ -220,11 +337,22 @@ class Review:
             photos=self.photos,
             results=self._results.names,
             of_photos=self.of_photos,
+            classes=list(self.classes),
         )
         write_progress(progress, self.output)
+        self._stored_classes = set(self.classes.names)
 
-    def _result_name(self, suffix: str) -> str:
-        name = self._results.name_for(self.current.file, suffix, self._files)
+    def _inputs(self) -> list[Path]:
+        return [Path(each.name) for each in self._files.values()]
+
+    def _draft_of(self, item: ReviewItem) -> Path:
+        # The digest tells apart pictures whose names differ only in their folders.
+        digest = content_digest(item.name.encode(errors="backslashreplace"))[:8]
+        name = home.safe_name(Path(item.picture or item.file).stem)
+        return self.output / _DRAFTS / f"{name}-{digest}{SUFFIX}"
+
+    def _result_name(self, source: str, suffix: str) -> str:
+        name = self._results.name_for(source, suffix, self._files)
         return name + suffix if name == PROGRESS_FILE else name
 
     def _copy(self, mask: SourceMask) -> EditableFile | None:
@@ -233,11 +361,7 @@ class Review:
             self._results.names |= stored.results  # another window may have written it
         if not (result := self._results.path_of(self.current.file)):
             return None
-        with refuse_damage(result.suffix):
-            content = result.read_bytes()
-        # At the source's place, where a YOLO file finds its photo.
-        place = Path(mask.path).with_suffix(result.suffix)
-        return open_editable(place, mask.is_inverted, None, content, may_be_empty=True)
+        return open_result(result, Path(mask.path), mask.is_inverted)
 
     def _items_in(self, name: str) -> list[ReviewItem]:
         """A file that cannot be read still gets an item, which will say why."""
@@ -269,55 +393,7 @@ class Review:
         fresh = [each for each in self.items if each.name not in seen]
         self.items = [each for each in known if each.name in present] + fresh
         self.place = self.items.index(last) if last in self.items else 0
-
-
-def _picture_digest(copy: EditableFile | None, mask: SourceMask) -> str | None:
-    """Of the mask's picture in `copy`; None without one, or if it is there as in the source."""
-
-    def digest(file: EditableFile) -> str:
-        items = items_by_picture(file).get(mask.picture, [])
-        shapes = (np.packbits(read_item_shape(file, n)).tobytes() for n in items)
-        return content_digest(
-            b"".join([*shapes, *(file.items[n].label.encode(errors="replace") for n in items)])
-        )
-
-    if copy is None:
-        return None
-    source = None if mask.is_photo else file_as_read(mask)
-    return None if source and digest(source) == digest(copy) else digest(copy)
-
-
-def _as_accepted(document: Document, copy: EditableFile) -> Document:
-    """`document` with the objects that `copy` has, as edits if they are still the same objects."""
-    layer = needed_mask(document.layer)
-    source = layer.source
-    if not (items := items_by_picture(copy).get(source.picture)):
-        return replace(document, layers=(layer.successor(()),), active=0)
-    is_whole = not (source.is_new or source.label)
-    item = items[0] if is_whole else main_item(copy, layer, source.picture, layer.name)
-    accepted = mask_document(copy, item, layer, source.is_inverted)
-    if source.is_new or not (originals := _same_objects(accepted, document)):
-        layers = [
-            replace(each, source=replace(each.source, path=source.path, is_photo=source.is_photo))
-            for each in accepted.objects
-        ]
-        return replace(accepted, layers=tuple(layers), photo=document.photo)
-    layers = []
-    for now in accepted.objects:
-        was = originals[now.source.title]
-        unrelated = tuple(originals[title].source.title for title in now.source.not_hidden_by)
-        own = replace(was.source, not_hidden_by=unrelated)
-        layers.append(replace(was, shape=now.shape, covered=now.covered, source=own))
-    active = [each.identity for each in layers].index(layer.identity)
-    return replace(document, layers=tuple(layers), active=active)
-
-
-def _same_objects(accepted: Document, document: Document) -> dict[str, MaskObject]:
-    """The object of `document` for each title in `accepted`; none unless their classes agree."""
-    new, old = (
-        sorted(version.objects, key=lambda each: each.source.opened.index(each.source.title))
-        for version in (accepted, document)
-    )
-    if [(e.source.label, e.canvas) for e in new] != [(e.source.label, e.canvas) for e in old]:
-        return {}
-    return {now.source.title: was for now, was in zip(new, old, strict=True)}
+        for item in self.items:
+            if self.of_photos and item.verdict == ACCEPTED and item.classes is None:
+                with suppress(ShapeBMError):  # earlier releases did not record them
+                    item.classes = [each.label for each in self.latest_file(item.file).items]

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QColor
 from PySide6.QtWidgets import QColorDialog, QMenu, QToolBar, QToolButton, QWidget
 
 from shapebm_app.document.edits import arranging, objects
-from shapebm_app.document.review.review import ACCEPTED, SKIPPED
+from shapebm_app.document.review.progress import ACCEPTED, IN_PROGRESS, SKIPPED
 from shapebm_app.ui.annotate.commands import RepairCommands
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.widgets.actions import ActionMaker
@@ -87,6 +87,9 @@ class MaskActions:
         self.save: QAction = entry(
             "&Save the Mask\u2026", "Save Mask", "", repair.save, "content-save-outline"
         )
+        self.export: QAction = entry(
+            "E&xport a Data Set\u2026", "Export a Data Set", "", repair.export, "tray-arrow-down"
+        )
         self.changes: QAction = entry("Show &Changed Pixels", "Changes", "V", None, "compare")
         self.changes.setCheckable(True)
         self.changes.toggled.connect(services.toolbox.set_show_changes)
@@ -106,6 +109,23 @@ class MaskActions:
         self.cut_again: QAction = entry(
             "Cut Out A&gain", "", "", lambda: editor.apply(objects.cut_again, editor.sam)
         )
+        self.of_objects: list[QAction] = [
+            entry(
+                "Put in Fro&nt",
+                "Front",
+                "Shift+PgUp",
+                lambda: editor.apply(objects.put_in_front, editor.sam),
+                "arrange-bring-to-front",
+            ),
+            entry(
+                "Put &Behind",
+                "Behind",
+                "Shift+PgDown",
+                editor.command(objects.put_behind),
+                "arrange-send-to-back",
+            ),
+            self.complete,
+        ]
         place = editor.command(objects.release_frame)
         self._of_mask = [
             self.changes,
@@ -113,8 +133,9 @@ class MaskActions:
             self.outline,
             self.colour,
             self.find,
-            self.complete,
             self.cut_again,
+            self.export,
+            *self.of_objects,
             add(menu, "Place the Frame &Automatically", "", place),
             add(menu, "Swap Dark and &Light", "", repair.invert),
         ]
@@ -213,10 +234,9 @@ class MaskBar(QToolBar):
         self._objects.setVisible(len(mask.neighbours) > len(mask.opened))
         facts = ["{1}\u00d7{0}".format(*mask.original.shape)]
         if review:
-            item, done = (
-                review.current,
-                f"{review.count(ACCEPTED):,} accepted, {review.count(SKIPPED):,} skipped",
-            )
+            item, done = review.current, f"{review.count(ACCEPTED):,} accepted"
+            for verdict in IN_PROGRESS, SKIPPED:
+                done += f", {count:,} {verdict}" if (count := review.count(verdict)) else ""
             facts = [f"{review.place + 1:,} of {len(review.items):,}", item.verdict, done]
             self.progress.setToolTip(plain_tool_tip(f"{item.name}\nResults go to {review.output}"))
         if not layer.fits and layer.model:
@@ -225,12 +245,16 @@ class MaskBar(QToolBar):
 
 
 def _choose_colour(services: Services) -> None:
-    """Of an object that has its own colour, or else of every mask over a photo."""
+    """Of the object's class, or of an object that has its own, or else of every mask."""
     toolbox, document = services.toolbox, services.editor.document
-    present = QColor(document.layer.colour or toolbox.overlay_colour)
+    known = services.classes.list.named(document.layer.name)
+    present = QColor(known.colour if known else document.layer.colour or toolbox.overlay_colour)
     if not (colour := QColorDialog.getColor(present, services.dialogs.owner)).isValid():
         return
-    if document.layer.colour:
+    if known:
+        known.colour = colour.name()
+        services.classes.note_edit()
+    elif document.layer.colour:
         services.editor.apply(arranging.describe_layer, document.active, colour=colour.name())
     else:
         toolbox.set_overlay(colour.name(), toolbox.overlay_opacity, toolbox.overlay_outline)

@@ -26,6 +26,7 @@ from shapebm_app.document.review.finished import FinishedObject
 from shapebm_app.document.review.opening import holds_many_masks, photo_document, picture_document
 from shapebm_app.document.review.saving import file_as_read, save_objects
 from shapebm_app.tasks.task import Task
+from shapebm_app.ui.annotate.learning import ClassLearning
 from shapebm_app.ui.annotate.review import ReviewCommands
 from shapebm_app.ui.annotate.session import RepairSession
 from shapebm_app.ui.canvas.view import Canvas
@@ -33,6 +34,7 @@ from shapebm_app.ui.services import Services
 
 if TYPE_CHECKING:
     from shapebm.repair.audit import Anomaly
+    from shapebm_app.ui.annotate.data_set_export import DataSetExport
 
 
 class RepairCommands:
@@ -40,6 +42,8 @@ class RepairCommands:
         self._services, self._editor, self._dialogs = services, services.editor, services.dialogs
         self.session = RepairSession(services, canvas)
         self.review = ReviewCommands(services, self.session)
+        self.learning = ClassLearning(services, self.review)
+        self._export: DataSetExport | None = None
         self._written: tuple[Path, str | None] | None = None  # the last save, and its digest
 
     @property
@@ -109,11 +113,11 @@ class RepairCommands:
                         return
 
     def save(self) -> bool:
-        """Save the mask under a new name, or in a review accept it."""
+        """Save the mask under a new name, or in a review keep it as work in progress."""
         if not (mask := self._source):
             return False
         if self.review.is_open:
-            return self.review.accept()
+            return self.review.save_draft()
         if (objects := self.session.objects_to_save()) is None:
             return False
         name = (
@@ -139,6 +143,13 @@ class RepairCommands:
             if notice:
                 self._services.notify(notice)
         return bool(results)
+
+    def export(self) -> None:
+        """Write the review, or else the open picture, as a data set."""
+        from shapebm_app.ui.annotate.data_set_export import DataSetExport  # late, for a quick start
+
+        self._export = self._export or DataSetExport(self._services, self.session, self.review)
+        self._export.export()
 
     def find_damage(self) -> None:
         """In a review, rank the whole folder; otherwise, point at the open mask's worst region."""

@@ -13,12 +13,12 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
 
 from shapebm.repair.calibration import SUSPECT
-from shapebm_app.document.review.progress import ACCEPTED, SKIPPED, ReviewItem
+from shapebm_app.document.review.progress import ACCEPTED, IN_PROGRESS, SKIPPED, ReviewItem
 from shapebm_app.ui.annotate.commands import RepairCommands
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.widgets.controls import narrow_combo_box, plain_tool_tip, vbox
 
-_MARKS = {ACCEPTED: "\u2713", SKIPPED: "\u2013"}
+_MARKS = {ACCEPTED: "\u2713", SKIPPED: "\u2013", IN_PROGRESS: "\u2026"}
 _EVERY_CLASS = "Every class"
 _Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()

@@ -1,5 +1,6 @@
 """Stepping through a folder of masks in the window."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,11 +15,13 @@ from shapebm_app.document.edits import arranging
 from shapebm_app.document.history import History
 from shapebm_app.document.review.folder_kind import UnclearKindError
 from shapebm_app.document.review.progress import ACCEPTED, PROGRESS_FILE, SKIPPED
+from shapebm_app.document.review.renaming import rename_throughout
 from shapebm_app.document.review.review import Review
 from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.tasks.task import Task
 from shapebm_app.ui.annotate.session import RepairSession
 from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.dialogs import Answer
 from shapebm_app.ui.services.picture_question import ask_for_kind
 
 if TYPE_CHECKING:
@@ -35,6 +38,9 @@ class ReviewCommands:
         self._services, self._session = services, session
         self._editor, self._dialogs, self._tasks = services.editor, services.dialogs, services.tasks
         self._history: History | None = None  # of the document that is its mask
+        self.accepted: list[Callable[[Review], object]] = []
+        """Called after each picture that is accepted."""
+        services.classes.edited.connect(self._store_classes)
 
     @property
     def is_open(self) -> bool:
@@ -100,8 +106,38 @@ class ReviewCommands:
             editor.mark_saved()
             if notice:
                 self._services.notify(notice)
+            for listener in self.accepted:
+                listener(review)
         self._session.changed.emit()
         return bool(results)
+
+    def save_draft(self) -> bool:
+        """Keep the open picture as work in progress. An accepted one that is unchanged stays so."""
+        review, editor = self.state, self._editor
+        editor.finish()
+        if not (review and self.is_open):
+            return False
+        if not editor.history.modified:
+            return True
+        document = editor.document
+        is_saved = bool(self._dialogs.write("Saving", lambda *_: review.save_draft(document)))
+        if is_saved:
+            editor.mark_saved()
+            self._services.announce("Saved as work in progress; Accept finishes it")
+        self._session.changed.emit()
+        return is_saved
+
+    def offer_to_accept(self) -> bool:
+        """Ask about the open picture's changes before an export. False if that is cancelled."""
+        question = f"Accept {self._editor.name} as it is now, so that it is exported?"
+        answer = self._dialogs.ask(question, Answer.Yes | Answer.No | Answer.Cancel)
+        return self.accept() if answer == Answer.Yes else answer == Answer.No
+
+    def rename_class(self, old: str, new: str) -> None:
+        """Rename it in every file of the review, and open the present picture again from there."""
+        if (review := self.state) and self.save_draft():
+            self._dialogs.wait_for("Renaming", partial(rename_throughout, review, old, new))
+            self.go()
 
     def bookmark(self) -> dict[str, Any] | None:
         return self.state.bookmark() if self.state and self.is_open else None
@@ -113,6 +149,7 @@ class ReviewCommands:
                 "Listing the masks", partial(Review.at_bookmark, bookmark)
             )
             self._history = self._editor.history
+            self._services.classes.use(self.state.classes)
         except ShapeBMError as error:
             self._services.notify(f"Your work is back, but not in its review: {error}.")
         self._session.changed.emit()
@@ -124,7 +161,7 @@ class ReviewCommands:
     def skip(self) -> None:
         if (review := self.state) and self.is_open and self._services.files.may_discard():
             self._editor.mark_saved()
-            if self._dialogs.attempt(lambda: review.judge(review.current.verdict or SKIPPED)):
+            if self._dialogs.attempt(lambda: review.judge(SKIPPED)):
                 self._go_on()
 
     def rank(self) -> None:
@@ -132,20 +169,20 @@ class ReviewCommands:
         review, model, mask = self.state, self._editor.model, self._editor.document.active_object
         if review is None or model is None or self._tasks.find(self):
             return
-        if review.of_photos:
-            self._services.notify(
-                f"To rank the masks so far, review their folder, {review.output}."
-            )
+        if review.of_photos and not review.results():
+            self._services.notify("Only accepted masks are ranked, and there are none yet.")
             return
         label = review.label
-        if not label and mask and not mask.source.is_new:
+        if review.of_photos:
+            label = self._editor.layer.name
+        elif not label and mask and not mask.source.is_new:
             label = mask.source.label or ALL_LABELS
 
         def work() -> list["AuditRow"]:
             from shapebm.repair.audit import audit_files
 
             auditor = self._session.auditor_of(model)
-            return audit_files(review.source, auditor, label, None, bool, report_progress)
+            return audit_files(review.to_audit(), auditor, label, None, bool, report_progress)
 
         def take(rows: list["AuditRow"]) -> None:
             self._dialogs.when_free(partial(self._take_ranking, review, rows))
@@ -182,6 +219,7 @@ class ReviewCommands:
             self.state, self._history = review, None
             review.photos = review.photos or self._session.photos
             self.go()
+            self._services.settings.add_recent(review.source)
             for line in review.left_out.left_out_lines()[:_MAX_NOTICES]:
                 self._services.notify(f"Left out {line}.")
 
@@ -190,19 +228,29 @@ class ReviewCommands:
         if is_choosy and not review.is_wanted(review.current):
             return False
         seen = review.seen
-        opened = self._session.opened(partial(review.document, title=title, invert=invert))
+        opened = self._session.opened(
+            partial(review.document, title=title, invert=invert), review.classes
+        )
         if is_choosy and not review.is_wanted(review.current):  # known only now that it is read
             review.seen = seen
+            self._services.classes.expect(None)
             return False
         self._editor.open(opened)
         self._history, mask = self._editor.history, self._editor.document.active_object
         item = review.current
-        is_suspect = (item.score or 0) >= SUSPECT and not item.verdict
+        is_suspect = (item.score or 0) >= SUSPECT and (review.of_photos or not item.verdict)
         if is_suspect and item.region and mask and mask.source.title == item.title:
             self._session.propose(*item.region)
         if review.output.exists():  # only looking leaves nothing behind
             self._dialogs.attempt(review.save)
+        following = review.next_open() if review.of_photos else None
+        upcoming = None if following is None else review.folder / review.items[following].file
+        self._session.sam.look_ahead(upcoming)
         return True
+
+    def _store_classes(self) -> None:
+        if self.state and self.is_open:
+            self._dialogs.attempt(self.state.save)
 
     def _go_on(self) -> None:
         assert self.state
@@ -210,7 +258,10 @@ class ReviewCommands:
             self.go(place)
         else:
             count, output = self.state.count(ACCEPTED), self.state.output
-            self._services.notify(f"That was the last. The {count:,} accepted are in {output}.")
+            self._services.notify(
+                f"That was the last. The {count:,} accepted are in {output}, and Export makes one "
+                "data set of them."
+            )
             self._session.changed.emit()
 
     def _take_ranking(self, review: Review, rows: list["AuditRow"]) -> None:

@@ -13,6 +13,7 @@ from shapebm.model import Model
 from shapebm.repair.placement import unlike_notice
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.layer import Layer
+from shapebm_app.document.review.classes import ClassList
 from shapebm_app.document.review.finished import FinishedObject
 from shapebm_app.document.review.saving import file_as_read, finished_objects
 from shapebm_app.document.storage.files import OpenedDocument
@@ -47,9 +48,11 @@ class RepairSession(QObject):
         self._inpainter: Inpainter | None = None
         self._auditor: tuple[Inpainter, Auditor] | None = None
 
-    def opened(self, read: Callable[[Layer], Document]) -> OpenedDocument:
-        """The document that `read` makes with the model and the class of the present layer."""
-        document = read(self._services.files.layer_with_model())
+    def opened(
+        self, read: Callable[[Layer], Document], classes: ClassList | None = None
+    ) -> OpenedDocument:
+        """The document that `read` makes, with the models of its classes. classes: a review's."""
+        document = self._services.files.for_annotating(read, classes)
         return OpenedDocument(document, notice=self._crowds_notice(document))
 
     def objects_to_save(self) -> list[FinishedObject] | None:

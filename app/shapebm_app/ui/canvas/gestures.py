@@ -16,6 +16,7 @@ from shapebm.canvas.ink import InkKind, InkStroke
 from shapebm.editing import outlines, strokes
 from shapebm.editing.raster import Raster
 from shapebm.editing.strokes import PIXELS, CanvasPoint, Snap
+from shapebm.editing.vertices import Ring
 from shapebm_app.document.edits import arranging, drawing, exact, objects
 from shapebm_app.ui.canvas.overlay import Overlay
 from shapebm_app.ui.canvas.paint_picture import MARKED, StrokePicture, paint_colours
@@ -42,6 +43,8 @@ class Hand:
     pixel: float = 1  # the size on the canvas of one pixel of the screen
     clicks: list[CanvasPoint] = field(default_factory=list)  # of a polygon, or a chain of bones
     last_bones: list[int] = field(default_factory=list)  # that the pointer was over
+    rings: list[Ring] = field(default_factory=list)  # the outline of a mask, as polygons
+    rings_are_of: object = None  # the pixels and the tolerance that those stand for
 
 
 class Press(NamedTuple):

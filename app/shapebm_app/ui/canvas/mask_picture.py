@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter, QTransform
 
-from shapebm.arrays import Flags, Labels
+from shapebm.arrays import Labels
 from shapebm.canvas.frame import Box
 from shapebm.editing.raster import Raster
 from shapebm.editing.reduced import enclosing_box
@@ -56,11 +57,37 @@ class MaskPicture:
             changed = labels != before if self.parts else inside != (before != 0)
             pixels[changed & inside] = _rgba(ADDED, mark)
             pixels[changed & ~inside] = _rgba(REMOVED, mark)
-        if self.has_outline:
-            pixels[_outline(inside)] = _rgba(self.colour, 1)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-        height, width = pixels.shape
-        painter.drawImage(place, QImage(pixels.data, width, height, QImage.Format.Format_ARGB32))
+        _draw_pixels(painter, place, pixels)
+        if self.has_outline and self.labels:
+            self._draw_outline(painter)
+
+    def _draw_outline(self, painter: QPainter) -> None:
+        """Find it among the pixels of the screen, so that it is one of those wide at any zoom."""
+        device, (top, bottom, left, right) = painter.device(), self.labels.bounds
+        ratio = device.devicePixelRatioF()
+        to_screen = painter.transform() * QTransform.fromScale(ratio, ratio)
+        screen = QRectF(0, 0, ratio * device.width(), ratio * device.height())
+        own = to_screen.mapRect(QRectF(left, top, right - left, bottom - top))
+        seen = own.intersected(screen).toAlignedRect()
+        if seen.isEmpty():
+            return
+        # With a pixel more all round, so that the edge of the view is not taken for the shape's.
+        ys = np.arange(seen.top() - 1, seen.bottom() + 2) + 0.5
+        xs = np.arange(seen.left() - 1, seen.right() + 2) + 0.5
+        rows = np.floor((ys - to_screen.dy()) / to_screen.m22()).astype(int) - top
+        columns = np.floor((xs - to_screen.dx()) / to_screen.m11()).astype(int) - left
+        shape = self.labels.cropped.take(rows, 0, mode="clip").take(columns, 1, mode="clip") != 0
+        shape[(rows < 0) | (rows >= bottom - top)] = False
+        shape[:, (columns < 0) | (columns >= right - left)] = False
+        inner = shape[:-2, 1:-1] & shape[2:, 1:-1] & shape[1:-1, :-2] & shape[1:-1, 2:]
+        pixels = np.where(
+            shape[1:-1, 1:-1] & ~inner, np.uint32(_rgba(self.colour, 1)), np.uint32(0)
+        )
+        painter.save()
+        painter.setTransform(QTransform.fromScale(1 / ratio, 1 / ratio))
+        _draw_pixels(painter, QRectF(seen), pixels)
+        painter.restore()
 
 
 def in_sight(painter: QPainter, within: Box) -> tuple[Box, QRectF]:
@@ -95,11 +122,9 @@ def _shared(seen: slice, own: slice) -> tuple[slice, slice]:
     return slice(first, last), slice(start, start + (last - first) * seen.step, seen.step)
 
 
-def _outline(shape: Flags) -> Flags:
-    """The pixels of `shape` that touch the ground."""
-    padded = np.pad(shape, 1)
-    inner = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
-    return np.asarray(shape & ~inner)
+def _draw_pixels(painter: QPainter, place: QRectF, pixels: NDArray[np.uint32]) -> None:
+    height, width = pixels.shape
+    painter.drawImage(place, QImage(pixels.data, width, height, QImage.Format.Format_ARGB32))
 
 
 def _rgba(name: str, opacity: float) -> int:

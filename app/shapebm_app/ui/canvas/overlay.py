@@ -18,7 +18,7 @@ from shapebm_app.ui.services.theme import Theme
 from shapebm_app.ui.services.toolbox import Tool
 from shapebm_app.ui.widgets.painting import polygon_of
 
-_JOINT_RADIUS, _HIT_RADIUS = 4.5, 6.5
+_JOINT_RADIUS, _HIT_RADIUS, _CORNER_RADIUS = 4.5, 6.5, 2.8
 _LARGEST_STAMP = 100  # radius
 
 
@@ -96,6 +96,15 @@ class Overlay:
         self._painter.drawPolyline([*places, *ahead])
         for place in places:
             self._joint(place, is_hit=place is places[-1])
+
+    def polygon(self, corners: Points) -> None:
+        """A closed polygon, with a small handle at each corner."""
+        polygon = self._to_view.map(polygon_of(corners.astype(float)))
+        self._painter.setPen(QPen(QColor(self._theme.paper), 1))
+        self._painter.drawPolygon(polygon)
+        ratio = self._painter.device().devicePixelRatioF()
+        for number in range(polygon.count()):
+            self._stamp(polygon.at(number), _handle(self._theme, _CORNER_RADIUS, ratio))
 
     def selection(self, outline: Points) -> None:
         polygon = self._to_view.map(polygon_of(outline.astype(float)))

@@ -27,7 +27,7 @@ from shapebm_app.ui.canvas.gestures import (
 from shapebm_app.ui.canvas.moving import TransformDrag, handles_of
 from shapebm_app.ui.canvas.overlay import Hit, Overlay
 from shapebm_app.ui.canvas.rig_gesture import RigDrag
-from shapebm_app.ui.canvas.selecting import Lasso, PolygonClick
+from shapebm_app.ui.canvas.selecting import Lasso, PolygonClick, rings_on_show, selection_corners
 from shapebm_app.ui.canvas.stick_gestures import PoseDrag, Sketching, bones_of, delete_at, hit_at
 from shapebm_app.ui.services.toolbox import Tool
 
@@ -73,6 +73,10 @@ def _lines(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
 
 
 def _corners(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
+    for ring in rings_on_show(hand):
+        overlay.polygon(ring.vertices)
+    if not hand.clicks and len(corners := selection_corners(hand)):
+        overlay.polygon(corners)
     overlay.open_path(hand.clicks, pointer)
 
 
@@ -175,7 +179,7 @@ TOOLS = {
     ),
     Tool.POLYGON: ToolSpec(
         "Polygon", "Shift+L", "vector-polygon",
-        "Click the corners, and then the first again. With Shift it fills; right-click cuts.",
+        "Drag a corner, or click new ones and the first again. Shift fills; right-click cuts.",
         PolygonClick, _corners,
     ),
     Tool.PUSH: ToolSpec(

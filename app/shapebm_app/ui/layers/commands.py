@@ -40,11 +40,12 @@ class LayerCommands:
         add("Rena&me", "F2", lambda: self.rename())
         self.colour = add("&Colour\u2026", "", self._choose_colour, "palette-outline")
         add("Show or &Hide", "Shift+H", self._toggle)
-        add("S&plit the Figures into Layers", "", edit(arranging.split_figures))
+        split = add("S&plit the Figures into Layers", "", edit(arranging.split_figures))
         self.join = add(
             "&Join to the Layer Below", "Shift+J", edit(exact.join_to_layer_below), "merge"
         )
         self.join.setIconText("Join")
+        self.only_for_drawing = [self.duplicate, self.colour, split, self.join]
         menu.addSeparator()
         add("Select the One &Above", "PgUp", partial(self._step, 1))
         add("Select the One &Below", "PgDown", partial(self._step, -1))
@@ -57,8 +58,8 @@ class LayerCommands:
             ("Rotate &Right", "Rotate", cmath.rect(1, _TURN_STEP)),
             ("Rotate Lef&t", "Rotate", cmath.rect(1, -_TURN_STEP)),
         ]:
-            add(text, "", edit(arranging.about_middle, name, factor))
-        add("Can&vas Size\u2026", "", self._resize_canvas)
+            self.only_for_drawing.append(add(text, "", edit(arranging.about_middle, name, factor)))
+        self.only_for_drawing.append(add("Can&vas Size\u2026", "", self._resize_canvas))
         menu.addSeparator()
         list_gesture(menu, "Select a Layer", "Click it with the Move tool")
 

@@ -1,19 +1,49 @@
 """The list of layers, with the foremost at the top."""
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QListWidgetItem, QToolBar, QWidget
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
+from PySide6.QtGui import QAction, QIcon
+from PySide6.QtWidgets import QLineEdit, QListWidgetItem, QStyledItemDelegate, QToolBar, QWidget
 
 from shapebm_app.document.edits import arranging
 from shapebm_app.ui.layers.commands import LayerCommands
 from shapebm_app.ui.services import Services
-from shapebm_app.ui.widgets.controls import plain_label, swatch, vbox
+from shapebm_app.ui.widgets.controls import name_completer, plain_label, swatch, vbox
 from shapebm_app.ui.widgets.reorderable import ReorderableList
 
 
-class LayerPanel(QWidget):
-    def __init__(self, services: Services, commands: LayerCommands, parent: QWidget) -> None:
+class _NameEditor(QStyledItemDelegate):
+    """Completes the name of an object to a class."""
+
+    def __init__(self, services: Services, parent: QWidget) -> None:
         super().__init__(parent)
+        self._services = services
+
+    def createEditor(self, parent: QWidget, *_: Any) -> QWidget:  # noqa: N802
+        field = QLineEdit(parent)
+        if self._services.editor.document.is_of_masks:
+            field.setCompleter(name_completer(self._services.classes.list.names, field))
+        return field
+
+
+class LayerPanel(QWidget):
+    """of_objects: the commands that it offers for objects, in place of those for drawings."""
+
+    def __init__(
+        self,
+        services: Services,
+        commands: LayerCommands,
+        of_objects: list[QAction],
+        parent: QWidget,
+    ) -> None:
+        super().__init__(parent)
+        self._classes = services.classes
+        self._commands = {
+            False: [commands.add, commands.duplicate, commands.colour, commands.delete],
+            True: [commands.add, *of_objects, commands.delete],
+        }
         self._editor, self._toolbox, self._shown = services.editor, services.toolbox, object()
         self._title = plain_label()
         self.list, buttons = ReorderableList("Layers", self), QToolBar(self)
@@ -22,7 +52,8 @@ class LayerPanel(QWidget):
         self.list.setMinimumHeight(48)
         buttons.setIconSize(QSize(16, 16))
         buttons.setStyleSheet("QToolBar { padding: 0 }")
-        buttons.addActions([commands.add, commands.duplicate, commands.colour, commands.delete])
+        self._buttons = buttons
+        self.list.setItemDelegate(_NameEditor(services, self.list))
         self.setLayout(vbox(self._title, (self.list, 1), buttons, margins=(8, 6, 8, 0), spacing=4))
 
         commands.rename = lambda: self.list.editItem(self.list.currentItem())
@@ -43,10 +74,18 @@ class LayerPanel(QWidget):
     def _describe(self, item: QListWidgetItem) -> None:
         document, number = self._editor.document, self._number(self.list.row(item))
         is_visible, name = item.checkState() == Qt.CheckState.Checked, item.text().strip()
-        if name != document.layers[number].title:
+        if name != document.layers[number].title and document.is_of_masks:
+            # Later, since the user may be asked, and the field that holds the name is still open.
+            QTimer.singleShot(0, self, partial(self._give_class, name, number))
+        elif name != document.layers[number].title:
             self._editor.apply(arranging.describe_layer, number, name=name)
         else:
             self._editor.apply(arranging.describe_layer, number, is_visible=is_visible)
+
+    def _give_class(self, name: str, number: int) -> None:
+        self._classes.assign_typed(name, number)
+        self._shown = object()
+        self._refresh()
 
     def _reorder(self, row: int, place: int) -> None:
         self._shown = object()
@@ -56,6 +95,9 @@ class LayerPanel(QWidget):
     def _refresh(self) -> None:
         document, colour = self._editor.document, self._toolbox.colour_of
         self._title.setText("Objects" if document.is_of_masks else "Layers")
+        if (commands := self._commands[document.is_of_masks]) != self._buttons.actions():
+            self._buttons.clear()
+            self._buttons.addActions(commands)
         rows = [(e.title, colour(e, document), e.is_visible) for e in reversed(document.layers)]
         with QSignalBlocker(self.list):
             if rows != self._shown:

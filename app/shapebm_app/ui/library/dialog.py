@@ -190,7 +190,7 @@ def show_library(services: Services) -> None:
         source = ModelLibrary(models, services).choose()
         if source and source != services.editor.layer.model_reference.source:
             services.files.use_model(source)
-        elif source:
+        elif source and not services.classes.take_subject(source):
             services.editor.subject_is_chosen = True
 
     def offer(models: list[LibraryEntry]) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from shapebm_app.tasks.task import Tasks
 from shapebm_app.ui.services.alternatives import Alternatives
+from shapebm_app.ui.services.classes import Classes
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.docks import Docks
 from shapebm_app.ui.services.editor import Editor
@@ -43,6 +44,7 @@ class Services:
     player: Player
     dialogs: Dialogs
     files: FileCommands
+    classes: Classes
     docks: Docks
     settings: Settings
     notify: Callable[[str], object]  # with a notice that stays until it is dismissed

@@ -1,6 +1,6 @@
 """Message boxes and file choosers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -106,8 +106,11 @@ class Dialogs:
         )
         return self.ask(question, Answer.Yes | Answer.No) == Answer.Yes
 
-    def ask(self, question: str, answers: Answer) -> int:
-        return self._show(QMessageBox.Icon.Question, question, answers)
+    def ask(
+        self, question: str, answers: Answer, labels: Mapping[Answer, str] | None = None
+    ) -> int:
+        """labels: for the buttons that are not to have their usual one."""
+        return self._show(QMessageBox.Icon.Question, question, answers, labels)
 
     def file_to_open(self, title: str, kind: str, *suffixes: str) -> Path | None:
         dialog = self._chooser(title, kind, *suffixes)
@@ -132,9 +135,17 @@ class Dialogs:
         dialog.setFileMode(QFileDialog.FileMode.Directory)
         return self._choose(dialog)
 
-    def _show(self, icon: QMessageBox.Icon, text: str, buttons: Answer) -> int:
+    def _show(
+        self,
+        icon: QMessageBox.Icon,
+        text: str,
+        buttons: Answer,
+        labels: Mapping[Answer, str] | None = None,
+    ) -> int:
         box = QMessageBox(icon, "ShapeBM", text, buttons, self.owner)
         box.setTextFormat(Qt.TextFormat.PlainText)
+        for button, label in (labels or {}).items():
+            box.button(button).setText(label)
         box.setDefaultButton(Answer.No if buttons & Answer.No else Answer.Save)
         answer = box.exec()
         box.deleteLater()

@@ -1,10 +1,12 @@
 """New, open and save."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from shapebm.animation.skeletons import is_other_creature
 from shapebm.editing.importing import ARTWORK_SUFFIXES
+from shapebm.errors import ShapeBMError
 from shapebm.masks.photo_pixels import PHOTO_SUFFIXES, read_photo
 from shapebm.masks.picture_look import PictureKind
 from shapebm.masks.picture_types import unread_picture_type
@@ -18,12 +20,15 @@ from shapebm_app.document.importing import drawn_lines, import_artwork
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import Layer
 from shapebm_app.document.photo import ReferencePhoto
+from shapebm_app.document.review.classes import ClassList
 from shapebm_app.document.review.opening import photo_document
 from shapebm_app.document.storage import files
 from shapebm_app.document.storage.files import OpenedDocument, new_document, open_document
+from shapebm_app.ui.services.classes import Classes
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.picture_question import is_sketch, settled_kind
+from shapebm_app.ui.services.settings import Settings
 
 _DOCUMENTS = "ShapeBM documents", files.SUFFIX
 _MODELS = "ShapeBM models", model_file.SUFFIX
@@ -32,8 +37,11 @@ _MODELS = "ShapeBM models", model_file.SUFFIX
 class FileCommands:
     """The File menu. A command that fails says why, and leaves the open document as it was."""
 
-    def __init__(self, editor: Editor, dialogs: Dialogs) -> None:
+    def __init__(
+        self, editor: Editor, dialogs: Dialogs, classes: Classes, settings: Settings
+    ) -> None:
         self._editor, self._dialogs = editor, dialogs
+        self._classes, self._settings = classes, settings
         self.save_mask: Callable[[], bool] = bool
         """What saving means for a mask that has not been saved as a document."""
 
@@ -53,10 +61,12 @@ class FileCommands:
             self._dialogs.attempt(lambda: read_photo(path))  # which says what it is
         elif path.suffix.lower() not in ARTWORK_SUFFIXES:
             self.replace(lambda: open_document(path))
+            if self._editor.path == path:
+                self._settings.add_recent(path)
         elif self.take_sketch(path, adds_layer=False):
             return
         elif (kind := settled_kind(self._dialogs, path)) is PictureKind.PHOTO:
-            self.replace(lambda: OpenedDocument(photo_document(path, self.layer_with_model())))
+            self.replace(lambda: OpenedDocument(self.for_annotating(partial(photo_document, path))))
         elif kind is PictureKind.MASK:
             self._open_artwork(path)
 
@@ -85,10 +95,28 @@ class FileCommands:
             )
 
     def layer_with_model(self) -> Layer:
-        """The layer whose model and class a newly opened shape takes."""
+        """The layer whose model and class newly opened artwork takes."""
         if self._editor.model and self._editor.subject_is_chosen:
             return self._editor.layer
         return new_document(model_file.GENERAL_MODEL).document.layer
+
+    def for_annotating(
+        self, read: Callable[[Layer], Document], classes: ClassList | None = None
+    ) -> Document:
+        """The picture that `read` makes, with the models of its classes. classes: a review's."""
+        self._classes.expect(classes)
+        try:
+            like = self._classes.layer_to_start_from()
+            document = self._classes.with_class_models(read(like))
+            # The parts that a file holds are read only for a model that has parts.
+            richest = max(document.layers, key=lambda each: len(each.parts))
+            if richest.model and len(richest.parts) > len(like.parts):
+                like = like.with_model(richest.model, richest.model_reference.source)
+                document = self._classes.with_class_models(read(like))
+        except ShapeBMError:
+            self._classes.expect(None)
+            raise
+        return document
 
     def open_model(self) -> None:
         if path := self._dialogs.file_to_open("Open Model", *_MODELS):
@@ -96,6 +124,8 @@ class FileCommands:
 
     def use_model(self, source: str) -> None:
         """A shape that the user has worked on stays. An empty canvas is made anew."""
+        if self._classes.take_subject(source):
+            return
         self._editor.subject_is_chosen = True
         if self._editor.path or not self._editor.document.is_blank:
             self._dialogs.attempt(lambda: self._change_model(source))
@@ -132,6 +162,7 @@ class FileCommands:
 
         for written in (results := self._dialogs.write("Saving", write)):
             editor.mark_saved_as(path, written)
+            self._settings.add_recent(path)
         return bool(results)
 
     def may_discard(self) -> bool:

@@ -15,6 +15,7 @@ from shapebm.storage.files import check_format, write_atomically
 
 FORMAT = "shapebm-settings"
 VERSION = 1
+_MAX_RECENT = 10
 
 _log = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ class Settings:
     overlay_opacity: int = 40  # per cent
     overlay_outline: bool = True
     sam: str = ""  # the name or the folder of the SAM in use
+    sam_was_offered: bool = False
+    recent: str = ""  # the paths of folders and documents, newest first, one on each line
 
     @classmethod
     def load(cls) -> Self:
@@ -50,6 +53,18 @@ class Settings:
     def __post_init__(self) -> None:
         self._as_read = asdict(self)
 
+    @property
+    def recent_paths(self) -> list[Path]:
+        """Those that are still there."""
+        return [Path(line) for line in self.recent.split("\n") if os.path.exists(line)]  # noqa: PTH110
+
+    def add_recent(self, path: Path) -> None:
+        """Stored at once, since it matters most after a crash."""
+        stored = _read().get("recent")  # another window may have added to it
+        lines = [str(path.absolute()), *(stored if isinstance(stored, str) else "").split("\n")]
+        self.recent = "\n".join(list(dict.fromkeys(filter(None, lines)))[:_MAX_RECENT])
+        self.save()
+
     def save(self) -> None:
         """Store what this window has changed. Another may have changed the rest meanwhile."""
         own = asdict(self)
@@ -58,6 +73,7 @@ class Settings:
         try:
             check_format(stored, FORMAT, VERSION)  # a later release's file is left as it is
             write_atomically(settings_path(), json.dumps(stored, indent=2).encode())
+            self._as_read = own
         except ShapeBMError as error:
             _log.warning("the settings were not saved: %s", error)
 

@@ -105,6 +105,7 @@ class Toolbox(QObject):
         self.show_changes = self.show_original = False  # of a mask
         self.show_masks = self.overlay_outline = True
         self.overlay_colour, self.overlay_opacity = OBJECT_COLOURS[0], 0.4  # over a photo
+        self.class_colours: dict[str, str] = {}
         self.theme = LIGHT
         self.workspace = self.canvas_workspace = Workspace.DRAW
         """The second is the last that had no panel."""
@@ -159,14 +160,24 @@ class Toolbox(QObject):
         self.overlay_outline = settings.overlay_outline
 
     def colour_of(self, layer: Layer, document: Document) -> str:
-        is_overlay = layer in document.objects and document.photo and self.show_photo
+        is_object = layer in document.objects
+        is_overlay = is_object and document.photo and self.show_photo
+        if is_object and (is_overlay or layer.colour) and layer.name in self.class_colours:
+            return self.class_colours[layer.name]
         return layer.colour or (self.overlay_colour if is_overlay else self.theme.ink)
+
+    def set_class_colours(self, colours: dict[str, str]) -> None:
+        if colours != self.class_colours:
+            self.class_colours = colours
+            self.changed.emit()
 
     def set_workspace(self, workspace: Workspace) -> None:
         if workspace in (Workspace.DRAW, Workspace.ANNOTATE):
             self.canvas_workspace = workspace
         if workspace is not self.workspace:
             self.workspace = workspace
+            if workspace is Workspace.ANNOTATE:  # whose number keys choose classes, and no view
+                self.view = CanvasView.SHAPE
             self.workspace_changed.emit()
             self.changed.emit()
 

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData
@@ -98,7 +99,9 @@ class Clipboard:
         if self._services.toolbox.workspace is Workspace.DRAW and files.take_sketch(path):
             return
         if (kind := settled_kind(self._services.dialogs, path)) is PictureKind.PHOTO:
-            files.replace(lambda: OpenedDocument(_pasted_photo(path, files.layer_with_model())))
+            files.replace(
+                lambda: OpenedDocument(files.for_annotating(partial(_pasted_photo, path)))
+            )
         elif kind and self._services.toolbox.workspace is Workspace.ANNOTATE:
             self._repair.open_picture(path)
         elif kind:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from PySide6.QtGui import QActionGroup
@@ -16,6 +17,7 @@ from shapebm_app.document.edits import arranging, drawing, exact, objects, skele
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.ui.alternatives.cards import AlternativesStrip
 from shapebm_app.ui.annotate.bar import MaskActions
+from shapebm_app.ui.annotate.class_list import ClassPanel
 from shapebm_app.ui.annotate.commands import RepairCommands
 from shapebm_app.ui.canvas.stick_gestures import thicken
 from shapebm_app.ui.canvas.tool_table import TOOLS
@@ -34,6 +36,7 @@ from shapebm_app.ui.shell.device_menu import DeviceMenu
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.model_bars import ConstraintsBar
 from shapebm_app.ui.shell.pose_menu import PoseMenu
+from shapebm_app.ui.shell.recent import RecentMenu
 from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.training.commands import TrainingCommands
 from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
@@ -53,6 +56,7 @@ class Features(NamedTuple):
     exports: ExportCommands
     clipboard: Clipboard
     repair: RepairCommands
+    classes: ClassPanel
     training: TrainingCommands
     inspecting: InspectorCommands
     layers: LayerCommands
@@ -66,6 +70,7 @@ class ShellCommands(Protocol):
 
     def set_theme(self, choice: str) -> None: ...
     def set_device(self, name: str) -> None: ...
+    def open_recent(self, path: Path) -> None: ...
     def show_hint(self) -> None: ...
     def show_about(self) -> None: ...
     def close(self) -> bool: ...
@@ -84,18 +89,33 @@ class Actions:
         self._add_file_menu(bar.addMenu("&File"))
         self._add_edit_menu(bar.addMenu("&Edit"))
         self._add_tools_menu(bar.addMenu("&Tools"))
-        self._add_figure_menu(bar.addMenu("Fi&gure"))
+        self._add_figure_menu(figure_menu := bar.addMenu("Fi&gure"))
         features.layers.fill_menu(bar.addMenu("&Layer"), self._maker)
-        features.timeline.fill_menu(bar.addMenu("&Animate"), self._maker)
+        features.timeline.fill_menu(animate_menu := bar.addMenu("&Animate"), self._maker)
         self.timeline, self.join = features.timeline, features.layers.join
         self._add_sampler_menu(bar.addMenu("&Sampler"))
         self.masks = MaskActions(
             menu := bar.addMenu("&Mask"), self._maker, services, features.repair
         )
+        menu.insertAction(self.masks.cut_again, self.face)
+        features.classes.fill_menu(classes_menu := QMenu("Class&es", menu), self._maker)
+        menu.insertMenu(self.masks.masks, classes_menu)
         list_gesture(menu, "Show the Original", "Hold O")
         self._add_train_menu(bar.addMenu("T&rain"))
         self._add_view_menu(bar.addMenu("&View"))
         self._add_help_menu(bar.addMenu("&Help"))
+        self._only_for_drawing = [
+            figure_menu.menuAction(),
+            animate_menu.menuAction(),
+            *self.views.values(),
+            *features.layers.only_for_drawing,
+            self.detail,
+            self.new_details,
+            self.alike,
+            self.different,
+            self.pin,
+            self._tapers,
+        ]
         self._editor.selection_changed.connect(self.show_selection)
         self.show_selection()
 
@@ -131,6 +151,8 @@ class Actions:
         self.views[toolbox.view].setChecked(True)
         self.workspaces[toolbox.workspace].setChecked(True)
         self._offer_clamp_only()
+        for action in self._only_for_drawing:
+            action.setVisible(toolbox.workspace is not Workspace.ANNOTATE)
 
     def colour_icons(self, theme: Theme) -> None:
         tints = {
@@ -146,6 +168,8 @@ class Actions:
         features, files = self._features, self._services.files
         self._add(menu, "&New", "Ctrl+N", files.new)
         self._add(menu, "&Open…", "Ctrl+O", files.open)
+        self.recent = RecentMenu(self._services, self._shell.open_recent, menu)
+        menu.addMenu(self.recent)
         menu.addSeparator()
         choose = partial(show_library, self._services)
         self.subject = self._add(menu, "Choose a Su&bject…", "Ctrl+L", choose, "view-grid-outline")
@@ -157,9 +181,7 @@ class Actions:
         menu.addSeparator()
         self._add(menu, "&Save", "Ctrl+S", files.save)
         self._add(menu, "Save &As…", "Ctrl+Shift+S", files.save_as)
-        self.export = self._add(
-            menu, "&Export…", "Ctrl+E", features.exports.export, "tray-arrow-down"
-        )
+        self.export = self._add(menu, "&Export…", "Ctrl+E", self._export, "tray-arrow-down")
         self.export_view = self._add(
             menu, "Export &View…", "Ctrl+Shift+E", features.exports.export_view
         )
@@ -226,7 +248,7 @@ class Actions:
         self._add(menu, "&Larger Brush", "]", lambda: toolbox.set_size_step(toolbox.size_step + 1))
         self._add(menu, "Less &Reach", "-", lambda: toolbox.set_reach(toolbox.reach - _REACH_STEP))
         self._add(menu, "M&ore Reach", "=", lambda: toolbox.set_reach(toolbox.reach + _REACH_STEP))
-        tapers = self._add(menu, "&Taper Ink Strokes", "", None)
+        self._tapers = tapers = self._add(menu, "&Taper Ink Strokes", "", None)
         tapers.setCheckable(True)
         tapers.setChecked(toolbox.tapers)
         tapers.toggled.connect(toolbox.set_tapers)
@@ -243,7 +265,7 @@ class Actions:
         self.poses = menu.addMenu(self.pose_menu)
         self.poses.setIconText("Poses")
         self._maker.set_icon(self.poses, "run")
-        self._add(menu, "&Face the Other Way", "F", self._mirror)
+        self.face = self._add(menu, "&Face the Other Way", "F", self._mirror)
         command = self._editor.command
         self._add(menu, "&Add a Skeleton", "Shift+T", command(skeletons.add_skeleton))
         remove = command(sticks.draw, "Remove Sticks", Figure(), PLAIN_PAINT)
@@ -396,6 +418,13 @@ class Actions:
         elif workspace is Workspace.INSPECT:
             self._features.inspecting.dock.present()
         self._toolbox.set_workspace(workspace)
+
+    def _export(self) -> None:
+        is_annotating = self._toolbox.workspace is Workspace.ANNOTATE
+        if is_annotating and self._editor.document.is_of_masks:
+            self._features.repair.export()
+        else:
+            self._features.exports.export()
 
     def _clear(self) -> None:
         if area := self._editor.selected_area:

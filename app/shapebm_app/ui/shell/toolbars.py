@@ -222,7 +222,8 @@ class ChoiceBar(QToolBar):
     def _fit(self) -> None:
         """When room is short, the legend goes first, and then the labels of the usual buttons."""
         actions = self._actions
-        usual = actions.detail, actions.new_details, actions.alike, actions.different, actions.pin
+        every = actions.detail, actions.new_details, actions.alike, actions.different, actions.pin
+        usual = tuple(each for each in every if each.isVisible())
         buttons = [
             each for each in map(self.widgetForAction, usual) if isinstance(each, QToolButton)
         ]
@@ -277,7 +278,7 @@ class ChoiceBar(QToolBar):
             self._meaning.setText(TOOLS[toolbox.tool].tip)
 
     def _offer_commands(self) -> None:
-        """Add the buttons that only a selection, a layer to join, a prop or a hidden part needs."""
+        """Add the buttons that only a selection, a layer to join or a prop needs."""
         actions, document = self._actions, self._editor.document
         has_selection = self._editor.selection is not None
         is_placing = self._toolbox.tool is Tool.MOVE and document.active > 0
@@ -288,7 +289,6 @@ class ChoiceBar(QToolBar):
             (actions.join, is_placing),
             (actions.timeline.attach, can_attach),
             (actions.timeline.trail, can_attach),
-            (actions.masks.complete, document.active_object is not None),
         ]:
             if not is_apt:
                 self.removeAction(action)  # hiding it would also switch off its key

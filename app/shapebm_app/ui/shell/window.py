@@ -31,6 +31,7 @@ from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.tasks.stream import Clock
 from shapebm_app.ui.alternatives.cards import AlternativesStrip, PinColumn
 from shapebm_app.ui.annotate.bar import MaskBar
+from shapebm_app.ui.annotate.class_list import ClassPanel
 from shapebm_app.ui.annotate.commands import RepairCommands
 from shapebm_app.ui.annotate.file_list import FileList
 from shapebm_app.ui.canvas.view import Canvas
@@ -40,6 +41,7 @@ from shapebm_app.ui.layers.commands import LayerCommands
 from shapebm_app.ui.layers.panel import LayerPanel
 from shapebm_app.ui.services import Services, TaskBridge
 from shapebm_app.ui.services.alternatives import Alternatives
+from shapebm_app.ui.services.classes import Classes
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.docks import Docks
 from shapebm_app.ui.services.editor import Editor
@@ -55,6 +57,7 @@ from shapebm_app.ui.shell.clipboard import Clipboard
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.menus import Actions, Features
 from shapebm_app.ui.shell.model_bars import ConstraintsBar, PartsBar
+from shapebm_app.ui.shell.recent import RecentBar
 from shapebm_app.ui.shell.recovery import Recovery
 from shapebm_app.ui.shell.sketch_controls import SketchControls
 from shapebm_app.ui.shell.status_bar import StatusBar
@@ -63,7 +66,7 @@ from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.timeline.panel import TimelinePanel
 from shapebm_app.ui.training.commands import TrainingCommands
 from shapebm_app.ui.widgets.actions import native_keys, take_paths
-from shapebm_app.ui.widgets.controls import Banner, hbox, side_by_side, vbox
+from shapebm_app.ui.widgets.controls import STRETCH, Banner, hbox, side_by_side, tool_button, vbox
 
 HINTS = {
     Workspace.DRAW: "Draw a stick man, or any animal, right over this shape. Then drag its joints "
@@ -113,7 +116,8 @@ class MainWindow(QMainWindow):
         self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self.tasks, self)
         self.toolbox.recall(self.settings)
         self.player = Player(self.editor, self.tasks)
-        self.files = FileCommands(self.editor, self.dialogs)
+        self.classes = Classes(self.editor, self.toolbox, self.dialogs)
+        self.files = FileCommands(self.editor, self.dialogs, self.classes, self.settings)
         self.services = services = Services(
             editor=self.editor,
             toolbox=self.toolbox,
@@ -124,6 +128,7 @@ class MainWindow(QMainWindow):
             player=self.player,
             dialogs=self.dialogs,
             files=self.files,
+            classes=self.classes,
             docks=Docks(self, self.toolbox),
             settings=self.settings,
             notify=self.notices.add,
@@ -142,6 +147,8 @@ class MainWindow(QMainWindow):
         self.repair = RepairCommands(services, self.canvas)
         self.clipboard = Clipboard(services, self.exports, self.repair, self.open_dropped)
         self.layers, self.animation = LayerCommands(services), TimelineCommands(services)
+        self.class_panel = ClassPanel(services, self.repair, self)
+        self.recent = RecentBar(services, self.open_recent, self)
         self.recovery = Recovery(services, self.repair.review)
 
         features = Features(
@@ -152,6 +159,7 @@ class MainWindow(QMainWindow):
             self.exports,
             self.clipboard,
             self.repair,
+            self.class_panel,
             self.training,
             self.inspecting,
             self.layers,
@@ -165,9 +173,12 @@ class MainWindow(QMainWindow):
             commands, self.editor, self.toolbox, self.canvas.picture.uncertainty, self
         )
         self.sketch_controls = SketchControls(services, self.choices, commands.alike)
-        self.layer_panel = LayerPanel(services, self.layers, self)
+        self.layer_panel = LayerPanel(services, self.layers, commands.masks.of_objects, self)
         self.timeline = TimelinePanel(services, self.animation, self)
         self.file_list = FileList(services, self.repair, self)
+        self._export_button = tool_button("", flat=False)
+        self._export_button.setDefaultAction(commands.masks.export)
+        self._export_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._pinned = side_by_side(self.pins)  # which hides itself while it is empty
         self._side, self._strip = QWidget(self), QStackedWidget(self)
         self._lay_out()
@@ -187,6 +198,10 @@ class MainWindow(QMainWindow):
         """Offer unsaved work back, and then show a photo network, a folder, or a picture."""
         self.recovery.offer()
         review = self.repair.review.state
+        if self.editor.path:
+            self.settings.add_recent(self.editor.path)
+        elif not to_show:
+            self.recent.offer()
         if review and to_show and review.source.resolve() == to_show.resolve():
             return  # the work is back in the very review that was asked for
         if to_show and model_file.is_photo_network(str(to_show)):
@@ -197,6 +212,13 @@ class MainWindow(QMainWindow):
             return
         elif to_show and (kind := settled_kind(self.dialogs, to_show)):
             (self.repair.open_photo if kind is PictureKind.PHOTO else self.repair.open)(to_show)
+
+    def open_recent(self, path: Path) -> None:
+        """Open a document, or go on with a review."""
+        if path.suffix.lower() == files.SUFFIX:
+            self.files.open(path)
+        else:
+            self.repair.review.start(path)
 
     def open_dropped(self, paths: list[Path]) -> None:
         """Open a document, a model, a run, a photo, artwork or a mask; or train on the files."""
@@ -270,6 +292,7 @@ class MainWindow(QMainWindow):
         self.sampling.link.backends.close()  # a task may be waiting for a GPU or the compiler
         self.tasks.close()  # runs stop at a checkpoint, and can be resumed another day
         self.inspecting.close()
+        self.repair.session.sam.close()
         self.recovery.close(is_deliberate=self._is_closed)
         self.sampling.close()
 
@@ -312,13 +335,16 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         centre = QWidget(self)
-        above = self.hint, self.notices, self.mask_bar, self.constraints, self.parts
+        offers = self.recent, self.repair.session.sam.offer, self.repair.learning.offer
+        above = self.hint, *offers, self.notices, self.mask_bar, self.constraints, self.parts
         side, strip = self._side, self._strip
         side.setLayout(
             vbox(
                 (self.layer_panel, 2),
                 (self._pinned, 3),
-                (self.file_list, 3),
+                (self.class_panel, 2),
+                (self.file_list, 2),
+                hbox(STRETCH, self._export_button, margins=(8, 0, 8, 6)),
                 margins=(0, 0, 0, 0),
                 spacing=0,
             )
@@ -367,6 +393,7 @@ class MainWindow(QMainWindow):
         self.editor.noticed.connect(self.notices.add)
         self.sampling.noticed.connect(self.notices.add)
         self.comparison.toggled.connect(self.canvas.fit)
+        self.repair.learning.start_run = self.training.start_in_background
         self.files.save_mask = self.repair.save
         self.training.progressed.connect(self.status.training.setText)
         self.training.inspection_requested.connect(self.inspecting.show_run)
@@ -422,6 +449,8 @@ class MainWindow(QMainWindow):
         self.status.show_sampler(workspace is Workspace.INSPECT)
         self._strip.setCurrentIndex(int(is_drawing and self.animation.show.isChecked()))
         self.file_list.setVisible(is_annotating and self.repair.review.is_open)
+        for widget in self.class_panel, self._export_button:
+            widget.setVisible(is_annotating and editor.document.is_of_masks)
         if editor.is_editing:
             return
         has_strip = has_choices = is_drawing
@@ -429,9 +458,7 @@ class MainWindow(QMainWindow):
             # A photo needs the room, until the model has something to fill.
             is_filling = mask.freed or mask.covered or self.services.alternatives.are_on_offer
             has_strip = bool(is_filling or not editor.document.photo)
-            has_choices = has_strip or bool(editor.selection) or len(editor.document.layers) > 1
-        if has_strip == self._strip.isHidden():
-            self.canvas.keep_in_view()
+            has_choices = has_strip or bool(editor.selection)
         self._strip.setVisible(has_strip)
         self.choices.setVisible(has_choices)
 

@@ -107,6 +107,11 @@ class TrainingCommands(QObject):
         if folder := folder or self._dialogs.folder("Open a Run"):
             self._dialogs.attempt(lambda: self._show_run(open_run(folder)))
 
+    def start_in_background(self, run: Run) -> TrainingJob:
+        """Queue a run without showing the panel."""
+        self.queue.resume(job := self.queue.add(run))
+        return job
+
     def show_panel(self) -> None:
         self.panel.show()
         self.panel.raise_()

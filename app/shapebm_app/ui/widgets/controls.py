@@ -1,7 +1,7 @@
 """Small controls, such as plain labels and the banner for notices, and laying them out."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from PySide6.QtCore import QSize, Qt, Signal
@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
+    QCompleter,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -64,6 +65,14 @@ def narrow_combo_box(name: str, letters: int = 8) -> QComboBox:
     box.setMaxVisibleItems(24)
     box.setStyleSheet("combobox-popup: 0")  # a list that scrolls, not one the screen's height
     return box
+
+
+def name_completer(names: Sequence[str], parent: QWidget) -> QCompleter:
+    """Offers those of `names` that hold what has been typed, in any case."""
+    completer = QCompleter(list(names), parent)
+    completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+    completer.setFilterMode(Qt.MatchFlag.MatchContains)
+    return completer
 
 
 def slider(name: str, least: int, most: int) -> QSlider:
@@ -183,3 +192,28 @@ class Banner(QFrame):
         self.label.clear()
         self.hide()
         self.dismissed.emit()
+
+
+class Offer(Banner):
+    """A question that waits for its answer, without blocking anything."""
+
+    def __init__(self, yes: str, parent: QWidget) -> None:
+        super().__init__("Not Now", parent)
+        self._answer: Callable[[bool], object] = bool
+        self.yes = QPushButton(yes)
+        self.yes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        layout = self.layout()
+        assert isinstance(layout, QBoxLayout)
+        layout.insertWidget(1, self.yes)
+        self.yes.clicked.connect(self._accept)
+        self.dismissed.connect(lambda: self._answer(False))
+
+    def make(self, question: str, answer: Callable[[bool], object]) -> None:
+        """answer: is told whether the offer was taken."""
+        self._answer = answer
+        self.label.setText(question)
+        self.show()
+
+    def _accept(self) -> None:
+        self.hide()
+        self._answer(True)

@@ -17,7 +17,7 @@ from shapebm.masks.entries import NoMasksError, ReadReport
 from shapebm.masks.options import ReadOptions, parse_label
 from shapebm.masks.picture_types import IMAGE_FORMATS, LOSSY_SUFFIXES
 from shapebm.masks.polarity import FolderPolarity
-from shapebm.masks.readers import cityscapes, coco, label_studio, labelme, tiff, yolo
+from shapebm.masks.readers import annotated, cityscapes, coco, label_studio, labelme, tiff, yolo
 from shapebm.masks.readers.foreign import note_other_file
 from shapebm.masks.sources import SourceFile, list_files
 from shapebm.masks.text import decode_text, parse_json
@@ -61,7 +61,7 @@ def open_editable(
             editable = _open(file, ReadOptions(invert), label)
         if not (editable.items or may_be_empty):
             if editable.crowds:
-                raise NoMasksError(f"it has only {coco.CROWDS}")
+                raise NoMasksError(f"it has only {annotated.CROWDS}")
             raise NoMasksError("none of its objects has an outline")
         return editable
 

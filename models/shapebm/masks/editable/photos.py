@@ -41,7 +41,7 @@ _MAX_DEPTH = 4  # of folders above the mask
 def photos_of(file: EditableFile, item: int, folder: Path | None = None) -> Iterator[Path | bytes]:
     """Yield what may be the item's photo, the likeliest first. folder: one that the user named."""
     own = file.path.resolve()
-    paths = dict.fromkeys(_candidates(file, item, folder))
+    paths = dict.fromkeys(places_of_photo(file.path, file.photo_name(item), folder))
     yield from (path for path in paths if is_file(path) and path.resolve() != own)
     if embedded := file.embedded_photo():
         yield embedded
@@ -56,17 +56,19 @@ def read_photo_of(
             photo = read_photo(found) if isinstance(found, Path) else decode_photo("its.jpg", found)
             # Many labelling tools ignore EXIF, and draw on the pixels as they are stored.
             if (photo.width - photo.height) * (size[1] - size[0]) < 0:
-                photo = _as_stored(photo, found)
-            if has_proportions(photo, size):
+                photo = as_stored(photo, found)
+            if has_proportions(photo.size[::-1], size):
                 return photo
     return None
 
 
-def has_proportions(photo: Image.Image, size: tuple[int, ...]) -> bool:
-    return abs(photo.width / photo.height * size[0] / size[1] - 1) < _MAX_STRETCH
+def has_proportions(photo: tuple[int, ...], mask: tuple[int, ...]) -> bool:
+    """Whether a photo and a mask of these heights and widths can be of one picture."""
+    return abs(photo[1] / photo[0] * mask[0] / mask[1] - 1) < _MAX_STRETCH
 
 
-def _as_stored(upright: Image.Image, file: Path | bytes) -> Image.Image:
+def as_stored(upright: Image.Image, file: Path | bytes) -> Image.Image:
+    """A photo's pixels as they lie in its `file`, if its EXIF tag has swapped their sides."""
     with suppress(OSError, ValueError):
         with open_picture(
             io.BytesIO(file.read_bytes() if isinstance(file, Path) else file)
@@ -76,23 +78,32 @@ def _as_stored(upright: Image.Image, file: Path | bytes) -> Image.Image:
     return upright
 
 
-def _candidates(file: EditableFile, item: int, chosen: Path | None) -> Iterator[Path]:
-    here = file.path.absolute().parent
+def places_of_photo(
+    masks: Path, name: str, chosen: Path | None, may_share_name: bool = True
+) -> Iterator[Path]:
+    """Where the photo of the file `masks` may be, the likeliest first.
+
+    name: its path as that file gives it, if at all. chosen: a folder that the user named.
+    may_share_name: whether it may be called as the file is, and so whether that has one picture.
+    """
+    here = masks.absolute().parent
     folders = list(_photo_folders(here, chosen))
-    if (named := PureWindowsPath(file.photo_name(item))).suffix.lower() in IMAGE_FORMATS:
+    if (named := PureWindowsPath(name)).suffix.lower() in IMAGE_FORMATS:
         # COCO's instances_val2017.json and CVAT's instances_default.json name a folder too.
-        subset = file.path.stem.rpartition("_")[2]
+        subset = masks.stem.rpartition("_")[2]
         roots = [*filter(None, [chosen]), here, *folders, here.parent]
         roots += [root / subset for root in roots]
-        yield Path(file.photo_name(item)) if named.anchor else roots[0].joinpath(*named.parts)
+        yield Path(name) if named.anchor else roots[0].joinpath(*named.parts)
         yield from (root.joinpath(*named.parts[bool(named.anchor) :]) for root in roots)
         yield from (root / named.name for root in roots)
-    bare = _MASK_ENDING.sub("", file.path.stem)
-    stems = dict.fromkeys([file.path.stem, bare, f"{bare}_leftImg8bit"])
+    if not may_share_name:
+        return
+    bare = _MASK_ENDING.sub("", masks.stem)
+    stems = dict.fromkeys([masks.stem, bare, f"{bare}_leftImg8bit"])
     for folder in [*filter(None, [chosen]), here, *filter(Path.is_dir, folders)]:
         for stem in stems:
             # A lossless picture of the same name beside a mask is more likely another mask.
-            is_twin = folder == here != chosen and stem == file.path.stem
+            is_twin = folder == here != chosen and stem == masks.stem
             for suffix in LOSSY_SUFFIXES if is_twin else IMAGE_FORMATS:
                 yield from (folder / f"{stem}{each}" for each in (suffix, suffix.upper()))
 

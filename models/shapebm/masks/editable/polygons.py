@@ -50,7 +50,7 @@ def edit_polygons(
 def trace_polygons(shape: Flags, loose: Flags | None = None) -> list[Points]:
     """Outline each piece of `shape`, exactly but for `loose` pixels. A slit leads to each hole."""
     fixed = np.ones_like(shape) if loose is None else ~loose | _thin_parts(shape)
-    loops = [_simplify(np.vstack([c, c[:1]]), fixed)[:-1] for c in _contours(shape, shape)]
+    loops = [_simplify(np.vstack([c, c[:1]]), fixed)[:-1] for c in pixel_contours(shape, shape)]
     return _gather(loops, shape)
 
 
@@ -76,7 +76,9 @@ def _reshape(polygon: Points, before: Flags, after: Flags, loose: Flags) -> list
     fixed = ~(loose & zone) | _thin_parts(after)
     for _ in range(_ATTEMPTS):
         old = list(_runs(*_sampled(polygon, zone), zone, inside=False))
-        new = [run for c in _contours(after, zone) for run in _runs(c, None, zone, inside=True)]
+        new = [
+            run for c in pixel_contours(after, zone) for run in _runs(c, None, zone, inside=True)
+        ]
         loops = [_tidied(loop, polygon, zone, fixed) for loop in _link(old + new)]
         pieces = _gather([loop for loop in loops if len(loop) > 2], after)
         if not (wrong := (fill_polygons(pieces, after.shape) != after) & fixed).any():
@@ -102,7 +104,7 @@ def _sampled(polygon: Points, zone: Flags) -> tuple[Points, Flags]:
     return np.concatenate(pieces), is_vertex
 
 
-def _contours(shape: Flags, near: Flags) -> list[Points]:
+def pixel_contours(shape: Flags, near: Flags) -> list[Points]:
     """Loops between the pixels' centres, which are right as far as the box of `near` reaches."""
     if not near.any():
         return []

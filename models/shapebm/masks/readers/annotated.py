@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
 
 import numpy as np
 
-from shapebm.arrays import Flags
+from shapebm.arrays import Flags, Points
 from shapebm.masks.entries import LeftOut, MaskEntry, RawMask, numbered_stem
 from shapebm.masks.options import LabelGroups, ReadOptions, parse_label
 from shapebm.masks.readers.regions import AnnotatedRegion, PictureSize, paint_regions
@@ -17,6 +18,7 @@ from shapebm.masks.sources import SourceFile
 from shapebm.masks.split_names import SPLITS, split_meant_by
 
 NO_AREA = "lines and points, which have no area"
+CROWDS = "crowds, which cover many objects at once"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class AnnotatedObject:
     row: int = 0  # its place in a file that does not list objects picture by picture
     size: Callable[[], PictureSize] | None = None  # if it states the picture's for itself
     parts: StoredParts | None = None
+    visible: Callable[[], Flags | None] = lambda: None  # if its file tells that part apart
+    polygons: Callable[[], list[Points] | None] = lambda: None  # if it consists of just those
+    record: dict[str, Any] = field(default_factory=dict)  # its annotation in a COCO file
 
     def mask(self, size: PictureSize) -> RawMask:
         """Its silhouette, or its map of parts if it has one."""
@@ -54,6 +59,8 @@ class AnnotatedPicture:
     objects: list[AnnotatedObject] = field(default_factory=list)
     left_out: list[tuple[str, str]] = field(default_factory=list)  # each one's kind and label
     split: str | None = None
+    crowds: list[AnnotatedObject] = field(default_factory=list)
+    record: dict[str, Any] = field(default_factory=dict)  # its image in a COCO file
 
 
 def picture_entries(
@@ -66,7 +73,9 @@ def picture_entries(
         stem = file.stem.with_name(key.replace("/", "_")) if picture.photo else file.stem
         split = picture.split or split_of_photo(picture.photo)
         yield from (LeftOut(kind, f"{label} in {where}") for kind, label in picture.left_out)
-        objects = [each for each in picture.objects if not _is_ignored(each, options)]
+        for crowd in picture.crowds:
+            yield LeftOut(CROWDS, f"{crowd.class_name} {crowd.name} in {where}".strip())
+        objects = [each for each in picture.objects if not is_ignored(each, options)]
         if parts := options.parts:
             regions = []
             for each in objects:
@@ -114,7 +123,7 @@ def unknown_kind(kind: object) -> str:
     return f"shapes of the type {kind!r}, which ShapeBM does not read"
 
 
-def _is_ignored(each: AnnotatedObject, options: ReadOptions) -> bool:
+def is_ignored(each: AnnotatedObject, options: ReadOptions) -> bool:
     return bool(set(each.regions[0].aliases) & set(options.ignore))
 
 

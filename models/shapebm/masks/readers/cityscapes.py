@@ -23,6 +23,10 @@ def is_cityscapes(content: Any) -> bool:
 def read_cityscapes(
     content: dict[str, Any], file: SourceFile, options: ReadOptions
 ) -> Iterator[MaskEntry | LeftOut]:
+    return picture_entries(file, [cityscapes_picture(content)], options)
+
+
+def cityscapes_picture(content: dict[str, Any]) -> AnnotatedPicture:
     size = regions.checked_size(content["imgHeight"], content["imgWidth"])
     picture = AnnotatedPicture("", lambda: size)
     for number, record in enumerate(content["objects"], start=1):
@@ -35,4 +39,4 @@ def read_cityscapes(
         pixels = partial(regions.fill_outline, record["polygon"], size)
         region = regions.AnnotatedRegion((parse_label(label),), pixels)
         picture.objects.append(AnnotatedObject(f"object {number}", label, [region]))
-    return picture_entries(file, [picture], options)
+    return picture

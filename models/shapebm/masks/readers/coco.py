@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shapebm.arrays import Flags, Labels
+from shapebm.arrays import Flags, Labels, Points
 from shapebm.errors import ShapeBMError
 from shapebm.masks.entries import LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, SourceLabel, parse_label
@@ -18,11 +18,11 @@ from shapebm.masks.readers.annotated import (
     picture_entries,
 )
 from shapebm.masks.sources import SourceFile
+from shapebm.masks.split_names import split_meant_by
 from shapebm.parts import Part
 
 _Record = dict[str, Any]
 
-CROWDS = "crowds, which cover many objects at once"
 HAS_CROWDS = "shapebm_has_crowds"
 """The key that marks a file whose other objects were deleted here, so that crowds remain."""
 
@@ -97,23 +97,51 @@ class CocoIndex:
 def read_coco(
     content: Any, file: SourceFile, options: ReadOptions
 ) -> Iterator[MaskEntry | LeftOut]:
-    index = CocoIndex(content)
-    pictures: dict[SourceLabel, AnnotatedPicture] = {}
+    pictures = coco_pictures(CocoIndex(content), file)
+    return picture_entries(
+        file, [each for each in pictures if each.objects or each.crowds], options
+    )
+
+
+def coco_pictures(index: CocoIndex, file: SourceFile) -> list[AnnotatedPicture]:
+    """Every picture of the file, also those without objects."""
+    records: dict[SourceLabel, list[tuple[int, _Record]]] = {key: [] for key in index.images}
     for row, record in enumerate(index.records):
-        image = index.image(record)
-        size = partial(coco_masks.picture_size, amodal.any_mask(record), image)
-        photo = index.photo(record) or f"{file.stem.name}_{index.image_id(record)}"
-        picture = pictures.setdefault(index.image_id(record), AnnotatedPicture(photo, size))
-        name, class_name = f"annotation {record.get('id', row)}", index.class_name(record)
-        if index.is_crowd(record):
-            picture.left_out.append((CROWDS, f"{class_name} {name}".strip()))
-            continue
-        aliases = parse_label(class_name), _id(record, "category_id")
-        pixels = partial(amodal.whole_pixels, record, image)
-        region, parts = regions.AnnotatedRegion(aliases, pixels), stored_parts.parts_in(record)
-        picture.objects.append(AnnotatedObject(name, class_name, [region], row, size, parts))
-    in_order = dict.fromkeys([*index.images, *pictures])
-    return picture_entries(file, [pictures[key] for key in in_order if key in pictures], options)
+        records.setdefault(index.image_id(record), []).append((row, record))
+    pictures = []
+    for key, own in records.items():
+        image, first = index.images.get(key), own[0][1] if own else {"image_id": key}
+        picture = AnnotatedPicture(
+            photo=index.photo(first) or f"{file.stem.name}_{key}",
+            size=partial(coco_masks.picture_size, amodal.any_mask(first), image),
+            split=split_meant_by(str((image or {}).get("split"))),
+            record=image or {"id": key},
+        )
+        for row, record in own:
+            listed = picture.crowds if index.is_crowd(record) else picture.objects
+            listed.append(_object(record, image, index.class_name(record), row))
+        pictures.append(picture)
+    return pictures
+
+
+def _object(record: _Record, image: _Record | None, class_name: str, row: int) -> AnnotatedObject:
+    aliases = parse_label(class_name), _id(record, "category_id")
+    return AnnotatedObject(
+        name=f"annotation {record.get('id', row)}",
+        class_name=class_name,
+        regions=[regions.AnnotatedRegion(aliases, partial(amodal.whole_pixels, record, image))],
+        row=row,
+        size=partial(coco_masks.picture_size, amodal.any_mask(record), image),
+        parts=stored_parts.parts_in(record),
+        visible=partial(amodal.visible_pixels, record, image),
+        polygons=partial(_polygons_of, record, image),
+        record=record,
+    )
+
+
+def _polygons_of(record: _Record, image: _Record | None) -> list[Points] | None:
+    stored = record[amodal.whole_key(record, image)]
+    return coco_masks.segmentation_outlines(stored) if coco_masks.is_polygons(stored) else None
 
 
 def mask_record(

@@ -26,13 +26,13 @@ def is_cvat(root: Element) -> bool:
 
 
 def cvat_photos(root: Element) -> list[str]:
-    return [picture.photo for picture in _pictures(root)]
+    return [picture.photo for picture in cvat_pictures(root)]
 
 
 def read_cvat(
     root: Element, file: SourceFile, options: ReadOptions
 ) -> Iterator[MaskEntry | LeftOut]:
-    return annotated.picture_entries(file, _pictures(root), options)
+    return annotated.picture_entries(file, cvat_pictures(root), options)
 
 
 class _Task(NamedTuple):
@@ -44,7 +44,7 @@ class _Task(NamedTuple):
     frames: range  # its frames' numbers in this file
 
 
-def _pictures(root: Element) -> list[AnnotatedPicture]:
+def cvat_pictures(root: Element) -> list[AnnotatedPicture]:
     tasks, pictures = _tasks(root), []
     subsets = {task.id: task.subset for task in tasks}
     for image in root.iterfind("image"):

@@ -40,8 +40,11 @@ def label_studio_photos(content: Any) -> list[str]:
 def read_label_studio(
     content: Any, file: SourceFile, options: ReadOptions
 ) -> Iterator[MaskEntry | LeftOut]:
-    pictures = [picture for task in _tasks(content) for picture in _pictures(task)]
-    return annotated.picture_entries(file, pictures, options)
+    return annotated.picture_entries(file, label_studio_pictures(content), options)
+
+
+def label_studio_pictures(content: Any) -> list[AnnotatedPicture]:
+    return [picture for task in _tasks(content) for picture in _pictures(task)]
 
 
 def _tasks(content: Any) -> list[_Record]:

@@ -14,7 +14,13 @@ from shapebm.masks.binarise import nonzero_pixels
 from shapebm.masks.entries import LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, SourceLabel, parse_label
 from shapebm.masks.readers import pictures, regions, stored_parts
-from shapebm.masks.readers.annotated import NO_AREA, AnnotatedObject, label_text, unknown_kind
+from shapebm.masks.readers.annotated import (
+    NO_AREA,
+    AnnotatedObject,
+    AnnotatedPicture,
+    label_text,
+    unknown_kind,
+)
 from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
@@ -30,17 +36,14 @@ def is_labelme(content: Any) -> bool:
 def read_labelme(
     content: _Record, file: SourceFile, options: ReadOptions
 ) -> Iterator[MaskEntry | LeftOut]:
-    size, objects = picture_size(content), group_objects(content["shapes"], options.ignore)
-    for shape in content["shapes"]:
-        if (kind := shape_type(shape)) not in _WITH_AREA:
-            reason = NO_AREA if kind in _WITHOUT_AREA else unknown_kind(kind)
-            yield LeftOut(reason, f"the {kind} {shape.get('label', '')} in {file.name}")
-    if not objects:
+    picture = labelme_picture(content, options.ignore)
+    size, drawn = picture.size(), picture.objects
+    yield from (LeftOut(kind, f"{name} in {file.name}") for kind, name in picture.left_out)
+    if not drawn:
         if not content["shapes"]:
             yield LeftOut("LabelMe files without shapes", file.name)
         return
 
-    drawn = [_object(shapes, size) for shapes in objects.values()]
     if options.parts:
         merged = [shape_region(s, size) for s in content["shapes"] if _has_area(s, options.ignore)]
         merged += [region for each in drawn for region in each.part_regions(lambda: size)]
@@ -49,7 +52,18 @@ def read_labelme(
         return
     for row, each in enumerate(drawn):
         entry = MaskEntry(file.name, file.stem, partial(each.mask, size), each.class_name)
-        yield entry if len(objects) == 1 else entry.numbered(row)
+        yield entry if len(drawn) == 1 else entry.numbered(row)
+
+
+def labelme_picture(content: _Record, ignore: tuple[SourceLabel, ...] = ()) -> AnnotatedPicture:
+    size, grouped = picture_size(content), group_objects(content["shapes"], ignore)
+    objects = [_object(shapes, size) for shapes in grouped.values()]
+    picture = AnnotatedPicture(str(content.get("imagePath") or ""), lambda: size, objects)
+    for shape in content["shapes"]:
+        if (kind := shape_type(shape)) not in _WITH_AREA:
+            reason = NO_AREA if kind in _WITHOUT_AREA else unknown_kind(kind)
+            picture.left_out.append((reason, f"the {kind} {shape.get('label', '')}"))
+    return picture
 
 
 def group_objects(
@@ -106,7 +120,14 @@ def rasterise_shape(shape: _Record, size: regions.PictureSize) -> Flags:
 
 def _object(shapes: list[_Record], size: regions.PictureSize) -> AnnotatedObject:
     label, pieces = label_text(shapes[0].get("label")), [shape_region(s, size) for s in shapes]
-    return AnnotatedObject(label, label, pieces, parts=stored_parts.parts_among(shapes))
+    parts, polygons = stored_parts.parts_among(shapes), partial(_polygons_of, shapes)
+    return AnnotatedObject(label, label, pieces, parts=parts, polygons=polygons)
+
+
+def _polygons_of(shapes: list[_Record]) -> list[Points] | None:
+    if any(is_hole(each) or shape_type(each) in ("mask", "circle") for each in shapes):
+        return None
+    return [shape_outline(each) for each in shapes]
 
 
 def _has_area(shape: _Record, ignore: tuple[SourceLabel, ...]) -> bool:

@@ -66,6 +66,15 @@ def parse_objects(text: str | None, pixels: RawValues) -> ObjectList | None:
 
 def read_objects(file: SourceFile, options: ReadOptions) -> list[MaskEntry] | None:
     """An entry for each listed object. None if the file is to be read by its pixels."""
+    if (picture := listed_picture(file, options)) is None:
+        return None
+    entries = picture_entries(file, [picture], options)
+    masks = [entry for entry in entries if isinstance(entry, MaskEntry)]
+    return [replace(masks[0], name=file.name)] if len(picture.objects) == 1 and masks else masks
+
+
+def listed_picture(file: SourceFile, options: ReadOptions) -> AnnotatedPicture | None:
+    """The picture with its listed objects. None if the file is to be read by its pixels."""
     if file.suffix != ".png" or (found := _text_and_pixels(file)) is None:
         return None
     if (listed := parse_objects(*found)) is None:
@@ -77,9 +86,7 @@ def read_objects(file: SourceFile, options: ReadOptions) -> list[MaskEntry] | No
     chosen = set(options.ignore).union(*options.parts.labels if options.parts else ())
     if not names & chosen and (options.parts or listed.is_label_map):
         return None
-    entries = picture_entries(file, [AnnotatedPicture("", lambda: size, objects)], options)
-    masks = [entry for entry in entries if isinstance(entry, MaskEntry)]
-    return [replace(masks[0], name=file.name)] if len(objects) == 1 and masks else masks
+    return AnnotatedPicture("", lambda: size, objects)
 
 
 def _text_and_pixels(file: SourceFile) -> tuple[str, RawValues] | None:
@@ -100,7 +107,10 @@ def _annotated(record: _Record, row: int) -> AnnotatedObject:
     region = AnnotatedRegion(tuple(aliases), partial(amodal.whole_pixels, record, None))
     class_name = "" if record["name"] == UNNAMED else record["name"]  # its folder may say more
     parts = stored_parts.parts_in(record)
-    return AnnotatedObject(f"object {row + 1}", class_name, [region], row, parts=parts)
+    visible = partial(amodal.visible_pixels, record, None)
+    return AnnotatedObject(
+        f"object {row + 1}", class_name, [region], row, parts=parts, visible=visible
+    )
 
 
 def _is_number(record: _Record) -> bool:

@@ -55,6 +55,10 @@ def is_yolo(text: str) -> bool:
 
 def read_yolo(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry | LeftOut]:
     lines = parse_yolo(decode_text(file.read()), file)
+    return picture_entries(file, [yolo_picture(lines, file)], options)
+
+
+def yolo_picture(lines: list[YoloLine], file: SourceFile) -> AnnotatedPicture:
     picture = AnnotatedPicture("", cache(partial(yolo_picture_size, file)))
     for line in lines:
         if not line.has_outline:
@@ -62,8 +66,9 @@ def read_yolo(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry | Le
             continue
         aliases = parse_label(line.class_name), int(float(line.words[0]))
         region = regions.AnnotatedRegion(aliases, partial(_rasterise, line, picture))
-        picture.objects.append(AnnotatedObject(f"line {line.row + 1}", line.class_name, [region]))
-    return picture_entries(file, [picture], options)
+        name, polygons = f"line {line.row + 1}", partial(_polygons_of, line, picture)
+        picture.objects.append(AnnotatedObject(name, line.class_name, [region], polygons=polygons))
+    return picture
 
 
 def parse_yolo(text: str, file: SourceFile) -> list[YoloLine]:
@@ -115,8 +120,11 @@ def yolo_picture_size(file: SourceFile) -> regions.PictureSize:
 
 
 def _rasterise(line: YoloLine, picture: AnnotatedPicture) -> Flags:
-    size = picture.size()
-    return regions.fill_polygons([line.shares() * size[::-1]], size)
+    return regions.fill_polygons(_polygons_of(line, picture), picture.size())
+
+
+def _polygons_of(line: YoloLine, picture: AnnotatedPicture) -> list[Points]:
+    return [line.shares() * picture.size()[::-1]]
 
 
 def _depth_in_labels(file: SourceFile) -> int:

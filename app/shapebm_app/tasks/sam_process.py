@@ -1,0 +1,118 @@
+"""SAM in a child process, whose gigabyte of memory goes back to the system when it is closed.
+
+A request and its answer are pickles with one number. The child decodes prompts at once, even while
+another of its threads encodes a photo, and ends when its input closes.
+"""
+
+import itertools
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Any, NoReturn, cast
+
+from shapebm.arrays import Floats, Labels
+from shapebm.child_process import start_module
+from shapebm.errors import ShapeBMError, first_line
+from shapebm.segmentation.sam import Prompt, Sam
+from shapebm_app.tasks.process import spare_cores, thread_budget
+from shapebm_app.tasks.reporting import report_progress
+
+_POLL_SECONDS = 0.1
+_ENDED = "SAM's process has ended, perhaps for lack of memory"
+
+
+class SamProcess:
+    """Stands in for a `Sam` that is on this computer already. Any thread may use it."""
+
+    def __init__(self, source: str) -> None:
+        self.source, pipe = source, subprocess.PIPE
+        try:
+            self._child = start_module(
+                __name__, [source], pipe, pipe, environment=thread_budget(spare_cores())
+            )
+        except OSError as error:
+            raise ShapeBMError(f"SAM did not start: {error.strerror or error}") from error
+        self.pid, self.has_ended = self._child.pid, False
+        self._numbers, self._waiting = itertools.count(), dict[int, Future[Any]]()
+        self._sending = threading.Lock()
+        threading.Thread(target=self._receive, name="SAM", daemon=True).start()
+
+    def wait_until_loaded(self) -> None:
+        self._call("loaded")
+
+    def embed(self, pixels: Labels) -> list[Floats]:
+        return cast("list[Floats]", self._call("embed", pixels))
+
+    def decode(self, embeddings: list[Floats], prompt: Prompt) -> Floats:
+        return cast("Floats", self._call("decode", embeddings, prompt))
+
+    def close(self) -> None:
+        self._child.kill()
+        self._child.wait()
+
+    def _call(self, method: str, *arguments: object) -> object:
+        assert self._child.stdin
+        answer: Future[Any] = Future()
+        with self._sending:
+            if self.has_ended:
+                raise ShapeBMError(_ENDED)
+            self._waiting[number := next(self._numbers)] = answer
+            with suppress(OSError):  # then it has ended, which `_receive` reports
+                pickle.dump((number, method, arguments), self._child.stdin)
+                self._child.stdin.flush()
+        while not wait([answer], _POLL_SECONDS).done:
+            report_progress(0, 0)  # which raises if the task is cancelled
+        return answer.result()
+
+    def _receive(self) -> None:
+        assert self._child.stdin
+        assert self._child.stdout
+        with self._child.stdout as answers, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                number, result, failure = pickle.load(answers)
+                if failure:
+                    self._waiting.pop(number).set_exception(ShapeBMError(failure))
+                else:
+                    self._waiting.pop(number).set_result(result)
+        with self._sending:
+            self.has_ended = True
+            with suppress(OSError):
+                self._child.stdin.close()
+        for answer in self._waiting.values():
+            answer.set_exception(ShapeBMError(_ENDED))
+
+
+def _serve(source: str) -> NoReturn:
+    # Private copies, so that no library's print or read can get in the way.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    slow, quick, sending = ThreadPoolExecutor(1), ThreadPoolExecutor(1), threading.Lock()
+    loading = slow.submit(Sam, source)
+
+    def answer(number: int, method: str, arguments: tuple[object, ...]) -> None:
+        result, failure = None, ""
+        try:
+            sam = loading.result()
+            result = None if method == "loaded" else getattr(sam, method)(*arguments)
+        except Exception as error:  # the window is waiting, and must hear of any failure
+            failure = first_line(error) or type(error).__name__
+        with sending:
+            pickle.dump((number, result, failure), answers)
+            answers.flush()
+
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            number, method, arguments = pickle.load(requests)
+            (quick if method == "decode" else slow).submit(answer, number, method, arguments)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the window
+    _serve(sys.argv[1])
