@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -172,9 +172,10 @@ class Review:
             if number is None or (not title and self.label not in (None, file.items[number].label)):
                 number = main_item(file, like, item.picture, label or None)
             document = mask_document(file, number, like, invert, self.photos)
-            self._note_labels(item, file, file.items[number].picture)
         mask = needed_mask(document.layer).source
         self.seen = picture_digest(copy := self._copy(mask), mask)
+        if not self.of_photos:
+            self._note_labels(item, copy or file, mask.picture)
         return document if copy is None else as_accepted(document, copy)
 
     def accept(
@@ -393,7 +394,18 @@ class Review:
         fresh = [each for each in self.items if each.name not in seen]
         self.items = [each for each in known if each.name in present] + fresh
         self.place = self.items.index(last) if last in self.items else 0
-        for item in self.items:
-            if self.of_photos and item.verdict == ACCEPTED and item.classes is None:
-                with suppress(ShapeBMError):  # earlier releases did not record them
-                    item.classes = [each.label for each in self.latest_file(item.file).items]
+        self._read_classes_of_results()
+
+    def _read_classes_of_results(self) -> None:
+        """A result may have other classes than its source, and earlier releases recorded none."""
+        latest = lru_cache(maxsize=1)(self.latest_file)
+        for item in sorted(self.items, key=lambda each: each.file):
+            is_unrecorded = self.of_photos and item.verdict == ACCEPTED and item.classes is None
+            if item.file in self._results.names and (is_unrecorded or item.name in self.labels):
+                with suppress(ShapeBMError):  # opening it will say what is wrong
+                    listed = latest(item.file).items
+                    labels = [each.label for each in listed if item.picture in ("", each.picture)]
+                    if is_unrecorded:
+                        item.classes = labels
+                    else:
+                        self.labels[item.name] = set(labels) - {""}

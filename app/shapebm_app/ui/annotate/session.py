@@ -21,6 +21,7 @@ from shapebm_app.tasks.reporting import report_progress
 from shapebm_app.ui.annotate.sam import SamSource
 from shapebm_app.ui.canvas.view import Canvas
 from shapebm_app.ui.services import Services
+from shapebm_app.ui.services.editor import Outcome
 from shapebm_app.ui.services.scheduler import Job
 from shapebm_app.ui.services.toolbox import Tool, Workspace
 from shapebm_app.ui.widgets.controls import sentence
@@ -47,6 +48,7 @@ class RepairSession(QObject):
         self._lock = threading.Lock()
         self._inpainter: Inpainter | None = None
         self._auditor: tuple[Inpainter, Auditor] | None = None
+        self._editor.redrawn.connect(self._explain_empty_box)
 
     def opened(
         self, read: Callable[[Layer], Document], classes: ClassList | None = None
@@ -96,6 +98,13 @@ class RepairSession(QObject):
         if not (made and made[0] is inpainter):
             made = self._auditor = inpainter, Auditor(inpainter)
         return made[1]
+
+    def _explain_empty_box(self, outcome: Outcome) -> None:
+        layer = self._editor.document.active_object
+        if layer and layer.box and not (layer.shape or outcome.before.shape):
+            self._services.announce(
+                "Nothing stands out in that box. Paint on it, or put it in front of the others."
+            )
 
     def _crowds_notice(self, document: Document) -> str | None:
         """Name the crowds of the document's picture, for which it has no layers."""

@@ -12,7 +12,7 @@ from shapebm_app.document.edits import drawing, objects
 from shapebm_app.document.edits.edit import Edit
 from shapebm_app.document.layers.artwork import Artwork
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.document.review.classes import ClassList, ObjectClass, is_class_name
+from shapebm_app.document.review.classes import ClassList, is_class_name
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import Toolbox, Workspace
@@ -140,13 +140,12 @@ class Classes(QObject):
     def _coming(self) -> ClassList:
         return self._loose if self._expected is None else self._expected
 
-    def _add(self, name: str) -> ObjectClass:
+    def _add(self, name: str) -> None:
         added = self.list.add(name)
         # A subject that was chosen for this very object, before it had a name, is meant for it.
         if self._chosen_in is self._editor.history and not is_class_name(self._editor.layer.name):
             added.model, self.list.unnamed_model = self.list.unnamed_model, ""
         self.note_edit()
-        return added
 
     def _model(self, source: str) -> tuple[Model, str]:
         """The default stands in for a model that has gone."""
@@ -163,7 +162,10 @@ class Classes(QObject):
         editor, before = self._editor, (self.list, self.list.names)
         if self._history is not editor.history:
             self._history, self.list, self._expected = editor.history, self._coming, None
-        self.list.add_all(each.name for each in editor.document.objects)
+        for layer in editor.document.objects:
+            if is_class_name(layer.name) and not self.list.named(layer.name):
+                source = layer.model_reference.source  # a document has its own models
+                self.list.add(layer.name).model = "" if source == self._default else source
         if (self.list, self.list.names) != before:
             self.show_changes()
 

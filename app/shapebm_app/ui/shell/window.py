@@ -71,9 +71,9 @@ from shapebm_app.ui.widgets.controls import STRETCH, Banner, hbox, side_by_side,
 HINTS = {
     Workspace.DRAW: "Draw a stick man, or any animal, right over this shape. Then drag its joints "
     "with Pose, or pull at its outline with the brushes.",
-    Workspace.ANNOTATE: "Open a photo and drag a box around an object; then correct it with the on "
-    "and off brushes. Or open a mask, and brush over what is wrong to free it, with room for what "
-    "is missing.",
+    Workspace.ANNOTATE: "Open a photo or a folder, drag a box around an object, correct it with "
+    "the brushes, and type its class. Or open a mask, and brush over what is wrong to free it, "
+    "with room for what is missing.",
     Workspace.TRAIN: "Drop a folder of masks on the window, or try the example. You can go on "
     "drawing while it trains.",
     Workspace.INSPECT: "Paint on the canvas, and watch the units answer. Point at a unit to see "

@@ -81,7 +81,7 @@ def _from_yolo(file: SourceFile) -> Annotations | None:
 
 
 def _embedded_photo(content: Record, file: SourceFile) -> SourceFile | None:
-    name = photo_path(str(content.get("imagePath") or f"{file.stem.name}.jpg")).name
+    name = file.stem.name + (photo_path(str(content.get("imagePath"))).suffix or ".jpg")
     with suppress(ValueError, TypeError):
         if photo := base64.b64decode(content.get("imageData", "")):
             return SourceFile.in_memory(Path(file.name).with_name(name), photo)
