@@ -132,6 +132,7 @@ def test_the_mask_that_is_open_is_not_exported_over(user, tmp_path, monkeypatch)
     user.window.toolbox.set_workspace(Workspace.ANNOTATE)
     drop(user, path)
     user.wait_until(lambda: user.editor.document.active_object)
+    user.window.toolbox.set_workspace(Workspace.DRAW)  # where Export writes artwork
     # The driver cannot answer the chooser's own question about replacing a file.
     monkeypatch.setattr(user.window.services.dialogs, "file_to_save", lambda *_: path)
     messages = export_with(user, ExportKind.PNG, bool, Answer.Ok)

@@ -22,7 +22,7 @@ from shapebm.segmentation.segmenter import Proposer
 
 _LEAST_CERTAINTY = 1.6  # logits that a pixel needs to change sides
 _FADE = 10.0  # further logits that it needs at the reach, so that a change ends at a photo's edge
-_SAM_WEIGHT = 2.0  # against half of the outline network's logits, as for a box
+_SAM_WEIGHT = 0.5  # small, since SAM does not see the mask, and would often undo good parts of it
 _ROOM = 0.08  # of the mask's longer side, around a stroke that adds
 _SPECK = 0.003  # of the object's area
 
@@ -84,7 +84,7 @@ class Correction:
         turns = Alternation(crop, hints, None, None, np.random.default_rng(0))
         logits = self.network(turns.correction_inputs(inside))
         if self.sam:
-            logits = logits / 2 + _SAM_WEIGHT * self.sam(crop, hints).clip(-3, 3)
+            logits += _SAM_WEIGHT * self.sam(crop, hints).clip(-3, 3)
         return logits if adds else -logits
 
 

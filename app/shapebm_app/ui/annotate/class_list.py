@@ -70,8 +70,8 @@ class ClassPanel(QWidget):
         for text, command in self._class_commands():
             self._commands.append(maker.add(menu, text, "", partial(self._on_active, command)))
         menu.addSeparator()
-        for row, key in enumerate(_KEYS):
-            self._keys.append(maker.add(menu, f"Class &{key}", key, partial(self._assign, row)))
+        for row in range(len(_KEYS)):
+            self._keys.append(maker.add(menu, "Class", "", partial(self._assign, row)))
         self._fill()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -184,5 +184,6 @@ class ClassPanel(QWidget):
             action.setEnabled(is_in_use)
         for row, action in enumerate(self._keys):
             action.setVisible(is_in_use and row < len(names))
+            action.setShortcut(_KEYS[row] if is_in_use else "")  # elsewhere it chooses a view
             if row < len(names):
                 action.setText(names[row].replace("&", "&&"))
