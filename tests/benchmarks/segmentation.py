@@ -78,7 +78,7 @@ def sam_alone(photo, inpaints, trial):
     clicks, size = np.empty((0, 3)), trial.truth.shape[::-1]
     while True:
         on, off = (clicks[clicks[:, 2] == side, :2] for side in (1, 0))
-        logits = photo.logits(np.reshape(trial.box, (2, 2)), on, off)
+        logits = photo.logits(np.reshape(trial.box, (2, 2)), on, off)[0]
         mask = np.array(Image.fromarray(logits).resize(size, Image.Resampling.BILINEAR)) > 0
         _, clicks = yield biharmonic_fill(mask * ~trial.hidden, trial.hidden) if inpaints else mask
 

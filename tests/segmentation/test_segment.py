@@ -124,7 +124,7 @@ def test_the_real_sam_joins_in(horses):
     finder, truth = ObjectFinder(horses, model), horse() > 0
     request = finder.request_for(Image.fromarray(photo_of(truth)), None, 0.5)
     none = np.empty((0, 2))
-    alone = request.proposer.logits(np.reshape(BOX, (2, 2)), none, none)
+    alone = request.proposer.logits(np.reshape(BOX, (2, 2)), none, none)[0]
     assert overlap(np.array(Image.fromarray(alone).resize((320, 240))) > 0, truth) > 0.85
     request.clamps[100:104, 150:170] = 1
     found = finder.find(request._replace(box=Frame(46, 37, 228, 176)), np.random.default_rng(0))

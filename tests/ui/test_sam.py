@@ -39,7 +39,7 @@ class StandIn:
         return []
 
     def decode(self, embeddings, prompt):
-        return np.full((256, 256), 9, np.float32)
+        return np.full((4, 256, 256), 9, np.float32)
 
     def close(self):
         self.has_ended = True
@@ -123,7 +123,7 @@ def test_its_process_answers_as_the_model_does_and_ends_when_it_is_closed(tmp_pa
         logits = process.decode(embeddings, prompt)
     finally:
         process.close()
-    assert logits.shape == (256, 256)
+    assert logits.shape == (4, 256, 256)
     np.testing.assert_allclose(
         logits, Sam(str(tmp_path / "sam")).decode(embeddings, prompt), 1e-3, 1e-6
     )

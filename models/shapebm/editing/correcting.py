@@ -84,7 +84,7 @@ class Correction:
         turns = Alternation(crop, hints, None, None, np.random.default_rng(0))
         logits = self.network(turns.correction_inputs(inside))
         if self.sam:
-            logits += _SAM_WEIGHT * self.sam(crop, hints).clip(-3, 3)
+            logits += _SAM_WEIGHT * self.sam(crop, hints)[0].clip(-3, 3)
         return logits if adds else -logits
 
 

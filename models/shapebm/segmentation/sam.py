@@ -94,7 +94,7 @@ class Sam:
         return [each.float().numpy(force=True) for each in embeddings]
 
     def decode(self, embeddings: list[Floats], prompt: Prompt) -> Floats:
-        """Logits over the whole photo, [256, 256]."""
+        """Logits over the whole photo, [4, 256, 256]: SAM's own choice, and three other readings."""
         import torch
 
         def scaled(points: Points) -> Any:
@@ -107,8 +107,8 @@ class Sam:
             inputs["input_points"] = scaled(np.vstack([on, off]))[None, None]
             inputs["input_labels"] = torch.tensor([[[1] * len(on) + [0] * len(off)]])
         with torch.inference_mode():
-            found = self._model(**inputs, multimask_output=False)
-        return np.asarray(found.pred_masks[0, 0, 0])
+            found = [self._model(**inputs, multimask_output=each) for each in (False, True)]
+        return np.concatenate([each.pred_masks[0, 0].numpy() for each in found])
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,11 +126,11 @@ class EncodedPhoto:
 
     def __call__(self, crop: Crop, hints: Hints) -> Floats:
         on, off = (crop.frame.to_canvas(_points_in(p), (SIDE, SIDE)) for p in (hints.on, hints.off))
-        logits = self.logits(crop.outer(hints.box).corners, on, off)
-        corners = crop.frame.corners / self.canvas[::-1] * len(logits)
+        masks = self.logits(crop.outer(hints.box).corners, on, off)
+        corners = crop.frame.corners / self.canvas[::-1] * masks.shape[-1]
         (left, top), (right, bottom) = corners.tolist()
         place = left, top, right, bottom
-        return np.array(Image.fromarray(logits).resize((SIDE, SIDE), box=place))
+        return np.array([Image.fromarray(each).resize((SIDE, SIDE), box=place) for each in masks])
 
     def logits(self, corners: Points, on: Points, off: Points) -> Floats:
         """As `Sam.decode`, for a box and for points on and off the object, in pixels."""

@@ -26,12 +26,13 @@ from shapebm.segmentation.crop import Crop
 from shapebm.segmentation.outline_network import OutlineNetwork
 
 Proposer = Callable[[Crop, Hints], Floats]
-"""A stronger source, which gives its own logits for the crop."""
+"""A stronger source, which gives logits for masks that may be meant, its choice first: [n, *crop]."""
 
 _TRIAL_TURNS, _TURNS = 2, 1  # facing each way, and then facing the better one
 _LEAST_FIT = 0.8  # the overlap of the machine's shape with what the photo alone gives
 _MAX_AREA_GAP = 0.27  # of the frame, between the machine's shape and its mean shape
 _PROPOSAL_WEIGHT, _PROPOSAL_BIAS = 4.0, 2.0  # SAM tends to stop just inside the outline
+_CHOICE_LEAD = 0.1  # of IoU
 _SPECK, _PINHOLE = 0.02, 0.002  # of the mask's area
 _CRUMB = 0.004  # of that area, for what comes off a mask at its full size
 _LEAST_TELLING = 0.62  # the share of known pixels that their colours put on the right side
@@ -199,9 +200,18 @@ def _fit(turns: Alternation, guess: Guess, plain: Guess) -> float:
     return float((weights * (drawn & seen)).sum() / max((weights * (drawn | seen)).sum(), 1))
 
 
-def _with_proposal(turns: Alternation, guess: Guess, proposal: Floats) -> Guess:
-    """Add a stronger source's logits. Under a cover it has nothing to say."""
-    seen = 1 - turns.hints.hidden
+def _with_proposal(turns: Alternation, guess: Guess, proposals: Floats) -> Guess:
+    """Add a stronger source's logits. Under a cover it has nothing to say.
+
+    Its own choice is taken, unless another agrees much better with the guess, as a whole person
+    does where it has chosen a coat.
+    """
+    seen, own, theirs = 1 - turns.hints.hidden, sigmoid(guess.logits), sigmoid(proposals)
+    both = (seen * np.minimum(own, theirs)).sum(axis=(1, 2))
+    either = (seen * np.maximum(own, theirs)).sum(axis=(1, 2))
+    agreements = both / either.clip(min=1)
+    agreements[0] += _CHOICE_LEAD
+    proposal = proposals[agreements.argmax()]
     added = seen * (_PROPOSAL_WEIGHT * proposal.clip(-3, 3) + _PROPOSAL_BIAS)
     return turns.concluded(guess, (guess.logits + added) / (1 + seen))
 
