@@ -104,6 +104,7 @@ def cut_out(user, folder):
     user.press("Shift+C")
     user.drag(*user.on_canvas(*((x, y) for y in range(455, 660, 48) for x in (215, 425))))
     user.finish_drawing()
+    user.press("Ctrl+0")
     user.save_picture("photo")
     user.answering(partial(user.press, "Ctrl+S"), folder / "paddock.json")
 

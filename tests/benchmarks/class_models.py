@@ -67,10 +67,6 @@ def partly_hidden(mask, hiders, rng):
             return shape, hole
 
 
-def by_repair(inpainter, visible, hole, rng):
-    return inpainter.inpaint(visible, hole, rng).shape
-
-
 def in_window(solver, visible, hole, rng):
     """As the cover brush does it."""
     like = Artwork.blank(solver.model, "anything")
@@ -99,15 +95,10 @@ def main():
     for name, folder in CLASSES.items():
         known, unseen = masks_of(options.data, folder, options.split)
         for model in shapebm.load_model("anything"), trained_on(name, known):
-            inpainter = Inpainter.for_device("cpu", model)
-            fills = partial(by_repair, inpainter), partial(in_window, Solver(model))
-            repair, window = (hidden_overlaps(fill, unseen, hiders).mean() for fill in fills)
-            audit = audit_separation(Auditor(inpainter), unseen)["roc_area"]
-            print(
-                f"{len(unseen)} {name}, with {model.card.name}: hidden part {repair:.3f} by repair "
-                f"and {window:.3f} in the window; audit {audit:.3f}",
-                flush=True,
-            )
+            hidden = hidden_overlaps(partial(in_window, Solver(model)), unseen, hiders).mean()
+            audit = audit_separation(Auditor(Inpainter.for_device("cpu", model)), unseen)
+            figures = f"hidden part {hidden:.3f}; audit {audit['roc_area']:.3f}"
+            print(f"{len(unseen)} {name}, with {model.card.name}: {figures}", flush=True)
 
 
 if __name__ == "__main__":

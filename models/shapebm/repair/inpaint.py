@@ -29,7 +29,6 @@ _FRAMES, _CHAINS_PER_FRAME, _SWEEPS = 12, 5, 100
 CHAINS_PER_HOLE = _FRAMES * _CHAINS_PER_FRAME
 
 _CONSENSUS_FREEDOM = 0.9  # a mean of many chains is vague, and the network has to read it loosely
-_OUTLINE_VOTES = 0.6  # in a consensus, for each vote of the model
 _MAX_BATCH_PIXELS = 50_000_000  # of the full-size masks that wait in memory
 _EXEMPLARS = 384
 _CPU_BATCH = 32  # small, so that a task can soon stop
@@ -66,7 +65,7 @@ class Inpainter:
     ) -> None:
         self.model, self.backend = model, backend
         self._network = model.detail_network()
-        self._fill_network = FillNetwork()
+        self._fill_network = FillNetwork() if model.card.is_general else None
         needs_samples = needs_samples and not model.card.is_general
         batches = [] if needs_samples else [1 - model.mean_shape[:1]]
         for batch in quick_samples(model, backend, _EXEMPLARS * needs_samples):
@@ -122,8 +121,8 @@ class Inpainter:
 
         sample: take one sample, not the consensus: further from the truth, but with whole limbs.
         """
-        if self.model.card.is_general:
-            return [self._continued(hole, rng, sample) for hole in holes]
+        if self._fill_network:
+            return [self._continued(hole, self._fill_network, rng, sample) for hole in holes]
         votes = [_frame_votes(hole, sample) for hole in holes]
         rows = [
             PaintCoverage(hole.clamps, frame, self.model.size, self.model.geometry.labels)
@@ -138,25 +137,21 @@ class Inpainter:
                 results.append(Inpainting(hole.shape, None))
                 continue
             drawn = {frame: self._drawn(hole, next(planes), frame, rng, sample) for frame in frames}
-            completions = [one for frame in frames.elements() for one in drawn[frame]]
-            if not sample and self.model.geometry.parts == 1:
-                completions += self._outline_votes(hole, len(completions))
-            labels = fill_parts(hole.clamps, completions)
+            labels = fill_parts(
+                hole.clamps, [one for frame in frames.elements() for one in drawn[frame]]
+            )
             shape = labels if hole.is_part_map else np.sign(labels)
             results.append(Inpainting(shape, hole.placements[0]))
         return results
 
-    def _outline_votes(self, hole: Hole, others: int) -> list[Upsampler]:
-        """The known outline, continued. It is nearer the truth than a class's mean close to it."""
-        continued = self._fill_network(hole.shape != 0, hole.clamps == FREE)
-        return [continued] * round(_OUTLINE_VOTES * others) if continued else []
-
-    def _continued(self, hole: Hole, rng: np.random.Generator, sample: bool) -> Inpainting:
+    def _continued(
+        self, hole: Hole, network: FillNetwork, rng: np.random.Generator, sample: bool
+    ) -> Inpainting:
         """Fill a hole from the outline around it, since the model has no class to go by."""
         if not hole.placements:
             return Inpainting(hole.shape, None)
         free, placement = hole.clamps == FREE, hole.placements[0]
-        if (drawn := self._fill_network(hole.shape != 0, free)) is None:
+        if (drawn := network(hole.shape != 0, free)) is None:
             return Inpainting(hole.shape * ~free, placement)
         if sample and self._network:
             planes = drawn.frame.resample(drawn.planes, drawn.frame, self.model.size)

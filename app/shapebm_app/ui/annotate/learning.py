@@ -65,8 +65,8 @@ class ClassLearning:
             self._offered_in = review.classes
             self.offer.make(
                 f"You have accepted {review.accepted_count(chosen.name):,} masks of {chosen.name}. "
-                "A model of them would complete its hidden parts, and find damaged masks. It "
-                "trains for some minutes, while you go on.",
+                "If they are alike in pose and view, a model of them completes hidden parts "
+                "better. It trains for some minutes, while you go on.",
                 partial(self._answer, chosen),
             )
 
