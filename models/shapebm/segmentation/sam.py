@@ -94,7 +94,7 @@ class Sam:
         return [each.float().numpy(force=True) for each in embeddings]
 
     def decode(self, embeddings: list[Floats], prompt: Prompt) -> Floats:
-        """Logits over the whole photo, [4, 256, 256]: SAM's own choice, and three other readings."""
+        """Logits over the whole photo, [4, 256, 256]: SAM's own choice, and three others."""
         import torch
 
         def scaled(points: Points) -> Any:

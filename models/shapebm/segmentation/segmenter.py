@@ -26,7 +26,7 @@ from shapebm.segmentation.crop import Crop
 from shapebm.segmentation.outline_network import OutlineNetwork
 
 Proposer = Callable[[Crop, Hints], Floats]
-"""A stronger source, which gives logits for masks that may be meant, its choice first: [n, *crop]."""
+"""A stronger source of logits, for masks that may be meant, with its choice first: [n, *crop]."""
 
 _TRIAL_TURNS, _TURNS = 2, 1  # facing each way, and then facing the better one
 _LEAST_FIT = 0.8  # the overlap of the machine's shape with what the photo alone gives
