@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from shapebm.storage.tensor_file import read_network
 from shapebm.training.recipes import damage, fill, outlines
+from shapebm.training.recipes.outline_photos import example_of
 from shapebm.training.recipes.reposing import other_poses
 from shapebm.training.recipes.resuming import train_resumably
 from shapebm.training.recipes.sets import with_bold_legs
@@ -23,8 +24,9 @@ def damage_trainer(updates):
 
 
 def outline_trainer(updates):
-    pairs = {name: [(photo_of(horse()), horse() > 0)] for name in list(outlines.SHARES)[:4]}
-    return outlines.OutlineTrainer(pairs, outlines.RECIPE._replace(updates=updates), pool=6)
+    example = example_of(photo_of(horse()), horse() > 0, np.zeros_like(horse(), bool))
+    examples, recipe = {name: [example] for name in outlines.SHARES}, outlines.RECIPE
+    return outlines.OutlineTrainer(examples, recipe._replace(updates=updates), pool=outlines.BATCH)
 
 
 @pytest.mark.slow

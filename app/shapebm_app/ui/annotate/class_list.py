@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QPoint, QSignalBlocker, QStringListModel, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QKeyEvent
@@ -159,8 +160,7 @@ class ClassPanel(QWidget):
         classes, texts = list(self._classes.list), []
         for row, each in enumerate(classes):
             count = review.accepted_count(each.name) if review else 0
-            model = self._classes.model_of(each.name)[0].card.name if each.model else ""
-            facts = filter(None, [each.name, f"{count:,}" if count else "", model])
+            facts = filter(None, [each.name, f"{count:,}" if count else "", Path(each.model).stem])
             texts.append(f"{_KEYS[row : row + 1] or '  '}  " + " · ".join(facts))
         # Items are reused, as this may be called while Qt reports a click on one of them.
         while self.list.count() > len(classes):

@@ -1,6 +1,7 @@
 """The classes of the objects that are being annotated, and the model that each of them uses."""
 
 from dataclasses import replace
+from weakref import WeakValueDictionary
 
 from PySide6.QtCore import QObject, Signal
 
@@ -35,13 +36,13 @@ class Classes(QObject):
         self.list = self._loose = ClassList()
         self._expected: ClassList | None = None
         self._history: object = None  # of the document that `list` is for
-        self._models: dict[str, Model] = {}
+        self._models = WeakValueDictionary[str, Model]()  # so that objects share them
         self._default = GENERAL_MODEL
         if editor.subject_is_chosen and editor.model and not editor.path:  # on the command line
             self._default = editor.layer.model_reference.source
             self._models[self._default] = editor.model
         self._chosen_ahead = ""  # in Annotate, for whatever is opened next
-        self._chosen_in: object = None  # the history in which unnamed objects got their model
+        self._is_chosen_here = False  # whether unnamed objects got their model in this picture
         editor.document_replaced.connect(self._follow_document)
         editor.history_changed.connect(self._follow_document)
         self._follow_document()
@@ -124,7 +125,7 @@ class Classes(QObject):
         if known := self.list.named(name):
             known.model = source
         else:
-            self.list.unnamed_model, self._chosen_in = source, self._editor.history
+            self.list.unnamed_model, self._is_chosen_here = source, True
         self._editor.apply(_with_model_for_class, name, model, source)
         self.note_edit()
 
@@ -143,25 +144,28 @@ class Classes(QObject):
     def _add(self, name: str) -> None:
         added = self.list.add(name)
         # A subject that was chosen for this very object, before it had a name, is meant for it.
-        if self._chosen_in is self._editor.history and not is_class_name(self._editor.layer.name):
+        if self._is_chosen_here and not is_class_name(self._editor.layer.name):
             added.model, self.list.unnamed_model = self.list.unnamed_model, ""
         self.note_edit()
 
     def _model(self, source: str) -> tuple[Model, str]:
         """The default stands in for a model that has gone."""
         source = source or self._default
-        if source not in self._models:
+        if (model := self._models.get(source)) is None:
             try:
-                self._models[source] = load_model(source)
+                model = self._models[source] = load_model(source)
             except ShapeBMError as error:
+                if source == GENERAL_MODEL:
+                    raise
                 self._editor.noticed.emit(f"Going on with {GENERAL_MODEL}: {error}.")
                 return self._model(GENERAL_MODEL)
-        return self._models[source], source
+        return model, source
 
     def _follow_document(self) -> None:
         editor, before = self._editor, (self.list, self.list.names)
         if self._history is not editor.history:
             self._history, self.list, self._expected = editor.history, self._coming, None
+            self._is_chosen_here = False
         for layer in editor.document.objects:
             if is_class_name(layer.name) and not self.list.named(layer.name):
                 source = layer.model_reference.source  # a document has its own models
