@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import IO, Any, NoReturn, cast
+from typing import IO, Any, BinaryIO, NoReturn, cast
 
 from shapebm.child_process import start_module
 from shapebm.errors import ShapeBMError
@@ -107,15 +107,20 @@ def _receive(messages: IO[bytes]) -> tuple[str, Any]:
         return "failure", ""
 
 
+def private_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Take over a child's standard input and output, so that no library reads or prints there."""
+    from_parent, to_parent = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return from_parent, to_parent
+
+
 class _Child(logging.Handler):
     """The child's end. As a handler, it passes the library's warnings on."""
 
     def __init__(self) -> None:
         super().__init__()
-        # Private copies, so that no library's print or read can get in the way.
-        self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
+        self._input, self._output = private_pipes()
         self._sending = threading.Lock()
         self._reporter = Reporter(partial(self._send, "progress"), threading.Event())
 

@@ -19,7 +19,7 @@ from shapebm.arrays import Floats, Labels
 from shapebm.child_process import start_module
 from shapebm.errors import ShapeBMError, first_line
 from shapebm.segmentation.sam import Prompt, Sam
-from shapebm_app.tasks.process import spare_cores, thread_budget
+from shapebm_app.tasks.process import private_pipes, spare_cores, thread_budget
 from shapebm_app.tasks.reporting import report_progress
 
 _POLL_SECONDS = 0.1
@@ -88,10 +88,7 @@ class SamProcess:
 
 
 def _serve(source: str) -> NoReturn:
-    # Private copies, so that no library's print or read can get in the way.
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    requests, answers = private_pipes()
     slow, quick, sending = ThreadPoolExecutor(1), ThreadPoolExecutor(1), threading.Lock()
     loading = slow.submit(Sam, source)
 

@@ -149,6 +149,7 @@ class MaskReader:
         """Yield masks one at a time, so that memory stays flat. `progress` counts files."""
         with self.opened() as sources:
             done, total = 0, sum(len(source.files) for source in sources)
+            are_named_for_splits = any(place.split for place in place_sources(self._sources))
             for source in sources:
                 splits = {place.split for place in source.listing.values() if place.split}
                 for file in source.files:
@@ -156,7 +157,7 @@ class MaskReader:
                     progress(done := done + 1, total)
                 loose = (file for file, place in source.listing.items() if not place.split)
                 splits |= {TRAIN for file in loose if splits and file.suffix not in _CONTAINERS}
-                if not any(place.split for place in place_sources(self._sources)):
+                if not are_named_for_splits:
                     self._selection.check_splits(source.path, splits)
         # A class may only seem to be missing because its file is broken.
         if self.report.masks or any(self._classes) or not self.report.problems:

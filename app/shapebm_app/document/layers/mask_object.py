@@ -179,9 +179,8 @@ class MaskObject(Layer):
         if self.box and (photo := self.photo_in(around)):
             hidden, taken = self.covered, self.behind(around.in_front)
             if (taken.array[self.shape.box] & np.sign(self.shape.cropped)).any():
-                hidden = self.hidden_area(
-                    around.in_front
-                )  # it goes on behind them, and shall again
+                # The object already continues behind the others, so the new mask should too.
+                hidden = self.hidden_area(around.in_front)
             request = self.request(reach=WHOLE_SHAPE)
             return PhotoCut(
                 request, photo, self.shape, hidden, self.box, self.shape_weight, around.sam, taken

@@ -12,13 +12,8 @@ from shapebm.storage.files import content_digest
 from shapebm_app.document.document import Document
 from shapebm_app.document.layers.mask_object import MaskObject, needed_mask
 from shapebm_app.document.layers.source_mask import SourceMask
-from shapebm_app.document.review.opening import (
-    main_item,
-    mask_document,
-)
-from shapebm_app.document.review.saving import (
-    file_as_read,
-)
+from shapebm_app.document.review.opening import main_item, mask_document
+from shapebm_app.document.review.saving import file_as_read
 
 
 def open_result(result: Path, source: Path, invert: bool | None = None) -> EditableFile:

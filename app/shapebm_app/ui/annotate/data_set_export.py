@@ -15,7 +15,8 @@ from PySide6.QtWidgets import (
 )
 
 from shapebm.masks.conversion.formats import Extent
-from shapebm.masks.conversion.writing import MAX_HOLD_OUT, Format, Target
+from shapebm.masks.conversion.writing import Format, Target
+from shapebm.masks.splits import MAX_HELD_OUT_SHARE
 from shapebm.storage.outputs import ForeignFilesError
 from shapebm_app.document.review.data_sets import Outcome, export_document, export_review
 from shapebm_app.document.review.progress import ACCEPTED
@@ -51,7 +52,7 @@ class DataSetDialog(QDialog):
         self.format, self.extent, self.folder = QComboBox(), QComboBox(), QLineEdit()
         self.format.addItems(list(_FORMATS))
         self.extent.addItems(list(_EXTENTS))
-        self.hold_out = QSpinBox(maximum=round(100 * MAX_HOLD_OUT), singleStep=5, suffix=" %")
+        self.hold_out = QSpinBox(maximum=round(100 * MAX_HELD_OUT_SHARE), singleStep=5, suffix=" %")
         self.hold_out.setToolTip("Of the photos, for validation. Splits that they have are kept.")
         self.folder.setMinimumWidth(_FIELD_WIDTH)
         self.folder.setAccessibleName("Folder")

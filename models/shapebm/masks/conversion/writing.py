@@ -17,12 +17,11 @@ from shapebm.masks.conversion.formats import Extent, NamedScene
 from shapebm.masks.conversion.photos import copy_of
 from shapebm.masks.entries import examples
 from shapebm.masks.split_names import TRAIN, VAL
+from shapebm.masks.splits import MAX_HELD_OUT_SHARE
 from shapebm.progress import Progress, no_progress
 from shapebm.storage import output_record
 from shapebm.storage.files import allowed_name, is_file
 from shapebm.storage.outputs import OutputFiles
-
-MAX_HOLD_OUT = 0.5
 
 _Files = dict[Path, Callable[[], bytes]]
 
@@ -44,8 +43,8 @@ class Target:
     hold_out: float = 0  # the share of the photos for a val split, if there is none
 
     def __post_init__(self) -> None:
-        if not 0 <= self.hold_out <= MAX_HOLD_OUT:
-            raise ShapeBMError(f"the held-out share must be from 0 to {MAX_HOLD_OUT}")
+        if not 0 <= self.hold_out <= MAX_HELD_OUT_SHARE:
+            raise ShapeBMError(f"the held-out share must be from 0 to {MAX_HELD_OUT_SHARE}")
         if self.is_one_file and self.format is not Format.COCO:
             raise ShapeBMError(f"a {self.format} data set is a folder, so it cannot be {self.path}")
         if not self.is_one_file and is_file(self.path):
