@@ -232,6 +232,13 @@ def test_the_pictures_that_segment_writes_are_one_photo(run):
     assert_same(read_back("out"), [("cow", SHOWN), ("gate", PAIR)])
 
 
+def test_a_mask_is_read_although_its_name_ends_in_visible(run):
+    Path("plain").mkdir()
+    for name, mask in ("a", RING), ("a-visible", PAIR):
+        Image.fromarray(mask).save(f"plain/{name}.png")
+    assert "2 objects" in run("convert plain --to coco -o out.json").out
+
+
 @pytest.mark.parametrize("to", FORMATS)
 def test_an_archive_brings_its_photos(run, work, to):
     run(f"convert work --to {to} -o first")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -242,8 +242,21 @@ def _add_new(scene: Scene, instances: list[Instance]) -> None:
 
 def _without_twins(files: list[SourceFile]) -> list[SourceFile]:
     """Drop each `-visible` picture that only repeats what the picture beside it lists."""
-    twins = {f"{file.stem}-visible" for file in files if file.suffix == ".png"}
-    return [file for file in files if str(file.stem) not in twins]
+    pictures = {str(file.stem): file for file in files if file.suffix == ".png"}
+    twins = {
+        pictures[twin]
+        for stem, file in pictures.items()
+        if (twin := f"{stem}-visible") in pictures and _lists_visible_masks(file)
+    }
+    return [file for file in files if file not in twins]
+
+
+def _lists_visible_masks(file: SourceFile) -> bool:
+    # A damaged file is reported when its turn comes.
+    with suppress(ShapeBMError):
+        if annotations := read_annotations(file, ReadOptions()):
+            return any(each.visible() is not None for each in annotations.pictures[0].objects)
+    return False
 
 
 def _first_of_series(file: SourceFile) -> SourceFile | None:
