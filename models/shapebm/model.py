@@ -22,6 +22,7 @@ from shapebm.networks.detail import DetailNetwork
 from shapebm.networks.raster import RasterNetwork, RasterWeights
 from shapebm.networks.weights import StickWeights
 from shapebm.parts import ONE_PART, Part, parts_or_numbered
+from shapebm.pictures import model_png
 
 if TYPE_CHECKING:
     import torch
@@ -33,6 +34,9 @@ PADDED = "padded"
 
 GENERAL = "general"
 """In a card's recipe: whether the model learned from shapes of every kind, and so has no class."""
+
+FACES_ONE_WAY = "faces_one_way"
+"""In a card's recipe: whether its shapes were all turned one way, and have no class by facing."""
 
 
 @dataclass(frozen=True)
@@ -139,17 +143,33 @@ class Model:
         """A BBP-RBM's priors, [rows, hidden units]: a row for each of `classes`, or else one."""
         return self.priors.pi if self.priors else None
 
-    def given_class(self, name: str) -> Self:
+    def given_class(self, name: str, second: str | None = None, share: float = 0.5) -> Self:
         """Return this model for shapes that are known to be of one class.
 
         name: one of `classes`, in any letter case.
+        second and share: another class to blend with, and its share in pi, from 0 to 1.
         """
         if not (self.priors and self.classes):
             raise ShapeBMError(
                 f"the model {self.card.name} has no classes; a multi-task BBP-RBM has"
             )
-        priors = self.priors.select_class(name)
+        if not 0 <= share <= 1:
+            raise ShapeBMError(f"the share must be from 0 to 1, not {share}")
+        priors = (
+            self.priors.blend(name, second, share) if second else self.priors.select_class(name)
+        )
         return replace(self, priors=priors, mean_shape=priors.mean_shapes[0])
+
+    def find_class(self, name: str | None) -> str | None:
+        """The one of `classes` that has this `name`, here or in its data set; or else None."""
+        own = self.priors.aliases.get(name, name) if self.priors and name else name
+        return own if own in self.classes else None
+
+    def _repr_png_(self) -> bytes:
+        """IPython's hook, by which a notebook shows the mean shapes and the largest filters."""
+        means = self.priors.mean_shapes if self.priors else self.mean_shape[None]
+        means = self.clusters.means if self.clusters else means
+        return model_png(means, self.parts, self.parameters["filters"].mean(axis=1))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -30,6 +30,7 @@ from shapebm_app.cli.options import (
 )
 from shapebm_app.cli.outputs import activity_line, print_figures, print_row, progress_bar
 from shapebm_app.cli.photos import TABLE_OPTION, Photos, describe_photos
+from shapebm_app.cli.rbm_comparison import read_splits
 from shapebm_app.cli.shape_studies import read_split
 
 if TYPE_CHECKING:
@@ -58,15 +59,11 @@ def study_features(
     device: DeviceOption = "auto",
 ) -> None:
     """Score a linear SVM on pixels and on each kind of RBM. DATA has train, val and test splits."""
-    from shapebm.evaluation.studies.rbms import FeatureStudy, ShapeSplits
+    from shapebm.evaluation.studies.rbms import FeatureStudy
 
     given = shapebm.load_model(model) if model else None
     grid, pad = (given.size, given.card.is_padded) if given else (parse_size(size), pad)
-    splits = ShapeSplits(
-        *(read_split(data, split, classes, grid, pad) for split in ("train", "val", "test"))
-    )
-    if len({shapes.digest() for shapes in splits}) < len(splits):
-        raise ShapeBMError("this needs DATA with train, val and test splits")
+    splits = read_splits(data, classes, grid, pad)
     first = seed or 0
     with activity_line() as report:
         study = FeatureStudy(splits, range(first, first + seeds), device, report)

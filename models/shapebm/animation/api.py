@@ -19,6 +19,7 @@ from shapebm.editing.coverage import labels_of
 from shapebm.editing.rig import Rig
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model, check_model
+from shapebm.pictures import as_shapes
 from shapebm.progress import Progress, no_progress, reporting
 from shapebm.rigging.anatomy import BodyPlan
 from shapebm.rigging.animator import Animator
@@ -66,7 +67,8 @@ def animate(
     mask = None if shape is None else as_mask(shape, model.geometry.labels)
     rig, (found,) = creature_for(model, [motion], mask, rng)
     clip = Clip.of_motion(Recipe(found, count), rig, rig.pose)
-    return np.array([labels_of(each) for each in frames_of(model, rig, [clip], False, progress)])
+    drawn = frames_of(model, rig, [clip], False, progress)
+    return as_shapes(np.array([labels_of(each) for each in drawn]), model.parts)
 
 
 def creature_for(

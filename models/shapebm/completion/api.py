@@ -22,6 +22,7 @@ from shapebm.completion.holes import BURN_IN, CHAINS, SWEEPS, burn_in_on_holes
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model, check_model
 from shapebm.networks.detail import detail_size
+from shapebm.pictures import as_shapes
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.annealing import Annealing, reheat_chains, restart_chains
 from shapebm.sampling.backends.choice import default_backend
@@ -98,9 +99,10 @@ def sample(
             probabilities = restart_chains(sampler, starts, given, annealing, rng)
         shapes[batch] = sampler.state().pixels if raw else likeliest(probabilities)
         (no_progress if detail else progress)(batch.stop, n)
-    if not detail:
-        return shapes
-    return with_detail(model, shapes, rng, progress, evidence.pixels.allowed if evidence else None)
+    if detail:
+        allowed = evidence.pixels.allowed if evidence else None
+        shapes = with_detail(model, shapes, rng, progress, allowed)
+    return as_shapes(shapes, model.parts)
 
 
 def complete(
@@ -131,7 +133,8 @@ def complete(
         check_detail(model, raw)
         rng = as_generator(seed)
         coarse = complete(model, known, holes, mean=mean, seed=rng, device=device)
-        return with_detail(model, coarse, rng, progress, evidence.pixels.allowed)
+        fine = with_detail(model, coarse, rng, progress, evidence.pixels.allowed)
+        return as_shapes(fine, model.parts)
     if not mean:
         return sample(
             model, n, evidence=evidence, raw=raw, seed=seed, device=device, progress=progress
@@ -144,7 +147,7 @@ def complete(
         sampler = burn_in_on_holes(backend, mean_shape, known[batch], holes[batch], CHAINS, rng)
         completed[batch] = likeliest(_mean_over_chains(sampler.run(SWEEPS), CHAINS))
         progress(batch.stop, n)
-    return completed
+    return as_shapes(completed, model.parts)
 
 
 class StickOptions(NamedTuple):

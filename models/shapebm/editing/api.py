@@ -14,6 +14,7 @@ from shapebm.editing.raster import Raster
 from shapebm.editing.request import DEFAULT_REACH, Request
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model, check_model
+from shapebm.pictures import as_shapes
 from shapebm.sampling.backends.choice import default_backend
 from shapebm.sampling.backends.devices import CPU
 
@@ -50,7 +51,7 @@ def paint(
     codes[is_on], codes[is_off] = ON, OFF
     inside, has_parts = labels != 0, bool(labels.max() > 1)
     if not ((is_on & ~inside).any() or (is_off & inside).any()):
-        return labels.copy()
+        return as_shapes(labels.copy(), model.parts)
     coverage = Raster.of(np.where(inside, np.uint8(FULL), np.uint8(0)))
     rows, columns = coverage.box if coverage else (slice(0, side) for side in labels.shape)
     box = Frame(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
@@ -63,7 +64,8 @@ def paint(
         seed=int(rng.integers(2**32)),
     )
     patch = Proposer(model, default_backend(model, CPU)).propose(request).patch
-    return labels.copy() if patch is None else patch.applied_to(labels, has_parts)
+    painted = labels.copy() if patch is None else patch.applied_to(labels, has_parts)
+    return as_shapes(painted, model.parts)
 
 
 def _labels_of(shape: ArrayLike, model: Model) -> Labels:

@@ -29,13 +29,13 @@ class HiddenConstraints:
         return cls()
 
     def class_in(self, model: Model | None) -> str | None:
-        return self.class_name if model and self.class_name in model.classes else None
+        return model.find_class(self.class_name) if model else None
 
     def priors_in(self, model: Model) -> ClassPriors | None:
         """Those of its class alone, or of its blend of two; None for no class in particular."""
         if not model.priors or (name := self.class_in(model)) is None:
             return None
-        second = self.second_class if self.second_class in model.classes else None
+        second = model.find_class(self.second_class)
         return model.priors.blend(name, second or name, self.blend if second else 0)
 
     def forced_units(self, model: Model | None) -> Mapping[int, bool]:

@@ -12,6 +12,9 @@ from shapebm.inspection.features import features
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.model import Model
 
+USED = 0.3
+"""A class uses a unit whose pi, or mean activation, is above this."""
+
 _MIN_LIVE_RANGE = 0.1  # a unit whose activation varies less over the shapes counts as dead
 _MAX_SHAPES, _MAX_ACTIVATIONS = 5_000, 25_000_000
 _MAX_ORDERED_EXACTLY = 300
@@ -111,7 +114,7 @@ class UnitSharing:
         return cls(measure, names, values, class_order, unit_order, class_selectivity(values))
 
     def compare(self, first: int, second: int) -> ClassComparison:
-        """Compare two rows of `values`. A class uses a unit where its value is above one half."""
+        """Compare two rows of `values`."""
         one, other = self.values[first], self.values[second]
 
         def ranked(chosen: NDArray[np.bool_], clarity: Floats) -> NDArray[np.intp]:
@@ -119,10 +122,10 @@ class UnitSharing:
             return units[np.argsort(-clarity[units], kind="stable")]
 
         return ClassComparison(
-            ranked((one > 0.5) & (other <= 0.5), one - other),
+            ranked((one > USED) & (other <= USED), one - other),
             # What every class uses says least about these two.
-            ranked((one > 0.5) & (other > 0.5), np.minimum(one, other) - self.values.mean(axis=0)),
-            ranked((other > 0.5) & (one <= 0.5), other - one),
+            ranked((one > USED) & (other > USED), np.minimum(one, other) - self.values.mean(axis=0)),
+            ranked((other > USED) & (one <= USED), other - one),
         )
 
 
@@ -147,8 +150,12 @@ def _cluster_order(values: Floats) -> NDArray[np.intp]:
 
 
 def _order_by_peak(values: Floats) -> NDArray[np.intp]:
-    """Units that nearly all classes share, and then the rest by where down the rows they peak."""
+    """First the units that nearly all classes use, and last those that none does.
+
+    The rest go by where down the rows they peak.
+    """
     smooth = scipy.ndimage.gaussian_filter1d(values, 0.1 + len(values) / 25, axis=0)
-    is_common = (values > 0.5).mean(axis=0) > 0.8
+    is_common = (values > USED).mean(axis=0) > 0.8
     peaks = np.where(is_common, -1, smooth.argmax(axis=0))
+    peaks[values.max(axis=0) <= USED] = len(values)
     return np.lexsort((-values.mean(axis=0), peaks))

@@ -14,7 +14,7 @@ from shapebm.arrays import Floats, Labels, as_mask, likeliest
 from shapebm.errors import ShapeBMError
 from shapebm.machines.beta_bernoulli import ClassReadout
 from shapebm.masks.given import given_masks
-from shapebm.model import Model, check_model
+from shapebm.model import FACES_ONE_WAY, Model, check_model
 from shapebm.resampling import fit_to_size
 
 _BATCH = 256
@@ -96,9 +96,18 @@ class Classifier:
             classes = np.tile(np.arange(len(priors.names)), len(_LEVELS))
             readout = _fitted(self._energies.relative(likeliest(means)), classes)
         self._scales, self._offsets = (np.array(each, np.float32) for each in readout)
+        self._machine = model.numpy_machine() if model.card.recipe.get(FACES_ONE_WAY) else None
+
+    def turned(self, shapes: Labels) -> Labels:
+        """For a model whose shapes face one way, each shape or its mirror image: the likelier."""
+        if self._machine is None:
+            return shapes
+        mirrored = np.ascontiguousarray(shapes[:, :, ::-1])
+        is_likelier = self._machine.free_energy(mirrored) < self._machine.free_energy(shapes)
+        return np.where(is_likelier[:, None, None], mirrored, shapes)
 
     def probabilities(self, shapes: Labels) -> Floats:
-        logits = self._scales * self._energies.relative(shapes) + self._offsets
+        logits = self._scales * self._energies.relative(self.turned(shapes)) + self._offsets
         return np.asarray(scipy.special.softmax(logits, axis=1), np.float32)
 
     def support(self, shape: Labels, row: int) -> Floats:

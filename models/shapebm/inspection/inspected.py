@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from shapebm.arrays import Flags, Floats
 from shapebm.inspection.activations import Activations, UnitSharing, principal_plane
 from shapebm.inspection.features import Encoder
-from shapebm.inspection.units import FilterSet, HiddenUnits, colour_limit, unit_names
+from shapebm.inspection.units import FilterSet, HiddenUnits, unit_names
 from shapebm.machines.machine import Machine
 from shapebm.masks.shape_set import ShapeSet
 from shapebm.masks.writers import Table
 from shapebm.model import Model
+from shapebm.weight_colours import colour_limit
 
-_BY_DATA = "Shapes: on less off"
+_BY_DATA = "Not weights, but the mean shape where a unit is on, less that where it is off"
 
 
 class UnitMeasure(Enum):
@@ -54,16 +55,25 @@ class InspectedModel:
     def of(cls, model: Model, shapes: ShapeSet | None) -> Self:
         """Survey `model` with `shapes`, if there are any. This may take seconds."""
         units, survey = HiddenUnits(model), Activations.of(model, shapes) if shapes else None
+        sharing = UnitSharing.of(model, survey)
+        if model.geometry.patches == 1:
+            units.layers[0] = _over_leading_classes(units.layers[0], model, sharing, survey)
         layers, last = list(units.layers), units.layers[-1]
         top = last.units.ravel()
         if survey and len(last.corners) == 1:
             pictures = survey.contrasts(top)
-            by_data = replace(last, pictures=pictures, reach=colour_limit(pictures))
+            by_data = replace(
+                last,
+                pictures=pictures,
+                reach=colour_limit(pictures),
+                meaning=_BY_DATA,
+                backdrops=(),
+            )
             if model.geometry.top_units:  # whose projection through the filters looks like static
-                units.layers[-1] = layers[-1] = by_data
-                layers.append(replace(last, title="Top layer: through the filters"))
+                units.layers[-1] = layers[-1] = replace(by_data, title="Top layer, by the data")
+                layers.append(last)
             else:
-                layers.append(replace(by_data, title=_BY_DATA))
+                layers.append(replace(by_data, title="Units, by the data"))
         return cls(
             model,
             units,
@@ -72,7 +82,7 @@ class InspectedModel:
             Encoder(model),
             model.host_machine(),
             survey,
-            UnitSharing.of(model, survey),
+            sharing,
             principal_plane(survey.activations[:, top]) if survey else None,
         )
 
@@ -80,13 +90,35 @@ class InspectedModel:
     def is_dead(self) -> Flags:
         return self.survey.is_dead if self.survey else np.zeros(len(self.units), bool)
 
-    def first_layer(self, by_data: bool) -> FilterSet:
-        """The filters of h1; or `by_data` an RBM's units as the data show them, once surveyed."""
-        return self.layers[1 if by_data and self.has_data_pictures else 0]
+    def over_class(self, layer: FilterSet, row: int) -> FilterSet:
+        """`layer` over the mean shape of one class of `sharing`, if it has backdrops at all."""
+        if not (layer.backdrops and self.sharing):
+            return layer
+        name = self.sharing.names[row]
+        backdrop = _mean_silhouette(self.model, self.survey, name)
+        meaning = "Weights, over the mean shape of the class"
+        return replace(layer, backdrops=(backdrop,) * len(layer.units), meaning=meaning)
 
-    @property
-    def has_data_pictures(self) -> bool:
-        return len(self.layers) > 1 and self.layers[1].title == _BY_DATA
+    def use_by_class(self, unit: int) -> dict[str, dict[str, float]]:
+        """By measure and then by class: a BBP-RBM's pi, and the mean activation."""
+        columns, priors, survey = {}, self.model.priors, self.survey
+        if priors:
+            columns["\u03c0"] = dict(zip(priors.names, priors.pi[:, unit].tolist(), strict=True))
+        if survey and len(survey.class_names) > 1:
+            usage = survey.usage_by_class[:, unit].tolist()
+            columns["Usage"] = dict(zip(survey.class_names, usage, strict=True))
+        return columns
+
+    def spaced_examples(self, spacing: NDArray[np.float64], only: int | None) -> list[int]:
+        """Surveyed shapes that lie `spacing`, [2], apart; of all classes, or of `only` one."""
+        if self.survey is None or self.places is None:
+            return []
+        rows, is_free = [], (self.survey.classes == only) | (only is None)
+        for row in np.random.default_rng(0).permutation(len(self.places)).tolist():
+            if is_free[row]:
+                is_free &= (np.abs(self.places - self.places[row]) > spacing).any(axis=1)
+                rows.append(row)
+        return rows
 
     def measures(self, live: Floats, class_row: int) -> dict[UnitMeasure, Floats]:
         """The measures that can be had, each for every unit."""
@@ -104,6 +136,28 @@ class InspectedModel:
             return None
         classes = [survey.class_names[number] for number in survey.classes]
         return Table(survey.activations, self.names, {"class": classes})
+
+
+def _over_leading_classes(
+    layer: FilterSet, model: Model, sharing: UnitSharing | None, survey: Activations | None
+) -> FilterSet:
+    """Put each filter over the mean shape of the class that uses it most."""
+    if sharing is None or len(sharing.names) == 1:
+        backdrops = (1 - model.mean_shape[0],) * len(layer.units)
+        return replace(layer, backdrops=backdrops, meaning="Weights, over the mean shape")
+    means = [_mean_silhouette(model, survey, name) for name in sharing.names]
+    leaders = sharing.values[:, layer.units[:, 0]].argmax(axis=0)
+    meaning = "Weights, over the class that uses the unit most"
+    return replace(layer, backdrops=tuple(means[row] for row in leaders), meaning=meaning)
+
+
+def _mean_silhouette(model: Model, survey: Activations | None, name: str) -> Floats:
+    """That of a class of the model, or else of the surveyed shapes: [height, width]."""
+    if model.priors and name in model.priors.names:
+        return np.asarray(1 - model.priors.mean_shapes[model.priors.row(name), 0])
+    assert survey
+    own = survey.shapes[survey.classes == survey.class_names.index(name)]
+    return np.asarray((own > 0).mean(axis=0), np.float32)
 
 
 def rank_filters(

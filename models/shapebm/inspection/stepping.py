@@ -1,18 +1,23 @@
-"""One chain that is watched, and so moves by half-sweeps, in NumPy."""
+"""One chain that is watched: it remembers its recent half-sweeps, and how to repeat them."""
 
 from collections import deque
-from collections.abc import Collection
 from enum import IntEnum
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from shapebm.arrays import Flags, Floats, Labels, sigmoid
+from shapebm.arrays import Flags, Floats, Labels
+from shapebm.inspection.chains import Chains
 from shapebm.machines.beta_bernoulli import selection_field
 from shapebm.model import Model
+from shapebm.sampling.backends.base import Backend
 from shapebm.sampling.chains import ChainState
 from shapebm.sampling.evidence import Evidence
 
-_TRACE = 400  # half-sweeps
+_HISTORY = 1000  # half-sweeps
+
+Start: TypeAlias = Labels | tuple[Labels, Labels, Labels] | None
+"""The pixels alone, or every layer, or None for noise."""
 
 
 class MachineLayer(IntEnum):
@@ -23,107 +28,112 @@ class MachineLayer(IntEnum):
     TOP = 2
 
 
-class WatchedChain:
-    """Block Gibbs sampling. One half-sweep draws h1, and the next the pixels and h2.
+class Moment(NamedTuple):
+    """The chain after one half-sweep."""
 
-    In a BBP-RBM, h1 is the product f h, and `selected` holds the selection variables f.
-    """
+    sweeps: float
+    state: ChainState
+    before: ChainState  # that half-sweep
+    selected: Flags | None  # a BBP-RBM's selection variables, f
+    evidence: Evidence
+    energy: float
 
-    def __init__(self, model: Model, rng: np.random.Generator) -> None:
-        self.model, self._machine, self._rng = model, model.numpy_machine(), rng
-        self.evidence, self.temperature = Evidence(), 1.0
-        self.held: Collection[MachineLayer] = ()
-        """The layers that are clamped whole, as they are."""
-        self.restart(ChainState.zeros(model.geometry, 1))
+
+class Conditions(NamedTuple):
+    """The evidence and the temperature from some half-sweep on."""
+
+    sweeps: float
+    evidence: Evidence
+    temperature: float
+
+
+class ChainRecord(NamedTuple):
+    """All that is needed to repeat a chain."""
+
+    start: Start
+    seed: int
+    conditions: tuple[Conditions, ...]
+    sweeps: float
+
+
+class WatchedChain(Chains):
+    """A single chain on a given back end. Move it with `advance`, and steer it with `impose`."""
+
+    def __init__(
+        self,
+        model: Model,
+        backend: Backend,
+        start: Start,
+        evidence: Evidence,
+        temperature: float,
+        seed: int,
+    ) -> None:
+        self._given_backend = backend
+        super().__init__(
+            model, 1, start=start, evidence=evidence, temperature=temperature, seed=seed
+        )
+        self._start, self._seed = start, seed
+        self._conditions = [Conditions(0, evidence, temperature)]
+        # A stream of its own, or the chain would differ from that of `Chains` with this seed.
+        self._selection_rng = np.random.default_rng([seed, 1])
+        self.history = deque([self._moment(self._state, self._draw_selection())], _HISTORY)
+
+    @property
+    def now(self) -> Moment:
+        return self.history[-1]
+
+    @property
+    def has_run(self) -> bool:
+        """Whether it has left the shape that it was given, or was given none."""
+        return self._start is None or self.sweeps > 0
 
     @property
     def draws_hidden_next(self) -> bool:
-        return self.half_sweeps % 2 == 0
+        return self.sweeps.is_integer()
 
-    def restart(self, state: ChainState) -> None:
-        self.state, self.half_sweeps = state, 0
-        self.flipped: list[Flags] = [np.zeros(layer.shape[1:], bool) for layer in state.layers]
-        """For each layer, the units that the last half-sweep changed."""
-        self.selected = self.selected_before = self._draw_selection()
-        self.energies = deque([self.energy()], _TRACE)
+    def record(self) -> ChainRecord:
+        return ChainRecord(self._start, self._seed, tuple(self._conditions), self.sweeps)
 
-    def restart_from_noise(self) -> None:
-        """Each pixel drawn alone, at its rate in the data; held layers stay.
+    def advance(self) -> None:
+        """Make one half-sweep."""
+        before, selected = self._state, self.now.selected
+        self.half_step()
+        if not self.draws_hidden_next:
+            selected = self._draw_selection()
+        self.history.append(self._moment(before, selected))
 
-        From even noise, a chain sticks for hundreds of sweeps in modes that are no shapes.
-        """
-        fresh = ChainState.zeros(self.model.geometry, 1)
-        noise = self._draw_pixels(self.model.mean_shape[None])
-        self.restart(self._with([noise, fresh.hidden, fresh.top]))
-
-    def step(self) -> None:
-        machine, evidence, before = self._machine, self.evidence, self.state
-        pixels, hidden, top = before.layers
-        if draws_hidden := self.draws_hidden_next:
-            logits = machine.hidden_logits(machine.planes_of(pixels), machine.from_numpy(top))
-            hidden = self._draw(evidence.hidden.add_to_logits(logits))
-        else:
-            top = self._draw(
-                evidence.top.add_to_logits(machine.top_logits(machine.from_numpy(hidden)))
-            )
-            pixels = self._draw_pixels(self.pixel_probabilities())
-        self.state, self.half_sweeps = self._with([pixels, hidden, top]), self.half_sweeps + 1
-        self.flipped = [(a != b)[0] for a, b in zip(before.layers, self.state.layers, strict=True)]
-        self.selected_before = self.selected
-        if draws_hidden and MachineLayer.HIDDEN not in self.held:
-            self.selected = self._draw_selection()
-        self.energies.append(self.energy())
-
-    def pixel_probabilities(self) -> Floats:
-        """p(v | h1) under the evidence: [1, labels, height, width]."""
-        geometry, hidden = self.model.geometry, self._machine.from_numpy(self.state.hidden)
-        field = self.evidence.pixels.log_weights(1, geometry.labels, *geometry.size)
-        return self._machine.pixel_probabilities(hidden, field, self.temperature)
-
-    def energy(self) -> float:
-        """The machine's own, under the class that the evidence gives a BBP-RBM."""
-        machine, (pixels, hidden, top) = self._machine, self.state.layers
-        states = machine.planes_of(pixels), machine.from_numpy(hidden), machine.from_numpy(top)
-        return float(machine.energy(*states)[0] - self._class_field() @ hidden[0])
+    def impose(self, evidence: Evidence, temperature: float) -> None:
+        """Go on under other conditions."""
+        self.evidence, self.temperature = evidence, temperature
+        self._conditions.append(Conditions(self.sweeps, evidence, temperature))
+        selected = self.now.selected
+        if selected is not None:
+            selected = selected | (self._state.hidden[0] > 0)
+        self.history[-1] = self._moment(self.now.before, selected)
 
     def drive(self, row: int, column: int) -> Floats:
         """What each unit of h1 now adds to one pixel's logit for the shape: [hidden_units]."""
         geometry = self.model.geometry
+        height, width = geometry.patch_size
         weights = np.zeros((geometry.patches, geometry.filters), np.float32)
         for patch, (top, left) in enumerate(geometry.patch_corners):
-            if (
-                0 <= row - top < geometry.patch_size[0]
-                and 0 <= column - left < geometry.patch_size[1]
-            ):
+            if 0 <= row - top < height and 0 <= column - left < width:
                 by_part = self._machine.filters[:, :, row - top, column - left]
-                label = self.state.pixels[0, row, column]
+                label = self._state.pixels[0, row, column]
                 weights[patch] = by_part[:, label - 1] if label else by_part.mean(axis=1)
-        return np.asarray(weights.ravel() * self.state.hidden[0], np.float32)
+        return np.asarray(weights.ravel() * self._state.hidden[0], np.float32)
 
-    def _with(self, layers: list[Labels]) -> ChainState:
-        return ChainState(
-            *(self.state.layers[n] if n in self.held else layers[n] for n in MachineLayer)
-        )
+    def _open_backend(self, device: str) -> Backend:
+        return self._given_backend
 
-    def _draw(self, logits: Floats) -> Labels:
-        return np.asarray(
-            self._rng.random(logits.shape) < sigmoid(logits / self.temperature), np.uint8
-        )
-
-    def _draw_pixels(self, probabilities: Floats) -> Labels:
-        bounds = probabilities.cumsum(axis=1)
-        uniform = bounds[:, -1:] * self._rng.random(bounds[:, 0].shape)
-        return np.asarray((uniform >= bounds).sum(axis=1), np.uint8)
-
-    def _class_field(self) -> Floats:
-        field = self.evidence.hidden.field
-        return (
-            np.zeros_like(self._machine.hidden_bias) if field is None else field[0, 1] - field[0, 0]
-        )
+    def _moment(self, before: ChainState, selected: Flags | None) -> Moment:
+        energy = float(self.energy()[0])
+        return Moment(self.sweeps, self._state, before, selected, self.evidence, energy)
 
     def _draw_selection(self) -> Flags | None:
         """An active unit is selected, and by Eq. 14 any other with the chance pi / (2 - pi)."""
         if not self.model.priors:
             return None
-        chances = np.exp(selection_field(self.model.priors.mean_pi) + self._class_field())
-        return np.asarray((self.state.hidden[0] > 0) | (self._rng.random(len(chances)) < chances))
+        chances = np.exp(selection_field(self.model.priors.mean_pi))
+        by_chance = self._selection_rng.random(len(chances)) < chances
+        return np.asarray((self._state.hidden[0] > 0) | by_chance)

@@ -11,9 +11,11 @@ from shapebm.machines.geometry import Geometry
 from shapebm.machines.machine import Machine, NumpyMachine
 from shapebm.model import Model
 from shapebm.sampling.evidence import Evidence
+from shapebm.weight_colours import colour_limit, weight_pictures
 
-_SATURATED_PERCENT = 0.2  # of the weights, so that a few large ones do not wash out the rest
 _MEAN_FIELD_PASSES = 8
+_PROJECTED = "Top layer, through the filters"
+_PROJECTION = "Not weights, but the sum of the filters below, each times its weight"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,15 @@ class FilterSet:
     units: NDArray[np.intp]  # [filters, places]
     corners: list[tuple[int, int]]  # top and left of each place on the model's grid
     reach: float  # the weight at either end of its colour scale
+    meaning: str = "Weights"  # what `pictures` are
+    backdrops: tuple[Floats, ...] = ()  # for each filter, a mean shape to show behind it
+
+    def coloured(self, numbers: NDArray[np.intp]) -> Labels:
+        """The pictures of those filters: [n, height, width, 3]."""
+        behind = None
+        if self.backdrops and len(numbers):
+            behind = np.stack([self.backdrops[number] for number in numbers])
+        return weight_pictures(self.pictures[numbers], self.reach, behind)
 
 
 class HiddenUnits:
@@ -45,7 +56,9 @@ class HiddenUnits:
             projected = self.to_pixels(weights)
             numbers = geometry.hidden_units + np.arange(geometry.top_units)[:, None]
             reach = colour_limit(projected)
-            self.layers.append(FilterSet("Top layer", projected, weights, numbers, [(0, 0)], reach))
+            self.layers.append(
+                FilterSet(_PROJECTED, projected, weights, numbers, [(0, 0)], reach, _PROJECTION)
+            )
         self.part_layers = [
             replace(self.layers[0], title=f"{title}: {part.name}", pictures=own, reach=reach)
             for reach in [colour_limit(filters)] * (geometry.parts > 1)
@@ -64,6 +77,11 @@ class HiddenUnits:
             return self.layers[1], unit - self.geometry.hidden_units, 0
         place, number = divmod(unit, self.geometry.filters)
         return self.layers[0], number, place
+
+    def first_layer_filters(self, units: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The filters of those `units` that are in h1, in order. A shared one comes once."""
+        numbers = units[units < self.geometry.hidden_units] % self.geometry.filters
+        return np.array(list(dict.fromkeys(numbers)), np.intp)
 
     def picture_on_grid(self, unit: int) -> Floats:
         """A unit's picture where it lies on the model's grid, NaN elsewhere: [height, width]."""
@@ -88,13 +106,6 @@ def unit_names(geometry: Geometry, layer: int | None = None) -> list[str]:
     """Name the units h1_0, h1_1 and so on: those of `layer`, 1 or 2, or of both."""
     counts = {1: geometry.hidden_units, 2: geometry.top_units}
     return [f"h{n}_{unit}" for n in counts if layer in (None, n) for unit in range(counts[n])]
-
-
-def colour_limit(weights: Floats) -> float:
-    """Where a colour scale that is centred on zero should end."""
-    sizes = np.abs(weights)
-    reach = np.percentile(sizes, 100 - _SATURATED_PERCENT) if sizes.size else 0
-    return float(reach or sizes.max(initial=0) or 1)
 
 
 def forcing_effect(machine: Machine[Any], shape: Labels, evidence: Evidence, unit: int) -> Floats:

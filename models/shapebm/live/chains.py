@@ -125,10 +125,6 @@ class LiveChain:
             self._renew_cohesion()
         return sweeps
 
-    def step(self) -> None:
-        """Make exactly one sweep under the evidence alone and show it, to watch a chain at work."""
-        self._shown = self._sweep(1, np.zeros_like(self._shown))
-
     def _sweep(self, sweeps: int, field: Floats) -> Floats:
         self._sampler.set_evidence(_with_pixel_field(self._evidence, field))
         return self._sampler.run(sweeps, self._temperature)

@@ -1,7 +1,7 @@
 """The Beta-Bernoulli process, by which each class selects its hidden units (Mittelman et al.)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import NamedTuple, Self
 from unicodedata import normalize
@@ -29,6 +29,7 @@ class ClassPriors:
     pi: Floats  # [classes, hidden_units]
     mean_shapes: Floats  # [classes, labels, height, width], where the chains of a class start
     readout: ClassReadout | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)  # from the data set's names to `names`
 
     def __post_init__(self) -> None:
         pi, names, means = self.pi, self.names, self.mean_shapes
@@ -38,6 +39,8 @@ class ClassPriors:
             raise ShapeBMError("pi must be float32 numbers above 0, and at most 1")
         if not all(type(name) is str for name in names) or len(set(names)) < len(names):
             raise ShapeBMError("the names of classes must be text, and differ")
+        if not all(name in names for name in self.aliases.values()):
+            raise ShapeBMError("an alias must lead to one of the classes")
         if not all(type(count) is int and count > 0 for count in self.shapes):
             raise ShapeBMError("each class must have been learned from some shapes")
         if self.readout and not (
@@ -58,6 +61,9 @@ class ClassPriors:
         """Find a class's row. `name` may differ in letter case, or in how accents are encoded."""
         if name in self.names:
             return self.names.index(name)
+        for alias, own in self.aliases.items():
+            if _normalise_name(alias) == _normalise_name(name):
+                return self.names.index(own)
         plain = [_normalise_name(each) for each in self.names]
         if plain.count(_normalise_name(name)) == 1:
             return plain.index(_normalise_name(name))
@@ -87,6 +93,7 @@ class ClassPriors:
         A name that is none of the classes adds nothing.
         """
         rows, mean = dict(zip(self.names, self.pi, strict=True)), self.mean_pi
+        rows |= {alias: rows[own] for alias, own in self.aliases.items()}
         return selection_field(np.stack([rows.get(n, mean) for n in names])) - selection_field(mean)
 
 

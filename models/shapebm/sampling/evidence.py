@@ -158,9 +158,13 @@ class Evidence:
     hidden: LayerEvidence = LayerEvidence()
     top: LayerEvidence = LayerEvidence()
 
+    @property
+    def layers(self) -> tuple[LayerEvidence, LayerEvidence, LayerEvidence]:
+        return self.pixels, self.hidden, self.top
+
     def select(self, chains: slice | np.ndarray) -> Self:
         """Return the evidence for some of the chains. chains: a slice, or their indices."""
-        return type(self)(*(layer.select(chains) for layer in (self.pixels, self.hidden, self.top)))
+        return type(self)(*(layer.select(chains) for layer in self.layers))
 
     def check(self, geometry: Geometry, chains: int) -> None:
         """Refuse evidence that does not fit. geometry: the model's; chains: their number."""

@@ -12,6 +12,7 @@ from shapebm.completion.build import check_build
 from shapebm.completion.detail import check_detail
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model, check_model
+from shapebm.pictures import as_shapes
 from shapebm.progress import Progress, no_progress
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.sketching.drawing import SketchDrawer, reading_for
@@ -57,10 +58,12 @@ def complete_sticks(
         raise ShapeBMError(f"sticks has shape {drawn.shape}, and not (n, height, width)")
     options, rng = StickOptions(clamp_only, build, mean, naturalness), as_generator(seed)
     if drawn.shape[1:] == model.size:
-        return complete_grid_sticks(model, drawn, options, raw, detail, rng, device, progress)
-    return np.array(
-        complete_pictures(model, list(drawn), options, raw, detail, rng, device, progress)
-    )
+        shapes = complete_grid_sticks(model, drawn, options, raw, detail, rng, device, progress)
+    else:
+        shapes = np.array(
+            complete_pictures(model, list(drawn), options, raw, detail, rng, device, progress)
+        )
+    return as_shapes(shapes, model.parts)
 
 
 def complete_pictures(

@@ -110,6 +110,7 @@ def model_tensors(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]
             "names": priors.names,
             "shapes": priors.shapes,
             "readout": priors.readout,
+            "aliases": dict(priors.aliases),
         }
         arrays |= {"pi": priors.pi, "class_mean_shapes": priors.mean_shapes}
     return header, arrays
@@ -132,6 +133,7 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
             read("pi"),
             read("class_mean_shapes"),
             readout,
+            dict(classes.get("aliases", {})),
         )
     if _STICKS in header:
         arrays = {name: read(f"{_STICKS}.{name}") for name in weight_shapes()}

@@ -8,17 +8,22 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from shapebm.arrays import Floats
-from shapebm.machines.beta_bernoulli import ClassPriors, draw_pi
+from shapebm.machines.beta_bernoulli import ClassPriors, draw_pi, selection_field
 from shapebm.machines.rbms import active_probability, draw_hidden
 from shapebm.machines.shape_bm import ShapeBM
 from shapebm.masks.shape_set import ShapeSet
+from shapebm.sampling.annealing import Annealing, restart_chains
+from shapebm.sampling.backends.torch_backend import backend_for_machine
+from shapebm.sampling.chains import Sampler
 from shapebm.sampling.conditionals import draw_binary, draw_pixels, torch_generator, with_background
+from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.training.gradient import (
     Activities,
     centred_biases,
     likelihood_gradient,
     sparsity_slopes,
 )
+from shapebm.training.part_filters import part_filters, penalty_factors
 from shapebm.training.presets import BbpRecipe, RbmRecipe, SelectionRecipe, SparseRecipe
 from shapebm.training.stage import (
     FIRST_WEIGHT_SCALE,
@@ -32,6 +37,9 @@ from shapebm.training.stage import (
 )
 
 _SINGLE_TASK = "all shapes"
+_ANNEALING = Annealing(cooling_sweeps=200, settling_sweeps=0)
+_FIRST_ACTIVITY = 0.1  # the share of the shapes that turn on a unit that starts as a part
+_MAX_SHAPES_FOR_BIASES = 2000
 
 
 class AllUnits(Stateful):
@@ -137,16 +145,32 @@ class ContrastiveStage(Stage):
         )
         self._offsets = self._means if recipe.centring else self._means.zeros()
         self._ascent = GradientAscent(machine.parameters(), recipe, recipe.learning_rate)
+        is_multi_task = isinstance(recipe, BbpRecipe) and recipe.multi_task
+        self._pi_rows = shapes.classes if is_multi_task else np.zeros_like(shapes.classes)
+        self._class_names = shapes.class_names if is_multi_task else (_SINGLE_TASK,)
+        self._class_means = np.stack(
+            [
+                shapes.select(self._pi_rows == row).mean_shape()
+                for row in range(len(self._class_names))
+            ]
+        )
+        self._centres = torch.zeros(len(machine.filters), 2)  # of filters that are parts
+        annealed = min(recipe.annealed_chains, len(shapes) // self._updates_a_pass)
+        self._annealed = backend_for_machine(machine).make(annealed, rng) if annealed else None
 
     def update(self, number: int, total: int) -> None:
         machine, generator = self._machine, torch_generator(self._rng, self._machine.device)
-        if number == 0:
+        if number == 0 and self._recipe.part_radius:
+            self._start_from_parts()
+        elif number == 0:
             with centred_biases(machine, self._offsets):
                 machine.filters.normal_(0, FIRST_WEIGHT_SCALE, generator=generator)
         place = number % self._updates_a_pass
         if place == 0:
             self._order.copy_(torch.from_numpy(self._rng.permutation(len(self._order))))
         rows = np.array_split(self._order.numpy(), self._updates_a_pass)[place]
+        if self._annealed:
+            self._anneal_chains(self._annealed, rows[: self._annealed.chains])
         gradient = self.gradient(rows, generator)
         with centred_biases(machine, self._offsets):
             self._ascent.step(gradient, number / total)
@@ -174,16 +198,14 @@ class ContrastiveStage(Stage):
     def priors(self) -> ClassPriors | None:
         if (pi := self.selector.pi()) is None:
             return None
-        assert isinstance(self._recipe, BbpRecipe)
-        shapes, multi_task = self._shapes, self._recipe.multi_task
-        names = shapes.class_names if multi_task else (_SINGLE_TASK,)
-        classes = shapes.classes * multi_task
-        means = np.stack([shapes.select(classes == row).mean_shape() for row in range(len(names))])
-        return ClassPriors(names, tuple(np.bincount(classes).tolist()), pi, means)
+        counts = tuple(np.bincount(self._pi_rows).tolist())
+        return ClassPriors(self._class_names, counts, pi, self._class_means)
 
     def restore(self, state: StateDict) -> None:
         super().restore(state)
         check_order(self._order)
+        if self._recipe.part_radius:
+            self._penalise_far_weights()
 
     def _components(self) -> dict[str, Component]:
         return {
@@ -193,7 +215,46 @@ class ContrastiveStage(Stage):
             "means.hidden": self._means.hidden,
             "optimiser": self._ascent.optimiser,
             "selector": self.selector,
+            **({"centres": self._centres} if self._recipe.part_radius else {}),
         }
+
+    def _start_from_parts(self) -> None:
+        """Set the filters, and biases that leave the units sparse and the mean shape as it is."""
+        machine, shapes = self._machine, self._shapes
+        radius = self._recipe.part_radius
+        filters, centres = part_filters(shapes, len(machine.filters), radius, self._rng)
+        machine.filters.copy_(machine.from_numpy(filters))
+        self._centres.copy_(torch.from_numpy(centres))
+        self._penalise_far_weights()
+        examples = shapes.subsample(_MAX_SHAPES_FOR_BIASES).shapes
+        inputs = machine.bottom_up(machine.planes_of(examples))
+        thresholds = np.quantile(machine.to_numpy(inputs), 1 - _FIRST_ACTIVITY, axis=0)
+        machine.hidden_bias.copy_(machine.from_numpy(-thresholds))
+        self._means.hidden.copy_(torch.sigmoid(inputs + machine.hidden_bias).mean(dim=0))
+        from_units = machine.pixel_logits(self._means.hidden)[0] - machine.pixel_bias
+        machine.pixel_bias.sub_(from_units)
+        if (pi := self.selector.pi()) is not None:
+            machine.hidden_bias.sub_(machine.from_numpy(selection_field(pi[0])))
+
+    def _penalise_far_weights(self) -> None:
+        factors = penalty_factors(
+            self._centres.numpy(), self._shapes.size, self._recipe.part_radius
+        )
+        self._ascent.penalty_factors = self._machine.from_numpy(factors)
+
+    def _anneal_chains(self, sampler: Sampler, rows: NDArray[np.int64]) -> None:
+        """Replace those shapes' chains by new samples of their classes.
+
+        Persistent chains stay near the data, so training would never see the false modes into
+        which a chain cools from noise.
+        """
+        pi, classes, evidence = self.selector.pi(), self._pi_rows[rows], Evidence()
+        if pi is not None:
+            evidence = Evidence(hidden=LayerEvidence.favour(selection_field(pi[classes])))
+        sampler.reload()
+        restart_chains(sampler, self._class_means[classes], evidence, _ANNEALING, self._rng)
+        pixels = self._machine.planes_of(sampler.state().pixels).byte()
+        self._chains.index_copy_(0, torch.tensor(rows).to(pixels.device), pixels)
 
     def _delta(self, pixels: Tensor) -> Tensor:
         return self._machine.bottom_up(pixels) + self._machine.hidden_bias

@@ -61,9 +61,15 @@ class MachineRecipe(AscentRecipe):
 
     affine_warp: float = _setting(0.055, 0, 1, "Its standard deviation, in half-images")
     elastic_warp: float = _setting(0.05, 0, 1, "Likewise, for the smooth displacement field")
-    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where the biases of h1 start")
+    first_hidden_bias: float = _setting(-2.0, -20, 20, "Where the biases of h1 start, from noise")
     centring: bool = _setting(True, 0, 1, "Measure units from their mean activities")
     offset_rate: float = _setting(0.01, 0, 1, "Of the moving averages of those activities")
+    weight_sparsity: float = _setting(
+        0.0, 0, 10, "An L1 penalty: each update shrinks the filters by this times the rate"
+    )
+    weight_smoothing: float = _setting(
+        0.0, 0, 10, "A penalty on the differences between a filter's neighbouring weights"
+    )
 
 
 @dataclass(frozen=True)
@@ -105,6 +111,12 @@ class RbmRecipe(MachineRecipe):
 
     restart_share: float = _setting(
         1.0, 0, 1, "Of the chains, to start at their shape; 1 is contrastive divergence"
+    )
+    annealed_chains: int = _setting(
+        0, 0, 100_000, "Of each batch's chains, to replace by new samples of the model"
+    )
+    part_radius: float = _setting(
+        0.0, 0, 1, "Filters start as parts of shapes, of this share of the side; at 0, as noise"
     )
 
 
@@ -215,12 +227,23 @@ class Preset:
 _BRIEF_STICKS, _LONGER_STICKS = StickRecipe(600), StickRecipe(4_000)
 
 
+_READABLE: dict[str, Any] = {
+    "part_radius": 0.18,
+    "weight_sparsity": 0.02,
+    "weight_smoothing": 0.05,
+    "weight_decay": 3e-4,
+    "learning_rate": 4e-3,
+    "annealed_chains": 10,
+    "restart_share": 0.05,
+}
+
+
 def _one_patch(filters: int) -> dict[str, int]:
     return {"patch_rows": 1, "patch_columns": 1, "overlap": 0, "top_units": 0, "filters": filters}
 
 
 def _rbm_presets(recipe: type[RbmRecipe]) -> dict[str, Preset]:
-    """The presets of an RBM. The three kinds share their settings, so that they can be compared."""
+    """The presets of an RBM. A BBP-RBM's also make its filters readable."""
     usual: dict[str, Any] = {
         "updates": 2_000,
         "sweeps": 1,
@@ -252,6 +275,8 @@ def _rbm_presets(recipe: type[RbmRecipe]) -> dict[str, Preset]:
     }
     if recipe is BbpRecipe:
         published["warm_up_share"] = 0.2  # since plain gradient ascent forms filters slowly
+        usual |= _READABLE
+        finer |= _READABLE | {"learning_rate": 3e-3, "annealed_chains": 20}
     return {
         "quick": Preset("a few minutes", recipe(**usual), _BRIEF_STICKS, _one_patch(1000)),
         "best": Preset(

@@ -28,6 +28,7 @@ MAX_WEIGHT = 100
 """Sound models stay far below this; one such weight alone would decide its unit for good."""
 
 _MOMENTS = {"step", "exp_avg", "exp_avg_sq"}, {"momentum_buffer"}  # of Adam, and of SGD
+_MAX_DIFFUSION = 0.25  # a longer step would overshoot
 _CONTROL_POINTS = 5
 _INVERSION_STEPS = 5
 _STRENGTH_SPREAD = 0.7
@@ -230,7 +231,9 @@ class GradientAscent:
     """Adam or SGD, at a rate that is constant for half a stage and then falls to zero."""
 
     def __init__(self, parameters: Mapping[str, Tensor], recipe: AscentRecipe, rate: float) -> None:
-        self._parameters, self._rate = parameters, rate
+        self._parameters, self._rate, self._recipe = parameters, rate, recipe
+        self.penalty_factors: Tensor | float = 1.0
+        """On the L1 penalty, for each weight of the filters."""
         biases = [tensor for name, tensor in parameters.items() if name.endswith("bias")]
         weights = [tensor for name, tensor in parameters.items() if not name.endswith("bias")]
         groups: list[dict[str, Any]] = [
@@ -247,9 +250,30 @@ class GradientAscent:
     def step(self, gradient: Mapping[str, Tensor], share_done: float) -> None:
         for name, parameter in self._parameters.items():
             parameter.grad = gradient[name]
+        rate = self._rate * min(1, 2 * (1 - share_done))
         for group in self.optimiser.param_groups:
-            group["lr"] = self._rate * min(1, 2 * (1 - share_done))
+            group["lr"] = rate
         self.optimiser.step()
+        recipe, filters = self._recipe, self._parameters.get("filters")
+        if filters is None or not isinstance(recipe, MachineRecipe):
+            return
+        if recipe.weight_smoothing:
+            smooth_filters(filters, rate * recipe.weight_smoothing)
+        if recipe.weight_sparsity:
+            shrink_filters(filters, rate * recipe.weight_sparsity * self.penalty_factors)
+
+
+def shrink_filters(filters: Tensor, threshold: Tensor | float) -> None:
+    """Soft-thresholding: the proximal step of an L1 penalty, which makes small weights zero."""
+    filters.copy_((filters.abs() - threshold).clamp_(min=0).copysign_(filters))
+
+
+def smooth_filters(filters: Tensor, step: float) -> None:
+    """One step of diffusion, which descends the squared differences of neighbouring weights."""
+    for axis in -2, -1:
+        flow, pairs = filters.diff(dim=axis), filters.shape[axis] - 1
+        filters.narrow(axis, 0, pairs).add_(flow, alpha=min(step, _MAX_DIFFUSION))
+        filters.narrow(axis, 1, pairs).sub_(flow, alpha=min(step, _MAX_DIFFUSION))
 
 
 def _restore_optimiser(optimiser: torch.optim.Optimizer, state: StateDict) -> None:

@@ -125,7 +125,7 @@ def load_shape(document: Document, mask: Labels, class_name: str) -> Edit:
     model = layer.needed_model()
     mask = mask if mask.max() < model.geometry.labels else np.sign(mask)
     pixels = fit_to_size(mask, model.size, model.card.is_padded)
-    known = class_name if class_name in model.classes else layer.constraints.class_name
+    known = model.find_class(class_name) or layer.constraints.class_name
     layer = replace(
         layer.cleared(),
         frame=usual_frame(layer.canvas, model),

@@ -11,6 +11,8 @@ from shapebm.canvas.frame import Frame
 from shapebm.live.snapshot import ChainSnapshot
 from shapebm.live.uncertainty import label_entropy
 from shapebm.parts import Part, palette_of, parts_or_numbered
+from shapebm.sampling.evidence import LayerEvidence
+from shapebm_app.ui.services.theme import Theme
 from shapebm_app.ui.services.toolbox import CanvasView, Toolbox
 from shapebm_app.ui.widgets.painting import (
     blended_image,
@@ -39,6 +41,15 @@ def draw_chain(painter: QPainter, toolbox: Toolbox, chain: ChainSnapshot, frame:
     draw_grid_image(painter, blended_image(weights, palette), frame)
     if view is CanvasView.GRID:
         _draw_grid_lines(painter, frame, weights.shape[1:])
+
+
+def draw_clamps(painter: QPainter, theme: Theme, pixels: LayerEvidence, frame: Frame) -> None:
+    """Fill the pixels that are clamped on or off with the colours of that paint."""
+    if pixels.allowed is None:
+        return
+    may_be_off, may_be_on = pixels.allowed[0, 0], pixels.allowed[0, 1:].any(axis=0)
+    levels = np.select([~may_be_off, ~may_be_on], [1, 2]).astype(np.uint8)
+    draw_grid_pixels(painter, levels, [0, QColor(theme.on).rgba(), QColor(theme.off).rgba()], frame)
 
 
 def _draw_grid_lines(painter: QPainter, frame: Frame, grid: tuple[int, ...]) -> None:

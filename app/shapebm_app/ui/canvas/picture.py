@@ -18,7 +18,7 @@ from shapebm.parts import ONE_PART
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.skin import Skin
 from shapebm_app.document.layers.layer import Layer
-from shapebm_app.ui.canvas.machine_picture import draw_chain, draw_uncertainty
+from shapebm_app.ui.canvas.machine_picture import draw_chain, draw_clamps, draw_uncertainty
 from shapebm_app.ui.canvas.mask_picture import ADDED, REMOVED, MaskPicture
 from shapebm_app.ui.canvas.paint_picture import paint_colours
 from shapebm_app.ui.canvas.sheets import CurvePicture, Drawable, PaintPicture, Paper, Sheet
@@ -42,6 +42,7 @@ class CanvasPicture:
     def __init__(self, services: Services) -> None:
         self._editor, self._toolbox = services.editor, services.toolbox
         self._sampling, self._player = services.sampling, services.player
+        self._chain_player = services.chain_player
         self.uncertainty = UncertaintySource(services)
         self._below, self._active, self._above = Sheet(), Sheet(), Sheet()
 
@@ -99,10 +100,18 @@ class CanvasPicture:
         if not (chain and streamed):
             return
         painter.setOpacity(_INK_OVER_PHOTO if self._shows_photo else 1)
-        if self._toolbox.view is not CanvasView.UNCERTAINTY:
-            draw_chain(painter, self._toolbox, chain, streamed.frame)
-        elif self.uncertainty.mean is not None:
-            draw_uncertainty(painter, self.uncertainty.mean, streamed.frame)
+        toolbox, watch = self._toolbox, self._chain_player.watch
+        if toolbox.view is CanvasView.UNCERTAINTY:
+            if self.uncertainty.mean is not None:
+                draw_uncertainty(painter, self.uncertainty.mean, streamed.frame)
+            return
+        evidence = self._sampling.conditioning.evidence
+        if watch and self._chain_player.is_on_canvas:
+            chain = watch.snapshot(as_drawn=toolbox.view is not CanvasView.PROBABILITY)
+            evidence = watch.chain.evidence
+        draw_chain(painter, toolbox, chain, streamed.frame)
+        if watch and toolbox.show_paint:
+            draw_clamps(painter, toolbox.theme, evidence.pixels, streamed.frame)
 
     def _draw_streamed(self, painter: QPainter, streamed: GridShape) -> None:
         """Draw the live chain's shape within the reach, and the stored shape outside it."""

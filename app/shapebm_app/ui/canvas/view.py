@@ -43,7 +43,7 @@ from shapebm_app.ui.canvas.stick_gestures import delete_at, thicken
 from shapebm_app.ui.canvas.tool_table import TOOLS, start_gesture
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.toolbox import CanvasView, Tool
-from shapebm_app.ui.widgets.painting import draw_grid_pixels, weight_colours
+from shapebm_app.ui.widgets.painting import draw_grid_pixels, see_through_weight_colours
 
 ZOOM_STEP = 1.25
 WIDTH_STEP = 1.15  # of a bone
@@ -98,6 +98,7 @@ class Canvas(QAbstractScrollArea):
             self.picture.uncertainty.changed,
             self._player.changed,
             self._player.stepped,
+            services.chain_player.moved,
         ):
             signal.connect(self._redraw)
         self._follow_document()
@@ -220,7 +221,7 @@ class Canvas(QAbstractScrollArea):
         if gesture := self._gesture or self._ended:
             gesture.draw(painter)
         if self.spotlight is not None and (shape := self._sampling.shape):
-            draw_grid_pixels(painter, self.spotlight, weight_colours(True), shape.frame)
+            draw_grid_pixels(painter, self.spotlight, see_through_weight_colours(), shape.frame)
         painter.resetTransform()
         if not self._player.picture:
             self._draw_overlay(Overlay(painter, transform, theme))

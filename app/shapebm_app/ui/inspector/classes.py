@@ -3,18 +3,20 @@
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QImage, QPainter, QWheelEvent
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QScrollArea
 
-from shapebm.inspection.activations import UnitSharing
+from shapebm import plots
+from shapebm.inspection.activations import USED, UnitSharing
+from shapebm.inspection.class_colours import USE_COLOURS
 from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.view import (
     ColourBar,
+    FigureMaker,
     InspectorView,
     Plot,
-    blank_picture,
     force_button,
 )
 from shapebm_app.ui.services.toolbox import Toolbox
@@ -92,19 +94,14 @@ class HeatMapView(InspectorView):
             return None
         return Table(sharing.values, subject.names, {"class": sharing.names})
 
-    def picture(self) -> QImage:
-        """With the rows that are scrolled out of sight."""
-        image = blank_picture(
-            self.plot.size() + QSize(0, self._colour_bar.height()), self.toolbox.theme.paper
-        )
-        with QPainter(image) as painter:
-            self.plot.scene().render(painter, QRectF(self.plot.rect()), self.plot.sceneRect())
-            self._colour_bar.draw(painter, self.plot.height())
-        return image
+    def figure(self) -> FigureMaker | None:
+        if not ((subject := self.subject) and subject.sharing):
+            return None
+        return lambda: plots.heat_map_figure(subject)
 
     def _units_of_class(self) -> NDArray[np.intp]:
         values = self._sharing.values[self.inspection.class_row] if self._sharing else np.zeros(0)
-        return np.flatnonzero(values > 0.5)
+        return np.flatnonzero(values > USED)
 
     def choose_at(self, position: QPointF) -> None:
         if cell := self._cell_at(position):
@@ -137,7 +134,7 @@ class HeatMapView(InspectorView):
             self._lines[1].setValue((sharing.class_order == inspection.class_row).argmax() + 0.5)
 
     def _lay_out(self) -> None:
-        self.image.setColorMap(pg.ColorMap([0, 1], ["#f4f4f4", "#0b5d43"]))
+        self.image.setColorMap(pg.ColorMap([0, 1], USE_COLOURS))
         self.plot.addItem(self.image)
         for line in self._lines:
             line.setPen("#d6339c", style=Qt.PenStyle.SolidLine)

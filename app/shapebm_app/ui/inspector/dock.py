@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDockWidget, QSplitter
+from PySide6.QtWidgets import QDockWidget, QSplitter, QWidget
 
 from shapebm_app.tasks.training import TrainingQueue
 from shapebm_app.ui.inspector.pane import InspectorPane
@@ -23,6 +23,8 @@ class InspectorDock(QDockWidget):
         self._services, self._queue, self._is_sized = services, queue, False
         self.panes: list[InspectorPane] = []
         self._splitter = QSplitter(childrenCollapsible=False)
+        self._no_title = QWidget(self)
+        self._no_title.hide()
         self.side_by_side = tool_button("Two", "Two models side by side", checkable=True)
         self.side_by_side.toggled.connect(self._show_second)
         self._add_pane().heading.addWidget(self.side_by_side)
@@ -37,6 +39,12 @@ class InspectorDock(QDockWidget):
         self.raise_()
         if not self._is_sized:
             self._fit_panes()
+
+    def set_presenting(self, is_presenting: bool) -> None:
+        if is_presenting:
+            self.side_by_side.setChecked(False)
+        self.setTitleBarWidget(self._no_title if is_presenting else None)  # type: ignore[arg-type]
+        self.panes[0].set_presenting(is_presenting)
 
     def _add_pane(self) -> InspectorPane:
         pane = InspectorPane(self._services, self._queue)

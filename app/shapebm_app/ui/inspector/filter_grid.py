@@ -22,9 +22,9 @@ from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 from shapebm.arrays import Flags, Floats
 from shapebm.inspection.units import FilterSet
 from shapebm_app.ui.services.toolbox import Toolbox
-from shapebm_app.ui.widgets.painting import indexed_image, weight_colours, weight_levels
+from shapebm_app.ui.widgets.painting import rgb_image
 
-_SIDE, _GAP, _LAMP = 54, 6, 5
+_GAP, _LAMP = 6, 5
 _FORCED = "#7a3fc4"
 
 
@@ -36,7 +36,8 @@ class FilterGrid(QAbstractScrollArea):
 
     filter_chosen = Signal(int)
 
-    def __init__(self, toolbox: Toolbox, describe: Callable[[int], str]) -> None:
+    def __init__(self, toolbox: Toolbox, describe: Callable[[int], str], side: int) -> None:
+        """describe: gives a filter's tool tip; side: about that of a picture, in pixels."""
         super().__init__()
         self.order: NDArray[np.intp] = np.zeros(0, np.intp)
         """The filter in each cell."""
@@ -44,7 +45,8 @@ class FilterGrid(QAbstractScrollArea):
         self._toolbox, self._describe = toolbox, describe
         self._layer: FilterSet | None = None
         self._images: dict[int, QImage] = {}
-        self._tile = QSize(_SIDE, _SIDE)
+        self._tile = QSize(side, side)
+        self._side = side
         self._live: Floats = np.zeros(0, np.float32)
         self._is_dead: Flags = np.zeros(0, bool)
         self._forced: Mapping[int, bool] = {}
@@ -74,7 +76,7 @@ class FilterGrid(QAbstractScrollArea):
         if layer is not self._layer and layer:
             height, width = layer.pictures.shape[1:]
             # Whole screen pixels to a weight, so that all look alike.
-            scale = round(_SIDE / max(height, width)) or _SIDE / max(height, width)
+            scale = round(self._side / max(height, width)) or self._side / max(height, width)
             self._tile = QSize(math.ceil(scale * width), math.ceil(scale * height))
             self._images = {}
         self._layer, self.order = layer, order
@@ -168,8 +170,7 @@ class FilterGrid(QAbstractScrollArea):
 
     def _image(self, layer: FilterSet, number: int) -> QImage:
         if number not in self._images:
-            levels = weight_levels(layer.pictures[number], layer.reach)
-            self._images[number] = indexed_image(levels, weight_colours())
+            self._images[number] = rgb_image(layer.coloured(np.array([number]))[0])
         return self._images[number]
 
     def _stamp(self, painter: QPainter, box: QRect, text: str, colour: QColor) -> None:

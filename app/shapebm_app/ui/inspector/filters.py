@@ -1,16 +1,11 @@
 """The view of all of a layer's filters in a scrolling grid, sorted and thinned by a measure."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import (
-    QImage,
-    QPainter,
-)
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider
 
+from shapebm import plots
 from shapebm.arrays import Floats
 from shapebm.inspection.inspected import UnitMeasure, rank_filters
 from shapebm.inspection.units import FilterSet
@@ -19,8 +14,8 @@ from shapebm_app.ui.inspector.filter_grid import FilterGrid
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.view import (
     ColourBar,
+    FigureMaker,
     InspectorView,
-    blank_picture,
     force_button,
     offer_classes,
 )
@@ -35,14 +30,14 @@ from shapebm_app.ui.widgets.controls import (
 )
 from shapebm_app.ui.widgets.painting import weight_colours
 
-_TICKS = 100
+_TICKS, _TILE_SIDE = 100, 70
 _WHICH = ("All", "Living", "Dead")
 
 
 class FiltersView(InspectorView):
     def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
-        self.grid, self.colour_bar = FilterGrid(toolbox, self._describe), ColourBar(toolbox)
+        self.grid, self.colour_bar = FilterGrid(toolbox, self._describe, _TILE_SIDE), ColourBar(toolbox)
         self.layers, self.measures, self.classes, self.which = (
             narrow_combo_box(*each)
             for each in [("Layer", 6), ("Sort by", 9), ("Class", 6), ("Dead units", 3)]
@@ -52,6 +47,9 @@ class FiltersView(InspectorView):
         self.force = force_button(inspection, "Force all the units on show", self._units_on_show)
         self._sorted_by = inspection.live  # held, so that the filters do not dance as one paints
         self.least = QSlider(Qt.Orientation.Horizontal)
+        self._layer: FilterSet | None = None
+        self._is_order_chosen = False  # by the user
+        self.meaning = ElidedLabel(Qt.AlignmentFlag.AlignLeft)
         self.threshold, self.count = plain_label(quiet=True), ElidedLabel()
         self._lay_out()
 
@@ -61,13 +59,14 @@ class FiltersView(InspectorView):
             signal.connect(self._start_over)
         for signal in self.which.activated, self.least.valueChanged, inspection.live_changed:
             signal.connect(self._arrange)
+        self.measures.activated.connect(self._keep_order)
         self.resort.clicked.connect(self._sort_again)
         inspection.class_changed.connect(self.refresh)
         inspection.unit_changed.connect(self._reveal)
 
     @property
     def layer(self) -> FilterSet | None:
-        return self.subject.layers[self.layers.currentIndex()] if self.subject else None
+        return self._layer if self.subject else None
 
     def refresh(self) -> None:
         if subject := self.subject:
@@ -78,19 +77,18 @@ class FiltersView(InspectorView):
             self.layers.setVisible(len(subject.layers) > 1)
             names = subject.sharing.names if subject.sharing else ()
             offer_classes(self.classes, names, self.inspection.class_row)
+            if not self._is_order_chosen:
+                usual = UnitMeasure.CLASS if subject.model.classes else UnitMeasure.NORM
+                self.measures.setCurrentIndex(self.measures.findData(usual))
         self._sort_again()
         self._reveal()
 
-    def picture(self) -> QImage:
-        """A picture of every filter that passes, and not only of those in sight."""
-        grid, columns = self.grid, max(math.ceil(math.sqrt(len(self.grid.order))), 4)
-        extent = grid.extent(columns)
-        size = extent + QSize(0, self.colour_bar.height())
-        image = blank_picture(size, self.toolbox.theme.paper)
-        with QPainter(image) as painter:
-            grid.draw(painter, range(len(grid.order)), columns)
-            self.colour_bar.draw(painter, extent.height())
-        return image
+    def figure(self) -> FigureMaker | None:
+        """Of every filter that passes, and not only of those in sight."""
+        subject, layer, order = self.subject, self.layer, self.grid.order
+        if not (subject and layer):
+            return None
+        return lambda: plots.filters_figure(subject, layer, order)
 
     def table(self) -> Table | None:
         if not ((subject := self.subject) and self.layer):
@@ -110,6 +108,9 @@ class FiltersView(InspectorView):
             return f"{sharing.measure} for {sharing.names[self.inspection.class_row]}"
         return measure.title
 
+    def _keep_order(self) -> None:
+        self._is_order_chosen = True
+
     def _start_over(self) -> None:
         self.least.setValue(0)
         self.grid.verticalScrollBar().setValue(0)
@@ -118,7 +119,17 @@ class FiltersView(InspectorView):
 
     def _sort_again(self) -> None:
         self._sorted_by = self.inspection.live
+        self._choose_layer()
         self._arrange()
+
+    def _choose_layer(self) -> None:
+        """Filters that are sorted by one class all lie over its mean shape."""
+        self._layer = None
+        if subject := self.subject:
+            self._layer = subject.layers[self.layers.currentIndex()]
+            if self.measures.currentData() is UnitMeasure.CLASS:
+                self._layer = subject.over_class(self._layer, self.inspection.class_row)
+        self.meaning.setText(self._layer.meaning if self._layer else "")
 
     def _units_on_show(self) -> NDArray[np.intp]:
         return self.layer.units[self.grid.order].ravel() if self.layer else np.zeros(0, np.intp)
@@ -175,7 +186,7 @@ class FiltersView(InspectorView):
         subject, layer, unit = self.subject, self.layer, self.inspection.unit
         if subject and layer and unit is not None and unit not in layer.units:
             self.layers.setCurrentIndex(subject.layers.index(subject.units.locate(unit)[0]))
-            self._arrange()
+            self._sort_again()
         self._mark()
         self.grid.reveal(self.grid.chosen)
 
@@ -198,4 +209,6 @@ class FiltersView(InspectorView):
         choices = [(control, 2) for control in (self.layers, self.measures, self.classes)]
         above = hbox(*choices, self.resort, self.reverse)
         thinning = hbox(self.which, (self.least, 1), self.threshold, self.force)
-        self.set_rows(above, thinning, (self.grid, 1), hbox(self.colour_bar, self.count))
+        self.set_rows(
+            above, thinning, (self.grid, 1), self.meaning, hbox(self.colour_bar, self.count)
+        )

@@ -5,12 +5,11 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from shapebm.arrays import Floats, Labels, likeliest
 from shapebm.inspection.inspected import InspectedModel
-from shapebm.inspection.units import colour_limit
 from shapebm.live.snapshot import resize_probabilities
 from shapebm.sampling.evidence import Evidence
+from shapebm.weight_colours import colour_limit, weight_levels
 from shapebm_app.document.edits import drawing
-from shapebm_app.ui.services.editor import Editor
-from shapebm_app.ui.widgets.painting import weight_levels
+from shapebm_app.ui.services import Services
 
 _LIVE_MS = 120  # and not each update, so that painting keeps its speed
 
@@ -22,9 +21,10 @@ class InspectorModel(QObject):
     live_changed = Signal()
     spotlight_changed = Signal()
 
-    def __init__(self, editor: Editor, parent: QObject) -> None:
+    def __init__(self, services: Services, parent: QObject) -> None:
         super().__init__(parent)
-        self.editor = editor
+        self.editor = editor = services.editor
+        self._player = services.chain_player
         self.subject: InspectedModel | None = None
         self.unit: int | None = None
         self.class_row = 0  # of the subject's `sharing`
@@ -36,7 +36,7 @@ class InspectorModel(QObject):
         self._editor_class: str | None = None
         self._timer = QTimer(self, interval=_LIVE_MS, singleShot=True)
         self._timer.timeout.connect(self._follow_drawing)
-        for signal in editor.sampling.update_arrived, editor.picture_changed:
+        for signal in editor.sampling.update_arrived, editor.picture_changed, self._player.moved:
             signal.connect(self._follow_soon)
         for signal in editor.history_changed, editor.document_replaced:
             signal.connect(self._follow_constraints)
@@ -104,7 +104,8 @@ class InspectorModel(QObject):
 
     def _row_of(self, name: str | None) -> int | None:
         names = self.subject.sharing.names if self.subject and self.subject.sharing else ()
-        return names.index(name) if name in names else None
+        own = (self.subject and self.subject.model.find_class(name)) or name
+        return names.index(own) if own in names else None
 
     def _follow_soon(self) -> None:
         if self._is_awake and not self._timer.isActive():
@@ -128,6 +129,8 @@ class InspectorModel(QObject):
     def _read_drawing(self) -> bool:
         """Encode the shape on the canvas; returns whether it has changed."""
         subject, shown = self.subject, self.editor.sampling.chain
+        if (watch := self._player.watch) and watch.chain.has_run:
+            shown = watch.snapshot(as_drawn=True)
         if subject is None or shown is None:
             return False
         shape = likeliest(resize_probabilities(shown.probabilities, subject.model.geometry)[0])

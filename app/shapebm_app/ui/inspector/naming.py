@@ -6,10 +6,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QTreeWidgetItem
 
+from shapebm import plots
+from shapebm.inspection.units import FilterSet
 from shapebm.masks.writers import Table
 from shapebm_app.document.edits import drawing
 from shapebm_app.ui.inspector.model import InspectorModel
-from shapebm_app.ui.inspector.view import InspectorView, by_data_box
+from shapebm_app.ui.inspector.view import FigureMaker, InspectorView
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.class_guess import ClassGuesser
 from shapebm_app.ui.widgets.class_bars import ClassBars
@@ -19,7 +21,7 @@ from shapebm_app.ui.widgets.tiles import ShapeTiles, WeightTiles
 _CLASSES, _FILTERS, _SHAPE_WIDTH = 8, 8, 130
 _NEEDS_BBP = "Only a BBP-RBM with classes can name a shape. Choose creatures-bbp as the subject."
 _OF_STROKES = "It sees your strokes, with any outline filled."
-_OF_SHAPE = "It sees the shape on the canvas. Draw with the on brush, and it names your strokes."
+_OF_SHAPE = "It sees the layer's shape. Draw with the on brush, and it names your strokes."
 
 
 class NamingView(InspectorView):
@@ -34,8 +36,8 @@ class NamingView(InspectorView):
         self.strips = [WeightTiles(toolbox, f"Filters {way}", True) for way in ("for", "against")]
         self._units: list[NDArray[np.intp]] = []
         self._explained: str | None = None  # the class that was last pointed at
-        self.by_data = by_data_box()
-        self.by_data.toggled.connect(self._show_guess)
+        self._layer: FilterSet | None = None
+        self._chances: dict[str, float] = {}
         self.seen.setFixedWidth(_SHAPE_WIDTH)
         self.classes.setMouseTracking(True)
         self.classes.setToolTip(
@@ -46,7 +48,7 @@ class NamingView(InspectorView):
         self.set_rows(
             self.remark,
             (above, 3),
-            hbox((titled_pro, 1), self.by_data),
+            titled_pro,
             (pro, 2),
             titled_contra,
             (contra, 2),
@@ -62,8 +64,17 @@ class NamingView(InspectorView):
             )
 
     def refresh(self) -> None:
+        self._layer = None
         self.guesser.use(self.subject.model if self.subject else None)
         self._show_guess()
+
+    def figure(self) -> FigureMaker | None:
+        subject, guess, layer = self.subject, self.guesser.guess, self._layer
+        if not (subject and guess and layer):
+            return None
+        titles, chances = [title.text() for title in self.titles], self._chances
+        reasons = dict(zip(titles, self._units, strict=True))
+        return lambda: plots.guess_figure(subject, guess.shape, chances, reasons, layer)
 
     def table(self) -> Table | None:
         if not (guess := self.guesser.guess):
@@ -75,7 +86,7 @@ class NamingView(InspectorView):
 
     def _show_guess(self) -> None:
         guess, can_name = self.guesser.guess, bool(self.subject and self.subject.model.classes)
-        for widget in self.seen, self.classes, self.by_data, *self.titles, *self.strips:
+        for widget in self.seen, self.classes, *self.titles, *self.strips:
             widget.setVisible(can_name)
         self.remark.setText(
             _NEEDS_BBP
@@ -85,7 +96,7 @@ class NamingView(InspectorView):
             else _OF_SHAPE
         )
         if guess:
-            chances = {
+            self._chances = chances = {
                 guess.model.classes[n]: float(guess.probabilities[n])
                 for n in guess.ranked(_CLASSES)
             }
@@ -101,7 +112,8 @@ class NamingView(InspectorView):
     def _show_reasons(self, name: str) -> None:
         if not ((guess := self.guesser.guess) and (subject := self.subject)):
             return
-        support = guess.classifier.support(guess.shape, guess.model.classes.index(name))
+        row = guess.model.classes.index(name)
+        support = guess.classifier.support(guess.shape, row)
         ranks = (np.argsort(-sign * support)[:_FILTERS] for sign in (1, -1))
         self._units = [
             units[sign * support[units] > 0] for units, sign in zip(ranks, (1, -1), strict=True)
@@ -110,11 +122,11 @@ class NamingView(InspectorView):
             f"For {name}: active, and used more by it",
             f"Against {name}: active, and used more by its rivals",
         )
+        self._layer = layer = subject.over_class(subject.layers[0], row)
         for strip, title, units, text in zip(
             self.strips, self.titles, self._units, texts, strict=True
         ):
-            layer = subject.first_layer(self.by_data.isChecked())
-            strip.show_weights(layer.pictures[units], layer.reach)
+            strip.show_pictures(layer.coloured(units))
             title.setText(text)
 
     def _complete_as(self, item: QTreeWidgetItem) -> None:

@@ -1,24 +1,20 @@
-"""The inspector of one model: its source, its views, the chosen unit, and exports of them."""
+"""The inspector of one model: its source, its views, and the chosen unit."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QSlider, QTabWidget, QWidget
 
-from shapebm.inspection.inspected import weights_table
+from shapebm.inspection.units import FilterSet
 from shapebm.machines.kinds import KINDS
 from shapebm.masks import readers
 from shapebm.masks.sources import ARCHIVE_SUFFIXES
-from shapebm.masks.writers import TABLE_SUFFIXES, Table
-from shapebm.storage.files import write_atomically
 from shapebm.storage.model_file import SUFFIX, bundled_models, is_photo_network
 from shapebm.training.runs.folder import ShapeRun
-from shapebm_app import home, library
-from shapebm_app.tasks.task import Task, Tasks
+from shapebm_app import library
 from shapebm_app.tasks.training import TrainingQueue
 from shapebm_app.ui.inspector.classes import HeatMapView
+from shapebm_app.ui.inspector.exports import ExportMenu
 from shapebm_app.ui.inspector.filters import FiltersView
 from shapebm_app.ui.inspector.loader import InspectorLoader
 from shapebm_app.ui.inspector.machine import MachineView
@@ -40,7 +36,6 @@ from shapebm_app.ui.widgets.controls import (
     side_by_side,
     vbox,
 )
-from shapebm_app.ui.widgets.painting import png_of
 
 
 class SourceBox(QComboBox):
@@ -100,7 +95,7 @@ class InspectorPane(QWidget):
     def __init__(self, services: Services, queue: TrainingQueue) -> None:
         super().__init__()
         self._dialogs, self._queue = services.dialogs, queue
-        self.inspection = inspection = InspectorModel(services.editor, self)
+        self.inspection = inspection = InspectorModel(services, self)
         self.loader = InspectorLoader(inspection, services.tasks)
         self.source = SourceBox(self._queue, services.dialogs)
         self.checkpoints, self._updates = (
@@ -108,23 +103,24 @@ class InspectorPane(QWidget):
             plain_label(quiet=True),
         )
         self.status, self.tabs, self.heading = ElidedLabel(), QTabWidget(), QHBoxLayout()
-        self.machine = MachineView(inspection, services.toolbox)
+        self.machine = MachineView(inspection, services)
         self.naming = NamingView(inspection, services)
         self.filters = FiltersView(inspection, services.toolbox)
         self.heat_map = HeatMapView(inspection, services.toolbox)
         self.two_classes = TwoClassesView(inspection, services.toolbox)
         self.map = MapView(inspection, services.toolbox)
         self.unit = UnitView(inspection, services.toolbox)
-        self.exports = ExportMenu(self, services.dialogs, services.tasks)
+        self.exports = ExportMenu(self, services, self)
         self._history = side_by_side(plain_label("Checkpoint"), self.checkpoints, self._updates)
-        self._points_seen = 0
+        self._points_seen, self._is_presenting = 0, False
+        self._top = QWidget()
         self._lay_out()
 
         self.source.chosen.connect(self.loader.want_source)
         self.checkpoints.valueChanged.connect(self._choose_checkpoint)
         self.loader.changed.connect(self._show_loader)
         for signal in inspection.unit_changed, inspection.subject_changed:
-            signal.connect(lambda: self.unit.setVisible(inspection.unit is not None))
+            signal.connect(self._show_unit)
         services.editor.document_replaced.connect(self._follow_editor)
         queue.listeners.append(self._follow_run)
 
@@ -133,6 +129,34 @@ class InspectorPane(QWidget):
         view = self.tabs.currentWidget()
         assert isinstance(view, InspectorView)
         return view
+
+    @property
+    def view_title(self) -> str:
+        return self.tabs.tabText(self.tabs.currentIndex())
+
+    @property
+    def filter_layer(self) -> FilterSet | None:
+        return self.filters.layer
+
+    @property
+    def model_source(self) -> str:
+        """The bundled name or the file of the model on show, for `load_model`."""
+        wanted, history = self.loader.wanted, self.loader.history
+        if history and wanted.updates in history.earlier:
+            return str(history.earlier[wanted.updates])
+        source = wanted.source or self.inspection.editor.layer.model_reference.source
+        return str(source.checkpoint) if isinstance(source, ShapeRun) else source
+
+    def set_presenting(self, is_presenting: bool) -> None:
+        """A presentation shows only the Machine view, of the editor's model."""
+        self._is_presenting = is_presenting
+        if is_presenting:
+            self.tabs.setCurrentWidget(self.machine)
+            if self.loader.wanted.source is not None:
+                self.show_source(None)
+        for widget in self._top, self.tabs.tabBar():
+            widget.setVisible(not is_presenting)
+        self._show_unit()
 
     def show_source(self, source: str | ShapeRun | None) -> None:
         self.source.show_source(source)
@@ -150,6 +174,9 @@ class InspectorPane(QWidget):
         suffixes = *readers.READABLE_SUFFIXES, *ARCHIVE_SUFFIXES
         if files := self._dialogs.files_to_open("Survey Files", "Masks and archives", *suffixes):
             self.loader.want_data(files)
+
+    def _show_unit(self) -> None:
+        self.unit.setVisible(self.inspection.unit is not None and not self._is_presenting)
 
     def _follow_editor(self) -> None:
         if self.loader.wanted.source is None:
@@ -211,58 +238,9 @@ class InspectorPane(QWidget):
         for title, view in views.items():
             self.tabs.addTab(view, title)
         self.tabs.setTabToolTip(self.tabs.indexOf(self.naming), "What am I drawing?")
-        rows = self.heading, self.status, self._history, (self.tabs, 1), self.unit
+        above = self.heading, self.status, self._history
+        self._top.setLayout(vbox(*above, margins=(0, 0, 0, 0), spacing=3))
+        rows = self._top, (self.tabs, 1), self.unit
         self.setLayout(vbox(*rows, margins=(4, 0, 6, 2), spacing=3))
         self._history.hide()
         self.unit.hide()
-
-
-class ExportMenu(QMenu):
-    """The menu that writes views and numbers to files. It offers what is on show as it opens."""
-
-    def __init__(self, pane: InspectorPane, dialogs: Dialogs, tasks: Tasks) -> None:
-        super().__init__(pane)
-        self._pane, self._dialogs, self._tasks = pane, dialogs, tasks
-        self.aboutToShow.connect(self.fill)
-
-    def fill(self) -> None:
-        self.clear()
-        pane, subject = self._pane, self._pane.inspection.subject
-        if subject is None:
-            return
-        view, title = pane.view, pane.tabs.tabText(pane.tabs.currentIndex()).lower()
-        self._offer("This View as PNG", partial(self._save_picture, view, title))
-        if (unit := pane.inspection.unit) is not None:
-            self._offer(
-                "This Unit as PNG", partial(self._save_picture, pane.unit, subject.names[unit])
-            )
-        layer = pane.filters.layer or subject.layers[0]
-        for text, name, table in [
-            ("This View's Numbers", title, view.table()),
-            ("The Filters' Pixels", "weights", weights_table(layer)),
-            ("Features of the Data Set", "features", subject.features_table()),
-        ]:
-            self.addSeparator()
-            for suffix in TABLE_SUFFIXES if table else ():
-                save = partial(self._save_table, table, name, suffix)
-                self._offer(f"{text} as {suffix[1:].upper()}", save)
-
-    def _offer(self, text: str, command: Callable[[], object]) -> None:
-        self.addAction(f"{text}\u2026", lambda: self._dialogs.attempt(command))
-
-    def _name(self, what: str) -> str:
-        subject = self._pane.inspection.subject
-        return f"{home.safe_name(subject.model.card.name) if subject else ''} {what}".strip()
-
-    def _save_picture(self, view: InspectorView, what: str) -> None:
-        image = view.picture()
-        if path := self._dialogs.file_to_save("Export", "Pictures", ".png", self._name(what)):
-            self._export(lambda: write_atomically(path, png_of(image)))
-
-    def _save_table(self, table: Table | None, what: str, suffix: str) -> None:
-        path = self._dialogs.file_to_save("Export", "Tables", suffix, self._name(what))
-        if path and table:
-            self._export(partial(table.write, path))
-
-    def _export(self, write: Callable[[], object]) -> None:
-        self._tasks.start(Task("Exporting", write, runs_to_end=True))

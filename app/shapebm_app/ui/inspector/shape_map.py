@@ -6,10 +6,12 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
+from shapebm import plots
+from shapebm.inspection.class_colours import class_colour
 from shapebm.inspection.inspected import InspectedModel
 from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.model import InspectorModel
-from shapebm_app.ui.inspector.view import InspectorView
+from shapebm_app.ui.inspector.view import FigureMaker, InspectorView
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import ElidedLabel, hbox, plain_tool_tip, swatch
 from shapebm_app.ui.widgets.painting import draw_labels
@@ -17,8 +19,6 @@ from shapebm_app.ui.widgets.tiles import centred_in
 
 _THUMBNAIL, _PREVIEW, _REACH = 38, 76, 30
 _LEGEND_WIDTH = 112
-_COLOURS = "#14a07a", "#8d4fd6", "#d6339c", "#9bbf1a", "#d22f2f", "#13b8c4", "#8a5a2b", "#777f8c"
-"""None is orange or blue, which are the shape and the ground."""
 _HELP = "The top layer's two principal components. A click loads a shape."
 
 
@@ -105,15 +105,13 @@ class ShapeMap(QWidget):
         points = self.points()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for number in range(len(survey.class_names)):
-            colour = QColor(_class_colour(number))
+            colour = QColor(class_colour(number))
             colour.setAlphaF(0.75 if self.only in (None, number) else 0.1)
             painter.setPen(QPen(colour, 5, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
             painter.drawPoints([QPointF(*point) for point in points[survey.classes == number]])
-        is_free = (survey.classes == self.only) | (self.only is None)
-        for row in np.random.default_rng(0).permutation(len(points)).tolist():
-            if is_free[row]:
-                is_free &= np.abs(points - points[row]).max(axis=1) > 1.15 * _THUMBNAIL
-                self._draw_shape(painter, row, _square(points[row], _THUMBNAIL + 8))
+        room = (np.array([self.width(), self.height()], np.float64) - _THUMBNAIL).clip(min=1)
+        for row in self._subject.spaced_examples(1.15 * _THUMBNAIL / room, self.only):
+            self._draw_shape(painter, row, _square(points[row], _THUMBNAIL + 8))
 
     def _draw_shape(self, painter: QPainter, row: int, room: QRectF) -> None:
         assert self._subject
@@ -145,11 +143,17 @@ class MapView(InspectorView):
         self.legend.addItem("Every class")
         for number, name in enumerate(names):
             QListWidgetItem(
-                QIcon(swatch(_class_colour(number)).pixmap()), name, self.legend
+                QIcon(swatch(class_colour(number)).pixmap()), name, self.legend
             ).setToolTip(plain_tool_tip(name))
         self.legend.setVisible(len(names) > 1)
         self.map.show_subject(self.subject)
         self._read()
+
+    def figure(self) -> FigureMaker | None:
+        subject, only = self.subject, self.map.only
+        if not (subject and subject.survey):
+            return None
+        return lambda: plots.map_figure(subject, only)
 
     def table(self) -> Table | None:
         subject = self.subject
@@ -164,10 +168,6 @@ class MapView(InspectorView):
             self.reading.setText(f"Shape {row:,}, {survey.class_names[survey.classes[row]]}")
         else:
             self.reading.setText(_HELP if survey else "")
-
-
-def _class_colour(number: int) -> str:
-    return _COLOURS[number % len(_COLOURS)]
 
 
 def _square(centre: NDArray[np.float64], side: float) -> QRectF:

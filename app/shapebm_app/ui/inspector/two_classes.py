@@ -8,21 +8,25 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from shapebm import plots
+from shapebm.inspection.activations import USED
+from shapebm.inspection.class_colours import GROUP_COLOURS
+from shapebm.inspection.units import FilterSet
 from shapebm.masks.writers import Table
 from shapebm_app.ui.inspector.classes import NO_CLASSES
 from shapebm_app.ui.inspector.filter_grid import FilterGrid
 from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.view import (
+    FigureMaker,
     InspectorView,
     Plot,
-    by_data_box,
     force_button,
     offer_classes,
 )
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import hbox, narrow_combo_box, plain_label, vbox
 
-_TINTS = "#8d4fd6", "#14a07a", "#d6339c"  # orange and blue are the shape and the ground
+_TILE_SIDE = 54
 
 
 class TwoClassesView(InspectorView):
@@ -31,15 +35,14 @@ class TwoClassesView(InspectorView):
         self.first, self.second = narrow_combo_box("First class"), narrow_combo_box("Second class")
         self.plot, self._dots = Plot("Each unit's use by the two"), pg.ScatterPlotItem(pen=None)
         self.titles = [plain_label() for _ in range(3)]
-        self.grids = [FilterGrid(toolbox, partial(self._describe, place)) for place in range(3)]
+        self.grids = [FilterGrid(toolbox, partial(self._describe, place), _TILE_SIDE) for place in range(3)]
         self._units: list[NDArray[np.intp]] = []
         self.forces = [
             force_button(inspection, "Force all these units", partial(self._group, place))
             for place in range(3)
         ]
-        self.by_data = by_data_box()
+        self._layers: list[FilterSet] = []
         self._lay_out()
-        self.by_data.toggled.connect(self._show_grids)
         self.first.activated.connect(lambda: inspection.choose_class(self.first.currentData()))
         self.second.activated.connect(self.refresh)
         inspection.class_changed.connect(self.refresh)
@@ -63,26 +66,28 @@ class TwoClassesView(InspectorView):
         ]
         for widget in widgets:
             widget.setVisible(can_compare)
-        self.by_data.setVisible(bool(subject and can_compare and subject.has_data_pictures))
-        self._units = []
+        self._units, self._layers = [], []
         if not (subject and sharing and can_compare):
             self.titles[0].setText(NO_CLASSES)
             return
         first, before = self.inspection.class_row, self.second.currentText()
         second = sharing.names.index(before) if before in sharing.names else first
         if second == first:
-            second = int(np.abs(sharing.values - sharing.values[first]).sum(axis=1).argmax())
+            distances = np.abs(sharing.values - sharing.values[first]).sum(axis=1)
+            distances[first] = np.inf
+            second = int(distances.argmin())  # the class that shares most with it
         offer_classes(self.first, sharing.names, first)
         offer_classes(self.second, sharing.names, second)
 
         groups = sharing.compare(first, second)
+        self._layers = [subject.over_class(subject.layers[0], n) for n in (first, first, second)]
         whose = f"only {sharing.names[first]}", "shared", f"only {sharing.names[second]}"
         colours = np.full(len(subject.units), pg.mkBrush(theme.line), object)
         for place, units in enumerate(groups):
-            colours[units] = pg.mkBrush(_TINTS[place])
+            colours[units] = pg.mkBrush(GROUP_COLOURS[place])
             self._units.append(units)
             self.titles[place].setText(f"{len(units):,} {whose[place]}")
-            self.titles[place].setStyleSheet(f"color: {_TINTS[place]}")
+            self.titles[place].setStyleSheet(f"color: {GROUP_COLOURS[place]}")
         self._dots.setData(sharing.values[first], sharing.values[second], brush=colours, size=5)
         self.plot.set_theme(theme)
         self.plot.setLabels(
@@ -90,6 +95,12 @@ class TwoClassesView(InspectorView):
         )
         self._show_grids()
         self._mark()
+
+    def figure(self) -> FigureMaker | None:
+        if not (self._units and (subject := self.subject)):
+            return None
+        first, second = self.first.currentData(), self.second.currentData()
+        return lambda: plots.two_classes_figure(subject, first, second)
 
     def table(self) -> Table | None:
         if not (self._units and self.subject and (sharing := self.subject.sharing)):
@@ -102,20 +113,11 @@ class TwoClassesView(InspectorView):
         return self._units[place] if self._units else np.zeros(0, np.intp)
 
     def _show_grids(self) -> None:
-        """Patches share their filters, so each filter is shown once."""
         if subject := self.subject:
-            geometry, inspection = subject.model.geometry, self.inspection
-            for grid, units in zip(self.grids, self._units, strict=False):
-                filters = list(
-                    dict.fromkeys(units[units < geometry.hidden_units] % geometry.filters)
-                )
-                grid.show_filters(
-                    subject.first_layer(self.by_data.isChecked()),
-                    np.array(filters, np.intp),
-                    inspection.live,
-                    subject.is_dead,
-                    inspection.forced,
-                )
+            live, forced = self.inspection.live, self.inspection.forced
+            for grid, units, layer in zip(self.grids, self._units, self._layers, strict=False):
+                filters = subject.units.first_layer_filters(units)
+                grid.show_filters(layer, filters, live, subject.is_dead, forced)
 
     def _unit_of(self, place: int, number: int) -> int:
         assert self.subject
@@ -143,13 +145,11 @@ class TwoClassesView(InspectorView):
     def _lay_out(self) -> None:
         self.plot.addItem(self._dots)
         self.plot.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.04)
-        self.plot.setToolTip("A dot for each unit. A class uses those above one half.")
+        self.plot.setToolTip(f"A dot for each unit. A class uses those above {USED}.")
         for side in "left", "bottom":
-            self.plot.getAxis(side).setTicks([[(0, "0"), (0.5, "\u00bd"), (1, "1")]])
+            self.plot.getAxis(side).setTicks([[(0, "0"), (USED, str(USED)), (1, "1")]])
         groups = hbox(spacing=2)
         for title, grid, force in zip(self.titles, self.grids, self.forces, strict=True):
             title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
             groups.addLayout(vbox(title, (grid, 1), force, spacing=1), stretch=1)
-        self.set_rows(
-            hbox((self.first, 1), (self.second, 1), self.by_data), (self.plot, 1), (groups, 3)
-        )
+        self.set_rows(hbox((self.first, 1), (self.second, 1)), (self.plot, 1), (groups, 3))

@@ -7,12 +7,12 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QTabWidget, QWidget
 
+from shapebm import plots
 from shapebm.arrays import Floats
-from shapebm.inspection.inspected import InspectedModel
-from shapebm.inspection.units import colour_limit
+from shapebm.weight_colours import colour_limit
 from shapebm_app.document.edits import drawing
 from shapebm_app.ui.inspector.model import InspectorModel
-from shapebm_app.ui.inspector.view import InspectorView, Plot
+from shapebm_app.ui.inspector.view import FigureMaker, InspectorView, Plot
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.class_bars import ClassBars
 from shapebm_app.ui.widgets.controls import (
@@ -25,7 +25,7 @@ from shapebm_app.ui.widgets.controls import (
 )
 from shapebm_app.ui.widgets.tiles import ShapeTiles, WeightTiles
 
-_EXAMPLES, _BINS, _HEIGHT, _FILTER_WIDTH = 10, 25, 196, 116
+_EXAMPLES, _BINS, _HEIGHT, _FILTER_WIDTH = 10, 25, 210, 116
 _STATES = {"Off": False, "Free": None, "On": True}
 _ONLY_IN_EDITOR = "Only units of the editor's own model can be forced"
 
@@ -38,6 +38,7 @@ class UnitView(InspectorView):
             ElidedLabel(),
             plain_label(quiet=True),
         )
+        self.meaning = ElidedLabel(Qt.AlignmentFlag.AlignLeft)
         self.filter, self.effect = WeightTiles(toolbox, "Filter"), WeightTiles(toolbox, "Effect")
         self.places = WeightTiles(toolbox, "The filter's places", can_choose=True)
         self.examples = ShapeTiles(toolbox, "Strongest examples", can_choose=True)
@@ -68,7 +69,8 @@ class UnitView(InspectorView):
         (layer, number, place), survey = subject.units.locate(unit), subject.survey
         name = subject.names[unit]
         self.title.setText(f"{name}, dead" if subject.is_dead[unit] else name)
-        self.filter.show_weights(layer.pictures[[number]], layer.reach)
+        self.filter.show_pictures(layer.coloured(np.array([number])))
+        self.meaning.setText(layer.meaning)
         places = np.stack([subject.units.picture_on_grid(each) for each in layer.units[number]])
         self.places.show_weights(places, layer.reach, place)
         self.tabs.setTabVisible(self.tabs.indexOf(self.places), len(places) > 1)
@@ -80,9 +82,15 @@ class UnitView(InspectorView):
         widest = float(np.abs(weights).max()) or 1
         self._plot("Weights", weights, -widest, widest)
         self._plot("Activations", survey.activations[:, unit] if survey else weights[:0], 0, 1)
-        self.classes.show_columns(columns := _use_by_class(subject, unit))
+        self.classes.show_columns(columns := subject.use_by_class(unit))
         self.tabs.setTabVisible(self.tabs.indexOf(self.classes), bool(columns))
         self._follow_drawing()
+
+    def figure(self) -> FigureMaker | None:
+        subject, unit = self.subject, self.inspection.unit
+        if subject is None or unit is None:
+            return None
+        return lambda: plots.unit_figure(subject, unit)
 
     def _follow_drawing(self) -> None:
         subject, inspection, unit = self.subject, self.inspection, self.inspection.unit
@@ -159,14 +167,4 @@ class UnitView(InspectorView):
             group.addButton(button)
         left = vbox((self.filter, 1), hbox(*self.force.values(), spacing=0))
         heading = hbox(self.title, self.facts, self.on_canvas, self.dismiss)
-        self.set_rows(heading, (hbox(left, (self.tabs, 1)), 1))
-
-
-def _use_by_class(subject: InspectedModel, unit: int) -> dict[str, dict[str, float]]:
-    columns, priors, survey = {}, subject.model.priors, subject.survey
-    if priors:
-        columns["\u03c0"] = dict(zip(priors.names, priors.pi[:, unit].tolist(), strict=True))
-    if survey and len(survey.class_names) > 1:
-        usage = survey.usage_by_class[:, unit].tolist()
-        columns["Usage"] = dict(zip(survey.class_names, usage, strict=True))
-    return columns
+        self.set_rows(heading, (hbox(left, (self.tabs, 1)), 1), self.meaning)

@@ -8,21 +8,8 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from shapebm.inspection.layer_panels import NO_UNIT, unit_layout
 from shapebm_app.ui.services.toolbox import Toolbox
-
-NO_UNIT = -1
-
-
-def unit_layout(units: int, patch_rows: int = 1, patch_columns: int = 1) -> NDArray[np.intp]:
-    """The unit in each cell: a block for each patch, where that lies on the pixels."""
-    each = units // (patch_rows * patch_columns)
-    across = max(math.ceil(math.sqrt(each)), 1)
-    down = max(math.ceil(each / across), 1)
-    cells = np.full((patch_rows * (down + 1) - 1, patch_columns * (across + 1) - 1), NO_UNIT)
-    patch, number = np.divmod(np.arange(units), max(each, 1))
-    rows = patch // patch_columns * (down + 1) + number // across
-    cells[rows, patch % patch_columns * (across + 1) + number % across] = np.arange(units)
-    return cells
 
 
 class UnitPanel(QWidget):

@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QMenu, QSizePolicy, QToolButton, QWidget
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QToolButton, QWidget
 
 from shapebm.canvas.frame import Frame
 from shapebm.inspection.inspected import InspectedModel
@@ -20,7 +21,11 @@ from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.controls import LayoutItem, menu_button, vbox
 from shapebm_app.ui.widgets.painting import draw_grid_pixels
 
-_EXPORT_SCALE = 2
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FigureMaker: TypeAlias = Callable[[], "Figure"]
+"""It holds all that it needs, since a task calls it later, on another thread."""
 
 
 class InspectorView(QWidget):
@@ -46,10 +51,9 @@ class InspectorView(QWidget):
     def refresh(self) -> None:
         """Show `subject` afresh."""
 
-    def picture(self) -> QImage:
-        image = blank_picture(self.size(), self.toolbox.theme.window)
-        self.render(image)
-        return image
+    @abstractmethod
+    def figure(self) -> FigureMaker | None:
+        """What draws the view as it is now, for a file; None if it shows nothing."""
 
     def table(self) -> Table | None:
         """The numbers behind the picture."""
@@ -81,18 +85,15 @@ class ColourBar(QWidget):
         self._colours, self.labels = colours, labels
         self.update()
 
-    def draw(self, painter: QPainter, top: float = 0) -> None:
-        levels = np.arange(len(self._colours), dtype=np.uint8)[None]
-        draw_grid_pixels(painter, levels, self._colours, Frame(2, top, self.width() - 4, 8))
-        painter.setPen(QColor(self._toolbox.theme.quiet_text))
-        flag, room = Qt.AlignmentFlag, QRectF(2, top, self.width() - 4, self.height())
-        sides = flag.AlignLeft, flag.AlignHCenter, flag.AlignRight
-        for label, side in zip(self.labels, sides, strict=False):
-            painter.drawText(room, side | flag.AlignBottom, label)
-
     def paintEvent(self, event: QPaintEvent) -> None:
+        levels = np.arange(len(self._colours), dtype=np.uint8)[None]
+        flag, room = Qt.AlignmentFlag, QRectF(2, 0, self.width() - 4, self.height())
+        sides = flag.AlignLeft, flag.AlignHCenter, flag.AlignRight
         with QPainter(self) as painter:
-            self.draw(painter)
+            draw_grid_pixels(painter, levels, self._colours, Frame(2, 0, self.width() - 4, 8))
+            painter.setPen(QColor(self._toolbox.theme.quiet_text))
+            for label, side in zip(self.labels, sides, strict=False):
+                painter.drawText(room, side | flag.AlignBottom, label)
 
 
 class Plot(pg.PlotWidget):  # type: ignore[misc]
@@ -105,19 +106,20 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.setMouseEnabled(False, False)
         self.hideButtons()
 
+    def set_font(self, font: QFont, **labels: str) -> None:
+        """Use `font` for the ticks, and for `labels` of the axes, by their sides."""
+        for side, text in labels.items():
+            axis = self.getAxis(side)
+            axis.setTickFont(font)
+            axis.label.setFont(font)
+            axis.setLabel(text)
+            axis.enableAutoSIPrefix(False)
+
     def set_theme(self, theme: Theme) -> None:
         self.setBackground(theme.paper)
         for side in "left", "bottom":
             self.getAxis(side).setPen(theme.line)
             self.getAxis(side).setTextPen(theme.quiet_text)
-
-
-def by_data_box() -> QCheckBox:
-    """The choice between a unit's weights and its picture by the data, which is easier to read."""
-    box = QCheckBox("By the data")
-    box.setChecked(True)
-    box.setToolTip("The mean shape where a unit is on, less that where it is off; or its weights")
-    return box
 
 
 def force_button(
@@ -145,10 +147,3 @@ def offer_classes(box: QComboBox, names: tuple[str, ...], chosen: int) -> None:
         for row in rows:
             box.addItem(names[row], row)
     box.setCurrentIndex(box.findData(chosen))
-
-
-def blank_picture(size: QSize, colour: str) -> QImage:
-    image = QImage(size * _EXPORT_SCALE, QImage.Format.Format_RGB32)
-    image.setDevicePixelRatio(_EXPORT_SCALE)
-    image.fill(QColor(colour))
-    return image

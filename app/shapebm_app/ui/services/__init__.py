@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from shapebm_app.tasks.task import Tasks
 from shapebm_app.ui.services.alternatives import Alternatives
+from shapebm_app.ui.services.chain_player import ChainPlayer
 from shapebm_app.ui.services.classes import Classes
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.docks import Docks
@@ -42,6 +43,7 @@ class Services:
     sampling: Sampling
     alternatives: Alternatives
     player: Player
+    chain_player: ChainPlayer
     dialogs: Dialogs
     files: FileCommands
     classes: Classes

@@ -71,5 +71,6 @@ def _guess(model: Model, classifier: Classifier | None, layer: Layer) -> ClassGu
     mask = scipy.ndimage.binary_fill_holes(drawn) if is_of_strokes else layer.coverage.array > 0
     shape = fit_to_size(mask.astype(np.uint8), model.size, model.card.is_padded)
     classifier = classifier or Classifier(model)
+    shape = classifier.turned(shape[None])[0]
     probabilities = classifier.probabilities(shape[None])[0]
     return ClassGuess(model, classifier, shape, is_of_strokes, probabilities)

@@ -56,6 +56,7 @@ class Editor(QObject):
     history_changed = Signal()  # after that too, and after any change but the middle of a drag
     picture_changed = Signal()
     selection_changed = Signal()
+    stroke_began = Signal()
     redrawn = Signal(Outcome)
     noticed = Signal(str)
 
@@ -150,6 +151,7 @@ class Editor(QObject):
     def begin_stroke(self, reach: float) -> None:
         """Stream completions for a brush stroke, which is applied only when it ends."""
         self.finish()
+        self.stroke_began.emit()
         self._preview(self.layer.redraw(self.document.surroundings(), reach=reach))
 
     def follow_stroke(self, paint: Labels, box: Box) -> None:

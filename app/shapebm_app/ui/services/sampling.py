@@ -1,7 +1,6 @@
 """The live Gibbs chain, which streams completions under the pointer. It never changes a layer."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -42,7 +41,7 @@ class Sampling(QObject):
         self.link = SamplerLink(device, seed, self._news.emit, clock)
         self.conditioning = Conditioning()  # the last one that was sent
         self.last_update: SamplerUpdate | None = None  # that was taken for show
-        self.paused = self._hidden = self._playing = False
+        self._hidden = self._playing = False
         self._model: Model | None = None
         self._stream: Stream | None = None
         self._held: ChainSnapshot | None = None  # the stored shape on the grid
@@ -87,7 +86,7 @@ class Sampling(QObject):
 
     @property
     def _running(self) -> bool:
-        return not (self.paused or self._hidden or self._playing)
+        return not (self._hidden or self._playing)
 
     def rest_on(self, model: Model | None, request: Request) -> None:
         """Let the chain hold the request's shape, under its evidence."""
@@ -138,9 +137,6 @@ class Sampling(QObject):
         chain = self.chain
         return self._stream.preview(chain.planes) if chain and self._stream else None
 
-    def step(self) -> None:
-        self._ask(LiveChain.step)
-
     def start(self, waits: bool) -> None:
         """Start the sampler's thread. If it `waits`, that is for a first shape."""
         self.link.start()
@@ -155,10 +151,6 @@ class Sampling(QObject):
     def set_device(self, name: str) -> None:
         self.link.set_device(name)
         self.device_changed.emit()
-
-    def set_paused(self, paused: bool) -> None:
-        self.paused = paused
-        self._update_running()
 
     def set_hidden(self, hidden: bool) -> None:
         self._hidden = hidden
@@ -200,11 +192,6 @@ class Sampling(QObject):
         if self.conditioning.sticks is not None and self._model and not self._model.sticks:
             self._notice_once(no_field_notice(self._model))
         return self.conditioning
-
-    def _ask(self, action: Callable[[LiveChain], object]) -> None:
-        if self._has_unsent_edit:
-            self.link.edit(self._next_conditioning())
-        self.link.call(action)
 
     def _is_current(self, update: SamplerUpdate) -> bool:
         return update.request >= self._first_current_request

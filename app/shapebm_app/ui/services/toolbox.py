@@ -60,7 +60,7 @@ class CanvasView(Enum):
 
     SHAPE = "Shape", "The stored shape, as it is exported"
     RAW = "Raw Sample", "The pixels that the chain drew in its last sweep"
-    PROBABILITY = "Probability", "p(v | h¹) of the chain, averaged over recent sweeps"
+    PROBABILITY = "Probability", "p(v | h¹) of the chain"
     UNCERTAINTY = (
         "Uncertainty",
         "Entropy of each pixel over {chains} chains: dark is 0, yellow is 1 bit",
@@ -175,9 +175,12 @@ class Toolbox(QObject):
         if workspace in (Workspace.DRAW, Workspace.ANNOTATE):
             self.canvas_workspace = workspace
         if workspace is not self.workspace:
-            self.workspace = workspace
-            if workspace is Workspace.ANNOTATE:  # whose number keys choose classes, and no view
+            # Inspect shows the chain. In Annotate the number keys choose classes, and no view.
+            if workspace is Workspace.INSPECT:
+                self.view = CanvasView.RAW
+            elif workspace is Workspace.ANNOTATE or self.workspace is Workspace.INSPECT:
                 self.view = CanvasView.SHAPE
+            self.workspace = workspace
             self.workspace_changed.emit()
             self.changed.emit()
 

@@ -30,12 +30,14 @@ from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import THEME_CHOICES, Theme
 from shapebm_app.ui.services.toolbox import CanvasView, Tool, Workspace
+from shapebm_app.ui.shell.chain_bar import ChainActions
 from shapebm_app.ui.shell.clipboard import Clipboard
 from shapebm_app.ui.shell.command_search import CommandSearch
 from shapebm_app.ui.shell.device_menu import DeviceMenu
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.model_bars import ConstraintsBar
 from shapebm_app.ui.shell.pose_menu import PoseMenu
+from shapebm_app.ui.shell.presentation import Presentation
 from shapebm_app.ui.shell.recent import RecentMenu
 from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.training.commands import TrainingCommands
@@ -61,6 +63,7 @@ class Features(NamedTuple):
     inspecting: InspectorCommands
     layers: LayerCommands
     timeline: TimelineCommands
+    presentation: Presentation
 
 
 class ShellCommands(Protocol):
@@ -292,11 +295,7 @@ class Actions:
         self.shuffle = self._add(
             menu, "&Shuffle", "S", self._on_selection(drawing.shuffle), "shuffle-variant"
         )
-        self.pause = self._add(menu, "&Pause", "P", None, "pause")
-        self.pause.setCheckable(True)
-        self.pause.toggled.connect(editor.sampling.set_paused)
-        self.step = self._add(menu, "Single S&tep", ".", self._pause_and_step, "step-forward")
-        self.step.setIconText("Step")
+        self.chain = ChainActions(menu, self._maker, self._services)
         self.clamp_only = self._add(menu, "Clamp &Only, as in the Paper", "", self._set_clamp_only)
         self.clamp_only.setCheckable(True)
         self.choose_class = self._add(
@@ -392,6 +391,12 @@ class Actions:
         menu.addSeparator()
         self._add(menu, "I&nspector", "Ctrl+I", inspecting.toggle)
         self._add(menu, "Photo Inspecto&r", "Ctrl+Shift+I", inspecting.toggle_photos)
+        presentation = self._features.presentation
+        self.present = self._add(menu, "Present the &Chain", "F5", presentation.toggle)
+        self.present.setIconText("Present")
+        presentation.changed.connect(
+            lambda on: self.present.setIconText("End" if on else "Present")
+        )
         menu.addSeparator()
         self._add(menu, "Zoom &In", "Ctrl+=", partial(canvas.zoom, ZOOM_STEP))
         self._add(menu, "Zoom &Out", "Ctrl+-", partial(canvas.zoom, 1 / ZOOM_STEP))
@@ -467,12 +472,6 @@ class Actions:
         elif model:
             self._services.notify(f"No detail is drawn: {no_detail_notice(model)}.")
         self.show_document()
-
-    def _pause_and_step(self) -> None:
-        self.pause.setChecked(True)
-        if self._toolbox.view is CanvasView.SHAPE:  # which shows the layer, and not the chain
-            self._toolbox.set_view(CanvasView.PROBABILITY)
-        self._services.sampling.step()
 
     def _on_selection(self, make: Callable[..., Edit]) -> Callable[[], object]:
         """A command whose edit takes the selected area as it then is, or None."""

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QAction, QActionGroup, QIcon
+from PySide6.QtGui import QAction, QActionGroup, QIcon, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QPushButton, QSizePolicy, QToolBar, QWidget
 
 from shapebm.parts import Part
@@ -95,7 +95,8 @@ class ConstraintsBar(QWidget):
             tool_button("", "Complete the drawing as this class") for _ in range(_GUESSES)
         ]
         self._of_classes = plain_label("Class"), self.classes, self.blend, self.second
-        self._guessing = side_by_side(plain_label(_LOOKS_LIKE, quiet=True), *self.guesses)
+        self._looks_like = plain_label(_LOOKS_LIKE, quiet=True)
+        self._guessing = side_by_side(self._looks_like, *self.guesses)
         self._guessing.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         layout = self._guessing.layout()
         assert isinstance(layout, QBoxLayout)
@@ -131,6 +132,9 @@ class ConstraintsBar(QWidget):
         if self.classes.isVisible():
             self.classes.showPopup()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_guesses()
+
     def _choose(self, name: str | None) -> None:
         self._editor.apply(drawing.choose_class, name, self._editor.selected_area)
 
@@ -154,7 +158,8 @@ class ConstraintsBar(QWidget):
                 name = guess.model.classes[rows[place]][:_LONGEST_NAME].replace("&", "&&")
                 button.setText(f"{name} {guess.probabilities[rows[place]]:.0%}")
             room -= button.sizeHint().width() + _GAP
-            button.setVisible(place < len(rows) and (room > 0 or not place))
+            button.setVisible(place < len(rows) and room > 0)
+        self._looks_like.setVisible(not self.guesses[0].isHidden())
 
     def _refresh(self) -> None:
         model, constraints = self._editor.model, self._editor.layer.constraints
@@ -170,10 +175,9 @@ class ConstraintsBar(QWidget):
                 box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + _SCROLL_BAR)
         self.classes.setCurrentIndex(self._names.index(name))
         others = [each for each in classes if each != name]
-        is_blend = constraints.second_class in others
-        self.second.setCurrentText(
-            str(constraints.second_class) if is_blend else "".join(others[:1])
-        )
+        second = model.find_class(constraints.second_class) if model else None
+        is_blend = second in others
+        self.second.setCurrentText(str(second) if is_blend else "".join(others[:1]))
         with QSignalBlocker(self.blend):
             self.blend.setValue(round(constraints.blend * _TICKS) if is_blend else 0)
         count = len(constraints.forced_units(model))

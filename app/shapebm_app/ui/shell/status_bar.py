@@ -113,6 +113,4 @@ class StatusBar(QStatusBar):
             return f"{(self._long_task() or tasks[-1]).title}…"
         if not sampling.link.is_sampling:
             return "Not sampling" if sampling.link.status else "Starting"
-        if sampling.paused:
-            return "Paused"
         return "Sampling" if self._editor.is_streaming else "Holding the shape"

@@ -137,7 +137,7 @@ class ControlBar(QToolBar):
             Workspace.DRAW: [shuffle, gap, actions.timeline.show, actions.export],
             Workspace.ANNOTATE: [gap, opening, *actions.masks.openers],
             Workspace.TRAIN: [shuffle, gap, *actions.trainers],
-            Workspace.INSPECT: [shuffle, actions.pause, actions.step, *heat, gap, view],
+            Workspace.INSPECT: [shuffle, *heat, gap, view],
         }
         self._fill()
         toolbox.workspace_changed.connect(self._fill)
@@ -152,7 +152,7 @@ class ControlBar(QToolBar):
     def _fill(self) -> None:
         actions, bar = self._actions, self.workspace_bar
         _set_actions(bar, [*self._rows[self._toolbox.workspace], actions.search])
-        _hide_texts(bar, actions.search, actions.pause, actions.step)
+        _hide_texts(bar, actions.search)
 
     def _set_temperature(self, ticks: int) -> None:
         self._editor.apply(set_values, "", temperature=ticks / _TEMPERATURE_TICKS)

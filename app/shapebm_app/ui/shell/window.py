@@ -41,6 +41,7 @@ from shapebm_app.ui.layers.commands import LayerCommands
 from shapebm_app.ui.layers.panel import LayerPanel
 from shapebm_app.ui.services import Services, TaskBridge
 from shapebm_app.ui.services.alternatives import Alternatives
+from shapebm_app.ui.services.chain_player import ChainPlayer
 from shapebm_app.ui.services.classes import Classes
 from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.docks import Docks
@@ -52,11 +53,13 @@ from shapebm_app.ui.services.sampling import Sampling
 from shapebm_app.ui.services.scheduler import Scheduler
 from shapebm_app.ui.services.settings import Settings
 from shapebm_app.ui.services.theme import apply_palette, resolve_theme, style_sheet
-from shapebm_app.ui.services.toolbox import CanvasView, Toolbox, Workspace
+from shapebm_app.ui.services.toolbox import CanvasView, Tool, Toolbox, Workspace
+from shapebm_app.ui.shell.chain_bar import ChainBar
 from shapebm_app.ui.shell.clipboard import Clipboard
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.menus import Actions, Features
 from shapebm_app.ui.shell.model_bars import ConstraintsBar, PartsBar
+from shapebm_app.ui.shell.presentation import Presentation
 from shapebm_app.ui.shell.recent import RecentBar
 from shapebm_app.ui.shell.recovery import Recovery
 from shapebm_app.ui.shell.sketch_controls import SketchControls
@@ -76,8 +79,8 @@ HINTS = {
     "with room for what is missing.",
     Workspace.TRAIN: "Drop a folder of masks on the window, or try the example. You can go on "
     "drawing while it trains.",
-    Workspace.INSPECT: "Paint on the canvas, and watch the units answer. Point at a unit to see "
-    "its filter, and step through Gibbs sampling in the Machine view.",
+    Workspace.INSPECT: "The canvas and the Machine view show one Gibbs chain. Start it from Noise "
+    "and Play it, paint to clamp its pixels, and point at a unit to see its filter.",
 }
 _MORE = "Draw, Annotate, Train and Inspect each have their own tools, and Ctrl+F finds any command."
 
@@ -116,6 +119,7 @@ class MainWindow(QMainWindow):
         self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self.tasks, self)
         self.toolbox.recall(self.settings)
         self.player = Player(self.editor, self.tasks)
+        self.chain_player = ChainPlayer(self.editor, self.toolbox)
         self.classes = Classes(self.editor, self.toolbox, self.dialogs)
         self.files = FileCommands(self.editor, self.dialogs, self.classes, self.settings)
         self.services = services = Services(
@@ -126,6 +130,7 @@ class MainWindow(QMainWindow):
             sampling=self.sampling,
             alternatives=Alternatives(self.editor, self.scheduler),
             player=self.player,
+            chain_player=self.chain_player,
             dialogs=self.dialogs,
             files=self.files,
             classes=self.classes,
@@ -144,6 +149,7 @@ class MainWindow(QMainWindow):
         self.exports = ExportCommands(services, self.canvas)
         self.training = TrainingCommands(services, device, self)
         self.inspecting = InspectorCommands(services, self.canvas, self.training)
+        self.presentation = Presentation(self, self.toolbox, self.inspecting)
         self.repair = RepairCommands(services, self.canvas)
         self.clipboard = Clipboard(services, self.exports, self.repair, self.open_dropped)
         self.layers, self.animation = LayerCommands(services), TimelineCommands(services)
@@ -164,6 +170,7 @@ class MainWindow(QMainWindow):
             self.inspecting,
             self.layers,
             self.animation,
+            self.presentation,
         )
         self.commands = commands = Actions(self.menuBar(), services, features, self)
         self.status: StatusBar = StatusBar(self.editor, self.tasks, commands.cancel_task, self)
@@ -172,6 +179,7 @@ class MainWindow(QMainWindow):
         self.choices = ChoiceBar(
             commands, self.editor, self.toolbox, self.canvas.picture.uncertainty, self
         )
+        self.chain_bar = ChainBar(services, commands.chain, commands.present, self)
         self.sketch_controls = SketchControls(services, self.choices, commands.alike)
         self.layer_panel = LayerPanel(services, self.layers, commands.masks.of_objects, self)
         self.timeline = TimelinePanel(services, self.animation, self)
@@ -248,7 +256,7 @@ class MainWindow(QMainWindow):
         self.settings.theme = choice
         theme = resolve_theme(choice)
         apply_palette(theme)
-        self.setStyleSheet(style_sheet(theme))
+        self.setStyleSheet(style_sheet(theme) + self.presentation.style_sheet)
         if self._has_opened:
             self.commands.colour_icons(theme)
         self.toolbox.set_theme(theme)
@@ -286,6 +294,7 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         """Let go of the clipboard, and wait for the threads and processes of this window."""
         self.player.stop()
+        self.chain_player.set_playing(False)
         self.editor.finish()
         self.training.close()
         self.clipboard.close()
@@ -300,6 +309,7 @@ class MainWindow(QMainWindow):
         if not self.files.may_discard():
             event.ignore()
             return
+        self.presentation.end()
         self._remember_layout()
         self.toolbox.remember(self.settings)
         # The sampler may be in the middle of loading the kernel; nobody need watch it finish.
@@ -354,14 +364,14 @@ class MainWindow(QMainWindow):
         strip.addWidget(self.timeline)
         strip.setFixedHeight(self.alternatives.sizeHint().height())
         middle = hbox((self.canvas, 1), self.comparison, side)
-        below = self.choices, strip
+        below = self.chain_bar, self.choices, strip
         centre.setLayout(vbox(*above, (middle, 1), *below, margins=(0, 0, 0, 0), spacing=0))
         self.setCentralWidget(centre)
         self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls)
         self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls.workspace_bar)
-        self.addToolBar(
-            Qt.ToolBarArea.LeftToolBarArea, ToolPalette(self.commands, self.toolbox, self)
-        )
+        palette = ToolPalette(self.commands, self.toolbox, self)
+        self.addToolBar(Qt.ToolBarArea.LeftToolBarArea, palette)
+        self.presentation.clutter = self.controls, palette, self.status, self.hint, self.recent
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setWindowIcon(QIcon(str(shapebm_resources.ICON)))
@@ -403,6 +413,7 @@ class MainWindow(QMainWindow):
         self.canvas.painted.connect(self.status.count_painted_update)
         once = Qt.ConnectionType.SingleShotConnection
         self.canvas.painted.connect(lambda: QTimer.singleShot(0, self, self._finish_opening), once)
+        self.presentation.changed.connect(self._show_presentation)
         self.hint.dismissed.connect(self._retire_hint)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
@@ -471,7 +482,16 @@ class MainWindow(QMainWindow):
             self.insertToolBarBreak(bar)
 
     def _keep_raw_view_moving(self) -> None:
-        self.sampling.link.set_may_rest(self.toolbox.view is not CanvasView.RAW)
+        shows_live_chain = self.toolbox.view is CanvasView.RAW and not self.chain_player.watch
+        self.sampling.link.set_may_rest(not shows_live_chain)
+
+    def _show_presentation(self, is_on: bool) -> None:
+        self.chain_bar.set_presenting(is_on)
+        self.set_theme(self.settings.theme)
+        if is_on:  # its tools are hidden, and the brushes are what clamps
+            self.toolbox.set_tool(Tool.ON_BRUSH)
+        self.canvas.setFocus()
+        self.canvas.fit()
 
     def _keep_hint_apt(self) -> None:
         if self.hint.isVisible():

@@ -17,10 +17,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapebm.inspection.units import colour_limit
 from shapebm.model import Model
 from shapebm.storage.model_file import load_model
 from shapebm.training.runs.folder import ShapeRun
+from shapebm.weight_colours import colour_limit
 from shapebm_app.tasks.task import Task, Tasks
 from shapebm_app.tasks.training import JobState, TrainingJob, TrainingQueue
 from shapebm_app.ui.services.toolbox import Toolbox

@@ -26,7 +26,10 @@ from shapebm.artwork.silhouette import Silhouette, corners_of_shapes
 from shapebm.canvas.frame import Frame
 from shapebm.canvas.ink import InkStroke
 from shapebm.canvas.upsampler import Upsampler
+from shapebm.inspection.layer_panels import StateColours
 from shapebm.parts import Part, palette_of, parts_or_numbered
+from shapebm.weight_colours import ABSENT_LEVEL, ZERO_LEVEL, weight_palette
+from shapebm_app.ui.services.theme import Theme
 
 if TYPE_CHECKING:
     from pyqtgraph import ColorMap
@@ -34,14 +37,12 @@ if TYPE_CHECKING:
 _MARGIN = 2  # model pixels around the colours of parts, since the outline may pass the grid
 _MAX_COLOUR_FACTOR = 6
 _FEW_POINTS = 100
+_MAX_WEIGHT_ALPHA = 170
 
 # In pixels of the device.
 _COLOUR_STEP = 3  # between the samples of the parts' colours, which Qt interpolates
 _TINY_CELL, _SMALL_CELL, _LARGE_CELL = 2, 8, 16
 _LONGEST_SIDE = 6  # of the polygon
-
-_ZERO = 127
-_ABSENT = 255
 
 
 def draw_shape(
@@ -208,25 +209,33 @@ def indexed_image(levels: NDArray[np.uint8], colours: list[int]) -> QImage:
     return indexed.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
 
 
-def weight_levels(weights: Floats, reach: float) -> Labels:
-    """Indices into `weight_colours`, whose ends are plus and minus `reach`. NaN is left blank."""
-    levels = np.rint(_ZERO * (1 + (weights / reach).clip(-1, 1)))
-    return np.asarray(np.nan_to_num(levels, nan=_ABSENT), np.uint8)
+def rgb_image(pixels: Labels) -> QImage:
+    """pixels: [height, width, 3]."""
+    pixels = np.ascontiguousarray(pixels)
+    height, width = pixels.shape[:2]
+    return QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
 
 
 @cache
-def weight_colours(see_through: bool = False) -> list[int]:
-    """Orange for the shape, blue for the ground, and pale for zero, or `see_through`."""
-    from pyqtgraph import ColorMap  # late, as it takes a while to import
+def weight_colours() -> list[int]:
+    """The colour of each of `weight_levels`, as ARGB. An absent weight is clear."""
+    return [*(QColor(*rgb).rgba() for rgb in weight_palette()[:ABSENT_LEVEL].tolist()), 0]
 
-    stops = ["#123f7d", "#5b9bd8", "#f4f4f4", "#f0a04b", "#a34400"]
-    if see_through:
-        stops = ["#1f7fff", "#1f7fff", "#808080", "#ff8a00", "#ff8a00"]
-    shades = colour_table(ColorMap([0, 0.27, 0.5, 0.73, 1], stops), 2 * _ZERO + 1)
-    if see_through:
-        alphas = np.abs(np.arange(len(shades)) / _ZERO - 1) * 170
-        shades = [rgb & 0xFFFFFF | round(a) << 24 for rgb, a in zip(shades, alphas, strict=True)]
-    return [*shades, 0]
+
+@cache
+def see_through_weight_colours() -> list[int]:
+    """Likewise for drawing over a shape: the smaller a weight, the clearer its colour."""
+    colours = []
+    for level in range(ABSENT_LEVEL):
+        colour = QColor("#ff8a00" if level > ZERO_LEVEL else "#1f7fff")
+        colour.setAlpha(round(_MAX_WEIGHT_ALPHA * abs(level / ZERO_LEVEL - 1)))
+        colours.append(colour.rgba())
+    return [*colours, 0]
+
+
+def state_colours(theme: Theme) -> StateColours:
+    """The colours of a chain's units. Clamps have those of the paint."""
+    return StateColours(theme.desk, theme.ink, theme.quiet_text, theme.on, theme.off)
 
 
 def png_of(image: QImage) -> bytes:

@@ -12,13 +12,9 @@ from shapebm.arrays import Floats, Labels
 from shapebm.canvas.frame import Frame
 from shapebm.model import Model
 from shapebm.parts import ONE_PART, Part
+from shapebm.weight_colours import weight_pictures
 from shapebm_app.ui.services.toolbox import Toolbox
-from shapebm_app.ui.widgets.painting import (
-    draw_grid_pixels,
-    draw_labels,
-    weight_colours,
-    weight_levels,
-)
+from shapebm_app.ui.widgets.painting import draw_grid_image, draw_labels, rgb_image
 
 _CARD_PADDING = 8
 
@@ -140,13 +136,15 @@ class ShapeTiles(Tiles):
 class WeightTiles(Tiles):
     def show_weights(self, weights: Floats, reach: float, marked: int = -1) -> None:
         """Show `weights`, [n, height, width], on one colour scale."""
-        self.tiles = weight_levels(weights, reach)
-        self._aspect_ratio = weights.shape[2] / weights.shape[1]
+        self.show_pictures(weight_pictures(weights, reach), marked)
+
+    def show_pictures(self, pictures: Labels, marked: int = -1) -> None:
+        """Show weights that have their colours: [n, height, width, 3]."""
+        self.tiles, self._aspect_ratio = pictures, pictures.shape[2] / pictures.shape[1]
         self.mark(marked)
 
     def _draw(self, painter: QPainter, tile: Labels, frame: Frame) -> None:
-        painter.fillRect(box_of(frame), QColor(self._toolbox.theme.desk))
-        draw_grid_pixels(painter, tile, weight_colours(), frame)
+        draw_grid_image(painter, rgb_image(tile), frame)
 
 
 def grid_cells(count: int, room: QSize, aspect_ratio: float) -> list[QRectF]:

@@ -1,7 +1,7 @@
 """The studies of RBMs on shapes: recognition from their features, and completion by class."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,8 +65,6 @@ class FeatureStudy:
     def __init__(
         self, splits: ShapeSplits, seeds: range, device: str, report: Callable[[str], object]
     ) -> None:
-        if len(splits.training.class_names) < 2:
-            raise ShapeBMError("recognition needs training shapes of at least two classes")
         self._splits, self._seeds, self._device, self._report = splits, seeds, device, report
         self._classes = [np.array(shapes.class_of_each()) for shapes in splits]
         # Every method gets the same few labels.
@@ -80,8 +78,10 @@ class FeatureStudy:
     def rows(self, preset: str, changes: Mapping[str, object]) -> Iterator[FeatureRow]:
         """Score the pixels, and then train and score each method."""
         size = dict(zip(("height", "width"), self._splits.training.size, strict=True))
+        # A BBP-RBM's own preset serves readable filters, and would confound the comparison.
+        shared = asdict(Plan.of(preset, {}, RBM).recipe)
         plans = {
-            name: Plan.of(preset, {**changes, **size, **own}, kind)
+            name: Plan.of(preset, {**shared, **changes, **size, **own}, kind)
             for name, (kind, own) in _METHODS.items()
         }
         yield self.given_row("Pixels", None)
@@ -172,14 +172,14 @@ def class_errors(
     Shapes lose their top, bottom, left or right half in turn. Every hole starts at the mean of all
     classes, so that only pi differ.
     """
-    if not model.classes:
+    if not (model.priors and model.classes):
         raise ShapeBMError(f"the model {model.card.name} has no classes; a multi-task BBP-RBM has")
     names = np.array(model.classes)
-    is_known = np.isin(shapes.class_of_each(), names)
+    is_known = np.array([model.find_class(name) is not None for name in shapes.class_of_each()])
     if not is_known.any():
         raise ShapeBMError(f"none of the masks is of a class of the model, such as {names[0]}")
     shapes = shapes.select(is_known)
-    true = np.array([model.classes.index(name) for name in shapes.class_of_each()])
+    true = np.array([model.priors.row(name) for name in shapes.class_of_each()])
     wrong = (true + rng.integers(1, len(names), len(true))) % len(names)
     free = _halves(shapes.shapes)
     fields = [class_fields(model, names[rows].tolist()) for rows in (true, wrong)]

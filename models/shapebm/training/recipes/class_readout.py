@@ -16,5 +16,6 @@ if __name__ == "__main__":
     model = load_model(path := sys.argv[1])
     pairs = [p for split in ("train", "val") for p in read_labelled(sys.argv[2], split=split)]
     shapes = np.array([fit_to_size(mask, model.size, model.card.is_padded) for mask, _ in pairs])
-    classes = np.array([model.classes.index(name) for _, name in pairs])
+    assert model.priors
+    classes = np.array([model.priors.row(name) for _, name in pairs])
     save_model(with_readout(model, shapes, classes), path)

@@ -21,7 +21,7 @@ from shapebm.progress import Progress
 from shapebm.sampling.backends.devices import MAX_THREADS
 from shapebm.storage.files import check_format, remove_leftovers, write_atomically
 from shapebm.storage.model_file import load_model, save_model
-from shapebm.training.plan import Plan
+from shapebm.training.plan import Plan, settings_of
 from shapebm.training.runs.checkpoint import ModelSeries, RunProgress, load_progress
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ SUFFIX = ".run"
 _SHAPES, _GIVEN, _PHOTOS = "shapes.safetensors", "given.safetensors", "photos.safetensors"
 _START = "start.safetensors"
 _CHECKPOINT, _SERIES, _CURVES, _LOCK = "checkpoint.safetensors", "series", "curves.csv", ".lock"
+_SETTINGS_OF_VERSION_4 = {"weight_sparsity", "weight_smoothing", "annealed_chains", "part_radius"}
 _FLAGS = "only_sticks", "only_detail", "fine_tunes"
 _SHARED = {"name": str, "seed": int, "credit": str, "device": str, "threads": int}
 
@@ -112,7 +113,7 @@ class _BaseRun(ABC):
 class ShapeRun(_BaseRun):
     """The run of a model of shapes."""
 
-    FORMAT, VERSION = "shapebm-run", 3
+    FORMAT, VERSION = "shapebm-run", 4
 
     only_sticks: bool = False  # whether a given model merely gains a stick field
     only_detail: bool = False  # or a detail network
@@ -162,7 +163,9 @@ class ShapeRun(_BaseRun):
         if (kind := stored.get("kind", SHAPE_BM)) == PHOTO_NETWORK:
             raise ValueError(kind)
         settings = {"detail": False, **stored["settings"]}  # which came with version 3
-        plan = Plan.of(stored["preset"], settings, kind)
+        # Version 4 added these. An earlier run goes on without them, whatever its preset now has.
+        added = dict.fromkeys(_SETTINGS_OF_VERSION_4 & settings_of(kind).keys(), 0)
+        plan = Plan.of(stored["preset"], added | settings, kind)
         return {"plan": plan, **{name: bool(stored.get(name)) for name in _FLAGS}}
 
 

@@ -1,0 +1,10 @@
+from .chain import chain_gif as chain_gif
+from .chain import machine_figure as machine_figure
+from .chain import strip_figure as strip_figure
+from .classes import heat_map_figure as heat_map_figure
+from .classes import map_figure as map_figure
+from .classes import two_classes_figure as two_classes_figure
+from .files import encode_figure as encode_figure
+from .units import filters_figure as filters_figure
+from .units import guess_figure as guess_figure
+from .units import unit_figure as unit_figure
