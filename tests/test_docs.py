@@ -4,9 +4,11 @@ import shlex
 import shutil
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pytest
 import typer
+from nbclient import NotebookClient
 from PIL import Image
 
 import shapebm
@@ -129,6 +131,14 @@ def test_the_library_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", LIBRARY, re.DOTALL)), {})
     assert shapebm.load_model("mine.safetensors").size == (16, 16)
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_and_shows_pictures(tmp_path):
+    notebook = nbformat.read(ROOT / "docs" / "bbp-rbm.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=350, resources={"metadata": {"path": tmp_path}}).execute()
+    *shown, _ = (cell.outputs for cell in notebook.cells if cell.cell_type == "code")
+    assert all("image/png" in outputs[-1]["data"] for outputs in shown)
 
 
 def test_every_public_name_exists_and_is_documented():

@@ -54,7 +54,7 @@ RELEASES = [tomllib.loads(path.read_text()) for path in sorted(TESTS.glob("relea
 FORMATS = {
     "model": (MODEL_VERSION, {n: f"model-{n}.safetensors" for n in range(1, 6)}),
     "document": (DOCUMENT_VERSION, {n: f"document-{n}.shapebm" for n in range(1, 9)}),
-    "run": (ShapeRun.VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2, 3)}),
+    "run": (ShapeRun.VERSION, {n: f"run-{n}.run/shapebm-run.json" for n in (1, 2, 3, 4)}),
     "shapes": (SHAPES_VERSION, {n: f"run-{n}.run/shapes.safetensors" for n in (1, 2, 3)}),
     "checkpoint": (
         CHECKPOINT_VERSION,

@@ -153,10 +153,8 @@ def inspect(user):
     user.press("Ctrl+4")
     pane = user.window.inspecting.dock.panes[0]
     user.wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
-    view, pixels = pane.machine, pane.machine.panels[0]
-    view.noise.click()
-    for _ in range(120):
-        view.step.click()
+    pixels = pane.machine.panels[0]
+    user.press(",", *"." * 120)
     send_mouse(pixels, QEvent.Type.MouseMove, pixels.centre_of(21 * 32 + 10), NO_BUTTON, NO_BUTTON)
     user.save_picture("inspector")
 

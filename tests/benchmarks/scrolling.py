@@ -26,7 +26,6 @@ def milliseconds(path):
     window = MainWindow(new_document(str(path)), seed=0)
     window.show()
     open_inspector(window)
-    window.editor.set_paused(True)
     grid, times = window.inspecting.dock.panes[0].filters.grid, []
     for share in np.linspace(0, 1, STEPS):
         began = time.perf_counter()

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import shapebm
+from shapebm.editing.constraints import HiddenConstraints
 from tests.figures import brackets, sides_of
 
 SMALL = "--size 12x12 --preset quick --set filters=24 --set batch=30 --set learning_rate=0.01"
@@ -112,3 +113,25 @@ def test_classify_gives_the_librarys_numbers(run):
     run("classify -m silhouettes-bbp two.npy -o chances.npy")
     np.testing.assert_array_equal(np.load("chances.npy"), chances)
     assert "has no classes" in run("classify -m horses two.npy", status=2).err
+
+
+def test_the_kinds_are_tuned_on_equal_budgets_and_compared(labelled):
+    command = f"study tuned sets {SMALL} --set updates=30 --trials 2 --seeds 2"
+    table = json.loads(labelled(f"{command} --condition few-labels --json").out)
+    assert list(table) == ["rbm", "sparse-rbm", "bbp-rbm"]
+    for row in table.values():
+        assert len(row["validation"]) == len(row["test"]) == 2
+        assert min(row["test"]) > 0.9
+    assert labelled(f"{command} --condition few-units").out.count("the BBP-RBM leads by") == 2
+    assert "must be one of" in labelled(f"{command} --condition easy", 2).err
+
+
+def test_class_names_are_words_and_the_data_sets_own_still_work(run):
+    model = shapebm.load_model("silhouettes-bbp")
+    assert all(name.islower() and not any(map(str.isdigit, name)) for name in model.classes)
+    assert (
+        model.given_class("airplanes side 2").pi.tolist()
+        == model.given_class("airplane").pi.tolist()
+    )
+    assert HiddenConstraints("Motorbikes 16").class_in(model) == "motorbike"
+    run("sample -m silhouettes-bbp --class Leopards -n 1 -o leopard.npy")

@@ -74,6 +74,7 @@ def test_the_bundled_model_names_the_test_silhouettes(data_folder):
         zip(*shapebm.read_labelled(path, split="test"), strict=True),
     )
     ranks = np.argsort(-shapebm.class_probabilities(model, masks), axis=1)
-    hits = np.array(model.classes)[ranks[:, :5]] == np.array(names)[:, None]
+    truth = np.array([model.find_class(name) for name in names])
+    hits = np.array(model.classes)[ranks[:, :5]] == truth[:, None]
     assert hits[:, 0].mean() >= 0.6
     assert hits.any(axis=1).mean() >= 0.82

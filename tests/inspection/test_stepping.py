@@ -1,59 +1,42 @@
-import itertools
+import runpy
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
-from shapebm.inspection.stepping import MachineLayer, WatchedChain
+from shapebm.inspection.chain_script import chain_script
+from shapebm.inspection.stepping import WatchedChain
 from shapebm.machines.beta_bernoulli import ClassPriors
+from shapebm.sampling.backends.choice import cpu_backend
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from tests import exact
 
 
-def visited(chain, half_sweeps):
+def watched(model, evidence=None, start=None):
+    return WatchedChain(model, cpu_backend(model), start, evidence or Evidence(), 1.0, seed=0)
+
+
+def advanced(chain, half_sweeps):
     for _ in range(half_sweeps):
-        chain.step()
-        yield chain.state
+        chain.advance()
+        yield chain.now
 
 
-@pytest.mark.parametrize("geometry", [exact.TWO_PATCHES, exact.THREE_LABELS])
-def test_half_sweeps_keep_the_exact_conditional(geometry, rng):
-    model = exact.random_model(geometry)
-    chain, states = WatchedChain(model, rng), exact.Enumeration(model)
-    chain.evidence, chain.temperature = Evidence(exact.parse_clamps("1..", geometry.labels)), 1.3
-    drawn = states.histogram(list(visited(chain, 20_000))[10:])
-    assert exact.total_variation(drawn, states.joint(chain.evidence, 1.3)) < 0.07
-    (row,) = np.flatnonzero(states.histogram([chain.state]))
-    assert chain.energies[-1] == pytest.approx(-states.negative_energy()[row].item(), abs=1e-4)
-
-
-def test_a_clamped_layer_gives_the_conditional_on_it(rng):
-    model = exact.random_model(exact.TWO_PATCHES)
-    chain, states = WatchedChain(model, rng), exact.Enumeration(model)
-    chain.held = [MachineLayer.TOP]
-    drawn = states.histogram(list(visited(chain, 15_000)))
-    given = Evidence(top=exact.parse_unit_clamps("0"))
-    assert exact.total_variation(drawn, states.joint(given)) < 0.07
-
-
-def test_selection_variables_follow_eq_14(rng):
+def test_selection_variables_follow_eq_14(kernel):
     plain = exact.random_model(replace(exact.RBM, filters=3))
     pi = np.array([[0.2, 0.5, 0.9]], np.float32)
     priors = ClassPriors(("all",), (1,), pi, plain.mean_shape[None])
-    chain = WatchedChain(replace(plain, kind="bbp-rbm", priors=priors), rng)
-    chain.held = [MachineLayer.PIXELS]  # all off, so a unit's input is its bias
-    selected = [chain.selected for _ in itertools.islice(visited(chain, 12_000), 0, None, 2)]
+    all_off = Evidence(exact.parse_clamps("00 00"))  # so a unit's input is its bias
+    chain = watched(replace(plain, kind="bbp-rbm", priors=priors), all_off)
+    selected = [moment.selected for moment in advanced(chain, 8_000)]
     with_f = pi * np.exp(plain.parameters["hidden_bias"]) + pi
     np.testing.assert_allclose(
         np.mean(selected, 0), (with_f / (with_f + 2 * (1 - pi)))[0], atol=0.025
     )
 
 
-def test_the_units_that_drive_a_pixel_add_up_to_its_logit(rng):
+def test_the_units_that_drive_a_pixel_add_up_to_its_logit():
     model = exact.random_model(exact.TINY)
-    chain = WatchedChain(model, rng)
-    chain.evidence = Evidence(hidden=LayerEvidence.clamp(np.array([[1, 1, 0, 1]], np.uint8)))
-    chain.step()
+    chain = watched(model, Evidence(hidden=LayerEvidence.clamp(np.array([[1, 1, 0, 1]], np.uint8))))
     off, on = chain.pixel_probabilities()[0]
     sums = [[chain.drive(row, column).sum() for column in range(3)] for row in range(3)]
     np.testing.assert_allclose(
@@ -61,9 +44,21 @@ def test_the_units_that_drive_a_pixel_add_up_to_its_logit(rng):
     )
 
 
-def test_a_horse_forms_from_noise(horses, rng):
-    chain, usual = WatchedChain(horses, rng), horses.mean_shape[1] > 0.5
-    chain.restart_from_noise()
-    *_, last = visited(chain, 60)
-    assert (last.pixels[0] == usual).mean() > 0.75
-    assert chain.energies[-1] < chain.energies[0]
+def test_a_horse_forms_from_noise(horses):
+    chain, usual = watched(horses), horses.mean_shape[1] > 0.5
+    *_, last = advanced(chain, 60)
+    assert (last.state.pixels[0] == usual).mean() > 0.75
+    assert last.energy < chain.history[0].energy
+
+
+def test_a_script_repeats_a_chain_whose_conditions_changed(horses, tmp_path, rng, capsys):
+    chain = watched(horses, start=(horses.mean_shape[None, 1] > 0.5).astype(np.uint8))
+    clamps = LayerEvidence.clamp(np.ones((1, 32, 32), np.uint8), rng.random((1, 32, 32)) < 0.9)
+    field = rng.normal(size=(1, 2, 32, 32)).astype(np.float32)
+    energies = [moment.energy for moment in advanced(chain, 5)]
+    chain.impose(Evidence(replace(clamps, field=field)), 1.2)
+    energies += [moment.energy for moment in advanced(chain, 6)]
+    (tmp_path / "chain.py").write_text(chain_script(chain.record(), "horses", None))
+    runpy.run_path(str(tmp_path / "chain.py"))
+    printed = [line.split()[1] for line in capsys.readouterr().out.splitlines()]
+    np.testing.assert_array_equal(np.float32(printed), np.float32(energies))

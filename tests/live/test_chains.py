@@ -119,7 +119,7 @@ def test_every_update_obeys_the_clamps(start):
     chain = start(1)
     for label in 1, 0:
         clamped = ~paint(chain, label, range(2, 30), range(2, 30))
-        for act in lambda: None, chain.step, *[chain.advance] * 15:
+        for act in lambda: None, *[chain.advance] * 15:
             act()
             shape = chain.snapshot()
             assert (shape.state.pixels[0, clamped] == label).all()

@@ -36,10 +36,16 @@ def planted(rng, count=150):
     return shapes.astype(np.uint8), classes, present, is_open
 
 
-def test_planted_class_specific_features_are_recovered_in_pi(rng):
-    shapes, classes, present, is_open = planted(rng)
-    settings = {"filters": 60, "first_hidden_bias": -4, "centring": False, "learning_rate": 0.02}
-    model = train(shapes, "bbp-rbm", 900, classes, **settings, **STILL)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_algorithm_1_recovers_which_class_uses_which_feature_and_prunes_the_rest(seed):
+    shapes, classes, present, is_open = planted(np.random.default_rng(seed))
+    settings = {"filters": 60, "batch": 100, "first_hidden_bias": -4}
+    settings |= {"learning_rate": 0.1, "weight_decay": 0.003}
+    model, plain = (
+        train(shapes, kind, 3000, classes, preset="paper", **settings)
+        for kind in ("bbp-rbm", "rbm")
+    )
     assert model.classes == ("0", "1", "2", "3")
     features = shapebm.features(model, shapes)
     gains = np.stack([features[on].mean(axis=0) - features[~on].mean(axis=0) for on in present.T])
@@ -48,6 +54,8 @@ def test_planted_class_specific_features_are_recovered_in_pi(rng):
     selects = model.pi[:, gains.argmax(axis=1)] > 0.15
     assert selects[is_open].all()
     assert selects[~is_open].sum() <= 2  # of 12; now and then one unit serves two bars
+    assert (model.pi.max(axis=0) > 0.02).sum() < 30
+    assert (np.ptp(shapebm.features(plain, shapes), axis=0) > 0.1).sum() > 50
 
 
 @pytest.mark.slow

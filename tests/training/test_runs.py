@@ -217,3 +217,13 @@ def test_a_stored_run_of_version_1_resumes(tmp_path):
     model, after = train_run(run)
     assert (after.points[:-1], after.updates_done) == (before.points, 30)
     assert model.card.recipe["preset"] == "paper"
+
+
+def test_a_run_of_version_3_goes_on_without_the_settings_that_came_later(tmp_path):
+    path = tiny_run(tmp_path / "old.run", kind="bbp-rbm").folder / "shapebm-run.json"
+    stored = json.loads(path.read_bytes()) | {"version": 3}
+    later = "weight_sparsity", "weight_smoothing", "annealed_chains", "part_radius"
+    assert all(stored["settings"].pop(name) for name in later)
+    path.write_text(json.dumps(stored))
+    settings = ShapeRun.open(path.parent).plan.settings()
+    assert [settings[name] for name in later] == [0] * 4

@@ -70,12 +70,3 @@ def live_user(open_window):
     driver = open_window(real_time=True)
     driver.settle()
     return driver
-
-
-@pytest.fixture
-def paused_user(open_window):
-    """Stands in for `user` where tests wait on workers, which a streaming editor would slow."""
-    driver = open_window()
-    driver.window.commands.pause.setChecked(True)
-    driver.catch_up()
-    return driver

@@ -53,8 +53,8 @@ def test_an_alternative_can_be_pinned_without_adopting_it(user, monkeypatch):
     assert "remove one first" in user.window.notices.label.text()
 
 
-def test_more_like_this_and_different_change_only_the_alternatives(paused_user):
-    user, distances = paused_user, []
+def test_more_like_this_and_different_change_only_the_alternatives(user):
+    user, distances = user, []
     main = user.editor.layer
     user.window.services.alternatives.set_wanted(True)
     for key in "M", "Shift+M":

@@ -31,8 +31,7 @@ def by_pasting(user, path):
         (by_pasting, ".png"),
     ],
 )
-def test_a_picture_comes_in_as_artwork_and_draw_stays_on_show(paused_user, tmp_path, bring, suffix):
-    user = paused_user
+def test_a_picture_comes_in_as_artwork_and_draw_stays_on_show(user, tmp_path, bring, suffix):
     bring(user, write_animal(tmp_path / f"animal{suffix}"))
     user.editor.finish()
     assert user.window.toolbox.workspace is Workspace.DRAW

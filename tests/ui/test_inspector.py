@@ -1,25 +1,25 @@
 import csv
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
 import shapebm
 from shapebm.machines.beta_bernoulli import selection_field
 from shapebm_app.document.storage.files import new_document, open_document
 from shapebm_app.ui.inspector import subject
-from shapebm_app.ui.inspector.machine import TURNED_OFF, TURNED_ON
 from shapebm_app.ui.widgets.painting import weight_colours
 from tests import exact
-from tests.figures import brackets, overlap, sides_of
+from tests.figures import brackets, sides_of
 from tests.training.tiny_runs import tiny_run, train_run
-from tests.ui.driver import LEFT, NO_BUTTON, NO_KEYS, rgb, send_mouse
+from tests.ui.driver import LEFT, NO_KEYS, rgb
+from tests.ui.inspecting import export, loaded, pick
 
-NAMES = {"left": "=left", "right": "<b>right"}
+NAMES = {"left": "=left", "right": "<b>right $x$"}
 
 
 @pytest.fixture(autouse=True)
@@ -46,13 +46,6 @@ def teacher(open_window, two_classes):
     return driver
 
 
-def loaded(user, pane):
-    user.wait_until(
-        lambda: not pane.loader.is_busy and (pane.loader.data_title or pane.loader.problem)
-    )
-    return pane
-
-
 def inspect(user):
     user.press("Ctrl+I")
     pane = user.window.inspecting.dock.panes[0]
@@ -60,22 +53,9 @@ def inspect(user):
     return loaded(user, pane)
 
 
-def pick(box, text):
-    box.setCurrentIndex(box.findText(text))
-    box.activated.emit(box.currentIndex())
-
-
 def click_filter(grid, place):
     middle = grid.box_of(place, grid.columns).center() - QPoint(0, grid.verticalScrollBar().value())
     QTest.mouseClick(grid.viewport(), LEFT, NO_KEYS, middle)
-
-
-def export(user, pane, text, path):
-    pane.exports.fill()
-    (action,) = [action for action in pane.exports.actions() if action.text().startswith(text)]
-    user.answering(action.trigger, path)
-    user.finish_tasks()
-    return path
 
 
 def read_csv(path):
@@ -124,6 +104,20 @@ def test_the_grid_sorts_thins_and_marks_dead_units(teacher):
     assert pane.unit.title.text() == "h1_29, dead"
 
 
+def test_filters_are_weights_over_their_class_and_other_pictures_say_what_they_are(teacher):
+    pane = inspect(teacher)
+    view, model = pane.filters, teacher.editor.model
+    np.testing.assert_array_equal(view.layer.pictures, model.parameters["filters"][:, 0])
+    assert view.meaning.text() == "Weights, over the mean shape of the class"
+    for name in model.classes:
+        pick(view.classes, name)
+        np.testing.assert_allclose(
+            view.layer.backdrops[0], model.given_class(name).mean_shape[1], atol=1e-6
+        )
+    pick(view.layers, "Units, by the data")
+    assert view.meaning.text().startswith("Not weights")
+
+
 def test_filters_are_drawn_unblurred_on_one_scale_around_zero(open_window, tmp_path):
     model = exact.random_model(replace(exact.RBM, filters=4000), scale=0)
     model.parameters["filters"][:50, 0] = [[2, 0], [-2, 0]]
@@ -139,7 +133,7 @@ def test_filters_are_drawn_unblurred_on_one_scale_around_zero(open_window, tmp_p
         1,
     ]
     expected = np.array([[colours[254], colours[127]], [colours[0], colours[127]]]) & 0xFFFFFF
-    np.testing.assert_array_equal(tile[:38], np.kron(expected, np.ones((27, 27), int))[:38])
+    np.testing.assert_array_equal(tile[:50], np.kron(expected, np.ones((35, 35), int))[:50])
     assert view.colour_bar.labels == ("\u22122", "0", "+2")
 
     view.inspection.choose_unit(3998)
@@ -217,7 +211,7 @@ def test_the_heat_map_and_the_comparison_choose_units_for_the_grid(teacher):
         np.testing.assert_array_equal(grid.order, units)
     click_filter(pane.two_classes.grids[2], 0)
     unit = pane.inspection.unit
-    assert sharing.values[row, unit] < 0.5 < sharing.values[1 - row, unit]
+    assert sharing.values[row, unit] < 0.3 < sharing.values[1 - row, unit]
     assert pane.unit.classes.topLevelItem(0).text(0) == sharing.names[1 - row]
     pane.tabs.setCurrentWidget(pane.filters)
     assert pane.filters.grid.chosen == unit
@@ -254,18 +248,24 @@ def test_every_view_exports_its_picture_and_its_numbers(teacher, tmp_path):
     for tab in range(pane.tabs.count()):
         pane.tabs.setCurrentIndex(tab)
         teacher.wait_until(pane.view.table)
-        picture = Image.open(export(teacher, pane, "This View as", tmp_path / f"{tab}.png"))
+        picture = Image.open(export(teacher, pane, "This View as PNG", tmp_path / f"{tab}.png"))
         assert len(np.unique(picture)) > 20
+        is_blank = (np.array(picture) == 255).all(axis=2)
+        assert is_blank[[0, -1]].all(), "nothing is cut off"
+        assert is_blank[:, [0, -1]].all()
         tables.append(
             read_csv(export(teacher, pane, "This View's Numbers as CSV", tmp_path / f"{tab}.csv"))
         )
-    assert Image.open(export(teacher, pane, "This Unit", tmp_path / "unit.png")).width > 600
+    unit = ElementTree.parse(export(teacher, pane, "This Unit as SVG", tmp_path / "unit.svg"))
+    assert set(NAMES.values()) <= set(unit.getroot().itertext())
+    pdf = export(teacher, pane, "This View as PDF", tmp_path / "map.pdf").read_bytes()
+    assert pdf.startswith(b"%PDF")
     energies, filters, guess, heat_map, two, places = tables
     assert (energies[0], guess[0]) == (["sweep", "energy"], ["class", "probability"])
     assert (len(filters), filters[0][:2]) == (31, ["unit", "Norm"])
-    assert [row[0] for row in heat_map] == ["class", "<b>right", "'=left"]
+    assert [row[0] for row in heat_map] == ["class", NAMES["right"], "'=left"]
     np.testing.assert_array_equal(np.float32([row[1:] for row in heat_map[1:]]), subject.model.pi)
-    assert (set(two[0]), places[0]) == ({"unit", "<b>right", "'=left"}, ["class", "x", "y"])
+    assert (set(two[0]), places[0]) == ({"unit", NAMES["right"], "'=left"}, ["class", "x", "y"])
     features = np.load(export(teacher, pane, "Features of the Data Set as NPY", tmp_path / "f.npy"))
     np.testing.assert_array_equal(features, shapebm.features(subject.model, subject.survey.shapes))
     weights = np.load(export(teacher, pane, "The Filters' Pixels as NPY", tmp_path / "w.npy"))
@@ -314,51 +314,6 @@ def test_a_model_that_cannot_be_opened_is_explained(user, tmp_path):
     user.wait_until(lambda: len(pane.filters.grid.order) == 500)
 
 
-def point(panel, unit):
-    send_mouse(panel, QEvent.Type.MouseMove, panel.centre_of(unit), NO_BUTTON, NO_BUTTON)
-
-
-def test_the_machine_steps_by_half_sweeps_and_explains_what_is_pointed_at(user):
-    pane = inspect(user)
-    pane.tabs.setCurrentWidget(view := pane.machine)
-    view.play.setChecked(False)
-    user.drag(user.at(4, 14), user.at(4, 28))
-    user.settle()
-    user.wait_until(lambda: view.chain.evidence is user.sampling.conditioning.evidence)
-    chain, start = view.chain, view.chain.half_sweeps
-    view.noise.click()
-    for drawn in [1], [0, 2]:
-        before = chain.state
-        view.step.click()
-        for layer, panel in enumerate(view.panels):
-            changed = (before.layers[layer] != chain.state.layers[layer]).ravel()
-            assert changed.any() == (layer in drawn)
-            lit = np.isin(panel.colours, [QColor(each).rgba() for each in (TURNED_ON, TURNED_OFF)])
-            np.testing.assert_array_equal(lit, changed)
-    held_on = ~chain.evidence.pixels.allowed[0, 0]
-    assert (start, held_on.sum() > 10, chain.state.pixels[0, held_on].all()) == (0, True, True)
-    assert view.counter.text().startswith("Sweep 1.0")
-    assert view.trace.getData()[1].tolist() == list(chain.energies)
-
-    point(view.panels[1], 1700)
-    assert "h1_1700" in view.reading.text()
-    assert (view.filters.tiles[0, :14] == 255).all()  # its patch is the bottom right one
-    point(view.panels[0], 32 * 3 + 2)
-    assert "Pixel 2, 3" in view.reading.text()
-    assert (view.filters.tiles[:, 18:] == 255).all()  # only the top left patch reaches it
-
-    view.holds[2].click()
-    top, pixels = chain.state.top, chain.state.pixels
-    for _ in range(6):
-        view.step.click()
-    assert ((chain.state.top == top).all(), (chain.state.pixels == pixels).all()) == (True, False)
-    watched = chain.pixel_probabilities()[0, 1] > 0.5
-    assert overlap(user.chain, watched) < 0.8
-    view.adopt.click()
-    user.settle()
-    assert overlap(user.chain, watched) > 0.85
-
-
 def test_the_drawing_is_named_live_and_a_click_completes_it_so(teacher):
     pane, bar = inspect(teacher), teacher.window.constraints
     pane.tabs.setCurrentWidget(view := pane.naming)
@@ -382,7 +337,7 @@ def test_a_classs_units_are_forced_together_and_two_classes_blend(teacher, tmp_p
     pane, bar, model = inspect(teacher), teacher.window.constraints, teacher.editor.model
     pane.tabs.setCurrentWidget(pane.heat_map)
     pane.heat_map.force.menu().actions()[0].trigger()
-    used = np.flatnonzero(model.pi[pane.inspection.class_row] > 0.5)
+    used = np.flatnonzero(model.pi[pane.inspection.class_row] > 0.3)
     teacher.editor.finish()
     teacher.wait_updates(2)
     assert pane.inspection.forced == dict.fromkeys(used.tolist(), False)

@@ -6,8 +6,8 @@ from tests.ui.driver import drop, set_settings
 
 
 @pytest.fixture
-def user(paused_user):
-    return paused_user
+def user(user):
+    return user
 
 
 @pytest.mark.slow

@@ -109,9 +109,9 @@ def test_the_reach_slider_runs_from_plain_paint_to_the_whole_shape(illustrator):
     assert (user.shape != before)[beyond_reach(user, before)].sum() > 500
 
 
-def test_inspect_has_the_whole_reach_and_draw_keeps_its_own(paused_user):
-    toolbox = paused_user.window.toolbox
-    paused_user.press("-")
+def test_inspect_has_the_whole_reach_and_draw_keeps_its_own(user):
+    toolbox = user.window.toolbox
+    user.press("-")
     toolbox.set_workspace(Workspace.INSPECT)
     assert toolbox.reach == 1
     toolbox.set_workspace(Workspace.DRAW)

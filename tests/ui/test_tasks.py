@@ -39,13 +39,12 @@ def held_after_first_call(monkeypatch, module, name, gate):
 
 
 @pytest.fixture
-def ranking(paused_user, tmp_path, monkeypatch, gate):
+def ranking(user, tmp_path, monkeypatch, gate):
     """A review whose ranking has got as far as the second of three masks."""
     monkeypatch.setattr(inpaint, "_EXEMPLARS", 32)
     (folder := tmp_path / "masks").mkdir()
     for name, mask in ("a", horse()), ("b", horse()), ("c", lame()):
         Image.fromarray(255 * mask).save(folder / f"{name}.png")
-    user = paused_user
     user.window.repair.review.start(folder)
     user.finish_tasks()
     calls = held_after_first_call(monkeypatch, editable, "open_editable", gate)
@@ -80,13 +79,13 @@ def test_autosave_waits_behind_no_other_work(ranking, gate):
 
 
 def test_an_export_shows_its_progress_and_once_cancelled_writes_nothing(
-    paused_user, tmp_path, monkeypatch, gate
+    user, tmp_path, monkeypatch, gate
 ):
     def choose(dialog):
         dialog.kinds.setCurrentIndex(list(ExportKind).index(ExportKind.CHAIN))
         dialog.accept()
 
-    user, status = paused_user, paused_user.window.status
+    user, status = user, user.window.status
     calls = held_after_first_call(monkeypatch, writers, "render_for_gif", gate)
     assert not status.cancel_button.isVisible()
     user.answering(user.window.commands.export.trigger, choose, tmp_path / "long")

@@ -22,8 +22,8 @@ YES = QMessageBox.StandardButton.Yes
 
 
 @pytest.fixture
-def user(paused_user):
-    return paused_user
+def user(user):
+    return user
 
 
 @pytest.fixture

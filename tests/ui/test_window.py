@@ -7,10 +7,9 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QAction, QColor
 from PySide6.QtTest import QTest
 
-from shapebm.canvas.frame import ON
 from shapebm_app.ui.services.settings import Settings, settings_path
 from shapebm_app.ui.services.theme import DARK, LIGHT
-from shapebm_app.ui.services.toolbox import CanvasView
+from shapebm_app.ui.services.toolbox import CanvasView, Workspace
 from tests.figures import overlap
 from tests.ui.driver import LEFT, NO_BUTTON, RIGHT, pause, rgb, send_mouse
 
@@ -82,35 +81,13 @@ def test_clicking_an_alternative_adopts_it(user):
     np.testing.assert_array_equal(user.shape, before)
 
 
-@pytest.mark.parametrize("keys", [["S"], ["P", "S"]], ids=["running", "paused"])
-def test_shuffle_gives_another_shape_under_the_same_paint(user, keys):
+def test_shuffle_gives_another_shape_under_the_same_paint(user):
     user.drag(user.at(12, 15))
     user.settle()
     before, paint = user.shape, user.paint.copy()
-    user.press(*keys)
+    user.press("S")
     assert overlap(user.shape, before) < 0.9
     np.testing.assert_array_equal(user.paint, paint)
-
-
-@BOTH_CLOCKS
-def test_pause_stops_the_stream_and_a_step_advances_it(request, whose):
-    user = request.getfixturevalue(whose)
-    user.press("P")
-    user.drag(user.at(8, 20))
-    shape = user.shape
-    user.catch_up()
-    update = user.sampling.last_update
-    user.let_pass(0.3)
-    assert user.sampling.last_update is update
-    assert shape[user.paint == ON].mean() > 0.95
-    user.press(".")
-    user.catch_up()
-    assert user.sampling.last_update.serial == update.serial + 1
-    assert (user.sampling.last_update.shapes.state.hidden != update.shapes.state.hidden).any()
-    assert user.window.toolbox.view is CanvasView.PROBABILITY
-    user.press("P")
-    user.wait_updates(3)
-    np.testing.assert_array_equal(user.shape, shape)
 
 
 @BOTH_CLOCKS
@@ -118,7 +95,7 @@ def test_a_hidden_window_does_not_sample(request, whose):
     user = request.getfixturevalue(whose)
     user.sampling.link.set_may_rest(False)  # or resting chains would pass this too
     user.window.hide()
-    user.sampling.step()
+    user.window.controls.temperature.setValue(20)
     user.catch_up()
     sweeps = user.sampling.link.chain_sweeps
     user.let_pass(0.3)
@@ -128,10 +105,10 @@ def test_a_hidden_window_does_not_sample(request, whose):
 
 
 def test_each_view_shows_what_it_is_named_for(user):
-    held = user.chain
-    user.press(".")
-    user.catch_up()
-    shapes, frame, pictures = user.sampling.chain, user.sampling.shape.frame, {}
+    held, frame, pictures = user.chain, user.sampling.shape.frame, {}
+    user.window.toolbox.set_workspace(Workspace.INSPECT)
+    user.press(".", ".")
+    chain = user.window.chain_player.watch.chain
     centres = (np.arange(32) + 0.5) / 32
     rows, columns = frame.top + frame.height * centres, frame.left + frame.width * centres
     places = np.ix_(rows.astype(int), columns[:: -1 if frame.mirrored else 1].astype(int))
@@ -144,9 +121,9 @@ def test_each_view_shows_what_it_is_named_for(user):
         red = rgb(user.canvas.picture.image())[..., 0][places]
         pictures[view] = (255 - red) / (255 - QColor(LIGHT.ink).red())
 
-    probability = shapes.probabilities[0, 1]
-    np.testing.assert_array_equal(pictures[CanvasView.RAW], shapes.state.pixels[0])
-    np.testing.assert_array_equal(pictures[CanvasView.GRID], probability > 0.5)
+    probability = chain.pixel_probabilities()[0, 1]
+    np.testing.assert_array_equal(pictures[CanvasView.RAW], chain.pixels[0])
+    np.testing.assert_array_equal(pictures[CanvasView.GRID], chain.pixels[0])
     np.testing.assert_allclose(pictures[CanvasView.PROBABILITY], probability, atol=0.01)
     assert overlap(pictures[CanvasView.SHAPE] > 0.5, held) > 0.93
     assert (
@@ -157,6 +134,7 @@ def test_each_view_shows_what_it_is_named_for(user):
 
 def test_a_higher_temperature_loosens_the_chain(user):
     doubt = []
+    user.window.toolbox.set_workspace(Workspace.INSPECT)
     for ticks in (
         user.window.controls.temperature.minimum(),
         user.window.controls.temperature.maximum(),
@@ -164,8 +142,7 @@ def test_a_higher_temperature_loosens_the_chain(user):
         user.window.controls.temperature.setValue(ticks)
         user.settle()
         user.press(".")
-        user.catch_up()
-        doubt.append(user.sampling.chain.probabilities.min(axis=1).mean())
+        doubt.append(user.window.chain_player.watch.chain.pixel_probabilities().min(axis=1).mean())
     assert doubt[1] > 2 * doubt[0]
 
 
@@ -196,11 +173,11 @@ def test_every_shortcut_is_in_a_menu_and_none_is_taken_twice(user):
     assert set(keys) >= set("BXE[]")
 
 
-def test_icons_arrive_and_follow_the_theme(paused_user):
+def test_icons_arrive_and_follow_the_theme(user):
     def icon():
         return rgb(window.commands.undo.icon().pixmap(24).toImage())
 
-    window = paused_user.window
+    window = user.window
     on_light = icon()
     window.set_theme("dark")
     assert icon().mean() > on_light.mean() > 0

@@ -28,7 +28,7 @@ def test_each_workspace_shows_all_its_own_tools_on_a_small_screen(user):
         "1": {"Ink", "Export"},
         "2": {"Folder of Photos"},
         "3": {"Training", "Again"},
-        "4": {"Inspector", "Step"},
+        "4": {"Inspector", "Half-Sweep"},
     }
     for size, key in product([(860, 690), (1100, 690), (1366, 690)], "234321"):
         user.window.resize(*size)
@@ -84,11 +84,11 @@ def test_the_search_finds_a_command_and_carries_it_out(user, words, tool):
     assert user.window.toolbox.tool is tool
 
 
-def test_small_masks_keep_their_own_grid(paused_user, tmp_path):
+def test_small_masks_keep_their_own_grid(user, tmp_path):
     np.save(tmp_path / "small.npy", blobs(12, (28, 28)))
-    training = paused_user.window.training
+    training = user.window.training
     training.preview_masks([tmp_path / "small.npy"])
-    paused_user.wait_until(training.preview.train.isEnabled)
+    user.wait_until(training.preview.train.isEnabled)
     np.testing.assert_array_equal(
         training.preview.sheet.imported.shapes.shapes, blobs(12, (28, 28))
     )

@@ -9,7 +9,7 @@ import scipy  # which loads its submodules on first use
 from numpy.typing import ArrayLike
 
 from shapebm.arguments import Paths, as_count, as_generator
-from shapebm.arrays import Flags, Labels, as_mask
+from shapebm.arrays import Flags, Floats, Labels, as_mask
 from shapebm.completion.api import estimate_stick_logits
 from shapebm.completion.holes import (
     BURN_IN,
@@ -181,3 +181,13 @@ def measure_sticks(
         )
         progress(len(scores), len(methods))
     return scores
+
+
+def concentration(filters: Floats) -> float:
+    """The median share of a filter's squared weights that lies in its largest tenth.
+
+    filters: [n, ...]. White noise has 0.44.
+    """
+    squares = np.sort(filters.reshape(len(filters), -1) ** 2, axis=1)
+    largest = squares[:, -max(squares.shape[1] // 10, 1) :]
+    return float(np.median(largest.sum(axis=1) / squares.sum(axis=1).clip(min=1e-30)))

@@ -124,7 +124,9 @@ class UnitSharing:
         return ClassComparison(
             ranked((one > USED) & (other <= USED), one - other),
             # What every class uses says least about these two.
-            ranked((one > USED) & (other > USED), np.minimum(one, other) - self.values.mean(axis=0)),
+            ranked(
+                (one > USED) & (other > USED), np.minimum(one, other) - self.values.mean(axis=0)
+            ),
             ranked((other > USED) & (one <= USED), other - one),
         )
 

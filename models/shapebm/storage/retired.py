@@ -6,6 +6,9 @@ from shapebm.storage.tensor_file import open_tensors
 
 FORMAT, VERSION = "shapebm-retired-network", 1
 
+ONCE_WITHOUT_NETWORK = ("creatures-bbp",)
+"""The bundled models that had no detail network then, and have one now."""
+
 
 def retired_network(name: str) -> RasterWeights | None:
     """That of the bundled model `name`, unless it still has its own."""

@@ -37,7 +37,10 @@ _WHICH = ("All", "Living", "Dead")
 class FiltersView(InspectorView):
     def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
-        self.grid, self.colour_bar = FilterGrid(toolbox, self._describe, _TILE_SIDE), ColourBar(toolbox)
+        self.grid, self.colour_bar = (
+            FilterGrid(toolbox, self._describe, _TILE_SIDE),
+            ColourBar(toolbox),
+        )
         self.layers, self.measures, self.classes, self.which = (
             narrow_combo_box(*each)
             for each in [("Layer", 6), ("Sort by", 9), ("Class", 6), ("Dead units", 3)]

@@ -35,7 +35,9 @@ class TwoClassesView(InspectorView):
         self.first, self.second = narrow_combo_box("First class"), narrow_combo_box("Second class")
         self.plot, self._dots = Plot("Each unit's use by the two"), pg.ScatterPlotItem(pen=None)
         self.titles = [plain_label() for _ in range(3)]
-        self.grids = [FilterGrid(toolbox, partial(self._describe, place), _TILE_SIDE) for place in range(3)]
+        self.grids = [
+            FilterGrid(toolbox, partial(self._describe, place), _TILE_SIDE) for place in range(3)
+        ]
         self._units: list[NDArray[np.intp]] = []
         self.forces = [
             force_button(inspection, "Force all these units", partial(self._group, place))

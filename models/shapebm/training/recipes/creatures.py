@@ -1,7 +1,7 @@
-"""Gather the classes of `creatures-bbp`, and make the trained model small enough to ship:
+"""Gather the classes of `creatures-bbp`, and prepare the trained model for bundling:
 
 python -m shapebm.training.recipes.creatures gather <data> SETS
-python -m shapebm.training.recipes.creatures round MODEL
+python -m shapebm.training.recipes.creatures finish MODEL
 """
 
 import sys
@@ -13,6 +13,7 @@ import numpy as np
 
 from shapebm.arrays import Labels
 from shapebm.masks.datasets import read_masks
+from shapebm.model import FACES_ONE_WAY
 from shapebm.storage.model_file import load_model, save_model
 from shapebm.training.recipes.phylopic import chosen_pictures
 from shapebm.training.recipes.sets import write_mask
@@ -55,16 +56,18 @@ def gather(data: Path, output: Path) -> None:
             write_mask(mask, output / split / name / f"{number}.png")
 
 
-def round_weights(path: Path) -> None:
-    """Keep 8 bits of each weight's mantissa, which halves the model's share of a wheel."""
+def finish(path: Path) -> None:
+    """Note that its shapes face one way, and round its weights."""
     model = load_model(path)
+    card = replace(model.card, recipe={**model.card.recipe, FACES_ONE_WAY: True})
+    # 8 bits of each weight's mantissa halve the model's share of a wheel.
     bits = (model.parameters["filters"].view(np.uint32) + 0x8000) & 0xFFFF0000
     parameters = {**model.parameters, "filters": bits.view(np.float32)}
-    save_model(replace(model, parameters=parameters), path)
+    save_model(replace(model, parameters=parameters, card=card), path)
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "gather":
         gather(*map(Path, sys.argv[2:]))
     else:
-        round_weights(Path(sys.argv[2]))
+        finish(Path(sys.argv[2]))

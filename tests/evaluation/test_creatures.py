@@ -1,0 +1,36 @@
+"""The bundled `creatures-bbp` against its targets."""
+
+import numpy as np
+import pytest
+
+import shapebm
+from shapebm.evaluation.measures import concentration
+from shapebm.training.recipes.creatures import gather
+
+
+@pytest.fixture(scope="module")
+def creatures():
+    return shapebm.load_model("creatures-bbp")
+
+
+def test_its_filters_are_concentrated_and_its_classes_share_only_some(creatures):
+    users = (creatures.pi > 0.3).sum(axis=0)
+    assert concentration(creatures.parameters["filters"][users > 0]) >= 0.75
+    for group in users == 0, users == 1, users > 1:
+        assert group.mean() > 0.1
+
+
+def test_it_names_its_samples_facing_either_way(creatures):
+    horses = shapebm.sample(creatures.given_class("horse"), 12, seed=0)
+    left, right = (
+        shapebm.class_probabilities(creatures, each) for each in (horses, horses[..., ::-1])
+    )
+    np.testing.assert_allclose(left, right, atol=1e-4)
+    assert creatures.classes[left.mean(axis=0).argmax()] == "horse"
+
+
+def test_it_names_its_test_shapes(creatures, data_folder, tmp_path):
+    gather(data_folder, tmp_path)
+    masks, names = zip(*shapebm.read_labelled(tmp_path, split="test"), strict=True)
+    guesses = shapebm.class_probabilities(creatures, masks).argmax(axis=1)
+    assert (np.array(creatures.classes)[guesses] == names).mean() >= 0.74
