@@ -209,11 +209,11 @@ def loop_of(model, motion):
 
 
 def creatures():
-    model, style = shapebm.load_model("creatures-bbp"), Style(80, 80, INK, "white")
+    model, style = shapebm.load_model("creatures-bbp"), Style(110, 110, INK, "white")
     samples = (
         each
         for name in model.classes
-        for each in shapebm.sample(model.given_class(name), 12, seed=0)
+        for each in shapebm.sample(model.given_class(name), 12, detail=True, seed=0)
     )
     shapes = (Silhouette.of_model("", each, model) for each in samples)
     return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]

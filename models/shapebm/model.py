@@ -158,7 +158,11 @@ class Model:
         priors = (
             self.priors.blend(name, second, share) if second else self.priors.select_class(name)
         )
-        return replace(self, priors=priors, mean_shape=priors.mean_shapes[0])
+        detail = self.detail
+        if isinstance(detail, ContourWeights) and detail.class_subjects:
+            leading = self.priors.row(second if second and share > 0.5 else name)
+            detail = detail.for_class(self.classes[leading])
+        return replace(self, priors=priors, mean_shape=priors.mean_shapes[0], detail=detail)
 
     def find_class(self, name: str | None) -> str | None:
         """The one of `classes` that has this `name`, here or in its data set; or else None."""

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import logsumexp
 
 import shapebm
-from shapebm.inspection.classification import ClassEnergies, Classifier
+from shapebm.completion.classifier import ClassEnergies, Classifier
 from shapebm.machines.beta_bernoulli import ClassPriors
 from tests import exact
 from tests.figures import brackets, sides_of

@@ -75,7 +75,7 @@ def test_each_kind_learns_to_complete_unseen_shapes(kind, preset, device):
 def test_a_gradient_stays_on_the_device(kind, monkeypatch, rng):
     """Meta tensors raise on most mixing of devices, and on any value that the host reads."""
     monkeypatch.setattr(stage, "torch_generator", lambda *_: None)
-    plan = Plan.of("quick", {"height": 12, "width": 12, "filters": 5}, kind)
+    plan = Plan.of("quick", {"height": 12, "width": 12, "filters": 5, "annealed_chains": 0}, kind)
     shapes = ShapeSet.from_masks(brackets(6), (12, 12)).with_classes(sides_of(brackets(6)))
     machine = random_model(plan.geometry).machine("meta")
     gradient = contrastive.ContrastiveStage(machine, shapes, plan.recipe, rng).gradient(

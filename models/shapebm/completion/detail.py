@@ -6,6 +6,7 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Flags, Floats, Labels, Points, one_hot
+from shapebm.completion.classifier import Classifier
 from shapebm.errors import ShapeBMError
 from shapebm.model import Model
 from shapebm.networks.contours.layers import ContourWeights
@@ -59,7 +60,7 @@ def with_detail(
     assert network
     fineness = fineness if isinstance(model.detail, ContourWeights) else 1
     drawn = np.empty((len(shapes), fineness * size[0], fineness * size[1]), np.uint8)
-    for row, shape in enumerate(shapes):
+    for row, (shape, name) in enumerate(zip(shapes, _detail_classes(model, shapes), strict=True)):
         coarse = one_hot(shape[None], model.geometry.labels)[0, 1:].astype(np.float32)
         known, freedom = np.zeros(size, np.float32), FREEDOM
         if allowed is not None:
@@ -72,10 +73,19 @@ def with_detail(
             known = known_from_sticks(links_between(sticks[row]), coarse)
             freedom = network.close_freedom
         mend = partial(keep_whole, coarse) if stays_whole else None
-        planes = network.draw(coarse, known, int(rng.integers(2**32)), freedom, mend, fineness)
+        seed = int(rng.integers(2**32))
+        planes = network.for_class(name).draw(coarse, known, seed, freedom, mend, fineness)
         drawn[row] = (planes.sum(axis=0) > 0.5) * (1 + planes.argmax(axis=0))
         progress(row + 1, len(shapes))
     return drawn
+
+
+def _detail_classes(model: Model, shapes: Labels) -> list[str | None]:
+    """The class that each shape looks most like, if the detail network tells classes apart."""
+    detail = model.detail
+    if not (model.classes and isinstance(detail, ContourWeights) and detail.class_subjects):
+        return [None] * len(shapes)
+    return [model.classes[row] for row in Classifier(model).probabilities(shapes).argmax(axis=1)]
 
 
 def known_from_sticks(segments: Points, coarse: Floats) -> Floats:

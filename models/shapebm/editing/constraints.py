@@ -31,6 +31,12 @@ class HiddenConstraints:
     def class_in(self, model: Model | None) -> str | None:
         return model.find_class(self.class_name) if model else None
 
+    def leading_class_in(self, model: Model) -> str | None:
+        """Its class, or of a blend the one with the larger share."""
+        second = model.find_class(self.second_class)
+        first = self.class_in(model)
+        return second if first and second and self.blend > 0.5 else first
+
     def priors_in(self, model: Model) -> ClassPriors | None:
         """Those of its class alone, or of its blend of two; None for no class in particular."""
         if not model.priors or (name := self.class_in(model)) is None:

@@ -211,7 +211,10 @@ class Proposer:
         if zone is not None:
             # Clamps are all or nothing, so they have lost the thin limbs outside the region.
             planes = np.where(zone.region, planes, self._with_parts(scene, planes))
-        drawn = draw_shape(self._network if request.detail else None, scene, planes, seed)
+        network = None
+        if request.detail and self._network:
+            network = self._network.for_class(request.constraints.leading_class_in(self._model))
+        drawn = draw_shape(network, scene, planes, seed)
         parts = drawn if len(drawn.planes) == len(planes) else Upsampler(planes, frame)
         if zone is None:
             return Proposal(whole_patch(request, drawn, len(planes) > 1), frame, planes)

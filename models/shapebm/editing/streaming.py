@@ -195,8 +195,10 @@ class Stream:
     def _quick_network(self) -> ContourNetwork | None:
         """The detail network, if it is wanted and is quick enough to draw every frame."""
         weights = self._model.detail
-        is_quick = self._request.detail and isinstance(weights, ContourWeights)
-        return contour_network(weights) if is_quick else None
+        if not (self._request.detail and isinstance(weights, ContourWeights)):
+            return None
+        name = self._request.constraints.leading_class_in(self._model)
+        return contour_network(weights).for_class(name)
 
     def _measure(self) -> GridState:
         """Bring the frame and the grid up to date with the request and the stroke."""

@@ -33,6 +33,9 @@ class DetailNetwork(Protocol):
     close_freedom: float
     """The freedom for a shape whose pose is settled, by sticks or by the user's own shape."""
 
+    def for_class(self, name: str | None) -> "DetailNetwork":
+        """The network that draws that class of a BBP-RBM: this one, unless it knows the class."""
+
     def draw(
         self,
         coarse: Floats,

@@ -145,6 +145,10 @@ class RasterNetwork:
         self._arrays = {name: array.astype(np.float32) for name, array in weights.arrays.items()}
         self._convolve = Convolutions(self._arrays)
 
+    def for_class(self, name: str | None) -> "RasterNetwork":
+        """As `DetailNetwork.for_class`. It knows no classes."""
+        return self
+
     def draw(
         self,
         coarse: Floats,

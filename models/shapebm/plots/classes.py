@@ -44,7 +44,7 @@ def two_classes_figure(subject: InspectedModel, first: int, second: int) -> Figu
     names, values = (sharing.names[first], sharing.names[second]), sharing.values[[first, second]]
     figure = Figure((4 + 3 * TILE_INCHES * _GROUP_COLUMNS, TILE_INCHES * _GROUP_ROWS + 1.3))
     figure.suptitle(f"{subject.model.card.name}: the units of two classes")
-    dots, *grids = figure.subplots(1, 4, width_ratios=[3, 2, 2, 2])
+    dots, *grids = figure.subplots(1, 4, width_ratios=[3, 2, 2, 2], gridspec_kw={"wspace": 0.1})
     dots.scatter(*values, s=8, color="#c9ced6")
     labels = [f"{sharing.measure} for {name}" for name in names]
     dots.set(xlabel=labels[0], ylabel=labels[1], aspect=1, xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
@@ -66,7 +66,9 @@ def map_figure(subject: InspectedModel, only: int | None) -> Figure:
     assert places is not None
     legend_columns = math.ceil(len(survey.class_names) / _LEGEND_ROWS)
     figure = Figure((_MAP_INCHES + 1.6 * legend_columns, _MAP_INCHES))
-    axes = figure.add_subplot(xlabel="First principal component", ylabel="Second")
+    axes = figure.add_subplot(
+        xlabel="First principal component", ylabel="Second principal component"
+    )
     axes.set(xlim=(-0.06, 1.06), ylim=(1.06, -0.06), xticks=[], yticks=[])
     axes.set_title(f"{subject.model.card.name}: shapes by their hidden activations")
     dots = [

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from shapebm.arguments import Paths, as_count, as_seed, as_size
 from shapebm.clusters import Clusters, cluster_shapes
+from shapebm.completion.classifier import with_readout
 from shapebm.errors import ShapeBMError
-from shapebm.inspection.classification import with_readout
 from shapebm.machines.factor_analyser import FactorAnalyser
 from shapebm.machines.kinds import BBP_RBM, PHOTO_NETWORK, RBM, SHAPE_BM
 from shapebm.machines.machine import Machine

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from shapebm.arrays import Floats, Labels
 from shapebm.canvas.frame import is_on
-from shapebm.inspection.classification import Classifier
+from shapebm.completion.classifier import Classifier
 from shapebm.model import Model
 from shapebm.resampling import fit_to_size
 from shapebm_app.document.layers.layer import Layer

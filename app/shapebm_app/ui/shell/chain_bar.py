@@ -1,13 +1,13 @@
 """The commands that play the watched chain, and their bar under the canvas."""
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QSizePolicy, QSpinBox, QToolBar, QWidget
+from PySide6.QtCore import QSignalBlocker, QSize
+from PySide6.QtGui import QAction, QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QMenu, QSpinBox, QToolBar, QWidget
 
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.chain_player import SPEEDS, USUAL_SPEED
 from shapebm_app.ui.widgets.actions import ActionMaker
-from shapebm_app.ui.widgets.controls import plain_label, slider
+from shapebm_app.ui.widgets.controls import STRETCH, hbox, plain_label, slider
 
 _MAX_SEED = 999_999
 _SPEED_WIDTH = 64
@@ -39,14 +39,15 @@ class ChainActions:
         self.keep.setEnabled(player.watch is not None and not self._editor.document.active_object)
 
 
-class ChainBar(QToolBar):
+class ChainBar(QWidget):
+    """Two groups of controls, which lie side by side if there is room."""
+
     def __init__(
         self, services: Services, actions: ChainActions, present: QAction, parent: QWidget
     ) -> None:
-        super().__init__("Chain", parent)
+        super().__init__(parent)
         self._player = player = services.chain_player
-        self.setIconSize(QSize(18, 18))
-        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
+        self._bars = playing, others = QToolBar("Playing"), QToolBar("Chain")
         self.speed, self.seed = slider("Speed", 0, len(SPEEDS) - 1), QSpinBox()
         self.speed.setFixedWidth(_SPEED_WIDTH)
         self.speed.setValue(USUAL_SPEED)
@@ -57,15 +58,13 @@ class ChainBar(QToolBar):
         self.seed.setToolTip("Another seed starts from other noise. It is that of shapebm.Chains.")
         self.seed.setKeyboardTracking(False)
         self.seed.valueChanged.connect(player.start_from_noise)
-        gap = QWidget()
-        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.addAction(actions.play)
-        self.addWidget(self.speed)
-        self.addActions([actions.half_sweep, actions.noise])
-        self._seed_controls = self.addWidget(plain_label(" Seed ")), self.addWidget(self.seed)
-        self.addWidget(gap)
-        self.addAction(actions.keep)
-        self.addAction(present)
+        playing.addAction(actions.play)
+        playing.addWidget(self.speed)
+        playing.addActions([actions.half_sweep, actions.noise])
+        self._seed_controls = others.addWidget(plain_label(" Seed ")), others.addWidget(self.seed)
+        others.addActions([actions.keep, present])
+        self._layout = hbox(playing, STRETCH, others, margins=(0, 0, 0, 0), spacing=0)
+        self.setLayout(self._layout)
         player.changed.connect(self._refresh)
         self.hide()
 
@@ -73,6 +72,15 @@ class ChainBar(QToolBar):
         """In large type there is room only for the commands."""
         for control in self._seed_controls:
             control.setVisible(not is_presenting)
+
+    def minimumSizeHint(self) -> QSize:
+        width = max(bar.sizeHint().width() for bar in self._bars)
+        return QSize(width, super().minimumSizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        fits = sum(bar.sizeHint().width() for bar in self._bars) <= self.width()
+        direction = QBoxLayout.Direction
+        self._layout.setDirection(direction.LeftToRight if fits else direction.TopToBottom)
 
     def _refresh(self) -> None:
         self.setVisible(self._player.is_active)

@@ -1,5 +1,6 @@
 """The contour network in NumPy, and the sampler that draws with it."""
 
+import copy
 import math
 from functools import lru_cache
 from typing import NamedTuple
@@ -43,6 +44,15 @@ class ContourNetwork:
     def __init__(self, weights: ContourWeights) -> None:
         self._subject = weights.arrays[SUBJECT].astype(np.float32)[None, None]
         self._operations, self._stretch = numpy_operations(weights.arrays), weights.stretch
+        self._class_subjects = weights.class_subjects
+
+    def for_class(self, name: str | None) -> "ContourNetwork":
+        """As `DetailNetwork.for_class`."""
+        if name is None or name not in self._class_subjects:
+            return self
+        network = copy.copy(self)
+        network._subject = self._class_subjects[name].astype(np.float32)[None, None]
+        return network
 
     def draw(
         self,

@@ -4,8 +4,8 @@ It is laid out once, and run in torch for training and in NumPy for use.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,18 +53,28 @@ class ContourWeights:
 
     stretch: by how much shapes on the model's grid are widened to get their natural proportions.
         It is negative if they are mirrored too, to face as the network knows them.
+    class_subjects: for classes of a BBP-RBM, the embeddings that take the place of its subject.
     """
 
     arrays: Mapping[str, NDArray[np.float16]] = field(repr=False)
     recipe: Mapping[str, Any] = field(default_factory=dict)
     stretch: float = 1.0
+    class_subjects: Mapping[str, NDArray[np.float16]] = field(default_factory=dict, repr=False)
+
+    def for_class(self, name: str) -> Self:
+        """These weights with that class's subject as their only one."""
+        subject = self.class_subjects.get(name, self.arrays[SUBJECT])
+        return replace(self, arrays={**self.arrays, SUBJECT: subject}, class_subjects={})
 
     def check(self, parts: int) -> None:
         """Refuse these weights unless they are sound, and for shapes of so many `parts`."""
         shapes = {name: array.shape for name, array in self.arrays.items()}
-        if parts != 1 or shapes != contour_weight_shapes():
+        subjects = list(self.class_subjects.values())
+        subjects_fit = all(subject.shape == (EMBEDDING,) for subject in subjects)
+        if parts != 1 or shapes != contour_weight_shapes() or not subjects_fit:
             raise ShapeBMError("the model's detail network has arrays of the wrong shape")
-        are_sound = (a.dtype == np.float16 and np.isfinite(a).all() for a in self.arrays.values())
+        arrays = [*self.arrays.values(), *subjects]
+        are_sound = (a.dtype == np.float16 and np.isfinite(a).all() for a in arrays)
         if not (all(are_sound) and 0 < abs(self.stretch) < np.inf):
             raise ShapeBMError("the model's detail network must be finite float16 numbers")
 

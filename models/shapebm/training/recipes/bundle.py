@@ -1,7 +1,7 @@
 """Put a trained model among the bundled ones, with a subject of a bundled detail network.
 
-    python -m shapebm.training.recipes.bundle MODEL NAME [--network NETWORK] [--subject SUBJECT] \\
-        [--general] [--clusters COUNT MASKS] [--without NUMBER...]
+    python -m shapebm.training.recipes.bundle MODEL NAME [--network NETWORK] [--general] \\
+        [--clusters COUNT MASKS] [--without NUMBER...]
 
 Then draw its preview and calibrate its audit, with the recipes of those names.
 """
@@ -23,8 +23,7 @@ from shapebm.storage.model_file import SUFFIX, load_model, save_bundled_model
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model")
-    parser.add_argument("name", help="of the bundled model")
-    parser.add_argument("--subject", help="of the network; by default that name")
+    parser.add_argument("name", help="of the bundled model, and of its subject")
     parser.add_argument("--network", default=SHARED)
     parser.add_argument("--general", action="store_true", help="its shapes have no class")
     parser.add_argument("--credit")
@@ -49,8 +48,7 @@ def main() -> None:
     credit = options.credit or model.card.credit
     card = replace(model.card, name=options.name, recipe=recipe, credit=credit)
     path = shapebm_resources.MODELS / f"{options.name}{SUFFIX}"
-    subject = options.subject or options.name
-    save_bundled_model(replace(model, card=card), path, options.network, subject)
+    save_bundled_model(replace(model, card=card), path, options.network, options.name, {})
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from shapebm.inspection.classification import with_readout
+from shapebm.completion.classifier import with_readout
 from shapebm.masks.datasets import read_labelled
 from shapebm.resampling import fit_to_size
 from shapebm.storage.model_file import load_model, save_model

@@ -1,23 +1,28 @@
-"""Gather the classes of `creatures-bbp`, and prepare the trained model for bundling:
+"""Gather the classes of `creatures-bbp`, and put the trained model among the bundled ones:
 
 python -m shapebm.training.recipes.creatures gather <data> SETS
-python -m shapebm.training.recipes.creatures finish MODEL
+python -m shapebm.training.recipes.creatures bundle MODEL
 """
 
+import math
 import sys
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
+from skimage.morphology import convex_hull_image, skeletonize
 
 from shapebm.arrays import Labels
 from shapebm.masks.datasets import read_masks
 from shapebm.model import FACES_ONE_WAY
-from shapebm.storage.model_file import load_model, save_model
+from shapebm.storage.contour_file import SHARED
+from shapebm.storage.model_file import GENERAL_MODEL, bundled_models, load_model, save_bundled_model
 from shapebm.training.recipes.phylopic import chosen_pictures
 from shapebm.training.recipes.sets import write_mask
 
+NAME = "creatures-bbp"
 CLASSES = {
     "mammals": "mammal",
     "birds": "bird",
@@ -26,7 +31,20 @@ CLASSES = {
     "butterflies": "butterfly",
     "beetles": "beetle",
 }
+DETAIL_SUBJECTS = {
+    "bird": "birds",
+    "dinosaur": "mammals",
+    "fish": "fish",
+    "horse": "mammals",
+    "mammal": "mammals",
+    "person": "figures",
+}
 LEAST = 100  # training shapes in a class; a smaller one is repeated, or the others drown it out
+
+# On the model's grid, a beetle whose legs are thinner than a pixel, or lie close to its body, is an
+# oval that nobody would recognise.
+LEG_RADIUS = 0.016  # of the longer side
+MAX_BEETLE_SOLIDITY = 0.66  # its share of its convex hull
 
 
 def gather(data: Path, output: Path) -> None:
@@ -34,7 +52,12 @@ def gather(data: Path, output: Path) -> None:
     found: dict[tuple[str, str], list[Labels]] = defaultdict(list)
     artists = set()
     for picture, choice in chosen_pictures(data):
-        found[choice.split, CLASSES[choice.subject]].append(picture.mask)
+        name, mask = CLASSES[choice.subject], picture.mask
+        if name == "beetle":
+            mask = with_thicker_legs(mask)
+            if mask.sum() > MAX_BEETLE_SOLIDITY * convex_hull_image(mask).sum():
+                continue
+        found[choice.split, name].append(mask)
         if picture.needs_credit:
             artists.add(picture.author)
     print("; ".join(sorted(artists)))
@@ -56,18 +79,26 @@ def gather(data: Path, output: Path) -> None:
             write_mask(mask, output / split / name / f"{number}.png")
 
 
-def finish(path: Path) -> None:
-    """Note that its shapes face one way, and round its weights."""
+def with_thicker_legs(mask: Labels) -> Labels:
+    radius = LEG_RADIUS * max(mask.shape)
+    padded = np.pad(mask, math.ceil(radius)) > 0
+    near_skeleton = distance_transform_edt(~skeletonize(padded)) <= radius
+    return np.asarray(padded | near_skeleton, np.uint8)
+
+
+def bundle(path: Path) -> None:
+    """Note that its shapes face one way, round its weights, and give it detail."""
     model = load_model(path)
-    card = replace(model.card, recipe={**model.card.recipe, FACES_ONE_WAY: True})
+    card = replace(model.card, name=NAME, recipe={**model.card.recipe, FACES_ONE_WAY: True})
     # 8 bits of each weight's mantissa halve the model's share of a wheel.
     bits = (model.parameters["filters"].view(np.uint32) + 0x8000) & 0xFFFF0000
     parameters = {**model.parameters, "filters": bits.view(np.float32)}
-    save_model(replace(model, parameters=parameters, card=card), path)
+    model = replace(model, parameters=parameters, card=card)
+    save_bundled_model(model, bundled_models()[NAME], SHARED, GENERAL_MODEL, DETAIL_SUBJECTS)
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "gather":
         gather(*map(Path, sys.argv[2:]))
     else:
-        finish(Path(sys.argv[2]))
+        bundle(Path(sys.argv[2]))
