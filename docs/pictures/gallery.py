@@ -22,6 +22,7 @@ from shapebm.artwork.silhouette import Silhouette
 from shapebm.artwork.style import Style
 from shapebm.artwork.writers import encode_png
 from shapebm.completion.detail import with_detail
+from shapebm.inspection.inspected import InspectedModel, UnitMeasure
 from shapebm.networks.detail import FINENESS
 from shapebm.sampling.backends.cpu.loading import LOADERS
 from shapebm_app.document.storage.files import new_document
@@ -153,7 +154,8 @@ def sheet(pictures, columns, path, gap=8):
     whole = Image.new("RGB", (columns * across, -(-len(pictures) // columns) * down), "white")
     for number, picture in enumerate(pictures):
         whole.paste(picture, (gap + number % columns * across, gap + number // columns * down))
-    whole.quantize(32).save(path, optimize=True)
+    has_many_colours = whole.getcolors(2000) is None
+    (whole if has_many_colours else whole.quantize(32)).save(path, optimize=True)
 
 
 def click_lines(user, lines):
@@ -219,6 +221,17 @@ def creatures():
     return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]
 
 
+def creature_filters():
+    """A row for each class."""
+    model = shapebm.load_model("creatures-bbp")
+    subject, tiles = InspectedModel.of(model, None), []
+    for row in range(len(model.classes)):
+        order = np.argsort(-subject.measures(subject.units.norms, row)[UnitMeasure.PARTS])
+        tiles += list(subject.over_class(subject.layers[0], row).coloured(order[:12]))
+    framed = (np.pad(tile, ((1, 1), (1, 1), (0, 0)), constant_values=255) for tile in tiles)
+    return [Image.fromarray(tile.repeat(2, axis=0).repeat(2, axis=1)) for tile in framed]
+
+
 def samples(name):
     """The first fifty, with no selection or clean-up."""
     model, style, rng = (
@@ -238,6 +251,7 @@ def save_guess(user, path):
     pane = user.window.inspecting.dock.panes[0]
     pane.tabs.setCurrentWidget(pane.naming)
     user.wait_until(lambda: pane.loader.data_title and not pane.loader.is_busy)
+    user.press("Ctrl+0")
     back = [(22, 2), (19, 7), (17, 16), (18, 26), (21, 35), (17, 42), (22, 39)]
     user.drag(
         *(user.at(row, column) for row, column in back + [(44 - r, c) for r, c in back[::-1]])
@@ -292,6 +306,7 @@ PICTURES = {
         for name in ("horses", "figures", "mammals", "birds", "fish")
     },
     "creatures": lambda _: (creatures(), 12),
+    "creature-filters": lambda _: (creature_filters(), 12),
     "motions": lambda _: ([frame for each in LOOPS for frame in loop_of(*each)], 8),
 }
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import shapebm
+from shapebm.completion.detail import with_detail
 from shapebm.evaluation.measures import concentration
 from shapebm.training.recipes.creatures import gather
 
@@ -34,3 +35,17 @@ def test_it_names_its_test_shapes(creatures, data_folder, tmp_path):
     masks, names = zip(*shapebm.read_labelled(tmp_path, split="test"), strict=True)
     guesses = shapebm.class_probabilities(creatures, masks).argmax(axis=1)
     assert (np.array(creatures.classes)[guesses] == names).mean() >= 0.74
+
+
+def test_each_class_has_its_own_detail_also_in_a_saved_copy(creatures, tmp_path):
+    shapebm.save_model(creatures, tmp_path / "copy.safetensors")
+    copy, birds = shapebm.load_model(tmp_path / "copy.safetensors"), shapebm.load_model("birds")
+    subject = copy.given_class("bird").detail.arrays["subject"]
+    np.testing.assert_array_equal(subject, birds.detail.arrays["subject"])
+    shape = shapebm.sample(creatures.given_class("horse"), 1, seed=0)
+    named, as_horse, as_fish = (
+        with_detail(model, shape, np.random.default_rng(0))
+        for model in (creatures, copy.given_class("horse"), copy.given_class("fish"))
+    )
+    np.testing.assert_array_equal(named, as_horse)
+    assert (named != as_fish).any()

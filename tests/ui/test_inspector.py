@@ -109,8 +109,9 @@ def test_filters_are_weights_over_their_class_and_other_pictures_say_what_they_a
     view, model = pane.filters, teacher.editor.model
     np.testing.assert_array_equal(view.layer.pictures, model.parameters["filters"][:, 0])
     assert view.meaning.text() == "Weights, over the mean shape of the class"
-    for name in model.classes:
+    for name, lead in zip(model.classes, model.pi - model.pi[::-1], strict=True):
         pick(view.classes, name)
+        assert (lead[view.grid.order[:3]] > 0).all()
         np.testing.assert_allclose(
             view.layer.backdrops[0], model.given_class(name).mean_shape[1], atol=1e-6
         )

@@ -21,6 +21,7 @@ from shapebm.completion.holes import (
 )
 from shapebm.errors import ShapeBMError
 from shapebm.evaluation.baselines import ShapeIndex
+from shapebm.inspection.units import concentrations
 from shapebm.masks.given import given_masks
 from shapebm.model import Model, check_model
 from shapebm.progress import Progress, no_progress
@@ -184,10 +185,5 @@ def measure_sticks(
 
 
 def concentration(filters: Floats) -> float:
-    """The median share of a filter's squared weights that lies in its largest tenth.
-
-    filters: [n, ...]. White noise has 0.44.
-    """
-    squares = np.sort(filters.reshape(len(filters), -1) ** 2, axis=1)
-    largest = squares[:, -max(squares.shape[1] // 10, 1) :]
-    return float(np.median(largest.sum(axis=1) / squares.sum(axis=1).clip(min=1e-30)))
+    """The median of the `concentrations` of `filters`, [n, ...]."""
+    return float(np.median(concentrations(filters)))

@@ -17,6 +17,7 @@ from shapebm.masks.writers import Table
 from shapebm.model import Model
 from shapebm.weight_colours import colour_limit
 
+_COMPACTNESS_POWER = 4  # so that a filter which spans the grid ranks far below a local one
 _BY_DATA = "Not weights, but the mean shape where a unit is on, less that where it is off"
 
 
@@ -30,6 +31,7 @@ class UnitMeasure(Enum):
         "Class",
         "A BBP-RBM's \u03c0 for the class, or else the class's mean activation",
     )
+    PARTS = "Parts of a class", "High for a compact filter that the class uses more than others do"
     SELECTIVITY = "Selectivity", "0 if all classes use it alike, and 1 if only one does"
 
     def __init__(self, title: str, meaning: str) -> None:
@@ -129,6 +131,10 @@ class InspectedModel:
             measures[UnitMeasure.CLASS] = self.sharing.values[class_row]
         if self.sharing and len(self.sharing.names) > 1:
             measures[UnitMeasure.SELECTIVITY] = self.sharing.selectivity
+            own = self.sharing.values[class_row]
+            others = np.delete(self.sharing.values, class_row, axis=0).mean(axis=0)
+            compactness = self.units.concentrations**_COMPACTNESS_POWER
+            measures[UnitMeasure.PARTS] = (own - others).clip(min=0) * compactness
         return measures
 
     def features_table(self) -> Table | None:

@@ -67,6 +67,8 @@ class HiddenUnits:
         """The same filters, for one part against the ground."""
         norms = (np.tile(np.linalg.norm(x.weights, axis=1), len(x.corners)) for x in self.layers)
         self.norms: Floats = np.concatenate(list(norms))
+        shares = (np.tile(concentrations(x.weights), len(x.corners)) for x in self.layers)
+        self.concentrations: Floats = np.concatenate(list(shares))
 
     def __len__(self) -> int:
         return len(self.norms)
@@ -106,6 +108,13 @@ def unit_names(geometry: Geometry, layer: int | None = None) -> list[str]:
     """Name the units h1_0, h1_1 and so on: those of `layer`, 1 or 2, or of both."""
     counts = {1: geometry.hidden_units, 2: geometry.top_units}
     return [f"h{n}_{unit}" for n in counts if layer in (None, n) for unit in range(counts[n])]
+
+
+def concentrations(filters: Floats) -> Floats:
+    """The share of each filter's squared weights in its largest tenth. White noise has 0.44."""
+    squares = np.sort(filters.reshape(len(filters), -1) ** 2, axis=1)
+    largest = squares[:, -max(squares.shape[1] // 10, 1) :]
+    return np.asarray(largest.sum(axis=1) / squares.sum(axis=1).clip(min=1e-30), np.float32)
 
 
 def forcing_effect(machine: Machine[Any], shape: Labels, evidence: Evidence, unit: int) -> Floats:

@@ -1,6 +1,5 @@
 """Model files: safetensors with JSON metadata. See docs/formats.md."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
@@ -17,7 +16,7 @@ from shapebm.machines.beta_bernoulli import ClassPriors, ClassReadout
 from shapebm.machines.geometry import Geometry
 from shapebm.machines.kinds import BBP_RBM, KINDS
 from shapebm.model import Card, Model, check_model
-from shapebm.networks.contours.layers import SUBJECT, ContourWeights, contour_weight_shapes
+from shapebm.networks.contours.layers import ContourWeights, contour_weight_shapes
 from shapebm.networks.raster import RasterWeights, raster_weight_shapes
 from shapebm.networks.weights import StickWeights, weight_shapes
 from shapebm.parts import Part
@@ -80,17 +79,11 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     tensor_file.write_tensors(as_path(path), *model_tensors(model))
 
 
-def save_bundled_model(
-    model: Model, path: Path, network: str, subject: str, class_subjects: Mapping[str, str]
-) -> None:
-    """Write a model that holds no detail network, and names a `subject` of a bundled one.
-
-    class_subjects: for some of a BBP-RBM's classes, other subjects of that network.
-    """
+def save_bundled_model(model: Model, path: Path, network: str, subject: str) -> None:
+    """Write a model that names a bundled network's `subject`. Its classes' subjects are kept."""
     header, arrays = model_tensors(replace(model, detail=None))
     header[_DETAIL] = {"kind": _CONTOURS, "network": network, "subject": subject}
-    if class_subjects:
-        header[_DETAIL]["classes"] = dict(class_subjects)
+    _add_class_subjects(model, header, arrays)
     tensor_file.write_tensors(path, header, arrays)
 
 
@@ -110,9 +103,7 @@ def model_tensors(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]
             arrays |= {f"{key}.{name}": array for name, array in weights.arrays.items()}
     if isinstance(model.detail, ContourWeights):
         header[_DETAIL] |= {"kind": _CONTOURS, "stretch": model.detail.stretch}
-        if subjects := model.detail.class_subjects:
-            header[_DETAIL]["classes"] = list(subjects)
-            arrays[_CLASS_SUBJECTS] = np.stack(list(subjects.values()))
+    _add_class_subjects(model, header, arrays)
     if clusters := model.clusters:
         header["clusters"] = clusters.shares.tolist()
         arrays["cluster_means"] = clusters.means
@@ -125,6 +116,14 @@ def model_tensors(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]
         }
         arrays |= {"pi": priors.pi, "class_mean_shapes": priors.mean_shapes}
     return header, arrays
+
+
+def _add_class_subjects(
+    model: Model, header: dict[str, Any], arrays: dict[str, NDArray[Any]]
+) -> None:
+    if isinstance(model.detail, ContourWeights) and (subjects := model.detail.class_subjects):
+        header[_DETAIL]["classes"] = list(subjects)
+        arrays[_CLASS_SUBJECTS] = np.stack(list(subjects.values()))
 
 
 def model_from_tensors(file: tensor_file.TensorFile) -> Model:
@@ -168,19 +167,16 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
 
 def _read_detail(file: tensor_file.TensorFile, parts: int) -> ContourWeights | RasterWeights:
     stored = file.header[_DETAIL]
+    subjects = {}
+    if "classes" in stored:
+        subjects = dict(zip(stored["classes"], file.read(_CLASS_SUBJECTS), strict=True))
     if "network" in stored:
-        network = bundled_contour_network(stored["network"])
-        if "classes" not in stored:
-            return network[stored["subject"]]
-        own = {name: network[each].arrays[SUBJECT] for name, each in stored["classes"].items()}
-        return replace(network[stored["subject"]], class_subjects=own)
+        bundled = bundled_contour_network(stored["network"])[stored["subject"]]
+        return replace(bundled, class_subjects=subjects) if subjects else bundled
     if "kind" not in stored:
         arrays = {name: file.read(f"{_DETAIL}.{name}") for name in raster_weight_shapes(parts)}
         return RasterWeights(arrays, stored["recipe"])
     if stored["kind"] != _CONTOURS:
         raise ShapeBMError(f"this ShapeBM knows no detail networks of kind {stored['kind']!r}")
     arrays = {name: file.read(f"{_DETAIL}.{name}") for name in contour_weight_shapes()}
-    subjects = {}
-    if "classes" in stored:
-        subjects = dict(zip(stored["classes"], file.read(_CLASS_SUBJECTS), strict=True))
     return ContourWeights(arrays, stored["recipe"], float(stored["stretch"]), subjects)

@@ -31,6 +31,7 @@ from shapebm_app.ui.widgets.controls import (
 from shapebm_app.ui.widgets.painting import weight_colours
 
 _TICKS, _TILE_SIDE = 100, 70
+_OF_ONE_CLASS = UnitMeasure.CLASS, UnitMeasure.PARTS
 _WHICH = ("All", "Living", "Dead")
 
 
@@ -81,7 +82,7 @@ class FiltersView(InspectorView):
             names = subject.sharing.names if subject.sharing else ()
             offer_classes(self.classes, names, self.inspection.class_row)
             if not self._is_order_chosen:
-                usual = UnitMeasure.CLASS if subject.model.classes else UnitMeasure.NORM
+                usual = UnitMeasure.PARTS if subject.model.classes else UnitMeasure.NORM
                 self.measures.setCurrentIndex(self.measures.findData(usual))
         self._sort_again()
         self._reveal()
@@ -130,7 +131,7 @@ class FiltersView(InspectorView):
         self._layer = None
         if subject := self.subject:
             self._layer = subject.layers[self.layers.currentIndex()]
-            if self.measures.currentData() is UnitMeasure.CLASS:
+            if self.measures.currentData() in _OF_ONE_CLASS:
                 self._layer = subject.over_class(self._layer, self.inspection.class_row)
         self.meaning.setText(self._layer.meaning if self._layer else "")
 
@@ -147,7 +148,7 @@ class FiltersView(InspectorView):
         is_live = measure is UnitMeasure.ACTIVATION
         values = self._sorted_by if is_live else self._values().get(measure)
         self.resort.setVisible(is_live)
-        self.classes.setVisible(measure is UnitMeasure.CLASS and values is not None)
+        self.classes.setVisible(measure in _OF_ONE_CLASS and values is not None)
         remark = "" if values is not None else "; unsorted, for want of classes or data"
         values = np.zeros_like(live) if values is None else values
         greatest = values[layer.units].max() if measure is UnitMeasure.NORM else 1

@@ -48,7 +48,7 @@ def main() -> None:
     credit = options.credit or model.card.credit
     card = replace(model.card, name=options.name, recipe=recipe, credit=credit)
     path = shapebm_resources.MODELS / f"{options.name}{SUFFIX}"
-    save_bundled_model(replace(model, card=card), path, options.network, options.name, {})
+    save_bundled_model(replace(model, card=card), path, options.network, options.name)
 
 
 if __name__ == "__main__":

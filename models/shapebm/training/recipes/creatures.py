@@ -1,7 +1,7 @@
 """Gather the classes of `creatures-bbp`, and put the trained model among the bundled ones:
 
 python -m shapebm.training.recipes.creatures gather <data> SETS
-python -m shapebm.training.recipes.creatures bundle MODEL
+python -m shapebm.training.recipes.creatures bundle MODEL SETS
 """
 
 import math
@@ -16,9 +16,12 @@ from skimage.morphology import convex_hull_image, skeletonize
 
 from shapebm.arrays import Labels
 from shapebm.masks.datasets import read_masks
-from shapebm.model import FACES_ONE_WAY
-from shapebm.storage.contour_file import SHARED
+from shapebm.masks.shape_set import ShapeSet
+from shapebm.model import FACES_ONE_WAY, Model
+from shapebm.networks.contours.layers import SUBJECT, ContourWeights
+from shapebm.storage.contour_file import SHARED, bundled_contour_network
 from shapebm.storage.model_file import GENERAL_MODEL, bundled_models, load_model, save_bundled_model
+from shapebm.training.class_subjects import fit_embedding
 from shapebm.training.recipes.phylopic import chosen_pictures
 from shapebm.training.recipes.sets import write_mask
 
@@ -31,13 +34,13 @@ CLASSES = {
     "butterflies": "butterfly",
     "beetles": "beetle",
 }
-DETAIL_SUBJECTS = {
-    "bird": "birds",
-    "dinosaur": "mammals",
-    "fish": "fish",
+# Subjects of the shared detail network: those that serve as they are, and those to start from.
+KNOWN_SUBJECTS = {"bird": "birds", "fish": "fish", "mammal": "mammals", "person": "figures"}
+FIRST_SUBJECTS = {
+    "beetle": GENERAL_MODEL,
+    "butterfly": GENERAL_MODEL,
+    "dinosaur": GENERAL_MODEL,
     "horse": "mammals",
-    "mammal": "mammals",
-    "person": "figures",
 }
 LEAST = 100  # training shapes in a class; a smaller one is repeated, or the others drown it out
 
@@ -86,19 +89,30 @@ def with_thicker_legs(mask: Labels) -> Labels:
     return np.asarray(padded | near_skeleton, np.uint8)
 
 
-def bundle(path: Path) -> None:
+def detail_by_class(model: Model, sets: Path) -> ContourWeights:
+    """The shared network, with a subject for each class."""
+    network, rng = bundled_contour_network(SHARED), np.random.default_rng(0)
+    subjects = {name: network[known].arrays[SUBJECT] for name, known in KNOWN_SUBJECTS.items()}
+    for name, first in FIRST_SUBJECTS.items():
+        masks = read_masks(sets / "train" / name)
+        shapes = ShapeSet.from_masks(masks, model.size, True, model.parts, True)
+        subjects[name] = fit_embedding(network[first], shapes, rng)
+    return replace(network[GENERAL_MODEL], class_subjects=subjects)
+
+
+def bundle(path: Path, sets: Path) -> None:
     """Note that its shapes face one way, round its weights, and give it detail."""
     model = load_model(path)
     card = replace(model.card, name=NAME, recipe={**model.card.recipe, FACES_ONE_WAY: True})
     # 8 bits of each weight's mantissa halve the model's share of a wheel.
     bits = (model.parameters["filters"].view(np.uint32) + 0x8000) & 0xFFFF0000
     parameters = {**model.parameters, "filters": bits.view(np.float32)}
-    model = replace(model, parameters=parameters, card=card)
-    save_bundled_model(model, bundled_models()[NAME], SHARED, GENERAL_MODEL, DETAIL_SUBJECTS)
+    model = replace(model, parameters=parameters, card=card, detail=detail_by_class(model, sets))
+    save_bundled_model(model, bundled_models()[NAME], SHARED, GENERAL_MODEL)
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "gather":
         gather(*map(Path, sys.argv[2:]))
     else:
-        bundle(Path(sys.argv[2]))
+        bundle(*map(Path, sys.argv[2:]))

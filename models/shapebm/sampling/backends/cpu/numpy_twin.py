@@ -2,7 +2,7 @@
 
 It has the kernel's integer sums, hashed noise and float32 arithmetic, step for step, and so draws
 the very same states. A seed therefore gives one result whether or not the kernel is ready. It
-multiplies whole matrices where the kernel follows flips, and is several times slower.
+multiplies whole matrices where the kernel follows flips, and is many times slower.
 """
 
 import math
