@@ -93,6 +93,13 @@ def test_steps_right_after_a_stroke_are_not_discarded(user, keys):
     assert (view.chain.now is moment, moment.sweeps) == (True, 1)
 
 
+def test_inspect_can_open_before_a_stroke_has_its_result(user):
+    user.drag(user.at(4, 14), user.at(4, 28))
+    user.window.toolbox.set_workspace(Workspace.INSPECT)
+    user.settle()
+    assert overlap(user.window.chain_player.watch.chain.pixels[0], user.chain) == 1
+
+
 def test_paint_clamps_a_running_chain_and_is_marked(user):
     view = machine_of(user)
     user.press(",", ".", ".")

@@ -354,7 +354,7 @@ def _rename(folder):
         model = shapebm.load_model(source)
         parts = named_parts(names(len(model.parts))) if len(model.parts) > 1 else model.card.parts
         card = replace(model.card, name=audits.MARKUP, credit=audits.MARKUP, parts=parts)
-        priors = model.priors and replace(model.priors, names=names(len(model.classes)))
+        priors = model.priors and replace(model.priors, names=names(len(model.classes)), aliases={})
         path = folder / f"{audits.MARKUP} {source}.safetensors"
         shapebm.save_model(replace(model, card=card, priors=priors), path)
         yield str(path)

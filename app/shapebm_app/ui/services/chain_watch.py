@@ -15,9 +15,7 @@ from shapebm.sampling.evidence import Evidence, LayerEvidence
 
 
 class ChainWatch:
-    """Call `set_conditions`, and then `start_from`."""
-
-    chain: WatchedChain
+    """The chain begins at the model's mean shape. Set the conditions, and call `start_from`."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -27,6 +25,8 @@ class ChainWatch:
         self._sticks = StickPredictor(model)
         self._evidence, self._temperature = Evidence(), 1.0
         self._held: dict[MachineLayer, Labels] = {}
+        usual = likeliest(model.mean_shape[None])
+        self.chain = WatchedChain(model, self._backend, usual, self._evidence, 1.0, seed=0)
 
     @property
     def held_layers(self) -> set[MachineLayer]:
