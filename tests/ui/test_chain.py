@@ -178,6 +178,15 @@ def test_a_presentation_is_large_and_gives_the_window_back(user, leaving):
     assert window.toolbox.workspace is not Workspace.INSPECT or view.chain.sweeps == 1
 
 
+def test_a_floating_inspector_keeps_its_chain_until_the_window_shuts_down(user):
+    view, player = machine_of(user), user.window.chain_player
+    user.window.inspecting.dock.setFloating(True)
+    user.window.toolbox.set_workspace(Workspace.DRAW)
+    assert (view.watch is player.watch, user.window.chain_bar.isVisible()) == (True, True)
+    user.window.inspecting.close()
+    assert (view.watch, player.is_active) == (None, False)
+
+
 def test_a_chain_exports_as_a_strip_a_gif_and_a_script(open_window, horses, tmp_path, capsys):
     shapebm.save_model(horses, tmp_path / "mine.safetensors")
     user = open_window(new_document(str(tmp_path / "mine.safetensors")))

@@ -63,6 +63,9 @@ class InspectorCommands:
         if self._dock:
             # One that floats would otherwise report that it is hidden once the canvas has gone.
             self._dock.blockSignals(True)
+            # Likewise, its views must withdraw from the chain player while that is still there.
+            for pane in self._dock.panes:
+                pane.hide()
         if self._photo_dock:
             self._photo_dock.model.close()
 
