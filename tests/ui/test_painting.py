@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QApplication
 from scipy import ndimage
 
 from shapebm.canvas.frame import FREE, OFF, ON
+from shapebm_app.document.edits.edit import Edit
+from shapebm_app.document.growing import with_room_for
 from shapebm_app.tasks.sampler_link import BUSY_UPDATE_SECONDS
 from shapebm_app.ui.widgets.painting import draw_shape
 from tests.ui.artwork import on_show, top_of_back
@@ -232,3 +234,15 @@ def test_the_live_outline_is_the_exact_one_to_half_a_pixel(painter):
     exact, live = images
     assert (ndimage.binary_erosion(exact) <= live).all()
     assert (live <= ndimage.binary_dilation(exact, np.ones((3, 3)))).all()
+
+
+def test_a_stroke_is_dropped_if_the_canvas_changes_size_under_it(user):
+    canvas = user.editor.layer.canvas
+    user.editor.apply(
+        lambda document: Edit("Grow", with_room_for(document, np.array([[-80.0, -80.0]])))
+    )
+    user.drag(user.at(4, 14), user.at(4, 28), release=False)
+    user.editor.undo()
+    user.drag(user.at(10, 14), user.at(10, 20))
+    assert user.paint.shape == user.shape.shape == canvas
+    assert user.editor.history.undo_name == "On Stroke"

@@ -166,7 +166,9 @@ class Canvas(QAbstractScrollArea):
 
     def _follow_document(self) -> None:
         editor, before, self._layer = self._editor, self._layer, self._editor.layer
-        if self._layer.identity is not before.identity:
+        # A gesture's marks have the size of the canvas, which Undo or a command can change.
+        has_lost_canvas = self._gesture is not None and self._layer.canvas != before.canvas
+        if self._layer.identity is not before.identity or has_lost_canvas:
             self._drop_gesture()
         if self._layer.figure is not before.figure or self._layer.identity is not before.identity:
             self.hand.clicks = []
