@@ -85,7 +85,7 @@ class Chains:
 
     @property
     def sweeps(self) -> float:
-        """The number of sweeps that have been made, in halves."""
+        """The number of sweeps that have been made. A half-sweep counts as 0.5."""
         return self._half_sweeps / 2
 
     @property
@@ -152,11 +152,8 @@ class Chains:
         """Of an RBM: minus the log of exp(-energy) summed over h1, for each chain's pixels: [n]."""
         if self.model.geometry.top_units:
             raise ShapeBMError("only an RBM has an exact free energy; a ShapeBM has a top layer")
-        machine = self._machine
-        planes = machine.planes_of(self._state.pixels)
-        inputs = machine.bottom_up(planes) + machine.hidden_bias
-        of_pixels = (planes * machine.pixel_bias).sum(axis=(1, 2, 3))
-        return np.asarray(-of_pixels - np.logaddexp(0, inputs).sum(axis=1), np.float32)
+        # Without a top layer, mean field's bound is exact.
+        return self._machine.free_energy(self._state.pixels)
 
     def hidden_probabilities(self) -> Floats:
         """p(h1 = 1 | v, h2), under the evidence and the temperature: [n, units]."""
@@ -186,7 +183,10 @@ class Chains:
         return default_backend(self.model, device, Workload(self._count, _USUAL_SWEEPS))
 
     def _run(self, sweeps: int) -> None:
-        """Each run takes a new seed, so the CPU makes single sweeps. A GPU would be too slow so."""
+        """On the CPU, run one sweep at a time, so that `step(2)` equals `step().step()`.
+
+        Each run of the sampler draws a new seed. On a GPU, so many calls would be too slow.
+        """
         for count in [sweeps] if self._backend.gpu else [1] * sweeps:
             self._sampler.run(count, self._temperature)
         self._state = self._sampler.state()

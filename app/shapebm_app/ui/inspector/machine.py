@@ -123,7 +123,7 @@ class MachineView(InspectorView):
         if not (watch := self.watch):
             self.reading.setText(_NO_CHAIN if model else "")
             return
-        if watch is not before or not self._cells:
+        if watch is not before:
             self._name_layers(watch)
         chain, theme = watch.chain, self.toolbox.theme
         colours = unit_colours(watch.model, chain.now, state_colours(theme))

@@ -22,10 +22,11 @@ _FOLLOW_MS = 100  # during an edit; following each update would slow the paintin
 
 
 class ChainPlayer(QObject):
-    """The chain starts from the layer's shape, and again whenever that is replaced.
+    """Plays, steps and restarts the watched chains, and keeps them up to date with the drawing.
 
-    Once it has run, a brush stroke only clamps it, and it goes on from where it is. A view of
-    another model gets a chain of its own, which the same controls drive.
+    A chain starts from the layer's shape, and restarts whenever that shape is replaced. Once it
+    has run, a brush stroke only clamps it, and it goes on from where it is. A view of another
+    model gets a chain of its own, which the same controls drive.
     """
 
     moved = Signal()
@@ -34,7 +35,7 @@ class ChainPlayer(QObject):
     def __init__(self, editor: Editor, toolbox: Toolbox) -> None:
         super().__init__(editor)
         self.watch: ChainWatch | None = None
-        """That of the editor's model, while the player is active."""
+        """The watched chain of the editor's model, while the player is active."""
         self.is_playing, self.seed = False, 0
         self._editor, self._toolbox, self._speed = editor, toolbox, USUAL_SPEED
         self._viewers: dict[object, Model] = {}
@@ -62,7 +63,11 @@ class ChainPlayer(QObject):
 
     @property
     def is_on_canvas(self) -> bool:
-        """False also while the chain only mirrors the live one, which is drawn more often."""
+        """Whether the canvas shows the watched chain.
+
+        While that only copies the live chain of an edit, the canvas shows the live one, which is
+        updated more often.
+        """
         return self.watch is not None and not self._is_mirroring
 
     def watch_for(self, viewer: object, model: Model | None) -> ChainWatch | None:
@@ -167,7 +172,7 @@ class ChainPlayer(QObject):
         has_new_conditions, self._conditions = conditions != self._conditions, conditions
         is_mirroring = self._is_mirroring
         has_new_shape = not editor.is_editing and layer.coverage is not self._started_from
-        has_moved = bool(new)
+        has_moved = False
         for watch in self._watches:
             restarts = watch.set_class(layer.constraints) or watch in new or is_mirroring
             restarts = restarts or (has_new_shape and not (self._is_stroke and watch.chain.has_run))

@@ -14,10 +14,11 @@ _SPEED_WIDTH = 64
 
 
 class ChainActions:
-    """They work only while a chain is on show."""
+    """The menu commands that play the watched chain. They are disabled while there is none."""
 
     def __init__(self, menu: QMenu, maker: ActionMaker, services: Services) -> None:
-        self._player, self._editor = player, editor = services.chain_player, services.editor
+        player, editor = services.chain_player, services.editor
+        self._player, self._editor = player, editor
         self.play = maker.add(menu, "&Play the Chain", "P", None)
         self.play.setCheckable(True)
         self.play.triggered.connect(player.set_playing)

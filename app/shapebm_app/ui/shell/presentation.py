@@ -16,7 +16,7 @@ _NO_LIMIT = 2**24 - 1  # Qt's largest height of a widget
 
 
 class Presentation(QObject):
-    """It ends with Esc, or on leaving Inspect, and puts the window back as it was."""
+    """Starts and ends presentation mode. Esc, or leaving Inspect, restores the window."""
 
     changed = Signal(bool)
 
@@ -26,7 +26,7 @@ class Presentation(QObject):
         super().__init__(window)
         self.is_on = False
         self.clutter: Sequence[QWidget] = ()
-        """What is hidden meanwhile."""
+        """The widgets to hide while presenting."""
         self._window, self._toolbox, self._inspecting = window, toolbox, inspecting
         self._hidden: list[QWidget] = []
         self._window_state = Qt.WindowState.WindowNoState
@@ -38,7 +38,7 @@ class Presentation(QObject):
 
     @property
     def style_sheet(self) -> str:
-        """What it adds to the window's."""
+        """The rules to add to the window's style sheet: large type while presenting."""
         pixels = max(self._window.screen().size().height() // _LINES, _MIN_TYPE_PIXELS)
         return f"QWidget {{ font-size: {pixels}px; }}" if self.is_on else ""
 

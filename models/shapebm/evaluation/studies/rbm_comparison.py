@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.evaluation.studies.rbms import ShapeSplits
+from shapebm.evaluation.studies.rbms import SVM_COSTS, ShapeSplits
 from shapebm.inspection.features import features
 from shapebm.machines.kinds import BBP_RBM, RBM, SPARSE_RBM
 from shapebm.model import Card
@@ -52,7 +52,6 @@ _FIXED = {
     "annealed_chains": 0,
     "weight_smoothing": 0,
 }
-_SVM_COSTS = (0.02, 0.1, 0.5)
 
 
 @dataclass(frozen=True)
@@ -130,7 +129,7 @@ class Comparison:
         ]
         scores = [
             [float(np.mean(classes[svm.predict(values)] == truth)) for values, truth in held_out]
-            for svm in fit_each_cost(inputs, numbers, _SVM_COSTS)
+            for svm in fit_each_cost(inputs, numbers, SVM_COSTS)
         ]
         validation, test = max(scores, key=lambda pair: pair[0])
         return validation, test

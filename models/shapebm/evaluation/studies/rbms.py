@@ -31,7 +31,7 @@ _METHODS: dict[str, tuple[str, dict[str, bool]]] = {
     "Single-task BBP-RBM": (BBP_RBM, {"multi_task": False}),
     "Multi-task BBP-RBM": (BBP_RBM, {"multi_task": True}),
 }
-_SVM_COSTS = (0.02, 0.1, 0.5)
+SVM_COSTS = (0.02, 0.1, 0.5)
 _CHAINS, _SWEEPS = 4, 50
 
 
@@ -142,7 +142,7 @@ class FeatureStudy:
         """Fit SVMs to those `rows` of the training split."""
         names, numbers = np.unique(self._classes[0][rows], return_inverse=True)
         trials = []
-        for svm in fit_each_cost(values[0][rows], numbers, _SVM_COSTS):
+        for svm in fit_each_cost(values[0][rows], numbers, SVM_COSTS):
             validation, test = (
                 Accuracy.of(names[svm.predict(values[n])], self._classes[n]) for n in (1, 2)
             )
