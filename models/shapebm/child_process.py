@@ -1,4 +1,4 @@
-"""Starting one of ShapeBM's own modules in a fresh interpreter."""
+"""Starting one of ShapeBM's own modules as a child process."""
 
 import os
 import subprocess
@@ -7,6 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import IO, TypeAlias
 
 Pipe: TypeAlias = int | IO[bytes]
+
+RUN_MODULE_FLAG = "--run-module"
+"""The standalone program has no `python -m`. It runs a module when given this first argument."""
 
 
 def start_module(
@@ -17,12 +20,17 @@ def start_module(
     stderr: Pipe = subprocess.DEVNULL,
     environment: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
-    """Run `python -m module`, which finds the same packages as this process, even in a checkout."""
-    path = os.pathsep.join(filter(None, sys.path))
-    return subprocess.Popen(
+    """Run `module` as `python -m` would, with the same import path as this process."""
+    variables = {**os.environ, **(environment or {})}
+    if getattr(sys, "frozen", False):
+        command = [sys.executable, RUN_MODULE_FLAG, module, *arguments]
+    else:
         # -P keeps files in the user's working folder from shadowing modules.
-        [sys.executable, "-P", "-m", module, *arguments],
-        env={**os.environ, "PYTHONPATH": path, **(environment or {})},
+        command = [sys.executable, "-P", "-m", module, *arguments]
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+    return subprocess.Popen(
+        command,
+        env=variables,
         stdin=stdin,
         stdout=stdout,
         stderr=stderr,
