@@ -15,9 +15,8 @@ from shapebm_app.signals import ending_signals
 from shapebm_app.system_libraries import explain_failed_start
 
 if TYPE_CHECKING:
-    from PySide6.QtWidgets import QApplication
-
     from shapebm_app.document.storage.files import OpenedDocument
+    from shapebm_app.ui.shell.application import Application
 
 
 _GIL_SWITCH_SECONDS = 0.0005
@@ -27,10 +26,10 @@ _HEARTBEAT_MS = 500
 
 @contextmanager
 def collecting_later() -> Iterator[None]:
-    """Hold the garbage collector back until `start_collecting`, or the end of the block.
+    """Disable the garbage collector until `start_collecting`, or the end of the block.
 
-    Imports make very many objects that live for good. Searching them for garbage over and over
-    would slow the start, and later cause pauses in the stream.
+    Imports create very many objects that are never freed. Scanning them over and over would slow
+    the start, and later cause pauses while the user paints.
     """
     gc.disable()
     try:
@@ -50,18 +49,22 @@ def start_collecting() -> None:
 def run_editor(
     opened: "OpenedDocument", device: str | None, seed: int | None, to_show: Path | None = None
 ) -> int:
-    """Show a window until it closes. to_show: see `MainWindow.begin`."""
+    """Show the main window until it closes, and return the exit status.
+
+    to_show: a photo network, folder or picture to open once the window is visible.
+    """
     application = start_application()
     from PySide6.QtCore import QTimer
 
     from shapebm_app.ui.shell.window import MainWindow
 
     window = MainWindow(opened, device, seed)
+    application.files_opened.connect(window.open_dropped)
     signal.signal(signal.SIGINT, lambda *_: window.request_close())
     for ending in ending_signals():
         signal.signal(ending, lambda *_: application.exit(0))
     application.commitDataRequest.connect(window.recovery.write_now)  # the user is logging out
-    # Python handles a signal only when it next runs, and an idle window is all Qt.
+    # Python handles signals only while Python code runs, so an idle window runs some regularly.
     heartbeat = QTimer(window, interval=_HEARTBEAT_MS)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
@@ -75,11 +78,12 @@ def run_editor(
         window.shut_down()
 
 
-def start_application() -> "QApplication":
-    """Create the QApplication, or end with a message that names the cure."""
+def start_application() -> "Application":
+    """Create the QApplication. If Qt cannot start, exit with a message that says what to do."""
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
-        from PySide6.QtWidgets import QApplication
+
+        from shapebm_app.ui.shell.application import Application
     except ImportError as error:
         raise ShapeBMError(explain_failed_start(str(error))) from error
 
@@ -94,12 +98,13 @@ def start_application() -> "QApplication":
             os._exit(2)
 
     qInstallMessageHandler(intercept)
-    application = QApplication(["shapebm"])
+    application = Application(["shapebm"])
     qInstallMessageHandler(None)
     for complaint in complaints:
         print(complaint, file=sys.stderr)
 
     application.setApplicationName("ShapeBM")
+    application.setDesktopFileName("shapebm")  # by which a Linux desktop finds the window's icon
     # By default a thread waits up to 5 ms for the GIL, which is a third of an update's time.
     sys.setswitchinterval(_GIL_SWITCH_SECONDS)
     return application
