@@ -1,4 +1,4 @@
-"""The `shapebm` command: it picks a sub-command, and turns bad input into one line."""
+"""The `shapebm` command: it runs a sub-command, and reports bad input in one line."""
 
 import errno
 import os
@@ -7,7 +7,8 @@ import sys
 import shapebm
 from shapebm.errors import ShapeBMError
 
-_BAD_INPUT, _INTERRUPTED, _READER_LEFT = 2, 130, 141  # the last two as shells have them
+# Exit statuses. The last two are what shells report for SIGINT and SIGPIPE.
+_BAD_INPUT, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
 _IS_WINDOWS = os.name == "nt"
 
 
@@ -45,7 +46,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def _prepare_streams() -> None:
-    """Let a closed stream take text, and a stream of a small code page take any name."""
+    """Make printing safe without a console, and in an encoding that lacks some characters."""
     for name in "stdout", "stderr":
         if (stream := getattr(sys, name)) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
@@ -64,7 +65,7 @@ def _refuse_for(error: OSError) -> int:
     # Otherwise Python would try the same output again as it exits.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if is_closed_pipe:
-        return _READER_LEFT
+        return _BROKEN_PIPE
     return _refuse(f"cannot write the output: {error.strerror}")
 
 

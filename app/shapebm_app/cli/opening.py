@@ -16,7 +16,7 @@ def open_editor(
     device: str | None = None,
 ) -> int:
     """Run the editor until it closes. The arguments are those of `shapebm edit`."""
-    # The editor's products are tiny, and idle threads would spin on the sampler's core.
+    # The editor's matrices are too small for threads, which would only take the sampler's core.
     for variable in "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS":
         os.environ.setdefault(variable, "1")
     with collecting_later():

@@ -1,6 +1,7 @@
-"""Getting the CPU kernel for a window.
+"""Compiling the CPU kernel without freezing the window.
 
-Compiling holds the GIL for seconds, so a child process does that, and fills Numba's cache.
+Compiling holds the GIL for seconds, so a child process compiles the kernel into Numba's cache,
+and this process then loads it from there.
 """
 
 import subprocess
@@ -12,7 +13,7 @@ from shapebm.sampling.backends.cpu.loading import KernelLoader
 
 
 class KernelCache:
-    """Loads kernels, on a thread that can wait. `close`, from any other, cuts that short."""
+    """Compiles and loads kernels. Use it on a background thread; any thread may `close` it."""
 
     def __init__(self) -> None:
         self._compiler: subprocess.Popen[bytes] | None = None
@@ -20,13 +21,13 @@ class KernelCache:
         self._starting = threading.Lock()
 
     def compile_and_load(self, loader: KernelLoader) -> None:
-        """Compile a kernel that is not cached. Unless closed, `loader` ends up settled."""
+        """Compile an uncached kernel. Unless closed, `loader` then has a kernel or a failure."""
         failure = self._compile(loader.integer)
         if self._is_closed:
             return
         loader.load(may_compile=False)
         if not loader.is_settled:
-            loader.failure = failure or "what was compiled could not be kept"
+            loader.failure = failure or "the compiled kernel could not be saved to the cache folder"
 
     def close(self) -> None:
         """End the child if it still runs. Numba's cache writes are atomic, so that is safe."""

@@ -36,7 +36,7 @@ _LAST_CHECKPOINT_SECONDS = 60
 
 
 class WorkerProcess:
-    """The parent's end. `run` waits, on the task's thread; any other thread may end the child."""
+    """A child process that runs one task. `run` blocks; any other thread may stop the child."""
 
     def __init__(self, threads: int) -> None:
         budget, pipe = thread_budget(threads), subprocess.PIPE
@@ -62,7 +62,10 @@ class WorkerProcess:
                 self._child.stdin.flush()
             kind, content = _receive(messages)
             while kind in ("progress", "notice"):
-                (report if kind == "progress" else notify)(content)
+                if kind == "progress":
+                    report(content)
+                else:
+                    notify(content)
                 kind, content = _receive(messages)
             status = self._child.wait()
             self.ask_to_stop()  # to close the pipe
@@ -91,12 +94,12 @@ class WorkerProcess:
 
 
 def thread_budget(threads: int) -> dict[str, str]:
-    """The environment that keeps a child's numerical libraries to so many threads."""
+    """Environment variables that limit a child's numerical libraries to `threads` threads."""
     return dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 
 def spare_cores() -> int:
-    """A worker's usual share, which leaves one for the editor."""
+    """How many threads a worker should use, so that one core is left for the editor."""
     return min(max(count_cores() - 1, 1), _MAX_USEFUL_THREADS)
 
 
@@ -116,7 +119,7 @@ def private_pipes() -> tuple[BinaryIO, BinaryIO]:
 
 
 class _Child(logging.Handler):
-    """The child's end. As a handler, it passes the library's warnings on."""
+    """Runs the task inside the child. As a log handler, it sends warnings to the parent."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -151,7 +154,10 @@ class _Child(logging.Handler):
                 self._reporter.cancelled.set()
 
     def _end(self, kind: str, content: Any = None) -> NoReturn:
-        """Exit without tearing torch down, which takes a second. Every file is always whole."""
+        """Send the last message, and exit at once: unloading torch would take a second.
+
+        That is safe because every file is written atomically.
+        """
         self._send(kind, content)
         os._exit(0)
 

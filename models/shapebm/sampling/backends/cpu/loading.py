@@ -1,7 +1,8 @@
-"""Getting the kernel into this process: from Numba's cache, or else by compiling it.
+"""Loading the CPU kernel from Numba's cache, or compiling it.
 
-Even importing Numba takes longer than a small job does, so nothing here happens unasked. Run as
-`python -m` with integer types as arguments, this module fills the cache.
+Even importing Numba takes longer than a small job does, so the kernel is loaded only on request.
+Run as a script, this module compiles the kernel into the cache. Its arguments are the integer
+types of the weights to compile for; the default is all of them.
 """
 
 import gc
@@ -33,7 +34,7 @@ class KernelLoader:
         self.kernel: Engine | None = None
         self.failure: str | None = None
         self.twin_seconds = 0.0
-        """An estimate of the time that this process has spent without the kernel."""
+        """The estimated time that this process has spent in the kernel's slower NumPy twin."""
         self.is_known_uncached = False
         self._lock = threading.Lock()
 
@@ -117,6 +118,6 @@ def _small_machine(integer: str, labels: int) -> tuple[Weights, Chains]:
 if __name__ == "__main__":
     # Ctrl+C is for the parent, which may ask about unsaved work and then continue.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.disable()  # this process is brief
+    gc.disable()  # this process ends before its memory matters
     for name in sys.argv[1:] or LOADERS:
         _import_kernel(name, may_compile=True)
