@@ -1,3 +1,5 @@
+"""Runs the examples in the manual, and checks its links."""
+
 import json
 import re
 import shlex
@@ -29,7 +31,7 @@ from tests.rigging.measures import drawn, moving
 ROOT = Path(__file__).parents[1]
 LIBRARY = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
 
-# By a word of the example: what makes it take a moment, rather than minutes.
+# Extra arguments that make a slow example quick. The first key found in the example applies.
 SHORTENED = {
     "photo-network": f"{TINY_FLAGS} --set hog_units=120 --updates 6",
     "--resume": "",
@@ -46,9 +48,11 @@ SHORTENED = {
 
 
 def examples_in(page):
+    """The arguments of each `shapebm` command in the page's shell examples."""
     blocks = re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     lines = "".join(blocks).replace("\\\n", "").splitlines()
-    return [shlex.split(re.sub(r"\s# .*", "", n))[1:] for n in lines if n.startswith("shapebm")]
+    uncommented = [re.sub(r"\s# .*", "", line) for line in lines if line.startswith("shapebm")]
+    return [shlex.split(line)[1:] for line in uncommented]
 
 
 def anchors_of(page):
@@ -60,8 +64,8 @@ MANUAL = [p for p in sorted(ROOT.glob("docs/*.md")) if examples_in(p) and p.stem
 
 
 @pytest.fixture
-def their_files(tmp_path, monkeypatch):
-    """Those that the examples name."""
+def example_files(tmp_path, monkeypatch):
+    """Create small versions of the input files that the examples name."""
     monkeypatch.chdir(tmp_path)
     hole, sticks = np.zeros((2, 32, 32), np.uint8)
     hole[20:], sticks[12, 4:28] = 255, 255
@@ -101,7 +105,7 @@ def their_files(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("their_files")
+@pytest.mark.usefixtures("example_files")
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.stem)
 def test_the_command_examples_run(page, monkeypatch):
     monkeypatch.setattr(launch, "run_editor", lambda *_: 0)
@@ -119,7 +123,7 @@ def test_the_command_examples_run(page, monkeypatch):
 
 
 def test_the_commands_behind_the_results_have_only_options_that_exist():
-    """They need the public data sets, and hours."""
+    """These are only parsed, because running them needs the public data sets and takes hours."""
     for words in examples_in(ROOT / "docs" / "results.md"):
         command = typer.main.get_command(commands._application())
         while hasattr(command, "commands"):

@@ -8,6 +8,7 @@ The sampler has a manual clock, so the seed decides every shape.
 """
 
 import io
+import math
 import os
 import sys
 import tempfile
@@ -35,12 +36,12 @@ INK = "#232936"
 
 
 def ring(x, y, radius):
-    """The clicks of a head, from its bottom round to there."""
+    """The points to click for a round head, starting and ending at its bottom."""
     angles = np.linspace(0, 2 * np.pi, 9)
     return [(x + radius * np.sin(angle), y + radius * np.cos(angle)) for angle in angles]
 
 
-# By name: the model, and lines of clicks on a sheet that is 100 high.
+# Each subject's model, and its sticks as lines of points on a sheet that is 100 units high.
 SUBJECTS = {
     "runner": (
         "figures",
@@ -144,18 +145,24 @@ LOOPS = [
 ]
 
 
+def rendered(silhouette, style):
+    return Image.open(io.BytesIO(encode_png([silhouette], style))).convert("RGB")
+
+
 def exported(layer, width, height):
-    style = Style(height, width, INK, "white", crop=True)
-    return Image.open(io.BytesIO(encode_png([layer.silhouette], style))).convert("RGB")
+    return rendered(layer.silhouette, Style(height, width, INK, "white", crop=True))
 
 
 def sheet(pictures, columns, path, gap=8):
     across, down = (side + 2 * gap for side in pictures[0].size)
-    whole = Image.new("RGB", (columns * across, -(-len(pictures) // columns) * down), "white")
+    rows = math.ceil(len(pictures) / columns)
+    whole = Image.new("RGB", (columns * across, rows * down), "white")
     for number, picture in enumerate(pictures):
         whole.paste(picture, (gap + number % columns * across, gap + number // columns * down))
     has_many_colours = whole.getcolors(2000) is None
-    (whole if has_many_colours else whole.quantize(32)).save(path, optimize=True)
+    if not has_many_colours:
+        whole = whole.quantize(32)
+    whole.save(path, optimize=True)
 
 
 def click_lines(user, lines):
@@ -167,7 +174,7 @@ def click_lines(user, lines):
 
 
 def sketched(user, sketch, seed=0):
-    """A scribble on the first screen, and the export of what it gave."""
+    """Scribble in a new document, and return the scribble beside the resulting shape."""
     user.editor.open(new_document())
     user.settle()
     drawn = scribble(user, sketch, np.random.default_rng(seed))
@@ -183,7 +190,7 @@ def sketched(user, sketch, seed=0):
 
 
 def subject(user, model, lines):
-    """The export of what the lines give, with a small copy of them on its left."""
+    """Click a stick figure, and return a small copy of it beside the resulting shape."""
     user.editor.open(new_document(model))
     user.settle()
     points, canvas = np.concatenate(lines), np.array(user.editor.layer.canvas[::-1])
@@ -207,7 +214,7 @@ def loop_of(model, motion):
     frames = shapebm.animate(shapebm.load_model(model), motion, 8, seed=1)
     style = Style(130, 160, INK, "white")
     shapes = (Silhouette.of_mask("", frame) for frame in frames)
-    return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]
+    return [rendered(each, style) for each in shapes]
 
 
 def creatures():
@@ -218,11 +225,11 @@ def creatures():
         for each in shapebm.sample(model.given_class(name), 12, detail=True, seed=0)
     )
     shapes = (Silhouette.of_model("", each, model) for each in samples)
-    return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]
+    return [rendered(each, style) for each in shapes]
 
 
 def creature_filters():
-    """A row for each class."""
+    """Twelve filters for each class of `creatures-bbp`."""
     model = shapebm.load_model("creatures-bbp")
     subject, tiles = InspectedModel.of(model, None), []
     for row in range(len(model.classes)):
@@ -233,19 +240,17 @@ def creature_filters():
 
 
 def samples(name):
-    """The first fifty, with no selection or clean-up."""
-    model, style, rng = (
-        shapebm.load_model(name),
-        Style(150, 150, INK, "white", crop=True),
-        np.random.default_rng(0),
-    )
+    """The model's first fifty samples, with no selection or clean-up."""
+    model = shapebm.load_model(name)
+    style = Style(150, 150, INK, "white", crop=True)
+    rng = np.random.default_rng(0)
     drawn = with_detail(model, shapebm.sample(model, 50, seed=rng), rng, fineness=FINENESS)
     shapes = (Silhouette.of_model("", each, model) for each in drawn)
-    return [Image.open(io.BytesIO(encode_png([each], style))).convert("RGB") for each in shapes]
+    return [rendered(each, style) for each in shapes]
 
 
 def save_guess(user, path):
-    """A fish's outline, drawn with the on brush."""
+    """Save the Guess view after painting a fish's outline with the On brush."""
     user.window.files.use_model("creatures-bbp")
     user.press("Ctrl+4", "B", "[", "[")
     pane = user.window.inspecting.dock.panes[0]
@@ -272,11 +277,11 @@ def save_parts(user, path):
 
 def save_repair(user, path):
     with tempfile.TemporaryDirectory() as folder:
-        (masks := Path(folder) / "horses").mkdir()
+        masks = Path(folder) / "horses"
+        masks.mkdir()
         for number in range(5):
-            Image.fromarray(255 * lame().astype(np.uint8)).resize((1280, 960)).point(
-                lambda value: 255 * (value > 127)
-            ).save(masks / f"{number}.png")
+            enlarged = Image.fromarray(255 * lame().astype(np.uint8)).resize((1280, 960))
+            enlarged.point(lambda value: 255 if value > 127 else 0).save(masks / f"{number}.png")
         user.window.repair.review.start(masks)
         user.wait_until(lambda: user.editor.document.active_object)
         user.press("E")
