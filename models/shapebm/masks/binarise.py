@@ -1,7 +1,10 @@
 """Deciding which pixels of a raw mask are the shape, and which part each belongs to.
 
-Labels that the user picks are taken as they are. Otherwise `_Binariser` judges from the values
+Labels that the user picks are used as they are. Otherwise `_Binariser` guesses from the values
 alone, by the rules in docs/masks.md.
+
+Throughout, `used` is the sorted array of a mask's distinct values, and "void" means a value that
+marks unlabelled pixels, such as the 255 of Pascal VOC.
 """
 
 import re
@@ -19,22 +22,31 @@ from shapebm.parts import Part
 from shapebm.resampling import bounding_box
 
 MIN_WHITE = 64
-"""Nobody draws on a "white" darker than this: such values are labels, and 0 is the background."""
+"""The darkest grey level that can be a white background. Lower values are labels."""
 
 _VOID = 255
-_MAX_VOID_SHARE = 0.3  # of a picture
+_MAX_VOID_SHARE = 0.3  # of a picture's pixels
 _MAX_NEGATIVE_LABELS = 2  # with more, the values are signed distances or logits
-_MAX_TRIMAP_LEAK = 0.1  # contacts of shape and ground, for each of ground and band
-_FEW_LEVELS, _FEW_COLOURS = 5, 12  # too few for soft edges, so that even a thin one is a part
-_MIN_PART = 0.005  # of a picture with soft edges; smaller areas are noise
-_MIN_STEP = 0.2  # of its range of greys, between the ground and a part
-_MAX_NOISE = 32  # the most that a colour's channels stray
-_MIN_HUE_DISTANCE = 70  # the distance from the blends of two colours at which a third begins
+# In a trimap, contacts between shape and background, per contact between background and band.
+_MAX_TRIMAP_LEAK = 0.1
+# So few grey levels or colours cannot come from soft edges, so even a thin region is a part.
+_FEW_LEVELS, _FEW_COLOURS = 5, 12
+_MIN_PART_SHARE = 0.005  # of a picture with soft edges; smaller areas are noise
+_MIN_GREY_STEP = 0.2  # between the background and a part, as a share of the range of greys
+_MIN_EXTREME_DISTANCE = 0.45  # from the threshold, as a share of that range: almost black or white
+_MIN_FLAT_SHARE = 0.7  # of a noisy picture, which flat areas must cover to count as parts
+_MAX_NOISE = 32  # the largest difference of a channel between two pixels of one colour
+_MIN_HUE_DISTANCE = 70  # a colour this far in RGB from all blends of two colours is a third colour
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
-_MIN_BORDER_SHARE = 0.75  # of the border; a value that has so much of it is the background
-_MAX_VALUES = 4096  # more than any map of labels has
-_IS_COLOUR = 1 << 24  # keeps the code of black apart from that of transparency
+_MIN_BORDER_SHARE = 0.75  # a value that covers this much of the border is the background
+_MAX_VALUES = 4096  # more distinct values than any label map has
+_IS_COLOUR = 1 << 24  # a flag bit, so that the code of black differs from 0, which is transparent
+
+# Telling photographs from masks by a histogram of 20 bins.
+_MIN_PHOTO_SIDE = 48  # pixels; a smaller mask may be nearly all soft edge
+_MIN_PHOTO_MID_TONES = 0.4  # the share of pixels outside the three darkest and three lightest bins
+_MAX_PHOTO_PEAKS = 0.7  # the share of pixels in the three fullest bins
 
 
 def interpret_mask(raw: RawMask, options: ReadOptions, known: Flags | None = None) -> LabelMap:
@@ -50,8 +62,10 @@ def interpret_mask(raw: RawMask, options: ReadOptions, known: Flags | None = Non
         result = LabelMap(raw.values)
     else:
         raw = _fill_ignored(raw, options.ignore)
-        parts = options.parts
-        result = _merge_labels(raw, parts) if parts else _Binariser(raw, options, known).binarise()
+        if options.parts:
+            result = _merge_labels(raw, options.parts)
+        else:
+            result = _Binariser(raw, options, known).binarise()
     codes = result.codes if known is None else np.where(known, result.codes, 0)
     assumptions = result.assumptions | raw.assumptions
     if options.invert is not None or options.parts:
@@ -62,17 +76,21 @@ def interpret_mask(raw: RawMask, options: ReadOptions, known: Flags | None = Non
 
 
 def nonzero_pixels(raw: RawMask) -> Labels:
-    """Mark what is not zero with 1. Polarity is never guessed, and only a JPEG is thresholded."""
+    """Return 1 where a mask is not zero. Polarity is not guessed; only a JPEG is thresholded."""
     if raw.encoding is MaskEncoding.LOSSY:
         return interpret_mask(raw, ReadOptions(invert=False)).silhouette
     values = _apply_palette(raw)
     _check_finite(values)
     if values.ndim == 2:
         return marked_pixels(values).view(np.uint8)
-    alpha, brightness = values[..., 3], values[..., :3].sum(axis=2) * (values[..., 3] != 0)
-    differs = (values != values[0, 0]).any(axis=2)
-    varied = (plane for plane in (alpha, brightness, differs) if plane.min() < plane.max())
-    return np.asarray(next(varied, brightness) != 0, np.uint8)
+    alpha = values[..., 3]
+    brightness = values[..., :3].sum(axis=2) * (alpha != 0)
+    differs_from_corner = (values != values[0, 0]).any(axis=2)
+    # The first of these planes that is not uniform holds the shape.
+    for plane in (alpha, brightness, differs_from_corner):
+        if plane.min() < plane.max():
+            return np.asarray(plane != 0, np.uint8)
+    return np.asarray(brightness != 0, np.uint8)
 
 
 def read_part_map(raw: RawMask, parts: Sequence[Part], known: Flags | None = None) -> Labels:
@@ -89,13 +107,16 @@ def read_part_map(raw: RawMask, parts: Sequence[Part], known: Flags | None = Non
 
 
 def distinct_values(values: RawValues) -> RawValues:
-    """List the values that occur, in order. Masks are long runs, so only run starts are sorted."""
+    """Return the sorted distinct values.
+
+    This is faster than `np.unique` on a mask, because only one value of each run is sorted.
+    """
     line = values.ravel()
     return np.unique(np.append(line[1:][line[1:] != line[:-1]], line[0]))
 
 
 def fills_border(pixels: Flags, known: Flags | None = None) -> bool:
-    """Whether `pixels`, [..., height, width], cover enough of the known border to be ground."""
+    """Whether `pixels`, [..., height, width], cover enough known border to be the background."""
     border = _border_values(pixels, known)
     return bool(border.size and border.mean() >= _MIN_BORDER_SHARE)
 
@@ -105,114 +126,150 @@ def touches_border(pixels: Flags) -> bool:
 
 
 class _Areas(NamedTuple):
-    solid: RawValues  # the values that fill areas, the commonest first
-    shares: RawValues  # of the picture, for each of those
-    are_parts: bool  # whether there are several beside the ground, and they mostly meet unblended
+    """The values that fill flat areas of a picture, as opposed to occurring only in edges."""
+
+    solid: RawValues  # the values, the commonest first
+    shares: RawValues  # the share of the picture that each value covers
+    are_parts: bool  # whether there are three or more values, which mostly meet without blending
 
 
 class _Binariser:
-    """Guesses the ground and the parts of one mask, by palette index, grey level or colour."""
+    """Guesses the background and the parts of one mask, by palette index, grey level or colour."""
 
     def __init__(self, raw: RawMask, options: ReadOptions, known: Flags | None) -> None:
-        self._raw, self._known, self._threshold = raw, known, options.threshold
+        self._raw = raw
+        self._known = known
+        self._threshold = options.threshold
         self._is_array = raw.encoding in (MaskEncoding.ARRAY, MaskEncoding.LABELS)
+        # Only values that are free of noise, and are not to be thresholded, can be labels.
         self._is_exact = raw.encoding is not MaskEncoding.LOSSY and options.threshold is None
-        self._invert = self._stated_invert = options.invert
+        self._stated_invert = options.invert
+        self._invert = options.invert
         if self._invert is None and self._is_array:
             self._invert = Assumption.DARK in raw.assumptions
-        self._guess: bool | None = None
+        self._guessed_inverted: bool | None = (
+            None  # stays None unless the polarity has to be guessed
+        )
 
     def binarise(self) -> LabelMap:
         result = self._interpret()
-        return replace(result, guessed_inverted=self._guess)
+        return replace(result, guessed_inverted=self._guessed_inverted)
 
     def _interpret(self) -> LabelMap:
         raw = self._raw
         if raw.palette is not None and self._is_exact:
             used = distinct_values(raw.values)
             if self._indices_are_labels(raw.values, used, raw.palette[used]):
-                return self._by_index(raw.values, used, raw.palette[used])
+                return self._from_palette_indices(raw.values, used, raw.palette[used])
         values = _apply_palette(raw)
         if values.ndim == 2:
-            return self._by_level(values)
+            return self._from_grey_levels(values)
         alpha = values[..., 3]
         if alpha.min() < alpha.max() or not alpha.any():
             self._invert = bool(self._invert)
-            return self._by_level(alpha)
-        return self._by_level(values[..., 0]) if _is_grey(values) else self._by_colour(values)
+            return self._from_grey_levels(alpha)
+        if _is_grey(values):
+            return self._from_grey_levels(values[..., 0])
+        return self._from_colours(values)
 
     def _indices_are_labels(self, indices: RawValues, used: RawValues, colours: RawValues) -> bool:
         """Whether indices mean parts. Otherwise a palette just stores colours, in any order."""
         all_grey = _is_grey(colours)
         if len(used) <= 2:
-            has_black, is_opaque = not colours[:, :3].any(axis=1).all(), colours[:, 3].all()
+            has_black = not colours[:, :3].any(axis=1).all()
+            is_opaque = colours[:, 3].all()
             return bool(len(used) == 2 and is_opaque and not has_black and not all_grey)
         if all_grey and np.array_equal(colours[:, 0], used):
             return False  # the indices are the grey levels themselves
-        if _may_have_void(used) or _are_few_and_varied(colours):
+        if _may_have_void(used) or _are_few_and_not_blends(colours):
             return True
         return _find_areas(indices, used, self._known).are_parts
 
-    def _by_index(self, indices: RawValues, used: RawValues, colours: RawValues) -> LabelMap:
-        clear = used[colours[:, 3] == 0]
-        ground = usual = clear[0] if len(clear) else used[0]
+    def _from_palette_indices(
+        self, indices: RawValues, used: RawValues, colours: RawValues
+    ) -> LabelMap:
+        """Treat palette indices as labels. `colours` is the RGBA colour of each used index."""
+        transparent = used[colours[:, 3] == 0]
+        default = transparent[0] if len(transparent) else used[0]
+        background = default
         if self._invert:
-            ground = used[colours[:, :3].sum(axis=1).argmax()]
-        elif self._invert is None and not len(clear):
-            ground = self._border_majority(indices, used[used != _VOID], usual)
-            self._guess = bool(ground != usual)
-        return _as_parts(indices, ground, used).assuming(Assumption.DARK, ground != usual)
+            background = used[colours[:, :3].sum(axis=1).argmax()]
+        elif self._invert is None and not len(transparent):
+            background = self._border_majority(indices, used[used != _VOID], default)
+            self._guessed_inverted = bool(background != default)
+        result = _as_label_map(indices, background, used)
+        return result.assuming(Assumption.DARK, background != default)
 
-    def _by_level(self, values: RawValues) -> LabelMap:
+    def _from_grey_levels(self, values: RawValues) -> LabelMap:
+        """Interpret one channel, [height, width], either as labels or by thresholding."""
         used = distinct_values(values)
         low, high = float(used[0]), float(used[-1])
-        keeps_number = self._raw.encoding is MaskEncoding.LABELS
         if self._threshold is None and len(used) == 1:
-            is_on = low > 0.5 if -1 <= low <= 1 else True
-            label = (low if keeps_number and low > 0 else 1) * (is_on != bool(self._invert))
-            if self._invert is None and low >= MIN_WHITE:
-                self._guess = False  # among drawings on white, it is a blank page
-            return LabelMap(np.full(values.shape, label))
+            return self._from_single_level(low, values.shape)
 
-        is_whole = values.dtype.kind != "f" or np.array_equal(used, used.round())
-        if self._is_exact and is_whole and (labels := self._by_label(values, used)):
+        are_integers = values.dtype.kind != "f" or np.array_equal(used, used.round())
+        if self._is_exact and are_integers and (labels := self._from_unusual_labels(values, used)):
             return labels
         is_signed = low < 0 < high
-        is_literal = self._is_array and is_whole and not is_signed
-        threshold = 0 if is_signed else (low + high) / 2
-        threshold = threshold if self._threshold is None else self._threshold
+        if self._threshold is not None:
+            threshold = self._threshold
+        elif is_signed:
+            threshold = 0
+        else:
+            threshold = (low + high) / 2
         light = values > threshold
-        # Void is a thin band of 255 among small labels; a white ground is far larger.
+        # Void is a thin band of 255 among small labels; a white background is far larger.
         has_void = _may_have_void(used) and light.mean() < _MAX_VOID_SHARE
-        are_small = is_whole and not is_signed and (high < MIN_WHITE or has_void)
+        are_small_labels = are_integers and not is_signed and (high < MIN_WHITE or has_void)
         invert = self._invert
         if invert is None:
-            may_be_drawn = not are_small or (values.dtype.kind == "f" and high == 1)
-            invert = may_be_drawn and fills_border(light, self._known)
-            self._guess = invert if may_be_drawn else None
-        dark = Assumption.DARK, invert and not self._is_array
+            may_be_on_white = not are_small_labels or (values.dtype.kind == "f" and high == 1)
+            invert = may_be_on_white and fills_border(light, self._known)
+            self._guessed_inverted = invert if may_be_on_white else None
+        is_dark = invert and not self._is_array
 
-        if self._is_exact and (is_literal or len(used) > 2):
-            ground = high if invert else 0 if is_literal or 0 in used else low
-            if is_literal or (are_small and not _may_be_one_soft_shape(values, used)):
-                return _as_parts(values, ground, used, keeps_number).assuming(*dark)
+        is_label_array = self._is_array and are_integers and not is_signed
+        if self._is_exact and (is_label_array or len(used) > 2):
+            if invert:
+                background = high
+            elif is_label_array or 0 in used:
+                background = 0
+            else:
+                background = low
+            if is_label_array or (are_small_labels and not _may_be_one_soft_shape(values, used)):
+                keeps_number = self._raw.encoding is MaskEncoding.LABELS
+                result = _as_label_map(values, background, used, keeps_number)
+                return result.assuming(Assumption.DARK, is_dark)
             areas = _find_areas(values, used, self._known)
             # Compression leaves flat blocks of almost black and almost white.
-            is_noise = not are_small and (abs(areas.solid - threshold) > 0.45 * (high - low)).all()
-            if (areas.are_parts and not is_noise) or (
-                are_small and set(areas.solid) != {low, high}
-            ):
-                return _as_parts(values, ground, used).assuming(*dark)
+            are_extreme = abs(areas.solid - threshold) > _MIN_EXTREME_DISTANCE * (high - low)
+            is_noise = not are_small_labels and are_extreme.all()
+            has_other_labels = are_small_labels and set(areas.solid) != {low, high}
+            if (areas.are_parts and not is_noise) or has_other_labels:
+                return _as_label_map(values, background, used).assuming(Assumption.DARK, is_dark)
             light = values > _background_threshold(areas, low, high, invert, threshold)
-        return self._thresholded(light != invert, values, is_soft=len(used) > 2).assuming(*dark)
+        result = self._thresholded(light != invert, values, is_soft=len(used) > 2)
+        return result.assuming(Assumption.DARK, is_dark)
 
-    def _by_label(self, values: RawValues, used: RawValues) -> LabelMap | None:
-        """Read whole numbers that mark void or that lack a 0. None for any others."""
-        if len(voids := _void_values(used)):
+    def _from_single_level(self, level: float, size: tuple[int, ...]) -> LabelMap:
+        """Interpret a uniform mask, which is either all shape or all background."""
+        is_light = level > 0.5 or level < -1
+        is_shape = is_light != bool(self._invert)
+        keeps_number = self._raw.encoding is MaskEncoding.LABELS and level > 0
+        label = level if keeps_number else 1
+        if self._invert is None and level >= MIN_WHITE:
+            self._guessed_inverted = False  # in a folder of drawings on white, this is a blank page
+        codes = np.full(size, label)
+        return LabelMap(codes if is_shape else np.zeros_like(codes))
+
+    def _from_unusual_labels(self, values: RawValues, used: RawValues) -> LabelMap | None:
+        """Interpret integer labels that include void or lack a 0. Return None for any others."""
+        voids = _void_values(used)
+        if len(voids):
             labels = np.where(np.isin(values, voids), 0, values)
             if labels.any():
-                known = np.append(0, used[~np.isin(used, (0, *voids))])
-                labels = _as_parts(labels, 0, known, keeps_number=len(used) > 2).codes
+                remaining = np.append(0, used[~np.isin(used, (0, *voids))])
+                labels = _as_label_map(labels, 0, remaining, keeps_number=len(used) > 2).codes
             result = LabelMap(labels).assuming(Assumption.PARTS, len(used) > 2)
             return result.assuming(Assumption.NEGATIVE)
         is_ordinary = used[0] <= 0 or used[-1] >= MIN_WHITE or len(used) > _FEW_COLOURS
@@ -220,56 +277,68 @@ class _Binariser:
             return None
         if used.tolist() == [1, 2, 3] and _is_trimap(values):
             return LabelMap((values == 1).view(np.uint8)).assuming(Assumption.TRIMAP)
-        ground = used[-1] if self._stated_invert else used[0]
+        background = used[-1] if self._stated_invert else used[0]
         if self._stated_invert is None:
-            ground = self._border_majority(values, used, ground)
-            self._guess = bool(ground != used[0])
-        return _as_parts(values, ground, used).assuming(Assumption.GROUND, self._guess is not None)
+            background = self._border_majority(values, used, background)
+            self._guessed_inverted = bool(background != used[0])
+        result = _as_label_map(values, background, used)
+        return result.assuming(Assumption.GROUND, self._guessed_inverted is not None)
 
-    def _by_colour(self, colours: RawValues) -> LabelMap:
+    def _from_colours(self, colours: RawValues) -> LabelMap:
+        """Interpret RGBA pixels: one part for each colour, or else threshold the brightness."""
         codes = _colour_codes(colours)
         used = distinct_values(codes)
         parts = self._part_colours(codes, used) if self._is_exact else used[:0]
         if len(parts) > 1:
             # Of equally bright colours, the one in the corner counts as the darker.
             order = np.lexsort((parts != codes[0, 0], _code_channels(parts).sum(axis=1)))
-            codes, (darkest, lightest) = _snap_to_parts(codes, used, parts), parts[order[[0, -1]]]
-            ground = lightest if self._invert else darkest
+            darkest, lightest = parts[order[0]], parts[order[-1]]
+            codes = _snap_to_parts(codes, used, parts)
+            background = lightest if self._invert else darkest
             if self._invert is None:
-                ground = self._border_majority(codes, parts, ground)
-                self._guess = bool(ground != darkest)
-            return _as_parts(codes, ground, parts).assuming(Assumption.DARK, ground != darkest)
+                background = self._border_majority(codes, parts, background)
+                self._guessed_inverted = bool(background != darkest)
+            result = _as_label_map(codes, background, parts)
+            return result.assuming(Assumption.DARK, background != darkest)
 
         luma = colours[..., :3] @ _LUMA
         if self._threshold is not None or len(used) == 1:
-            return self._by_level(luma)
-        light, invert = luma > (luma.min() + luma.max()) / 2, self._invert
+            return self._from_grey_levels(luma)
+        light = luma > (luma.min() + luma.max()) / 2
+        invert = self._invert
         if invert is None:
-            invert = self._guess = fills_border(light, self._known)
+            invert = self._guessed_inverted = fills_border(light, self._known)
         shape = _add_other_hues(light != invert, colours[..., :3])
         return self._thresholded(shape, luma, is_soft=True).assuming(Assumption.DARK, invert)
 
     def _part_colours(self, codes: RawValues, used: RawValues) -> RawValues:
-        """The colours of parts; empty for a picture without areas, or of one soft shape."""
-        if len(used) <= 2 or _are_few_and_varied(_code_channels(used)):
+        """The colour codes of the parts and the background.
+
+        The result is empty if the picture has no flat areas, or shows one shape with soft edges.
+        """
+        if len(used) <= 2 or _are_few_and_not_blends(_code_channels(used)):
             return used
         areas = _find_areas(codes, used, self._known)
         kept: list[int] = []
-        for code in areas.solid[areas.shares >= _MIN_PART]:
+        for code in areas.solid[areas.shares >= _MIN_PART_SHARE]:
             gaps = _code_channels(np.array(kept, np.uint32)) - _code_channels(code)
             if (np.abs(gaps).max(axis=1) > _MAX_NOISE).all():
                 kept.append(code)
         is_noisy_pair = len(kept) == 2 and len(used) > _FEW_COLOURS
         if areas.are_parts and not (is_noisy_pair and _all_near(used, kept)):
             return used
-        return np.array(sorted(kept)) if len(kept) > 2 and areas.shares.sum() > 0.7 else used[:0]
+        if len(kept) > 2 and areas.shares.sum() > _MIN_FLAT_SHARE:
+            return np.array(sorted(kept))
+        return used[:0]
 
     def _border_majority(self, values: RawValues, candidates: RawValues, default: float) -> float:
+        """The candidate that covers most of the border, or `default` if none covers enough."""
         border = _border_values(values, self._known)
         enough = max(_MIN_BORDER_SHARE * border.size, 1)
         return next((value for value in candidates if (border == value).sum() >= enough), default)
 
     def _thresholded(self, shape: Flags, values: RawValues, is_soft: bool) -> LabelMap:
+        """Wrap a thresholded `shape`, noting whether the threshold was a guess."""
         is_guess = is_soft and self._threshold is None
         is_photo = is_guess and _looks_like_a_photo(values)
         result = LabelMap(shape.view(np.uint8), is_photo=is_photo)
@@ -282,8 +351,8 @@ def _check_finite(values: RawValues) -> None:
 
 
 def _fill_ignored(raw: RawMask, ignore: tuple[SourceLabel, ...]) -> RawMask:
-    """Give ignored pixels the nearest other value, so a void band splits along its middle."""
-    if not ignore or not (ignored := _where_labels(raw, ignore)).any():
+    """Give each ignored pixel the value of the nearest other pixel, which halves a void band."""
+    if not ignore or not (ignored := _pixels_with_labels(raw, ignore)).any():
         return raw
     if ignored.all():
         raise ShapeBMError("all of it is ignored")
@@ -299,28 +368,32 @@ def _fill_ignored(raw: RawMask, ignore: tuple[SourceLabel, ...]) -> RawMask:
 
 
 def _merge_labels(raw: RawMask, parts: LabelGroups) -> LabelMap:
+    """Give each pixel the number of the group in `parts` that has its label, or else 0."""
     if raw.encoding is MaskEncoding.LOSSY:
         raise ShapeBMError("it is a JPEG, whose values are too noisy to be labels")
     merged = np.zeros(raw.values.shape[:2], np.uint8)
     for number, labels in enumerate(parts.labels, start=1):
-        merged[_where_labels(raw, labels)] = number
+        merged[_pixels_with_labels(raw, labels)] = number
     return LabelMap(merged)
 
 
-def _as_parts(
-    values: RawValues, ground: float, used: RawValues, keeps_number: bool = False
+def _as_label_map(
+    values: RawValues, background: float, used: RawValues, keeps_number: bool = False
 ) -> LabelMap:
-    """Renumber `ground` as 0. A part that had that number takes the ground's."""
-    if (used != ground).sum() == 1 and not keeps_number:
-        return LabelMap((values != ground).view(np.uint8))
-    if ground != 0:
-        values = np.where(values == ground, 0, np.where(values == 0, ground, values))
+    """Make a label map by swapping the values `background` and 0.
+
+    If there is only one other value, it becomes 1, unless `keeps_number` is set.
+    """
+    if (used != background).sum() == 1 and not keeps_number:
+        return LabelMap((values != background).view(np.uint8))
+    if background != 0:
+        values = np.where(values == background, 0, np.where(values == 0, background, values))
     result = LabelMap(values).assuming(Assumption.PARTS)
-    return result.assuming(Assumption.VOID, _may_have_void(used) and ground != _VOID)
+    return result.assuming(Assumption.VOID, _may_have_void(used) and background != _VOID)
 
 
 def _void_values(used: RawValues) -> RawValues:
-    """Those of the whole numbers `used` that mean "no label": -1, -100, or -1 stored unsigned."""
+    """The integers in `used` that mean "no label": -1, -100, or -1 stored as unsigned."""
     if used.dtype.kind == "u" and used.itemsize > 1 and len(used) > 2 and used[-2] < _VOID:
         return np.asarray(used[used == np.iinfo(used.dtype).max])
     negative = used[used < 0]
@@ -329,28 +402,35 @@ def _void_values(used: RawValues) -> RawValues:
 
 
 def _is_trimap(values: RawValues) -> bool:
-    """Whether a band of 3 keeps the 1 apart from the 2, and is no body of its own."""
-    sums = [
-        one + other for one, other in ((values[1:], values[:-1]), (values.T[1:], values.T[:-1]))
-    ]
-    changes = [np.diff(values, axis=0) != 0, np.diff(values.T, axis=0) != 0]
-    contacts = np.concatenate([each[at] for each, at in zip(sums, changes, strict=True)])
-    direct, inner, outer = np.bincount(contacts.astype(int), minlength=6)[3:6]
+    """Whether `values` of 1, 2 and 3 are a trimap: a band of 3 separates shape from background."""
+    # The sum of two different neighbours identifies the pair: 1 + 2, 1 + 3 or 2 + 3.
+    pair_sums = []
+    for plane in (values, values.T):
+        first, second = plane[:-1], plane[1:]
+        pair_sums.append((first + second)[first != second])
+    counts = np.bincount(np.concatenate(pair_sums).astype(int), minlength=6)
+    direct, inner, outer = counts[1 + 2], counts[1 + 3], counts[2 + 3]
+    # The two edges of a band are about equally long.
     return bool(direct <= _MAX_TRIMAP_LEAK * outer and outer / 3 <= inner <= 3 * outer)
 
 
 def _may_have_void(used: RawValues) -> bool:
+    """Whether the values are small labels and 255."""
     return bool(len(used) > 2 and used[-1] == _VOID and used[-2] < MIN_WHITE)
 
 
 def _may_be_one_soft_shape(values: RawValues, used: RawValues) -> bool:
-    """A cheap test, which spares most maps of labels the search for areas."""
-    ground, top = (np.count_nonzero(values == end) for end in used[[0, -1]])
-    return bool(len(used) > _FEW_LEVELS and top > (values.size - ground) / 4)
+    """Whether the many levels may be the soft edge of one shape at the highest level.
+
+    This cheap test lets most label maps skip `_find_areas`.
+    """
+    lowest_count = np.count_nonzero(values == used[0])
+    highest_count = np.count_nonzero(values == used[-1])
+    return bool(len(used) > _FEW_LEVELS and highest_count > (values.size - lowest_count) / 4)
 
 
-def _are_few_and_varied(colours: RawValues) -> bool:
-    """Whether `colours`, [n, channels], are few, and not along a line as a soft edge's are."""
+def _are_few_and_not_blends(colours: RawValues) -> bool:
+    """Whether `colours`, [n, channels], are few and not collinear, as a soft edge's would be."""
     if len(colours) > _FEW_COLOURS:
         return False
     spread = np.linalg.svd(colours - colours.mean(axis=0), compute_uv=False)
@@ -366,21 +446,29 @@ def _all_near(codes: RawValues, centres: list[int]) -> bool:
 def _background_threshold(
     areas: _Areas, low: float, high: float, invert: bool, threshold: float
 ) -> float:
-    """Halfway from the ground to the nearest grey that fills an area, so that no part is lost."""
-    tones = np.sort(areas.solid[areas.shares >= _MIN_PART].astype(float))[:: -1 if invert else 1]
-    parts = tones[np.abs(tones - tones[:1]) > _MIN_STEP * (high - low)]
-    is_on_ground = len(tones) and (tones[0] > threshold) == invert
-    return float(tones[0] + parts[0]) / 2 if is_on_ground and len(parts) > 1 else threshold
+    """The level halfway from the background to the nearest grey that fills an area.
+
+    This keeps dim parts in the shape. With fewer than two parts, `threshold` is returned.
+    """
+    # Sorted so that the background comes first.
+    tones = np.sort(areas.solid[areas.shares >= _MIN_PART_SHARE].astype(float))
+    if invert:
+        tones = tones[::-1]
+    parts = tones[np.abs(tones - tones[:1]) > _MIN_GREY_STEP * (high - low)]
+    if len(parts) > 1 and (tones[0] > threshold) == invert:
+        return float(tones[0] + parts[0]) / 2
+    return threshold
 
 
 def _add_other_hues(shape: Flags, colours: RawValues) -> Flags:
-    """Add the areas that brightness took for ground: a blue part on black, or yellow on white."""
+    """Add coloured areas that are as bright as the background: blue on black, yellow on white."""
     from scipy import ndimage
 
-    ground_on_border = _border_values(np.moveaxis(colours, 2, 0), ~shape).reshape(3, -1)
-    if not shape.any() or not ground_on_border.size:
+    background_on_border = _border_values(np.moveaxis(colours, 2, 0), ~shape).reshape(3, -1)
+    if not shape.any() or not background_on_border.size:
         return shape
-    offsets = colours - np.median(ground_on_border, axis=1).astype(np.float32)
+    offsets = colours - np.median(background_on_border, axis=1).astype(np.float32)
+    # Blends of the background and the shape's colour lie along this axis in RGB space.
     axis = np.median(offsets[shape][::16], axis=0)
     along = offsets @ axis / max(np.linalg.norm(axis), 1)
     is_apart = np.square(offsets).sum(axis=2) - along**2 > _MIN_HUE_DISTANCE**2
@@ -391,7 +479,7 @@ def _add_other_hues(shape: Flags, colours: RawValues) -> Flags:
 
 
 def _snap_to_parts(codes: RawValues, used: RawValues, parts: RawValues) -> RawValues:
-    """Give the blends along edges the nearest part's colour."""
+    """Replace each colour code, such as a blend along an edge, by the nearest of `parts`."""
     if len(parts) == len(used):
         return codes
     gaps = _code_channels(used)[:, None].astype(np.int32) - _code_channels(parts)
@@ -399,7 +487,7 @@ def _snap_to_parts(codes: RawValues, used: RawValues, parts: RawValues) -> RawVa
 
 
 def _colour_codes(colours: RawValues) -> RawValues:
-    """One positive number for each colour of [..., 4], and 0 where it is transparent."""
+    """Pack RGBA colours, [..., 4], into one positive integer each. Transparent becomes 0."""
     red, green, blue = (colours[..., channel].astype(np.uint32) for channel in range(3))
     return np.asarray((_IS_COLOUR | red << 16 | green << 8 | blue) * (colours[..., 3] != 0))
 
@@ -410,7 +498,7 @@ def _code_channels(codes: RawValues) -> RawValues:
 
 
 def _apply_palette(raw: RawMask) -> RawValues:
-    """The values as they look: grey levels, or [height, width, 4]."""
+    """The displayed values: grey levels as [height, width], or RGBA as [height, width, 4]."""
     return raw.values if raw.palette is None else raw.palette[raw.values]
 
 
@@ -419,7 +507,7 @@ def _is_grey(colours: RawValues) -> bool:
     return np.array_equal(red, green) and np.array_equal(red, blue)
 
 
-def _where_labels(raw: RawMask, labels: tuple[SourceLabel, ...]) -> Flags:
+def _pixels_with_labels(raw: RawMask, labels: tuple[SourceLabel, ...]) -> Flags:
     """The pixels that have any of `labels`. A number also stands for that shade of grey."""
     numbers = [label for label in labels if isinstance(label, int)]
     texts = (label for label in labels if isinstance(label, str))
@@ -436,7 +524,7 @@ def _where_labels(raw: RawMask, labels: tuple[SourceLabel, ...]) -> Flags:
 
 
 def _border_values(values: RawValues, known: Flags | None = None) -> RawValues:
-    """The known values along the edges of [..., height, width], in one line."""
+    """The known values on the border of `values`, [..., height, width], as a flat array."""
     border = np.ones(values.shape[-2:], bool) if known is None else known.copy()
     border[1:-1, 1:-1] = False
     return np.asarray(values[..., border]).ravel()
@@ -448,25 +536,30 @@ def _find_areas(values: RawValues, used: RawValues, known: Flags | None = None) 
         return _Areas(used[:0], np.zeros(0), are_parts=False)
     index = np.searchsorted(used, values).astype(np.int16)
     counted = np.ones(values.shape, bool) if known is None else known
+    # A pixel is flat if it equals its neighbours below and to the right.
     here, below, beside = np.s_[:-1, :-1], np.s_[1:, :-1], np.s_[:-1, 1:]
     inner = counted[here] & counted[below] & counted[beside]
     is_flat = inner & (index[here] == index[below]) & (index[here] == index[beside])
-    sizes, flats = (np.bincount(index[here][at], minlength=len(used)) for at in (inner, is_flat))
+    sizes = np.bincount(index[here][inner], minlength=len(used))
+    flats = np.bincount(index[here][is_flat], minlength=len(used))
     is_solid = flats > sizes / 3
 
     edge = inner & ~is_flat
-    meetings = np.all([is_solid[index[at][edge]] for at in (here, below, beside)], axis=0)
+    # An edge is sharp if it has only solid values on both sides, and no blend.
+    is_sharp = np.all([is_solid[index[at][edge]] for at in (here, below, beside)], axis=0)
     order = np.argsort(-sizes[is_solid], kind="stable")
     shares = sizes[is_solid][order] / max(sizes.sum(), 1)
-    are_parts = is_solid.sum() > 2 and meetings.sum() > len(meetings) / 2
+    are_parts = is_solid.sum() > 2 and is_sharp.sum() > len(is_sharp) / 2
     return _Areas(used[is_solid][order], shares, bool(are_parts))
 
 
 def _looks_like_a_photo(levels: RawValues) -> bool:
-    """Masks pile up at a few levels, however noisy or soft they are; photographs spread out."""
-    if min(levels.shape) < 48:  # so small a mask may be nearly all edge
+    """Whether the histogram of `levels` is spread out. Even a soft mask's has a few peaks."""
+    if min(levels.shape) < _MIN_PHOTO_SIDE:
         return False
     step = max(min(levels.shape) // 128, 1)
     counts = np.histogram(levels[::step, ::step].astype(np.float64), bins=20)[0]
     shares = counts / counts.sum()
-    return bool(shares[3:-3].sum() > 0.4 and np.sort(shares)[-3:].sum() < 0.7)
+    mid_tones = shares[3:-3].sum()
+    peaks = np.sort(shares)[-3:].sum()
+    return bool(mid_tones > _MIN_PHOTO_MID_TONES and peaks < _MAX_PHOTO_PEAKS)

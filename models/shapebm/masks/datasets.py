@@ -18,6 +18,7 @@ from shapebm.masks.entries import (
     Assumption,
     LabelMap,
     MaskEntry,
+    RawMask,
     ReadReport,
 )
 from shapebm.masks.options import ReadOptions, SourceLabel
@@ -31,9 +32,9 @@ from shapebm.masks.sources import SourceFile, open_source
 from shapebm.masks.split_names import TRAIN
 from shapebm.progress import Progress, no_progress
 
-_CONTAINERS = (".mat", ".npz", ".json", ".xml", ".txt")
+_CONTAINER_SUFFIXES = (".mat", ".npz", ".json", ".xml", ".txt")
 """Files whose masks can have classes and splits of their own."""
-_MAY_HAVE_CLASSES = (*_CONTAINERS, ".png")
+_SUFFIXES_WITH_CLASSES = (*_CONTAINER_SUFFIXES, ".png")
 
 _Listing = dict[SourceFile, FilePlace]
 
@@ -53,11 +54,11 @@ class DatasetMask(NamedTuple):
 
 
 class OpenSource(NamedTuple):
-    """A file, a folder or an archive that has been listed."""
+    """A source (a file, a folder or an archive) whose files have been listed and can be read."""
 
     path: Path
     listing: _Listing
-    files: list[SourceFile]  # those that may hold selected masks
+    files: list[SourceFile]  # the listed files that may hold selected masks
     polarity: FolderPolarity
     has_splits: bool
 
@@ -96,7 +97,15 @@ def read_masks(
     """
     rows = None if row_size is None else as_size(row_size, "row_size")
     options = ReadOptions.of(
-        invert, transpose, threshold, labels, ignore, merge, key, rows, stack_axis
+        invert=invert,
+        transpose=transpose,
+        threshold=threshold,
+        labels=labels,
+        ignore=ignore,
+        merge=merge,
+        key=key,
+        row_size=rows,
+        stack_axis=stack_axis,
     )
     return (mask for mask, _ in _read_labelled(sources, Selection([split], classes), options))
 
@@ -120,7 +129,8 @@ def _read_labelled(
 ) -> Iterator[tuple[Labels, str]]:
     reader = MaskReader(as_paths(sources), selection, options)
     for mask in reader.masks():
-        yield mask.labels if options.parts else np.sign(mask.labels), mask.class_name
+        labels = mask.labels if options.parts else np.sign(mask.labels)
+        yield labels, mask.class_name
     log_report(reader.report)
 
 
@@ -130,7 +140,7 @@ def log_report(report: ReadReport) -> None:
 
 
 class MaskReader:
-    """One pass over the selected masks of some sources, with a `report` of how it went."""
+    """Reads the selected masks of some sources once. `report` collects problems and guesses."""
 
     def __init__(
         self,
@@ -140,13 +150,15 @@ class MaskReader:
     ) -> None:
         self.report = ReadReport()
         self._sources = [Path(source) for source in sources]
-        self._selection, self._options = selection or Selection(), options or ReadOptions()
-        self.report.absent_parts += self._options.parts.names if self._options.parts else ()
-        self._classes: set[str] = set()
-        self._numbers: dict[float, int] = {}
+        self._selection = selection or Selection()
+        self._options = options or ReadOptions()
+        if self._options.parts:
+            self.report.absent_parts += self._options.parts.names
+        self._found_classes: set[str] = set()
+        self._byte_labels: dict[float, int] = {}  # see `_renumber_as_bytes`
 
     def masks(self, progress: Progress = no_progress) -> Iterator[DatasetMask]:
-        """Yield masks one at a time, so that memory stays flat. `progress` counts files."""
+        """Yield the masks one at a time, to save memory. `progress` counts files."""
         with self.opened() as sources:
             done, total = 0, sum(len(source.files) for source in sources)
             are_named_for_splits = any(place.split for place in place_sources(self._sources))
@@ -154,14 +166,19 @@ class MaskReader:
                 splits = {place.split for place in source.listing.values() if place.split}
                 for file in source.files:
                     yield from self.read_file(file, source, splits)
-                    progress(done := done + 1, total)
-                loose = (file for file, place in source.listing.items() if not place.split)
-                splits |= {TRAIN for file in loose if splits and file.suffix not in _CONTAINERS}
+                    done += 1
+                    progress(done, total)
+                # Beside split folders, files that belong to no split count as training data.
+                if splits and any(
+                    not place.split and file.suffix not in _CONTAINER_SUFFIXES
+                    for file, place in source.listing.items()
+                ):
+                    splits.add(TRAIN)
                 if not are_named_for_splits:
                     self._selection.check_splits(source.path, splits)
         # A class may only seem to be missing because its file is broken.
-        if self.report.masks or any(self._classes) or not self.report.problems:
-            self._selection.check_classes(self._classes)
+        if self.report.masks or any(self._found_classes) or not self.report.problems:
+            self._selection.check_classes(self._found_classes)
         if not self.report.masks:
             raise ShapeBMError(self.report.explain_no_masks())
 
@@ -171,9 +188,9 @@ class MaskReader:
         with ExitStack() as stack:
             places = zip(self._sources, place_sources(self._sources), strict=True)
             listings = [self._list_files(source, place, stack) for source, place in places]
-            self._classes = {place.class_name for each in listings for place in each.values()}
-            # Only a class that is no folder can be inside a file.
-            look_inside = bool(self._selection.missing_classes(self._classes))
+            self._found_classes = {place.class_name for each in listings for place in each.values()}
+            # Search inside files for a class only if no folder has its name.
+            look_inside = bool(self._selection.missing_classes(self._found_classes))
             sources = []
             for path, listing in zip(self._sources, listings, strict=True):
                 files = self._select_files(listing, look_inside)
@@ -182,16 +199,18 @@ class MaskReader:
             yield sources
 
     def _list_files(self, source: Path, own: FilePlace, stack: ExitStack) -> _Listing:
-        """The files of `source`. Where their paths give no split or class, they take its `own`."""
+        """List the files of `source`. `own` gives the split and class that their paths do not."""
         refused: list[ShapeBMError] = []
         pass_over = partial(note_other_file, self.report)
         files = stack.enter_context(
             open_source(source, readers.LISTED_SUFFIXES, refused.append, pass_over)
         )
         if not files:
-            others = "".join(f", only {line}" for line in self.report.left_out_lines()[:1])
-            others = others or f" ({', '.join(readers.READABLE_SUFFIXES)})"
-            raise refused[0] if refused else ShapeBMError(f"{source} holds no masks{others}")
+            if refused:
+                raise refused[0]
+            if left_out := self.report.left_out_lines():
+                raise ShapeBMError(f"{source} holds no masks, only {left_out[0]}")
+            raise ShapeBMError(f"{source} holds no masks ({', '.join(readers.READABLE_SUFFIXES)})")
         self.report.problems += map(str, refused)
         places = place_files(files)
         named = [file.relative.name for file, place in places.items() if place.is_by_file_name]
@@ -205,14 +224,19 @@ class MaskReader:
         }
 
     def _select_files(self, listing: _Listing, look_inside: bool) -> list[SourceFile]:
-        """Keep the files that their paths do not rule out, less the photos of annotations."""
+        """The files that may hold selected masks, without the photos that annotations describe.
+
+        look_inside: whether to keep files of other folders that may state their own classes.
+        """
         has_splits, wanted = _has_splits(listing), self._selection
-        files = [
-            file
-            for file, (split, class_name, _) in listing.items()
-            if wanted.has_split(split, has_splits) or (not split and file.suffix in _CONTAINERS)
-            if wanted.has_class(class_name) or (look_inside and file.suffix in _MAY_HAVE_CLASSES)
-        ]
+        files = []
+        for file, place in listing.items():
+            may_state_split = not place.split and file.suffix in _CONTAINER_SUFFIXES
+            if not (wanted.has_split(place.split, has_splits) or may_state_split):
+                continue
+            may_state_class = look_inside and file.suffix in _SUFFIXES_WITH_CLASSES
+            if wanted.has_class(place.class_name) or may_state_class:
+                files.append(file)
         return readers.without_annotated_photos(files)
 
     def read_file(
@@ -224,11 +248,12 @@ class MaskReader:
         with self.report.noting_refusals():
             for entry in self._entries(file):
                 split, class_name = place.split or entry.split, entry.class_name or folder
-                self._classes.add(class_name)
-                splits.update([split or TRAIN] if split or has_splits else [])
-                if not (
-                    wanted.has_split(split, has_splits) and wanted.has_class(class_name, folder)
-                ):
+                self._found_classes.add(class_name)
+                if split or has_splits:
+                    splits.add(split or TRAIN)
+                if not wanted.has_split(split, has_splits):
+                    continue
+                if not wanted.has_class(class_name, folder):
                     continue
                 if read := self._load_labels(entry, file, source.polarity):
                     yield DatasetMask(
@@ -242,7 +267,7 @@ class MaskReader:
                     )
 
     def _entries(self, file: SourceFile) -> Iterable[MaskEntry]:
-        """A picture that lists its objects gives each of them, as an annotation file does."""
+        """The entries of `file`. A PNG file that lists its objects gives an entry for each."""
         with readers.name_errors(file.name):
             objects = read_objects(file, self._options)
         if objects is None:
@@ -252,6 +277,7 @@ class MaskReader:
     def _load_labels(
         self, entry: MaskEntry, file: SourceFile, polarity: FolderPolarity
     ) -> LabelMap | None:
+        """Decode and binarise `entry`. Report a broken, empty or photographic one as None."""
         try:
             raw = entry.load()
             with readers.name_errors(entry.name):
@@ -267,29 +293,38 @@ class MaskReader:
             self.report.problems.append(f"{entry.name} {cause}")
         else:
             result = self._renumber_as_bytes(result)
-            self.report.add_mask(result.assumptions)
-            if isinstance(raw, PartMap):
-                self.report.named_parts.add(raw.parts)
-            self.report.highest_label = max(self.report.highest_label, int(result.codes.max()))
-            if (parts := self._options.parts) and (absent := self.report.absent_parts):
-                seen = {
-                    parts.names[code - 1] for code in binarise.distinct_values(result.codes) if code
-                }
-                self.report.absent_parts = [name for name in absent if name not in seen]
+            self._report_mask(raw, result)
             return result
         return None
 
+    def _report_mask(self, raw: RawMask, result: LabelMap) -> None:
+        """Add a mask that was read, with its labels and parts, to the report."""
+        report, parts = self.report, self._options.parts
+        report.add_mask(result.assumptions)
+        if isinstance(raw, PartMap):
+            report.named_parts.add(raw.parts)
+        report.highest_label = max(report.highest_label, int(result.codes.max()))
+        if parts and report.absent_parts:
+            codes = binarise.distinct_values(result.codes)
+            seen = {parts.names[code - 1] for code in codes if code}
+            report.absent_parts = [name for name in report.absent_parts if name not in seen]
+
     def _renumber_as_bytes(self, result: LabelMap) -> LabelMap:
-        """Number codes that fit no byte in the order met, alike in every mask."""
+        """Renumber labels that do not fit in a byte, in order of first appearance.
+
+        A label gets the same number in every mask. Any beyond the first 255 share the number 255.
+        """
         if result.codes.dtype == np.uint8:
             return result
         used = binarise.distinct_values(result.codes)
         if np.isin(used, range(256)).all():
             return result
         for code in used[used != 0].tolist():
-            if len(self._numbers) < 255:
-                self._numbers.setdefault(code, len(self._numbers) + 1)
-        numbers = np.array([self._numbers.get(code, 255 if code else 0) for code in used.tolist()])
+            if len(self._byte_labels) < 255:
+                self._byte_labels.setdefault(code, len(self._byte_labels) + 1)
+        numbers = np.array(
+            [self._byte_labels.get(code, 255 if code else 0) for code in used.tolist()]
+        )
         renumbered = numbers.astype(np.uint8)[np.searchsorted(used, result.codes)]
         return LabelMap(renumbered, result.assumptions).assuming(Assumption.RENUMBERED)
 

@@ -12,7 +12,7 @@ from shapebm.progress import Progress, no_progress
 from shapebm.storage.files import check_writable, write_atomically
 
 _TIMEOUT_SECONDS = 30
-_CHUNK = 1 << 16
+_CHUNK_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -20,18 +20,18 @@ class Download:
     address: str  # of a zip archive
     size: int
     sha256: str
-    member: str  # the one file of it that holds shapes
+    member: str  # the file in the archive that holds the shapes
     credit: str
 
 
 CATALOGUE = {
     "caltech101": Download(
-        "https://data.caltech.edu/records/mzrjq-6wc02/files/caltech-101.zip",
-        137_414_764,
-        "331234750fc7f77520e50d9565e8b6907b03565e30320da1401130db08c61f91",
-        "caltech-101/Annotations.tar",
-        "Caltech-101 outlines, by Fei-Fei, Fergus and Perona, 2004 (doi:10.22002/D1.20086), "
-        "under CC BY 4.0.",
+        address="https://data.caltech.edu/records/mzrjq-6wc02/files/caltech-101.zip",
+        size=137_414_764,
+        sha256="331234750fc7f77520e50d9565e8b6907b03565e30320da1401130db08c61f91",
+        member="caltech-101/Annotations.tar",
+        credit="Caltech-101 outlines, by Fei-Fei, Fergus and Perona, 2004 "
+        "(doi:10.22002/D1.20086), under CC BY 4.0.",
     )
 }
 
@@ -67,7 +67,7 @@ def _fetch_and_verify(download: Download, source: str, scratch: Path, progress: 
     try:
         if source.lower().startswith(("http://", "https://")):
             counter = _ByteCounter(download.size, progress)
-            get = pooch.HTTPDownloader(counter, _CHUNK, timeout=_TIMEOUT_SECONDS)
+            get = pooch.HTTPDownloader(counter, _CHUNK_BYTES, timeout=_TIMEOUT_SECONDS)
             get(source, str(archive), None)
         else:
             archive = Path(source)
@@ -90,7 +90,7 @@ def _explain_failure(error: Exception) -> str:
 
 
 class _ByteCounter:
-    """A stand-in for pooch's progress bar, which also stops a download that never ends."""
+    """Passes pooch's progress on to a `Progress`, and aborts a download that is far too long."""
 
     def __init__(self, size: int, progress: Progress) -> None:
         self._size, self._progress, self._done = size, progress, 0
@@ -98,7 +98,7 @@ class _ByteCounter:
     def update(self, count: int) -> None:
         self._done += count
         # Pooch counts a whole chunk even for a short one.
-        if self._done > 2 * self._size + 64 * _CHUNK:
+        if self._done > 2 * self._size + 64 * _CHUNK_BYTES:
             raise ShapeBMError("it is far larger than it should be")
         self._progress(min(self._done, self._size), self._size)
 

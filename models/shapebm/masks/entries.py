@@ -21,11 +21,11 @@ _MAX_EXAMPLES = 3
 
 
 class NoMasksError(ShapeBMError):
-    """A sound file that holds something else, such as a list of class names."""
+    """A valid file holds something other than masks, such as a list of class names."""
 
 
 class CompanionFileError(NoMasksError):
-    """A file that belongs beside masks, such as a README, and in a folder needs no remark."""
+    """A file that usually accompanies masks, such as a README. A folder's is skipped silently."""
 
 
 class PhotographError(ShapeBMError):
@@ -33,9 +33,10 @@ class PhotographError(ShapeBMError):
 
 
 class LeftOut(NamedTuple):
-    """Something that a source holds, and that is not read."""
+    """Something in a source that is not read, such as a crowd or a file of an unknown type."""
 
-    kind: str  # in the plural, with the reason
+    # A plural phrase that includes the reason, such as "YOLO boxes, which have no outline".
+    kind: str
     name: str
 
 
@@ -45,12 +46,16 @@ class MaskEncoding(Enum):
     PICTURE = auto()  # may be dark on light, or have soft edges
     LOSSY = auto()  # a picture with noise, so that no value is exact
     ARRAY = auto()  # zero is the background
-    LABELS = auto()  # as ARRAY, and a lone label keeps its number
-    DRAWN = auto()  # from outlines or run lengths, with parts already merged
+    LABELS = auto()  # like ARRAY, but a mask with a single label keeps that number
+    DRAWN = auto()  # rasterised from polygons or run lengths; the values are final labels
 
 
 class Assumption(Enum):
-    """A guess made in reading. `phrase` ends "took these masks"; `hint` names its option."""
+    """A guess that was made while reading masks.
+
+    `phrase` completes the sentence "took 3 of 5 masks ...", and `hint` names the option that
+    overrides the guess.
+    """
 
     DARK = "as dark shapes on a light ground", "--no-invert overrides that"
     AS_FOLDER = (
@@ -87,7 +92,7 @@ class RawMask:
 
 @dataclass(frozen=True)
 class MaskEntry:
-    """One mask of a file. It is decoded only if it is wanted, and may then fail alone."""
+    """One mask of a file. `load` decodes it on demand, and can fail without affecting others."""
 
     name: str  # for messages
     stem: Path  # for naming outputs: relative, and without the suffix
@@ -96,19 +101,20 @@ class MaskEntry:
     split: str | None = None
 
     def numbered(self, row: int) -> "MaskEntry":
-        """Name this entry as one of several in its file."""
+        """A copy whose name and stem include `row`, for a file that has several masks."""
         name, stem = f"{self.name}[{row}]", numbered_stem(self.stem, row)
         return MaskEntry(name, stem, self.load, self.class_name, self.split)
 
 
 @dataclass(frozen=True, eq=False)
 class LabelMap:
-    """The labels that a raw mask was taken to mean, and the guesses that this took."""
+    """The labels that were derived from a raw mask, and the guesses that were needed."""
 
     codes: RawValues  # [height, width]; 0 is background, and parts may have any other number
     assumptions: frozenset[Assumption] = frozenset()
     is_photo: bool = False
-    guessed_inverted: bool | None = None  # None if the file or the user settled it
+    # Whether it seems dark on light; None if no guess was needed.
+    guessed_inverted: bool | None = None
 
     @property
     def silhouette(self) -> Labels:
@@ -116,6 +122,7 @@ class LabelMap:
         return np.asarray(self.codes != 0, np.uint8)
 
     def assuming(self, assumption: Assumption, condition: object = True) -> Self:
+        """A copy with `assumption` added if `condition` is true; otherwise this map itself."""
         return replace(self, assumptions=self.assumptions | {assumption}) if condition else self
 
 
@@ -125,15 +132,17 @@ class ReadReport:
 
     masks: int = 0
     highest_label: int = 0
-    named_parts: set[tuple[Part, ...]] = field(default_factory=set)  # as files list them
+    # Each list of parts found in files.
+    named_parts: set[tuple[Part, ...]] = field(default_factory=set)
     assumptions: Counter[Assumption] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)  # one for each broken or empty mask
     photos: list[str] = field(default_factory=list)
     other_files: list[str] = field(default_factory=list)  # why each holds no masks
     left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by kind
-    companions: list[str] = field(default_factory=list)  # mentioned only if nothing else is there
-    absent_parts: list[str] = field(default_factory=list)  # probably through a misspelt label
-    notes: list[str] = field(default_factory=list)  # on files that came with the masks
+    companions: list[str] = field(default_factory=list)  # mentioned only if there are no masks
+    # Parts that no mask has, probably through a misspelt label.
+    absent_parts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # about side files, such as joints
 
     def add_mask(self, assumptions: Iterable[Assumption]) -> None:
         self.masks += 1
@@ -144,7 +153,7 @@ class ReadReport:
 
     @contextmanager
     def noting_refusals(self) -> Iterator[None]:
-        """Note why a file that is read in the block gives no masks, and go on."""
+        """Record a `ShapeBMError` that the block raises, and suppress it."""
         try:
             yield
         except CompanionFileError as error:
@@ -162,6 +171,7 @@ class ReadReport:
         }
 
     def remarks(self) -> list[str]:
+        """The notes, and a line for everything that was skipped."""
         skipped = [*self.problems, *self.other_files[:_MAX_EXAMPLES]]
         if more := len(self.other_files[_MAX_EXAMPLES:]):
             skipped.append(f"{more:,} more files that hold no masks")
@@ -174,11 +184,18 @@ class ReadReport:
 
     def explain_no_masks(self) -> str:
         """Say in one line why no mask was read."""
-        hint = "looks like a photograph, not a mask; --threshold reads it anyway"
-        photos = [f"{name} {hint}" for name in self.photos[:1]]
-        left_out = (f"no masks were found, only {line}" for line in self.left_out_lines())
-        causes = *self.problems, *photos, *self.other_files, *left_out, *self.companions
-        return causes[0] if causes else "no masks were found, or none of those that were chosen"
+        if self.problems:
+            return self.problems[0]
+        if self.photos:
+            hint = "looks like a photograph, not a mask; --threshold reads it anyway"
+            return f"{self.photos[0]} {hint}"
+        if self.other_files:
+            return self.other_files[0]
+        if left_out := self.left_out_lines():
+            return f"no masks were found, only {left_out[0]}"
+        if self.companions:
+            return self.companions[0]
+        return "no masks were found, or none of those that were chosen"
 
     def lines(self) -> list[str]:
         """The remarks and then the assumptions, for a terminal or a log."""
@@ -186,12 +203,17 @@ class ReadReport:
         return self.remarks() + assumed
 
     def left_out_lines(self) -> list[str]:
-        return [f"{kind}: {len(n):,} ({examples(n)})" for kind, n in self.left_out.items()]
+        return [
+            f"{kind}: {len(names):,} ({examples(names)})" for kind, names in self.left_out.items()
+        ]
 
 
 def examples(names: list[str]) -> str:
     """The first few of `names`, for a message."""
-    return "; ".join(names[:_MAX_EXAMPLES]) + "; \u2026" * (len(names) > _MAX_EXAMPLES)
+    shown = names[:_MAX_EXAMPLES]
+    if len(names) > _MAX_EXAMPLES:
+        shown.append("\N{HORIZONTAL ELLIPSIS}")
+    return "; ".join(shown)
 
 
 def numbered_stem(stem: Path, row: int) -> Path:

@@ -16,10 +16,12 @@ def given_masks(masks: Any, split: str = "train") -> Iterator[ArrayLike]:
     if not isinstance(masks, Iterable):
         raise ShapeBMError(f"the masks must be arrays or paths, not {type(masks).__name__}")
     rest = iter(masks)
-    for first in rest:
-        if isinstance(first, str | PathLike):
-            from shapebm.masks.datasets import read_masks
+    try:
+        first = next(rest)
+    except StopIteration:
+        return iter(())
+    if isinstance(first, str | PathLike):
+        from shapebm.masks.datasets import read_masks
 
-            return read_masks(first, *rest, split=split)
-        return chain([first], rest)
-    return rest
+        return read_masks(first, *rest, split=split)
+    return chain([first], rest)

@@ -20,13 +20,13 @@ from shapebm.parts import MAX_PARTS, ONE_PART, Part, named_parts, numbered_parts
 from shapebm.progress import Progress, no_progress
 
 CREDIT_FILE = "credit.txt"
-"""In a folder of masks, this says whose they are, and goes on the cards of their models."""
+"""A file beside masks that credits their authors. Its text is copied to the model's card."""
 
 MAX_UNMERGED_PARTS = 16
-"""Higher labels are more likely grey levels, instances or a long list of classes."""
+"""The highest label that counts as a part. More suggest grey levels, instances or classes."""
 
 _MAX_CREDIT_BYTES = 1000
-_OWN_SIDES = range(16, 33)  # where the usual grid would only stretch them
+_NATIVE_SIDES = range(16, 33)  # masks this small would only be stretched by the default grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,8 @@ class ImportedShapes:
     names: list[str]
     classes: list[str]
     report: ReadReport
-    own_size: tuple[int, int] | None = None  # of all the masks, if they share one that suits a grid
+    # The masks' size, if all have the same one and it suits a grid.
+    own_size: tuple[int, int] | None = None
 
 
 def import_for_training(
@@ -51,10 +52,12 @@ def import_for_training(
     keep_parts: bool = True,
     keep_fine: bool = False,
 ) -> ImportedShapes:
-    """Read `split` at `size`, and any val split with it, marked as held out.
+    """Read `split` at `size`, together with any val split, which is marked as held out.
 
-    With `keep_parts`, merged parts stay apart, as do the labels of a set of part maps.
-    `keep_fine` is for a detail network. Any joints beside the masks come with them.
+    Joints that lie beside the masks are read too.
+
+    keep_parts: keep the parts of `options`, or the labels of part maps, instead of silhouettes.
+    keep_fine: also keep the high-resolution coverage that a detail network trains on.
     """
     selection = Selection.for_training(split, classes)
     joints, notes = None, []
@@ -67,7 +70,16 @@ def import_for_training(
         reader = MaskReader(sources, selection, options)
         held_out = "val" if split != "val" else ""
         reader.report.notes += notes
-        return import_shapes(reader, size, pad, progress, held_out, parts, keep_fine, joints)
+        return import_shapes(
+            reader,
+            size,
+            pad,
+            progress,
+            held_out=held_out,
+            parts=parts,
+            keep_fine=keep_fine,
+            joints=joints,
+        )
 
     if keep_parts and options and options.parts:
         return read(named_parts(options.parts.names))
@@ -77,7 +89,7 @@ def import_for_training(
     named = next(iter(report.named_parts)) if len(report.named_parts) == 1 else ()
     are_named = report.highest_label <= len(named) <= MAX_PARTS
     if keep_parts and are_part_maps and (are_named or report.highest_label <= MAX_UNMERGED_PARTS):
-        # Only now is their number known, and no mask was kept at full size.
+        # Read again: the number of parts is only known now, and no full-size mask was kept.
         imported = read(named if are_named else numbered_parts(report.highest_label))
         assumed = imported.report.assumptions
         assumed[Assumption.LEARNED_PARTS] = assumed.pop(Assumption.PARTS)
@@ -95,8 +107,7 @@ def import_shapes(
     joints: JointTable | None = None,
 ) -> ImportedShapes:
     """Read what `reader` selects, at `size`. The split named `held_out` is marked as such."""
-    names, class_names, is_held_out, places = [], [], [], []
-
+    names, class_names, is_held_out, positions = [], [], [], []
     sizes: set[tuple[int, int]] = set()
 
     def masks() -> Iterator[Labels]:
@@ -106,21 +117,25 @@ def import_shapes(
             class_names.append(mask.class_name)
             is_held_out.append(mask.split == held_out)
             if joints:
-                places.append(joints.framed(mask.name, mask.labels, size, pad))
+                positions.append(joints.framed(mask.name, mask.labels, size, pad))
             yield mask.labels
 
     shapes = ShapeSet.from_masks(masks(), size, pad, parts, keep_fine)
     shapes = replace(shapes, is_held_out=np.array(is_held_out))
     if joints:
-        count = sum(not np.isnan(each).all() for each in places)
+        count = sum(not np.isnan(each).all() for each in positions)
         reader.report.notes.append(
-            f"{count:,} of {len(places):,} masks have joints in {JOINTS_FILE} that lie on them"
+            f"{count:,} of {len(positions):,} masks have joints in {JOINTS_FILE} that lie on them"
         )
         if count:
-            shapes = replace(shapes, joints=np.array(places, np.float32), rig=joints.rig)
-    own = sizes.pop() if len(sizes) == 1 else None
-    own = own if own and all(side in _OWN_SIDES for side in own) else None
-    return ImportedShapes(shapes.with_classes(class_names), names, class_names, reader.report, own)
+            shapes = replace(shapes, joints=np.array(positions, np.float32), rig=joints.rig)
+    own_size = None
+    if len(sizes) == 1:
+        common_size = sizes.pop()
+        if all(side in _NATIVE_SIDES for side in common_size):
+            own_size = common_size
+    shapes = shapes.with_classes(class_names)
+    return ImportedShapes(shapes, names, class_names, reader.report, own_size)
 
 
 def read_credit(sources: Sequence[Path]) -> str:

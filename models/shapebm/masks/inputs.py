@@ -20,8 +20,8 @@ from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.masks.sources import SourceFile, list_files
 from shapebm.parts import ONE_PART, Part
 
-_IN_FOLDERS = (*IMAGE_FORMATS, ".npy")
-"""A JSON or MAT file in a folder may be anything, so these commands read one only by name."""
+_FOLDER_SUFFIXES = (*IMAGE_FORMATS, ".npy")
+"""The files to read from a folder. JSON and MAT files may hold anything, so must be named."""
 
 
 class NamedMask(NamedTuple):
@@ -30,14 +30,15 @@ class NamedMask(NamedTuple):
     name: str
     stem: Path
     raw: RawMask
-    among_others: Callable[[RawMask, Flags | None], LabelMap]  # reads it as its folder suggests
+    # Binarises with the polarity of the mask's folder.
+    interpret_in_folder: Callable[[RawMask, Flags | None], LabelMap]
     file: SourceFile
 
     def shape(self, invert: bool | None, report: ReadReport, known: Flags | None = None) -> Labels:
-        """Binarise it as 0 and 1. Pixels outside `known` have no influence."""
+        """Binarise the mask to 0 and 1. Pixels outside `known` have no influence."""
         with readers.name_errors(self.name):
             if invert is None:
-                result = self.among_others(self.raw, known)
+                result = self.interpret_in_folder(self.raw, known)
             else:
                 result = interpret_mask(self.raw, ReadOptions(invert), known)
         report.add_mask(result.assumptions & {Assumption.DARK, Assumption.AS_FOLDER})
@@ -55,18 +56,18 @@ class NamedMask(NamedTuple):
 
 def list_mask_files(source: Path) -> list[SourceFile]:
     """List a file itself, or the pictures and arrays below a folder."""
-    return list_files(source, _IN_FOLDERS)
+    return list_files(source, _FOLDER_SUFFIXES)
 
 
 def read_input_masks(source: Path) -> Iterator[NamedMask]:
-    """Yield the masks of a file or a folder. A bad one is refused, and other things are named."""
+    """Yield the masks of a file or a folder. A bad mask raises; skipped files are logged."""
     report = ReadReport()
-    files = list_files(source, _IN_FOLDERS, pass_over=partial(note_other_file, report))
+    files = list_files(source, _FOLDER_SUFFIXES, pass_over=partial(note_other_file, report))
     polarity, count = FolderPolarity(files), 0
     for file in files:
         for entry in readers.list_entries(file, ReadOptions(), report.leave_out):
-            among_others = partial(polarity.interpret, file)
-            yield NamedMask(entry.name, entry.stem, entry.load(), among_others, file)
+            interpret_in_folder = partial(polarity.interpret, file)
+            yield NamedMask(entry.name, entry.stem, entry.load(), interpret_in_folder, file)
             count += 1
     if not count:
         raise ShapeBMError(f"cannot read {source}: {report.explain_no_masks()}")
@@ -109,18 +110,21 @@ def read_shapes_with_holes(
 
 
 def free_pixels(hole: NamedMask) -> Flags:
-    """The pixels that `hole` frees. A picture may have soft edges; an array is taken literally."""
-    is_picture = hole.raw.encoding is MaskEncoding.PICTURE
-    return (hole.shape(False, ReadReport()) if is_picture else hole.nonzero_pixels()).astype(bool)
+    """The pixels that `hole` marks to be filled in. A picture is thresholded; an array is not."""
+    if hole.raw.encoding is MaskEncoding.PICTURE:
+        return hole.shape(invert=False, report=ReadReport()).astype(bool)
+    return hole.nonzero_pixels().astype(bool)
 
 
 def _read_all(source: Path, size: tuple[int, int]) -> list[NamedMask]:
     masks = []
     for mask in read_input_masks(source):
-        if (found := mask.raw.values.shape[:2]) != size:
+        height, width = mask.raw.values.shape[:2]
+        if (height, width) != size:
             raise ShapeBMError(
-                "{} is {}x{}, but this model completes only {}x{} shapes (height x width); "
-                "other sizes are a job for `shapebm repair`".format(mask.name, *found, *size)
+                f"{mask.name} is {height}x{width}, but this model completes only "
+                f"{size[0]}x{size[1]} shapes (height x width); "
+                "other sizes are a job for `shapebm repair`"
             )
         masks.append(mask)
     return masks

@@ -1,6 +1,6 @@
-"""Joints beside masks, from which a model learns stick figures as people draw them.
+"""Reading the joint positions that accompany masks, from which a model learns stick figures.
 
-docs/training.md describes the two files.
+docs/training.md describes the two files, joints.csv and bones.csv.
 """
 
 import math
@@ -24,13 +24,15 @@ JOINTS_FILE, BONES_FILE = "joints.csv", "bones.csv"
 
 STICK_MAN = (
     ("head", "neck", "pelvis"),
-    *(("neck", f"{side}_elbow", f"{side}_wrist") for side in "lr"),
-    *(("pelvis", f"{side}_knee", f"{side}_ankle") for side in "lr"),
+    ("neck", "l_elbow", "l_wrist"),
+    ("neck", "r_elbow", "r_wrist"),
+    ("pelvis", "l_knee", "l_ankle"),
+    ("pelvis", "r_knee", "r_ankle"),
 )
-"""The chains of joints that people draw: he has no shoulders, hips, hands or feet."""
+"""The chains of joints in a usual stick man, which has no shoulders, hips, hands or feet."""
 
-_REACH = 0.04  # of a mask's longer side: a joint so near to the shape counts as on it
-_MIN_ON_SHAPE = 0.7  # of a mask's joints; with fewer they belong to another picture
+_MAX_JOINT_DISTANCE = 0.04  # from the shape, as a share of the mask's longer side
+_MIN_SHARE_ON_SHAPE = 0.7  # of a mask's joints; with fewer, they are for another picture
 
 
 class Rig(NamedTuple):
@@ -42,17 +44,21 @@ class Rig(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class JointTable:
-    """The joints of some masks, in pixels: [joints, 2] by the parts of each file's path."""
+    """The joints of some masks.
+
+    `places` maps the components of a mask's path to its joints: [joints, 2], as x and y in pixels.
+    """
 
     rig: Rig
     places: dict[tuple[str, ...], Points]
 
     def framed(self, name: str, mask: Labels, size: tuple[int, int], pad: bool) -> Points:
-        """The joints of the mask `name`, as shares of what a model sees of it; NaN if unknown."""
+        """The joints of the mask `name`, from 0 to 1 across the model's frame; NaN if unknown."""
         parts = _path_parts(name)
-        tails = (parts[first:] for first in range(len(parts)))
-        points = next((self.places[tail] for tail in tails if tail in self.places), None)
-        if points is None or not _lie_on(points, mask):
+        # The table may give only the end of the path. The longest match is used.
+        endings = (parts[first:] for first in range(len(parts)))
+        points = next((self.places[end] for end in endings if end in self.places), None)
+        if points is None or not _lie_on_shape(points, mask):
             return np.full((len(self.rig.joints), 2), np.nan)
         corner, sides = seen_box(mask, size, pad)
         return np.asarray((points - corner[::-1]) / sides[::-1])
@@ -88,6 +94,7 @@ def _read_table(path: Path) -> JointTable:
 
 
 def _read_rig(folder: Path, names: list[str]) -> Rig:
+    """Read the `BONES_FILE` of `folder`, or else use `STICK_MAN`, for the joints `names`."""
     path = file_in(folder, BONES_FILE) or folder / BONES_FILE
     chains: Sequence[Sequence[str]] = STICK_MAN
     if path.is_file():
@@ -110,7 +117,7 @@ def _lines_of(path: Path) -> list[tuple[int, list[str]]]:
 
 
 def _coordinate(cell: str, where: str) -> float:
-    """A number with a decimal point or comma. An empty cell is a joint that was not marked."""
+    """Parse a number with a decimal point or comma. An empty cell, an unmarked joint, is NaN."""
     try:
         value = float(cell.replace(",", ".") or "nan")
     except ValueError:
@@ -124,8 +131,15 @@ def _path_parts(name: str) -> tuple[str, ...]:
     return tuple(part.casefold() for part in PureWindowsPath(name).parts)  # either kind of slash
 
 
-def _lie_on(points: Points, mask: Labels) -> bool:
-    known, reach = points[~np.isnan(points).any(axis=1)], math.ceil(_REACH * max(mask.shape))
-    boxes = (known[:, ::-1, None] + (-reach, reach + 1)).clip(0, max(mask.shape)).astype(int)
-    is_on = [mask[slice(*rows), slice(*columns)].any() for rows, columns in boxes]
-    return len(known) > 1 and sum(map(bool, is_on)) >= _MIN_ON_SHAPE * len(known)
+def _lie_on_shape(points: Points, mask: Labels) -> bool:
+    """Whether at least two joints are marked, and most of those are on or near the shape."""
+    marked = points[~np.isnan(points).any(axis=1)]
+    longer_side = max(mask.shape)
+    reach = math.ceil(_MAX_JOINT_DISTANCE * longer_side)
+    starts = (marked - reach).clip(0, longer_side).astype(int)
+    ends = (marked + (reach + 1)).clip(0, longer_side).astype(int)
+    on_shape = 0
+    for (left, top), (right, bottom) in zip(starts, ends, strict=True):
+        if mask[top:bottom, left:right].any():
+            on_shape += 1
+    return len(marked) > 1 and on_shape >= _MIN_SHARE_ON_SHAPE * len(marked)

@@ -18,16 +18,16 @@ def check_pixels(height: int, width: int) -> None:
         raise ShapeBMError(f"it has more than {MAX_PIXELS:,} pixels")
 
 
-def check_files(count: int) -> None:
+def check_file_count(count: int) -> None:
     if count > MAX_FILES:
         raise ShapeBMError(f"it holds more than {MAX_FILES:,} files")
 
 
-def check_unpacked(size: int) -> None:
+def check_unpacked_size(size: int) -> None:
     _check_bytes(size, MAX_UNPACKED_BYTES)
 
 
-def check_whole(size: int) -> None:
+def check_in_memory_size(size: int) -> None:
     _check_bytes(size, MAX_WHOLE_BYTES)
 
 

@@ -1,4 +1,4 @@
-"""What a user can say about how masks are to be read."""
+"""The options that control how masks are read: polarity, threshold, labels and array layout."""
 
 import json
 import math
@@ -14,9 +14,10 @@ SourceLabel: TypeAlias = int | str
 """A pixel's value or palette index, a colour as "#rrggbb", or a category's name or id."""
 
 PICKED = "shape"
-"""The name of the one part that labels make if they are picked, and not merged."""
+"""The name of the single part that is made of the labels that `--label` picks."""
 
 _MAX_GROUPS = 254
+_MAX_LABEL_DIGITS = 18  # so that the number fits in 64 bits
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class LabelGroups:
             raise ShapeBMError(f"cannot read the parts in {path}: {cause}") from error
 
     def number(self, *aliases: SourceLabel) -> int:
-        """The part that holds a label known by any of `aliases`, or 0."""
+        """The number of the part that has any of `aliases` among its labels, or else 0."""
         groups = enumerate(self.labels, start=1)
         return next((number for number, group in groups if set(aliases) & set(group)), 0)
 
@@ -61,7 +62,7 @@ class ReadOptions:
     ignore: tuple[SourceLabel, ...] = ()
     key: str | None = None  # the one array to read of a MAT or NPZ file
     row_size: tuple[int, int] | None = None  # of the picture in each row of a flat array
-    stack_axis: str | None = None  # "first" or "last", of an array with three; None guesses
+    stack_axis: str | None = None  # "first" or "last" axis of a 3-D array; None guesses
 
     def __post_init__(self) -> None:
         if self.stack_axis not in (None, "first", "last"):
@@ -95,22 +96,32 @@ class ReadOptions:
         else:
             parts = LabelGroups.of({PICKED: picked}) if picked else None
         ignored = parse_labels(ignore)
-        return cls(invert, transpose, threshold, parts, ignored, key, row_size, stack_axis)
+        return cls(
+            invert=invert,
+            transpose=transpose,
+            threshold=threshold,
+            parts=parts,
+            ignore=ignored,
+            key=key,
+            row_size=row_size,
+            stack_axis=stack_axis,
+        )
 
 
 def parse_labels(given: object) -> tuple[SourceLabel, ...]:
-    """Parse one label or several as they are typed: "255" is a number; colours have no case."""
+    """Parse one label, or an iterable of labels, with `parse_label`."""
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     return tuple(map(parse_label, several))
 
 
 def parse_label(given: object) -> SourceLabel:
+    """Normalise a label: "255" and 255.0 become 255, and a colour becomes lower case."""
     is_fraction = isinstance(given, float) and not given.is_integer()
     if given is None or is_fraction or isinstance(given, bool | list | dict):
         raise ShapeBMError(f"a label must be a whole number, a colour or a name, not {given}")
     text = str(given).strip()
     digits = text.removesuffix(".0")
-    if digits.removeprefix("-").isdecimal() and len(digits) < 19:
+    if digits.removeprefix("-").isdecimal() and len(digits) <= _MAX_LABEL_DIGITS:
         return int(digits)
     return text.lower() if text.startswith("#") else text
 

@@ -31,23 +31,28 @@ def decode_photo(name: str, content: bytes, longest: int | None = None) -> Image
     return picture
 
 
-def decode_upright(name: str, content: bytes, enough: int | None = None) -> Image.Image:
-    """Decode a photo as RGB or RGBA. enough: a length down to which a JPEG may be reduced."""
+def decode_upright(name: str, content: bytes, min_side: int | None = None) -> Image.Image:
+    """Decode a photo as RGB or RGBA, rotated as its EXIF orientation says.
+
+    min_side: if given, a JPEG may be decoded faster at a reduced size, of at least this many
+        pixels.
+    """
     with reading_photo(name):
         if deep := read_deep_picture(content):
             picture = _reduce_depth(deep)
         else:
             with open_picture(io.BytesIO(content)) as stored:
                 limits.check_pixels(stored.height, stored.width)
-                stored.draft(None, (enough, enough) if enough else None)
+                stored.draft(None, (min_side, min_side) if min_side else None)
                 picture = ImageOps.exif_transpose(stored)
-        if picture.mode.startswith(("I", "F")):  # a deep PGM, which Pillow would clip at 255
+        # A PGM of over 8 bits, which Pillow would clip at 255.
+        if picture.mode.startswith(("I", "F")):
             picture = _reduce_depth(DeepPicture(np.atleast_3d(np.asarray(picture))))
         return picture.convert("RGBA" if picture.has_transparency_data else "RGB")
 
 
 def over_white(picture: Image.Image) -> Image.Image:
-    """An RGB or RGBA picture as RGB."""
+    """Composite an RGBA picture over white. An RGB picture is returned as it is."""
     if picture.mode == "RGB":
         return picture
     paper = Image.new("RGBA", picture.size, "white")
@@ -56,7 +61,7 @@ def over_white(picture: Image.Image) -> Image.Image:
 
 @contextmanager
 def reading_photo(name: str) -> Iterator[None]:
-    """Turns any failure into a refusal that names the photo."""
+    """Check the photo's suffix, and turn failures in the block into errors that name the photo."""
     suffix = Path(name).suffix.lower()
     with readers.name_errors(name), readers.refuse_damage(suffix, "photo"):
         if kind := unread_picture_type(Path(name)):

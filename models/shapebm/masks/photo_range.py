@@ -1,4 +1,4 @@
-"""Choosing black and white for a photo of 12 or 16 bits, or of floats."""
+"""Scaling a photo of 12 or 16 bits, or of floats, to 8 bits."""
 
 import numpy as np
 
@@ -7,9 +7,9 @@ from shapebm.masks.entries import RawValues
 
 _SAMPLED_SIDE = 512
 _TAIL_PERCENT = 0.5
-_MIN_USED_SHARE = 1 / 3  # of its type's range, for a photo to keep its look
-_NOISE_ROOM = 16  # times the typical noise
-_LARGEST = 1e30  # beyond this, a float marks missing data
+_MIN_USED_SHARE = 1 / 3  # a photo that spans this much of its type's range is not stretched
+_NOISE_MARGIN = 16  # times the typical noise
+_MAX_VALID = 1e30  # beyond this, a float marks missing data
 
 
 def to_eight_bits(colours: RawValues) -> Labels:
@@ -23,31 +23,35 @@ def to_eight_bits(colours: RawValues) -> Labels:
 
 
 def _black_and_white(colours: RawValues) -> tuple[float, float]:
-    usual_white = 1.0 if colours.dtype.kind == "f" else float(np.iinfo(colours.dtype).max)
+    """The values to show as black and as white."""
+    nominal_white = 1.0 if colours.dtype.kind == "f" else float(np.iinfo(colours.dtype).max)
     samples, noise = _without_hot_pixels(colours)
     if not samples.size:
-        return 0, usual_white
+        return 0, nominal_white
     low, high = float(samples.min()), float(samples.max())
-    # The very ends are often a border without data, or where the sensor is saturated.
+    # The extreme values are often a border without data, or saturated pixels.
     between = samples[(samples > low) & (samples < high)]
     if between.size:
         dark, light = np.percentile(between, [_TAIL_PERCENT, 100 - _TAIL_PERCENT])
-        # The room beyond the tails lets a small warm object stand out from a noisy ground.
-        if room := max(light - dark, _NOISE_ROOM * noise):
-            low, high = max(low, dark - room), min(high, light + room)
-    fills_its_type = high - low >= _MIN_USED_SHARE * usual_white
-    if low == high or (fills_its_type and low >= 0 and high <= usual_white):
-        return 0, usual_white
+        # The margin beyond the percentiles keeps small bright objects, as in thermal images.
+        if margin := max(light - dark, _NOISE_MARGIN * noise):
+            low, high = max(low, dark - margin), min(high, light + margin)
+    fills_its_type = high - low >= _MIN_USED_SHARE * nominal_white
+    if low == high or (fills_its_type and low >= 0 and high <= nominal_white):
+        return 0, nominal_white
     return low, high
 
 
 def _without_hot_pixels(colours: RawValues) -> tuple[RawValues, float]:
-    """A line of valid values after a median filter, and the filter's typical change to one."""
+    """Return median-filtered samples of the valid values, as a flat array, and the noise level.
+
+    The noise level is the median change that the filter makes to a value.
+    """
     from scipy import ndimage
 
     step = max(min(colours.shape[:2]) // _SAMPLED_SIDE, 1)
     samples = colours[::step, ::step].astype(np.float64)
-    is_valid = np.abs(samples) < _LARGEST
+    is_valid = np.abs(samples) < _MAX_VALID
     if not is_valid.any():
         return np.empty(0), 0
     samples[~is_valid] = np.median(samples[is_valid])

@@ -1,4 +1,4 @@
-"""The types of picture files: those that are read, and those that are only named as left out."""
+"""The picture formats that ShapeBM reads, and the names of others, for reporting them."""
 
 from pathlib import PurePath
 
@@ -21,7 +21,7 @@ PHOTO_SUFFIXES = tuple(IMAGE_FORMATS)
 LOSSY_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF")
 LOSSY_SUFFIXES = tuple(suffix for suffix, name in IMAGE_FORMATS.items() if name in LOSSY_FORMATS)
 
-_UNREAD = {
+_UNREAD_FORMATS = {
     "camera RAW": ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .gpr .iiq .kdc .mef .mos .mrw .nef .nrw "
     ".orf .pef .raf .raw .rw2 .rwl .sr2 .srf .srw .x3f",
     "JPEG XL": ".jxl",
@@ -37,9 +37,11 @@ _UNREAD = {
     "FITS": ".fits .fit .fts",
     "microscope": ".czi .lif .lsm .nd2 .ndpi .svs",
 }
-_RARE = ".bpg .dds .dib .ico .jfi .jif .jps .mpo .pam .pcx .pfm .pjp .pjpeg .pnm .qoi .sgi"
-_UNREAD_BY_SUFFIX = {suffix: name for name, listed in _UNREAD.items() for suffix in listed.split()}
-_UNREAD_BY_SUFFIX |= {suffix: suffix for suffix in _RARE.split()}
+_RARE_SUFFIXES = ".bpg .dds .dib .ico .jfi .jif .jps .mpo .pam .pcx .pfm .pjp .pjpeg .pnm .qoi .sgi"
+_UNREAD_BY_SUFFIX = {
+    suffix: name for name, listed in _UNREAD_FORMATS.items() for suffix in listed.split()
+}
+_UNREAD_BY_SUFFIX |= {suffix: suffix for suffix in _RARE_SUFFIXES.split()}
 
 
 def unread_picture_type(path: PurePath) -> str | None:
@@ -48,6 +50,6 @@ def unread_picture_type(path: PurePath) -> str | None:
 
 
 def note_unread_picture(report: ReadReport, path: PurePath) -> None:
-    """Report a file that is passed over, if it is a picture."""
+    """Add a skipped file to `report`, if it is a picture in a format that is not read."""
     if kind := unread_picture_type(path):
         report.leave_out(LeftOut(f"{kind} files, which ShapeBM does not read", path.as_posix()))

@@ -22,12 +22,12 @@ from shapebm.masks.split_names import (
 
 ALL_SPLITS = "all"
 
-_COLLECTIONS = (".json", ".xml", ".npy", ".npz", ".mat")
+_MULTI_MASK_SUFFIXES = (".json", ".xml", ".npy", ".npz", ".mat")
 _MAX_LISTED = 30  # classes, in a message
 
 
 class FolderClass(str):
-    """A class that is a path of folders. In any other, such as T-shirt/top, a slash is text."""
+    """A class name that is a path of folders. In other names, like T-shirt/top, a slash is text."""
 
 
 class FilePlace(NamedTuple):
@@ -35,7 +35,7 @@ class FilePlace(NamedTuple):
 
     split: str | None
     class_name: str
-    is_by_file_name: bool = False
+    is_by_file_name: bool = False  # whether the split comes from the file's name, not its folder
 
 
 class Selection:
@@ -61,15 +61,22 @@ class Selection:
         return self._needed_split is None
 
     def has_split(self, split: str | None, source_has_splits: bool) -> bool:
+        if not split and not source_has_splits:
+            return True
         # Loose files beside split folders are not held out, so they count as training data.
-        return (split or TRAIN) in self._splits or not (split or source_has_splits)
+        return (split or TRAIN) in self._splits
 
     def has_class(self, *aliases: str) -> bool:
-        wanted = self._classes
-        return not wanted or any(_matches_class(one, alias) for one in wanted for alias in aliases)
+        if not self._classes:
+            return True
+        return any(_matches_class(wanted, alias) for wanted in self._classes for alias in aliases)
 
     def missing_classes(self, present: Collection[str]) -> list[str]:
-        return [one for one in self._classes if not any(_matches_class(one, n) for n in present)]
+        return [
+            wanted
+            for wanted in self._classes
+            if not any(_matches_class(wanted, name) for name in present)
+        ]
 
     def check_splits(self, source: object, present: Collection[str]) -> None:
         if present and self._needed_split not in (None, *present):
@@ -79,21 +86,26 @@ class Selection:
     def check_classes(self, present: Collection[str]) -> None:
         if missing := self.missing_classes(present):
             names = sorted(set(map(short_class_name, present)) - {""}) or ["none"]
-            known = ", ".join(names[:_MAX_LISTED]) + ", \u2026" * (len(names) > _MAX_LISTED)
+            known = ", ".join(names[:_MAX_LISTED])
+            if len(names) > _MAX_LISTED:
+                known += ", \N{HORIZONTAL ELLIPSIS}"
             raise ShapeBMError(f"there is no class {missing[0]!r}; the classes are: {known}")
 
 
 def place_files(files: Sequence[SourceFile]) -> dict[SourceFile, FilePlace]:
-    """The place of each of one source's `files`. Its class is its folders, less the splits."""
+    """The split and the class of each of one source's `files`.
+
+    A file's class is the path of its folder, without the names of splits.
+    """
     folders = {file.relative.parent for file in files}
     splits, by_folder = split_folders(folders), {}
     for folder in folders:
-        chain = [*reversed(folder.parents), folder][1:]
+        chain = [*reversed(folder.parents), folder][1:]  # outermost first, without the root
         names = (splits[each].rest if each in splits else each.name for each in chain)
         split = next((splits[each].split for each in chain if each in splits), None)
         by_folder[folder] = FilePlace(split, FolderClass("/".join(filter(None, names))))
     loose = [file.relative for file in files if not by_folder[file.relative.parent].split]
-    by_name = split_files(loose, _COLLECTIONS, {each.split for each in splits.values()})
+    by_name = split_files(loose, _MULTI_MASK_SUFFIXES, {each.split for each in splits.values()})
     has_val = VAL in {*by_name.values(), *(each.split for each in splits.values())}
 
     def place(file: SourceFile) -> FilePlace:
@@ -107,34 +119,44 @@ def place_files(files: Sequence[SourceFile]) -> dict[SourceFile, FilePlace]:
 
 
 def place_sources(sources: Sequence[Path]) -> list[FilePlace]:
-    """What the names of several sources say, as in `data/*`. A lone one is read as it is."""
+    """The split and the class that the name of each source gives, as in `data/train data/val`.
+
+    The name of a single source gives neither.
+    """
     if len(sources) < 2:
         return [FilePlace(None, "")] * len(sources)
-    names = [PurePosixPath(_own_name(source) or source.name) for source in sources]
-    splits = split_files(names, _COLLECTIONS, ())
+    names = [PurePosixPath(_folder_or_archive_name(source) or source.name) for source in sources]
+    splits = split_files(names, _MULTI_MASK_SUFFIXES, ())
     if len(set(splits.values())) < 2:
         splits = {}
     places = []
     for source, name in zip(sources, names, strict=True):
         parsed = parse_split_name(name.name) if name in splits else None
-        is_mixed = parsed and parsed.rest and _own_name(source)
-        class_name = parsed.rest if parsed and is_mixed else name_as_class(source)
+        if (
+            parsed and parsed.rest and _folder_or_archive_name(source)
+        ):  # such as a folder horses_test
+            class_name = parsed.rest
+        else:
+            class_name = name_as_class(source)
         places.append(FilePlace(splits.get(name), class_name))
     return places
 
 
 def name_as_class(source: Path) -> str:
     """The class that a folder or an archive stands for. A single file has none."""
-    name = _own_name(source)
+    name = _folder_or_archive_name(source)
     return source.absolute().parent.name if split_meant_by(name) else name
 
 
 def short_class_name(name: str) -> str:
+    """The last folder of a `FolderClass`; any other class name unchanged."""
     return name.rsplit("/", 1)[-1] if isinstance(name, FolderClass) else name
 
 
-def _own_name(source: Path) -> str:
-    return source.absolute().name if source.is_dir() else archive_stem(source.name) or ""
+def _folder_or_archive_name(source: Path) -> str:
+    if source.is_dir():
+        return source.absolute().name
+    return archive_stem(source.name) or ""
 
 
 def _matches_class(wanted: str, class_name: str) -> bool:

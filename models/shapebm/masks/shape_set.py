@@ -1,4 +1,4 @@
-"""Masks as training needs them. Only small copies are kept, however large the masks are."""
+"""`ShapeSet`: training masks, shrunk to a model's size so that a large set fits in memory."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -39,7 +39,7 @@ _ARRAYS = ("shapes", "planes", "aspect_ratios", "is_held_out", "classes")
 
 @dataclass(frozen=True, eq=False)
 class ShapeSet:
-    """Shapes at a model's size, with what augmentation needs. Each array has a row for each."""
+    """Shapes at a model's size, with the data for augmenting them. Arrays have a row per shape."""
 
     shapes: Labels  # [n, height, width]
     planes: Labels  # [n, parts, height, width], oversampled; see `_coverage_planes`
@@ -51,7 +51,7 @@ class ShapeSet:
     class_names: tuple[str, ...] = (NO_CLASS,)
     fine: Labels | None = None  # each part's coverage at the detail network's scale, if it is kept
     joints: Floats | None = None  # [n, joints, 2] as shares of the grid, and NaN where unknown
-    rig: Rig | None = None  # that names and links the joints
+    rig: Rig | None = None  # the names of the joints, and the bones between them
 
     @classmethod
     def from_masks(
@@ -62,13 +62,14 @@ class ShapeSet:
         parts: tuple[Part, ...] = ONE_PART,
         keep_fine: bool = False,
     ) -> Self:
-        """Shrink `masks` to `size`.
+        """Crop `masks` and shrink them to `size`.
 
-        keep_fine: also keep what a detail network learns from, unless most masks are too small to
-            show more than the grid does, or there are too many.
+        keep_fine: also keep the high-resolution coverage that a detail network trains on, unless
+            most masks are hardly larger than `size`, or it would take too much memory.
         """
         labels, fine_size = len(parts) + 1, _fine_size(size)
-        shapes, planes, fine, aspects, areas = bytearray(), bytearray(), bytearray(), [], []
+        shapes, planes, fine = bytearray(), bytearray(), bytearray()
+        aspects, areas = [], []
         for given in masks:
             mask = crop_and_pad(as_mask(given, labels), size, pad)
             shapes += likeliest(label_coverage(mask, size, labels)).tobytes()
@@ -87,28 +88,31 @@ class ShapeSet:
         if not aspects:
             raise ShapeBMError("training needs at least one mask")
         oversampled = labels - 1, OVERSAMPLING * size[0], OVERSAMPLING * size[1]
-        keep_fine &= bool(np.median(areas) >= MIN_DETAIL_RATIO**2 * size[0] * size[1])
+        fine_coverage = None
+        if keep_fine and np.median(areas) >= MIN_DETAIL_RATIO**2 * size[0] * size[1]:
+            fine_coverage = np.frombuffer(fine, np.uint8).reshape(-1, labels - 1, *fine_size)
         return cls(
-            np.frombuffer(shapes, np.uint8).reshape(-1, *size),
-            np.frombuffer(planes, np.uint8).reshape(-1, *oversampled),
-            np.array(aspects, np.float32),
-            np.zeros(len(aspects), bool),
-            np.zeros(len(aspects), np.int32),
-            parts,
-            pad,
-            fine=np.frombuffer(fine, np.uint8).reshape(-1, labels - 1, *fine_size)
-            if keep_fine
-            else None,
+            shapes=np.frombuffer(shapes, np.uint8).reshape(-1, *size),
+            planes=np.frombuffer(planes, np.uint8).reshape(-1, *oversampled),
+            aspect_ratios=np.array(aspects, np.float32),
+            is_held_out=np.zeros(len(aspects), bool),
+            classes=np.zeros(len(aspects), np.int32),
+            parts=parts,
+            is_padded=pad,
+            fine=fine_coverage,
         )
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with open_tensors(path, FORMAT, VERSION, "set of shapes") as (header, read):
-            arrays = {name: read(name) for name in _ARRAYS[:-1]}
+            arrays = {name: read(name) for name in _ARRAYS if name != "classes"}
             classes, names = np.zeros(len(arrays["shapes"]), np.int32), [NO_CLASS]
             if header["version"] >= 2:
                 classes, names = read("classes"), header["class_names"]
-            rig = header.get("rig")
+            rig = None
+            if stored_rig := header.get("rig"):
+                joint_names = tuple(map(str, stored_rig[0]))
+                rig = Rig(joint_names, tuple((start, end) for start, end in stored_rig[1]))
             shapes = cls(
                 **arrays,
                 classes=classes,
@@ -117,16 +121,22 @@ class ShapeSet:
                 class_names=tuple(map(str, names)),
                 fine=read("fine") if header.get("has_fine") else None,
                 joints=read("joints") if rig else None,
-                rig=Rig(tuple(map(str, rig[0])), tuple((a, b) for a, b in rig[1])) if rig else None,
+                rig=rig,
             )
-            if not shapes._fits_together():
+            if not shapes._is_consistent():
                 raise ShapeBMError("it is damaged: its arrays do not fit together")
             return shapes
 
     def save(self, path: Path) -> None:
-        header = {"format": FORMAT, "version": VERSION, "parts": list(map(asdict, self.parts))}
-        header |= {"is_padded": self.is_padded, "class_names": self.class_names}
-        header |= {"has_fine": self.fine is not None, "rig": self.rig}
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "parts": [asdict(part) for part in self.parts],
+            "is_padded": self.is_padded,
+            "class_names": self.class_names,
+            "has_fine": self.fine is not None,
+            "rig": self.rig,
+        }
         write_tensors(path, header, self._arrays())
 
     def __len__(self) -> int:
@@ -134,6 +144,7 @@ class ShapeSet:
 
     @property
     def labels(self) -> int:
+        """The number of labels: the parts and the background."""
         return len(self.parts) + 1
 
     @property
@@ -145,7 +156,10 @@ class ShapeSet:
         return round(float(np.median(self.aspect_ratios)), 6)
 
     def with_classes(self, names: Sequence[str]) -> Self:
-        """Assign a class to each shape, named by its last folder unless two classes share that."""
+        """A copy with one class name for each shape.
+
+        Folder paths are shortened to their last folder, unless two classes would then share a name.
+        """
         if len(names) != len(self):
             raise ShapeBMError(f"there are {len(names):,} classes for {len(self):,} masks")
         short = {name: short_class_name(name) for name in set(names)}
@@ -157,7 +171,7 @@ class ShapeSet:
         return replace(self, classes=classes, class_names=tuple(numbers))
 
     def check_parts_of(self, model: Model) -> None:
-        """Refuse to go on training `model` unless these shapes have as many parts."""
+        """Raise unless these shapes have as many parts as `model`, which is to train on them."""
         if self.labels != model.geometry.labels:
             amount = "more" if self.labels > model.geometry.labels else "fewer"
             raise ShapeBMError(f"the masks have {amount} parts than {model.card.name}")
@@ -171,7 +185,7 @@ class ShapeSet:
         return np.asarray((counts + 0.5) / (len(self) + 0.5 * self.labels), np.float32)
 
     def digest(self, with_classes: bool = True) -> str:
-        """A SHA-256 hash of the arrays, by which a run knows its masks."""
+        """A SHA-256 hash of the arrays, with which a run checks that its masks are unchanged."""
         digest = hashlib.sha256()
         for name, array in self._arrays().items():
             if name != "joints" and (with_classes or name != "classes"):
@@ -179,7 +193,7 @@ class ShapeSet:
         return digest.hexdigest()
 
     def select(self, rows: Flags | NDArray[np.intp]) -> Self:
-        """A copy of some of the shapes, with only their own classes."""
+        """A copy with only the shapes in `rows`, and only the classes that those shapes have."""
         chosen: dict[str, Any] = {name: array[rows] for name, array in self._arrays().items()}
         used, renumbered = np.unique(chosen["classes"], return_inverse=True)
         chosen["classes"] = renumbered.astype(np.int32)
@@ -190,7 +204,7 @@ class ShapeSet:
         rows = np.linspace(0, len(self) - 1, min(count, len(self)))
         return self.select(rows.round().astype(np.intp))
 
-    def _fits_together(self) -> bool:
+    def _is_consistent(self) -> bool:
         count, height, width = self.shapes.shape
         needed: list[tuple[object, object]] = [
             ((count, height, width), np.uint8),
@@ -227,8 +241,8 @@ def _to_bytes(shares: Floats) -> Labels:
 def _coverage_planes(mask: Labels, size: tuple[int, int], labels: int = 2) -> Labels:
     """Each part's share, from 0 to `FULL_COVERAGE`, of a sliding window one model pixel wide.
 
-    Reading this at a warped point stands in for warping the full-size mask and then shrinking it,
-    and keeps thin legs that warping the small shape would break.
+    Sampling these planes at warped points approximates warping the full-size mask and then
+    shrinking it. That keeps thin legs, which would break if the small shape were warped.
     """
     from scipy import ndimage
 

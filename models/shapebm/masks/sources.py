@@ -1,4 +1,7 @@
-"""The files in a folder or an archive. Nothing is ever unpacked under an archive's own names."""
+"""Listing and opening the files of a source: a single file, a folder or an archive.
+
+Archives are never extracted to the paths that they contain, which could lead anywhere.
+"""
 
 import io
 import logging
@@ -27,22 +30,28 @@ ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".ta
 RUN_FILE = "shapebm-run.json"
 """The file that marks a training run's folder, which may lie among the masks but holds none."""
 
-_SETTINGS = (".yaml", ".yml")  # which hold no masks, but may describe them
-_UTF8_NAMES = 0x800
-_ENCRYPTED = 0x1
-_ZIP64_END_BYTES = 98
-_DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, NotImplementedError)
+_SETTINGS_SUFFIXES = (".yaml", ".yml")  # these hold no masks, but may name their classes
+_UTF8_NAMES_FLAG = 0x800
+_ENCRYPTED_FLAG = 0x1
+_ZIP64_END_BYTES = 98  # from the zip64 end-of-directory record to the end of the file
+_ZIP64_END_SIGNATURE = b"PK\x06\x06"
+_ZIP64_MEMBER_COUNT = slice(32, 40)  # within that record
+_COPY_BYTES = 1 << 20
+_DAMAGE_ERRORS = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, NotImplementedError)
 
-_Passer = Callable[[PurePosixPath], object]
-_Placer = Callable[[str], PurePosixPath | None]
+# Is called with the path of each file that has none of the wanted suffixes.
+_OnOtherFile = Callable[[PurePosixPath], object]
+# Turns the name of an archive's member into its path, or into None if it is to be skipped.
+_MemberFilter = Callable[[str], PurePosixPath | None]
+# The path of each member, a function that opens it, and its size in bytes.
 _Listing = Iterator[tuple[PurePosixPath, Callable[[], IO[bytes]], int]]
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Members:
-    """The files of one archive, for a reader that needs more than its own."""
+class _ArchiveIndex:
+    """The files of one archive, so that a reader can find related files, such as a photo."""
 
     by_path: dict[PurePosixPath, "SourceFile"] = field(default_factory=dict)
     by_stem: dict[str, list["SourceFile"]] = field(default_factory=dict)
@@ -58,7 +67,7 @@ class SourceFile:
     open: Callable[[], IO[bytes]]
     size: Callable[[], int]
     path: Path | None = None  # None inside an archive
-    archive: _Members = field(default_factory=_Members, repr=False)
+    archive: _ArchiveIndex = field(default_factory=_ArchiveIndex, repr=False)
 
     @classmethod
     def on_disk(cls, path: Path, relative: PurePosixPath | None = None) -> Self:
@@ -72,9 +81,9 @@ class SourceFile:
 
     @classmethod
     def in_memory(cls, path: Path, content: bytes) -> Self:
-        """The file at `path`, as it was when it held `content`."""
+        """A file that is named `path`, but is read from `content` and not from the disk."""
         name = PurePosixPath(path.name)
-        return cls(str(path), name, partial(io.BytesIO, content), content.__len__, path)
+        return cls(str(path), name, partial(io.BytesIO, content), lambda: len(content), path)
 
     @property
     def suffix(self) -> str:
@@ -85,35 +94,35 @@ class SourceFile:
         return Path(self.relative.with_suffix(""))
 
     def read(self) -> bytes:
-        limits.check_whole(self.size())
+        limits.check_in_memory_size(self.size())
         with self.open() as stream:
             return stream.read()
 
     def folders(self) -> tuple[str, ...]:
-        """The names of all that it lies in, also above the one that the user named."""
+        """The names of the folders above this file, including any above the source itself."""
         return (self.path.absolute() if self.path else self.relative).parent.parts
 
-    def neighbour(self, way: PurePosixPath) -> "SourceFile | None":
-        """The file that `way` leads to from this one's folder, if there is one."""
+    def neighbour(self, relative_path: PurePosixPath) -> "SourceFile | None":
+        """The file at `relative_path` from this file's folder, or None if there is none."""
         if self.path is None:
-            return self.archive.by_path.get(self._member_at(way))
-        path = Path(os.path.normpath(self.path.parent / way))
+            return self.archive.by_path.get(self._member_at(relative_path))
+        path = Path(os.path.normpath(self.path.parent / relative_path))
         return SourceFile.on_disk(path) if is_file(path) else None
 
-    def settings_in(self, way: PurePosixPath) -> list["SourceFile"]:
-        """The YAML files in the folder that `way` leads to."""
+    def settings_in(self, relative_path: PurePosixPath) -> list["SourceFile"]:
+        """The YAML files in the folder at `relative_path` from this file's folder."""
         if self.path is None:
-            folder = self._member_at(way)
+            folder = self._member_at(relative_path)
             return [each for each in self.archive.settings if each.relative.parent == folder]
-        paths = Path(os.path.normpath(self.path.parent / way)).glob("[!.]*.[yY]*[mM][lL]")
+        paths = Path(os.path.normpath(self.path.parent / relative_path)).glob("[!.]*.[yY]*[mM][lL]")
         return [SourceFile.on_disk(path) for path in sorted(paths) if is_file(path)]
 
-    def _member_at(self, way: PurePosixPath) -> PurePosixPath:
-        return PurePosixPath(posixpath.normpath(self.relative.parent / way))
+    def _member_at(self, relative_path: PurePosixPath) -> PurePosixPath:
+        return PurePosixPath(posixpath.normpath(self.relative.parent / relative_path))
 
 
 def archive_stem(name: str) -> str | None:
-    """The name less its suffixes, if it is that of an archive."""
+    """`name` without its archive suffix, such as .tar.gz. None if it has no such suffix."""
     suffix = next((end for end in ARCHIVE_SUFFIXES if name.lower().endswith(end)), None)
     return name[: -len(suffix)] if suffix else None
 
@@ -122,12 +131,13 @@ def list_files(
     source: Path,
     suffixes: Collection[str],
     choose: Callable[[list[SourceFile]], list[SourceFile]] = list,
-    pass_over: _Passer | None = None,
+    pass_over: _OnOtherFile | None = None,
 ) -> list[SourceFile]:
-    """List a file itself, or those below a folder that have `suffixes` and that `choose` keeps.
+    """List `source` if it is a file, or else the files below it that have one of `suffixes`.
 
-    `pass_over` is given the path of each file of another type. Without it, pictures that cannot
-    be read are named in the log.
+    choose: filters the list of a folder's files.
+    pass_over: is called with the path of each file that has another suffix. Without it, pictures in
+        formats that cannot be read are logged.
     """
     if not source.exists():
         raise ShapeBMError(f"{source} does not exist")
@@ -142,8 +152,10 @@ def list_files(
 
     if not (files := choose(_files_below(source, suffixes, note))):
         wanted = "photos" if suffixes == PHOTO_SUFFIXES else "masks"
-        only = "".join(f", only {line}" for line in report.left_out_lines()[:1])
-        raise ShapeBMError(f"{source} holds no {wanted} ({', '.join(suffixes)}){only}")
+        message = f"{source} holds no {wanted} ({', '.join(suffixes)})"
+        if left_out := report.left_out_lines():
+            message += f", only {left_out[0]}"
+        raise ShapeBMError(message)
     if pass_over is None:
         _log_left_out(report)
     return files
@@ -154,13 +166,15 @@ def open_source(
     source: Path,
     suffixes: Collection[str],
     skip: Callable[[ShapeBMError], None],
-    pass_over: _Passer | None = None,
+    pass_over: _OnOtherFile | None = None,
 ) -> Iterator[list[SourceFile]]:
-    """List a file itself, or the files with `suffixes` in a folder or an archive, in order.
+    """List a single file, or the files with `suffixes` in a folder or an archive, sorted by path.
 
-    They can be read within the block. An archive in a folder counts as a sub-folder, unless it has
-    been unpacked beside itself. `skip` is given the refusal for each thing that cannot be listed,
-    and `pass_over` is as for `list_files`.
+    Archives stay open until the block ends. An archive in a folder counts as a sub-folder, unless
+    it has been unpacked beside itself.
+
+    skip: is called with the error for each archive or member that cannot be listed.
+    pass_over: as for `list_files`.
     """
     report = ReadReport()
     pass_over = pass_over or partial(note_unread_picture, report)
@@ -187,15 +201,16 @@ def open_source(
 
 def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
     """Open a zip that is within the limits. No member unpacks to more than its stated size."""
-    # Listing millions of members takes minutes, but so large a zip states their number at its end.
+    # Listing millions of members takes minutes, so first check the count in the zip64 record.
     stream.seek(max(stream.seek(0, os.SEEK_END) - _ZIP64_END_BYTES, 0))
-    if (end := stream.read()).startswith(b"PK\x06\x06"):
-        limits.check_files(int.from_bytes(end[32:40], "little"))
+    end = stream.read()
+    if end.startswith(_ZIP64_END_SIGNATURE):
+        limits.check_file_count(int.from_bytes(end[_ZIP64_MEMBER_COUNT], "little"))
     archive = zipfile.ZipFile(stream)
     members = archive.infolist()
-    limits.check_files(len(members))
-    limits.check_unpacked(sum(member.file_size for member in members))
-    if any(member.flag_bits & _ENCRYPTED for member in members):
+    limits.check_file_count(len(members))
+    limits.check_unpacked_size(sum(member.file_size for member in members))
+    if any(member.flag_bits & _ENCRYPTED_FLAG for member in members):
         raise ShapeBMError("it is locked with a password")
     return archive
 
@@ -205,7 +220,9 @@ def _log_left_out(report: ReadReport) -> None:
         _log.warning("left out %s", line)
 
 
-def _files_below(folder: Path, suffixes: Collection[str], pass_over: _Passer) -> list[SourceFile]:
+def _files_below(
+    folder: Path, suffixes: Collection[str], pass_over: _OnOtherFile
+) -> list[SourceFile]:
     """List files in the code-point order of their paths. Links are followed, but only once."""
     files, count, visited = [], 0, set()
     for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
@@ -219,8 +236,9 @@ def _files_below(folder: Path, suffixes: Collection[str], pass_over: _Passer) ->
             if not _is_hidden(name)
             and not ((here / name).is_symlink() and (here / name).resolve() in visited)
         )
+        count += len(names)
         with _name_archive_errors(folder):
-            limits.check_files(count := count + len(names))
+            limits.check_file_count(count)
         for name in sorted(name for name in names if not _is_hidden(name)):
             relative = PurePosixPath((here / name).relative_to(folder).as_posix())
             if name.lower().endswith(tuple(suffixes)):
@@ -236,12 +254,14 @@ def _list_archive(
     suffixes: Collection[str],
     stack: ExitStack,
     skip: Callable[[ShapeBMError], None],
-    pass_over: _Passer,
+    pass_over: _OnOtherFile,
 ) -> list[SourceFile]:
-    def place(name: str) -> PurePosixPath | None:
+    """List the members of `archive` as if they lay in `folder`. `stack` keeps the archive open."""
+
+    def member_path(name: str) -> PurePosixPath | None:
         path = PurePosixPath(name.replace("\\", "/"))
         is_nested = archive_stem(name) is not None
-        if not is_nested and path.suffix.lower() not in (*suffixes, *_SETTINGS):
+        if not is_nested and path.suffix.lower() not in (*suffixes, *_SETTINGS_SUFFIXES):
             if not any(map(_is_hidden, path.parts)):
                 pass_over(folder / path)
             return None
@@ -258,44 +278,54 @@ def _list_archive(
     listing = _list_zip if archive.suffix.lower() == ".zip" else _list_tar
     with _name_archive_errors(archive):
         stream = stack.enter_context(SourceFile.on_disk(archive).open())
-        found = list(listing(stream, place, stack))
-    # An archive usually wraps its contents in a folder of its own name, which is no class.
+        found = list(listing(stream, member_path, stack))
+    # An archive often wraps its contents in a folder of its own name, which is not a class.
     wrappers = {path.parts[0] if len(path.parts) > 1 else None for path, _, _ in found}
-    depth = int(bool(folder.name) and wrappers == {folder.name})
-    files, members = list[SourceFile](), _Members()
+    is_wrapped = bool(folder.name) and wrappers == {folder.name}
+    depth = 1 if is_wrapped else 0
+    files, members = list[SourceFile](), _ArchiveIndex()
     for path, opener, size in found:
         relative = folder.joinpath(*path.parts[depth:])
-        file = SourceFile(f"{archive}/{path}", relative, opener, partial(int, size), None, members)
-        (members.settings if file.suffix in _SETTINGS else files).append(file)
+        file = SourceFile(
+            f"{archive}/{path}", relative, open=opener, size=partial(int, size), archive=members
+        )
+        if file.suffix in _SETTINGS_SUFFIXES:
+            members.settings.append(file)
+        else:
+            files.append(file)
         members.by_path[relative] = file
         members.by_stem.setdefault(relative.stem, []).append(file)
     return files
 
 
-def _list_zip(stream: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
+def _list_zip(stream: IO[bytes], member_path: _MemberFilter, stack: ExitStack) -> _Listing:
     archive = stack.enter_context(open_zip(stream))
     for info in archive.infolist():
         name = info.filename
-        if not info.flag_bits & _UTF8_NAMES:
+        if not info.flag_bits & _UTF8_NAMES_FLAG:
             with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
                 name = name.encode("cp437").decode()
-        if not info.is_dir() and (path := place(name)):
+        if not info.is_dir() and (path := member_path(name)):
             yield path, partial(archive.open, info), info.file_size
 
 
-def _list_tar(stream: IO[bytes], place: _Placer, stack: ExitStack) -> _Listing:
-    """Repack each member alone, since a compressed tar can only be read front to back."""
+def _list_tar(stream: IO[bytes], member_path: _MemberFilter, stack: ExitStack) -> _Listing:
+    """List a tar archive, and compress each wanted member separately into a temporary file.
+
+    That allows random access, whereas a compressed tar can only be read from front to back.
+    """
     spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     total = 0
     with tarfile.open(fileobj=stream) as archive:
         for count, info in enumerate(archive, start=1):
-            limits.check_files(count)
-            limits.check_whole(info.size)
-            limits.check_unpacked(total := total + info.size)
-            if info.isfile() and (path := place(info.name)):
+            limits.check_file_count(count)
+            limits.check_in_memory_size(info.size)
+            total += info.size
+            limits.check_unpacked_size(total)
+            if info.isfile() and (path := member_path(info.name)):
                 content = archive.extractfile(info)
-                start, packer = spool.tell(), zlib.compressobj(1)
-                while content and (chunk := content.read(1 << 20)):
+                start, packer = spool.tell(), zlib.compressobj(level=1)
+                while content and (chunk := content.read(_COPY_BYTES)):
                     spool.write(packer.compress(chunk))
                 spool.write(packer.flush())
                 yield path, partial(_from_spool, spool, start, spool.tell()), info.size
@@ -312,7 +342,7 @@ def _name_archive_errors(source: Path) -> Iterator[None]:
         yield
     except ShapeBMError as error:
         raise ShapeBMError(f"cannot read {source}: {error}") from error
-    except (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile) as error:
+    except (*_DAMAGE_ERRORS, tarfile.TarError, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", None) or "it is damaged, or not an archive"
         raise ShapeBMError(f"cannot read {source}: {cause}") from error
 

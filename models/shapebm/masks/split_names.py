@@ -17,10 +17,12 @@ _SPELLINGS = {
     **dict.fromkeys(["test", "testing", "tst", "holdout", "heldout"], TEST),
     TRAIN_AND_VAL: TRAIN_AND_VAL,
 }
+# Words that often accompany the name of a split, and do not name a class.
 _FILLER = (
     "set|data|dataset|split|fold|image|img|photo|mask|label|annot|annotation|instance|gt|seg|"
     "segmentation|shape|coco|all|[abxy]"
 )
+# A word of a name in snake_case or CamelCase, without any digits.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
 _SPLIT_WORD = re.compile(f"({'|'.join(_SPELLINGS)})(?:(?:{_FILLER})s?)?")
 _FILLER_WORD = re.compile(f"(?:{_FILLER})s?")
@@ -58,25 +60,30 @@ def split_meant_by(name: str) -> str | None:
 
 
 def split_folders(folders: Collection[PurePosixPath]) -> dict[PurePosixPath, SplitName]:
-    """Those of `folders` and their parents that are splits.
+    """The folders, among `folders` and their parents, whose names are splits.
 
-    A name that says more, as horses_test does, counts only beside another split of the same. So
-    test_tube and freight_train stay classes.
+    A name with other words, such as horses_test, counts only beside a folder with the same words
+    and another split, such as horses_train. So test_tube and freight_train remain classes.
     """
     every = {each for folder in folders for each in (folder, *folder.parents)}
     named = {folder: parsed for folder in every if (parsed := parse_split_name(folder.name))}
     families = defaultdict(set)
     for folder, (split, rest) in named.items():
         families[folder.parent, rest].add(split)
-    return {f: n for f, n in named.items() if not n.rest or len(families[f.parent, n.rest]) > 1}
+    return {
+        folder: name
+        for folder, name in named.items()
+        if not name.rest or len(families[folder.parent, name.rest]) > 1
+    }
 
 
 def split_files(
     names: Collection[PurePosixPath], collections: Collection[str], known: Collection[str]
 ) -> dict[PurePosixPath, str]:
-    """The splits that files' `names` state, where that cannot be chance.
+    """The split of each file whose name states one, unless that may be a coincidence.
 
-    collections: the suffixes of files that hold many masks; known: the splits that folders state.
+    collections: the suffixes of files that hold many masks.
+    known: the splits that folders state.
     """
     named = {path: parsed for path in names if (parsed := parse_split_name(path.stem))}
     families = defaultdict(set)
@@ -88,7 +95,8 @@ def split_files(
         is_collection = path.suffix.lower() in collections
         if len(families[name.rest]) > 1 or (is_collection and name.split in known):
             return True
-        # With no counterpart, it must be plain, set apart from others, and no lone test.png.
+        # Without a file of another split to match, the name must say nothing else, must differ from
+        # some other file's, and must not be that of a single picture such as test.png.
         is_apart = name.split != TRAIN and counts[name] < len(names)
         return not name.rest and is_apart and (is_collection or counts[name] > 1)
 

@@ -16,13 +16,13 @@ from shapebm.masks.shape_set import ShapeSet
 
 MAX_HELD_OUT, MAX_HELD_OUT_SHARE = 500, 0.5
 
-_MIN_DUPLICATE_IOU = 0.9  # shapes that overlap so much, as they are or mirrored, stay together
+_MIN_DUPLICATE_IOU = 0.9  # shapes that overlap this much, even mirrored, go in the same split
 
 
 class Facing(StrEnum):
     AS_IS = "as-is"
-    ONE_WAY = "one-way"  # that of the majority
-    OTHER_WAY = "other-way"
+    ONE_WAY = "one-way"  # all face as the majority does
+    OTHER_WAY = "other-way"  # all face the opposite way to the majority
     BOTH_WAYS = "both-ways"  # with a mirrored copy of each
 
 
@@ -53,7 +53,8 @@ class SplitPlan:
             held_out[included] = choose_held_out(shapes.shapes[included], hold_out)
         if facing in (Facing.ONE_WAY, Facing.OTHER_WAY):
             mirrored = find_mirrored(np.sign(shapes.shapes), imported.classes)
-            mirrored ^= facing is Facing.OTHER_WAY
+            if facing is Facing.OTHER_WAY:
+                mirrored = ~mirrored
         return cls(included, held_out, mirrored, facing is Facing.BOTH_WAYS)
 
     @property
@@ -61,6 +62,7 @@ class SplitPlan:
         return self.is_included & ~self.is_held_out
 
     def applied_to(self, shapes: ShapeSet) -> ShapeSet:
+        """The included shapes, mirrored and marked as planned, followed by any mirrored copies."""
         if not self.is_learned.any():
             raise ShapeBMError("no shapes are left to learn from")
         rows = np.flatnonzero(self.is_included)
@@ -76,19 +78,24 @@ class SplitPlan:
 
 
 def choose_held_out(shapes: Labels, share: float) -> Flags:
-    """Flag about `share` of the shapes, near duplicates together; none if no group fits.
+    """Flag about `share` of the shapes as held out, keeping near duplicates in the same split.
 
-    The choice depends on the shapes alone, so that runs on the same data can be compared.
+    No shape is flagged if every group of duplicates is too large. The choice depends only on the
+    shapes, so that runs on the same data can be compared.
     """
-    wanted = min(max(round(share * len(shapes)), share > 0), MAX_HELD_OUT, len(shapes) - 1)
+    wanted = round(share * len(shapes))
+    if share > 0:
+        wanted = max(wanted, 1)
+    wanted = min(wanted, MAX_HELD_OUT, len(shapes) - 1)
     most = min(wanted + wanted // 2, len(shapes) - 1)
     bits, mirrored = _pack_bits(shapes != 0), _pack_bits(shapes[:, :, ::-1] != 0)
     areas = np.count_nonzero(shapes, axis=(1, 2))
 
     def near_duplicates(row: int) -> Flags:
-        both_ways = (np.bitwise_count(bits & way[row]).sum(axis=1) for way in (bits, mirrored))
-        shared = np.maximum(*both_ways)
-        return np.asarray(shared >= _MIN_DUPLICATE_IOU * (areas + areas[row] - shared))
+        overlap_as_is = np.bitwise_count(bits & bits[row]).sum(axis=1)
+        overlap_mirrored = np.bitwise_count(bits & mirrored[row]).sum(axis=1)
+        overlap = np.maximum(overlap_as_is, overlap_mirrored)
+        return np.asarray(overlap >= _MIN_DUPLICATE_IOU * (areas + areas[row] - overlap))
 
     held_out, kept = np.zeros(len(shapes), bool), np.zeros(len(shapes), bool)
     for seed in np.random.default_rng(0).permutation(len(shapes))[: 4 * MAX_HELD_OUT]:
@@ -96,16 +103,22 @@ def choose_held_out(shapes: Labels, share: float) -> Flags:
             break
         if held_out[seed] or kept[seed]:
             continue
-        # Growing groups from a few seeds spares comparing every pair.
-        group, edge, room = np.arange(len(shapes)) == seed, [int(seed)], most - held_out.sum()
-        while edge and group.sum() <= room and not (group & kept).any():
-            joined = near_duplicates(edge.pop()) & ~group
+        # Growing groups from a few seeds avoids comparing every pair.
+        group = np.arange(len(shapes)) == seed
+        unvisited = [int(seed)]
+        room = most - held_out.sum()
+        while unvisited and group.sum() <= room and not (group & kept).any():
+            joined = near_duplicates(unvisited.pop()) & ~group
             group |= joined
-            edge += np.flatnonzero(joined).tolist()
-        (kept if edge else held_out)[group] = True
+            unvisited += np.flatnonzero(joined).tolist()
+        if unvisited:  # the group is too large, or touches one that is kept for training
+            kept[group] = True
+        else:
+            held_out[group] = True
     return held_out
 
 
 def _pack_bits(shapes: Flags) -> NDArray[np.uint64]:
+    """Pack each shape into a row of 64-bit words, so that overlaps can be counted quickly."""
     octets = np.packbits(shapes.reshape(len(shapes), -1), axis=1)
     return np.ascontiguousarray(np.pad(octets, ((0, 0), (0, -octets.shape[1] % 8)))).view(np.uint64)

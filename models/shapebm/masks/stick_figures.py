@@ -11,16 +11,16 @@ from shapebm.masks.entries import MaskEncoding, RawMask, ReadReport
 from shapebm.masks.inputs import NamedMask, read_input_masks
 from shapebm.masks.paper import ink_on_paper
 
-_LEAST_PAPER = 100  # pixels along the longer side; a smaller picture is no scan
+_MIN_SCAN_SIDE = 100  # pixels along the longer side; a smaller picture is not a scan
 
 
 def read_stick_figures(
     source: Path, size: tuple[int, int], invert: bool | None = None
 ) -> tuple[list[Path], list[Flags]]:
-    """Read stems and the ink of sketches.
+    """Read the sketches in `source`. Return the stem and the drawn pixels of each.
 
-    In an array of the model's `size`, whatever is not zero is drawn. Anything else may be dark on
-    light, or soft, and a picture may be a scan or a photo of paper.
+    In an array of the model's `size`, every non-zero value is drawn. Any other input may be dark on
+    light or have soft edges, and a picture may be a scan or a photo of paper.
     """
     figures = list(read_input_masks(source))
     return [each.stem for each in figures], [_strokes(each, size, invert) for each in figures]
@@ -35,7 +35,7 @@ def _strokes(figure: NamedMask, size: tuple[int, int], invert: bool | None) -> F
                 "--invert does not apply to an array of the model's size: what is not zero is drawn"
             )
         return np.asarray(figure.nonzero_pixels() != 0)
-    if is_array or max(height, width) < _LEAST_PAPER or (height, width) == size:
+    if is_array or max(height, width) < _MIN_SCAN_SIDE or (height, width) == size:
         drawn: Flags = figure.shape(invert, ReadReport()) != 0
         is_blank_paper = drawn.all()
         return np.zeros_like(drawn) if is_blank_paper else drawn

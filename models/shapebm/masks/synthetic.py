@@ -29,7 +29,7 @@ class _Bone(NamedTuple):
     along: float  # where on the parent it starts, from 0 to 1
     length: float
     turn: tuple[float, float]  # the range of its angle to the parent
-    radii: tuple[float, float]
+    radii: tuple[float, float]  # at its start and its end
 
 
 _Segment: TypeAlias = tuple[float, tuple[float, float], float]
@@ -37,12 +37,22 @@ _Segment: TypeAlias = tuple[float, tuple[float, float], float]
 
 
 def _build_skeleton(trunk: _Bone, *limbs: tuple[_Bone, *tuple[_Segment, ...]]) -> list[_Bone]:
+    """List the bones. Each limb is its first bone, followed by its further segments."""
     bones = [trunk]
     for upper, *segments in limbs:
         bones.append(upper)
         for length, turn, radius in segments:
             radii = bones[-1].radii[1], radius
-            bones.append(_Bone(upper.part, len(bones) - 1, 1, length, turn, radii))
+            bones.append(
+                _Bone(
+                    part=upper.part,
+                    parent=len(bones) - 1,
+                    along=1,
+                    length=length,
+                    turn=turn,
+                    radii=radii,
+                )
+            )
     return bones
 
 
@@ -81,8 +91,9 @@ CLASSES = tuple(_SKELETONS)
 
 
 def draw_figure(class_name: str, rng: np.random.Generator) -> Labels:
-    """A map of `PARTS`, numbered from 1: [SIDE, SIDE]."""
+    """Draw a random figure as [SIDE, SIDE] labels, which number `PARTS` from 1."""
     bones = _SKELETONS[class_name]
+    # Points are complex numbers, x + iy.
     starts, ends = np.zeros((2, len(bones)), complex)
     angles: list[float] = []
     for number, bone in enumerate(bones):
@@ -116,7 +127,7 @@ def write_figures(
 ) -> None:
     """Write `count` part maps of each class, in a sub-folder for each.
 
-    may_replace: whether the folder is ShapeBM's own, so that no file in it is the user's.
+    may_replace: whether the folder belongs to ShapeBM, so that its files may be overwritten.
     """
     credit, legend = folder / CREDIT_FILE, folder / "parts.json"
     is_ours = credit.is_file() and credit.read_bytes() == CREDIT.encode()
@@ -138,7 +149,7 @@ def write_figures(
 
 
 def has_all_figures(folder: Path, count: int) -> bool:
-    """Whether `write_figures` came to its end."""
+    """Whether `write_figures` finished writing `count` figures of each class to `folder`."""
     return _figure_path(folder, CLASSES[-1], count - 1).is_file()
 
 

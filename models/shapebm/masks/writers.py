@@ -19,11 +19,11 @@ from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.parts import Part, numbered_parts, palette_of
 from shapebm.storage.files import allowed_name, atomic_file, check_writable, write_atomically
 
-_LOSSLESS = {
+_LOSSLESS_FORMATS = {
     suffix: name for suffix, name in IMAGE_FORMATS.items() if name in ("PNG", "BMP", "GIF", "TIFF")
 }
 _SHEET_GAP = 2
-_ANY_PARTS = numbered_parts(255)
+_DEFAULT_PARTS = numbered_parts(255)
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 TABLE_SUFFIXES = (".npy", ".csv")
@@ -31,9 +31,9 @@ TABLE_SUFFIXES = (".npy", ".csv")
 
 def check_shapes_file(path: Path) -> None:
     """Refuse a `path` that `write_shapes` could not write."""
-    if path.suffix.lower() not in (".npy", *_LOSSLESS):
+    if path.suffix.lower() not in (".npy", *_LOSSLESS_FORMATS):
         raise ShapeBMError(
-            f"cannot write {path}: use .npy, .svg, {', '.join(_LOSSLESS)}, "
+            f"cannot write {path}: use .npy, .svg, {', '.join(_LOSSLESS_FORMATS)}, "
             "or no extension for a folder"
         )
     check_writable(path)
@@ -44,10 +44,10 @@ def write_shapes(shapes: Labels | Sequence[Labels], path: Path, parts: Sequence[
     check_shapes_file(path)
     if path.suffix.lower() == ".npy":
         write_stack(shapes, path)
+    elif len(shapes) == 1:
+        write_mask_picture(shapes[0], path, parts)
     else:
-        write_mask_picture(
-            shapes[0] if len(shapes) == 1 else contact_sheet(np.array(shapes)), path, parts
-        )
+        write_mask_picture(contact_sheet(np.array(shapes)), path, parts)
 
 
 def contact_sheet(shapes: Labels) -> Labels:
@@ -66,7 +66,7 @@ def is_folder(path: Path) -> bool:
 
 
 def paths_in_folder(folder: Path, names: Sequence[Path], suffix: str = ".png") -> list[Path]:
-    """Name a file in `folder` for each of `names`. Refuses clashes, and an unwritable folder."""
+    """The output path in `folder` for each of `names`. Raises on a clash or if not writable."""
     paths = [folder / allowed_name(name.with_name(name.name + suffix)) for name in names]
     path, count = Counter(paths).most_common(1)[0]
     if count > 1:
@@ -83,16 +83,16 @@ def encode_mask_picture(shape: Labels, suffix: str, parts: Sequence[Part] = ()) 
     """Encode a shape white on black, or a map of parts as the indices of a palette."""
     if len(parts) > 1 or shape.max() > 1:
         picture = Image.fromarray(shape)
-        picture.putpalette(palette_of([*parts, *_ANY_PARTS[len(parts) :]]))
+        picture.putpalette(palette_of([*parts, *_DEFAULT_PARTS[len(parts) :]]))
     else:
         picture = Image.fromarray(np.where(shape != 0, 255, 0).astype(np.uint8))
     content = io.BytesIO()
-    picture.save(content, _LOSSLESS[suffix.lower()], optimize=False)
+    picture.save(content, _LOSSLESS_FORMATS[suffix.lower()], optimize=False)
     return content.getvalue()
 
 
 def write_stack(shapes: Iterable[Labels], path: Path) -> None:
-    """Write shapes of one size as an NPY file, without ever holding more than one."""
+    """Write shapes of one size as an NPY file, keeping only one in memory at a time."""
     with atomic_file(path) as file:
         count = 0
         for count, shape in enumerate(shapes, start=1):
@@ -106,10 +106,10 @@ def write_stack(shapes: Iterable[Labels], path: Path) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Numbers to export: an NPY file holds `values` as they are, a CSV file a line for each row."""
+    """Numbers to export. An NPY file holds only `values`; a CSV file has a line for each row."""
 
     values: NDArray[Any]  # [rows, ...]
-    columns: Sequence[str]  # for each number in a row
+    columns: Sequence[str]  # the heading of each number in a row
     labels: Mapping[str, Sequence[object]] = field(default_factory=dict)  # leading columns
 
     def write(self, path: Path) -> None:
@@ -136,7 +136,7 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _write_header(file: IO[bytes], shape: tuple[int, ...]) -> None:
-    # NumPy leaves room in a header for the first axis to grow, so its length stays the same.
+    # NumPy pads the header so that the first axis can grow, so it can be rewritten in place.
     header = {"descr": "|u1", "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)
 

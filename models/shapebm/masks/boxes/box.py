@@ -19,18 +19,18 @@ class Units(Enum):
 
 @dataclass
 class Box:
-    """One object. A box that cannot be read has a `problem`, and fails without the others."""
+    """One object's bounding box. An invalid box has a `problem`, which `pixels` raises."""
 
     label: str
     sides: Sides = (0, 0, 0, 0)
     units: Units = Units.PIXELS
     score: float | None = None
-    class_number: int | None = None  # by which it can be chosen, as by its label
+    class_number: int | None = None  # an alternative to its label for choosing it
     record: Record = field(default_factory=dict)  # the COCO annotation that it was read from
     problem: str = ""
 
     def pixels(self, width: int, height: int) -> Sides:
-        """Its sides in a photo of that size."""
+        """The box's sides in pixels, in a photo of this size."""
         if self.problem:
             raise ShapeBMError(self.problem)
         if self.units is Units.PIXELS:
@@ -41,11 +41,11 @@ class Box:
 
 @dataclass
 class BoxedPicture:
-    """What a file says of one picture."""
+    """One picture of a box file, with its boxes."""
 
     names: list[str]  # paths that its photo may have, the likeliest first
     boxes: list[Box]
-    is_named: bool  # whether the file states a name, so that no other photo can be meant
+    is_named: bool  # whether the file names the photo, so that no other can be meant
     size: tuple[object, object] | None = None  # width and height, as the file states them
     image: Record = field(default_factory=dict)  # the COCO image that it was read from
 
@@ -57,7 +57,8 @@ class BoxFile:
     name: str
     pictures: list[BoxedPicture]
     header: Record | None = None  # of a COCO file: all but its images and annotations
-    left_out: list[tuple[str, str]] = field(default_factory=list)  # each one's kind and label
+    # The kind and label of each skipped shape.
+    left_out: list[tuple[str, str]] = field(default_factory=list)
 
 
 def sides_around(xs: Iterable[float], ys: Iterable[float]) -> Sides:
@@ -67,6 +68,6 @@ def sides_around(xs: Iterable[float], ys: Iterable[float]) -> Sides:
 
 
 def sides_around_centre(numbers: Sequence[float]) -> Sides:
-    """From the centre's x and y, the width and the height."""
+    """The box for four numbers: the centre's x and y, the width and the height."""
     x, y, width, height = numbers
     return sides_around([x - width / 2, x + width / 2], [y - height / 2, y + height / 2])

@@ -20,7 +20,7 @@ from shapebm.masks.readers.coco import CocoIndex
 _CROWDS = "crowds, which are no single objects"
 # Detectron2's BoxMode, in the order of its numbers.
 _MODES = ("XYXY_ABS", "XYWH_ABS", "XYXY_REL", "XYWH_REL", "XYWHA_ABS")
-_USUAL_MODE = "XYWH_ABS"
+_DEFAULT_MODE = "XYWH_ABS"
 
 
 def is_coco_boxes(content: Any) -> bool:
@@ -31,10 +31,14 @@ def is_coco_boxes(content: Any) -> bool:
     )
 
 
-def read_coco_boxes(content: Any, name: str, own_names: list[str]) -> BoxFile:
-    """own_names: the paths that a photo named after the file may have."""
+def read_coco_boxes(content: Any, name: str, default_names: list[str]) -> BoxFile:
+    """Read the boxes in `content`, the JSON of the file `name`.
+
+    default_names: the possible paths of the photo, for boxes that name no picture.
+    """
     content = _as_coco(content)
-    index, pictures = CocoIndex(content), dict[tuple[object, object], BoxedPicture]()
+    index = CocoIndex(content)
+    pictures: dict[tuple[object, object], BoxedPicture] = {}
     header = {key: value for key, value in content.items() if key not in ("images", "annotations")}
     file = BoxFile(name, [], header)
     for record in index.records:
@@ -43,17 +47,17 @@ def read_coco_boxes(content: Any, name: str, own_names: list[str]) -> BoxFile:
             continue
         key = index.image_id(record), record.get("file_name")
         if key not in pictures:
-            pictures[key] = _picture(record, index, own_names)
+            pictures[key] = _picture(record, index, default_names)
         pictures[key].boxes.append(_box(record, index))
-    # A picture without boxes is listed too, so that no other of its name is taken for it.
+    # List pictures without boxes too, so that their photos are not matched to other pictures.
     boxed = {image_id for image_id, _ in pictures}
     empty = [{"image_id": image_id} for image_id in index.images if image_id not in boxed]
-    file.pictures = [*pictures.values(), *(_picture(each, index, own_names) for each in empty)]
+    file.pictures = [*pictures.values(), *(_picture(each, index, default_names) for each in empty)]
     return file
 
 
 def corners_of(box: Box) -> Sides | None:
-    """A bbox that states no mode, taken as two corners; None if it cannot be that."""
+    """Read a COCO bbox without a `bbox_mode` as two corners; None if it cannot be that."""
     if box.problem or "bbox" not in box.record or "bbox_mode" in box.record:
         return None
     left, top, right, bottom = map(float, box.record["bbox"])
@@ -61,6 +65,7 @@ def corners_of(box: Box) -> Sides | None:
 
 
 def _as_coco(content: Any) -> Record:
+    """Convert a list of results, or Detectron2's list of pictures, to the layout of a COCO file."""
     if isinstance(content, dict):
         return content
     if not all(isinstance(each, dict) and "annotations" in each for each in content):
@@ -73,16 +78,16 @@ def _as_coco(content: Any) -> Record:
     return {"images": images, "annotations": records}
 
 
-def _picture(record: Record, index: CocoIndex, own_names: list[str]) -> BoxedPicture:
+def _picture(record: Record, index: CocoIndex, default_names: list[str]) -> BoxedPicture:
     image_id = record.get("image_id")
     image = dict(index.image(record) or ({} if image_id is None else {"id": image_id}))
     stated = image.get("width"), image.get("height")
     size = stated if all(stated) else None
     if name := index.photo(record) or record.get("file_name"):
-        return BoxedPicture([str(name)], [], True, size, image)
+        return BoxedPicture([str(name)], [], is_named=True, size=size, image=image)
     if image_id is not None:
-        return BoxedPicture([f"{image_id}.jpg"], [], True, size, image)
-    return BoxedPicture(own_names, [], False, size, image)
+        return BoxedPicture([f"{image_id}.jpg"], [], is_named=True, size=size, image=image)
+    return BoxedPicture(default_names, [], is_named=False, size=size, image=image)
 
 
 def _box(record: Record, index: CocoIndex) -> Box:
@@ -106,10 +111,10 @@ def _box(record: Record, index: CocoIndex) -> Box:
 
 
 def _mode(record: Record) -> str:
-    """A mode is written as its number, its name, or as Python prints it: BoxMode.XYXY_ABS."""
+    """Parse `bbox_mode`: a number, a name, or Python's form, such as BoxMode.XYXY_ABS."""
     stated = record.get("bbox_mode")
     if stated is None:
-        return _USUAL_MODE
+        return _DEFAULT_MODE
     word = str(stated).upper().removeprefix("BOXMODE.")
     for number, mode in enumerate(_MODES):
         if word in (str(number), mode, mode.removesuffix("_ABS")):

@@ -1,4 +1,4 @@
-"""The COCO file of the masks that were found in boxed photos."""
+"""Writing the masks that were segmented from boxes as a COCO file."""
 
 import json
 
@@ -8,20 +8,24 @@ from shapebm.masks.readers.coco import without_masks
 
 
 class CocoOutput:
-    """Collects the masks of a run.
+    """Collects masks, and makes a COCO file of them.
 
-    header: that of the one COCO file that held the boxes; its ids and fields are then kept.
+    header: the header of the COCO file that held the boxes, if any. Its ids and fields are kept.
     usual_label: the category of a box that has no label.
     """
 
     def __init__(self, header: Record | None, usual_label: str) -> None:
-        self._header, self._usual_label = header, usual_label
+        self._header, self._default_label = header, usual_label
         self._images: dict[int, Record] = {}  # by the identity of the photo
         self._categories: dict[str, Record] = {}  # by name
         self._records: list[Record] = []
 
     def add(self, photo: BoxedPhoto, size: tuple[int, ...], box: Box, mask: Record) -> None:
-        """size: the photo's height and width. mask: the fields that describe the pixels."""
+        """Add the mask of `box`.
+
+        size: the photo's height and width.
+        mask: the annotation's fields that describe the pixels.
+        """
         if id(photo) not in self._images:
             self._images[id(photo)] = self._image(photo, size)
         record = {"iscrowd": 0} | without_masks(box.record)
@@ -50,7 +54,7 @@ class CocoOutput:
         return image | {"width": size[1], "height": size[0]}
 
     def _category_id(self, box: Box) -> object:
-        name = box.label or self._usual_label
+        name = box.label or self._default_label
         if self._header is not None and "category_id" in box.record:
             self._categories[name] = {"id": box.record["category_id"], "name": name}
         elif name not in self._categories:

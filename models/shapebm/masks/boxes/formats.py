@@ -24,16 +24,13 @@ from shapebm.masks.text import decode_text, parse_json, parse_xml
 
 BOX_SUFFIXES = (".json", ".txt", ".xml")
 _FORMATS = "COCO, Ultralytics or LabelMe JSON, YOLO text and Pascal VOC XML"
-_PHOTO_FOLDERS = {
-    "labels": "images",
-    "Labels": "Images",
-    "Annotations": "JPEGImages",
-}  # in YOLO's layout and VOC's
+# The folder of photos that goes with a folder of labels, in YOLO's layout and Pascal VOC's.
+_PHOTO_FOLDERS = {"labels": "images", "Labels": "Images", "Annotations": "JPEGImages"}
 _MAX_SHARE = 1.5  # a box may reach past the edge; beyond this, the numbers must be pixels
 
 
 class NoBoxesError(ShapeBMError):
-    """A file holds something else, such as the names of the classes."""
+    """A file holds something other than boxes, such as the names of the classes."""
 
     def __init__(self, name: str) -> None:
         super().__init__(f"{name} is not a file of boxes; ShapeBM takes {_FORMATS}")
@@ -52,8 +49,8 @@ def read_box_file(file: SourceFile) -> BoxFile:
     return found
 
 
-def _own_names(file: SourceFile) -> list[str]:
-    """The path of the photo that a file is named after, as a.txt and a.jpg.txt are after a.jpg."""
+def _implied_photo_names(file: SourceFile) -> list[str]:
+    """The path of the photo that `file` is named after: a.txt and a.jpg.txt both match a.jpg."""
     path = PurePosixPath(Path(file.name).absolute().as_posix())
     folders = [_PHOTO_FOLDERS.get(name, name) for name in path.parent.parts]
     has_suffix = PurePosixPath(path.stem).suffix.lower() in PHOTO_SUFFIXES
@@ -64,7 +61,7 @@ def _read_json(content: Any, file: SourceFile) -> BoxFile | None:
     if labelme.is_labelme(content):
         return _read_labelme(content, file)
     if is_coco_boxes(content):
-        return read_coco_boxes(content, file.name, _own_names(file))
+        return read_coco_boxes(content, file.name, _implied_photo_names(file))
     if isinstance(content, list) and all(_is_detection(each) for each in content):
         return _read_ultralytics(content, file)
     return None
@@ -75,13 +72,14 @@ def _read_yolo(file: SourceFile) -> BoxFile | None:
     if text.strip() and not yolo.is_yolo(text):
         return None
     lines = yolo.parse_yolo(text, file) if text.strip() else []  # a photo without objects
-    return BoxFile(file.name, [BoxedPicture(_own_names(file), list(map(_yolo_box, lines)), False)])
+    boxes = [_yolo_box(line) for line in lines]
+    return BoxFile(file.name, [BoxedPicture(_implied_photo_names(file), boxes, is_named=False)])
 
 
 def _yolo_box(line: yolo.YoloLine) -> Box:
-    """A line has a centre and a size, or an outline; then perhaps a confidence and a track."""
+    """Parse a centre and a size, or an outline, and then any confidence and track id."""
     words = line.words[1:]
-    # A track's number is the only whole number that Ultralytics writes in that place.
+    # Ultralytics writes a whole number in that position only for a track id.
     if len(words) in (5, 6) and words[-1].isdigit() and int(words[-1]) >= 1:
         words = words[:-1]
     numbers = [float(word) for word in words]
@@ -93,7 +91,7 @@ def _yolo_box(line: yolo.YoloLine) -> Box:
         )
     is_box = len(numbers) == 4
     sides = sides_around_centre(numbers) if is_box else sides_around(numbers[::2], numbers[1::2])
-    return Box(line.class_name, sides, Units.SHARES, score, int(float(line.words[0])))
+    return Box(line.class_name, sides, Units.SHARES, score, class_number=int(float(line.words[0])))
 
 
 def _read_voc(root: Element, file: SourceFile) -> BoxFile | None:
@@ -101,13 +99,12 @@ def _read_voc(root: Element, file: SourceFile) -> BoxFile | None:
         return None
     stated = label_text(root.findtext("filename"))
     size = label_text(root.findtext("size/width")), label_text(root.findtext("size/height"))
-    # Renaming a photo and its file leaves the old name inside, so the file's own name goes first.
-    names = [*_own_names(file), stated] if stated else _own_names(file)
+    # After files are renamed, the stated name is out of date, so try the file's own name first.
+    names = [*_implied_photo_names(file), stated] if stated else _implied_photo_names(file)
     boxes = [_voc_box(each) for each in root.findall("object")]
     has_size = not {"", "0"} & set(size)  # labelImg writes 0 when it cannot tell
-    return BoxFile(
-        file.name, [BoxedPicture(names, boxes, bool(stated), size if has_size else None)]
-    )
+    picture = BoxedPicture(names, boxes, is_named=bool(stated), size=size if has_size else None)
+    return BoxFile(file.name, [picture])
 
 
 def _voc_box(element: Element) -> Box:
@@ -127,11 +124,11 @@ def _voc_box(element: Element) -> Box:
 
 def _read_labelme(content: Record, file: SourceFile) -> BoxFile:
     stated = label_text(content.get("imagePath"))
-    names = [*_own_names(file), stated] if stated else _own_names(file)
+    names = [*_implied_photo_names(file), stated] if stated else _implied_photo_names(file)
     if PurePosixPath(stated).stem == file.relative.stem:
         names[0] = str(PurePosixPath(names[0]).with_name(PurePosixPath(stated).name))
     size = content.get("imageWidth"), content.get("imageHeight")
-    picture = BoxedPicture(names, [], bool(stated), size if all(size) else None)
+    picture = BoxedPicture(names, [], is_named=bool(stated), size=size if all(size) else None)
     found = BoxFile(file.name, [picture])
     for shape in content["shapes"]:
         label, kind = label_text(shape.get("label")), labelme.shape_type(shape)
@@ -149,7 +146,7 @@ def _is_detection(record: Any) -> bool:
 
 
 def _read_ultralytics(records: list[Record], file: SourceFile) -> BoxFile:
-    """What `Results.to_json` writes, and the like from YOLOv5 and from Transformers."""
+    """Read the output of Ultralytics' `Results.to_json`, or similar from YOLOv5 or Transformers."""
     boxes = []
     for record in records:
         corners = record.get("box", record)
@@ -161,4 +158,4 @@ def _read_ultralytics(records: list[Record], file: SourceFile) -> BoxFile:
         box.score = None if score is None else float(score)
         box.class_number = number if isinstance(number, int) else None
         boxes.append(box)
-    return BoxFile(file.name, [BoxedPicture(_own_names(file), boxes, False)])
+    return BoxFile(file.name, [BoxedPicture(_implied_photo_names(file), boxes, is_named=False)])

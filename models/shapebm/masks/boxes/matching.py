@@ -13,11 +13,11 @@ from shapebm.masks.sources import SourceFile
 
 class Match(NamedTuple):
     file: SourceFile
-    shared_folders: int  # above the file, counting upwards
+    shared_folders: int  # how many of the folders at the end of its path match the name
 
 
 class PhotoFinder:
-    """An index of photos by every ending of their paths, so that a search takes constant time."""
+    """An index of photos by every ending of their paths, so that a search need not scan them."""
 
     def __init__(self, files: Iterable[SourceFile]) -> None:
         self._files = defaultdict[object, list[SourceFile]](list)
@@ -26,7 +26,7 @@ class PhotoFinder:
                 self._files[key].append(file)
 
     def find(self, name: str) -> Match | None:
-        """The photo whose path ends most like `name`; None if there is none, or there are two."""
+        """The photo whose path best matches the end of `name`; None for no match or a tie."""
         for depth, key in _keys(photo_path(name)):
             if files := self._files.get(key):
                 return Match(files[0], depth) if len(files) == 1 else None
@@ -34,7 +34,7 @@ class PhotoFinder:
 
 
 def _keys(path: PurePosixPath) -> Iterator[tuple[int, object]]:
-    """What a path is known by, from the most exact to the least, with the number of folders."""
+    """Yield the index keys of a path, the most specific first, each with its number of folders."""
     path = PurePosixPath(normalize("NFC", str(path)))  # macOS stores accents apart from letters
     folders = path.parent.parts
     for depth in range(len(folders), -1, -1):

@@ -1,4 +1,4 @@
-"""Photos with the boxes of their objects: the work of `shapebm segment`."""
+"""Pairing photos with the boxes of their objects, as the input of `shapebm segment`."""
 
 import math
 from collections import defaultdict
@@ -20,12 +20,12 @@ from shapebm.masks.photo_pixels import read_photo
 from shapebm.masks.readers.annotated import photo_path
 from shapebm.masks.sources import SourceFile, list_files
 
-_USUAL_OVERSHOOT = 0.1  # of the photo, by which a detector's box may reach past its edge
+_MAX_OVERSHOOT = 0.1  # of the photo, by which a detector's box may reach past its edge
 
 
 @dataclass
 class BoxedPhoto:
-    """A photo, with what a file says of it."""
+    """A photo, and the picture in a box file that describes it."""
 
     file: SourceFile | None  # None if it was not found
     picture: BoxedPicture
@@ -39,7 +39,7 @@ class BoxedPhoto:
         return self.picture.boxes
 
     def read(self) -> Image.Image:
-        """Decode the photo, unless it is not the one in which the boxes were drawn."""
+        """Decode the photo. Raises if it is missing, or its size is not the one stated."""
         if self.file is None:
             raise ShapeBMError("no photo has that name, or several do")
         photo = read_photo(Path(self.file.name))
@@ -56,16 +56,19 @@ class BoxedPhoto:
 
 @dataclass
 class BoxedPhotos:
+    """The photos to segment, and what to report about the files of boxes."""
+
     photos: list[BoxedPhoto]
-    header: Record | None = None  # if the boxes are from one COCO file, whose ids then hold
+    header: Record | None = None  # if the boxes come from one COCO file, whose ids are then kept
     box_files: list[Path] = field(default_factory=list)
-    without_objects: list[SourceFile] = field(default_factory=list)  # by the files of boxes
+    # Photos that the box files list as having no boxes, or none that scores enough.
+    without_objects: list[SourceFile] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)  # files of boxes that cannot be read
 
 
 class _Candidate(NamedTuple):
-    """A picture of a box file, and the photo that it is most like."""
+    """A picture of a box file, and the photo whose path matches it best."""
 
     source: BoxFile
     picture: BoxedPicture
@@ -81,9 +84,12 @@ def with_one_box(files: Sequence[SourceFile], sides: Sides, label: str) -> Boxed
 def with_boxes_from(
     source: Path, files: Sequence[SourceFile], label: str | None, min_score: float, are_all: bool
 ) -> BoxedPhotos:
-    """The boxes of a file or a folder that have `label`, if one is given, and score enough.
+    """Pair the photos `files` with the boxes in the file or folder `source`.
 
-    are_all: whether `files` should hold every picture's photo, and are not a choice among them.
+    Only boxes that have `label`, if it is given, and at least `min_score` are kept.
+
+    are_all: whether `files` should include every picture's photo, so that a missing one is an
+        error.
     """
     work = BoxedPhotos([])
     box_files = _read_all(source, work)
@@ -92,13 +98,15 @@ def with_boxes_from(
     if not any(each.match for each in candidates):
         names = examples([_name_of(each.picture) for each in candidates])
         raise ShapeBMError(f"none of the pictures of {source} ({names}) is among the photos")
-    photos = [BoxedPhoto(each.match and each.match.file, each.picture) for each in candidates]
-    work.notices += _read_corners_as_such(candidates, photos)
+    photos = [
+        BoxedPhoto(each.match.file if each.match else None, each.picture) for each in candidates
+    ]
+    work.notices += _correct_corner_boxes(candidates, photos)
     photos = [each for each in photos if each.file or are_all]
     empty = [each for each in photos if not each.boxes]
     photos = _with_label(photos, label, source)
     boxed = {each.file for each in photos if each.boxes}
-    work.notices += _keep_scores(photos, min_score, source)
+    work.notices += _drop_low_scores(photos, min_score, source)
     work.photos = [each for each in photos if each.boxes]
     work.without_objects = [each.file for each in empty + photos if each.file and not each.boxes]
     if unboxed := [file.name for file in files if file not in boxed]:
@@ -134,7 +142,7 @@ def _read_all(source: Path, work: BoxedPhotos) -> list[BoxFile]:
 
 
 def _matched(box_files: list[BoxFile], files: Sequence[SourceFile]) -> list[_Candidate]:
-    """Each picture with its photo. Of several that are like one photo, the nearest gets it."""
+    """Match each picture to a photo. If several match one photo, the closest path wins."""
     finder, candidates = PhotoFinder(files), []
     for box_file in box_files:
         for picture in box_file.pictures:
@@ -150,11 +158,14 @@ def _matched(box_files: list[BoxFile], files: Sequence[SourceFile]) -> list[_Can
         if each.match and each.match.shared_folders < nearest[each.match.file]:
             candidates[row] = each._replace(match=None)
         elif each.match and each.picture.boxes:
-            _refuse_second_owner(owners.setdefault(each.match.file, each), each, each.match.file)
+            _refuse_conflicting_boxes(
+                owners.setdefault(each.match.file, each), each, each.match.file
+            )
     return candidates
 
 
-def _refuse_second_owner(first: _Candidate, other: _Candidate, photo: SourceFile) -> None:
+def _refuse_conflicting_boxes(first: _Candidate, other: _Candidate, photo: SourceFile) -> None:
+    """Raise if two different files or pictures both have boxes for `photo`."""
     if first.source is not other.source:
         names = first.source.name, other.source.name
     elif first.picture.names != other.picture.names:
@@ -164,15 +175,17 @@ def _refuse_second_owner(first: _Candidate, other: _Candidate, photo: SourceFile
     raise ShapeBMError(f"the boxes of {names[0]} and those of {names[1]} both fit {photo.name}")
 
 
-def _read_corners_as_such(candidates: list[_Candidate], photos: list[BoxedPhoto]) -> list[str]:
-    """Correct each COCO file whose bboxes can only be two corners; returns a notice for each."""
+def _correct_corner_boxes(candidates: list[_Candidate], photos: list[BoxedPhoto]) -> list[str]:
+    """Correct each COCO file whose bboxes can only be corners. Returns a notice if any was."""
     by_file = defaultdict[str, list[BoxedPhoto]](list)
     for candidate, photo in zip(candidates, photos, strict=True):
         if photo.boxes:
             by_file[candidate.source.name].append(photo)
     corrected = [name for name, group in by_file.items() if _has_only_corners(group)]
-    for box in (box for name in corrected for photo in by_file[name] for box in photo.boxes):
-        box.sides = corners_of(box) or box.sides
+    for name in corrected:
+        for photo in by_file[name]:
+            for box in photo.boxes:
+                box.sides = corners_of(box) or box.sides
     if not corrected:
         return []
     return [
@@ -182,31 +195,32 @@ def _read_corners_as_such(candidates: list[_Candidate], photos: list[BoxedPhoto]
 
 
 def _has_only_corners(photos: list[BoxedPhoto]) -> bool:
-    """Whether every box makes sense as corners, and some box makes none with a width."""
+    """Whether every bbox is valid as two corners, and at least one cannot be x, y and size."""
     if not all(corners_of(box) for photo in photos for box in photo.boxes):
         return False
     is_proven = False
     for photo in photos:
-        # Decoding every photo twice would be slow, so it stops once one has proved it.
+        # Decoding every photo is slow, so stop decoding once one has proved it.
         width, height = _size_of(photo, may_decode=not is_proven)
         for box in photo.boxes:
             left, top, right, bottom = corners_of(box) or box.sides
-            if max(right / width, bottom / height) > 1 + _USUAL_OVERSHOOT:
+            if max(right / width, bottom / height) > 1 + _MAX_OVERSHOOT:
                 return False
-            overshoots = max(box.sides[2] / width, box.sides[3] / height) > 1 + _USUAL_OVERSHOOT
-            has_their_area = box.record.get("area") == (right - left) * (bottom - top)
-            is_proven = is_proven or overshoots or (has_their_area and max(left, top) > 0)
+            overshoots = max(box.sides[2] / width, box.sides[3] / height) > 1 + _MAX_OVERSHOOT
+            area_fits_corners = box.record.get("area") == (right - left) * (bottom - top)
+            if overshoots or (area_fits_corners and max(left, top) > 0):
+                is_proven = True
     return is_proven
 
 
 def _size_of(photo: BoxedPhoto, may_decode: bool) -> tuple[float, float]:
-    """Its width and height; infinite where they are unknown, so that no box overshoots."""
+    """The photo's width and height; infinite if they are unknown, so that no box overshoots."""
     width, height = (parse_label(str(side)) for side in photo.picture.size or ("", ""))
     if isinstance(width, int) and isinstance(height, int) and min(width, height) > 0:
         return width, height
     try:
         return photo.read().size if may_decode else (math.inf, math.inf)
-    except ShapeBMError:  # which is reported when the photo's turn comes
+    except ShapeBMError:  # reported later, when the photo is segmented
         return math.inf, math.inf
 
 
@@ -233,8 +247,8 @@ def _with_label(photos: list[BoxedPhoto], label: str | None, source: Path) -> li
     return [photo for photo in photos if photo.boxes]
 
 
-def _keep_scores(photos: list[BoxedPhoto], min_score: float, source: Path) -> list[str]:
-    """Drop the boxes that score too little; returns a notice that counts them."""
+def _drop_low_scores(photos: list[BoxedPhoto], min_score: float, source: Path) -> list[str]:
+    """Drop the boxes that score below `min_score`. Returns a notice that counts them, if any."""
     scores = [box.score for photo in photos for box in photo.boxes if box.score is not None]
     low = [score for score in scores if score < min_score]
     for photo in photos:

@@ -1,4 +1,4 @@
-"""The pictures and classes that an annotation file lists."""
+"""Reading the pictures and classes of an annotation file in any supported format."""
 
 import base64
 from collections.abc import Sequence
@@ -20,13 +20,14 @@ _MAX_YOLO_CLASSES = 100_000
 
 class Annotations(NamedTuple):
     pictures: list[AnnotatedPicture]
-    categories: Sequence[Record] = ()  # as in COCO, also those that no object has
+    categories: Sequence[Record] = ()  # in COCO's form, including those that no object has
     header: Record | None = None  # of a COCO file
-    photo: SourceFile | None = None  # of its one picture, if the format itself says where that is
+    # The photo of its only picture, if the file embeds it or the format fixes its path.
+    photo: SourceFile | None = None
 
 
 def read_annotations(file: SourceFile, options: ReadOptions) -> Annotations | None:
-    """None for a file of pixels, and for one that holds no masks."""
+    """Read an annotation file. Returns None for a plain picture or array, or any other file."""
     with readers.name_errors(file.name), readers.refuse_bad_content(file):
         if file.suffix == ".json" and file.size():
             return _from_json(parse_json(file.read()), file)
@@ -42,7 +43,7 @@ def read_annotations(file: SourceFile, options: ReadOptions) -> Annotations | No
 def _from_json(content: Any, file: SourceFile) -> Annotations | None:
     if label_studio.is_label_studio(content):
         pictures = label_studio.label_studio_pictures(content)
-        # A task without regions does not state its size, and may not have been looked at.
+        # A task without regions does not state its size, and may not have been labelled yet.
         return Annotations([each for each in pictures if each.objects or each.left_out])
     if labelme.is_labelme(content):
         picture = labelme.labelme_picture(content)

@@ -1,4 +1,4 @@
-"""Photos with their objects, apart from any file format."""
+"""A data set in memory: photos with their objects, independent of any file format."""
 
 import hashlib
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from shapebm.masks.split_names import TRAIN, VAL
 
 Record = dict[str, Any]
 
-_LARGEST_ID = 2_000_000_000  # so that an id fits 32 bits with a sign
+_LARGEST_ID = 2_000_000_000  # so that an id fits in a signed 32-bit integer
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class PackedMask:
         return pixels
 
     def traced(self, is_exact: bool) -> list[Points]:
-        """A polygon for each piece. Unless it `is_exact`, an edge may stray by under a pixel."""
+        """A polygon for each piece. Without `is_exact`, an edge may be off by less than a pixel."""
         pixels = self._within_box()
         polygons = trace_polygons(pixels, None if is_exact else np.ones_like(pixels))
         return [polygon + self.box[:2] for polygon in polygons]
@@ -59,7 +59,8 @@ class Instance:
     class_name: str
     whole: PackedMask
     visible: PackedMask
-    polygons: list[Points] | None = field(default=None, compare=False)  # its source's, of `whole`
+    # The outlines of `whole`, if its source had polygons.
+    polygons: list[Points] | None = field(default=None, compare=False)
     is_crowd: bool = False
     record: Record = field(default_factory=dict, compare=False)  # COCO fields to pass on
 
@@ -70,7 +71,7 @@ class Instance:
         return cls(class_name, packed, shown, **fields)
 
     def outlines(self, mask: PackedMask, is_exact: bool = True) -> list[Points]:
-        """Polygons for its `whole` or its `visible` mask. Those of its source stay as they are."""
+        """Polygons for `mask`, the `whole` or the `visible` one. A source's polygons are reused."""
         return self.polygons if self.polygons and mask == self.whole else mask.traced(is_exact)
 
 
@@ -78,7 +79,7 @@ class Instance:
 class Scene:
     """One photo, and its objects from back to front."""
 
-    path: PurePosixPath  # of the photo, or as its source names that if it is not found
+    path: PurePosixPath  # the photo's path or, if it was not found, the path that its source gives
     size: PictureSize
     photo: SourceFile | None = None
     split: str | None = None
@@ -99,7 +100,7 @@ class DataSet:
 
     @property
     def class_names(self) -> list[str]:
-        """In the order of their ids."""
+        """The names of the classes, in the order of their ids."""
         return sorted(self.categories, key=lambda name: self.categories[name]["id"])
 
     def add_class(self, name: str, category: Record | None = None) -> None:
@@ -114,13 +115,14 @@ class DataSet:
 
     def add_classes_in_use(self) -> None:
         names = {each.class_name for scene in self.scenes for each in scene.instances}
-        for name in sorted(names, key=_alphabetical):
+        for name in sorted(names, key=_class_sort_key):
             self.add_class(name)
 
     def hold_out(self, share: float) -> None:
         """Move about that `share` of the training photos to `val`, unless there is such a split.
 
-        A photo's name decides, so that it stays on its side when others come or go.
+        A hash of the photo's name decides, so that it stays in its split when others are added or
+        removed.
         """
         training = [scene for scene in self.scenes if scene.split in (None, TRAIN)]
         if not share or VAL in self.splits or len(training) < 2:
@@ -139,13 +141,15 @@ def name_hash(name: str) -> int:
 
 
 def stable_ids(wanted: Iterable[tuple[object, str]]) -> list[int]:
-    """A distinct id for each pair of a source's id, if it has one, and a name.
+    """Return a distinct id for each pair of an id from a source (or None) and a name.
 
-    An id stays unless an earlier pair has it. Any other comes from the name, and not from
-    counting, so that it is the same in every later export.
+    A source's id is kept unless an earlier pair has it. Other ids are hashes of the names, so that
+    they are the same in every later export.
     """
     pairs = [(whole_number(given), name) for given, name in wanted]
-    reserved, taken, ids = {given for given, _ in pairs}, set[int](), []
+    reserved = {given for given, _ in pairs}
+    taken: set[int] = set()
+    ids = []
     for given, name in pairs:
         if given is None or given in taken:
             given = name_hash(name)
@@ -157,12 +161,12 @@ def stable_ids(wanted: Iterable[tuple[object, str]]) -> list[int]:
 
 
 def whole_number(given: object) -> int | None:
-    """An id, which tools write as a number or as text."""
+    """Parse an id, which tools write as a number or as text. None if it is not a whole number."""
     text = str(given).removesuffix(".0")
     return int(text) if text.isdecimal() else None
 
 
-def _alphabetical(name: str) -> tuple[float, str, str]:
-    """Numbers first, by their value."""
+def _class_sort_key(name: str) -> tuple[float, str, str]:
+    """Sort numbers first, by value, and then other names alphabetically."""
     number = whole_number(name)
     return float("inf") if number is None else number, name.casefold(), name

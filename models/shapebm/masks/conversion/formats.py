@@ -1,4 +1,4 @@
-"""The annotation files of COCO, YOLO and LabelMe."""
+"""Encoding a data set as the annotation files of COCO, YOLO and LabelMe."""
 
 import json
 from collections.abc import Sequence
@@ -21,8 +21,9 @@ from shapebm.masks.readers import coco
 from shapebm.masks.readers.coco_masks import run_length_record
 
 _LABELME_VERSION = "5.5.0"  # whose layout is written
-_LARGEST_EXACT = 200**2  # pixels; a larger object would get too many vertices to edit by hand
-_NUDGE = 1e-3, 1e-5  # pixels, so that rounding cannot move an edge across a pixel's centre
+_MAX_EXACT_AREA = 200**2  # pixels; a larger object would get too many vertices to edit by hand
+# Pixels in x and y, so that rounding cannot move an edge across a pixel's centre.
+_NUDGE = 1e-3, 1e-5
 
 
 class Extent(StrEnum):
@@ -40,21 +41,31 @@ class NamedScene(NamedTuple):
 
 
 def masks_of(scene: Scene, extent: Extent) -> list[tuple[Instance, PackedMask]]:
-    """Each object with its main mask, unless that is empty."""
-    pairs = ((e, e.visible if extent is Extent.VISIBLE else e.whole) for e in scene.instances)
-    return [(instance, mask) for instance, mask in pairs if mask.area]
+    """Each object with its visible or whole mask, as `extent` says, unless that mask is empty."""
+    pairs = []
+    for instance in scene.instances:
+        mask = instance.visible if extent is Extent.VISIBLE else instance.whole
+        if mask.area:
+            pairs.append((instance, mask))
+    return pairs
 
 
 def coco_file(
     data: DataSet, scenes: Sequence[NamedScene], extent: Extent, as_polygons: bool | None
 ) -> bytes:
-    """as_polygons: None keeps the polygons of a source, and gives any other mask run lengths."""
+    """The bytes of a COCO file of `scenes`.
+
+    as_polygons: whether masks are polygons or run lengths. None keeps each source's polygons, and
+        uses run lengths for other masks.
+    """
     images, annotations, wanted_ids = [], [], []
     image_ids = stable_ids((each.scene.record.get("id"), each.name) for each in scenes)
     for (scene, name, file_name), image_id in zip(scenes, image_ids, strict=True):
         height, width = scene.size
         image = {"id": image_id, "file_name": file_name, "width": width, "height": height}
-        images.append(scene.record | image | ({"split": scene.split} if scene.split else {}))
+        if scene.split:
+            image["split"] = scene.split
+        images.append(scene.record | image)
         for number, (instance, mask) in enumerate(masks_of(scene, extent)):
             record = instance.record | {
                 "image_id": image_id,
@@ -81,19 +92,19 @@ def coco_file(
 
 
 def yolo_labels(scene: Scene, class_numbers: dict[str, int], extent: Extent) -> bytes:
-    """An object is one line, so slits of no width join its pieces."""
+    """The bytes of a YOLO label file. An object has one outline, so slits join its pieces."""
     lines = []
     for instance, mask in masks_of(scene, extent):
         if not instance.is_crowd:
             polygon = join_polygons(instance.outlines(mask)) - _NUDGE
-            shares = _within(polygon, scene) / scene.size[::-1]
+            shares = _clipped_to_photo(polygon, scene) / scene.size[::-1]
             numbers = " ".join(f"{share:.9f}" for share in shares.ravel())
             lines.append(f"{class_numbers[instance.class_name]} {numbers}\n")
     return "".join(lines).encode()
 
 
 def yolo_settings(class_names: Sequence[str], folders: dict[str, str]) -> bytes:
-    """folders: of each split's photos. Without a `path`, they count from the file's own folder."""
+    """The bytes of data.yaml. `folders` has each split's folder of photos, relative to the file."""
     import yaml
 
     settings = folders | {"names": dict(enumerate(class_names))}
@@ -105,7 +116,7 @@ def labelme_file(named: NamedScene, extent: Extent) -> bytes:
     for number, (instance, mask) in enumerate(masks_of(scene, extent), start=1):
         if instance.is_crowd:
             continue
-        pieces = instance.outlines(mask, is_exact=mask.area <= _LARGEST_EXACT)
+        pieces = instance.outlines(mask, is_exact=mask.area <= _MAX_EXACT_AREA)
         for piece in pieces:
             shape = {
                 "label": instance.class_name,
@@ -138,16 +149,19 @@ def _segmentation(
     return run_length_record(mask.pixels(scene.size))
 
 
-def _within(polygon: Points, scene: Scene) -> Points:
-    """The polygon cut to the photo. Ultralytics drops a photo whose points lie outside it."""
+def _clipped_to_photo(polygon: Points, scene: Scene) -> Points:
+    """Clip `polygon` to the photo. Ultralytics drops a photo that has points outside it."""
     for axis, side in enumerate(scene.size[::-1]):
-        polygon = _cut(polygon, polygon[:, axis])
-        polygon = _cut(polygon, side - polygon[:, axis])
+        polygon = _clip_to_half_plane(polygon, polygon[:, axis])
+        polygon = _clip_to_half_plane(polygon, side - polygon[:, axis])
     return np.asarray(polygon.clip(0, scene.size[::-1]))
 
 
-def _cut(polygon: Points, depths: Points) -> Points:
-    """The part of a polygon on one side of a line. depths: of its vertices within that side."""
+def _clip_to_half_plane(polygon: Points, depths: Points) -> Points:
+    """Clip `polygon` to one side of a line.
+
+    depths: the signed distance of each vertex from the line, positive on the side to keep.
+    """
     if (depths >= 0).all():
         return polygon
     kept = []

@@ -1,4 +1,4 @@
-"""Finding the photos of a data set, and copying them in a form that every trainer reads alike."""
+"""Finding the photos of a data set, and copying them so that all training tools read them alike."""
 
 import io
 import os
@@ -24,7 +24,7 @@ _JPEG_QUALITY = 95
 
 
 class PhotoCopy(NamedTuple):
-    """How a photo goes into a data set."""
+    """A photo to copy into a data set, either unchanged or re-encoded at the size of its masks."""
 
     file: SourceFile
     size: PictureSize  # that of its masks
@@ -41,31 +41,39 @@ class PhotoCopy(NamedTuple):
             content = self.file.read()
         if self.is_unchanged:
             return content
-        photo, (height, width) = decode_photo(self.file.name, content), self.size
+        photo = decode_photo(self.file.name, content)
+        height, width = self.size
         if not has_proportions(photo.size[::-1], self.size):
-            photo = as_stored(photo, content)  # the masks were drawn in spite of its EXIF tag
-        photo, encoded = photo.resize((width, height), Image.Resampling.LANCZOS), io.BytesIO()
+            photo = as_stored(photo, content)  # the labelling tool ignored the EXIF orientation
+        photo = photo.resize((width, height), Image.Resampling.LANCZOS)
+        encoded = io.BytesIO()
         photo.info.clear()
         photo.save(encoded, IMAGE_FORMATS[self.suffix], quality=_JPEG_QUALITY)
         return encoded.getvalue()
 
 
 def copy_of(photo: SourceFile, size: PictureSize) -> PhotoCopy:
-    """Trainers disagree on EXIF tags and on rarer formats, so only plain photos stay unchanged."""
+    """Plan the copy of `photo`. Only an upright JPEG or PNG of the right `size` is unchanged.
+
+    Training tools disagree on EXIF orientation and on rarer formats.
+    """
     if photo.suffix not in _COPIED_SUFFIXES:
         return PhotoCopy(photo, size, is_unchanged=False)
     with reading_photo(photo.name), photo.open() as stream, pictures.open_picture(stream) as image:
         is_plain = image.format in ("JPEG", "PNG") and image.mode in ("RGB", "L")
         is_upright = pictures.orientation_of(image) == 1
-        return PhotoCopy(photo, size, is_plain and is_upright and image.size == size[::-1])
+        is_unchanged = is_plain and is_upright and image.size == size[::-1]
+        return PhotoCopy(photo, size, is_unchanged)
 
 
 def find_photo(
     masks: SourceFile, name: str, size: PictureSize, folder: Path | None, is_only_picture: bool
 ) -> SourceFile | None:
-    """The photo that the file `masks` calls `name`, or that is named like that file.
+    """Find the photo that the file `masks` calls `name`, or that is named like that file.
 
-    folder: one that the user has named.
+    size: the height and width of the masks, whose aspect ratio the photo must have.
+    folder: a folder of photos that the user named.
+    is_only_picture: whether `masks` describes only this picture, and so may share its name.
     """
     on_disk = places_of_photo(Path(masks.name), name, folder, is_only_picture)
     candidates = (SourceFile.on_disk(path) for path in on_disk if is_file(path))
@@ -77,12 +85,12 @@ def find_photo(
 
 
 def absolute_name(file: SourceFile) -> str:
-    """Without "..", and unlike a resolved path keeping the name of a link."""
+    """The file's absolute path, without "..". Unlike `Path.resolve`, this keeps symbolic links."""
     return os.path.abspath(file.name)  # noqa: PTH100
 
 
 def _in_archive(masks: SourceFile, name: str) -> Iterator[SourceFile]:
-    """The pictures of that name in the archive of `masks`, the nearest first."""
+    """The pictures called `name` in the archive of `masks`, those with the closest path first."""
     wanted = photo_path(name or masks.relative.name)
     members = masks.archive.by_stem.get(wanted.stem, [])
 
@@ -94,7 +102,7 @@ def _in_archive(masks: SourceFile, name: str) -> Iterator[SourceFile]:
 
 
 def _fits(photo: SourceFile, size: PictureSize) -> bool:
-    """Whether it has the proportions of masks of that `size`, as it is shown or as it is stored."""
+    """Whether `photo` has the aspect ratio of `size`, with or without its EXIF orientation."""
     with suppress(ShapeBMError), reading_photo(photo.name), photo.open() as stream:
         if has_proportions(deep_pictures.picture_size(stream), size):
             return True

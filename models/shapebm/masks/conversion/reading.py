@@ -25,19 +25,21 @@ from shapebm.masks.sources import SourceFile
 from shapebm.masks.split_names import SPLITS, TRAIN
 from shapebm.progress import Progress, no_progress
 
-_NO_CLASS = re.compile(r"(.*[-_ ])?(masks?|labels?|annotations?|gt|seg\w*|repaired)", re.I)
-"""The names of folders that say what their files are, and not what those show."""
-_LATER_OBJECT = re.compile(r"_\d+$")  # as `shapebm segment` names a photo's second mask
+_GENERIC_FOLDER_NAME = re.compile(
+    r"(.*[-_ ])?(masks?|labels?|annotations?|gt|seg\w*|repaired)", re.I
+)
+"""Folder names, such as "masks", that describe the type of their files and are not classes."""
+_OBJECT_NUMBER_ENDING = re.compile(r"_\d+$")  # as `shapebm segment` names a photo's second mask
 
 
 @dataclass(frozen=True)
 class Sources:
-    """What to read.
+    """The sources of a data set, and how to read them.
 
     photos: a folder in which to look for photos first.
-    classes: those to keep; all if empty.
-    class_order: classes that come first, whether or not any object has them.
-    substitute: gives the file to read in place of another, or None to pass it over.
+    classes: the classes to keep; all if empty.
+    class_order: classes that get the first ids, whether or not any object has them.
+    substitute: returns the file to read in place of a listed file, or None to skip it.
     """
 
     paths: Sequence[Path]
@@ -52,10 +54,12 @@ class Sources:
 def gathered(
     sources: Sources, progress: Progress = no_progress
 ) -> Iterator[tuple[DataSet, ReadReport]]:
-    """The data set, and how its reading went. Photos in archives can be read within the block."""
+    """Read `sources` into a data set and a report. Archives stay open until the block ends."""
     reader = MaskReader(sources.paths, Selection([ALL_SPLITS]), sources.options)
     with reader.opened() as opened:
-        files = [(file, source) for source in opened for file in _without_twins(source.files)]
+        files = [
+            (file, source) for source in opened for file in _without_visible_copies(source.files)
+        ]
         is_one_file = len(files) == 1 and not sources.paths[0].is_dir()
         gatherer = _Gatherer(sources, reader, is_one_file)
         for done, (file, source) in enumerate(files, start=1):
@@ -66,12 +70,15 @@ def gathered(
 
 
 class _Gatherer:
+    """Builds a `DataSet` one file at a time, merging the objects of each photo into one scene."""
+
     def __init__(self, sources: Sources, reader: MaskReader, is_one_file: bool) -> None:
         self._sources, self._reader, self._report = sources, reader, reader.report
         self._is_one_file = is_one_file
         self._data = DataSet()
         self._scenes: dict[tuple[str, PictureSize, str | None], Scene] = {}
-        self._scenes_of_pixels: dict[str, list[Scene]] = {}  # by the name of their file
+        # The scenes read from plain masks, by the absolute name of the mask.
+        self._scenes_of_pixels: dict[str, list[Scene]] = {}
         for name in sources.class_order:
             self._data.add_class(name)
 
@@ -80,17 +87,18 @@ class _Gatherer:
             return
         place = source.listing[listed]
         folder = short_class_name(place.class_name) or name_as_class(source.path)
-        usual_class = UNNAMED if not folder or _NO_CLASS.fullmatch(folder) else folder
+        default_class = UNNAMED if not folder or _GENERIC_FOLDER_NAME.fullmatch(folder) else folder
         if annotations := read_annotations(file, self._sources.options):
-            self._add_annotations(annotations, file, place.split, usual_class)
+            self._add_annotations(annotations, file, place.split, default_class)
             return
         source = source._replace(listing={file: place})
         for mask in self._reader.read_file(file, source, set()):
-            self._add_pixels(mask, file, usual_class)
+            self._add_pixels(mask, file, default_class)
 
     def finished(self) -> DataSet:
         data, report = self._data, self._report
-        # A photo on a plain ground may have been taken for a mask too.
+        # Drop scenes that came from reading another scene's photo as a mask, which can happen if
+        # the photo has a plain background.
         photos = {absolute_name(each.photo) for each in self._scenes.values() if each.photo}
         misread = [self._scenes_of_pixels.get(name, []) for name in photos]
         dropped = {scene for scenes in misread for scene in scenes if not scene.photo}
@@ -111,10 +119,11 @@ class _Gatherer:
         return data
 
     def _add_annotations(
-        self, annotations: Annotations, file: SourceFile, split: str | None, usual_class: str
+        self, annotations: Annotations, file: SourceFile, split: str | None, default_class: str
     ) -> None:
         pictures = annotations.pictures
-        # Files of one photo each, such as a review's, all count their ids from 1.
+        # Files of one photo each, as a review saves them, all number their ids from 1 and would
+        # clash.
         counts_from_one = len(pictures) == 1 and pictures[0].record.get("id") == 1
         keeps_ids = self._is_one_file or not counts_from_one
         if keeps_ids and not self._sources.options.parts:
@@ -128,16 +137,18 @@ class _Gatherer:
             with self._report.noting_refusals():
                 with readers.name_errors(where), readers.refuse_damage(file.suffix):
                     size = picture.size()
-                instances = list(self._instances(picture, size, where, usual_class, keeps_ids))
+                instances = list(self._instances(picture, size, where, default_class, keeps_ids))
                 if not instances and (picture.left_out or self._has_failed(where)):
-                    continue  # as a photo without objects, it would teach that they are ground
+                    continue  # exported without objects, it would teach that they are background
                 photo = annotations.photo or self._photo(file, picture, size, len(pictures) == 1)
                 own_split = split or picture.split or annotated.split_of_photo(picture.photo)
                 scene = self._scene(file, picture.photo, size, photo, own_split)
-                scene.record = scene.record or (picture.record if keeps_ids else {})
-                _add_new(scene, instances)
+                if keeps_ids and not scene.record:
+                    scene.record = picture.record
+                _add_without_duplicates(scene, instances)
 
     def _has_failed(self, where: str) -> bool:
+        """Whether the last reported problem is with an object of the picture `where`."""
         return bool(self._report.problems) and f"{where}, " in self._report.problems[-1]
 
     def _instances(
@@ -145,11 +156,11 @@ class _Gatherer:
         picture: AnnotatedPicture,
         size: PictureSize,
         where: str,
-        usual_class: str,
+        default_class: str,
         keeps_ids: bool,
     ) -> Iterator[Instance]:
         for number, each in enumerate([*picture.objects, *picture.crowds]):
-            if (class_name := self._class_of(each, usual_class)) is None:
+            if (class_name := self._class_of(each, default_class)) is None:
                 continue
             name = f"{where}, {each.name}"
             with self._report.noting_refusals(), readers.name_errors(name):
@@ -170,20 +181,21 @@ class _Gatherer:
                     class_name, whole, visible, polygons=polygons, is_crowd=is_crowd, record=record
                 )
 
-    def _class_of(self, each: AnnotatedObject, usual_class: str) -> str | None:
-        """None if the options leave the object out."""
+    def _class_of(self, each: AnnotatedObject, default_class: str) -> str | None:
+        """The class of an object, or None if the options leave it out."""
         options = self._sources.options
         if annotated.is_ignored(each, options):
             return None
         if not options.parts:
-            return each.class_name or usual_class
-        if not (number := options.parts.number(*each.regions[0].aliases)):
+            return each.class_name or default_class
+        number = options.parts.number(*each.regions[0].aliases)
+        if not number:
             return None
         group = options.parts.names[number - 1]
-        return (each.class_name or usual_class) if group == PICKED else group
+        return (each.class_name or default_class) if group == PICKED else group
 
-    def _add_pixels(self, mask: DatasetMask, file: SourceFile, usual_class: str) -> None:
-        """A map of labels has an object for each label."""
+    def _add_pixels(self, mask: DatasetMask, file: SourceFile, default_class: str) -> None:
+        """Add a plain mask to its scene. A label map gives one object for each label."""
         size, groups = (mask.labels.shape[0], mask.labels.shape[1]), self._sources.options.parts
         is_only_picture = mask.stem == file.stem
         photo = find_photo(file, "", size, self._sources.photos, is_only_picture)
@@ -197,7 +209,9 @@ class _Gatherer:
                 name = str(value)
             else:
                 name = mask.class_name if mask.is_self_described else ""
-            _add_new(scene, [Instance.of(name or usual_class, mask.labels == value)])
+            _add_without_duplicates(
+                scene, [Instance.of(name or default_class, mask.labels == value)]
+            )
 
     def _photo(
         self, file: SourceFile, picture: AnnotatedPicture, size: PictureSize, is_only: bool
@@ -216,7 +230,7 @@ class _Gatherer:
         photo: SourceFile | None,
         split: str | None,
     ) -> Scene:
-        """The scene of a photo, to which several files may add objects."""
+        """Get or create the scene of a photo. Several files may add objects to one scene."""
         if photo:
             path = PurePosixPath(Path(absolute_name(photo)).as_posix())
         else:
@@ -229,30 +243,34 @@ class _Gatherer:
     def _keep_chosen_classes(self) -> None:
         data, chosen = self._data, Selection([ALL_SPLITS], self._sources.classes)
         chosen.check_classes(data.categories)
-        data.categories = {k: v for k, v in data.categories.items() if chosen.has_class(k)}
+        data.categories = {
+            name: category for name, category in data.categories.items() if chosen.has_class(name)
+        }
         for scene in data.scenes:
-            scene.instances = [e for e in scene.instances if e.class_name in data.categories]
+            scene.instances = [
+                each for each in scene.instances if each.class_name in data.categories
+            ]
 
 
-def _add_new(scene: Scene, instances: list[Instance]) -> None:
-    """A file may repeat the objects of another, as the complete copy of a save does."""
+def _add_without_duplicates(scene: Scene, instances: list[Instance]) -> None:
+    """Add the instances that `scene` lacks. A saved copy of a file repeats its objects."""
     known = set(scene.instances)
     scene.instances += [each for each in instances if each not in known]
 
 
-def _without_twins(files: list[SourceFile]) -> list[SourceFile]:
-    """Drop each `-visible` picture that only repeats what the picture beside it lists."""
+def _without_visible_copies(files: list[SourceFile]) -> list[SourceFile]:
+    """Drop each NAME-visible.png if NAME.png lists the same visible masks itself."""
     pictures = {str(file.stem): file for file in files if file.suffix == ".png"}
-    twins = {
-        pictures[twin]
-        for stem, file in pictures.items()
-        if (twin := f"{stem}-visible") in pictures and _lists_visible_masks(file)
-    }
-    return [file for file in files if file not in twins]
+    copies = set()
+    for stem, file in pictures.items():
+        copy_stem = f"{stem}-visible"
+        if copy_stem in pictures and _lists_visible_masks(file):
+            copies.add(pictures[copy_stem])
+    return [file for file in files if file not in copies]
 
 
 def _lists_visible_masks(file: SourceFile) -> bool:
-    # A damaged file is reported when its turn comes.
+    # A damaged file is reported later, when it is read.
     with suppress(ShapeBMError):
         if annotations := read_annotations(file, ReadOptions()):
             return any(each.visible() is not None for each in annotations.pictures[0].objects)
@@ -261,7 +279,7 @@ def _lists_visible_masks(file: SourceFile) -> bool:
 
 def _first_of_series(file: SourceFile) -> SourceFile | None:
     """For `a_2.png`, which `shapebm segment` wrote, the `a.png` beside it."""
-    stem = _LATER_OBJECT.sub("", file.relative.stem)
+    stem = _OBJECT_NUMBER_ENDING.sub("", file.relative.stem)
     if file.suffix != ".png" or stem == file.relative.stem:
         return None
     first = file.neighbour(PurePosixPath(f"{stem}.png"))

@@ -36,10 +36,11 @@ class Format(StrEnum):
 class Target:
     """Where a data set goes, and in what form."""
 
-    path: Path  # a folder, or for COCO also a lone .json file
+    path: Path  # a folder or, for COCO, a single .json file
     format: Format
     extent: Extent = Extent.VISIBLE
-    as_polygons: bool | None = None  # for COCO; None keeps polygons, and else takes run lengths
+    # For COCO; None keeps polygons, and uses run lengths for other masks.
+    as_polygons: bool | None = None
     hold_out: float = 0  # the share of the photos for a val split, if there is none
 
     def __post_init__(self) -> None:
@@ -57,17 +58,17 @@ class Target:
         return self.path.suffix.lower() == ".json" and not self.path.is_dir()
 
     def holds(self, path: Path) -> bool:
-        """Whether `path` lies where this data set is written."""
+        """Whether `path` lies inside this data set's output."""
         places = self.path, self.second_folder
         return any(path.resolve().is_relative_to(place.resolve()) for place in places)
 
     def has_written(self, path: Path) -> bool:
-        """Whether `path` is a file of an earlier export to this place."""
+        """Whether `path` is an unchanged file of an earlier export to this output."""
         return self.holds(path) and output_record.is_unchanged(path)
 
     @property
     def second_folder(self) -> Path:
-        """For the whole masks, in a format that has one mask for each object."""
+        """The folder for the whole masks, when YOLO or LabelMe exports both kinds of mask."""
         folder = Path(os.path.abspath(self.path))  # noqa: PTH100
         return folder.with_name(f"{folder.name}-whole")
 
@@ -94,7 +95,7 @@ def write_data_set(
         outputs.write(path, content())
         progress(done, len(files))
     outputs.finish()
-    if target.is_one_file:  # so that it is not taken for a source, if it lies among those
+    if target.is_one_file:  # record it, so that it is not later read as a source
         output_record.adopt(target.path, series=target.path)
     return _remarks(data, target)
 
@@ -103,22 +104,28 @@ def summary(data: DataSet, target: Target) -> str:
     """A line that says what the data set holds."""
     objects = [each for scene in data.scenes for each, _ in formats.masks_of(scene, target.extent)]
     objects = [each for each in objects if not each.is_crowd]
-    counts = {
-        "photo": len(data.scenes),
-        "object": len(objects),
-        "class": len({each.class_name for each in objects}),
-    }
-    plurals = {"photo": "photos", "object": "objects", "class": "classes"}
-    line = ", ".join(f"{n:,} {word if n == 1 else plurals[word]}" for word, n in counts.items())
+    classes = {each.class_name for each in objects}
+    counts = [
+        _counted(len(data.scenes), "photo", "photos"),
+        _counted(len(objects), "object", "objects"),
+        _counted(len(classes), "class", "classes"),
+    ]
     splits = Counter(scene.split for scene in data.scenes)
-    return line + "".join(f"; {splits[split]:,} in {split}" for split in data.splits)
+    return ", ".join(counts) + "".join(f"; {splits[split]:,} in {split}" for split in data.splits)
+
+
+def _counted(count: int, singular: str, plural: str) -> str:
+    return f"{count:,} {singular if count == 1 else plural}"
 
 
 def _files(data: DataSet, target: Target) -> _Files:
     """The files of the data set, each with a function that makes its content."""
     names = _unique_names(data.scenes)
     if target.is_one_file:
-        scenes = [NamedScene(e, names[e], _way_to_photo(e, target.path)) for e in data.scenes]
+        scenes = [
+            NamedScene(scene, names[scene], _photo_file_name(scene, target.path))
+            for scene in data.scenes
+        ]
         content = partial(formats.coco_file, data, scenes, target.extent, target.as_polygons)
         return {target.path: content}
     if target.format is Format.COCO:
@@ -134,9 +141,8 @@ def _coco_folder(data: DataSet, names: dict[Scene, str], target: Target) -> _Fil
     files, scenes = _photos(data, names, target.path / "images")
     for split in data.splits or [""]:
         own = [each for each in scenes if (each.scene.split or "") == split]
-        path = (
-            target.path / "annotations" / (f"instances_{split}.json" if split else "instances.json")
-        )
+        name = f"instances_{split}.json" if split else "instances.json"
+        path = target.path / "annotations" / name
         files[path] = partial(formats.coco_file, data, own, target.extent, target.as_polygons)
     return files
 
@@ -147,7 +153,7 @@ def _yolo_folder(data: DataSet, names: dict[Scene, str], folder: Path, extent: E
     for scene, name, _ in scenes:
         path = folder / "labels" / (scene.split or "") / f"{name}.txt"
         files[path] = partial(formats.yolo_labels, scene, numbers, extent)
-    # Ultralytics insists on both keys. A test split is never put under them.
+    # Ultralytics requires both train and val. Val defaults to train, and never to a test split.
     folders = {split: f"images/{split}" for split in data.splits} or {TRAIN: "images"}
     folders = {TRAIN: folders.get(TRAIN, ""), VAL: folders.get(TRAIN, "")} | folders
     files[folder / "data.yaml"] = partial(formats.yolo_settings, data.class_names, folders)
@@ -165,7 +171,7 @@ def _labelme_folder(data: DataSet, names: dict[Scene, str], folder: Path, extent
 def _photos(
     data: DataSet, names: dict[Scene, str], folder: Path
 ) -> tuple[_Files, list[NamedScene]]:
-    """Copies of the photos, in a sub-folder for each split."""
+    """Copies of the photos, in a sub-folder for each split, and the scenes with their new names."""
     files: _Files = {}
     scenes = []
     for scene in data.scenes:
@@ -178,7 +184,7 @@ def _photos(
 
 
 def _unique_names(scenes: list[Scene]) -> dict[Scene, str]:
-    """The stem of each photo. Those of a split that share one also get their folders' names."""
+    """A unique name for each scene in its split: its photo's stem, with folders if stems clash."""
     alike = defaultdict(list)
     for scene in scenes:
         alike[scene.split, scene.path.stem.casefold()].append(scene)
@@ -191,14 +197,15 @@ def _unique_names(scenes: list[Scene]) -> dict[Scene, str]:
             name = first = allowed_name(PurePosixPath("_".join(parts))).name
             number = 1
             while (scene.split, name.casefold()) in taken:
-                name = f"{first}-{(number := number + 1)}"
+                number += 1
+                name = f"{first}-{number}"
             taken.add((scene.split, name.casefold()))
             names[scene] = name
     return names
 
 
-def _way_to_photo(scene: Scene, file: Path) -> str:
-    """The name that its COCO source gave it, or else the path that leads to it from `file`."""
+def _photo_file_name(scene: Scene, file: Path) -> str:
+    """The photo's name in its COCO source, or else its path relative to the output `file`."""
     if given := scene.record.get("file_name"):
         return str(given)
     if scene.photo and scene.photo.path and is_file(scene.photo.path):
@@ -214,14 +221,20 @@ def _remarks(data: DataSet, target: Target) -> list[str]:
         if names:
             remarks.append(f"{what}: {len(names):,} ({examples(names)}){advice}")
 
-    objects = [(e, f"{e.class_name} in {s.path.name}") for s in data.scenes for e in s.instances]
+    objects = [
+        (each, f"{each.class_name} in {scene.path.name}")
+        for scene in data.scenes
+        for each in scene.instances
+    ]
     if not target.is_one_file:
         missing = [scene.path.name for scene in data.scenes if not scene.photo]
         note("photos that were not found", missing, "; name their folder, or add them yourself")
     if target.extent is Extent.VISIBLE:
-        note("left out wholly hidden objects", [n for each, n in objects if not each.visible.area])
+        hidden = [name for each, name in objects if not each.visible.area]
+        note("left out wholly hidden objects", hidden)
     if target.format is not Format.COCO:
-        note("left out crowds, which only COCO has", [n for each, n in objects if each.is_crowd])
+        crowds = [name for each, name in objects if each.is_crowd]
+        note("left out crowds, which only COCO has", crowds)
         if target.extent is Extent.BOTH:
             remarks.append(f"the whole masks are a second data set, {target.second_folder}")
     if (

@@ -1,4 +1,4 @@
-"""Files that are opened to change some pixels of one object, and saved in their own encoding."""
+"""Opening mask files for editing, so that they can be saved again in their own encoding."""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,13 +24,13 @@ from shapebm.masks.text import decode_text, parse_json
 
 EDITABLE_SUFFIXES = (*IMAGE_FORMATS, ".npy", ".json", ".txt")
 
-_ONLY_READ = "files cannot be saved as they came; `shapebm import` converts them"
+_READ_ONLY_MESSAGE = "files cannot be saved as they came; `shapebm import` converts them"
 
 ALL_LABELS = "all"
 
 
 def editable_files(source: Path, report: ReadReport | None = None) -> list[SourceFile]:
-    """List a file itself, or the editable files below a folder, less their photographs."""
+    """List `source` if it is a file, or else the editable files below it, without photos."""
     pass_over = partial(note_other_file, report or ReadReport())
     return list_files(source, EDITABLE_SUFFIXES, _only_masks, pass_over)
 
@@ -44,17 +44,17 @@ def open_editable(
 ) -> EditableFile:
     """Open a mask file for editing.
 
-    invert: whether shapes are dark on light; None guesses. label: the shape's value, in a file
-    that has no 0. content: the bytes to take in place of the file's. may_be_empty: whether it
-    may have no objects.
+    invert: whether shapes are dark on light; None guesses.
+    label: the shape's value, in a file that has no 0.
+    content: the bytes to use in place of the file's.
+    may_be_empty: whether to accept a file without objects.
     """
     with readers.name_errors(str(path)):
         on_disk = SourceFile.on_disk(path)
         if on_disk.suffix not in EDITABLE_SUFFIXES:
-            is_read = on_disk.suffix in readers.READABLE_SUFFIXES
-            raise ShapeBMError(
-                f"{on_disk.suffix} {_ONLY_READ}" if is_read else readers.unread_notice(on_disk)
-            )
+            if on_disk.suffix in readers.READABLE_SUFFIXES:
+                raise ShapeBMError(f"{on_disk.suffix} {_READ_ONLY_MESSAGE}")
+            raise ShapeBMError(readers.unread_notice(on_disk))
         with readers.refuse_damage(on_disk.suffix):
             file = SourceFile.in_memory(path, on_disk.read() if content is None else content)
         with readers.refuse_bad_content(file):
@@ -83,7 +83,11 @@ def items_by_picture(editable: EditableFile) -> dict[str, list[int]]:
 
 
 def items_with_label(editable: EditableFile, items: list[int], label: str | None) -> list[int]:
-    """Filter `items` by `label`. None keeps the separate objects, `ALL_LABELS` the whole map."""
+    """The `items` that have `label`.
+
+    None selects every labelled object, and `ALL_LABELS` the whole shape of a label map. If no item
+    has a label, all are returned.
+    """
     separate = [item for item in items if editable.items[item].label]
     whole = [item for item in items if item not in separate]
     if label is None or not separate:
@@ -95,17 +99,21 @@ def items_with_label(editable: EditableFile, items: list[int], label: str | None
 
 
 def read_item_shape(editable: EditableFile, item: int, known: Flags | None = None) -> Flags:
-    """Call `EditableFile.shape`, and turn any failure into a refusal that names the file."""
+    """Call `EditableFile.shape`, and turn any failure into an error that names the file."""
     with readers.name_errors(str(editable.path)), readers.refuse_damage(editable.path.suffix):
         return editable.shape(item, known)
 
 
 def _only_masks(files: list[SourceFile]) -> list[SourceFile]:
-    """Drop mere text, annotated photos, and a lossy picture beside a lossless file of its name."""
+    """Drop annotated photos, text that is not YOLO, and lossy copies of lossless files."""
     files = readers.without_annotated_photos(files)
-    files = [f for f in files if f.suffix != ".txt" or yolo.is_yolo(decode_text(f.read()))]
+    files = [
+        file for file in files if file.suffix != ".txt" or yolo.is_yolo(decode_text(file.read()))
+    ]
     lossless = {file.stem for file in files if file.suffix not in LOSSY_SUFFIXES}
-    return [f for f in files if f.suffix not in LOSSY_SUFFIXES or f.stem not in lossless]
+    return [
+        file for file in files if file.suffix not in LOSSY_SUFFIXES or file.stem not in lossless
+    ]
 
 
 def _open(file: SourceFile, options: ReadOptions, label: str | None) -> EditableFile:
@@ -115,16 +123,17 @@ def _open(file: SourceFile, options: ReadOptions, label: str | None) -> Editable
         return YoloFile(file)
     if file.suffix == ".npy":
         return ArrayFile(file, options, label)
-    is_numbers = file.suffix in tiff.TIFF_SUFFIXES and tiff.holds_numbers(file)
-    return (TiffArrayFile if is_numbers else open_picture_file)(file, options, label)
+    if file.suffix in tiff.TIFF_SUFFIXES and tiff.holds_numbers(file):
+        return TiffArrayFile(file, options, label)
+    return open_picture_file(file, options, label)
 
 
 def _open_json(file: SourceFile) -> EditableFile:
     content = parse_json(file.read())
     if label_studio.is_label_studio(content):
-        raise ShapeBMError(f"Label Studio {_ONLY_READ}")
+        raise ShapeBMError(f"Label Studio {_READ_ONLY_MESSAGE}")
     if cityscapes.is_cityscapes(content):
-        raise ShapeBMError(f"Cityscapes {_ONLY_READ}")
+        raise ShapeBMError(f"Cityscapes {_READ_ONLY_MESSAGE}")
     if labelme.is_labelme(content):
         return LabelMeFile(file, content)
     if coco.is_coco(content) or (isinstance(content, dict) and content.get("annotations") == []):

@@ -16,8 +16,8 @@ class EditableItem(NamedTuple):
     """One object of a file."""
 
     title: str  # unique within the file
-    picture: str  # what it lies in: the stem of its photograph, or of the file, or a row's number
-    label: str  # its label, colour or category; empty for everything but the background
+    picture: str  # identifies its picture: the stem of the photo or of the file, or a row's number
+    label: str  # its label, colour or category; empty for the item that is the whole shape
 
 
 def crowds_notice(crowds: Sequence[EditableItem]) -> str:
@@ -26,35 +26,39 @@ def crowds_notice(crowds: Sequence[EditableItem]) -> str:
 
 
 class EditableFile(ABC):
-    """A file whose objects change one at a time while the rest stays. `item` indexes `items`."""
+    """A file whose objects are edited one at a time, with everything else left unchanged.
+
+    Every `item` argument is an index into `items`.
+    """
 
     has_objects = False
-    """Whether it lists objects, which may overlap, rather than holding a value for each pixel."""
+    """Whether the file lists objects, which may overlap, instead of a value for each pixel."""
 
     keeps_visible = False
-    """Whether it can hold an object's visible mask beside the whole one."""
+    """Whether the file can store an object's visible mask as well as its whole mask."""
 
     keeps_parts = False
     """Whether each object can have parts of its own."""
 
     def __init__(self, file: SourceFile) -> None:
         self.path, self.original = Path(file.name), file.read()
-        self.suffix = self.path.suffix  # of `content`; it differs if the format would change pixels
+        # The format of `content`; .png if the file's own format is lossy.
+        self.suffix = self.path.suffix
         self.items: list[EditableItem] = []
         self.crowds: list[EditableItem] = []  # regions of many objects, which cannot be edited
         self.assumptions = frozenset[Assumption]()
 
     @abstractmethod
     def shape(self, item: int, known: Flags | None = None) -> Flags:
-        """The item's pixels, [height, width]. Those outside `known` do not sway the reading."""
+        """The item's pixels, [height, width]. Pixels outside `known` do not affect any guess."""
 
     def taken_pixels(self, item: int) -> Flags | None:
-        """Pixels that other objects hold, and that this one cannot take."""
+        """The pixels of other objects, which this item cannot take; None if there are no such."""
         return None
 
     @abstractmethod
     def change(self, item: int, shape: Flags, where: Flags) -> None:
-        """Make the object `shape` at the pixels of `where`."""
+        """Set the item's pixels to those of `shape`, but only within `where`."""
 
     @abstractmethod
     def add(
@@ -65,9 +69,9 @@ class EditableFile(ABC):
         visible: Flags | None = None,
         parts: Sequence[Part] = (),
     ) -> None:
-        """Add an object. Like `remove` and `relabel`, this leaves `items` as they were read.
+        """Add an object. Like `remove` and `relabel`, this does not update `items`.
 
-        parts: those whose numbers `shape` holds. Only a format that `keeps_parts` takes note.
+        parts: the parts that the numbers in `shape` refer to. Ignored unless `keeps_parts` is set.
         """
 
     @abstractmethod
@@ -77,34 +81,34 @@ class EditableFile(ABC):
     def relabel(self, item: int, label: str) -> None: ...
 
     def visible(self, item: int) -> Flags | None:
-        """The part of the item that nothing hides, if the file tells that apart."""
+        """The item's visible pixels, or None if the file does not store them separately."""
         return None
 
     def set_visible(self, item: int, shape: Flags, visible: Flags) -> None:  # noqa: B027
-        """Of the item's `shape` only `visible` shows. Only if it `keeps_visible` is that noted."""
+        """Record that only `visible` of the item's `shape` shows, if `keeps_visible` is set."""
 
     def part_map(
         self, item: int, parts: Sequence[Part], known: Flags | None = None
     ) -> Labels | None:
-        """The item's labels, if its file holds them in the numbers or colours of `parts`."""
+        """The item's part numbers, if the file holds the numbers or the colours of `parts`."""
         return None
 
     def change_parts(self, item: int, parts: Sequence[Part], labels: Labels, where: Flags) -> None:
-        """Write `labels` at the pixels of `where`, if it has a `part_map` or `keeps_parts`."""
+        """Write `labels` within `where`. This needs a `part_map`, or `keeps_parts`."""
         raise ShapeBMError("it is no map of parts")
 
     @abstractmethod
     def content(self, destination: Path | None = None) -> bytes:
-        """The whole file with the changes, as it should be at `destination`."""
+        """The bytes of the whole file with its changes, for saving at `destination`."""
 
     def photo_name(self, item: int) -> str:
-        """The path of the item's photograph as the file gives it, or else empty."""
+        """The path of the item's photo as the file gives it, or "" if it gives none."""
         return ""
 
     def holds_label(self, label: str) -> bool:
-        """False if the format has no place for `label`, as a pixel's value has none for a name."""
+        """Whether the format can store `label`. A pixel's value cannot store a name."""
         return True
 
     def embedded_photo(self) -> bytes | None:
-        """The photograph's file, if this one holds a copy."""
+        """The bytes of the photo, if this file embeds a copy of it."""
         return None

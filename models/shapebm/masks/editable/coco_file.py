@@ -12,13 +12,7 @@ from shapebm.errors import MALFORMED, ShapeBMError
 from shapebm.masks.editable import coco_layout, cocoa
 from shapebm.masks.editable.annotations import JsonFile, next_id
 from shapebm.masks.editable.base import EditableItem
-from shapebm.masks.readers import (
-    amodal,
-    annotated,
-    coco,
-    coco_masks,
-    stored_parts,
-)
+from shapebm.masks.readers import amodal, annotated, coco, coco_masks, stored_parts
 from shapebm.masks.readers.stored_parts import fitted_labels
 from shapebm.masks.sources import SourceFile
 from shapebm.parts import Part
@@ -32,18 +26,21 @@ class CocoFile(JsonFile):
     def __init__(self, file: SourceFile, stored: Any) -> None:
         super().__init__(file, stored)
         self._index = index = coco.CocoIndex(stored)
-        self._all = stored["annotations"] if isinstance(stored, dict) else stored
+        self._annotations = stored["annotations"] if isinstance(stored, dict) else stored
         drawn = list(filter(amodal.has_mask, index.records))
-        # With those that have no object, so that names stay when one gains or loses its last.
+        # Include pictures without objects, so that the pictures' names do not change when one gains
+        # its first object or loses its last.
         photos = {
             key: str(each.get("file_name") or each["id"]) for key, each in index.images.items()
         }
-        self._ids = {key: each["id"] for key, each in index.images.items()}
+        self._image_ids = {key: each["id"] for key, each in index.images.items()}
         for record in drawn:
-            key, given = index.image_id(record), index.annotation(record).get("image_id")
-            photos[key], self._ids[key] = index.photo(record) or str(given), given
+            key = index.image_id(record)
+            stored_id = index.annotation(record).get("image_id")
+            photos[key] = index.photo(record) or str(stored_id)
+            self._image_ids[key] = stored_id
         keys = dict(zip(photos, annotated.picture_keys(list(photos.values())), strict=True))
-        self._images = {picture: key for key, picture in keys.items()}
+        self._image_keys = {picture: key for key, picture in keys.items()}
         self._records: list[_Record] = []
         for number, record in enumerate(drawn, start=1):
             image, label = index.image_id(record), index.class_name(record)
@@ -76,23 +73,26 @@ class CocoFile(JsonFile):
         visible: Flags | None = None,
         parts: Sequence[Part] = (),
     ) -> None:
-        if picture not in self._images:
+        if picture not in self._image_keys:
             raise ShapeBMError(f"{self.path.name} no longer has the picture {picture}")
         masks = self._layout.start_record(shape != 0)
-        record = self._insert(self._ids[self._images[picture]], label)
+        record = self._insert(self._image_ids[self._image_keys[picture]], label)
         with self._layout.changing(record):
             record |= masks
-            key = amodal.whole_key(record, image := self._index.image(record))
+            image = self._index.image(record)
+            key = amodal.whole_key(record, image)
             whole = amodal.whole_pixels(record, image)
             self._layout.update(record, key, whole, _fitted_visible(shape != 0, visible, whole))
         if len(parts) > 1:
             record |= stored_parts.parts_record(fitted_labels(shape.astype(np.uint8), whole), parts)
 
     def remove(self, item: int) -> None:
-        with self._layout.changing(record := self._records[item]):
-            if (annotation := self._index.annotation(record)) is not record:
+        record = self._records[item]
+        with self._layout.changing(record):
+            annotation = self._index.annotation(record)
+            if annotation is not record:
                 cocoa.remove_region(annotation, record)
-            for listed in self._all, self._index.records:
+            for listed in self._annotations, self._index.records:
                 listed[:] = [each for each in listed if each is not record]
 
     def relabel(self, item: int, label: str) -> None:
@@ -100,7 +100,7 @@ class CocoFile(JsonFile):
         if "name" in record and record.get("category_id") is None:
             record["name"] = label
         else:
-            record["category_id"] = self._category(label)
+            record["category_id"] = self._category_id(label)
 
     def visible(self, item: int) -> Flags | None:
         record = self._records[item]
@@ -126,20 +126,22 @@ class CocoFile(JsonFile):
     def _insert(self, image_id: Any, label: str) -> _Record:
         """Add a record that has no mask yet."""
         record: _Record
-        annotation = {"id": next_id(self._all), "image_id": image_id}
-        if nested := list(filter(coco.has_regions, self._all)):
-            same = (each for each in nested if each.get("image_id") == image_id)
-            if (owner := next(same, None)) is None:
-                self._all.append(owner := annotation | {"depth_constraint": "", "regions": []})
-            cocoa.add_region(owner, record := {"name": label})
+        annotation = {"id": next_id(self._annotations), "image_id": image_id}
+        if nested := list(filter(coco.has_regions, self._annotations)):  # COCOA
+            owner = next((each for each in nested if each.get("image_id") == image_id), None)
+            if owner is None:
+                owner = annotation | {"depth_constraint": "", "regions": []}
+                self._annotations.append(owner)
+            record = {"name": label}
+            cocoa.add_region(owner, record)
         else:
             flag = int(self._index.flags_every_object)  # a 0 would turn the others into crowds
-            owner = record = annotation | {"category_id": self._category(label), "iscrowd": flag}
-            self._all.append(record)
+            owner = record = annotation | {"category_id": self._category_id(label), "iscrowd": flag}
+            self._annotations.append(record)
         self._index.add(record, owner)
         return record
 
-    def _category(self, label: str) -> Any:
+    def _category_id(self, label: str) -> Any:
         """The id of the category `label`, which is added if it is new."""
         if not isinstance(self._stored, dict):  # a detector's results have only numbers
             if not label.isdecimal():
@@ -158,7 +160,8 @@ class CocoFile(JsonFile):
     def _store(self, item: int, before: Flags, after: Flags, edited: Flags) -> None:
         record, visible = self._records[item], self.visible(item)
         with self._layout.changing(record):
-            key = amodal.whole_key(record, image := self._index.image(record))
+            image = self._index.image(record)
+            key = amodal.whole_key(record, image)
             record[key] = coco_layout.edited_mask(record[key], before, after, edited)
             whole = coco_masks.rasterise_segmentation(record[key], image)
             self._layout.update(record, key, whole, _fitted_visible(before, visible, whole))
@@ -166,7 +169,7 @@ class CocoFile(JsonFile):
     def _records_of(self, item: int) -> list[_Record]:
         return [self._records[item]]
 
-    def _as_at(self, destination: Path | None) -> Any:
+    def _json_for(self, destination: Path | None) -> Any:
         coco_layout.complete_visible_masks(self._index)
         has_only_crowds = self.crowds and all(map(self._index.is_crowd, self._index.records))
         if has_only_crowds and isinstance(self._stored, dict):
@@ -175,7 +178,10 @@ class CocoFile(JsonFile):
 
 
 def _fitted_visible(shape: Flags, visible: Flags | None, whole: Flags) -> Flags | None:
-    """What shows of `whole`, if `visible` shows of `shape`. New pixels are like the nearest."""
+    """The visible part of the new mask `whole`, given the `visible` part of the old `shape`.
+
+    A new pixel is visible if the nearest old pixel is.
+    """
     if visible is None:
         return None
     shown, hidden = 1, 2

@@ -1,4 +1,4 @@
-"""The files that hold pixels: NumPy arrays, TIFF files of numbers, and pictures."""
+"""Editable files of pixels: NumPy arrays, TIFF arrays and pictures."""
 
 import io
 from dataclasses import replace
@@ -21,14 +21,18 @@ from shapebm.masks.sources import SourceFile
 if TYPE_CHECKING:
     from tifffile import TiffPage
 
-_PNG_DEPTH = 24  # the place of the bit depth in a file
-_DESCRIPTION, _SOFTWARE = 270, 305  # TIFF's tags
+_PNG_BIT_DEPTH = 24  # its position in the file
+# The TIFF tags that tifffile writes from arguments: ImageDescription, Software, XResolution,
+# YResolution and ResolutionUnit.
+_ARGUMENT_TAGS = (270, 305, 282, 283, 296)
 
 
 class ArrayFile(PixelFile):
+    """An NPY file of one mask or a stack of masks."""
+
     def __init__(self, file: SourceFile, options: ReadOptions, label: str | None) -> None:
         self._array = array = np.array(read_whole_npy(file), order="K")
-        if array.ndim == 4 and 1 in array.shape[1::2]:
+        if array.ndim == 4 and 1 in (array.shape[1], array.shape[3]):  # an axis for one channel
             array = array[:, 0] if array.shape[1] == 1 else array[..., 0]
         if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
             raise ShapeBMError("it must hold numbers, as [height, width] or [n, height, width]")
@@ -45,7 +49,7 @@ class ArrayFile(PixelFile):
 
 
 class TiffArrayFile(PixelFile):
-    """A TIFF file of numbers, which keeps its pages, types, compression and tags."""
+    """A TIFF file of arrays. Saving keeps its pages, sample types, compression and tags."""
 
     def __init__(self, file: SourceFile, options: ReadOptions, label: str | None) -> None:
         from tifffile import TiffFile
@@ -73,7 +77,7 @@ class TiffArrayFile(PixelFile):
 
 
 class StoredPicture:
-    """The pixels and the text of a picture, which can be changed and encoded as they came."""
+    """The pixels and text chunks of a picture, to edit and save in the same format."""
 
     def __init__(self, file: SourceFile) -> None:
         stored = file.read()
@@ -93,14 +97,16 @@ class StoredPicture:
         """Each page, upright, as a view that can be written to."""
 
     def decode_again(self, page: int) -> None:
-        """Make `decoded` agree with a plane that has been written to."""
+        """Update `decoded` after the plane `page` has been written to."""
         self.decoded[page] = pictures.decode_picture(self._image(page))
 
     def encode(self) -> bytes:
-        file, (first, *others) = io.BytesIO(), map(self._image, range(len(self._images)))
-        options = self._save_options | (
-            {"save_all": True, "append_images": others} if others else {}
-        )
+        """The bytes of the picture. Raises if they would not decode to the same pixels."""
+        file = io.BytesIO()
+        first, *others = (self._image(page) for page in range(len(self._images)))
+        options = dict(self._save_options)
+        if others:
+            options |= {"save_all": True, "append_images": others}
         if self.format == "PNG":
             options["pnginfo"] = chunks = PngImagePlugin.PngInfo()
             for keyword, text in self.text.items():
@@ -122,7 +128,7 @@ class StoredPicture:
 
 
 class PictureFile(PixelFile):
-    """picture: `file`, if it has been decoded already."""
+    """A picture file. Pass `picture` if `file` has been decoded already."""
 
     def __init__(
         self,
@@ -134,21 +140,26 @@ class PictureFile(PixelFile):
         self.picture = picture or StoredPicture(file)
         self._is_lossy = self.picture.decoded[0].encoding is MaskEncoding.LOSSY
         super().__init__(file, self.picture.planes, options, label)
-        if self.picture.format == "PNG":
-            self.suffix = self.suffix if self.suffix.lower() == ".png" else ".png"
+        if self.picture.format == "PNG" and self.suffix.lower() != ".png":
+            self.suffix = ".png"
 
     def change(self, item: int, shape: Flags, where: Flags) -> None:
-        """A JPEG is saved as PNG, with its noise, unless that would then be read as objects."""
+        """Change the pixels. A lossy picture will be saved as PNG, and keeps its noise.
+
+        If that noise would change how the PNG is read, the picture is reduced to two values.
+        """
         if not self._is_lossy or Assumption.PARTS in self.assumptions:
             super().change(item, shape, where)
             return
         plane, before = self._planes[0], self.shape(item)
-        ground, ink = commonest_value(plane[~before], plane), commonest_value(plane[before], plane)
+        background = commonest_value(plane[~before], plane)
+        ink = commonest_value(plane[before], plane)
         wanted = np.where(where, shape, before)
         super().change(item, shape, where)
         as_png = interpret_mask(replace(self._raw(0), encoding=MaskEncoding.PICTURE), self._options)
         if before.any() and not np.array_equal(as_png.codes, wanted):
-            plane[~wanted], plane[wanted] = ground, ink
+            plane[~wanted] = background
+            plane[wanted] = ink
             self._after_change(0)
 
     def content(self, destination: Path | None = None) -> bytes:
@@ -165,7 +176,7 @@ def _page_options(page: "TiffPage") -> dict[str, Any]:
     """The arguments with which tifffile writes pages like `page`."""
     from tifffile import TIFF
 
-    own = {*TIFF.TAG_FILTERED, _DESCRIPTION, _SOFTWARE, 282, 283, 296}  # the last give resolution
+    automatic_tags = {*TIFF.TAG_FILTERED, *_ARGUMENT_TAGS}
     return {
         "photometric": page.photometric,
         "planarconfig": page.planarconfig if page.samplesperpixel > 1 else None,
@@ -176,21 +187,23 @@ def _page_options(page: "TiffPage") -> dict[str, Any]:
         "resolutionunit": page.resolutionunit,
         "description": page.description.encode() or None,
         "software": page.software.encode() or False,
-        "extratags": [(*tag.astuple()[:4], True) for tag in page.tags if tag.code not in own],
+        "extratags": [
+            (*tag.astuple()[:4], True) for tag in page.tags if tag.code not in automatic_tags
+        ],
     }
 
 
 def _save_options(
     image: Image.Image, stored: bytes, encoding: MaskEncoding
 ) -> tuple[str, dict[str, Any]]:
-    """The format and the options that write `image` back as it came."""
-    depth = stored[_PNG_DEPTH] if image.format == "PNG" else 8
+    """The format and Pillow's options for saving `image` as it was stored."""
+    depth = stored[_PNG_BIT_DEPTH] if image.format == "PNG" else 8
     depth = np.max(getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, depth))
     if depth > 8 and len(image.getbands()) > 1:
         raise ShapeBMError("its colours have 16 bits, which saving would lose")
     kept = ("dpi", "exif", "icc_profile", "transparency")
     options: dict[str, Any] = {key: image.info[key] for key in kept if key in image.info}
-    if encoding is MaskEncoding.LOSSY:  # saving it as it was would change every pixel
+    if encoding is MaskEncoding.LOSSY:  # compressing it again would change every pixel
         return "PNG", options
     if image.format == "PNG" and image.mode == "P":
         options["bits"] = int(depth)

@@ -12,22 +12,11 @@ import numpy as np
 
 from shapebm.arrays import Flags, Labels
 from shapebm.errors import ShapeBMError
-from shapebm.masks.editable.annotations import (
-    NOTHING_LEFT,
-    JsonFile,
-    next_id,
-    simple_polygons,
-)
+from shapebm.masks.editable.annotations import NOTHING_LEFT, JsonFile, next_id, simple_polygons
 from shapebm.masks.editable.base import EditableItem
 from shapebm.masks.editable.labelme_shapes import as_polygon, edited_shapes
-from shapebm.masks.editable.polygons import (
-    trace_polygons,
-)
-from shapebm.masks.readers import (
-    labelme,
-    regions,
-    stored_parts,
-)
+from shapebm.masks.editable.polygons import trace_polygons
+from shapebm.masks.readers import labelme, regions, stored_parts
 from shapebm.masks.readers.stored_parts import fitted_labels
 from shapebm.masks.sources import SourceFile
 from shapebm.parts import Part
@@ -62,8 +51,8 @@ class LabelMeFile(JsonFile):
     ) -> None:
         pieces = simple_polygons(shape != 0)
         group = next_id(self._stored["shapes"], "group_id") if len(pieces) > 1 else None
-        like: _Record = {"label": label, "group_id": group, "flags": {}}
-        records = [as_polygon(like, piece.tolist()) for piece in pieces]
+        template: _Record = {"label": label, "group_id": group, "flags": {}}
+        records = [as_polygon(template, piece.tolist()) for piece in pieces]
         if len(parts) > 1:
             labels = fitted_labels(
                 shape.astype(np.uint8), regions.fill_polygons(pieces, shape.shape)
@@ -87,8 +76,8 @@ class LabelMeFile(JsonFile):
     def _records_of(self, item: int) -> list[_Record]:
         return list(filterfalse(labelme.is_hole, self._objects[item]))
 
-    def _as_at(self, destination: Path | None) -> Any:
-        """Its photo's path is relative to the file, and so has to follow a move."""
+    def _json_for(self, destination: Path | None) -> Any:
+        """Update the photo's path, which is relative to the file, if the file moves."""
         named = PureWindowsPath(self.photo_name(0))
         photo = self.path.resolve().parent.joinpath(*named.parts)
         folder = (destination or self.path).resolve().parent
@@ -103,7 +92,7 @@ class LabelMeFile(JsonFile):
             raise ShapeBMError(NOTHING_LEFT)
         records, own = self._stored["shapes"], self._objects[item]
         drawn = [record for record in own if not labelme.is_hole(record)]
-        # Background cuts into whatever comes before it, so what covers it again must come last.
+        # A hole erases all earlier shapes, so pixels added within a hole need a shape after it.
         cut = np.zeros_like(after)
         for hole in filter(labelme.is_hole, own):
             cut |= labelme.rasterise_shape(hole, after.shape)
@@ -117,5 +106,5 @@ class LabelMeFile(JsonFile):
             for piece in pieces:
                 piece["group_id"] = group
         by_id = dict(zip(map(id, drawn), successors, strict=True))
-        for listed in records, own:  # each stays in its place, by which objects are numbered
+        for listed in records, own:  # replace in place, since the order numbers the objects
             listed[:] = [new for old in listed for new in by_id.get(id(old), [old])] + last

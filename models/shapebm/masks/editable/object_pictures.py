@@ -30,13 +30,13 @@ class NamedObject(NamedTuple):
     """An object for a new picture."""
 
     label: str
-    whole: Labels  # 0, and 1 or the number of one of `parts`
+    whole: Labels  # 0 for the background, and 1 or the number of one of `parts`
     visible: Flags | None = None
     parts: Sequence[Part] = ()
 
 
 def open_picture_file(file: SourceFile, options: ReadOptions, label: str | None) -> EditableFile:
-    """Open a picture by the objects that it lists, or else by the values of its pixels."""
+    """Open a picture by its list of objects if it has one, or else by its pixel values."""
     picture = StoredPicture(file)
     if listed := parse_objects(picture.text.get(KEYWORD), picture.planes[0]):
         return ObjectPictureFile(file, listed)
@@ -44,25 +44,35 @@ def open_picture_file(file: SourceFile, options: ReadOptions, label: str | None)
 
 
 class ObjectPictureFile(CocoFile):
-    """The list is edited as a COCO file is, and the pixels follow it, in the file's own values."""
+    """A PNG file with a list of objects.
+
+    The list is edited like a COCO file. On saving, the pixels are repainted from it, in the values
+    that the picture already uses.
+    """
 
     def __init__(self, file: SourceFile, listed: ObjectList) -> None:
         records = [deepcopy(record) | {"image_id": 1} for record in listed.records]
         image = {"id": 1, "file_name": Path(file.name).name}
         super().__init__(file, {"images": [image], "annotations": records})
-        self.suffix = self.suffix if self.suffix.lower() == ".png" else ".png"
+        if self.suffix.lower() != ".png":
+            self.suffix = ".png"
         self._file, self._listed = file, listed
         self._pixels = StoredPicture(file).planes[0]  # as they were read
 
     @classmethod
     def of_objects(cls, path: Path, objects: Sequence[NamedObject]) -> Self:
-        """A new picture: one object white or in its parts, or several numbered from the back."""
+        """A new picture of `objects`, which are listed from back to front.
+
+        A single object is white, or a map of its parts. Several objects are numbered from 1.
+        """
         size, palette = objects[0].whole.shape, objects[0].parts
         if len(objects) > 1:
             palette = numbered_parts(len(objects))
             values = [[number] for number in range(1, len(objects) + 1)]
+        elif len(palette) > 1:
+            values = [list(range(1, len(palette) + 1))]
         else:
-            values = [list(range(1, len(palette) + 1)) if len(palette) > 1 else [_WHITE]]
+            values = [[_WHITE]]
         records = [_record(each, own) for each, own in zip(objects, values, strict=True)]
         listed = ObjectList(records, ground=0)
         pixels = _painted(listed, np.zeros(size, np.uint8))
@@ -75,26 +85,29 @@ class ObjectPictureFile(CocoFile):
     def of_pixels(
         cls, plain: PictureFile, items: Sequence[int], parts: Sequence[Part]
     ) -> Self | None:
-        """`plain` with its `items` as objects. None if it is not one PNG picture that can be so.
+        """Convert `plain` to a picture that lists its `items` as objects.
 
-        parts: those that the whole picture may be a map of.
+        Returns None unless it is a single PNG picture whose items can be listed.
+
+        parts: the parts that the whole picture may be a map of.
         """
         if plain.suffix.lower() != ".png" or len(plain.picture.planes) > 1:
             return None
-        (pixels,), records = plain.picture.planes, []
+        pixels = plain.picture.planes[0]
+        records = []
         for item in items:
             label, shape = plain.items[item].label, plain.shape(item)
             if (labels := plain.part_map(item, parts)) is not None:
-                records.append(
-                    _record(NamedObject(label, labels, None, parts), part_values(parts, pixels))
-                )
+                whole = NamedObject(label, labels, parts=parts)
+                records.append(_record(whole, part_values(parts, pixels)))
             elif not label and len(plain.items) > 1:
-                return None  # its many values are no parts
+                return None  # the whole shape has several values, and they are not `parts`
             elif shape.any():
                 value = commonest_value(pixels[shape], pixels).tolist()
                 records.append(_record(NamedObject(label, shape.astype(np.uint8)), [value]))
         ground = commonest_value(pixels[~plain.shape(0)], pixels).tolist()
-        listed = ObjectList(records, ground, any(plain.items[item].label for item in items))
+        is_label_map = any(plain.items[item].label for item in items)
+        listed = ObjectList(records, ground, is_label_map)
         return cls(SourceFile.in_memory(plain.path, plain.original), listed)
 
     def photo_name(self, item: int) -> str:
@@ -106,26 +119,26 @@ class ObjectPictureFile(CocoFile):
             self._records[item]["values"] = [value]
 
     def content(self, destination: Path | None = None) -> bytes:
-        listed = self._present_list()
+        listed = self._current_list()
         picture = self._picture_with(_painted(listed, self._pixels))
-        if _says_more_than_pixels(listed.records):
+        if _needs_object_list(listed.records):
             picture.text[KEYWORD] = listed.as_text(picture.planes[0])
         return picture.encode()
 
     def visible_content(self) -> bytes | None:
-        """A picture like this one of what can be seen, or None if nothing is hidden."""
-        listed = self._present_list()
+        """The bytes of a picture of only the visible pixels, or None if nothing is hidden."""
+        listed = self._current_list()
         if not any(map(amodal.may_be_hidden, listed.records)):
             return None
         return self._picture_with(_painted(listed, self._pixels, only_visible=True)).encode()
 
-    def _present_list(self) -> ObjectList:
+    def _current_list(self) -> ObjectList:
         kept = ("name", "values", "segmentation", "visible_mask", stored_parts.KEY)
-        records = [{key: each[key] for key in kept if key in each} for each in self._all]
+        records = [{key: each[key] for key in kept if key in each} for each in self._annotations]
         return replace(self._listed, records=records)
 
     def _picture_with(self, painted: RawValues) -> StoredPicture:
-        """The file, without its list. Only pixels whose object has changed are written."""
+        """The picture without its list, and with the pixels of `painted` that have changed."""
         picture = StoredPicture(self._file)
         is_changed = np.atleast_3d(painted != _painted(self._listed, self._pixels)).any(axis=2)
         picture.planes[0][is_changed] = painted[is_changed]
@@ -134,13 +147,13 @@ class ObjectPictureFile(CocoFile):
 
     def _insert(self, image_id: Any, label: str) -> _Record:
         record = {"image_id": image_id, "name": label, "values": [self._value_for(label)]}
-        self._all.append(record)
+        self._annotations.append(record)
         self._index.add(record, record)
         return record
 
     def _value_for(self, label: str) -> Any:
-        """The pixel of a new object. In a mask of two values, it joins the others."""
-        records = [*self._listed.records, *self._all]
+        """The pixel value for a new object. In a binary mask, it is that of the other objects."""
+        records = [*self._listed.records, *self._annotations]
         used = [self._listed.ground, *(value for each in records for value in each["values"])]
         if self._listed.is_label_map and (value := value_named(label, self._pixels)) is not None:
             return value
@@ -148,10 +161,10 @@ class ObjectPictureFile(CocoFile):
             raise ShapeBMError("the mask is blank, so it has no value for the shape")
         if not self._listed.is_label_map and all(value == used[1] for value in used[1:]):
             return used[1]
-        unused = (v for v in part_values(numbered_parts(_WHITE), self._pixels) if v not in used)
-        if (value := next(unused, None)) is None:
-            raise ShapeBMError(f"{self.path.name} has no value left for another object")
-        return value
+        for value in part_values(numbered_parts(_WHITE), self._pixels):
+            if value not in used:
+                return value
+        raise ShapeBMError(f"{self.path.name} has no value left for another object")
 
 
 def _record(each: NamedObject, values: list[Any]) -> _Record:
@@ -159,7 +172,8 @@ def _record(each: NamedObject, values: list[Any]) -> _Record:
     return {"name": each.label or UNNAMED, "values": values} | masks
 
 
-def _says_more_than_pixels(records: list[_Record]) -> bool:
+def _needs_object_list(records: list[_Record]) -> bool:
+    """Whether the records hold anything that a plain mask could not."""
     return len(records) > 1 or any(
         each["name"] != UNNAMED or stored_parts.KEY in each or amodal.may_be_hidden(each)
         for each in records
@@ -167,9 +181,10 @@ def _says_more_than_pixels(records: list[_Record]) -> bool:
 
 
 def _painted(listed: ObjectList, like: RawValues, only_visible: bool = False) -> RawValues:
-    """Paint the objects in their order, and over them what shows of each."""
+    """Paint the whole objects in order, and then their visible pixels over them."""
     pixels = np.full_like(like, listed.ground)
-    for is_visible in [True] if only_visible else [False, True]:
+    passes = [True] if only_visible else [False, True]
+    for is_visible in passes:
         for record in listed.records:
             where = shape = amodal.whole_pixels(record, None)
             if is_visible and (visible := amodal.visible_pixels(record, None)) is not None:

@@ -15,7 +15,7 @@ from shapebm.masks.picture_types import IMAGE_FORMATS, LOSSY_SUFFIXES
 from shapebm.masks.readers.pictures import open_picture, orientation_of
 from shapebm.storage.files import is_file
 
-_FOLDERS = (
+_PHOTO_FOLDER_NAMES = (
     "images",
     "Images",
     "image",
@@ -27,19 +27,22 @@ _FOLDERS = (
     "leftImg8bit",
 )
 _MASK_ENDING = re.compile(r"[-_.](masks?|seg|segmentation|gt|labels?|trimap|gtFine_\w+)$", re.I)
-_MAX_STRETCH = 0.02
-_TURNS_BACK = {
+_MAX_ASPECT_DIFFERENCE = 0.02
+_UNDO_ORIENTATION = {
     5: Image.Transpose.TRANSPOSE,
     6: Image.Transpose.ROTATE_90,
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_270,
 }
-"""What undoes each EXIF orientation that swaps a photo's sides."""
+"""The transposition that undoes each EXIF orientation that swaps width and height."""
 _MAX_DEPTH = 4  # of folders above the mask
 
 
 def photos_of(file: EditableFile, item: int, folder: Path | None = None) -> Iterator[Path | bytes]:
-    """Yield what may be the item's photo, the likeliest first. folder: one that the user named."""
+    """Yield candidates for the item's photo, the likeliest first, as paths or embedded bytes.
+
+    folder: a folder of photos that the user named.
+    """
     own = file.path.resolve()
     paths = dict.fromkeys(places_of_photo(file.path, file.photo_name(item), folder))
     yield from (path for path in paths if is_file(path) and path.resolve() != own)
@@ -55,7 +58,8 @@ def read_photo_of(
         with suppress(ShapeBMError):
             photo = read_photo(found) if isinstance(found, Path) else decode_photo("its.jpg", found)
             # Many labelling tools ignore EXIF, and draw on the pixels as they are stored.
-            if (photo.width - photo.height) * (size[1] - size[0]) < 0:
+            is_rotated = (photo.width - photo.height) * (size[1] - size[0]) < 0
+            if is_rotated:
                 photo = as_stored(photo, found)
             if has_proportions(photo.size[::-1], size):
                 return photo
@@ -63,17 +67,16 @@ def read_photo_of(
 
 
 def has_proportions(photo: tuple[int, ...], mask: tuple[int, ...]) -> bool:
-    """Whether a photo and a mask of these heights and widths can be of one picture."""
-    return abs(photo[1] / photo[0] * mask[0] / mask[1] - 1) < _MAX_STRETCH
+    """Whether a photo and a mask, each given as height and width, have the same aspect ratio."""
+    return abs(photo[1] / photo[0] * mask[0] / mask[1] - 1) < _MAX_ASPECT_DIFFERENCE
 
 
 def as_stored(upright: Image.Image, file: Path | bytes) -> Image.Image:
-    """A photo's pixels as they lie in its `file`, if its EXIF tag has swapped their sides."""
+    """Undo the EXIF orientation of a photo from `file`, if that swapped its width and height."""
     with suppress(OSError, ValueError):
-        with open_picture(
-            io.BytesIO(file.read_bytes() if isinstance(file, Path) else file)
-        ) as stored:
-            turn = _TURNS_BACK.get(orientation_of(stored))
+        content = file.read_bytes() if isinstance(file, Path) else file
+        with open_picture(io.BytesIO(content)) as stored:
+            turn = _UNDO_ORIENTATION.get(orientation_of(stored))
         return upright if turn is None else upright.transpose(turn)
     return upright
 
@@ -81,39 +84,48 @@ def as_stored(upright: Image.Image, file: Path | bytes) -> Image.Image:
 def places_of_photo(
     masks: Path, name: str, chosen: Path | None, may_share_name: bool = True
 ) -> Iterator[Path]:
-    """Where the photo of the file `masks` may be, the likeliest first.
+    """Yield the paths at which the photo of the file `masks` may be, the likeliest first.
 
-    name: its path as that file gives it, if at all. chosen: a folder that the user named.
-    may_share_name: whether it may be called as the file is, and so whether that has one picture.
+    name: the photo's path as that file gives it, or "".
+    chosen: a folder of photos that the user named.
+    may_share_name: whether the photo may be named like the file, as when the file has one picture.
     """
     here = masks.absolute().parent
     folders = list(_photo_folders(here, chosen))
-    if (named := PureWindowsPath(name)).suffix.lower() in IMAGE_FORMATS:
+    chosen_folders = [chosen] if chosen else []
+    named = PureWindowsPath(name)
+    if named.suffix.lower() in IMAGE_FORMATS:
         # COCO's instances_val2017.json and CVAT's instances_default.json name a folder too.
         subset = masks.stem.rpartition("_")[2]
-        roots = [*filter(None, [chosen]), here, *folders, here.parent]
+        roots = [*chosen_folders, here, *folders, here.parent]
         roots += [root / subset for root in roots]
         yield Path(name) if named.anchor else roots[0].joinpath(*named.parts)
-        yield from (root.joinpath(*named.parts[bool(named.anchor) :]) for root in roots)
+        relative_parts = named.parts[1:] if named.anchor else named.parts
+        yield from (root.joinpath(*relative_parts) for root in roots)
         yield from (root / named.name for root in roots)
     if not may_share_name:
         return
     bare = _MASK_ENDING.sub("", masks.stem)
     stems = dict.fromkeys([masks.stem, bare, f"{bare}_leftImg8bit"])
-    for folder in [*filter(None, [chosen]), here, *filter(Path.is_dir, folders)]:
+    for folder in [*chosen_folders, here, *filter(Path.is_dir, folders)]:
         for stem in stems:
             # A lossless picture of the same name beside a mask is more likely another mask.
-            is_twin = folder == here != chosen and stem == masks.stem
-            for suffix in LOSSY_SUFFIXES if is_twin else IMAGE_FORMATS:
+            is_beside_mask = folder == here and here != chosen and stem == masks.stem
+            for suffix in LOSSY_SUFFIXES if is_beside_mask else IMAGE_FORMATS:
                 yield from (folder / f"{stem}{each}" for each in (suffix, suffix.upper()))
 
 
 def _photo_folders(here: Path, chosen: Path | None) -> Iterator[Path]:
-    """Folders of photos near `here`, with as many of its own sub-folders as they may share."""
+    """Yield the folders near `here` that may hold photos.
+
+    For masks in labels/train, these include images/train and images.
+    """
+    chosen_folders = [chosen] if chosen else []
     for depth, above in enumerate([here, *here.parents][: _MAX_DEPTH + 1]):
         below = here.parts[len(here.parts) - depth + 1 :] if depth else ()
-        for root in [*filter(None, [chosen]), *(above / name for name in _FOLDERS)]:
+        for root in [*chosen_folders, *(above / name for name in _PHOTO_FOLDER_NAMES)]:
             if root.is_dir():
                 yield root.joinpath(*below)
-                # Further up, a photo of that name in no such sub-folder is of something else.
-                yield from [root] if depth <= 2 else []
+                # Further up, a photo outside the matching sub-folder is probably unrelated.
+                if depth <= 2:
+                    yield root

@@ -14,12 +14,16 @@ from shapebm.masks.readers.tiff import TIFF_SUFFIXES
 from shapebm.masks.sources import SourceFile
 
 _FEW_COLOURS = 8
-_VOTERS = 15  # pictures of a folder, at even steps
-_MAX_DISSENT = 0.2
+_MAX_VOTERS = 15  # pictures of a folder, sampled at even steps
+_MAX_MINORITY_SHARE = 0.2
 
 
 def picture_kind(path: Path) -> PictureKind:
-    """What a file holds. One that is no picture or is damaged counts as a mask, and fails so."""
+    """Whether a file is a photo or a mask.
+
+    A damaged file, or one that is not a picture, counts as a mask, so that opening it as a mask
+    reports any error.
+    """
     if path.suffix.lower() not in PHOTO_SUFFIXES:
         return PictureKind.MASK
     try:
@@ -28,7 +32,7 @@ def picture_kind(path: Path) -> PictureKind:
         picture = decode_upright(str(path), content, LONGEST_SIDE)
     except ShapeBMError:
         return PictureKind.MASK
-    if picture.getcolors(_FEW_COLOURS):  # as most masks have, which spares them the rest
+    if picture.getcolors(_FEW_COLOURS):  # a quick test that most masks pass
         return PictureKind.MASK
     kind = kind_by_look(picture)
     if kind is PictureKind.PHOTO and path.suffix.lower() not in TIFF_SUFFIXES:
@@ -44,11 +48,11 @@ def picture_kind(path: Path) -> PictureKind:
 
 
 def folder_kind(paths: Sequence[Path]) -> PictureKind:
-    """What most of the pictures at `paths` are. It is unclear if many are of the other kind."""
-    count = min(len(paths), _VOTERS)
+    """The kind of most pictures at `paths`, or `UNCLEAR` if many are of the other kind."""
+    count = min(len(paths), _MAX_VOTERS)
     votes = Counter(picture_kind(paths[n * len(paths) // count]) for n in range(count))
     photos, masks = votes[PictureKind.PHOTO], votes[PictureKind.MASK]
     most, fewest = max(photos, masks), min(photos, masks)
-    if 2 * most < count or most == fewest or fewest > max(_MAX_DISSENT * count, 1):
+    if 2 * most < count or most == fewest or fewest > max(_MAX_MINORITY_SHARE * count, 1):
         return PictureKind.UNCLEAR
     return PictureKind.PHOTO if photos > masks else PictureKind.MASK

@@ -1,4 +1,4 @@
-"""Editing pictures and arrays in their own values."""
+"""Editing pictures and arrays, using the pixel values that they already have."""
 
 import re
 from abc import abstractmethod
@@ -20,16 +20,17 @@ from shapebm.masks.sources import SourceFile
 from shapebm.parts import Part
 
 WHOLE_SHAPE = "the whole shape"
-"""The title of the item that is all of a picture but its background."""
+"""The title of the item that consists of all of a picture except its background."""
 
 GUESSED_SHAPES = {Assumption.GROUND, Assumption.TRIMAP}
-"""The readings in which it is a guess which label is the shape."""
+"""The assumptions under which the reader had to guess which label is the shape."""
 
 
 class PixelFile(EditableFile):
-    """A file of pixels. Each plane is an item, and a map of labels has one more for each label.
+    """A file of pixels. Each plane is an item, and a label map has another item for each label.
 
-    planes: views that can be written to; label: the shape's, where it would be a guess.
+    planes: a writable view of each mask in the file.
+    label: the shape's value, for files in which it would otherwise be guessed.
     """
 
     def __init__(
@@ -37,16 +38,18 @@ class PixelFile(EditableFile):
     ) -> None:
         super().__init__(file)
         self._planes, self._options = planes, options
-        self._places: list[tuple[int, float | None]] = []  # the plane and the code of each item
+        # Each item's plane and label code; the code is None for the whole shape.
+        self._item_locations: list[tuple[int, float | None]] = []
         if label is not None and isinstance(number := parse_label(label), int):
             assumed = self._interpret(0).assumptions
             if assumed & GUESSED_SHAPES and Assumption.PARTS not in assumed:
                 self._options = ReadOptions.of(labels=[number])
         for row in range(len(planes)):
             picture = str(row) if len(planes) > 1 else self.path.stem
-            prefix, labelled = f"row {row}, " * (len(planes) > 1), self._interpret(row)
+            prefix = f"row {row}, " if len(planes) > 1 else ""
+            labelled = self._interpret(row)
             self.items.append(EditableItem(prefix + WHOLE_SHAPE, picture, ""))
-            self._places.append((row, None))
+            self._item_locations.append((row, None))
             if labelled.is_photo:
                 raise PhotographError("it looks like a photograph, and not a mask")
             self.assumptions |= labelled.assumptions
@@ -59,38 +62,43 @@ class PixelFile(EditableFile):
                 if code:
                     name = _label_name(named[np.unravel_index(first, labelled.codes.shape)])
                     self.items.append(EditableItem(f"{prefix}label {name}", picture, name))
-                    self._places.append((row, code))
+                    self._item_locations.append((row, code))
 
     def shape(self, item: int, known: Flags | None = None) -> Flags:
-        row, code = self._places[item]
+        row, code = self._item_locations[item]
         codes = self._interpret(row, known if code is None else None).codes
         return np.asarray(codes != 0 if code is None else codes == code)
 
     def taken_pixels(self, item: int) -> Flags | None:
-        row, code = self._places[item]
+        row, code = self._item_locations[item]
         return None if code is None else ~np.isin(self._interpret(row).codes, (0, code))
 
     def change(self, item: int, shape: Flags, where: Flags) -> None:
-        """Write the values that the file already uses for the object, and for the ground."""
-        row, code = self._places[item]
+        """Write the values that the file already uses for the object and for the background."""
+        row, code = self._item_locations[item]
         plane = self._planes[row]
-        labelled = self._interpret(row, None if code or where.all() else ~where)
-        known = np.ones_like(where) if code or where.all() else ~where
+        if code or where.all():
+            known = np.ones_like(where)
+            labelled = self._interpret(row)
+        else:  # the pixels that are being replaced must not influence the guesses
+            known = ~where
+            labelled = self._interpret(row, known)
         own = known & (labelled.codes != 0 if code is None else labelled.codes == code)
         if (others := self.taken_pixels(item)) is not None:
             where = where & ~others
-        added, ground = where & shape, commonest_value(plane[known & (labelled.codes == 0)], plane)
+        added = where & shape
+        background = commonest_value(plane[known & (labelled.codes == 0)], plane)
         if code is None and Assumption.PARTS in labelled.assumptions:
             added &= self._interpret(row).codes == 0  # parts that are still there keep their labels
             nearest = scipy.ndimage.distance_transform_edt(~own, return_indices=True)[1]
             plane[added] = plane[nearest[0][added], nearest[1][added]]
         elif added.any():
-            if not own.any():  # all of it was freed
+            if not own.any():  # the whole object lies within `where`
                 own = self.shape(item)
             if not own.any():
                 raise ShapeBMError("the mask is blank, so it has no value for the shape")
             plane[added] = commonest_value(plane[own], plane)
-        plane[where & ~shape] = ground
+        plane[where & ~shape] = background
         self._after_change(row)
 
     def add(
@@ -101,12 +109,17 @@ class PixelFile(EditableFile):
         visible: Flags | None = None,
         parts: Sequence[Part] = (),
     ) -> None:
-        """In a map of labels it gets the value `label`, or a new one. A mask it just joins."""
+        """Add an object with the pixel value that `label` names.
+
+        If it names none, the object gets an unused value in a label map, and joins the shape in a
+        binary mask.
+        """
         shape = shape != 0
         whole, *labelled = (n for n, each in enumerate(self.items) if each.picture == picture)
-        row = self._places[whole][0]
+        row = self._item_locations[whole][0]
         plane, is_taken = self._planes[row], self._interpret(row).codes != 0
-        if (value := value_named(label, plane)) is None and not labelled:
+        value = value_named(label, plane)
+        if value is None and not labelled:
             self.change(whole, shape, shape & ~is_taken)
             return
         if value is None and plane.ndim > 2:
@@ -121,7 +134,7 @@ class PixelFile(EditableFile):
         self.change(item, ~own, own)
 
     def relabel(self, item: int, label: str) -> None:
-        row, _ = self._places[item]
+        row, _ = self._item_locations[item]
         if (value := value_named(label, self._planes[row])) is None:
             raise ShapeBMError(f"its labels are the values of its pixels, and {label!r} is not one")
         self._planes[row][self.shape(item)] = value
@@ -133,7 +146,7 @@ class PixelFile(EditableFile):
     def part_map(
         self, item: int, parts: Sequence[Part], known: Flags | None = None
     ) -> Labels | None:
-        row, code = self._places[item]
+        row, code = self._item_locations[item]
         if code is None and len(parts) > 1:
             with suppress(ShapeBMError):
                 labels = read_part_map(self._raw(row), parts, known)
@@ -141,13 +154,15 @@ class PixelFile(EditableFile):
         return None
 
     def change_parts(self, item: int, parts: Sequence[Part], labels: Labels, where: Flags) -> None:
-        row, _ = self._places[item]
+        row, _ = self._item_locations[item]
         plane = self._planes[row]
         if plane.ndim == 2:
             plane[where] = labels[where]
         else:
-            ground = ~where & (read_part_map(self._raw(row), parts, ~where) == 0)
-            palette = np.array([commonest_value(plane[ground], plane), *part_values(parts, plane)])
+            background = ~where & (read_part_map(self._raw(row), parts, ~where) == 0)
+            palette = np.array(
+                [commonest_value(plane[background], plane), *part_values(parts, plane)]
+            )
             plane[where] = palette[labels[where]]
         self._after_change(row)
 
@@ -162,14 +177,14 @@ class PixelFile(EditableFile):
 
 
 def part_values(parts: Sequence[Part], plane: RawValues) -> list[Any]:
-    """The pixel of each part in a map like `plane`: its number, or its colour."""
+    """The pixel value of each part in a map like `plane`: its number, or its colour."""
     if plane.ndim == 2:
         return list(range(1, len(parts) + 1))
     return [[*part.rgb, 255][: plane.shape[2]] for part in parts]
 
 
 def value_named(label: str, plane: RawValues) -> int | list[int] | None:
-    """The pixel that `_label_name` calls `label`; None if `plane` can hold no such."""
+    """The pixel value that `label` names, a number or #rrggbb; None if `plane` cannot hold it."""
     if plane.ndim > 2 and re.fullmatch("#[0-9a-fA-F]{6}", label) and plane.shape[2] > 2:
         return [*bytes.fromhex(label[1:]), 255][: plane.shape[2]]
     is_number = plane.ndim == 2 and label.isdecimal() and plane.dtype != bool

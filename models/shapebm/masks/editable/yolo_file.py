@@ -11,30 +11,25 @@ from shapebm.arrays import Flags, Labels, Points
 from shapebm.errors import ShapeBMError
 from shapebm.masks.editable.annotations import NOTHING_LEFT, AnnotationFile, simple_polygons
 from shapebm.masks.editable.base import EditableItem
-from shapebm.masks.editable.polygons import (
-    edit_polygons,
-    join_polygons,
-    point_speller,
-)
-from shapebm.masks.readers import (
-    regions,
-    yolo,
-)
+from shapebm.masks.editable.polygons import edit_polygons, join_polygons, point_formatter
+from shapebm.masks.readers import regions, yolo
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.text import decode_text
 from shapebm.parts import Part
 
 
 class YoloFile(AnnotationFile):
-    """A file of YOLO labels. An object is one line, so slits join its pieces."""
+    """A file of YOLO labels. An object has only one outline, so slits join its pieces."""
 
     def __init__(self, file: SourceFile) -> None:
         super().__init__(file)
         text = decode_text(self.original)
         self._lines = text.splitlines(keepends=True)
         lines = yolo.parse_yolo(text, file) if text.strip() else []
-        self._objects, self._file = [line for line in lines if line.has_outline], file
-        self._size, self._photo = yolo.yolo_picture_size(file), yolo.yolo_photo(file)
+        self._objects = [line for line in lines if line.has_outline]
+        self._file = file
+        self._size = yolo.yolo_picture_size(file)
+        self._photo = yolo.yolo_photo(file)
         for number, line in enumerate(self._objects, start=1):
             title = f"{line.class_name} {number}"
             self.items.append(EditableItem(title, self.path.stem, line.class_name))
@@ -80,17 +75,23 @@ class YoloFile(AnnotationFile):
         return np.asarray(self._objects[item].shares() * self._size[::-1])
 
     def _store(self, item: int, before: Flags, after: Flags, edited: Flags) -> None:
-        line, outline, (height, width) = self._objects[item], self._outline(item), self._size
+        line, outline = self._objects[item], self._outline(item)
+        height, width = self._size
         edits = edit_polygons([outline], before & ~after, after & ~before, edited)
-        if not (pieces := [piece for each in edits for piece in each]):
+        pieces = [piece for each in edits for piece in each]
+        if not pieces:
             raise ShapeBMError(NOTHING_LEFT)
         number, *rest = line.words
         pairs = [rest[2 * row : 2 * row + 2] for row in range(len(outline))]
-        spell = point_speller(
-            outline, pairs, lambda p: [f"{p[0] / width:.9f}", f"{p[1] / height:.9f}"]
-        )
-        points = [word for pair in spell(join_polygons(pieces)) for word in pair]
+
+        def format_new(point: list[float]) -> list[str]:
+            x, y = point
+            return [f"{x / width:.9f}", f"{y / height:.9f}"]
+
+        format_points = point_formatter(outline, pairs, format_new)
+        points = [word for pair in format_points(join_polygons(pieces)) for word in pair]
         words = [number, *points, *rest[2 * len(outline) :]]
         old = self._lines[line.row]
-        self._lines[line.row] = " ".join(words) + old[len(old.rstrip()) :]
+        line_ending = old[len(old.rstrip()) :]
+        self._lines[line.row] = " ".join(words) + line_ending
         self._objects[item] = line._replace(words=words)

@@ -1,15 +1,16 @@
 """One reader for each file format: a function from a `SourceFile` and `ReadOptions` to entries.
 
-To add a format, write such a function in a module here and list it in `_READERS` by its lower-case
-suffix; folders, archives, commands and file dialogs follow. It yields a `MaskEntry` for each mask,
-`numbered` if there are several, with a class and a split if the file states them, and a `LeftOut`
-for whatever else the file draws. `annotated` does all that for pictures with labelled objects.
+To add a format, write such a function in a module here, and list it in `_READERS` by its lower-case
+suffix. Folders, archives, commands and file dialogs then accept it. The function yields a
+`MaskEntry` for each mask, `numbered` if there are several, with a class and a split if the file
+states them. It yields a `LeftOut` for any other content, such as a line or a point. For pictures
+with labelled objects, `annotated.picture_entries` does all that.
 
 Read only through `file.open` or `file.read`, as the file may lie in an archive, and check `limits`
-before allocating. Decode in the entry's `load`, which gives a `RawMask`; its `MaskEncoding` tells
-`binarise` what to guess. Raise `ShapeBMError("it ...")` for a bad file and `NoMasksError` for one
-that holds something else. The file's name is added here, and any other exception is reported as
-damage.
+before allocating. Decode in the entry's `load`, which returns a `RawMask` whose `MaskEncoding`
+tells `binarise` what to guess. Raise `ShapeBMError("it ...")` for a bad file, and `NoMasksError`
+for a file that holds something else. This module adds the file's name to the message, and reports
+any other exception as a damaged file.
 """
 
 from collections.abc import Callable, Iterator
@@ -55,7 +56,7 @@ def _read_json(file: SourceFile, options: ReadOptions) -> _Entries:
 
 
 def unknown_json_error(content: Any) -> NoMasksError:
-    """Say what a JSON file holds instead of masks. A format that we do not read is refused."""
+    """The error for JSON that has no masks. Raises if it is an unsupported annotation format."""
     foreign.refuse_foreign_json(content)
     if isinstance(content, dict) and "annotations" in content:
         return NoMasksError("none of its annotations has a segmentation")
@@ -66,7 +67,8 @@ def unknown_json_error(content: Any) -> NoMasksError:
 
 
 def _read_xml(file: SourceFile, options: ReadOptions) -> _Entries:
-    if not cvat.is_cvat(root := parse_xml(file.read())):
+    root = parse_xml(file.read())
+    if not cvat.is_cvat(root):
         raise foreign.foreign_xml_error(root)
     return cvat.read_cvat(root, file, options)
 
@@ -92,13 +94,17 @@ READABLE_SUFFIXES = tuple(suffix for suffix in _READERS if suffix != ".csv")
 
 
 def list_entries(
-    file: SourceFile, options: ReadOptions, leave_out: Callable[[LeftOut], object] = bool
+    file: SourceFile, options: ReadOptions, leave_out: Callable[[LeftOut], object] = lambda _: None
 ) -> Iterator[MaskEntry]:
-    """Yield a file's entries; load each before taking the next. Any failure names the file."""
+    """Yield a file's entries. Load each entry before taking the next, while the file is open.
+
+    `leave_out` is called for whatever else the file holds. Every error names the file.
+    """
     with name_errors(file.name), refuse_bad_content(file):
         if file.suffix not in _READERS:
             raise ShapeBMError(f"{unread_notice(file)}; it reads {', '.join(READABLE_SUFFIXES)}")
-        if not file.size() and file.suffix != ".txt":  # YOLO's photos without objects have such
+        # YOLO has an empty file for a photo without objects.
+        if not file.size() and file.suffix != ".txt":
             raise ShapeBMError("it is damaged: it has no bytes")
         for entry in _READERS[file.suffix](file, options):
             if isinstance(entry, LeftOut):
@@ -113,7 +119,7 @@ def unread_notice(file: SourceFile) -> str:
 
 @contextmanager
 def name_errors(name: str) -> Iterator[None]:
-    """Put `name` in the message of any refusal that is raised in the block."""
+    """Add `name` to the message of any `ShapeBMError` or `MemoryError` raised in the block."""
     try:
         yield
     except NoMasksError as error:
@@ -129,19 +135,23 @@ def name_errors(name: str) -> Iterator[None]:
 def refuse_damage(
     suffix: str, what: str = "mask", diagnose: Callable[[], str | None] = lambda: None
 ) -> Iterator[None]:
-    """Turn a decoder's exception into the refusal "it is damaged, or not a `suffix` `what`"."""
+    """Turn any exception of a decoder into a `ShapeBMError` that says the file is damaged.
+
+    what: the expected content, for the message.
+    diagnose: may return a more exact message.
+    """
     try:
         yield
     except (ShapeBMError, MemoryError):
         raise
-    except Exception as error:  # decoders meet damage with almost every type of exception
+    except Exception as error:  # on damaged data, decoders raise almost any type of exception
         cause = getattr(error, "strerror", None) or diagnose()
         raise ShapeBMError(cause or f"it is damaged, or not a {suffix} {what}") from error
 
 
 @contextmanager
 def refuse_bad_content(file: SourceFile) -> Iterator[None]:
-    """As `refuse_damage`, but a file that is sound and misnamed is called what it is."""
+    """Like `refuse_damage`, but if the file has the wrong suffix, report its real format."""
 
     def diagnose() -> str | None:
         with suppress(Exception):
@@ -166,13 +176,14 @@ def without_annotated_photos(files: list[SourceFile]) -> list[SourceFile]:
         with suppress(Exception):  # whatever is wrong is reported when its masks are read
             names |= {photo_path(photo).name for photo in _photos_named_in(file)}
             if file.suffix == ".txt" and (photo := yolo.yolo_photo(file)):
-                is_label = not file.size() or yolo.is_yolo(decode_text(file.read()))
-                paths |= {photo.name} if is_label else set()
-                has_yolo |= is_label
+                is_label_file = not file.size() or yolo.is_yolo(decode_text(file.read()))
+                if is_label_file:
+                    paths.add(photo.name)
+                    has_yolo = True
 
     def is_photo(file: SourceFile) -> bool:
-        is_yolos = has_yolo and "images" in map(str.lower, file.relative.parent.parts)
-        return file.relative.name in names or file.name in paths or is_yolos
+        is_in_yolo_images = has_yolo and "images" in map(str.lower, file.relative.parent.parts)
+        return file.relative.name in names or file.name in paths or is_in_yolo_images
 
     return [file for file in files if not (file.suffix in IMAGE_FORMATS and is_photo(file))]
 
@@ -182,11 +193,12 @@ def _photos_named_in(file: SourceFile) -> list[str]:
         return cvat.cvat_photos(parse_xml(file.read()))
     if file.suffix != ".json":
         return []
-    if label_studio.is_label_studio(content := parse_json(file.read())):
+    content = parse_json(file.read())
+    if label_studio.is_label_studio(content):
         return label_studio.label_studio_photos(content)
     if labelme.is_labelme(content):
         return [str(content.get("imagePath", ""))]
-    if cityscapes.is_cityscapes(content):  # these are only renderings of it
+    if cityscapes.is_cityscapes(content):  # the PNG files beside it only repeat its polygons
         start = file.relative.name.removesuffix("polygons.json")
         return [f"{start}{kind}.png" for kind in ("color", "instanceIds", "labelIds")]
     return coco.CocoIndex(content).photos

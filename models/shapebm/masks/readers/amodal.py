@@ -26,7 +26,7 @@ class Measure(Enum):
 
 
 class Quantity(NamedTuple):
-    """What the value of a key is."""
+    """What a key of a record stores, such as the area of the visible pixels."""
 
     extent: Extent
     measure: Measure
@@ -51,13 +51,13 @@ _KEYS = {
 QUANTITIES = {key: quantity for quantity, keys in _KEYS.items() for key in keys}
 
 PLAIN_KEYS = {"segmentation": Measure.MASK, "area": Measure.AREA, "bbox": Measure.BOX}
-"""COCO's own keys. Most files mean the whole object by them, and some its visible part."""
+"""COCO's standard keys. They describe the whole object in most files, but may mean the visible."""
 
 NEIGHBOUR_KEYS = ("occluder_segm", "background_objs_segm")
 """aistron's masks of the other objects that show within an object's box."""
 
 SHAPE_KEYS = (*_WHOLE_MASKS, "segmentation")
-"""Where the whole mask may be."""
+"""The keys that may hold the whole object's mask, in order of preference."""
 
 
 def has_mask(record: _Record) -> bool:
@@ -65,12 +65,12 @@ def has_mask(record: _Record) -> bool:
 
 
 def any_mask(record: _Record) -> Any:
-    """One of the record's masks as it is stored, or None."""
+    """The first of the record's masks in its stored form, or None if it has none."""
     return _first_value(record, SHAPE_KEYS)
 
 
 def may_be_hidden(record: _Record) -> bool:
-    """Whether the record stores masks that differ."""
+    """Whether the record's whole and visible masks differ, so that some of it may be hidden."""
     masks = [record[key] for key in (*SHAPE_KEYS, *_VISIBLE_MASKS) if record.get(key)]
     return any(mask != masks[0] for mask in masks)
 
@@ -81,8 +81,8 @@ def whole_key(record: _Record, image: _Record | None) -> str:
     plain, visible = record.get("segmentation"), _first_value(record, _VISIBLE_MASKS)
     if not (plain and visible) or plain in (record[key], visible):
         return key
-    # `segmentation` copies neither. Unless it is the visible part in another form, it was edited
-    # by a program that knows no other key, and is the newer.
+    # `segmentation` equals neither mask. Either it is the visible mask in another encoding, or a
+    # program that ignores the amodal keys has edited it, and it is the newer whole mask.
     pixels = rasterise_segmentation(plain, image)
     to_whole = (pixels != rasterise_segmentation(record[key], image)).sum()
     to_visible = (pixels != rasterise_segmentation(visible, image)).sum()
@@ -94,7 +94,7 @@ def whole_pixels(record: _Record, image: _Record | None) -> Flags:
 
 
 def visible_pixels(record: _Record, image: _Record | None) -> Flags | None:
-    """The part that nothing hides, or None if the record does not tell it apart."""
+    """The object's visible pixels, or None if the record does not store them separately."""
     if visible := _first_value(record, _VISIBLE_MASKS):
         return rasterise_segmentation(visible, image)
     if hidden := _first_value(record, _HIDDEN_MASKS):
@@ -105,4 +105,5 @@ def visible_pixels(record: _Record, image: _Record | None) -> Flags | None:
 
 
 def _first_value(record: _Record, keys: tuple[str, ...]) -> Any:
+    """The first non-empty value that `record` has under any of `keys`, or None."""
     return next(filter(None, map(record.get, keys)), None)

@@ -1,4 +1,4 @@
-"""What the formats of annotation tools share: pictures with labelled objects, as mask entries."""
+"""Pictures with labelled objects, common to all annotation formats, and their mask entries."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -28,36 +28,42 @@ class AnnotatedObject:
     name: str  # for messages, such as "annotation 7"
     class_name: str
     regions: list[AnnotatedRegion]
-    row: int = 0  # its place in a file that does not list objects picture by picture
-    size: Callable[[], PictureSize] | None = None  # if it states the picture's for itself
+    row: int = 0  # its position in the file, if the file does not group objects by picture
+    size: Callable[[], PictureSize] | None = None  # the picture's size, if the object states it
     parts: StoredParts | None = None
-    visible: Callable[[], Flags | None] = lambda: None  # if its file tells that part apart
-    polygons: Callable[[], list[Points] | None] = lambda: None  # if it consists of just those
+    visible: Callable[[], Flags | None] = lambda: None  # its visible pixels, if they are stored
+    polygons: Callable[[], list[Points] | None] = lambda: None  # if it is made only of polygons
     record: dict[str, Any] = field(default_factory=dict)  # its annotation in a COCO file
 
     def mask(self, size: PictureSize) -> RawMask:
-        """Its silhouette, or its map of parts if it has one."""
+        """The object's silhouette, or its map of parts if it has one."""
         drawn = paint_regions(self.regions, size)
         return self.parts.part_map(drawn.values != 0) if self.parts else drawn
 
     def part_regions(self, size: Callable[[], PictureSize]) -> list[AnnotatedRegion]:
-        """A region for each of its parts, so that those can be picked and merged by name."""
+        """A region for each of the object's parts, so that they can be picked by name."""
 
         def pixels(number: int) -> Flags:
             return np.asarray(self.mask(size()).values == number)
 
-        parts = enumerate(self.parts.parts if self.parts else (), start=1)
-        return [AnnotatedRegion((parse_label(p.name),), partial(pixels, n)) for n, p in parts]
+        if not self.parts:
+            return []
+        return [
+            AnnotatedRegion((parse_label(part.name),), partial(pixels, number))
+            for number, part in enumerate(self.parts.parts, start=1)
+        ]
 
 
 @dataclass(frozen=True)
 class AnnotatedPicture:
     """The objects of one picture, back to front."""
 
-    photo: str  # its path as the file gives it; empty if the file describes only this one
+    # The path as the file gives it; empty if the file has one picture and names no photo.
+    photo: str
     size: Callable[[], PictureSize]
     objects: list[AnnotatedObject] = field(default_factory=list)
-    left_out: list[tuple[str, str]] = field(default_factory=list)  # each one's kind and label
+    # The kind and label of each skipped shape.
+    left_out: list[tuple[str, str]] = field(default_factory=list)
     split: str | None = None
     crowds: list[AnnotatedObject] = field(default_factory=list)
     record: dict[str, Any] = field(default_factory=dict)  # its image in a COCO file
@@ -66,9 +72,10 @@ class AnnotatedPicture:
 def picture_entries(
     file: SourceFile, pictures: Sequence[AnnotatedPicture], options: ReadOptions
 ) -> Iterator[MaskEntry | LeftOut]:
-    """Yield an entry for each object, or with parts to merge, one for each picture."""
+    """Yield an entry for each object or, if `options` has parts to merge, for each picture."""
     entries = []
-    for picture, key in zip(pictures, picture_keys([p.photo for p in pictures]), strict=True):
+    keys = picture_keys([picture.photo for picture in pictures])
+    for picture, key in zip(pictures, keys, strict=True):
         where = f"{file.name}, picture {picture.photo}" if picture.photo else file.name
         stem = file.stem.with_name(key.replace("/", "_")) if picture.photo else file.stem
         split = picture.split or split_of_photo(picture.photo)
@@ -80,16 +87,18 @@ def picture_entries(
             regions = []
             for each in objects:
                 regions += [*each.regions, *each.part_regions(picture.size)]
-            # A picture that shows none of the parts is of something else, and not a broken mask.
+            # A picture that has none of the parts is skipped, and not reported as an empty mask.
             if any(parts.number(*region.aliases) for region in regions):
                 load = partial(_paint_merged, regions, picture.size, parts)
-                yield MaskEntry(where, stem, load, "", split)
+                yield MaskEntry(where, stem, load, split=split)
             continue
         for row, each in enumerate(objects):
-            own = stem if len(objects) == 1 else numbered_stem(stem, row)
+            object_stem = stem if len(objects) == 1 else numbered_stem(stem, row)
             load = partial(_paint_object, each, each.size or picture.size)
-            name = f"{file.name}, {each.name}" + f" of {picture.photo}" * bool(picture.photo)
-            entries.append((each.row, MaskEntry(name, own, load, each.class_name, split)))
+            name = f"{file.name}, {each.name}"
+            if picture.photo:
+                name += f" of {picture.photo}"
+            entries.append((each.row, MaskEntry(name, object_stem, load, each.class_name, split)))
     yield from (entry for _, entry in sorted(entries, key=lambda pair: pair[0]))
 
 
@@ -97,16 +106,20 @@ def picture_keys(photos: Sequence[str]) -> list[str]:
     """A distinct name for each photo: its stem, with its folders only where stems repeat."""
     paths = [photo_path(photo) for photo in photos]
     stems = Counter(path.stem for path in paths)
-    keys = [p.stem if stems[p.stem] == 1 else (p.parent / p.stem).as_posix() for p in paths]
+    keys = [
+        path.stem if stems[path.stem] == 1 else (path.parent / path.stem).as_posix()
+        for path in paths
+    ]
     counts = Counter(keys)
     return [key if counts[key] == 1 else f"{key}-{row + 1}" for row, key in enumerate(keys)]
 
 
 def photo_path(photo: str) -> PurePosixPath:
-    """A photo's path, with either kind of slash, made relative and unable to lead upwards."""
+    """Parse a photo's path, with either kind of slash, dropping any root, drive and ".."."""
     path = PureWindowsPath(photo)
-    parts = [part for part in path.parts[bool(path.anchor) :] if part != ".."]
-    return PurePosixPath(*parts or ["picture"])
+    parts = path.parts[1:] if path.anchor else path.parts
+    names = [part for part in parts if part != ".."]
+    return PurePosixPath(*names) if names else PurePosixPath("picture")
 
 
 def split_of_photo(photo: str) -> str | None:

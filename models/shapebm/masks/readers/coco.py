@@ -24,11 +24,14 @@ from shapebm.parts import Part
 _Record = dict[str, Any]
 
 HAS_CROWDS = "shapebm_has_crowds"
-"""The key that marks a file whose other objects were deleted here, so that crowds remain."""
+"""A top-level key that says that `iscrowd` is meant, even though every object has it.
+
+ShapeBM writes it when only crowds remain in a file. See `CocoIndex.flags_every_object`.
+"""
 
 
 def is_coco(content: Any) -> bool:
-    """Whether it is a COCO file with shapes, or a detector's bare list of results."""
+    """Whether `content` is a COCO file with masks, or a detector's plain list of results."""
     listed = content.get("annotations") if isinstance(content, dict) else content
     if not isinstance(listed, list):
         return False
@@ -51,15 +54,22 @@ class CocoIndex:
                 self.add(record, annotation if has_regions(annotation) else record)
         self.images = _by_id(content.get("images", ()), "pictures", "file_name")
         self.categories = _by_id(content.get("categories", ()), "categories", "name")
-        self._untitled = content.get("image") or {}  # as Segment Anything's files have it
+        self._single_image = content.get("image") or {}  # in Segment Anything's files
         self.flags_every_object = (
-            bool(self.records) and all(map(_is_flagged, self.records)) and HAS_CROWDS not in content
+            bool(self.records)
+            and all(map(_has_crowd_flag, self.records))
+            and HAS_CROWDS not in content
         )
-        """Whether its writer meant only "run lengths" by `iscrowd`, as many converters do."""
+        """Whether every object has `iscrowd`, which many converters use to mean "run lengths".
+
+        Such objects are not crowds.
+        """
 
     @property
     def photos(self) -> list[str]:
-        return [str(each.get("file_name", "")) for each in (*self.images.values(), self._untitled)]
+        return [
+            str(each.get("file_name", "")) for each in (*self.images.values(), self._single_image)
+        ]
 
     def add(self, record: _Record, annotation: _Record) -> None:
         self.records.append(record)
@@ -71,26 +81,26 @@ class CocoIndex:
         return self._owners.get(id(record), record)
 
     def image_id(self, record: _Record) -> SourceLabel:
-        return _id(self.annotation(record), "image_id")
+        return _parse_id(self.annotation(record), "image_id")
 
     def image(self, record: _Record) -> _Record | None:
         return self.images.get(self.image_id(record))
 
     def photo(self, record: _Record) -> str:
-        """The path of a record's photo, or else empty."""
-        return str((self.image(record) or self._untitled).get("file_name") or "")
+        """The path of a record's photo, or "" if the file gives none."""
+        return str((self.image(record) or self._single_image).get("file_name") or "")
 
     def is_crowd(self, record: _Record) -> bool:
-        """Whether it is a region of many objects, and so not the shape of one."""
+        """Whether `record` is a region that covers many objects, and not the shape of one."""
         # CVAT sets the flag on every object that was painted with a brush.
         attributes = record.get("attributes")
         is_from_cvat = isinstance(attributes, dict) and "occluded" in attributes
-        return _is_flagged(record) and not (self.flags_every_object or is_from_cvat)
+        return _has_crowd_flag(record) and not (self.flags_every_object or is_from_cvat)
 
     def class_name(self, record: _Record) -> str:
         if record.get("category_id") is None:
             return label_text(record.get("name"))
-        category = self.categories.get(_id(record, "category_id"), {})
+        category = self.categories.get(_parse_id(record, "category_id"), {})
         return label_text(category.get("name") or record["category_id"])
 
 
@@ -104,28 +114,31 @@ def read_coco(
 
 
 def coco_pictures(index: CocoIndex, file: SourceFile) -> list[AnnotatedPicture]:
-    """Every picture of the file, also those without objects."""
+    """Every picture of the file, including those without objects."""
     records: dict[SourceLabel, list[tuple[int, _Record]]] = {key: [] for key in index.images}
     for row, record in enumerate(index.records):
         records.setdefault(index.image_id(record), []).append((row, record))
     pictures = []
-    for key, own in records.items():
-        image, first = index.images.get(key), own[0][1] if own else {"image_id": key}
+    for key, numbered_records in records.items():
+        image = index.images.get(key)
+        first = numbered_records[0][1] if numbered_records else {"image_id": key}
         picture = AnnotatedPicture(
             photo=index.photo(first) or f"{file.stem.name}_{key}",
             size=partial(coco_masks.picture_size, amodal.any_mask(first), image),
             split=split_meant_by(str((image or {}).get("split"))),
             record=image or {"id": key},
         )
-        for row, record in own:
+        for row, record in numbered_records:
             listed = picture.crowds if index.is_crowd(record) else picture.objects
-            listed.append(_object(record, image, index.class_name(record), row))
+            listed.append(_annotated_object(record, image, index.class_name(record), row))
         pictures.append(picture)
     return pictures
 
 
-def _object(record: _Record, image: _Record | None, class_name: str, row: int) -> AnnotatedObject:
-    aliases = parse_label(class_name), _id(record, "category_id")
+def _annotated_object(
+    record: _Record, image: _Record | None, class_name: str, row: int
+) -> AnnotatedObject:
+    aliases = parse_label(class_name), _parse_id(record, "category_id")
     return AnnotatedObject(
         name=f"annotation {record.get('id', row)}",
         class_name=class_name,
@@ -147,9 +160,10 @@ def _polygons_of(record: _Record, image: _Record | None) -> list[Points] | None:
 def mask_record(
     whole: Labels | Flags, visible: Labels | Flags | None = None, parts: Sequence[Part] = ()
 ) -> _Record:
-    """What an annotation says of an object's pixels. `visible_mask` is as in amodal COCO.
+    """The fields of an annotation that describe an object's pixels.
 
-    whole: 0, and 1 or the number of one of `parts`.
+    whole: 0 for the background, and 1 or the number of one of `parts` for the object.
+    visible: the pixels to store as `visible_mask`, as amodal COCO files do.
     """
     shape = np.asarray(whole != 0)
     record: _Record = {"segmentation": coco_masks.run_length_record(shape)}
@@ -160,7 +174,7 @@ def mask_record(
 
 
 def without_masks(record: _Record) -> _Record:
-    """A copy of `record` without what describes its pixels, to which `mask_record` is added."""
+    """A copy of `record` without the fields that a new `mask_record` would make out of date."""
     stale = {
         *amodal.QUANTITIES,
         "segmentation",
@@ -173,12 +187,12 @@ def without_masks(record: _Record) -> _Record:
 
 
 def has_regions(annotation: Any) -> bool:
-    """Whether it holds all objects of a picture, as in COCOA."""
+    """Whether `annotation` holds all the objects of a picture as `regions`, as in COCOA."""
     is_nested = isinstance(annotation, dict) and isinstance(annotation.get("regions"), list)
     return is_nested and "segmentation" not in annotation
 
 
-def _is_flagged(record: _Record) -> bool:
+def _has_crowd_flag(record: _Record) -> bool:
     return str(record.get("iscrowd")).lower() in ("1", "1.0", "true")
 
 
@@ -188,10 +202,11 @@ def _records_in(annotation: Any) -> list[_Record]:
 
 
 def _by_id(records: Sequence[_Record], what: str, name_key: str) -> dict[SourceLabel, _Record]:
-    """Index `records`. Files that were merged by hand repeat ids, and then mean nothing sure."""
+    """Index `records` by id. Raises if different records share an id, as in badly merged files."""
     found: dict[SourceLabel, _Record] = {}
     for record in records:
-        first = found.setdefault(key := _id(record, "id"), record)
+        key = _parse_id(record, "id")
+        first = found.setdefault(key, record)
         if first is not record and any(
             first.get(each) != record.get(each) for each in (name_key, "height", "width")
         ):
@@ -202,6 +217,6 @@ def _by_id(records: Sequence[_Record], what: str, name_key: str) -> dict[SourceL
     return found
 
 
-def _id(record: _Record, key: str) -> SourceLabel:
-    """Parse an id, which tools write as a number or as text, and not always alike."""
+def _parse_id(record: _Record, key: str) -> SourceLabel:
+    """Parse an id, so that 7 and "7" are equal. Tools mix both forms, even in one file."""
     return parse_label(str(record.get(key)))

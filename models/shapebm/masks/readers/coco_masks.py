@@ -12,13 +12,16 @@ from shapebm.resampling import bounding_box
 
 _Record = dict[str, Any]
 
-_FIRST_CHARACTER = 48
-_BITS, _SIGN, _MORE = 5, 0x10, 0x20
-_MAX_NUMBER_BITS = 40  # bits
+# Compressed run lengths have one character for each group of bits; see `_decompress_runs`.
+_FIRST_CHARACTER = ord("0")
+_GROUP_BITS = 5
+_SIGN_BIT = 0x10  # the highest of those five, in a number's last group
+_CONTINUATION_BIT = 0x20
+_MAX_NUMBER_BITS = 40
 
 
 def run_length_pieces(segmentation: Any) -> list[_Record]:
-    """The run-length masks of a segmentation, which pycocotools also returns in a list."""
+    """The run-length masks in `segmentation`, which may be one such mask or a list of them."""
     pieces = segmentation if isinstance(segmentation, list) else [segmentation]
     return [piece for piece in pieces if isinstance(piece, dict)]
 
@@ -28,6 +31,7 @@ def is_polygons(segmentation: Any) -> bool:
 
 
 def picture_size(segmentation: Any, image: _Record | None) -> regions.PictureSize:
+    """The height and width that the run lengths state, or else those of the record `image`."""
     pieces = run_length_pieces(segmentation)
     if pieces and "size" in pieces[0]:
         size = regions.checked_size(*pieces[0]["size"])
@@ -55,6 +59,7 @@ def rasterise_segmentation(segmentation: Any, image: _Record | None) -> Flags:
 
 
 def segmentation_outlines(segmentation: list[Any]) -> list[Points]:
+    """The polygons, each [n, 2], in a list of coordinate lists or in one flat coordinate list."""
     outlines = segmentation if isinstance(segmentation[0], list) else [segmentation]
     # Tools leave slivers of one or two points beside the real outlines.
     outlines = [outline for outline in outlines if np.size(outline) >= 6] or outlines[:1]
@@ -77,17 +82,21 @@ def decode_run_lengths(counts: str | Sequence[int], size: tuple[int, int]) -> Fl
 
 
 def encode_run_lengths(shape: Flags, compressed: bool) -> str | list[int]:
+    """Encode `shape` as COCO's column-major run lengths, which start with a run of zeros."""
     pixels = np.concatenate([[False], shape.T.ravel()])
     runs: list[int] = np.diff([0, *np.flatnonzero(np.diff(pixels)), shape.size]).tolist()
     if not compressed:
         return runs
     characters = []
-    for place, run in enumerate(runs):
-        number, more = run - (runs[place - 2] if place > 2 else 0), True
-        while more:
-            number, group = divmod(number, _MORE)
-            more = number != (-1 if group & _SIGN else 0)
-            characters.append(chr(_FIRST_CHARACTER + group + _MORE * more))
+    for index, run in enumerate(runs):
+        number = run - runs[index - 2] if index > 2 else run
+        has_more = True
+        while has_more:
+            number, group = divmod(number, 1 << _GROUP_BITS)
+            has_more = number != (-1 if group & _SIGN_BIT else 0)
+            if has_more:
+                group |= _CONTINUATION_BIT
+            characters.append(chr(_FIRST_CHARACTER + group))
     return "".join(characters)
 
 
@@ -105,20 +114,20 @@ def run_length_record(shape: Flags, compressed: bool = True) -> _Record:
 
 
 def _decompress_runs(text: str) -> list[int]:
-    """Decode run lengths: groups of five bits, lowest first, with a sixth if more follow.
+    """Decode run lengths: groups of five bits, lowest first, with a sixth bit if more follow.
 
-    From the fourth on, a run is stored as its difference from the last run of the same value.
+    From the fourth run on, each is stored as its difference from the run two places before it.
     """
     runs: list[int] = []
     number = shift = 0
     for character in text:
         group = ord(character) - _FIRST_CHARACTER
-        if not 0 <= group < 2 * _MORE or shift > _MAX_NUMBER_BITS:
+        if not 0 <= group < 2 * _CONTINUATION_BIT or shift > _MAX_NUMBER_BITS:
             raise ShapeBMError("its compressed run lengths are damaged")
-        number |= group % _MORE << shift
-        shift += _BITS
-        if not group & _MORE:
-            if group & _SIGN:
+        number |= (group & ~_CONTINUATION_BIT) << shift
+        shift += _GROUP_BITS
+        if not group & _CONTINUATION_BIT:
+            if group & _SIGN_BIT:
                 number -= 1 << shift
             runs.append(number + (runs[-2] if len(runs) > 2 else 0))
             number = shift = 0

@@ -36,7 +36,7 @@ def read_cvat(
 
 
 class _Task(NamedTuple):
-    """A video or a set of images. A project has several."""
+    """A CVAT task: one video or one set of images. A project has several tasks."""
 
     id: str
     subset: str
@@ -45,6 +45,7 @@ class _Task(NamedTuple):
 
 
 def cvat_pictures(root: Element) -> list[AnnotatedPicture]:
+    """A picture for each image, and for each video frame that has a shape."""
     tasks, pictures = _tasks(root), []
     subsets = {task.id: task.subset for task in tasks}
     for image in root.iterfind("image"):
@@ -71,14 +72,13 @@ def _tasks(root: Element) -> list[_Task]:
     if not listed:
         subset = root.findtext("meta/task/subset") or root.findtext("meta/job/subset") or ""
         return [_Task("", subset.strip(), _video_size(root), range(0))]
-    # A task's frames are numbered on from those of the last task in the same subset.
+    # Frame numbers continue from the previous task in the same subset.
     tasks, offsets = [], defaultdict[str, int](int)
     for task in listed:
         subset = task.findtext("subset", "").strip()
         step = task.findtext("frame_filter", "").partition("step=")[2].strip() or 1
-        length = int(task.findtext("start_frame") or 0) + int(step) * int(
-            task.findtext("size") or 0
-        )
+        start = int(task.findtext("start_frame") or 0)
+        length = start + int(step) * int(task.findtext("size") or 0)
         frames = range(offsets[subset], offsets[subset] + length)
         offsets[subset] = frames.stop
         tasks.append(_Task(task.findtext("id", "").strip(), subset, _video_size(task), frames))
@@ -90,7 +90,7 @@ def _video_size(element: Element) -> dict[str, str]:
 
 
 def _task_number(shape: Element, tasks: list[_Task]) -> int:
-    """The place among `tasks` of the video that a track's shape lies in."""
+    """The index in `tasks` of the video that a track's shape belongs to."""
     frame = int(shape.attrib["frame"])
     by_id = [n for n, task in enumerate(tasks) if task.id == shape.get("task_id")]
     by_subset = [n for n, task in enumerate(tasks) if shape.get("subset") in (None, task.subset)]
@@ -104,6 +104,7 @@ def _task_number(shape: Element, tasks: list[_Task]) -> int:
 def _picture(
     photo: str, stated: dict[str, str], subset: str, shapes: list[Element]
 ) -> AnnotatedPicture:
+    """Build a picture. `stated` has its height and width. Grouped shapes form one object."""
     size = partial(regions.checked_size, stated.get("height"), stated.get("width"))
     picture = AnnotatedPicture(photo, size, split=split_meant_by(subset))
     objects: dict[object, AnnotatedObject] = {}
@@ -112,12 +113,13 @@ def _picture(
         label, group = shape.get("label", ""), shape.get("group_id", "0")
         if shape.tag in _WITH_AREA:
             new = AnnotatedObject(f"{shape.tag} {number}", label, [])
-            owner = objects.setdefault(number if group == "0" else (label, group), new)
+            key = number if group == "0" else (label, group)  # 0 means no group
+            owner = objects.setdefault(key, new)
             pixels = partial(_rasterise, shape, picture)
             owner.regions.append(regions.AnnotatedRegion((parse_label(label),), pixels))
         elif shape.tag in _WITHOUT_AREA:
             picture.left_out.append((annotated.NO_AREA, label))
-        elif shape.tag != "tag":  # which describes the whole picture
+        elif shape.tag != "tag":  # a tag labels the whole picture, and is not a shape
             picture.left_out.append((annotated.unknown_kind(shape.tag), label))
     picture.objects.extend(objects.values())
     return picture
@@ -146,4 +148,4 @@ def _rasterise(shape: Element, picture: AnnotatedPicture) -> Flags:
     else:
         centre, radii = np.reshape(numbers("cx", "cy", "rx", "ry"), (2, 2))
         points = regions.ellipse_points(centre, radii)
-    return regions.fill_outline(regions.turned_about(points, centre, degrees), size)
+    return regions.fill_outline(regions.rotated_about(points, centre, degrees), size)

@@ -1,4 +1,4 @@
-"""PNG and TIFF photos of more than 8 bits a sample, which Pillow would cut short or refuse."""
+"""PNG and TIFF photos of more than 8 bits a sample, which Pillow would truncate or reject."""
 
 import io
 import logging
@@ -15,14 +15,16 @@ from shapebm.masks.readers import pictures
 if TYPE_CHECKING:
     from tifffile import TiffPage
 
-_PNG_START, _PNG_DEPTH = b"\x89PNG", slice(24, 25)
-_TIFF_STARTS = b"II", b"MM"
-_ORIENTATION = 274  # a tag; the others are values of tags
-_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _TRANSPARENCY = 0, 1, 2, (1, 2)
+_PNG_SIGNATURE = b"\x89PNG"
+_PNG_BIT_DEPTH = slice(24, 25)  # its position in the file
+_TIFF_SIGNATURES = b"II", b"MM"
+_ORIENTATION_TAG = 274
+_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2  # values of TIFF's PhotometricInterpretation
+_ALPHA_SAMPLES = (1, 2)  # values of TIFF's ExtraSamples
 
 
 class DeepPicture(NamedTuple):
-    """An upright picture in its file's own numbers."""
+    """A picture with the sample values of its file, rotated as its orientation tag says."""
 
     colours: RawValues  # [height, width, 1 or 3]
     alpha: RawValues | None = None
@@ -30,8 +32,8 @@ class DeepPicture(NamedTuple):
 
 
 def read_deep_picture(content: bytes) -> DeepPicture | None:
-    """None for a picture that Pillow reads whole."""
-    if content.startswith(_PNG_START) and content[_PNG_DEPTH] == bytes([16]):
+    """Decode a PNG or TIFF of more than 8 bits a sample. Return None for any other picture."""
+    if content.startswith(_PNG_SIGNATURE) and content[_PNG_BIT_DEPTH] == bytes([16]):
         return _read_png(content)
     with _deep_tiff_page(io.BytesIO(content)) as page:
         return None if page is None else _read_tiff(page)
@@ -63,12 +65,12 @@ def _read_png(content: bytes) -> DeepPicture:
 
 def _read_tiff(page: "TiffPage") -> DeepPicture:
     limits.check_pixels(page.imagelength, page.imagewidth)
-    limits.check_whole(page.nbytes)
+    limits.check_in_memory_size(page.nbytes)
     # Either the first axis or the last holds the samples of a pixel, and the other has length 1.
     planes = page.asarray().reshape(page.shaped)[:, 0]
     samples = np.moveaxis(planes, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
     samples = pictures.upright_view(samples, _orientation(page))
-    has_alpha = bool(page.extrasamples) and page.extrasamples[-1] in _TRANSPARENCY
+    has_alpha = bool(page.extrasamples) and page.extrasamples[-1] in _ALPHA_SAMPLES
     colours = samples[..., :-1] if has_alpha else samples
     return DeepPicture(
         colours=colours[..., :3] if colours.shape[2] >= 3 else colours[..., :1],
@@ -80,7 +82,7 @@ def _read_tiff(page: "TiffPage") -> DeepPicture:
 @contextmanager
 def _deep_tiff_page(stream: IO[bytes]) -> Iterator["TiffPage | None"]:
     """The first page, if this is a TIFF of greys or colours in more than 8 bits."""
-    if stream.read(2) not in _TIFF_STARTS:
+    if stream.read(2) not in _TIFF_SIGNATURES:
         yield None
         return
     from tifffile import TiffFile
@@ -95,4 +97,4 @@ def _deep_tiff_page(stream: IO[bytes]) -> Iterator["TiffPage | None"]:
 
 
 def _orientation(page: "TiffPage") -> int:
-    return int(page.tags.valueof(_ORIENTATION, 1))
+    return int(page.tags.valueof(_ORIENTATION_TAG, 1))

@@ -1,4 +1,4 @@
-"""Naming the formats that ShapeBM does not read, so that a sound file is never called damaged."""
+"""Recognising formats that ShapeBM does not read, so that errors can name the format."""
 
 from pathlib import PurePosixPath
 from typing import Any
@@ -9,7 +9,7 @@ from shapebm.masks.entries import CompanionFileError, LeftOut, NoMasksError, Rea
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.text import table_lines
 
-_SUFFIXES = {
+_FORMAT_SUFFIXES = {
     "Photoshop": ".psd .psb",
     "GIMP": ".xcf",
     "Krita": ".kra",
@@ -31,14 +31,25 @@ _SUFFIXES = {
     "video": ".mp4 .mov .avi .mkv .webm",
     "7-Zip or RAR": ".7z .rar",
 }
-_LITTER = ("", ".db", ".ini", ".md", ".rst", ".log", ".py", ".sh", ".cache", ".names", ".html")
-_COMPANIONS = (".safetensors", ".shapebm", ".yaml", ".yml", ".txt", ".csv")
+_IRRELEVANT_SUFFIXES = (
+    "",
+    ".db",
+    ".ini",
+    ".md",
+    ".rst",
+    ".log",
+    ".py",
+    ".sh",
+    ".cache",
+    ".names",
+    ".html",
+)
+_COMPANION_SUFFIXES = (".safetensors", ".shapebm", ".yaml", ".yml", ".txt", ".csv")
 
-_JSON_MARKS = {
-    "a VGG Image Annotator (VIA) file, which lacks its pictures' sizes; export it as COCO": (
-        "_via_img_metadata",
-        "shape_attributes",
-    ),
+_VIA = "a VGG Image Annotator (VIA) file, which lacks its pictures' sizes; export it as COCO"
+# A description of each unsupported JSON format, and the keys that identify it.
+_JSON_FORMAT_KEYS = {
+    _VIA: ("_via_img_metadata", "shape_attributes"),
     "COCO's panoptic index, whose masks are the PNG files beside it": ("segments_info",),
     "a YouTube-VIS file": ("segmentations",),
     "a Supervisely file; export it as COCO": ("geometryType", "classTitle"),
@@ -54,19 +65,21 @@ _HEAD_BYTES = 8192
 
 
 def note_other_file(report: ReadReport, path: PurePosixPath) -> None:
-    """Report a file of a type that is passed over, unless nobody would take it for a mask."""
-    if path.suffix.lower() not in (*_LITTER, *_COMPANIONS):
+    """Add a skipped file to `report`, unless its type clearly has nothing to do with masks."""
+    if path.suffix.lower() not in (*_IRRELEVANT_SUFFIXES, *_COMPANION_SUFFIXES):
         report.leave_out(LeftOut(f"{unread_type(path)} files, which are not read here", str(path)))
 
 
 def unread_type(path: PurePosixPath) -> str:
-    """Name a type by its suffix, such as "Photoshop" or ".xyz"."""
-    names = (n for n, ends in _SUFFIXES.items() if path.name.lower().endswith(tuple(ends.split())))
-    return next(names, path.suffix.lower())
+    """Name a file's format from its suffix, such as "Photoshop". An unknown suffix is returned."""
+    for name, suffixes in _FORMAT_SUFFIXES.items():
+        if path.name.lower().endswith(tuple(suffixes.split())):
+            return name
+    return path.suffix.lower()
 
 
 def diagnose_content(file: SourceFile) -> str | None:
-    """What a file that failed to decode really is, if its bytes are not what its name says."""
+    """A message that names the real format of `file`, or None if its suffix seems right."""
     import filetype
 
     with file.open() as stream:
@@ -74,16 +87,18 @@ def diagnose_content(file: SourceFile) -> str | None:
     if head.startswith(b"version https://git-lfs"):
         return "it is a Git LFS pointer; `git lfs pull` fetches the file itself"
     kind = filetype.guess(head)
-    same = {"jpeg": "jpg", "tiff": "tif", "npz": "zip", "png": "apng"}
-    if kind is None or kind.extension in (own := file.suffix[1:], same.get(own)):
+    aliases = {"jpeg": "jpg", "tiff": "tif", "npz": "zip", "png": "apng"}
+    extension = file.suffix[1:]
+    if kind is None or kind.extension in (extension, aliases.get(extension)):
         return None
     return f"it is really a {kind.extension.upper()} file, and cannot be read as {file.suffix}"
 
 
 def refuse_foreign_json(content: Any) -> None:
+    """Raise an error that names the format, if `content` is a known but unsupported one."""
     keys = _keys_near_the_top(content, _SEARCH_DEPTH)
-    for what, marks in _JSON_MARKS.items():
-        if keys & set(marks):
+    for what, format_keys in _JSON_FORMAT_KEYS.items():
+        if keys & set(format_keys):
             raise ShapeBMError(f"ShapeBM does not read its format: it is {what}")
 
 
@@ -96,11 +111,12 @@ def foreign_xml_error(root: Element) -> ShapeBMError:
 
 
 def table_error(file: SourceFile) -> ShapeBMError:
+    """The error that explains why a CSV file is not read."""
     with file.open() as stream:
         lines = table_lines(stream.read(_HEAD_BYTES).rpartition(b"\n")[0])
     cells = [cell.casefold() for _, line in lines[:5] for cell in line]
     if "region_shape_attributes" in cells:
-        return ShapeBMError(f"it is {next(iter(_JSON_MARKS))}")
+        return ShapeBMError(f"it is {_VIA}")
     if any(cell.startswith(_RUN_LENGTH_HEADINGS) or cell.endswith("_rle") for cell in cells):
         return ShapeBMError(
             "it is a Kaggle table of run lengths, which does not hold its pictures' sizes; "

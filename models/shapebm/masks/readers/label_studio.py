@@ -22,14 +22,14 @@ from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
 
-_GEOMETRY = ("points", "rle", "imageDataURL", "radiusX", "height")
-# JSON-MIN lacks the first two, so there only their sizes tell a task's images apart.
+_GEOMETRY_KEYS = ("points", "rle", "imageDataURL", "radiusX", "height")
+# These identify a task's image. JSON-MIN lacks the first two, which leaves only the size.
 _IMAGE_KEYS = ("to_name", "item_index", "original_height", "original_width")
-_CHANNELS = 4  # of a brush's picture, whose last says what is painted
+_CHANNELS = 4  # a brush region is an RGBA picture, whose alpha marks the painted pixels
 
 
 def is_label_studio(content: Any) -> bool:
-    return any("data" in task or _flat_results(task) for task in _tasks(content))
+    return any("data" in task or _json_min_results(task) for task in _tasks(content))
 
 
 def label_studio_photos(content: Any) -> list[str]:
@@ -55,17 +55,17 @@ def _tasks(content: Any) -> list[_Record]:
 
 
 def _photo_fields(task: _Record) -> dict[str, list[str]]:
-    """The photos' paths in each field that has any. The project chooses the fields' names."""
+    """The photo paths in each field of the task that has any. Fields can have any name."""
     fields = {}
     for name, value in task.get("data", task).items():
-        paths = [_photo_in(each) for each in (value if isinstance(value, list) else [value])]
+        paths = [_photo_path_in(each) for each in (value if isinstance(value, list) else [value])]
         if any(paths):
             fields[name] = paths
     return fields
 
 
-def _photo_in(value: Any) -> str:
-    """The path in a value that may be a photo's URL, or else empty."""
+def _photo_path_in(value: Any) -> str:
+    """The photo's path if `value` is the URL or the path of a photo; otherwise ""."""
     paths = unquote(value).replace("?d=", "?").split("?") if isinstance(value, str) else []
     return next((path for path in paths if path.lower().endswith(tuple(IMAGE_FORMATS))), "")
 
@@ -77,13 +77,13 @@ def _photo_of(result: _Record, task: _Record, is_only_picture: bool) -> str:
     paths = next((fields[name] for name in names if name in fields), [])
     if not paths and (len(fields) == 1 or is_only_picture):
         paths = next(iter(fields.values()), [])
-    place = 0 if len(paths) == 1 else parse_label(str(result.get("item_index")))
-    if isinstance(place, int) and 0 <= place < len(paths) and paths[place]:
-        return paths[place]
+    index = 0 if len(paths) == 1 else parse_label(str(result.get("item_index")))
+    if isinstance(index, int) and 0 <= index < len(paths) and paths[index]:
+        return paths[index]
     return f"task_{task.get('id', '')}"
 
 
-def _flat_results(task: _Record) -> list[_Record]:
+def _json_min_results(task: _Record) -> list[_Record]:
     """The regions of a JSON-MIN task, in the form of the full format."""
     lists = (value for value in task.values() if isinstance(value, list))
     items = (item for each in lists for item in each if isinstance(item, dict))
@@ -91,19 +91,24 @@ def _flat_results(task: _Record) -> list[_Record]:
 
 
 def _pictures(task: _Record) -> list[AnnotatedPicture]:
-    """One for each image of the task that has regions."""
+    """A picture for each image of the task that has regions, or one empty picture if none has.
+
+    The task's last annotation is used or, if it has none, its last prediction.
+    """
     done = task.get("annotations") or task.get("completions") or []
     done = [each for each in done if not each.get("was_cancelled")]
     predicted = [each for each in task.get("predictions") or () if isinstance(each, dict)]
     versions = [each.get("result") or [] for each in done or predicted]
-    results = versions[-1] if versions else _flat_results(task)
+    results = versions[-1] if versions else _json_min_results(task)
     by_image = defaultdict(list)
     for result in (each for each in results if "original_width" in each):
         by_image[tuple(parse_label(str(result.get(key))) for key in _IMAGE_KEYS)].append(result)
     pictures = [
-        _picture(_photo_of(drawn[0], task, len(by_image) == 1), drawn)
+        _picture(_photo_of(drawn[0], task, is_only_picture=len(by_image) == 1), drawn)
         for drawn in by_image.values()
-    ] or [_picture(_photo_of({}, task, True), [])]
+    ]
+    if not pictures:
+        pictures = [_picture(_photo_of({}, task, is_only_picture=True), [])]
     pictures[0].left_out.extend(("annotations before a task's last", "one") for _ in versions[1:])
     return pictures
 
@@ -120,7 +125,7 @@ def _picture(photo: str, drawn: list[_Record]) -> AnnotatedPicture:
     for number, value in enumerate(values.values(), start=1):
         names = (name for key, given in value.items() if key.endswith("labels") for name in given)
         label = str(next(names, ""))
-        if not any(key in value for key in _GEOMETRY):
+        if not any(key in value for key in _GEOMETRY_KEYS):
             kind = annotated.NO_AREA if "x" in value else "regions of unknown kinds"
             picture.left_out.append((kind, label))
             continue
@@ -145,12 +150,12 @@ def _rasterise(value: _Record, picture: AnnotatedPicture) -> Flags:
         sides = scale * (value["width"], value["height"])
         points = regions.rectangle_points(np.array([anchor, anchor + sides]))
     return regions.fill_outline(
-        regions.turned_about(points, anchor, value.get("rotation", 0)), size
+        regions.rotated_about(points, anchor, value.get("rotation", 0)), size
     )
 
 
 def _decode_bitmask(url: str, size: regions.PictureSize) -> Flags:
-    """Decode a picture in a data URL. Label Studio paints the region on a transparent ground."""
+    """Decode a picture in a data URL. The region is painted on a transparent background."""
     with open_picture(io.BytesIO(base64.b64decode(url.rpartition(",")[2]))) as image:
         if (image.height, image.width) != size:
             raise ShapeBMError("its bitmask has another size than its picture")
@@ -162,14 +167,18 @@ def _decode_bitmask(url: str, size: regions.PictureSize) -> Flags:
 
 def _decode_brush(packed: bytes, size: regions.PictureSize) -> Flags:
     """Decode a stream of bits: a header, and then blocks that repeat one value or list several."""
-    place = 0
+    position = 0
 
     def take(bits: int) -> int:
-        nonlocal place
-        first, place = place // 8, place + bits
-        if place > 8 * len(packed):
+        """Read the next `bits` bits as an unsigned integer, the highest bit first."""
+        nonlocal position
+        first_byte = position // 8
+        position += bits
+        if position > 8 * len(packed):
             raise ShapeBMError("its brush's run lengths are cut short")
-        return int.from_bytes(packed[first : (place + 7) // 8]) >> (-place % 8) & (1 << bits) - 1
+        end_byte = (position + 7) // 8
+        spare_bits = 8 * end_byte - position
+        return (int.from_bytes(packed[first_byte:end_byte]) >> spare_bits) & ((1 << bits) - 1)
 
     total, value_bits = take(32), take(5) + 1
     length_bits = [take(4) + 1 for _ in range(4)]

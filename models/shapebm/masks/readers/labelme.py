@@ -24,7 +24,7 @@ from shapebm.masks.readers.annotated import (
 from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]
-_HOLE, _IGNORED = "_background_", "__ignore__"
+_HOLE_LABEL, _IGNORED_LABEL = "_background_", "__ignore__"
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 _WITH_AREA = ("polygon", "rectangle", "oriented_rectangle", "circle", "mask")
 
@@ -45,7 +45,11 @@ def read_labelme(
         return
 
     if options.parts:
-        merged = [shape_region(s, size) for s in content["shapes"] if _has_area(s, options.ignore)]
+        merged = [
+            shape_region(shape, size)
+            for shape in content["shapes"]
+            if _has_area(shape, options.ignore)
+        ]
         merged += [region for each in drawn for region in each.part_regions(lambda: size)]
         load = partial(regions.paint_regions, merged, size, options.parts)
         yield MaskEntry(file.name, file.stem, load)
@@ -57,7 +61,7 @@ def read_labelme(
 
 def labelme_picture(content: _Record, ignore: tuple[SourceLabel, ...] = ()) -> AnnotatedPicture:
     size, grouped = picture_size(content), group_objects(content["shapes"], ignore)
-    objects = [_object(shapes, size) for shapes in grouped.values()]
+    objects = [_annotated_object(shapes, size) for shapes in grouped.values()]
     picture = AnnotatedPicture(str(content.get("imagePath") or ""), lambda: size, objects)
     for shape in content["shapes"]:
         if (kind := shape_type(shape)) not in _WITH_AREA:
@@ -69,19 +73,26 @@ def labelme_picture(content: _Record, ignore: tuple[SourceLabel, ...] = ()) -> A
 def group_objects(
     shapes: list[_Record], ignore: tuple[SourceLabel, ...] = ()
 ) -> dict[tuple[str, str, int | None], list[_Record]]:
-    """Group shapes by label and group id. A background shape cuts into every earlier object."""
+    """Group shapes into objects by label and group id. An ungrouped shape is its own object.
+
+    A `_background_` shape is a hole, and is added to every earlier object.
+    """
     objects: dict[tuple[str, str, int | None], list[_Record]] = defaultdict(list)
     for row, shape in enumerate(shapes):
-        if _has_area(shape, ignore):
+        if not _has_area(shape, ignore):
+            continue
+        if is_hole(shape):
+            for earlier in objects.values():
+                earlier.append(shape)
+        else:
             group = shape.get("group_id")
-            key = label_text(shape.get("label")), str(group), row if group is None else None
-            for owner in objects.values() if is_hole(shape) else [objects[key]]:
-                owner.append(shape)
+            own_row = row if group is None else None
+            objects[label_text(shape.get("label")), str(group), own_row].append(shape)
     return objects
 
 
 def is_hole(shape: _Record) -> bool:
-    return shape.get("label") == _HOLE
+    return shape.get("label") == _HOLE_LABEL
 
 
 def shape_region(shape: _Record, size: regions.PictureSize) -> regions.AnnotatedRegion:
@@ -101,7 +112,7 @@ def shape_type(shape: _Record) -> str:
 
 
 def shape_outline(shape: _Record) -> Points:
-    """The polygon of any shape with an area but a mask."""
+    """The outline, [n, 2], of a polygon, a rectangle or a circle."""
     kind = shape_type(shape)
     points = regions.checked_points(shape.get("points", ()), minimum=3 if kind == "polygon" else 2)
     if kind == "circle":
@@ -118,9 +129,11 @@ def rasterise_shape(shape: _Record, size: regions.PictureSize) -> Flags:
     return regions.paste_bitmap(bitmap, (round(left), round(top)), size)
 
 
-def _object(shapes: list[_Record], size: regions.PictureSize) -> AnnotatedObject:
-    label, pieces = label_text(shapes[0].get("label")), [shape_region(s, size) for s in shapes]
-    parts, polygons = stored_parts.parts_among(shapes), partial(_polygons_of, shapes)
+def _annotated_object(shapes: list[_Record], size: regions.PictureSize) -> AnnotatedObject:
+    label = label_text(shapes[0].get("label"))
+    pieces = [shape_region(shape, size) for shape in shapes]
+    parts = stored_parts.parts_among(shapes)
+    polygons = partial(_polygons_of, shapes)
     return AnnotatedObject(label, label, pieces, parts=parts, polygons=polygons)
 
 
@@ -132,4 +145,4 @@ def _polygons_of(shapes: list[_Record]) -> list[Points] | None:
 
 def _has_area(shape: _Record, ignore: tuple[SourceLabel, ...]) -> bool:
     label = parse_label(label_text(shape.get("label")))
-    return shape_type(shape) in _WITH_AREA and label not in (_IGNORED, *ignore)
+    return shape_type(shape) in _WITH_AREA and label not in (_IGNORED_LABEL, *ignore)

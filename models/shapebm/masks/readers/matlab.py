@@ -1,8 +1,8 @@
-"""MAT files: masks, stacks of them, and the outlines of Caltech-101.
+"""MATLAB files: masks, stacks of masks, and the outlines of Caltech-101.
 
-A file of version 5 to 7 is a header and then elements, each a tag of type and size and its bytes.
-A matrix is an element made of elements: flags, dimensions, name, and then its contents. That
-framework is checked first, as SciPy trusts it and can crash if it is damaged.
+A file of version 5 to 7 is a header followed by elements. Each element is a tag, with a type and a
+size, followed by its bytes. A matrix is an element made of elements: flags, dimensions, name and
+contents. This structure is checked before loading, because SciPy can crash if it is damaged.
 """
 
 import io
@@ -36,8 +36,10 @@ from shapebm.masks.split_names import split_named_in
 _CALTECH_NAME = re.compile(r"(?:^|[\\/])Annotations[\\/]([^\\/]+)[\\/]annotation_(\d+)\.mat$")
 
 _HEADER_BYTES, _TAG_BYTES = 128, 8
+# Types of elements.
 _MATRIX, _COMPRESSED = 14, 15
 _PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+# Classes of matrices.
 _CELL, _STRUCTURE, _OBJECT, _TEXT, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 4, 5, 16, 17
 _IS_COMPLEX = 0x800
 
@@ -49,13 +51,14 @@ def read_mat(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
         yield MaskEntry(file.name, file.stem, load)
         return
 
-    arrays = {
-        path: a for name, value in variables.items() for path, a in _flatten_arrays(name, value)
-    }
+    arrays: dict[str, RawValues] = {}
+    for variable, value in variables.items():
+        arrays.update(_flatten_arrays(variable, value))
     shapes = {name: array.shape for name, array in arrays.items() if array.dtype.kind in "biuf"}
     keys, assumptions = stacks.find_mask_keys(shapes, options.key)
-    if len({key.split("{")[0] for key in keys}) == 1 < len(keys):
-        assumptions = frozenset()  # the cells of one variable are plainly all meant
+    chosen_variables = {key.split("{")[0] for key in keys}
+    if len(keys) > 1 and len(chosen_variables) == 1:
+        assumptions = frozenset()  # reading all the cells of one variable is not a guess
     for number, key in enumerate(keys):
         name, stem = file.name, file.stem
         if len(keys) > 1:
@@ -66,7 +69,10 @@ def read_mat(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
 
 
 def caltech_split(file: SourceFile) -> str | None:
-    """The split of a Caltech-101 file, as docs/results.md has it; there is no official one."""
+    """The split of a Caltech-101 file, as defined in docs/results.md. None for any other file.
+
+    Caltech-101 has no official split.
+    """
     match = _CALTECH_NAME.search(file.name)
     if not match or len(file.relative.parts) < 2:
         return None
@@ -86,7 +92,7 @@ def _load_variables(content: bytes) -> dict[str, Any]:
 
 def _flatten_arrays(path: str, value: Any) -> Iterator[tuple[str, RawValues]]:
     """The plain arrays within cells and structures, named as MATLAB would index them."""
-    if hasattr(value, "toarray"):
+    if hasattr(value, "toarray"):  # a sparse matrix
         value = value.tocsc()
         limits.check_pixels(*value.shape)
         value.check_format(full_check=True)  # an index out of range would write out of bounds
@@ -111,19 +117,24 @@ def _array_entries(
     stack: stacks.MaskStack,
     options: ReadOptions,
 ) -> Iterator[MaskEntry]:
+    """Yield the masks of the array `key`: one picture, flattened rows, or a 3-D stack."""
     array, assumptions = arrays[key].squeeze(), set(stack.assumptions)
     if array.ndim == 2:
         has_classes = stacks.find_class_key(shapes, key, len(array)) is not None
         size = stacks.flat_row_size(array, options.row_size, has_classes)
         if size is None:
-            # MATLAB holds even labels as doubles, which in a picture would mean black and white.
+            # MATLAB stores even labels as doubles. As floats, 0 and 1 would be black and white.
             if array.dtype.kind == "f" and np.isin(array, (0, 1)).all():
                 array = array.astype(np.uint8)
             yield stack.entry(array)
             return
         masks = array.reshape(-1, *size[::-1]).swapaxes(1, 2)
         assumptions.add(Assumption.COLUMN_MAJOR)
-    elif stacks.is_colour_picture(array.shape) and array.dtype == np.uint8 and array.max() > 63:
+    elif (
+        stacks.is_colour_picture(array.shape)
+        and array.dtype == np.uint8
+        and array.max() >= binarise.MIN_WHITE
+    ):
         yield stack.entry(array)
         return
     elif array.ndim == 3:
@@ -132,23 +143,27 @@ def _array_entries(
     else:
         raise ShapeBMError(f"its array {key} has {array.ndim} axes, not two or three")
 
-    limits.check_files(len(masks))
+    limits.check_file_count(len(masks))
     encoding = stacks.stack_encoding(masks)
-    # One guess for all: a single shape may fill its border, but a whole set does not.
+    # Guess the polarity once for the stack: one shape may fill its border, but not all of them.
     middle = (float(masks.min()) + masks.max()) / 2
     if encoding is MaskEncoding.ARRAY and binarise.fills_border(masks > middle):
         assumptions.add(Assumption.DARK)
     classes = []
     if labels := stacks.find_class_key(shapes, key, len(masks)):
-        texts = (a for name, a in arrays.items() if a.dtype.kind == "U" and "name" in name.lower())
-        names = [str(text).strip() for array in texts for text in array.ravel()]
+        texts = [
+            text
+            for name, text in arrays.items()
+            if text.dtype.kind == "U" and "name" in name.lower()
+        ]
+        names = [str(name).strip() for text in texts for name in text.ravel()]
         classes = stacks.name_classes(arrays[labels], names, first=1)
     stack = replace(stack, encoding=encoding, assumptions=frozenset(assumptions), classes=classes)
     yield from stack.entries(masks)
 
 
 def _is_stacked_first(array: RawValues) -> bool:
-    """Guess the stack's axis: MATLAB users take the last, and SciPy users the first."""
+    """Guess whether masks lie along the first axis, as is usual in SciPy, and not the last."""
     first, middle, last = array.shape
     if (first == middle) != (middle == last):
         return bool(middle == last)
@@ -156,9 +171,10 @@ def _is_stacked_first(array: RawValues) -> bool:
 
 
 def _fill_caltech_outline(contour: RawValues, box: RawValues) -> RawMask:
-    """Fill `contour`, [2, points], x then y from the corner of `box`: top, bottom, left, right.
+    """Rasterise a Caltech-101 outline.
 
-    Both count pixels from 1. The photograph's size is not stored, so the mask ends with the box.
+    `box` is top, bottom, left and right. `contour` is [2, points]: x and y from the box's corner.
+    Both count pixels from 1. The photo's size is not stored, so the mask ends where the box does.
     """
     top, bottom, left, right = box.ravel().astype(float)
     points = regions.checked_points(contour.T.astype(float) + np.array([left, top]) - 0.5)
@@ -179,7 +195,8 @@ def _check_structure(content: bytes) -> None:
         if kind == _COMPRESSED:
             stream = zlib.decompressobj()
             kind, size = struct.unpack(f"{order}II", stream.decompress(body, _TAG_BYTES))
-            limits.check_whole(unpacked := unpacked + size)
+            unpacked += size
+            limits.check_in_memory_size(unpacked)
             body = memoryview(stream.decompress(stream.unconsumed_tail, max(size, 1)))
             _require(len(body) == size)
         _require(kind == _MATRIX)
@@ -187,19 +204,22 @@ def _check_structure(content: bytes) -> None:
 
 
 def _elements(content: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
+    """Yield the type and the bytes of each element. `order` is the byte order, "<" or ">"."""
     start = 0
     while start < len(content):
         kind, size = struct.unpack_from(f"{order}II", content, start)
         start += _TAG_BYTES
-        if kind >> 16:  # up to four bytes share the tag
-            yield kind & 0xFFFF, content[start - 4 : start][: kind >> 16]
+        if small_size := kind >> 16:  # a small element keeps up to four bytes inside its tag
+            yield kind & 0xFFFF, content[start - 4 : start][:small_size]
             continue
         _require(start + size <= len(content))
         yield kind, content[start : start + size]
-        start += size if kind == _COMPRESSED else size + -size % _TAG_BYTES
+        padding = 0 if kind == _COMPRESSED else -size % _TAG_BYTES
+        start += size + padding
 
 
 def _check_matrix(matrix: memoryview, order: str) -> None:
+    """Raise unless the matrix has the number of elements that its class and dimensions imply."""
     if not matrix:
         return
     (_, flags), *rest = _elements(matrix, order)
@@ -216,7 +236,8 @@ def _check_matrix(matrix: memoryview, order: str) -> None:
 
     sides = struct.unpack(f"{order}{len(plain[0]) // 4}i", plain[0])
     _require(len(sides) >= 2 and min(sides) >= 0)
-    count, contents = math.prod(sides), len(plain) - 2
+    count = math.prod(sides)
+    contents = len(plain) - 2  # the elements after the dimensions and the name
     if array_class == _CELL:
         _require(contents == 0 and len(inner) == count)
     elif array_class in (_STRUCTURE, _OBJECT):
@@ -224,11 +245,13 @@ def _check_matrix(matrix: memoryview, order: str) -> None:
         fields = len(plain[-1]) // max(struct.unpack(f"{order}i", plain[-2])[0], 1)
         _require(len(inner) == count * fields and count <= len(matrix))
     else:
-        is_complex = bool(bits & _IS_COMPLEX) and array_class != _TEXT
-        _require(contents == (3 if array_class == _SPARSE else 1) + is_complex and not inner)
+        expected = 3 if array_class == _SPARSE else 1
+        if bits & _IS_COMPLEX and array_class != _TEXT:
+            expected += 1  # the imaginary parts
+        _require(contents == expected and not inner)
         _require(array_class == _SPARSE or count <= len(matrix))
 
 
-def _require(is_sound: bool) -> None:
-    if not is_sound:
+def _require(is_valid: bool) -> None:
+    if not is_valid:
         raise ShapeBMError("it is damaged, or not a MAT file")

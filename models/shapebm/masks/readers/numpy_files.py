@@ -1,4 +1,4 @@
-"""NPY and NPZ. Stacks are read a mask at a time, and nothing is unpickled."""
+"""NPY and NPZ files. Stacks are read one mask at a time, and nothing is unpickled."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ from shapebm.masks.readers import stacks
 from shapebm.masks.sources import SourceFile, open_zip
 from shapebm.masks.split_names import split_named_in
 
-_FEW = 16  # slices, which may be channels
+_MAX_CHANNELS = 15  # an axis no longer than this may hold channels
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class _LazyArray:
     shape: tuple[int, ...]
     is_column_major: bool
     dtype: np.dtype[Any]
+    # the position of the values in the file
     start: int
 
     @classmethod
@@ -38,20 +39,20 @@ class _LazyArray:
             else:
                 header = np.lib.format.read_array_header_2_0(stream)
             array = cls(opener, *header, stream.tell())
-        if not array.dtype.hasobject and array.start + array.bytes > size:
+        if not array.dtype.hasobject and array.start + array.nbytes > size:
             raise ShapeBMError("it is damaged: it is shorter than its header says")
         return array
 
     @property
-    def bytes(self) -> int:
+    def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
     @property
     def holds_numbers(self) -> bool:
-        return self.dtype.kind in "biuf" and self.bytes > 0
+        return self.dtype.kind in "biuf" and self.nbytes > 0
 
     def without_channel(self) -> Self:
-        """Drop the 1 of [N, 1, H, W], [N, H, W, 1] or [H, W, 1], which changes no byte."""
+        """Drop the axis of length 1 from [N, 1, H, W], [N, H, W, 1] or [H, W, 1]."""
         shape = self.shape
         if len(shape) == 4 and shape[1] == 1:
             shape = shape[0], *shape[2:]
@@ -60,14 +61,14 @@ class _LazyArray:
         return replace(self, shape=shape)
 
     def read_whole(self) -> RawValues:
-        limits.check_whole(self.bytes)
+        limits.check_in_memory_size(self.nbytes)
         with self.open() as stream:
             stream.seek(self.start)
-            values = np.frombuffer(stream.read(self.bytes), self.dtype)
+            values = np.frombuffer(stream.read(self.nbytes), self.dtype)
         return values.reshape(self.shape, order="F" if self.is_column_major else "C")
 
     def read_rows(self) -> Iterator[RawValues]:
-        limits.check_files(self.shape[0])
+        limits.check_file_count(self.shape[0])
         limits.check_pixels(*self.shape[1:3])
         if self.is_column_major:
             yield from self.read_whole()
@@ -75,7 +76,7 @@ class _LazyArray:
         with self.open() as stream:
             stream.seek(self.start)
             for _ in range(self.shape[0]):
-                content = stream.read(self.bytes // self.shape[0])
+                content = stream.read(self.nbytes // self.shape[0])
                 yield np.frombuffer(content, self.dtype).reshape(self.shape[1:])
 
 
@@ -85,14 +86,16 @@ def arrays_in_npz(file: SourceFile) -> dict[str, RawValues]:
         arrays = _list_arrays(archive)
         if any(array.dtype.hasobject for array in arrays.values()):
             raise ShapeBMError("it holds pickled objects, which are never loaded")
-        limits.check_whole(sum(array.bytes for array in arrays.values()))
+        limits.check_in_memory_size(sum(array.nbytes for array in arrays.values()))
         return {name: array.read_whole() for name, array in arrays.items()}
 
 
 def _list_arrays(archive: ZipFile) -> dict[str, _LazyArray]:
-    infos = archive.infolist()
-    arrays = (_LazyArray.in_file(partial(archive.open, info), info.file_size) for info in infos)
-    return dict(zip((info.filename.removesuffix(".npy") for info in infos), arrays, strict=True))
+    arrays = {}
+    for info in archive.infolist():
+        name = info.filename.removesuffix(".npy")
+        arrays[name] = _LazyArray.in_file(partial(archive.open, info), info.file_size)
+    return arrays
 
 
 def read_whole_npy(file: SourceFile) -> RawValues:
@@ -107,7 +110,7 @@ def _array_in_npy(file: SourceFile) -> _LazyArray:
 
 
 def read_npy(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
-    """Read an NPY file literally: a table is one mask, unless the size of its rows is stated."""
+    """Read an NPY file. A 2-D array is one mask, unless `options` gives the size of its rows."""
     array = _array_in_npy(file)
     stack = stacks.MaskStack(file.name, file.stem, MaskEncoding.ARRAY)
     return _array_entries(array, stack, options, may_guess=False)
@@ -117,8 +120,14 @@ def read_npz(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
     with file.open() as stream, open_zip(stream) as archive:
         arrays = _list_arrays(archive)
         pictures = {name: array.shape for name, array in arrays.items() if array.holds_numbers}
-        vectors = {name: a.shape for name, a in arrays.items() if a.dtype.kind in "iufU"}
-        texts = [a for name, a in arrays.items() if a.dtype.kind == "U" and "name" in name.lower()]
+        vectors = {
+            name: array.shape for name, array in arrays.items() if array.dtype.kind in "iufU"
+        }
+        texts = [
+            array
+            for name, array in arrays.items()
+            if array.dtype.kind == "U" and "name" in name.lower()
+        ]
         keys, assumptions = stacks.find_mask_keys(pictures, options.key)
         for number, key in enumerate(keys):
             array, classes = arrays[key], []
@@ -134,19 +143,24 @@ def read_npz(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
 def _array_entries(
     array: _LazyArray, stack: stacks.MaskStack, options: ReadOptions, may_guess: bool
 ) -> Iterator[MaskEntry]:
+    """Yield the masks of `array`. may_guess: whether a 2-D array may be taken for flat rows."""
     stack_axis = "first" if len(array.shape) == 4 else options.stack_axis
-    shape = (array := array.without_channel()).shape
-    if not array.holds_numbers or len(shape) - stacks.has_channels(shape[1:]) not in (2, 3):
+    array = array.without_channel()
+    shape = array.shape
+    spatial_axes = len(shape) - 1 if stacks.has_channels(shape[1:]) else len(shape)
+    if not array.holds_numbers or spatial_axes not in (2, 3):
         raise ShapeBMError(
             f"it holds {array.dtype} of shape {shape}, not numbers as [N, H, W] or [H, W]"
         )
-    if len(shape) == 3 and _needs_all(array, stack_axis):
+    if len(shape) == 3 and _needs_whole_array(array, stack_axis):
         planes, assumptions = stacks.split_array(array.read_whole(), stack_axis)
         classes = stack.classes if len(stack.classes) == len(planes) else ()
         stack = replace(stack, assumptions=stack.assumptions | assumptions, classes=classes)
         stack = replace(stack, encoding=stacks.stack_encoding(planes))
-        is_one = len(planes) == 1 and planes[0].ndim == 3
-        yield from [stack.entry(planes[0])] if is_one else stack.entries(planes)
+        if len(planes) == 1 and planes[0].ndim == 3:  # one picture with channels
+            yield stack.entry(planes[0])
+        else:
+            yield from stack.entries(planes)
         return
     if len(shape) > 2:
         encoding = stacks.stack_encoding(array.read_rows())
@@ -165,9 +179,9 @@ def _array_entries(
     yield from replace(stack, encoding=stacks.stack_encoding(masks)).entries(masks)
 
 
-def _needs_all(array: _LazyArray, stack_axis: str | None) -> bool:
-    """Whether an array of three axes may be anything but a stack along the first."""
+def _needs_whole_array(array: _LazyArray, stack_axis: str | None) -> bool:
+    """Whether a 3-D array may not be a stack along its first axis, and so cannot be streamed."""
     if stack_axis:
         return stack_axis == "last"
-    is_short = min(array.shape[0], array.shape[2]) < _FEW
+    is_short = min(array.shape[0], array.shape[2]) <= _MAX_CHANNELS
     return is_short or stacks.is_stacked_last(array.shape, array.read_rows())

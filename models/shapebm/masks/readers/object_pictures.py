@@ -1,6 +1,7 @@
-"""PNG files that list their objects in a text chunk, with all that pixels cannot hold.
+"""Reading PNG files that list their objects in a text chunk.
 
-That is their labels, their parts, and where they overlap or are hidden. See docs/formats.md.
+The list holds what pixels cannot: the objects' labels, their parts, and where they overlap or are
+hidden. See docs/formats.md.
 """
 
 import json
@@ -32,15 +33,16 @@ UNNAMED = "object"
 
 @dataclass(frozen=True)
 class ObjectList:
-    """The objects of a picture, as COCO records with a `name` and their pixels' `values`.
+    """The objects of a picture, as COCO records with a `name` and the `values` of their pixels.
 
-    An object has one value, or one for each of its parts. A value is a number, or for a picture
-    of several channels a list.
+    An object has one value, or one for each of its parts. A value is a number or, in a picture with
+    several channels, a list of numbers.
     """
 
     records: list[_Record]
-    ground: Any  # the value of all other pixels
-    is_label_map: bool = False  # whether the picture was one map of labels before it got this list
+    ground: Any  # the value of the background's pixels
+    # Whether the picture was a plain label map before the list was added.
+    is_label_map: bool = False
 
     def as_text(self, pixels: RawValues) -> str:
         stored = {"version": VERSION, "digest": _digest(pixels), "ground": self.ground}
@@ -48,14 +50,15 @@ class ObjectList:
 
 
 def parse_objects(text: str | None, pixels: RawValues) -> ObjectList | None:
-    """The objects that a text chunk lists, unless they no longer describe `pixels`."""
+    """Parse the text chunk. Return None if there is none, or it no longer describes `pixels`."""
     if text is None:
         return None
     try:
-        if (stored := json.loads(text))["version"] <= VERSION:
+        stored = json.loads(text)
+        if stored["version"] <= VERSION:
             listed = ObjectList(stored["objects"], stored["ground"], bool(stored["is_label_map"]))
             if stored["digest"] != _digest(pixels):
-                return _found_by_values(listed, pixels)
+                return _recover_from_values(listed, pixels)
             for record in listed.records:
                 _check_record(record, listed.ground, pixels)
             return listed
@@ -65,32 +68,42 @@ def parse_objects(text: str | None, pixels: RawValues) -> ObjectList | None:
 
 
 def read_objects(file: SourceFile, options: ReadOptions) -> list[MaskEntry] | None:
-    """An entry for each listed object. None if the file is to be read by its pixels."""
+    """An entry for each listed object, or None if the file should be read as a plain picture."""
     if (picture := listed_picture(file, options)) is None:
         return None
     entries = picture_entries(file, [picture], options)
     masks = [entry for entry in entries if isinstance(entry, MaskEntry)]
-    return [replace(masks[0], name=file.name)] if len(picture.objects) == 1 and masks else masks
+    if len(picture.objects) == 1 and masks:
+        return [replace(masks[0], name=file.name)]
+    return masks
 
 
 def listed_picture(file: SourceFile, options: ReadOptions) -> AnnotatedPicture | None:
-    """The picture with its listed objects. None if the file is to be read by its pixels."""
+    """The picture with its listed objects, or None if it should be read as a plain picture."""
     if file.suffix != ".png" or (found := _text_and_pixels(file)) is None:
         return None
-    if (listed := parse_objects(*found)) is None:
+    text, pixels = found
+    if (listed := parse_objects(text, pixels)) is None:
         return None
-    size = found[1].shape[:2]
-    objects = [_annotated(record, row) for row, record in enumerate(listed.records)]
-    names = {parse_label(record["name"]) for record in listed.records if not _is_number(record)}
-    names |= {parse_label(p.name) for each in objects if each.parts for p in each.parts.parts}
-    chosen = set(options.ignore).union(*options.parts.labels if options.parts else ())
+    size = pixels.shape[:2]
+    objects = [_annotated_object(record, row) for row, record in enumerate(listed.records)]
+    names = {
+        parse_label(record["name"]) for record in listed.records if not _is_named_by_value(record)
+    }
+    for each in objects:
+        if each.parts:
+            names.update(parse_label(part.name) for part in each.parts.parts)
+    chosen = set(options.ignore)
+    if options.parts:
+        chosen = chosen.union(*options.parts.labels)
+    # Unless the options name a listed object or part, their labels refer to pixel values.
     if not names & chosen and (options.parts or listed.is_label_map):
         return None
     return AnnotatedPicture("", lambda: size, objects)
 
 
 def _text_and_pixels(file: SourceFile) -> tuple[str, RawValues] | None:
-    # Whatever is wrong with the picture is reported when it is read by its pixels.
+    # Any error is reported later, when the file is read as a plain picture.
     with suppress(Exception), file.open() as stream, pictures.open_picture(stream) as image:
         if KEYWORD in image.info:
             limits.check_pixels(image.height, image.width)
@@ -99,13 +112,14 @@ def _text_and_pixels(file: SourceFile) -> tuple[str, RawValues] | None:
     return None
 
 
-def _annotated(record: _Record, row: int) -> AnnotatedObject:
+def _annotated_object(record: _Record, row: int) -> AnnotatedObject:
     aliases: list[SourceLabel] = [parse_label(record["name"])]
     if len(record["values"]) == 1:
         value = record["values"][0]
         aliases.append(f"#{bytes(value[:3]).hex()}" if isinstance(value, list) else int(value))
     region = AnnotatedRegion(tuple(aliases), partial(amodal.whole_pixels, record, None))
-    class_name = "" if record["name"] == UNNAMED else record["name"]  # its folder may say more
+    # Lets its folder name the class.
+    class_name = "" if record["name"] == UNNAMED else record["name"]
     parts = stored_parts.parts_in(record)
     visible = partial(amodal.visible_pixels, record, None)
     return AnnotatedObject(
@@ -113,23 +127,26 @@ def _annotated(record: _Record, row: int) -> AnnotatedObject:
     )
 
 
-def _is_number(record: _Record) -> bool:
-    """Whether its label only repeats the value of its pixels."""
+def _is_named_by_value(record: _Record) -> bool:
+    """Whether the record's name is just the value of its pixels."""
     return bool([parse_label(record["name"])] == record["values"])
 
 
 def _check_record(record: _Record, ground: Any, pixels: RawValues) -> None:
     shape = amodal.whole_pixels(record, None)
     values = np.array([ground, *record["values"]], pixels.dtype)
-    is_sound = isinstance(record["name"], str) and shape.shape == pixels.shape[:2]
-    if not (is_sound and len(values) > 1 and values.shape[1:] == pixels.shape[2:]):
+    is_valid = isinstance(record["name"], str) and shape.shape == pixels.shape[:2]
+    if not (is_valid and len(values) > 1 and values.shape[1:] == pixels.shape[2:]):
         raise ShapeBMError("an object does not fit its picture")
     if parts := stored_parts.parts_in(record):
-        parts.labels(shape)
+        parts.labels(shape)  # raises if the parts are damaged
 
 
-def _found_by_values(listed: ObjectList, pixels: RawValues) -> ObjectList | None:
-    """The objects of a picture that another program has changed, if their values tell them."""
+def _recover_from_values(listed: ObjectList, pixels: RawValues) -> ObjectList | None:
+    """Rebuild the list from the pixel values, after another program has changed the picture.
+
+    Returns None if objects share a value, or some pixels have a value that is not listed.
+    """
     values = [listed.ground, *(value for record in listed.records for value in record["values"])]
     if len(set(map(str, values))) < len(values) or np.shape(values)[1:] != pixels.shape[2:]:
         return None
@@ -138,7 +155,8 @@ def _found_by_values(listed: ObjectList, pixels: RawValues) -> ObjectList | None
         labels = np.zeros(pixels.shape[:2], np.uint8)
         for number, value in enumerate(record["values"], start=1):
             labels[_has_value(pixels, value)] = number
-        if not (shape := labels != 0).any():
+        shape = labels != 0
+        if not shape.any():
             continue
         is_explained |= shape
         found = {"name": str(record["name"]), "values": record["values"]}

@@ -17,7 +17,7 @@ from shapebm.masks.picture_types import IMAGE_FORMATS as IMAGE_FORMATS
 from shapebm.masks.picture_types import LOSSY_FORMATS
 from shapebm.masks.sources import SourceFile
 
-_TURNS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, -1), 7: (1, -1), 8: (0, 1)}
+_EXIF_TRANSFORMS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, -1), 7: (1, -1), 8: (0, 1)}
 """For each EXIF orientation: whether to mirror, and then the quarter turns to the left."""
 _LOSSY_WEBP_CHUNK = b"VP8 "
 
@@ -34,7 +34,7 @@ def _ignore_warnings() -> Iterator[None]:
 
 @cache
 def _register_heif() -> None:
-    from pillow_heif import register_heif_opener  # late, as it would hold up the window
+    from pillow_heif import register_heif_opener  # imported late, to keep start-up fast
 
     register_heif_opener()
 
@@ -56,7 +56,7 @@ def open_picture(stream: IO[bytes]) -> Image.Image:
             image = Image.open(stream, formats=sorted(set(IMAGE_FORMATS.values())))
         except Image.DecompressionBombError as error:
             raise ShapeBMError(f"it has more than {limits.MAX_PIXELS:,} pixels") from error
-    if image.format == "WEBP":  # Pillow has read it whole, but does not tell which kind it is
+    if image.format == "WEBP":  # Pillow does not report whether a WebP file is lossy
         stream.seek(0)
         image.info["is_lossy"] = _LOSSY_WEBP_CHUNK in stream.read()
     image.info["is_lossy"] = image.info.get("is_lossy") or image.format in LOSSY_FORMATS
@@ -74,24 +74,31 @@ def orientation_of(image: Image.Image) -> int:
 
 
 def upright_size(image: Image.Image) -> tuple[int, int]:
-    """Height and width as it is shown, without decoding it."""
-    is_turned = image.format != "TIFF" and _TURNS.get(orientation_of(image), (0, 0))[1] % 2
-    return image.size if is_turned else image.size[::-1]
+    """The height and width after applying the EXIF orientation, without decoding the picture."""
+    if image.format == "TIFF":  # Pillow has already applied the orientation to its size
+        return image.height, image.width
+    _, turns = _EXIF_TRANSFORMS.get(orientation_of(image), (0, 0))
+    return (image.width, image.height) if turns % 2 else (image.height, image.width)
 
 
 def upright_view(pixels: RawValues, orientation: int) -> RawValues:
-    mirror, turns = _TURNS.get(orientation, (0, 0))
-    return np.rot90(pixels[:, :: -1 if mirror else 1], turns)
+    """A view of `pixels`, mirrored and rotated as the EXIF `orientation` says."""
+    mirror, turns = _EXIF_TRANSFORMS.get(orientation, (0, 0))
+    if mirror:
+        pixels = pixels[:, ::-1]
+    return np.rot90(pixels, turns)
 
 
 @_ignore_warnings()
 def decode_picture(image: Image.Image, page: int = 0) -> RawMask:
+    """Decode one page or frame upright, as palette indices, grey levels or RGBA."""
     image.seek(page)
     limits.check_pixels(image.height, image.width)
     is_lossy = image.info.get("is_lossy") or image.info.get("compression") == "jpeg"
     encoding = MaskEncoding.LOSSY if is_lossy else MaskEncoding.PICTURE
     upright = ImageOps.exif_transpose(image)
     if upright.mode == "P":
+        # Get the RGBA palette by converting a picture that has each index once.
         every_index = upright.resize((256, 1))
         every_index.frombytes(bytes(range(256)))
         return RawMask(np.asarray(upright), encoding, np.asarray(every_index.convert("RGBA"))[0])
@@ -105,16 +112,17 @@ def decode_picture(image: Image.Image, page: int = 0) -> RawMask:
 @_ignore_warnings()
 def list_pages(image: Image.Image) -> list[int]:
     """List the pages, less the thumbnails that some programs add."""
-    if image.format in ("MPO", "HEIF"):  # which open at their main picture
+    if image.format in ("MPO", "HEIF"):  # Pillow opens these at their main picture
         return [image.tell()]
     if image.format != "TIFF":
         count = getattr(image, "n_frames", 1)
-        limits.check_files(count)
+        limits.check_file_count(count)
         return list(range(count))
     pages = []
     for page in range(getattr(image, "n_frames", 1)):
-        limits.check_files(page)
+        limits.check_file_count(page)
         image.seek(page)
-        if not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
+        is_thumbnail = image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1
+        if not is_thumbnail:
             pages.append(page)
     return pages or [0]

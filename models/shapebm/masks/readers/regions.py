@@ -1,4 +1,4 @@
-"""Named regions of a picture, as annotation tools store them, and the masks that they make."""
+"""The geometry that annotation formats share: checking outlines and rasterising regions."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,21 +14,24 @@ from shapebm.masks.entries import MaskEncoding, RawMask
 from shapebm.masks.options import LabelGroups, SourceLabel
 from shapebm.rasterising import inside_polygons
 
-PictureSize: TypeAlias = tuple[int, int]
+PictureSize: TypeAlias = tuple[int, int]  # height and width
 
 _MAX_COORDINATE = 1e9
-_MAX_CROSSINGS = 50_000_000
+_MAX_CROSSINGS = 50_000_000  # of an outline with pixel rows; this bounds the time to fill it
 _ELLIPSE_POINTS = 360
 
 
 @dataclass(frozen=True)
 class AnnotatedRegion:
+    """A labelled area of a picture. `pixels` rasterises it; a hole erases earlier regions."""
+
     aliases: tuple[SourceLabel, ...]  # its category's name, and id if it has one
     pixels: Callable[[], Flags]
     is_hole: bool = False
 
 
 def checked_points(values: ArrayLike, minimum: int = 3) -> Points:
+    """Convert coordinates to [n, 2]. Raises unless they are at least `minimum` valid points."""
     try:
         points = np.asarray(values, np.float64)
     except (ValueError, TypeError):
@@ -65,7 +68,7 @@ def fill_polygons(polygons: Iterable[Points], size: PictureSize) -> Flags:
 
 
 def fill_outline(points: ArrayLike, size: PictureSize) -> Flags:
-    """Check and fill one polygon as a file gives it."""
+    """Validate and rasterise one polygon, whose coordinates are as a file gives them."""
     return fill_polygons([checked_points(points)], size)
 
 
@@ -79,8 +82,8 @@ def ellipse_points(centre: Points, radii: ArrayLike) -> Points:
     return np.asarray(centre + np.stack([np.cos(angles), np.sin(angles)], axis=1) * radii)
 
 
-def turned_about(points: Points, centre: Points, degrees: float) -> Points:
-    """Turn `points` clockwise, as it looks with y pointing down."""
+def rotated_about(points: Points, centre: Points, degrees: float) -> Points:
+    """Rotate `points` about `centre`, clockwise on screen, where y points down."""
     cosine, sine = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return np.asarray(centre + (points - centre) @ np.array([[cosine, sine], [-sine, cosine]]))
 

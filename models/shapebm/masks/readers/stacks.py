@@ -1,4 +1,4 @@
-"""Arrays that hold many masks, and files that hold many arrays."""
+"""Finding the masks in arrays: which arrays of a file to read, and along which axis."""
 
 import math
 import re
@@ -23,9 +23,10 @@ from shapebm.masks.split_names import split_named_in
 
 _MASK_NAME = re.compile("mask|seg|truth|silhouette|shape", re.IGNORECASE)
 _CLASS_NAME = re.compile(r"label|class|target|(^|_)y($|_)", re.IGNORECASE)
-_MIN_SIDE = 3
-_MIN_GUESSED_SIDE = 16
+_MIN_SIDE = 3  # an array with a shorter side is not a picture
+_MIN_GUESSED_SIDE = 16  # a shorter axis is taken for channels, and not for a picture's side
 _SAMPLED_PAIRS = 64
+_SIXTEEN_TO_EIGHT_BITS = 1 / 257
 
 
 @dataclass(frozen=True)
@@ -53,23 +54,28 @@ class MaskStack:
 def raw_mask_of(
     values: RawValues, encoding: MaskEncoding, assumptions: frozenset[Assumption] = frozenset()
 ) -> RawMask:
-    """One mask from a table, or from [height, width, channels] of colours or of probabilities."""
+    """Make one mask from a 2-D array, or from [height, width, colours or class probabilities]."""
     limits.check_pixels(*values.shape[:2])
     if values.ndim == 2:
-        return RawMask(
-            values.view(np.uint8) if values.dtype == bool else values, encoding, None, assumptions
-        )
+        if values.dtype == bool:
+            values = values.view(np.uint8)
+        return RawMask(values, encoding, assumptions=assumptions)
     if _are_probabilities(values):
         labels = values.argmax(axis=2)
-        # Where the first class is not the ground, as in ilastik, classes count from 1.
-        labels += not binarise.fills_border(labels == 0)
-        return RawMask(labels, MaskEncoding.ARRAY, None, assumptions | {Assumption.CLASSES})
+        # If the first class is not the background, as in ilastik, number the classes from 1.
+        if not binarise.fills_border(labels == 0):
+            labels += 1
+        return RawMask(labels, MaskEncoding.ARRAY, assumptions=assumptions | {Assumption.CLASSES})
     if not is_colour_picture(values.shape):
         raise ShapeBMError(f"its {values.shape[2]} channels are neither colours nor probabilities")
-    colours, highest = np.full((*values.shape[:2], 4), 255, np.uint8), values.max()
-    scale = 255 if values.dtype.kind == "f" and highest <= 1 else 1 / 257 if highest > 255 else 1
+    scale: float = 1
+    if values.dtype.kind == "f" and values.max() <= 1:
+        scale = 255
+    elif values.max() > 255:
+        scale = _SIXTEEN_TO_EIGHT_BITS
+    colours = np.full((*values.shape[:2], 4), 255, np.uint8)
     colours[..., : values.shape[2]] = np.rint(scale * values).clip(0, 255)
-    return RawMask(colours, MaskEncoding.PICTURE, None, assumptions)
+    return RawMask(colours, MaskEncoding.PICTURE, assumptions=assumptions)
 
 
 def is_colour_picture(shape: Sequence[int]) -> bool:
@@ -84,32 +90,38 @@ def has_channels(shape: Sequence[int]) -> bool:
 def split_array(
     array: RawValues, stack_axis: str | None
 ) -> tuple[list[RawValues], frozenset[Assumption]]:
-    """The masks in an array of two or three axes, as views of it."""
+    """Split an array of two or three axes into views of its masks, and list the guesses made."""
     if array.ndim == 2:
         return [array], frozenset()
     if stack_axis is None:
         if has_channels(array.shape) and (_are_probabilities(array) or _are_colours(array)):
             return [array], frozenset()
-        if _are_soft(array) and _are_probabilities(classes := np.moveaxis(array, 0, 2)):
-            return [classes], frozenset()
+        channels_last = np.moveaxis(array, 0, 2)
+        if _may_be_soft_channels(array) and _are_probabilities(channels_last):
+            return [channels_last], frozenset()
         if is_stacked_last(array.shape, array):
             return list(np.moveaxis(array, 2, 0)), frozenset({Assumption.LAST_AXIS})
     return list(np.moveaxis(array, 2, 0) if stack_axis == "last" else array), frozenset()
 
 
 def is_stacked_last(shape: Sequence[int], rows: Iterable[RawValues]) -> bool:
-    """Whether the masks lie along the last of three axes. The first is usual, so this takes proof.
+    """Guess whether masks lie along the last of three axes. If in doubt, the first is assumed.
 
     Neighbouring pixels differ about as much down a picture as across it, and neighbouring masks
-    differ more. `rows` are the slices along the first axis, which are looked at one by one.
+    differ more. `rows` are the slices along the first axis, so that the array can be streamed.
     """
     if shape[1] == shape[2]:
         return False
-    step, sums, last_row = max(shape[0] // _SAMPLED_PAIRS, 1), np.zeros(3), None
+    step = max(shape[0] // _SAMPLED_PAIRS, 1)
+    sums = np.zeros(3)  # of the differences between neighbours along each axis
+    last_row = None
     for number, row in enumerate(rows):
         if last_row is not None and number % step == 0:
-            within = (neighbour_difference(row, axis) for axis in (0, 1))
-            sums += (_mean_difference(row, last_row), *within)
+            sums += (
+                _mean_difference(row, last_row),
+                neighbour_difference(row, axis=0),
+                neighbour_difference(row, axis=1),
+            )
         last_row = row
     first, middle, last = sums
     if has_channels(shape):
@@ -118,7 +130,10 @@ def is_stacked_last(shape: Sequence[int], rows: Iterable[RawValues]) -> bool:
 
 
 def stack_encoding(masks: Iterable[RawValues]) -> MaskEncoding:
-    """`LABELS` for a stack of part maps, so that a map with a single part keeps its number."""
+    """`LABELS` for a stack of part maps, so that a map with one part keeps its number.
+
+    Any other stack is an `ARRAY`.
+    """
     labels: set[float] = set()
     for values in masks:
         used = binarise.distinct_values(values)
@@ -131,20 +146,21 @@ def stack_encoding(masks: Iterable[RawValues]) -> MaskEncoding:
 
 
 def _are_probabilities(values: RawValues) -> bool:
-    """Whether the channels of each pixel sum to one, or two bytes to 255."""
+    """Whether the channels of each pixel sum to 1, or are two bytes that sum to 255."""
     if not 1 < values.shape[2] < _MIN_GUESSED_SIDE or values.min() < 0:
         return False
     full = 255 if values.dtype == np.uint8 and values.shape[2] == 2 and values.max() > 1 else 1
     return bool(np.allclose(values.sum(axis=2, dtype=np.float32), full, rtol=0.02))
 
 
-def _are_soft(array: RawValues) -> bool:
+def _may_be_soft_channels(array: RawValues) -> bool:
+    """Whether `array` has fractions, and a first axis short enough to be class probabilities."""
     is_short = array.dtype.kind == "f" and len(array) < _MIN_GUESSED_SIDE
     return is_short and not np.array_equal(array, array.round())
 
 
 def _are_colours(array: RawValues) -> bool:
-    """Three or four channels of 0 and 1 are as many masks, unless they are all alike."""
+    """Whether the last axis holds colours. Different channels of only 0 and 1 are masks."""
     if not is_colour_picture(array.shape):
         return False
     is_grey = bool((array[..., 1:3] == array[..., :1]).all())
@@ -154,7 +170,10 @@ def _are_colours(array: RawValues) -> bool:
 def find_mask_keys(
     shapes: Mapping[str, Sequence[int]], key: str | None
 ) -> tuple[list[str], frozenset[Assumption]]:
-    """Choose the arrays to read, from the `shapes` of a file's arrays of numbers by name."""
+    """Choose which arrays of a file to read, from the `shapes` of its numeric arrays by name.
+
+    Returns their names and any guess made. `key` is the user's choice.
+    """
     candidates = [name for name, shape in shapes.items() if sum(n >= _MIN_SIDE for n in shape) >= 2]
     if not candidates:
         raise NoMasksError("none of its arrays is a picture")
@@ -163,12 +182,14 @@ def find_mask_keys(
             raise ShapeBMError(f"it has no array {key!r}, only {', '.join(candidates[:12])}")
         return [key], frozenset()
     chosen = [name for name in candidates if _MASK_NAME.search(name)] or candidates
-    is_plain = len(candidates) == len({split_named_in(name) for name in candidates})
-    return chosen, frozenset() if is_plain else frozenset({Assumption.ONE_OF_SEVERAL})
+    is_one_for_each_split = len(candidates) == len({split_named_in(name) for name in candidates})
+    if is_one_for_each_split:
+        return chosen, frozenset()
+    return chosen, frozenset({Assumption.ONE_OF_SEVERAL})
 
 
 def find_class_key(shapes: Mapping[str, Sequence[int]], key: str, count: int) -> str | None:
-    """The vector that gives the class of each of the `count` masks in the array `key`."""
+    """The name of the vector that gives a class to each of the `count` masks in array `key`."""
     for name, shape in shapes.items():
         fits = math.prod(shape) == max(shape, default=0) == count
         if fits and _CLASS_NAME.search(name) and split_named_in(name) == split_named_in(key):
@@ -188,11 +209,14 @@ def name_classes(labels: RawValues, names: Sequence[str], first: int) -> list[st
 def flat_row_size(
     array: RawValues, stated: tuple[int, int] | None, has_classes: bool
 ) -> tuple[int, int] | None:
-    """The size of the picture in each row, if a table is a stack and not itself a picture."""
+    """The size of the mask in each row of a 2-D array, or None if the array is itself a mask.
+
+    stated: the size that the user gave. Without it, only square masks are recognised.
+    """
     if stated:
         if math.prod(stated) != array.shape[1]:
             raise ShapeBMError(
-                "its rows have {:,} values, which make no {}x{}".format(array.shape[1], *stated)
+                f"its rows have {array.shape[1]:,} values, which make no {stated[0]}x{stated[1]}"
             )
         return stated
     side = math.isqrt(array.shape[1])
@@ -200,7 +224,8 @@ def flat_row_size(
         return None
     if has_classes:
         return side, side
-    # In a picture, a value resembles the one below it; in a stack, the one a side further on.
+    # In a picture, a value resembles the one below it. In flattened masks, it resembles the value
+    # that comes `side` places later in its row.
     rows = array[:: max(len(array) // 256, 1)]
     has_blank_rows = (rows == rows[:, :1]).all(axis=1).mean() > 0.02
     along_rows = _mean_difference(rows[:, side:], rows[:, :-side])
@@ -209,8 +234,8 @@ def flat_row_size(
 
 
 def neighbour_difference(array: RawValues, axis: int) -> float:
-    """How much neighbours along `axis` differ, from a few pairs."""
-    starts = np.arange(0, array.shape[axis] - 1, max(array.shape[axis] // 64, 1))
+    """The mean absolute difference between neighbours along `axis`, from a sample of pairs."""
+    starts = np.arange(0, array.shape[axis] - 1, max(array.shape[axis] // _SAMPLED_PAIRS, 1))
     return _mean_difference(array.take(starts, axis), array.take(starts + 1, axis))
 
 

@@ -1,6 +1,6 @@
-"""An object's parts, under a key of ShapeBM's own in its COCO or LabelMe record.
+"""Storing an object's parts under a ShapeBM-specific key of its COCO or LabelMe record.
 
-Other programs pass over that key, and see one object. See docs/formats.md.
+Other programs ignore that key, and see one object. See docs/formats.md.
 """
 
 from collections.abc import Sequence
@@ -32,11 +32,13 @@ class PartMap(RawMask):
 
 @dataclass(frozen=True, eq=False)
 class StoredParts:
+    """The parts that a record lists, with a mask for each."""
+
     parts: tuple[Part, ...]
     masks: list[_Record | None]  # run lengths; None for a part that the object lacks
 
     def labels(self, shape: Flags) -> Labels:
-        """The part at each pixel of `shape`, which another program may have edited since."""
+        """The part number at each pixel of `shape`, which may have been edited since the parts."""
         labels = np.zeros(shape.shape, np.uint8)
         for number, mask in enumerate(self.masks, start=1):
             try:
@@ -48,7 +50,9 @@ class StoredParts:
 
     def part_map(self, shape: Flags) -> PartMap:
         assumed = frozenset({Assumption.PARTS})
-        return PartMap(self.labels(shape), MaskEncoding.DRAWN, None, assumed, parts=self.parts)
+        return PartMap(
+            self.labels(shape), MaskEncoding.DRAWN, assumptions=assumed, parts=self.parts
+        )
 
 
 def parts_in(record: _Record) -> StoredParts | None:
@@ -69,7 +73,7 @@ def parts_among(records: Sequence[_Record]) -> StoredParts | None:
 
 
 def parts_record(labels: Labels | Flags, parts: Sequence[Part]) -> _Record:
-    """The key and the value that hold the parts of `labels`. Empty for a mere silhouette."""
+    """The fields that store the parts of `labels` in a record. Empty for a plain silhouette."""
     highest = int(labels.max(initial=0))
     if highest > len(parts):
         parts = numbered_parts(highest)
@@ -84,7 +88,7 @@ def parts_record(labels: Labels | Flags, parts: Sequence[Part]) -> _Record:
 
 
 def fitted_labels(labels: Labels, shape: Flags) -> Labels:
-    """`labels` within `shape`. Where that goes beyond them, it takes the nearest label."""
+    """Restrict `labels` to `shape`, and give unlabelled pixels of `shape` the nearest label."""
     if not labels.any():
         return shape.astype(np.uint8)
     fitted = np.where(shape, labels, 0).astype(np.uint8)

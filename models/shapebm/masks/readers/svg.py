@@ -19,8 +19,8 @@ from shapebm.masks.readers.svg_outlines import fill_hairline_outlines
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.text import parse_xml
 
-_OWN_SIDES = (64, 8000)  # a drawing whose longer side is so many pixels keeps its size
-_OTHER_SIDE = 1024
+_NATIVE_SIDES = (64, 8000)  # pixels; a drawing whose longer side is in this range keeps its size
+_DEFAULT_SIDE = 1024  # for any other drawing
 _PLAIN_STROKES = ("stroke-dasharray:none", "stroke-linejoin:round", "shape-rendering:auto")
 _PHYSICAL_UNITS = ("mm", "cm", "in", "pt", "pc")
 _NON_SCALING = re.compile(r"vector-effect\s*:\s*non-scaling-stroke")
@@ -39,7 +39,7 @@ def render_antialiased(file: SourceFile, width: int, height: int) -> RawMask:
 
 def _render(file: SourceFile) -> RawMask:
     root = parse_xml(file.read())
-    side = None if _has_usable_size(root) else _OTHER_SIDE
+    side = None if _has_usable_size(root) else _DEFAULT_SIDE
     return _render_tree(root, side, side, "crisp_edges")
 
 
@@ -108,5 +108,5 @@ def _rasterise(
 def _has_usable_size(root: ElementTree.Element) -> bool:
     with suppress(ValueError):
         longer = max(float(root.get(side, "").removesuffix("px")) for side in ("width", "height"))
-        return _OWN_SIDES[0] <= longer <= _OWN_SIDES[1]
+        return _NATIVE_SIDES[0] <= longer <= _NATIVE_SIDES[1]
     return False

@@ -1,4 +1,4 @@
-"""TIFF files of numbers, in every sample type. Those of ordinary pictures go through Pillow."""
+"""TIFF files that hold arrays of any sample type. Ordinary TIFF pictures are left to Pillow."""
 
 import logging
 from collections.abc import Iterator
@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 
-_ORIENTATION = 274  # a tag; the others are values of tags
-_BLACK_IS_ZERO, _INTERLEAVED, _TRANSPARENCY, _JPEG = 1, 1, (1, 2), (6, 7)
+_ORIENTATION_TAG = 274
+_BLACK_IS_ZERO = 1  # a value of TIFF's PhotometricInterpretation
+_INTERLEAVED = 1  # of PlanarConfiguration
+_ALPHA_SAMPLES = (1, 2)  # of ExtraSamples
+_JPEG_COMPRESSIONS = (6, 7)  # of Compression
 
 
 class TiffArray(NamedTuple):
@@ -39,11 +42,17 @@ def read_tiff(file: SourceFile, options: ReadOptions) -> Iterator[MaskEntry]:
         arrays = tiff_arrays(tiff)
     planes, assumptions = tiff_planes(arrays, options.stack_axis)
     stack = stacks.MaskStack(file.name, file.stem, tiff_encoding(planes), assumptions)
-    yield from stack.entries(planes) if len(planes) > 1 else [stack.entry(planes[0])]
+    if len(planes) > 1:
+        yield from stack.entries(planes)
+    else:
+        yield stack.entry(planes[0])
 
 
 def holds_numbers(file: SourceFile) -> bool:
-    """Whether a file is more than a picture in a palette, in 8-bit colour, in one bit or JPEG."""
+    """Whether to read a TIFF file as an array.
+
+    Pictures with a palette, 8-bit colour, 1-bit pixels or JPEG compression are not arrays.
+    """
     from tifffile import TiffFile
 
     logging.getLogger("tifffile").disabled = True  # it would report damage a second time
@@ -54,21 +63,23 @@ def holds_numbers(file: SourceFile) -> bool:
         with TiffFile(stream, name=file.relative.name) as tiff:
             first = tiff.pages.first
             has_channels = first.samplesperpixel > 1 and first.planarconfig == _INTERLEAVED
-            is_grey = first.photometric == _BLACK_IS_ZERO and first.bitspersample >= 8
-            is_grey &= not set(_TRANSPARENCY) & set(first.extrasamples)
+            has_alpha = any(sample in _ALPHA_SAMPLES for sample in first.extrasamples)
+            is_grey = (
+                first.photometric == _BLACK_IS_ZERO and first.bitspersample >= 8 and not has_alpha
+            )
             is_array = tiff.is_shaped and first.colormap is None and not has_channels
-            is_wide = first.bitspersample > 8
-            return first.compression not in _JPEG and (is_grey or is_array or is_wide)
+            is_deep = first.bitspersample > 8
+            return first.compression not in _JPEG_COMPRESSIONS and (is_grey or is_array or is_deep)
 
 
 def tiff_arrays(tiff: "TiffFile") -> list[TiffArray]:
-    limits.check_files(len(tiff.pages))
+    limits.check_file_count(len(tiff.pages))
     if len(tiff.series) == 1:
-        limits.check_whole(tiff.series[0].nbytes)
+        limits.check_in_memory_size(tiff.series[0].nbytes)
         return [TiffArray(tiff.series[0].asarray(), tiff.pages.first)]
-    # Series gather pages by their size, which would change the order.
+    # Read page by page: a series groups pages by size, which would change their order.
     pages = [page for page in (each.aspage() for each in tiff.pages) if not page.is_reduced]
-    limits.check_whole(sum(page.nbytes for page in pages))
+    limits.check_in_memory_size(sum(page.nbytes for page in pages))
     return [TiffArray(page.asarray(), page) for page in pages]
 
 
@@ -85,17 +96,18 @@ def tiff_planes(
             values = np.moveaxis(values, -3, -1)  # colours in separate planes
         has_pixels = stacks.has_channels(values.shape[-3:]) and page.samplesperpixel > 1
         if values.ndim > 3:
-            found = list(values.reshape(-1, *values.shape[-3 if has_pixels else -2 :]))
+            mask_shape = values.shape[-3:] if has_pixels else values.shape[-2:]
+            found = list(values.reshape(-1, *mask_shape))
         else:
             found, more = stacks.split_array(values, stack_axis)
             assumptions |= more
-        orientation = int(page.tags.valueof(_ORIENTATION, 1))
+        orientation = int(page.tags.valueof(_ORIENTATION_TAG, 1))
         planes += [pictures.upright_view(plane, orientation) for plane in found]
     return planes, assumptions
 
 
 def tiff_encoding(planes: list[RawValues]) -> MaskEncoding:
-    """Bytes and floats may be a drawing on white; flags and wide whole numbers are labels."""
+    """Floats and unsigned 8 or 16 bits may be a drawing on white; other types hold labels."""
     encoding = stacks.stack_encoding(planes) if len(planes) > 1 else MaskEncoding.ARRAY
     may_be_drawn = planes[0].dtype.kind == "f" or planes[0].dtype in (np.uint8, np.uint16)
     return MaskEncoding.PICTURE if may_be_drawn else encoding

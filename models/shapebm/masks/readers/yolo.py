@@ -1,7 +1,7 @@
-"""YOLO segmentation: a text file for each photo, with a line for each object.
+"""YOLO segmentation labels: a text file for each photo, with a line for each object.
 
-A line is a class's number and then an outline, in shares of the photo's width and height. So the
-size comes from the photo, and the classes' names from a YAML file or classes.txt.
+A line has a class number and then an outline, in fractions of the photo's width and height. The
+size therefore comes from the photo, and the class names from a YAML file or classes.txt.
 """
 
 import re
@@ -22,8 +22,10 @@ from shapebm.masks.readers.annotated import AnnotatedObject, AnnotatedPicture, p
 from shapebm.masks.sources import SourceFile
 from shapebm.masks.text import decode_text
 
-_LABELS, _IMAGES, _DATA = "labels", "images", "data.yaml"
-_CLASSES = "classes.txt", "classes.TXT", "Classes.txt", "CLASSES.TXT"
+_LABELS_DIR, _IMAGES_DIR, _DATA_FILE = "labels", "images", "data.yaml"
+_CLASSES_FILES = "classes.txt", "classes.TXT", "Classes.txt", "CLASSES.TXT"
+# A class number and at least four more numbers. This also matches wrong separators, so that
+# `parse_yolo` can explain them.
 _OBJECT_LINE = re.compile(r"^[^\S\n]*\d+([.,]0+)?([ \t,;]+-?\d*[.,]?\d+([eE][-+]?\d+)?){4}", re.M)
 _MAX_OVERSHOOT = 0.5  # of the picture; beyond that, the numbers must be pixels
 
@@ -37,11 +39,11 @@ class YoloLine(NamedTuple):
 
     @property
     def has_outline(self) -> bool:
-        """Otherwise it is a box, perhaps with a confidence."""
+        """Whether the line has three or more points. Otherwise it is a box."""
         return len(self.words) >= 7
 
     def shares(self) -> Points:
-        """Its outline. An odd last number is a detector's confidence."""
+        """The outline, [n, 2], from 0 to 1. An odd last number, a confidence, is dropped."""
         count = (len(self.words) - 1) // 2 * 2
         points = regions.checked_points(self.words[1 : 1 + count])
         if np.abs(points - 0.5).max() > 0.5 + _MAX_OVERSHOOT:
@@ -99,21 +101,26 @@ def yolo_class_names(file: SourceFile) -> dict[str, str]:
 
 
 def yolo_photo(file: SourceFile) -> SourceFile | None:
-    """The photo of a label file: at its place under `images`, or else beside it."""
-    places, folders = [PurePosixPath()], file.folders()
+    """The photo of a label file: at the same path under `images`, or else beside it."""
+    places = []
     if depth := _depth_in_labels(file):
-        below = folders[len(folders) - depth + 1 :]
-        places[:0] = [_up(depth).joinpath(name, *below) for name in _spellings(_IMAGES)]
-    suffixes = [each for suffix in PHOTO_SUFFIXES for each in _spellings(suffix)]
-    paths = (place / f"{file.relative.stem}{suffix}" for place in places for suffix in suffixes)
-    return next(filter(None, map(file.neighbour, paths)), None)
+        folders = file.folders()
+        below_labels = folders[len(folders) - depth + 1 :]
+        places = [_up(depth).joinpath(name, *below_labels) for name in _case_variants(_IMAGES_DIR)]
+    places.append(PurePosixPath())
+    suffixes = [variant for suffix in PHOTO_SUFFIXES for variant in _case_variants(suffix)]
+    for place in places:
+        for suffix in suffixes:
+            if photo := file.neighbour(place / f"{file.relative.stem}{suffix}"):
+                return photo
+    return None
 
 
 def yolo_picture_size(file: SourceFile) -> regions.PictureSize:
     if not (photo := yolo_photo(file)):
         raise ShapeBMError(
             "YOLO labels do not hold their picture's size, and its photo is neither beside it "
-            f"nor in a folder {_IMAGES} beside {_LABELS}, in a format that ShapeBM reads"
+            f"nor in a folder {_IMAGES_DIR} beside {_LABELS_DIR}, in a format that ShapeBM reads"
         )
     with photo.open() as stream:
         return regions.checked_size(*deep_pictures.picture_size(stream))
@@ -128,13 +135,13 @@ def _polygons_of(line: YoloLine, picture: AnnotatedPicture) -> list[Points]:
 
 
 def _depth_in_labels(file: SourceFile) -> int:
-    """How many folders up the one that holds `labels` is; 0 if there is none."""
+    """The number of ".." steps from the file's folder to the parent of `labels`; 0 if none."""
     folders = [name.lower() for name in file.folders()[::-1]]
-    return folders.index(_LABELS) + 1 if _LABELS in folders else 0
+    return folders.index(_LABELS_DIR) + 1 if _LABELS_DIR in folders else 0
 
 
-def _spellings(name: str) -> tuple[str, str, str]:
-    """The usual ones. Listing the folder for each label file would take too long."""
+def _case_variants(name: str) -> tuple[str, str, str]:
+    """The usual letter cases of `name`. Listing a folder for each label file would be slow."""
     return name, name.upper(), name.title()
 
 
@@ -143,17 +150,23 @@ def _up(depth: int) -> PurePosixPath:
 
 
 def _settings_for(file: SourceFile) -> dict[Any, Any]:
-    """The nearest settings that name classes. Roboflow's lie above its splits."""
+    """The nearest settings that name classes. Roboflow puts them above the split folders."""
     root = _depth_in_labels(file)
     for depth in range(root + 2):
-        # A folder of labels is too long to search again for each of them.
-        may_search = depth >= max(root, 1)
-        named = file.settings_in(_up(depth)) if may_search else [file.neighbour(_up(depth) / _DATA)]
-        for each in filter(None, named):
-            if "names" in (settings := _parse_settings(each.name, each.read())):
+        # Searching a large folder of labels once for each label file would be slow.
+        if depth >= max(root, 1):
+            yaml_files = file.settings_in(_up(depth))
+        else:
+            data_file = file.neighbour(_up(depth) / _DATA_FILE)
+            yaml_files = [data_file] if data_file else []
+        for yaml_file in yaml_files:
+            settings = _parse_settings(yaml_file.name, yaml_file.read())
+            if "names" in settings:
                 return settings
-        if listed := next(filter(None, (file.neighbour(_up(depth) / n) for n in _CLASSES)), None):
-            return {"names": [name.strip() for name in decode_text(listed.read()).splitlines()]}
+        for classes_name in _CLASSES_FILES:
+            if classes_file := file.neighbour(_up(depth) / classes_name):
+                lines = decode_text(classes_file.read()).splitlines()
+                return {"names": [line.strip() for line in lines]}
     return {}
 
 
