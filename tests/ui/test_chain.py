@@ -97,7 +97,7 @@ def test_inspect_can_open_before_a_stroke_has_its_result(user):
     user.drag(user.at(4, 14), user.at(4, 28))
     user.window.toolbox.set_workspace(Workspace.INSPECT)
     user.settle()
-    assert overlap(user.window.chain_player.watch.chain.pixels[0], user.chain) == 1
+    assert overlap(user.window.chain_player.conditioned.chain.pixels[0], user.chain) == 1
 
 
 def test_paint_clamps_a_running_chain_and_is_marked(user):
@@ -182,9 +182,12 @@ def test_a_floating_inspector_keeps_its_chain_until_the_window_shuts_down(user):
     view, player = machine_of(user), user.window.chain_player
     user.window.inspecting.dock.setFloating(True)
     user.window.toolbox.set_workspace(Workspace.DRAW)
-    assert (view.watch is player.watch, user.window.chain_bar.isVisible()) == (True, True)
+    assert (view.conditioned is player.conditioned, user.window.chain_bar.isVisible()) == (
+        True,
+        True,
+    )
     user.window.inspecting.close()
-    assert (view.watch, player.is_active) == (None, False)
+    assert (view.conditioned, player.is_active) == (None, False)
 
 
 def test_a_chain_exports_as_a_strip_a_gif_and_a_script(open_window, horses, tmp_path, capsys):

@@ -287,7 +287,7 @@ def test_annotate_shows_nothing_that_is_only_for_drawing(user):
 @pytest.mark.slow
 def test_a_class_with_enough_masks_is_offered_its_own_model(user, monkeypatch):
     monkeypatch.setattr(learning, "ENOUGH_MASKS", 4)
-    monkeypatch.setattr(learning, "_FEWEST_MASKS", 4)
+    monkeypatch.setattr(learning, "_MIN_MASKS", 4)
     brief = Plan.of("quick", {"updates": 20, "sticks": False})
     monkeypatch.setattr(class_training, "class_plan", lambda: brief)
     offer = user.window.repair.learning.offer

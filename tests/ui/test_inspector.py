@@ -54,7 +54,7 @@ def inspect(user):
 
 
 def click_filter(grid, place):
-    middle = grid.box_of(place, grid.columns).center() - QPoint(0, grid.verticalScrollBar().value())
+    middle = grid.box_of(place).center() - QPoint(0, grid.verticalScrollBar().value())
     QTest.mouseClick(grid.viewport(), LEFT, NO_KEYS, middle)
 
 
@@ -127,7 +127,7 @@ def test_filters_are_drawn_unblurred_on_one_scale_around_zero(open_window, tmp_p
     user = open_window(new_document(str(tmp_path / "wide.safetensors")))
     view = inspect(user).filters
     screen, colours = rgb(view.grid.viewport().grab().toImage()), weight_colours()
-    box = view.grid.box_of(0, view.grid.columns)
+    box = view.grid.box_of(0)
     tile = screen[box.top() : box.bottom() + 1, box.left() : box.right() + 1].astype(int) @ [
         65536,
         256,

@@ -49,7 +49,7 @@ def test_clicks_make_connected_bones_and_the_shape_follows(user):
     for chain in SPINE, *LEGS:
         user.click(*chain, chain[-1])
     assert (len(figure(user).joints), len(figure(user).bones)) == (6, 5)
-    assert not user.canvas.hand.clicks
+    assert not user.canvas.context.clicks
     assert all(covers(user, joint) for joint in figure(user).joints)
     assert not covers(user, (440, 480))
     assert not user.editor.layer.paint

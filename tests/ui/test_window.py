@@ -108,7 +108,7 @@ def test_each_view_shows_what_it_is_named_for(user):
     held, frame, pictures = user.chain, user.sampling.shape.frame, {}
     user.window.toolbox.set_workspace(Workspace.INSPECT)
     user.press(".", ".")
-    chain = user.window.chain_player.watch.chain
+    chain = user.window.chain_player.conditioned.chain
     centres = (np.arange(32) + 0.5) / 32
     rows, columns = frame.top + frame.height * centres, frame.left + frame.width * centres
     places = np.ix_(rows.astype(int), columns[:: -1 if frame.mirrored else 1].astype(int))
@@ -142,7 +142,9 @@ def test_a_higher_temperature_loosens_the_chain(user):
         user.window.controls.temperature.setValue(ticks)
         user.settle()
         user.press(".")
-        doubt.append(user.window.chain_player.watch.chain.pixel_probabilities().min(axis=1).mean())
+        doubt.append(
+            user.window.chain_player.conditioned.chain.pixel_probabilities().min(axis=1).mean()
+        )
     assert doubt[1] > 2 * doubt[0]
 
 

@@ -1,4 +1,4 @@
-"""Other shapes on offer: the strip of alternatives, and the column of pins."""
+"""Thumbnails of other shapes: the strip of alternatives, and the column of pins."""
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
@@ -31,7 +31,7 @@ class LayerCard(Card):
         return self.layer is None
 
     def show_layer(self, layer: Layer | None, corners: Points) -> None:
-        """corners: of the part of the canvas to show."""
+        """Show the part of `layer` that lies between `corners`."""
         if layer is not self.layer or not np.array_equal(corners, self._corners):
             self.layer, self._corners = layer, corners
             self.update()
@@ -54,7 +54,7 @@ class Thumbnail(LayerCard):
         super().__init__(services, parent)
         self.number, self._services = number, services
         self.setAccessibleName(f"Alternative {number + 1}")
-        tip = f"Another answer to the last edit. Click to adopt it (Alt+{number + 1})."
+        tip = f"Another result of your last edit. Click to use it (Alt+{number + 1})."
         self.setToolTip(native_keys(tip))
         self.clicked.connect(lambda: services.alternatives.adopt(number))
 
@@ -76,7 +76,7 @@ class Thumbnail(LayerCard):
 
 
 class AlternativesStrip(QWidget):
-    """The other answers to the last edit."""
+    """The thumbnails of the last edit's alternatives."""
 
     def __init__(self, services: Services, parent: QWidget) -> None:
         super().__init__(parent)
@@ -84,7 +84,7 @@ class AlternativesStrip(QWidget):
         self.thumbnails = [Thumbnail(number, services, self) for number in range(ALTERNATIVES)]
         cards = [(thumbnail, 1) for thumbnail in self.thumbnails]
         self.setLayout(hbox(*cards, margins=(10, 0, 10, 8), spacing=6))
-        self.hint = plain_label("Other answers appear here after a stroke or a shuffle.")
+        self.hint = plain_label("Alternatives appear here after a stroke or a shuffle.")
         self.hint.setParent(self)
         self.hint.setAutoFillBackground(True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -101,8 +101,8 @@ class AlternativesStrip(QWidget):
         self._alternatives.set_wanted(False)
 
     def _refresh(self) -> None:
-        """All cards show the same part of the canvas, so that only what differs moves."""
-        self.hint.setVisible(not self._alternatives.are_on_offer)
+        """Show the same canvas area on every card, so that the differences stand out."""
+        self.hint.setVisible(not self._alternatives.are_available)
         layers, corners = self._alternatives.layers, self._alternatives.corners
         for number, thumbnail in enumerate(self.thumbnails):
             thumbnail.show_layer(layers[number] if number < len(layers) else None, corners)

@@ -1,1 +1,1 @@
-"""Repairing masks in the window."""
+"""The Annotate workspace: making masks from photos, and repairing and reviewing masks."""

@@ -1,4 +1,4 @@
-"""The Mask menu, and the bar above a mask: its object, its commands and a review's progress."""
+"""The Mask menu, and the bar above a mask, with its objects, commands and review progress."""
 
 from collections.abc import Callable
 from functools import partial
@@ -32,6 +32,7 @@ class MaskActions:
         def entry(
             text: str, short: str, keys: str, command: Callable[[], object] | None, icon: str = ""
         ) -> QAction:
+            # `short` is the label on a toolbar button.
             action = add(menu, text, keys, command, icon or None)
             action.setIconText(short)
             return action
@@ -127,7 +128,7 @@ class MaskActions:
             self.complete,
         ]
         place = editor.command(objects.release_frame)
-        self._of_mask = [
+        self._mask_actions = [
             self.changes,
             self.masks,
             self.outline,
@@ -144,11 +145,11 @@ class MaskActions:
             entry("Pre&vious", " ", "A", partial(review.step, -1), "chevron-left"),
             entry("&Next", " ", "D", partial(review.step, 1), "chevron-right"),
             entry("S&kip", "Skip", "Q", review.skip, "debug-step-over"),
-            entry("Acc&ept", "Accept", "W", review.accept_and_go_on, "check"),
+            entry("Acc&ept", "Accept", "W", review.accept_and_next, "check"),
         ]
 
     def show(self, has_mask: bool, in_review: bool, has_proposal: bool) -> None:
-        for action in self._of_mask:
+        for action in self._mask_actions:
             action.setEnabled(has_mask)
         for action in self.of_review:
             action.setVisible(in_review)
@@ -168,19 +169,19 @@ class MaskBar(QToolBar):
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.objects.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._objects: QAction = self.addWidget(self.objects)
-        self.weight, self.opacity = (
-            slider("Photo or shape", 0, _TICKS),
-            slider("Opacity", 0, _TICKS),
+        self.weight = slider("Photo or shape", 0, _TICKS)
+        self.opacity = slider("Opacity", 0, _TICKS)
+        self.weight.setToolTip(
+            "Whether the mask follows the photo, the model's idea of the shape, or both"
         )
-        self.weight.setToolTip("What decides: the photo alone, both, or the model's shape")
         self.opacity.setToolTip("The opacity of the masks over the photo")
         self.opacity.setFixedWidth(70)
         weighing = plain_label(" Photo "), self.weight, plain_label(" Shape ")
-        self._of_photo = [*map(self.addWidget, weighing)]
+        self._photo_controls = [self.addWidget(widget) for widget in weighing]
         self.addActions([actions.sam, actions.find_photos])
         self.addSeparator()
         self.addActions([actions.masks, actions.colour])
-        self._of_photo.append(self.addWidget(self.opacity))
+        self._photo_controls.append(self.addWidget(self.opacity))
         self.addAction(actions.outline)
         self.addSeparator()
         self.addActions([actions.changes, actions.find, actions.free, actions.save])
@@ -210,10 +211,8 @@ class MaskBar(QToolBar):
     def refresh(self) -> None:
         repair = self._repair
         layer = self._editor.document.active_object
-        mask, review = (
-            layer and layer.source,
-            repair.review.state if repair.review.is_open else None,
-        )
+        mask = layer.source if layer else None
+        review = repair.review.state if repair.review.is_open else None
         self.setVisible(bool(mask) and self._toolbox.workspace is self._toolbox.canvas_workspace)
         self._actions.show(bool(mask), bool(review), repair.session.canvas.proposal is not None)
         self._actions.sam.setChecked(repair.session.sam.is_on)
@@ -222,21 +221,24 @@ class MaskBar(QToolBar):
         self._actions.sam.setVisible(has_photo or not mask)
         if not (layer and mask):
             return
-        for action in self._of_photo:
+        for action in self._photo_controls:
             action.setVisible(has_photo)
         with QSignalBlocker(self.weight), QSignalBlocker(self.opacity):
             self.weight.setValue(round(layer.shape_weight * _TICKS))
             self.opacity.setValue(round(self._toolbox.overlay_opacity * _TICKS))
-        if mask.neighbours != tuple(map(self.objects.itemText, range(self.objects.count()))):
+        listed = tuple(self.objects.itemText(row) for row in range(self.objects.count()))
+        if mask.neighbours != listed:
             self.objects.clear()
             self.objects.addItems(mask.neighbours)
         self.objects.setCurrentText(mask.title)
         self._objects.setVisible(len(mask.neighbours) > len(mask.opened))
-        facts = ["{1}\u00d7{0}".format(*mask.original.shape)]
+        height, width = mask.original.shape
+        facts = [f"{width}\u00d7{height}"]
         if review:
             item, done = review.current, f"{review.count(ACCEPTED):,} accepted"
             for verdict in IN_PROGRESS, SKIPPED:
-                done += f", {count:,} {verdict}" if (count := review.count(verdict)) else ""
+                if count := review.count(verdict):
+                    done += f", {count:,} {verdict}"
             facts = [f"{review.place + 1:,} of {len(review.items):,}", item.verdict, done]
             self.progress.setToolTip(plain_tool_tip(f"{item.name}\nResults go to {review.output}"))
         if not layer.fits and layer.model:
@@ -245,15 +247,19 @@ class MaskBar(QToolBar):
 
 
 def _choose_colour(services: Services) -> None:
-    """Of the object's class, or of an object that has its own, or else of every mask."""
+    """Ask for a colour: for the object's class, or else the object itself, or else all masks."""
     toolbox, document = services.toolbox, services.editor.document
     known = services.classes.list.named(document.layer.name)
-    present = QColor(known.colour if known else document.layer.colour or toolbox.overlay_colour)
-    if not (colour := QColorDialog.getColor(present, services.dialogs.owner)).isValid():
+    if known:
+        present = QColor(known.colour)
+    else:
+        present = QColor(document.layer.colour or toolbox.overlay_colour)
+    colour = QColorDialog.getColor(present, services.dialogs.owner)
+    if not colour.isValid():
         return
     if known:
         known.colour = colour.name()
-        services.classes.note_edit()
+        services.classes.mark_edited()
     elif document.layer.colour:
         services.editor.apply(arranging.describe_layer, document.active, colour=colour.name())
     else:

@@ -1,4 +1,4 @@
-"""The list of classes beside the canvas, and the commands that give and change them."""
+"""The list of classes beside the canvas, and the commands that assign and edit them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -31,8 +31,8 @@ _Command = Callable[[ObjectClass], object]
 
 _KEYS = "1234567890"
 _TIP = (
-    "A click, or its number key, gives the selected object a class; the next takes the same.\n"
-    "Right-click to rename or colour one. The subject above chooses its model."
+    "Click a class, or press its number, to give it to the selected object and the next ones.\n"
+    "Right-click a class to rename or colour it. The subject button chooses its model."
 )
 
 
@@ -40,7 +40,9 @@ class ClassPanel(QWidget):
     def __init__(self, services: Services, repair: RepairCommands, parent: QWidget) -> None:
         super().__init__(parent)
         self._services, self._editor, self._classes = services, services.editor, services.classes
-        self._repair, self._keys, self._commands = repair, list[QAction](), list[QAction]()
+        self._repair = repair
+        self._keys: list[QAction] = []  # assign the first classes, with the number keys
+        self._commands: list[QAction] = []
         self.list, self.field = QListWidget(self), QLineEdit(placeholderText="Type a class…")
         self.list.setAccessibleName("Classes")
         self.list.setToolTip(_TIP)
@@ -50,7 +52,8 @@ class ClassPanel(QWidget):
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.list.setMinimumHeight(48)
         self._names = QStringListModel(self)
-        self.field.setCompleter(completer := name_completer([], self))
+        completer = name_completer([], self)
+        self.field.setCompleter(completer)
         completer.setModel(self._names)
         self.field.setAccessibleName("Class of the object")
         rows = plain_label("Classes"), self.field, (self.list, 1)
@@ -58,9 +61,9 @@ class ClassPanel(QWidget):
 
         for signal in self.list.itemClicked, self.list.itemActivated:
             signal.connect(lambda item: self._assign(self.list.row(item)))
-        self.list.customContextMenuRequested.connect(self._offer_commands)
-        # Later, since the completer may still be filling the field.
-        self.field.returnPressed.connect(self._take_typed, Qt.ConnectionType.QueuedConnection)
+        self.list.customContextMenuRequested.connect(self._show_context_menu)
+        # Queued, since the completer may still be filling the field.
+        self.field.returnPressed.connect(self._assign_typed, Qt.ConnectionType.QueuedConnection)
         self._classes.changed.connect(self._fill)
         repair.session.changed.connect(self._fill)
         self._editor.history_changed.connect(self._show_active)
@@ -76,14 +79,14 @@ class ClassPanel(QWidget):
         self._fill()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Escape hands the keyboard back to the canvas."""
+        """Esc returns the keyboard focus to the canvas."""
         if event.key() == Qt.Key.Key_Escape:
             self._leave_field()
         else:
             event.ignore()
 
     def rename(self, old: ObjectClass, new: str) -> None:
-        """In every picture of a review. Taking the name of another class joins the two."""
+        """Rename a class, in every picture of a review. Using another class's name merges them."""
         check_name(new)
         other = self._classes.list.meant_by(new)
         if other and other is not old:
@@ -114,7 +117,7 @@ class ClassPanel(QWidget):
     def _attempt(self, command: _Command, chosen: ObjectClass, *_: object) -> None:
         self._services.dialogs.attempt(lambda: command(chosen))
 
-    def _offer_commands(self, place: QPoint) -> None:
+    def _show_context_menu(self, place: QPoint) -> None:
         if not (item := self.list.itemAt(place)):
             return
         chosen, menu = list(self._classes.list)[self.list.row(item)], QMenu(self)
@@ -128,9 +131,11 @@ class ClassPanel(QWidget):
         review = self._repair.review.state if self._repair.review.is_open else None
         is_here = any(each.name == chosen.name for each in self._editor.document.objects)
         if is_here or (review and review.has_class(chosen.name)):
-            raise ShapeBMError(f"{chosen.name} has objects; rename it to join it to another class")
+            raise ShapeBMError(
+                f"{chosen.name} has objects; to merge it into another class, rename it"
+            )
         self._classes.list.remove(chosen.name)
-        self._classes.note_edit()
+        self._classes.mark_edited()
 
     def _ask_for_name(self, chosen: ObjectClass) -> None:
         name, is_given = QInputDialog.getText(self, "Rename the Class", "Name", text=chosen.name)
@@ -140,13 +145,14 @@ class ClassPanel(QWidget):
     def _choose_colour(self, chosen: ObjectClass) -> None:
         if (colour := QColorDialog.getColor(QColor(chosen.colour), self)).isValid():
             chosen.colour = colour.name()
-            self._classes.note_edit()
+            self._classes.mark_edited()
 
     def _assign(self, row: int) -> None:
-        if row < len(names := self._classes.list.names) and self._editor.document.active_object:
+        names = self._classes.list.names
+        if row < len(names) and self._editor.document.active_object:
             self._classes.assign(names[row])
 
-    def _take_typed(self) -> None:
+    def _assign_typed(self) -> None:
         typed = self.field.text()
         self._leave_field()
         self._classes.assign_typed(typed)
@@ -160,8 +166,9 @@ class ClassPanel(QWidget):
         classes, texts = list(self._classes.list), []
         for row, each in enumerate(classes):
             count = review.accepted_count(each.name) if review else 0
-            facts = filter(None, [each.name, f"{count:,}" if count else "", Path(each.model).stem])
-            texts.append(f"{_KEYS[row : row + 1] or '  '}  " + " · ".join(facts))
+            facts = [each.name, f"{count:,}" if count else "", Path(each.model).stem]
+            key = _KEYS[row] if row < len(_KEYS) else "  "
+            texts.append(f"{key}  " + " · ".join(fact for fact in facts if fact))
         # Items are reused, as this may be called while Qt reports a click on one of them.
         while self.list.count() > len(classes):
             self.list.takeItem(len(classes))
@@ -184,6 +191,7 @@ class ClassPanel(QWidget):
             action.setEnabled(is_in_use)
         for row, action in enumerate(self._keys):
             action.setVisible(is_in_use and row < len(names))
-            action.setShortcut(_KEYS[row] if is_in_use else "")  # elsewhere it chooses a view
+            # in other workspaces it chooses a view
+            action.setShortcut(_KEYS[row] if is_in_use else "")
             if row < len(names):
                 action.setText(names[row].replace("&", "&&"))

@@ -44,18 +44,17 @@ class RepairCommands:
         self.review = ReviewCommands(services, self.session)
         self.learning = ClassLearning(services, self.review)
         self._export: DataSetExport | None = None
-        self._written: tuple[Path, str | None] | None = None  # the last save, and its digest
+        self._written: tuple[Path, str | None] | None = None  # the last saved file and its digest
 
     @property
     def _source(self) -> SourceMask | None:
-        return layer.source if (layer := self._editor.document.active_object) else None
+        layer = self._editor.document.active_object
+        return layer.source if layer else None
 
     def open(self, path: Path | None = None, title: str = "", invert: bool | None = None) -> None:
-        if not (
-            path := path or self._dialogs.file_to_open("Open a Mask", "Masks", *EDITABLE_SUFFIXES)
-        ):
+        path = path or self._dialogs.file_to_open("Open a Mask", "Masks", *EDITABLE_SUFFIXES)
+        if not path:
             return
-
         if not title and invert is None and holds_many_masks(path):
             self.review.start(path)
         else:
@@ -68,7 +67,7 @@ class RepairCommands:
             self._replace(partial(photo_document, path))
 
     def choose_photos(self) -> None:
-        """Look for the photos of masks in a folder that the user names, from now on."""
+        """Ask for a folder, and look for the masks' photos there from now on."""
         if not (folder := self._dialogs.folder("The Folder of the Photos")):
             return
         self.session.photos, mask = folder, self._source
@@ -85,7 +84,7 @@ class RepairCommands:
         self.session.changed.emit()
 
     def open_picture(self, path: Path) -> None:
-        """Open a picture from the clipboard, which has no file to go back to."""
+        """Open a picture from the clipboard. `path` is a temporary file, and is not remembered."""
         self._replace(partial(_pasted, path))
 
     def choose_object(self, title: str, invert: bool | None = None) -> None:
@@ -104,7 +103,7 @@ class RepairCommands:
     def invert(self) -> None:
         """Read the file again with dark and light swapped."""
         if mask := self._source:
-            # The guess that was made is not known here, so try each way until the mask differs.
+            # The reader's own guess is not known here, so try both until the mask changes.
             for invert in True, False:
                 if mask.path and not mask.is_photo and invert != mask.is_inverted:
                     self.choose_object("", invert)
@@ -120,43 +119,44 @@ class RepairCommands:
             return self.review.save_draft()
         if (objects := self.session.objects_to_save()) is None:
             return False
-        name = (
-            Path(mask.path).stem + "-mask"
-            if mask.is_photo
-            else f"{Path(mask.path).stem or 'pasted'}-repaired"
-        )
-        if not (
-            path := self._dialogs.file_to_save("Save the Mask", "Masks", _suffix(objects), name)
-        ):
+        stem = Path(mask.path).stem
+        name = f"{stem}-mask" if mask.is_photo else f"{stem or 'pasted'}-repaired"
+        path = self._dialogs.file_to_save("Save the Mask", "Masks", _suffix(objects), name)
+        if not path:
             return False
-        own = (path, file_digest(path)) == self._written
+        is_our_file = (path, file_digest(path)) == self._written
 
         def write(may_replace: bool, may_replace_others: bool) -> str | None:
             notice = save_objects(
-                objects, path, may_replace or own, may_replace_others, self.session.photos
+                objects, path, may_replace or is_our_file, may_replace_others, self.session.photos
             )
             self._written = path, file_digest(path)
-            return None if own else notice
+            return None if is_our_file else notice
 
-        for notice in (results := self._dialogs.write("Saving the mask", write)):
-            self._editor.mark_saved()
-            if notice:
-                self._services.notify(notice)
-        return bool(results)
+        results = self._dialogs.write("Saving the mask", write)
+        if not results:
+            return False
+        self._editor.mark_saved()
+        if notice := results[0]:
+            self._services.notify(notice)
+        return True
 
     def export(self) -> None:
         """Write the review, or else the open picture, as a data set."""
-        from shapebm_app.ui.annotate.data_set_export import DataSetExport  # late, for a quick start
+        # Imported late, to keep start-up fast.
+        from shapebm_app.ui.annotate.data_set_export import DataSetExport
 
         self._export = self._export or DataSetExport(self._services, self.session, self.review)
         self._export.export()
 
     def find_damage(self) -> None:
-        """In a review, rank the whole folder; otherwise, point at the open mask's worst region."""
+        """In a review, rank the whole folder. Otherwise, mark the open mask's worst region."""
         layer, model = self._editor.layer, self._editor.model
 
         def show(found: tuple["Anomaly", bool]) -> None:
-            ((score, (rows, columns)), is_calibrated), notify = found, self._services.notify
+            anomaly, is_calibrated = found
+            score, (rows, columns) = anomaly
+            notify = self._services.notify
             if self._editor.layer.identity is not layer.identity or not model:
                 return
             if is_calibrated and score < SUSPECT:
@@ -194,7 +194,7 @@ class RepairCommands:
 
 
 def _suffix(objects: list[FinishedObject]) -> str:
-    """That of the mask's own format, or for a photo of one that holds all its objects."""
+    """The suffix to save with: the mask's own, or for a photo one that holds all its objects."""
     mask, suffix = objects[0].mask, Path(objects[0].mask.path).suffix
     if mask.is_photo:
         return ".png" if len(objects) == 1 and not objects[0].hidden else ".json"

@@ -1,4 +1,4 @@
-"""Exporting what has been annotated as one data set."""
+"""Exporting the annotations as one data set."""
 
 from functools import partial
 from pathlib import Path
@@ -43,7 +43,7 @@ _FIELD_WIDTH = 320
 
 
 class DataSetDialog(QDialog):
-    """contents: a line on what will be exported. beside: what the folder is named after."""
+    """`contents` says what will be exported. The suggested folder is named after `beside`."""
 
     def __init__(self, services: Services, contents: str, beside: Path, owner: QWidget) -> None:
         super().__init__(owner)
@@ -53,7 +53,9 @@ class DataSetDialog(QDialog):
         self.format.addItems(list(_FORMATS))
         self.extent.addItems(list(_EXTENTS))
         self.hold_out = QSpinBox(maximum=round(100 * MAX_HELD_OUT_SHARE), singleStep=5, suffix=" %")
-        self.hold_out.setToolTip("Of the photos, for validation. Splits that they have are kept.")
+        self.hold_out.setToolTip(
+            "The share of the photos to set aside for validation. Existing splits are kept."
+        )
         self.folder.setMinimumWidth(_FIELD_WIDTH)
         self.folder.setAccessibleName("Folder")
         browse = QPushButton("&Choose…", autoDefault=False)
@@ -71,14 +73,14 @@ class DataSetDialog(QDialog):
         self._suggested = ""
         self.format.currentIndexChanged.connect(self._suggest_folder)
         browse.clicked.connect(self._choose_folder)
-        buttons.accepted.connect(self._accept_if_sound)
+        buttons.accepted.connect(self._accept_if_valid)
         buttons.rejected.connect(self.reject)
         self._suggest_folder()
 
     @property
     def target(self) -> Target:
         kind, as_polygons = _FORMATS[self.format.currentText()]
-        # A name without a folder lies beside the photos, and not wherever the program started.
+        # A relative path starts beside the photos, not in the working directory.
         typed = Path(self.folder.text().strip() or self._suggested).expanduser()
         extent, share = _EXTENTS[self.extent.currentText()], self.hold_out.value() / 100
         return Target(self._beside.parent / typed, kind, extent, as_polygons, share)
@@ -93,7 +95,7 @@ class DataSetDialog(QDialog):
         if folder := self._dialogs.folder("The Folder of the Data Set"):
             self.folder.setText(str(folder))
 
-    def _accept_if_sound(self) -> None:
+    def _accept_if_valid(self) -> None:
         if self._dialogs.attempt(lambda: self.target):
             self.accept()
 
@@ -101,7 +103,7 @@ class DataSetDialog(QDialog):
 class DataSetExport:
     def __init__(self, services: Services, session: RepairSession, review: ReviewCommands) -> None:
         self._services, self._session, self._review = services, session, review
-        self._choices = 0, 0, 0  # of the last export: its format, its masks and its held-out share
+        self._choices = 0, 0, 0  # the last export's format, extent and held-out percentage
 
     def export(self) -> None:
         services, editor = self._services, self._services.editor
@@ -153,7 +155,7 @@ class DataSetExport:
 
         def report(outcome: Outcome | ForeignFilesError) -> None:
             if isinstance(outcome, ForeignFilesError):
-                services.dialogs.when_free(partial(ask_to_replace, outcome))
+                services.dialogs.run_when_idle(partial(ask_to_replace, outcome))
                 return
             services.notify(f"Exported {outcome.summary}, to {target.path}.")
             for remark in outcome.remarks[:_MAX_REMARKS]:

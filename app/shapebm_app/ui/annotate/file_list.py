@@ -1,4 +1,4 @@
-"""The pictures of a review, with their verdicts and scores, and the class that it keeps to."""
+"""The list of a review's pictures, with their verdicts and scores, and its filter by class."""
 
 from typing import Any
 
@@ -22,6 +22,7 @@ _MARKS = {ACCEPTED: "\u2713", SKIPPED: "\u2013", IN_PROGRESS: "\u2026"}
 _EVERY_CLASS = "Every class"
 _Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()
+_MARK_COLUMN, _NAME_COLUMN, _SCORE_COLUMN = range(3)
 
 
 class _ReviewRows(QAbstractTableModel):
@@ -40,11 +41,14 @@ class _ReviewRows(QAbstractTableModel):
         item = self.items[index.row()]
         score = "" if item.score is None else f"{item.score:.1f}"
         if role == Qt.ItemDataRole.DisplayRole:
-            return (_MARKS.get(item.verdict, ""), item.picture or item.file, score)[index.column()]
+            cells = _MARKS.get(item.verdict, ""), item.picture or item.file, score
+            return cells[index.column()]
         if role == Qt.ItemDataRole.ToolTipRole:
-            facts = item.name, item.verdict, score and f"suspicion {score}"
+            facts = item.name, item.verdict, f"suspicion {score}" if score else ""
             return plain_tool_tip("\n".join(filter(None, facts)))
-        is_suspect = item.region and (item.score or 0) >= SUSPECT and index.column() == 2
+        is_suspect = (
+            item.region and (item.score or 0) >= SUSPECT and index.column() == _SCORE_COLUMN
+        )
         if role == Qt.ItemDataRole.ForegroundRole and is_suspect:
             return QColor(self._toolbox.theme.on)
         return None
@@ -54,11 +58,9 @@ class FileList(QWidget):
     def __init__(self, services: Services, repair: RepairCommands, parent: QWidget) -> None:
         super().__init__(parent)
         self._review, self._rows = repair.review, _ReviewRows(services, self)
-        self.classes, self.table = (
-            narrow_combo_box("Class"),
-            QTableView(showGrid=False, wordWrap=False),
-        )
-        self.classes.setToolTip("Keep to the pictures that have this class")
+        self.classes = narrow_combo_box("Class")
+        self.table = QTableView(showGrid=False, wordWrap=False)
+        self.classes.setToolTip("Show only the pictures that have this class")
         table = self.table
         table.setAccessibleName("Pictures")
         table.setModel(self._rows)
@@ -66,18 +68,15 @@ class FileList(QWidget):
         table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         table.setTabKeyNavigation(False)
-        columns, rows, line = (
-            table.horizontalHeader(),
-            table.verticalHeader(),
-            self.fontMetrics().height(),
-        )
+        columns, rows = table.horizontalHeader(), table.verticalHeader()
+        line = self.fontMetrics().height()
         for header in columns, rows:
             header.hide()
             header.setMinimumSectionSize(line)
         rows.setDefaultSectionSize(line + 4)
-        columns.resizeSection(0, line + 2)
-        columns.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
-        columns.resizeSection(2, self.fontMetrics().horizontalAdvance("-00.00"))
+        columns.resizeSection(_MARK_COLUMN, line + 2)
+        columns.setSectionResizeMode(_NAME_COLUMN, QHeaderView.ResizeMode.Stretch)
+        columns.resizeSection(_SCORE_COLUMN, self.fontMetrics().horizontalAdvance("-00.00"))
         for control in table, self.classes:
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setLayout(vbox(self.classes, (table, 1), margins=(8, 6, 8, 6), spacing=4))
@@ -85,29 +84,31 @@ class FileList(QWidget):
         for signal in table.clicked, table.activated:
             signal.connect(self._go)
         self.classes.activated.connect(
-            lambda row: self._review.keep_to(self.classes.itemText(row) if row else None)
+            lambda row: self._review.filter_by_class(self.classes.itemText(row) if row else None)
         )
         repair.session.changed.connect(self._refresh)
 
     def _go(self, index: QModelIndex) -> None:
         review, item = self._review.state, self._rows.items[index.row()]
         if review and item is not review.current:
-            self._review.go(review.items.index(item), way=0)
+            self._review.go(review.items.index(item), direction=0)
         self._refresh()
 
     def _refresh(self) -> None:
-        if not ((review := self._review.state) and self._review.is_open):
+        review = self._review.state
+        if not (review and self._review.is_open):
             return
         items = [each for each in review.items if review.is_wanted(each) or each is review.current]
         if items != self._rows.items:
             self._rows.beginResetModel()
             self._rows.items = items
             self._rows.endResetModel()
-        self.table.setCurrentIndex(self._rows.index(items.index(review.current), 1))
+        self.table.setCurrentIndex(self._rows.index(items.index(review.current), _NAME_COLUMN))
         self.table.viewport().update()
-        labels = sorted(
-            {*filter(None, [review.label])}.union(*review.labels.values()), key=str.casefold
-        )
+        names = {name for names_in_picture in review.labels.values() for name in names_in_picture}
+        if review.label:
+            names.add(review.label)
+        labels = sorted(names, key=str.casefold)
         with QSignalBlocker(self.classes):
             self.classes.clear()
             self.classes.addItems([_EVERY_CLASS, *labels])

@@ -1,4 +1,4 @@
-"""Teaching a class its own model, from the masks that a review has accepted of it."""
+"""Training a model for a class, on the masks of that class that a review has accepted."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from shapebm_app.tasks.training import TrainingJob
 
 ENOUGH_MASKS = 20
-_FEWEST_MASKS = 8
+_MIN_MASKS = 8
 
 
 class ClassLearning:
@@ -26,18 +26,18 @@ class ClassLearning:
         self._services, self._review = services, review
         self.offer = Offer("Train It", services.dialogs.owner)
         self.start_run: Callable[[Run], TrainingJob] | None = None
-        """Set by whatever has the queue of runs."""
+        """Starts a training run. The window connects it to the training queue."""
         review.accepted.append(self._consider_offer)
         services.editor.document_replaced.connect(self._withdraw_stale_offer)
-        self._offered_in: object = None  # the list of classes
+        self._offered_in: object = None  # the class list that the offer was made for
 
     def train(self, chosen: ObjectClass) -> None:
-        """Train in the background, and then give the class that model."""
+        """Train a model in the background, and then make it the class's model."""
         review = self._review.state
         count = review.accepted_count(chosen.name) if review and self._review.is_open else 0
-        if review is None or count < _FEWEST_MASKS:
+        if review is None or count < _MIN_MASKS:
             raise ShapeBMError(
-                f"a model needs {_FEWEST_MASKS} accepted masks of {chosen.name}, and better "
+                f"a model needs {_MIN_MASKS} accepted masks of {chosen.name}, and better "
                 f"{ENOUGH_MASKS}; there are {count}"
             )
 
@@ -65,14 +65,14 @@ class ClassLearning:
             self._offered_in = review.classes
             self.offer.make(
                 f"You have accepted {review.accepted_count(chosen.name):,} masks of {chosen.name}. "
-                "If they are alike in pose and view, a model of them completes hidden parts "
-                "better. It trains for some minutes, while you go on.",
+                "If they are alike in pose and view, a model trained on them completes hidden "
+                "parts better. Training takes a few minutes, and you can keep working.",
                 partial(self._answer, chosen),
             )
 
     def _answer(self, chosen: ObjectClass, is_wanted: bool) -> None:
         chosen.was_offered_training = True
-        self._services.classes.note_edit()
+        self._services.classes.mark_edited()
         if is_wanted:
             self._services.dialogs.attempt(lambda: self.train(chosen))
 
@@ -82,7 +82,9 @@ class ClassLearning:
 
     def _keep_model(self, job: "TrainingJob", review: Review, chosen: ObjectClass) -> None:
         def take(path: Path) -> None:
-            self._services.dialogs.when_free(partial(self._use_model, review, chosen, str(path)))
+            self._services.dialogs.run_when_idle(
+                partial(self._use_model, review, chosen, str(path))
+            )
 
         self._services.tasks.start(Task("Keeping the model", job.add_newest_to_library, take))
 

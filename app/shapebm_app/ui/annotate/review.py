@@ -1,4 +1,4 @@
-"""Stepping through a folder of masks in the window."""
+"""Reviewing a folder of masks or photos, one picture at a time."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,15 +31,15 @@ _MAX_NOTICES = 3
 
 
 class ReviewCommands:
-    """The commands of a review, which lasts as long as one of its masks is the open document."""
+    """The commands of a review. It stays open while one of its pictures is the open document."""
 
     def __init__(self, services: Services, session: RepairSession) -> None:
         self.state: Review | None = None
         self._services, self._session = services, session
         self._editor, self._dialogs, self._tasks = services.editor, services.dialogs, services.tasks
-        self._history: History | None = None  # of the document that is its mask
+        self._history: History | None = None  # identifies the document of its current picture
         self.accepted: list[Callable[[Review], object]] = []
-        """Called after each picture that is accepted."""
+        """Listeners that are called after each picture is accepted."""
         services.classes.edited.connect(self._store_classes)
 
     @property
@@ -48,14 +48,14 @@ class ReviewCommands:
 
     def start(self, source: Path | None = None) -> None:
         if source := source or self._dialogs.folder("Review a Folder of Masks"):
-            self._list(source)
+            self._list_folder(source)
 
     def start_on_photos(self) -> None:
         if source := self._dialogs.folder("Annotate a Folder of Photos"):
-            self._list(source, of_photos=True)
+            self._list_folder(source, of_photos=True)
 
-    def keep_to(self, label: str | None) -> None:
-        """From now on, pass over the pictures that have no object of that class."""
+    def filter_by_class(self, label: str | None) -> None:
+        """From now on, skip the pictures that have no object of the class `label`."""
         if review := self.state:
             review.label, document = label, self._editor.document
             names = [each.name for each in document.layers]
@@ -65,27 +65,44 @@ class ReviewCommands:
                 self.go(place)
             self._session.changed.emit()
 
-    def step(self, way: int) -> None:
-        if (review := self.state) and self.is_open and 0 <= review.place + way < len(review.items):
-            self.go(review.place + way, way)
+    def step(self, direction: int) -> None:
+        if (
+            (review := self.state)
+            and self.is_open
+            and 0 <= review.place + direction < len(review.items)
+        ):
+            self.go(review.place + direction, direction)
 
     def go(
-        self, place: int | None = None, way: int = 1, title: str = "", invert: bool | None = None
+        self,
+        place: int | None = None,
+        direction: int = 1,
+        title: str = "",
+        invert: bool | None = None,
     ) -> None:
-        """Open the picture at `place`, or unless `way` is 0 the next that is of the class.
+        """Open the picture at `place`, by default the current one.
 
-        Any that cannot be opened is named, and passed over.
+        If `direction` is 1 or -1, keep going that way past pictures that lack the chosen class
+        or cannot be opened. The user is told about the latter.
         """
         review = self.state
         if not (review and self._services.files.may_discard()):
             return
         before, problems = review.place, []
         if place is None:
-            way, place = 0 if self.is_open else way, before
-        places = range(place, len(review.items) if way > 0 else -1, way) if way else [place]
-        for review.place in places:
+            place = before
+            if self.is_open:
+                direction = 0
+        if direction > 0:
+            places = range(place, len(review.items))
+        elif direction < 0:
+            places = range(place, -1, -1)
+        else:
+            places = range(place, place + 1)
+        for candidate in places:
+            review.place = candidate
             try:
-                if self._show(review, title, invert, way != 0 and self.is_open):
+                if self._show(review, title, invert, needs_class=direction != 0 and self.is_open):
                     break
             except ShapeBMError as error:
                 problems.append(f"Passed over: {error}.")
@@ -102,9 +119,9 @@ class ReviewCommands:
         if (objects := self._session.objects_to_save()) is None:
             return False
         results = self._dialogs.write("Saving the mask", partial(review.accept, objects))
-        for notice in results:
+        if results:
             editor.mark_saved()
-            if notice:
+            if notice := results[0]:
                 self._services.notify(notice)
             for listener in self.accepted:
                 listener(review)
@@ -112,7 +129,7 @@ class ReviewCommands:
         return bool(results)
 
     def save_draft(self) -> bool:
-        """Keep the open picture as work in progress. An accepted one that is unchanged stays so."""
+        """Save the open picture as work in progress. An unchanged picture keeps its verdict."""
         review, editor = self.state, self._editor
         editor.finish()
         if not (review and self.is_open):
@@ -128,13 +145,13 @@ class ReviewCommands:
         return is_saved
 
     def offer_to_accept(self) -> bool:
-        """Ask about the open picture's changes before an export. False if that is cancelled."""
+        """Ask whether to accept the open picture before an export. False means cancelled."""
         question = f"Accept {self._editor.name} as it is now, so that it is exported?"
         answer = self._dialogs.ask(question, Answer.Yes | Answer.No | Answer.Cancel)
         return self.accept() if answer == Answer.Yes else answer == Answer.No
 
     def rename_class(self, old: str, new: str) -> None:
-        """Rename it in every file of the review, and open the present picture again from there."""
+        """Rename a class in every file of the review, and reload the current picture."""
         if (review := self.state) and self.save_draft():
             self._dialogs.wait_for("Renaming", partial(rename_throughout, review, old, new))
             self.go()
@@ -143,7 +160,7 @@ class ReviewCommands:
         return self.state.bookmark() if self.state and self.is_open else None
 
     def resume(self, bookmark: Any) -> None:
-        """Make the open document, which was recovered, part of its review again."""
+        """Reconnect the open document, which was restored from an autosave, to its review."""
         try:
             self.state = self._dialogs.wait_for(
                 "Listing the masks", partial(Review.at_bookmark, bookmark)
@@ -154,18 +171,18 @@ class ReviewCommands:
             self._services.notify(f"Your work is back, but not in its review: {error}.")
         self._session.changed.emit()
 
-    def accept_and_go_on(self) -> None:
+    def accept_and_next(self) -> None:
         if self.accept():
-            self._go_on()
+            self._open_next()
 
     def skip(self) -> None:
         if (review := self.state) and self.is_open and self._services.files.may_discard():
             self._editor.mark_saved()
             if self._dialogs.attempt(lambda: review.judge(SKIPPED)):
-                self._go_on()
+                self._open_next()
 
     def rank(self) -> None:
-        """Put the most suspect masks first. Of several objects, those with the open label count."""
+        """Sort the most suspect masks first. Only objects with the current label are scored."""
         review, model, mask = self.state, self._editor.model, self._editor.document.active_object
         if review is None or model is None or self._tasks.find(self):
             return
@@ -182,14 +199,16 @@ class ReviewCommands:
             from shapebm.repair.audit import audit_files
 
             auditor = self._session.auditor_of(model)
-            return audit_files(review.to_audit(), auditor, label, None, bool, report_progress)
+            return audit_files(
+                review.to_audit(), auditor, label, None, lambda _: None, report_progress
+            )
 
         def take(rows: list["AuditRow"]) -> None:
-            self._dialogs.when_free(partial(self._take_ranking, review, rows))
+            self._dialogs.run_when_idle(partial(self._apply_ranking, review, rows))
 
         self._tasks.start(Task("Looking for damage", work, take, key=self, offers_cancel=True))
 
-    def _list(
+    def _list_folder(
         self, source: Path, output: Path | None = None, of_photos: bool | None = None
     ) -> None:
         def work() -> Review | None:
@@ -199,10 +218,10 @@ class ReviewCommands:
 
         def ask() -> None:
             if kind := ask_for_kind(self._dialogs, source):
-                self._list(source, output, kind is PictureKind.PHOTO)
+                self._list_folder(source, output, kind is PictureKind.PHOTO)
 
         def begin(review: Review | None) -> None:
-            self._dialogs.when_free(partial(self._begin, review) if review else ask)
+            self._dialogs.run_when_idle(partial(self._begin, review) if review else ask)
 
         self._tasks.start(Task("Listing the masks", work, begin))
 
@@ -211,7 +230,7 @@ class ReviewCommands:
             check_writable(review.output / PROGRESS_FILE)
         except ShapeBMError:
             if output := self._dialogs.folder("Where Should the Repaired Masks Go?"):
-                self._list(review.source, output, review.of_photos)
+                self._list_folder(review.source, output, review.of_photos)
             return
         if self._services.files.may_discard():
             self._editor.mark_saved()
@@ -223,15 +242,15 @@ class ReviewCommands:
             for line in review.left_out.left_out_lines()[:_MAX_NOTICES]:
                 self._services.notify(f"Left out {line}.")
 
-    def _show(self, review: Review, title: str, invert: bool | None, is_choosy: bool) -> bool:
-        """Returns False if it `is_choosy`, and the current picture lacks the class."""
-        if is_choosy and not review.is_wanted(review.current):
+    def _show(self, review: Review, title: str, invert: bool | None, needs_class: bool) -> bool:
+        """Open the current picture. If `needs_class`, return False when it lacks the class."""
+        if needs_class and not review.is_wanted(review.current):
             return False
         seen = review.seen
         opened = self._session.opened(
             partial(review.document, title=title, invert=invert), review.classes
         )
-        if is_choosy and not review.is_wanted(review.current):  # known only now that it is read
+        if needs_class and not review.is_wanted(review.current):  # known only after reading it
             review.seen = seen
             self._services.classes.expect(None)
             return False
@@ -241,18 +260,18 @@ class ReviewCommands:
         is_suspect = (item.score or 0) >= SUSPECT and (review.of_photos or not item.verdict)
         if is_suspect and item.region and mask and mask.source.title == item.title:
             self._session.propose(*item.region)
-        if review.output.exists():  # only looking leaves nothing behind
+        if review.output.exists():  # just looking at a folder must not create files
             self._dialogs.attempt(review.save)
         following = review.next_open() if review.of_photos else None
         upcoming = None if following is None else review.folder / review.items[following].file
-        self._session.sam.look_ahead(upcoming)
+        self._session.sam.set_next_photo(upcoming)
         return True
 
     def _store_classes(self) -> None:
         if self.state and self.is_open:
             self._dialogs.attempt(self.state.save)
 
-    def _go_on(self) -> None:
+    def _open_next(self) -> None:
         assert self.state
         if (place := self.state.next_open()) is not None:
             self.go(place)
@@ -264,7 +283,7 @@ class ReviewCommands:
             )
             self._session.changed.emit()
 
-    def _take_ranking(self, review: Review, rows: list["AuditRow"]) -> None:
+    def _apply_ranking(self, review: Review, rows: list["AuditRow"]) -> None:
         if review is not self.state or not rows:
             return
         worst = {(row.file, row.picture): row for row in reversed(rows)}

@@ -1,4 +1,4 @@
-"""SAM in the window: offering it, loading it, and encoding each photo once and ahead of time."""
+"""SAM in the window: offering it, loading it, and encoding each photo once, ahead of time."""
 
 import threading
 from contextlib import suppress
@@ -28,7 +28,7 @@ from shapebm_app.ui.widgets.controls import Offer
 if TYPE_CHECKING:
     from shapebm_app.tasks.sam_process import SamProcess
 
-_KEPT_PHOTOS = 3  # the last, the present and the next, at 17 MB each
+_KEPT_PHOTOS = 3  # the previous, the current and the next, at 17 MB each
 _OFFER = (
     "SAM, a large network, finds much better outlines. It runs on this computer, after a download "
     f"of {MEGABYTES} MB from huggingface.co."
@@ -36,19 +36,19 @@ _OFFER = (
 
 
 class _Encoder:
-    """A running SAM, with the last photos that it has encoded."""
+    """A running SAM process, with a cache of the last photos that it has encoded."""
 
     def __init__(self, process: "SamProcess") -> None:
         self.process, self._lock = process, threading.Lock()
         self._encoded: dict[bytes, EncodedPhoto] = {}
 
-    def known(self, photo: ReferencePhoto, canvas: tuple[int, int]) -> EncodedPhoto | None:
+    def cached(self, photo: ReferencePhoto, canvas: tuple[int, int]) -> EncodedPhoto | None:
         found = self._encoded.get(photo.jpeg)
         return EncodedPhoto(found.sam, found.embeddings, canvas) if found else None
 
     def encode(self, photo: ReferencePhoto, canvas: tuple[int, int]) -> EncodedPhoto:
-        with self._lock:  # it may be being encoded ahead just now
-            encoded = self.known(photo, canvas) or EncodedPhoto.of(
+        with self._lock:  # another task may be encoding this photo ahead of time
+            encoded = self.cached(photo, canvas) or EncodedPhoto.of(
                 self.process, photo.rgb(), canvas
             )
             kept = list(self._encoded.items())[1 - _KEPT_PHOTOS :]
@@ -56,13 +56,13 @@ class _Encoder:
         return encoded
 
     def encode_file(self, path: Path) -> None:
-        with suppress(ShapeBMError):  # opening it will say what is wrong
+        with suppress(ShapeBMError):  # the error is shown when the photo is opened
             photo = read_photo(path)
             self.encode(ReferencePhoto.of(photo), (photo.height, photo.width))
 
 
 class SamSource(QObject):
-    """Whenever it is not ready, or has failed, objects are found without it."""
+    """Keeps `Editor.sam` up to date. While SAM is not ready, objects are found without it."""
 
     changed = Signal()
 
@@ -72,9 +72,9 @@ class SamSource(QObject):
         self.offer = Offer("Use SAM", services.dialogs.owner)
         self._sam: _Encoder | None = None
         self._last_source = self._settings.sam or SAM_NAME
-        self._upcoming: Path | None = None  # the photo to encode once the present one is
+        self._upcoming: Path | None = None  # the photo to encode after the current one
         self._loading = ""  # the source that a task is loading
-        self._wanted: tuple[_Encoder, ReferencePhoto] | None = None  # what is encoded, or will be
+        self._wanted: tuple[_Encoder, ReferencePhoto] | None = None  # encoded, or being encoded
         self._may_download = False
         self._editor.history_changed.connect(self.follow)
 
@@ -83,12 +83,12 @@ class SamSource(QObject):
         return bool(self._settings.sam)
 
     def switch(self, on: bool, source: str = "") -> None:
-        """source: a name or a folder; by default the one that was used last."""
+        """Turn SAM on or off. `source` is a name or a folder, by default the last one used."""
         source = source or self._last_source
-        self._use(source if on and self._is_agreed(source) else "")
+        self._use(source if on and self._confirm_download(source) else "")
 
-    def look_ahead(self, photo: Path | None) -> None:
-        """Name the photo that is likely to be opened next."""
+    def set_next_photo(self, photo: Path | None) -> None:
+        """Set the photo that is likely to be opened next, so that it is encoded in advance."""
         self._upcoming = photo
         if self._editor.sam:
             self._encode_ahead()
@@ -103,7 +103,7 @@ class SamSource(QObject):
             self.switch(True, str(folder))
 
     def follow(self) -> None:
-        """Load SAM and encode the photo, as far as the settings and the document call for it."""
+        """Load SAM and encode the photo, if the settings and the document need that."""
         document, source = self._editor.document, self._settings.sam
         photo = document.photo if document.has_photo_of_objects else None
         if photo and not (source or self._settings.sam_was_offered):
@@ -113,9 +113,9 @@ class SamSource(QObject):
         if self._sam and self._sam.process.source != source:
             self.close()
         elif self._sam and self._sam.process.has_ended:
-            self._give_up("its process has ended, perhaps for lack of memory")
+            self._turn_off_after_failure("its process has ended, perhaps for lack of memory")
             return
-        # Loading outlasts a change of photo, which would otherwise restart a download.
+        # A change of photo does not cancel loading, as that would restart a download.
         if self._loading and self._loading != source:
             self._loading = ""
             self._services.tasks.cancel((self, "load"))
@@ -126,20 +126,22 @@ class SamSource(QObject):
         if wanted != self._wanted:
             self._wanted, self._editor.sam = wanted, None
             self._services.tasks.cancel((self, "encode"))
-            if wanted and (known := wanted[0].known(wanted[1], document.layer.canvas)):
-                self._editor.sam = known
-            elif wanted:
-                self._start_encoding(wanted, document.layer.canvas)
+            if wanted:
+                encoder, wanted_photo = wanted
+                if cached := encoder.cached(wanted_photo, document.layer.canvas):
+                    self._editor.sam = cached
+                else:
+                    self._start_encoding(wanted, document.layer.canvas)
 
     def _use(self, source: str) -> None:
-        self._editor.finish()  # an edit may be waiting for the SAM that is about to end
+        self._editor.finish()  # an edit may be waiting for the process that is about to be closed
         self._settings.sam, self._settings.sam_was_offered = source, True
         self._last_source = source or self._last_source
         self.follow()
         self.changed.emit()
 
     def _answer_offer(self, is_wanted: bool) -> None:
-        self._may_download = is_wanted and needs_download(SAM_NAME)  # the offer has said so
+        self._may_download = is_wanted and needs_download(SAM_NAME)  # the offer mentions it
         self._use(SAM_NAME if is_wanted else "")
 
     def _encode_ahead(self) -> None:
@@ -153,15 +155,16 @@ class SamSource(QObject):
         started: list[SamProcess] = []
 
         def take(process: "SamProcess") -> None:
-            self._sam, self._loading, self._may_download = _Encoder(process), "", False
+            self._sam = _Encoder(process)
+            self._loading, self._may_download = "", False
             started.clear()
             self.follow()
 
         def end() -> None:
-            for process in started:  # whose result was dropped
+            for process in started:  # started by a task that was cancelled
                 process.close()
             is_replaced = self._services.tasks.find(task.key) is not None
-            if task.is_cancelled and self._loading and not is_replaced:  # by the status bar
+            if task.is_cancelled and self._loading and not is_replaced:  # the user cancelled it
                 self.switch(False)
 
         self._loading = source
@@ -169,7 +172,7 @@ class SamSource(QObject):
             "Downloading SAM" if self._may_download else "Loading SAM",
             partial(_load, source, self._may_download, started),
             take,
-            on_failure=self._give_up,
+            on_failure=self._turn_off_after_failure,
             on_end=end,
             key=(self, "load"),
             offers_cancel=True,
@@ -180,22 +183,23 @@ class SamSource(QObject):
         self, wanted: tuple[_Encoder, ReferencePhoto], canvas: tuple[int, int]
     ) -> None:
         def end() -> None:
-            if task.is_cancelled and wanted is self._wanted:  # by the status bar
+            if task.is_cancelled and wanted is self._wanted:  # the user cancelled it
                 self.switch(False)
 
         sam, photo = wanted
         task = Task(
             "SAM is looking at the photo",
             partial(sam.encode, photo, canvas),
-            self._take,
-            on_failure=self._give_up,
+            self._on_encoded,
+            on_failure=self._turn_off_after_failure,
             on_end=end,
             key=(self, "encode"),
             offers_cancel=True,
         )
         self._services.tasks.start(task)
 
-    def _is_agreed(self, source: str) -> bool:
+    def _confirm_download(self, source: str) -> bool:
+        """Whether SAM may be used. If it has to be downloaded, the user is asked."""
         self._may_download = False
         try:
             if needs_download(source):
@@ -209,7 +213,7 @@ class SamSource(QObject):
             return False
         return True
 
-    def _take(self, encoded: EncodedPhoto) -> None:
+    def _on_encoded(self, encoded: EncodedPhoto) -> None:
         self._editor.sam = encoded
         self._services.announce(
             "SAM is ready for new boxes and strokes, and for Mask > Cut Out Again"
@@ -217,23 +221,24 @@ class SamSource(QObject):
         self._encode_ahead()
         self.changed.emit()
 
-    def _give_up(self, cause: str) -> None:
+    def _turn_off_after_failure(self, cause: str) -> None:
         self._services.notify(f"Going on without SAM: {cause}.")
         self.switch(False)
 
 
 def _load(source: str, may_download: bool, started: list["SamProcess"]) -> "SamProcess":
-    """started: gets the process as soon as there is one."""
+    """Start SAM. The process is appended to `started` at once, so that it can be closed."""
     from shapebm_app.tasks.sam_process import SamProcess
 
     if needs_download(source):
         if not may_download:
             raise ShapeBMError(f"{source} is not on this computer; press SAM to download it")
         download(source, report_progress)
-    started.append(process := SamProcess(source))
+    process = SamProcess(source)
+    started.append(process)
     try:
         process.wait_until_loaded()
-    except BaseException:  # also when the window closes, after which no callback would end it
+    except BaseException:  # also when the window closes, as no callback runs then
         process.close()
         raise
     return process

@@ -1,4 +1,4 @@
-"""What repairing one mask and reviewing a folder share: the model's samples, and the proposal."""
+"""The state that repairing one mask and reviewing a folder share."""
 
 import threading
 from collections.abc import Callable
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 class RepairSession(QObject):
-    """Follows the open mask, and keeps the model's samples, by which masks are judged."""
+    """Tracks the open mask, and caches the model's samples, which masks are compared with."""
 
     changed = Signal()
 
@@ -41,9 +41,10 @@ class RepairSession(QObject):
         self.canvas, self._services, self._editor = canvas, services, services.editor
         self.sam = SamSource(services)
         self.photos: Path | None = None
-        """The folder of photos that the user has named."""
-        self._kind: bool | None = None  # of the last document: whether of a photo, if of masks
-        self._history: object = None  # of that document
+        """The folder of photos that the user has chosen."""
+        # Whether the last document was made from a photo, or None if it was a drawing.
+        self._was_photo: bool | None = None
+        self._history: object = None  # identifies the last document
         self._crowds: tuple[bytes, list[EditableItem]] = b"", []  # the last file, and its crowds
         self._lock = threading.Lock()
         self._inpainter: Inpainter | None = None
@@ -53,51 +54,51 @@ class RepairSession(QObject):
     def opened(
         self, read: Callable[[Layer], Document], classes: ClassList | None = None
     ) -> OpenedDocument:
-        """The document that `read` makes, with the models of its classes. classes: a review's."""
+        """The result of `FileCommands.for_annotating`, with a notice about any COCO crowds."""
         document = self._services.files.for_annotating(read, classes)
         return OpenedDocument(document, notice=self._crowds_notice(document))
 
     def objects_to_save(self) -> list[FinishedObject] | None:
-        """Every object as it is on show; or if they cannot be saved, None after saying why."""
+        """The document's finished objects. If they cannot be saved, show why and return None."""
         self._editor.finish()
         objects: list[FinishedObject] = []
         attempt = self._services.dialogs.attempt
-        return (
-            objects
-            if attempt(lambda: objects.extend(finished_objects(self._editor.document)))
-            else None
-        )
+        if attempt(lambda: objects.extend(finished_objects(self._editor.document))):
+            return objects
+        return None
 
     def propose(self, *region: int) -> None:
-        """Mark a region that looks damaged: left, top, width and height; or with nothing, none."""
+        """Mark a suspect region: left, top, width, height. No arguments clear the mark."""
         self.canvas.set_proposal(QRectF(*region) if region else None)
         self.changed.emit()
 
-    def follow_document(self) -> None:
+    def on_document_replaced(self) -> None:
+        """Choose the tool and the workspace that suit a newly opened document."""
         editor, toolbox = self._editor, self._services.toolbox
         mask = editor.document.active_object
-        kind, is_new = mask.source.is_photo if mask else None, self._history is not editor.history
-        if is_new and mask and (kind != self._kind or mask.source.is_new):
+        is_photo = mask.source.is_photo if mask else None
+        is_new = self._history is not editor.history
+        if is_new and mask and (is_photo != self._was_photo or mask.source.is_new):
             toolbox.set_tool(Tool.OBJECT_BOX if mask.source.is_photo else Tool.FREE_BRUSH)
-        if is_new and not mask and self._kind is not None:
+        if is_new and not mask and self._was_photo is not None:
             toolbox.set_tool(Tool.ON_BRUSH)
-        # A blank document that only brings another subject leaves the workspace as it is.
-        is_drawing = self._kind is not None or not editor.document.is_blank
+        # A blank document that only changes the subject does not change the workspace.
+        is_drawing = self._was_photo is not None or not editor.document.is_blank
         if is_new and (mask or (is_drawing and toolbox.workspace is Workspace.ANNOTATE)):
             toolbox.set_workspace(Workspace.ANNOTATE if mask else Workspace.DRAW)
-        self._kind, self._history = kind, editor.history
+        self._was_photo, self._history = is_photo, editor.history
         self.propose()
         self._check_likeness()
 
     def auditor_of(self, model: Model) -> "Auditor":
-        """The auditor for `model`. Making it takes seconds, so call this within a task."""
+        """The auditor for `model`. Creating it takes seconds, so call this within a task."""
         from shapebm.repair.audit import Auditor
 
         inpainter = self._inpainter_of(model)
-        made = self._auditor
-        if not (made and made[0] is inpainter):
-            made = self._auditor = inpainter, Auditor(inpainter)
-        return made[1]
+        cached = self._auditor
+        if not (cached and cached[0] is inpainter):
+            cached = self._auditor = inpainter, Auditor(inpainter)
+        return cached[1]
 
     def _explain_empty_box(self, outcome: Outcome) -> None:
         layer = self._editor.document.active_object
@@ -107,11 +108,11 @@ class RepairSession(QObject):
             )
 
     def _crowds_notice(self, document: Document) -> str | None:
-        """Name the crowds of the document's picture, for which it has no layers."""
+        """A notice about the picture's COCO crowd annotations, which get no layers."""
         mask = document.objects[0].source if document.objects else None
         if not (mask and mask.content and mask.path.lower().endswith(".json")):
             return None
-        if mask.content != self._crowds[0]:  # a review opens one large file again and again
+        if mask.content != self._crowds[0]:  # a review reopens one large file many times
             file = file_as_read(mask)
             self._crowds = mask.content, file.crowds if file else []
         crowds = [each for each in self._crowds[1] if each.picture == mask.picture]
@@ -128,15 +129,12 @@ class RepairSession(QObject):
             return inpainter
 
     def _check_likeness(self) -> None:
-        """Warn of a mask that is unlike the model's shapes.
+        """Warn if the mask is unlike the model's shapes.
 
-        With a photo, or among several objects, a mask may well be of something else.
+        This is skipped for a photo or for several objects, which may well be of other classes.
         """
-        document, model, scheduler = (
-            self._editor.document,
-            self._editor.model,
-            self._services.scheduler,
-        )
+        document, model = self._editor.document, self._editor.model
+        scheduler = self._services.scheduler
         scheduler.cancel(self)
         if self._inpainter and self._inpainter.model is not model:
             self._inpainter = self._auditor = None
@@ -148,8 +146,8 @@ class RepairSession(QObject):
             placer = self._inpainter_of(model).placer
             return placer.placements(np.sign(mask.labels))[0].is_unlike_the_model
 
-        def warn(is_due: bool) -> None:
-            if is_due:
+        def warn(must_warn: bool) -> None:
+            if must_warn:
                 self._services.notify(sentence(unlike_notice("this mask", model)))
 
         scheduler.submit(self, Job("Sampling the model", is_unlike, warn, is_listed=True))

@@ -1,1 +1,1 @@
-"""The canvas: its picture, and the gestures on it."""
+"""The canvas: drawing the document, and handling mouse, pen and keyboard input."""

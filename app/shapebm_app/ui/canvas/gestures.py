@@ -1,4 +1,4 @@
-"""What happens between pressing a button on the canvas and letting it go."""
+"""Gestures: what a tool does between the press of a button on the canvas and its release."""
 
 import math
 from abc import ABC, abstractmethod
@@ -24,8 +24,9 @@ from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import CanvasView, Tool, Toolbox
 from shapebm_app.ui.widgets.painting import draw_ink
 
-GRIP, DRAG = 10, 5  # pixels of the screen: near enough to take hold, and far enough to be a drag
-_MIN_SIDE = 4  # of a frame
+GRAB_DISTANCE = 10  # screen pixels within which the pointer grabs a handle
+DRAG_DISTANCE = 5  # screen pixels that the pointer must move for a click to become a drag
+_MIN_SIDE = 4  # of the model's frame, in canvas pixels
 _STROKE_OPACITY = 0.8
 _INK_KINDS = {
     Tool.INK_PEN: InkKind.PEN,
@@ -35,16 +36,17 @@ _INK_KINDS = {
 
 
 @dataclass
-class Hand:
-    """What gestures work with, and what a tool remembers from one click to the next."""
+class ToolContext:
+    """The objects that gestures work with, and the state that tools keep between clicks."""
 
     editor: Editor
     toolbox: Toolbox
-    pixel: float = 1  # the size on the canvas of one pixel of the screen
-    clicks: list[CanvasPoint] = field(default_factory=list)  # of a polygon, or a chain of bones
-    last_bones: list[int] = field(default_factory=list)  # that the pointer was over
+    pixel: float = 1  # the size of one screen pixel, in canvas pixels
+    # of an unfinished polygon or bone chain
+    clicks: list[CanvasPoint] = field(default_factory=list)
+    last_bones: list[int] = field(default_factory=list)  # that the pointer last hovered over
     rings: list[Ring] = field(default_factory=list)  # the outline of a mask, as polygons
-    rings_are_of: object = None  # the pixels and the tolerance that those stand for
+    rings_source: object = None  # the mask and the tolerance that `rings` was traced from
 
 
 class Press(NamedTuple):
@@ -58,19 +60,19 @@ class Press(NamedTuple):
 class Gesture(ABC):
     """A use of a tool, from the press of a button to its release."""
 
-    can_cancel = True  # whether it changes nothing until it ends, so that Esc can drop it
+    can_cancel = True  # whether Esc can cancel it, since it changes nothing until it ends
 
-    def __init__(self, hand: Hand, press: Press) -> None:
-        self.hand, self.press = hand, press
-        self.editor, self.toolbox = hand.editor, hand.toolbox
+    def __init__(self, context: ToolContext, press: Press) -> None:
+        self.context, self.press = context, press
+        self.editor, self.toolbox = context.editor, context.toolbox
         self.start = self.last = press.point
         self.pressure = press.pressure  # of a pen, from 0 to 1
-        self.sketch: Silhouette | None = None  # to show in place of the layer's shape
+        self.sketch: Silhouette | None = None  # a preview to show in place of the layer's shape
         self.editor.finish()
 
     @property
     def is_drag(self) -> bool:
-        return math.dist(self.start, self.last) > DRAG * self.hand.pixel
+        return math.dist(self.start, self.last) > DRAG_DISTANCE * self.context.pixel
 
     def move(self, to: CanvasPoint) -> None:
         self.last = to
@@ -79,17 +81,17 @@ class Gesture(ABC):
     def finish(self) -> None: ...
 
     def draw(self, painter: QPainter) -> None:  # noqa: B027
-        """Draw its marks in canvas coordinates. They stay until its edit is complete."""
+        """Draw the gesture's marks, in canvas coordinates. They stay until its edit is done."""
 
     def draw_overlay(self, overlay: Overlay) -> None:  # noqa: B027
-        """Draw its marks that have a fixed size on screen."""
+        """Draw the gesture's marks that have a fixed size on screen."""
 
 
 class _Stroke(Gesture):
-    """Marks the pixels from each point to the next, so that a fast pointer leaves no gaps."""
+    """A brush stroke. It joins each point to the next, so that a fast pointer leaves no gaps."""
 
-    def __init__(self, hand: Hand, press: Press, code: int) -> None:
-        super().__init__(hand, press)
+    def __init__(self, context: ToolContext, press: Press, code: int) -> None:
+        super().__init__(context, press)
         self._code, self._picture = code, StrokePicture(self.editor.layer.canvas)
 
     @property
@@ -104,18 +106,18 @@ class _Stroke(Gesture):
         canvas, diameter = self._picture.codes.shape, self.toolbox.diameter
         box, where = strokes.stroke(self.last, to, diameter, canvas, self._snap())
         self._picture.add(box, where, self._code)
-        self._marked(box, where)
+        self._on_painted(box, where)
         self.last = to
 
     def draw(self, painter: QPainter) -> None:
         colours = paint_colours(self.toolbox.theme, self.toolbox.parts, _STROKE_OPACITY)
         self._picture.draw(painter, colours)
 
-    def _marked(self, box: Box, where: Flags) -> None:
-        """Follow the pixels that the stroke has just passed over."""
+    def _on_painted(self, box: Box, where: Flags) -> None:
+        """Called with the pixels that the stroke has just covered: `where`, within `box`."""
 
     def _snap(self) -> Snap:
-        """In the view of the grid, brushes paint whole model pixels."""
+        """The grid that the brush snaps to: the model's pixels in the Pixel Grid view."""
         if self.toolbox.view is not CanvasView.GRID or not (shape := self.editor.sampling.shape):
             return PIXELS
         frame, (height, width) = shape.frame, shape.planes.shape[1:]
@@ -123,19 +125,19 @@ class _Stroke(Gesture):
 
 
 class PaintStroke(_Stroke):
-    """The on or the off brush. Completions stream while it lasts."""
+    """The on or the off brush. The live chain previews the result during the stroke."""
 
-    def __init__(self, hand: Hand, press: Press) -> None:
-        super().__init__(
-            hand, press, ON + hand.toolbox.part if press.tool is Tool.ON_BRUSH else OFF
-        )
+    def __init__(self, context: ToolContext, press: Press) -> None:
+        code = ON + context.toolbox.part if press.tool is Tool.ON_BRUSH else OFF
+        super().__init__(context, press, code)
         self._paint = self.editor.layer.paint.array.copy()
         self.editor.begin_stroke(self.toolbox.reach)
         self.move(self.start)
 
-    def _marked(self, box: Box, where: Flags) -> None:
-        if (where := where & (self._paint[box] != self._code)).any():
-            self._paint[box][where] = self._code
+    def _on_painted(self, box: Box, where: Flags) -> None:
+        changed = where & (self._paint[box] != self._code)
+        if changed.any():
+            self._paint[box][changed] = self._code
             self.editor.follow_stroke(self._paint, box)
 
     def finish(self) -> None:
@@ -143,26 +145,26 @@ class PaintStroke(_Stroke):
 
 
 class AreaStroke(_Stroke):
-    """The free brush or the cover brush, which hand an area to the model."""
+    """The free brush or the cover brush, which mark an area for the model to fill."""
 
-    def __init__(self, hand: Hand, press: Press) -> None:
-        super().__init__(hand, press, MARKED)
+    def __init__(self, context: ToolContext, press: Press) -> None:
+        super().__init__(context, press, MARKED)
         self.move(self.start)
 
     def finish(self) -> None:
         if self.press.tool is Tool.FREE_BRUSH:
             self.editor.apply(drawing.free, self.area)
+        elif self.press.is_secondary:
+            self.editor.apply(objects.uncover, self.area)
         else:
-            self.editor.apply(
-                objects.uncover if self.press.is_secondary else objects.cover, self.area
-            )
+            self.editor.apply(objects.cover, self.area)
 
 
 class Inking(Gesture):
     """Draws one ink stroke, whose width follows a pen's pressure."""
 
-    def __init__(self, hand: Hand, press: Press) -> None:
-        super().__init__(hand, press)
+    def __init__(self, context: ToolContext, press: Press) -> None:
+        super().__init__(context, press)
         kind = _INK_KINDS[press.tool]
         self._stroke = InkStroke(kind, (), self.toolbox.tapers and kind is not InkKind.SMOOTH)
         self.move(self.start)
@@ -176,7 +178,7 @@ class Inking(Gesture):
         colours = {
             InkKind.PEN: QColor(self.toolbox.colour_of(document.layer, document)),
             InkKind.ERASER: QColor(theme.paper),
-            InkKind.SMOOTH: QColor("#30" + theme.accent[1:]),
+            InkKind.SMOOTH: QColor("#30" + theme.accent[1:]),  # #aarrggbb: translucent
         }
         draw_ink(painter, self._stroke, colours[self._stroke.kind])
 
@@ -209,7 +211,7 @@ class FreeRectangle(Gesture):
 
 
 class BoxDrag(FreeRectangle):
-    """A drag boxes a new object, or with Shift the active one again. A click selects one."""
+    """A drag boxes a new object, or with Shift the active one. A click selects an object."""
 
     def finish(self) -> None:
         if self.is_drag:
@@ -220,14 +222,15 @@ class BoxDrag(FreeRectangle):
 
 
 class FrameDrag(Gesture):
-    """Moves the sides of the frame that it starts on, or else the whole frame."""
+    """Moves the frame's sides that the drag starts on, or else the whole frame."""
 
     can_cancel = False
 
-    def __init__(self, hand: Hand, press: Press) -> None:
-        super().__init__(hand, press)
+    def __init__(self, context: ToolContext, press: Press) -> None:
+        super().__init__(context, press)
         self._frame = self.editor.layer.frame
-        self._grips = abs(self._frame.corners - self.start) <= GRIP * hand.pixel
+        # Which sides move: [[left, top], [right, bottom]]. Of two opposite sides, only one.
+        self._grips = abs(self._frame.corners - self.start) <= GRAB_DISTANCE * context.pixel
         self._grips[0] &= ~self._grips[1]
         if not self._grips.any():
             self._grips[:] = True

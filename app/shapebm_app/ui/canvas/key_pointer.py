@@ -1,4 +1,4 @@
-"""Using the canvas without a mouse."""
+"""Moving and clicking the canvas's pointer with the keyboard."""
 
 from PySide6.QtCore import QCoreApplication, QEvent, QPointF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
@@ -10,7 +10,7 @@ ARROWS = {
     Qt.Key.Key_Up: QPointF(0, -1),
     Qt.Key.Key_Down: QPointF(0, 1),
 }
-_STEP = 8  # pixels of the screen
+_STEP = 8  # screen pixels
 _LEFT, _NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 _Keys = Qt.KeyboardModifier
 
@@ -22,7 +22,7 @@ class KeyPointer:
         self._surface, self._position, self._is_down = surface, QPointF(), False
 
     def take(self, event: QKeyEvent, position: QPointF | None) -> bool:
-        """Act on a key at the pointer's last `position`; returns whether it was one of these."""
+        """Handle a key, given the pointer's last `position`. Returns whether the key was used."""
         key = Qt.Key(event.key())
         is_click = key in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
         if not (event.modifiers() & _Keys.ShiftModifier and (is_click or key in ARROWS)):

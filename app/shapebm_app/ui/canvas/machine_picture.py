@@ -1,4 +1,4 @@
-"""The views of the machine's own pixels."""
+"""Drawing the canvas views of the model's own pixels: samples, probabilities and uncertainty."""
 
 from functools import cache
 
@@ -24,13 +24,13 @@ from shapebm_app.ui.widgets.painting import (
 
 
 def draw_uncertainty(painter: QPainter, mean: Floats, frame: Frame) -> None:
-    """mean: the probabilities of an ensemble of chains, [labels, height, width]."""
+    """Draw the entropy of `mean`, an ensemble's probabilities: [labels, height, width]."""
     levels = np.rint(label_entropy(mean).clip(0, 1) * np.float32(255))
     draw_grid_pixels(painter, levels.astype(np.uint8), _cividis(), frame)
 
 
 def draw_chain(painter: QPainter, toolbox: Toolbox, chain: ChainSnapshot, frame: Frame) -> None:
-    """Draw `chain` in the toolbox's view."""
+    """Draw `chain` as the toolbox's current view shows it."""
     view, theme, weights = toolbox.view, toolbox.theme, chain.probabilities[0]
     if view is not CanvasView.PROBABILITY:
         labels = chain.state.pixels[0] if view is CanvasView.RAW else likeliest(weights)
@@ -65,6 +65,6 @@ def _draw_grid_lines(painter: QPainter, frame: Frame, grid: tuple[int, ...]) -> 
 
 @cache
 def _cividis() -> list[int]:
-    from pyqtgraph import colormap  # late, as it takes a while to import
+    from pyqtgraph import colormap  # imported late, as it is slow to load
 
     return colour_table(colormap.get("cividis"))

@@ -1,4 +1,4 @@
-"""Drawing masks of any size. Only what is in sight is composed, at about the screen's detail."""
+"""Drawing masks of any size. Only the visible part is drawn, at about the screen's resolution."""
 
 import math
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from shapebm.editing.reduced import enclosing_box
 from shapebm.parts import Part
 
 ADDED, REMOVED = "#12a150", "#e0312f"
-_LEAST_MARK = 0.7  # the opacity of marks on an object, however faint the overlay
-_MARK_ON_GROUND = 0.18
+_MIN_MARK_OPACITY = 0.7  # of highlighted areas inside an object, however faint the overlay
+_BACKGROUND_MARK_OPACITY = 0.18  # of highlighted areas outside it
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,23 @@ class MaskPicture:
     colour: str
     opacity: float = 1
     has_outline: bool = False
-    parts: tuple[Part, ...] = ()  # whose colours it has, if it is a map of them
-    accent: str = ""  # the colour of the next two
+    parts: tuple[Part, ...] = ()  # the parts whose colours to use, if `labels` is a map of parts
+    accent: str = ""  # the colour that highlights `guessed` and `hiders`
     guessed: tuple[Raster, ...] = ()  # areas that the model has filled
     hiders: tuple[Raster, ...] = ()  # objects in front of it
     compared_with: Raster | None = None  # an earlier mask, to show the changes from
 
     def draw(self, painter: QPainter) -> None:
-        extra = [*self.guessed, *filter(None, [self.compared_with])]
-        box, place = in_sight(painter, enclosing_box([each.box for each in (self.labels, *extra)]))
+        extra = list(self.guessed)
+        if self.compared_with:
+            extra.append(self.compared_with)
+        box, place = visible_part(
+            painter, enclosing_box([each.box for each in (self.labels, *extra)])
+        )
         if place.isEmpty():
             return
         labels = _sample(self.labels, box)
-        inside, mark = labels != 0, max(self.opacity, _LEAST_MARK)
+        inside, mark = labels != 0, max(self.opacity, _MIN_MARK_OPACITY)
         palette = np.full(256, _rgba(self.colour, self.opacity), np.uint32)
         for number, part in enumerate(self.parts, start=1):
             palette[number] = _rgba(part.colour, math.sqrt(self.opacity))
@@ -47,7 +51,7 @@ class MaskPicture:
         pixels = palette[labels]
         for area in self.guessed:
             is_guessed = _sample(area, box) != 0
-            pixels[is_guessed & ~inside] = _rgba(self.accent, _MARK_ON_GROUND)
+            pixels[is_guessed & ~inside] = _rgba(self.accent, _BACKGROUND_MARK_OPACITY)
             if not self.parts:
                 pixels[is_guessed & inside] = _rgba(self.accent, mark)
         for area in self.hiders:
@@ -63,7 +67,7 @@ class MaskPicture:
             self._draw_outline(painter)
 
     def _draw_outline(self, painter: QPainter) -> None:
-        """Find it among the pixels of the screen, so that it is one of those wide at any zoom."""
+        """Trace the outline in screen pixels, so that it is one pixel wide at any zoom."""
         device, (top, bottom, left, right) = painter.device(), self.labels.bounds
         ratio = device.devicePixelRatioF()
         to_screen = painter.transform() * QTransform.fromScale(ratio, ratio)
@@ -72,7 +76,7 @@ class MaskPicture:
         seen = own.intersected(screen).toAlignedRect()
         if seen.isEmpty():
             return
-        # With a pixel more all round, so that the edge of the view is not taken for the shape's.
+        # Add a pixel on each side, so that the edge of the view is not drawn as an outline.
         ys = np.arange(seen.top() - 1, seen.bottom() + 2) + 0.5
         xs = np.arange(seen.left() - 1, seen.right() + 2) + 0.5
         rows = np.floor((ys - to_screen.dy()) / to_screen.m22()).astype(int) - top
@@ -90,34 +94,38 @@ class MaskPicture:
         painter.restore()
 
 
-def in_sight(painter: QPainter, within: Box) -> tuple[Box, QRectF]:
-    """The canvas pixels of `within` to draw, as a box that has a step, and where they go."""
+def visible_part(painter: QPainter, within: Box) -> tuple[Box, QRectF]:
+    """The visible part of `within`, as slices with a step, and the rectangle to draw it in."""
     to_canvas, device = painter.transform().inverted()[0], painter.device()
     seen = to_canvas.mapRect(QRectF(0, 0, device.width(), device.height()))
     step = max(round(to_canvas.m11() / device.devicePixelRatioF()), 1)
     ends = (seen.top(), seen.bottom()), (seen.left(), seen.right())
-    # Starting on a multiple of the step keeps edges from shimmering in a pan.
+    # Starting on a multiple of the step stops edges from shimmering during a pan.
     rows, columns = (
         slice(max(int(low), span.start) // step * step, min(math.ceil(high), span.stop), step)
         for (low, high), span in zip(ends, within, strict=True)
     )
-    width, height = (len(range(s.start, s.stop, step)) * step for s in (columns, rows))
+    width = len(range(columns.start, columns.stop, step)) * step
+    height = len(range(rows.start, rows.stop, step)) * step
     return (rows, columns), QRectF(columns.start, rows.start, width, height)
 
 
 def _sample(raster: Raster, box: Box) -> Labels:
-    """The pixels of `raster` in a stepped `box`, without unpacking all the canvas."""
+    """The pixels of `raster` in `box`, whose slices have a step, without unpacking the canvas."""
     pixels = np.zeros([len(range(span.start, span.stop, span.step)) for span in box], np.uint8)
-    (rows, down), (columns, across) = map(_shared, box, raster.box)
-    pixels[rows, columns] = raster.cropped[down, across]
+    rows, raster_rows = _overlap(box[0], raster.box[0])
+    columns, raster_columns = _overlap(box[1], raster.box[1])
+    pixels[rows, columns] = raster.cropped[raster_rows, raster_columns]
     return pixels
 
 
-def _shared(seen: slice, own: slice) -> tuple[slice, slice]:
-    """What the stepped span `seen` shares with `own`: as a span of the first, and of the second."""
-    first, last = (
-        max(-((seen.start - min(end, seen.stop)) // seen.step), 0) for end in (own.start, own.stop)
-    )
+def _overlap(seen: slice, own: slice) -> tuple[slice, slice]:
+    """The overlap of `seen`, which has a step, and `own`: as a slice into each of the two."""
+
+    def samples_before(position: int) -> int:
+        return len(range(seen.start, min(position, seen.stop), seen.step))
+
+    first, last = samples_before(own.start), samples_before(own.stop)
     start = max(seen.start + first * seen.step - own.start, 0)
     return slice(first, last), slice(start, start + (last - first) * seen.step, seen.step)
 

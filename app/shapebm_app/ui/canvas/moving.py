@@ -1,4 +1,4 @@
-"""Moving, scaling and turning a layer with the pointer."""
+"""Moving, scaling and rotating a layer with the pointer."""
 
 import math
 
@@ -10,16 +10,16 @@ from shapebm.editing import outlines
 from shapebm.editing.similarity import Similarity
 from shapebm.editing.strokes import CanvasPoint
 from shapebm_app.document.edits import arranging
-from shapebm_app.ui.canvas.gestures import GRIP, Gesture, Hand, Press
+from shapebm_app.ui.canvas.gestures import GRAB_DISTANCE, Gesture, Press, ToolContext
 from shapebm_app.ui.services.toolbox import Tool
 
-_KNOB_HEIGHT = 24  # pixels of the screen
+_KNOB_HEIGHT = 24  # screen pixels
 _SCALE_RANGE = (0.05, 8)
 _SNAP = math.radians(15)
 
 
 def handles_of(corners: Points, pixel: float) -> Points:
-    """The four corners of a shape's box, going round, and then the knob that turns it."""
+    """The four corners of a shape's box, clockwise from the top left, then the rotation knob."""
     (left, top), (right, bottom) = corners.tolist()
     knob = (left + right) / 2, top - _KNOB_HEIGHT * pixel
     return np.array([(left, top), (right, top), (right, bottom), (left, bottom), knob])
@@ -28,19 +28,19 @@ def handles_of(corners: Points, pixel: float) -> Points:
 class TransformDrag(Gesture):
     """Scales by a corner, rotates by the knob, and otherwise moves the layer under the pointer.
 
-    Shift keeps to steps of 15 degrees, or to one axis. With the stick tool it moves only the
-    present pose, and leaves the keys where they are.
+    Shift snaps to steps of 15 degrees, or to one axis. With the Sketch and Pose tools it moves only
+    the current pose, and not the animation's keys.
     """
 
-    def __init__(self, hand: Hand, press: Press) -> None:
-        super().__init__(hand, press)
+    def __init__(self, context: ToolContext, press: Press) -> None:
+        super().__init__(context, press)
         self._change, self._name = Similarity(), "Move"
         self._snaps = bool(press.keys & Qt.KeyboardModifier.ShiftModifier)
-        self._handles = handles_of(self.editor.layer.corners, hand.pixel)
+        self._handles = handles_of(self.editor.layer.corners, context.pixel)
         self._handle: int | None = None
         if press.tool is Tool.MOVE:
             gaps = np.abs(self._handles - self.start).max(axis=1)
-            if gaps.min() <= GRIP * hand.pixel:
+            if gaps.min() <= GRAB_DISTANCE * context.pixel:
                 self._handle = int(gaps.argmin())
             else:
                 self.editor.apply(arranging.select_layer_at, self.start)
@@ -67,6 +67,7 @@ class TransformDrag(Gesture):
         corners = self._handles[:4]
         rotates = handle == len(corners)
         centre = corners.mean(axis=0) if rotates else corners[(handle + 2) % 4]
+        # As complex numbers, the ratio holds both the drag's scale and its rotation.
         ratio = complex(*(self.last - centre)) / (complex(*(self.start - centre)) or 1)
         self._name = "Rotate" if rotates else "Scale"
         if not rotates:

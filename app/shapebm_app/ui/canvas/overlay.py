@@ -19,11 +19,11 @@ from shapebm_app.ui.services.toolbox import Tool
 from shapebm_app.ui.widgets.painting import polygon_of
 
 _JOINT_RADIUS, _HIT_RADIUS, _CORNER_RADIUS = 4.5, 6.5, 2.8
-_LARGEST_STAMP = 100  # radius
+_LARGEST_STAMP = 100  # the radius in screen pixels up to which the brush's ring is cached
 
 
 class Hit(NamedTuple):
-    """What is under the pointer. A joint hides its bones."""
+    """The joint or the bone under the pointer. A joint takes precedence over its bones."""
 
     joint: int | None = None
     bone: int | None = None
@@ -63,7 +63,7 @@ class Overlay:
         self._painter.drawRect(self._to_view.mapRect(region))
 
     def figure(self, figure: Figure, hit: Hit | None) -> None:
-        """Draw the bones, and with a `hit`, even an empty one, the joints for editing."""
+        """Draw the bones. If `hit` is not None, also draw the joints and highlight the hit."""
         painter, theme = self._painter, self._theme
         joints = [self._to_view.map(QPointF(*joint)) for joint in figure.joints]
         bones = [QLineF(joints[start], joints[end]) for start, end in figure.bones]
@@ -78,7 +78,7 @@ class Overlay:
             self._joint(joint, is_hit=index == hit.joint)
 
     def prop(self, prop: Prop) -> None:
-        """Outline a prop, dashed if it trails, and mark where it is held."""
+        """Outline a prop, dashed if it trails, and mark its anchor."""
         painter, colour = self._painter, QColor(self._theme.on)
         painter.setPen(
             QPen(colour, 1.5, Qt.PenStyle.DashLine if prop.trails else Qt.PenStyle.SolidLine)
@@ -89,7 +89,7 @@ class Overlay:
         painter.fillRect(QRectF(corner, corner + QPointF(_HIT_RADIUS, _HIT_RADIUS) * 1.4), colour)
 
     def open_path(self, clicks: Sequence[CanvasPoint], pointer: CanvasPoint | None) -> None:
-        """The points that have been clicked, and the line that another click would add."""
+        """Draw the clicked points, and the line that the next click would add."""
         places = [self._to_view.map(QPointF(*each)) for each in clicks]
         ahead = [self._to_view.map(QPointF(*pointer))] if pointer else []
         self._painter.setPen(QPen(QColor(self._theme.stick), 1.5, Qt.PenStyle.DashLine))
@@ -98,7 +98,7 @@ class Overlay:
             self._joint(place, is_hit=place is places[-1])
 
     def polygon(self, corners: Points) -> None:
-        """A closed polygon, with a small handle at each corner."""
+        """Draw a closed polygon, with a small handle at each corner."""
         polygon = self._to_view.map(polygon_of(corners.astype(float)))
         self._painter.setPen(QPen(QColor(self._theme.paper), 1))
         self._painter.drawPolygon(polygon)
@@ -124,7 +124,7 @@ class Overlay:
         radius = diameter / 2 * self._to_view.m11()
         if radius <= _LARGEST_STAMP:
             ratio = self._painter.device().devicePixelRatioF()
-            self._stamp(self._to_view.map(centre), _ring(self._theme, tool, radius, ratio))
+            self._stamp(self._to_view.map(centre), _brush_ring(self._theme, tool, radius, ratio))
             return
         for pen in _cursor_pens(self._theme, tool):
             self._painter.setPen(pen)
@@ -148,13 +148,13 @@ class Overlay:
 
 
 def _cursor_pens(theme: Theme, tool: Tool) -> tuple[QPen, QPen]:
-    """Two tones, which show on anything."""
+    """A light pen and a dark pen, so that the cursor is visible on any background."""
     colour = {Tool.ON_BRUSH: theme.on, Tool.OFF_BRUSH: theme.accent}.get(tool, theme.ink)
     return QPen(QColor(theme.paper), 3), QPen(QColor(colour), 1.5)
 
 
 @lru_cache(maxsize=4)
-def _ring(theme: Theme, tool: Tool, radius: float, ratio: float) -> QImage:
+def _brush_ring(theme: Theme, tool: Tool, radius: float, ratio: float) -> QImage:
     return _circle(radius, ratio, _cursor_pens(theme, tool), QBrush())
 
 
@@ -164,7 +164,7 @@ def _handle(theme: Theme, radius: float, ratio: float) -> QImage:
 
 
 def _circle(radius: float, ratio: float, pens: Sequence[QPen], fill: QBrush) -> QImage:
-    """Circles are drawn once and then stamped, as each redraw has the cursor or many joints."""
+    """An image of a circle. Copying it is faster than drawing each joint at each repaint."""
     side = math.ceil((2 * radius + 4) * ratio)
     image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
     image.fill(0)

@@ -15,10 +15,11 @@ from shapebm.resampling import span_of
 from shapebm_app.ui.services.theme import Theme
 
 MARKED = FREE - 1
-"""The code of a stroke that frees or covers pixels, and so leaves no paint."""
-_MARK_OPACITY, _DARK = 0.5, 110
+"""The paint code of a stroke that frees or covers pixels, and so leaves no paint."""
+_MARK_OPACITY = 0.5
+_DARK = 110  # the HSV value up to which a part's colour counts as dark
 _FORMAT = QImage.Format.Format_ARGB32_Premultiplied
-_RIM = QMargins(1, 1, 1, 1)
+_ONE_PIXEL_MARGIN = QMargins(1, 1, 1, 1)
 
 
 @lru_cache(maxsize=8)
@@ -34,7 +35,7 @@ def paint_colours(theme: Theme, parts: tuple[Part, ...], opacity: float) -> byte
 
 
 def _stroke_colour(part: Part) -> QColor:
-    """Paint is darker than what the model draws of the same part, or on a dark part lighter."""
+    """The colour of a part's paint: darker than the part, or lighter if the part is dark."""
     colour = QColor(part.colour)
     return colour.darker(140) if colour.value() > _DARK else colour.lighter(170)
 
@@ -42,13 +43,17 @@ def _stroke_colour(part: Part) -> QColor:
 def draw_paint(painter: QPainter, paint: Raster, colours: bytes) -> None:
     """Draw all the paint, in canvas coordinates."""
     if paint:
-        _draw_box(painter, paint.array, colours, _rectangle(paint.box) + _RIM)
+        _draw_box(painter, paint.array, colours, _rectangle(paint.box) + _ONE_PIXEL_MARGIN)
 
 
 def _painted_box(codes: Labels) -> QRect:
-    """A margin of one pixel lets the edges of the paint fade out as they do inside the box."""
+    """The bounding box of the paint, plus one pixel so that its edges are smoothed too."""
     rows, columns = span_of(codes.min(axis=1) != FREE), span_of(codes.min(axis=0) != FREE)
-    return QRect() if rows.start == rows.stop else _rectangle((rows, columns)).marginsAdded(_RIM)
+    return (
+        QRect()
+        if rows.start == rows.stop
+        else _rectangle((rows, columns)).marginsAdded(_ONE_PIXEL_MARGIN)
+    )
 
 
 def _rectangle(box: Box) -> QRect:
@@ -69,14 +74,14 @@ def _draw_box(painter: QPainter, codes: Labels, colours: bytes, box: QRect) -> N
 
 
 class StrokePicture:
-    """A stroke as it grows, kept in the pixels of the view so that only its end is drawn anew."""
+    """A stroke in progress. Its image is cached in view pixels, and only new parts are drawn."""
 
     def __init__(self, canvas: tuple[int, int]) -> None:
         self.codes = np.full(canvas, FREE, np.uint8)
         self._image = QImage()
-        self._look: object = None  # all that the image depends on, but for the paint
+        self._look: object = None  # everything that the image depends on, except the paint
         self._painted = QRect()  # the part of the image that is not blank
-        self._stale = QRect()  # of the canvas
+        self._stale = QRect()  # the part of the canvas that the image does not show yet
 
     def add(self, box: Box, where: Flags, code: int) -> None:
         self.codes[box][where] = code
@@ -88,7 +93,8 @@ class StrokePicture:
         ratio = device.devicePixelRatioF()
         size = QSize(math.ceil(ratio * device.width()), math.ceil(ratio * device.height()))
         to_image = painter.transform() * QTransform.fromScale(ratio, ratio)
-        if (look := (to_image, size, colours)) != self._look:
+        look = to_image, size, colours
+        if look != self._look:
             self._look, self._stale = look, _painted_box(self.codes)
             if self._image.size() != size or not self._painted.isEmpty():
                 self._image = QImage(size, _FORMAT)
@@ -105,9 +111,13 @@ class StrokePicture:
             painter.restore()
 
     def _redraw(self, box: QRect, to_image: QTransform, codes: Labels, colours: bytes) -> None:
-        # Smoothing spreads a pixel of the canvas by one, and each of the image's draws on several.
-        patch = to_image.mapRect(QRectF(box + _RIM)).toAlignedRect() & self._image.rect()
-        source = to_image.inverted()[0].mapRect(QRectF(patch)).toAlignedRect() + _RIM * 2
+        # Smoothing spreads each canvas pixel to its neighbours, so both boxes need a margin.
+        patch = (
+            to_image.mapRect(QRectF(box + _ONE_PIXEL_MARGIN)).toAlignedRect() & self._image.rect()
+        )
+        source = (
+            to_image.inverted()[0].mapRect(QRectF(patch)).toAlignedRect() + _ONE_PIXEL_MARGIN * 2
+        )
         with QPainter(self._image) as painter:
             painter.setClipRect(patch)
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_Source)

@@ -1,4 +1,4 @@
-"""Drawing the document: its stored shapes, and in place of the active one any preview."""
+"""Drawing the document: its stored shapes, or a preview in place of the active shape."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -21,7 +21,7 @@ from shapebm_app.document.layers.layer import Layer
 from shapebm_app.ui.canvas.machine_picture import draw_chain, draw_clamps, draw_uncertainty
 from shapebm_app.ui.canvas.mask_picture import ADDED, REMOVED, MaskPicture
 from shapebm_app.ui.canvas.paint_picture import paint_colours
-from shapebm_app.ui.canvas.sheets import CurvePicture, Drawable, PaintPicture, Paper, Sheet
+from shapebm_app.ui.canvas.sheets import CachedImage, CurvePicture, Drawable, PaintPicture, Paper
 from shapebm_app.ui.canvas.uncertainty import UncertaintySource
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.services.toolbox import CanvasView
@@ -29,22 +29,25 @@ from shapebm_app.ui.widgets.painting import draw_shape, draw_silhouette, grid_to
 
 _INK_OVER_PHOTO, _REFERENCE_PHOTO = 0.5, 0.7  # opacities
 _HIDDEN_OPACITY = 0.12  # of a hidden layer while it is the active one
-_INACTIVE = 0.4  # of the active object's opacity
+_INACTIVE_OPACITY = 0.4  # the other objects' opacity, relative to the active object's
 _ONION_OPACITY = 0.22
 _PAINT_OPACITY = 0.22  # of earlier strokes, so that the shape under them can be judged
 _REACH_OPACITY = 0.55
-_BEYOND_GRID = 4  # model pixels by which a region that touches the grid's edge runs on
+_BEYOND_GRID = 4  # model pixels by which a region that touches the grid's edge is extended
 
 
 class CanvasPicture:
-    """Draws in canvas coordinates. What is still is kept in sheets, between which the rest goes."""
+    """Draws the document in canvas coordinates.
+
+    Whatever is below or above the active layer is cached, as is the active layer's stored shape.
+    """
 
     def __init__(self, services: Services) -> None:
         self._editor, self._toolbox = services.editor, services.toolbox
         self._sampling, self._player = services.sampling, services.player
         self._chain_player = services.chain_player
         self.uncertainty = UncertaintySource(services)
-        self._below, self._active, self._above = Sheet(), Sheet(), Sheet()
+        self._below, self._active, self._above = CachedImage(), CachedImage(), CachedImage()
 
     @property
     def bounds(self) -> QRectF:
@@ -58,7 +61,7 @@ class CanvasPicture:
         return image
 
     def draw(self, painter: QPainter, sketch: Silhouette | None = None) -> None:
-        """sketch: what a gesture shows in place of the active layer's shape."""
+        """Draw everything. `sketch` is a gesture's preview of the active layer's shape."""
         toolbox, playing = self._toolbox, self._player.picture
         document = self._editor.document
         photo = document.photo if toolbox.show_photo else None
@@ -79,7 +82,9 @@ class CanvasPicture:
             painter.setClipping(not is_posing)  # the canvas will grow to hold the pose
             self._draw_active(painter, sketch or preview)
             painter.setClipping(True)
-            self._above.draw(painter, [*above, *([] if sketch else self._paint())])
+            if not sketch:
+                above += self._paint()
+            self._above.draw(painter, above)
         painter.restore()
 
     def _draw_active(self, painter: QPainter, sketch: Silhouette | Raster | None) -> None:
@@ -100,17 +105,17 @@ class CanvasPicture:
         if not (chain and streamed):
             return
         painter.setOpacity(_INK_OVER_PHOTO if self._shows_photo else 1)
-        toolbox, watch = self._toolbox, self._chain_player.watch
+        toolbox, conditioned = self._toolbox, self._chain_player.conditioned
         if toolbox.view is CanvasView.UNCERTAINTY:
             if self.uncertainty.mean is not None:
                 draw_uncertainty(painter, self.uncertainty.mean, streamed.frame)
             return
         evidence = self._sampling.conditioning.evidence
-        if watch and self._chain_player.is_on_canvas:
-            chain = watch.snapshot(as_drawn=toolbox.view is not CanvasView.PROBABILITY)
-            evidence = watch.chain.evidence
+        if conditioned and self._chain_player.is_on_canvas:
+            chain = conditioned.snapshot(as_drawn=toolbox.view is not CanvasView.PROBABILITY)
+            evidence = conditioned.chain.evidence
         draw_chain(painter, toolbox, chain, streamed.frame)
-        if watch and toolbox.show_paint:
+        if conditioned and toolbox.show_paint:
             draw_clamps(painter, toolbox.theme, evidence.pixels, streamed.frame)
 
     def _draw_streamed(self, painter: QPainter, streamed: GridShape) -> None:
@@ -132,7 +137,15 @@ class CanvasPicture:
         if not layer.has_model_parts and preview.region is not None:
             planes = planes.sum(axis=0, keepdims=True)
         painter.setOpacity(opacity)
-        draw_shape(painter, planes, streamed.frame, colour, layer.parts, True, preview.outline)
+        draw_shape(
+            painter,
+            planes,
+            streamed.frame,
+            colour,
+            layer.parts,
+            is_live=True,
+            outline=preview.outline,
+        )
         painter.setClipRect(self.bounds)
         painter.setOpacity(_REACH_OPACITY)
         painter.setPen(QPen(QColor(self._toolbox.theme.accent), 0))
@@ -144,7 +157,7 @@ class CanvasPicture:
         return self._editor.document.photo is not None and self._toolbox.show_photo
 
     def _style_of(self, layer: Layer) -> tuple[str, float]:
-        """The colour and the opacity. Over a photo, a shape lets what is behind it show."""
+        """The layer's colour and opacity. Over a photo, shapes are translucent."""
         toolbox, document = self._toolbox, self._editor.document
         if not layer.is_visible:
             opacity = _HIDDEN_OPACITY
@@ -152,7 +165,7 @@ class CanvasPicture:
             opacity = _INK_OVER_PHOTO if self._shows_photo else 1
         else:
             opacity = toolbox.overlay_opacity if self._shows_photo else 1
-            opacity *= 1 if layer is document.layer else _INACTIVE
+            opacity *= 1 if layer is document.layer else _INACTIVE_OPACITY
         return toolbox.colour_of(layer, document), opacity
 
     def _picture_of(self, layer: Layer, shape: Silhouette | Raster) -> Drawable:
@@ -176,13 +189,16 @@ class CanvasPicture:
         return replace(picture, guessed=(active.freed, active.covered), hiders=hiders)
 
     def _other_layers(self) -> tuple[list[Drawable], list[Drawable]]:
-        """Those below the active one, and those above. An object is edited over all others."""
+        """The layers below the active one, and those above. An active object is drawn on top."""
         document = self._editor.document
         below, above = list[Drawable](), list[Drawable]()
         for number, layer in enumerate(document.layers):
             if layer.is_visible and number != document.active:
-                is_below = number < document.active or document.active_object
-                (below if is_below else above).append(self._picture_of(layer, layer.shape))
+                picture = self._picture_of(layer, layer.shape)
+                if number < document.active or document.active_object:
+                    below.append(picture)
+                else:
+                    above.append(picture)
         return below, above
 
     def _paint(self) -> list[Drawable]:
@@ -211,14 +227,14 @@ class CanvasPicture:
 
 
 def plain_picture(layer: Layer, colour: str) -> Drawable:
-    """Just the layer's shape."""
+    """A picture of only the layer's shape, without paint or highlights."""
     if isinstance(layer.shape, Silhouette):
         return CurvePicture(layer.shape, colour)
     return MaskPicture(layer.shape, colour, parts=layer.parts if layer.has_model_parts else ())
 
 
 def _clip_to(painter: QPainter, region: QRegion) -> None:
-    """region: in the pixels of the view."""
+    """Clip to `region`, which is in view pixels."""
     to_view = painter.transform()
     painter.resetTransform()
     painter.setClipRegion(region)
@@ -234,9 +250,10 @@ def _merged(skin: Skin, pose: Figure, canvas: tuple[int, int]) -> Silhouette:
 def _reach_of(
     region: bytes, grid: tuple[int, ...], frame: Frame
 ) -> tuple[list[QPolygonF], QRegion]:
-    """A region of the model's grid on the canvas: its smooth outlines, and its square pixels.
+    """The smooth outlines and the square cells, on the canvas, of a region of the model's grid.
 
-    The squares are for clipping, which is slow along a curve.
+    `region` holds the bytes of a Boolean array, so that it can be a cache key. The cells are for
+    clipping, which is slow along a curve.
     """
     pixels, to_canvas = np.frombuffer(region, bool).reshape(grid), grid_to_canvas(frame, grid)
     curves = Upsampler.on_grid(np.pad(pixels, 1, "edge").astype(np.float32)).grid_outlines(1)

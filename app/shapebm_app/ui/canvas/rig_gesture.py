@@ -10,23 +10,23 @@ from shapebm.rasterising import inside_polygons
 from shapebm.rigging.figure import Figure
 from shapebm_app.document.edits import props, skeletons
 from shapebm_app.document.layers.artwork import needed_artwork
-from shapebm_app.ui.canvas.gestures import GRIP, Gesture, Hand, Press
+from shapebm_app.ui.canvas.gestures import GRAB_DISTANCE, Gesture, Press, ToolContext
 from shapebm_app.ui.canvas.overlay import Hit, Overlay
 from shapebm_app.ui.canvas.stick_gestures import hit_at
 
 
 class RigDrag(Gesture):
-    """What it does depends on where it starts.
+    """Edits the rig. What it does depends on where the gesture starts.
 
-    | On      | A drag                             | A click         | A right-click  |
-    | A joint | moves it; with Shift, draws a bone |                 | deletes it     |
-    | A bone  | adds a joint, and moves that       | adds a joint    | deletes it     |
-    | A prop  | lets the bone where it ends hold it | trails, or not | makes it flesh |
+    On a joint: a drag moves it, or with Shift draws a new bone. A right-click deletes it.
+    On a bone: a click adds a joint, and a drag also moves that joint. A right-click deletes it.
+    On a prop: a drag attaches it to the bone where the drag ends. A click switches trailing on or
+    off. A right-click makes it part of the body.
     """
 
-    def __init__(self, hand: Hand, press: Press) -> None:
-        super().__init__(hand, press)
-        self._figure, self._hit = self.editor.layer.figure, hit_at(hand, self.start)
+    def __init__(self, context: ToolContext, press: Press) -> None:
+        super().__init__(context, press)
+        self._figure, self._hit = self.editor.layer.figure, hit_at(context, self.start)
         self._prop = self._prop_at(self.start)
         self._adds_bone = bool(press.keys & Qt.KeyboardModifier.ShiftModifier)
 
@@ -57,6 +57,7 @@ class RigDrag(Gesture):
         return float(x), float(y)
 
     def _edited(self) -> Figure:
+        """The figure as this gesture would leave it."""
         figure, (joint, bone) = self._figure, self._hit
         if self.press.is_secondary:
             if joint is not None:
@@ -67,13 +68,13 @@ class RigDrag(Gesture):
         if not self.is_drag or (joint is None and bone is None):
             return figure
         if self._adds_bone or joint is None:
-            return figure.with_path([self.start, self._place], GRIP * self.hand.pixel)
+            return figure.with_path([self.start, self._place], GRAB_DISTANCE * self.context.pixel)
         return figure.with_joint_at(joint, self._place)
 
     def _prop_at(self, point: CanvasPoint) -> int | None:
-        """The prop whose anchor is nearer than any joint, or else one with no bone over it."""
+        """The index of the prop at `point`, unless a joint is nearer or a bone is over it."""
         held = props.props_of(needed_artwork(self.editor.layer))
-        joint, reach = self._hit.joint, GRIP * self.hand.pixel
+        joint, reach = self._hit.joint, GRAB_DISTANCE * self.context.pixel
         if joint is not None:
             reach = math.dist(point, self._figure.joints[joint])
         for number, prop in reversed(list(enumerate(held))):

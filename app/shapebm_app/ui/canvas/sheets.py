@@ -1,4 +1,4 @@
-"""The still parts of the canvas, as frozen values that are drawn once and then copied."""
+"""The static parts of the canvas, as frozen values, and the cache that holds their image."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from shapebm_app.ui.widgets.painting import draw_silhouette
 
 
 class Drawable(Protocol):
-    """A value that draws itself in canvas coordinates. Equal ones look the same."""
+    """A value that draws itself in canvas coordinates. Equal values look the same."""
 
     def draw(self, painter: QPainter) -> None: ...
 
@@ -26,7 +26,7 @@ class Drawable(Protocol):
 class Paper:
     canvas: tuple[int, int]
     colour: str
-    photo: ReferencePhoto | None = None  # which lies in the middle, as large as fits
+    photo: ReferencePhoto | None = None  # centred, and as large as fits
     photo_opacity: float = 1
 
     def draw(self, painter: QPainter) -> None:
@@ -63,22 +63,23 @@ class PaintPicture:
         draw_paint(painter, self.paint, self.colours)
 
 
-class Sheet:
-    """Drawables in the pixels of a view, kept until they or the view change."""
+class CachedImage:
+    """An image of some drawables in view pixels, redrawn only when they or the view change."""
 
     def __init__(self) -> None:
         self._image = QImage()
         self._drawn: object = None
 
     def draw(self, painter: QPainter, drawables: Sequence[Drawable], background: str = "") -> None:
-        """background: a colour, if nothing lies under the sheet, which is then copied faster."""
+        """Draw `drawables`. A `background` colour makes the image opaque, and faster to copy."""
         if not drawables:
             return
         device = painter.device()
         ratio = device.devicePixelRatioF()
         to_image = painter.transform() * QTransform.fromScale(ratio, ratio)
         size = QSize(math.ceil(ratio * device.width()), math.ceil(ratio * device.height()))
-        if (wanted := (drawables, background, to_image, size)) != self._drawn:
+        wanted = drawables, background, to_image, size
+        if wanted != self._drawn:
             formats = QImage.Format
             kind = formats.Format_RGB32 if background else formats.Format_ARGB32_Premultiplied
             self._drawn, self._image = wanted, QImage(size, kind)

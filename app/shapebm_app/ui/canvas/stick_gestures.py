@@ -1,4 +1,4 @@
-"""The tools that sketch and pose. With either, the right button deletes."""
+"""The Sketch and Pose tools. With either, the right button deletes."""
 
 import math
 from bisect import bisect
@@ -15,56 +15,57 @@ from shapebm.rigging.skeleton import pose_by_joint
 from shapebm.sketching.lines import lines_of
 from shapebm.sketching.retracing import new_stretches
 from shapebm_app.document.edits import sketching, sticks
-from shapebm_app.ui.canvas.gestures import Gesture, Hand, Press
+from shapebm_app.ui.canvas.gestures import Gesture, Press, ToolContext
 from shapebm_app.ui.canvas.overlay import Hit
 from shapebm_app.ui.services.toolbox import Tool
 
-# In pixels of the screen.
+# These distances are in screen pixels.
 _GRAB = 9
 _SNAP = 14
 _SAME_LINE = 7
 _FREEHAND_STEP = 2
 _LINE_TOLERANCE, _BONE_TOLERANCE = 1, 6
 
-_MAX_GROWTH = 1  # canvases, by which one drag may take a joint past the edge
+_MAX_GROWTH = 1  # how far past the edge one drag may take a joint, in canvas sizes
 
 _Key = Qt.KeyboardModifier
 
 
-def hit_at(hand: Hand, point: CanvasPoint) -> Hit:
-    figure, reach = hand.editor.layer.figure, _GRAB * hand.pixel
+def hit_at(context: ToolContext, point: CanvasPoint) -> Hit:
+    figure, reach = context.editor.layer.figure, _GRAB * context.pixel
     joint = figure.joint_near(point, reach)
     return Hit(joint, figure.bone_near(point, reach) if joint is None else None)
 
 
-def bones_of(hand: Hand, hit: Hit) -> list[int]:
+def bones_of(context: ToolContext, hit: Hit) -> list[int]:
     """The bone that was hit, or all the bones of the joint."""
     if hit.joint is not None:
-        return hand.editor.layer.figure.bones_at(hit.joint)
+        return context.editor.layer.figure.bones_at(hit.joint)
     return [] if hit.bone is None else [hit.bone]
 
 
-def delete_at(hand: Hand, point: CanvasPoint) -> bool:
-    """Delete the line of the sketch there, or else the bones. Returns whether there were any."""
-    editor = hand.editor
+def delete_at(context: ToolContext, point: CanvasPoint) -> bool:
+    """Delete the sketch's line at `point`, or else the bones. Returns whether it was handled."""
+    editor = context.editor
     sketch = editor.layer.live_sketch
-    if sketch and hand.toolbox.tool is Tool.STICKS:
-        if (bone := sketch.bone_near(point, _GRAB * hand.pixel)) is None:
-            return True  # or a near miss would paint, and end the sketch
+    if sketch and context.toolbox.tool is Tool.STICKS:
+        if (bone := sketch.bone_near(point, _GRAB * context.pixel)) is None:
+            return True  # otherwise a near miss would paint, which ends the sketch
         lines = lines_of(sketch)
-        del lines[bisect(list(accumulate(len(line) - 1 for line in lines)), bone)]
-        _set_sketch(hand, lines)
+        bones_up_to_line = list(accumulate(len(line) - 1 for line in lines))
+        del lines[bisect(bones_up_to_line, bone)]
+        _set_sketch(context, lines)
         return True
-    if bones := bones_of(hand, hit_at(hand, point)):
-        _set_figure(hand, "Delete Bone", editor.layer.figure.without_bones(bones))
+    if bones := bones_of(context, hit_at(context, point)):
+        _set_figure(context, "Delete Bone", editor.layer.figure.without_bones(bones))
     return bool(bones)
 
 
-def thicken(hand: Hand, factor: float) -> None:
-    """Change the width of the bones that the pointer was last over, or else of all."""
-    every = range(len(hand.editor.layer.figure.bones))
-    bones = [bone for bone in hand.last_bones if bone in every] or list(every)
-    hand.editor.apply(sticks.thicken, bones, factor, hand.toolbox.reach)
+def thicken(context: ToolContext, factor: float) -> None:
+    """Scale the width of the bones that the pointer was last over, or else of all bones."""
+    every = range(len(context.editor.layer.figure.bones))
+    bones = [bone for bone in context.last_bones if bone in every] or list(every)
+    context.editor.apply(sticks.thicken, bones, factor, context.toolbox.reach)
 
 
 class Sketching(Gesture):
@@ -72,21 +73,21 @@ class Sketching(Gesture):
 
     can_cancel = False
 
-    def __init__(self, hand: Hand, press: Press) -> None:
-        super().__init__(hand, press)
+    def __init__(self, context: ToolContext, press: Press) -> None:
+        super().__init__(context, press)
         layer = self.editor.layer
         self._figure, self._canvas = layer.figure, layer.canvas
         self._lines = sketching.lines_so_far(layer) if sketching.takes_sketch(layer) else None
-        self._path = [_on_paper(self.start, self._canvas)]
+        self._path = [_clamped_to_canvas(self.start, self._canvas)]
         self._has_dragged = False
 
     def move(self, to: CanvasPoint) -> None:
-        self.last, pixel = to, self.hand.pixel
+        self.last, pixel = to, self.context.pixel
         self._has_dragged |= self.is_drag
         if not self._has_dragged or math.dist(to, self._path[-1]) < _FREEHAND_STEP * pixel:
             return
-        self.hand.clicks.clear()
-        self._path.append(_on_paper(to, self._canvas))
+        self.context.clicks.clear()
+        self._path.append(_clamped_to_canvas(to, self._canvas))
         if self._lines is None:
             figure = self._with_new_bones()
             self.editor.apply(sticks.draw, "Draw Stick", figure, self.toolbox.reach, self._figure)
@@ -100,34 +101,38 @@ class Sketching(Gesture):
         elif self._lines is None:
             self.editor.end_drag()
         else:
-            _set_sketch(self.hand, self._all_lines())
+            _set_sketch(self.context, self._all_lines())
 
     def _with_new_bones(self) -> Figure:
-        figure, pixel = self._figure, self.hand.pixel
+        figure, pixel = self._figure, self.context.pixel
         for line in new_stretches(np.array(self._path), figure.segments, _SAME_LINE * pixel):
             bones = simplify_path([(x, y) for x, y in line.tolist()], _BONE_TOLERANCE * pixel)
             figure = figure.with_path(bones, _SNAP * pixel)
         return figure
 
     def _all_lines(self) -> list[Points]:
-        line = simplify_path(self._path, _LINE_TOLERANCE * self.hand.pixel)
+        line = simplify_path(self._path, _LINE_TOLERANCE * self.context.pixel)
         return [*(self._lines or ()), np.array(line, float)]
 
     def _click(self) -> None:
         """Add a bone from the last click. A second click in the same place ends the chain."""
-        hand, snap, sketch = self.hand, _SNAP * self.hand.pixel, self.editor.layer.live_sketch
+        context, snap, sketch = (
+            self.context,
+            _SNAP * self.context.pixel,
+            self.editor.layer.live_sketch,
+        )
         figure = sketch or self._figure
-        ends, hand.clicks = hand.clicks, []
+        ends, context.clicks = context.clicks, []
         if ends and math.dist(self.start, ends[-1]) <= snap:
             return
         point = self._path[0]
         if (joint := figure.joint_near(point, snap)) is not None:
             point = CanvasPoint(*figure.joints[joint])
         if ends and sketch:
-            _set_sketch(hand, [*lines_of(sketch), np.array([ends[-1], point], float)])
+            _set_sketch(context, [*lines_of(sketch), np.array([ends[-1], point], float)])
         elif ends:
-            _set_figure(hand, "Add Bone", figure.with_path([ends[-1], point], snap))
-        hand.clicks = [point]
+            _set_figure(context, "Add Bone", figure.with_path([ends[-1], point], snap))
+        context.clicks = [point]
 
 
 class PoseDrag(Gesture):
@@ -135,24 +140,25 @@ class PoseDrag(Gesture):
 
     can_cancel = False
 
-    def __init__(self, hand: Hand, press: Press) -> None:
-        super().__init__(hand, press)
+    def __init__(self, context: ToolContext, press: Press) -> None:
+        super().__init__(context, press)
         self._figure, self._canvas = self.editor.layer.figure, self.editor.layer.canvas
-        self._keeps_lengths = self.toolbox.keeps_lengths != bool(press.keys & _Key.AltModifier)
-        self._joint = self._figure.joint_near(self.start, _SNAP * hand.pixel)
+        is_inverted = bool(press.keys & _Key.AltModifier)  # Alt inverts the menu's setting
+        self._keeps_lengths = self.toolbox.keeps_lengths != is_inverted
+        self._joint = self._figure.joint_near(self.start, _SNAP * context.pixel)
         self._has_dragged = False
         self._posed_at = self.start
         # Of the pointer events that arrive together, only the first and the last are posed.
-        self._catching_up = QTimer(interval=0, singleShot=True)
-        self._catching_up.timeout.connect(self._pose)
+        self._pose_timer = QTimer(interval=0, singleShot=True)
+        self._pose_timer.timeout.connect(self._pose)
         if not self._figure:
             self.editor.noticed.emit("There are no joints to pose. Shift+T adds a skeleton.")
 
     def move(self, to: CanvasPoint) -> None:
         self.last = to
         self._has_dragged |= self.is_drag
-        if self._has_dragged and not self._catching_up.isActive():
-            self._catching_up.start()  # first, so that it fires before the editor sends
+        if self._has_dragged and not self._pose_timer.isActive():
+            self._pose_timer.start()  # started first, so that it fires before the sampler's timer
             self._pose()
 
     def finish(self) -> None:
@@ -168,13 +174,15 @@ class PoseDrag(Gesture):
         self._posed_at, (x, y) = self.last, self._figure.joints[self._joint]
         to = CanvasPoint(x + self.last.x - self.start.x, y + self.last.y - self.start.y)
         bends = self.editor.document.active_artwork and self.toolbox.reach < WHOLE_SHAPE
-        target = _on_paper(to, self._canvas, _MAX_GROWTH if bends else 0)
+        target = _clamped_to_canvas(to, self._canvas, _MAX_GROWTH if bends else 0)
         move = pose_by_joint if self._keeps_lengths else Figure.with_joint_at
         moved = move(self._figure, self._joint, (float(target.x), float(target.y)))
         self.editor.apply(sticks.pose, "Move Joint", moved, self.toolbox.reach, self._figure)
 
 
-def _on_paper(point: CanvasPoint, canvas: tuple[int, int], margin: float = 0) -> CanvasPoint:
+def _clamped_to_canvas(
+    point: CanvasPoint, canvas: tuple[int, int], margin: float = 0
+) -> CanvasPoint:
     """The nearest point on the canvas, or within `margin` times its size around it."""
     height, width = canvas
     x = min(max(point.x, -margin * width), (1 + margin) * width)
@@ -182,10 +190,10 @@ def _on_paper(point: CanvasPoint, canvas: tuple[int, int], margin: float = 0) ->
     return CanvasPoint(x, y)
 
 
-def _set_figure(hand: Hand, name: str, figure: Figure) -> None:
-    hand.editor.apply(sticks.draw, name, figure, hand.toolbox.reach)
+def _set_figure(context: ToolContext, name: str, figure: Figure) -> None:
+    context.editor.apply(sticks.draw, name, figure, context.toolbox.reach)
 
 
-def _set_sketch(hand: Hand, lines: list[Points]) -> None:
-    hand.editor.apply(sketching.draw, lines, not hand.editor.subject_is_chosen)
-    hand.editor.end_drag()
+def _set_sketch(context: ToolContext, lines: list[Points]) -> None:
+    context.editor.apply(sketching.draw, lines, not context.editor.subject_is_chosen)
+    context.editor.end_drag()

@@ -18,16 +18,16 @@ from shapebm_app.ui.canvas.gestures import (
     FrameDrag,
     FreeRectangle,
     Gesture,
-    Hand,
     Inking,
     PaintStroke,
     Press,
     Pushing,
+    ToolContext,
 )
 from shapebm_app.ui.canvas.moving import TransformDrag, handles_of
 from shapebm_app.ui.canvas.overlay import Hit, Overlay
 from shapebm_app.ui.canvas.rig_gesture import RigDrag
-from shapebm_app.ui.canvas.selecting import Lasso, PolygonClick, rings_on_show, selection_corners
+from shapebm_app.ui.canvas.selecting import Lasso, PolygonClick, selection_corners, visible_rings
 from shapebm_app.ui.canvas.stick_gestures import PoseDrag, Sketching, bones_of, delete_at, hit_at
 from shapebm_app.ui.services.toolbox import Tool
 
@@ -35,70 +35,70 @@ _Keys = Qt.KeyboardModifier
 _Pointer = CanvasPoint | None
 
 
-def _no_marks(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
-    pass
+def _no_marks(overlay: Overlay, context: ToolContext, pointer: _Pointer) -> None:
+    """The overlay of a tool that draws nothing at the pointer."""
 
 
-def _ring(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
+def _brush_ring(overlay: Overlay, context: ToolContext, pointer: _Pointer) -> None:
     if pointer:
-        overlay.brush(hand.toolbox.tool, pointer, hand.toolbox.diameter)
+        overlay.brush(context.toolbox.tool, pointer, context.toolbox.diameter)
 
 
-def _ring_and_reach(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
-    """During a stroke, the picture shows the region itself."""
-    _ring(overlay, hand, pointer)
-    reach, editor = hand.toolbox.reach, hand.editor
+def _brush_ring_and_reach(overlay: Overlay, context: ToolContext, pointer: _Pointer) -> None:
+    """Draw the brush and its reach. During a stroke, the picture shows the reach itself."""
+    _brush_ring(overlay, context, pointer)
+    reach, editor = context.toolbox.reach, context.editor
     if pointer and 0 < reach < WHOLE_SHAPE and not editor.is_editing:
         size = float(np.ptp(editor.layer.corners, axis=0).max())
-        overlay.reach(pointer, reach * size + hand.toolbox.diameter / 2)
+        overlay.reach(pointer, reach * size + context.toolbox.diameter / 2)
 
 
-def _joints(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
-    hit = hit_at(hand, pointer) if pointer and not hand.editor.is_dragging else Hit()
-    hand.last_bones = bones_of(hand, hit) or hand.last_bones
-    overlay.figure(hand.editor.layer.figure, hit)
+def _joints(overlay: Overlay, context: ToolContext, pointer: _Pointer) -> None:
+    hit = hit_at(context, pointer) if pointer and not context.editor.is_dragging else Hit()
+    context.last_bones = bones_of(context, hit) or context.last_bones
+    overlay.figure(context.editor.layer.figure, hit)
 
 
-def _rig(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
-    _joints(overlay, hand, pointer)
-    if layer := hand.editor.document.active_artwork:
+def _rig(overlay: Overlay, context: ToolContext, pointer: _Pointer) -> None:
+    _joints(overlay, context, pointer)
+    if layer := context.editor.document.active_artwork:
         for prop in props_of(layer):
             overlay.prop(prop)
 
 
-def _lines(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
-    layer = hand.editor.layer
+def _lines(overlay: Overlay, context: ToolContext, pointer: _Pointer) -> None:
+    layer = context.editor.layer
     overlay.figure(layer.live_sketch or layer.figure, None)
-    overlay.open_path(hand.clicks, pointer)
+    overlay.open_path(context.clicks, pointer)
 
 
-def _corners(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
-    for ring in rings_on_show(hand):
+def _corners(overlay: Overlay, context: ToolContext, pointer: _Pointer) -> None:
+    for ring in visible_rings(context):
         overlay.polygon(ring.vertices)
-    if not hand.clicks and len(corners := selection_corners(hand)):
+    if not context.clicks and len(corners := selection_corners(context)):
         overlay.polygon(corners)
-    overlay.open_path(hand.clicks, pointer)
+    overlay.open_path(context.clicks, pointer)
 
 
-def _handles(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
-    overlay.handles(handles_of(hand.editor.layer.corners, hand.pixel))
+def _handles(overlay: Overlay, context: ToolContext, pointer: _Pointer) -> None:
+    overlay.handles(handles_of(context.editor.layer.corners, context.pixel))
 
 
-def _frame(overlay: Overlay, hand: Hand, pointer: _Pointer) -> None:
-    overlay.frame(hand.editor.layer.frame)
+def _frame(overlay: Overlay, context: ToolContext, pointer: _Pointer) -> None:
+    overlay.frame(context.editor.layer.frame)
 
 
-def _use_sticks(hand: Hand, press: Press) -> Gesture | None:
+def _use_sticks(context: ToolContext, press: Press) -> Gesture | None:
     # On macOS, Control-click is a right click, and Qt calls that key Meta.
     held = _Keys.MetaModifier if press.is_secondary else _Keys.MetaModifier | _Keys.ControlModifier
-    if press.keys & held and TOOLS[Tool.MOVE].suits(hand.editor.layer):
-        return TransformDrag(hand, press)
+    if press.keys & held and TOOLS[Tool.MOVE].suits(context.editor.layer):
+        return TransformDrag(context, press)
     if not press.is_secondary:
-        return (PoseDrag if press.tool is Tool.POSE else Sketching)(hand, press)
-    if hand.clicks or delete_at(hand, press.point):
-        hand.clicks.clear()
+        return PoseDrag(context, press) if press.tool is Tool.POSE else Sketching(context, press)
+    if context.clicks or delete_at(context, press.point):
+        context.clicks.clear()
         return None
-    return PaintStroke(hand, press._replace(tool=Tool.OFF_BRUSH))
+    return PaintStroke(context, press._replace(tool=Tool.OFF_BRUSH))
 
 
 class ToolSpec(NamedTuple):
@@ -106,10 +106,10 @@ class ToolSpec(NamedTuple):
     keys: str
     icon: str
     tip: str
-    gesture: Callable[[Hand, Press], Gesture | None]
-    overlay: Callable[[Overlay, Hand, _Pointer], None] = _no_marks
+    gesture: Callable[[ToolContext, Press], Gesture | None]
+    overlay: Callable[[Overlay, ToolContext, _Pointer], None] = _no_marks
     kinds: tuple[type[Layer], ...] = (Artwork, MaskObject)
-    secondary: Tool | None = None  # the tool on the right button; None if its gesture has a use
+    secondary: Tool | None = None  # the right button's tool; None if the gesture handles it
     eraser: Tool | None = None  # the tool of a pen's eraser, if that is not `secondary`
 
     def suits(self, layer: Layer) -> bool:
@@ -125,17 +125,17 @@ TOOLS = {
     Tool.ON_BRUSH: ToolSpec(
         "On Brush", "B", "brush",
         "Paint what must be part of the shape",
-        PaintStroke, _ring_and_reach, secondary=Tool.OFF_BRUSH, eraser=Tool.FREE_BRUSH,
+        PaintStroke, _brush_ring_and_reach, secondary=Tool.OFF_BRUSH, eraser=Tool.FREE_BRUSH,
     ),
     Tool.OFF_BRUSH: ToolSpec(
         "Off Brush", "Shift+B", "brush-off",
         "Paint what must be background",
-        PaintStroke, _ring_and_reach, secondary=Tool.ON_BRUSH, eraser=Tool.FREE_BRUSH,
+        PaintStroke, _brush_ring_and_reach, secondary=Tool.ON_BRUSH, eraser=Tool.FREE_BRUSH,
     ),
     Tool.FREE_BRUSH: ToolSpec(
         "Free Brush", "E", "eraser",
-        "Erase paint, and let the model redraw just there",
-        AreaStroke, _ring, secondary=Tool.OFF_BRUSH, eraser=Tool.FREE_BRUSH,
+        "Erase paint, and let the model redraw that area",
+        AreaStroke, _brush_ring, secondary=Tool.OFF_BRUSH, eraser=Tool.FREE_BRUSH,
     ),
     Tool.FREE_RECTANGLE: ToolSpec(
         "Free Rectangle", "R", "selection-remove",
@@ -144,8 +144,8 @@ TOOLS = {
     ),
     Tool.COVER: ToolSpec(
         "Cover Brush", "Shift+C", "layers-outline",
-        "Paint over what hides the object",
-        AreaStroke, _ring, kinds=(MaskObject,),
+        "Paint over whatever is in front of the object",
+        AreaStroke, _brush_ring, kinds=(MaskObject,),
     ),
     Tool.STICKS: ToolSpec(
         "Sketch", "T", "draw",
@@ -159,17 +159,17 @@ TOOLS = {
     ),
     Tool.RIG: ToolSpec(
         "Rig", "Shift+G", "bone",
-        "Drag a joint; the shape stays. Click a bone to add a joint, or a prop to let it trail.",
+        "Move joints, not the shape. Click a bone to add a joint, or a prop to make it trail.",
         RigDrag, _rig, kinds=(Artwork,),
     ),
     Tool.MOVE: ToolSpec(
         "Move", "Y", "cursor-move",
-        "Click a shape to select it. Drag it, a corner, or the knob.",
+        "Drag a shape to move it, a corner to scale it, or the knob to rotate it.",
         TransformDrag, _handles, kinds=(Artwork,),
     ),
     Tool.FRAME: ToolSpec(
         "Frame", "Shift+F", "crop",
-        "Drag the model's frame on a mask, or its sides",
+        "Move or resize the area of the mask that the model sees",
         FrameDrag, _frame, kinds=(MaskObject,), secondary=Tool.OFF_BRUSH,
     ),
     Tool.LASSO: ToolSpec(
@@ -179,37 +179,39 @@ TOOLS = {
     ),
     Tool.POLYGON: ToolSpec(
         "Polygon", "Shift+L", "vector-polygon",
-        "Drag a corner, or click new ones and the first again. Shift fills; right-click cuts.",
+        "Click the corners, then the first again; or drag one. Shift fills; right-click cuts.",
         PolygonClick, _corners,
     ),
     Tool.PUSH: ToolSpec(
         "Push Brush", "Z", "gesture-swipe",
-        "Drag the outline itself",
-        Pushing, _ring,
+        "Drag the outline to reshape it",
+        Pushing, _brush_ring,
     ),
     Tool.INK_PEN: ToolSpec(
         "Ink Pen", "I", "fountain-pen-tip",
-        "Add to the shape exactly, by hand",
-        Inking, _ring, kinds=(Artwork,), secondary=Tool.INK_ERASER,
+        "Add exactly what you draw, without the model",
+        Inking, _brush_ring, kinds=(Artwork,), secondary=Tool.INK_ERASER,
     ),
     Tool.INK_ERASER: ToolSpec(
         "Ink Eraser", "Shift+I", "eraser-variant",
-        "Cut into the shape exactly, by hand",
-        Inking, _ring, kinds=(Artwork,), secondary=Tool.INK_PEN, eraser=Tool.INK_ERASER,
+        "Erase exactly what you draw over, without the model",
+        Inking, _brush_ring, kinds=(Artwork,), secondary=Tool.INK_PEN, eraser=Tool.INK_ERASER,
     ),
     Tool.SMOOTH: ToolSpec(
         "Smooth Brush", "J", "water-outline",
         "Smooth the outline",
-        Inking, _ring, secondary=Tool.INK_ERASER,
+        Inking, _brush_ring, secondary=Tool.INK_ERASER,
     ),
 }  # fmt: skip
 
 
-def start_gesture(hand: Hand, press: Press, is_eraser: bool) -> Gesture | None:
-    """The gesture that `press` begins. is_eraser: whether it is of a pen's eraser."""
+def start_gesture(context: ToolContext, press: Press, is_eraser: bool) -> Gesture | None:
+    """The gesture that `press` begins, if any. `is_eraser` is true for a pen's eraser end."""
     spec, tool = TOOLS[press.tool], press.tool
-    if press.is_secondary:
-        tool = (spec.eraser if is_eraser else None) or spec.secondary or tool
-    if not TOOLS[tool].suits(hand.editor.layer):
+    if press.is_secondary and is_eraser and spec.eraser:
+        tool = spec.eraser
+    elif press.is_secondary and spec.secondary:
+        tool = spec.secondary
+    if not TOOLS[tool].suits(context.editor.layer):
         return None
-    return TOOLS[tool].gesture(hand, press._replace(tool=tool))
+    return TOOLS[tool].gesture(context, press._replace(tool=tool))

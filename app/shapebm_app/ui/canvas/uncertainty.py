@@ -1,4 +1,4 @@
-"""The uncertainty view's ensemble of chains, which is too slow to sample for each update."""
+"""Background sampling for the Uncertainty view, which is too slow to run at each update."""
 
 from functools import partial
 
@@ -15,52 +15,57 @@ from shapebm_app.ui.services.toolbox import CanvasView
 
 
 class UncertaintySource(QObject):
-    """Samples an `Ensemble` while that view is open. `mean` is None until the first result."""
+    """Samples an `Ensemble` while the view is open. `mean` is None until the first result."""
 
     changed = Signal()
 
     def __init__(self, services: Services) -> None:
-        super().__init__(editor := services.editor)
+        editor = services.editor
+        super().__init__(editor)
         self.mean: Floats | None = None
         """The ensemble's p(v | h1), [labels, height, width]."""
         self._services = services
         self._ensemble: Ensemble | None = None
         sampling = services.sampling
         for signal in sampling.update_arrived, services.toolbox.changed:
-            signal.connect(self._follow)
+            signal.connect(self._refresh)
         for signal in editor.document_replaced, sampling.device_changed:
             signal.connect(self._start_over)
 
     @property
     def chains(self) -> int:
-        """How many the view is made from."""
+        """The number of chains in the ensemble."""
         return self._ensemble.chains if self._ensemble else CPU_CHAINS
 
     def _start_over(self) -> None:
         self._services.scheduler.cancel(self)
         self._drop_ensemble()
-        self._follow()
+        self._refresh()
 
-    def _follow(self) -> None:
+    def _refresh(self) -> None:
         services, model = self._services, self._services.editor.model
         if services.toolbox.view is not CanvasView.UNCERTAINTY or model is None:
             services.scheduler.cancel(self)
             self._show(None)
         elif self._ensemble is None:
             make = partial(_make_ensemble, model, services.sampling.link.backends)
-            job = Job("Choosing a device", make, self._take_ensemble, model, is_listed=True)
+            job = Job("Choosing a device", make, self._set_ensemble, model, is_listed=True)
             services.scheduler.submit(self, job)
         else:
-            asked, temperature = services.sampling.conditioning, services.editor.layer.temperature
-            work = partial(self._ensemble.mean, asked, temperature)
-            title = f"Sampling {self.chains} chains"
-            services.scheduler.submit(
-                self, Job(title, work, self._show, asked, self._drop_ensemble, is_listed=True)
+            conditioning = services.sampling.conditioning
+            sampling = Job(
+                f"Sampling {self.chains} chains",
+                partial(self._ensemble.mean, conditioning, services.editor.layer.temperature),
+                self._show,
+                inputs=conditioning,
+                on_failure=self._drop_ensemble,
+                is_listed=True,
             )
+            services.scheduler.submit(self, sampling)
 
-    def _take_ensemble(self, ensemble: Ensemble) -> None:
+    def _set_ensemble(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
-        self._follow()
+        self._refresh()
 
     def _drop_ensemble(self) -> None:
         self._ensemble = None

@@ -1,1 +1,1 @@
-"""The completion beside a baseline's."""
+"""Comparing the model's completion with that of a baseline."""

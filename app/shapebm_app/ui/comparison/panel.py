@@ -1,4 +1,4 @@
-"""A baseline's answer beside the completion, as in Figs. 6 and 11 of the ShapeBM paper."""
+"""A baseline's completion beside the model's, as in Figs. 6 and 11 of the ShapeBM paper."""
 
 from functools import partial
 from pathlib import Path
@@ -63,10 +63,12 @@ class _ResultView(QWidget):
                 return
             frame = shrunk_into(QRectF(self.rect()), result.frame)
             if self._as_difference:
-                names = {baselines.NEITHER: theme.paper, baselines.BOTH: theme.ink}
-                colours = [
-                    QColor(c).rgba() for _, c in sorted((names | DIFFERENCE_COLOURS).items())
-                ]
+                names = {
+                    baselines.NEITHER: theme.paper,
+                    baselines.BOTH: theme.ink,
+                    **DIFFERENCE_COLOURS,
+                }
+                colours = [QColor(names[level]).rgba() for level in sorted(names)]
                 draw_grid_pixels(painter, result.difference, colours, frame)
             else:
                 draw_labels(painter, result.shape, frame, theme.ink, masks.shapes.parts)
@@ -84,26 +86,25 @@ class ComparisonPanel(QWidget):
         self.masks: MaskCollection | None = None
         self._editor, self._tasks, self._services = editor, services.tasks, services
         self._models: dict[str, Model] = {}  # trained on the masks, by kind
-        self._training: tuple[str, Task[Model]] | None = None  # with the kind
-        self._completions: dict[str, Labels] = {}  # the last by each of those models
+        self._training: tuple[str, Task[Model]] | None = None  # the kind in training, and its task
+        self._completions: dict[str, Labels] = {}  # each of those models' last completion
         self.baselines = narrow_combo_box("Baseline")
         self.title, self.verdict = plain_label(), plain_label(quiet=True)
         self.close_button = QToolButton(self)
-        self.baseline_view, self.difference_view = (
-            _ResultView(self, toolbox, d) for d in (False, True)
-        )
+        self.baseline_view = _ResultView(self, toolbox, as_difference=False)
+        self.difference_view = _ResultView(self, toolbox, as_difference=True)
         self._counts = {
             level: (swatch(DIFFERENCE_COLOURS[level]), plain_label(quiet=True))
             for level in _DIFFERENCES
         }
         self._lay_out()
 
-        # On a timer, and not for each update, so that painting keeps its speed.
+        # Refresh on a timer, as doing so for each update would slow the painting.
         self._timer = QTimer(self, interval=_REFRESH_MS, singleShot=True)
         self._timer.timeout.connect(self.refresh)
         editor.sampling.update_arrived.connect(self._refresh_soon)
         editor.picture_changed.connect(self._refresh_soon)
-        editor.document_replaced.connect(self._follow_model)
+        editor.document_replaced.connect(self._on_model_changed)
         toolbox.changed.connect(self.update)
         self.baselines.currentIndexChanged.connect(self.refresh)
         self.close_button.clicked.connect(self.close_folder)
@@ -133,13 +134,14 @@ class ComparisonPanel(QWidget):
         self.toggled.emit()
 
     def refresh(self) -> None:
-        masks, before, self.result = self.masks, self.result, None
-        self._follow_training()
+        masks, before = self.masks, self.result
+        self.result = None
+        self._update_training()
         sampling, drawn = self._editor.sampling, self._editor.sampling.shape
         query = None
         if masks and drawn:
             query = masks.query(drawn, sampling.conditioning, self._editor.layer.figure)
-        shape = self._answer(masks, query) if masks and query else None
+        shape = self._baseline_completion(masks, query) if masks and query else None
         if query and drawn and shape is not None:
             difference = baselines.shape_difference(query.completion, shape)
             self.result = BaselineResult(shape, difference, drawn.frame)
@@ -157,7 +159,8 @@ class ComparisonPanel(QWidget):
         if not _looks_the_same(before, self.result):
             self.update()
 
-    def _answer(self, masks: MaskCollection, query: BaselineQuery) -> Labels | None:
+    def _baseline_completion(self, masks: MaskCollection, query: BaselineQuery) -> Labels | None:
+        """The baseline's completion, or None if it is not ready. Also sets the title."""
         count, kind = len(masks.names), self.baseline.kind
         if self.baseline is Baseline.NEAREST:
             row = masks.nearest(query)
@@ -171,16 +174,19 @@ class ComparisonPanel(QWidget):
             self.title.setText(f"Learning from {count:,} masks: {done / max(total, 1):.0%}")
             self.verdict.clear()
         if model := self._models.get(kind):
-            work, question = partial(complete_with, model, query), (kind, query.allowed.tobytes())
-            job = Job("Comparing", work, partial(self._take, kind), question, is_listed=True)
+            work, inputs = partial(complete_with, model, query), (kind, query.allowed.tobytes())
+            job = Job(
+                "Comparing", work, partial(self._set_completion, kind), inputs, is_listed=True
+            )
             self._services.scheduler.submit(self, job)
         return self._completions.get(kind)
 
-    def _take(self, kind: str, completion: Labels) -> None:
+    def _set_completion(self, kind: str, completion: Labels) -> None:
         self._completions[kind] = completion
         self.refresh()
 
-    def _follow_training(self) -> None:
+    def _update_training(self) -> None:
+        """Start training the chosen baseline if it needs that, and stop training any other."""
         kind = self.baseline.kind
         if self._training and self._training[0] != kind:
             self._stop_training()
@@ -225,9 +231,9 @@ class ComparisonPanel(QWidget):
                 self._services.notify(f"The comparison {line}.")
         self.show()
         self.toggled.emit()
-        self._follow_model()
+        self._on_model_changed()
 
-    def _follow_model(self) -> None:
+    def _on_model_changed(self) -> None:
         if self.masks and self.masks.grid != self._grid():
             self.open_folder(self.masks.folder)
         self.refresh()
@@ -261,4 +267,8 @@ class ComparisonPanel(QWidget):
 def _looks_the_same(one: BaselineResult | None, other: BaselineResult | None) -> bool:
     if one is None or other is None:
         return one is other
-    return one.frame == other.frame and all(map(np.array_equal, one[:2], other[:2]))
+    return (
+        one.frame == other.frame
+        and np.array_equal(one.shape, other.shape)
+        and np.array_equal(one.difference, other.difference)
+    )

@@ -34,7 +34,7 @@ class ExportCommands:
         self._services, self._canvas = services, canvas
         self._kind: ExportKind | None = None
         self.style = Style()
-        self._gif_is_clear = False
+        self._gif_is_transparent = False
 
     def export(self) -> None:
         self._dialogs.attempt(self._export)
@@ -59,15 +59,16 @@ class ExportCommands:
         usual = ExportKind.GRID if sum(take.frames for take in takes) > 1 else ExportKind.PNG
         previews = Previews(document, self._services.scheduler)
         dialog = ExportDialog(
-            contents,
-            takes,
-            self._kind or usual,
-            self.style,
-            self._gif_is_clear,
-            previews,
-            self._dialogs.owner,
+            available=contents,
+            takes=takes,
+            kind=self._kind or usual,
+            style=self.style,
+            gif_is_transparent=self._gif_is_transparent,
+            previews=previews,
+            parent=self._dialogs.owner,
         )
-        accepted, kind, style = dialog.exec(), dialog.kind(), dialog.chosen_style()
+        accepted = dialog.exec()
+        kind, style = dialog.kind(), dialog.chosen_style()
         if dialog.takes() != takes:
             contents = self._contents(document, self._editor.name, dialog.takes())
         previews.cancel()
@@ -76,7 +77,8 @@ class ExportCommands:
             return
         check_export(contents[kind], style, kind.suffix or ".png", in_folder=not kind.suffix)
         output = self._choose_output(kind)
-        if not (output and (plan := self._plan(kind, contents[kind], style, output))):
+        plan = self._plan(kind, contents[kind], style, output) if output else None
+        if not plan:
             return
         self._remember(kind, style)
         task = Task(
@@ -91,9 +93,9 @@ class ExportCommands:
     def _contents(
         self, document: Document, name: str, takes: Sequence[timeline.Take]
     ) -> dict[ExportKind, Content]:
-        """That of each export that can be had."""
+        """The content of each kind of export that the document allows."""
         rng, layer = np.random.default_rng(), document.layer
-        # Unless the document has a file, it goes by the name of a layer, which may be any text.
+        # An unsaved document is named after a layer, whose name may not be a valid file name.
         stem = name if self._editor.path else home.safe_name(name)
         picture = exporting.picture_content(document, name)
         contents = {ExportKind.PNG: picture, ExportKind.SVG: picture}
@@ -125,7 +127,7 @@ class ExportCommands:
     def _plan(
         self, kind: ExportKind, content: Content, style: Style, output: Path
     ) -> ExportPlan | None:
-        """None if it would replace files that the user wants to keep."""
+        """The export's plan, or None if it would replace files that the user wants to keep."""
         make = partial(
             ExportPlan, content, style, output, self._inputs(output), is_sheet=kind in _SHEETS
         )
@@ -138,8 +140,8 @@ class ExportCommands:
         return exporting.document_inputs(self._editor.document, self._editor.path, output)
 
     def _remember(self, kind: ExportKind, style: Style) -> None:
-        if kind.suffix == ".gif":  # whose background says nothing of other formats
-            self._gif_is_clear = style.background is None
+        if kind.suffix == ".gif":  # a GIF's transparency is remembered separately
+            self._gif_is_transparent = style.background is None
             style = replace(style, background=self.style.background)
         self._kind, self.style = kind, replace(style, layout=Layout.GRID)
 

@@ -43,7 +43,7 @@ _PART_STYLES = {
 
 
 class ExportKind(Enum):
-    """What can be exported: a title, the file's suffix or none for a folder, and what it needs."""
+    """What can be exported: a title, the file's suffix ("" for a folder), and what it needs."""
 
     PNG = "The picture, as a PNG", ".png", ""
     SVG = "The picture, as an SVG", ".svg", ""
@@ -78,7 +78,8 @@ class _ColourButton(QPushButton):
         self._show(colour)
 
     def _choose(self) -> None:
-        if (colour := QColorDialog.getColor(QColor(self.text()), self)).isValid():
+        colour = QColorDialog.getColor(QColor(self.text()), self)
+        if colour.isValid():
             self._show(colour.name())
             self._changed()
 
@@ -96,22 +97,25 @@ class ExportDialog(QDialog):
         takes: tuple[Take, ...],
         kind: ExportKind,
         style: Style,
-        gif_is_clear: bool,
+        gif_is_transparent: bool,
         previews: Previews,
         parent: QWidget,
     ) -> None:
         super().__init__(parent)
         self._contents, self._takes, self._previews = available, takes, previews
         self._shape = shape = available[ExportKind.PNG].like
-        # A clear GIF has hard edges, so that is chosen apart from the other formats' transparency.
-        self._gif_is_clear, self._others_are_clear = gif_is_clear, style.background is None
+        # A transparent GIF has hard edges, so GIF has its own transparency setting.
+        self._gif_is_transparent, self._others_are_transparent = (
+            gif_is_transparent,
+            style.background is None,
+        )
         self.setWindowTitle("Export")
         self.kinds = QComboBox()
         for row, each in enumerate(ExportKind):
             is_lacking = each not in available and each.needs
             self.kinds.addItem(f"{each.title} (needs {each.needs})" if is_lacking else each.title)
             if each not in available:
-                # A combo box keeps an item's flags in the role before the user's.
+                # Disable the item. A combo box stores an item's flags in the role UserRole - 1.
                 self.kinds.setItemData(row, 0, Qt.ItemDataRole.UserRole - 1)
         self.kinds.setCurrentIndex(list(ExportKind).index(kind) if kind in available else 0)
         self.clips = QComboBox()
@@ -119,7 +123,7 @@ class ExportDialog(QDialog):
         self.picture_width, self.units = QDoubleSpinBox(), QComboBox()
         self.units.addItems(list(_UNITS.values()))
         self.units.setAccessibleName("Unit")
-        self.units.setToolTip("An SVG can have a size on paper")
+        self.units.setToolTip("An SVG can have a physical size, for printing")
         self._set_width(style.picture_size(*shape.size)[0], style.unit)
         self.colour = _ColourButton(style.colour, self._refresh)
         self.background = _ColourButton(style.background or "#ffffff", self._refresh)
@@ -132,15 +136,15 @@ class ExportDialog(QDialog):
         self.preview, self.dimensions = QLabel(), plain_label(quiet=True)
         self._lay_out()
 
-        self.kinds.currentIndexChanged.connect(self._follow_kind)
+        self.kinds.currentIndexChanged.connect(self._on_kind_changed)
         self.units.currentIndexChanged.connect(lambda row: self._convert_width(list(_UNITS)[row]))
-        self.transparent.toggled.connect(self._set_clear)
+        self.transparent.toggled.connect(self._set_transparent)
         for choice in self.parts, self.clips:
             choice.currentIndexChanged.connect(self._refresh)
         self.picture_width.valueChanged.connect(self._refresh)
         for box in self.crop, self.remove_specks:
             box.toggled.connect(self._refresh)
-        self._follow_kind()
+        self._on_kind_changed()
 
     def kind(self) -> ExportKind:
         return list(ExportKind)[self.kinds.currentIndex()]
@@ -196,20 +200,22 @@ class ExportDialog(QDialog):
         self._set_width(self.picture_width.value() * self._unit.pixels, unit)
         self._refresh()
 
-    def _follow_kind(self) -> None:
+    def _on_kind_changed(self) -> None:
         is_gif, is_svg = self.kind().suffix == ".gif", self.kind() is ExportKind.SVG
         with QSignalBlocker(self.transparent):
-            self.transparent.setChecked(self._gif_is_clear if is_gif else self._others_are_clear)
+            self.transparent.setChecked(
+                self._gif_is_transparent if is_gif else self._others_are_transparent
+            )
         self.transparent.setToolTip("A transparent GIF has hard edges" if is_gif else "")
         self.units.setEnabled(is_svg)
         self._form.setRowVisible(self.clips, self.kind().is_timeline and len(self._takes) > 1)
         self._convert_width(self._unit if is_svg else Unit.PIXEL)
 
-    def _set_clear(self, is_clear: bool) -> None:
+    def _set_transparent(self, is_transparent: bool) -> None:
         if self.kind().suffix == ".gif":
-            self._gif_is_clear = is_clear
+            self._gif_is_transparent = is_transparent
         else:
-            self._others_are_clear = is_clear
+            self._others_are_transparent = is_transparent
         self._refresh()
 
     def _refresh(self) -> None:

@@ -27,14 +27,14 @@ class Preview(NamedTuple):
 
 
 class Previews:
-    """Draws the previews of one document. Of those asked for meanwhile, only the newest."""
+    """Draws one document's previews. Of the requests that are waiting, only the newest is drawn."""
 
     def __init__(self, document: Document, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._sketch = cache(partial(timeline_frames, document, is_sketch=True))
 
     def sketches(self, takes: tuple[Take, ...]) -> PictureSource:
-        """The frames of clips, without the slow joining of their limbs."""
+        """The rough frames of `takes`, without the slow step of joining their limbs."""
         return partial(self._sketch, takes, report_progress)
 
     def request(
@@ -44,7 +44,7 @@ class Previews:
         room: tuple[float, float],
         show: Callable[[Preview], object],
     ) -> None:
-        """room: the preview's greatest width and height, in pixels of the screen."""
+        """Draw a preview and pass it to `show`. `room` is its largest size, in screen pixels."""
         work = partial(_draw_preview, pictures, style, room)
         self._scheduler.submit(_CHANNEL, Job("Drawing the preview", work, show))
 
@@ -55,7 +55,8 @@ class Previews:
 def _draw_preview(pictures: PictureSource, style: Style, room: tuple[float, float]) -> Preview:
     arranged = style.arrange(pictures())
     cells = arranged[:: math.ceil(len(arranged) / _MAX_CELLS)]
-    (width, height), columns = cells[0].size, math.ceil(math.sqrt(len(cells)))
+    width, height = cells[0].size
+    columns = math.ceil(math.sqrt(len(cells)))
     cell_width = min(room[0], room[1] * width / height) / columns - _CELL_PADDING
     small = replace(
         style.in_pixels(),

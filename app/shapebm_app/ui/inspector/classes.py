@@ -1,4 +1,4 @@
-"""The view of which classes use which units, as a heat map."""
+"""The Classes view: a heat map of which classes use which hidden units."""
 
 import numpy as np
 import pyqtgraph as pg
@@ -26,8 +26,8 @@ from shapebm_app.ui.widgets.painting import colour_table
 
 NO_CLASSES = "This needs classes: a multi-task BBP-RBM, or a data set that has some."
 
-_ROW, _MAX_NAME_WIDTH = 15, 220
-_HELP = "Ctrl+wheel zooms; a click chooses"
+_ROW_HEIGHT, _MAX_NAME_WIDTH = 15, 220  # pixels
+_HELP = "Ctrl+wheel zooms; a click selects a class and a unit"
 
 
 class _ScrollingPlot(Plot):
@@ -41,7 +41,7 @@ class _ScrollingPlot(Plot):
 
 
 class HeatMapView(InspectorView):
-    """Classes by units. Those that use like units lie together, as do the units that they share."""
+    """Classes by units, ordered so that similar classes and the units they share are adjacent."""
 
     def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
@@ -51,9 +51,9 @@ class HeatMapView(InspectorView):
         )
         self.image = pg.ImageItem(axisOrder="row-major", autoDownsample=True)
         self.reading, self._colour_bar = ElidedLabel(), ColourBar(toolbox)
-        self._lines = pg.InfiniteLine(angle=90), pg.InfiniteLine(angle=0)
+        self._unit_line, self._class_line = pg.InfiniteLine(angle=90), pg.InfiniteLine(angle=0)
         self._lay_out()
-        self.plot.scene().sigMouseMoved.connect(self._read)
+        self.plot.scene().sigMouseMoved.connect(self._show_reading)
         self.plot.scene().sigMouseClicked.connect(lambda event: self.choose_at(event.scenePos()))
         for signal in inspection.unit_changed, inspection.class_changed:
             signal.connect(self._mark)
@@ -74,7 +74,7 @@ class HeatMapView(InspectorView):
         ]
         axis.setTicks([[(row + 0.5, name) for row, name in enumerate(names)]])
         axis.setWidth(max(map(metrics.horizontalAdvance, names), default=0) + 12)
-        self.plot.setMinimumHeight(_ROW * (len(names) + 1))
+        self.plot.setMinimumHeight(_ROW_HEIGHT * (len(names) + 1))
         self.force.setVisible(sharing is not None)
         self.reading.setText(native_keys(_HELP) if sharing else NO_CLASSES)
         if sharing:
@@ -109,7 +109,7 @@ class HeatMapView(InspectorView):
             self.inspection.choose_unit(cell[1])
 
     def _cell_at(self, position: QPointF) -> tuple[int, int] | None:
-        """The class and the unit."""
+        """The class and the unit at a scene position, or None outside the plot."""
         sharing, box = self._sharing, self.plot.getViewBox()
         point = box.mapSceneToView(position)
         if not (sharing and box.sceneBoundingRect().contains(position)):
@@ -117,7 +117,7 @@ class HeatMapView(InspectorView):
         row = sharing.class_order.take(int(point.y()), mode="clip")
         return int(row), int(sharing.unit_order.take(int(point.x()), mode="clip"))
 
-    def _read(self, position: QPointF) -> None:
+    def _show_reading(self, position: QPointF) -> None:
         if (subject := self.subject) and (sharing := self._sharing):
             text = native_keys(_HELP)
             if cell := self._cell_at(position):
@@ -127,16 +127,16 @@ class HeatMapView(InspectorView):
 
     def _mark(self) -> None:
         sharing, inspection = self._sharing, self.inspection
-        self._lines[0].setVisible(sharing is not None and inspection.unit is not None)
-        self._lines[1].setVisible(sharing is not None)
+        self._unit_line.setVisible(sharing is not None and inspection.unit is not None)
+        self._class_line.setVisible(sharing is not None)
         if sharing:
-            self._lines[0].setValue((sharing.unit_order == inspection.unit).argmax() + 0.5)
-            self._lines[1].setValue((sharing.class_order == inspection.class_row).argmax() + 0.5)
+            self._unit_line.setValue((sharing.unit_order == inspection.unit).argmax() + 0.5)
+            self._class_line.setValue((sharing.class_order == inspection.class_row).argmax() + 0.5)
 
     def _lay_out(self) -> None:
         self.image.setColorMap(pg.ColorMap([0, 1], USE_COLOURS))
         self.plot.addItem(self.image)
-        for line in self._lines:
+        for line in self._unit_line, self._class_line:
             line.setPen("#d6339c", style=Qt.PenStyle.SolidLine)
             self.plot.addItem(line, ignoreBounds=True)
         self.plot.invertY()

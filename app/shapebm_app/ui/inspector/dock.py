@@ -32,7 +32,7 @@ class InspectorDock(QDockWidget):
         features = QDockWidget.DockWidgetFeature
         self.setFeatures(features.DockWidgetClosable | features.DockWidgetFloatable)
         self.setWidget(self._splitter)
-        self.visibilityChanged.connect(self._wake_panes)
+        self.visibilityChanged.connect(self._activate_panes)
 
     def present(self) -> None:
         self.show()
@@ -57,7 +57,7 @@ class InspectorDock(QDockWidget):
     def _show_second(self, shown: bool) -> None:
         second = self.panes[1] if len(self.panes) > 1 else self._add_pane()
         second.setVisible(shown)
-        self._wake_panes(True)
+        self._activate_panes(True)
         self._fit_panes()
 
     def _fit_panes(self) -> None:
@@ -71,11 +71,12 @@ class InspectorDock(QDockWidget):
             self._services.docks.set_width(self, width)
         self._splitter.setSizes([width] * len(self.panes))
 
-    def _wake_panes(self, visible: bool) -> None:
-        """Panes out of sight do no work, and leave the canvas alone."""
+    def _activate_panes(self, visible: bool) -> None:
+        """Activate only the visible panes. The others do no work, and leave the canvas alone."""
         for pane in self.panes:
-            pane.set_awake(visible and not pane.isHidden())
+            pane.set_active(visible and not pane.isHidden())
 
     def _show_spotlight(self, pane: InspectorPane) -> None:
+        """Show the spotlight of `pane`, or if it has none, that of the other pane."""
         lit = (each.inspection.spotlight for each in [pane, *self.panes])
         self.spotlight_changed.emit(next((each for each in lit if each is not None), None))

@@ -28,8 +28,8 @@ from shapebm_app.ui.services import Services
 _FIGURE_SUFFIXES = ".svg", ".pdf", ".png"
 
 
-class OnShow(Protocol):
-    """What a pane shows."""
+class ExportablePane(Protocol):
+    """The parts of `InspectorPane` that the menu reads."""
 
     inspection: InspectorModel
     unit: UnitView
@@ -45,9 +45,9 @@ class OnShow(Protocol):
 
 
 class ExportMenu(QMenu):
-    """It offers what is on show as it opens, and writes it as it then was."""
+    """Lists what the pane shows when the menu opens, and exports that state."""
 
-    def __init__(self, pane: OnShow, services: Services, parent: QWidget) -> None:
+    def __init__(self, pane: ExportablePane, services: Services, parent: QWidget) -> None:
         super().__init__(parent)
         self._pane, self._dialogs, self._tasks = pane, services.dialogs, services.tasks
         self.aboutToShow.connect(self.fill)
@@ -61,8 +61,8 @@ class ExportMenu(QMenu):
         self._offer_figure("This View", title, view.figure())
         if (unit := pane.inspection.unit) is not None:
             self._offer_figure("This Unit", subject.names[unit], pane.unit.figure())
-        if isinstance(view, MachineView) and view.watch:
-            self._offer_chain(view.watch.chain, view.watch.class_arguments)
+        if isinstance(view, MachineView) and view.conditioned:
+            self._offer_chain(view.conditioned.chain, view.conditioned.class_arguments)
         for text, name, table in [
             ("This View's Numbers", title, view.table()),
             (
@@ -95,7 +95,7 @@ class ExportMenu(QMenu):
             write_atomically(path, plots.chain_gif(model, history, report_progress))
 
         def write_script(path: Path) -> None:
-            # A script may be passed on, so it must not tell where the user keeps things.
+            # A script may be shared, so it must not reveal the user's absolute paths.
             place = (
                 source if source in bundled_models() else Path(link_to(source, path.parent)["path"])
             )
@@ -117,7 +117,6 @@ class ExportMenu(QMenu):
     def _save(self, name: str, suffix: str, write: Callable[[Path], object]) -> None:
         if subject := self._pane.inspection.subject:
             name = f"{home.safe_name(subject.model.card.name)} {name}"
-        if path := self._dialogs.file_to_save(
-            "Export", f"{suffix[1:].upper()} files", suffix, name
-        ):
+        path = self._dialogs.file_to_save("Export", f"{suffix[1:].upper()} files", suffix, name)
+        if path:
             self._tasks.start(Task("Exporting", partial(write, path), runs_to_end=True))

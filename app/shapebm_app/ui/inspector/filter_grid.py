@@ -1,4 +1,4 @@
-"""A scrolling grid of filters, each with lamps for its activation."""
+"""A scrolling grid of filters, each with bars that show its units' activations."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -24,23 +24,23 @@ from shapebm.inspection.units import FilterSet
 from shapebm_app.ui.services.toolbox import Toolbox
 from shapebm_app.ui.widgets.painting import rgb_image
 
-_GAP, _LAMP = 6, 5
-_FORCED = "#7a3fc4"
+_GAP, _BAR_HEIGHT, _BADGE_HEIGHT = 6, 5, 15  # pixels
+_FORCED_COLOUR = "#7a3fc4"
 
 
 class FilterGrid(QAbstractScrollArea):
-    """A scrolling grid of filters, which draws only the rows in sight.
+    """A scrolling grid of filters, which draws only the visible rows.
 
-    Under each filter is a lamp for each of its places, as long as that unit is active.
+    Under each filter is a bar for each unit that shares it. Its length shows the activation.
     """
 
     filter_chosen = Signal(int)
 
     def __init__(self, toolbox: Toolbox, describe: Callable[[int], str], side: int) -> None:
-        """describe: gives a filter's tool tip; side: about that of a picture, in pixels."""
+        """`describe` gives a filter's tool tip. `side` is a picture's rough size in pixels."""
         super().__init__()
         self.order: NDArray[np.intp] = np.zeros(0, np.intp)
-        """The filter in each cell."""
+        """The index of the filter in each cell."""
         self.chosen = -1
         self._toolbox, self._describe = toolbox, describe
         self._layer: FilterSet | None = None
@@ -58,7 +58,7 @@ class FilterGrid(QAbstractScrollArea):
 
     @property
     def cell(self) -> QSize:
-        return self._tile + QSize(_GAP, _GAP + _LAMP)
+        return self._tile + QSize(_GAP, _GAP + _BAR_HEIGHT)
 
     @property
     def columns(self) -> int:
@@ -72,10 +72,10 @@ class FilterGrid(QAbstractScrollArea):
         is_dead: Flags,
         forced: Mapping[int, bool],
     ) -> None:
-        """Show the filters of `layer` in `order`. The last three arguments are by unit."""
+        """Show the filters of `layer` in `order`. The other arguments are indexed by unit."""
         if layer is not self._layer and layer:
             height, width = layer.pictures.shape[1:]
-            # Whole screen pixels to a weight, so that all look alike.
+            # Use a whole number of pixels for each weight if possible, so that all are equal.
             scale = round(self._side / max(height, width)) or self._side / max(height, width)
             self._tile = QSize(math.ceil(scale * width), math.ceil(scale * height))
             self._images = {}
@@ -88,56 +88,52 @@ class FilterGrid(QAbstractScrollArea):
         """Mark a filter as chosen, and scroll to it."""
         self.chosen, self._follows_chosen = number, True
         for place in np.flatnonzero(self.order == number):
-            box, bar = self.box_of(int(place), self.columns), self.verticalScrollBar()
+            box, bar = self.box_of(int(place)), self.verticalScrollBar()
             lowest = box.top() + self.cell.height() - self.viewport().height()
             bar.setValue(min(max(bar.value(), lowest), box.top() - _GAP))
         self.viewport().update()
 
-    def box_of(self, place: int, columns: int) -> QRect:
-        """Where the cell of that `place` lies, before scrolling."""
-        row, column = divmod(place, columns)
+    def box_of(self, place: int) -> QRect:
+        """The rectangle of the picture in cell number `place`, before scrolling."""
+        row, column = divmod(place, self.columns)
         corner = QPoint(_GAP + column * self.cell.width(), _GAP + row * self.cell.height())
         return QRect(corner, self._tile)
 
-    def extent(self, columns: int) -> QSize:
-        rows = math.ceil(len(self.order) / columns)
-        return QSize(_GAP + columns * self.cell.width(), _GAP + rows * self.cell.height())
-
-    def draw(self, painter: QPainter, places: range, columns: int) -> None:
+    def _draw(self, painter: QPainter, places: range) -> None:
         if not (layer := self._layer):
             return
         theme = self._toolbox.theme
-        unlit, lit, held = QColor(theme.desk), QColor(theme.stick), QColor(_FORCED)
+        track, fill, forced = QColor(theme.desk), QColor(theme.stick), QColor(_FORCED_COLOUR)
         for place in places:
-            number, box = int(self.order[place]), self.box_of(place, columns)
+            number, box = int(self.order[place]), self.box_of(place)
             painter.drawImage(box, self._image(layer, number))
             units = layer.units[number].tolist()
             for slot, unit in enumerate(units):
-                left, right = (
-                    box.x() + (box.width() + 1) * n // len(units) for n in (slot, slot + 1)
-                )
-                lamp = QRect(left, box.bottom() + 2, right - left - 1, _LAMP - 1)
-                painter.fillRect(lamp, unlit)
-                lamp.setWidth(round(lamp.width() * float(self._live[unit])))
-                painter.fillRect(lamp, lit)
+                left = box.x() + (box.width() + 1) * slot // len(units)
+                right = box.x() + (box.width() + 1) * (slot + 1) // len(units)
+                bar = QRect(left, box.bottom() + 2, right - left - 1, _BAR_HEIGHT - 1)
+                painter.fillRect(bar, track)
+                bar.setWidth(round(bar.width() * float(self._live[unit])))
+                painter.fillRect(bar, fill)
                 if unit in self._forced:
-                    self._stamp(painter, box, "on" if self._forced[unit] else "off", held)
+                    self._draw_badge(painter, box, "on" if self._forced[unit] else "off", forced)
             if self._is_dead[units].all():
-                self._stamp(painter, box.translated(0, box.height() - 15), "dead", QColor("#555"))
+                bottom = box.translated(0, box.height() - _BADGE_HEIGHT)
+                self._draw_badge(painter, bottom, "dead", QColor("#555"))
             if number == self.chosen:
                 painter.setPen(QPen(QColor(theme.text), 2))
-                painter.drawRect(box.adjusted(-2, -2, 2, _LAMP + 2))
+                painter.drawRect(box.adjusted(-2, -2, 2, _BAR_HEIGHT + 2))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         top, columns, down = self.verticalScrollBar().value(), self.columns, self.cell.height()
         first, last = max(top // down - 1, 0), (top + self.viewport().height()) // down + 1
         with QPainter(self.viewport()) as painter:
             painter.translate(0, -top)
-            self.draw(painter, range(len(self.order))[first * columns : last * columns], columns)
+            self._draw(painter, range(len(self.order))[first * columns : last * columns])
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_scroll_bar()
-        if self._follows_chosen:  # whose details may have just opened, and taken its room
+        if self._follows_chosen:  # the unit view may just have opened and covered it
             self.reveal(self.chosen)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -173,8 +169,9 @@ class FilterGrid(QAbstractScrollArea):
             self._images[number] = rgb_image(layer.coloured(np.array([number]))[0])
         return self._images[number]
 
-    def _stamp(self, painter: QPainter, box: QRect, text: str, colour: QColor) -> None:
-        badge = QRect(box.topLeft(), QSize(painter.fontMetrics().horizontalAdvance(text) + 6, 15))
+    def _draw_badge(self, painter: QPainter, box: QRect, text: str, colour: QColor) -> None:
+        width = painter.fontMetrics().horizontalAdvance(text) + 6
+        badge = QRect(box.topLeft(), QSize(width, _BADGE_HEIGHT))
         painter.fillRect(badge, colour)
         painter.setPen(QColor("white"))
         painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
@@ -184,6 +181,7 @@ class FilterGrid(QAbstractScrollArea):
 
     def _fit_scroll_bar(self) -> None:
         bar, room = self.verticalScrollBar(), self.viewport().height()
-        bar.setRange(0, max(self.extent(self.columns).height() - room, 0))
+        rows = math.ceil(len(self.order) / self.columns)
+        bar.setRange(0, max(_GAP + rows * self.cell.height() - room, 0))
         bar.setPageStep(room)
         bar.setSingleStep(self.cell.height() // 3)

@@ -1,4 +1,4 @@
-"""The view of all of a layer's filters in a scrolling grid, sorted and thinned by a measure."""
+"""The Filters view: a layer's filters in a grid, sorted and filtered by a measure."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,18 +38,17 @@ _WHICH = ("All", "Living", "Dead")
 class FiltersView(InspectorView):
     def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
-        self.grid, self.colour_bar = (
-            FilterGrid(toolbox, self._describe, _TILE_SIDE),
-            ColourBar(toolbox),
-        )
-        self.layers, self.measures, self.classes, self.which = (
-            narrow_combo_box(*each)
-            for each in [("Layer", 6), ("Sort by", 9), ("Class", 6), ("Dead units", 3)]
-        )
+        self.grid = FilterGrid(toolbox, self._describe, _TILE_SIDE)
+        self.colour_bar = ColourBar(toolbox)
+        self.layers = narrow_combo_box("Layer", letters=6)
+        self.measures = narrow_combo_box("Sort by", letters=9)
+        self.classes = narrow_combo_box("Class", letters=6)
+        self.which = narrow_combo_box("Dead units", letters=3)
         self.reverse = tool_button("\u21c5", "Least first", checkable=True)
         self.resort = tool_button("\u21bb", "Sort again, for the shape that is on the canvas now")
-        self.force = force_button(inspection, "Force all the units on show", self._units_on_show)
-        self._sorted_by = inspection.live  # held, so that the filters do not dance as one paints
+        self.force = force_button(inspection, "Force all the listed units", self._listed_units)
+        # a snapshot, so that the order stays fixed while painting
+        self._sorted_by = inspection.live
         self.least = QSlider(Qt.Orientation.Horizontal)
         self._layer: FilterSet | None = None
         self._is_order_chosen = False  # by the user
@@ -88,7 +87,7 @@ class FiltersView(InspectorView):
         self._reveal()
 
     def figure(self) -> FigureMaker | None:
-        """Of every filter that passes, and not only of those in sight."""
+        """A figure of every listed filter, including those that are scrolled out of view."""
         subject, layer, order = self.subject, self.layer, self.grid.order
         if not (subject and layer):
             return None
@@ -99,7 +98,7 @@ class FiltersView(InspectorView):
             return None
         columns = {self._title(measure): values for measure, values in self._values().items()}
         columns["Dead"] = subject.is_dead.astype(np.float32)
-        units = self._units_on_show()
+        units = self._listed_units()
         values = np.stack(list(columns.values()), axis=1)[units]
         return Table(values, list(columns), {"unit": [subject.names[unit] for unit in units]})
 
@@ -127,7 +126,7 @@ class FiltersView(InspectorView):
         self._arrange()
 
     def _choose_layer(self) -> None:
-        """Filters that are sorted by one class all lie over its mean shape."""
+        """Set the layer to show. When sorted by a class, filters are drawn over its mean shape."""
         self._layer = None
         if subject := self.subject:
             self._layer = subject.layers[self.layers.currentIndex()]
@@ -135,7 +134,7 @@ class FiltersView(InspectorView):
                 self._layer = subject.over_class(self._layer, self.inspection.class_row)
         self.meaning.setText(self._layer.meaning if self._layer else "")
 
-    def _units_on_show(self) -> NDArray[np.intp]:
+    def _listed_units(self) -> NDArray[np.intp]:
         return self.layer.units[self.grid.order].ravel() if self.layer else np.zeros(0, np.intp)
 
     def _arrange(self) -> None:
@@ -149,16 +148,16 @@ class FiltersView(InspectorView):
         values = self._sorted_by if is_live else self._values().get(measure)
         self.resort.setVisible(is_live)
         self.classes.setVisible(measure in _OF_ONE_CLASS and values is not None)
-        remark = "" if values is not None else "; unsorted, for want of classes or data"
+        remark = "" if values is not None else "; unsorted, as this needs classes or data"
         values = np.zeros_like(live) if values is None else values
         greatest = values[layer.units].max() if measure is UnitMeasure.NORM else 1
         least = greatest * self.least.value() / _TICKS
         wholly_dead = np.zeros_like(is_dead)
         wholly_dead[layer.units] = is_dead[layer.units].all(axis=1, keepdims=True)
-        is_wanted = [np.ones_like(is_dead), ~wholly_dead, wholly_dead][self.which.currentIndex()]
-        order = rank_filters(
-            layer, values, least, is_wanted, not self.reverse.isChecked(), is_dead & is_live
-        )
+        masks = {"All": np.ones_like(is_dead), "Living": ~wholly_dead, "Dead": wholly_dead}
+        is_wanted = masks[self.which.currentText()]
+        is_descending = not self.reverse.isChecked()
+        order = rank_filters(layer, values, least, is_wanted, is_descending, is_dead & is_live)
         self.grid.show_filters(layer, order, live, is_dead, self.inspection.forced)
         self.threshold.setText(f"\u2265 {least:.2f}")
         dead = wholly_dead[layer.units[:, 0]].sum()
@@ -168,12 +167,15 @@ class FiltersView(InspectorView):
         self.colour_bar.show_scale(weight_colours()[:-1], f"\u2212{reach}", "0", f"+{reach}")
 
     def _best_unit(self, number: int) -> int:
+        """The unit that scores highest among those that share the filter `number`."""
         assert self.layer
         units = self.layer.units[number]
         measure = self.measures.currentData()
-        # A shared filter has one norm, so its most active place stands for it.
+        # The units of a shared filter all have the same norm, so use their activations.
         values = None if measure is UnitMeasure.NORM else self._values().get(measure)
-        return int(units[(self.inspection.live if values is None else values)[units].argmax()])
+        if values is None:
+            values = self.inspection.live
+        return int(units[values[units].argmax()])
 
     def _choose(self, number: int) -> None:
         self.inspection.choose_unit(self._best_unit(number))
@@ -204,12 +206,12 @@ class FiltersView(InspectorView):
             self.measures.addItem(f"By {measure.title.lower()}", measure)
             self.measures.setItemData(place, measure.meaning, Qt.ItemDataRole.ToolTipRole)
         self.which.addItems(_WHICH)
-        self.which.setToolTip("A dead unit answers alike to every shape of the data set")
+        self.which.setToolTip("A dead unit responds in the same way to every shape of the data set")
         self.least.setMaximum(_TICKS)
         self.least.setToolTip("Hide the filters whose measure is below this")
         self.least.setAccessibleName("Least value")
         self.threshold.setMinimumWidth(self.fontMetrics().horizontalAdvance("\u2265 00.00"))
-        self.colour_bar.setToolTip("Orange wants the shape, and blue the ground")
+        self.colour_bar.setToolTip("Orange favours the shape, and blue the background")
         choices = [(control, 2) for control in (self.layers, self.measures, self.classes)]
         above = hbox(*choices, self.resort, self.reverse)
         thinning = hbox(self.which, (self.least, 1), self.threshold, self.force)

@@ -1,4 +1,4 @@
-"""Bringing a model, a checkpoint and a data set together, off the window's thread."""
+"""Loading the inspector's model, checkpoint and data set in the background."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -22,14 +22,14 @@ from shapebm_app.ui.inspector.subject import ModelHistory, own_samples
 class LoadRequest:
     """The model, checkpoint and data set that a pane is to show."""
 
-    source: str | ShapeRun | None = None  # None follows the editor
+    source: str | ShapeRun | None = None  # None for the editor's model
     updates: int | None = None  # None for the newest
-    data: tuple[Path, ...] = ()  # none for the training shapes, or else the model's samples
-    revision: int = 0  # raised when the same source has new contents
+    data: tuple[Path, ...] = ()  # empty for the training shapes, or the model's samples
+    revision: int = 0  # incremented when the same source has new contents
 
 
 class InspectorLoader(QObject):
-    """Loads what is wanted. One task runs at a time, and the next takes the newest request."""
+    """Loads the `wanted` request. One task runs at a time, and the next takes the newest."""
 
     changed = Signal()
 
@@ -40,8 +40,8 @@ class InspectorLoader(QObject):
         self.data_title = self.problem = ""
         self._inspection, self._tasks = inspection, tasks
         self._shown: LoadRequest | None = None
-        self._shapes: tuple[object, ShapeSet] | None = None  # with what they were made from
-        self._is_awake = False
+        self._shapes: tuple[object, ShapeSet] | None = None  # with their `_origin`
+        self._is_active = False
         self._origin_of_reading: object = None
 
     @property
@@ -62,18 +62,18 @@ class InspectorLoader(QObject):
     def reload(self, **changes: Any) -> None:
         self._want(replace(self.wanted, revision=self.wanted.revision + 1, **changes))
 
-    def set_awake(self, awake: bool) -> None:
-        self._is_awake = awake
-        self._go_on()
+    def set_active(self, is_active: bool) -> None:
+        self._is_active = is_active
+        self._load_if_needed()
 
     def _want(self, wanted: LoadRequest) -> None:
         self.wanted = wanted
-        if not self._is_awake:  # which may last, and must keep no replaced model alive
+        if not self._is_active:  # do not keep the old model in memory while inactive
             self._show_nothing()
-        self._go_on()
+        self._load_if_needed()
 
-    def _go_on(self) -> None:
-        if self._is_awake and not self._tasks.find(self) and self.wanted != self._shown:
+    def _load_if_needed(self) -> None:
+        if self._is_active and not self._tasks.find(self) and self.wanted != self._shown:
             self._shown, editor = self.wanted, self._inspection.editor
             wanted, kept = self.wanted, self._shapes
             source = wanted.source or editor.layer.model_reference.source
@@ -84,7 +84,14 @@ class InspectorLoader(QObject):
 
     def _start(self, title: str, work: Callable[[], Any], take: Callable[[Any], None]) -> None:
         self._tasks.start(
-            Task(title, work, take, on_failure=self._show_nothing, on_end=self._go_on, key=self)
+            Task(
+                title,
+                work,
+                take,
+                on_failure=self._show_nothing,
+                on_end=self._load_if_needed,
+                key=self,
+            )
         )
 
     def _show(
@@ -107,14 +114,20 @@ class InspectorLoader(QObject):
             self.problem = problem
             self.changed.emit()
 
-        backends, take = self._inspection.editor.sampling.link.backends, partial(self._take, origin)
+        backends, take = (
+            self._inspection.editor.sampling.link.backends,
+            partial(self._set_shapes, origin),
+        )
         if not self.wanted.data:
             self._start(
                 "Sampling for the inspector",
                 lambda: own_samples(model, backends.batch(model)),
                 take,
             )
-        elif not (self._tasks.find(key := (self, "read")) and self._origin_of_reading == origin):
+        else:
+            key = self, "read"
+            if self._tasks.find(key) and self._origin_of_reading == origin:
+                return  # these files are being read already
             self._origin_of_reading = origin
             request = ImportRequest(
                 self.wanted.data, model.size, model.card.is_padded, keep_parts=len(model.parts) > 1
@@ -130,7 +143,7 @@ class InspectorLoader(QObject):
             )
             self._tasks.start(task)
 
-    def _take(self, origin: object, shapes: ShapeSet) -> None:
+    def _set_shapes(self, origin: object, shapes: ShapeSet) -> None:
         self._shapes = origin, shapes
         self.reload()
 
@@ -145,7 +158,7 @@ def _load(
     loaded: Model | None,
     kept: tuple[object, ShapeSet] | None,
 ) -> tuple[ModelHistory, InspectedModel, tuple[object, ShapeSet] | None]:
-    """The work of a task. The shapes that were `kept` serve again if they still apply."""
+    """Load the model, in a task. The `kept` shapes are reused if their origin is the same."""
     history = ModelHistory.of(source, loaded)
     origin = _origin(wanted, history)
     if kept and kept[0] != origin:
@@ -156,7 +169,7 @@ def _load(
 
 
 def _origin(wanted: LoadRequest, history: ModelHistory) -> object:
-    """Whatever decides the shapes to survey."""
+    """A cache key with everything that determines the shapes to survey."""
     model = history.model
     if wanted.data:
         return wanted.data, model.size, model.card.is_padded, model.geometry.parts

@@ -1,4 +1,4 @@
-"""The view of Gibbs sampling itself: one chain's layers, side by side, a half-sweep at a time."""
+"""The Machine view: one Gibbs chain's layers, side by side, a half-sweep at a time."""
 
 from functools import partial
 
@@ -20,7 +20,7 @@ from shapebm_app.ui.inspector.model import InspectorModel
 from shapebm_app.ui.inspector.unit_panel import UnitPanel
 from shapebm_app.ui.inspector.view import FigureMaker, InspectorView, Plot
 from shapebm_app.ui.services import Services
-from shapebm_app.ui.services.chain_watch import ChainWatch
+from shapebm_app.ui.services.conditioned_chain import ConditionedChain
 from shapebm_app.ui.widgets.controls import (
     STRETCH,
     ElidedLabel,
@@ -33,19 +33,20 @@ from shapebm_app.ui.widgets.controls import (
 from shapebm_app.ui.widgets.painting import state_colours, weight_colours
 from shapebm_app.ui.widgets.tiles import WeightTiles
 
-_DRIVERS = 6
+_DRIVERS = 6  # the number of units that are shown for a pixel
 _HELP = "Point at a unit to see its filter, or at a pixel to see the units that drive it."
-_OF_ANOTHER = "This is not the editor's model, so the canvas does not show this chain."
-_NO_CHAIN = "Factor analysis has no Gibbs sampler to watch."
+_OTHER_MODEL_NOTE = "This is not the editor's model, so the canvas does not show this chain."
+_NO_CHAIN = "Factor analysis has no Gibbs sampler to conditioned."
 _NONE = np.zeros(0, np.intp)
 
 
 class MachineView(InspectorView):
-    """It shows a chain of the `ChainPlayer`, whose controls lie under the canvas."""
+    """Shows a chain of the `ChainPlayer`, whose controls are under the canvas."""
 
     def __init__(self, inspection: InspectorModel, services: Services) -> None:
-        super().__init__(inspection, toolbox := services.toolbox)
-        self.watch: ChainWatch | None = None
+        toolbox = services.toolbox
+        super().__init__(inspection, toolbox)
+        self.conditioned: ConditionedChain | None = None
         self.panels = [UnitPanel(toolbox, name) for name in ("Pixels", "First layer", "Top layer")]
         self.holds = [QCheckBox("Clamp") for _ in MachineLayer]
         self.titles = [ElidedLabel(Qt.AlignmentFlag.AlignHCenter) for _ in MachineLayer]
@@ -67,7 +68,7 @@ class MachineView(InspectorView):
 
     @property
     def chain(self) -> WatchedChain | None:
-        return self.watch.chain if self.watch else None
+        return self.conditioned.chain if self.conditioned else None
 
     def refresh(self) -> None:
         theme = self.toolbox.theme
@@ -90,7 +91,7 @@ class MachineView(InspectorView):
         return Table(energies, ["energy"], {"sweep": [moment.sweeps for moment in chain.history]})
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.watch = self._player.watch_for(self, None)
+        self.conditioned = self._player.chain_for(self, None)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.FontChange:
@@ -98,40 +99,43 @@ class MachineView(InspectorView):
         super().changeEvent(event)
 
     def _hold(self, layer: MachineLayer, *_: object) -> None:
-        if self.watch:
-            self._player.hold(self.watch, layer, self.holds[layer].isChecked())
+        if self.conditioned:
+            self._player.hold(self.conditioned, layer, self.holds[layer].isChecked())
 
     def _point(self, layer: MachineLayer, unit: int) -> None:
-        pointed = None if unit == NO_UNIT else (self._meant(layer), unit)
+        pointed = None if unit == NO_UNIT else (self._layer_of_panel(layer), unit)
         if pointed != self._pointed:
             self._pointed = pointed
             self._show()
 
     def _choose(self, layer: MachineLayer, unit: int) -> None:
         if self.chain and layer is not MachineLayer.PIXELS:
-            self.inspection.choose_unit(_overall_number(self.chain, self._meant(layer), unit))
+            self.inspection.choose_unit(
+                _overall_number(self.chain, self._layer_of_panel(layer), unit)
+            )
 
-    def _meant(self, layer: MachineLayer) -> MachineLayer:
-        """In a BBP-RBM, the third panel shows the switches of h1."""
+    def _layer_of_panel(self, layer: MachineLayer) -> MachineLayer:
+        """The layer whose units a panel shows. A BBP-RBM's third panel shows h1's switches."""
         is_switch = layer is MachineLayer.TOP and self.chain and self.chain.model.priors
         return MachineLayer.HIDDEN if is_switch else layer
 
     def _show(self) -> None:
         model = self.subject.model if self.subject else None
-        before, self.watch = self.watch, self._player.watch_for(self, model)
-        self._body.setVisible(self.watch is not None)
-        if not (watch := self.watch):
+        before = self.conditioned
+        self.conditioned = conditioned = self._player.chain_for(self, model)
+        self._body.setVisible(self.conditioned is not None)
+        if not conditioned:
             self.reading.setText(_NO_CHAIN if model else "")
             return
-        if watch is not before:
-            self._name_layers(watch)
-        chain, theme = watch.chain, self.toolbox.theme
-        colours = unit_colours(watch.model, chain.now, state_colours(theme))
+        if conditioned is not before:
+            self._name_layers(conditioned)
+        chain, theme = conditioned.chain, self.toolbox.theme
+        colours = unit_colours(conditioned.model, chain.now, state_colours(theme))
         marks = self._explain(chain, colours)
         for layer, cells in enumerate(self._cells):
             self.panels[layer].show_units(cells, colours[layer], marks[layer])
         for layer in MachineLayer:
-            self.holds[layer].setChecked(layer in watch.held_layers)
+            self.holds[layer].setChecked(layer in conditioned.held_layers)
         sweeps, energies = np.array([(each.sweeps, each.energy) for each in chain.history]).T
         self.trace.setData(sweeps, energies)
         self.conditionals.show_chain(chain, theme)
@@ -143,11 +147,11 @@ class MachineView(InspectorView):
     def _explain(
         self, chain: WatchedChain, colours: list[NDArray[np.uint32]]
     ) -> list[NDArray[np.intp]]:
-        """Tint `colours` by what the pointer is on, and return the units to mark in each panel."""
+        """Tint `colours` for the unit under the pointer. Returns each panel's units to mark."""
         subject, marks, geometry = self.subject, [_NONE] * 3, chain.model.geometry
         assert subject
         units, shown = subject.units, _NONE
-        text = _HELP if self.inspection.is_of_the_editor else _OF_ANOTHER
+        text = _HELP if self.inspection.is_editors_model else _OTHER_MODEL_NOTE
         if self._pointed and self._pointed[0] is MachineLayer.PIXELS:
             marks[0] = np.array([self._pointed[1]])
             row, column = divmod(self._pointed[1], geometry.width)
@@ -174,7 +178,7 @@ class MachineView(InspectorView):
             if (selected := chain.now.selected) is not None:
                 marks[2] = marks[1]
                 text += f", and {'' if selected[number] else 'not '}selected"
-            text += ". It favours the shape where orange, and the ground where blue."
+            text += ". It favours the shape where orange, and the background where blue."
             if layer is MachineLayer.TOP:
                 text += f" {filters.meaning}."
         pictures = np.reshape([units.picture_on_grid(int(n)) for n in shown], (-1, *geometry.size))
@@ -183,15 +187,20 @@ class MachineView(InspectorView):
         self.reading.setText(text)
         return marks
 
-    def _name_layers(self, watch: ChainWatch) -> None:
-        panels, top_units = panels_of(watch.model), watch.model.geometry.top_units
+    def _name_layers(self, conditioned: ConditionedChain) -> None:
+        panels, top_units = panels_of(conditioned.model), conditioned.model.geometry.top_units
         self._cells, self._pointed = [panel.cells for panel in panels], None
         for title, panel in zip(self.titles, panels, strict=False):
             title.setText(panel.title)
         for widget in self.titles[2], self.panels[2]:
             widget.setVisible(len(panels) > 2)
         self.holds[2].setVisible(top_units > 0)
-        third = 2 if top_units else 5 if watch.model.priors else 0
+        if top_units:
+            third = 2
+        elif conditioned.model.priors:
+            third = 5  # the switches of h1
+        else:
+            third = 0
         for column, stretch in enumerate((5, 5, third)):
             self._grid.setColumnStretch(column, stretch)
 
@@ -202,7 +211,8 @@ class MachineView(InspectorView):
     def _lay_out(self) -> None:
         self.plot.addItem(self.trace)
         self.plot.setLimits(xMin=0)
-        self.plot.getPlotItem().setContentsMargins(0, 10, 10, 0)  # or the last ticks are cut
+        # or the last tick labels are cut off
+        self.plot.getPlotItem().setContentsMargins(0, 10, 10, 0)
         self.plot.setMinimumHeight(50)
         self._fit_to_font()
         self._grid = QGridLayout()
@@ -224,12 +234,12 @@ class MachineView(InspectorView):
 
 
 def _overall_number(chain: WatchedChain, layer: MachineLayer, unit: int) -> int:
-    """The inspector numbers the units of the top layer after those of the first."""
+    """A unit's index among all hidden units. The top layer's follow the first layer's."""
     return unit + chain.model.geometry.hidden_units if layer is MachineLayer.TOP else unit
 
 
 def _faded(colours: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    return colours & np.uint32(0x50FFFFFF)
+    return colours & np.uint32(0x50FFFFFF)  # lowers the alpha of ARGB colours
 
 
 def _tinted(weights: Floats, reach: float, elsewhere: NDArray[np.uint32]) -> NDArray[np.uint32]:

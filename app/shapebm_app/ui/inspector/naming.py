@@ -1,4 +1,4 @@
-"""The view of what a BBP-RBM takes the drawing for, and of the filters behind that."""
+"""The Guess view: the classes that a BBP-RBM gives the drawing, and the filters behind them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,14 +26,15 @@ _OF_SHAPE = "It sees the layer's shape. Draw with the on brush, and it names you
 
 class NamingView(InspectorView):
     def __init__(self, inspection: InspectorModel, services: Services) -> None:
-        super().__init__(inspection, toolbox := services.toolbox)
+        toolbox = services.toolbox
+        super().__init__(inspection, toolbox)
         self.guesser = ClassGuesser(services.editor, services.scheduler, self)
         self.seen, self.classes = ShapeTiles(toolbox, "What it sees"), ClassBars()
-        self.remark, self.titles = (
-            wrapped_label(),
-            [ElidedLabel(Qt.AlignmentFlag.AlignLeft) for _ in range(2)],
-        )
-        self.strips = [WeightTiles(toolbox, f"Filters {way}", True) for way in ("for", "against")]
+        self.remark = wrapped_label()
+        self.titles = [ElidedLabel(Qt.AlignmentFlag.AlignLeft) for _ in range(2)]
+        self.strips = [
+            WeightTiles(toolbox, f"Filters {way}", can_choose=True) for way in ("for", "against")
+        ]
         self._units: list[NDArray[np.intp]] = []
         self._explained: str | None = None  # the class that was last pointed at
         self._layer: FilterSet | None = None
@@ -41,17 +42,15 @@ class NamingView(InspectorView):
         self.seen.setFixedWidth(_SHAPE_WIDTH)
         self.classes.setMouseTracking(True)
         self.classes.setToolTip(
-            "Point at a class to see why. A click completes the drawing as that."
+            "Point at a class to see why. A click completes the drawing as that class."
         )
-        (pro, contra), (titled_pro, titled_contra) = self.strips, self.titles
-        above = hbox(self.seen, (self.classes, 1))
         self.set_rows(
             self.remark,
-            (above, 3),
-            titled_pro,
-            (pro, 2),
-            titled_contra,
-            (contra, 2),
+            (hbox(self.seen, (self.classes, 1)), 3),
+            self.titles[0],
+            (self.strips[0], 2),
+            self.titles[1],
+            (self.strips[1], 2),
         )
 
         self.guesser.changed.connect(self._show_guess)
@@ -88,13 +87,12 @@ class NamingView(InspectorView):
         guess, can_name = self.guesser.guess, bool(self.subject and self.subject.model.classes)
         for widget in self.seen, self.classes, *self.titles, *self.strips:
             widget.setVisible(can_name)
-        self.remark.setText(
-            _NEEDS_BBP
-            if not can_name
-            else _OF_STROKES
-            if guess and guess.is_of_strokes
-            else _OF_SHAPE
-        )
+        if not can_name:
+            self.remark.setText(_NEEDS_BBP)
+        elif guess and guess.is_of_strokes:
+            self.remark.setText(_OF_STROKES)
+        else:
+            self.remark.setText(_OF_SHAPE)
         if guess:
             self._chances = chances = {
                 guess.model.classes[n]: float(guess.probabilities[n])
@@ -110,14 +108,15 @@ class NamingView(InspectorView):
         self._show_reasons(item.text(0))
 
     def _show_reasons(self, name: str) -> None:
-        if not ((guess := self.guesser.guess) and (subject := self.subject)):
+        guess, subject = self.guesser.guess, self.subject
+        if not (guess and subject):
             return
         row = guess.model.classes.index(name)
         support = guess.classifier.support(guess.shape, row)
-        ranks = (np.argsort(-sign * support)[:_FILTERS] for sign in (1, -1))
-        self._units = [
-            units[sign * support[units] > 0] for units, sign in zip(ranks, (1, -1), strict=True)
-        ]
+        self._units = []
+        for evidence in support, -support:  # for the class, and against it
+            strongest = np.argsort(-evidence)[:_FILTERS]
+            self._units.append(strongest[evidence[strongest] > 0])
         texts = (
             f"For {name}: active, and used more by it",
             f"Against {name}: active, and used more by its rivals",
@@ -131,7 +130,7 @@ class NamingView(InspectorView):
 
     def _complete_as(self, item: QTreeWidgetItem) -> None:
         editor = self.inspection.editor
-        if self.inspection.is_of_the_editor:
+        if self.inspection.is_editors_model:
             editor.apply(drawing.choose_class, item.text(0))
         else:
             editor.noticed.emit("Only the editor's own model completes the drawing.")

@@ -39,7 +39,7 @@ from shapebm_app.ui.widgets.controls import (
 
 
 class SourceBox(QComboBox):
-    """The choice of a model to inspect. It lists afresh as it opens."""
+    """Chooses the model to inspect. The list is refreshed each time that it opens."""
 
     chosen = Signal(object)
     network_chosen = Signal(object)  # the path of a photo network, which has its own inspector
@@ -84,11 +84,9 @@ class SourceBox(QComboBox):
 def _title(source: str | ShapeRun | None) -> str:
     if source is None:
         return "The editor's model"
-    return (
-        f"The run {source.name}"
-        if isinstance(source, ShapeRun)
-        else Path(source).name.removesuffix(SUFFIX)
-    )
+    if isinstance(source, ShapeRun):
+        return f"The run {source.name}"
+    return Path(source).name.removesuffix(SUFFIX)
 
 
 class InspectorPane(QWidget):
@@ -98,10 +96,8 @@ class InspectorPane(QWidget):
         self.inspection = inspection = InspectorModel(services, self)
         self.loader = InspectorLoader(inspection, services.tasks)
         self.source = SourceBox(self._queue, services.dialogs)
-        self.checkpoints, self._updates = (
-            QSlider(Qt.Orientation.Horizontal),
-            plain_label(quiet=True),
-        )
+        self.checkpoints = QSlider(Qt.Orientation.Horizontal)
+        self._updates = plain_label(quiet=True)
         self.status, self.tabs, self.heading = ElidedLabel(), QTabWidget(), QHBoxLayout()
         self.machine = MachineView(inspection, services)
         self.naming = NamingView(inspection, services)
@@ -121,8 +117,8 @@ class InspectorPane(QWidget):
         self.loader.changed.connect(self._show_loader)
         for signal in inspection.unit_changed, inspection.subject_changed:
             signal.connect(self._show_unit)
-        services.editor.document_replaced.connect(self._follow_editor)
-        queue.listeners.append(self._follow_run)
+        services.editor.document_replaced.connect(self._on_document_replaced)
+        queue.listeners.append(self._on_training_progress)
 
     @property
     def view(self) -> InspectorView:
@@ -140,7 +136,7 @@ class InspectorPane(QWidget):
 
     @property
     def model_source(self) -> str:
-        """The bundled name or the file of the model on show, for `load_model`."""
+        """The bundled name or the path of the shown model, as `load_model` takes it."""
         wanted, history = self.loader.wanted, self.loader.history
         if history and wanted.updates in history.earlier:
             return str(history.earlier[wanted.updates])
@@ -148,7 +144,7 @@ class InspectorPane(QWidget):
         return str(source.checkpoint) if isinstance(source, ShapeRun) else source
 
     def set_presenting(self, is_presenting: bool) -> None:
-        """A presentation shows only the Machine view, of the editor's model."""
+        """While presenting, show only the Machine view of the editor's model."""
         self._is_presenting = is_presenting
         if is_presenting:
             self.tabs.setCurrentWidget(self.machine)
@@ -162,9 +158,9 @@ class InspectorPane(QWidget):
         self.source.show_source(source)
         self.loader.want_source(source)
 
-    def set_awake(self, awake: bool) -> None:
-        self.inspection.set_awake(awake)
-        self.loader.set_awake(awake)
+    def set_active(self, is_active: bool) -> None:
+        self.inspection.set_active(is_active)
+        self.loader.set_active(is_active)
 
     def open_folder(self) -> None:
         if folder := self._dialogs.folder("Survey a Folder of Masks"):
@@ -178,11 +174,11 @@ class InspectorPane(QWidget):
     def _show_unit(self) -> None:
         self.unit.setVisible(self.inspection.unit is not None and not self._is_presenting)
 
-    def _follow_editor(self) -> None:
+    def _on_document_replaced(self) -> None:
         if self.loader.wanted.source is None:
             self.loader.want_source(None)
 
-    def _follow_run(self) -> None:
+    def _on_training_progress(self) -> None:
         """Reload when the run has a new point on its curves, and so a new checkpoint."""
         source = self.loader.wanted.source
         for job in self._queue.jobs:

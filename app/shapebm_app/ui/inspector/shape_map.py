@@ -1,4 +1,4 @@
-"""The view of the data set as the model's top layer sees it."""
+"""The Map view: the data set, placed by the principal components of the model's top layer."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from shapebm_app.ui.widgets.controls import ElidedLabel, hbox, plain_tool_tip, s
 from shapebm_app.ui.widgets.painting import draw_labels
 from shapebm_app.ui.widgets.tiles import centred_in
 
-_THUMBNAIL, _PREVIEW, _REACH = 38, 76, 30
+_THUMBNAIL, _PREVIEW, _HOVER_DISTANCE = 38, 76, 30  # pixels
 _LEGEND_WIDTH = 112
 _HELP = "The top layer's two principal components. A click loads a shape."
 
@@ -31,17 +31,17 @@ class ShapeMap(QWidget):
     def __init__(self, toolbox: Toolbox) -> None:
         super().__init__()
         self.row: int | None = None  # the shape under the pointer
-        self.only: int | None = None  # the class that is picked out
+        self.only: int | None = None  # the highlighted class
         self._toolbox = toolbox
         self._subject: InspectedModel | None = None
-        self._ground = QImage()
+        self._background = QImage()  # a cache of the dots and the thumbnails
         self.setAccessibleName("Map of the shapes")
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
     def show_subject(self, subject: InspectedModel | None, only: int | None = None) -> None:
         self.only = only
-        self._subject, self.row, self._ground = subject, None, QImage()
+        self._subject, self.row, self._background = subject, None, QImage()
         self.update()
 
     def points(self) -> NDArray[np.float64]:
@@ -53,14 +53,14 @@ class ShapeMap(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         ratio, theme = self.devicePixelRatioF(), self._toolbox.theme
-        if self._ground.size() != self.size() * ratio:
-            self._ground = QImage(self.size() * ratio, QImage.Format.Format_RGB32)
-            self._ground.setDevicePixelRatio(ratio)
-            self._ground.fill(QColor(theme.paper))
-            with QPainter(self._ground) as painter:
-                self._draw_ground(painter)
+        if self._background.size() != self.size() * ratio:
+            self._background = QImage(self.size() * ratio, QImage.Format.Format_RGB32)
+            self._background.setDevicePixelRatio(ratio)
+            self._background.fill(QColor(theme.paper))
+            with QPainter(self._background) as painter:
+                self._draw_background(painter)
         with QPainter(self) as painter:
-            painter.drawImage(0, 0, self._ground)
+            painter.drawImage(0, 0, self._background)
             if self.row is not None:
                 limit = np.array([self.width(), self.height()]) - _PREVIEW / 2
                 card = _square(self.points()[self.row].clip(_PREVIEW / 2, limit), _PREVIEW)
@@ -72,7 +72,9 @@ class ShapeMap(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         pointer = event.position().x(), event.position().y()
         distances = np.linalg.norm(self.points() - pointer, axis=1)
-        self._point(int(distances.argmin()) if distances.min(initial=np.inf) < _REACH else None)
+        self._point(
+            int(distances.argmin()) if distances.min(initial=np.inf) < _HOVER_DISTANCE else None
+        )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)
@@ -83,7 +85,7 @@ class ShapeMap(QWidget):
         self._point(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Left and Right walk across the map, and Return loads."""
+        """Left and Right step through the shapes from left to right. Return loads one."""
         key, across = Qt.Key(event.key()), np.argsort(self.points()[:, 0]).tolist()
         if (step := {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(key)) and across:
             place = 0 if self.row is None else across.index(self.row) + step
@@ -99,7 +101,7 @@ class ShapeMap(QWidget):
             self.pointed.emit()
             self.update()
 
-    def _draw_ground(self, painter: QPainter) -> None:
+    def _draw_background(self, painter: QPainter) -> None:
         if not (self._subject and (survey := self._subject.survey)):
             return
         points = self.points()
@@ -127,7 +129,7 @@ class MapView(InspectorView):
         self.map, self.reading = ShapeMap(toolbox), ElidedLabel()
         self.legend = QListWidget()
         self.legend.setAccessibleName("Legend")
-        self.legend.setToolTip("A click picks out a class")
+        self.legend.setToolTip("Click a class to highlight it")
         self.legend.setFixedWidth(_LEGEND_WIDTH)
         self.legend.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.legend.currentRowChanged.connect(
@@ -135,19 +137,18 @@ class MapView(InspectorView):
         )
         self.set_rows((hbox((self.map, 1), self.legend), 1), self.reading)
         self.map.chosen.connect(inspection.load_example)
-        self.map.pointed.connect(self._read)
+        self.map.pointed.connect(self._show_reading)
 
     def refresh(self) -> None:
         names = self.subject.survey.class_names if self.subject and self.subject.survey else ()
         self.legend.clear()
         self.legend.addItem("Every class")
         for number, name in enumerate(names):
-            QListWidgetItem(
-                QIcon(swatch(class_colour(number)).pixmap()), name, self.legend
-            ).setToolTip(plain_tool_tip(name))
+            item = QListWidgetItem(QIcon(swatch(class_colour(number)).pixmap()), name, self.legend)
+            item.setToolTip(plain_tool_tip(name))
         self.legend.setVisible(len(names) > 1)
         self.map.show_subject(self.subject)
-        self._read()
+        self._show_reading()
 
     def figure(self) -> FigureMaker | None:
         subject, only = self.subject, self.map.only
@@ -162,7 +163,7 @@ class MapView(InspectorView):
             return None
         return Table(subject.places, ["x", "y"], features.labels)
 
-    def _read(self) -> None:
+    def _show_reading(self) -> None:
         survey, row = self.subject.survey if self.subject else None, self.map.row
         if survey and row is not None:
             self.reading.setText(f"Shape {row:,}, {survey.class_names[survey.classes[row]]}")

@@ -1,4 +1,4 @@
-"""Where the model under inspection comes from: its checkpoints, and shapes to survey it with."""
+"""Finding an inspected model's checkpoints, and shapes to survey it with."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,7 +20,7 @@ from shapebm.training.runs.resume import run_folder_for
 from shapebm_app import home
 from shapebm_app.tasks.reporting import report_progress
 
-_SAMPLES, _SAMPLES_A_CLASS, _MAX_SAMPLES = 200, 3, 600
+_SAMPLES, _SAMPLES_PER_CLASS, _MAX_SAMPLES = 200, 3, 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class ModelHistory:
 
     @classmethod
     def of(cls, source: str | ShapeRun, loaded: Model | None = None) -> "ModelHistory":
-        """Find the history of a bundled name, a model file, or a run for its newest checkpoint."""
+        """The history of a bundled name, a model file or a run. `loaded` saves reloading it."""
         if isinstance(source, ShapeRun) and not source.checkpoint.exists():
             raise ShapeBMError(f"{source.name} has no checkpoint yet")
         model = loaded or load_model(source.checkpoint if isinstance(source, ShapeRun) else source)
@@ -42,8 +42,8 @@ class ModelHistory:
         return cls(model, {n: path for n, path in series.items() if n < updates_of(model)}, run)
 
     def at(self, updates: int | None) -> Model:
-        """The model after so many `updates`; the newest for None, or if that one has gone."""
-        path = self.earlier.get(-1 if updates is None else updates)
+        """The checkpoint at `updates`. The newest model is used for None, or if it is missing."""
+        path = None if updates is None else self.earlier.get(updates)
         return load_model(path) if path and path.exists() else self.model
 
 
@@ -53,8 +53,8 @@ def updates_of(model: Model) -> int:
 
 
 def own_samples(model: Model, backend: Backend) -> ShapeSet:
-    """Shapes to survey a model with, where its training shapes are not to be had."""
-    count = min(max(_SAMPLES, _SAMPLES_A_CLASS * len(model.classes)), _MAX_SAMPLES)
+    """Samples to survey a model with, when its training shapes are not available."""
+    count = min(max(_SAMPLES, _SAMPLES_PER_CLASS * len(model.classes)), _MAX_SAMPLES)
     names, batches = spread_classes(model, count), []
     for batch in quick_samples(model, backend, count):
         batches.append(likeliest(batch))
@@ -64,7 +64,7 @@ def own_samples(model: Model, backend: Backend) -> ShapeSet:
 
 
 def _run_of(model: Model, path: Path) -> ShapeRun | None:
-    """The run beside the model, or among the user's, that has the model's seed and settings."""
+    """The run with the model's seed and settings: beside its file, or among the user's runs."""
     folders: Iterable[Path] = home.runs().glob(f"*{SUFFIX}")
     for folder in filter(is_run, [run_folder_for(path), *folders]):
         with suppress(ShapeBMError):

@@ -1,4 +1,4 @@
-"""The view of the units that two classes share, and of those that each has to itself."""
+"""The Two Classes view: the units that two classes share, and those that only one uses."""
 
 from functools import partial
 from typing import Any
@@ -77,7 +77,7 @@ class TwoClassesView(InspectorView):
         if second == first:
             distances = np.abs(sharing.values - sharing.values[first]).sum(axis=1)
             distances[first] = np.inf
-            second = int(distances.argmin())  # the class that shares most with it
+            second = int(distances.argmin())  # the most similar class
         offer_classes(self.first, sharing.names, first)
         offer_classes(self.second, sharing.names, second)
 
@@ -138,11 +138,10 @@ class TwoClassesView(InspectorView):
     def _mark(self) -> None:
         subject, unit = self.subject, self.inspection.unit
         for grid, units in zip(self.grids, self._units, strict=False):
-            grid.reveal(
-                subject.units.locate(unit)[1]
-                if subject and unit is not None and unit in units
-                else -1
-            )
+            if subject and unit is not None and unit in units:
+                grid.reveal(subject.units.locate(unit)[1])
+            else:
+                grid.reveal(-1)
 
     def _lay_out(self) -> None:
         self.plot.addItem(self._dots)

@@ -1,4 +1,4 @@
-"""The view of one unit."""
+"""The view of one hidden unit: its filter, examples, statistics and effect."""
 
 from functools import partial
 
@@ -33,11 +33,8 @@ _ONLY_IN_EDITOR = "Only units of the editor's own model can be forced"
 class UnitView(InspectorView):
     def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__(inspection, toolbox)
-        self.title, self.facts, self.effect_size = (
-            plain_label(),
-            ElidedLabel(),
-            plain_label(quiet=True),
-        )
+        self.title, self.facts = plain_label(), ElidedLabel()
+        self.effect_size = plain_label(quiet=True)
         self.meaning = ElidedLabel(Qt.AlignmentFlag.AlignLeft)
         self.filter, self.effect = WeightTiles(toolbox, "Filter"), WeightTiles(toolbox, "Effect")
         self.places = WeightTiles(toolbox, "The filter's places", can_choose=True)
@@ -53,8 +50,8 @@ class UnitView(InspectorView):
         self._lay_out()
 
         inspection.unit_changed.connect(self.refresh)
-        inspection.live_changed.connect(self._follow_drawing)
-        self.tabs.currentChanged.connect(self._follow_drawing)
+        inspection.live_changed.connect(self._on_drawing_changed)
+        self.tabs.currentChanged.connect(self._on_drawing_changed)
         self.on_canvas.toggled.connect(inspection.set_shows_on_canvas)
         self.dismiss.clicked.connect(lambda: inspection.choose_unit(None))
         self.places.chosen.connect(self._choose_place)
@@ -66,7 +63,8 @@ class UnitView(InspectorView):
         subject, unit = self.subject, self.inspection.unit
         if subject is None or unit is None:
             return
-        (layer, number, place), survey = subject.units.locate(unit), subject.survey
+        layer, number, place = subject.units.locate(unit)
+        survey = subject.survey
         name = subject.names[unit]
         self.title.setText(f"{name}, dead" if subject.is_dead[unit] else name)
         self.filter.show_pictures(layer.coloured(np.array([number])))
@@ -82,9 +80,10 @@ class UnitView(InspectorView):
         widest = float(np.abs(weights).max()) or 1
         self._plot("Weights", weights, -widest, widest)
         self._plot("Activations", survey.activations[:, unit] if survey else weights[:0], 0, 1)
-        self.classes.show_columns(columns := subject.use_by_class(unit))
+        columns = subject.use_by_class(unit)
+        self.classes.show_columns(columns)
         self.tabs.setTabVisible(self.tabs.indexOf(self.classes), bool(columns))
-        self._follow_drawing()
+        self._on_drawing_changed()
 
     def figure(self) -> FigureMaker | None:
         subject, unit = self.subject, self.inspection.unit
@@ -92,7 +91,7 @@ class UnitView(InspectorView):
             return None
         return lambda: plots.unit_figure(subject, unit)
 
-    def _follow_drawing(self) -> None:
+    def _on_drawing_changed(self) -> None:
         subject, inspection, unit = self.subject, self.inspection, self.inspection.unit
         if subject is None or unit is None:
             return
@@ -100,9 +99,9 @@ class UnitView(InspectorView):
         self.facts.setText(f"Activation {inspection.live[unit]:.2f}{usage}")
         self.force[inspection.forced.get(unit)].setChecked(True)
         for text, on in _STATES.items():
-            self.force[on].setEnabled(inspection.is_of_the_editor)
-            tip = "Let the unit be" if on is None else f"Force the unit {text.lower()}"
-            self.force[on].setToolTip(tip if inspection.is_of_the_editor else _ONLY_IN_EDITOR)
+            self.force[on].setEnabled(inspection.is_editors_model)
+            tip = "Do not force the unit" if on is None else f"Force the unit {text.lower()}"
+            self.force[on].setToolTip(tip if inspection.is_editors_model else _ONLY_IN_EDITOR)
         if self.effect.isVisible() and (effect := inspection.effect()) is not None:
             self.effect.show_weights(effect[None], colour_limit(effect))
             gained, lost = effect.clip(min=0).sum(), abs(effect.clip(max=0).sum())

@@ -1,4 +1,4 @@
-"""One layer of a machine as a grid of its units, which tells which of them the pointer is on."""
+"""One layer of a machine as a grid of units, which reports the unit under the pointer."""
 
 import math
 
@@ -20,7 +20,7 @@ class UnitPanel(QWidget):
         super().__init__()
         self.cells = unit_layout(0)
         self.colours: NDArray[np.uint32] = np.zeros(0, np.uint32)
-        """Of each unit, as ARGB."""
+        """The ARGB colour of each unit."""
         self._toolbox, self._marked = toolbox, QRectF()
         self.setAccessibleName(name)
         self.setMouseTracking(True)
@@ -30,7 +30,7 @@ class UnitPanel(QWidget):
     def show_units(
         self, cells: NDArray[np.intp], colours: NDArray[np.uint32], marked: NDArray[np.intp]
     ) -> None:
-        """marked: the units to draw a box around."""
+        """Show the units, with a box around the `marked` ones. `cells` holds each cell's unit."""
         self.cells, self.colours, self._marked = cells, colours, QRectF()
         rows, columns = np.nonzero(np.isin(cells, marked))
         if len(rows):
@@ -40,11 +40,14 @@ class UnitPanel(QWidget):
         self.update()
 
     def centre_of(self, unit: int) -> QPointF:
-        (row, column), (corner, side) = np.argwhere(self.cells == unit)[0], self._placement()
+        row, column = np.argwhere(self.cells == unit)[0]
+        corner, side = self._placement()
         return corner + QPointF(column + 0.5, row + 0.5) * side
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        (corner, side), (height, width) = self._placement(), self.cells.shape
+        corner, side = self._placement()
+        height, width = self.cells.shape
+        # NO_UNIT is -1, so empty cells get the transparent colour at the end.
         pixels = np.append(self.colours, np.uint32(0))[self.cells]
         with QPainter(self) as painter:
             painter.translate(corner)
@@ -67,7 +70,7 @@ class UnitPanel(QWidget):
         self.pointed.emit(NO_UNIT)
 
     def _placement(self) -> tuple[QPointF, float]:
-        """The grid's corner, and a cell's side: whole screen pixels, so that all look alike."""
+        """The grid's corner and a cell's side, which is whole screen pixels if there is room."""
         (height, width), ratio = self.cells.shape, self.devicePixelRatioF()
         side = ratio * min((self.width() - 4) / width, (self.height() - 4) / height)
         side = (math.floor(side) if side > 3 else side) / ratio
@@ -75,10 +78,9 @@ class UnitPanel(QWidget):
 
     def _unit_at(self, position: QPointF) -> int:
         corner, side = self._placement()
-        column, row = (
-            math.floor(each / side) for each in ((position - corner).x(), (position - corner).y())
-        )
+        offset = position - corner
+        column, row = math.floor(offset.x() / side), math.floor(offset.y() / side)
         height, width = self.cells.shape
-        return (
-            int(self.cells[row, column]) if 0 <= row < height and 0 <= column < width else NO_UNIT
-        )
+        if 0 <= row < height and 0 <= column < width:
+            return int(self.cells[row, column])
+        return NO_UNIT

@@ -1,4 +1,4 @@
-"""What the inspector's views have in common."""
+"""The base class of the inspector's views, and the widgets that they share."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
@@ -25,22 +25,22 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FigureMaker: TypeAlias = Callable[[], "Figure"]
-"""It holds all that it needs, since a task calls it later, on another thread."""
+"""Draws a figure. It must capture all its data, since a task calls it on another thread."""
 
 
 class InspectorView(QWidget):
-    """A view of the inspected model. It follows a new subject or theme only while it is on show."""
+    """A view of the inspected model. It is refreshed only while it is visible."""
 
     def __init__(self, inspection: InspectorModel, toolbox: Toolbox) -> None:
         super().__init__()
         self.inspection, self.toolbox = inspection, toolbox
         self._drawn: tuple[InspectedModel | None, Theme] | None = None
-        inspection.subject_changed.connect(self._catch_up)
-        toolbox.changed.connect(self._catch_up)
+        inspection.subject_changed.connect(self._refresh_if_stale)
+        toolbox.changed.connect(self._refresh_if_stale)
 
     @property
     def subject(self) -> InspectedModel | None:
-        """The one on show, which is none while this view lags behind."""
+        """The model that this view shows, or None while the view is hidden or out of date."""
         wanted = self.inspection.subject
         return wanted if self._drawn and self._drawn[0] is wanted and self.isVisible() else None
 
@@ -49,28 +49,28 @@ class InspectorView(QWidget):
 
     @abstractmethod
     def refresh(self) -> None:
-        """Show `subject` afresh."""
+        """Redraw the view for `subject`."""
 
     @abstractmethod
     def figure(self) -> FigureMaker | None:
-        """What draws the view as it is now, for a file; None if it shows nothing."""
+        """A function that draws the view as it is now, for export. None if it is empty."""
 
     def table(self) -> Table | None:
-        """The numbers behind the picture."""
+        """The numbers that the view shows, for export."""
         return None
 
     def showEvent(self, event: QShowEvent) -> None:
         self._drawn = None
-        self._catch_up()
+        self._refresh_if_stale()
 
-    def _catch_up(self) -> None:
+    def _refresh_if_stale(self) -> None:
         wanted = self.inspection.subject, self.toolbox.theme
         if self.isVisible() and wanted != self._drawn:
             self._drawn = wanted
             self.refresh()
         elif self._drawn and self._drawn[0] is not self.inspection.subject:
             self._drawn = None
-            self.refresh()  # with no subject, so that a hidden view keeps no replaced model alive
+            self.refresh()  # with no subject, so that a hidden view releases the old model
 
 
 class ColourBar(QWidget):
@@ -97,7 +97,7 @@ class ColourBar(QWidget):
 
 
 class Plot(pg.PlotWidget):  # type: ignore[misc]
-    """A plain plot that asks for no more room than it is given."""
+    """A plot without menus or mouse control, which never enlarges its parent."""
 
     def __init__(self, name: str, **options: object) -> None:
         super().__init__(enableMenu=False, **options)
@@ -107,7 +107,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.hideButtons()
 
     def set_font(self, font: QFont, **labels: str) -> None:
-        """Use `font` for the ticks, and for `labels` of the axes, by their sides."""
+        """Set the axes' `labels`, given by side, and use `font` for them and for the ticks."""
         for side, text in labels.items():
             axis = self.getAxis(side)
             axis.setTickFont(font)
@@ -125,7 +125,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 def force_button(
     inspection: InspectorModel, tip: str, units: Callable[[], Iterable[int]]
 ) -> QToolButton:
-    """A button with a menu that forces, or frees, a whole group of `units`."""
+    """A button with a menu that forces a group of `units` on or off, or frees them."""
     editor, menu = inspection.editor, QMenu()
 
     def force(on: bool | None) -> None:
@@ -135,7 +135,7 @@ def force_button(
         menu.addAction(text, partial(force, on))
     button = menu_button("Force", tip, menu)
     menu.setParent(button, menu.windowFlags())
-    inspection.subject_changed.connect(lambda: button.setEnabled(inspection.is_of_the_editor))
+    inspection.subject_changed.connect(lambda: button.setEnabled(inspection.is_editors_model))
     return button
 
 

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 from shapebm_app.document.edits import arranging, exact
 from shapebm_app.document.layers.layer import MAX_CANVAS_SIDE
 from shapebm_app.ui.services import Services
-from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
+from shapebm_app.ui.widgets.actions import ActionMaker, add_gesture_entry
 
 _SCALE_STEP, _TURN_STEP = 1.1, math.radians(15)
 
@@ -27,8 +27,8 @@ _SCALE_STEP, _TURN_STEP = 1.1, math.radians(15)
 class LayerCommands:
     def __init__(self, services: Services) -> None:
         self._services, self._editor = services, services.editor
-        self.rename: Callable[[], object] = bool
-        """Set by whatever shows the names."""
+        self.rename: Callable[[], object] = lambda: None
+        """Starts editing the active layer's name. `LayerPanel` sets it."""
 
     def fill_menu(self, menu: QMenu, maker: ActionMaker) -> None:
         add, edit = partial(maker.add, menu), self._editor.command
@@ -47,10 +47,10 @@ class LayerCommands:
         self.join.setIconText("Join")
         self.only_for_drawing = [self.duplicate, self.colour, split, self.join]
         menu.addSeparator()
-        add("Select the One &Above", "PgUp", partial(self._step, 1))
-        add("Select the One &Below", "PgDown", partial(self._step, -1))
-        add("Bring &Forward", "Ctrl+PgUp", partial(self._shift, 1))
-        add("Send Bac&kward", "Ctrl+PgDown", partial(self._shift, -1))
+        add("Select the One &Above", "PgUp", partial(self._select_neighbour, 1))
+        add("Select the One &Below", "PgDown", partial(self._select_neighbour, -1))
+        add("Bring &Forward", "Ctrl+PgUp", partial(self._move, 1))
+        add("Send Bac&kward", "Ctrl+PgDown", partial(self._move, -1))
         menu.addSeparator()
         for text, name, factor in [
             ("&Larger", "Scale", _SCALE_STEP),
@@ -61,15 +61,17 @@ class LayerCommands:
             self.only_for_drawing.append(add(text, "", edit(arranging.about_middle, name, factor)))
         self.only_for_drawing.append(add("Can&vas Size\u2026", "", self._resize_canvas))
         menu.addSeparator()
-        list_gesture(menu, "Select a Layer", "Click it with the Move tool")
+        add_gesture_entry(menu, "Select a Layer", "Click it with the Move tool")
 
-    def _step(self, way: int) -> None:
+    def _select_neighbour(self, direction: int) -> None:
         document = self._editor.document
-        self._editor.apply(arranging.select_layer, (document.active + way) % len(document.layers))
+        self._editor.apply(
+            arranging.select_layer, (document.active + direction) % len(document.layers)
+        )
 
-    def _shift(self, way: int) -> None:
+    def _move(self, direction: int) -> None:
         active = self._editor.document.active
-        self._editor.apply(arranging.move_layer, active, active + way)
+        self._editor.apply(arranging.move_layer, active, active + direction)
 
     def _toggle(self) -> None:
         self._describe(is_visible=not self._editor.layer.is_visible)
@@ -78,7 +80,8 @@ class LayerCommands:
         present = QColor(
             self._services.toolbox.colour_of(self._editor.layer, self._editor.document)
         )
-        if (colour := QColorDialog.getColor(present, self._services.dialogs.owner)).isValid():
+        colour = QColorDialog.getColor(present, self._services.dialogs.owner)
+        if colour.isValid():
             self._describe(colour=colour.name())
 
     def _describe(self, **values: str | bool) -> None:
@@ -87,18 +90,25 @@ class LayerCommands:
     def _resize_canvas(self) -> None:
         dialog = QDialog(self._services.dialogs.owner)
         dialog.setWindowTitle("Canvas Size")
-        form, sides = QFormLayout(dialog), []
-        for title, side in zip(("&Width", "&Height"), self._editor.layer.canvas[::-1], strict=True):
-            sides.append(QSpinBox(minimum=arranging.MIN_CANVAS_SIDE, maximum=MAX_CANVAS_SIDE))
-            sides[-1].setSuffix(" pixels")
-            sides[-1].setValue(side)
-            form.addRow(title, sides[-1])
-        form.addRow(scales := QCheckBox("&Scale the shapes with it"))
+        form = QFormLayout(dialog)
+
+        def add_side(title: str, side: int) -> QSpinBox:
+            box = QSpinBox(minimum=arranging.MIN_CANVAS_SIDE, maximum=MAX_CANVAS_SIDE)
+            box.setSuffix(" pixels")
+            box.setValue(side)
+            form.addRow(title, box)
+            return box
+
+        height, width = self._editor.layer.canvas
+        width_box, height_box = add_side("&Width", width), add_side("&Height", height)
+        scales = QCheckBox("&Scale the shapes with it")
+        form.addRow(scales)
         answers = QDialogButtonBox.StandardButton
-        form.addRow(buttons := QDialogButtonBox(answers.Ok | answers.Cancel))
+        buttons = QDialogButtonBox(answers.Ok | answers.Cancel)
+        form.addRow(buttons)
         buttons.accepted.connect(dialog.accept)
         buttons.rejected.connect(dialog.reject)
         if dialog.exec():
-            canvas = sides[1].value(), sides[0].value()
+            canvas = height_box.value(), width_box.value()
             self._editor.apply(arranging.resize_canvas, canvas, scales.isChecked())
         dialog.deleteLater()

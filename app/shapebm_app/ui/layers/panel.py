@@ -1,4 +1,4 @@
-"""The list of layers, with the foremost at the top."""
+"""The list of layers, with the frontmost at the top."""
 
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from shapebm_app.ui.widgets.reorderable import ReorderableList
 
 
 class _NameEditor(QStyledItemDelegate):
-    """Completes the name of an object to a class."""
+    """The field that renames a layer. For an object, it completes class names."""
 
     def __init__(self, services: Services, parent: QWidget) -> None:
         super().__init__(parent)
@@ -29,7 +29,7 @@ class _NameEditor(QStyledItemDelegate):
 
 
 class LayerPanel(QWidget):
-    """of_objects: the commands that it offers for objects, in place of those for drawings."""
+    """The list and its buttons. `of_objects` are the buttons for masks instead of drawings."""
 
     def __init__(
         self,
@@ -40,11 +40,12 @@ class LayerPanel(QWidget):
     ) -> None:
         super().__init__(parent)
         self._classes = services.classes
-        self._commands = {
-            False: [commands.add, commands.duplicate, commands.colour, commands.delete],
-            True: [commands.add, *of_objects, commands.delete],
-        }
-        self._editor, self._toolbox, self._shown = services.editor, services.toolbox, object()
+        self._for_drawings = [commands.add, commands.duplicate, commands.colour, commands.delete]
+        self._for_objects = [commands.add, *of_objects, commands.delete]
+        self._editor, self._toolbox = services.editor, services.toolbox
+        self._shown: list[tuple[str, str, bool]] | None = (
+            None  # None forces the list to be refilled
+        )
         self._title = plain_label()
         self.list, buttons = ReorderableList("Layers", self), QToolBar(self)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -65,6 +66,7 @@ class LayerPanel(QWidget):
         self._refresh()
 
     def _number(self, row: int) -> int:
+        """The index of the layer in `row`, or the reverse: the list is in reverse order."""
         return len(self._editor.document.layers) - 1 - row
 
     def _select(self, row: int) -> None:
@@ -75,7 +77,7 @@ class LayerPanel(QWidget):
         document, number = self._editor.document, self._number(self.list.row(item))
         is_visible, name = item.checkState() == Qt.CheckState.Checked, item.text().strip()
         if name != document.layers[number].title and document.is_of_masks:
-            # Later, since the user may be asked, and the field that holds the name is still open.
+            # Deferred, since it may open a dialog while the name's field is still open.
             QTimer.singleShot(0, self, partial(self._give_class, name, number))
         elif name != document.layers[number].title:
             self._editor.apply(arranging.describe_layer, number, name=name)
@@ -84,21 +86,25 @@ class LayerPanel(QWidget):
 
     def _give_class(self, name: str, number: int) -> None:
         self._classes.assign_typed(name, number)
-        self._shown = object()
+        self._shown = None
         self._refresh()
 
     def _reorder(self, row: int, place: int) -> None:
-        self._shown = object()
+        self._shown = None
         self._editor.apply(arranging.move_layer, self._number(row), self._number(place))
         self._refresh()
 
     def _refresh(self) -> None:
         document, colour = self._editor.document, self._toolbox.colour_of
         self._title.setText("Objects" if document.is_of_masks else "Layers")
-        if (commands := self._commands[document.is_of_masks]) != self._buttons.actions():
+        commands = self._for_objects if document.is_of_masks else self._for_drawings
+        if commands != self._buttons.actions():
             self._buttons.clear()
             self._buttons.addActions(commands)
-        rows = [(e.title, colour(e, document), e.is_visible) for e in reversed(document.layers)]
+        rows = [
+            (layer.title, colour(layer, document), layer.is_visible)
+            for layer in reversed(document.layers)
+        ]
         with QSignalBlocker(self.list):
             if rows != self._shown:
                 self._shown = rows
@@ -106,7 +112,7 @@ class LayerPanel(QWidget):
             self.list.setCurrentRow(self._number(document.active))
 
     def _fill(self, rows: list[tuple[str, str, bool]]) -> None:
-        """Items are reused, as this may be called while Qt reports a change to one of them."""
+        """Fill the list. Items are reused, as Qt may be reporting a change to one of them."""
         while self.list.count() > len(rows):
             self.list.takeItem(len(rows))
         for row, (title, colour, is_visible) in enumerate(rows):

@@ -38,11 +38,11 @@ class ModelLibrary(QDialog):
         self.list, self.recipe = QListWidget(), QPlainTextEdit(readOnly=True)
         self.shelves = QTabBar(expanding=False, drawBase=False)
         self._title, self.description = plain_label(), plain_label()
-        self.unfold = tool_button("Recipe", "How the model is built and was trained", True)
-        role, buttons = (
-            QDialogButtonBox.ButtonRole,
-            QDialogButtonBox(QDialogButtonBox.StandardButton.Close),
+        self.unfold = tool_button(
+            "Recipe", "How the model is built and was trained", checkable=True
         )
+        role = QDialogButtonBox.ButtonRole
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.use = buttons.addButton("&Use in Editor", role.AcceptRole)
         self.copy = buttons.addButton("&Save a Copy\u2026", role.ActionRole)
         self.delete = buttons.addButton("&Delete\u2026", role.ActionRole)
@@ -69,17 +69,17 @@ class ModelLibrary(QDialog):
         return self._models[self.list.currentRow()]
 
     def choose(self) -> str | None:
-        """Show it once, and return the source of the model to use, if any."""
+        """Run the dialog and delete it. Returns the source of the chosen model, if any."""
         source = self.chosen.source if self.exec() else None
         self._tasks.cancel(self)
-        # PySide sometimes keeps a deleted dialog's wrapper, which would keep every model with it.
+        # PySide may keep a deleted dialog's wrapper, which would keep every model in memory.
         self.list.blockSignals(True)
         self._models = []
         self.deleteLater()
         return source
 
     def _draw_next_preview(self) -> None:
-        """Sample the models that came with no preview, one after the other."""
+        """Sample a preview for each model that has none, one after the other."""
 
         def show(entry: LibraryEntry, preview: Labels) -> None:
             if rows := [row for row, each in enumerate(self._models) if each is entry]:
@@ -87,19 +87,22 @@ class ModelLibrary(QDialog):
                 self.list.item(rows[0]).setIcon(self._thumbnail(entry))
             self._draw_next_preview()
 
-        if entry := next((e for e in self._models if e.model and e.preview is None), None):
+        without_preview = (each for each in self._models if each.model and each.preview is None)
+        if entry := next(without_preview, None):
             work, then = entry.draw_preview, partial(show, entry)
             self._tasks.start(Task("Drawing samples", work, then, key=self, is_listed=False))
 
     def _show_shelf(self) -> None:
-        """List only the models of the open shelf, and choose one of them."""
+        """List only the models of the current tab, and select one of them."""
         shelves = list(Shelf)
         shelf = shelves[self.shelves.currentIndex()]
         for row, entry in enumerate(self._models):
             self.list.item(row).setHidden(entry.shelf is not shelf)
         if self.chosen.shelf is not shelf:
             self.list.setCurrentRow([each.shelf for each in self._models].index(shelf))
-        self.shelves.setTabVisible(shelves.index(Shelf.OWN), any(e.path for e in self._models))
+        self.shelves.setTabVisible(
+            shelves.index(Shelf.OWN), any(each.path for each in self._models)
+        )
 
     def _show_card(self) -> None:
         chosen = self.chosen
@@ -123,14 +126,14 @@ class ModelLibrary(QDialog):
             save_model(model, path)
 
     def _delete(self) -> None:
-        row, (name, path, *_) = self.list.currentRow(), self.chosen
+        row, name, path = self.list.currentRow(), self.chosen.name, self.chosen.path
         question = f"Delete {name}? Documents made with it will open with only their stored shapes."
         if path and self._dialogs.ask(question, Answer.Yes | Answer.Cancel) == Answer.Yes:
             try:
                 path.unlink(missing_ok=True)
             except OSError as error:
                 raise ShapeBMError(f"cannot delete {path}: {error.strerror}") from error
-            self.list.setCurrentRow(row - 1)  # the first is bundled, and so never deleted
+            self.list.setCurrentRow(row - 1)  # there is one: the first model is bundled
             self.list.takeItem(row)
             del self._models[row]
             self._show_shelf()
@@ -190,11 +193,11 @@ def show_library(services: Services) -> None:
         source = ModelLibrary(models, services).choose()
         if source and source != services.editor.layer.model_reference.source:
             services.files.use_model(source)
-        elif source and not services.classes.take_subject(source):
+        elif source and not services.classes.set_active_class_model(source):
             services.editor.subject_is_chosen = True
 
     def offer(models: list[LibraryEntry]) -> None:
-        services.dialogs.when_free(lambda: choose(models))
+        services.dialogs.run_when_idle(lambda: choose(models))
 
     services.tasks.start(Task("Opening the library", library_entries, offer))
 
@@ -208,18 +211,20 @@ def recipe_text(entry: LibraryEntry) -> str:
     facts = [
         f"{KINDS[model.kind]}, learned from {card.training_shapes:,} shapes{classes}",
         f"{geometry.height}\u00d7{geometry.width} pixels",
-        f"{geometry.patches} patches of {geometry.filters:,} filters\n"
-        f"{geometry.top_units:,} top units"
-        if model.kind == SHAPE_BM
-        else f"{geometry.hidden_units:,} hidden units",
-        f"Parts: {', '.join(part.name for part in model.parts)}" if geometry.parts > 1 else "",
-        "Completes stick figures" if model.sticks else "Has no stick field",
-        "Draws detail" if model.detail else "Has no detail network",
     ]
+    if model.kind == SHAPE_BM:
+        facts.append(f"{geometry.patches} patches of {geometry.filters:,} filters")
+        facts.append(f"{geometry.top_units:,} top units")
+    else:
+        facts.append(f"{geometry.hidden_units:,} hidden units")
+    if geometry.parts > 1:
+        facts.append(f"Parts: {', '.join(part.name for part in model.parts)}")
+    facts.append("Completes stick figures" if model.sticks else "Has no stick field")
+    facts.append("Draws detail" if model.detail else "Has no detail network")
     settings = [f"{name}: {value}" for name, value in {"seed": card.seed, **recipe}.items()]
     paragraphs = [
         f"{card.name} ({'bundled' if entry.path is None else entry.path})",
-        "\n".join(filter(None, facts)),
+        "\n".join(facts),
         "\n".join(settings),
         card.credit,
     ]

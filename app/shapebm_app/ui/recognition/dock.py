@@ -15,7 +15,7 @@ from shapebm_app.ui.recognition.model import PhotoInspectorModel
 from shapebm_app.ui.recognition.networks import SurveyRequest
 from shapebm_app.ui.recognition.views import AttributeList, FeatureList, PhotoGrid
 from shapebm_app.ui.services import Services
-from shapebm_app.ui.widgets.actions import take_paths
+from shapebm_app.ui.widgets.actions import accept_dropped_paths
 from shapebm_app.ui.widgets.class_bars import ClassBars
 from shapebm_app.ui.widgets.controls import (
     ElidedLabel,
@@ -39,10 +39,7 @@ class PhotoDock(QDockWidget):
         super().__init__("Photo Inspector")
         self._docks, self._dialogs = services.docks, services.dialogs
         self.model = model = PhotoInspectorModel(services.tasks, self)
-        self.feature_list, self.attribute_list = (
-            FeatureList(model),
-            AttributeList(model),
-        )
+        self.feature_list, self.attribute_list = FeatureList(model), AttributeList(model)
         self.scene = PhotoGrid(services.toolbox, "The photo, with the feature's boxes")
         self.crops, self.bars = PhotoGrid(services.toolbox, "Strongest crops"), ClassBars()
         self.status, self.title, self.tabs = ElidedLabel(), plain_label(), QTabWidget()
@@ -56,8 +53,9 @@ class PhotoDock(QDockWidget):
         model.scene_changed.connect(self._show_scene)
         model.crops_changed.connect(self._show_crops)
         model.noticed.connect(lambda text: services.notify(sentence(text)))
-        for show in self._show_status, self._show_scene, self._show_crops:
-            show()
+        self._show_status()
+        self._show_scene()
+        self._show_crops()
 
     def present(self) -> None:
         is_opening = self.isHidden()
@@ -81,10 +79,10 @@ class PhotoDock(QDockWidget):
             model.want_survey(SurveyRequest(tuple(paths)))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        take_paths(event, self, self.take)
+        accept_dropped_paths(event, self, self.take)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        take_paths(event, self, self.take)
+        accept_dropped_paths(event, self, self.take)
 
     def _choose_files(self, title: str, kind: str, *suffixes: str) -> None:
         if paths := self._dialogs.files_to_open(title, kind, *suffixes):
@@ -107,7 +105,8 @@ class PhotoDock(QDockWidget):
         model, network = self.model, self.model.network
         text = _NO_NETWORK
         if task := model.scanning or model.surveying:
-            what, (done, total, _) = "window" if task is model.scanning else "photo", task.progress
+            what = "window" if task is model.scanning else "photo"
+            done, total, _ = task.progress
             text = f"Describing {what} {done:,} of {total:,}\u2026" if total else "Starting\u2026"
         elif network:
             surveyed = f"; {len(model.survey.names):,} photos" if model.survey else ""
@@ -118,15 +117,12 @@ class PhotoDock(QDockWidget):
         model, feature = self.model, self.model.feature
         network, survey, columns = model.network, model.survey, {}
         assert network
-        if survey and survey.classes:
-            columns["Active"] = dict(
-                zip(survey.classes, survey.activity[:, feature].tolist(), strict=True)
-            )
         if network.pi is not None:
             names = network.classes if len(network.pi) > 1 else ("every class",)
-            columns = {
-                "pi": dict(zip(names, network.pi[:, feature].tolist(), strict=True))
-            } | columns
+            columns["pi"] = dict(zip(names, network.pi[:, feature].tolist(), strict=True))
+        if survey and survey.classes:
+            activity = survey.activity[:, feature].tolist()
+            columns["Active"] = dict(zip(survey.classes, activity, strict=True))
         self.bars.show_columns(columns)
         matched = [match.attribute for match in model.matches if match.feature == feature]
         meaning = f": {', '.join(matched)}" if matched else ""

@@ -1,4 +1,4 @@
-"""What the inspector knows of one photo network, and the work that fetches it."""
+"""The photo inspector's state, and the background tasks that load it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -61,18 +61,20 @@ class PhotoInspectorModel(QObject):
         return self._tasks.find((self, _SCAN))
 
     def open(self, path: Path) -> None:
-        self._start("Opening the network", partial(OpenedNetwork.at, path), self._take_network)
+        self._start("Opening the network", partial(OpenedNetwork.at, path), self._set_network)
 
     def want_survey(self, request: SurveyRequest) -> None:
-        """Survey other photos. Those on show stay until that has succeeded."""
+        """Survey other photos. The current ones stay until the new survey has succeeded."""
 
         def take(found: tuple[PhotoSurvey, list[AttributeMatch]]) -> None:
-            (self.survey, self.matches), self.request = found, request
+            self.survey, self.matches = found
+            self.request = request
             self.survey_changed.emit()
             for notice in notices[-_MAX_NOTICES:]:
                 self.noticed.emit(notice)
 
-        self._asked, notices = request, list[str]()
+        self._asked = request
+        notices: list[str] = []
         self._tasks.cancel((self, _SURVEY))
         if self.opened and request.sources:
             work = partial(survey_photos, self.opened.path, request)
@@ -82,24 +84,28 @@ class PhotoInspectorModel(QObject):
         request = (self._asked if self.surveying else self.request)._replace(tables=tuple(tables))
         if not request.sources:
             self.noticed.emit("choose the photos first, and then their attribute tables")
-        # With a second table, the test split comes along to score the matches on.
+        # A second table is for the test split, on which the matches are scored.
         self.want_survey(request._replace(split="all") if len(tables) > 1 else request)
 
     def want_scene(self, path: Path) -> None:
-        self._start("Opening the photo", partial(open_scene, path), partial(self._take_scene, path))
+        self._start("Opening the photo", partial(open_scene, path), partial(self._set_scene, path))
 
     def choose_feature(self, feature: int) -> None:
         self.feature = feature
         self.feature_changed.emit()
         survey = self.survey
         names = [survey.names[row] for row in survey.strongest[feature]] if survey else []
-        fetch = partial(self._gallery.crops, self.request.sources, names) if names else dict
-        self._start("Reading photos", fetch, self._take_crops)
+        sources = self.request.sources
+
+        def fetch() -> dict[str, Image.Image]:
+            return self._gallery.crops(sources, names) if names else {}
+
+        self._start("Reading photos", fetch, self._set_crops)
 
     def close(self) -> None:
         self._gallery.close()
 
-    def _take_network(self, opened: OpenedNetwork) -> None:
+    def _set_network(self, opened: OpenedNetwork) -> None:
         self.opened, self.survey, self.matches, self.feature = opened, None, [], 0
         run, earlier = opened.run, self.request
         if run and all(source.exists() for source in run.sources):
@@ -109,19 +115,19 @@ class PhotoInspectorModel(QObject):
         self.network_changed.emit()
         self.survey_changed.emit()
         if self.scene and self._scene_path:
-            self._take_scene(self._scene_path, self.scene)
+            self._set_scene(self._scene_path, self.scene)
 
-    def _take_scene(self, path: Path, scene: Image.Image) -> None:
+    def _set_scene(self, path: Path, scene: Image.Image) -> None:
         self._scene_path, self.scene, self.scan = path, scene, None
         if self.opened:
-            self._start_process(_SCAN, partial(scan_scene, self.opened.path, path), self._take_scan)
+            self._start_process(_SCAN, partial(scan_scene, self.opened.path, path), self._set_scan)
         self.scene_changed.emit()
 
-    def _take_scan(self, scan: Scan) -> None:
+    def _set_scan(self, scan: Scan) -> None:
         self.scan = scan
         self.scene_changed.emit()
 
-    def _take_crops(self, crops: dict[str, Image.Image]) -> None:
+    def _set_crops(self, crops: dict[str, Image.Image]) -> None:
         self.crops = crops
         self.crops_changed.emit()
 

@@ -1,4 +1,4 @@
-"""A photo network to inspect, and the slow work of applying it to photos. No Qt."""
+"""Opening a photo network, and applying it to photos. Worker processes import this: no Qt."""
 
 import threading
 from collections.abc import Sequence
@@ -25,14 +25,13 @@ _CROP_SIDE = 192
 class OpenedNetwork(NamedTuple):
     path: Path
     network: PhotoNetwork
-    run: PhotoRun | None  # that made it, which knows its photos
+    run: PhotoRun | None  # the run that trained it, which lists its photos
 
     @classmethod
     def at(cls, path: Path) -> Self:
         network = load_photo_network(path)
-        for folder in filter(
-            is_run, [path.parent, run_folder_for(path), *home.runs().glob(f"*{SUFFIX}")]
-        ):
+        folders = [path.parent, run_folder_for(path), *home.runs().glob(f"*{SUFFIX}")]
+        for folder in filter(is_run, folders):
             with suppress(ShapeBMError):
                 run = PhotoRun.open(folder)
                 if (run.seed, run.name) == (network.card.seed, network.card.name):
@@ -58,9 +57,10 @@ class Gallery:
                 with suppress(ShapeBMError):  # imported histograms have no pictures
                     listing = find_photos(sources, Selection([ALL_SPLITS]), lambda _: None)
                     self._photos = {each.name: each for each in self._open.enter_context(listing)}
-            for name in filter(self._photos.__contains__, names):
-                with suppress(ShapeBMError):
-                    crops[name] = self._photos[name].picture(_CROP_SIDE)
+            for name in names:
+                if name in self._photos:
+                    with suppress(ShapeBMError):
+                        crops[name] = self._photos[name].picture(_CROP_SIDE)
         return crops
 
     def close(self) -> None:
@@ -79,7 +79,7 @@ class SurveyRequest(NamedTuple):
 
 
 def survey_photos(path: Path, request: SurveyRequest) -> tuple[PhotoSurvey, list[AttributeMatch]]:
-    """Apply the network at `path` to many photos. It takes a process, as it would hold the GIL."""
+    """Apply the network at `path` to many photos. Run it in a process, as it holds the GIL."""
     from shapebm.recognition.extraction import read_photos
     from shapebm.recognition.inference import feature_logits
 
@@ -92,5 +92,5 @@ def survey_photos(path: Path, request: SurveyRequest) -> tuple[PhotoSurvey, list
 
 
 def scan_scene(path: Path, scene: Path) -> Scan:
-    """Apply the network at `path` to the windows of one photo, also in a process."""
+    """Apply the network at `path` to the windows of one photo. Run it in a process too."""
     return Scan.of(load_photo_network(path), open_scene(scene), progress=report_progress)

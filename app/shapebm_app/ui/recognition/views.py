@@ -21,7 +21,7 @@ from shapebm_app.ui.widgets.controls import (
 from shapebm_app.ui.widgets.tiles import box_of, centred_in, grid_cells
 
 _FEATURE = Qt.ItemDataRole.UserRole
-_LISTED = 300
+_LISTED = 300  # the most features that are listed
 _NO_TABLE = (
     "Choose Data > Attribute Tables, or drop CSV files here, to match features to attributes."
 )
@@ -74,7 +74,7 @@ class FeatureList(QWidget):
             box.activated.connect(self._list)
 
     def _by_class(self) -> tuple[list[str], Floats | None]:
-        """Activity once there is a survey, and until then pi."""
+        """The classes, and [classes, features] of the survey's activity, or else of pi."""
         network, survey = self._model.network, self._model.survey
         if survey and len(survey.classes) > 1:
             return survey.classes, survey.activity
@@ -99,7 +99,8 @@ class FeatureList(QWidget):
         if not (network := self._model.network):
             return
         columns = network.columns(self.layer.currentIndex() or None)
-        features, (classes, by_class) = list(range(columns.start, columns.stop)), self._by_class()
+        features = list(range(columns.start, columns.stop))
+        classes, by_class = self._by_class()
         if by_class is not None:
             row = self.favoured_by.currentIndex() - 1
             order = rank_features(by_class[:, columns], None if row < 0 else row)
@@ -109,7 +110,9 @@ class FeatureList(QWidget):
             leader = "" if by_class is None else classes[by_class[:, feature].argmax()]
             return [network.feature_names[feature], str(feature), leader[:24]]
 
-        self.table.show_rows([(each, cells(each)) for each in features[:_LISTED]], True)
+        self.table.show_rows(
+            [(each, cells(each)) for each in features[:_LISTED]], choose_first=True
+        )
 
 
 class AttributeList(QWidget):
@@ -126,10 +129,12 @@ class AttributeList(QWidget):
     def _list(self) -> None:
         network, matches = self._model.network, self._model.matches
         names = network.feature_names if network else []
-        rows = [
-            (feature, [name, names[feature], *(f"{a:.2f}" for a in areas if a is not None)])
-            for name, feature, *areas in sorted(matches, key=lambda match: -match.matched_area)
-        ]
+        rows = []
+        for match in sorted(matches, key=lambda match: -match.matched_area):
+            cells = [match.attribute, names[match.feature], f"{match.matched_area:.2f}"]
+            if match.test_area is not None:
+                cells.append(f"{match.test_area:.2f}")
+            rows.append((match.feature, cells))
         self.table.show_rows(rows, choose_first=self.isVisible())
         tested = [match.test_area for match in matches if match.test_area is not None]
         self.table.setColumnHidden(3, not tested)
@@ -181,7 +186,7 @@ class PhotoGrid(QWidget):
             return super().event(event)
         pairs = zip(self.images, self._places(), strict=True)
         name = next((name for name, place in pairs if place.contains(event.pos())), "")
-        QToolTip.showText(event.globalPos(), name and plain_tool_tip(name), self)
+        QToolTip.showText(event.globalPos(), plain_tool_tip(name) if name else "", self)
         return True
 
     def _places(self) -> list[QRectF]:

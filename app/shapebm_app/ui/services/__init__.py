@@ -1,4 +1,4 @@
-"""What the shell gives to every feature. A feature never sees the window itself."""
+"""The services that the main window gives to every feature in place of the window itself."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from shapebm_app.ui.services.toolbox import Toolbox
 
 
 class TaskBridge(QObject):
-    """Brings the callbacks of `tasks` to the window's thread."""
+    """Owns the window's `Tasks`, and runs their callbacks on the UI thread."""
 
     _posted = Signal(object)
 
@@ -36,6 +36,8 @@ class TaskBridge(QObject):
 
 @dataclass(frozen=True)
 class Services:
+    """The objects that all features of one window share."""
+
     editor: Editor
     toolbox: Toolbox
     tasks: Tasks
@@ -49,5 +51,5 @@ class Services:
     classes: Classes
     docks: Docks
     settings: Settings
-    notify: Callable[[str], object]  # with a notice that stays until it is dismissed
-    announce: Callable[[str], object]  # with a passing message in the status bar
+    notify: Callable[[str], object]  # shows a notice that stays until it is dismissed
+    announce: Callable[[str], object]  # shows a brief message in the status bar

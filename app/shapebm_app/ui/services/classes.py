@@ -18,50 +18,52 @@ from shapebm_app.ui.services.dialogs import Answer, Dialogs
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.toolbox import Toolbox, Workspace
 
-_UNCORRECTED = "Box", "Class"  # the undo steps after which a mask is as its box gave it
+_UNCORRECTED = "Box", "Class"  # undo steps that leave a mask as its box produced it
 
 
 class Classes(QObject):
-    """A review has its own list, and pictures that are opened one by one share another.
+    """The current class list. A review has its own list; single pictures share another.
 
-    A subject that was chosen for drawing never becomes the model of an object.
+    A subject that was chosen for drawing is never used as the model of an object.
     """
 
     changed = Signal()
-    edited = Signal()  # by the user, so that the list is to be stored
+    edited = Signal()  # the user changed the list, so it must be saved
 
     def __init__(self, editor: Editor, toolbox: Toolbox, dialogs: Dialogs) -> None:
         super().__init__(editor)
         self._editor, self._toolbox, self._dialogs = editor, toolbox, dialogs
-        self.list = self._loose = ClassList()
+        self.list = self._shared_list = ClassList()
         self._expected: ClassList | None = None
-        self._history: object = None  # of the document that `list` is for
-        self._models = WeakValueDictionary[str, Model]()  # so that objects share them
+        self._history: object = None  # identifies the document that `list` belongs to
+        self._models = WeakValueDictionary[str, Model]()  # by source; objects share them
         self._default = GENERAL_MODEL
-        if editor.subject_is_chosen and editor.model and not editor.path:  # on the command line
+        if editor.subject_is_chosen and editor.model and not editor.path:
+            # The model was named on the command line.
             self._default = editor.layer.model_reference.source
             self._models[self._default] = editor.model
-        self._chosen_ahead = ""  # in Annotate, for whatever is opened next
-        self._is_chosen_here = False  # whether unnamed objects got their model in this picture
-        editor.document_replaced.connect(self._follow_document)
-        editor.history_changed.connect(self._follow_document)
-        self._follow_document()
+        self._next_model = ""  # a model chosen in Annotate for the next picture
+        # whether the unnamed objects' model was chosen in this picture
+        self._is_chosen_here = False
+        editor.document_replaced.connect(self._sync_with_document)
+        editor.history_changed.connect(self._sync_with_document)
+        self._sync_with_document()
 
     def expect(self, classes: ClassList | None) -> None:
-        """Let the document that is opened next have this list."""
+        """Use `classes` for the next document that is opened."""
         self._expected = classes
 
     def use(self, classes: ClassList) -> None:
-        """Let the open document have this list."""
+        """Use `classes` for the open document."""
         self.list = classes
-        self._follow_document()
+        self._sync_with_document()
         self.show_changes()
 
-    def layer_to_start_from(self) -> Layer:
-        """What a picture that is about to be opened takes its class and its model from."""
-        classes, layer = self._coming, self._editor.document.active_object
-        if self._chosen_ahead:
-            classes.unnamed_model, self._chosen_ahead = self._chosen_ahead, ""
+    def template_layer(self) -> Layer:
+        """A template layer with the class and the model for the next picture that is opened."""
+        classes, layer = self._next_list, self._editor.document.active_object
+        if self._next_model:
+            classes.unnamed_model, self._next_model = self._next_model, ""
         model, source = self._model(classes.unnamed_model)
         if layer is None:
             return Artwork.blank(model, source)
@@ -69,9 +71,9 @@ class Classes(QObject):
         return replace(layer.with_model(model, source), name=name)
 
     def with_class_models(self, document: Document) -> Document:
-        """A picture that is about to be opened, each of its objects with its class's model."""
+        """`document`, which is about to be opened, with each object using its class's model."""
         layers = [
-            each.with_model(*self.model_of(each.name, self._coming)) for each in document.layers
+            each.with_model(*self.model_of(each.name, self._next_list)) for each in document.layers
         ]
         return replace(document, layers=tuple(layers))
 
@@ -83,7 +85,7 @@ class Classes(QObject):
         return self._model(known.model if (known := classes.named(name)) else "")
 
     def assign(self, name: str, number: int | None = None) -> None:
-        """Give a class of the list to an object, by default to the active one."""
+        """Give the class `name` to the object at index `number`, by default the active object."""
         editor = self._editor
         editor.finish()
         number = editor.document.active if number is None else number
@@ -93,7 +95,7 @@ class Classes(QObject):
         editor.apply(objects.set_class, number, name, model, source, is_uncorrected, editor.sam)
 
     def assign_typed(self, typed: str, number: int | None = None) -> None:
-        """As `assign`. The user is asked before a name that is not in the list is added."""
+        """Like `assign`, but ask the user before adding a name that is not in the list."""
         if not is_class_name(typed := typed.strip()):
             return
         if known := self.list.meant_by(typed):
@@ -102,7 +104,9 @@ class Classes(QObject):
         nearest, labels = self.list.nearest(typed), {Answer.Yes: "Add It"}
         if nearest:
             labels[Answer.No] = f"Use {nearest}".replace("&", "&&")
-        answers = Answer.Yes | Answer.Cancel | (Answer.No if nearest else Answer.NoButton)
+        answers = Answer.Yes | Answer.Cancel
+        if nearest:
+            answers |= Answer.No
         answer = self._dialogs.ask(f'There is no class "{typed}" yet.', answers, labels)
         if answer == Answer.Yes:
             self._add(typed)
@@ -110,26 +114,26 @@ class Classes(QObject):
         elif answer == Answer.No and nearest:
             self.assign(nearest, number)
 
-    def take_subject(self, source: str) -> bool:
+    def set_active_class_model(self, source: str) -> bool:
         """Make `source` the model of the active object's class. False if there is no object."""
         if not (layer := self._editor.document.active_object):
             is_annotating = self._toolbox.workspace is Workspace.ANNOTATE
-            self._chosen_ahead = source if is_annotating else ""
+            self._next_model = source if is_annotating else ""
             return False
         self._dialogs.attempt(lambda: self.set_model(layer.name, source))
         return True
 
     def set_model(self, name: str, source: str) -> None:
-        """Give a class a model. No mask changes."""
+        """Set the model of the class `name`. No mask changes."""
         model = self._models[source] = load_model(source)
         if known := self.list.named(name):
             known.model = source
         else:
             self.list.unnamed_model, self._is_chosen_here = source, True
         self._editor.apply(_with_model_for_class, name, model, source)
-        self.note_edit()
+        self.mark_edited()
 
-    def note_edit(self) -> None:
+    def mark_edited(self) -> None:
         self.show_changes()
         self.edited.emit()
 
@@ -138,18 +142,18 @@ class Classes(QObject):
         self.changed.emit()
 
     @property
-    def _coming(self) -> ClassList:
-        return self._loose if self._expected is None else self._expected
+    def _next_list(self) -> ClassList:
+        return self._shared_list if self._expected is None else self._expected
 
     def _add(self, name: str) -> None:
         added = self.list.add(name)
-        # A subject that was chosen for this very object, before it had a name, is meant for it.
+        # A model that was chosen for this object before it had a name moves to its new class.
         if self._is_chosen_here and not is_class_name(self._editor.layer.name):
             added.model, self.list.unnamed_model = self.list.unnamed_model, ""
-        self.note_edit()
+        self.mark_edited()
 
     def _model(self, source: str) -> tuple[Model, str]:
-        """The default stands in for a model that has gone."""
+        """The model at `source`, and its source. The general model replaces a missing one."""
         source = source or self._default
         if (model := self._models.get(source)) is None:
             try:
@@ -157,24 +161,26 @@ class Classes(QObject):
             except ShapeBMError as error:
                 if source == GENERAL_MODEL:
                     raise
-                self._editor.noticed.emit(f"Going on with {GENERAL_MODEL}: {error}.")
+                self._editor.noticed.emit(f"Using the model {GENERAL_MODEL} instead: {error}.")
                 return self._model(GENERAL_MODEL)
         return model, source
 
-    def _follow_document(self) -> None:
+    def _sync_with_document(self) -> None:
         editor, before = self._editor, (self.list, self.list.names)
         if self._history is not editor.history:
-            self._history, self.list, self._expected = editor.history, self._coming, None
+            self._history, self.list, self._expected = editor.history, self._next_list, None
             self._is_chosen_here = False
         for layer in editor.document.objects:
             if is_class_name(layer.name) and not self.list.named(layer.name):
-                source = layer.model_reference.source  # a document has its own models
+                source = layer.model_reference.source  # a saved document names its own models
                 self.list.add(layer.name).model = "" if source == self._default else source
         if (self.list, self.list.names) != before:
             self.show_changes()
 
 
 def _with_model_for_class(document: Document, name: str, model: Model, source: str) -> Edit:
+    """Set the model of every object of class `name`. Objects with no class count as one class."""
+
     def is_of_class(layer: Layer) -> bool:
         return layer.name == name or not (is_class_name(name) or is_class_name(layer.name))
 

@@ -28,19 +28,19 @@ class Dialogs:
         """The parent for a feature's own dialogs."""
         self._waits = 0
 
-    def when_free(self, command: Callable[[], object]) -> None:
-        """Run `command` as soon as no other is waiting for a dialog or a task.
+    def run_when_idle(self, command: Callable[[], object]) -> None:
+        """Run `command` as soon as no other command is waiting for a dialog or a task.
 
-        A task's result must come this way if it asks a question or replaces the document.
-        Otherwise it would do so in the middle of another command, such as a save.
+        A task's callback must use this if it asks a question or replaces the document. Otherwise it
+        could do so in the middle of another command, such as a save.
         """
         if self._waits or QApplication.activeModalWidget():
-            QTimer.singleShot(_RETRY_MS, self.owner, lambda: self.when_free(command))
+            QTimer.singleShot(_RETRY_MS, self.owner, lambda: self.run_when_idle(command))
         else:
             command()
 
     def attempt(self, command: Callable[[], object]) -> bool:
-        """Run `command`; if it is refused, say why and return False."""
+        """Run `command`. If it raises a `ShapeBMError`, show the error and return False."""
         try:
             command()
         except ShapeBMError as error:
@@ -49,30 +49,36 @@ class Dialogs:
         return True
 
     def wait_for(self, title: str, work: Callable[[], _Result]) -> _Result:
-        """Do `work` in a task, and return its result. The window lives on, and input waits."""
-        loop, results, refusals = QEventLoop(), list[_Result](), list[ShapeBMError]()
+        """Run `work` in a task and return its result. The window repaints, but input waits."""
+        loop = QEventLoop()
+        results: list[_Result] = []
+        errors: list[ShapeBMError] = []
 
         def keep_outcome() -> None:
             try:
                 results.append(work())
             except ShapeBMError as error:
-                refusals.append(error)
+                errors.append(error)
 
-        task = Task(title, keep_outcome, on_failure=bool, on_end=loop.quit, runs_to_end=True)
+        # A failure is raised below, so the task must not report it as well.
+        task = Task(
+            title, keep_outcome, on_failure=lambda _: None, on_end=loop.quit, runs_to_end=True
+        )
         self._tasks.start(task)
         self._waits += 1
         loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
         self._waits -= 1
-        task.join()  # the loop also ends when the program is told to
+        task.join()  # the loop also ends when the application quits
         if not results:
-            raise refusals[0] if refusals else ShapeBMError(task.failure)
+            raise errors[0] if errors else ShapeBMError(task.failure)
         return results[0]
 
     def write(self, title: str, work: Callable[[bool, bool], _Result]) -> list[_Result]:
-        """Wait for `work`. The list holds its result, unless it did not come to one.
+        """Run `work`, which writes files. Returns [its result], or [] if nothing was written.
 
-        `work` is told whether it may replace another's changes to its file, and whether it may
-        replace other files that are in its way. If it has to do either, the user is asked.
+        `work` takes two flags: whether it may overwrite outside changes to its file, and whether it
+        may overwrite other existing files. Both start as False. If `work` raises because it needs
+        one, the user is asked and `work` runs again.
         """
         results: list[_Result] = []
 
@@ -98,7 +104,7 @@ class Dialogs:
         return results
 
     def confirm_replacing(self, error: ForeignFilesError) -> bool:
-        """Ask about files that an output would replace although the user has not named them."""
+        """Ask whether to overwrite files that the user did not name as the output."""
         names = examples([path.name for path in error.paths])
         question = (
             f"This would also replace {names} in {error.paths[0].parent}. ShapeBM did not write "
@@ -109,7 +115,7 @@ class Dialogs:
     def ask(
         self, question: str, answers: Answer, labels: Mapping[Answer, str] | None = None
     ) -> int:
-        """labels: for the buttons that are not to have their usual one."""
+        """Ask a question, and return the clicked button. `labels` overrides the buttons' texts."""
         return self._show(QMessageBox.Icon.Question, question, answers, labels)
 
     def file_to_open(self, title: str, kind: str, *suffixes: str) -> Path | None:
@@ -152,7 +158,7 @@ class Dialogs:
         return answer
 
     def _chooser(self, title: str, kind: str, *suffixes: str) -> QFileDialog:
-        """A file dialog that starts where the last one ended."""
+        """A file dialog that starts in the last folder that was used."""
         filters = f"{kind} ({' '.join(f'*{suffix}' for suffix in suffixes)});;All files (*)"
         return QFileDialog(self.owner, title, self._settings.folder, filters)
 

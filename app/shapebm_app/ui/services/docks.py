@@ -1,4 +1,4 @@
-"""The place for panels. A docked one belongs to a workspace, and comes and goes with it."""
+"""Docking panels. A docked panel is shown only in the workspace that it belongs to."""
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow
@@ -14,17 +14,18 @@ class Docks(QObject):
         toolbox.workspace_changed.connect(self._hide_others)
 
     def add(self, dock: QDockWidget, workspace: Workspace) -> None:
-        """Take `dock` in. It starts hidden, and showing it opens its `workspace`."""
+        """Add `dock` to the window, hidden. Showing it switches to `workspace`."""
         host = self._host
         dock.setParent(host)
         dock.hide()
-        if host.restoreDockWidget(dock):  # to the place that the remembered layout kept for it
+        if host.restoreDockWidget(dock):  # true if the saved layout has a place for it
             dock.hide()
         else:
             host.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
-            # As tabs, since for a moment two workspaces' panels may both be there.
-            for other in (each for each in self._workspaces if not each.isFloating()):
-                host.tabifyDockWidget(other, dock)
+            # Stack them as tabs, since two workspaces' panels can briefly be visible together.
+            for other in self._workspaces:
+                if not other.isFloating():
+                    host.tabifyDockWidget(other, dock)
         self._workspaces[dock] = workspace
         dock.installEventFilter(self)
 
@@ -32,10 +33,8 @@ class Docks(QObject):
         self._host.resizeDocks([dock], [width], Qt.Orientation.Horizontal)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        kind = event.type()
-        if kind in (QEvent.Type.ShowToParent, QEvent.Type.HideToParent) and isinstance(
-            watched, QDockWidget
-        ):
+        is_toggled = event.type() in (QEvent.Type.ShowToParent, QEvent.Type.HideToParent)
+        if is_toggled and isinstance(watched, QDockWidget):
             toolbox, workspace = self._toolbox, self._workspaces[watched]
             if not all(dock.isHidden() for dock in self._docked(workspace)):
                 toolbox.set_workspace(workspace)
@@ -44,7 +43,11 @@ class Docks(QObject):
         return False
 
     def _docked(self, workspace: Workspace) -> list[QDockWidget]:
-        return [d for d, own in self._workspaces.items() if own is workspace and not d.isFloating()]
+        return [
+            dock
+            for dock, dock_workspace in self._workspaces.items()
+            if dock_workspace is workspace and not dock.isFloating()
+        ]
 
     def _hide_others(self) -> None:
         for workspace in set(Workspace) - {self._toolbox.workspace}:

@@ -1,4 +1,4 @@
-"""The editor: every edit goes through it, and the sampler and the widgets follow from there."""
+"""The editor, which applies every edit and notifies the sampler and the widgets."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,7 +29,7 @@ from shapebm_app.ui.services.sampling import Sampling
 from shapebm_app.ui.services.scheduler import Job, Scheduler
 
 _Arguments = ParamSpec("_Arguments")
-_REDRAW, _SKETCH = "redraw", "sketch"  # the scheduler's channels
+_REDRAW, _PREVIEW = "redraw", "preview"  # the scheduler's channels
 
 
 class Selection(NamedTuple):
@@ -38,7 +38,7 @@ class Selection(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A redraw that is done."""
+    """A finished redraw, with the layer before and after it."""
 
     before: Layer
     answer: Answer
@@ -46,14 +46,15 @@ class Outcome(NamedTuple):
 
 
 class Editor(QObject):
-    """The open document.
+    """The open document, its undo history, and the redraw that is in progress.
 
-    An edit changes it at once, and its redraw completes the same undo step from the background.
-    Whatever comes next first waits for that, so a result always lands on the layer that asked.
+    An edit changes the document at once. Its redraw runs in the background and completes the same
+    undo step. The next edit first waits for that redraw, so a result is always applied to the layer
+    that requested it.
     """
 
-    document_replaced = Signal()  # or the model of its active layer
-    history_changed = Signal()  # after that too, and after any change but the middle of a drag
+    document_replaced = Signal()  # also when the active layer's model changes
+    history_changed = Signal()  # after any change to the document, except in mid-drag
     picture_changed = Signal()
     selection_changed = Signal()
     stroke_began = Signal()
@@ -72,17 +73,17 @@ class Editor(QObject):
         self.sampling, self._scheduler = sampling, scheduler
         self.solver = Solver(None)
         self.sam: Proposer | None = None
-        """The photo as SAM sees it, while that is in use."""
+        """SAM's proposer for the current photo, or None if SAM is not in use."""
         self.selection: Selection | None = None
         self.is_dragging = False
         """Whether edits are being added to the newest undo step."""
         self.is_streaming = False
-        """Whether the live chain stands in for a result that is still to come."""
-        self._redraw: Redraw | None = None  # of the drag, or else the one under way
-        self._hurried: Silhouette | Raster | None = None
+        """Whether the canvas shows the live chain as a preview of the edit's result."""
+        self._redraw: Redraw | None = None  # waiting for the drag to end, or running
+        self._rough_shape: Silhouette | Raster | None = None  # the newest rough result
         self._rng, self._has_started = np.random.default_rng(seed), False
         self.subject_is_chosen = opened.subject_is_chosen
-        """Whether the user has named a model. Until then, what they open is of no known class."""
+        """Whether the user has chosen a model. Until then, opened art uses the general model."""
         self.open(opened)
 
     @property
@@ -107,13 +108,13 @@ class Editor(QObject):
 
     @property
     def is_editing(self) -> bool:
-        """Whether a drag, or the redraw of an edit, is still going on."""
+        """Whether a drag, or the redraw of an edit, is in progress."""
         return self.is_dragging or self._redraw is not None
 
     @property
     def sketch(self) -> Silhouette | Raster | None:
-        """What stands in for the active layer's shape during a redraw that does not stream."""
-        return self._hurried or (self._redraw.sketch() if self._redraw else None)
+        """A preview of the active layer's shape, for a redraw that the live chain cannot show."""
+        return self._rough_shape or (self._redraw.sketch() if self._redraw else None)
 
     def apply(
         self,
@@ -122,7 +123,7 @@ class Editor(QObject):
         *arguments: _Arguments.args,
         **keywords: _Arguments.kwargs,
     ) -> bool:
-        """Carry out the edit that `make` gives for the document. If it is refused, say why."""
+        """Apply the edit `make(document, ...)`. If it fails, show why and return False."""
         self._scheduler.wait(_REDRAW)
         try:
             edit = make(self.document, *arguments, **keywords)
@@ -133,9 +134,9 @@ class Editor(QObject):
             self.noticed.emit(f"That did not work: {error}.")
             edit = None
         if edit and (edit.redraw or edit.document != self.document):
-            self._carry_out(edit)
+            self._record(edit)
         elif not self.is_dragging:
-            self._rest()
+            self._end_preview()
         return edit is not None
 
     def command(
@@ -145,49 +146,49 @@ class Editor(QObject):
         *arguments: _Arguments.args,
         **keywords: _Arguments.kwargs,
     ) -> Callable[[], bool]:
-        """A function that applies that edit, for a menu."""
+        """A function that calls `apply` with these arguments, for use as a menu command."""
         return lambda: self.apply(make, *arguments, **keywords)
 
     def begin_stroke(self, reach: float) -> None:
-        """Stream completions for a brush stroke, which is applied only when it ends."""
+        """Start previewing a brush stroke. The stroke is applied only when it ends."""
         self.finish()
         self.stroke_began.emit()
-        self._preview(self.layer.redraw(self.document.surroundings(), reach=reach))
+        self._start_preview(self.layer.redraw(self.document.surroundings(), reach=reach))
 
     def follow_stroke(self, paint: Labels, box: Box) -> None:
-        """Note that `paint`, which is the layer's with the stroke on it, has changed in `box`."""
+        """Update the preview. `paint` is the layer's paint plus the stroke, changed in `box`."""
         if self._redraw is None or self._scheduler.is_busy(_REDRAW):
             return
         if self.is_streaming:
             self.sampling.follow_paint(paint, box)
-        elif not self._scheduler.is_busy(_SKETCH) and (hurried := self._redraw.hurried()):
+        elif not self._scheduler.is_busy(_PREVIEW) and (hurried := self._redraw.hurried()):
             request = replace(hurried.request, paint=Raster.of(paint, FREE))
-            self._hurry(replace(hurried, request=request))
+            self._submit_rough_redraw(replace(hurried, request=request))
 
     def cancel_stroke(self) -> None:
         self._scheduler.wait(_REDRAW)
-        self._rest()
+        self._end_preview()
 
     def end_drag(self) -> None:
         """Close the undo step of a drag, and start its redraw."""
         if self.is_dragging:
             self.is_dragging = False
-            self._conclude(self._redraw)
+            self._finish_change(self._redraw)
 
     def finish(self) -> None:
-        """Wait until the document holds the result of everything that was done."""
+        """End any drag, and wait until the document holds the result of every edit."""
         self.end_drag()
         self._scheduler.wait(_REDRAW)
 
     def undo(self) -> None:
         self.finish()
         self.history.undo()
-        self._conclude(None)
+        self._finish_change(None)
 
     def redo(self) -> None:
         self.finish()
         self.history.redo()
-        self._conclude(None)
+        self._finish_change(None)
 
     def select(self, selection: Selection | None) -> None:
         self.selection = selection
@@ -196,11 +197,11 @@ class Editor(QObject):
     def open(self, opened: OpenedDocument) -> None:
         self._scheduler.cancel(_REDRAW)
         self.history, self.path = History(opened.document), opened.path
-        self.digest = opened.digest  # of that file, as this window last read or wrote it
+        self.digest = opened.digest  # of the file, as this window last read or wrote it
         self.subject_is_chosen |= opened.path is not None
         self.is_dragging = False
         self.select(None)
-        self._conclude(None, is_new=True)
+        self._finish_change(None, is_new=True)
         if opened.notice:
             self.noticed.emit(opened.notice)
 
@@ -209,13 +210,13 @@ class Editor(QObject):
         if self._has_started:
             return
         self._has_started = True
-        self.sampling.start(waits=self._lacks_shape)
+        self.sampling.start(wait_for_shape=self._lacks_shape)
         if self._lacks_shape and self.layer.sketch:
-            self._conclude(None)
+            self._finish_change(None)
         elif self._lacks_shape:
             seen = self.sampling.shape
             self.is_streaming = seen is not None
-            self._conclude(drawing.whole_redraw(self.layer, seen))
+            self._finish_change(drawing.whole_redraw(self.layer, seen))
 
     def mark_saved_as(self, path: Path, digest: str) -> None:
         self.path, self.digest = path, digest
@@ -233,33 +234,34 @@ class Editor(QObject):
     def _lacks_shape(self) -> bool:
         return bool(self.layer.is_draft and self.model and not self.layer.coverage)
 
-    def _carry_out(self, edit: Edit) -> None:
+    def _record(self, edit: Edit) -> None:
         is_first = not self.is_dragging
         if is_first and edit.name:
             self.history.begin_step(edit.name)
         self.history.change(edit.document, undoes_settings=edit.guesses_model)
         if not edit.in_stroke:
-            self._conclude(edit.redraw)
+            self._finish_change(edit.redraw)
             return
         self.is_dragging = True
-        self._preview(edit.redraw)
+        self._start_preview(edit.redraw)
         if edit.redraw and (hurried := edit.redraw.hurried()):
-            self._hurry(hurried)
+            self._submit_rough_redraw(hurried)
         if is_first:
             self.history_changed.emit()
         if not self.sampling.update_is_imminent:
             self.picture_changed.emit()
 
-    def _preview(self, redraw: Redraw | None) -> None:
+    def _start_preview(self, redraw: Redraw | None) -> None:
         self._redraw = redraw
         self.is_streaming = bool(redraw and redraw.streams and redraw.request.reach and self.model)
         if redraw and self.is_streaming:
             self.sampling.follow(redraw.request)
 
-    def _conclude(self, redraw: Redraw | None, is_new: bool = False) -> None:
-        """Follow a change to the document, and start its `redraw`."""
+    def _finish_change(self, redraw: Redraw | None, is_new: bool = False) -> None:
+        """Start the `redraw` of a finished change to the document, and emit the signals."""
         redraw = self._make_room(redraw)
-        if has_new_model := self.model is not self.solver.model:
+        has_new_model = self.model is not self.solver.model
+        if has_new_model:
             backend = self.sampling.link.backends.cpu(self.model) if self.model else None
             self.solver = Solver(self.model, backend)
         if self.selection and self.selection.area.size != self.layer.canvas:
@@ -267,7 +269,7 @@ class Editor(QObject):
         if redraw is None and self._has_started and self._lacks_shape:
             redraw = drawing.whole_redraw(self.layer)
         if redraw is None or has_new_model:
-            self._rest()
+            self._end_preview()
         if redraw:
             self._submit(redraw)
         if is_new or has_new_model:
@@ -276,7 +278,7 @@ class Editor(QObject):
         self.picture_changed.emit()
 
     def _make_room(self, redraw: Redraw | None) -> Redraw | None:
-        """Grow the canvas for a pose. During a drag, that would move it under the pointer."""
+        """Grow the canvas to fit a pose. Never during a drag, as it would shift the picture."""
         try:
             document, redraw = with_room_for_redraw(self.document, redraw)
         except ShapeBMError as error:
@@ -284,7 +286,7 @@ class Editor(QObject):
             return redraw
         if document is not self.document:
             self.history.change(document)
-            self._rest()  # what the chain has streamed lies on the old canvas
+            self._end_preview()  # the live chain's shape is placed on the old canvas
         return redraw
 
     def _submit(self, redraw: Redraw) -> None:
@@ -294,30 +296,32 @@ class Editor(QObject):
             self.sampling.end_stroke()
         request = replace(redraw.request, seen=seen, seed=int(self._rng.integers(2**32)))
         self._redraw = redraw = replace(redraw, request=request)
-        self._scheduler.cancel(_SKETCH)
+        self._scheduler.cancel(_PREVIEW)
         work = partial(_run, redraw, self.layer, self.solver)
-        job = Job(redraw.title, work, self._commit, on_failure=self._rest, is_listed=True)
+        job = Job(redraw.title, work, self._commit, on_failure=self._end_preview, is_listed=True)
         self._scheduler.submit(_REDRAW, job)
 
     def _commit(self, outcome: Outcome) -> None:
         self.history.change(self.document.with_layer(outcome.after))
-        self._rest()
+        self._end_preview()
         self.redrawn.emit(outcome)
         self.history_changed.emit()
 
-    def _hurry(self, hurried: Redraw) -> None:
+    def _submit_rough_redraw(self, hurried: Redraw) -> None:
         work = partial(_run, hurried, self.layer, self.solver)
-        self._scheduler.submit(_SKETCH, Job(hurried.title, work, self._show_hurried))
+        self._scheduler.submit(_PREVIEW, Job(hurried.title, work, self._show_rough_shape))
 
-    def _show_hurried(self, outcome: Outcome) -> None:
-        self._hurried = outcome.after.shape
+    def _show_rough_shape(self, outcome: Outcome) -> None:
+        self._rough_shape = outcome.after.shape
         self.picture_changed.emit()
 
-    def _rest(self) -> None:
-        """End any preview, and let the chain hold the stored shape."""
-        self._redraw, self._hurried, self.is_streaming = None, None, False
-        self._scheduler.cancel(_SKETCH)
-        self.sampling.rest_on(self.model, self.layer.request(reach=WHOLE_SHAPE, start=Start.NOISE))
+    def _end_preview(self) -> None:
+        """End any preview, and reset the live chain to the stored shape."""
+        self._redraw, self._rough_shape, self.is_streaming = None, None, False
+        self._scheduler.cancel(_PREVIEW)
+        self.sampling.hold_stored_shape(
+            self.model, self.layer.request(reach=WHOLE_SHAPE, start=Start.NOISE)
+        )
         self.picture_changed.emit()
 
 

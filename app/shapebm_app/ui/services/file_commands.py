@@ -1,4 +1,4 @@
-"""New, open and save."""
+"""The commands that create, open and save documents."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,7 +27,7 @@ from shapebm_app.document.storage.files import OpenedDocument, new_document, ope
 from shapebm_app.ui.services.classes import Classes
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 from shapebm_app.ui.services.editor import Editor
-from shapebm_app.ui.services.picture_question import is_sketch, settled_kind
+from shapebm_app.ui.services.picture_question import detect_or_ask_kind, is_sketch
 from shapebm_app.ui.services.settings import Settings
 
 _DOCUMENTS = "ShapeBM documents", files.SUFFIX
@@ -35,15 +35,15 @@ _MODELS = "ShapeBM models", model_file.SUFFIX
 
 
 class FileCommands:
-    """The File menu. A command that fails says why, and leaves the open document as it was."""
+    """The File menu. A command that fails shows why, and leaves the open document unchanged."""
 
     def __init__(
         self, editor: Editor, dialogs: Dialogs, classes: Classes, settings: Settings
     ) -> None:
         self._editor, self._dialogs = editor, dialogs
         self._classes, self._settings = classes, settings
-        self.save_mask: Callable[[], bool] = bool
-        """What saving means for a mask that has not been saved as a document."""
+        self.save_mask: Callable[[], bool] = lambda: False
+        """Saves a mask that has no document file. The window sets it to Annotate's command."""
 
     def new(self) -> None:
         model, source = self._editor.model, self._editor.layer.model_reference.source
@@ -58,34 +58,34 @@ class FileCommands:
         if not (path := path or self._dialogs.file_to_open("Open", *kinds)):
             return
         if unread_picture_type(path):
-            self._dialogs.attempt(lambda: read_photo(path))  # which says what it is
+            self._dialogs.attempt(lambda: read_photo(path))  # raises an error that names the type
         elif path.suffix.lower() not in ARTWORK_SUFFIXES:
             self.replace(lambda: open_document(path))
             if self._editor.path == path:
                 self._settings.add_recent(path)
-        elif self.take_sketch(path, adds_layer=False):
+        elif self.open_if_sketch(path, adds_layer=False):
             return
-        elif (kind := settled_kind(self._dialogs, path)) is PictureKind.PHOTO:
+        elif (kind := detect_or_ask_kind(self._dialogs, path)) is PictureKind.PHOTO:
             self.replace(lambda: OpenedDocument(self.for_annotating(partial(photo_document, path))))
         elif kind is PictureKind.MASK:
             self._open_artwork(path)
 
-    def take_sketch(self, path: Path, adds_layer: bool = True) -> bool:
-        """If the picture shows a drawing in lines, have it read. Returns whether it does."""
+    def open_if_sketch(self, path: Path, adds_layer: bool = True) -> bool:
+        """Open the picture as a sketch if it is a line drawing. Returns whether it is one."""
         if not (lines := drawn_lines(path)) or not is_sketch(self._dialogs, path, lines):
             return False
         editor, like = self._editor, self.layer_with_model()
-        guesses = not (editor.model and editor.subject_is_chosen)
+        guesses_subject = not (editor.model and editor.subject_is_chosen)
         if adds_layer and editor.document.active_artwork and not editor.document.is_blank:
-            layer = sketching.layer_of_drawing(lines, like, guesses, editor.layer.canvas)
+            layer = sketching.layer_of_drawing(lines, like, guesses_subject, editor.layer.canvas)
             editor.apply(arranging.paste_layer, layer)
         else:
-            layer = sketching.layer_of_drawing(lines, like, guesses)
+            layer = sketching.layer_of_drawing(lines, like, guesses_subject)
             self.replace(lambda: OpenedDocument(Document((layer,))))
         return True
 
     def add_artwork(self, path: Path) -> None:
-        """Add a picture or an SVG to the drawing as a layer. An empty canvas gives way to it."""
+        """Add a picture or an SVG as a new layer. It replaces a blank or a mask document."""
         document = self._editor.document
         if document.is_blank or not document.active_artwork:
             self._open_artwork(path)
@@ -95,7 +95,7 @@ class FileCommands:
             )
 
     def layer_with_model(self) -> Layer:
-        """The layer whose model and class newly opened artwork takes."""
+        """A template layer with the model and the class for newly opened artwork."""
         if self._editor.model and self._editor.subject_is_chosen:
             return self._editor.layer
         return new_document(model_file.GENERAL_MODEL).document.layer
@@ -103,12 +103,15 @@ class FileCommands:
     def for_annotating(
         self, read: Callable[[Layer], Document], classes: ClassList | None = None
     ) -> Document:
-        """The picture that `read` makes, with the models of its classes. classes: a review's."""
+        """The document `read(template_layer)`, with each object using its class's model.
+
+        `classes` is the list of the review that the picture belongs to, if any.
+        """
         self._classes.expect(classes)
         try:
-            like = self._classes.layer_to_start_from()
+            like = self._classes.template_layer()
             document = self._classes.with_class_models(read(like))
-            # The parts that a file holds are read only for a model that has parts.
+            # A file's parts are read only if the template's model has parts, so read it again.
             richest = max(document.layers, key=lambda each: len(each.parts))
             if richest.model and len(richest.parts) > len(like.parts):
                 like = like.with_model(richest.model, richest.model_reference.source)
@@ -123,8 +126,8 @@ class FileCommands:
             self.use_model(str(path))
 
     def use_model(self, source: str) -> None:
-        """A shape that the user has worked on stays. An empty canvas is made anew."""
-        if self._classes.take_subject(source):
+        """Switch to a model. Existing work is kept; a blank document is replaced by a new one."""
+        if self._classes.set_active_class_model(source):
             return
         self._editor.subject_is_chosen = True
         if self._editor.path or not self._editor.document.is_blank:
@@ -160,10 +163,12 @@ class FileCommands:
                 check_unchanged(path, digest)
             return files.save_document(document, path)
 
-        for written in (results := self._dialogs.write("Saving", write)):
-            editor.mark_saved_as(path, written)
-            self._settings.add_recent(path)
-        return bool(results)
+        results = self._dialogs.write("Saving", write)
+        if not results:
+            return False
+        editor.mark_saved_as(path, results[0])
+        self._settings.add_recent(path)
+        return True
 
     def may_discard(self) -> bool:
         """Offer to save unsaved work; returns False if the user would rather keep it open."""
@@ -178,8 +183,10 @@ class FileCommands:
         return self.save() if answer == Answer.Save else answer == Answer.Discard
 
     def replace(self, read: Callable[[], OpenedDocument]) -> None:
+        """Offer to save the open document, and then replace it with the result of `read`."""
+
         def read_and_open() -> None:
-            # Reading comes second, as the answer may be to save over the very file being opened.
+            # Read after saving, since the save may overwrite the file that is being opened.
             if self.may_discard():
                 self._editor.open(read())
 
@@ -189,7 +196,10 @@ class FileCommands:
         self.replace(lambda: OpenedDocument(Document((self._imported(path),))))
 
     def _imported(self, path: Path) -> Artwork:
-        """A wolf that is dropped beside a person must not get a person's flesh and motions."""
+        """Import artwork. A creature that the current model does not draw gets the general model.
+
+        Otherwise a wolf that is dropped beside a person would get a person's body and motions.
+        """
         layer = import_artwork(path, self.layer_with_model())
         if is_other_creature(layer.pieces, layer.model):
             return import_artwork(path, new_document(model_file.GENERAL_MODEL).document.layer)

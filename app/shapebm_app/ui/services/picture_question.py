@@ -13,11 +13,11 @@ from shapebm.sketching.reading import subject_probabilities
 from shapebm.storage.model_file import GENERAL_MODEL
 from shapebm_app.ui.services.dialogs import Answer, Dialogs
 
-_SURE_FIGURE = 0.97
+_SURE_FIGURE = 0.97  # above this probability of a known subject, the user is not asked
 
 
 def is_sketch(dialogs: Dialogs, path: Path, lines: list[Points]) -> bool:
-    """Whether a picture of `lines` is a sketch. The silhouette of a twig looks like one."""
+    """Whether a picture of `lines` is a sketch. Asks if it could be a thin silhouette."""
     probabilities = subject_probabilities(lines)
     is_figure = any(p > _SURE_FIGURE for name, p in probabilities.items() if name != GENERAL_MODEL)
     if is_figure or picture_kind(path) is PictureKind.PHOTO:
@@ -26,14 +26,14 @@ def is_sketch(dialogs: Dialogs, path: Path, lines: list[Points]) -> bool:
     return dialogs.ask(question, Answer.Yes | Answer.No) == Answer.Yes
 
 
-def settled_kind(dialogs: Dialogs, path: Path) -> PictureKind | None:
-    """What a file holds, with a question only if that is unclear. None if the user cancels."""
+def detect_or_ask_kind(dialogs: Dialogs, path: Path) -> PictureKind | None:
+    """Whether a file is a photo or a mask. Asks if that is unclear; None means cancelled."""
     kind = picture_kind(path)
     return ask_for_kind(dialogs, path) if kind is PictureKind.UNCLEAR else kind
 
 
 def ask_for_kind(dialogs: Dialogs, path: Path) -> PictureKind | None:
-    """Ask about a file or a folder. None if the user cancels."""
+    """Ask whether a file or a folder holds photos or masks. None means cancelled."""
     if path.is_dir():
         question = f"Does {path.name} hold photos to find objects in, or masks to repair?"
         labels = "&Photos", "&Masks"

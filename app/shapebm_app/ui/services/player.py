@@ -15,19 +15,19 @@ from shapebm_app.ui.services.editor import Editor
 
 
 class Player(QObject):
-    """Plays sketches of the frames at once, and the finished ones as soon as they are drawn."""
+    """Plays rough frames at once, and switches to the finished frames when they are ready."""
 
-    changed = Signal()  # whether it plays, the key in hand, or the onion skin
+    changed = Signal()  # playback started or stopped, or the key or the onion skin changed
     stepped = Signal()
 
     def __init__(self, editor: Editor, tasks: Tasks) -> None:
         super().__init__(editor)
         self.frames: list[Silhouette] = []
-        """Empty unless it plays."""
-        self.place = 0
+        """The frames being played. It is empty while playback is stopped."""
+        self.place = 0  # the index of the frame that is shown
         self.is_finished = self.shows_onion_skin = False
         self._editor, self._tasks, self._key = editor, tasks, 0
-        self._clip = Clip()  # that plays
+        self._clip = Clip()  # the clip being played
         self._clock = QElapsedTimer()
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._step)
@@ -40,11 +40,11 @@ class Player(QObject):
 
     @property
     def key(self) -> int | None:
-        """The place of the clip's key that is in hand; None if it has no keys."""
+        """The index of the selected key, or None if the clip has no keys."""
         count = len(self._editor.document.keys)
         return min(self._key, count - 1) if count else None
 
-    def take_key(self, place: int) -> None:
+    def select_key(self, place: int) -> None:
         self._key = place
         self.changed.emit()
 
@@ -62,7 +62,7 @@ class Player(QObject):
         self.frames = timeline_frames(document, [take], is_sketch=True)
         self._clip, self.place, self.is_finished = take.clip, 0, False
         work = partial(timeline_frames, document, [take], report_progress)
-        self._tasks.start(Task("Drawing the frames", work, self._take_frames, key=self))
+        self._tasks.start(Task("Drawing the frames", work, self._use_finished_frames, key=self))
         self._editor.sampling.set_playing(True)
         self._clock.start()
         self._step()
@@ -76,12 +76,12 @@ class Player(QObject):
             self._editor.sampling.set_playing(False)
             self.changed.emit()
 
-    def _take_frames(self, frames: list[Silhouette]) -> None:
+    def _use_finished_frames(self, frames: list[Silhouette]) -> None:
         if self.frames:
             self.frames, self.is_finished = frames, True
 
     def _step(self) -> None:
-        """Frames are due by the clock, so that a late one does not put off the rest."""
+        """Show the frame for the elapsed time, so that a late frame does not delay the rest."""
         rate, elapsed = self._clip.frame_rate, self._clock.elapsed()
         due = math.floor(elapsed * rate / 1000)
         if due >= len(self.frames) and self._clip.playback is Playback.ONCE:

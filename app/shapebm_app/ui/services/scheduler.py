@@ -1,9 +1,9 @@
-"""The one way to keep derived work up to date: redraws, alternatives, and the views' pictures."""
+"""Runs background work that depends on the document: redraws, alternatives and views' pictures."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from PySide6.QtCore import QObject, QTimer
 
@@ -14,27 +14,33 @@ _Result = TypeVar("_Result")
 
 @dataclass(eq=False)
 class Job(Generic[_Result]):
-    """Work for a background thread. Its callbacks run on the window's."""
+    """Work for a background thread. Its callbacks run on the UI thread."""
 
     title: str
     work: Callable[[], _Result]
     on_result: Callable[[_Result], object]
-    question: object = field(default_factory=object)
-    """A frozen value that decides the result. A job that repeats the last question is dropped."""
-    on_failure: Callable[[], object] | None = None  # the user is told in any case
-    is_listed: bool = False  # whether the status bar names it
+    inputs: object = field(default_factory=object)
+    """A frozen value that determines the result. A job with the last job's inputs is dropped."""
+    on_failure: Callable[[], object] | None = None  # the error is shown in any case
+    is_listed: bool = False  # whether the status bar shows its title
+
+
+class _Running(NamedTuple):
+    job: Job[Any]
+    task: Task[Any]
+    results: list[Any]  # empty until the work succeeds, and then holds its result
 
 
 @dataclass(eq=False)
 class _Channel:
-    question: object
+    inputs: object
     waiting: Job[Any] | None = None
     is_delayed: bool = False
-    running: tuple[Job[Any], Task[Any], list[Any]] | None = None  # the list gets the result
+    running: _Running | None = None
 
 
 class Scheduler(QObject):
-    """Runs one job at a time for each channel. Of those that wait meanwhile, the newest wins."""
+    """Runs one job at a time on each channel. Only the newest waiting job is kept."""
 
     def __init__(self, tasks: Tasks, parent: QObject) -> None:
         super().__init__(parent)
@@ -50,30 +56,30 @@ class Scheduler(QObject):
         return channel is not None and bool(channel.waiting or channel.running)
 
     def submit(self, key: Hashable, job: Job[Any], delay_ms: int = 0) -> None:
-        """Queue `job` on the channel `key`. It first waits `delay_ms` for newer ones."""
+        """Queue `job` on the channel `key`. A newer job can replace it during `delay_ms`."""
         channel = self._channels.setdefault(key, _Channel(object()))
-        if channel.question == job.question:
+        if channel.inputs == job.inputs:
             return
-        channel.question, channel.waiting = job.question, job
+        channel.inputs, channel.waiting = job.inputs, job
         if delay_ms and not channel.is_delayed:
             channel.is_delayed = True
             QTimer.singleShot(delay_ms, self, partial(self._end_delay, channel))
         self._start_next(channel)
 
     def cancel(self, key: Hashable) -> None:
-        """Drop the channel's jobs and their results, and forget its last question."""
+        """Drop the channel's jobs and their results, and forget its last inputs."""
         if channel := self._channels.get(key):
-            channel.question, channel.waiting = object(), None
+            channel.inputs, channel.waiting = object(), None
             if channel.running:
-                channel.running[1].cancel()
+                channel.running.task.cancel()
 
     def wait(self, key: Hashable) -> None:
-        """Block until the channel's jobs have delivered. No event is handled meanwhile."""
+        """Block until the channel's jobs have delivered their results, without handling events."""
         while self.is_busy(key):
             channel = self._channels[key]
             self._end_delay(channel)
             assert channel.running
-            task = channel.running[1]
+            task = channel.running.task
             task.join()
             self._deliver(channel, task)
 
@@ -89,14 +95,16 @@ class Scheduler(QObject):
             job.title, lambda: results.append(job.work()), is_listed=job.is_listed
         )
         task.on_end = partial(self._deliver, channel, task)
-        channel.waiting, channel.running = None, (job, task, results)
+        channel.waiting = None
+        channel.running = _Running(job, task, results)
         self._tasks.start(task)
 
     def _deliver(self, channel: _Channel, task: Task[Any]) -> None:
-        if channel.running is None or channel.running[1] is not task:
+        if channel.running is None or channel.running.task is not task:
             return  # `wait` has delivered it already
-        (job, _, results), channel.running = channel.running, None
-        task.on_end = None  # which would keep the job alive until garbage is collected
+        job, _, results = channel.running
+        channel.running = None
+        task.on_end = None  # breaks a reference cycle that would keep the job alive
         self._start_next(channel)
         if task.is_cancelled:
             return

@@ -25,12 +25,12 @@ class Settings:
     theme: str = "system"
     device: str = "auto"  # as `--device` takes it
     show_hint: bool = True
-    folder: str = ""  # where the last file dialog ended
-    geometry: str = ""  # Qt's record of the window's place, in Base64
-    panels: str = ""  # the names of those that were open, with commas between
-    arrangement: str = ""  # Qt's record of where they were
+    folder: str = ""  # the folder of the last file dialog
+    geometry: str = ""  # Qt's saveGeometry(), in Base64
+    panels: str = ""  # the names of the open panels, separated by commas
+    arrangement: str = ""  # Qt's saveState(), in Base64
     tool: str = ""
-    brush_sizes: str = ""  # of paint, ink, smoothing and pushing, with commas between
+    brush_sizes: str = ""  # of paint, ink, smoothing and pushing, separated by commas
     overlay_colour: str = ""  # of a mask over a photo, as #rrggbb
     overlay_opacity: int = 40  # per cent
     overlay_outline: bool = True
@@ -55,18 +55,19 @@ class Settings:
 
     @property
     def recent_paths(self) -> list[Path]:
-        """Those that are still there."""
+        """The recent folders and documents that still exist."""
         return [Path(line) for line in self.recent.split("\n") if os.path.exists(line)]  # noqa: PTH110
 
     def add_recent(self, path: Path) -> None:
-        """Stored at once, since it matters most after a crash."""
+        """Put `path` first in the recent list. It is saved at once, so that it survives a crash."""
         stored = _read().get("recent")  # another window may have added to it
-        lines = [str(path.absolute()), *(stored if isinstance(stored, str) else "").split("\n")]
-        self.recent = "\n".join(list(dict.fromkeys(filter(None, lines)))[:_MAX_RECENT])
+        older = stored.split("\n") if isinstance(stored, str) else []
+        unique = dict.fromkeys(line for line in [str(path.absolute()), *older] if line)
+        self.recent = "\n".join(list(unique)[:_MAX_RECENT])
         self.save()
 
     def save(self) -> None:
-        """Store what this window has changed. Another may have changed the rest meanwhile."""
+        """Save the settings that this window changed, and keep other windows' changes."""
         own = asdict(self)
         changed = {name: value for name, value in own.items() if value != self._as_read[name]}
         stored = {"format": FORMAT, "version": VERSION, **own, **_read(), **changed}
@@ -79,7 +80,9 @@ class Settings:
 
 
 def settings_path() -> Path:
-    folder = os.environ.get("SHAPEBM_CONFIG_DIR") or platformdirs.user_config_dir("shapebm", False)
+    folder = os.environ.get("SHAPEBM_CONFIG_DIR") or platformdirs.user_config_dir(
+        "shapebm", appauthor=False
+    )
     return Path(folder) / "settings.json"
 
 

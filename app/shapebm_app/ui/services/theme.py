@@ -11,7 +11,10 @@ THEME_CHOICES = ("system", "light", "dark")
 
 @dataclass(frozen=True)
 class Theme:
-    """Paint is orange and blue, which also differ in lightness, for any kind of colour vision."""
+    """The colours of the window, as #rrggbb.
+
+    On and off paint are orange and blue, and also differ in lightness, for colour-blind users.
+    """
 
     window: str
     desk: str  # around the canvas
@@ -21,7 +24,7 @@ class Theme:
     quiet_text: str
     line: str
     accent: str
-    highlight: str  # behind a chosen tool, and behind hints
+    highlight: str  # behind the selected tool, and behind hints
     on: str
     off: str
     stick: str
@@ -58,6 +61,7 @@ DARK = Theme(
 
 
 def resolve_theme(choice: str) -> Theme:
+    """The theme for one of `THEME_CHOICES`."""
     system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     return {"light": LIGHT, "dark": DARK}.get(choice, DARK if system_is_dark else LIGHT)
 

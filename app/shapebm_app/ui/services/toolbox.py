@@ -1,4 +1,4 @@
-"""The choices that shape what the pointer does and what the canvas shows."""
+"""The current tool, brush size, reach, view and workspace."""
 
 import re
 from bisect import bisect
@@ -16,7 +16,7 @@ from shapebm_app.ui.services.theme import LIGHT, Theme
 
 
 class Tool(Enum):
-    """What the pointer does. `canvas.tool_table` describes each."""
+    """The canvas tools. `canvas.tool_table` describes each."""
 
     OBJECT_BOX = auto()
     ON_BRUSH = auto()
@@ -45,18 +45,19 @@ _DEFAULT_REACHES = {
     "drawing": DEFAULT_REACH,
     "inspecting": WHOLE_SHAPE,  # as in the paper
     "photo": DEFAULT_REACH,
-    "mask": PLAIN_PAINT,  # with no photo to go by, and a model that may not know its class
+    "mask": PLAIN_PAINT,  # there is no photo to guide the model, which may not know the class
 }
 _SWAPS = {
     Tool.ON_BRUSH: Tool.OFF_BRUSH,
     Tool.INK_PEN: Tool.INK_ERASER,
     Tool.INK_ERASER: Tool.INK_PEN,
 }
-_PHOTO_SIZES = {Tool.OBJECT_BOX: 0.012, Tool.COVER: 0.06}  # of its side: for hints, and for covers
+_PHOTO_SIZES = {Tool.OBJECT_BOX: 0.012, Tool.COVER: 0.06}
+"""Brush diameters as fractions of a photo's longer side. OBJECT_BOX stands for other brushes."""
 
 
 class CanvasView(Enum):
-    """A way to show the shape. Each value is a name, and a line that says what it shows."""
+    """A way to show the shape. Each value is a title and a description."""
 
     SHAPE = "Shape", "The stored shape, as it is exported"
     RAW = "Raw Sample", "The pixels that the chain drew in its last sweep"
@@ -73,7 +74,7 @@ class CanvasView(Enum):
 
 
 class Workspace(Enum):
-    """One kind of work, with its own tools. Each value is a name, and a line that says what for."""
+    """A kind of work, with its own tools. Each value is a title and a description."""
 
     DRAW = "Draw", "Paint, pose and animate silhouettes"
     ANNOTATE = "Annotate", "Make masks from photos, and repair and review masks"
@@ -96,10 +97,10 @@ class Toolbox(QObject):
         self._photo_side = 0
         self._reaches = dict(_DEFAULT_REACHES)
         self._is_on_mask = False
-        self.keeps_lengths = True  # whether bones do, when a joint is dragged
+        self.keeps_lengths = True  # whether bones keep their lengths when a joint is dragged
         self.tapers = True  # whether ink strokes end in points
         self.parts: tuple[Part, ...] = ONE_PART
-        self.part = 0  # that the on brush paints, from 1; or 0 for whichever the model likes
+        self.part = 0  # the part that the on brush paints, from 1; 0 lets the model choose
         self.view = CanvasView.SHAPE
         self.show_paint = self.show_photo = True
         self.show_changes = self.show_original = False  # of a mask
@@ -107,16 +108,18 @@ class Toolbox(QObject):
         self.overlay_colour, self.overlay_opacity = OBJECT_COLOURS[0], 0.4  # over a photo
         self.class_colours: dict[str, str] = {}
         self.theme = LIGHT
-        self.workspace = self.canvas_workspace = Workspace.DRAW
-        """The second is the last that had no panel."""
+        self.workspace = Workspace.DRAW
+        self.canvas_workspace = Workspace.DRAW
+        """Draw or Annotate, whichever was used last. Closing a panel returns to it."""
 
     @property
     def size_step(self) -> int:
-        """The place in `BRUSH_SIZES`. Paint, ink, smoothing and pushing each keep their own."""
+        """The brush's index in `BRUSH_SIZES`. Paint, ink, smoothing and pushing each have one."""
         return self._size_steps[self._sized_tool]
 
     @property
     def _sized_tool(self) -> Tool:
+        """The key in `_size_steps` of the size that the current tool uses."""
         if self.tool in (Tool.SMOOTH, Tool.PUSH):
             return self.tool
         if self._photo_side:
@@ -129,7 +132,7 @@ class Toolbox(QObject):
 
     @property
     def reach(self) -> float:
-        """How far an edit may change the shape. Each kind of work keeps its own."""
+        """How far an edit may change the shape. Each kind of work has its own reach."""
         return self._reaches[self._kind_of_work]
 
     @property
@@ -138,21 +141,19 @@ class Toolbox(QObject):
             return "photo" if self._photo_side else "mask"
         return "inspecting" if self.workspace is Workspace.INSPECT else "drawing"
 
-    def remember(self, settings: Settings) -> None:
+    def save_to(self, settings: Settings) -> None:
         settings.tool = self.tool.name
-        settings.brush_sizes = ",".join(
-            str(BRUSH_SIZES[n]) for n in map(self._size_steps.__getitem__, _DEFAULT_SIZES)
-        )
-        settings.overlay_colour, settings.overlay_outline = (
-            self.overlay_colour,
-            self.overlay_outline,
-        )
+        sizes = [BRUSH_SIZES[self._size_steps[tool]] for tool in _DEFAULT_SIZES]
+        settings.brush_sizes = ",".join(str(size) for size in sizes)
+        settings.overlay_colour = self.overlay_colour
+        settings.overlay_outline = self.overlay_outline
         settings.overlay_opacity = round(100 * self.overlay_opacity)
 
-    def recall(self, settings: Settings) -> None:
+    def restore_from(self, settings: Settings) -> None:
         self.tool = Tool.__members__.get(settings.tool, self.tool)
+        known = [str(size) for size in BRUSH_SIZES]
         for tool, size in zip(_DEFAULT_SIZES, settings.brush_sizes.split(","), strict=False):
-            if size in (known := list(map(str, BRUSH_SIZES))):
+            if size in known:
                 self._size_steps[tool] = known.index(size)
         if re.fullmatch("#[0-9a-f]{6}", settings.overlay_colour):
             self.overlay_colour = settings.overlay_colour
@@ -175,7 +176,7 @@ class Toolbox(QObject):
         if workspace in (Workspace.DRAW, Workspace.ANNOTATE):
             self.canvas_workspace = workspace
         if workspace is not self.workspace:
-            # Inspect shows the chain. In Annotate the number keys choose classes, and no view.
+            # Inspect shows the chain. In Annotate the number keys choose classes, not views.
             if workspace is Workspace.INSPECT:
                 self.view = CanvasView.RAW
             elif workspace is Workspace.ANNOTATE or self.workspace is Workspace.INSPECT:
@@ -185,23 +186,21 @@ class Toolbox(QObject):
             self.changed.emit()
 
     def set_overlay(self, colour: str, opacity: float, has_outline: bool) -> None:
-        self.overlay_colour, self.overlay_opacity, self.overlay_outline = (
-            colour,
-            opacity,
-            has_outline,
-        )
+        self.overlay_colour = colour
+        self.overlay_opacity = opacity
+        self.overlay_outline = has_outline
         self.changed.emit()
 
-    def suit(self, document: Document) -> None:
-        """Choose the parts, the reach and the brushes' sizes that suit the active layer."""
+    def adapt_to(self, document: Document) -> None:
+        """Set the parts, the reach and the brush sizes for the active layer."""
         self.set_parts(document.layer.parts)
         is_on_mask = document.active_object is not None
         side = max(document.layer.canvas) if document.has_photo_of_objects else 0
         if (side, is_on_mask) != (self._photo_side, self._is_on_mask):
-            for tool, share in _PHOTO_SIZES.items() if side else ():
-                self._size_steps[tool] = min(
-                    bisect(BRUSH_SIZES, share * side), len(BRUSH_SIZES) - 1
-                )
+            if side:
+                for tool, share in _PHOTO_SIZES.items():
+                    step = bisect(BRUSH_SIZES, share * side)
+                    self._size_steps[tool] = min(step, len(BRUSH_SIZES) - 1)
             self._photo_side, self._is_on_mask = side, is_on_mask
             self.changed.emit()
 
@@ -222,7 +221,7 @@ class Toolbox(QObject):
             self.changed.emit()
 
     def choose_part(self, part: int) -> None:
-        """Numbers wrap round, so that a key can step through them."""
+        """Select the on brush for `part`. Numbers wrap round, so that a key can cycle them."""
         if len(self.parts) > 1:
             self.part = part % (len(self.parts) + 1)
             self.set_tool(Tool.ON_BRUSH)

@@ -1,1 +1,1 @@
-"""The main window, which composes the features, with its menus and bars."""
+"""The main window, which combines the features, and its menus and bars."""

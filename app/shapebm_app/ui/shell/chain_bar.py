@@ -1,4 +1,4 @@
-"""The commands that play the watched chain, and their bar under the canvas."""
+"""The commands that play Inspect's chain, and their bar under the canvas."""
 
 from PySide6.QtCore import QSignalBlocker, QSize
 from PySide6.QtGui import QAction, QResizeEvent
@@ -14,7 +14,7 @@ _SPEED_WIDTH = 64
 
 
 class ChainActions:
-    """The menu commands that play the watched chain. They are disabled while there is none."""
+    """The menu commands that play Inspect's chain. They are disabled while there is no chain."""
 
     def __init__(self, menu: QMenu, maker: ActionMaker, services: Services) -> None:
         player, editor = services.chain_player, services.editor
@@ -27,7 +27,7 @@ class ChainActions:
         self.keep = maker.add(menu, "&Keep the Chain's Shape", "", player.keep_shape)
         for action, text in (self.play, "Play"), (self.noise, "Noise"), (self.keep, "Keep Shape"):
             action.setIconText(text)
-        self.keep.setToolTip("Make the chain's shape the layer's")
+        self.keep.setToolTip("Replace the layer's shape with the chain's")
         player.changed.connect(self._refresh)
         editor.history_changed.connect(self._refresh)
         self._refresh()
@@ -37,26 +37,31 @@ class ChainActions:
         self.play.setChecked(player.is_playing)
         for action in self.play, self.half_sweep, self.noise:
             action.setEnabled(player.has_chain)
-        self.keep.setEnabled(player.watch is not None and not self._editor.document.active_object)
+        self.keep.setEnabled(
+            player.conditioned is not None and not self._editor.document.active_object
+        )
 
 
 class ChainBar(QWidget):
-    """Two groups of controls, which lie side by side if there is room."""
+    """Two groups of controls, side by side if there is room and otherwise stacked."""
 
     def __init__(
         self, services: Services, actions: ChainActions, present: QAction, parent: QWidget
     ) -> None:
         super().__init__(parent)
         self._player = player = services.chain_player
-        self._bars = playing, others = QToolBar("Playing"), QToolBar("Chain")
+        playing, others = QToolBar("Playing"), QToolBar("Chain")
+        self._bars = playing, others
         self.speed, self.seed = slider("Speed", 0, len(SPEEDS) - 1), QSpinBox()
         self.speed.setFixedWidth(_SPEED_WIDTH)
         self.speed.setValue(USUAL_SPEED)
-        self.speed.setToolTip("The speed of playing")
+        self.speed.setToolTip("How fast the chain plays")
         self.speed.valueChanged.connect(player.set_speed)
         self.seed.setRange(0, _MAX_SEED)
         self.seed.setAccessibleName("Seed")
-        self.seed.setToolTip("Another seed starts from other noise. It is that of shapebm.Chains.")
+        self.seed.setToolTip(
+            "Each seed starts from different noise. shapebm.Chains uses the same seeds."
+        )
         self.seed.setKeyboardTracking(False)
         self.seed.valueChanged.connect(player.start_from_noise)
         playing.addAction(actions.play)
@@ -70,7 +75,7 @@ class ChainBar(QWidget):
         self.hide()
 
     def set_presenting(self, is_presenting: bool) -> None:
-        """In large type there is room only for the commands."""
+        """Hide the seed while presenting, as the large font leaves no room for it."""
         for control in self._seed_controls:
             control.setVisible(not is_presenting)
 

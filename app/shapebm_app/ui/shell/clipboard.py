@@ -29,15 +29,15 @@ from shapebm_app.document.storage.files import (
 from shapebm_app.ui.annotate.commands import RepairCommands
 from shapebm_app.ui.export.commands import ExportCommands
 from shapebm_app.ui.services import Services
-from shapebm_app.ui.services.picture_question import settled_kind
+from shapebm_app.ui.services.picture_question import detect_or_ask_kind
 from shapebm_app.ui.services.toolbox import Tool, Workspace
 from shapebm_app.ui.widgets.painting import png_of
 
-_PART_TYPE = f"{MEDIA_TYPE}-part"  # present if the layer is a selected part
+_PART_TYPE = f"{MEDIA_TYPE}-part"  # marks a copy of a selection, not of a whole layer
 
 
 class Clipboard:
-    """open_files: what a drop of files would do."""
+    """Cut, Copy and Paste. `open_files` opens pasted files as if they had been dropped."""
 
     def __init__(
         self,
@@ -73,8 +73,12 @@ class Clipboard:
                 self._paste_picture(path)
 
     def close(self) -> None:
-        """Leave only the picture there. Qt outlives Python, and would crash on our own content."""
-        if self._copied is not None and isValid(self._copied):  # until something else is copied
+        """Leave only the picture on the clipboard.
+
+        Qt's clipboard outlives the interpreter, and would crash on a QMimeData made in Python.
+        """
+        # invalid once something else is copied
+        if self._copied is not None and isValid(self._copied):
             QGuiApplication.clipboard().setImage(self._copied.imageData())
 
     def _copy(self) -> None:
@@ -84,7 +88,8 @@ class Clipboard:
         layer = exact.copy_of_part(editor.document, area) if area else to_artwork(editor.layer)
         document, content = Document((layer,)), QMimeData()
         shape = [document.updated(is_visible=True).scene(editor.name)]
-        content.setImageData(QImage.fromData(png := writers.encode_png(shape, style)))
+        png = writers.encode_png(shape, style)
+        content.setImageData(QImage.fromData(png))
         content.setData("image/png", png)
         content.setData("image/svg+xml", writers.encode_svg(shape, style))
         content.setData(MEDIA_TYPE, encode_document(document))
@@ -96,9 +101,9 @@ class Clipboard:
 
     def _paste_picture(self, path: Path) -> None:
         files = self._services.files
-        if self._services.toolbox.workspace is Workspace.DRAW and files.take_sketch(path):
+        if self._services.toolbox.workspace is Workspace.DRAW and files.open_if_sketch(path):
             return
-        if (kind := settled_kind(self._services.dialogs, path)) is PictureKind.PHOTO:
+        if (kind := detect_or_ask_kind(self._services.dialogs, path)) is PictureKind.PHOTO:
             files.replace(
                 lambda: OpenedDocument(files.for_annotating(partial(_pasted_photo, path)))
             )
@@ -108,7 +113,7 @@ class Clipboard:
             files.add_artwork(path)
 
     def _paste_layer(self, content: bytes, is_part: bool) -> None:
-        """A mask takes it in at once. In a drawing it is a new layer, to be placed and joined."""
+        """Paste a copied layer: merge it into a mask, or add it to a drawing as a new layer."""
 
         def pasted(document: Document) -> Edit:
             with _temporary_file("the clipboard", content) as path:
@@ -127,7 +132,7 @@ class Clipboard:
 
 
 def _pasted_photo(path: Path, like: Layer) -> Document:
-    """A photo that has no file to go back to."""
+    """The document of a pasted photo, without the path of its temporary file."""
     document = photo_document(path, like)
     return document.updated(source=replace(needed_mask(document.layer).source, path=""))
 
@@ -135,5 +140,6 @@ def _pasted_photo(path: Path, like: Layer) -> Document:
 @contextmanager
 def _temporary_file(name: str, content: bytes) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="shapebm-") as folder:
-        (path := Path(folder) / name).write_bytes(content)
+        path = Path(folder) / name
+        path.write_bytes(content)
         yield path

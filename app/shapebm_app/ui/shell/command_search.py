@@ -1,6 +1,7 @@
-"""Finding any command of the menus by a few of its letters."""
+"""The dialog that finds a menu command from a few typed letters."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
@@ -20,10 +21,17 @@ from shapebm_app.ui.widgets.controls import vbox
 _LIST_KEYS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown
 
 
+class _Match(NamedTuple):
+    action: QAction
+    cells: list[str]  # the name, the menu path and the shortcut
+    words_not_in_name: int
+
+
 class CommandSearch(QDialog):
     def __init__(self, bar: QMenuBar) -> None:
         super().__init__(bar.window())
-        self._commands, self._found = list(_commands_in(bar, "")), list[QAction]()
+        self._commands = list(_commands_in(bar, ""))
+        self._found: list[QAction] = []
         self.words = QLineEdit(placeholderText="Type what you want to do")
         self.words.setAccessibleName("Command")
         self.list = QTreeWidget(columnCount=3)
@@ -41,35 +49,43 @@ class CommandSearch(QDialog):
         self._search("")
 
     def run(self) -> None:
-        """Ask, and carry out the choice once this is out of its way."""
+        """Show the dialog, and trigger the chosen command after the dialog has closed."""
         is_accepted, row = self.exec(), self.list.currentIndex().row()
         self.deleteLater()
         if is_accepted and row >= 0:
             self._found[row].trigger()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        is_press = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
-        return is_press and event.key() in _LIST_KEYS and QApplication.sendEvent(self.list, event)  # type: ignore[attr-defined]
+        """Send the arrow and page keys from the text field to the list."""
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.KeyPress
+            and event.key() in _LIST_KEYS
+        ):
+            return QApplication.sendEvent(self.list, event)
+        return False
 
     def _search(self, text: str) -> None:
-        """Those that can be used come first, and then those with the words in their own name."""
-        words, ranked = text.casefold().split(), []
+        """List the matches: enabled commands first, then by how well their own name matches."""
+        words = text.casefold().split()
+        matches: list[_Match] = []
         for path, action in self._commands:
             name, _, gesture = _plain(action.text()).partition("\t")
             if all(word in f"{path} {name} {action.toolTip()}".casefold() for word in words):
                 keys = gesture or action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
                 misses = sum(word not in name.casefold() for word in words)
-                ranked.append(((not action.isEnabled(), misses), [name, path, keys], action))
-        ranked.sort(key=lambda each: each[0])
-        self._found = [action for *_, action in ranked]
+                matches.append(_Match(action, [name, path, keys], misses))
+        matches.sort(key=lambda match: (not match.action.isEnabled(), match.words_not_in_name))
+        self._found = [match.action for match in matches]
         self.list.clear()
-        for (is_disabled, _), cells, _ in ranked:
-            QTreeWidgetItem(self.list, cells).setDisabled(is_disabled)
-        if ranked and self._found[0].isEnabled():
+        for match in matches:
+            QTreeWidgetItem(self.list, match.cells).setDisabled(not match.action.isEnabled())
+        if matches and self._found[0].isEnabled():
             self.list.setCurrentIndex(self.list.model().index(0, 0))
 
 
 def _commands_in(menu: QMenu | QMenuBar, path: str) -> Iterator[tuple[str, QAction]]:
+    """Every action in `menu` and its submenus, with its path through the menus."""
     inner = {each.menuAction(): each for each in menu.findChildren(QMenu)}
     for action in menu.actions():
         if action in inner:
@@ -79,4 +95,5 @@ def _commands_in(menu: QMenu | QMenuBar, path: str) -> Iterator[tuple[str, QActi
 
 
 def _plain(text: str) -> str:
+    """A menu text without the ampersands that mark its mnemonic."""
     return "&".join(piece.replace("&", "") for piece in text.split("&&"))

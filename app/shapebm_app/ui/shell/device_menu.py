@@ -1,4 +1,4 @@
-"""The menu that chooses where to sample."""
+"""The menu that chooses the device to sample on."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from shapebm.sampling.backends.devices import AUTO, CPU_DEVICE, DeviceInfo, cano
 from shapebm_app.tasks.backends import Backends
 from shapebm_app.tasks.task import Task, Tasks
 
-_ALWAYS = DeviceInfo(AUTO, "Automatic: the Fastest"), CPU_DEVICE
+_FIXED_CHOICES = DeviceInfo(AUTO, "Automatic: the Fastest"), CPU_DEVICE
 
 
 class DeviceMenu(QMenu):
@@ -32,17 +32,19 @@ class DeviceMenu(QMenu):
 
     def _open(self) -> None:
         if self._gpus is None and not self._tasks.find(self):
-            self._tasks.start(Task("Looking for GPUs", self._backends.gpus, self._take, key=self))
+            self._tasks.start(
+                Task("Looking for GPUs", self._backends.gpus, self._set_gpus, key=self)
+            )
         self._fill()
 
-    def _take(self, gpus: list[DeviceInfo]) -> None:
+    def _set_gpus(self, gpus: list[DeviceInfo]) -> None:
         self._gpus = gpus
         self._fill()
 
     def _fill(self) -> None:
         self.clear()
         chosen = canonical_name(self._backends.device)
-        devices = [*_ALWAYS, *(self._gpus or ())]
+        devices = [*_FIXED_CHOICES, *(self._gpus or ())]
         if chosen not in (device.name for device in devices):
             devices.append(DeviceInfo(chosen, chosen))
         for device in devices:

@@ -1,4 +1,4 @@
-"""Opening the inspectors, which are built on first use so that they cost start-up nothing."""
+"""Opening the inspectors. They are built on first use, to keep start-up fast."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,9 +61,9 @@ class InspectorCommands:
 
     def close(self) -> None:
         if self._dock:
-            # One that floats would otherwise report that it is hidden once the canvas has gone.
+            # A floating dock would otherwise signal that it is hidden after the canvas is deleted.
             self._dock.blockSignals(True)
-            # Likewise, its views must withdraw from the chain player while that is still there.
+            # Hiding the views unregisters them from the chain player while it still exists.
             for pane in self._dock.panes:
                 pane.hide()
         if self._photo_dock:

@@ -1,4 +1,4 @@
-"""Every command of the window, in menus that show its shortcut."""
+"""The window's menus, with every command and its shortcut."""
 
 from collections.abc import Callable
 from functools import partial
@@ -41,7 +41,7 @@ from shapebm_app.ui.shell.presentation import Presentation
 from shapebm_app.ui.shell.recent import RecentMenu
 from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.training.commands import TrainingCommands
-from shapebm_app.ui.widgets.actions import ActionMaker, list_gesture
+from shapebm_app.ui.widgets.actions import ActionMaker, add_gesture_entry
 
 _REACH_STEP = 0.05
 _BUILD_STEP = 0.25
@@ -80,7 +80,7 @@ class ShellCommands(Protocol):
 
 
 class Actions:
-    """The menus, and those of their actions that bars also show."""
+    """Builds the menus. The actions that toolbars also show are attributes."""
 
     def __init__(
         self, bar: QMenuBar, services: Services, features: Features, shell: ShellCommands
@@ -92,18 +92,14 @@ class Actions:
         self._add_file_menu(bar.addMenu("&File"))
         self._add_edit_menu(bar.addMenu("&Edit"))
         self._add_tools_menu(bar.addMenu("&Tools"))
-        self._add_figure_menu(figure_menu := bar.addMenu("Fi&gure"))
+        figure_menu = bar.addMenu("Fi&gure")
+        self._add_figure_menu(figure_menu)
         features.layers.fill_menu(bar.addMenu("&Layer"), self._maker)
-        features.timeline.fill_menu(animate_menu := bar.addMenu("&Animate"), self._maker)
+        animate_menu = bar.addMenu("&Animate")
+        features.timeline.fill_menu(animate_menu, self._maker)
         self.timeline, self.join = features.timeline, features.layers.join
         self._add_sampler_menu(bar.addMenu("&Sampler"))
-        self.masks = MaskActions(
-            menu := bar.addMenu("&Mask"), self._maker, services, features.repair
-        )
-        menu.insertAction(self.masks.cut_again, self.face)
-        features.classes.fill_menu(classes_menu := QMenu("Class&es", menu), self._maker)
-        menu.insertMenu(self.masks.masks, classes_menu)
-        list_gesture(menu, "Show the Original", "Hold O")
+        self._add_mask_menu(bar.addMenu("&Mask"))
         self._add_train_menu(bar.addMenu("T&rain"))
         self._add_view_menu(bar.addMenu("&View"))
         self._add_help_menu(bar.addMenu("&Help"))
@@ -123,6 +119,7 @@ class Actions:
         self.show_selection()
 
     def show_document(self) -> None:
+        """Enable, check and name the actions for the current document."""
         layer, history = self._editor.layer, self._editor.history
         model = self._editor.model
         self.subject.setIconText(_short_name(model.card.name) if model else "Subject")
@@ -149,6 +146,7 @@ class Actions:
             action.setEnabled(self._editor.selection is not None)
 
     def show_toolbox(self) -> None:
+        """Check and show the actions for the current tool, view and workspace."""
         toolbox = self._toolbox
         self.tools[toolbox.tool].setChecked(True)
         self.views[toolbox.view].setChecked(True)
@@ -220,7 +218,7 @@ class Actions:
         self.detail = self._add(menu, "&Detail", "Ctrl+D", self._set_detail, "shimmer")
         self.detail.setCheckable(True)
         self.detail.setToolTip(
-            f"{self.detail.toolTip()}\nWhether edits draw sharply, or only smoothly"
+            f"{self.detail.toolTip()}\nDraw edits with fine detail, or only with a smooth outline"
         )
         self.new_details = self._add(
             menu, "&New Details", "Shift+D", self._new_details, "dice-5-outline"
@@ -232,12 +230,12 @@ class Actions:
     def _add_tools_menu(self, menu: QMenu) -> None:
         toolbox, group = self._toolbox, QActionGroup(menu)
         self.tools = {}
-        for tool, (name, keys, icon, tip, *_) in TOOLS.items():
-            action = self._add(menu, name, keys, partial(toolbox.set_tool, tool), icon, group)
-            action.setToolTip(f"{action.toolTip()}\n{tip}")
-            action.setIconText(
-                name.replace("Rectangle", "Box").removesuffix(" Brush").removesuffix(" Pen")
-            )
+        for tool, spec in TOOLS.items():
+            select = partial(toolbox.set_tool, tool)
+            action = self._add(menu, spec.name, spec.keys, select, spec.icon, group)
+            action.setToolTip(f"{action.toolTip()}\n{spec.tip}")
+            short_name = spec.name.replace("Rectangle", "Box")
+            action.setIconText(short_name.removesuffix(" Brush").removesuffix(" Pen"))
             self.tools[tool] = action
         menu.addSeparator()
         self._add(menu, "&Swap On and Off", "X", toolbox.swap_brushes)
@@ -256,12 +254,12 @@ class Actions:
         tapers.setChecked(toolbox.tapers)
         tapers.toggled.connect(toolbox.set_tapers)
         menu.addSeparator()
-        list_gesture(menu, "Paint with the Other Brush", "Right-drag")
-        list_gesture(menu, "Fill with the Lasso", "Shift+drag")
-        list_gesture(menu, "Cut with the Lasso", "Right-drag")
-        list_gesture(menu, "Move the Pointer", "Shift+Arrows")
-        list_gesture(menu, "Drag", "Ctrl+Shift+Arrows")
-        list_gesture(menu, "Click", "Shift+Return")
+        add_gesture_entry(menu, "Paint with the Other Brush", "Right-drag")
+        add_gesture_entry(menu, "Fill with the Lasso", "Shift+drag")
+        add_gesture_entry(menu, "Cut with the Lasso", "Right-drag")
+        add_gesture_entry(menu, "Move the Pointer", "Shift+Arrows")
+        add_gesture_entry(menu, "Drag", "Ctrl+Shift+Arrows")
+        add_gesture_entry(menu, "Click", "Shift+Return")
 
     def _add_figure_menu(self, menu: QMenu) -> None:
         self.pose_menu = PoseMenu(self._editor, self._toolbox, menu)
@@ -275,20 +273,20 @@ class Actions:
         self._add(menu, "&Remove Sticks", "Shift+Del", remove)
         self._add(menu, "&Slimmer", "Ctrl+[", partial(self._step_build, -_BUILD_STEP))
         self._add(menu, "&Heavier", "Ctrl+]", partial(self._step_build, _BUILD_STEP))
-        hand = self._features.canvas.hand
-        self._add(menu, "&Thicker Bone", "}", partial(thicken, hand, WIDTH_STEP))
-        self._add(menu, "Th&inner Bone", "{", partial(thicken, hand, 1 / WIDTH_STEP))
+        context = self._features.canvas.context
+        self._add(menu, "&Thicker Bone", "}", partial(thicken, context, WIDTH_STEP))
+        self._add(menu, "Th&inner Bone", "{", partial(thicken, context, 1 / WIDTH_STEP))
         keeps = self._add(menu, "Bones &Keep Their Length", "", None)
         keeps.setCheckable(True)
         keeps.setChecked(True)
         keeps.toggled.connect(self._toolbox.set_keeps_lengths)
         self._add(menu, "S&wap Head and Tail", "", command(skeletons.swap_head_and_tail))
         menu.addSeparator()
-        list_gesture(menu, "End a Chain of Bones", "Double-click, Esc")
-        list_gesture(menu, "Stretch a Bone", "Alt+drag")
-        list_gesture(menu, "Change a Bone's Width", "Shift+Wheel")
-        list_gesture(menu, "Move the Figure", "Ctrl+drag")
-        list_gesture(menu, "Delete a Bone or Joint", "Right-click, Backspace")
+        add_gesture_entry(menu, "End a Chain of Bones", "Double-click, Esc")
+        add_gesture_entry(menu, "Stretch a Bone", "Alt+drag")
+        add_gesture_entry(menu, "Change a Bone's Width", "Shift+Wheel")
+        add_gesture_entry(menu, "Move the Figure", "Ctrl+drag")
+        add_gesture_entry(menu, "Delete a Bone or Joint", "Right-click, Backspace")
 
     def _add_sampler_menu(self, menu: QMenu) -> None:
         editor = self._editor
@@ -317,54 +315,41 @@ class Actions:
         )
         menu.addMenu(self.devices)
 
+    def _add_mask_menu(self, menu: QMenu) -> None:
+        self.masks = MaskActions(menu, self._maker, self._services, self._features.repair)
+        menu.insertAction(self.masks.cut_again, self.face)
+        classes_menu = QMenu("Class&es", menu)
+        self._features.classes.fill_menu(classes_menu, self._maker)
+        menu.insertMenu(self.masks.masks, classes_menu)
+        add_gesture_entry(menu, "Show the Original", "Hold O")
+
     def _add_train_menu(self, menu: QMenu) -> None:
-        training = self._features.training
-        self.trainers = []
-        for text, short, keys, command, icon in [
-            (
-                "On a &Folder of Masks…",
-                "Folder of Masks",
-                "Ctrl+T",
-                training.choose_folder,
-                "folder-outline",
-            ),
-            (
-                "On F&iles or an Archive…",
-                "Files",
-                "",
-                training.choose_files,
-                "file-multiple-outline",
-            ),
-            (
-                "Try &Synthetic Figures…",
-                "Try an Example",
-                "",
-                training.try_synthetic,
-                "flask-outline",
-            ),
-            (
-                "&Again, with the Same Masks…",
-                "Again",
-                "Ctrl+Shift+T",
-                training.train_again,
-                "repeat",
-            ),
-        ]:
-            self.trainers.append(self._add(menu, text, keys, command, icon))
-            self.trainers[-1].setIconText(short)
+        training, add = self._features.training, self._add
+        folder = add(
+            menu, "On a &Folder of Masks…", "Ctrl+T", training.choose_folder, "folder-outline"
+        )
+        folder.setIconText("Folder of Masks")
+        files = add(
+            menu, "On F&iles or an Archive…", "", training.choose_files, "file-multiple-outline"
+        )
+        files.setIconText("Files")
+        example = add(menu, "Try &Synthetic Figures…", "", training.try_synthetic, "flask-outline")
+        example.setIconText("Try an Example")
+        again = add(
+            menu, "&Again, with the Same Masks…", "Ctrl+Shift+T", training.train_again, "repeat"
+        )
+        again.setIconText("Again")
+        self.trainers = [folder, files, example, again]
         self._add(menu, "On a Folder of &Photos…", "", training.choose_photos)
         menu.addSeparator()
         self._add(menu, "Show or Hide &Runs", "Ctrl+J", training.toggle_panel)
         self._add(menu, "&Open a Run…", "", training.open_run)
         menu.addSeparator()
-        list_gesture(menu, "Train on Masks", "Drop them on the window")
+        add_gesture_entry(menu, "Train on Masks", "Drop them on the window")
 
     def _add_view_menu(self, menu: QMenu) -> None:
-        canvas, inspecting, group = (
-            self._features.canvas,
-            self._features.inspecting,
-            QActionGroup(menu),
-        )
+        canvas, inspecting = self._features.canvas, self._features.inspecting
+        group = QActionGroup(menu)
         self.workspaces, spaces = {}, QActionGroup(menu)
         for key, workspace in enumerate(Workspace, start=1):
             action = self._add(
@@ -401,8 +386,8 @@ class Actions:
         self._add(menu, "Zoom &In", "Ctrl+=", partial(canvas.zoom, ZOOM_STEP))
         self._add(menu, "Zoom &Out", "Ctrl+-", partial(canvas.zoom, 1 / ZOOM_STEP))
         self._add(menu, "&Fit to Window", "Ctrl+0", canvas.fit)
-        list_gesture(menu, "Zoom at the Pointer", "Wheel, Pinch")
-        list_gesture(menu, "Pan", "Space+drag, Middle-drag, Two Fingers, Arrows")
+        add_gesture_entry(menu, "Zoom at the Pointer", "Wheel, Pinch")
+        add_gesture_entry(menu, "Pan", "Space+drag, Middle-drag, Two Fingers, Arrows")
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(menu)
         for choice in THEME_CHOICES:
@@ -439,7 +424,7 @@ class Actions:
 
     def _mirror(self) -> None:
         editor = self._editor
-        if editor.document.active_object:  # whose pixels stay, so only the model turns round
+        if editor.document.active_object:  # a mask's pixels stay; only the model is mirrored
             editor.apply(objects.turn_around, editor.sam)
         else:
             editor.apply(arranging.about_middle, "Mirror", flips=True)
@@ -462,7 +447,7 @@ class Actions:
     def _new_details(self) -> None:
         self._editor.finish()
         area = self._editor.selected_area
-        original = self._services.alternatives.before_details(area)
+        original = self._services.alternatives.layer_before_new_details(area)
         self._apply_with_detail(drawing.new_details, area, original)
 
     def _apply_with_detail(self, make: Callable[..., Edit], *arguments: object) -> None:
@@ -474,12 +459,13 @@ class Actions:
         self.show_document()
 
     def _on_selection(self, make: Callable[..., Edit]) -> Callable[[], object]:
-        """A command whose edit takes the selected area as it then is, or None."""
+        """A command that applies `make` to the area selected when it runs, or to None."""
         return lambda: self._editor.apply(make, self._editor.selected_area)
 
 
 def _short_name(name: str) -> str:
+    """A model's name as a button shows it: capitalised, shortened and escaped."""
     name = name[:1].upper() + name[1:]
-    return (name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…").replace(
-        "&", "&&"
-    )
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME - 1]}…"
+    return name.replace("&", "&&")

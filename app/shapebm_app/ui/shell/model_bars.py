@@ -27,11 +27,13 @@ _LONGEST_NAME = 24
 
 _NO_CLASS = "Any class"
 _LOOKS_LIKE = "  Looks like"
-_TICKS, _GUESSES, _SCROLL_BAR, _GAP = 20, 3, 24, 6
+_TICKS = 20  # of the blend slider
+_GUESSES = 3  # the number of likely classes that are offered
+_SCROLL_BAR_WIDTH, _GAP = 24, 6  # pixels
 
 
 class PartsBar(QToolBar):
-    """The legend of a model's parts, with a brush for each. It is hidden if there is only one."""
+    """A brush for each of the model's parts. The bar is hidden if there is only one part."""
 
     def __init__(self, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__("Parts", parent)
@@ -64,7 +66,9 @@ class PartsBar(QToolBar):
             brush = QAction(QIcon(swatch(part.colour).pixmap()), text, self._group)
             brush.setIconText(text)
             brush.setCheckable(True)
-            brush.setToolTip(plain_tool_tip(f"{part.name} (N and Shift+N step through them)"))
+            brush.setToolTip(
+                plain_tool_tip(f"{part.name} (N and Shift+N go to the next and the previous part)")
+            )
             brush.triggered.connect(partial(self._choose, number))
             self.addAction(brush)
             self.widgetForAction(brush).setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -75,39 +79,35 @@ class PartsBar(QToolBar):
 
 
 class ConstraintsBar(QWidget):
-    """A BBP-RBM's class, or blend of two, and its guesses; and a reminder of forced units."""
+    """Chooses a BBP-RBM's class or blend, shows likely classes, and counts forced units."""
 
     def __init__(self, services: Services, parent: QWidget) -> None:
         super().__init__(parent)
         self._editor = editor = services.editor
         self._names: list[str | None] = []
         self.guesser = ClassGuesser(editor, services.scheduler, self)
-        self.classes, self.second = (
-            narrow_combo_box("Class", 8),
-            narrow_combo_box("Second class", 8),
-        )
-        self.blend, self.forced, self.free = (
-            slider("Blend", 0, _TICKS),
-            plain_label(),
-            QPushButton("Free All"),
-        )
+        self.classes = narrow_combo_box("Class")
+        self.second = narrow_combo_box("Second class")
+        self.blend = slider("Blend", 0, _TICKS)
+        self.forced = plain_label()
+        self.free = QPushButton("Free All")
         self.guesses = [
             tool_button("", "Complete the drawing as this class") for _ in range(_GUESSES)
         ]
-        self._of_classes = plain_label("Class"), self.classes, self.blend, self.second
+        self._class_controls = plain_label("Class"), self.classes, self.blend, self.second
         self._looks_like = plain_label(_LOOKS_LIKE, quiet=True)
-        self._guessing = side_by_side(self._looks_like, *self.guesses)
-        self._guessing.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        layout = self._guessing.layout()
+        self._guess_row = side_by_side(self._looks_like, *self.guesses)
+        self._guess_row.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        layout = self._guess_row.layout()
         assert isinstance(layout, QBoxLayout)
         layout.addStretch()
-        self.classes.setToolTip("Completions use the hidden units that this class selects")
-        self.blend.setToolTip("Blend the first class's \u03c0 with the second's")
+        self.classes.setToolTip("Complete the drawing as a shape of this class")
+        self.blend.setToolTip("Blend the first class with the second (mixes their \u03c0)")
         self.blend.setFixedWidth(80)
         self.setLayout(
             hbox(
-                *self._of_classes,
-                (self._guessing, 1),
+                *self._class_controls,
+                (self._guess_row, 1),
                 STRETCH,
                 self.forced,
                 self.free,
@@ -122,7 +122,7 @@ class ConstraintsBar(QWidget):
         self.blend.valueChanged.connect(self._set_blend)
         self.blend.sliderReleased.connect(editor.end_drag)
         for place, button in enumerate(self.guesses):
-            button.clicked.connect(partial(self._take_guess, place))
+            button.clicked.connect(partial(self._choose_guess, place))
         self.guesser.changed.connect(self._show_guesses)
         self.free.clicked.connect(lambda: editor.apply(drawing.free_units))
         editor.history_changed.connect(self._refresh)
@@ -138,7 +138,7 @@ class ConstraintsBar(QWidget):
     def _choose(self, name: str | None) -> None:
         self._editor.apply(drawing.choose_class, name, self._editor.selected_area)
 
-    def _take_guess(self, place: int, *_: object) -> None:
+    def _choose_guess(self, place: int, *_: object) -> None:
         if guess := self.guesser.guess:
             self._choose(guess.model.classes[guess.ranked(_GUESSES)[place]])
 
@@ -152,7 +152,7 @@ class ConstraintsBar(QWidget):
     def _show_guesses(self) -> None:
         guess = self.guesser.guess
         rows = guess.ranked(_GUESSES) if guess else []
-        room = self._guessing.width() - self.fontMetrics().horizontalAdvance(_LOOKS_LIKE)
+        room = self._guess_row.width() - self.fontMetrics().horizontalAdvance(_LOOKS_LIKE)
         for place, button in enumerate(self.guesses):
             if guess and place < len(rows):
                 name = guess.model.classes[rows[place]][:_LONGEST_NAME].replace("&", "&&")
@@ -163,26 +163,27 @@ class ConstraintsBar(QWidget):
 
     def _refresh(self) -> None:
         model, constraints = self._editor.model, self._editor.layer.constraints
-        classes, name = (
-            sorted(model.classes if model else (), key=str.casefold),
-            constraints.class_in(model),
-        )
+        classes = sorted(model.classes if model else (), key=str.casefold)
+        name = constraints.class_in(model)
         if [None, *classes] != self._names:
             self._names = [None, *classes]
             for box, names in (self.classes, [_NO_CLASS, *classes]), (self.second, classes):
                 box.clear()
                 box.addItems(names)
-                box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + _SCROLL_BAR)
+                box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + _SCROLL_BAR_WIDTH)
         self.classes.setCurrentIndex(self._names.index(name))
         others = [each for each in classes if each != name]
         second = model.find_class(constraints.second_class) if model else None
         is_blend = second in others
-        self.second.setCurrentText(str(second) if is_blend else "".join(others[:1]))
+        if is_blend:
+            self.second.setCurrentText(str(second))
+        else:
+            self.second.setCurrentText(others[0] if others else "")
         with QSignalBlocker(self.blend):
             self.blend.setValue(round(constraints.blend * _TICKS) if is_blend else 0)
         count = len(constraints.forced_units(model))
         self.forced.setText(f"{count:,} hidden unit{'s are' if count > 1 else ' is'} forced")
-        for widget in *self._of_classes, self._guessing:
+        for widget in *self._class_controls, self._guess_row:
             widget.setVisible(bool(classes))
         for widget in self.blend, self.second:
             widget.setEnabled(name is not None)

@@ -15,7 +15,7 @@ from shapebm_app.ui.services.toolbox import Tool, Toolbox
 from shapebm_app.ui.widgets.painting import draw_silhouette, polygon_of
 from shapebm_app.ui.widgets.picture_menu import PICTURE_SIDE, PictureMenu
 
-_DRAWN_SIDE = 3 * PICTURE_SIDE  # for dense screens
+_DRAWN_SIDE = 3 * PICTURE_SIDE  # for high-DPI screens
 _STICK_WIDTH = 7
 
 
@@ -33,7 +33,7 @@ class PoseMenu(PictureMenu):
         self._source = artwork.model_reference.source if artwork else ""
         poses = artwork.starting_poses() if artwork else {}
         for name, figure in poses.items():
-            self.addAction(name.title(), partial(self._take, name, figure)).setData(name)
+            self.addAction(name.title(), partial(self._apply_pose, name, figure)).setData(name)
         self.menuAction().setEnabled(bool(poses))
 
     def _draw_thumbnails(self) -> None:
@@ -42,13 +42,13 @@ class PoseMenu(PictureMenu):
             action.setIcon(_thumbnail(poses[action.data()], self._toolbox.theme.text))
             action.setIconVisibleInMenu(True)
 
-    def _take(self, name: str, figure: Figure) -> None:
+    def _apply_pose(self, name: str, figure: Figure) -> None:
         self._editor.apply(sticks.start_from_pose, figure, name)
         self._toolbox.set_tool(Tool.POSE)
 
 
 def _thumbnail(pose: StartingPose, ink: str) -> QIcon:
-    """The pose's shape, or its sticks if it has none."""
+    """An icon of the pose's shape, or of its sticks if it has no shape."""
     picture = QPixmap(_DRAWN_SIDE, _DRAWN_SIDE)
     picture.fill(Qt.GlobalColor.transparent)
     with QPainter(picture) as painter:

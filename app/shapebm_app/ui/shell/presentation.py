@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from shapebm_app.ui.services.toolbox import CanvasView, Toolbox, Workspace
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 
-_LINES = 42  # of type that would fill the screen's height
-_MIN_TYPE_PIXELS = 18
+_SCREEN_LINES = 42  # the font is sized so that this many lines fill the screen's height
+_MIN_FONT_PIXELS = 18
 _INSPECTOR_SHARE = 0.58  # of the screen's width
 _NO_LIMIT = 2**24 - 1  # Qt's largest height of a widget
 
@@ -25,7 +25,7 @@ class Presentation(QObject):
     ) -> None:
         super().__init__(window)
         self.is_on = False
-        self.clutter: Sequence[QWidget] = ()
+        self.widgets_to_hide: Sequence[QWidget] = ()
         """The widgets to hide while presenting."""
         self._window, self._toolbox, self._inspecting = window, toolbox, inspecting
         self._hidden: list[QWidget] = []
@@ -39,7 +39,7 @@ class Presentation(QObject):
     @property
     def style_sheet(self) -> str:
         """The rules to add to the window's style sheet: large type while presenting."""
-        pixels = max(self._window.screen().size().height() // _LINES, _MIN_TYPE_PIXELS)
+        pixels = max(self._window.screen().size().height() // _SCREEN_LINES, _MIN_FONT_PIXELS)
         return f"QWidget {{ font-size: {pixels}px; }}" if self.is_on else ""
 
     def toggle(self) -> None:
@@ -63,13 +63,13 @@ class Presentation(QObject):
     def _begin(self) -> None:
         window, dock = self._window, self._inspecting.dock
         self._was_floating = dock.isFloating()
-        if self._was_floating:  # for a docked one this would close and open Inspect
+        if self._was_floating:  # calling this on a docked one would close and reopen Inspect
             dock.setFloating(False)
         dock.present()
         self._toolbox.set_workspace(Workspace.INSPECT)
         self._toolbox.set_view(CanvasView.RAW)
         self._window_state, self._dock_width = window.windowState(), dock.width()
-        self._hidden = [widget for widget in self.clutter if not widget.isHidden()]
+        self._hidden = [widget for widget in self.widgets_to_hide if not widget.isHidden()]
         for widget in self._hidden:
             widget.hide()
         self._switch(True)
@@ -80,7 +80,7 @@ class Presentation(QObject):
     def _switch(self, is_on: bool) -> None:
         self.is_on = is_on
         self._escape.setEnabled(is_on)
-        # A hidden menu bar would switch off its keys.
+        # Collapse the menu bar, as hiding it would disable its shortcuts.
         self._window.menuBar().setMaximumHeight(0 if is_on else _NO_LIMIT)
         self._inspecting.dock.set_presenting(is_on)
         self.changed.emit(is_on)

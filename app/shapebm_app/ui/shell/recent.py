@@ -1,4 +1,4 @@
-"""The folders and documents that were open last, in a menu and in a bar at the start."""
+"""Recently opened folders and documents, in a menu and in a bar that is shown at start-up."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QBoxLayout, QMenu, QWidget
 from shapebm_app.ui.services import Services
 from shapebm_app.ui.widgets.controls import Banner, plain_tool_tip, tool_button
 
-_IN_BAR = 5
-_WIDEST = 110  # pixels of a name, so that all fit the narrowest window
+_PATHS_IN_BAR = 5
+_MAX_NAME_WIDTH = 110  # pixels, so that all the names fit in the narrowest window
 
 
 class RecentMenu(QMenu):
@@ -24,7 +24,8 @@ class RecentMenu(QMenu):
 
     def refresh(self) -> None:
         self.clear()
-        for path in (paths := self._settings.recent_paths):
+        paths = self._settings.recent_paths
+        for path in paths:
             action = self.addAction(str(path).replace("&", "&&"))
             action.triggered.connect(partial(_open, self._open_path, path))
         if not paths:
@@ -32,28 +33,27 @@ class RecentMenu(QMenu):
 
 
 class RecentBar(Banner):
-    """It goes as soon as the user begins any work."""
+    """Buttons for the recent paths. The bar is hidden as soon as the user starts working."""
 
     def __init__(
         self, services: Services, open_path: Callable[[Path], None], parent: QWidget
     ) -> None:
         super().__init__("Dismiss", parent)
-        self._editor, self._settings, self._open_path = (
-            services.editor,
-            services.settings,
-            open_path,
-        )
+        self._editor, self._settings = services.editor, services.settings
+        self._open_path = open_path
         self._editor.history_changed.connect(self._hide_if_working)
 
     def offer(self) -> None:
-        layout, paths = self.layout(), self._settings.recent_paths[:_IN_BAR]
+        layout, paths = self.layout(), self._settings.recent_paths[:_PATHS_IN_BAR]
         assert isinstance(layout, QBoxLayout)
         if not (paths and self._is_idle):
             return
         layout.setStretch(0, 0)
         self.label.setWordWrap(False)
         for place, path in enumerate(paths, start=1):
-            name = self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, _WIDEST)
+            name = self.fontMetrics().elidedText(
+                path.name, Qt.TextElideMode.ElideMiddle, _MAX_NAME_WIDTH
+            )
             button = tool_button(name.replace("&", "&&"), flat=False)
             button.setToolTip(plain_tool_tip(str(path)))
             button.clicked.connect(partial(_open, self._open_path, path))
@@ -71,4 +71,5 @@ class RecentBar(Banner):
 
 
 def _open(open_path: Callable[[Path], None], path: Path, *_: object) -> None:
+    """Call `open_path` without the `checked` argument that Qt passes to a slot."""
     open_path(path)

@@ -1,4 +1,4 @@
-"""Autosaving unsaved work, and offering it back after a crash."""
+"""Autosaving unsaved work, and offering to restore it after a crash."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -19,24 +19,25 @@ DELAY_MS = 10_000
 
 class Recovery(QObject):
     def __init__(self, services: Services, review: ReviewCommands) -> None:
-        super().__init__(editor := services.editor)
+        editor = services.editor
+        super().__init__(editor)
         self._editor, self._dialogs, self._tasks = editor, services.dialogs, services.tasks
         self._autosave, self._review = Autosave(), review
         self._timer = QTimer(self, interval=DELAY_MS, singleShot=True)
         self._timer.timeout.connect(self._write)
-        editor.history_changed.connect(self._follow)
+        editor.history_changed.connect(self._schedule)
 
     @property
-    def _is_needed(self) -> bool:
+    def _has_unsaved_work(self) -> bool:
         return self._editor.history.modified
 
     @property
-    def _work(self) -> OpenedDocument:
+    def _opened_document(self) -> OpenedDocument:
         editor = self._editor
         return OpenedDocument(editor.document, editor.path, digest=editor.digest)
 
     def offer(self) -> None:
-        """Offer the newest work that was left behind. Any others wait for later starts."""
+        """Offer to restore the newest abandoned autosave. Older ones wait for later starts."""
         if not (orphan := newest_orphan()):
             return
         when = datetime.fromtimestamp(orphan.path.stat().st_mtime).strftime("%c")
@@ -50,14 +51,14 @@ class Recovery(QObject):
 
     def write_now(self) -> None:
         self._editor.finish()
-        if self._is_needed:
+        if self._has_unsaved_work:
             with suppress(ShapeBMError):
-                self._autosave.write(self._work, self._review.bookmark())
+                self._autosave.write(self._opened_document, self._review.bookmark())
 
     def close(self, is_deliberate: bool) -> None:
-        """Keep any work that nobody chose to drop. No task may still be running."""
+        """Autosave unsaved work, unless the user chose to close. Call it after all tasks end."""
         self._timer.stop()
-        if self._is_needed and not is_deliberate:
+        if self._has_unsaved_work and not is_deliberate:
             self.write_now()
             self._autosave.release()
         else:
@@ -71,19 +72,20 @@ class Recovery(QObject):
         if bookmark:
             self._review.resume(bookmark)
 
-    def _follow(self) -> None:
-        if not self._is_needed:
+    def _schedule(self) -> None:
+        if not self._has_unsaved_work:
             self._timer.stop()
             self._autosave.discard()
         elif not self._timer.isActive():
             self._timer.start()
 
     def _write(self) -> None:
-        write = partial(self._autosave.write, self._work, self._review.bookmark())
+        write = partial(self._autosave.write, self._opened_document, self._review.bookmark())
         self._tasks.start(
-            Task("Autosaving", write, self._drop_if_overtaken, key=self, runs_to_end=True)
+            Task("Autosaving", write, self._discard_if_saved, key=self, runs_to_end=True)
         )
 
-    def _drop_if_overtaken(self, _: object) -> None:
-        if not self._is_needed:
+    def _discard_if_saved(self, _: object) -> None:
+        """Delete the autosave if the document was saved while the autosave was being written."""
+        if not self._has_unsaved_work:
             self._autosave.discard()

@@ -1,4 +1,4 @@
-"""The controls that only a sketch has: its proportions, and the subject that it looks like."""
+"""Controls for a sketch: its proportions, and a button for the subject that it resembles."""
 
 from functools import partial
 
@@ -16,12 +16,12 @@ from shapebm_app.ui.services.scheduler import Job
 from shapebm_app.ui.widgets.controls import plain_label, slider
 
 _TICKS, _SLIDER_WIDTH = 10, 70
-_SURE = 0.6  # the probability from which another subject is offered
+_MIN_PROBABILITY = 0.6  # for another subject to be offered
 _OFFERS = {"figures": "A Person?", "mammals": "A Mammal?", "birds": "A Bird?", "fish": "A Fish?"}
 
 
 class SketchControls(QObject):
-    """They go into `bar`, before the action `before`."""
+    """Inserts the controls into `bar`, before the action `before`, and keeps them up to date."""
 
     def __init__(self, services: Services, bar: QToolBar, before: QAction) -> None:
         super().__init__(bar)
@@ -34,7 +34,7 @@ class SketchControls(QObject):
         widgets = plain_label(" As drawn "), self.proportions, plain_label(" Natural ")
         self._shown = [bar.insertWidget(before, widget) for widget in widgets]
         self.offer = QAction(self, visible=False)
-        self.offer.setToolTip("Draw it with the subject that the sketch looks most like")
+        self.offer.setToolTip("Switch to the subject that your sketch looks most like")
         self.offer.triggered.connect(lambda: services.files.use_model(self.offer.data()))
         bar.insertAction(before, self.offer)
         self._editor.history_changed.connect(self._refresh)
@@ -56,12 +56,13 @@ class SketchControls(QObject):
             self.offer.setVisible(False)
         elif not self._editor.is_editing:
             work = partial(subject_probabilities, lines_of(layer.sketch))
-            question = layer.sketch, layer.model
-            scheduler.submit(self, Job("Reading the sketch", work, self._show_offer, question))
+            inputs = layer.sketch, layer.model
+            scheduler.submit(self, Job("Reading the sketch", work, self._show_offer, inputs))
 
     def _show_offer(self, probabilities: dict[str, float]) -> None:
-        likeliest, model = max(probabilities, key=probabilities.__getitem__), self._editor.model
+        likeliest = max(probabilities, key=lambda subject: probabilities[subject])
+        model = self._editor.model
         is_other = model is not None and likeliest not in (GENERAL_MODEL, subject_of(model))
-        self.offer.setVisible(is_other and probabilities[likeliest] >= _SURE)
+        self.offer.setVisible(is_other and probabilities[likeliest] >= _MIN_PROBABILITY)
         self.offer.setText(_OFFERS.get(likeliest, ""))
         self.offer.setData(likeliest)

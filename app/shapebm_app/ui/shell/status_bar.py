@@ -1,4 +1,4 @@
-"""The model, device and back end in use, and the rates, and the progress of long tasks."""
+"""The status bar: the model, device and back end, the sampling rates, and tasks' progress."""
 
 from typing import Any
 
@@ -23,16 +23,13 @@ class StatusBar(QStatusBar):
         self._redraws = self._last_serial = 0
         self.setSizeGripEnabled(False)
         self.activity, self.training = plain_label(), plain_label(quiet=True)
-        self.model, self.device, self.backend, self.sweep_rate, self.frame_rate = labels = [
-            plain_label(quiet=True) for _ in range(5)
-        ]
-        self.sweep_rate.setToolTip("Gibbs sweeps of the live chain. The editor paces them.")
+        labels = [plain_label(quiet=True) for _ in range(5)]
+        self.model, self.device, self.backend, self.sweep_rate, self.frame_rate = labels
+        self.sweep_rate.setToolTip("Gibbs sweeps of the live chain. The editor limits their rate.")
         self.addWidget(self.activity)
         self.addWidget(self.training)
-        self.progress, self.cancel_button = (
-            QProgressBar(textVisible=False),
-            tool_button("", flat=False),
-        )
+        self.progress = QProgressBar(textVisible=False)
+        self.cancel_button = tool_button("", flat=False)
         self.progress.setFixedSize(140, 10)
         self.progress.setAccessibleName("Progress")
         self.cancel_button.setDefaultAction(cancel)
@@ -51,7 +48,7 @@ class StatusBar(QStatusBar):
         self.refresh()
 
     def show_sampler(self, shows: bool) -> None:
-        """Show or hide the grid, the device, the back end and the rates."""
+        """Show or hide the model, the device, the back end and the rates."""
         for label in self.model, self.device, self.backend, self.sweep_rate, self.frame_rate:
             label.setVisible(shows)
 
@@ -74,9 +71,11 @@ class StatusBar(QStatusBar):
 
         self.activity.setText(self._activity())
         model = self._editor.model
-        self.model.setText(
-            "{} {}\u00d7{}".format(model.card.name[:40], *model.size) if model else ""
-        )
+        if model:
+            height, width = model.size
+            self.model.setText(f"{model.card.name[:40]} {height}\u00d7{width}")
+        else:
+            self.model.setText("")
         if status:
             self.device.setText(status.device[:48])
             self.backend.setText(
@@ -87,7 +86,7 @@ class StatusBar(QStatusBar):
         self.showMessage(message, _MESSAGE_MS)
 
     def _long_task(self) -> Task[Any] | None:
-        """The newest one that the user can cancel."""
+        """The newest task that the user can cancel."""
         tasks = reversed(self._tasks.active)
         return next((task for task in tasks if task.offers_cancel and not task.is_cancelled), None)
 

@@ -30,7 +30,7 @@ from shapebm_app.ui.widgets.controls import ElidedLabel, plain_label, slider, sw
 _TEMPERATURE_TICKS = 20  # for each unit of temperature
 _REACH_TICKS = _BUILD_TICKS = 20
 _SLIDER_WIDTH = 80
-_SPACING, _BUTTON, _LEGEND = 4, 52, 200  # widths of a gap, a bare button and the legend
+_SPACING, _ICON_BUTTON_WIDTH, _LEGEND_WIDTH = 4, 52, 200  # pixels
 _REACH_NAMES = {PLAIN_PAINT: "Paint", WHOLE_SHAPE: "All"}
 _CHANGES_HELP = "Green is added, and red removed"
 
@@ -63,7 +63,7 @@ _TOOLS: dict[Workspace, list[Tool]] = {
 
 
 class ToolPalette(QToolBar):
-    """The tools of the present workspace. The menus and the keys always have them all."""
+    """The tools of the current workspace. The menus and shortcuts always offer every tool."""
 
     def __init__(self, actions: Actions, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__("Tools", parent)
@@ -89,7 +89,7 @@ class ToolPalette(QToolBar):
 
 
 class ControlBar(QToolBar):
-    """The workspaces and the brush, and in `workspace_bar` the present workspace's own controls."""
+    """The workspace buttons and the brush sliders. `workspace_bar` has the workspace's controls."""
 
     def __init__(self, actions: Actions, editor: Editor, toolbox: Toolbox, parent: QWidget) -> None:
         super().__init__("Controls", parent)
@@ -106,7 +106,7 @@ class ControlBar(QToolBar):
         self.addSeparator()
         self.addActions([actions.subject, actions.undo, actions.redo])
         _hide_texts(self, actions.undo, actions.redo)
-        # Their text names the last step, which would make the bar jump about.
+        # Their menu text names the last step, which would keep changing the bar's width.
         actions.undo.setIconText("Undo")
         actions.redo.setIconText("Redo")
         self.brush_size, self._size_text = _add_slider(self, "Brush", 0, len(BRUSH_SIZES) - 1)
@@ -114,15 +114,15 @@ class ControlBar(QToolBar):
         self.brush_size.valueChanged.connect(toolbox.set_size_step)
         self.reach, self._reach_text = _add_slider(self, "Reach", 0, _REACH_TICKS)
         self.reach.setToolTip(
-            "How far from a stroke the shape may change, as a share of its size (- and =).\n"
-            "At the left end brushes only paint, and at the right the whole shape answers."
+            "How far from a stroke the shape may change, as a percentage of its size (- and =).\n"
+            "At the far left the brush only paints. At the far right the whole shape may change."
         )
         self.reach.valueChanged.connect(lambda ticks: toolbox.set_reach(ticks / _REACH_TICKS))
         coldest, hottest = (round(end * _TEMPERATURE_TICKS) for end in TEMPERATURE_RANGE)
         self.temperature, self._temperature_text = _add_slider(own, "Temperature", coldest, hottest)
         self.temperature.setToolTip("Lower is tidier, higher is looser; 1 is the model as trained")
         self.temperature.valueChanged.connect(self._set_temperature)
-        heat = own.actions()
+        temperature_controls = own.actions()
         self.view = QComboBox()
         self.view.setAccessibleName("View")
         self.view.setToolTip("What the canvas shows (1 to 5)")
@@ -137,7 +137,7 @@ class ControlBar(QToolBar):
             Workspace.DRAW: [shuffle, gap, actions.timeline.show, actions.export],
             Workspace.ANNOTATE: [gap, opening, *actions.masks.openers],
             Workspace.TRAIN: [shuffle, gap, *actions.trainers],
-            Workspace.INSPECT: [shuffle, *heat, gap, view],
+            Workspace.INSPECT: [shuffle, *temperature_controls, gap, view],
         }
         self._fill()
         toolbox.workspace_changed.connect(self._fill)
@@ -178,7 +178,7 @@ class ControlBar(QToolBar):
 
 
 class ChoiceBar(QToolBar):
-    """What can be done with the shape and its alternatives, and a caption for the canvas."""
+    """Commands for the shape and its alternatives, and a caption for the canvas."""
 
     def __init__(
         self,
@@ -220,7 +220,7 @@ class ChoiceBar(QToolBar):
         return super().event(event)
 
     def _fit(self) -> None:
-        """When room is short, the legend goes first, and then the labels of the usual buttons."""
+        """Fit the bar to its width: hide the legend first, and then the buttons' labels."""
         actions = self._actions
         every = actions.detail, actions.new_details, actions.alike, actions.different, actions.pin
         usual = tuple(each for each in every if each.isVisible())
@@ -234,17 +234,17 @@ class ChoiceBar(QToolBar):
         ]
         needed = sum(self.widgetForAction(each).sizeHint().width() + _SPACING for each in others)
         needed += sum(
-            self.fontMetrics().horizontalAdvance(each.iconText()) + _BUTTON for each in usual
+            self.fontMetrics().horizontalAdvance(each.iconText()) + _ICON_BUTTON_WIDTH
+            for each in usual
         )
-        styles = Qt.ToolButtonStyle
+        if needed < self.width():
+            style = Qt.ToolButtonStyle.ToolButtonTextBesideIcon
+        else:
+            style = Qt.ToolButtonStyle.ToolButtonIconOnly
         for button in buttons:
-            button.setToolButtonStyle(
-                styles.ToolButtonTextBesideIcon
-                if needed < self.width()
-                else styles.ToolButtonIconOnly
-            )
+            button.setToolButtonStyle(style)
         for each in self._legend:
-            each.setVisible(needed + _LEGEND < self.width())
+            each.setVisible(needed + _LEGEND_WIDTH < self.width())
 
     def _set_build(self, ticks: int) -> None:
         self._editor.apply(sticks.set_build, ticks / _BUILD_TICKS)
@@ -256,9 +256,7 @@ class ChoiceBar(QToolBar):
         toolbox, layer = self._toolbox, self._editor.layer
         for control in self._build_controls:
             control.setVisible(bool(layer.figure) and not layer.clamp_only)
-        self._build_text.setText(
-            " Heavy" if layer.build > 0 else " Slim" if layer.build else " Usual"
-        )
+        self._build_text.setText(f" {_build_name(layer.build)}")
         with QSignalBlocker(self.build):
             self.build.setValue(round(layer.build * _BUILD_TICKS))
         self._offer_commands()
@@ -283,21 +281,27 @@ class ChoiceBar(QToolBar):
         has_selection = self._editor.selection is not None
         is_placing = self._toolbox.tool is Tool.MOVE and document.active > 0
         can_attach = is_placing or (has_selection and document.active_artwork is not None)
-        for action, is_apt in [
+        for action, applies in [
             (actions.fill, has_selection),
             (actions.cut, has_selection),
             (actions.join, is_placing),
             (actions.timeline.attach, can_attach),
             (actions.timeline.trail, can_attach),
         ]:
-            if not is_apt:
-                self.removeAction(action)  # hiding it would also switch off its key
+            if not applies:
+                self.removeAction(action)  # hiding it would also disable its shortcut
             elif action not in self.actions():
                 self.insertAction(self._caption, action)
 
 
+def _build_name(build: float) -> str:
+    if build > 0:
+        return "Heavy"
+    return "Slim" if build < 0 else "Usual"
+
+
 def _set_actions(bar: QToolBar, actions: list[QAction]) -> None:
-    """Hiding an action would also switch off its key, so those of other workspaces are removed."""
+    """Replace the bar's actions. Hiding the old ones would also disable their shortcuts."""
     for action in bar.actions():
         bar.removeAction(action)
     bar.addActions(actions)
@@ -312,10 +316,12 @@ def _hide_texts(bar: QToolBar, *actions: QAction) -> None:
 def _open_menus_on_click(bar: QToolBar) -> None:
     for button in bar.findChildren(QToolButton):
         button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        if isinstance(menu := button.defaultAction() and button.defaultAction().menu(), QMenu):
-            # The menu takes the event that tells the button that the pointer has left it.
+        action = button.defaultAction()
+        menu = action.menu() if action else None
+        if isinstance(menu, QMenu):
+            # The menu swallows the button's leave event, so the button would stay highlighted.
             leave = partial(button.setAttribute, Qt.WidgetAttribute.WA_UnderMouse, False)
-            # A menu outlives its buttons, which each change of workspace replaces.
+            # The menu outlives its buttons, which are replaced when the workspace changes.
             connection = menu.aboutToHide.connect(leave)
             button.destroyed.connect(partial(_disconnect, connection))
 
@@ -324,10 +330,11 @@ def _disconnect(connection: QMetaObject.Connection) -> None:
     QObject.disconnect(connection)
 
 
-def _add_slider(bar: QToolBar, name: str, least: int, most: int) -> tuple[QSlider, QLabel]:
-    made, text = slider(name, least, most), plain_label(quiet=True)
-    made.setFixedWidth(_SLIDER_WIDTH)
+def _add_slider(bar: QToolBar, name: str, minimum: int, maximum: int) -> tuple[QSlider, QLabel]:
+    """Add a labelled slider to `bar`. Returns the slider, and the label for its value."""
+    control, text = slider(name, minimum, maximum), plain_label(quiet=True)
+    control.setFixedWidth(_SLIDER_WIDTH)
     text.setMinimumWidth(text.fontMetrics().horizontalAdvance(" Paint "))
-    for widget in plain_label(f"  {name} "), made, text:
+    for widget in plain_label(f"  {name} "), control, text:
         bar.addWidget(widget)
-    return made, text
+    return control, text

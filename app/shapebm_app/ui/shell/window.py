@@ -1,4 +1,4 @@
-"""The main window: it lays out the parts and wires them together."""
+"""The main window, which creates the features, lays them out and connects them."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -18,15 +18,6 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QStackedWid
 
 import shapebm
 import shapebm_resources
-from shapebm.editing.importing import ARTWORK_SUFFIXES
-from shapebm.errors import ShapeBMError
-from shapebm.masks.editable import items_by_picture, open_editable
-from shapebm.masks.picture_look import PictureKind
-from shapebm.masks.picture_types import unread_picture_type
-from shapebm.masks.sources import RUN_FILE
-from shapebm.storage import model_file
-from shapebm_app.document.review.opening import holds_many_masks
-from shapebm_app.document.storage import files
 from shapebm_app.document.storage.files import OpenedDocument
 from shapebm_app.tasks.stream import Clock
 from shapebm_app.ui.alternatives.cards import AlternativesStrip, PinColumn
@@ -47,7 +38,6 @@ from shapebm_app.ui.services.dialogs import Dialogs
 from shapebm_app.ui.services.docks import Docks
 from shapebm_app.ui.services.editor import Editor
 from shapebm_app.ui.services.file_commands import FileCommands
-from shapebm_app.ui.services.picture_question import settled_kind
 from shapebm_app.ui.services.player import Player
 from shapebm_app.ui.services.sampling import Sampling
 from shapebm_app.ui.services.scheduler import Scheduler
@@ -59,6 +49,7 @@ from shapebm_app.ui.shell.clipboard import Clipboard
 from shapebm_app.ui.shell.inspectors import InspectorCommands
 from shapebm_app.ui.shell.menus import Actions, Features
 from shapebm_app.ui.shell.model_bars import ConstraintsBar, PartsBar
+from shapebm_app.ui.shell.opening import PathOpener
 from shapebm_app.ui.shell.presentation import Presentation
 from shapebm_app.ui.shell.recent import RecentBar
 from shapebm_app.ui.shell.recovery import Recovery
@@ -68,36 +59,33 @@ from shapebm_app.ui.shell.toolbars import ChoiceBar, ControlBar, ToolPalette
 from shapebm_app.ui.timeline.commands import TimelineCommands
 from shapebm_app.ui.timeline.panel import TimelinePanel
 from shapebm_app.ui.training.commands import TrainingCommands
-from shapebm_app.ui.widgets.actions import native_keys, take_paths
+from shapebm_app.ui.widgets.actions import accept_dropped_paths, native_keys
 from shapebm_app.ui.widgets.controls import STRETCH, Banner, hbox, side_by_side, tool_button, vbox
 
 HINTS = {
     Workspace.DRAW: "Draw a stick man, or any animal, right over this shape. Then drag its joints "
     "with Pose, or pull at its outline with the brushes.",
     Workspace.ANNOTATE: "Open a photo or a folder, drag a box around an object, correct it with "
-    "the brushes, and type its class. Or open a mask, and brush over what is wrong to free it, "
-    "with room for what is missing.",
+    "the brushes, and type its class. Or open a mask, and paint over any damage with the Free "
+    "Brush. Include the place where anything is missing.",
     Workspace.TRAIN: "Drop a folder of masks on the window, or try the example. You can go on "
     "drawing while it trains.",
     Workspace.INSPECT: "The canvas and the Machine view show one Gibbs chain. Start it from Noise "
     "and Play it, paint to clamp its pixels, and point at a unit to see its filter.",
 }
-_MORE = "Draw, Annotate, Train and Inspect each have their own tools, and Ctrl+F finds any command."
+_COMMON_HINT = (
+    "Draw, Annotate, Train and Inspect each have their own tools, and Ctrl+F finds any command."
+)
 
 _SIDE_WIDTH, _WIDE_SIDE = 156, 200
 _USUAL_SIZE = QSize(1280, 800)
 _TITLE_BAR = QMargins(0, 32, 0, 8)  # a guess, as its height is unknown until the window shows
 
 
-_MODEL_SUFFIXES = (model_file.SUFFIX, ".pt", ".pth", ".pkl", ".ckpt")
-"""With those of pickles, so that they are refused as models rather than as masks."""
-_LARGEST_SINGLE = 50_000_000  # bytes; a larger file is a collection, and slow to look into
-
-
 class MainWindow(QMainWindow):
-    """The shell. It makes the services, hands them to the features, and connects those.
+    """Creates the services, passes them to the features, and connects the features.
 
-    device: None for the one last chosen in the menu; clock: see `SamplerLink`.
+    `device` defaults to the one last chosen in the menu. For `clock`, see `SamplerLink`.
     """
 
     def __init__(
@@ -117,7 +105,7 @@ class MainWindow(QMainWindow):
         self.sampling = Sampling(device, seed, clock, self)
         self.editor = Editor(opened, self.sampling, self.scheduler, seed, self)
         self.toolbox, self.dialogs = Toolbox(self), Dialogs(self.settings, self.tasks, self)
-        self.toolbox.recall(self.settings)
+        self.toolbox.restore_from(self.settings)
         self.player = Player(self.editor, self.tasks)
         self.chain_player = ChainPlayer(self.editor, self.toolbox)
         self.classes = Classes(self.editor, self.toolbox, self.dialogs)
@@ -154,23 +142,24 @@ class MainWindow(QMainWindow):
         self.clipboard = Clipboard(services, self.exports, self.repair, self.open_dropped)
         self.layers, self.animation = LayerCommands(services), TimelineCommands(services)
         self.class_panel = ClassPanel(services, self.repair, self)
+        self._opener = PathOpener(services, self.repair, self.training, self.inspecting)
         self.recent = RecentBar(services, self.open_recent, self)
         self.recovery = Recovery(services, self.repair.review)
 
         features = Features(
-            self.canvas,
-            self.alternatives,
-            self.constraints,
-            self.comparison,
-            self.exports,
-            self.clipboard,
-            self.repair,
-            self.class_panel,
-            self.training,
-            self.inspecting,
-            self.layers,
-            self.animation,
-            self.presentation,
+            canvas=self.canvas,
+            alternatives=self.alternatives,
+            constraints=self.constraints,
+            comparison=self.comparison,
+            exports=self.exports,
+            clipboard=self.clipboard,
+            repair=self.repair,
+            classes=self.class_panel,
+            training=self.training,
+            inspecting=self.inspecting,
+            layers=self.layers,
+            timeline=self.animation,
+            presentation=self.presentation,
         )
         self.commands = commands = Actions(self.menuBar(), services, features, self)
         self.status: StatusBar = StatusBar(self.editor, self.tasks, commands.cancel_task, self)
@@ -187,14 +176,14 @@ class MainWindow(QMainWindow):
         self._export_button = tool_button("", flat=False)
         self._export_button.setDefaultAction(commands.masks.export)
         self._export_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self._pinned = side_by_side(self.pins)  # which hides itself while it is empty
+        self._pinned = side_by_side(self.pins)  # a wrapper, as the pins hide themselves when empty
         self._side, self._strip = QWidget(self), QStackedWidget(self)
         self._lay_out()
         self._connect()
         self.set_theme(self.settings.theme)
-        self._show_history()
+        self._show_document()
         commands.pose_menu.refresh()
-        self.repair.session.follow_document()
+        self.repair.session.on_document_replaced()
         self.repair.session.sam.follow()
         self._show_workspace()
         if self.settings.show_hint:
@@ -203,54 +192,20 @@ class MainWindow(QMainWindow):
             self.notices.add(opened.notice)
 
     def begin(self, to_show: Path | None) -> None:
-        """Offer unsaved work back, and then show a photo network, a folder, or a picture."""
+        """Offer to restore unsaved work, and then open the path from the command line, if any."""
         self.recovery.offer()
-        review = self.repair.review.state
         if self.editor.path:
             self.settings.add_recent(self.editor.path)
         elif not to_show:
             self.recent.offer()
-        if review and to_show and review.source.resolve() == to_show.resolve():
-            return  # the work is back in the very review that was asked for
-        if to_show and model_file.is_photo_network(str(to_show)):
-            self.inspecting.show_network(to_show)
-        elif to_show and holds_many_masks(to_show):
-            self.repair.review.start(to_show)
-        elif to_show and self._takes_sketch(to_show):
-            return
-        elif to_show and (kind := settled_kind(self.dialogs, to_show)):
-            (self.repair.open_photo if kind is PictureKind.PHOTO else self.repair.open)(to_show)
+        if to_show:
+            self._opener.open_at_start(to_show)
 
     def open_recent(self, path: Path) -> None:
-        """Open a document, or go on with a review."""
-        if path.suffix.lower() == files.SUFFIX:
-            self.files.open(path)
-        else:
-            self.repair.review.start(path)
+        self._opener.open_recent(path)
 
     def open_dropped(self, paths: list[Path]) -> None:
-        """Open a document, a model, a run, a photo, artwork or a mask; or train on the files."""
-        first = paths[0]
-        if first.suffix.lower() == files.SUFFIX:
-            self.files.open(first)
-        elif model_file.is_photo_network(str(first)):
-            self.inspecting.show_network(first)
-        elif first.suffix.lower() in _MODEL_SUFFIXES:
-            self.files.use_model(str(first))
-        elif (first / RUN_FILE).is_file():
-            self.training.open_run(first)
-        elif len(paths) > 1:
-            self.training.preview_masks(paths)
-        elif self._takes_sketch(first) or (kind := settled_kind(self.dialogs, first)) is None:
-            return
-        elif kind is PictureKind.PHOTO or unread_picture_type(first):
-            self.repair.open_photo(first)
-        elif _is_artwork(first, self.toolbox.workspace):
-            self.files.add_artwork(first)
-        elif _is_one_mask(first):
-            self.repair.open(first)
-        else:
-            self.training.preview_masks(paths)
+        self._opener.open_dropped(paths)
 
     def set_theme(self, choice: str) -> None:
         self.settings.theme = choice
@@ -267,7 +222,7 @@ class MainWindow(QMainWindow):
 
     def show_hint(self) -> None:
         self.hint.label.clear()
-        self.hint.add(native_keys(f"{HINTS[self.toolbox.workspace]} {_MORE}"))
+        self.hint.add(native_keys(f"{HINTS[self.toolbox.workspace]} {_COMMON_HINT}"))
 
     def show_about(self) -> None:
         model = self.editor.model
@@ -288,18 +243,18 @@ class MainWindow(QMainWindow):
         box.open()
 
     def request_close(self) -> None:
-        """Close from the event loop; a signal handler may run in the middle of anything."""
+        """Close from the event loop, since a signal handler may interrupt any other code."""
         QTimer.singleShot(0, self.close)
 
     def shut_down(self) -> None:
-        """Let go of the clipboard, and wait for the threads and processes of this window."""
+        """Release the clipboard, and wait for this window's threads and processes to end."""
         self.player.stop()
         self.chain_player.set_playing(False)
         self.editor.finish()
         self.training.close()
         self.clipboard.close()
         self.sampling.link.backends.close()  # a task may be waiting for a GPU or the compiler
-        self.tasks.close()  # runs stop at a checkpoint, and can be resumed another day
+        self.tasks.close()  # training runs stop at a checkpoint, and can be resumed
         self.inspecting.close()
         self.repair.session.sam.close()
         self.recovery.close(is_deliberate=self._is_closed)
@@ -311,8 +266,8 @@ class MainWindow(QMainWindow):
             return
         self.presentation.end()
         self._remember_layout()
-        self.toolbox.remember(self.settings)
-        # The sampler may be in the middle of loading the kernel; nobody need watch it finish.
+        self.toolbox.save_to(self.settings)
+        # Hide first, as shutting down may have to wait for the sampler to load its kernel.
         self.hide()
         self._is_closed = True
         self.settings.save()
@@ -320,10 +275,10 @@ class MainWindow(QMainWindow):
         event.accept()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        take_paths(event, self, self.open_dropped)
+        accept_dropped_paths(event, self, self.open_dropped)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        take_paths(event, self, self.open_dropped)
+        accept_dropped_paths(event, self, self.open_dropped)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.sampling.set_hidden(self.isMinimized())
@@ -339,9 +294,6 @@ class MainWindow(QMainWindow):
         if event.type() == QEvent.Type.WindowStateChange:
             self.sampling.set_hidden(self.isMinimized())
         super().changeEvent(event)
-
-    def _takes_sketch(self, path: Path) -> bool:
-        return self.toolbox.workspace is Workspace.DRAW and self.files.take_sketch(path)
 
     def _lay_out(self) -> None:
         centre = QWidget(self)
@@ -359,7 +311,7 @@ class MainWindow(QMainWindow):
                 spacing=0,
             )
         )
-        # The timeline takes the alternatives' place, so that the canvas keeps its size.
+        # The timeline replaces the alternatives in the strip, so the canvas keeps its size.
         strip.addWidget(self.alternatives)
         strip.addWidget(self.timeline)
         strip.setFixedHeight(self.alternatives.sizeHint().height())
@@ -371,23 +323,29 @@ class MainWindow(QMainWindow):
         self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.controls.workspace_bar)
         palette = ToolPalette(self.commands, self.toolbox, self)
         self.addToolBar(Qt.ToolBarArea.LeftToolBarArea, palette)
-        self.presentation.clutter = self.controls, palette, self.status, self.hint, self.recent
+        self.presentation.widgets_to_hide = (
+            self.controls,
+            palette,
+            self.status,
+            self.hint,
+            self.recent,
+        )
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setWindowIcon(QIcon(str(shapebm_resources.ICON)))
         self.setMinimumWidth(860)
         self.setAcceptDrops(True)
-        # Qt moves it back into sight if the screen that it was on has gone.
+        # Qt moves the window back on screen if its screen is no longer connected.
         if not self.restoreGeometry(_decoded(self.settings.geometry)):
             self.resize(_USUAL_SIZE.boundedTo(self.screen().availableSize().shrunkBy(_TITLE_BAR)))
         self.canvas.setFocus()
 
     def _connect(self) -> None:
-        self.editor.history_changed.connect(self._show_history)
+        self.editor.history_changed.connect(self._show_document)
         self.editor.document_replaced.connect(self.notices.dismiss)
         self.editor.document_replaced.connect(self.commands.pose_menu.refresh)
-        self.editor.document_replaced.connect(self.repair.session.follow_document)
-        self.toolbox.workspace_changed.connect(self._keep_hint_apt)
+        self.editor.document_replaced.connect(self.repair.session.on_document_replaced)
+        self.toolbox.workspace_changed.connect(self._update_hint)
         self.toolbox.workspace_changed.connect(self.commands.show_toolbox)
         self.toolbox.workspace_changed.connect(self.canvas.fit)
         session, timeline = self.repair.session, self.animation.show
@@ -414,11 +372,11 @@ class MainWindow(QMainWindow):
         once = Qt.ConnectionType.SingleShotConnection
         self.canvas.painted.connect(lambda: QTimer.singleShot(0, self, self._finish_opening), once)
         self.presentation.changed.connect(self._show_presentation)
-        self.hint.dismissed.connect(self._retire_hint)
+        self.hint.dismissed.connect(self._stop_showing_hint)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
     def _finish_opening(self) -> None:
-        """What would have delayed the first sight of the window."""
+        """Do the start-up work that was put off until the window's first paint."""
         if not self._is_closed:
             self._has_opened = True
             self.commands.colour_icons(self.toolbox.theme)
@@ -443,14 +401,14 @@ class MainWindow(QMainWindow):
         settings.panels = ",".join(dock.objectName() for dock in docks if not dock.isHidden())
         settings.arrangement = _encoded(self.saveState())
 
-    def _show_history(self) -> None:
-        self.toolbox.suit(self.editor.document)
+    def _show_document(self) -> None:
+        self.toolbox.adapt_to(self.editor.document)
         self.commands.show_document()
         self.setWindowTitle(f"{self.editor.name}[*] \u2013 ShapeBM")
         self.setWindowModified(self.editor.history.modified)
 
     def _show_workspace(self) -> None:
-        """Show what lies around the canvas, as far as the present work needs it."""
+        """Show the panels and bars that the current workspace and document need."""
         self._wrap_controls()
         workspace, editor = self.toolbox.workspace, self.editor
         is_drawing, is_annotating = workspace is Workspace.DRAW, workspace is Workspace.ANNOTATE
@@ -458,7 +416,8 @@ class MainWindow(QMainWindow):
         self._side.setFixedWidth(_WIDE_SIDE if is_annotating else _SIDE_WIDTH)
         self._pinned.setVisible(is_drawing)
         self.status.show_sampler(workspace is Workspace.INSPECT)
-        self._strip.setCurrentIndex(int(is_drawing and self.animation.show.isChecked()))
+        shows_timeline = is_drawing and self.animation.show.isChecked()
+        self._strip.setCurrentWidget(self.timeline if shows_timeline else self.alternatives)
         self.file_list.setVisible(is_annotating and self.repair.review.is_open)
         for widget in self.class_panel, self._export_button:
             widget.setVisible(is_annotating and editor.document.is_of_masks)
@@ -466,8 +425,8 @@ class MainWindow(QMainWindow):
             return
         has_strip = has_choices = is_drawing
         if is_annotating and (mask := editor.document.active_object):
-            # A photo needs the room, until the model has something to fill.
-            is_filling = mask.freed or mask.covered or self.services.alternatives.are_on_offer
+            # Leave the space to a photo, unless the model has an area to fill.
+            is_filling = mask.freed or mask.covered or self.services.alternatives.are_available
             has_strip = bool(is_filling or not editor.document.photo)
             has_choices = has_strip or bool(editor.selection)
         self._strip.setVisible(has_strip)
@@ -482,45 +441,26 @@ class MainWindow(QMainWindow):
             self.insertToolBarBreak(bar)
 
     def _keep_raw_view_moving(self) -> None:
-        shows_live_chain = self.toolbox.view is CanvasView.RAW and not self.chain_player.watch
+        shows_live_chain = self.toolbox.view is CanvasView.RAW and not self.chain_player.conditioned
         self.sampling.link.set_may_rest(not shows_live_chain)
 
     def _show_presentation(self, is_on: bool) -> None:
         self.chain_bar.set_presenting(is_on)
         self.set_theme(self.settings.theme)
-        if is_on:  # its tools are hidden, and the brushes are what clamps
+        if is_on:  # the tool palette is hidden, and the brush is needed to clamp pixels
             self.toolbox.set_tool(Tool.ON_BRUSH)
         self.canvas.setFocus()
         self.canvas.fit()
 
-    def _keep_hint_apt(self) -> None:
+    def _update_hint(self) -> None:
         if self.hint.isVisible():
             self.show_hint()
 
-    def _retire_hint(self) -> None:
+    def _stop_showing_hint(self) -> None:
         self.settings.show_hint = False
 
     def _follow_system_theme(self) -> None:
         self.set_theme(self.settings.theme)
-
-
-def _is_artwork(path: Path, workspace: Workspace) -> bool:
-    """A picture is a mask while one annotates, and otherwise artwork."""
-    suffix = path.suffix.lower()
-    if suffix == ".svg":
-        return True
-    is_picture = suffix in ARTWORK_SUFFIXES and not holds_many_masks(path)
-    return is_picture and workspace is not Workspace.ANNOTATE
-
-
-def _is_one_mask(path: Path) -> bool:
-    try:
-        return (
-            path.stat().st_size < _LARGEST_SINGLE
-            and len(items_by_picture(open_editable(path))) == 1
-        )
-    except (ShapeBMError, OSError):
-        return False
 
 
 def _encoded(state: QByteArray) -> str:

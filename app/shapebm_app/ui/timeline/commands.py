@@ -21,8 +21,8 @@ class TimelineCommands:
         self._editor, self._player = services.editor, services.player
         self._services, self._dialogs = services, services.dialogs
         self._tool = services.toolbox.tool
-        self.rename: Callable[[], object] = bool
-        """Set by whatever shows the names of the clips."""
+        self.rename: Callable[[], object] = lambda: None
+        """Starts editing the active clip's name. `TimelinePanel` sets it."""
 
     def fill_menu(self, menu: QMenu, maker: ActionMaker) -> None:
         add = partial(maker.add, menu)
@@ -43,7 +43,7 @@ class TimelineCommands:
         self.delete_clip = add(
             "De&lete Clip", "", partial(self._change, 0, clips.delete_clip), "minus"
         )
-        self._of_clips = [
+        self._clip_actions = [
             self.delete_clip,
             add("Dupl&icate Clip", "", partial(self._change, 0, clips.duplicate_clip)),
             add("Rename Clip", "", self._rename),
@@ -56,7 +56,7 @@ class TimelineCommands:
             (self.trail, "Trail", "so that it trails, as a cape does"),
         ]:
             action.setIconText(name)
-            action.setToolTip(f"Let a bone hold the selection, or this layer, {tip}")
+            action.setToolTip(f"Attach the selection, or this layer, to a bone {tip}")
         menu.addSeparator()
         self.add_key = add("&Add Key", "Shift+K", self._add_key, "key-plus")
         self.update_key = add(
@@ -65,7 +65,7 @@ class TimelineCommands:
         self.delete_key = add("&Delete Key", "", self._on_key(keys.delete_key), "trash-can-outline")
         self._from_pins = add("&Keys from the Pins", "", self._add_pins)
         menu.addSeparator()
-        self._of_keys = [
+        self._key_actions = [
             self.update_key,
             self.delete_key,
             add("Pre&vious Key", "<", partial(self._step, -1)),
@@ -75,7 +75,7 @@ class TimelineCommands:
         ]
         for signal in self._editor.history_changed, self._player.changed:
             signal.connect(self._refresh)
-        self._services.toolbox.changed.connect(self._follow_tool)
+        self._services.toolbox.changed.connect(self._on_tool_changed)
         self._refresh()
 
     def add_motion(self, motion: Motion) -> None:
@@ -83,7 +83,7 @@ class TimelineCommands:
             self._toggle_playing()
 
     def keep_playing(self, make: Callable[..., Edit], *arguments: object, **values: object) -> None:
-        """Make an edit, and if a clip was playing, play on with its result."""
+        """Apply an edit. If a clip was playing, restart it with the result."""
         was_playing = bool(self._player.frames)
         self._editor.apply(make, *arguments, **values)
         if was_playing:
@@ -98,10 +98,11 @@ class TimelineCommands:
         self._change(place, keys.move_key, number, place)
 
     def _change(self, key: int, make: Callable[..., Edit], *arguments: object) -> bool:
-        """Make an edit, and then take the `key` in hand."""
-        if is_done := self._editor.apply(make, *arguments):
+        """Apply an edit. If it succeeds, show the timeline and select the key at index `key`."""
+        is_done = self._editor.apply(make, *arguments)
+        if is_done:
             self.show.setChecked(True)
-            self._player.take_key(max(key, 0))
+            self._player.select_key(max(key, 0))
         return is_done
 
     def _set_pale(self) -> None:
@@ -119,10 +120,10 @@ class TimelineCommands:
             is_done = editor.apply(props.attach_to_layer_below, trails)
         if is_done:
             editor.select(None)
-            self._services.toolbox.set_tool(Tool.RIG)  # which shows where it is held
+            self._services.toolbox.set_tool(Tool.RIG)  # shows the prop's anchor
 
-    def _follow_tool(self) -> None:
-        """A rig is set up in the rest pose, where the limbs stand apart."""
+    def _on_tool_changed(self) -> None:
+        """Go to the rest pose, in which the limbs are apart, when the Rig tool is selected."""
         before, self._tool = self._tool, self._services.toolbox.tool
         if self._tool is Tool.RIG and before is not Tool.RIG:
             self._player.stop()
@@ -143,13 +144,13 @@ class TimelineCommands:
 
         return command
 
-    def _step(self, way: int) -> None:
+    def _step(self, direction: int) -> None:
         if (key := self._player.key) is not None:
-            self.go_to((key + way) % len(self._editor.document.keys))
+            self.go_to((key + direction) % len(self._editor.document.keys))
 
-    def _shift(self, way: int) -> None:
+    def _shift(self, direction: int) -> None:
         if (key := self._player.key) is not None:
-            self.reorder(key, key + way)
+            self.reorder(key, key + direction)
 
     def _toggle_playing(self) -> None:
         if self._player.frames:
@@ -160,9 +161,9 @@ class TimelineCommands:
 
     def _refresh(self) -> None:
         document = self._editor.document
-        for action in self._of_keys:
+        for action in self._key_actions:
             action.setEnabled(bool(document.keys))
-        for action in self._of_clips:
+        for action in self._clip_actions:
             action.setEnabled(bool(document.clips))
         take, artwork = present_take(document), document.active_artwork
         self.rest.setEnabled(bool(artwork and artwork.rest))

@@ -1,4 +1,4 @@
-"""The menu of motions. Each has a moving picture of the user's own creature."""
+"""The menu of motions. Each has an animated thumbnail of the user's own creature."""
 
 from collections.abc import Callable
 from functools import partial
@@ -32,7 +32,7 @@ _TITLES = {
 
 
 class MotionMenu(PictureMenu):
-    """The motions of one `plan`; without one, of the likeliest, with the others in submenus."""
+    """The motions of a body `plan`. For None, the likeliest plan, with the others in submenus."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class MotionMenu(PictureMenu):
         self._entries: dict[Motion, QAction] = {}
         self._others: dict[BodyPlan, MotionMenu] = {}
         self._pictures: dict[Motion, list[QPixmap]] = {}
-        self._question: object = None  # that those answer
+        self._inputs: object = None  # what `_pictures` were drawn from
         self._clock, self._timer = QElapsedTimer(), QTimer(self, interval=_TICK_MS)
         self._timer.timeout.connect(self._show_frames)
         self.aboutToShow.connect(self.refresh)
@@ -75,16 +75,18 @@ class MotionMenu(PictureMenu):
 
     def _play(self) -> None:
         layer, motions = self._services.editor.layer, tuple(self._entries)
-        question = layer.shape, layer.figure, motions, self._services.toolbox.theme
-        if question != self._question:
-            self._pictures, self._question = {}, question
-            job = Job("Drawing the motions", partial(_sketches, layer, motions), self._take)
+        inputs = layer.shape, layer.figure, motions, self._services.toolbox.theme
+        if inputs != self._inputs:
+            self._pictures, self._inputs = {}, inputs
+            job = Job(
+                "Drawing the motions", partial(_sketches, layer, motions), self._set_thumbnails
+            )
             self._services.scheduler.submit(self, job)
         self._clock.start()
         self._timer.start()
         self._show_frames()
 
-    def _take(self, sketches: dict[Motion, list[Silhouette]]) -> None:
+    def _set_thumbnails(self, sketches: dict[Motion, list[Silhouette]]) -> None:
         size = QSize(PICTURE_SIDE, PICTURE_SIDE) * self.devicePixelRatioF()
         ink = self._services.toolbox.theme.text
         self._pictures = {motion: thumbnails(own, size, ink) for motion, own in sketches.items()}
@@ -97,7 +99,10 @@ class MotionMenu(PictureMenu):
 
 
 def _sketches(layer: Layer, motions: tuple[Motion, ...]) -> dict[Motion, list[Silhouette]]:
-    """Empty if the shape cannot move like that. Choosing a motion then says why."""
+    """Rough frames of each motion, or none if the shape cannot move like that.
+
+    The user is told the reason only on choosing a motion.
+    """
     try:
         artwork, sketches = ready_for(layer, motions[0].plan), {}
         assert artwork.rig

@@ -1,4 +1,4 @@
-"""The timeline: the active layer's clips, and the controls and the keys of one."""
+"""The timeline: the active layer's clips, and the controls and keys of the active clip."""
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
@@ -22,11 +22,8 @@ _EMPTY = "Choose a Motion; or pose the shape, add a key, and pose it again"
 class TimelinePanel(QWidget):
     def __init__(self, services: Services, commands: TimelineCommands, parent: QWidget) -> None:
         super().__init__(parent)
-        self._editor, self._player, self._toolbox = (
-            services.editor,
-            services.player,
-            services.toolbox,
-        )
+        self._editor, self._player = services.editor, services.player
+        self._toolbox = services.toolbox
         self._shown: object = None
         self.clips = ReorderableList("Clips", self)
         self.clips.setFixedWidth(_CLIPS_WIDTH)
@@ -77,17 +74,15 @@ class TimelinePanel(QWidget):
     def _refresh(self) -> None:
         document, artwork = self._editor.document, self._editor.document.active_artwork
         self.settings.show(document.clip)
-        styles = Qt.ToolButtonStyle  # a motion's settings need the room of the labels
-        style = (
-            styles.ToolButtonIconOnly if document.clip.recipe else styles.ToolButtonTextBesideIcon
-        )
+        style = Qt.ToolButtonStyle.ToolButtonTextBesideIcon
+        if document.clip.recipe:  # a motion's settings need the space that the labels take
+            style = Qt.ToolButtonStyle.ToolButtonIconOnly
         for action in self._labelled:
             if isinstance(button := self.bar.widgetForAction(action), QToolButton):
                 button.setToolButtonStyle(style)
         with QSignalBlocker(self.clips):
-            for item, clip in zip(
-                _items(self.clips, len(document.clips)), document.clips, strict=True
-            ):
+            items = _items(self.clips, len(document.clips))
+            for item, clip in zip(items, document.clips, strict=True):
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
                 item.setText(clip.name)
             self.clips.setCurrentRow(artwork.active_clip if artwork and artwork.clips else -1)
@@ -95,11 +90,11 @@ class TimelinePanel(QWidget):
         colours = document.layer.colour or self._toolbox.theme.ink, self._toolbox.theme.paper
         rigs = [artwork.rig_of(key) for key in document.keys] if artwork else []
         with QSignalBlocker(self.keys):
-            if (shown := ([rig and (rig.skin, rig.pose) for rig in rigs], colours)) != self._shown:
+            shown = [(rig.skin, rig.pose) if rig else None for rig in rigs], colours
+            if shown != self._shown:
                 self._shown = shown
-                self._fill(
-                    [artwork.sketch_of(r) if artwork and r else None for r in rigs], *colours
-                )
+                shapes = [artwork.sketch_of(rig) if artwork and rig else None for rig in rigs]
+                self._fill(shapes, *colours)
             self.keys.setCurrentRow(-1 if self._player.key is None else self._player.key)
         self._show_status()
 
@@ -125,7 +120,7 @@ class TimelinePanel(QWidget):
 
 
 def _items(view: QListWidget, count: int) -> list[QListWidgetItem]:
-    """Exactly so many. They are reused, since Qt may be reporting a change to one of them."""
+    """Resize the list to `count` items. They are reused, as Qt may be reporting on one of them."""
     while view.count() > count:
         view.takeItem(count)
     return [view.item(row) or QListWidgetItem(view) for row in range(count)]

@@ -1,4 +1,4 @@
-"""The controls of a clip's timing, and of its motion if it is one."""
+"""The controls of a clip's timing, and of its motion if it was made from one."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,15 +17,17 @@ _PERCENT_STEP = 10
 
 
 class ClipSettings:
-    """They go into `bar`. apply: makes an edit, given its function and its arguments."""
+    """Adds the controls to `bar`. They make edits by calling `apply(function, *arguments)`."""
 
     def __init__(self, bar: QToolBar, apply: Callable[..., object]) -> None:
-        self._bar, self._of_motions, self._of_keys = bar, list[QAction](), list[QAction]()
-        self.frames = self._number("Frames", 2, _MAX_FRAMES, self._of_motions)
+        self._bar = bar
+        self._motion_actions: list[QAction] = []
+        self._key_actions: list[QAction] = []
+        self.frames = self._number("Frames", 2, _MAX_FRAMES, self._motion_actions)
         self.speed = self._percentage("Speed", SPEED_RANGE)
         self.exaggeration = self._percentage("Exaggeration", EXAGGERATION_RANGE)
-        self.in_betweens = self._number("In-betweens", 0, MAX_IN_BETWEENS, self._of_keys)
-        self.frame_rate = self._number("Frames a second", 1, _MAX_FRAME_RATE, self._of_keys)
+        self.in_betweens = self._number("In-betweens", 0, MAX_IN_BETWEENS, self._key_actions)
+        self.frame_rate = self._number("Frames a second", 1, _MAX_FRAME_RATE, self._key_actions)
         self.playback, self.travels = QComboBox(), QCheckBox("Travel")
         self.playback.addItems([each.capitalize() for each in Playback])
         self.playback.setAccessibleName("Playback")
@@ -33,7 +35,7 @@ class ClipSettings:
         for control in self.playback, self.travels:
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._add(" ", self.playback)
-        self._of_gaits = self._add(" ", self.travels)
+        self._gait_actions = self._add(" ", self.travels)
 
         of_motion, of_clip = partial(apply, set_recipe_values), partial(apply, set_clip_values)
         self.frames.valueChanged.connect(lambda n: of_motion("Frames", frames=n))
@@ -60,22 +62,24 @@ class ClipSettings:
         self.playback.setCurrentIndex(list(Playback).index(clip.playback))
         self.travels.setChecked(clip.travels)
         for actions, is_shown in [
-            (self._of_motions, recipe is not None),
-            (self._of_keys, recipe is None),
-            (self._of_gaits, clip.advance != 0),
+            (self._motion_actions, recipe is not None),
+            (self._key_actions, recipe is None),
+            (self._gait_actions, clip.advance != 0),
         ]:
             for action in actions:
                 action.setVisible(is_shown)
 
-    def _number(self, name: str, least: int, most: int, group: list[QAction]) -> QSpinBox:
-        box = QSpinBox(minimum=least, maximum=most)
+    def _number(self, name: str, minimum: int, maximum: int, group: list[QAction]) -> QSpinBox:
+        box = QSpinBox(minimum=minimum, maximum=maximum)
         box.setKeyboardTracking(False)
         box.setAccessibleName(name)
         group += self._add(f" {name} ", box)
         return box
 
     def _percentage(self, name: str, limits: tuple[float, float]) -> QSpinBox:
-        box = self._number(name, round(100 * limits[0]), round(100 * limits[1]), self._of_motions)
+        box = self._number(
+            name, round(100 * limits[0]), round(100 * limits[1]), self._motion_actions
+        )
         box.setSuffix("%")
         box.setSingleStep(_PERCENT_STEP)
         return box

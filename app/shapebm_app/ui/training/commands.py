@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class TrainingCommands(QObject):
-    progressed = Signal(str)  # a line about the run that is training, or an empty one
+    progressed = Signal(str)  # the running job's progress as text, or "" if there is none
     inspection_requested = Signal(object)  # of a run
     model_used = Signal()
 
@@ -43,7 +43,7 @@ class TrainingCommands(QObject):
         from shapebm_app.tasks.training import TrainingQueue
 
         queue = TrainingQueue(self._services.tasks, self._services.notify)
-        queue.listeners.append(self._follow_queue)
+        queue.listeners.append(self._on_queue_changed)
         return queue
 
     @property
@@ -79,7 +79,7 @@ class TrainingCommands(QObject):
         self.preview_masks([home.synthetic_figures()], CREDIT)
 
     def train_again(self) -> None:
-        """Train with the masks and the choices of last time."""
+        """Reopen the import dialog with the last masks and choices."""
         if self.preview:
             self.preview.present()
         else:
@@ -94,7 +94,8 @@ class TrainingCommands(QObject):
         if self.preview:
             self.preview.stop_reading()
             self.preview.deleteLater()
-        name = first.parent.name if len(sources) > 1 else archive_stem(first.name) or first.stem
+        stem = archive_stem(first.name) or first.stem
+        name = first.parent.name if len(sources) > 1 else stem
         plan = PlanForm(name, credit or read_credit(sources), self.device)
         self.preview = ImportDialog(sources, plan, self._services)
         self.preview.training_requested.connect(self._create_run)
@@ -109,7 +110,8 @@ class TrainingCommands(QObject):
 
     def start_in_background(self, run: Run) -> TrainingJob:
         """Queue a run without showing the panel."""
-        self.queue.resume(job := self.queue.add(run))
+        job = self.queue.add(run)
+        self.queue.resume(job)
         return job
 
     def show_panel(self) -> None:
@@ -163,7 +165,10 @@ class TrainingCommands(QObject):
             self._dialogs.attempt(lambda: command(job))
 
     def _pause_or_resume(self, job: TrainingJob) -> None:
-        (self.queue.pause if job.is_running else self.queue.resume)(job)
+        if job.is_running:
+            self.queue.pause(job)
+        else:
+            self.queue.resume(job)
 
     def _delete(self, job: TrainingJob) -> None:
         question = (
@@ -184,10 +189,11 @@ class TrainingCommands(QObject):
 
         name = f"{home.safe_name(job.run.name)} curves"
         if path := self._dialogs.file_to_save("Export Curves", "Tables", ".csv", name):
-            shown = [(j.run.name, j.progress.points) for j in self.panel.runs.shown if j.progress]
+            jobs = self.panel.runs.shown
+            shown = [(each.run.name, each.progress.points) for each in jobs if each.progress]
             write_atomically(path, curves_csv(shown))
 
-    def _follow_queue(self) -> None:
+    def _on_queue_changed(self) -> None:
         if self._panel and self._panel.isVisible():
             self._panel.refresh()
         running = [job for job in self.queue.jobs if job.is_running]

@@ -1,4 +1,4 @@
-"""The imported shapes as the model will see them. A click leaves one out."""
+"""A grid of the imported shapes as the model will see them. A click leaves one out."""
 
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -29,7 +29,7 @@ _FADED = 0.18
 
 
 class ContactSheet(QListView):
-    """The shapes in a grid. What is left out or mirrored is kept by name, to survive a new read."""
+    """The grid. Left-out and mirrored shapes are remembered by name, to survive a re-read."""
 
     changed = Signal()
 
@@ -38,7 +38,7 @@ class ContactSheet(QListView):
         self.imported: ImportedShapes | None = None
         self.split_plan: SplitPlan | None = None
         self.rows = np.zeros(0, int)
-        """The imported shape in each cell."""
+        """The index of the imported shape in each cell."""
         self._left_out: set[str] = set()
         self._mirrored: set[str] = set()
         self._cells = _Cells(self)
@@ -58,10 +58,8 @@ class ContactSheet(QListView):
         self.imported, self.split_plan = imported, None
         self.rows = np.flatnonzero(split_plan.is_included if split_plan else [])
         if imported and split_plan:
-            left_out, mirrored = (
-                np.array([name in names for name in imported.names])
-                for names in (self._left_out, self._mirrored)
-            )
+            left_out = np.array([name in self._left_out for name in imported.names])
+            mirrored = np.array([name in self._mirrored for name in imported.names])
             self.split_plan = replace(
                 split_plan,
                 is_included=split_plan.is_included & ~left_out,
@@ -89,9 +87,13 @@ class ContactSheet(QListView):
         if not (index.isValid() and self.imported and self.split_plan):
             return
         row = self.rows[index.row()]
-        (self.split_plan.is_mirrored if mirror else self.split_plan.is_included)[row] ^= True
-        names = self._mirrored if mirror else self._left_out
-        names.symmetric_difference_update({self.imported.names[row]})
+        name = self.imported.names[row]
+        if mirror:
+            self.split_plan.is_mirrored[row] ^= True
+            self._mirrored ^= {name}
+        else:
+            self.split_plan.is_included[row] ^= True
+            self._left_out ^= {name}
         self.update(index)
         self.changed.emit()
 
@@ -121,23 +123,21 @@ class _CellPainter(QStyledItemDelegate):
         return QSize(_CELL, _CELL)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        imported, arranged, theme = (
-            self._sheet.imported,
-            self._sheet.split_plan,
-            self._toolbox.theme,
-        )
-        if not (imported and arranged):
+        imported, split_plan = self._sheet.imported, self._sheet.split_plan
+        theme = self._toolbox.theme
+        if not (imported and split_plan):
             return
         row = self._sheet.rows[index.row()]
-        shape, is_included = imported.shapes.shapes[row], arranged.is_included[row]
+        shape, is_included = imported.shapes.shapes[row], split_plan.is_included[row]
         cell = QRectF(option.rect).adjusted(2, 2, -2, -2)
-        grid = centred_in(cell, shape.shape[1] / shape.shape[0], bool(arranged.is_mirrored[row]))
-        ink = QColor(theme.accent if arranged.is_held_out[row] else theme.ink)
+        grid = centred_in(cell, shape.shape[1] / shape.shape[0], bool(split_plan.is_mirrored[row]))
+        ink = QColor(theme.accent if split_plan.is_held_out[row] else theme.ink)
         painter.save()
         painter.setOpacity(1 if is_included else _FADED)
         colours = [QColor(theme.window), ink]
-        if len(parts := imported.shapes.parts) > 1:
-            ground = theme.off if arranged.is_held_out[row] else theme.window
+        parts = imported.shapes.parts
+        if len(parts) > 1:
+            ground = theme.off if split_plan.is_held_out[row] else theme.window
             colours = [QColor(ground), *(QColor(part.colour) for part in parts)]
         draw_grid_pixels(painter, shape, [colour.rgba() for colour in colours], grid)
         painter.setOpacity(1)
@@ -147,7 +147,7 @@ class _CellPainter(QStyledItemDelegate):
             painter.setPen(QPen(QColor(theme.on), 3))
             painter.drawLine(cross.topLeft(), cross.bottomRight())
             painter.drawLine(cross.topRight(), cross.bottomLeft())
-        if arranged.is_mirrored[row]:
+        if split_plan.is_mirrored[row]:
             badge = QRectF(cell.right() - _BADGE, cell.top(), _BADGE, _BADGE)
             painter.fillRect(badge, QColor(theme.highlight))
             painter.setPen(QColor(theme.text))

@@ -1,4 +1,4 @@
-"""The measures of some runs, against the number of updates."""
+"""Plots of the runs' measures against the number of updates."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QToolTip
 from shapebm.training.runs.checkpoint import CurvePoint
 from shapebm_app.ui.services.theme import Theme
 
+# The title and the scale factor of each field of `CurvePoint` that is plotted.
 _MEASURES = {
     "completion_error": ("Held-out completion error, %", 100),
     "imputation_score": ("Held-out imputation score", 1),
@@ -17,7 +18,7 @@ _MEASURES = {
 }
 _AXIS_WIDTH, _TITLE_HEIGHT = 38, 24
 _EXPLANATION = (
-    "Lower errors and higher scores are better. These curves take up to 32 shapes and few samples, "
+    "Lower errors and higher scores are better. These curves use up to 32 shapes and few samples, "
     "so `shapebm evaluate` gives better figures for the same model."
 )
 
@@ -26,7 +27,7 @@ class RunCurve(NamedTuple):
     points: Sequence[CurvePoint]
     colour: str
     is_chosen: bool
-    updates: int  # that the run will have made in the end
+    updates: int  # the run's planned total
 
 
 class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
@@ -53,10 +54,11 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.scene().sigMouseMoved.connect(self._show_values)
 
     def values_at(self, position: QPointF) -> str:
-        """In words, each run's value at the point of its curve that is nearest to `position`."""
+        """Tool tip text with each run's value at the point that is nearest to `position`."""
         for measure, plot in self.plots.items():
             if plot.scene() and plot.vb.sceneBoundingRect().contains(position):
-                (title, scale), updates = _MEASURES[measure], plot.vb.mapSceneToView(position).x()
+                title, scale = _MEASURES[measure]
+                updates = plot.vb.mapSceneToView(position).x()
                 lines = []
                 for curve in self._curves:
                     if points := [p for p in curve.points if getattr(p, measure) is not None]:
@@ -74,7 +76,7 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         )
 
     def sizeHint(self) -> QSize:
-        """The panel should open no wider than it must."""
+        """A minimal width, so that the plots do not widen the panel."""
         return QSize(1, self.minimumHeight())
 
     def show_curves(self, curves: Sequence[RunCurve], theme: Theme) -> None:
@@ -110,7 +112,7 @@ class CurvePlots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
 
 def _is_absent(measure: str, curves: Sequence[RunCurve]) -> bool:
-    """Whether no run has `measure`, as when they hold nothing out."""
+    """Whether no run has `measure`, as happens when no shapes are held out."""
     newest = [curve.points[-1] for curve in curves if curve.points]
     return bool(newest) and all(getattr(point, measure) is None for point in newest)
 

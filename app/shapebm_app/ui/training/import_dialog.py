@@ -1,4 +1,4 @@
-"""The preview of what was read, from which training starts. The editor stays usable beside it."""
+"""The non-modal dialog that previews imported masks and starts training on them."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -37,14 +37,14 @@ _HELP = "Click or Space leaves a shape out; right-click or M mirrors it. Blue on
 
 
 class ImportDialog(QDialog):
-    training_requested = Signal(object)  # a function that creates the run, and may take a while
+    training_requested = Signal(object)  # with a slow function that creates the run
 
     def __init__(self, sources: Sequence[Path], plan: PlanForm, services: Services) -> None:
         super().__init__(services.dialogs.owner)
         self._sources, self._dialogs, self._tasks = tuple(sources), services.dialogs, services.tasks
         self._imported: ImportedShapes | None = None
         self._assumptions: list[Assumption] = []
-        self._is_first = True  # reading, after which small masks may still choose their own grid
+        self._is_first = True  # after the first reading, small masks may set the grid to their size
         self.sheet = ContactSheet(services.toolbox, self)
         self.shapes, self.plan, self.reading = ShapesForm(), plan, ReadingForm(services.dialogs)
         self.counts, self.progress = plain_label(), QProgressBar(textVisible=False)
@@ -53,21 +53,21 @@ class ImportDialog(QDialog):
         self.train = self._buttons.addButton("&Train", QDialogButtonBox.ButtonRole.ActionRole)
         self._lay_out()
 
-        self._pause = QTimer(self, interval=_TYPING_MS, singleShot=True)
-        self._pause.timeout.connect(self._read)
+        self._typing_timer = QTimer(self, interval=_TYPING_MS, singleShot=True)
+        self._typing_timer.timeout.connect(self._read)
         for signal in self.reading.changed, self.shapes.grid_changed:
             signal.connect(self._read_soon)
         self.shapes.arrangement_changed.connect(self._arrange)
         self.plan.start_chosen.connect(self._start_from)
         self.sheet.changed.connect(self._show_counts)
-        self.warnings.itemClicked.connect(self._offer_option)
-        self.warnings.itemActivated.connect(self._offer_option)
+        self.warnings.itemClicked.connect(self._focus_option)
+        self.warnings.itemActivated.connect(self._focus_option)
         self.train.clicked.connect(self._train)
         self._buttons.rejected.connect(self.reject)
         self.finished.connect(self.stop_reading)
 
     def present(self) -> None:
-        """Show the dialog; as it was left, if it has been shown before."""
+        """Show the dialog. If it has been shown before, it keeps its state."""
         self.show()
         self.raise_()
         self.activateWindow()
@@ -78,12 +78,12 @@ class ImportDialog(QDialog):
 
     def stop_reading(self) -> None:
         self._tasks.cancel(self)
-        self._pause.stop()
+        self._typing_timer.stop()
         self.progress.hide()
 
     def _start_from(self, source: str) -> None:
-        """Read the masks as the model that is to be fine-tuned read its own."""
-        self._dialogs.attempt(partial(self.plan.take_start, source))
+        """Fine-tune the model `source`, and read the masks with that model's grid and parts."""
+        self._dialogs.attempt(partial(self.plan.set_start_model, source))
         if start := self.plan.start:
             self.shapes.set_grid(start.size, start.card.is_padded)
             self.reading.keep_parts.setChecked(start.geometry.parts > 1)
@@ -92,16 +92,16 @@ class ImportDialog(QDialog):
         self.stop_reading()
         self._imported = None
         self.train.setEnabled(False)
-        self._pause.start()
+        self._typing_timer.start()
 
     def _read(self) -> None:
         self._read_soon()
-        self._pause.stop()
+        self._typing_timer.stop()
         self.plan.grid = self.shapes.grid
         try:
             options, keep_parts = self.reading.options(), self.reading.keep_parts.isChecked()
         except ShapeBMError as error:
-            self._refuse(str(error))
+            self._show_failure(str(error))
             return
         request = ImportRequest(
             self._sources, self.shapes.grid, self.shapes.pads, options, keep_parts
@@ -109,8 +109,8 @@ class ImportDialog(QDialog):
         task = Task(
             "Reading masks",
             request.read,
-            self._take_imported,
-            on_failure=self._refuse,
+            self._on_imported,
+            on_failure=self._show_failure,
             on_progress=self._show_progress,
             key=self,
             process_threads=1,
@@ -125,8 +125,9 @@ class ImportDialog(QDialog):
         self.progress.setMaximum(progress.total if progress.total > 1 else 0)
         self.progress.setValue(progress.done)
 
-    def _take_imported(self, imported: ImportedShapes) -> None:
-        is_usual, self._is_first = self._is_first and self.shapes.grid == Geometry().size, False
+    def _on_imported(self, imported: ImportedShapes) -> None:
+        is_usual = self._is_first and self.shapes.grid == Geometry().size
+        self._is_first = False
         if is_usual and imported.own_size not in (None, self.shapes.grid) and not self.plan.start:
             self.shapes.set_grid(imported.own_size or self.shapes.grid, pads=True)
             self._read()
@@ -136,7 +137,7 @@ class ImportDialog(QDialog):
         self.shapes.show_classes(imported)
         self._arrange()
 
-    def _refuse(self, cause: str) -> None:
+    def _show_failure(self, cause: str) -> None:
         self.stop_reading()
         self.sheet.show_shapes(None, None)
         self.counts.setText("Nothing could be read")
@@ -161,19 +162,19 @@ class ImportDialog(QDialog):
         self._show_warnings(imported.report.describe_assumptions(), remarks)
 
     def _show_counts(self) -> None:
-        imported, arranged = self.sheet.imported, self.sheet.split_plan
-        can_learn = bool(arranged and arranged.is_learned.any())
+        imported, split_plan = self.sheet.imported, self.sheet.split_plan
+        can_learn = bool(split_plan and split_plan.is_learned.any())
         self.train.setEnabled(can_learn and imported is self._imported)
-        if not (imported and arranged):
+        if not (imported and split_plan):
             return
-        included, learned = arranged.is_included.sum(), arranged.is_learned.sum()
+        included, learned = split_plan.is_included.sum(), split_plan.is_learned.sum()
         counts = {
             "held out": included - learned,
-            "mirrored": (arranged.is_mirrored & arranged.is_included).sum(),
+            "mirrored": (split_plan.is_mirrored & split_plan.is_included).sum(),
             "left out": len(self.sheet.rows) - included,
             "unreadable or empty": len(imported.report.problems),
         }
-        copies = ", each both ways" if arranged.adds_mirrored_copies else ""
+        copies = ", each both ways" if split_plan.adds_mirrored_copies else ""
         others = "".join(f"  \u00b7  {count:,} {what}" for what, count in counts.items() if count)
         parts = f", in {len(imported.shapes.parts)} parts" if imported.shapes.labels > 2 else ""
         self.counts.setText(f"{learned:,} to learn from{parts}{copies}{others}")
@@ -189,18 +190,18 @@ class ImportDialog(QDialog):
             self.warnings.addItem(f"And {more:,} more, which `shapebm import` lists.")
         self.warnings.setVisible(self.warnings.count() > 0)
 
-    def _offer_option(self, item: QListWidgetItem) -> None:
+    def _focus_option(self, item: QListWidgetItem) -> None:
         if (row := self.warnings.row(item)) < len(self._assumptions):
             self._tabs.setCurrentWidget(self.reading)
             self.reading.control_for(self._assumptions[row]).setFocus(Qt.FocusReason.TabFocusReason)
 
     def _train(self) -> None:
-        imported, arranged = self.sheet.imported, self.sheet.split_plan
+        imported, split_plan = self.sheet.imported, self.sheet.split_plan
 
         def start() -> None:
             assert imported
-            assert arranged
-            wanted, shapes = self.plan.run(), arranged.applied_to(imported.shapes)
+            assert split_plan
+            wanted, shapes = self.plan.run(), split_plan.applied_to(imported.shapes)
             if self.plan.start:
                 shapes.check_parts_of(self.plan.start)
             self.training_requested.emit(partial(create_run, wanted, shapes, self.plan.start))

@@ -42,7 +42,7 @@ _NO_PARTS = "Choose a File\u2026"
 class ShapesForm(QWidget):
     """The choice of shapes to learn from, and of how they are fitted to the model."""
 
-    grid_changed = Signal()  # which means reading again
+    grid_changed = Signal()  # the masks must be read again
     arrangement_changed = Signal()
 
     def __init__(self) -> None:
@@ -73,7 +73,8 @@ class ShapesForm(QWidget):
             (
                 "Held &out",
                 self.held_out,
-                "Kept aside for the curves, each with its near-duplicates",
+                "The share of shapes that is kept out of training, to measure the model. "
+                "Near-duplicates stay together.",
             ),
         ]:
             control.setToolTip(tip)
@@ -82,7 +83,7 @@ class ShapesForm(QWidget):
 
         for signal in self.fit.currentIndexChanged, *(side.valueChanged for side in self.sides):
             signal.connect(self.grid_changed)
-        self.classes.itemSelectionChanged.connect(self._follow_selection)
+        self.classes.itemSelectionChanged.connect(self._on_selection_changed)
         self.facing.currentIndexChanged.connect(self.arrangement_changed)
         self.held_out.valueChanged.connect(self.arrangement_changed)
 
@@ -102,7 +103,8 @@ class ShapesForm(QWidget):
     def choices(self) -> tuple[Facing, float, set[str] | None]:
         """The facing, the share to hold out, and the chosen classes or None for all."""
         rows = [index.row() for index in self.classes.selectedIndexes()]
-        classes = {self._class_names[row - 1] for row in rows} if rows and 0 not in rows else None
+        is_all = not rows or 0 in rows  # the first row stands for all classes
+        classes = None if is_all else {self._class_names[row - 1] for row in rows}
         return _FACINGS[self.facing.currentText()], self.held_out.value() / 100, classes
 
     def show_classes(self, imported: ImportedShapes) -> None:
@@ -118,10 +120,10 @@ class ShapesForm(QWidget):
         self._form.setRowVisible(self.classes, len(counts) > 1)
         self.held_out.setEnabled(not imported.shapes.is_held_out.any())
 
-    def _follow_selection(self) -> None:
-        """The first row, for all classes, gives way to any that is picked beside it."""
+    def _on_selection_changed(self) -> None:
+        """Deselect the first row, "All", when a class is selected too."""
         if len(self.classes.selectedItems()) > 1 and self.classes.item(0).isSelected():
-            self.classes.item(0).setSelected(False)  # which comes back here
+            self.classes.item(0).setSelected(False)  # calls this slot again
         else:
             self.arrangement_changed.emit()
 
@@ -137,10 +139,11 @@ class ReadingForm(QWidget):
         self._parts_file: Path | None = None
         self.polarity, self.transpose = QComboBox(), QCheckBox("S&wap rows and columns")
         self.polarity.addItems(list(_POLARITIES))
-        self.threshold, self.labels, self.ignore, self.key = fields = [
+        fields = [
             QLineEdit(placeholderText=hint)
             for hint in ("Midway", "All; or 1, 4, #ff0000, wheel", "None; or 255", "Guess")
         ]
+        self.threshold, self.labels, self.ignore, self.key = fields
         self.merge = QPushButton(_NO_PARTS, autoDefault=False)
         self.keep_parts = QCheckBox("Learn each part")
         self.keep_parts.setChecked(True)
@@ -151,12 +154,16 @@ class ReadingForm(QWidget):
         for title, control, tip in [
             ("&Polarity", self.polarity, "Which of a picture's two tones is the shape"),
             ("", self.transpose, "For arrays that were stored column by column"),
-            ("T&hreshold", self.threshold, "Where to cut soft values, in the file's own units"),
+            (
+                "T&hreshold",
+                self.threshold,
+                "The value that separates shape from background, in the file's units",
+            ),
             ("&Labels", self.labels, "The values, colours or categories that make the shape"),
             ("&Ignore", self.ignore, "Labels that mean unknown, and take their neighbours' value"),
             ("M&erge", self.merge, 'A JSON file that groups labels, as in {"head": [1, 2]}'),
             ("", self.keep_parts, "Otherwise the parts of a part map make one silhouette"),
-            ("&Array", self.key, "The name of the one array to read of MAT and NPZ files"),
+            ("&Array", self.key, "The name of the array to read from MAT and NPZ files"),
             ("Stac&k", self.stack_axis, "The axis along which an array holds its masks"),
             ("Flat rows", side_by_side(*self.row_size), "Height and width of the mask in each row"),
         ]:

@@ -1,4 +1,4 @@
-"""The dock beside the canvas in which runs are listed and watched."""
+"""The Training dock: the list of runs, their curves and their samples."""
 
 from functools import partial
 from itertools import count
@@ -92,7 +92,7 @@ class RunList(QTreeWidget):
         self._items[job] = item = QTreeWidgetItem([job.run.name])
         self.colours[job] = _COLOURS[next(self._numbers) % len(_COLOURS)]
         square = QPixmap(12, 12)
-        square.fill(Qt.GlobalColor.white)  # a rim, to stand out from the selection
+        square.fill(Qt.GlobalColor.white)  # a border, visible on a selected row
         with QPainter(square) as painter:
             painter.fillRect(1, 1, 10, 10, QColor(self.colours[job]))
         icon = QIcon(square)
@@ -105,7 +105,7 @@ class RunList(QTreeWidget):
 
 
 class TrainingPanel(QDockWidget):
-    """The runs and curves. It redraws only what changed, as the canvas shares its thread."""
+    """The runs and their curves. It redraws only what changed, to keep the canvas responsive."""
 
     def __init__(self, queue: TrainingQueue, toolbox: Toolbox, tasks: Tasks) -> None:
         super().__init__("Training")
@@ -116,19 +116,10 @@ class TrainingPanel(QDockWidget):
         self.samples, self.filters = ShapeTiles(toolbox, "Samples"), WeightTiles(toolbox, "Filters")
         self._previews = QTabWidget()
         self.progress, self.status = QProgressBar(textVisible=False), plain_label()
-        self.pause, self.cancel, self.delete, self.use, self.inspect, self.export = (
-            self._buttons
-        ) = [
-            QPushButton(text)
-            for text in (
-                "Pause",
-                "Cancel",
-                "Delete\u2026",
-                "Use in Editor",
-                "Inspect",
-                "Export Curves\u2026",
-            )
-        ]
+        self.pause, self.cancel = QPushButton("Pause"), QPushButton("Cancel")
+        self.delete, self.use = QPushButton("Delete\u2026"), QPushButton("Use in Editor")
+        self.inspect, self.export = QPushButton("Inspect"), QPushButton("Export Curves\u2026")
+        self._buttons = [self.pause, self.cancel, self.delete, self.use, self.inspect, self.export]
         self._lay_out()
         self.runs.choice_changed.connect(self.refresh)
         toolbox.changed.connect(self.refresh)
@@ -164,9 +155,8 @@ class TrainingPanel(QDockWidget):
             return sentence(job.problem)
         if job.state is JobState.FINISHED and job.progress:
             return f"Finished: {job.run.updates:,} updates in {duration(job.progress.seconds)}"
-        if job.state is JobState.WAITING and any(
-            j.state is JobState.PAUSED for j in self._queue.jobs
-        ):
+        is_any_paused = any(each.state is JobState.PAUSED for each in self._queue.jobs)
+        if job.state is JobState.WAITING and is_any_paused:
             return "Waiting until the paused run is resumed or cancelled"
         return f"{job.state.value} at {count}"
 
@@ -210,13 +200,15 @@ class TrainingPanel(QDockWidget):
         self.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
         self.progress.setFixedHeight(8)
         self.status.setWordWrap(True)
-        # A fixed height, so that new text never has the whole window laid out again.
+        # A fixed height, so that new text never causes a new layout of the whole window.
         self.status.setFixedHeight(2 * self.status.fontMetrics().lineSpacing() + 2)
         self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.use.setToolTip("Let the newest checkpoint complete your drawing")
-        self.export.setToolTip("The curves on show, as CSV")
+        self.use.setToolTip("Draw with this run's newest checkpoint")
+        self.export.setToolTip("Save the plotted curves as CSV")
         self.inspect.setToolTip("This run's filters and checkpoints, in the inspector")
-        self.filters.setToolTip("The strongest: orange wants the shape, and blue the ground")
+        self.filters.setToolTip(
+            "The strongest filters. Orange favours the shape, and blue the background."
+        )
         tabs = self._previews
         tabs.setMinimumHeight(100)
         tabs.addTab(self.samples, "Samples")

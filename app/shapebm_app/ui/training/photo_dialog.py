@@ -1,4 +1,4 @@
-"""The classes in a folder of photos, and how a network is to learn them."""
+"""The dialog that lists the classes in a folder of photos, and starts training a network."""
 
 from collections import Counter
 from dataclasses import replace
@@ -42,7 +42,7 @@ class PhotoDialog(QDialog):
 
         buttons.rejected.connect(self.reject)
         self.train.clicked.connect(lambda: services.dialogs.attempt(self._train))
-        self.classes.itemChanged.connect(self._sum_up)
+        self.classes.itemChanged.connect(self._show_summary)
         counting = Task(
             "Counting photos",
             partial(_count_photos, folder),
@@ -59,13 +59,15 @@ class PhotoDialog(QDialog):
             item.setData(_NAME, name)
             item.setCheckState(Qt.CheckState.Checked)
             self.classes.addItem(item)
-        self._sum_up()
+        self._show_summary()
 
     def _chosen(self) -> tuple[str, ...]:
         items = map(self.classes.item, range(self.classes.count()))
-        return tuple(i.data(_NAME) for i in items if i.checkState() == Qt.CheckState.Checked)
+        return tuple(
+            item.data(_NAME) for item in items if item.checkState() == Qt.CheckState.Checked
+        )
 
-    def _sum_up(self) -> None:
+    def _show_summary(self) -> None:
         chosen = self._chosen()
         photos, loose = sum(self._counts[name] for name in chosen), self._counts[""]
         text = f"{photos:,} photos of {len(chosen)} classes to learn from"

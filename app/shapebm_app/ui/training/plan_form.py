@@ -1,4 +1,4 @@
-"""How a model is to be trained: a preset, and any of its settings."""
+"""The form that chooses how to train a model: a preset, and changes to its settings."""
 
 import secrets
 from collections.abc import Callable, Collection, Mapping
@@ -53,19 +53,16 @@ class PlanForm(QWidget):
         self.start_from.currentIndexChanged.connect(
             lambda: self.start_chosen.emit(self.start_from.currentData())
         )
-        self.name, self.credit = (
-            QLineEdit(name),
-            QLineEdit(credit, placeholderText="Whose data these are"),
-        )
+        self.name = QLineEdit(name)
+        self.credit = QLineEdit(credit, placeholderText="Whose data these are")
         self.credit.setCursorPosition(0)
         self.kind, self.preset, self.device = QComboBox(), QComboBox(), QComboBox()
         for kind in kinds:
             self.kind.addItem(ALL_KINDS[kind], kind)
         self.kind.setToolTip("A ShapeBM draws one class best; a BBP-RBM learns several by name")
         titles = {"auto": "GPU if there is one", "cpu": "CPU"}
-        for each in dict.fromkeys(
-            [AUTO if is_wgpu(device) else device, *titles]
-        ):  # it cannot train
+        preferred = AUTO if is_wgpu(device) else device  # wgpu devices cannot train
+        for each in dict.fromkeys([preferred, *titles]):
             self.device.addItem(titles.get(each, each), each)
         self.threads = QSpinBox(
             minimum=1, maximum=count_cores(), value=spare_cores(), prefix="Threads: "
@@ -75,8 +72,8 @@ class PlanForm(QWidget):
         self.seed.setSpecialValueText("Random")
         self.all_settings = QPushButton(_ALL_SETTINGS, autoDefault=False)
         self.all_settings.clicked.connect(self._edit_settings)
-        self.kind.currentIndexChanged.connect(self._follow_kind)
-        self._follow_kind()
+        self.kind.currentIndexChanged.connect(self._on_kind_changed)
+        self._on_kind_changed()
         form = QFormLayout(self)
         form.addRow("&Name", self.name)
         form.addRow("Cre&dit", self.credit)
@@ -95,18 +92,19 @@ class PlanForm(QWidget):
         return self._changes[self.kind.currentData()]
 
     def run(self) -> ShapeRun:
-        """The run that is asked for, which has no folder yet."""
+        """The run that the form describes. It has no folder yet."""
         choices = self._choices()
         if self.start:
             choices["credit"] = self.start.card.credit_with(choices["credit"])
         return ShapeRun(plan=self._plan(self.changes), fine_tunes=bool(self.start), **choices)
 
-    def take_start(self, source: str) -> None:
-        """Fine-tune the model `source`, or for "" none. One that cannot be is refused."""
+    def set_start_model(self, source: str) -> None:
+        """Fine-tune the model `source`, or none for "". Raises if it cannot be fine-tuned."""
         self.start = None
         try:
-            if start := load_model(source) if source else None:
-                Plan.to_fine_tune(start, FINE_TUNING_PRESET, {})
+            start = load_model(source) if source else None
+            if start:
+                Plan.to_fine_tune(start, FINE_TUNING_PRESET, {})  # only to check that it can be
                 self.kind.setCurrentIndex(self.kind.findData(SHAPE_BM))
                 self.preset.setCurrentIndex(self.preset.findData(FINE_TUNING_PRESET))
         except ShapeBMError:
@@ -116,7 +114,7 @@ class PlanForm(QWidget):
         self.kind.setEnabled(start is None)
 
     def photo_run(self) -> PhotoRun:
-        """The run of a photo network that is asked for, which has no folder or photos yet."""
+        """The photo network's run that the form describes. It has no folder or photos yet."""
         return PhotoRun(
             plan=Plan.of(self.preset.currentData(), self.changes, PHOTO_NETWORK), **self._choices()
         )
@@ -141,7 +139,7 @@ class PlanForm(QWidget):
         has_grid = self.kind.currentData() in KINDS
         return dict(zip(_SET_ELSEWHERE, self.grid, strict=True)) if has_grid else {}
 
-    def _follow_kind(self) -> None:
+    def _on_kind_changed(self) -> None:
         chosen = max(self.preset.currentIndex(), 0)
         self.preset.clear()
         for key, preset in PRESETS[self.kind.currentData()].items():
@@ -163,7 +161,7 @@ class PlanForm(QWidget):
 
 
 class SettingsDialog(QDialog):
-    """All of a preset's settings. An empty field keeps the value that it shows in grey."""
+    """All of a preset's settings. An empty field keeps the default, which is shown in grey."""
 
     def __init__(
         self,
@@ -178,7 +176,7 @@ class SettingsDialog(QDialog):
         self._kind, self._plan_with = kind, plan_with
         try:
             self._defaults = plan_with({}).settings()
-        except ShapeBMError:  # the grid needs other settings, which this dialog is there to give
+        except ShapeBMError:  # the grid needs other settings, which the user enters here
             self._defaults = Plan.of(preset, {}, kind).settings()
         self.fields: dict[str, QLineEdit | QCheckBox] = {}
         table = QWidget()
@@ -187,17 +185,16 @@ class SettingsDialog(QDialog):
             if name not in _SET_ELSEWHERE:
                 self.fields[name] = field = self._field(name, changes.get(name))
                 field.setAccessibleName(name)
-                for column, cell in enumerate(
-                    [plain_label(name), field, plain_label(setting.meaning, True)]
-                ):
-                    rows.addWidget(cell, row, column)
+                rows.addWidget(plain_label(name), row, 0)
+                rows.addWidget(field, row, 1)
+                rows.addWidget(plain_label(setting.meaning, quiet=True), row, 2)
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(table)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.problem = plain_label()
         choices = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(choices.Ok | choices.Cancel)
-        buttons.accepted.connect(self._accept_if_sound)
+        buttons.accepted.connect(self._accept_if_valid)
         buttons.rejected.connect(self.reject)
         self.setLayout(vbox(scroller, self.problem, buttons))
         self.resize(table.sizeHint().width() + 60, 600)
@@ -220,7 +217,7 @@ class SettingsDialog(QDialog):
         field.setFixedWidth(90)
         return field
 
-    def _accept_if_sound(self) -> None:
+    def _accept_if_valid(self) -> None:
         try:
             self._plan_with(self.changes())
         except ShapeBMError as error:

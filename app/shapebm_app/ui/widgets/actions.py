@@ -1,4 +1,4 @@
-"""Making menu entries, and taking files that are dropped on a widget."""
+"""Creating menu actions, and accepting files that are dropped on a widget."""
 
 import re
 import sys
@@ -27,21 +27,22 @@ _STANDARD_KEYS = {
     "Ctrl+-": _Standard.ZoomOut,
     "F1": _Standard.HelpContents,
 }
-"""The commands for which each platform has keys of its own. Those work as well."""
+"""Shortcuts that also get the platform's standard keys for the same command."""
 
 _ON_MACOS = {"Ctrl+M": "Ctrl+Alt+O"}
-"""Replacements for the keys that macOS keeps for itself. There, Qt's Ctrl is Command."""
+"""Replacements for the keys that macOS reserves. There, Qt's Ctrl is Command."""
 
-_FILL_KEYS = "Alt+Backspace"  # which Qt would also give to Undo on Windows, so that neither works
+# On Windows Qt also binds these keys to Undo, and then neither command would work.
+_FILL_KEYS = "Alt+Backspace"
 
 
 class ActionMaker:
-    """Makes the actions of menus. Their icons come later, as those would delay the start."""
+    """Creates menu actions. Their icons are loaded later, as they would delay start-up."""
 
     def __init__(self, owner: QObject) -> None:
         self._owner = owner
         self._icons: dict[QAction, str] = {}
-        self._blank = QPixmap(24, 24)  # keeps each icon's room until `colour_icons`
+        self._blank = QPixmap(24, 24)  # reserves each icon's space until `colour_icons`
         self._blank.fill(Qt.GlobalColor.transparent)
 
     def add(
@@ -76,15 +77,15 @@ class ActionMaker:
         action.setIconVisibleInMenu(False)
 
     def colour_icons(self, theme: Theme, tints: Mapping[QAction, str]) -> None:
-        import qtawesome  # it and its fonts would hold up the window
+        import qtawesome  # imported late, as it and its fonts would delay start-up
 
         for action, name in self._icons.items():
             colour = tints.get(action, theme.text)
             action.setIcon(qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=theme.line))
 
 
-def list_gesture(menu: QMenu, what: str, how: str) -> None:
-    """List a pointer gesture among the shortcuts."""
+def add_gesture_entry(menu: QMenu, what: str, how: str) -> None:
+    """Add a disabled menu entry that documents a mouse gesture."""
     menu.addAction(f"{what}\t{native_keys(how)}").setEnabled(False)
 
 
@@ -99,21 +100,24 @@ def native_keys(text: str) -> str:
 
 
 def _key_sequences(keys: str) -> list[QKeySequence]:
+    """The key sequences of a shortcut. The first is the platform's preferred one, if it has any."""
     own = QKeySequence(_ON_MACOS.get(keys, keys) if sys.platform == "darwin" else keys)
     standard = QKeySequence.keyBindings(_STANDARD_KEYS[keys]) if keys in _STANDARD_KEYS else []
     standard = [each for each in standard if each.toString() != _FILL_KEYS]
     return standard if own in standard else [*standard[:1], own, *standard[1:]]
 
 
-def take_paths(event: QDropEvent, target: QObject, then: Callable[[list[Path]], None]) -> None:
-    """Accept a drag of files that enters `target`, and on its drop hand their paths to `then`."""
+def accept_dropped_paths(
+    event: QDropEvent, target: QObject, then: Callable[[list[Path]], None]
+) -> None:
+    """Accept dragged files over `target`, and on the drop call `then` with their paths."""
     paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
     if not paths:
         event.ignore()
         return
-    # Never a move, after which a file manager would delete the originals.
+    # Always copy: after a move, a file manager would delete the originals.
     event.setDropAction(Qt.DropAction.CopyAction)
     event.accept()
     if event.type() == QEvent.Type.Drop:
-        # A dialog within the drop would freeze the program that it came from.
+        # Deferred, as a dialog opened during the drop would freeze the source application.
         QTimer.singleShot(0, target, partial(then, paths))

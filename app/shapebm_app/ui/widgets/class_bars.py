@@ -1,4 +1,4 @@
-"""A list of classes with bars, such as for how much each uses one unit."""
+"""A table of classes with a bar for each value, such as how much a class uses a hidden unit."""
 
 from collections.abc import Mapping
 
@@ -30,15 +30,16 @@ class ClassBars(QTreeWidget):
         self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
 
     def show_columns(self, columns: Mapping[str, Mapping[str, float]]) -> None:
-        """Show values by measure, and then by class. The first measure sorts the classes."""
+        """Show `columns[measure][class name]`. Rows are sorted by the first measure."""
         self.setColumnCount(1 + len(columns))
         self.setHeaderLabels(["Class", *columns])
-        for place in range(1, 1 + len(columns)):  # the names get the rest
+        for place in range(1, 1 + len(columns)):  # the names take the remaining width
             self.header().setSectionResizeMode(place, QHeaderView.ResizeMode.Fixed)
             self.setColumnWidth(place, _BAR_WIDTH)
         first = next(iter(columns.values()), {})
         names = dict.fromkeys(name for column in columns.values() for name in column)
-        while self.topLevelItemCount() > len(names):  # the rest stay, as a click may be under way
+        # Reuse the existing rows, as a click on one of them may be in progress.
+        while self.topLevelItemCount() > len(names):
             self.takeTopLevelItem(len(names))
         for row, name in enumerate(sorted(names, key=lambda name: -first.get(name, -1))):
             item = self.topLevelItem(row) or QTreeWidgetItem(self)

@@ -1,4 +1,4 @@
-"""Small controls, such as plain labels and the banner for notices, and laying them out."""
+"""Small controls, such as plain labels and the banner for notices, and layout helpers."""
 
 import html
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ from PySide6.QtWidgets import (
 
 STRETCH = None
 LayoutItem: TypeAlias = QWidget | QLayout | tuple[QWidget | QLayout, int] | int | None
-"""A widget or a layout, perhaps with its stretch; a gap in pixels; or `STRETCH`."""
+"""A widget or a layout, optionally with a stretch factor; a gap in pixels; or `STRETCH`."""
 _Margins: TypeAlias = tuple[int, int, int, int] | None
 
 
@@ -38,7 +38,7 @@ def plain_label(text: str = "", quiet: bool = False) -> QLabel:
 
 
 def wrapped_label() -> QLabel:
-    """Plain text on several lines, which asks for no width."""
+    """A plain label that wraps its text and never widens its parent."""
     label = plain_label()
     label.setWordWrap(True)
     label.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -47,12 +47,12 @@ def wrapped_label() -> QLabel:
 
 
 def plain_tool_tip(text: str) -> str:
-    """A tool tip that shows `text` as it is, where Qt would guess whether it is markup."""
+    """Tool tip markup that shows `text` literally. Qt would otherwise guess its format."""
     return f"<span style='white-space: pre'>{html.escape(text)}</span>"
 
 
 def sentence(phrase: str) -> str:
-    """One of the library's messages, which are phrases, as the window shows it."""
+    """`phrase`, such as an error message of the library, with a capital and a full stop."""
     return f"{phrase[:1].upper()}{phrase[1:]}."
 
 
@@ -63,32 +63,32 @@ def narrow_combo_box(name: str, letters: int = 8) -> QComboBox:
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.setMinimumContentsLength(letters)
     box.setMaxVisibleItems(24)
-    box.setStyleSheet("combobox-popup: 0")  # a list that scrolls, not one the screen's height
+    box.setStyleSheet("combobox-popup: 0")  # a scrolling list, not a screen-high one
     return box
 
 
 def name_completer(names: Sequence[str], parent: QWidget) -> QCompleter:
-    """Offers those of `names` that hold what has been typed, in any case."""
+    """A completer that offers the `names` that contain the typed text, ignoring case."""
     completer = QCompleter(list(names), parent)
     completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
     completer.setFilterMode(Qt.MatchFlag.MatchContains)
     return completer
 
 
-def slider(name: str, least: int, most: int) -> QSlider:
-    """A short slider. A click on it leaves the keyboard where it was."""
-    made = QSlider(Qt.Orientation.Horizontal)
-    made.setRange(least, most)
-    made.setAccessibleName(name)
-    made.setFixedWidth(100)
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    return made
+def slider(name: str, minimum: int, maximum: int) -> QSlider:
+    """A short slider. Clicking it does not take the keyboard focus."""
+    control = QSlider(Qt.Orientation.Horizontal)
+    control.setRange(minimum, maximum)
+    control.setAccessibleName(name)
+    control.setFixedWidth(100)
+    control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return control
 
 
 def tool_button(
     text: str, tip: str = "", checkable: bool = False, flat: bool = True
 ) -> QToolButton:
-    """A small button. A click on it leaves the keyboard where it was."""
+    """A small button. Clicking it does not take the keyboard focus."""
     button = QToolButton(autoRaise=flat)
     button.setText(text)
     button.setToolTip(tip)
@@ -141,7 +141,7 @@ def side_by_side(*widgets: QWidget, stretch: int = 0) -> QWidget:
 
 
 class ElidedLabel(QLabel):
-    """Quiet text, by default on the right, which gives way when room is short."""
+    """Grey text, right-aligned by default, that is cut short with an ellipsis to fit."""
 
     def __init__(self, side: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignRight) -> None:
         super().__init__()
@@ -161,7 +161,7 @@ class ElidedLabel(QLabel):
 
 
 def swatch(colour: str, label: QLabel | None = None) -> QLabel:
-    """A small square of `colour`, for a legend: a new one, or `label` repainted."""
+    """A label with a small square of `colour`, for a legend. It reuses `label` if given."""
     square, label = QPixmap(12, 12), label or QLabel()
     square.fill(QColor(colour))
     label.setPixmap(square)
@@ -169,7 +169,7 @@ def swatch(colour: str, label: QLabel | None = None) -> QLabel:
 
 
 class Banner(QFrame):
-    """Messages that stay until they are dismissed, without blocking anything."""
+    """A non-modal bar of messages that stay until they are dismissed."""
 
     dismissed = Signal()
 
@@ -195,11 +195,11 @@ class Banner(QFrame):
 
 
 class Offer(Banner):
-    """A question that waits for its answer, without blocking anything."""
+    """A non-modal bar with a yes-or-no question."""
 
     def __init__(self, yes: str, parent: QWidget) -> None:
         super().__init__("Not Now", parent)
-        self._answer: Callable[[bool], object] = bool
+        self._answer: Callable[[bool], object] = lambda _: None
         self.yes = QPushButton(yes)
         self.yes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         layout = self.layout()
@@ -209,7 +209,7 @@ class Offer(Banner):
         self.dismissed.connect(lambda: self._answer(False))
 
     def make(self, question: str, answer: Callable[[bool], object]) -> None:
-        """answer: is told whether the offer was taken."""
+        """Show `question`. `answer` is later called with whether the user accepted."""
         self._answer = answer
         self.label.setText(question)
         self.show()

@@ -1,4 +1,4 @@
-"""Painting shapes and weights from the model's grid into a frame."""
+"""Painting shapes, ink strokes and weights with a QPainter."""
 
 import math
 from collections.abc import Sequence
@@ -34,15 +34,15 @@ from shapebm_app.ui.services.theme import Theme
 if TYPE_CHECKING:
     from pyqtgraph import ColorMap
 
-_MARGIN = 2  # model pixels around the colours of parts, since the outline may pass the grid
-_MAX_COLOUR_FACTOR = 6
-_FEW_POINTS = 100
+_MARGIN = 2  # model pixels added around the parts' colours, as the outline may leave the grid
+_MAX_COLOUR_FACTOR = 6  # the most samples of the parts' colours along one model pixel
+_FEW_POINTS = 100  # a curve with fewer points than this is not thinned
 _MAX_WEIGHT_ALPHA = 170
 
-# In pixels of the device.
+# These lengths are in device pixels.
 _COLOUR_STEP = 3  # between the samples of the parts' colours, which Qt interpolates
-_TINY_CELL, _SMALL_CELL, _LARGE_CELL = 2, 8, 16
-_LONGEST_SIDE = 6  # of the polygon
+_TINY_CELL, _SMALL_CELL, _LARGE_CELL = 2, 8, 16  # sides of a model pixel
+_LONGEST_SIDE = 6  # of the polygon that approximates the outline
 
 
 def draw_shape(
@@ -54,11 +54,11 @@ def draw_shape(
     is_live: bool = False,
     outline: Upsampler | None = None,
 ) -> None:
-    """The smooth outline in `ink`, or in its parts' colours. planes: [parts, height, width].
+    """Draw the smooth shape of `planes`, [parts, height, width], in `ink` or its parts' colours.
 
-    It is worked out only as finely as the painter's device can show. A large shape that `is_live`
-    is drawn in a quicker way, which makes it half a pixel of the device fuller.
-    `outline` is a finer shape, which is then filled with the colours of `planes`.
+    The outline is computed only as finely as the painter's device can show. A large shape that
+    `is_live` is drawn in a faster way, which makes it half a device pixel larger. `outline`, if
+    given, is a more detailed shape to fill with the colours of `planes`.
     """
     shape, to_canvas = Upsampler(planes, frame), grid_to_canvas(frame, planes.shape[1:])
     area = abs((to_canvas * painter.deviceTransform()).determinant())
@@ -67,7 +67,7 @@ def draw_shape(
     if len(planes) > 1:
         factor = min(math.ceil(cell / _COLOUR_STEP), _MAX_COLOUR_FACTOR)
         weights = shape.part_texture(factor, _MARGIN).clip(min=1e-3)
-        weights *= weights * weights  # so that borders are crisp, and doubt still shows
+        weights *= weights * weights  # cubed: borders are crisp, but uncertainty still shows
         fill = QBrush(
             blended_image(weights, palette_of(parts_or_numbered(parts, len(planes)), b""))
         )
@@ -78,16 +78,27 @@ def draw_shape(
     if outline:
         shape, to_canvas = outline, grid_to_canvas(outline.frame, outline.grid)
         cell = math.sqrt(abs((to_canvas * painter.deviceTransform()).determinant()))
-    path, fineness = QPainterPath(), 3 if cell > _LARGE_CELL else 2 if cell > _TINY_CELL else 1
+    path = QPainterPath()
+    if cell > _LARGE_CELL:
+        fineness = 3
+    elif cell > _TINY_CELL:
+        fineness = 2
+    else:
+        fineness = 1
     is_quick = is_live and max(shape.grid) > max(planes.shape[1:])
     for curve in shape.quick_outlines() if is_quick else shape.grid_outlines(fineness):
-        # Qt's time grows with the points, of which a smooth curve has at least four to a pixel.
-        step = 2 if is_quick else min(int(4 * _LONGEST_SIDE / cell), 4) or 1
-        step = 1 if len(curve) < _FEW_POINTS else step
+        # Qt's time grows with the number of points, so skip some. A smooth curve has at least
+        # four for each model pixel.
+        if len(curve) < _FEW_POINTS:
+            step = 1
+        elif is_quick:
+            step = 2
+        else:
+            step = max(min(int(4 * _LONGEST_SIDE / cell), 4), 1)
         path.addPolygon(to_canvas.map(polygon_of(curve[::step])))
         path.closeSubpath()
-    # A hard fill with a soft hairline around it takes half the time of a soft fill. In see-through
-    # ink, their overlap would show.
+    # An aliased fill with an antialiased hairline takes half the time of an antialiased fill. It
+    # needs opaque ink, or their overlap would show.
     has_hairline = is_live and is_large and len(planes) == 1 and painter.opacity() == 1
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, not has_hairline)
     painter.fillPath(path, fill)
@@ -97,7 +108,7 @@ def draw_shape(
 
 
 def draw_silhouette(painter: QPainter, silhouette: Silhouette, ink: str) -> None:
-    """Fill finished curves in `ink`, or in their own colours."""
+    """Fill the silhouette's curves with `ink`, or with their own colours."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     ink = silhouette.ink(ink)
     for member in silhouette.members:
@@ -107,13 +118,14 @@ def draw_silhouette(painter: QPainter, silhouette: Silhouette, ink: str) -> None
         path.setFillRule(Qt.FillRule.WindingFill)  # a bent limb may overlap itself
         painter.fillPath(path, QColor(ink))
     for part, curves in silhouette.layers:
-        painter.fillPath(path := _path(curves), QColor(part.colour))
-        if painter.opacity() == 1:  # or else the paper would show between two parts
+        path = _path(curves)
+        painter.fillPath(path, QColor(part.colour))
+        if painter.opacity() == 1:  # the hairline hides the seam between two parts
             painter.strokePath(path, QPen(QColor(part.colour), 0))
 
 
 def thumbnails(shapes: Sequence[Silhouette], size: QSize, ink: str) -> list[QPixmap]:
-    """Clear pictures of `shapes`, all at the one scale and place at which they fit."""
+    """Pictures of `shapes` on a transparent background, all at the same scale and position."""
     corners, pictures = corners_of_shapes(shapes), []
     scale = 0.92 * min((size.width(), size.height()) / np.ptp(corners, axis=0).clip(min=1))
     for shape in shapes:
@@ -128,7 +140,7 @@ def thumbnails(shapes: Sequence[Silhouette], size: QSize, ink: str) -> list[QPix
 
 
 def draw_ink(painter: QPainter, stroke: InkStroke, colour: QColor) -> None:
-    """A quick likeness of an ink stroke: a band along it, with a disc at each end."""
+    """Draw a fast approximation of an ink stroke: a band with a disc at each end."""
     centres, radii = stroke.discs[:, :2], stroke.discs[:, 2:]
     along = np.gradient(centres, axis=0)
     aside = radii * along[:, ::-1] * (1, -1) / np.hypot(*along.T)[:, None].clip(min=1e-9)
@@ -157,9 +169,9 @@ def draw_labels(
 
 
 def blended_image(weights: Floats, palette: bytes) -> QImage:
-    """The weighted mean of the red, green and blue triples in `palette`.
+    """An image in which each pixel is a weighted mean of the RGB triples in `palette`.
 
-    weights: [colours, height, width], none negative, and some positive at each pixel.
+    weights: [colours, height, width], non-negative, with a positive sum at each pixel.
     """
     _, height, width = weights.shape
     colours = np.ones((4, len(weights)), np.float32)
@@ -173,7 +185,7 @@ def blended_image(weights: Floats, palette: bytes) -> QImage:
 
 
 def polygon_of(points: Points) -> QPolygonF:
-    """Written straight into Qt's memory, since a QPointF for each point is many times slower."""
+    """A polygon of `points`, [n, 2], copied into Qt's memory: a QPointF each is much slower."""
     polygon = QPolygonF()
     polygon.resize(len(points))
     memory: Any = VoidPtr(polygon.data(), points.nbytes, True)  # type: ignore[call-arg, arg-type]
@@ -182,7 +194,7 @@ def polygon_of(points: Points) -> QPolygonF:
 
 
 def draw_grid_pixels(painter: QPainter, levels: Labels, colours: list[int], frame: Frame) -> None:
-    """Fill the model's own pixels, unblurred, with the colour at each one's level."""
+    """Draw the model's pixels as sharp squares. `levels` holds indices into `colours`."""
     draw_grid_image(painter, indexed_image(levels, colours), frame)
 
 
@@ -210,7 +222,7 @@ def indexed_image(levels: NDArray[np.uint8], colours: list[int]) -> QImage:
 
 
 def rgb_image(pixels: Labels) -> QImage:
-    """pixels: [height, width, 3]."""
+    """An image of `pixels`, [height, width, 3]."""
     pixels = np.ascontiguousarray(pixels)
     height, width = pixels.shape[:2]
     return QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
@@ -218,13 +230,13 @@ def rgb_image(pixels: Labels) -> QImage:
 
 @cache
 def weight_colours() -> list[int]:
-    """The colour of each of `weight_levels`, as ARGB. An absent weight is clear."""
+    """The ARGB colour of each of `weight_levels`. An absent weight is transparent."""
     return [*(QColor(*rgb).rgba() for rgb in weight_palette()[:ABSENT_LEVEL].tolist()), 0]
 
 
 @cache
 def see_through_weight_colours() -> list[int]:
-    """Likewise for drawing over a shape: the smaller a weight, the clearer its colour."""
+    """Like `weight_colours`, for drawing over a shape: smaller weights are more transparent."""
     colours = []
     for level in range(ABSENT_LEVEL):
         colour = QColor("#ff8a00" if level > ZERO_LEVEL else "#1f7fff")
@@ -234,7 +246,7 @@ def see_through_weight_colours() -> list[int]:
 
 
 def state_colours(theme: Theme) -> StateColours:
-    """The colours of a chain's units. Clamps have those of the paint."""
+    """The colours of a chain's units. Clamped units have the colours of the paint."""
     return StateColours(theme.desk, theme.ink, theme.quiet_text, theme.on, theme.off)
 
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame, QListWidget, QWidget
 
 
 class ReorderableList(QListWidget):
-    reordered = Signal(int, int)  # a row's old place, and its new one
+    reordered = Signal(int, int)  # a row's old index, and its new index
 
     def __init__(self, name: str, parent: QWidget) -> None:
         super().__init__(parent)
@@ -17,5 +17,5 @@ class ReorderableList(QListWidget):
 
     def _report(self, _parent: object, start: int, _end: int, _to: object, row: int) -> None:
         place = row - 1 if row > start else row  # Qt counts the row that is being moved
-        # Later, since whoever hears of it may fill the list anew in the middle of the drop.
+        # Deferred, since a slot may refill the list in the middle of the drop.
         QTimer.singleShot(0, self, lambda: self.reordered.emit(start, place))

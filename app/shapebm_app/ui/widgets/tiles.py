@@ -1,4 +1,4 @@
-"""Small pictures of shapes and of filters: one on a card, or several that share a widget."""
+"""Small pictures of shapes and filters: one on a card, or several in a grid."""
 
 import math
 from abc import abstractmethod
@@ -56,7 +56,7 @@ class Card(QAbstractButton):
 
 
 def shrunk_into(card: QRectF, frame: Frame) -> Frame:
-    """`frame` in the middle of `card`, with its aspect ratio and its mirroring."""
+    """`frame`, scaled and centred in `card`. It keeps its aspect ratio and its mirroring."""
     return centred_in(card, frame.width / frame.height, frame.mirrored)
 
 
@@ -70,7 +70,7 @@ def centred_in(
 
 
 class Tiles(QWidget):
-    """A few small pictures that share the widget's room."""
+    """A grid of small pictures that fills the widget. One of them can be marked."""
 
     chosen = Signal(int)
 
@@ -139,7 +139,7 @@ class WeightTiles(Tiles):
         self.show_pictures(weight_pictures(weights, reach), marked)
 
     def show_pictures(self, pictures: Labels, marked: int = -1) -> None:
-        """Show weights that have their colours: [n, height, width, 3]."""
+        """Show weights that are already coloured: [n, height, width, 3]."""
         self.tiles, self._aspect_ratio = pictures, pictures.shape[2] / pictures.shape[1]
         self.mark(marked)
 
@@ -148,7 +148,7 @@ class WeightTiles(Tiles):
 
 
 def grid_cells(count: int, room: QSize, aspect_ratio: float) -> list[QRectF]:
-    """Divide `room` into `count` cells, in as many columns as make the pictures largest."""
+    """Divide `room` into `count` cells, with the number of columns that gives the largest tiles."""
     width, height = room.width(), room.height()
 
     def tile_height(columns: int) -> float:
