@@ -161,9 +161,9 @@ class Editor(QObject):
             return
         if self.is_streaming:
             self.sampling.follow_paint(paint, box)
-        elif not self._scheduler.is_busy(_PREVIEW) and (hurried := self._redraw.hurried()):
-            request = replace(hurried.request, paint=Raster.of(paint, FREE))
-            self._submit_rough_redraw(replace(hurried, request=request))
+        elif not self._scheduler.is_busy(_PREVIEW) and (rough := self._redraw.hurried()):
+            request = replace(rough.request, paint=Raster.of(paint, FREE))
+            self._submit_rough_redraw(replace(rough, request=request))
 
     def cancel_stroke(self) -> None:
         self._scheduler.wait(_REDRAW)
@@ -244,8 +244,8 @@ class Editor(QObject):
             return
         self.is_dragging = True
         self._start_preview(edit.redraw)
-        if edit.redraw and (hurried := edit.redraw.hurried()):
-            self._submit_rough_redraw(hurried)
+        if edit.redraw and (rough := edit.redraw.hurried()):
+            self._submit_rough_redraw(rough)
         if is_first:
             self.history_changed.emit()
         if not self.sampling.update_is_imminent:
@@ -307,9 +307,9 @@ class Editor(QObject):
         self.redrawn.emit(outcome)
         self.history_changed.emit()
 
-    def _submit_rough_redraw(self, hurried: Redraw) -> None:
-        work = partial(_run, hurried, self.layer, self.solver)
-        self._scheduler.submit(_PREVIEW, Job(hurried.title, work, self._show_rough_shape))
+    def _submit_rough_redraw(self, rough: Redraw) -> None:
+        work = partial(_run, rough, self.layer, self.solver)
+        self._scheduler.submit(_PREVIEW, Job(rough.title, work, self._show_rough_shape))
 
     def _show_rough_shape(self, outcome: Outcome) -> None:
         self._rough_shape = outcome.after.shape
