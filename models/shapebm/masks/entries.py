@@ -57,21 +57,30 @@ class Assumption(Enum):
     overrides the guess.
     """
 
-    DARK = "as dark shapes on a light ground", "--no-invert overrides that"
+    DARK = "as dark shapes on a light background", "--no-invert overrides that"
     AS_FOLDER = (
-        "to have the ground of the others in their folder",
+        "to have the same background as the others in their folder",
         "--invert or --no-invert sets it",
     )
-    GROUND = "as labels without a 0, with the border's as the ground", "--label picks the shape's"
-    TRIMAP = "as trimaps: 1 is the shape, 2 the ground and 3 left out", "--label picks others"
+    GROUND = (
+        "as labels without a 0, with the label on the border as the background",
+        "--label picks the shape's label",
+    )
+    TRIMAP = (
+        "as trimaps: 1 is the shape, 2 the background and 3 is left out",
+        "--label picks others",
+    )
     NEGATIVE = "to mark void with a negative or the highest number", "--label takes it as shape"
-    CLASSES = "as class probabilities, and kept each pixel's likeliest", "--label picks some"
+    CLASSES = "as class probabilities, and kept each pixel's likeliest class", "--label picks some"
     LAST_AXIS = "from the last axis of their array", "--stack-axis first overrides that"
-    CUT = "as soft or noisy, and cut them midway", "--threshold moves the cut"
+    CUT = "as soft or noisy, and thresholded them midway", "--threshold sets the level"
     PARTS = "as part maps: every label but 0 is the shape", "--label picks some"
     LEARNED_PARTS = "as part maps, with each label a part of its own", "--no-parts joins them"
     VOID = "to have a part numbered 255, which often means void", "--ignore 255 leaves it out"
-    RENUMBERED = "as coded by colours or large numbers, and numbered those", "--merge sets numbers"
+    RENUMBERED = (
+        "as coded by colours or large numbers, and renumbered the labels",
+        "--merge sets numbers",
+    )
     COLUMN_MAJOR = "from flat rows, as column-major pictures", "--transpose overrides that"
     ROW_MAJOR = "from flat rows, as row-major pictures", "--transpose overrides that"
     ONE_OF_SEVERAL = "from files that hold several arrays", "--key picks one"

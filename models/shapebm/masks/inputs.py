@@ -124,7 +124,7 @@ def _read_all(source: Path, size: tuple[int, int]) -> list[NamedMask]:
             raise ShapeBMError(
                 f"{mask.name} is {height}x{width}, but this model completes only "
                 f"{size[0]}x{size[1]} shapes (height x width); "
-                "other sizes are a job for `shapebm repair`"
+                "use `shapebm repair` for other sizes"
             )
         masks.append(mask)
     return masks

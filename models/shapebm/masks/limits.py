@@ -13,7 +13,7 @@ MAX_WHOLE_BYTES = 2 * GB
 
 def check_pixels(height: int, width: int) -> None:
     if height < 1 or width < 1:
-        raise ShapeBMError(f"its size is {height}x{width}")
+        raise ShapeBMError(f"it has no pixels: its size is {height}x{width}")
     if height * width > MAX_PIXELS:
         raise ShapeBMError(f"it has more than {MAX_PIXELS:,} pixels")
 

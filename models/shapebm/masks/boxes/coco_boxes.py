@@ -17,7 +17,7 @@ from shapebm.masks.boxes.box import (
 from shapebm.masks.options import parse_label
 from shapebm.masks.readers.coco import CocoIndex
 
-_CROWDS = "crowds, which are no single objects"
+_CROWDS = "crowds, which are not single objects"
 # Detectron2's BoxMode, in the order of its numbers.
 _MODES = ("XYXY_ABS", "XYWH_ABS", "XYXY_REL", "XYWH_REL", "XYWHA_ABS")
 _DEFAULT_MODE = "XYWH_ABS"

@@ -168,7 +168,7 @@ class _Gatherer:
                     whole = each.mask(size).values != 0
                     visible, polygons = each.visible(), each.polygons()
                 if not whole.any():
-                    self._report.leave_out(LeftOut("objects without a pixel", name))
+                    self._report.leave_out(LeftOut("objects that cover no pixels", name))
                     continue
                 if visible is not None and visible.shape != whole.shape:
                     raise ShapeBMError("its visible mask has another size than its picture")

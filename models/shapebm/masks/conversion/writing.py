@@ -242,7 +242,7 @@ def _remarks(data: DataSet, target: Target) -> list[str]:
         and VAL not in data.splits
         and TRAIN in (data.splits or [TRAIN])
     ):
-        remarks.append("no photo is held out, so a trainer validates on those that it learns from")
+        remarks.append("no photo is held out, so training will validate on the training photos")
     if target.is_one_file and len(data.splits) > 1:
         remarks.append("each image names its split; a folder would get a file for each split")
     return remarks

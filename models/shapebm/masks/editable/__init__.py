@@ -24,7 +24,7 @@ from shapebm.masks.text import decode_text, parse_json
 
 EDITABLE_SUFFIXES = (*IMAGE_FORMATS, ".npy", ".json", ".txt")
 
-_READ_ONLY_MESSAGE = "files cannot be saved as they came; `shapebm import` converts them"
+_READ_ONLY_MESSAGE = "files cannot be saved in their own format; `shapebm import` converts them"
 
 ALL_LABELS = "all"
 

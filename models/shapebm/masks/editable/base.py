@@ -95,7 +95,7 @@ class EditableFile(ABC):
 
     def change_parts(self, item: int, parts: Sequence[Part], labels: Labels, where: Flags) -> None:
         """Write `labels` within `where`. This needs a `part_map`, or `keeps_parts`."""
-        raise ShapeBMError("it is no map of parts")
+        raise ShapeBMError("it is not a map of parts")
 
     @abstractmethod
     def content(self, destination: Path | None = None) -> bytes:

@@ -117,7 +117,7 @@ class StoredPicture:
                 image.seek(page)
                 if not np.array_equal(np.asarray(image), pixels):
                     raise ShapeBMError(
-                        f"its pixels would not survive as {self.format}; convert it to PNG"
+                        f"saving it as {self.format} would change its pixels; convert it to PNG"
                     )
         return file.getvalue()
 

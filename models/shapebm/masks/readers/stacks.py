@@ -216,7 +216,8 @@ def flat_row_size(
     if stated:
         if math.prod(stated) != array.shape[1]:
             raise ShapeBMError(
-                f"its rows have {array.shape[1]:,} values, which make no {stated[0]}x{stated[1]}"
+                f"its rows have {array.shape[1]:,} values, "
+                f"but a {stated[0]}x{stated[1]} mask has {math.prod(stated):,}"
             )
         return stated
     side = math.isqrt(array.shape[1])
