@@ -13,7 +13,8 @@ import shapebm
 from shapebm import ShapeBMError
 from shapebm.masks.editable import editable_files, open_editable
 from shapebm.masks.editable.photos import read_photo_of
-from shapebm.masks.photo_pixels import PHOTO_SUFFIXES, read_photo
+from shapebm.masks.photo_pixels import read_photo
+from shapebm.masks.picture_types import PHOTO_SUFFIXES
 from shapebm.masks.selection import Selection
 from shapebm.masks.sources import list_files
 from shapebm.recognition.photo_files import find_photos

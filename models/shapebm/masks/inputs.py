@@ -14,9 +14,9 @@ from shapebm.masks.binarise import interpret_mask, nonzero_pixels, read_part_map
 from shapebm.masks.datasets import log_report
 from shapebm.masks.entries import Assumption, LabelMap, MaskEncoding, RawMask, ReadReport
 from shapebm.masks.options import ReadOptions
+from shapebm.masks.picture_types import IMAGE_FORMATS
 from shapebm.masks.polarity import FolderPolarity
 from shapebm.masks.readers.foreign import note_other_file
-from shapebm.masks.readers.pictures import IMAGE_FORMATS
 from shapebm.masks.sources import SourceFile, list_files
 from shapebm.parts import ONE_PART, Part
 

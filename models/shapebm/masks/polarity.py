@@ -20,7 +20,7 @@ from shapebm.masks import readers
 from shapebm.masks.binarise import MIN_WHITE, interpret_mask, touches_border
 from shapebm.masks.entries import Assumption, LabelMap, RawMask
 from shapebm.masks.options import ReadOptions
-from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.picture_types import IMAGE_FORMATS
 from shapebm.masks.sources import SourceFile
 
 _MAX_VOTERS = 11  # masks of a folder, sampled at even steps

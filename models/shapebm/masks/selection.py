@@ -143,7 +143,7 @@ def place_sources(sources: Sequence[Path]) -> list[FilePlace]:
 
 
 def name_as_class(source: Path) -> str:
-    """The class that a folder or an archive stands for. A single file has none."""
+    """The class that the name of a folder or an archive gives; "" for a single file."""
     name = _folder_or_archive_name(source)
     return source.absolute().parent.name if split_meant_by(name) else name
 

@@ -15,7 +15,7 @@ from PIL import Image
 
 from shapebm.arrays import Labels
 from shapebm.errors import ShapeBMError
-from shapebm.masks.readers.pictures import IMAGE_FORMATS
+from shapebm.masks.picture_types import IMAGE_FORMATS
 from shapebm.parts import Part, numbered_parts, palette_of
 from shapebm.storage.files import allowed_name, atomic_file, check_writable, write_atomically
 

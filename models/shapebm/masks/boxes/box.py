@@ -56,7 +56,7 @@ class BoxFile:
 
     name: str
     pictures: list[BoxedPicture]
-    header: Record | None = None  # of a COCO file: all but its images and annotations
+    header: Record | None = None  # a COCO file's fields, except images and annotations
     # The kind and label of each skipped shape.
     left_out: list[tuple[str, str]] = field(default_factory=list)
 

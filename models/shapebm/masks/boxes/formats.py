@@ -16,7 +16,7 @@ from shapebm.masks.boxes.box import (
     sides_around_centre,
 )
 from shapebm.masks.boxes.coco_boxes import is_coco_boxes, read_coco_boxes
-from shapebm.masks.photo_pixels import PHOTO_SUFFIXES
+from shapebm.masks.picture_types import PHOTO_SUFFIXES
 from shapebm.masks.readers import labelme, yolo
 from shapebm.masks.readers.annotated import label_text
 from shapebm.masks.sources import SourceFile

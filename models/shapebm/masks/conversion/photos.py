@@ -27,7 +27,7 @@ class PhotoCopy(NamedTuple):
     """A photo to copy into a data set, either unchanged or re-encoded at the size of its masks."""
 
     file: SourceFile
-    size: PictureSize  # that of its masks
+    size: PictureSize  # the height and width of its masks
     is_unchanged: bool
 
     @property

@@ -278,7 +278,7 @@ def _lists_visible_masks(file: SourceFile) -> bool:
 
 
 def _first_of_series(file: SourceFile) -> SourceFile | None:
-    """For `a_2.png`, which `shapebm segment` wrote, the `a.png` beside it."""
+    """Find `a.png` beside a file `a_2.png` that `shapebm segment` wrote; otherwise None."""
     stem = _OBJECT_NUMBER_ENDING.sub("", file.relative.stem)
     if file.suffix != ".png" or stem == file.relative.stem:
         return None

@@ -29,11 +29,12 @@ from shapebm.masks.entries import (
     RawMask,
 )
 from shapebm.masks.options import LabelGroups, ReadOptions
+from shapebm.masks.picture_types import IMAGE_FORMATS
 from shapebm.masks.readers import cityscapes, coco, cvat, foreign, label_studio, labelme, yolo
 from shapebm.masks.readers.annotated import photo_path
 from shapebm.masks.readers.matlab import read_mat
 from shapebm.masks.readers.numpy_files import read_npy, read_npz
-from shapebm.masks.readers.pictures import IMAGE_FORMATS, read_picture
+from shapebm.masks.readers.pictures import read_picture
 from shapebm.masks.readers.svg import read_svg
 from shapebm.masks.readers.tiff import TIFF_SUFFIXES, read_tiff
 from shapebm.masks.sources import SourceFile

@@ -40,7 +40,7 @@ def read_deep_picture(content: bytes) -> DeepPicture | None:
 
 
 def picture_size(stream: IO[bytes]) -> tuple[int, int]:
-    """Height and width of a picture of any depth as it is shown, without decoding it."""
+    """The upright height and width of a picture of any bit depth, without decoding it."""
     with _deep_tiff_page(stream) as page:
         if page is not None:
             stored = np.broadcast_to(0, (page.imagelength, page.imagewidth))
@@ -87,7 +87,7 @@ def _deep_tiff_page(stream: IO[bytes]) -> Iterator["TiffPage | None"]:
         return
     from tifffile import TiffFile
 
-    logging.getLogger("tifffile").disabled = True  # it would report damage a second time
+    logging.getLogger("tifffile").disabled = True  # the raised error reports any damage
     stream.seek(0)
     with TiffFile(stream, name="photo.tif") as tiff:
         page = tiff.pages.first

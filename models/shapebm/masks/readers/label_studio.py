@@ -15,9 +15,10 @@ from shapebm.errors import ShapeBMError
 from shapebm.masks.binarise import nonzero_pixels
 from shapebm.masks.entries import LeftOut, MaskEntry
 from shapebm.masks.options import ReadOptions, parse_label
+from shapebm.masks.picture_types import IMAGE_FORMATS
 from shapebm.masks.readers import annotated, regions
 from shapebm.masks.readers.annotated import AnnotatedObject, AnnotatedPicture
-from shapebm.masks.readers.pictures import IMAGE_FORMATS, decode_picture, open_picture
+from shapebm.masks.readers.pictures import decode_picture, open_picture
 from shapebm.masks.sources import SourceFile
 
 _Record = dict[str, Any]

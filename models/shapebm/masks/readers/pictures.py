@@ -111,7 +111,7 @@ def decode_picture(image: Image.Image, page: int = 0) -> RawMask:
 
 @_ignore_warnings()
 def list_pages(image: Image.Image) -> list[int]:
-    """List the pages, less the thumbnails that some programs add."""
+    """List the pages, without the thumbnails that some programs add."""
     if image.format in ("MPO", "HEIF"):  # Pillow opens these at their main picture
         return [image.tell()]
     if image.format != "TIFF":

@@ -55,7 +55,7 @@ def holds_numbers(file: SourceFile) -> bool:
     """
     from tifffile import TiffFile
 
-    logging.getLogger("tifffile").disabled = True  # it would report damage a second time
+    logging.getLogger("tifffile").disabled = True  # the raised error reports any damage
     with file.open() as stream:
         if stream.read(2) not in (b"II", b"MM"):  # another kind of picture under this suffix
             return False
