@@ -12,7 +12,8 @@ from PySide6.QtWidgets import QLabel, QPushButton
 from shapebm.canvas.frame import ON
 from shapebm_app.ui.services.settings import Settings, settings_path
 from tests.ui import audits
-from tests.ui.walk import Walk, threads_and_children
+from tests.ui.walk.monitoring import threads_and_children
+from tests.ui.walk.runner import Walk
 
 
 @pytest.mark.slow
@@ -21,6 +22,7 @@ def test_a_random_walk_raises_nothing_and_leaks_nothing(tmp_path):
     before, walk = threads_and_children(), Walk(tmp_path, seed=0)
     walk.take(range(60))
     assert not walk.problems
+    assert walk.compared > 0
     assert threads_and_children() <= before
 
 
