@@ -8,10 +8,16 @@ import zlib
 
 import numpy as np
 import safetensors.numpy
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 _ODD_VALUES = [None, True, -1, 0, 1, 3, 2**31, 10**18, 10**400, 0.5, 1e300, float("nan")]
 _ODD_VALUES += ["", "a", "\0", "\ud800", "../a", [], [[]], [1], [-1, 10**9], ["a"], {}, {"a": 1}]
 _ODD_BYTES = [b"\0" * 4, b"\xff" * 4, b"\x7f\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\xff\xff"]
+_ODD_WORDS = [b"", b"0", b"-1", b"0.5", b"1e-30", b"99999", b"2147483648", b"1e300", b"1e999"]
+_ODD_WORDS += [b"9" * 400, b"nan", b"inf", b"a", b"1,2", b"1 2", b"[]", b"../a", b"\xc3\xa9"]
+_TOKENS = rb"[\d.]+|$", rb"\w+", rb'(?<==")[^"]*|$'  # any text has a match of each
+_OBJECTS_KEYWORD = "shapebm-objects"
 
 
 def damaged(content, name, random):
@@ -95,10 +101,22 @@ def _safetensors(content, random):
 
 
 def _png(content, random):
-    """The header's chunk, with a true checksum."""
+    """The list of objects or the header's chunk, with a true checksum."""
+    if _OBJECTS_KEYWORD.encode() in content and random.random() < 0.8:
+        picture, chunks = Image.open(io.BytesIO(content)), PngInfo()
+        chunks.add_text(_OBJECTS_KEYWORD, _json(picture.text[_OBJECTS_KEYWORD], random).decode())
+        picture.save(changed := io.BytesIO(), "PNG", pnginfo=chunks)
+        return changed.getvalue()
     chunk = content[12:16] + _bytes(content[16:29], random).ljust(13, b"\0")[:13]
     return content[:12] + chunk + zlib.crc32(chunk).to_bytes(4) + content[33:]
 
 
+def _text(content, random):
+    """One number, word or quoted value, so that the rest still parses."""
+    found = random.choice(list(re.finditer(random.choice(_TOKENS), content)))
+    return content[: found.start()] + random.choice(_ODD_WORDS) + content[found.end() :]
+
+
 _BY_SUFFIX = {"json": _json, "npy": _npy, "safetensors": _safetensors, "png": _png}
 _BY_SUFFIX |= dict.fromkeys(["zip", "npz", "shapebm"], _zip)
+_BY_SUFFIX |= dict.fromkeys(["svg", "xml", "txt", "yaml", "csv"], _text)

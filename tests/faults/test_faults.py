@@ -81,6 +81,11 @@ def test_kills_leave_whole_files_and_the_same_training(tmp_path):
     run_program("killing", tmp_path, 20)
 
 
+@pytest.mark.slow
+def test_an_output_that_is_killed_at_any_step_can_be_written_again(tmp_path):
+    run_program("interrupting", tmp_path)
+
+
 @pytest.mark.parametrize("fault", [full_disk, read_only])
 @pytest.mark.parametrize("name", SAVES)
 def test_a_save_that_fails_says_so_and_leaves_the_old_file(folder, name, fault):
