@@ -1,4 +1,4 @@
-"""The editor's brush, without a window."""
+"""`shapebm.paint`: the editor's brush as a library function."""
 
 from numbers import Real
 
@@ -30,7 +30,7 @@ def paint(
 ) -> Labels:
     """Change a shape so that it obeys paint, as the editor's brush does. Returns a uint8 mask.
 
-    model: what decides how the shape follows the paint.
+    model: the model that decides how the shape follows the paint.
     shape: a mask of any size, [height, width]: 0 and 1, 0 and 255, Booleans, or a map of the
         model's parts. The result has the same size, and holds 0 and 1, or the parts of a map.
     on, off: masks of that size, non-zero where the result must be inside the shape, and outside it.
@@ -48,12 +48,17 @@ def paint(
     if (is_on & is_off).any():
         raise ShapeBMError("on and off overlap; a pixel can be painted with only one of them")
     codes = np.full(labels.shape, FREE, np.uint8)
-    codes[is_on], codes[is_off] = ON, OFF
+    codes[is_on] = ON
+    codes[is_off] = OFF
     inside, has_parts = labels != 0, bool(labels.max() > 1)
-    if not ((is_on & ~inside).any() or (is_off & inside).any()):
+    is_disobeyed = (is_on & ~inside).any() or (is_off & inside).any()
+    if not is_disobeyed:
         return as_shapes(labels.copy(), model.parts)
     coverage = Raster.of(np.where(inside, np.uint8(FULL), np.uint8(0)))
-    rows, columns = coverage.box if coverage else (slice(0, side) for side in labels.shape)
+    if coverage:
+        rows, columns = coverage.box
+    else:
+        rows, columns = slice(0, labels.shape[0]), slice(0, labels.shape[1])
     box = Frame(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
     request = Request(
         coverage,
@@ -69,7 +74,7 @@ def paint(
 
 
 def _labels_of(shape: ArrayLike, model: Model) -> Labels:
-    """`shape` as 0 and 1, or as parts if it is a map of the model's."""
+    """Convert `shape` to 0 and 1, or to part numbers if it is a map of the model's parts."""
     values, count = as_numbers(shape), model.geometry.labels
     if not values.size:
         raise ShapeBMError("the shape has no pixels")

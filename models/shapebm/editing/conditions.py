@@ -1,4 +1,4 @@
-"""From a request to evidence on the model's grid, for the live chains and for proposals alike."""
+"""Converting a request to evidence on the model's grid, for live chains and for proposals."""
 
 from dataclasses import dataclass, replace
 
@@ -16,20 +16,21 @@ from shapebm.sampling.chains import ChainState
 from shapebm.sampling.evidence import LayerEvidence
 from shapebm.segments import rasterise
 
-# Fields toward the present shape, in logits for each pixel.
-_NEAR_ANCHOR, _FAR_ANCHOR = 0.25, 2.0  # at a stroke, and what is added by the end of its reach
-_OPPOSITE_ANCHOR = 0.2  # against taking away under an on stroke, or adding under an off stroke
-_UNDER_ANCHOR = -0.5  # negative, so that the outline rises to a stroke beside it
-_REGION_ANCHOR = 1.0
-_WHOLE_ANCHOR = 0.07  # with more, the belly no longer follows the back
-_SEEN_ANCHOR = 0.5  # toward what streamed under the pointer
+# An anchor is a field toward the present shape, in logits for each pixel.
+_NEAR_ANCHOR = 0.25  # at a stroke
+_FAR_ANCHOR = 2.0  # added gradually with distance, in full at the end of the stroke's reach
+_OPPOSITE_ANCHOR = 0.2  # against removing pixels in an on stroke, or adding any in an off stroke
+_UNDER_ANCHOR = -0.5  # negative, so that the gap between the outline and a nearby stroke fills
+_REGION_ANCHOR = 1.0  # in a region that the user has chosen
+_WHOLE_ANCHOR = 0.07  # if all may change; with more, the belly no longer follows the back
+_SEEN_ANCHOR = 0.5  # toward the preview that was shown during the stroke
 
-_EDIT_FIELD = 6.0  # for a bridge and the flesh of new bones, and against that of deleted ones
+_EDIT_FIELD = 6.0  # logits for the pixels of a bridge or a new bone, and against a deleted bone's
 
 
 @dataclass(frozen=True, eq=False)
 class GridState:
-    """A request as the machine sees it."""
+    """A request's shape, paint and region, resampled to the model's grid."""
 
     frame: Frame
     present: Floats  # the share that each part covers, or one plane if the parts are not known
@@ -43,7 +44,7 @@ class GridState:
 
 
 def reduced_planes(model: Model, request: Request, view: ReducedView) -> Floats:
-    """The present shape in `view`: a plane for each of the model's parts, or one for them all."""
+    """The present shape in `view`: a plane for each part, or one plane if parts are unknown."""
     coverage, parts = view.coverage(request.coverage), model.geometry.parts
     if request.parts is None or parts == 1:
         return coverage[None]
@@ -56,7 +57,10 @@ def reduced_planes(model: Model, request: Request, view: ReducedView) -> Floats:
 def grid_conditioning(
     model: Model, request: Request, grid: GridState, anchoring: float = 1
 ) -> Conditioning:
-    """What `request` asks of the machine. anchoring: a factor on the fields toward the shape."""
+    """The evidence that `request` puts on the model's chains.
+
+    anchoring: a factor on the fields toward the present shape and the preview.
+    """
     painted, zone = grid.paint.evidence(), grid.zone
     assert painted.allowed is not None
     assert painted.field is not None
@@ -97,13 +101,13 @@ def follows_sticks(request: Request) -> bool:
 
 
 def present_labels(model: Model, present: Floats) -> Labels:
-    """The label of each pixel. Where the parts are not known, each has its commonest."""
+    """Each pixel's label. If parts are unknown, a pixel gets the mean shape's likeliest part."""
     parts = present if len(present) == model.geometry.parts else model.mean_shape[1:]
     return np.where(present.sum(axis=0) > 0.5, 1 + likeliest(parts), 0).astype(np.uint8)
 
 
 def state_of_labels(model: Model, labels: Labels, conditioning: Conditioning) -> ChainState:
-    """One chain that shows `labels`, with the hidden units that explain them best."""
+    """The state of one chain whose pixels are `labels`, with the likeliest hidden units."""
     field = conditioning.evidence.hidden.field
     odds = None if field is None else field[:, 1] - field[:, 0]
     hidden, top = model.numpy_machine().posterior_means(labels[None], odds)
@@ -111,7 +115,7 @@ def state_of_labels(model: Model, labels: Labels, conditioning: Conditioning) ->
 
 
 def _clamps_of(present: Floats, model: Model) -> Flags:
-    """The labels that hold each pixel at the present shape: [1, labels, height, width]."""
+    """The allowed labels that clamp each pixel to the present shape: [1, labels, h, w]."""
     allowed = one_hot(present_labels(model, present)[None], model.geometry.labels)
     if len(present) != model.geometry.parts:
         allowed[:, 1:] = ~allowed[:, :1]
@@ -119,9 +123,11 @@ def _clamps_of(present: Floats, model: Model) -> Flags:
 
 
 def _anchor_strength(request: Request, grid: GridState) -> Floats | float:
+    """The field toward the present shape, in logits: one value, or one for each pixel."""
     zone = grid.zone
     if zone is None:
-        return 0 if request.figure and request.earlier_figure is not None else _WHOLE_ANCHOR
+        are_sticks_edited = bool(request.figure) and request.earlier_figure is not None
+        return 0 if are_sticks_edited else _WHOLE_ANCHOR
     if request.region is not None:
         return _REGION_ANCHOR
     strength = _NEAR_ANCHOR + _FAR_ANCHOR * (1 - zone.closeness) ** 2

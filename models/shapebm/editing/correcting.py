@@ -1,8 +1,8 @@
-"""Correcting a mask with a stroke on its photo, and changing it only near that stroke.
+"""Correcting a mask with a stroke on its photo, and changing the mask only near that stroke.
 
-Of a new cut, only the change that touches the stroke is taken. That is FocalClick's rule (Chen et
-al., 2022). The cut is not random, and knows only the photo, the mask and the new stroke, so a
-stroke does the same after the mask is saved and reopened.
+The photo is segmented again, and only the change that touches the stroke is kept. That is
+FocalClick's rule (Chen et al., 2022). The segmentation is deterministic and depends only on the
+photo, the mask and the new stroke, so a stroke has the same effect after a save and a reload.
 """
 
 from dataclasses import dataclass
@@ -20,25 +20,27 @@ from shapebm.segmentation.crop import Crop
 from shapebm.segmentation.outline_network import SIDE, OutlineNetwork
 from shapebm.segmentation.segmenter import Proposer
 
-_LEAST_CERTAINTY = 1.6  # logits that a pixel needs to change sides
-_FADE = 10.0  # further logits that it needs at the reach, so that a change ends at a photo's edge
+_LEAST_CERTAINTY = 1.6  # logits that a pixel needs to switch between object and background
+# Further logits needed at the end of the reach, so that a change stops at an edge in the photo.
+_FADE = 10.0
 _SAM_WEIGHT = 0.5  # small, since SAM does not see the mask, and would often undo good parts of it
-_ROOM = 0.08  # of the mask's longer side, around a stroke that adds
-_SPECK = 0.003  # of the object's area
+_MAX_SAM_LOGIT = 3
+_ROOM = 0.08  # the margin around a stroke that adds, as a share of the mask's longer side
+_SPECK = 0.003  # the largest speck, as a share of the object's area
 
 
 @dataclass(frozen=True, eq=False)
 class Correction:
     """A mask, and paint that it does not yet obey. The arrays have one size."""
 
-    network: OutlineNetwork  # which no other thread may use meanwhile
+    network: OutlineNetwork  # must not be used by another thread at the same time
     photo: Image.Image  # in RGB, with the mask's proportions
     inside: Flags
     paint: Labels  # all paint so far, in the codes of `canvas.frame`
-    hidden: Flags  # where the photo says nothing of this object
+    hidden: Flags  # where this object is occluded in the photo
     reach: float  # as a share of the longer side of the mask's box
     sam: Proposer | None = None
-    is_hurried: bool = False  # whether to leave the new outline coarse
+    is_hurried: bool = False  # True for a fast preview, with a coarse outline
 
     def corrected(self) -> Flags:
         """The mask that obeys the paint."""
@@ -51,7 +53,7 @@ class Correction:
         return after
 
     def _change_around(self, stroke: Flags, adds: bool) -> tuple[Box, Flags]:
-        """A region of the canvas, and the pixels of it that go over to the stroke's side."""
+        """A box of the canvas, and the mask of the pixels in it to add, or else to remove."""
         inside = self.inside
         mask_box, stroke_box = (frame_of_box(bounding_box(each)) for each in (inside, stroke))
         box = box_to_correct(mask_box, stroke_box, adds)
@@ -64,32 +66,34 @@ class Correction:
         wanted = crop.enlarged(logits, follows_edges=not self.is_hurried)
 
         stroke, is_other_side = stroke[region], inside[region] != adds
-        is_open = is_other_side & crop.enlarged(1 - distance, follows_edges=False)
-        is_open &= (self.paint[region] == FREE) & ~self.hidden[region]
-        change = pieces_touching(stroke | (wanted & is_open), stroke)
+        is_editable = is_other_side & crop.enlarged(1 - distance, follows_edges=False)
+        is_editable &= (self.paint[region] == FREE) & ~self.hidden[region]
+        change = pieces_touching(stroke | (wanted & is_editable), stroke)
         if not self.is_hurried:
             half_width = max(round(max(cell) / 2), 1)
-            change |= _slivers(change, is_other_side & ~change, half_width) & is_open
+            change |= _slivers(change, is_other_side & ~change, half_width) & is_editable
             largest = _SPECK * np.count_nonzero(inside)
-            change |= _specks(change, is_other_side & ~change, is_open, largest)
+            change |= _specks(change, is_other_side & ~change, is_editable, largest)
         return region, change
 
     def _logits(self, crop: Crop, box: Frame, painted: Floats, adds: bool) -> Floats:
-        """For each pixel of the crop, how sure it is to be on the side of the stroke."""
+        """For each pixel of the crop, the logit of being object if `adds`, or else background."""
         inside = crop.shares(crop.sample(self.inside) & ~crop.sample(self.hidden))
-        # A mask file keeps the order only of objects that overlap, so others must not count.
+        # Only occluders that touch the object count, since a mask file stores the order only of
+        # objects that overlap.
         taken = crop.shares(pieces_touching(crop.sample(self.hidden), crop.sample(self.inside)))
         on, off = (painted, np.zeros_like(painted)) if adds else (np.zeros_like(painted), painted)
         hints = Hints(crop.inner(box), on, off, np.zeros_like(taken), taken)
-        turns = Alternation(crop, hints, None, None, np.random.default_rng(0))
-        logits = self.network(turns.correction_inputs(inside))
+        alternation = Alternation(crop, hints, None, None, np.random.default_rng(0))
+        logits = self.network(alternation.correction_inputs(inside))
         if self.sam:
-            logits += _SAM_WEIGHT * self.sam(crop, hints)[0].clip(-3, 3)
+            sam_logits = self.sam(crop, hints)[0]
+            logits += _SAM_WEIGHT * sam_logits.clip(-_MAX_SAM_LOGIT, _MAX_SAM_LOGIT)
         return logits if adds else -logits
 
 
 def box_to_correct(mask: Frame, stroke: Frame, adds: bool) -> Frame:
-    """The box to look at, from those of a mask and a stroke. It leaves the mask room to grow."""
+    """The box to segment again: around the `mask` and the `stroke`, with a margin if it `adds`."""
     room = _ROOM * max(mask.width, mask.height) if adds else 0
     left, top = np.minimum(mask.corners[0], stroke.corners[0] - room).tolist()
     right, bottom = np.maximum(mask.corners[1], stroke.corners[1] + room).tolist()
@@ -111,19 +115,21 @@ def _slivers(change: Flags, rest: Flags, half_width: int) -> Flags:
     return pieces_touching(slivers | change, change) & slivers
 
 
-def _specks(change: Flags, rest: Flags, is_open: Flags, largest: float) -> Flags:
-    """The small pieces of `rest` that touch `change` and are wholly open."""
+def _specks(change: Flags, rest: Flags, is_editable: Flags, largest: float) -> Flags:
+    """The editable pieces of `rest` that touch `change` and have up to `largest` pixels."""
     pieces, areas = label_pieces(rest)
     is_speck = np.zeros(len(areas), bool)
     is_speck[pieces[grown(change)]] = True
-    is_speck[pieces[~is_open]] = is_speck[0] = is_speck[areas > largest] = False
+    is_speck[pieces[~is_editable]] = False
+    is_speck[areas > largest] = False
+    is_speck[0] = False  # the background
     return np.asarray(is_speck[pieces])
 
 
 def patch_between(before: Labels, after: Flags, parts: Labels | None) -> Patch | None:
     """The patch that turns one mask into another.
 
-    parts: the part of each pixel that has one; the others take the nearest.
+    parts: the part number of each pixel. Pixels with 0 are given the nearest part.
     """
     changed = (before != 0) != after
     if parts is not None:
@@ -131,5 +137,5 @@ def patch_between(before: Labels, after: Flags, parts: Labels | None) -> Patch |
     if not changed.any():
         return None
     box = widen_box(bounding_box(changed), 4, changed.shape)
-    named = None if parts is None else nearest_parts(parts[box])
-    return Patch(box, changed[box], after[box].astype(np.float32), named)
+    patch_parts = None if parts is None else nearest_parts(parts[box])
+    return Patch(box, changed[box], after[box].astype(np.float32), patch_parts)

@@ -13,12 +13,12 @@ from shapebm.rasterising import polygon_coverage
 
 
 def coverage_of(silhouette: Silhouette) -> Raster:
-    """How much of each pixel of the sheet is inside the shape, from 0 to `FULL`."""
+    """How much of each pixel of the canvas is inside the shape, from 0 to `FULL`."""
     return rasterise_curves(silhouette.curves, canvas_of(silhouette))
 
 
 def labels_of(silhouette: Silhouette) -> Labels:
-    """Each pixel of the sheet as 0 if it is mostly outside, or else as 1 or its part's number."""
+    """The label of each canvas pixel: 0 if it is mostly outside, else 1 or its part's number."""
     canvas = canvas_of(silhouette)
     box = box_around_curves(silhouette.curves, canvas)
     inside = to_levels(coverage_in_box(silhouette.curves, box)) > FULL // 2
@@ -60,7 +60,7 @@ def coverage_in_box(curves: Sequence[Curve], box: Box) -> Floats:
 
 
 def box_around_curves(curves: Sequence[Curve], canvas: tuple[int, int]) -> Box:
-    """The pixels of the canvas between the least and the greatest corner of `curves`."""
+    """The bounding box of `curves`, clipped to the canvas."""
     if not curves:
         return slice(0, 0), slice(0, 0)
     xs, ys = np.concatenate(curves).T
@@ -70,7 +70,7 @@ def box_around_curves(curves: Sequence[Curve], canvas: tuple[int, int]) -> Box:
 
 
 def canvas_of(silhouette: Silhouette) -> tuple[int, int]:
-    """The height and width of the sheet, in whole pixels."""
+    """The height and width of the silhouette's canvas, in whole pixels."""
     return round(silhouette.size[1]), round(silhouette.size[0])
 
 
@@ -80,4 +80,5 @@ def to_levels(shares: Floats) -> Labels:
 
 
 def to_shares(levels: Labels) -> Floats:
+    """Convert coverage from 0 to `FULL` into floats from 0 to 1."""
     return np.asarray(levels / np.float32(FULL), np.float32)

@@ -1,6 +1,7 @@
-"""Shapes as *depths* in a scene's view: signed distances to the outline, positive inside.
+"""Shapes as depth maps in a scene's view. A depth is a signed distance to the outline.
 
-The maximum of two depths is their union, and blending them moves the outline smoothly.
+Depths are positive inside the shape. The maximum of two depth maps is the union of their shapes,
+and blending two maps moves the outline smoothly.
 """
 
 from functools import lru_cache
@@ -18,7 +19,7 @@ from shapebm.editing.morphology import (
 from shapebm.editing.scene import Scene
 from shapebm.rasterising import polygon_coverage
 
-SPECK_SHARE = 0.03  # of the shape's area
+SPECK_SHARE = 0.03  # a piece with less than this share of the shape's area is a speck
 MAX_DEPTH = 64.0  # pixels of the view
 
 
@@ -34,7 +35,7 @@ def depth_of(coverage: Floats) -> Floats:
 
 
 def under_paint(scene: Scene, depth: Floats, clearance: float = 0) -> Floats:
-    """`depth`, made to obey the paint with a `clearance` in the scene's units."""
+    """Change `depth` to obey the paint, with a `clearance` in multiples of `scene.unit`."""
     on, off = _paint_depths(scene)
     if on is not None:
         depth = np.maximum(depth, on + clearance * scene.unit)
@@ -45,12 +46,13 @@ def under_paint(scene: Scene, depth: Floats, clearance: float = 0) -> Floats:
 
 @lru_cache(maxsize=1)
 def _paint_depths(scene: Scene) -> list[Floats | None]:
-    """Those of the on and the off paint, which all answers to a request share."""
+    """The depth maps of the on and the off paint, cached for all proposals of a request."""
     return [depth_of(paint) if paint.any() else None for paint in (scene.on, scene.off)]
 
 
 def without_debris(scene: Scene, depth: Floats, region: Flags) -> Floats:
-    """`depth` without the specks and pinholes that are new, unpainted and wholly in `region`."""
+    """Remove from `depth` the specks and pinholes that are new, unpainted and wholly in
+    `region`."""
     shape, before = depth > 0, scene.coverage > 0.5
     numbers, areas = label_pieces(shape)
     is_debris = areas < SPECK_SHARE * areas.sum()
@@ -59,7 +61,9 @@ def without_debris(scene: Scene, depth: Floats, region: Flags) -> Floats:
         assert scene.zone is not None
         is_debris[numbers[scene.zone.loose]] = True
         is_kept |= before & ~pieces_touching(before, scene.zone.removed)
-    is_debris[0] = is_debris[areas.argmax()] = is_debris[numbers[is_kept]] = False
+    is_debris[0] = False  # the background
+    is_debris[areas.argmax()] = False
+    is_debris[numbers[is_kept]] = False
     specks = is_debris[numbers]
     depth = np.where(grown(specks) & ~grown(shape & ~specks), np.minimum(depth, -1), depth)
 
@@ -68,5 +72,6 @@ def without_debris(scene: Scene, depth: Floats, region: Flags) -> Floats:
     is_kept = ~region | (scene.off > 0.25)
     if scene.is_stroke:
         is_kept |= enclosed_holes(before)
-    is_debris[0] = is_debris[numbers[is_kept]] = False
+    is_debris[0] = False  # all that is not a hole
+    is_debris[numbers[is_kept]] = False
     return np.where(grown(is_debris[numbers]), np.maximum(depth, 1), depth)

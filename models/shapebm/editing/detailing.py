@@ -1,11 +1,16 @@
-"""From the machine's answer to a smooth shape on the canvas, through the detail network."""
+"""Upsampling the machine's shape to a smooth shape on the canvas, with the detail network."""
 
 from functools import partial
 
 import numpy as np
 
 from shapebm.arrays import Floats, grown
-from shapebm.canvas.detail import beyond_canvas, detail_frame, follow_machine, known_from_paint
+from shapebm.canvas.detail import (
+    beyond_canvas,
+    detail_frame,
+    known_from_paint,
+    update_changed_detail,
+)
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.detail import keep_whole, known_from_sticks
 from shapebm.editing.conditions import follows_sticks
@@ -16,15 +21,15 @@ from shapebm.rigging.tracing import skeleton_of
 
 
 def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed: int) -> Upsampler:
-    """The machine's `planes`, [parts, height, width], in detail if there is a `network`."""
+    """Upsample the machine's `planes`, [parts, height, width], with the `network` if given."""
     grid, request, size = scene.grid, scene.request, (planes.shape[1], planes.shape[2])
     place = detail_frame(grid.frame, size)
     if network is None:
         if scene.zone is None or request.start is Start.NOISE:
             return Upsampler(planes, grid.frame)
-        # The machine's outline is coarse, so the stored one stays where the machine has not moved.
+        # The machine's outline is coarse, so keep the stored outline wherever it is unchanged.
         fine = place.resample(scene.coverage, scene.view.frame, detail_size(size))
-        return Upsampler(follow_machine(fine, grid.inside, planes.sum(axis=0))[None], place)
+        return Upsampler(update_changed_detail(fine, grid.inside, planes.sum(axis=0))[None], place)
     known, freedom = _known_pixels(scene, planes), FREEDOM
     if scene.is_stroke:
         return Upsampler(network.draw_stroke(planes, known, seed), place)
@@ -32,7 +37,7 @@ def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed
     is_local = scene.zone is not None and request.start is not Start.NOISE
     if follows_sticks(request) or keeps_pose or is_local:
         freedom = network.close_freedom
-    if keeps_pose:  # or each press would move the legs a little
+    if keeps_pose:  # clamp the skeleton, or each New Details would move the legs a little
         shape = enlarged(planes.sum(axis=0)) > 0.5
         known[skeleton_of(shape) & ~grown(~shape, 2) & (known == 0)] = 1
     mend = partial(keep_whole, planes)
@@ -40,7 +45,10 @@ def draw_shape(network: DetailNetwork | None, scene: Scene, planes: Floats, seed
 
 
 def _known_pixels(scene: Scene, planes: Floats) -> Floats:
-    """What is fixed of the detailed shape, from -1 for background to 1. Paint wins over sticks."""
+    """The fixed pixels of the detailed shape: -1 for background, 1 for shape, and 0 for free.
+
+    Paint takes priority over sticks.
+    """
     request, frame, size = scene.request, scene.grid.frame, (planes.shape[1], planes.shape[2])
     if scene.zone is None:
         known = known_from_paint(request.paint.array, frame, size)

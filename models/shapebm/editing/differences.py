@@ -1,4 +1,4 @@
-"""The patch that turns one coverage into another."""
+"""Computing the patch that turns one raster of coverage into another."""
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -13,16 +13,16 @@ from shapebm.editing.raster import Raster
 from shapebm.resampling import bounding_box
 
 _MARGIN = 6  # unchanged pixels on each side of a patch
-_BLEND_LENGTH = 8.0  # tolerances along the outline, over which the old one turns into the new
+_BLEND_LENGTH = 8.0  # the length, in tolerances, over which the old outline blends into the new
 _SAMPLE_SPACING = 0.25  # pixels between the points of an outline to which distances are measured
 
 
 def difference(
     before: Raster, after: Raster, tolerance: float = 0, parts: Labels | None = None
 ) -> Patch | None:
-    """The smallest patch that turns `before` into `after`, or None if they are alike.
+    """The smallest patch that turns `before` into `after`, or None if they are equal.
 
-    tolerance: stretches where the two outlines lie within so many pixels stay as they were.
+    tolerance: where the two outlines are within this many pixels, the old outline is kept.
     parts: the labels of `after`, for the whole canvas.
     """
     old, new = before.array, after.array
@@ -39,13 +39,14 @@ def patch_between(old: Labels, new: Labels, parts: Labels | None = None) -> Patc
     if not changed.any():
         return None
     box = widen_box(bounding_box(changed), _MARGIN, changed.shape)
-    has_parts = parts is not None and parts[box].any()
-    own_parts = nearest_parts(parts[box]) if parts is not None and has_parts else None
+    own_parts = None
+    if parts is not None and parts[box].any():
+        own_parts = nearest_parts(parts[box])
     return Patch(box, changed[box].copy(), to_shares(new[box]), own_parts)
 
 
 def _keep_unmoved(old: Floats, new: Floats, tolerance: float) -> Floats:
-    """`new`, but `old` where the outline has moved by no more than `tolerance`."""
+    """The coverage `new`, with `old` kept where the outline moved by at most `tolerance`."""
     differs = old != new
     limit = tolerance + 2
     old_depth, new_depth = (_depths(plane, differs, limit) for plane in (old, new))
@@ -68,7 +69,8 @@ def _keep_unmoved(old: Floats, new: Floats, tolerance: float) -> Floats:
 def _depths(coverage: Floats, pixels: Flags, limit: float) -> Floats:
     """How far each of `pixels` lies inside the outline, up to `limit`; negative outside it."""
     values = coverage[pixels]
-    outline = shapely.MultiLineString(half_level_curves(coverage) if min(pixels.shape) > 1 else ())
+    curves = half_level_curves(coverage) if min(pixels.shape) > 1 else ()
+    outline = shapely.MultiLineString(curves)
     samples = shapely.get_coordinates(shapely.segmentize(outline, _SAMPLE_SPACING))
     centres = np.argwhere(pixels)[:, ::-1] + 0.5
     distances = scipy.spatial.KDTree(samples).query(centres, distance_upper_bound=limit)[0]

@@ -12,11 +12,11 @@ from shapebm.editing.polygons import simplify_curve
 from shapebm.rasterising import polygon_coverage
 
 _LEVEL = 0.4999  # just under one half, so that pixels which touch at a corner are joined
-_MAX_LEFTOVER = 0.03  # of a pixel's coverage, for it to count as wholly inside or outside
+_MAX_LEFTOVER = 0.03  # a pixel whose coverage is this near to 0 or 1 is wholly outside or inside
 
 # Distances in pixels along an outline, to each side of a corner.
-_ROUNDED_LENGTH = 2.0  # over which pixels round the corner off
-_SIDE_LENGTH = 4.5  # up to which the side gives its direction
+_ROUNDED_LENGTH = 2.0  # within this distance, rasterising has rounded the corner off
+_SIDE_LENGTH = 4.5  # up to this distance, the outline is used to measure the side's direction
 
 _MIN_CORNER = math.radians(30)
 _MAX_SIDE_BEND = 0.08  # pixels by which the middle of a side may stray from a straight line
@@ -43,7 +43,10 @@ def half_level_curves(plane: Floats) -> tuple[Curve, ...]:
 
 
 def edge_steps(coverage: Floats, within: Flags | None = None) -> Floats:
-    """How far coverage falls between each two neighbouring pixels that the outline separates."""
+    """The difference in coverage between each two neighbouring pixels that the outline separates.
+
+    within: if given, only pairs with a pixel in this mask count.
+    """
     within = np.ones(coverage.shape, bool) if within is None else within
     inside, steps = coverage > 0.5, []
     for one, other in (np.s_[1:, :], np.s_[:-1, :]), (np.s_[:, 1:], np.s_[:, :-1]):
@@ -72,7 +75,7 @@ def _refine_crossings(curve: Curve, coverage: Floats) -> Curve:
 
 
 def _restore_corners(curves: list[Curve], coverage: Floats) -> list[Curve]:
-    """Sharpen those corners where that reproduces `coverage` better; the rest were round."""
+    """Sharpen each corner for which that reproduces `coverage` better. The others stay round."""
     candidates = [_find_corners(curve) for curve in curves]
     if not any(candidates):
         return curves
@@ -103,10 +106,12 @@ def _find_corners(curve: Curve) -> list[_Corner]:
     after = np.interp((along + reaches) % length, along, points)
     inward, outward = before[0] - before[2], after[2] - after[0]
     turn = outward * inward.conj()
-    bend = np.maximum(*(np.abs((side[0] + side[2]) / 2 - side[1]) for side in (before, after)))
+    bend_before = np.abs((before[0] + before[2]) / 2 - before[1])
+    bend_after = np.abs((after[0] + after[2]) / 2 - after[1])
+    bend = np.maximum(bend_before, bend_after)
     is_corner = (np.abs(np.angle(turn)) > _MIN_CORNER) & (bend < _MAX_SIDE_BEND) & (turn.imag != 0)
 
-    # Of the vertices that see one corner, the one furthest from the chord is nearest to it.
+    # Several vertices detect each corner. The one furthest from the chord is nearest to it.
     bulge = np.abs((before[0] + after[0]) / 2 - points)
     corners: list[_Corner] = []
     for row in sorted(np.flatnonzero(is_corner), key=lambda row: -bulge[row]):

@@ -1,6 +1,6 @@
-"""The tools that need no model. Each gives a patch, or None if it would change nothing.
+"""The tools that need no model. Each returns a patch, or None if it would change nothing.
 
-Coverage is a raster of the canvas's size, from 0 to `FULL`.
+`coverage` is a raster of the canvas's size, with values from 0 to `FULL`.
 """
 
 import numpy as np
@@ -27,8 +27,10 @@ __all__ = [
 
 _HALF = FULL // 2
 _NEARLY_FULL = 0.85 * FULL
-_SMALL_SHARE = 0.005  # of the largest piece; a horse's lower leg has about twice as much
-_SMALL_PIXELS = 4  # which are small in any shape
+# A speck or a small hole has up to this share of the largest piece's area. A horse's lower leg has
+# about twice as much.
+_SMALL_SHARE = 0.005
+_SMALL_PIXELS = 4  # a piece of up to this many pixels is small in any shape
 
 
 def polygon_area(points: Points, canvas: tuple[int, int]) -> Raster:
@@ -54,15 +56,17 @@ def remove_specks(coverage: Raster, within: Raster | None = None) -> Patch | Non
         return None
     result = coverage.array.copy()
     pixels = result[coverage.box]
-    # First the pieces that are clear of all others, however faint; then those whose edges touch.
+    # The first pass finds pieces that touch no other, counting even faint pixels. The second finds
+    # pieces that touch another only with their antialiased edges.
     for level in 0, _HALF:
         pieces, sizes = _find_pieces(pixels > level, diagonal=True)
         if within is None:
-            goes = sizes <= _small_size(sizes.max())
+            is_removed = sizes <= _small_size(sizes.max())
         else:
-            goes = _lie_within(pieces, len(sizes), within.array[coverage.box])
-        goes[0] = goes[sizes.argmax()] = False
-        pixels[_with_soft_edge(goes[pieces], pieces != 0)] = 0
+            is_removed = _lie_within(pieces, len(sizes), within.array[coverage.box])
+        is_removed[0] = False  # the background
+        is_removed[sizes.argmax()] = False
+        pixels[_with_soft_edge(is_removed[pieces], pieces != 0)] = 0
     return patch_between(coverage.array, result)
 
 
@@ -74,15 +78,16 @@ def close_holes(coverage: Raster, within: Raster | None = None) -> Patch | None:
     result = coverage.array.copy()
     pixels = result[box]
     small = _small_size(_find_pieces(pixels > _HALF, diagonal=True)[1].max())
-    for level in FULL, _HALF + 1:  # as for specks
+    for level in FULL, _HALF + 1:  # two passes, as in `remove_specks`
         holes, sizes = _find_pieces(pixels < level, diagonal=False)
         if within is None:
-            goes = sizes <= small
+            is_filled = sizes <= small
         else:
-            goes = _lie_within(holes, len(sizes), within.array[box])
+            is_filled = _lie_within(holes, len(sizes), within.array[box])
         outside = np.concatenate([holes[0], holes[-1], holes[:, 0], holes[:, -1]])
-        goes[0] = goes[outside] = False
-        pixels[_with_soft_edge(goes[holes], holes != 0)] = FULL
+        is_filled[0] = False  # the shape itself
+        is_filled[outside] = False
+        pixels[_with_soft_edge(is_filled[holes], holes != 0)] = FULL
     return patch_between(coverage.array, result)
 
 
@@ -106,7 +111,7 @@ def _add_area(pixels: Labels, area: Raster) -> Labels:
 
 
 def _find_pieces(pixels: Flags, diagonal: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Number the connected pieces from 1, and give the size of each; that of number 0 is 0."""
+    """Number the connected pieces from 1. Also returns their sizes, with 0 for the background."""
     neighbours = scipy.ndimage.generate_binary_structure(2, 2 if diagonal else 1)
     pieces, count = scipy.ndimage.label(pixels, neighbours)
     return pieces, np.bincount(pieces[pixels], minlength=count + 1)

@@ -1,4 +1,4 @@
-"""Where the model's grid lies for a request, and which way it faces."""
+"""Choosing the frame for a request: where the model's grid lies, and which way it faces."""
 
 import numpy as np
 
@@ -11,18 +11,18 @@ from shapebm.machines.kinds import FACTOR_ANALYSIS
 from shapebm.model import Model
 from shapebm.resampling import bounding_box
 
-_OVERHANG = 0.03  # of the frame: paint may stick out so far, as the detail network's ears do
-_BORDER = 0.04  # of the canvas, which a figure's frame leaves clear for the same reason
-_NATS_TO_TURN = 5.0  # by which the other facing must be likelier than the first guess
+_OVERHANG = 0.03  # share of the frame by which paint may stick out, as detail such as ears does
+_BORDER = 0.04  # share of the canvas that a figure's frame leaves clear, for such detail
+_NATS_TO_TURN = 5.0  # the opposite facing must be likelier than the first guess by this much
 
 
 def on_paint_box(paint: Raster) -> Box:
-    """The box of the paint that holds the shape."""
+    """The bounding box of the on paint, in canvas pixels."""
     return box_in_canvas(bounding_box(is_on(paint.cropped)), paint.box)
 
 
 def whole_frame(model: Model, request: Request, painted: Box) -> Frame:
-    """The frame of a new shape: around its sticks, or else the last one. It holds `painted`."""
+    """The frame of a new shape: around its sticks, or else the last frame, including `painted`."""
     frame, canvas = request.frame, request.coverage.size
     if request.frame_is_chosen:
         return frame
@@ -40,7 +40,7 @@ def whole_frame(model: Model, request: Request, painted: Box) -> Frame:
 
 
 def local_frame(model: Model, request: Request, shape_box: Box, painted: Box) -> Frame:
-    """The frame of a shape under edit: the box of the shape, of `painted` and of edited sticks."""
+    """The frame of a local edit: around the shape, the `painted` box and any edited sticks."""
     if request.frame_is_chosen:
         return request.frame
     if is_empty_box(shape_box):
@@ -52,20 +52,22 @@ def local_frame(model: Model, request: Request, shape_box: Box, painted: Box) ->
 
 
 def faces_mirrored(model: Model, request: Request, coverage: Floats, place: Frame) -> bool:
-    """Whether the shape faces away from the model's shapes. Its `coverage` fills `place`."""
+    """Whether the shape faces the opposite way to the model's shapes. `coverage` fills `place`."""
     guess, shape_box = request.frame.mirrored, request.coverage.box
     if request.facing_is_chosen or is_empty_box(shape_box):
         return guess
     frame = frame_for(model, frame_around([_corners(shape_box)], request.coverage.size, guess))
     inside = frame.resample(coverage, place, model.size) > 0.5
     both = np.stack([inside, inside[:, ::-1]])
-    if model.kind == FACTOR_ANALYSIS:  # which has no energy
+    if model.kind == FACTOR_ANALYSIS:  # has no energy function, so compare with the mean shape
         mean = (1 - model.mean_shape[0]).clip(0.02, 0.98)
         as_guessed, turned = -np.log(np.where(both, mean, 1 - mean)).sum(axis=(1, 2))
     else:
         labels = np.where(both, 1 + likeliest(model.mean_shape[1:]), 0).astype(np.uint8)
         as_guessed, turned = model.numpy_machine().free_energy(labels)
-    return not guess if turned < as_guessed - _NATS_TO_TURN else guess
+    if turned < as_guessed - _NATS_TO_TURN:
+        return not guess
+    return guess
 
 
 def _corners(box: Box) -> Points:

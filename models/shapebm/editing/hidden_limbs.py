@@ -1,4 +1,8 @@
-"""Flesh for the limbs that a shape hides, folds or curls in the pose in which it is bound."""
+"""Supplying outlines for limbs that are hidden, folded or curled in the pose that was bound.
+
+Such a limb gets a copy of the other limb of its pair, or a standard wing. Points and directions are
+complex numbers, x + iy, so multiplying by a unit number rotates.
+"""
 
 from dataclasses import replace
 
@@ -8,69 +12,89 @@ import shapely
 
 from shapebm.editing.polygons import area_inside, curves_around, points_inside
 from shapebm.rigging.anatomy import Anatomy, BodyPlan, Member, anatomy_of
-from shapebm.rigging.flesh import along, length_of
+from shapebm.rigging.flesh import length_of, points_along
 from shapebm.rigging.skeleton import Complex, to_complex, to_points, unit
 from shapebm.rigging.skin import Piece, Skin
 
-_FUSED = 0.2  # of its outline, by which less of an arm shows than of its twin
-_FOLDED = 0.22  # of the body's length: a wing that stands off less is folded, or seen edge-on
-_USUAL_BEND, _CURLED = np.radians([35, 30])
-_FOOT_HEIGHT, _TOE_BEHIND = 0.06, 10  # of a leg; and radians for each leg's length
-_FOOT, _STUMP = 0.16, 0.68  # of a person's leg, ahead of the ankle; and of that
-_SPAN = 0.74  # of the body's length, for a new wing
+_HIDDEN_ARM_DIFFERENCE = 0.2  # an arm is hidden if its visible share is this far below the other's
+# A wing whose tip is nearer to the trunk's line than this share of the body's length is folded, or
+# is seen edge-on.
+_FOLDED = 0.22
+_USUAL_BEND = np.radians(35)  # of a standing leg's knee
+_CURLED = np.radians(30)  # a leg is replaced if it is this much more curled than its pair
+_FOOT_HEIGHT = 0.06  # share of the leg's length
+_TOE_BEHIND = 10  # radians of curl for a foot that points backward by one leg's length
+_FOOT_LENGTH = 0.16  # ahead of a person's ankle, as a share of the leg's length
+_STUMP = 0.68  # a foot shorter than this share of `_FOOT_LENGTH` is lengthened
+_SPAN = 0.74  # of a new wing, as a share of the body's length
 
 # A spread wing with a span of 1. Each point is x + iy: toward the tail, and away from the body.
 _WING_JOINTS = np.array([0, -0.03 + 0.45j, 0.1 + 1j])
 _LEADING_EDGE = np.array([-0.07, -0.11 + 0.2j, -0.16 + 0.43j, -0.12 + 0.66j, -0.03 + 0.86j])
 _FEATHER_TIPS = np.array([0.08 + 1j, 0.17 + 1.02j, 0.25 + 0.97j, 0.31 + 0.89j, 0.35 + 0.79j])
 _TRAILING_EDGE = np.array([0.35 + 0.68j, 0.35 + 0.5j, 0.37 + 0.3j, 0.34 + 0.12j, 0.27])
-_FEATHER_ROOT, _NOTCH = 0.55j, 0.27  # the notches reach so far toward where the feathers meet
+_FEATHER_ROOT = 0.55j  # the point from which the feathers fan out
+_NOTCH = 0.27  # the depth of a notch between two feathers, as a share of the way to that point
 _FEATHER_WIDTH = 0.024
 
 
 def with_hidden_limbs(skin: Skin, faces_right: bool, earlier: Skin | None = None) -> Skin:
-    """`skin`, in which such a limb has its twin's flesh, or is a spread wing, and is bound as that.
+    """A copy of `skin` in which each hidden, folded or curled limb has a complete outline.
 
-    earlier: a skin on the same bones, whose wings are better than new ones.
+    earlier: a skin on the same bones. Its spread wings are used in preference to standard ones.
     """
     anatomy = anatomy_of(skin.figure)
     if anatomy and anatomy.plan is BodyPlan.QUADRUPED:
         return _with_standing_legs(skin, anatomy, faces_right)
-    if anatomy is None or anatomy.plan not in (BodyPlan.PERSON, BodyPlan.BIRD):
-        return skin
-    if anatomy.plan is BodyPlan.BIRD:
-        hidden = [wing for wing in anatomy.fore if _is_folded(skin, anatomy, wing)]
-    else:
+    if anatomy and anatomy.plan is BodyPlan.PERSON:
         for leg in anatomy.hind:
             skin = _with_toes(skin, leg)
-        shares = [_share_in_view(skin, arm) for arm in anatomy.fore]
-        hidden = [anatomy.fore[int(np.argmin(shares))]] if np.ptp(shares) > _FUSED else []
-    shown = [limb for limb in anatomy.fore if limb not in hidden]
-    if anatomy.plan is BodyPlan.BIRD:  # what a folded wing was given is the body's
-        folded = skin.limbs_in([wing.joints[-1] for wing in hidden])
-        pieces = [each._replace(limb=0) if each.limb in folded else each for each in skin.pieces]
-        skin = replace(skin, pieces=tuple(pieces))
-        if len(shown) == 2:
-            return _with_equal_wings(skin, anatomy)
-    for limb in hidden:
-        if anatomy.plan is BodyPlan.BIRD and earlier and not _is_folded(earlier, anatomy, limb):
-            skin = _with_copy(skin, limb, earlier, limb, anatomy)
-        elif shown:
-            skin = _with_copy(skin, limb, skin, shown[0], anatomy)
-        elif anatomy.plan is BodyPlan.BIRD:
-            skin = _with_new_wing(skin, anatomy, limb, faces_right)
+        return _with_visible_arms(skin, anatomy)
+    if anatomy and anatomy.plan is BodyPlan.BIRD:
+        return _with_spread_wings(skin, anatomy, faces_right, earlier)
+    return skin
+
+
+def _with_visible_arms(skin: Skin, anatomy: Anatomy) -> Skin:
+    """Replace an arm that is mostly hidden with a copy of the other arm."""
+    shares = [_share_in_view(skin, arm) for arm in anatomy.fore]
+    if np.ptp(shares) <= _HIDDEN_ARM_DIFFERENCE:
+        return skin
+    hidden, shown = anatomy.fore if shares[0] < shares[1] else anatomy.fore[::-1]
+    return _with_copy(skin, hidden, skin, shown, anatomy)
+
+
+def _with_spread_wings(
+    skin: Skin, anatomy: Anatomy, faces_right: bool, earlier: Skin | None
+) -> Skin:
+    """Replace each folded wing with its `earlier` outline, the other wing, or a standard wing."""
+    folded = [wing for wing in anatomy.fore if _is_folded(skin, anatomy, wing)]
+    spread = [wing for wing in anatomy.fore if wing not in folded]
+    # The pieces that were bound to a folded wing are part of the body.
+    numbers = skin.limbs_in([wing.joints[-1] for wing in folded])
+    pieces = [piece._replace(limb=0) if piece.limb in numbers else piece for piece in skin.pieces]
+    skin = replace(skin, pieces=tuple(pieces))
+    if len(spread) == 2:
+        return _with_equal_wings(skin, anatomy)
+    for wing in folded:
+        if earlier and not _is_folded(earlier, anatomy, wing):
+            skin = _with_copy(skin, wing, earlier, wing, anatomy)
+        elif spread:
+            skin = _with_copy(skin, wing, skin, spread[0], anatomy)
+        else:
+            skin = _with_new_wing(skin, anatomy, wing, faces_right)
     return skin
 
 
 def body_length(points: Complex, anatomy: Anatomy) -> float:
-    """From a bird's beak to its tail, as if both were stretched out."""
+    """The length from a bird's beak to its tail, as if the neck and tail were stretched out."""
     ends = [member.joints for member in (anatomy.head, anatomy.tail) if member]
     chains = [(anatomy.front, anatomy.back), *ends]
     return float(sum(abs(points[chain[-1]] - points[chain[0]]) for chain in chains))
 
 
 def _with_toes(skin: Skin, leg: Member) -> Skin:
-    """A foot that is drawn from the front hides its length, and would walk as a stump."""
+    """Lengthen a foot that is drawn from the front, which would look like a stump in a walk."""
     numbers = skin.limbs_in(_chain(leg)[-1:])
     own = [piece for piece in skin.pieces if piece.limb in numbers]
     if leg.toe is None or not own:
@@ -81,18 +105,19 @@ def _with_toes(skin: Skin, leg: Member) -> Skin:
     down = 1j * forward * np.sign(((ankle - points[leg.joints[-2]]) / forward).imag)
     lowest = min(own, key=lambda p: np.abs(to_complex(np.vstack(p.curves)) - ankle).min())
     near = to_complex(np.vstack(lowest.curves)) - ankle
-    near = near[(np.abs(near) < 2 * _FOOT * length) & ((near / down).real > 0)]
+    near = near[(np.abs(near) < 2 * _FOOT_LENGTH * length) & ((near / down).real > 0)]
     if not len(near):
         return skin
-    toe, heel, sole = (
-        (near / forward).real.max(),
-        (near / forward).real.min(),
-        (near / down).real.max(),
-    )
-    if toe > _STUMP * _FOOT * length or -heel > _STUMP * _FOOT * length:
+    toe = (near / forward).real.max()
+    heel = (near / forward).real.min()
+    sole = (near / down).real.max()
+    longest_stump = _STUMP * _FOOT_LENGTH * length
+    if toe > longest_stump or -heel > longest_stump:
         return skin
-    centres = ankle + forward * np.array([heel / 2, 0, _FOOT * length])
-    radii = np.array([-heel / 2, (toe - heel) / 2.2, 0.2 * _FOOT * length]).clip(min=0.01 * length)
+    # The new foot is the convex hull of the stump and three discs: heel, instep and toe.
+    centres = ankle + forward * np.array([heel / 2, 0, _FOOT_LENGTH * length])
+    radii = np.array([-heel / 2, (toe - heel) / 2.2, 0.2 * _FOOT_LENGTH * length])
+    radii = radii.clip(min=0.01 * length)
     centres += down * (sole - radii * [1, 1.7, 1])
     discs = shapely.buffer(shapely.points(to_points(centres)), radii)
     stump = shapely.MultiPoint(to_points(ankle + near))
@@ -103,7 +128,10 @@ def _with_toes(skin: Skin, leg: Member) -> Skin:
 
 
 def _with_equal_wings(skin: Skin, anatomy: Anatomy) -> Skin:
-    """Of two wings on one side of the body, the shorter is foreshortened and half hidden."""
+    """If both wings are on one side of the body, replace the shorter with a copy of the longer.
+
+    The shorter wing is foreshortened and half hidden.
+    """
     points = to_complex(skin.figure.points)
     spans = [points[wing.joints[-1]] - points[wing.joints[0]] for wing in anatomy.fore]
     one, other = ((span / _trunk(skin, anatomy)).imag for span in spans)
@@ -114,17 +142,19 @@ def _with_equal_wings(skin: Skin, anatomy: Anatomy) -> Skin:
 
 
 def _with_standing_legs(skin: Skin, anatomy: Anatomy, faces_right: bool) -> Skin:
-    """A leg that is drawn curled up would be crooked when straightened."""
+    """Replace a curled leg with a copy of its pair, since it would be crooked if straightened."""
     points = to_complex(skin.figure.points)
 
+    facing = 1 if faces_right else -1
+
     def curl(leg: Member) -> float:
-        """In radians: its sole's tilt, its bend beyond the usual, and any toe behind it."""
+        """The sole's tilt, plus any unusual bend, plus a penalty for a backward toe; radians."""
         root, knee, ankle = points[[leg.joints[place] for place in (0, leg.knee, -1)]]
-        sole = 1 if leg.toe is None else (points[leg.toe] - ankle) * (1 if faces_right else -1)
+        sole = 1 if leg.toe is None else (points[leg.toe] - ankle) * facing
         bend = abs(np.angle(unit(ankle - knee) / unit(knee - root)))
         limbs = skin.limbs_in(_chain(leg)[-1:])
         flesh = np.vstack([np.empty((0, 2)), *(skin.posed_limb(n, skin.figure) for n in limbs)])
-        foot = (to_complex(flesh) - ankle) * (1 if faces_right else -1) / unit(sole)
+        foot = (to_complex(flesh) - ankle) * facing / unit(sole)
         ahead = foot.real[np.abs(foot.imag) < _FOOT_HEIGHT * abs(ankle - root)]
         behind = -(ahead.min(initial=0) + ahead.max(initial=0)) / max(abs(ankle - root), 1e-6)
         return float(
@@ -139,6 +169,7 @@ def _with_standing_legs(skin: Skin, anatomy: Anatomy, faces_right: bool) -> Skin
 
 
 def _trunk(skin: Skin, anatomy: Anatomy) -> complex:
+    """The unit direction from the front of the trunk to its back."""
     front, back = to_complex(skin.figure.points[[anatomy.front, anatomy.back]])
     return complex(unit(back - front))
 
@@ -150,7 +181,7 @@ def _is_folded(skin: Skin, anatomy: Anatomy, wing: Member) -> bool:
 
 
 def _share_in_view(skin: Skin, arm: Member) -> float:
-    """The share of its outline, from near the elbow on, that lies on no other limb."""
+    """The share of the arm's outline, from near the elbow to the hand, that overlaps no limb."""
     numbers = skin.limbs_in(_chain(arm)[-1:])
     own = [curve for piece in skin.pieces if piece.limb in numbers for curve in piece.curves]
     others = [curve for piece in skin.pieces if piece.limb not in numbers for curve in piece.curves]
@@ -163,7 +194,7 @@ def _share_in_view(skin: Skin, arm: Member) -> float:
 
 
 def _with_copy(skin: Skin, limb: Member, source: Skin, original: Member, anatomy: Anatomy) -> Skin:
-    """Give `limb` the flesh that `original` has in `source`."""
+    """Give `limb` a copy of the outline and the widths that `original` has in the skin `source`."""
     theirs = to_complex(source.figure.points[list(original.joints)])
     root = complex(*skin.figure.joints[limb.joints[0]])
     turn = _trunk(skin, anatomy) / _trunk(source, anatomy)
@@ -175,8 +206,10 @@ def _with_copy(skin: Skin, limb: Member, source: Skin, original: Member, anatomy
     ]
     joints = theirs
     if (len(theirs), original.knee) != (len(limb.joints), limb.knee):
-        upper = along(theirs[: original.knee + 1], np.linspace(0, 1, limb.knee + 1))
-        lower = along(theirs[original.knee :], np.linspace(0, 1, len(limb.joints) - limb.knee))
+        upper = points_along(theirs[: original.knee + 1], np.linspace(0, 1, limb.knee + 1))
+        lower = points_along(
+            theirs[original.knee :], np.linspace(0, 1, len(limb.joints) - limb.knee)
+        )
         joints = np.r_[upper, lower[1:]]
     if limb.toe is not None and original.toe is not None:
         joints = np.r_[joints, complex(*source.figure.joints[original.toe])]
@@ -184,7 +217,8 @@ def _with_copy(skin: Skin, limb: Member, source: Skin, original: Member, anatomy
         return skin
     widths = np.array(skin.half_widths)
     own, other = (_bones_of(skin, each) for each in (limb, original))
-    widths[own[0]], widths[own[1:]] = source.half_widths[other[0]], source.half_widths[other[-1]]
+    widths[own[0]] = source.half_widths[other[0]]
+    widths[own[1:]] = source.half_widths[other[-1]]
     if len(own) == len(other):
         widths[own] = np.take(source.half_widths, other)
     skin = replace(skin, half_widths=tuple(widths.tolist()))
@@ -192,6 +226,7 @@ def _with_copy(skin: Skin, limb: Member, source: Skin, original: Member, anatomy
 
 
 def _chain(limb: Member) -> list[int]:
+    """The joints of `limb` from its root to its tip, including any toe."""
     return [*limb.joints] if limb.toe is None else [*limb.joints, limb.toe]
 
 
@@ -208,7 +243,7 @@ def _with_new_wing(skin: Skin, anatomy: Anatomy, wing: Member, faces_right: bool
         return np.asarray(points[wing.joints[0]] + span * (shape if faces_right else shape.conj()))
 
     outline = placed(_wing_outline())
-    joints = placed(along(_WING_JOINTS, np.linspace(0, 1, len(wing.joints))))
+    joints = placed(points_along(_WING_JOINTS, np.linspace(0, 1, len(wing.joints))))
     return _with_flesh(skin, wing, joints, [(0, [outline])])
 
 
@@ -231,7 +266,8 @@ def _with_flesh(
     skin: Skin, limb: Member, joints: Complex, outlines: list[tuple[int, list[Complex]]]
 ) -> Skin:
     """Bind `limb` at `joints`, with new `outlines` for each part."""
-    if not (outlines and (numbers := skin.limbs_in(_chain(limb)[-1:]))):
+    numbers = skin.limbs_in(_chain(limb)[-1:])
+    if not outlines or not numbers:
         return skin
     points = skin.figure.points.copy()
     points[_chain(limb)] = to_points(joints)

@@ -26,14 +26,18 @@ from shapebm.resampling import bounding_box
 
 ARTWORK_SUFFIXES = (*IMAGE_FORMATS, ".svg")
 
-_SVG_PIXELS = 7_000_000  # a drawing is enlarged by a whole factor, up to so many
+_SVG_PIXELS = 7_000_000  # a drawing is enlarged by a whole factor, to at most this many pixels
 _MAX_SVG_ZOOM = 12
 _EDGE_WINDOW = 5  # pixels across a soft edge
-_MIN_HARD_STEP = 0.8  # of the contrast; a JPEG whose edges mostly jump so far was a plain mask
+# A JPEG was saved from a binary mask if most of its edges jump by this share of the contrast.
+_MIN_HARD_STEP = 0.8
 
 
 def read_artwork(path: Path) -> Silhouette:
-    """The shape in a picture or a drawing, on a sheet of its size. Of several frames, the first."""
+    """Read the shape in a picture or an SVG file, on a canvas of the same size.
+
+    Of a file with several frames, only the first is read.
+    """
     file = SourceFile.on_disk(path)
     if file.suffix not in ARTWORK_SUFFIXES:
         raise ShapeBMError(f"cannot read {path} as artwork: use {', '.join(ARTWORK_SUFFIXES)}")
@@ -69,13 +73,16 @@ def _trace_picture(raw: RawMask) -> tuple[Curve, ...]:
     coverage = _soft_coverage(contrast, mask[box])
     if raw.encoding is MaskEncoding.LOSSY:
         steps = edge_steps(coverage)
-        if 4 * np.count_nonzero(steps > _MIN_HARD_STEP) >= 3 * len(steps):
+        if np.count_nonzero(steps > _MIN_HARD_STEP) >= 0.75 * len(steps):
             return trace_pixels(mask)
     return curves_around(traced_area(coverage, box))
 
 
 def _contrast_with_ground(raw: RawMask, mask: Flags, box: Box) -> Floats:
-    """How far each pixel of `box` is from the ground: in opacity if that varies, or in colour."""
+    """How much each pixel of `box` differs from the background.
+
+    The difference is in opacity if that varies, and otherwise in colour.
+    """
     values = raw.values[box] if raw.palette is None else raw.palette[raw.values[box]]
     values = np.atleast_3d(values)
     if values.shape[2] == 4 and np.ptp(values[..., 3]) > 0:

@@ -20,15 +20,15 @@ from shapebm.parts import ONE_PART, Part
 from shapebm.rasterising import polygon_coverage
 from shapebm.resampling import bounding_box
 
-# The weight of a point's distance from the staircase, against that of the curve's bending.
+# Weights of a point's distance from the staircase, relative to the curve's bending energy.
 _FIRST_WEIGHT = 0.0001  # smooths away waves of up to about 30 pixels
 _FIXED_WEIGHT = 1e6
 _WEIGHT_GROWTH = 2.5
-_LOCAL_ROUNDS = 12  # after which ever longer stretches are held, so that the fit ends soon
+_LOCAL_ROUNDS = 12  # in later rounds ever longer stretches are tightened, so that the fit converges
 _MAX_ROUNDS = 80
 
 _MAX_ERROR = 0.49  # of a pixel's coverage; under one half, so that rounding cannot flip it
-_CORNER_SIDE = 4  # pixels; a corner between two straight sides so long stays sharp
+_CORNER_SIDE = 4  # a corner between two straight sides of this many pixels stays sharp
 
 
 def trace_labels(labels: Labels, parts: Sequence[Part] = ONE_PART) -> Silhouette:
@@ -92,7 +92,7 @@ def _fit_outlines(mask: Flags, pinned: Flags) -> list[Curve]:
         is_wrong = np.abs(polygon_coverage(curves, (height, width)) - mask) > _MAX_ERROR
         if not is_wrong.any():
             return curves
-        # The neighbours along the curve are held too, or the error would only move on to them.
+        # Tighten the neighbours along the curve too, or the error would only move to them.
         held = _touching(steps, is_wrong)
         for _ in range(max(1, attempt - _LOCAL_ROUNDS)):
             held = held | held[preceding] | held[following]

@@ -24,7 +24,7 @@ def distance_to(pixels: Flags, spacing: Spacing = (1, 1)) -> Floats:
 
 
 def distance_within(pixels: Flags, limit: float) -> Floats:
-    """`distance_to`, up to `limit`. It is quicker, since it looks only around the pixels."""
+    """Like `distance_to`, but capped at `limit`, and faster, as it works on a smaller box."""
     distance = np.full(pixels.shape, limit, np.float32)
     if pixels.any():
         box = widen_box(bounding_box(pixels), math.ceil(limit), pixels.shape)
@@ -40,7 +40,7 @@ def signed_depth(coverage: Floats) -> Floats:
         return np.where(inside, np.float32(_FAR), np.float32(-_FAR))
     # Near a straight edge, a box filter rises in proportion to the distance from it.
     at_edge = 3 * (scipy.ndimage.uniform_filter(coverage, 3, mode="nearest") - 0.5)
-    # That would erase thin lines, so a pixel's own coverage has the last word.
+    # That would erase thin lines, so bound the estimate by each pixel's own coverage.
     least = np.where(coverage > 0.01, coverage - 0.5, -np.inf)
     greatest = np.where(coverage < 0.99, coverage - 0.5, np.inf)
     at_edge = at_edge.clip(least, greatest)
@@ -49,7 +49,7 @@ def signed_depth(coverage: Floats) -> Floats:
 
 
 def label_pieces(pixels: Flags) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-    """Number the 8-connected pieces from 1. Also returns each number's area, with 0 for 0."""
+    """Number the 8-connected pieces from 1. Also returns their areas, with 0 for the background."""
     numbers, count = scipy.ndimage.label(pixels, _EIGHT_NEIGHBOURS)
     areas = np.bincount(numbers.ravel(), minlength=count + 1)
     areas[0] = 0
@@ -57,7 +57,7 @@ def label_pieces(pixels: Flags) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
 
 
 def pieces_touching(pixels: Flags, seeds: Flags) -> Flags:
-    """The 8-connected pieces of `pixels` that hold any of `seeds`."""
+    """The 8-connected pieces of `pixels` that overlap `seeds`."""
     numbers, count = scipy.ndimage.label(pixels, _EIGHT_NEIGHBOURS)
     is_kept = np.zeros(count + 1, bool)
     is_kept[numbers[seeds]] = True
@@ -66,13 +66,15 @@ def pieces_touching(pixels: Flags, seeds: Flags) -> Flags:
 
 
 def severed_pieces(before: Flags, after: Flags, max_share: float = 1) -> Flags:
-    """The pieces of `after` that have come off a piece of `before`, whose largest remnant stays.
+    """The pieces of `after` that have broken off a piece of `before`.
 
-    max_share: of that remnant's area, above which a piece counts as a shape of its own.
+    The largest remnant of each old piece does not count as broken off.
+    max_share: nor does a piece with at least this share of that remnant's area.
     """
     old_numbers, old_areas = label_pieces(before)
     numbers, areas = label_pieces(after)
     shared = before & after
+    # Each overlapping pair of an old and a new piece is encoded as one integer.
     links = np.unique(old_numbers[shared].astype(np.intp) * len(areas) + numbers[shared])
     parents, children = np.divmod(links, len(areas))
     largest = np.zeros(len(old_areas), np.intp)

@@ -29,13 +29,16 @@ __all__ = [
     "transform",
 ]
 
-_MAX_GAP = 1.0  # pixels; pieces are traced one by one, which leaves such cracks between them
+_MAX_GAP = 1.0  # pixels; pieces are traced separately, which leaves cracks up to this wide
 
 
 def merge_pieces(
     pieces: Sequence[Piece], size: tuple[float, float], parts: Sequence[Part] = ONE_PART
 ) -> Silhouette:
-    """The union of a skin's pieces, on a sheet of this width and height. Later limbs are on top."""
+    """The union of a skin's pieces, on a canvas of this width and height.
+
+    Where parts overlap, later limbs are on top.
+    """
     pieces = sorted(pieces, key=lambda piece: piece.limb)
     areas = [area_inside(piece.curves) for piece in pieces]
     whole = shapely.union_all(areas)
@@ -48,9 +51,8 @@ def merge_pieces(
             polygons_in(layer.union(area) if number == own else layer.difference(area))
             for number, layer in enumerate(layers)
         ]
-    closed = whole.buffer(_MAX_GAP / 2, join_style="mitre").buffer(
-        -_MAX_GAP / 2, join_style="mitre"
-    )
+    dilated = whole.buffer(_MAX_GAP / 2, join_style="mitre")
+    closed = dilated.buffer(-_MAX_GAP / 2, join_style="mitre")
     curves = curves_around(_without_slits(closed))
     return Silhouette("", size, curves, tuple(zip(parts, map(curves_around, layers), strict=True)))
 
@@ -61,7 +63,7 @@ def transform(
     size: tuple[float, float],
     flips: bool,
 ) -> Silhouette:
-    """Apply `move` to every vertex, onto a sheet of `size`. `flips` says whether it mirrors."""
+    """Apply `move` to every vertex, onto a canvas of `size`. `flips` says whether it mirrors."""
 
     def moved(curves: tuple[Curve, ...]) -> tuple[Curve, ...]:
         return tuple(move(curve[::-1] if flips else curve) for curve in curves)
@@ -76,7 +78,7 @@ def transform(
 
 
 def part_within(silhouette: Silhouette, area: Raster) -> Silhouette:
-    """What lies of the shape in a selection, which is given as coverage."""
+    """The part of the shape that lies in the selection `area`, a raster of coverage."""
     box = widen_box(area.box, 2, area.size)
     selection = traced_area(to_shares(area.array[box]), box)
 

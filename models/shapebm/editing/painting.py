@@ -14,7 +14,8 @@ from shapebm.resampling import bounding_box
 PATCH_MARGIN = 6
 """Unchanged pixels on each side of a patch."""
 
-_EDGE_BLUR, _EDGE_SLOPE = 1.0, 2.5  # the slope makes the blurred edge one pixel wide again
+# multiplying by the slope makes the blurred edge one pixel wide again
+_EDGE_BLUR, _EDGE_SLOPE = 1.0, 2.5
 _CLEARLY_ON = 0.56  # coverage that stays above one half when it is rounded
 _LEAST_CHANGE = 2 / FULL
 
@@ -22,8 +23,8 @@ _LEAST_CHANGE = 2 / FULL
 def disobeyed_paint(request: Request, paint: Labels, box: Box) -> Labels:
     """The `paint` in `box` that the request's shape does not obey, and `FREE` elsewhere.
 
-    A traced outline misses the paint that made it by up to half a pixel. So a pixel right beside a
-    smooth edge counts as obeyed.
+    A traced outline misses the paint that made it by up to half a pixel. So paint right beside an
+    antialiased edge counts as obeyed.
     """
     wider = widen_box(box, 1, paint.shape)
     codes, coverage = paint[wider], request.coverage.array[wider]
@@ -35,7 +36,7 @@ def disobeyed_paint(request: Request, paint: Labels, box: Box) -> Labels:
     if request.parts is not None:
         parts = request.parts.array[wider]
         is_other_part = on & (codes > ON) & (parts > 0) & (parts != codes - ON)
-        # The borders between parts are traced too.
+        # The borders between parts are traced too, so they get the same tolerance.
         wrong |= is_other_part & ~grown(on & (parts == codes - ON))
     return np.where(wrong, codes, np.uint8(FREE))[box_within(box, wider)]
 
@@ -49,7 +50,7 @@ def new_paint(request: Request) -> Raster:
 
 
 def plain_paint(request: Request) -> Patch | None:
-    """The shape with the request's paint laid over it, without a model; None if it obeys it all."""
+    """The patch that applies the request's paint without a model; None if it is already obeyed."""
     wrong = new_paint(request)
     if not wrong:
         return None
@@ -61,7 +62,7 @@ def plain_paint(request: Request) -> Patch | None:
 def local_patch(
     request: Request, box: Box, coverage: Floats, allowed: Flags, parts: Labels | None = None
 ) -> Patch | None:
-    """The patch that gives the `allowed` pixels of `box` this coverage, under the request's paint.
+    """The patch that gives the `allowed` pixels of `box` this coverage, changed to obey the paint.
 
     parts: the new part of each pixel, or 0 to keep the old one or take the nearest.
     """
@@ -87,17 +88,18 @@ def local_patch(
 
 
 def obeying_paint(coverage: Floats, paint: Labels) -> Floats:
-    """`coverage`, changed where it disobeys `paint`. The paint's edge is drawn smooth."""
+    """Change `coverage` where it disobeys `paint`, with an antialiased edge around the paint."""
     coverage = _covering(coverage, is_on(paint))
     return 1 - _covering(1 - coverage, paint == OFF)
 
 
 def with_painted_parts(parts: Labels, paint: Labels) -> Labels:
-    """`parts`, except where `paint` names a part."""
+    """The labels `parts`, overwritten wherever `paint` specifies a part."""
     return np.where((paint > ON) & (paint != FREE), paint - np.uint8(ON), parts)
 
 
 def _covering(coverage: Floats, painted: Flags) -> Floats:
+    """Raise `coverage` until all `painted` pixels are inside the shape."""
     missed = painted & (coverage < _CLEARLY_ON)
     box = bounding_box(missed)
     if is_empty_box(box):

@@ -14,10 +14,10 @@ FULL = 255
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """What replaces a region of a shape. Its arrays have the size of `box`.
+    """New pixels for a box of a shape. The arrays have the size of `box`.
 
     Outside `changed`, `coverage` is that of the old shape. Unless the canvas ends there, the box
-    has a few such pixels on every side, so that a traced outline runs on into the old one.
+    has a few unchanged pixels on every side, so that a traced outline joins the old one smoothly.
     """
 
     box: Box
@@ -27,9 +27,9 @@ class Patch:
     replaces_all: bool = False  # whether nothing of the old shape is left, its parts included
 
     def applied_to(self, labels: Labels, has_parts: bool = False) -> Labels:
-        """A copy of the mask `labels` with this patch in it.
+        """A copy of the mask `labels` with this patch applied.
 
-        has_parts: whether the mask numbers its parts; otherwise the result holds 0 and 1.
+        has_parts: whether the mask holds part numbers; otherwise the result holds 0 and 1.
         """
         result = np.zeros_like(labels) if self.replaces_all else labels.copy()
         new = (self.coverage > 0.5).astype(np.uint8)

@@ -19,8 +19,9 @@ def area_inside(curves: Sequence[Curve]) -> MultiPolygon:
     if not curves:
         return MultiPolygon()
     lines = shapely.MultiLineString(curves)
-    cross = not lines.is_simple
-    faces = shapely.get_parts(shapely.polygonize([shapely.union_all(lines) if cross else lines]))
+    curves_cross = not lines.is_simple
+    edges = shapely.union_all(lines) if curves_cross else lines
+    faces = shapely.get_parts(shapely.polygonize([edges]))
     probes = shapely.get_coordinates(shapely.point_on_surface(faces))
     faces = faces[_winding_numbers(curves, probes) != 0]
     area = MultiPolygon(list(faces))

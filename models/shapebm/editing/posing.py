@@ -1,4 +1,4 @@
-"""The outline of a posed skin: its pieces as one shape, with no trace of where they were cut."""
+"""Joining the pieces of a posed skin into one outline, with the seams between them smoothed."""
 
 import math
 from collections.abc import Sequence
@@ -19,16 +19,17 @@ from shapebm.rigging.figure import Figure, Role
 from shapebm.rigging.skeleton import to_complex, to_points
 from shapebm.rigging.skin import Piece, Skin
 
-# Shares of the square root of the shape's area.
-_ON_OUTLINE = 0.02  # a cut so near to the outline has come to light
-_SMOOTHING = 0.06  # the blur along the outline there
-_DUST = 0.02  # the side of a speck
-_STEP = 0.005
+# Lengths, as shares of the square root of the shape's area.
+_ON_OUTLINE = 0.02  # a seam within this distance of the outline is visible
+_SMOOTHING = 0.06  # the blur along the outline at a visible seam
+_DUST = 0.02  # the side of a piece that is too small to count
+_STEP = 0.005  # between the points at which an outline is resampled
 _THREAD = 0.004  # the width of a strip that is too thin to be drawn
-_CRUMB, _PINHOLE = 0.2, 0.06  # the side of a loose piece, or of a hole, that only posing has made
+_FRAGMENT = 0.2  # the side of the largest loose piece that is removed as an artefact of posing
+_PINHOLE = 0.06  # the same for a hole
 
 
-def joined(
+def posed_silhouette(
     skin: Skin,
     pose: Figure,
     size: tuple[float, float],
@@ -36,8 +37,9 @@ def joined(
     props: Sequence[Piece] = (),
     left_out: Sequence[int] = (),
 ) -> Silhouette:
-    """`skin` in `pose`, on a sheet of this width and height. `props` are added as they are.
+    """The outline of `skin` in `pose`, on a canvas of this width and height.
 
+    props: pieces that are added without smoothing.
     left_out: the numbers of limbs that are not drawn.
     """
     pieces = [piece for piece in skin.posed(pose) if piece.limb not in left_out]
@@ -50,8 +52,8 @@ def joined(
         np.vstack([skin.seams(pose), skin.creases(pose), _shoulders(skin, pose)])
     )
     curves = [_smoothed_at_seams(curve, seams, scale) for curve in merged.curves]
-    area = _without_hanging_crumbs(area_inside(curves), skin, scale)
-    kept = _without_crumbs(area, _count_pieces(skin), scale)
+    area = _without_hanging_fragments(area_inside(curves), skin, scale)
+    kept = _without_fragments(area, _count_pieces(skin), scale)
     area = MultiPolygon([_without_pinholes(each, seams, scale) for each in kept.geoms])
     area = polygons_in(shapely.union_all([area, *(area_inside(prop.curves) for prop in props)]))
     if props and merged.layers:
@@ -77,6 +79,7 @@ def _shoulders(skin: Skin, pose: Figure) -> Points:
 
 
 def _smoothed_at_seams(curve: Curve, seams: "scipy.spatial.KDTree", scale: float) -> Curve:
+    """Blur `curve` along its length, but only near the points `seams`."""
     step = _STEP * scale
     points = to_complex(
         shapely.get_coordinates(shapely.segmentize(shapely.linestrings(curve), step))
@@ -98,18 +101,21 @@ def _smoothed_at_seams(curve: Curve, seams: "scipy.spatial.KDTree", scale: float
     return simplify_curve(to_points(np.r_[points[:-1], points[0]]))
 
 
-def _without_crumbs(area: Geometry, pieces: int, scale: float) -> MultiPolygon:
-    """Drop the small pieces beyond so many, which posing has broken off."""
+def _without_fragments(area: Geometry, pieces: int, scale: float) -> MultiPolygon:
+    """Keep the `pieces` largest polygons and any other large ones. Posing broke the rest off."""
     largest = sorted(polygons_in(area).geoms, key=lambda polygon: -polygon.area)
-    large = [each for each in largest[pieces:] if each.area > (_CRUMB * scale) ** 2]
+    large = [each for each in largest[pieces:] if each.area > (_FRAGMENT * scale) ** 2]
     return MultiPolygon(largest[:pieces] + large)
 
 
-def _without_hanging_crumbs(area: MultiPolygon, skin: Skin, scale: float) -> MultiPolygon:
-    """A limb that folds over itself can leave a crumb on a thread, which is drawn as loose."""
+def _without_hanging_fragments(area: MultiPolygon, skin: Skin, scale: float) -> MultiPolygon:
+    """Remove fragments that are attached only by a strip too thin to draw, and so look loose.
+
+    A limb that folds over itself can leave such fragments.
+    """
     radius = _THREAD * scale / 2
     cores = polygons_in(area.buffer(-radius, quad_segs=1))
-    kept = _without_crumbs(cores, _count_pieces(skin, _THREAD), scale)
+    kept = _without_fragments(cores, _count_pieces(skin, _THREAD), scale)
     if len(kept.geoms) == len(cores.geoms):
         return area
     rest = polygons_in(area.difference(kept.buffer(2 * radius)))
@@ -118,7 +124,7 @@ def _without_hanging_crumbs(area: MultiPolygon, skin: Skin, scale: float) -> Mul
 
 
 def _without_pinholes(polygon: Polygon, seams: "scipy.spatial.KDTree", scale: float) -> Polygon:
-    """A small hole that the shape was drawn with, such as an eye, lies on no cut."""
+    """Fill the small holes that lie on a seam. Other small holes, such as eyes, stay."""
 
     def is_pinhole(ring: shapely.LinearRing) -> bool:
         if Polygon(ring).area > (_PINHOLE * scale) ** 2:
@@ -130,9 +136,9 @@ def _without_pinholes(polygon: Polygon, seams: "scipy.spatial.KDTree", scale: fl
 
 @lru_cache(maxsize=8)
 def _count_pieces(skin: Skin, thread: float = 0) -> int:
-    """The number of separate pieces in the shape as it was bound, apart from dust.
+    """The number of separate pieces in the shape as it was bound, apart from tiny ones.
 
-    thread: a strip narrower than this share of the square root of the area joins nothing.
+    thread: a strip narrower than this share of the square root of the area is no connection.
     """
     whole = shapely.union_all([area_inside(piece.curves) for piece in skin.pieces])
     area = polygons_in(whole.buffer(-thread * math.sqrt(whole.area) / 2))

@@ -17,7 +17,7 @@ from shapebm.completion.conditioning import Conditioning, StickPredictor, with_s
 from shapebm.editing.candidates import (
     consensus_costs,
     draw_candidates,
-    lost_outline,
+    lost_outline_shares,
     silhouettes_of,
 )
 from shapebm.editing.conditions import grid_conditioning, present_labels, state_of_labels
@@ -41,36 +41,42 @@ from shapebm.sampling.evidence import Evidence
 
 ALTERNATIVES = 8
 
-_EXEMPLARS = 160
-_FOLLOWING_CHAINS = 16  # for an answer that starts from the present shape
-_FRESH_CHAINS = 48  # and for one that starts from noise
+_EXEMPLARS = 160  # free samples of the model, with which candidates are compared
+
+# Numbers of chains. A model with more than `_MANY_CONNECTIONS` gets half of all but the first.
+_FOLLOWING_CHAINS = 16  # for a proposal that starts from the present shape
+_FRESH_CHAINS = 48  # for a proposal that starts from noise
 _ALTERNATIVE_CHAINS = 96
-_STROKE_CHAINS = 32  # for the alternatives to a stroke, which leaves few to find
-_MANY_CONNECTIONS = 1_500_000  # beyond which a model gets half of the last three
+_STROKE_CHAINS = 32  # for the alternatives to a stroke, which vary less
+_MANY_CONNECTIONS = 1_500_000
+
 _FOLLOWING = Annealing(hot=1.2, cooling_sweeps=80, settling_sweeps=20)
 _WHOLE_STROKE = Annealing(cooling_sweeps=600, settling_sweeps=30)  # far parts are slow to follow
 _FRESH = Annealing(cooling_sweeps=130, settling_sweeps=30)
 
-_OUTLINE_SHARE = 0.4  # of a hidden part; under half, so that a limb which the machine adds stays
-_CHANCE = 0.05  # noise on the costs, or each shuffle would end on the same safe pose
+# The weight of the fill network's outline in a hidden part. It is under one half, so that a limb
+# which the machine adds stays.
+_OUTLINE_SHARE = 0.4
+_COST_NOISE = 0.05  # without it, each shuffle would choose the same, most typical pose
 _LOST_OUTLINE_COST = 4.0
-_ALTERNATIVE_ANCHORING = 0.3  # of the usual fields toward the present shape
+_ALTERNATIVE_ANCHORING = 0.3  # a factor on the usual fields toward the present shape
 _PULLS = {Likeness.ALIKE: 0.3, Likeness.ANY: 0.0, Likeness.DIFFERENT: -0.05}
 """Logits toward the chosen shape. More repulsion gives ugly shapes."""
 _DISTANCE_COSTS = {Likeness.ALIKE: 0.5, Likeness.ANY: 0.0, Likeness.DIFFERENT: -0.5}
 _LOOSENESS = {Likeness.ALIKE: 0.2, Likeness.ANY: 0.7, Likeness.DIFFERENT: 1.0}
-_SPARE_ALTERNATIVES = 4  # that may be drawn in place of those that come out like an earlier one
-_LEAST_DIFFERENCE = 0.002  # of the shape's area
+_SPARE_ALTERNATIVES = 4  # extra candidates, to replace those that duplicate an earlier one
+_LEAST_DIFFERENCE = 0.002  # share of the shape's area; a smaller difference makes a duplicate
 
-_SHARPNESS = 2.0  # of the machine's probabilities, against shares of coverage
+_SHARPNESS = 2.0  # the contrast that makes shares of coverage resemble the machine's probabilities
 
 
 class Proposer:
-    """Answers requests with one model. It is for one thread at a time."""
+    """Answers requests with one model. It is not thread-safe."""
 
     def __init__(self, model: Model, backend: Backend) -> None:
         self._model, self._backend = model, backend
-        self._exemplars: tuple[object, Flags, Shortlist] | None = None  # of the last class
+        # cached for the class that was last requested
+        self._exemplars: tuple[object, Flags, Shortlist] | None = None
 
     def propose(self, request: Request) -> Proposal:
         """The best answer to `request`. The same request always gets the same answer."""
@@ -93,12 +99,12 @@ class Proposer:
             evidence = with_stick_field(evidence, logits[:1], MAIN_GAIN)
         is_fresh = request.start is Start.NOISE or not request.coverage
         count = self._affordable(_FRESH_CHAINS) if is_fresh else _FOLLOWING_CHAINS
-        candidates = self._sample(scene, conditioning, evidence, count, is_fresh, rng)
+        candidates = self._sample(scene, conditioning, evidence, count, rng, is_fresh=is_fresh)
         if scene.is_stroke:
             return self._finish(scene, candidates.mean(axis=0)[1:], request.seed)
         if scene.zone is None or request.keeps_size:
             costs = self._costs(scene, silhouettes_of(candidates))
-            costs += _CHANCE * rng.standard_normal(count, np.float32)
+            costs += _COST_NOISE * rng.standard_normal(count, np.float32)
         else:
             costs = consensus_costs(candidates)
         planes = candidates[costs.argmin(), 1:]
@@ -141,7 +147,10 @@ class Proposer:
                 return
 
     def _continued(self, scene: Scene) -> Upsampler | None:
-        """The known outline, continued through a hole, if the request is for one."""
+        """The fill network's continuation of the outline through the request's region.
+
+        Returns None unless the request is to fill a hole.
+        """
         request, zone = scene.request, scene.zone
         if zone is None or scene.is_stroke or request.keeps_size or request.figure:
             return None
@@ -149,8 +158,9 @@ class Proposer:
         shape = (np.where(zone.region, scene.on, scene.coverage) > 0.5) & ~free
         if (drawn := self._fill_network(shape, free)) is None:
             return None
-        corners = scene.view.frame.to_canvas(drawn.frame.corners, scene.view.size)
-        place = Frame(*corners[0].tolist(), *(corners[1] - corners[0]).tolist())
+        least, greatest = scene.view.frame.to_canvas(drawn.frame.corners, scene.view.size)
+        (left, top), (width, height) = least.tolist(), (greatest - least).tolist()
+        place = Frame(left, top, width, height)
         return replace(drawn, frame=place)
 
     def _other_planes(
@@ -160,28 +170,32 @@ class Proposer:
         model, request, wanted = self._model, scene.request, ALTERNATIVES + _SPARE_ALTERNATIVES
         if request.start is Start.DETAILS:
             return [self._unchanged_planes(scene)] * wanted
-        own = self._unchanged_planes(scene)
-        if chosen.planes is not None and chosen.planes.shape == own.shape:
-            own = scene.grid.frame.resample(chosen.planes, chosen.frame, model.size)
+        chosen_planes = self._unchanged_planes(scene)
+        if chosen.planes is not None and chosen.planes.shape == chosen_planes.shape:
+            chosen_planes = scene.grid.frame.resample(chosen.planes, chosen.frame, model.size)
         conditioning = grid_conditioning(model, request, scene.grid, _ALTERNATIVE_ANCHORING)
-        conditioning = conditioning.with_field_toward(own, _PULLS[likeness])
+        conditioning = conditioning.with_field_toward(chosen_planes, _PULLS[likeness])
         count = self._affordable(_STROKE_CHAINS if scene.is_stroke else _ALTERNATIVE_CHAINS)
         evidence = conditioning.evidence
         if (logits := self._sticks.logits(conditioning)) is not None:
             evidence = Variations(count, rng, likeness).chain_evidence(evidence, logits)
-        candidates = self._sample(scene, conditioning, evidence, count, True, rng)
-        shapes, beside = silhouettes_of(candidates), own.sum(axis=0, keepdims=True) > 0.5
+        candidates = self._sample(scene, conditioning, evidence, count, rng, is_fresh=True)
+        shapes = silhouettes_of(candidates)
+        chosen_shape = chosen_planes.sum(axis=0, keepdims=True) > 0.5
         shortlist = self._shortlist(request)
-        apart = shortlist.distances(shapes, beside)[:, 0]
-        apart = (apart / max(float(np.median(apart)), 1e-6)).clip(max=2)
-        costs = self._costs(scene, shapes) + _DISTANCE_COSTS[likeness] * apart
-        return [candidates[row, 1:] for row in shortlist.choose(shapes, costs, wanted, beside)]
+        distances = shortlist.distances(shapes, chosen_shape)[:, 0]
+        distances = (distances / max(float(np.median(distances)), 1e-6)).clip(max=2)
+        costs = self._costs(scene, shapes) + _DISTANCE_COSTS[likeness] * distances
+        rows = shortlist.choose(shapes, costs, wanted, chosen_shape)
+        return [candidates[row, 1:] for row in rows]
 
     def _costs(self, scene: Scene, shapes: Flags) -> Floats:
-        """How poor an answer each of the machine's `shapes` is."""
+        """The cost of each of the machine's `shapes` as an answer; lower is better."""
         costs, grid = self._shortlist(scene.request).costs(shapes), scene.grid
         if grid.zone is not None and scene.request.keeps_size:
-            costs += _LOST_OUTLINE_COST * lost_outline(shapes, grid.inside > 0.5, grid.zone.region)
+            costs += _LOST_OUTLINE_COST * lost_outline_shares(
+                shapes, grid.inside > 0.5, grid.zone.region
+            )
         return costs
 
     def _sample(
@@ -190,8 +204,9 @@ class Proposer:
         conditioning: Conditioning,
         evidence: Evidence,
         count: int,
-        is_fresh: bool,
         rng: np.random.Generator,
+        *,
+        is_fresh: bool,
     ) -> Floats:
         """Run `count` chains, from noise if `is_fresh` and otherwise from the present shape."""
         model, cold = self._model, scene.request.temperature
@@ -209,7 +224,7 @@ class Proposer:
         """Draw the machine's `planes`, and merge them into the stored shape."""
         request, frame, zone = scene.request, scene.grid.frame, scene.grid.zone
         if zone is not None:
-            # Clamps are all or nothing, so they have lost the thin limbs outside the region.
+            # Clamps are binary, so the chains lack the thin limbs outside the region. Restore them.
             planes = np.where(zone.region, planes, self._with_parts(scene, planes))
         network = None
         if request.detail and self._network:
@@ -224,7 +239,7 @@ class Proposer:
         return Proposal(region_patch(scene, drawn, known_parts), frame, planes)
 
     def _unchanged_planes(self, scene: Scene) -> Floats:
-        """The shape that New Details draws: the one that was seen, or else the present one."""
+        """The shape that New Details draws: the request's preview, or else the present shape."""
         seen, model = scene.request.seen, self._model
         if seen is not None and len(seen.planes) == model.geometry.parts:
             return scene.grid.frame.resample(seen.planes, seen.frame, model.size).clip(0, 1)
@@ -242,6 +257,7 @@ class Proposer:
         return replace(request, parts=None) if self._model.geometry.parts == 1 else request
 
     def _affordable(self, chains: int) -> int:
+        """The number of chains to run: `chains`, or half as many for a large model."""
         return chains // 2 if self._model.geometry.connections > _MANY_CONNECTIONS else chains
 
     @cached_property
@@ -263,7 +279,8 @@ class Proposer:
         return self._free_samples(request)[1]
 
     def _free_samples(self, request: Request) -> tuple[Flags, Shortlist]:
-        """The model's own shapes in the request's class, and a judge of others by them."""
+        """Unconditioned samples of the request's class, and a shortlist that scores against
+        them."""
         model, constraints = self._model, replace(request.constraints, forced=(), forced_in="")
         if self._exemplars is None or self._exemplars[0] != constraints:
             rng = np.random.default_rng(0)  # fixed, so that no answer depends on earlier requests
@@ -282,7 +299,7 @@ def _is_plain_paint(request: Request) -> bool:
 
 
 def _shape_in_view(scene: Scene, proposal: Proposal) -> Flags:
-    """The shape that `proposal` leaves, at the resolution of the scene's view."""
+    """The mask after `proposal` is applied, at the resolution of the scene's view."""
     labels = (scene.request.coverage.array > FULL // 2).astype(np.uint8)
     if proposal.patch is not None:
         labels = proposal.patch.applied_to(labels)

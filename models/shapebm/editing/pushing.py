@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from shapebm.arrays import Curve, Flags
 from shapebm.artwork.silhouette import Silhouette
 
-_MAX_STEP = 0.3  # radii; from 0.65 on, one step would carry points past those ahead of them
+_MAX_STEP = 0.3  # in radii; from 0.65 on, one step would carry points past those ahead of them
 _SIDES_PER_RADIUS = 16
-_SIDE_LIMITS = 0.25, 2.0  # pixels, between which the longest side under the brush lies
-_CROWDED = 0.5  # of the longest side; a vertex whose neighbours are closer together may go
+_SIDE_LIMITS = 0.25, 2.0  # bounds, in pixels, on the longest side allowed under the brush
+_CROWDED = 0.5  # a vertex may be dropped if its neighbours are closer than this share of that side
 _MAX_DEVIATION = 0.002  # pixels by which dropping such a vertex may move the outline
 
 _Path = NDArray[np.complex128]
@@ -21,7 +21,7 @@ _Path = NDArray[np.complex128]
 def push(
     silhouette: Silhouette, start: tuple[float, float], end: tuple[float, float], radius: float
 ) -> Silhouette:
-    """Drag the outline within `radius` of the pointer, as that moves from `start` to `end`."""
+    """Drag the outline within `radius` of the pointer, which moves from `start` to `end`."""
     if start == end or radius <= 0:
         return silhouette
 

@@ -1,4 +1,4 @@
-"""An image that cannot change, so that undo steps and threads can share it."""
+"""An immutable, compressed image, which undo steps and threads can share."""
 
 import zlib
 from dataclasses import dataclass, field
@@ -18,7 +18,8 @@ class Raster:
 
     size: tuple[int, int]  # height and width
     background: int = 0
-    bounds: tuple[int, int, int, int] = (0, 0, 0, 0)  # top, bottom, left and right of the rest
+    # top, bottom, left and right of the pixels that are not background
+    bounds: tuple[int, int, int, int] = (0, 0, 0, 0)
     content: bytes = field(default=b"", repr=False)
 
     @classmethod

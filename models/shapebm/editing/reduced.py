@@ -14,7 +14,7 @@ from shapebm.editing.patch import FULL
 from shapebm.editing.raster import Raster
 
 SHAPE_SIDE = 256
-"""About how many pixels of a view span a large shape: twice as many as the detail network has."""
+"""About how many pixels of a view span a large shape: twice the detail network's resolution."""
 
 _MAX_SIDE = 1.6 * SHAPE_SIDE
 
@@ -44,7 +44,7 @@ class ReducedView:
         return Frame(columns.start, rows.start, width * self.step, height * self.step)
 
     def reduce(self, pixels: Labels | Flags) -> Floats:
-        """The mean over each pixel of the view of `pixels`, which have the size of `box`."""
+        """Downsample `pixels`, which have the size of `box`, to the view by averaging."""
         (height, width), step = self.size, self.step
         if step == 1:
             return pixels.astype(np.float32)
@@ -54,11 +54,11 @@ class ReducedView:
         return np.asarray(sums / step**2, np.float32)
 
     def coverage(self, raster: Raster) -> Floats:
-        """A raster of coverage as shares from 0 to 1."""
+        """Downsample a raster of coverage to the view, as shares from 0 to 1."""
         return self.reduce(raster.array[self.box]) / np.float32(FULL)
 
     def canvas_box(self, inner: Box) -> Box:
-        """The canvas pixels of a box of the view's pixels."""
+        """Convert a box of the view's pixels to canvas pixels."""
         rows, columns = (
             slice(
                 int(outer.start + span.start * self.step),
@@ -101,12 +101,12 @@ def enclosing_box(boxes: Iterable[Box]) -> Box:
 
 
 def box_in_canvas(inner: Box, outer: Box) -> Box:
-    """The canvas pixels of `inner`, which is counted from the corner of `outer`."""
+    """Convert `inner`, which is relative to the corner of `outer`, to canvas coordinates."""
     return ReducedView(outer, 1).canvas_box(inner)
 
 
 def box_within(box: Box, outer: Box) -> Box:
-    """`box` counted from the corner of `outer`, which holds it."""
+    """Convert `box` to coordinates relative to the corner of `outer`, which contains it."""
     rows, columns = (
         slice(span.start - around.start, span.stop - around.start)
         for span, around in zip(box, outer, strict=True)

@@ -21,17 +21,20 @@ from shapebm.editing.raster import Raster
 from shapebm.editing.reduced import ReducedView, enclosing_box, longer_side
 from shapebm.resampling import bounding_box
 
-_MAX_LOOSE_SHARE = 0.35  # of the body: a larger piece that is cut off stays as a shape of its own
-_LOOSE_MARGIN = 0.1  # of the reach, around a piece that was cut off
-_STEEPNESS_RANGE = (0.25, 0.6)  # height gained for each length of a stroke: from flat to a limb
-_LIMB_REACH = 1.3  # in widths of the stroke
-_BROAD_STROKE = 0.2  # of the reach: a narrower stroke that draws a limb reaches even less
-_CONTACT = 0.08  # of the reach, by which a part of the shape may be further than the nearest
-_RINGS = 0.25, 0.4, 0.65, 1.0  # of the reach, within which limbs are told apart
-_BRIDGE_WIDTH = 0.8  # of the stroke's
-_UNDER_SLOPE = 0.8  # of the flanks with which the outline is expected to rise to a stroke
-_FREED_MARGIN = 0.04  # of the shape's longer side
-_JOIN_RADIUS, _MAX_JOIN_GAP = 0.06, 0.2  # of the longer side of the body and the part together
+# A piece that is cut off stays as a separate shape if it has this share of the body's area.
+_MAX_LOOSE_SHARE = 0.35
+_LOOSE_MARGIN = 0.1  # the margin around a piece that was cut off, as a share of the reach
+# A stroke's steepness is its gain in distance from the shape, divided by its length. The first
+# value is a stroke along the outline, and the second is a stroke that draws a limb.
+_STEEPNESS_RANGE = (0.25, 0.6)
+_LIMB_REACH = 1.3  # the reach of a stroke that draws a limb, in widths of the stroke
+_BROAD_STROKE = 0.2  # a stroke narrower than this share of the reach gets less than `_LIMB_REACH`
+_CONTACT = 0.08  # the tolerance, as a share of the reach, in finding the pixels nearest to an edit
+_RINGS = 0.25, 0.4, 0.65, 1.0  # shares of the reach within which separate limbs are looked for
+_BRIDGE_WIDTH = 0.8  # share of the stroke's width
+_UNDER_SLOPE = 0.8  # the slope at which the outline is expected to rise to a nearby stroke
+_FREED_MARGIN = 0.04  # share of the shape's longer side
+_JOIN_RADIUS, _MAX_JOIN_GAP = 0.06, 0.2  # shares of the longer side of the body and part together
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +42,9 @@ class Zone:
     """Where an edit acts, on some grid of pixels. All arrays are [height, width]."""
 
     closeness: Floats  # 1 at the edit, and falling to 0 where the region ends
-    added: Flags  # what the edit adds to the shape
-    removed: Flags  # and what it takes away
-    loose: Flags  # the pieces that this cuts off
+    added: Flags  # the pixels that the edit adds to the shape
+    removed: Flags  # the pixels that the edit removes
+    loose: Flags  # the pieces that removing those pixels cuts off
     under: Flags  # the background between the shape and a stroke that runs along it
 
     @classmethod
@@ -55,7 +58,7 @@ class Zone:
     def of_edit(
         cls, shape: Flags, added: Flags, removed: Flags, reach: float, spacing: Spacing
     ) -> Self:
-        """All that is within `reach` of the edit, and the pieces of `shape` that it cuts off."""
+        """The zone within `reach` of an edit, with the pieces of `shape` that the edit cuts off."""
         distance, under = distance_to(added | removed, spacing), np.zeros_like(shape)
         limited = reach
         if added.any() and shape.any() and not removed.any():
@@ -82,9 +85,10 @@ class Zone:
 
 
 def _reach_of_addition(added: Flags, heights: Floats, reach: float, spacing: Spacing) -> float:
-    """`reach` for a stroke along the outline, and less for one that points away from the shape.
+    """The reach of an on stroke: `reach` along the outline, and less if it points outward.
 
-    Such a stroke draws a limb or a horn. With its full reach, the model would web it to the body.
+    A stroke that points outward draws a limb or a horn. With the full reach, the model would fill
+    the gap between it and the body.
     heights: the distance from the shape to each pixel of `added`.
     """
     width = _width_of(added, spacing)
@@ -98,10 +102,10 @@ def _reach_of_addition(added: Flags, heights: Floats, reach: float, spacing: Spa
 def _clearance_of_other_limbs(
     shape: Flags, edit: Flags, distance: Floats, reach: float, spacing: Spacing
 ) -> Floats:
-    """1 on the `edit` and the limb that it acts on, and 0 from half way to any other limb.
+    """A weight that is 1 on the `edit` and its limb, and 0 from halfway to any other limb.
 
     Another limb is a part of the shape near the edit that joins the edit's own limb only further
-    away. Without this, the model would web two legs together, or drop the one beside the stroke.
+    away. Without this, the model would merge two legs, or drop the one beside the stroke.
     distance: from each pixel to the edit.
     """
     nearest = float(distance[shape].min())
@@ -152,9 +156,9 @@ def without_cut_off_paint(paint: Raster, stroke: Raster, coverage: Raster) -> Ra
 
 
 def widened_around_paint(area: Raster, paint: Raster, coverage: Raster) -> Raster:
-    """`area`, and what the model will have drawn around the paint in it. A rectangle is exact.
+    """Widen `area` to include what the model drew around the paint in it.
 
-    Freeing just the path of a stroke would leave a hollow ring.
+    Freeing just the path of a stroke would leave a hollow ring. A rectangle is not widened.
     """
     if area.cropped.all():
         return area

@@ -1,4 +1,4 @@
-"""What a tool asks of the model, and what the model answers."""
+"""Requests, which tools make to the model, and the proposals that answer them."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -17,16 +17,16 @@ PLAIN_PAINT, DEFAULT_REACH, WHOLE_SHAPE = 0.0, 0.3, 1.0
 
 
 class Start(Enum):
-    """How much of the present shape survives inside the region."""
+    """How much of the present shape is kept inside the region."""
 
-    SHAPE = auto()  # it changes only as far as the evidence asks, as under a brush
+    SHAPE = auto()  # it changes only as much as the evidence requires, as under a brush
     NOISE = auto()  # none: the region is drawn afresh, as by Shuffle or a repair
     DETAILS = auto()  # the machine's pixels stay, and only the detail is drawn again
 
 
 @dataclass(frozen=True, eq=False)
 class GridShape:
-    """A shape as the machine sees it."""
+    """A shape on the model's grid."""
 
     planes: Floats  # each part's probability, [parts, height, width]
     frame: Frame
@@ -42,17 +42,17 @@ class Request:
 
     coverage: Raster  # of the present shape, from 0 to `FULL`
     paint: Raster  # all paint so far, in the codes of `canvas.frame`, on a background of `FREE`
-    frame: Frame  # where the model's grid lay last
+    frame: Frame  # where the model's grid was last placed
     parts: Raster | None = None  # the present shape's labels, if it has the model's parts
     region: Raster | None = None
     reach: float = DEFAULT_REACH
     start: Start = Start.SHAPE
     frame_is_chosen: bool = False  # if not, the frame is fitted to the shape and the evidence
     keeps_size: bool = False  # whether a limb that is drawn afresh reaches as far as it did
-    is_hidden: bool = False  # whether the region hides a real shape, which is to be guessed
+    is_hidden: bool = False  # whether the region is an occluded part of a real object
     facing_is_chosen: bool = False  # if not, `frame.mirrored` is only a first guess
     figure: Figure = field(default_factory=Figure)
-    earlier_figure: Figure | None = None  # if the sticks are what was edited
+    earlier_figure: Figure | None = None  # the figure before the edit, if the sticks were edited
     sketch: Figure = field(default_factory=Figure)  # lines from which a whole new shape is read
     naturalness: float = NATURALNESS
     build: float = 0  # of the shape around the sticks, from -1 for slim to 1 for heavy
@@ -61,7 +61,7 @@ class Request:
     temperature: float = DEFAULT_TEMPERATURE
     detail: bool = True  # whether the detail network draws the result, if the model has one
     seen: GridShape | None = None
-    """What streamed under the pointer, which the result should resemble.
+    """The preview that was shown during the stroke, which the result should resemble.
 
     With `Start.DETAILS`, it is the shape to draw in detail, in place of the present one.
     """
@@ -82,6 +82,6 @@ class Proposal:
     """One answer to a request."""
 
     patch: Patch | None  # None if the shape stays as it is
-    frame: Frame  # where the model's grid lay
+    frame: Frame  # where the model's grid was placed
     planes: Floats | None = None  # the machine's shape in that frame, [parts, height, width]
     figure: Figure | None = None  # the skeleton of a shape that was read from a sketch

@@ -1,4 +1,4 @@
-"""Bringing a shape to another version of itself, such as a pose, while keeping what is the same."""
+"""Updating a shape to another version of itself, such as a pose, keeping unchanged outlines."""
 
 import math
 from collections.abc import Sequence
@@ -18,14 +18,15 @@ from shapebm.editing.splicing import splice
 from shapebm.rigging.skin import Piece
 
 _LEAST_MOVE = 0.1  # pixels
-_SKIN_ERROR = 1 / 500  # of the shape's longer side: how far its skin's outline may be from its own
-_MENDED = 0.1  # likewise: how far from a moved limb the mending of its joints may reach
+# Shares of the shape's longer side.
+_SKIN_ERROR = 1 / 500  # how far the skin's outline may be from the shape's
+_MENDED = 0.1  # how far from a moved limb the mending of its joints may reach
 
 
 def patch_toward(old: Silhouette, new: Silhouette, box: Box, tolerance: float = 0) -> Patch:
-    """The patch that turns `old` into `new` within `box`, which may reach beyond their sheet.
+    """The patch that turns `old` into `new` within `box`, which may reach beyond their canvas.
 
-    tolerance: stretches where the two outlines lie within so many pixels stay as they were.
+    tolerance: where the two outlines are within this many pixels, the old outline is kept.
     """
     before, after = (Raster.of(to_levels(coverage_in_box(each.curves, box))) for each in (old, new))
     coverage, changed = to_shares(before.array), np.zeros(before.size, bool)
@@ -41,7 +42,7 @@ def patch_toward(old: Silhouette, new: Silhouette, box: Box, tolerance: float = 
 def repose(
     shape: Silhouette, posed: Silhouette, before: Sequence[Piece], after: Sequence[Piece]
 ) -> Silhouette:
-    """`shape`, with the limbs of `posed` that moved as its skin went from `before` to `after`.
+    """Copy into `shape` the limbs of `posed` that moved between the pieces `before` and `after`.
 
     A skin is traced at a limited resolution, so the other limbs keep the outline of `shape`.
     """

@@ -1,4 +1,4 @@
-"""What lets artwork be posed: its rig. See docs/animation.md."""
+"""A rig: a shape bound to a stick figure, so that it can be posed. See docs/animation.md."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from shapebm.arrays import Points
 from shapebm.artwork.silhouette import Silhouette
 from shapebm.editing import outlines
 from shapebm.editing.hidden_limbs import with_hidden_limbs
-from shapebm.editing.posing import joined
+from shapebm.editing.posing import posed_silhouette
 from shapebm.editing.props import with_props
 from shapebm.editing.similarity import Similarity
 from shapebm.model import Model
@@ -34,18 +34,18 @@ class Original(NamedTuple):
 class Rig:
     """A shape that is bound to a stick figure, in one pose.
 
-    The skin keeps the pose in which it was bound, so that posing again and again loses nothing.
+    The skin keeps the pose in which it was bound, so that repeated posing accumulates no error.
     """
 
     skin: Skin
     pose: Figure
-    mirrored: bool = False  # whether the shape faces the other way than its model's: to the right
+    mirrored: bool = False  # whether the shape faces right, opposite to its model's shapes
     is_stale: bool = False  # whether the layer's shape has been edited since it was bound
     stored_pose: Figure | None = None
-    """The pose that the layer's shape still has, while it waits to be bent to `pose`."""
+    """The pose of the layer's stored shape, until that shape has been updated to `pose`."""
     original: Original | None = None
     trailed: tuple[Prop, ...] | None = None
-    """In a frame of an animation, the props as they follow through."""
+    """In a frame of an animation, the props with their follow-through motion applied."""
 
     @classmethod
     def bound(
@@ -56,7 +56,10 @@ class Rig:
         mirrored: bool,
         earlier: "Rig | None" = None,
     ) -> Self:
-        """earlier: a rig in the same pose, which knows which limb is which where they cross."""
+        """Bind `body` and `props` to `figure`.
+
+        earlier: a rig in the same pose, which is used to tell limbs apart where they cross.
+        """
         skin = bind_shape(body, figure, earlier.skin.posed(earlier.pose) if earlier else ())
         skin = with_hidden_limbs(skin, mirrored, earlier.skin if earlier else None)
         return cls(with_props(skin, figure, props), figure, mirrored)
@@ -67,7 +70,7 @@ class Rig:
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
-        """Those of the limbs, and then one for each prop."""
+        """The posed pieces of the limbs, followed by one piece for each prop."""
         return (*self.skin.posed(self.pose), *self.pieces_of(self.props))
 
     def pieces_of(self, props: Sequence[Prop]) -> list[Piece]:
@@ -78,7 +81,7 @@ class Rig:
         return replace(self, pose=pose, trailed=None)
 
     def moved_points(self) -> Points:
-        """The points of its outlines that `pose` has moved, from the stored or the bound pose."""
+        """The outline points that differ between `pose` and the stored pose, or the bound pose."""
         bound = self.original.pose if self.original else self.skin.figure
         before, after = (
             np.vstack([curve for piece in rig.pieces for curve in piece.curves])
@@ -90,7 +93,7 @@ class Rig:
         return PosedSkin.framed(model, self.skin, self.pose, self.mirrored)
 
     def sketch(self, canvas: tuple[int, int], parts: Sequence[Part]) -> Silhouette:
-        """The overlapping pieces as they are, which is quick enough for each pointer event."""
+        """A preview of the pose as overlapping pieces, fast enough for each pointer event."""
         colours = [part.colour for part in parts] if len(parts) > 1 else [""]
         members = [
             Silhouette("", canvas[::-1], piece.curves, colour=colours[piece.part % len(colours)])
@@ -103,18 +106,24 @@ class Rig:
         is_rigid = not any(prop.trails for prop in self.trailed or ())
         if self.original and self.original.pose == self.pose and is_rigid:
             return self.original.shape
-        return joined(self.skin, self.pose, canvas[::-1], parts, self.pieces_of(self.props))
+        return posed_silhouette(
+            self.skin, self.pose, canvas[::-1], parts, self.pieces_of(self.props)
+        )
 
     def transformed(self, change: Similarity, canvas: tuple[int, int]) -> Self:
-        original = self.original and Original(
-            outlines.transform(self.original.shape, change.points, canvas[::-1], change.flips),
-            change.figure(self.original.pose),
-        )
+        original, stored_pose = None, self.stored_pose
+        if self.original:
+            shape = outlines.transform(
+                self.original.shape, change.points, canvas[::-1], change.flips
+            )
+            original = Original(shape, change.figure(self.original.pose))
+        if stored_pose:
+            stored_pose = change.figure(stored_pose)
         return replace(
             self,
             skin=self.skin.transformed(change.points, abs(change.factor), change.flips),
             pose=change.figure(self.pose),
-            stored_pose=self.stored_pose and change.figure(self.stored_pose),
+            stored_pose=stored_pose,
             mirrored=self.mirrored != change.flips,
             original=original,
         )

@@ -1,4 +1,4 @@
-"""A request, measured once for all its proposals: in a reduced view, and on the model's grid."""
+"""The measurements of a request that all its proposals share, in a view and on the grid."""
 
 import math
 from collections.abc import Callable
@@ -26,27 +26,27 @@ from shapebm.model import Model
 from shapebm.repair.placement import Placer
 from shapebm.resampling import bounding_box
 
-_DETAIL_OVERHANG = 0.08  # of the shape's longer side, by which detail may leave the shape's box
-_MAX_BRIDGE = 0.5  # of the reach: an on stroke that misses the shape by less is joined to it
+_DETAIL_OVERHANG = 0.08  # detail may extend beyond the shape's box by this share of its longer side
+_MAX_BRIDGE = 0.5  # an on stroke within this share of the reach from the shape is joined to it
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """What all answers to a request start from. Its arrays have the size of `view`."""
+    """The input of every proposal for one request. The arrays have the size of `view`."""
 
     request: Request
     view: ReducedView
     side: float  # the longer side of the shape's box, in canvas pixels
     coverage: Floats
     on: Floats  # the share of each pixel that must be in the shape
-    off: Floats  # and that must not
+    off: Floats  # the share of each pixel that must be outside it
     disobeyed: Raster  # the paint that the shape does not yet obey
     zone: Zone | None  # None if the whole shape may change
     grid: GridState
 
     @property
     def unit(self) -> float:
-        """The view's pixels in 1/256 of the shape's longer side: about 1, but for small masks."""
+        """1/256 of the shape's longer side, in pixels of the view. About 1, unless it is small."""
         return self.side / self.view.step / SHAPE_SIDE
 
     @property
@@ -78,11 +78,12 @@ def measure_scene(model: Model, request: Request, placer: Callable[[], Placer]) 
         codes = disobeyed.array[view.box]
         added, removed = view.reduce(is_on(codes)) > 0, view.reduce(codes == OFF) > 0
         if request.earlier_figure is not None:
-            figures = request.earlier_figure, request.figure
-            flesh, limb = bone_changes(*figures, shape, view.frame, side)
-            flesh, limb = flesh & (off == 0), limb & (on == 0)
-            added, removed = added | flesh, removed | limb
-            on, off = np.maximum(on, flesh), np.maximum(off, limb)
+            gained, lost = bone_changes(
+                request.earlier_figure, request.figure, shape, view.frame, side
+            )
+            gained, lost = gained & (off == 0), lost & (on == 0)
+            added, removed = added | gained, removed | lost
+            on, off = np.maximum(on, gained), np.maximum(off, lost)
         # Enlarging the result spreads it by a pixel of the view, which must be within reach too.
         reach = max(request.reach * side - 2 * (view.step - 1), view.step)
         bridges = bridges_to_strokes(shape & ~removed, added, _MAX_BRIDGE * reach / view.step)
@@ -94,8 +95,8 @@ def measure_scene(model: Model, request: Request, placer: Callable[[], Placer]) 
 
     frame = _fitted_frame(model, request, view, coverage, zone)
     if zone is not None and request.start is Start.NOISE and not request.frame_is_chosen:
-        holds_an_end = bounding_box(shape & ~zone.region) != bounding_box(shape)
-        if not (request.keeps_size and holds_an_end):
+        region_has_extremity = bounding_box(shape & ~zone.region) != bounding_box(shape)
+        if not (request.keeps_size and region_has_extremity):
             frame = _placed_frame(placer(), request, view, coverage, zone.region, on) or frame
     grid = GridState(
         frame,
@@ -109,11 +110,11 @@ def measure_scene(model: Model, request: Request, placer: Callable[[], Placer]) 
 def _fitted_frame(
     model: Model, request: Request, view: ReducedView, coverage: Floats, zone: Zone | None
 ) -> Frame:
-    """The frame around the shape as the evidence leaves it, facing as the shape does."""
+    """The frame around the shape as the edit will leave it, facing the same way as the shape."""
     shape_box, painted = request.coverage.box, on_paint_box(request.paint)
     if zone is None and request.start is not Start.DETAILS:
         frame = whole_frame(model, request, painted)
-        if request.figure:  # which has decided the facing
+        if request.figure:  # the figure has already determined the facing
             return frame
     elif zone is None and request.seen is not None:
         return request.seen.frame
@@ -154,9 +155,9 @@ def _placed_frame(
     region: Flags,
     on: Floats,
 ) -> Frame | None:
-    """The frame of a shape whose `region` is unknown, which may reach beyond the known rest.
+    """Estimate the frame of a shape whose `region` is unknown. It may exceed the known part.
 
-    None if nothing of the shape is known.
+    Returns None if no pixel of the shape is known.
     """
     clamps = np.where(region, FREE, np.where(coverage > 0.5, ON, OFF)).astype(np.uint8)
     clamps[region & (on > 0.5)] = ON

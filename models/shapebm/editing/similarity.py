@@ -1,4 +1,4 @@
-"""Moving, scaling, rotating and mirroring the things that a layer is made of."""
+"""Similarity transforms: moving, scaling, rotating and mirroring the contents of a layer."""
 
 from typing import NamedTuple, Self
 
@@ -13,7 +13,7 @@ from shapebm.rigging.skeleton import to_complex, to_points
 
 
 class Similarity(NamedTuple):
-    """Mirror left to right about x = 0 if it `flips`; then multiply by `factor`, and `shift`."""
+    """A transform of points x + iy: negate x if `flips`, multiply by `factor`, and add `shift`."""
 
     factor: complex = 1
     shift: complex = 0
@@ -21,7 +21,7 @@ class Similarity(NamedTuple):
 
     @classmethod
     def about(cls, centre: Points, factor: complex = 1, flips: bool = False) -> Self:
-        """One that leaves `centre` where it is."""
+        """The transform that scales, rotates or mirrors about `centre`."""
         x, y = centre.tolist()
         return cls(factor, complex(x, y) - factor * complex(-x if flips else x, y), flips)
 
@@ -33,13 +33,14 @@ class Similarity(NamedTuple):
         return figure.at(self.points(figure.points))
 
     def frame(self, frame: Frame) -> Frame:
-        """The frame with its middle moved and its sides scaled. Frames are always upright."""
+        """Move the frame's centre and scale its sides. A frame is axis-aligned, so never
+        rotates."""
         width, height = (max(abs(self.factor) * side, 1) for side in (frame.width, frame.height))
         x, y = self.points(frame.corners.mean(axis=0)).tolist()
         return Frame(x - width / 2, y - height / 2, width, height, frame.mirrored != self.flips)
 
     def raster(self, raster: Raster, canvas: tuple[int, int]) -> Raster:
-        """`raster` on a canvas of that height and width, by nearest neighbour."""
+        """Transform `raster` onto a canvas of this height and width, by nearest neighbour."""
         if not raster:
             return Raster(canvas, raster.background)
         origin, *axes = self.points(np.array([(0, 0), (1, 0), (0, 1)], float))

@@ -20,26 +20,29 @@ from shapebm.sampling.annealing import Annealing
 from shapebm.sampling.backends.base import Backend
 from shapebm.sketching.drawing import SketchDrawer, reading_for
 from shapebm.sketching.lines import lines_of
-from shapebm.sketching.placing import placed
-from shapebm.sketching.reading import Reading, read_sketch, turned
+from shapebm.sketching.placing import place_on_sketch
+from shapebm.sketching.reading import Reading, read_sketch, rotated_points
 
 _CHAINS = 12
-_BORDER = 0.01  # of the canvas
+_BORDER = 0.01  # the margin that a new shape leaves, as a share of the canvas
 _ANNEALING = Annealing(cooling_sweeps=130, settling_sweeps=30)
 
 
 def quick_proposal(request: Request, subject: str | None) -> Proposal:
-    """The reader's own estimate of the shape, for which there is time under the pointer."""
+    """A preview from the sketch network alone, fast enough to follow the pointer."""
     reading = read_sketch(lines_of(request.sketch), subject, request.naturalness, is_careful=False)
     assert reading.logits is not None
-    shape = placed(Upsampler(sigmoid(reading.logits)[None], reading.view), reading)
+    shape = place_on_sketch(Upsampler(sigmoid(reading.logits)[None], reading.view), reading)
     return Proposal(whole_patch(request, shape, has_parts=False), request.frame)
 
 
 def sketched_proposals(
     model: Model, backend: Backend, request: Request, looseness: float = 0
 ) -> Iterator[Proposal]:
-    """Answers without end. looseness: from 0 for the best, to 1 for those that differ most."""
+    """Yield proposals for the request's sketch indefinitely.
+
+    looseness: from 0 for the best proposals, to 1 for the most varied.
+    """
     reading = reading_for(model, lines_of(request.sketch), request.naturalness)
     drawer, rng = SketchDrawer(model), np.random.default_rng([request.seed, bool(looseness)])
     mirrored = request.frame.mirrored if request.facing_is_chosen else None
@@ -51,7 +54,7 @@ def sketched_proposals(
         for row in np.argsort(consensus_costs(candidates))[: _CHAINS // 2]:
             planes, seed = candidates[row, 1:], int(rng.integers(2**32))
             shape = drawer.draw(reading, on_grid, planes, seed, request.detail)
-            drawn = placed(shape, reading)
+            drawn = place_on_sketch(shape, reading)
             inward = _onto_canvas(drawn, request.coverage.size)
             drawn = replace(drawn, frame=inward.frame(drawn.frame))
             patch = whole_patch(request, drawn, len(planes) > 1)
@@ -62,7 +65,7 @@ def sketched_proposals(
 
 
 def _onto_canvas(shape: Upsampler, canvas: tuple[int, int]) -> Similarity:
-    """The least move, and if need be shrinking, after which no edge cuts off a head or a foot."""
+    """The smallest move, with shrinking if needed, that fits `shape` inside the canvas."""
     if not (curves := shape.outlines(1)):
         return Similarity()
     points, size = np.concatenate(curves), np.array(canvas[::-1])
@@ -81,8 +84,8 @@ def _frame_on_canvas(model: Model, request: Request, reading: Reading, upright: 
 
 
 def _skeleton(reading: Reading, shape: Upsampler) -> Figure:
-    """The bones with which the upright `shape` can be posed, in the sketch's own place."""
+    """The stick figure of the upright `shape`, rotated back to the sketch's orientation."""
     figure, curves = reading.bones or Figure(), oriented(shape.outlines())
     if curves and not figure:
         figure = figure_inside([Piece(0, 0, curves)])
-    return figure.at(turned(figure.points, reading.turn))
+    return figure.at(rotated_points(figure.points, reading.turn))

@@ -1,4 +1,4 @@
-"""Putting a patch into a silhouette's curves, and leaving every vertex outside it as it was."""
+"""Applying a patch to a silhouette's curves, leaving every vertex outside the patch unchanged."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,20 +22,22 @@ from shapebm.parts import ONE_PART, Part
 from shapebm.rasterising import signed_area
 from shapebm.resampling import bounding_box
 
-_MIN_CHANGE = 1.5 / FULL  # of a pixel's coverage; less is rounding
-_MIN_HARD_SHARE = 0.25  # of a new outline; the rest may run beside the old, antialiased one
+_MIN_CHANGE = 1.5 / FULL  # a smaller change in a pixel's coverage is a rounding error
+# A new outline is traced as a binary mask if this share of it has hard edges. The rest may run
+# beside the old, antialiased outline.
+_MIN_HARD_SHARE = 0.25
 _CONTEXT = 6  # pixels around a change that are traced with it
 _EXTENSION = 3  # pixels by which an array's border is repeated, so that outlines run out of it
 _PART_BLUR = 0.8  # pixels; takes the stair steps out of the border between two parts
 
 _ON_LINE = 1e-7  # pixels
 _JOIN_LENGTH = 0.8  # pixels over which the new outline leaves the old one
-_MAX_STEP = 0.3  # pixels; a new vertex that is further from the old outline is meant to be
+_MAX_STEP = 0.3  # pixels; a new vertex further from the old outline is a real change
 _MIN_AREA = 0.1  # square pixels; a smaller new piece or hole is a sliver
 
 
 def splice(silhouette: Silhouette, patch: Patch, parts: Sequence[Part] = ONE_PART) -> Silhouette:
-    """The shape with `patch` in it. `parts` is its new palette if the patch replaces all of it."""
+    """Apply `patch` to the shape. `parts` become the shape's parts if the patch replaces it all."""
     if patch.replaces_all:
         return _patch_alone(silhouette, patch, parts)
     if not patch.changed.any():
@@ -54,7 +56,10 @@ def splice(silhouette: Silhouette, patch: Patch, parts: Sequence[Part] = ONE_PAR
 
 
 def traced_area(coverage: Floats, box: Box, changed: Flags | None = None) -> MultiPolygon:
-    """The area that `coverage` shows in `box`. Only `changed` decides whether it is antialiased."""
+    """Trace `coverage`, which fills `box`, as polygons in canvas coordinates.
+
+    changed: if given, only these pixels decide whether the edge is traced as antialiased.
+    """
     if not (coverage > 0.5).any():
         return MultiPolygon()
     is_mask = _has_hard_edges(coverage, changed)
@@ -86,7 +91,7 @@ def _patch_alone(silhouette: Silhouette, patch: Patch, parts: Sequence[Part]) ->
 
 
 def _splice_curves(curves: tuple[Curve, ...], old: Floats, patch: Patch) -> tuple[Curve, ...]:
-    """Replace `curves`, which cover `old` of the patch's box, wherever the patch differs."""
+    """Replace `curves` wherever the patch differs from `old`, their coverage of its box."""
     differs = patch.changed & (np.abs(patch.coverage - old) > _MIN_CHANGE)
     if not differs.any():
         return curves
@@ -103,7 +108,10 @@ def _splice_curves(curves: tuple[Curve, ...], old: Floats, patch: Patch) -> tupl
     near: list[Curve] = []
     far: list[Curve] = []
     for curve in oriented(list(curves)):
-        (near if _overlaps(curve, box) else far).append(curve)
+        if _overlaps(curve, box):
+            near.append(curve)
+        else:
+            far.append(curve)
     old_area = area_inside(near)
     inner = polygons_in(traced_area(coverage, box, differs[within]).intersection(region))
     joined = curves_around(polygons_in(old_area.difference(region)).union(inner))
@@ -111,7 +119,7 @@ def _splice_curves(curves: tuple[Curve, ...], old: Floats, patch: Patch) -> tupl
 
 
 def _area_around(pixels: Flags, box: Box) -> MultiPolygon:
-    """The area of `pixels` of `box` and their neighbours. It runs on past the box's border."""
+    """The area of the `pixels` of `box` and their neighbours. It may extend beyond the box."""
     grown = scipy.ndimage.maximum_filter(np.pad(pixels, _EXTENSION), size=3)
     origin = np.array([box[1].start, box[0].start]) - _EXTENSION
     return area_inside([curve + origin for curve in half_level_curves(grown.astype(np.float32))])
@@ -126,8 +134,8 @@ def _overlaps(curve: Curve, box: Box) -> bool:
 def _smooth_joins(curves: Sequence[Curve], old_area: Geometry, region: Geometry) -> list[Curve]:
     """Take out the tiny steps and slivers where the traced outline meets the old one.
 
-    The two cross the border of `region` a little apart. The old crossing stays, and the new
-    vertices beside it go, so that the outline runs from it straight to the next one.
+    The two cross the border of `region` a little apart. The old crossing is kept and the new
+    vertices beside it are dropped, so that the outline runs straight on to the next new vertex.
     """
     border, old_outline = shapely.boundary(region), shapely.boundary(old_area)
     shapely.prepare([border, old_outline])
@@ -161,7 +169,7 @@ def _without_steps(curve: Curve, steps: NDArray[np.intp]) -> Curve:
 
 
 def _part_shares(silhouette: Silhouette, planes: Floats, patch: Patch) -> Floats:
-    """How each pixel of the patch divides among the parts, which covered `planes` before it."""
+    """Each part's share of each pixel of the patch. `planes` is the parts' old coverage."""
     old = largest_parts(planes)
     if old.any():
         labels = nearest_parts(old)

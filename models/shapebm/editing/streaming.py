@@ -1,4 +1,4 @@
-"""The cheap view of a request while the pointer is down. Its evidence is on the model's grid."""
+"""The live preview of a request while the pointer is down, computed on the model's grid."""
 
 import math
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapebm.arrays import Flags, Floats, Labels, grown, one_hot
-from shapebm.canvas.detail import detail_frame, follow_machine
+from shapebm.canvas.detail import detail_frame, update_changed_detail
 from shapebm.canvas.frame import FREE, Box, Frame, PaintCoverage, is_on, widen_box
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.completion.conditioning import Conditioning
@@ -39,7 +39,7 @@ from shapebm.networks.detail import detail_size, enlarged
 from shapebm.resampling import bounding_box
 
 _NO_BOX = slice(0, 0), slice(0, 0)
-_THIN = 0.2  # of a pixel of the grid: a limb that covers this much is connected through it
+_THIN = 0.2  # a grid pixel with this much coverage counts as shape, so thin limbs stay connected
 _MOVED = 0.25  # the difference of probability from which a pixel counts as changed
 _FREEDOM = 0.3  # of the detail network; more would make the outline flicker
 
@@ -52,7 +52,7 @@ class Preview(NamedTuple):
 
 
 class _StoredShape:
-    """A request's shape at a low resolution, with its pictures in the frame last asked for."""
+    """A request's shape at a low resolution, with its resamplings cached for the last frame."""
 
     def __init__(self, model: Model, request: Request) -> None:
         self._grid = model.size
@@ -77,7 +77,7 @@ class _StoredShape:
 
 
 class _MeasuredPaint:
-    """An array of paint, and its shares on the grid, which are measured only where it changes."""
+    """An array of paint and its coverage of the grid, which is updated only where paint changes."""
 
     def __init__(self, codes: Labels, grid: tuple[int, int], labels: int) -> None:
         self.codes, self._grid, self._labels = codes, grid, labels
@@ -97,7 +97,7 @@ class _MeasuredPaint:
 
 
 class Stream:
-    """Turns a request, and the stroke in progress, into evidence and into a picture.
+    """Turns a request and the stroke in progress into evidence for the chains, and previews.
 
     Call `follow` first. `frame` is where the model's grid lies for the last `conditioning`.
     """
@@ -110,16 +110,18 @@ class Stream:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._has_request = self._has_stroke = False
+        self._has_request = False
+        self._has_stroke = False
         self._on_box: Box = _NO_BOX
         self._changes: list[Box] = []
         self._grid: GridState | None = None
-        self._weight: tuple[Zone, Floats] | None = None  # of the chain's shape in the preview
+        # the weight of the chain's shape in the preview, cached for the last zone
+        self._weight: tuple[Zone, Floats] | None = None
         self._last_preview: tuple[GridState, Floats, Preview] | None = None
         self._last_zone: tuple[object, Zone] | None = None
 
     def follow(self, request: Request) -> None:
-        """Take a new request. What it shares with the last one is not measured again."""
+        """Switch to a new request, reusing the measurements that it shares with the last one."""
         last = self._request if self._has_request else None
         is_new_shape = last is None or _shape_key(last) != _shape_key(request)
         if is_new_shape:
@@ -129,8 +131,11 @@ class Stream:
             self._paint = _MeasuredPaint(request.paint.array, size, labels)
             self._disobeyed = _MeasuredPaint(np.full(request.paint.size, FREE, np.uint8), size, 2)
             self._on_box, self._changes = on_paint_box(request.paint), [request.paint.box]
-        self._request, self._has_request, self._has_stroke = request, True, False
-        self.frame, self._grid = request.frame, None
+        self._request = request
+        self._has_request = True
+        self._has_stroke = False
+        self.frame = request.frame
+        self._grid = None
 
     def follow_paint(self, paint: Labels, box: Box) -> None:
         """Note that `paint`, which holds all the paint so far, has changed within `box`."""
@@ -142,7 +147,7 @@ class Stream:
         return grid_conditioning(self._model, self._request, self._measure())
 
     def preview(self, planes: Floats) -> Preview:
-        """The picture of the main chain's `planes`, [parts, height, width]."""
+        """The preview of the main chain's `planes`, [parts, height, width]."""
         grid, last = self._grid or self._measure(), self._last_preview
         if last is None or last[0] is not grid or not np.array_equal(last[1], planes):
             last = self._last_preview = grid, planes, self._draw_preview(grid, planes)
@@ -170,7 +175,8 @@ class Stream:
         if grid.zone is None:
             return Preview(None, Upsampler(self._followed(fine, before, after)[None], place))
         zone, moved = grid.zone, np.abs(after - before) > _MOVED
-        if request.region is None:  # as in the result, only change that touches the edit shows
+        # as in the final proposal, show only change that touches the edit
+        if request.region is None:
             edited = zone.added | zone.removed | zone.loose
             moved &= (after > 0.5) != (before > 0.5)
             moved = pieces_touching(moved | edited, edited)
@@ -182,9 +188,9 @@ class Stream:
         return Preview(zone.region, Upsampler((fine + weight * (drawn - fine))[None], place))
 
     def _followed(self, fine: Floats, before: Floats, after: Floats) -> Floats:
-        """The stored shape `fine`, drawn anew where the machine's has gone from `before`."""
+        """Redraw the stored shape `fine` where the grid's shape differs, `before` to `after`."""
         if not (network := self._quick_network()):
-            return follow_machine(fine, before, after)
+            return update_changed_detail(fine, before, after)
         moved = np.abs(after - before) > _MOVED
         if not moved.any():
             return fine
@@ -241,10 +247,10 @@ class Stream:
         shape, spacing = inside > _THIN, spacing_of(frame, size)
         removed, added = self._disobeyed.coverage(frame).shares() > 0
         if request.earlier_figure is not None:
-            flesh, limb = bone_changes(request.earlier_figure, request.figure, shape, frame, side)
-            added, removed = added | flesh, removed | limb
+            gained, lost = bone_changes(request.earlier_figure, request.figure, shape, frame, side)
+            added, removed = added | gained, removed | lost
         reach = max(request.reach * side, math.hypot(*spacing) / 2)
-        # Many pointer events paint no further pixel of the grid.
+        # Cached, since many pointer events paint no new pixel of the grid.
         key = np.stack([shape, added, removed]).tobytes(), reach, spacing
         if self._last_zone is None or self._last_zone[0] != key:
             self._last_zone = key, Zone.of_edit(shape, added, removed, reach, spacing)

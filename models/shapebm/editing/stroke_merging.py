@@ -1,6 +1,7 @@
 """Merging the model's answer to a stroke into the stored shape, so that the rest is kept.
 
-`old` is the stored shape and `new` the answer, both as depths (see `depths`).
+`old` is the stored shape and `new` is the model's answer. Both are depth maps: signed distances to
+the outline, positive inside (see `editing.depths`).
 """
 
 from functools import lru_cache
@@ -33,29 +34,30 @@ from shapebm.editing.scene import Scene
 from shapebm.resampling import bounding_box
 
 # Lengths are in 1/256 of the shape's longer side.
-_LEAST_MOVE = 2.0  # an outline that moves less does not carry a change further along
-_RUN_OUT = 8.0  # over which the new outline runs out into the old one
-_RIM_GAP, _RIM_FADING = 3.5, 20.0  # the gap between them that is closed where the reach ends
-_BESIDE = 30.0  # from the stroke, within which the outline may move either way
-_MAX_SIDE_EFFECT = 16.0  # by which it may move there
-_LIMB_RADIUS = 10.0  # a limb is thinner than this
-_EAR_LENGTH = 12.0  # and longer than this
-_ROOT_LENGTHS = 4.0, 12.0, 256.0  # run-outs of the old shape around a limb, tried in turn
+_LEAST_MOVE = 2.0  # a change spreads along the outline only where that moves by more than this
+_RUN_OUT = 8.0  # the distance over which the new outline blends into the old one
+_RIM_GAP = 3.5  # the largest gap between the two outlines that is closed at the region's border
+_RIM_FADING = 20.0  # the distance from that border over which the correction fades
+_BESIDE = 30.0  # within this distance of the stroke, the outline may move both in and out
+_MAX_SIDE_EFFECT = 16.0  # the most that it may move there
+_LIMB_RADIUS = 10.0  # a limb's half-width is less than this
+_EAR_LENGTH = 12.0  # a thin part must be longer than this to count as a limb
+_ROOT_LENGTHS = 4.0, 12.0, 256.0  # run-outs for restoring a severed limb, tried in turn
 _RIPPLE = 1.4  # the blur that evens out the network's edge, and that of a shaky stroke
 _PAINT_CLEARANCE = 0.6  # so that the smoothed outline still passes outside the paint
-_JOIN_SMOOTHING = 1.4  # where the new outline meets the old one
+_JOIN_SMOOTHING = 1.4  # the blur where the new outline meets the old one
 
-_HOOF_SHARE = 0.002  # of the shape's area; a smaller piece that comes off is not missed
+_NEGLIGIBLE_SHARE = 0.002  # severed pieces with less of the shape's area need not be reattached
 
 
 class _Measures(NamedTuple):
-    """What every answer to one stroke is merged with. Distances are in pixels of the view."""
+    """Measurements shared by every answer to one stroke. Distances are in pixels of the view."""
 
     old: Floats
-    to_other_limbs: Floats  # those that the stroke does not touch
+    to_other_limbs: Floats  # to the limbs that the stroke does not touch
     to_stroke: Floats
-    to_rim: Floats  # of the region, from inside it
-    to_loose: Floats
+    to_rim: Floats  # to the border of the region, from inside it
+    to_loose: Floats  # to the pieces that the stroke cuts off
 
 
 @lru_cache(maxsize=1)
@@ -64,11 +66,17 @@ def _measures_of(scene: Scene) -> _Measures:
     assert zone is not None
     limbs, stroke = _limbs_of(old, scene.unit) & ~zone.loose, zone.added | zone.removed
     other_limbs = limbs & ~pieces_touching(limbs, grown(stroke, 2))
-    return _Measures(old, *map(distance_to, (other_limbs, stroke, ~zone.region, zone.loose)))
+    return _Measures(
+        old=old,
+        to_other_limbs=distance_to(other_limbs),
+        to_stroke=distance_to(stroke),
+        to_rim=distance_to(~zone.region),
+        to_loose=distance_to(zone.loose),
+    )
 
 
 def stroke_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Patch | None:
-    """The patch that takes from `drawn` the change that touches the stroke, and small ones near."""
+    """The patch with the changes in `drawn` that touch the stroke, and small changes near it."""
     zone, unit, measures = scene.zone, scene.unit, _measures_of(scene)
     assert zone is not None
     old = measures.old
@@ -78,10 +86,11 @@ def stroke_patch(scene: Scene, drawn: Upsampler, parts: Upsampler | None) -> Pat
         new = _without_new_limbs(new, old, unit)
     new = _meeting_at_rim(new, measures, zone.region, unit)
     new = _without_ripples(under_paint(scene, new, _PAINT_CLEARANCE), _RIPPLE * unit)
-    if not (scene.on[zone.loose] > 0.5).any():  # a piece that paint holds must be joined again
+    # remove cut-off pieces, unless on paint requires them
+    if not (scene.on[zone.loose] > 0.5).any():
         new = np.minimum(new, measures.to_loose - 1.5)
     depth = _stroke_result(zone, measures, under_paint(scene, new), unit)
-    # If that cuts off a limb which the stroke left attached, more of its root is kept.
+    # If the result cuts off a limb that the stroke left attached, restore more of its root.
     for root in _ROOT_LENGTHS:
         if not (severed := _severed_limbs(scene, zone, depth > 0)).any():
             break
@@ -97,7 +106,7 @@ def _limbs_of(depth: Floats, unit: float) -> Flags:
 
 
 def _setback(distance: Floats, run_out: float, unit: float) -> Floats:
-    """How far to push an outline back at `distance`, so that it runs out smoothly into another."""
+    """How far to push an outline back at `distance`, so that it blends smoothly into another."""
     return np.asarray(unit * (distance / (run_out * unit)) ** 2, np.float32)
 
 
@@ -125,13 +134,13 @@ def _meeting_at_rim(new: Floats, measures: _Measures, region: Flags, unit: float
 
 
 def _without_ripples(depth: Floats, blur: float) -> Floats:
-    """Smooth the outline, and give back what that takes from ears and hooves."""
+    """Smooth the outline. The blurred residual is added back, to preserve ears and hooves."""
     smooth = scipy.ndimage.gaussian_filter(depth, blur)
     return np.asarray(smooth + scipy.ndimage.gaussian_filter(depth - smooth, blur), np.float32)
 
 
 def _stroke_result(zone: Zone, measures: _Measures, new: Floats, unit: float) -> Floats:
-    """The depth `old`, with those differences of `new` that belong to the stroke."""
+    """The stored shape's depth map, with those differences of `new` that belong to the stroke."""
     old = measures.old
     moves = np.where(zone.region, np.abs(new - old) / unit, 0)
     gained = (moves > _LEAST_MOVE) & (new > 0) & (old <= 0)
@@ -175,7 +184,7 @@ def _severed_limbs(scene: Scene, zone: Zone, shape: Flags) -> Flags:
     """The pieces of `shape` that have come off, although the stroke left them attached."""
     before = scene.coverage > 0.5
     severed = severed_pieces(before & ~zone.removed & ~zone.loose, shape)
-    if np.count_nonzero(severed) > _HOOF_SHARE * np.count_nonzero(before):
+    if np.count_nonzero(severed) > _NEGLIGIBLE_SHARE * np.count_nonzero(before):
         return severed
     return pieces_touching(severed, ~zone.region | (scene.on > 0.5))
 
@@ -183,7 +192,7 @@ def _severed_limbs(scene: Scene, zone: Zone, shape: Flags) -> Flags:
 def _patch_of_change(
     scene: Scene, zone: Zone, old: Floats, depth: Floats, parts: Upsampler | None
 ) -> Patch | None:
-    """Enlarge the change from `old` to `depth`, and fade it into the stored outline."""
+    """Upsample the change from `old` to `depth` to the canvas, and blend it into the shape."""
     request, view = scene.request, scene.view
     is_moved = np.abs(depth.clip(-1, 1) - old.clip(-1, 1)) > 0.1
     near = grown(is_moved) & zone.region
@@ -196,7 +205,7 @@ def _patch_of_change(
     weight = view.enlarge(weight, box)
     stored = request.coverage.array[box] / np.float32(FULL)
     # The stored outline has detail that the view lacks, so the depths are faded on the canvas.
-    width = view.step | 1
+    width = view.step if view.step % 2 == 1 else view.step + 1  # odd, so the filter is centred
     before = width * (scipy.ndimage.uniform_filter(stored, width, mode="nearest") - 0.5)
     after = (view.step * view.enlarge(depth, box, cubic=True)).clip(-width / 2, width / 2)
     coverage = np.where(weight > 0, (0.5 + before + weight * (after - before)).clip(0, 1), stored)

@@ -13,7 +13,7 @@ from shapebm.editing.raster import Raster
 
 Coordinates = TypeVar("Coordinates", float, NDArray[np.float64])
 
-_SHORT_STEP = 12  # pixels
+_SHORT_STEP = 12  # strokes of up to this many pixels are cached
 
 
 class CanvasPoint(NamedTuple):
@@ -49,13 +49,14 @@ def stroke(
         x, y = math.floor(start.x), math.floor(start.y)
         across, down = math.floor(end.x) - x, math.floor(end.y) - y
         if max(abs(across), abs(down)) <= _SHORT_STEP:
-            return _placed(*_step(across, down, diameter), x, y, canvas)
+            reach, square = _step(across, down, diameter)
+            return _placed(reach, square, x, y, canvas)
     return _swept(start, end, diameter, canvas, snap)
 
 
 @lru_cache(maxsize=256)
 def _step(across: int, down: int, diameter: float) -> tuple[int, Flags]:
-    """A stroke from the pixel (0, 0): how far its square reaches on each side, and its mask."""
+    """A short stroke as a square mask centred on its start. Returns the half-side and the mask."""
     reach = math.ceil(diameter / 2) + max(abs(across), abs(down)) + 1
     square = np.zeros((2 * reach + 1, 2 * reach + 1), bool)
     end = CanvasPoint(reach + across, reach + down)
@@ -68,6 +69,7 @@ def _step(across: int, down: int, diameter: float) -> tuple[int, Flags]:
 def _placed(
     reach: int, square: Flags, x: int, y: int, canvas: tuple[int, ...]
 ) -> tuple[Box, Flags]:
+    """Centre the mask `square` on the pixel (x, y), and clip it to the canvas."""
     top, left = y - reach, x - reach
     bottom, right = top + len(square), left + len(square)
     if top >= 0 and left >= 0 and bottom <= canvas[0] and right <= canvas[1]:
@@ -82,8 +84,8 @@ def _placed(
 def _swept(
     start: CanvasPoint, end: CanvasPoint, diameter: float, canvas: tuple[int, ...], snap: Snap
 ) -> tuple[Box, Flags]:
-    # Snapping the ends, and a brush of at least one cell, paint the cell under the pointer
-    # and leave no gap along the way.
+    # Snapping the ends, and a brush at least one cell wide, ensure that the cell under the pointer
+    # is painted and that the stroke has no gaps.
     x0, y0, x1, y1 = snap.x(start.x), snap.y(start.y), snap.x(end.x), snap.y(end.y)
     cell = max(snap.width, snap.height)
     radius = max(diameter, cell) / 2

@@ -1,7 +1,7 @@
 """A mask's outline as polygons whose vertices can be moved.
 
-The polygons only approximate the pixels. So each edge remembers the exact stretch of outline that
-it stands for, and moving a vertex changes the mask along its two edges alone.
+The polygons only approximate the pixels. So each edge stores the exact stretch of outline that it
+replaces, and moving a vertex changes the mask only along its two edges.
 """
 
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ _PATCH_MARGIN = 4
 class Ring:
     """The outline of one piece, or of one hole."""
 
-    stretches: tuple[Points, ...]  # each from a vertex up to the next, without that
+    stretches: tuple[Points, ...]  # each runs from a vertex up to, but excluding, the next
     is_hole: bool
 
     @property
@@ -41,7 +41,7 @@ class Ring:
         return replace(self, stretches=(turned[0][:1], point[None], *rest))
 
     def patch_from(self, before: "Ring", canvas: tuple[int, int]) -> Patch | None:
-        """What turns a mask that has the ring `before` into one that has this."""
+        """The patch that replaces the ring `before` with this ring in a mask."""
         old, new = (fill_polygons([np.vstack(ring.stretches)], canvas) for ring in (before, self))
         if not (changed := old != new).any():
             return None
@@ -58,7 +58,10 @@ class Grip(NamedTuple):
 
 
 def rings_of(shape: Raster, tolerance: float) -> list[Ring]:
-    """tolerance: in pixels, by which an edge may stray from the outline."""
+    """Approximate each outline and each hole of `shape` with a polygon.
+
+    tolerance: the pixels by which an edge may deviate from the outline.
+    """
     from skimage.measure import approximate_polygon
 
     pixels, (top, _, left, _) = shape.cropped != 0, shape.bounds
@@ -74,13 +77,14 @@ def rings_of(shape: Raster, tolerance: float) -> list[Ring]:
         rows = {point: row for row, point in enumerate(map(tuple, turned.tolist()))}
         ends = [*(rows[point] for point in map(tuple, kept.tolist())), len(turned)]
         if len(kept) > 2:
-            rings.append(Ring(tuple(turned[a:b] for a, b in pairwise(ends)), area * outer < 0))
+            stretches = tuple(turned[start:stop] for start, stop in pairwise(ends))
+            rings.append(Ring(stretches, is_hole=area * outer < 0))
     return rings
 
 
 def grip_at(rings: list[Ring], point: Points, reach: float) -> Grip | None:
     """The nearest vertex within `reach` of `point`, or else the nearest edge."""
-    grips: list[tuple[bool, float, Grip]] = []
+    found: list[tuple[float, Grip]] = []
     for ring in rings:
         starts = ring.vertices
         edges = np.roll(starts, -1, axis=0) - starts
@@ -89,7 +93,9 @@ def grip_at(rings: list[Ring], point: Points, reach: float) -> Grip | None:
         for is_edge, places in (False, starts), (True, on_edges):
             distances = np.linalg.norm(places - point, axis=1)
             if distances.min() <= reach:
-                grips.append(
-                    (is_edge, distances.min(), Grip(ring, int(distances.argmin()), is_edge))
-                )
-    return min(grips, key=lambda each: each[:2])[2] if grips else None
+                found.append((distances.min(), Grip(ring, int(distances.argmin()), is_edge)))
+    if not found:
+        return None
+    on_vertices = [(distance, grip) for distance, grip in found if not grip.is_edge]
+    _, nearest = min(on_vertices or found, key=lambda pair: pair[0])
+    return nearest
