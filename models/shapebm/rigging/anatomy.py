@@ -1,4 +1,4 @@
-"""The members of a creature, as the roles of its bones name them."""
+"""A creature's body plan, head, tail and limbs, derived from the roles of its bones."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -11,7 +11,7 @@ from shapebm.rigging.skeleton import Complex, to_complex
 
 MANY_LEGS = 6
 
-_KNEE = 0.58  # of a limb
+_KNEE = 0.58  # the knee's usual position, as a share of the limb's length from its root
 
 
 class BodyPlan(StrEnum):
@@ -26,13 +26,14 @@ class Member(NamedTuple):
     """A head, a tail or a limb."""
 
     joints: tuple[int, ...]  # from its root to its tip, or to its ankle or wrist if it has one
-    knee: int  # the place in `joints` at which it bends
+    knee: int  # the index in `joints` of the joint at which it bends
     toe: int | None = None  # the end of its foot or its hand
-    collar: int | None = None  # the joint of the trunk that its root is held by
+    # the joint of the trunk that its root is attached to, by a collar bone
+    collar: int | None = None
 
     @classmethod
     def along(cls, joints: Sequence[int], points: Complex) -> Self:
-        """One that bends at the joint nearest to a place just past its middle."""
+        """The member through `joints`, whose knee is the joint nearest to just past its middle."""
         travelled = np.r_[0, np.abs(np.diff(points[list(joints)])).cumsum()]
         if len(joints) == 2:
             return cls(tuple(joints), 1)
@@ -40,7 +41,11 @@ class Member(NamedTuple):
 
 
 class Anatomy(NamedTuple):
-    """`fore` are forelegs, arms or wings, and `hind` other legs. Of a pair, the first is far."""
+    """A creature's members.
+
+    `fore` are forelegs, arms or wings, and `hind` are the other legs. The first of a pair is the
+    one further from the viewer.
+    """
 
     plan: BodyPlan
     front: int  # the joints at the two ends of the trunk
@@ -52,14 +57,14 @@ class Anatomy(NamedTuple):
 
     @property
     def far_limbs(self) -> list[Member]:
-        """Those on the side away from the viewer."""
+        """The limbs on the side away from the viewer."""
         if self.plan is BodyPlan.CRAWLER:
             return []
         return [pair[0] for pair in (self.fore, self.hind) if len(pair) == 2]
 
 
 def anatomy_of(figure: Figure) -> Anatomy | None:
-    """None unless its bones have the roles that some body plan needs."""
+    """The anatomy of `figure`, or None if the roles of its bones fit no body plan."""
     chains = {role: chains_of(figure, role) for role in Role if role}
     points = to_complex(figure.points)
     toes = {chain[0]: chain[-1] for chain in chains[Role.FOOT] + chains[Role.HAND]}

@@ -1,4 +1,4 @@
-"""Shapes in time: a chain left to wander, and a morph into another shape."""
+"""Animating with the model itself: a freely running chain, and a morph between two shapes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,17 +28,17 @@ from shapebm.sampling.evidence import Evidence
 from shapebm.segments import pixel_distance_map, rasterise
 
 _SWEEPS_PER_STEP = 24
-_WANDERING_GAIN = 0.12  # of the stick field; at full strength nothing would move
-_WANDERING_BLEND = 0.5  # the weight of a new step
+_WANDERING_GAIN = 0.12  # a factor on the stick field; at full strength nothing would move
+_WANDERING_BLEND = 0.5  # the weight of each new step in the moving average that is shown
 _MOVING_TEMPERATURE = 0.5
 _MORPH_FIELD = 2.0  # logits for each pixel of depth
 _PART_FIELD = 10.0  # logits against a part that neither shape has at a pixel
-_END_FIELD = 10.0  # logits toward a pose, on reaching it
-_END_REACH = 0.35  # the share of a move over which that field fades
+_END_FIELD = 10.0  # logits toward an end shape of a morph, at that end
+_END_REACH = 0.35  # the share of the morph over which that field fades
 
 
 class Animator:
-    """Animates one chain. With so few sweeps it uses the CPU, without waiting for the kernel."""
+    """Animates one chain. It runs few sweeps, so uses the CPU and waits for no compiled kernel."""
 
     def __init__(self, model: Model, rng: np.random.Generator) -> None:
         self._model, self._rng = model, rng
@@ -54,7 +54,7 @@ class Animator:
         return ChainSnapshot(sampler.run(_SWEEPS_PER_STEP, annealing.cold), sampler.state())
 
     def draw_around(self, figure: Figure, frame: Frame, build: float = 0) -> Upsampler:
-        """A fresh shape around `figure`, in detail if the model has that."""
+        """A fresh shape around `figure`, drawn by the detail network if the model has one."""
         planes = self.sample_shape(replace(self._condition_on(figure, frame), build=build)).planes
         if self._network is None:
             return Upsampler(planes, frame)
@@ -77,7 +77,8 @@ class Animator:
             shown = shown + np.float32(_WANDERING_BLEND) * (latest - shown)
 
     def between(self, start: PosedSkin, end: PosedSkin, share: float) -> tuple[Floats, Frame]:
-        """The planes and the frame of a shape that is `share` of the way from one to the other."""
+        """The planes and the frame of the shape that is `share` of the way from `start` to
+        `end`."""
         least, greatest = (1 - share) * start.frame.corners + share * end.frame.corners
         (left, top), (width, height) = least.tolist(), (greatest - least).tolist()
         nearer = start if share < 0.5 else end
@@ -89,10 +90,8 @@ class Animator:
         depth = (1 - share) * _signed_depth(first) + share * _signed_depth(last)
         # Where the two shapes have parts, favour those, or the chain would invent others.
         mixed = (1 - share) * first + share * last
-        field = (_MORPH_FIELD * depth + _PART_FIELD * (mixed - mixed.max(axis=0))).astype(
-            np.float32
-        )
-        conditioning = self._condition_on(Figure(), frame).with_field(field)
+        field = _MORPH_FIELD * depth + _PART_FIELD * (mixed - mixed.max(axis=0))
+        conditioning = self._condition_on(Figure(), frame).with_field(field.astype(np.float32))
         for shape, distance in (first, share), (last, 1 - share):
             pull = _END_FIELD * max(0, 1 - distance / _END_REACH) ** 2
             conditioning = conditioning.with_field_toward(shape, pull)

@@ -1,4 +1,9 @@
-"""Cutting a shape into the overlapping pieces of a `Skin`."""
+"""Cutting a shape into the overlapping pieces of a `Skin`, one for each limb.
+
+The work is done on a coarse picture of the shape, with two signed distance maps for each limb. Its
+*flesh* is the union of the circles inscribed along its bones. Its *claim* is the region that
+becomes its piece: the flesh, and the other pixels that are nearest to it. Both are positive inside.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,37 +18,39 @@ from shapebm.canvas.upsampler import trace_coverage
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.figure import Figure, Role
 from shapebm.rigging.skeleton import to_complex, unit
-from shapebm.rigging.skin import Piece, Skin, fleshed_limbs, piece_corners, piece_planes
+from shapebm.rigging.skin import Piece, Skin, limbs_without_collars, piece_corners, piece_planes
 from shapebm.segments import pixel_indices
 
 _SIDE = 640  # pixels along the longer side of the picture in which outlines are traced
-_COARSER = 4  # that in which pixels are given to limbs
-_MARGIN = 12
-_POINT_STEP = 2  # of traced points, which lie about a pixel apart
+_COARSER = 4  # the picture in which pixels are assigned to limbs is this many times smaller
+_MARGIN = 12  # pixels around the shape
+_POINT_STEP = 2  # one traced point in this many is kept; they lie about a pixel apart
 
-_CENTRING = 3  # coarse pixels, within which a stick may miss the middle of its limb
-_SLACK = 1.5  # coarse pixels by which a limb's flesh may pass its inscribed circles
-_WIDENING = 0.06  # of a limb's half-width, for each pixel that it runs on inside the body
-_SWELLING = 1.3  # times its usual half-width: where a limb is wider, that is the body's flesh
-_EDGE_LIMB = 0.6  # of the trunk's half-width: a limb no deeper than that lies at its edge
-_ROOTING = 1.5  # coarse pixels by which a limb reaches into the trunk, so that no crack opens
-_SHOULDER_WIDTH = 1.25  # of an arm's usual half-width
-_HIP_WIDTH = 1.08  # of a trunk's
-_WEBBING = 0.8  # of an upper arm or a thigh, around its root
-_THORN = 3  # coarse pixels: the radius of a disc that does not fit in one
-_BULKY = 3.4  # coarse pixels: the half-width of what is no mere webbing
-_ISLAND = 0.1  # of the flesh in a limb's largest piece
-_HIDDEN_WIDTH = 0.5  # of the body's, for a limb that never leaves it
+# Lengths in coarse pixels.
+_CENTRING = 3  # how far a bone may lie from the middle of its limb
+_SLACK = 1.5  # how far a limb's claim extends beyond its inscribed circles
+_ROOTING = 1.5  # how far a limb's claim overlaps the trunk's, so that no crack opens
+_THORN = 3  # a sliver is too thin to hold a disc of this radius
+_BULKY = 3.4  # a region with more than this half-width is not just webbing between limbs
+
+_WIDENING = 0.06  # the growth of a limb's half-width for each pixel that it runs inside the body
+_SWELLING = 1.3  # where a limb exceeds this multiple of its median half-width, that is the body
+_EDGE_LIMB = 0.6  # a limb with less than this share of the trunk's depth lies at the trunk's edge
+_SHOULDER_WIDTH = 1.25  # an arm's greatest half-width, as a multiple of its median
+_HIP_WIDTH = 1.08  # the same for a person's trunk
+_WEBBING = 0.8  # webbing is removed within this share of an upper arm or a thigh from its root
+_ISLAND = 0.1  # a detached part of a claim is dropped if it has under this share of the most flesh
+_HIDDEN_WIDTH = 0.5  # the width of a limb that never leaves the body, as a share of the body's
 
 
 def bind_shape(shape: Sequence[Piece], figure: Figure, earlier: Sequence[Piece] = ()) -> Skin:
-    """Bind `shape`, whose limbs are not told apart, to `figure`.
+    """Bind `shape`, which is not yet divided into limbs, to `figure`.
 
-    earlier: the pieces of a like shape on the same bones, which know where crossed limbs lie.
+    earlier: the pieces of a similar shape on the same bones, used to tell crossed limbs apart.
     """
     shape = [piece._replace(limb=0) for piece in shape if piece.curves]
     if not shape:
-        raise ShapeBMError("there is no shape to freeze")
+        raise ShapeBMError("there is no shape to bind to a skeleton")
     parts = 1 + max(piece.part for piece in shape)
     if not figure:
         return Skin(figure, tuple(shape), ())
@@ -64,7 +71,7 @@ def bind_shape(shape: Sequence[Piece], figure: Figure, earlier: Sequence[Piece] 
                 on_canvas = (frame.to_canvas(_thinned(curve), grid) for curve in curves)
                 pieces.append(Piece(number, part, tuple(on_canvas)))
     if not pieces:
-        raise ShapeBMError("there is no shape to freeze")
+        raise ShapeBMError("there is no shape to bind to a skeleton")
     return Skin(figure, tuple(pieces), tuple((half_widths * frame.width / coarse[1]).tolist()))
 
 
@@ -77,20 +84,19 @@ def _picture_around(shape: Sequence[Piece]) -> tuple[Frame, tuple[int, int]]:
 
 
 def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
-    """How deep each pixel lies in each limb's piece, and the half-width at each bone's start."""
-    limbs, joints = fleshed_limbs(figure), figure.points
-    roles, is_person = (
-        [figure.bone_roles[limb.bones[0]] for limb in limbs],
-        Role.ARM in figure.roles,
-    )
+    """Each limb's claim on the mask `inside`, and the half-width at the start of each bone."""
+    limbs, joints = limbs_without_collars(figure), figure.points
+    roles = [figure.bone_roles[limb.bones[0]] for limb in limbs]
+    is_person = Role.ARM in figure.roles
     depth = scipy.ndimage.distance_transform_edt(inside)
     paths = [_path_of(joints[list(limb.joints)]) for limb in limbs]
     centred = [_centred(path, depth) for path, _ in paths]
     trunks = [n for n, limb in enumerate(limbs) if not limb.is_leaf]
     if trunks:
-        alongside = np.zeros_like(inside)
-        for n in (n for n, limb in enumerate(limbs) if limb.is_leaf):
-            alongside |= _alongside(paths[n][0], np.vstack([paths[t][0] for t in trunks]), depth)
+        alongside, trunk_path = np.zeros_like(inside), np.vstack([paths[n][0] for n in trunks])
+        for limb, (path, _) in zip(limbs, paths, strict=True):
+            if limb.is_leaf:
+                alongside |= _alongside(path, trunk_path, depth)
         own_depth = scipy.ndimage.distance_transform_edt(inside & ~alongside)
         for n in trunks:
             centred[n] = _centred(paths[n][0], own_depth)
@@ -106,15 +112,16 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
         if limb.is_leaf and limb.parent is not None:
             centres = np.where(is_hidden[:, None], path, centres)
             radii = _own_radii(radii, is_hidden)
-        if is_person and roles[number] is Role.TRUNK:  # which would take in a hand on its hip
+        # or the trunk would include a hand that rests on the hip
+        if is_person and roles[number] is Role.TRUNK:
             radii = radii.clip(max=_HIP_WIDTH * np.median(radii))
         if roles[number] is Role.ARM:
             radii = radii.clip(max=_SHOULDER_WIDTH * np.median(radii[len(radii) // 4 : -1]))
         flesh = _flesh(centres, radii, inside.shape)
         if Role.FORELEG in figure.roles and roles[number] in (Role.LEG, Role.FORELEG):
             above = (path[0, 1] - np.arange(inside.shape[0], dtype=np.float32)[:, None]).clip(min=0)
-            flesh = flesh - 2 * above  # the back is the trunk's
-        if not limb.is_leaf:  # so that it stays round, and the limbs take the corners
+            flesh = flesh - 2 * above  # what lies above the leg's root belongs to the trunk
+        if not limb.is_leaf:  # so that the trunk stays round, and the limbs get the corners
             flesh = np.minimum(flesh, 2.5 * flesh)
         fleshes.append(np.maximum(flesh, body) if limb.parent is None and not trunks else flesh)
         half_widths[list(limb.bones)] = radii[starts]
@@ -122,14 +129,14 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
             at_root = float(body[pixel_indices(path[0], inside.shape)])
             half_widths[limb.bones[0]] = max(min(leaves_at, at_root), 1)
 
-    # A piece is its limb's flesh, and what else lies nearer to that than to any other.
+    # A limb claims its flesh, and the other pixels that are nearer to that than to any other flesh.
     claims = []
     for own, flesh in zip(limbs, fleshes, strict=True):
-        rivals = [
-            other - 2 * _ROOTING * (own.is_leaf and not limb.is_leaf)
-            for limb, other in zip(limbs, fleshes, strict=True)
-            if not np.array_equal(other, flesh)
-        ]
+        rivals = []
+        for limb, other in zip(limbs, fleshes, strict=True):
+            if not np.array_equal(other, flesh):
+                overlap = 2 * _ROOTING if own.is_leaf and not limb.is_leaf else 0.0
+                rivals.append(other - overlap)
         lead = (flesh - np.max(rivals, axis=0)) / 2 if rivals else np.ones_like(flesh)
         claim = np.maximum(flesh + _SLACK, lead + 0.5)
         claims.append(scipy.ndimage.gaussian_filter(claim, 1).astype(np.float32))
@@ -137,7 +144,7 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
         inscribed = np.max([_flesh(*each, inside.shape) for each in centred], axis=0)
         claims = _without_webbing(claims, fleshes, inside & (inscribed < -_SLACK), figure)
     claims = _without_islands(claims, fleshes, inside)
-    if figure.roles:  # a motion swings limbs far enough to lay all their cuts bare
+    if figure.roles:  # a motion swings limbs far enough to expose all their cut edges
         claims = [_without_thorns(*each, inside) for each in zip(claims, fleshes, strict=True)]
     return claims, half_widths
 
@@ -145,12 +152,12 @@ def _claims(inside: Flags, figure: Figure) -> tuple[list[Floats], Points]:
 def _without_webbing(
     claims: list[Floats], fleshes: list[Floats], loose: Flags, figure: Figure
 ) -> list[Floats]:
-    """What joins a person's limb to the body would be a lump on either, once the limb has swung.
+    """Trim the webbing between a person's limbs and body, which would be a lump after a swing.
 
-    Anything bulkier there, such as a pack or a skirt, stays on the trunk.
+    Anything bulkier there, such as a pack or a skirt, is given to the trunk.
     loose: the pixels of the shape that lie in no circle inscribed along a bone.
     """
-    limbs = fleshed_limbs(figure)
+    limbs = limbs_without_collars(figure)
     pieces = scipy.ndimage.label(loose)[0]
     is_bulky = np.isin(pieces, pieces[scipy.ndimage.distance_transform_edt(loose) > _BULKY]) & loose
     bulk = scipy.ndimage.gaussian_filter(np.where(grown(is_bulky, 4), 2, -2).astype(np.float32), 1)
@@ -166,7 +173,7 @@ def _without_webbing(
             if figure.bone_roles[own.bones[0]] is Role.HEAD:
                 kept = np.maximum(kept, bulk)
             trimmed[number] = np.minimum(trimmed[number], kept)
-    # What the limbs have let go of goes to the trunk.
+    # The trunk gets the bulky pixels that no limb claims any more.
     unclaimed = grown(is_bulky & (np.max(trimmed, axis=0) < 0.5), 4)
     given = np.minimum(
         bulk, scipy.ndimage.gaussian_filter(np.where(unclaimed, 2, -2).astype(np.float32), 1)
@@ -184,7 +191,7 @@ def _without_thorns(claim: Floats, flesh: Floats, inside: Flags) -> Floats:
     kept = own & ~thorns
     pieces = scipy.ndimage.label(kept, np.ones((3, 3)))[0]
     if pieces.max() > scipy.ndimage.label(own, np.ones((3, 3)))[1]:
-        return claim  # one of them joins two parts
+        return claim  # removing the slivers would break the piece apart
     dropped = grown(thorns, 2) & ~(grown(kept) & ~thorns)
     return np.asarray(
         np.minimum(claim, scipy.ndimage.gaussian_filter(np.where(dropped, -1.0, 2), 0.8)),
@@ -193,7 +200,10 @@ def _without_thorns(claim: Floats, flesh: Floats, inside: Flags) -> Floats:
 
 
 def _without_islands(claims: list[Floats], fleshes: list[Floats], inside: Flags) -> list[Floats]:
-    """A limb may be nearest to flesh across a gap. Give that to the limb that it hangs on."""
+    """Reassign the detached parts of each claim to the limb that they are connected to.
+
+    Such islands arise where a limb is the nearest one to pixels across a gap.
+    """
     islands, owners = [], np.zeros(inside.shape, int)
     for number, (claim, flesh) in enumerate(zip(claims, fleshes, strict=True), start=1):
         pieces, count = scipy.ndimage.label((claim > 0) & inside, np.ones((3, 3)))
@@ -202,18 +212,21 @@ def _without_islands(claims: list[Floats], fleshes: list[Floats], inside: Flags)
         islands.append((pieces > 0) & ~is_held[pieces])
         owners[(pieces > 0) & is_held[pieces]] = number
     orphans = np.any(islands, axis=0) & (owners == 0)
-    heirs = skimage.segmentation.watershed(np.zeros(inside.shape), owners, 2, mask=inside)
+    connected_owners = skimage.segmentation.watershed(
+        np.zeros(inside.shape), owners, connectivity=2, mask=inside
+    )
     mended = []
     for number, (claim, own) in enumerate(zip(claims, islands, strict=True), start=1):
-        claim = np.where(grown(own & (heirs > 0)), np.float32(-1), claim)
-        mended.append(np.where(grown(orphans & (heirs == number), 2), np.float32(1), claim))
+        claim = np.where(grown(own & (connected_owners > 0)), np.float32(-1), claim)
+        gained = grown(orphans & (connected_owners == number), 2)
+        mended.append(np.where(gained, np.float32(1), claim))
     return mended
 
 
 def _claims_as_before(
     earlier: Sequence[Piece], frame: Frame, grid: tuple[int, int], fresh: list[Floats]
 ) -> list[Floats]:
-    """Let each limb keep what it had, and give it what has been added nearest to that."""
+    """Claims in which each limb keeps its `earlier` pixels, and gets the nearest new ones."""
     depths = []
     for number, claim in enumerate(fresh):
         own = [piece for piece in earlier if piece.limb == number]
@@ -225,7 +238,7 @@ def _claims_as_before(
 
 
 def _path_of(joints: Points) -> tuple[Points, list[int]]:
-    """Points a pixel apart along a chain, and the place among them where each bone starts."""
+    """Points a pixel apart along `joints`, and the index of the point where each bone starts."""
     travelled = np.r_[0, np.linalg.norm(np.diff(joints, axis=0), axis=1).cumsum()]
     along = np.linspace(0, travelled[-1], math.ceil(min(travelled[-1], 4 * _SIDE)) + 1)
     path = np.stack([np.interp(along, travelled, values) for values in joints.T], axis=1)
@@ -261,7 +274,7 @@ def _alongside(path: Points, trunk: Points, depth: Points) -> Flags:
 
 
 def _own_radii(radii: Points, is_hidden: Flags) -> Points:
-    """A limb's half-widths, guessed from its free stretches where the body hides it."""
+    """A limb's half-widths. Where the body hides it, they are estimated from its visible part."""
     if is_hidden.all():
         return np.asarray(_HIDDEN_WIDTH * radii * np.linspace(1, 0.6, len(radii)))
     rows = np.arange(len(radii))

@@ -1,4 +1,7 @@
-"""Finding the ankle and the sole at the end of a leg, in a shape that faces left."""
+"""Finding the ankle and the sole at the end of a leg, in a shape that faces left.
+
+Points and directions are complex numbers, x + iy.
+"""
 
 from typing import NamedTuple
 
@@ -6,19 +9,22 @@ import numpy as np
 import scipy  # which loads its submodules on first use
 
 from shapebm.arrays import Points
-from shapebm.rigging.flesh import Flesh, along, length_of
+from shapebm.rigging.flesh import Flesh, length_of, points_along
 from shapebm.rigging.skeleton import Complex, to_points, unit
 from shapebm.segments import squared_distances
 
-_LOWER_LEG = 0.45  # of a leg, around its tip
-_SHIN = 0.66, 0.8  # of the way along a leg
-_BARE_FOOT, _THICKEST = 0.1, 0.12  # of a leg
-_SOLE_ANGLES = np.radians(np.arange(-64, 65, 2))  # that a sole's normal may make with the shin
-_SOLE_SPREAD = np.radians(42)
-_CONTACT = 1.3  # pixels from a line, within which flesh touches it
-_ON_THE_GROUND = 0.09  # of a leg, above the shape's lowest point
-_LEVEL_BONUS = 1.35  # for a level sole, if the foot is on the ground
-_CURLED_PAD = np.radians(20)  # by which the pad of a curled paw faces back from its axis
+# Shares of a leg's length.
+_LOWER_LEG = 0.45  # the radius around the tip in which the foot is looked for
+_SHIN = 0.66, 0.8  # the two points from the root that give the shin's direction
+_BARE_FOOT = 0.1  # the length of the foot of a stick that has no shape around it
+_THICKEST = 0.12  # the shin's greatest half-width
+_ON_THE_GROUND = 0.09  # a foot this near to the shape's lowest point stands on the ground
+
+_SOLE_ANGLES = np.radians(np.arange(-64, 65, 2))  # the angles tried between sole normal and shin
+_SOLE_SPREAD = np.radians(42)  # the standard deviation of the prior on that angle
+_CONTACT = 1.3  # a point within this many pixels of a line touches it
+_LEVEL_BONUS = 1.35  # a factor on the score of a level sole, if the foot is on the ground
+_CURLED_PAD = np.radians(20)  # the angle by which the pad of a curled paw faces back from its axis
 
 
 class Foot(NamedTuple):
@@ -27,12 +33,13 @@ class Foot(NamedTuple):
 
 
 def foot_of(leg: Complex, others: Points, flesh: Flesh, curls: bool) -> Foot:
-    """The foot at the end of the path `leg`. others: the segments of all other bones.
+    """Find the foot at the end of the path `leg`.
 
+    others: the segments of all other bones.
     curls: whether a foot that points back is a curled paw. If not, it is seen from the front.
     """
     length, lower_leg = length_of(leg), _flesh_at_end(leg, others, flesh)
-    upper, lower = along(leg, _SHIN)
+    upper, lower = points_along(leg, _SHIN)
     shin = complex(unit(lower - upper))
     slices = [
         lower_leg[np.abs(((lower_leg - at) / shin).real) < 1.5 * flesh.pixel]
@@ -64,7 +71,7 @@ def foot_of(leg: Complex, others: Points, flesh: Flesh, curls: bool) -> Foot:
 
 
 def _flesh_at_end(leg: Complex, others: Points, flesh: Flesh) -> Complex:
-    """The places that hang together with the leg's tip, and are nearer to it than to `others`."""
+    """The shape's points that are connected to the leg's tip, and nearer to it than `others`."""
     places = flesh.places_of(flesh.inside)
     points, own = to_points(places), to_points(np.stack([leg[:-1], leg[1:]], axis=1))
     is_own = np.abs(places - leg[-1]) < _LOWER_LEG * length_of(leg)
@@ -82,7 +89,7 @@ def _flesh_at_end(leg: Complex, others: Points, flesh: Flesh) -> Complex:
 
 
 def _sole_normal(end: Complex, shin: complex, is_down: bool, pixel: float) -> complex:
-    """The direction in which the foot has a long flat side, and that is near the shin's."""
+    """The normal of the sole: a long flat side of the foot, roughly square to the shin."""
     normals = shin * np.exp(1j * _SOLE_ANGLES)
     turned = end / normals[:, None]
     touches = turned.real > turned.real.max(axis=1, keepdims=True) - _CONTACT * pixel
@@ -90,10 +97,7 @@ def _sole_normal(end: Complex, shin: complex, is_down: bool, pixel: float) -> co
     scores = np.asarray(places.max(axis=1) - places.min(axis=1)) + pixel
     scores *= np.exp(-((_SOLE_ANGLES / _SOLE_SPREAD) ** 2) / 2)
     tilts = np.abs(np.angle(normals / 1j))
-    if (
-        is_down
-        and tilts.min() < np.radians(2)
-        and _LEVEL_BONUS * scores[tilts.argmin()] > scores.max()
-    ):
+    can_be_level = is_down and tilts.min() < np.radians(2)
+    if can_be_level and _LEVEL_BONUS * scores[tilts.argmin()] > scores.max():
         return 1j
     return complex(normals[scores.argmax()])

@@ -21,7 +21,10 @@ WIDTH_RANGE = (0.4, 2.5)
 
 
 class Role(StrEnum):
-    """What a bone is to a motion. Such bones point away from the trunk, and its own to the back."""
+    """The body part that a bone represents, which decides how motions move it.
+
+    A bone with a role points away from the trunk. The trunk's own bones point to the back.
+    """
 
     NONE = ""  # it only follows the bone that carries it
     TRUNK = "trunk"
@@ -38,16 +41,20 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Figure:
-    """A stick figure. Every edit returns a new one, and one without bones is false."""
+    """An immutable stick figure. Every edit returns a new one. One without bones is falsy."""
 
     joints: tuple[Place, ...] = ()
     bones: tuple[tuple[int, int], ...] = ()  # pairs of indices into `joints`
-    widths: tuple[float, ...] = ()  # of each bone's flesh, as a factor; empty if all are 1
+    # for each bone, a factor on the width of its limb; empty if all are 1
+    widths: tuple[float, ...] = ()
     roles: tuple[Role, ...] = ()  # of each bone; empty if none has one
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
-        """Read what `dataclasses.asdict` wrote. Damage raises `ShapeBMError` or `MALFORMED`."""
+        """Read what `dataclasses.asdict` wrote.
+
+        Damaged data raises `ShapeBMError`, or one of the errors in `MALFORMED`.
+        """
         joints = tuple((float(x), float(y)) for x, y in stored["joints"])
         bones = tuple((start, end) for start, end in stored["bones"])
         ends = [end for bone in bones for end in bone]
@@ -96,8 +103,8 @@ class Figure:
     def with_roles(self, roles: Sequence[Role]) -> Self:
         return replace(self, roles=tuple(roles) if any(roles) else ())
 
-    def with_chain_as(self, chain: Sequence[int], role: Role) -> Self:
-        """Give `role` to the bones along a `chain` of joints, and make them point that way."""
+    def with_chain_role(self, chain: Sequence[int], role: Role) -> Self:
+        """Give `role` to the bones along a `chain` of joints, and orient them along the chain."""
         bones, roles = list(self.bones), list(self.bone_roles)
         for ends in pairwise(chain):
             row = self.bone_between(*ends)
@@ -158,13 +165,15 @@ class Figure:
         return self.from_arrays(self.points[kept], bones).with_widths(widths).with_roles(roles)
 
     def without_joint(self, joint: int) -> Self:
-        """Join its two bones into one. A tip or a fork goes with its bones."""
+        """Remove `joint` and merge its two bones. A tip or a fork is removed with all its bones."""
         if len(own := self.bones_at(joint)) != 2:
             return self.without_bones(own)
+        # The bone that ends at the joint is kept, so that the merged bone has its direction.
         kept, dropped = sorted(own, key=lambda bone: self.bones[bone][0] == joint)
-        beyond = sum(self.bones[dropped]) - joint
+        start, end = self.bones[dropped]
+        beyond = end if start == joint else start
         merged = tuple(beyond if end == joint else end for end in self.bones[kept])
-        if any({*merged} == {*bone} for bone in self.bones):
+        if any(set(merged) == set(bone) for bone in self.bones):
             return self.without_bones(own)
         bones = (*self.bones[:kept], (merged[0], merged[1]), *self.bones[kept + 1 :])
         return replace(self, bones=bones).without_bones([dropped])
@@ -173,7 +182,11 @@ class Figure:
         return [index for index, bone in enumerate(self.bones) if joint in bone]
 
     def _attach(self, place: Place, reach: float) -> tuple[Self, int]:
-        """The joint for `place`: a near one, one that splits a near bone, or a new one."""
+        """A figure with a joint at `place`, and that joint's index.
+
+        It is an existing joint within `reach`, or one that splits a bone within `reach`, or a new
+        one.
+        """
         if (joint := self.joint_near(place, reach)) is not None:
             return self, joint
         if reach and (bone := self.bone_near(place, reach)) is not None:
@@ -184,7 +197,7 @@ class Figure:
         return self.at(np.vstack([self.points, place])), len(self.joints)
 
     def split(self, bone: int, place: Points) -> Self:
-        """Divide a bone at a new last joint, which lies at `place`."""
+        """Divide a bone in two with a new joint at `place`, which becomes the last joint."""
         joint, (start, end) = len(self.joints), self.bones[bone]
         bones = *self.bones[:bone], (start, joint), (joint, end), *self.bones[bone + 1 :]
         widths = np.insert(self.bone_widths, bone, self.bone_widths[bone])
@@ -194,7 +207,7 @@ class Figure:
 
 
 def simplify_path(path: Sequence[Place], tolerance: float) -> list[Place]:
-    """Few enough of the points of `path` to stay within `tolerance` of it (Douglas and Peucker)."""
+    """Drop points of `path` while staying within `tolerance` of it (Douglas-Peucker)."""
     points, kept = np.array(path, np.float64), {0, len(path) - 1}
     spans = [(0, len(path) - 1)]
     while spans:
@@ -203,7 +216,7 @@ def simplify_path(path: Sequence[Place], tolerance: float) -> list[Place]:
         if errors.max() > tolerance**2:
             worst = first + int(errors.argmax())
             kept.add(worst)
-            spans += (first, worst), (worst, last)
+            spans += [(first, worst), (worst, last)]
     return [path[index] for index in sorted(kept)]
 
 

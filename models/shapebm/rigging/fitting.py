@@ -1,6 +1,6 @@
 """Setting up a skeleton for motions: roles, knees, feet, shoulders, and the limbs that are hidden.
 
-Apart from `skeleton_for`, everything here faces left.
+`skeleton_for` mirrors a shape that faces right, so all other functions assume that it faces left.
 """
 
 from collections.abc import Sequence
@@ -10,12 +10,12 @@ import numpy as np
 
 from shapebm.errors import ShapeBMError
 from shapebm.rigging.anatomy import MANY_LEGS, Anatomy, BodyPlan, Member, anatomy_of, chains_of
-from shapebm.rigging.birds import WING_SPAN, traced_bird
+from shapebm.rigging.birds import WING_SPAN, trace_bird_figure
 from shapebm.rigging.feet import foot_of
 from shapebm.rigging.figure import Figure, Role
-from shapebm.rigging.flesh import Flesh, along, length_of
+from shapebm.rigging.flesh import Flesh, length_of, points_along
 from shapebm.rigging.guessing import guess_anatomy, long_members_of, many_legs_of
-from shapebm.rigging.quadrupeds import traced_quadruped
+from shapebm.rigging.quadrupeds import trace_quadruped_figure
 from shapebm.rigging.skeleton import Complex, path_between, to_complex, to_points, unit
 from shapebm.rigging.skeletonising import figure_inside
 from shapebm.rigging.skin import Piece
@@ -25,11 +25,11 @@ MANY_TIPS = 14
 TRACING_SIDE = 220
 """The pixels along a shape's longer side, in the picture where its skeleton is traced."""
 
-_NECK = 0.72  # of the way from the hips to the top of a person who has no arms to mark it
-_SHOULDER_DROP = 0.17  # of the trunk, below the neck
-_ARM = 1.12  # of the trunk: the length of an arm that the shape does not show
-_WIDEST_LIMB = 0.17  # of its length; what is wider is two limbs, or the body
-_HAND = 0.2  # of the forearm
+_NECK = 0.72  # share of the way from the hips to the top of the head, for a person without arms
+_SHOULDER_DROP = 0.17  # from the neck to the shoulder, as a share of the trunk's length
+_ARM = 1.12  # the length of an arm that the shape does not show, as a multiple of the trunk's
+_WIDEST_LIMB = 0.17  # share of a limb's length; anything wider is two limbs, or the body
+_HAND = 0.2  # share of the forearm
 _SPINE_BONES = 5  # of a fish
 
 
@@ -51,7 +51,8 @@ def skeleton_for(
 def _quadruped(shape: Sequence[Piece], sticks: Figure) -> Figure:
     flesh = Flesh.of(shape, TRACING_SIDE)
     guess = guess_anatomy(sticks, BodyPlan.QUADRUPED) if sticks else None
-    if not (guess and _is_tidy(sticks, guess)) and (traced := traced_quadruped(flesh)):
+    has_tidy_sticks = guess is not None and _is_tidy(sticks, guess)
+    if not has_tidy_sticks and (traced := trace_quadruped_figure(flesh)):
         return _with_twins(traced)
     if not (guess and guess.fore and guess.hind and guess.front != guess.back):
         raise ShapeBMError("this motion needs legs at both ends; draw them, or their sticks, first")
@@ -96,7 +97,7 @@ def _person(shape: Sequence[Piece], sticks: Figure) -> Figure:
     for chain in chains_of(figure, Role.ARM):
         elbow, tip = figure.points[chain[-2:]]
         figure = figure.split(figure.bone_between(*chain[-2:]), tip + _HAND * (elbow - tip))
-        figure = figure.with_chain_as([len(figure.joints) - 1, chain[-1]], Role.HAND)
+        figure = figure.with_chain_role([len(figure.joints) - 1, chain[-1]], Role.HAND)
     return _with_twins(figure)
 
 
@@ -105,11 +106,11 @@ def _bird(shape: Sequence[Piece], sticks: Figure) -> Figure:
     guess = guess_anatomy(sticks, BodyPlan.BIRD) if sticks else None
     if guess and guess.front != guess.back and _has_spread_wings(sticks, guess):
         return _with_twins(_with_knees(_with_roles(sticks, guess, Role.WING)))
-    return _with_twins(traced_bird(flesh))
+    return _with_twins(trace_bird_figure(flesh))
 
 
 def _has_spread_wings(sticks: Figure, guess: Anatomy) -> bool:
-    """Whether two sticks end far from the line from its beak to its tail."""
+    """Whether both wings end far from the line between the beak and the tail."""
     if not guess.head or len(guess.fore) != 2:
         return False
     points = to_complex(sticks.points)
@@ -121,20 +122,20 @@ def _has_spread_wings(sticks: Figure, guess: Anatomy) -> bool:
 
 
 def _fish(shape: Sequence[Piece], sticks: Figure) -> Figure:
-    """Its spine runs from the foremost joint to the hindmost, in short bones."""
+    """A fish's figure, whose spine runs from the foremost joint to the hindmost in short bones."""
     figure = sticks or figure_inside(shape)
     points = to_complex(figure.points)
     nose = int(points.real.argmin())
     spine = path_between(figure, nose, int(points.real.argmax()))
     if len(spine) < 2:
         raise ShapeBMError("this motion needs a fish that lies from left to right")
-    figure, longest = (
-        figure.with_chain_as(spine, Role.TRUNK),
-        length_of(points[spine]) / _SPINE_BONES,
-    )
+    figure = figure.with_chain_role(spine, Role.TRUNK)
+    longest = length_of(points[spine]) / _SPINE_BONES
     for start, end in pairwise(spine):
         cuts = round(abs(points[end] - points[start]) / longest)
-        for place in np.linspace(points[start], points[end], cuts + 1)[-2:0:-1]:
+        inner_places = np.linspace(points[start], points[end], cuts + 1)[1:-1]
+        # Cut from the far end, so that the bone at `start` is always the one still to be cut.
+        for place in inner_places[::-1]:
             row = next(
                 row
                 for row, bone in enumerate(figure.bones)
@@ -149,7 +150,7 @@ def _crawler(shape: Sequence[Piece], sticks: Figure) -> Figure:
     if len(legs := many_legs_of(figure) or long_members_of(figure)) < MANY_LEGS:
         raise ShapeBMError("this motion needs six legs or more; draw them, or their sticks, first")
     for leg in legs:
-        figure = figure.with_chain_as(leg.joints, Role.LEG)
+        figure = figure.with_chain_role(leg.joints, Role.LEG)
     return _with_knees(figure)
 
 
@@ -163,18 +164,18 @@ _FITTERS = {
 
 
 def _with_roles(figure: Figure, guess: Anatomy, fore_role: Role) -> Figure:
-    figure = figure.with_chain_as(path_between(figure, guess.front, guess.back), Role.TRUNK)
+    figure = figure.with_chain_role(path_between(figure, guess.front, guess.back), Role.TRUNK)
     members = [(guess.head, Role.HEAD), (guess.tail, Role.TAIL)]
     members += [(each, fore_role) for each in guess.fore]
     members += [(each, Role.LEG) for each in guess.hind]
     for member, role in members:
         if member:
-            figure = figure.with_chain_as(member.joints, role)
+            figure = figure.with_chain_role(member.joints, role)
     return figure
 
 
 def _centred(figure: Figure, limbs: Sequence[Member], flesh: Flesh) -> Figure:
-    """Move each joint of `limbs` across to the middle of the flesh, where that stands free."""
+    """Move each joint of `limbs` sideways to the middle of its limb, where both edges show."""
     points, steps = to_complex(figure.points), np.linspace(-1, 1, 61)
     middle = len(steps) // 2
     for limb in limbs:
@@ -190,10 +191,10 @@ def _centred(figure: Figure, limbs: Sequence[Member], flesh: Flesh) -> Figure:
 
 
 def _with_neck(figure: Figure, guess: Anatomy) -> tuple[Figure, Anatomy]:
-    """Divide the one stick that is a person's trunk and head."""
+    """Add a neck joint to a person whose trunk and head are one stick."""
     assert guess.head
     joints, points = guess.head.joints, to_complex(figure.points)
-    neck = along(points[list(joints)], [_NECK])
+    neck = points_along(points[list(joints)], [_NECK])
     below = max(int((points[list(joints)].imag > neck.imag[0]).sum()) - 1, 0)
     below = min(below, len(joints) - 2)
     figure = figure.split(figure.bone_between(*joints[below : below + 2]), to_points(neck)[0])
@@ -203,31 +204,31 @@ def _with_neck(figure: Figure, guess: Anatomy) -> tuple[Figure, Anatomy]:
 
 
 def _with_foot(figure: Figure, leg: Member, flesh: Flesh, curls: bool) -> Figure:
-    """End `leg` in an ankle and a toe. A short last bone is taken for a foot that was drawn."""
+    """Make `leg` end in an ankle and a toe. A short last bone is treated as a drawn foot."""
     joints, points = list(leg.joints), to_complex(figure.points)
     own = [figure.bone_between(*ends) for ends in pairwise(joints)]
     path = points[joints]
     foot = foot_of(path, np.delete(figure.segments, own, axis=0), flesh, curls)
     if len(joints) > 2 and abs(path[-1] - path[-2]) < 0.25 * length_of(path):
         points[joints[-2:]] = foot
-        return figure.at(to_points(points)).with_chain_as(joints[-2:], Role.FOOT)
+        return figure.at(to_points(points)).with_chain_role(joints[-2:], Role.FOOT)
     points[joints[-1]] = foot.ankle
     figure = figure.at(to_points(points))
     return figure.with_chain(joints[-1], to_points(np.array([foot.toe])), Role.FOOT)
 
 
 def _with_shoulder(figure: Figure, arm: Member, trunk: complex, flesh: Flesh) -> Figure:
-    """An arm turns about its shoulder, and not about the neck from which its stick was drawn."""
+    """Add a shoulder joint to `arm`, so that it does not turn about the neck."""
     points = to_complex(figure.points)
     root, next_joint = points[list(arm.joints[:2])]
     shoulder = _shoulder_between(root, next_joint, abs(trunk), flesh)
     row = figure.bone_between(*arm.joints[:2])
     figure = figure.split(row, to_points(np.array(shoulder)))
-    return figure.with_chain_as(figure.bones[row], Role.COLLAR)
+    return figure.with_chain_role(figure.bones[row], Role.COLLAR)
 
 
 def _shoulder_between(neck: complex, elbow: complex, trunk: float, flesh: Flesh) -> complex:
-    """The place near the neck from which a bone to the `elbow` stays deepest in flesh."""
+    """The point near the neck from which a bone to the `elbow` lies deepest inside the shape."""
     way = complex(unit(elbow - neck))
     distance = min(1.2 * _SHOULDER_DROP * trunk, 0.45 * abs(elbow - neck))
     angles = np.radians(np.arange(-40, 41, 5))
@@ -235,8 +236,9 @@ def _shoulder_between(neck: complex, elbow: complex, trunk: float, flesh: Flesh)
     outer = candidates[:, None] + np.linspace(0.45, 0.9, 8) * (elbow - candidates[:, None])
     depths = flesh.depth_at(outer.ravel()).reshape(outer.shape)
     radius = float(flesh.depth_at(np.array([elbow]))[0])
-    is_roomy = flesh.depth_at(candidates) >= radius
-    scores = depths.clip(max=1.2 * radius).mean(axis=1) * (1 - 0.1 * angles**2) * (1 + is_roomy)
+    # Prefer points where the shape is at least as thick as at the elbow.
+    bonus = np.where(flesh.depth_at(candidates) >= radius, 2, 1)
+    scores = depths.clip(max=1.2 * radius).mean(axis=1) * (1 - 0.1 * angles**2) * bonus
     return complex(candidates[scores.argmax()] if scores.any() else neck + distance * way)
 
 
@@ -249,12 +251,12 @@ def _with_knees(figure: Figure) -> Figure:
             if not ((shares > 0.35) & (shares < 0.8)).any():
                 row = min(int(np.searchsorted(shares, 0.5)), len(chain) - 2)
                 bone = figure.bone_between(*chain[row : row + 2])
-                figure = figure.split(bone, to_points(along(path, [0.5]))[0])
+                figure = figure.split(bone, to_points(points_along(path, [0.5]))[0])
     return figure
 
 
 def _with_twins(figure: Figure) -> Figure:
-    """Copy each limb that has no twin, with its collar and its foot or hand, in place."""
+    """Duplicate each limb that is not one of a pair, with its collar and its foot or hand."""
     for role in Role.ARM, Role.WING, Role.FORELEG, Role.LEG:
         if len(chains := chains_of(figure, role)) != 1:
             continue

@@ -1,4 +1,4 @@
-"""A shape as a small picture, in which its thickness can be looked up."""
+"""A small raster of a shape, for looking up the shape's thickness at any point."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,10 @@ from shapebm.segments import centres_of, pixel_indices
 
 @dataclass(frozen=True, eq=False)
 class Flesh:
-    """The largest piece of a shape. Its methods take and give places on the canvas."""
+    """The largest piece of a shape, as a mask and a depth map.
+
+    The methods take and return canvas points as complex numbers, x + iy.
+    """
 
     inside: Flags
     depth: Points  # each pixel's distance from the background, in pixels
@@ -51,7 +54,7 @@ class Flesh:
         return to_complex(self.frame.to_canvas(centres_of(pixels), self.size))
 
     def path_of(self, pixels: Sequence[tuple[int, int]]) -> Complex:
-        """The places of some rows and columns."""
+        """The canvas points of some pixels, each given as (row, column)."""
         return to_complex(self.frame.to_canvas(np.array(pixels)[:, ::-1] + 0.5, self.size))
 
     def pixels_at(self, places: Complex) -> tuple[np.ndarray, np.ndarray]:
@@ -65,7 +68,7 @@ def length_of(path: Complex) -> float:
     return float(np.abs(np.diff(path)).sum())
 
 
-def along(path: Complex, shares: Points | Sequence[float]) -> Complex:
-    """The places at these `shares` of the length of `path`."""
+def points_along(path: Complex, shares: Points | Sequence[float]) -> Complex:
+    """The points at these `shares`, from 0 to 1, of the length of `path`."""
     travelled = np.r_[0, np.abs(np.diff(path)).cumsum()]
     return np.asarray(np.interp(np.multiply(shares, travelled[-1]), travelled, path), complex)

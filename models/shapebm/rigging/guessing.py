@@ -9,14 +9,14 @@ from shapebm.rigging.anatomy import MANY_LEGS, Anatomy, BodyPlan, Member
 from shapebm.rigging.figure import Figure
 from shapebm.rigging.skeleton import joints_below, limbs_of, to_complex, unit
 
-_STUB = 0.22  # of the longest limb; a shorter one is an ear, a finger or a foot
-_MIN_LEG_DIP = np.radians(38)  # below the line of the trunk, for a limb behind to be no tail
-_ON_AXIS = 0.17  # of a leg, to the side of a line
-_SHORT_LEG = 0.55  # of the median limb, among many legs; a shorter one is a jaw or a feeler
+_STUB = 0.22  # share of the longest limb; a shorter limb is an ear, a finger or a foot
+_MIN_LEG_DIP = np.radians(38)  # a rear limb that dips less below the trunk's line is a tail
+_ON_AXIS = 0.17  # a point within this share of a leg's length from an axis lies on it
+_SHORT_LEG = 0.55  # share of the median limb; among many legs, a shorter one is a jaw or a feeler
 
 
 def likely_body_plan(figure: Figure) -> BodyPlan:
-    """Without many legs: a person if the figure stands upright on its forks, or a quadruped."""
+    """A crawler if it has many legs; else a person if its trunk is upright, or a quadruped."""
     if many_legs_of(figure):
         return BodyPlan.CRAWLER
     roots = figure.points[[member.joints[0] for member in _members(figure)]]
@@ -32,12 +32,16 @@ def guess_anatomy(figure: Figure, plan: BodyPlan) -> Anatomy:
     ends = [roots[row] for row in np.unravel_index(spans.argmax(), spans.shape)]
     is_upright = plan is BodyPlan.PERSON or abs(np.diff(points[ends]).real[0]) < 0.1 * spans.max()
     front, back = sorted(ends, key=lambda j: points[j].imag if is_upright else points[j].real)
-    ahead = (
-        complex(unit(points[front] - points[back])) if front != back else -1j if is_upright else -1
-    )
+    ahead: complex
+    if front != back:
+        ahead = complex(unit(points[front] - points[back]))
+    elif is_upright:
+        ahead = -1j
+    else:
+        ahead = -1
 
     def direction(member: Member, place: int = -1) -> complex:
-        """Along the trunk is 1. Toward the belly of a shape that faces left is -i."""
+        """A member's direction relative to the trunk: 1 is forward, and -i is to the belly."""
         return complex(unit(points[member.joints[place]] - points[member.joints[0]]) / ahead)
 
     def is_in_front(member: Member) -> bool:
@@ -52,7 +56,8 @@ def guess_anatomy(figure: Figure, plan: BodyPlan) -> Anatomy:
         # An arm may be raised, but it is longer than the head.
         lengths = [_length(points, member) for member in fore]
         fits = [
-            direction(m).real - 2 * n / max(lengths) for m, n in zip(fore, lengths, strict=True)
+            direction(member).real - 2 * length / max(lengths)
+            for member, length in zip(fore, lengths, strict=True)
         ]
         has_head = len(fore) > 2 or any(direction(member).real > 0.8 for member in fore)
         head = fore[int(np.argmax(fits))] if has_head else None
@@ -60,11 +65,11 @@ def guess_anatomy(figure: Figure, plan: BodyPlan) -> Anatomy:
     else:
         up = 1j if plan is BodyPlan.QUADRUPED else 0.15j
         head = max(fore, key=lambda m: (direction(m, m.knee) / (1 + up)).real, default=None)
-        is_leg = head and plan is BodyPlan.QUADRUPED and direction(head, head.knee).imag < -0.8
-        head = None if is_leg else head
+        if head and plan is BodyPlan.QUADRUPED and direction(head, head.knee).imag < -0.8:
+            head = None  # it points down, so it is a leg
         tail = min(hind, key=lambda m: _dip(direction(m, m.knee)), default=None)
-        is_tail = tail and (len(hind) > 2 or _dip(direction(tail, tail.knee)) < _MIN_LEG_DIP)
-        tail = tail if is_tail else None
+        if tail and len(hind) <= 2 and _dip(direction(tail, tail.knee)) >= _MIN_LEG_DIP:
+            tail = None  # likewise
 
     def pair(group: list[Member]) -> list[Member]:
         rest = [member for member in group if member not in (head, tail)]
@@ -83,7 +88,7 @@ def long_members_of(figure: Figure) -> list[Member]:
 
 
 def many_legs_of(figure: Figure) -> list[Member]:
-    """The legs of an insect or a spider, from the side or from above. Empty if it is none."""
+    """The legs of an insect or a spider, seen from the side or above; empty for other figures."""
     legs, points = long_members_of(figure), to_complex(figure.points)
     if len(legs) < MANY_LEGS:
         return []
@@ -132,7 +137,7 @@ def _members(figure: Figure) -> list[Member]:
             continue
         taken.update(hanging)
         joints = limb.joints
-        if limb.ring is not None:  # it points to the far side of its ring
+        if limb.ring is not None:  # a loop, such as a round head, ends at its furthest joint
             far = int(np.abs(points[list(joints)] - points[joints[0]]).argmax())
             joints = joints[: far + 1]
         members.append(Member.along(joints, points))

@@ -1,4 +1,4 @@
-"""A posed skin as a model sees it, and redrawn where a move has broken it.
+"""A posed skin on a model's grid, with the model redrawing the joints that posing distorted.
 
 Documents of version 5 did not store their shapes, so opening one redraws its joints in this way.
 """
@@ -23,28 +23,27 @@ from shapebm.segments import pixel_indices
 FULL_SIDE = 768
 """Pixels along the longer side of the picture in which a posed skin is finished."""
 
-_LEAST_BEND, _FULL_BEND = np.radians([8, 35])
-_ZONE = 1.6  # of the flesh at a joint, within which it is wholly redrawn
-_LEAST_ZONE = 0.03  # of the frame
-_LEEWAY = 1.7  # pixels of the detailed picture: the blur whose fringe the network may redraw
-_FREEDOM = 0.3
-_ROOM = 0.015
-_OUTLINE, _CRUMB = 0.4, 0.002  # a level just outside the outline; a share of the area
+_LEAST_BEND, _FULL_BEND = np.radians([8, 35])  # between which redrawing of a joint fades in
+_ZONE = 1.6  # the radius that is wholly redrawn, in half-widths of the limb at the joint
+_LEAST_ZONE = 0.03  # the least such radius, as a share of the frame
+_LEEWAY = 1.7  # a blur, in detailed pixels; the network may redraw the blurred edge
+_FREEDOM = 0.3  # of the detail network
+_ROOM = 0.015  # the frame's margin, as a share of the shape's box
+_OUTLINE = 0.4  # a level of coverage just outside the outline
+_SPECK = 0.002  # a piece with less than this share of the shape's area is removed
 
 
 def frame_around_pieces(model: Model, points: Points, mirrored: bool) -> Frame:
-    """The frame in which `model` sees a shape that has `points` among its outermost."""
+    """The frame of the grid of `model`, for a shape with the same bounding box as `points`."""
     least, sides = points.min(axis=0), np.ptp(points, axis=0).clip(min=4)
-    (left, top), (width, height) = (
-        (least - _ROOM * sides).tolist(),
-        (sides * (1 + 2 * _ROOM)).tolist(),
-    )
+    left, top = (least - _ROOM * sides).tolist()
+    width, height = (sides * (1 + 2 * _ROOM)).tolist()
     return frame_for(model, Frame(left, top, width, height, mirrored))
 
 
 @dataclass(frozen=True, eq=False)
 class PosedSkin:
-    """A skin in one pose, as `model` sees it in `frame`."""
+    """A skin in one pose, rasterised on the grid of `model`, which lies at `frame`."""
 
     model: Model
     skin: Skin
@@ -81,9 +80,8 @@ class PosedSkin:
         ).astype(float)
         centres, zones = self.frame.to_canvas(cells, size), np.zeros(size, np.float32)
         least = _LEAST_ZONE * max(self.frame.width, self.frame.height)
-        for place, flesh, angle in (
-            self.skin.bends(self.pose) if self.pose != self.skin.figure else ()
-        ):
+        bends = self.skin.bends(self.pose) if self.pose != self.skin.figure else []
+        for place, flesh, angle in bends:
             if angle > _LEAST_BEND:
                 strength = min((angle - _LEAST_BEND) / (_FULL_BEND - _LEAST_BEND), 1)
                 apart = np.hypot(*(centres - place).transpose(2, 0, 1)) / max(_ZONE * flesh, least)
@@ -92,7 +90,7 @@ class PosedSkin:
 
     @cached_property
     def broken(self) -> Floats:
-        """From 0 to 1 at the detailed size: near bent joints, and cuts that have come to light."""
+        """How much each detailed pixel needs redrawing, 0 to 1: near bent joints and open seams."""
         if self.pose == self.skin.figure:
             return np.zeros_like(self.fine)
         size, frame = self.fine.shape, detail_frame(self.frame, self.model.size)
@@ -103,7 +101,11 @@ class PosedSkin:
         return np.asarray(np.maximum(enlarged(self.bent), (1.5 * near - 0.1).clip(0, 1)))
 
     def known(self, opened: Floats | None = None) -> Floats:
-        """What the detail network must keep: all but the edges that broke, and what is opened."""
+        """The pixels that the detail network must keep, from -1 to 1, and 0 where it may draw.
+
+        It may draw at the edges that need redrawing, and where `opened`, which is on the model's
+        grid.
+        """
         blurred = scipy.ndimage.gaussian_filter(self.fine, _LEEWAY)
         is_free = (self.broken > 0) & (np.abs(blurred - 0.5) < 0.47)
         if opened is not None:
@@ -111,7 +113,7 @@ class PosedSkin:
         return np.where(is_free, np.float32(0), 2 * self.fine - 1)
 
     def mend_joints(self, network: DetailNetwork, machine: Floats) -> Floats:
-        """The detailed silhouette, from the `machine`'s planes. As a mean, it does not flicker."""
+        """Redraw the joints from the `machine`'s planes. A mean is used, to avoid flicker."""
         return np.asarray(network.mean(machine, self.known(), _FREEDOM).sum(axis=0))
 
     def finished(
@@ -119,24 +121,25 @@ class PosedSkin:
         machine: Floats,
         redrawn: Floats | None,
         opened: Floats | None = None,
-        side: int = FULL_SIDE,
     ) -> Upsampler:
-        """The skin at `side` pixels, with the model's version at bent joints and where `opened`.
+        """The skin at full size, with the model's version at bent joints and where `opened`.
 
-        machine: its planes; redrawn: the detail network's silhouette, if there is one.
+        machine: the machine's planes.
+        redrawn: the detail network's silhouette, if there is one.
         """
         frame, parts = detail_frame(self.frame, self.model.size), len(self.model.parts)
-        # Few different sizes, since the matrices that interpolate each are kept.
+        # Round the size up to a multiple of 32, since an interpolation matrix is cached for each
+        # size.
         longer = max(frame.width, frame.height)
         height, width = (
-            32 * math.ceil(side * each / longer / 32) for each in (frame.height, frame.width)
+            32 * math.ceil(FULL_SIDE * each / longer / 32) for each in (frame.height, frame.width)
         )
         planes = piece_planes(self.pieces, frame, (height, width), parts)
         weight = self.broken
         weight = weight if opened is None else np.maximum(weight, _reaching_margins(opened))
         if not weight.any():
             return Upsampler(planes, frame)
-        if redrawn is None:  # the machine is too coarse to better a joint, but can change a limb
+        if redrawn is None:  # the machine is too coarse to improve a joint, but can change a limb
             change = enlarged(
                 (machine - self.coarse).sum(axis=0) * (0 if opened is None else opened)
             )
@@ -147,21 +150,22 @@ class PosedSkin:
         soft = scipy.ndimage.gaussian_filter(sharp, 0.6 * width / self.fine.shape[1])
         shape = sharp + (4 * weight).clip(max=1) * (soft - sharp) + weight * (redrawn - soft)
         shape = shape.clip(0, 1)
-        shape[_crumbs(shape > _OUTLINE)] = 0
+        shape[_specks(shape > _OUTLINE)] = 0
         if parts == 1:
             return Upsampler(shape[None], frame)
         shares = planes + 1e-3 * _resized(enlarged(machine), height, width).clip(min=1e-6)
         return Upsampler(shape * shares / shares.sum(axis=0), frame)
 
 
-def _crumbs(inside: Flags) -> Flags:
+def _specks(inside: Flags) -> Flags:
     """Tiny pieces, such as a cut may leave between two limbs."""
     pieces = scipy.ndimage.label(inside)[0]
-    return np.asarray((np.bincount(pieces.ravel()) < _CRUMB * inside.sum())[pieces] & inside)
+    is_speck = np.bincount(pieces.ravel()) < _SPECK * inside.sum()
+    return np.asarray(is_speck[pieces] & inside)
 
 
 def _reaching_margins(opened: Floats) -> Floats:
-    """`opened` at the detailed size. Its edges carry on into the margins, where ears lie."""
+    """Upsample `opened` to the detailed size, and extend its edges into the margins."""
     cover = enlarged(np.ones_like(opened))
     nearest = scipy.ndimage.distance_transform_edt(cover < 0.99, return_indices=True)[1]
     return np.asarray(enlarged(opened)[*nearest])

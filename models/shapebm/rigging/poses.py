@@ -17,11 +17,12 @@ VERSION = 2
 
 class StartingPose(NamedTuple):
     figure: Figure
-    curves: tuple[Curve, ...]  # of a shape that was chosen for it; empty if one must be drawn
+    # the outlines of a stored shape in this pose; empty if one must be drawn
+    curves: tuple[Curve, ...]
 
 
 def bundled_poses(name: str, canvas: tuple[int, ...], share: float) -> dict[str, StartingPose]:
-    """The poses of the bundled model `name`, which take that `share` of the middle of a canvas."""
+    """The poses of the bundled model `name`, centred on a canvas and filling `share` of it."""
     if name not in bundled_models():
         return {}
     if not (path := shapebm_resources.POSES / f"{name}.json").is_file():

@@ -8,26 +8,28 @@ import scipy  # which loads its submodules on first use
 
 from shapebm.rigging.feet import foot_of
 from shapebm.rigging.figure import Figure, Role
-from shapebm.rigging.flesh import Flesh, along, length_of
+from shapebm.rigging.flesh import Flesh, length_of, points_along
 from shapebm.rigging.skeleton import Complex, to_points, unit
 from shapebm.rigging.skeletonising import branches
 
 _TIPS, _MIN_REACH = 12, 0.04
-_TRUNK_DEPTH = 0.52  # of the greatest depth; what is thinner is a limb, the head or the tail
-_WAIST = 0.62  # of that depth
-_LOW, _GROUNDED = 0.38, 0.85  # of the way from the belly to the ground, which a leg must reach
-_LONGEST_LEG = 1.8  # of the height that it drops; a tail runs on
+_TRUNK_DEPTH = 0.52  # share of the greatest depth; a thinner part is a limb, the head or the tail
+_WAIST = 0.62  # a waist is at least this share of that depth
+# The share of the way from the belly to the ground that a leg must reach, if it leaves the trunk
+# low down, and if it leaves it high up.
+_LOW, _GROUNDED = 0.38, 0.85
+_LONGEST_LEG = 1.8  # a branch longer than this multiple of its drop is a tail
 _LEAST_SLOPE = 0.6  # of a leg; an elephant's trunk or a jaw lies flatter
-_SHARED = 0.62  # of a branch outside the trunk: with more on another, it is a toe or a tuft
-_OFF_CENTRE = 0.9  # of the half-width of a leg
-_MIN_TAIL = 0.09  # of the longer side
+_SHARED = 0.62  # a branch that shares more than this with another is a toe or a tuft
+_OFF_CENTRE = 0.9  # how far a bone may be from the middle of a leg, in half-widths
+_MIN_TAIL = 0.09  # share of the shape's longer side
 
 
 class _Branch(NamedTuple):
     """A path from the middle of the body to a tip."""
 
     path: Complex
-    leaves_at: int  # its last place in the trunk
+    leaves_at: int  # the index of the path's last point in the trunk
 
     @property
     def exit(self) -> complex:
@@ -42,8 +44,8 @@ class _Branch(NamedTuple):
         return self.path[self.leaves_at :]
 
 
-def traced_quadruped(flesh: Flesh) -> Figure | None:
-    """A figure with roles, feet, and one or two legs at each end; None without such legs."""
+def trace_quadruped_figure(flesh: Flesh) -> Figure | None:
+    """Trace a figure with roles, feet, and one or two legs at each end; None without such legs."""
     radius = _TRUNK_DEPTH * flesh.depth.max()
     core = flesh.depth >= radius
     trunk = scipy.ndimage.distance_transform_edt(~core) <= radius
@@ -57,7 +59,7 @@ def traced_quadruped(flesh: Flesh) -> Figure | None:
     found = []
     for path in map(flesh.path_of, paths):
         found.append(_Branch(path, int(np.flatnonzero(trunk[flesh.pixels_at(path)])[-1])))
-    head = _head(found, flesh.places_of(trunk))
+    head = _head(found)
     fore, hind = _legs([each for each in found if each is not head], flesh.places_of(trunk))
     if not (fore and hind):
         return None
@@ -69,14 +71,16 @@ def traced_quadruped(flesh: Flesh) -> Figure | None:
     figure = figure.with_roles([Role.TRUNK])
     figure = figure.with_chain(0, to_points(_neck(head, shoulder, flesh)), Role.HEAD)
     if tail := _tail(found, [head, *fore, *hind], hip, flesh):
-        bones = np.r_[along(tail.outer, [0.05, 0.5]), tail.tip]
+        bones = np.r_[points_along(tail.outer, [0.05, 0.5]), tail.tip]
         figure = figure.with_chain(1, to_points(bones), Role.TAIL)
+    trunk_ends = [shoulder, hip]  # joints 0 and 1
     legs = [(0, Role.FORELEG, leg) for leg in fore] + [(1, Role.LEG, leg) for leg in hind]
     for root, role, leg in legs:
         others = [each.outer[::2] for _, _, each in legs if each is not leg]
-        others += [tail.outer[::2]] if tail else []
+        if tail:
+            others.append(tail.outer[::2])
         dots = np.repeat(to_points(np.concatenate(others))[:, None], 2, axis=1)
-        path = np.r_[(shoulder, hip)[root], _smoothed(leg.outer)]
+        path = np.r_[trunk_ends[root], _smoothed(leg.outer)]
         foot = foot_of(path, dots, flesh, curls=True)
         knee = _knee(path, foot.ankle, bends_forward=role is Role.FORELEG)
         figure = figure.with_chain(
@@ -88,8 +92,8 @@ def traced_quadruped(flesh: Flesh) -> Figure | None:
     return figure
 
 
-def _head(found: list[_Branch], trunk: Complex) -> _Branch:
-    """The branch that leaves the trunk foremost, and high rather than low."""
+def _head(found: list[_Branch]) -> _Branch:
+    """The branch that leaves the trunk furthest forward, and high rather than low."""
     return min(found, key=lambda b: b.exit.real + 0.6 * b.exit.imag + 0.35 * b.tip.real)
 
 
@@ -120,7 +124,8 @@ def _legs(found: list[_Branch], trunk: Complex) -> tuple[list[_Branch], list[_Br
         split = 2
 
     def pair(group: list[_Branch]) -> list[_Branch]:
-        """A tail or a trunk that hangs as low as a leg starts higher up."""
+        """The two likeliest legs. A tail or an elephant's trunk may hang as low, but starts
+        higher."""
         lowest = sorted(
             group,
             key=lambda each: 0.3 * length_of(each.outer) - each.tip.imag - 0.4 * each.exit.imag,
@@ -145,7 +150,7 @@ def _neck(head: _Branch, shoulder: complex, flesh: Flesh) -> Complex:
     if len(path) < 3:
         return np.array([head.tip - flesh.pixel])
     path = np.r_[shoulder, path[1:]]
-    candidates = along(path, np.linspace(0.5, 0.7, 9))
+    candidates = points_along(path, np.linspace(0.5, 0.7, 9))
     above = ((candidates - shoulder) / unit(head.tip - shoulder)).imag
     return np.array([candidates[above.argmax()], head.tip])
 
@@ -167,10 +172,10 @@ def _tail(found: list[_Branch], taken: list[_Branch], hip: complex, flesh: Flesh
 
 
 def _knee(path: Complex, ankle: complex, bends_forward: bool) -> complex:
-    """A foreleg's knee, or a hock: where the lower leg bends most in the way that it can."""
+    """A foreleg's knee, or a hock: where the lower leg bends most in its natural direction."""
     path = path[: max(int(np.abs(path - ankle).argmin()), 1) + 1]
     shares = np.linspace(0.5, 0.78, 15)
-    candidates, span = along(path, shares), ankle - path[0]
+    candidates, span = points_along(path, shares), ankle - path[0]
     ahead = ((candidates - path[0]) / unit(span)).imag / max(abs(span), 1e-6)
     bend = ahead if bends_forward else -ahead
     return complex(candidates[(bend - 1.5 * (shares - 0.64) ** 2).argmax()])

@@ -22,14 +22,16 @@ _TINY = 1e-9
 
 
 class Limb(NamedTuple):
-    """A chain of bones from a fork to the next fork or to a tip. The trunk is one too."""
+    """A chain of bones from a fork to the next fork or to a tip. The trunk is a limb too."""
 
     joints: tuple[int, ...]  # from the root outwards
     bones: tuple[int, ...]
     parent: int | None  # the limb that carries it
-    anchor: int  # the bone that it turns against: its parent's nearest, or else its own first
+    # the bone that its angle is measured from: the parent's nearest, or else its own first
+    anchor: int
     is_leaf: bool
-    ring: int | None  # where along `joints` a loop begins that its tip closes, as for a round head
+    # if the tip closes a loop, as in a round head, the index in `joints` where that begins
+    ring: int | None
 
 
 def to_complex(points: Points) -> Complex:
@@ -41,7 +43,7 @@ def to_points(values: Complex) -> Points:
 
 
 def unit(values: Complex | complex) -> Complex:
-    """Directions of length one; that of nothing is 1."""
+    """Normalise `values` to length one. Zero becomes 1."""
     return np.asarray(np.exp(1j * np.angle(values)))
 
 
@@ -52,25 +54,34 @@ def bone_vectors(figure: Figure) -> Complex:
 
 @lru_cache(maxsize=64)
 def limbs_of(figure: Figure, root: int | None = None) -> tuple[Limb, ...]:
-    """The limbs, each after its parent. By default they grow from the fork with the most on it."""
+    """Split `figure` into limbs, each listed after its parent.
+
+    root: the joint to start from. By default it is the fork with the greatest length of bone on it.
+    """
     links, lengths = _links(figure), _ranking_lengths(figure)
     limbs: list[Limb] = []
     seen: set[int] = set()
-    for start in [*([] if root is None else [root]), *_likely_roots(figure)]:
+    starts = _likely_roots(figure) if root is None else [root, *_likely_roots(figure)]
+    for start in starts:
         if start in seen:
             continue
         children = _spanning_tree(links, start, seen)
         chains = [_follow(children, start, each) for each in children[start]]
-        # The first carries the others, so it should be the trunk.
+        # The first chain is the parent of the others, so put the trunk first: the longest chain
+        # that ends in a fork.
         chains.sort(key=lambda chain: (not children[chain[0][-1]], -lengths[list(chain[1])].sum()))
         first = len(limbs)
-        waiting = [(c, None if c is chains[0] else first, chains[0][1][0]) for c in chains]
-        for (joints, bones), parent, anchor in waiting:
+        # A queue of (chain, parent limb, anchor bone), which grows during the loop.
+        queue = [
+            (chain, None if chain is chains[0] else first, chains[0][1][0]) for chain in chains
+        ]
+        for (joints, bones), parent, anchor in queue:
             closing = (joint for joint, bone in links[joints[-1]] if bone != bones[-1])
-            ring = next((joints.index(j) for j in closing if j in joints[:-2]), None)
+            ring = next((joints.index(joint) for joint in closing if joint in joints[:-2]), None)
             below = children[joints[-1]]
-            waiting += [(_follow(children, joints[-1], c), len(limbs), bones[-1]) for c in below]
-            limbs.append(Limb(joints, bones, parent, anchor, not below, ring))
+            for step in below:
+                queue.append((_follow(children, joints[-1], step), len(limbs), bones[-1]))
+            limbs.append(Limb(joints, bones, parent, anchor, is_leaf=not below, ring=ring))
     return tuple(limbs)
 
 
@@ -96,7 +107,8 @@ def pose_by_joint(figure: Figure, joint: int, target: Place) -> Figure:
         return figure.at(to_points(points))
     roles = [figure.bone_roles[bone] for bone in limb.bones]
     first = 0
-    if roles[place - 1] in (Role.FOOT, Role.HAND):  # these turn alone
+    # a foot or a hand turns without bending its limb
+    if roles[place - 1] in (Role.FOOT, Role.HAND):
         first = place - 1
     elif roles[0] is Role.COLLAR and place > 1:
         first = 1
@@ -105,7 +117,7 @@ def pose_by_joint(figure: Figure, joint: int, target: Place) -> Figure:
     before = points[chain]
     points[chain] = after = reach_for(before, goal)
     turn = unit(after[-1] - after[-2]) / unit(before[-1] - before[-2])
-    if roles[place:] == [Role.FOOT]:  # which stays flat when its ankle moves
+    if roles[place:] == [Role.FOOT]:  # a foot keeps its direction when its ankle moves
         turn = unit(1)
     points[beyond] = after[-1] + turn * (points[beyond] - before[-1])
     return figure.at(to_points(points))
@@ -121,7 +133,7 @@ def turn_about(
 
 
 def joints_below(limbs: Sequence[Limb], number: int) -> list[int]:
-    """The joints of all that hangs from the end of a limb."""
+    """All the joints that descend from the end of the limb `number`."""
     ends, joints = {limbs[number].joints[-1]}, list[int]()
     for limb in limbs[number + 1 :]:
         if limb.joints[0] in ends:
@@ -131,7 +143,7 @@ def joints_below(limbs: Sequence[Limb], number: int) -> list[int]:
 
 
 def reach_for(chain: Complex, goal: complex) -> Complex:
-    """Inverse kinematics: bend `chain` so that it ends at `goal`, to the side that it bends now."""
+    """Inverse kinematics: bend `chain` to end at `goal`, keeping the side to which it bends."""
     lengths, span = np.abs(np.diff(chain)), chain[-1] - chain[0]
     if len(chain) == 2 or abs(goal - chain[0]) >= lengths.sum():
         return np.asarray(chain[0] + np.r_[0, lengths.cumsum()] * unit(goal - chain[0]))
@@ -143,6 +155,7 @@ def reach_for(chain: Complex, goal: complex) -> Complex:
     bow = 0.01j * side * lengths.sum() * np.sin(np.linspace(0, np.pi, len(chain)))
     posed = chain[0] + unit(goal - chain[0]) * ((chain - chain[0]) / unit(span) + bow)
     points, steps = posed.tolist(), lengths.tolist()
+    # Each pass pins one end and reverses the chain, so passes come in pairs.
     for end in [goal, complex(chain[0])] * _REACHING_PASSES:
         points, steps = [end, *points[-2::-1]], steps[::-1]
         for row, length in enumerate(steps):
@@ -152,44 +165,50 @@ def reach_for(chain: Complex, goal: complex) -> Complex:
 
 
 def knee_between(hip: complex, foot: complex, upper: float, lower: float, side: int) -> complex:
-    """The joint of two bones from `hip` toward `foot`. A `side` of 1 bends it clockwise."""
+    """The joint between two bones of lengths `upper` and `lower`, from `hip` toward `foot`.
+
+    side: 1 turns the upper bone clockwise from the straight line, and -1 anticlockwise.
+    """
     span = max(abs(foot - hip), _TINY)
     cosine = np.clip((upper**2 + span**2 - lower**2) / max(2 * upper * span, _TINY), -1, 1)
     return complex(hip + upper * np.exp(1j * (np.angle(foot - hip) + side * np.arccos(cosine))))
 
 
 def pose_between(start: Figure, end: Figure, share: float) -> Figure:
-    """The pose `share` of the way from one to another of the same bones, which swing in arcs.
+    """Interpolate between two poses of the same bones, `share` of the way from `start` to `end`.
 
-    A wing beats toward the viewer, so its joints go straight.
+    Bones swing in arcs. A wing beats toward the viewer, so its joints move in straight lines.
     """
     first, last = to_complex(start.points), to_complex(end.points)
     points, turns = (1 - share) * first + share * last, dict[int, float]()
     for limb in limbs_of(start):
         carried = turns.get(limb.anchor, 0)
         for bone, near, far in zip(limb.bones, limb.joints, limb.joints[1:], strict=False):
-            was, will = first[far] - first[near], last[far] - last[near]
+            before, after = first[far] - first[near], last[far] - last[near]
             # Each joint takes the shorter way round, as seen from the bone before it.
-            own = np.angle(unit(will) / unit(was) * np.exp(-1j * carried))
-            turns[bone] = carried = carried + float(own)
-            length = (1 - share) * abs(was) + share * abs(will)
-            points[far] = points[near] + length * unit(was) * np.exp(1j * share * carried)
+            own = np.angle(unit(after) / unit(before) * np.exp(-1j * carried))
+            carried += float(own)
+            turns[bone] = carried
+            length = (1 - share) * abs(before) + share * abs(after)
+            points[far] = points[near] + length * unit(before) * np.exp(1j * share * carried)
             if start.bone_roles[bone] is Role.WING:
-                points[far] = points[near] + (1 - share) * was + share * will
+                points[far] = points[near] + (1 - share) * before + share * after
     widths = (1 - share) * start.bone_widths + share * end.bone_widths
     return start.at(to_points(points)).with_widths(widths)
 
 
 def carry_figure(figure: Figure, source: Figure, target: Figure) -> Figure:
-    """`figure`, which lies over `source`, in the pose that `target` is of that."""
+    """Move `figure`, which lies over the pose `source`, as that changes to the pose `target`."""
     if figure.bones == source.bones:
         return _with_same_turns(figure, source, target)
     bones = squared_distances(source.segments, figure.points).argmin(axis=0)
-    starts = (to_complex(each.segments[bones, 0]) for each in (source, target))
+    old_starts = to_complex(source.segments[bones, 0])
+    new_starts = to_complex(target.segments[bones, 0])
     old, new = bone_vectors(source)[bones], bone_vectors(target)[bones]
-    offsets = (to_complex(figure.points) - next(starts)) / np.where(old == 0, 1, old)
-    points = to_points(next(starts) + offsets * new)
-    # A limb may lie on its twin, so the nearest bone is not always a joint's own.
+    offsets = (to_complex(figure.points) - old_starts) / np.where(old == 0, 1, old)
+    points = to_points(new_starts + offsets * new)
+    # Two limbs may overlap, so the nearest bone may be the wrong one. Joints that coincide with
+    # those of `source` therefore follow them directly.
     for joint, (place, earlier) in enumerate(zip(figure.joints, source.joints, strict=False)):
         if place == earlier:
             points[joint] = target.points[joint]
@@ -197,7 +216,7 @@ def carry_figure(figure: Figure, source: Figure, target: Figure) -> Figure:
 
 
 def _with_same_turns(figure: Figure, source: Figure, target: Figure) -> Figure:
-    """Turn and stretch each bone of `figure` as that of `source` does to become `target`."""
+    """Turn and stretch each bone of `figure` as the same bone changes from `source` to `target`."""
     old, new = bone_vectors(source), bone_vectors(target)
     changes = np.divide(new, old, out=np.ones_like(old), where=old != 0)
     own, points = to_complex(figure.points), to_complex(target.points)
@@ -223,13 +242,13 @@ def separate_figures(figure: Figure) -> list[Figure]:
 
 
 def path_between(figure: Figure, start: int, end: int) -> list[int]:
-    """The joints from `start` to `end`; only the first if no bones join them."""
+    """The joints along the bones from `start` to `end`; only `start` if they are not connected."""
     subtrees = subtrees_of(figure, start)
     return [joint for joint in reversed(subtrees) if joint == start or end in subtrees[joint]]
 
 
 def subtrees_of(figure: Figure, root: int) -> dict[int, list[int]]:
-    """For each joint that hangs from `root`: itself, and all that hang from it."""
+    """For each joint of the tree that grows from `root`: that joint and all its descendants."""
     children = _spanning_tree(_links(figure), root, set())
     subtrees: dict[int, list[int]] = {}
     for joint in reversed(children):
@@ -238,7 +257,7 @@ def subtrees_of(figure: Figure, root: int) -> dict[int, list[int]]:
     return subtrees
 
 
-_Links: TypeAlias = dict[int, list[tuple[int, int]]]  # for each joint, others and the bones to them
+_Links: TypeAlias = dict[int, list[tuple[int, int]]]  # for each joint, its (neighbour, bone) pairs
 
 
 def _links(figure: Figure) -> _Links:
@@ -278,14 +297,17 @@ def _follow(
 
 
 def _ranking_lengths(figure: Figure) -> Points:
-    """The bones' lengths. A motion stretches bones that have roles, so those go by role alone."""
+    """The bones' lengths, for choosing the root and the trunk.
+
+    Motions stretch bones, so a figure with roles gets fixed lengths, in which the trunk is longest.
+    """
     if not figure.roles:
         return np.abs(bone_vectors(figure))
     return np.where(np.array(figure.roles) == Role.TRUNK, float(MAX_BONES), 1)
 
 
 def _likely_roots(figure: Figure) -> list[int]:
-    """The joints, those with most length of bone around them first. Posing never changes that."""
+    """The joints, best root first: forks by the length of their limbs, which posing preserves."""
     links, lengths = _links(figure), _ranking_lengths(figure)
 
     def weight(joint: int) -> tuple[int, float]:

@@ -1,4 +1,4 @@
-"""Giving a shape a stick figure that is simple enough to pose."""
+"""Skeletonising a shape into a stick figure that is simple enough to pose."""
 
 import math
 from collections.abc import Sequence
@@ -14,10 +14,12 @@ from shapebm.rigging.tracing import skeleton_of
 
 _SIDE = 160
 _MAX_TIPS = 8
-_MIN_REACH = 0.075  # of the longer side, by which a limb must stand out from the rest
-_TOLERANCE = 0.035  # of the longer side, by which a bone may stray from the middle line
-_KNEE_FROM = 0.16  # of the longer side: a straight limb so long gets a joint
-_MERGING = 1.1  # of the flesh at a fork, within which another joins it
+# Shares of the shape's longer side.
+_MIN_REACH = 0.075  # how far a limb must stand out from the rest
+_TOLERANCE = 0.035  # how far a bone may deviate from the middle line
+_KNEE_FROM = 0.16  # a straight limb of this length gets a joint in its middle
+
+_MERGING = 1.1  # forks closer than this multiple of the shape's depth there become one joint
 
 
 def figure_inside(shape: Sequence[Piece], tips: int = _MAX_TIPS) -> Figure:
@@ -29,7 +31,7 @@ def figure_inside(shape: Sequence[Piece], tips: int = _MAX_TIPS) -> Figure:
 
 
 def branches(flesh: Flesh, tips: int, min_reach: float) -> list[list[tuple[int, int]]]:
-    """Paths of pixels from the deepest one to at most so many `tips`, the most prominent first.
+    """Paths of (row, column) from the deepest pixel to up to `tips` tips, most prominent first.
 
     min_reach: the share of the longer side by which a tip must stand out from the rest.
     """
@@ -38,13 +40,14 @@ def branches(flesh: Flesh, tips: int, min_reach: float) -> list[list[tuple[int, 
     inside, depth = flesh.inside, flesh.depth
     skeleton = skeleton_of(inside)
     root = np.unravel_index(np.where(skeleton, depth, 0).argmax(), depth.shape)
-    # Leaving the skeleton is dear, but lets a path run on into a blunt end.
+    # Leaving the skeleton costs much more, but is allowed, so a path can run on into a blunt end.
     routes = MCP_Geometric(np.where(skeleton, 1, np.where(inside, 20, np.inf)))
     routes.find_costs([root])
     pixels = np.argwhere(skeleton)
     paths, covered = list[list[tuple[int, int]]](), _circles([root], depth)
     for _ in range(tips):
-        rim = np.argwhere(covered & grown(~covered))  # the search is slow to take in each start
+        # only the rim, since the search is slow with many starts
+        rim = np.argwhere(covered & grown(~covered))
         gaps = MCP_Geometric(np.where(inside, 1, np.inf)).find_costs(rim)[0]
         beyond = np.where(covered[*pixels.T], 0, np.nan_to_num(gaps[*pixels.T], posinf=0))
         reach = np.where(beyond > 0, beyond + depth[*pixels.T] / 2, 0)
@@ -79,18 +82,19 @@ def _cut_at_forks(paths: list[list[tuple[int, int]]]) -> list[list[tuple[int, in
             stretch = [start, step]
             while len(links[stretch[-1]]) == 2:
                 stretch += links[stretch[-1]] - {stretch[-2]}
-            stretches += [stretch] if start < stretch[-1] else []
+            if start < stretch[-1]:  # each stretch is found from both ends; keep it once
+                stretches.append(stretch)
     return stretches
 
 
 def _as_figure(stretches: list[list[tuple[int, int]]], depth: Points) -> Figure:
-    """Straight bones along `stretches`. Forks within one lump of flesh become one joint."""
+    """Straight bones along `stretches`. Forks that are close together become one joint."""
     ends = [end for stretch in stretches for end in (stretch[0], stretch[-1])]
     groups = {end: [end] for end in ends}
     kept = []
     for stretch in sorted(stretches, key=len):
         one, other = stretch[0], stretch[-1]
-        is_inner = ends.count(one) > 1 < ends.count(other)
+        is_inner = ends.count(one) > 1 and ends.count(other) > 1
         group = groups[one] + groups[other]
         if is_inner and np.ptp(group, axis=0).max() < _MERGING * max(depth[end] for end in group):
             groups |= dict.fromkeys(group, group)
@@ -106,14 +110,14 @@ def _as_figure(stretches: list[list[tuple[int, int]]], depth: Points) -> Figure:
     figure = Figure()
     for stretch in kept:
         first, last = stretch[0], stretch[-1]
-        # What lies within the flesh of a fork says nothing of where the limb goes.
+        # Skip the pixels within a fork's inscribed circle, which do not show the limb's direction.
         inner = [
             (column + 0.5, row + 0.5)
             for row, column in stretch[1:-1]
             if all(math.dist((row, column), end) > depth[end] for end in (first, last))
         ]
         path = simplify_path([place(first), *inner, place(last)], _TOLERANCE * _SIDE)
-        is_limb = 1 in (ends.count(first), ends.count(last))
+        is_limb = ends.count(first) == 1 or ends.count(last) == 1
         if is_limb and len(path) == 2 and inner and len(stretch) > _KNEE_FROM * _SIDE:
             middle = np.mean(path, axis=0)
             path.insert(1, min(inner, key=lambda each: math.dist(each, middle)))

@@ -28,12 +28,12 @@ from shapebm.rigging.skeleton import (
 )
 from shapebm.segments import pixel_indices
 
-_CREASING = np.radians(40)
-_SEAM_GRID = 160
+_CREASING = np.radians(40)  # straightening a joint by more than this leaves a crease
+_SEAM_GRID = 160  # pixels along each side of the picture in which seams are found
 
 
 class Piece(NamedTuple):
-    """The outlines of one part within one limb. Holes run the other way."""
+    """The outlines of one part within one limb. Holes wind in the opposite direction."""
 
     limb: int
     part: int  # from 0
@@ -41,11 +41,11 @@ class Piece(NamedTuple):
 
 
 class Prop(NamedTuple):
-    """Something that a bone carries whole, such as a sword or a cape."""
+    """An object that is attached to one bone, such as a sword or a cape."""
 
     curves: tuple[Curve, ...]
     bone: int  # 0 while there are no bones
-    anchor: Place  # where it is held
+    anchor: Place  # the point at which it is attached
     trails: bool = False  # whether it follows through in an animation, or stays rigid
     part: int = 0
 
@@ -62,12 +62,15 @@ class Skin:
     figure: Figure
     pieces: tuple[Piece, ...]
     half_widths: tuple[float, ...]
-    """For each bone, the flesh at its inner joint; for a limb's first, the way out of the body."""
+    """For each bone, half the limb's width at the bone's inner joint.
+
+    For a limb's first bone, it is the distance from the root to where the limb leaves the body.
+    """
     props: tuple[Prop, ...] = ()
 
     @cached_property
     def limbs(self) -> tuple[Limb, ...]:
-        return fleshed_limbs(self.figure)
+        return limbs_without_collars(self.figure)
 
     def posed(self, pose: Figure) -> tuple[Piece, ...]:
         """The pieces in `pose`, which has the same bones."""
@@ -75,10 +78,10 @@ class Skin:
 
     def posed_limb(self, number: int, pose: Figure) -> Points:
         """The points of one limb's outlines in `pose`."""
-        skin = self._mirror_image if self.is_turned_round(number, pose) else self
+        skin = self._mirror_image if self.is_leg_mirrored(number, pose) else self
         return skin._move(number, skin._bindings[number], pose)
 
-    def is_turned_round(self, number: int, pose: Figure) -> bool:
+    def is_leg_mirrored(self, number: int, pose: Figure) -> bool:
         """Whether a person's foot points the other way in `pose`, so that its leg is mirrored."""
         bones, roles = self.limbs[number].bones, self.figure.bone_roles
         if len(bones) < 2 or roles[bones[-1]] is not Role.FOOT or Role.ARM not in roles:
@@ -88,7 +91,8 @@ class Skin:
         return bool(bound * posed < 0)
 
     def posed_props(self, pose: Figure) -> list[Prop]:
-        """Each keeps its anchor in the flesh, and turns as its bone does."""
+        """The props in `pose`. Each anchor moves with the skin, and each prop turns with its
+        bone."""
         if pose == self.figure:
             return list(self.props)
         turns, posed = unit(bone_vectors(pose)) / unit(bone_vectors(self.figure)), []
@@ -99,16 +103,16 @@ class Skin:
         return posed
 
     def limb_of(self, bone: int) -> int:
-        """The limb that a bone belongs to, or for a collar or a loop the first that it touches."""
+        """The limb that contains `bone`; for a collar or a loop, the first limb that it touches."""
         holds = [bone in limb.bones for limb in self.limbs]
         touches = [bool({*limb.joints} & {*self.figure.bones[bone]}) for limb in self.limbs]
         return int(np.argmax(holds if any(holds) else touches))
 
-    def carry(self, points: Points, pose: Figure, limb: int | None = None) -> Points:
-        """Where `points` go in `pose`, each with the nearest limb unless one is given."""
+    def carry(self, points: Points, pose: Figure) -> Points:
+        """Where `points` go in `pose`, each moving with the nearest limb."""
         if not self.figure or not len(points):
             return points
-        owners = self.nearest_limbs(points) if limb is None else np.full(len(points), limb)
+        owners = self.nearest_limbs(points)
         moved = points.copy()
         for number in np.unique(owners).tolist():
             own = owners == number
@@ -116,7 +120,7 @@ class Skin:
         return moved
 
     def nearest_limbs(self, points: Points) -> np.ndarray:
-        """The limb whose outline is nearest to each point, or that holds it."""
+        """For each point, the number of the limb with the nearest outline point or joint."""
         samples = [
             np.vstack([to_points(binding.points), self.figure.points[list(limb.joints[1:])]])
             for limb, binding in zip(self.limbs, self._bindings, strict=True)
@@ -129,7 +133,7 @@ class Skin:
         return [number for number, limb in enumerate(self.limbs) if limb.joints[-1] in joints]
 
     def bends(self, pose: Figure) -> list[tuple[Points, float, float]]:
-        """The place, the size and the angle of each bend that `pose` makes."""
+        """The position, the limb's half-width and the angle of each bend that `pose` makes."""
         found: list[tuple[Points, float, float]] = []
         for limb in self.limbs:
             angles, points = limb_turns(self.figure, limb, pose)[1], pose.points[list(limb.joints)]
@@ -142,7 +146,7 @@ class Skin:
         return found
 
     def seams(self, pose: Figure) -> Points:
-        """Points along the cuts between pieces, which the shape hid when it was bound."""
+        """The outline points, in `pose`, that lay inside the shape when it was cut into pieces."""
         posed = (curve for piece in self.posed(pose) for curve in piece.curves)
         return np.asarray(np.vstack(list(posed))[self._is_seam])
 
@@ -154,17 +158,16 @@ class Skin:
                 if self.figure.bone_roles[bone] not in (Role.ARM, Role.LEG, Role.FORELEG):
                     continue
                 joints = list(limb.joints[place - 1 : place + 2])
-                bound, posed = (np.diff(to_complex(f.points[joints])) for f in (self.figure, pose))
-                was, now = (np.angle(lower * upper.conjugate()) for upper, lower in (bound, posed))
-                if abs(was) > _CREASING and (was - now) * np.sign(was) > _CREASING:
-                    gaps = np.abs(
-                        self._bindings[number].points - complex(*self.figure.joints[joints[1]])
-                    )
+                bound_angle = _bend_angle(self.figure, joints)
+                straightening = (bound_angle - _bend_angle(pose, joints)) * np.sign(bound_angle)
+                if abs(bound_angle) > _CREASING and straightening > _CREASING:
+                    knee = complex(*self.figure.joints[joints[1]])
+                    gaps = np.abs(self._bindings[number].points - knee)
                     found.append(self.posed_limb(number, pose)[gaps < 2 * self.half_widths[bone]])
         return np.vstack(found)
 
     def transformed(self, move: Callable[[Points], Points], scale: float, flips: bool) -> Self:
-        """This skin under a similarity, which `move` applies."""
+        """Apply `move`, a similarity transform with this `scale`. `flips` says if it mirrors."""
         pieces = (
             piece._replace(curves=tuple(move(c)[:: -1 if flips else 1] for c in piece.curves))
             for piece in self.pieces
@@ -179,7 +182,7 @@ class Skin:
 
     @cached_property
     def _mirror_image(self) -> Self:
-        """Its points keep their order."""
+        """This skin mirrored left to right, with its points in the same order."""
         return self.transformed(lambda points: points * (-1, 1), 1, flips=False)
 
     @cached_property
@@ -213,7 +216,7 @@ class Skin:
         return moved_points(self.figure, self.limbs[number], binding, pose)
 
 
-def fleshed_limbs(figure: Figure) -> tuple[Limb, ...]:
+def limbs_without_collars(figure: Figure) -> tuple[Limb, ...]:
     """The limbs without their collars. An arm turns whole about its shoulder."""
     limbs = []
     for limb in limbs_of(figure):
@@ -221,6 +224,12 @@ def fleshed_limbs(figure: Figure) -> tuple[Limb, ...]:
             limb = limb._replace(joints=limb.joints[1:], bones=limb.bones[1:], anchor=limb.bones[1])
         limbs.append(limb)
     return tuple(limbs)
+
+
+def _bend_angle(figure: Figure, joints: list[int]) -> float:
+    """The signed angle, in radians, by which a chain of three `joints` bends at the middle one."""
+    upper, lower = np.diff(to_complex(figure.points[joints]))
+    return float(np.angle(lower * upper.conjugate()))
 
 
 def _rigidly(turn: complex, shift: complex, points: Points) -> Points:
@@ -243,7 +252,7 @@ def _posed(skin: Skin, pose: Figure) -> tuple[Piece, ...]:
 
 
 def piece_corners(pieces: Sequence[Piece]) -> Points:
-    """The least and the greatest corner of their box."""
+    """The top-left and the bottom-right corner of the bounding box of `pieces`."""
     points = np.vstack([curve for piece in pieces for curve in piece.curves])
     return np.array([points.min(axis=0), points.max(axis=0)])
 

@@ -1,4 +1,4 @@
-"""The stick figures that a shape implies. Training and the measures use them; users do not."""
+"""Skeletons and stick figures traced from small masks, mainly for training and evaluation."""
 
 import numpy as np
 import skimage  # which loads its submodules on first use
@@ -61,7 +61,8 @@ def jitter_joints(figure: Figure, size: tuple[int, int], rng: np.random.Generato
 
 
 def _candidates(pairs: np.ndarray, points: Points, is_near: Flags) -> tuple[np.ndarray, Floats]:
-    """The pairs whose segments stay near, and the squared distance of every point from each."""
+    """The `pairs` whose segments stay within `is_near`, and all points' squared distances to
+    each."""
     along = np.linspace(0, 1, max(is_near.shape))
     kept = []
     for start in range(0, len(pairs), _CANDIDATES_AT_ONCE):
