@@ -142,7 +142,7 @@ def test_a_wrong_guess_of_the_facing_can_be_swapped():
 
 def test_roles_survive_edits_of_the_bones():
     figure = Figure(((0, 0), (0, 9), (0, 20), (-4, 20)), ((1, 0), (1, 2), (2, 3)))
-    figure = figure.with_chain_as([0, 1, 2], Role.LEG).with_chain_as([2, 3], Role.FOOT)
+    figure = figure.with_chain_role([0, 1, 2], Role.LEG).with_chain_role([2, 3], Role.FOOT)
     split = figure.split(0, np.array([0, 4]))
     assert split.roles == (Role.LEG, Role.LEG, Role.LEG, Role.FOOT)
     assert split.without_joint(4) == figure

@@ -1,4 +1,4 @@
-"""A creature in motion, from a model or from a mask."""
+"""`shapebm.animate`: a ready-made motion of a creature, from a model or from a mask."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,14 +30,15 @@ from shapebm.rigging.skin import Piece
 
 MAX_FRAMES = 1000
 _CANVAS, _SHARE = (640, 640), 0.7
-_SIDE_VIEW = -0.6  # a build; arms that stand so far apart would make a person face us
-_MARGIN = 0.03  # of the longer side, around all the frames
+# a slim build; with a wider one, the arms stand apart and a person faces the viewer
+_SIDE_VIEW = -0.6
+_MARGIN = 0.03  # around all the frames, as a share of the longer side
 _STARTING_POSES = {
     BodyPlan.PERSON: "striding",
     BodyPlan.QUADRUPED: "trotting",
     BodyPlan.BIRD: "perched",
 }
-"""In these the limbs stand apart, or as a bird's wings are made anew."""
+"""Poses in which the limbs do not overlap. A perched bird is given standard spread wings."""
 
 
 def animate(
@@ -51,7 +52,7 @@ def animate(
 ) -> Labels:
     """A ready-made motion. Returns uint8 [frames, height, width], cropped alike.
 
-    model: what draws the creature, or knows what `shape` is.
+    model: the model that draws the creature, or that tells what kind of creature `shape` is.
     motion: "idle", "walk", "run", "jump", "fall", "attack", "hit", "die" or "wave" for people;
         "idle", "walk", "trot", "gallop", "jump" or "attack" for animals on four legs; "flap" or
         "glide" for birds; "swim" for fish; and "walk" for anything with six legs or more.
@@ -67,14 +68,14 @@ def animate(
     mask = None if shape is None else as_mask(shape, model.geometry.labels)
     rig, (found,) = creature_for(model, [motion], mask, rng)
     clip = Clip.of_motion(Recipe(found, count), rig, rig.pose)
-    drawn = frames_of(model, rig, [clip], False, progress)
-    return as_shapes(np.array([labels_of(each) for each in drawn]), model.parts)
+    silhouettes = frames_of(model, rig, [clip], pales_far_limbs=False, progress=progress)
+    return as_shapes(np.array([labels_of(each) for each in silhouettes]), model.parts)
 
 
 def creature_for(
     model: Model, names: Sequence[str], mask: Labels | None, rng: np.random.Generator
 ) -> tuple[Rig, list[Motion]]:
-    """A rig of `mask` or of a new shape, and the motions of these `names` for it."""
+    """Rig `mask`, or a newly drawn shape if it is None, and look up the motions `names` for it."""
     if mask is None:
         motions, mirrored = motions_named(names, plans_for(model, (), Figure())), False
         plan = motions[0].plan
@@ -94,14 +95,23 @@ def creature_for(
 
 
 def frames_of(
-    model: Model, rig: Rig, clips: Sequence[Clip], pales: bool, progress: Progress = no_progress
+    model: Model,
+    rig: Rig,
+    clips: Sequence[Clip],
+    pales_far_limbs: bool,
+    progress: Progress = no_progress,
 ) -> list[Silhouette]:
-    """The frames of `clips` in turn, cropped alike. pales: as for `drawn`."""
+    """The frames of all `clips` in order, cropped to one box.
+
+    pales_far_limbs: whether the far limbs get a paler tone.
+    """
     rigs = []
     for clip in clips:
         poses = [rig.in_pose(key.figure) for key in clip.keys]
         rigs += in_motion(poses, clip, len(poses) / clip.frame_rate, rig.pose)
-    frames = [drawn(each, _CANVAS, model.parts, pales) for each in reporting(rigs, progress)]
+    frames = [
+        drawn(each, _CANVAS, model.parts, pales_far_limbs) for each in reporting(rigs, progress)
+    ]
     corners, pivot = corners_of_shapes(frames), standing_place(rig, rig.pose)
     corners = np.rint(corners + _MARGIN * np.ptp(corners, axis=0).max() * np.array([[-1], [1]]))
     return [
@@ -119,17 +129,16 @@ def _pieces_of(shape: Upsampler) -> list[Piece]:
     box = slice(top, top + int(frame.height) + 2), slice(left, left + int(frame.width) + 2)
     labels = shape.silhouette(box) * shape.likeliest_parts(box)
     planes = one_hot(labels[None].astype(np.uint8), len(shape.planes) + 1)[0, 1:]
-    traced = (trace_coverage(plane.astype(np.float32)) for plane in planes)
-    return [
-        Piece(0, n, tuple(c + np.array([left, top]) for c in each))
-        for n, each in enumerate(traced)
-        if each
-    ]
+    pieces = []
+    for part, plane in enumerate(planes):
+        if curves := trace_coverage(plane.astype(np.float32)):
+            pieces.append(Piece(0, part, tuple(curve + np.array([left, top]) for curve in curves)))
+    return pieces
 
 
 def _starting_figure(model: Model, name: str) -> Figure:
-    names = model.card.name, str(model.card.recipe.get("from"))
-    poses = next(filter(None, (bundled_poses(name, _CANVAS, _SHARE) for name in names)), {})
-    if not poses:
-        raise ShapeBMError(f"{model.card.name} has no starting poses, so give it a shape to move")
-    return (poses.get(name) or next(iter(poses.values()))).figure
+    """The pose `name`, or else the first pose, of the model or the one it was trained from."""
+    for model_name in model.card.name, str(model.card.recipe.get("from")):
+        if poses := bundled_poses(model_name, _CANVAS, _SHARE):
+            return (poses.get(name) or next(iter(poses.values()))).figure
+    raise ShapeBMError(f"{model.card.name} has no starting poses, so give it a shape to move")

@@ -4,23 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapebm.animation.body import Body, Movement, angle_of, turned, wave
+from shapebm.animation.body import Body, Movement, angle_of, rotation_by, wave
 from shapebm.editing.hidden_limbs import body_length
 from shapebm.rigging.anatomy import Member
 from shapebm.rigging.skeleton import Complex, to_complex, unit
 
-_CLIMB = 6  # of the trunk
-_TILT = 24  # by which we look down on it, so that level wings show above and below the body
-_BANKING = 52  # likewise in a glide
-_BEAT = 58  # of a wing, above and below level
-_STAGGER = -0.16, 0.06  # of the span, by which the far and the near wing lie back
-_LEVEL_FROM_BELOW = np.radians(17)  # the rise that a view from below shows as level
-_TUCKED = 0.7  # of a leg's length
-_SPEEDS = {"flap": 1.5, "glide": 3}  # lengths of the body in a loop
+_CLIMB = 6  # the trunk's angle above level
+_TILT = 24  # the view is from this far above, so that level wings show above and below the body
+_BANKING = 52  # the same angle in a glide
+_BEAT = 58  # how far a wing swings above and below level
+_STAGGER = -0.16, 0.06  # how far back the far and the near wing lie, as shares of the span
+_LEVEL_FROM_BELOW = np.radians(17)  # a wing raised this far is drawn level in a view from below
+_TUCKED = 0.7  # a tucked leg is shortened to this share of its length
+_SPEEDS = {"flap": 1.5, "glide": 3}  # body lengths travelled in one loop
 
 
 class _Wings(NamedTuple):
-    inner: float  # how far each half of a wing is raised
+    inner: float  # the angle by which the inner half of a wing is raised
     outer: float
     folding: float  # from 0 to about 1
     tilt: float  # of the view
@@ -53,7 +53,10 @@ class Bird:
     def _glide(self, phase: float) -> Complex:
         rocking = self._gain * wave(phase)
         wings = _Wings(
-            12 + 3 * rocking, 12 + 6 * self._gain * wave(phase - 0.12), 0, _BANKING + 4 * rocking
+            inner=12 + 3 * rocking,
+            outer=12 + 6 * self._gain * wave(phase - 0.12),
+            folding=0,
+            tilt=_BANKING + 4 * rocking,
         )
         return self._posed(wings, 0.015 * rocking, phase)
 
@@ -71,21 +74,20 @@ class Bird:
                 back = bones.real + sweep / 2 - 0.8 * spans * np.sin(raised - _LEVEL_FROM_BELOW)
                 down = np.sign(bones.imag) * spans * np.cos(raised - _LEVEL_FROM_BELOW)
             else:
-                # A drawing staggers its wings to show both, so half of that is taken out.
+                # A drawing staggers the wings to show both, so remove half of that stagger.
                 own = (bones.real + np.mean([each.real.mean() for each in self._wings])) / 2
                 back = own + sweep + _STAGGER[side] * spans
                 down = -spans * np.sin(raised + np.radians(-tilt if side else tilt))
             self._lay_out(points, wing, np.asarray(axis * (back + 1j * down), complex))
         if anatomy.tail:
-            body.bend(
-                points, anatomy.tail, 0, 4 * self._gain * wave(phase) * (not self._is_from_below)
-            )
+            swing = 0.0 if self._is_from_below else 4 * self._gain * wave(phase)
+            body.bend(points, anatomy.tail, 0, swing)
         return np.asarray(points + 1j * sink * self._length)
 
     def _level(self) -> Complex:
-        """Flying to the left, with the beak ahead and the legs tucked under the tail."""
+        """The pose of level flight to the left: beak ahead, and legs tucked under the tail."""
         body, anatomy = self._body, self._body.anatomy
-        points = body.with_trunk(-turned(_CLIMB))
+        points = body.with_trunk(-rotation_by(_CLIMB))
         if head := anatomy.head:
             neck = angle_of(-body.heading(points, head))
             body.bend(points, head, 0, float(np.clip(14 - neck, -45, 45)))
@@ -97,7 +99,7 @@ class Bird:
             body.bend(points, tail, 0, float(np.clip(4 - droop, -15, 15)))
         for leg in anatomy.hind:
             if angle_of(points[leg.joints[-1]] - points[leg.joints[0]]) > 35:
-                body.aim(points, leg, turned(20), turned(6))
+                body.aim(points, leg, rotation_by(20), rotation_by(6))
                 self._lay_out(points, leg, _TUCKED * np.diff(points[list(leg.joints)]))
         return points
 

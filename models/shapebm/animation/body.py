@@ -18,22 +18,22 @@ from shapebm.rigging.skin import Skin
 
 DOWN = 1j
 PHASES = np.arange(96) / 96
-"""The times in a loop at which the height of a body is worked out."""
+"""The times in a loop, from 0 to 1, at which the height of a body is computed."""
 
 _PLANTING_PASSES = 3
 _RAISING_STEP, _MAX_RAISE = 2, 60  # degrees
-_STRAIGHT = 0.995  # of a leg's length, which is as far as it reaches
+_STRAIGHT = 0.995  # a leg stretches to at most this share of its length
 
 
 class Movement(NamedTuple):
     """A motion of one creature, in place."""
 
-    pose_at: Callable[[float], Complex]  # a time from 0 to 1
-    advance: complex = 0  # how far it gets in that time
+    pose_at: Callable[[float], Complex]  # the pose at a time from 0 to 1
+    advance: complex = 0  # how far the creature travels in that time
 
 
 class Step(NamedTuple):
-    """Where a foot is."""
+    """The position of a foot."""
 
     x: float  # of the ankle
     lift: float = 0  # of its lowest point, above the ground
@@ -41,7 +41,7 @@ class Step(NamedTuple):
 
 
 class Body:
-    """The `skin` in the pose `rest`, whose place, ground and head all motions start from."""
+    """A `skin` and its `rest` pose, which gives every motion its position and its ground level."""
 
     def __init__(self, skin: Skin, rest: Figure, anatomy: Anatomy) -> None:
         self.skin, self.figure, self.anatomy = skin, rest, anatomy
@@ -53,7 +53,7 @@ class Body:
         return max(self.lowest(self.rest, leg) for leg in legs)
 
     def lowest(self, points: Complex, member: Member | None = None) -> float:
-        """The y of the lowest flesh of a member, or of the whole body."""
+        """The y of the lowest point of a member's outline, or of the whole body's."""
         joints = self._subtrees[member.joints[1] if member else self.anatomy.back]
         pose = self.figure.at(to_points(points))
         soles = [self.skin.posed_limb(limb, pose)[:, 1] for limb in self.skin.limbs_in(joints)]
@@ -68,12 +68,12 @@ class Body:
         return sum(self.spans(self.rest, member))
 
     def half_width(self, member: Member) -> float:
-        """That of its flesh at the knee."""
+        """Half the width of a member at its knee."""
         bone = self.figure.bone_between(*member.joints[member.knee : member.knee + 2])
         return self.skin.half_widths[bone]
 
-    def even_out(self, pair: Sequence[Member]) -> None:
-        """Give two limbs the skin's bones, at equal lengths: a far one is often drawn shorter."""
+    def equalise_limbs(self, pair: Sequence[Member]) -> None:
+        """Give two limbs their bound pose, at equal lengths. A far limb is often drawn shorter."""
         bound = to_complex(self.skin.figure.points)
         for member in pair:
             moved, root = self._subtrees[member.joints[1]], member.joints[0]
@@ -93,7 +93,7 @@ class Body:
     def turn(self, points: Complex, hinge: int, joint: int, degrees: float) -> None:
         """Turn `joint`, and all that hangs from it, about `hinge`."""
         moved = self._subtrees[joint]
-        points[moved] = points[hinge] + turned(degrees) * (points[moved] - points[hinge])
+        points[moved] = points[hinge] + rotation_by(degrees) * (points[moved] - points[hinge])
 
     def bend(self, points: Complex, member: Member, place: int, degrees: float) -> None:
         self.turn(points, member.joints[place], member.joints[place + 1], degrees)
@@ -128,14 +128,14 @@ class Body:
         return self._soles[leg]
 
     def keep_above(self, points: Complex, member: Member, ground: float, way: int) -> None:
-        """Raise a head, with a `way` of 1, or a tail, with -1, until it is clear of the ground."""
+        """Raise a head (`way` 1) or a tail (`way` -1) until it is clear of the ground."""
         for _ in range(_MAX_RAISE // _RAISING_STEP):
             if self.lowest(points, member) <= ground:
                 return
             self.bend(points, member, 0, way * _RAISING_STEP)
 
     def plant(self, points: Complex, leg: Member, step: Step, ground: float, side: int) -> None:
-        """Bend a leg to make `step`. A `side` of 1 puts its knee in front, and -1 behind."""
+        """Bend a leg so that its foot is at `step`. `side` 1 puts the knee in front; -1 behind."""
         root, sole = points[leg.joints[0]], ground - step.lift
         ankle = complex(step.x, sole - self.sole(leg))
         for _ in range(_PLANTING_PASSES):  # the flesh below the ankle depends on the pose
@@ -145,7 +145,8 @@ class Body:
             ankle = complex(step.x, points[leg.joints[-1]].imag + sole - self.lowest(points, leg))
 
     def highest(self, leg: Member, across: Points, lifts: Points) -> Points:
-        """How high a leg's root can be, with its ankle so far `across` and its foot so lifted."""
+        """The greatest height of a leg's root, given the ankle's offsets `across` and its
+        `lifts`."""
         reach = _STRAIGHT * self.length(leg)
         return np.asarray(self.sole(leg) + lifts + np.sqrt((reach**2 - across**2).clip(min=0)))
 
@@ -155,7 +156,10 @@ class Body:
 
 
 def anatomy_for(skin: Skin) -> Anatomy | None:
-    """That of its figure. A person's near limbs are those in front, or the arm that holds more."""
+    """The anatomy of the skin's figure, with each pair of a person's limbs ordered far to near.
+
+    The near arm is the one with the longer prop. Otherwise the near limb is the one in front.
+    """
     anatomy = anatomy_of(skin.figure)
     if anatomy is None or anatomy.plan is not BodyPlan.PERSON:
         return anatomy
@@ -163,26 +167,29 @@ def anatomy_for(skin: Skin) -> Anatomy | None:
     facing = np.sign(sum(xs[leg.toe or 0] - xs[leg.joints[-1]] for leg in anatomy.hind)) or -1
 
     def nearness(limb: Member) -> tuple[float, float]:
-        return round(abs(blade_of(skin, limb)), 3), round(facing * xs[limb.joints[limb.knee]], 3)
+        return round(abs(held_prop_vector(skin, limb)), 3), round(
+            facing * xs[limb.joints[limb.knee]], 3
+        )
 
     fore, hind = (sorted(pair, key=nearness) for pair in (anatomy.fore, anatomy.hind))
     return anatomy._replace(fore=fore, hind=hind)
 
 
-def blade_of(skin: Skin, arm: Member) -> complex:
-    """From the grip to the tip of the longest rigid prop on a forearm or its hand; 0 if none."""
+def held_prop_vector(skin: Skin, arm: Member) -> complex:
+    """The vector from grip to tip of the longest rigid prop on a forearm or hand; 0 if none."""
     joints = [*arm.joints[arm.knee + 1 :], arm.toe]
     held = [p for p in skin.props if skin.figure.bones[p.bone][1] in joints and not p.trails]
     offsets = np.concatenate([[0], *(to_complex(np.vstack(p.curves) - p.anchor) for p in held)])
     return complex(offsets[np.abs(offsets).argmax()])
 
 
-def turned(degrees: float) -> complex:
+def rotation_by(degrees: float) -> complex:
+    """The unit complex number that rotates by `degrees` when multiplied."""
     return complex(np.exp(1j * np.radians(degrees)))
 
 
 def angle_of(direction: complex | Complex) -> float:
-    """In degrees."""
+    """The angle of `direction`, in degrees."""
     return float(np.degrees(np.angle(direction)))
 
 
@@ -191,17 +198,23 @@ def wave(phase: float) -> float:
 
 
 def track(rows: Sequence[Sequence[float]]) -> Callable[[float], Points]:
-    """Values that ease from row to row without overshooting. Each row starts with its time."""
+    """Interpolate keyframes smoothly, without overshooting. Each row is a time and its values."""
     table = np.array(rows, float)
     curve = scipy.interpolate.PchipInterpolator(table[:, 0], table[:, 1:])
     return lambda phase: np.asarray(curve(phase))
 
 
 def foot_path(since: Points, duty: float, overswing: float) -> tuple[Points, Points, Points]:
-    """A foot at times `since` it landed, which is on the ground for the share `duty` of a loop.
+    """The path of a foot in a gait.
 
-    Returns its place, from -0.5 in front to 0.5 behind; its height, from 0 to 1; and the share of
-    its swing that is done. overswing: by how much it trails after lifting, and passes its landing.
+    Returns its position, from -0.5 in front to 0.5 behind; its height, from 0 to 1; and the share
+    of its swing that is done.
+
+    since: the times since the foot landed, as shares of a loop.
+
+    duty: the share of a loop for which it is on the ground.
+
+    overswing: how much it continues backward after lifting, and overshoots before landing.
     """
     swing = ((since - duty) / (1 - duty)).clip(0, 1)
     speed = overswing * (1 - duty) / duty
@@ -212,6 +225,6 @@ def foot_path(since: Points, duty: float, overswing: float) -> tuple[Points, Poi
 
 
 def smooth_floor(limits: Points) -> Points:
-    """A smooth loop over `PHASES` that stays below `limits`."""
+    """A smooth periodic curve over `PHASES` that nowhere exceeds `limits`."""
     lowest = scipy.ndimage.minimum_filter1d(limits, 13, mode="wrap")
     return np.asarray(np.minimum(scipy.ndimage.gaussian_filter1d(lowest, 4, mode="wrap"), limits))

@@ -30,7 +30,8 @@ class Key:
     rig: Rig | None = None  # a shape of its own; without one, the layer's shape takes the pose
 
     def transformed(self, change: Similarity, canvas: tuple[int, int]) -> "Key":
-        return Key(change.figure(self.figure), self.rig and self.rig.transformed(change, canvas))
+        rig = self.rig.transformed(change, canvas) if self.rig else None
+        return Key(change.figure(self.figure), rig)
 
 
 class Recipe(NamedTuple):
@@ -62,8 +63,8 @@ class Clip:
     frame_rate: float = 12
     playback: Playback = Playback.LOOP
     recipe: Recipe | None = None  # None once the user has changed a key
-    advance: complex = 0  # x + iy, by which a gait gets on in one loop
-    travels: bool = False  # whether its frames do, or stay in place
+    advance: complex = 0  # x + iy: how far a gait travels in one loop
+    travels: bool = False  # whether the frames move by `advance`, or stay in place
 
     @classmethod
     def of_motion(cls, recipe: Recipe, rig: Rig, rest: Figure) -> Self:
@@ -71,7 +72,10 @@ class Clip:
         return cls(recipe.motion.name, playback=playback).made_from(recipe, rig, rest)
 
     def made_from(self, recipe: Recipe, rig: Rig, rest: Figure) -> Self:
-        """This clip with the keys and the rate of a motion. rest: as for `fit_motion`."""
+        """A copy of this clip with the keys and the frame rate of `recipe`.
+
+        rest: the pose whose position and ground level the motion keeps.
+        """
         poses, advance = fit_motion(
             recipe.motion, rig.skin, rest, rig.mirrored, recipe.frames, recipe.exaggeration
         )

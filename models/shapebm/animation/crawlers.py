@@ -5,13 +5,13 @@ import numpy as np
 from shapebm.animation.body import Body, Movement, foot_path, wave
 from shapebm.rigging.skeleton import Complex, reach_for, unit
 
-_DUTY = 0.58
-_STRIDE, _LIFT = 0.42, 0.16  # of the shortest leg
-_MAX_STRETCH = 0.99  # of a leg
+_DUTY = 0.58  # the share of a loop for which a foot is on the ground
+_STRIDE, _LIFT = 0.42, 0.16  # shares of the shortest leg's length
+_MAX_STRETCH = 0.99  # share of a leg's length
 
 
 class Crawler:
-    """Every other leg steps at once, so that it always stands on a tripod or more."""
+    """A gait in which alternate legs step together, so that three or more are always down."""
 
     def __init__(self, body: Body, exaggeration: float) -> None:
         self._body, self._gain, legs = body, exaggeration, body.anatomy.hind
@@ -23,11 +23,12 @@ class Crawler:
         self._stride = _STRIDE * exaggeration**0.5 * float(reaches.min())
         self._lift = _LIFT * exaggeration * float(reaches.min())
 
-        sides = (
-            (offsets / self._forward).imag > 0 if self._is_from_above else np.zeros(len(legs), bool)
-        )
+        sides = np.zeros(len(legs), bool)
+        if self._is_from_above:
+            sides = (offsets / self._forward).imag > 0
+        # Neighbouring legs, and opposite legs, are half a loop apart.
         self._times = np.zeros(len(legs))
-        for side in False, True:
+        for side in 0, 1:
             own = np.flatnonzero(sides == side)
             order = own[np.argsort(-(offsets[own] / self._forward).real)]
             self._times[order] = (np.arange(len(own)) + side) % 2 / 2
@@ -36,13 +37,12 @@ class Crawler:
         spans = (self._tips - roots) / self._forward
         room = _MAX_STRETCH * reaches
         self._sink = 0.0
-        if not self._is_from_above:
-            slack = np.sqrt(room**2 - (self._stride / 2) ** 2)
+        slack = np.sqrt(room**2 - (self._stride / 2) ** 2)
+        if self._is_from_above:
+            spans = spans.real + 1j * spans.imag.clip(-slack, slack)
+        else:
             self._sink = max(float((np.abs(spans.imag) - slack).max()), 0)
             spans = spans - 1j * np.sign(spans.imag) * self._sink
-        else:
-            slack = np.sqrt(room**2 - (self._stride / 2) ** 2)
-            spans = spans.real + 1j * spans.imag.clip(-slack, slack)
         limits = (np.sqrt((room**2 - spans.imag**2).clip(min=0)) - self._stride / 2).clip(min=0)
         spans = spans.real.clip(-limits, limits) + 1j * spans.imag
         self._tips = roots + 1j * self._sink + spans * self._forward
@@ -52,13 +52,13 @@ class Crawler:
 
     @staticmethod
     def _axis(offsets: Complex) -> complex:
-        """Up or left, whichever the tips are more alike on both sides of."""
+        """The forward direction, up or left: the one about which the tips are more symmetric."""
 
         def asymmetry(forward: complex) -> float:
             turned = offsets / forward
             return float(np.abs(turned[:, None] - turned.conj()).min(axis=1).mean())
 
-        # A spider is alike both ways, but has no leg on its axis.
+        # A spider is symmetric both ways, but has no leg on its true axis.
         return min(
             [-1j, -1 + 0j],
             key=lambda way: asymmetry(way) - 0.5 * np.abs((offsets / way).imag).min(),

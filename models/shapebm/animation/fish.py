@@ -6,8 +6,8 @@ from shapebm.animation.body import Body, Movement, wave
 from shapebm.rigging.skeleton import Complex, path_between, unit
 
 _SWINGS = 4, 24  # degrees, of the nose and of the tail
-_WAVES = 0.7  # along the body
-_SPEED = 0.7  # of its length, in a loop
+_WAVES = 0.7  # wavelengths along the body
+_SPEED = 0.7  # body lengths travelled in one loop
 
 
 class Fish:
@@ -24,7 +24,7 @@ class Fish:
         body, spine, points = self._body, self._spine, self._body.rest.copy()
         bones = np.diff(points[spine])
         shares = (np.abs(bones).cumsum() - np.abs(bones) / 2) / np.abs(bones).sum()
-        # Joints hang from the tail, so the bones are turned from there forward.
+        # The tail is the root of the tree of joints, so turn the bones from the tail forward.
         for row in reversed(range(len(bones))):
             swing = _SWINGS[0] + (_SWINGS[1] - _SWINGS[0]) * shares[row] ** 2
             angle = self._gain * swing * wave(phase - _WAVES * shares[row])
@@ -37,9 +37,11 @@ class Fish:
         return np.asarray(points + (body.rest[front] - points[front]).mean())
 
     def _turn_tail_fin(self, points: Complex) -> None:
-        """Whatever else ends at the last joint turns with the last bone."""
+        """Turn the other bones at the spine's last joint together with the spine's last bone."""
         body, (before, last) = self._body, self._spine[-2:]
         turn = unit(points[last] - points[before]) / unit(body.rest[last] - body.rest[before])
         for bone in body.figure.bones_at(last):
-            if (other := sum(body.figure.bones[bone]) - last) != before:
+            start, end = body.figure.bones[bone]
+            other = end if start == last else start
+            if other != before:
                 body.turn(points, last, other, float(np.degrees(np.angle(turn))))

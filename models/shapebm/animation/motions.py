@@ -23,8 +23,8 @@ from shapebm.rigging.skin import Skin, piece_corners, piece_planes
 USUAL_FRAMES = 12
 SPEED_RANGE, EXAGGERATION_RANGE = (0.25, 4), (0.25, 2)
 
-_AREA_SWING = 0.075  # about its mean, beyond which flesh swells or shrinks a little
-_MAX_AREA_GAIN = 0.1
+_AREA_SWING = 0.075  # if a frame's area differs more from the mean, its limbs' widths are adjusted
+_MAX_AREA_GAIN = 0.1  # the largest such correction of the area
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Motion:
     seconds: float
     loops: bool = True
     is_cycle: bool = False  # whether it may start anywhere, as a gait may
-    sinking: float = 0  # lengths of the body in a second, which only a cape shows
+    # a speed of falling, in body lengths per second; only trailing props show it
+    sinking: float = 0
 
 
 MOTIONS = (
@@ -76,7 +77,7 @@ _CREATURES: dict[BodyPlan, Callable[[Body, float], _Creature]] = {
 
 class FittedMotion(NamedTuple):
     poses: list[Figure]  # in place
-    advance: complex  # x + iy, by which the creature would get on in their time
+    advance: complex  # x + iy: how far the creature would travel during the poses
 
 
 def motions_of(plan: BodyPlan) -> list[Motion]:
@@ -84,7 +85,7 @@ def motions_of(plan: BodyPlan) -> list[Motion]:
 
 
 def motions_named(names: Sequence[str], plans: Sequence[BodyPlan]) -> list[Motion]:
-    """Those of the first of `plans` that has them all."""
+    """The motions called `names`, for the first of `plans` that has all of them."""
     plain = ["".join(filter(str.isalpha, str(name).lower())) for name in names]
     wanted = [_ALIASES.get(name, name) for name in plain]
     offers = [{each.name: each for each in motions_of(plan)} for plan in plans]
@@ -97,13 +98,16 @@ def motions_named(names: Sequence[str], plans: Sequence[BodyPlan]) -> list[Motio
             raise ShapeBMError(
                 f"there is no motion {name!r} for this shape, only {', '.join(known)}"
             )
-    raise ShapeBMError(f"no one kind of creature has all of {', '.join(wanted)}")
+    raise ShapeBMError(f"no single kind of creature has all of the motions {', '.join(wanted)}")
 
 
 def fit_motion(
     motion: Motion, skin: Skin, rest: Figure, faces_right: bool, count: int, exaggeration: float = 1
 ) -> FittedMotion:
-    """`count` poses of `skin` at even steps. rest: the pose whose place and ground they keep."""
+    """Make `count` poses of `skin` at even time steps through `motion`.
+
+    rest: the pose whose position and ground level they keep.
+    """
     anatomy = anatomy_for(skin)
     if anatomy is None or anatomy.plan is not motion.plan:
         raise ShapeBMError(f"this skeleton lacks the limbs to {motion.name}")
@@ -117,7 +121,7 @@ def fit_motion(
         pictures = _pictures_of(skin, poses)
         if motion.plan is BodyPlan.PERSON:
             poses = _with_steady_area(skin, poses, pictures.sum(axis=(1, 2)))
-        if motion.is_cycle:  # it is best joined where it changes least
+        if motion.is_cycle:  # start the loop where two frames differ least
             first = int(np.abs(pictures - np.roll(pictures, 1, axis=0)).sum(axis=(1, 2)).argmin())
             poses = poses[first:] + poses[:first]
     advance = complex(movement.advance)
@@ -125,7 +129,7 @@ def fit_motion(
 
 
 def _with_steady_area(skin: Skin, poses: list[Figure], areas: Floats) -> list[Figure]:
-    """Limbs that pass behind each other lose area. Animators make up for that, and so do we."""
+    """Adjust the limbs' widths to make up for the area that is lost when limbs overlap."""
     shares = areas / max(areas.mean(), 1e-6)
     gains = shares.clip(1 - _AREA_SWING, 1 + _AREA_SWING) / shares.clip(min=1e-6)
     gains = gains.clip(1 - _MAX_AREA_GAIN, 1 + _MAX_AREA_GAIN)

@@ -15,11 +15,11 @@ from shapebm.animation.body import (
     Movement,
     Step,
     angle_of,
-    blade_of,
     foot_path,
+    held_prop_vector,
+    rotation_by,
     smooth_floor,
     track,
-    turned,
     wave,
 )
 from shapebm.arrays import Points
@@ -29,48 +29,72 @@ from shapebm.storage.files import check_format
 
 FORMAT, VERSION = "shapebm-motions", 1
 
-_SHOULDER_DROP = 0.16  # of the trunk, below the neck
-_FURTHEST_BACK = -90  # degrees of an upper arm, however much a gait is exaggerated
-_SHOULDER_SWAY = 0.05  # of the trunk, by which a shoulder follows its arm
-_FEET = 0.25, -0.2  # of the far and the near foot, behind the hips at rest
-_LARGE_PROP, _CARRYING = 0.35, (12, 62)  # and the arm that carries one, which swings less
-_MAX_ANKLE = 62  # by which a foot may point away from square to its shin
+_SHOULDER_DROP = 0.16  # from the neck to the shoulder, as a share of the trunk
+_FURTHEST_BACK = -90  # the limit of an upper arm's swing, however much a gait is exaggerated
+_SHOULDER_SWAY = 0.05  # how far a shoulder follows its arm, as a share of the trunk
+_FEET = 0.25, -0.2  # how far the far and the near foot stand behind the hips at rest
+_LARGE_PROP = 0.35  # an arm that carries a longer prop swings less
+_CARRYING = 12, 62  # the angles of that arm's two bones
+_MAX_ANKLE = 62  # how far a foot may turn from a right angle with its shin
 
 
 class _Pose(NamedTuple):
-    """The far limb comes first. An arm is the forward swing of its two bones from hanging."""
+    """A person's pose. In `arms` and `steps`, the far limb comes first."""
 
-    hips: complex  # from their place at rest, over the ground
-    lean: float  # forward
-    nod: float  # of the head against the trunk, forward
-    arms: Sequence[Sequence[float]]
-    steps: Sequence[Step]  # with x from the hips' place at rest
-    thrust: float = 0  # from 0 to 1: how far the near hand turns what it holds into the arm's line
+    hips: complex  # relative to the point on the ground below the hips at rest
+    lean: float  # of the trunk, forward
+    nod: float  # of the head relative to the trunk, forward
+    arms: Sequence[Sequence[float]]  # each arm's two bones, as angles forward from straight down
+    steps: Sequence[Step]  # with x relative to the hips at rest
+    thrust: float = 0  # from 0 to 1: how far the near hand aligns its prop with the forearm
 
 
 class _Gait(NamedTuple):
     duty: float  # the share of a loop for which a foot is down
-    stride: float  # that it travels meanwhile
-    lift: float
+    stride: float  # how far the foot travels while it is down
+    lift: float  # of a foot in its swing
     kick: float  # further lift, behind the body
-    overswing: float
+    overswing: float  # see `foot_path`
     lean: float
-    bounce: float
-    arm_swing: float  # times the captured one, most of which the trunk would hide
-    arms_ahead: tuple[float, float]  # added to the captured angles
+    bounce: float  # the amplitude of the hips' vertical movement; 0 to follow the legs
+    arm_swing: float  # a factor on the motion-captured swing, most of which the trunk would hide
+    arms_ahead: tuple[float, float]  # added to the motion-captured angles
     # Degrees that the elbow straightens for each degree that the arm swings back. A bent elbow
     # behind the trunk looks like a hump.
     opening: float
 
 
 _GAITS = {
-    "walk": _Gait(0.58, 0.68, 0.07, 0.035, 0.8, 3, 0, 1.35, (0, -8), 0),
-    "run": _Gait(0.3, 0.7, 0.2, 0.27, 1.3, 12, 0.04, 2.7, (8, 0), 0.5),
+    "walk": _Gait(
+        duty=0.58,
+        stride=0.68,
+        lift=0.07,
+        kick=0.035,
+        overswing=0.8,
+        lean=3,
+        bounce=0,
+        arm_swing=1.35,
+        arms_ahead=(0, -8),
+        opening=0,
+    ),
+    "run": _Gait(
+        duty=0.3,
+        stride=0.7,
+        lift=0.2,
+        kick=0.27,
+        overswing=1.3,
+        lean=12,
+        bounce=0.04,
+        arm_swing=2.7,
+        arms_ahead=(8, 0),
+        opening=0.5,
+    ),
 }
 
-# Each row has a time, and then changes from the ready stance: the hips' way back and their drop,
-# the lean, the nod, the far arm's two bones, the near arm's, and the lift of both feet.
-_READY_ARMS = (-20, 4), (20, 62)
+_READY_ARMS = (-20, 4), (20, 62)  # the far and the near arm in the ready stance
+
+# Keyframes. Each row has a time, and then changes from the ready stance: the hips' backward shift
+# and their drop, the lean, the nod, the far arm's two bones, the near arm's, and the feet's lift.
 _ACTIONS = {
     "jump": (
         (0.00, 0, 0, 0, 0, 0, 0, 0, 0, 0),
@@ -100,7 +124,7 @@ _ACTIONS = {
         (1.00, 0, 0, 0, 0, 0, 0, 0, 0, 0),
     ),
 }
-# A fall onto the back. Its last value is the way by which the feet slide forward.
+# A fall onto the back, as in `_ACTIONS`. The last value is how far the feet slide forward.
 _DYING = (
     (0.00, 0, 0, 0, 0, 0, 0, 0, 0, 0),
     (0.14, 0.1, 0.03, -22, -16, -15, 15, 40, 30, 0),
@@ -110,6 +134,7 @@ _DYING = (
     (0.84, 0.52, 0.92, -88, 10, 108, 95, 80, 50, 0.55),
     (1.00, 0.52, 0.95, -93, -8, 106, 86, 60, 32, 0.55),
 )
+# Keyframes of (time, thrust).
 _THRUSTS = {
     "attack": ((0, 0), (0.3, 0), (0.42, 0.1), (0.56, 0.72), (0.72, 0.6), (1, 0)),
     "die": ((0, 0), (0.5, 0.15), (0.75, 0.6), (1, 1)),
@@ -122,8 +147,8 @@ class Person:
     def __init__(self, body: Body, exaggeration: float) -> None:
         self._body, self._anatomy, self._gain = body, body.anatomy, exaggeration
         self._legs, self._ground = body.anatomy.hind, body.ground_under(body.anatomy.hind)
-        body.even_out(self._legs)
-        body.even_out(body.anatomy.fore)
+        body.equalise_limbs(self._legs)
+        body.equalise_limbs(body.anatomy.fore)
         self._unit = body.length(self._legs[0])
         self._standing = 1 + min(map(body.sole, self._legs)) / self._unit
         self._x = float(body.rest[body.anatomy.back].real)
@@ -152,7 +177,7 @@ class Person:
             bearing = np.where(lifts > 1e-3, lifts + 0.15, lifts)
             limits.append(body.highest(leg, self._unit * across, self._unit * bearing) / self._unit)
         highest = np.min(limits, axis=0).clip(max=self._standing)
-        if gait.bounce:  # a runner is lowest over the foot, and highest in the air
+        if gait.bounce:  # a runner is lowest over the planted foot, and highest in the air
             heights = -gain * gait.bounce * np.cos(4 * np.pi * (PHASES - gait.duty / 2))
             is_down = np.mod(PHASES, 0.5) <= gait.duty
             heights += (highest - heights)[is_down].min()
@@ -160,7 +185,8 @@ class Person:
             heights = smooth_floor(highest)
         swing = _captured_arm(name, gait.arm_swing * gain)
         carries = [
-            abs(blade_of(body.skin, arm)) > _LARGE_PROP * self._unit for arm in self._anatomy.fore
+            abs(held_prop_vector(body.skin, arm)) > _LARGE_PROP * self._unit
+            for arm in self._anatomy.fore
         ]
 
         def arm(time: float) -> list[float]:
@@ -175,12 +201,12 @@ class Person:
             # An arm is furthest forward just before the other side's foot lands.
             arms = [arm(time + 0.55) for time in times]
             for side in np.flatnonzero(carries):
-                arms[side] = [
-                    _CARRYING[0] + 0.4 * arms[side][0],
-                    _CARRYING[1] + 0.4 * arms[side][0],
-                ]
+                reduced_swing = 0.4 * arms[side][0]
+                arms[side] = [_CARRYING[0] + reduced_swing, _CARRYING[1] + reduced_swing]
             lean = gait.lean * gain + 1.2 * wave(2 * phase)
-            return self._posed(_Pose(-1j * height, lean, -0.6 * lean, arms, steps))
+            return self._posed(
+                _Pose(hips=-1j * height, lean=lean, nod=-0.6 * lean, arms=arms, steps=steps)
+            )
 
         return Movement(pose, -self._unit * stride / gait.duty)
 
@@ -193,11 +219,11 @@ class Person:
         back, drop, lean, nod, *arms, lift = changes * self._gain**0.5
         steps = [Step(x * (1 - 0.5 * min(lift, 1)), lift, -70 * min(lift, 0.45)) for x in _FEET]
         return _Pose(
-            complex(back, drop + _READY_DROP - self._standing),
-            _READY_LEAN + lean,
-            nod,
-            (np.reshape(arms, (2, 2)) + _READY_ARMS).tolist(),
-            steps,
+            hips=complex(back, drop + _READY_DROP - self._standing),
+            lean=_READY_LEAN + lean,
+            nod=nod,
+            arms=(np.reshape(arms, (2, 2)) + _READY_ARMS).tolist(),
+            steps=steps,
         )
 
     def _idle(self, phase: float) -> Complex:
@@ -214,7 +240,7 @@ class Person:
             Step(-0.26 - 0.07 * flail, 0.34, -25),
         )
         hips = -1j * (self._standing + 0.22 + 0.012 * later)
-        return self._posed(_Pose(hips, 4 + 2 * later, 10, arms, steps))
+        return self._posed(_Pose(hips=hips, lean=4 + 2 * later, nod=10, arms=arms, steps=steps))
 
     def _wave(self, phase: float) -> Complex:
         upper, lower = _captured(("wave", "right"), self._gain)(phase)
@@ -231,13 +257,13 @@ class Person:
         arms = (np.reshape(arms, (2, 2)) + _READY_ARMS).tolist()
         pose = _Pose(hips, _READY_LEAN + stagger * lean, stagger * nod, arms, steps)
         pose = pose._replace(thrust=float(track(_THRUSTS["die"])(phase)[0]))
-        # How thick the body is decides how low it can lie.
+        # Raise the hips by as much as the body would sink into the ground.
         sunk = max(self._body.lowest(self._posed(pose)) - self._ground, 0)
         return self._posed(pose._replace(hips=hips - 1j * sunk / self._unit))
 
     def _posed(self, pose: _Pose) -> Complex:
         body, anatomy, size = self._body, self._anatomy, self._unit
-        points = body.with_trunk(-DOWN * turned(-pose.lean))
+        points = body.with_trunk(-DOWN * rotation_by(-pose.lean))
         steps = [Step(self._x + size * x, size * lift, pitch) for x, lift, pitch in pose.steps]
         hips = complex(self._x, self._ground) + size * pose.hips
         for leg, step in zip(self._legs, steps, strict=True):
@@ -254,7 +280,7 @@ class Person:
             if arm.collar is not None:
                 sway = 1j * _SHOULDER_SWAY * np.sin(np.radians(upper))
                 body.shift(points, arm.joints[0], neck + down * (_SHOULDER_DROP + sway))
-            body.aim(points, arm, DOWN * turned(upper), DOWN * turned(lower))
+            body.aim(points, arm, DOWN * rotation_by(upper), DOWN * rotation_by(lower))
         self._turn_wrist(points, anatomy.fore[1], pose.thrust)
         for leg, step in zip(self._legs, steps, strict=True):
             body.plant(points, leg, step, self._ground, side=1)
@@ -266,7 +292,7 @@ class Person:
 
     def _turn_wrist(self, points: Complex, arm: Member, thrust: float) -> None:
         body = self._body
-        if arm.toe is None or not (blade := blade_of(body.skin, arm)):
+        if arm.toe is None or not (blade := held_prop_vector(body.skin, arm)):
             return
         forearm = body.heading(to_complex(body.skin.figure.points), arm, lower=True)
         angle = np.clip(thrust * angle_of(forearm / blade), -_MAX_WRIST, _MAX_WRIST)
@@ -274,14 +300,17 @@ class Person:
 
 
 def _captured_arm(name: str, gain: float) -> Callable[[float], Points]:
-    """An arm's swing, which is furthest forward at the time 0."""
+    """An arm's motion-captured swing, shifted so that it is furthest forward at time 0."""
     swing = _captured((name, "left"), gain)
     peak = max(PHASES, key=lambda phase: swing(phase)[0])
     return lambda phase: swing(phase + peak)
 
 
 def _captured(arm: tuple[str, str], gain: float) -> Callable[[float], Points]:
-    """The forward swing of an arm's two bones, as smoothed by its first harmonics."""
+    """The motion-captured angles of an arm's two bones, reduced to their first harmonics.
+
+    arm: the name of the motion, and "left" or "right".
+    """
     name, side = arm
     joints = _captured_joints(name)
     bones = np.diff([joints["neck"], joints[f"{side} elbow"], joints[f"{side} wrist"]], axis=0)
@@ -298,7 +327,7 @@ def _captured(arm: tuple[str, str], gain: float) -> Callable[[float], Points]:
 
 @cache
 def _captured_joints(name: str) -> dict[str, Complex]:
-    """Each joint's place in each frame."""
+    """Each joint's position in each frame of the motion capture `name`."""
     stored = json.loads(shapebm_resources.MOTIONS.read_bytes())
     check_format(stored, FORMAT, VERSION)
     places = to_complex(np.array(stored["motions"][name]["frames"], float))

@@ -21,35 +21,61 @@ from shapebm.rigging.skeleton import Complex, unit
 
 _HIND, _FORE = 0, 1
 _KNEE_SIDES = -1, 1  # a hock points back, and a foreleg's knee forward
-_MIDDLES = 0.05, -0.03  # of the feet's paths, behind the hip and the shoulder
-_LEAST_SPREAD, _MOST_SPREAD = 0.2, 0.5  # between the two feet at one end, when it stands
-_SPREAD = 4  # half-widths of a leg between those feet, so that both legs show
-_LEAST_STRETCHES = 0.9, 0.97  # of a hind leg and a foreleg that stand
-_FREE_LEG = 0.52  # of a leg, which usually shows below the body
-_SLENDER = 0.055  # of a leg: its half-width at the knee
+_MIDDLES = 0.05, -0.03  # how far the middle of a foot's path lies behind the hip, and the shoulder
+_SPREAD = 4  # half-widths of a leg between the feet of a standing pair, so that both legs show
+_LEAST_SPREAD, _MOST_SPREAD = 0.2, 0.5  # bounds on that distance
+_LEAST_STRETCHES = 0.9, 0.97  # the least extension of a standing hind leg, and foreleg
+_FREE_LEG = 0.52  # the share of a leg that usually shows below the body
+_SLENDER = 0.055  # a leg with a greater half-width at the knee folds less
 _LEAST_LIFT = 0.055
-_CURLS = 42, 70  # of a hind paw and a forepaw in the air
+_CURLS = 42, 70  # the angles by which a hind paw and a forepaw curl in the air
 
 
 class _Gait(NamedTuple):
-    footfalls: tuple[float, float, float, float]  # one hind, the other, and the fore of those sides
+    # the times at which the feet land: both hind feet, then the forefeet in the same order
+    footfalls: tuple[float, float, float, float]
     duty: float  # the share of a loop for which a foot is down
-    stride: float  # that it travels meanwhile
+    stride: float  # how far the foot travels while it is down
     lifts: tuple[float, float]  # of a hind foot and a fore foot
-    overswing: float
-    neck: tuple[float, float, int]  # its lowering, its swing, and the swings to a stride
-    tail: tuple[float, float]  # how far it goes toward streaming behind, and its swing
+    overswing: float  # see `foot_path`
+    neck: tuple[float, float, int]  # its lowering, its swing, and the number of swings in a stride
+    tail: tuple[float, float]  # how far it streams out behind, from 0 to 1, and its swing
 
 
 _GAITS = {
-    "walk": _Gait((0, 0.5, 0.25, 0.75), 0.62, 0.56, (0.07, 0.1), 0.5, (4, 3, 2), (0, 4)),
-    "trot": _Gait((0, 0.5, 0.5, 0), 0.42, 0.6, (0.15, 0.22), 0.6, (0, 2, 2), (0.35, 6)),
-    "gallop": _Gait((0, 0.12, 0.3, 0.44), 0.25, 0.72, (0.23, 0.3), 1, (10, 7, 1), (0.8, 12)),
+    "walk": _Gait(
+        footfalls=(0, 0.5, 0.25, 0.75),
+        duty=0.62,
+        stride=0.56,
+        lifts=(0.07, 0.1),
+        overswing=0.5,
+        neck=(4, 3, 2),
+        tail=(0, 4),
+    ),
+    "trot": _Gait(
+        footfalls=(0, 0.5, 0.5, 0),
+        duty=0.42,
+        stride=0.6,
+        lifts=(0.15, 0.22),
+        overswing=0.6,
+        neck=(0, 2, 2),
+        tail=(0.35, 6),
+    ),
+    "gallop": _Gait(
+        footfalls=(0, 0.12, 0.3, 0.44),
+        duty=0.25,
+        stride=0.72,
+        lifts=(0.23, 0.3),
+        overswing=1,
+        neck=(10, 7, 1),
+        tail=(0.8, 12),
+    ),
 }
 
-# Each row has a time, and then changes from standing: the body's way back, the rise of the hip and
-# of the shoulder, the hind feet's way back and their lift, the same of the forefeet, the rise of
-# the neck, that of the head against it, and how far the tail streams.
+# Keyframes. Each row has a time, and then changes from standing: the body's backward shift, the
+# rise of the hip and of the shoulder, the hind feet's backward shift and their lift, the same for
+# the forefeet, the rise of the neck, the rise of the head on the neck, and how far the tail
+# streams.
 _ACTIONS = {
     "jump": (
         (0.00, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0),
@@ -82,7 +108,7 @@ class Quadruped:
         self._ground = body.ground_under(body.anatomy.hind + body.anatomy.fore)
         self._standing, self._folding, self._spreads = [], [], []
         for legs, stretch in zip(self._girdles, _LEAST_STRETCHES, strict=True):
-            body.even_out(legs)
+            body.equalise_limbs(legs)
             drawn = self._ground - body.rest[legs[0].joints[0]].imag
             straight = body.length(legs[0]) + min(map(body.sole, legs))
             # A thick leg that folds far becomes a lump, so it keeps straighter and lifts less.
@@ -98,9 +124,8 @@ class Quadruped:
         # Short legs under a deep body make short steps.
         shortest = min(body.length(legs[0]) for legs in self._girdles)
         belly = body.skin.posed_limb(0, body.figure)[:, 1].max(initial=-np.inf)
-        self._unit = shortest * float(
-            np.clip((self._ground - belly) / shortest / _FREE_LEG, 0.6, 1)
-        )
+        free_share = np.clip((self._ground - belly) / shortest / _FREE_LEG, 0.6, 1)
+        self._unit = shortest * float(free_share)
 
     def movement(self, name: str) -> Movement:
         if name in _GAITS:
@@ -121,13 +146,15 @@ class Quadruped:
             curl = _CURLS[end] * np.sin(np.pi * (swing / 0.85).clip(max=1)) * min(lift / 0.14, 1)
             return stride * across + size * _MIDDLES[end], size * gain * lift * height, -curl
 
-        # Each end of the trunk rides as high as its legs allow.
+        # Each end of the trunk is as high as its legs allow.
         heights = []
         for end, legs in enumerate(self._girdles):
-            limits = [body.highest(leg, *foot(end, n, PHASES)[:2]) for n, leg in enumerate(legs)]
-            heights.append(
-                smooth_floor(np.min(limits, axis=0).clip(max=1.02 * self._standing[end]))
-            )
+            limits = []
+            for side, leg in enumerate(legs):
+                across, lifts, _ = foot(end, side, PHASES)
+                limits.append(body.highest(leg, across, lifts))
+            highest = np.min(limits, axis=0).clip(max=1.02 * self._standing[end])
+            heights.append(smooth_floor(highest))
 
         def pose(phase: float) -> Complex:
             steps = [
@@ -169,7 +196,14 @@ class Quadruped:
     def _posed(
         self, back: float, heights: Sequence[float], steps: Sequence[Sequence[Step]]
     ) -> Complex:
-        """heights: of the hip and the shoulder; steps: from where those are at rest."""
+        """Place the trunk and the legs.
+
+        back: the body's backward shift.
+
+        heights: those of the hip and the shoulder.
+
+        steps: for the hind feet and the forefeet, relative to the hip and the shoulder at rest.
+        """
         body, (hip, shoulder) = self._body, self._roots
         places, heights = self._roots.real, list(heights)
         for _ in range(2):  # tilting the trunk moves its ends, and so what the legs can reach
@@ -179,14 +213,11 @@ class Quadruped:
             points = middle + turn * (body.rest - self._roots.mean())
             for end, legs in enumerate(self._girdles):
                 for leg, step in zip(legs, steps[end], strict=True):
-                    across = np.array(places[end] + step.x - points[leg.joints[0]].real)
-                    over = (
-                        self._ground
-                        - points[leg.joints[0]].imag
-                        - body.highest(leg, across, np.array(0))
-                    )
-                    if step.lift < 1e-6 and over > 0:
-                        heights[end] -= float(over)
+                    root = points[leg.joints[0]]
+                    across = np.array(places[end] + step.x - root.real)
+                    excess = self._ground - root.imag - body.highest(leg, across, np.array(0))
+                    if step.lift < 1e-6 and excess > 0:  # a planted foot must reach the ground
+                        heights[end] -= float(excess)
         for end, legs in enumerate(self._girdles):
             for leg, step in zip(legs, steps[end], strict=True):
                 step = step._replace(x=places[end] + step.x)
@@ -194,7 +225,7 @@ class Quadruped:
         return np.asarray(points)
 
     def _neck_change(self, points: Complex, lowering: float) -> float:
-        """A neck is lowered only as far as it is high, and a grazing one comes up."""
+        """The angle to turn the neck by in a gait: a high neck is lowered, a grazing one raised."""
         if not (head := self._body.anatomy.head):
             return 0
         raised = angle_of(-self._body.heading(points, head))
@@ -213,10 +244,9 @@ class Quadruped:
             return
         bones = len(tail.joints) - 1
         for place in range(bones):
-            way = points[tail.joints[place + 1]] - points[tail.joints[place]]
+            bone = points[tail.joints[place + 1]] - points[tail.joints[place]]
             share, sway = (0.25, 0.4) if place == 0 else (0.8, 1.3)
-            angle = sway * swing * wave(phase - 0.4 * place / bones) - share * streaming * angle_of(
-                way
-            )
+            swinging = sway * swing * wave(phase - 0.4 * place / bones)
+            angle = swinging - share * streaming * angle_of(bone)
             self._body.bend(points, tail, place, angle)
         self._body.keep_above(points, tail, self._ground, -1)

@@ -30,15 +30,18 @@ _SUBJECTS = {
 }
 _PLANS = {name: plan for plan, name in _SUBJECTS.items()}
 _PLANS |= {"people": BodyPlan.PERSON, "horses": BodyPlan.QUADRUPED}
-_SURE = 0.7  # the sketch reader's probability of a bird or a fish, which sticks cannot tell
+_SURE = 0.7  # the sketch reader's probability above which a shape is a bird or a fish
 _RULED_OUT = 0.01  # few real shapes get so low a probability of their own subject
 _OUTLINE_STEPS = 60  # along a shape's longer side
 
 
 def plan_of_model(model: Model | None) -> BodyPlan | None:
-    """That of a bundled model's subject, or of the one that it was fine-tuned from."""
+    """The body plan of a bundled model, or of the bundled model that it was fine-tuned from."""
     names = (model.card.name, model.card.recipe.get("from")) if model else ()
-    return next((_PLANS[name] for name in map(str, names) if name in _PLANS), None)
+    for name in map(str, names):
+        if name in _PLANS:
+            return _PLANS[name]
+    return None
 
 
 def is_other_creature(shape: Sequence[Piece], model: Model | None) -> bool:
@@ -66,7 +69,9 @@ def plans_for(model: Model | None, shape: Sequence[Piece], sticks: Figure) -> li
         for plan in BodyPlan.BIRD, BodyPlan.FISH:
             if first is not BodyPlan.CRAWLER and probabilities[_SUBJECTS[plan]] > _SURE:
                 first = plan
-    return list(dict.fromkeys([first, *([own] if own else BodyPlan)]))
+    if own:
+        return [first] if first is own else [first, own]
+    return [first, *(plan for plan in BodyPlan if plan is not first)]
 
 
 def plain_skeleton(shape: Sequence[Piece]) -> Figure:
@@ -78,16 +83,20 @@ def plain_skeleton(shape: Sequence[Piece]) -> Figure:
 def likely_skeleton(
     model: Model | None, shape: Sequence[Piece], plan: BodyPlan, is_mirrored: bool
 ) -> Figure:
-    """One that is ready for motions if the shape is clearly a creature, or else a plain one."""
+    """A skeleton with roles for motions if the shape is clearly a creature; else a plain one."""
     with suppress(ShapeBMError):
         figure = skeleton_for(shape, Figure(), plan, is_mirrored)
-        if plan is plan_of_model(model) or _limbs_apart(figure) >= 3 + (plan is BodyPlan.PERSON):
+        least_limbs = 4 if plan is BodyPlan.PERSON else 3
+        if plan is plan_of_model(model) or _limbs_apart(figure) >= least_limbs:
             return figure
     return plain_skeleton(shape)
 
 
 def faces_right(shape: Sequence[Piece], plan: BodyPlan) -> bool:
-    """As a person's toes or spread wings say, or else the reader, which knows no crawlers."""
+    """Whether `shape` faces right, judged by toes or spread wings, or by the sketch reader.
+
+    The reader does not know crawlers, so those are taken to face left.
+    """
     if plan is BodyPlan.PERSON and (toes := _toes_of(shape)):
         return toes > 0
     if plan is BodyPlan.BIRD and (flies := flies_right(Flesh.of(shape, TRACING_SIDE))) is not None:
@@ -96,7 +105,7 @@ def faces_right(shape: Sequence[Piece], plan: BodyPlan) -> bool:
 
 
 def _outline_of(shape: Sequence[Piece]) -> list[Points]:
-    """Its largest outline, as a sketch."""
+    """The largest outline of `shape`, as the lines of a sketch."""
     curve = max(curves_around(area_of(shape)), key=signed_area, default=shape[0].curves[0])
     return [evenly_divided(curve, max(np.ptp(curve, axis=0).max(), 1) / _OUTLINE_STEPS)]
 
@@ -104,17 +113,19 @@ def _outline_of(shape: Sequence[Piece]) -> list[Points]:
 def _toes_of(shape: Sequence[Piece]) -> int:
     """How many more of a person's feet point right than left."""
     count = 0
-    for way in -1, 1:  # a foot with no clear toe points forward in either fit, and so cancels out
+    # A foot with no clear toe points forward in both fits, and so cancels out.
+    for is_mirrored in False, True:
         with suppress(ShapeBMError):
-            figure = skeleton_for(shape, Figure(), BodyPlan.PERSON, way > 0)
+            figure = skeleton_for(shape, Figure(), BodyPlan.PERSON, is_mirrored)
             anatomy = anatomy_of(figure)
             for leg in anatomy.hind if anatomy else ():
-                count += int(np.sign(np.diff(figure.points[[leg.joints[-1], leg.toe or 0], 0])[0]))
+                ankle_x, toe_x = figure.points[[leg.joints[-1], leg.toe or 0], 0]
+                count += int(np.sign(toe_x - ankle_x))
     return count
 
 
 def _limbs_apart(figure: Figure) -> int:
-    """The number of limbs that do not lie on their twins."""
+    """The number of limbs, counting two that end at the same point as one."""
     anatomy = anatomy_of(figure)
     limbs = anatomy.fore + anatomy.hind if anatomy else []
     return len({figure.joints[limb.joints[-1]] for limb in limbs})

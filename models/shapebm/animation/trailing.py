@@ -11,19 +11,19 @@ from shapebm.arrays import Points
 from shapebm.rigging.skeleton import Complex, to_complex, to_points, unit
 from shapebm.rigging.skin import Prop
 
-_LINKS = 12
+_LINKS = 12  # the segments into which a prop is divided
 _LAG = 0.16  # seconds by which the tip is behind the root
-_DRAG = 0.75  # of the air, for each length of the body in a second, against a stiffness of 1
-_JOLT = 0.55  # the share of that for the moves of its bone, which are too brief for all of it
+_DRAG = 0.75  # air drag at a speed of one body length per second, relative to the prop's stiffness
+_JOLT = 0.55  # a factor on the drag from the bone's own movements, which are brief
 _MAX_DRAG = 2.6
-_WEIGHT = 0.6  # the share of its bone's turn that the tip does not make, since it hangs
-_FLUTTER = 0.1, 0.42  # radians at the tip, in still air and in a gale
-_FLUTTER_RATE = 2.6  # a second, in a gale
-_LYING = 0.05  # of its length
-_RIPPLES = 0.9  # along its length
+_WEIGHT = 0.6  # the share of the bone's rotation that the tip does not follow, since it hangs
+_FLUTTER = 0.1, 0.42  # radians at the tip, in still air and at the greatest drag
+_FLUTTER_RATE = 2.6  # cycles per second, at the greatest drag
+_LYING = 0.05  # the thickness of a prop that lies on the ground, as a share of its length
+_RIPPLES = 0.9  # wavelengths along the prop
 
 
-def followed_through(
+def with_follow_through(
     props: Sequence[Prop],
     seconds: float,
     loops: bool,
@@ -31,10 +31,14 @@ def followed_through(
     size: float,
     ground: float | None,
 ) -> list[Prop]:
-    """One prop in each frame of a clip, from where it would be if it were rigid.
+    """Bend a prop in each frame of a clip, so that it lags and flutters.
 
-    Its bend depends only on the recent past, which in a loop goes round, so it loops too.
-    seconds: of the clip; velocity: of the body, in a second; size: of the body; ground: its y.
+    The bend depends only on recent frames, which wrap round in a loop, so the result loops too.
+    props: the prop in each frame, placed as if it were rigid.
+    seconds: the clip's duration.
+    velocity: the body's, in pixels per second.
+    size: the body's longer side.
+    ground: the y of the ground, if there is one.
     """
     count, anchors = len(props), np.array([complex(*prop.anchor) for prop in props])
     offsets = [
@@ -52,9 +56,9 @@ def followed_through(
     usual = unit(ways.mean()) if loops else ways[0]
 
     shares, frames = (np.arange(_LINKS) + 0.5) / _LINKS, np.arange(count)
-    gale = np.abs(air).mean() / _MAX_DRAG
-    beats = max(round(_FLUTTER_RATE * seconds * np.sqrt(gale)), 1)
-    flutter = _FLUTTER[0] + (_FLUTTER[1] - _FLUTTER[0]) * np.sqrt(gale)
+    drag_share = np.abs(air).mean() / _MAX_DRAG
+    beats = max(round(_FLUTTER_RATE * seconds * np.sqrt(drag_share)), 1)
+    flutter = _FLUTTER[0] + (_FLUTTER[1] - _FLUTTER[0]) * np.sqrt(drag_share)
     turns = np.empty((count, _LINKS), complex)
     for link, share in enumerate(shares):
         earlier = frames - share * _LAG * count / seconds
@@ -73,7 +77,7 @@ def followed_through(
 def _bent(
     anchor: complex, axis: complex, turns: Complex, ground: float | None, points: Points
 ) -> Points:
-    """Turn each stretch of `points` along `axis`, which starts at the anchor, by one of `turns`."""
+    """Bend `points`: each segment of `axis`, from `anchor` on, rotates by one of `turns`."""
     offsets, length = (to_complex(points) - anchor) / axis, abs(axis)
     if not np.abs(offsets).any():
         return points
