@@ -1,4 +1,4 @@
-"""Fitting few cubic Bézier curves to an outline, smooth except at its corners.
+"""Fitting a few cubic Bézier curves to an outline, smooth except at its corners.
 
 Each curve is a least-squares fit with given end tangents (Schneider, Graphics Gems, 1990), and is
 made as long as the tolerance allows.
@@ -12,32 +12,37 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Curve, Points
 
-# Lengths along the outline, in tolerances.
-_STEP = 1.0  # between samples
-_CORNER_REACH = 4  # samples; tracing rounds a corner off over fewer than these
-_TANGENT_REACH = 5
+_STEP = 1.0  # the distance between samples of the outline, in tolerances
+_CORNER_REACH = 4  # tracing rounds a corner off over fewer samples than this
+_TANGENT_REACH = 5  # samples to each side of a point, over which its tangent is measured
 
 _MIN_SAMPLES = 48
 _MIN_CORNER = math.radians(50)
-_CORNER_FOCUS = 0.8  # of the turn over twice the reach; a circle has one half
-_MAX_TIP = 1.5  # reaches by which a restored corner may stick out
+# At a corner, the turn within the reach is at least this share of the turn within twice the reach.
+# On a circle it is one half.
+_CORNER_FOCUS = 0.8
+_MAX_TIP = 1.5  # how far a restored corner may stick out, in multiples of the reach
 _REFINEMENTS = 3
-_MAX_FITTED = 24  # samples of one curve, which are enough to fix and to check it
-_FIRST_SPAN = 32
+_MAX_FITTED = 24  # this many samples are enough to fit one curve and to check it
+_FIRST_SPAN = 32  # the samples that a curve first tries to cover
+_FLAT_SIDE = 2.0  # pixels
 
 
 def fit_beziers(curve: Curve, tolerance: float) -> Points:
     """A closed path within about `tolerance` of `curve`: [segments, 4 control points, 2]."""
     points = _evenly_spaced(curve, _STEP * tolerance)
-    tolerance = min(tolerance, abs(points[1] - points[0]) / _STEP) or tolerance  # less for a speck
-    segments = [each for run in _smooth_runs(points) for each in _fit_run(*run, tolerance)]
+    if spacing := abs(points[1] - points[0]):  # a tiny outline has closer samples, and a finer fit
+        tolerance = min(tolerance, spacing / _STEP)
+    segments = []
+    for run, tangents in _smooth_runs(points):
+        segments += _fit_run(run, tangents, tolerance)
     return np.array(segments, np.complex128).view(np.float64).reshape(-1, 4, 2)
 
 
-def flatten_beziers(segments: Points, step: float = 2.0) -> Curve:
-    """A closed polygon along Bézier `segments`, with sides no longer than about `step`."""
+def flatten_beziers(segments: Points) -> Curve:
+    """A closed polygon along Bézier `segments`, with sides no longer than about `_FLAT_SIDE`."""
     longest = np.linalg.norm(np.diff(segments, axis=1), axis=2).sum(axis=1).max()
-    t = np.linspace(0, 1, max(4, round(longest / step)), endpoint=False)
+    t = np.linspace(0, 1, max(4, round(longest / _FLAT_SIDE)), endpoint=False)
     points = (_bernstein(t) @ segments).reshape(-1, 2)
     return np.vstack([points, points[:1]])
 
@@ -73,7 +78,7 @@ def _smooth_runs(points: _Path) -> list[tuple[_Path, _Path]]:
 
 
 def _corners(points: _Path) -> list[int]:
-    """Where the outline turns sharply, and hardly more over a longer stretch."""
+    """The indices at which the outline turns sharply, and hardly more over a longer stretch."""
 
     def turn(reach: int) -> NDArray[np.float64]:
         before = np.roll(points, reach - 1) - np.roll(points, reach + 1)
@@ -82,7 +87,7 @@ def _corners(points: _Path) -> list[int]:
 
     near, far = turn(_CORNER_REACH), turn(2 * _CORNER_REACH)
     is_corner = (near > _MIN_CORNER) & (near > _CORNER_FOCUS * far)
-    # Of the samples that see one corner, the one furthest from its neighbours' chord is on it.
+    # Several samples detect each corner. Keep the one that is furthest from its neighbours' chord.
     bulge = np.abs(2 * points - np.roll(points, _CORNER_REACH) - np.roll(points, -_CORNER_REACH))
     corners: list[int] = []
     for row in np.argsort(-bulge * is_corner)[: is_corner.sum()].tolist():
@@ -137,14 +142,11 @@ def _fit_curve(points: _Path, leaving: complex, arriving: complex) -> tuple[_Pat
         (a, b), (_, d) = (basis.conj().T @ basis).real.tolist()
         u, v = (basis.conj().T @ (points - weights @ ends)).real.tolist()
         determinant = a * d - b * b
+        # Cramer's rule. The handles' lengths are these two divided by the determinant.
         first, second = (u * d - v * b, v * a - u * b) if determinant > 1e-9 else (0, 0)
         # Handles that point backwards, or reach further than the curve is long, make loops.
-        if (
-            0.02 * length * determinant
-            < min(first, second)
-            <= max(first, second)
-            < length * determinant
-        ):
+        shortest, longest = 0.02 * length * determinant, length * determinant
+        if shortest < min(first, second) and max(first, second) < longest:
             controls = ends + handles * np.array([0, first, second, 0]) / determinant
         else:
             controls = ends + handles * length / 3

@@ -14,7 +14,7 @@ def resource_path(sheet: Path) -> Path:
 
 
 def encode_sprite_frames(silhouettes: Sequence[Silhouette], style: Style, image_name: str) -> bytes:
-    """The image's path is relative, so that both files can go anywhere in a project."""
+    """Encode the resource. The image's path is relative, so the two files can move together."""
     sprites, timing = style.in_pixels().arrange(silhouettes), style.timing or Timing()
     width, height = map(round, sprites[0].size)
     sheet = Sheet.of((width, height), len(sprites), style.layout)
@@ -40,7 +40,7 @@ def encode_sprite_frames(silhouettes: Sequence[Silhouette], style: Style, image_
 
 
 def _animation(tag: Tag, frames: range, frame_ms: Sequence[float]) -> str:
-    """Godot has a rate for each animation, and gives a frame's duration as a multiple of that."""
+    """One animation. Godot stores a rate for it, and each frame's duration relative to that."""
     shortest = min(frame_ms[number] for number in frames)
     listed = [
         f'{{\n"duration": {round(frame_ms[number] / shortest, 4)},\n'

@@ -23,7 +23,7 @@ from shapebm.storage import output_record
 from shapebm.storage.files import is_file
 from shapebm.storage.outputs import OutputFiles
 
-_MAX_STEM_BYTES = 240  # which leaves room for a number and a suffix in the 255 of a file's name
+_MAX_STEM_BYTES = 240  # leaves room for a number and a suffix within a file name's 255 bytes
 _NUMBER = re.compile(r"[_ ]\d+$")
 
 _log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Member(NamedTuple):
 
     stem: Path  # below that folder, and without a suffix
     series: str = ""
-    """Members of a series are replaced together, so that no earlier one is left among them."""
+    """Members of a series are replaced together, so that no file of an older export remains."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class Content:
     """The pictures of an export, whatever its format. They are drawn only when it is written."""
 
     members: Sequence[Member]  # one for each picture
-    like: Silhouette  # on a sheet of about their size
+    # a sample with about the pictures' size, for checking limits before they are drawn
+    like: Silhouette
     draw: Callable[[Progress], Sequence[Silhouette]]
     timing: Timing | None = None  # None unless they are an animation
 
@@ -57,14 +58,14 @@ def frame_members(name: str, count: int) -> list[Member]:
 
 
 def shortened(name: str) -> str:
-    """`name`, cut if a file that adds a number to it could not be made."""
+    """`name`, truncated so that a file name with an added number is not too long."""
     while len(os.fsencode(name)) > _MAX_STEM_BYTES:
         name = name[:-1]
     return name
 
 
 def check_export(content: Content, style: Style, suffix: str, in_folder: bool = False) -> None:
-    """Refuse, before anything is drawn, what a file with this `suffix` cannot hold."""
+    """Raise an error, before anything is drawn, if a `suffix` file cannot hold `content`."""
     check_style(style, suffix)
     if suffix == ".gif" and content.timing:
         content.timing.check_for_gif()
@@ -78,7 +79,7 @@ def check_style(style: Style, suffix: str) -> None:
 
 
 class ExportPlan:
-    """The files of an export. Making the plan refuses whatever could not be written.
+    """The files of an export. The constructor raises an error if any could not be written.
 
     output: a file, whose suffix is its format, or a folder for files with `member_suffix`.
     is_sheet: whether a PNG gets an index even if it holds only one picture.
@@ -103,7 +104,7 @@ class ExportPlan:
         self._index: Path | None = None
         self._resource: Path | None = None
         self.kept: Path | None = None
-        """A Godot resource of the user's own, which is in the way of ours and stays."""
+        """A Godot resource that the user has written or edited, and that is not overwritten."""
         if is_folder(output):
             check_export(content, style, member_suffix, in_folder=True)
             self._plan_folder(member_suffix)
@@ -113,7 +114,7 @@ class ExportPlan:
             self._plan_file(is_sheet or len(content.members) > 1)
 
     def write(self, progress: Progress = no_progress) -> None:
-        """Draw and encode everything first, so that a failure or cancelling leaves no file."""
+        """Write the files. All are encoded first, so a failure or a cancellation leaves none."""
         pictures = self._content.draw(lambda done, total: progress(done, 2 * total))
         encode = self._encode_members if self._members else self._encode_file
         encoded = encode(pictures, lambda done, total: progress(total + done, 2 * total))
@@ -122,7 +123,7 @@ class ExportPlan:
         self._files.finish()
 
     def strays(self) -> list[Path]:
-        """The files in the folder that are numbered like an animation's frames, but are none."""
+        """The files in the folder that are numbered like this animation's frames, but are not."""
         if not (self._members and self._content.timing):
             return []
         name, own = _NUMBER.sub("", self._members[0].stem), set(self._members)
@@ -137,10 +138,10 @@ class ExportPlan:
             return
         if is_sheet and self._style.layout is not Layout.ANIMATED:
             self._index = index
-        # An index that is not replaced is deleted with its sheet, which takes more proof.
+        # An index that is not replaced will be deleted, so it must pass the stricter check.
         is_own = sheets.has_own_index(sheet) if self._index else sheets.matches_own_index(sheet)
-        # The record lacks one from an earlier release or a moved folder. If it has this one, it
-        # also knows whether the user has changed it.
+        # An index from an earlier release or a moved folder is missing from the record, so add it.
+        # One that is recorded stays as it is, since the record shows whether the user changed it.
         if is_own and index.resolve() not in output_record.files_in_series([sheet]):
             output_record.adopt(index, sheet)
         if self._index:
@@ -149,10 +150,10 @@ class ExportPlan:
             self._plan_resource(godot.resource_path(sheet))
 
     def _plan_resource(self, path: Path) -> None:
-        """Godot rewrites a resource that is edited there, which must not stop the export."""
+        """Plan to write the Godot resource, unless it was edited, as in Godot; then keep it."""
         if is_file(path) and not output_record.is_unchanged(path):
             self.kept = path
-            # Of an earlier output, `OutputFiles.finish` says the same.
+            # For an earlier output, `OutputFiles.finish` already gives this warning.
             if path.resolve() not in output_record.files_in_series([self.output]):
                 _log.warning("%s was not written by ShapeBM, so it stays as it is", path)
             return
@@ -198,13 +199,13 @@ def pages_series(stem: Path) -> str:
 
 
 def _lone_series(path: Path) -> Path:
-    """A picture stands alone, unless it is all that is left of a stack that was exported here."""
+    """The series of a single picture: its own path, or that of a stack that it replaces."""
     pages = path.parent / pages_series(path.with_suffix(""))
     return pages if output_record.files_in_series([pages]) else path
 
 
 def _with_distinct_names(pictures: Sequence[Silhouette]) -> list[Silhouette]:
-    """An engine keeps only one frame of each name."""
+    """Number the pictures whose names repeat, since an engine keeps one frame for each name."""
     taken, repeats = {each.name for each in pictures}, Counter[str]()
     named = []
     for picture in pictures:

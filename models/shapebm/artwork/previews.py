@@ -1,4 +1,4 @@
-"""A strip of a model's samples, by which a user can choose it."""
+"""A strip of a model's samples, which helps a user to choose a model."""
 
 import numpy as np
 
@@ -20,13 +20,14 @@ _GAP = 24
 
 
 def preview_strip(model: Model) -> Labels:
-    """Some samples side by side, as labels of `PREVIEW_SIZE`. The editor would offer the like."""
+    """A few good and varied samples side by side, as labels of `PREVIEW_SIZE`."""
     rng = np.random.default_rng(0)
     drawn = sample(model, 2 * _DRAWN, seed=rng, device="cpu")
     pool, shortlist = drawn[:_DRAWN], Shortlist(drawn[_DRAWN:] != 0)
     height, width = PREVIEW_SIZE
     count = int(np.clip(round(width / height / model.card.aspect_ratio), _SHOWN, _MAX_SHOWN))
-    shapes = pool[shortlist.choose(pool != 0, shortlist.costs(pool != 0), count, pool[:0] != 0)]
+    masks = pool != 0
+    shapes = pool[shortlist.choose(masks, shortlist.costs(masks), count, masks[:0])]
     if model.detail:
         shapes = with_detail(model, shapes, rng, stays_whole=True, fineness=FINENESS)
     planes = one_hot(shapes, model.geometry.labels)[:, 1:].astype(np.float32)

@@ -15,9 +15,9 @@ from shapebm.parts import palette_of
 from shapebm.rasterising import polygon_coverage
 
 _TOLERANCE = 1 / 600  # the most that a curve strays, as a share of the shape's longer side
-_PIXEL_TOLERANCE = 0.2  # and in pixels of the sheet on which it was drawn
+_PIXEL_TOLERANCE = 0.2  # the same limit in pixels of the canvas on which the shape was drawn
 _MAX_POLYGON_ZOOM = 1.01
-_MIN_COVER = 0.01  # of a pixel, for a part to count in it
+_MIN_COVER = 0.01  # the least coverage at which a part counts in a pixel
 _GIF_SHADES = 32
 GIF_CLEAR_INDEX = 0
 
@@ -63,7 +63,7 @@ def _part_map(sprite: Silhouette) -> Labels:
 
 
 def render_indexed(sprite: Silhouette) -> Image.Image:
-    """Each pixel as the number of its part, or in a scene of its foremost member."""
+    """A palette image of each pixel's part number, or in a scene its front member's number."""
     indices = np.zeros((round(sprite.size[1]), round(sprite.size[0])), np.uint8)
     for number, member in enumerate(sprite.members, start=1):
         indices[_coverage_levels(member, 1) != 0] = number
@@ -104,7 +104,7 @@ def background_of(style: Style) -> bytes:
 
 
 def render_for_gif(sprite: Silhouette, style: Style) -> Image.Image:
-    """A picture with a palette. Without a background, `GIF_CLEAR_INDEX` stands for that."""
+    """A palette image for a GIF. Without a background, `GIF_CLEAR_INDEX` is transparent."""
     if not style.background:
         return _with_hard_edges(render_coloured(sprite, style), style)
     if sprite.layers or sprite.members:

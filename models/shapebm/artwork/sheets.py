@@ -90,7 +90,7 @@ def encode_sprite_index(silhouettes: Sequence[Silhouette], style: Style, image_n
 
 
 def pivot_of(sprites: Sequence[Silhouette]) -> tuple[int, int]:
-    """The sprites' own, or else the ground under the middle of all that they cover."""
+    """The sprites' own pivot, or else the bottom centre of their common bounding box."""
     (left, _), (right, bottom) = corners_of_shapes(sprites).tolist()
     x, y = sprites[0].pivot or ((left + right) / 2, bottom)
     return round(x), round(y)

@@ -1,4 +1,4 @@
-"""A shape as closed curves on a sheet, free of any grid."""
+"""A shape as closed curves on a canvas, independent of any pixel grid."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -22,30 +22,30 @@ from shapebm.resampling import bounding_box
 
 _FINENESS = 4
 _MAX_COARSE_SIDE = 128  # pixels on a side; a larger mask is traced as it is
-_PART_DETAIL = 8  # pixels for each of a coarse mask, on which its parts are traced
+_PART_DETAIL = 8  # a coarse mask's parts are traced at this many times its resolution
 _PART_SIDE = 1024  # unless that would make a side longer than this
-_PROBE_DEPTH = 0.1
-_HAZE, _FAR_FADING = 176, 0.52  # a grey, and how far toward it a far shape fades
-_SPECK_AREA = 0.05  # of the largest piece
+_PROBE_DEPTH = 0.1  # the share of the way to a curve's centre at which it is tested for a speck
+_HAZE, _FAR_FADING = 176, 0.52  # a grey level, and how far toward it a far shape fades
+_SPECK_AREA = 0.05  # share of the largest piece's area
 
 
 @dataclass(frozen=True, eq=False)
 class Silhouette:
-    """A shape's outlines on a sheet. `signed_area` is positive for them, and negative for holes."""
+    """A shape's outlines on a canvas. `signed_area` is negative for holes, else positive."""
 
     name: str
-    size: tuple[float, float]  # the sheet's width and height
+    size: tuple[float, float]  # the canvas's width and height
     curves: tuple[Curve, ...]
     layers: tuple[tuple[Part, tuple[Curve, ...]], ...] = ()  # of a shape that has several parts
-    colour: str = ""  # its own, as #rrggbb; otherwise whoever draws it chooses
+    colour: str = ""  # as #rrggbb; if empty, the caller's default colour is used
     members: tuple["Silhouette", ...] = ()  # of a scene, from back to front
-    zoom: float = 1  # how far `stretched` has enlarged the sheet on which it was drawn
+    zoom: float = 1  # how much `stretched` has enlarged the canvas on which it was drawn
     is_far: bool = False  # whether it is drawn in a paler tone, as a creature's far limbs may be
-    pivot: tuple[float, float] | None = None  # the place on the ground that a sprite stands on
+    pivot: tuple[float, float] | None = None  # the point on the ground that a sprite stands on
 
     @classmethod
     def scene(cls, name: str, members: Sequence["Silhouette"]) -> Self:
-        """Several shapes on one sheet. Its own `curves` are all of theirs, and may overlap."""
+        """Several shapes on one canvas. The scene's `curves` are all of theirs, and may overlap."""
         curves = tuple(curve for member in members for curve in member.curves)
         return cls(name, members[0].size, curves, members=tuple(members))
 
@@ -59,10 +59,10 @@ class Silhouette:
         parts: Sequence[Part] = ONE_PART,
         ink: Sequence[InkStroke] = (),
     ) -> Self:
-        """The silhouette that an editor shows: the outline in its frame, under paint and ink.
+        """Trace the model's `planes` in their `frame`, with paint and ink applied on top.
 
-        planes: [parts, height, width]. `clamps` is the paint, or if there is none just the
-        canvas's height and width.
+        planes: [parts, height, width].
+        clamps: the paint, or just the canvas's height and width if there is no paint.
         """
         height, width = clamps if isinstance(clamps, tuple) else clamps.shape
         paint = None if isinstance(clamps, tuple) or clamps.min() == FREE else clamps
@@ -89,13 +89,6 @@ class Silhouette:
         return cls(name, (width, height), curves, layers)
 
     @classmethod
-    def of_shape(cls, name: str, shape: Upsampler, corners: Points, parts: Sequence[Part]) -> Self:
-        """What lies of `shape` between two corners, on a sheet of that size."""
-        (left, top), (width, height) = corners[0].tolist(), np.ceil(np.ptp(corners, axis=0))
-        frame = replace(shape.frame, left=shape.frame.left - left, top=shape.frame.top - top)
-        return cls.on_canvas(name, shape.planes, frame, (int(height), int(width)), parts)
-
-    @classmethod
     def of_mask(
         cls,
         name: str,
@@ -104,9 +97,9 @@ class Silhouette:
         parts: Sequence[Part] = ONE_PART,
         is_coarse: bool = False,
     ) -> Self:
-        """The silhouette of a mask, on a sheet of its own size or stretched to `aspect_ratio`.
+        """The silhouette of a mask, on a canvas of its own size or stretched to `aspect_ratio`.
 
-        The steps of its pixels are smoothed away if it is small, or is said to be coarse.
+        The stair steps of its pixels are smoothed away if it is small, or if `is_coarse`.
         """
         height, width = mask.shape
         plane = (mask != 0).astype(np.float32)
@@ -136,12 +129,12 @@ class Silhouette:
 
     @property
     def corners(self) -> Points:
-        """The least and the greatest corner of the shape; of the sheet, if there is no shape."""
+        """The top-left and bottom-right corners of the shape, or of the canvas if it is empty."""
         points = np.concatenate(self.curves or [np.array([(0, 0), self.size], np.float64)])
         return np.array([points.min(axis=0), points.max(axis=0)])
 
     def ink(self, usual: str) -> str:
-        """Its colour, where a shape with none of its own has the `usual` one."""
+        """The colour to draw this shape in. `usual` applies if it has no colour of its own."""
         colour = self.colour or usual
         if not self.is_far:
             return colour
@@ -153,15 +146,18 @@ class Silhouette:
         stretched = self._map_curves(
             (width, height), lambda curves: (c * factors for c in curves), zoom=max(factors)
         )
-        pivot = self.pivot and (self.pivot[0] * factors[0], self.pivot[1] * factors[1])
+        pivot = self.pivot
+        if pivot:
+            pivot = pivot[0] * factors[0], pivot[1] * factors[1]
         return replace(stretched, pivot=pivot)
 
     def cropped(self, corners: Points) -> Self:
-        """The part of the sheet between two corners, which may also lie beyond it."""
+        """The part of the canvas between two `corners`, which may also lie beyond it."""
         width, height = (corners[1] - corners[0]).tolist()
         cropped = self._map_curves((width, height), lambda curves: (c - corners[0] for c in curves))
         left, top = corners[0].tolist()
-        return replace(cropped, pivot=self.pivot and (self.pivot[0] - left, self.pivot[1] - top))
+        pivot = (self.pivot[0] - left, self.pivot[1] - top) if self.pivot else None
+        return replace(cropped, pivot=pivot)
 
     def without_parts(self) -> Self:
         return replace(
@@ -169,7 +165,7 @@ class Silhouette:
         )
 
     def without_specks(self) -> Self:
-        """Drop small loose pieces. Holes stay, unless their piece goes."""
+        """Drop small loose pieces. Holes stay, unless their piece is dropped."""
         if self.members:
             kept = [member if member.is_far else member.without_specks() for member in self.members]
             return replace(self, curves=self.scene("", kept).curves, members=tuple(kept))
@@ -202,7 +198,7 @@ class Silhouette:
 
 
 def corners_of_shapes(silhouettes: Sequence[Silhouette]) -> Points:
-    """The least and the greatest corner of all shapes; of the sheets, if all are empty."""
+    """The corners of the box around all shapes, or around the canvases if all are empty."""
     drawn = [each for each in silhouettes if each.curves] or silhouettes
     corners = np.concatenate([each.corners for each in drawn])
     return np.array([corners.min(axis=0), corners.max(axis=0)])

@@ -41,7 +41,7 @@ class Layout(StrEnum):
 
 
 class Unit(StrEnum):
-    """Of a picture's width and height, as SVG writes it."""
+    """The unit of a picture's width and height, as SVG writes it."""
 
     PIXEL = "px"
     MILLIMETRE = "mm"
@@ -71,7 +71,7 @@ class Style:
     remove_specks: bool = False
     parts: PartStyle = PartStyle.COLOURED
     layout: Layout = Layout.GRID
-    timing: Timing | None = None  # None for pictures that are no animation
+    timing: Timing | None = None  # None for pictures that are not an animation
     unit: Unit = Unit.PIXEL
 
     def __post_init__(self) -> None:
@@ -86,26 +86,25 @@ class Style:
 
     def in_pixels(self) -> Self:
         """This style with its size in whole pixels."""
-        width, height = (
-            side and round(side * self.unit.pixels) for side in (self.width, self.height)
-        )
+        width = None if self.width is None else round(self.width * self.unit.pixels)
+        height = None if self.height is None else round(self.height * self.unit.pixels)
         return replace(self, width=width, height=height, unit=Unit.PIXEL)
 
     def arrange(self, silhouettes: Sequence[Silhouette]) -> list[Silhouette]:
-        """Put all on sheets of one `picture_size`, cropped alike, so that they line up."""
+        """Crop and scale all silhouettes alike to one `picture_size`, so that they line up."""
         if self.parts is PartStyle.JOINED:
             silhouettes = [silhouette.without_parts() for silhouette in silhouettes]
         if self.remove_specks:
             silhouettes = [silhouette.without_specks() for silhouette in silhouettes]
         least, greatest = self._common_corners(silhouettes)
         size = np.array(self.picture_size(*(greatest - least)))
-        # A sheet of another aspect ratio gets margins. The shape is never stretched.
+        # A canvas of another aspect ratio gets margins. The shape is never stretched.
         reach = size * ((greatest - least) / size).max() / 2
         corners = (least + greatest) / 2 + np.array([-reach, reach])
         return [s.cropped(corners).stretched(*size.tolist()) for s in silhouettes]
 
     def picture_size(self, width: float, height: float) -> tuple[float, float]:
-        """The picture's width and height in pixels, for a sheet of this size.
+        """The picture's width and height in pixels, for a canvas of this size.
 
         They are whole numbers, unless the unit is a physical one, in which they are exact.
         """
@@ -139,7 +138,7 @@ def parse_size(width: str | None, height: str | None) -> Size:
             raise ShapeBMError(f"{text!r} is no size; try 512, or for an SVG 100mm or 2.5in")
         side, unit = float(match[1]), Unit(match[2] or Unit.PIXEL)
         if unit is Unit.PIXEL and not side.is_integer():
-            raise ShapeBMError(f"{text!r} is no whole number of pixels")
+            raise ShapeBMError(f"{text!r} is not a whole number of pixels")
         sides.append(side)
         units.add(unit)
     if len(units) > 1:
@@ -148,7 +147,7 @@ def parse_size(width: str | None, height: str | None) -> Size:
 
 
 def parse_background(text: str) -> str | None:
-    """The colour, or None for "transparent" and for a colour that is wholly so."""
+    """The colour `text`, or None for "transparent" and for a fully transparent colour."""
     if text.strip().lower() in _NO_BACKGROUND:
         return None
     parse_colour(text)
@@ -159,7 +158,7 @@ def parse_colour(colour: str) -> tuple[int, ...]:
     try:
         return ImageColor.getrgb(colour)[:3]
     except ValueError as error:
-        raise ShapeBMError(f"{colour!r} is no colour; try black or '#1f6fc5'") from error
+        raise ShapeBMError(f"{colour!r} is not a colour; try black or '#1f6fc5'") from error
 
 
 def check_export_pixels(count: float, limit: int = MAX_PIXELS) -> None:

@@ -1,4 +1,4 @@
-"""How pictures play as an animation, and how an animated file says that its frames do."""
+"""The timing of an animation, and reading it from an animated file."""
 
 import logging
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class Tag(NamedTuple):
     name: str
     frames: int
     plays: int = FOR_EVER
-    advance: complex = 0  # x + iy, by which its creature gets on, in pixels of the frames' sheet
+    advance: complex = 0  # x + iy: how far the creature travels, in pixels of the frames' canvas
 
 
 class Timing(NamedTuple):
@@ -44,14 +44,14 @@ class Timing(NamedTuple):
 
     @classmethod
     def of_clips(cls, tags: Sequence[Tag], rates: Sequence[float]) -> "Timing":
-        """Clips in turn, each at its own rate."""
+        """The timing of clips that play one after another, each at its own rate."""
         if len(tags) == 1:
             return cls(rates[0], tags[0].plays, tags=tuple(tags))
         frame_ms = np.repeat(1000 / np.array(rates), [tag.frames for tag in tags])
         return cls(max(rates), frame_ms=tuple(frame_ms.tolist()), tags=tuple(tags))
 
     def spans(self, count: int) -> list[tuple[Tag, range]]:
-        """Each clip among `count` frames, with the numbers of its own."""
+        """Each clip among `count` frames, with the range of its frame numbers."""
         tags = self.tags or (Tag(self.name, count, self.plays),)
         ends = accumulate(tag.frames for tag in tags)
         return [(tag, range(end - tag.frames, end)) for tag, end in zip(tags, ends, strict=True)]
@@ -73,9 +73,9 @@ class Timing(NamedTuple):
             )
 
     def gif_durations(self, count: int) -> list[int]:
-        """Like `durations`, but no frame is rounded down to one that browsers slow down."""
+        """Like `durations`, but lengthens frames that are so short that browsers slow them down."""
         self.check_for_gif()
-        # A frame that already has that duration plays as it did.
+        # A frame of exactly 10 ms is left alone, so that an imported GIF plays as it did.
         playable = tuple(
             each if each == _GIF_STEP_MS else max(each, _MIN_GIF_FRAME_MS) for each in self.frame_ms
         )
@@ -87,7 +87,7 @@ class Timing(NamedTuple):
 
 
 class StoredAnimation(NamedTuple):
-    """What an animated GIF, PNG or WebP file says of its pictures."""
+    """The timing that is stored in an animated GIF, PNG or WebP file."""
 
     timing: Timing
     first_frame: int  # 1 if the first picture is only for programs that play no animation

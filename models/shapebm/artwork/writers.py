@@ -39,9 +39,10 @@ from shapebm.storage.files import check_writable, write_atomically
 
 _RESTORE_BACKGROUND = 2  # a GIF frame's disposal, without which it shows through the next
 _MAX_APNG_FINE_MS = 0xFFFF  # a longer duration cannot be given to the millisecond
-_COLOUR_BYTES = 4  # for a pixel of an animation with transparency, where a GIF's has one
+_COLOUR_BYTES = 4  # bytes per pixel of an RGBA frame; a GIF frame has one
 _MAX_ANIMATION_PIXELS = 1_000_000_000
-_INKSCAPE = "http://www.inkscape.org/namespaces/inkscape"  # whose layers other editors also read
+# other editors also read Inkscape's layers
+_INKSCAPE = "http://www.inkscape.org/namespaces/inkscape"
 _NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 ElementTree.register_namespace("inkscape", _INKSCAPE)
@@ -72,7 +73,8 @@ def encode_png(
         image.putpalette(
             palette_of(parts or [Part("shape", _hex(style.colour))], background_of(style))
         )
-        image.info |= {} if style.background else {"transparency": 0}
+        if not style.background:
+            image.info["transparency"] = 0
     elif style.background:
         image = on_background(image, style)
     content = io.BytesIO()
@@ -181,14 +183,14 @@ def encode_artwork(
 
 
 def check_artwork_file(path: Path) -> None:
-    """Refuse a `path` that `write_artwork` could not write."""
+    """Raise an error if `write_artwork` could not write `path`."""
     if path.suffix.lower() not in _ENCODERS:
         raise ShapeBMError(f"cannot write {path}: use {', '.join(_ENCODERS)}")
     check_writable(path)
 
 
 def check_artwork_size(like: Silhouette, count: int, suffix: str, style: Style) -> None:
-    """Refuse, before they are computed, `count` pictures such as `like` that will be too large."""
+    """Raise an error, before drawing, if `count` pictures similar to `like` would be too large."""
     pixels = math.prod(style.arrange([like])[0].size)
     if style.crop and not (style.width and style.height):
         return  # their common box, and so their proportions, are not known yet
@@ -227,7 +229,9 @@ def _add_shape(
     style = replace(style, colour=sprite.colour or style.colour)
     for member in sprite.members:
         _add_shape(_add_layer(parent, member.name), member, origin, style)
-    for part, curves in (layer for layer in sprite.layers if layer[1]):
+    for part, curves in sprite.layers:
+        if not curves:
+            continue
         # Without a stroke, the ground would show as a hairline between two parts.
         path = _add_path(_add_layer(parent, part.name), sprite, curves, origin, part.colour)
         path.attrib |= {"stroke": part.colour, "stroke-width": "0.7"}
@@ -236,7 +240,8 @@ def _add_shape(
 def _add_layer(parent: ElementTree.Element, name: str) -> ElementTree.Element:
     label = _NOT_IN_XML.sub("\ufffd", name)
     marks = {f"{{{_INKSCAPE}}}groupmode": "layer", f"{{{_INKSCAPE}}}label": label}
-    _add_title(layer := ElementTree.SubElement(parent, "g", marks), name)
+    layer = ElementTree.SubElement(parent, "g", marks)
+    _add_title(layer, name)
     return layer
 
 
