@@ -6,7 +6,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from shapebm.artwork.beziers import fit_beziers, flatten_beziers
-from shapebm.canvas.detail import follow_machine
+from shapebm.canvas.detail import update_changed_detail
 from shapebm.canvas.filling import lay_paint_over
 from shapebm.canvas.frame import FREE, OFF, ON
 from shapebm.canvas.ink import InkKind, InkStroke, lay_ink_over
@@ -64,7 +64,7 @@ def test_detail_stays_where_the_machine_has_not_moved():
     fine[20:24, 20:22] = 1  # an ear
     after = before.copy()
     after[20:30, 20:23] = 1
-    live = follow_machine(fine, before, after) > 0.5
+    live = update_changed_detail(fine, before, after) > 0.5
     assert ndimage.find_objects(ndimage.label(live)[0]) == [
         np.s_[20:24, 20:22],
         np.s_[88:128, 88:100],

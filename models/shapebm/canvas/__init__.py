@@ -1,1 +1,1 @@
-"""The model's grid on a canvas: its frame, the paint in it, and the way back to canvas pixels."""
+"""Placing the model's grid on a canvas, and converting paint and shapes between the two."""

@@ -1,4 +1,4 @@
-"""The detail network's picture on a canvas: its frame, the paint in it, and keeping it live."""
+"""The detail network's picture on a canvas: its frame, its paint, and fast updates to it."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def detail_frame(frame: Frame, grid: tuple[int, int]) -> Frame:
 
 
 def known_from_paint(clamps: Labels, frame: Frame, grid: tuple[int, int]) -> Floats:
-    """What paint fixes of a detailed shape in `frame`, from -1 for background to 1."""
+    """The pixels of a detailed shape that paint fixes: -1 for off, 1 for on, and 0 for free."""
     off, on = detail_frame(frame, grid).shares(clamps, detail_size(grid))
     return np.asarray(on - off, np.float32)
 
@@ -31,10 +31,12 @@ def beyond_canvas(canvas: tuple[int, ...], frame: Frame, grid: tuple[int, int]) 
     return np.asarray(np.outer(rows.sum(axis=1), columns.sum(axis=1)) < 0.999, np.float32)
 
 
-def follow_machine(fine: Floats, drawn_from: Floats, coarse: Floats) -> Floats:
-    """A detailed silhouette that was `drawn_from` an earlier one, with `coarse` where that changed.
+def update_changed_detail(fine: Floats, drawn_from: Floats, coarse: Floats) -> Floats:
+    """Update the detailed silhouette `fine` where the machine's shape has changed.
 
-    It takes a hundredth of the network's time, so ears stay sharp while a leg is being moved.
+    This takes a hundredth of the detail network's time, and unchanged parts stay sharp.
+    drawn_from: the machine's shape from which `fine` was drawn.
+    coarse: the machine's shape now.
     """
     change = np.abs(coarse - drawn_from)
     if change.max() <= _UNCHANGED:

@@ -11,10 +11,12 @@ from shapebm.canvas.frame import FREE, OFF, ON, is_on, widen_box
 from shapebm.canvas.upsampler import Upsampler
 from shapebm.resampling import bounding_box
 
-_MAX_GAP = 1.2  # in model pixels; an outline further off than this is not pulled over
-_FADING = 1.2  # in model pixels, over which the correction at the rim dies away
-_ROUNDING = 0.12  # in model pixels, of blur on that correction
-_JOIN_REACH = 3.0  # in model pixels, around the end of a painted outline
+# Lengths in model pixels.
+_MAX_GAP = 1.2  # the most that an outline is shifted to meet the known one
+_FADING = 1.2  # the distance from the rim over which that shift fades
+_ROUNDING = 0.12  # the blur on that shift
+_JOIN_REACH = 3.0  # the radius of the join around the end of a painted outline
+
 _JOIN_BLUR = 1.5  # in canvas pixels
 
 
@@ -27,7 +29,8 @@ def fill_parts(clamps: Labels, completions: Sequence[Upsampler]) -> Labels:
     if parts == 1:
         return shape.view(np.uint8)
     labels = np.where((clamps > ON) & (clamps <= ON + parts), clamps - ON, 0).astype(np.uint8)
-    box = bounding_box(unnamed := shape & (labels == 0))
+    unnamed = shape & (labels == 0)
+    box = bounding_box(unnamed)
     shares = np.sum([each.part_shares(box) for each in completions], axis=0)
     np.copyto(labels[box], (1 + shares.argmax(axis=0)).astype(np.uint8), where=unnamed[box])
     return labels
@@ -55,10 +58,10 @@ def fill_holes(clamps: Labels, completions: Sequence[Upsampler]) -> Flags:
 
 
 def lay_paint_over(covered: Floats, clamps: Labels, cell: float) -> Floats:
-    """The share of each pixel that is in the shape, once paint lies over `covered`.
+    """Apply the paint `clamps` to the coverage `covered`, and return the new coverage.
 
-    Where a painted outline, such as a locked one, runs into free pixels, the drawn outline bends to
-    meet it. cell: the side of a pixel of the grid that `covered` was drawn from.
+    Where a painted outline runs into free pixels, the drawn outline bends to meet it.
+    cell: the side, in canvas pixels, of a pixel of the grid that `covered` was drawn from.
     """
     free, on = clamps == FREE, is_on(clamps)
     painted = np.where(free, covered, on)

@@ -17,13 +17,13 @@ from shapebm.sampling.evidence import LayerEvidence
 OFF, ON, FREE = 0, 1, 255
 """The codes in an array of clamps, or paint: background, any part of the shape, and unpainted.
 
-Part n is `ON` + n. A model that lacks it takes it as `ON`, so paint survives a change of model.
+Part n is `ON` + n. A model without that part reads it as `ON`, so paint works with any model.
 """
 
 _PARTIAL_PAINT_FIELD = 8.0
-"""Logits for each share of a model pixel that is painted, while that is too little to clamp it."""
+"""Logits for a fully painted model pixel, scaled by the share that is painted."""
 
-_MIN_SIDE = 0.25  # of a fitted frame's longer side
+_MIN_SIDE = 0.25  # a fitted frame's shorter side is at least this share of its longer side
 _MIN_PIXELS = 16
 _MIN_LOGIT_TO_TURN = 1.0
 
@@ -31,13 +31,15 @@ Box = tuple[slice, slice]  # rows and columns
 
 
 def is_on(clamps: Labels) -> Flags:
-    """Where the paint holds the shape, in whichever part."""
+    """The pixels that are painted on, with or without a part."""
     return np.asarray((clamps != OFF) & (clamps != FREE))
 
 
 def labels_to_paint(labels: Labels, parts: int) -> Labels:
-    """The paint that holds each pixel at its label, for a model of so many `parts`."""
-    return np.asarray(labels + (labels != 0) * np.uint8(ON * (parts > 1)), np.uint8)
+    """The paint that clamps each pixel to its label, for a model with this many `parts`."""
+    if parts > 1:
+        return np.asarray(labels + (labels != 0) * np.uint8(ON), np.uint8)
+    return labels.astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ class Frame:
     def __post_init__(self) -> None:
         box = self.left, self.top, self.width, self.height
         if not all(map(math.isfinite, box)) or min(self.width, self.height) < 1:
-            raise ShapeBMError(f"{box} is no box for a frame")
+            raise ShapeBMError(
+                f"{box} is not a valid frame: it must be finite and at least 1 pixel in size"
+            )
 
     @property
     def corners(self) -> Points:
@@ -67,7 +71,7 @@ class Frame:
         return rows, columns[::-1] if self.mirrored else columns
 
     def shares(self, clamps: Labels, grid: tuple[int, int]) -> Floats:
-        """How much of each pixel of `grid` is held off, and on: [2, height, width]."""
+        """How much of each pixel of `grid` is painted off, and on: [2, height, width]."""
         return PaintCoverage(clamps, self, grid, labels=2).shares()
 
     def to_grid(self, points: Points, grid: tuple[int, ...]) -> Points:
@@ -80,7 +84,7 @@ class Frame:
         return shares * (self.width, self.height) + (self.left, self.top)
 
     def resample(self, planes: Floats, source: "Frame", grid: tuple[int, int]) -> Floats:
-        """What this frame's `grid` sees of `planes` that lie in `source`; beyond it is zero."""
+        """Resample `planes`, which fill `source`, to this frame's `grid`. Outside them is zero."""
         height, width = planes.shape[-2:]
         corners = self.to_canvas(np.array([(0, 0), (1, 1)], np.float64), (1, 1))
         (left, top), (right, bottom) = source.to_grid(corners, (height, width)).tolist()
@@ -104,7 +108,7 @@ class PaintCoverage:
 
     def __init__(self, clamps: Labels, frame: Frame, grid: tuple[int, int], labels: int) -> None:
         self._frame = frame
-        # One plane for each kind of paint that the model tells apart.
+        # One plane for each kind of paint that the model distinguishes.
         self._shares = np.zeros((2 if labels == 2 else labels + ON, *grid), np.float32)
         # A dragged joint moves the frame all the time, and mostly there is no paint to measure.
         if clamps.min() != FREE:
@@ -118,9 +122,11 @@ class PaintCoverage:
         grid_columns, columns = _touched(column_weights, changed[1])
         down, across = row_weights[grid_rows, rows], column_weights[grid_columns, columns]
         paint, shares = clamps[rows, columns], self._shares[:, grid_rows, grid_columns]
-        shares[OFF], shares[ON] = down @ (paint == OFF) @ across.T, down @ is_on(paint) @ across.T
+        shares[OFF] = down @ (paint == OFF) @ across.T
+        shares[ON] = down @ is_on(paint) @ across.T
         for code in range(ON + 1, len(shares)):
-            shares[code] = down @ painted @ across.T if (painted := paint == code).any() else 0
+            painted = paint == code
+            shares[code] = down @ painted @ across.T if painted.any() else 0
 
     def shares(self) -> Floats:
         """The share of each model pixel that has each label: [labels, height, width].
@@ -137,7 +143,8 @@ class PaintCoverage:
 
         Less paint becomes a field, so that a fine brush still moves the shape.
         """
-        off, on = field = self._shares[:2].round(4)
+        field = self._shares[:2].round(4)
+        off, on = field
         parts = (on > off)[None]
         if len(self._shares) > 2:
             named, unnamed = self._by_part()
@@ -148,7 +155,7 @@ class PaintCoverage:
         return LayerEvidence(allowed[None], _PARTIAL_PAINT_FIELD * field[None])
 
     def _by_part(self) -> tuple[Floats, Floats]:
-        """The share painted with each part, and that painted `ON`."""
+        """The share that is painted with each part, and the share painted on with no part."""
         on, named = self._shares[ON], self._shares[ON + 1 :]
         return named, (on - named.sum(axis=0)).clip(min=0)
 
@@ -164,9 +171,11 @@ def fit_frame(
 ) -> Frame:
     """The likely frame of the shape around a stick figure, wherever and however large that is.
 
-    segments: [bones, 2, 2] in canvas pixels; canvas: its height and width; also_around: more points
-    to take in. It stays `mirrored` or not, unless it `may_turn` and clearly faces the other way.
-    `border` is as in `frame_around`.
+    segments: [bones, 2, 2] in canvas pixels.
+    canvas: its height and width.
+    mirrored: the facing. It changes only if `may_turn` and the figure clearly faces the other way.
+    also_around: more points that the frame must contain.
+    border: as in `frame_around`.
     """
     corners, mirrored = likely_box(weights, segments, mirrored, may_turn)
     return frame_around([corners, *also_around], canvas, mirrored, border)
@@ -175,7 +184,7 @@ def fit_frame(
 def likely_box(
     weights: StickWeights | None, segments: Points, mirrored: bool, may_turn: bool
 ) -> tuple[Points, bool]:
-    """The corners of that frame before it is cut to a canvas, and whether it is mirrored."""
+    """The corners of `fit_frame`'s frame before clipping to a canvas, and if it is mirrored."""
     margins, mirrored_logit = predict_box(weights, segments)
     if may_turn and abs(mirrored_logit) > _MIN_LOGIT_TO_TURN:
         mirrored = mirrored_logit > 0
@@ -187,7 +196,7 @@ def likely_box(
 
 
 def frame_for(model: Model, box: Frame) -> Frame:
-    """The frame in which `model` draws a shape that has `box`: wider, if its masks were padded."""
+    """The frame for a shape with this bounding `box`: larger, if the model's masks were padded."""
     if not model.card.is_padded:
         return box
     width = max(box.width, model.card.aspect_ratio * box.height)
@@ -215,7 +224,7 @@ def frame_around(
 
 
 def widen_box(box: Box, margin: int, size: tuple[int, ...]) -> Box:
-    """`box` with `margin` more pixels on each side, as far as an image of `size` has them."""
+    """`box` with `margin` more pixels on each side, clipped to an image of `size`."""
     rows, columns = (
         slice(max(span.start - margin, 0), min(span.stop + margin, side))
         for span, side in zip(box, size, strict=True)

@@ -18,8 +18,8 @@ from shapebm.errors import ShapeBMError
 MAX_POINTS = 20_000  # of one stroke
 _MAX_RADIUS, _MAX_COORDINATE = 1_000, 1_000_000
 
-_TAPER_LENGTH = 8.0  # radii
-_MAX_TAPERED = 0.45  # of the stroke's length, at each end
+_TAPER_LENGTH = 8.0  # in radii
+_MAX_TAPERED = 0.45  # share of the stroke's length, at each end
 _MIN_RADIUS = 0.35
 _STEADYING = 0.5  # radii along the stroke, over which the tremor of a hand or a mouse is averaged
 _MIN_STEADYING = 3.0  # pixels
@@ -42,7 +42,10 @@ class InkStroke:
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
-        """Read what `dataclasses.asdict` wrote. Damage raises `ShapeBMError` or `MALFORMED`."""
+        """Read what `dataclasses.asdict` wrote.
+
+        Damaged data raises `ShapeBMError`, or one of the errors in `MALFORMED`.
+        """
         points = tuple((float(x), float(y), float(radius)) for x, y, radius in stored["points"])
         if not 0 < len(points) <= MAX_POINTS or not all(
             abs(x) + abs(y) < _MAX_COORDINATE and 0 < radius <= _MAX_RADIUS
@@ -56,9 +59,9 @@ class InkStroke:
         is_new = len(self.points) < MAX_POINTS and self.points[-1:] != (point,)
         return replace(self, points=(*self.points, point)) if is_new else self
 
-    def moved(self, move: Callable[[Points], Points], scale: float = 1) -> Self:
+    def moved(self, move: Callable[[Points], Points]) -> Self:
         points = np.array(self.points)
-        radii = (scale * points[:, 2:]).clip(_MIN_RADIUS, _MAX_RADIUS)
+        radii = points[:, 2:].clip(_MIN_RADIUS, _MAX_RADIUS)
         moved = np.hstack([move(points[:, :2]), radii]).round(2).tolist()
         return replace(self, points=tuple(map(tuple, moved)))
 
@@ -70,7 +73,8 @@ class InkStroke:
         travelled = np.concatenate([[0], steps.cumsum()])
         length, widest = float(travelled[-1]), float(points[:, 2].max())
         if length < 1:
-            return points[[points[:, 2].argmax()] * 2]
+            widest_point = points[points[:, 2].argmax()]
+            return np.array([widest_point, widest_point])
         step = max(_STEADYING * widest, _MIN_STEADYING) / 1.5
         along = np.linspace(0, length, 2 + math.ceil(length / step))
         path = np.stack([np.interp(along, travelled, values) for values in points.T], axis=1)
@@ -104,7 +108,7 @@ def lay_ink_over(covered: Floats, strokes: Sequence[InkStroke]) -> Floats:
 
 
 def _smooth(region: Floats, weight: Floats, blur: float) -> None:
-    """Move the outline in `region` toward that of its blurred copy, as far as `weight` says."""
+    """Move the outline in `region` toward that of its blurred copy, in place, by `weight`."""
     # Near an edge, a blurred picture rises in proportion to the distance from it.
     rough, smooth = (
         math.sqrt(2 * math.pi) * sigma * (scipy.ndimage.gaussian_filter(region, sigma) - 0.5)
@@ -123,7 +127,7 @@ def _box_around(discs: Points, more: float, size: tuple[int, ...]) -> Box:
 
 @lru_cache(maxsize=128)
 def _depth_within(stroke: InkStroke, canvas: tuple[int, ...]) -> tuple[Box, Floats]:
-    """A box around `stroke`, and how far inside that each pixel lies: -1 for those well outside."""
+    """A box around `stroke`, and each pixel's depth inside the stroke; -1 if well outside."""
     discs = stroke.discs
     rows, columns = box = _box_around(discs, discs[:, 2].max() + 1, canvas)
     depth = np.full((rows.stop - rows.start, columns.stop - columns.start), -1, np.float32)

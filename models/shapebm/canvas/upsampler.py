@@ -1,4 +1,4 @@
-"""The one way from the model's grid to the canvas, for the editor, exports and repairs."""
+"""Upsampling from the model's grid to the canvas, for the editor, exports and repairs."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,7 +16,7 @@ from shapebm.rasterising import inside_polygons, signed_area
 from shapebm.resampling import bounding_box
 
 _LEVEL = 0.46
-"""Just under one half, where a diagonal leg one pixel wide would pinch into beads."""
+"""The level of the outline. At one half, a thin diagonal leg would break into beads."""
 
 _SOFTNESS = 0.5
 """B of the Mitchell-Netravali cubic that interpolates the grid. More erases thin legs."""
@@ -26,8 +26,8 @@ _MIN_WAVELENGTH = 3.6
 
 _FINE_SIDE = 128
 _WOBBLE_WAVELENGTH, _WOBBLE_DEPTH = 20.0, 0.5
-"""On a finer grid, such as the detail network's, waves this short and this shallow go too. They
-are the tremor of the hands that traced the training masks; ears and hooves stand out further."""
+"""On a grid finer than `_FINE_SIDE`, waves this short and this shallow are filtered out too. They
+come from the hand-traced training masks. Ears and hooves stand out further, and stay."""
 
 _MAX_TRACING_SIDE = 520  # samples; a fine grid needs fewer to each of its pixels
 _SHARP_SIDE = 600  # a finer grid is traced at its own pixels
@@ -60,17 +60,18 @@ class Upsampler:
     def grid_outlines(self, fineness: int = 3) -> list[Curve]:
         """The curves around the shape in model pixels, to be filled by the even-odd rule.
 
-        fineness: the samples to a model pixel with which they are traced. At 1, which is for
-        speed, a fine grid keeps its wobble.
+        fineness: the samples per model pixel with which they are traced. At 1, which is the
+        fastest, small waves are not filtered from the outline of a fine grid.
         """
         is_sharp = max(self.grid) > _SHARP_SIDE
         fineness = 1 if is_sharp else min(fineness, max(_MAX_TRACING_SIDE // max(self.grid), 2))
         down, across, xs, ys = _tracing_grid(*self.grid, fineness)
         field = down @ self.planes.sum(axis=0) @ across
-        # The class itself, since `contour_generator` takes as long over its checks as the tracing.
+        # Use the class directly, since the checks in `contour_generator` take as long as tracing.
         tracer = contourpy.SerialContourGenerator(xs, ys, field, **TRACING)
         curves, is_fine = cast("list[Curve]", tracer.lines(_LEVEL)), max(self.grid) > _FINE_SIDE
-        return [_smooth_curve(curve, is_fine, is_fine and fineness > 1) for curve in curves]
+        drops_wobble = is_fine and fineness > 1
+        return [_smooth_curve(curve, is_fine, drops_wobble) for curve in curves]
 
     def quick_outlines(self) -> list[Curve]:
         """`grid_outlines` without interpolation or smoothing, for a fine grid with soft edges."""
@@ -113,19 +114,23 @@ class Upsampler:
         return down @ wide.reshape(len(self.planes), self.grid[0], -1)
 
     def _grid_shares(self) -> Floats:
-        """A pixel that is hardly in the shape takes after its neighbours, so each has a part."""
+        """Each part's share of each grid pixel. Nearly empty pixels take their neighbours'
+        parts."""
         down, across = (_neighbour_sums(side) for side in self.grid)
         weights = self.planes + _NEIGHBOUR_WEIGHT * (down @ self.planes @ across) + 1e-9
         return np.asarray(weights / weights.sum(axis=0), np.float32)
 
     def _interpolate(self, values: Floats, box: Box, extends: bool = False) -> Floats:
-        """`values` at the pixels of `box`. Beyond the grid, its edge `extends`, or else is zero."""
-        down, across = (
-            _cubic_weights((positions.clip(0, side) if extends else positions).astype(float), side)
-            for positions, side in zip(
-                self.frame.grid_positions(self.grid, box), self.grid, strict=True
-            )
-        )
+        """Interpolate `values` at the pixels of `box`.
+
+        extends: whether the grid's edge values continue beyond it. Otherwise they fall to zero.
+        """
+        rows, columns = self.frame.grid_positions(self.grid, box)
+        height, width = self.grid
+        if extends:
+            rows, columns = rows.clip(0, height), columns.clip(0, width)
+        down = _cubic_weights(rows.astype(float), height)
+        across = _cubic_weights(columns.astype(float), width)
         return down @ values @ across.T
 
 
@@ -139,7 +144,7 @@ def trace_coverage(plane: Floats) -> tuple[Curve, ...]:
 
 
 def oriented(curves: list[Curve]) -> tuple[Curve, ...]:
-    """Turn the curves so that the shape's area is positive; mirroring makes them run backwards."""
+    """Reverse the curves if needed, as after mirroring, so that the shape's area is positive."""
     backwards = sum(map(signed_area, curves)) < 0
     return tuple(curve[::-1] if backwards else curve for curve in curves)
 
@@ -164,7 +169,8 @@ def _smooth_curve(curve: Curve, is_fine: bool, drops_wobble: bool) -> Curve:
     travelled = np.zeros(len(points))
     np.abs(points[1:] - points[:-1]).cumsum(out=travelled[1:])
     length = float(travelled[-1])
-    count = max(16, 1 << int((2 if is_fine else 4) * length).bit_length())
+    samples = int((2 if is_fine else 4) * length)
+    count = max(16, 2 ** samples.bit_length())  # a power of two, for a fast FFT
     shares, harmonics_to_the_fourth = _curve_samples(count)
 
     def low_pass(spectrum: NDArray[np.complex128], wavelength: float) -> NDArray[np.complex128]:

@@ -6,9 +6,9 @@ from shapebm.canvas.frame import Frame
 from shapebm.model import Model
 
 _FRAME_SIDE = 768
-_ROOM = 1 / 8  # of the usual frame, on each side of it
-_LEAST_CANVAS = 544, 768  # height and width, without the room
-_MAX_STRETCH = 1.2  # of a model's shapes, before they no longer fill the canvas
+_ROOM = 1 / 8  # the margin on each side of the usual frame, as a share of that frame
+_LEAST_CANVAS = 544, 768  # height and width, without that margin
+_MAX_STRETCH = 1.2  # if a frame would stretch a model's shapes by more, it is narrowed
 _MAX_PADDED_STRETCH = 1.02
 POSE_SHARE = 0.8 / (1 + _ROOM)
 """The share of the canvas that a starting pose takes."""
@@ -32,7 +32,7 @@ def frame_within(box: Frame, model: Model) -> Frame:
 
 
 def usual_canvas(model: Model) -> tuple[int, int]:
-    """The height and width of a canvas that suits the proportions of its shapes."""
+    """The height and width of a canvas that suits the proportions of the model's shapes."""
     aspect = model.card.aspect_ratio
     wanted = _FRAME_SIDE * min(1, 1 / aspect), _FRAME_SIDE * min(1, aspect)
     sides = np.array(model.size) * np.rint(np.divide(wanted, model.size)).clip(min=1)
