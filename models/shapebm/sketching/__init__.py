@@ -1,1 +1,4 @@
-"""From a sketch, as people really draw it on a screen or on paper, to a shape."""
+"""Turning a rough sketch, from the screen or from paper, into a shape.
+
+The *reader* is the bundled network that interprets a sketch, and a *reading* is its result.
+"""

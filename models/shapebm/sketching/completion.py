@@ -17,10 +17,10 @@ from shapebm.progress import Progress, no_progress
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.sketching.drawing import SketchDrawer, reading_for
 from shapebm.sketching.lines import lines_of_ink, without_dust
-from shapebm.sketching.placing import placed
-from shapebm.sketching.reading import NATURALNESS, Reading, taken_literally
+from shapebm.sketching.placing import place_on_sketch
+from shapebm.sketching.reading import NATURALNESS, Reading, literal_reading
 
-_TRACED = 0.95  # of the ink; if a shape holds so much, the sketch is its skeleton
+_TRACED = 0.95  # if a shape covers this share of the ink, the sketch is taken as its skeleton
 
 
 def complete_sticks(
@@ -39,7 +39,7 @@ def complete_sticks(
 ) -> Labels:
     """Draw one shape for each stick figure or doodle. Returns uint8 [n, height, width].
 
-    model: what draws them.
+    model: the model that draws them.
     sticks: non-zero where drawn, [n, height, width] or [height, width]. At the model's size they
         lie in its grid. At any other, each figure may lie anywhere and face either way, and its
         shape comes at that same size, with or without `detail`.
@@ -78,8 +78,9 @@ def complete_pictures(
 ) -> list[Labels]:
     """A shape for each picture of sticks, at its size. A blank picture gives a blank."""
     if raw:
+        height, width = model.size
         raise ShapeBMError(
-            "only sticks of the model's size, {}x{}, can have raw pixels".format(*model.size)
+            f"only sticks of the model's size, {height}x{width}, can have raw pixels"
         )
     if detail:
         check_detail(model)
@@ -91,7 +92,7 @@ def complete_pictures(
     for ink in inks.values():
         lines = lines_of_ink(ink)
         if options.clamp_only:
-            readings.append(taken_literally(lines))
+            readings.append(literal_reading(lines))
         else:
             readings.append(reading_for(model, lines, options.naturalness))
     on_grid = [
@@ -108,13 +109,13 @@ def complete_pictures(
     for number, (row, ink) in enumerate(inks.items()):
         seed = int(rng.integers(2**32))
         shape = drawer.draw(readings[number], on_grid[number], coarse[number], seed, detail)
-        shapes[row] = _labels_of(placed(shape, readings[number]), readings[number], ink)
+        shapes[row] = _labels_of(place_on_sketch(shape, readings[number]), readings[number], ink)
         progress(number + 1, len(inks))
     return shapes
 
 
 def _labels_of(shape: Upsampler, reading: Reading, ink: Flags) -> Labels:
-    """The pixels of `shape`, less its specks, and with any `ink` that is its very skeleton."""
+    """Rasterise `shape` without its specks, adding the `ink` if that is the shape's skeleton."""
     box = slice(0, ink.shape[0]), slice(0, ink.shape[1])
     inside = shape.silhouette(box)
     if reading.logits is None or (reading.sticks and inside[ink].mean() >= _TRACED):

@@ -1,4 +1,4 @@
-"""Drawing what a sketch was read as: the machine samples under that field, and detail follows."""
+"""Drawing a shape from a sketch's reading: evidence for the machine, and then detail."""
 
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
@@ -27,20 +27,22 @@ from shapebm.sketching.lines import figure_of_lines
 from shapebm.sketching.reading import Reading, read_sketch, subject_probabilities
 from shapebm.storage.model_file import GENERAL_MODEL, load_model
 
-# What the reader takes the sketches for, with each bundled model. All of these face left.
+# The reader's subject for each bundled model. All of these models face left.
 _SUBJECTS = {
     **{name: name for name in SUBJECTS},
     "horses": "mammals",
     "people": "figures",
 }
 _PRESENT = 0.3  # the probability from which a pixel counts toward the shape's box
-_NARROWEST = 0.25  # of a frame's longer side
-_STICK_GAIN, _ESTIMATE_GAIN, _BIAS = 3.0, 1.5, 0.3
-_LOOSEST = 0.27  # of those gains
-_FAINT, _RIDGE = 0.22, 0.06  # probabilities: of a thin limb, and by which it stands out
+_NARROWEST = 0.25  # a frame's shorter side is at least this share of its longer side
+_STICK_GAIN = 3.0  # the factor on the logits of the model's stick field
+_ESTIMATE_GAIN, _BIAS = 1.5, 0.3  # the factor on, and the offset of, the reader's logits
+_LOOSEST = 0.27  # the factor on those gains at the greatest looseness
+_FAINT = 0.22  # the least probability of a thin limb
+_RIDGE = 0.06  # by how much that probability must exceed its surroundings
 _CORNERS = np.ones((3, 3), bool)
-_UNLIKELY = 0.05  # a stroke that is nowhere likelier is no limb
-_REACH = 7  # pixels of the estimate, by which a stroke must leave it to be a limb
+_UNLIKELY = 0.05  # a stroke whose probability nowhere exceeds this is not a limb
+_REACH = 7  # a stroke must extend this many pixels beyond the estimate to be a limb
 _SURE_SUBJECT = 0.85
 
 
@@ -49,19 +51,22 @@ class GridReading(NamedTuple):
 
     frame: Frame  # upright, as the reading is
     pixels: LayerEvidence
-    sticks: Points  # segments on the grid, which the detailed shape holds
+    sticks: Points  # segments on the grid, which the detailed shape must contain
 
 
 @lru_cache(maxsize=8)
 def subject_of(model: Model) -> str | None:
-    """What the reader is to take sketches for. None if it must guess, as for a user's model."""
+    """The reader's subject for a bundled `model`; None for other models, such as a user's."""
     name = model.card.name
     is_bundled = name in _SUBJECTS and load_model(name).fingerprint == model.fingerprint
     return _SUBJECTS[name] if is_bundled else None
 
 
 def reading_for(model: Model, lines: list[Points], naturalness: float) -> Reading:
-    """How `model` is to take `lines`. The reader does not know a user's class, and says little."""
+    """Read `lines` for `model`.
+
+    The reader does not know the class of a user's model, so plain sticks are then used as drawn.
+    """
     if subject := subject_of(model):
         return read_sketch(lines, subject, naturalness)
     probabilities = subject_probabilities(lines)
@@ -73,7 +78,7 @@ def reading_for(model: Model, lines: list[Points], naturalness: float) -> Readin
 
 
 class SketchDrawer:
-    """For one thread."""
+    """Draws shapes from readings with one model. It is not thread-safe."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -86,7 +91,12 @@ class SketchDrawer:
         mirrored: bool | None = None,
         looseness: float = 0,
     ) -> GridReading:
-        """mirrored: which way it faces, if the user has said; looseness: of the field, up to 1."""
+        """Convert `reading` to a frame and evidence on the model's grid.
+
+        mirrored: which way the shape faces, if the user has chosen that.
+
+        looseness: from 0 to 1, how much the field is weakened.
+        """
         model, gain = self._model, 1 - (1 - _LOOSEST) * looseness
         if reading.sticks and (model.sticks or reading.logits is None):
             frame, sticks, logits = self._from_sticks(reading, reading.sticks, canvas, mirrored)
@@ -102,7 +112,7 @@ class SketchDrawer:
     def draw(
         self, reading: Reading, on_grid: GridReading, planes: Floats, seed: int, detail: bool
     ) -> Upsampler:
-        """The machine's `planes` as a smooth shape, which `placing` takes back to the sketch."""
+        """The machine's `planes` as a smooth upright shape. `place_on_sketch` rotates it."""
         shape, size = Upsampler(planes, on_grid.frame), self._model.size
         if detail and (network := self._network):
             known = known_from_sticks(on_grid.sticks, planes)
@@ -114,13 +124,13 @@ class SketchDrawer:
     def _from_sticks(
         self, reading: Reading, figure: Figure, canvas: tuple[int, ...], mirrored: bool | None
     ) -> tuple[Frame, Points, Floats]:
-        """With the model's own stick field, which knows its class better than the reader does."""
+        """The frame, sticks and logits from the model's stick field, which knows its class best."""
         model = self._model
         corners, mirrored = likely_box(
             model.sticks, figure.segments, bool(mirrored), mirrored is None
         )
         if reading.turn == 1 and figure is not reading.bones:
-            corners = corners.clip(0, canvas[::-1])  # which curbs a wild guess from few sticks
+            corners = corners.clip(0, canvas[::-1])  # limits a poor prediction from few sticks
         frame = self._frame(corners, mirrored)
         sticks = frame.to_grid(figure.segments, model.size)
         logits = self._predictor.predict(distance_map(sticks, model.size))
@@ -131,6 +141,7 @@ class SketchDrawer:
     def _from_estimate(
         self, reading: Reading, mirrored: bool | None
     ) -> tuple[Frame, Points, Floats]:
+        """The frame, sticks and logits from the reader's estimate of the shape."""
         assert reading.logits is not None
         shape, view = sigmoid(reading.logits), reading.view
         ink = line_picture([view.to_grid(line, shape.shape) for line in reading.lines]) > 100
@@ -159,7 +170,7 @@ class SketchDrawer:
         return np.asarray(scipy.special.logit(shares.clip(0.002, 0.998))[None], np.float32)
 
     def _faces_away(self, inside: Flags) -> bool:
-        """Whether the machine finds the shape likelier in a mirror."""
+        """Whether the machine finds the mirror image of `inside` more likely."""
         model = self._model
         if model.kind == FACTOR_ANALYSIS:  # which has no energy
             return False
@@ -176,9 +187,9 @@ class SketchDrawer:
 
 
 def _middle_lines(shape: Floats, ink: Flags) -> Flags:
-    """The skeleton of the reader's estimate, with the legs and the tail of which it is unsure.
+    """The skeleton of the reader's estimate `shape`, including faint legs and tails.
 
-    ink: the sketch. Its lines that stand out alone are stick legs and tails.
+    ink: the sketch. Its single lines that lie outside the estimate are stick legs and tails.
     """
     shape = scipy.ndimage.gaussian_filter(shape, 0.8)
     is_ridge = (shape - scipy.ndimage.uniform_filter(shape, 9) > _RIDGE) & (shape > _FAINT)

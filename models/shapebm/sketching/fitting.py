@@ -1,7 +1,7 @@
 """Fitting a person's skeleton to the lines of a stick man.
 
-The reader says where each joint may be, but not surely which wrist goes with which elbow. Of its
-suggestions, those are taken whose bones lie on the lines and leave the least of them unexplained.
+The reader gives several candidates for each joint, but does not reliably match wrists to elbows.
+The fit chooses the candidates whose bones lie on the lines and leave the least ink unexplained.
 """
 
 from itertools import product
@@ -14,57 +14,57 @@ from shapebm.networks.reader import HEAD, MEMBERS, NECK, PATCH, PELVIS
 from shapebm.segments import squared_distances
 
 _LIMBS = MEMBERS[2:]
-_TWINS = 0, 1, 2, 5, 6, 3, 4, 9, 10, 7, 8  # of each joint, on the other side
-_SUGGESTIONS = 5  # for each joint
-_LEAST_SUGGESTION = -7.0  # the log probability of a cell
+_TWINS = 0, 1, 2, 5, 6, 3, 4, 9, 10, 7, 8  # for each joint, the same joint on the other side
+_SUGGESTIONS = 5  # candidates for each joint
+_LEAST_SUGGESTION = -7.0  # the least log probability of a candidate's cell
 
 # Lengths are in pixels of the reader's picture.
-_TOLERANCE = 3.5  # from which a line and a bone have nothing to do with each other
-_SHOULDERS = np.array([0, 0.15, 0.3, 0.45])  # of the trunk, where people join the arms to it
-_ALONG = np.linspace(0.08, 1, 8)[:, None]
-_BARE_BONE_COST, _STRAY_INK_COST = 0.3, 0.3  # nats for each pixel of their length
+_TOLERANCE = 3.5  # ink that is further from a bone is not explained by it
+_SHOULDERS = np.array([0, 0.15, 0.3, 0.45])  # shares of the trunk at which people attach the arms
+_ALONG = np.linspace(0.08, 1, 8)[:, None]  # shares of a bone at which it is tested for ink
+_BARE_BONE_COST, _STRAY_INK_COST = 0.3, 0.3  # nats per pixel of bone without ink, and the reverse
 _SHORTEST_TRUNK = 8
-_ABSURD_COST = 20.0  # nats, for a shorter trunk, or for a head at its wrong end
-_STIFFNESS = 1.5  # with which a joint stays at the reader's place, in points of ink
+_ABSURD_COST = 20.0  # nats, for a shorter trunk, or for a head at the trunk's wrong end
+_STIFFNESS = 1.5  # the weight that keeps a joint at the reader's position, in points of ink
 _ROUNDS = 2
-_LEAST_RING = 12  # points of ink
-_LONGEST_NECK = 0.26  # of the trunk, up to the middle of the head
+_LEAST_RING = 12  # points of ink that are needed to fit a circle to the head
+_LONGEST_NECK = 0.26  # from the neck to the middle of the head, as a share of the trunk
 
 
 def fitted_joints(logits: Floats, is_drawn: Flags, ink: Points, doubtful: Points) -> Points:
     """The joints, in pixels of the reader's picture.
 
-    logits: of their places, [joints, rows, columns]; is_drawn: for each member;
-    ink: points of the body's lines, one for each pixel of their length;
-    doubtful: those of what seem to be props, on which a bone may lie but need not.
+    logits: of the joints' positions, [joints, rows, columns].
+    is_drawn: for each of `MEMBERS`, which are the head, the trunk, the arms and the legs.
+    ink: points of the body's lines, one for each pixel of their length.
+    doubtful: points of lines that seem to be props. A bone may lie on these, but need not.
     """
     maps = scipy.special.log_softmax(logits, axis=(1, 2))
     joints = np.array([peaks_of(each)[0][0] for each in maps])
-    if not is_drawn[1]:
+    head_is_drawn, trunk_is_drawn = is_drawn[:2]
+    if not trunk_is_drawn:
         return joints
-    joints[[NECK, PELVIS]] = _trunk(maps, joints[HEAD] if is_drawn[0] else None, ink)
+    joints[[NECK, PELVIS]] = _trunk(maps, joints[HEAD] if head_is_drawn else None, ink)
     either = np.logaddexp(maps, maps[list(_TWINS)])
-    fit = _Fit(
-        joints,
-        [limb for limb, drawn in zip(_LIMBS, is_drawn[2:], strict=True) if drawn],
-        ink,
-        doubtful,
-    )
+    limbs: list[tuple[int, ...]] = [
+        limb for limb, drawn in zip(_LIMBS, is_drawn[2:], strict=True) if drawn
+    ]
+    fit = _Fit(joints, limbs, ink, doubtful)
     choices = {limb: _choices(either[limb[0]], either[limb[1]]) for limb in fit.limbs}
     for _ in range(_ROUNDS):
         for limb in fit.limbs:
             fit.choose(limb, *choices[limb])
     joints = fit.refined()
-    if is_drawn[0] and (centre := _ring_centre(fit.stray_ink(), joints)) is not None:
+    if head_is_drawn and (centre := _ring_centre(fit.stray_ink(), joints)) is not None:
         way, trunk = centre - joints[NECK], np.hypot(*(joints[PELVIS] - joints[NECK]))
         joints[HEAD] = joints[NECK] + way * min(1, _LONGEST_NECK * trunk / np.hypot(*way))
     return joints
 
 
 def _trunk(maps: Floats, head: Points | None, ink: Points) -> Points:
-    """The neck and the pelvis. If the reader doubts which way is up, both peak in one place."""
-    pairs, of_peaks = _choices(maps[NECK], maps[PELVIS])
-    costs = of_peaks + _BARE_BONE_COST * _bare_lengths(pairs, scipy.spatial.KDTree(ink))
+    """The neck and the pelvis, chosen as a pair, since their maps may peak at the same point."""
+    pairs, peak_costs = _choices(maps[NECK], maps[PELVIS])
+    costs = peak_costs + _BARE_BONE_COST * _bare_lengths(pairs, scipy.spatial.KDTree(ink))
     costs += _ABSURD_COST * (np.linalg.norm(pairs[:, 1] - pairs[:, 0], axis=1) < _SHORTEST_TRUNK)
     if head is not None:
         to_neck, to_pelvis = np.linalg.norm(pairs - head, axis=2).T
@@ -90,7 +90,7 @@ def _ring_centre(ink: Points, joints: Points) -> Points | None:
         centre = np.linalg.lstsq(np.c_[2 * ink, np.ones(len(ink))], (ink**2).sum(axis=1))[0][:2]
         radii = np.hypot(*(ink - centre).T)
         misses = np.abs(radii - np.median(radii))
-        ink = ink[misses <= 2.5 * np.median(misses)]  # which drops a face and hair
+        ink = ink[misses <= 2.5 * np.median(misses)]  # drops outliers, such as a face and hair
     is_ring = np.median(misses) < 0.15 * np.median(radii) < 0.15 * np.hypot(*trunk)
     return centre if is_ring and np.hypot(*(centre - joints[HEAD])) < np.median(radii) else None
 
@@ -112,11 +112,14 @@ def peaks_of(log_probabilities: Floats) -> tuple[Points, Floats]:
 
 def _choices(middle: Floats, end: Floats) -> tuple[Points, Floats]:
     """Each pair of peaks for two joints, [n, 2, 2], and its cost."""
-    (middles, of_middles), (ends, of_ends) = peaks_of(middle), peaks_of(end)
-    return np.array(list(product(middles, ends))), -(of_middles[:, None] + of_ends).ravel()
+    middles, middle_scores = peaks_of(middle)
+    ends, end_scores = peaks_of(end)
+    return np.array(list(product(middles, ends))), -(middle_scores[:, None] + end_scores).ravel()
 
 
 class _Fit:
+    """The joints of a stick man, which are improved one limb at a time."""
+
     def __init__(
         self, joints: Points, limbs: list[tuple[int, ...]], ink: Points, doubtful: Points
     ) -> None:
@@ -125,7 +128,7 @@ class _Fit:
         self._roots = {limb: self._possible_roots(limb)[0] for limb in limbs}
 
     def choose(self, limb: tuple[int, ...], places: Points, costs: Floats) -> None:
-        """Give `limb` the best of `places`, beside the other limbs as they are."""
+        """Move `limb` to the best pair of `places`, with the other limbs fixed."""
         others = [self._bones(each) for each in self.limbs if each != limb]
         spine = self.joints[[[HEAD, NECK], [NECK, PELVIS]]]
         left = squared_distances(np.concatenate([spine, *others]), self._ink).min(axis=0)
@@ -152,10 +155,8 @@ class _Fit:
             squares = squared_distances(bones, self._ink)
             is_near = squares.min(axis=0) < _TOLERANCE**2
             owners = squares.argmin(axis=0)[is_near]
-            spans, offsets = (
-                bones[owners, 1] - bones[owners, 0],
-                self._ink[is_near] - bones[owners, 0],
-            )
+            spans = bones[owners, 1] - bones[owners, 0]
+            offsets = self._ink[is_near] - bones[owners, 0]
             lengths = np.linalg.norm(spans, axis=1, keepdims=True).clip(min=1)
             along = (offsets * spans).sum(axis=1, keepdims=True) / lengths**2
             normals = spans[:, ::-1] * (-1, 1) / lengths
@@ -178,7 +179,7 @@ class _Fit:
         return np.array([(self._roots[limb] @ self.joints, middle), (middle, end)])
 
     def _possible_roots(self, limb: tuple[int, ...]) -> Points:
-        """Each as the weights of a sum of the joints."""
+        """The points at which `limb` may be attached, each as weights for a sum of the joints."""
         neck, pelvis = np.eye(len(self.joints))[[NECK, PELVIS]]
         is_arm = limb in _LIMBS[:2]
         return np.asarray(neck + _SHOULDERS[:, None] * (pelvis - neck) if is_arm else pelvis[None])

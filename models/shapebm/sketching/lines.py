@@ -14,12 +14,14 @@ from shapebm.rigging.figure import Figure, simplify_path
 from shapebm.rigging.tracing import skeleton_of
 
 _TRACING_SIDE = 256  # pixels; a larger figure is shrunk before its lines are thinned
-_TOLERANCE = 0.8  # of those pixels, by which a line may stray from the middle of the ink
-_BLOT = 3  # times the pen's radius; what is thicker was filled in, and its outline is taken
-_DUST, _DUST_GAP = 0.025, 0.08  # of the longest stroke: a speck is shorter, and further off
-_SEPARATION = 0.1  # of the shorter side of a sketch, between two figures in it
-_RING_GAP = 0.02  # of the size of a sketch: half of the gap that a ring may have
-_ROUNDNESS = 0.85  # of a ring, where a circle has 1 and no triangle over 0.6
+_TOLERANCE = 0.8  # how many of those pixels a line may be from the middle of the ink
+_BLOT = 3  # ink thicker than this many pen radii is a filled area, whose outline is traced
+# A speck is shorter than the first share of the longest stroke, and further than the second from
+# any stroke.
+_DUST, _DUST_GAP = 0.025, 0.08
+_SEPARATION = 0.1  # the least gap between two figures, as a share of the sketch's shorter side
+_RING_GAP = 0.02  # half the largest gap in a ring, as a share of the sketch's size
+_ROUNDNESS = 0.85  # the least circularity of a ring; a circle has 1, and a triangle at most 0.6
 _CORNERS = np.ones((3, 3), bool)
 
 _STEPS = (0, 1), (1, 0), (0, -1), (-1, 0)
@@ -29,7 +31,8 @@ _Pixel = tuple[int, int]
 
 
 def lines_of(figure: Figure) -> list[Points]:
-    """The runs of bones that follow each other."""
+    """The lines that `figure` stores: runs of consecutive bones, each starting at the last's
+    end."""
     paths: list[list[int]] = []
     for start, end in figure.bones:
         if paths and paths[-1][-1] == start:
@@ -40,23 +43,25 @@ def lines_of(figure: Figure) -> list[Points]:
 
 
 def figure_of_lines(lines: Sequence[Points]) -> Figure:
-    """The figure from which `lines_of` gets them back. They share no joints."""
+    """Store `lines` as a figure, the inverse of `lines_of`. The lines share no joints."""
     ends = np.cumsum([0, *map(len, lines)]).tolist()
     bones = [bone for first, stop in pairwise(ends) for bone in pairwise(range(first, stop))]
     return Figure.from_arrays(np.concatenate([np.zeros((0, 2)), *lines]), bones)
 
 
 def touching_groups(lines: Sequence[Points], gap: float) -> list[list[Points]]:
-    """`lines`, grouped with all that chains of smaller gaps than `gap` join them to."""
+    """Group `lines` into connected components, in which lines within `gap` are connected."""
     paths = np.array([shapely.LineString(line) for line in lines])
-    groups = scipy.sparse.csgraph.connected_components(shapely.dwithin(paths[:, None], paths, gap))
-    return [
-        [lines[row] for row in np.flatnonzero(groups[1] == n).tolist()] for n in range(groups[0])
-    ]
+    touches = shapely.dwithin(paths[:, None], paths, gap)
+    count, numbers = scipy.sparse.csgraph.connected_components(touches)
+    groups: list[list[Points]] = [[] for _ in range(count)]
+    for line, number in zip(lines, numbers, strict=True):
+        groups[number].append(line)
+    return groups
 
 
 def has_ring(lines: Sequence[Points]) -> bool:
-    """Whether they go round something roundish, such as a head. Limbs that cross make slivers."""
+    """Whether `lines` enclose a round area, such as a head. Crossed limbs enclose only slivers."""
     size = float(np.ptp(np.concatenate(lines), axis=0).max())
     ink = shapely.MultiLineString(list(lines)).buffer(_RING_GAP * size, quad_segs=2)
     holes = [shapely.Polygon(hole) for part in shapely.get_parts(ink) for hole in part.interiors]
@@ -88,7 +93,7 @@ def without_dust(picture: Flags) -> Flags:
 
 
 def lines_of_ink(ink: Flags) -> list[Points]:
-    """The middle lines of `ink`, of which there must be some, in its pixels."""
+    """The centre lines of the mask `ink`, which must not be empty, in its pixel coordinates."""
     rows, columns = box = bounding_box(ink)
     sides = np.array(ink[box].shape)
     small = np.ceil(sides / math.ceil(sides.max() / _TRACING_SIDE)).astype(int)
@@ -102,7 +107,7 @@ def lines_of_ink(ink: Flags) -> list[Points]:
 
 
 def lines_of_skeleton(skeleton: Flags) -> list[Points]:
-    """The paths between its forks and ends, and its loops, through the centres of its pixels."""
+    """The paths between the skeleton's forks and ends, and its loops, through pixel centres."""
     pixels = {(x, y) for y, x in np.argwhere(skeleton).tolist()}
     links = {pixel: _linked(pixel, pixels) for pixel in sorted(pixels)}
     stops = {pixel for pixel, others in links.items() if len(others) != 2}
@@ -119,7 +124,7 @@ def lines_of_skeleton(skeleton: Flags) -> list[Points]:
 
 
 def _linked(pixel: _Pixel, pixels: set[_Pixel]) -> list[_Pixel]:
-    """Its neighbours, but for diagonal ones that it also reaches through another."""
+    """The neighbours of `pixel`, except diagonal ones that it also reaches through another."""
     x, y = pixel
     diagonals = [(i, j) for i, j in _DIAGONALS if not {(x + i, y), (x, y + j)} & pixels]
     return [(x + i, y + j) for i, j in (*_STEPS, *diagonals) if (x + i, y + j) in pixels]

@@ -15,7 +15,7 @@ from shapebm.storage.tensor_file import read_network
 
 
 def run_reader(picture: Floats, settings: Floats) -> Outputs[Floats]:
-    """For one picture, so the outputs lack their first axis."""
+    """Run the reader on one picture. The outputs have no batch axis."""
     operations = _operations()
 
     def convolve(name: str, tokens: Floats) -> Floats:
@@ -29,7 +29,7 @@ def run_reader(picture: Floats, settings: Floats) -> Outputs[Floats]:
 
 
 def run_reader_both_ways(picture: Floats, settings: Floats) -> Outputs[Floats]:
-    """The mean of its outputs for `picture`, and those for its mirror image."""
+    """The mean of the reader's outputs for `picture` and for its mirror image."""
     outputs = run_reader(picture, settings)
     other = _mirrored(run_reader(picture[:, ::-1], settings), outputs.joints)
     return Outputs(*((a + b) / 2 for a, b in zip(outputs, other, strict=True)))
@@ -42,10 +42,10 @@ def _operations() -> Operations[Floats]:
 
 
 def _mirrored(outputs: Outputs[Floats], like: Floats) -> Outputs[Floats]:
-    """`outputs` for the mirror image, with the limbs in the order of the joints' maps `like`."""
+    """Mirror `outputs`, and swap left and right limbs where that matches the joint maps `like`."""
     joints, members = outputs.joints[..., ::-1].copy(), outputs.members.copy()
     wanted = scipy.special.softmax(like, axis=(1, 2))
-    for one, other in (2, 3), (4, 5):
+    for one, other in (2, 3), (4, 5):  # the arms and the legs, in `MEMBERS`
         usual, swapped = [*MEMBERS[one], *MEMBERS[other]], [*MEMBERS[other], *MEMBERS[one]]
         if np.vdot(wanted[usual], joints[swapped]) > np.vdot(wanted[usual], joints[usual]):
             joints[usual], members[[one, other]] = joints[swapped], members[[other, one]]

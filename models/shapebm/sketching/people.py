@@ -1,4 +1,4 @@
-"""From what the reader sees of a stick man to a whole skeleton, and what he holds."""
+"""Completing a stick man's skeleton, correcting its proportions, and moving its props with it."""
 
 import numpy as np
 
@@ -10,19 +10,22 @@ from shapebm.sketching.lines import evenly_divided, figure_of_lines, touching_gr
 
 _ENDS = [4, 6, 8, 10]  # the wrists and the ankles
 
-# In lengths of the trunk. Along it is 1, and to its left on the screen is i.
+# In lengths of the trunk. As complex numbers, 1 is down the trunk and i is to the screen's left.
 _HEAD_PLACE = -0.23
 _RESTING_ARM = np.array([0.58 + 0.27j, 0.98 + 0.33j])
 _RESTING_LEG = np.array([0.78 + 0.17j, 1.5 + 0.24j])
-_ARM, _LEG = (0.92, 1.5), (1.25, 2.0)  # the usual range of their lengths
-_HEADS_IN_TRUNK = 1.6  # rings, as people draw them
-_SECTORS = 16  # around the head, most of which a ring passes through
-_GRIP = 0.45  # a prop within this of a hand or a foot goes with it
-_TOUCHING = 0.15  # lines so near are one prop
+_ARM, _LEG = (0.92, 1.5), (1.25, 2.0)  # the usual ranges of their lengths
+_HEADS_IN_TRUNK = 1.6  # the trunk's length in diameters of a head, as people draw it
+_SECTORS = 16  # a ring passes through most of this many sectors around the head
+_GRIP = 0.45  # a prop within this distance of a hand or a foot moves with it
+_TOUCHING = 0.15  # lines within this distance of each other are one prop
 
 
-def completed(joints: Points, is_drawn: Flags, ink: Points) -> Points:
-    """`joints`, with each member that is not drawn at rest. ink: the points of the sketch."""
+def with_missing_members(joints: Points, is_drawn: Flags, ink: Points) -> Points:
+    """Fill in the `joints` of each member that is not drawn, in a resting pose.
+
+    ink: the points of the sketch.
+    """
     places, is_drawn = to_complex(joints), is_drawn.copy()
     size = float(np.ptp(ink, axis=0).max())
     if not is_drawn[1] or abs(places[PELVIS] - places[NECK]) < 0.05 * size:
@@ -48,7 +51,7 @@ def in_proportion(joints: Points, naturalness: float) -> Points:
     trunk = abs(places[PELVIS] - places[NECK])
     for pair, root, natural in (MEMBERS[2:4], NECK, _ARM), (MEMBERS[4:], PELVIS, _LEG):
         limbs = places[np.array(pair)] - places[root]
-        # The shorter of a pair may only point at the viewer.
+        # Measure the longer of the pair, since the shorter may be foreshortened.
         length = max(np.abs(np.diff(limbs, prepend=0)).sum(axis=1).max() / trunk, 0.3)
         factor = (np.clip(length, *natural) / length) ** naturalness
         places[np.array(pair)] = places[root] + factor * limbs
@@ -71,7 +74,7 @@ def has_drawn_head(ink: Points, joints: Points) -> bool:
 
 
 def carried_props(props: list[Points], drawn: Points, joints: Points) -> list[Points]:
-    """Move each prop with the hand or foot that it touches, from where that was `drawn`."""
+    """Move each prop with the hand or foot that it touches, from the `drawn` to the `joints`."""
     if not props:
         return []
     trunk, moved = float(np.hypot(*(drawn[PELVIS] - drawn[NECK]))), []

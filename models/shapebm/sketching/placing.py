@@ -8,7 +8,7 @@ from shapebm.arrays import Floats, Points
 from shapebm.canvas.frame import Frame
 from shapebm.canvas.upsampler import Upsampler, oriented
 from shapebm.rasterising import polygon_coverage
-from shapebm.sketching.reading import Reading, turned
+from shapebm.sketching.reading import Reading, rotated_points
 
 _SIDE = 640  # pixels across the shape and its props
 # Shares of the shape's longer side.
@@ -17,10 +17,11 @@ _PROP_SMOOTHING = 0.006
 _PROP_GAP = 0.025  # up to which gaps between a prop's lines, or to the hand, are closed
 
 
-def placed(shape: Upsampler, reading: Reading) -> Upsampler:
+def place_on_sketch(shape: Upsampler, reading: Reading) -> Upsampler:
+    """Rotate the upright `shape` back to the sketch's orientation, and add the sketch's props."""
     if reading.turn == 1 and not reading.props:
         return shape
-    curves = [turned(curve, reading.turn) for curve in oriented(shape.outlines())]
+    curves = [rotated_points(curve, reading.turn) for curve in oriented(shape.outlines())]
     if not curves:
         return shape
     props = _prop_curves(reading.props, curves)
@@ -53,12 +54,15 @@ def _prop_curves(lines: list[Points], body: list[Points]) -> list[Points]:
 
 
 def _part_shares(shape: Upsampler, turn: complex, frame: Frame, grid: tuple[int, int]) -> Floats:
-    """How each pixel of `grid` divides among the parts, as the nearest one of `shape` does."""
+    """Each part's share of each pixel of `grid`, taken from the nearest pixel of `shape`."""
     planes, inside = shape.planes, shape.planes.sum(axis=0)
     is_empty = inside < inside.max() / 2
     planes = planes[:, *scipy.ndimage.distance_transform_edt(is_empty, return_indices=True)[1]]
     centres = np.moveaxis(np.indices(grid, np.float64)[::-1], 0, -1) + 0.5
-    places = shape.frame.to_grid(turned(frame.to_canvas(centres, grid), 1 / turn), shape.grid) - 0.5
+    places = (
+        shape.frame.to_grid(rotated_points(frame.to_canvas(centres, grid), 1 / turn), shape.grid)
+        - 0.5
+    )
     rows_columns = places[..., 1], places[..., 0]
     read = [
         scipy.ndimage.map_coordinates(each, rows_columns, order=1, mode="nearest")

@@ -28,36 +28,40 @@ NATURALNESS = 0.7
 
 PERSON = "figures"
 
-_LEAST_TURN = math.radians(35)  # the models know shapes that lean less
-_SURE_TURN = 0.4  # the length of the mean turn, which is short if any way might be up
-_LABEL_STEP = 2  # pixels of the reader's picture, at which a line's kind is looked up
-_SWITCHING_COST = 6.0  # nats, for a line to change its kind on the way
-_SURELY_MISSING = -1.0  # the logit of a member; a limb may also hide behind its twin
-_UNMOVED = 4  # pixels of the picture, by which natural proportions move no joint
-_LEAST_BODY = 0.3  # of the length of all lines; with less, the reading is not believed
+_LEAST_TURN = math.radians(35)  # a sketch that leans less is not rotated; the models can draw it
+_SURE_TURN = 0.4  # the least length of the mean rotation, which is short if the reader is unsure
+_LABEL_STEP = 2  # pixels of the reader's picture between points at which a line is classified
+_SWITCHING_COST = 6.0  # nats, for a line to change its kind partway
+_MAX_POINT_COST = 3  # nats; where lines cross, the network may have classified the other line
+_SURELY_MISSING = -1.0  # a member's logit; below 0, since a limb may be hidden behind the other
+_UNMOVED = 4  # a joint that moves by fewer pixels of the picture counts as unmoved
+_LEAST_BODY = 0.3  # if less of the lines' length is classified as body, all lines count as body
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """Except for `props`, all is upright: multiply by `turn` to get to the sketch's own places."""
+    """The reader's interpretation of a sketch.
+
+    All but `props` is rotated upright. Multiply points x + iy by `turn` to return to the sketch.
+    """
 
     subject: str
     turn: complex
     logits: Floats | None  # of the shape, in `view`; None if the lines are only to be clamped
     view: Frame
     mirrored: bool  # whether it faces right
-    sticks: Figure | None  # what it comes down to, unless it is drawn in outline
-    bones: Figure | None  # of a person
+    sticks: Figure | None  # the sticks to draw the shape around; None if the sketch is an outline
+    bones: Figure | None  # the skeleton, if it is a person
     props: list[Points]  # lines that stay thin
     lines: Sequence[Points] = ()  # of the body
 
 
 class _Answer(NamedTuple):
-    """One pass of the network. Its outputs lack their first axis."""
+    """The result of one pass of the network. The outputs have no batch axis."""
 
     outputs: Outputs[Floats]
-    corner: Points
-    pixel: float
+    corner: Points  # the top left of the network's picture, on the canvas
+    pixel: float  # the side of one of that picture's pixels, on the canvas
 
     @property
     def view(self) -> Frame:
@@ -67,10 +71,19 @@ class _Answer(NamedTuple):
 
     def reading(self, subject: str, turn: complex, sticks: Figure | None) -> Reading:
         mirrored = bool(self.outputs.mirrored > 0)
-        return Reading(subject, turn, self.outputs.shape, self.view, mirrored, sticks, None, [])
+        return Reading(
+            subject=subject,
+            turn=turn,
+            logits=self.outputs.shape,
+            view=self.view,
+            mirrored=mirrored,
+            sticks=sticks,
+            bones=None,
+            props=[],
+        )
 
     def plain_sticks(self, lines: list[Points]) -> Figure | None:
-        """`lines`, unless they are an outline or have a ring."""
+        """`lines` as a stick figure, or None if they are an outline or contain a ring."""
         return None if self.outputs.is_outline > 0 or has_ring(lines) else figure_of_lines(lines)
 
     def ink(self, lines: list[Points]) -> Points:
@@ -82,9 +95,13 @@ class _Answer(NamedTuple):
         """The joints of a stick man, with any that are missing added."""
         ink, doubtful = self.ink(body), self.ink(props)
         is_drawn = self.outputs.members > _SURELY_MISSING
-        seen = ((each - self.corner) / self.pixel for each in (ink, doubtful))
-        places = fitted_joints(self.outputs.joints, is_drawn, *seen)
-        return people.completed(self.corner + self.pixel * places, is_drawn, ink)
+        places = fitted_joints(
+            self.outputs.joints,
+            is_drawn,
+            ink=(ink - self.corner) / self.pixel,
+            doubtful=(doubtful - self.corner) / self.pixel,
+        )
+        return people.with_missing_members(self.corner + self.pixel * places, is_drawn, ink)
 
 
 def subject_probabilities(lines: list[Points], is_careful: bool = True) -> dict[str, float]:
@@ -99,16 +116,16 @@ def likeliest_subject(lines: list[Points], is_careful: bool = True) -> str:
 
 
 def seems_mirrored(lines: list[Points], subject: str) -> bool:
-    """Whether what `lines` show faces right."""
+    """Whether the `subject` that `lines` show faces right."""
     return bool(_ask(lines, subject, 0, is_careful=True).outputs.mirrored > 0)
 
 
 def read_sketch(
     lines: list[Points], subject: str | None, naturalness: float, is_careful: bool = True
 ) -> Reading:
-    """Read `lines`, of which there must be some. Without a `subject`, it takes the likeliest.
+    """Read `lines`, which must not be empty. Without a `subject`, the likeliest is used.
 
-    is_careful: whether to take twice the time, for a steadier answer.
+    is_careful: whether to average with the mirror image, which is steadier but takes twice as long.
     """
     subject = subject or likeliest_subject(lines, is_careful)
     first = _ask(lines, subject, 0, is_careful)
@@ -117,10 +134,11 @@ def read_sketch(
     is_turned = abs(cmath.phase(mean_turn)) > _LEAST_TURN and abs(mean_turn) > _SURE_TURN
     turn = mean_turn / abs(mean_turn) if is_turned and subject != GENERAL_MODEL else 1
 
-    body, props = ([turned(line, 1 / turn) for line in lines] for lines in (body, props))
+    body = [rotated_points(line, 1 / turn) for line in body]
+    props = [rotated_points(line, 1 / turn) for line in props]
     if subject == PERSON:
         return _read_person(body, props, turn, naturalness, is_careful)
-    body += props  # only people have those
+    body += props  # only people have props
     answer = _ask(body, subject, naturalness, is_careful)
     return replace(answer.reading(subject, turn, answer.plain_sticks(body)), lines=body)
 
@@ -128,7 +146,7 @@ def read_sketch(
 def _read_person(
     body: list[Points], props: list[Points], turn: complex, naturalness: float, is_careful: bool
 ) -> Reading:
-    """The lines are upright."""
+    """Read a stick man from lines that are already upright."""
     answer = _ask(body + props, PERSON, 0, is_careful)
     drawn = answer.person(body, props)
     is_limb = [people.lies_on_bones(line, drawn) for line in props]
@@ -141,24 +159,32 @@ def _read_person(
     is_unmoved = np.abs(joints - drawn).max() < _UNMOVED * answer.pixel
     if not (sticks and is_whole and is_unmoved) or people.has_drawn_head(answer.ink(body), drawn):
         sticks, answer = bones, _ask(list(bones.segments), PERSON, 0)
-    props = [turned(line, turn) for line in people.carried_props(props, drawn, joints)]
+    props = [rotated_points(line, turn) for line in people.carried_props(props, drawn, joints)]
     return replace(answer.reading(PERSON, turn, sticks), bones=bones, props=props)
 
 
-def taken_literally(lines: list[Points]) -> Reading:
+def literal_reading(lines: list[Points]) -> Reading:
     """`lines` as sticks, with no guess at what they mean."""
-    view = Frame(0, 0, 1, 1)
-    return Reading(GENERAL_MODEL, 1, None, view, False, figure_of_lines(lines), None, [])
+    return Reading(
+        subject=GENERAL_MODEL,
+        turn=1,
+        logits=None,
+        view=Frame(0, 0, 1, 1),
+        mirrored=False,
+        sticks=figure_of_lines(lines),
+        bones=None,
+        props=[],
+    )
 
 
-def turned(points: Points, turn: complex) -> Points:
+def rotated_points(points: Points, turn: complex) -> Points:
     return to_points(to_complex(points) * turn)
 
 
 def _ask(
     lines: list[Points], subject: str | None, naturalness: float, is_careful: bool = False
 ) -> _Answer:
-    """is_careful: whether to look in a mirror too, and take the mean."""
+    """Run the reader on `lines`. If `is_careful`, average the result with the mirror image's."""
     corner, pixel = reader.view_of(np.concatenate(lines))
     ink = reader.line_picture([(line - corner) / pixel for line in lines])
     picture = np.divide(ink, 255, dtype=np.float32)
@@ -167,7 +193,7 @@ def _ask(
 
 
 def _sorted_lines(lines: list[Points], answer: _Answer) -> tuple[list[Points], list[Points]]:
-    """The lines of the body, and those of props. The ground is left out."""
+    """Split `lines` into those of the body and those of props. Lines of the ground are dropped."""
     costs = -scipy.special.log_softmax(answer.outputs.kinds, axis=0)
     found: list[list[Points]] = [[] for _ in costs]
     for line in lines:
@@ -186,8 +212,9 @@ def _sorted_lines(lines: list[Points], answer: _Answer) -> tuple[list[Points], l
 def _cheapest_kinds(costs: Floats) -> list[int]:
     """A kind for each point of a line, by the Viterbi algorithm. costs: [points, kinds]."""
     switching = _SWITCHING_COST * (1 - np.eye(costs.shape[1]))
-    totals, choices = costs[0].clip(max=3), []
-    for row in costs[1:].clip(max=3):  # where lines cross, the network speaks of the other
+    costs = costs.clip(max=_MAX_POINT_COST)
+    totals, choices = costs[0], []
+    for row in costs[1:]:
         ways = totals + switching
         choices.append(ways.argmin(axis=1))
         totals = ways.min(axis=1) + row

@@ -1,4 +1,4 @@
-"""Leaving out the parts of a stroke that only go over what is drawn already."""
+"""Removing the parts of a stroke that only retrace lines that are already drawn."""
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -7,7 +7,7 @@ from shapebm.arrays import Points
 from shapebm.segments import squared_distances
 from shapebm.sketching.lines import evenly_divided
 
-# In widths: the distance within which two lines count as one.
+# Lengths in multiples of `width`, the distance within which two lines count as one.
 _STEP = 0.5
 _SHORTEST_RETRACING = 5  # a shorter stretch is a crossing, or a fork at a sharp angle
 _SHORTEST_NEW = 2
