@@ -1,9 +1,10 @@
-"""Kills a process that trains and saves without pause, by default 100 times for each machine:
+"""Kills a process that trains and saves without pause, by default 100 times:
 
     python -m tests.faults.killing FOLDER [KILLS]
 
 It is a program of its own because it forks, which spares each victim the import of torch.
-The contour network, whose updates are slow, gets a tenth as many kills.
+Those kills are of an RBM. A BBP-RBM and a contour network, whose updates are slower, then get a
+quarter and a tenth as many.
 """
 
 import os
@@ -120,7 +121,7 @@ def kill_repeatedly(folder, make_run, kills, longest_wait):
 
 def main(folder, kills=100):
     kill_repeatedly(folder / "rbm", rbm_run, kills, 0.03)
-    kill_repeatedly(folder / "bbp-rbm", readable_filters_run, kills, 0.03)
+    kill_repeatedly(folder / "bbp-rbm", readable_filters_run, max(kills // 4, 1), 0.3)
     kill_repeatedly(folder / "contours", contour_run, max(kills // 10, 1), 1)
 
 
