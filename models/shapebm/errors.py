@@ -1,7 +1,7 @@
-"""The one exception that the library raises on purpose."""
+"""The exception that the library raises for bad input, and helpers for error messages."""
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-"""What taking apart stored JSON raises when it is not as it should be."""
+"""The exceptions that reading malformed JSON data can raise."""
 
 
 class ShapeBMError(ValueError):
@@ -9,6 +9,6 @@ class ShapeBMError(ValueError):
 
 
 def first_line(error: BaseException) -> str:
-    """Another library's error, cut to fit in a one-line message."""
+    """The first line of an exception's message, or its type's name if the message is empty."""
     lines = str(error).strip().splitlines()
     return lines[0] if lines else type(error).__name__

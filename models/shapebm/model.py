@@ -1,4 +1,4 @@
-"""A trained model as users hold it. It needs no torch until `machine` is called."""
+"""`Model`, a trained model of shapes. Torch is imported only when `Model.machine` is called."""
 
 import hashlib
 import math
@@ -30,18 +30,18 @@ if TYPE_CHECKING:
     from shapebm.machines.shape_bm import ShapeBM
 
 PADDED = "padded"
-"""In a card's recipe: whether masks were padded, rather than stretched, to the model's size."""
+"""A key of `Card.recipe`: whether masks were padded, not stretched, to the model's size."""
 
 GENERAL = "general"
-"""In a card's recipe: whether the model learned from shapes of every kind, and so has no class."""
+"""A key of `Card.recipe`: whether the model learned from shapes of every kind, not one class."""
 
 FACES_ONE_WAY = "faces_one_way"
-"""In a card's recipe: whether its shapes were all turned one way, and have no class by facing."""
+"""A key of `Card.recipe`: whether all shapes face one way, and no class stands for a direction."""
 
 
 @dataclass(frozen=True)
 class Card:
-    """What a model shows, and how it was made."""
+    """A model's metadata: its name, parts and credit, and how it was trained."""
 
     name: str
     aspect_ratio: float = 1.0  # width over height of the class, before stretching to the grid
@@ -68,10 +68,10 @@ class Card:
         return bool(self.recipe.get(GENERAL))
 
     def credit_with(self, credit: str) -> str:
-        """The credit of a model that is fine-tuned from this one, on data that has `credit`."""
-        return (
-            credit if self.credit in credit else f"{credit} From {self.name}: {self.credit}".strip()
-        )
+        """The credit for a model fine-tuned from this one. `credit` is that of the new data."""
+        if self.credit in credit:
+            return credit
+        return f"{credit} From {self.name}: {self.credit}".strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +108,12 @@ class Model:
         for name, array in arrays.items():
             if array.dtype != np.float32 or not np.isfinite(array).all():
                 raise ShapeBMError(f"the model's {name} must be finite float32 numbers")
-        of_classes = self.priors.mean_shapes if self.priors else ()
-        for mean in self.mean_shape, *of_classes, *(self.clusters.means if self.clusters else ()):
+        means = [self.mean_shape]
+        if self.priors:
+            means.extend(self.priors.mean_shapes)
+        if self.clusters:
+            means.extend(self.clusters.means)
+        for mean in means:
             fits = mean.shape == needed["mean_shape"] and mean.dtype == np.float32
             if not (fits and mean.min() >= 0 and np.abs(mean.sum(axis=0) - 1).max() <= 1e-3):
                 raise ShapeBMError("the model's mean shape must hold probabilities")
@@ -117,15 +121,16 @@ class Model:
             raise ShapeBMError(f"this ShapeBM knows no models of kind {self.kind!r}")
         if self.kind == FACTOR_ANALYSIS and (geometry.patches > 1 or geometry.top_units):
             raise ShapeBMError("factor analysis has one patch, and no top layer")
-        units = self.priors.pi.shape[1] if self.priors else None
-        if units != (geometry.hidden_units if self.kind == BBP_RBM else None):
+        pi_units = self.priors.pi.shape[1] if self.priors else None
+        expected_pi_units = geometry.hidden_units if self.kind == BBP_RBM else None
+        if pi_units != expected_pi_units:
             raise ShapeBMError("a BBP-RBM, and no other model, has a pi for each hidden unit")
         if self.detail:
             self.detail.check(geometry.parts)
 
     @property
     def size(self) -> tuple[int, int]:
-        """Height and width of the shapes that the model takes and gives."""
+        """The height and width of the model's pixel grid."""
         return self.geometry.size
 
     @property
@@ -140,44 +145,50 @@ class Model:
 
     @property
     def pi(self) -> Floats | None:
-        """A BBP-RBM's priors, [rows, hidden units]: a row for each of `classes`, or else one."""
+        """A BBP-RBM's priors, [rows, hidden units]: a row for each class, or a single row."""
         return self.priors.pi if self.priors else None
 
     def given_class(self, name: str, second: str | None = None, share: float = 0.5) -> Self:
-        """Return this model for shapes that are known to be of one class.
+        """Return a copy of this model that is conditioned on a class.
 
         name: one of `classes`, in any letter case.
         second and share: another class to blend with, and its share in pi, from 0 to 1.
         """
         if not (self.priors and self.classes):
             raise ShapeBMError(
-                f"the model {self.card.name} has no classes; a multi-task BBP-RBM has"
+                f"the model {self.card.name} has no classes; use a multi-task BBP-RBM"
             )
         if not 0 <= share <= 1:
             raise ShapeBMError(f"the share must be from 0 to 1, not {share}")
-        priors = (
-            self.priors.blend(name, second, share) if second else self.priors.select_class(name)
-        )
+        if second:
+            priors = self.priors.blend(name, second, share)
+        else:
+            priors = self.priors.select_class(name)
         detail = self.detail
         if isinstance(detail, ContourWeights) and detail.class_subjects:
-            leading = self.priors.row(second if second and share > 0.5 else name)
-            detail = detail.for_class(self.classes[leading])
+            dominant_row = self.priors.row(second if second and share > 0.5 else name)
+            detail = detail.for_class(self.classes[dominant_row])
         return replace(self, priors=priors, mean_shape=priors.mean_shapes[0], detail=detail)
 
     def find_class(self, name: str | None) -> str | None:
-        """The one of `classes` that has this `name`, here or in its data set; or else None."""
-        own = self.priors.aliases.get(name, name) if self.priors and name else name
-        return own if own in self.classes else None
+        """The entry of `classes` that is called `name`, here or in the data set; or else None."""
+        if self.priors and name:
+            name = self.priors.aliases.get(name, name)
+        return name if name in self.classes else None
 
     def _repr_png_(self) -> bytes:
-        """IPython's hook, by which a notebook shows the mean shapes and the largest filters."""
-        means = self.priors.mean_shapes if self.priors else self.mean_shape[None]
-        means = self.clusters.means if self.clusters else means
+        """IPython's display hook: a picture of the mean shapes and the largest filters."""
+        if self.clusters:
+            means = self.clusters.means
+        elif self.priors:
+            means = self.priors.mean_shapes
+        else:
+            means = self.mean_shape[None]
         return model_png(means, self.parts, self.parameters["filters"].mean(axis=1))
 
     @cached_property
     def fingerprint(self) -> str:
-        """A SHA-256 hash of the parameters, by which a document knows its model."""
+        """A SHA-256 hash of the parameters, which documents store to identify their model."""
         digest = hashlib.sha256()
         for name in sorted(self.parameters):
             digest.update(self.parameters[name].astype("<f4").tobytes())
@@ -186,32 +197,36 @@ class Model:
         return digest.hexdigest()
 
     def detail_network(self) -> DetailNetwork | None:
-        """The network of `detail`, ready to draw. Each thread needs its own."""
+        """Build the detail network, if the model has one. Each thread needs its own instance."""
         if isinstance(self.detail, ContourWeights):
             return contour_network(self.detail)
         return RasterNetwork(self.detail) if self.detail else None
 
     def numpy_machine(self) -> NumpyMachine:
-        """The machine in NumPy. A BBP-RBM's is the RBM of its mean pi; a class is h1 evidence."""
+        """Return the Boltzmann machine in NumPy.
+
+        For a BBP-RBM, this is the plain RBM for its mean pi; a class is applied separately, as
+        evidence on h1.
+        """
         arrays = dict(self.parameters)
         if self.priors:
             arrays["hidden_bias"] = arrays["hidden_bias"] + selection_field(self.priors.mean_pi)
         return NumpyMachine(self.geometry, **arrays)
 
     def host_machine(self) -> Machine[Any]:
-        """A machine on the CPU: `numpy_machine`, or for factor analysis `machine`, in torch."""
+        """A machine on the CPU: `numpy_machine()`, or for factor analysis the torch `machine()`."""
         return self.machine() if self.kind == FACTOR_ANALYSIS else self.numpy_machine()
 
     def machine(self, device: "torch.device | str" = "cpu") -> "ShapeBM":
         """Return a copy of `numpy_machine` in torch, or this model's factor analyser.
 
-        device: the torch device on which its tensors lie.
+        device: the torch device for its tensors.
         """
         from shapebm.machines.factor_analyser import FactorAnalyser
         from shapebm.machines.shape_bm import ShapeBM
 
-        machine = FactorAnalyser if self.kind == FACTOR_ANALYSIS else ShapeBM
-        return machine.copy_of(self.numpy_machine(), device)
+        machine_class = FactorAnalyser if self.kind == FACTOR_ANALYSIS else ShapeBM
+        return machine_class.copy_of(self.numpy_machine(), device)
 
     def without_priors(self) -> Self:
         """This model with pi = 1, which makes a BBP-RBM a plain one (Mittelman et al., 4.4)."""
@@ -219,6 +234,6 @@ class Model:
 
 
 def check_model(given: object) -> None:
-    """Refuse a caller's argument that is no `Model`, such as the name of one."""
+    """Raise if an argument is not a `Model`, as when a caller passes a model's name instead."""
     if not isinstance(given, Model):
         raise ShapeBMError(f"the model must be what load_model returns, not {given!r:.60}")

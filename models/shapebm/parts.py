@@ -1,4 +1,4 @@
-"""The parts of a shape. Part n is label n; the background is label 0, and no part."""
+"""The parts of a shape. Part n has label n. Label 0 is the background, which is not a part."""
 
 import colorsys
 import re
@@ -31,6 +31,7 @@ ONE_PART = (Part("shape", "#000000"),)
 
 
 def named_parts(names: Iterable[str]) -> tuple[Part, ...]:
+    """Parts with these names and default colours. Fewer than two names give `ONE_PART`."""
     parts = tuple(Part(name, _default_colour(number)) for number, name in enumerate(names, start=1))
     if len(parts) > MAX_PARTS:
         raise ShapeBMError(f"a model can have up to {MAX_PARTS} parts, not {len(parts)}")
@@ -38,16 +39,19 @@ def named_parts(names: Iterable[str]) -> tuple[Part, ...]:
 
 
 def numbered_parts(count: int) -> tuple[Part, ...]:
-    numbers = range(1, count + 1)
-    return tuple(Part(f"part {n}", _default_colour(n)) for n in numbers) if count > 1 else ONE_PART
+    """Parts named "part 1", "part 2" and so on. A count below two gives `ONE_PART`."""
+    if count < 2:
+        return ONE_PART
+    return tuple(Part(f"part {number}", _default_colour(number)) for number in range(1, count + 1))
 
 
 def parts_or_numbered(parts: Sequence[Part], count: int) -> tuple[Part, ...]:
-    """Keep `parts` if there are `count`; else number them, as for another model's shape."""
+    """Return `parts` if there are exactly `count` of them, and numbered parts otherwise."""
     return tuple(parts) if len(parts) == count else numbered_parts(count)
 
 
 def recolour_parts(parts: Sequence[Part], colours: Mapping[str, str]) -> tuple[Part, ...]:
+    """Return `parts` with new colours. `colours` maps a part's name to "#rrggbb"."""
     names = [part.name for part in parts]
     if unknown := [name for name in colours if name not in names]:
         raise ShapeBMError(f"there is no part {unknown[0]!r}; the parts are: {', '.join(names)}")
@@ -57,7 +61,8 @@ def recolour_parts(parts: Sequence[Part], colours: Mapping[str, str]) -> tuple[P
 def _default_colour(number: int) -> str:
     if number <= len(_FIRST_COLOURS):
         return _FIRST_COLOURS[number - 1]
-    channels = colorsys.hsv_to_rgb(0.382 * number, 0.65, 0.95)  # hues that lie far apart
+    hue = 0.382 * number  # steps of the golden angle keep successive hues far apart
+    channels = colorsys.hsv_to_rgb(hue, 0.65, 0.95)
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 

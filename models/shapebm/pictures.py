@@ -1,4 +1,4 @@
-"""The pictures by which a notebook shows shapes and models."""
+"""PNG previews of shapes and models, for display in notebooks."""
 
 import io
 import math
@@ -12,15 +12,18 @@ from shapebm.arrays import Floats, Labels
 from shapebm.parts import ONE_PART, Part, palette_of, parts_or_numbered
 from shapebm.weight_colours import colour_limit, weight_pictures
 
-_MAX_SHAPES, _MAX_MEANS, _MAX_FILTERS, _COLUMNS = 64, 8, 16, 8
-_MIN_TILE_SIDE, _MAX_TILE_SIDE, _GAP, _CAPTION = 84, 512, 6, 20  # pixels
-_PAPER, _INK, _BETWEEN = b"\xff\xff\xff", "#232a35", 0xE2
+_MAX_SHAPES, _MAX_MEANS, _MAX_FILTERS = 64, 8, 16
+_COLUMNS = 8
+_MIN_TILE_SIDE, _MAX_TILE_SIDE, _GAP, _CAPTION_HEIGHT = 84, 512, 6, 20  # pixels
+_PAPER = b"\xff\xff\xff"
+_INK = "#232a35"
+_GAP_GREY = 0xE2
 
 
 class Shapes(np.ndarray[Any, np.dtype[np.uint8]]):
     """An array of labels, [n, height, width] or [height, width], that a notebook draws.
 
-    In every other way it is a plain array, and whatever is computed from it is one.
+    Otherwise it behaves as a plain array, and results computed from it are plain arrays.
     """
 
     parts: Sequence[Part] = ONE_PART
@@ -35,14 +38,14 @@ class Shapes(np.ndarray[Any, np.dtype[np.uint8]]):
         return plain[()] if return_scalar else plain
 
     def __reduce_ex__(self, protocol: SupportsIndex, /) -> Any:
-        """A pickle holds a plain array, so that it opens without this library."""
+        """Pickle as a plain array, so that the pickle can be loaded without this library."""
         return np.asarray(self).__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 
     def _repr_png_(self) -> bytes | None:
-        """IPython's hook. With None, as for a single row of pixels, it shows the numbers."""
+        """IPython's display hook. If it returns None, the notebook shows the numbers instead."""
         if self.dtype != np.uint8 or self.ndim not in (2, 3) or not self.size:
             return None
         return sheet_png(np.array(self, ndmin=3), self.parts)
@@ -56,24 +59,36 @@ def as_shapes(labels: Labels, parts: Sequence[Part]) -> Labels:
 
 
 def sheet_png(shapes: Labels, parts: Sequence[Part]) -> bytes:
-    """A PNG file of the first `shapes`, [n, height, width], in rows."""
+    """A PNG file's bytes that show `shapes`, [n, height, width], up to `_MAX_SHAPES` of them."""
     shapes = shapes[:_MAX_SHAPES]
     parts = parts_or_numbered(parts, max(len(parts), int(shapes.max())))
     return _png({"": _palette(parts)[shapes]})
 
 
 def model_png(mean_shapes: Floats, parts: Sequence[Part], filters: Floats) -> bytes:
-    """A PNG file of `mean_shapes`, [n, labels, H, W], and the largest `filters`, [n, h, w]."""
+    """A PNG file's bytes that show `mean_shapes`, [n, labels, H, W], and `filters`, [n, h, w]."""
     means = np.einsum("nlhw,lc->nhwc", mean_shapes[:_MAX_MEANS], _palette(parts))
     largest = np.argsort(-np.linalg.norm(filters, axis=(1, 2)))[:_MAX_FILTERS]
+    means_caption = f"Mean shapes: {len(means)} of {len(mean_shapes)}"
+    filters_caption = f"Filters: the largest {len(largest)} of {len(filters)}"
     return _png(
         {
-            f"Mean shapes: {len(means)} of {len(mean_shapes)}": means.clip(0, 255).astype(np.uint8),
-            f"Filters: the largest {len(largest)} of {len(filters)}": weight_pictures(
-                filters[largest], colour_limit(filters)
-            ),
+            means_caption: means.clip(0, 255).astype(np.uint8),
+            filters_caption: weight_pictures(filters[largest], colour_limit(filters)),
         }
     )
+
+
+def tile_grid(tiles: Labels, rows: int, columns: int, gap: int, background: int) -> Labels:
+    """Arrange `tiles`, [n, height, width, channels], in one picture, with `gap` pixels between."""
+    height, width, channels = tiles.shape[1:]
+    down, across = height + gap, width + gap
+    grid = np.full((rows * down - gap, columns * across - gap, channels), background, np.uint8)
+    for number, tile in enumerate(tiles):
+        row, column = divmod(number, columns)
+        top, left = row * down, column * across
+        grid[top : top + height, left : left + width] = tile
+    return grid
 
 
 def _palette(parts: Sequence[Part]) -> Labels:
@@ -83,17 +98,20 @@ def _palette(parts: Sequence[Part]) -> Labels:
 
 
 def _png(groups: Mapping[str, Labels]) -> bytes:
-    """Each group's pictures, [n, height, width, 3], in rows under its caption."""
-    from PIL import Image, ImageDraw  # late, since sampling does not need them
+    """Encode groups of RGB tiles, [n, height, width, 3], as a PNG, each under its caption."""
+    from PIL import Image, ImageDraw  # imported here because sampling does not need Pillow
 
     sheets = {caption: Image.fromarray(_sheet(tiles)) for caption, tiles in groups.items()}
     width = max(sheet.width for sheet in sheets.values())
-    height = sum(sheet.height + (_CAPTION if caption else 0) for caption, sheet in sheets.items())
-    picture, top = Image.new("RGB", (width, height), (_BETWEEN,) * 3), 0
+    height = sum(
+        sheet.height + (_CAPTION_HEIGHT if caption else 0) for caption, sheet in sheets.items()
+    )
+    picture = Image.new("RGB", (width, height), (_GAP_GREY, _GAP_GREY, _GAP_GREY))
+    top = 0
     for caption, sheet in sheets.items():
         if caption:
             ImageDraw.Draw(picture).text((_GAP, top + _GAP), caption, _INK, font_size=13)
-            top += _CAPTION
+            top += _CAPTION_HEIGHT
         picture.paste(sheet, (0, top))
         top += sheet.height
     file = io.BytesIO()
@@ -102,16 +120,11 @@ def _png(groups: Mapping[str, Labels]) -> bytes:
 
 
 def _sheet(tiles: Labels) -> Labels:
-    """Small tiles are enlarged, and large ones thinned, by a whole factor."""
+    """Arrange RGB tiles in a grid, after enlarging or subsampling them by a whole factor."""
     step = math.ceil(max(tiles.shape[1:3]) / _MAX_TILE_SIDE)
     tiles = tiles[:, ::step, ::step]
     scale = math.ceil(_MIN_TILE_SIDE / max(tiles.shape[1:3]))
     tiles = tiles.repeat(scale, axis=1).repeat(scale, axis=2)
     columns, rows = min(len(tiles), _COLUMNS), math.ceil(len(tiles) / _COLUMNS)
-    down, across = tiles.shape[1] + _GAP, tiles.shape[2] + _GAP
-    sheet = np.full((_GAP + rows * down, _GAP + columns * across, 3), _BETWEEN, np.uint8)
-    for number, tile in enumerate(tiles):
-        row, column = divmod(number, columns)
-        top, left = _GAP + row * down, _GAP + column * across
-        sheet[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
-    return sheet
+    grid = tile_grid(tiles, rows, columns, _GAP, _GAP_GREY)
+    return np.pad(grid, ((_GAP, _GAP), (_GAP, _GAP), (0, 0)), constant_values=_GAP_GREY)

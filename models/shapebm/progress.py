@@ -9,11 +9,11 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 
 def no_progress(done: int, total: int) -> None:
-    """The default `Progress`: tell nobody."""
+    """The default `Progress`, which does nothing."""
 
 
 def reporting(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
-    """Yield `items`, and tell `progress` of each once the caller has dealt with it."""
+    """Yield `items`, and call `progress` after the caller has processed each one."""
     for done, item in enumerate(items, start=1):
         yield item
         progress(done, len(items))

@@ -15,17 +15,20 @@ def inside_polygons(
 ) -> Flags:
     """Find the grid points inside closed `curves`, by the even-odd rule: [rows, columns].
 
-    `rows` and `columns` are the grid's y and x, in rising order. A curve ends on its first point.
+    `rows` and `columns` are the grid's y and x, in increasing order. Each curve's last point must
+    repeat its first.
     """
     crossings = np.zeros((len(rows), len(columns) + 1), np.uint8)
     for curve in curves:
         xs, ys = curve.T
         rows_above = np.searchsorted(rows, ys)
         first, counts = np.minimum(rows_above[:-1], rows_above[1:]), np.abs(np.diff(rows_above))
+        # One entry for each crossing of a polygon edge with a grid row.
         edge = np.repeat(np.arange(len(counts)), counts)
         row = np.arange(len(edge)) + (first + counts - counts.cumsum())[edge]
         along = (rows[row] - ys[edge]) / (ys[edge + 1] - ys[edge])
-        # Rounded, so that an edge through a grid point passes it alike however it is divided.
+        # Rounded, so that an edge through a grid point gives the same result however it is
+        # subdivided.
         x = (xs[edge] + along * (xs[edge + 1] - xs[edge])).round(9)
         np.bitwise_xor.at(crossings, (row, np.searchsorted(columns, x)), 1)
     return np.asarray(np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1], dtype=bool)
@@ -38,10 +41,11 @@ def signed_area(curve: Curve) -> float:
 
 
 def polygon_coverage(curves: Sequence[Curve], size: tuple[int, int]) -> Floats:
-    """The share of each pixel that is inside: [height, width]. Holes must run the other way.
+    """The fraction of each pixel that is inside `curves`: [height, width].
 
-    Each row is cut by several scan lines. Where one crosses a curve, the coverage steps up or down
-    from that exact place on, so a running sum along the row gives the result.
+    Holes must run in the opposite direction to their outlines. Each row is sampled by several scan
+    lines. Where a scan line crosses a curve, the coverage steps up or down at that exact x, so a
+    running sum along the row gives the result.
     """
     height, width = size
     steps = np.zeros((height, width + 2), np.float32)
@@ -49,6 +53,7 @@ def polygon_coverage(curves: Sequence[Curve], size: tuple[int, int]) -> Floats:
         xs, ys = curve[:, 0], curve[:, 1] * _SCAN_LINES_PER_ROW - 0.5
         next_line = np.ceil(ys).clip(0, height * _SCAN_LINES_PER_ROW).astype(np.intp)
         counts = np.abs(np.diff(next_line))
+        # One entry for each crossing of a polygon edge with a scan line.
         edge = np.repeat(np.arange(len(counts)), counts)
         nth = np.arange(len(edge)) - (counts.cumsum() - counts)[edge]
         line = np.minimum(next_line[:-1], next_line[1:])[edge] + nth

@@ -31,19 +31,19 @@ def resize_by_area(planes: Floats | Flags, size: tuple[int, int]) -> Floats:
 
 
 def span_of(values: ArrayLike) -> slice:
-    """The slice from the first value that is not zero to the last; empty if there is none."""
+    """The slice from the first non-zero value to the last; empty if all are zero."""
     nonzero = np.flatnonzero(values)
     return slice(nonzero[0], nonzero[-1] + 1) if len(nonzero) else slice(0, 0)
 
 
 def bounding_box(pixels: Flags | Labels) -> tuple[slice, slice]:
-    """The smallest box around the pixels that are not zero; empty if there are none."""
+    """The rows and columns of the smallest box around the non-zero pixels; empty if none are."""
     rows = span_of(pixels.any(axis=1))
     return rows, span_of(pixels[rows].any(axis=0))
 
 
 def crop_to_shape(mask: Labels) -> Labels:
-    """Crop `mask` to the bounding box of its shape. An empty mask is refused."""
+    """Crop `mask` to the bounding box of its shape. Raises `ShapeBMError` if it is empty."""
     cropped = mask[bounding_box(mask)]
     if not cropped.size:
         raise ShapeBMError("the mask is empty")
@@ -58,32 +58,39 @@ def label_coverage(mask: Labels, size: tuple[int, int], labels: int = 2) -> Floa
 def seen_box(
     mask: Labels, size: tuple[int, int], pad: bool = False
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The box in which a model of `size` sees `mask`: its top and left, and height and width.
+    """The box of `mask` that is resized to a model's grid of `size`: (top, left), (height, width).
 
-    That is all of a mask that has this size already. Otherwise it is the bounding box, which `pad`
-    widens to the model's proportions.
+    If the mask already has this size, the box is the whole mask. Otherwise it is the shape's
+    bounding box, widened to the grid's aspect ratio if `pad` is true.
     """
     if mask.shape == size:
         return np.zeros(2, np.intp), np.array(size)
     corner, ends = np.array([(span.start, span.stop) for span in bounding_box(mask)]).T
     sides = ends - corner
-    spare = np.rint((sides / size).max() * np.array(size)).astype(np.intp) - sides if pad else 0
-    return corner - spare // 2, sides + spare
+    if not pad:
+        return corner, sides
+    scale = (sides / size).max()
+    padded_sides = np.rint(scale * np.array(size)).astype(np.intp)
+    return corner - (padded_sides - sides) // 2, padded_sides
 
 
 def crop_and_pad(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
-    """The part of `mask` in its `seen_box`."""
+    """Crop `mask` to its `seen_box`, with background wherever that box extends beyond it."""
     if mask.shape == size:
         return mask
     cropped = crop_to_shape(mask)
     if not pad:
         return cropped
-    spare = seen_box(mask, size, pad)[1] - cropped.shape
-    return np.pad(cropped, np.stack([spare // 2, spare - spare // 2], axis=1))
+    _, padded_sides = seen_box(mask, size, pad)
+    padding = padded_sides - cropped.shape
+    return np.pad(cropped, np.stack([padding // 2, padding - padding // 2], axis=1))
 
 
 def fit_to_size(mask: Labels, size: tuple[int, int], pad: bool = False) -> Labels:
-    """Crop or pad `mask`, stretch it to `size`, and keep the largest label in each pixel."""
+    """Crop or pad `mask` and resize it to `size`.
+
+    Each pixel gets the label that covers most of it.
+    """
     seen = crop_and_pad(mask, size, pad)
     labels = np.flatnonzero(np.bincount(seen.ravel())).astype(np.uint8)
     return labels[likeliest(np.stack([resize_by_area(seen == label, size) for label in labels]))]

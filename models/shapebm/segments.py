@@ -1,4 +1,4 @@
-"""Straight segments, [n, 2 ends, 2], and how they lie on a grid of pixels."""
+"""Line segments, [n, 2 ends, 2]: distances to them, and conversion to and from pixels."""
 
 from functools import lru_cache
 
@@ -8,8 +8,8 @@ import scipy  # which loads its submodules on first use
 from shapebm.arrays import Flags, Floats, Points
 
 _MAX_PAIRS = 1_000_000
-"""Beyond so many segments times pixels, distances are measured on a finer raster instead."""
-_FINER = 3
+"""Above this number of (segment, pixel) pairs, distances come from a distance transform."""
+_UPSAMPLING = 3  # of the grid on which that transform is computed
 
 
 def squared_distances(segments: Points, points: Points) -> Floats:
@@ -24,9 +24,11 @@ def squared_distances(segments: Points, points: Points) -> Floats:
 def distance_map(segments: Points, size: tuple[int, int]) -> Floats:
     """The distance from each pixel's centre to the nearest of one or more segments."""
     if len(segments) * size[0] * size[1] > _MAX_PAIRS:
-        fine = rasterise(_FINER * segments, (_FINER * size[0], _FINER * size[1]))
-        centres = pixel_distance_map(fine)[_FINER // 2 :: _FINER, _FINER // 2 :: _FINER]
-        return centres / np.float32(_FINER)
+        fine = rasterise(_UPSAMPLING * segments, (_UPSAMPLING * size[0], _UPSAMPLING * size[1]))
+        centres = pixel_distance_map(fine)[
+            _UPSAMPLING // 2 :: _UPSAMPLING, _UPSAMPLING // 2 :: _UPSAMPLING
+        ]
+        return centres / np.float32(_UPSAMPLING)
     nearest = squared_distances(segments, _pixel_centres(size)).min(axis=0)
     return np.asarray(np.sqrt(nearest).reshape(size), np.float32)
 
@@ -39,12 +41,12 @@ def nearest_segments(segments: Points, size: tuple[int, int]) -> np.ndarray:
 
 
 def pixel_distance_map(pixels: Flags) -> Floats:
-    """The distance from each pixel to the nearest set one, of which there must be some."""
+    """The distance from each pixel to the nearest true pixel. At least one must be true."""
     return np.asarray(scipy.ndimage.distance_transform_edt(~pixels), np.float32)
 
 
 def rasterise(segments: Points, size: tuple[int, int]) -> Flags:
-    """Draw 8-connected lines, one pixel wide. What lies outside goes to the nearest pixel."""
+    """Draw 8-connected lines, one pixel wide. Points outside the grid are moved to its edge."""
     starts, spans = segments[:, 0], segments[:, 1] - segments[:, 0]
     steps = np.ceil(np.abs(spans).max(axis=1, keepdims=True)).clip(min=1)
     along = (np.arange(steps.max(initial=0) + 1) / steps).clip(max=1)
@@ -60,13 +62,17 @@ def pixel_indices(points: Points, size: tuple[int, ...]) -> tuple[np.ndarray, np
 
 
 def centres_of(pixels: Flags) -> Points:
-    """The centres of the set pixels, in reading order: [count, 2]."""
+    """The (x, y) centres of the true pixels, in row-major order: [count, 2]."""
     return np.asarray(np.argwhere(pixels)[:, ::-1] + 0.5, np.float64)
 
 
 def links_between(pixels: Flags) -> Points:
-    """Segments from the centre of each set pixel to itself, and to those of its set neighbours."""
-    padded, links = np.pad(pixels, 1), []
+    """Segments that join the centres of 8-connected true pixels: [n, 2 ends, 2].
+
+    Each pixel also gets a segment of zero length, so that isolated pixels are not lost.
+    """
+    padded = np.pad(pixels, 1)
+    links = []
     for across, down in (0, 0), (1, 0), (-1, 1), (0, 1), (1, 1):
         starts = centres_of(pixels & np.roll(padded, (-down, -across), (0, 1))[1:-1, 1:-1])
         links.append(np.stack([starts, starts + np.array([across, down])], axis=1))

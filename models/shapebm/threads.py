@@ -6,9 +6,10 @@ from typing import Any
 
 
 def beside_torch() -> AbstractContextManager[Any]:
-    """A block for scikit-learn's work.
+    """A context manager for calls to scikit-learn, which limits OpenMP to one thread on macOS.
 
-    On macOS each library brings its own OpenMP, and threads of both in one process can crash it.
+    There, torch and scikit-learn each bring their own OpenMP, and running the threads of both in
+    one process can crash it.
     """
     if sys.platform != "darwin":
         return nullcontext()

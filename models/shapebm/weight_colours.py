@@ -1,4 +1,4 @@
-"""The colour scale of weights: orange for the shape, blue for the ground, and pale for zero."""
+"""The colour scale for weights: orange favours the shape, blue the background, and zero is pale."""
 
 from functools import cache
 
@@ -17,14 +17,19 @@ _BACKDROP_DARKNESS = 0.17
 
 
 def colour_limit(weights: Floats) -> float:
-    """Where a colour scale that is centred on zero should end."""
-    sizes = np.abs(weights)
-    reach = np.percentile(sizes, 100 - _SATURATED_PERCENT) if sizes.size else 0
-    return float(reach or sizes.max(initial=0) or 1)
+    """The positive weight at which a colour scale that is centred on zero should saturate."""
+    magnitudes = np.abs(weights)
+    if not magnitudes.any():
+        return 1.0
+    limit = np.percentile(magnitudes, 100 - _SATURATED_PERCENT)
+    return float(limit or magnitudes.max())
 
 
 def weight_levels(weights: Floats, reach: float) -> Labels:
-    """Indices into `weight_palette`, whose ends are plus and minus `reach`. NaN is absent."""
+    """Convert weights to indices into `weight_palette`, saturating at plus and minus `reach`.
+
+    NaN becomes `ABSENT_LEVEL`.
+    """
     levels = np.rint(ZERO_LEVEL * (1 + (weights / reach).clip(-1, 1)))
     return np.asarray(np.nan_to_num(levels, nan=ABSENT_LEVEL), np.uint8)
 
@@ -46,8 +51,8 @@ def weight_pictures(weights: Floats, reach: float, backdrops: Floats | None = No
     colours = weight_palette()[weight_levels(weights, reach)]
     if backdrops is None:
         return colours
-    above_ground = backdrops - backdrops.min(axis=(-2, -1), keepdims=True)
-    shares = above_ground / above_ground.max(axis=(-2, -1), keepdims=True).clip(min=1e-6)
-    # The mean of many shapes is a blur, which more contrast makes a silhouette again.
+    shifted = backdrops - backdrops.min(axis=(-2, -1), keepdims=True)
+    shares = shifted / shifted.max(axis=(-2, -1), keepdims=True).clip(min=1e-6)
+    # The mean of many shapes is blurred. More contrast makes it look like a silhouette again.
     darkness = _BACKDROP_DARKNESS * smoothstep(smoothstep(shares))
     return np.asarray(colours * (1 - darkness[..., None]), np.uint8)

@@ -17,7 +17,7 @@ SHARED = "shared"
 
 
 def save_contour_network(subjects: Mapping[str, ContourWeights], path: Path) -> None:
-    """Write networks that differ only in their embedding and their stretch."""
+    """Write networks that share all weights but their subject's embedding and their stretch."""
     first = next(iter(subjects.values()))
     header = {"format": FORMAT, "version": VERSION, "recipe": dict(first.recipe)}
     header["stretches"] = [[name, each.stretch] for name, each in subjects.items()]
@@ -26,7 +26,7 @@ def save_contour_network(subjects: Mapping[str, ContourWeights], path: Path) -> 
 
 
 def load_contour_network(path: Path) -> dict[str, ContourWeights]:
-    """The network for each subject of a file."""
+    """Read a file that `save_contour_network` wrote, and return the weights for each subject."""
     with open_tensors(path, FORMAT, VERSION, "network") as (header, read):
         arrays = {name: read(name) for name in contour_weight_shapes()}
         return {
@@ -37,5 +37,6 @@ def load_contour_network(path: Path) -> dict[str, ContourWeights]:
 
 @cache
 def bundled_contour_network(name: str) -> Mapping[str, ContourWeights]:
+    """The weights for each subject of the bundled network that is called `name`."""
     files = {path.stem: path for path in shapebm_resources.DETAIL_NETWORKS.glob("*.safetensors")}
     return load_contour_network(files[name])

@@ -1,4 +1,4 @@
-"""What all stored files share: atomic writes, the version check, and the cache folder."""
+"""Helpers for all stored files: atomic writes, digests, version checks and the cache folder."""
 
 import hashlib
 import os
@@ -16,11 +16,11 @@ from shapebm.errors import ShapeBMError
 _TEMPORARY = ".shapebm-{}.tmp"
 _IS_WINDOWS = os.name == "nt"
 _WRITE_PERMISSIONS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
-_PATIENCE_SECONDS, _PAUSE_SECONDS = 10, 0.05
+_REPLACE_TIMEOUT_SECONDS, _RETRY_PAUSE_SECONDS = 10, 0.05
 
 
 class ChangedOnDiskError(ShapeBMError):
-    """A file would be overwritten that someone else has changed since it was read."""
+    """Raised instead of overwriting a file that another program changed after it was read."""
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -30,7 +30,10 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
-    """Write beside `path`, then rename. A link is followed, and permissions are kept."""
+    """Open a temporary file that replaces `path` when the block ends without an error.
+
+    A symbolic link is followed, and the old file's permissions are kept.
+    """
     check_replaceable(path)
     target = path.resolve()
     temporary = _temporary_in(target.parent)
@@ -51,25 +54,25 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _replace(new: Path, old: Path) -> None:
-    """Rename `new` over `old`. Windows refuses while anyone reads that, so wait for them."""
-    retries = round(_PATIENCE_SECONDS / _PAUSE_SECONDS) if _IS_WINDOWS else 0
+    """Rename `new` over `old`. Windows refuses while `old` is open elsewhere, so retry there."""
+    retries = round(_REPLACE_TIMEOUT_SECONDS / _RETRY_PAUSE_SECONDS) if _IS_WINDOWS else 0
     for _ in range(retries):
         with suppress(PermissionError):
             new.replace(old)
             return
-        time.sleep(_PAUSE_SECONDS)
+        time.sleep(_RETRY_PAUSE_SECONDS)
     new.replace(old)
 
 
 def is_file(path: Path) -> bool:
-    """`Path.is_file`, but False also for a path that is too long or that may not be searched."""
+    """Like `Path.is_file`, but False, not an error, for an inaccessible or overlong path."""
     with suppress(OSError):
         return path.is_file()
     return False
 
 
 def content_digest(content: bytes) -> str:
-    """A hash of a file's bytes, by which a change shows however coarse its clock is."""
+    """A hash of a file's bytes. Unlike a modification time, it reveals every change."""
     return hashlib.sha256(content).hexdigest()
 
 
@@ -83,26 +86,26 @@ def file_digest(path: Path) -> str | None:
 
 
 def check_unchanged(path: Path, digest: str | None) -> None:
-    """Refuse to overwrite `path` if it is there, and no longer has the `digest` that it had."""
+    """Raise `ChangedOnDiskError` if `path` exists and its digest is no longer `digest`."""
     if file_digest(path) not in (None, digest):
         raise ChangedOnDiskError(f"{path} has been changed by another window or program")
 
 
 def remove_leftovers(folder: Path) -> None:
-    """Delete the temporary files of killed writes. Nothing else may be writing below `folder`."""
+    """Delete temporary files left by interrupted writes. No write may be running in `folder`."""
     for path in folder.rglob(_TEMPORARY.format("*")):
         with suppress(OSError):
             path.unlink()
 
 
 def check_writable(path: Path) -> None:
-    """Refuse an output file now, rather than after the work that it is meant to keep."""
+    """Raise if `path` cannot be written. Call this before the work whose result it will hold."""
     check_replaceable(path)
     try:
         nearest = next((folder for folder in path.resolve().parents if folder.exists()), None)
         if nearest is None:
             raise ShapeBMError(f"cannot write {path}: there is no drive {path.resolve().drive}")
-        # Not `tempfile`, which on Windows tries other names without end in such a folder.
+        # Not `tempfile`, which on Windows retries endlessly in a folder that is not writable.
         probe = _temporary_in(nearest)
         probe.open("xb").close()
         probe.unlink()
@@ -111,7 +114,7 @@ def check_writable(path: Path) -> None:
 
 
 def allowed_name(relative: PurePath) -> Path:
-    """A path from an archive or an annotation file, with names that this system allows."""
+    """Replace what this system forbids in a path that comes from an archive or annotation file."""
     return Path(*map(_allowed_part, relative.parts))
 
 
@@ -124,7 +127,7 @@ def _allowed_part(name: str) -> str:
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuse a name that the system forbids, a folder, and a file that is marked read-only."""
+    """Raise if `path` has a name that this system forbids, or is a folder or a read-only file."""
     if _allowed_part(path.name) != path.name:
         raise ShapeBMError(f"cannot write {path}: Windows does not allow that name")
     try:
@@ -148,7 +151,7 @@ def _cannot_write(path: Path, error: OSError) -> ShapeBMError:
 
 
 def check_format(header: object, name: str, newest: int) -> None:
-    """Refuse JSON metadata that is not of format `name`, or is from a later release."""
+    """Raise unless a JSON `header` is of format `name`, with a version of at most `newest`."""
     if not isinstance(header, dict) or header.get("format") != name:
         raise ShapeBMError(f"it is not a {name} file")
     version = header.get("version")
@@ -162,8 +165,9 @@ def check_format(header: object, name: str, newest: int) -> None:
 
 
 def cache_folder() -> Path:
+    """The folder for files that can be made again: $SHAPEBM_CACHE_DIR, or the user's cache."""
     if chosen := os.environ.get("SHAPEBM_CACHE_DIR"):
         return Path(chosen)
-    import platformdirs  # late, so that `make gpu` runs on a machine that lacks it
+    import platformdirs  # imported here, so that `make gpu` runs without this package
 
-    return Path(platformdirs.user_cache_dir("shapebm", False))
+    return Path(platformdirs.user_cache_dir("shapebm", appauthor=False))

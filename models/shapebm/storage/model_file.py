@@ -37,6 +37,7 @@ _CONTOURS, _CLASS_SUBJECTS = "contours", "detail.class_subjects"
 
 
 def bundled_models() -> dict[str, Path]:
+    """The file of each bundled model, by name."""
     return {path.stem: path for path in sorted(shapebm_resources.MODELS.glob(f"*{SUFFIX}"))}
 
 
@@ -51,9 +52,10 @@ def load_model(source: str | PathLike[str]) -> Model:
     source: the name of a bundled model, such as "horses", or the path of a model file.
     """
     bundled = bundled_models()
-    path = (
-        bundled.get(source, Path(source)) if isinstance(source, str) else as_path(source, "a model")
-    )
+    if isinstance(source, str):
+        path = bundled.get(source, Path(source))
+    else:
+        path = as_path(source, "a model")
     if not is_file(path):
         raise ShapeBMError(
             f"{source} is neither a model file nor a bundled model ({', '.join(bundled)})"
@@ -73,14 +75,18 @@ def is_photo_network(source: str) -> bool:
 def save_model(model: Model, path: str | PathLike[str]) -> None:
     """Write a model file.
 
-    model: the one to save; path: where to, replacing any file there in one step.
+    model: the model to save.
+    path: the file to write. An existing file is replaced atomically.
     """
     check_model(model)
     tensor_file.write_tensors(as_path(path), *model_tensors(model))
 
 
 def save_bundled_model(model: Model, path: Path, network: str, subject: str) -> None:
-    """Write a model that names a bundled network's `subject`. Its classes' subjects are kept."""
+    """Write a model that refers to `subject` of a bundled detail `network`, without copying it.
+
+    The embeddings of the model's classes are still stored in the model's file.
+    """
     header, arrays = model_tensors(replace(model, detail=None))
     header[_DETAIL] = {"kind": _CONTOURS, "network": network, "subject": subject}
     _add_class_subjects(model, header, arrays)
@@ -127,6 +133,7 @@ def _add_class_subjects(
 
 
 def model_from_tensors(file: tensor_file.TensorFile) -> Model:
+    """Build a model from an open file; the inverse of `model_tensors`."""
     header, read = file
     if header["kind"] not in KINDS:
         raise ShapeBMError(f"this ShapeBM knows no models of kind {header['kind']!r}")
@@ -135,15 +142,16 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
     sticks = priors = detail = clusters = None
     if header["kind"] == BBP_RBM:
         classes = header["classes"]
-        stored = classes.get("readout")
-        readout = ClassReadout(*(tuple(map(float, each)) for each in stored)) if stored else None
+        readout = None
+        if stored_readout := classes.get("readout"):
+            readout = ClassReadout(*(tuple(map(float, values)) for values in stored_readout))
         priors = ClassPriors(
-            tuple(classes["names"]),
-            tuple(classes["shapes"]),
-            read("pi"),
-            read("class_mean_shapes"),
-            readout,
-            dict(classes.get("aliases", {})),
+            names=tuple(classes["names"]),
+            shapes=tuple(classes["shapes"]),
+            pi=read("pi"),
+            mean_shapes=read("class_mean_shapes"),
+            readout=readout,
+            aliases=dict(classes.get("aliases", {})),
         )
     if _STICKS in header:
         arrays = {name: read(f"{_STICKS}.{name}") for name in weight_shapes()}
@@ -153,15 +161,15 @@ def model_from_tensors(file: tensor_file.TensorFile) -> Model:
     if "clusters" in header:
         clusters = Clusters(np.array(header["clusters"], np.float32), read("cluster_means"))
     return Model(
-        geometry,
-        {name: read(name) for name in geometry.parameter_shapes},
-        read("mean_shape"),
-        Card(**{**header["card"], "parts": parts}),
-        sticks,
-        header["kind"],
-        priors,
-        detail,
-        clusters,
+        geometry=geometry,
+        parameters={name: read(name) for name in geometry.parameter_shapes},
+        mean_shape=read("mean_shape"),
+        card=Card(**{**header["card"], "parts": parts}),
+        sticks=sticks,
+        kind=header["kind"],
+        priors=priors,
+        detail=detail,
+        clusters=clusters,
     )
 
 

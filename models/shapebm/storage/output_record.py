@@ -1,7 +1,7 @@
 """The record, in the cache folder, of the derived files that ShapeBM has written.
 
 It is not kept beside those files, because programs read every file in a folder of masks or frames.
-If it is lost or cannot be opened, every file counts as the user's, which is the safe side.
+If the record is lost or cannot be opened, every file is treated as the user's, and so is protected.
 """
 
 import os
@@ -26,7 +26,10 @@ def record_path() -> Path:
 
 @contextmanager
 def recording(path: Path, content: bytes, series: Path) -> Iterator[None]:
-    """Surrounds a write. Both versions count as ours meanwhile, in case the process is killed."""
+    """Record a write of `content` to `path`, which the caller makes inside the block.
+
+    During the block, both the old and the new digest are recorded, in case the process is killed.
+    """
     key, digest = _key(path), content_digest(content)
     _execute("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?)", key, digest, _key(series))
     yield
@@ -34,13 +37,13 @@ def recording(path: Path, content: bytes, series: Path) -> Iterator[None]:
 
 
 def adopt(path: Path, series: Path) -> None:
-    """Record a file that is known by its content to be an earlier output."""
+    """Record an existing file as an output, when its content shows that ShapeBM wrote it."""
     digest = file_digest(path) or ""
     _execute("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?)", _key(path), digest, _key(series))
 
 
 def is_unchanged(path: Path) -> bool:
-    """Whether the file is exactly as a command or an export wrote it at that place."""
+    """Whether the file is a recorded output, and has not changed since it was written."""
     return _has_digest(path, "SELECT digest FROM outputs WHERE path = ? AND series IS NOT NULL")
 
 
@@ -51,11 +54,12 @@ def note_saved_work(path: Path) -> None:
 
 
 def is_known(path: Path) -> bool:
-    """Whether the file is as ShapeBM left it, be it an output or the user's saved work."""
+    """Whether the file is a recorded output or saved work, and has not changed since then."""
     return _has_digest(path, "SELECT digest FROM outputs WHERE path = ?")
 
 
 def files_in_series(series: Iterable[Path]) -> list[Path]:
+    """The recorded outputs that belong to any of `series`; see `OutputFiles.add_derived`."""
     query = "SELECT DISTINCT path FROM outputs WHERE series = ?"
     return [Path(os.fsdecode(key)) for each in series for (key,) in _execute(query, _key(each))]
 
@@ -70,11 +74,12 @@ def _has_digest(path: Path, query: str) -> bool:
 
 
 def _key(path: Path) -> bytes:
-    """Bytes, because a file's name need not be valid Unicode."""
+    """The database key of a path. It is bytes, because a file name need not be valid Unicode."""
     return os.fsencode(path.resolve())
 
 
 def _execute(statement: str, *values: str | bytes) -> list[tuple[str | bytes]]:
+    """Run one SQL statement, and return its rows; no rows if the database cannot be used."""
     with suppress(sqlite3.Error, OSError):
         cache_folder().mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(record_path(), isolation_level=None)) as database:

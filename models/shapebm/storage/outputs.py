@@ -2,7 +2,7 @@
 
 - An input is never replaced.
 - A *named* file, whose name the user gave, is replaced.
-- A *derived* file, whose name ShapeBM chose, is replaced only if it is as ShapeBM last wrote it.
+- A *derived* file, whose name ShapeBM chose, is replaced only if it is ShapeBM's unchanged output.
 """
 
 import logging
@@ -41,11 +41,11 @@ class OutputFiles:
         self._may_replace = may_replace
         self._writable_folders: set[Path] = set()
         self._named: set[Path] = set()
-        self._series: dict[Path, Path] = {}  # of each derived file
-        self._written: dict[object, Path] = {}  # by identity
+        self._series: dict[Path, Path] = {}  # each derived file's series
+        self._written: dict[object, Path] = {}  # keyed by `_identity`
 
     def add_named(self, path: Path) -> None:
-        """Refuse now, not after the work, a file that is an input or cannot be written."""
+        """Add a file that the user named. Raises if it is an input or cannot be written."""
         self.refuse_inputs([path])
         check_writable(path)
         self._named.add(path)
@@ -55,11 +55,12 @@ class OutputFiles:
         paths: Sequence[Path],
         series: Callable[[Path], Path] | Path | None = None,
     ) -> None:
-        """Refuse now any of `paths` that may not be replaced or cannot be written.
+        """Add files that ShapeBM named. Raises if any may not be replaced or cannot be written.
 
-        series: a path that stands for files that are replaced together, such as the frames of an
-        animation; or a function that gives it for each file. The series of a file that accompanies
-        a named one, as an index does a sheet, is that named file.
+        series: a path that identifies a group of files that are replaced together, such as the
+        frames of an animation; or a function that returns this path for each file. For a file that
+        accompanies a named file, such as a sprite sheet's index, pass that named file. By default,
+        each file is a series of its own.
         """
         self.refuse_inputs(paths)
         self._refuse_foreign(paths)
@@ -69,7 +70,10 @@ class OutputFiles:
             else:
                 check_writable(path)
                 self._writable_folders.add(path.parent)
-            self._series[path] = series(path) if callable(series) else series or path
+            if callable(series):
+                self._series[path] = series(path)
+            else:
+                self._series[path] = series or path
 
     def write(self, path: Path, content: bytes) -> None:
         """Write a file that has been added."""
@@ -84,9 +88,9 @@ class OutputFiles:
         self._written[_identity(path) or path] = path
 
     def finish(self, also: Iterable[Path] = ()) -> None:
-        """Delete what an earlier, longer output left of each series that was written.
+        """Delete the files that an earlier, longer output left in each series that was written.
 
-        also: series that have no files any more.
+        also: further series to clean up, to which nothing was written this time.
         """
         renewed = {*also, *(self._series.get(path, path) for path in self._written.values())}
         for path in output_record.files_in_series(renewed):
@@ -103,7 +107,7 @@ class OutputFiles:
             output_record.forget(path)
 
     def refuse_inputs(self, paths: Iterable[Path]) -> None:
-        """Refuse any of `paths` that is an input, whether or not it could be written."""
+        """Raise if any of `paths` is one of the inputs."""
         for path in paths:
             if _identity(path) in self._inputs:
                 raise ShapeBMError(f"the output would overwrite the input {path}; choose another")
@@ -117,9 +121,9 @@ class OutputFiles:
 
 
 def _identity(path: Path) -> object:
-    """The same for all names of one file, through links or in another case; None without one."""
+    """A key that is equal for all names of one file, such as links; None if it does not exist."""
     with suppress(OSError):
         status = path.stat()
-        # Some network drives give every file the number zero.
+        # Some network drives give every file the inode number zero.
         return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
     return None

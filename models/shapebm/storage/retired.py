@@ -1,4 +1,4 @@
-"""The raster networks that bundled models once had, with which old documents drew their shapes."""
+"""The former raster networks of the bundled models, which are needed to migrate old documents."""
 
 import shapebm_resources
 from shapebm.networks.raster import RasterWeights, raster_weight_shapes
@@ -7,11 +7,11 @@ from shapebm.storage.tensor_file import open_tensors
 FORMAT, VERSION = "shapebm-retired-network", 1
 
 ONCE_WITHOUT_NETWORK = ("creatures-bbp",)
-"""The bundled models that had no detail network then, and have one now."""
+"""The bundled models that have a detail network now, but had none in those documents' time."""
 
 
 def retired_network(name: str) -> RasterWeights | None:
-    """That of the bundled model `name`, unless it still has its own."""
+    """The former detail network of the bundled model `name`; None if it has not been replaced."""
     files = {path.stem: path for path in shapebm_resources.RETIRED_NETWORKS.glob("*.safetensors")}
     if name not in files:
         return None

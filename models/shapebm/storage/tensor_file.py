@@ -35,7 +35,7 @@ def write_tensors(
 
 
 def stored_format(path: Path) -> object:
-    """The name of a file's format; None if it has none that can be read."""
+    """The "format" in a file's header; None if the file or its header cannot be read."""
     failures = safetensors.SafetensorError, OSError, *MALFORMED
     if is_file(path):
         with suppress(*failures), safetensors.safe_open(path, framework="numpy") as file:
@@ -45,9 +45,10 @@ def stored_format(path: Path) -> object:
 
 @contextmanager
 def open_tensors(path: Path, name: str, newest: int, what: str) -> Iterator[TensorFile]:
-    """Open a file of the format `name`, up to version `newest`, which messages call a `what`.
+    """Open a file of the format `name`, with a version of at most `newest`.
 
-    Anything that turns out missing or malformed within the block is refused as damage.
+    what: the word for such a file in error messages, such as "model".
+    An error from missing or malformed data inside the block is reported as a damaged file.
     """
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
@@ -73,8 +74,10 @@ def read_network(
 
 
 def _diagnose_damage(path: Path, error: Exception, what: str) -> str:
+    """Explain to a user why a file could not be read."""
     with path.open("rb") as file:
         start = file.read(256)
+    # A safetensors file starts with the length of its JSON header, in eight bytes.
     has_header = start[8:9] == b"{"
     if not has_header and (start.startswith(_PICKLE_STARTS) or b"data.pkl" in start):
         return f"it is a pickle, not a ShapeBM {what}; pickles can run code, and are never loaded"
