@@ -1,1 +1,1 @@
-"""The paced chains behind the editor."""
+"""The Gibbs chains that run while the user edits, and the choice of alternatives among them."""

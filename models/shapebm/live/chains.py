@@ -1,6 +1,7 @@
-"""Pacing a Gibbs chain for an editor: quick to follow an edit, and still while the user thinks.
+"""A Gibbs chain for an editor: it follows an edit quickly, and holds its shape between edits.
 
-Time is counted in updates, each a few sweeps long. With no clock or thread, a seed fixes them all.
+Time is counted in updates, each a few sweeps long. There is no clock or thread here, so a seed
+determines every update.
 """
 
 from dataclasses import replace
@@ -22,18 +23,18 @@ OPENING_CHAINS = 9
 """How many chains `opening_shape` should have to choose from."""
 
 BURST_UPDATES = 45
-_SETTLING_UPDATES = 18  # the last of a burst
+_SETTLING_UPDATES = 18  # at the end of a burst
 _OPENING_UPDATES = 6
 _IDLE_SWEEPS = 4
-_BLEND = 0.25  # the weight of a new update in the average on show
+_BLEND = 0.25  # the weight of a new update in the displayed running average
 
-# Fields, in logits for each pixel.
-_EDIT_ANCHOR = 0.25  # to the shape before the edit
-_SETTLED_ANCHOR = 1.0
-_HELD_ANCHOR = 2.0
+# The strengths of fields that pull each pixel toward a shape, in logits.
+_EDIT_ANCHOR = 0.25  # toward the shape before the edit
+_SETTLED_ANCHOR = 1.0  # toward the displayed shape, at the end of a burst
+_HELD_ANCHOR = 2.0  # toward the displayed shape, while idle
 
 _COHESION_DECAY = 0.95  # for each update
-_COHESION_PERIOD = 2  # updates between renewals, which take longer than the sweeps
+_COHESION_PERIOD = 2  # updates between computations of that field, which is slower than the sweeps
 
 
 def opening_shape(
@@ -41,8 +42,8 @@ def opening_shape(
 ) -> ChainSnapshot:
     """Quickly anneal the sampler's chains from noise, and return the best one.
 
-    starts: the mean shape that the noise follows, or one for each chain.
-    It does not import SciPy, which would delay the opening of a window.
+    starts: the mean shape from which the noise is drawn, or one for each chain.
+    This function avoids SciPy, whose import would delay the opening of a window.
     """
     shown = restart_chains(sampler, starts, evidence, QUICK_ANNEALING, rng)
     for strength in np.linspace(0, _SETTLED_ANCHOR, _OPENING_UPDATES, dtype=np.float32):
@@ -53,14 +54,14 @@ def opening_shape(
 
 
 class LiveChain:
-    """The chain that streams under the pointer. Final results come from `editing.proposer`.
+    """The chain that is displayed during a stroke. Final results come from `editing.proposer`.
 
-    An edit starts a burst of sweeps. At first the chain moves freely, but for a weak field that
-    keeps its shape from changing without cause. Then it settles under a growing field toward its
-    own average, without which the average would blur thin legs away. After the burst the shape is
-    held, while the chain idles anchored to it: left to drift, a chain loses its limbs.
+    An edit starts a burst of sweeps. At first, only a weak field pulls the chain toward its shape
+    before the edit, to avoid needless changes. Then a growing field pulls it toward its own running
+    average; without that field, averaging would blur thin legs away. After the burst, the displayed
+    shape is fixed and the chain stays anchored to it, because a free chain slowly loses its limbs.
 
-    sampler: of one chain.
+    sampler: a sampler with one chain.
     start: the shape that is held until the first edit.
     """
 
@@ -72,11 +73,11 @@ class LiveChain:
 
     @property
     def busy(self) -> bool:
-        """Whether it is still following an edit. If not, updates leave its shape as it is."""
+        """Whether a burst is running. Otherwise, updates do not change the displayed shape."""
         return self._burst_updates > 0
 
     def snapshot(self) -> ChainSnapshot:
-        """The present shape. It obeys an edit even before any sweep has."""
+        """The displayed shape and the chain's state. Both obey new clamps even before a sweep."""
         state = self._sampler.state()
         pixels = self._evidence.pixels.obey(state.pixels)
         return ChainSnapshot(self._shown, replace(state, pixels=pixels))
@@ -94,13 +95,17 @@ class LiveChain:
         shape = shape.fitted_to(self._sampler.geometry)
         self._sampler.set_state(shape.state)
         self._shown = self._before_edit = shape.probabilities
-        self._body_before_edit: Flags | None = None  # its largest piece, once that is needed
-        self._obeyed: Flags | None = None  # the clamps that the shape on show obeys
-        self._burst_updates = 0  # that are left
+        self._body_before_edit: Flags | None = None  # its largest piece, computed on demand
+        self._obeyed: Flags | None = None  # the clamps already applied to `_shown`
+        self._burst_updates = 0  # remaining in the present burst
         self._cohesion = np.zeros(self._sampler.geometry.size, np.float32)
 
     def edit(self, evidence: Evidence, stick_logits: Floats | None = None) -> None:
-        """Follow new evidence. stick_logits: the stick field's outputs, the estimate first."""
+        """Start a burst of sweeps under new evidence.
+
+        stick_logits: the stick field's outputs, [1 + guesses, height, width]. Only the first is
+        used.
+        """
         if self._burst_updates < _SETTLING_UPDATES:
             self._before_edit, self._body_before_edit = self._shown, None
         self._obey_new_clamps(evidence.pixels)
@@ -109,11 +114,11 @@ class LiveChain:
         self._evidence, self._burst_updates = evidence, BURST_UPDATES
 
     def advance(self, sweeps: int = SWEEPS_PER_UPDATE) -> int:
-        """Compute an update: `sweeps` sweeps in a burst and fewer when idle. Returns how many."""
+        """Run one update: `sweeps` sweeps in a burst, or fewer when idle. Returns their number."""
         if not self.busy:
             self._sweep(_IDLE_SWEEPS, _HELD_ANCHOR * self._shown)
             return _IDLE_SWEEPS
-        settled = max(1 - self._burst_updates / _SETTLING_UPDATES, 0)
+        settled = max(1 - self._burst_updates / _SETTLING_UPDATES, 0)  # rises from 0 to 1
         field = _SETTLED_ANCHOR * settled * self._shown
         field += _EDIT_ANCHOR * (1 - settled) * self._before_edit
         field[:, 1:] += self._cohesion
@@ -122,7 +127,7 @@ class LiveChain:
         self._updates += 1
         self._cohesion *= _COHESION_DECAY
         if self._updates % _COHESION_PERIOD == 0:
-            self._renew_cohesion()
+            self._update_cohesion()
         return sweeps
 
     def _sweep(self, sweeps: int, field: Floats) -> Floats:
@@ -130,23 +135,24 @@ class LiveChain:
         return self._sampler.run(sweeps, self._temperature)
 
     def _obey_new_clamps(self, pixels: LayerEvidence) -> None:
-        """Force the shape on show to obey the clamps that are new, of which a stroke adds few."""
+        """Apply the new clamps to the displayed shape. During a stroke, only a few are new."""
         old, new = self._obeyed, pixels.allowed
         self._obeyed = new
         if new is None:
             return
-        rows, columns = np.nonzero((~new if old is None else old > new).any(axis=(0, 1)))
+        newly_forbidden = ~new if old is None else old & ~new
+        rows, columns = np.nonzero(newly_forbidden.any(axis=(0, 1)))
         if len(rows):
             before = self._shown[..., rows, columns]
             after = LayerEvidence(new[..., rows, columns]).restrict(before)
             self._shown = self._shown.copy()
             self._shown[..., rows, columns] = after
 
-    def _renew_cohesion(self) -> None:
+    def _update_cohesion(self) -> None:
         allowed = self._evidence.pixels.allowed
         forbidden = np.zeros(self._shown.shape[1:], bool) if allowed is None else ~allowed[0]
         wanted, unwanted = forbidden[0], np.asarray(forbidden[1:].all(axis=0))
-        # What was one piece stays one, where pushing the back down might cut it in two.
+        # Keep the body in one piece: erasing part of an animal's back might otherwise split it.
         if self._body_before_edit is None:
             self._body_before_edit = largest_piece(self._before_edit[0, 0] < 0.5)
         needed = cohesion_field(self._shown[0, 0] < 0.5, wanted, unwanted, self._body_before_edit)

@@ -1,7 +1,7 @@
-"""Soft fields that keep a live shape in one piece with the paint beside it.
+"""Soft fields that keep a live shape in one piece, and connected to the paint beside it.
 
-To take in a lone painted pixel, a chain must first raise a whole stretch of outline. Gibbs sampling
-finds that step rarely, and would mostly leave the paint as an island.
+To include an isolated painted pixel, a chain must first move a whole stretch of outline toward it.
+Gibbs sampling rarely does that, and would usually leave the paint as an island.
 """
 
 import numpy as np
@@ -10,20 +10,23 @@ import scipy  # which loads its submodules on first use
 from shapebm.arrays import Flags, Floats
 
 _BRIDGE = 6.0  # logits, for the pixels in a gap
-_REACH = 0.2  # a gap wider than this share of the image is left to the model
-_HOLE_REACH = 0.13  # shorter, as a hole painted deep inside is probably meant
+_REACH = 0.2  # a gap wider than this fraction of the image's longer side is not bridged
+_HOLE_REACH = 0.13  # shorter, because a hole painted deep inside is probably intended
 _SLACK = 1.5  # pixels by which a path may exceed the shortest, and still be favoured
-_SPECK_FIELD = 2.5  # logits against a speck: one that the model is sure of survives
-_SPECK_AREA = 0.08  # of the largest piece
+_SPECK_FIELD = 2.5  # logits against a speck; weak enough that a confident model keeps it
+_SPECK_AREA = 0.08  # a piece below this fraction of the largest piece's area is a speck
 
 _SIDES = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], bool)
 _SIDES_AND_CORNERS = np.ones((3, 3), bool)
 
 
 def largest_piece(shape: Flags) -> Flags:
-    """The largest piece of `shape`, [height, width], whose pixels share sides."""
+    """The largest 4-connected piece of `shape`, [height, width]."""
     pieces, count = scipy.ndimage.label(shape, _SIDES)
-    return shape if count < 2 else pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
+    if count < 2:
+        return shape
+    areas = np.bincount(pieces.ravel())[1:]  # without label 0, the background
+    return np.asarray(pieces == areas.argmax() + 1)
 
 
 def cohesion_field(
@@ -31,8 +34,9 @@ def cohesion_field(
 ) -> Floats:
     """Logits that favour a shape in one piece. All arrays are [height, width].
 
-    They join to the body the pieces that hold `wanted` pixels, and large ones that were cut from
-    `former_body`. They discourage other specks, and open holes that hold `unwanted` pixels.
+    The logits connect the largest piece to pieces that contain `wanted` pixels, and to large pieces
+    that were cut off from `former_body`. They discourage other specks, and connect holes that
+    contain `unwanted` pixels to the outside.
     """
     field = np.zeros(shape.shape, np.float32)
     body = largest_piece(shape)
@@ -49,7 +53,10 @@ def cohesion_field(
 
 
 def _narrowest_gap(one: Flags, other: Flags, reach: float) -> Floats:
-    """From 0 to 1: how directly each pixel lies between the two, if they are within reach."""
+    """Weights that are 1 on the shortest path between two regions, and fade to 0 beside it.
+
+    All are 0 if the gap is wider than `reach`, a fraction of the image's longer side.
+    """
     if one.any() and other.any():
         distance = scipy.ndimage.distance_transform_edt
         path = distance(~one) + distance(~other)
@@ -59,6 +66,7 @@ def _narrowest_gap(one: Flags, other: Flags, reach: float) -> Floats:
 
 
 def _specks(shape: Flags, wanted: Flags) -> Flags:
+    """The pixels of small pieces of `shape` that contain no `wanted` pixel."""
     # Corners connect here, or a thin diagonal leg would be a row of specks.
     pieces, _ = scipy.ndimage.label(shape, _SIDES_AND_CORNERS)
     areas = np.bincount(pieces.ravel())

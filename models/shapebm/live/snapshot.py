@@ -1,4 +1,4 @@
-"""Shapes as an editor shows and stores them."""
+"""`ChainSnapshot`: the displayed probabilities of some chains, and their state."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,7 +13,7 @@ from shapebm.sampling.chains import ChainState
 
 @dataclass(frozen=True, eq=False)
 class ChainSnapshot:
-    """The shapes that chains show, with the state from which they can resume."""
+    """The shapes that are displayed for some chains, and the state from which they can resume."""
 
     probabilities: Floats  # [chains, labels, height, width]: p(v | h1) over recent updates
     state: ChainState
@@ -42,7 +42,10 @@ class ChainSnapshot:
         return labels == geometry.labels and self.state.fits(geometry, chains)
 
     def fitted_to(self, geometry: Geometry) -> Self:
-        """These shapes for a model that may not be the one that made them."""
+        """This snapshot for a model of `geometry`.
+
+        If it must be resized, its hidden units are off.
+        """
         if self.fits(geometry):
             return self
         probabilities = resize_probabilities(self.probabilities, geometry)
@@ -51,7 +54,10 @@ class ChainSnapshot:
 
 
 def resize_probabilities(probabilities: Floats, geometry: Geometry) -> Floats:
-    """Resize [n, labels, height, width] to `geometry`. Parts that do not match join its first."""
+    """Resize probabilities, [n, labels, height, width], to `geometry`.
+
+    If the numbers of labels differ, all the parts are merged into the first.
+    """
     resized = resize_by_area(probabilities, geometry.size)
     if resized.shape[1] == geometry.labels:
         return resized

@@ -1,4 +1,4 @@
-"""The uncertainty of a completion, seen as the disagreement of independent chains."""
+"""The uncertainty of a completion, measured as the disagreement between independent chains."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ CPU_CHAINS, GPU_CHAINS = 32, 256
 
 
 class Ensemble:
-    """Many chains that all start afresh for each drawing, since a chain seldom changes its pose."""
+    """Many chains that are restarted for each drawing, because a chain rarely changes its pose."""
 
     def __init__(self, model: Model, backend: Backend, rng: np.random.Generator) -> None:
         self._model, self._rng = model, rng
@@ -25,15 +25,13 @@ class Ensemble:
         self._variations = Variations(self.chains, rng)
 
     def mean(self, conditioning: Conditioning, temperature: float) -> Floats:
-        """p(v | h1) over the chains, once cooled to `temperature`: [labels, height, width]."""
+        """The chains' mean p(v | h1) after annealing to `temperature`: [labels, height, width]."""
         logits = self._sticks.logits(conditioning)
         evidence = self._variations.chain_evidence(conditioning.evidence, logits)
-        annealing, start = (
-            replace(QUICK_ANNEALING, cold=temperature),
-            conditioning.restart_shape(self._model),
-        )
-        each = restart_chains(self._sampler, start, evidence, annealing, self._rng)
-        return np.asarray(each.mean(axis=0), np.float32)
+        annealing = replace(QUICK_ANNEALING, cold=temperature)
+        start = conditioning.restart_shape(self._model)
+        probabilities = restart_chains(self._sampler, start, evidence, annealing, self._rng)
+        return np.asarray(probabilities.mean(axis=0), np.float32)
 
 
 def label_entropy(mean: Floats) -> Floats:

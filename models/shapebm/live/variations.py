@@ -1,4 +1,4 @@
-"""What makes chains differ under one stick figure, and which chain opens a new drawing."""
+"""Giving chains different fields for one stick figure, and ranking chains for a first shape."""
 
 from enum import Enum
 
@@ -15,18 +15,20 @@ MAIN_GAIN = 1.8
 """The factor on the stick field for the main shape, which follows the sticks most closely."""
 
 _ALTERNATIVE_GAIN = 0.55
-_EXAGGERATION = 2.1  # a guess is the mean of many shapes, and so tamer than any one of them
-_SPREAD = 0.3  # the share of the gap between two random guesses that is added to a chain's own
-_MAX_DEPARTURE = 5.0  # logits from the estimate, which must still rule where it is sure
+_EXAGGERATION = 2.1  # a guess averages many shapes, and so is less extreme than any of them
+_SPREAD = 0.3  # the fraction of the difference of two random guesses that is added as noise
+_MAX_DEPARTURE = 5.0  # the most logits from the estimate, so that its confident pixels stay
 
+# Weights over the stick field's outputs: its estimate, and each of its exaggerated guesses.
 _OUTPUTS = np.eye(1 + GUESSES, dtype=np.float32)
-_ESTIMATE, _GUESSES = _OUTPUTS[0], _OUTPUTS[0] + _EXAGGERATION * (_OUTPUTS[1:] - _OUTPUTS[0])
+_ESTIMATE = _OUTPUTS[0]
+_GUESSES = _ESTIMATE + _EXAGGERATION * (_OUTPUTS[1:] - _ESTIMATE)
 
-# Costs, against 1 for each pixel of difference from the mean shape.
+# Costs. Each pixel of difference from the mean shape costs 1.
 _STRAY_PIECE = 60
 _STRAY_PIXEL = 10
 _UNUSUAL_HOLE = 100  # such as two legs that have grown together
-_OUTLINE_STEP = -2
+_OUTLINE_STEP = -2  # for each pixel of outline; a reward, as a long outline means limbs
 
 
 class Likeness(Enum):
@@ -38,7 +40,7 @@ class Likeness(Enum):
 
 
 class Variations:
-    """A blend of the stick field's guesses for each chain; under one field all would agree.
+    """A different blend of the stick field's guesses for each chain, so that the chains differ.
 
     The first chain gets the field of the main shape.
     """
@@ -50,9 +52,9 @@ class Variations:
         self._gains[0] = MAIN_GAIN
         self._blends = np.tile(_ESTIMATE, (chains, 1))
         for chain in range(1, chains):  # each takes the guess that is least used so far
-            use = self._blends.sum(axis=0)[1:] + rng.random(GUESSES)
-            one, other = rng.choice(_GUESSES, 2, replace=False)
-            blend = _GUESSES[use.argmin()] + _SPREAD * (one - other)
+            usage = self._blends.sum(axis=0)[1:] + rng.random(GUESSES)
+            first, second = rng.choice(_GUESSES, 2, replace=False)
+            blend = _GUESSES[usage.argmin()] + _SPREAD * (first - second)
             self._blends[chain] = _ESTIMATE + likeness.value * (blend - _ESTIMATE)
 
     def chain_evidence(self, evidence: Evidence, stick_logits: Floats | None) -> Evidence:
@@ -66,17 +68,21 @@ class Variations:
 
 
 def rank_chains(probabilities: Floats, mean_shape: Floats) -> list[int]:
-    """Order chains so that those whole, near the mean, and with detail such as legs come first."""
+    """The chains' indices, best first.
+
+    A good shape is in one piece, is near the mean, and has limbs.
+    """
     holes_are_usual = any(area < 0 for area in _outline_areas(1 - mean_shape[0]))
 
     def cost(chain: int) -> float:
         background = probabilities[chain, 0]
         areas = _outline_areas(1 - background)
         strays = sorted(area for area in areas if area > 0)[:-1]
+        has_unusual_hole = any(area < 0 for area in areas) and not holes_are_usual
         return float(
             np.abs(background - mean_shape[0]).sum()
             + sum(_STRAY_PIECE + _STRAY_PIXEL * area for area in strays)
-            + _UNUSUAL_HOLE * (any(area < 0 for area in areas) and not holes_are_usual)
+            + (_UNUSUAL_HOLE if has_unusual_hole else 0)
             + _OUTLINE_STEP * sum(np.diff(background < 0.5, axis=axis).sum() for axis in (0, 1))
         )
 

@@ -1,4 +1,4 @@
-"""Restarting chains from noise and cooling them, since one chain rarely changes its pose."""
+"""Annealed restarts of chains. They are needed because a running chain rarely changes its pose."""
 
 from dataclasses import dataclass, replace
 
@@ -10,12 +10,16 @@ from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
 
 _HOT_SWEEPS = 10
-_MIN_SHARE = 1e-6
+_MIN_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
 class Annealing:
-    """A schedule: from `hot` to 1, which picks a pose, and then to `cold`, which tidies it."""
+    """A temperature schedule in two stages.
+
+    The cooling sweeps go from `hot` to 1, and decide the pose. The settling sweeps go on to `cold`
+    and stay there, which removes noise.
+    """
 
     hot: float = 1.2
     cooling_sweeps: int = 300
@@ -38,11 +42,11 @@ class Annealing:
 
 
 QUICK_ANNEALING = Annealing(cooling_sweeps=70, settling_sweeps=20)
-"""A short schedule, for many shapes that are wanted soon."""
+"""A short schedule, for when speed matters more than quality."""
 
 
 def noisy_start(geometry: Geometry, weights: Floats, rng: np.random.Generator) -> ChainState:
-    """Draw pixels in proportion to `weights`, [chains, labels, H, W], and units by coin toss."""
+    """Draw pixels in proportion to `weights`, [chains, labels, H, W], and other units uniformly."""
     bounds = weights.cumsum(axis=1, dtype=np.float64)
     thresholds = rng.random(bounds[:, -1:].shape) * bounds[:, -1:]
     return ChainState(
@@ -55,10 +59,11 @@ def noisy_start(geometry: Geometry, weights: Floats, rng: np.random.Generator) -
 def restart_state(
     sampler: Sampler, mean_shape: Floats, evidence: Evidence, rng: np.random.Generator
 ) -> ChainState:
-    """Draw a noisy state for each of the sampler's chains, within the evidence.
+    """Draw a noisy state for each of the sampler's chains. Its pixels obey the evidence's clamps.
 
-    It follows `mean_shape`, or one for each chain: from uniform noise, many chains cool into modes
-    that are nothing like the data.
+    The pixels are drawn from `mean_shape`, which is [labels, H, W] or has a further first axis for
+    the chains. From uniform noise, many chains would anneal into modes that look nothing like the
+    data.
     """
     weights = np.broadcast_to(mean_shape, (sampler.chains, *mean_shape.shape[-3:]))
     return noisy_start(sampler.geometry, evidence.pixels.restrict(weights), rng)
@@ -80,13 +85,15 @@ def restart_chains(
 def reheat_chains(
     sampler: Sampler, mean_shape: Floats, evidence: Evidence, heat: float, annealing: Annealing
 ) -> Floats:
-    """Warm the chains to `heat`, so that they partly forget, and anneal; returns p(v | h1).
+    """Run the chains at the temperature `heat` to loosen them, then anneal; returns p(v | h1).
 
-    Heat takes the pixels toward `mean_shape`, not toward coin tosses; `restart_state` says why.
+    While they are hot, a field pulls the pixels toward `mean_shape`. They would otherwise tend to
+    uniform noise, which is a poor start; see `restart_state`.
     """
-    pull = max(heat - 1, 0) * np.log(mean_shape.clip(min=_MIN_SHARE))
-    own = evidence.pixels.field
-    field = pull.reshape(-1, *pull.shape[-3:]) + (0 if own is None else own)
+    pull = max(heat - 1, 0) * np.log(mean_shape.clip(min=_MIN_PROBABILITY))
+    field = pull.reshape(-1, *pull.shape[-3:])
+    if evidence.pixels.field is not None:
+        field = field + evidence.pixels.field
     sampler.set_evidence(replace(evidence, pixels=replace(evidence.pixels, field=field)))
     sampler.run(_HOT_SWEEPS, heat)
     sampler.set_evidence(evidence)
@@ -94,7 +101,7 @@ def reheat_chains(
 
 
 def _anneal(sampler: Sampler, annealing: Annealing) -> Floats:
-    """Cool the chains from where they are; returns the last p(v | h1)."""
+    """Run the schedule from the chains' present state; returns the last p(v | h1)."""
     temperatures = annealing.temperatures()[:, None]
     if len(temperatures) > 1:
         sampler.run(len(temperatures) - 1, temperatures[:-1])

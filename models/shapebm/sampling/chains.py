@@ -20,6 +20,7 @@ _MIN_PROBABILITY = np.finfo(np.float32).tiny
 
 
 def check_temperature(temperature: ArrayLike) -> Floats:
+    """Convert one temperature or several to float32, and raise if any is out of range."""
     temperatures = np.asarray(temperature, np.float32)
     if not ((temperatures >= MIN_TEMPERATURE) & (temperatures <= MAX_TEMPERATURE)).all():
         raise ShapeBMError(
@@ -49,13 +50,14 @@ class ChainState:
         return type(self)(*(layer[list(chains)] for layer in self.layers))
 
     def with_chains(self, chains: Sequence[int], other: "ChainState") -> Self:
-        """A copy in which the given chains are those of `other`."""
+        """A copy in which the given chains are replaced by the chains of `other`, in order."""
         layers = [layer.copy() for layer in self.layers]
         for layer, replacement in zip(layers, other.layers, strict=True):
             layer[list(chains)] = replacement
         return type(self)(*layers)
 
     def fits(self, geometry: Geometry, chains: int) -> bool:
+        """Whether the arrays have the shapes, type and value ranges of `chains` such chains."""
         shapes, states = _layer_shapes(geometry, chains), (geometry.labels, 2, 2)
         return all(
             layer.shape == shape and layer.dtype == np.uint8 and layer.max(initial=0) < count
@@ -71,7 +73,7 @@ class Sampler(ABC):
     """Block Gibbs sampling of a fixed number of independent chains.
 
     A sweep draws h1, and then the pixels and h2, which are independent given h1. A new sampler has
-    no evidence and every unit off. Arrays go in and out as NumPy, wherever the work is done.
+    no evidence and every unit off. All arguments and results are NumPy arrays, on any device.
     """
 
     def __init__(self, geometry: Geometry, chains: int) -> None:
@@ -84,7 +86,7 @@ class Sampler(ABC):
 
     @abstractmethod
     def reload(self) -> None:
-        """Take up changes made in place to the machine's parameters, as training makes."""
+        """Read the machine's parameters again, after training has changed them in place."""
 
     @abstractmethod
     def state(self) -> ChainState:
@@ -108,9 +110,10 @@ class Sampler(ABC):
     ) -> tuple[Floats, NDArray[np.float64]]:
         """`run` at temperature 1, and record the log of p(`targets` | h1) after every sweep.
 
-        targets: labels for the pixels of `box`, [chains, rows, columns]. Each probability p counts
-        as d + (1 - labels * d) * p, for each d of `dampings`. Returns the average p(v | h1) within
-        the box, and the logs, [dampings, sweeps, chains].
+        targets: labels for the pixels of `box`, [chains, rows, columns].
+        dampings: for each d of these, a probability p is replaced by d + (1 - labels * d) * p.
+        Returns the average p(v | h1) within the box, and the log probabilities, [dampings, sweeps,
+        chains].
         """
         index, labels = targets[:, None].astype(np.intp), self.geometry.labels
         floors = np.array(dampings, np.float32).reshape(-1, 1, 1, 1, 1)
@@ -125,6 +128,7 @@ class Sampler(ABC):
         return total / np.float32(sweeps), scores
 
     def _betas(self, sweeps: int, temperature: ArrayLike) -> Floats:
+        """The inverse temperature of each sweep of each chain: [sweeps, chains]."""
         if sweeps < 1:
             raise ShapeBMError(f"a run needs at least one sweep, not {sweeps}")
         betas = np.empty((sweeps, self.chains), np.float32)

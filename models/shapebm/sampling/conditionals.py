@@ -26,6 +26,7 @@ def draw_pixels(probabilities: Tensor, generator: torch.Generator) -> Tensor:
     bounds = probabilities.cumsum(dim=1)
     parts = bounds.shape[1] - 1
     # Scaling by the total keeps rounding from ever choosing a label of probability zero.
+    # `passed` is 1 for each label below the drawn one, so its differences are the one-hot planes.
     total = bounds.narrow(1, parts, 1)
     passed = (_uniform_like(total, generator) * total >= bounds).to(probabilities.dtype)
     return passed.narrow(1, 0, parts) - passed.narrow(1, 1, parts)

@@ -1,4 +1,4 @@
-"""Evidence: what a tool knows about a shape, in the only form that samplers understand."""
+"""Evidence: the clamps and soft fields through which tools constrain a sampler."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ from shapebm.machines.geometry import Geometry
 
 @dataclass(frozen=True, eq=False)
 class LayerEvidence:
-    """Clamps and a soft field on one layer. A pixel has a state for each label; others, off and on.
+    """Clamps and a soft field on one layer. A pixel has a state for each label; other units, two.
 
     allowed: bool [chains, states, *units], the states that each unit may take; None allows all.
     field: float32 [chains, states, *units], added to their logits; None adds nothing.
-    In both, a first axis of 1 serves every chain.
+    In both, a first axis of length 1 applies to every chain.
     """
 
     allowed: Flags | None = None
@@ -62,28 +62,33 @@ class LayerEvidence:
 
     @property
     def rows(self) -> int:
-        """The number of chains that it tells apart."""
+        """The length of the arrays' first axis: 1 if all chains have the same evidence."""
         return max(1 if given is None else len(given) for given in (self.allowed, self.field))
 
     def select(self, chains: slice | np.ndarray) -> Self:
         """Return the evidence for some of the chains. chains: a slice, or their indices."""
         allowed, field = self.allowed, self.field
-        return type(self)(
-            allowed if allowed is None or len(allowed) == 1 else allowed[chains],
-            field if field is None or len(field) == 1 else field[chains],
-        )
+        if allowed is not None and len(allowed) != 1:
+            allowed = allowed[chains]
+        if field is not None and len(field) != 1:
+            field = field[chains]
+        return type(self)(allowed, field)
 
     def before(self, allowed: Flags) -> Self:
-        """Return this evidence with further clamps, over which its own take precedence.
+        """Return this evidence with further clamps. Its existing clamps take precedence.
 
         allowed: [chains, states, *units], applied to the units that this evidence leaves free.
         """
-        own = self.allowed
-        merged = allowed if own is None else np.where(own.all(axis=1, keepdims=True), allowed, own)
-        return type(self)(merged, self.field)
+        if self.allowed is not None:
+            is_free = self.allowed.all(axis=1, keepdims=True)
+            allowed = np.where(is_free, allowed, self.allowed)
+        return type(self)(allowed, self.field)
 
     def check(self, chains: int, *shape: int) -> None:
-        """Refuse arrays that do not fit. chains: their number; shape: states, and then units."""
+        """Raise unless the arrays fit a layer.
+
+        chains: their number; shape: the number of states, and then the sizes of the layer.
+        """
         for given in self.allowed, self.field:
             if given is not None and (given.shape[1:] != shape or len(given) not in (1, chains)):
                 raise ShapeBMError(
@@ -97,8 +102,8 @@ class LayerEvidence:
         """
         self.check(chains, *shape)
         field = np.float32(0) if self.field is None else self.field
-        bars = 0 if self.allowed is None else np.where(self.allowed, 0, np.float32(-np.inf))
-        return np.add(field, bars, out=np.empty((chains, *shape), np.float32))
+        penalties = 0 if self.allowed is None else np.where(self.allowed, 0, np.float32(-np.inf))
+        return np.add(field, penalties, out=np.empty((chains, *shape), np.float32))
 
     def log_odds(self, chains: int, *units: int) -> Floats:
         """Return two-state units' log odds of on, infinite where clamped: [chains, *units].
@@ -111,37 +116,37 @@ class LayerEvidence:
     def add_to_logits(self, logits: Floats) -> Floats:
         """Return the logits of two-state units with `log_odds` added.
 
-        logits: [chains or 1, *units]. The result has one row if neither tells chains apart.
+        logits: [chains or 1, *units]. The result has one row if the logits and the evidence do.
         """
         allowed, field = self.allowed, self.field
-        if allowed is not None:  # first, as clamps are mostly the same for all chains
+        if allowed is not None:  # before the field, as clamps usually have only one row
             logits = np.where(allowed[:, 1], np.where(allowed[:, 0], logits, np.inf), -np.inf)
         if field is not None:
             logits = np.asarray(field[:, 1] - field[:, 0] + logits, np.float32)
         return logits
 
     def restrict(self, probabilities: Floats) -> Floats:
-        """Return probabilities whose weight has all moved to the allowed states.
+        """Return probabilities that are zero for forbidden states, and are normalised again.
 
         probabilities: [chains, states, *units].
         """
         if self.allowed is None:
             return probabilities
-        # The floor gives a unit somewhere to go when all its weight was on forbidden states.
-        held = ~self.allowed.all(axis=1, keepdims=True)
-        kept = np.maximum(probabilities, held * np.float32(1e-12))
+        # The floor avoids dividing by zero when only forbidden states had any probability.
+        is_clamped = ~self.allowed.all(axis=1, keepdims=True)
+        kept = np.maximum(probabilities, is_clamped * np.float32(1e-12))
         kept *= self.allowed.astype(np.float32)
-        kept /= np.where(held, kept.sum(axis=1, keepdims=True), np.float32(1))
+        kept /= np.where(is_clamped, kept.sum(axis=1, keepdims=True), np.float32(1))
         return kept
 
     def obey(self, states: Labels) -> Labels:
-        """Return states in which each forbidden one has moved to an allowed one.
+        """Return states in which each forbidden state is replaced by the first allowed one.
 
         states: [chains, *units].
         """
         if self.allowed is None:
             return states
-        if self.allowed.shape[1] == 2:  # the same in far fewer steps, for each live update
+        if self.allowed.shape[1] == 2:  # a faster equivalent, as every live update calls this
             return np.asarray((states | ~self.allowed[:, 0]) & self.allowed[:, 1], np.uint8)
         is_allowed = (one_hot(states, self.allowed.shape[1]) & self.allowed).any(axis=1)
         return np.where(is_allowed, states, self.allowed.argmax(axis=1)).astype(np.uint8)
@@ -167,7 +172,7 @@ class Evidence:
         return type(self)(*(layer.select(chains) for layer in self.layers))
 
     def check(self, geometry: Geometry, chains: int) -> None:
-        """Refuse evidence that does not fit. geometry: the model's; chains: their number."""
+        """Raise unless the evidence fits a model. geometry: the model's; chains: their number."""
         self.pixels.check(chains, geometry.labels, *geometry.size)
         self.hidden.check(chains, 2, geometry.hidden_units)
         self.top.check(chains, 2, geometry.top_units)

@@ -1,1 +1,1 @@
-"""The samplers, and the choice among them."""
+"""The implementations of `Sampler` for each kind of device, and the choice among them."""

@@ -1,9 +1,13 @@
 """The interface of back ends.
 
-A new one is a `chains.Sampler`, which implements `set_evidence`, `state`, `_set_state`, `_run` and
-`reload`, and a `Backend` with a `name` that makes them. `reference` is the one to copy from, and
-`quantisation` has integer weights for a kernel. Run `self_check` when a device is opened, add the
-sampler to the `make` fixture of tests/sampling/test_exactness.py, and see `choice` to offer it.
+To add a back end:
+
+1. Subclass `chains.Sampler`, with `set_evidence`, `state`, `_set_state`, `_run` and `reload`.
+   `reference` is the simplest example, and `quantisation` provides integer weights for a kernel.
+2. Subclass `Backend`, with a `name` and a `make` that returns such samplers.
+3. Run `self_check` when its device is opened.
+4. Add the sampler to the `make` fixture of tests/sampling/test_exactness.py.
+5. Make it selectable, as `choice` describes.
 """
 
 import logging
@@ -17,7 +21,7 @@ from shapebm.machines.machine import Machine
 from shapebm.sampling.chains import Sampler
 
 CPU_BATCH, GPU_BATCH = 256, 2048
-"""The numbers of chains that are worth running at once."""
+"""How many chains to run at once on each kind of device."""
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +29,8 @@ _log = logging.getLogger(__name__)
 class Backend(ABC):
     """A factory of samplers of one machine, on one device.
 
-    One that fails falls back on a slower way. Its properties then change, and a notice says why.
+    A back end that fails falls back on a slower method. Its properties then change, and an entry in
+    `notices` says why.
     """
 
     def __init__(self, machine: Machine[Any]) -> None:
@@ -48,7 +53,7 @@ class Backend(ABC):
 
     @abstractmethod
     def make(self, chains: int, rng: np.random.Generator) -> Sampler:
-        """Make a sampler of so many `chains`, which takes its randomness from `rng`."""
+        """Make a sampler of `chains` chains, which takes its randomness from `rng`."""
 
     def batches(self, count: int, chains_each: int = 1) -> Iterator[slice]:
         """Split `count` items, of `chains_each` chains, into batches that suit the device."""

@@ -1,10 +1,13 @@
 """Choosing the back end for a model, a device and a job.
 
-A back end that runs in this process is returned by `choose_backend` for its device's name, which
-belongs in `devices`. One that needs a driver runs in the child instead: build it in
-`gpu.server._make_backend`, and `RemoteBackend` supplies the transport and the fallback to the CPU.
-For "auto" to time it, give `Server` a method that lists its devices, and call that from
-`DeviceProfiler._survey`. Import a heavy library only in the function that needs it.
+- To add a back end that runs in this process, define its device's name in the module `devices`, and
+  return the back end from `choose_backend`.
+- A back end that needs a GPU driver runs in a child process. Build it in
+  `gpu.server._make_backend`; `RemoteBackend` supplies the transport and the fallback to the CPU.
+- For "auto" to time it, give `Server` a method that lists its devices, and call that method from
+  `DeviceProfiler._survey`.
+
+Import a heavy library only in the function that needs it.
 """
 
 from contextlib import suppress
@@ -19,8 +22,8 @@ from shapebm.sampling.backends.gpu.remote import GpuProcess, RemoteBackend
 from shapebm.sampling.backends.rates import BATCH, DeviceProfiler, Rates, Workload, fastest_device
 
 _MIN_GPU_CONNECTIONS = 10**11
-"""Connections, over all chains and sweeps, that one core visits in about a second. No GPU starts
-much sooner than that."""
+"""Smaller jobs stay on the CPU. One core processes this many connections, summed over all chains
+and sweeps, in about a second, and starting a GPU takes nearly as long."""
 
 _processes: dict[str, GpuProcess] = {}
 
@@ -35,7 +38,7 @@ def default_backend(model: Model, device: str = AUTO, job: Workload = BATCH) -> 
 
 
 def cpu_backend(model: Model) -> Backend:
-    """A back end on one thread of the CPU, with the kernel only if that is loaded already."""
+    """A single-threaded CPU back end, which uses the kernel only if it is already loaded."""
     if model.kind == FACTOR_ANALYSIS:
         return _factor_backend(model, CPU)
     return CpuBackend(model.numpy_machine(), may_load=False)
@@ -49,34 +52,41 @@ def choose_backend(
     profiler: DeviceProfiler,
     processes: dict[str, GpuProcess],
 ) -> Backend:
-    """Return `cpu`, or a GPU that falls back on it. `processes` keeps a child for each device."""
+    """Return `cpu`, or a GPU back end that falls back on `cpu`.
 
-    def on(name: str) -> RemoteBackend:
+    processes: the child process for each device's name. Missing or ended ones are started here.
+    """
+
+    def remote_backend(name: str) -> RemoteBackend:
         if name not in processes or processes[name].has_ended:
             processes[name] = GpuProcess()
         return RemoteBackend(name, processes[name], cpu)
 
     if device != AUTO:
-        return cpu if is_cpu(device) else on(device)
+        return cpu if is_cpu(device) else remote_backend(device)
     if job.chains * job.sweeps * model.geometry.connections < _MIN_GPU_CONNECTIONS:
         return cpu
     rates = profiler.rates(model, cpu)
-    if not rates or (best := fastest_device(rates, job)).name == CPU:
+    if not rates:
         return cpu
-    # Adapters are numbered anew when one comes or goes, and this one may even be software by now.
+    best = fastest_device(rates, job)
+    if best.name == CPU:
+        return cpu
+    # Adapters are renumbered when one is added or removed, so check that it is still the same GPU.
     with suppress(ShapeBMError):
-        if (backend := on(best.name)).gpu == best.title:
+        backend = remote_backend(best.name)
+        if backend.gpu == best.title:
             return backend
     profiler.clear_cache()
     return cpu
 
 
 def devices(model: Model) -> list[Rates]:
-    """Find and time every device that can sample here, and have `device="auto"` go by that.
+    """Find and time every device that can sample, and cache the timings for `device="auto"`.
 
-    model: the one to time them with. Returns a result for each, with the `name` to give as a
-    `device`, a `title`, `is_software`, and the `live` and `batch` rates in chain-sweeps a second;
-    or else a `problem`.
+    model: the model with which to time them.
+    Returns a result for each device, with the `name` to give as a `device`, a `title`,
+    `is_software`, and either the `live` and `batch` rates in chain-sweeps a second, or a `problem`.
     """
     check_model(model)
     if model.kind == FACTOR_ANALYSIS:

@@ -28,20 +28,21 @@ _leasing = threading.Lock()
 
 
 class GraphRecorder:
-    """Captures one sampler's graphs, on a stream that no other living graph was captured on.
+    """Captures one sampler's CUDA graphs, on a stream that no other live graph was captured on.
 
     A graph holds the address of its stream's cuBLAS workspace, and destroying any graph frees the
     workspaces of its stream (PyTorch issue 193402). Torch hands out the same 32 streams in turn, so
-    a short-lived sampler would otherwise come to free memory that a long-lived one still uses.
+    a short-lived sampler could otherwise free memory that a long-lived one still uses.
     """
 
     def __init__(self, device: torch.device) -> None:
-        self._device, self._graphs = device, list[torch.cuda.CUDAGraph]()
+        self._device = device
+        self._graphs: list[torch.cuda.CUDAGraph] = []
         self._stream, lease = _lease_stream(device)
         weakref.finalize(self, _end_lease, lease, self._graphs).atexit = False
 
     def __call__(self, work: Work, generator: torch.Generator) -> Work:
-        """Capture `work`, and return what replays it with fresh random numbers."""
+        """Capture `work`, and return a function that replays it with new random numbers."""
         stream = self._stream
         with torch.cuda.device(self._device):
             # Libraries allocate on first use, which capture forbids; so warm up on that stream.
@@ -50,8 +51,9 @@ class GraphRecorder:
                 work()
             torch.cuda.current_stream().wait_stream(stream)
 
-            self._graphs.append(graph := torch.cuda.CUDAGraph())
-            # From its first pre-release on, 2.14 does this itself, and warns if it is asked to.
+            graph = torch.cuda.CUDAGraph()
+            self._graphs.append(graph)
+            # Torch 2.14 and its pre-releases register the generator themselves, and warn if we do.
             if torch.__version__ < "2.14.0.dev0":
                 graph.register_generator_state(generator)
             # Other threads may be using the GPU, and must not abort the capture.
@@ -71,14 +73,14 @@ def _lease_stream(device: torch.device) -> tuple[torch.cuda.Stream, tuple[torch.
 
 
 def _end_lease(lease: tuple[torch.device, int], graphs: list[torch.cuda.CUDAGraph]) -> None:
-    """Reset the graphs, while nobody else can use their stream's workspace, and then free it."""
+    """Reset the graphs before releasing their stream, since a reset frees its workspace."""
     for graph in graphs:
         graph.reset()
     _leased_streams.discard(lease)
 
 
 class CudaGraphSampler(ReferenceSampler):
-    """A sampler whose evidence, state and temperatures lie in static buffers, captured once.
+    """A sampler that keeps its evidence, state and temperatures in fixed buffers on the GPU.
 
     Only the average that `run` returns, and `state` when asked, are copied to the host.
     """
@@ -97,6 +99,7 @@ class CudaGraphSampler(ReferenceSampler):
         self.set_state(ChainState.zeros(self.geometry, chains))
 
     def _record(self, sweeps: int) -> tuple[Tensor, Work]:
+        """Capture a graph of `sweeps` sweeps; returns its buffer of betas and its replayer."""
         betas = self._machine.filters.new_ones(sweeps, self.chains)
         sweep_eagerly = super()._advance
         return betas, self._recorder(lambda: sweep_eagerly(betas), self._generator)

@@ -19,24 +19,25 @@ MAX_THREADS = 1024
 
 
 class DeviceInfo(NamedTuple):
-    """Something that can sample."""
+    """The name and description of a device that can sample."""
 
     name: str  # as `--device` takes it
     title: str
-    is_software: bool = False  # a GPU that the CPU only imitates
+    is_software: bool = False  # an adapter that emulates a GPU on the CPU
 
 
 CPU_DEVICE = DeviceInfo(CPU, "CPU")
 
 
 def canonical_name(name: str) -> str:
-    """The name as a `DeviceInfo` has it: "wgpu" and "cuda" are the first of their kind."""
+    """The name as `DeviceInfo` gives it: "wgpu" becomes "wgpu:0", and "cuda" becomes "cuda:0"."""
     return f"{name}:0" if name in (WGPU, "cuda") else name
 
 
 def device_name(given: object) -> str:
-    """A caller's device as text. It may be one of torch's own."""
-    if not (isinstance(given, str) or type(given).__name__ == "device") or not given:
+    """Convert a caller's device, which is a name or a `torch.device`, to its name."""
+    is_torch_device = type(given).__name__ == "device"  # tested without importing torch
+    if not (isinstance(given, str) or is_torch_device) or not given:
         raise ShapeBMError(f'the device must be a name such as "auto" or "cpu", not {given!r}')
     return str(given)
 

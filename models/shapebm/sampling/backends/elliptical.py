@@ -15,9 +15,9 @@ from shapebm.sampling.conditionals import draw_pixels, torch_generator, with_bac
 from shapebm.sampling.evidence import Evidence
 
 LogLikelihood: TypeAlias = Callable[[Tensor, Tensor], Tensor]
-"""From the factors of some chains, [n, factors], and their numbers, [n], to [n]."""
+"""Maps some chains' factors, [n, factors], and their indices, [n], to log likelihoods, [n]."""
 
-_MAX_SHRINKINGS = 40  # by when the bracket is too narrow for float32 to move in
+_MAX_SHRINKINGS = 40  # after so many, the bracket is narrower than float32 can resolve
 
 
 def slice_step(
@@ -29,15 +29,15 @@ def slice_step(
         return torch.rand(count, generator=generator, device=factors.device)
 
     rows = torch.arange(len(factors), device=factors.device)
-    other = torch.randn(factors.shape, generator=generator, device=factors.device)
+    auxiliary = torch.randn(factors.shape, generator=generator, device=factors.device)
     level = log_likelihood(factors, rows) + uniform(len(rows)).log()
     angle = 2 * math.pi * uniform(len(rows))
     low, high, result = angle - 2 * math.pi, angle, factors.clone()
     for _ in range(_MAX_SHRINKINGS):
-        tried = factors[rows] * angle.cos()[:, None] + other[rows] * angle.sin()[:, None]
-        missed = ~(log_likelihood(tried, rows) > level[rows])
-        result[rows[~missed]] = tried[~missed]
-        rows, angle, low, high = rows[missed], angle[missed], low[missed], high[missed]
+        proposed = factors[rows] * angle.cos()[:, None] + auxiliary[rows] * angle.sin()[:, None]
+        rejected = ~(log_likelihood(proposed, rows) > level[rows])
+        result[rows[~rejected]] = proposed[~rejected]
+        rows, angle, low, high = rows[rejected], angle[rejected], low[rejected], high[rejected]
         if not len(rows):
             break
         low, high = torch.where(angle < 0, angle, low), torch.where(angle < 0, high, angle)
@@ -46,33 +46,39 @@ def slice_step(
 
 
 def factor_log_likelihood(machine: FactorAnalyser, evidence: Tensor, beta: Tensor) -> LogLikelihood:
-    """The factors' log likelihood, pixels summed out. evidence: [chains, labels, H, W] logs."""
+    """Return the log likelihood of the factors, with the pixels summed out.
+
+    evidence: log weights, [chains, labels, H, W]. beta: inverse temperatures, [chains].
+    """
     loadings, bias = machine.filters.flatten(1), machine.pixel_bias.flatten()
     weights, beta = evidence.flatten(2) * beta.view(-1, 1, 1), beta.unsqueeze(1)
 
-    def of_parts(factors: Tensor, rows: Tensor) -> Tensor:
+    def with_several_parts(factors: Tensor, rows: Tensor) -> Tensor:
         logits = with_background(machine.pixel_logits(factors)).flatten(2) * beta[rows, None]
         return (logits.log_softmax(dim=1) + weights[rows]).logsumexp(dim=1).sum(dim=1)
 
     if machine.geometry.parts > 1:
-        return of_parts
-    # The same up to a constant, several times faster: the favoured label weighs 1.
-    odds = weights[:, 1] - weights[:, 0]
-    toward, lesser = odds.sign() * beta, (-odds.abs()).exp().clamp(min=1e-37)
+        return with_several_parts
+    # With one part, the same up to a constant, but several times faster. The weights are scaled so
+    # that the label that the evidence favours has a weight of 1.
+    log_odds = weights[:, 1] - weights[:, 0]
+    signed_beta = log_odds.sign() * beta
+    other_weights = (-log_odds.abs()).exp().clamp(min=1e-37)
 
-    def of_one_part(factors: Tensor, rows: Tensor) -> Tensor:
-        favoured = torch.addmm(bias, factors, loadings).mul_(toward[rows]).sigmoid_()
-        least = lesser[rows]
-        return favoured.add_(least.addcmul_(least, favoured, value=-1)).log_().sum(dim=1)
+    def with_one_part(factors: Tensor, rows: Tensor) -> Tensor:
+        favoured = torch.addmm(bias, factors, loadings).mul_(signed_beta[rows]).sigmoid_()
+        other = other_weights[rows]
+        # log(favoured + other * (1 - favoured)), computed in place.
+        return favoured.add_(other.addcmul_(other, favoured, value=-1)).log_().sum(dim=1)
 
-    return of_one_part
+    return with_one_part
 
 
 class FactorSampler(Sampler):
     """A sampler whose sweep is one slice step of the factors, and then a draw of the pixels.
 
-    A `ChainState` holds only the factors' signs, so a chain whose pixels are set from outside goes
-    on from their likeliest factors.
+    A `ChainState` holds only the factors' signs. So when `set_state` changes a chain's pixels, the
+    chain continues from the likeliest factors for those pixels.
     """
 
     def __init__(self, machine: FactorAnalyser, chains: int, rng: np.random.Generator) -> None:
@@ -91,14 +97,15 @@ class FactorSampler(Sampler):
         )
 
     def reload(self) -> None:
-        """Sweeps read the machine's own tensors."""
+        """Do nothing, because sweeps read the machine's tensors directly."""
 
     def state(self) -> ChainState:
         signs = (self._factors > 0).byte().numpy(force=True)
         return ChainState(self._pixels.copy(), signs, np.zeros((self.chains, 0), np.uint8))
 
     def _set_state(self, state: ChainState) -> None:
-        machine, changed = self._machine, (state.pixels != self._pixels).any(axis=(1, 2))
+        machine = self._machine
+        changed = (state.pixels != self._pixels).any(axis=(1, 2))
         if changed.any():
             shapes, places = np.unique(state.pixels[changed], axis=0, return_inverse=True)
             planes = machine.planes(torch.tensor(shapes).to(machine.device))
@@ -107,7 +114,7 @@ class FactorSampler(Sampler):
 
     def _run(self, betas: Floats) -> Floats:
         machine, total = self._machine, torch.zeros_like(self._pixel_evidence)
-        # A slice must start where the likelihood is not zero.
+        # A slice must start where the likelihood is not zero, so flip any forbidden sign.
         self._factors *= torch.where(self._sign_weights(self._factors, slice(None)).isinf(), -1, 1)
         for beta in torch.from_numpy(betas).to(machine.device):
             self._factors = slice_step(self._factors, self._likelihood(beta), self._generator)
@@ -125,5 +132,6 @@ class FactorSampler(Sampler):
         )
 
     def _sign_weights(self, factors: Tensor, rows: Tensor | slice) -> Tensor:
+        """The evidence's log weight for the present sign of each factor."""
         off, on = self._sign_evidence[rows].unbind(dim=1)
         return torch.where(factors > 0, on, off)

@@ -1,4 +1,4 @@
-"""A machine as the flip-driven kernels take it: integer weights, and biases with the evidence."""
+"""The inputs of the CPU and GPU kernels: integer weights, and biases that include the evidence."""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,7 +12,7 @@ from shapebm.sampling.evidence import Evidence
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 
 _MAX_16_BIT_STEP = 1 / 64
-"""Weights are 16-bit when that rounds them at least this finely, and 32-bit otherwise."""
+"""Weights are 16-bit if the rounding step is then at most this, and 32-bit otherwise."""
 
 
 class IntegerWeights(NamedTuple):
@@ -27,7 +27,7 @@ class IntegerWeights(NamedTuple):
 class Biases(NamedTuple):
     """Each unit's bias plus its evidence, infinite for a clamp. An axis of 1 broadcasts."""
 
-    background: Floats | None  # [chains, 1, height, width]; with one part it is within `pixels`
+    background: Floats | None  # [chains, 1, height, width]; None with one part
     pixels: Floats  # [chains, parts, height, width]
     hidden: Floats  # [chains, patches, filters]
     top: Floats  # [chains, top_units]
@@ -37,12 +37,15 @@ def integer_weights(machine: NumpyMachine) -> IntegerWeights:
     """Round the weights so that no state of the machine can overflow a sum."""
     geometry = machine.geometry
     filters, top = machine.filters.reshape(geometry.filters, -1), machine.top_weights
-    reaches = [(_largest_sum(weights), max(weights.shape)) for weights in (filters, top)]
+
+    def steps(integer: type[np.signedinteger[Any]]) -> list[np.float32]:
+        return [_safe_step(weights, integer) for weights in (filters, top)]
 
     integer: type[np.signedinteger[Any]] = np.int16
-    if max(_safe_step(*reach, integer) for reach in reaches) > _MAX_16_BIT_STEP:
+    filter_step, top_step = steps(integer)
+    if max(filter_step, top_step) > _MAX_16_BIT_STEP:
         integer = np.int32
-    filter_step, top_step = (_safe_step(*reach, integer) for reach in reaches)
+        filter_step, top_step = steps(integer)
     top = top.reshape(geometry.patches, geometry.filters, geometry.top_units)
     return IntegerWeights(
         np.rint(filters / filter_step).astype(integer),
@@ -53,10 +56,11 @@ def integer_weights(machine: NumpyMachine) -> IntegerWeights:
 
 
 def biases_with_evidence(evidence: Evidence, machine: NumpyMachine, chains: int) -> Biases:
-    """Add `evidence`, which is checked to fit so many `chains`, to the biases of `machine`."""
+    """Add `evidence` to the biases of `machine`, after checking that it fits `chains` chains."""
     geometry = machine.geometry
     evidence.check(geometry, chains)
-    pixels, hidden = evidence.pixels, evidence.hidden.add_to_logits(machine.hidden_bias[None])
+    pixels = evidence.pixels
+    hidden = evidence.hidden.add_to_logits(machine.hidden_bias[None])
     if geometry.parts == 1:
         background, parts = None, pixels.add_to_logits(machine.pixel_bias)[:, None]
     else:
@@ -68,14 +72,15 @@ def biases_with_evidence(evidence: Evidence, machine: NumpyMachine, chains: int)
 
 
 def _largest_sum(weights: Floats) -> float:
-    """The greatest magnitude that a sum of some of a row's, or a column's, weights can have."""
+    """The largest magnitude that the sum of any subset of one row, or one column, can have."""
     sizes = np.abs(weights)
+    # This is twice the larger of the positive weights' sum and the negative weights' magnitude.
     doubled = (sizes.sum(axis) + np.abs(weights.sum(axis)) for axis in (0, 1))
     return max(float(max(each.max(initial=0) for each in doubled)) / 2, 1e-6)
 
 
-def _safe_step(largest_sum: float, terms: int, integer: type[np.signedinteger[Any]]) -> np.float32:
-    """The finest step at which `largest_sum`, of so many `terms`, fits the type `integer`."""
+def _safe_step(weights: Floats, integer: type[np.signedinteger[Any]]) -> np.float32:
+    """The smallest rounding step with which every sum of `weights` fits the type `integer`."""
     # Rounding can add half a step for each weight, and float32 sums are a little inexact.
-    room = 0.999 * np.iinfo(integer).max - terms / 2
-    return np.float32(largest_sum / room if room > 0 else np.inf)
+    room = 0.999 * np.iinfo(integer).max - max(weights.shape) / 2
+    return np.float32(_largest_sum(weights) / room if room > 0 else np.inf)

@@ -1,4 +1,4 @@
-"""How fast each device samples here: measured once, and remembered. See docs/formats.md."""
+"""Measuring how fast each device samples, and caching the results. See docs/formats.md."""
 
 import json
 import logging
@@ -39,10 +39,10 @@ _surveying = threading.Lock()
 
 
 class Workload(NamedTuple):
-    """The work that a back end is wanted for."""
+    """The size of a sampling job, from which the fastest device is chosen."""
 
     chains: int  # that could all run at once
-    sweeps: int = 10**6  # of each; by default so many that starting a GPU does not count
+    sweeps: int = 10**6  # per chain; by default so many that a GPU's start-up time is negligible
 
 
 LIVE, BATCH = Workload(1), Workload(10**4)
@@ -55,19 +55,21 @@ class Rates:
     name: str  # as `device` takes it
     title: str
     is_software: bool
-    live: float = 0.0  # of nine chains, in updates of ten sweeps as in an editor
-    batch: float = 0.0  # of `batch_chains` at once
+    live: float = 0.0  # with nine chains, in updates of ten sweeps, as in an editor
+    batch: float = 0.0  # with `batch_chains` chains at once
     batch_chains: int = 0
     start_seconds: float = 0.0
     problem: str = ""
 
     def seconds_for(self, job: Workload) -> float:
-        """Predict the time of `job`, taking a sweep's to be linear between the measured sizes."""
-        sizes = _FEW_CHAINS, max(self.batch_chains, _FEW_CHAINS + 1)
-        sweep = np.interp(job.chains, sizes, (sizes[0] / self.live, sizes[1] / self.batch))
-        # Fewer chains take the CPU less time, but not a GPU; and more take more batches.
-        scale = job.chains / np.clip(job.chains, sizes[0] if self.name == CPU else 0, sizes[1])
-        return float(self.start_seconds + job.sweeps * sweep * scale)
+        """Predict the seconds that `job` takes, by interpolating between the measured sizes."""
+        few, many = _FEW_CHAINS, max(self.batch_chains, _FEW_CHAINS + 1)
+        sweep_seconds = np.interp(job.chains, (few, many), (few / self.live, many / self.batch))
+        # Above `many` chains, the time is proportional to their number. Below `few`, it is
+        # proportional on the CPU, but constant on a GPU.
+        lower_bound = few if self.name == CPU else 0
+        scale = job.chains / np.clip(job.chains, lower_bound, many)
+        return float(self.start_seconds + job.sweeps * sweep_seconds * scale)
 
 
 def fastest_device(rates: Iterable[Rates], job: Workload) -> Rates:
@@ -82,25 +84,29 @@ class DeviceSurvey:
 
     gpus: list[DeviceInfo]
     rates: dict[str, list[Rates]] = field(default_factory=dict)
-    computer: str = field(default_factory=platform.node)  # a home folder may serve several
+    # Several computers may share a home folder.
+    computer: str = field(default_factory=platform.node)
     made: float = field(default_factory=time.time)
 
     @classmethod
     def load(cls) -> Self | None:
-        """Read the cached survey; None if there is no recent one of this computer."""
+        """Read the cached survey; None if it is missing, damaged, old or from another computer."""
         with suppress(OSError, *MALFORMED):
             stored = json.loads(_survey_path().read_bytes())
             check_format(stored, FORMAT, VERSION)
             survey = cls(
-                [DeviceInfo(**gpu) for gpu in stored["gpus"]],
-                {key: [Rates(**each) for each in rates] for key, rates in stored["rates"].items()},
-                stored["computer"],
-                stored["made"],
+                gpus=[DeviceInfo(**gpu) for gpu in stored["gpus"]],
+                rates={
+                    key: [Rates(**each) for each in rates] for key, rates in stored["rates"].items()
+                },
+                computer=stored["computer"],
+                made=stored["made"],
             )
-            # These raise for damaged names and numbers.
             for rates in survey.rates.values():
-                fastest_device(rates, BATCH)
-            "".join(text for gpu in survey.gpus for text in (gpu.name, gpu.title))
+                fastest_device(rates, BATCH)  # raises if the numbers are damaged
+            for gpu in survey.gpus:
+                if not (isinstance(gpu.name, str) and isinstance(gpu.title, str)):
+                    return None
             is_recent = 0 <= time.time() - survey.made < _MAX_AGE_SECONDS
             if is_recent and survey.computer == platform.node():
                 return survey
@@ -109,12 +115,12 @@ class DeviceSurvey:
     def save(self) -> None:
         gpus = [gpu._asdict() for gpu in self.gpus]
         stored = {"format": FORMAT, "version": VERSION, **asdict(self), "gpus": gpus}
-        with suppress(ShapeBMError):  # it is then made again next time
+        with suppress(ShapeBMError):  # the survey is then repeated next time
             write_atomically(_survey_path(), json.dumps(stored, indent=2).encode())
 
 
 class DeviceProfiler:
-    """Finds and times devices. `close`, from any thread, cuts that short."""
+    """Finds and times devices. Calling `close` from any thread cancels that work."""
 
     def __init__(self, notify: Callable[[str], object] = _log.warning) -> None:
         self._notify = notify
@@ -130,14 +136,14 @@ class DeviceProfiler:
             return self._survey().gpus
 
     def clear_cache(self) -> None:
-        """Have the devices found and timed again."""
+        """Delete the cached survey, so that the devices are found and timed again."""
         with suppress(OSError):
             _survey_path().unlink()
 
     def rates(self, model: Model, cpu: CpuBackend, with_software: bool = False) -> list[Rates]:
         """Time `cpu`, whose machine is that of `model`, and each GPU. Empty without a GPU.
 
-        Software adapters count as GPUs only `with_software`, and the CPU is then always timed.
+        If `with_software` is true, software adapters count as GPUs, and the CPU is always timed.
         """
         key = " ".join(map(str, (*astuple(model.geometry), cpu.threads)))
         with _surveying:
@@ -145,7 +151,7 @@ class DeviceProfiler:
             gpus = [gpu for gpu in survey.gpus if with_software or not gpu.is_software]
             if key not in survey.rates and (gpus or with_software):
                 if not with_software:
-                    _log.warning("Timing the devices, to use the fastest; that is remembered.")
+                    _log.warning("Timing the devices to find the fastest. The result is cached.")
                 survey.rates[key] = self._time_devices(model, cpu, gpus)
                 self._save(survey)
             return survey.rates.get(key, [])
@@ -157,10 +163,11 @@ class DeviceProfiler:
         return survey
 
     def _save(self, survey: DeviceSurvey) -> None:
-        if not self._is_closed:  # or what was cut short would pass for a failure
+        if not self._is_closed:  # a cancelled survey would look like a failure of the devices
             survey.save()
 
     def _list_gpus(self, kind: str) -> list[DeviceInfo]:
+        """Ask a child process for devices. `kind` is the name of a method of `Server`."""
         with closing(self._new_process()) as process:
             try:
                 return list(process.call(kind))
@@ -170,7 +177,7 @@ class DeviceProfiler:
                 return []
 
     def _new_process(self) -> GpuProcess:
-        """Start afresh for each driver, so that one's crash does not count against the next."""
+        """Start a new child for each driver, so that one's crash does not affect the next."""
         self._process = GpuProcess()
         if self._is_closed:
             self._process.close()
@@ -178,8 +185,9 @@ class DeviceProfiler:
 
     def _time_devices(self, model: Model, cpu: CpuBackend, gpus: list[DeviceInfo]) -> list[Rates]:
         cpu.load_kernel()
-        # Few units flip in a settled chain, and the flips are what takes time.
-        sampler = cpu.make(_FEW_CHAINS, rng := np.random.default_rng(0))
+        # Time the chains after a burn-in: the cost depends on the flips, which are fewer by then.
+        rng = np.random.default_rng(0)
+        sampler = cpu.make(_FEW_CHAINS, rng)
         restart_chains(sampler, model.mean_shape, Evidence(), _BURN_IN, rng)
         settled = sampler.state()
         one_thread = CpuBackend(cpu.machine, may_load=False)  # as an editor samples
@@ -201,7 +209,7 @@ class DeviceProfiler:
 def _measure_rates(
     for_live: Backend, backend: Backend, settled: ChainState
 ) -> tuple[float, float, int]:
-    """The live rate, the batch rate and the chains in a batch, each at its best."""
+    """Measure the best live rate and the batch rate; returns both, and the chains in a batch."""
     rng, geometry = np.random.default_rng(0), backend.machine.geometry
     field = np.zeros((_FEW_CHAINS, geometry.labels, *geometry.size), np.float32)
     live = for_live.make(_FEW_CHAINS, rng)
@@ -214,13 +222,16 @@ def _measure_rates(
 
     live_rate = _FEW_CHAINS * _LIVE_SWEEPS / min(_time_call(update) for _ in range(_LIVE_UPDATES))
 
-    batch, sweeps = backend.make(backend.batch_chains, rng), 1
+    batch = backend.make(backend.batch_chains, rng)
+    sweeps = 1
     batch.set_state(settled.select([n % _FEW_CHAINS for n in range(batch.chains)]))
     batch.run(sweeps)
-    # A run has a fixed cost, which one sweep shows, and which the long runs of a batch outweigh.
-    enough = max(_BATCH_SECONDS, min(8 * (seconds := _time_call(batch.run, sweeps)), 1))
-    while seconds < enough and sweeps < _MAX_BATCH_SWEEPS:
-        seconds = _time_call(batch.run, sweeps := 2 * sweeps)
+    # One sweep shows the fixed cost of a run. Double the sweeps until they outweigh that cost.
+    seconds = _time_call(batch.run, sweeps)
+    target_seconds = max(_BATCH_SECONDS, min(8 * seconds, 1))
+    while seconds < target_seconds and sweeps < _MAX_BATCH_SWEEPS:
+        sweeps *= 2
+        seconds = _time_call(batch.run, sweeps)
     return round(live_rate, 1), round(batch.chains * sweeps / seconds, 1), batch.chains
 
 

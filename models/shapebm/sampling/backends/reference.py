@@ -1,4 +1,4 @@
-"""The readable sampler, in eager torch on any device. The others are tested against it."""
+"""The reference sampler, in eager torch on any device. The others are tested against it."""
 
 import numpy as np
 import torch
@@ -64,7 +64,7 @@ class ReferenceSampler(Sampler):
         buffers.top_evidence.copy_(torch.from_numpy(top))
 
     def reload(self) -> None:
-        """Sweeps read the machine's own tensors, so there is nothing to load."""
+        """Do nothing, because sweeps read the machine's tensors directly."""
 
     def state(self) -> ChainState:
         buffers = self._buffers

@@ -13,7 +13,7 @@ _WARM_UP_SWEEPS = 20
 _CHECKED_SWEEPS = 8
 _TEMPERATURE = 1.25
 _PROBABILITY_TOLERANCE = 0.08  # leaves room for a kernel's rounded weights
-_DEVIATIONS = 7
+_MAX_STANDARD_DEVIATIONS = 7
 
 
 class SelfCheckError(RuntimeError):
@@ -21,8 +21,8 @@ class SelfCheckError(RuntimeError):
 
 
 def self_check(make: SamplerFactory, machine: NumpyMachine) -> None:
-    """Follow a few sweeps, and check each layer's draws against what the machine predicts."""
-    # A fixed seed gives the same verdict at every start, and leaves the caller's generator alone.
+    """Run a few sweeps, and raise `SelfCheckError` if the draws disagree with the conditionals."""
+    # A fixed seed gives the same result at every start, and uses none of the caller's randomness.
     rng = np.random.default_rng(0)
     geometry = machine.geometry
     shape = _CHAINS, geometry.labels, *geometry.size
@@ -55,14 +55,15 @@ def self_check(make: SamplerFactory, machine: NumpyMachine) -> None:
         draws["h2"].append((top, sigmoid(machine.top_logits(hidden) / _TEMPERATURE)))
 
     for layer, pairs in draws.items():
-        _check_draws(layer, *map(np.concatenate, zip(*pairs, strict=True)))
+        drawn, probabilities = zip(*pairs, strict=True)
+        _check_draws(layer, np.concatenate(drawn), np.concatenate(probabilities))
 
 
 def _check_draws(layer: str, drawn: Floats, probabilities: Floats) -> None:
-    """Draws must be on as often as predicted, and follow the prediction as closely."""
+    """Raise unless the draws' mean, and their correlation with `probabilities`, are as expected."""
     for direction in np.ones_like(probabilities), 2 * probabilities - 1:
-        surprise = (direction * (drawn - probabilities)).sum()
+        deviation = (direction * (drawn - probabilities)).sum()
         variance = (direction**2 * probabilities * (1 - probabilities)).sum()
         # The added 1 covers layers so small, or so certain, that the sum is far from normal.
-        if not abs(surprise) <= _DEVIATIONS * np.sqrt(variance + 1):
+        if not abs(deviation) <= _MAX_STANDARD_DEVIATIONS * np.sqrt(variance + 1):
             raise SelfCheckError(f"its {layer} draws do not follow the reference's conditional")

@@ -20,7 +20,7 @@ EAGER, GRAPHS, ELLIPTICAL = "torch reference", "CUDA graphs", "elliptical slice"
 
 
 class TorchBackend(Backend):
-    """Samples where the machine's tensors are: with CUDA graphs if they work, or else eagerly."""
+    """Samples on the machine's device: with CUDA graphs if they work, and eagerly otherwise."""
 
     name = EAGER
 
@@ -32,7 +32,8 @@ class TorchBackend(Backend):
             self.name, self._make = ELLIPTICAL, partial(FactorSampler, machine)
         elif self._device.type == "cuda":
             try:
-                self_check(make := partial(CudaGraphSampler, machine), machine.in_numpy())
+                make = partial(CudaGraphSampler, machine)
+                self_check(make, machine.in_numpy())
                 self.name, self._make = GRAPHS, make
             except Exception as error:  # drivers fail in many ways, and none need be fatal
                 self.notify(f"Using the slower {EAGER}, as {GRAPHS} failed: {first_line(error)}.")

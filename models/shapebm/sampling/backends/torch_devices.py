@@ -1,4 +1,4 @@
-"""Choosing a torch device, and explaining a GPU that goes unused."""
+"""Choosing a torch device, and telling the user why a GPU cannot be used."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,10 +18,11 @@ from shapebm.sampling.backends.devices import (
 def resolve_device(name: str) -> tuple[torch.device, list[str]]:
     """Resolve "auto" or a torch device's name; returns the device, and notices for the user.
 
-    A wgpu adapter can only sample, so for torch's work its name means "auto".
+    Torch cannot use a wgpu adapter, so such a name is treated as "auto".
     """
-    if is_wgpu(name := device_name(name)):
-        adapter_number(name)
+    name = device_name(name)
+    if is_wgpu(name):
+        adapter_number(name)  # raises if the name is malformed
     elif name != AUTO:
         if problem := _why_unusable(name):
             raise ShapeBMError(f"cannot use the device {name!r}: {problem}")
@@ -42,6 +43,7 @@ def resolve_device(name: str) -> tuple[torch.device, list[str]]:
 
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
+    """Set torch's number of threads for the duration of the block."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

@@ -1,1 +1,1 @@
-"""The sampler on a CPU: a compiled kernel, and its twin in NumPy."""
+"""The CPU sampler: a compiled kernel, and its "twin", the same computation in NumPy."""

@@ -22,11 +22,11 @@ from shapebm.sampling.chains import ChainState, Sampler
 from shapebm.sampling.evidence import Evidence
 
 EngineSource: TypeAlias = Callable[[Weights, int, int], Engine]
-"""Gives the engine for some weights, a number of chains and a number of sweeps."""
+"""Returns the engine to use, given the weights, the number of chains and the number of sweeps."""
 
 KERNEL, TWIN = "Numba kernel", "NumPy"
 
-# Roughly, and in seconds of the same machine; only their ratios matter.
+# Rough timings, all on one computer; only their ratios matter.
 _LOADING_SECONDS, _COMPILING_SECONDS = 0.5, 5.0
 _TWIN_SECONDS_PER_SWEEP, _TWIN_SECONDS_PER_UNIT, _TWIN_SECONDS_PER_WEIGHT = 2e-4, 1e-8, 8e-11
 
@@ -38,9 +38,10 @@ def kernel_weights(machine: Machine[Any]) -> Weights:
 
 
 class CpuSampler(Sampler):
-    """A sampler whose draws depend neither on `threads` nor on the engine, which may change.
+    """The CPU sampler. Its draws are the same for any number of `threads`, and for either engine.
 
-    `weights` are `kernel_weights(machine)`, if the caller has them already.
+    engine_for: asked before each run, so the engine may change from run to run.
+    weights: the result of `kernel_weights(machine)`, if the caller has it already.
     """
 
     def __init__(
@@ -58,11 +59,11 @@ class CpuSampler(Sampler):
         self._engine_for, self._threads = engine_for, threads
         self._evidence = Evidence()
         self._shapes = layer_shapes(self.geometry, chains)
-        self._states: list[Labels] = []  # what `state` reads: views of the arrays
+        self._states: list[Labels] = []  # unpadded views of `_arrays`, for `state`
         self._load(weights or kernel_weights(machine))
 
     def reload(self) -> None:
-        states = self._arrays[:3]
+        states = self._arrays.states
         self._load(kernel_weights(self._machine))
         self._assign(*states)
 
@@ -93,44 +94,47 @@ class CpuSampler(Sampler):
         return [layer[..., : shape[-1]] for layer, shape in zip(layers, self._shapes, strict=True)]
 
     def _run(self, betas: Floats) -> Floats:
-        engine, geometry = self._engine_for(self._weights, self.chains, len(betas)), self.geometry
+        geometry = self.geometry
+        engine = self._engine_for(self._weights, self.chains, len(betas))
         seeds = self._rng.bit_generator.random_raw(self.chains)
         sums = np.zeros((self.chains, geometry.labels, geometry.area), np.float32)
 
-        def run_share(share: tuple[int, int]) -> None:
-            engine.run(self._weights, self._arrays, range(*share), betas, seeds, sums)
+        def run_chains(chains: range) -> None:
+            engine.run(self._weights, self._arrays, chains, betas, seeds, sums)
 
         threads = min(self._threads if engine.GAINS_FROM_THREADS else 1, self.chains)
         if threads > 1:
-            own, *others = pairwise(self.chains * i // threads for i in range(threads + 1))
-            with ThreadPoolExecutor(len(others)) as pool:
-                running = [pool.submit(run_share, share) for share in others]
-                run_share(own)
-                for share in running:
-                    share.result()
-        elif threads:
-            run_share((0, self.chains))
+            bounds = [self.chains * thread // threads for thread in range(threads + 1)]
+            ranges = [range(start, stop) for start, stop in pairwise(bounds)]
+            with ThreadPoolExecutor(threads - 1) as pool:
+                futures = [pool.submit(run_chains, chains) for chains in ranges[1:]]
+                run_chains(ranges[0])
+                for future in futures:
+                    future.result()
+        elif self.chains > 0:
+            run_chains(range(self.chains))
         sums /= len(betas)
         return sums.reshape(-1, geometry.labels, *geometry.size)
 
     def _load(self, weights: Weights) -> None:
-        """Start afresh with `weights`, and every unit off."""
+        """Allocate the chains' arrays for `weights`, with every unit off."""
         self._weights, self._parameters = weights, self._machine.in_numpy()
         self._arrays = Chains.all_off(self.geometry, self.chains, weights.integer)
         arrays, planes = self._arrays, (self.chains, -1, *self.geometry.size)
         pixels, hidden, top = self._unpadded(arrays.pixel_bias, arrays.hidden_bias, arrays.top_bias)
         self._biases = arrays.background_bias.reshape(planes), pixels.reshape(planes), hidden, top
-        pixels, hidden, top = self._unpadded(*arrays[:3])
+        pixels, hidden, top = self._unpadded(*arrays.states)
         self._states = [pixels.reshape(planes), hidden, top]
         self.set_evidence(self._evidence)
 
 
 class CpuBackend(Backend):
-    """Samples with the kernel once this process has it, and until then with its twin.
+    """Samples with the compiled kernel once it is loaded, and with the NumPy twin until then.
 
-    The kernel is loaded, or compiled, when the twin is about to have cost more than that does. So a
-    small job never waits, and a large one loses little. Without `may_load` that is left to others,
-    as it must be in a window, which a compiler would freeze.
+    The kernel is loaded, or compiled, once the time spent in NumPy would exceed the time that this
+    takes. So a small job never waits, and a large job loses little time. If `may_load` is false,
+    this back end never loads the kernel itself. A window needs that, because compiling would freeze
+    it.
     """
 
     def __init__(self, machine: Machine[Any], threads: int = 1, may_load: bool = True) -> None:
@@ -152,12 +156,12 @@ class CpuBackend(Backend):
         )
 
     def load_kernel(self) -> None:
-        """Wait for the kernel now, as a benchmark must, if it `may_load`."""
+        """Load or compile the kernel now, unless `may_load` is false. Benchmarks need this."""
         if self._may_load:
             self._load(self.loader, may_compile=True)
 
     def _engine_for(self, weights: Weights, chains: int, sweeps: int) -> Engine:
-        loader = LOADERS[weights.integer]  # training may move the weights to another type
+        loader = LOADERS[weights.integer]  # training may change the weights' integer type
         if self._may_load and not loader.is_settled:
             loader.twin_seconds += self._twin_seconds(chains, sweeps)
             if loader.twin_seconds > _LOADING_SECONDS:
@@ -174,18 +178,22 @@ class CpuBackend(Backend):
             loader.load(may_compile=True)
 
     def _twin_seconds(self, chains: int, sweeps: int) -> float:
+        """Estimate how long the NumPy twin takes for a run."""
         geometry = self.machine.geometry
         units = geometry.labels * geometry.area + geometry.hidden_units + geometry.top_units
-        each = units * _TWIN_SECONDS_PER_UNIT + geometry.connections * _TWIN_SECONDS_PER_WEIGHT
-        return sweeps * (_TWIN_SECONDS_PER_SWEEP + chains * each)
+        per_chain = units * _TWIN_SECONDS_PER_UNIT + geometry.connections * _TWIN_SECONDS_PER_WEIGHT
+        return sweeps * (_TWIN_SECONDS_PER_SWEEP + chains * per_chain)
 
 
 def count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The number of cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def thread_budget() -> int:
-    """The threads to sample on: torch's number if it is imported, or else what OpenMP takes."""
+    """How many threads to sample on: torch's setting, OMP_NUM_THREADS, or else the core count."""
     if get_num_threads := getattr(sys.modules.get("torch"), "get_num_threads", None):
         return int(get_num_threads())
     wanted = os.environ.get("OMP_NUM_THREADS", "")

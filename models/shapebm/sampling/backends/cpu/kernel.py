@@ -4,12 +4,14 @@ Few units change in a sweep. So each unit keeps the sum of its inputs, and a uni
 or subtracts its one row of weights. The sums are integers, so they never drift. Draws hash a
 counter and use a polynomial for the exponential, which lets LLVM vectorise them.
 
-A pixel is one binary unit for each part, in planes. Only its draw knows that at most one is on.
+A pixel is stored as one binary unit for each part, in planes. The function that draws pixels
+ensures that at most one of these units is on.
 
 No operations are fused or reordered, so that `numpy_twin` can repeat each one exactly.
 
-Numba notices edits only to the file of a cached function, so the whole sweep stays in this one.
-It optimises a function again within each caller, so calls are nested no deeper than they must be.
+Numba's cache notices edits only to the file of a cached function, so the whole sweep is in this
+file. Numba optimises a function again inside each caller, so calls are nested as little as
+possible.
 """
 
 import math
@@ -33,13 +35,14 @@ from shapebm.sampling.backends.quantisation import Integers
 
 GAINS_FROM_THREADS = True
 
-# Nothing here allocates, and so nothing need count references, which threads fight over.
+# Nothing here allocates, so reference counting (`_nrt`) is off. Threads would contend for it.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _Decorator: TypeAlias = Callable[[Callable[..., Any]], Any]
 _entry: _Decorator = numba.njit(cache=True, nogil=True, **_OPTIONS)
 _INNER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 _inner: _Decorator = numba.njit(**_INNER, **_OPTIONS)
 
+# Tables for each LANES-bit mask: how many of its bits are set, and the positions of those bits.
 _BITS = np.unpackbits(np.arange(2**LANES, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _SET_BIT_COUNTS = _BITS.sum(axis=1, dtype=np.uint8)
 _SET_BITS_FIRST = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint32)
@@ -50,6 +53,8 @@ _MAX_POWER = np.float32(100)
 
 
 class _Scratch(NamedTuple):
+    """Working memory for one thread."""
+
     drawn: Labels  # the new states of a layer, or of one patch of h1
     flips: Indices
     patch_flips: Indices
@@ -63,6 +68,7 @@ def _odds_against(logit: np.float32) -> np.float32:
     """exp(-logit) to a relative 4e-6, saturating at two to the power of plus or minus 100."""
     power = min(max(-logit * _LOG2_E, -_MAX_POWER), _MAX_POWER)
     whole = np.rint(power)
+    # The remainder's exponential, by its Taylor series.
     x = (power - whole) * _LN_2
     series = np.float32(1 / 24) + x * np.float32(1 / 120)
     series = np.float32(1 / 2) + x * (np.float32(1 / 6) + x * series)
@@ -83,7 +89,7 @@ def _key(seed: np.uint64, counter: int) -> np.uint64:
 
 @_inner
 def _uniform(key: np.uint64, unit: int) -> np.float32:
-    """A number strictly between 0 and 1, from MurmurHash3's 32-bit finaliser keyed twice."""
+    """A uniform number strictly between 0 and 1: MurmurHash3's finaliser, mixed with `key`."""
     # Numba's operators widen to 64 bits, which halves the vector lanes; its ufuncs do not.
     x = np.add(np.uint32(key), np.multiply(np.uint32(unit), np.uint32(0x9E3779B9)))
     x = np.multiply(np.bitwise_xor(x, np.right_shift(x, np.uint32(16))), np.uint32(0x85EBCA6B))
@@ -127,7 +133,7 @@ def _draw_parts_and_record(
     Every loop runs along the pixels, so that it vectorises. `logits`, a plane for each part, are
     overwritten.
     """
-    largest, total, weight, threshold = scratch[0], scratch[1], scratch[2], scratch[3]
+    largest, total, cumulative, threshold = scratch[0], scratch[1], scratch[2], scratch[3]
     parts, pixels = len(sums) - 1, len(background)
     _copy(background, largest)
     for part in range(parts):
@@ -135,33 +141,33 @@ def _draw_parts_and_record(
         for i in range(pixels):
             largest[i] = plane[i] if plane[i] > largest[i] else largest[i]
     for i in range(pixels):
-        total[i] = weight[i] = _odds_against(beta * (largest[i] - background[i]))
+        total[i] = cumulative[i] = _odds_against(beta * (largest[i] - background[i]))
     for part in range(parts):
         plane = logits[part * pixels :]
         for i in range(pixels):
             plane[i] = _odds_against(beta * (largest[i] - plane[i]))
             total[i] += plane[i]
-    # `weight` grows label by label, as `total` did, and passes the threshold exactly once.
+    # `cumulative` grows label by label, as `total` did, and crosses the threshold exactly once.
     off, scale = sums[0], largest
     for i in range(pixels):
         threshold[i] = _uniform(key, i) * total[i]
         scale[i] = np.float32(1) / total[i]
-        off[i] += weight[i] * scale[i]
+        off[i] += cumulative[i] * scale[i]
     for part in range(parts):
         plane, on, states = logits[part * pixels :], sums[part + 1], drawn[part * pixels :]
         for i in range(pixels):
-            above = weight[i] + plane[i]
-            states[i] = np.uint8((weight[i] <= threshold[i]) & (threshold[i] < above))
-            weight[i] = above
+            above = cumulative[i] + plane[i]
+            states[i] = np.uint8((cumulative[i] <= threshold[i]) & (threshold[i] < above))
+            cumulative[i] = above
             on[i] += plane[i] * scale[i]
 
 
 @_inner
 def _commit(new: Labels, old: Labels, flips: Indices) -> int:
-    """Copy `new` over `old`, write the numbers of the units that differed to `flips`, and count."""
+    """Copy `new` over `old`, list the changed units in `flips`, and return how many there are."""
     count = 0
     for first in range(0, len(old), LANES):
-        # Without a branch: what is written beyond the count, the next round overwrites.
+        # Branch-free: entries written beyond `count` are overwritten by the next iteration.
         states = load(new, first, LANES)
         changed = differences(states, load(old, first, LANES))
         store(flips, count, load(_SET_BITS_FIRST, changed * LANES, LANES) + first)
@@ -172,9 +178,14 @@ def _commit(new: Labels, old: Labels, flips: Indices) -> int:
 
 @_inner
 def _signed_row(flips: Indices, flip: int, states: Labels, length: int) -> tuple[int, int]:
-    """Where a flip's row starts, and 1 if its unit came on, or -1. Beyond the last flip, 0."""
+    """Return the offset of a flipped unit's row of weights, and the sign with which to add it.
+
+    The sign is 1 if the unit turned on, -1 if it turned off, and 0 if `flip` is past the last flip.
+    """
     unit = flips[np.uint64(min(flip, len(flips) - 1))]
-    return int(unit * length), int((2 * np.int64(states[unit]) - 1) * (flip < len(flips)))
+    sign = 2 * np.int64(states[unit]) - 1
+    # A product instead of an `if` keeps the caller's loop free of branches.
+    return int(unit * length), int(sign * (flip < len(flips)))
 
 
 @_inner
@@ -199,33 +210,40 @@ def _add_rows(sums: Integers, rows: Integers, flips: Indices, states: Labels) ->
 
 @_inner
 def _commit_hidden(
-    w: Weights, s: Chains, chain: int, patch: int, new: Labels, scratch: _Scratch
+    weights: Weights, arrays: Chains, chain: int, patch: int, new: Labels, scratch: _Scratch
 ) -> None:
-    """Make `new` the states of one patch of h1, and update its neighbours' sums."""
-    flips = scratch.flips[: _commit(new, s.hidden[chain, patch], scratch.flips)]
-    _add_rows(s.pixel_sums[chain, patch], w.hidden_to_pixels, flips, new)
-    _add_rows(s.top_sums[chain], w.hidden_to_top[patch], flips, new)
+    """Set the states of one patch of h1 to `new`, and update the sums of the pixels and h2."""
+    flips = scratch.flips[: _commit(new, arrays.hidden[chain, patch], scratch.flips)]
+    _add_rows(arrays.pixel_sums[chain, patch], weights.hidden_to_pixels, flips, new)
+    _add_rows(arrays.top_sums[chain], weights.hidden_to_top[patch], flips, new)
 
 
 @_inner
-def _commit_pixels(w: Weights, s: Chains, chain: int, new: Labels, scratch: _Scratch) -> None:
-    flips = scratch.flips[: _commit(new, s.pixels[chain], scratch.flips)]
-    for patch in range(len(w.place_in_patch)):
+def _commit_pixels(
+    weights: Weights, arrays: Chains, chain: int, new: Labels, scratch: _Scratch
+) -> None:
+    """Set the pixels to `new`, and update the bottom-up sums of each patch of h1."""
+    flips = scratch.flips[: _commit(new, arrays.pixels[chain], scratch.flips)]
+    for patch in range(len(weights.place_in_patch)):
         inside = np.uint64(0)
         for unit in flips:
-            place = w.place_in_patch[patch, unit]
+            place = weights.place_in_patch[patch, unit]
             scratch.patch_flips[inside] = place
             scratch.patch_states[place] = new[unit]
-            inside += np.uint64(place < len(w.pixels_to_hidden))
-        sums, patch_flips = s.bottom_up_sums[chain, patch], scratch.patch_flips[:inside]
-        _add_rows(sums, w.pixels_to_hidden, patch_flips, scratch.patch_states)
+            # Branch-free: the entry is kept only if the pixel lies inside this patch.
+            inside += np.uint64(place < len(weights.pixels_to_hidden))
+        sums, patch_flips = arrays.bottom_up_sums[chain, patch], scratch.patch_flips[:inside]
+        _add_rows(sums, weights.pixels_to_hidden, patch_flips, scratch.patch_states)
 
 
 @_inner
-def _commit_top(w: Weights, s: Chains, chain: int, new: Labels, scratch: _Scratch) -> None:
-    flips = scratch.flips[: _commit(new, s.top[chain], scratch.flips)]
-    for patch in range(len(w.top_to_hidden)):
-        _add_rows(s.top_down_sums[chain, patch], w.top_to_hidden[patch], flips, new)
+def _commit_top(
+    weights: Weights, arrays: Chains, chain: int, new: Labels, scratch: _Scratch
+) -> None:
+    """Set h2 to `new`, and update the top-down sums of each patch of h1."""
+    flips = scratch.flips[: _commit(new, arrays.top[chain], scratch.flips)]
+    for patch in range(len(weights.top_to_hidden)):
+        _add_rows(arrays.top_down_sums[chain, patch], weights.top_to_hidden[patch], flips, new)
 
 
 @_inner
@@ -245,7 +263,11 @@ def _draw_units(
     first: int,
     drawn: Labels,
 ) -> None:
-    """Draw h1 or h2 (Eqs. 12, 13) from each side's sums and step, from unit number `first`."""
+    """Draw units of h1 or h2 (Eqs. 12, 13) into `drawn`.
+
+    below, above: the integer input sums from each neighbouring layer, with the weight of one step.
+    first: the index of the first unit within its layer, which selects the noise.
+    """
     for unit in range(len(bias)):
         logit = bias[unit] + below[1] * np.float32(below[0][unit])
         logit += above[1] * np.float32(above[0][unit])
@@ -253,34 +275,34 @@ def _draw_units(
 
 
 @_inner
-def _pixel_logits(w: Weights, s: Chains, chain: int, logits: Floats) -> None:
+def _pixel_logits(weights: Weights, arrays: Chains, chain: int, logits: Floats) -> None:
     """Write one chain's pixel logits (Eq. 11) to `logits`."""
-    _copy(s.pixel_bias[chain], logits)
-    for patch in range(len(w.row_starts)):
-        sums = s.pixel_sums[chain, patch]
-        for x in range(0, w.patch_width, LANES):
-            steps = load(w.row_steps, x, LANES)
-            for row in range(w.row_starts.shape[1]):
-                target = w.row_starts[patch, row] + x
-                inputs = as_floats(load(sums, row * w.patch_width + x, LANES)) * steps
+    _copy(arrays.pixel_bias[chain], logits)
+    for patch in range(len(weights.row_starts)):
+        sums = arrays.pixel_sums[chain, patch]
+        for x in range(0, weights.patch_width, LANES):
+            steps = load(weights.row_steps, x, LANES)
+            for row in range(weights.row_starts.shape[1]):
+                target = weights.row_starts[patch, row] + x
+                inputs = as_floats(load(sums, row * weights.patch_width + x, LANES)) * steps
                 store(logits, target, load(logits, target, LANES) + inputs)
 
 
 @_entry
 def _assign(
-    w: Weights, s: Chains, scratch: _Scratch, pixels: Labels, hidden: Labels, top: Labels
+    weights: Weights, arrays: Chains, scratch: _Scratch, pixels: Labels, hidden: Labels, top: Labels
 ) -> None:
     for chain in range(len(pixels)):
         for patch in range(hidden.shape[1]):
-            _commit_hidden(w, s, chain, patch, hidden[chain, patch], scratch)
-        _commit_pixels(w, s, chain, pixels[chain], scratch)
-        _commit_top(w, s, chain, top[chain], scratch)
+            _commit_hidden(weights, arrays, chain, patch, hidden[chain, patch], scratch)
+        _commit_pixels(weights, arrays, chain, pixels[chain], scratch)
+        _commit_top(weights, arrays, chain, top[chain], scratch)
 
 
 @_entry
 def _run(
-    w: Weights,
-    s: Chains,
+    weights: Weights,
+    arrays: Chains,
     scratch: _Scratch,
     first: int,
     stop: int,
@@ -289,60 +311,63 @@ def _run(
     probability_sums: Floats,
 ) -> None:
     drawn, logits = scratch.drawn, scratch.pixel_logits
-    # A chain runs all its sweeps before the next begins, so that its rows stay in the cache.
+    # Each chain runs all its sweeps before the next starts, so that its data stays in the cache.
     for chain in range(first, stop):
         seed, sums = seeds[chain], probability_sums[chain]
         for sweep in range(len(betas)):
             beta, key = betas[sweep, chain], _key(seed, 3 * sweep)
-            for patch in range(s.hidden.shape[1]):
-                below = s.bottom_up_sums[chain, patch], w.filter_step
-                above = s.top_down_sums[chain, patch], w.top_step
-                bias = s.hidden_bias[chain, patch]
-                _draw_units(bias, below, above, beta, key, patch * w.filters, drawn)
-                _commit_hidden(w, s, chain, patch, drawn, scratch)
+            for patch in range(arrays.hidden.shape[1]):
+                below = arrays.bottom_up_sums[chain, patch], weights.filter_step
+                above = arrays.top_down_sums[chain, patch], weights.top_step
+                bias = arrays.hidden_bias[chain, patch]
+                _draw_units(bias, below, above, beta, key, patch * weights.filters, drawn)
+                _commit_hidden(weights, arrays, chain, patch, drawn, scratch)
 
             key = _key(seed, 3 * sweep + 1)
-            _pixel_logits(w, s, chain, logits)
+            _pixel_logits(weights, arrays, chain, logits)
             if len(sums) == 2:
                 _draw_and_record(logits, beta, key, drawn, sums[0], sums[1])
             else:
-                background = s.background_bias[chain]
+                background = arrays.background_bias[chain]
                 _draw_parts_and_record(background, logits, beta, key, drawn, sums, scratch.softmax)
-            for padding in range(w.place_in_patch.shape[1], s.pixels.shape[1]):
+            for padding in range(weights.place_in_patch.shape[1], arrays.pixels.shape[1]):
                 drawn[padding] = 0
-            _commit_pixels(w, s, chain, drawn, scratch)
+            _commit_pixels(weights, arrays, chain, drawn, scratch)
 
             key = _key(seed, 3 * sweep + 2)
-            below, nothing = (s.top_sums[chain], w.top_step), (s.top_sums[chain], np.float32(0))
-            _draw_units(s.top_bias[chain], below, nothing, beta, key, np.int64(0), drawn)
-            _commit_top(w, s, chain, drawn, scratch)
+            below = arrays.top_sums[chain], weights.top_step
+            above = arrays.top_sums[chain], np.float32(0)  # h2 has no layer above, so weigh by zero
+            _draw_units(arrays.top_bias[chain], below, above, beta, key, np.int64(0), drawn)
+            _commit_top(weights, arrays, chain, drawn, scratch)
 
 
-def assign(w: Weights, s: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
+def assign(weights: Weights, arrays: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
     """`Engine.assign`, compiled."""
-    _assign(w, s, _scratch(s), pixels, hidden, top)
+    _assign(weights, arrays, _scratch(arrays), pixels, hidden, top)
 
 
-def run(w: Weights, s: Chains, share: range, betas: Floats, seeds: Seeds, sums: Floats) -> None:
+def run(
+    weights: Weights, arrays: Chains, chains: range, betas: Floats, seeds: Seeds, sums: Floats
+) -> None:
     """`Engine.run`, compiled. It releases the GIL."""
-    _run(w, s, _scratch(s), share.start, share.stop, betas, seeds, sums)
+    _run(weights, arrays, _scratch(arrays), chains.start, chains.stop, betas, seeds, sums)
 
 
-def _scratch(s: Chains) -> _Scratch:
-    longest = max(s.pixels.shape[1], s.hidden.shape[2], s.top.shape[1]) + LANES
+def _scratch(arrays: Chains) -> _Scratch:
+    longest = max(arrays.pixels.shape[1], arrays.hidden.shape[2], arrays.top.shape[1]) + LANES
     return _Scratch(
-        np.empty(longest, np.uint8),
-        np.empty(longest, np.uint32),
-        np.empty(longest, np.uint32),
-        np.empty(longest, np.uint8),
-        np.empty(longest, np.float32),
-        np.empty((4, s.background_bias.shape[1]), np.float32),
+        drawn=np.empty(longest, np.uint8),
+        flips=np.empty(longest, np.uint32),
+        patch_flips=np.empty(longest, np.uint32),
+        patch_states=np.empty(longest, np.uint8),
+        pixel_logits=np.empty(longest, np.float32),
+        softmax=np.empty((4, arrays.background_bias.shape[1]), np.float32),
     )
 
 
-def compile_for(w: Weights, s: Chains) -> None:
-    """Compile for weights of the integer type of `w` and `s`, or load that from the cache."""
-    shared = tuple(map(numba.typeof, (w, s, _scratch(s))))
+def compile_for(weights: Weights, arrays: Chains) -> None:
+    """Compile the kernel for these arrays' integer type, or load it from Numba's cache."""
+    shared = tuple(map(numba.typeof, (weights, arrays, _scratch(arrays))))
     real, count = numba.float32, numba.int64
-    _assign.compile((*shared, *map(numba.typeof, s[:3])))
+    _assign.compile((*shared, *map(numba.typeof, arrays.states)))
     _run.compile((*shared, count, count, real[:, ::1], numba.uint64[::1], real[:, :, ::1]))

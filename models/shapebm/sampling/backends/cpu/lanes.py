@@ -1,6 +1,6 @@
-"""Short vectors for Numba, which LLVM maps to whatever registers the processor has.
+"""SIMD vectors for Numba, which LLVM maps to the processor's vector registers.
 
-They serve the loops that its vectoriser cannot find. Arrays are indexed flat and unchecked.
+They are for loops that LLVM does not vectorise by itself. Array indices are flat and unchecked.
 Numba's cache watches only the file of a compiled function: after an edit here, touch `kernel.py`.
 """
 
@@ -12,12 +12,12 @@ from llvmlite import ir
 from numba import extending, types
 
 _Definition = tuple[Any, Callable[..., Any]] | None
-_extending: Any = extending  # whose decorators have no types
+_extending: Any = extending  # Numba's decorators have no type annotations
 _intrinsic: Callable[[Callable[..., _Definition]], Any] = _extending.intrinsic(prefer_literal=True)
 
 
 class Lanes(types.Type):
-    """The Numba type of `count` numbers."""
+    """The Numba type of a vector of `count` numbers."""
 
     def __init__(self, element: Any, count: int) -> None:
         self.element, self.count = element, count
@@ -25,14 +25,16 @@ class Lanes(types.Type):
 
 
 @_extending.register_model(Lanes)
-class _InRegisters(_extending.models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(_extending.models.PrimitiveModel):  # type: ignore[misc]
+    """Tells Numba to represent `Lanes` as an LLVM vector."""
+
     def __init__(self, models: Any, lanes: Lanes) -> None:
         element = models.lookup(lanes.element).get_value_type()
         super().__init__(models, lanes, ir.VectorType(element, lanes.count))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: Lanes) -> Any:
-    """A pointer to the array element that the first two arguments name."""
+    """A vector pointer to `array[start]`, where `array` and `start` are the first two arguments."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     element = builder.gep(array.data, [arguments[1]])
     return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
@@ -40,7 +42,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: 
 
 @_intrinsic
 def load(_: Any, array: Any, start: Any, count: Any) -> _Definition:
-    """Load `count` elements, which must be a constant, from `start` on."""
+    """Load a vector of `count` elements from index `start`. `count` must be a constant."""
     if not isinstance(count, types.IntegerLiteral):
         return None
     lanes = Lanes(array.dtype, count.literal_value)
@@ -53,17 +55,20 @@ def load(_: Any, array: Any, start: Any, count: Any) -> _Definition:
 
 @_intrinsic
 def store(_: Any, array: Any, start: Any, lanes: Lanes) -> _Definition:
+    """Store a vector at index `start`. Its elements must have the array's type."""
+    if array.dtype != lanes.element:
+        return None
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments, lanes)
         builder.store(arguments[2], address, align=1)
 
-    return (
-        (types.void(array, types.intp, lanes), generate) if array.dtype == lanes.element else None
-    )
+    return types.void(array, types.intp, lanes), generate
 
 
 @_intrinsic
 def as_floats(_: Any, signed: Lanes) -> _Definition:
+    """Convert a vector of signed integers to float32."""
     floats = Lanes(types.float32, signed.count)
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
@@ -104,6 +109,7 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
 
 
 def _in_every_lane(builder: Any, number: Any, vector_type: Any) -> Any:
+    """Broadcast `number` to every lane of a vector."""
     index, blank = ir.IntType(32), vector_type(ir.Undefined)
     first_lane = ir.VectorType(index, vector_type.count)(None)
     return builder.shuffle_vector(

@@ -1,4 +1,4 @@
-"""The arrays that the CPU kernel and its NumPy twin work on: `Weights` (`w`) and `Chains` (`s`).
+"""The arrays that the CPU kernel and its NumPy twin work on: `Weights` and `Chains`.
 
 Numba's cache watches only the file of a compiled function: after an edit here, touch `kernel.py`.
 """
@@ -20,7 +20,7 @@ ROW_ALIGNMENT = 32
 """Rows are padded to a multiple of this many elements, so that no loop has a remainder."""
 
 LANES = 8
-"""How many units are compared, and how many pixels are gathered, at once."""
+"""The vector width: how many units are compared, or pixels summed, in one operation."""
 
 _CACHE_LINE = 64
 
@@ -35,7 +35,7 @@ class Weights(NamedTuple):
     filter_step: np.float32  # the weight that an integer 1 stands for
     top_step: np.float32
     row_starts: Indices  # [patches, rows_in_patch]: the first unit of each row of each patch
-    place_in_patch: Indices  # [patches, pixel units]: `patch units` for one that lies outside
+    place_in_patch: Indices  # [patches, pixel units]; equals `patch units` outside the patch
     row_steps: Floats  # `filter_step` for each pixel of a patch's row, and then zeros
     patch_width: int
     filters: int
@@ -47,6 +47,7 @@ class Weights(NamedTuple):
 
     @classmethod
     def of(cls, weights: IntegerWeights, geometry: Geometry) -> Self:
+        """Lay out the quantised weights of a machine with this geometry."""
         index, width = geometry.plane_index(), geometry.patch_size[1]
         places = np.full((geometry.patches, geometry.parts * geometry.area), index.shape[1])
         np.put_along_axis(places, index, np.arange(index.shape[1]), axis=1)
@@ -66,7 +67,7 @@ class Weights(NamedTuple):
 
 
 class Chains(NamedTuple):
-    """The chains' states, input sums and biases. A unit of padding has a bias of minus infinity."""
+    """The chains' states, input sums and biases. Padding units have a bias of minus infinity."""
 
     pixels: Labels  # [chains, pixel units], which are parts * height * width
     hidden: Labels  # [chains, patches, filters]
@@ -80,36 +81,53 @@ class Chains(NamedTuple):
     top_bias: Floats
     background_bias: Floats  # [chains, height * width]; with one part it is in `pixel_bias`
 
+    @property
+    def states(self) -> tuple[Labels, Labels, Labels]:
+        return self.pixels, self.hidden, self.top
+
     @classmethod
     def all_off(cls, geometry: Geometry, chains: int, integer: DTypeLike) -> Self:
         """Make chains with every unit off, whose sums are therefore zero."""
-        pixels, hidden, top = layers = layer_shapes(geometry, chains)
+        pixels, hidden, top = layer_shapes(geometry, chains)
         patch_units = geometry.parts * geometry.patch_pixels
-        sums = (*hidden[:2], patch_units + LANES), hidden, hidden, top
-        arrays: list[Any] = [
-            *(padded_zeros(shape, np.uint8) for shape in layers),
-            *(padded_zeros(shape, integer) for shape in sums),
-            *(padded_zeros(shape, np.float32) for shape in (pixels, hidden, top)),
-            np.zeros((chains, geometry.area), np.float32),
-        ]
-        made = cls(*arrays)
-        for bias in made.pixel_bias, made.hidden_bias, made.top_bias:
+        arrays = cls(
+            pixels=padded_zeros(pixels, np.uint8),
+            hidden=padded_zeros(hidden, np.uint8),
+            top=padded_zeros(top, np.uint8),
+            pixel_sums=padded_zeros((chains, geometry.patches, patch_units + LANES), integer),
+            bottom_up_sums=padded_zeros(hidden, integer),
+            top_down_sums=padded_zeros(hidden, integer),
+            top_sums=padded_zeros(top, integer),
+            pixel_bias=padded_zeros(pixels, np.float32),
+            hidden_bias=padded_zeros(hidden, np.float32),
+            top_bias=padded_zeros(top, np.float32),
+            background_bias=np.zeros((chains, geometry.area), np.float32),
+        )
+        for bias in arrays.pixel_bias, arrays.hidden_bias, arrays.top_bias:
             bias.fill(-np.inf)
-        return made
+        return arrays
 
 
 class Engine(Protocol):
-    """Either of the modules `kernel` and `numpy_twin`, which give the very same results."""
+    """The interface of the modules `kernel` and `numpy_twin`, which give identical results."""
 
     GAINS_FROM_THREADS: bool
 
-    def assign(self, w: Weights, s: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
-        """Move the chains to the given states, which are shaped and padded as those in `s`."""
+    def assign(
+        self, weights: Weights, arrays: Chains, pixels: Labels, hidden: Labels, top: Labels
+    ) -> None:
+        """Move the chains to the given states, which are shaped and padded as those in `arrays`."""
 
     def run(
-        self, w: Weights, s: Chains, share: range, betas: Floats, seeds: Seeds, sums: Floats
+        self,
+        weights: Weights,
+        arrays: Chains,
+        chains: range,
+        betas: Floats,
+        seeds: Seeds,
+        sums: Floats,
     ) -> None:
-        """Sweep the chains of `share` once for each row of `betas`, [sweeps, chains].
+        """Sweep the chains in `chains` once for each row of `betas`, [sweeps, all chains].
 
         Adds each sweep's p(v | h1) to `sums`, [chains, labels, height * width].
         """
@@ -126,7 +144,7 @@ def layer_shapes(geometry: Geometry, chains: int) -> list[tuple[int, ...]]:
 
 def padded_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Zeros that start on a cache line, with the last axis rounded up to the row alignment."""
-    shape = (*shape[:-1], -(-shape[-1] // ROW_ALIGNMENT) * ROW_ALIGNMENT)
+    shape = (*shape[:-1], math.ceil(shape[-1] / ROW_ALIGNMENT) * ROW_ALIGNMENT)
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
@@ -134,7 +152,7 @@ def padded_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 def padded_copy(values: NDArray[Any]) -> NDArray[Any]:
-    """A copy of `values` in `padded_zeros`."""
+    """A copy of `values`, aligned and padded as by `padded_zeros`."""
     copy = padded_zeros(values.shape, values.dtype)
     copy[..., : values.shape[-1]] = values
     return copy

@@ -1,8 +1,8 @@
 """The CPU kernel's sweep in NumPy, which needs no compiler.
 
-It has the kernel's integer sums, hashed noise and float32 arithmetic, step for step, and so draws
-the very same states. A seed therefore gives one result whether or not the kernel is ready. It
-multiplies whole matrices where the kernel follows flips, and is many times slower.
+It repeats the kernel's integer sums, hashed noise and float32 arithmetic exactly, and so draws
+identical states. A seed therefore gives the same result whether or not the kernel is loaded. It
+multiplies whole matrices instead of following flips, and is many times slower.
 """
 
 import math
@@ -21,51 +21,55 @@ _LN_2 = np.float32(math.log(2))
 _SERIES = np.array([1 / 120, 1 / 24, 1 / 6, 1 / 2, 1, 1], np.float32)
 
 
-def assign(w: Weights, s: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
+def assign(weights: Weights, arrays: Chains, pixels: Labels, hidden: Labels, top: Labels) -> None:
     """`Engine.assign`, in NumPy."""
-    _Products(w).store(s, slice(None), pixels, hidden[..., : w.filters], top)
+    _Products(weights).store(arrays, slice(None), pixels, hidden[..., : weights.filters], top)
 
 
-def run(w: Weights, s: Chains, share: range, betas: Floats, seeds: Seeds, sums: Floats) -> None:
+def run(
+    weights: Weights, arrays: Chains, chains: range, betas: Floats, seeds: Seeds, sums: Floats
+) -> None:
     """`Engine.run`, in NumPy."""
-    own, products = slice(share.start, share.stop), _Products(w)
-    pixel_bias = s.pixel_bias[own, : w.place_in_patch.shape[1]]
-    hidden_bias = s.hidden_bias[own, :, : w.filters].reshape(len(share), -1)
-    pixels: Labels | Flags = s.pixels[own]
-    top: Labels | Flags = s.top[own]
-    for sweep, beta in enumerate(betas[:, own, None]):
-        keys = _keys(seeds[own], sweep)
+    selected = slice(chains.start, chains.stop)
+    products = _Products(weights)
+    pixel_bias = arrays.pixel_bias[selected, : weights.place_in_patch.shape[1]]
+    hidden_bias = arrays.hidden_bias[selected, :, : weights.filters].reshape(len(chains), -1)
+    pixels: Labels | Flags = arrays.pixels[selected]
+    top: Labels | Flags = arrays.top[selected]
+    for sweep, beta in enumerate(betas[:, selected, None]):
+        keys = _keys(seeds[selected], sweep)
 
-        logits = hidden_bias + _scaled(products.bottom_up(pixels), w.filter_step)
-        logits += _scaled(products.top_down(top), w.top_step)
+        logits = hidden_bias + _scaled(products.bottom_up(pixels), weights.filter_step)
+        logits += _scaled(products.top_down(top), weights.top_step)
         hidden = products.exact(_are_on(_odds_against(beta * logits), keys[0]))
 
         logits = products.pixel_logits(hidden, pixel_bias)
         if sums.shape[1] == 2:
-            pixels = _draw_and_record(beta * logits, keys[1], sums[own])
+            pixels = _draw_and_record(beta * logits, keys[1], sums[selected])
         else:
-            background = s.background_bias[own]
-            pixels = _draw_parts_and_record(background, logits, beta, keys[1], sums[own])
+            background = arrays.background_bias[selected]
+            pixels = _draw_parts_and_record(background, logits, beta, keys[1], sums[selected])
 
-        logits = s.top_bias[own] + _scaled(products.top_sums(hidden), w.top_step)
+        logits = arrays.top_bias[selected] + _scaled(products.top_sums(hidden), weights.top_step)
         top = _are_on(_odds_against(beta * logits), keys[2])
-    products.store(s, own, pixels, hidden, top)
+    products.store(arrays, selected, pixels, hidden, top)
 
 
 class _Products:
     """The integer sums, as matrix products in floats that are wide enough to be exact."""
 
-    def __init__(self, w: Weights) -> None:
-        self._w, self._patches = w, len(w.row_starts)
-        self._float = np.float32 if w.hidden_to_pixels.itemsize == 2 else np.float64
-        self._filters = self.exact(w.hidden_to_pixels[:, : len(w.pixels_to_hidden)])
-        self._top = self.exact(w.hidden_to_top).reshape(self._patches * w.filters, -1)
+    def __init__(self, weights: Weights) -> None:
+        self._weights, self._patches = weights, len(weights.row_starts)
+        self._float = np.float32 if weights.hidden_to_pixels.itemsize == 2 else np.float64
+        self._filters = self.exact(weights.hidden_to_pixels[:, : len(weights.pixels_to_hidden)])
+        self._top = self.exact(weights.hidden_to_top).reshape(self._patches * weights.filters, -1)
         # BLAS is quicker with few rows when the other matrix needs no transposing.
         self._filters_up, self._top_down = self._filters.T.copy(), self._top.T.copy()
-        columns = np.arange(w.patch_width)
-        self._index = (w.row_starts[..., None] + columns).reshape(self._patches, -1)
+        columns = np.arange(weights.patch_width)
+        self._index = (weights.row_starts[..., None] + columns).reshape(self._patches, -1)
 
     def exact(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Convert to the float type in which the sums are exact."""
         return np.asarray(values, self._float)
 
     def bottom_up(self, pixels: NDArray[Any]) -> NDArray[Any]:
@@ -79,34 +83,39 @@ class _Products:
         return np.asarray(hidden @ self._top)
 
     def pixel_sums(self, hidden: NDArray[Any]) -> NDArray[Any]:
-        patches = hidden.reshape(-1, self._w.filters) @ self._filters
+        patches = hidden.reshape(-1, self._weights.filters) @ self._filters
         return np.reshape(patches, (len(hidden), self._patches, -1))
 
     def pixel_logits(self, hidden: NDArray[Any], bias: Floats) -> Floats:
         """Eq. 11. Patches are added in the kernel's order, since rounding depends on it."""
-        # With the chains last, each index moves a whole row.
+        # With the chains on the last axis, each index copies one contiguous row.
         logits = bias.T.copy()
-        inputs = _scaled(self.pixel_sums(hidden), self._w.filter_step).transpose(1, 2, 0)
+        inputs = _scaled(self.pixel_sums(hidden), self._weights.filter_step).transpose(1, 2, 0)
         for index, of_patch in zip(self._index, inputs, strict=True):
             logits[index] = logits.take(index, axis=0) + of_patch
         return np.ascontiguousarray(logits.T)
 
     def store(
-        self, s: Chains, own: slice, pixels: NDArray[Any], hidden: NDArray[Any], top: NDArray[Any]
+        self,
+        arrays: Chains,
+        selected: slice,
+        pixels: NDArray[Any],
+        hidden: NDArray[Any],
+        top: NDArray[Any],
     ) -> None:
-        """Write these states to the chains `own` of `s`, with the sums that go with them."""
+        """Write these states, and their input sums, to the `selected` chains of `arrays`."""
         hidden = self.exact(hidden).reshape(len(pixels), -1)
         by_patch = len(pixels), self._patches, -1
         for target, values in [
-            (s.pixels, pixels),
-            (s.hidden, hidden.reshape(by_patch)),
-            (s.top, top),
-            (s.pixel_sums, self.pixel_sums(hidden)),
-            (s.bottom_up_sums, self.bottom_up(pixels).reshape(by_patch)),
-            (s.top_down_sums, self.top_down(top).reshape(by_patch)),
-            (s.top_sums, self.top_sums(hidden)),
+            (arrays.pixels, pixels),
+            (arrays.hidden, hidden.reshape(by_patch)),
+            (arrays.top, top),
+            (arrays.pixel_sums, self.pixel_sums(hidden)),
+            (arrays.bottom_up_sums, self.bottom_up(pixels).reshape(by_patch)),
+            (arrays.top_down_sums, self.top_down(top).reshape(by_patch)),
+            (arrays.top_sums, self.top_sums(hidden)),
         ]:
-            target[own, ..., : values.shape[-1]] = values
+            target[selected, ..., : values.shape[-1]] = values
 
 
 def _scaled(sums: NDArray[Any], step: np.float32) -> Floats:
@@ -126,6 +135,7 @@ def _odds_against(logits: Floats) -> Floats:
         series *= x
     series += _SERIES[-1]
     exponent = whole.astype(np.int32)
+    # Adding to the exponent's bits multiplies by two to the power of `whole`.
     exponent <<= 23
     exponent += series.view(np.int32)
     return np.asarray(exponent.view(np.float32))
@@ -160,6 +170,7 @@ def _are_on(odds_against: Floats, keys: Seeds) -> Flags:
 
 
 def _draw_and_record(logits: Floats, keys: Seeds, sums: Floats) -> Flags:
+    """Draw binary pixels, and add their probabilities to `sums`, [chains, 2, pixels]."""
     odds = _odds_against(logits)
     probabilities = 1 / (1 + odds)
     sums[:, 1] += probabilities
@@ -172,11 +183,11 @@ def _draw_parts_and_record(
 ) -> Flags:
     """Draw labels (Eq. 15); returns a plane for each part, [chains, parts * pixels]."""
     logits = np.hstack([background, logits]).reshape(sums.shape)
-    weights = _odds_against(beta[..., None] * (logits.max(axis=1, keepdims=True) - logits))
-    bounds = weights.copy()
+    label_weights = _odds_against(beta[..., None] * (logits.max(axis=1, keepdims=True) - logits))
+    bounds = label_weights.copy()
     for label in range(1, sums.shape[1]):  # far quicker than `cumsum` along a middle axis
         bounds[:, label] += bounds[:, label - 1]
     total = bounds[:, -1:]
-    sums += weights * (1 / total)
+    sums += label_weights * (1 / total)
     passed = bounds <= _uniforms(keys, sums.shape[2])[:, None] * total
     return np.reshape(passed[:, :-1] & ~passed[:, 1:], (len(sums), -1))

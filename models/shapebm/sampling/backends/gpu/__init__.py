@@ -1,1 +1,1 @@
-"""The wgpu kernel, and the process that keeps a GPU driver apart from the program."""
+"""The wgpu kernel, and the child process that isolates GPU drivers from the program."""

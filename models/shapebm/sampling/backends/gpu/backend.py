@@ -1,4 +1,4 @@
-"""The sampler on any GPU: the adapters that wgpu finds, and its kernel behind `Sampler`."""
+"""The sampler for any GPU that wgpu supports, and the listing of wgpu's adapters."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -56,14 +56,17 @@ def _rank(adapter: Any) -> int:
 def _describe_adapter(number: int, info: Any) -> DeviceInfo:
     is_software = info["adapter_type"] == "CPU"
     title = f"{info['device'].split(' (LLVM')[0]}, {info['backend_type']}"
-    return DeviceInfo(f"{WGPU}:{number}", title + " (software)" * is_software, is_software)
+    if is_software:
+        title += " (software)"
+    return DeviceInfo(f"{WGPU}:{number}", title, is_software)
 
 
 class GpuProgram:
     """A machine's kernel and weights on one adapter, which its samplers share."""
 
     def __init__(self, machine: Machine[Any], adapter_name: str) -> None:
-        self.adapter, self.device = _find_adapter(adapter_name)[0], _open_device(adapter_name)
+        self.adapter, _ = _find_adapter(adapter_name)
+        self.device = _open_device(adapter_name)
         self.parameters = machine.in_numpy()
         weights = integer_weights(self.parameters)
         group = _VECTOR_BYTES // weights.filters.itemsize
@@ -79,9 +82,9 @@ class GpuProgram:
 
 
 class WgpuSampler(Sampler):
-    """A sampler whose weights, chains and evidence stay on the card; a run reads back once.
+    """A sampler that keeps its weights, chains and evidence on the GPU, and reads once per run.
 
-    It takes its noise as the CPU kernel does, so the two differ only where rounding decides a draw.
+    It uses the CPU kernel's random numbers, so the two differ only where rounding decides a draw.
     """
 
     def __init__(
@@ -107,7 +110,7 @@ class WgpuSampler(Sampler):
     def run_scored(
         self, sweeps: int, box: tuple[slice, slice], targets: Labels, dampings: Sequence[float]
     ) -> tuple[Floats, NDArray[np.float64]]:
-        """With one damping, the scores are added up on the card, and no sweep is read back."""
+        """With one damping, the GPU sums the scores, so that no sweep needs to be read back."""
         if len(dampings) > 1:
             return super().run_scored(sweeps, box, targets, dampings)
         everywhere = np.full((self.chains, *self.geometry.size), NOWHERE, np.uint32)
@@ -128,7 +131,7 @@ class WgpuSampler(Sampler):
             encoder = self._device.create_command_encoder()
 
     def _run(self, betas: Floats, damping: float | None = None) -> Floats:
-        """With a `damping`, the sweeps are scored."""
+        """Run the sweeps. If `damping` is given, also write their scores to the schedule buffer."""
         schedule = np.zeros(betas.shape, SWEEP)
         schedule["beta"] = betas
         if schedule.nbytes > self._schedule.size:
@@ -138,7 +141,7 @@ class WgpuSampler(Sampler):
 
         *earlier, last = self._layout.dispatches(self.chains, len(betas))
         new_encoder, run = self._device.create_command_encoder, self._program.run
-        # Each is submitted alone, so that the desktop gets its turns on the card.
+        # Each dispatch is submitted separately, so that the desktop can use the GPU in between.
         for dispatch in earlier:
             self._submit(self._encode(run, dispatch, new_encoder(), damping))
         encoder = self._encode(run, last, new_encoder(), damping)
@@ -154,10 +157,17 @@ class WgpuSampler(Sampler):
     def _encode(
         self, pipeline: Any, dispatch: Dispatch, encoder: Any, damping: float | None = None
     ) -> Any:
+        """Add one dispatch of `pipeline` to `encoder`, and return the encoder."""
         chains, sweeps = dispatch
-        counts = chains.start, sweeps.start, len(sweeps), self.chains
-        settings = *counts, damping is not None, damping or 0, self._program.steps
-        self._write(self._dispatch, np.array([settings], DISPATCH))
+        settings = np.zeros(1, DISPATCH)
+        settings["first_chain"] = chains.start
+        settings["first_sweep"] = sweeps.start
+        settings["sweeps"] = len(sweeps)
+        settings["chains"] = self.chains
+        settings["is_scored"] = damping is not None
+        settings["damping"] = damping or 0
+        settings["steps"] = self._program.steps
+        self._write(self._dispatch, settings)
         compute = encoder.begin_compute_pass()
         compute.set_pipeline(pipeline)
         compute.set_bind_group(0, self._bound)
@@ -172,7 +182,10 @@ class WgpuSampler(Sampler):
         self._device.queue.write_buffer(buffer, 0, values.reshape(-1).view(np.uint8))
 
     def _load(self, program: GpuProgram) -> None:
-        """Start afresh with `program`. New buffers hold zeros: every unit off, and no sums."""
+        """Allocate the buffers for `program`.
+
+        They hold zeros, which means that every unit is off.
+        """
         self._program, self._layout, self._device = program, program.layout, program.device
         layout = program.layout
 
@@ -182,26 +195,36 @@ class WgpuSampler(Sampler):
         self._dispatch = self._device.create_buffer(
             size=DISPATCH.itemsize, usage=_Usage.UNIFORM | _Usage.COPY_DST
         )
-        self._biases, self._seeds = buffer(layout.biases.itemsize), buffer(8)
-        self._targets, self._work = buffer(4 * self.geometry.area), buffer(layout.work_bytes)
+        self._biases = buffer(layout.biases.itemsize)
+        self._seeds = buffer(np.uint64().itemsize)
+        self._targets = buffer(np.uint32().itemsize * self.geometry.area)
+        self._work = buffer(layout.work_bytes)
         self._outputs = buffer(layout.output.itemsize)
         self._readable = buffer(layout.output.itemsize, _Usage.MAP_READ | _Usage.COPY_DST)
         self._bind(SWEEP.itemsize * self.chains)
         self.set_evidence(self._evidence)
 
     def _bind(self, schedule_bytes: int) -> None:
+        """Allocate a schedule buffer of this size, and bind all buffers in the shader's order."""
         program = self._program
         self._schedule = self._device.create_buffer(size=schedule_bytes, usage=_STORAGE)
         buffers = [
-            *(self._dispatch, program.weights, program.places, self._biases, self._seeds),
-            *(self._targets, self._work, self._outputs, self._schedule),
+            self._dispatch,
+            program.weights,
+            program.places,
+            self._biases,
+            self._seeds,
+            self._targets,
+            self._work,
+            self._outputs,
+            self._schedule,
         ]
         entries = [{"binding": n, "resource": {"buffer": each}} for n, each in enumerate(buffers)]
         self._bound = self._device.create_bind_group(layout=program.bindings, entries=entries)
 
 
 class WgpuBackend(Backend):
-    """The wgpu kernel, driven from this process. It raises if the adapter fails its self-check."""
+    """Runs the wgpu kernel from this process. Creating it raises if the self-check fails."""
 
     name = "wgpu kernel"
 
@@ -218,8 +241,8 @@ class WgpuBackend(Backend):
     def batch_chains(self) -> int:
         layout, limits = self._program.layout, self._program.device.limits
         room = min(limits["max-storage-buffer-binding-size"], _BATCH_BYTES)
-        each = max(layout.work_bytes, layout.output.itemsize, layout.biases.itemsize)
-        return int(max(min(GPU_BATCH, room // each), 1))
+        bytes_per_chain = max(layout.work_bytes, layout.output.itemsize, layout.biases.itemsize)
+        return int(max(min(GPU_BATCH, room // bytes_per_chain), 1))
 
     def make(self, chains: int, rng: np.random.Generator) -> WgpuSampler:
         return WgpuSampler(self.machine, chains, rng, self._program)

@@ -1,4 +1,4 @@
-"""The memory of the wgpu kernel, and the bounds on the work of one dispatch.
+"""The memory layout of the wgpu kernel, and the limits on the work of one dispatch.
 
 The structures here mirror those of `sweep.wgsl`.
 """
@@ -24,13 +24,17 @@ MAX_LOOP_ITERATIONS = 60_000
 MAX_CONNECTIONS_PER_DISPATCH = 10**10
 """Summed over chains and sweeps. Desktops reset a GPU that is busy for about two seconds."""
 
-_MAX_INVOCATIONS, _MAX_WORKGROUPS = 256, 65_535  # what WebGPU promises
-_INVOCATION_STEP = 8  # only tiny machines have fewer invocations than the most
+_MAX_INVOCATIONS, _MAX_WORKGROUPS = 256, 65_535  # the limits that WebGPU guarantees
+_INVOCATION_STEP = 8  # a workgroup's size is rounded up to a multiple of this
 _CLAMP_BIAS, _MAX_BIAS = 1e30, 1e25
 
 DISPATCH = np.dtype(
     [
-        *((name, "u4") for name in ("first_chain", "first_sweep", "sweeps", "chains", "is_scored")),
+        ("first_chain", "u4"),
+        ("first_sweep", "u4"),
+        ("sweeps", "u4"),
+        ("chains", "u4"),
+        ("is_scored", "u4"),
         ("damping", "f4"),
         ("steps", "f4", 2),
     ]
@@ -39,6 +43,8 @@ SWEEP = np.dtype([("beta", "f4"), ("score", "f4")])
 
 
 class Dispatch(NamedTuple):
+    """The chains and the sweeps that one launch of the kernel computes."""
+
     chains: range
     sweeps: range
 
@@ -65,12 +71,16 @@ class GpuLayout:
 
     @property
     def invocations(self) -> int:
+        """The number of invocations (threads) in a workgroup."""
         widest = max(self.geometry.area, self.geometry.patches * self.filter_groups)
         return min(_ceil_div(widest, _INVOCATION_STEP) * _INVOCATION_STEP, _MAX_INVOCATIONS)
 
     @cached_property
     def places(self) -> NDArray[np.uint32]:
-        """Where the patches over each pixel keep its sum: [most patches over a pixel, pixels]."""
+        """Each pixel's indices into `pixel_sums`, one for each patch that covers it.
+
+        Returns [most patches over a pixel, pixels], padded with `NOWHERE`.
+        """
         index = self.geometry.patch_index()
         places = np.full((np.bincount(index.ravel()).max(), self.geometry.area), NOWHERE, np.uint32)
         covered = np.zeros(self.geometry.area, np.intp)
@@ -82,6 +92,7 @@ class GpuLayout:
 
     @cached_property
     def output(self) -> np.dtype[np.void]:
+        """The type of a chain's `Output`."""
         geometry = self.geometry
         return np.dtype(
             [
@@ -94,12 +105,14 @@ class GpuLayout:
 
     @cached_property
     def biases(self) -> np.dtype[np.void]:
+        """The type of a chain's `Biases`."""
         geometry = self.geometry
+        planes = geometry.labels if geometry.parts > 1 else 1
         return np.dtype(
             [
                 ("hidden", "f4", (self.group, geometry.patches, self.filter_groups)),
                 ("top", "f4", (self.top_groups * self.group,)),
-                ("pixels", "f4", (geometry.parts + (geometry.parts > 1), *geometry.size)),
+                ("pixels", "f4", (planes, *geometry.size)),
             ]
         )
 
@@ -111,7 +124,7 @@ class GpuLayout:
 
     @property
     def _flips(self) -> int:
-        """Room for every unit to be on its list."""
+        """The total length of the lists of flips, which is enough for every unit to flip."""
         of_patches = self.geometry.patches * (self.filter_groups + self.pixel_groups)
         return self.group * (of_patches + self.top_groups)
 
@@ -155,7 +168,8 @@ class GpuLayout:
         return np.concatenate(matrices)
 
     def pack_biases(self, biases: Biases, chains: int) -> NDArray[np.void]:
-        pixels, hidden, top = map(_clip_biases, biases[1:])
+        """Convert biases to an array of the shader's `Biases`: [chains]."""
+        pixels, hidden, top = map(_clip_biases, (biases.pixels, biases.hidden, biases.top))
         packed = np.zeros(chains, self.biases)
         groups = self._to_groups(hidden, self.filter_groups, -_CLAMP_BIAS)  # padding is never on
         packed["hidden"] = np.moveaxis(groups, -1, 1)
@@ -166,6 +180,7 @@ class GpuLayout:
         return packed
 
     def pack_state(self, state: ChainState) -> NDArray[np.void]:
+        """Convert states to an array of the shader's `Output`: [chains]."""
         packed = np.zeros(len(state.pixels), self.output)
         by_patch = state.hidden.reshape(len(packed), self.geometry.patches, -1)
         groups = self._to_groups(by_patch, self.filter_groups)
@@ -174,7 +189,9 @@ class GpuLayout:
         return packed
 
     def unpack_state(self, output: NDArray[np.void]) -> ChainState:
-        geometry, words = self.geometry, output["hidden"].astype(np.uint8)[..., None]
+        """The inverse of `pack_state`."""
+        geometry = self.geometry
+        words = output["hidden"].astype(np.uint8)[..., None]
         bits = np.unpackbits(words, axis=-1, count=self.group, bitorder="little")
         hidden = bits.reshape(len(output), geometry.patches, -1)[..., : geometry.filters]
         return ChainState(
@@ -185,7 +202,10 @@ class GpuLayout:
 
     @cached_property
     def max_sweeps_per_dispatch(self) -> int:
-        """How many sweeps keep any invocation within `MAX_LOOP_ITERATIONS`, if every unit flips."""
+        """The most sweeps that stay within `MAX_LOOP_ITERATIONS`, even if every unit flips.
+
+        The terms count the iterations of the loops in `sweep.wgsl`.
+        """
         geometry, cover = self.geometry, len(self.places)
 
         def loop(items: int, inner: int = 0, stride: int = self.invocations) -> int:
@@ -210,21 +230,24 @@ class GpuLayout:
     def dispatches(self, chains: int, sweeps: int) -> Iterator[Dispatch]:
         """Split a run into as few pieces as the bounds allow, in the order that they must run."""
         chain_sweeps = max(MAX_CONNECTIONS_PER_DISPATCH // self.geometry.connections, 1)
-        width = min(chains, chain_sweeps, _MAX_WORKGROUPS)
-        depth = max(min(chain_sweeps // width, self.max_sweeps_per_dispatch), 1)
-        for chain in range(0, chains, width):
-            for sweep in range(0, sweeps, depth):
-                yield Dispatch(range(chains)[chain:][:width], range(sweeps)[sweep:][:depth])
+        chain_step = min(chains, chain_sweeps, _MAX_WORKGROUPS)
+        sweep_step = max(min(chain_sweeps // chain_step, self.max_sweeps_per_dispatch), 1)
+        for chain in range(0, chains, chain_step):
+            for sweep in range(0, sweeps, sweep_step):
+                yield Dispatch(
+                    chains=range(chain, min(chain + chain_step, chains)),
+                    sweeps=range(sweep, min(sweep + sweep_step, sweeps)),
+                )
 
     def _to_groups(self, rows: NDArray[Any], groups: int, padding: float = 0) -> NDArray[Any]:
-        """[..., length] to [..., groups, group]."""
+        """Pad and reshape [..., length] to [..., groups, group]."""
         result = np.full((*rows.shape[:-1], groups * self.group), padding, rows.dtype)
         result[..., : rows.shape[-1]] = rows
         return result.reshape(*rows.shape[:-1], groups, self.group)
 
     def _pack_rows(self, rows: Integers, groups: int) -> NDArray[np.uint32]:
         words = self._to_groups(rows, groups).astype(np.int32)
-        if self.group == 8:
+        if self.group == 8:  # 16-bit weights, two to a word
             words = words[..., :4] + (words[..., 4:] << 16)
         return words.ravel().view(np.uint32)
 

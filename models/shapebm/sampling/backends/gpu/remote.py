@@ -1,7 +1,7 @@
 """Samplers that work in a child process, and fall back on the CPU if that process fails.
 
-A driver that crashes, or wgpu on losing its device, ends the whole process that uses it. So that is
-never the one that holds the user's work. Drivers then also take neither its time nor its GIL.
+A driver's crash, or wgpu losing its device, ends the whole process. So drivers never run in the
+process that holds the user's work. They then also cannot block that process or hold its GIL.
 """
 
 import pickle
@@ -32,7 +32,7 @@ REQUEST_TIMEOUT_SECONDS = 120.0
 """Long enough to import torch, or compile a shader, on a slow and busy machine."""
 
 _CLOSED = "it was closed"
-_MIN_CONNECTIONS_PER_SECOND = 1e8  # a tenth of what a software driver makes on one core
+_MIN_CONNECTIONS_PER_SECOND = 1e8  # for timeouts: a tenth of a software driver's rate on one core
 
 
 class GpuError(RuntimeError):
@@ -40,7 +40,10 @@ class GpuError(RuntimeError):
 
 
 class GpuProcess:
-    """Passes calls to a `Server`, one at a time, from any thread. The child starts on the first."""
+    """Passes calls to a `Server` in a child process, one at a time, from any thread.
+
+    The first call starts the child.
+    """
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
@@ -54,7 +57,7 @@ class GpuProcess:
 
     @property
     def is_closed(self) -> bool:
-        """Whether it was ended on purpose."""
+        """Whether `close` ended the child, rather than a failure."""
         return self._end_reason == _CLOSED
 
     def call(self, method: str, *arguments: Any, seconds: float = 0) -> Any:
@@ -77,7 +80,7 @@ class GpuProcess:
                 cause = signal.strsignal(-status) if status < 0 else f"status {status}"
                 self._end(f"its driver crashed ({cause})")
                 raise GpuError(self._end_reason) from error
-            except BaseException:  # such as Ctrl+C, after which the next reply would be this one's
+            except BaseException:  # such as Ctrl+C; the unread reply would confuse the next call
                 self._end("it was interrupted")
                 raise
             finally:
@@ -89,11 +92,11 @@ class GpuProcess:
         return reply
 
     def release_with(self, owner: object, handle: int) -> None:
-        """Have the server let go of `handle` once `owner` is collected."""
+        """Make the server release the object `handle` once `owner` is garbage collected."""
         weakref.finalize(owner, self._released.append, handle)
 
     def close(self) -> None:
-        """End the child, and with it any call that waits."""
+        """End the child. A call that is waiting for it raises `GpuError`."""
         self._end(_CLOSED)
 
     def _ensure_started(self) -> subprocess.Popen[bytes]:
@@ -101,7 +104,7 @@ class GpuProcess:
             if self._end_reason is not None:
                 raise GpuError(self._end_reason)
             if self._child is None:
-                # Its products are small, and idle BLAS threads would spin.
+                # The child's matrix products are small, and idle BLAS threads would busy-wait.
                 pipe, threads = subprocess.PIPE, {"OPENBLAS_NUM_THREADS": "1"}
                 try:
                     self._child = start_module(SERVER, (), pipe, pipe, environment=threads)
@@ -120,14 +123,14 @@ class GpuProcess:
 
 def _dispose_of(child: subprocess.Popen[bytes]) -> None:
     child.kill()
-    with suppress(OSError), child:  # which closes its pipes, and waits
+    with suppress(OSError), child:  # leaving a `Popen` block closes its pipes, and waits for it
         pass
 
 
 class RemoteBackend(Backend):
-    """A GPU's back end, which becomes `fallback` with a notice as soon as the GPU fails.
+    """A GPU back end that switches to `fallback`, with a notice, as soon as the GPU fails.
 
-    `device` is a name of wgpu's or torch's; one that names nothing raises a `ShapeBMError`.
+    `device` is the name of a wgpu or torch device. An invalid name raises `ShapeBMError`.
     """
 
     def __init__(self, device: str, process: GpuProcess, fallback: Backend) -> None:
@@ -138,7 +141,7 @@ class RemoteBackend(Backend):
         self.opened: OpenedDevice | None = None
         self._device = device
         if is_wgpu(device):
-            adapter_number(device)  # refused here, even if no driver works
+            adapter_number(device)  # raises for a malformed name, even if no driver works
         self.open()
 
     @property
@@ -178,7 +181,10 @@ class RemoteBackend(Backend):
 
 
 class RemoteSampler(Sampler):
-    """A sampler in the child. Each run brings the state back, so a failure costs only that run."""
+    """A sampler in the child process.
+
+    Every run returns the state, so a failure loses one run only.
+    """
 
     def __init__(self, backend: RemoteBackend, chains: int, rng: np.random.Generator) -> None:
         super().__init__(backend.machine.geometry, chains)
@@ -214,6 +220,7 @@ class RemoteSampler(Sampler):
         return np.asarray(self._advance("_run", len(betas), betas))
 
     def _advance(self, method: str, sweeps: int, *arguments: Any) -> Any:
+        """Call a sampler's run `method` on the GPU, or on the CPU if the GPU has failed."""
         answer = None
         if opened := self._backend.opened:
             try:
@@ -230,8 +237,10 @@ class RemoteSampler(Sampler):
         return result
 
     def _request(self, method: str, arguments: tuple[Any, ...]) -> RunRequest:
+        """A request that includes the evidence and the state only if they have changed."""
         evidence = None if self._is_evidence_sent else self._evidence
-        return RunRequest(evidence, None if self._is_state_sent else self._state, method, arguments)
+        state = None if self._is_state_sent else self._state
+        return RunRequest(evidence, state, method, arguments)
 
     def _on_gpu(self, opened: OpenedDevice, request: RunRequest, sweeps: int) -> Any:
         process = self._backend.process

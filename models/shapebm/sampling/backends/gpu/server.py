@@ -1,4 +1,4 @@
-"""The child process in which GPUs are driven: the other end of a `GpuProcess`."""
+"""The child process that uses GPU drivers, and answers the calls of a `GpuProcess`."""
 
 import os
 import pickle
@@ -17,7 +17,7 @@ from shapebm.sampling.evidence import Evidence
 
 
 class OpenedDevice(NamedTuple):
-    """What the parent knows of a back end in the child."""
+    """The properties of a back end in the child, as they are sent to the parent."""
 
     handle: int
     name: str
@@ -27,7 +27,7 @@ class OpenedDevice(NamedTuple):
 
 
 class RunRequest(NamedTuple):
-    """A call of a sampler's run method, with what must be set first, so one trip does it all."""
+    """A call of a sampler's run method, with any new evidence and state, to save round trips."""
 
     evidence: Evidence | None
     state: ChainState | None
@@ -56,7 +56,7 @@ class Server:
         return [device for device, _ in list_adapters()]
 
     def cuda_devices(self) -> list[DeviceInfo]:
-        if not has_nvidia_card():  # which spares importing torch
+        if not has_nvidia_card():  # checked first, to avoid importing torch
             return []
         import torch
 
@@ -65,8 +65,13 @@ class Server:
 
     def open(self, device: str, machine: NumpyMachine) -> OpenedDevice:
         backend = _make_backend(device, machine)
-        facts = backend.name, backend.gpu, backend.batch_chains, backend.notices
-        return OpenedDevice(self._keep(backend), *facts)
+        return OpenedDevice(
+            handle=self._keep(backend),
+            name=backend.name,
+            gpu=backend.gpu,
+            batch_chains=backend.batch_chains,
+            notices=backend.notices,
+        )
 
     def make(self, backend: int, chains: int, seed: int) -> int:
         return self._keep(self._objects[backend].make(chains, np.random.default_rng(seed)))
@@ -78,8 +83,10 @@ class Server:
         for handle in handles:
             del self._objects[handle]
 
-    def _keep(self, thing: object) -> int:
-        self._objects[handle := next(self._handles)] = thing
+    def _keep(self, backend_or_sampler: Backend | Sampler) -> int:
+        """Store an object, and return its new handle."""
+        handle = next(self._handles)
+        self._objects[handle] = backend_or_sampler
         return handle
 
 
@@ -99,7 +106,7 @@ def serve() -> None:
     """Answer each request on standard input, until that closes."""
     # Ctrl+C is for the parent, which may ask about unsaved work and then continue.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Private copies, so that no driver's print can get in the way.
+    # Use duplicates of the pipes, so that what a driver prints cannot corrupt the replies.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     server = Server()

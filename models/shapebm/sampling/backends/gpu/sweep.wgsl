@@ -1,12 +1,12 @@
-// The flip-driven Gibbs sweep, as `cpu/kernel.py` makes it, with one workgroup for each chain.
+// The flip-driven Gibbs sweep of `cpu/kernel.py`, with one workgroup for each chain.
 //
 // Each unit keeps the integer sum of its inputs. Units that flip are put on lists, and then every
 // invocation adds the listed rows of weights to its own vector of sums.
 //
-// A vec4u holds GROUP weights or sums: four of 32 bits, or eight of 16. A word of two is the number
-// low + 65536 * high, so one addition serves both, and they are parted only to be read.
+// A vec4u holds GROUP weights or sums: four of 32 bits, or eight of 16. Two 16-bit values share a
+// word as low + 65536 * high, so one addition updates both. They are unpacked only to be read.
 //
-// `layout.py` puts the constants in capitals before this text, and mirrors the structures.
+// `layout.py` prepends the constants in capitals to this text, and mirrors the structures.
 
 struct Dispatch {
     first_chain: u32,
@@ -18,7 +18,7 @@ struct Dispatch {
     steps: vec2f,  // the weights that an integer 1 stands for, in the filters and at the top
 }
 
-// What a chain works with, and the host never sees.
+// A chain's working memory, which the host never reads.
 struct Work {
     bottom_up: array<vec4u, PATCHES * FILTER_GROUPS>,
     top_down: array<vec4u, PATCHES * FILTER_GROUPS>,
@@ -27,7 +27,7 @@ struct Work {
     flips: array<u32, FLIPS>,  // the lists; a flip is twice its row, plus 1 if it came on
 }
 
-// What is read back.
+// A chain's results, which the host reads back.
 struct Output {
     probability_sums: array<f32, LABELS * AREA>,
     pixels: array<u32, AREA>,
@@ -35,7 +35,7 @@ struct Output {
     top: array<u32, TOP_GROUPS * GROUP>,
 }
 
-// With the evidence. A huge number stands for infinity, which WGSL need not have.
+// The biases plus the evidence. A huge number stands for infinity, which WGSL may not support.
 struct Biases {
     hidden: array<f32, GROUP * PATCHES * FILTER_GROUPS>,  // by place in the group, then by group
     top: array<f32, TOP_GROUPS * GROUP>,
@@ -161,7 +161,7 @@ fn change_from(list: u32, column: u32, row_length: u32) -> vec4u {
     let count = atomicLoad(&list_lengths[list]);
     let start = list_start(list);
     var change = vec4u();
-    // Four rows at a time, so that their loads wait together.
+    // Four rows at a time, so that the latencies of their loads overlap.
     for (var done = 0u; done < count; done += 4u) {
         let is_listed = vec4u(0u, 1u, 2u, 3u) + done < vec4u(count);
         let at = start + done;
@@ -176,7 +176,7 @@ fn change_from(list: u32, column: u32, row_length: u32) -> vec4u {
     return change;
 }
 
-// Sum number `index` of the GROUP that a vector holds, from the word number `index % 4`.
+// Unpack sum number `index` of a vector's GROUP sums. `word` is the vector's word `index % 4`.
 fn unpacked(word: u32, index: u32) -> i32 {
     if GROUP == 4u {
         return bitcast<i32>(word);
@@ -189,7 +189,7 @@ fn follow_hidden_flips() {
     for (var i = invocation; i < PATCHES * GROUPS; i += INVOCATIONS) {
         let list = i / GROUPS;
         let group = i % GROUPS;
-        // One loop serves both layers, so that neighbouring invocations do not take turns.
+        // One loop serves both layers, to avoid divergence between neighbouring invocations.
         let is_top = group >= PIXEL_GROUPS;
         let top_column = HIDDEN_TO_TOP + list * FILTERS * TOP_GROUPS + group - PIXEL_GROUPS;
         let column = select(HIDDEN_TO_PIXELS + group, top_column, is_top);
@@ -202,7 +202,8 @@ fn follow_hidden_flips() {
     }
 }
 
-// An invocation later draws the very units whose sums it updates here, so no barrier lies between.
+// Each invocation later draws exactly the units whose sums it updates here, so no barrier is
+// needed.
 fn follow_pixel_and_top_flips() {
     for (var i = invocation; i < PATCHES * FILTER_GROUPS; i += INVOCATIONS) {
         let tile = i / FILTER_GROUPS;
@@ -327,7 +328,7 @@ fn wait_for_all() {
 fn begin(workgroup: u32, index: u32) {
     chain = dispatch.first_chain + workgroup;
     invocation = index;
-    // WGSL promises zeros here, but Mesa's software driver leaves the last workgroup's numbers.
+    // WGSL guarantees zeros here, but Mesa's software driver leaves the last workgroup's values.
     clear_lists(0u, TOP_LIST + 1u);
     workgroupBarrier();
 }
