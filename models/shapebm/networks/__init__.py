@@ -1,1 +1,1 @@
-"""The small helper networks, which run without torch."""
+"""The small neural networks that assist the Boltzmann machine. They run without torch."""

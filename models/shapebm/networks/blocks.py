@@ -1,6 +1,7 @@
 """The layers that the contour network and the sketch reader share.
 
-They are laid out once, and run in torch for training and in NumPy for use.
+Each layer is defined once, in terms of `Operations`, and runs in torch for training and in NumPy
+for inference.
 """
 
 import math
@@ -12,20 +13,25 @@ from numpy.typing import NDArray
 
 from shapebm.arrays import Array, Floats, sigmoid
 
-_HEAD = 32  # channels
+_HEAD_CHANNELS = 32
 
 
 class Operations(NamedTuple, Generic[Array]):
-    """What a network needs of NumPy or of torch. Tokens are [n, tokens, channels]."""
+    """The primitives that a network needs from NumPy or torch. Tokens are [n, tokens, channels]."""
 
     linear: Callable[[str, Array], Array]  # applies the named layer to the last axis
     silu: Callable[[Array], Array]  # each value times its sigmoid
     normalise: Callable[[Array], Array]  # each token, to a root mean square of 1
-    attend: Callable[[Array, Array, Array], Array]  # queries, keys and values, by head
+    # Queries, keys and values, each [n, heads, tokens, channels].
+    attend: Callable[[Array, Array, Array], Array]
 
 
 def attention_layers(name: str, width: int, embedding: int) -> dict[str, tuple[int, int]]:
-    """The shapes of the weights of `attention_block`, outputs first."""
+    """The shapes of the weights of `attention_block`, outputs first.
+
+    "ask" projects to queries, keys and values, and "answer" is the output projection. "first" and
+    "second" are the feed-forward layers. These names are stored in files.
+    """
     inner = 3 * width // 2
     return {
         f"{name}.ask": (3 * width, width),
@@ -39,30 +45,37 @@ def attention_layers(name: str, width: int, embedding: int) -> dict[str, tuple[i
 def attention_block(
     name: str, tokens: Array, embedding: Array, operations: Operations[Array]
 ) -> Array:
+    """A transformer block: multi-head self-attention, and then a gated feed-forward layer."""
     linear, normalise = operations.linear, operations.normalise
     n, count, width = tokens.shape
-    asked = linear(f"{name}.ask", normalise(tokens)).reshape(n, count, 3, width // _HEAD, _HEAD)
-    queries, keys, values = asked.swapaxes(1, 3).swapaxes(0, 2).swapaxes(1, 2)
-    answers = operations.attend(queries, keys, values).swapaxes(1, 2).reshape(n, count, width)
-    tokens = tokens + linear(f"{name}.answer", answers)
+    heads = width // _HEAD_CHANNELS
+    projected = linear(f"{name}.ask", normalise(tokens)).reshape(n, count, 3, heads, _HEAD_CHANNELS)
+    # To [3, n, heads, count, channels]. Only `swapaxes` is the same in NumPy and torch.
+    queries, keys, values = projected.swapaxes(1, 3).swapaxes(0, 2).swapaxes(1, 2)
+    attended = operations.attend(queries, keys, values).swapaxes(1, 2).reshape(n, count, width)
+    tokens = tokens + linear(f"{name}.answer", attended)
     inner = linear(f"{name}.first", modulated(name, tokens, embedding, operations))
     return tokens + linear(f"{name}.second", gated(inner, operations))
 
 
 def modulated(name: str, tokens: Array, embedding: Array, operations: Operations[Array]) -> Array:
-    """The tokens at unit size, scaled and shifted as the subject and the settings ask."""
-    modulation, width = operations.linear(f"{name}.modulate", embedding), tokens.shape[-1]
+    """Normalise the tokens, then apply a scale and a shift that are computed from `embedding`."""
+    modulation = operations.linear(f"{name}.modulate", embedding)
+    width = tokens.shape[-1]
     return operations.normalise(tokens) * (1 + modulation[..., :width]) + modulation[..., width:]
 
 
 def gated(inner: Array, operations: Operations[Array]) -> Array:
-    """One half of the channels times the other. Most plain rectifiers would die in training."""
+    """The SwiGLU activation: SiLU of the first half of the channels, times the second half.
+
+    With plain ReLU, most units stopped learning in training.
+    """
     half = inner.shape[-1] // 2
     return operations.silu(inner[..., :half]) * inner[..., half:]
 
 
 def numpy_operations(arrays: Mapping[str, NDArray[np.floating]]) -> Operations[Floats]:
-    """For one example at a time. Any number of threads may share them."""
+    """The operations in NumPy, for a batch of one example. They are safe to share among threads."""
     transposed = {name: np.ascontiguousarray(each.T, np.float32) for name, each in arrays.items()}
 
     def linear(name: str, tokens: Floats) -> Floats:

@@ -8,7 +8,7 @@ from shapebm.arrays import Floats
 
 
 class Convolutions:
-    """A network's convolutional layers, for one image at a time and for one thread.
+    """A network's convolutional layers. An instance takes one image at a time, on one thread.
 
     arrays: each layer's `<name>.weight`, [outputs, inputs, side, side], and `<name>.bias`.
     """
@@ -34,7 +34,7 @@ class Convolutions:
 
 
 def enlarge(small: Floats, like: Floats) -> Floats:
-    """Repeat the pixels of `small`, up to the size of `like`."""
+    """Double the size of `small` by repeating pixels, and crop it to the size of `like`."""
     return small.repeat(2, axis=2).repeat(2, axis=1)[:, : like.shape[1], : like.shape[2]]
 
 
@@ -45,8 +45,15 @@ def to_patches(images: Floats, side: int) -> Floats:
     return split.transpose(0, 2, 4, 1, 3).reshape(n, side**2, height // side, width // side)
 
 
+def from_patches(patches: Floats, side: int) -> Floats:
+    """Turn [n * side * side, rows, columns] into [n, rows * side, columns * side]."""
+    rows, columns = patches.shape[1:]
+    split = patches.reshape(-1, side, side, rows, columns)
+    return split.transpose(0, 3, 1, 4, 2).reshape(-1, side * rows, side * columns)
+
+
 class _Windows:
-    """The 3x3 neighbourhoods of planes of one size, in memory that is used again and again."""
+    """Gathers the 3x3 neighbourhoods of planes of one size (im2col), in reused buffers."""
 
     def __init__(self, shape: tuple[int, ...], stride: int) -> None:
         channels, height, width = shape

@@ -1,4 +1,7 @@
-"""The picture in which a shape is drawn in detail, and what every detail network offers."""
+"""The size and coordinates of a detailed shape, and the interface of detail networks.
+
+"Fine pixels" are the pixels of the detailed shape, as opposed to those of the machine's grid.
+"""
 
 import math
 from collections.abc import Callable
@@ -10,19 +13,19 @@ import numpy as np
 from shapebm.arrays import Floats, Points
 
 MARGIN = 8
-"""Fine pixels on each side of the machine's frame, into which ears and hooves may reach."""
+"""The fine pixels on each side of the machine's frame, into which ears and hooves may reach."""
 
 PATCH = 4
-"""A detailed shape is made of whole patches of this side, which the raster network needs."""
+"""The sides of a detailed shape are multiples of this, the raster network's patch size."""
 
 FREEDOM = 0.6
-"""How far the network may depart from the machine's shape to mend it, from 0 to 1."""
+"""The default for how far a network may depart from the machine's shape, from 0 to 1."""
 
 FINENESS = 3
-"""The `fineness` at which a drawn shape is kept, so that it holds up on a large canvas."""
+"""The `fineness` at which a drawn shape is stored, so that it stays sharp on a large canvas."""
 
 Mend: TypeAlias = Callable[[Floats, Floats], Floats]
-"""From a detailed silhouette and its known pixels, to what is known from then on."""
+"""Takes a detailed silhouette and its known pixels; returns known pixels that repair it."""
 
 _MIN_PIXELS = 128**2  # within the frame
 
@@ -31,10 +34,10 @@ class DetailNetwork(Protocol):
     """Draws the machine's coarse shape sharply. Each thread needs its own."""
 
     close_freedom: float
-    """The freedom for a shape whose pose is settled, by sticks or by the user's own shape."""
+    """The freedom to use when the pose is already fixed, by sticks or by the user's own shape."""
 
     def for_class(self, name: str | None) -> "DetailNetwork":
-        """The network that draws that class of a BBP-RBM: this one, unless it knows the class."""
+        """The network for the class `name` of a BBP-RBM; this network if it lacks that class."""
 
     def draw(
         self,
@@ -49,20 +52,20 @@ class DetailNetwork(Protocol):
 
         coarse: each part's probability on the machine's grid, [parts, height, width].
         known: from -1 for background to 1 for the shape, and 0 where free: [*detail_size].
-        seed: decides the noise alone, so a small change of input changes little.
-        mend: is asked what to fix, if the shape may have come apart.
-        fineness: a network that can returns so many times the pixels along each side.
+        seed: determines only the noise, so a small change of the input changes the result little.
+        mend: called to add known pixels, if the shape may have fallen into pieces.
+        fineness: a network that supports it returns this many times the height and the width.
         """
 
     def draw_stroke(self, coarse: Floats, known: Floats, seed: int) -> Floats:
-        """Like `draw`, in the way that suits the answer to a brush stroke."""
+        """Like `draw`, with settings that suit redrawing a shape after a brush stroke."""
 
     def mean(self, coarse: Floats, known: Floats, freedom: float = FREEDOM) -> Floats:
-        """A shape amid all that `draw` might give, which takes no noise and little time."""
+        """An approximate mean of the shapes that `draw` can give. It is fast, and deterministic."""
 
 
 def detail_scale(grid: tuple[int, int]) -> int:
-    """Fine pixels to a pixel of the machine's `grid`, along each side."""
+    """The number of fine pixels per pixel of the machine's `grid`, along each side."""
     return max(2, math.ceil(math.sqrt(_MIN_PIXELS / math.prod(grid))))
 
 

@@ -1,7 +1,7 @@
-"""The network that says, from a stick figure, how likely each pixel is to be in the shape.
+"""The stick field network, which predicts from a stick figure which pixels are in the shape.
 
-It is laid out once, and run in torch for training and in NumPy for use. For one small figure NumPy
-is the quicker, and a dragged joint waits for it.
+It is defined once, and runs in torch for training and in NumPy for inference. For one small figure
+NumPy is faster, which matters while a joint is being dragged.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from shapebm.networks.weights import FIELD_WIDTHS, StickWeights
 
 
 def field_inputs(distances: Floats) -> Floats:
-    """The sticks themselves, nearness to them at two scales, and the position in the frame.
+    """The input planes: the sticks, nearness to them at two scales, and x and y in the frame.
 
     distances: [..., height, width], in pixels to the nearest stick; gives [..., 5, height, width].
     """
@@ -35,7 +35,7 @@ def u_net(
     convolve: Callable[[str, Array, int, bool], Array],
     enlarge: Callable[[Array, Array], Array],
 ) -> Array:
-    """The field's network, which gives 1 + GUESSES planes, the best estimate first."""
+    """The field's U-Net. It returns 1 + GUESSES planes of logits, the best estimate first."""
     return run_u_net("field", len(FIELD_WIDTHS), inputs, convolve, enlarge)
 
 

@@ -9,7 +9,7 @@ from shapebm.arrays import Array
 def u_net_layers(
     name: str, inputs: int, widths: Sequence[int], outputs: int
 ) -> dict[str, tuple[int, ...]]:
-    """The shape of each layer's weights. widths: the channels at first, and after each halving."""
+    """The shape of each layer's weights. widths: the channels of each level, finest first."""
     layers: dict[str, tuple[int, ...]] = {}
     for level, (before, width) in enumerate(pairwise((inputs, *widths))):
         layers[f"{name}.enter{level}"] = width, before, 3, 3

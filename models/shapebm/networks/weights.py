@@ -1,4 +1,4 @@
-"""The weights of the stick-field and framing networks, as a model holds them."""
+"""The weights of the stick field network and the framing network, and their shapes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,12 +23,12 @@ FRAMING_WIDTHS = (THUMBNAIL_SIDE**2 + 2, 192, 96, 5)
 
 
 def array_shapes(layers: Mapping[str, tuple[int, ...]]) -> dict[str, tuple[int, ...]]:
-    """The shapes of each layer's weight and bias, from that of its weight, outputs first."""
-    return {
-        f"{layer}.{kind}": shape if kind == "weight" else shape[:1]
-        for layer, shape in layers.items()
-        for kind in ("weight", "bias")
-    }
+    """The shapes of each layer's weight and bias, given its weight's shape, outputs first."""
+    shapes = {}
+    for layer, shape in layers.items():
+        shapes[f"{layer}.weight"] = shape
+        shapes[f"{layer}.bias"] = shape[:1]
+    return shapes
 
 
 def weight_shapes() -> dict[str, tuple[int, ...]]:

@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# Matplotlib can take seconds to import, so that is left to the task that draws a figure.
+# Matplotlib can take seconds to import, so it is imported only when a figure is drawn.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -18,7 +18,7 @@ _LEGEND_ROWS = 34
 
 
 def heat_map_figure(subject: InspectedModel) -> Figure:
-    """Classes by units, both in the orders that bring similar ones together."""
+    """A heat map of classes by units, ordered so that similar rows and columns are together."""
     sharing = subject.sharing
     assert sharing
     figure = Figure((10, max(_ROW_INCHES * len(sharing.names), 2.2) + 1))
@@ -38,7 +38,10 @@ def heat_map_figure(subject: InspectedModel) -> Figure:
 
 
 def two_classes_figure(subject: InspectedModel, first: int, second: int) -> Figure:
-    """Each unit's use by two rows of `sharing`, and the clearest filters of each group."""
+    """Compare two classes: a scatter plot of their use of each unit, and each group's filters.
+
+    first, second: rows of `subject.sharing`.
+    """
     sharing = subject.sharing
     assert sharing
     names, values = (sharing.names[first], sharing.names[second]), sharing.values[[first, second]]
@@ -48,19 +51,23 @@ def two_classes_figure(subject: InspectedModel, first: int, second: int) -> Figu
     dots.scatter(*values, s=8, color="#c9ced6")
     labels = [f"{sharing.measure} for {name}" for name in names]
     dots.set(xlabel=labels[0], ylabel=labels[1], aspect=1, xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
-    whose = f"only {names[0]}", "shared", f"only {names[1]}"
+    titles = f"only {names[0]}", "shared", f"only {names[1]}"
+    backdrop_classes = first, first, second
     for group, units in enumerate(sharing.compare(first, second)):
         dots.scatter(*values[:, units], s=8, color=GROUP_COLOURS[group])
-        layer = subject.over_class(subject.layers[0], (first, first, second)[group])
+        layer = subject.over_class(subject.layers[0], backdrop_classes[group])
         filters = subject.units.first_layer_filters(units)[: _GROUP_COLUMNS * _GROUP_ROWS]
         draw_tiles(grids[group], layer.coloured(filters), _GROUP_COLUMNS, _GROUP_ROWS)
-        grids[group].set_title(f"{len(units):,} {whose[group]}", color=GROUP_COLOURS[group])
+        grids[group].set_title(f"{len(units):,} {titles[group]}", color=GROUP_COLOURS[group])
     add_weight_scale(grids, layer.reach, f"The clearest of each group. {layer.meaning}")
     return figure
 
 
 def map_figure(subject: InspectedModel, only: int | None) -> Figure:
-    """The surveyed shapes by the top layer's principal components. only: a class to pick out."""
+    """Plot the surveyed shapes by the top layer's first two principal components.
+
+    only: the index of a class to highlight, or None.
+    """
     survey, places = subject.survey, subject.places
     assert survey
     assert places is not None

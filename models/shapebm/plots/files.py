@@ -27,7 +27,7 @@ _style_lock = threading.Lock()  # Matplotlib's settings are global
 
 @contextmanager
 def figure_style() -> Iterator[None]:
-    """Text stays text, and a name with dollar signs is not read as mathematics."""
+    """Apply the common style. Text is saved as text, and dollar signs do not start mathematics."""
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
     with _style_lock, matplotlib.rc_context():
@@ -54,7 +54,7 @@ def figure_style() -> Iterator[None]:
 
 
 def encode_figure(draw: Callable[[], Figure], suffix: str) -> bytes:
-    """The file of the figure that `draw` makes. Its page grows to hold all that is drawn."""
+    """Call `draw`, and encode its figure in the format of `suffix`, on a page that fits it."""
     if (suffix := suffix.lower()) not in _CREATION_DATES:
         raise ShapeBMError("the name of a figure must end in .svg, .pdf or .png")
     file = io.BytesIO()

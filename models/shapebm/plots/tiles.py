@@ -1,4 +1,4 @@
-"""Small pictures in rows, and the scale of their colours."""
+"""Drawing small pictures in a grid, and the colour bar for pictures of weights."""
 
 import math
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from shapebm.arrays import Labels
 from shapebm.inspection.layer_panels import StateColours
 from shapebm.model import Model
+from shapebm.pictures import tile_grid
 from shapebm.weight_colours import weight_palette
 
 TILE_INCHES = 0.62
@@ -18,31 +19,25 @@ _GAP = 0.06  # of a tile's side
 
 
 def draw_tiles(axes: Axes, tiles: Labels, columns: int, rows: int = 0) -> None:
-    """Draw `tiles`, [n, height, width, channels], from the top left, in at least so many `rows`."""
+    """Draw `tiles`, [n, height, width, channels], from the top left, in at least `rows` rows."""
     axes.set_axis_off()
     if not len(tiles):
         return
     rows = max(rows, math.ceil(len(tiles) / columns))
-    height, width, channels = tiles.shape[1:]
-    gap = math.ceil(_GAP * max(height, width))
-    down, across = height + gap, width + gap
-    sheet = np.full((rows * down - gap, columns * across - gap, channels), 255, np.uint8)
-    for number, tile in enumerate(tiles):
-        top, left = number // columns * down, number % columns * across
-        sheet[top : top + height, left : left + width] = tile
-    axes.imshow(sheet)
+    gap = math.ceil(_GAP * max(tiles.shape[1:3]))
+    axes.imshow(tile_grid(tiles, rows, columns, gap, background=255))
     axes.set_anchor("N")
 
 
 def shape_tiles(shapes: Labels, model: Model) -> Labels:
-    """`shapes`, [n, height, width], as RGBA pictures on a clear ground."""
+    """Convert `shapes`, [n, height, width], to RGBA pictures with a transparent background."""
     inks = [part.colour for part in model.parts] if len(model.parts) > 1 else [StateColours().on]
     palette: NDArray[np.float64] = np.array([(1, 1, 1, 0), *((*to_rgb(ink), 1) for ink in inks)])
     return np.asarray(np.rint(255 * palette[shapes]), np.uint8)
 
 
 def add_weight_scale(axes: Axes | list[Axes], reach: float, label: str) -> None:
-    """A colour bar under `axes`."""
+    """Add a colour bar under `axes`, from `-reach` to `reach`."""
     colours = ListedColormap(weight_palette()[:-1] / 255)
     figure = (axes[0] if isinstance(axes, list) else axes).figure
     bar = figure.colorbar(

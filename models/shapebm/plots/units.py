@@ -1,4 +1,4 @@
-"""Figures of hidden units: a layer's filters, one unit, and the filters behind a guess."""
+"""Figures of hidden units: a layer's filters, one unit, and the filters that decide a class."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _EXAMPLES, _MAX_BARS, _BINS = 10, 10, 25
 
 
 def filters_figure(subject: InspectedModel, layer: FilterSet, order: NDArray[np.intp]) -> Figure:
-    """The filters of `layer` that `order` numbers, in reading order."""
+    """A grid of the filters of `layer` whose indices are in `order`."""
     columns = max(math.ceil(math.sqrt(1.5 * len(order))), _MIN_COLUMNS)
     rows, (height, width) = math.ceil(len(order) / columns), layer.pictures.shape[1:]
     inches = min(TILE_INCHES * columns, _MAX_INCHES)
@@ -33,14 +33,13 @@ def filters_figure(subject: InspectedModel, layer: FilterSet, order: NDArray[np.
 
 
 def unit_figure(subject: InspectedModel, unit: int) -> Figure:
-    """Its filter, the shapes that turn it on most, its histograms, and its use by each class."""
+    """A unit's filter, the shapes that activate it most, histograms, and its use by each class."""
     layer, number, _ = subject.units.locate(unit)
     by_class, survey = subject.use_by_class(unit), subject.survey
     figure = Figure((10, 5))
     figure.suptitle(f"{subject.model.card.name}: unit {subject.names[unit]}")
-    grid = figure.add_gridspec(
-        2, 4 if by_class else 3, width_ratios=[3, 2, 2, 2][: 3 + bool(by_class)]
-    )
+    widths = [3, 2, 2, 2] if by_class else [3, 2, 2]
+    grid = figure.add_gridspec(2, len(widths), width_ratios=widths)
     axes = figure.add_subplot(grid[:, 0])
     draw_tiles(axes, layer.coloured(np.array([number])), 1)
     axes.set_anchor("C")
@@ -67,7 +66,10 @@ def guess_figure(
     reasons: Mapping[str, NDArray[np.intp]],
     layer: FilterSet,
 ) -> Figure:
-    """A `shape`, its likeliest classes, and under each title of `reasons` those units' filters."""
+    """A `shape`, its likeliest classes, and a row of filters for each entry of `reasons`.
+
+    chances: each class's probability. reasons: the indices of filters in `layer`, by title.
+    """
     figure = Figure((8, 3.6 + 1.3 * len(reasons)))
     grid = figure.add_gridspec(1 + len(reasons), 2, height_ratios=[2.4] + [1] * len(reasons))
     seen = figure.add_subplot(grid[0, 0], title=f"What {subject.model.card.name} sees")
@@ -82,7 +84,7 @@ def guess_figure(
 
 
 def _draw_bars(axes: Axes, values: Mapping[str, float]) -> None:
-    """The largest of `values`, which run from 0 to 1."""
+    """A bar chart of the largest `values`, which are from 0 to 1."""
     names = sorted(values, key=values.__getitem__, reverse=True)[:_MAX_BARS]
     bars = axes.barh(range(len(names)), [values[name] for name in names], color=_BAR_COLOUR)
     axes.set_yticks(range(len(names)), names)
@@ -92,6 +94,6 @@ def _draw_bars(axes: Axes, values: Mapping[str, float]) -> None:
 
 
 def _label_plainly(axes: Axes) -> None:
-    """A logarithmic axis would label its ticks in mathematical text, which is switched off."""
+    """Label a logarithmic y axis with plain numbers, since mathematical text is switched off."""
     axes.yaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()

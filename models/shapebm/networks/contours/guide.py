@@ -1,4 +1,4 @@
-"""The guide: the machine's outline with the known pixels beside it, as the network reads them."""
+"""The guide: the machine's outline, with features of the known pixels beside each point."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -19,21 +19,21 @@ from shapebm.networks.contours.paths import (
 from shapebm.networks.detail import enlarged
 
 POINTS = 768
-"""Of all the contours of a shape together, unless it is very intricate."""
+"""The total number of points on all the contours of a shape, unless it is very intricate."""
 
 RUN = 32
 """Each contour has a multiple of this many points, which is one token of the deepest level."""
 
 ATTRIBUTES = 6
 
-_LEVEL = 0.42  # under one half, or a thin leg of which the machine is unsure would fall apart
+_LEVEL = 0.42  # below one half, so that a thin leg of low probability stays connected
 _MIN_AREA = 5.0  # fine pixels; smaller pieces and holes are left out
 _MAX_CONTOURS = 24
 _MAX_SPACING = 0.03  # between points, in units of half the shape's longer side
 _MAX_POINTS = 4096
 _PROBES = np.linspace(0.008, 0.17, 16, dtype=np.float32)  # along the normals, in the same units
-_NEAR, _FAR = 0.02, 0.08  # the distances over which the nearness of known pixels fades
-_DOUBT_PROBE = 5  # the probe at which the machine's probability is read
+_NEAR, _FAR = 0.02, 0.08  # the distances over which the two measures of nearness decay
+_PROBABILITY_PROBE = 5  # the index of the probe at which the machine's probability is read
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +48,11 @@ class Chain:
         return [slice(start, stop) for start, stop in pairwise(ends)]
 
     def neighbours(self, step: int = 1) -> NDArray[np.intp]:
-        """For tokens of `step` points, the one before, itself and the one after: [tokens, 3]."""
+        """Each token's previous, own and next index, for tokens of `step` points: [tokens, 3]."""
         return _neighbours(self.counts, step)
 
     def tangents(self, points: Contour) -> Contour:
-        """The step along its contour at each point."""
+        """The tangent at each point, by central differences along its contour."""
         before, _, after = self.neighbours().T
         return np.asarray((points[after] - points[before]) / 2)
 
@@ -63,12 +63,13 @@ class Guide:
 
     chain: Chain
     points: Contour
-    directions: Contour  # of length one, along the contours
-    attributes: Floats  # [points, ATTRIBUTES]: the known pixels and the machine on either side
-    kinds: Floats  # [points, 3]: whether its contour is a hole, is the longest, and its spacing
+    directions: Contour  # unit tangents
+    attributes: Floats  # [points, ATTRIBUTES]; see `_attributes`
+    # [points, 3]: whether the contour is a hole, whether it is the largest, its log spacing.
+    kinds: Floats
     centre: complex
     unit: float  # half the shape's longer side, in fine pixels
-    stretch: float  # by which x was multiplied, as `ContourWeights` describes
+    stretch: float  # the factor on x; see `ContourWeights`
 
     def from_pixels(self, path: Contour) -> Contour:
         return np.asarray(
@@ -79,8 +80,11 @@ class Guide:
         return _stretched_contour(path * self.unit + self.centre, 1 / self.stretch)
 
 
-def obeying(plane: Floats, known: Floats) -> Floats:
-    """`plane`, within what `known` allows. Where known pixels hold an edge, that edge is kept."""
+def constrain_to_known(plane: Floats, known: Floats) -> Floats:
+    """Constrain probabilities to what `known` allows.
+
+    An edge between known pixels is kept exactly.
+    """
     if not known.any():
         return plane
     is_edge = grown(known > 0) & grown(known < 0) & (known != 0)
@@ -95,24 +99,26 @@ def trace_guide(
 
     coarse: the machine's probabilities, [height, width].
     known: from -1 for background to 1 for the shape, and 0 where free, at the detailed size.
-    points: how many it has. By default that follows the length of the outline.
+    points: the total number of points. By default it depends on the length of the outline.
     """
     machine = enlarged(coarse)
-    plane = obeying((machine + (0.5 - _LEVEL) * 4 * machine * (1 - machine)), known)
+    # Raise the middle probabilities, so that tracing at 0.5 is like tracing at `_LEVEL`.
+    plane = constrain_to_known((machine + (0.5 - _LEVEL) * 4 * machine * (1 - machine)), known)
     paths = [_stretched_contour(path, stretch) for path in trace_paths(plane)]
     paths = [path for path in paths if abs(path_area(path)) >= _MIN_AREA * abs(stretch)]
     if not paths:
         return None
     paths.sort(key=lambda path: -abs(path_area(path)))
-    del paths[_MAX_CONTOURS if points is None else points // RUN // 3 :]
+    max_contours = _MAX_CONTOURS if points is None else points // RUN // 3
+    paths = paths[:max_contours]
     least, greatest = corners_of(np.concatenate(paths))
     centre, extent = (least + greatest) / 2, greatest - least
     unit = max(extent.real, extent.imag) / 2
     lengths = np.array([path_length(path) for path in paths]) / unit
-    chain = Chain(_share_points(lengths, points or _points_for(lengths)))
+    chain = Chain(_divide_points(lengths, points or _points_for(lengths)))
 
     spaced = [
-        evenly_spaced(_from_the_top(path), count)
+        evenly_spaced(_start_at_top(path), count)
         for path, count in zip(paths, chain.counts, strict=True)
     ]
     places = np.concatenate(spaced)
@@ -140,12 +146,12 @@ def _stretched(path: Contour, factor: float) -> Contour:
 
 
 def _stretched_contour(path: Contour, factor: float) -> Contour:
-    """A mirror image is run through backwards, so that the shape stays on its right."""
+    """Scale x by `factor`. A mirrored path is reversed, so that the shape stays on its right."""
     return _stretched(path if factor > 0 else path[::-1], factor)
 
 
-def _from_the_top(path: Contour) -> Contour:
-    """`path`, begun above its middle, so that a small edit leaves each point near its place."""
+def _start_at_top(path: Contour) -> Contour:
+    """Start `path` at its top centre, so that a small edit moves each point only a little."""
     least, greatest = corners_of(path)
     top = complex((least.real + greatest.real) / 2, least.imag)
     return np.roll(path, -int(np.abs(path - top).argmin()))
@@ -156,8 +162,8 @@ def _points_for(lengths: NDArray[np.float64]) -> int:
     return min(max(POINTS, needed), _MAX_POINTS)
 
 
-def _share_points(lengths: NDArray[np.float64], points: int) -> tuple[int, ...]:
-    """Give each contour one run, and every further run to the one whose points are sparsest."""
+def _divide_points(lengths: NDArray[np.float64], points: int) -> tuple[int, ...]:
+    """Divide `points` among the contours, in multiples of `RUN`, as evenly spaced as possible."""
     runs = np.ones(len(lengths), int)
     for _ in range(points // RUN - len(lengths)):
         runs[(lengths / runs).argmax()] += 1
@@ -165,7 +171,10 @@ def _share_points(lengths: NDArray[np.float64], points: int) -> tuple[int, ...]:
 
 
 def _attributes(places: Contour, inward: Contour, known: Floats, machine: Floats) -> Floats:
-    """How near each place is to known pixels inside and outside, and how sure the machine is."""
+    """Features of the inner and the outer side of each point: [points, ATTRIBUTES].
+
+    Each side has two measures of the nearness of known pixels, and the machine's probability.
+    """
     height, width = known.shape
     attributes = []
     for side in 1, -1:
@@ -174,7 +183,7 @@ def _attributes(places: Contour, inward: Contour, known: Floats, machine: Floats
         columns = probes.real.clip(0, width - 1).astype(np.intp)
         is_known = side * known[rows, columns] > 0.3
         distance = np.where(is_known.any(axis=1), _PROBES[is_known.argmax(axis=1)], np.inf)
-        probability = machine[rows[:, _DOUBT_PROBE], columns[:, _DOUBT_PROBE]]
+        probability = machine[rows[:, _PROBABILITY_PROBE], columns[:, _PROBABILITY_PROBE]]
         attributes += [2 * np.exp(-distance / _NEAR), np.exp(-distance / _FAR), probability - 0.5]
     return np.stack(attributes, axis=1, dtype=np.float32)
 

@@ -1,6 +1,6 @@
 """The contour network: a U-Net along the outline, with attention at its deepest level.
 
-It is laid out once, and run in torch for training and in NumPy for use.
+It is defined once, and runs in torch for training and in NumPy for inference.
 """
 
 from collections.abc import Callable, Mapping
@@ -17,11 +17,12 @@ from shapebm.networks.contours.inputs import FEATURES, SETTINGS, TOKEN
 from shapebm.networks.weights import array_shapes
 
 SUBJECT = "subject"
-"""The name of the array that tells the network what it draws."""
+"""The name of the embedding that selects what kind of shape the network draws."""
 
 EMBEDDING = 96
 
 _WIDTHS = (64, 96, 160)  # channels of the tokens, and after each halving of their number
+# For each level, the names of the blocks on the way down, and on the way up.
 _BLOCKS = (
     (("down0",), ("up0", "last")),
     (("down1", "down1b"), ("up1", "up1b")),
@@ -49,11 +50,11 @@ def contour_weight_shapes() -> dict[str, tuple[int, ...]]:
 
 @dataclass(frozen=True, eq=False)
 class ContourWeights:
-    """A contour network for one subject, as a model holds it.
+    """The weights of a contour network, with the embedding of one subject.
 
-    stretch: by how much shapes on the model's grid are widened to get their natural proportions.
-        It is negative if they are mirrored too, to face as the network knows them.
-    class_subjects: for classes of a BBP-RBM, the embeddings that take the place of its subject.
+    stretch: the factor on x that gives shapes on the model's grid their natural proportions. It is
+        negative if they must also be mirrored, to face the way that the network learned.
+    class_subjects: for classes of a BBP-RBM, embeddings to use in place of the subject's.
     """
 
     arrays: Mapping[str, NDArray[np.float16]] = field(repr=False)
@@ -62,20 +63,20 @@ class ContourWeights:
     class_subjects: Mapping[str, NDArray[np.float16]] = field(default_factory=dict, repr=False)
 
     def for_class(self, name: str) -> Self:
-        """These weights with that class's subject as their only one."""
+        """These weights with the embedding of the class `name` as their only subject."""
         subject = self.class_subjects.get(name, self.arrays[SUBJECT])
         return replace(self, arrays={**self.arrays, SUBJECT: subject}, class_subjects={})
 
     def check(self, parts: int) -> None:
-        """Refuse these weights unless they are sound, and for shapes of so many `parts`."""
+        """Raise unless these weights are valid for a model with this number of `parts`."""
         shapes = {name: array.shape for name, array in self.arrays.items()}
         subjects = list(self.class_subjects.values())
         subjects_fit = all(subject.shape == (EMBEDDING,) for subject in subjects)
         if parts != 1 or shapes != contour_weight_shapes() or not subjects_fit:
             raise ShapeBMError("the model's detail network has arrays of the wrong shape")
         arrays = [*self.arrays.values(), *subjects]
-        are_sound = (a.dtype == np.float16 and np.isfinite(a).all() for a in arrays)
-        if not (all(are_sound) and 0 < abs(self.stretch) < np.inf):
+        are_valid = all(array.dtype == np.float16 and np.isfinite(array).all() for array in arrays)
+        if not (are_valid and 0 < abs(self.stretch) < np.inf):
             raise ShapeBMError("the model's detail network must be finite float16 numbers")
 
 
@@ -89,7 +90,8 @@ def contour_u_net(
     """The correction of each point, as x and y: [n, points, 2].
 
     features: [n, tokens, FEATURES]; settings: [n, 1, SETTINGS]; subjects: [n, 1, EMBEDDING].
-    `gather` takes tokens, their level and a count, and joins so many neighbours' channels.
+    `gather(tokens, level, count)` concatenates the channels of each token's first `count`
+    neighbours: the previous token, itself, the next token, and the token across the limb.
     """
     linear = operations.linear
     embedding = operations.silu(linear("embed", settings) + subjects)

@@ -27,13 +27,14 @@ TRACING: dict[str, Any] = {
 def trace_paths(plane: Floats, level: float = 0.5) -> list[Contour]:
     """The outlines of the pixels above `level`. Pixel (x, y) spans x to x + 1 and y to y + 1."""
     xs, ys = padded_centres(*plane.shape)
-    # The class itself, since `contour_generator` takes as long over its checks as the tracing.
+    # `contour_generator` would spend as long on checking its arguments as on the tracing.
     tracer = contourpy.SerialContourGenerator(xs, ys, np.pad(plane, 1), **TRACING)
     curves = cast("list[Curve]", tracer.lines(level))
     return [curve[:-1].view(np.complex128)[:, 0].astype(np.complex64) for curve in curves]
 
 
 def as_curve(path: Contour) -> Curve:
+    """Convert to a `Curve`, which repeats its first point."""
     closed = np.append(path, path[0])
     return np.stack([closed.real, closed.imag], axis=1, dtype=np.float64)
 
@@ -43,6 +44,7 @@ def path_length(path: Contour) -> float:
 
 
 def path_area(path: Contour) -> float:
+    """The signed area of `path`, which is negative for a hole."""
     return float(np.vdot(path[:-1], path[1:]).imag + (path[-1].conjugate() * path[0]).imag) / 2
 
 
@@ -61,7 +63,7 @@ def directions_along(path: Contour) -> Contour:
 
 
 def corners_of(path: Contour) -> tuple[complex, complex]:
-    """The top left and the bottom right corner of its box."""
+    """The top left and bottom right corners of the bounding box of `path`."""
     xs, ys = path.real, path.imag
     return complex(xs.min(), ys.min()), complex(xs.max(), ys.max())
 
