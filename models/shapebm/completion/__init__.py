@@ -1,1 +1,1 @@
-"""Sampling and completing shapes, and the builders of evidence: sticks, holes and classes."""
+"""Sampling and completing shapes, and turning sticks, holes and classes into evidence."""

@@ -1,15 +1,23 @@
-"""Whole shapes from a model: samples, and completions of holes and of stick figures."""
+"""Generating whole shapes: free samples, and completions of holes and of stick figures."""
 
 import logging
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from shapebm.arguments import as_count, as_generator
-from shapebm.arrays import Flags, Floats, Labels, as_stack, checked_labels, likeliest, marked_pixels
+from shapebm.arrays import (
+    Flags,
+    Floats,
+    Labels,
+    as_grid_stack,
+    checked_labels,
+    likeliest,
+    marked_pixels,
+)
 from shapebm.completion.classes import class_evidence, class_mean_shapes, draw_classes
 from shapebm.completion.conditioning import (
     StickPredictor,
@@ -51,12 +59,12 @@ def sample(
 ) -> Labels:
     """Draw independent shapes, each from its own annealed chain. Returns uint8 [n, height, width].
 
-    model: what to draw from. Without evidence, one that has classes first draws one for each shape.
+    model: the model to sample. Without evidence, a model with classes picks one for each shape.
     n: the number of shapes.
-    evidence: clamps and fields on units, alike for all shapes or with one row for each.
-    temperature: where annealing ends; by default 0.7.
-    reheat: if given, the shapes follow each other on one chain, which is heated to this temperature
-        and cooled again between them. The hotter, the further each step goes.
+    evidence: clamps and fields on units, shared by all shapes or with one row for each.
+    temperature: the final temperature of the annealing; by default 0.7.
+    reheat: if given, all shapes come from one chain, which is heated to this temperature and cooled
+        again between them. The hotter it is, the more each shape differs from the last.
     raw: return the drawn pixels, and not each pixel's likeliest label under p(v | h1).
     detail: return the same shapes as the model's detail network draws them: larger, with a margin.
     seed: a number or a NumPy generator, which makes the result repeatable on the same back end.
@@ -80,13 +88,15 @@ def sample(
         evidence.check(model.geometry, n if reheat is None else 1)
 
     rng = as_generator(seed)
-    workload = (
-        Workload(n, annealing.sweeps) if reheat is None else Workload(1, n * annealing.sweeps)
-    )
-    backend = default_backend(model, device, workload)
+    if reheat is None:
+        backend = default_backend(model, device, Workload(n, annealing.sweeps))
+        batches = backend.batches(n)
+    else:
+        backend = default_backend(model, device, Workload(1, n * annealing.sweeps))
+        batches = (slice(index, index + 1) for index in range(n))
     shapes = np.empty((n, *model.size), np.uint8)
     sampler, starts, given = None, model.mean_shape, Evidence()
-    for batch in backend.batches(n) if reheat is None else (slice(i, i + 1) for i in range(n)):
+    for batch in batches:
         if sampler and reheat is not None:
             probabilities = reheat_chains(sampler, starts, given, reheat, annealing)
         else:
@@ -98,7 +108,8 @@ def sample(
             given = evidence.select(batch) if evidence else class_evidence(model, classes)
             probabilities = restart_chains(sampler, starts, given, annealing, rng)
         shapes[batch] = sampler.state().pixels if raw else likeliest(probabilities)
-        (no_progress if detail else progress)(batch.stop, n)
+        if not detail:  # which takes longer, and reports the progress itself
+            progress(batch.stop, n)
     if detail:
         allowed = evidence.pixels.allowed if evidence else None
         shapes = with_detail(model, shapes, rng, progress, allowed)
@@ -119,16 +130,17 @@ def complete(
 ) -> Labels:
     """Fill the holes in shapes, and keep their other pixels. Returns uint8 [n, height, width].
 
-    model: what fills them.
+    model: the model that fills them.
     shapes: labels at the model's size, [n, height, width] or [height, width].
-    free: non-zero in the holes, and of the same form. One mask may serve all shapes.
+    free: non-zero in the holes, with the same dimensions. One mask may be given for all shapes.
     mean: return the consensus of many chains, and not one sample.
     raw, detail, seed, device, progress: as in `sample`. A consensus cannot be raw.
     """
     check_model(model)
     _check_mean_or_raw(mean, raw)
     known, holes = _known_pixels(shapes, free, model)
-    n, evidence = len(known), Evidence(LayerEvidence.clamp(known, holes, model.geometry.labels))
+    n = len(known)
+    evidence = Evidence(LayerEvidence.clamp(known, holes, model.geometry.labels))
     if detail:
         check_detail(model, raw)
         rng = as_generator(seed)
@@ -169,7 +181,7 @@ def complete_grid_sticks(
     device: str = "auto",
     progress: Progress = no_progress,
 ) -> Labels:
-    """Draw one shape around each figure in the model's grid: [n, height, width]."""
+    """Draw a shape around each stick figure; `sticks` and the result are [n, height, width]."""
     _check_mean_or_raw(options.mean, raw)
     if detail:
         check_detail(model, raw)
@@ -184,8 +196,10 @@ def complete_grid_sticks(
             device=device,
             progress=progress,
         )
-    drawing = no_progress if detail else progress
-    shapes = likeliest(draw_under(model, evidence, len(sticks), options.mean, rng, device, drawing))
+    coarse_progress = no_progress if detail else progress
+    shapes = likeliest(
+        draw_under(model, evidence, len(sticks), options.mean, rng, device, coarse_progress)
+    )
     return with_detail(model, shapes, rng, progress, sticks=sticks) if detail else shapes
 
 
@@ -198,21 +212,25 @@ def draw_under(
     device: str,
     progress: Progress = no_progress,
 ) -> Floats:
-    """Each label's probability, [n, labels, height, width], under `evidence` for `n` shapes."""
-    annealing, chains = Annealing(), CHAINS if mean else 1
+    """Anneal `n` shapes under `evidence`; returns probabilities, [n, labels, height, width].
+
+    mean: whether to average many chains for each shape, rather than to use one.
+    """
+    annealing = Annealing()
+    chains = CHAINS if mean else 1
     backend = default_backend(model, device, Workload(n * chains, annealing.sweeps))
     drawn = np.empty((n, *model.mean_shape.shape), np.float32)
     for batch in backend.batches(n, chains):
         rows = np.arange(batch.start, batch.stop).repeat(chains)
         sampler = backend.make(len(rows), rng)
-        each = restart_chains(sampler, model.mean_shape, evidence.select(rows), annealing, rng)
-        drawn[batch] = _mean_over_chains(each, chains)
+        by_chain = restart_chains(sampler, model.mean_shape, evidence.select(rows), annealing, rng)
+        drawn[batch] = _mean_over_chains(by_chain, chains)
         progress(batch.stop, n)
     return drawn
 
 
 def estimate_stick_logits(model: Model, sticks: Flags) -> Floats:
-    """The stick field's estimate for pictures of sticks, [n, height, width]; zero for a blank."""
+    """The stick field's logits for pictures of sticks, [n, height, width]; zero where empty."""
     return _stick_logits(model, _distances_to(sticks), build=0)
 
 
@@ -221,9 +239,13 @@ def _distances_to(sticks: Flags) -> list[Floats | None]:
 
 
 def _stick_logits(model: Model, distances: Sequence[Floats | None], build: float) -> Floats:
-    logits, predictor = np.zeros((len(distances), *model.size), np.float32), StickPredictor(model)
-    for row, each in enumerate(distances):
-        if each is not None and (outputs := predictor.predict(each, build)) is not None:
+    logits = np.zeros((len(distances), *model.size), np.float32)
+    predictor = StickPredictor(model)
+    for row, distance_map in enumerate(distances):
+        if distance_map is None:
+            continue
+        outputs = predictor.predict(distance_map, build)
+        if outputs is not None:
             logits[row] = outputs[0]
     return logits
 
@@ -241,7 +263,7 @@ def _stick_evidence(
 
 
 def _mean_over_chains(probabilities: Floats, chains: int) -> Floats:
-    """The mean of each shape's consecutive `chains`."""
+    """Average each group of `chains` consecutive rows, which belong to one shape."""
     return np.asarray(probabilities.reshape(-1, chains, *probabilities.shape[1:]).mean(axis=1))
 
 
@@ -250,21 +272,14 @@ def _check_mean_or_raw(mean: bool, raw: bool) -> None:
         raise ShapeBMError("a consensus shape has no raw pixels; choose mean or raw")
 
 
-def _check_stack(name: str, stack: NDArray[Any], size: tuple[int, int]) -> None:
-    if stack.shape[1:] != size or not len(stack):
-        raise ShapeBMError(
-            f"{name} has shape {stack.shape}, but the model takes (n, {size[0]}, {size[1]})"
-        )
-
-
 def _known_pixels(shapes: ArrayLike, free: ArrayLike, model: Model) -> tuple[Labels, Flags]:
-    stack, holes = as_stack(shapes, "shapes"), marked_pixels(as_stack(free, "free"))
-    _check_stack("shapes", stack, model.size)
-    _check_stack("free", holes, model.size)
+    """Check the arguments of `complete`; returns the labels, zero in the holes, and the holes."""
+    stack = as_grid_stack(shapes, "shapes", model.size)
+    holes = marked_pixels(as_grid_stack(free, "free", model.size))
     if len(holes) not in (1, len(stack)):
         raise ShapeBMError(f"there are {len(holes)} free masks for {len(stack)} shapes")
     holes = np.broadcast_to(holes, stack.shape)
-    # What lies in a hole must not sway where soft values are cut.
+    # Values in a hole must not affect the threshold of a soft mask, so replace them by its minimum.
     least = np.where(holes, np.inf, stack).min(axis=(1, 2), keepdims=True)
     filled = np.where(holes, np.where(np.isinf(least), 0, least), stack)
     return checked_labels(filled, model.geometry.labels) * ~holes, holes

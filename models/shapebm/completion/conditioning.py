@@ -1,7 +1,7 @@
-"""What a drawing asks of a model, and how its sticks become clamps and a field."""
+"""The evidence that a drawing gives a model, and how its sticks become clamps and a field."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy  # which loads its submodules on first use
@@ -13,35 +13,35 @@ from shapebm.networks.stick_field import StickField
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 from shapebm.segments import distance_map, nearest_segments
 
-_MIN_PAINT = 0.15  # share of a pixel
-_PAINT_REACH = 0.11  # of the grid's side
+_MIN_PAINT = 0.15  # the fraction of a pixel that must be painted for it to count
+_PAINT_REACH = 0.11  # the radius within which paint weakens the stick field, in the grid's sides
 _GAIN = 3.0
-_BIAS = 0.2  # logits; overlap is best when pixels just short of even odds are kept too
+_BIAS = 0.2  # logits; the overlap is best if pixels just below 50% are included too
 _MAX_FIELD = 8.0
-_FIGURE_INFORMATION = 0.45  # the share of the mean shape's entropy that a whole figure removes
-_MIN_TRUST = 0.08
+_FIGURE_INFORMATION = 0.45  # the fraction of the mean shape's entropy that a whole figure removes
+_MIN_TRUST = 0.08  # the least factor on the field of an uninformative figure
 
 
 @dataclass(frozen=True, eq=False)
 class Conditioning:
     """A drawing's evidence, with its sticks not yet turned into a field.
 
-    That keeps it cheap to make, so that a window can leave the network to another thread.
+    It is therefore cheap to make, and a window can run the network on another thread.
     """
 
     evidence: Evidence = field(default_factory=Evidence)  # everything but the stick field
     sticks: Points | None = None  # segments in model pixels, if the field is to be used
-    paint: Floats | None = None  # [labels, height, width]: the share painted with each
-    mean_shape: Floats | None = None  # of its class, to restart from; None for the model's
+    paint: Floats | None = None  # [labels, height, width]: the fraction painted with each label
+    mean_shape: Floats | None = None  # from which chains restart; None for the model's own
     build: float = 0  # of the shape around the sticks, from -1 for slim to 1 for heavy
-    widths: tuple[float, ...] = ()  # a further factor for each stick; empty if all are 1
+    widths: tuple[float, ...] = ()  # a further factor on each stick's thickness; empty if all are 1
 
     def restart_shape(self, model: Model) -> Floats:
         """The mean shape from which its chains restart."""
         return model.mean_shape if self.mean_shape is None else self.mean_shape
 
     def restart_shapes(self, model: Model, count: int, rng: np.random.Generator) -> Floats:
-        """A cluster's mean for each chain, or with sticks or no clusters the `restart_shape`."""
+        """A random cluster's mean for each chain; with sticks or no clusters, `restart_shape`."""
         if model.clusters is None or self.sticks is not None:
             return self.restart_shape(model)
         allowed = self.evidence.pixels.allowed
@@ -52,47 +52,55 @@ class Conditioning:
         return replace(self, evidence=with_shape_field(self.evidence, logits[None]))
 
     def with_field_toward(self, planes: Floats, strength: float) -> Self:
-        """Add a field toward a shape: each part's probability, or one plane for them all."""
+        """Add a field toward a shape. planes: each part's probability, or the whole shape's."""
         return self.with_field(strength * (planes + planes.sum(axis=0) - 1))
 
 
+class _Prediction(NamedTuple):
+    """The stick field's logits, and the inputs from which they were computed."""
+
+    sticks: Points
+    build: float
+    widths: tuple[float, ...]
+    logits: Floats | None
+
+
 class StickPredictor:
-    """Runs a model's stick field network, and remembers its output for the last figure."""
+    """Runs a model's stick field network, and caches its output for the last figure."""
 
     def __init__(self, model: Model) -> None:
         self._field = StickField(model.sticks) if model.sticks else None
         self._size = model.size
         self._prior_entropy = _mean_entropy(model.mean_shape[0])
-        self._last: tuple[Points, object, Floats | None] | None = None
-
-    def _has_new_sticks(self, conditioning: Conditioning) -> bool:
-        """Whether `conditioning` has other sticks than the last, or another build."""
-        sticks, last = conditioning.sticks, self._last
-        if sticks is None or last is None:
-            return sticks is not None
-        return (conditioning.build, conditioning.widths) != last[1] or not np.array_equal(
-            sticks, last[0]
-        )
+        self._last: _Prediction | None = None
 
     def logits(self, conditioning: Conditioning) -> Floats | None:
         """The estimate and the guesses, [1 + GUESSES, height, width]; None if no field applies."""
         sticks = conditioning.sticks
         if sticks is None:
             return None
-        if self._last is None or self._has_new_sticks(conditioning):
-            build, widths, size = conditioning.build, conditioning.widths, self._size
-            each = np.array(widths, np.float32)[nearest_segments(sticks, size)] if widths else None
-            logits = self.predict(distance_map(sticks, size), build, each)
-            self._last = sticks, (build, widths), logits
-        logits, paint = self._last[2], conditioning.paint
-        return logits if logits is None or paint is None else _fade_near_paint(logits, paint)
+        build, widths, last = conditioning.build, conditioning.widths, self._last
+        if (
+            last is None
+            or (build, widths) != (last.build, last.widths)
+            or not np.array_equal(sticks, last.sticks)
+        ):
+            pixel_widths = None
+            if widths:
+                pixel_widths = np.array(widths, np.float32)[nearest_segments(sticks, self._size)]
+            logits = self.predict(distance_map(sticks, self._size), build, pixel_widths)
+            self._last = last = _Prediction(sticks, build, widths, logits)
+        if last.logits is None or conditioning.paint is None:
+            return last.logits
+        return _fade_near_paint(last.logits, conditioning.paint)
 
     def predict(
         self, distances: Floats, build: float = 0, widths: Floats | None = None
     ) -> Floats | None:
-        """The network's logits for a map of distances to the sticks, weakened if they say little.
+        """The network's logits for a map of distances to the sticks; None without a network.
 
-        From a line or two it can only predict a blur, which would talk the machine out of its legs.
+        The logits are weakened if they are uninformative. From only a line or two the network
+        predicts a blur, which at full strength would suppress the legs that the machine draws.
         """
         if self._field is None:
             return None
@@ -111,12 +119,15 @@ def no_field_notice(model: Model) -> str:
 
 
 def with_stick_field(evidence: Evidence, logits: Floats, gain: Floats | float = _GAIN) -> Evidence:
-    """Add the network's logits, [chains, height, width]. A limit lets the machine overrule them."""
+    """Add the network's logits, [chains, height, width], clipped so that they are not clamps."""
     return with_shape_field(evidence, (gain * logits).clip(-_MAX_FIELD, _MAX_FIELD))
 
 
 def with_shape_field(evidence: Evidence, logits: Floats) -> Evidence:
-    """Add logits for every label but the background: [chains, height, width], or one for each."""
+    """Add logits to every label but the background.
+
+    logits: [chains, height, width] for all parts alike, or [chains, parts, height, width].
+    """
     pixels = evidence.pixels
     given = pixels.allowed if pixels.allowed is not None else pixels.field
     labels = 2 if given is None else given.shape[1]
@@ -144,7 +155,7 @@ def _mean_entropy(probabilities: Floats) -> float:
 
 
 def _fade_near_paint(logits: Floats, paint: Floats) -> Floats:
-    """Fade the field around paint that contradicts it, or the paint would be left as an island."""
+    """Fade the field near paint that contradicts it, or else the paint would become an island."""
     against = np.where(logits[0] > 0, paint[0], paint[1:].sum(axis=0)) > _MIN_PAINT
     if not against.any():
         return logits

@@ -1,4 +1,4 @@
-"""Whole shapes through the detail network, and what sticks and clamps tell that network."""
+"""Drawing shapes with the detail network, and deriving its known pixels from sticks and clamps."""
 
 from functools import partial
 
@@ -14,20 +14,22 @@ from shapebm.networks.detail import FREEDOM, detail_size, enlarged, to_detail_pi
 from shapebm.progress import Progress, no_progress
 from shapebm.segments import links_between, rasterise
 
-_CLAMPED_FREEDOM = 0.3  # among clamped pixels there is little to mend
-_SURELY_CLAMPED = 0.9  # interpolated; the steps of the grid's edge lie below it
+_CLAMPED_FREEDOM = 0.3  # the freedom if every pixel is clamped
+_SURELY_CLAMPED = 0.9  # the threshold on enlarged clamps; high, to leave their stepped edges free
 
-_SPECK = 0.005  # of the body's area
-_MAX_BRIDGE, _PINHOLE = 6, 14  # fine pixels, of length and of area
+_SPECK = 0.005  # a piece below this fraction of the body's area is a speck
+_MAX_BRIDGE = 6  # the longest gap that is bridged, in fine pixels
+_PINHOLE = 14  # a hole of fewer fine pixels is filled
 
-_LIMB_DEPTH = 0.45  # of the shape's greatest: a stick that lies no deeper than this is a limb's
+# A stick is in a limb if its depth is at most this fraction of the shape's greatest.
+_LIMB_DEPTH = 0.45
 _MIN_CLEARANCE = 2.5  # fine pixels from a gap to either stick
-_MIN_CLOSED_GAP = 14  # fine pixels
-_OPPOSITE = -0.5  # the cosine above which two sticks meet in a bend, and are not side by side
+_MIN_CLOSED_GAP = 14  # the fine pixels that a gap needs if it does not reach the background
+_OPPOSITE = -0.5  # two sticks are on opposite sides of a pixel if their directions' cosine is lower
 
 
 def check_detail(model: Model, raw: bool = False) -> None:
-    """Refuse to draw detail with a model that cannot."""
+    """Raise if the model has no detail network, or if `raw` pixels were requested too."""
     if model.detail is None:
         raise ShapeBMError(no_detail_notice(model))
     if raw:
@@ -52,8 +54,9 @@ def with_detail(
 ) -> Labels:
     """Draw `shapes`, [n, height, width], at the detail network's size.
 
-    allowed: the pixel evidence under which they were drawn; sticks: their figures, as pictures;
-    stays_whole: whether to apply `keep_whole`, as the editor does;
+    allowed: the clamps under which the shapes were sampled, [n or 1, labels, height, width].
+    sticks: their stick figures, [n, height, width].
+    stays_whole: whether to apply `keep_whole`, as the editor does.
     fineness: as for `DetailNetwork.draw`.
     """
     network, size = model.detail_network(), detail_size(model.size)
@@ -75,7 +78,7 @@ def with_detail(
         mend = partial(keep_whole, coarse) if stays_whole else None
         seed = int(rng.integers(2**32))
         planes = network.for_class(name).draw(coarse, known, seed, freedom, mend, fineness)
-        drawn[row] = (planes.sum(axis=0) > 0.5) * (1 + planes.argmax(axis=0))
+        drawn[row] = np.where(planes.sum(axis=0) > 0.5, 1 + planes.argmax(axis=0), 0)
         progress(row + 1, len(shapes))
     return drawn
 
@@ -89,7 +92,7 @@ def _detail_classes(model: Model, shapes: Labels) -> list[str | None]:
 
 
 def known_from_sticks(segments: Points, coarse: Floats) -> Floats:
-    """What a figure fixes of a detailed shape: 1 on its sticks, and -1 between its limbs.
+    """The known pixels that a stick figure implies: 1 on its sticks, and -1 between its limbs.
 
     segments: in the grid's pixels; coarse: the machine's shape, [parts, height, width].
     """
@@ -104,49 +107,58 @@ def known_from_sticks(segments: Points, coarse: Floats) -> Floats:
 
 
 def keep_whole(coarse: Floats, shape: Floats, known: Floats) -> Floats:
-    """`known`, with what rids a detailed `shape` of pieces and pinholes that `coarse` lacks.
+    """Add to `known` the pixels that repair a detailed `shape` where it differs from `coarse`.
 
-    A limb that has come off is joined to the body again, and a speck is dropped.
+    A detached limb is joined to the body again, a speck is removed, and a pinhole is filled.
     """
-    machine, eight = enlarged(coarse.sum(axis=0)) > 0.4, np.ones((3, 3))
+    machine = enlarged(coarse.sum(axis=0)) > 0.4
+    fixes = np.zeros_like(known)
+    size = known.shape[0], known.shape[1]
+
     pieces, count = scipy.ndimage.label(shape > 0.5)
-    fixes, size = np.zeros_like(known), (known.shape[0], known.shape[1])
     if count > 1:
-        areas, own = np.bincount(pieces.ravel()), scipy.ndimage.label(machine, eight)[0]
+        areas = np.bincount(pieces.ravel())
         body = 1 + int(areas[1:].argmax())
-        is_meant = machine & (own != np.bincount(own.ravel(), minlength=2)[1:].argmax() + 1)
+        machine_pieces, _ = scipy.ndimage.label(machine, np.ones((3, 3)))
+        machine_body = 1 + np.bincount(machine_pieces.ravel(), minlength=2)[1:].argmax()
+        detached_in_machine = machine & (machine_pieces != machine_body)
         gaps, nearest = scipy.ndimage.distance_transform_edt(pieces != body, return_indices=True)
         for number in set(range(1, count + 1)) - {body}:
             piece = pieces == number
-            is_held, is_large = (known[piece] > 0).any(), areas[number] > _SPECK * areas[body]
+            is_known = (known[piece] > 0).any()
+            is_large = areas[number] > _SPECK * areas[body]
             row, column = np.argwhere(piece)[gaps[piece].argmin()]
-            if (is_held or is_large) and gaps[row, column] <= _MAX_BRIDGE:
-                ends = np.array([[(column, row), nearest[::-1, row, column]]]) + 0.5
-                fixes[scipy.ndimage.maximum_filter(rasterise(ends, size), 3)] = 1
-            elif not (is_held or (is_large and is_meant[piece].any())):
+            if (is_known or is_large) and gaps[row, column] <= _MAX_BRIDGE:
+                bridge = np.array([[(column, row), nearest[::-1, row, column]]]) + 0.5
+                fixes[scipy.ndimage.maximum_filter(rasterise(bridge, size), 3)] = 1
+            elif not (is_known or (is_large and detached_in_machine[piece].any())):
                 fixes[piece] = -1
-    grounds = scipy.ndimage.label(shape <= 0.5)[0]
-    is_pinhole = np.bincount(grounds.ravel()) < _PINHOLE
-    is_pinhole[0] = is_pinhole[grounds[(known < 0) | ~machine]] = False
-    fixes[is_pinhole[grounds]] = 1
+
+    backgrounds, _ = scipy.ndimage.label(shape <= 0.5)
+    is_pinhole = np.bincount(backgrounds.ravel()) < _PINHOLE
+    is_pinhole[0] = False  # the shape itself
+    is_pinhole[backgrounds[(known < 0) | ~machine]] = False  # holes that are intended
+    fixes[is_pinhole[backgrounds]] = 1
     return np.where(known == 0, fixes, known)
 
 
 def _gaps_between_limbs(sticks: Flags, shape: Flags) -> Flags:
     """The lines midway between sticks that run side by side, outside the body of `shape`.
 
-    The machine's grid is too coarse for such a gap, and so fuses the limbs.
+    The machine's grid is too coarse to show such a gap, so its shape fuses the limbs.
     """
     depth = scipy.ndimage.distance_transform_edt(shape)
     limb_depth = _LIMB_DEPTH * depth.max()
     distance, nearest = scipy.ndimage.distance_transform_edt(~sticks, return_indices=True)
     is_beside_limb = (depth[*nearest] <= limb_depth) & (distance >= _MIN_CLEARANCE)
     is_beside_limb &= distance <= limb_depth
+    # A gap lies between two neighbouring pixels whose nearest sticks are in opposite directions.
     toward = (nearest - np.indices(sticks.shape)) / distance.clip(min=1) * is_beside_limb
     gaps = np.zeros_like(sticks)
     gaps[:-1] = (toward[:, :-1] * toward[:, 1:]).sum(axis=0) < _OPPOSITE
     gaps[:, :-1] |= (toward[:, :, :-1] * toward[:, :, 1:]).sum(axis=0) < _OPPOSITE
-    # A short one that does not open to the background would be a hole, as in a ring for a head.
+    # Drop short gaps that do not reach the background. They would be holes, as in a ring for a
+    # head.
     lines = scipy.ndimage.label(gaps, np.ones((3, 3)))[0]
     is_kept = np.bincount(lines.ravel()) >= _MIN_CLOSED_GAP
     is_kept[lines[depth < 2]] = True

@@ -1,4 +1,4 @@
-"""Chains that fill holes in known shapes, and the imputation score that judges them."""
+"""Chains that fill holes in known shapes, and the imputation score that evaluates them."""
 
 import math
 from collections.abc import Sequence
@@ -32,10 +32,10 @@ def burn_in_on_holes(
     burn_in: int = BURN_IN,
     hidden_field: Floats | None = None,
 ) -> Sampler:
-    """A burned-in sampler with `chains_each` chains a shape, clamped except where `free`.
+    """A burned-in sampler with `chains_each` chains per shape, clamped except where `free`.
 
-    The holes start at the mean shape, so what `shapes` holds there has no influence.
-    `hidden_field` has a row for each shape, such as that of its class.
+    The holes start from the mean shape, so the values of `shapes` there have no effect.
+    hidden_field: log odds that are added to h1, such as those of a class: [shapes, hidden_units].
     """
     clamps = LayerEvidence.clamp(shapes, free, len(mean_shape))
     hidden = LayerEvidence() if hidden_field is None else LayerEvidence.favour(hidden_field)
@@ -75,19 +75,20 @@ def burn_in_chains(
 class Evaluation:
     """How well a model fills in each ninth of some shapes (Eslami et al., Eq. 20)."""
 
-    imputation_score: float  # nats for each cell; higher is better
+    imputation_score: float  # the mean log probability of a cell, in nats; higher is better
     completion_error: float  # the share of freed pixels that come out wrong
     shapes: int
-    samples: int  # S of Eq. 20; fewer score lower
+    samples: int  # S of Eq. 20; the score is lower with fewer
 
 
 def imputation_cells(height: int, width: int) -> list[Cell]:
     """The ninths of an image, in reading order. An image under three pixels across has fewer."""
-    rows, columns = (
-        [slice(*ends) for ends in pairwise(sorted({round(side * i / 3) for i in range(4)}))]
-        for side in (height, width)
-    )
-    return list(product(rows, columns))
+    return list(product(_thirds(height), _thirds(width)))
+
+
+def _thirds(length: int) -> list[slice]:
+    edges = sorted({round(length * third / 3) for third in range(4)})
+    return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
 def impute_cells(
@@ -104,8 +105,8 @@ def impute_cells(
 ) -> list[Evaluation]:
     """Free each ninth of `shapes` in turn and score the fill, once for each of `dampings`.
 
-    shapes: [n, height, width] at the model's size; hidden_field: [n, hidden_units]; chains: for
-    each shape. The same chains serve every damping.
+    shapes: [n, height, width] at the model's size. chains: the number for each shape.
+    hidden_field: [n, hidden_units]. dampings: see `Sampler.run_scored`; all use the same chains.
     """
     jobs = list(product(imputation_cells(*shapes.shape[1:]), backend.batches(len(shapes), chains)))
     scores, wrong = [], 0

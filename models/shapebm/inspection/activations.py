@@ -17,7 +17,7 @@ USED = 0.3
 
 _MIN_LIVE_RANGE = 0.1  # a unit whose activation varies less over the shapes counts as dead
 _MAX_SHAPES, _MAX_ACTIVATIONS = 5_000, 25_000_000
-_MAX_ORDERED_EXACTLY = 300
+_MAX_ORDERED_EXACTLY = 300  # up to this many classes get the optimal leaf order, which is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +40,21 @@ class Activations:
         activations = features(model, shapes.shapes, device="cpu")
         classes = range(len(shapes.class_names))
         return cls(
-            shapes.shapes,
-            shapes.classes,
-            shapes.class_names,
-            activations,
-            activations.mean(axis=0),
-            np.stack([activations[shapes.classes == each].mean(axis=0) for each in classes]),
-            (np.ptp(activations, axis=0) < _MIN_LIVE_RANGE) & (len(shapes) > 1),
+            shapes=shapes.shapes,
+            classes=shapes.classes,
+            class_names=shapes.class_names,
+            activations=activations,
+            usage=activations.mean(axis=0),
+            usage_by_class=np.stack(
+                [activations[shapes.classes == number].mean(axis=0) for number in classes]
+            ),
+            is_dead=(np.ptp(activations, axis=0) < _MIN_LIVE_RANGE) & (len(shapes) > 1),
         )
 
     def contrasts(self, units: NDArray[np.intp]) -> Floats:
-        """The mean shape where each unit is on, less that where it is off: [n, height, width]."""
+        """For each unit, the mean shape when it is on minus that when it is off: [n, H, W]."""
         on, shapes = self.activations[:, units].T, np.sign(self.shapes).astype(np.float32)
-        # Each side also has one mean shape, so that a unit which is never on shows nothing.
+        # Each mean includes the overall mean once, so that a unit that is never on gives zero.
         with_on, with_off = (
             (np.tensordot(side, shapes, axes=1) + shapes.mean(axis=0))
             / (side.sum(axis=1) + 1)[:, None, None]
@@ -61,7 +63,7 @@ class Activations:
         return np.asarray(with_on - with_off, np.float32)
 
     def strongest_examples(self, unit: int, count: int) -> NDArray[np.intp]:
-        """The rows of the shapes that turn `unit` on most."""
+        """The indices of the `count` shapes that activate `unit` most."""
         return np.argsort(-self.activations[:, unit], kind="stable")[:count]
 
 
@@ -81,7 +83,7 @@ def principal_plane(activations: Floats) -> Floats:
 
 
 class ClassComparison(NamedTuple):
-    """The units that only one of two classes uses, or both; the clearest cases come first."""
+    """The units that only one of two classes uses, and those that both use; strongest first."""
 
     first_only: NDArray[np.intp]
     shared: NDArray[np.intp]
@@ -92,7 +94,7 @@ class ClassComparison(NamedTuple):
 class UnitSharing:
     """How much each class uses each unit, with orders that bring similar ones together."""
 
-    measure: str  # what `values` are
+    measure: str  # the name of the quantity in `values`
     names: tuple[str, ...]
     values: Floats  # [classes, units], from 0 to 1
     class_order: NDArray[np.intp]
@@ -114,25 +116,24 @@ class UnitSharing:
         return cls(measure, names, values, class_order, unit_order, class_selectivity(values))
 
     def compare(self, first: int, second: int) -> ClassComparison:
-        """Compare two rows of `values`."""
+        """Compare the classes with the indices `first` and `second`."""
         one, other = self.values[first], self.values[second]
 
-        def ranked(chosen: NDArray[np.bool_], clarity: Floats) -> NDArray[np.intp]:
+        def ranked(chosen: NDArray[np.bool_], scores: Floats) -> NDArray[np.intp]:
             units = np.flatnonzero(chosen)
-            return units[np.argsort(-clarity[units], kind="stable")]
+            return units[np.argsort(-scores[units], kind="stable")]
 
+        # A unit that every class uses says little about these two, so it ranks low.
+        shared_scores = np.minimum(one, other) - self.values.mean(axis=0)
         return ClassComparison(
-            ranked((one > USED) & (other <= USED), one - other),
-            # What every class uses says least about these two.
-            ranked(
-                (one > USED) & (other > USED), np.minimum(one, other) - self.values.mean(axis=0)
-            ),
-            ranked((other > USED) & (one <= USED), other - one),
+            first_only=ranked((one > USED) & (other <= USED), one - other),
+            shared=ranked((one > USED) & (other > USED), shared_scores),
+            second_only=ranked((other > USED) & (one <= USED), other - one),
         )
 
 
 def class_selectivity(values: Floats) -> Floats:
-    """(top - rest) / (top + rest): the leading class against the mean of the others."""
+    """For each unit, (top - rest) / (top + rest): its top class against the others' mean."""
     if len(values) < 2:
         return np.zeros(values.shape[1], np.float32)
     top = values.max(axis=0)
@@ -141,10 +142,10 @@ def class_selectivity(values: Floats) -> Floats:
 
 
 def _cluster_order(values: Floats) -> NDArray[np.intp]:
-    """The leaves of a hierarchical clustering of the rows."""
+    """The order of the rows as the leaves of a hierarchical clustering."""
     if len(values) < 3:
         return np.arange(len(values))
-    # Before scipy.cluster, whose import of it fails if another thread is loading scipy.spatial.
+    # Load scipy.spatial before scipy.cluster, whose import fails if another thread is loading it.
     distances = scipy.spatial.distance.pdist(values)
     hierarchy, exact = scipy.cluster.hierarchy, len(values) <= _MAX_ORDERED_EXACTLY
     tree = hierarchy.linkage(distances, "ward", optimal_ordering=exact)
@@ -152,9 +153,9 @@ def _cluster_order(values: Floats) -> NDArray[np.intp]:
 
 
 def _order_by_peak(values: Floats) -> NDArray[np.intp]:
-    """First the units that nearly all classes use, and last those that none does.
+    """Order the units: first those that nearly all classes use, and last those that none uses.
 
-    The rest go by where down the rows they peak.
+    The others are sorted by the row of `values`, [classes, units], at which they peak.
     """
     smooth = scipy.ndimage.gaussian_filter1d(values, 0.1 + len(values) / 25, axis=0)
     is_common = (values > USED).mean(axis=0) > 0.8

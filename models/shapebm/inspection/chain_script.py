@@ -1,4 +1,4 @@
-"""A Python script that repeats a watched chain with the public library."""
+"""Generating a Python script that repeats one of the inspector's chains with the public library."""
 
 from pathlib import Path
 from typing import Any
@@ -29,10 +29,10 @@ def advance(chains, sweeps):
 def chain_script(
     chain: ChainRecord, model: str | Path, class_arguments: tuple[object, ...] | None
 ) -> str:
-    """The script's text.
+    """Return the text of a script that repeats `chain`.
 
-    model: a bundled name, or the path of a file from the script's folder.
-    class_arguments: those of `Model.given_class`, if the chain has a class.
+    model: a bundled model's name, or a file's path relative to the script's folder.
+    class_arguments: the arguments of `Model.given_class`, if the chain has a class.
     """
     source = repr(model)
     if isinstance(model, Path):
@@ -66,7 +66,7 @@ def chain_script(
 
 
 def _evidence_expression(evidence: Evidence) -> str:
-    """Arrays that clamp nothing, or add nothing, are left out."""
+    """Python code that builds `evidence`. Arrays that have no effect are left out."""
     layers = []
     for name, layer in zip(("pixels", "hidden", "top"), evidence.layers, strict=True):
         arrays = []

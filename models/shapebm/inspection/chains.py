@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shapebm.arguments import as_count, as_generator
-from shapebm.arrays import Floats, Labels, as_numbers, as_stack, checked_labels, sigmoid
+from shapebm.arrays import Floats, Labels, as_grid_stack, as_numbers, checked_labels, sigmoid
 from shapebm.errors import ShapeBMError
 from shapebm.machines.kinds import FACTOR_ANALYSIS
 from shapebm.model import Model, check_model
@@ -18,7 +18,7 @@ from shapebm.sampling.backends.rates import Workload
 from shapebm.sampling.chains import ChainState, check_temperature
 from shapebm.sampling.evidence import Evidence, LayerEvidence
 
-_USUAL_SWEEPS = 400  # that "auto" expects when it chooses a device
+_USUAL_SWEEPS = 400  # the length of run that is assumed when "auto" chooses a device
 _MAX_UNITS = 2_000_000_000  # over all chains
 
 
@@ -31,7 +31,7 @@ class Chains:
         states of all layers, `(pixels, hidden, top)`; or other `Chains`. Shapes alone get the
         hidden states that are likeliest under mean field. By default, each pixel is drawn from
         the model's mean shape, and the hidden units are off.
-    evidence: clamps and fields on units, alike for all chains or with one row for each.
+    evidence: clamps and fields on units, shared by all chains or with one row for each.
     temperature: divides every logit; at 1 the chains sample the model as it was trained.
     seed: a number or a NumPy generator. On the CPU, it decides every state, however the sweeps
         are divided among calls.
@@ -58,11 +58,13 @@ class Chains:
             n = len(given.pixels) if given else 1
         self._count = as_count(n, "the number of chains")
         geometry, rng = model.geometry, as_generator(seed)
-        if n > (limit := _MAX_UNITS // (geometry.labels * geometry.area + geometry.hidden_units)):
+        limit = _MAX_UNITS // (geometry.labels * geometry.area + geometry.hidden_units)
+        if n > limit:
             raise ShapeBMError(f"the number of chains must be from 1 to {limit:,}, not {n}")
-        self._state = self._for_each_chain(given) if given else self._noise(rng)
+        self._state = self._for_each_chain(given) if given else self._noisy_state(rng)
         self._half_sweeps = 0
-        self._end_of_sweep: ChainState | None = None  # while only its first half is on show
+        # The sampler's state, while a sweep is half shown.
+        self._end_of_sweep: ChainState | None = None
         self._backend = self._open_backend(device)
         self._sampler = self._backend.make(self._count, rng)
         self.temperature = temperature
@@ -90,7 +92,7 @@ class Chains:
 
     @property
     def evidence(self) -> Evidence:
-        """It can be replaced between steps. Clamped units take their states at once."""
+        """The clamps and fields. They can be replaced between steps; clamps apply at once."""
         return self._evidence
 
     @evidence.setter
@@ -106,7 +108,7 @@ class Chains:
 
     @property
     def temperature(self) -> float:
-        """It can be changed between steps."""
+        """The temperature, which can be changed between steps."""
         return self._temperature
 
     @temperature.setter
@@ -117,14 +119,16 @@ class Chains:
         self._temperature, self._end_of_sweep = float(temperature), None
 
     def step(self, sweeps: int = 1) -> "Chains":
-        """Make so many `sweeps`, and return these chains."""
+        """Run `sweeps` sweeps, and return these chains."""
         halves = 2 * as_count(sweeps, "the number of sweeps", least=0)
-        if halves and self._half_sweeps % 2:
+        if halves and self._half_sweeps % 2:  # first finish the sweep in progress
             self.half_step()
             halves -= 1
-        if whole := halves // 2:
-            self._run(whole)
-        return self.half_step() if halves % 2 else self
+        if halves >= 2:
+            self._run(halves // 2)
+        if halves % 2:
+            self.half_step()
+        return self
 
     def half_step(self) -> "Chains":
         """Draw h1, or if that was drawn last, the pixels and h2. Returns these chains."""
@@ -132,6 +136,7 @@ class Chains:
             self._state = self._end_of_sweep or self._draw_outer_layers()
             self._end_of_sweep = None
         else:
+            # Samplers run whole sweeps only, so keep the second half for the next call.
             self._sampler.run(1, self._temperature)
             self._end_of_sweep = self._sampler.state()
             self._state = replace(self._state, hidden=self._end_of_sweep.hidden)
@@ -141,7 +146,8 @@ class Chains:
     def energy(self) -> Floats:
         """The machine's energy of each chain's state, without evidence or temperature: [n].
 
-        For a BBP-RBM it is that of the RBM which is left when f and h are summed to their product.
+        For a BBP-RBM, this is the energy of the equivalent RBM whose hidden units are the products
+        f h.
         """
         machine, (pixels, hidden, top) = self._machine, self._state.layers
         return machine.energy(
@@ -149,7 +155,7 @@ class Chains:
         )
 
     def free_energy(self) -> Floats:
-        """Of an RBM: minus the log of exp(-energy) summed over h1, for each chain's pixels: [n]."""
+        """An RBM's free energy for each chain's pixels, -log sum over h1 of exp(-energy): [n]."""
         if self.model.geometry.top_units:
             raise ShapeBMError("only an RBM has an exact free energy; a ShapeBM has a top layer")
         # Without a top layer, mean field's bound is exact.
@@ -176,7 +182,7 @@ class Chains:
         return f"<{self._count} Chains of {self.model.card.name}, after {self.sweeps:g} sweeps>"
 
     def _repr_png_(self) -> bytes:
-        """IPython's hook, by which a notebook shows the chains' pixels."""
+        """IPython's display hook: a picture of the chains' pixels."""
         return sheet_png(self._state.pixels, self.model.parts)
 
     def _open_backend(self, device: str) -> Backend:
@@ -187,21 +193,22 @@ class Chains:
 
         Each run of the sampler draws a new seed. On a GPU, so many calls would be too slow.
         """
-        for count in [sweeps] if self._backend.gpu else [1] * sweeps:
+        runs = [sweeps] if self._backend.gpu else [1] * sweeps
+        for count in runs:
             self._sampler.run(count, self._temperature)
         self._state = self._sampler.state()
         self._half_sweeps += 2 * sweeps
 
     def _draw_outer_layers(self) -> ChainState:
-        """The second half of a sweep whose conditions changed: a whole sweep, with h1 clamped."""
+        """Finish a sweep whose conditions changed halfway, by a whole sweep with h1 clamped."""
         held = LayerEvidence.clamp(self._state.hidden)
         self._sampler.set_evidence(replace(self._evidence, hidden=held))
         self._sampler.run(1, self._temperature)
         self._sampler.set_evidence(self._evidence)
         return self._sampler.state()
 
-    def _noise(self, rng: np.random.Generator) -> ChainState:
-        """From even noise, a chain would stick for a long time in modes that are no shapes."""
+    def _noisy_state(self, rng: np.random.Generator) -> ChainState:
+        """Draw pixels from the mean shape. From uniform noise, chains get stuck in poor modes."""
         geometry, mean_shape = self.model.geometry, self.model.mean_shape
         weights = np.broadcast_to(mean_shape, (self._count, *mean_shape.shape))
         pixels = noisy_start(geometry, weights, rng).pixels
@@ -222,19 +229,16 @@ class Chains:
         return ChainState(pixels, (hidden > 0.5).astype(np.uint8), (top > 0.5).astype(np.uint8))
 
     def _given_pixels(self, given: ArrayLike) -> Labels:
-        pixels, (height, width) = as_stack(given, "start"), self.model.size
-        if pixels.shape[1:] != (height, width) or not len(pixels):
-            raise ShapeBMError(
-                f"start has shape {pixels.shape}, but the model takes (n, {height}, {width})"
-            )
+        pixels = as_grid_stack(given, "start", self.model.size)
         return checked_labels(pixels, self.model.geometry.labels)
 
     def _for_each_chain(self, state: ChainState) -> ChainState:
-        """A layer with a single row serves every chain."""
+        """Repeat any layer that has a single row, so that there is a row for every chain."""
         for layer in state.layers:
             if len(layer) not in (1, self._count):
                 raise ShapeBMError(f"start has {len(layer)} states for {self._count} chains")
-        return ChainState(*(x.repeat(self._count // len(x), axis=0) for x in state.layers))
+        layers = (layer.repeat(self._count // len(layer), axis=0) for layer in state.layers)
+        return ChainState(*layers)
 
 
 def _is_state(given: tuple[ArrayLike, ...], size: tuple[int, int]) -> bool:

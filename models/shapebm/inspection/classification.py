@@ -1,4 +1,4 @@
-"""Naming masks with a BBP-RBM."""
+"""Classifying masks with a BBP-RBM."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -18,7 +18,7 @@ _BATCH = 256
 
 
 def class_probabilities(model: Model, masks: Iterable[ArrayLike] | Paths) -> Floats:
-    """The chance that each mask is of each of `model.classes`: float32 [n, classes].
+    """The probability that each mask belongs to each of `model.classes`: float32 [n, classes].
 
     model: a multi-task BBP-RBM.
     masks: each [height, width], or paths; those of another size are fitted to the model's.

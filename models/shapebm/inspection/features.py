@@ -24,7 +24,7 @@ def features(
     layer: int | None = None,
     device: str = "auto",
 ) -> Floats:
-    """The chance that each hidden unit is on, given each mask: float32 [n, units].
+    """The probability that each hidden unit is on, given each mask: float32 [n, units].
 
     model: any model of shapes. A BBP-RBM takes pi = 1, so no class is needed.
     masks: each [height, width], or paths; those of another size are fitted to the model's.
@@ -32,7 +32,8 @@ def features(
     device: "auto", "cpu", or a device of torch's.
     """
     check_model(model)
-    geometry, masks = model.geometry, given_masks(masks, "all")
+    geometry = model.geometry
+    masks = given_masks(masks, "all")
     layers = {None: slice(None), 1: slice(geometry.hidden_units)}
     if geometry.top_units:
         layers[2] = slice(geometry.hidden_units, None)
@@ -50,7 +51,7 @@ def features(
 
 
 class Encoder:
-    """Computes features batch after batch. On the CPU only a factor analyser needs torch."""
+    """Computes the features of batches of shapes. On the CPU, only factor analysis needs torch."""
 
     def __init__(self, model: Model, device: str = CPU) -> None:
         model = model.without_priors()
@@ -58,7 +59,8 @@ class Encoder:
         if device != CPU:
             from shapebm.sampling.backends.torch_devices import resolve_device
 
-            if (resolved := resolve_device(device)[0]).type != CPU:
+            resolved, _ = resolve_device(device)
+            if resolved.type != CPU:
                 self._machine = model.machine(resolved)
 
     def __call__(self, shapes: Labels) -> Floats:

@@ -1,4 +1,4 @@
-"""A model with its units surveyed, and the measures by which its filters are sorted."""
+"""A model with statistics of its units, and the measures by which filters can be sorted."""
 
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -18,7 +18,7 @@ from shapebm.model import Model
 from shapebm.weight_colours import colour_limit
 
 _COMPACTNESS_POWER = 4  # so that a filter which spans the grid ranks far below a local one
-_BY_DATA = "Not weights, but the mean shape where a unit is on, less that where it is off"
+_BY_DATA = "Not weights, but the mean shape where a unit is on, minus that where it is off"
 
 
 class UnitMeasure(Enum):
@@ -41,22 +41,23 @@ class UnitMeasure(Enum):
 
 @dataclass(frozen=True, eq=False)
 class InspectedModel:
-    """A model with everything worked out that views of its units need."""
+    """A model with the pictures and statistics that the views of its units need."""
 
     model: Model
     units: HiddenUnits
-    layers: list[FilterSet]  # those of `units`, the top one again in another way, and parts
+    layers: list[FilterSet]  # `units.layers`, an alternative view of the last one, and each part's
     names: list[str]  # of the units
     encode: Encoder
     machine: Machine[Any]
     survey: Activations | None
     sharing: UnitSharing | None
-    places: Floats | None  # of the surveyed shapes, in the plane of the top layer: [n, 2]
+    places: Floats | None  # [n, 2]: the surveyed shapes' principal components in the top layer
 
     @classmethod
     def of(cls, model: Model, shapes: ShapeSet | None) -> Self:
-        """Survey `model` with `shapes`, if there are any. This may take seconds."""
-        units, survey = HiddenUnits(model), Activations.of(model, shapes) if shapes else None
+        """Measure `model` on `shapes`, if there are any. This may take seconds."""
+        units = HiddenUnits(model)
+        survey = Activations.of(model, shapes) if shapes else None
         sharing = UnitSharing.of(model, survey)
         if model.geometry.patches == 1:
             units.layers[0] = _over_leading_classes(units.layers[0], model, sharing, survey)
@@ -71,21 +72,21 @@ class InspectedModel:
                 meaning=_BY_DATA,
                 backdrops=(),
             )
-            if model.geometry.top_units:  # whose projection through the filters looks like static
+            if model.geometry.top_units:  # h2's projection looks like noise, so it comes second
                 units.layers[-1] = layers[-1] = replace(by_data, title="Top layer, by the data")
                 layers.append(last)
             else:
                 layers.append(replace(by_data, title="Units, by the data"))
         return cls(
-            model,
-            units,
-            layers + units.part_layers,
-            unit_names(model.geometry),
-            Encoder(model),
-            model.host_machine(),
-            survey,
-            sharing,
-            principal_plane(survey.activations[:, top]) if survey else None,
+            model=model,
+            units=units,
+            layers=layers + units.part_layers,
+            names=unit_names(model.geometry),
+            encode=Encoder(model),
+            machine=model.host_machine(),
+            survey=survey,
+            sharing=sharing,
+            places=principal_plane(survey.activations[:, top]) if survey else None,
         )
 
     @property
@@ -93,7 +94,7 @@ class InspectedModel:
         return self.survey.is_dead if self.survey else np.zeros(len(self.units), bool)
 
     def over_class(self, layer: FilterSet, row: int) -> FilterSet:
-        """`layer` over the mean shape of one class of `sharing`, if it has backdrops at all."""
+        """`layer` with its backdrops, if any, replaced by the mean shape of the class `row`."""
         if not (layer.backdrops and self.sharing):
             return layer
         name = self.sharing.names[row]
@@ -102,7 +103,7 @@ class InspectedModel:
         return replace(layer, backdrops=(backdrop,) * len(layer.units), meaning=meaning)
 
     def use_by_class(self, unit: int) -> dict[str, dict[str, float]]:
-        """By measure and then by class: a BBP-RBM's pi, and the mean activation."""
+        """How much each class uses `unit`, by measure (pi, or mean activation) and class name."""
         columns, priors, survey = {}, self.model.priors, self.survey
         if priors:
             columns["\u03c0"] = dict(zip(priors.names, priors.pi[:, unit].tolist(), strict=True))
@@ -112,10 +113,14 @@ class InspectedModel:
         return columns
 
     def spaced_examples(self, spacing: NDArray[np.float64], only: int | None) -> list[int]:
-        """Surveyed shapes that lie `spacing`, [2], apart; of all classes, or of `only` one."""
+        """The indices of surveyed shapes whose `places` are at least `spacing`, [2], apart.
+
+        only: the index of the class to choose from, or None for all classes.
+        """
         if self.survey is None or self.places is None:
             return []
-        rows, is_free = [], (self.survey.classes == only) | (only is None)
+        rows = []
+        is_free = np.ones(len(self.places), bool) if only is None else self.survey.classes == only
         for row in np.random.default_rng(0).permutation(len(self.places)).tolist():
             if is_free[row]:
                 is_free &= (np.abs(self.places - self.places[row]) > spacing).any(axis=1)
@@ -123,7 +128,11 @@ class InspectedModel:
         return rows
 
     def measures(self, live: Floats, class_row: int) -> dict[UnitMeasure, Floats]:
-        """The measures that can be had, each for every unit."""
+        """Each available measure's value for every unit.
+
+        live: the units' present activations. class_row: the row of `sharing` for measures of a
+        class.
+        """
         measures = {UnitMeasure.NORM: self.units.norms, UnitMeasure.ACTIVATION: live}
         if self.survey:
             measures[UnitMeasure.USAGE] = self.survey.usage
@@ -138,7 +147,9 @@ class InspectedModel:
         return measures
 
     def features_table(self) -> Table | None:
-        if not (survey := self.survey):
+        """The surveyed shapes' activations and classes, for export; None without a survey."""
+        survey = self.survey
+        if survey is None:
             return None
         classes = [survey.class_names[number] for number in survey.classes]
         return Table(survey.activations, self.names, {"class": classes})
@@ -158,7 +169,7 @@ def _over_leading_classes(
 
 
 def _mean_silhouette(model: Model, survey: Activations | None, name: str) -> Floats:
-    """That of a class of the model, or else of the surveyed shapes: [height, width]."""
+    """The mean shape of a class, from the model or else from the survey: [height, width]."""
     if model.priors and name in model.priors.names:
         return np.asarray(1 - model.priors.mean_shapes[model.priors.row(name), 0])
     assert survey
@@ -174,9 +185,11 @@ def rank_filters(
     descending: bool,
     is_last: Flags,
 ) -> NDArray[np.intp]:
-    """The layer's filters that reach `least`, in order. A shared one counts as its best place.
+    """The indices of the layer's filters whose value is at least `least`, sorted by value.
 
-    is_last: the units whose values do not count for the order.
+    A filter that several patches share takes the highest value of its units.
+    values, is_wanted, is_last: one for each unit. A filter needs a wanted unit to be listed. The
+    values of `is_last` units are ignored in sorting, and a filter that has no others comes last.
     """
     best = values[layer.units].max(axis=1)
     filters = np.flatnonzero((best >= least) & is_wanted[layer.units].any(axis=1))

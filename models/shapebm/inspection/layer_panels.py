@@ -37,11 +37,11 @@ class StateColours(NamedTuple):
 
 class Panel(NamedTuple):
     title: str
-    cells: NDArray[np.intp]  # the unit in each, or NO_UNIT
+    cells: NDArray[np.intp]  # the index of the unit in each cell, or NO_UNIT
 
 
 def panels_of(model: Model) -> list[Panel]:
-    """The pixels and h1; and then h2, or a BBP-RBM's selection variables, if it has either."""
+    """A panel for each layer: the pixels, h1, and any h2 or BBP-RBM's selection variables."""
     geometry = model.geometry
     pixels = Panel("Pixels v", np.arange(geometry.area).reshape(geometry.size))
     hidden = unit_layout(geometry.hidden_units, geometry.patch_rows, geometry.patch_columns)
@@ -54,14 +54,16 @@ def panels_of(model: Model) -> list[Panel]:
 
 
 def unit_layout(units: int, patch_rows: int = 1, patch_columns: int = 1) -> NDArray[np.intp]:
-    """The unit in each cell: a block for each patch, where that lies on the pixels."""
-    each = units // (patch_rows * patch_columns)
-    across = max(math.ceil(math.sqrt(each)), 1)
-    down = max(math.ceil(each / across), 1)
+    """Lay units out as a grid of indices: a block for each patch, arranged as the patches are."""
+    per_patch = units // (patch_rows * patch_columns)
+    across = max(math.ceil(math.sqrt(per_patch)), 1)
+    down = max(math.ceil(per_patch / across), 1)
+    # Blocks are separated by one empty row or column.
     cells = np.full((patch_rows * (down + 1) - 1, patch_columns * (across + 1) - 1), NO_UNIT)
-    patch, number = np.divmod(np.arange(units), max(each, 1))
+    patch, number = np.divmod(np.arange(units), max(per_patch, 1))
     rows = patch // patch_columns * (down + 1) + number // across
-    cells[rows, patch % patch_columns * (across + 1) + number % across] = np.arange(units)
+    columns = patch % patch_columns * (across + 1) + number % across
+    cells[rows, columns] = np.arange(units)
     return cells
 
 
@@ -89,7 +91,7 @@ def unit_colours(
 
 
 def clamped_units(evidence: LayerEvidence, states: Labels) -> Flags:
-    """Which of `states`, [1, *units], the evidence keeps from taking some state."""
+    """Which units are clamped, or otherwise barred from some state. `states` gives the shape."""
     if evidence.allowed is None:
         return np.zeros(states.shape, bool)
     return np.asarray(~evidence.allowed.all(axis=1))

@@ -1,4 +1,4 @@
-"""One chain that is watched: it remembers its recent half-sweeps, and how to repeat them."""
+"""The inspector's chain, which records its recent half-sweeps and how to repeat them."""
 
 from collections import deque
 from enum import IntEnum
@@ -17,11 +17,11 @@ from shapebm.sampling.evidence import Evidence
 _HISTORY = 1000  # half-sweeps
 
 Start: TypeAlias = Labels | tuple[Labels, Labels, Labels] | None
-"""The pixels alone, or every layer, or None for noise."""
+"""A chain's first state: the pixels alone, every layer, or None for noise."""
 
 
 class MachineLayer(IntEnum):
-    """In the order of `ChainState.layers`."""
+    """A machine's layers, in the order of `ChainState.layers`."""
 
     PIXELS = 0
     HIDDEN = 1
@@ -33,14 +33,14 @@ class Moment(NamedTuple):
 
     sweeps: float
     state: ChainState
-    before: ChainState  # that half-sweep
+    before: ChainState  # the state before this half-sweep
     selected: Flags | None  # a BBP-RBM's selection variables, f
     evidence: Evidence
     energy: float
 
 
 class Conditions(NamedTuple):
-    """The evidence and the temperature from some half-sweep on."""
+    """The evidence and the temperature that apply from the time `sweeps` on."""
 
     sweeps: float
     evidence: Evidence
@@ -57,7 +57,10 @@ class ChainRecord(NamedTuple):
 
 
 class WatchedChain(Chains):
-    """A single chain on a given back end. Move it with `advance`, and steer it with `impose`."""
+    """A single chain with a history.
+
+    Step it with `advance`, and change its conditions with `impose`.
+    """
 
     def __init__(
         self,
@@ -74,7 +77,7 @@ class WatchedChain(Chains):
         )
         self._start, self._seed = start, seed
         self._conditions = [Conditions(0, evidence, temperature)]
-        # A stream of its own, or the chain would differ from that of `Chains` with this seed.
+        # A separate generator, so that the chain stays the same as a `Chains` with this seed.
         self._selection_rng = np.random.default_rng([seed, 1])
         self.history = deque([self._moment(self._state, self._draw_selection())], _HISTORY)
 
@@ -84,7 +87,7 @@ class WatchedChain(Chains):
 
     @property
     def has_run(self) -> bool:
-        """Whether it has left the shape that it was given, or was given none."""
+        """Whether the state is the sampler's own work, rather than still the given start."""
         return self._start is None or self.sweeps > 0
 
     @property
@@ -103,7 +106,7 @@ class WatchedChain(Chains):
         self.history.append(self._moment(before, selected))
 
     def impose(self, evidence: Evidence, temperature: float) -> None:
-        """Go on under other conditions."""
+        """Change the evidence and the temperature from now on."""
         self.evidence, self.temperature = evidence, temperature
         self._conditions.append(Conditions(self.sweeps, evidence, temperature))
         selected = self.now.selected
@@ -112,7 +115,7 @@ class WatchedChain(Chains):
         self.history[-1] = self._moment(self.now.before, selected)
 
     def drive(self, row: int, column: int) -> Floats:
-        """What each unit of h1 now adds to one pixel's logit for the shape: [hidden_units]."""
+        """Each h1 unit's present contribution to the logit of one pixel: [hidden_units]."""
         geometry = self.model.geometry
         height, width = geometry.patch_size
         weights = np.zeros((geometry.patches, geometry.filters), np.float32)
@@ -131,7 +134,7 @@ class WatchedChain(Chains):
         return Moment(self.sweeps, self._state, before, selected, self.evidence, energy)
 
     def _draw_selection(self) -> Flags | None:
-        """An active unit is selected, and by Eq. 14 any other with the chance pi / (2 - pi)."""
+        """Draw f. Active units are selected, and others with probability pi / (2 - pi) (Eq. 14)."""
         if not self.model.priors:
             return None
         chances = np.exp(selection_field(self.model.priors.mean_pi))

@@ -23,16 +23,16 @@ class FilterSet:
     """The filters of one hidden layer, as pictures. A shared filter has a unit in each patch."""
 
     title: str
-    pictures: Floats  # [filters, height, width], for the shape against the ground
+    pictures: Floats  # [filters, height, width]; positive weights favour the shape
     weights: Floats  # [filters, inputs], from the layer below
     units: NDArray[np.intp]  # [filters, places]
     corners: list[tuple[int, int]]  # top and left of each place on the model's grid
-    reach: float  # the weight at either end of its colour scale
-    meaning: str = "Weights"  # what `pictures` are
+    reach: float  # the weight at which its colour scale saturates
+    meaning: str = "Weights"  # a caption that says what `pictures` show
     backdrops: tuple[Floats, ...] = ()  # for each filter, a mean shape to show behind it
 
     def coloured(self, numbers: NDArray[np.intp]) -> Labels:
-        """The pictures of those filters: [n, height, width, 3]."""
+        """The RGB pictures of the filters with the indices `numbers`: [n, height, width, 3]."""
         behind = None
         if self.backdrops and len(numbers):
             behind = np.stack([self.backdrops[number] for number in numbers])
@@ -49,39 +49,57 @@ class HiddenUnits:
         numbers = np.arange(geometry.hidden_units).reshape(geometry.patches, -1).T
         title = "Patch filters" if geometry.patches > 1 else "Filters"
         weights = filters.reshape(len(filters), -1)
-        corners, reach = geometry.patch_corners, colour_limit(pictures)
-        self.layers = [FilterSet(title, pictures, weights, numbers, corners, reach)]
+        first_layer = FilterSet(
+            title=title,
+            pictures=pictures,
+            weights=weights,
+            units=numbers,
+            corners=geometry.patch_corners,
+            reach=colour_limit(pictures),
+        )
+        self.layers = [first_layer]
         if geometry.top_units:
             weights = model.parameters["top_weights"].T
             projected = self.to_pixels(weights)
-            numbers = geometry.hidden_units + np.arange(geometry.top_units)[:, None]
-            reach = colour_limit(projected)
-            self.layers.append(
-                FilterSet(_PROJECTED, projected, weights, numbers, [(0, 0)], reach, _PROJECTION)
+            top_layer = FilterSet(
+                title=_PROJECTED,
+                pictures=projected,
+                weights=weights,
+                units=geometry.hidden_units + np.arange(geometry.top_units)[:, None],
+                corners=[(0, 0)],
+                reach=colour_limit(projected),
+                meaning=_PROJECTION,
             )
-        self.part_layers = [
-            replace(self.layers[0], title=f"{title}: {part.name}", pictures=own, reach=reach)
-            for reach in [colour_limit(filters)] * (geometry.parts > 1)
-            for part, own in zip(model.parts, filters.swapaxes(0, 1), strict=True)
-        ]
-        """The same filters, for one part against the ground."""
-        norms = (np.tile(np.linalg.norm(x.weights, axis=1), len(x.corners)) for x in self.layers)
-        self.norms: Floats = np.concatenate(list(norms))
-        shares = (np.tile(concentrations(x.weights), len(x.corners)) for x in self.layers)
-        self.concentrations: Floats = np.concatenate(list(shares))
+            self.layers.append(top_layer)
+
+        self.part_layers: list[FilterSet] = []
+        """The first layer's filters for each part, if the model has several."""
+        if geometry.parts > 1:
+            reach = colour_limit(filters)
+            self.part_layers = [
+                replace(first_layer, title=f"{title}: {part.name}", pictures=planes, reach=reach)
+                for part, planes in zip(model.parts, filters.swapaxes(0, 1), strict=True)
+            ]
+
+        norms, shares = [], []
+        for layer in self.layers:  # a shared filter's value is repeated for each patch
+            norms.append(np.tile(np.linalg.norm(layer.weights, axis=1), len(layer.corners)))
+            shares.append(np.tile(concentrations(layer.weights), len(layer.corners)))
+        self.norms: Floats = np.concatenate(norms)
+        self.concentrations: Floats = np.concatenate(shares)
 
     def __len__(self) -> int:
         return len(self.norms)
 
     def locate(self, unit: int) -> tuple[FilterSet, int, int]:
-        """Find a unit's layer, the number of its filter there, and that of its patch."""
+        """Return a unit's layer, the index of its filter there, and the index of its patch."""
         if unit >= self.geometry.hidden_units:
             return self.layers[1], unit - self.geometry.hidden_units, 0
         place, number = divmod(unit, self.geometry.filters)
         return self.layers[0], number, place
 
     def first_layer_filters(self, units: NDArray[np.intp]) -> NDArray[np.intp]:
-        """The filters of those `units` that are in h1, in order. A shared one comes once."""
+        """The filter indices of the `units` that are in h1, in order and without repeats."""
         numbers = units[units < self.geometry.hidden_units] % self.geometry.filters
         return np.array(list(dict.fromkeys(numbers)), np.intp)
 
@@ -107,7 +125,11 @@ class HiddenUnits:
 def unit_names(geometry: Geometry, layer: int | None = None) -> list[str]:
     """Name the units h1_0, h1_1 and so on: those of `layer`, 1 or 2, or of both."""
     counts = {1: geometry.hidden_units, 2: geometry.top_units}
-    return [f"h{n}_{unit}" for n in counts if layer in (None, n) for unit in range(counts[n])]
+    names = []
+    for number, count in counts.items():
+        if layer in (None, number):
+            names += [f"h{number}_{unit}" for unit in range(count)]
+    return names
 
 
 def concentrations(filters: Floats) -> Floats:
@@ -118,18 +140,18 @@ def concentrations(filters: Floats) -> Floats:
 
 
 def forcing_effect(machine: Machine[Any], shape: Labels, evidence: Evidence, unit: int) -> Floats:
-    """Each pixel's chance of being in the shape with `unit` on, less that with it off.
+    """Each pixel's probability of being in the shape with `unit` on, minus that with it off.
 
-    `machine` is a model's `host_machine`. Both chances come from a few passes of mean field, from
-    `shape` and under `evidence`. A chain's own noise would hide the effect of one unit among
-    thousands. Returns [height, width].
+    `machine` is a model's `host_machine`. Both probabilities come from a few passes of mean field,
+    starting from `shape` and under `evidence`, because a chain's noise would hide the effect of one
+    unit among thousands. Returns [height, width].
     """
     if not isinstance(machine, NumpyMachine):
         return _factor_effect(machine, shape, unit)
     geometry = machine.geometry
     hidden_field = evidence.hidden.log_odds(2, geometry.hidden_units)
     fields = np.hstack([hidden_field, evidence.top.log_odds(2, geometry.top_units)])
-    fields[:, unit] = np.inf, -np.inf
+    fields[:, unit] = np.inf, -np.inf  # the first row forces the unit on, and the second off
     on_hidden, on_top = fields[:, : geometry.hidden_units], fields[:, geometry.hidden_units :]
     on_pixels = evidence.pixels.log_weights(2, geometry.labels, *geometry.size)
 
@@ -144,7 +166,7 @@ def forcing_effect(machine: Machine[Any], shape: Labels, evidence: Evidence, uni
 
 
 def _factor_effect(machine: Machine[Any], shape: Labels, factor: int) -> Floats:
-    """With that factor a standard deviation above zero, and below."""
+    """`forcing_effect` for a factor analyser: the factor is set to 1 and to -1."""
     from shapebm.machines.factor_analyser import FactorAnalyser  # late, as it needs torch
 
     assert isinstance(machine, FactorAnalyser)
